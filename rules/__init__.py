@@ -1,0 +1,1 @@
+"""TOML rules: built-ins, reserved names, host APIs and diagnostics."""

@@ -1,0 +1,76 @@
+"""A bounded cache in the user's cache folder that parallel runs can share.
+
+An entry carries a digest of its contents, so a damaged one is a miss. The cache is never needed: where it cannot be
+written, work is simply done again.
+"""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from transpile.storage import cache_folder, data_folder, write_atomically
+
+SHARDS = 256
+MAX_BYTES = 2 << 30
+_DIGEST_BYTES = 32
+
+
+def digest(*parts: str | bytes) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else part.encode(errors="surrogateescape")
+        total.update(len(data).to_bytes(8, "little") + data)
+    return total.hexdigest()
+
+
+@cache
+def tool_stamp() -> str:
+    """Changes whenever our own code, rules or templates do. Part of the key of whatever they compute."""
+    stamps = []
+    for root in (Path(__file__).parent, data_folder("rules"), data_folder("templates")):
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+            for name in sorted(names):
+                status = Path(folder, name).stat()
+                stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
+    return digest(*stamps)
+
+
+def get(key: str) -> bytes | None:
+    try:
+        stored = _path(key).read_bytes()
+        os.utime(_path(key))
+    except OSError:
+        return None
+    data = stored[_DIGEST_BYTES:]
+    return data if hashlib.sha256(data).digest() == stored[:_DIGEST_BYTES] else None
+
+
+def put(key: str, data: bytes) -> None:
+    with contextlib.suppress(OSError):
+        write_atomically(_path(key), hashlib.sha256(data).digest() + data)
+        _trim(_path(key).parent)
+
+
+def cached(key: str, make: Callable[[], bytes]) -> bytes:
+    """The entry for a key from `digest`, made if it is missing."""
+    if (data := get(key)) is None:
+        put(key, data := make())
+    return data
+
+
+def _path(key: str) -> Path:
+    return cache_folder() / "entries" / key[:2] / key[2:]
+
+
+def _trim(shard: Path) -> None:
+    """Drop the entries used longest ago from one shard, which keeps the cost of a write small."""
+    entries = sorted(((entry.stat(), entry) for entry in shard.iterdir()), key=lambda pair: -pair[0].st_mtime_ns)
+    total = 0
+    for status, entry in entries[1:]:
+        total += status.st_size
+        if total > MAX_BYTES // SHARDS:
+            entry.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Source to IR. A front end knows no target."""

@@ -1,0 +1,54 @@
+"""What every front end offers for one file."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from transpile import ir
+from transpile.diagnostics import Diagnostic, Span
+from transpile.options import Options
+from transpile.program import Kernel, LaunchSite, Program
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A kernel that has no port, and why."""
+
+    kernel: str
+    span: Span
+    """The kernel's definition. Instances of one template share it."""
+    diagnostics: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Lowered:
+    module: ir.Module
+    refusals: tuple[Refusal, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()
+
+
+class Source(ABC):
+    """A file that has been read. Every kernel defined in it is in `kernels` or in `refusals`."""
+
+    path: Path
+    options: Options
+    kernels: tuple[Kernel, ...]
+    """The kernels whose meaning and parameter types are known, in source order."""
+    refusals: tuple[Refusal, ...]
+    """The rest: kernels that an error reaches, and templates with no known instance."""
+    diagnostics: tuple[Diagnostic, ...]
+    """Messages that belong to no one kernel."""
+    dependencies: tuple[Path, ...]
+    """The user's files that were read, `path` first."""
+
+    @abstractmethod
+    def lower(self) -> Lowered:
+        """The IR of `kernels`, less those that use something the IR cannot express."""
+
+    @abstractmethod
+    def original(self) -> Program:
+        """The user's own text for `kernels`, ready to run as the reference. It never passes through the IR."""
+
+    @abstractmethod
+    def launch_sites(self) -> tuple[LaunchSite, ...]:
+        """The launches that the host code makes."""

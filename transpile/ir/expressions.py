@@ -1,0 +1,343 @@
+"""The IR's expressions.
+
+**Conversions are explicit.** Operands already have the type that the operation is done in, arguments have their
+parameters' types, and conditions are `Bool`. Pointers may differ from what is wanted in their qualifiers alone.
+
+**Order is C's.** `&&`, `||`, `Select` and `Sequence` order their operands, and a call's arguments come before its body.
+Nothing else is ordered, so a front end puts what its language does order into separate statements.
+
+**Places.** `Local`, `Global`, `Deref`, `Index` into a pointer, and `Index` or `Member` of a place denote memory.
+A place is read wherever a value is wanted. References have become pointers.
+
+**Names** are unique keys: a function's variables within that function, and functions, structs and module variables
+within the module. What precedes a `#` is the spelling wanted in the port, so `i` and `i#2` both ask for `i`.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import ClassVar, Literal
+
+from transpile.diagnostics import NOWHERE, Span
+from transpile.ir.types import I8, U32, U64, Pointer, Space, Type
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+
+class Op(Enum):
+    """Integer arithmetic is done in 32 or 64 bits. Unsigned results wrap; signed overflow is undefined."""
+
+    ADD = "+"
+    SUB = "-"
+    MUL = "*"
+    DIV = "/"
+    """Integers truncate towards zero. Floats are correctly rounded."""
+    REM = "%"
+    """Integers only. The result has the dividend's sign."""
+    SHL = "<<"
+    SHR = ">>"
+    """The count of a shift has its own type. One outside the width shifts every bit out, as on NVIDIA GPUs."""
+    AND = "&"
+    OR = "|"
+    XOR = "^"
+    EQ = "=="
+    NE = "!="
+    LT = "<"
+    LE = "<="
+    GT = ">"
+    GE = ">="
+    LOGICAL_AND = "&&"
+    LOGICAL_OR = "||"
+
+
+COMPARISONS = frozenset({Op.EQ, Op.NE, Op.LT, Op.LE, Op.GT, Op.GE})
+LOGICAL = frozenset({Op.LOGICAL_AND, Op.LOGICAL_OR})
+SHIFTS = frozenset({Op.SHL, Op.SHR})
+
+
+class UnaryOp(Enum):
+    NEGATE = "-"
+    NOT = "!"
+    COMPLEMENT = "~"
+
+
+@dataclass(frozen=True, slots=True)
+class Number(Node):
+    """A `Bool`, `Int` or `Float` value that its type holds exactly, or 0 as a null pointer."""
+
+    value: int | float
+    type: Type
+    text: str = field(default="", compare=False)
+    """The user's spelling without its suffix, such as `0xff`, `1e-3` or `'B'`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Text(Node):
+    """A string literal, unescaped."""
+
+    value: str
+    type: ClassVar[Type] = Pointer(I8, Space.CONSTANT, const=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Constant(Node):
+    """A named compile-time scalar: an object-like macro, `constexpr`, enumerator or template argument.
+
+    It means `value`, which uses no variable. The port defines it at file scope, in order of `defined_at`,
+    unless a `DeclareConstant` of the same name in the function does.
+    """
+
+    name: str
+    value: "Expr"
+    type: Type
+    comment: str = field(default="", compare=False)
+    defined_at: Span = field(default=NOWHERE, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class SizeOf(Node):
+    """`value` is CUDA's size of the type, whatever passes later do to `of`."""
+
+    of: Type
+    value: int
+    type: ClassVar[Type] = U64
+
+
+@dataclass(frozen=True, slots=True)
+class Local(Node):
+    """A parameter, or a variable that the function declares."""
+
+    name: str
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Global(Node):
+    """One of the module's variables."""
+
+    name: str
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadIndex(Node):
+    which: Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]
+    axis: int
+    type: ClassVar[Type] = U32
+
+
+@dataclass(frozen=True, slots=True)
+class Unary(Node):
+    op: UnaryOp
+    operand: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Binary(Node):
+    """Also pointer + integer, pointer - integer, pointer - pointer (an I64 count) and comparisons of pointers.
+
+    A float product may fuse with a sum that uses it, as under nvcc.
+    """
+
+    op: Op
+    left: "Expr"
+    right: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Select(Node):
+    """`condition ? then : otherwise`. It is a value, never a place, and evaluates one arm."""
+
+    condition: "Expr"
+    then: "Expr"
+    otherwise: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Sequence(Node):
+    """The comma operator."""
+
+    first: "Expr"
+    second: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Assign(Node):
+    """Stores into a place of any type but `Array`, and yields the value."""
+
+    target: "Expr"
+    value: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Update(Node):
+    """`target op= value`: the target, evaluated once, is converted to `computed_in`, combined, and converted back."""
+
+    op: Op
+    target: "Expr"
+    value: "Expr"
+    computed_in: Type
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Step(Node):
+    """`++` (a delta of 1) or `--` (-1)."""
+
+    target: "Expr"
+    delta: int
+    prefix: bool
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Convert(Node):
+    """Between `Bool`, `Int` and `Float` by value, from a pointer to `Bool`, or from anything to `Void`.
+
+    Integers wrap. Float to integer truncates, and for 32 and 64 bits saturates, as on NVIDIA GPUs.
+    """
+
+    operand: "Expr"
+    type: Type
+    implicit: bool = field(default=True, compare=False)
+    """The user wrote no cast, so the port needs one only where its language would do otherwise."""
+
+
+@dataclass(frozen=True, slots=True)
+class PointerCast(Node):
+    """The same address as another pointer type, or between a pointer and an integer. The types may alias."""
+
+    operand: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class BitCast(Node):
+    """The same bits as another scalar or vector type of equal size."""
+
+    operand: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class AddressOf(Node):
+    place: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Decay(Node):
+    """A pointer to the first element of an array place."""
+
+    array: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Deref(Node):
+    pointer: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Index(Node):
+    """`base[index]`, where the base is a pointer or an array (with no `Decay`), and the index any integer."""
+
+    base: "Expr"
+    index: "Expr"
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Member(Node):
+    """A field of a struct, or x, y, z or w of a vector. `p->f` is a `Member` of a `Deref`."""
+
+    base: "Expr"
+    name: str
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Construct(Node):
+    """A struct, vector or array from its first parts, the rest being zero. A union takes its first field.
+
+    An array is constructed only as an initialiser or inside another `Construct`.
+    """
+
+    items: tuple["Expr", ...]
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Node):
+    """A call of one of the module's functions. Nothing is recursive."""
+
+    function: str
+    args: tuple["Expr", ...]
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Builtin(Node):
+    """A CUDA built-in under its CUDA name, with the meaning that CUDA documents and every argument present.
+
+    The name and the argument types select a rule. `printf` takes a `Text` and promoted arguments, `assert` a `Bool`,
+    and `memcpy` and `memset` take pointers of any type.
+    """
+
+    name: str
+    args: tuple["Expr", ...]
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Native(Node):
+    """A function of the target language or of our support code, or with `args` of None a bare name.
+
+    Only passes make these.
+    """
+
+    spelling: str
+    args: tuple["Expr", ...] | None
+    type: Type
+    support: str = ""
+    """The support template that defines it."""
+    pure: bool = True
+    """It writes no memory and waits for no other thread."""
+
+
+Expr = (
+    Number
+    | Text
+    | Constant
+    | SizeOf
+    | Local
+    | Global
+    | ThreadIndex
+    | Unary
+    | Binary
+    | Select
+    | Sequence
+    | Assign
+    | Update
+    | Step
+    | Convert
+    | PointerCast
+    | BitCast
+    | AddressOf
+    | Decay
+    | Deref
+    | Index
+    | Member
+    | Construct
+    | Call
+    | Builtin
+    | Native
+)

@@ -1,0 +1,232 @@
+"""The IR's statements, functions and modules. Each body is a scope, as braces are in C."""
+
+from dataclasses import dataclass, field
+
+from transpile.diagnostics import NOWHERE, Span
+from transpile.ir.expressions import Constant, Expr, Node
+from transpile.ir.types import Space, StructDef, Type
+from transpile.program import DeviceVariable, Origin, Parameter
+
+Body = tuple["Stmt", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Variable(Node):
+    """Storage. `const` and `volatile` describe the variable itself, or the elements of an array.
+
+    A function declares private variables, and a kernel shared ones too. The `__shared__` variables of helpers and
+    all `static` locals are module variables, as `__device__` (global) and `__constant__` ones are.
+    Every `extern __shared__` array starts at the same address.
+    """
+
+    name: str
+    type: Type
+    space: Space = Space.PRIVATE
+    const: bool = False
+    volatile: bool = False
+    align: int = 0
+    origin: Origin | None = None
+    """For a kernel's parameter, what the host binds to it."""
+    attribute: str = ""
+    """For a kernel's parameter that the target itself supplies, which one: `thread_position_in_threadgroup`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Declare(Node):
+    """With no initialiser the contents are undefined."""
+
+    variable: Variable
+    init: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DeclareConstant(Node):
+    """Makes a constant local to its scope, as a template argument or a `constexpr` in a function is."""
+
+    constant: Constant
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluate(Node):
+    expr: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Block(Node):
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class If(Node):
+    condition: Expr
+    then: Body
+    otherwise: Body = ()
+
+
+@dataclass(frozen=True, slots=True)
+class For(Node):
+    """`init` holds `Declare`s or one `Evaluate`."""
+
+    init: Body
+    condition: Expr | None
+    step: Expr | None
+    body: Body
+    unroll: int | None = None
+    """The count of a `#pragma unroll`; 0 where it gives none."""
+
+
+@dataclass(frozen=True, slots=True)
+class While(Node):
+    condition: Expr
+    body: Body
+    unroll: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DoWhile(Node):
+    body: Body
+    condition: Expr
+    unroll: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Case(Node):
+    """Falls through into the next case. A label of None is `default`. All cases of a switch share one scope."""
+
+    label: Expr | None
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class Switch(Node):
+    value: Expr
+    cases: tuple[Case, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Break(Node):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Continue(Node):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Return(Node):
+    """A thread that returns from its kernel no longer counts at barriers."""
+
+    value: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Goto(Node):
+    """Jumps forward, to a label in this body or in one that encloses it."""
+
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Label(Node):
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comment(Node):
+    """The user's words without the comment markers, as in every `comment` field. Empty text is a blank line."""
+
+    text: str
+    trailing: bool = False
+    """It stood at the end of the previous statement's line."""
+
+
+@dataclass(frozen=True, slots=True)
+class CompileTimeIf(Node):
+    """`#if condition`, for code that differs between devices. Each arm is a scope. Only passes make these."""
+
+    condition: str
+    then: Body
+    otherwise: Body = ()
+    support: str = ""
+    """The support template that defines the macros in the condition."""
+
+
+Stmt = (
+    Declare
+    | DeclareConstant
+    | Evaluate
+    | Block
+    | If
+    | For
+    | While
+    | DoWhile
+    | Switch
+    | Break
+    | Continue
+    | Return
+    | Goto
+    | Label
+    | Comment
+    | CompileTimeIf
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What makes a function a kernel. The fields are those of `transpile.program.Kernel`."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    max_threads: int | None = None
+    distinct: tuple[tuple[int, int], ...] = ()
+    remarks: tuple[str, ...] = ()
+    """What the host must know to launch the port, for its header."""
+
+
+@dataclass(frozen=True, slots=True)
+class Function(Node):
+    name: str
+    params: tuple[Variable, ...]
+    returns: Type
+    body: Body
+    entry: Entry | None = None
+    inline: bool | None = None
+    """True for `__forceinline__`, False for `__noinline__`."""
+    comment: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ModuleVariable(Node):
+    """With no initialiser, global and constant variables start as zeros."""
+
+    variable: Variable
+    init: Expr | None = None
+    """Uses no variable and calls nothing."""
+    host_name: str = ""
+    """The name by which the host sets and reads it, or empty if it cannot, as for a `const` table."""
+    comment: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    """Everything is defined before its use, but a struct may be pointed to earlier."""
+
+    functions: tuple[Function, ...] = ()
+    structs: tuple[StructDef, ...] = ()
+    variables: tuple[ModuleVariable, ...] = ()
+    host_variables: tuple[DeviceVariable, ...] = ()
+    """Module variables that a pass has turned into buffers of the host's."""
+    comment: str = field(default="", compare=False)
+    """The comment that opens the file, which often holds its licence."""
+    span: Span = field(default=NOWHERE, compare=False)
+
+    @property
+    def kernels(self) -> tuple[Function, ...]:
+        return tuple(function for function in self.functions if function.entry)
+
+    def structs_by_name(self) -> dict[str, StructDef]:
+        return {struct.name: struct for struct in self.structs}
+
+    def functions_by_name(self) -> dict[str, Function]:
+        return {function.name: function for function in self.functions}

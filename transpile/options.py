@@ -1,0 +1,34 @@
+"""The settings that change a port."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Target = Literal["opencl", "hip", "metal", "cuda"]
+Fp64 = Literal["exact", "pair", "float"]
+
+SUFFIXES: dict[Target, str] = {"opencl": ".cl", "hip": ".hip", "metal": ".metal", "cuda": ".cu"}
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    instantiate: tuple[str, ...] = ()
+    """Template instances (`reduce<float, 128>`) and Python signatures (`saxpy(float32, float32[:])`)."""
+    includes: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+    """`NAME` or `NAME=VALUE`."""
+    arch: str = "sm_80"
+    """Sets `__CUDA_ARCH__` alike for the parse, the reference and the HIP port."""
+    fp64: Fp64 = "exact"
+    software_fp64: bool = False
+    """Make exact doubles in software on OpenCL too, for devices without `cl_khr_fp64`. Metal always does."""
+    fast_math: bool = False
+    rules: tuple[Path, ...] = ()
+    """The user's own rule files, which take precedence over ours."""
+    root: Path | None = None
+    """The project folder, searched for headers, definitions and launches that the file itself does not name."""
+
+    @property
+    def cuda_arch(self) -> int:
+        """The value of `__CUDA_ARCH__`."""
+        return int(self.arch.removeprefix("sm_").rstrip("af")) * 10

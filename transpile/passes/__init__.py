@@ -1,0 +1,1 @@
+"""IR to IR, one pass to a file. `transpile.targets` puts them in order."""

@@ -1,0 +1,21 @@
+"""What a pass is told, besides the module."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from transpile import ir
+from transpile.diagnostics import Diagnostic
+from transpile.options import Options, Target
+
+
+@dataclass(slots=True)
+class Context:
+    target: Target
+    options: Options
+    compile_library: Callable[[str, tuple[str, ...]], ir.Module]
+    """Turns CUDA text of ours into IR: the named `__device__` functions and what they use."""
+    notes: list[Diagnostic] = field(default_factory=list)
+    """Warnings and notes. A pass raises `Refused` for an error, and the other kernels are then ported alone."""
+
+
+Pass = Callable[[ir.Module, Context], ir.Module]

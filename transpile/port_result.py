@@ -1,0 +1,23 @@
+"""The outcome of porting one file to one target."""
+
+from dataclasses import dataclass
+
+from transpile.diagnostics import Diagnostic
+from transpile.frontends.source import Refusal
+from transpile.program import Program
+
+
+@dataclass(frozen=True, slots=True)
+class Port:
+    source: str
+    """The text of the file that the user keeps."""
+    program: Program
+    """The kernels that were ported, and how to bind them."""
+    refusals: tuple[Refusal, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()
+    """Messages that belong to no refused kernel."""
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        refused = (diagnostic for refusal in self.refusals for diagnostic in refusal.diagnostics)
+        return tuple(dict.fromkeys((*refused, *self.notes)))
