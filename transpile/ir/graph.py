@@ -1,0 +1,52 @@
+"""What reaches what in a module."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from transpile.ir.expressions import Call, Global, Node
+from transpile.ir.statements import Function, Module
+from transpile.ir.traversal import types_in, walk, walk_type
+from transpile.ir.types import Struct
+
+
+def callees(function: Function) -> list[str]:
+    return list(dict.fromkeys(node.function for node in walk(function) if isinstance(node, Call)))
+
+
+def reachable(module: Module, roots: Iterable[str]) -> tuple[Function, ...]:
+    """The named functions and all that they call, in the module's order."""
+    wanted = set(roots)
+    for function in reversed(module.functions):
+        if function.name in wanted:
+            wanted.update(callees(function))
+    return tuple(function for function in module.functions if function.name in wanted)
+
+
+def functions_reaching(module: Module, matches: Callable[[Node], bool]) -> set[str]:
+    """The functions that hold a matching node, or call one that does."""
+    found: set[str] = set()
+    for function in module.functions:
+        if any(matches(node) or (isinstance(node, Call) and node.function in found) for node in walk(function)):
+            found.add(function.name)
+    return found
+
+
+def prune(module: Module, roots: Iterable[str] | None = None) -> Module:
+    """Keep the named functions, by default the kernels, and only the functions, variables and structs they need.
+
+    A variable that the host can set is kept unless `roots` is given, so that host code can still set it.
+    """
+    functions = reachable(module, (kernel.name for kernel in module.kernels) if roots is None else roots)
+    used = {node.name for node in walk(*functions) if isinstance(node, Global)}
+    variables = tuple(v for v in module.variables if v.variable.name in used or (v.host_name and roots is None))
+
+    by_name = module.structs_by_name()
+    needed: set[str] = set()
+    pending = list(types_in(walk(*functions, *variables)))
+    while pending:
+        type_ = pending.pop()
+        if isinstance(type_, Struct) and type_.name in by_name and type_.name not in needed:
+            needed.add(type_.name)
+            pending.extend(inner for field in by_name[type_.name].fields for inner in walk_type(field.type))
+    structs = tuple(struct for struct in module.structs if struct.name in needed)
+    return replace(module, functions=functions, variables=variables, structs=structs)

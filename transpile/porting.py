@@ -1,0 +1,119 @@
+"""From a file to a port: picks the front end and the back end, and keeps one kernel's refusal from stopping the rest."""
+
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from transpile import ir
+from transpile.diagnostics import Diagnostic, Refused, Span, reject
+from transpile.frontends.source import Lowered, Refusal, Source
+from transpile.ir.graph import prune
+from transpile.options import Options, Target
+from transpile.passes.context import Context
+from transpile.port_result import Port
+from transpile.program import Program
+
+T = TypeVar("T")
+
+# Generated kernels have expressions of thousands of terms, and clang, the front ends and the passes all recurse.
+STACK_BYTES = 255 << 20
+MAX_DEPTH = 200_000
+
+_lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
+
+
+def read(path: Path, options: Options, text: bytes | None = None) -> Source:
+    """Read a CUDA or Python file. `text` stands in for its contents."""
+
+    def work() -> Source:
+        if path.suffix == ".py":
+            from transpile.frontends import python
+
+            return python.read(path, options, text)
+        from transpile.frontends import cuda
+
+        return cuda.read(path, options, text)
+
+    return with_deep_stack(work, path)
+
+
+def lower(source: Source) -> Lowered:
+    """`source.lower()`, done once however many targets ask."""
+    if source not in _lowered:
+        _lowered[source] = with_deep_stack(source.lower, source.path)
+    return _lowered[source]
+
+
+def port_source(source: Source, target: Target) -> Port:
+    if source.path.suffix != ".py" and target == "cuda":
+        reject("E0002", Span(str(source.path)), "this file is CUDA already", "choose opencl, hip or metal")
+    if source.path.suffix != ".py" and target == "hip":
+        from transpile import hipify
+        from transpile.frontends.cuda import CudaSource
+
+        assert isinstance(source, CudaSource)
+        port = with_deep_stack(lambda: hipify.port(source), source.path)
+    else:
+        port = port_lowered(lower(source), target, source.options, source.path)
+    refusals = sorted(dict.fromkeys((*source.refusals, *port.refusals)), key=lambda refusal: refusal.span)
+    return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
+
+
+def port_lowered(lowered: Lowered, target: Target, options: Options, path: Path) -> Port:
+    """Run a target's passes and printer over as many of the kernels as they accept."""
+    from transpile.targets import emit
+
+    def attempt(module: ir.Module) -> tuple[Program, list[Diagnostic]]:
+        context = Context(target, options, _compile_library)
+        return with_deep_stack(lambda: emit(module, context), path), context.notes
+
+    module, refusals = lowered.module, list(lowered.refusals)
+    try:
+        program, notes = attempt(module)
+    except Refused:
+        kept = []
+        for kernel in module.kernels:
+            assert kernel.entry
+            try:
+                attempt(prune(module, [kernel.name]))
+                kept.append(kernel.name)
+            except Refused as refusal:
+                refusals.append(Refusal(kernel.entry.name, kernel.span, refusal.diagnostics))
+        program, notes = attempt(prune(module, kept))
+    program = replace(program, path=path, options=options)
+    return Port(program.source, program, tuple(refusals), (*lowered.notes, *notes))
+
+
+def with_deep_stack(work: Callable[[], T], path: Path) -> T:
+    """Run `work` where it can recurse as deeply as any reasonable source needs."""
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except RecursionError:
+            hint = "split the longest expression into several statements"
+            errors.append(Refused(Diagnostic("E0010", Span(str(path)), "the code is nested too deeply", hint)))
+        except BaseException as error:
+            errors.append(error)
+
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH))
+    usual = threading.stack_size(STACK_BYTES)
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    threading.stack_size(usual)
+    thread.join()
+    if errors:
+        raise errors[0]
+    return results[0]
+
+
+def _compile_library(text: str, names: tuple[str, ...]) -> ir.Module:
+    from transpile.frontends.cuda import compile_library
+
+    return compile_library(text, names)
