@@ -3,6 +3,7 @@
 Each code is described in `rules/diagnostics/`, which is what `transpile explain` prints.
 """
 
+import os
 from dataclasses import dataclass
 from typing import Literal, NoReturn
 
@@ -66,6 +67,14 @@ def refuse(code: str, span: Span, message: str, hint: str = "") -> NoReturn:
 
 def reject(code: str, span: Span, message: str, hint: str = "") -> NoReturn:
     raise InputError(Diagnostic(code, span, message, hint))
+
+
+def internal_error(error: Exception, span: Span = NOWHERE) -> Diagnostic:
+    """Our own bug as a message, so that the other kernels and files go on. TRANSPILE_DEBUG=1 raises it instead."""
+    if os.environ.get("TRANSPILE_DEBUG"):
+        raise error
+    hint = "this is a bug in transpile: please report it, with what TRANSPILE_DEBUG=1 prints"
+    return Diagnostic("E0099", span, f"internal error: {type(error).__name__}: {error}", hint)
 
 
 def did_you_mean(word: str, choices: list[str]) -> str:

@@ -1,13 +1,19 @@
 """The settings that change a port."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
+
+from transpile.diagnostics import NOWHERE, did_you_mean, reject
 
 Target = Literal["opencl", "hip", "metal", "cuda"]
 Fp64 = Literal["exact", "pair", "float"]
 
 SUFFIXES: dict[Target, str] = {"opencl": ".cl", "hip": ".hip", "metal": ".metal", "cuda": ".cu"}
+PATH_OPTIONS = ("includes", "rules")
+LIST_OPTIONS = ("instantiate", "defines", *PATH_OPTIONS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +38,38 @@ class Options:
     def cuda_arch(self) -> int:
         """The value of `__CUDA_ARCH__`."""
         return int(self.arch.removeprefix("sm_").rstrip("af")) * 10
+
+
+def make_options(**given: Any) -> Options:
+    """Options from what a user gave as keywords, flags or settings, checked."""
+    names = [field.name for field in fields(Options)]
+    for name, value in given.items():
+        if name not in names:
+            reject("E0002", NOWHERE, f"there is no option `{name}`", did_you_mean(name, names))
+        if name == "defines" and isinstance(value, Mapping):
+            given[name] = tuple(key if text is None else f"{key}={text}" for key, text in value.items())
+        elif name in LIST_OPTIONS:
+            items = [value] if isinstance(value, str | Path) else value
+            given[name] = tuple(map(Path if name in PATH_OPTIONS else str, items))
+        elif name == "root" and value is not None:
+            given[name] = Path(value)
+    options = Options(**given)
+    if options.fp64 not in get_args(Fp64):
+        hint = did_you_mean(str(options.fp64), list(get_args(Fp64)))
+        reject("E0002", NOWHERE, f"`{options.fp64}` is not a mode for doubles", hint)
+    if not re.fullmatch(r"sm_[1-9]\d{1,2}[af]?", options.arch):
+        reject("E0002", NOWHERE, f"`{options.arch}` is not a GPU architecture", "write it as nvcc does: `sm_80`")
+    for define in options.defines:
+        if not re.fullmatch(r"[^\W\d]\w*(\([\w, .]*\))?(=[^\r\n]*)?", define):
+            reject("E0002", NOWHERE, f"{define!r} does not define a macro", "write `NAME` or `NAME=VALUE`, on one line")
+    return options
+
+
+def parse_targets(*lists: str) -> tuple[Target, ...]:
+    """Targets from names, which may be joined by commas."""
+    known: dict[str, Target] = {target: target for target in SUFFIXES}
+    names = [name.strip().lower() for text in lists for name in text.split(",")]
+    for name in names:
+        if name not in known:
+            reject("E0002", NOWHERE, f"there is no target `{name}`", did_you_mean(name, list(known)))
+    return tuple(dict.fromkeys(known[name] for name in names))

@@ -21,3 +21,7 @@ class Port:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         refused = (diagnostic for refusal in self.refusals for diagnostic in refusal.diagnostics)
         return tuple(dict.fromkeys((*refused, *self.notes)))
+
+    @property
+    def errors(self) -> tuple[Diagnostic, ...]:
+        return tuple(diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error")

@@ -1,4 +1,4 @@
-"""From a file to a port: picks the front end and the back end, and keeps one kernel's refusal from stopping the rest."""
+"""From a file to a port: picks the front and back end, and keeps one refused kernel from stopping the rest."""
 
 import sys
 import threading

@@ -1,8 +1,11 @@
-"""Our own files on disk: the packaged data, the cache folder, and writes that cannot be left half done."""
+"""Files on disk: our packaged data and cache folder, reads that fail clearly, and writes that are never half done."""
 
 import os
-import secrets
+import re
 from pathlib import Path
+from typing import Any
+
+from transpile.diagnostics import Span, reject
 
 
 def data_folder(name: str) -> Path:
@@ -17,11 +20,46 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TRANSPILE_CACHE") or platformdirs.user_cache_dir("transpile", appauthor=False))
 
 
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        reject("E0001", Span(str(path)), f"cannot read this file: {error.strerror}")
+
+
+def read_text(path: Path) -> str:
+    """A settings, launch or rules file, which is UTF-8."""
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        place = Span(str(path), error.object.count(b"\n", 0, error.start) + 1)
+        reject("E0001", place, "this file is not UTF-8; it may be UTF-16 or Latin-1", "save it as UTF-8")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
+        span = Span(str(path), *map(int, place.groups() if place else ()))
+        reject("E0003", span, f"this is not TOML: {str(error).partition(' (at line')[0]}")
+
+
+def span_of_key(path: Path, key: str) -> Span:
+    """Where a TOML file first sets a key, for messages about it."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if found := re.search(rf"""(?:^|[\s{{,.\["'])({re.escape(key)})["']?\s*[=\].]""", line.partition("#")[0]):
+            return Span(str(path), number, found.start(1) + 1, len(key))
+    return Span(str(path))
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Leave `path` with all of the new contents or all of the old, whatever else is running."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         partial.write_bytes(data)
         partial.replace(path)

@@ -1,0 +1,42 @@
+"""`transpile.port` and `transpile.load`. Each imports what it needs when called, so `import transpile` is quick."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from transpile.diagnostics import NOWHERE, Refused, reject
+from transpile.options import Target, make_options, parse_targets
+
+if TYPE_CHECKING:
+    from transpile.port_result import Port
+
+
+def port(path: str | PathLike[str], to: str, *, partial: bool = False, **options: Any) -> "Port":
+    """Port a file. `.source` is the text, and the keywords are the fields of `transpile.options.Options`.
+
+    Raises `Refused` if any kernel cannot be ported, unless `partial` asks for the others and a list of `.refusals`.
+    """
+    from transpile import porting
+
+    target = _one_target(to)
+    result = porting.port_source(porting.read(Path(path), make_options(**options)), target)
+    if result.errors and not partial:
+        raise Refused(*result.errors)
+    return result
+
+
+def load(path: str | PathLike[str], to: str, *, device: str | None = None, **options: Any) -> Any:
+    """Port a file and build it on a device, as CuPy's `RawModule` builds CUDA. `to="cuda"` runs a .cu file itself.
+
+    A kernel that cannot be ported raises `Refused` when it is asked for, or at once if the file has no other.
+    """
+    from transpile import loading
+
+    return loading.load(Path(path), _one_target(to), make_options(**options), device)
+
+
+def _one_target(to: str) -> Target:
+    target, *others = parse_targets(to)
+    if others:
+        reject("E0002", NOWHERE, f"`{to}` names several targets", "call this once for each")
+    return target

@@ -1,0 +1,57 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from transpile.diagnostics import NOWHERE, reject
+from transpile.options import Target, parse_targets
+from transpile.project.settings import OptionValues, Settings
+
+
+def _port_option(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False, rich_help_panel="What shapes a port")
+
+
+Paths = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Files (.cu, .cuh, .py) and folders.")]
+To = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--to", "-t", metavar="TARGETS", help="opencl, hip, metal, or for Python also cuda; join with commas."
+    ),
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option("--exclude", metavar="PATTERN", help="Skip files, as a .gitignore line would.")
+]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Files at once; by default one for each core.")]
+Includes = Annotated[list[Path] | None, _port_option("-I", "--include", metavar="DIR", help="Look for headers here.")]
+Defines = Annotated[list[str] | None, _port_option("-D", "--define", metavar="NAME[=VALUE]", help="Define a macro.")]
+Instantiate = Annotated[
+    list[str] | None,
+    _port_option("--instantiate", metavar="KERNEL", help="An instance: 'reduce<float, 128>' or 'saxpy(float32[:])'."),
+]
+Arch = Annotated[str | None, _port_option("--arch", metavar="sm_NN", help="Sets __CUDA_ARCH__; sm_80 by default.")]
+Fp64Mode = Annotated[
+    str | None, _port_option("--fp64", metavar="MODE", help="Doubles: exact (the default), pair or float.")
+]
+SoftwareFp64 = Annotated[bool, _port_option("--software-fp64", help="Exact doubles for OpenCL devices that have none.")]
+FastMath = Annotated[
+    bool, _port_option("--fast-math", help="Trade accuracy for speed, as nvcc's --use_fast_math does.")
+]
+Rules = Annotated[list[Path] | None, _port_option("--rules", metavar="FILE", help="Rules for your own built-ins.")]
+CompileCommands = Annotated[
+    Path | None, _port_option("--compile-commands", metavar="FILE", help="Take -I and -D from this build database.")
+]
+
+
+def given(**flags: Any) -> OptionValues:
+    """The options that the user typed, under the names of `Options`' fields."""
+    return {name: value for name, value in flags.items() if value}
+
+
+def choose_targets(to: list[str] | None, settings: Settings, default: tuple[Target, ...] = ()) -> tuple[Target, ...]:
+    targets = parse_targets(*to or ()) or settings.to or default
+    if not targets:
+        reject("E0002", NOWHERE, "no target was named", "add --to opencl, --to hip or --to metal")
+    return targets

@@ -1,0 +1,26 @@
+"""From a file to kernels that can be called."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from transpile import porting
+from transpile.diagnostics import Refused
+from transpile.options import Options, Target
+from transpile.port_result import Port
+from transpile.runtimes import open_device
+from transpile.runtimes.module import Module
+
+
+def load(path: Path, target: Target, options: Options, device_name: str | None) -> Module:
+    device = open_device(target, device_name)
+    if not device.has_fp64:
+        options = replace(options, software_fp64=True)
+    source = porting.read(path, options)
+    if target == "cuda":
+        program = porting.with_deep_stack(source.original, path)
+        port = Port(program.source, program, source.refusals, source.diagnostics)
+    else:
+        port = porting.port_source(source, target)
+    if port.errors and not port.program.kernels:
+        raise Refused(*port.errors)
+    return Module(port.program, device, refused={refusal.kernel: refusal.diagnostics for refusal in port.refusals})

@@ -1,0 +1,151 @@
+"""Which files a command works on, with the options of each."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from transpile.diagnostics import Span, did_you_mean, reject
+from transpile.options import SUFFIXES, Options, Target, make_options
+from transpile.project.compile_commands import find_compile_commands, read_compile_commands
+from transpile.project.settings import OptionValues, Settings, absolute, combine, find_settings, folders_above
+from transpile.project.stamp import read_stamp
+from transpile.storage import read_bytes
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+SOURCE_SUFFIXES = (".cu", ".cuh", ".py")
+_PYTHON_KERNEL = re.compile(rb"\b(?:cuda|cupyx|rawkernel|RawKernel|RawModule|ElementwiseKernel|ReductionKernel)\b")
+
+_Patterns = tuple[Path, "GitIgnoreSpec"]
+"""Patterns, and the absolute folder that they are relative to."""
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    path: Path
+    relative: Path
+    """Its place in the tree that an output folder mirrors."""
+    options: Options
+    named: bool
+    """The user named the file itself, so it is an error for it to hold no kernel."""
+
+    def targets(self, wanted: Sequence[Target]) -> tuple[Target, ...]:
+        """In a folder, `cuda` is a target for the Python files alone."""
+        return tuple(t for t in wanted if t != "cuda" or self.named or self.path.suffix == ".py")
+
+    def port_path(self, target: Target, output: Path | None) -> Path:
+        """Beside the source, in the tree under `output`, or `output` itself if it has the target's suffix."""
+        if output and output.suffix == SUFFIXES[target]:
+            return output
+        place = output / self.relative if output else self.path
+        if self.path.suffix not in (".cu", ".py") and self.path.with_suffix(".cu").exists():
+            return place.with_name(place.name + SUFFIXES[target])
+        return place.with_suffix(SUFFIXES[target])
+
+
+def find_sources(
+    paths: Sequence[Path],
+    flags: OptionValues,
+    exclude: Sequence[str] = (),
+    output: Path | None = None,
+    compile_commands: Path | None = None,
+) -> list[SourceFile]:
+    """The named files, and the sources in the named folders. `flags` are the options given on the command line."""
+    for path in paths:
+        _require_readable(path)
+    base = Path(os.path.commonpath([absolute(path if path.is_dir() else path.parent) for path in paths]))
+    found: dict[Path, SourceFile] = {}
+    for path in paths:
+        settings = find_settings(path)
+        root = _project_root(path, settings)
+        listing = compile_commands or settings.compile_commands or (root and find_compile_commands(root))
+        commands = read_compile_commands(listing) if listing else {}
+        per_file = [(_patterns(settings.folder or base, [key]), values) for key, values in settings.files.items()]
+        for file in _walk(path, settings, exclude, output) if path.is_dir() else [path]:
+            place = absolute(file)
+            matching = [values for patterns, values in per_file if _ignored([patterns], place)]
+            layers = [{"root": root}, commands.get(place, {}), settings.options, *matching, flags]
+            options = make_options(**combine(*layers))
+            found.setdefault(place, SourceFile(file, place.relative_to(base), options, named=file == path))
+    return list(found.values())
+
+
+def _require_readable(path: Path) -> None:
+    try:
+        path.stat()
+    except OSError as error:
+        siblings = [str(path.with_name(p.name)) for p in path.parent.glob("*") if p.suffix in (*SOURCE_SUFFIXES, "")]
+        hint = did_you_mean(str(path), siblings)
+        reject("E0001", Span(str(path)), f"cannot read this: {error.strerror}", hint if "mean" in hint else "")
+
+
+def _project_root(path: Path, settings: Settings) -> Path | None:
+    top = folders_above(path)[-1]
+    return settings.folder or (top if (top / ".git").exists() else absolute(path) if path.is_dir() else None)
+
+
+def _patterns(folder: Path, lines: Sequence[str]) -> _Patterns:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return absolute(folder), GitIgnoreSpec.from_lines(lines)
+    except ValueError as error:
+        reject("E0003", Span(str(folder)), f"a pattern of files is malformed: {error}")
+
+
+def _gitignore(folder: Path) -> list[_Patterns]:
+    path = folder / ".gitignore"
+    return [_patterns(folder, os.fsdecode(read_bytes(path)).lstrip("\ufeff").splitlines())] if path.is_file() else []
+
+
+def _ignored(layers: Sequence[_Patterns], place: Path, *, folder: bool = False) -> bool:
+    """As in git, the innermost patterns that speak of a path decide."""
+    for base, spec in reversed(layers):
+        verdict = spec.check_file(place.relative_to(base).as_posix() + "/" * folder).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | None) -> Iterator[Path]:
+    above = folders_above(top)
+    inherited = (
+        [p for folder in reversed(above[1:]) for p in _gitignore(folder)] if (above[-1] / ".git").exists() else []
+    )
+    if _ignored(inherited, absolute(top), folder=True):  # The user asked for this folder all the same.
+        inherited = []
+    excluded = [_patterns(settings.folder or top, settings.exclude), _patterns(top, exclude)]
+    skipped = output.resolve() if output else None
+
+    def visit(folder: Path, layers: list[_Patterns]) -> Iterator[Path]:
+        layers = layers + _gitignore(folder)
+        try:
+            entries = sorted(folder.iterdir())
+        except OSError as error:
+            reject(
+                "E0001", Span(str(folder)), f"cannot list this folder: {error.strerror}", "leave it out with --exclude"
+            )
+        for path in entries:
+            is_folder = path.is_dir()
+            if path.name.startswith(".") or not (is_folder or path.suffix in SOURCE_SUFFIXES):
+                continue
+            if _ignored(layers + excluded, absolute(path), folder=is_folder):
+                continue
+            if not is_folder:
+                yield from [path] if _is_source(path) else []
+            elif not path.is_symlink() and path.resolve() != skipped and not (path / "pyvenv.cfg").exists():
+                yield from visit(path, layers)
+
+    return visit(top, inherited)
+
+
+def _is_source(path: Path) -> bool:
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return True  # Porting it says what is wrong, and the other files go on.
+    return read_stamp(data) is None and (path.suffix != ".py" or _PYTHON_KERNEL.search(data) is not None)

@@ -1,0 +1,126 @@
+"""`transpile.toml`, or `[tool.transpile]` in `pyproject.toml`. Paths in it are relative to its folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from transpile.diagnostics import InputError, did_you_mean, reject
+from transpile.options import LIST_OPTIONS, PATH_OPTIONS, Target, make_options, parse_targets
+from transpile.storage import read_bytes, read_toml, span_of_key
+
+VERSION = 1
+
+OptionValues = Mapping[str, Any]
+"""Some of the fields of `Options`, by name."""
+
+_OPTION_KEYS: dict[str, type] = {
+    **dict.fromkeys(LIST_OPTIONS, list),
+    "arch": str,
+    "fp64": str,
+    "software-fp64": bool,
+    "fast-math": bool,
+}
+_KEYS = {
+    **_OPTION_KEYS,
+    "version": int,
+    "to": list,
+    "output": str,
+    "exclude": list,
+    "compile-commands": str,
+    "files": dict,
+}
+_KIND_NAMES = {list: "a list of strings", str: "a string", bool: "true or false", int: "a number", dict: "a table"}
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    folder: Path | None = None
+    to: tuple[Target, ...] = ()
+    output: Path | None = None
+    exclude: tuple[str, ...] = ()
+    compile_commands: Path | None = None
+    options: OptionValues = field(default_factory=dict)
+    files: Mapping[str, OptionValues] = field(default_factory=dict)
+    """More options for the files that match a `.gitignore`-style pattern."""
+
+
+def find_settings(start: Path) -> Settings:
+    """The settings nearest above a file or folder, looking no further than its repository."""
+    for folder in folders_above(start):
+        if (path := folder / "transpile.toml").is_file():
+            return _settings(path, read_toml(path))
+        path = folder / "pyproject.toml"
+        if path.is_file() and b"transpile" in read_bytes(path):
+            table = read_toml(path).get("tool", {}).get("transpile")
+            if table is not None:
+                return _settings(path, table)
+    return Settings()
+
+
+def folders_above(start: Path) -> list[Path]:
+    """A folder, or a file's folder, and its parents up to the top of the repository."""
+    start = absolute(start)
+    folders = [start, *start.parents] if start.is_dir() else list(start.parents)
+    top = next((place for place, folder in enumerate(folders) if (folder / ".git").exists()), len(folders))
+    return folders[: top + 1]
+
+
+def absolute(path: Path) -> Path:
+    """With `..` removed but links kept, so that a linked source stays where the user sees it."""
+    import os.path
+
+    return Path(os.path.normpath(path.absolute()))
+
+
+def combine(*layers: OptionValues) -> dict[str, Any]:
+    """Later layers replace earlier ones' single values and extend their lists, with their own folders searched first."""
+    combined: dict[str, Any] = {}
+    for layer in layers:
+        for name, value in layer.items():
+            earlier = combined.get(name, ())
+            if name == "includes":
+                combined[name] = (*value, *earlier)
+            else:
+                combined[name] = (*earlier, *value) if name in LIST_OPTIONS else value
+    return combined
+
+
+def _settings(path: Path, table: Any) -> Settings:
+    _check(path, "transpile", table, _KEYS)
+    if table.get("version", VERSION) != VERSION:
+        reject("E0003", span_of_key(path, "version"), "these settings are for a newer transpile", "upgrade transpile")
+    for pattern, options in table.get("files", {}).items():
+        _check(path, pattern, options, _OPTION_KEYS)
+    folder = path.parent
+    return Settings(
+        folder,
+        parse_targets(*table.get("to", ())),
+        folder / table["output"] if "output" in table else None,
+        tuple(table.get("exclude", ())),
+        folder / table["compile-commands"] if "compile-commands" in table else None,
+        _option_values(folder, table),
+        {pattern: _option_values(folder, options) for pattern, options in table.get("files", {}).items()},
+    )
+
+
+def _check(path: Path, name: str, table: Any, keys: Mapping[str, type]) -> None:
+    if not isinstance(table, dict):
+        reject("E0003", span_of_key(path, name), f"`{name}` must be a table")
+    for key, value in table.items():
+        if key not in keys:
+            reject("E0003", span_of_key(path, key), f"there is no setting `{key}`", did_you_mean(key, list(keys)))
+        if type(value) is not keys[key] or (isinstance(value, list) and not all(isinstance(v, str) for v in value)):
+            reject("E0003", span_of_key(path, key), f"`{key}` must be {_KIND_NAMES[keys[key]]}")
+        try:
+            parse_targets(*value) if key == "to" else make_options(**_option_values(path.parent, {key: value}))
+        except InputError as error:
+            raise InputError(replace(error.diagnostics[0], code="E0003", span=span_of_key(path, key))) from None
+
+
+def _option_values(folder: Path, table: Mapping[str, Any]) -> OptionValues:
+    return {
+        key.replace("-", "_"): [folder / item for item in value] if key in PATH_OPTIONS else value
+        for key, value in table.items()
+        if key in _OPTION_KEYS
+    }

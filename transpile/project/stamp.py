@@ -1,0 +1,48 @@
+"""The line by which we know a file that we wrote, whether it was edited since, and what it was made from.
+
+It holds digests of content with BOMs and line endings left out, so a checkout on another system keeps its meaning.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from transpile.cache import digest
+from transpile.storage import read_bytes
+
+_DIGITS = 12
+_STAMP = re.compile(rb"^[^\n]*transpile-stamp\W+source ([0-9a-f]{12}), output ([0-9a-f]{12})[^\n]*\n?", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    source: str
+    """The `source_digest` of the files that it was made from."""
+    edited: bool
+
+
+def source_digest(dependencies: Iterable[Path]) -> str:
+    return digest(*(_plain(read_bytes(path)) for path in dependencies))[:_DIGITS]
+
+
+def stamped(text: str, source: str, *, json: bool = False) -> bytes:
+    """The bytes to write: a last line of comment, or in a JSON object a first key."""
+    data = text.encode(errors="surrogateescape")
+    words = f"source {source}, output {digest(_plain(data))[:_DIGITS]}".encode()
+    if json:
+        return data.replace(b"{\n", b'{\n  "transpile-stamp": "' + words + b'",\n', 1)
+    return data.rstrip(b"\r\n") + b"\n\n// transpile-stamp: " + words + b"\n"
+
+
+def read_stamp(data: bytes) -> Stamp | None:
+    """None for a file that we did not write."""
+    if b"transpile-stamp" not in data or not (found := list(_STAMP.finditer(data := _plain(data)))):
+        return None
+    line = found[-1]
+    rest = _plain(data[: line.start()] + data[line.end() :])
+    return Stamp(line[1].decode(), edited=digest(rest)[:_DIGITS] != line[2].decode())
+
+
+def _plain(data: bytes) -> bytes:
+    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").rstrip(b"\n")
