@@ -1,0 +1,111 @@
+"""Kernels, their parameters and device variables as a host sees them, straight from clang's types."""
+
+import re
+
+from clang.cindex import Cursor, CursorKind, PrintingPolicy, PrintingPolicyProperty, Type, TypeKind
+
+from transpile.frontends.cuda.unit import Unit
+from transpile.program import DataField, DataType, DeviceVariable, Parameter
+
+_SIGNED = {TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.INT, TypeKind.LONG, TypeKind.LONGLONG}
+_SIGNED |= {TypeKind.WCHAR, TypeKind.INT128}
+_UNSIGNED = {TypeKind.CHAR_U, TypeKind.UCHAR, TypeKind.USHORT, TypeKind.UINT, TypeKind.ULONG, TypeKind.ULONGLONG}
+_UNSIGNED |= {TypeKind.CHAR16, TypeKind.CHAR32, TypeKind.UINT128}
+_FLOATS = {TypeKind.FLOAT, TypeKind.DOUBLE, TypeKind.LONGDOUBLE, TypeKind.FLOAT16}
+_POINTERS = {TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE}
+_ARRAYS = {TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY}
+
+
+def parameters_of(kernel: Cursor) -> tuple[Parameter, ...]:
+    """One for each argument. An unnamed parameter is called after its position."""
+    types = kernel.type.get_canonical().argument_types()
+    parameters = []
+    for index, (parameter, adjusted) in enumerate(zip(kernel.get_arguments(), types, strict=True)):
+        # The function's type has arrays as pointers, but has lost `__restrict__`.
+        type_ = adjusted if parameter.type.get_canonical().kind in _ARRAYS else parameter.type
+        parameters.append(Parameter(parameter.spelling or f"argument{index}", data_type(type_)))
+    return tuple(parameters)
+
+
+def data_type(type_: Type, enclosing: frozenset[str] = frozenset()) -> DataType:
+    """What has no layout, such as an incomplete type or a struct reached from within itself, is `void`."""
+    name, type_ = type_.spelling, type_.get_canonical()
+    kind = type_.kind
+    if kind in _POINTERS:
+        pointee = type_.get_pointee()
+        element = data_type(pointee, enclosing)
+        const, restrict = pointee.is_const_qualified(), type_.is_restrict_qualified()
+        return DataType("pointer", 8, 8, name, element=element, const=const, restrict=restrict)
+    if kind in _ARRAYS:
+        element, count = data_type(type_.get_array_element_type(), enclosing), max(type_.get_array_size(), 0)
+        return DataType("array", element.size * count, element.align, name, element=element, count=count)
+    size, align = type_.get_size(), type_.get_align()
+    if kind == TypeKind.BOOL:
+        return DataType("bool", size, align, name)
+    if kind in _SIGNED | _UNSIGNED | _FLOATS:
+        return DataType("int" if kind in _SIGNED else "uint" if kind in _UNSIGNED else "float", size, align, name)
+    if kind == TypeKind.ENUM:
+        declaration = type_.get_declaration()
+        values = [c.enum_value for c in declaration.get_children() if c.kind == CursorKind.ENUM_CONSTANT_DECL]
+        return DataType(data_type(declaration.enum_type).kind, size, align, name, enumerators=tuple(values))
+    if kind == TypeKind.RECORD and size > 0 and type_.get_declaration().get_usr() not in enclosing:
+        return _record(type_, name, enclosing)
+    return DataType("void", 1, 1, name)
+
+
+def _record(type_: Type, name: str, enclosing: frozenset[str]) -> DataType:
+    declaration, size, align = type_.get_declaration(), type_.get_size(), type_.get_align()
+    if declaration.spelling in ("__half", "__nv_bfloat16"):
+        return DataType("float" if declaration.spelling == "__half" else "bfloat", size, align, name)
+    enclosing |= {declaration.get_usr()}
+    fields = []
+    for base in type_.get_bases():
+        start = base.get_base_offsetof(declaration) // 8
+        inherited = data_type(base.type, enclosing).fields
+        fields += [DataField(field.name, start + field.offset, field.type) for field in inherited]
+    for field in type_.get_fields():
+        bit = field.get_field_offsetof()
+        if field.is_bitfield():
+            # The bytes that a bit-field touches, each once.
+            last = (bit + field.get_bitfield_width() - 1) // 8
+            taken = {known.offset for known in fields}
+            offsets = [offset for offset in range(bit // 8, last + 1) if offset not in taken]
+            fields += [DataField(f"bits{offset}", offset, DataType("uint", 1, 1, "uint8_t")) for offset in offsets]
+        else:
+            label = field.spelling if field.spelling.isidentifier() else f"anonymous{len(fields)}"
+            fields.append(DataField(label, bit // 8, data_type(field.type, enclosing)))
+    union = declaration.kind == CursorKind.UNION_DECL
+    return DataType("union" if union else "struct", size, align, name, fields=tuple(fields))
+
+
+def has_attribute(cursor: Cursor, *kinds: CursorKind) -> bool:
+    return cursor.has_attrs() and any(child.kind in kinds for child in cursor.get_children())
+
+
+def qualified_name(cursor: Cursor) -> str:
+    """With its namespaces and classes, less those that have no name."""
+    parts = [cursor.spelling]
+    scope = cursor.semantic_parent
+    while scope is not None and scope.kind != CursorKind.TRANSLATION_UNIT:
+        if scope.spelling and scope.kind != CursorKind.LINKAGE_SPEC:
+            parts.append(scope.displayname)
+        scope = scope.semantic_parent
+    return "::".join(reversed(parts))
+
+
+def device_variable(variable: Cursor) -> DeviceVariable:
+    constant = has_attribute(variable, CursorKind.CUDACONSTANT_ATTR)
+    return DeviceVariable(qualified_name(variable), data_type(variable.type), constant)
+
+
+def declaration_text(function: Cursor) -> str:
+    """A function's head as clang prints it, with template arguments substituted."""
+    policy = PrintingPolicy.create(function)
+    policy.set_property(PrintingPolicyProperty.TerseOutput, 1)
+    return str(function.pretty_printed(policy))
+
+
+def max_threads(unit: Unit, kernel: Cursor) -> int | None:
+    """The first argument of `__launch_bounds__`."""
+    found = re.search(r"launch_bounds\(sizeof\(char\[(\d+)", declaration_text(kernel))
+    return int(found[1]) if found else None

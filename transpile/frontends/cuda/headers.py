@@ -1,0 +1,32 @@
+"""Our stand-ins for the headers of the CUDA toolkit and of C and C++, so that reading needs neither installed."""
+
+import tomllib
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+from transpile.storage import data_folder
+
+FOLDER = data_folder("templates") / "cuda_headers"
+STANDARD = FOLDER / "standard"
+"""C and C++ headers in portable code, which also serve compilers that have none, such as NVRTC."""
+TOOLKIT = FOLDER / "toolkit"
+PRELUDE = FOLDER / "prelude.h"
+BUILTINS = FOLDER / "builtins.h"
+"""Exists only in memory: the declarations that the rules generate."""
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads((FOLDER / "headers.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def aliases() -> dict[str, str]:
+    """Header names that have no file of their own, each with the stand-in that it means."""
+    return {alias: name for name, others in _table()["aliases"].items() for alias in others}
+
+
+def is_system_header(name: str) -> bool:
+    """Whether a header that we lack belongs to the platform or a well-known library, so holds no project setting."""
+    return any(fnmatchcase(name, pattern) for pattern in _table()["system"])

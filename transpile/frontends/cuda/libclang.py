@@ -1,0 +1,98 @@
+"""The calls of libclang's C API that its Python bindings leave out, or make slowly."""
+
+import os
+from ctypes import POINTER, Structure, byref, c_double, c_int, c_longlong, c_size_t, c_uint, c_ulonglong, c_void_p
+from ctypes import string_at as bytes_at
+from functools import cache
+from typing import Any
+
+from clang import cindex
+from clang.cindex import Cursor, SourceLocation, SourceRange, TranslationUnit
+
+# Otherwise libclang parses on a thread of its own, whose stack is too small for generated kernels.
+os.environ.setdefault("LIBCLANG_NOTHREADS", "1")
+
+_INTEGER, _FLOAT = 1, 2
+
+
+class _RangeList(Structure):
+    _fields_ = (("count", c_uint), ("ranges", POINTER(SourceRange)))
+
+
+_LOCATION_OUTPUTS = (SourceLocation, POINTER(c_void_p), c_void_p, c_void_p, POINTER(c_uint))
+_SIGNATURES: dict[str, tuple[Any, tuple[Any, ...]]] = {
+    "clang_Cursor_Evaluate": (c_void_p, (Cursor,)),
+    "clang_Cursor_getVarDeclInitializer": (Cursor, (Cursor,)),
+    "clang_EvalResult_dispose": (None, (c_void_p,)),
+    "clang_EvalResult_getAsDouble": (c_double, (c_void_p,)),
+    "clang_EvalResult_getAsLongLong": (c_longlong, (c_void_p,)),
+    "clang_EvalResult_getAsUnsigned": (c_ulonglong, (c_void_p,)),
+    "clang_EvalResult_getKind": (c_int, (c_void_p,)),
+    "clang_EvalResult_isUnsignedInt": (c_uint, (c_void_p,)),
+    "clang_disposeSourceRangeList": (None, (POINTER(_RangeList),)),
+    "clang_getAllSkippedRanges": (POINTER(_RangeList), (TranslationUnit,)),
+    "clang_getCursorUnaryOperatorKind": (c_int, (Cursor,)),
+    "clang_getExpansionLocation": (None, _LOCATION_OUTPUTS),
+    "clang_getFileContents": (c_void_p, (TranslationUnit, c_void_p, POINTER(c_size_t))),
+    "clang_getFileLocation": (None, _LOCATION_OUTPUTS),
+    "clang_getFileName": (cindex._CXString, (c_void_p,)),
+    "clang_getIncludedFile": (c_void_p, (Cursor,)),
+    "clang_getSpellingLocation": (None, _LOCATION_OUTPUTS),
+    "clang_isInvalidDeclaration": (c_uint, (Cursor,)),
+}
+
+
+@cache
+def function(name: str) -> Any:
+    # Indexing gives a new function object, so the bindings' own signatures are left alone.
+    found = cindex.conf.lib[name]
+    found.restype, found.argtypes = _SIGNATURES[name]
+    return found
+
+
+def evaluate(cursor: Cursor) -> int | float | None:
+    """The value of a constant expression, or of a variable's constant initialiser."""
+    result = function("clang_Cursor_Evaluate")(cursor)
+    if not result:
+        return None
+    kind, value = function("clang_EvalResult_getKind")(result), None
+    if kind == _FLOAT:
+        value = function("clang_EvalResult_getAsDouble")(result)
+    elif kind == _INTEGER:
+        unsigned = function("clang_EvalResult_isUnsignedInt")(result)
+        value = function("clang_EvalResult_getAsUnsigned" if unsigned else "clang_EvalResult_getAsLongLong")(result)
+    function("clang_EvalResult_dispose")(result)
+    return value
+
+
+def initializer(variable: Cursor) -> Cursor | None:
+    return Cursor.from_cursor_result(function("clang_Cursor_getVarDeclInitializer")(variable), variable)
+
+
+def is_invalid(declaration: Cursor) -> bool:
+    return bool(function("clang_isInvalidDeclaration")(declaration))
+
+
+def file_and_offset(location: SourceLocation, getter: str) -> tuple[int | None, int]:
+    """A file's handle and a byte offset, from one of the `clang_get...Location` functions."""
+    handle, offset = c_void_p(), c_uint()
+    function(getter)(location, byref(handle), None, None, byref(offset))
+    return handle.value, offset.value
+
+
+def file_name(handle: int) -> str:
+    return str(cindex._CXString.from_result(function("clang_getFileName")(handle)))
+
+
+def file_contents(unit: TranslationUnit, handle: int) -> bytes:
+    size = c_size_t()
+    address = function("clang_getFileContents")(unit, handle, byref(size))
+    return bytes_at(address, size.value) if address else b""
+
+
+def skipped_ranges(unit: TranslationUnit) -> list[SourceRange]:
+    """What conditionals left out, each from the `#` of the directive that opens it into the one that closes it."""
+    found = function("clang_getAllSkippedRanges")(unit)
+    ranges = [SourceRange.from_buffer_copy(found.contents.ranges[index]) for index in range(found.contents.count)]
+    function("clang_disposeSourceRangeList")(found)
+    return ranges

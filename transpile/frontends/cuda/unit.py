@@ -1,0 +1,201 @@
+"""A file parsed by libclang, and the way from its cursors back to the user's text."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from clang.cindex import Cursor, CursorKind, Index, SourceLocation, TranslationUnit, TranslationUnitLoadError
+
+from transpile.diagnostics import NOWHERE, Span, refuse
+from transpile.frontends.cuda import headers, libclang
+from transpile.frontends.cuda.text import SourceFile, Token
+from transpile.options import Options
+
+MAX_BRACKET_DEPTH = 1024
+MAX_TEMPLATE_DEPTH = 512
+_KEEP_GOING = 0x200
+_ARGUMENTS = (
+    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-std=gnu++20"),
+    # The same sizes and predefined macros on every machine, whatever toolkit is installed.
+    *("--target=x86_64-unknown-linux-gnu", f"--cuda-path={headers.FOLDER}", "-U__CUDA_ARCH__"),
+    *("-fno-builtin", "-fno-spell-checking", "-ferror-limit=0", "-fno-char8_t", "-w"),
+    *(f"-fbracket-depth={MAX_BRACKET_DEPTH}", f"-ftemplate-depth={MAX_TEMPLATE_DEPTH}"),
+    # Errors to clang that nvcc accepts.
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-Wno-return-mismatch"),
+    *("-Wno-address-of-temporary", "-Wno-non-pod-varargs", "-Wno-missing-template-arg-list-after-template-kw"),
+)
+
+
+class Position(NamedTuple):
+    file: SourceFile
+    offset: int
+
+
+class Extent(NamedTuple):
+    file: SourceFile
+    start: int
+    end: int
+
+
+class Unit:
+    """`text` is the main file. `appendix` is our own code, parsed as if it followed and hidden from `files`."""
+
+    def __init__(
+        self, path: Path, options: Options, text: bytes, *, appendix: str = "", arguments: Sequence[str] = ()
+    ) -> None:
+        self.path = path
+        self.options = options
+        self.main = SourceFile(str(path), text)
+        self._files: dict[int | None, SourceFile] = {None: SourceFile("", b"", ours=True)}
+        self.translation_unit = _parse(path, options, text + b"\n\n" + appendix.encode(), arguments)
+        handle, _ = libclang.file_and_offset(self.translation_unit.cursor.extent.end, "clang_getExpansionLocation")
+        self._files[handle] = self.main
+
+    def position(self, location: SourceLocation) -> Position:
+        """Where a location is in a file. Whatever a macro produced is at the start of the outermost macro's use."""
+        return self._position(location, "clang_getExpansionLocation")
+
+    def written_position(self, location: SourceLocation) -> Position:
+        """Like `position`, but a macro's argument is where the user wrote it."""
+        return self._position(location, "clang_getFileLocation")
+
+    def spelling_position(self, location: SourceLocation) -> Position:
+        """Where a token's characters are, which may be in a macro's definition. Pasted tokens are in no file."""
+        return self._position(location, "clang_getSpellingLocation")
+
+    def extent(self, cursor: Cursor) -> Extent:
+        """The bytes that a cursor covers, with any macro use at either end taken whole."""
+        extent = cursor.extent
+        file, start = self.position(extent.start)
+        end_file, end = self.position(extent.end)
+        if end_file is not file:
+            return Extent(file, start, len(file.data))
+        if self.written_position(extent.end).offset != end and (use := self.macro_uses.get(Position(file, end))):
+            end = self.position(use.extent.end).offset
+        return Extent(file, start, max(start, end))
+
+    def span(self, cursor: Cursor) -> Span:
+        """What to underline: a declaration's name, or else the cursor's first line."""
+        if cursor.kind.is_declaration():
+            file, start = self.written_position(cursor.location)
+            end = start + len(cursor.spelling.encode())
+        else:
+            extent = cursor.extent
+            file, start = self.written_position(extent.start)
+            end = self.written_position(extent.end).offset
+        return file.span(start, end) if file.name else NOWHERE
+
+    def text(self, cursor: Cursor) -> str:
+        file, start, end = self.extent(cursor)
+        return file.text(start, end)
+
+    def tokens(self, cursor: Cursor) -> list[Token]:
+        """The tokens of `extent(cursor)` as written, comments included."""
+        file, start, end = self.extent(cursor)
+        return file.tokens_between(start, end)
+
+    def is_ours(self, cursor: Cursor) -> bool:
+        """Whether a declaration is in the prelude or a stand-in header."""
+        return self.position(cursor.location).file.ours
+
+    @cached_property
+    def files(self) -> tuple[SourceFile, ...]:
+        """The user's files that were read, the main one first."""
+        included = (self.included_file(inclusion) for inclusion in self.inclusions)
+        return tuple(dict.fromkeys((self.main, *(file for file in included if file and not file.ours))))
+
+    @cached_property
+    def declarations(self) -> list[Cursor]:
+        """The user's declarations at file scope, with every function that was instantiated from their templates."""
+        return [cursor for cursor in self._top_level if cursor.kind.is_declaration() and not self.is_ours(cursor)]
+
+    @cached_property
+    def inclusions(self) -> list[Cursor]:
+        """Each `#include` that was reached in the user's files, in order."""
+        return self._preprocessing(CursorKind.INCLUSION_DIRECTIVE)
+
+    @cached_property
+    def macro_definitions(self) -> list[Cursor]:
+        """Each `#define` that was reached in the user's files, in order."""
+        return self._preprocessing(CursorKind.MACRO_DEFINITION)
+
+    @cached_property
+    def macro_uses(self) -> dict[Position, Cursor]:
+        """The macros named in the user's text, by where each starts. `referenced` gives the definition."""
+        uses = self._preprocessing(CursorKind.MACRO_INSTANTIATION)
+        return {self.position(use.location): use for use in uses}
+
+    @cached_property
+    def skipped(self) -> list[Extent]:
+        """What conditionals left out of the user's files, the directives at both ends included."""
+        ranges = libclang.skipped_ranges(self.translation_unit)
+        extents = (Extent(*self.position(skipped.start), self.position(skipped.end).offset) for skipped in ranges)
+        return [extent for extent in extents if not extent.file.ours]
+
+    def included_file(self, inclusion: Cursor) -> SourceFile | None:
+        """The file that an `#include` found."""
+        handle = libclang.function("clang_getIncludedFile")(inclusion)
+        return self._file(handle) if handle else None
+
+    @cached_property
+    def _top_level(self) -> list[Cursor]:
+        return list(self.translation_unit.cursor.get_children())
+
+    def _preprocessing(self, kind: CursorKind) -> list[Cursor]:
+        return [cursor for cursor in self._top_level if cursor._kind_id == kind.value and not self.is_ours(cursor)]
+
+    def _position(self, location: SourceLocation, getter: str) -> Position:
+        handle, offset = libclang.file_and_offset(location, getter)
+        return Position(self._file(handle), offset)
+
+    def _file(self, handle: int | None) -> SourceFile:
+        if handle not in self._files:
+            assert handle is not None
+            name = os.path.normpath(libclang.file_name(handle))
+            data = libclang.file_contents(self.translation_unit, handle)
+            self._files[handle] = SourceFile(name, data, ours=Path(name).is_relative_to(headers.FOLDER.parent))
+        return self._files[handle]
+
+
+def macro_definitions(options: Options) -> Iterator[tuple[str, str]]:
+    """The name and value of each macro that the settings define."""
+    yield "__CUDA_ARCH__", str(options.cuda_arch)
+    for define in options.defines:
+        name, equals, value = define.partition("=")
+        yield name, value if equals else "1"
+
+
+def _parse(path: Path, options: Options, text: bytes, extra: Sequence[str]) -> TranslationUnit:
+    arguments = [
+        *_ARGUMENTS,
+        *(f"-D{name}={value}" for name, value in macro_definitions(options)),
+        *extra,
+        # Ours come first, so that `-I` for a real toolkit, as build files give it, does no harm.
+        *(f"-I{folder}" for folder in (headers.TOOLKIT, headers.STANDARD, *options.includes)),
+        *("-include", str(headers.PRELUDE)),
+    ]
+    in_memory = [
+        (str(path), text),
+        (str(headers.BUILTINS), _builtin_declarations(options).encode()),
+        *(
+            (str(headers.STANDARD / alias), f"#include <{name}>\n".encode())
+            for alias, name in headers.aliases().items()
+        ),
+    ]
+    flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+    try:
+        # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
+        return Index.create(excludeDecls=True).parse(str(path), arguments, in_memory, flags)
+    except TranslationUnitLoadError:
+        refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")
+
+
+def _builtin_declarations(options: Options) -> str:
+    try:
+        from transpile import rulebook
+
+        return rulebook.load(options.rules).declarations()
+    except (ImportError, AttributeError):
+        return ""
