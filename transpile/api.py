@@ -1,4 +1,4 @@
-"""`transpile.port` and `transpile.load`. Each imports what it needs when called, so `import transpile` is quick."""
+"""`port`, `load` and `jit`. Each imports what it needs when called, so `import transpile` is quick."""
 
 from os import PathLike
 from pathlib import Path
@@ -30,9 +30,25 @@ def load(path: str | PathLike[str], to: str, *, device: str | None = None, **opt
 
     A kernel that cannot be ported raises `Refused` when it is asked for, or at once if the file has no other.
     """
+    if Path(path).suffix == ".py":
+        from transpile import live
+
+        return live.load(Path(path), _one_target(to), device, make_options(**options))
     from transpile import loading
 
-    return loading.load(Path(path), _one_target(to), make_options(**options), device)
+    return loading.load(Path(path), _one_target(to), device, make_options(**options))
+
+
+def jit(kernel: Any = None, to: str = "opencl", *, device: str | None = None, **options: Any) -> Any:
+    """Make a Numba or CuPy kernel, or a plain function, launchable as `kernel[grid, block](...)` on any vendor.
+
+    With no kernel this is a decorator.
+    """
+    from transpile import live
+
+    if kernel is None:
+        return lambda function: jit(function, to, device=device, **options)
+    return live.jit(kernel, _one_target(to), device, make_options(**options))
 
 
 def _one_target(to: str) -> Target:

@@ -11,7 +11,7 @@ from transpile.runtimes import open_device
 from transpile.runtimes.module import Module
 
 
-def load(path: Path, target: Target, options: Options, device_name: str | None) -> Module:
+def load(path: Path, target: Target, device_name: str | None, options: Options) -> Module:
     device = open_device(target, device_name)
     if not device.has_fp64:
         options = replace(options, software_fp64=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from transpile.diagnostics import Diagnostic
+from transpile.diagnostics import Diagnostic, Span
 from transpile.frontends.source import Refusal
 from transpile.program import Program
 
@@ -16,6 +16,8 @@ class Port:
     refusals: tuple[Refusal, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
     """Messages that belong to no refused kernel."""
+    kept: tuple[tuple[str, Span], ...] = ()
+    """Templates that are ported whole, as HIP's are, but have no known instance to launch."""
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:

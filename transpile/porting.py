@@ -48,7 +48,8 @@ def lower(source: Source) -> Lowered:
     return _lowered[source]
 
 
-def port_source(source: Source, target: Target) -> Port:
+def port_source(source: Source, target: Target, place: Callable[[Path], Path | None] | None = None) -> Port:
+    """`place` says where the HIP port of each included file goes, if it has one. Other headers are inlined."""
     if source.path.suffix != ".py" and target == "cuda":
         reject("E0002", Span(str(source.path)), "this file is CUDA already", "choose opencl, hip or metal")
     if source.path.suffix != ".py" and target == "hip":
@@ -56,10 +57,12 @@ def port_source(source: Source, target: Target) -> Port:
         from transpile.frontends.cuda import CudaSource
 
         assert isinstance(source, CudaSource)
-        port = with_deep_stack(lambda: hipify.port(source), source.path)
+        port = with_deep_stack(lambda: hipify.port(source, place), source.path)
     else:
         port = port_lowered(lower(source), target, source.options, source.path)
-    refusals = sorted(dict.fromkeys((*source.refusals, *port.refusals)), key=lambda refusal: refusal.span)
+    kept = {span for _, span in port.kept}
+    unread = (refusal for refusal in source.refusals if refusal.span not in kept)
+    refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
     return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
 
 

@@ -85,6 +85,8 @@ class Binding:
     index: int
     """The OpenCL, CUDA or HIP argument position, or Metal's `buffer` or `threadgroup` index."""
     declaration: str = ""
+    offset: int | None = None
+    """Where Metal's slots run out, values share the one buffer at `index`, each at this byte offset."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +134,10 @@ class Program:
     path: Path = Path("kernel")
     """The file to name in messages."""
     options: Options = field(default_factory=Options)
+    library: Literal["", "numba", "cupy"] = ""
+    """The Python library that compiles `source`, which is then Python."""
+    lines: tuple[Span, ...] = ()
+    """For a printed port, the place in the user's source that each of its lines came from."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,9 +47,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         reject("E0003", span, f"this is not TOML: {str(error).partition(' (at line')[0]}")
 
 
-def span_of_key(path: Path, key: str) -> Span:
-    """Where a TOML file first sets a key, for messages about it."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+def span_of_key(path: Path, key: str, after: int = 0) -> Span:
+    """Where a TOML file first sets a key, from line `after` on, for messages about it."""
+    for number, line in list(enumerate(read_text(path).split("\n"), 1))[max(after - 1, 0) :]:
         if found := re.search(rf"""(?:^|[\s{{,.\["'])({re.escape(key)})["']?\s*[=\].]""", line.partition("#")[0]):
             return Span(str(path), number, found.start(1) + 1, len(key))
     return Span(str(path))

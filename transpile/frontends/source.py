@@ -49,6 +49,10 @@ class Source(ABC):
     def original(self) -> Program:
         """The user's own text for `kernels`, ready to run as the reference. It never passes through the IR."""
 
+    def original_of(self, kernel: Kernel) -> Program:
+        """The reference for one kernel, for files whose kernels need different compilers."""
+        return self.original()
+
     @abstractmethod
     def launch_sites(self) -> tuple[LaunchSite, ...]:
         """The launches that the host code makes."""

@@ -40,7 +40,9 @@ def _type(type_: ir.Type) -> str:
             return f"{_type(element)}x{count}"
         case ir.Pointer(pointee, space):
             where = "" if space is ir.Space.GENERIC else f"{space.value} "
-            return f"ptr<{where}{_flags(type_, 'const', 'volatile', 'restrict', 'coherent')}{_type(pointee)}>"
+            return (
+                f"ptr<{where}{_flags(type_, 'const', 'volatile', 'restrict', 'coherent', 'may_alias')}{_type(pointee)}>"
+            )
         case ir.Array(element, count):
             return f"[{'?' if count is None else count}]{_type(element)}"
         case ir.Struct(name) | ir.NativeType(name):

@@ -76,6 +76,8 @@ class Pointer:
     restrict: bool = False
     coherent: bool = False
     """Other blocks of the same launch read what is written through it, or the reverse."""
+    may_alias: bool = False
+    """The memory behind it is also accessed as another type."""
 
 
 @dataclass(frozen=True, slots=True)

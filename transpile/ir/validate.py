@@ -55,7 +55,8 @@ class _Validator:
 
     def module(self) -> None:
         for entry in self.source.variables:
-            self.require(entry.variable.space is not ir.Space.PRIVATE, entry, "a module variable is private")
+            stored = entry.variable.space is not ir.Space.PRIVATE or bool(entry.variable.attribute)
+            self.require(stored, entry, "a module variable is private")
             if entry.init:
                 self.typed(entry.init, entry.variable.type)
         for function in self.source.functions:

@@ -1,7 +1,6 @@
 """Which files a command works on, with the options of each."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 SOURCE_SUFFIXES = (".cu", ".cuh", ".py")
-_PYTHON_KERNEL = re.compile(rb"\b(?:cuda|cupyx|rawkernel|RawKernel|RawModule|ElementwiseKernel|ReductionKernel)\b")
 
 _Patterns = tuple[Path, "GitIgnoreSpec"]
 """Patterns, and the absolute folder that they are relative to."""
@@ -144,8 +142,10 @@ def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | 
 
 
 def _is_source(path: Path) -> bool:
+    from transpile.frontends.python import mentions_kernels
+
     try:
         data = path.read_bytes()
     except OSError:
         return True  # Porting it says what is wrong, and the other files go on.
-    return read_stamp(data) is None and (path.suffix != ".py" or _PYTHON_KERNEL.search(data) is not None)
+    return read_stamp(data) is None and (path.suffix != ".py" or mentions_kernels(data))

@@ -74,7 +74,7 @@ def absolute(path: Path) -> Path:
 
 
 def combine(*layers: OptionValues) -> dict[str, Any]:
-    """Later layers replace earlier ones' single values and extend their lists, with their own folders searched first."""
+    """A later layer replaces single values and extends lists. Its include folders are searched first."""
     combined: dict[str, Any] = {}
     for layer in layers:
         for name, value in layer.items():
