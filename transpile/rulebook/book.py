@@ -1,0 +1,82 @@
+"""All the rules in force, by name."""
+
+from collections.abc import Iterable, Iterator
+
+from transpile import ir
+from transpile.rulebook.rule import Prototype, Rule, signature_of
+
+_ARITHMETIC = "((__is_arithmetic({0}) && !__is_same({0}, long double)) || __is_enum({0}))"
+_PROMOTION = "template <bool> struct __promotable {};\ntemplate <> struct __promotable<true> { typedef int type; };\n"
+
+
+class Rulebook:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        """Of two rules for one overload, the later is used."""
+        self.rules = tuple(rules)
+        self._overloads: dict[str, list[Rule]] = {}
+        for rule in self.rules:
+            for name in rule.names:
+                self._overloads.setdefault(name, []).append(rule)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._overloads
+
+    def names(self) -> list[str]:
+        """The names that CUDA code can call."""
+        return sorted(name for name, rules in self._overloads.items() if not all(rule.internal for rule in rules))
+
+    def overloads(self, name: str) -> tuple[Rule, ...]:
+        return tuple(self._overloads.get(name, ()))
+
+    def find(self, name: str, types: tuple[ir.Type, ...]) -> Rule | None:
+        """The overload for arguments of these types, which the caller then converts to its parameters'."""
+        wanted = signature_of(types)
+        candidates = [rule for rule in reversed(self.overloads(name)) if len(rule.prototype.params) == len(types)]
+        if exact := next((rule for rule in candidates if rule.prototype.signature == wanted), None):
+            return exact
+        viable = [rule for rule in candidates if all(map(_converts, wanted, rule.prototype.signature))]
+        if promoting := next((rule for rule in viable if rule.promotes and rule.uses_double), None):
+            return promoting
+        return viable[0] if len({rule.prototype.signature for rule in viable}) == 1 else None
+
+    def headers(self) -> list[str]:
+        return sorted({rule.header for rule in self.rules} - {""})
+
+    def declarations(self, header: str | None = None) -> str:
+        """C++ declarations of every built-in, or of those in one CUDA header, "" being what every file sees.
+
+        They must follow the definitions of `size_t`, the vectors and the 16-bit floats.
+        """
+        lines = dict.fromkeys(
+            line
+            for rule in self.rules
+            if header in (None, rule.header) and not rule.internal
+            for line in _declare(rule)
+        )
+        return ("" if header else _PROMOTION) + "".join(f"{line}\n" for line in lines)
+
+
+def _converts(given: ir.Type, wanted: ir.Type) -> bool:
+    numbers = ir.Bool | ir.Int | ir.Float
+    return given == wanted or (isinstance(given, numbers) and isinstance(wanted, numbers))
+
+
+def _declare(rule: Rule) -> Iterator[str]:
+    for name in rule.names:
+        prototype = rule.named(name)
+        params = ", ".join(param.spelling for param in prototype.params)
+        yield f"{prototype.returns_spelling} {name}({params});"
+    if rule.promotes and rule.uses_double:
+        yield _promoting_template(rule.prototype)
+
+
+def _promoting_template(prototype: Prototype) -> str:
+    """Takes any numbers where the prototype takes `double`. It has no body: a call of it is a built-in too."""
+    free = {param.name: f"__{param.name.upper()}" for param in prototype.params if param.type == ir.F64}
+    classes = "".join(f"class {name}, " for name in free.values())
+    condition = " && ".join(_ARITHMETIC.format(name) for name in free.values())
+    params = ", ".join(free.get(param.name, param.spelling) for param in prototype.params)
+    return (
+        f"template <{classes}typename __promotable<{condition}>::type = 0> "
+        f"{prototype.returns_spelling} {prototype.name}({params});"
+    )

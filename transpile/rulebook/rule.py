@@ -1,0 +1,106 @@
+"""A rule: one overload of a built-in, and what each target makes of it. `docs/arithmetic.md` describes the rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from transpile import ir
+from transpile.diagnostics import Span
+
+Signature = tuple[ir.Type, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Param:
+    name: str
+    type: ir.Type
+    spelling: str
+    """The type in C, which tells `long` from `long long`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prototype:
+    name: str
+    params: tuple[Param, ...]
+    returns: ir.Type
+    returns_spelling: str
+
+    @property
+    def signature(self) -> Signature:
+        return signature_of(tuple(param.type for param in self.params))
+
+    @property
+    def types(self) -> Signature:
+        return (self.returns, *(param.type for param in self.params))
+
+    def __str__(self) -> str:
+        params = ", ".join(f"{param.spelling} {param.name}" for param in self.params)
+        return f"{self.returns_spelling} {self.name}({params})"
+
+
+@dataclass(frozen=True, slots=True)
+class Translation:
+    """A C expression over the rule's parameters, or the reason why there is none."""
+
+    code: str = ""
+    support: str = ""
+    """The support template that the target's functions in `code` need."""
+    spaces: tuple[ir.Space, ...] = ()
+    """If any are given, it serves only pointers into these."""
+    refuse: str = ""
+    hint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Accuracy:
+    """How far CUDA documents that a result may be from the true one."""
+
+    ulps: float
+    absolute: float = 0.0
+    domain: tuple[float, float] | None = None
+    """Where the bounds hold, if not everywhere."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    prototype: Prototype
+    translations: Mapping[str, Translation]
+    """By target. Under `portable` is the meaning in terms of other built-ins, which serves where a target has none."""
+    span: Span
+    aliases: tuple[str, ...] = ()
+    fast: str = ""
+    """What it means under `--fast-math`, in terms of other built-ins."""
+    ptx: str = ""
+    """The instruction that OpenCL uses on NVIDIA's GPUs, from architecture `ptx_arch` on."""
+    ptx_arch: int = 0
+    lanes: ir.Vector | None = None
+    """The arguments and result are taken as this vector, and `portable` gives one component."""
+    accuracy: Accuracy | None = None
+    """None for a result that is defined bit for bit."""
+    header: str = ""
+    """The CUDA header that declares it, or empty for what every file sees."""
+    promotes: bool = False
+    """As in `<cmath>`, integer and mixed arguments choose the `double` overload."""
+    internal: bool = False
+    """CUDA has no such function. A front end or another rule uses it."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.prototype.name, *self.aliases)
+
+    @property
+    def uses_double(self) -> bool:
+        return any(holds_double(type_) for type_ in self.prototype.types)
+
+    def named(self, name: str) -> Prototype:
+        return replace(self.prototype, name=name)
+
+
+def signature_of(types: tuple[ir.Type, ...]) -> Signature:
+    """What selects an overload: the argument types, without the spaces and qualifiers of pointers."""
+    return tuple(ir.Pointer(type_.pointee) if isinstance(type_, ir.Pointer) else type_ for type_ in types)
+
+
+def holds_double(type_: ir.Type) -> bool:
+    """Whether it is `double`, or a vector of, array of or pointer to it."""
+    *_, core = ir.walk_type(type_)
+    return (core.element if isinstance(core, ir.Vector) else core) == ir.F64
