@@ -37,6 +37,7 @@ class RuleSyntaxError(ValueError):
     """Says what is wrong with the C in a rule. The caller knows where the rule is."""
 
 
+@cache
 def parse_prototype(text: str) -> Prototype:
     match _parse(f"{text};", "a C prototype"):
         case c_ast.Decl(name=str(name), type=c_ast.FuncDecl() as function):

@@ -2,8 +2,8 @@
 
 import itertools
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from string import Template
 from typing import Any, get_args
 
@@ -12,6 +12,7 @@ from transpile.diagnostics import Span, did_you_mean, reject
 from transpile.options import Target
 from transpile.rulebook.c_syntax import RuleSyntaxError, parse_prototype, parse_type
 from transpile.rulebook.rule import Accuracy, Rule, Translation
+from transpile.storage import read_text, read_toml
 
 Table = Mapping[str, Any]
 Schema = Mapping[str, tuple[type, ...]]
@@ -32,12 +33,8 @@ _KIND_NAMES: dict[type, str] = {str: "text", dict: "a table", list: "a list", bo
 _SPACES = {space.value: space for space in ir.Space if space is not ir.Space.GENERIC}
 
 
-def read_rules(file: str, text: str) -> list[Rule]:
-    try:
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        reject("E0310", Span(file, int(line[1]) if line else 0), f"this rule file is not TOML: {error}")
+def read_rules(path: Path) -> list[Rule]:
+    file, text, document = str(path), read_text(path), read_toml(path)
     _check(document, _FILE, Span(file))
     starts = [number for number, line in enumerate(text.split("\n"), 1) if re.match(r"\s*\[\[\s*rule\s*\]\]", line)]
     rules = []

@@ -82,6 +82,8 @@ class Rule:
     """As in `<cmath>`, integer and mixed arguments choose the `double` overload."""
     internal: bool = False
     """CUDA has no such function. A front end or another rule uses it."""
+    packaged: bool = False
+    """It is ours, not from a file of the user's."""
 
     @property
     def names(self) -> tuple[str, ...]:

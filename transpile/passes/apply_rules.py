@@ -1,0 +1,243 @@
+"""Replaces CUDA's built-ins with what the rules give for the target."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NoReturn, TypeVar
+
+from transpile import ir, rulebook
+from transpile.diagnostics import Span, refuse
+from transpile.ir import build, graph
+from transpile.passes.context import Context
+from transpile.passes.link_library import link_library, memory_of, variant_name
+from transpile.rulebook import Rule, Translation
+from transpile.rulebook.c_syntax import RuleSyntaxError
+from transpile.rulebook.expressions import Code, arguments_for, converted, meaning
+
+N = TypeVar("N", bound=ir.Node)
+
+_TARGET_NAMES = {"opencl": "OpenCL", "metal": "Metal", "hip": "HIP", "cuda": "CUDA"}
+_HINT_RULES = "give it a rule for this target with `--rules FILE`"
+
+
+def apply_rules(module: ir.Module, context: Context) -> ir.Module:
+    """Requires: pointers have their memory spaces, on the targets that have spaces.
+
+    Ensures: no `Builtin` remains, and each argument of one is still evaluated once.
+    """
+    return expand_builtins(use_fast_math(module, context), context)
+
+
+def has_software_doubles(context: Context) -> bool:
+    options = context.options
+    return context.target == "metal" or (
+        context.target == "opencl" and (options.software_fp64 or options.fp64 != "exact")
+    )
+
+
+def use_fast_math(module: ir.Module, context: Context) -> ir.Module:
+    """Under `--fast-math`, use the rules' fast forms. This is for the user's code: the library stays precise."""
+    if not context.options.fast_math or context.target not in ("opencl", "metal"):
+        return module
+    expander = _Expander(context, lambda _: False, module)
+    return expander.with_helpers(ir.rewrite_module(module, expander.fast_form))
+
+
+def expand_builtins(
+    module: ir.Module, context: Context, keep: Callable[[ir.Builtin], bool] = lambda _: False
+) -> ir.Module:
+    """Expand built-ins, and link the library functions that they need, until only those to keep are left."""
+    expander = _Expander(context, keep, module)
+    done: set[str] = set()
+    while pending := {function.name for function in module.functions} - done:
+        functions = tuple(expander.expand(f) if f.name in pending else f for f in module.functions)
+        module = expander.with_helpers(replace(module, functions=functions))
+        done = {function.name for function in module.functions}
+        module = link_library(module, context)
+    return replace(module, variables=tuple(map(expander.expand, module.variables)), functions=_callees_first(module))
+
+
+class _Expander:
+    def __init__(self, context: Context, keep: Callable[[ir.Builtin], bool], module: ir.Module) -> None:
+        self._context = context
+        self._book = rulebook.load(context.options.rules)
+        self._keep = keep
+        self._names = build.Names(function.name for function in module.functions)
+        self._helper_names: dict[tuple[int, Code, tuple[ir.Type, ...]], str] = {}
+        self._helpers: list[ir.Function] = []
+        self._active: list[Rule] = []
+
+    def with_helpers(self, module: ir.Module) -> ir.Module:
+        helpers, self._helpers = self._helpers, []
+        return replace(module, functions=(*helpers, *module.functions))
+
+    def expand(self, node: N) -> N:
+        return ir.rewrite(node, self._node)
+
+    def fast_form(self, node: ir.Node) -> ir.Node:
+        if isinstance(node, ir.Builtin) and (rule := self._rule(node)).fast and not rule.uses_double:
+            return self._apply(rule, Code(rule.fast), node, finish=lambda value: value)
+        return node
+
+    def _node(self, node: ir.Node) -> ir.Node:
+        match node:
+            case ir.Evaluate(ir.Convert(operand, ir.Void())) if isinstance(operand, ir.Assign | ir.Native):
+                return replace(node, expr=operand)
+            case ir.Builtin() if not self._keep(node):
+                return self._builtin(node)
+        return node
+
+    def _builtin(self, call: ir.Builtin) -> ir.Expr:
+        rule = self._rule(call)
+        if any(rule is active for active in self._active):
+            refuse("E0303", call.span, f"the rule for `{call.name}` at {rule.span} is defined by itself", _HINT_RULES)
+        if (code := self._code(rule, call)) is None:
+            args = arguments_for(rule.prototype, call.args)
+            return ir.Native(call.name, args, call.type, pure=memory_of(args) is None, span=call.span)
+        self._active.append(rule)
+        value = self._apply(rule, code, call, finish=self.expand, ptx=self._uses_ptx(rule))
+        self._active.pop()
+        return value
+
+    def _rule(self, call: ir.Builtin) -> Rule:
+        if rule := self._book.find(call.name, tuple(arg.type for arg in call.args)):
+            return rule
+        refuse("E0303", call.span, f"there is no rule for `{call.name}` with these arguments", _HINT_RULES)
+
+    def _code(self, rule: Rule, call: ir.Builtin) -> Code | None:
+        """What the call means on this target, or None where the target has CUDA's own function."""
+        target, memory = self._context.target, memory_of(call.args)
+        space = memory.space if memory else ir.Space.GENERIC
+        if call.name.startswith("atomic") and space in (ir.Space.PRIVATE, ir.Space.CONSTANT):
+            message = f"`{call.name}` is used on {space.value} memory, where CUDA has no atomics"
+            refuse("E0302", call.span, message, "use ordinary arithmetic on a thread's own variable")
+        own = rule.translations.get(target)
+        if own and own.refuse:
+            self._refuse(call, own)
+        in_software = rule.uses_double and has_software_doubles(self._context)
+        if own and (not own.spaces or space in own.spaces) and not in_software:
+            return Code(own.code, native=True, support=own.support.replace("$space", space.value))
+        if target in ("cuda", "hip") and not rule.internal and rule.packaged:
+            return None
+        if (portable := rule.translations.get("portable")) is None:
+            self._refuse(call, Translation(refuse="no rule gives it a meaning", hint=_HINT_RULES))
+        return Code(portable.code) if portable.code else self._refuse(call, portable)
+
+    def _refuse(self, call: ir.Builtin, why: Translation) -> NoReturn:
+        name = self._active[0].prototype.name if self._active else call.name
+        message = f"`{name}` cannot be ported to {_TARGET_NAMES[self._context.target]}, where {why.refuse}"
+        refuse("E0301", call.span, message, why.hint)
+
+    def _uses_ptx(self, rule: Rule) -> bool:
+        context = self._context
+        available = context.target == "opencl" and context.options.cuda_arch >= rule.ptx_arch
+        return bool(rule.ptx) and available and not (rule.uses_double and has_software_doubles(context))
+
+    def _apply(
+        self, rule: Rule, code: Code, call: ir.Builtin, finish: Callable[[ir.Expr], ir.Expr], ptx: bool = False
+    ) -> ir.Expr:
+        """The code in place of the call where that evaluates each argument once, and else in a function."""
+        args = arguments_for(rule.prototype, call.args)
+        params = tuple(
+            ir.Local(param.name, _placed(param.type, arg.type))
+            for param, arg in zip(rule.prototype.params, args, strict=True)
+        )
+        try:
+            value = _located(meaning(self._book, rule, code, params), call.span)
+        except RuleSyntaxError as error:
+            refuse("E0303", call.span, f"cannot use the rule for `{call.name}` at {rule.span}: {error}")
+        if not ptx and _fits_in_place(value, params, args):
+            given = dict(zip(params, args, strict=True))
+            value = ir.rewrite(finish(value), lambda node: given[node] if isinstance(node, ir.Local) else node)
+        else:
+            key = (id(rule), code, tuple(param.type for param in params))
+            if key not in self._helper_names:
+                self._helper_names[key] = self._add_helper(rule, params, finish(value), ptx, call.span)
+            value = ir.Call(self._helper_names[key], args, rule.prototype.returns, span=call.span)
+        return build.convert(value, ir.VOID) if call.type == ir.VOID else converted(value, call.type)
+
+    def _add_helper(self, rule: Rule, params: tuple[ir.Local, ...], value: ir.Expr, ptx: bool, span: Span) -> str:
+        prototype = rule.prototype
+        body = _statements(value) if prototype.returns == ir.VOID else (ir.Return(value),)
+        if ptx:
+            body = (ir.CompileTimeIf("defined(__NV_CL_C_VERSION)", (ir.Return(_instruction(rule, params)),), body),)
+        pointers = dict.fromkeys(replace(p.type, pointee=ir.VOID) for p in params if isinstance(p.type, ir.Pointer))
+        name = self._names.fresh(variant_name(prototype.name.lstrip("_"), *pointers))
+        variables = tuple(ir.Variable(param.name, param.type) for param in params)
+        comment = "" if rule.internal else f"CUDA's {prototype.name}."
+        self._helpers.append(ir.Function(name, variables, prototype.returns, body, comment=comment, span=span))
+        return name
+
+
+def _placed(wanted: ir.Type, given: ir.Type) -> ir.Type:
+    if isinstance(wanted, ir.Pointer) and isinstance(given, ir.Pointer):
+        return replace(wanted, space=given.space, coherent=given.coherent, volatile=given.volatile)
+    return wanted
+
+
+def _located(value: ir.Expr, span: Span) -> ir.Expr:
+    return ir.rewrite(value, lambda node: replace(node, span=span))
+
+
+def _fits_in_place(value: ir.Expr, params: tuple[ir.Local, ...], args: tuple[ir.Expr, ...]) -> bool:
+    """Whether the value evaluates each argument exactly once, before it does anything else that the order affects."""
+    nodes = list(ir.walk(value))
+    uses = Counter(node for node in nodes if isinstance(node, ir.Local))
+    ordered = any(
+        isinstance(node, ir.Select | ir.Sequence) or (isinstance(node, ir.Binary) and node.op in ir.LOGICAL)
+        for node in nodes
+    )
+    return not ordered and all(
+        uses[param] == 1 or (uses[param] == 0 and isinstance(arg, ir.Text | ir.Number))
+        for param, arg in zip(params, args, strict=True)
+    )
+
+
+def _statements(value: ir.Expr) -> ir.Body:
+    if isinstance(value, ir.Sequence):
+        return _statements(value.first) + _statements(value.second)
+    return (ir.Evaluate(value, span=value.span),)
+
+
+def _instruction(rule: Rule, params: tuple[ir.Local, ...]) -> ir.Expr:
+    """A call of the rule's PTX instruction, whose registers hold 16-bit floats and their pairs as integers."""
+    memory, returns = memory_of(params), rule.prototype.returns
+    instruction = rule.ptx.replace("$space", memory.space.value if memory else "")
+    operands = tuple(
+        ir.PointerCast(param, ir.U64) if isinstance(param.type, ir.Pointer) else _as(param, _register(param.type))
+        for param in params
+    )
+    kinds = ("address" if isinstance(type_, ir.Pointer) else _spell(_register(type_)) for type_ in rule.prototype.types)
+    support = ":".join(("ptx", instruction, *kinds))
+    name = f"tp_{instruction.replace('.', '_')}"
+    return _as(ir.Native(name, operands, _register(returns), support, pure=memory is None), returns)
+
+
+def _register(type_: ir.Type) -> ir.Int | ir.Float:
+    return type_ if isinstance(type_, ir.Int | ir.Float) else ir.Int(8 * ir.layout_of(type_, {}).size, signed=False)
+
+
+def _spell(type_: ir.Int | ir.Float) -> str:
+    if isinstance(type_, ir.Float):
+        return "float" if type_.bits == 32 else "double"
+    return ("" if type_.signed else "u") + {16: "short", 32: "int", 64: "long"}[type_.bits]
+
+
+def _as(value: ir.Expr, type_: ir.Type) -> ir.Expr:
+    return value if value.type == type_ else ir.BitCast(value, type_)
+
+
+def _callees_first(module: ir.Module) -> tuple[ir.Function, ...]:
+    """The same order, but for what has to move up to be defined before its use."""
+    by_name = module.functions_by_name()
+    ordered: dict[str, ir.Function] = {}
+
+    def place(name: str) -> None:
+        if name not in ordered:
+            for callee in graph.callees(by_name[name]):
+                place(callee)
+            ordered[name] = by_name[name]
+
+    for name in by_name:
+        place(name)
+    return tuple(ordered.values())

@@ -1,0 +1,83 @@
+"""Adds the library functions that a module calls."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+from transpile import cache, ir
+from transpile.diagnostics import Span
+from transpile.ir.build import spelling
+from transpile.passes.context import Context
+from transpile.rulebook.library import ir_name, load_library
+
+_Compile = Callable[[str, tuple[str, ...]], ir.Module]
+
+
+def link_library(module: ir.Module, context: Context) -> ir.Module:
+    """Requires: the pointers passed to one library function all have the same memory space, if they have one yet.
+
+    Ensures: every function that is called is defined. The new ones come first, may use built-ins, and have the span of
+    the user's call, so that a refusal inside one points there.
+    """
+    defined = {function.name for function in module.functions}
+    missing = [
+        node for node in ir.walk(*module.functions) if isinstance(node, ir.Call) and node.function not in defined
+    ]
+    if not missing:
+        return module
+    wanted = tuple(sorted({spelling(call.function) for call in missing}))
+    linker = _Linker(_compiled(context.compile_library, wanted), defined)
+
+    def link(node: ir.Node) -> ir.Node:
+        return linker.call(node, node.span) if isinstance(node, ir.Call) and node.function not in defined else node
+
+    functions = [ir.rewrite(function, link) for function in module.functions]
+    return replace(module, functions=(*linker.added.values(), *functions))
+
+
+def memory_of(args: tuple[ir.Expr, ...]) -> ir.Pointer | None:
+    """The type of the first pointer among the arguments."""
+    return next((arg.type for arg in args if isinstance(arg.type, ir.Pointer)), None)
+
+
+def variant_name(name: str, *pointers: ir.Pointer) -> str:
+    """A function has one copy for each choice of memory spaces."""
+    spaces = (f"_{p.space.value}{'_coherent' * p.coherent}" for p in pointers if p.space is not ir.Space.GENERIC)
+    return name + "".join(spaces)
+
+
+class _Linker:
+    def __init__(self, library: ir.Module, defined: set[str]) -> None:
+        self._originals = {spelling(function.name): function for function in library.functions}
+        self._defined = defined
+        self.added: dict[str, ir.Function] = {}
+
+    def call(self, call: ir.Call, span: Span) -> ir.Call:
+        original, memory = self._originals[spelling(call.function)], memory_of(call.args)
+        name = ir_name(variant_name(spelling(original.name), *filter(None, [memory])))
+        if name not in self._defined and name not in self.added:
+            self.added[name] = replace(self._adopted(original, memory, span), name=name)
+        return replace(call, function=name)
+
+    def _adopted(self, function: ir.Function, memory: ir.Pointer | None, span: Span) -> ir.Function:
+        def place(type_: ir.Type) -> ir.Type:
+            if memory and isinstance(type_, ir.Pointer):
+                return replace(type_, space=memory.space, coherent=memory.coherent)
+            return type_
+
+        def adopt(node: ir.Node) -> ir.Node:
+            if isinstance(node, ir.Constant):
+                node = replace(node, name=ir_name(spelling(node.name)))
+            return replace(self.call(node, span) if isinstance(node, ir.Call) else node, span=span)
+
+        return ir.rewrite(ir.retype(ir.Module((function,)), place).functions[0], adopt)
+
+
+@lru_cache(maxsize=64)
+def _compiled(compile_library: _Compile, names: tuple[str, ...]) -> ir.Module:
+    key = cache.digest("library functions", cache.tool_stamp(), *names)
+    module: ir.Module = pickle.loads(
+        cache.cached(key, lambda: pickle.dumps(compile_library(load_library().text, names)))
+    )
+    return module
