@@ -4,6 +4,7 @@
 #define __NVCC__ 1
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 8
+#define __CUDACC_VER_BUILD__ 0
 
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
@@ -12,8 +13,11 @@
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((device))
 #define __grid_constant__
+#define __inline_hint__
+#define __maxnreg__(registers)
 #define __forceinline__ __inline__ __attribute__((always_inline))
 #define __align__(n) __attribute__((aligned(n)))
+#define __builtin_align__(n) __align__(n)
 // Clang prints the length of an array evaluated, which is the only way to learn an attribute's value.
 #define __launch_bounds__(threads, ...) __attribute__((launch_bounds(sizeof(char[threads]))))
 
@@ -22,13 +26,27 @@ extern "C++" {
 #include <stddef.h>
 #include <vector_types.h>
 
-extern const __device__ uint3 threadIdx, blockIdx;
-extern const __device__ dim3 blockDim, gridDim;
-constexpr int warpSize = 32;
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
 
+// Host code uses the math functions too.
 #pragma clang force_cuda_host_device begin
 #include "builtins.h"
 #pragma clang force_cuda_host_device end
-extern "C" __device__ void __syncthreads();
-int cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, void *stream = 0);
+
+#include "execution.h"
+#include <assert.h>
+#include <limits.h>
+#include <math.h>
+#include <new>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <type_traits>
+#include <utility>
+#include <cuda_runtime.h>
 }

@@ -15,3 +15,9 @@ using ::ptrdiff_t;
 using ::size_t;
 typedef decltype(nullptr) nullptr_t;
 }
+
+namespace cuda {
+namespace std {
+using namespace ::std;
+}
+}

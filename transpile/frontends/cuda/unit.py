@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clang.cindex import Cursor, CursorKind, Index, SourceLocation, TranslationUnit, TranslationUnitLoadError
 
+from transpile import rulebook
 from transpile.diagnostics import NOWHERE, Span, refuse
 from transpile.frontends.cuda import headers, libclang
 from transpile.frontends.cuda.text import SourceFile, Token
@@ -17,10 +18,11 @@ MAX_BRACKET_DEPTH = 1024
 MAX_TEMPLATE_DEPTH = 512
 _KEEP_GOING = 0x200
 _ARGUMENTS = (
-    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-std=gnu++20"),
+    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-std=gnu++17"),
     # The same sizes and predefined macros on every machine, whatever toolkit is installed.
     *("--target=x86_64-unknown-linux-gnu", f"--cuda-path={headers.FOLDER}", "-U__CUDA_ARCH__"),
-    *("-fno-builtin", "-fno-spell-checking", "-ferror-limit=0", "-fno-char8_t", "-w"),
+    *("-U__clang__", "-U__llvm__", "-U__CUDA__", "-fgnuc-version=11"),
+    *("-fno-builtin", "-fno-spell-checking", "-ferror-limit=0", "-w"),
     *(f"-fbracket-depth={MAX_BRACKET_DEPTH}", f"-ftemplate-depth={MAX_TEMPLATE_DEPTH}"),
     # Errors to clang that nvcc accepts.
     *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-Wno-return-mismatch"),
@@ -178,7 +180,7 @@ def _parse(path: Path, options: Options, text: bytes, extra: Sequence[str]) -> T
     ]
     in_memory = [
         (str(path), text),
-        (str(headers.BUILTINS), _builtin_declarations(options).encode()),
+        (str(headers.BUILTINS), rulebook.load(options.rules).declarations().encode()),
         *(
             (str(headers.STANDARD / alias), f"#include <{name}>\n".encode())
             for alias, name in headers.aliases().items()
@@ -190,12 +192,3 @@ def _parse(path: Path, options: Options, text: bytes, extra: Sequence[str]) -> T
         return Index.create(excludeDecls=True).parse(str(path), arguments, in_memory, flags)
     except TranslationUnitLoadError:
         refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")
-
-
-def _builtin_declarations(options: Options) -> str:
-    try:
-        from transpile import rulebook
-
-        return rulebook.load(options.rules).declarations()
-    except (ImportError, AttributeError):
-        return ""

@@ -1,0 +1,34 @@
+// The functions themselves are built-ins, declared before this is read.
+#pragma once
+
+#define M_E 2.718281828459045
+#define M_LOG2E 1.4426950408889634
+#define M_LOG10E 0.4342944819032518
+#define M_LN2 0.6931471805599453
+#define M_LN10 2.302585092994046
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.5707963267948966
+#define M_PI_4 0.7853981633974483
+#define M_1_PI 0.3183098861837907
+#define M_2_PI 0.6366197723675814
+#define M_2_SQRTPI 1.1283791670955126
+#define M_SQRT2 1.4142135623730951
+#define M_SQRT1_2 0.7071067811865476
+#define MAXFLOAT 3.40282347e+38f
+#define HUGE_VAL (__builtin_huge_val())
+#define HUGE_VALF (__builtin_huge_valf())
+#define INFINITY (__builtin_huge_valf())
+#define NAN (__builtin_nanf(""))
+
+namespace std {
+using ::abs, ::acos, ::acosf, ::acosh, ::acoshf, ::asin, ::asinf, ::asinh, ::asinhf, ::atan, ::atan2, ::atan2f;
+using ::atanf, ::atanh, ::atanhf, ::cbrt, ::cbrtf, ::ceil, ::ceilf, ::copysign, ::copysignf, ::cos, ::cosf, ::cosh;
+using ::coshf, ::erf, ::erfc, ::erfcf, ::erff, ::exp, ::exp2, ::exp2f, ::expf, ::expm1, ::expm1f, ::fabs, ::fabsf;
+using ::fdim, ::fdimf, ::floor, ::floorf, ::fma, ::fmaf, ::fmax, ::fmaxf, ::fmin, ::fminf, ::fmod, ::fmodf, ::frexp;
+using ::frexpf, ::hypot, ::hypotf, ::ilogb, ::ilogbf, ::isfinite, ::isinf, ::isnan, ::ldexp, ::ldexpf, ::lgamma;
+using ::lgammaf, ::llrint, ::llrintf, ::llround, ::llroundf, ::log, ::log10, ::log10f, ::log1p, ::log1pf, ::log2;
+using ::log2f, ::logb, ::logbf, ::logf, ::lrint, ::lrintf, ::lround, ::lroundf, ::modf, ::modff, ::nearbyint;
+using ::nearbyintf, ::nextafter, ::nextafterf, ::pow, ::powf, ::remainder, ::remainderf, ::remquo, ::remquof;
+using ::rint, ::rintf, ::round, ::roundf, ::scalbn, ::scalbnf, ::signbit, ::sin, ::sinf, ::sinh, ::sinhf, ::sqrt;
+using ::sqrtf, ::tan, ::tanf, ::tanh, ::tanhf, ::tgamma, ::tgammaf, ::trunc, ::truncf;
+}
