@@ -1,0 +1,113 @@
+"""Leaves `if`, and the bodies of loops, as the only things that decide whether a waiting operation runs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from transpile import ir
+from transpile.ir import build
+from transpile.passes.execution.places import Loop
+from transpile.passes.gotos import structure_function
+
+
+def flatten(function: ir.Function, waits: Callable[[ir.Node], bool]) -> ir.Function:
+    """`waits` says whether a node holds an operation that waits for other threads.
+
+    Ensures: none is inside a `switch`, `?:`, `&&`, `||` or comma, or in the condition or step of a loop.
+    """
+    flattener = _Flattener(function, waits)
+    flat = replace(function, body=flattener.body(function.body))
+    return structure_function(flat) if any(isinstance(node, ir.Goto) for node in ir.walk(flat)) else flat
+
+
+class _Flattener:
+    def __init__(self, function: ir.Function, waits: Callable[[ir.Node], bool]) -> None:
+        self.waits = waits
+        self.names = build.Names(n.name for n in ir.walk(function) if isinstance(n, ir.Variable | ir.Label))
+
+    def body(self, body: ir.Body) -> ir.Body:
+        return tuple(flat for statement in body for flat in self.statement(statement))
+
+    def statement(self, statement: ir.Stmt) -> ir.Body:
+        if not self.waits(statement):
+            return (statement,)
+        if isinstance(statement, ir.Switch):
+            return self.body(self.switch(statement))
+        if isinstance(statement, Loop):
+            return self.loop(statement)
+        before: list[ir.Stmt] = []
+        flat = ir.map_children(
+            statement, lambda part: self.statement(part) if isinstance(part, ir.Stmt) else self.value(part, before)
+        )
+        return (*before, flat)
+
+    def value(self, expr: ir.Node, before: list[ir.Stmt]) -> ir.Node:
+        """The expression, with its conditional parts moved into `before` as statements."""
+        if not self.waits(expr):
+            return expr
+        match expr:
+            case ir.Sequence(first, second):
+                before += self.statement(ir.Evaluate(first, span=first.span))
+                return self.value(second, before)
+            case ir.Binary(ir.Op.LOGICAL_AND, left, right) if self.waits(right):
+                return self.value(ir.Select(left, right, ir.Number(0, ir.BOOL), ir.BOOL, span=expr.span), before)
+            case ir.Binary(ir.Op.LOGICAL_OR, left, right) if self.waits(right):
+                return self.value(ir.Select(left, ir.Number(1, ir.BOOL), right, ir.BOOL, span=expr.span), before)
+            case ir.Select(condition, then, otherwise, ir.Void()):
+                before += self.statement(ir.If(condition, (ir.Evaluate(then),), (ir.Evaluate(otherwise),)))
+                return ir.Convert(ir.Number(0, ir.I32), ir.VOID)
+            case ir.Select(condition, then, otherwise, type_) if self.waits(then) or self.waits(otherwise):
+                chosen = self.declare("chosen", build.zero(type_), before)
+                arms = (build.assign(chosen, then),), (build.assign(chosen, otherwise),)
+                before += self.statement(ir.If(condition, *arms, span=expr.span))
+                return chosen
+        return ir.map_children(expr, lambda part: self.value(part, before))
+
+    def declare(self, name: str, value: ir.Expr, before: list[ir.Stmt]) -> ir.Local:
+        variable = ir.Variable(self.names.fresh(name), value.type, span=value.span)
+        before.append(ir.Declare(variable, value, span=value.span))
+        return build.local(variable)
+
+    def loop(self, loop: Loop) -> ir.Body:
+        if isinstance(loop, ir.For) and any(map(self.waits, loop.init)):
+            return (ir.Block(self.body((*loop.init, replace(loop, init=())))),)
+        step = loop.step if isinstance(loop, ir.For) else None
+        if not any(part and self.waits(part) for part in (loop.condition, step)):
+            return (replace(loop, body=self.body(loop.body)),)
+        test = (ir.If(build.logical_not(loop.condition), (ir.Break(),)),) if loop.condition else ()
+        body = self.retarget(loop.body, ir.Continue, "next")
+        body = (
+            (*body, *test) if isinstance(loop, ir.DoWhile) else (*test, *body, *([ir.Evaluate(step)] if step else []))
+        )
+        return (ir.For(loop.init if isinstance(loop, ir.For) else (), None, None, self.body(body), span=loop.span),)
+
+    def switch(self, switch: ir.Switch) -> ir.Body:
+        """A chain of `if`s, each of which runs if its label matches or the one before it ran."""
+        head: list[ir.Stmt] = []
+        selector = self.declare("selector", switch.value, head)
+        entered = self.declare("entered", ir.Number(0, ir.BOOL), head)
+        unmatched: ir.Expr = ir.Number(1, ir.BOOL)
+        for label in (case.label for case in switch.cases if case.label):
+            unmatched = build.binary(ir.Op.LOGICAL_AND, unmatched, build.binary(ir.Op.NE, selector, label))
+        chain: list[ir.Stmt] = []
+        for case in switch.cases:
+            matches = build.binary(ir.Op.EQ, selector, case.label) if case.label else unmatched
+            chain.append(build.assign(entered, build.binary(ir.Op.LOGICAL_OR, entered, matches)))
+            # C++ lets a later case use a variable only if it was declared with no initialiser.
+            shared = [s for s in case.body if isinstance(s, ir.Declare) and s.init is None]
+            head += shared
+            chain.append(ir.If(entered, tuple(s for s in case.body if s not in shared), span=case.span))
+        return (*head, *self.retarget(tuple(chain), ir.Break, "switch_end"))
+
+    def retarget(self, body: ir.Body, jump: type[ir.Break | ir.Continue], name: str) -> ir.Body:
+        """The body in a scope of its own, with its `break`s or `continue`s going to the end of that scope."""
+        label = self.names.fresh(name)
+
+        def redirect(node: ir.Node) -> ir.Node:
+            if isinstance(node, jump):
+                return ir.Goto(label, span=node.span)
+            captures = isinstance(node, Loop | ir.Expr) or (isinstance(node, ir.Switch) and jump is ir.Break)
+            return node if captures else ir.map_children(node, redirect)
+
+        block = ir.Block(body)
+        redirected = ir.map_children(block, redirect)
+        return (block,) if redirected is block else (redirected, ir.Label(label))

@@ -1,0 +1,447 @@
+"""Predication of one function.
+
+The walk keeps a stack of regions: the function, and each loop, loop body and branch that holds a waiting operation.
+A region gets a mask only when it turns out to need one, and that can change what came before it, as can a variable
+that starts to vary late in a loop. So the walk is repeated until it learns nothing new.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Literal
+
+from transpile import ir
+from transpile.ir import build
+from transpile.options import Target
+from transpile.passes.execution import operations
+from transpile.passes.execution.guarded_body import GuardedBody
+from transpile.passes.execution.operations import Company
+from transpile.passes.execution.places import Jump, Loop, Write, escaping_jumps
+from transpile.passes.execution.termination import surely_ends
+from transpile.passes.execution.uniformity import Uniformity, Varying, is_positive
+from transpile.passes.gotos import structure_function
+
+TRUE, FALSE = ir.Number(1, ir.BOOL), ir.Number(0, ir.BOOL)
+REMARK = "All threads run this in step, so that each reaches every barrier. Flags say which of them take part."
+
+Role = Literal["active", "looping", "working", "taken", "not_taken"]
+"""A kind of region, and the name of its mask: the function, a loop, one round of a loop, and the arms of an `if`."""
+Callee = tuple[str, bool, frozenset[str]]
+"""A function that waits, whether it is called under a mask, and which of its parameters vary."""
+
+_LEFT_BY: dict[type, Role] = {ir.Return: "active", ir.Break: "looping", ir.Continue: "working"}
+
+
+class Calls:
+    """Which code waits for other threads, directly or through calls."""
+
+    def __init__(self, module: ir.Module, target: Target) -> None:
+        self.target = target
+        self.masked_names: dict[str, str] = {}
+        self._functions: dict[str, Company] = {}
+        self._known: dict[int, tuple[ir.Node, Company]] = {}
+        for function in module.functions:
+            self._functions[function.name] = self.company(function)
+
+    def own_company(self, node: ir.Node) -> Company:
+        return self._functions[node.function] if isinstance(node, ir.Call) else operations.company(node, self.target)
+
+    def company(self, node: ir.Node) -> Company:
+        if id(node) not in self._known:  # The entry holds the node, so that its id is not reused.
+            self._known[id(node)] = node, max([self.own_company(node), *map(self.company, ir.children(node))])
+        return self._known[id(node)][1]
+
+
+def mask_function(
+    function: ir.Function, analysis: Uniformity, calls: Calls, varying: Varying, *, masked: bool
+) -> tuple[ir.Function | None, list[Callee]]:
+    """The predicated function, or None if it needs no change. A `masked` one takes its callers' mask first."""
+    walk = _Walk(function, analysis, calls, masked=masked)
+    while True:
+        known = walk.knowledge()
+        result = walk.run(varying)
+        if walk.knowledge() == known:
+            break
+    if any(isinstance(node, ir.Goto) for node in ir.walk(result)):
+        result = structure_function(result)
+    return result if walk.masks else None, walk.callees
+
+
+@dataclass(slots=True)
+class _Region:
+    node: ir.Node
+    role: Role
+    declared: set[str] = field(default_factory=set)
+
+
+class _Walk:
+    def __init__(self, function: ir.Function, analysis: Uniformity, calls: Calls, *, masked: bool) -> None:
+        self.function, self.calls, self.masked = function, calls, masked
+        self.facts = analysis.facts(function.name)
+        self.taken_names = [node.name for node in ir.walk(function) if isinstance(node, ir.Variable)]
+        self.mask_names = build.Names(self.taken_names)
+        self.masks: dict[tuple[int, Role], ir.Local] = {}
+        self.carried: dict[int, Varying] = {}
+        """For each loop, the variables that vary where it goes round again or is left."""
+        self.result: ir.Local | None = None
+        if masked:
+            self.require_mask(_Region(function, "active"))
+
+    def knowledge(self) -> tuple[int, int, bool]:
+        return len(self.masks), sum(map(len, self.carried.values())), self.result is None
+
+    def run(self, varying: Varying) -> ir.Function:
+        function = self.function
+        self.names = build.Names(self.taken_names)
+        self.varying = set(varying)
+        self.callees: list[Callee] = []
+        self.regions = [_Region(function, "active", {param.name for param in function.params})]
+        mask = self.mask_of(self.regions[0])
+        if self.masked and mask:
+            self.varying.add(mask.name)
+        body = self.body(function.body, Company.NONE)
+        if function.returns != ir.VOID and not any(isinstance(statement, ir.Return) for statement in body):
+            body += (ir.Return(self.result or build.zero(function.returns)),)
+        if self.result:
+            body = (_declare(self.result, build.zero(function.returns)), *body)
+        if self.masked and mask:
+            params = (ir.Variable(mask.name, ir.BOOL), *function.params)
+            return replace(function, name=self.calls.masked_names[function.name], params=params, body=body)
+        return replace(function, body=(ir.Comment(REMARK), *([_declare(mask, TRUE)] if mask else []), *body))
+
+    # Regions and their masks
+
+    def mask_of(self, region: _Region) -> ir.Local | None:
+        return self.masks.get((id(region.node), region.role))
+
+    def require_mask(self, region: _Region) -> ir.Local:
+        key = id(region.node), region.role
+        if key not in self.masks:
+            self.masks[key] = ir.Local(self.mask_names.fresh(region.role), ir.BOOL)
+        return self.masks[key]
+
+    def guarding_depth(self) -> int | None:
+        """The innermost region whose mask may be false here. A mask is never true where an outer one is false."""
+        masks = [self.mask_of(region) for region in self.regions]
+        return max((depth for depth, mask in enumerate(masks) if mask and mask.name in self.varying), default=None)
+
+    def guard(self) -> ir.Local | None:
+        depth = self.guarding_depth()
+        return None if depth is None else self.mask_of(self.regions[depth])
+
+    @contextmanager
+    def inside(self, region: _Region) -> Iterator[None]:
+        self.regions.append(region)
+        yield
+        self.regions.pop()
+
+    # Statements
+
+    def body(self, body: ir.Body, after: Company) -> ir.Body:
+        """`after` is what the function may still wait for once this body is done."""
+        out = GuardedBody()
+        ahead = list(accumulate(map(self.calls.company, reversed(body)), max, initial=Company.NONE))[::-1]
+        last_jump = max((i for i, s in enumerate(body) if self.jumps_to_mask(s, max(after, ahead[i + 1]))), default=-1)
+        for position, statement in enumerate(body):
+            later = max(after, ahead[position + 1])
+            guard = self.guard()
+            if isinstance(statement, ir.Comment):
+                out.comment(statement)
+            elif self.calls.company(statement):
+                self.waiting(statement, later, out)
+            else:
+                self.plain(statement, later, out, last_run=not ahead[position] and position > last_jump)
+            may_leave = body is self.function.body and later is Company.WARP and self.function.returns == ir.VOID
+            if may_leave and not guard and (mask := self.guard()):
+                out.add(ir.If(build.logical_not(_ask(operations.WARP_NEEDS, mask)), (ir.Return(),)))
+        return out.finish()
+
+    def plain(self, statement: ir.Stmt, later: Company, out: GuardedBody, *, last_run: bool = False) -> None:
+        """A statement that every thread may run or skip as it likes. In the `last_run`, one guard ends the body."""
+        guard = self.guard()
+        if guard and isinstance(statement, ir.Return) and self.all_may_return(statement):
+            out.add(statement)
+        elif isinstance(statement, ir.Declare) and not (guard and last_run):
+            out.add(self.declaration(statement, guard))
+        elif isinstance(statement, ir.DeclareConstant):
+            out.add(statement, guard=guard if last_run else None)
+        elif isinstance(statement, ir.Evaluate) and not (guard and last_run) and self.all_may_run(statement.expr):
+            self.track(statement.expr)
+            out.add(statement)
+        else:
+            jumps_vary = self.facts.absorb(statement, self.varying, guarded=guard is not None)
+            if (guard or jumps_vary) and (jumps := self.jumps_to_mask(statement, later)):
+                out.add(*self.mask_jumps(statement, jumps), guard=guard)
+                out.end_guard()
+            else:
+                out.add(statement, guard=guard)
+            if any(escaping_jumps(statement)):
+                self.carry()
+
+    def all_may_return(self, statement: ir.Return) -> bool:
+        """Outside every loop and masked branch, threads that take no part have nothing left to do either."""
+        return len(self.regions) == 1 and self.result is None and self.facts.is_harmless(statement)
+
+    def declaration(self, statement: ir.Declare, guard: ir.Expr | None) -> ir.Declare:
+        """All threads declare a variable. Those that take no part give it zero, since they may pass it on."""
+        variable, init = statement.variable, statement.init
+        self.regions[-1].declared.add(variable.name)
+        if init:
+            init = self.only_if(guard, init)
+            self.facts.absorb(init, self.varying)
+        elif variable.space is ir.Space.PRIVATE and not isinstance(variable.type, ir.Array):
+            init = build.zero(variable.type)
+        self.set_varying(variable.name, init is not None and self.facts.varies(init, self.varying))
+        return replace(statement, init=init)
+
+    def only_if(self, guard: ir.Expr | None, value: ir.Expr) -> ir.Expr:
+        if guard is None or self.facts.is_harmless(value):
+            return value
+        if isinstance(value, ir.Construct):
+            return replace(value, items=tuple(self.only_if(guard, item) for item in value.items))
+        return _when(guard, value)
+
+    def all_may_run(self, expr: ir.Expr) -> bool:
+        """Whether threads that take no part can run an assignment too, which keeps its variable the same in all."""
+        depth = self.guarding_depth()
+        if depth is None:
+            return True
+        if not isinstance(expr, Write) or not isinstance(expr.target, ir.Local):
+            return False
+        if not any(expr.target.name in region.declared for region in self.regions[depth:]):
+            return False  # They would see the change when they next take part.
+        if isinstance(expr, ir.Update) and expr.op in (ir.Op.DIV, ir.Op.REM) and not is_positive(expr.value):
+            return False
+        harmless = all(map(self.facts.is_harmless, ir.children(expr)))
+        return harmless and not self.facts.varies(expr, self.varying)
+
+    def track(self, expr: ir.Expr) -> None:
+        """Note the effects of an expression that all threads evaluate."""
+        self.facts.absorb(expr, self.varying)
+        if isinstance(expr, ir.Assign) and isinstance(expr.target, ir.Local):
+            self.set_varying(expr.target.name, self.facts.varies(expr.value, self.varying))
+
+    def set_varying(self, name: str, varies: bool) -> None:
+        (self.varying.add if varies else self.varying.discard)(name)
+
+    def carry(self) -> None:
+        """What varies here also varies at the head of the innermost loop, and after it."""
+        if loop := next((region.node for region in reversed(self.regions) if region.role == "looping"), None):
+            self.carried.setdefault(id(loop), set()).update(self.varying)
+
+    # Jumps
+
+    def jumps_to_mask(self, statement: ir.Stmt, later: Company) -> list[Jump]:
+        """The jumps out of a statement that would skip a waiting operation."""
+        return [jump for jump in escaping_jumps(statement) if later or not isinstance(jump, ir.Return)]
+
+    def mask_jumps(self, statement: ir.Stmt, jumps: list[Jump]) -> ir.Body:
+        """A jump becomes clearing the masks of the regions that it leaves, and skipping the rest of the statement."""
+        label = ir.Label(self.names.fresh("leave"))
+        last = {id(node) for node in _final_statements((statement,))}
+        leaving = {id(jump) for jump in jumps}
+
+        def replace_jump(node: ir.Node) -> ir.Node | ir.Body:
+            if isinstance(node, Jump) and id(node) in leaving:
+                return (*self.leave(node), *([] if id(node) in last else [ir.Goto(label.name)]))
+            return node if isinstance(node, ir.Expr) else ir.map_children(node, replace_jump)
+
+        body = ir.map_children(ir.Block((statement,)), replace_jump).body
+        return body if leaving <= last else (*body, label)
+
+    def leave(self, jump: Jump) -> Iterator[ir.Stmt]:
+        if isinstance(jump, ir.Return) and jump.value:
+            if jump.value.type == ir.VOID:
+                yield ir.Evaluate(jump.value)
+            else:
+                self.result = self.result or ir.Local(self.mask_names.fresh("result"), self.function.returns)
+                yield build.assign(self.result, jump.value)
+        start = max(depth for depth, region in enumerate(self.regions) if region.role == _LEFT_BY[type(jump)])
+        cleared: ir.Expr = FALSE
+        for region in self.regions[start:]:
+            needed = region is self.regions[start] or region.role == "looping"
+            if mask := self.require_mask(region) if needed else self.mask_of(region):
+                self.varying.add(mask.name)
+                cleared = ir.Assign(mask, cleared, ir.BOOL, span=jump.span)
+        yield ir.Evaluate(cleared, span=jump.span)
+
+    # Statements that wait
+
+    def waiting(self, statement: ir.Stmt, later: Company, out: GuardedBody) -> None:
+        guard = self.guard()
+        match statement:
+            case ir.Block(body):
+                out.add(replace(statement, body=self.body(body, later)))
+            case ir.If(condition):
+                self.branch(statement, self.lift(condition, guard, out), later, out)
+            case ir.For() | ir.While() | ir.DoWhile():
+                out.add(self.loop(statement, max(later, self.calls.company(statement))))
+            case ir.Evaluate(call) if guard and self.calls.own_company(call):
+                out.add(replace(statement, expr=self.masked_call(call, guard, out)))
+            case ir.Declare(variable, call) if guard and call and self.calls.own_company(call):
+                out.add(replace(statement, init=self.masked_call(call, guard, out)))
+                self.regions[-1].declared.add(variable.name)
+                self.set_varying(variable.name, call_varies(call))
+            case _:
+                self.plain(ir.map_children(statement, lambda part: self.lift(part, guard, out)), later, out)
+
+    def lift(self, expr: ir.Expr, guard: ir.Local | None, out: GuardedBody) -> ir.Expr:
+        """Under a guard, move each waiting call into a statement of its own that all threads run."""
+        if not self.calls.company(expr):
+            return expr
+        if guard is None:
+            self.facts.absorb(expr, self.varying)
+            for call in ir.walk(expr):
+                if isinstance(call, ir.Call) and self.calls.own_company(call):
+                    self.callees.append((call.function, False, self.facts.varying_params(call, self.varying)))
+            return expr
+        if not self.calls.own_company(expr):
+            return ir.map_children(expr, lambda part: self.lift(part, guard, out))
+        masked = self.masked_call(expr, guard, out)
+        if expr.type == ir.VOID:
+            out.add(ir.Evaluate(masked, span=expr.span))
+            return ir.Convert(ir.Number(0, ir.I32), ir.VOID)
+        value = ir.Variable(self.names.fresh("received"), expr.type, const=True, span=expr.span)
+        out.add(ir.Declare(value, masked, span=expr.span))
+        self.set_varying(value.name, call_varies(expr))
+        return build.local(value)
+
+    def masked_call(self, call: ir.Expr, guard: ir.Local, out: GuardedBody) -> ir.Expr:
+        assert isinstance(call, ir.Call | ir.Builtin)
+        args = [self.lift(arg, guard, out) for arg in call.args]
+        for arg in args:
+            self.facts.absorb(arg, self.varying, guarded=True)
+        if isinstance(call, ir.Call):
+            passed = replace(call, args=tuple(self.only_if(guard, arg) for arg in args))
+            self.callees.append((call.function, True, self.facts.varying_params(passed, self.varying)))
+            return replace(passed, function=self.calls.masked_names[call.function], args=(guard, *passed.args))
+        if not args:
+            return call
+        # The first argument is a warp mask, or a barrier's vote.
+        first = _when(guard, args[0], ir.Number(1, args[0].type) if call.name == "__syncthreads_and" else None)
+        return replace(call, args=(first, *(self.only_if(guard, arg) for arg in args[1:])))
+
+    def branch(self, statement: ir.If, condition: ir.Expr, later: Company, out: GuardedBody) -> None:
+        guard = self.guard()
+        self.facts.absorb(condition, self.varying, guarded=guard is not None)
+        if not self.facts.varies(condition, self.varying) and (guard is None or self.facts.is_harmless(condition)):
+            before = set(self.varying)
+            then = self.body(statement.then, later)
+            self.varying, after_then = before, self.varying
+            otherwise = self.body(statement.otherwise, later)
+            self.varying |= after_then
+            out.add(replace(statement, condition=condition, then=then, otherwise=otherwise))
+            return
+        taken = _Region(statement, "taken")
+        arms = [(taken, condition, statement.then, max(later, self.calls.company(ir.Block(statement.otherwise))))]
+        if statement.otherwise:
+            not_taken = build.logical_not(self.require_mask(taken))
+            arms.append((_Region(statement, "not_taken"), not_taken, statement.otherwise, later))
+        for region, holds, _, _ in arms:
+            out.add(_declare(self.require_mask(region), _both(guard, holds)))
+        for region, _, arm, after in arms:
+            mask = self.require_mask(region)
+            self.varying.add(mask.name)
+            with self.inside(region):
+                body = self.body(arm, after)
+            company = self.calls.company(ir.Block(arm))
+            if company is Company.WARP:
+                out.add(ir.If(_ask(operations.WARP_NEEDS, mask), body, span=statement.span))
+            else:
+                out.add(
+                    *([ir.Block(body)] if any(isinstance(s, ir.Declare | ir.DeclareConstant) for s in body) else body)
+                )
+
+    def loop(self, loop: Loop, later: Company) -> ir.Stmt:
+        start = GuardedBody()
+        for statement in loop.init if isinstance(loop, ir.For) else ():
+            self.plain(statement, later, start)
+        init, entry_guard = start.finish(), self.guard()
+        self.varying |= self.carried.get(id(loop), set())
+        region = _Region(loop, "looping")
+        step = loop.step if isinstance(loop, ir.For) else None
+        if loop.condition:
+            self.facts.absorb(loop.condition, self.varying)
+        if not self.all_go_round_alike(loop, step):
+            self.require_mask(region)
+        with self.inside(region):
+            if mask := self.mask_of(region):
+                self.varying.add(mask.name)
+            if mask and loop.condition:
+                self.facts.absorb(loop.condition, self.varying, guarded=True)
+            self.carry()
+            body = self.round(loop, later)
+            if step:
+                self.facts.absorb(step, self.varying, guarded=mask is not None)
+            self.carry()
+        self.varying |= self.carried[id(loop)]
+        if mask:
+            again = mask if loop.condition in (None, TRUE) else ir.Assign(mask, _both(mask, loop.condition), ir.BOOL)
+            if self.calls.company(loop) is Company.WARP:
+                test = _ask(operations.WARP_REPEATS, again)
+            else:
+                test = build.convert(ir.Builtin("__syncthreads_or", (build.convert(again, ir.I32),), ir.I32), ir.BOOL)
+            body += (ir.If(mask, (ir.Evaluate(step),)),) if step else ()
+            rounds = ir.DoWhile(body, test) if isinstance(loop, ir.DoWhile) else ir.While(test, body)
+            return ir.Block((*init, _declare(mask, entry_guard or TRUE), replace(rounds, span=loop.span)))
+        if not isinstance(loop, ir.For):
+            return replace(loop, body=body)
+        if all(isinstance(statement, ir.Declare | ir.Evaluate) for statement in init):
+            return replace(loop, init=init, body=body)
+        return ir.Block((*init, replace(loop, init=(), body=body)))
+
+    def all_go_round_alike(self, loop: Loop, step: ir.Expr | None) -> bool:
+        if loop.condition and self.facts.varies(loop.condition, self.varying):
+            return False
+        if self.guard() is None:
+            return True
+        # Under a guard the loop may be run where the original never ran it, and must end there too.
+        if not (loop.condition and step and surely_ends(loop)):
+            return False
+        return self.facts.is_harmless(loop.condition) and self.all_may_run(step)
+
+    def round(self, loop: Loop, later: Company) -> ir.Body:
+        region, guard = _Region(loop, "working"), self.guard()
+        if mask := self.mask_of(region):
+            self.set_varying(mask.name, guard is not None)
+        with self.inside(region):
+            body = self.body(loop.body, later)
+        return (_declare(mask, guard or TRUE), *body) if mask else body
+
+
+def call_varies(call: ir.Expr) -> bool:
+    """Whether a waiting call under a mask can give threads different results."""
+    return not (isinstance(call, ir.Builtin) and call.name in operations.BARRIERS)
+
+
+def _declare(variable: ir.Local, value: ir.Expr) -> ir.Declare:
+    return ir.Declare(ir.Variable(variable.name, variable.type), value, span=value.span)
+
+
+def _both(guard: ir.Expr | None, condition: ir.Expr | None) -> ir.Expr:
+    assert condition
+    return build.binary(ir.Op.LOGICAL_AND, guard, condition) if guard else condition
+
+
+def _when(guard: ir.Expr, value: ir.Expr, otherwise: ir.Expr | None = None) -> ir.Expr:
+    if value.type == ir.BOOL and otherwise is None:
+        return _both(guard, value)
+    return ir.Select(guard, value, otherwise or build.zero(value.type), value.type, span=value.span)
+
+
+def _ask(question: str, mask: ir.Expr) -> ir.Expr:
+    return ir.Builtin(question, (mask,), ir.BOOL)
+
+
+def _final_statements(body: ir.Body) -> Iterator[ir.Stmt]:
+    """The statements after which nothing more of a body runs."""
+    match next((statement for statement in reversed(body) if not isinstance(statement, ir.Comment)), None):
+        case ir.If(_, then, otherwise):
+            yield from (*_final_statements(then), *_final_statements(otherwise))
+        case ir.Block(inner):
+            yield from _final_statements(inner)
+        case None:
+            pass
+        case last:
+            yield last

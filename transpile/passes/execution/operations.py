@@ -1,0 +1,67 @@
+"""CUDA's barriers, fences and warp operations, and the few of our own that these passes use among themselves."""
+
+from dataclasses import replace
+from enum import IntEnum
+
+from transpile import ir
+from transpile.options import Target
+
+BARRIERS = frozenset({"__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or"})
+FENCES = frozenset({"__threadfence", "__threadfence_block", "__threadfence_system"})
+SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
+VOTES = frozenset({"__ballot_sync", "__any_sync", "__all_sync"})
+MATCHES = frozenset({"__match_any_sync", "__match_all_sync"})
+REDUCTIONS = frozenset(f"__reduce_{op}_sync" for op in ("add", "min", "max", "and", "or", "xor"))
+WARP_OPERATIONS = SHUFFLES | VOTES | MATCHES | REDUCTIONS | {"__syncwarp", "__activemask"}
+"""After `with_masks`, the first argument of each is a mask. A thread that passes 0 takes no part."""
+MASKLESS = frozenset(name.removesuffix("_sync") for name in SHUFFLES | VOTES)
+GRID_SYNC = "__grid_sync"
+ALL = BARRIERS | FENCES | WARP_OPERATIONS | MASKLESS | {GRID_SYNC, "__laneid", "__nanosleep"}
+
+CONVERGED = "__converged"
+"""A mask that names at least the lanes that are here together, and waits for no others."""
+WARP_NEEDS = "__warp_needs"
+"""Whether this thread must go through a region, given whether it takes part: others may need it at a barrier."""
+WARP_REPEATS = "__warp_repeats"
+"""Whether this thread must go round a loop again, given whether it takes part."""
+
+FULL_MASK = ir.Number(0xFFFFFFFF, ir.U32, "0xffffffff")
+
+
+class Company(IntEnum):
+    """Who must reach an operation together on the target."""
+
+    NONE = 0
+    WARP = 1
+    """The whole warp on Metal. On OpenCL the whole block, unless the device has warps of its own."""
+    BLOCK = 2
+
+
+def company(node: ir.Node, target: Target) -> Company:
+    if not isinstance(node, ir.Builtin):
+        return Company.NONE
+    if node.name in BARRIERS:
+        return Company.BLOCK
+    gathers = node.name in WARP_OPERATIONS if target == "opencl" else node.name == "__syncwarp"
+    return Company.WARP if gathers else Company.NONE
+
+
+def waits_for_threads(node: ir.Node) -> bool:
+    return isinstance(node, ir.Builtin) and any(node.name in names for names in (BARRIERS, WARP_OPERATIONS, MASKLESS))
+
+
+def converged() -> ir.Expr:
+    return ir.Builtin(CONVERGED, (), ir.U32)
+
+
+def with_masks(module: ir.Module) -> ir.Module:
+    """Give a mask to the warp operations that have none."""
+
+    def add_mask(node: ir.Node) -> ir.Node:
+        if isinstance(node, ir.Builtin) and node.name in MASKLESS:
+            return replace(node, name=f"{node.name}_sync", args=(converged(), *node.args))
+        if isinstance(node, ir.Builtin) and node.name == "__activemask":
+            return replace(node, args=(FULL_MASK,))
+        return node
+
+    return ir.rewrite_module(module, add_mask)

@@ -1,0 +1,100 @@
+"""Small questions about the memory that an expression touches."""
+
+from collections.abc import Iterator
+
+from transpile import ir
+
+Write = ir.Assign | ir.Update | ir.Step
+Loop = ir.For | ir.While | ir.DoWhile
+Jump = ir.Break | ir.Continue | ir.Return
+
+
+def enclosing(place: ir.Expr) -> ir.Expr:
+    """The variable, or the access through a pointer, that a place is a part of."""
+    while isinstance(place, ir.Member) or (isinstance(place, ir.Index) and isinstance(place.base.type, ir.Array)):
+        place = place.base
+    return place
+
+
+def pointer_of(place: ir.Expr) -> ir.Expr | None:
+    """The pointer through which a place is reached."""
+    whole = enclosing(place)
+    return whole.pointer if isinstance(whole, ir.Deref) else whole.base if isinstance(whole, ir.Index) else None
+
+
+def address_parts(place: ir.Expr) -> Iterator[ir.Expr]:
+    """The values that are computed to find a place."""
+    while isinstance(place, ir.Member | ir.Index):
+        if isinstance(place, ir.Index):
+            yield place.index
+            if isinstance(place.base.type, ir.Pointer):
+                yield place.base
+                return
+        place = place.base
+    if isinstance(place, ir.Deref):
+        yield place.pointer
+    elif not isinstance(place, ir.Local | ir.Global):
+        yield place
+
+
+def variables_of(module: ir.Module, function: ir.Function) -> dict[tuple[type, str], ir.Variable]:
+    """What each `Local` and `Global` of a function refers to, by the node's class and name."""
+    found: dict[tuple[type, str], ir.Variable] = {(ir.Global, v.variable.name): v.variable for v in module.variables}
+    return found | {(ir.Local, node.name): node for node in ir.walk(function) if isinstance(node, ir.Variable)}
+
+
+def is_volatile(place: ir.Node, variables: dict[tuple[type, str], ir.Variable]) -> bool:
+    """Whether a place is volatile memory that other threads can reach."""
+    if not isinstance(place, ir.Local | ir.Global | ir.Deref | ir.Index | ir.Member):
+        return False
+    whole = enclosing(place)
+    if isinstance(whole, ir.Local | ir.Global):
+        variable = variables[type(whole), whole.name]
+        return variable.volatile and variable.space is not ir.Space.PRIVATE
+    pointer = pointer_of(whole)
+    return pointer is not None and isinstance(pointer.type, ir.Pointer) and pointer.type.volatile
+
+
+def volatile_reads(node: ir.Node, variables: dict[tuple[type, str], ir.Variable]) -> Iterator[ir.Expr]:
+    """The volatile places whose contents a node reads."""
+    pending = [node]
+    while pending:
+        match inner := pending.pop():
+            case ir.AddressOf(place) | ir.Decay(place):
+                pending.extend(address_parts(place))
+            case ir.Assign(place, value):
+                pending.extend((*address_parts(place), value))
+            case _ if isinstance(inner, ir.Expr) and is_volatile(inner, variables):
+                yield inner
+                pending.extend(address_parts(inner))
+            case _:
+                pending.extend(ir.children(inner))
+
+
+def escaping_jumps(statement: ir.Node, *, in_loop: bool = False, in_switch: bool = False) -> Iterator[Jump]:
+    """The jumps that leave a statement."""
+    if isinstance(statement, Jump):
+        caught = in_loop or (in_switch and isinstance(statement, ir.Break))
+        if isinstance(statement, ir.Return) or not caught:
+            yield statement
+        return
+    in_loop, in_switch = in_loop or isinstance(statement, Loop), in_switch or isinstance(statement, ir.Switch)
+    for child in ir.children(statement):
+        if not isinstance(child, ir.Expr):
+            yield from escaping_jumps(child, in_loop=in_loop, in_switch=in_switch)
+
+
+def assignments(node: ir.Node, controls: tuple[ir.Expr, ...] = ()) -> Iterator[tuple[ir.Node, tuple[ir.Expr, ...]]]:
+    """Each write, declaration and jump in a node, with the conditions inside that node that decide whether it runs."""
+    if isinstance(node, Write | ir.Declare | ir.Goto | Jump):
+        yield node, controls
+    deciding: ir.Expr | None = None
+    if isinstance(node, ir.If | ir.Select | Loop):
+        deciding = node.condition
+    elif isinstance(node, ir.Switch):
+        deciding = node.value
+    elif isinstance(node, ir.Binary) and node.op in ir.LOGICAL:
+        deciding = node.left
+    for child in ir.children(node):
+        once = child is deciding and not isinstance(node, Loop)
+        yield from assignments(child, controls if once or deciding is None else (*controls, deciding))

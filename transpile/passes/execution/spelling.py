@@ -1,0 +1,169 @@
+"""Turns barriers, fences and warp operations into the target's own functions and our support code.
+
+A warp operation takes one more argument than in CUDA. On Metal it is the lane. On OpenCL it is the block's scratch
+memory, through which lanes talk on a device that has no warps.
+"""
+
+from dataclasses import replace
+
+from transpile import ir
+from transpile.ir import build
+from transpile.ir.graph import functions_reaching
+from transpile.options import Target
+from transpile.passes.execution import operations
+
+MAX_THREADS = 1024
+WARP_SIZE = 32
+
+_SPELLED: dict[ir.Type, str] = {ir.I32: "int", ir.U32: "uint", ir.F32: "float", ir.I64: "long", ir.U64: "ulong"}
+_WARP = ir.NativeType("tp_warp", 16, 8, "warp")
+_BOTH_MEMORIES = {
+    "opencl": "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
+    "metal": "metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device",
+}
+
+
+def spell_for_cuda(module: ir.Module) -> ir.Module:
+    def spell(node: ir.Node) -> ir.Node:
+        if not isinstance(node, ir.Builtin) or node.name not in operations.ALL:
+            return node
+        if node.name == "__laneid":
+            return _lane_from_thread_index()
+        if node.name == operations.GRID_SYNC:
+            return ir.Native("cooperative_groups::this_grid().sync", (), ir.VOID, "grid_sync", False, span=node.span)
+        return ir.Native(node.name, node.args, node.type, pure=False, span=node.span)
+
+    return ir.rewrite_module(module, spell)
+
+
+def spell_operations(module: ir.Module, target: Target) -> ir.Module:
+    speller = _Speller(module, target)
+    functions = tuple(speller.function(function) for function in module.functions)
+    added = tuple(ir.ModuleVariable(variable) for variable in speller.variables.values())
+    return replace(module, functions=functions, variables=(*module.variables, *added))
+
+
+def _lane_from_thread_index() -> ir.Expr:
+    rank: ir.Expr = ir.ThreadIndex("threadIdx", 2)
+    for axis in (1, 0):
+        rank = build.binary(ir.Op.MUL, rank, ir.ThreadIndex("blockDim", axis))
+        rank = build.binary(ir.Op.ADD, rank, ir.ThreadIndex("threadIdx", axis))
+    return build.binary(ir.Op.REM, rank, ir.Number(WARP_SIZE, ir.U32))
+
+
+def _support(name: str, args: tuple[ir.Expr, ...], type_: ir.Type, template: str = "") -> ir.Expr:
+    return ir.Native(f"tp_{name}", args, type_, template or name, pure=False)
+
+
+class _Speller:
+    def __init__(self, module: ir.Module, target: Target) -> None:
+        self.target = target
+        self.module_names = build.Names(entry.variable.name for entry in module.variables)
+        self.variables: dict[str, ir.Variable] = {}
+        self.need_scratch = functions_reaching(module, self.uses_scratch)
+        self.scratch: ir.Expr | None = None
+
+    def uses_scratch(self, node: ir.Node) -> bool:
+        exchanges = operations.WARP_OPERATIONS - {"__syncwarp"}
+        return self.target == "opencl" and isinstance(node, ir.Builtin) and node.name in exchanges
+
+    def function(self, function: ir.Function) -> ir.Function:
+        if function.name not in self.need_scratch:
+            return ir.rewrite_expressions(function, self.expression)
+        names = build.Names(node.name for node in ir.walk(function) if isinstance(node, ir.Variable))
+        if not function.entry:
+            param = ir.Variable(names.fresh("warps"), ir.Pointer(_WARP))
+            self.scratch = build.local(param)
+            return ir.rewrite_expressions(replace(function, params=(param, *function.params)), self.expression)
+        threads = ir.round_up(min(function.entry.max_threads or MAX_THREADS, MAX_THREADS), WARP_SIZE)
+        cells = ir.Variable(names.fresh("warp_cells"), ir.Array(ir.U32, 2 * threads), ir.Space.SHARED)
+        state = ir.Variable(names.fresh("warps"), _WARP)
+        start = _support("warp_start", (ir.Decay(build.local(cells), ir.Pointer(ir.U32)),), _WARP, "warp")
+        self.scratch = ir.AddressOf(build.local(state), ir.Pointer(_WARP))
+        spelled = ir.rewrite_expressions(function, self.expression)
+        return replace(spelled, body=(ir.Declare(cells), ir.Declare(state, start), *spelled.body))
+
+    def module_variable(self, wanted: ir.Variable) -> ir.Global:
+        if wanted.name not in self.variables:
+            self.variables[wanted.name] = replace(wanted, name=self.module_names.fresh(wanted.name))
+        return ir.Global(self.variables[wanted.name].name, wanted.type)
+
+    def lane(self) -> ir.Expr:
+        if self.target == "metal":
+            return self.module_variable(ir.Variable("simd_lane", ir.U32, attribute="thread_index_in_simdgroup"))
+        return ir.Native("tp_lane", (), ir.U32, "warp_lane")
+
+    def warp(self) -> ir.Expr:
+        if self.target == "metal":
+            return self.lane()
+        assert self.scratch
+        return self.scratch
+
+    def tally(self) -> ir.Expr:
+        cell = self.module_variable(ir.Variable("barrier_tally", ir.U32, ir.Space.SHARED))
+        return ir.AddressOf(cell, ir.Pointer(ir.U32))
+
+    def expression(self, expr: ir.Expr) -> ir.Expr:
+        if isinstance(expr, ir.Call) and expr.function in self.need_scratch:
+            return replace(expr, args=(self.warp(), *expr.args))
+        if isinstance(expr, ir.Builtin) and (spelled := self.builtin(expr)):
+            return replace(spelled, span=expr.span)
+        return expr
+
+    def builtin(self, call: ir.Builtin) -> ir.Expr | None:
+        name, args = call.name.removeprefix("__").removesuffix("_sync"), call.args
+        both = ir.Native(_BOTH_MEMORIES[self.target], None, ir.U32)
+        match call.name, self.target:
+            case "__syncthreads", _:
+                barrier = "barrier" if self.target == "opencl" else "metal::threadgroup_barrier"
+                return ir.Native(barrier, (both,), ir.VOID, pure=False)
+            case "__threadfence_block", "opencl":
+                return ir.Native("mem_fence", (both,), ir.VOID, pure=False)
+            case "__threadfence_block", _:
+                return _support(name, (), ir.VOID)
+            case "__threadfence" | "__threadfence_system", _:
+                return _support("threadfence", (), ir.VOID)
+            case "__syncwarp", _:
+                return _support(name, args, ir.VOID, "warp_sync")
+            case "__laneid", _:
+                return self.lane()
+            case "__nanosleep", _:  # It may sleep for no time at all.
+                return ir.Convert(args[0], ir.VOID, implicit=False)
+            case operations.CONVERGED, _:
+                return _support(name, (), ir.U32, "warp_converged")
+            case operations.WARP_NEEDS | operations.WARP_REPEATS, "metal":
+                return ir.Native("metal::simd_any", args, ir.BOOL, pure=False)
+            case operations.WARP_NEEDS, _:
+                return _support(name, args, ir.BOOL)
+            case operations.WARP_REPEATS, _:
+                return _support(name, (self.tally(), *args), ir.BOOL)
+        if call.name in operations.BARRIERS:
+            return _support(name, (self.tally(), *args), call.type, f"syncthreads:{name.removeprefix('syncthreads_')}")
+        if call.name in operations.VOTES or call.name == "__activemask":
+            return _support(
+                name, (*([self.warp()] if self.target == "opencl" else []), *args), call.type, f"warp_vote:{name}"
+            )
+        return self.exchange(call, name) if call.name in operations.WARP_OPERATIONS else None
+
+    def exchange(self, call: ir.Builtin, name: str) -> ir.Expr:
+        """A shuffle, match or reduction, on the bits of any type that has no function of its own."""
+        mask, value, *rest = call.args
+        size = ir.layout_of(value.type, {}).size
+        bits, carrier = ir.Int(8 * size, signed=False), value.type
+        if carrier not in _SPELLED or (call.name in operations.MATCHES):
+            carrier = ir.U64 if size == 8 else ir.U32
+            as_bits = build.convert(value, bits) if isinstance(value.type, ir.Int) else ir.BitCast(value, bits)
+            value = build.convert(as_bits, carrier)
+        kind = _SPELLED[carrier]
+        if call.name not in operations.SHUFFLES:
+            template = "warp_match" if call.name in operations.MATCHES else "warp_reduce"
+            variant = f"{template}:{name.partition('_')[2]}:{kind}"
+            return _support(f"{name}_{kind}", (self.warp(), mask, value, *rest), call.type, variant)
+        source, width = (build.convert(arg, ir.U32) for arg in rest)
+        result = _support(
+            f"{name}_{kind}", (self.warp(), mask, value, source, width), carrier, f"warp_shuffle:{name}:{kind}"
+        )
+        if carrier == call.type:
+            return result
+        narrowed = build.convert(result, bits)
+        return build.convert(narrowed, call.type) if isinstance(call.type, ir.Int) else ir.BitCast(narrowed, call.type)
