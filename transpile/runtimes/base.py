@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from transpile.diagnostics import Error, Span
+from transpile.diagnostics import NOWHERE, Diagnostic, Error, Span
 from transpile.options import Target
 from transpile.program import Dim3, Kernel, Program
 
@@ -18,12 +18,43 @@ class LaunchFailed(Error):
     """The kernel crashed, ran out of time or memory, or did something that its language leaves undefined."""
 
 
+class TimedOut(LaunchFailed):
+    """The kernel was still running at its time limit."""
+
+
 class Unavailable(Error):
     """The device is absent, or cannot run this program or launch."""
 
 
+def timed_out(kernel: Kernel, seconds: float) -> TimedOut:
+    message = f"`{kernel.name}` was still running after {seconds:g} s, and was stopped"
+    return TimedOut(Diagnostic("E0803", kernel.span, message, "look for an endless loop, or allow it more time"))
+
+
+def crashed(kernel: Kernel, cause: str) -> LaunchFailed:
+    hint = "make sure that every array is as long as the launch needs"
+    return LaunchFailed(Diagnostic("E0802", kernel.span, f"`{kernel.name}` crashed: {cause}", hint))
+
+
+def out_of_memory(size: int) -> LaunchFailed:
+    message = f"the device has no room for {size:,} bytes"
+    return LaunchFailed(Diagnostic("E0804", NOWHERE, message, "use smaller arrays"))
+
+
+def cannot_launch(kernel: Kernel, reason: str) -> Unavailable:
+    message = f"this device cannot run this launch of `{kernel.name}`: {reason}"
+    return Unavailable(Diagnostic("E0806", kernel.span, message, "change the launch, or choose another device"))
+
+
+def build_failed(program: Program, compiler: str, log: str) -> BuildFailed:
+    errors = [line for line in log.splitlines() if "error" in line.lower()] or log.strip().splitlines()
+    message = "\n".join([f"{compiler} rejected {program.path.name}:", *errors[:8]])
+    hint = "if the source builds with its vendor's compiler, or is a port as it was written, please report this"
+    return BuildFailed(Diagnostic("E0801", Span(str(program.path)), message, hint))
+
+
 class Buffer(ABC):
-    """Device memory."""
+    """Device memory. Reads and writes begin at its start, and may be shorter than it."""
 
     size: int
 
@@ -57,15 +88,39 @@ class Launch:
     """One for each of the kernel's bindings. None is a null pointer, or the place of dynamic shared memory."""
     shared_mem: int = 0
     timeout: float | None = None
+    """In seconds. Only a device that runs in a child process can enforce it."""
+    schedule: int = 0
+    """For emulators: 0 runs blocks and threads in order, 1 in reverse, and any other value seeds a shuffle.
+
+    Under 0, uninitialised shared memory and absent lanes read as zeros; otherwise as garbage.
+    """
+    max_steps: int | None = None
+    """For watched runs: how many accesses and branches to allow before stopping with an `endless` finding."""
+    jitter: int = 0
+    """For watched runs: a seed for rounding each inexact result up or down at random, to see how errors grow."""
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
     """A fault in the kernel that a watched run saw."""
 
-    kind: Literal["out-of-bounds", "misaligned", "uninitialised", "race", "divergence", "undefined", "assert"]
+    kind: Literal[
+        "out-of-bounds",
+        "misaligned",
+        "uninitialised",
+        "race",
+        "divergence",
+        "undefined",
+        "overflow",
+        "assert",
+        "endless",
+    ]
     span: Span
     message: str
+    buffer: Buffer | None = None
+    """The launch's buffer that it concerns, if any."""
+    dynamic_shared: bool = False
+    """Whether it concerns dynamic shared memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +136,18 @@ class Observation:
     """What a watched run did. An access out of bounds is recorded and does no harm."""
 
     findings: tuple[Finding, ...]
-    footprints: Mapping[int, Footprint]
-    """By slot."""
+    footprints: Mapping[Buffer, Footprint]
+    """For every buffer of the launch."""
     shared_bytes: int
     """How much dynamic shared memory it touched."""
-    branches_run: int
+    branches_run: frozenset[int]
+    """Numbered alike in every run of one kernel, so that the sets of several runs can be joined."""
     branches: int
     stores_not_run: tuple[Span, ...]
+    """Stores and atomic operations, other than to a function's own variables, that no thread executed."""
+    steps: int = 0
+    finished: bool = True
+    """False if the last finding stopped the run. Buffers are then left as they were."""
 
 
 class Executable(ABC):
@@ -100,6 +160,17 @@ class Executable(ABC):
     @abstractmethod
     def variable(self, name: str) -> Buffer:
         """The storage of one of the program's device variables."""
+
+    def enqueue(self, launch: Launch) -> None:
+        """Start a launch. A device may return at once, if reading a buffer waits for what has been started."""
+        self.run(launch)
+
+    def forget(self) -> None:  # noqa: B027 (most programs have no such state)
+        """Drop what earlier launches left in static variables that `variable` cannot reach."""
+
+    def watch(self, launch: Launch) -> Observation | None:
+        """Run as `run` does, but slowly, and report what happened. None means that this device cannot."""
+        return None
 
 
 class Device(ABC):

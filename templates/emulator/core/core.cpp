@@ -1,0 +1,91 @@
+// The emulator's core, linked into every emulated program. `launch.h` is what Python sees of it.
+#include "launch.h"
+
+#include "arithmetic.h"
+#include "scheduler.h"
+#include "watcher.h"
+
+namespace core {
+
+static char output[1 << 20];
+static size_t output_length;
+
+// A write just past the launch's dynamic shared memory changes these bytes.
+constexpr unsigned CANARY = 0xC5, CANARY_BYTES = 4096;
+
+static void fill_shared_memory() {
+    for (const Global* global = launch->globals; global && global->base; ++global)
+        if (global->kind == SHARED) __builtin_memset(global->base, garbage(), global->size);
+    __builtin_memset(emu_dynamic_shared, garbage(), emu_shared_size);
+}
+
+// Any odd step that shares no factor with the count visits every block once.
+static emu_u64 block_step(emu_u64 count) {
+    if (launch->schedule <= 1) return launch->schedule ? count - 1 : 1;
+    for (emu_u64 step = random_bits() % count + 1;; ++step) {
+        emu_u64 a = step, b = count;
+        while (b) {
+            emu_u64 rest = a % b;
+            a = b, b = rest;
+        }
+        if (a == 1) return step;
+    }
+}
+
+static void run_grid() {
+    const emu_dim3 grid = launch->grid;
+    const emu_u64 count = (emu_u64)grid.x * grid.y * grid.z, step = block_step(count);
+    emu_u64 index = launch->schedule ? step % count : 0;
+    for (emu_u64 done = 0; done < count && !stopped; ++done, index = (index + step) % count) {
+        emu_block = position(index, grid);
+        fill_shared_memory();
+        if (launch->hits) order_new_block();
+        run_block();
+    }
+}
+
+}  // namespace core
+
+using namespace core;
+
+EMU_EXPORT void emu_run(Launch* description) {
+    launch = description;
+    stopped = false;
+    output_length = clock_ticks = 0;
+    random_state = launch->schedule * 0x10001ull + launch->jitter;
+    emu_grid_dim = launch->grid, emu_block_dim = launch->block;
+    emu_warp_size = launch->warp_size, emu_shared_size = launch->shared_size;
+    emu_jitter = launch->jitter;
+    __builtin_memset(emu_dynamic_shared + emu_shared_size, CANARY, CANARY_BYTES);
+    arrange_threads();
+    if (launch->hits) start_watching();
+    run_grid();
+    if (launch->hits) stop_watching();
+    for (unsigned i = 0; i < CANARY_BYTES && !stopped; ++i)
+        if (emu_dynamic_shared[emu_shared_size + i] != CANARY)
+            stop("out-of-bounds", "a write past the end of dynamic shared memory");
+    output[output_length] = 0;
+    launch->output = output, launch->stopped = stopped;
+}
+
+EMU_EXPORT void* emu_dynamic_shared_address() { return emu_dynamic_shared; }
+
+int emu_printf(const char* format, ...) {
+    __builtin_va_list arguments;
+    __builtin_va_start(arguments, format);
+    const size_t room = sizeof output - output_length;
+    const int length = vsnprintf(output + output_length, room, format, arguments);
+    __builtin_va_end(arguments);
+    if (length > 0 && (size_t)length < room) output_length += length;
+    return length;
+}
+
+emu_u64 emu_clock() { return clock_ticks += 16; }
+
+void emu_suspect(const char* what) {
+    if (launch->hits) report("undefined", what, emu_call_site);
+}
+
+void emu_fail(const char* what) { abandon("undefined", what); }
+
+void emu_assert_failed(const char* condition) { abandon("assert", condition); }

@@ -1,0 +1,109 @@
+// Finds data races, and reads of shared memory that nothing has written, by remembering who last used each word.
+#pragma once
+#include "scheduler.h"
+
+namespace core {
+
+// The bits of an access's mode. `transpile.runtimes.emulator.watching` passes them.
+enum Mode : unsigned { READS = 1, WRITES = 2, ATOMIC = 4, VOLATILE = 8, COMPARES = 16 };
+
+struct Use {
+    unsigned block, time, site;
+    unsigned short thread;
+    unsigned char mode, bytes;
+};
+
+struct Cell {
+    Use write, first_read, last_read;
+    unsigned initialised_in_block, initialised_bytes;
+};
+
+constexpr emu_u64 CELLS_PER_PAGE = 128, MAX_PAGES = (512 << 20) / (CELLS_PER_PAGE * sizeof(Cell));
+static emu_u64 page_count;
+
+// Threads that all store the same value do no harm, and the value is known only once the store has been made.
+static struct {
+    const char* word;
+    unsigned before;
+    Finding finding;
+} overwrite;
+
+static void settle_overwrite() {
+    const Finding& race = overwrite.finding;
+    if (__builtin_memcmp(overwrite.word, &overwrite.before, 4)) {
+        Finding* reported = report(race.kind, race.text, race.site, race.region, race.offset);
+        *reported = race;
+    }
+    overwrite.word = nullptr;
+}
+
+static emu_u64 pages_in(const Region& region) { return region.size / 4 / CELLS_PER_PAGE + 1; }
+
+// Null once the memory set aside for this is used up.
+static inline Cell* cell_of(Region& region, emu_u64 word) {
+    if (!region.pages && !(region.pages = (Cell**)calloc(pages_in(region), sizeof(Cell*)))) return nullptr;
+    Cell*& page = region.pages[word / CELLS_PER_PAGE];
+    if (!page && page_count < MAX_PAGES) ++page_count, page = (Cell*)calloc(CELLS_PER_PAGE, sizeof(Cell));
+    return page ? page + word % CELLS_PER_PAGE : nullptr;
+}
+
+static void forget_uses(Region& region) {
+    for (emu_u64 i = 0; region.pages && i < pages_in(region); ++i) free(region.pages[i]);
+    free(region.pages);
+}
+
+static inline bool is_past(const Use& earlier, bool shared) {
+    return !earlier.block || (shared && earlier.block != block_number) ||
+           is_ordered(earlier.block, earlier.thread, earlier.time, current->index);
+}
+
+static inline bool races(const Use& earlier, const Use& use, bool shared) {
+    if (!(earlier.bytes & use.bytes) || is_past(earlier, shared)) return false;
+    if (earlier.mode & (ATOMIC | VOLATILE) && use.mode & (ATOMIC | VOLATILE)) return false;
+    return !((earlier.mode | use.mode) & COMPARES) || earlier.mode & use.mode & WRITES;
+}
+
+static void check_word(int index, emu_u64 word, Cell& cell, const Use& use) {
+    const Region& region = launch->regions[index];
+    const bool shared = region.kind == SHARED;
+    if (races(cell.write, use, shared)) {
+        if (use.mode & READS) {
+            report("race", "reads what another thread wrote", use.site, index, word * 4)->other_site = cell.write.site;
+        } else {
+            const char* text = "overwrites what another thread wrote";
+            overwrite = {region.base + word * 4, 0,
+                         {"race", text, (long long)word * 4, index, use.site, cell.write.site, emu_block, emu_thread}};
+            __builtin_memcpy(&overwrite.before, overwrite.word, 4);
+        }
+    }
+    if (use.mode & WRITES) {
+        const Use& read = races(cell.last_read, use, shared) ? cell.last_read : cell.first_read;
+        if (races(read, use, shared))
+            report("race", "overwrites what another thread read", use.site, index, word * 4)->other_site = read.site;
+        cell.write = use;
+    } else {
+        if (is_past(cell.first_read, shared)) cell.first_read = use;
+        cell.last_read = use;
+    }
+}
+
+static void check_use(int index, emu_u64 offset, emu_u64 size, unsigned mode, unsigned site) {
+    Region& region = launch->regions[index];
+    if (mode & (ATOMIC | VOLATILE)) order_signal();
+    bool initialised = region.kind != SHARED;
+    for (emu_u64 word = offset / 4, end = offset + size; word * 4 < end; ++word) {
+        Cell* cell = cell_of(region, word);
+        if (!cell) return;
+        unsigned bytes = 15;
+        if (word * 4 < offset) bytes &= 15 << offset % 4;
+        if (word * 4 + 4 > end) bytes &= 15 >> (4 - end % 4);
+        check_word(index, word, *cell, {block_number, now, site, current->index, (unsigned char)mode, (unsigned char)bytes});
+        if (cell->initialised_in_block != block_number) cell->initialised_in_block = block_number, cell->initialised_bytes = 0;
+        // One written byte is enough, because copying a struct also reads its padding.
+        initialised |= cell->initialised_bytes & bytes;
+        if (mode & WRITES) cell->initialised_bytes |= bytes;
+    }
+    if (!initialised && mode & READS) report("uninitialised", "reads what no thread has written", site, index, offset);
+}
+
+}  // namespace core

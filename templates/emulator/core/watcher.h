@@ -1,0 +1,110 @@
+// What a watched program calls at each access, branch and signed operation.
+//
+// Such a program sees each region at a made-up address, half a terabyte from the next. So an access that misses its
+// buffer still says which one it meant, and can be sent somewhere harmless.
+#pragma once
+#include "races.h"
+
+namespace core {
+
+constexpr emu_u64 WATCHED = 1ull << 62, REGION_BITS = 40, REGION_MIDDLE = 1ull << 39;
+
+// The stand-in for memory that is not there. It is as large as a thread's stack, so any value fits.
+alignas(128) static char nowhere[1 << 20];
+
+static void set_rounding(unsigned nearest_up_or_down) {
+#if defined(__x86_64__)
+    const unsigned control = 0x1F80 | (nearest_up_or_down ? 3 - nearest_up_or_down : 0) << 13;
+    asm volatile("ldmxcsr %0" : : "m"(control));
+#else
+    asm volatile("msr fpcr, %0" : : "r"((emu_u64)nearest_up_or_down << 22));
+#endif
+}
+
+static void start_watching() { page_count = 0; }
+
+static void stop_watching() {
+    if (overwrite.word) settle_overwrite();
+    for (unsigned i = 0; i < launch->region_count; ++i) forget_uses(launch->regions[i]);
+    set_rounding(0);
+}
+
+static inline void step(unsigned site) {
+    launch->hits[site] = 1;
+    if (overwrite.word) settle_overwrite();
+    if (emu_jitter) set_rounding(1 + random_bits() % 2);
+    if (++launch->steps > launch->max_steps) {
+        emu_call_site = site;
+        abandon("endless", "still running when its budget of steps ran out");
+    }
+}
+
+static void* harmless(emu_u64 size, unsigned mode) {
+    if (size > sizeof nowhere) abandon("out-of-bounds", "a copy of more than a megabyte is out of bounds");
+    return mode & READS ? __builtin_memset(nowhere, 0, size) : nowhere;
+}
+
+static inline void widen(long long& start, long long& stop, long long offset, emu_u64 size) {
+    const bool empty = start == stop;
+    if (empty || offset < start) start = offset;
+    if (empty || offset + (long long)size > stop) stop = offset + size;
+}
+
+static void* access_region(int index, long long offset, emu_u64 size, unsigned align, unsigned mode, unsigned site) {
+    Region& region = launch->regions[index];
+    if (mode & READS) widen(region.read_start, region.read_stop, offset, size);
+    if (mode & WRITES) widen(region.write_start, region.write_stop, offset, size);
+    if (offset < 0 || size > region.size || (emu_u64)offset > region.size - size) {
+        report("out-of-bounds", mode & WRITES ? "writes" : "reads", site, index, offset);
+        return harmless(size, mode);
+    }
+    if (offset & (align - 1)) report("misaligned", "makes an access that is not aligned to its type", site, index, offset);
+    if (region.kind != READ_ONLY) {
+        check_use(index, offset, size, mode, site);
+    } else if (mode & WRITES) {
+        report("undefined", "writes to a constant", site, index, offset);
+        return harmless(size, mode);
+    }
+    return region.base + offset;
+}
+
+static void* access_host_address(char* address, emu_u64 size, unsigned align, unsigned mode, unsigned site) {
+    if (emu_u64(address - launch->stacks) < stacks_used * launch->stack_size) return address;
+    if (address >= launch->values && address + size <= launch->values_end) return address;
+    // A string, or a variable whose address another variable was initialised with.
+    for (unsigned i = 0; i < launch->region_count; ++i)
+        if (emu_u64(address - launch->regions[i].base) < launch->regions[i].size)
+            return access_region(i, address - launch->regions[i].base, size, align, mode, site);
+    const bool null = (emu_u64)address < REGION_MIDDLE / 16;
+    report("undefined", null ? "follows a null pointer" : "follows a pointer to no known memory", site);
+    return harmless(size, mode);
+}
+
+}  // namespace core
+
+// In all of these, site 0 is a place in the dialect, for which the user's call of it is to blame.
+
+extern "C" void* emu_access(char* address, emu_u64 size, unsigned align, unsigned mode, unsigned site) {
+    using namespace core;
+    step(site = site ? site : emu_call_site);
+    if (!size) return nowhere;
+    const emu_u64 index = ((emu_u64)address - WATCHED) >> REGION_BITS;
+    if (index >= launch->region_count) return access_host_address(address, size, align, mode, site);
+    const long long offset = (emu_u64)address % (1ull << REGION_BITS) - REGION_MIDDLE;
+    return access_region(index, offset, size, align, mode, site);
+}
+
+extern "C" void* emu_access_local(char* address, emu_u64 size, char* array, emu_u64 array_size, unsigned site) {
+    using namespace core;
+    if (size <= array_size && emu_u64(address - array) <= array_size - size) return address;
+    report("out-of-bounds", "indexes outside a local array", site ? site : emu_call_site);
+    return harmless(size, READS);
+}
+
+extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_site); }
+
+extern "C" void emu_fence() { core::order_fence(); }
+
+extern "C" void emu_overflowed(unsigned site) { core::report("overflow", "signed arithmetic overflows", site); }
+
+double emu_noise() { return (long long)core::random_bits() * 0x1p-63; }

@@ -1,0 +1,92 @@
+"""From a dialect's unit to a shared library that holds it and the core."""
+
+import pickle
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from transpile import cache
+from transpile.program import Program
+from transpile.runtimes.base import build_failed
+from transpile.runtimes.emulator import linkage, operators
+from transpile.runtimes.emulator.convergence import insert_joins
+from transpile.runtimes.emulator.llvm import Module
+from transpile.runtimes.emulator.sites import Site, Sites, mark_calls
+from transpile.runtimes.emulator.toolchain import CompileError, toolchain
+from transpile.runtimes.emulator.unit import GENERATED, Unit
+from transpile.runtimes.emulator.watching import instrument
+from transpile.storage import data_folder
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    library: bytes
+    sites: tuple[Site, ...] = ()
+    globals: tuple[linkage.Global, ...] = ()
+    reach: tuple[frozenset[str], ...] = ()
+    """For each kernel, the functions and variables that it can use."""
+
+
+class Builder:
+    def __init__(self, program: Program, unit: Unit) -> None:
+        self.program, self.unit, self.toolchain = program, unit, toolchain()
+
+    def build(self, watched: bool) -> Build:
+        entries = [kernel.entry for kernel in self.program.kernels]
+        key = cache.digest("emulator", cache.tool_stamp(), self.toolchain.stamp, repr((self.unit, entries, watched)))
+        try:
+            build: Build = pickle.loads(cache.cached(key, lambda: pickle.dumps(self._compile(watched))))
+        except CompileError as error:
+            raise build_failed(self.program, "the emulator's compiler", str(error)) from None
+        return build
+
+    @cached_property
+    def _llvm(self) -> str:
+        unit = self.unit
+        return unit.text if unit.language == "llvm" else self.toolchain.to_llvm(unit.text, unit.language, unit.flags)
+
+    def _compile(self, watched: bool) -> Build:
+        if not self.toolchain.is_clang:
+            assembly = self.toolchain.to_assembly(self.unit.text, self.unit.flags)
+            return Build(self._link(self.toolchain.to_object(_with_dynamic_shared(assembly), "assembler")))
+
+        ours = (GENERATED, str(data_folder("templates")), *_system_headers(self.unit))
+        module = Module(self._llvm, is_users=lambda file: not file.startswith(ours))
+        if self.unit.language == "cl":
+            try:
+                linkage.add_entries(module, [kernel.entry for kernel in self.program.kernels])
+            except KeyError as missing:
+                raise CompileError(f"error: there is no kernel {missing.args[0][1:]}") from None
+        operators.replace_operators(module)
+        if not self.unit.objects:  # They may call anything.
+            linkage.keep_reachable(module)
+        reach = tuple(frozenset(module.reachable([f"@emu_entry_{n}"])) for n in range(len(self.program.kernels)))
+        table = linkage.close(module, keep_visible=bool(self.unit.objects))
+        sites = Sites()
+        insert_joins(module)
+        mark_calls(module, sites, every_call=watched)
+        if watched:
+            instrument(module, table, sites)
+        operators.wrap_signed_overflow(module)
+        code = self.toolchain.to_object(str(module), "ir", "-O1")
+        return Build(self._link(code), tuple(sites.all), tuple(table), reach)
+
+    def _link(self, code: bytes) -> bytes:
+        folder = data_folder("templates") / "emulator"
+        sources = [folder / "emulator.h", folder / "narrow_floats.h", *sorted((folder / "core").iterdir())]
+        key = cache.digest("emulator core", self.toolchain.stamp, *(path.read_bytes() for path in sources))
+        text = '#include "core/core.cpp"'
+        core = cache.cached(key, lambda: self.toolchain.to_object(text, "c++", "-O2", f"-I{folder}"))
+        return self.toolchain.link([code, core, *self.unit.objects])
+
+
+def _system_headers(unit: Unit) -> list[str]:
+    return [flag.removeprefix("-isystem") for flag in unit.flags if flag.startswith("-isystem")]
+
+
+def _with_dynamic_shared(assembly: str) -> str:
+    """Define each thread-local symbol that GCC's assembly uses and lacks, all at one place."""
+    used = {x86 or arm for x86, arm in re.findall(r"([\w.$]+)@(?:tlsgd|dtpoff)|:tlsdesc:([\w.$]+)", assembly)}
+    defined = {label or alias for label, alias in re.findall(r"^([\w.$]+):|\.set\s+([\w.$]+)", assembly, re.MULTILINE)}
+    labels = "".join(f"{name}:\n" for name in sorted(used - defined))
+    return f'{assembly}\n.section .tbss,"awT",%nobits\n.balign 64\n{labels}.zero {256 << 10 if labels else 0}\n'

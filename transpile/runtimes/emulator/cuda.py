@@ -1,0 +1,23 @@
+"""The emulator as the reference for CUDA: the user's own text, compiled as C++ against `templates/emulator/cuda`."""
+
+from transpile.program import Program
+from transpile.runtimes.emulator.device import EmulatedDevice
+from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker
+from transpile.storage import data_folder
+
+
+class CudaEmulator(EmulatedDevice):
+    def __init__(self) -> None:
+        super().__init__("cuda")
+
+    def translate(self, program: Program) -> Unit:
+        templates = data_folder("templates")
+        folders = ("emulator/cuda/include", "cuda_headers/standard", "cuda_headers/toolkit")
+        flags = (
+            *(f"-I{templates / folder}" for folder in folders),
+            f"-D__CUDA_ARCH__={program.options.cuda_arch}",
+            *(option for option in program.build_options if option.startswith(("-D", "-U"))),
+            "-Wno-narrowing",
+        )
+        text = f'#include "cuda/prelude.h"\n{line_marker(program.path)}{program.source}{entry_points(program)}'
+        return Unit(text, flags, symbols=tuple(variable.name for variable in program.variables))

@@ -1,0 +1,127 @@
+"""The emulator as a `Device`."""
+
+import sys
+from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
+
+from transpile.diagnostics import Diagnostic
+from transpile.options import Target
+from transpile.program import Program
+from transpile.runtimes.base import Buffer, Device, Executable, Finding, Launch, LaunchFailed, Observation, crashed
+from transpile.runtimes.emulator.building import Build, Builder
+from transpile.runtimes.emulator.linkage import RegionKind
+from transpile.runtimes.emulator.native import Library, Outcome, Settings
+from transpile.runtimes.emulator.observation import Report
+from transpile.runtimes.emulator.toolchain import LIBRARY_SUFFIX
+from transpile.runtimes.emulator.unit import Unit
+from transpile.runtimes.hosted import HostBuffer, HostedExecutable
+from transpile.runtimes.worker import Remote, Worker, WorkerLost
+
+_STEPS_TO_EXPLAIN_A_CRASH = 200_000_000
+_worker = Worker()
+
+
+class EmulatedDevice(Device):
+    """With `strict_barriers`, a launch fails unless all threads of a block come to the same barrier."""
+
+    kind = "emulator"
+    hardware = "emulator"
+
+    def __init__(
+        self,
+        language: Target,
+        name: str = "emulator",
+        description: str = "the emulator",
+        warp_size: int = 32,
+        strict_barriers: bool = False,
+    ) -> None:
+        self.language, self.name, self.description = language, name, description
+        self.warp_size, self.strict_barriers = warp_size, strict_barriers
+
+    @abstractmethod
+    def translate(self, program: Program) -> Unit: ...
+
+    def build(self, program: Program) -> Executable:
+        _worker.start()  # It gets ready while the compiler runs.
+        return EmulatedExecutable(self, Builder(program, self.translate(program)))
+
+    def allocate(self, size: int) -> Buffer:
+        return HostBuffer(size)
+
+
+class EmulatedExecutable(HostedExecutable):
+    def __init__(self, device: EmulatedDevice, builder: Builder) -> None:
+        self._device, self._builder = device, builder
+        self._plain = self._load(watched=False)
+        super().__init__(builder.program, self._plain[1], builder.unit.symbols)
+
+    def _load(self, watched: bool) -> tuple[Build, Remote]:
+        build = self._builder.build(watched)
+        sizes = {variable.name: variable.type.size for variable in self._builder.program.variables}
+        symbol_sizes = [sizes[name] for name in self._builder.unit.symbols]
+        site_count = len(build.sites) if watched else 0
+        return build, Remote(_worker, Library, build.library, LIBRARY_SUFFIX, symbol_sizes, site_count)
+
+    @cached_property
+    def _watched(self) -> tuple[Build, Remote]:
+        return self._load(watched=True)
+
+    def run(self, launch: Launch) -> float:
+        try:
+            outcome, report = self._execute(self._plain, launch)
+        except WorkerLost as loss:
+            raise self._explain(launch, str(loss)) from None
+        sys.stdout.write(outcome.output)
+        if outcome.overrun or (outcome.stopped and outcome.events[-1].kind == "out-of-bounds"):
+            raise self._explain(launch, "it wrote outside its memory")
+        if outcome.stopped:
+            raise _failure(launch, report.findings()[-1])
+        return outcome.seconds
+
+    def watch(self, launch: Launch) -> Observation | None:
+        # Code from an object file would take the made-up addresses of a watched run for real ones.
+        if self._builder.unit.objects or not self._builder.toolchain.is_clang:
+            return None
+        try:
+            _, report = self._execute(self._watched, launch)
+        except WorkerLost as loss:
+            raise crashed(launch.kernel, str(loss)) from None
+        return report.observation(self.program.kernels.index(launch.kernel))
+
+    def forget(self) -> None:
+        build, _ = self._plain
+        if sum(entry.kind == RegionKind.VARIABLE for entry in build.globals) > len(self.symbols):
+            for _, remote in filter(None, (self._plain, vars(self).get("_watched"))):
+                remote.renew()
+
+    def _execute(self, loaded: tuple[Build, Remote], launch: Launch) -> tuple[Outcome, Report]:
+        build, remote = loaded
+        shared = tuple(n for n, binding in enumerate(launch.kernel.bindings) if binding.origin.kind == "shared")
+        jitter = 0 if loaded is self._plain else launch.jitter
+        device = self._device
+        settings = Settings(device.warp_size, device.strict_barriers, shared, launch.schedule, jitter, launch.max_steps)
+        outcome: Outcome = self.send(remote, launch, settings)
+        return outcome, Report(build, launch, self.buffers_of(launch), outcome)
+
+    def _explain(self, launch: Launch, cause: str) -> LaunchFailed:
+        """A failed launch has changed nothing, so it can be run again, watched, to find the line at fault."""
+        saved = [(buffer, memoryview(bytearray(buffer.size))) for buffer in self.buffers_of(launch)]
+        for buffer, copy in saved:
+            buffer.read(copy)
+        try:
+            observation = self.watch(replace(launch, max_steps=_STEPS_TO_EXPLAIN_A_CRASH))
+        except LaunchFailed:
+            observation = None
+        for buffer, copy in saved:
+            buffer.write(copy)
+        for kind in ("out-of-bounds", "misaligned", "undefined"):
+            for finding in observation.findings if observation else ():
+                if finding.kind == kind:
+                    return _failure(launch, finding)
+        return crashed(launch.kernel, cause)
+
+
+def _failure(launch: Launch, finding: Finding) -> LaunchFailed:
+    hint = "correct the kernel, or the sizes and values that it is launched with"
+    return LaunchFailed(Diagnostic("E0802", finding.span, f"`{launch.kernel.name}` failed: {finding.message}", hint))

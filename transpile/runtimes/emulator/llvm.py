@@ -1,0 +1,216 @@
+"""LLVM IR as clang prints it, split just far enough to be edited line by line.
+
+Metadata is read for the source line of each instruction and then dropped.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from transpile.diagnostics import Span
+
+NAME = r'(?:[-\w$.]+|"[^"]*")'
+SYMBOL = re.compile(rf"@{NAME}")
+
+_ATTACHMENT = re.compile(r",? ![\w.]+ !\d+")
+_LOCATION = re.compile(r"!dbg (!\d+)")
+_NODE_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
+_OPERAND_PART = re.compile(r'"[^"]*"|[][(){}<>,]')
+_CALLEE = re.compile(rf"(?:%{NAME} = )?(?:\w+ )?call [^@]*?([@%]{NAME})\(")
+_VARIABLE = re.compile(rf"(@{NAME}) = ((?:[\w()]+ )*?)(global|constant) (.*)", re.DOTALL)
+
+
+@dataclass(slots=True)
+class Instruction:
+    """Also a label, whose text ends in a colon."""
+
+    text: str
+    span: Span | None = None
+    """Where it is in the user's code. None is a dialect's code, or ours."""
+
+    @property
+    def callee(self) -> str | None:
+        """`@name`, or `%name` for a call through a pointer."""
+        call = _CALLEE.match(self.text) if "call " in self.text else None
+        return call[1] if call else None
+
+
+@dataclass(slots=True)
+class Function:
+    name: str
+    header: str
+    body: list[Instruction] = field(default_factory=list)
+
+    def references(self) -> list[str]:
+        return [name for instruction in self.body for name in SYMBOL.findall(instruction.text)]
+
+    def loops(self) -> dict[int, int]:
+        """From the position of each branch that goes backwards to that of its target.
+
+        Clang prints blocks in the order of the source, so these are the loops.
+        """
+        labels: dict[str, int] = {}
+        loops = {}
+        for position, instruction in enumerate(self.body):
+            if instruction.text.endswith(":"):
+                labels[instruction.text[:-1]] = position
+            elif instruction.text.startswith(("br ", "switch ")):
+                targets = re.findall(rf"label %({NAME})", instruction.text)
+                if earlier := [labels[target] for target in targets if target in labels]:
+                    loops[position] = min(earlier)
+        return loops
+
+
+@dataclass(slots=True)
+class Variable:
+    name: str
+    linkage: list[str]
+    constant: bool
+    type: str
+    initial: str
+    """Empty if it is defined elsewhere."""
+    align: str
+
+    def __str__(self) -> str:
+        kind = "constant" if self.constant else "global"
+        return f"{self.name} = {' '.join(self.linkage)} {kind} {self.type} {self.initial}{self.align}"
+
+
+class Module:
+    def __init__(self, text: str, is_users: Callable[[str], bool]) -> None:
+        self.functions: dict[str, Function] = {}
+        self.variables: dict[str, Variable] = {}
+        self.declarations: dict[str, str] = {}
+        self.other: list[str] = []
+        """Types, attributes and aliases."""
+        lines = text.split("\n")
+        locations = _Locations(lines, is_users)
+        rest = iter(lines)
+        for line in rest:
+            if line.startswith("define "):
+                name = symbol_in(line)
+                self.functions[name] = Function(name, _ATTACHMENT.sub("", line), list(_body(rest, locations)))
+            elif line.startswith("declare "):
+                self.declarations[symbol_in(line)] = _ATTACHMENT.sub("", line)
+            elif variable := _VARIABLE.match(line):
+                self.variables[variable[1]] = _variable(*variable.groups())
+            elif line.startswith(("%", "@", "attributes ")):
+                self.other.append(line)
+
+    def declare(self, *declarations: str) -> None:
+        self.declarations.update((symbol_in(line), f"declare {line}") for line in declarations)
+
+    def reachable(self, roots: Iterable[str]) -> list[str]:
+        """The functions and variables that the roots can lead to, each after those that it refers to."""
+        order: dict[str, None] = {}
+        seen = set()
+        stack = [(root, False) for root in roots]
+        while stack:
+            name, finished = stack.pop()
+            if finished:
+                order[name] = None
+            elif name not in seen and (name in self.functions or name in self.variables):
+                seen.add(name)
+                stack.append((name, True))
+                if name in self.functions:
+                    stack += [(other, False) for other in self.functions[name].references()]
+                else:
+                    stack += [(other, False) for other in SYMBOL.findall(self.variables[name].initial)]
+        return list(order)
+
+    def leading_to(self, wanted: Callable[[Function], bool]) -> set[str]:
+        """The functions that are wanted, and those that call one of them, however indirectly."""
+        callers: dict[str, set[str]] = {}
+        for function in self.functions.values():
+            for instruction in function.body:
+                callers.setdefault(instruction.callee or "", set()).add(function.name)
+        pending = [name for name, function in self.functions.items() if wanted(function)]
+        found = set(pending)
+        while pending:
+            new = callers.get(pending.pop(), set()) - found
+            found |= new
+            pending += new
+        return found
+
+    def __str__(self) -> str:
+        lines = [*self.other, *map(str, self.variables.values()), *self.declarations.values()]
+        for function in self.functions.values():
+            lines += [function.header, *(instruction.text for instruction in function.body), "}"]
+        return "\n".join(lines) + "\n"
+
+
+def symbol_in(text: str) -> str:
+    symbol = SYMBOL.search(text)
+    assert symbol
+    return symbol[0]
+
+
+def split_operands(text: str) -> list[str]:
+    """Split at the commas outside brackets, as far as the first bracket that closes nothing."""
+    operands, depth, start, stop = [], 0, 0, len(text)
+    for part in _OPERAND_PART.finditer(text):
+        if part[0] == "," and not depth:
+            operands.append(text[start : part.start()].strip())
+            start = part.end()
+        depth += (part[0] in "[({<") - (part[0] in "])}>")
+        if depth < 0:
+            stop = part.start()
+            break
+    return [operand for operand in (*operands, text[start:stop].strip()) if operand]
+
+
+def leading_type(operand: str) -> str:
+    if named := re.match(rf"%?{NAME}", operand):
+        return named[0]
+    depth = 0
+    for part in _OPERAND_PART.finditer(operand):
+        depth += (part[0] in "[({<") - (part[0] in "])}>")
+        if not depth:
+            return operand[: part.end()]
+    return operand
+
+
+def size_of(type_: str) -> str:
+    return f"ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to i64)"
+
+
+def _variable(name: str, linkage: str, kind: str, rest: str) -> Variable:
+    value, *properties = split_operands(rest)
+    type_ = leading_type(value)
+    align = "".join(f", {text}" for text in properties if text.startswith("align "))
+    return Variable(name, linkage.split(), kind == "constant", type_, value[len(type_) :].strip(), align)
+
+
+def _body(lines: Iterator[str], locations: "_Locations") -> Iterator[Instruction]:
+    for line in lines:
+        if line == "}":
+            return
+        if line.startswith("  switch "):
+            while "]" not in line:
+                line += next(lines)
+        if label := re.match(rf"{NAME}:", line):
+            yield Instruction(label[0])
+        elif line and "metadata !" not in line and "#dbg_" not in line:
+            location = _LOCATION.search(line)
+            yield Instruction(_ATTACHMENT.sub("", line).strip(), locations.span(location[1]) if location else None)
+
+
+class _Locations:
+    def __init__(self, lines: list[str], is_users: Callable[[str], bool]) -> None:
+        self._nodes = {line.partition(" ")[0]: line for line in lines if line.startswith("!")}
+        self._is_users = is_users
+        self._files: dict[str, str | None] = {}
+
+    def span(self, node: str) -> Span | None:
+        location = self._fields(node)
+        if (scope := location["scope"]) not in self._files:
+            quoted = self._fields(self._fields(scope)["file"])["filename"][1:-1].encode()
+            escape = re.compile(rb"\\(\\|\w\w)")
+            name = os.fsdecode(escape.sub(lambda m: m[1] if m[1] == b"\\" else bytes.fromhex(m[1].decode()), quoted))
+            self._files[scope] = name if self._is_users(name) else None
+        file = self._files[scope]
+        return None if file is None else Span(file, int(location["line"]))
+
+    def _fields(self, node: str) -> dict[str, str]:
+        return dict(_NODE_FIELD.findall(self._nodes[node]))

@@ -1,0 +1,262 @@
+"""The child process's side of the emulator: loads a built library and calls its core."""
+
+import contextlib
+import ctypes
+import mmap
+import shutil
+import struct
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from transpile.diagnostics import NOWHERE, Diagnostic
+from transpile.program import Dim3
+from transpile.runtimes.base import BuildFailed, Footprint, out_of_memory
+from transpile.runtimes.hosted import Bytes, Place, Request
+from transpile.runtimes.staging import Layout, Staging
+
+STACK_SIZE = 640 << 10
+"""CUDA allows a thread 512 KB of local memory."""
+_CANARY = b"\xc5"
+_SHARED_REGION = 1
+
+
+def watched_address(region: int) -> int:
+    """Where a watched program sees the first byte of a region. See the core's watcher.h."""
+    return (1 << 62) + (region << 40) + (1 << 39)
+
+
+class _Global(ctypes.Structure):
+    _fields_ = (("base", c_void_p), ("size", c_uint64), ("kind", c_uint64))
+
+
+class _Region(ctypes.Structure):
+    _fields_ = (
+        *(("base", c_void_p), ("size", c_uint64), ("kind", c_uint64)),
+        *(("read", c_int64 * 2), ("written", c_int64 * 2), ("pages", c_void_p)),
+    )
+
+
+class _Finding(ctypes.Structure):
+    _fields_ = (
+        *(("kind", c_char_p), ("text", c_char_p), ("offset", c_int64), ("region", c_int)),
+        *(("site", c_uint), ("other_site", c_uint), ("block", c_uint * 3), ("thread", c_uint * 3)),
+    )
+
+
+class _Launch(ctypes.Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("entry", "arguments", "values", "values_end", "stacks")),
+        *(("stack_size", c_uint64), ("globals", c_void_p), ("grid", c_uint * 3), ("block", c_uint * 3)),
+        *((name, c_uint) for name in ("warp_size", "shared_size", "strict_barriers", "schedule", "jitter")),
+        *(("region_count", c_uint), ("regions", POINTER(_Region)), ("hits", c_void_p), ("max_steps", c_uint64)),
+        *(("steps", c_uint64), ("stopped", c_uint64), ("output", c_char_p)),
+        *(("finding_count", c_uint), ("findings", _Finding * 64)),
+    )
+
+
+class Settings(NamedTuple):
+    warp_size: int
+    strict_barriers: bool
+    shared_slots: tuple[int, ...]
+    """The slots that take a pointer to dynamic shared memory."""
+    schedule: int
+    jitter: int
+    max_steps: int | None
+
+
+class Event(NamedTuple):
+    """A finding as the core reports it."""
+
+    kind: str
+    text: str
+    region: int
+    offset: int
+    site: int
+    other_site: int
+    block: Dim3
+    thread: Dim3
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    seconds: float
+    stopped: bool
+    events: tuple[Event, ...]
+    output: str
+    steps: int
+    hits: bytes
+    regions: tuple[tuple[int, Footprint], ...]
+    """The size and footprint of each."""
+    overrun: bool
+    """Something wrote just outside a buffer."""
+
+
+class Library:
+    """`site_count` is 0 unless it was built for watched runs."""
+
+    def __init__(
+        self, staging: Staging, code: bytes, suffix: str, symbol_sizes: Sequence[int], site_count: int
+    ) -> None:
+        self._staging, self._site_count = staging, site_count
+        self._library = _load(code, suffix)
+        self._library.emu_dynamic_shared_address.restype = c_void_p
+        self._symbols = []
+        for number, size in enumerate(symbol_sizes):
+            address = c_void_p()
+            self._library[f"emu_variable_{number}"](ctypes.byref(address))
+            self._symbols.append(memoryview((ctypes.c_ubyte * size).from_address(address.value or 0)).cast("B"))
+        self._table, self._globals = 0, []
+        with contextlib.suppress(ValueError):  # GCC's builds have no table.
+            self._table = ctypes.addressof(_Global.in_dll(self._library, "emu_globals"))
+            while (row := _Global.from_address(self._table + len(self._globals) * ctypes.sizeof(_Global))).base:
+                self._globals.append(row)
+
+    def initial_values(self) -> list[bytes]:
+        return [bytes(symbol) for symbol in self._symbols]
+
+    def run(self, request: Request, settings: Settings) -> tuple[Outcome, bool]:
+        memory = self._staging.memory(request.layout)
+        base = _address(memory)
+        _guard(base, request.layout)
+        margins = [(e.pages().start, e.start) for e in request.layout.extents]
+        margins += [(e.stop, e.pages().stop) for e in request.layout.extents]
+        for start, stop in margins:
+            memory[start:stop] = _CANARY * (stop - start)
+        views = self._staging.views(request.layout)
+        for symbol, view in zip(self._symbols, views, strict=False):
+            if bytes(symbol) != bytes(view):  # A variable that is never changed may be in read-only memory.
+                symbol[:] = view
+
+        regions = [(self._library.emu_dynamic_shared_address(), request.shared_mem, _SHARED_REGION)]
+        regions += [(row.base, row.size, row.kind) for row in self._globals]
+        regions += [(base + extent.start, extent.size, 0) for extent in request.layout.extents]
+        seen_at = [watched_address(n) if self._site_count else region[0] for n, region in enumerate(regions)]
+        values = _pack(request, settings, shared=seen_at[0], buffers=seen_at[1 + len(self._globals) :])
+        hits = ctypes.create_string_buffer(self._site_count)
+        table = (_Region * len(regions))(*regions)
+        launch = self._describe(request, settings, values)
+        if self._site_count:
+            launch.hits, launch.regions, launch.region_count = ctypes.addressof(hits), table, len(regions)
+
+        started = time.perf_counter()
+        self._library.emu_run(ctypes.byref(launch))
+        seconds = time.perf_counter() - started
+
+        for symbol, view in zip(self._symbols, views, strict=False):
+            view[:] = symbol
+        outcome = Outcome(
+            seconds,
+            bool(launch.stopped),
+            tuple(map(_event, launch.findings[: launch.finding_count])),
+            launch.output.decode(errors="replace"),
+            launch.steps,
+            hits.raw,
+            tuple((r.size, Footprint(range(*r.read), range(*r.written))) for r in table) if self._site_count else (),
+            any(memory[start:stop].strip(_CANARY) for start, stop in margins),
+        )
+        return outcome, not (outcome.stopped or outcome.overrun)
+
+    def _describe(self, request: Request, settings: Settings, values: mmap.mmap) -> _Launch:
+        return _Launch(
+            entry=ctypes.cast(self._library[f"emu_entry_{request.kernel}"], c_void_p),
+            arguments=_address(values),
+            values=_address(values),
+            values_end=_address(values) + len(values),
+            stacks=_address(_stacks(1 << (request.block[0] * request.block[1] * request.block[2] - 1).bit_length())),
+            stack_size=STACK_SIZE,
+            globals=self._table,
+            grid=request.grid,
+            block=request.block,
+            warp_size=settings.warp_size,
+            shared_size=request.shared_mem,
+            strict_barriers=settings.strict_barriers,
+            schedule=settings.schedule,
+            jitter=settings.jitter,
+            max_steps=settings.max_steps or -1,
+        )
+
+
+def _event(finding: _Finding) -> Event:
+    kind, text = finding.kind.decode(), finding.text.decode(errors="replace")
+    place = finding.region, finding.offset, finding.site, finding.other_site
+    return Event(kind, text, *place, tuple(finding.block), tuple(finding.thread))
+
+
+def _pack(request: Request, settings: Settings, shared: int, buffers: Sequence[int]) -> mmap.mmap:
+    """A table of pointers, one for each slot, and then the values that they point to."""
+    values = []
+    for number, slot in enumerate(request.slots):
+        if isinstance(slot, Bytes):
+            data = bytearray(slot.data)
+            for at, place in slot.pointers:
+                struct.pack_into("Q", data, at, buffers[place.buffer] + place.offset)
+            values.append(bytes(data))
+        elif isinstance(slot, Place):
+            values.append(struct.pack("Q", buffers[slot.buffer] + slot.offset))
+        else:
+            values.append(struct.pack("Q", shared if number in settings.shared_slots else 0))
+    offsets = [8 * len(values)]
+    for value in values:
+        offsets[-1] += -offsets[-1] % 128
+        offsets.append(offsets[-1] + len(value))
+    memory = mmap.mmap(-1, offsets[-1] + 128)
+    base = _address(memory)
+    for number, (offset, value) in enumerate(zip(offsets, values, strict=False)):
+        struct.pack_into("Q", memory, 8 * number, base + offset)
+        memory[offset : offset + len(value)] = value
+    return memory
+
+
+def _load(code: bytes, suffix: str) -> ctypes.CDLL:
+    if sys.platform == "linux":
+        ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+    # A loader that has seen a path before hands back the old library, and Windows keeps the file open.
+    path = Path(tempfile.mkdtemp(prefix="transpile-"), f"kernels{suffix}")
+    try:
+        path.write_bytes(code)
+        return ctypes.CDLL(str(path))
+    except OSError as error:
+        message = f"the emulator cannot load the program: {str(error).removeprefix(f'{path}: ')}"
+        raise BuildFailed(Diagnostic("E0801", NOWHERE, message, "define every function that a kernel calls")) from None
+    finally:
+        shutil.rmtree(path.parent, ignore_errors=True)
+
+
+def _address(memory: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
+_system = ctypes.WinDLL("kernel32") if sys.platform == "win32" else ctypes.CDLL(None)  # type: ignore[attr-defined,unused-ignore]
+
+
+def _protect(address: int, size: int, usable: bool) -> None:
+    if sys.platform == "win32":
+        _system.VirtualProtect(c_void_p(address), c_size_t(size), 4 if usable else 1, ctypes.byref(c_uint()))
+    else:
+        _system.mprotect(c_void_p(address), c_size_t(size), mmap.PROT_READ | mmap.PROT_WRITE if usable else 0)
+
+
+@lru_cache(maxsize=1)
+def _guard(base: int, layout: Layout) -> None:
+    """Leave only the buffers' own pages usable. They stay so while launches keep their layout."""
+    _protect(base, layout.capacity, usable=False)
+    for extent in layout.extents:
+        _protect(base + extent.pages().start, extent.pages().size, usable=True)
+
+
+@cache
+def _stacks(count: int) -> mmap.mmap:
+    try:
+        memory = mmap.mmap(-1, count * STACK_SIZE, access=mmap.ACCESS_COPY)
+    except OSError:
+        raise out_of_memory(count * STACK_SIZE) from None
+    for number in range(count):
+        _protect(_address(memory) + number * STACK_SIZE, mmap.PAGESIZE, usable=False)
+    return memory

@@ -1,0 +1,98 @@
+"""Puts what the core reports into the user's terms: their lines, and their names for memory."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, cast
+
+from transpile.diagnostics import Span
+from transpile.program import Kernel
+from transpile.runtimes.base import Address, Buffer, Finding, Launch, Observation, Value
+from transpile.runtimes.emulator.building import Build
+from transpile.runtimes.emulator.linkage import RegionKind
+from transpile.runtimes.emulator.native import Event, Outcome
+
+
+class Report:
+    """`buffers` are the launch's, in the order in which the core numbered them."""
+
+    def __init__(self, build: Build, launch: Launch, buffers: Sequence[Buffer], outcome: Outcome) -> None:
+        self._build, self._launch, self._outcome = build, launch, outcome
+        self._buffers = dict(enumerate(buffers, start=1 + len(build.globals)))
+
+    def findings(self) -> tuple[Finding, ...]:
+        """One of each kind for each line and piece of memory, and always the one that stopped the run."""
+        unique: dict[object, Finding] = {}
+        for event in self._outcome.events:
+            last = self._outcome.stopped and event is self._outcome.events[-1]
+            unique.setdefault((event.kind, self._span(event.site), event.region, last), self._finding(event))
+        return tuple(unique.values())
+
+    def observation(self, kernel_number: int) -> Observation:
+        outcome, reach = self._outcome, self._build.reach[kernel_number]
+        sites = [(number, site) for number, site in enumerate(self._build.sites) if site.function in reach]
+        branches = [number for number, site in sites if site.role == "branch"]
+        stores = [(number, site.span) for number, site in sites if site.role == "store"]
+        shared = outcome.regions[0][1]
+        return Observation(
+            self.findings(),
+            {buffer: outcome.regions[region][1] for region, buffer in self._buffers.items()},
+            shared_bytes=max(shared.read.stop, shared.written.stop),
+            branches_run=frozenset(number for number in branches if outcome.hits[number]),
+            branches=len(branches),
+            stores_not_run=_never_run(stores, outcome.hits),
+            steps=outcome.steps,
+            finished=not outcome.stopped,
+        )
+
+    def _span(self, site: int) -> Span:
+        return self._build.sites[site].span if site else self._launch.kernel.span
+
+    def _finding(self, event: Event) -> Finding:
+        who = f"thread {event.thread} of block {event.block}"
+        if event.region < 0:
+            message = f"assertion {event.text} failed" if event.kind == "assert" else event.text
+            message = f"{message.replace('  ', ' ')}, in {who}"
+        else:
+            size, _ = self._outcome.regions[event.region]
+            message = f"{who} {event.text}, at byte {event.offset} of {self._name(event.region)}"
+            message += f", which has {size} bytes" if event.kind == "out-of-bounds" else ""
+        if event.other_site:
+            message += f"; the other thread was at {self._span(event.other_site)}"
+        buffer = self._buffers.get(event.region)
+        return Finding(cast(Any, event.kind), self._span(event.site), message, buffer, dynamic_shared=event.region == 0)
+
+    def _name(self, region: int) -> str:
+        if region == 0:
+            return "dynamic shared memory"
+        if region in self._buffers:
+            return _buffer_name(self._launch.kernel, self._launch.slots, self._buffers[region])
+        symbol, kind = self._build.globals[region - 1]
+        return f"{'shared ' if kind == RegionKind.SHARED else ''}`{_source_name(symbol)}`"
+
+
+def _never_run(stores: Sequence[tuple[int, Span]], hits: bytes) -> tuple[Span, ...]:
+    """A line counts as run if any copy of it was: a template has one in each instance."""
+    run = {span for number, span in stores if hits[number]}
+    return tuple(sorted({span for _, span in stores} - run))
+
+
+def _buffer_name(kernel: Kernel, slots: Sequence[Address | Value | None], buffer: Buffer) -> str:
+    for binding, slot in zip(kernel.bindings, slots, strict=True):
+        if isinstance(slot, Address) and slot.buffer is buffer:
+            return f"`{binding.name}`"
+        if isinstance(slot, Value) and any(address.buffer is buffer for _, address in slot.pointers):
+            return f"an array in `{binding.name}`"
+    return "a device variable"
+
+
+def _source_name(symbol: str) -> str:
+    """A variable's own name ends its mangled one, after its length, or follows a dot in OpenCL."""
+    name = symbol.lstrip("@").strip('"')
+    if not name.startswith("_Z"):
+        return name.rpartition(".")[2]
+    for length in reversed(list(re.finditer(r"(?=([1-9]\d*))", name))):
+        start = length.start() + len(length[1])
+        stop = start + int(length[1])
+        if stop <= len(name) and re.fullmatch(r"E?(_+\d+_?)?", name[stop:]):
+            return name[start:stop]
+    return name

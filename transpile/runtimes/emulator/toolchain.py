@@ -1,0 +1,121 @@
+"""Runs the C++ compiler: the clang inside the `ziglang` wheel, or the one that `CXX` names."""
+
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from transpile.diagnostics import NOWHERE, Diagnostic
+from transpile.runtimes.base import Unavailable
+from transpile.storage import data_folder
+
+TIMEOUT = 600
+LIBRARY_SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+
+_CODE_FLAGS = ("-w", "-ffp-contract=off", "-fno-stack-protector", "-fno-asynchronous-unwind-tables")
+_PLATFORM_FLAGS = {"darwin": (), "win32": ("-mno-stack-arg-probe",)}.get(
+    sys.platform, ("-fPIC", "-fstack-clash-protection")
+)
+_SOURCE_FLAGS = ("-nostdinc", "-fno-strict-aliasing", "-fno-math-errno", "-fvisibility=hidden")
+_CXX_FLAGS = ("-std=c++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
+# LLVM IR exactly as the source says, with the line of each instruction. Endless loops and missing returns survive.
+_IR_FLAGS = (
+    *("-S", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
+    *("-gline-tables-only", "-fdebug-compilation-dir=.", "-fno-discard-value-names"),
+    *("-fno-finite-loops", "-fno-strict-return", "-fno-delete-null-pointer-checks", "-ftrivial-auto-var-init=zero"),
+)
+_GCC_FLAGS = ("-S", "-O1", "-fwrapv", "-fpermissive", "-fno-extern-tls-init", "-D__restrict__=", "-D__restrict=")
+
+
+class CompileError(Exception):
+    """Its text is the compiler's log."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    command: tuple[str, ...]
+    is_zig: bool
+
+    @cached_property
+    def is_clang(self) -> bool:
+        return self.is_zig or b"clang" in _run([*self.command, "--version"])
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes with the compiler."""
+        status = Path(self.command[0]).stat()
+        return f"{self.command} {status.st_size} {status.st_mtime_ns} {platform.machine()}"
+
+    def to_llvm(self, text: str, language: str, flags: Sequence[str]) -> str:
+        """Laid out for Linux on every system, as CUDA's types are: `long` has 64 bits."""
+        machine = "aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86_64"
+        return self._translate(text, language, (f"--target={machine}-unknown-linux-gnu", *_IR_FLAGS, *flags))
+
+    def to_assembly(self, text: str, flags: Sequence[str]) -> str:
+        return self._translate(text, "c++", (*_GCC_FLAGS, *flags))
+
+    def _translate(self, text: str, language: str, flags: Sequence[str]) -> str:
+        common = (*_CODE_FLAGS, *_SOURCE_FLAGS, "-fPIC", *(_CXX_FLAGS if language == "c++" else ()))
+        headers = data_folder("templates") / "emulator"
+        command = [*self.command, *common, f"-I{headers}", *flags, "-x", language, "-", "-o", "-"]
+        return _run(command, text.encode(errors="surrogateescape")).decode(errors="surrogateescape")
+
+    def to_object(self, text: str, language: str, *flags: str) -> bytes:
+        """`language` is `ir`, `assembler` or `c++`."""
+        own = (*_SOURCE_FLAGS, *_CXX_FLAGS) if language == "c++" else ()
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "unit.o")
+            command = [*self.command, *_CODE_FLAGS, *_PLATFORM_FLAGS, *own, *flags, "-c", "-x", language, "-"]
+            _run([*command, "-o", str(output)], text.encode(errors="surrogateescape"))
+            return output.read_bytes()
+
+    def link(self, objects: Sequence[bytes]) -> bytes:
+        """A shared library. What it needs of the C library is found when it is loaded."""
+        with tempfile.TemporaryDirectory() as folder:
+            inputs = [Path(folder, f"{number}.o") for number in range(len(objects))]
+            for path, data in zip(inputs, objects, strict=True):
+                path.write_bytes(data)
+            output = Path(folder, f"kernels{LIBRARY_SUFFIX}")
+            _run([*self._linker(), "-shared", *map(str, inputs), "-o", str(output)])
+            return output.read_bytes()
+
+    def _linker(self) -> Sequence[str]:
+        if not self.is_zig:
+            return self.command
+        return (self.command[0], "ld.lld", "-z", "noexecstack") if sys.platform == "linux" else (self.command[0], "cc")
+
+
+def _run(command: Sequence[str], stdin: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=TIMEOUT, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise CompileError(f"error: {error}") from None
+    if done.returncode:
+        raise CompileError(done.stderr.decode(errors="replace") or f"error: exit status {done.returncode}")
+    return done.stdout
+
+
+def toolchain() -> Toolchain:
+    return _find(os.environ.get("CXX", ""))
+
+
+@cache
+def _find(override: str) -> Toolchain:
+    if words := shlex.split(override, posix=os.name == "posix"):
+        if program := shutil.which(words[0]):
+            return Toolchain((program, *words[1:]), is_zig=False)
+        problem, hint = f"`CXX` names `{words[0]}`, which was not found", "correct or unset `CXX`"
+    elif (spec := importlib.util.find_spec("ziglang")) and spec.origin:
+        zig = Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
+        return Toolchain((str(zig), "clang"), is_zig=True)
+    else:
+        problem, hint = "the `ziglang` package is not installed", "run `pip install ziglang`, or set `CXX`"
+    raise Unavailable(Diagnostic("E0805", NOWHERE, f"the emulator needs a C++ compiler, and {problem}", hint))

@@ -1,0 +1,47 @@
+"""What a dialect hands to the emulator."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from transpile.program import Kernel, Program
+
+GENERATED = "<stdin>"
+"""The file name of text that is ours and not the user's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """Text that defines `emu_entry_N` for the program's Nth kernel, and `emu_variable_N` for the Nth symbol.
+
+    OpenCL C needs no entry points: they are made from its kernels' own signatures.
+    """
+
+    text: str
+    flags: tuple[str, ...] = ()
+    language: Literal["c++", "cl", "llvm"] = "c++"
+    symbols: tuple[str, ...] = ()
+    """The device variables that the text defines. The program's others are plain buffers."""
+    objects: tuple[bytes, ...] = ()
+    """Native object files to link with it."""
+
+
+def line_marker(path: Path) -> str:
+    """Makes what follows count as that file, from its first line."""
+    plain = range(ord("("), ord("\\")), range(ord("a"), ord("z") + 1)
+    name = "".join(chr(byte) if any(byte in span for span in plain) else f"\\{byte:03o}" for byte in os.fsencode(path))
+    return f'#line 1 "{name}"\n'
+
+
+def address_of(kernel: Kernel) -> str:
+    """A C++ expression. The entry of an overloaded kernel is already a cast that selects it."""
+    return kernel.entry if kernel.entry.startswith("static_cast<") else f"&{kernel.entry}"
+
+
+def entry_points(program: Program) -> str:
+    """The text that follows a C++ program whose variables are all symbols."""
+    lines = [f'\n\n#line 1 "{GENERATED}"']
+    lines += [f"EMU_ENTRY({number}, {address_of(kernel)})" for number, kernel in enumerate(program.kernels)]
+    lines += [f"EMU_VARIABLE({number}, {variable.name})" for number, variable in enumerate(program.variables)]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,76 @@
+"""Runs a driver's device in a child process."""
+
+from transpile.options import Target
+from transpile.program import Program
+from transpile.runtimes.base import Address, Buffer, Device, Executable, Launch, LaunchFailed, Value, crashed
+from transpile.runtimes.hosted import Bytes, HostBuffer, HostedExecutable, Place, Request
+from transpile.runtimes.registry import open_device
+from transpile.runtimes.staging import Staging
+from transpile.runtimes.worker import Remote, Worker, WorkerLost
+
+
+class IsolatedDevice(Device):
+    def __init__(self, device: Device) -> None:
+        self.language, self.name, self.description = device.language, device.name, device.description
+        self.kind, self.hardware, self.has_fp64 = device.kind, device.hardware, device.has_fp64
+        self._worker = Worker()
+
+    def build(self, program: Program) -> Executable:
+        remote = Remote(self._worker, _Resident, self.language, self.name, program)
+        return _IsolatedExecutable(program, remote, _symbols(program))
+
+    def allocate(self, size: int) -> Buffer:
+        return HostBuffer(size)
+
+
+class _IsolatedExecutable(HostedExecutable):
+    def run(self, launch: Launch) -> float:
+        try:
+            seconds: float = self.send(self.remote, launch)
+        except WorkerLost as loss:
+            raise crashed(launch.kernel, str(loss)) from None
+        except LaunchFailed:
+            self.remote.worker.stop()  # A fault on a GPU spoils everything else in its context.
+            raise
+        return seconds
+
+
+def _symbols(program: Program) -> list[str]:
+    return [variable.name for variable in program.variables] if program.language in ("cuda", "hip") else []
+
+
+class _Resident:
+    """The program as it is built in the child."""
+
+    def __init__(self, staging: Staging, language: Target, name: str, program: Program) -> None:
+        self._staging, self._program = staging, program
+        self._device = open_device(language, name)
+        self._executable = self._device.build(program)
+        self._symbols = [self._executable.variable(name) for name in _symbols(program)]
+
+    def initial_values(self) -> list[bytes]:
+        values = [bytearray(symbol.size) for symbol in self._symbols]
+        for symbol, value in zip(self._symbols, values, strict=True):
+            symbol.read(memoryview(value))
+        return list(map(bytes, values))
+
+    def run(self, request: Request) -> tuple[float, bool]:
+        views = self._staging.views(request.layout)
+        buffers = self._symbols + [self._device.allocate(len(view)) for view in views[len(self._symbols) :]]
+
+        def address(place: Place) -> Address:
+            return Address(buffers[place.buffer], place.offset)
+
+        slots = [
+            Value(slot.data, tuple((at, address(place)) for at, place in slot.pointers))
+            if isinstance(slot, Bytes)
+            else slot and address(slot)
+            for slot in request.slots
+        ]
+        for buffer, view in zip(buffers, views, strict=True):
+            buffer.write(view)
+        kernel = self._program.kernels[request.kernel]
+        seconds = self._executable.run(Launch(kernel, request.grid, request.block, slots, request.shared_mem))
+        for buffer, view in zip(buffers, views, strict=True):
+            buffer.read(view)
+        return seconds, True

@@ -1,0 +1,208 @@
+"""OpenCL drivers, through PyOpenCL."""
+
+import contextlib
+import ctypes
+import os
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import pyopencl as cl
+
+from transpile import cache as disk_cache
+from transpile.diagnostics import NOWHERE, Diagnostic
+from transpile.program import Kernel, Program
+from transpile.runtimes.base import (
+    Address,
+    Buffer,
+    Device,
+    Executable,
+    Launch,
+    LaunchFailed,
+    Value,
+    build_failed,
+    cannot_launch,
+    crashed,
+    out_of_memory,
+)
+from transpile.storage import cache_folder, write_atomically
+
+_NVIDIA_DRIVER = "libnvidia-opencl.so.1"
+_SHORT_NAMES = {"Portable": "pocl", "Intel(R)": "intel"}
+_LEAST_BYTES = 16
+"""OpenCL has no empty buffers."""
+
+
+def devices() -> Iterator[Device]:
+    """Those that can build a program, GPUs first."""
+    return (device for device in _listed() if device.works)
+
+
+@cache
+def _listed() -> list["OpenClDevice"]:
+    _register_nvidia_driver()
+    handles = []
+    with contextlib.suppress(cl.Error):  # No platform, or no device on one, is an error to OpenCL.
+        for platform in cl.get_platforms():
+            with contextlib.suppress(cl.Error):
+                handles += platform.get_devices()
+    handles.sort(key=lambda handle: (not _is_gpu(handle), -handle.max_compute_units))
+    seen: Counter[str] = Counter()
+    found = []
+    for handle in handles:
+        vendor = handle.platform.name.split()[0]
+        seen[name := _SHORT_NAMES.get(vendor, vendor.lower())] += 1
+        found.append(OpenClDevice(handle, name if seen[name] == 1 else f"{name}-{seen[name]}"))
+    return found
+
+
+def _is_gpu(handle: Any) -> bool:
+    """A simulator claims to be every type of device at once."""
+    return bool(handle.type & cl.device_type.GPU and not handle.type & cl.device_type.CPU)
+
+
+def _register_nvidia_driver() -> None:
+    """Containers often get NVIDIA's driver without the file that tells the loader about it."""
+    if sys.platform != "linux" or "OCL_ICD_VENDORS" in os.environ:
+        return
+    with contextlib.suppress(OSError):
+        entries = {path.name: path.read_bytes() for path in sorted(Path("/etc/OpenCL/vendors").glob("*.icd"))}
+        if not any(b"nvidia" in entry for entry in entries.values()):
+            ctypes.CDLL(_NVIDIA_DRIVER)
+            entries["nvidia.icd"] = _NVIDIA_DRIVER.encode() + b"\n"
+            folder = cache_folder() / "opencl-vendors" / disk_cache.digest(*entries, *entries.values())[:16]
+            for name, entry in entries.items():
+                write_atomically(folder / name, entry)
+            os.environ["OCL_ICD_VENDORS"] = str(folder)
+
+
+class OpenClDevice(Device):
+    language = "opencl"
+
+    def __init__(self, handle: Any, name: str) -> None:
+        self.handle, self.name = handle, name
+        self.hardware = handle.name.strip()
+        self.description = f"{self.hardware} ({handle.platform.name}, driver {handle.driver_version})"
+        self.kind = "gpu" if _is_gpu(handle) else "cpu"
+        self.has_fp64 = "cl_khr_fp64" in handle.extensions.split()
+
+    @cached_property
+    def queue(self) -> Any:
+        return cl.CommandQueue(cl.Context([self.handle]), properties=cl.command_queue_properties.PROFILING_ENABLE)
+
+    @cached_property
+    def works(self) -> bool:
+        """Some drivers list a processor that their compiler does not know."""
+        key = disk_cache.digest("OpenCL trial build", self.description, self.handle.platform.version)
+        if not disk_cache.get(key):
+            try:
+                self._compile("kernel void trial(global int *out) { *out = 1; }", ())
+            except cl.Error:
+                return False
+            disk_cache.put(key, b"passed")
+        return True
+
+    def _compile(self, source: str, options: tuple[str, ...]) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", cl.CompilerWarning)
+            text = source.encode(errors="replace").decode()
+            return cl.Program(self.queue.context, text).build([*options, "-w"], cache_dir=False)
+
+    def build(self, program: Program) -> Executable:
+        try:
+            return _Executable(self, program, self._compile(program.source, program.build_options))
+        except cl.Error as error:
+            raise build_failed(program, self.description, str(error)) from None
+
+    def allocate(self, size: int) -> Buffer:
+        return _Buffer(self, size)
+
+
+class _Buffer(Buffer):
+    def __init__(self, device: OpenClDevice, size: int) -> None:
+        self.size, self._queue = size, device.queue
+        try:
+            self.memory = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, max(size, _LEAST_BYTES))
+        except cl.Error:
+            raise out_of_memory(size) from None
+
+    def write(self, data: memoryview) -> None:
+        self._copy(self.memory, data, data.nbytes)
+
+    def read(self, into: memoryview) -> None:
+        self._copy(into, self.memory, into.nbytes)
+
+    def _copy(self, destination: Any, source: Any, size: int) -> None:
+        try:
+            if size:
+                cl.enqueue_copy(self._queue, destination, source)
+        except cl.MemoryError:
+            raise out_of_memory(self.size) from None
+        except cl.Error as error:
+            message = f"an earlier launch failed on the device: {error}"
+            raise LaunchFailed(
+                Diagnostic("E0802", NOWHERE, message, "run it on the emulator to find the line")
+            ) from None
+
+
+class _Executable(Executable):
+    def __init__(self, device: OpenClDevice, program: Program, built: Any) -> None:
+        self._device = device
+        self._kernels = {kernel.name: cl.Kernel(built, kernel.entry) for kernel in program.kernels}
+        query = cl.kernel_work_group_info.LOCAL_MEM_SIZE
+        self._room = {
+            name: device.handle.local_mem_size - kernel.get_work_group_info(query, device.handle)
+            for name, kernel in self._kernels.items()
+        }
+        self._variables = {variable.name: device.allocate(variable.type.size) for variable in program.variables}
+        for variable in program.variables:
+            self._variables[variable.name].write(memoryview((variable.initial or b"").ljust(variable.type.size, b"\0")))
+
+    def variable(self, name: str) -> Buffer:
+        return self._variables[name]
+
+    def run(self, launch: Launch) -> float:
+        event = self._start(launch)
+        try:
+            event.wait()
+            return float(event.profile.end - event.profile.start) * 1e-9
+        except cl.Error as error:
+            raise crashed(launch.kernel, str(error)) from None
+
+    def enqueue(self, launch: Launch) -> None:
+        self._start(launch)
+
+    def _start(self, launch: Launch) -> Any:
+        kernel, grid, block = launch.kernel, launch.grid, launch.block
+        handle = self._kernels[kernel.name]
+        if launch.shared_mem > self._room[kernel.name]:
+            raise cannot_launch(kernel, f"the device has {self._device.handle.local_mem_size} bytes of local memory")
+        parts = []  # A sub-buffer must outlive the call that enqueues its kernel.
+        try:
+            for binding, slot in zip(kernel.bindings, launch.slots, strict=True):
+                if isinstance(slot, Value):
+                    handle.set_arg(binding.index, slot.data)
+                elif slot is not None:
+                    parts.append(self._memory_at(kernel, slot))
+                    handle.set_arg(binding.index, parts[-1])
+                elif binding.origin.kind == "shared":
+                    handle.set_arg(binding.index, cl.LocalMemory(launch.shared_mem or 1))
+                else:
+                    handle.set_arg(binding.index, None)
+            size = grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]
+            return cl.enqueue_nd_range_kernel(self._device.queue, handle, size, block)
+        except cl.Error as error:
+            raise cannot_launch(kernel, str(error)) from None
+
+    def _memory_at(self, kernel: Kernel, address: Address) -> Any:
+        buffer = address.buffer
+        assert isinstance(buffer, _Buffer)
+        if not address.offset:
+            return buffer.memory
+        if address.offset % (align := self._device.handle.mem_base_addr_align // 8):
+            raise cannot_launch(kernel, f"arrays that overlap must start a multiple of {align} bytes apart")
+        return buffer.memory.get_sub_region(address.offset, buffer.size - address.offset)
