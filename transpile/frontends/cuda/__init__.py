@@ -2,12 +2,34 @@
 
 from pathlib import Path
 
+from clang.cindex import CursorKind
+
+from transpile import ir
+from transpile.diagnostics import Refused
+from transpile.frontends.cuda.faults import first_error
+from transpile.frontends.cuda.reading import read_input
 from transpile.frontends.cuda.source import CudaSource
+from transpile.frontends.cuda.unit import Dialect, Input, Unit
 from transpile.options import Options
+from transpile.storage import read_bytes
 
-__all__ = ["CudaSource", "read"]
+__all__ = ["CudaSource", "Dialect", "compile_library", "read"]
 
 
-def read(path: Path, options: Options, text: bytes | None = None) -> CudaSource:
+def read(path: Path, options: Options, text: bytes | None = None, dialect: Dialect | None = None) -> CudaSource:
     """Parse a file and find its kernels. `text` stands in for the file's contents."""
-    return CudaSource(path, options, path.read_bytes() if text is None else text)
+    input_ = Input(path, options, read_bytes(path) if text is None else text, dialect or Dialect())
+    return CudaSource(path, read_input(input_, on_disk=text is None))
+
+
+def compile_library(text: str, names: tuple[str, ...]) -> ir.Module:
+    """The IR of some `__device__` functions of our own support library, with all that they call."""
+    from transpile.frontends.cuda.lowering import lower_functions
+
+    unit = Unit(Input(Path("library.cu"), Options(), text.encode()))
+    if error := first_error(unit):
+        raise Refused(error)
+    functions = [cursor for cursor in unit.declarations if cursor.kind == CursorKind.FUNCTION_DECL]
+    return lower_functions(
+        unit, [cursor for cursor in functions if cursor.spelling in names and cursor.is_definition()]
+    )

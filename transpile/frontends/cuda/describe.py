@@ -4,7 +4,6 @@ import re
 
 from clang.cindex import Cursor, CursorKind, PrintingPolicy, PrintingPolicyProperty, Type, TypeKind
 
-from transpile.frontends.cuda.unit import Unit
 from transpile.program import DataField, DataType, DeviceVariable, Parameter
 
 _SIGNED = {TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.INT, TypeKind.LONG, TypeKind.LONGLONG}
@@ -105,7 +104,7 @@ def declaration_text(function: Cursor) -> str:
     return str(function.pretty_printed(policy))
 
 
-def max_threads(unit: Unit, kernel: Cursor) -> int | None:
+def max_threads(kernel: Cursor) -> int | None:
     """The first argument of `__launch_bounds__`."""
     found = re.search(r"launch_bounds\(sizeof\(char\[(\d+)", declaration_text(kernel))
     return int(found[1]) if found else None

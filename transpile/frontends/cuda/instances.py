@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from clang.cindex import Cursor
 
 from transpile.frontends.cuda.describe import declaration_text, qualified_name
+from transpile.frontends.cuda.text import closing_index, tokens_of
 from transpile.program import Kernel
 
 
@@ -18,15 +19,28 @@ class Instance:
 
 def instance_name(function: Cursor) -> str:
     """`ns::reduce<float, 128>`, with every template argument spelled out."""
-    name = qualified_name(function)
+    return qualified_name(function) + template_arguments(function)
+
+
+def template_arguments(function: Cursor) -> str:
+    """`<float, 128>`, or nothing for a function that is not a template's instance."""
     if function.get_num_template_arguments() <= 0:
-        return name
+        return ""
     head = declaration_text(function)
-    start = re.search(rf"\b{re.escape(function.spelling)}<", head)
-    assert start is not None
-    depth = 0
-    for end in range(start.end() - 1, len(head)):
-        depth += (head[end] == "<") - (head[end] == ">")
-        if not depth:
-            break
-    return name + head[start.end() - 1 : end + 1]
+    tokens = tokens_of(head)
+    texts = [token.text for token in tokens]
+    start = next(index + 1 for index in range(len(texts)) if texts[index : index + 2] == [function.spelling, "<"])
+    end = closing_index(tokens, start) or len(tokens) - 1
+    arguments = head.encode()[tokens[start].start : tokens[end].end].decode()
+    # A pack is printed in brackets of its own, and is always last.
+    if pack := re.search(r"(?:^<|, )<(.*)>>$", arguments):
+        before = arguments[1 : pack.start()]
+        arguments = f"<{', '.join(part for part in (before, pack[1]) if part)}>"
+    return tidy(arguments)
+
+
+def tidy(name: str) -> str:
+    """One spelling for a kernel's name, whatever spacing and integer suffixes it came with."""
+    name = re.sub(r"\b(\d+)[uUlL]+\b", r"\1", name.replace("(anonymous namespace)::", ""))
+    name = re.sub(r" ?([<>,:()]) ?", r"\1", " ".join(name.split()))
+    return name.replace(",", ", ")

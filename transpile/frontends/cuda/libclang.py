@@ -1,7 +1,19 @@
 """The calls of libclang's C API that its Python bindings leave out, or make slowly."""
 
 import os
-from ctypes import POINTER, Structure, byref, c_double, c_int, c_longlong, c_size_t, c_uint, c_ulonglong, c_void_p
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    byref,
+    c_double,
+    c_int,
+    c_longlong,
+    c_size_t,
+    c_uint,
+    c_ulonglong,
+    c_void_p,
+)
 from ctypes import string_at as bytes_at
 from functools import cache
 from typing import Any
@@ -13,6 +25,8 @@ from clang.cindex import Cursor, SourceLocation, SourceRange, TranslationUnit
 os.environ.setdefault("LIBCLANG_NOTHREADS", "1")
 
 _INTEGER, _FLOAT = 1, 2
+_RECURSE = 2
+_INCLUSION_VISITOR = CFUNCTYPE(None, c_void_p, POINTER(SourceLocation), c_uint, c_void_p)
 
 
 class _RangeList(Structure):
@@ -37,6 +51,7 @@ _SIGNATURES: dict[str, tuple[Any, tuple[Any, ...]]] = {
     "clang_getFileLocation": (None, _LOCATION_OUTPUTS),
     "clang_getFileName": (cindex._CXString, (c_void_p,)),
     "clang_getIncludedFile": (c_void_p, (Cursor,)),
+    "clang_getInclusions": (None, (TranslationUnit, _INCLUSION_VISITOR, c_void_p)),
     "clang_getSpellingLocation": (None, _LOCATION_OUTPUTS),
     "clang_isInvalidDeclaration": (c_uint, (Cursor,)),
 }
@@ -71,6 +86,31 @@ def initializer(variable: Cursor) -> Cursor | None:
 
 def is_invalid(declaration: Cursor) -> bool:
     return bool(function("clang_isInvalidDeclaration")(declaration))
+
+
+def descendants(cursor: Cursor) -> list[Cursor]:
+    """Everything below a cursor, parents first. Several times faster than `walk_preorder`."""
+    found: list[Cursor] = []
+
+    def visit(child: Cursor, _parent: Cursor, _data: object) -> int:
+        child._tu = cursor._tu
+        found.append(child)
+        return _RECURSE
+
+    cindex.conf.lib.clang_visitChildren(cursor, cindex.cursor_visit_callback(visit), None)
+    return found
+
+
+def inclusions(unit: TranslationUnit) -> list[tuple[int, int, SourceLocation]]:
+    """Each time that a header was entered, in order: its handle, its depth and where it was named."""
+    found = []
+
+    def visit(handle: int, stack: Any, depth: int, _data: object) -> None:
+        if depth:
+            found.append((handle, depth, SourceLocation.from_buffer_copy(stack[0])))
+
+    function("clang_getInclusions")(unit, _INCLUSION_VISITOR(visit), None)
+    return found
 
 
 def file_and_offset(location: SourceLocation, getter: str) -> tuple[int | None, int]:

@@ -1,43 +1,41 @@
 """A CUDA file that has been read."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from clang.cindex import CursorKind
-
-from transpile.frontends.cuda import describe
-from transpile.frontends.cuda.instances import Instance, instance_name
-from transpile.frontends.cuda.unit import Unit
-from transpile.frontends.source import Lowered, Source
-from transpile.options import Options
-from transpile.program import Binding, Kernel, LaunchSite, Origin, Program
+from transpile.diagnostics import Diagnostic
+from transpile.frontends.cuda import probes
+from transpile.frontends.cuda.instances import Instance
+from transpile.frontends.cuda.original import device_text
+from transpile.frontends.cuda.outline import function_name
+from transpile.frontends.cuda.preprocessor import tokens_outside
+from transpile.frontends.cuda.reading import Reading
+from transpile.frontends.source import Lowered, Refusal, Source
+from transpile.program import LaunchSite, Program
 
 
 class CudaSource(Source):
-    def __init__(self, path: Path, options: Options, text: bytes) -> None:
-        self.path, self.options = path, options
-        self.unit = unit = Unit(path, options, text)
-        instances = []
-        pending = list(unit.declarations)
-        for cursor in pending:
-            if cursor.kind in (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC):
-                pending += cursor.get_children()
-            elif (
-                cursor.kind == CursorKind.FUNCTION_DECL
-                and cursor.is_definition()
-                and describe.has_attribute(cursor, CursorKind.CUDAGLOBAL_ATTR)
-            ):
-                name, parameters = instance_name(cursor), describe.parameters_of(cursor)
-                bindings = tuple(
-                    Binding(p.name, Origin("buffer" if p.type.kind == "pointer" else "value", index), index)
-                    for index, p in enumerate(parameters)
-                )
-                kernel = Kernel(name, name, parameters, bindings, unit.span(cursor), describe.max_threads(unit, cursor))
-                instances.append(Instance(cursor, kernel))
-        self.instances = tuple(instances)
-        self.kernels = tuple(instance.kernel for instance in instances)
-        self.refusals = ()
-        self.diagnostics = ()
-        self.dependencies = tuple(Path(file.name) for file in unit.files)
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.survey, self.unit = reading.survey, reading.survey.unit
+        self.path, self.options = path, self.unit.options
+        self.file = reading.file
+        """The text of `path`. It is `unit.main` unless it had to be read through a file that includes it."""
+        self.definitions = tuple(reading.definitions)
+        """Every `__global__` function and template, whatever became of it."""
+        outcomes = [
+            outcome for definition in self.definitions for outcome in self.survey.judge(definition, reading.names)
+        ]
+        instances = [outcome for outcome in outcomes if isinstance(outcome, Instance)]
+        self.instances = tuple(probes.with_launch_bounds(self.unit, instances))
+        self.kernels = tuple(instance.kernel for instance in self.instances)
+        # An instance that was asked for in vain says more than that the template has none.
+        answered = {refusal.span for refusal in reading.refusals}
+        refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
+        refusals = [r for r in refusals if r.span not in answered or r.diagnostics[0].code != "E0112"]
+        self.refusals = (*refusals, *reading.refusals)
+        self.diagnostics = (*reading.diagnostics, *self._kernels_left_out(), *self._errors_without_kernels())
+        others = (Path(file.name) for file in self.unit.files if file is not self.file)
+        self.dependencies = (path, *others)
 
     def lower(self) -> Lowered:
         from transpile.frontends.cuda.lowering import lower
@@ -45,7 +43,38 @@ class CudaSource(Source):
         return lower(self.unit, self.instances)
 
     def original(self) -> Program:
-        raise NotImplementedError
+        sound = {instance.cursor for instance in self.instances}
+        needed = dict.fromkeys(
+            declaration
+            for definition in self.definitions
+            for cursor in definition.instances
+            if cursor in sound
+            for declaration in self.survey.reach(definition, cursor)
+        )
+        variables = tuple(self.survey.variables(needed))
+        text = device_text(self.survey, needed)
+        return Program("cuda", text, self.kernels, variables, path=self.path, options=self.options)
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
         return ()
+
+    def _kernels_left_out(self) -> Iterator[Diagnostic]:
+        known = {definition.name.rpartition(":")[2] for definition in self.definitions}
+        for start, end in self.survey.preprocessed.skipped.get(self.file, ()):
+            tokens = tokens_outside(self.file, start, end, [])
+            for index in (index for index, token in enumerate(tokens) if token.text == "__global__"):
+                if (name := function_name(tokens[index:])) and name.text not in known:
+                    known.add(name.text)
+                    message = f"`{name.text}` is left out by the conditional at line {self.file.line_of(start)}"
+                    yield Diagnostic(
+                        "N0142", self.file.span(name.start, name.end), message, "choose that branch with `-D`"
+                    )
+
+    def _errors_without_kernels(self) -> Iterator[Diagnostic]:
+        """Where no kernel was found, an error may be the reason."""
+        faults = self.survey.faults
+        if not self.definitions:
+            yield from faults.everywhere[:1]
+        if not self.definitions and not faults.everywhere and not self.survey.preprocessed.missing:
+            for error in faults.errors[:1]:
+                yield Diagnostic("W0116", error.span, f"no kernel was found, perhaps because of this: {error.message}")

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
@@ -22,6 +23,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_ANGLES = {"<": 1, ">": -1, ">>": -2, ">>>": -3}
 _LINE_END = re.compile(rb"(?<!\\)(?<!\\\r)\n")
 
 
@@ -43,7 +46,30 @@ class Directive(NamedTuple):
 
 def decode(data: bytes) -> str:
     """Text with plain line breaks. Bytes that are not UTF-8, which compilers allow in comments, become U+FFFD."""
-    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def closing_index(tokens: Sequence[Token], index: int, step: int = 1) -> int | None:
+    """The position of the bracket that matches `tokens[index]`. With a step of -1 it is sought backwards.
+
+    Angle brackets count only when the search starts at one, and then only outside other brackets.
+    """
+    angles = tokens[index].text[0] in "<>"
+    depth = angle_depth = 0
+    for position in range(index, len(tokens) if step > 0 else -1, step):
+        text = tokens[position].text
+        depth += step * BRACKETS.get(text, 0)
+        if angles and not depth:
+            angle_depth += step * _ANGLES.get(text, 0)
+        if depth < 0 or (angles and not depth and text == ";"):
+            return None
+        if not depth and angle_depth <= 0:
+            return position
+    return None
+
+
+def tokens_of(text: str) -> list[Token]:
+    return SourceFile("", text.encode()).tokens
 
 
 class SourceFile:
@@ -76,6 +102,11 @@ class SourceFile:
         """The tokens that begin in this range, comments included."""
         return self.tokens[self.token_index(start) : self.token_index(end)]
 
+    def directives_between(self, start: int, end: int) -> list[Directive]:
+        """The directives that overlap this range, or end where it starts."""
+        first = bisect_left(self.directives, start, key=lambda directive: directive.end)
+        return self.directives[first : bisect_left(self.directives, end, key=lambda directive: directive.start)]
+
     def token_index(self, offset: int) -> int:
         """The position in `tokens` of the first one that begins at or after `offset`."""
         return bisect_left(self._token_starts, offset)
@@ -94,19 +125,19 @@ class SourceFile:
 
     @cached_property
     def directives(self) -> list[Directive]:
-        found = []
-        tokens, index, at_line_start, end = self.tokens, 0, True, 0
-        while index < len(tokens):
-            token = tokens[index]
-            at_line_start = at_line_start or bool(_LINE_END.search(self.data, end, token.start))
-            if at_line_start and token.text == "#":
-                directive = self._directive_at(index)
-                found.append(directive)
-                index, end = self.token_index(directive.end), directive.end
-            else:
-                at_line_start = at_line_start and token.kind == "comment"
-                index, end = index + 1, token.end
+        found: list[Directive] = []
+        for index, token in enumerate(self.tokens):
+            if token.text == "#" and (not found or token.start > found[-1].end) and self._starts_line(index):
+                found.append(self._directive_at(index))
         return found
+
+    def _starts_line(self, index: int) -> bool:
+        tokens = self.tokens
+        while index and not _LINE_END.search(self.data, tokens[index - 1].end, tokens[index].start):
+            index -= 1
+            if tokens[index].kind != "comment":
+                return False
+        return True
 
     def _directive_at(self, index: int) -> Directive:
         tokens, last = self.tokens, index

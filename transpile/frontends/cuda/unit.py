@@ -1,7 +1,8 @@
 """A file parsed by libclang, and the way from its cursors back to the user's text."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -41,17 +42,38 @@ class Extent(NamedTuple):
     end: int
 
 
-class Unit:
-    """`text` is the main file. `appendix` is our own code, parsed as if it followed and hidden from `files`."""
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """What reading a close relative of CUDA, such as HIP, adds. Headers under `templates/` count as ours."""
 
-    def __init__(
-        self, path: Path, options: Options, text: bytes, *, appendix: str = "", arguments: Sequence[str] = ()
-    ) -> None:
-        self.path = path
-        self.options = options
-        self.main = SourceFile(str(path), text)
+    prelude: Path | None = None
+    includes: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """Everything that a parse depends on, besides the headers on disk."""
+
+    path: Path
+    options: Options
+    text: bytes
+    dialect: Dialect = Dialect()
+    folders: tuple[Path, ...] = ()
+    """Searched last: where the project keeps headers that no setting points to."""
+    appendix: str = ""
+    """Our own code, parsed as if it followed `text`. Its offsets lie beyond the main file's `data`."""
+    overlay: tuple[tuple[str, bytes], ...] = ()
+    """Headers' names, each with the contents to read in place of the file's."""
+
+
+class Unit:
+    def __init__(self, input_: Input) -> None:
+        self.input = input_
+        self.path, self.options = input_.path, input_.options
+        self.main = SourceFile(str(self.path), input_.text)
         self._files: dict[int | None, SourceFile] = {None: SourceFile("", b"", ours=True)}
-        self.translation_unit = _parse(path, options, text + b"\n\n" + appendix.encode(), arguments)
+        self.translation_unit = _parse(input_)
         handle, _ = libclang.file_and_offset(self.translation_unit.cursor.extent.end, "clang_getExpansionLocation")
         self._files[handle] = self.main
 
@@ -139,7 +161,7 @@ class Unit:
     def included_file(self, inclusion: Cursor) -> SourceFile | None:
         """The file that an `#include` found."""
         handle = libclang.function("clang_getIncludedFile")(inclusion)
-        return self._file(handle) if handle else None
+        return self.file(handle) if handle else None
 
     @cached_property
     def _top_level(self) -> list[Cursor]:
@@ -150,9 +172,10 @@ class Unit:
 
     def _position(self, location: SourceLocation, getter: str) -> Position:
         handle, offset = libclang.file_and_offset(location, getter)
-        return Position(self._file(handle), offset)
+        return Position(self.file(handle), offset)
 
-    def _file(self, handle: int | None) -> SourceFile:
+    def file(self, handle: int | None) -> SourceFile:
+        """The file that one of libclang's handles stands for."""
         if handle not in self._files:
             assert handle is not None
             name = os.path.normpath(libclang.file_name(handle))
@@ -161,34 +184,39 @@ class Unit:
         return self._files[handle]
 
 
-def macro_definitions(options: Options) -> Iterator[tuple[str, str]]:
+def macro_definitions(input_: Input) -> Iterator[tuple[str, str]]:
     """The name and value of each macro that the settings define."""
-    yield "__CUDA_ARCH__", str(options.cuda_arch)
-    for define in options.defines:
+    yield "__CUDA_ARCH__", str(input_.options.cuda_arch)
+    for define in (*input_.dialect.defines, *input_.options.defines):
         name, equals, value = define.partition("=")
         yield name, value if equals else "1"
 
 
-def _parse(path: Path, options: Options, text: bytes, extra: Sequence[str]) -> TranslationUnit:
+def _parse(input_: Input) -> TranslationUnit:
+    path, options, dialect = input_.path, input_.options, input_.dialect
+    # Build files name the real toolkit's folder, whose headers only nvcc can read.
+    includes = [folder for folder in options.includes if not (folder / "crt" / "host_defines.h").exists()]
     arguments = [
         *_ARGUMENTS,
-        *(f"-D{name}={value}" for name, value in macro_definitions(options)),
-        *extra,
-        # Ours come first, so that `-I` for a real toolkit, as build files give it, does no harm.
-        *(f"-I{folder}" for folder in (headers.TOOLKIT, headers.STANDARD, *options.includes)),
-        *("-include", str(headers.PRELUDE)),
-    ]
-    in_memory = [
-        (str(path), text),
-        (str(headers.BUILTINS), rulebook.load(options.rules).declarations().encode()),
+        *(f"-D{name}={value}" for name, value in macro_definitions(input_)),
+        *(f"-iquote{folder}" for folder in includes),
         *(
-            (str(headers.STANDARD / alias), f"#include <{name}>\n".encode())
-            for alias, name in headers.aliases().items()
+            f"-I{folder}"
+            for folder in (*dialect.includes, headers.TOOLKIT, headers.STANDARD, *includes, *input_.folders)
         ),
+        *(f"-include{prelude}" for prelude in (headers.PRELUDE, dialect.prelude) if prelude),
+    ]
+    # A name that starts with a dash would be read as an option.
+    name = f"./{path}" if str(path).startswith("-") else str(path)
+    in_memory = [
+        (name, input_.text + b"\n\n" + input_.appendix.encode()),
+        *input_.overlay,
+        (str(headers.BUILTINS), rulebook.load(options.rules).declarations().encode()),
+        *((str(headers.STANDARD / alias), f"#include <{to}>\n".encode()) for alias, to in headers.aliases().items()),
     ]
     flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
     try:
         # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
-        return Index.create(excludeDecls=True).parse(str(path), arguments, in_memory, flags)
+        return Index.create(excludeDecls=True).parse(name, arguments, in_memory, flags)
     except TranslationUnitLoadError:
         refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")

@@ -1,0 +1,177 @@
+"""Attaches to each declaration the reasons, if any, why a kernel that depends on it must be refused."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from transpile.diagnostics import Diagnostic
+from transpile.frontends.cuda.outline import Declaration, Outline, cut, function_name
+from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Conditional, Inclusion, tokens_outside
+from transpile.frontends.cuda.reach import DEVICE_WORDS
+from transpile.frontends.cuda.text import Directive, SourceFile
+from transpile.frontends.cuda.unit import MAX_BRACKET_DEPTH, MAX_TEMPLATE_DEPTH, Position, Unit
+
+_ERROR = 3
+_REQUESTED_BY = re.compile(r"in instantiation of function template specialization '(.*)' requested here")
+_LIMITS = {
+    "#include nested too deeply": "these headers include each other without end; add `#pragma once` to one",
+    "bracket nesting level exceeded": f"brackets may be nested {MAX_BRACKET_DEPTH} deep; split the expression",
+    "recursive template instantiation exceeded": f"templates may be nested {MAX_TEMPLATE_DEPTH} deep",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class InstanceFault:
+    """An error that only one instance of a template has."""
+
+    declaration: Declaration
+    instance: str
+    """As clang names it."""
+    diagnostic: Diagnostic
+
+
+class Faults:
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.preprocessed, self.unit = outline, outline.preprocessed, outline.unit
+        self.everywhere: list[Diagnostic] = []
+        """What stops every kernel."""
+        self.of_instances: list[InstanceFault] = []
+        self.in_appendix: list[tuple[int, str]] = []
+        """Clang's messages about our own code, each with its line there, from 0."""
+        self.phantoms: list[Declaration] = []
+        """Stand for the macros and functions in branches that were perhaps wrongly left out."""
+        self.errors: list[Diagnostic] = []
+        """All of clang's errors in the user's code, those that are tolerated too."""
+        self._inclusions = {inclusion.file: inclusion for inclusion in reversed(list(_walk(self.preprocessed.root)))}
+        for error in self.unit.translation_unit.diagnostics:
+            if error.severity >= _ERROR and not error.spelling.endswith("file not found"):
+                self._place(error)
+        for conditional in self.preprocessed.conditionals:
+            if conditional.undefined and conditional.missing:
+                macro, header = conditional.undefined, conditional.missing.name
+                span = conditional.file.span(macro.start, macro.end)
+                message = f"this depends on whether `{macro.text}` is defined, and `{header}`, which may decide that, was not found"
+                self._doubt(conditional, Diagnostic("E0111", span, message, _include_hint(header)))
+        for declaration in outline:
+            if declaration.faults and not declaration.cursors and _defines_device_function(declaration):
+                name = function_name(declaration.tokens)
+                declaration.names = {name.text} if name else set()
+
+    def _place(self, error: Any) -> None:
+        notes = list(error.children)
+        position = self.unit.position(error.location)
+        beyond = position.offset - len(position.file.data)
+        if position.file is self.unit.main and beyond >= 0 and not error.spelling.startswith("expected '}'"):
+            reason = next((f": {note.spelling}" for note in notes if note.spelling.startswith("candidate")), "")
+            self.in_appendix.append(
+                (self.unit.input.appendix.encode().count(b"\n", 0, max(beyond - 2, 0)), error.spelling + reason)
+            )
+            if self.unit.input.appendix:
+                return
+        location = error.location
+        if position.file.ours:
+            # The user's code is to blame only if it asked for the template of ours that failed.
+            requests = (note.location for note in notes if note.spelling.startswith(("in ", "while ")))
+            location = next((place for place in requests if not self.unit.position(place).file.ours), None)
+            if location is None:
+                return
+            position = self.unit.position(location)
+        diagnostic = self._diagnostic(error.spelling, self.unit.written_position(location))
+        self.errors.append(diagnostic)
+        directive, declaration = _directive_at(position), self.outline.at(position)
+        if directive and directive.name != "pragma":
+            self._place_in_directive(position.file, directive, diagnostic)
+        elif declaration is None:
+            self.everywhere += [] if directive else [diagnostic]
+        elif self._breaks_file(error.spelling, declaration):
+            self.everywhere.append(diagnostic)
+        elif requests := [found[1] for note in notes if (found := _REQUESTED_BY.fullmatch(note.spelling))]:
+            self.of_instances.append(InstanceFault(declaration, requests[0], diagnostic))
+        else:
+            declaration.faults.append(diagnostic)
+
+    def _breaks_file(self, message: str, declaration: Declaration) -> bool:
+        """Whether an error casts doubt on every declaration, as a lost brace does on where each one ends."""
+        if message.startswith("static assertion failed"):
+            return declaration.tokens[0].text == "static_assert"
+        if not message.startswith(("extraneous closing brace", "expected '}'", "expected unqualified-id")):
+            return False
+        texts = [token.text for file in self.preprocessed.files for token in self.preprocessed.code(file)]
+        return texts.count("{") != texts.count("}")
+
+    def _diagnostic(self, message: str, position: Position) -> Diagnostic:
+        file, offset = position
+        token = file.tokens_between(offset, offset + 1)
+        span = file.span(min(offset, len(file.data.rstrip())), token[0].end if token else None)
+        if limit := next((hint for start, hint in _LIMITS.items() if message.startswith(start)), None):
+            return Diagnostic("E0104", span, message, limit)
+        hint = "correct the source, or give the `-D` and `-I` settings that its build uses"
+        if missing := self.preprocessed.missing_project_headers:
+            hint = f"`{missing[0].name}` was not found; {_include_hint(missing[0].name)}"
+        return Diagnostic("E0110", span, message, hint)
+
+    def _place_in_directive(self, file: SourceFile, directive: Directive, diagnostic: Diagnostic) -> None:
+        if directive.name in (*OPENING, *BRANCHING) and not diagnostic.message.startswith("unterminated"):
+            for conditional in self.preprocessed.conditionals:
+                if conditional.file is file and directive in conditional.branches:
+                    self._doubt(conditional, diagnostic)
+                    return
+        self.everywhere.append(diagnostic)
+
+    def _doubt(self, conditional: Conditional, diagnostic: Diagnostic) -> None:
+        """Another branch may be the right one, so nothing that any branch touches can be trusted."""
+        file, start, end = conditional.file, conditional.start, conditional.end
+        self._doubt_range(file, start, end, diagnostic)
+        for offset, child in self._inclusions[file].children.items():
+            for inclusion in _walk(child) if start < offset < end else ():
+                self._doubt_range(inclusion.file, 0, len(inclusion.file.data), diagnostic)
+
+    def _doubt_range(self, file: SourceFile, start: int, end: int, diagnostic: Diagnostic) -> None:
+        enclosing = self.outline.at(Position(file, start))
+        if enclosing:
+            enclosing.faults.append(diagnostic)
+        for declaration in self.outline.starting_between(file, start, end):
+            declaration.faults.append(diagnostic)
+        directives = file.directives_between(start, end)
+        macros = {d.operands[0].text for d in directives if d.name in ("define", "undef") and d.operands}
+        self.phantoms.append(Declaration(file, start, start, [], names=macros, is_macro=True, faults=[diagnostic]))
+        if any(d.name == "pragma" and d.operands and d.operands[0].text == "pack" for d in directives):
+            self.phantoms.append(
+                Declaration(file, start, start, [], names={"struct", "class", "union"}, faults=[diagnostic])
+            )
+        if enclosing:
+            return
+        for gap_start, gap_end in self.preprocessed.skipped.get(file, ()):
+            for phantom in cut(file, tokens_outside(file, gap_start, gap_end, [])) if start <= gap_start < end else ():
+                if _defines_device_function(phantom) and (name := function_name(phantom.tokens)):
+                    phantom.names, phantom.faults = {name.text}, [diagnostic]
+                    self.phantoms.append(phantom)
+
+
+def first_error(unit: Unit) -> Diagnostic | None:
+    """For text in which no error is tolerated."""
+    for error in unit.translation_unit.diagnostics:
+        if error.severity >= _ERROR:
+            file, offset = unit.position(error.location)
+            return Diagnostic("E0110", file.span(offset), error.spelling)
+    return None
+
+
+def _include_hint(header: str) -> str:
+    return f"add the folder that holds `{header}` with `-I`"
+
+
+def _defines_device_function(declaration: Declaration) -> bool:
+    words = {token.text for token in declaration.tokens}
+    return "{" in words and not words.isdisjoint(DEVICE_WORDS)
+
+
+def _directive_at(position: Position) -> Directive | None:
+    return next(iter(position.file.directives_between(position.offset, position.offset + 1)), None)
+
+
+def _walk(inclusion: Inclusion) -> Iterator[Inclusion]:
+    yield inclusion
+    for child in inclusion.children.values():
+        yield from _walk(child)

@@ -1,0 +1,124 @@
+"""The user's own device code as one text that a compiler can take with no include path: the reference."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from clang.cindex import CursorKind
+
+from transpile.frontends.cuda.outline import Declaration
+from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Inclusion, tokens_outside
+from transpile.frontends.cuda.reach import DEVICE_WORDS
+from transpile.frontends.cuda.survey import Survey
+from transpile.frontends.cuda.text import Directive, SourceFile, decode
+from transpile.frontends.cuda.unit import Position, macro_definitions
+
+_IMPLICIT_HEADERS = ("stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h")
+_IMPLICIT_HEADERS += ("assert.h", "new", "utility")
+# The versions that the parse saw, for conditionals to agree with it.
+_VERSIONS = {"CUDART_VERSION": "12080", "__CUDACC_VER_MAJOR__": "12", "__CUDACC_VER_MINOR__": "8"}
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def device_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}) -> str:
+    """The files with their includes inlined, and every declaration blanked but `needed`. Lines keep their numbers.
+
+    `edits` are applied too, where they fall in text that is kept.
+    """
+    kept = {*needed, *_unnamed_dependencies(survey)}
+    # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
+    defines = {**_VERSIONS, **dict(macro_definitions(survey.unit.input))}
+    lines = [f"#include <{name}>\n" for name in _IMPLICIT_HEADERS]
+    lines += (f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif\n" for name, value in defines.items())
+    return "".join((*lines, *_inlined(survey, survey.preprocessed.root, kept, edits)))
+
+
+def blanked_ranges(survey: Survey, file: SourceFile, kept: set[Declaration]) -> Iterator[tuple[int, int]]:
+    """The code of a file that the device does not need. Directives within it still count."""
+    for declaration in survey.outline.by_file.get(file, ()):
+        unwanted = (
+            [member for member in declaration.members if member not in kept] if declaration in kept else [declaration]
+        )
+        yield from ((part.start, part.end) for part in unwanted)
+    # Host code for other platforms must not appear when the reference is compiled on one of them.
+    for start, end in survey.preprocessed.skipped.get(file, ()):
+        words = (token.text for token in tokens_outside(file, start, end, []))
+        if survey.outline.at(Position(file, start)) not in kept and DEVICE_WORDS.isdisjoint(words):
+            yield start, end
+
+
+def _unnamed_dependencies(survey: Survey) -> Iterator[Declaration]:
+    """What code can use without naming it, so is kept whenever it is sound: operators, `using namespace`, pragmas."""
+    for declaration in survey.graph.device_side:
+        cursors = declaration.cursors
+        is_operator = declaration.is_function and not declaration.owner and not cursors[0].spelling.isidentifier()
+        is_using = any(cursor.kind == CursorKind.USING_DIRECTIVE for cursor in cursors)
+        is_pragma = not cursors and "_Pragma" in survey.graph.expanded(declaration.tokens)
+        if is_operator or is_using or is_pragma:
+            reached = survey.graph.reach([declaration])
+            if not survey.reasons(reached):
+                yield from reached
+
+
+def _inlined(
+    survey: Survey, inclusion: Inclusion, kept: set[Declaration], edits: Mapping[SourceFile, Sequence[Edit]]
+) -> Iterator[str]:
+    file = inclusion.file
+    changes = [
+        _blank(file, *gap) for span in blanked_ranges(survey, file, kept) for gap in _between_directives(file, *span)
+    ]
+    for directive in file.directives:
+        child = inclusion.children.get(directive.start)
+        enclosing = survey.outline.at(Position(file, directive.start))
+        if child and (enclosing is None or enclosing in kept):
+            text = "".join(_inlined(survey, child, kept, edits)) + _line_marker(file, directive.end)
+            changes.append(Edit(directive.start, directive.end, text))
+        elif stand_in := survey.preprocessed.stand_ins.get(Position(file, directive.start)):
+            text = "" if stand_in == "cuda_runtime.h" else f"#include <{stand_in}>"
+            changes.append(
+                Edit(directive.start, directive.end, text + _blank(file, directive.start, directive.end).text)
+            )
+        elif not _is_kept(directive, within_kept_code=enclosing in kept):
+            changes.append(_blank(file, directive.start, directive.end))
+    yield _line_marker(file, 0)
+    offset = 0
+    for start, end, text in sorted((*changes, *edits.get(file, ())), key=lambda edit: (edit.start, -edit.end)):
+        if start >= offset:
+            yield decode(file.data[offset:start]) + text
+            offset = end
+    yield decode(file.data[offset:]) + "\n\n"
+    for position, child in inclusion.children.items():
+        if position >= len(file.data):
+            yield from _inlined(survey, child, kept, edits)
+
+
+def _is_kept(directive: Directive, *, within_kept_code: bool) -> bool:
+    if directive.name == "pragma":
+        first = directive.operands[0].text if directive.operands else ""
+        return within_kept_code or first in ("pack", "push_macro", "pop_macro", "clang", "STDC")
+    return directive.name in (*OPENING, *BRANCHING, "endif", "define", "undef")
+
+
+def _between_directives(file: SourceFile, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for directive in file.directives_between(start, end):
+        if start < directive.start:
+            yield start, directive.start
+        start = directive.end
+    if start < end:
+        yield start, end
+
+
+def _blank(file: SourceFile, start: int, end: int) -> Edit:
+    return Edit(start, end, "\n" * file.data.count(b"\n", start, end) or " ")
+
+
+def _line_marker(file: SourceFile, offset: int) -> str:
+    """Says that what follows is the line of `file` that holds `offset`."""
+    name = json.dumps(re.sub(r"[\x00-\x1f]", " ", file.name), ensure_ascii=False)
+    return f"#line {file.line_of(offset)} {name}\n"

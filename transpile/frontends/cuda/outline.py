@@ -1,0 +1,291 @@
+"""The user's text cut into declarations, each with the names that it declares and the tokens that it consists of.
+
+Clang's tree says where declarations start, but after an error it loses statements, bodies and whole declarations.
+So the cuts are made among the tokens, and every token of code ends up in a declaration or in a namespace's frame.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from clang.cindex import Cursor, CursorKind
+
+from transpile.diagnostics import Diagnostic
+from transpile.frontends.cuda.preprocessor import Inclusion, Preprocessed
+from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token, closing_index
+from transpile.frontends.cuda.unit import Position
+
+METHODS = {CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR, CursorKind.DESTRUCTOR, CursorKind.CONVERSION_FUNCTION}
+FUNCTIONS = {CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE, *METHODS}
+RECORDS = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL, CursorKind.CLASS_TEMPLATE}
+RECORDS |= {CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION}
+_CALLED_IMPLICITLY = {"begin", "end", "get"}
+_BASIC = {"const", "volatile", "unsigned", "signed", "char", "short", "int", "long", "float", "double", "bool"}
+_SPECIFIER = r"__\w+__|inline|static|constexpr|operator|template|typename|class|struct|void"
+
+
+@dataclass(eq=False, slots=True)
+class Declaration:
+    """A declaration at file scope, a member function or a macro."""
+
+    file: SourceFile
+    start: int
+    end: int
+    tokens: list[Token]
+    """Without those of `members`."""
+    cursors: list[Cursor] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    """Code that uses one of these may depend on it. A name after `.` or `->` is written with a dot before it."""
+    owner: str = ""
+    """The class that such code must reach too."""
+    members: list["Declaration"] = field(default_factory=list)
+    fragments: list[SourceFile] = field(default_factory=list)
+    """Files that are included in the middle of it."""
+    is_macro: bool = False
+    faults: list[Diagnostic] = field(default_factory=list)
+    """Why a kernel that depends on it cannot be ported."""
+
+    @property
+    def is_function(self) -> bool:
+        return bool(self.cursors) and all(cursor.kind in FUNCTIONS for cursor in self.cursors)
+
+
+class _Leaf(NamedTuple):
+    start: int
+    end: int
+    cursor: Cursor
+
+
+class Outline:
+    def __init__(self, preprocessed: Preprocessed) -> None:
+        self.preprocessed, self.unit = preprocessed, preprocessed.unit
+        self.by_file: dict[SourceFile, list[Declaration]] = {}
+        self.functions: list[Cursor] = []
+        """The functions at file scope, with templates and their instances."""
+        self._enclosing: dict[SourceFile, Declaration] = {}
+        self._leaves: dict[SourceFile, list[_Leaf]] = defaultdict(list)
+        self._frames: dict[SourceFile, list[tuple[int, bool]]] = defaultdict(list)
+        self._collect(self.unit.declarations)
+        self._cut(preprocessed.root, None)
+        self.macros = [
+            Declaration(macro.file, macro.start, macro.start + 1, macro.body, [], _both(macro.name), is_macro=True)
+            for macro in preprocessed.macros
+        ]
+
+    def __iter__(self) -> Iterator[Declaration]:
+        """Every declaration and member function, and no macro."""
+        for declarations in self.by_file.values():
+            for declaration in declarations:
+                yield declaration
+                yield from declaration.members
+
+    def at(self, position: Position) -> Declaration | None:
+        """The innermost declaration that holds a place, or ends at it."""
+        if position.file in self._enclosing:
+            return self._enclosing[position.file]
+        found = _holding(self.by_file.get(position.file, []), position.offset)
+        return found and (_holding(found.members, position.offset) or found)
+
+    def starting_between(self, file: SourceFile, start: int, end: int) -> list[Declaration]:
+        """The declarations in a range. If it lies within a class, the member functions."""
+        declarations = self.by_file.get(file, [])
+        if around := _holding(declarations, start):
+            declarations = sorted((*around.members, *declarations), key=_start)
+        return declarations[bisect_left(declarations, start, key=_start) : bisect_left(declarations, end, key=_start)]
+
+    def _collect(self, cursors: Iterable[Cursor]) -> None:
+        for cursor in cursors:
+            if cursor.kind in (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC):
+                children = [child for child in cursor.get_children() if child.kind.is_declaration()]
+                # `extern "C" void f();` has no braces, and ends where its one declaration does.
+                if len(children) != 1 or children[0].extent.end != cursor.extent.end:
+                    for location, opens in ((cursor.extent.start, True), (cursor.extent.end, False)):
+                        file, offset = self.unit.position(location)
+                        self._frames[file].append((offset, opens))
+                self._collect(children)
+            elif not (extent := self.unit.extent(cursor)).file.ours and extent.start < len(extent.file.data):
+                self._leaves[extent.file].append(_Leaf(extent.start, extent.end, cursor))
+                if cursor.kind in FUNCTIONS:
+                    self.functions.append(cursor)
+
+    def _cut(self, inclusion: Inclusion, enclosing: Declaration | None) -> None:
+        file = inclusion.file
+        if enclosing:
+            enclosing.fragments.append(file)
+            self._enclosing.setdefault(file, enclosing)
+        elif file not in self.by_file:
+            tokens = self.preprocessed.code(file)
+            frame = _frame_tokens(tokens, self._frames[file])
+            self.by_file[file] = list(cut(file, tokens, self._without_instances(file), frame))
+            for declaration in self.by_file[file]:
+                self._describe(declaration)
+        for offset, child in inclusion.children.items():
+            self._cut(child, enclosing or self.at(Position(file, offset)))
+
+    def _without_instances(self, file: SourceFile) -> list[_Leaf]:
+        """An instantiated function has the extent of the code that it was made from, and adds nothing to it."""
+        leaves = [(leaf, _may_be_instance(leaf.cursor)) for leaf in self._leaves[file]]
+        kept: list[_Leaf] = []
+        covered = 0
+        for leaf, instance in sorted(leaves, key=lambda pair: (pair[0].start, pair[1], -pair[0].end)):
+            if not instance or leaf.start >= covered:
+                kept.append(leaf)
+                covered = max(covered, leaf.end)
+        return kept
+
+    def _describe(self, declaration: Declaration) -> None:
+        for cursor in declaration.cursors:
+            parent = cursor.semantic_parent
+            if parent is not None and parent.kind in RECORDS:
+                declaration.owner = parent.spelling
+                declaration.names |= _member_names(cursor, parent.spelling)
+            else:
+                declaration.names |= _declared_names(cursor, declaration.tokens)
+            if cursor.kind in RECORDS:
+                declaration.members += self._methods(declaration, cursor)
+        if declaration.members:
+            members = declaration.members = sorted(declaration.members, key=_start)
+            declaration.tokens = [token for token in declaration.tokens if not _holding(members, token.start, 1)]
+
+    def _methods(self, declaration: Declaration, record: Cursor) -> Iterator[Declaration]:
+        """The member functions that can be taken out of a class without changing what is left."""
+        file, start, end = self.unit.extent(record)
+        children = [child for child in record.get_children() if child.kind.is_declaration()]
+        if file is not declaration.file or Position(file, start) in self.unit.macro_uses:
+            return
+        if not any(child.kind in FUNCTIONS | RECORDS or child.kind == CursorKind.FRIEND_DECL for child in children):
+            return
+        tokens = [token for token in declaration.tokens if start <= token.start < end]
+        body = next((index + 1 for index, token in enumerate(tokens) if token.text == "{"), len(tokens))
+        extents = [(self.unit.extent(child), _befriended(child)) for child in children]
+        leaves = [
+            _Leaf(e.start, e.end, child) for e, child in extents if e.file is file and e.start > tokens[body - 1].start
+        ]
+        for member in cut(file, tokens[body:-1], sorted(leaves, key=lambda leaf: (leaf.start, -leaf.end))):
+            if member.is_function and not any(map(_shapes_class, member.cursors)):
+                member.owner = record.spelling
+                member.names = {name for cursor in member.cursors for name in _member_names(cursor, record.spelling)}
+                yield member
+            for nested in member.cursors:
+                if nested.kind in RECORDS:
+                    for method in self._methods(member, nested):
+                        method.names |= {record.spelling} if method.owner in method.names else set()
+                        method.owner = record.spelling
+                        yield method
+
+
+def cut(
+    file: SourceFile, tokens: Sequence[Token], leaves: Sequence[_Leaf] = (), frame: Collection[int] = ()
+) -> Iterator[Declaration]:
+    """Declarations, in order. One ends at the first `;`, or function's `}`, that clang's extents do not cover."""
+    first = covered = depth = upcoming = 0
+    cursors: list[Cursor] = []
+
+    def finish(last: int, following: int) -> Iterator[Declaration]:
+        nonlocal first, cursors, depth
+        if first < last:
+            yield Declaration(file, tokens[first].start, tokens[last - 1].end, list(tokens[first:last]), cursors)
+        first, cursors, depth = following, [], 0
+
+    for index, token in enumerate(tokens):
+        while upcoming < len(leaves) and (leaf := leaves[upcoming]).start < token.end:
+            if cursors and leaf.start >= covered:
+                yield from finish(index, index)
+            cursors.append(leaf.cursor)
+            covered, upcoming = max(covered, leaf.end), upcoming + 1
+        if token.end < covered:
+            continue
+        if token.start >= covered and token.start in frame:
+            yield from finish(index, index + 1)
+            continue
+        depth = 0 if token.end == covered else depth + BRACKETS.get(token.text, 0)
+        if depth > 0:
+            continue
+        is_function = not cursors or cursors[-1].kind in FUNCTIONS
+        ends_definition = token.text == "}" or (token.end == covered and cursors[-1].is_definition())
+        is_label = token.end == covered and cursors[-1].kind == CursorKind.CXX_ACCESS_SPEC_DECL
+        if token.text == ";" or (is_function and ends_definition) or is_label:
+            yield from finish(index + 1, index + 1)
+    yield from finish(len(tokens), len(tokens))
+
+
+def function_name(tokens: Sequence[Token]) -> Token | None:
+    """The name of a function that clang did not understand: what precedes its parameters."""
+    index = 0
+    while index < len(tokens) and tokens[index].text not in ("{", ";"):
+        if tokens[index].text == "(" and index:
+            before = index - 1
+            if tokens[before].text in (">", ">>", ">>>"):
+                before = (closing_index(tokens, before, -1) or 1) - 1
+            if tokens[before].kind == "name" and not re.fullmatch(r"__\w+__|decltype|alignas", tokens[before].text):
+                return tokens[before]
+            index = closing_index(tokens, index) or index
+        index += 1
+    return None
+
+
+def _start(declaration: Declaration) -> int:
+    return declaration.start
+
+
+def _holding(declarations: Sequence[Declaration], offset: int, margin: int = 0) -> Declaration | None:
+    index = bisect_right(declarations, offset, key=_start) - 1
+    return declarations[index] if index >= 0 and offset + margin <= declarations[index].end else None
+
+
+def _frame_tokens(tokens: Sequence[Token], edges: Iterable[tuple[int, bool]]) -> set[int]:
+    """The offsets of the tokens in `namespace n {`, `extern "C" {` and their `}`, or of macros that stand for them."""
+    frame: set[int] = set()
+    for offset, opens in edges:
+        first = last = bisect_right(tokens, offset if opens else offset - 1, key=lambda token: token.start) - 1
+        if first < 0:
+            continue
+        if tokens[first].text in ("namespace", "inline", "extern", "::"):
+            while last + 1 < len(tokens) and tokens[last].text != "{":
+                last += 1
+        elif tokens[first].text == ")" and (opening := closing_index(tokens, first, -1)):
+            first = opening - 1
+        elif opens and last + 1 < len(tokens) and tokens[last + 1].text in ("(", "{"):
+            last = last + 1 if tokens[last + 1].text == "{" else closing_index(tokens, last + 1) or last
+        frame.update(token.start for token in tokens[first : last + 1])
+    return frame
+
+
+def _may_be_instance(cursor: Cursor) -> bool:
+    return cursor.kind in METHODS or (cursor.kind in FUNCTIONS and cursor.specialized_template is not None)
+
+
+def _befriended(cursor: Cursor) -> Cursor:
+    if cursor.kind != CursorKind.FRIEND_DECL:
+        return cursor
+    return next((child for child in cursor.get_children() if child.kind in FUNCTIONS), cursor)
+
+
+def _shapes_class(method: Cursor) -> bool:
+    return bool(method.is_virtual_method() or method.is_default_method() or method.is_deleted_method())
+
+
+def _both(name: str) -> set[str]:
+    return {name, f".{name}"}
+
+
+def _member_names(member: Cursor, owner: str) -> set[str]:
+    name = member.spelling
+    is_named = name.isidentifier() and member.kind != CursorKind.CONSTRUCTOR and name not in _CALLED_IMPLICITLY
+    return _both(name) if is_named and name != owner else {owner}
+
+
+def _declared_names(cursor: Cursor, tokens: Sequence[Token]) -> set[str]:
+    name = cursor.spelling
+    if cursor.kind == CursorKind.ENUM_DECL:
+        return {name, *(child.spelling for child in cursor.get_children() if child.kind.is_declaration())}
+    if cursor.kind in FUNCTIONS and not name.isidentifier():
+        # An operator or deduction guide is never named: code that handles its operands' types may use it.
+        head = next((index for index, token in enumerate(tokens) if token.text == "{"), len(tokens))
+        pairs = zip(tokens[:head], tokens[1:head], strict=False)
+        types = {token.text for token, after in pairs if token.kind == "name" and after.text not in ",)"}
+        return {text for text in types - _BASIC if not re.fullmatch(_SPECIFIER, text)}
+    return {name} if name else set()

@@ -1,0 +1,111 @@
+"""The files under a project's folder, searched for what one of them needs and does not name."""
+
+import os
+import re
+import time
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+_SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
+_MAX_SEARCHED_BYTES = 4 << 20
+_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
+_DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2000}\{")
+_DEVICE_VARIABLE = re.compile(
+    rb"^(?!\s*extern\b)[\w \t]{0,80}__(?:device|constant)__[^;{}()#]{0,200}?(\w+)\s*[\[=;]", re.MULTILINE
+)
+# Searching takes at most a twentieth of the time, and a project small enough for it not to matter is never stale.
+_REUSE_FACTOR = 20
+
+_projects: dict[Path, "Project"] = {}
+
+
+def project_at(root: Path) -> "Project":
+    known = _projects.get(root)
+    if known is None or time.monotonic() > known.created + known.cost * _REUSE_FACTOR:
+        _projects.clear()
+        known = _projects[root] = Project(root)
+    return known
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.created = time.monotonic()
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            for name in sorted(names):
+                self._by_name[name].append(Path(folder, name))
+        self.cost = time.monotonic() - self.created
+
+    def find_header(self, name: str, includer: Path) -> Path | None:
+        """The one file that `#include "name"` can mean: the only one there is, or the only one below the includer."""
+        parts = PurePosixPath(name.replace("\\", "/")).parts
+        if not parts or ".." in parts:
+            return None
+        found = [
+            path for path in self._by_name.get(parts[-1], ()) if path.parts[-len(parts) :] == parts and path.is_file()
+        ]
+        below = [path for path in found if _absolute(path).is_relative_to(_absolute(includer).parent)]
+        for candidates in (found, below):
+            if candidates and len({_read(path) for path in candidates}) == 1:
+                return (below or candidates)[0]
+        return None
+
+    def includers_of(self, path: Path) -> list[Path]:
+        """The files that include this one, directly or not, and that nothing includes in turn. CUDA files first."""
+        reached = [_absolute(path)]
+        outermost = []
+        for included in reached:
+            for includer in self._includers.get(included, ()):
+                if _absolute(includer) not in reached:
+                    reached.append(_absolute(includer))
+                    outermost += [] if _absolute(includer) in self._includers else [includer]
+        return sorted(outermost, key=lambda includer: includer.suffix != ".cu")
+
+    def find_definition(self, name: str, user: Path) -> Path | None:
+        """The one file that defines a `__device__` function or variable, preferring the folder of the file that needs it."""
+        found = [path for path in self._definitions.get(name, ()) if _absolute(path) != _absolute(user)]
+        beside = [path for path in found if _absolute(path).is_relative_to(_absolute(user).parent)]
+        return next((candidates[0] for candidates in (found, beside) if len(candidates) == 1), None)
+
+    @cached_property
+    def _includers(self) -> dict[Path, list[Path]]:
+        start = time.monotonic()
+        includers: dict[Path, list[Path]] = defaultdict(list)
+        for path in self._sources():
+            for match in _INCLUDE.finditer(_read(path)):
+                name = match[1].decode(errors="replace")
+                if PurePosixPath(name).name in self._by_name:
+                    included = (
+                        path.parent / name if os.path.isfile(path.parent / name) else self.find_header(name, path)
+                    )
+                    if included:
+                        includers[_absolute(included)].append(path)
+        self.cost += time.monotonic() - start
+        return dict(includers)
+
+    @cached_property
+    def _definitions(self) -> dict[str, list[Path]]:
+        start = time.monotonic()
+        definitions: dict[str, list[Path]] = defaultdict(list)
+        for path in self._sources():
+            if b"__device__" in (data := _read(path)) or b"__constant__" in data:
+                for name in {*_DEVICE_FUNCTION.findall(data), *_DEVICE_VARIABLE.findall(data)}:
+                    definitions[name.decode()].append(path)
+        self.cost += time.monotonic() - start
+        return definitions
+
+    def _sources(self) -> list[Path]:
+        return sorted(path for name, paths in self._by_name.items() if name.endswith(_SOURCES) for path in paths)
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= _MAX_SEARCHED_BYTES else b""
+    except OSError:
+        return b""

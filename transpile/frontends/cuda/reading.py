@@ -1,0 +1,200 @@
+"""Parses a file, and parses it again for as long as that brings in something that its kernels lack."""
+
+import codecs
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from transpile.diagnostics import Diagnostic, Span, did_you_mean, reject
+from transpile.frontends.cuda import probes
+from transpile.frontends.cuda.instances import instance_name, tidy
+from transpile.frontends.cuda.preprocessor import Preprocessed
+from transpile.frontends.cuda.project import Project, project_at
+from transpile.frontends.cuda.survey import Definition, Survey
+from transpile.frontends.cuda.text import SourceFile
+from transpile.frontends.cuda.unit import Input, Unit
+from transpile.frontends.source import Refusal
+
+MAX_FILE_BYTES = 32 << 20
+_MAX_INCLUDERS = 4
+
+
+@dataclass(eq=False, slots=True)
+class Reading:
+    survey: Survey
+    file: SourceFile
+    """The file that was asked for. It is the unit's main file unless it had to be read through one that includes it."""
+    definitions: list[Definition]
+    """The kernels that belong to it."""
+    names: dict[str, str] = field(default_factory=dict)
+    """The user's own spelling of each instance that they asked for."""
+    refusals: list[Refusal] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+
+def read_input(input_: Input, *, on_disk: bool) -> Reading:
+    _check_is_text(input_.path, input_.text)
+    project = project_at(input_.options.root) if input_.options.root else None
+    reading = _read(input_, project)
+    if project and on_disk and _may_need_includer(reading):
+        includers = project.includers_of(input_.path)[:_MAX_INCLUDERS]
+        return _through_includers(input_, includers, project) or reading
+    return reading
+
+
+def _check_is_text(path: Path, text: bytes) -> None:
+    if len(text) > MAX_FILE_BYTES:
+        reject(
+            "E0103",
+            Span(str(path)),
+            f"this file is larger than {MAX_FILE_BYTES >> 20} MiB",
+            "move its data to a buffer",
+        )
+    sample = text[:4096]
+    if (
+        text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        or sample.count(0) * 3 > len(sample) > sample.count(0) * 3 // 2
+    ):
+        reject(
+            "E0101", Span(str(path)), "this file is saved as UTF-16, which compilers do not read", "save it as UTF-8"
+        )
+    if (offset := text.find(0)) >= 0:
+        span = Span(str(path), text.count(b"\n", 0, offset) + 1)
+        reject("E0102", span, "this is not a text file: it holds a zero byte", "name a CUDA source file")
+
+
+def _read(input_: Input, project: Project | None, wanted: Path | None = None, extra: Sequence[str] = ()) -> Reading:
+    """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
+    notes: list[Diagnostic] = []
+    survey = _with_headers(input_, project, notes)
+    own_files = {file.name for file in survey.preprocessed.files}
+    while project and (appendix := _included_definitions(survey, project, notes)):
+        survey = _with_headers(
+            replace(survey.unit.input, appendix=survey.unit.input.appendix + appendix), project, notes
+        )
+    requests = dict(_requests(survey, notes))
+    names = [*requests, *extra, *probes.dropped_launches(survey)]
+    first_line = survey.unit.input.appendix.count("\n")
+    if names:
+        appendix = survey.unit.input.appendix + probes.instantiations(names)
+        survey = Survey(Unit(replace(survey.unit.input, appendix=appendix)))
+    files = survey.preprocessed.files
+    file = next((file for file in files if wanted and _same_file(file.name, wanted)), survey.unit.main)
+    own_files = own_files if wanted is None else {file.name} - {survey.unit.main.name}
+    definitions = [definition for definition in survey.definitions if definition.declaration.file.name in own_files]
+    reading = Reading(survey, file, definitions, diagnostics=notes)
+    _settle_requests(reading, list(requests.values()), first_line)
+    return reading
+
+
+def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic]) -> Survey:
+    """Each header that is found may ask for more."""
+    while True:
+        preprocessed = Preprocessed(Unit(input_))
+        folders = list(input_.folders)
+        for name, span in preprocessed.missing_project_headers if project else ():
+            if project and (found := project.find_header(name, Path(span.file))):
+                folder = found.parents[len(PurePosixPath(name).parts) - 1]
+                if folder not in folders:
+                    folders.append(folder)
+                    notes.append(
+                        Diagnostic("N0140", span, f"`{name}` is taken to be {found}", "choose another with `-I`")
+                    )
+        if len(folders) == len(input_.folders):
+            return Survey(preprocessed.unit, preprocessed)
+        input_ = replace(input_, folders=tuple(folders))
+
+
+def _included_definitions(survey: Survey, project: Project, notes: list[Diagnostic]) -> str:
+    """`#include` lines for the files that define what kernels use and this file only declares."""
+    if not survey.undefined:
+        return ""
+    reached = set(survey.graph.reach(definition.declaration for definition in survey.definitions))
+    lines: dict[str, None] = {}
+    for name, declaration in survey.undefined.items():
+        found = project.find_definition(name, survey.unit.path) if declaration in reached else None
+        if found is None or any(_same_file(file.name, found) for file in survey.preprocessed.files):
+            continue
+        line = f'#include "{found.resolve().as_posix()}"\n'
+        if line not in survey.unit.input.appendix and line.count('"') == 2 and line.count("\n") == 1:
+            lines[line] = None
+            notes.append(Diagnostic("N0140", declaration.faults[-1].span, f"`{name}` is taken from {found}"))
+    return "".join(lines)
+
+
+def _requests(survey: Survey, notes: list[Diagnostic]) -> Iterator[tuple[str, str]]:
+    """Each `--instantiate` that concerns this file, as C++ and as the user wrote it."""
+    kernels = {definition.name: definition for definition in survey.definitions}
+    for request in survey.unit.options.instantiate:
+        head, bracket, rest = tidy(request).partition("<")
+        if "(" in head:
+            continue  # a Python kernel's signature
+        probes.check_request(request)
+        matches = [head] if head in kernels else [name for name in kernels if name.endswith(f"::{head}")]
+        if len(matches) == 1 and (bracket or kernels[matches[0]].is_template):
+            yield matches[0] + request[request.find("<") :] if bracket else f"{matches[0]}<>", head + bracket + rest
+        elif len(matches) != 1 and survey.unit.options.root is None:
+            message = f"no kernel in this file matches --instantiate '{request}'"
+            notes.append(Diagnostic("W0115", Span(survey.unit.main.name), message, did_you_mean(head, list(kernels))))
+
+
+def _settle_requests(reading: Reading, requests: list[str], first_line: int) -> None:
+    survey = reading.survey
+    probed = probes.probed_instances(survey.unit) if requests else {}
+    errors = dict(reversed(survey.faults.in_appendix))
+    for index, request in enumerate(requests):
+        if first_line + index not in errors and index in probed:
+            reading.names.setdefault(instance_name(probed[index]), request)
+            continue
+        head = request.partition("<")[0]
+        for definition in reading.definitions:
+            if f"::{definition.name}".endswith(f"::{head}") and not definition.declaration.faults:
+                message = (
+                    f"`{request}` is not an instance of this kernel: {errors.get(first_line + index, 'it is unknown')}"
+                )
+                error = Diagnostic("E0115", definition.span, message, "give one argument for each template parameter")
+                reading.refusals.append(Refusal(request, definition.span, (error,)))
+                break
+
+
+def _may_need_includer(reading: Reading) -> bool:
+    """Whether the file might mean something else, or more, where another includes it."""
+    survey = reading.survey
+    if not reading.definitions and b"__global__" not in reading.file.data:
+        return False
+    has_open_question = any(conditional.undefined for conditional in survey.preprocessed.conditionals)
+    has_templates = any(definition.is_template for definition in reading.definitions)
+    return has_open_question or has_templates or any(survey.reasons(survey.reach(d)) for d in reading.definitions)
+
+
+def _through_includers(input_: Input, includers: list[Path], project: Project) -> Reading | None:
+    """The file as the first includer that reaches its kernels sees it, with the instances that the others launch."""
+    readings = []
+    for includer in includers:
+        reading = _read(replace(input_, path=includer, text=includer.read_bytes()), project, input_.path)
+        readings += [reading] if reading.definitions else []
+        if readings and not any(definition.is_template for definition in readings[0].definitions):
+            break
+    if not readings:
+        return None
+    best, *others = readings
+    known = set(_instance_names(best))
+    if extra := list(dict.fromkeys(name for other in others for name in _instance_names(other) if name not in known)):
+        best = _read(replace(best.survey.unit.input, appendix=""), project, input_.path, extra)
+    message = f"read as it is when {best.survey.unit.path} includes it"
+    best.diagnostics.append(Diagnostic("N0141", Span(str(input_.path)), message))
+    return best
+
+
+def _instance_names(reading: Reading) -> list[str]:
+    return [
+        instance_name(cursor)
+        for definition in reading.definitions
+        if definition.is_template
+        for cursor in definition.instances
+    ]
+
+
+def _same_file(name: str, path: Path) -> bool:
+    return os.path.realpath(name) == os.path.realpath(path)
