@@ -1,0 +1,26 @@
+"""Running a kernel and its ports on the same launches, and saying whether they agree.
+
+`launch_file` and `guess` give launches, `trial` runs the original on one, `compare` measures a port against that, and
+`judge` turns all the launches into a verdict. `checking` does so for a file.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from transpile.check.results import CheckSettings, Difference, Result, Verdict
+from transpile.options import Options, Target
+
+__all__ = ["CheckSettings", "Difference", "Result", "Verdict", "check_file"]
+
+
+def check_file(
+    path: Path,
+    options: Options,
+    targets: Sequence[Target],
+    settings: CheckSettings | None = None,
+    ports: Mapping[Target, Path] | None = None,
+) -> list[Result]:
+    """A result for each kernel and target. A target's file in `ports` is tested as it stands, or else a fresh port."""
+    from transpile.check.checking import FileCheck
+
+    return list(FileCheck(path, options, settings or CheckSettings()).results(targets, ports or {}))

@@ -1,0 +1,112 @@
+"""Checking the kernels of one file."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from transpile.check.evidence import Evidence, gather
+from transpile.check.instances import is_of, read_source
+from transpile.check.judge import judge
+from transpile.check.launches import Launch
+from transpile.check.original import Modules, Original
+from transpile.check.ports import PortUnderTest
+from transpile.check.results import CheckSettings, Result, relative_path, selects
+from transpile.diagnostics import Error, InputError, Refused, Span, internal_error
+from transpile.options import Options, Target
+
+WHOLE_FILE = "(file)"
+"""Stands for the kernel in the result for a file that has errors and no known kernel."""
+
+
+class FileCheck:
+    """Work is done when first needed and then shared: one build for all kernels, one search for all targets."""
+
+    def __init__(self, path: Path, options: Options, settings: CheckSettings) -> None:
+        self.path, self.options, self.settings = path, options, settings
+        self.source, self.launches = read_source(path, options, settings.memory)
+        self._modules = Modules()
+        self._ports: dict[tuple[Target, Path | None], PortUnderTest] = {}
+        self._latest: tuple[Original, Evidence] | None = None
+
+    @cached_property
+    def all_kernels(self) -> dict[str, Span]:
+        """Refused ones too, in source order."""
+        source = self.source
+        found = {kernel.name: kernel.span for kernel in source.kernels} | {r.kernel: r.span for r in source.refusals}
+        if not found and any(diagnostic.severity == "error" for diagnostic in source.diagnostics):
+            return {WHOLE_FILE: Span(str(self.path))}
+        return dict(sorted(found.items(), key=lambda item: item[1]))
+
+    @property
+    def kernels(self) -> list[str]:
+        """Those that the settings select."""
+        patterns = self.settings.kernels
+        return [name for name in self.all_kernels if not patterns or any(selects(each, name) for each in patterns)]
+
+    def launches_of(self, kernel: str) -> list[Launch]:
+        return [launch for launch in self.launches if is_of(launch, kernel)]
+
+    def original(self, name: str) -> Original:
+        for kernel in self.source.kernels:
+            if kernel.name == name:
+                return Original(self.source, kernel, self.settings, self._modules)
+        own = [diagnostic for r in self.source.refusals if r.kernel == name for diagnostic in r.diagnostics]
+        raise Refused(*own or self.source.diagnostics)
+
+    def evidence(self, name: str) -> tuple[Original, Evidence]:
+        """Only the latest kernel's is kept, for it holds all the arrays of its launches."""
+        if not self._latest or self._latest[0].kernel.name != name:
+            self._latest = None
+            original = self.original(name)
+            self._latest = original, gather(original, self.launches_of(name))
+        return self._latest
+
+    def results(self, targets: Sequence[Target], ports: Mapping[Target, Path]) -> Iterator[Result]:
+        for kernel in self.kernels:
+            for target in targets:
+                yield self.check(kernel, target, ports.get(target))
+
+    def check(self, kernel: str, target: Target, path: Path | None = None) -> Result:
+        """Check the port in a file, or else a fresh one. Only a fault in the user's launch file or usage raises."""
+        if (target, path) not in self._ports:
+            self._ports[target, path] = PortUnderTest(self.source, target, path, self.settings, self._modules)
+        return self.check_port(kernel, self._ports[target, path])
+
+    def check_port(self, kernel: str, port: PortUnderTest) -> Result:
+        span, shown = self.all_kernels[kernel], relative_path(port.path) if port.path else ""
+        result = Result(
+            self.path, kernel, port.target, "not run", span, port=shown, reproduce=self._command(kernel, port)
+        )
+        try:
+            result = replace(result, diagnostics=port.warnings)
+            if not any(each.name == kernel for each in self.source.kernels):
+                self.original(kernel)
+            port.require(kernel)
+            return judge(result, *self.evidence(kernel), port)
+        except InputError:
+            raise
+        except Error as error:
+            verdict = "refused" if isinstance(error, Refused) else "not run"
+            return replace(result, verdict=verdict, diagnostics=(*error.diagnostics, *result.diagnostics))
+        except Exception as error:
+            return replace(result, diagnostics=(internal_error(error, span),))
+
+    def _command(self, kernel: str, port: PortUnderTest) -> str:
+        options, settings, usual = self.options, self.settings, Options()
+        words = ["transpile", "check", relative_path(self.path), "--kernel", kernel]
+        words += ["--against", relative_path(port.path)] if port.path else ["--to", port.target, "--fresh"]
+        valued = {
+            "--seed": [settings.seed] * bool(settings.seed),
+            "--device": [settings.device] * bool(settings.device),
+            "-I": [relative_path(folder) for folder in options.includes],
+            "-D": options.defines,
+            "--instantiate": options.instantiate,
+            "--rules": [relative_path(file) for file in options.rules],
+            "--arch": [options.arch] * (options.arch != usual.arch),
+            "--fp64": [options.fp64] * (options.fp64 != usual.fp64),
+        }
+        words += [word for flag, values in valued.items() for value in values for word in (flag, str(value))]
+        words += ["--fast-math"] * options.fast_math + ["--software-fp64"] * options.software_fp64
+        return shlex.join(words)

@@ -1,0 +1,155 @@
+"""Comparing what a port left in memory with what the original did."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from transpile.check.fills import Array
+from transpile.check.results import Difference
+from transpile.check.signature import Input, Leaf
+from transpile.check.values import Values
+
+RELATIVE = {"half": 2e-3, "bfloat": 1.6e-2, "float": 1e-5, "double": 1e-12}
+"""The default tolerance for each precision, before the original's own sensitivity is added."""
+SPREAD_FACTOR = 8
+"""How many times its own movement under other roundings an element may differ by."""
+PLOT_POINTS = 400
+
+_TINY = {"half": 2.0**-24, "bfloat": 2.0**-126, "float": 2.0**-126, "double": 2.0**-1022}
+_UNSTABLE = {"half": 0.1, "bfloat": 0.25, "float": 0.01, "double": 0.01}
+_FAST_MATH = 1e-4
+_DOUBLE_MODES = {"exact": 1.0, "pair": 2.0**7, "float": 2.0**29}
+
+Spread = Mapping[str, Array]
+"""For each leaf, how far each element of the original's result moved when only its rounding was changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tolerance:
+    """Given either `rtol` or `atol`, floats must be within `atol + rtol * abs(expected)` and no more is allowed."""
+
+    rtol: float | None = None
+    atol: float | None = None
+    fp64: str = "exact"
+    """How the port computes doubles. The user who chose less accuracy is not told that it is less accurate."""
+    fast_math: bool = False
+
+    def allowed(self, leaf: Leaf, want: Array, spread: Array) -> Array:
+        if not leaf.is_float:
+            return np.zeros(want.shape)
+        size = np.where(np.isfinite(want), np.abs(want), 0)
+        if self.rtol is not None or self.atol is not None:
+            return (self.atol or 0.0) + (self.rtol or 0.0) * size
+        precision = _precision(leaf)
+        relative, tiny, moved = RELATIVE[precision], _TINY[precision], SPREAD_FACTOR * spread
+        if precision == "double" and self.fp64 != "exact":
+            relative, tiny = min(relative * _DOUBLE_MODES[self.fp64], RELATIVE["float"]), _TINY["float"]
+            moved = np.maximum(moved, np.minimum(moved * _DOUBLE_MODES[self.fp64], _UNSTABLE[precision] * size))
+        if precision == "float" and self.fast_math:
+            relative, moved = _FAST_MATH, moved * (_FAST_MATH / relative)
+        return np.asarray(tiny + relative * size + moved)
+
+
+@dataclass(slots=True)
+class Comparison:
+    wrong: int = 0
+    """Elements that are out of tolerance, and that rounding cannot explain."""
+    unstable: int = 0
+    """Elements that differ grossly, but also do so between the original's own runs."""
+    first: Difference | None = None
+    worst: Difference | None = None
+    largest_error: float = 0.0
+    errors: tuple[float, ...] = ()
+    _worst_error: float = field(default=-1.0, repr=False)
+
+
+def leaf_arrays(inputs: Sequence[Input], *runs: Values) -> Iterator[tuple[Input, Leaf, list[Array]]]:
+    """Each leaf that a kernel could write, with its flat contents in each of several runs."""
+    for each in inputs:
+        arrays = [array for run in runs if (array := run.get(each.name)) is not None]
+        if each.kind != "value" and len(arrays) == len(runs):
+            for leaf in each.leaves:
+                yield each, leaf, [np.ascontiguousarray(leaf.read(array)).reshape(-1) for array in arrays]
+
+
+def changed(old: Array, new: Array) -> Array:
+    """The positions at which the bits differ."""
+    if old.dtype.kind == "c":
+        return np.unique(changed(old.view(old.real.dtype), new.view(old.real.dtype)) // 2)
+    return np.flatnonzero(old.view(f"u{old.itemsize}") != new.view(f"u{old.itemsize}"))
+
+
+def distance(want: Array, got: Array) -> Array:
+    """NaN matches NaN, and is infinitely far from any number. Unequal integers are at least 1 apart."""
+    with np.errstate(all="ignore"):
+        wide = np.result_type(want.dtype, np.float64)
+        apart = np.abs(got.astype(wide) - want.astype(wide))
+        if want.dtype.kind not in "fc":
+            return np.maximum(apart, 1.0) * (want.view(f"u{want.itemsize}") != got.view(f"u{got.itemsize}"))
+        same = (got == want) | (np.isnan(got) & np.isnan(want))
+        return np.where(same, 0.0, np.where(np.isnan(apart), np.inf, apart))
+
+
+def compare(
+    inputs: Sequence[Input], before: Values, expected: Values, got: Values, tolerance: Tolerance, spread: Spread | None
+) -> Comparison:
+    """`spread` is None where the original's sensitivity cannot be measured."""
+    found = Comparison()
+    for each, leaf, (old, want, have) in leaf_arrays(inputs, before, expected, got):
+        if not (places := changed(want, have)).size:
+            continue
+        written = changed(old, want)
+        moved = spread[leaf.name][places] if spread and leaf.name in spread else np.zeros(places.size)
+        wanted = want[places].astype(np.result_type(want.dtype, np.float64))
+        apart, allowed = distance(want[places], have[places]), tolerance.allowed(leaf, wanted, moved)
+        if spread is not None or not written.size:
+            allowed = np.where(np.isin(places, written) | (moved > 0), allowed, 0.0)
+        errors = _relative(apart, wanted, want[written] if written.size else want)
+
+        beyond_rounding = apart > tolerance.allowed(leaf, wanted, np.zeros(places.size))
+        gross = beyond_rounding & (errors > (_UNSTABLE[_precision(leaf)] if leaf.is_float else 0))
+        unstable = gross & (moved > 0) & (apart <= SPREAD_FACTOR * moved if leaf.is_float else True)
+        wrong = np.flatnonzero((apart > allowed) & ~unstable)
+        found.unstable += int(unstable.sum())
+        found.wrong += wrong.size
+        if (largest := float(errors.max())) > found.largest_error:
+            found.largest_error, found.errors = largest, _plot(places, errors, want.size)
+        if wrong.size:
+            stored = expected[each.name]
+            assert stored is not None
+            worst = wrong[errors[wrong].argmax()]
+            shape = leaf.stored(stored).shape
+            first, last = (
+                _difference(each, leaf, shape, places[at], want, have, allowed[at]) for at in (wrong[0], worst)
+            )
+            found.first = found.first or first
+            if errors[worst] > found._worst_error:
+                found.worst, found._worst_error = last, float(errors[worst])
+    return found
+
+
+def _precision(leaf: Leaf) -> str:
+    bits = 8 * leaf.type.size // (2 if leaf.type.kind == "complex" else 1)
+    return "bfloat" if leaf.type.kind == "bfloat" else {16: "half", 32: "float", 64: "double"}[bits]
+
+
+def _relative(apart: Array, wanted: Array, results: Array) -> Array:
+    sizes = np.abs(results.astype(wanted.dtype))
+    usual = sizes[np.isfinite(sizes) & (sizes > 0)]
+    scale = np.maximum(np.where(np.isfinite(wanted), np.abs(wanted), 0), np.median(usual) if usual.size else 1.0)
+    with np.errstate(all="ignore"):
+        return np.asarray(apart / scale)
+
+
+def _plot(places: Array, errors: Array, length: int) -> tuple[float, ...]:
+    points = np.zeros(min(length, PLOT_POINTS))
+    np.maximum.at(points, places * points.size // length, errors)
+    return tuple(points.tolist())
+
+
+def _difference(
+    each: Input, leaf: Leaf, shape: tuple[int, ...], place: int, want: Array, have: Array, allowed: float
+) -> Difference:
+    index = tuple(int(n) for n in np.unravel_index(place, shape)) if shape else ()
+    return Difference(each.name, index, ".".join(leaf.path), str(want[place]), str(have[place]), float(allowed))

@@ -1,0 +1,83 @@
+"""The launches by which a kernel's ports are judged: those of its launch file, or guessed ones."""
+
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from transpile import cache
+from transpile.check.guess.search import Guess, search
+from transpile.check.launches import Launch
+from transpile.check.original import Original
+from transpile.check.trial import Trial
+from transpile.check.values import TooLarge, check_names, is_complete
+from transpile.diagnostics import Diagnostic, Error, InputError
+from transpile.frontends.source import Source
+from transpile.project.stamp import source_digest
+
+
+@dataclass(slots=True)
+class Evidence:
+    trials: list[Trial] = field(default_factory=list)
+    """Launches under which the original has one result."""
+    problems: list[Diagnostic] = field(default_factory=list)
+    """Each of these keeps every port of the kernel from passing."""
+    obstacles: list[Diagnostic] = field(default_factory=list)
+    """Faults that kept the search from some store."""
+    guessed: set[Trial] = field(default_factory=set)
+
+
+def gather(original: Original, launches: Sequence[Launch]) -> Evidence:
+    evidence = Evidence()
+    digest = recording_digest(original.source) if any(launch.source for launch in launches) else ""
+    recorded = any(launch.expected for launch in launches)
+    for launch in launches or [Launch(original.kernel.name)]:
+        if launch.source and launch.source != digest:
+            message = f"this recording was made from another version of {original.source.path.name}"
+            hint = "record again with `transpile check --record`, on a machine with an NVIDIA GPU"
+            evidence.problems.append(Diagnostic("E0929", launch.span, message, hint))
+            continue
+        try:
+            _add(evidence, original, launch)
+        except InputError:
+            raise
+        except Error as error:
+            # Where nothing can run the original, the recordings that were made for just that case stand alone.
+            if isinstance(error, TooLarge) or launch.expected or not recorded:
+                evidence.problems.extend(error.diagnostics)
+    evidence.problems = list({(each.code, each.span.file, each.message): each for each in evidence.problems}.values())
+    return evidence
+
+
+def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
+    check_names(launch, original.inputs)
+    if is_complete(launch, original.inputs):
+        trials = [Trial(original, replace(launch, seed=launch.seed + original.settings.seed))]
+    else:
+        found = guess(original, launch)
+        (evidence.obstacles if found.trials else evidence.problems).extend(found.problems)
+        trials = list(found.trials)
+        evidence.guessed.update(trials)
+    for trial in trials:
+        evidence.problems.append(trial.flaw) if trial.flaw else evidence.trials.append(trial)
+
+
+def guess(original: Original, pins: Launch) -> Guess:
+    if not original.watcher:
+        message = "no launch can be guessed, because the emulator cannot run the original"
+        hint = "give a whole launch in a launch file, and run or record it on a machine with an NVIDIA GPU"
+        return Guess((), (Diagnostic("E0928", original.kernel.span, message, hint), *original.why_unwatched))
+    program, settings = original.watched_program, original.settings
+    facts = (program.options, original.kernel, original.sites, pins, pins.span, settings.seed, settings.memory)
+    key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))
+    if stored := cache.get(key):
+        launches, problems = pickle.loads(stored)
+        return Guess(tuple(Trial(original, launch) for launch in launches), problems)
+    found = search(original, pins)
+    if found.trials:
+        cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems)))
+    return found
+
+
+def recording_digest(source: Source) -> str:
+    """Changes with all that decides what the original computes."""
+    return cache.digest(source_digest(source.dependencies), source.options.arch, *source.options.defines)[:12]

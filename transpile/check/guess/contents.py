@@ -1,0 +1,126 @@
+"""Values worth trying for float scalars and for the contents of arrays."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+import numpy as np
+
+from transpile.check.guess.usage import Usage
+from transpile.check.launches import Fill
+from transpile.check.signature import Leaf
+
+Flavour = Literal["signed", "positive", "wide", "ties", "edges", "specials"]
+"""`ties` are a few small whole numbers, `edges` lie on what the kernel compares with, and `specials` are not finite."""
+
+_MAX_EDGES = 36
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    usage: Usage
+    random: Random
+
+    def float_scalar(self, leaf: Leaf, flavour: Flavour) -> float:
+        random = self.random
+        numbers = sorted(n for n in self.usage.constants[leaf.name] if math.isfinite(n))
+        if flavour == "ties":
+            return float(random.choice([1, 2, 2, 3, *(numbers if leaf.name in self.usage.flags else ())]))
+        if flavour == "wide":
+            return float(f"{10 ** random.uniform(-2, 2):.3g}")
+        if flavour == "positive":
+            return round(random.uniform(0.05, 0.9), 3)
+        sign = -1 if flavour == "edges" and random.random() < 0.3 else 1
+        return sign * round(random.uniform(0.3, 1.9), 3)
+
+    def fill(self, leaf: Leaf, flavour: Flavour, scalars: Mapping[str, int | float]) -> Fill:
+        usage, name = self.usage, leaf.name
+        peers = [scalars[peer] for peer in sorted(usage.peers[name]) if peer in scalars]
+        marks = [number for number in (*peers, *sorted(usage.constants[name])) if math.isfinite(number)]
+        if leaf.type.kind == "bool":
+            return Fill("choice", values=(0, 1, 1)) if flavour == "positive" else Fill("integers", 0, 2)
+        if leaf.type.enumerators:
+            return Fill("choice", values=leaf.type.enumerators)
+        if name in usage.indices or (name in usage.loop_limits and not leaf.is_float):
+            if self.random.random() < (0.4 if leaf.is_float else 0.85):
+                return self._positions(leaf, marks)
+        elif name in usage.divisors | usage.shifts and not leaf.is_float and self.random.random() < 0.7:
+            return Fill("integers", 1, self.random.choice((8, 30)))
+        return self._floats(leaf, flavour, marks) if leaf.is_float else self._integers(leaf, flavour, marks)
+
+    def _positions(self, leaf: Leaf, marks: list[int | float]) -> Fill:
+        """Indices, lengths or row starts."""
+        usage, name, random = self.usage, leaf.name, self.random
+        limits = [*sorted(usage.lengths) * 3, 4, 16, 40, 64, 100, 256, *(int(m) + 1 for m in marks if 2 < m < 4096)]
+        limit = min(random.choice(limits), _bounds(leaf)[1])
+        if leaf.is_float:
+            return Fill("uniform", 0, limit)
+        choices = [Fill("integers", 0, limit)] * 2
+        if name in usage.constants:
+            choices.append(Fill("integers", -1 if _bounds(leaf)[0] else 0, limit + 2))
+        if name in usage.divisors:
+            choices = [Fill("integers", 1, limit + 1)] * 2
+        if leaf.type.size > 1 and name in usage.loop_limits:
+            choices += [Fill("ascending", 0, random.choice((4, 12, 80))), Fill("ascending", 1, 70)]
+        elif leaf.type.size > 1 and name in usage.scatters:
+            choices += [Fill("permutation", high=limit)] * 3 + [Fill("ascending", 1, limit + 1)]
+        return random.choice(choices)
+
+    def _floats(self, leaf: Leaf, flavour: Flavour, marks: list[int | float]) -> Fill:
+        narrow = leaf.type.size == 2
+        reach = float(f"{min(max([1.0, *map(abs, marks)]), 1e4) * 2:.2g}")
+        if flavour == "positive":
+            return self.random.choice((Fill("uniform", 0.05, 1.0), Fill("uniform", 0.05, 1.0), Fill("uniform", 1, 2)))
+        if flavour == "wide":
+            low, high = (0.02, 50) if narrow else self.random.choice(((1e-3, 1e3), (1e-2, 30), (1e-6, 1e-2)))
+            return Fill("log", self.random.choice((-low, -low, low)), high)
+        if flavour == "ties":
+            return Fill("integers", self.random.choice((-3, 0)), 5, _few(marks))
+        if flavour == "edges":
+            real = np.float64 if leaf.dtype in (np.float64, np.complex128) else np.float32
+            with np.errstate(all="ignore"):
+                beside = [float(np.nextafter(real(m), real(end))) for m in marks if m for end in (-np.inf, np.inf)]
+            return Fill("uniform", -reach, reach, _few([*marks, *beside, 0.0, -0.0, 1.0, -1.0, 0.5, -1.5, 2.5]))
+        if flavour == "specials":
+            large = () if narrow else (3e9, -3e9, 1e20)
+            usual = tuple(round(self.random.uniform(-2, 2), 2) for _ in range(12))
+            return Fill("uniform", -2, 2, (math.nan, math.inf, -math.inf, 0.0, *large, *usual))
+        return Fill("uniform", -2, 2)
+
+    def _integers(self, leaf: Leaf, flavour: Flavour, marks: list[int | float]) -> Fill:
+        least, beyond = _bounds(leaf)
+
+        def within(low: int, high: int, values: Iterable[int | float] = ()) -> Fill:
+            picks = _few(int(value) for value in values if least <= value < beyond)
+            return Fill("integers", max(low, least), min(high, beyond), picks)
+
+        reach = 2 * int(min(max([100, *map(abs, marks)]), 1 << 20))
+        if flavour == "positive":
+            return within(1, self.random.choice((10, reach)))
+        if flavour == "wide":
+            return within(-30_000, 30_000) if least and leaf.type.size == 4 else self._all_bits(leaf)
+        if flavour == "ties":
+            return within(self.random.choice((-2, 0)), 4, marks)
+        if flavour == "edges":
+            return within(-reach, reach, [*(int(m) + step for m in marks for step in (0, -1, 1)), 0, 1, -1])
+        if flavour == "specials":
+            ends = (0, 1, beyond - 1, beyond // 2, least)
+            return Fill("bits", values=ends) if not least or leaf.type.size < 4 else within(-(1 << 20), 1 << 20, (0,))
+        return within(-100, 100) if least else within(0, 256)
+
+    @staticmethod
+    def _all_bits(leaf: Leaf) -> Fill:
+        """Signed 64-bit values stay far from overflow, which CUDA leaves undefined."""
+        return Fill("integers", -(1 << 40), 1 << 40) if leaf.dtype == np.int64 else Fill("bits")
+
+
+def _bounds(leaf: Leaf) -> tuple[int, int]:
+    """The least value of an integer leaf, and one more than its greatest."""
+    bits = 8 * leaf.type.size
+    return (-(1 << bits - 1), 1 << bits - 1) if leaf.type.kind == "int" else (0, 1 << bits)
+
+
+def _few(numbers: Iterable[int | float]) -> tuple[int | float, ...]:
+    return tuple({repr(number): number for number in numbers}.values())[:_MAX_EDGES]

@@ -1,0 +1,289 @@
+"""One walk through a kernel and its calls, following values roughly, to learn how it uses its inputs.
+
+What is learnt only steers guesses. Each guess is then tried on the original, so a mistake here cannot pass a port.
+"""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+
+from transpile import ir
+from transpile.check.guess import terms
+from transpile.check.guess.memory import Memory
+from transpile.check.guess.terms import LOOP, POSITIONS, Term, extent_name, opaque, thread_name
+from transpile.check.guess.usage import Guard, Usage
+from transpile.check.launches import GLOBAL
+from transpile.check.signature import Input
+from transpile.ir import Op
+
+_MAX_CALLS = 2000
+_WARP_WORDS = ("shfl", "ballot", "_sync", "syncwarp", "activemask", "laneid", "__any", "__all")
+_OPPOSITE = {Op.LT: Op.GE, Op.LE: Op.GT, Op.GT: Op.LE, Op.GE: Op.LT, Op.EQ: Op.NE, Op.NE: Op.EQ}
+
+
+def usage_of(module: ir.Module, kernel: ir.Function, inputs: Sequence[Input]) -> Usage:
+    walk = _Walk(module, inputs)
+    for definition in module.variables:
+        walk.define(definition)
+    arguments = [walk.parameter(position, parameter) for position, parameter in enumerate(kernel.params)]
+    walk.call(kernel, arguments)
+    return walk.usage
+
+
+class _Walk:
+    def __init__(self, module: ir.Module, inputs: Sequence[Input]) -> None:
+        self.usage = Usage()
+        self.functions = module.functions_by_name()
+        self.structs = module.structs_by_name()
+        self.inputs = inputs
+        self.memory = Memory(inputs)
+        self.roots: dict[str, str] = {}
+        self.frame = self.calls = 0
+        self.returned = Term()
+        self.control: frozenset[str] = frozenset()
+        self.negated = False
+        """The condition at hand is one on which the thread gives up."""
+        self.in_loop_test = False
+
+    def define(self, definition: ir.ModuleVariable) -> None:
+        name = GLOBAL + definition.host_name if definition.host_name else f"#{definition.variable.name}"
+        self.roots[definition.variable.name] = name
+        if definition.init is not None:
+            self.usage.initial[name] = self.value(definition.init).constant
+
+    def parameter(self, position: int, parameter: ir.Variable) -> Term:
+        origin = parameter.origin
+        own = [each for each in self.inputs if each.argument == (origin.argument if origin else position)]
+        if not own or (origin and origin.kind not in ("value", "buffer", "shape", "stride")):
+            return Term()
+        if origin and origin.kind == "shape":
+            return terms.named(extent_name(own[0].name, origin.axis))
+        if origin and origin.kind == "stride":
+            return opaque(*(terms.named(extent_name(own[0].name, a)) for a in range(origin.axis + 1, own[0].rank)))
+        return Term(cells=((own[0].name,),)) if own[0].is_buffer else self.memory.read((own[0].name,), parameter.type)
+
+    def call(self, function: ir.Function, arguments: Sequence[Term]) -> Term:
+        if self.calls >= _MAX_CALLS:
+            return opaque(*arguments)
+        outer = self.frame, self.returned, self.control
+        self.frame = self.calls = self.calls + 1
+        self.returned = Term()
+        for parameter, argument in zip(function.params, arguments, strict=False):
+            self.memory.declare(self.local(parameter.name), argument)
+        self.body(function.body)
+        result = self.returned
+        self.frame, self.returned, self.control = outer
+        return result
+
+    def local(self, name: str) -> str:
+        return f"#{self.frame}:{name}"
+
+    def body(self, statements: ir.Body) -> None:
+        for statement in statements:
+            self.statement(statement)
+
+    def statement(self, statement: ir.Stmt) -> None:
+        match statement:
+            case ir.Declare(variable, init):
+                self.memory.declare(self.local(variable.name), self.value(init) if init else Term())
+            case ir.Evaluate(expr):
+                self.value(expr)
+            case ir.Block(body):
+                self.body(body)
+            case ir.If(condition, then, otherwise):
+                code = [inner for inner in then if not isinstance(inner, ir.Comment)]
+                gives_up = len(code) == 1 and isinstance(code[0], ir.Return | ir.Break | ir.Continue | ir.Goto)
+                test = self.test(condition, negated=gives_up)
+                self.guarded(test, then + otherwise)
+                self.control |= test.sources if gives_up else frozenset()
+            case ir.For(init, condition, step, body):
+                self.body(init)
+                self.loop(condition, body + ((ir.Evaluate(step),) if step else ()))
+            case ir.While(condition, body) | ir.DoWhile(body, condition):
+                self.loop(condition, body)
+            case ir.Switch(value, cases):
+                chosen = self.value(value)
+                for label in (case.label for case in cases if case.label):
+                    self.compare(Op.EQ, chosen, self.value(label))
+                self.guarded(chosen, tuple(inner for case in cases for inner in case.body))
+            case ir.Return(value) if value:
+                result = self.value(value)
+                self.returned = result if self.returned == Term() else terms.either(result, self.returned)
+
+    def guarded(self, test: Term, body: ir.Body) -> None:
+        outer, self.control = self.control, self.control | test.sources
+        with self.memory.conditionally():
+            self.body(body)
+        self.control = outer
+
+    def loop(self, condition: ir.Expr | None, body: ir.Body) -> None:
+        for node in ir.walk(*body, *([condition] if condition else [])):
+            if isinstance(node, ir.Assign | ir.Update | ir.Step) and isinstance(node.target, ir.Local):
+                self.memory.taint((self.local(node.target.name),), LOOP)
+        self.guarded(self.test(condition, loop=True) if condition else Term(), body)
+
+    def test(self, condition: ir.Expr, *, negated: bool = False, loop: bool = False) -> Term:
+        outer = self.negated, self.in_loop_test
+        self.negated, self.in_loop_test = negated, loop
+        result = self.value(condition)
+        self.negated, self.in_loop_test = outer
+        return result
+
+    def value(self, expr: ir.Expr) -> Term:
+        term = self.evaluate(expr)
+        self.usage.seen |= term.sources
+        return term
+
+    def evaluate(self, expr: ir.Expr) -> Term:
+        match expr:
+            case ir.Number(number) | ir.SizeOf(_, number):
+                self.usage.has_infinity |= isinstance(number, float) and math.isinf(number)
+                return terms.constant(number)
+            case ir.Constant(_, value):
+                return self.value(value)
+            case ir.ThreadIndex(which, axis):
+                return terms.named(thread_name(which, axis))
+            case ir.Local() | ir.Global() | ir.Deref() | ir.Index() | ir.Member():
+                return self.load(self.place(expr), expr.type)
+            case ir.AddressOf(place) | ir.Decay(place):
+                return self.place(place)
+            case ir.Convert(operand, ir.Bool()):
+                tested = self.value(operand)
+                if isinstance(operand.type, ir.Pointer):
+                    tested = Term(frozenset(cell[0] for cell in tested.cells))
+                self.usage.flags |= tested.sources if len(tested.sources) == 1 else set()
+                return opaque(tested)
+            case ir.Convert(operand) | ir.PointerCast(operand):
+                return self.value(operand)
+            case ir.Unary(ir.UnaryOp.NOT, operand):
+                return opaque(self.test(operand, negated=not self.negated, loop=self.in_loop_test))
+            case ir.Unary(ir.UnaryOp.NEGATE, operand):
+                return terms.apply(operator.neg, self.value(operand))
+            case ir.Binary(op, left, right):
+                return self.binary(op, self.value(left), self.value(right), left.type, expr)
+            case ir.Select(condition, then, otherwise):
+                self.test(condition)
+                return terms.either(self.value(otherwise), self.value(then))
+            case ir.Sequence(first, second):
+                self.value(first)
+                return self.value(second)
+            case ir.Assign(target, value):
+                return self.store(self.place(target), self.value(value), expr)
+            case ir.Update(op, target, value, computed_in):
+                address = self.place(target)
+                result = self.binary(op, self.load(address, target.type), self.value(value), computed_in, expr)
+                return self.store(address, result, expr)
+            case ir.Step(target):
+                return self.store(address := self.place(target), self.load(address, target.type), expr)
+            case ir.Construct(items, ir.Struct(name)):
+                fields = (field.name for field in self.structs[name].fields)
+                return self.memory.temporary(dict(zip(fields, map(self.value, items), strict=False)))
+            case ir.Call(function, args):
+                return self.call(self.functions[function], [self.value(arg) for arg in args])
+            case ir.Builtin():
+                return self.builtin(expr, [self.value(arg) for arg in expr.args])
+        return opaque(*(self.value(child) for child in ir.children(expr) if isinstance(child, ir.Expr)))
+
+    def place(self, expr: ir.Expr) -> Term:
+        """The address of a place, or of a copy of a value."""
+        match expr:
+            case ir.Local(name):
+                return Term(cells=((self.local(name),),))
+            case ir.Global(name):
+                return Term(cells=((self.roots.get(name, name),),))
+            case ir.Member(base, name):
+                address = self.place(base)
+                return replace(address, cells=tuple((*cell, name) for cell in address.cells))
+            case ir.Deref(pointer):
+                return self.addressed(self.value(pointer), expr)
+            case ir.Index(base, index):
+                position = self.value(index)
+                if isinstance(base.type, ir.Array) and base.type.count:
+                    self.indexed_fixed(base.type.count, position)
+                start = self.place(base) if isinstance(base.type, ir.Array) else self.value(base)
+                return self.addressed(Term(start.sources | position.sources, cells=start.cells), expr)
+        return self.value(expr)
+
+    def addressed(self, address: Term, at: ir.Expr) -> Term:
+        self.usage.indices |= address.sources
+        self.usage.addressed_by[at.span.line] |= address.sources
+        return address
+
+    def indexed_fixed(self, length: int, position: Term) -> None:
+        for axis in range(3):
+            if position.sources == {thread_name("threadIdx", axis)}:
+                self.usage.tiles[axis].append(length)
+        if position.sources & self.memory.data:
+            self.usage.lengths.add(length)
+
+    def load(self, address: Term, type_: ir.Type) -> Term:
+        found = [self.memory.read(cell, type_) for cell in address.cells]
+        return found[0] if len(found) == 1 else opaque(*found, Term(frozenset() if found else address.sources))
+
+    def store(self, address: Term, value: Term, at: ir.Expr) -> Term:
+        for cell in address.cells:
+            self.memory.write(cell, value, indexed=bool(address.sources))
+            if not cell[0].startswith("#"):
+                self.usage.written.add(cell[0])
+                self.usage.scatters |= frozenset() if isinstance(at, ir.Builtin) else address.sources
+        self.usage.controlled_by[at.span.line] |= self.control
+        return value
+
+    def builtin(self, call: ir.Builtin, args: Sequence[Term]) -> Term:
+        self.usage.uses_warps |= any(word in call.name for word in _WARP_WORDS)
+        if call.name.startswith("atomic") and args:
+            self.store(self.addressed(args[0], call), opaque(*args[1:]), call)
+            return opaque(self.load(args[0], call.type))
+        if call.name == "__laneid":
+            return terms.combine(Op.REM, terms.named(thread_name("threadIdx", 0)), terms.constant(32))
+        if call.name.startswith("__ld") and args:
+            return self.load(self.addressed(args[0], call), call.type)
+        if call.name in ("min", "max", "llmin", "llmax") and len(args) == 2:
+            self.compare(Op.NE, *args)
+            return terms.apply(min if "min" in call.name else max, *args)
+        if "mul24" in call.name:
+            return self.binary(Op.MUL, args[0], args[1], call.type, call)
+        return Term(opaque(*args).sources)
+
+    def binary(self, op: Op, left: Term, right: Term, type_: ir.Type, at: ir.Expr) -> Term:
+        usage = self.usage
+        if op in ir.COMPARISONS and isinstance(type_, ir.Pointer):
+            tested = frozenset(cell[0] for cell in left.cells) if right.constant == 0 else frozenset()
+            usage.flags |= tested
+            return Term(left.sources | right.sources | tested)
+        if op in ir.COMPARISONS:
+            self.compare(_OPPOSITE[op] if self.negated else op, left, right)
+        elif isinstance(type_, ir.Int) and op in (Op.DIV, Op.REM, Op.SHL, Op.SHR):
+            (usage.shifts if op in ir.SHIFTS else usage.divisors).update(right.sources)
+            usage.addressed_by[at.span.line] |= right.sources
+        elif isinstance(type_, ir.Int) and op is Op.MUL:
+            for factor, other in ((left, right), (right, left)):
+                if other.sources & {*POSITIONS, LOOP} and not factor.sources & {*POSITIONS, LOOP}:
+                    usage.strides |= factor.sources
+                for axis in range(3):
+                    if other.sources == {thread_name("blockIdx", axis)} and other.size == 1 and factor.constant:
+                        usage.tiles[axis].insert(0, int(factor.constant))
+        return terms.combine(op, left, right)
+
+    def compare(self, op: Op, left: Term, right: Term) -> None:
+        usage = self.usage
+        for one, other in ((left, right), (right, left)):
+            number = other.constant
+            if number != 0:
+                usage.compared |= one.sources
+            if number is not None and op in (Op.EQ, Op.NE) and len(one.sources) == 1:
+                usage.flags |= one.sources
+            for source in one.sources:
+                usage.peers[source] |= other.sources
+                if number is not None and not math.isnan(number):
+                    usage.constants[source].add(number)
+        if op in (Op.EQ, Op.NE):
+            return
+        low, high = (left, right) if op in (Op.LT, Op.LE) else (right, left)
+        if self.in_loop_test:
+            usage.loop_limits |= low.sources | high.sources
+        if low.sources & POSITIONS and low.formula and high.formula and not high.sources & POSITIONS:
+            usage.guards.append(Guard(low, high))
+        elif high.sources & POSITIONS and not low.sources & POSITIONS:
+            usage.lower_limits |= low.sources

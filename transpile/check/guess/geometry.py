@@ -1,0 +1,57 @@
+"""Grids and blocks worth trying."""
+
+import math
+from collections.abc import Sequence
+from random import Random
+
+from transpile.check.guess.terms import thread_name
+from transpile.check.guess.usage import Usage
+from transpile.program import Dim3, LaunchSite
+
+WARP = 32
+_USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
+    0: ((),),
+    1: ((64,), (128,), (96,), (32,), (256,), (64,), (128,), (16,)),
+    2: ((16, 8), (8, 8), (16, 16), (32, 4), (8, 16), (16, 4), (64, 1), (32, 32)),
+    3: ((8, 4, 2), (4, 4, 4), (64, 1, 1), (128, 1, 1), (16, 8, 1)),
+}
+
+
+def blocks(usage: Usage, sites: Sequence[LaunchSite], max_threads: int | None) -> tuple[list[Dim3], list[Dim3]]:
+    """The blocks that the host or the kernel suggests, the likeliest first, and the usual ones.
+
+    An axis that the kernel never reads stays 1, whatever the host does: its threads could only repeat the others' work.
+    """
+    axes = [axis for axis in range(3) if thread_name("threadIdx", axis) in usage.seen]
+
+    def block(sizes: Sequence[int | None]) -> Dim3:
+        fallback = dict(zip(axes, _USUAL_BLOCKS[len(axes)][0], strict=True))
+        x, y, z = ((sizes[axis] or fallback[axis]) if axis in axes else 1 for axis in range(3))
+        return x, y, z
+
+    def spread(sizes: Sequence[int]) -> Dim3:
+        return block([dict(zip(axes, sizes, strict=True)).get(axis) for axis in range(3)])
+
+    tiles = [list(dict.fromkeys(size for size in sizes if size > 1)) for sizes in usage.tiles]
+    suggested = [block(site.block) for site in sites if any(site.block[axis] for axis in axes)]
+    for rank in range(max(map(len, tiles))):
+        suggested.append(block([sizes[min(rank, len(sizes) - 1)] if sizes else None for sizes in tiles]))
+    if len(axes) == 1:
+        suggested += [spread([max_threads])] if max_threads else []
+        suggested += [spread([tiles[axes[0]][0] * 2]), spread([tiles[axes[0]][0] // 2])] if tiles[axes[0]] else []
+
+    def allowed(candidates: Sequence[Dim3]) -> list[Dim3]:
+        return [each for each in candidates if math.prod(each) <= (max_threads or 1024) and each[2] <= 64]
+
+    usual = allowed([spread(sizes) for sizes in _USUAL_BLOCKS[len(axes)]])
+    if usage.uses_warps:
+        usual = [each for each in usual if math.prod(each) % WARP == 0]
+    return list(dict.fromkeys(allowed(suggested))), usual or [spread([max_threads or WARP, 1, 1][: len(axes)])]
+
+
+def grid(usage: Usage, block: Dim3, random: Random) -> Dim3:
+    """At least two blocks along each axis that the kernel reads, and few threads in all."""
+    axes = [axis for axis in range(3) if thread_name("blockIdx", axis) in usage.seen]
+    choices = (3, 4, 5) if len(axes) == 1 and math.prod(block) <= 128 else (2, 3) if math.prod(block) <= 256 else (2,)
+    x, y, z = (random.choice(choices) if axis in axes else 1 for axis in range(3))
+    return x, y, z

@@ -1,0 +1,155 @@
+"""Trying a candidate on the original, with buffers as long as it turns out to need."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from transpile.check import flaws
+from transpile.check.guess.proposals import Candidate
+from transpile.check.guess.terms import extent_name
+from transpile.check.launches import Data, Launch
+from transpile.check.original import Original
+from transpile.check.signature import Input
+from transpile.check.trial import Trial
+from transpile.check.values import TooLarge, contents_of
+from transpile.diagnostics import Diagnostic
+from transpile.runtimes.base import Footprint
+
+MAX_STEPS = 30_000_000
+_FIRST_LENGTH = 2048
+_MAX_BYTES = 96 << 20
+_SHARED_BYTES = 32 << 10
+"""The most that every target's devices have."""
+_MARGIN = 8
+"""Elements after the last that the original touches, in which a port's overrun shows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    candidate: Candidate
+    trial: Trial | None
+    """None if it could not be started."""
+    problem: Diagnostic | None
+    """Why it is of no use."""
+    faults: int = 0
+    overflows: bool = False
+
+
+class Prober:
+    def __init__(self, original: Original, pins: Launch) -> None:
+        self.original, self.pins = original, pins
+        self.steps = 0
+        """The work done so far."""
+        self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer}
+
+    def probe(self, candidate: Candidate) -> Attempt:
+        """Run with ample buffers, enlarging those that prove too short."""
+        lengths = dict(self._lengths)
+        for _ in range(4):
+            attempt = self.run(candidate, self.launch(candidate, lengths, _SHARED_BYTES))
+            needed = self._needed(attempt)
+            grown = {name: n + n // 8 + _MARGIN for name, n in needed.items() if n > lengths[name]}
+            if not grown or self._bytes(lengths | grown) > min(_MAX_BYTES, self.original.settings.memory):
+                break
+            lengths |= grown
+        if not attempt.faults:
+            self._lengths = {name: max(_FIRST_LENGTH, min(lengths[name], 2 * needed.get(name, 0))) for name in lengths}
+        return attempt
+
+    def confirm(self, attempt: Attempt) -> Attempt:
+        """Run with buffers and shared memory cut to size, and in both orders."""
+        assert attempt.trial and attempt.trial.watched
+        needed = self._needed(attempt)
+        lengths = {name: needed.get(name, 0) + _MARGIN for name in self._lengths}
+        shared = -(-attempt.trial.watched.observation.shared_bytes // 16) * 16
+        final = self.run(attempt.candidate, self.launch(attempt.candidate, lengths, shared))
+        if final.problem:  # A Python kernel can see its arrays' lengths, and so may do otherwise now.
+            final = self.run(
+                attempt.candidate, replace(attempt.trial.launch, shared_mem=self.pins.shared_mem or shared)
+            )
+        if final.trial and not final.problem and final.trial.fault:
+            return replace(final, problem=final.trial.fault, faults=1)
+        return final
+
+    def run(self, candidate: Candidate, launch: Launch) -> Attempt:
+        kernel = self.original.kernel.span
+        sizes = {name: math.prod(data.shape) for name, data in launch.args.items() if data.shape}
+        if self._bytes({name: n for name, n in sizes.items() if name not in self.pins.args}) > 2 * _MAX_BYTES:
+            return Attempt(candidate, None, flaws.too_large(launch, kernel), faults=9)
+        try:
+            trial = Trial(self.original, launch, MAX_STEPS)
+        except TooLarge as error:
+            return Attempt(candidate, None, error.diagnostics[0], faults=9)
+        if not (watched := trial.watched):
+            self.steps += MAX_STEPS // 4 if trial.seconds < 1 else 4 * MAX_STEPS
+            return Attempt(candidate, None, trial.failure(), faults=9)
+        self.steps += watched.observation.steps + self._bytes(sizes) // 8
+        faults = [finding for finding in trial.findings if finding.kind != "overflow"]
+        if faults:
+            return Attempt(candidate, trial, flaws.fault(faults[0], launch, kernel), len(faults))
+        problem = flaws.emptiness([trial.results(watched.after)], launch, kernel)
+        return Attempt(candidate, trial, problem, overflows=bool(trial.findings))
+
+    def _bytes(self, lengths: Mapping[str, int]) -> int:
+        return sum(lengths.get(each.name, 0) * each.element.size for each in self.original.inputs)
+
+    def _needed(self, attempt: Attempt) -> dict[str, int]:
+        """The length that the run used of each buffer whose length is free."""
+        footprints = attempt.trial.watched.footprints if attempt.trial and attempt.trial.watched else {}
+        return {
+            each.name: -(-_end(footprints[each.name]) // each.element.size)
+            for each in self.original.inputs
+            if each.name in footprints and self._is_free(each, attempt.candidate)
+        }
+
+    def _is_free(self, each: Input, candidate: Candidate) -> bool:
+        extents = all(extent_name(each.name, axis) in candidate.scalars for axis in range(each.rank))
+        return not extents and not self.pins.args.get(each.name, Data()).has_size
+
+    def launch(self, candidate: Candidate, lengths: Mapping[str, int], shared_mem: int) -> Launch:
+        """The candidate in full, with whatever a launch file pins in place of what was drawn."""
+        pins, args = self.pins, {}
+        typed = bool(self.original.program.library)
+        for each in self.original.inputs:
+            drawn = {leaf.name: _contents(candidate, leaf.name, leaf.type.kind == "complex") for leaf in each.leaves}
+            own = {name: data for name, data in drawn.items() if data and not contents_of(pins, name)}
+            whole = Data()
+            if own.keys() == drawn.keys() and len(set(own.values())) == 1 and (each.is_buffer or each.name in own):
+                whole, own = next(iter(own.values())), {}
+            if each.is_buffer:
+                whole = replace(whole, shape=_shape(each, candidate, lengths[each.name]))
+            if typed and [leaf.name for leaf in each.leaves] == [each.name] and each.kind != "variable":
+                whole = replace(whole, dtype=each.leaves[0].dtype.name)
+            if each.name in candidate.nulls and each.name not in pins.args:
+                whole, own = Data(null=True), {}
+            if pinned := pins.args.get(each.name):
+                shape = pinned.shape if pinned.has_size else whole.shape
+                whole = replace(pinned if contents_of(pins, each.name) else whole, shape=shape, dtype=whole.dtype)
+            args |= {each.name: whole, **own}
+        args = {**args, **{name: data for name, data in pins.args.items() if name not in args}}
+        return replace(
+            pins,
+            kernel=self.original.kernel.name,
+            grid=candidate.grid,
+            block=candidate.block,
+            shared_mem=shared_mem if pins.shared_mem is None else pins.shared_mem,
+            args={name: data for name, data in args.items() if data != Data()},
+            seed=candidate.seed,
+        )
+
+
+def _contents(candidate: Candidate, name: str, is_complex: bool) -> Data | None:
+    if name in candidate.scalars:
+        value = candidate.scalars[name]
+        return Data(value=complex(round(-0.4 * value, 3), round(0.3 * value, 3)) if is_complex else value)
+    return Data(fill=candidate.fills[name]) if name in candidate.fills else None
+
+
+def _shape(each: Input, candidate: Candidate, length: int) -> tuple[int, ...]:
+    extents = [int(candidate.scalars.get(extent_name(each.name, axis), 0)) for axis in range(each.rank)]
+    rows = -(-length // math.prod(filter(None, extents)))
+    return tuple(extent or rows for extent in extents)
+
+
+def _end(footprint: Footprint) -> int:
+    return max([0, *(span.stop for span in (footprint.read, footprint.written) if span)])

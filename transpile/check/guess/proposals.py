@@ -1,0 +1,261 @@
+"""Drawing candidate launches from what is known of a kernel, and varying those that did not serve."""
+
+import bisect
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import get_args
+
+from transpile.check.guess import geometry
+from transpile.check.guess.contents import Contents, Flavour
+from transpile.check.guess.terms import LOOP, POSITIONS, extent_name, thread_name
+from transpile.check.guess.usage import Guard, Usage
+from transpile.check.launches import Data, Fill, Launch
+from transpile.check.signature import Input, Leaf
+from transpile.program import Dim3, Kernel, LaunchSite
+
+_GEOMETRY = "#geometry"
+_MAX_SIZE = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    reach: float
+    """The problem's size as a share of the threads: below 1 the last block is ragged, and above 1 threads must loop."""
+    flavour: Flavour
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A launch, but for the lengths of its buffers, which running it reveals."""
+
+    style: Style
+    grid: Dim3
+    block: Dim3
+    scalars: Mapping[str, int | float] = field(default_factory=dict)
+    """Single leaves, and the extents of Python arrays."""
+    fills: Mapping[str, Fill] = field(default_factory=dict)
+    nulls: frozenset[str] = frozenset()
+    seed: int = 0
+
+
+class Proposer:
+    def __init__(
+        self,
+        kernel: Kernel,
+        inputs: Sequence[Input],
+        usage: Usage,
+        sites: Sequence[LaunchSite],
+        pins: Launch,
+        random: Random,
+    ) -> None:
+        self.usage, self.pins, self.random = usage, pins, random
+        self.contents = Contents(usage, random)
+        self.suggested, self.usual = geometry.blocks(usage, sites, kernel.max_threads)
+        self.leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
+        self.variables = {leaf.name: each.name for each in inputs if each.kind == "variable" for leaf in each.leaves}
+        self.nullable = [each.name for each in inputs if each.kind == "pointer" and each.name in usage.flags]
+        self.pinned = dict(_pinned_numbers(inputs, pins.args))
+        self.inner_extents = [name for each in inputs for name in _extents(each)[1:]]
+        outer = [name for each in inputs for name in _extents(each)[:1] if name in usage.compared | usage.divisors]
+        self.scalar_names = [name for name, leaf in self.leaves.items() if leaf.single] + outer + self.inner_extents
+        self.from_host: dict[str, list[int | float]] = {}
+        for site in sites:
+            for parameter, value in zip(kernel.parameters, site.arguments, strict=False):
+                if value is not None:
+                    self.from_host.setdefault(parameter.name, []).append(value)
+
+    def draw(self, style: Style, block: Dim3 | None = None) -> Candidate:
+        """A fresh candidate, on a given block or else any that is worth trying."""
+        block = (
+            self.pins.block
+            or block
+            or self.random.choice(self.random.choice([self.suggested or self.usual] * 2 + [self.usual]))
+        )
+        grid = self.pins.grid or geometry.grid(self.usage, block, self.random)
+        candidate = Candidate(style, grid, block, seed=self.random.randrange(1, 10_000))
+        scalars: dict[str, int | float] = {}
+        for name in self.scalar_names:
+            if self._is_set(name):
+                scalars[name] = self._scalar(name, style, block)
+        scalars = self._fitted(candidate, scalars | self.pinned)
+        for name in sorted((scalars.keys() - self.pinned.keys()) & self._pitches()):
+            scalars[name] = self._pitch(name, candidate, scalars)
+        return self.restyle(replace(candidate, scalars=scalars), style)
+
+    def restyle(self, candidate: Candidate, style: Style, keep: Iterable[str] = ()) -> Candidate:
+        """The same sizes with other data, but for the fills named in `keep`."""
+        scalars = dict(candidate.scalars)
+        for name in scalars:
+            if name in self.leaves and self.leaves[name].is_float and name not in self.pinned and name not in keep:
+                scalars[name] = self._scalar(name, style, candidate.block)
+        known = {name: value for name, value in self.usage.initial.items() if value is not None} | scalars
+        fills = {
+            name: self.contents.fill(leaf, style.flavour, known)
+            for name, leaf in self.leaves.items()
+            if not leaf.single and self._is_set(name)
+        }
+        fills |= {name: candidate.fills[name] for name in keep if name in candidate.fills}
+        return replace(candidate, style=style, scalars=scalars, fills=fills, seed=self.random.randrange(1, 10_000))
+
+    def vary(self, candidate: Candidate, suspects: Iterable[str] = ()) -> Candidate:
+        """Change a thing or two, most likely among the suspects."""
+        knobs = [*self.leaves, *(n for n in self.scalar_names if n not in self.leaves), *self.nullable, _GEOMETRY]
+        suspected = {_GEOMETRY if name in POSITIONS else name for name in suspects}
+        likely = [name for name in knobs if name in suspected]
+        for _ in range(self.random.choice((1, 1, 2, 3))):
+            name = self.random.choice(likely if likely and self.random.random() < 0.85 else knobs)
+            candidate = self._changed(candidate, name)
+        return candidate
+
+    def _changed(self, candidate: Candidate, name: str) -> Candidate:
+        random, scalars = self.random, dict(candidate.scalars)
+        if name == _GEOMETRY:
+            fresh = self.draw(candidate.style)
+            moved = replace(candidate, grid=fresh.grid, block=fresh.block)
+            return replace(moved, scalars=self._fitted(moved, scalars))
+        if name in self.nullable and (name not in self.leaves or random.random() < 0.5):
+            return replace(candidate, nulls=candidate.nulls ^ {name})
+        style = Style(random.choice((0.6, 0.83, 1.0, 2.3)), random.choice(get_args(Flavour)[:-1]))
+        if name not in self.scalar_names:
+            fill = self.contents.fill(self.leaves[name], style.flavour, scalars)
+            return replace(candidate, fills={**candidate.fills, name: fill})
+        if name in self.pinned:
+            return candidate
+        if name in self._solved_for(scalars):
+            scalars[name] = self._fitted(replace(candidate, style=style), scalars)[name]
+        elif self._is_integer(name) and not self._enumerators(name) and random.random() < 0.6:
+            near = [int(v) + step for n, v in scalars.items() if self._is_integer(n) for step in (0, 1)]
+            sizes = [self._pitch(name, candidate, scalars), 2 * int(scalars.get(name, 4)) + 1, *candidate.grid]
+            choices = random.choice([near or sizes, sizes, [1, 2, 3, 4, 8, 16, 32, *candidate.block]])
+            scalars[name] = self._in_range(name, random.choice(choices))
+        else:
+            scalars[name] = self._scalar(name, style, candidate.block)
+        return replace(candidate, scalars=scalars)
+
+    def _is_set(self, name: str) -> bool:
+        """A variable that has an initialiser, or that the kernel keeps its own state in, is usually left alone."""
+        variable = self.variables.get(name)
+        return not (variable in self.usage.initial or variable in self.usage.written)
+
+    def _is_integer(self, name: str) -> bool:
+        return name not in self.leaves or self.leaves[name].type.kind in ("int", "uint")
+
+    def _enumerators(self, name: str) -> tuple[int, ...]:
+        return self.leaves[name].type.enumerators if name in self.leaves else ()
+
+    def _in_range(self, name: str, value: int) -> int:
+        if name not in self.leaves:
+            return max(value, 1)
+        type_ = self.leaves[name].type
+        return min(max(value, 0) if type_.kind == "uint" else value, (1 << 8 * type_.size - (type_.kind == "int")) - 1)
+
+    def _scalar(self, name: str, style: Style, block: Dim3) -> int | float:
+        usage, random = self.usage, self.random
+        leaf: Leaf | None = self.leaves.get(name)
+        hosts = self.from_host.get(name, [])
+        if leaf and leaf.is_float:
+            usable = hosts and style.flavour in ("positive", "wide") and random.random() < 0.6
+            return float(random.choice(hosts)) if usable else self.contents.float_scalar(leaf, style.flavour)
+        if leaf and (leaf.type.enumerators or leaf.type.kind == "bool"):
+            return random.choice(leaf.type.enumerators or (0, 1))
+        marks = [int(n) for n in sorted(usage.constants[name]) if abs(n) < _MAX_SIZE]
+        tile = max([8, *(size for sizes in usage.tiles for size in sizes[:1] if size <= 32)])
+        choices: Sequence[int]
+        if name in usage.flags and name not in usage.indices | usage.loop_limits | usage.divisors:
+            choices = [0, 1, *marks]
+        elif name in usage.shifts and name not in usage.loop_limits:
+            choices = range(1, 7)
+        elif name in usage.lower_limits:
+            choices = (1, 2, 3)
+        elif name in usage.divisors:
+            choices = (4, 8, 16) if style.reach == 1 else (3, 5, 6, 7, 9, 11, 13)
+        elif name in usage.loop_limits or not leaf:
+            few = len(usage.loop_limits & set(self.scalar_names)) < 3
+            ragged = (5, 7, 11, 13, 2 * tile + 3) if few else (3, 4, 5, 7)
+            choices = (tile, 2 * tile) if style.reach == 1 and few else ragged
+        elif name in usage.indices:
+            choices = (1, 2, 3, 5)
+        else:
+            large = (100, 1000, 12345) if style.flavour in ("wide", "specials") else ()
+            signed = (-3, 0) if style.flavour == "edges" else ()
+            choices = [2, 3, 5, 7, 13, *large, *signed, *(mark + step for mark in marks for step in (-1, 0, 1))]
+        small = [int(value) for value in hosts if 0 < value <= 64]
+        return self._in_range(name, random.choice(small if small and random.random() < 0.4 else choices))
+
+    def _pitches(self) -> set[str]:
+        """Scalars that only separate rows, and so must be at least as large as what indexes within a row."""
+        usage = self.usage
+        limits = usage.loop_limits | usage.divisors | {name for guard in usage.guards for name in guard.limit.sources}
+        names = (usage.strides & usage.indices) | set(self.inner_extents)
+        return {name for name in names - limits if self._is_integer(name) and not self._enumerators(name)}
+
+    def _pitch(self, name: str, candidate: Candidate, scalars: Mapping[str, int | float]) -> int:
+        pitches = self._pitches()
+        sizes = sorted(int(v) for n, v in scalars.items() if self._is_integer(n) and n not in pitches and v < 4096)
+        width = max(blocks * threads for blocks, threads in zip(candidate.grid, candidate.block, strict=True))
+        extra = self.random.choice((0, 16, 32) if candidate.style.reach == 1 else (1, 2, 3, 5))
+        modest = 2 * max([6, *(size for size in sizes if size < 40)]) + extra
+        widest = max([width, *sizes]) + extra
+        choices = (
+            [widest, modest] if name in self.inner_extents else [widest, widest, modest, self.random.randint(1, 3)]
+        )
+        return self._in_range(name, self.random.choice(choices if len(pitches) < 4 else [modest, modest, *choices]))
+
+    def _solved_for(self, scalars: Mapping[str, int | float]) -> dict[str, list[Guard]]:
+        """For each guard, the one scalar that is set to suit the number of threads."""
+        usage = self.usage
+        solved: dict[str, list[Guard]] = {}
+        for guard in usage.guards:
+            names = [n for n in scalars if n in guard.limit.sources - guard.position.sources and self._is_integer(n)]
+            rising = [n for n in names if n not in self.pinned and _rises(guard, n, scalars)]
+            if rising:
+                name = min(rising, key=lambda n: (n not in solved, n in usage.divisors, n in usage.lower_limits))
+                solved.setdefault(name, []).append(guard)
+        return solved
+
+    def _fitted(self, candidate: Candidate, scalars: Mapping[str, int | float]) -> dict[str, int | float]:
+        """Set each guard's limit to the style's share of the last thread's position."""
+        fitted = dict(scalars)
+        last: dict[str, int | float] = {}
+        for axis, (blocks, threads) in enumerate(zip(candidate.grid, candidate.block, strict=True)):
+            counts = {"gridDim": blocks, "blockDim": threads, "blockIdx": blocks - 1, "threadIdx": threads - 1}
+            last |= {thread_name(which, axis): count for which, count in counts.items()}
+        for name, guards in self._solved_for(scalars).items():
+            across_blocks = [g for g in guards if any("blockIdx" in source for source in g.position.sources)]
+            once = [g for g in guards if LOOP not in g.position.sources]
+            # A loop over one block's threads should take several turns, whatever the style.
+            share = candidate.style.reach + (0 if across_blocks or once else self.random.choice((0, 1, 2)))
+            share -= 0 if share % 1 == 0 else self.random.uniform(0, 0.06)
+            values = [_solve(guard, name, fitted | last, share) for guard in across_blocks or once or guards]
+            fitted[name] = self._in_range(name, max(min(values), 2 if candidate.style.reach else 1))
+        return fitted
+
+
+def _rises(guard: Guard, name: str, scalars: Mapping[str, int | float]) -> bool:
+    assert guard.limit.formula
+    plenty = dict.fromkeys(scalars, 64)
+    return guard.limit.formula(plenty | {name: 4096}) > guard.limit.formula(plenty | {name: 1})
+
+
+def _solve(guard: Guard, name: str, values: Mapping[str, int | float], share: float) -> int:
+    """The least value of a scalar for which the guard admits that share of the positions."""
+    position, limit = guard.position.formula, guard.limit.formula
+    assert position and limit
+    wanted = (position(values) + 1) * share
+    return min(bisect.bisect_left(range(_MAX_SIZE), wanted, key=lambda n: limit({**values, name: n})), _MAX_SIZE)
+
+
+def _extents(array: Input) -> list[str]:
+    """The names of a Python array's extents, that of the axis with the longest stride first."""
+    names = [extent_name(array.name, axis) for axis in range(array.rank)] if array.kind == "ndarray" else []
+    return names[::-1] if array.order == "F" else names
+
+
+def _pinned_numbers(inputs: Sequence[Input], pins: Mapping[str, Data]) -> Iterable[tuple[str, int | float]]:
+    for each in inputs:
+        if each.kind == "ndarray" and each.name in pins:
+            yield from ((extent_name(each.name, axis), n) for axis, n in enumerate(pins[each.name].shape or ()))
+        for leaf in each.leaves:
+            if leaf.single and isinstance(value := pins.get(leaf.name, Data()).value, int | float):
+                yield leaf.name, value

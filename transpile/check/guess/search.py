@@ -1,0 +1,209 @@
+"""The search for a few launches under which the original is well behaved and runs all its code.
+
+Budgets are counted in probes and steps, never in seconds, so one seed gives the same launches on any machine.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from random import Random
+
+from transpile.check import flaws
+from transpile.check.guess.probing import MAX_STEPS, Attempt, Prober
+from transpile.check.guess.proposals import Candidate, Proposer, Style
+from transpile.check.launches import Launch
+from transpile.check.original import Original
+from transpile.check.trial import Trial
+from transpile.diagnostics import Diagnostic, Span
+
+_STYLES = (
+    Style(0.85, "signed"),
+    Style(1.0, "positive"),
+    Style(2.4, "wide"),
+    Style(0.7, "ties"),
+    Style(0.93, "edges"),
+    Style(2.7, "signed"),
+)
+_EXTRA_STYLES = (Style(0.0, "signed"), Style(0.8, "specials"))
+"""Too thin to stand alone: with one thread at work, even a kernel that races looks sound."""
+
+_PROBES_UNTIL_FIRST = 30
+_PROBES_FOR_A_STYLE = 8
+_PROBES_FOR_STORES = 120
+_PROBES_FOR_BRANCHES = 12
+_MAX_STEPS_IN_ALL = 8 * MAX_STEPS
+_MAX_HOST_THREADS, _MAX_HOST_BYTES = 1 << 16, 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    trials: tuple[Trial, ...]
+    problems: tuple[Diagnostic, ...] = ()
+    """Why there are no launches, or why some store could not be reached."""
+    best_try: Launch | None = None
+    """Where none was found, one for a person to start from."""
+
+
+def search(original: Original, pins: Launch) -> Guess:
+    return _Search(original, pins).run()
+
+
+class _Search:
+    def __init__(self, original: Original, pins: Launch) -> None:
+        self.original, self.pins, self.usage = original, pins, original.usage
+        self.random = Random(f"{original.settings.seed} {pins.seed} {original.kernel.name}")
+        self.proposer = Proposer(original.kernel, original.inputs, self.usage, original.sites, pins, self.random)
+        self.prober = Prober(original, pins)
+        self.kept: list[Attempt] = []
+        self.overflowing: Attempt | None = None
+        self.problems: list[Diagnostic] = []
+        self.first_try: Launch | None = None
+        self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
+        self.branches: set[int] = set()
+        self.branch_count = 0
+        self.unreached: set[Span] | None = None
+
+    def run(self) -> Guess:
+        for style in _STYLES:
+            self.find(style)
+        if not self.kept and self.overflowing:
+            self.keep(self.overflowing)
+        if not self.kept:
+            return Guess((), (self.commonest_problem(),), self.first_try)
+        self.widen_coverage()
+        for style in _EXTRA_STYLES:
+            if style.flavour != "specials" or not self.original.source.options.fast_math:
+                self.find(style)
+        problems = [fault for unrun, fault in self.faults_at_stores if (self.unreached or set()) - unrun][:1]
+        host = self.as_the_host_launches()
+        return Guess((*(attempt.trial for attempt in self.kept if attempt.trial), *host), tuple(problems))
+
+    @property
+    def spent(self) -> bool:
+        return self.prober.steps > _MAX_STEPS_IN_ALL
+
+    def find(self, style: Style) -> None:
+        """Draw a launch in one style, and mend it by changing what its fault depends on."""
+        proposer, best = self.proposer, None
+        for turn in range(_PROBES_FOR_A_STYLE if self.kept else _PROBES_UNTIL_FIRST):
+            if self.spent:
+                return
+            if self.kept and turn >= _PROBES_FOR_A_STYLE - 3:
+                indices = self.usage.indices | self.usage.loop_limits | self.usage.divisors
+                candidate = proposer.restyle(self.random.choice(self.kept).candidate, style, keep=indices)
+            elif best and best.problem and turn % 4:
+                candidate = proposer.vary(best.candidate, self.suspects(best.problem))
+            elif self.kept and (turn or proposer.suggested):
+                candidate, best = proposer.draw(style, self.random.choice(self.kept).candidate.block), None
+            else:
+                first = None if self.problems else next(iter(proposer.suggested), None)
+                candidate, best = proposer.draw(style, first), None
+            attempt = self.attempt(candidate)
+            if not attempt.problem and not attempt.overflows and self.keep(attempt):
+                return
+            if not best or attempt.faults <= best.faults:
+                best = attempt
+
+    def widen_coverage(self) -> None:
+        idle = 0
+        while not self.spent and (self.unreached or len(self.branches) < self.branch_count):
+            if idle >= (_PROBES_FOR_STORES if self.unreached else _PROBES_FOR_BRANCHES):
+                return
+            idle += 1
+            base, style = self.random.choice(self.kept).candidate, self.random.choice(_STYLES)
+            if idle % 4 == 0:
+                candidate = self.proposer.draw(style, base.block if idle % 8 else None)
+            elif self.unreached:
+                candidate = self.proposer.vary(
+                    base, self.usage.controlled_by[self.random.choice(sorted(self.unreached)).line]
+                )
+            else:
+                candidate = self.proposer.vary(base, self.usage.compared | self.usage.flags)
+            attempt = self.attempt(candidate)
+            for _ in range(3):
+                if attempt.problem and self.is_new(attempt):
+                    attempt = self.attempt(self.proposer.vary(candidate, self.suspects(attempt.problem)))
+            if not attempt.problem and self.is_new(attempt) and self.keep(attempt):
+                idle = 0
+
+    def attempt(self, candidate: Candidate) -> Attempt:
+        attempt = self.prober.probe(candidate)
+        self.note(attempt)
+        if attempt.overflows and not attempt.problem:
+            self.overflowing = self.overflowing or attempt
+        return attempt
+
+    def note(self, attempt: Attempt) -> None:
+        if attempt.trial:
+            self.first_try = self.first_try or attempt.trial.launch
+        if attempt.problem:
+            self.problems.append(attempt.problem)
+        if attempt.trial and attempt.problem and attempt.faults:
+            self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
+
+    def is_new(self, attempt: Attempt) -> bool:
+        watched = attempt.trial.watched if attempt.trial else None
+        if not attempt.trial or not watched:
+            return False
+        stores = (self.unreached or set()) - (attempt.trial.stores_not_run or set())
+        return bool(stores or watched.observation.branches_run - self.branches)
+
+    def keep(self, attempt: Attempt) -> bool:
+        final = self.prober.confirm(attempt)
+        self.note(final)
+        if final.problem or not final.trial or not final.trial.watched:
+            return False
+        self.kept.append(final)
+        observation, unrun = final.trial.watched.observation, final.trial.stores_not_run or set()
+        self.branches |= observation.branches_run
+        self.branch_count = observation.branches
+        self.unreached = unrun if self.unreached is None else self.unreached & unrun
+        return True
+
+    def suspects(self, problem: Diagnostic) -> set[str]:
+        usage = self.usage
+        if problem.code == flaws.NOT_NUMBERS:
+            return {name for name, leaf in self.proposer.leaves.items() if leaf.is_float}
+        if problem.code == flaws.ENDLESS:
+            return usage.loop_limits
+        if problem.code == flaws.NOTHING:
+            return set().union(*usage.controlled_by.values())
+        at_line = usage.addressed_by[problem.span.line]
+        return at_line | (usage.controlled_by[problem.span.line] if self.random.random() < 0.5 else set())
+
+    def commonest_problem(self) -> Diagnostic:
+        """A fault says more than an idle run, which may only have kept clear of it."""
+        counts = Counter((problem.code, problem.span) for problem in self.problems)
+        return max(self.problems, key=lambda each: (each.code != flaws.NOTHING, counts[each.code, each.span]))
+
+    def as_the_host_launches(self) -> list[Trial]:
+        """A small launch whose every size the host code states. Only there can an overrun be told from a long array."""
+        parameters, base = self.original.kernel.parameters, self.kept[0].candidate
+        buffers = [each for each in self.original.inputs if each.is_buffer]
+        for site in self.original.sites if self.pins == Launch(self.pins.kernel) else ():
+            known = {p.name: value for p, value in zip(parameters, site.arguments, strict=False) if value is not None}
+            sizes = {p.name: size for p, size in zip(parameters, site.buffer_bytes, strict=False) if size}
+            extents = [size for size in (*site.grid, *site.block) if size]
+            integers = [name for name, value in base.scalars.items() if isinstance(value, int)]
+            if len(extents) < 6 or site.shared_mem is None or math.prod(extents) > _MAX_HOST_THREADS:
+                continue
+            if sizes.keys() != {each.name for each in buffers} or sum(sizes.values()) > _MAX_HOST_BYTES:
+                continue
+            if not known.keys() >= set(integers):
+                continue
+            gx, gy, gz, bx, by, bz = extents
+            scalars = {name: known.get(name, value) for name, value in base.scalars.items()}
+            candidate = replace(base, grid=(gx, gy, gz), block=(bx, by, bz), scalars=scalars)
+            lengths = {each.name: sizes[each.name] // each.element.size for each in buffers}
+            attempt = self.prober.run(candidate, self.prober.launch(candidate, lengths, site.shared_mem))
+            if attempt.trial and (self.overruns(attempt.trial) or not (attempt.problem or attempt.trial.fault)):
+                return [attempt.trial]
+        return []
+
+    def overruns(self, trial: Trial) -> bool:
+        """Whether it goes out of bounds whatever its arrays hold, which the host's launch does not tell us."""
+        data = {name for name, leaf in self.proposer.leaves.items() if not leaf.single}
+        lines = [finding.span.line for finding in trial.findings if finding.kind == "out-of-bounds"]
+        return bool(lines) and not data & (
+            self.usage.indices | self.usage.loop_limits | self.usage.controlled_by[lines[0]]
+        )

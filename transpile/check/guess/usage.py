@@ -1,0 +1,63 @@
+"""How a kernel uses its inputs and its thread indices. `flow` fills this in, and `proposals` reads it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from transpile.check.guess.terms import Term, thread_name
+from transpile.check.signature import Input
+from transpile.program import LaunchSite
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """Threads do their work only while `position < limit`."""
+
+    position: Term
+    limit: Term
+
+
+@dataclass(slots=True)
+class Usage:
+    """Each set holds the names of sources: leaves, extents and thread indices."""
+
+    seen: set[str] = field(default_factory=set)
+    guards: list[Guard] = field(default_factory=list)
+    loop_limits: set[str] = field(default_factory=set)
+    lower_limits: set[str] = field(default_factory=set)
+    """What a thread's position must be above."""
+    compared: set[str] = field(default_factory=set)
+    """With anything but zero."""
+    flags: set[str] = field(default_factory=set)
+    """Tested for truth, or for equality with a constant. Pointers too."""
+    strides: set[str] = field(default_factory=set)
+    divisors: set[str] = field(default_factory=set)
+    shifts: set[str] = field(default_factory=set)
+    indices: set[str] = field(default_factory=set)
+    scatters: set[str] = field(default_factory=set)
+    """Indices of plain stores."""
+    written: set[str] = field(default_factory=set)
+    initial: dict[str, int | float | None] = field(default_factory=dict)
+    """The device variables that have an initialiser, with its value if that is one number."""
+    constants: dict[str, set[int | float]] = field(default_factory=lambda: defaultdict(set))
+    """The numbers that each source is compared with."""
+    peers: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The sources that each source is compared with."""
+    tiles: tuple[list[int], ...] = field(default_factory=lambda: ([], [], []))
+    """For each axis, the block sizes that the code suggests, the surest first."""
+    lengths: set[int] = field(default_factory=set)
+    """Of the fixed arrays that data indexes."""
+    uses_warps: bool = False
+    has_infinity: bool = False
+    addressed_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For each line, what its addresses and divisors depend on."""
+    controlled_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For each line that stores, what decides whether it runs."""
+
+
+def blind_usage(inputs: Sequence[Input], sites: Sequence[LaunchSite]) -> Usage:
+    """What to assume of a kernel that has no IR, and so a port to HIP alone."""
+    axes = {0, *(axis for site in sites for axis in (1, 2) if site.block[axis] != 1)}
+    integers = {leaf.name for each in inputs for leaf in each.leaves if not leaf.is_float}
+    seen = {thread_name(which, axis) for which in ("threadIdx", "blockIdx") for axis in axes}
+    return Usage(seen, loop_limits=integers, indices=set(integers), uses_warps=True)

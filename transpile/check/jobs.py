@@ -1,0 +1,64 @@
+"""One file's share of a check, in a form that a worker process can be given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from transpile.check.results import CheckSettings, Result
+from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
+from transpile.options import Target
+from transpile.project.discovery import SourceFile
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    file: SourceFile
+    targets: tuple[Target, ...]
+    ports: Mapping[Target, Path]
+    settings: CheckSettings
+    action: Literal["check", "init", "record"] = "check"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    file: SourceFile
+    results: tuple[Result, ...] = ()
+    kernels: tuple[str, ...] = ()
+    """All that the file has, selected or not."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    """Messages that belong to no result."""
+    wrote: str = ""
+    """What `init` or `record` did, in words."""
+    status: int = 0
+    """The exit status that the diagnostics call for."""
+
+
+def ports_on_disk(file: SourceFile, targets: Sequence[Target], output: Path | None) -> dict[Target, Path]:
+    """Every port that an output folder should hold, or else those that do lie beside the source."""
+    paths = {target: file.port_path(target, output) for target in targets}
+    return {target: path for target, path in paths.items() if output or (path.exists() and path != file.path)}
+
+
+def run_job(job: Job) -> Outcome:
+    from transpile.check import recording
+    from transpile.check.checking import FileCheck
+
+    try:
+        check = FileCheck(job.file.path, job.file.options, job.settings)
+        kernels = tuple(check.all_kernels)
+        if job.action == "check":
+            return Outcome(job.file, tuple(check.results(job.targets, job.ports)), kernels)
+        written = recording.write_guesses(check) if job.action == "init" else recording.record(check)
+        failed = any(diagnostic.severity == "error" for diagnostic in written.diagnostics)
+        return Outcome(job.file, (), kernels, tuple(written.diagnostics), str(written), int(failed))
+    except Error as error:
+        return Outcome(job.file, diagnostics=error.diagnostics, status=2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        return Outcome(job.file, diagnostics=(internal_error(error, Span(str(job.file.path))),), status=1)
+
+
+def crashed(job: Job) -> Outcome:
+    hint = "check it alone to see why; a lower --memory or --jobs helps if the machine ran out of memory"
+    message = "the process that was checking this file died"
+    return Outcome(job.file, diagnostics=(Diagnostic("E0936", Span(str(job.file.path)), message, hint),), status=1)

@@ -1,0 +1,108 @@
+"""The original kernel: what it computes, and what can be seen by watching it."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from transpile import ir, porting
+from transpile.check.guess.flow import usage_of
+from transpile.check.guess.usage import Usage, blind_usage
+from transpile.check.results import CheckSettings
+from transpile.check.running import Runner
+from transpile.check.signature import inputs_of
+from transpile.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.frontends.source import Source
+from transpile.ir.build import spelling
+from transpile.program import Kernel, LaunchSite, Program
+from transpile.runtimes import open_device
+from transpile.runtimes.base import Device
+from transpile.runtimes.module import Module
+
+
+class Modules:
+    """Builds each program once for each device, and remembers a failure."""
+
+    def __init__(self) -> None:
+        self._built: dict[tuple[str, str, tuple[str, ...]], Module | Error] = {}
+
+    def get(self, program: Program, device: Device) -> Module:
+        key = program.source, device.description, tuple(kernel.name for kernel in program.kernels)
+        if key not in self._built:
+            try:
+                self._built[key] = Module(program, device)
+            except Error as error:
+                self._built[key] = error
+        if isinstance(built := self._built[key], Error):
+            raise built
+        return built
+
+
+class Original:
+    def __init__(self, source: Source, kernel: Kernel, settings: CheckSettings, modules: Modules) -> None:
+        self.source, self.settings, self._modules = source, settings, modules
+        self.program = porting.with_deep_stack(lambda: source.original_of(kernel), source.path)
+        self.kernel = next((each for each in self.program.kernels if each.name == kernel.name), kernel)
+        self._module = porting.lower(source).module
+        fixed = {spelling(v.variable.name) for v in self._module.variables if not v.host_name}
+        variables = [variable for variable in self.program.variables if variable.name not in fixed]
+        self.inputs = inputs_of(self.kernel, variables)
+        self.why_unwatched: tuple[Diagnostic, ...] = ()
+
+    @cached_property
+    def sites(self) -> list[LaunchSite]:
+        sites = porting.with_deep_stack(self.source.launch_sites, self.source.path)
+        return [site for site in sites if site.kernel == self.kernel.name]
+
+    @cached_property
+    def usage(self) -> Usage:
+        for function in self._module.kernels:
+            if function.entry and function.entry.name == self.kernel.name:
+                return self._usage_of(function)
+        return blind_usage(self.inputs, self.sites)
+
+    def _usage_of(self, function: ir.Function) -> Usage:
+        return porting.with_deep_stack(lambda: usage_of(self._module, function, self.inputs), self.source.path)
+
+    @cached_property
+    def device(self) -> Device:
+        """Where the reference runs: an NVIDIA GPU if there is one."""
+        if self.program.library:
+            from transpile.runtimes.python import reference_device
+
+            return reference_device(self.program)
+        return open_device("cuda", isolated=True)
+
+    @cached_property
+    def reference(self) -> Runner:
+        return Runner(self._modules.get(self.program, self.device), self.kernel, self.inputs, self.settings.timeout)
+
+    @cached_property
+    def watched_program(self) -> Program:
+        """A kernel that a Python library compiles cannot be watched, so our CUDA port stands in, for watching only."""
+        if not self.program.library:
+            return self.program
+        port = porting.port_source(self.source, "cuda")
+        for refusal in port.refusals:
+            if refusal.kernel == self.kernel.name:
+                raise Refused(*refusal.diagnostics)
+        return port.program
+
+    @cached_property
+    def watcher(self) -> Runner | None:
+        try:
+            module = self._modules.get(self.watched_program, open_device("cuda", "emulator"))
+            return Runner(module, self.kernel, self.inputs, self.settings.timeout)
+        except Error as error:
+            self.why_unwatched = error.diagnostics
+            return None
+
+    @property
+    def watcher_is_reference(self) -> bool:
+        return not self.program.library and self.device.kind == "emulator"
+
+    def place(self, span: Span) -> Span:
+        """Where something that the watcher saw is in the user's source."""
+        if not self.program.library:
+            return span if span.line else self.kernel.span
+        lines = self.watched_program.lines
+        found = lines[span.line - 1] if 0 < span.line <= len(lines) else self.kernel.span
+        return replace(found, column=0) if found.line else self.kernel.span

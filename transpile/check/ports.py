@@ -1,0 +1,100 @@
+"""The port under test, fresh or as it stands on disk, and the devices that run it."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from transpile import porting
+from transpile.check.original import Modules, Original
+from transpile.check.results import CheckSettings, base_name
+from transpile.check.running import Runner
+from transpile.diagnostics import Diagnostic, Refused, Span
+from transpile.frontends.source import Source
+from transpile.options import Target
+from transpile.port_result import Port
+from transpile.program import Program
+from transpile.project.stamp import read_stamp, source_digest
+from transpile.runtimes import open_device
+from transpile.runtimes.base import Device, Unavailable
+from transpile.storage import read_bytes
+
+
+class PortUnderTest:
+    def __init__(
+        self, source: Source, target: Target, path: Path | None, settings: CheckSettings, modules: Modules
+    ) -> None:
+        self.source, self.target, self.path = source, target, path
+        self._settings, self._modules = settings, modules
+
+    @cached_property
+    def devices(self) -> list[Device]:
+        """With no AMD GPU to say how wide a wavefront is, HIP must be right at both widths."""
+        name = self._settings.device
+        device = open_device(
+            self.target, "emulator" if name == "emulator64" and self.target != "hip" else name, isolated=True
+        )
+        if self.target == "hip" and device.name == "emulator":
+            return [device, open_device("hip", "emulator64")]
+        return [device]
+
+    @cached_property
+    def _fresh(self) -> Port:
+        source = self.source
+        if not self.path and not source.options.software_fp64 and not self.devices[0].has_fp64:
+            source = porting.read(source.path, replace(source.options, software_fp64=True))
+        return porting.port_source(source, self.target)
+
+    @cached_property
+    def _data(self) -> bytes | None:
+        return read_bytes(self.path) if self.path and self.path.is_file() else None
+
+    @cached_property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        stamp = read_stamp(self._data) if self._data else None
+        if not stamp or stamp.source == source_digest(self.source.dependencies):
+            return ()
+        message = f"this port is stale: it was made from another version of {self.source.path.name}"
+        hint = "carry the source's changes over to your edits" if stamp.edited else "port the source again"
+        return (Diagnostic("W0932", Span(str(self.path)), message, hint),)
+
+    @cached_property
+    def program(self) -> Program:
+        fresh = self._fresh.program
+        if self._data is None:
+            return fresh
+        assert self.path
+        text = self._data.decode("utf-8-sig", errors="surrogateescape")
+        if self.target == "hip" and self.source.path.suffix != ".py":
+            from transpile import hipify
+            from transpile.frontends.cuda import CudaSource
+
+            source = self.source
+            assert isinstance(source, CudaSource)
+            program = porting.with_deep_stack(lambda: hipify.program_of(text, source), self.path)
+        else:
+            # A kernel that we refuse may have been written by hand, with its parameters as in the original.
+            ported = {kernel.name for kernel in fresh.kernels}
+            by_hand = [kernel for kernel in self.source.kernels if kernel.name not in ported]
+            program = replace(fresh, source=text, kernels=(*fresh.kernels, *by_hand), lines=())
+        defined = set(re.findall(r"(\w+)\s*\(", re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)))
+        kernels = tuple(k for k in program.kernels if base_name(k.entry).rpartition("::")[2] in defined)
+        return replace(program, kernels=kernels, path=self.path)
+
+    def require(self, kernel: str) -> None:
+        """Raise `Refused` or `Unavailable` unless the port holds the kernel."""
+        missing = self.path is not None and self._data is None
+        if not missing and any(each.name == kernel for each in self.program.kernels):
+            return
+        for refusal in self._fresh.refusals:
+            if refusal.kernel == kernel:
+                raise Refused(*refusal.diagnostics)
+        if self.path is None:
+            raise Refused(*self._fresh.errors)
+        entry = next((each.entry for each in self._fresh.program.kernels if each.name == kernel), kernel)
+        message = "there is no such port" if missing else f"this port has no kernel `{entry}`"
+        hint = f"write it with `transpile {self.source.path.name} --to {self.target}`, and the same -o if any"
+        raise Unavailable(Diagnostic("E0933", Span(str(self.path)), message, hint))
+
+    def runner(self, original: Original, device: Device) -> Runner:
+        return Runner(self._modules.get(self.program, device), original.kernel, original.inputs, self._settings.timeout)

@@ -1,0 +1,172 @@
+"""Adding to a launch file: guessed launches to edit, and recordings of the original.
+
+What a person wrote there is never rewritten. Guesses are added after it, and recordings after a line that marks them.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from transpile.cache import digest
+from transpile.check.checking import FileCheck
+from transpile.check.evidence import gather, guess, recording_digest
+from transpile.check.files import write_file
+from transpile.check.instances import is_of
+from transpile.check.judge import gaps
+from transpile.check.launch_file import VERSION, format_launches, launch_path, read_launches
+from transpile.check.launches import Launch
+from transpile.check.original import Original
+from transpile.check.results import base_name, relative_path
+from transpile.check.trial import Trial
+from transpile.check.values import Values
+from transpile.diagnostics import Diagnostic, Error, InputError, Span
+from transpile.storage import read_text
+
+_MARK = "# The launches below were recorded. `transpile check --record` rewrites them."
+_INIT_LAUNCHES = 3
+
+
+@dataclass(slots=True)
+class Written:
+    path: Path
+    kernels: list[str] = field(default_factory=list)
+    """Those that launches were written for."""
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    device: str = ""
+
+    def __str__(self) -> str:
+        how = f"recorded on {self.device}" if self.device else "guessed"
+        return f"{relative_path(self.path)}: launches of {', '.join(self.kernels)}, {how}" if self.kernels else ""
+
+
+def write_guesses(check: FileCheck) -> Written:
+    """Give each kernel that has no launch a few guessed ones."""
+    written, launches = Written(launch_path(check.path)), []
+    for kernel in check.kernels:
+        if check.launches_of(kernel):
+            continue
+        try:
+            found = guess(check.original(kernel), Launch(kernel))
+        except InputError:
+            raise
+        except Error as error:
+            written.diagnostics += error.diagnostics
+            continue
+        own = [trial.launch for trial in _enough(found.trials)] or ([found.best_try] if found.best_try else [])
+        written.diagnostics += found.problems
+        written.kernels += [kernel] if own else []
+        launches += own
+    if launches:
+        by_hand, recorded = _parts(written.path)
+        _write(written.path, f"{by_hand}\n{format_launches(launches, written.path.parent)}", recorded)
+    return written
+
+
+def _enough(trials: Sequence[Trial]) -> list[Trial]:
+    """The first few, and any later one that runs something new."""
+    kept: list[Trial] = []
+    branches: set[int] = set()
+    for trial in trials:
+        run = trial.watched.observation.branches_run if trial.watched else frozenset()
+        if len(kept) < _INIT_LAUNCHES or run - branches or trial.fault:
+            kept.append(trial)
+            branches |= run
+    return kept
+
+
+def record(check: FileCheck) -> Written:
+    """Store the inputs of each kernel's launches, and what the original makes of them."""
+    written, launches = Written(launch_path(check.path)), []
+    by_hand, _ = _parts(written.path)
+    ours = [launch for launch in check.launches if launch.source]
+    for kernel in check.kernels:
+        given = [replace(each, expected=None, source="") for each in check.launches_of(kernel) if each not in ours]
+        try:
+            original = check.original(kernel)
+            evidence = gather(original, given)
+            trials = [t for t in evidence.trials if not any(data.same_as for data in t.launch.args.values())]
+            written.diagnostics += [*evidence.problems, *gaps(evidence.trials, original.kernel.span)]
+            if trials:
+                written.device = _device(original)
+                launches += [_recorded(trial, written) for trial in trials]
+                written.kernels.append(kernel)
+        except InputError:
+            raise
+        except Error as error:
+            written.diagnostics += error.diagnostics
+    if launches and "emulator" in written.device:
+        message, hint = f"this was recorded on {written.device}", "record on an NVIDIA GPU to have its results"
+        written.diagnostics.append(Diagnostic("W0937", Span(str(written.path)), message, hint))
+    if launches:
+        gone = [each for each in ours if any(is_of(each, kernel) for kernel in written.kernels)]
+        kept = [each for each in ours if each not in gone]
+        _write(written.path, by_hand, format_launches([*kept, *launches], written.path.parent))
+        in_use = {file for each in read_launches(written.path) for file in (each.inputs, each.expected)}
+        for file in {file for each in gone for file in (each.inputs, each.expected)} - in_use:
+            if file and file.parent == _folder(written.path):
+                file.unlink(missing_ok=True)
+    return written
+
+
+def _device(original: Original) -> str:
+    if original.settings.require_hardware and original.device.kind != "gpu":
+        message = "--require-hardware was given, and there is no NVIDIA GPU to record on"
+        raise Error(Diagnostic("E0934", original.kernel.span, message, "install the `nvidia` extra on such a machine"))
+    return original.device.description
+
+
+def _recorded(trial: Trial, written: Written) -> Launch:
+    launch, inputs = trial.launch, trial.original.inputs
+    stem = re.sub(r"\W+", "_", base_name(launch.kernel))[:60]
+
+    def save(kind: str, values: Values) -> Path:
+        data = _npz(values)
+        path = _folder(written.path) / f"{stem}-{digest(data)[:10]}.{kind}.npz"
+        write_file(path, data)
+        return path
+
+    return Launch(
+        launch.kernel,
+        launch.grid,
+        launch.block,
+        launch.shared_mem or 0,
+        rtol=launch.rtol,
+        atol=launch.atol,
+        inputs=save("inputs", {each.name: trial.before[each.name] for each in inputs}),
+        expected=save("expected", {each.name: trial.expected[each.name] for each in inputs if each.kind != "value"}),
+        recorded_on=written.device,
+        source=recording_digest(trial.original.source),
+    )
+
+
+def _npz(values: Values) -> bytes:
+    """As `numpy.savez_compressed`, but with the same bytes each time, and for any names. A null pointer is empty."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, array in values.items():
+            member = io.BytesIO()
+            np.save(member, np.zeros(0, np.uint8) if array is None else array, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
+def _folder(launch_file: Path) -> Path:
+    return launch_file.with_name(launch_file.name.removesuffix(".launch.toml") + ".recording")
+
+
+def _parts(path: Path) -> tuple[str, str]:
+    """The text that a person owns, and that of the recordings."""
+    text = read_text(path).replace("\r\n", "\n") if path.exists() else f"version = {VERSION}\n"
+    tables = re.split(r"(?m)^(?=\[\[launch]])", text.replace(f"{_MARK}\n\n", ""))
+    recorded = [table for table in tables if re.search(r"(?m)^source = ", table)]
+    by_hand = "".join(table for table in tables if table not in recorded)
+    return by_hand.rstrip() + "\n", "".join(recorded)
+
+
+def _write(path: Path, by_hand: str, recorded: str) -> None:
+    write_file(path, (by_hand + (f"\n{_MARK}\n\n{recorded}" if recorded else "")).encode())

@@ -1,0 +1,121 @@
+"""What a check is asked, and what it answers. Nothing here needs NumPy, so reports and the pytest plugin stay cheap."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+from transpile.diagnostics import NOWHERE, Diagnostic, Span
+from transpile.options import Target
+
+Verdict = Literal["equivalent", "different", "inconclusive", "refused", "not run"]
+VERDICTS: tuple[Verdict, ...] = ("equivalent", "different", "inconclusive", "refused", "not run")
+USUAL_TARGETS: tuple[Target, ...] = ("opencl", "hip", "metal")
+
+
+@dataclass(frozen=True, slots=True)
+class CheckSettings:
+    seed: int = 0
+    kernels: tuple[str, ...] = ()
+    """Names or shell patterns of the kernels to check. Empty means all."""
+    device: str | None = None
+    """Where ports run. None takes the best at hand."""
+    require_hardware: bool = False
+    timeout: float = 20.0
+    """Seconds for one launch."""
+    memory: int = 1 << 30
+    """Bytes for the arrays of one launch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One element that the port got wrong."""
+
+    parameter: str
+    index: tuple[int, ...]
+    field: str
+    original: str
+    port: str
+    allowed: float
+    """The largest absolute difference that would have passed."""
+
+    def __str__(self) -> str:
+        index = f"[{', '.join(map(str, self.index))}]" if self.index else ""
+        allowed = f"within {self.allowed:.2g}" if self.allowed else "exactly"
+        place = f"{self.parameter}{index}{'.' * bool(self.field)}{self.field}"
+        return f"{place} is {self.port}, and should be {self.original} {allowed}"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The verdict on one kernel for one target."""
+
+    path: Path
+    kernel: str
+    target: Target
+    verdict: Verdict
+    span: Span = NOWHERE
+    """The kernel's definition."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    """Why it did not pass, and any warnings."""
+    largest_error: float | None = None
+    """Relative to the expected value, or to its array's median magnitude if that is larger."""
+    reference: str = ""
+    """Where the original's results came from: `on the emulator`, `recorded on NVIDIA H200`."""
+    device: str = ""
+    port: str = ""
+    """The file that was tested, or empty for a fresh port."""
+    branches_run: int = 0
+    branches: int | None = None
+    """None where the original could not be watched."""
+    launches: int = 0
+    """How many launches were compared."""
+    differences: tuple[Difference, ...] = ()
+    """The first and the worst."""
+    errors: tuple[float, ...] = ()
+    """To plot: the largest error in each of up to 400 equal parts of the array that differs most."""
+    reproduce: str = ""
+    accepted: bool = False
+    """A baseline lists it."""
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "equivalent"
+
+    @property
+    def fails(self) -> bool:
+        """Whether it should fail a build."""
+        return not (self.passed or self.accepted)
+
+
+def base_name(kernel: str) -> str:
+    """Without the arguments of a template or the types of a Python kernel."""
+    return re.split(r"[<(]", kernel)[0].strip()
+
+
+def selects(pattern: str, kernel: str) -> bool:
+    return pattern in (kernel, base_name(kernel)) or fnmatchcase(kernel, pattern)
+
+
+def relative_path(path: Path | str) -> str:
+    """A path as short as it can be from the current folder."""
+    place = Path(path)
+    return (place.relative_to(Path.cwd()) if place.is_relative_to(Path.cwd()) else place).as_posix()
+
+
+def once_each(results: Iterable[Result]) -> list[Result]:
+    """Count a kernel once where several files include its definition.
+
+    A header alone may lack the instance or the launch that its includer has, so the result that says most is kept.
+    """
+    says_most = ("different", "not run", "equivalent", "inconclusive", "refused")
+    ranked = sorted(results, key=lambda result: (says_most.index(result.verdict), str(result.path)))
+    kept: dict[tuple[object, ...], Result] = {}
+    files: dict[tuple[object, ...], Path] = {}
+    for result in ranked:
+        definition = Path(result.span.file or result.path).resolve(), result.span.line, result.target
+        if files.setdefault(definition, result.path) == result.path or result.verdict != "refused":
+            kept.setdefault((*definition, result.kernel), result)
+    return sorted(kept.values(), key=lambda result: (result.path, result.span, result.kernel, result.target))

@@ -1,0 +1,162 @@
+"""One launch of the original, against which any number of ports are then measured."""
+
+import time
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from transpile.check import flaws
+from transpile.check.compare import Comparison, Tolerance, compare, distance, leaf_arrays
+from transpile.check.fills import Array
+from transpile.check.launches import Launch
+from transpile.check.original import Original
+from transpile.check.running import Watched
+from transpile.check.values import Values, make_values, read_expected
+from transpile.diagnostics import Diagnostic, Span
+from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
+
+MAX_STEPS = 200_000_000
+"""A longer launch is watched for its start only."""
+ROUNDINGS = 32
+"""How many runs with random rounding may be spent on explaining a difference. The second half are reordered too."""
+
+_REVERSED = 1
+
+
+class Trial:
+    def __init__(self, original: Original, launch: Launch, max_steps: int = MAX_STEPS) -> None:
+        self.original, self.launch, self._max_steps = original, launch, max_steps
+        self._given = make_values(launch, original.inputs, original.settings.memory)
+        self._spread: dict[str, Array] = {}
+        self._roundings = 0
+        self._failure: LaunchFailed | None = None
+        self.seconds = 0.0
+        """How long the original took, watched or not."""
+
+    @cached_property
+    def before(self) -> Values:
+        original = self.original
+        if all(each.name in self._given for each in original.inputs) or (self.launch.expected and not original.watcher):
+            return self._given
+        return (original.watcher or original.reference).with_initial_variables(self._given)
+
+    @cached_property
+    def watched(self) -> Watched | None:
+        if not self.original.watcher:
+            return None
+        start = time.monotonic()
+        try:
+            return self.original.watcher.watch(self.launch, self.before, self._max_steps)
+        except LaunchFailed as failure:
+            self._failure = failure
+            return None
+        finally:
+            self.seconds = time.monotonic() - start
+
+    @property
+    def findings(self) -> list[Finding]:
+        found = self.watched.observation.findings if self.watched else ()
+        return [replace(finding, span=self.original.place(finding.span)) for finding in found]
+
+    @property
+    def stores_not_run(self) -> set[Span] | None:
+        return {self.original.place(s) for s in self.watched.observation.stores_not_run} if self.watched else None
+
+    @property
+    def _finished(self) -> Watched | None:
+        return None if any(finding.kind == "endless" for finding in self.findings) else self.watched
+
+    @cached_property
+    def expected(self) -> Values:
+        """Raises `LaunchFailed` if the original crashes or never ends, and `Unavailable` if nothing can run it."""
+        original = self.original
+        if self.launch.expected:
+            return read_expected(self.launch, original.inputs, self.before, original.settings.memory)
+        if self._finished and original.watcher_is_reference:
+            return self._finished.after
+        if self._failure and original.watcher_is_reference and not isinstance(self._failure, TimedOut):
+            raise self._failure
+        reference, start = original.reference, time.monotonic()
+        after = reference.run(self.launch, self.before)
+        self.seconds = max(self.seconds, time.monotonic() - start)
+        return {**self.before, **after}
+
+    @cached_property
+    def fault(self) -> Diagnostic | None:
+        """What the watcher holds against the original under this launch."""
+        for finding in self.findings:
+            if finding.kind not in ("endless", "overflow"):
+                return flaws.fault(finding, self.launch, self.original.kernel.span)
+        return self._order_dependence()
+
+    @cached_property
+    def flaw(self) -> Diagnostic | None:
+        """Why the original has no one result under this launch."""
+        if self.fault:
+            return self.fault
+        try:
+            _ = self.expected
+        except LaunchFailed as failure:
+            self._failure = failure
+            return self.failure()
+        return None
+
+    def failure(self) -> Diagnostic:
+        """Why the original did not run to its end."""
+        assert self._failure
+        span = self.original.kernel.span
+        if isinstance(self._failure, TimedOut):
+            return flaws.endless(self.launch, next((f.span for f in self.findings if f.kind == "endless"), span))
+        return flaws.crash(self._failure, self.launch, span)
+
+    def _order_dependence(self) -> Diagnostic | None:
+        if not (forward := self._finished) or not (watcher := self.original.watcher):
+            return None
+        kernel = self.original.kernel.span
+        try:
+            backward = watcher.watch(self.launch, self.before, 2 * self._max_steps, schedule=_REVERSED).after
+        except LaunchFailed as failure:
+            return flaws.crash(failure, self.launch, kernel)
+        tolerance = Tolerance(self.launch.rtol, self.launch.atol)
+        difference = self._compare(forward.after, backward, tolerance, ROUNDINGS // 2).first
+        return flaws.order_dependence(difference, self.launch, kernel) if difference else None
+
+    def results(self, after: Values) -> dict[str, bool]:
+        original = self.original
+        return flaws.results_by_leaf(original.inputs, self.before, after, original.usage.has_infinity)
+
+    def compare(self, got: Values) -> Comparison:
+        options = self.original.source.options
+        tolerance = Tolerance(self.launch.rtol, self.launch.atol, options.fp64, options.fast_math)
+        return self._compare(self.expected, got, tolerance, ROUNDINGS)
+
+    def _compare(self, expected: Values, got: Values, tolerance: Tolerance, roundings: int) -> Comparison:
+        """Measure the original's sensitivity only as far as is needed to explain what differs."""
+        finished = self._finished
+        if finished:
+            roundings = min(roundings, max(4, MAX_STEPS // max(finished.observation.steps, 1)))
+        while True:
+            found = compare(
+                self.original.inputs, self.before, expected, got, tolerance, self._spread if finished else None
+            )
+            if not found.wrong or not finished or self._roundings >= roundings:
+                return found
+            for _ in range(min(max(self._roundings, 2), roundings - self._roundings)):
+                self._round_otherwise(finished)
+
+    def _round_otherwise(self, usual: Watched) -> None:
+        assert self.original.watcher
+        self._roundings += 1
+        schedule = self._roundings if self._roundings > ROUNDINGS // 2 else 0
+        try:
+            other = self.original.watcher.watch(
+                self.launch, self.before, 2 * self._max_steps, schedule, self._roundings
+            )
+        except LaunchFailed:
+            return
+        if any(finding.kind == "endless" for finding in other.observation.findings):
+            return
+        for _, leaf, (one, two) in leaf_arrays(self.original.inputs, usual.after, other.after):
+            if one.tobytes() != two.tobytes():
+                self._spread[leaf.name] = np.maximum(self._spread.get(leaf.name, 0.0), distance(one, two))

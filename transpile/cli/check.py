@@ -1,0 +1,205 @@
+"""`transpile check`."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from transpile.check import reports
+from transpile.check.baseline import Baseline, default_path, read_baseline
+from transpile.check.files import write_file
+from transpile.check.jobs import Job, Outcome, crashed, ports_on_disk, run_job
+from transpile.check.results import USUAL_TARGETS, CheckSettings, Result, base_name, once_each, selects
+from transpile.cli import common
+from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, render, say, shown
+from transpile.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean, reject
+from transpile.options import SUFFIXES, Target
+from transpile.project.discovery import SourceFile, find_sources
+from transpile.project.settings import find_settings
+from transpile.project.workers import map_in_workers
+
+_COLOURS = {"equivalent": "green", "different": "red", "inconclusive": "yellow", "refused": "red", "not run": "yellow"}
+_DEFAULTS = CheckSettings()
+
+
+def _option(panel: str, *names: str, help: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, **more)
+
+
+_WHAT, _HOW, _CI = "What to check", "How to run it", "For CI"
+
+
+def check(
+    paths: common.Paths,
+    to: common.To = None,
+    output: Annotated[
+        Path | None, _option(_WHAT, "-o", "--output", help="Test the ports there; a missing one fails.")
+    ] = None,
+    against: Annotated[list[Path] | None, _option(_WHAT, help="Test this port as it stands.", metavar="FILE")] = None,
+    fresh: Annotated[bool, _option(_WHAT, "--fresh", help="Test fresh ports, and none on disk.")] = False,
+    kernel: Annotated[
+        list[str] | None, _option(_WHAT, "--kernel", "-k", help="Only these; * matches.", metavar="NAME")
+    ] = None,
+    exclude: common.Exclude = None,
+    init: Annotated[bool, _option(_HOW, "--init", help="Write guessed launches to NAME.launch.toml.")] = False,
+    record: Annotated[bool, _option(_HOW, "--record", help="Store the original's results, to check against.")] = False,
+    seed: Annotated[int, _option(_HOW, min=0, help="Gives other launches and inputs.")] = 0,
+    device: Annotated[
+        str | None, _option(_HOW, help="Where ports run; see `transpile doctor`.", metavar="NAME")
+    ] = None,
+    timeout: Annotated[float, _option(_HOW, min=0.1, help="For one launch.", metavar="SECONDS")] = _DEFAULTS.timeout,
+    memory: Annotated[int, _option(_HOW, min=1, help="For one launch's arrays.", metavar="MIB")] = _DEFAULTS.memory
+    >> 20,
+    jobs: common.Jobs = None,
+    require_hardware: Annotated[bool, _option(_CI, "--require-hardware", help="Pass only what ran on GPUs.")] = False,
+    shard: Annotated[str | None, _option(_CI, help="Check one share of the files, such as 2/8.", metavar="I/N")] = None,
+    baseline: Annotated[
+        Path | None, _option(_CI, help="By default the nearest transpile-baseline.toml.", metavar="FILE")
+    ] = None,
+    update_baseline: Annotated[
+        bool, _option(_CI, "--update-baseline", help="Accept what is refused or inconclusive.")
+    ] = False,
+    junit: Annotated[Path | None, _option(_CI, help="Write JUnit XML.", metavar="FILE")] = None,
+    json: Annotated[Path | None, _option(_CI, help="Write the results as JSON.", metavar="FILE")] = None,
+    github: Annotated[bool | None, _option(_CI, help="Print annotations; on by default in GitHub Actions.")] = None,
+    includes: common.Includes = None,
+    defines: common.Defines = None,
+    instantiate: common.Instantiate = None,
+    arch: common.Arch = None,
+    fp64: common.Fp64Mode = None,
+    software_fp64: common.SoftwareFp64 = False,
+    fast_math: common.FastMath = False,
+    rules: common.Rules = None,
+    compile_commands: common.CompileCommands = None,
+) -> None:
+    """Run each kernel and its ports on the same inputs, and compare. This runs the kernels' code."""
+    for clash in ({"--init": init, "--record": record}, {"--against": against, "-o": output, "--fresh": fresh}):
+        if sum(map(bool, clash.values())) > 1:
+            reject("E0002", NOWHERE, f"give only one of {', '.join(clash)}")
+    flags = common.given(
+        includes=includes,
+        defines=defines,
+        instantiate=instantiate,
+        arch=arch,
+        fp64=fp64,
+        software_fp64=software_fp64,
+        fast_math=fast_math,
+        rules=rules,
+    )
+    project = find_settings(paths[0])
+    output = None if fresh or against else output or project.output
+    files = find_sources(paths, flags, exclude or (), output, compile_commands)
+    named = _named_ports([output] if output and output.suffix in SUFFIXES.values() else against or [], files)
+    targets = tuple(named) or common.choose_targets(to, project, USUAL_TARGETS)
+    if named and to and set(common.choose_targets(to, project)) != set(named):
+        reject("E0002", NOWHERE, "--to names other targets than the ports that were given", "leave --to out")
+    settings = CheckSettings(seed, tuple(kernel or ()), device, require_hardware, timeout, memory << 20)
+    accepted = read_baseline(baseline or default_path(paths[0]), must_exist=bool(baseline) and not update_baseline)
+    action: Literal["check", "init", "record"] = "init" if init else "record" if record else "check"
+
+    work = [
+        Job(file, own, named or ({} if fresh else ports_on_disk(file, own, output)), settings, action)
+        for file in _shard(files, shard)
+        if (own := file.targets(targets))
+    ]
+    outcomes, results = _run(work, jobs, accepted)
+    status = max(
+        [_found_nothing(outcomes, settings, sharded=bool(shard and files)), *(each.status for each in outcomes)]
+    )
+    if action != "check":
+        if not any(outcome.wrote for outcome in outcomes):
+            say("nothing was written" + ": each kernel has launches already" * (init and not status))
+        raise typer.Exit(status)
+
+    if update_baseline:
+        accepted = accepted.updated(results)
+        write_file(accepted.path, accepted.text().encode())
+        say(f"wrote {shown(accepted.path)}")
+        results = [accepted.apply(result) for result in results]
+    elif outgrown := accepted.outgrown(results):
+        say(f"{counted(len(outgrown), 'check')} in the baseline now pass: drop them with --update-baseline")
+    say(paint(reports.summary(results), bold=True))
+    status = max(status, int(any(result.fails for result in results)))
+    problems = [diagnostic for outcome in outcomes if outcome.status for diagnostic in outcome.diagnostics]
+    if junit:
+        write_file(junit, reports.junit(results, problems).encode())
+    if json:
+        write_file(json, reports.json_report(results, problems, seed, passed=not status).encode())
+    if github or (github is None and os.environ.get("GITHUB_ACTIONS") == "true"):
+        for line in reports.annotations(results, problems):
+            say(line)
+    raise typer.Exit(status)
+
+
+def print_result(result: Result, said: set[Diagnostic]) -> None:
+    """`said` holds the diagnostics printed so far: what is wrong with an original is the same for all its targets."""
+    say(f"{paint(f'{result.verdict:12}', _COLOURS[result.verdict], bold=True)} {printable(reports.headline(result))}")
+    for diagnostic in () if result.accepted else result.diagnostics:
+        if diagnostic not in said:
+            said.add(diagnostic)
+            say(render(diagnostic))
+    for line in reports.details(result):
+        say(f"{'':5} = {printable(line)}")
+
+
+def _run(work: Sequence[Job], workers: int | None, baseline: Baseline) -> tuple[list[Outcome], list[Result]]:
+    """Print each file's results as they come, but for those that another file may yet replace."""
+    outcomes: list[Outcome] = []
+    printed: set[Result] = set()
+    said: set[Diagnostic] = set()
+    with progress(len(work), "Checking") as advance:
+        for outcome in map_in_workers(run_job, work, crashed, workers):
+            outcomes.append(outcome)
+            print_diagnostics(dict.fromkeys(outcome.diagnostics))
+            if outcome.wrote:
+                say(f"wrote {printable(outcome.wrote)}")
+            for result in outcome.results:
+                if len(work) == 1 or (result.passed and Path(result.span.file).resolve() == result.path.resolve()):
+                    print_result(baseline.apply(result), said)
+                    printed.add(result)
+            advance()
+    results = once_each(result for outcome in outcomes for result in outcome.results)
+    for result in results:
+        if result not in printed:
+            print_result(baseline.apply(result), said)
+    return outcomes, [baseline.apply(result) for result in results]
+
+
+def _named_ports(ports: Sequence[Path], files: Sequence[SourceFile]) -> dict[Target, Path]:
+    targets = {suffix: target for target, suffix in SUFFIXES.items()}
+    for port in ports:
+        if port.suffix not in targets:
+            reject(
+                "E0002", Span(str(port)), "this is not named as a port", f"its name must end in {', '.join(targets)}"
+            )
+    named = {targets[port.suffix]: port for port in ports}
+    if ports and (len(files) != 1 or len(named) < len(ports)):
+        reject("E0002", NOWHERE, "a port's file can be given for one source, and one for each target", "use -o DIR")
+    return named
+
+
+def _shard(files: Sequence[SourceFile], shard: str | None) -> Sequence[SourceFile]:
+    if not shard:
+        return files
+    if not (parts := re.fullmatch(r"(\d+)/(\d+)", shard)) or not 1 <= int(parts[1]) <= int(parts[2]):
+        reject("E0002", NOWHERE, f"`{shard}` is not a shard", "write 2/8 for the second of eight")
+    return sorted(files, key=lambda file: file.relative.as_posix())[int(parts[1]) - 1 :: int(parts[2])]
+
+
+def _found_nothing(outcomes: Sequence[Outcome], settings: CheckSettings, *, sharded: bool) -> int:
+    """The exit status for a check that had no kernel to work on, which must not look like a pass."""
+    kernels = [name for outcome in outcomes for name in outcome.kernels]
+    if sharded or any(outcome.status for outcome in outcomes):
+        return 0
+    for pattern in settings.kernels:
+        if not any(selects(pattern, name) for name in kernels):
+            hint = did_you_mean(pattern, list(dict.fromkeys(map(base_name, kernels)))[:200])
+            reject("E0002", NOWHERE, f"there is no kernel `{pattern}`", hint)
+    empty = [Span(str(each.file.path)) for each in outcomes if each.file.named and not each.kernels]
+    print_diagnostics(
+        Diagnostic("E0938", span, "there is no kernel here to check") for span in empty or [NOWHERE] * (not kernels)
+    )
+    return int(bool(empty) or not kernels)
