@@ -12,7 +12,7 @@ from transpile.check.judge import judge
 from transpile.check.launches import Launch
 from transpile.check.original import Modules, Original
 from transpile.check.ports import PortUnderTest
-from transpile.check.results import CheckSettings, Result, relative_path, selects
+from transpile.check.results import CheckSettings, Result, Verdict, relative_path, selects
 from transpile.diagnostics import Error, InputError, Refused, Span, internal_error
 from transpile.options import Options, Target
 
@@ -88,7 +88,7 @@ class FileCheck:
         except InputError:
             raise
         except Error as error:
-            verdict = "refused" if isinstance(error, Refused) else "not run"
+            verdict: Verdict = "refused" if isinstance(error, Refused) else "not run"
             return replace(result, verdict=verdict, diagnostics=(*error.diagnostics, *result.diagnostics))
         except Exception as error:
             return replace(result, diagnostics=(internal_error(error, span),))
@@ -97,7 +97,7 @@ class FileCheck:
         options, settings, usual = self.options, self.settings, Options()
         words = ["transpile", "check", relative_path(self.path), "--kernel", kernel]
         words += ["--against", relative_path(port.path)] if port.path else ["--to", port.target, "--fresh"]
-        valued = {
+        valued: dict[str, Sequence[object]] = {
             "--seed": [settings.seed] * bool(settings.seed),
             "--device": [settings.device] * bool(settings.device),
             "-I": [relative_path(folder) for folder in options.includes],

@@ -63,7 +63,7 @@ class KernelCollection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """A header alone may lack the instance or the macros that its includer has, and then the includer speaks for it."""
+        """Where a header alone lacks an instance or a macro that its includer has, the includer speaks for it."""
         tests = [item for item in items if isinstance(item, KernelTest)]
         readable = {test.definition: test.path for test in tests if test.readable}
         dropped = {

@@ -40,7 +40,7 @@ class Tolerance:
             return np.zeros(want.shape)
         size = np.where(np.isfinite(want), np.abs(want), 0)
         if self.rtol is not None or self.atol is not None:
-            return (self.atol or 0.0) + (self.rtol or 0.0) * size
+            return np.asarray((self.atol or 0.0) + (self.rtol or 0.0) * size)
         precision = _precision(leaf)
         relative, tiny, moved = RELATIVE[precision], _TINY[precision], SPREAD_FACTOR * spread
         if precision == "double" and self.fp64 != "exact":

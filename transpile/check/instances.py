@@ -37,10 +37,10 @@ def read_source(path: Path, options: Options, memory: int) -> tuple[Source, list
 
 
 def is_of(launch: Launch, kernel: str) -> bool:
-    """A launch that names no one instance is for all of them."""
-    return _plain(launch.kernel) in (_plain(kernel), base_name(kernel)) or (
-        "(" in launch.kernel and base_name(launch.kernel) == kernel
-    )
+    """A launch may leave out the namespace, and one that names no one instance is for all of them."""
+    wanted = _plain(launch.kernel)
+    names = (_plain(kernel), base_name(kernel))
+    return any(name == wanted or name.endswith(f"::{wanted}") for name in names) or wanted.startswith(f"{kernel}(")
 
 
 def _plain(name: str) -> str:

@@ -87,7 +87,7 @@ def gaps(trials: Sequence[Trial], kernel: Span) -> list[Diagnostic]:
 def _overflow(trial: Trial) -> Diagnostic | None:
     """Signed overflow is undefined, so it is held against the original, but only if a port then differs."""
     found = next((finding for finding in trial.findings if finding.kind == "overflow"), None)
-    return found and flaws.fault(found, trial.launch, trial.original.kernel.span)
+    return flaws.fault(found, trial.launch, trial.original.kernel.span) if found else None
 
 
 def _different(result: Result, found: Comparison, where: str) -> Result:

@@ -14,7 +14,7 @@ from transpile.check.fills import Array
 from transpile.check.launch_file import DATA_KEYS, reject_key
 from transpile.check.launches import GLOBAL, Data, Fill, Launch
 from transpile.check.signature import Input, Leaf
-from transpile.diagnostics import Diagnostic, Error, Span, did_you_mean, reject
+from transpile.diagnostics import Diagnostic, Error, InputError, Span, did_you_mean, reject
 from transpile.runtimes.dtypes import dtype_of
 
 Values = dict[str, Array | None]
@@ -149,11 +149,11 @@ def read_arrays(path: Path, memory: int) -> dict[str, Array]:
             arrays = dict(archive)
         if all(isinstance(array, np.ndarray) for array in arrays.values()):
             return arrays
-        cause = "it holds other things than arrays"
+        raise ValueError("it holds other things than arrays")
     except (OSError, ValueError, EOFError, MemoryError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    hint = "save plain arrays with numpy.save or numpy.savez, or record again"
-    reject("E0902", Span(str(path)), f"cannot read arrays from this file: {cause}", hint)
+        hint = "save plain arrays with numpy.save or numpy.savez, or record again"
+        raise InputError(Diagnostic("E0902", Span(str(path)), f"cannot read its arrays: {cause}", hint)) from None
 
 
 def read_array(data: Data, name: str, memory: int) -> Array:

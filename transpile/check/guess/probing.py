@@ -108,7 +108,8 @@ class Prober:
 
     def launch(self, candidate: Candidate, lengths: Mapping[str, int], shared_mem: int) -> Launch:
         """The candidate in full, with whatever a launch file pins in place of what was drawn."""
-        pins, args = self.pins, {}
+        pins = self.pins
+        args: dict[str, Data] = {}
         typed = bool(self.original.program.library)
         for each in self.original.inputs:
             drawn = {leaf.name: _contents(candidate, leaf.name, leaf.type.kind == "complex") for leaf in each.leaves}
