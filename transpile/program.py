@@ -107,6 +107,11 @@ class Kernel:
     """Pairs of arguments that this program, unlike the original, needs not to overlap. Such a launch is refused."""
 
 
+def base_name(kernel: str) -> str:
+    """A kernel's name without the arguments of a template or the types of a Python kernel."""
+    return kernel.partition("<")[0].partition("(")[0].strip()
+
+
 @dataclass(frozen=True, slots=True)
 class DeviceVariable:
     """A `__device__` or `__constant__` variable that the host can set and read.

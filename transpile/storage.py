@@ -65,3 +65,11 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Write one of the user's files."""
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        reject("E0006", Span(str(path)), f"cannot write this file: {error.strerror}", "choose another place for it")

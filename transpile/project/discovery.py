@@ -72,6 +72,12 @@ def find_sources(
     return list(found.values())
 
 
+def standard_input(flags: OptionValues) -> SourceFile:
+    """Stands for text that is piped in, as if it were a file in the current folder."""
+    path = Path("stdin.cu")
+    return SourceFile(path, path, make_options(**combine(find_settings(Path.cwd()).options, flags)), named=True)
+
+
 def _require_readable(path: Path) -> None:
     try:
         path.stat()

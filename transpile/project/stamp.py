@@ -22,14 +22,16 @@ class Stamp:
     edited: bool
 
 
-def source_digest(dependencies: Iterable[Path]) -> str:
-    return digest(*(_plain(read_bytes(path)) for path in dependencies))[:_DIGITS]
+def source_digest(dependencies: Iterable[Path], text: bytes | None = None) -> str:
+    """`text` is a source that is in no file, and comes before the files."""
+    contents = [*([] if text is None else [text]), *map(read_bytes, dependencies)]
+    return digest(*map(plain, contents))[:_DIGITS]
 
 
 def stamped(text: str, source: str, *, json: bool = False) -> bytes:
     """The bytes to write: a last line of comment, or in a JSON object a first key."""
     data = text.encode(errors="surrogateescape")
-    words = f"source {source}, output {digest(_plain(data))[:_DIGITS]}".encode()
+    words = f"source {source}, output {digest(plain(data))[:_DIGITS]}".encode()
     if json:
         return data.replace(b"{\n", b'{\n  "transpile-stamp": "' + words + b'",\n', 1)
     return data.rstrip(b"\r\n") + b"\n\n// transpile-stamp: " + words + b"\n"
@@ -37,12 +39,12 @@ def stamped(text: str, source: str, *, json: bool = False) -> bytes:
 
 def read_stamp(data: bytes) -> Stamp | None:
     """None for a file that we did not write."""
-    if b"transpile-stamp" not in data or not (found := list(_STAMP.finditer(data := _plain(data)))):
+    if b"transpile-stamp" not in data or not (found := list(_STAMP.finditer(data := plain(data)))):
         return None
     line = found[-1]
-    rest = _plain(data[: line.start()] + data[line.end() :])
+    rest = plain(data[: line.start()] + data[line.end() :])
     return Stamp(line[1].decode(), edited=digest(rest)[:_DIGITS] != line[2].decode())
 
 
-def _plain(data: bytes) -> bytes:
+def plain(data: bytes) -> bytes:
     return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").rstrip(b"\n")

@@ -1,0 +1,198 @@
+"""`transpile port`, which is also what a source with no command before it means."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from transpile.cli import common
+from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, say, shown
+from transpile.diagnostics import NOWHERE, Diagnostic, reject
+from transpile.options import Target
+from transpile.project import batch, writing
+from transpile.project.discovery import find_sources, standard_input
+from transpile.project.job import Job
+from transpile.project.outcome import FileOutcome
+from transpile.project.report import report_facts, require_report_path, write_report
+from transpile.project.settings import find_settings
+from transpile.project.tally import Tally, tally
+
+if TYPE_CHECKING:
+    from transpile.check.results import Result
+
+STREAM = Path("-")
+_CAUSES_SHOWN = 12
+
+
+def _option(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+def port(
+    paths: common.Paths,
+    to: common.To = None,
+    output: Annotated[Path | None, _option("-o", "--output", help="A folder, a file, or - to print.")] = None,
+    check: Annotated[bool, _option("--check", help="Also run each kernel and its ports, and compare.")] = False,
+    force: Annotated[bool, _option("--force", help="Replace files that were edited, or are not ours.")] = False,
+    dry_run: Annotated[bool, _option("--dry-run", help="Write no port.")] = False,
+    diff: Annotated[bool, _option("--diff", help="Show what would change, and fail if anything would.")] = False,
+    report: Annotated[
+        list[Path] | None, _option("--report", help="Write a .html or .json report.", metavar="FILE")
+    ] = None,
+    host: Annotated[bool, _option("--host", help="Write launch functions for host code.")] = False,
+    manifest: Annotated[bool | None, _option(help="Describe each port in JSON; on for folders and --host.")] = None,
+    verbose: Annotated[bool, _option("--verbose", "-v", help="Print every message, however many there are.")] = False,
+    exclude: common.Exclude = None,
+    jobs: common.Jobs = None,
+    includes: common.Includes = None,
+    defines: common.Defines = None,
+    instantiate: common.Instantiate = None,
+    arch: common.Arch = None,
+    fp64: common.Fp64Mode = None,
+    software_fp64: common.SoftwareFp64 = False,
+    fast_math: common.FastMath = False,
+    rules: common.Rules = None,
+    compile_commands: common.CompileCommands = None,
+) -> None:
+    """Port files and folders; - reads CUDA from standard input. Without --check this runs none of their code."""
+    flags = common.given(
+        includes=includes,
+        defines=defines,
+        instantiate=instantiate,
+        arch=arch,
+        fp64=fp64,
+        software_fp64=software_fp64,
+        fast_math=fast_math,
+        rules=rules,
+    )
+    settings = find_settings(paths[0])
+    targets = common.choose_targets(to, settings)
+    piped = paths == [STREAM]
+    output = output or (STREAM if piped else settings.output)
+    printing = output == STREAM
+    folder = None if printing else output
+    for path in report or ():
+        require_report_path(path, force=force)
+    files = [standard_input(flags)] if piped else find_sources(paths, flags, exclude or (), folder, compile_commands)
+    if printing and (len(files) * len(targets) != 1 or host or manifest):
+        reject("E0002", NOWHERE, "only one port can go to standard output", "give one file and one target, or -o DIR")
+    if piped and check:
+        reject("E0002", NOWHERE, "a check needs the source in a file", "save it, and give its name")
+    manifest = manifest if manifest is not None else not printing and (host or not all(f.named for f in files))
+    work = batch.plan(files, targets, folder, manifest=manifest, host=host)
+    if piped:
+        work = [replace(job, text=sys.stdin.buffer.read()) for job in work]
+
+    outcomes = _run(work, jobs)
+    counts = tally(outcomes, instantiate or ())
+    _print_messages(counts.diagnostics, verbose=verbose or len(files) == 1)
+    status = 2 if any(outcome.unreadable for outcome in outcomes) else int(counts.has_errors)
+    written: set[Path] = set()
+    if printing:
+        for out in (out for outcome in outcomes for target in outcome.targets for out in target.outputs):
+            typer.echo(out.data, nl=False)
+    else:
+        changes = list(writing.plan_changes(outcomes, force=force))
+        if not (dry_run or diff):
+            changes = [writing.apply(change) for change in changes]
+            written = {change.output.path for change in changes if change.state != "blocked"}
+        status = max(status, _print_changes(changes, dry_run=dry_run, diff=diff, each=len(files) == 1))
+    if len(files) > 1:
+        _print_totals(counts, targets)
+    results: list[Result] = []
+    if check:
+        results, check_status = _check(work, written, jobs, paths[0], printing=printing)
+        status = max(status, check_status)
+    for path in report or ():
+        write_report(path, report_facts(counts, targets, results))
+        say(f"wrote {shown(path)}", err=printing)
+    raise typer.Exit(status)
+
+
+def _run(work: Sequence[Job], workers: int | None) -> list[FileOutcome]:
+    outcomes = []
+    with progress(len(work), "Porting") as advance:
+        for outcome, remembered in batch.run_jobs(work, workers):
+            outcomes.append(outcome)
+            advance()
+            if len(work) > 1 and not sys.stderr.isatty():
+                state = "unchanged" if remembered else "failed" if outcome.failure else "read"
+                say(f"[{len(outcomes)}/{len(work)}] {state} {shown(outcome.file.path)}", err=True)
+    return sorted(outcomes, key=lambda outcome: outcome.file.path)
+
+
+def _print_messages(diagnostics: Sequence[Diagnostic], *, verbose: bool) -> None:
+    """For a large tree, a few of each code are enough to go on with."""
+    seen: Counter[str] = Counter()
+    chosen = []
+    for diagnostic in diagnostics:
+        seen[diagnostic.code] += 1
+        if verbose or len(diagnostics) <= 50 or seen[diagnostic.code] <= 3:
+            chosen.append(diagnostic)
+    print_diagnostics(chosen)
+    if hidden := len(diagnostics) - len(chosen):
+        say(f"{counted(hidden, 'more message')} with these codes: see them with --verbose or --report", err=True)
+
+
+def _print_changes(changes: Sequence[writing.Change], *, dry_run: bool, diff: bool, each: bool) -> int:
+    """Returns the exit status that the changes call for."""
+    if diff:
+        differing = [change for change in changes if change.state != "unchanged"]
+        for change in differing:
+            say("\n".join(map(_diff_line, change.diff().split("\n"))))
+        say(f"{counted(len(differing), 'file')} would change")
+        return int(bool(differing))
+    problems = [change.problem for change in changes if change.problem]
+    print_diagnostics(problems)
+    verb = "would write" if dry_run else "wrote"
+    states = Counter(change.state for change in changes)
+    if each:
+        for change in (change for change in changes if change.state != "blocked"):
+            name = shown(change.output.path)
+            say(f"{name} is up to date" if change.state == "unchanged" else f"{verb} {name}")
+    else:
+        say(f"{verb} {counted(states['new'] + states['changed'], 'file')}; {states['unchanged']:,} up to date")
+    return max((2 if problem.code == "E0006" else 1 for problem in problems), default=0)
+
+
+def _diff_line(line: str) -> str:
+    colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
+    text = "\t".join(map(printable, line.split("\t")))
+    return paint(text, colour) if colour else text
+
+
+def _print_totals(counts: Tally, targets: Sequence[Target]) -> None:
+    for target in targets:
+        ported, total = counts.count(target)
+        share = f" ({100 * ported // total}%)" if total else ""
+        say(f"{paint(f'{target:7}', bold=True)} {ported:,} of {counted(total, 'kernel')} ported{share}")
+    if causes := counts.causes():
+        say(paint("\nkernels  cause of refusal", bold=True))
+        for cause in causes[:_CAUSES_SHOWN]:
+            message = printable(cause.example.message.partition("\n")[0])
+            say(f"{cause.kernels:7,}  {paint(cause.code, 'red')} {message} ({', '.join(cause.targets)})")
+
+
+def _check(
+    work: Sequence[Job], written: set[Path], workers: int | None, first: Path, *, printing: bool
+) -> tuple[list["Result"], int]:
+    """Check the ports that are now on disk as they stand, and any others afresh."""
+    from contextlib import nullcontext, redirect_stdout
+
+    from transpile.check import CheckSettings, jobs, reports
+    from transpile.check.baseline import default_path, read_baseline
+    from transpile.cli.check import run_checks
+
+    checks = [
+        jobs.Job(job.file, tuple(job.paths), {t: p for t, p in job.paths.items() if p in written}, CheckSettings())
+        for job in work
+    ]
+    with redirect_stdout(sys.stderr) if printing else nullcontext():
+        outcomes, results = run_checks(checks, workers, read_baseline(default_path(first), must_exist=False))
+        say(paint(reports.summary(results), bold=True))
+    failed = not results or any(result.fails for result in results)
+    return results, max([int(failed), *(outcome.status for outcome in outcomes)])

@@ -1,0 +1,61 @@
+"""Porting many files: plans a job for each, and runs those whose outcome is not already known."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from transpile.diagnostics import Span, reject
+from transpile.options import SUFFIXES, Target
+from transpile.project.discovery import SourceFile
+from transpile.project.job import Job, crashed, run_job
+from transpile.project.outcome import FileOutcome
+from transpile.project.reuse import Memory
+from transpile.project.settings import absolute
+from transpile.project.workers import map_in_workers
+
+_INCLUDED_NAME = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*[/\\])?([^">\n]+)[">]""")
+
+
+def plan(
+    files: Sequence[SourceFile], targets: Sequence[Target], output: Path | None, *, manifest: bool, host: bool
+) -> list[Job]:
+    if output and output.suffix in (SUFFIXES[t] for t in targets) and len(files) * len(targets) > 1:
+        reject("E0002", Span(str(output)), "several ports cannot go to one file", "give -o a folder")
+    if output and output.is_file() and output.suffix not in (SUFFIXES[t] for t in targets):
+        hint = f"give -o a folder, or a file that ends in {SUFFIXES[targets[0]]}"
+        reject("E0002", Span(str(output)), "this is a file, and its suffix is not the target's", hint)
+    hip_ports = _hip_ports(files, output) if "hip" in targets and len(files) > 1 else {}
+    return [
+        Job(file, {t: file.port_path(t, output) for t in file.targets(targets)}, manifest, host, hip_ports=hip_ports)
+        for file in files
+        if file.targets(targets)
+    ]
+
+
+def run_jobs(jobs: Sequence[Job], workers: int | None = None) -> Iterator[tuple[FileOutcome, bool]]:
+    """Each outcome as it comes, and whether it was remembered from an earlier run."""
+    started, memory = time.time_ns(), Memory()
+    fresh: dict[Path, Job] = {}
+    for job in jobs:
+        if outcome := memory.recall(job):
+            yield outcome, True
+        else:
+            fresh[job.file.path] = job
+    for outcome in map_in_workers(run_job, list(fresh.values()), crashed, workers):
+        memory.keep(fresh[outcome.file.path], outcome, started)
+        yield outcome, False
+
+
+def _hip_ports(files: Sequence[SourceFile], output: Path | None) -> dict[Path, Path]:
+    """The ports of the files that another of them includes."""
+    cuda = [file for file in files if file.path.suffix != ".py" and file.path.is_file()]
+    included: set[bytes] = set()
+    for file in cuda:
+        try:
+            included.update(_INCLUDED_NAME.findall(file.path.read_bytes()))
+        except OSError:
+            continue  # Its own job says what is wrong.
+    return {
+        absolute(f.path): absolute(f.port_path("hip", output)) for f in cuda if bytes(Path(f.path.name)) in included
+    }

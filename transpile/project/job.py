@@ -1,0 +1,89 @@
+"""Porting one file to its targets, without writing anything."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
+from transpile.options import Target
+from transpile.project.discovery import SourceFile
+from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
+from transpile.project.settings import absolute
+from transpile.project.stamp import source_digest, stamped
+
+if TYPE_CHECKING:
+    from transpile.frontends.source import Source
+    from transpile.port_result import Port
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    file: SourceFile
+    paths: Mapping[Target, Path]
+    """Where each target's port goes."""
+    manifest: bool = False
+    host: bool = False
+    text: bytes | None = None
+    """Stands in for the file's contents."""
+    hip_ports: Mapping[Path, Path] = field(default_factory=dict, repr=False)
+    """Where the HIP ports of the run's included files go, by absolute path."""
+
+
+def run_job(job: Job) -> FileOutcome:
+    from transpile import porting
+
+    file = job.file
+    try:
+        source = porting.read(file.path, file.options, job.text)
+        made_from = source_digest(source.dependencies[job.text is not None :], job.text)
+    except Error as error:
+        return FileOutcome(file, failure=error.diagnostics, unreadable=isinstance(error, InputError))
+    except Exception as error:
+        return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
+    targets = tuple(_port(job, source, target, made_from) for target in job.paths)
+    return FileOutcome(file, targets, tuple(map(absolute, source.dependencies)))
+
+
+def crashed(job: Job) -> FileOutcome:
+    hint = "it may have run out of memory; otherwise this is a bug in transpile, so please report it"
+    return FileOutcome(job.file, failure=(Diagnostic("E0099", Span(str(job.file.path)), "the worker died", hint),))
+
+
+def _port(job: Job, source: "Source", target: Target, made_from: str) -> TargetOutcome:
+    from transpile import porting
+
+    path = job.paths[target]
+    places = {**job.hip_ports, absolute(job.file.path): absolute(path)}
+    try:
+        port = porting.port_source(source, target, lambda original: places.get(absolute(original)))
+    except Exception as error:
+        why = error.diagnostics if isinstance(error, Error) else (internal_error(error, Span(str(job.file.path))),)
+        kernels = [KernelOutcome(kernel.name, kernel.span, why) for kernel in source.kernels]
+        kernels += [KernelOutcome(r.kernel, r.span, r.diagnostics) for r in source.refusals]
+        return TargetOutcome(target, tuple(map(_placed, kernels)), why)
+    kernels = [KernelOutcome(kernel.name, kernel.span) for kernel in port.program.kernels]
+    kernels += [KernelOutcome(name, span) for name, span in port.kept]
+    # A HIP port holds host code too, which the rest of the program needs whatever became of the kernels.
+    whole_program = target == "hip" and job.file.path.suffix != ".py" and not (job.file.named and port.errors)
+    outputs = _outputs(job, port, path, made_from) if kernels or whole_program else ()
+    kernels += [KernelOutcome(refusal.kernel, refusal.span, refusal.diagnostics) for refusal in port.refusals]
+    return TargetOutcome(target, tuple(sorted(map(_placed, kernels), key=lambda k: k.span)), port.notes, outputs)
+
+
+def _placed(kernel: KernelOutcome) -> KernelOutcome:
+    return replace(kernel, span=replace(kernel.span, file=str(absolute(Path(kernel.span.file)))))
+
+
+def _outputs(job: Job, port: "Port", path: Path, made_from: str) -> tuple[Output, ...]:
+    outputs = [Output(path, stamped(port.source, made_from))]
+    if job.manifest and port.program.kernels:
+        from transpile.project.manifest import manifest
+
+        text = manifest(port, job.file.relative, path.name)
+        outputs.append(Output(path.with_name(f"{path.name}.json"), stamped(text, made_from, json=True)))
+    if job.host and port.program.kernels and port.program.language in ("opencl", "metal"):
+        from transpile.project.launchers import launchers
+
+        outputs.append(Output(path.with_name(f"{path.name}.h"), stamped(launchers(port.program, path), made_from)))
+    return tuple(outputs)

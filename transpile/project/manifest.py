@@ -1,0 +1,76 @@
+"""The JSON that tells host code, in any language, how to build and call a port. `docs/host.md` gives the format."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from transpile.port_result import Port
+from transpile.program import Binding, DataType, Kernel
+
+VERSION = 1
+
+_ORIGIN_DETAILS = {
+    "value": ("argument",),
+    "buffer": ("argument", "offset"),
+    "shape": ("argument", "axis"),
+    "stride": ("argument", "axis"),
+    "start": ("argument",),
+    "variable": ("name",),
+}
+
+
+def manifest(port: Port, source: Path, port_name: str) -> str:
+    program = port.program
+    facts = {
+        "version": VERSION,
+        "source": source.as_posix(),
+        "port": port_name,
+        "target": program.language,
+        "build_options": program.build_options,
+        "kernels": [_kernel(kernel) for kernel in program.kernels],
+        "variables": [
+            {"name": v.name, "type": _type(v.type), "constant": v.constant, "initial": v.initial and v.initial.hex()}
+            for v in program.variables
+        ],
+        "refused": [{"name": r.kernel, "codes": [d.code for d in r.diagnostics]} for r in port.refusals],
+    }
+    return json.dumps(facts, indent=2) + "\n"
+
+
+def _kernel(kernel: Kernel) -> dict[str, Any]:
+    return {
+        "name": kernel.name,
+        "entry": kernel.entry,
+        "parameters": [{"name": parameter.name, "type": _type(parameter.type)} for parameter in kernel.parameters],
+        "bindings": [_binding(binding, kernel) for binding in kernel.bindings],
+        "max_threads": kernel.max_threads,
+        "must_not_overlap": kernel.distinct,
+    }
+
+
+def _binding(binding: Binding, kernel: Kernel) -> dict[str, Any]:
+    origin = binding.origin
+    in_struct = origin.kind == "buffer" and kernel.parameters[origin.argument].type.kind not in ("pointer", "ndarray")
+    return {
+        "name": binding.name,
+        "index": binding.index,
+        **({} if binding.offset is None else {"packed_at": binding.offset}),
+        "declaration": binding.declaration,
+        "added": origin.kind not in ("value", "buffer") or in_struct,
+        "from": {"kind": origin.kind, **{key: getattr(origin, key) for key in _ORIGIN_DETAILS.get(origin.kind, ())}},
+    }
+
+
+def _type(type_: DataType) -> dict[str, Any]:
+    facts: dict[str, Any] = {"kind": type_.kind, "name": type_.name, "size": type_.size, "align": type_.align}
+    if type_.element:
+        facts["element"] = _type(type_.element)
+    if type_.kind in ("pointer", "ndarray"):
+        facts["const"] = type_.const
+    if type_.kind == "array":
+        facts["count"] = type_.count
+    if type_.kind == "ndarray":
+        facts |= {"rank": type_.count, "order": type_.order}
+    if type_.fields:
+        facts["fields"] = [{"name": f.name, "offset": f.offset, "type": _type(f.type)} for f in type_.fields]
+    return facts

@@ -1,0 +1,44 @@
+"""What porting one file gave. Workers send these back, and the cache keeps them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from transpile.diagnostics import Diagnostic, Span
+from transpile.options import Target
+from transpile.project.discovery import SourceFile
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """A file to write, stamp included."""
+
+    path: Path
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class KernelOutcome:
+    name: str
+    span: Span
+    refused_by: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TargetOutcome:
+    target: Target
+    kernels: tuple[KernelOutcome, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    """The port, then its manifest and launchers. Empty if nothing was ported."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileOutcome:
+    file: SourceFile
+    targets: tuple[TargetOutcome, ...] = ()
+    dependencies: tuple[Path, ...] = ()
+    """Absolute, the file itself first."""
+    failure: tuple[Diagnostic, ...] = ()
+    """Why the file could not be read at all."""
+    unreadable: bool = False
+    """The failure is one of input, not an error in the source."""
