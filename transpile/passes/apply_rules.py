@@ -100,9 +100,10 @@ class _Expander:
         return value
 
     def _rule(self, call: ir.Builtin) -> Rule:
-        if rule := self._book.find(call.name, tuple(arg.type for arg in call.args)):
-            return rule
-        refuse("E0303", call.span, f"there is no rule for `{call.name}` with these arguments", _HINT_RULES)
+        rule = self._book.find(call.name, tuple(arg.type for arg in call.args), self._context.target)
+        if rule is None:
+            refuse("E0303", call.span, f"there is no rule for `{call.name}` with these arguments", _HINT_RULES)
+        return rule
 
     def _code(self, rule: Rule, call: ir.Builtin) -> Code | None:
         """What the call means on this target, or None where the target has CUDA's own function."""

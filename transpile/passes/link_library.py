@@ -11,6 +11,7 @@ from transpile.ir.build import spelling
 from transpile.passes.context import Context
 from transpile.rulebook.library import ir_name, load_library
 
+_UNNAMED = (ir.Space.GENERIC, ir.Space.PRIVATE)
 _Compile = Callable[[str, tuple[str, ...]], ir.Module]
 
 
@@ -43,7 +44,7 @@ def memory_of(args: tuple[ir.Expr, ...]) -> ir.Pointer | None:
 
 def variant_name(name: str, *pointers: ir.Pointer) -> str:
     """A function has one copy for each choice of memory spaces."""
-    spaces = (f"_{p.space.value}{'_coherent' * p.coherent}" for p in pointers if p.space is not ir.Space.GENERIC)
+    spaces = (f"_{p.space.value}{'_coherent' * p.coherent}" for p in pointers if p.space not in _UNNAMED)
     return name + "".join(spaces)
 
 
@@ -62,9 +63,11 @@ class _Linker:
 
     def _adopted(self, function: ir.Function, memory: ir.Pointer | None, span: Span) -> ir.Function:
         def place(type_: ir.Type) -> ir.Type:
-            if memory and isinstance(type_, ir.Pointer):
-                return replace(type_, space=memory.space, coherent=memory.coherent)
-            return type_
+            if not isinstance(type_, ir.Pointer):
+                return type_
+            return replace(
+                type_, space=memory.space if memory else ir.Space.PRIVATE, coherent=bool(memory and memory.coherent)
+            )
 
         def adopt(node: ir.Node) -> ir.Node:
             if isinstance(node, ir.Constant):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from transpile import ir
+from transpile.ir.build import promoted
+from transpile.options import Target
 from transpile.rulebook.rule import Prototype, Rule, signature_of
 
 _ARITHMETIC = "((__is_arithmetic({0}) && !__is_same({0}, long double)) || __is_enum({0}))"
@@ -28,12 +30,17 @@ class Rulebook:
     def overloads(self, name: str) -> tuple[Rule, ...]:
         return tuple(self._overloads.get(name, ()))
 
-    def find(self, name: str, types: tuple[ir.Type, ...]) -> Rule | None:
-        """The overload for arguments of these types, which the caller then converts to its parameters'."""
+    def find(self, name: str, types: tuple[ir.Type, ...], target: Target | None = None) -> Rule | None:
+        """The overload for arguments of these types, which the caller then converts to its parameters'.
+
+        A user's rule that says nothing about the target gives way to one that does.
+        """
         wanted = signature_of(types)
         candidates = [rule for rule in reversed(self.overloads(name)) if len(rule.prototype.params) == len(types)]
-        if exact := next((rule for rule in candidates if rule.prototype.signature == wanted), None):
-            return exact
+        candidates.sort(key=lambda rule: not (rule.packaged or rule.translations.keys() & {target, "portable"}))
+        for signature in (wanted, tuple(map(promoted, wanted))):
+            if exact := next((rule for rule in candidates if rule.prototype.signature == signature), None):
+                return exact
         viable = [rule for rule in candidates if all(map(_converts, wanted, rule.prototype.signature))]
         if promoting := next((rule for rule in viable if rule.promotes and rule.uses_double), None):
             return promoting

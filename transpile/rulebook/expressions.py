@@ -16,7 +16,7 @@ from transpile import ir
 from transpile.diagnostics import did_you_mean
 from transpile.ir import build
 from transpile.rulebook.book import Rulebook
-from transpile.rulebook.c_syntax import SCOPE, RuleSyntaxError, parse_expression, type_of
+from transpile.rulebook.c_syntax import SCOPE, RuleSyntaxError, parse_expression, parse_prototype, type_of
 from transpile.rulebook.library import ir_name, load_library
 from transpile.rulebook.rule import Prototype, Rule
 
@@ -124,7 +124,7 @@ class _Reader:
             library = load_library()
             if plain not in library.prototypes:
                 raise RuleSyntaxError(f"the library has no `{plain}`")
-            prototype = library.prototype(plain)
+            prototype = parse_prototype(library.prototypes[plain])
             return ir.Call(ir_name(plain), arguments_for(prototype, args), prototype.returns)
         if scope == "native" or (self.code.native and scope != "cuda"):
             type_ = expected or (args[0].type if args else ir.I32)
@@ -132,8 +132,7 @@ class _Reader:
         name = plain if scope == "cuda" else name
         if name not in self.book:
             raise RuleSyntaxError(f"there is no built-in `{_spelled(name)}`{_nearest(name, self.book)}")
-        types = tuple(arg.type for arg in args)
-        rule = self.book.find(name, types) or self.book.find(name, tuple(map(build.promoted, types)))
+        rule = self.book.find(name, tuple(arg.type for arg in args))
         if rule is None:
             raise RuleSyntaxError(f"no overload of `{name}` takes exactly these arguments; cast them")
         return ir.Builtin(name, arguments_for(rule.prototype, args), rule.prototype.returns)

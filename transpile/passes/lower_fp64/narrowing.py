@@ -1,0 +1,174 @@
+"""Takes doubles out of the code where `float` gives the very same result.
+
+A double has more than twice a float's precision, so one sum, product, quotient or root of floats that is rounded to
+double and then to float is the same as one rounded to float at once.
+"""
+
+import math
+import struct
+from collections import Counter
+from dataclasses import replace
+
+from transpile import ir
+from transpile.diagnostics import NOWHERE
+from transpile.ir import build
+from transpile.ir.constants import converted, value_of
+
+_EXACT = frozenset(
+    {"abs", "fabs", "copysign", "min", "max", "fmin", "fmax", "floor", "ceil", "trunc", "rint", "round", "fmod"}
+)
+_MONOTONIC = frozenset({"abs", "fabs", "min", "max", "fmin", "fmax"})
+_TESTS = frozenset({"isnan", "isinf", "isfinite", "signbit"})
+_MIRRORED = {ir.Op.LT: ir.Op.GT, ir.Op.LE: ir.Op.GE, ir.Op.GT: ir.Op.LT, ir.Op.GE: ir.Op.LE}
+_LEAST_NORMAL = 2.0**-126
+
+
+def narrow(module: ir.Module) -> ir.Module:
+    module = ir.rewrite_module(fold_constants(module), _narrowed)
+    return replace(module, functions=tuple(map(_without_unused_constants, module.functions)))
+
+
+def fold_constants(module: ir.Module) -> ir.Module:
+    """Ensures: no operation on doubles has only constant operands, so initialisers and lengths need no calls."""
+    return ir.rewrite_module(ir.retype(module, _with_plain_length), _folded)
+
+
+def _folded(node: ir.Node) -> ir.Node:
+    if not isinstance(node, ir.Unary | ir.Binary | ir.Convert | ir.Select):
+        return node
+    parts = [part for part in ir.children(node) if isinstance(part, ir.Expr)]
+    if all(part.type != ir.F64 for part in (node, *parts)) or (value := value_of(node)) is None:
+        return node
+    match node:
+        case ir.Convert(ir.Constant() as named, ir.F32) if named.defined_at != NOWHERE:
+            return _float_constant(named, value)
+        case ir.Convert(ir.Number(text=text, type=ir.F64), ir.F32) if _reads_alike(text, value):
+            return ir.Number(value, ir.F32, text, span=node.span)
+    return ir.Number(value, node.type, span=node.span)
+
+
+def _reads_alike(text: str, value: float) -> bool:
+    """Whether a decimal literal is so short that it cannot fall between a float and the double nearest to it."""
+    return 0 < len(text) <= 7 and "e" not in text.lower() and "x" not in text.lower() and math.isfinite(value)
+
+
+def _float_constant(named: ir.Constant, value: float) -> ir.Expr:
+    return replace(named, name=f"{named.name}#float", value=ir.Number(value, ir.F32), type=ir.F32)
+
+
+def _with_plain_length(type_: ir.Type) -> ir.Type:
+    if isinstance(type_, ir.Array) and type_.extent and ir.F64 in ir.types_in(ir.walk(type_.extent)):
+        return replace(type_, extent=None)
+    return type_
+
+
+def _without_unused_constants(function: ir.Function) -> ir.Function:
+    mentions = Counter(node.name for node in ir.walk(function) if isinstance(node, ir.Constant))
+
+    def keep(statement: ir.Stmt) -> ir.Stmt | ir.Body:
+        match statement:
+            case ir.DeclareConstant(ir.Constant(name, type=ir.F64)) if mentions[name] == 1:
+                return ()
+        return statement
+
+    return ir.rewrite_statements(function, keep)
+
+
+def _narrowed(node: ir.Node) -> ir.Node:
+    match node:
+        case ir.Convert(operand, ir.F32) if operand.type == ir.F64:
+            return _rounded(operand) or node
+        case ir.Convert(operand, ir.BOOL) if operand.type == ir.F64 and (same := _exactly(operand)):
+            return replace(node, operand=same)
+        case ir.Update(value=value, computed_in=ir.F64, type=ir.F32) if same := _exactly(value):
+            return replace(node, value=same, computed_in=ir.F32)
+        case ir.Binary(op, left) if op in ir.COMPARISONS and left.type == ir.F64:
+            return _comparison(node) or node
+        case ir.Builtin(name, (operand,)) if name in _TESTS and operand.type == ir.F64 and (same := _exactly(operand)):
+            return replace(node, args=(same,))
+    return node
+
+
+def _exactly(value: ir.Expr) -> ir.Expr | None:
+    """A float expression with the same value as this one, which is a double or an argument that becomes one."""
+    match value:
+        case ir.Number() | ir.Constant() if (number := value_of(value)) is not None:
+            return _as_float(value) if _is_float(number) else None
+        case _ if value.type == ir.F32:
+            return value
+        case _ if value.type == ir.BOOL or (isinstance(value.type, ir.Int) and value.type.bits <= 16):
+            return build.convert(value, ir.F32)
+        case ir.Convert(operand, ir.F64):
+            return _exactly(operand)
+        case ir.Builtin(name, args, ir.F64) if name in _EXACT:
+            return _on_floats(value, [_exactly(arg) for arg in args])
+        case ir.Unary(_, operand, ir.F64):
+            return _on_floats(value, [_exactly(operand)])
+        case ir.Select(condition, then, otherwise, ir.F64):
+            return _on_floats(value, [condition, _exactly(then), _exactly(otherwise)])
+    return None
+
+
+def _rounded(value: ir.Expr) -> ir.Expr | None:
+    """A float expression with the value that this double one rounds to."""
+    match value:
+        case ir.Number() | ir.Constant():
+            return _as_float(value)
+        case ir.Convert(operand) if isinstance(operand.type, ir.Int) and operand.type.bits <= 32:
+            return build.convert(operand, ir.F32)
+        case ir.Binary(_, left, right):
+            return _on_floats(value, [_exactly(left), _exactly(right)])
+        case ir.Builtin("sqrt", (operand,)):
+            return _on_floats(value, [_exactly(operand)])
+        case ir.Builtin(name, args) if name in _MONOTONIC:
+            return _on_floats(value, [_rounded(arg) if arg.type == ir.F64 else _exactly(arg) for arg in args])
+        case ir.Unary(_, operand):
+            return _on_floats(value, [_rounded(operand)])
+        case ir.Select(condition, then, otherwise):
+            return _on_floats(value, [condition, _rounded(then), _rounded(otherwise)])
+    return _exactly(value)
+
+
+def _on_floats(
+    operation: ir.Unary | ir.Binary | ir.Select | ir.Builtin, operands: list[ir.Expr | None]
+) -> ir.Expr | None:
+    if any(operand is None for operand in operands):
+        return None
+    pending = iter(operands)
+    return replace(ir.map_children(operation, lambda _: next(pending)), type=ir.F32)
+
+
+def _as_float(constant: ir.Expr) -> ir.Expr:
+    folded = _folded(build.convert(constant, ir.F32))
+    assert isinstance(folded, ir.Expr)
+    return folded
+
+
+def _is_float(number: float) -> bool:
+    """Subnormals do not count, since a GPU may take them for zero."""
+    return number != number or (converted(number, ir.F32) == number and not 0 < abs(number) < _LEAST_NORMAL)
+
+
+def _comparison(node: ir.Binary) -> ir.Expr | None:
+    left, right = _exactly(node.left), _exactly(node.right)
+    if left and right:
+        return replace(node, left=left, right=right)
+    if node.op not in _MIRRORED:
+        return None
+    if left and (bound := _float_bound(node.op, node.right)):
+        return replace(node, left=left, right=bound)
+    if right and (bound := _float_bound(_MIRRORED[node.op], node.left)):
+        return replace(node, left=bound, right=right)
+    return None
+
+
+def _float_bound(op: ir.Op, limit: ir.Expr) -> ir.Expr | None:
+    """The float with which every float compares as it does with a constant that is no float, as in `x < 0.1`."""
+    number = value_of(limit)
+    if number is None or abs(number) < _LEAST_NORMAL or (nearest := converted(number, ir.F32)) is None:
+        return None
+    wanted_above = op in (ir.Op.LT, ir.Op.GE)
+    if (nearest > number) == wanted_above:
+        return _as_float(limit)
+    bits = struct.unpack("<I", struct.pack("<f", nearest))[0] + (1 if abs(nearest) < abs(number) else -1)
+    return ir.Number(struct.unpack("<f", struct.pack("<I", bits))[0], ir.F32, span=limit.span)
