@@ -5,6 +5,7 @@ from enum import Enum
 from typing import TYPE_CHECKING
 
 from transpile.diagnostics import NOWHERE, Span
+from transpile.program import Origin
 
 if TYPE_CHECKING:
     from transpile.ir.expressions import Expr
@@ -118,6 +119,8 @@ class Field:
     align: int = 0
     """An alignment above the type's own, or 0."""
     comment: str = field(default="", compare=False)
+    origin: Origin | None = None
+    """In a struct that gathers several of a kernel's parameters, what the host puts here."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,112 @@
+"""What a port defines before its functions: constants, typedefs, structs and tables."""
+
+from collections.abc import Iterator
+
+from transpile import ir
+from transpile.backends.comments import comment_lines
+from transpile.backends.expressions import Level
+from transpile.backends.statements import FunctionPrinter, aligned
+from transpile.backends.wrapping import INDENT, flat, wrap
+from transpile.ir.constants import file_constants, walk_with_extents
+from transpile.ir.places import innermost, stored_types
+from transpile.passes.target_tables import is_predefined
+
+
+class DeclarationPrinter:
+    def __init__(self, module: ir.Module, functions: FunctionPrinter) -> None:
+        self.module, self.structs = module, module.structs_by_name()
+        self.functions, self.expressions, self.dialect = functions, functions.expressions, functions.dialect
+        nodes = walk_with_extents(*module.variables, *module.functions)
+        fields = (field.type for struct in module.structs for field in struct.fields)
+        mentioned = (*ir.types_in(nodes), *(inner for type_ in fields for inner in ir.walk_type(type_)))
+        self.types = list({id(type_): type_ for type_ in mentioned}.values())
+
+    def sections(self) -> list[str]:
+        """Paragraphs of the file, in an order in which each needs only those before it."""
+        sections = [self._constants(), self._typedefs(), *self._structs(), *map(self._variable, self.module.variables)]
+        return ["\n".join(lines) for lines in sections if lines]
+
+    def scalars(self) -> set[ir.Scalar]:
+        parts = (type_.element if isinstance(type_, ir.Vector) else type_ for type_ in self.types)
+        return {part for part in parts if isinstance(part, ir.Scalar)}
+
+    def _constants(self) -> list[str]:
+        lines: list[str] = []
+        for constant in sorted(file_constants(self.module).values(), key=lambda constant: constant.defined_at):
+            if is_predefined(constant, self.dialect.target):
+                continue
+            value = flat(self.expressions.exact_code(constant.value).at(Level.POSTFIX))
+            lines += _commented(f"#define {constant.name} {value}", constant.comment)
+        return lines
+
+    def _typedefs(self) -> list[str]:
+        aliases = {t.alias: t for t in self.types if isinstance(t, ir.Int | ir.Float) and t.alias}
+        lines = [f"typedef {self.dialect.builtin_type(type_)} {name};" for name, type_ in aliases.items()]
+        return lines + [line for type_, line in self._aliasing_typedefs() if not isinstance(type_, ir.Struct)]
+
+    def _aliasing_typedefs(self) -> list[tuple[ir.Type, str]]:
+        pointees = (innermost(t.pointee) for t in self.types if isinstance(t, ir.Pointer) and t.may_alias)
+        named = {self.expressions.aliasing_name(type_): type_ for type_ in pointees}
+        return [
+            (type_, f"typedef {self.expressions.type_name(type_)} __attribute__((may_alias)) {name};")
+            for name, type_ in named.items()
+        ]
+
+    def _structs(self) -> Iterator[list[str]]:
+        aliasing, checked = dict(self._aliasing_typedefs()), self._seen_by_host()
+        known: set[str] = set()
+        defined: set[str] = set()
+
+        def introduce(name: str) -> list[str]:
+            known.add(name)
+            return [aliasing[ir.Struct(name)]] if ir.Struct(name) in aliasing else []
+
+        def define(struct: ir.StructDef) -> Iterator[list[str]]:
+            defined.add(struct.name)
+            for field in struct.fields:
+                if isinstance(part := innermost(field.type), ir.Struct) and part.name not in defined:
+                    yield from define(self.structs[part.name])
+            lines: list[str] = []
+            for part in (inner for field in struct.fields for inner in ir.walk_type(field.type)):
+                if isinstance(part, ir.Struct) and part.name not in known:
+                    lines.append(self.dialect.struct_declaration(_keyword(self.structs[part.name]), part.name))
+                    lines += introduce(part.name)
+            lines += self._struct(struct, declared=struct.name in known)
+            lines += [] if struct.name in known else introduce(struct.name)
+            if struct.name in checked:
+                size = ir.layout_of(ir.Struct(struct.name), self.structs).size
+                lines.append(self.dialect.size_check(struct.name, size))
+            yield lines
+
+        for struct in self.module.structs:
+            if struct.name not in defined:
+                yield from define(struct)
+
+    def _seen_by_host(self) -> set[str]:
+        """The structs whose bytes the host and the kernels must agree on."""
+        given = (part for kernel in self.module.kernels for param in kernel.params for part in ir.walk_type(param.type))
+        return {
+            part.name for type_ in given for part in stored_types(type_, self.structs) if isinstance(part, ir.Struct)
+        }
+
+    def _struct(self, struct: ir.StructDef, declared: bool) -> list[str]:
+        attributes = " __attribute__((packed))" * struct.packed + aligned(struct.align)
+        start, end = self.dialect.struct_ends(_keyword(struct), struct.name, attributes, declared)
+        lines = [*comment_lines(struct.comment), start]
+        # C has no empty struct, and in C++ one takes a byte.
+        for field in struct.fields or (ir.Field("unused", ir.I8),) * self.dialect.is_c:
+            text = f"{self.expressions.declare(field.type, field.name)}{aligned(field.align)};"
+            lines += [INDENT + line for line in _commented(text, field.comment)]
+        return [*lines, end]
+
+    def _variable(self, entry: ir.ModuleVariable) -> list[str]:
+        return [*comment_lines(entry.comment), *wrap(f"{self.functions.declaration(entry.variable, entry.init)};")]
+
+
+def _keyword(struct: ir.StructDef) -> str:
+    return "union" if struct.union else "struct"
+
+
+def _commented(line: str, comment: str) -> list[str]:
+    lines = comment_lines(comment)
+    return [f"{line}  {lines[0]}"] if len(lines) == 1 and len(line) + len(lines[0]) < 110 else [*lines, line]

@@ -1,0 +1,94 @@
+"""What differs between the C-like languages that we print. Each spelling here is the one that most of them share."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from transpile import ir
+from transpile.options import Options, Target
+from transpile.passes.target_tables import ScalarSpelling, scalar_spelling, spaces_of
+from transpile.program import Origin
+
+
+class Dialect(ABC):
+    skeleton: ClassVar[str]
+    launch: ClassVar[str]
+    """How CUDA's grid and block are given, for the header."""
+    is_c: ClassVar[bool] = False
+    """C rather than C++: comparisons are `int`, and braces make no value by themselves."""
+    restrict: ClassVar[str] = "__restrict__"
+    null: ClassVar[str] = "nullptr"
+
+    def __init__(self, target: Target, options: Options) -> None:
+        self.target, self.options = target, options
+        self.spaces = spaces_of(target)
+
+    def scalar(self, type_: ir.Scalar | ir.Void) -> ScalarSpelling:
+        return scalar_spelling(type_, self.target)
+
+    def builtin_type(self, type_: ir.Type) -> str:
+        """The language's own name for a scalar or a vector."""
+        if isinstance(type_, ir.Vector):
+            element = self.scalar(type_.element)
+            return f"{element.vector or element.name}{type_.count}"
+        if isinstance(type_, ir.NativeType):
+            return type_.spelling
+        assert isinstance(type_, ir.Scalar | ir.Void), type_
+        return self.scalar(type_).name
+
+    def pointee_space(self, pointer: ir.Pointer) -> str:
+        return self.spaces.keywords[pointer.space.value] if self.spaces.qualifies_pointers else ""
+
+    def variable_space(self, variable: ir.Variable) -> str:
+        return "" if variable.space is ir.Space.PRIVATE else self.spaces.keywords[variable.space.value]
+
+    def non_finite(self, name: str, type_: ir.Float) -> ir.Expr:
+        """`INFINITY` or `NAN` as a value of the type."""
+        value = ir.Native(name, None, ir.F32)
+        return value if type_ == ir.F32 else ir.Convert(value, type_, implicit=False)
+
+    def aggregate(self, type_name: str, items: str) -> str:
+        return f"{type_name}{{{items}}}"
+
+    def struct_ends(self, keyword: str, name: str, attributes: str, declared: bool) -> tuple[str, str]:
+        return f"{keyword}{attributes} {name} {{", "};"
+
+    def struct_declaration(self, keyword: str, name: str) -> str:
+        return f"{keyword} {name};"
+
+    def size_check(self, name: str, size: int) -> str:
+        return f'static_assert(sizeof({name}) == {size}, "{name} must keep its size in CUDA");'
+
+    def local_constant(self, declaration: str, constant: ir.Constant, value: str, computed: bool) -> str:
+        """`computed` says that the value calls a function."""
+        return f"{'const' if computed else 'constexpr'} {declaration} = {value};"
+
+    def helper_prefix(self, function: ir.Function) -> str:
+        hints = {None: "", True: " inline __attribute__((always_inline))", False: " __attribute__((noinline))"}
+        return "static" + hints[function.inline]
+
+    def slots(self, kernel: ir.Function) -> list[int]:
+        """The index at which the host binds each parameter."""
+        return list(range(len(kernel.params)))
+
+    def slot_name(self, origin: Origin, slot: int) -> str:
+        return f"argument {slot}"
+
+    def slots_name(self, count: int) -> str:
+        """Of the first so many slots."""
+        return f"arguments 0 to {count - 1}" if count > 1 else "argument 0"
+
+    def parameter_suffix(self, param: ir.Variable, slot: int) -> str:
+        return ""
+
+    @abstractmethod
+    def kernel_prefix(self, entry: ir.Entry) -> str: ...
+
+    @abstractmethod
+    def vector(self, type_name: str, items: str) -> str: ...
+
+    @abstractmethod
+    def bit_cast(self, type_name: str) -> str:
+        """The function that reads bits as this type."""
+
+    @abstractmethod
+    def build_options(self) -> tuple[str, ...]: ...

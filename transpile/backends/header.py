@@ -1,0 +1,95 @@
+"""The comment that opens a port: where it came from, how to build it, and how to bind each kernel."""
+
+import struct
+from pathlib import PurePath
+
+from transpile import ir
+from transpile.backends.comments import paragraph
+from transpile.backends.dialect import Dialect
+from transpile.backends.literals import float_digits
+from transpile.options import Target
+from transpile.program import Binding, DataType, DeviceVariable, Kernel
+
+_TITLES: dict[Target, str] = {"opencl": "OpenCL C 1.2", "metal": "Metal 3.2", "cuda": "CUDA", "hip": "HIP"}
+_INDENT = "  "
+
+
+def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialect) -> list[str]:
+    source = PurePath(module.span.file).name
+    lines = paragraph(f"Ported {f'from {source} ' if source else ''}to {_TITLES[dialect.target]} by transpile.")
+    if options := dialect.build_options():
+        lines += paragraph(f"Build options: {' '.join(options)}", hang=_INDENT)
+    lines += paragraph(dialect.launch)
+    for kernel, function in zip(kernels, module.kernels, strict=True):
+        lines += ["//", *_kernel_lines(kernel, function, dialect)]
+    bound = {name for kernel in kernels for name in kernel.variables}
+    if variables := [variable for variable in module.host_variables if variable.name in bound]:
+        lines += ["//", *paragraph("Make one buffer for each of these variables, and keep it between launches:")]
+        lines += [line for variable in variables for line in paragraph(_describe(variable), _INDENT, _INDENT)]
+    return lines
+
+
+def _kernel_lines(kernel: Kernel, function: ir.Function, dialect: Dialect) -> list[str]:
+    assert function.entry
+    title = kernel.entry if kernel.entry == kernel.name else f"{kernel.entry} (the original's {kernel.name})"
+    same = 0
+    while same < len(kernel.bindings) and _is_as_given(kernel.bindings[same], same):
+        same += 1
+    lines = paragraph(title)
+    if same:
+        names = ", ".join(parameter.name for parameter in kernel.parameters[:same])
+        lines += paragraph(f"{dialect.slots_name(same)}: {names}, as in the original", _INDENT, _INDENT)
+    for binding in kernel.bindings[same:]:
+        slot = dialect.slot_name(binding.origin, binding.index)
+        where = slot if binding.offset is None else f"{slot} at byte {binding.offset}"
+        lines += paragraph(f"{where}: {binding.name}, {_meaning(binding, kernel)}", _INDENT, _INDENT)
+    return lines + [line for remark in function.entry.remarks for line in paragraph(remark, _INDENT)]
+
+
+def _is_as_given(binding: Binding, position: int) -> bool:
+    origin = binding.origin
+    whole = origin.kind in ("value", "buffer") and binding.offset is None
+    return whole and origin.argument == position == binding.index
+
+
+def _meaning(binding: Binding, kernel: Kernel) -> str:
+    origin = binding.origin
+    match origin.kind:
+        case "variable":
+            return f"the buffer that holds {origin.name}"
+        case "shared":
+            return "the launch's dynamic shared memory, rounded up to a multiple of 16 bytes"
+        case "shared_size":
+            return "the bytes of dynamic shared memory"
+    parameter = kernel.parameters[origin.argument]
+    match origin.kind:
+        case "value":
+            return f"the value of {parameter.name}"
+        case "shape":
+            return f"{parameter.name}.shape[{origin.axis}]"
+        case "stride":
+            return f"the stride of {parameter.name} along axis {origin.axis}, in elements"
+        case "start":
+            return f"the index of the first element of {parameter.name} in its buffer"
+    if parameter.type.kind == "struct":
+        return f"the buffer that {parameter.name} points to at byte {origin.offset}"
+    return f"the data of {parameter.name}"
+
+
+def _describe(variable: DeviceVariable) -> str:
+    start = _values(variable.type, variable.initial, 0) if variable.initial else "zero"
+    return f"{variable.name}: {variable.type.size} bytes, at first {start}"
+
+
+def _values(type_: DataType, data: bytes, offset: int) -> str:
+    if type_.kind == "array" and type_.element:
+        parts = [(type_.element, offset + i * type_.element.size) for i in range(type_.count)]
+    elif type_.kind in ("struct", "union"):
+        parts = [(field.type, offset + field.offset) for field in type_.fields[: 1 if type_.kind == "union" else None]]
+    elif type_.kind == "float" and type_.size > 2:
+        (value,) = struct.unpack_from("<f" if type_.size == 4 else "<d", data, offset)
+        return float_digits(value, ir.Float(8 * type_.size), "") if value - value == 0 else str(value)
+    else:
+        bits = int.from_bytes(data[offset : offset + type_.size], "little", signed=type_.kind == "int")
+        return hex(bits) if type_.kind in ("float", "bfloat") else str(bits)
+    return "{" + ", ".join(_values(part, data, start) for part, start in parts) + "}"

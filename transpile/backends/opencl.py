@@ -1,0 +1,46 @@
+"""OpenCL C 1.2."""
+
+from transpile import ir
+from transpile.backends.dialect import Dialect
+
+
+class OpenCL(Dialect):
+    skeleton = "opencl.j2"
+    launch = "The local size is CUDA's block, and the global size is its grid times its block, with no offset."
+    is_c = True
+    restrict = "restrict"
+    null = "0"
+
+    def aggregate(self, type_name: str, items: str) -> str:
+        return f"({type_name}){{{items}}}"
+
+    def struct_ends(self, keyword: str, name: str, attributes: str, declared: bool) -> tuple[str, str]:
+        if declared:
+            return super().struct_ends(keyword, name, attributes, declared)
+        return f"typedef {keyword}{attributes} {{", f"}} {name};"
+
+    def struct_declaration(self, keyword: str, name: str) -> str:
+        return f"typedef {keyword} {name} {name};"
+
+    def size_check(self, name: str, size: int) -> str:
+        return f"typedef char {name}_size_check[sizeof({name}) == {size} ? 1 : -1];"
+
+    def local_constant(self, declaration: str, constant: ir.Constant, value: str, computed: bool) -> str:
+        # Only an enumerator can be an array's length or a case's label in C.
+        if constant.type == ir.I32 and not computed:
+            return f"enum {{ {constant.name} = {value} }};"
+        return f"const {declaration} = {value};"
+
+    def kernel_prefix(self, entry: ir.Entry) -> str:
+        return "__kernel"
+
+    def vector(self, type_name: str, items: str) -> str:
+        return f"({type_name})({items})"
+
+    def bit_cast(self, type_name: str) -> str:
+        return f"as_{type_name}"
+
+    def build_options(self) -> tuple[str, ...]:
+        # nvcc's fast math keeps infinities and NaNs, which -cl-fast-relaxed-math would not.
+        fast = ("-cl-mad-enable", "-cl-denorms-are-zero")
+        return ("-cl-std=CL1.2", *(fast if self.options.fast_math else ("-cl-fp32-correctly-rounded-divide-sqrt",)))

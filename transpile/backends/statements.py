@@ -1,0 +1,207 @@
+"""Statements and functions as lines."""
+
+from typing import assert_never
+
+from transpile import ir
+from transpile.backends import conversions
+from transpile.backends.comments import comment_lines
+from transpile.backends.expressions import ExpressionPrinter
+from transpile.backends.wrapping import INDENT, SPACE, WIDTH, flat, group, wrap
+from transpile.diagnostics import NOWHERE, Span
+from transpile.ir.constants import value_of
+
+_SIMPLE = ir.Evaluate | ir.Return | ir.Break | ir.Continue | ir.Goto
+_ONE_LINE_WIDTH = 100
+
+
+class FunctionPrinter:
+    def __init__(self, expressions: ExpressionPrinter) -> None:
+        self.expressions, self.dialect = expressions, expressions.dialect
+        self.lines: list[str] = []
+        self.spans: list[Span] = []
+        """Where in the user's source each of the lines came from."""
+        self.indent, self.span = "", NOWHERE
+
+    def function(self, function: ir.Function) -> None:
+        self.lines += ["", *comment_lines(function.comment)]
+        prefix = self.dialect.kernel_prefix(function.entry) if function.entry else self.dialect.helper_prefix(function)
+        *attributes, prefix = prefix.splitlines()
+        self.lines += attributes
+        before, _, after = f"{prefix} {self.expressions.declare(function.returns, '@')}".partition("@")
+        start, params = f"{before}{function.name}(", self.parameters(function)
+        line = f"{start}{', '.join(params) or 'void' * self.dialect.is_c}){after}"
+        if len(line) > WIDTH and params:
+            line = f"{start}\n{INDENT}" + f",\n{INDENT}".join(params) + f"){after}"
+        self.lines += [*line.splitlines(), "{"]
+        self.span = function.span
+        self._body(function.body)
+        self.lines.append("}")
+        self._credit(function.span)
+
+    def parameters(self, function: ir.Function) -> list[str]:
+        # A parameter that lives in constant memory is a reference to the host's bytes.
+        declared = [
+            self.variable(param, f"& {param.name}" if param.space is ir.Space.CONSTANT else param.name)
+            for param in function.params
+        ]
+        if not function.entry:
+            return declared
+        slots = zip(declared, function.params, self.dialect.slots(function), strict=True)
+        return [text + self.dialect.parameter_suffix(param, slot) for text, param, slot in slots]
+
+    def variable(self, variable: ir.Variable, name: str = "") -> str:
+        const = variable.const and variable.space is not ir.Space.CONSTANT
+        qualifiers = self.dialect.variable_space(variable), "const" * const, "volatile" * variable.volatile
+        return self.expressions.declare(variable.type, name or variable.name, qualifiers) + aligned(variable.align)
+
+    def declaration(self, variable: ir.Variable, init: ir.Expr | None) -> str:
+        return self.variable(variable) + (f" = {self.expressions.initialiser(init)}" if init else "")
+
+    def _line(self, text: str) -> None:
+        self.lines += wrap(text, self.indent)
+
+    def _credit(self, span: Span) -> None:
+        """Say where the lines since the last call came from."""
+        self.spans += [span] * (len(self.lines) - len(self.spans))
+
+    def _body(self, body: ir.Body) -> None:
+        self._credit(self.span)
+        around = self.span
+        outer = self.indent
+        self.indent += INDENT
+        for position, statement in enumerate(body):
+            if isinstance(statement, ir.Label):
+                following = next((s for s in body[position + 1 :] if not isinstance(s, ir.Comment)), None)
+                self.lines.append(f"{outer}{statement.name}:" + ("" if _can_be_labelled(following) else ";"))
+            else:
+                self.span = statement.span if statement.span.file else around
+                self._statement(statement)
+                self._credit(self.span)
+        self.indent, self.span = outer, around
+
+    def _braced(self, head: str, body: ir.Body, end: str = "}") -> None:
+        self._line(f"{head} {{".lstrip())
+        self._body(body)
+        self._line(end)
+
+    def _statement(self, statement: ir.Stmt) -> None:
+        expressions = self.expressions
+        match statement:
+            case ir.Evaluate() | ir.Return() | ir.Break() | ir.Continue() | ir.Goto():
+                self._line(self._simple(statement))
+            case ir.Declare(variable, init):
+                self._line(f"{self.declaration(variable, init)};")
+            case ir.DeclareConstant(constant):
+                declaration, value = expressions.declare(constant.type, constant.name), constant.value
+                computed = value_of(value) is None
+                self._line(self.dialect.local_constant(declaration, constant, expressions.value(value), computed))
+            case ir.Block(body):
+                self._braced("", body)
+            case ir.If():
+                self._if(statement)
+            case ir.For(init, condition, step, body, unroll):
+                test = f"{SPACE}{expressions.condition(condition)}" if condition else ""
+                advance = f"{SPACE}{group(expressions.whole(step))}" if step else ""
+                self._unroll(unroll)
+                self._braced(f"for ({group(f'{self._for_start(init)};{test};{advance}')})", body)
+            case ir.While(condition, body, unroll):
+                self._unroll(unroll)
+                self._braced(f"while ({expressions.condition(condition)})", body)
+            case ir.DoWhile(body, condition, unroll):
+                self._unroll(unroll)
+                self._braced("do", body, f"}} while ({expressions.condition(condition)});")
+            case ir.Switch():
+                self._switch(statement)
+            case ir.Comment():
+                self._comment(statement)
+            case ir.CompileTimeIf():
+                self._compile_time_if(statement)
+            case ir.Label():
+                raise AssertionError("labels are printed with their bodies")
+            case _:
+                assert_never(statement)
+
+    def _simple(self, statement: ir.Evaluate | ir.Return | ir.Break | ir.Continue | ir.Goto) -> str:
+        match statement:
+            case ir.Evaluate(expr):
+                return f"{self.expressions.whole(expr)};"
+            case ir.Return(value):
+                return f"return {self.expressions.value(value)};" if value else "return;"
+            case ir.Goto(label):
+                return f"goto {label};"
+            case _:
+                return "break;" if isinstance(statement, ir.Break) else "continue;"
+
+    def _if(self, statement: ir.If) -> None:
+        head = f"if ({self.expressions.condition(statement.condition)})"
+        match statement:
+            case ir.If(_, (only,), ()) if isinstance(only, _SIMPLE):
+                if len(line := self.indent + flat(f"{head} {self._simple(only)}")) <= _ONE_LINE_WIDTH:
+                    self.lines.append(line)
+                    return
+        while len(statement.otherwise) == 1 and isinstance(following := statement.otherwise[0], ir.If):
+            self._line(f"{head} {{")
+            self._body(statement.then)
+            statement, head = following, f"}} else if ({self.expressions.condition(following.condition)})"
+        self._braced(head, statement.then, "} else {" if statement.otherwise else "}")
+        if statement.otherwise:
+            self._body(statement.otherwise)
+            self._line("}")
+
+    def _for_start(self, init: ir.Body) -> str:
+        parts: list[str] = []
+        for part in init:
+            if isinstance(part, ir.Evaluate):
+                parts.append(self.expressions.whole(part.expr))
+            elif isinstance(part, ir.Declare) and not parts:
+                parts.append(self.declaration(part.variable, part.init))
+            elif isinstance(part, ir.Declare):
+                parts.append(part.variable.name + (f" = {self.expressions.value(part.init)}" if part.init else ""))
+        return ", ".join(parts)
+
+    def _unroll(self, count: int | None) -> None:
+        if count is not None:
+            self._line(f"#pragma unroll {count or ''}".rstrip())
+
+    def _switch(self, statement: ir.Switch) -> None:
+        # Compilers warn of a switch on a bool, and of labels that a narrow type cannot hold.
+        self._line(f"switch ({self.expressions.code(statement.value).text}) {{")
+        for case in statement.cases:
+            label = f"case {self.expressions.value(conversions.widened(case.label))}:" if case.label else "default:"
+            if len(case.body) == 1 and isinstance(case.body[0], ir.Block):
+                self._braced(label, case.body[0].body)
+            else:
+                first = next((s for s in case.body if not isinstance(s, ir.Comment)), None)
+                falls_into_next = first is None and case is not statement.cases[-1]
+                self._line(label + ("" if falls_into_next or _can_be_labelled(first) else ";"))
+                self._body(case.body)
+        self._line("}")
+
+    def _comment(self, comment: ir.Comment) -> None:
+        lines, last = comment_lines(comment.text), self.lines[-1]
+        if not lines:
+            self.lines += [""] if last and not last.endswith("{") else []
+            return
+        if comment.trailing and last and "//" not in last and last.lstrip()[0] != "#":
+            self.lines[-1] += f"  {lines.pop(0)}"
+        self.lines += [self.indent + line for line in lines]
+
+    def _compile_time_if(self, statement: ir.CompileTimeIf) -> None:
+        for directive, arm in ((f"#if {statement.condition}", statement.then), ("#else", statement.otherwise)):
+            if arm or directive != "#else":
+                self.lines.append(directive)
+            if any(isinstance(inner, ir.Declare | ir.DeclareConstant | ir.Label) for inner in arm):
+                self._braced("", arm)
+            else:
+                for inner in arm:
+                    self._statement(inner)
+        self.lines.append("#endif")
+
+
+def aligned(align: int) -> str:
+    return f" __attribute__((aligned({align})))" if align else ""
+
+
+def _can_be_labelled(statement: ir.Stmt | None) -> bool:
+    """In C a label needs a statement after it, and a declaration is none."""
+    return statement is not None and not isinstance(statement, ir.Declare | ir.DeclareConstant | ir.CompileTimeIf)

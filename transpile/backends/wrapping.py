@@ -1,0 +1,85 @@
+"""Breaks long lines.
+
+Printed code carries three marks. A group lies between `OPEN` and `CLOSE`, and `SPACE` is a space at which its group may
+break. A group stays on one line if it fits, and else is filled like a paragraph whose margin is where it began.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+WIDTH = 120
+INDENT = "    "
+OPEN, CLOSE, SPACE = "\x01", "\x02", "\x03"
+
+_MARKS = re.compile(f"([{OPEN}{CLOSE}{SPACE}])")
+_FLAT = str.maketrans({OPEN: None, CLOSE: None, SPACE: " "})
+_LAST_MARGIN = 64
+
+
+def group(text: str) -> str:
+    return f"{OPEN}{text}{CLOSE}"
+
+
+def listed(items: list[str]) -> str:
+    return group(f",{SPACE}".join(items))
+
+
+def flat(text: str) -> str:
+    return text.translate(_FLAT)
+
+
+@dataclass(slots=True)
+class _Run:
+    """The text and inner groups between two of a group's spaces."""
+
+    parts: list["str | list[_Run]"] = field(default_factory=list)
+    width: int = 0
+
+
+def wrap(text: str, indent: str = "") -> list[str]:
+    if len(plain := indent + flat(text)) <= WIDTH:
+        return [plain]
+    lines = [indent]
+    _fill(_parse(text), lines, len(indent + INDENT), 0)
+    return lines
+
+
+def _width(part: str | list[_Run]) -> int:
+    return len(part) if isinstance(part, str) else sum(run.width + 1 for run in part) - 1
+
+
+def _parse(text: str) -> list[_Run]:
+    groups = [[_Run()]]
+    for token in _MARKS.split(text):
+        if token == OPEN:
+            groups.append([_Run()])
+        elif token == SPACE:
+            groups[-1].append(_Run())
+        elif token:
+            part = groups.pop() if token == CLOSE else token
+            groups[-1][-1].parts.append(part)
+            groups[-1][-1].width += _width(part)
+    return groups[0]
+
+
+def _fill(runs: list[_Run], lines: list[str], margin: int, after: int) -> None:
+    """`after` is the width of the text that must follow on the last line."""
+    broke = False
+    for position, run in enumerate(runs):
+        tail = after if position == len(runs) - 1 else 0
+        if position:
+            too_long = len(lines[-1]) + 1 + run.width + tail > WIDTH
+            if (too_long or broke) and len(lines[-1]) >= margin:
+                lines.append(" " * margin)
+            else:
+                lines[-1] += " "
+        first_line = len(lines)
+        for index, part in enumerate(run.parts):
+            if isinstance(part, str):
+                lines[-1] += part
+            else:
+                following = run.parts[index + 1 : index + 2]
+                rest = sum(map(_width, following)) + (tail if index + 2 >= len(run.parts) else 0)
+                column = len(lines[-1])
+                _fill(part, lines, column if column <= _LAST_MARGIN else min(margin + len(INDENT), _LAST_MARGIN), rest)
+        broke = len(lines) > first_line

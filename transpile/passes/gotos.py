@@ -1,0 +1,111 @@
+"""Turns forward `goto` into flags, `if` and `break`."""
+
+from dataclasses import replace
+from functools import partial
+
+from transpile import ir
+from transpile.ir import build
+from transpile.ir.places import declared_variables
+from transpile.passes.context import Context
+from transpile.passes.scopes import lift_declarations, map_bodies
+
+_LOOPS = ir.For | ir.While | ir.DoWhile
+
+
+def structure_gotos(module: ir.Module, context: Context) -> ir.Module:
+    """Ensures: no `Goto` or `Label` remains."""
+    return replace(module, functions=tuple(map(structure_function, module.functions)))
+
+
+def structure_function(function: ir.Function) -> ir.Function:
+    if not any(isinstance(node, ir.Label) for node in ir.walk(function)):
+        return function
+    names = build.Names(declared_variables(function))
+
+    def structure(body: ir.Body, ends_with: ir.Stmt | None = None) -> ir.Body:
+        """`ends_with` is the jump that does what running off the end of the body does."""
+        inner = tuple(
+            map_bodies(
+                statement, partial(structure, ends_with=ir.Continue() if isinstance(statement, _LOOPS) else None)
+            )
+            for statement in body
+        )
+        done: list[ir.Stmt] = []
+        for position, statement in enumerate(inner):
+            if isinstance(statement, ir.Label):
+                following = next((s for s in inner[position:] if not isinstance(s, ir.Label | ir.Comment)), ends_with)
+                done = list(_Jumps(statement.name, names).remove(tuple(done), following, inner[position + 1 :]))
+            else:
+                done.append(statement)
+        return tuple(done)
+
+    return replace(function, body=structure(function.body, ir.Return() if function.returns == ir.VOID else None))
+
+
+class _Jumps:
+    """The jumps to one label."""
+
+    def __init__(self, label: str, names: build.Names) -> None:
+        self.label = label
+        self.flag = ir.Variable(names.fresh(f"skip_to_{build.spelling(label)}"), ir.BOOL)
+
+    def remove(self, before: ir.Body, following: ir.Stmt | None, after: ir.Body) -> ir.Body:
+        """`before` is all that precedes the label in its body, and `following` the statement that it marks."""
+        first = next((i for i, statement in enumerate(before) if self._occur_in(statement)), None)
+        if first is None:
+            return before
+        kept, skipped = before[:first], before[first:]
+        if following and self._can_stand_in(following, skipped):
+            jump = ir.Goto(self.label)
+            return kept + tuple(ir.rewrite(s, lambda node: following if node == jump else node) for s in skipped)
+        lifted, skipped = lift_declarations(skipped, after)
+        if all(self._is_test(statement) or not self._occur_in(statement) for statement in skipped):
+            return (*kept, *lifted, *self._nest(skipped))
+        return (*kept, *lifted, ir.Declare(self.flag, ir.Number(0, ir.BOOL)), *self._guard(skipped))
+
+    def _occur_in(self, statement: ir.Node) -> bool:
+        return any(isinstance(node, ir.Goto) and node.label == self.label for node in ir.walk(statement))
+
+    def _can_stand_in(self, following: ir.Stmt, skipped: ir.Body) -> bool:
+        """Whether each jump can simply be the statement that it jumps to."""
+        if isinstance(following, ir.Continue):
+            return not any(isinstance(node, _LOOPS) and self._occur_in(node) for node in ir.walk(*skipped))
+        return isinstance(following, ir.Return) and following.value is None
+
+    def _is_test(self, statement: ir.Stmt) -> bool:
+        return isinstance(statement, ir.If) and statement.then == (ir.Goto(self.label),) and not statement.otherwise
+
+    def _nest(self, body: ir.Body) -> ir.Body:
+        """`if (c) goto end; rest` is `if (!c) { rest }`."""
+        for position, statement in enumerate(body):
+            if isinstance(statement, ir.If) and self._is_test(statement):
+                rest = self._nest(body[position + 1 :])
+                return (
+                    *body[:position],
+                    replace(statement, condition=build.logical_not(statement.condition), then=rest),
+                )
+        return body
+
+    def _guard(self, body: ir.Body, breaks: bool = False) -> ir.Body:
+        """`breaks` says that a `break` here leaves a loop or a switch which the jump leaves too."""
+        flag, result = build.local(self.flag), list[ir.Stmt]()
+        for position, statement in enumerate(body):
+            if not self._occur_in(statement):
+                result.append(statement)
+                continue
+            if isinstance(statement, ir.Goto):
+                raised = build.assign(replace(flag, span=statement.span), ir.Number(1, ir.BOOL))
+                # What follows is never run, but in a switch its declarations serve the later cases.
+                return (*result, raised, *((ir.Break(), *body[position + 1 :]) if breaks else ()))
+            leaves = isinstance(statement, _LOOPS | ir.Switch)
+            result.append(map_bodies(statement, partial(self._guard, breaks=breaks or leaves)))
+            if breaks:
+                result += [ir.If(flag, (ir.Break(),), span=statement.span)] * leaves
+            else:
+                rest = self._guard(body[position + 1 :])
+                only_words = all(isinstance(inner, ir.Comment) for inner in rest)
+                return (
+                    *result,
+                    *(rest if only_words else (ir.If(build.logical_not(flag), rest, span=statement.span),)),
+                )
+        return tuple(result)

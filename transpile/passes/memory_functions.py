@@ -1,0 +1,68 @@
+"""`memcpy` and `memset`, which neither OpenCL nor Metal has."""
+
+from dataclasses import replace
+
+from transpile import ir
+from transpile.ir import build
+from transpile.ir.constants import value_of
+from transpile.passes.context import Context
+from transpile.passes.helpers import Helpers, counting_loop
+
+_BYTES, _CONST_BYTES = ir.Pointer(ir.U8), ir.Pointer(ir.U8, const=True)
+
+
+def lower_memory_functions(module: ir.Module, context: Context) -> ir.Module:
+    """Make each an assignment where it covers one whole variable, and else a loop over bytes.
+
+    Requires: spaces are not yet inferred, so that each loop is copied for the spaces that it is used with.
+    """
+    helpers, structs = Helpers(module), module.structs_by_name()
+
+    def change(node: ir.Node) -> ir.Node:
+        match node:
+            case ir.Evaluate(ir.Builtin("memcpy", (to, source, size))) if copy := _copy(to, source, size, structs):
+                node = replace(node, expr=copy)
+        match node := ir.map_children(node, change):
+            case ir.Builtin("memcpy" | "memset" as name, (to, source, size), type_):
+                copies = name == "memcpy"
+                given = _as(source, _CONST_BYTES) if copies else build.convert(source, ir.U8)
+                call = helpers.call(_byte_loop(copies), _as(to, _BYTES), given, build.convert(size, ir.U64))
+                return ir.Convert(call, type_) if type_ == ir.VOID else _as(call, type_)
+        return node
+
+    functions = tuple(ir.map_children(function, change) for function in module.functions)
+    return helpers.add_to(replace(module, functions=functions))
+
+
+def _uncast(pointer: ir.Expr) -> ir.Expr:
+    while isinstance(pointer, ir.PointerCast) and isinstance(pointer.operand.type, ir.Pointer):
+        pointer = pointer.operand
+    return pointer
+
+
+def _as(pointer: ir.Expr, type_: ir.Type) -> ir.Expr:
+    pointer = _uncast(pointer)
+    return pointer if pointer.type == type_ else ir.PointerCast(pointer, type_, span=pointer.span)
+
+
+def _copy(to: ir.Expr, source: ir.Expr, size: ir.Expr, structs: ir.Structs) -> ir.Expr | None:
+    """Only objects named with `&` count: a pointer given to `memcpy` is often not aligned for its type."""
+    match _uncast(to), _uncast(source):
+        case ir.AddressOf(target), ir.AddressOf(value) if not isinstance(target.type, ir.Array):
+            if any(ir.layout_of(side.type, structs).size != value_of(size) for side in (target, value)):
+                return None
+            if target.type == value.type:
+                return ir.Assign(target, value, target.type, span=to.span)
+            if all(isinstance(side.type, ir.Int | ir.Float | ir.Half) for side in (target, value)):
+                return ir.Assign(target, ir.BitCast(value, target.type, span=to.span), target.type, span=to.span)
+    return None
+
+
+def _byte_loop(copies: bool) -> ir.Function:
+    to, size, counter = ir.Variable("to", _BYTES), ir.Variable("size", ir.U64), ir.Variable("i", ir.U64)
+    source = ir.Variable("from", _CONST_BYTES) if copies else ir.Variable("value", ir.U8)
+    position = build.local(counter)
+    byte = build.index(build.local(source), position) if copies else build.local(source)
+    loop = counting_loop(counter, build.local(size), build.assign(build.index(build.local(to), position), byte))
+    body = (loop, ir.Return(build.local(to)))
+    return ir.Function("copy_bytes" if copies else "set_bytes", (to, source, size), _BYTES, body)

@@ -1,0 +1,192 @@
+"""Gives every IR name its final spelling."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from transpile import ir
+from transpile.ir.build import spelling
+from transpile.ir.constants import file_constants, rewrite_with_extents, walk_with_extents
+from transpile.options import Target
+from transpile.passes.naming.spellings import choose, identifiers_in, names_defined_in
+from transpile.passes.target_tables import is_predefined, reserved_in
+
+
+def name_everything(module: ir.Module, target: Target, support: str) -> ir.Module:
+    """Ensures: each name is legal, means what it meant, and hides no other that is visible where it is declared."""
+    return _Namer(module, target, support).renamed()
+
+
+class _Scope:
+    """Names that must differ from each other."""
+
+    def __init__(self, forbidden: Callable[[str], object], wanted: Iterable[str]) -> None:
+        self.forbidden, self.wanted = forbidden, {spelling(name) for name in wanted}
+        self.taken: set[str] = set()
+
+    def issue(self, name: str, also_forbidden: Callable[[str], object] = lambda _: False) -> str:
+        def is_free(candidate: str) -> bool:
+            return not (candidate in self.taken or self.forbidden(candidate) or also_forbidden(candidate))
+
+        asked = spelling(name)
+        marked = f"{asked}_"
+        reserved = asked.isascii() and asked not in self.taken and not is_free(asked)
+        new = (
+            marked if reserved and is_free(marked) and marked not in self.wanted else choose(name, is_free, self.wanted)
+        )
+        self.taken.add(new)
+        return new
+
+
+class _Namer:
+    def __init__(self, module: ir.Module, target: Target, support: str) -> None:
+        self.module, self.target, self.reserved = module, target, reserved_in(target)
+        self.macros, defined = names_defined_in(support)
+        self.nodes = {function.name: list(walk_with_extents(function)) for function in module.functions}
+        nodes = [*walk_with_extents(*module.variables), *(node for found in self.nodes.values() for node in found)]
+        field_types = (part for struct in module.structs for f in struct.fields for part in ir.walk_type(f.type))
+        types = [*ir.types_in(nodes), *field_types]
+        aliases = dict.fromkeys((t.alias, t) for t in types if isinstance(t, ir.Int | ir.Float) and t.alias)
+        constants = file_constants(module)
+        inner = {spelling(name) for node in nodes if (name := _declared_name(node))}
+        inner |= {spelling(field.name) for struct in module.structs for field in struct.fields}
+        defined |= _native_names(nodes)
+
+        def forbidden(name: str) -> object:
+            return self._is_reserved(name) or self.reserved.at_file_scope.fullmatch(name) or name in defined
+
+        functions = sorted(module.functions, key=lambda function: function.entry is None)
+        tables = [entry.variable.name for entry in module.variables]
+        wanted = [*(f.name for f in functions), *(s.name for s in module.structs), *tables, *constants, *inner]
+        scope = _Scope(forbidden, [*wanted, *(alias for alias, _ in aliases)])
+        self.functions = {function.name: scope.issue(function.name) for function in functions}
+        self.structs = {struct.name: scope.issue(struct.name) for struct in module.structs}
+        # A typedef that the target has itself, such as `uint` or `size_t`, is simply spelled as the type.
+        self.aliases = {key: "" if self._is_reserved(spelling(key[0])) else scope.issue(key[0]) for key in aliases}
+        self.tables = {name: scope.issue(name) for name in tables}
+        # Constants become macros, which would replace a variable or a field of the same name too.
+        self.constants = {
+            name: spelling(name) if is_predefined(constant, target) else scope.issue(name, inner.__contains__)
+            for name, constant in constants.items()
+        }
+        self.macros |= set(self.constants.values())
+        self.types = {*self.structs.values(), *self.aliases.values()}
+        self.fields = {struct.name: self._name_fields(struct) for struct in module.structs}
+
+    def _is_reserved(self, name: str) -> bool:
+        return name in self.macros or bool(self.reserved.everywhere.fullmatch(name))
+
+    def _name_fields(self, struct: ir.StructDef) -> dict[str, str]:
+        # In C++ a field cannot have the name of a type that its struct uses.
+        used = {self._type(part) for field in struct.fields for part in ir.walk_type(field.type)}
+        type_names = {t.name if isinstance(t, ir.Struct) else getattr(t, "alias", "") for t in used}
+        scope = _Scope(lambda name: self._is_reserved(name) or name in type_names, (f.name for f in struct.fields))
+        return {field.name: scope.issue(field.name) for field in struct.fields}
+
+    def renamed(self) -> ir.Module:
+        structs = tuple(
+            replace(
+                s,
+                name=self.structs[s.name],
+                fields=tuple(replace(f, name=self.fields[s.name][f.name]) for f in s.fields),
+            )
+            for s in self.module.structs
+        )
+        outside = self._rename(replace(self.module, structs=structs, functions=()), {}, {})
+        return replace(outside, functions=tuple(map(self._function, self.module.functions)))
+
+    def _function(self, function: ir.Function) -> ir.Function:
+        nodes = self.nodes[function.name]
+        used = _native_names(nodes) | {self.functions[node.function] for node in nodes if isinstance(node, ir.Call)}
+        used |= {self.tables[node.name] for node in nodes if isinstance(node, ir.Global)}
+        declared = [name for node in nodes if (name := _declared_name(node))]
+        scope = _Scope(lambda name: self._is_reserved(name) or name in used or name in self.types, declared)
+        variables: dict[str, str] = {}
+        constants: dict[str, str] = {}
+
+        def visit(node: ir.Node, opened: list[str]) -> None:
+            """`opened` gathers the names that go out of sight at the end of the innermost scope."""
+            match node:
+                case ir.Variable(name) | ir.Declare(ir.Variable(name)) | ir.DeclareConstant(ir.Constant(name)):
+                    names = constants if isinstance(node, ir.DeclareConstant) else variables
+                    names[name] = names.get(name) or scope.issue(name)
+                    scope.taken.add(names[name])
+                    opened.append(names[name])
+                case ir.If(_, first, second) | ir.CompileTimeIf(_, first, second):
+                    enter(first)
+                    enter(second)
+                case ir.For(init, _, _, body):
+                    enter((*init, *body))
+                case ir.Block(body) | ir.While(_, body) | ir.DoWhile(body):
+                    enter(body)
+                case ir.Switch(_, cases):
+                    enter(statement for case in cases for statement in case.body)
+
+        def enter(body: Iterable[ir.Node]) -> None:
+            opened: list[str] = []
+            for node in body:
+                visit(node, opened)
+            scope.taken.difference_update(opened)
+
+        enter((*function.params, *function.body))
+        labels = [node.name for node in nodes if isinstance(node, ir.Label)]
+        label_scope = _Scope(self._is_reserved, labels)
+        label_names = {name: label_scope.issue(name) for name in labels}
+        renamed = self._rename(ir.Module((function,)), variables, constants, label_names).functions[0]
+        return replace(renamed, name=self.functions[function.name])
+
+    def _rename(
+        self,
+        module: ir.Module,
+        variables: dict[str, str],
+        constants: dict[str, str],
+        labels: dict[str, str] | None = None,
+    ) -> ir.Module:
+        def change(node: ir.Node) -> ir.Node:
+            match node:
+                case ir.Local(name) | ir.Variable(name) if name in variables:
+                    new = variables[name]
+                case ir.Global(name) | ir.Variable(name):
+                    new = self.tables[name]
+                case ir.Constant(name):
+                    new = constants.get(name) or self.constants.get(name, name)
+                case ir.Member(base, name) if isinstance(base.type, ir.Struct):
+                    new = self.fields[base.type.name][name]
+                case ir.Label(name) if labels:
+                    new = labels[name]
+                case ir.Goto(label) if labels:
+                    return replace(node, label=labels[label])
+                case ir.Call(function) if self.functions[function] != function:
+                    return replace(node, function=self.functions[function])
+                case _:
+                    return node
+            return node if new == name else replace(node, name=new)
+
+        module = rewrite_with_extents(module, change)
+        changes = any(old != new for old, new in self.structs.items()) or any(
+            k[0] != new for k, new in self.aliases.items()
+        )
+        return ir.retype(module, self._type) if changes else module
+
+    def _type(self, type_: ir.Type) -> ir.Type:
+        if isinstance(type_, ir.Struct):
+            return ir.Struct(self.structs[type_.name])
+        if isinstance(type_, ir.Int | ir.Float) and type_.alias:
+            return replace(type_, alias=self.aliases.get((type_.alias, type_), ""))
+        if isinstance(type_, ir.Array) and type_.extent:
+            sized = ir.Module(variables=(ir.ModuleVariable(ir.Variable("", ir.VOID), type_.extent),))
+            return replace(type_, extent=ir.retype(sized, self._type).variables[0].init)
+        return type_
+
+
+def _declared_name(node: ir.Node) -> str:
+    match node:
+        case ir.Variable(name, space=space) if space is not ir.Space.CONSTANT or node.origin:
+            return name
+        case ir.DeclareConstant(ir.Constant(name)) | ir.Label(name):
+            return name
+    return ""
+
+
+def _native_names(nodes: Iterable[ir.Node]) -> set[str]:
+    spelled = {node.spelling for node in nodes if isinstance(node, ir.Native)}
+    return identifiers_in(" ".join(spelled))

@@ -1,0 +1,76 @@
+"""What `rules/types.toml`, `spaces.toml` and `reserved.toml` say about a target."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from transpile import ir
+from transpile.diagnostics import NOWHERE
+from transpile.ir.build import spelling
+from transpile.ir.text import dump
+from transpile.options import Target
+from transpile.storage import data_folder
+
+
+@dataclass(frozen=True, slots=True)
+class ScalarSpelling:
+    name: str
+    vector: str = ""
+    suffix: str = ""
+    header: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Spaces:
+    keywords: dict[str, str]
+    qualifies_pointers: bool
+    shared_bytes: int
+    constant_arguments: int | None = None
+    buffer_slots: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reserved:
+    everywhere: re.Pattern[str]
+    at_file_scope: re.Pattern[str]
+
+
+@cache
+def _load(name: str) -> dict[str, Any]:
+    return tomllib.loads((data_folder("rules") / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _rows(name: str, target: Target) -> dict[str, Any]:
+    rows: dict[str, Any] = _load(name)["cuda" if target == "hip" else target]
+    return rows
+
+
+@cache
+def scalar_spelling(type_: ir.Scalar | ir.Void, target: Target) -> ScalarSpelling:
+    return ScalarSpelling(**_rows("types", target)[dump(type_)])
+
+
+def is_predefined(constant: ir.Constant, target: Target) -> bool:
+    """Whether it is one of C's own macros, which the target defines with the same type."""
+    macros = _rows("types", target)["macros"]
+    return constant.defined_at == NOWHERE and spelling(constant.name) in macros.get(dump(constant.type), ())
+
+
+@cache
+def spaces_of(target: Target) -> Spaces:
+    return Spaces(**_rows("spaces", target))
+
+
+@cache
+def reserved_in(target: Target) -> Reserved:
+    tables = [_rows("reserved", target)]
+    for table in tables:
+        tables += [_load("reserved")[name] for name in table.get("includes", ())]
+
+    def any_of(words: str, patterns: str) -> re.Pattern[str]:
+        choices = [choice for table in tables for choice in (*table.get(words, "").split(), *table.get(patterns, ()))]
+        return re.compile("|".join(choices), re.VERBOSE)
+
+    return Reserved(any_of("words", "patterns"), any_of("library", "library_patterns"))

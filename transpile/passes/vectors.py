@@ -1,0 +1,78 @@
+"""CUDA's vectors are structs. The target's own serve where they have the same layout, with two differences mended."""
+
+from dataclasses import replace
+
+from transpile import ir
+from transpile.ir import build
+from transpile.ir.places import address_of, declared_variables, pointer_like
+from transpile.passes.context import Context
+from transpile.passes.target_tables import scalar_spelling
+
+_LARGEST_ALIGN = 16
+
+
+def lower_vectors(module: ir.Module, context: Context) -> ir.Module:
+    """Requires: spaces are known, and no rule is still to be chosen by a vector's type.
+
+    Ensures: every vector has 2 or 4 elements and at most 16 bytes, none has the address of an element taken, and
+    no element is written where the target could write its neighbours too.
+    """
+    names, made = build.Names(struct.name for struct in module.structs), dict[ir.Vector, ir.StructDef]()
+
+    def as_struct(type_: ir.Type) -> ir.Type:
+        if not isinstance(type_, ir.Vector) or is_native(type_):
+            return type_
+        if type_ not in made:
+            made[type_] = _struct_for(type_, names, context)
+        return ir.Struct(made[type_].name)
+
+    module = ir.retype(module, as_struct)
+    tables = {entry.variable.name: entry.variable for entry in module.variables}
+    functions = tuple(_reach_elements(function, tables) for function in module.functions)
+    return replace(module, functions=functions, structs=(*made.values(), *module.structs))
+
+
+def is_native(vector: ir.Vector) -> bool:
+    return vector.count in (2, 4) and ir.layout_of(vector, {}).size <= _LARGEST_ALIGN
+
+
+def _struct_for(vector: ir.Vector, names: build.Names, context: Context) -> ir.StructDef:
+    element = replace(vector.element, alias="") if isinstance(vector.element, ir.Int | ir.Float) else vector.element
+    spelled = f"{scalar_spelling(element, context.target).name}{vector.count}"
+    size, align, _ = ir.layout_of(vector, {})
+    return ir.StructDef(
+        names.fresh(f"cuda_{spelled}"),
+        tuple(ir.Field(name, element) for name in ir.COMPONENTS[: vector.count]),
+        align=align if vector.count == 4 else 0,
+        comment=f"A {spelled} as CUDA lays it out: {size} bytes, aligned to {align}.",
+    )
+
+
+def _reach_elements(function: ir.Function, tables: dict[str, ir.Variable]) -> ir.Function:
+    variables = declared_variables(function)
+
+    def as_array(element: ir.Member) -> tuple[ir.Expr, ir.Expr]:
+        """A pointer to the vector's first element, and this one's index."""
+        vector = address_of(element.base, pointer_like(element.base, variables, tables))
+        first = ir.PointerCast(vector, pointer_like(element, variables, tables), span=element.span)
+        return first, ir.Number(ir.COMPONENTS.index(element.name), ir.I32)
+
+    def change(node: ir.Node) -> ir.Node:
+        match node:
+            case ir.AddressOf(ir.Member(base, name) as element) if isinstance(base.type, ir.Vector):
+                first, position = as_array(element)
+                return first if name == "x" else build.binary(ir.Op.ADD, first, position)
+            case (
+                ir.Assign(ir.Member() as element)
+                | ir.Update(_, ir.Member() as element)
+                | ir.Step(ir.Member() as element)
+            ):
+                # The target may write an element by writing the whole vector, over another thread's element.
+                if (
+                    isinstance(element.base.type, ir.Vector)
+                    and pointer_like(element, variables, tables).space is not ir.Space.PRIVATE
+                ):
+                    return replace(node, target=build.index(*as_array(element)))
+        return node
+
+    return ir.rewrite(function, change)

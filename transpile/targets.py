@@ -1,0 +1,134 @@
+"""Each target's passes, in order, and the way from IR to its text."""
+
+import os
+from dataclasses import replace
+
+from transpile import ir, support
+from transpile.backends.cuda import Cuda
+from transpile.backends.dialect import Dialect
+from transpile.backends.metal import Metal
+from transpile.backends.opencl import OpenCL
+from transpile.backends.program import print_program
+from transpile.diagnostics import NOWHERE
+from transpile.ir.graph import prune
+from transpile.ir.validate import validate
+from transpile.options import Target
+from transpile.passes.apply_rules import apply_rules
+from transpile.passes.constness import loosen_const, make_enumerators
+from transpile.passes.context import Context, Pass
+from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
+from transpile.passes.gotos import structure_gotos
+from transpile.passes.hoisting import hoist_variables, place_shared_memory
+from transpile.passes.integer_guards import guard_integers
+from transpile.passes.kernel_parameters import lower_kernel_parameters
+from transpile.passes.lower_fp64 import lower_fp64
+from transpile.passes.memory_functions import lower_memory_functions
+from transpile.passes.metal_buffers import pack_values, require_distinct_buffers
+from transpile.passes.naming import name_everything
+from transpile.passes.punning import allow_punning
+from transpile.passes.reporting import lower_reporting
+from transpile.passes.scopes import settle_scopes
+from transpile.passes.spaces import infer_spaces
+from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
+from transpile.passes.unused_values import drop_unused_values
+from transpile.passes.vectors import lower_vectors
+from transpile.program import Program
+
+
+def _structure_gotos_if_threads_wait(module: ir.Module, context: Context) -> ir.Module:
+    """OpenCL has `goto`, but finding which threads reach a barrier takes structured code."""
+    waits = any(map(waits_for_threads, ir.walk(*module.functions)))
+    return structure_gotos(module, context) if waits else module
+
+
+def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
+    return prune(module)
+
+
+# While pointers are still generic, as in CUDA. Whatever these add is given its spaces with the user's code.
+_IN_CUDAS_TERMS: tuple[Pass, ...] = (
+    lower_reporting,
+    lower_memory_functions,
+    guard_integers,  # before predication, which hides the loops that bound a shift count
+    lower_execution,  # may add shared variables, so it precedes hoisting
+    loosen_const,
+)
+_TO_SPACES: tuple[Pass, ...] = (
+    hoist_variables,
+    place_shared_memory,
+    lower_kernel_parameters,  # after hoisting, whose buffers may point to pointers too
+    infer_spaces,  # every pointer now starts at a kernel's parameter or at a variable
+    allow_punning,  # sees only the user's casts, not those inside rules
+)
+_TO_TARGET: tuple[Pass, ...] = (
+    lower_fp64,
+    apply_rules,  # an atomic's rule depends on its space
+    lower_vectors,  # after the rules, which are chosen by CUDA's types
+)
+# For the compiler's sake. The others leave dead values, and declarations that a case label would jump past.
+_FINISH: tuple[Pass, ...] = (drop_unused_values, settle_scopes, _drop_unused)
+
+# HIP takes the same way as CUDA, and its text is then edited as a user's CUDA is.
+_FOR_CUDA: tuple[Pass, ...] = (structure_gotos, *_IN_CUDAS_TERMS, allow_punning, apply_rules, *_FINISH)
+
+PASSES: dict[Target, tuple[Pass, ...]] = {
+    "opencl": (
+        _structure_gotos_if_threads_wait,
+        *_IN_CUDAS_TERMS,
+        *_TO_SPACES,
+        publish_volatiles,
+        *_TO_TARGET,
+        call_work_item_functions,
+        make_enumerators,
+        *_FINISH,
+    ),
+    "metal": (
+        structure_gotos,
+        *_IN_CUDAS_TERMS,
+        *_TO_SPACES,
+        *_TO_TARGET,
+        pass_positions_down,  # after the vectors, since these are Metal's own `uint3`
+        require_distinct_buffers,
+        pack_values,  # once every parameter is there
+        *_FINISH,
+    ),
+    "cuda": _FOR_CUDA,
+    "hip": _FOR_CUDA,
+}
+_DIALECTS: dict[Target, type[Dialect]] = {"opencl": OpenCL, "metal": Metal, "cuda": Cuda, "hip": Cuda}
+
+
+def emit(module: ir.Module, context: Context) -> Program:
+    """Run the target's passes and its printer. Raises `Refused` if any kernel cannot be ported."""
+    target, options = context.target, context.options
+    module = run_passes(prune(module), context)
+    support_code = support.render(_support_used(module), target, options)
+    program = print_program(
+        name_everything(module, target, support_code), _DIALECTS[target](target, options), support_code
+    )
+    return _as_hip(program, context) if target == "hip" else program
+
+
+def run_passes(module: ir.Module, context: Context) -> ir.Module:
+    validate(module, "the front end")
+    for step in PASSES[context.target]:
+        module = step(module, context)
+        if os.environ.get("TRANSPILE_VALIDATE") or step is PASSES[context.target][-1]:
+            validate(module, step.__name__)
+    return module
+
+
+def _support_used(module: ir.Module) -> list[str]:
+    nodes = list(ir.walk(*module.variables, *module.functions))
+    fields = (part for struct in module.structs for field in struct.fields for part in ir.walk_type(field.type))
+    users = (*fields, *ir.types_in(nodes), *nodes)
+    names = (user.support for user in users if isinstance(user, ir.NativeType | ir.Native | ir.CompileTimeIf))
+    return list(filter(None, dict.fromkeys(names)))
+
+
+def _as_hip(program: Program, context: Context) -> Program:
+    from transpile import hipify
+
+    source, build_options = hipify.from_cuda(program.source, context.options)
+    added = source.count("\n") - program.source.count("\n")
+    return replace(program, source=source, build_options=build_options, lines=(*[NOWHERE] * added, *program.lines))
