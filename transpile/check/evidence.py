@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from transpile import cache
+from transpile.check import flaws
 from transpile.check.guess.search import Guess, search
 from transpile.check.launches import Launch
 from transpile.check.original import Original
@@ -63,9 +64,7 @@ def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
 
 def guess(original: Original, pins: Launch) -> Guess:
     if not original.watcher:
-        message = "no launch can be guessed, because the emulator cannot run the original"
-        hint = "give a whole launch in a launch file, and run or record it on a machine with an NVIDIA GPU"
-        return Guess((), (Diagnostic("E0928", original.kernel.span, message, hint), *original.why_unwatched))
+        return Guess((), (flaws.unwatchable(original.kernel.span), *original.why_unwatched))
     program, settings = original.watched_program, original.settings
     facts = (program.options, original.kernel, original.sites, pins, pins.span, settings.seed, settings.memory)
     key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))

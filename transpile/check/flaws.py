@@ -45,8 +45,13 @@ def _blame(launch: Launch) -> str:
     return f"mend the original; or if it is never launched so ({launch}), {mend(launch, 'give what it needs')}"
 
 
-def fault(finding: Finding, launch: Launch, kernel: Span) -> Diagnostic:
-    span = finding.span if finding.span.line else kernel
+def unwatchable(kernel: Span) -> Diagnostic:
+    message = "no launch can be guessed, because the emulator cannot watch the original"
+    return Diagnostic("E0928", kernel, message, "give a whole launch in a launch file; if CXX is set, it must be clang")
+
+
+def fault(finding: Finding, launch: Launch) -> Diagnostic:
+    span = finding.span
     if finding.kind == "endless":
         return endless(launch, span)
     return Diagnostic(FAULT, span, f"the original {_FAULTS[finding.kind]}: {finding.message}", _blame(launch))

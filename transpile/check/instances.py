@@ -8,10 +8,10 @@ from typing import Any
 from transpile import porting
 from transpile.check.launch_file import launch_path, read_launches, reject_key
 from transpile.check.launches import GLOBAL, Data, Launch
-from transpile.check.results import base_name
 from transpile.diagnostics import did_you_mean
 from transpile.frontends.source import Source
 from transpile.options import Options
+from transpile.program import base_name
 
 
 def read_source(path: Path, options: Options, memory: int) -> tuple[Source, list[Launch]]:

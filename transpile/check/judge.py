@@ -9,12 +9,16 @@ from transpile.check.evidence import Evidence
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import Result
-from transpile.check.trial import Trial
+from transpile.check.running import Runner
+from transpile.check.trial import MAX_STEPS, Trial
+from transpile.check.values import Values
 from transpile.diagnostics import Diagnostic, Span
 from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable
 
 _HOPELESSLY_SLOW = 200
 """A port that is stopped after this many times the original's time is taken never to end."""
+_HOPELESS_STEPS = 2000
+"""The same for the steps of a watched run, in which a software double takes hundreds."""
 
 
 def judge(result: Result, original: Original, evidence: Evidence, port: PortUnderTest) -> Result:
@@ -22,17 +26,18 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     result = replace(result, reference=_reference(original, evidence.trials), device=_described(port.devices))
     if original.settings.require_hardware:
         _require_hardware(original, evidence.trials, port.devices)
-    runners = [(device, port.runner(original, device)) for device in port.devices]
+    runners = port.runners(original)
+    result = replace(result, device=_described([device for device, _ in runners]))
     decisive: list[Trial] = []
     problems = list(evidence.problems)
     set_aside: list[Diagnostic] = []
     worst = Comparison()
-    for trial in evidence.trials:
+    for number, trial in enumerate(evidence.trials):
         doubt = None
         for device, runner in runners:
             where = f"on {device.description}, with {trial.launch}"
             try:
-                found = trial.compare(runner.run(trial.launch, trial.before))
+                found = trial.compare(_run(runner, trial, number, watched=port.edited))
             except LaunchFailed as failure:
                 slow = isinstance(failure, TimedOut) and trial.seconds * _HOPELESSLY_SLOW > original.settings.timeout
                 if doubt := failure.diagnostics[0] if slow else _overflow(trial):
@@ -72,6 +77,23 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     )
 
 
+def _run(runner: Runner, trial: Trial, number: int, *, watched: bool) -> Values:
+    """Where the original is known to be sound, an emulator also tries other orders of threads, or watches the port."""
+    if not trial.finished:
+        return runner.run(trial.launch, trial.before)
+    if watched and (seen := runner.watch(trial.launch, trial.before, MAX_STEPS, schedule=number)):
+        for finding in seen.observation.findings:
+            if finding.kind in ("out-of-bounds", "race", "misaligned"):
+                raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
+        if (
+            not seen.observation.finished
+            and seen.observation.steps > _HOPELESS_STEPS * trial.finished.observation.steps
+        ):
+            last = seen.observation.findings[-1]
+            raise LaunchFailed(Diagnostic("E0931", last.span, last.message))
+    return runner.run(trial.launch, trial.before, schedule=number)
+
+
 def gaps(trials: Sequence[Trial], kernel: Span) -> list[Diagnostic]:
     """What these launches, taken together, leave untested."""
     if not trials:
@@ -87,7 +109,7 @@ def gaps(trials: Sequence[Trial], kernel: Span) -> list[Diagnostic]:
 def _overflow(trial: Trial) -> Diagnostic | None:
     """Signed overflow is undefined, so it is held against the original, but only if a port then differs."""
     found = next((finding for finding in trial.findings if finding.kind == "overflow"), None)
-    return flaws.fault(found, trial.launch, trial.original.kernel.span) if found else None
+    return flaws.fault(found, trial.launch) if found else None
 
 
 def _different(result: Result, found: Comparison, where: str) -> Result:

@@ -1,5 +1,6 @@
 """The port under test, fresh or as it stands on disk, and the devices that run it."""
 
+import contextlib
 import re
 from dataclasses import replace
 from functools import cached_property
@@ -7,16 +8,16 @@ from pathlib import Path
 
 from transpile import porting
 from transpile.check.original import Modules, Original
-from transpile.check.results import CheckSettings, base_name
+from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
 from transpile.diagnostics import Diagnostic, Refused, Span
 from transpile.frontends.source import Source
 from transpile.options import Target
 from transpile.port_result import Port
-from transpile.program import Program
+from transpile.program import Program, base_name
 from transpile.project.stamp import read_stamp, source_digest
 from transpile.runtimes import open_device
-from transpile.runtimes.base import Device, Unavailable
+from transpile.runtimes.base import BuildFailed, Device, Unavailable
 from transpile.storage import read_bytes
 
 
@@ -96,5 +97,18 @@ class PortUnderTest:
         hint = f"write it with `transpile {self.source.path.name} --to {self.target}`, and the same -o if any"
         raise Unavailable(Diagnostic("E0933", Span(str(self.path)), message, hint))
 
-    def runner(self, original: Original, device: Device) -> Runner:
-        return Runner(self._modules.get(self.program, device), original.kernel, original.inputs, self._settings.timeout)
+    @cached_property
+    def edited(self) -> bool:
+        """Whether a person wrote any of it. Such a port is also watched for races and overruns of its own."""
+        return self._data is not None and not ((stamp := read_stamp(self._data)) and not stamp.edited)
+
+    def runners(self, original: Original) -> list[tuple[Device, Runner]]:
+        def runner(device: Device) -> tuple[Device, Runner]:
+            module = self._modules.get(self.program, device)
+            return device, Runner(module, original.kernel, original.inputs, self._settings.timeout)
+
+        found = [runner(device) for device in self.devices]
+        if self.edited and self.devices[0].kind == "cpu" and not self._settings.device:
+            with contextlib.suppress(BuildFailed):  # The driver has taken it, and may know more than the emulator does.
+                found.insert(0, runner(open_device(self.target, "emulator")))
+        return found

@@ -15,17 +15,17 @@ import numpy as np
 from transpile.cache import digest
 from transpile.check.checking import FileCheck
 from transpile.check.evidence import gather, guess, recording_digest
-from transpile.check.files import write_file
 from transpile.check.instances import is_of
 from transpile.check.judge import gaps
 from transpile.check.launch_file import VERSION, format_launches, launch_path, read_launches
 from transpile.check.launches import Launch
 from transpile.check.original import Original
-from transpile.check.results import base_name, relative_path
+from transpile.check.results import relative_path
 from transpile.check.trial import Trial
 from transpile.check.values import Values
 from transpile.diagnostics import Diagnostic, Error, InputError, Span
-from transpile.storage import read_text
+from transpile.program import base_name
+from transpile.storage import read_text, write_file
 
 _MARK = "# The launches below were recorded. `transpile check --record` rewrites them."
 _INIT_LAUNCHES = 3

@@ -1,6 +1,5 @@
 """What a check is asked, and what it answers. Nothing here needs NumPy, so reports and the pytest plugin stay cheap."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,6 +8,7 @@ from typing import Literal
 
 from transpile.diagnostics import NOWHERE, Diagnostic, Span
 from transpile.options import Target
+from transpile.program import base_name
 
 Verdict = Literal["equivalent", "different", "inconclusive", "refused", "not run"]
 VERDICTS: tuple[Verdict, ...] = ("equivalent", "different", "inconclusive", "refused", "not run")
@@ -88,11 +88,6 @@ class Result:
     def fails(self) -> bool:
         """Whether it should fail a build."""
         return not (self.passed or self.accepted)
-
-
-def base_name(kernel: str) -> str:
-    """Without the arguments of a template or the types of a Python kernel."""
-    return re.split(r"[<(]", kernel)[0].strip()
 
 
 def selects(pattern: str, kernel: str) -> bool:

@@ -37,14 +37,17 @@ class Runner:
         self._module.reset()
         return {**self._read_variables(), **values}
 
-    def run(self, launch: Launch, before: Values) -> Values:
-        return self._launch(self._function, launch, before)[0]
+    def run(self, launch: Launch, before: Values, schedule: int = 0) -> Values:
+        return self._launch(self._function, launch, before, schedule=schedule)[0]
 
-    def watch(self, launch: Launch, before: Values, max_steps: int, schedule: int = 0, jitter: int = 0) -> Watched:
-        after, seen = self._launch(
-            self._function.watch, launch, before, max_steps=max_steps, schedule=schedule, jitter=jitter
-        )
-        assert seen, "only an emulator is asked to watch"
+    def watch(
+        self, launch: Launch, before: Values, max_steps: int, schedule: int = 0, jitter: int = 0
+    ) -> Watched | None:
+        """None where the device cannot watch."""
+        how = {"max_steps": max_steps, "schedule": schedule, "jitter": jitter}
+        after, seen = self._launch(self._function.watch, launch, before, **how)
+        if not seen:
+            return None
         observation, footprints = seen
         places = {each.name: (each.argument, each.offset) for each in self._inputs if each.is_buffer}
         return Watched(after, observation, {name: footprints[at] for name, at in places.items() if at in footprints})

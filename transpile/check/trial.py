@@ -56,16 +56,16 @@ class Trial:
 
     @property
     def findings(self) -> list[Finding]:
-        found = self.watched.observation.findings if self.watched else ()
-        return [replace(finding, span=self.original.place(finding.span)) for finding in found]
+        return [self._placed(finding) for finding in self.watched.observation.findings] if self.watched else []
 
     @property
     def stores_not_run(self) -> set[Span] | None:
         return {self.original.place(s) for s in self.watched.observation.stores_not_run} if self.watched else None
 
     @property
-    def _finished(self) -> Watched | None:
-        return None if any(finding.kind == "endless" for finding in self.findings) else self.watched
+    def finished(self) -> Watched | None:
+        """The watched run, if it reached its end."""
+        return self.watched if self.watched and self.watched.observation.finished else None
 
     @cached_property
     def expected(self) -> Values:
@@ -73,8 +73,8 @@ class Trial:
         original = self.original
         if self.launch.expected:
             return read_expected(self.launch, original.inputs, self.before, original.settings.memory)
-        if self._finished and original.watcher_is_reference:
-            return self._finished.after
+        if self.finished and original.watcher_is_reference:
+            return self.finished.after
         if self._failure and original.watcher_is_reference and not isinstance(self._failure, TimedOut):
             raise self._failure
         reference, start = original.reference, time.monotonic()
@@ -85,10 +85,7 @@ class Trial:
     @cached_property
     def fault(self) -> Diagnostic | None:
         """What the watcher holds against the original under this launch."""
-        for finding in self.findings:
-            if finding.kind not in ("endless", "overflow"):
-                return flaws.fault(finding, self.launch, self.original.kernel.span)
-        return self._order_dependence()
+        return (self._first_fault(self.watched) or self._order_dependence()) if self.watched else None
 
     @cached_property
     def flaw(self) -> Diagnostic | None:
@@ -103,24 +100,42 @@ class Trial:
         return None
 
     def failure(self) -> Diagnostic:
-        """Why the original did not run to its end."""
-        assert self._failure
+        """Why the original could not be watched, or did not run to its end."""
         span = self.original.kernel.span
+        if not self._failure:
+            return flaws.unwatchable(span)
         if isinstance(self._failure, TimedOut):
             return flaws.endless(self.launch, next((f.span for f in self.findings if f.kind == "endless"), span))
         return flaws.crash(self._failure, self.launch, span)
 
     def _order_dependence(self) -> Diagnostic | None:
-        if not (forward := self._finished) or not (watcher := self.original.watcher):
+        if not (forward := self.finished):
             return None
         kernel = self.original.kernel.span
         try:
-            backward = watcher.watch(self.launch, self.before, 2 * self._max_steps, schedule=_REVERSED).after
+            backward = self._watch_again(schedule=_REVERSED)
         except LaunchFailed as failure:
             return flaws.crash(failure, self.launch, kernel)
+        if fault := self._first_fault(backward):
+            return fault
         tolerance = Tolerance(self.launch.rtol, self.launch.atol)
-        difference = self._compare(forward.after, backward, tolerance, ROUNDINGS // 2).first
+        difference = self._compare(forward.after, backward.after, tolerance, ROUNDINGS // 2).first
         return flaws.order_dependence(difference, self.launch, kernel) if difference else None
+
+    def _watch_again(self, schedule: int, jitter: int = 0) -> Watched:
+        watcher = self.original.watcher
+        watched = watcher and watcher.watch(self.launch, self.before, 2 * self._max_steps, schedule, jitter)
+        assert watched, "it was watched once"
+        return watched
+
+    def _first_fault(self, watched: Watched) -> Diagnostic | None:
+        for finding in watched.observation.findings:
+            if finding.kind not in ("endless", "overflow"):
+                return flaws.fault(self._placed(finding), self.launch)
+        return None
+
+    def _placed(self, finding: Finding) -> Finding:
+        return replace(finding, span=self.original.place(finding.span))
 
     def results(self, after: Values) -> dict[str, bool]:
         original = self.original
@@ -133,7 +148,7 @@ class Trial:
 
     def _compare(self, expected: Values, got: Values, tolerance: Tolerance, roundings: int) -> Comparison:
         """Measure the original's sensitivity only as far as is needed to explain what differs."""
-        finished = self._finished
+        finished = self.finished
         if finished:
             roundings = min(roundings, max(4, MAX_STEPS // max(finished.observation.steps, 1)))
         while True:
@@ -146,16 +161,12 @@ class Trial:
                 self._round_otherwise(finished)
 
     def _round_otherwise(self, usual: Watched) -> None:
-        assert self.original.watcher
         self._roundings += 1
-        schedule = self._roundings if self._roundings > ROUNDINGS // 2 else 0
         try:
-            other = self.original.watcher.watch(
-                self.launch, self.before, 2 * self._max_steps, schedule, self._roundings
-            )
+            other = self._watch_again(self._roundings if self._roundings > ROUNDINGS // 2 else 0, self._roundings)
         except LaunchFailed:
             return
-        if any(finding.kind == "endless" for finding in other.observation.findings):
+        if not other.observation.finished:
             return
         for _, leaf, (one, two) in leaf_arrays(self.original.inputs, usual.after, other.after):
             if one.tobytes() != two.tobytes():

@@ -10,16 +10,17 @@ import typer
 
 from transpile.check import reports
 from transpile.check.baseline import Baseline, default_path, read_baseline
-from transpile.check.files import write_file
 from transpile.check.jobs import Job, Outcome, crashed, ports_on_disk, run_job
-from transpile.check.results import USUAL_TARGETS, CheckSettings, Result, base_name, once_each, selects
+from transpile.check.results import USUAL_TARGETS, CheckSettings, Result, once_each, selects
 from transpile.cli import common
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, render, say, shown
 from transpile.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean, reject
 from transpile.options import SUFFIXES, Target
+from transpile.program import base_name
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.settings import find_settings
 from transpile.project.workers import map_in_workers
+from transpile.storage import write_file
 
 _COLOURS = {"equivalent": "green", "different": "red", "inconclusive": "yellow", "refused": "red", "not run": "yellow"}
 _DEFAULTS = CheckSettings()
@@ -105,7 +106,7 @@ def check(
         for file in _shard(files, shard)
         if (own := file.targets(targets))
     ]
-    outcomes, results = _run(work, jobs, accepted)
+    outcomes, results = run_checks(work, jobs, accepted)
     status = max(
         [_found_nothing(outcomes, settings, sharded=bool(shard and files)), *(each.status for each in outcomes)]
     )
@@ -145,7 +146,7 @@ def print_result(result: Result, said: set[Diagnostic]) -> None:
         say(f"{'':5} = {printable(line)}")
 
 
-def _run(work: Sequence[Job], workers: int | None, baseline: Baseline) -> tuple[list[Outcome], list[Result]]:
+def run_checks(work: Sequence[Job], workers: int | None, baseline: Baseline) -> tuple[list[Outcome], list[Result]]:
     """Print each file's results as they come, but for those that another file may yet replace."""
     outcomes: list[Outcome] = []
     printed: set[Result] = set()

@@ -81,12 +81,12 @@ class Prober:
         except TooLarge as error:
             return Attempt(candidate, None, error.diagnostics[0], faults=9)
         if not (watched := trial.watched):
-            self.steps += MAX_STEPS // 4 if trial.seconds < 1 else 4 * MAX_STEPS
+            self.steps += MAX_STEPS
             return Attempt(candidate, None, trial.failure(), faults=9)
         self.steps += watched.observation.steps + self._bytes(sizes) // 8
         faults = [finding for finding in trial.findings if finding.kind != "overflow"]
         if faults:
-            return Attempt(candidate, trial, flaws.fault(faults[0], launch, kernel), len(faults))
+            return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults))
         problem = flaws.emptiness([trial.results(watched.after)], launch, kernel)
         return Attempt(candidate, trial, problem, overflows=bool(trial.findings))
 

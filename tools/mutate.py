@@ -1,0 +1,155 @@
+"""How many wrong ports does `transpile check` let pass?
+
+    python tools/mutate.py --count 600
+
+makes single changes to ports of the samples and conformance kernels, checks each with guessed launches as an edited
+port is checked, and prints those that pass. Some changes alter nothing, so the survivors have to be read.
+"""
+
+import argparse
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from transpile import porting
+from transpile.check import CheckSettings
+from transpile.check.checking import FileCheck
+from transpile.options import SUFFIXES, Options, Target, parse_targets
+
+ROOT = Path(__file__).parent.parent
+
+# Each kind of change is a list of patterns, and what replaces a match.
+CHANGES: dict[str, list[tuple[str, str]]] = {
+    "operator": [
+        (r" \+ ", " - "),
+        (r" - ", " + "),
+        (r"(?<=[\w)\]]) \* ", " + "),
+        (r" / ", " * "),
+        (r" % ", " / "),
+        (r" \+= ", " -= "),
+        (r" -= ", " += "),
+        (r" \*= ", " += "),
+        (r" && ", " || "),
+        (r" \|\| ", " && "),
+        (r" == ", " != "),
+        (r" != ", " == "),
+        (r" << ", " >> "),
+        (r" >> ", " << "),
+        (r" & ", " | "),
+        (r" \| ", " & "),
+        (r"\b(f?)min(f?)\(", r"\1max\2("),
+        (r"\b(f?)max(f?)\(", r"\1min\2("),
+    ],
+    "bound": [(r" < ", " <= "), (r" <= ", " < "), (r" > ", " >= "), (r" >= ", " > "), (r"( < \w+)(?=[;)])", r"\1 - 1")],
+    "index": [(r"(?<=\w)\[([a-z][^\[\]]*)\]", r"[\1 + 1]"), (r"(?<=\w)\.x\b", ".y"), (r"(_id|_size)\(0\)", r"\1(1)")],
+    "constant": [
+        (r"(?<![\w.])(\d+)(u?)(?![\w.])", r"(\1\2 + 1)"),
+        (r"(?<![\w.])(\d+\.\d+f)\b", r"(\1 * 1.001f + 1e-3f)"),
+    ],
+    "barrier": [(r"\b(\w*barrier|__syncthreads)\([^;]*\);", ";")],
+    "atomic": [(r"^(\s*)\w*atomic\w*add\w*\(([^,]+), ([^;]+?)(, memory_order\w+)?\);", r"\1*(\2) += \3;")],
+    "type": [
+        (r"^(\s+(?:const )?)double(?= \w+ =)", r"\1float"),
+        (r"^(\s+(?:const )?)(?:long long|long|ulong)(?= \w+ =)", r"\1int"),
+        (r"^(\s+(?:const )?)(?:int|uint)(?= \w+ =)", r"\1char"),
+        (r"^(\s+(?:const )?)float(?= \w+ =)", r"\1int"),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Mutant:
+    kind: str
+    line: int
+    text: str
+
+
+def mutants(lines: list[str], names: set[str]) -> Iterator[Mutant]:
+    """Every single change inside the functions that the user's source names, and so none in support code."""
+    inside = False
+    for number, line in enumerate(lines):
+        if re.match(r"\w|\[\[", line) and (called := re.findall(r"(\w+)\(", line)):
+            inside = bool(names.intersection(called))
+            continue
+        inside = inside and not line.startswith("}")
+        code = line.partition("//")[0]
+        if not inside or code.lstrip().startswith("#") or re.search(r"\[\[|__attribute__|static_assert", code):
+            continue
+        for kind, changes in CHANGES.items():
+            for pattern, replacement in changes:
+                for found in re.finditer(pattern, code, re.IGNORECASE if kind == "atomic" else 0):
+                    yield Mutant(kind, number, code[: found.start()] + found.expand(replacement) + code[found.end() :])
+
+
+def sample(candidates: list[Mutant], random: Random) -> Iterator[Mutant]:
+    """In turn from each kind, so that the rare kinds are all tried."""
+    by_kind = [[each for each in candidates if each.kind == kind] for kind in CHANGES]
+    for own in by_kind:
+        random.shuffle(own)
+    random.shuffle(by_kind)
+    while any(by_kind):
+        yield from (own.pop() for own in by_kind if own)
+
+
+def mutate_file(
+    path: Path, target: Target, count: int, seed: int, folder: Path, tally: Counter[tuple[str, str]]
+) -> None:
+    check = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=5))
+    check.launches = []  # Keep the instances that a launch file names, but guess the launches.
+    if not all(check.check(kernel, target).passed for kernel in check.kernels):
+        print(f"skipped {path.relative_to(ROOT)} -> {target}: its port is not verified")
+        return
+    lines = porting.port_source(check.source, target).source.split("\n")
+    names = set(re.findall(r"(\w+)\s*\(", path.read_text(encoding="utf-8"))) | set(check.kernels)
+    for number, mutant in enumerate(
+        sample(list(mutants(lines, names)), Random(f"{seed} {path.parent.name}/{path.name}"))
+    ):
+        if not count:
+            break
+        port = folder / f"mutant{number}{SUFFIXES[target]}"
+        port.write_text("\n".join([*lines[: mutant.line], mutant.text, *lines[mutant.line + 1 :]]), encoding="utf-8")
+        failed = next((r for kernel in check.kernels if not (r := check.check(kernel, target, port)).passed), None)
+        if failed and failed.verdict in ("not run", "refused"):
+            continue  # It does not compile, which says nothing of the check.
+        count -= 1
+        tally[mutant.kind, failed.verdict if failed else "survived"] += 1
+        if not failed:
+            place = f"{path.relative_to(ROOT)} -> {target}, line {mutant.line + 1}"
+            print(f"survived {place}\n  - {lines[mutant.line].strip()}\n  + {mutant.text.strip()}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sources", nargs="*", type=Path, help="by default the samples and the conformance kernels")
+    parser.add_argument("--count", type=int, default=600)
+    parser.add_argument("--to", default="opencl,hip,metal", help="the files take these targets in turn")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    usual = [
+        *ROOT.glob("samples/*.cu"),
+        *ROOT.glob("samples/*.py"),
+        *ROOT.glob("tests/conformance/*/*/kernel.[cp][uy]"),
+    ]
+    sources = [path.resolve() for path in arguments.sources] or sorted(usual)
+    targets = parse_targets(arguments.to)
+    tally: Counter[tuple[str, str]] = Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        for number, path in enumerate(sources):
+            share = -(-(arguments.count - tally.total()) // (len(sources) - number))
+            mutate_file(
+                path, targets[(number + arguments.seed) % len(targets)], share, arguments.seed, Path(folder), tally
+            )
+    outcomes = ("different", "inconclusive", "survived")
+    print(f"\n{'':10}" + "".join(f"{outcome:>14}" for outcome in outcomes))
+    for kind in CHANGES:
+        print(f"{kind:10}" + "".join(f"{tally[kind, outcome]:14}" for outcome in outcomes))
+    survivors = sum(count for (_, outcome), count in tally.items() if outcome == "survived")
+    print(f"{tally.total()} changes, of which {survivors} passed")
+
+
+if __name__ == "__main__":
+    main()
