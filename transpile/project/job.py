@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from transpile.check.launch_file import launch_path
 from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
 from transpile.options import Target
 from transpile.project.discovery import SourceFile
@@ -31,11 +32,9 @@ class Job:
 
 
 def run_job(job: Job) -> FileOutcome:
-    from transpile import porting
-
     file = job.file
     try:
-        source = porting.read(file.path, file.options, job.text)
+        source = _read(job)
         made_from = source_digest(source.dependencies[job.text is not None :], job.text)
     except Error as error:
         return FileOutcome(file, failure=error.diagnostics, unreadable=isinstance(error, InputError))
@@ -48,6 +47,18 @@ def run_job(job: Job) -> FileOutcome:
 def crashed(job: Job) -> FileOutcome:
     hint = "it may have run out of memory; otherwise this is a bug in transpile, so please report it"
     return FileOutcome(job.file, failure=(Diagnostic("E0099", Span(str(job.file.path)), "the worker died", hint),))
+
+
+def _read(job: Job) -> "Source":
+    """A launch file names instances of templates, and gives Python kernels their types."""
+    from transpile import porting
+
+    if job.text is None and launch_path(job.file.path).exists():
+        from transpile.check import CheckSettings
+        from transpile.check.instances import read_source
+
+        return read_source(job.file.path, job.file.options, CheckSettings().memory)[0]
+    return porting.read(job.file.path, job.file.options, job.text)
 
 
 def _port(job: Job, source: "Source", target: Target, made_from: str) -> TargetOutcome:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from transpile import cache
+from transpile.check.launch_file import launch_path
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
 
@@ -86,7 +87,8 @@ def _key(job: Job) -> str:
 
 
 def _inputs(job: Job, outcome: FileOutcome) -> tuple[Path, ...]:
-    return *outcome.dependencies, *job.file.options.rules
+    launches = launch_path(job.file.path)
+    return *outcome.dependencies, *job.file.options.rules, *([launches] if launches.exists() else [])
 
 
 def _may_depend_on_any_file(outcome: FileOutcome) -> bool:

@@ -1,0 +1,1 @@
+"""Timing an original against its port, on one device."""

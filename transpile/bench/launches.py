@@ -1,0 +1,54 @@
+"""Chooses the launch to time: from `NAME.bench.toml`, else the launch file, else the host code, else a guess."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from transpile.check.benchmark import largest_trial
+from transpile.check.checking import FileCheck
+from transpile.check.instances import is_of
+from transpile.check.launch_file import read_launches
+from transpile.check.launches import Data, Launch
+from transpile.check.original import Original
+from transpile.check.values import check_names, is_complete
+from transpile.diagnostics import reject
+from transpile.program import LaunchSite
+
+
+def bench_launches(source: Path) -> list[Launch]:
+    """These are apart from a launch file's because a check would run them on the emulator, for hours."""
+    return read_launches(source.with_suffix(".bench.toml"))
+
+
+def choose_launch(check: FileCheck, original: Original, given: list[Launch]) -> tuple[Launch, str]:
+    """The launch, and where it came from."""
+    name = original.kernel.name
+    if launch := next((launch for launch in given if is_of(launch, name)), None):
+        check_names(launch, original.inputs)
+        if not is_complete(launch, original.inputs):
+            hint = "give `grid`, `block`, a value for each scalar and a `shape` for each array"
+            reject("E0901", launch.span, "a launch to time leaves nothing to be guessed", hint)
+        return launch, "bench file"
+    launch = largest_trial(check, name).launch
+    if check.launches_of(name):
+        return launch, "launch file"
+    as_hosted = (hosted for site in original.sites if (hosted := _at_host_size(launch, site, original)))
+    largest = max(as_hosted, key=lambda each: math.prod(each.grid or ()), default=None)
+    return (largest, "host code") if largest else (launch, "guessed")
+
+
+def _at_host_size(launch: Launch, site: LaunchSite, original: Original) -> Launch | None:
+    """A guessed launch's contents, with the sizes that the host code uses, if it fixes them all."""
+    gx, gy, gz, bx, by, bz = (*site.grid, *site.block)
+    if not (gx and gy and gz and bx and by and bz) or site.shared_mem is None:
+        return None
+    args = dict(launch.args)
+    for each in (each for each in original.inputs if each.kind != "variable"):
+        if each.is_buffer:
+            size = site.buffer_bytes[each.argument] if each.argument < len(site.buffer_bytes) else None
+            if not size:
+                return None
+            args[each.name] = replace(args.get(each.name, Data()), shape=(size // each.element.size,))
+        elif (value := site.arguments[each.argument]) is not None:
+            args[each.name] = Data(value=value)
+    return replace(launch, grid=(gx, gy, gz), block=(bx, by, bz), shared_mem=site.shared_mem, args=args)

@@ -1,0 +1,146 @@
+"""Measures each kernel of a file, after making sure that both sides compute the same thing."""
+
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from transpile import porting
+from transpile.bench.launches import bench_launches, choose_launch
+from transpile.check.checking import FileCheck
+from transpile.check.compare import Tolerance, compare, distance, leaf_arrays
+from transpile.check.launches import Launch
+from transpile.check.original import Modules, Original
+from transpile.check.results import CheckSettings
+from transpile.check.running import Runner, arguments_of, set_variables
+from transpile.check.values import Values, make_values
+from transpile.diagnostics import NOWHERE, Diagnostic, Error, InputError, Refused, refuse
+from transpile.options import Options, Target
+from transpile.program import Program
+from transpile.runtimes import list_devices, open_device
+from transpile.runtimes.base import Device
+from transpile.runtimes.module import Module
+
+MEMORY = 16 << 30
+_IN_A_ROW = 3
+"""Launches of one side in each round. The first after the other side's pays for the switch, so the median is kept."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    path: Path
+    kernel: str
+    target: Target
+    launch: str = ""
+    original: tuple[float, ...] = ()
+    port: tuple[float, ...] = ()
+    """Seconds in each round, by the device's own timer."""
+    problems: tuple[Diagnostic, ...] = ()
+    """Why there are no times."""
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.port) / statistics.median(self.original)
+
+    @property
+    def spread(self) -> tuple[float, float]:
+        """The first and third quartile of the rounds' own ratios."""
+        low, _, high = statistics.quantiles(p / o for p, o in zip(self.port, self.original, strict=True))
+        return low, high
+
+
+def common_devices(target: Target) -> tuple[Device, Device]:
+    """Where the original and the port run: one chip, and no emulator."""
+    original = open_device("cuda")
+    for port in list_devices(target) if original.kind != "emulator" else ():
+        if port.kind != "emulator" and port.hardware == original.hardware:
+            return original, port
+    message = f"no real device here runs both CUDA and {target}, so there is no ratio to give"
+    refuse("E0020", NOWHERE, message, "time OpenCL ports on an NVIDIA GPU; `transpile doctor` lists the devices")
+
+
+def time_file(
+    path: Path, options: Options, target: Target, kernels: Sequence[str], rounds: int, build_options: Sequence[str]
+) -> Iterator[Timing]:
+    cuda, device = common_devices(target)
+    given = bench_launches(path)
+    instances = [launch.kernel for launch in given if "<" in launch.kernel or "(" in launch.kernel]
+    options = replace(options, instantiate=tuple(dict.fromkeys((*options.instantiate, *instances))))
+    check = FileCheck(path, options, CheckSettings(kernels=tuple(kernels)))
+    port = porting.port_source(check.source, target)
+    program = replace(port.program, build_options=(*port.program.build_options, *build_options))
+    modules = Modules()
+    for name in check.kernels:
+        timing = Timing(path, name, target)
+        try:
+            if reasons := [d for refusal in port.refusals if refusal.kernel == name for d in refusal.diagnostics]:
+                raise Refused(*reasons)
+            original = check.original(name)
+            launch, origin = choose_launch(check, original, given)
+            timing = replace(timing, launch=f"{launch} ({origin})")
+            reference = modules.get(original.program, _reference_device(original.program, cuda))
+            first, second = _measure(original, launch, reference, modules.get(program, device), rounds)
+            yield replace(timing, original=first, port=second)
+        except InputError:
+            raise
+        except Error as error:
+            yield replace(timing, problems=error.diagnostics)
+
+
+def _reference_device(program: Program, cuda: Device) -> Device:
+    if not program.library:
+        return cuda
+    from transpile.runtimes.python import reference_device
+
+    device = reference_device(program)
+    if device.kind == "emulator":
+        refuse("E0020", NOWHERE, f"{program.library} cannot run on this GPU", "install its CUDA support")
+    return device
+
+
+def _measure(
+    original: Original, launch: Launch, reference: Module, port: Module, rounds: int
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    before = make_values(launch, original.inputs, MEMORY)
+    _require_agreement(original, launch, before, reference, port)
+    sides = [_on_device(module, original, launch, before) for module in (reference, port)]
+    times: tuple[list[float], list[float]] = ([], [])
+    for number in range(rounds + 1):
+        for side in (number % 2, 1 - number % 2):
+            times[side].append(statistics.median(sides[side]() for _ in range(_IN_A_ROW)))
+    return tuple(times[0][1:]), tuple(times[1][1:])  # The first round warms up.
+
+
+def _require_agreement(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> None:
+    """Float atomics land in any order, so the original's differences from itself are allowed to the port too."""
+    inputs, options = original.inputs, original.source.options
+    first, second = (Runner(module, original.kernel, inputs, 600) for module in (reference, port))
+    before = first.with_initial_variables(before)
+    expected, again, got = first.run(launch, before), first.run(launch, before), second.run(launch, before)
+    spread = {
+        leaf.name: np.full(one.shape, np.nanmax(distance(one, other), initial=0) if leaf.is_float else 0.0)
+        for _, leaf, (one, other) in leaf_arrays(inputs, expected, again)
+    }
+    tolerance = Tolerance(launch.rtol, launch.atol, options.fp64, options.fast_math)
+    found = compare(inputs, before, expected, got, tolerance, spread)
+    if found.wrong:
+        hint = "run `transpile check`; if the kernel only magnifies rounding errors, give the launch an `rtol`"
+        refuse("E0021", original.kernel.span, f"the port's results differ, so it is not timed: {found.worst}", hint)
+
+
+def _on_device(module: Module, original: Original, launch: Launch, before: Values) -> Callable[[], float]:
+    """A call that launches on arrays that stay on the device, and returns the time."""
+    set_variables(module, before)
+    buffers = {each.name for each in original.inputs if each.is_buffer}
+    copies = {
+        id(array): module.to_device(array) for name, array in before.items() if name in buffers and array is not None
+    }
+    values = {name: copies.get(id(array), array) for name, array in before.items()}
+    arguments = arguments_of(original.kernel, original.inputs, values)  # type: ignore[arg-type]
+    assert launch.grid and launch.block
+    return partial(
+        module.get_function(original.kernel.name), launch.grid, launch.block, arguments, launch.shared_mem or 0
+    )

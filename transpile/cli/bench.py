@@ -1,0 +1,87 @@
+"""`transpile bench`."""
+
+import statistics
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from transpile.cli import common
+from transpile.cli.terminal import counted, paint, print_diagnostics, printable, say
+from transpile.diagnostics import NOWHERE, refuse
+from transpile.project.discovery import find_sources
+from transpile.project.settings import Settings
+from transpile.storage import write_file
+
+if TYPE_CHECKING:
+    from transpile.bench.timing import Timing
+
+_BAR = 20
+"""Characters for a ratio of 1."""
+
+
+def bench(
+    paths: common.Paths,
+    to: common.To = None,
+    kernel: Annotated[list[str] | None, typer.Option("--kernel", "-k", help="Only these; * matches.")] = None,
+    rounds: Annotated[int, typer.Option(min=3, help="How often the two sides take turns.")] = 15,
+    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every time as JSON.")] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the ratios as SVG.")] = None,
+    build_option: Annotated[list[str] | None, typer.Option(help="One more option for the port's compiler.")] = None,
+    exclude: common.Exclude = None,
+    includes: common.Includes = None,
+    defines: common.Defines = None,
+    instantiate: common.Instantiate = None,
+    arch: common.Arch = None,
+    fp64: common.Fp64Mode = None,
+    software_fp64: common.SoftwareFp64 = False,
+    fast_math: common.FastMath = False,
+    rules: common.Rules = None,
+    compile_commands: common.CompileCommands = None,
+) -> None:
+    """Time each kernel against its port on the same GPU, once their results agree. This runs the kernels' code."""
+    from transpile.bench import results
+    from transpile.bench.timing import common_devices, time_file
+
+    flags = common.given(
+        includes=includes,
+        defines=defines,
+        instantiate=instantiate,
+        arch=arch,
+        fp64=fp64,
+        software_fp64=software_fp64,
+        fast_math=fast_math,
+        rules=rules,
+    )
+    files = find_sources(paths, flags, exclude or (), None, compile_commands)
+    targets = common.choose_targets(to, Settings(), ("opencl",))
+    device = " and ".join(common_devices(target)[1].description for target in targets)
+    say(paint(f"{'kernel':40} {'original':>11} {'port':>11}  ratio  quartiles    on {device}", bold=True))
+    timings: list[Timing] = []
+    for file in files:
+        for target in file.targets(targets):
+            for timing in time_file(file.path, file.options, target, kernel or (), rounds, build_option or ()):
+                timings.append(timing)
+                say(_row(timing))
+                print_diagnostics(timing.problems)
+    if not timings:
+        refuse("E0007", NOWHERE, "no kernel was found to time")
+    if mean := results.geometric_mean(timings):
+        timed = sum(not timing.problems for timing in timings)
+        say(paint(f"geometric mean of {counted(timed, 'ratio')}: {mean:.3f}", bold=True))
+    if json:
+        write_file(json, results.as_json(timings, device).encode())
+    if plot:
+        write_file(plot, results.as_svg(timings, device).encode())
+    raise typer.Exit(int(any(timing.problems for timing in timings)))
+
+
+def _row(timing: "Timing") -> str:
+    name = f"{printable(timing.kernel):40}"
+    if timing.problems:
+        return f"{name} not timed"
+    original, port = (f"{1e6 * statistics.median(times):8.1f} us" for times in (timing.original, timing.port))
+    low, high = timing.spread
+    bar = ("#" * min(round(_BAR * timing.ratio), 3 * _BAR)).ljust(_BAR)
+    small = "  (a small guessed launch)" if timing.launch.endswith("(guessed)") else ""
+    return f"{name} {original} {port}  {timing.ratio:5.3f}  {low:.3f}-{high:.3f}  {bar[:_BAR]}|{bar[_BAR:]}{small}"
