@@ -1,0 +1,130 @@
+// Support code for HIP ports, in pieces. Each starts at a `//@` line that names it, and may list pieces that it needs.
+// A piece also needs every piece whose name it mentions. One named `compat_NAME` takes the place of CUDA's `__NAME`.
+// `$arch` is the value of `__CUDA_ARCH__`.
+
+//@ half_header
+#include <hip/hip_fp16.h>
+
+//@ register_keyword
+#pragma clang diagnostic ignored "-Wregister"
+
+//@ narrowing
+// nvcc only warns of a narrowing conversion in braces.
+#pragma clang diagnostic ignored "-Wc++11-narrowing"
+
+//@ COMPAT_CUDA_ARCH
+// Conditionals choose what they chose in CUDA.
+#ifdef __HIP_DEVICE_COMPILE__
+#define COMPAT_CUDA_ARCH $arch
+#endif
+
+//@ COMPAT_CUDA_MAJOR
+#define COMPAT_CUDA_MAJOR 12
+
+//@ COMPAT_CUDA_MINOR
+#define COMPAT_CUDA_MINOR 8
+
+//@ COMPAT_CUDA_VERSION
+#define COMPAT_CUDA_VERSION (COMPAT_CUDA_MAJOR * 1000 + COMPAT_CUDA_MINOR * 10)
+
+//@ COMPAT_PREFER
+// Makes a function win against the equally good one in HIP's headers.
+#define COMPAT_PREFER __attribute__((enable_if(true, "")))
+
+//@ compat_index
+// HIP's threadIdx and blockIdx are no uint3.
+struct compat_index : uint3 {
+    template <class Index> __device__ compat_index(const Index& index) : uint3{index.x, index.y, index.z} {}
+    __device__ operator dim3() const { return dim3(x, y, z); }
+};
+
+//@ compat_nanosleep
+__device__ inline void compat_nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
+
+//@ compat_bit_cast
+template <class To, class From> __host__ __device__ inline To compat_bit_cast(const From& from) {
+    To to;
+    __builtin_memcpy((void*)&to, (const void*)&from, sizeof to);
+    return to;
+}
+
+//@ compat_each_lane
+// Applies `operation` to the parts of packed words.
+template <class Lane, class Word, class Operation, class... Words>
+__host__ __device__ inline Word compat_each_lane(Operation operation, Words... words) {
+    struct Lanes { Lane at[sizeof(Word) / sizeof(Lane)]; } result;
+    for (unsigned i = 0; i < sizeof(Word) / sizeof(Lane); i++)
+        result.at[i] = operation(compat_bit_cast<Lanes>(words).at[i]...);
+    return compat_bit_cast<Word>(result);
+}
+
+//@ compat_saturate
+// CUDA's conversions to integers clamp, where ROCm's are undefined. Only 32-bit ones from float give 0 for NaN.
+template <class Integer, class Real> __host__ __device__ inline Integer compat_saturate(Real x) {
+    constexpr Integer top_bit = Integer(1ull << (8 * sizeof(Integer) - 1));
+    constexpr Integer lowest = top_bit < 0 ? top_bit : 0, highest = ~lowest;
+    if (x != x) return sizeof(Integer) == 4 && sizeof(Real) == 4 ? 0 : top_bit;
+    return x <= Real(lowest) ? lowest : x >= Real(highest) ? highest : Integer(x);
+}
+
+//@ compat_ldca
+template <class T> __device__ inline T compat_ldca(const T* address) { return *address; }
+
+//@ compat_ldcs
+template <class T> __device__ inline T compat_ldcs(const T* address) { return *address; }
+
+//@ compat_ldlu
+template <class T> __device__ inline T compat_ldlu(const T* address) { return *address; }
+
+//@ compat_ldcv
+// Reads memory afresh.
+template <class T> __device__ inline T compat_ldcv(const T* address) {
+    typedef unsigned char Bytes __attribute__((vector_size(sizeof(T)), may_alias));
+    Bytes bytes = *(const volatile Bytes*)address;
+    return compat_bit_cast<T>(bytes);
+}
+
+//@ compat_ldcg
+template <class T> __device__ inline T compat_ldcg(const T* address) { return compat_ldcv(address); }
+
+//@ compat_stwb
+template <class T, class U> __device__ inline void compat_stwb(T* address, U value) { *address = value; }
+
+//@ compat_stcg
+template <class T, class U> __device__ inline void compat_stcg(T* address, U value) { *address = value; }
+
+//@ compat_stcs
+template <class T, class U> __device__ inline void compat_stcs(T* address, U value) { *address = value; }
+
+//@ compat_stwt
+template <class T, class U> __device__ inline void compat_stwt(T* address, U value) { *address = value; }
+
+//@ min_max
+// CUDA's overloads of min and max. Without them HIP converts both arguments to int. As templates they yield to
+// those that a later ROCm brings.
+#define COMPAT_MIN_MAX(where, Result, A, B) \
+    template <int = 0> where inline Result min(A a, B b) { return b != b || Result(a) < Result(b) ? a : b; } \
+    template <int = 0> where inline Result max(A a, B b) { return b != b || Result(a) > Result(b) ? a : b; }
+#define COMPAT_MIXED_MIN_MAX(Wide, Narrow) \
+    COMPAT_MIN_MAX(__host__ __device__, Wide, Wide, Wide) \
+    COMPAT_MIN_MAX(__host__ __device__, Narrow, Narrow, Narrow) \
+    COMPAT_MIN_MAX(__host__ __device__, Wide, Wide, Narrow) \
+    COMPAT_MIN_MAX(__host__ __device__, Wide, Narrow, Wide)
+COMPAT_MIXED_MIN_MAX(unsigned, int)
+COMPAT_MIXED_MIN_MAX(unsigned long, long)
+COMPAT_MIXED_MIN_MAX(unsigned long long, long long)
+COMPAT_MIXED_MIN_MAX(double, float)
+
+//@ function_attributes
+#ifndef __HIPCC_RTC__
+// CUDA takes a kernel where HIP takes an untyped pointer.
+template <class... A> hipError_t hipFuncSetAttribute(void (*kernel)(A...), hipFuncAttribute attribute, int value) {
+    return hipFuncSetAttribute((const void*)kernel, attribute, value);
+}
+template <class... A> hipError_t hipFuncSetCacheConfig(void (*kernel)(A...), hipFuncCache_t config) {
+    return hipFuncSetCacheConfig((const void*)kernel, config);
+}
+template <class... A> hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, void (*kernel)(A...)) {
+    return hipFuncGetAttributes(attributes, (const void*)kernel);
+}
+#endif

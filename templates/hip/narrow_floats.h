@@ -1,0 +1,113 @@
+// What ROCm's 16-bit floats lack. `basics.h` describes the form of this file.
+
+//@ compat_round_to_odd
+// A float that rounds to 16 bits as `x` itself would.
+__host__ __device__ inline float compat_round_to_odd(double x) {
+    float nearest = x;
+    if (nearest == x || x != x) return nearest;
+    unsigned toward_zero = compat_bit_cast<unsigned>(nearest) - (x < 0 ? nearest < x : nearest > x);
+    return compat_bit_cast<float>(toward_zero | 1);
+}
+
+//@ compat_fma_to_odd
+// a * b + c for factors whose product is exact in a double. Where the sum is not, it is moved off any tie.
+__host__ __device__ inline float compat_fma_to_odd(float a, float b, float c) {
+    double product = (double)a * b, sum = product + c, part = sum - product;
+    double lost = (product - (sum - part)) + (c - part);
+    return compat_round_to_odd(lost > 0 ? sum + fabs(sum) * 0x1p-52 : lost < 0 ? sum - fabs(sum) * 0x1p-52 : sum);
+}
+
+//@ half_comparisons half_header
+// ROCm's own are true for NaN, and its != on pairs asks for one difference where CUDA's asks for two.
+__device__ inline bool COMPAT_PREFER operator<=(const __half& a, const __half& b) { return __hle(a, b); }
+__device__ inline bool COMPAT_PREFER operator>=(const __half& a, const __half& b) { return __hge(a, b); }
+__device__ inline bool COMPAT_PREFER operator<=(const __half2& a, const __half2& b) { return __hble2(a, b); }
+__device__ inline bool COMPAT_PREFER operator>=(const __half2& a, const __half2& b) { return __hbge2(a, b); }
+__device__ inline bool COMPAT_PREFER operator!=(const __half2& a, const __half2& b) { return a.x != b.x && a.y != b.y; }
+
+//@ compat_bfloat16
+// ROCm's bfloat16 changes between releases, and hiprtc has none.
+struct compat_bfloat16 {
+    unsigned short bits;
+
+    compat_bfloat16() = default;
+    __host__ __device__ compat_bfloat16(float x) {
+        unsigned word = compat_bit_cast<unsigned>(x);
+        bits = x != x ? 0x7fff : (word + 0x7fff + (word >> 16 & 1)) >> 16;
+    }
+    template <class Number, class = decltype(Number() * 1.0)>
+    __host__ __device__ compat_bfloat16(Number x) : compat_bfloat16(compat_round_to_odd(x)) {}
+    __host__ __device__ operator float() const { return compat_bit_cast<float>(unsigned(bits) << 16); }
+
+#define COMPAT_OPERATOR(op) \
+    friend __host__ __device__ compat_bfloat16 operator op(compat_bfloat16 a, compat_bfloat16 b) { return float(a) op float(b); } \
+    friend __host__ __device__ compat_bfloat16& operator op##=(compat_bfloat16& a, compat_bfloat16 b) { return a = a op b; }
+    COMPAT_OPERATOR(+) COMPAT_OPERATOR(-) COMPAT_OPERATOR(*) COMPAT_OPERATOR(/)
+#undef COMPAT_OPERATOR
+    __host__ __device__ compat_bfloat16 operator-() const { return -float(*this); }
+};
+
+//@ compat_bfloat162
+struct alignas(4) compat_bfloat162 {
+    compat_bfloat16 x, y;
+
+    compat_bfloat162() = default;
+    __host__ __device__ compat_bfloat162(compat_bfloat16 x, compat_bfloat16 y) : x(x), y(y) {}
+    __host__ __device__ compat_bfloat162 operator-() const { return {-x, -y}; }
+
+#define COMPAT_OPERATOR(op) \
+    friend __host__ __device__ compat_bfloat162 operator op(compat_bfloat162 a, compat_bfloat162 b) { return {a.x op b.x, a.y op b.y}; } \
+    friend __host__ __device__ compat_bfloat162& operator op##=(compat_bfloat162& a, compat_bfloat162 b) { return a = a op b; }
+    COMPAT_OPERATOR(+) COMPAT_OPERATOR(-) COMPAT_OPERATOR(*) COMPAT_OPERATOR(/)
+#undef COMPAT_OPERATOR
+#define COMPAT_OPERATOR(op) \
+    friend __host__ __device__ bool operator op(compat_bfloat162 a, compat_bfloat162 b) { return a.x op b.x && a.y op b.y; }
+    COMPAT_OPERATOR(==) COMPAT_OPERATOR(!=) COMPAT_OPERATOR(<) COMPAT_OPERATOR(>) COMPAT_OPERATOR(<=) COMPAT_OPERATOR(>=)
+#undef COMPAT_OPERATOR
+};
+
+//@ compat_atomic_update
+// Changes 2 or 4 bytes by compare-and-swap on the word that holds them, and returns their old value.
+template <class T, class Change> __device__ inline T compat_atomic_update(T* address, Change change) {
+    unsigned offset = (size_t)address & 3;
+    unsigned* word = (unsigned*)((char*)address - offset);
+    for (unsigned seen = *word;;) {
+        T old;
+        __builtin_memcpy((void*)&old, (char*)&seen + offset, sizeof old);
+        T changed = change(old);
+        unsigned expected = seen, wanted = seen;
+        __builtin_memcpy((char*)&wanted + offset, (void*)&changed, sizeof changed);
+        if ((seen = atomicCAS(word, expected, wanted)) == expected) return old;
+    }
+}
+
+//@ atomic_add_half half_header
+// Templates, so that they yield to those that a later ROCm brings.
+template <int = 0> __device__ inline __half atomicAdd(__half* address, __half value) {
+    return compat_atomic_update(address, [=](__half old) { return old + value; });
+}
+template <int = 0> __device__ inline __half2 atomicAdd(__half2* address, __half2 value) {
+    return compat_atomic_update(address, [=](__half2 old) { return old + value; });
+}
+
+//@ atomic_add_bfloat16
+template <int = 0> __device__ inline compat_bfloat16 atomicAdd(compat_bfloat16* address, compat_bfloat16 value) {
+    return compat_atomic_update(address, [=](compat_bfloat16 old) { return old + value; });
+}
+template <int = 0> __device__ inline compat_bfloat162 atomicAdd(compat_bfloat162* address, compat_bfloat162 value) {
+    return compat_atomic_update(address, [=](compat_bfloat162 old) { return old + value; });
+}
+
+//@ atomic_cas_short
+template <int = 0> __device__ inline unsigned short atomicCAS(unsigned short* address, unsigned short expected, unsigned short value) {
+    return compat_atomic_update(address, [=](unsigned short old) { return old == expected ? value : old; });
+}
+
+//@ atomic_add_vectors
+template <int = 0> __device__ inline float2 atomicAdd(float2* address, float2 value) {
+    return make_float2(atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y));
+}
+template <int = 0> __device__ inline float4 atomicAdd(float4* address, float4 value) {
+    return make_float4(atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y), atomicAdd(&address->z, value.z),
+                       atomicAdd(&address->w, value.w));
+}

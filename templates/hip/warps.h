@@ -1,0 +1,154 @@
+// Warps of 32 threads on wavefronts of 32 or 64. `basics.h` describes the form of this file.
+
+//@ compat_warpSize
+// A warp is 32 threads here on every GPU: a whole wavefront, or half of one that has 64.
+constexpr int compat_warpSize = 32;
+
+//@ compat_laneid
+__device__ inline unsigned compat_laneid() { return __lane_id() % compat_warpSize; }
+
+//@ compat_from_lane
+template <class T> __device__ inline T compat_from_lane(T value, unsigned lane) {
+    int words[(sizeof(T) + 3) / 4] = {};
+    __builtin_memcpy(words, (const void*)&value, sizeof(T));
+    for (int& word : words) word = __shfl(word, lane, compat_warpSize);
+    __builtin_memcpy((void*)&value, words, sizeof(T));
+    return value;
+}
+
+//@ compat_shfl_sync
+template <class T> __device__ inline T compat_shfl_sync(unsigned, T value, int source, int width = 32) {
+    return compat_from_lane(value, (compat_laneid() & -width) | (source & (width - 1)));
+}
+
+//@ compat_shfl_up_sync
+template <class T> __device__ inline T compat_shfl_up_sync(unsigned, T value, unsigned delta, int width = 32) {
+    unsigned lane = compat_laneid();
+    return compat_from_lane(value, (lane & (width - 1)) < delta % 32 ? lane : lane - delta % 32);
+}
+
+//@ compat_shfl_down_sync
+template <class T> __device__ inline T compat_shfl_down_sync(unsigned, T value, unsigned delta, int width = 32) {
+    unsigned lane = compat_laneid(), source = lane + delta % 32;
+    return compat_from_lane(value, source > (lane | (width - 1)) ? lane : source);
+}
+
+//@ compat_shfl_xor_sync
+template <class T> __device__ inline T compat_shfl_xor_sync(unsigned, T value, int flips, int width = 32) {
+    unsigned lane = compat_laneid(), source = lane ^ (flips & 31);
+    return compat_from_lane(value, source > (lane | (width - 1)) ? lane : source);
+}
+
+//@ compat_shfl
+template <class T> __device__ inline T compat_shfl(T value, int source, int width = 32) {
+    return compat_shfl_sync(~0u, value, source, width);
+}
+
+//@ compat_shfl_up
+template <class T> __device__ inline T compat_shfl_up(T value, unsigned delta, int width = 32) {
+    return compat_shfl_up_sync(~0u, value, delta, width);
+}
+
+//@ compat_shfl_down
+template <class T> __device__ inline T compat_shfl_down(T value, unsigned delta, int width = 32) {
+    return compat_shfl_down_sync(~0u, value, delta, width);
+}
+
+//@ compat_shfl_xor
+template <class T> __device__ inline T compat_shfl_xor(T value, int flips, int width = 32) {
+    return compat_shfl_xor_sync(~0u, value, flips, width);
+}
+
+//@ compat_ballot
+__device__ inline unsigned compat_ballot(int vote) { return __ballot(vote) >> (__lane_id() & compat_warpSize); }
+
+//@ compat_any
+__device__ inline int compat_any(int vote) { return compat_ballot(vote) != 0; }
+
+//@ compat_all
+__device__ inline int compat_all(int vote) { return compat_ballot(!vote) == 0; }
+
+//@ compat_activemask
+__device__ inline unsigned compat_activemask() { return compat_ballot(1); }
+
+//@ compat_ballot_sync
+__device__ inline unsigned compat_ballot_sync(unsigned mask, int vote) { return compat_ballot(vote) & mask; }
+
+//@ compat_any_sync
+__device__ inline int compat_any_sync(unsigned mask, int vote) { return compat_ballot_sync(mask, vote) != 0; }
+
+//@ compat_all_sync
+__device__ inline int compat_all_sync(unsigned mask, int vote) { return compat_ballot_sync(mask, !vote) == 0; }
+
+//@ compat_uni_sync
+__device__ inline int compat_uni_sync(unsigned mask, int vote) {
+    return compat_all_sync(mask, vote) | !compat_any_sync(mask, vote);
+}
+
+//@ compat_syncwarp
+// A wavefront runs in lock step, so only the order of its memory accesses needs keeping.
+__device__ inline void compat_syncwarp(unsigned = ~0u) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+//@ compat_match_any_sync
+template <class T> __device__ inline unsigned compat_match_any_sync(unsigned mask, T value) {
+    unsigned long long bits = 0;
+    __builtin_memcpy(&bits, &value, sizeof value);
+    unsigned matches = compat_ballot_sync(mask, 1);
+    for (unsigned bit = 0; bit < 8 * sizeof value; bit++) {
+        unsigned ones = compat_ballot(bits >> bit & 1);
+        matches &= bits >> bit & 1 ? ones : ~ones;
+    }
+    return matches;
+}
+
+//@ compat_match_all_sync
+template <class T> __device__ inline unsigned compat_match_all_sync(unsigned mask, T value, int* alike) {
+    *alike = compat_match_any_sync(mask, value) == compat_ballot_sync(mask, 1);
+    return *alike ? mask : 0;
+}
+
+//@ compat_reduce_sync
+template <class T, class Combine> __device__ inline T compat_reduce_sync(unsigned mask, T value, Combine combine) {
+    unsigned lanes = compat_ballot_sync(mask, 1);
+    if (lanes == ~0u) {
+        for (int flips = 16; flips; flips /= 2) value = combine(value, compat_from_lane(value, compat_laneid() ^ flips));
+        return value;
+    }
+    T total = compat_from_lane(value, __builtin_ctz(lanes));
+    for (lanes &= lanes - 1; lanes; lanes &= lanes - 1) total = combine(total, compat_from_lane(value, __builtin_ctz(lanes)));
+    return total;
+}
+
+//@ compat_reduce_add_sync
+template <class T> __device__ inline auto compat_reduce_add_sync(unsigned mask, T value) {
+    return decltype(+value)(compat_reduce_sync<unsigned>(mask, value, [](unsigned a, unsigned b) { return a + b; }));
+}
+
+//@ compat_reduce_min_sync
+template <class T> __device__ inline auto compat_reduce_min_sync(unsigned mask, T value) {
+    return compat_reduce_sync(mask, +value, [](auto a, auto b) { return a < b ? a : b; });
+}
+
+//@ compat_reduce_max_sync
+template <class T> __device__ inline auto compat_reduce_max_sync(unsigned mask, T value) {
+    return compat_reduce_sync(mask, +value, [](auto a, auto b) { return a > b ? a : b; });
+}
+
+//@ compat_reduce_and_sync
+__device__ inline unsigned compat_reduce_and_sync(unsigned mask, unsigned value) {
+    return compat_reduce_sync(mask, value, [](unsigned a, unsigned b) { return a & b; });
+}
+
+//@ compat_reduce_or_sync
+__device__ inline unsigned compat_reduce_or_sync(unsigned mask, unsigned value) {
+    return compat_reduce_sync(mask, value, [](unsigned a, unsigned b) { return a | b; });
+}
+
+//@ compat_reduce_xor_sync
+__device__ inline unsigned compat_reduce_xor_sync(unsigned mask, unsigned value) {
+    return compat_reduce_sync(mask, value, [](unsigned a, unsigned b) { return a ^ b; });
+}

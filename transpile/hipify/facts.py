@@ -1,0 +1,65 @@
+"""What the edit needs to know about a token, beyond its spelling."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from clang.cindex import Cursor, CursorKind, SourceLocation
+
+from transpile.frontends.cuda.survey import Survey
+from transpile.frontends.cuda.text import SourceFile, Token
+from transpile.hipify.edits import code_tokens
+
+_BEFORE_A_DECLARED_NAME = ("*", "&", "&&", ">", ",", "{", "}", ")")
+
+
+class Facts:
+    """The answers for text that was not parsed: our own, which declares no name of CUDA's and skips nothing."""
+
+    def declarations(self, name: str) -> list[Cursor]:
+        """Where the user declares a name or defines it as a macro."""
+        return []
+
+    def is_skipped(self, file: SourceFile, offset: int) -> bool:
+        """Whether a conditional leaves this place out."""
+        return False
+
+    def owns(self, name: str) -> bool:
+        """Whether the name means something of the user's, who has not merely declared CUDA's function again."""
+        return any(
+            cursor.is_definition() or cursor.kind != CursorKind.FUNCTION_DECL for cursor in self.declarations(name)
+        )
+
+
+class ParsedFacts(Facts):
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.unit = survey, survey.unit
+        self._declarations: dict[str, list[Cursor]] = {}
+
+    def declarations(self, name: str) -> list[Cursor]:
+        if name not in self._declarations:
+            cursors = (self.cursor_at(file, token) for file, token in self._possible_declarations.get(name, ()))
+            self._declarations[name] = [
+                cursor
+                for cursor in cursors
+                if (cursor.kind.is_declaration() or cursor.kind == CursorKind.MACRO_DEFINITION)
+                and cursor.spelling == name
+            ]
+        return self._declarations[name]
+
+    def is_skipped(self, file: SourceFile, offset: int) -> bool:
+        return self.survey.preprocessed.is_skipped(file, offset)
+
+    def cursor_at(self, file: SourceFile, token: Token) -> Cursor:
+        parsed = self.unit.translation_unit
+        return Cursor.from_location(parsed, SourceLocation.from_offset(parsed, parsed.get_file(file.name), token.start))
+
+    @cached_property
+    def _possible_declarations(self) -> dict[str, list[tuple[SourceFile, Token]]]:
+        """Asking clang about a token is slow, so those that can only be uses are left out."""
+        places = defaultdict(list)
+        for file in self.survey.preprocessed.files:
+            tokens = code_tokens(file)
+            for before, token in zip(tokens, tokens[1:], strict=False):
+                if token.kind == "name" and (before.kind == "name" or before.text in _BEFORE_A_DECLARED_NAME):
+                    places[token.text].append((file, token))
+        return places

@@ -1,0 +1,157 @@
+"""What becomes of each `#include`: HIP's header, the port of the user's, or that port's text in its place."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from transpile.frontends.cuda.original import Edit
+from transpile.frontends.cuda.text import Directive, SourceFile
+from transpile.frontends.cuda.unit import Position
+from transpile.hipify import tables
+from transpile.hipify.edits import Changes, apply
+from transpile.hipify.facts import ParsedFacts
+
+Place = Callable[[Path], Path | None]
+"""Where the port of a file goes, or None if it has no port of its own."""
+
+
+def includes_of(file: SourceFile) -> Iterator[tuple[Directive, str]]:
+    for directive in file.directives:
+        if directive.name == "include" and directive.operands:
+            yield directive, file.text(directive.operands[0].start, directive.end)[1:-1]
+
+
+def port_toolkit_include(changes: Changes, directive: Directive, name: str, *, is_skipped: bool = False) -> None:
+    changes.words.add(name)
+    if (text := tables.load().includes.get(name)) is not None:
+        ends_line = changes.file.data.startswith((b"\n", b"\r\n"), directive.end)
+        end = changes.file.data.index(b"\n", directive.end) + 1 if ends_line and not text else directive.end
+        changes.edits.append(Edit(directive.start, end, text))
+    elif (row := tables.load().missing_header(name)) and not is_skipped:
+        message = f"HIP has no equal for <{name}>, which belongs to {row.what}"
+        changes.gap(directive.operands[0], "E0701", message, row.hint)
+        changes.insert(directive.start, "// Not ported: ")
+
+
+class Includes:
+    """The includes among the user's files, seen from `file`, which is being ported."""
+
+    def __init__(self, file: SourceFile, facts: ParsedFacts, place: Place | None) -> None:
+        self.file, self.facts = file, facts
+        self._place: Place = place or (lambda _: None)
+        self._folder = (self._place(Path(file.name)) or Path(file.name)).parent
+        unit = facts.unit
+        found = {unit.position(inclusion.location): unit.included_file(inclusion) for inclusion in unit.inclusions}
+        self._headers = {position: header for position, header in found.items() if header and not header.ours}
+        self._inlined: set[SourceFile] = set()
+
+    def port_toolkit_includes(self, changes: Changes) -> None:
+        file = changes.file
+        for directive, name in includes_of(file):
+            if self._path_of(file, directive, name) is None:
+                port_toolkit_include(changes, directive, name, is_skipped=self.facts.is_skipped(file, directive.start))
+
+    def reached(self) -> list[SourceFile]:
+        """`file`, and the user's headers that it includes, directly or not."""
+        files = [self.file]
+        for file in files:
+            files += [header for header in dict.fromkeys(self._included_by(file)) if header not in files]
+        return files
+
+    def choose_inlined(self, changes: Mapping[SourceFile, Changes]) -> set[SourceFile]:
+        """The headers that need edits and have no port of their own, with those that include them."""
+        candidates = [file for file in self.reached()[1:] if self._place(Path(file.name)) is None]
+        inlined = {file for file in candidates if changes[file].edits or any(self._repointed(file, own_folder=True))}
+        while more := {file for file in candidates if not inlined.isdisjoint(self._included_by(file))} - inlined:
+            inlined |= more
+        self._inlined = inlined
+        return inlined
+
+    def text(self, changes: Mapping[SourceFile, Changes]) -> str:
+        return self._text(self.file, changes, set(), (self.file,))
+
+    def _text(
+        self,
+        file: SourceFile,
+        changes: Mapping[SourceFile, Changes],
+        seen: set[SourceFile],
+        open_: tuple[SourceFile, ...],
+    ) -> str:
+        edits = [*self._repointed(file, own_folder=False), *changes[file].edits]
+        if file is not self.file:
+            edits += [Edit(once.start, once.end, "") for once in file.directives if _is_pragma_once(once)]
+        for directive, name in includes_of(file):
+            header = self._headers.get(Position(file, directive.start))
+            if header not in self._inlined and header is not self.file:
+                continue
+            assert header
+            title = name.replace("\\", "/")
+            if header in open_ or (header in seen and _is_read_once(header)):
+                text = f"// {title} is above."
+            else:
+                seen.add(header)
+                body = self._text(header, changes, seen, (*open_, header)).strip("\n")
+                text = f"// ---- {title} ----\n{body}\n\n// ---- end of {title} ----"
+            edits.append(Edit(directive.start, directive.end, text))
+        return apply(file, edits)
+
+    def _repointed(self, file: SourceFile, *, own_folder: bool) -> Iterator[Edit]:
+        """New names for the headers that a compiler would not find from the file's own folder, or from the port's."""
+        folder = Path(file.name).parent if own_folder else self._folder
+        for directive, name in includes_of(file):
+            path = self._path_of(file, directive, name)
+            header = self._headers.get(Position(file, directive.start))
+            if path is None or header in self._inlined or header is self.file:
+                continue
+            wanted = self._place(path) or path
+            beside = [folder] if directive.operands[0].kind == "string" else []
+            found = next(
+                (
+                    each / name
+                    for each in (*beside, *self.facts.unit.options.includes)
+                    if (each / name).is_file() or _same(each / name, wanted)
+                ),
+                None,
+            )
+            if found is None or not _same(found, wanted):
+                yield Edit(directive.operands[0].start, directive.end, f'"{relative(wanted, folder)}"')
+
+    def _included_by(self, file: SourceFile) -> Iterator[SourceFile]:
+        headers = (self._headers.get(Position(file, directive.start)) for directive, _ in includes_of(file))
+        return filter(None, headers)
+
+    def _path_of(self, file: SourceFile, directive: Directive, name: str) -> Path | None:
+        """The user's header that a directive names. One that the parse skipped may lie beside the file."""
+        if header := self._headers.get(Position(file, directive.start)):
+            return Path(header.name)
+        beside = Path(file.name).parent / name
+        return beside if directive.operands[0].kind == "string" and os.path.isfile(beside) else None  # noqa: PTH113
+
+
+def relative(path: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # They are on different drives.
+        return path.absolute().as_posix()
+
+
+def _same(first: Path, second: Path) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _is_pragma_once(directive: Directive) -> bool:
+    return directive.name == "pragma" and [token.text for token in directive.operands] == ["once"]
+
+
+def _is_read_once(file: SourceFile) -> bool:
+    if any(map(_is_pragma_once, file.directives)):
+        return True
+    opening = [(directive.name, directive.operands[0].text) for directive in file.directives[:2] if directive.operands]
+    is_guarded = len(opening) == 2 and opening == [("ifndef", opening[0][1]), ("define", opening[0][1])]
+    code = [token for token in file.tokens if token.kind != "comment"]
+    depth = 0
+    for directive in file.directives if is_guarded else ():
+        depth += directive.name.startswith("if") - (directive.name == "endif")
+        if not depth:
+            return code[0].start == file.directives[0].start and code[-1].end == directive.end
+    return False

@@ -1,0 +1,200 @@
+"""Keeps each call on the function that CUDA chose, although HIP's headers offer other candidates.
+
+HIP's vectors are classes with constructors and operators where CUDA's are plain structs, it has more atomic functions,
+and fewer overloads of `min` and `max`.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from clang.cindex import Cursor, CursorKind, Type, TypeKind
+
+from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.describe import has_attribute
+from transpile.frontends.cuda.text import SourceFile, Token, closing_index
+from transpile.frontends.cuda.unit import Position
+from transpile.hipify import tables
+from transpile.hipify.edits import Changes, bracketed, code_tokens
+from transpile.hipify.facts import ParsedFacts
+
+VECTOR = re.compile(r"(u?(char|short|int|long|longlong)|float|double)[1-4]|cu(Float|Double|fft|fftDouble)?Complex")
+_FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
+_ZERO = re.compile(r"0*\.?0*[fFuUlL]*|,")
+
+
+def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
+    words = {word for file in changes for word in (token.text for token in file.tokens)}
+    has_vectors = any(map(VECTOR.fullmatch, words))
+    preferred = set()
+    for file, change in changes.items():
+        tokens = code_tokens(file)
+        for index, token in enumerate(tokens[:-2]):
+            if _clashes(facts, file, tokens, index, has_vectors):
+                change.insert(token.start, "COMPAT_PREFER ")
+                change.words.add("COMPAT_PREFER")
+                preferred.add(Position(file, token.start))
+            elif token.text in ("min", "max") and _needs_min_max(facts, file, tokens, index):
+                change.words.add("min_max")
+            elif token.text == "struct" and VECTOR.fullmatch(tokens[index + 1].text) and tokens[index + 2].text != "{":
+                change.replace(token, tokens[index + 1].text, tokens[index + 1])
+    if has_vectors or "cuda_fp16.h" in set().union(*(change.words for change in changes.values())) or "__half" in words:
+        _Expressions(changes, facts, preferred).run()
+
+
+def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: int, has_vectors: bool) -> bool:
+    """Whether a declaration starts here that HIP's headers may have too."""
+    token, before = tokens[index], tokens[index - 1]
+    if before.text in (".", "->", "::", "return", "=", "("):
+        return False
+    if token.text == "operator" and has_vectors and tokens[index + 2].text == "(":
+        cursor = facts.cursor_at(file, token)
+        if cursor.kind in _FUNCTIONS:
+            parameters = (child for child in cursor.get_children() if child.kind == CursorKind.PARM_DECL)
+            return any(_vector_size(parameter.type) for parameter in parameters)
+        in_macro = cursor.kind == CursorKind.MACRO_DEFINITION
+        inside = bracketed(tokens, index + 2)
+        if in_macro or facts.is_skipped(file, token.start):
+            return any(VECTOR.fullmatch(part.text) or (in_macro and part.text == ",") for part in inside)
+    elif token.kind == "name" and tables.load().is_builtin("clashing", token.text):
+        places = (facts.unit.written_position(cursor.location) for cursor in facts.declarations(token.text))
+        return before.text != "define" and Position(file, token.start) in places
+    return False
+
+
+def _needs_min_max(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: int) -> bool:
+    """HIP has them for `int` everywhere, and in device code for two arguments of any one type."""
+    before, token = tokens[index - 1], tokens[index]
+    is_member = before.text in (".", "->", "define") or (before.text == "::" and tokens[index - 2].text in ("std", ">"))
+    if tokens[index + 1].text != "(" or is_member or facts.is_skipped(file, token.start):
+        return False
+    cursor = facts.cursor_at(file, token)
+    callee = cursor.referenced
+    if callee is None or callee.kind != CursorKind.FUNCTION_DECL:
+        return not cursor.kind.is_declaration() and cursor.kind != CursorKind.MACRO_INSTANTIATION
+    if not facts.unit.is_ours(callee):
+        return False
+    types = {argument.type.get_canonical().kind for argument in callee.get_arguments()}
+    caller = cursor.semantic_parent
+    on_device = caller is not None and _is_device_code(caller) and not has_attribute(caller, CursorKind.CUDAHOST_ATTR)
+    return types != {TypeKind.INT} and not (on_device and types in ({TypeKind.FLOAT}, {TypeKind.DOUBLE}))
+
+
+def _is_device_code(function: Cursor) -> bool:
+    return has_attribute(function, CursorKind.CUDADEVICE_ATTR) or has_attribute(function, CursorKind.CUDAGLOBAL_ATTR)
+
+
+def _vector_size(type_: Type) -> int:
+    """The number of components, or 0 for another type."""
+    type_ = type_.get_canonical()
+    if type_.kind in (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE):
+        type_ = type_.get_pointee()
+    name = type_.get_declaration().spelling if type_.kind == TypeKind.RECORD else ""
+    return int(name[-1]) if VECTOR.fullmatch(name) and name[-1].isdigit() else 0
+
+
+def _member_types(type_: Type, count: int) -> list[Type]:
+    if type_.kind == TypeKind.CONSTANTARRAY:
+        return [type_.element_type.get_canonical()] * count
+    return [field.type.get_canonical() for field in type_.get_fields()] if type_.kind == TypeKind.RECORD else []
+
+
+def _holds_vector(type_: Type) -> bool:
+    return bool(_vector_size(type_)) or any(map(_holds_vector, _member_types(type_, 1)))
+
+
+class _Expressions:
+    """Mends the braces and operators that would mean something else, in every instance of the user's templates."""
+
+    def __init__(self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts, preferred: set[Position]) -> None:
+        self.changes, self.unit, self.preferred = changes, facts.unit, preferred
+        self.insertions: dict[Position, set[str]] = defaultdict(set)
+        """What each instance wants at a place. They must agree."""
+
+    def run(self) -> None:
+        for declaration in self.unit.declarations:
+            for cursor in libclang.descendants(declaration):
+                if cursor.kind == CursorKind.INIT_LIST_EXPR:
+                    self._braces(cursor)
+                elif cursor.kind == CursorKind.CALL_EXPR and cursor.spelling.startswith("operator"):
+                    self._operator(cursor)
+        for (file, offset), texts in self.insertions.items():
+            if len(texts) > 1:
+                self._refuse(Position(file, offset), "this would need another edit for each instance of its template")
+            elif text := texts.pop():
+                self.changes[file].insert(offset, text)
+
+    def _braces(self, braces: Cursor) -> None:
+        """HIP's `float4{1}` is four ones, and its vectors take neither designators nor elided braces."""
+        file, start = place = self.unit.spelling_position(braces.extent.start)
+        type_, items = braces.type.get_canonical(), list(braces.get_children())
+        if file not in self.changes or not items or type_.kind == TypeKind.VOID:
+            return
+        first = file.token_index(start)
+        if file.tokens[first].text != "{" or not (last_index := closing_index(file.tokens, first)):
+            return
+        closing = file.tokens[last_index]
+        inside = [token for token in file.tokens_between(start + 1, closing.start) if token.kind != "comment"]
+        size = _vector_size(type_)
+        is_short = len(items) < size and not _vector_size(items[0].type)
+        members = [] if size else _member_types(type_, len(items))
+        is_elided = any(
+            _holds_vector(member) and item.type.get_canonical().kind not in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
+            for member, item in zip(members, items, strict=False)
+        )
+        if (is_short or is_elided or size == 1) and all(_ZERO.fullmatch(token.text) for token in inside):
+            self.changes[file].replace(file.tokens[first], "{}", closing)
+        elif (is_elided and inside[0].text != ".") or (size and inside[0].text == "."):
+            self._refuse(place, "HIP's vectors take neither elided braces nor designators")
+        else:
+            zeros = ", 0" * (size - len(items)) if is_short else ""
+            last = inside[-2] if inside[-1].text == "," else inside[-1]
+            self.insertions[Position(file, last.end)].add(zeros)
+
+    def _operator(self, call: Cursor) -> None:
+        if (function := call.referenced) is None:
+            return
+        parameters = [parameter.type.get_canonical() for parameter in function.get_arguments()]
+        file, _ = place = self.unit.written_position(call.location)
+        if self.unit.is_ours(function):
+            if call.spelling[8:] in ("<=", ">=", "!=") and "__half" in parameters[0].spelling and file in self.changes:
+                self.changes[file].words.add("half_comparisons")
+        elif function.kind == CursorKind.FUNCTION_DECL and any(map(_vector_size, parameters)):
+            if self.unit.spelling_position(function.location) not in self.preferred:
+                self._refuse(place, "HIP would choose its own operator for vectors over this template")
+            for parameter, argument in zip(parameters, call.get_arguments(), strict=False):
+                self._convert(argument, parameter)
+
+    def _convert(self, argument: Cursor, parameter: Type) -> None:
+        """HIP's operators take a scalar of any type, so the user's wins only if it too needs no conversion."""
+        wanted = parameter.get_pointee() if parameter.kind == TypeKind.LVALUEREFERENCE else parameter
+        while argument.kind == CursorKind.UNEXPOSED_EXPR and len(children := list(argument.get_children())) == 1:
+            argument = children[0]
+        if wanted.kind == TypeKind.RECORD or wanted.kind == argument.type.get_canonical().kind:
+            return
+        start, end = (self.unit.spelling_position(edge) for edge in (argument.extent.start, argument.extent.end))
+        file, whole_start, whole_end = self.unit.extent(argument)
+        if start == Position(file, whole_start) or self._is_whole_macro(file, whole_start, argument):
+            start, end = Position(file, whole_start), Position(file, whole_end)
+        if start.file is not end.file or start.file not in self.changes or start.offset >= end.offset:
+            self._refuse(Position(file, whole_start), "HIP would choose its own operator for this vector and scalar")
+            return
+        self.insertions[start].add(f"static_cast<{wanted.spelling.removeprefix('const ')}>(")
+        self.insertions[end].add(")")
+
+    def _is_whole_macro(self, file: SourceFile, start: int, argument: Cursor) -> bool:
+        """Whether the argument is all that a macro such as `#define SCALE 0.5` stands for."""
+        use = self.unit.macro_uses.get(Position(file, start))
+        if use is None or (macro := use.referenced) is None or self.unit.is_ours(macro):
+            return use is not None
+        body = self.unit.tokens(macro)[1:]
+        first, last = (
+            self.unit.spelling_position(edge).offset for edge in (argument.extent.start, argument.extent.end)
+        )
+        return bool(body) and (body[0].start, body[-1].end) == (first, last)
+
+    def _refuse(self, place: Position, message: str) -> None:
+        if place.file in self.changes:
+            token = place.file.tokens[min(place.file.token_index(place.offset), len(place.file.tokens) - 1)]
+            hint = "write each vector with `make_float4` or its kin, and each operand in its parameter's type"
+            self.changes[place.file].gap(token, "E0705", message, hint)

@@ -1,0 +1,133 @@
+"""Ports one CUDA file: gathers the edits, judges the kernels, and puts the text together."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from transpile import __version__
+from transpile.diagnostics import Diagnostic, Refused, Span
+from transpile.frontends.cuda import CudaSource
+from transpile.frontends.cuda.features import KEPT_BY_HIP
+from transpile.frontends.cuda.outline import Declaration
+from transpile.frontends.cuda.text import SourceFile
+from transpile.frontends.source import Refusal
+from transpile.hipify import builtins
+from transpile.hipify.edits import Changes, apply, merged
+from transpile.hipify.facts import Facts, ParsedFacts
+from transpile.hipify.gaps import set_aside
+from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
+from transpile.hipify.layout import layout_faults
+from transpile.hipify.overloads import keep_overloads
+from transpile.hipify.programs import build_options, hip_text, make_program
+from transpile.hipify.spelling import respell
+from transpile.hipify.support import support_for
+from transpile.options import Options
+from transpile.port_result import Port
+from transpile.program import Kernel
+
+_RUNTIME = "#include <hip/hip_runtime.h>"
+# Why a kernel that is sound cannot be launched by us: it has no instance that we can name, calls a function of
+# another file, or uses what only a real GPU has. Its text is ported all the same.
+_DEFINED_ELSEWHERE = "E0113"
+_KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
+
+
+def port(source: CudaSource, place: Place | None = None) -> Port:
+    """With `place`, includes point to the ports of headers. Headers that need edits and have no port are inlined."""
+    survey, options = source.survey, source.options
+    facts, known = ParsedFacts(survey), builtins.load(options.rules)
+    includes = Includes(source.file, facts, place)
+    changes = {file: Changes(file) for file in survey.preprocessed.files}
+    for change in changes.values():
+        respell(change, facts, known)
+        includes.port_toolkit_includes(change)
+    keep_overloads(changes, facts)
+    reasons = set_aside(changes, survey)
+    verdicts = _Verdicts(source, reasons)
+
+    held = {source.file, *includes.choose_inlined(changes)}
+    words = set().union(*(changes[file].words for file in includes.reached()))
+    support = support_for(words, known, options, guarded=place is not None)
+    folder = ((place and place(source.path)) or source.path).parent
+    parts = (_heading(source, folder), _RUNTIME, support, _defines(options), includes.text(changes).strip("\n"))
+
+    all_words = set().union(*(change.words for change in changes.values()))
+    edits = {file: merged(change.edits) for file, change in changes.items()}
+    device_code = f"{support_for(all_words, known, options)}\n{hip_text(survey, verdicts.needed, edits)}"
+    program = make_program(source, verdicts.kernels, device_code)
+    notes = _first_of_each_warning(note for file, change in changes.items() if file in held for note in change.notes)
+    text = "\n\n".join(filter(None, parts)) + "\n"
+    return Port(text, program, tuple(verdicts.refusals), notes, tuple(verdicts.kept))
+
+
+def from_cuda(text: str, options: Options) -> tuple[str, tuple[str, ...]]:
+    """HIP for CUDA text of our own making, which needs no parse, and the options to build it with."""
+    changes, known = Changes(SourceFile("", text.encode())), builtins.load(options.rules)
+    respell(changes, Facts(), known)
+    for directive, name in includes_of(changes.file):
+        port_toolkit_include(changes, directive, name)
+    if changes.gaps:
+        raise Refused(*(gap.diagnostic for gap in changes.gaps))
+    heading, code = re.split(r"^(?!//)", apply(changes.file, changes.edits), maxsplit=1, flags=re.MULTILINE)
+    parts = (heading.rstrip(), _RUNTIME, support_for(changes.words, known, options), code.lstrip("\n"))
+    return "\n\n".join(filter(None, parts)), build_options(options)
+
+
+class _Verdicts:
+    """Each kernel is launchable, kept or refused. Those that the reader refused for good are left to it."""
+
+    def __init__(self, source: CudaSource, reasons: Mapping[Declaration, list[Diagnostic]]) -> None:
+        self.kernels: list[Kernel] = []
+        self.refusals: list[Refusal] = []
+        self.kept: list[tuple[str, Span]] = []
+        self.needed: dict[Declaration, None] = {}
+        """What the launchable kernels depend on."""
+        instances = {instance.cursor: instance.kernel for instance in source.instances}
+        codes: dict[Span, set[str]] = {}
+        for refusal in source.refusals:
+            codes.setdefault(refusal.span, set()).update(diagnostic.code for diagnostic in refusal.diagnostics)
+
+        def faults(reached: list[Declaration]) -> tuple[Diagnostic, ...]:
+            return tuple(dict.fromkeys(fault for each in reached for fault in reasons.get(each, ())))
+
+        for definition in source.definitions:
+            for cursor in definition.instances:
+                if kernel := instances.get(cursor):
+                    reached = source.survey.reach(definition, cursor)
+                    if found := (*faults(reached), *layout_faults(kernel)):
+                        self.refusals.append(Refusal(kernel.name, definition.span, found))
+                    else:
+                        self.kernels.append(kernel)
+                        self.needed.update(dict.fromkeys(reached))
+            if definition.span in codes and codes[definition.span] <= _KEPT:
+                if found := faults(source.survey.reach(definition)):
+                    self.refusals.append(Refusal(definition.name, definition.span, found))
+                else:
+                    self.kept.append((definition.name, definition.span))
+
+
+def _heading(source: CudaSource, folder: Path) -> str:
+    flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
+    if source.survey.undefined or "#include" in source.unit.input.appendix:
+        flags.append("-fgpu-rdc")
+    lines = (
+        f"Ported from {source.path.name} to HIP by transpile {__version__}.",
+        f"Build with: hipcc {' '.join(flags)}",
+    )
+    return "\n".join("// " + re.sub(r"[^\x20-\x5b\x5d-\x7e\xa0-\ud7ff]", "?", line) for line in lines)
+
+
+def _defines(options: Options) -> str:
+    """The `-D` settings that the port was made and checked under."""
+    pairs = (define.partition("=") for define in options.defines)
+    return "\n".join(
+        f"#ifndef {name.partition('(')[0]}\n#define {name} {value if equals else 1}\n#endif"
+        for name, equals, value in pairs
+    )
+
+
+def _first_of_each_warning(notes: Iterator[Diagnostic]) -> tuple[Diagnostic, ...]:
+    first: dict[object, Diagnostic] = {}
+    for note in notes:
+        first.setdefault(note if note.severity == "error" else note.message, note)
+    return tuple(first.values())

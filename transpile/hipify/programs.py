@@ -1,0 +1,73 @@
+"""The device code of a port, as a runtime takes it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from transpile.frontends import cuda
+from transpile.frontends.cuda import CudaSource, Dialect, headers
+from transpile.frontends.cuda.original import Edit, device_text
+from transpile.frontends.cuda.outline import Declaration
+from transpile.frontends.cuda.survey import Survey
+from transpile.frontends.cuda.text import SourceFile
+from transpile.hipify import builtins
+from transpile.hipify.support import respelled
+from transpile.options import Options
+from transpile.program import Kernel, Program
+from transpile.storage import data_folder
+
+_FAST_MATH = ("-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero")
+_HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h")
+
+
+def build_options(options: Options) -> tuple[str, ...]:
+    return ("-std=c++17", *(_FAST_MATH if options.fast_math else ()))
+
+
+def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:
+    """The kernels of `source` that a HIP file has, as it stands. `path` is where that file's includes start from."""
+    options = replace(source.options, root=None, instantiate=())
+    survey = cuda.read(path or source.path, options, text.encode(errors="surrogateescape"), _HIP).survey
+    defined = {definition.name for definition in survey.definitions}
+    kernels = [kernel for kernel in source.kernels if _plain_name(kernel) in defined]
+    names = {_plain_name(kernel) for kernel in kernels}
+    roots = [definition.declaration for definition in survey.definitions if definition.name in names]
+    # Operators are used without being named. The parse lacks HIP's headers, so its errors rule none of them out.
+    roots += [each for each in survey.graph.device_side if each.is_function and not each.owner and _is_operator(each)]
+    arguments = {word for kernel in kernels for word in re.findall(r"\w+", _entry(kernel, options))}
+    needed = survey.graph.reach(roots, arguments)
+    return replace(make_program(source, kernels, hip_text(survey, needed)), path=path or source.path)
+
+
+def hip_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}) -> str:
+    """Device code with no trace of CUDA's headers and macros. HIP's runtimes have all their own built in."""
+    text = re.sub(r"^#define __CUDA_ARCH__ .*", "", device_text(survey, needed, edits), count=1, flags=re.MULTILINE)
+    return re.sub(r"#include <([\w/.]+)>", lambda line: "" if (headers.TOOLKIT / line[1]).exists() else line[0], text)
+
+
+def make_program(source: CudaSource, kernels: Sequence[Kernel], text: str) -> Program:
+    options = source.options
+    reached = {name for kernel in kernels for name in kernel.variables}
+    variables = source.survey.variables(source.survey.graph.device_side)
+    return Program(
+        "hip",
+        text,
+        tuple(replace(kernel, entry=_entry(kernel, options)) for kernel in kernels),
+        tuple(variable for variable in variables if variable.name in reached),
+        build_options(options),
+        source.path,
+        options,
+    )
+
+
+def _entry(kernel: Kernel, options: Options) -> str:
+    return respelled(kernel.entry, builtins.load(options.rules))[0]
+
+
+def _plain_name(kernel: Kernel) -> str:
+    return re.split(r"[<(]", kernel.name)[0]
+
+
+def _is_operator(function: Declaration) -> bool:
+    return not function.cursors[0].spelling.isidentifier()

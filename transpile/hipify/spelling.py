@@ -1,0 +1,154 @@
+"""Respells a file's tokens, in conditionals and macros too. Strings, comments and the user's own names stay."""
+
+import re
+
+from clang.cindex import CursorKind
+
+from transpile.diagnostics import Diagnostic
+from transpile.frontends.cuda.text import Token, closing_index
+from transpile.hipify import tables
+from transpile.hipify.builtins import Builtins
+from transpile.hipify.edits import Changes, bracketed, code_tokens
+from transpile.hipify.facts import Facts
+
+_NOTHING = Token("punctuation", "", 0, 0)
+_ASSEMBLY = ("asm", "__asm", "__asm__")
+_MEMBER_ACCESS = (".", "->")
+
+
+def respell(changes: Changes, facts: Facts, builtins: Builtins) -> None:
+    _Speller(changes, facts, builtins).run()
+
+
+class _Speller:
+    def __init__(self, changes: Changes, facts: Facts, builtins: Builtins) -> None:
+        self.changes, self.facts, self.builtins = changes, facts, builtins
+        self.file = changes.file
+        self.tables = tables.load()
+        includes = [directive for directive in self.file.directives if directive.name == "include"]
+        header_names = {token.start for directive in includes for token in directive.operands}
+        # The padding gives every token its neighbours.
+        self.tokens = [*(token for token in code_tokens(self.file) if token.start not in header_names), *[_NOTHING] * 4]
+        self._missing: dict[str, tables.Missing | None] = {}
+
+    def run(self) -> None:
+        for index, token in enumerate(self.tokens):
+            if token.kind == "name":
+                self._name(index)
+            elif token.kind == "string" and "\ufffd" in token.text:
+                self._keep_bytes(token)
+            elif token.text in ("<<", "<<<"):
+                self._launch(index)
+
+    def _name(self, index: int) -> None:
+        before, token, after = self.tokens[index - 1], self.tokens[index], self.tokens[index + 1]
+        name = token.text
+        if name == "warpSize":
+            self._warp_size(index)
+        elif name in ("threadIdx", "blockIdx") and after.text in (";", ",", ")") and before.text in ("=", "(", ","):
+            if not self.facts.owns(name):
+                self._write(token, f"compat_index({name})")
+        elif name in _ASSEMBLY:
+            self._assembly(index)
+        elif name == "cuda" and after.text == "::" and not self.facts.owns(name):
+            self._standard_library(index)
+        elif after.text == "##" and re.match("__[a-z]|cuda$|cublas", name):
+            hint = "write each name out in full"
+            self.changes.gap(token, "E0703", f"names that are pasted together from `{name}` cannot be translated", hint)
+        elif name in self.tables.renamed and not self._is_users(name):
+            self._caution(token)
+            self._write(token, self.tables.renamed[name])
+        elif self._is_builtin(index):
+            self._builtin(token)
+        else:
+            self._caution(token)
+            self._unchanged(token)
+
+    def _is_users(self, name: str) -> bool:
+        """Names with two underscores are the compiler's, and a macro for an API call must stay one."""
+        if name.startswith("__") or not self.facts.owns(name):
+            return False
+        return any(cursor.kind != CursorKind.MACRO_DEFINITION for cursor in self.facts.declarations(name))
+
+    def _is_builtin(self, index: int) -> bool:
+        name = self.tokens[index].text
+        if not (self.builtins.is_written(name) or self.builtins.overloads(name)):
+            return False
+        if name.startswith("__"):
+            return True
+        is_call = self.tokens[index + 1].text == "(" and self.tokens[index - 1].text not in _MEMBER_ACCESS
+        return is_call and (self.builtins.spelling(name) == name or not self.facts.owns(name))
+
+    def _builtin(self, token: Token) -> None:
+        if refusal := self.builtins.refusal(token.text):
+            reason, hint = refusal
+            self.changes.gap(token, "E0701", f"HIP has no `{token.text}`: {reason}", hint, device_only=True)
+        else:
+            self.changes.words.add(f"{token.text}()")
+            self._write(token, self.builtins.spelling(token.text))
+
+    def _unchanged(self, token: Token) -> None:
+        name = token.text
+        self.changes.words.add(name)
+        if name not in self._missing:
+            row = self.tables.missing_name(name)
+            self._missing[name] = row if row and not self.facts.declarations(name) else None
+        if row := self._missing[name]:
+            self.changes.gap(token, "E0701", f"HIP has no equal for `{name}`, which belongs to {row.what}", row.hint)
+
+    def _write(self, token: Token, text: str, last: Token | None = None) -> None:
+        self.changes.words.update(re.findall(r"\w+", text))
+        if text != token.text:
+            self.changes.replace(token, text, last)
+
+    def _caution(self, token: Token) -> None:
+        caution = self.tables.cautions.get(token.text)
+        if caution and not self.facts.is_skipped(self.file, token.start) and not self.facts.owns(token.text):
+            span = self.file.span(token.start, token.end)
+            self.changes.notes.append(Diagnostic("W0704", span, caution.message, caution.hint))
+
+    def _warp_size(self, index: int) -> None:
+        """The host's `properties.warpSize` must agree with the kernels', whatever the wavefront is."""
+        first = index
+        if not any(cursor.kind == CursorKind.FIELD_DECL for cursor in self.facts.declarations("warpSize")):
+            while self.tokens[first - 1].text in _MEMBER_ACCESS and first > 1:
+                first -= 2
+                while first > 0 and self.tokens[first].text in ("]", ")"):
+                    first = closing_index(self.tokens, first, -1) or 0
+                    first -= self.tokens[first - 1].kind == "name" or self.tokens[first - 1].text in ("]", ")")
+        self._write(self.tokens[first], "compat_warpSize", self.tokens[index])
+
+    def _assembly(self, index: int) -> None:
+        inside = bracketed(self.tokens, index + 1 + (self.tokens[index + 1].kind == "name"))
+        if [token.text for token in inside if token.kind != "punctuation"] not in (['""'], ['""', '"memory"']):
+            hint = "write it with built-in functions, or give AMD's GPUs their own version"
+            self.changes.gap(self.tokens[index], "E0702", "inline PTX has no equal in HIP", hint, device_only=True)
+
+    def _standard_library(self, index: int) -> None:
+        """`cuda::std` is the standard library, which HIP's device code can use as it is."""
+        cuda, _, member = self.tokens[index : index + 3]
+        if member.text == "std" and not self.tokens[index + 4].text.startswith("atomic"):
+            self._write(cuda, "std", member)
+        else:
+            message = f"HIP has no equal for `cuda::{member.text}`, which belongs to libcu++"
+            self.changes.gap(cuda, "E0701", message, "use `atomicAdd` and its kin, fences and `__syncthreads()`")
+
+    def _launch(self, index: int) -> None:
+        """nvcc takes `<< <` and `>> >` for a launch's brackets, and clang does not."""
+        opening = self.tokens[index]
+        if opening.text == "<<":
+            if self.tokens[index + 1].text != "<" or self.tokens[index - 1].text == "operator":
+                return
+            self.changes.replace(opening, "<<<", self.tokens[index + 1])
+        hint = "launch it from the host"
+        self.changes.gap(opening, "E0701", "a HIP kernel cannot launch another", hint, device_only=True)
+        while self.tokens[index].text not in (">>>", ";", ""):
+            if [token.text for token in self.tokens[index : index + 3]] == [">>", ">", "("]:
+                self.changes.replace(self.tokens[index], ">>>", self.tokens[index + 1])
+                return
+            index += 1
+
+    def _keep_bytes(self, token: Token) -> None:
+        """The port is UTF-8, so a string's other bytes are written as escapes."""
+        data = self.file.data[token.start : token.end]
+        self.changes.replace(token, re.sub(rb"[\x80-\xff]", lambda byte: b"\\%o" % byte[0][0], data).decode())

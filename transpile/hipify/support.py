@@ -1,0 +1,119 @@
+"""Gathers the support code that a port uses, each piece after those that it needs."""
+
+import re
+from collections.abc import Iterable
+from string import Template
+
+from transpile.frontends.cuda.text import SourceFile
+from transpile.hipify import tables
+from transpile.hipify.builtins import PREFIX, Builtins, Definition, Piece, written_pieces
+from transpile.hipify.edits import Changes, apply
+from transpile.hipify.facts import Facts
+from transpile.hipify.spelling import respell
+from transpile.options import Options
+from transpile.rulebook import Rule
+
+# The piece that a port has whenever it uses the types of a CUDA header.
+_TYPES = {"cuda_fp16.h": "half_header", "cuda_bf16.h": "compat_bfloat16"}
+
+
+def support_for(words: set[str], builtins: Builtins, options: Options, *, guarded: bool = False) -> str:
+    """`words` are as in `Changes`. With `guarded`, ports that include one another can each bring the same piece."""
+    gatherer = _Gatherer(words, builtins)
+    known = -1
+    while known < len(gatherer.pieces):
+        known = len(gatherer.pieces)
+        gatherer.gather()
+    texts = (_guard(name, text) if guarded else text for name, text in gatherer.pieces.items())
+    return Template("\n\n".join(texts)).safe_substitute(arch=options.cuda_arch)
+
+
+def respelled(cuda: str, builtins: Builtins) -> tuple[str, set[str]]:
+    """A piece of our own CUDA text as HIP, and its words."""
+    changes = Changes(SourceFile("", cuda.encode()))
+    respell(changes, Facts(), builtins)
+    return apply(changes.file, changes.edits), changes.words
+
+
+def _guard(name: str, text: str) -> str:
+    macro = f"COMPAT_HAS_{name.removeprefix(PREFIX)}"
+    return f"#ifndef {macro}\n#define {macro}\n{text}\n#endif"
+
+
+class _Gatherer:
+    def __init__(self, words: set[str], builtins: Builtins) -> None:
+        self.words, self.builtins = words, builtins
+        self.pieces: dict[str, str] = {}
+        self._started: set[str] = set()
+
+    def gather(self) -> None:
+        """One round. The pieces that it adds may call for more."""
+        self._require(word for word in self.words if not word.endswith("()"))
+        for addition in tables.load().additions:
+            if all(not words.isdisjoint(self.words | self.pieces.keys()) for words in addition.when):
+                self._require(addition.when[0] & self.pieces.keys())
+                self._require([addition.piece])
+        headers = ["", *(header for header, piece in _TYPES.items() if piece in self.pieces)]
+        self._require((word for word in self.words if word.endswith("()")), headers)
+
+    def _require(self, words: Iterable[str], headers: Iterable[str] = ("",)) -> None:
+        for word in sorted(words):
+            if word.endswith("()"):
+                self._define_builtin(word.removesuffix("()"), set(headers))
+            elif piece := written_pieces().get(word):
+                self._add_written(word, piece)
+
+    def _start(self, name: str) -> bool:
+        is_new = name not in self._started
+        self._started.add(name)
+        return is_new
+
+    def _add_written(self, name: str, piece: Piece) -> None:
+        if self._start(name):
+            self._require(piece.needs)
+            self._require(set(re.findall(r"\w+", piece.text)) & written_pieces().keys())
+            self.pieces[name] = piece.text
+
+    def _define_builtin(self, name: str, headers: set[str]) -> None:
+        """Defines the overloads for the types in use, or all of them if the function is for other types alone."""
+        if self.builtins.is_written(name):
+            return
+        overloads = self.builtins.overloads(name)
+        wanted = [rule for rule in overloads if rule.header in headers] or overloads
+        for header in sorted({rule.header for rule in wanted}):
+            key = self.builtins.spelling(name) + (f"_{header[5:-2]}" if header else "")
+            if self._start(key):
+                self._require(filter(None, [_TYPES.get(header)]))
+                texts = [self._function(name, rule) for rule in wanted if rule.header == header]
+                if any(texts):
+                    self.pieces[key] = "\n".join(filter(None, texts))
+
+    def _function(self, name: str, rule: Rule) -> str:
+        definition: Definition | None = self.builtins.definition(name, rule)
+        if definition is None:
+            return ""
+        head = self._ported_types(definition.head)
+        expression = definition.expression if definition.is_hip else self._ported(definition.expression, rule.header)
+        statement = f"{expression};" if rule.prototype.returns_spelling == "void" else f"return {expression};"
+        where = "__device__" if "hip" in rule.translations else "__host__ __device__"
+        if tables.load().is_builtin("unfused", name):
+            return f"{where} inline {head} {{\n#pragma clang fp contract(off)\n    {statement}\n}}"
+        line = f"{where} inline {head} {{ {statement} }}"
+        return line if len(line) <= 120 else f"{where} inline {head} {{\n    {statement}\n}}"
+
+    def _ported_types(self, head: str) -> str:
+        head = head.replace("__nv_bfloat16", "compat_bfloat16")
+        self._require(set(re.findall(r"\w+", head)) & written_pieces().keys())
+        return head
+
+    def _add_library_function(self, name: str) -> None:
+        if (text := self.builtins.library_function(name.removeprefix(PREFIX))) and self._start(name):
+            self.pieces[name] = self._ported(text, "")
+
+    def _ported(self, cuda: str, header: str) -> str:
+        text, words = respelled(cuda, self.builtins)
+        self._require(words, ("", header))
+        for word in sorted(words - written_pieces().keys()):
+            if word.startswith(PREFIX) and word in cuda:
+                self._add_library_function(word)
+        return text

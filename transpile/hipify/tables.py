@@ -1,0 +1,81 @@
+"""The contents of `rules/hip/`."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+from transpile.storage import data_folder
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    what: str
+    hint: str
+    names: frozenset[str]
+    pattern: re.Pattern[str]
+    headers: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Caution:
+    message: str
+    hint: str
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    piece: str
+    when: tuple[frozenset[str], ...]
+
+
+@dataclass(slots=True)
+class Tables:
+    renamed: dict[str, str] = field(default_factory=dict)
+    includes: dict[str, str] = field(default_factory=dict)
+    missing: list[Missing] = field(default_factory=list)
+    cautions: dict[str, Caution] = field(default_factory=dict)
+    additions: list[Addition] = field(default_factory=list)
+    same: dict[str, re.Pattern[str]] = field(default_factory=dict)
+    builtins: dict[str, re.Pattern[str]] = field(default_factory=dict)
+    expressions: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def missing_name(self, name: str) -> Missing | None:
+        return next((row for row in self.missing if name in row.names or row.pattern.fullmatch(name)), None)
+
+    def missing_header(self, name: str) -> Missing | None:
+        return next((row for row in self.missing if any(fnmatchcase(name, glob) for glob in row.headers)), None)
+
+    def is_builtin(self, kind: str, name: str) -> bool:
+        """Whether a name is in one of the lists under `[builtins]`."""
+        return bool(self.builtins[kind].fullmatch(name))
+
+    def add(self, data: dict[str, Any]) -> None:
+        for family in data.get("family", ()):
+            self.renamed.update((family["cuda"] + name, family["hip"] + name) for name in family["names"])
+        self.renamed.update(data.get("renamed", {}))
+        self.includes.update(data.get("includes", {}))
+        self.expressions.update(data.get("expressions", {}))
+        self.same.update((header, _any_of(patterns)) for header, patterns in data.get("same", {}).items())
+        self.builtins.update((kind, _any_of(patterns)) for kind, patterns in data.get("builtins", {}).items())
+        for row in data.get("missing", ()):
+            names, pattern = frozenset(row.get("names", ())), _any_of(row.get("patterns", []))
+            self.missing.append(Missing(row["what"], row["hint"], names, pattern, tuple(row.get("headers", ()))))
+        for row in data.get("caution", ()):
+            self.cautions.update(dict.fromkeys(row["names"], Caution(row["message"], row["hint"])))
+        for row in data.get("addition", ()):
+            self.additions.append(Addition(row["piece"], tuple(map(frozenset, row["when"]))))
+
+
+@cache
+def load() -> Tables:
+    tables = Tables()
+    for path in sorted((data_folder("rules") / "hip").glob("*.toml")):
+        tables.add(tomllib.loads(path.read_text(encoding="utf-8")))
+    return tables
+
+
+def _any_of(patterns: list[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
