@@ -23,10 +23,11 @@ from transpile.passes.integer_guards import guard_integers
 from transpile.passes.kernel_parameters import lower_kernel_parameters
 from transpile.passes.lower_fp64 import lower_fp64
 from transpile.passes.memory_functions import lower_memory_functions
-from transpile.passes.metal_buffers import pack_values, require_distinct_buffers
+from transpile.passes.metal_buffers import pack_parameters, require_distinct_buffers
 from transpile.passes.naming import name_everything
 from transpile.passes.punning import allow_punning
 from transpile.passes.reporting import lower_reporting
+from transpile.passes.reused_pointers import split_reused_pointers
 from transpile.passes.scopes import settle_scopes
 from transpile.passes.spaces import infer_spaces
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
@@ -57,6 +58,7 @@ _TO_SPACES: tuple[Pass, ...] = (
     hoist_variables,
     place_shared_memory,
     lower_kernel_parameters,  # after hoisting, whose buffers may point to pointers too
+    split_reused_pointers,
     infer_spaces,  # every pointer now starts at a kernel's parameter or at a variable
     allow_punning,  # sees only the user's casts, not those inside rules
 )
@@ -88,8 +90,8 @@ PASSES: dict[Target, tuple[Pass, ...]] = {
         *_TO_SPACES,
         *_TO_TARGET,
         pass_positions_down,  # after the vectors, since these are Metal's own `uint3`
-        require_distinct_buffers,
-        pack_values,  # once every parameter is there
+        pack_parameters,  # once every parameter is there
+        require_distinct_buffers,  # of those that were not packed
         *_FINISH,
     ),
     "cuda": _FOR_CUDA,

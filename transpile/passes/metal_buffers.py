@@ -1,43 +1,61 @@
-"""Metal's two rules for a kernel's buffers: there are 31 slots, and no two buffers overlap."""
+"""Metal's two rules for a kernel's parameters: there are 31 slots, and no two buffers overlap."""
 
 from dataclasses import replace
 from itertools import combinations
 
 from transpile import ir
-from transpile.diagnostics import refuse
 from transpile.ir import build
 from transpile.ir.places import addressed_place, declared_variables, pointer_to, written_place
 from transpile.passes.context import Context
 from transpile.passes.target_tables import spaces_of
 
 
-def pack_values(module: ir.Module, context: Context) -> ir.Module:
-    """Where a kernel has more parameters than slots, gather those passed by value in one struct."""
-    slots, structs = spaces_of(context.target).buffer_slots, list(module.structs)
-    assert slots
+def pack_parameters(module: ir.Module, context: Context) -> ir.Module:
+    """Gather in one struct the values that find no slot, and the pointers that find none or may overlap."""
+    slots, structs = spaces_of(context.target).buffer_slots or 0, list(module.structs)
+    names = build.Names(struct.name for struct in structs)
 
     def pack(kernel: ir.Function) -> ir.Function:
         bound = [param for param in kernel.params if param.origin and param.origin.kind != "shared"]
-        if len(bound) <= slots:
+        pointers = [param for param in bound if isinstance(param.type, ir.Pointer)]
+        packs_pointers = len(pointers) + (len(bound) > len(pointers)) > slots
+        if packs_pointers or (context.options.overlap and _clashes(kernel)):
+            chosen = bound
+        else:
+            chosen = [param for param in bound if param not in pointers and len(bound) > slots]
+        if not chosen:
             return kernel
-        values = {param.name: param for param in bound if param.space is ir.Space.CONSTANT}
-        if (needed := len(bound) - len(values) + bool(values)) > slots:
-            message = f"this kernel needs {needed} buffers, and Metal has {slots}"
-            refuse("E0414", kernel.span, message, "put several arrays in one buffer, or split the kernel")
-        name = build.Names(struct.name for struct in structs).fresh(f"{build.spelling(kernel.name)}_values")
-        structs.append(ir.StructDef(name, tuple(ir.Field(v.name, v.type, origin=v.origin) for v in values.values())))
-        wanted = build.Names(declared_variables(kernel)).fresh("values")
-        packed = ir.Variable(wanted, ir.Struct(name), ir.Space.CONSTANT, origin=structs[-1].fields[0].origin)
-
-        def change(node: ir.Node) -> ir.Node:
-            if isinstance(node, ir.Local) and node.name in values:
-                return ir.Member(build.local(packed), node.name, node.type, span=node.span)
-            return node
-
-        return replace(ir.rewrite(kernel, change), params=(*(p for p in kernel.params if p.name not in values), packed))
+        fields = tuple(ir.Field(param.name, _unrestricted(param.type), origin=param.origin) for param in chosen)
+        structs.append(ir.StructDef(names.fresh(f"{build.spelling(kernel.name)}_arguments"), fields))
+        return _unpack(kernel, chosen, structs[-1])
 
     functions = tuple(pack(function) if function.entry else function for function in module.functions)
     return replace(module, functions=functions, structs=tuple(structs))
+
+
+def _unrestricted(type_: ir.Type) -> ir.Type:
+    return replace(type_, restrict=False) if isinstance(type_, ir.Pointer) else type_
+
+
+def _unpack(kernel: ir.Function, chosen: list[ir.Variable], struct: ir.StructDef) -> ir.Function:
+    assert kernel.entry
+    name = build.Names(declared_variables(kernel)).fresh("arguments")
+    packed = ir.Variable(name, ir.Struct(struct.name), ir.Space.CONSTANT, origin=chosen[0].origin)
+    copies = (
+        ir.Declare(
+            replace(param, space=ir.Space.PRIVATE, origin=None), ir.Member(build.local(packed), field.name, field.type)
+        )
+        for param, field in zip(chosen, struct.fields, strict=True)
+    )
+    remarks = kernel.entry.remarks
+    if any(isinstance(param.type, ir.Pointer) for param in chosen):
+        remarks += ("Store each buffer's gpuAddress at its byte, and call useResource on the buffer.",)
+    return replace(
+        kernel,
+        params=(packed, *(p for p in kernel.params if p not in chosen)),
+        body=(*copies, ir.Comment(""), *kernel.body),
+        entry=replace(kernel.entry, remarks=remarks),
+    )
 
 
 def require_distinct_buffers(module: ir.Module, context: Context) -> ir.Module:
@@ -45,19 +63,24 @@ def require_distinct_buffers(module: ir.Module, context: Context) -> ir.Module:
 
     def require(kernel: ir.Function) -> ir.Function:
         assert kernel.entry
-        written = _maybe_written(kernel)
-        buffers = [
-            (p.origin.argument, p.name in written) for p in kernel.params if p.origin and p.origin.kind == "buffer"
-        ]
-        pairs = {(min(a, b), max(a, b)) for (a, first), (b, second) in combinations(buffers, 2) if first or second}
-        if not pairs:
+        if not (pairs := _clashes(kernel)):
             return kernel
-        remark = "A buffer that it writes must not overlap another of its buffers: Metal assumes that none does."
-        return replace(
-            kernel, entry=replace(kernel.entry, distinct=tuple(sorted(pairs)), remarks=(*kernel.entry.remarks, remark))
-        )
+        remark = "A buffer that it writes must not overlap another, unless it is ported with --overlap."
+        return replace(kernel, entry=replace(kernel.entry, distinct=pairs, remarks=(*kernel.entry.remarks, remark)))
 
     return replace(module, functions=tuple(require(f) if f.entry else f for f in module.functions))
+
+
+def _clashes(kernel: ir.Function) -> tuple[tuple[int, int], ...]:
+    """The pairs of arguments that are bound as buffers, and of which one may be written."""
+    written = _maybe_written(kernel)
+    buffers = [(p.origin.argument, p.name in written) for p in kernel.params if _is_buffer(p) and p.origin]
+    pairs = {(min(a, b), max(a, b)) for (a, first), (b, second) in combinations(buffers, 2) if first or second}
+    return tuple(sorted(pairs))
+
+
+def _is_buffer(param: ir.Variable) -> bool:
+    return isinstance(param.type, ir.Pointer) and param.origin is not None and param.origin.kind == "buffer"
 
 
 def _maybe_written(kernel: ir.Function) -> set[str]:
