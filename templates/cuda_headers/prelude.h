@@ -14,6 +14,9 @@
 #define __managed__ __attribute__((device))
 #define __grid_constant__
 #define __inline_hint__
+#define __builtin_assume(condition) ((void)0)
+#define __assume(condition) ((void)0)
+#define __builtin_expect(value, expected) ((long)(value))
 #define __maxnreg__(registers)
 #define __forceinline__ __inline__ __attribute__((always_inline))
 #define __align__(n) __attribute__((aligned(n)))
@@ -49,4 +52,7 @@ struct __nv_bfloat162;
 #include <type_traits>
 #include <utility>
 #include <cuda_runtime.h>
+
+__device__ inline void __trap() { __transpile_assert(false); }
+__device__ inline void __brkpt() { __transpile_assert(false); }
 }

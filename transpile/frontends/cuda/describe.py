@@ -1,6 +1,7 @@
 """Kernels, their parameters and device variables as a host sees them, straight from clang's types."""
 
 import re
+from typing import Literal
 
 from clang.cindex import Cursor, CursorKind, PrintingPolicy, PrintingPolicyProperty, Type, TypeKind
 
@@ -39,17 +40,22 @@ def data_type(type_: Type, enclosing: frozenset[str] = frozenset()) -> DataType:
         element, count = data_type(type_.get_array_element_type(), enclosing), max(type_.get_array_size(), 0)
         return DataType("array", element.size * count, element.align, name, element=element, count=count)
     size, align = type_.get_size(), type_.get_align()
-    if kind == TypeKind.BOOL:
-        return DataType("bool", size, align, name)
-    if kind in _SIGNED | _UNSIGNED | _FLOATS:
-        return DataType("int" if kind in _SIGNED else "uint" if kind in _UNSIGNED else "float", size, align, name)
-    if kind == TypeKind.ENUM:
-        declaration = type_.get_declaration()
-        values = [c.enum_value for c in declaration.get_children() if c.kind == CursorKind.ENUM_CONSTANT_DECL]
-        return DataType(data_type(declaration.enum_type).kind, size, align, name, enumerators=tuple(values))
+    if number := number_kind(type_):
+        children = type_.get_declaration().get_children() if kind == TypeKind.ENUM else ()
+        values = tuple(child.enum_value for child in children if child.kind == CursorKind.ENUM_CONSTANT_DECL)
+        return DataType(number, size, align, name, enumerators=values)
     if kind == TypeKind.RECORD and size > 0 and type_.get_declaration().get_usr() not in enclosing:
         return _record(type_, name, enclosing)
     return DataType("void", 1, 1, name)
+
+
+def number_kind(canonical: Type) -> Literal["bool", "int", "uint", "float"] | None:
+    kind = canonical.kind
+    if kind == TypeKind.ENUM:
+        return number_kind(canonical.get_declaration().enum_type.get_canonical())
+    if kind in _SIGNED or kind in _UNSIGNED:
+        return "int" if kind in _SIGNED else "uint"
+    return "bool" if kind == TypeKind.BOOL else "float" if kind in _FLOATS else None
 
 
 def _record(type_: Type, name: str, enclosing: frozenset[str]) -> DataType:

@@ -1,8 +1,10 @@
 """Attaches to each declaration the reasons, if any, why a kernel that depends on it must be refused."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from transpile.diagnostics import Diagnostic
@@ -43,15 +45,17 @@ class Faults:
         """Stand for the macros and functions in branches that were perhaps wrongly left out."""
         self.errors: list[Diagnostic] = []
         """All of clang's errors in the user's code, those that are tolerated too."""
+        self.switches: dict[Diagnostic, tuple[str, str]] = {}
+        """For an error about an unknown macro: its name, and the `-D` under which the source would define it."""
         self._inclusions = {inclusion.file: inclusion for inclusion in reversed(list(_walk(self.preprocessed.root)))}
         for error in self.unit.translation_unit.diagnostics:
-            if error.severity >= _ERROR and not error.spelling.endswith("file not found"):
+            if error.severity >= _ERROR and "' file not found" not in error.spelling:
                 self._place(error)
         for conditional in self.preprocessed.conditionals:
             if conditional.undefined and conditional.missing:
                 macro, header = conditional.undefined, conditional.missing.name
                 span = conditional.file.span(macro.start, macro.end)
-                message = f"this depends on whether `{macro.text}` is defined, and `{header}`, which may decide that, was not found"
+                message = f"this depends on `{macro.text}`, which the missing header `{header}` may define"
                 self._doubt(conditional, Diagnostic("E0111", span, message, _include_hint(header)))
         for declaration in outline:
             if declaration.faults and not declaration.cursors and _defines_device_function(declaration):
@@ -106,10 +110,31 @@ class Faults:
         span = file.span(min(offset, len(file.data.rstrip())), token[0].end if token else None)
         if limit := next((hint for start, hint in _LIMITS.items() if message.startswith(start)), None):
             return Diagnostic("E0104", span, message, limit)
+        unknown = re.fullmatch(r"(?:use of undeclared identifier|unknown type name) '(\w+)'", message)
+        if unknown and len(switches := self._hidden_macros.get(unknown[1], set())) == 1:
+            (switch,) = switches
+            diagnostic = Diagnostic("E0110", span, message, f"the source defines it only under `-D{switch}`")
+            self.switches[diagnostic] = unknown[1], switch
+            return diagnostic
         hint = "correct the source, or give the `-D` and `-I` settings that its build uses"
         if missing := self.preprocessed.missing_project_headers:
             hint = f"`{missing[0].name}` was not found; {_include_hint(missing[0].name)}"
         return Diagnostic("E0110", span, message, hint)
+
+    @cached_property
+    def _hidden_macros(self) -> dict[str, set[str]]:
+        """The macros defined in an `#ifdef` that was false, each with the names that those test."""
+        hidden: dict[str, set[str]] = defaultdict(set)
+        for conditional in self.preprocessed.conditionals:
+            first, *others = conditional.branches
+            tested = [token.text for token in first.operands if token.text not in ("defined", "(", ")")]
+            if conditional.undefined and first.name != "ifndef" and len(tested) == 1:
+                for directive in conditional.file.directives_between(
+                    first.end, others[0].start if others else conditional.end
+                ):
+                    if directive.name == "define" and directive.operands:
+                        hidden[directive.operands[0].text].add(tested[0])
+        return hidden
 
     def _place_in_directive(self, file: SourceFile, directive: Directive, diagnostic: Diagnostic) -> None:
         if directive.name in (*OPENING, *BRANCHING) and not diagnostic.message.startswith("unterminated"):

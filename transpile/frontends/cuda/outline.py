@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from clang.cindex import Cursor, CursorKind
@@ -285,7 +286,7 @@ def _declared_names(cursor: Cursor, tokens: Sequence[Token]) -> set[str]:
     if cursor.kind in FUNCTIONS and not name.isidentifier():
         # An operator or deduction guide is never named: code that handles its operands' types may use it.
         head = next((index for index, token in enumerate(tokens) if token.text == "{"), len(tokens))
-        pairs = zip(tokens[:head], tokens[1:head], strict=False)
+        pairs = pairwise(tokens[:head])
         types = {token.text for token, after in pairs if token.kind == "name" and after.text not in ",)"}
         return {text for text in types - _BASIC if not re.fullmatch(_SPECIFIER, text)}
     return {name} if name else set()

@@ -124,18 +124,7 @@ def _edited(data: bytes, changes: list[tuple[int, int, bytes]]) -> bytes:
 
 def with_launch_bounds(unit: Unit, instances: Sequence[Instance]) -> list[Instance]:
     """Fill in `max_threads` for instances of templates, whose attributes libclang does not show."""
-    lines = []
-    for index, instance in enumerate(instances):
-        template = instance.cursor.specialized_template
-        head = describe.declaration_text(template.get_definition() or template) if template is not None else ""
-        if bound := re.search(r"launch_bounds\((sizeof\(char\[.*?\]\))\)\)\)", head):
-            tokens = tokens_of(head)
-            parameters = head.encode()[: tokens[closing_index(tokens, 1) or 0].end].decode()
-            scope = describe.qualified_name(instance.cursor).rpartition("::")[0]
-            lines.append(
-                f"{f'namespace {scope} {{' if scope else ''} {parameters} constexpr int __bound{index} = {bound[1]}; {'}' if scope else ''}"
-                f"constexpr int {_PREFIX}_bound{index} = {scope}::__bound{index}{template_arguments(instance.cursor)};\n"
-            )
+    lines = [line for index, instance in enumerate(instances) if (line := _bound_probe(index, instance.cursor))]
     if not lines:
         return list(instances)
     probed = Unit(replace(unit.input, appendix=unit.input.appendix + "".join(lines)))
@@ -150,6 +139,21 @@ def with_launch_bounds(unit: Unit, instances: Sequence[Instance]) -> list[Instan
         else instance
         for index, instance in enumerate(instances)
     ]
+
+
+def _bound_probe(index: int, instance: Cursor) -> str:
+    """A constant that has the value of the template's `__launch_bounds__` for this instance's arguments."""
+    template = instance.specialized_template
+    head = describe.declaration_text(template.get_definition() or template) if template is not None else ""
+    bound = re.search(r"launch_bounds\((sizeof\(char\[.*?\]\))\)\)\)", head)
+    if not bound:
+        return ""
+    tokens = tokens_of(head)
+    parameters = head.encode()[: tokens[closing_index(tokens, 1) or 0].end].decode()
+    scope = describe.qualified_name(instance).rpartition("::")[0]
+    variable = f"{parameters} constexpr int __bound{index} = {bound[1]};"
+    variable = f"namespace {scope} {{ {variable} }}" if scope else variable
+    return f"{variable} constexpr int {_PREFIX}_bound{index} = {scope}::__bound{index}{template_arguments(instance)};\n"
 
 
 def _probes(unit: Unit) -> Iterator[Cursor]:

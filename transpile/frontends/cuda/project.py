@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 _SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
 _MAX_SEARCHED_BYTES = 4 << 20
+_BUILD_FILE = re.compile(r"(GNU)?[Mm]akefile.*|CMakeLists\.txt|meson\.build|setup\.py|.*\.(mk|cmake)")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
 _DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2000}\{")
 _DEVICE_VARIABLE = re.compile(
@@ -64,10 +65,19 @@ class Project:
         return sorted(outermost, key=lambda includer: includer.suffix != ".cu")
 
     def find_definition(self, name: str, user: Path) -> Path | None:
-        """The one file that defines a `__device__` function or variable, preferring the folder of the file that needs it."""
+        """The one file that defines a `__device__` function or variable, or the only one below its user."""
         found = [path for path in self._definitions.get(name, ()) if _absolute(path) != _absolute(user)]
         beside = [path for path in found if _absolute(path).is_relative_to(_absolute(user).parent)]
         return next((candidates[0] for candidates in (found, beside) if len(candidates) == 1), None)
+
+    def may_define(self, macro: str) -> bool:
+        """Whether one of the project's build files passes this macro to a compiler."""
+        return macro in self._build_macros
+
+    @cached_property
+    def _build_macros(self) -> set[str]:
+        paths = (path for name, paths in self._by_name.items() if _BUILD_FILE.fullmatch(name) for path in paths)
+        return {name.decode() for path in paths for name in re.findall(rb"(?<![\w-])-D ?(\w+)", _read(path))}
 
     @cached_property
     def _includers(self) -> dict[Path, list[Path]]:
@@ -76,12 +86,11 @@ class Project:
         for path in self._sources():
             for match in _INCLUDE.finditer(_read(path)):
                 name = match[1].decode(errors="replace")
-                if PurePosixPath(name).name in self._by_name:
-                    included = (
-                        path.parent / name if os.path.isfile(path.parent / name) else self.find_header(name, path)
-                    )
-                    if included:
-                        includers[_absolute(included)].append(path)
+                if PurePosixPath(name).name not in self._by_name:
+                    continue
+                beside = path.parent / name
+                if included := beside if _read(beside) else self.find_header(name, path):
+                    includers[_absolute(included)].append(path)
         self.cost += time.monotonic() - start
         return dict(includers)
 

@@ -68,6 +68,9 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
     notes: list[Diagnostic] = []
     survey = _with_headers(input_, project, notes)
+    if project and (switch := _missing_switch(survey, project, notes)):
+        options = replace(input_.options, defines=(*input_.options.defines, switch))
+        survey = _with_headers(replace(survey.unit.input, options=options), project, notes)
     own_files = {file.name for file in survey.preprocessed.files}
     while project and (appendix := _included_definitions(survey, project, notes)):
         survey = _with_headers(
@@ -104,6 +107,20 @@ def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic
         if len(folders) == len(input_.folders):
             return Survey(preprocessed.unit, preprocessed)
         input_ = replace(input_, folders=tuple(folders))
+
+
+def _missing_switch(survey: Survey, project: Project, notes: list[Diagnostic]) -> str | None:
+    """The `-D` of the project's own build without which a kernel does not compile, as `#ifdef GPU` may need."""
+    if not survey.faults.switches:
+        return None
+    reached = survey.graph.reach(definition.declaration for definition in survey.definitions)
+    for fault in (fault for declaration in reached for fault in declaration.faults):
+        macro, switch = survey.faults.switches.get(fault, ("", ""))
+        if switch and project.may_define(switch) and not project.may_define(macro):
+            message = f"read with -D{switch}, which the project's build files give and `{macro}` needs"
+            notes.append(Diagnostic("N0143", fault.span, message, f"give `-D{switch}` or `-D{macro}=...` yourself"))
+            return switch
+    return None
 
 
 def _included_definitions(survey: Survey, project: Project, notes: list[Diagnostic]) -> str:

@@ -56,7 +56,9 @@ class CudaSource(Source):
         return Program("cuda", text, self.kernels, variables, path=self.path, options=self.options)
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
-        return ()
+        from transpile.frontends.cuda.launches import launch_sites
+
+        return launch_sites(self.survey, self.instances)
 
     def _kernels_left_out(self) -> Iterator[Diagnostic]:
         known = {definition.name.rpartition(":")[2] for definition in self.definitions}

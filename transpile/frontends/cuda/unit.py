@@ -19,10 +19,12 @@ MAX_BRACKET_DEPTH = 1024
 MAX_TEMPLATE_DEPTH = 512
 _KEEP_GOING = 0x200
 _ARGUMENTS = (
-    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-std=gnu++17"),
+    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-nobuiltininc", "-std=gnu++17"),
     # The same sizes and predefined macros on every machine, whatever toolkit is installed.
     *("--target=x86_64-unknown-linux-gnu", f"--cuda-path={headers.FOLDER}", "-U__CUDA_ARCH__"),
     *("-U__clang__", "-U__llvm__", "-U__CUDA__", "-fgnuc-version=11"),
+    # The bindings add their own libc++, which needs a C library, unless they see this option.
+    *("-isystem", str(headers.FOLDER / "none")),
     *("-fno-builtin", "-fno-spell-checking", "-ferror-limit=0", "-w"),
     *(f"-fbracket-depth={MAX_BRACKET_DEPTH}", f"-ftemplate-depth={MAX_TEMPLATE_DEPTH}"),
     # Errors to clang that nvcc accepts.
