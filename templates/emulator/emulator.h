@@ -19,10 +19,17 @@ struct emu_dim3 {
     unsigned x, y, z;
 };
 
+// A dialect may see the positions as types of its own, laid out alike.
+#ifndef EMU_INDEX
+#define EMU_INDEX emu_dim3
+#define EMU_EXTENT emu_dim3
+#endif
+
 #pragma GCC visibility push(hidden)
 extern "C" {
 
-extern emu_dim3 emu_thread, emu_block, emu_block_dim, emu_grid_dim;
+extern EMU_INDEX emu_thread, emu_block;
+extern EMU_EXTENT emu_block_dim, emu_grid_dim;
 extern unsigned emu_lane, emu_warp, emu_warp_size, emu_shared_size;
 
 // Waits for every thread of the block that has not exited. Returns how many passed a nonzero predicate.
@@ -56,6 +63,9 @@ emu_u64 emu_clock(void);
 // Nonzero in a run that measures how rounding errors grow. Then inexact functions add noise, drawn from -1 to 1.
 extern unsigned emu_jitter;
 double emu_noise(void);
+
+// Sets the processor's rounding to an `emu::Rounding`, and returns what it was.
+unsigned emu_set_rounding(unsigned rounding);
 }
 #pragma GCC visibility pop
 
@@ -77,6 +87,8 @@ double emu_noise(void);
     EMU_EXPORT void emu_variable_##number(const volatile void** address) { *address = __builtin_addressof(__VA_ARGS__); }
 
 namespace emu {
+
+enum Rounding { NEAREST, UP, DOWN, TO_ZERO };
 
 template <unsigned... I> struct Indices {};
 template <unsigned N, unsigned... I> struct Count : Count<N - 1, N - 1, I...> {};

@@ -6,7 +6,6 @@ namespace emu {
 
 // The value is the number of fraction bits.
 enum NarrowFormat { HALF = 10, BFLOAT = 7 };
-enum Rounding { NEAREST, TO_ZERO, UP, DOWN };
 
 inline float widen(unsigned short value, NarrowFormat format) {
     if (format == BFLOAT) return bits<float>(unsigned(value) << 16);

@@ -19,6 +19,7 @@ Key = tuple[int, int]
 """An argument's position, and the byte offset of a pointer within it, which is 0 unless it is a struct."""
 
 _INTEGERS = (int, np.integer, np.bool_)
+_ACCEPTED: dict[str, tuple[type, ...]] = {"float": (float, np.floating, *_INTEGERS), "complex": (numbers.Complex,)}
 
 
 class Arguments:
@@ -112,11 +113,9 @@ class Arguments:
         if kind == "bfloat" and isinstance(value, numbers.Real):
             (word,) = struct.unpack("I", np.float32(float(value)).tobytes())
             return struct.pack("H", 0x7FFF if value != value else (word + 0x7FFF + (word >> 16) % 2) >> 16)
-        if (kind == "float" and isinstance(value, (float, np.floating, *_INTEGERS))) or (
-            kind == "complex" and isinstance(value, numbers.Complex)
-        ):
-            return bytes(dtype_of(type_).type(value).tobytes())
-        self._reject(name, f"takes a `{type_.name or kind}`, not {_describe(value)}", "pass a number of that kind")
+        if not isinstance(value, _ACCEPTED.get(kind, ())):
+            self._reject(name, f"takes a `{type_.name or kind}`, not {_describe(value)}", "pass a number of that kind")
+        return bytes(dtype_of(type_).type(value).tobytes())
 
     def _reject(self, name: str, problem: str, hint: str) -> NoReturn:
         reject("E0811", self._kernel.span, f"`{name}` of `{self._kernel.name}` {problem}", hint)

@@ -36,6 +36,16 @@ def crashed(kernel: Kernel, cause: str) -> LaunchFailed:
     return LaunchFailed(Diagnostic("E0802", kernel.span, f"`{kernel.name}` crashed: {cause}", hint))
 
 
+def failed_earlier(cause: str) -> LaunchFailed:
+    message = f"an earlier launch failed on the device: {cause}"
+    return LaunchFailed(Diagnostic("E0802", NOWHERE, message, "run it on the emulator to find the line"))
+
+
+def address_of(kernel: Kernel) -> str:
+    """A C++ expression. The entry of an overloaded kernel is already a cast that selects it."""
+    return kernel.entry if kernel.entry.startswith("static_cast<") else f"&{kernel.entry}"
+
+
 def out_of_memory(size: int) -> LaunchFailed:
     message = f"the device has no room for {size:,} bytes"
     return LaunchFailed(Diagnostic("E0804", NOWHERE, message, "use smaller arrays"))

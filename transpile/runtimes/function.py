@@ -1,5 +1,6 @@
 """A kernel that can be called with NumPy arrays and numbers."""
 
+import itertools
 import struct
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -19,27 +20,36 @@ Extents = int | Sequence[int]
 
 
 class Function:
-    """Every way of calling it updates NumPy arrays in place. The keywords are the later fields of `Launch`."""
+    """Every way of calling it updates NumPy arrays in place. The keywords are the later fields of `Launch`.
 
-    def __init__(self, kernel: Kernel, executable: Executable, device: Device) -> None:
-        self.kernel, self._executable, self._device = kernel, executable, device
-        origins = [binding.origin for binding in kernel.bindings]
-        self._origins = origins
-        self._with_start = {origin.argument for origin in origins if origin.kind == "start"}
+    `for_overlap` gives another build of the kernel, for launches that this one's `distinct` forbids.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        executable: Executable,
+        device: Device,
+        for_overlap: Callable[[], tuple[Kernel, Executable]] | None = None,
+    ) -> None:
+        self.kernel, self._executable, self._device, self._for_overlap = kernel, executable, device, for_overlap
+        self._with_start = {binding.origin.argument for binding in kernel.bindings if binding.origin.kind == "start"}
 
     def __call__(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> float:
         """Run the kernel, and return the seconds that the device's own timer measured."""
-        return self._launch(self._executable.run, grid, block, args, shared_mem, how)[0]
+        return self._launch(lambda built, launch: built.run(launch), grid, block, args, shared_mem, how)[0]
 
     def enqueue(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> None:
         """Start the kernel. If all its arrays are on the device, this need not wait for it."""
-        self._launch(self._executable.enqueue, grid, block, args, shared_mem, how)
+        self._launch(lambda built, launch: built.enqueue(launch), grid, block, args, shared_mem, how)
 
     def watch(
         self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any
     ) -> tuple[Observation, dict[Key, Footprint]] | None:
         """Run the kernel watched, if the device can. Each footprint counts from its array's first element."""
-        observation, addresses = self._launch(self._executable.watch, grid, block, args, shared_mem, how)
+        observation, addresses = self._launch(
+            lambda built, launch: built.watch(launch), grid, block, args, shared_mem, how
+        )
         if observation is None:
             return None
         seen = observation.footprints
@@ -50,13 +60,18 @@ class Function:
         }
 
     def _launch(
-        self, run: Callable[[Launch], T], grid: Extents, block: Extents, args: Any, shared_mem: int, how: dict[str, Any]
+        self,
+        run: Callable[[Executable, Launch], T],
+        grid: Extents,
+        block: Extents,
+        args: Any,
+        shared_mem: int,
+        how: dict[str, Any],
     ) -> tuple[T, dict[Key, Address]]:
         blocks, threads, shared_mem = launch_shape(self.kernel, grid, block, shared_mem)
         arguments = Arguments(self.kernel, self._device, args)
         arrays = arguments.arrays
-        if self.kernel.distinct:
-            self._require_distinct(arrays)
+        kernel, executable = self._build_for(arrays)
         on_host = [array for array in arrays.values() if isinstance(array, np.ndarray)]
         visit = Visit(self._device, on_host) if on_host else None
         visiting = visit.addresses if visit else {}
@@ -64,8 +79,8 @@ class Function:
             key: array.address if isinstance(array, DeviceArray) else visiting[id(array)]
             for key, array in arrays.items()
         }
-        slots = [self._slot(origin, arguments, addresses, shared_mem) for origin in self._origins]
-        result = run(Launch(self.kernel, blocks, threads, slots, shared_mem, **how))
+        slots = [self._slot(binding.origin, arguments, addresses, shared_mem) for binding in kernel.bindings]
+        result = run(executable, Launch(kernel, blocks, threads, slots, shared_mem, **how))
         for array in visit.copy_back() if visit else ():
             name = next(self.kernel.parameters[key[0]].name for key, given in arrays.items() if given is array)
             message = f"`{self.kernel.name}` wrote to `{name}`, which is a read-only array"
@@ -102,14 +117,15 @@ class Function:
             case _:
                 assert_never(origin.kind)
 
-    def _require_distinct(self, arrays: dict[Key, Array]) -> None:
-        pairs = set(self.kernel.distinct)
-        for first, one in arrays.items():
-            for second, other in arrays.items():
-                if first != second and (first[0], second[0]) in pairs and overlap(one, other):
-                    names = " and ".join(f"`{self.kernel.parameters[key[0]].name}`" for key in (first, second))
-                    message = f"{names} overlap, which the {self._device.language} port of `{self.kernel.name}` forbids"
-                    refuse("E0813", self.kernel.span, message, "pass a copy for the one that is only read")
+    def _build_for(self, arrays: dict[Key, Array]) -> tuple[Kernel, Executable]:
+        for first, second in itertools.permutations(arrays, 2) if self.kernel.distinct else ():
+            if overlap(arrays[first], arrays[second]) and (first[0], second[0]) in self.kernel.distinct:
+                if self._for_overlap:
+                    return self._for_overlap()
+                names = " and ".join(f"`{self.kernel.parameters[key[0]].name}`" for key in (first, second))
+                message = f"{names} overlap, which this {self._device.language} port of `{self.kernel.name}` forbids"
+                refuse("E0813", self.kernel.span, message, "port it with `--overlap`, or pass a copy for one of them")
+        return self.kernel, self._executable
 
 
 @lru_cache(maxsize=4096)

@@ -1,29 +1,41 @@
 """A program built on a device, with the interface of CuPy's `RawModule`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from transpile.diagnostics import NOWHERE, Diagnostic, Refused, did_you_mean, reject
-from transpile.program import DeviceVariable, Program
+from transpile.diagnostics import NOWHERE, Diagnostic, InputError, Refused, did_you_mean, reject
+from transpile.program import DeviceVariable, Kernel, Program
 from transpile.runtimes.arrays import DeviceArray, to_device
-from transpile.runtimes.base import Device
+from transpile.runtimes.base import Device, Executable
 from transpile.runtimes.dtypes import can_hold, dtype_of
 from transpile.runtimes.function import Function
 
 
 class Module:
-    """`refused` gives the reasons for the file's kernels that the program lacks."""
+    """`refused` gives the reasons for the file's kernels that the program lacks.
+
+    `overlapping` makes the same program in a form whose buffers may overlap. It is called only if a launch needs that.
+    """
 
     def __init__(
-        self, program: Program, device: Device, refused: Mapping[str, Sequence[Diagnostic]] | None = None
+        self,
+        program: Program,
+        device: Device,
+        refused: Mapping[str, Sequence[Diagnostic]] | None = None,
+        overlapping: Callable[[], Program] | None = None,
     ) -> None:
         self.program, self.device = program, device
         self._refused = refused or {}
         self._executable = device.build(program)
-        self._functions = {kernel.name: Function(kernel, self._executable, device) for kernel in program.kernels}
+        other = overlapping and cache(partial(_build, overlapping, device))
+        self._functions = {
+            kernel.name: Function(kernel, self._executable, device, other and partial(_kernel_of, other, kernel.name))
+            for kernel in program.kernels
+        }
         self._variables = {variable.name: variable for variable in program.variables}
         self._initial = {name: self._read(variable) for name, variable in self._variables.items()}
 
@@ -34,8 +46,8 @@ class Module:
             raise Refused(*self._refused[found])
         hint = did_you_mean(name, [*self._functions, *self._refused])
         if "<" in name:
-            hint = f"ask for it with `instantiate=[{name!r}]`"
-        reject("E0808", NOWHERE, f"{self.program.path.name} has no kernel named `{name}`", hint)
+            hint += f"; another instance needs `instantiate=[{name!r}]`"
+        raise InputError(Diagnostic("E0808", NOWHERE, f"{self.program.path.name} has no kernel named `{name}`", hint))
 
     def to_device(self, array: ArrayLike) -> DeviceArray:
         """A copy that stays on the device between launches."""
@@ -72,12 +84,22 @@ class Module:
         if found := _find(name, self._variables):
             return self._variables[found]
         message = f"{self.program.path.name} has no device variable named `{name}`"
-        reject("E0808", NOWHERE, message, did_you_mean(name, list(self._variables)))
+        raise InputError(Diagnostic("E0808", NOWHERE, message, did_you_mean(name, list(self._variables))))
 
     def _read(self, variable: DeviceVariable) -> bytearray:
         data = bytearray(variable.type.size)
         self._executable.variable(variable.name).read(memoryview(data))
         return data
+
+
+def _build(make: Callable[[], Program], device: Device) -> tuple[Program, Executable]:
+    program = make()
+    return program, device.build(program)
+
+
+def _kernel_of(build: Callable[[], tuple[Program, Executable]], name: str) -> tuple[Kernel, Executable]:
+    program, executable = build()
+    return next(kernel for kernel in program.kernels if kernel.name == name), executable
 
 
 def _widest(dtype: np.dtype[Any]) -> np.dtype[Any]:

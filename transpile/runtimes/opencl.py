@@ -14,7 +14,6 @@ from typing import Any
 import pyopencl as cl
 
 from transpile import cache as disk_cache
-from transpile.diagnostics import NOWHERE, Diagnostic
 from transpile.program import Kernel, Program
 from transpile.runtimes.base import (
     Address,
@@ -22,7 +21,6 @@ from transpile.runtimes.base import (
     Device,
     Executable,
     Launch,
-    LaunchFailed,
     Value,
     build_failed,
     cannot_launch,
@@ -143,10 +141,7 @@ class _Buffer(Buffer):
         except cl.MemoryError:
             raise out_of_memory(self.size) from None
         except cl.Error as error:
-            message = f"an earlier launch failed on the device: {error}"
-            raise LaunchFailed(
-                Diagnostic("E0802", NOWHERE, message, "run it on the emulator to find the line")
-            ) from None
+            raise failed_earlier(str(error)) from None
 
 
 class _Executable(Executable):

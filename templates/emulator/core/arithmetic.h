@@ -1,9 +1,30 @@
-// The helpers that compilers call for arithmetic that the processor lacks. No compiler's own library is linked.
+// Rounding modes, and the helpers that compilers call for what the processor lacks: their own library is not linked.
 #pragma once
+#include "../mathematics.h"
 #include "../narrow_floats.h"
 
 #pragma GCC visibility push(hidden)
 extern "C" {
+
+unsigned emu_set_rounding(unsigned rounding) {
+    static unsigned current;
+#if defined(__x86_64__)
+    const unsigned control = 0x1F80 | (rounding >> 1 | rounding % 2 << 1) << 13;
+    asm volatile("ldmxcsr %0" : : "m"(control));
+#else
+    asm volatile("msr fpcr, %0" : : "r"((emu_u64)rounding << 22));
+#endif
+    const unsigned earlier = current;
+    current = rounding;
+    return earlier;
+}
+
+// For dialects that are not C++.
+float emu_from_half(unsigned short x) { return emu::widen(x, emu::HALF); }
+unsigned short emu_to_half(double x, unsigned rounding) { return emu::narrow(x, emu::HALF, emu::Rounding(rounding)); }
+double emu_to_integral(double x, unsigned rounding) { return emu::to_integral(x, emu::Rounding(rounding)); }
+double emu_sinpi(double x) { return emu::sinpi(x); }
+double emu_cospi(double x) { return emu::cospi(x); }
 
 #ifdef __FLT16_MAX__
 float __extendhfsf2(_Float16 x) { return emu::widen(emu::bits<unsigned short>(x), emu::HALF); }

@@ -12,27 +12,18 @@ constexpr emu_u64 WATCHED = 1ull << 62, REGION_BITS = 40, REGION_MIDDLE = 1ull <
 // The stand-in for memory that is not there. It is as large as a thread's stack, so any value fits.
 alignas(128) static char nowhere[1 << 20];
 
-static void set_rounding(unsigned nearest_up_or_down) {
-#if defined(__x86_64__)
-    const unsigned control = 0x1F80 | (nearest_up_or_down ? 3 - nearest_up_or_down : 0) << 13;
-    asm volatile("ldmxcsr %0" : : "m"(control));
-#else
-    asm volatile("msr fpcr, %0" : : "r"((emu_u64)nearest_up_or_down << 22));
-#endif
-}
-
 static void start_watching() { page_count = 0; }
 
 static void stop_watching() {
     if (overwrite.word) settle_overwrite();
     for (unsigned i = 0; i < launch->region_count; ++i) forget_uses(launch->regions[i]);
-    set_rounding(0);
+    emu_set_rounding(emu::NEAREST);
 }
 
 static inline void step(unsigned site) {
     launch->hits[site] = 1;
     if (overwrite.word) settle_overwrite();
-    if (emu_jitter) set_rounding(1 + random_bits() % 2);
+    if (emu_jitter) emu_set_rounding(random_bits() % 2 ? emu::UP : emu::DOWN);
     if (++launch->steps > launch->max_steps) {
         emu_call_site = site;
         abandon("endless", "still running when its budget of steps ran out");
@@ -71,6 +62,9 @@ static void* access_region(int index, long long offset, emu_u64 size, unsigned a
 static void* access_host_address(char* address, emu_u64 size, unsigned align, unsigned mode, unsigned site) {
     if (emu_u64(address - launch->stacks) < stacks_used * launch->stack_size) return address;
     if (address >= launch->values && address + size <= launch->values_end) return address;
+    const emu_dim3* const positions[] = {&emu_thread, &emu_block, &emu_block_dim, &emu_grid_dim};
+    for (const emu_dim3* position : positions)
+        if (emu_u64(address - (const char*)position) < sizeof *position) return address;
     // A string, or a variable whose address another variable was initialised with.
     for (unsigned i = 0; i < launch->region_count; ++i)
         if (emu_u64(address - launch->regions[i].base) < launch->regions[i].size)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from transpile import cache
+from transpile.diagnostics import NOWHERE, Diagnostic
 from transpile.program import Program
-from transpile.runtimes.base import build_failed
+from transpile.runtimes.base import Unavailable, build_failed
 from transpile.runtimes.emulator import linkage, operators
 from transpile.runtimes.emulator.convergence import insert_joins
 from transpile.runtimes.emulator.llvm import Module
@@ -16,6 +17,8 @@ from transpile.runtimes.emulator.toolchain import CompileError, toolchain
 from transpile.runtimes.emulator.unit import GENERATED, Unit
 from transpile.runtimes.emulator.watching import instrument
 from transpile.storage import data_folder
+
+_CORE_NEEDS = ("emulator.h", "mathematics.h", "narrow_floats.h")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,9 @@ class Builder:
 
     def _compile(self, watched: bool) -> Build:
         if not self.toolchain.is_clang:
+            if self.unit.language != "c++":
+                message = f"emulating {self.program.path.name} needs clang, and `CXX` names another compiler"
+                raise Unavailable(Diagnostic("E0805", NOWHERE, message, "unset `CXX`, or set it to clang++"))
             assembly = self.toolchain.to_assembly(self.unit.text, self.unit.flags)
             return Build(self._link(self.toolchain.to_object(_with_dynamic_shared(assembly), "assembler")))
 
@@ -63,7 +69,8 @@ class Builder:
         reach = tuple(frozenset(module.reachable([f"@emu_entry_{n}"])) for n in range(len(self.program.kernels)))
         table = linkage.close(module, keep_visible=bool(self.unit.objects))
         sites = Sites()
-        insert_joins(module)
+        if self.unit.language != "cl":  # OpenCL promises no lock step, so a port must not pass by it.
+            insert_joins(module)
         mark_calls(module, sites, every_call=watched)
         if watched:
             instrument(module, table, sites)
@@ -73,7 +80,7 @@ class Builder:
 
     def _link(self, code: bytes) -> bytes:
         folder = data_folder("templates") / "emulator"
-        sources = [folder / "emulator.h", folder / "narrow_floats.h", *sorted((folder / "core").iterdir())]
+        sources = [*(folder / name for name in _CORE_NEEDS), *sorted((folder / "core").iterdir())]
         key = cache.digest("emulator core", self.toolchain.stamp, *(path.read_bytes() for path in sources))
         text = '#include "core/core.cpp"'
         core = cache.cached(key, lambda: self.toolchain.to_object(text, "c++", "-O2", f"-I{folder}"))

@@ -17,7 +17,6 @@ class CudaEmulator(EmulatedDevice):
             *(f"-I{templates / folder}" for folder in folders),
             f"-D__CUDA_ARCH__={program.options.cuda_arch}",
             *(option for option in program.build_options if option.startswith(("-D", "-U"))),
-            "-Wno-narrowing",
         )
         text = f'#include "cuda/prelude.h"\n{line_marker(program.path)}{program.source}{entry_points(program)}'
         return Unit(text, flags, symbols=tuple(variable.name for variable in program.variables))

@@ -61,8 +61,7 @@ def _quoted(name: str) -> str:
 
 def keep_reachable(module: Module) -> None:
     """Drop what no kernel uses, such as host code, and leave functions ordered after those that they call."""
-    aliased = [name for line in module.other if line.startswith("@") for name in SYMBOL.findall(line)]
-    names = module.reachable([*aliased, *(name for name in module.functions if name.startswith(_EXPORTED))])
+    names = module.reachable([name for name in module.functions if name.startswith(_EXPORTED)])
     module.functions = {name: module.functions[name] for name in names if name in module.functions}
     module.variables = {name: module.variables[name] for name in names if name in module.variables}
 

@@ -83,7 +83,7 @@ class Module:
         self.variables: dict[str, Variable] = {}
         self.declarations: dict[str, str] = {}
         self.other: list[str] = []
-        """Types, attributes and aliases."""
+        """Types and attributes."""
         lines = text.split("\n")
         locations = _Locations(lines, is_users)
         rest = iter(lines)
@@ -95,7 +95,7 @@ class Module:
                 self.declarations[symbol_in(line)] = _ATTACHMENT.sub("", line)
             elif variable := _VARIABLE.match(line):
                 self.variables[variable[1]] = _variable(*variable.groups())
-            elif line.startswith(("%", "@", "attributes ")):
+            elif line.startswith(("%", "attributes ")):
                 self.other.append(line)
 
     def declare(self, *declarations: str) -> None:

@@ -25,14 +25,24 @@ _PLATFORM_FLAGS = {"darwin": (), "win32": ("-mno-stack-arg-probe",)}.get(
     sys.platform, ("-fPIC", "-fstack-clash-protection")
 )
 _SOURCE_FLAGS = ("-nostdinc", "-fno-strict-aliasing", "-fno-math-errno", "-fvisibility=hidden")
-_CXX_FLAGS = ("-std=c++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
+_CXX_FLAGS = ("-std=gnu++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 # LLVM IR exactly as the source says, with the line of each instruction. Endless loops and missing returns survive.
 _IR_FLAGS = (
     *("-S", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
     *("-gline-tables-only", "-fdebug-compilation-dir=.", "-fno-discard-value-names"),
+    *("-Xclang", "-mno-constructor-aliases", "-Wno-everything", "-fbracket-depth=16384", "-ftemplate-depth=4096"),
     *("-fno-finite-loops", "-fno-strict-return", "-fno-delete-null-pointer-checks", "-ftrivial-auto-var-init=zero"),
 )
-_GCC_FLAGS = ("-S", "-O1", "-fwrapv", "-fpermissive", "-fno-extern-tls-init", "-D__restrict__=", "-D__restrict=")
+_GCC_FLAGS = (
+    "-S",
+    "-O1",
+    "-fwrapv",
+    "-fpermissive",
+    "-Wno-narrowing",
+    "-fno-extern-tls-init",
+    "-D__restrict__=",
+    "-D__restrict=",
+)
 
 
 class CompileError(Exception):
@@ -58,6 +68,9 @@ class Toolchain:
         """Laid out for Linux on every system, as CUDA's types are: `long` has 64 bits."""
         machine = "aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86_64"
         return self._translate(text, language, (f"--target={machine}-unknown-linux-gnu", *_IR_FLAGS, *flags))
+
+    def preprocess(self, text: str, language: str, flags: Sequence[str]) -> str:
+        return self._translate(text, language, ("-E", *flags))
 
     def to_assembly(self, text: str, flags: Sequence[str]) -> str:
         return self._translate(text, "c++", (*_GCC_FLAGS, *flags))

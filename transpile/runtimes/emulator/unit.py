@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from transpile.program import Kernel, Program
+from transpile.program import Program
+from transpile.runtimes.base import address_of
 
 GENERATED = "<stdin>"
 """The file name of text that is ours and not the user's."""
@@ -32,11 +33,6 @@ def line_marker(path: Path) -> str:
     plain = range(ord("("), ord("\\")), range(ord("a"), ord("z") + 1)
     name = "".join(chr(byte) if any(byte in span for span in plain) else f"\\{byte:03o}" for byte in os.fsencode(path))
     return f'#line 1 "{name}"\n'
-
-
-def address_of(kernel: Kernel) -> str:
-    """A C++ expression. The entry of an overloaded kernel is already a cast that selects it."""
-    return kernel.entry if kernel.entry.startswith("static_cast<") else f"&{kernel.entry}"
 
 
 def entry_points(program: Program) -> str:

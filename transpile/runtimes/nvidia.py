@@ -1,0 +1,174 @@
+"""CUDA on an NVIDIA GPU, through CuPy's bindings."""
+
+import ctypes
+import importlib.util
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any
+
+from transpile.program import Program
+from transpile.runtimes import nvrtc
+from transpile.runtimes.base import (
+    Address,
+    Buffer,
+    Device,
+    Executable,
+    Launch,
+    Value,
+    build_failed,
+    cannot_launch,
+    crashed,
+    failed_earlier,
+    out_of_memory,
+)
+
+_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
+"""Of `CUfunction_attribute`."""
+
+_DELAY = """
+extern "C" __global__ void delay() {
+    const long long start = clock64();
+    while (clock64() - start < 300000) {}
+}
+"""
+
+
+@cache
+def devices() -> tuple[Device, ...]:
+    return tuple(_find()) if importlib.util.find_spec("cupy") else ()
+
+
+def _find() -> Iterator[Device]:
+    try:
+        import cupy.cuda
+
+        count = cupy.cuda.runtime.getDeviceCount()
+        cupy.cuda.nvrtc.getVersion()
+    except (ImportError, RuntimeError, OSError):  # CuPy is installed, but not the driver or the compiler.
+        return
+    yield from (NvidiaDevice(cupy, number) for number in range(count))
+
+
+class NvidiaDevice(Device):
+    language = "cuda"
+    kind = "gpu"
+
+    def __init__(self, cupy: Any, number: int) -> None:
+        self.cupy, self.cuda, self.handle = cupy, cupy.cuda, cupy.cuda.Device(number)
+        self.name = f"nvidia-{number + 1}" if number else "nvidia"
+        self.hardware = self.cuda.runtime.getDeviceProperties(number)["name"].decode()
+        self.description = "{} (NVRTC {}.{})".format(self.hardware, *self.cuda.nvrtc.getVersion())
+        self.errors = (self.cuda.driver.CUDADriverError, self.cuda.runtime.CUDARuntimeError)
+
+    @cached_property
+    def delay(self) -> Any:
+        return self.cupy.RawKernel(_DELAY, "delay")
+
+    def build(self, program: Program) -> Executable:
+        compiled = nvrtc.compile_program(program, f"sm_{self.handle.compute_capability}")
+        try:
+            with self.handle:
+                return _Executable(self, program, compiled)
+        except self.errors as error:
+            raise build_failed(program, self.description, str(error)) from None
+
+    def allocate(self, size: int) -> Buffer:
+        try:
+            with self.handle:
+                memory = self.cuda.alloc(max(size, 1))
+        except (MemoryError, OverflowError):
+            raise out_of_memory(size) from None
+        return _Buffer(self, memory.ptr, size, owner=memory)
+
+
+class _Buffer(Buffer):
+    def __init__(self, device: NvidiaDevice, pointer: int, size: int, owner: object) -> None:
+        self._device, self.pointer, self.size, self._owner = device, pointer, size, owner
+
+    def write(self, data: memoryview) -> None:
+        self._copy(self.pointer, _host_address(data), data.nbytes)
+
+    def read(self, into: memoryview) -> None:
+        self._copy(_host_address(into), self.pointer, into.nbytes)
+
+    def _copy(self, destination: int, source: int, size: int) -> None:
+        runtime = self._device.cuda.runtime
+        try:
+            with self._device.handle:
+                runtime.memcpy(destination, source, size, runtime.memcpyDefault)
+        except self._device.errors as error:
+            raise failed_earlier(str(error)) from None
+
+
+def _host_address(view: memoryview) -> int:
+    import numpy as np
+
+    return np.frombuffer(view, np.uint8).ctypes.data
+
+
+class _Executable(Executable):
+    def __init__(self, device: NvidiaDevice, program: Program, compiled: nvrtc.Compiled) -> None:
+        self._device, self._driver = device, device.cuda.driver
+        self._module = device.cuda.Module()
+        self._module.load(compiled.code)
+        self._functions = {name: self._module.get_function(symbol).ptr for name, symbol in compiled.kernels.items()}
+        self._shared_limits: dict[int, int] = {}
+        self._variables: dict[str, Buffer] = {}
+        for variable in program.variables:
+            pointer = self._module.get_global_var(compiled.variables[variable.name])
+            self._variables[variable.name] = _Buffer(device, pointer, variable.type.size, owner=self._module)
+            if variable.initial:
+                self._variables[variable.name].write(memoryview(variable.initial))
+
+    def variable(self, name: str) -> Buffer:
+        return self._variables[name]
+
+    def run(self, launch: Launch) -> float:
+        cuda = self._device.cuda
+        with self._device.handle, cuda.Stream.null:
+            start, stop = cuda.Event(), cuda.Event()
+            values = _values(launch)
+            # With the GPU kept busy until all three are queued, the events time the kernel and not its launch.
+            self._device.delay((1,), (1,), ())
+            start.record()
+            self._start(launch, values)
+            try:
+                stop.record()
+                stop.synchronize()
+            except self._device.errors as error:
+                raise crashed(launch.kernel, str(error)) from None
+            return float(cuda.get_elapsed_time(start, stop)) * 1e-3
+
+    def enqueue(self, launch: Launch) -> None:
+        with self._device.handle:
+            self._start(launch, _values(launch))
+
+    def _start(self, launch: Launch, values: list[bytes]) -> None:
+        function, shared = self._functions[launch.kernel.name], launch.shared_mem
+        table = (ctypes.c_char_p * len(values))(*values)
+        try:
+            # Static and dynamic shared memory together may pass 48 KB only on request.
+            if shared > self._shared_limits.get(function, 0):
+                self._driver.funcSetAttribute(function, _MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
+                self._shared_limits[function] = shared
+            self._driver.launchKernel(function, *launch.grid, *launch.block, shared, 0, ctypes.addressof(table), 0)
+        except self._device.errors as error:
+            raise cannot_launch(launch.kernel, str(error)) from None
+
+
+def _values(launch: Launch) -> list[bytes]:
+    values = []
+    for slot in launch.slots:
+        if isinstance(slot, Value):
+            data = bytearray(slot.data)
+            for offset, address in slot.pointers:
+                data[offset : offset + 8] = _pointer(address)
+            values.append(bytes(data))
+        else:
+            values.append(_pointer(slot) if slot else bytes(8))
+    return values
+
+
+def _pointer(address: Address) -> bytes:
+    assert isinstance(address.buffer, _Buffer)
+    return (address.buffer.pointer + address.offset).to_bytes(8, "little")
