@@ -23,4 +23,5 @@ def load(path: Path, target: Target, device_name: str | None, options: Options) 
         port = porting.port_source(source, target)
     if port.errors and not port.program.kernels:
         raise Refused(*port.errors)
-    return Module(port.program, device, refused={refusal.kernel: refusal.diagnostics for refusal in port.refusals})
+    refused = {refusal.kernel: refusal.diagnostics for refusal in port.refusals}
+    return Module(port.program, device, refused, lambda: porting.overlapping_form(source, target))

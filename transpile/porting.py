@@ -66,6 +66,11 @@ def port_source(source: Source, target: Target, place: Callable[[Path], Path | N
     return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
 
 
+def overlapping_form(source: Source, target: Target) -> Program:
+    """The port to use for a launch whose arrays overlap, where the usual one does not allow that."""
+    return port_lowered(lower(source), target, replace(source.options, overlap=True), source.path).program
+
+
 def port_lowered(lowered: Lowered, target: Target, options: Options, path: Path) -> Port:
     """Run a target's passes and printer over as many of the kernels as they accept."""
     from transpile.targets import emit

@@ -153,7 +153,8 @@ class Generator:
                 return branch()
             vote, mask = self.fresh("vote"), self.fresh("mask")
             body = self.statements(replace(context.under(LANE), mask=mask, jumps=()), depth - 1)
-            head = f"{{ bool {vote} = {self.condition(context, LANE)}; unsigned {mask} = __ballot_sync({context.mask}, {vote});"
+            head = f"{{ bool {vote} = {self.condition(context, LANE)};"
+            head += f" unsigned {mask} = __ballot_sync({context.mask}, {vote});"
             return Code(f"{head} if ({vote}) {{", body, "} }")
 
         def loop():

@@ -32,7 +32,9 @@ __device__ int fold(const int* p, int n = 4) { unsigned s = 0; while (n--) s = s
 __device__ int* either(bool first, int* a, int* b) { return first ? a : b; }
 __device__ unsigned bump(unsigned& n) { n = n * 7 + 3; return n >> 2; }
 __device__ Record turned(Record r) { r.c = (signed char)r.s[1]; r.b = !r.b; r.v.y = -r.v.y; return r; }
-__device__ u64 digest(const Record& r) { return r.c + (u64)r.l * 3 + r.s[1] * 5 + r.b + r.q.z + __float_as_uint(r.v.y + 0.0f); }
+__device__ u64 digest(const Record& r) {
+    return r.c + (u64)r.l * 3 + r.s[1] * 5 + r.b + r.q.z + __float_as_uint(r.v.y + 0.0f);
+}
 """
 
 

@@ -21,6 +21,7 @@ _BAR = 20
 
 
 def bench(
+    context: typer.Context,
     paths: common.Paths,
     to: common.To = None,
     kernel: Annotated[list[str] | None, typer.Option("--kernel", "-k", help="Only these; * matches.")] = None,
@@ -36,6 +37,7 @@ def bench(
     fp64: common.Fp64Mode = None,
     software_fp64: common.SoftwareFp64 = False,
     fast_math: common.FastMath = False,
+    overlap: common.Overlap = False,
     rules: common.Rules = None,
     compile_commands: common.CompileCommands = None,
 ) -> None:
@@ -43,16 +45,7 @@ def bench(
     from transpile.bench import results
     from transpile.bench.timing import common_devices, time_file
 
-    flags = common.given(
-        includes=includes,
-        defines=defines,
-        instantiate=instantiate,
-        arch=arch,
-        fp64=fp64,
-        software_fp64=software_fp64,
-        fast_math=fast_math,
-        rules=rules,
-    )
+    flags = common.given(context)
     files = find_sources(paths, flags, exclude or (), None, compile_commands)
     targets = common.choose_targets(to, Settings(), ("opencl",))
     device = " and ".join(common_devices(target)[1].description for target in targets)

@@ -34,6 +34,7 @@ _WHAT, _HOW, _CI = "What to check", "How to run it", "For CI"
 
 
 def check(
+    context: typer.Context,
     paths: common.Paths,
     to: common.To = None,
     output: Annotated[
@@ -73,6 +74,7 @@ def check(
     fp64: common.Fp64Mode = None,
     software_fp64: common.SoftwareFp64 = False,
     fast_math: common.FastMath = False,
+    overlap: common.Overlap = False,
     rules: common.Rules = None,
     compile_commands: common.CompileCommands = None,
 ) -> None:
@@ -80,16 +82,7 @@ def check(
     for clash in ({"--init": init, "--record": record}, {"--against": against, "-o": output, "--fresh": fresh}):
         if sum(map(bool, clash.values())) > 1:
             reject("E0002", NOWHERE, f"give only one of {', '.join(clash)}")
-    flags = common.given(
-        includes=includes,
-        defines=defines,
-        instantiate=instantiate,
-        arch=arch,
-        fp64=fp64,
-        software_fp64=software_fp64,
-        fast_math=fast_math,
-        rules=rules,
-    )
+    flags = common.given(context)
     project = find_settings(paths[0])
     output = None if fresh or against else output or project.output
     files = find_sources(paths, flags, exclude or (), output, compile_commands)

@@ -1,12 +1,13 @@
 """The options that several commands share."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from transpile.diagnostics import NOWHERE, reject
-from transpile.options import Target, parse_targets
+from transpile.options import Options, Target, parse_targets
 from transpile.project.settings import OptionValues, Settings
 
 
@@ -39,15 +40,16 @@ SoftwareFp64 = Annotated[bool, _port_option("--software-fp64", help="Exact doubl
 FastMath = Annotated[
     bool, _port_option("--fast-math", help="Trade accuracy for speed, as nvcc's --use_fast_math does.")
 ]
+Overlap = Annotated[bool, _port_option("--overlap", help="Let a Metal kernel be given one array for two parameters.")]
 Rules = Annotated[list[Path] | None, _port_option("--rules", metavar="FILE", help="Rules for your own built-ins.")]
 CompileCommands = Annotated[
     Path | None, _port_option("--compile-commands", metavar="FILE", help="Take -I and -D from this build database.")
 ]
 
 
-def given(**flags: Any) -> OptionValues:
-    """The options that the user typed, under the names of `Options`' fields."""
-    return {name: value for name, value in flags.items() if value}
+def given(context: typer.Context) -> OptionValues:
+    """The options that the user typed. A command declares them under the names of `Options`' fields."""
+    return {field.name: value for field in fields(Options) if (value := context.params.get(field.name))}
 
 
 def choose_targets(to: list[str] | None, settings: Settings, default: tuple[Target, ...] = ()) -> tuple[Target, ...]:

@@ -33,6 +33,7 @@ def _option(*names: str, help: str, metavar: str | None = None) -> Any:
 
 
 def port(
+    context: typer.Context,
     paths: common.Paths,
     to: common.To = None,
     output: Annotated[Path | None, _option("-o", "--output", help="A folder, a file, or - to print.")] = None,
@@ -55,20 +56,12 @@ def port(
     fp64: common.Fp64Mode = None,
     software_fp64: common.SoftwareFp64 = False,
     fast_math: common.FastMath = False,
+    overlap: common.Overlap = False,
     rules: common.Rules = None,
     compile_commands: common.CompileCommands = None,
 ) -> None:
     """Port files and folders; - reads CUDA from standard input. Without --check this runs none of their code."""
-    flags = common.given(
-        includes=includes,
-        defines=defines,
-        instantiate=instantiate,
-        arch=arch,
-        fp64=fp64,
-        software_fp64=software_fp64,
-        fast_math=fast_math,
-        rules=rules,
-    )
+    flags = common.given(context)
     settings = find_settings(paths[0])
     targets = common.choose_targets(to, settings)
     piped = paths == [STREAM]

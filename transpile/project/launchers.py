@@ -32,10 +32,14 @@ def launchers(program: Program, port: Path) -> str:
         kernels=kernels,
         structs=list(types.definitions.values()),
         identifier=_identifier,
-        packed_size=lambda slots: max(
-            (s.binding.offset + s.size for s in slots if s.binding.offset is not None), default=0
-        ),
+        packs=_packs,
     )
+
+
+def _packs(slots: list[_Slot]) -> dict[int, int]:
+    """The size of each Metal buffer that several bindings share, by its index."""
+    ends = sorted((s.binding.offset + s.size, s.binding.index) for s in slots if s.binding.offset is not None)
+    return {index: -(-end // 16) * 16 for end, index in ends}
 
 
 def _identifier(text: str) -> str:
@@ -48,7 +52,7 @@ def _slot(binding: Binding, kernel: Kernel, types: "_Types") -> _Slot:
     if kind in ("value", "shape", "stride", "start"):
         type_ = kernel.parameters[binding.origin.argument].type if kind == "value" else _INT64
         return _Slot(binding, "value", types.declare(type_, binding.name), type_.size)
-    return _Slot(binding, kind, size=4 if kind == "shared_size" else 0)
+    return _Slot(binding, kind, size=4 if kind == "shared_size" else 8)
 
 
 class _Types:

@@ -23,9 +23,8 @@ class Memory:
 
     def recall(self, job: Job) -> FileOutcome | None:
         if job.text is None and (stored := cache.get(_key(job))):
-            outcome: FileOutcome
             state, outcome = pickle.loads(stored)
-            if state == self._state(job, outcome):
+            if isinstance(outcome, FileOutcome) and state == self._state(job, outcome):
                 return outcome
         return None
 

@@ -20,6 +20,7 @@ _OPTION_KEYS: dict[str, type] = {
     "fp64": str,
     "software-fp64": bool,
     "fast-math": bool,
+    "overlap": bool,
 }
 _KEYS = {
     **_OPTION_KEYS,
@@ -113,7 +114,8 @@ def _check(path: Path, name: str, table: Any, keys: Mapping[str, type]) -> None:
         if type(value) is not keys[key] or (isinstance(value, list) and not all(isinstance(v, str) for v in value)):
             reject("E0003", span_of_key(path, key), f"`{key}` must be {_KIND_NAMES[keys[key]]}")
         try:
-            parse_targets(*value) if key == "to" else make_options(**_option_values(path.parent, {key: value}))
+            parse_targets(*table["to"] if key == "to" else ())
+            make_options(**_option_values(path.parent, {key: value}))
         except InputError as error:
             raise InputError(replace(error.diagnostics[0], code="E0003", span=span_of_key(path, key))) from None
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.ir import build
-from transpile.passes.execution.places import Loop
+from transpile.passes.execution.effects import Loop
 from transpile.passes.gotos import structure_function
 
 

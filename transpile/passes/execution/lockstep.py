@@ -13,7 +13,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import reachable
 from transpile.passes.execution import operations
-from transpile.passes.execution.places import Loop, Write, is_volatile, variables_of, volatile_reads
+from transpile.passes.execution.effects import Loop, Write, is_volatile, variables_of, volatile_reads
 from transpile.passes.execution.uniformity import Uniformity
 
 Event = Literal["read", "write", "barrier"]

@@ -13,11 +13,12 @@ from typing import Literal
 
 from transpile import ir
 from transpile.ir import build
+from transpile.ir.places import declared_variables
 from transpile.options import Target
 from transpile.passes.execution import operations
+from transpile.passes.execution.effects import Jump, Loop, Write, escaping_jumps
 from transpile.passes.execution.guarded_body import GuardedBody
 from transpile.passes.execution.operations import Company
-from transpile.passes.execution.places import Jump, Loop, Write, escaping_jumps
 from transpile.passes.execution.termination import surely_ends
 from transpile.passes.execution.uniformity import Uniformity, Varying, is_positive
 from transpile.passes.gotos import structure_function
@@ -79,7 +80,7 @@ class _Walk:
     def __init__(self, function: ir.Function, analysis: Uniformity, calls: Calls, *, masked: bool) -> None:
         self.function, self.calls, self.masked = function, calls, masked
         self.facts = analysis.facts(function.name)
-        self.taken_names = [node.name for node in ir.walk(function) if isinstance(node, ir.Variable)]
+        self.taken_names = list(declared_variables(function))
         self.mask_names = build.Names(self.taken_names)
         self.masks: dict[tuple[int, Role], ir.Local] = {}
         self.carried: dict[int, Varying] = {}

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from transpile import ir
 from transpile.diagnostics import Diagnostic
 from transpile.ir.graph import reachable
+from transpile.ir.places import root_of
 from transpile.passes.execution import operations
-from transpile.passes.execution.places import (
+from transpile.passes.execution.effects import (
     Loop,
     Write,
     assignments,
-    enclosing,
     escaping_jumps,
     is_volatile,
     variables_of,
@@ -111,7 +111,7 @@ def _only_looks(call: ir.Builtin, changed: set[str]) -> bool:
 def _written(node: ir.Node) -> str | None:
     if isinstance(node, ir.Declare):
         return node.variable.name
-    whole = enclosing(node.target) if isinstance(node, Write) else None
+    whole = root_of(node.target) if isinstance(node, Write) else None
     return whole.name if isinstance(whole, ir.Local) else None
 
 

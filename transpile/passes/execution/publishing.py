@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.ir.graph import reachable
+from transpile.ir.places import pointer_to
 from transpile.passes.context import Context
-from transpile.passes.execution.places import address_parts, pointer_of
+from transpile.passes.execution.effects import address_parts
 
 
 def publish_volatiles(module: ir.Module, context: Context) -> ir.Module:
@@ -25,7 +26,7 @@ def publish_volatiles(module: ir.Module, context: Context) -> ir.Module:
 def _is_published(node: ir.Node) -> bool:
     if not isinstance(node, ir.Deref | ir.Index | ir.Member) or node.type not in (ir.I32, ir.U32, ir.F32):
         return False
-    pointer = pointer_of(node)
+    pointer = pointer_to(node)
     through = pointer.type if pointer else None
     return isinstance(through, ir.Pointer) and through.volatile and through.space is ir.Space.GLOBAL
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import functions_reaching
+from transpile.ir.places import declared_variables
 from transpile.options import Target
 from transpile.passes.execution import operations
 
@@ -70,7 +71,7 @@ class _Speller:
     def function(self, function: ir.Function) -> ir.Function:
         if function.name not in self.need_scratch:
             return ir.rewrite_expressions(function, self.expression)
-        names = build.Names(node.name for node in ir.walk(function) if isinstance(node, ir.Variable))
+        names = build.Names(declared_variables(function))
         if not function.entry:
             param = ir.Variable(names.fresh("warps"), ir.Pointer(_WARP))
             self.scratch = build.local(param)

@@ -5,8 +5,9 @@ load from one address gives every thread the same value.
 """
 
 from transpile import ir
+from transpile.ir.places import root_of
 from transpile.passes.execution import operations
-from transpile.passes.execution.places import Write, address_parts, assignments, enclosing, is_volatile, variables_of
+from transpile.passes.execution.effects import Write, address_parts, assignments, is_volatile, variables_of
 
 Varying = set[str]
 """The private variables that may hold different values in different threads."""
@@ -56,7 +57,7 @@ class Facts:
 
     def private(self, place: ir.Expr) -> str | None:
         """The private variable that a place is a part of."""
-        whole = enclosing(place)
+        whole = root_of(place)
         if not isinstance(whole, ir.Local):
             return None
         variable = self.variables.get((ir.Local, whole.name))  # Predication's own variables are not listed.
@@ -74,7 +75,7 @@ class Facts:
                 return name in varying or name in self.escaped
             case ir.AddressOf(place) | ir.Decay(place):
                 # Loads through a pointer that does not vary are taken not to, so it stands for what it points to.
-                if (root := self.private(place)) and (root in self.assigned or self.varies(enclosing(place), varying)):
+                if (root := self.private(place)) and (root in self.assigned or self.varies(root_of(place), varying)):
                     return True
                 return any(self.varies(part, varying) for part in address_parts(place))
             case ir.Assign(_, value):

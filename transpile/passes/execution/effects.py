@@ -1,25 +1,13 @@
-"""Small questions about the memory that an expression touches."""
+"""The volatile accesses, writes and jumps in a piece of code."""
 
 from collections.abc import Iterator
 
 from transpile import ir
+from transpile.ir.places import declared_variables, pointer_to, root_of
 
 Write = ir.Assign | ir.Update | ir.Step
 Loop = ir.For | ir.While | ir.DoWhile
 Jump = ir.Break | ir.Continue | ir.Return
-
-
-def enclosing(place: ir.Expr) -> ir.Expr:
-    """The variable, or the access through a pointer, that a place is a part of."""
-    while isinstance(place, ir.Member) or (isinstance(place, ir.Index) and isinstance(place.base.type, ir.Array)):
-        place = place.base
-    return place
-
-
-def pointer_of(place: ir.Expr) -> ir.Expr | None:
-    """The pointer through which a place is reached."""
-    whole = enclosing(place)
-    return whole.pointer if isinstance(whole, ir.Deref) else whole.base if isinstance(whole, ir.Index) else None
 
 
 def address_parts(place: ir.Expr) -> Iterator[ir.Expr]:
@@ -40,18 +28,18 @@ def address_parts(place: ir.Expr) -> Iterator[ir.Expr]:
 def variables_of(module: ir.Module, function: ir.Function) -> dict[tuple[type, str], ir.Variable]:
     """What each `Local` and `Global` of a function refers to, by the node's class and name."""
     found: dict[tuple[type, str], ir.Variable] = {(ir.Global, v.variable.name): v.variable for v in module.variables}
-    return found | {(ir.Local, node.name): node for node in ir.walk(function) if isinstance(node, ir.Variable)}
+    return found | {(ir.Local, name): variable for name, variable in declared_variables(function).items()}
 
 
 def is_volatile(place: ir.Node, variables: dict[tuple[type, str], ir.Variable]) -> bool:
     """Whether a place is volatile memory that other threads can reach."""
     if not isinstance(place, ir.Local | ir.Global | ir.Deref | ir.Index | ir.Member):
         return False
-    whole = enclosing(place)
+    whole = root_of(place)
     if isinstance(whole, ir.Local | ir.Global):
         variable = variables[type(whole), whole.name]
         return variable.volatile and variable.space is not ir.Space.PRIVATE
-    pointer = pointer_of(whole)
+    pointer = pointer_to(whole)
     return pointer is not None and isinstance(pointer.type, ir.Pointer) and pointer.type.volatile
 
 
