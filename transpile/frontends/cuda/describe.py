@@ -84,7 +84,9 @@ def _record(type_: Type, name: str, enclosing: frozenset[str]) -> DataType:
 
 
 def has_attribute(cursor: Cursor, *kinds: CursorKind) -> bool:
-    return cursor.has_attrs() and any(child.kind in kinds for child in cursor.get_children())
+    # A template has its attributes among its children, but does not say so.
+    may_have = cursor.has_attrs() or cursor.kind == CursorKind.FUNCTION_TEMPLATE
+    return may_have and any(child.kind in kinds for child in cursor.get_children())
 
 
 def qualified_name(cursor: Cursor) -> str:

@@ -184,7 +184,7 @@ class _Host:
         operands = [child for child in cursor.get_children() if child.kind.is_expression()]
         if kind == CursorKind.CALL_EXPR:
             return self._call(cursor, operands)
-        if kind in (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR):
+        if kind in (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR):
             return self._load(place) if (place := self._place(cursor)) else libclang.evaluate(cursor)
         if kind == CursorKind.CXX_UNARY_EXPR or not operands:
             return libclang.evaluate(cursor)
@@ -195,6 +195,9 @@ class _Host:
         if kind == CursorKind.UNARY_OPERATOR:
             return self._unary(cursor, operands[0])
         values = [self._value(operand) for operand in operands]
+        if kind == CursorKind.INIT_LIST_EXPR:
+            fields = [field.spelling for field in cursor.type.get_canonical().get_fields()]
+            return dict(zip(fields or map(str, range(len(values))), values, strict=False))
         if kind == CursorKind.CONDITIONAL_OPERATOR and isinstance(values[0], int):
             return values[1] if values[0] else values[2]
         return None
@@ -228,6 +231,10 @@ class _Host:
                 return None
             bound = self._variables.get(variable)
             return bound.place if isinstance(bound, Address) and _is_reference(variable) else (variable,)
+        if kind == CursorKind.ARRAY_SUBSCRIPT_EXPR and len(inner) == 2:
+            array, index = self._place(inner[0]), self._value(inner[1])
+            is_listed = array and isinstance(index, int) and isinstance(self._load(array), Mapping)
+            return (*array, str(index)) if array and is_listed else None
         if len(inner) != 1:
             return None
         through_pointer = inner[0].type.get_canonical().kind == TypeKind.POINTER

@@ -101,6 +101,13 @@ def descendants(cursor: Cursor) -> list[Cursor]:
     return found
 
 
+def overloads(reference: Cursor) -> list[Cursor]:
+    """The candidates that name lookup found for a call that a template's arguments decide."""
+    lib = cindex.conf.lib
+    found = (lib.clang_getOverloadedDecl(reference, i) for i in range(lib.clang_getNumOverloadedDecls(reference)))
+    return [Cursor.from_non_null_cursor_result(cursor, reference) for cursor in found]
+
+
 def inclusions(unit: TranslationUnit) -> list[tuple[int, int, SourceLocation]]:
     """Each time that a header was entered, in order: its handle, its depth and where it was named."""
     found = []

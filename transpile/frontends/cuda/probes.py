@@ -9,6 +9,7 @@ from clang.cindex import Cursor, CursorKind
 from transpile.diagnostics import Span, reject
 from transpile.frontends.cuda import describe, libclang
 from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments
+from transpile.frontends.cuda.reach import head_of
 from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import SourceFile, Token, closing_index, tokens_of
 from transpile.frontends.cuda.unit import Unit
@@ -122,12 +123,13 @@ def _edited(data: bytes, changes: list[tuple[int, int, bytes]]) -> bytes:
     return b"".join((*parts, data[offset:]))
 
 
-def with_launch_bounds(unit: Unit, instances: Sequence[Instance]) -> list[Instance]:
+def with_launch_bounds(survey: Survey, instances: Sequence[Instance]) -> list[Instance]:
     """Fill in `max_threads` for instances of templates, whose attributes libclang does not show."""
-    lines = [line for index, instance in enumerate(instances) if (line := _bound_probe(index, instance.cursor))]
+    lines = [line for index, instance in enumerate(instances) if (line := _bound_probe(survey, index, instance.cursor))]
     if not lines:
         return list(instances)
-    probed = Unit(replace(unit.input, appendix=unit.input.appendix + "".join(lines)))
+    appendix = survey.unit.input.appendix + "#define __transpile_first(first, ...) (first)\n" + "".join(lines)
+    probed = Unit(replace(survey.unit.input, appendix=appendix))
     bounds = {
         probe.spelling: libclang.evaluate(probe)
         for probe in probed.declarations
@@ -141,17 +143,24 @@ def with_launch_bounds(unit: Unit, instances: Sequence[Instance]) -> list[Instan
     ]
 
 
-def _bound_probe(index: int, instance: Cursor) -> str:
+def _bound_probe(survey: Survey, index: int, instance: Cursor) -> str:
     """A constant that has the value of the template's `__launch_bounds__` for this instance's arguments."""
-    template = instance.specialized_template
-    head = describe.declaration_text(template.get_definition() or template) if template is not None else ""
-    bound = re.search(r"launch_bounds\((sizeof\(char\[.*?\]\))\)\)\)", head)
-    if not bound:
+    template, declaration = instance.specialized_template, survey.outline.at(survey.unit.position(instance.location))
+    written = head_of(declaration) if declaration else []
+    opening = next((place + 1 for place, token in enumerate(written[:-1]) if token.text == "__launch_bounds__"), None)
+    if template is None or opening is None:
         return ""
+    arguments = written[opening : (closing_index(written, opening) or opening) + 1]
+    words = survey.graph.expanded(arguments)
+    macros = [macro.name for macro in survey.preprocessed.macros if macro.name in words]
+    if len(macros) != len(set(macros)):
+        return ""  # A macro that is redefined may mean something else at the end of the file.
+    bound = "__transpile_first" + " ".join(token.text for token in arguments)
+    head = describe.declaration_text(template.get_definition() or template)
     tokens = tokens_of(head)
     parameters = head.encode()[: tokens[closing_index(tokens, 1) or 0].end].decode()
     scope = describe.qualified_name(instance).rpartition("::")[0]
-    variable = f"{parameters} constexpr int __bound{index} = {bound[1]};"
+    variable = f"{parameters} constexpr int __bound{index} = {bound};"
     variable = f"namespace {scope} {{ {variable} }}" if scope else variable
     return f"{variable} constexpr int {_PREFIX}_bound{index} = {scope}::__bound{index}{template_arguments(instance)};\n"
 

@@ -26,7 +26,7 @@ class CudaSource(Source):
             outcome for definition in self.definitions for outcome in self.survey.judge(definition, reading.names)
         ]
         instances = [outcome for outcome in outcomes if isinstance(outcome, Instance)]
-        self.instances = tuple(probes.with_launch_bounds(self.unit, instances))
+        self.instances = tuple(probes.with_launch_bounds(self.survey, instances))
         self.kernels = tuple(instance.kernel for instance in self.instances)
         # An instance that was asked for in vain says more than that the template has none.
         answered = {refusal.span for refusal in reading.refusals}

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from clang.cindex import Cursor, CursorKind
 
@@ -13,6 +14,7 @@ from transpile.frontends.cuda.faults import Faults
 from transpile.frontends.cuda.features import features_in
 from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments, tidy
 from transpile.frontends.cuda.outline import Declaration, Outline, function_name
+from transpile.frontends.cuda.overloads import Overloads
 from transpile.frontends.cuda.preprocessor import Preprocessed
 from transpile.frontends.cuda.reach import DEVICE_WORDS, Graph, head_of, names_in
 from transpile.frontends.cuda.text import tokens_of
@@ -62,7 +64,12 @@ class Survey:
         # Its own name leads to its prototypes, but also to its overloads, which it does not depend on.
         others = {other.declaration for other in self._namesakes[definition.name]} - {definition.declaration}
         roots = [definition.declaration, *self._prototypes(definition)]
-        return self.graph.reach(roots, arguments, avoiding=others)
+        reached = self.graph.reach(roots, arguments, others)
+        return self._chosen_overloads.reach(roots, arguments, others) if self.reasons(reached) else reached
+
+    @cached_property
+    def _chosen_overloads(self) -> Overloads:
+        return Overloads(self.graph)
 
     def judge(self, definition: Definition, names: Mapping[str, str]) -> Iterator[Instance | Refusal]:
         """Each instance of a kernel, or why it has none. `names` gives those that the user spelled differently."""
