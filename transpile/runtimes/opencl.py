@@ -25,6 +25,7 @@ from transpile.runtimes.base import (
     build_failed,
     cannot_launch,
     crashed,
+    failed_earlier,
     out_of_memory,
 )
 from transpile.storage import cache_folder, write_atomically
