@@ -1,0 +1,71 @@
+"""From libclang's tree to the IR. Templates, overloads, classes and lambdas end here, as plain functions and structs.
+
+`tree` and `syntax` are the only modules that know libclang's ways. The rest is one recursive descent, which starts at
+`functions` and passes a `Frame` along; `module` holds what functions share.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from clang.cindex import Cursor
+
+from transpile import ir
+from transpile.diagnostics import Refused, Span
+from transpile.frontends.cuda.instances import Instance
+from transpile.frontends.cuda.lowering import functions, variables
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.module import ModuleBuilder
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.unit import Unit
+from transpile.frontends.source import Lowered, Refusal
+from transpile.ir.graph import prune
+from transpile.program import Kernel
+
+__all__ = ["lower", "lower_functions"]
+
+
+def lower(unit: Unit, instances: Sequence[Instance]) -> Lowered:
+    builder = ModuleBuilder(unit)
+    nodes = [builder.tree.node(instance.cursor) for instance in instances]
+    # Kernels choose their names first, since hosts depend on them.
+    names = [builder.names.fresh(builder.naming.of_function(node)) for node in nodes]
+    kernels = {name: instance.kernel for name, instance in zip(names, instances, strict=True)}
+    refusals: dict[str, Refusal] = {}
+    for name, node in zip(names, nodes, strict=True):
+        with _isolated(name, kernels[name], refusals):
+            builder.functions[name] = functions.kernel(builder, node, name, kernels[name])
+    for name in names if builder.add_dispatchers() else ():
+        if name not in refusals:
+            with _isolated(name, kernels[name], refusals):
+                builder.ordered([name], {})
+    for declaration in builder.naming.device_variables():
+        # The host may set one that no kernel reads.
+        with suppress(Refused):
+            variables.outside(Frame(builder), declaration, declaration.span)
+    return Lowered(prune(builder.module([name for name in names if name not in refusals])), tuple(refusals.values()))
+
+
+def lower_functions(unit: Unit, cursors: Sequence[Cursor]) -> ir.Module:
+    """These `__device__` functions and what they use."""
+    builder = ModuleBuilder(unit)
+    names = [builder.callee(builder.tree.node(cursor), unit.span(cursor)).name for cursor in cursors]
+    builder.add_dispatchers()
+    return prune(builder.module(names), names)
+
+
+@contextmanager
+def _isolated(name: str, kernel: Kernel, refusals: dict[str, Refusal]) -> Iterator[None]:
+    """Keep whatever stops one kernel from stopping the others."""
+    try:
+        with _internal_errors_refused(kernel.span):
+            yield
+    except Refused as refusal:
+        refusals[name] = Refusal(kernel.name, kernel.span, refusal.diagnostics)
+
+
+@contextmanager
+def _internal_errors_refused(span: Span) -> Iterator[None]:
+    try:
+        yield
+    except (AssertionError, LookupError, ValueError, StopIteration) as error:
+        Unsupported.INTERNAL.refuse(span, f"this kernel could not be read ({error!r})")

@@ -1,0 +1,163 @@
+"""Calls of functions, methods and overloaded operators."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from transpile import ir
+from transpile.diagnostics import Refused, Span
+from transpile.frontends.cuda.lowering import (
+    classes,
+    constants,
+    conversions,
+    expansion,
+    expressions,
+    function_pointers,
+    initialisers,
+    intrinsics,
+    members,
+    objects,
+    operators,
+    places,
+    sequencing,
+    syntax,
+)
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.signatures import Callee, Passing
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
+from transpile.frontends.cuda.lowering.types import alike
+from transpile.ir import build
+from transpile.ir.validate import is_place
+
+Operand = Node | ir.Expr
+"""An argument still to be lowered, or an object of the parameter's type that already is."""
+
+_ASSIGNMENTS = frozenset(f"operator{symbol}=" for symbol in ("", "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"))
+
+
+def call(frame: Frame, node: Node) -> ir.Expr:
+    function, target, arguments, is_operator = syntax.call_parts(node)
+    span = frame.span(node)
+    if function is None:
+        assert target is not None
+        return function_pointers.call(frame, node, target, arguments)
+    if function.kind is Kind.CONSTRUCTOR:
+        return objects.construct(frame, function, arguments, node.type, span)
+    if function.name.startswith("__builtin_"):
+        return intrinsics.compiler_builtin(frame, node, function.name, arguments)
+    owner = function.parent.type
+    if function.kind is Kind.CONVERSION_FUNCTION and syntax.is_closure(function.parent):
+        return function_pointers.of_closure(frame, owner, span)
+    if function.name == "operator=" and function.is_defaulted and classes.assigns_bytes(owner):
+        return _assign_bytes(frame, node, target, arguments[0], owner)
+    this = partial(members.selected, frame, node, target, owner) if function.has_this else None
+    if target and not this:
+        expressions.perform(frame, target)
+    try:
+        return invoke(frame, function, this, arguments, span, right_first=is_operator and function.name in _ASSIGNMENTS)
+    except Refused:
+        # clang can compute a `constexpr` function that has no port, such as a recursive one.
+        if target or node.evaluate() is None or not all(map(syntax.is_free_of_effects, arguments)):
+            raise
+        return constants.evaluated(frame, node)
+
+
+def _assign_bytes(frame: Frame, node: Node, target: Node | None, source: Node, owner: CType) -> ir.Expr:
+    if classes.is_empty(owner):
+        # An empty base shares its address with real data, which a store would damage.
+        expressions.perform(frame, source)
+        return members.selected(frame, node, target, owner)
+    value = partial(objects.materialised, frame, source)
+    if target and target.type.is_class:
+        return operators.assign(frame, target, value)
+    copied, pointer = sequencing.in_order(
+        frame, (value, lambda: places.locate(frame, members.selected(frame, node, target, owner)))
+    )
+    return ir.Assign(build.deref(pointer), copied, copied.type, span=frame.span(node))
+
+
+def invoke(
+    frame: Frame,
+    function: Node,
+    this: sequencing.Step | None,
+    arguments: Sequence[Operand],
+    span: Span,
+    *,
+    right_first: bool = False,
+) -> ir.Expr:
+    """Call a function. `this` gives a method's object, or the storage for a constructor that needs it."""
+    callee = frame.module.callee(function, span)
+    steps = [partial(_pass_object, frame, this, callee.passing[0], function.parent)] if this else []
+    passing = callee.passing[len(steps) :]
+    for position, parameter in enumerate(function.arguments):
+        argument = arguments[position] if position < len(arguments) else None
+        if argument is None or (isinstance(argument, Node) and syntax.is_default_argument(argument)):
+            argument = _default(function, position, span)
+        steps.append(partial(_pass, frame, argument, parameter, passing[position], span))
+    extra = [argument for argument in arguments[len(passing) :] if isinstance(argument, Node)]
+    steps += [partial(_pass_promoted, frame, argument) for argument in extra]
+    order = -1 if right_first else 1
+    values = sequencing.in_order(frame, steps[::order])[::order]
+    result = _apply(frame, callee, values, span)
+    return build.deref(result) if function.result.is_reference else result
+
+
+def _default(function: Node, position: int, span: Span) -> Node:
+    for declaration in filter(None, (function, function.definition)):
+        if found := declaration.arguments[position].initialiser:
+            return found
+    Unsupported.HIDDEN.refuse(span, f"cannot find the default for argument {position + 1} of `{function.name}`")
+
+
+def _pass_object(frame: Frame, this: sequencing.Step, passing: Passing, owner: Node) -> ir.Expr:
+    return _pass_reference(frame, this(), passing, frame.module.naming.of_object(owner))
+
+
+def _pass(frame: Frame, argument: Operand, parameter: Node, passing: Passing, span: Span) -> ir.Expr:
+    type_, name = parameter.type, parameter.name or "argument"
+    if not isinstance(argument, Node):
+        value = argument
+    elif type_.is_reference:
+        value = initialisers.referent(frame, argument, type_.pointee, name if passing is Passing.POINTER else None)
+    elif classes.needs_destruction(type_) and not type_.is_array:
+        # The caller owns such an argument, and destroys it with its other temporaries.
+        value = objects.temporary(frame, argument, type_, name)
+    else:
+        value = initialisers.argument(frame, argument, type_)
+    return value if passing is Passing.VALUE else _pass_reference(frame, value, passing, name)
+
+
+def _pass_promoted(frame: Frame, argument: Node) -> ir.Expr:
+    return places.decay(frame, expressions.value(frame, argument))
+
+
+def _pass_reference(frame: Frame, value: ir.Expr, passing: Passing, name: str) -> ir.Expr:
+    if passing is Passing.OMITTED:
+        sequencing.discard(frame, value)
+        return places.NOTHING
+    if passing is Passing.POINTER:
+        return places.address(frame, value, name)
+    # The callee would read the object after all the arguments, so until then only its address counts.
+    return places.locate(frame, value) if is_place(value) else value
+
+
+def _apply(frame: Frame, callee: Callee, values: list[ir.Expr], span: Span) -> ir.Expr:
+    kinds = [*callee.passing, *[Passing.VALUE] * (len(values) - len(callee.passing))]
+    passed = [(value, kind) for value, kind in zip(values, kinds, strict=True) if kind is not Passing.OMITTED]
+    if callee.function is None:
+        return intrinsics.builtin(callee, [value for value, _ in passed], span)
+    copied = [
+        kind is Passing.COPY and not alike(value.type, parameter.type)
+        for (value, kind), parameter in zip(passed, callee.function.params, strict=True)
+    ]
+    args = [value for value, _ in passed]
+    if any(copied) and any(map(frame.effects.writes, args)):
+        args = [sequencing.saved(frame, arg) if frame.effects.writes(arg) else arg for arg in args]
+    args = [
+        conversions.convert(frame, build.deref(arg) if is_copy else arg, parameter.type)
+        for arg, is_copy, parameter in zip(args, copied, callee.function.params, strict=True)
+    ]
+    expanded = expansion.expand(frame, callee, args, span)
+    return expanded or ir.Call(callee.name, tuple(args), callee.returns, span=span)

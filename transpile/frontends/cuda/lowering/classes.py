@@ -1,0 +1,175 @@
+"""Questions about C++ classes: their bases, their special members and what those amount to."""
+
+from collections.abc import Callable, Container, Iterator
+
+from transpile.frontends.cuda.lowering import syntax
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
+
+
+def subobjects(type_: CType) -> list[Node]:
+    """The bases and then the fields, in the order of their construction. Unnamed bit-fields are only padding."""
+    return [*type_.bases, *(field for field in type_.fields if field.name or not field.cursor.is_bitfield())]
+
+
+def is_union(type_: CType) -> bool:
+    return type_.is_class and type_.declaration.kind is Kind.UNION_DECL
+
+
+def is_empty(type_: CType) -> bool:
+    return type_.is_class and not type_.fields and all(is_empty(base.type) for base in type_.bases)
+
+
+def is_anonymous(field: Node) -> bool:
+    """Whether it is a nameless struct or union whose members count as its parent's."""
+    return field.type.is_class and bool(field.type.declaration.cursor.is_anonymous_record_decl())
+
+
+def holder_of_fields(type_: CType) -> CType:
+    """The class itself, or if it has no fields of its own, the base that has them."""
+    filled = [base.type for base in type_.bases if not is_empty(base.type)]
+    return holder_of_fields(filled[0]) if filled and not type_.fields else type_
+
+
+def paths(outer: CType, inner: CType) -> Iterator[list[Node]]:
+    """Each chain of bases and anonymous members that leads from one class to another."""
+    if outer.plain is inner.plain:
+        yield []
+        return
+    for part in (*outer.bases, *filter(is_anonymous, outer.fields)):
+        yield from ([part, *rest] for rest in paths(part.type, inner))
+
+
+def derives_from(derived: CType, base: CType) -> bool:
+    """Whether it is that class, or has it as a base."""
+    return derived.is_class and next(paths(derived, base), None) is not None
+
+
+def methods_named(type_: CType, name: str) -> list[Node]:
+    """Those of the class itself, or else of its bases."""
+    own = [method for method in type_.methods if method.name == name]
+    return own or [method for base in type_.bases for method in methods_named(base.type, name)]
+
+
+def conversion_functions(type_: CType) -> list[Node]:
+    own = [method for method in type_.methods if method.kind is Kind.CONVERSION_FUNCTION]
+    return own + [function for base in type_.bases for function in conversion_functions(base.type)]
+
+
+def constructors(type_: CType) -> list[Node]:
+    return [m for m in type_.methods if m.kind is Kind.CONSTRUCTOR and not m.cursor.is_deleted_method()]
+
+
+def has_constructor_template(type_: CType) -> bool:
+    pattern = type_.declaration.template or type_.declaration
+    names = (child.name for child in pattern.children if child.kind is Kind.FUNCTION_TEMPLATE)
+    return any(name.partition("<")[0] == pattern.name for name in names)
+
+
+def is_aggregate(type_: CType) -> bool:
+    """Whether braces give its parts their values directly."""
+    if not type_.is_class:
+        return type_.is_array
+    return all(constructor.is_defaulted for constructor in constructors(type_)) and not has_constructor_template(type_)
+
+
+def default_constructor(type_: CType) -> Node | None:
+    """The one that the user wrote."""
+    return next((c for c in constructors(type_) if c.cursor.is_default_constructor() and not c.is_defaulted), None)
+
+
+def has_only_constructor_templates(type_: CType) -> bool:
+    """Whether `T()` must be calling an instance of a template, which libclang does not list."""
+    return has_constructor_template(type_) and not any(c.cursor.is_default_constructor() for c in constructors(type_))
+
+
+def inherited_constructor(constructor: Node) -> tuple[Node, Node] | None:
+    """The base, and that base's constructor, which `using Base::Base` stands for."""
+    wanted = [parameter.type.plain for parameter in constructor.arguments]
+    for base in constructor.parent.type.bases:
+        for candidate in constructors(base.type):
+            if [parameter.type.plain for parameter in candidate.arguments] == wanted:
+                return base, candidate
+    return None
+
+
+def needs_construction(type_: CType) -> bool:
+    """Whether `T x;` does anything."""
+
+    def acts(inner: CType) -> bool:
+        written = default_constructor(inner) or has_only_constructor_templates(inner)
+        return bool(written) or any(map(syntax.default_member_value, inner.fields))
+
+    return _anywhere(type_, acts)
+
+
+def initialised_parts(type_: CType, given: Container[Node]) -> list[Node]:
+    """The parts that construction may give values to: of a union, the one that is given or has a default."""
+    parts = subobjects(type_)
+    if not is_union(type_):
+        return parts
+    return [part for part in parts if part in given] or [part for part in parts if syntax.default_member_value(part)]
+
+
+def copies(function: Node) -> bool:
+    """Whether it is a copy or move constructor."""
+    return bool(function.cursor.is_copy_constructor() or function.cursor.is_move_constructor())
+
+
+def copy_constructor(type_: CType, *, move: bool) -> Node | None:
+    """The one that copies or moves such an object, if the user wrote it."""
+    candidates = [c for c in constructors(type_) if copies(c) and (move or c.cursor.is_copy_constructor())]
+    chosen = max(candidates, key=lambda c: bool(c.cursor.is_move_constructor()), default=None)
+    return chosen if chosen and not chosen.is_defaulted else None
+
+
+def destructor(type_: CType) -> Node | None:
+    """The one that the user wrote, unless it does nothing."""
+    found = next((m for m in type_.methods if m.kind is Kind.DESTRUCTOR and not m.is_defaulted), None)
+    code = found and (found.definition or found.template or found)
+    return found if code and (code.body is None or code.body.children) else None
+
+
+def needs_destruction(type_: CType) -> bool:
+    return _anywhere(type_, lambda inner: destructor(inner) is not None)
+
+
+def copies_bytes(type_: CType) -> bool:
+    """Whether constructing it from another runs none of the user's code."""
+    return not _anywhere(type_, lambda inner: any(copies(c) and not c.is_defaulted for c in constructors(inner)))
+
+
+def assigns_bytes(type_: CType) -> bool:
+    def is_users(method: Node) -> bool:
+        cursor = method.cursor
+        assigns = cursor.is_copy_assignment_operator_method() or cursor.is_move_assignment_operator_method()
+        return assigns and not method.is_defaulted and not cursor.is_deleted_method()
+
+    return not _anywhere(type_, lambda inner: any(map(is_users, inner.methods)))
+
+
+def holds_pointers(type_: CType) -> bool:
+    def is_pointer(field: Node) -> bool:
+        return field.type.is_reference or field.type.innermost.kind is TypeKind.POINTER
+
+    return _anywhere(type_, lambda inner: any(map(is_pointer, inner.fields)))
+
+
+def is_read_only(type_: CType) -> bool:
+    """Whether such an object never changes, which `const` alone does not promise."""
+    return (type_.const or type_.innermost.const) and not _has_mutable_field(type_)
+
+
+def only_reads_object(method: Node) -> bool:
+    return bool(method.cursor.is_const_method()) and not _has_mutable_field(method.parent.type)
+
+
+def _has_mutable_field(type_: CType) -> bool:
+    return _anywhere(type_, lambda inner: any(field.cursor.is_mutable_field() for field in inner.fields))
+
+
+def _anywhere(type_: CType, holds: Callable[[CType], bool]) -> bool:
+    """Whether something holds for a class, or for any class that it is made of."""
+    type_ = type_.innermost.plain
+    return type_.is_class and (
+        holds(type_) or any(_anywhere(part.type, holds) for part in (*type_.bases, *type_.fields))
+    )

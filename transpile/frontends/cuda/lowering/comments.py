@@ -1,0 +1,147 @@
+"""The user's comments and blank lines, and which code each belongs to."""
+
+import re
+from bisect import bisect_left
+from itertools import takewhile
+from textwrap import dedent
+
+from transpile import ir
+from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Node
+from transpile.frontends.cuda.text import SourceFile, Token
+from transpile.frontends.cuda.unit import Unit
+
+BLANK_LINE = ir.Comment("")
+
+_BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
+_LINE_MARK = re.compile(r"^//[/!]?<?(?!/)|^//")
+_BLOCK_MARKS = re.compile(r"\A/\*[*!]?<?|\*+/\Z")
+_LEADING_STAR = re.compile(r"^[ \t]*\*(?!\S)", re.MULTILINE)
+
+
+class Comments:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._by_file: dict[SourceFile, list[Token]] = {}
+        self._opening = list(takewhile(lambda token: token.kind == "comment", unit.main.tokens))
+
+    def opening(self) -> str:
+        """What opens the file, less what has turned out to describe its first function."""
+        return _words(self._opening)
+
+    def of(self, declaration: Node) -> str:
+        """The comment above a declaration or at the end of its line, and for a function those on its parameters."""
+        if declaration.is_ours:
+            return ""
+        file, start, end = self._unit.extent(declaration.cursor)
+        if (template := declaration.template) and template.written == declaration.written:
+            start = min(start, self._unit.extent(template.cursor).start)
+        above = self._above(file, start)
+        if declaration.kind not in FUNCTIONS:
+            return _words([token for token in above if token not in self._opening] or self.after(file, end))
+        self._opening = [token for token in self._opening if token not in above]
+        return "\n".join(filter(None, (_words(above), *self._on_parameters(declaration, file, start))))
+
+    def between(self, file: SourceFile, start: int, end: int) -> list[Token]:
+        """The comments that begin in a range, but for those in code that a conditional left out."""
+        if file not in self._by_file:
+            hidden = {t for s in self._unit.skipped if s.file is file for t in file.tokens_between(s.start, s.end)}
+            self._by_file[file] = [token for token in file.tokens if token.kind == "comment" and token not in hidden]
+        comments = self._by_file[file]
+        first, last = (bisect_left(comments, offset, key=lambda token: token.start) for offset in (start, end))
+        return comments[first:last]
+
+    def after(self, file: SourceFile, end: int) -> list[Token]:
+        """The comment that follows some code on its line, with nothing but separators between."""
+        index = file.token_index(end)
+        for token in file.tokens[index : index + 3]:
+            if file.line_of(token.start) != file.line_of(end) or token.text not in (";", ","):
+                return [token] if token.kind == "comment" and file.line_of(token.start) == file.line_of(end) else []
+        return []
+
+    def _above(self, file: SourceFile, start: int) -> list[Token]:
+        index = file.token_index(start)
+        while index and file.line_of(file.tokens[index - 1].start) == file.line_of(start):
+            index -= 1
+            if file.tokens[index].text in (";", "{", "}", "(", ","):
+                return []
+        found: list[Token] = []
+        # One blank line may part a comment from what it describes, but not from the rest of itself.
+        while index and (token := file.tokens[index - 1]).kind == "comment" and _starts_line(file, token):
+            gap = file.line_of(file.tokens[index].start) - file.line_of(token.end)
+            if gap > (1 if found or token in self._opening else 2):
+                break
+            found.append(token)
+            index -= 1
+        return found[::-1]
+
+    def _on_parameters(self, function: Node, file: SourceFile, start: int) -> list[str]:
+        if function.body is None:
+            return []
+        remarks = []
+        for token in self.between(file, start, self._unit.extent(function.body.cursor).start):
+            line = file.line_of(token.start)
+            beside = [p.name for p in function.arguments if p.span.line == line and p.written.offset < token.start]
+            remarks.append(f"{beside[-1]}: {_words([token])}" if beside and beside[-1] else _words([token]))
+        return remarks
+
+
+class Reader:
+    """Hands out the comments of one function's body in order, each once."""
+
+    def __init__(self, comments: Comments, body: Node) -> None:
+        self._comments, self._unit = comments, body.tree.unit
+        self._file, self._offset, _ = self._unit.extent(body.cursor)
+
+    def before(self, statement: Node) -> list[ir.Comment]:
+        file, start = self._unit.position(statement.location)
+        return self._up_to(start) if file is self._file else []
+
+    def before_end(self, block: Node) -> list[ir.Comment]:
+        file, _, end = self._unit.extent(block.cursor)
+        return self._up_to(end - 1) if file is self._file else []
+
+    def after(self, statement: Node) -> list[ir.Comment]:
+        """Those still left inside a statement, and the one that ends its line."""
+        file, _, end = self._unit.extent(statement.cursor)
+        if file is not self._file or file.ours or end < self._offset:
+            return []
+        tokens = self._comments.between(file, self._offset, end) + self._comments.after(file, end)
+        self._offset = max(end, tokens[-1].end) if tokens else end
+        words = _words(tokens)
+        return [ir.Comment(words, trailing="\n" not in words)] if words else []
+
+    def skip(self, statement: Node) -> None:
+        self.after(statement)
+
+    def _up_to(self, end: int) -> list[ir.Comment]:
+        if self._file.ours or end <= self._offset:
+            return []
+        found: list[ir.Comment] = []
+        run: list[Token] = []
+        for token in (*self._comments.between(self._file, self._offset, end), None):
+            blank = _BLANK_LINE.search(self._file.data, self._offset, token.start if token else end)
+            if (blank or token is None) and (words := _words(run)):
+                found.append(ir.Comment(words))
+                run = []
+            if blank:
+                found.append(BLANK_LINE)
+            if token:
+                run.append(token)
+            self._offset = token.end if token else end
+        return found
+
+
+def _starts_line(file: SourceFile, token: Token) -> bool:
+    return not file.text(file.line_starts[file.line_of(token.start) - 1], token.start).strip()
+
+
+def _words(tokens: list[Token]) -> str:
+    """Comments as one text, without their markers."""
+    lines: list[str] = []
+    for token in tokens:
+        if token.text.startswith("//"):
+            lines.append(_LINE_MARK.sub("", token.text).removeprefix(" "))
+        else:
+            first, _, rest = _BLOCK_MARKS.sub("", token.text).partition("\n")
+            lines += [first.strip(), *dedent(_LEADING_STAR.sub("", rest)).splitlines()]
+    return "\n".join(line.rstrip() for line in lines).strip("\n")

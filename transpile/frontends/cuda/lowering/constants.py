@@ -1,0 +1,182 @@
+"""Literals and named constants: macros, `constexpr` variables, enumerators and template arguments."""
+
+import re
+from dataclasses import replace
+
+from transpile import ir
+from transpile.diagnostics import NOWHERE, Refused, Span
+from transpile.frontends.cuda.lowering import expressions, places, syntax
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.tree import Kind, Node
+from transpile.ir import build
+
+_INTEGER = re.compile(r"(0[xX][\da-fA-F]+|\d+)[uUlLzZ]*")
+_FLOAT = re.compile(r"(.*[\d.])[fF]?")
+_CHARACTER = re.compile(r"'([ -&(-\[\]-~]|\\[0nrt\\'])'")
+_SPELLINGS = {Kind.INTEGER_LITERAL: _INTEGER, Kind.FLOATING_LITERAL: _FLOAT}
+_PLAIN_TYPES: dict[str, ir.Type] = {"char": ir.I8, "short": ir.I16, "int": ir.I32, "float": ir.F32, "double": ir.F64}
+
+
+def literal(frame: Frame, node: Node) -> ir.Expr:
+    number = evaluated(frame, node)
+    spelled = node.token.text if node.token else ""
+    if node.kind is Kind.CHARACTER_LITERAL:
+        return replace(number, text=spelled) if _CHARACTER.fullmatch(spelled) else number
+    pattern = _SPELLINGS.get(node.kind)
+    found = pattern and node.token and node.token.kind == "number" and pattern.fullmatch(spelled.replace("'", ""))
+    return replace(number, text=found[1]) if found else number
+
+
+def evaluated(frame: Frame, node: Node) -> ir.Number:
+    """What clang computes for an expression that has no side effect."""
+    value = node.evaluate()
+    if value is None:
+        Unsupported.CONSTRUCT.refuse(frame.span(node), "this expression is not supported")
+    return number(value, frame.type(node), frame.span(node))
+
+
+def number(value: int | float, type_: ir.Type, span: Span) -> ir.Number:
+    if isinstance(type_, ir.Int):
+        low = -(1 << type_.bits - 1) if type_.signed else 0
+        value = (int(value) - low) % (1 << type_.bits) + low
+    return ir.Number(value, type_, span=span)
+
+
+def character(byte: int, type_: ir.Type, span: Span) -> ir.Number:
+    spelled = f"'{chr(byte)}'"
+    return replace(number(byte, type_, span), text=spelled if _CHARACTER.fullmatch(spelled) else "")
+
+
+def required(frame: Frame, node: Node) -> ir.Expr:
+    """An expression that C++ requires to be constant: as it was written if the IR can say that, else its value."""
+    return _as_written(frame, node) or evaluated(frame, node)
+
+
+def _as_written(frame: Frame, node: Node) -> ir.Expr | None:
+    try:
+        with frame.capture() as statements:
+            value = expressions.value(frame, node)
+    except Refused:
+        # A `constexpr` function may be recursive, for one. clang can still compute it.
+        return None
+    return value if not statements and places.is_constant(value) else None
+
+
+def size_of(frame: Frame, node: Node) -> ir.Expr:
+    """Also `alignof` and `noexcept`. The type in `sizeof(T)` has no node, so it is taken from the name or the operand."""
+    size = evaluated(frame, node)
+    if syntax.identifier(node) != "sizeof" or not (measured := syntax.measured_type(node)):
+        return size
+    if isinstance(measured, str):
+        type_ = _PLAIN_TYPES.get(measured)
+    else:
+        frame.types.require_exact(measured, size.span)
+        type_ = frame.types.of(measured, size.span)
+    if type_ is None or frame.types.layout(type_).size != size.value:
+        return size
+    return ir.SizeOf(type_, int(size.value), span=size.span)
+
+
+def named_by_macro(frame: Frame, node: Node, value: ir.Expr) -> ir.Expr:
+    if not places.is_constant(value) or isinstance(value.type, ir.Pointer):
+        return value
+    macros = frame.module.macros.expanding_to(node)
+    if not macros or frame.module.uses_local_constants(value):
+        return value
+    for name, definition in macros:
+        if definition:
+            comment = frame.module.comments.of(definition)
+            value = frame.module.constant(name, value, defined_at=definition.span, comment=comment)
+        else:
+            # Its parts were each taken for the whole, since nothing tells where such a macro's text starts.
+            value = frame.module.constant(name, _without(name, value))
+    return replace(value, span=frame.span(node))
+
+
+def _without(name: str, value: ir.Expr) -> ir.Expr:
+    def unwrap(part: ir.Expr) -> ir.Expr:
+        return part.value if isinstance(part, ir.Constant) and build.spelling(part.name) == name else part
+
+    return ir.rewrite_expressions(value, unwrap)
+
+
+def template_argument(frame: Frame, node: Node, argument: Node) -> ir.Expr:
+    value = node.evaluate()
+    if value is None:
+        return expressions.value(frame, argument)
+    result = number(value, frame.type(node), frame.span(node))
+    name = syntax.identifier(node)
+    if frame.function is None or node.is_ours or not name.isidentifier():
+        return result
+    constant = frame.module.constant(name, result, local=True)
+    return frame.constants.setdefault(constant.name, constant)
+
+
+def enumerator(frame: Frame, declaration: Node) -> ir.Expr:
+    value = number(declaration.cursor.enum_value, frame.type(declaration), declaration.span)
+    return _named(frame, declaration, value)
+
+
+def of_variable(frame: Frame, variable: Node) -> ir.Expr | None:
+    """A constant that is declared outside the function, or None if the variable is no such scalar."""
+    type_ = variable.type
+    init = variable.initialiser or (variable.definition and variable.definition.initialiser)
+    if not init or not type_.const or type_.volatile or variable.kind is not Kind.VAR_DECL:
+        return None
+    if (value := (variable if variable.initialiser else variable.definition or variable).evaluate()) is None:
+        return None
+    result: ir.Expr = number(value, frame.type(variable), frame.span(variable))
+    if variable.is_local:
+        constant = frame.module.constant(variable.name, result, local=True)
+        return frame.constants.setdefault(constant.name, constant)
+    if not variable.is_ours and (written := _as_written(Frame(frame.module), init)):
+        result = build.convert(written, result.type)
+    return _named(frame, variable, result)
+
+
+def _named(frame: Frame, declaration: Node, value: ir.Expr) -> ir.Expr:
+    module = frame.module
+    if declaration.is_ours:
+        return (
+            module.constant(declaration.name, value) if declaration.name == "warpSize" else replace(value, span=NOWHERE)
+        )
+    name, comment = module.naming.of_variable(declaration), module.comments.of(declaration)
+    return module.constant(name, value, defined_at=declaration.span, comment=comment)
+
+
+def declare(frame: Frame, variable: Node) -> bool:
+    """Declare a local variable as a constant if C++ treats it as one, as it does a `const int` that is known."""
+    type_, init = variable.type, variable.initialiser
+    if not init or not type_.const or type_.volatile or (value := variable.evaluate()) is None:
+        return False
+    known = number(value, frame.type(variable), frame.span(variable))
+    certain = variable.is_static or "constexpr " in variable.printed()
+    if not certain and isinstance(known.type, ir.Float):
+        return False
+    written = _as_written(frame, init)
+    if not written and not certain:
+        return False
+    constant = frame.module.constant(variable.name, build.convert(written or known, known.type), local=True)
+    frame.bindings[variable] = constant
+    frame.emit(ir.DeclareConstant(constant, span=known.span))
+    return True
+
+
+def with_extents(frame: Frame, declaration: Node, type_: ir.Type) -> ir.Type:
+    """An array type with its lengths as they were written. They come before any initialiser, the innermost first."""
+    if not isinstance(type_, ir.Array):
+        return type_
+    dimensions = [inner for inner in ir.walk_type(type_) if isinstance(inner, ir.Array) and inner.count is not None]
+    written = [node for node in declaration.operands if not node.type.is_array and not node.type.is_class]
+    extents = {}
+    for dimension, node in zip(dimensions, reversed(written), strict=False):
+        if node.evaluate() == dimension.count and (extent := _as_written(frame, node)):
+            extents[id(dimension)] = None if isinstance(extent, ir.Number) else extent
+
+    def restore(inner: ir.Type) -> ir.Type:
+        if not isinstance(inner, ir.Array):
+            return inner
+        return ir.Array(restore(inner.element), inner.count, extents.get(id(inner)))
+
+    return restore(type_)

@@ -1,0 +1,84 @@
+"""Writes out the one-line functions of our own headers, such as `make_float4`, `std::min` and `__half`'s operators."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from transpile import ir
+from transpile.diagnostics import Span
+from transpile.frontends.cuda.lowering import places, sequencing
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.signatures import Callee
+from transpile.ir import build
+
+
+def expand(frame: Frame, callee: Callee, args: list[ir.Expr], span: Span) -> ir.Expr | None:
+    """The callee's expression with the arguments in it, if that evaluates each of them as a call would."""
+    assert callee.function
+    body = _only_expression(callee.function) if callee.expands else None
+    if body is None:
+        return None
+    values = {parameter.name: arg for parameter, arg in zip(callee.function.params, args, strict=True)}
+    if any(_is_storage(node) for node in ir.walk(body)) or _writes_early(frame, body):
+        return None
+    uses = Counter(node.name for node in ir.walk(body) if isinstance(node, ir.Local))
+    certain = set(_always_evaluated(body))
+    for name, arg in values.items():
+        if not uses[name]:
+            sequencing.discard(frame, arg)
+        elif not places.is_simple(arg) and (uses[name] > 1 or name not in certain):
+            values[name] = frame.temporary(build.spelling(name), arg)
+
+    def substitute(expr: ir.Expr) -> ir.Expr:
+        match expr:
+            case ir.Local(name):
+                return values[name]
+            case ir.Deref(pointer):
+                return build.deref(pointer)
+            case ir.Member(base, name, type_):
+                return places.member(base, name, type_)
+            case _:
+                return replace(expr, span=span)
+
+    return ir.rewrite_expressions(body, substitute)
+
+
+def _only_expression(function: ir.Function) -> ir.Expr | None:
+    match function.body:
+        case ():
+            return places.NOTHING if function.returns == ir.VOID else None
+        case (ir.Return(value),):
+            return value
+        case (ir.Evaluate(value),) if function.returns == ir.VOID:
+            return value if value.type == ir.VOID else ir.Convert(value, ir.VOID)
+        case (ir.Evaluate(ir.Assign(ir.Deref(target)) as store), ir.Return(result)) if target == result:
+            # `a = a + b; return a;` is that assignment, as an object.
+            return ir.AddressOf(store, target.type)
+        case _:
+            return None
+
+
+def _is_storage(node: ir.Node) -> bool:
+    """Whether a node needs a parameter to be a variable."""
+    match node:
+        case ir.AddressOf(place) | ir.Decay(place) | ir.Assign(place) | ir.Update(target=place) | ir.Step(place):
+            while isinstance(place, ir.Member | ir.Index) and not isinstance(place.base.type, ir.Pointer):
+                place = place.base
+            return isinstance(place, ir.Local)
+        case _:
+            return False
+
+
+def _writes_early(frame: Frame, body: ir.Expr) -> bool:
+    """Whether anything but the last operation writes, which might then come before an argument is read."""
+    while isinstance(body, ir.Convert | ir.AddressOf):
+        body = body.operand if isinstance(body, ir.Convert) else body.place
+    return any(map(frame.effects.writes, ir.children(body)))
+
+
+def _always_evaluated(node: ir.Node) -> Iterator[str]:
+    if isinstance(node, ir.Local):
+        yield node.name
+    branches = isinstance(node, ir.Select) or (isinstance(node, ir.Binary) and node.op in ir.LOGICAL)
+    for child in ir.children(node)[: 1 if branches else None]:
+        yield from _always_evaluated(child)

@@ -1,0 +1,107 @@
+"""What has no body in C++: built-ins, the compiler's own functions, and the inline PTX that has a portable meaning."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from transpile import ir
+from transpile.diagnostics import Span
+from transpile.frontends.cuda.lowering import constants, expressions, operators, places, sequencing, syntax
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.signatures import Callee
+from transpile.frontends.cuda.lowering.tree import Node
+from transpile.ir import build
+
+_HINTS = ("__builtin_assume", "__builtin_unreachable", "__builtin_prefetch")
+_FIRST_ARGUMENT = ("__builtin_expect", "__builtin_assume_aligned")
+_RENAMED = {
+    "__transpile_assert": "assert",
+    "__builtin_memcpy": "memcpy",
+    "__builtin_memset": "memset",
+    "__builtin_trap": "__trap",
+}
+
+
+def builtin(callee: Callee, args: list[ir.Expr], span: Span) -> ir.Expr:
+    name = _RENAMED.get(callee.name, callee.name)
+    if name in ("malloc", "free"):
+        Unsupported.ALLOCATION.refuse(span, f"`{name}` is not supported in kernels")
+    if name == "printf" and not isinstance(args[0], ir.Text):
+        Unsupported.CONSTRUCT.refuse(span, "the format of `printf` must be a string literal")
+    if name in ("memcpy", "memset"):
+        args = [_uncast(arg) for arg in args]
+    return ir.Builtin(name, tuple(args), callee.returns, span=span)
+
+
+def _uncast(arg: ir.Expr) -> ir.Expr:
+    """A pointer as it was before it became `void *`, since its type tells how the memory is aligned."""
+    if isinstance(arg, ir.PointerCast) and isinstance(arg.operand.type, ir.Pointer):
+        assert isinstance(arg.type, ir.Pointer)
+        return arg.operand if arg.type.pointee == ir.VOID else arg
+    return arg
+
+
+def compiler_builtin(frame: Frame, node: Node, name: str, arguments: list[Node]) -> ir.Expr:
+    span = frame.span(node)
+    if name in _HINTS:
+        return places.NOTHING
+    if name in _FIRST_ARGUMENT:
+        return expressions.value(frame, arguments[0])
+    if name in _RENAMED:
+        args = sequencing.in_order(frame, (partial(expressions.value, frame, argument) for argument in arguments))
+        return builtin(Callee(name, (), frame.type(node)), args, span)
+    if name == "__builtin_is_constant_evaluated":
+        return ir.Number(0, ir.BOOL, span=span)
+    if all(map(syntax.is_free_of_effects, arguments)) and node.evaluate() is not None:
+        return constants.evaluated(frame, node)
+    Unsupported.CONSTRUCT.refuse(span, f"`{name}` is not supported")
+
+
+def _lane() -> ir.Expr:
+    return ir.Builtin("__laneid", (), ir.U32)
+
+
+def _lanes(pattern: int) -> ir.Expr:
+    return build.binary(ir.Op.SHL, ir.Number(pattern, ir.U32, hex(pattern)), _lane())
+
+
+def _other_lanes(pattern: int) -> ir.Expr:
+    return ir.Unary(ir.UnaryOp.COMPLEMENT, _lanes(pattern), ir.U32)
+
+
+_REGISTERS: dict[str, Callable[[], ir.Expr]] = {
+    "laneid": _lane,
+    "lanemask_eq": lambda: _lanes(1),
+    "lanemask_ge": lambda: _lanes(0xFFFFFFFF),
+    "lanemask_gt": lambda: _lanes(0xFFFFFFFE),
+    "lanemask_lt": lambda: _other_lanes(0xFFFFFFFF),
+    "lanemask_le": lambda: _other_lanes(0xFFFFFFFE),
+}
+_ACTIONS = {
+    "bar.sync 0": "__syncthreads",
+    "membar.cta": "__threadfence_block",
+    "membar.gl": "__threadfence",
+    "membar.sys": "__threadfence_system",
+    "trap": "__trap",
+}
+_READ_REGISTER = re.compile(r"mov\.[usb]32 %0 ?, ?%%?(\w+)")
+
+
+def assembly(frame: Frame, node: Node) -> None:
+    span, operands = frame.span(node), node.operands
+    code = " ".join(re.sub(r"\\[nt]", " ", syntax.assembly_text(node)).split()).rstrip("; ")
+    register = _READ_REGISTER.fullmatch(code)
+    if not code and not operands:
+        return
+    if code in _ACTIONS and not operands:
+        sequencing.discard(frame, ir.Builtin(_ACTIONS[code], (), ir.VOID, span=span))
+    elif code == "exit" and frame.is_kernel:
+        frame.emit(ir.Return(span=span))
+    elif register and register[1] in _REGISTERS and len(operands) == 1 and isinstance(frame.type(operands[0]), ir.Int):
+        value = ir.rewrite_expressions(_REGISTERS[register[1]](), lambda part: replace(part, span=span))
+        sequencing.discard(frame, operators.assign(frame, operands[0], lambda: value))
+    else:
+        instruction = re.search(r"[a-z][\w.:]+", code)
+        Unsupported.ASSEMBLY.refuse(span, f"inline PTX{f' (`{instruction[0]}`)' if instruction else ''} has no port")

@@ -1,0 +1,180 @@
+"""Loops. Each keeps its shape, unless its test or step needs statements, which then move into the body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from transpile import ir
+from transpile.frontends.cuda.lowering import (
+    calls,
+    classes,
+    conversions,
+    expressions,
+    initialisers,
+    members,
+    places,
+    sequencing,
+    statements,
+    syntax,
+    variables,
+)
+from transpile.frontends.cuda.lowering.frame import Frame, Scope
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
+from transpile.ir import build
+
+KINDS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT)
+
+_FOREVER = ir.Number(1, ir.BOOL)
+_EXITS = (ir.Break, ir.Continue)
+
+
+def unroll(frame: Frame, attributed: Node) -> int | None:
+    """The count of a `#pragma unroll`, where that is a number or the name of one. It is only a hint."""
+    count = syntax.unroll_count(attributed)
+    if not count:
+        return None if count is None else 0
+    return int(count) if count.isdecimal() else None
+
+
+def lower(frame: Frame, node: Node, count: int | None = None) -> None:
+    frame.emit(*frame.comments.before(node))
+    if node.kind is Kind.DO_STMT:
+        _do(frame, node, count)
+        return
+    with statements.scope(frame) as whole:
+        (_range if node.kind is Kind.CXX_FOR_RANGE_STMT else _plain)(frame, node, count)
+    *init, loop = whole
+    if isinstance(loop, ir.For) and (start := _start(init)):
+        frame.emit(ir.For(start, loop.condition, loop.step, loop.body, count, span=loop.span))
+    else:
+        statements.enclose(frame, whole)
+
+
+def _start(init: list[ir.Stmt]) -> ir.Body:
+    """The statements as the first part of a `for`, if C can say them there."""
+    if joined := sequencing.as_expression(init):
+        return (ir.Evaluate(joined, span=joined.span),)
+    kinds = {(s.variable.type, s.variable.const, s.variable.space) if isinstance(s, ir.Declare) else None for s in init}
+    return tuple(init) if len(kinds) == 1 and None not in kinds else ()
+
+
+def _plain(frame: Frame, node: Node, count: int | None) -> None:
+    parts = syntax.control(node)
+    for init in parts.init:
+        statements.simple(frame, init)
+    test = partial(statements.test, frame, parts) if parts.condition else None
+    step = partial(statements.simple, frame, parts.step) if parts.step else None
+    _loop(frame, node, count, test, step, partial(statements.contents, frame, parts.body))
+
+
+def _loop(
+    frame: Frame,
+    node: Node,
+    count: int | None,
+    test: sequencing.Step | None,
+    step: Callable[[], object] | None,
+    contents: Callable[[], object],
+) -> None:
+    with statements.scope(frame, turn := Scope(exits=_EXITS)) as body:
+        condition = conversions.convert(frame, test(), ir.BOOL) if test else None
+        if body and condition:
+            with frame.capture() as leaving:
+                sequencing.clean_up(frame, turn.cleanups)
+            frame.emit(ir.If(build.logical_not(condition), (*leaving, ir.Break()), span=condition.span))
+            condition = None
+        with frame.capture() as stepping:
+            if step:
+                step()
+        advance = sequencing.as_expression(stepping)
+        if stepping and (body or not advance):
+            _with_ending(frame, contents, stepping)
+            advance = None
+        else:
+            contents()
+    if node.kind is Kind.WHILE_STMT:
+        frame.emit(ir.While(condition or _FOREVER, statements.tidied(body), count, span=frame.span(node)))
+    else:
+        frame.emit(ir.For((), condition, advance, statements.tidied(body), count, span=frame.span(node)))
+
+
+def _with_ending(frame: Frame, contents: Callable[[], object], ending: list[ir.Stmt]) -> None:
+    """A loop's body, and then statements that `continue` must not skip."""
+    label = frame.names.fresh("next_turn")
+    with statements.scope(frame, Scope(exits=(ir.Continue,), next_label=label)) as inner:
+        contents()
+    if label in frame.jumped_to:
+        statements.enclose(frame, statements.tidied(inner))
+        frame.emit(ir.Label(label))
+    else:
+        frame.emit(*inner)
+    frame.emit(*ending)
+
+
+def _do(frame: Frame, node: Node, count: int | None) -> None:
+    inner, test = node.children
+    with frame.capture() as testing:
+        condition = sequencing.full(frame, partial(expressions.condition, frame, test))
+    if not testing:
+        frame.emit(
+            ir.DoWhile(statements.body(frame, inner, Scope(exits=_EXITS)), condition, count, span=frame.span(node))
+        )
+        return
+    with statements.scope(frame, Scope(exits=_EXITS)) as body:
+        ending = [*testing, ir.If(build.logical_not(condition), (ir.Break(),), span=condition.span)]
+        _with_ending(frame, partial(statements.contents, frame, inner), ending)
+    frame.emit(ir.While(_FOREVER, statements.tidied(body), count, span=frame.span(node)))
+
+
+def _range(frame: Frame, node: Node, count: int | None) -> None:
+    item, sequence, inner = node.children
+    for declaration in syntax.hidden_declarations(node):
+        variables.declare(frame, declaration)
+    cursor, holder = syntax.range_variables(item)
+    sequencing.perform(frame, partial(variables.bind, frame, holder, sequence, sequence.type, f"{item.name}_range"))
+    whole, span = frame.bindings[holder], frame.span(item)
+    name = item.name if item.name.isidentifier() else "item"
+
+    def contents() -> None:
+        variables.declare(frame, item)
+        statements.contents(frame, inner)
+
+    if isinstance(whole.type, ir.Array):
+        index = frame.temporary(f"{name}_index", ir.Number(0, ir.I32, span=span))
+        frame.bindings[cursor] = places.locate(frame, build.index(whole, index))
+        test: sequencing.Step = partial(build.binary, ir.Op.LT, index, places.length(whole.type))
+        step: sequencing.Step = partial(ir.Step, index, 1, True, ir.I32)
+    else:
+        assert cursor.initialiser
+        frame.bindings[cursor] = position = frame.temporary(
+            f"{name}_at", initialisers.value(frame, cursor.initialiser, cursor.type)
+        )
+        begin = syntax.call_parts(syntax.bare(cursor.initialiser)).function
+        const = bool(begin and begin.has_this and begin.cursor.is_const_method())
+        end = frame.temporary(f"{name}_end", _method(frame, node, whole, sequence.type, "end", const=const))
+        if cursor.type.kind is TypeKind.POINTER:
+            test, step = (
+                partial(build.binary, ir.Op.NE, position, end),
+                partial(ir.Step, position, 1, True, position.type),
+            )
+        else:
+            test = partial(_method, frame, node, position, cursor.type, "operator!=", end)
+            step = partial(_method, frame, node, position, cursor.type, "operator++")
+    _loop(frame, node, count, test, lambda: sequencing.discard(frame, step()), contents)
+
+
+def _method(
+    frame: Frame, node: Node, target: ir.Expr, type_: CType, name: str, *args: ir.Expr, const: bool = False
+) -> ir.Expr:
+    """One of the calls that a range-`for` makes and libclang does not show."""
+    span = frame.span(node)
+    found = [method for method in classes.methods_named(type_, name) if len(method.arguments) == len(args)]
+    if len(found) > 1:
+        found = [method for method in found if bool(method.cursor.is_const_method()) == const]
+    if len(found) != 1 or not found[0].has_this or classes.needs_destruction(found[0].result):
+        Unsupported.HIDDEN.refuse(
+            span, f"a range-`for` needs `{type_.plain.spelling}` to have one plain method `{name}`"
+        )
+    this = partial(members.part_of, frame, target, type_, found[0].parent.type, span)
+    return calls.invoke(frame, found[0], this, args, span)

@@ -1,0 +1,121 @@
+"""The way from an object to its bases and fields, bit-fields included."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from transpile import ir
+from transpile.diagnostics import Span
+from transpile.frontends.cuda.lowering import classes, expressions, objects, places, syntax
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.records import Bits
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
+from transpile.ir import build
+
+
+class BitField(NamedTuple):
+    unit: ir.Expr
+    """The place of the integer that stores it."""
+    bits: Bits
+    type: ir.Type
+
+
+def selected(frame: Frame, node: Node, base: Node | None, owner: CType) -> ir.Expr:
+    """The object of class `owner` that `base.`, `base->` or an implicit `this->` selects from."""
+    span = frame.span(node)
+    if base is None:
+        if frame.this is None:
+            Unsupported.CONSTRUCT.refuse(span, "`this` cannot be reached here")
+        return part_of(frame, *frame.this, owner, span)
+    if base.type.is_class:
+        return part_of(frame, objects.materialised(frame, base), base.type, owner, span)
+    type_ = base.type.element if base.type.is_array else base.type.pointee
+    return part_of(frame, build.deref(places.decay(frame, expressions.value(frame, base))), type_, owner, span)
+
+
+def part_of(frame: Frame, whole: ir.Expr, outer: CType, inner: CType, span: Span) -> ir.Expr:
+    """The base or anonymous member of an object that has the class `inner`."""
+    for step in path(outer, inner, span):
+        whole, outer = slot(frame, whole, outer, step, span), step.type
+    return whole
+
+
+def path(outer: CType, inner: CType, span: Span) -> list[Node]:
+    found = list(classes.paths(outer, inner))
+    if len(found) != 1:
+        Unsupported.HIDDEN.refuse(
+            span, f"cannot tell which `{inner.plain.spelling}` in `{outer.plain.spelling}` is meant"
+        )
+    return found[0]
+
+
+def slot(frame: Frame, whole: ir.Expr, type_: CType, part: Node | None, span: Span) -> ir.Expr:
+    """The storage of a base, field or capture. For a reference that is the pointer, and for a bit-field its unit."""
+    if found := frame.types.record(type_, span).slots.get(part):
+        return places.member(whole, found.name, found.type)
+    # An empty base, or the bits of a `__half`.
+    assert part is not None
+    return places.viewed_as(frame, whole, frame.types.of(part.type, span))
+
+
+def access(frame: Frame, node: Node, field: Node) -> ir.Expr | BitField:
+    owner, span = field.parent.type, frame.span(node)
+    whole = selected(frame, node, syntax.member_base(node), owner)
+    found = stored(frame, whole, owner, field, span)
+    if isinstance(found, BitField):
+        return found
+    if field.type.is_reference:
+        return build.deref(found)
+    volatile = field.type.volatile or field.type.innermost.volatile
+    return places.viewed_as(frame, found, found.type, volatile=True) if volatile else found
+
+
+def stored(frame: Frame, whole: ir.Expr, owner: CType, part: Node, span: Span) -> ir.Expr | BitField:
+    place = slot(frame, whole, owner, part, span)
+    held = frame.types.record(owner, span).slots.get(part)
+    return BitField(place, held.bits, frame.types.of(part.type, span)) if held and held.bits else place
+
+
+def bit_field(frame: Frame, node: Node) -> BitField | None:
+    """Lower `node` if it names a bit-field."""
+    node = syntax.bare(node)
+    field = node.referenced if node.kind is Kind.MEMBER_REF_EXPR else None
+    if not (field and field.kind is Kind.FIELD_DECL and field.cursor.is_bitfield()):
+        return None
+    found = access(frame, node, field)
+    assert isinstance(found, BitField)
+    return found
+
+
+def read_bits(field: BitField) -> ir.Expr:
+    (shift, width), word = field.bits, _word(field)
+    value = _shifted(ir.Op.SHR, build.convert(field.unit, word), shift)
+    value = build.binary(ir.Op.AND, value, _mask((1 << width) - 1, word))
+    if isinstance(field.type, ir.Int) and field.type.signed:
+        # Flipping the sign bit and taking it away again extends it.
+        sign = _mask(1 << width - 1, word)
+        value = build.binary(ir.Op.SUB, build.binary(ir.Op.XOR, value, sign), sign)
+    return build.convert(value, field.type, implicit=False)
+
+
+def write_bits(field: BitField, value: ir.Expr) -> ir.Expr:
+    """Yields what the field then holds. The unit's place must be one that can be evaluated twice."""
+    (shift, width), word, unit = field.bits, _word(field), field.unit
+    ones = (1 << width) - 1
+    kept = build.binary(ir.Op.AND, build.convert(unit, word), _mask(~(ones << shift) % (1 << word.bits), word))
+    fresh = build.binary(ir.Op.AND, build.convert(build.convert(value, field.type), word), _mask(ones, word))
+    merged = build.binary(ir.Op.OR, kept, _shifted(ir.Op.SHL, fresh, shift))
+    return read_bits(field._replace(unit=ir.Assign(unit, build.convert(merged, unit.type), unit.type, span=unit.span)))
+
+
+def _word(field: BitField) -> ir.Int:
+    return ir.U64 if field.unit.type == ir.U64 else ir.U32
+
+
+def _mask(bits: int, word: ir.Int) -> ir.Number:
+    return ir.Number(bits, word, hex(bits))
+
+
+def _shifted(op: ir.Op, value: ir.Expr, count: int) -> ir.Expr:
+    return build.binary(op, value, ir.Number(count, ir.I32)) if count else value

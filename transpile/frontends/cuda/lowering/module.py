@@ -1,0 +1,115 @@
+"""What the functions of one file share, and the IR module that they become."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from transpile import ir
+from transpile.diagnostics import NOWHERE, Refused, Span
+from transpile.frontends.cuda.lowering import constants, effects, function_pointers, functions
+from transpile.frontends.cuda.lowering.comments import Comments
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.macros import Macros
+from transpile.frontends.cuda.lowering.naming import Naming
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.signatures import Callee
+from transpile.frontends.cuda.lowering.tree import Node, Tree
+from transpile.frontends.cuda.lowering.types import Types
+from transpile.frontends.cuda.unit import Unit
+from transpile.ir import graph
+from transpile.ir.build import Names
+
+
+class ModuleBuilder:
+    """Lowers each function, type and variable once, when something first needs it."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit, self.tree = unit, Tree(unit)
+        self.names, self.naming = Names(), Naming(self.tree)
+        self.comments, self.macros = Comments(unit), Macros(self.tree)
+        self.types = Types(self.names, self.naming, self.comments, self._with_extents)
+        self.functions: dict[str, ir.Function] = {}
+        self.summaries: dict[str, effects.Summary] = {}
+        self.variables: dict[str, ir.ModuleVariable] = {}
+        self.globals: dict[Node, str] = {}
+        """The key in `variables` for each declaration."""
+        self.dispatchers: dict[function_pointers.Signature, function_pointers.Dispatcher] = defaultdict(
+            function_pointers.Dispatcher
+        )
+        self._callees: dict[Node, Callee | Refused | None] = {}
+        self._constants: dict[tuple[str, ir.Expr, bool], ir.Constant] = {}
+        self._constant_names = Names()
+        self._local_constants: set[str] = set()
+
+    def callee(self, function: Node, site: Span) -> Callee:
+        key = function.first_declaration
+        if key not in self._callees:
+            self._callees[key] = None
+            try:
+                self._callees[key] = callee = functions.lower(self, function, site)
+            except Refused as refusal:
+                self._callees[key] = refusal
+            except BaseException:
+                del self._callees[key]
+                raise
+            else:
+                if callee.function:
+                    self.summaries[callee.name] = effects.summarise(callee.function, self.summaries)
+                    self.functions[callee.name] = callee.function
+        found = self._callees[key] or Unsupported.RECURSION.refuse(site, f"`{function.name}` is recursive")
+        if isinstance(found, Refused):
+            raise Refused(*(replace(d, span=site) if function.is_ours else d for d in found.diagnostics))
+        return found
+
+    def constant(
+        self, name: str, value: ir.Expr, *, defined_at: Span = NOWHERE, comment: str = "", local: bool = False
+    ) -> ir.Constant:
+        """Constants of one name that differ in value get different keys."""
+        key = name, value, local
+        if key not in self._constants:
+            unique = self._constant_names.fresh(name)
+            self._constants[key] = ir.Constant(unique, value, value.type, comment, defined_at)
+            if local:
+                self._local_constants.add(unique)
+        return self._constants[key]
+
+    def uses_local_constants(self, value: ir.Expr) -> bool:
+        return any(isinstance(node, ir.Constant) and node.name in self._local_constants for node in ir.walk(value))
+
+    def add_dispatchers(self) -> bool:
+        """Once every kernel is lowered, so that all the functions whose address is taken are known. Tells if any is."""
+        for signature, dispatcher in self.dispatchers.items():
+            if dispatcher.name:
+                self.functions[dispatcher.name] = function_pointers.dispatch(self, signature, dispatcher)
+        return bool(self.dispatchers)
+
+    def ordered(self, roots: Iterable[str], done: dict[str, ir.Function | None]) -> None:
+        """Add functions to `done`, each after those that it calls."""
+        for name in roots:
+            function = self.functions[name]
+            if name not in done:
+                done[name] = None
+                try:
+                    self.ordered(graph.callees(function), done)
+                finally:
+                    del done[name]
+                done[name] = function
+            elif done[name] is None:
+                Unsupported.RECURSION.refuse(function.span, "this call through a function pointer may be recursive")
+
+    def module(self, roots: list[str]) -> ir.Module:
+        """The named functions and what they need, in the source's order as far as definition before use allows."""
+        needed: dict[str, ir.Function | None] = {}
+        self.ordered(roots, needed)
+        done: dict[str, ir.Function | None] = {}
+        self.ordered(sorted(needed, key=lambda name: self._order(self.functions[name].span)), done)
+        variables = sorted(self.variables.values(), key=lambda variable: self._order(variable.span))
+        structs = tuple(self.types.structs.values())
+        comment, span = self.comments.opening(), Span(self.unit.main.name)
+        return ir.Module(tuple(filter(None, done.values())), structs, tuple(variables), comment=comment, span=span)
+
+    def _order(self, span: Span) -> tuple[bool, Span]:
+        return span.file == self.unit.main.name, span
+
+    def _with_extents(self, field: Node, type_: ir.Type) -> ir.Type:
+        return constants.with_extents(Frame(self), field, type_)

@@ -1,0 +1,139 @@
+"""Readable, stable C names for what C++ tells apart by scope, overloading or template arguments."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.lowering import syntax
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, Tree
+
+MAX_SUFFIX = 48
+
+_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "mod", "&": "and", "|": "or", "^": "xor"}
+_ARITHMETIC |= {"<<": "shl", ">>": "shr"}
+_BINARY = _ARITHMETIC | {f"{symbol}=": f"{word}_assign" for symbol, word in _ARITHMETIC.items()}
+_BINARY |= {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge", "&&": "both", "||": "either"}
+_BINARY |= {"=": "assign", "[]": "at", "()": "call", "++": "post_increment", "--": "post_decrement", ",": "then"}
+_UNARY = {"-": "negate", "+": "plus", "!": "not", "~": "complement", "*": "deref", "&": "address", "->": "arrow"}
+_UNARY |= {"++": "increment", "--": "decrement", "()": "call"}
+_TYPE_WORDS = (
+    (r"\((?:lambda|unnamed|anonymous)\b.*?(?::\d+:\d+|namespace)\)(?:::)?", " "),
+    (r"\b(?:const|volatile|__restrict|struct|class|enum|union)\b|\w+::", ""),
+    (r"\bunsigned (?=\w)", "u"),
+    (r"\b(\d+)[UL]+\b", r"\1"),
+    (r"-(?=\d)", "m"),
+    (r"\*", " ptr"),
+)
+_SCOPES = (Kind.NAMESPACE, Kind.LINKAGE_SPEC)
+_CLASSES = (Kind.STRUCT_DECL, Kind.CLASS_DECL, Kind.UNION_DECL)
+
+
+class Naming:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._classes: dict[Node, str] = {}
+
+    def suggest(self, type_: CType, name: str) -> None:
+        """Call a class after a typedef of it, or a closure after its variable, unless it is already named."""
+        self._classes.setdefault(type_.declaration, name)
+
+    def of_class(self, declaration: Node) -> str:
+        if declaration not in self._classes:
+            if syntax.is_closure(declaration):
+                name = joined(words(declaration.parent.name.removeprefix("operator")), "lambda")
+            elif not declaration.name.isidentifier():
+                name = joined(self._scope(declaration), "union" if declaration.kind is Kind.UNION_DECL else "part")
+            else:
+                arguments = declaration.cursor.displayname.partition("<")[2]
+                name = joined(self.of_variable(declaration), words(arguments))
+            self._classes[declaration] = name
+        return self._classes[declaration]
+
+    def of_object(self, declaration: Node) -> str:
+        """For a temporary of this class."""
+        name = declaration.name.strip("_") if declaration.name.isidentifier() else self.of_class(declaration)
+        return name.lower() if name != name.lower() else f"{name}_value"
+
+    def of_variable(self, declaration: Node) -> str:
+        """Also of an enumerator, enum or class: its own name, after its scope's where that is needed."""
+        return joined(self._scope(declaration), declaration.name)
+
+    def of_function(self, function: Node) -> str:
+        name, scope = function.name, self._scope(function)
+        if function.kind is Kind.CONSTRUCTOR:
+            scope, name = "make", scope
+        elif function.kind is Kind.DESTRUCTOR:
+            name = "destroy"
+        elif function.kind is Kind.CONVERSION_FUNCTION:
+            name = joined("to", words(function.result.spelling))
+        elif not name.isidentifier():
+            unary = len(function.arguments) + function.has_this == 1
+            symbol = name.removeprefix("operator").strip()
+            name = (_UNARY if unary else _BINARY).get(symbol) or words(symbol)
+            if function.kind is Kind.FUNCTION_DECL:
+                first, *others = dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments)
+                return joined(first, name, *others)
+        suffix = _template_arguments(function)
+        if not suffix and self._is_overloaded(function):
+            suffix = joined(*dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments))
+        return joined(scope, name, suffix[:MAX_SUFFIX].rstrip("_"))
+
+    def device_variables(self) -> list[Node]:
+        """The user's `__device__` and `__constant__` variables that the host can change."""
+        found = (node for nodes in self._namesakes.values() for node in nodes if node.kind is Kind.VAR_DECL)
+        on_device = (node for node in found if node.has(Kind.CUDADEVICE_ATTR) or node.has(Kind.CUDACONSTANT_ATTR))
+        return [node for node in on_device if not node.type.const and not libclang.is_invalid(node.cursor)]
+
+    def _type_name(self, type_: CType) -> str:
+        type_ = type_.referent
+        return self.of_class(type_.declaration).lstrip("_") if type_.is_class else words(type_.spelling)
+
+    def _scope(self, declaration: Node) -> str:
+        parent = declaration.parent
+        if parent.kind is Kind.ENUM_DECL:
+            return self.of_variable(parent) if parent.cursor.is_scoped_enum() else self._scope(parent)
+        if parent.kind in _CLASSES:
+            return self.of_class(parent)
+        namesakes = self._namesakes.get(declaration.name, ())
+        ambiguous = any(other.parent.first_declaration is not parent.first_declaration for other in namesakes)
+        return parent.name if ambiguous and parent.kind is Kind.NAMESPACE else ""
+
+    def _is_overloaded(self, function: Node) -> bool:
+        if function.kind is Kind.FUNCTION_DECL:
+            namesakes = self._namesakes.get(function.name, [])
+            rivals = [other for other in namesakes if other.parent.name == function.parent.name]
+        else:
+            methods = function.parent.type.methods
+            rivals = [other for other in methods if other.name == function.name and not other.is_defaulted]
+        return len({tuple(parameter.type.plain for parameter in rival.arguments) for rival in rivals}) > 1
+
+    @cached_property
+    def _namesakes(self) -> dict[str, list[Node]]:
+        """The user's declarations in namespaces, by name."""
+        found = defaultdict(list)
+        pending = [self._tree.node(cursor) for cursor in self._tree.unit.declarations]
+        for node in pending:
+            if node.kind in _SCOPES:
+                pending += node.children
+            elif node.kind in (Kind.FUNCTION_DECL, Kind.VAR_DECL, *_CLASSES) and not node.template:
+                found[node.name].append(node)
+        return found
+
+
+def joined(*parts: str) -> str:
+    return "_".join(part for part in parts if part)
+
+
+def words(text: str) -> str:
+    """Types and values as part of a name: `const unsigned int *, 64U` gives `uint_ptr_64`."""
+    for pattern, replacement in _TYPE_WORDS:
+        text = re.sub(pattern, replacement, text)
+    return "_".join(re.findall(r"[^\W_]+", text))
+
+
+def _template_arguments(function: Node) -> str:
+    if function.template is None or function.template.kind is not Kind.FUNCTION_TEMPLATE:
+        return ""
+    found = re.search(rf"{re.escape(function.name)}<(.*?)>\(", function.printed())
+    return words(found[1]) if found else ""

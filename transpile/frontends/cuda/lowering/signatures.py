@@ -1,0 +1,58 @@
+"""How a lowered function takes its arguments. References start as pointers, and are simplified where nothing can tell."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from transpile import ir
+from transpile.frontends.cuda.lowering.types import Types
+from transpile.ir import build
+
+MAX_COPIED_BYTES = 32
+
+
+class Passing(Enum):
+    VALUE = auto()
+    POINTER = auto()
+    COPY = auto()
+    """A reference to something small that cannot change during the call, passed as its value."""
+    OMITTED = auto()
+    """An object of an empty class that the function never looks at."""
+
+
+@dataclass(frozen=True)
+class Callee:
+    name: str
+    passing: tuple[Passing, ...]
+    """For a method's object, and then for each of the source's parameters."""
+    returns: ir.Type
+    function: ir.Function | None = None
+    """None for a built-in."""
+    expands: bool = False
+    """Whether it is ours, so is better written out than called."""
+    in_place: bool = False
+    """Whether it is a constructor that keeps its object's address, so takes that instead of returning a value."""
+
+
+def is_cheap_to_copy(type_: ir.Type, types: Types) -> bool:
+    """Arrays are left in place: a copy that is indexed at run time would go to slow memory."""
+    if isinstance(type_, ir.Struct):
+        parts = (field.type for field in types.structs[type_.name].fields)
+        return types.layout(type_).size <= MAX_COPIED_BYTES and all(is_cheap_to_copy(part, types) for part in parts)
+    return not isinstance(type_, ir.Array)
+
+
+def as_value(pointer: ir.Variable) -> ir.Variable:
+    assert isinstance(pointer.type, ir.Pointer)
+    return replace(pointer, type=pointer.type.pointee, const=False)
+
+
+def with_values(body: ir.Body, pointers: list[ir.Variable]) -> ir.Body:
+    """The same code once these variables hold objects rather than their addresses."""
+    objects = {pointer.name: as_value(pointer) for pointer in pointers}
+
+    def change(expr: ir.Expr) -> ir.Expr:
+        if isinstance(expr, ir.Local) and expr.name in objects:
+            return ir.AddressOf(replace(expr, type=objects[expr.name].type), expr.type, span=expr.span)
+        return build.deref(expr.pointer) if isinstance(expr, ir.Deref) else expr
+
+    return ir.rewrite_expressions(ir.Block(body), change).body if objects else body

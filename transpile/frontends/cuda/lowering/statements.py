@@ -1,0 +1,269 @@
+"""Statements and scopes, with the destructors that run on each way out of a scope."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from transpile import ir
+from transpile.frontends.cuda.lowering import (
+    constants,
+    conversions,
+    expressions,
+    initialisers,
+    intrinsics,
+    loops,
+    places,
+    sequencing,
+    syntax,
+    variables,
+)
+from transpile.frontends.cuda.lowering.comments import BLANK_LINE
+from transpile.frontends.cuda.lowering.frame import Frame, Scope
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.tree import Kind, Node
+from transpile.ir import build
+
+_CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)
+_JUMPS = ir.Break | ir.Continue | ir.Return | ir.Goto
+
+
+@contextmanager
+def scope(frame: Frame, entered: Scope | None = None) -> Iterator[list[ir.Stmt]]:
+    """Collect the statements of a scope, which ends by destroying its objects."""
+    frame.scopes.append(entered := entered or Scope())
+    with frame.capture() as statements:
+        yield statements
+        code = [statement for statement in statements if not isinstance(statement, ir.Comment)]
+        if entered.cleanups and not isinstance(code[-1], _JUMPS):
+            sequencing.clean_up(frame, entered.cleanups)
+    frame.scopes.pop()
+
+
+def body(frame: Frame, node: Node, entered: Scope | None = None) -> ir.Body:
+    """The scope that a statement makes, with or without braces."""
+    with scope(frame, entered) as statements:
+        contents(frame, node)
+    return tidied(statements)
+
+
+def contents(frame: Frame, node: Node) -> None:
+    """Lower what is inside a body into the current scope."""
+    braced = node.kind is Kind.COMPOUND_STMT
+    children = node.children if braced else [node]
+    frame.scopes[-1].labels.update(label for child in children for label in _labels(child))
+    for child in children:
+        lower(frame, child)
+    if braced:
+        frame.emit(*frame.comments.before_end(node))
+
+
+def tidied(statements: list[ir.Stmt]) -> ir.Body:
+    """Without blank lines at either end, or two together."""
+    kept = [s for s, before in zip(statements, [BLANK_LINE, *statements], strict=False) if not _blank(s, before)]
+    return tuple(kept[:-1] if kept and _blank(kept[-1]) else kept)
+
+
+def _blank(*statements: ir.Stmt) -> bool:
+    return all(statement is BLANK_LINE for statement in statements)
+
+
+def enclose(frame: Frame, statements: list[ir.Stmt] | ir.Body) -> None:
+    """Emit statements, in braces if they declare anything."""
+    if any(isinstance(statement, ir.Declare | ir.DeclareConstant | ir.Label) for statement in statements):
+        frame.emit(ir.Block(tuple(statements)))
+    else:
+        frame.emit(*statements)
+
+
+def lower(frame: Frame, node: Node) -> None:
+    frame.emit(*frame.comments.before(node))
+    match node.kind:
+        case Kind.COMPOUND_STMT:
+            frame.emit(ir.Block(body(frame, node), span=frame.span(node)))
+        case Kind.IF_STMT:
+            _if(frame, node)
+        case Kind.SWITCH_STMT:
+            _switch(frame, node)
+        case kind if kind in loops.KINDS:
+            loops.lower(frame, node)
+        case Kind.LABEL_STMT:
+            frame.scopes[-1].labels.discard(node.name)
+            if node.name in frame.jumped_to:
+                frame.emit(ir.Label(node.name, span=frame.span(node)))
+            lower(frame, node.children[-1])
+        case Kind.UNEXPOSED_STMT if len(node.children) == 1:
+            # A statement with attributes, such as `[[fallthrough]]` or a loop's pragma.
+            inner = node.children[0]
+            loops.lower(frame, inner, loops.unroll(frame, node)) if inner.kind in loops.KINDS else lower(frame, inner)
+        case _:
+            with frame.capture() as made:
+                simple(frame, node)
+            comments = frame.comments.after(node)
+            trailing = [comment for comment in comments if comment.trailing and made]
+            frame.emit(*(comment for comment in comments if made and not trailing), *made, *trailing)
+
+
+def simple(frame: Frame, node: Node) -> None:
+    """A statement that holds no others."""
+    span = frame.span(node)
+    match node.kind:
+        case _ if node.is_expression:
+            sequencing.perform(frame, partial(expressions.perform, frame, node))
+        case Kind.DECL_STMT:
+            for declaration in node.children:
+                variables.declare(frame, declaration)
+        case Kind.VAR_DECL:
+            variables.declare(frame, node)
+        case Kind.RETURN_STMT:
+            _return(frame, node)
+        case Kind.BREAK_STMT:
+            _leave(frame, ir.Break)
+            frame.emit(ir.Break(span=span))
+        case Kind.CONTINUE_STMT:
+            label = _leave(frame, ir.Continue).next_label
+            frame.jumped_to.add(label)
+            frame.emit(ir.Goto(label, span=span) if label else ir.Continue(span=span))
+        case Kind.GOTO_STMT:
+            _goto(frame, node)
+        case Kind.ASM_STMT:
+            intrinsics.assembly(frame, node)
+        case Kind.CASE_STMT | Kind.DEFAULT_STMT:
+            Unsupported.JUMP.refuse(span, "this `case` jumps into a nested block")
+        case kind if kind is not Kind.NULL_STMT:
+            Unsupported.CONSTRUCT.refuse(span, "this kind of statement is not supported")
+
+
+def _leave(frame: Frame, exit_: type) -> Scope:
+    for left in reversed(frame.scopes):
+        sequencing.clean_up(frame, left.cleanups)
+        if exit_ in left.exits:
+            break
+    return left
+
+
+def _labels(node: Node) -> Iterator[str]:
+    while node.kind in (Kind.LABEL_STMT, *_CASES):
+        if node.kind is Kind.LABEL_STMT:
+            yield node.name
+        node = node.children[-1]
+
+
+def _goto(frame: Frame, node: Node) -> None:
+    label = node.children[0].name
+    for left in reversed(frame.scopes):
+        if label in left.labels:
+            frame.jumped_to.add(label)
+            frame.emit(ir.Goto(label, span=frame.span(node)))
+            return
+        sequencing.clean_up(frame, left.cleanups)
+    Unsupported.JUMP.refuse(frame.span(node), f"`goto {label}` jumps backwards, or into a block")
+
+
+def _return(frame: Frame, node: Node) -> None:
+    assert frame.function
+    result: ir.Expr | None = None
+    if node.operands and frame.returns == ir.VOID:
+        simple(frame, node.operands[0])
+    elif frame.elided:
+        result = frame.bindings[frame.elided]
+    elif node.operands:
+        result = sequencing.full(frame, partial(initialisers.argument, frame, node.operands[0], frame.function.result))
+    if result and any(entered.cleanups for entered in frame.scopes) and not places.is_constant(result):
+        result = frame.temporary("result", result)
+    _leave(frame, ir.Return)
+    frame.emit(ir.Return(result, span=frame.span(node)))
+
+
+def test(frame: Frame, parts: syntax.Control) -> ir.Expr:
+    """The condition of a statement, after any variable that it declares."""
+    if parts.variable:
+        variables.declare(frame, parts.variable)
+    assert parts.condition
+    return sequencing.full(frame, partial(expressions.value, frame, parts.condition))
+
+
+@contextmanager
+def heading(frame: Frame, parts: syntax.Control) -> Iterator[None]:
+    """The scope of what an `if` or `switch` declares in its parentheses."""
+    with scope(frame) as statements:
+        for init in parts.init:
+            simple(frame, init)
+        yield
+    enclose(frame, statements) if parts.init or parts.variable else frame.emit(*statements)
+
+
+def _if(frame: Frame, node: Node) -> None:
+    parts = syntax.control(node)
+    assert parts.condition
+    with heading(frame, parts):
+        if syntax.is_constexpr_if(node):
+            if parts.variable:
+                variables.declare(frame, parts.variable)
+            taken = parts.body if constants.evaluated(frame, parts.condition).value else parts.otherwise
+            for branch in filter(None, (parts.body, parts.otherwise)):
+                enclose(frame, body(frame, branch)) if branch is taken else frame.comments.skip(branch)
+            return
+        condition = conversions.convert(frame, test(frame, parts), ir.BOOL)
+        then = body(frame, parts.body)
+        otherwise = body(frame, parts.otherwise) if parts.otherwise else ()
+        frame.emit(ir.If(condition, then, _chained(otherwise), span=frame.span(node)))
+
+
+def _chained(otherwise: ir.Body) -> ir.Body:
+    """Comments before `else if` move into its branch, so that it can stay an `else if`."""
+    *comments, last = otherwise or (None,)
+    if comments and isinstance(last, ir.If) and all(isinstance(comment, ir.Comment) for comment in comments):
+        return (ir.If(last.condition, (*otherwise[:-1], *last.then), last.otherwise, span=last.span),)
+    return otherwise
+
+
+def _switch(frame: Frame, node: Node) -> None:
+    parts = syntax.control(node)
+    with heading(frame, parts):
+        value = test(frame, parts)
+        value = build.convert(value, build.promoted(value.type))
+        children = parts.body.children if parts.body.kind is Kind.COMPOUND_STMT else [parts.body]
+        starts: list[tuple[int, ir.Expr | None]] = []
+        with scope(frame, Scope(labels={label for c in children for label in _labels(c)}, exits=(ir.Break,))) as flat:
+            for child in children:
+                while child.kind in _CASES:
+                    comments = frame.comments.before(child)
+                    starts.append((len(flat), _case_label(frame, child, value.type)))
+                    frame.emit(*(comment for comment in comments if comment is not BLANK_LINE))
+                    child = child.children[-1]
+                lower(frame, child)
+            frame.emit(*frame.comments.before_end(parts.body))
+        # A variable with no initialiser may be used by later cases, so it goes where all of them see it.
+        shared = [s for s in flat if isinstance(s, ir.DeclareConstant) or (isinstance(s, ir.Declare) and not s.init)]
+        frame.emit(*shared)
+        cases = []
+        for (start, label), (end, _) in zip(starts, [*starts[1:], (len(flat), None)], strict=False):
+            own = tidied([statement for statement in flat[start:end] if statement not in shared])
+            declares = any(isinstance(statement, ir.Declare) for statement in own)
+            targeted = any(isinstance(statement, ir.Label) for statement in own)
+            cases.append(ir.Case(label, (ir.Block(own),) if declares and not targeted else own))
+        frame.emit(ir.Switch(value, tuple(cases), span=frame.span(node)))
+
+
+def _case_label(frame: Frame, case: Node, type_: ir.Type) -> ir.Expr | None:
+    if len(case.children) > 2:
+        Unsupported.CONSTRUCT.refuse(frame.span(case), "ranges in `case` labels are not supported")
+    return build.convert(constants.required(frame, case.children[0]), type_) if case.kind is Kind.CASE_STMT else None
+
+
+def statement_expression(frame: Frame, node: Node) -> ir.Expr:
+    """GNU's `({ ...; value; })`."""
+    *first, last = node.children[0].children or [node.children[0]]
+    type_ = frame.types.of_parameter(node.type, frame.span(node))
+    result = places.NOTHING if type_ == ir.VOID else frame.storage("result", type_, frame.span(node))
+    with scope(frame) as statements:
+        for child in first:
+            lower(frame, child)
+        if type_ == ir.VOID:
+            lower(frame, last)
+        else:
+            places.store(frame, result, sequencing.full(frame, partial(initialisers.argument, frame, last, node.type)))
+    enclose(frame, tidied(statements))
+    return result

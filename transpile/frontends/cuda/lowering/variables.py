@@ -1,0 +1,188 @@
+"""Variables: local ones, structured bindings, and those that live outside any call."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from transpile import ir
+from transpile.diagnostics import Span
+from transpile.frontends.cuda import describe
+from transpile.frontends.cuda.lowering import (
+    classes,
+    constants,
+    effects,
+    expressions,
+    folding,
+    initialisers,
+    members,
+    objects,
+    places,
+    sequencing,
+    syntax,
+)
+from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
+from transpile.frontends.cuda.lowering.types import is_function_pointer
+from transpile.ir import build
+
+MAX_TABLE_BYTES = 16 << 10
+"""A larger read-only `__device__` table stays in global memory, since constant memory is only 64 KB in all."""
+
+_THREAD_INDICES: dict[str, Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]] = {
+    "threadIdx": "threadIdx",
+    "blockIdx": "blockIdx",
+    "blockDim": "blockDim",
+    "gridDim": "gridDim",
+}
+
+
+def declare(frame: Frame, declaration: Node) -> None:
+    """One declaration in a function. Types and the like need nothing until they are used."""
+    if declaration.kind not in syntax.VARIABLES or constants.declare(frame, declaration):
+        return
+    bindings = [child for child in declaration.children if child.kind is Kind.UNEXPOSED_DECL]
+    if declaration.kind is Kind.UNEXPOSED_DECL and not bindings:
+        return
+    if declaration.has(Kind.CUDASHARED_ATTR) and frame.is_kernel and declaration not in frame.used_by_lambdas:
+        variable = frame.add(_variable(frame, declaration, declaration.name, ir.Space.SHARED))
+        frame.effects.exposed.add(variable.name)
+        frame.bindings[declaration] = build.local(variable)
+        frame.emit(ir.Declare(variable, span=variable.span))
+    elif not declaration.is_static and not declaration.has(Kind.CUDASHARED_ATTR):
+        name = "_".join(binding.name for binding in bindings) or declaration.name
+        local = _reference if declaration.type.is_reference else _object
+        sequencing.perform(frame, partial(local, frame, declaration, name))
+        if bindings:
+            _bind_parts(frame, declaration, bindings)
+
+
+def _variable(frame: Frame, declaration: Node, name: str, space: ir.Space = ir.Space.PRIVATE) -> ir.Variable:
+    type_ = declaration.type
+    held = constants.with_extents(frame, declaration, frame.type(declaration))
+    const = classes.is_read_only(type_) and not classes.needs_destruction(type_)
+    volatile = type_.volatile or type_.innermost.volatile
+    return ir.Variable(name, held, space, const, volatile, syntax.alignment(declaration), span=frame.span(declaration))
+
+
+def _object(frame: Frame, declaration: Node, name: str) -> None:
+    type_, init = declaration.type, declaration.initialiser
+    if init and syntax.bare(init).kind is Kind.LAMBDA_EXPR and type_.is_class:
+        frame.module.naming.suggest(type_, name)
+    if init and syntax.is_pointer_shown_as_array(declaration):
+        frame.bindings[declaration] = frame.temporary(name, initialisers.argument(frame, init, type_))
+        return
+    variable = frame.add(_variable(frame, declaration, name))
+    frame.bindings[declaration] = place = build.local(variable)
+    if init is None or _is_left_undefined(declaration):
+        frame.emit(ir.Declare(replace(variable, const=False), span=variable.span))
+    else:
+        objects.declare(frame, variable, partial(initialisers.value, frame, init, type_))
+    if classes.needs_destruction(type_) and declaration is not frame.elided:
+        frame.scopes[-1].cleanups.append(objects.cleanup(frame, place, type_))
+
+
+def _is_left_undefined(declaration: Node) -> bool:
+    type_ = declaration.type
+    return type_.innermost.is_class and not classes.needs_construction(type_) and syntax.is_left_undefined(declaration)
+
+
+def _reference(frame: Frame, declaration: Node, name: str) -> None:
+    assert declaration.initialiser
+    if is_function_pointer(declaration.type):
+        frame.bindings[declaration] = frame.temporary(name, expressions.value(frame, declaration.initialiser))
+    else:
+        bind(frame, declaration, declaration.initialiser, declaration.type.pointee, name)
+
+
+def bind(frame: Frame, declaration: Node, init: Node, type_: CType, name: str) -> ir.Expr:
+    """Make a reference stand for its object: by that object's own name if it has one, else through a pointer."""
+    span = frame.span(declaration)
+    if not syntax.is_object(init) and init.type.plain is type_.plain:
+        variable = frame.add(ir.Variable(name, frame.types.of(type_, span), span=span))
+        place: ir.Expr = objects.declare(frame, variable, partial(initialisers.value, frame, init, type_))
+        if classes.needs_destruction(type_):
+            frame.scopes[-1].cleanups.append(objects.cleanup(frame, place, type_))
+    else:
+        place = places.place_of(frame, initialisers.referent(frame, init, type_, name), name)
+        # A temporary that a reference is bound to lives as long as the reference.
+        for cleanup in [c for c in frame.temporaries if effects.region(c.place) == effects.region(place)]:
+            frame.temporaries.remove(cleanup)
+            frame.scopes[-1].cleanups.append(cleanup)
+        if not _is_fixed(place) or type_.volatile:
+            pointer = places.address(frame, place)
+            assert isinstance(pointer.type, ir.Pointer)
+            wanted = frame.types.pointer_to(type_, span)
+            held = replace(wanted, pointee=place.type, const=wanted.const or pointer.type.const)
+            variable = frame.add(ir.Variable(name, held, span=span))
+            frame.emit(ir.Declare(variable, pointer, span=span))
+            place = build.deref(build.local(variable))
+    frame.bindings[declaration] = place
+    return place
+
+
+def _is_fixed(place: ir.Expr) -> bool:
+    return _is_fixed(place.base) if isinstance(place, ir.Member) else isinstance(place, ir.Local | ir.Global)
+
+
+def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
+    whole, type_, span = frame.bindings[declaration], declaration.type.referent, frame.span(declaration)
+    if type_.is_class and type_.declaration.name == "array" and type_.declaration.is_ours:
+        whole, type_ = members.slot(frame, whole, type_, type_.fields[0], span), type_.fields[0].type
+    if type_.is_array:
+        frame.bindings.update((binding, places.element(whole, position)) for position, binding in enumerate(bindings))
+        return
+    owner = classes.holder_of_fields(type_)
+    customised = not type_.declaration.is_ours and any(b"tuple_size" in file.data for file in frame.module.unit.files)
+    if customised or len(owner.fields) != len(bindings) or any(field.cursor.is_bitfield() for field in owner.fields):
+        Unsupported.HIDDEN.refuse(span, "only arrays and plain fields can be taken apart by a structured binding")
+    whole = members.part_of(frame, whole, type_, owner, span)
+    for binding, field in zip(bindings, owner.fields, strict=True):
+        held = members.slot(frame, whole, owner, field, span)
+        frame.bindings[binding] = build.deref(held) if field.type.is_reference else held
+
+
+def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:
+    """A variable that is not the function's own, or that outlives its call."""
+    type_ = declaration.type
+    if declaration.is_ours and (which := _THREAD_INDICES.get(declaration.name)):
+        return ir.Construct(tuple(ir.ThreadIndex(which, axis, span=span) for axis in range(3)), ir.Vector(ir.U32, 3))
+    if classes.is_empty(type_) and type_.const:
+        return build.zero(frame.types.of(type_, span))
+    module, key = frame.module, declaration.first_declaration
+    if key not in module.globals:
+        entry = _module_variable(Frame(module, site=span if declaration.is_ours else None), declaration, span)
+        module.globals[key] = entry.variable.name
+        module.variables[entry.variable.name] = entry
+    variable = module.variables[module.globals[key]].variable
+    return ir.Global(variable.name, variable.type, span=span)
+
+
+def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVariable:
+    module, shared = frame.module, declaration.has(Kind.CUDASHARED_ATTR)
+    if not shared and not declaration.initialiser:
+        declaration = declaration.definition or Unsupported.UNDEFINED.refuse(
+            span, f"`{declaration.name}` is declared but not defined in this file"
+        )
+    type_, init = declaration.type, None if shared or _is_left_undefined(declaration) else declaration.initialiser
+    if type_.is_reference or not (shared or declaration.is_static or (init and type_.innermost.const | type_.const)):
+        Unsupported.CONSTRUCT.refuse(span, f"this use of `{declaration.name}` is not supported")
+    variable = _variable(frame, declaration, module.names.fresh(module.naming.of_variable(declaration)))
+    value = folding.initial_value(frame, init, type_) if init else None
+    table = variable.const and value is not None
+    in_global = declaration.has(Kind.CUDADEVICE_ATTR) and frame.types.layout(variable.type).size > MAX_TABLE_BYTES
+    if shared:
+        space = ir.Space.SHARED
+    elif declaration.has(Kind.CUDACONSTANT_ATTR) or (table and not in_global):
+        space = ir.Space.CONSTANT
+    else:
+        space = ir.Space.GLOBAL
+    # A table of functions works only as long as the host cannot put addresses of its own there.
+    private = (table and space is ir.Space.CONSTANT) or (value is not None and is_function_pointer(type_.innermost))
+    host_name = "" if shared or private or declaration.is_local else describe.qualified_name(declaration.cursor)
+    if host_name:
+        frame.types.require_exact(type_, span, host=True)
+    comment = module.comments.of(declaration)
+    return ir.ModuleVariable(replace(variable, space=space), value, host_name, comment, span=variable.span)
