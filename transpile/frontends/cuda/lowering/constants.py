@@ -10,6 +10,7 @@ from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import Kind, Node
 from transpile.ir import build
+from transpile.ir.constants import converted
 
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|\d+)[uUlLzZ]*")
 _FLOAT = re.compile(r"(.*[\d.])[fF]?")
@@ -37,10 +38,8 @@ def evaluated(frame: Frame, node: Node) -> ir.Number:
 
 
 def number(value: int | float, type_: ir.Type, span: Span) -> ir.Number:
-    if isinstance(type_, ir.Int):
-        low = -(1 << type_.bits - 1) if type_.signed else 0
-        value = (int(value) - low) % (1 << type_.bits) + low
-    return ir.Number(value, type_, span=span)
+    """libclang gives some unsigned values as negative ones."""
+    return ir.Number(converted(value, type_) or 0 if isinstance(type_, ir.Int) else value, type_, span=span)
 
 
 def character(byte: int, type_: ir.Type, span: Span) -> ir.Number:
@@ -64,7 +63,7 @@ def _as_written(frame: Frame, node: Node) -> ir.Expr | None:
 
 
 def size_of(frame: Frame, node: Node) -> ir.Expr:
-    """Also `alignof` and `noexcept`. The type in `sizeof(T)` has no node, so it is taken from the name or the operand."""
+    """Also `alignof` and `noexcept`. The port keeps `sizeof` where the measured type can be told."""
     size = evaluated(frame, node)
     if syntax.identifier(node) != "sizeof" or not (measured := syntax.measured_type(node)):
         return size

@@ -10,6 +10,7 @@ from transpile.frontends.cuda.lowering import places, sequencing
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.signatures import Callee
 from transpile.ir import build
+from transpile.ir.places import root_of
 
 
 def expand(frame: Frame, callee: Callee, args: list[ir.Expr], span: Span) -> ir.Expr | None:
@@ -62,9 +63,7 @@ def _is_storage(node: ir.Node) -> bool:
     """Whether a node needs a parameter to be a variable."""
     match node:
         case ir.AddressOf(place) | ir.Decay(place) | ir.Assign(place) | ir.Update(target=place) | ir.Step(place):
-            while isinstance(place, ir.Member | ir.Index) and not isinstance(place.base.type, ir.Pointer):
-                place = place.base
-            return isinstance(place, ir.Local)
+            return isinstance(root_of(place), ir.Local)
         case _:
             return False
 

@@ -1,4 +1,4 @@
-"""Function pointers, which the targets lack. Each is a number, and a call through one is a `switch` over the candidates."""
+"""Function pointers, which the targets lack. Each is a number, and a call through one is a `switch`."""
 
 from __future__ import annotations
 

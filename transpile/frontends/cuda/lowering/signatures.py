@@ -1,4 +1,4 @@
-"""How a lowered function takes its arguments. References start as pointers, and are simplified where nothing can tell."""
+"""How a lowered function takes its arguments. References are pointers, unless nothing could tell a copy apart."""
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto

@@ -269,7 +269,7 @@ def is_pointer_shown_as_array(variable: Node) -> bool:
 
 
 def alignment(variable: Node) -> int:
-    """An attribute's argument has no node. Unless it is a number, 16 serves, which is the most that any access needs."""
+    """An attribute's argument has no node. Unless it is a number, 16 serves: no access needs more."""
     if not variable.has(Kind.ALIGNED_ATTR):
         return 0
     return max(map(int, re.findall(r"align(?:ed|as)\((\d+)\w*\)", variable.printed())), default=16)
