@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import pairwise
 
 from clang.cindex import Cursor, CursorKind, SourceLocation
 
@@ -59,7 +60,7 @@ class ParsedFacts(Facts):
         places = defaultdict(list)
         for file in self.survey.preprocessed.files:
             tokens = code_tokens(file)
-            for before, token in zip(tokens, tokens[1:], strict=False):
+            for before, token in pairwise(tokens):
                 if token.kind == "name" and (before.kind == "name" or before.text in _BEFORE_A_DECLARED_NAME):
                     places[token.text].append((file, token))
         return places

@@ -1,0 +1,63 @@
+// HIP for the emulator: what hiprtc provides before the first line of a file.
+//
+// Types, overloads and results follow the headers of ROCm 6.3, faults included, so that a port which relies on
+// CUDA's meaning of a name is caught. Nothing here is shared with the CUDA dialect.
+#pragma once
+
+#define __HIPCC__ 1
+#define __HIPCC_RTC__ 1
+#define __HIP_DEVICE_COMPILE__ 1
+#define __HIP_PLATFORM_AMD__ 1
+
+#define __host__
+#define __device__
+#define __global__
+#define __constant__
+#define __managed__
+#define __noinline__
+#define __shared__ EMU_SHARED
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __align__(n) __attribute__((aligned(n)))
+#define __builtin_assume(condition) ((void)0)
+
+#include <stddef.h>
+#include <type_traits>
+
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+};
+struct HipIndex {
+    unsigned x, y, z;
+    operator dim3() const { return dim3(x, y, z); }
+};
+#define EMU_INDEX HipIndex
+#define EMU_EXTENT HipIndex
+
+#include "../division.h"
+#include "../mathematics.h"
+#include "../narrow_floats.h"
+
+#include "vectors.h"
+
+#include "numbers.h"
+
+#include "half.h"
+#include "threads.h"
+
+#define printf emu_printf
+#define __builtin_trap() emu_fail("it trapped")
+
+inline void __transpile_assert(bool condition) {
+    if (!condition) emu_assert_failed("");
+}
+inline void* malloc(size_t bytes) { return __builtin_malloc(bytes); }
+inline void free(void* memory) { __builtin_free(memory); }
+inline long long clock64() { return emu_clock(); }
+inline long clock() { return emu_clock(); }
+
+#define HIP_INF_F __builtin_inff()
+#define HIP_INF __builtin_inf()
+#define HIP_NAN_F __builtin_nanf("")
+#define HIP_NAN __builtin_nan("")

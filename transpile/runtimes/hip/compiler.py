@@ -1,0 +1,100 @@
+"""ROCm's own compiler, through hiprtc, which needs no GPU."""
+
+import os
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from transpile import cache
+from transpile.program import Program
+from transpile.runtimes.base import build_failed
+from transpile.runtimes.emulator.unit import address_of
+from transpile.storage import data_folder
+
+ARCHITECTURES = ("gfx942", "gfx1100")
+"""One with wavefronts of 64, and one with wavefronts of 32."""
+OLDEST_VERSION = 6
+STANDARD_HEADERS = data_folder("templates") / "cuda_headers" / "standard"
+_TIMEOUT = 600
+
+
+class CodeObject(NamedTuple):
+    data: bytes
+    kernels: dict[str, str]
+    """The symbol of each kernel, by its name."""
+    variables: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Compiler:
+    library: Path
+    version: str
+
+    def compile(self, program: Program, options: Sequence[str], gpu: int = 0) -> CodeObject:
+        """Unless the options name an architecture, it is that of this GPU."""
+        names = [address_of(kernel) for kernel in program.kernels] + [f"&{v.name}" for v in program.variables]
+        prelude = data_folder("templates") / "hip" / "reading" / "hiprtc.h"
+        flags = [*program.build_options, "-O3", "-w", "-nostdinc", f"-I{STANDARD_HEADERS}", *options]
+        text = f"{prelude.read_text(encoding='utf-8')}#line 1\n{without_hip_includes(program.source)}\n"
+        request = pickle.dumps((str(self.library), text, flags, names, gpu))
+        command = [sys.executable, "-I", str(Path(__file__).with_name("hiprtc.py"))]
+        title = f"hiprtc {self.version}"
+        try:
+            done = subprocess.run(command, input=request, capture_output=True, timeout=_TIMEOUT, check=True)
+        except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as failure:
+            raise build_failed(
+                program, title, (failure.stderr or b"it took too long").decode(errors="replace")
+            ) from None
+        code, log, symbols = pickle.loads(done.stdout)
+        if code is None:
+            raise build_failed(program, title, log or done.stderr.decode(errors="replace"))
+        kernels = dict(zip((kernel.name for kernel in program.kernels), symbols, strict=False))
+        variables = dict(zip((variable.name for variable in program.variables), symbols[len(kernels) :], strict=True))
+        return CodeObject(code, kernels, variables)
+
+
+def compile_for_real(program: Program) -> str | None:
+    """Compile for each of `ARCHITECTURES`, and say what did so. None means that no ROCm is installed."""
+    if (compiler := find_compiler()) is None:
+        return None
+    entries = (kernel.entry for kernel in program.kernels)
+    key = cache.digest("hiprtc", cache.tool_stamp(), repr(compiler), program.source, *program.build_options, *entries)
+    if cache.get(key) is None:
+        for architecture in ARCHITECTURES:
+            compiler.compile(program, [f"--offload-arch={architecture}"])
+        cache.put(key, b"accepted")
+    return f"hiprtc {compiler.version} for {' and '.join(ARCHITECTURES)}"
+
+
+def find_compiler() -> Compiler | None:
+    for library in find_libraries("hiprtc"):
+        version = re.search(r"\.so\.(\d+)\.(\d+)|hiprtc(\d\d)(\d\d)", library.resolve().name)
+        major, minor = (int(part) for part in version.groups() if part) if version else (0, 0)
+        if major >= OLDEST_VERSION:
+            return Compiler(library, f"{major}.{minor}")
+    return None
+
+
+def find_libraries(name: str) -> Iterator[Path]:
+    """A library of ROCm's, in each of the places where ROCm may be installed."""
+    hipcc = shutil.which("hipcc")
+    roots = [os.environ.get(variable) for variable in ("ROCM_PATH", "HIP_PATH", "CONDA_PREFIX")]
+    for root in filter(None, (*roots, hipcc and Path(hipcc).resolve().parents[1], "/opt/rocm")):
+        for pattern in (
+            f"lib/lib{name}.so*",
+            f"lib64/lib{name}.so*",
+            f"lib/*-gnu/lib{name}.so*",
+            f"bin/{name}[0-9_]*.dll",
+        ):
+            yield from sorted(Path(root).glob(pattern))[:1]
+
+
+def without_hip_includes(text: str) -> str:
+    """hiprtc and the emulator have what these headers declare built in."""
+    return re.sub(r"^[ \t]*#[ \t]*include[ \t]*[<\"]hip/.*", "", text, flags=re.MULTILINE)

@@ -1,0 +1,87 @@
+"""A stand-in for Apple's compiler, meant to be at least as strict: it accepts or rejects a text, and makes no code.
+
+Clang reads the text as C++ for OpenCL, which gives it address spaces. `language.py` and `kernels.py` add the rules
+in which Metal differs from that.
+"""
+
+import pickle
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from transpile import cache
+from transpile.diagnostics import Diagnostic, Span
+from transpile.runtimes.base import BuildFailed
+from transpile.runtimes.metal.dialect import HEADERS, as_cxx, swizzles_flag
+from transpile.runtimes.metal.signatures import Signature
+
+if TYPE_CHECKING:
+    from clang.cindex import TranslationUnit
+
+_ARGUMENTS = (
+    *("-x", "clcpp", "-cl-std=clc++1.0", "--target=x86_64-unknown-linux-gnu", "-cl-no-stdinc", "-nostdinc"),
+    *("-fno-builtin", "-fdeclspec", "-fno-spell-checking", "-fbracket-depth=1024", "-DMETAL_CHECK"),
+    # Metal is C++14, and runs no code before a kernel starts.
+    *("-Wno-everything", "-Werror=pre-c++17-compat", "-Werror=c++20-extensions", "-Werror=global-constructors"),
+    *("-Werror=c++11-narrowing", "-Werror=vla", "-Werror=return-mismatch", "-Werror=address-of-temporary"),
+    *(f"-isystem{HEADERS}", "-include", "metal_stdlib"),
+)
+_MAX_ERRORS = 8
+_OPENCL_WORDS = {
+    r"const __global|__global": "constant",
+    r"__attribute__\(\(address_space\(1\)\)\)": "device",
+    r"__local": "threadgroup",
+    r"__private": "thread",
+    r"__generic |metal_word_| in OpenCL|OpenCL ": "",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    signatures: dict[str, Signature]
+    """By the name that the host uses."""
+    cxx: str
+    """The text as C++ without address spaces, for the emulator."""
+
+
+def compile_only(text: str, path: Path = Path("kernel.metal")) -> Accepted:
+    """Raises `BuildFailed`, with a diagnostic for each of the first errors."""
+    key = cache.digest("metal stand-in", cache.tool_stamp(), text)
+    outcome: Accepted | list[tuple[int, str]] = pickle.loads(cache.cached(key, lambda: pickle.dumps(_judge(text))))
+    if isinstance(outcome, Accepted):
+        return outcome
+    hint = "this is the stand-in for Apple's compiler; if Apple's own accepts the file, please report it"
+    raise BuildFailed(*(Diagnostic("E0730", Span(str(path), line), message, hint) for line, message in outcome))
+
+
+def _judge(text: str) -> Accepted | list[tuple[int, str]]:
+    from clang.cindex import Index
+
+    from transpile.runtimes.metal import kernels, language
+    from transpile.runtimes.metal.erasure import without_spaces
+    from transpile.runtimes.metal.tree import Tree
+
+    data = as_cxx(text).encode(errors="replace")
+    unit = Index.create().parse("port.metal", [*_ARGUMENTS, swizzles_flag(text)], [("port.metal", data)])
+    if not (errors := list(_clang_errors(unit))):
+        tree = Tree(unit, data)
+        faults = (*language.faults(tree), *kernels.faults(tree))
+        if not (errors := sorted({(cursor.location.line, message) for cursor, message in faults})):
+            return Accepted(kernels.signatures(tree), without_spaces(tree))
+    return [(line, _in_metals_words(message)) for line, message in errors[:_MAX_ERRORS]]
+
+
+def _clang_errors(unit: "TranslationUnit") -> Iterator[tuple[int, str]]:
+    """An error inside our header is placed at the use that led to it."""
+    for error in unit.diagnostics:
+        if error.severity >= error.Error:
+            places = (each.location for each in (error, *error.children))
+            yield next((at.line for at in places if at.file and at.file.name == unit.spelling), 0), error.spelling
+
+
+def _in_metals_words(message: str) -> str:
+    for pattern, word in _OPENCL_WORDS.items():
+        message = re.sub(pattern, word, message)
+    return message
