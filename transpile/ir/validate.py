@@ -1,6 +1,5 @@
 """Checks that a module keeps the IR's rules. A failure is our bug, never the user's."""
 
-from dataclasses import replace
 from typing import assert_never
 
 from transpile import ir
@@ -27,10 +26,14 @@ def is_place(expr: ir.Expr) -> bool:
             return False
 
 
-def _unqualified(type_: ir.Type) -> ir.Type:
-    if isinstance(type_, ir.Pointer):
-        return ir.Pointer(_unqualified(type_.pointee), type_.space)
-    return replace(type_, element=_unqualified(type_.element)) if isinstance(type_, ir.Array) else type_
+def _agree(first: ir.Type, second: ir.Type) -> bool:
+    """Qualifiers may differ, and a pointer whose space is not yet inferred stands for any."""
+    if isinstance(first, ir.Pointer) and isinstance(second, ir.Pointer):
+        spaces = {first.space, second.space} - {ir.Space.GENERIC}
+        return len(spaces) < 2 and _agree(first.pointee, second.pointee)
+    if isinstance(first, ir.Array) and isinstance(second, ir.Array):
+        return first.count == second.count and _agree(first.element, second.element)
+    return first == second
 
 
 class _Validator:
@@ -50,7 +53,7 @@ class _Validator:
             raise InvalidIR(f"after {self.stage}{inside} ({node.span}): {problem}\n{shown}")
 
     def same(self, node: ir.Node, found: ir.Type, wanted: ir.Type) -> None:
-        if found != wanted and _unqualified(found) != _unqualified(wanted):
+        if not _agree(found, wanted):
             self.require(False, node, f"found {dump(found)} where {dump(wanted)} is wanted")
 
     def module(self) -> None:
