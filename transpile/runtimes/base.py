@@ -57,7 +57,9 @@ def cannot_launch(kernel: Kernel, reason: str) -> Unavailable:
 
 
 def build_failed(program: Program, compiler: str, log: str) -> BuildFailed:
-    errors = [line for line in log.splitlines() if "error" in line.lower()] or log.strip().splitlines()
+    errors = [
+        line for line in log.splitlines() if "error" in line.lower() or "ld: " in line
+    ] or log.strip().splitlines()
     message = "\n".join([f"{compiler} rejected {program.path.name}:", *errors[:8]])
     hint = "if the source builds with its vendor's compiler, or is a port as it was written, please report this"
     return BuildFailed(Diagnostic("E0801", Span(str(program.path)), message, hint))

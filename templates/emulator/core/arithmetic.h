@@ -49,6 +49,8 @@ float __powisf2(float base, int exponent) { return __powidf2(base, exponent); }
 
 // Shared memory is `thread_local`, so the compiler registers its empty destructors.
 int __cxa_thread_atexit(void (*)(void*), void*, void*) { return 0; }
-void* __dso_handle;
+#ifdef __ELF__
+__attribute__((weak)) void* __dso_handle;
+#endif
 }
 #pragma GCC visibility pop

@@ -103,14 +103,12 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 #define EMU_OUT_T(T, S, U, ...) EMU_WRITABLE_SPACES(EMU_WITH_OUT, T, T, __VA_ARGS__)
 #define EMU_OUT_INT(T, S, U, ...) EMU_WRITABLE_SPACES(EMU_WITH_OUT, T, int, __VA_ARGS__)
 
-#define EMU_UPDATE(space, T, name, parameters, ...)                   \
-    EMU_BUILTIN T name(volatile space T* address parameters(T)) {     \
-        T old, updated;                                               \
-        __atomic_load(address, &old, __ATOMIC_RELAXED);               \
-        updated = __VA_ARGS__;                                        \
-        __atomic_exchange(address, &updated, &old, __ATOMIC_RELAXED); \
-        if (old == updated) emu_yield();                              \
-        return old;                                                   \
+#define EMU_UPDATE(space, T, U, name, parameters, ...)                                                        \
+    EMU_BUILTIN T name(volatile space T* address parameters(T)) {                                             \
+        const T old = __builtin_astype(__atomic_load_n((space U*)address, __ATOMIC_RELAXED), T), updated = __VA_ARGS__; \
+        __atomic_exchange_n((space U*)address, __builtin_astype(updated, U), __ATOMIC_RELAXED);               \
+        if (old == updated) emu_yield();                                                                      \
+        return old;                                                                                           \
     }
 #define EMU_SWAP(space, T, name)                                                                    \
     EMU_BUILTIN T name(volatile space T* address, T x, T y) {                                       \
@@ -119,7 +117,7 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
     }
 #define EMU_NOTHING(T)
 #define EMU_AND_X(T) , T x
-#define EMU_ATOMIC(T, S, U, ...) EMU_UPDATE(global, T, __VA_ARGS__) EMU_UPDATE(local, T, __VA_ARGS__)
+#define EMU_ATOMIC(T, S, U, ...) EMU_UPDATE(global, T, U, __VA_ARGS__) EMU_UPDATE(local, T, U, __VA_ARGS__)
 #define EMU_ATOMIC_SWAP(T, S, U, name, ...) EMU_SWAP(global, T, name) EMU_SWAP(local, T, name)
 #define EMU_WORDS_AND_LONGS(...) EMU_WORDS(__VA_ARGS__) EMU_LONGS(__VA_ARGS__)
 #define EMU_WORDS_AND_FLOAT(DEFINE, ...) EMU_WORDS(DEFINE, __VA_ARGS__) DEFINE(float, int, uint, __VA_ARGS__)

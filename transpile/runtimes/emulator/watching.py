@@ -10,6 +10,7 @@ from transpile.runtimes.emulator.llvm import NAME, SYMBOL, Function, Instruction
 from transpile.runtimes.emulator.native import watched_address
 from transpile.runtimes.emulator.sites import Sites
 
+_STRINGS = ("@.str", "@__func__", "@__FUNCTION__", "@__PRETTY_FUNCTION__")
 _SIGNED = re.compile(rf"%{NAME} = (add|sub|mul) nsw (i32|i64) ([^ ,]+), ([^ ,]+)$")
 _BRANCH = re.compile(rf"br i1 (%{NAME}),")
 _SWITCH = re.compile(rf"switch (i\d+) (%{NAME}),")
@@ -32,7 +33,7 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
     moved = {
         symbol: f"inttoptr (i64 {watched_address(region)} to ptr)"
         for region, symbol in regions
-        if not (module.variables[symbol].constant and module.variables[symbol].initial.startswith('c"'))
+        if not symbol.startswith(_STRINGS)
     }
     for function in module.functions.values():
         if not function.name.startswith("@emu_variable_"):
@@ -115,7 +116,7 @@ class _Instrumenter:
 def _with_pointer(text: str, access: Access, pointer: str) -> str:
     """Also drops the access's alignment, so that it is safe even where the core has just found it misaligned."""
     # Where an operand appears twice, as in `store ptr %p, ptr %p`, the access is through the last.
-    *_, found = re.finditer(rf"{re.escape(access.operand)}(?=[ ,)])", text)
+    *_, found = re.finditer(rf"{re.escape(access.operand)}(?=[ ,)]|$)", text)
     attributes = access.operand.removesuffix(access.pointer) if "byval(" in access.operand else "ptr "
     text = f"{text[: found.start()]}{attributes}{pointer}{text[found.end() :]}"
     return text if Mode.ATOMIC in access.mode else re.sub(r", align \d+$", ", align 1", text)
