@@ -1,0 +1,13 @@
+"""What a launch can promise beyond its arguments' types. A live kernel is specialised on these too."""
+
+from dataclasses import dataclass
+
+COMPACT_LIMIT = 1 << 30
+
+
+@dataclass(frozen=True, slots=True)
+class Assumptions:
+    compact: bool = False
+    """No array spans more than `COMPACT_LIMIT` elements, nor the grid more threads on an axis, so indices fit `int`."""
+    disjoint: bool = False
+    """No two array arguments share memory."""

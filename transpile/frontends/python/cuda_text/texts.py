@@ -1,0 +1,164 @@
+"""One string of CUDA, read by the CUDA front end, and the Python kernels that come from it."""
+
+import contextlib
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from transpile import ir
+from transpile.diagnostics import Diagnostic, Refused, Span, did_you_mean, refuse
+from transpile.frontends.python.cuda_text.lines import LineMap
+from transpile.frontends.python.instances import Instance
+from transpile.frontends.python.packing import bindings
+from transpile.frontends.python.script import syntax
+from transpile.frontends.python.script.objects import Elementwise, RawKernel, RawModule, Reduction
+from transpile.frontends.source import Lowered, Refusal
+from transpile.ir.graph import prune
+from transpile.options import Options
+from transpile.program import Kernel, Origin, Program
+from transpile.storage import data_folder
+
+_HARMLESS_OPTION = re.compile(
+    r"-(O\d|[gGw]|-?(std|arch|gpu-architecture|maxrregcount|diag-suppress|ftz|prec-div|prec-sqrt)=.*|-?fmad=true"
+    r"|-?(use_fast_math|lineinfo|generate-line-info|device-debug|restrict|default-device|extra-device-vectorization))"
+)
+
+
+class CudaText:
+    def __init__(self, path: Path, options: Options, module: RawModule) -> None:
+        from transpile.frontends import cuda
+
+        python = Path(module.span.file or path)
+        self._lines = LineMap(module.code, _lines_of(python), module.span)
+        try:
+            self._source = cuda.read(python, _options(options, module), module.code.encode(errors="replace"))
+        except Refused as refused:
+            raise Refused(*self._lines.diagnostics(refused.diagnostics)) from None
+        self.headers = self._source.dependencies[1:]
+        self.kernels: list[Kernel] = []
+        self._entries: dict[str, str] = {}
+        """For each of `kernels`, its name in the text."""
+        self._origins: Sequence[Origin] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [*(kernel.name for kernel in self._source.kernels), *(found.kernel for found in self._source.refusals)]
+
+    def take(self, entry: str, name: str, span: Span) -> Kernel:
+        """Make the text's kernel `entry` one of the file's."""
+        wanted = "".join(entry.split())
+        for kernel in self._source.kernels:
+            if "".join(kernel.name.split()) == wanted:
+                self._entries[name] = kernel.name
+                self.kernels.append(replace(kernel, name=name, span=span))
+                return self.kernels[-1]
+        for refusal in self._source.refusals:
+            if "".join(refusal.kernel.split()) in (wanted, wanted.partition("<")[0]):
+                raise Refused(*self._lines.diagnostics(refusal.diagnostics))
+        missing = Diagnostic("E0614", span, f"the CUDA text has no kernel `{entry}`", did_you_mean(entry, self.names))
+        raise Refused(*self._lines.diagnostics(self._source.diagnostics), missing)
+
+    def take_generated(self, kernel: Kernel, entry: str, origins: Sequence[Origin]) -> None:
+        """The text is ours, and its kernel's parameters are the parts of `kernel`'s."""
+        self.take(entry, kernel.name, kernel.span)
+        self.kernels, self._origins = [kernel], origins
+
+    def lower(self) -> Lowered:
+        lowered, lines = self._source.lower(), self._lines
+        by_entry = {function.entry.name: function for function in lowered.module.kernels if function.entry}
+        failed = {refusal.kernel: refusal.diagnostics for refusal in lowered.refusals}
+        functions = [function for function in lowered.module.functions if not function.entry]
+        refusals = []
+        for number, kernel in enumerate(self.kernels):
+            if function := by_entry.get(self._entries[kernel.name]):
+                functions.append(self._as_kernel(function, kernel, f"{function.name}#{number}"))
+            else:
+                refusals.append(
+                    Refusal(kernel.name, kernel.span, lines.diagnostics(failed[self._entries[kernel.name]]))
+                )
+
+        def moved(node: ir.Node) -> ir.Node:
+            return node if isinstance(node, ir.Function) and node.entry else replace(node, span=lines.span(node.span))
+
+        module = ir.rewrite_module(prune(replace(lowered.module, functions=tuple(functions))), moved)
+        return Lowered(module, tuple(refusals), lines.diagnostics(lowered.notes))
+
+    def _as_kernel(self, function: ir.Function, kernel: Kernel, name: str) -> ir.Function:
+        assert function.entry
+        params = function.params
+        if self._origins:
+            used = {node.name for node in ir.walk(function) if isinstance(node, ir.Local)}
+            pairs = zip(params, self._origins, strict=True)
+            params = tuple(replace(p, origin=o) for p, o in pairs if p.name in used or o.kind in ("buffer", "value"))
+        entry = replace(function.entry, name=kernel.name, parameters=kernel.parameters)
+        return replace(function, name=name, params=params, entry=entry, span=kernel.span)
+
+    def original(self) -> Program | None:
+        """None where the text is ours, and so no reference."""
+        return None if self._origins else replace(self._source.original(), kernels=tuple(self.kernels))
+
+
+def read_all(
+    path: Path, options: Options, instances: Sequence[Instance], refusals: list[Refusal]
+) -> Iterator[CudaText]:
+    """Adds to `refusals` the kernels that cannot be read."""
+
+    @contextlib.contextmanager
+    def refusing(*kernels: tuple[str, Span]) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refused:
+            refusals.extend(Refusal(name, span, refused.diagnostics) for name, span in kernels)
+
+    groups: defaultdict[RawModule, list[Instance]] = defaultdict(list)
+    for instance in instances:
+        if isinstance(instance.kernel, RawKernel | RawModule):
+            groups[getattr(instance.kernel, "module", instance.kernel)].append(instance)
+        elif isinstance(instance.kernel, Elementwise | Reduction):
+            from transpile.frontends.python.cuda_text.ufuncs import generate
+
+            with refusing((instance.name, instance.span)):
+                made = generate(instance)
+                text = CudaText(path, options, RawModule(made.text, instance.kernel.options, span=instance.kernel.span))
+                kernel = Kernel(instance.name, made.entry, made.parameters, bindings(made.parameters), instance.span)
+                text.take_generated(replace(kernel, max_threads=made.max_threads), made.entry, made.origins)
+                yield text
+    for module, members in groups.items():
+        with refusing(*((member.name, member.span) for member in members)):
+            text = CudaText(path, options, module)
+            wanted = [(m.kernel.entry, m.name, m.span) for m in members if isinstance(m.kernel, RawKernel)]
+            if whole := [member for member in members if isinstance(member.kernel, RawModule)]:
+                named = {"".join(entry.split()) for entry, _, _ in wanted}
+                others = (name for name in text.names if "".join(name.split()) not in named)
+                wanted += [(name, name, whole[0].span) for name in others]
+            for entry, name, span in wanted:
+                with refusing((name, span)):
+                    text.take(entry, name, span)
+            if text.kernels:
+                yield text
+
+
+def _lines_of(path: Path) -> list[str]:
+    try:
+        return syntax.decode(path, path.read_bytes()).split("\n")
+    except (OSError, Refused):
+        return []
+
+
+def _options(options: Options, module: RawModule) -> Options:
+    defines, includes = list(options.defines), list(options.includes)
+    words = iter([word for option in module.options for word in shlex.split(option, posix=False)])
+    for word in words:
+        if found := re.fullmatch(r"(-D|-I|--define-macro|--include-path)=?(.*)", word):
+            value = found[2] or next(words, "")
+            defines.append(value) if found[1] in ("-D", "--define-macro") else includes.append(Path(value))
+        elif not _HARMLESS_OPTION.fullmatch(word):
+            hint = "remove it if the kernel's results do not depend on it"
+            refuse("E0610", module.span, f"the compiler option `{word}` cannot be ported", hint)
+    includes.append(data_folder("templates") / "python" / "include")
+    return replace(
+        options, defines=tuple(defines), includes=tuple(includes), instantiate=module.name_expressions, root=None
+    )

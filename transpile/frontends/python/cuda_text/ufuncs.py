@@ -1,0 +1,172 @@
+"""Writes the CUDA kernel for an `ElementwiseKernel` or `ReductionKernel`, round the user's own expressions.
+
+Arrays are broadcast inside the kernel. A reduction folds the axes on which its outputs are absent or have extent 1.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from transpile.diagnostics import refuse
+from transpile.frontends.python import types as t
+from transpile.frontends.python.data_types import data_type
+from transpile.frontends.python.instances import Instance
+from transpile.frontends.python.script.objects import Elementwise, Reduction
+from transpile.frontends.python.ufunc_parameters import REDUCTION_THREADS, UfuncParameter, bind_types, parameters_of
+from transpile.program import Origin, Parameter
+from transpile.storage import data_folder
+
+_SPELLINGS = (
+    *("bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long long"),
+    *("unsigned long long", "float16", "float", "double", "complex<float>", "complex<double>"),
+)
+_C_TYPES = dict(zip(t.NUMBERS, _SPELLINGS, strict=True))
+
+
+@dataclass(frozen=True, slots=True)
+class Generated:
+    text: str
+    entry: str
+    parameters: tuple[Parameter, ...]
+    origins: tuple[Origin, ...]
+    """Of the text's own parameters."""
+    max_threads: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Operand:
+    """An array parameter, as the templates see it."""
+
+    name: str
+    element: str
+    type: t.Array
+    raw: bool
+    is_output: bool
+    is_pointer: bool
+    """It is raw, and used as nothing more than a pointer to contiguous elements."""
+
+    @property
+    def data(self) -> str:
+        return self.name if self.is_pointer else f"{self.name}_data"
+
+    @property
+    def qualified(self) -> str:
+        return self.element if self.is_output else f"const {self.element}"
+
+    @property
+    def shape(self) -> list[str]:
+        return [f"{self.name}_shape{axis}" for axis in range(self.type.rank)]
+
+    @property
+    def size(self) -> str:
+        return " * ".join(self.shape) or "1"
+
+    @property
+    def strides(self) -> list[str]:
+        axes = range(self.type.rank)
+        if self.type.layout == "A":
+            return [f"{self.name}_stride{axis}" for axis in axes]
+        return [
+            " * ".join(self.shape[axis + 1 :] if self.type.layout == "C" else self.shape[:axis]) or "1" for axis in axes
+        ]
+
+    @property
+    def start(self) -> str:
+        return f"{self.name}_start" if self.type.layout == "A" else ""
+
+    def offset(self, coordinates: Sequence[str]) -> str:
+        """Of the element at these coordinates, the last of which belong to this array's axes."""
+        axes = zip(coordinates[len(coordinates) - self.type.rank :], self.shape, self.strides, strict=True)
+        terms = [f"({extent} == 1 ? 0 : {at}{f' * {stride}' * (stride != '1')})" for at, extent, stride in axes]
+        return " + ".join(filter(None, (self.start, *terms))) or "0"
+
+
+def generate(instance: Instance) -> Generated:
+    import jinja2
+
+    kernel = instance.kernel
+    assert isinstance(kernel, Elementwise | Reduction)
+    inputs, outputs = parameters_of(kernel)
+    declared = [*inputs, *outputs]
+    given = list(instance.types)
+    broadcast = [type_ for type_, p in zip(given, declared, strict=False) if isinstance(type_, t.Array) and not p.raw]
+    needs_size = not broadcast and isinstance(kernel, Elementwise)
+    if len(given) not in (len(declared), len(declared) + needs_size):
+        message = f"`{instance.name}` has {len(declared)} parameters, and {len(given)} types were given"
+        refuse("E0604", instance.span, message, f"give one for each of {', '.join(p.name for p in declared)}")
+    letters, numbers = bind_types(kernel, given)
+    user_text = "\n".join(str(getattr(kernel, field)) for field in kernel.__slots__ if field not in ("span", "name"))
+
+    arrays: list[_Operand] = []
+    parameters, slots = [], []
+    for position, (parameter, type_, number) in enumerate(zip(declared, given, numbers, strict=False)):
+        element = parameter.type if isinstance(parameter.type, str) else _C_TYPES[number]
+        if isinstance(type_, t.Array):
+            arrays.append(_operand(parameter, element, type_, user_text))
+            slots += _slots(arrays[-1], position)
+        else:
+            slots.append((f"{element} {parameter.name}", Origin("value", position)))
+        described = data_type(type_ if isinstance(type_, t.Array) else number, const=not parameter.is_output)
+        parameters.append(Parameter(parameter.name, described))
+    if needs_size:
+        slots.append(("long long size", Origin("value", len(declared))))
+        parameters.append(Parameter("size", data_type(t.I64)))
+
+    rank = max((type_.rank for type_ in broadcast), default=int(needs_size))
+    if isinstance(kernel, Reduction) and any(array.raw and array.is_output for array in arrays):
+        refuse("E0614", instance.span, "a reduction with a raw output cannot be ported", "remove `raw`")
+    entry = re.sub(r"\W+", "_", instance.name).strip("_")
+    words = set(re.findall(r"\w+", user_text))
+    entry += "_kernel" * (entry in words or entry in ("dot", "sum", "norm", "max", "min", "clip", "abs"))
+    loader = jinja2.FileSystemLoader(data_folder("templates") / "python")
+    environment = jinja2.Environment(
+        loader=loader, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    text = environment.get_template(f"{type(kernel).__name__.lower()}.cu.j2").render(
+        kernel=kernel,
+        entry=entry,
+        declarations=[declaration for declaration, _ in slots],
+        letters={letter: _C_TYPES[number] for letter, number in sorted(letters.items())},
+        arrays=arrays,
+        broadcast=[array for array in arrays if not array.raw],
+        rank=rank,
+        extents=["size"] if needs_size else _extents(arrays, rank, isinstance(kernel, Elementwise)),
+        words=words | {word for number in numbers for word in re.findall(r"\w+", _C_TYPES[number])},
+        first_output=next((array.element for array in arrays if array.is_output), "int"),
+        threads=REDUCTION_THREADS,
+    )
+    origins = tuple(origin for _, origin in slots)
+    return Generated(
+        text, entry, tuple(parameters), origins, REDUCTION_THREADS if isinstance(kernel, Reduction) else None
+    )
+
+
+def _operand(parameter: UfuncParameter, element: str, type_: t.Array, user_text: str) -> _Operand:
+    has_methods = re.search(rf"\b{re.escape(parameter.name)}\s*\.", user_text) is not None
+    by_coordinates = re.search(r"_ind\s*\.\s*get|ptrdiff_t\s+\w+\s*\[|\bint\s+\w+\s*\[\s*\d*\s*\]\s*=", user_text)
+    is_pointer = parameter.raw and type_.layout == "C" and not has_methods and not by_coordinates
+    return _Operand(parameter.name, element, type_, parameter.raw, parameter.is_output, is_pointer)
+
+
+def _slots(array: _Operand, position: int) -> list[tuple[str, Origin]]:
+    slots = [(f"{array.qualified}* {array.data}", Origin("buffer", position))]
+    slots += [(f"long long {name}", Origin("shape", position, axis=axis)) for axis, name in enumerate(array.shape)]
+    if array.start:
+        slots += [
+            (f"long long {name}", Origin("stride", position, axis=axis)) for axis, name in enumerate(array.strides)
+        ]
+        slots.append((f"long long {array.start}", Origin("start", position)))
+    return slots
+
+
+def _extents(arrays: Sequence[_Operand], rank: int, outputs_count: bool) -> list[str]:
+    """The broadcast shape. An elementwise output already has it."""
+    sources = [array for array in arrays if not array.raw and (outputs_count or not array.is_output)]
+    sources = [array for array in sources if array.is_output and array.type.rank == rank][:1] or sources
+    extents = []
+    for axis in range(-rank, 0):
+        *others, extent = [array.shape[axis] for array in sources if array.type.rank >= -axis] or ["1"]
+        for other in reversed(others):
+            extent = f"{other} != 1 ? {other} : {extent}"
+        extents.append(extent)
+    return extents

@@ -1,0 +1,109 @@
+"""Looks inside the live objects of Numba and CuPy, without importing either."""
+
+import contextlib
+import types
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from transpile.diagnostics import NOWHERE, refuse
+from transpile.frontends.python import types as t
+from transpile.frontends.python.script.objects import Elementwise, RawKernel, RawModule, Reduction
+
+_LIBRARIES = frozenset({"numba", "numpy", "cupy", "cupyx", "math", "cmath", "transpile"})
+_NUMBA_OPTIONS = ("device", "fastmath", "inline", "forceinline", "launch_bounds", "link", "extensions")
+
+
+def is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
+def python_function(value: Any) -> types.FunctionType | None:
+    """The function itself, or the one that a decorator wraps."""
+    if isinstance(value, types.FunctionType):
+        return value
+    if isinstance(value, types.ModuleType | type) or not is_library(type(value).__module__):
+        return None
+    inner = getattr(value, "py_func", None) or getattr(value, "_func", None)
+    return inner if isinstance(inner, types.FunctionType) else None
+
+
+def decoration(value: Any) -> tuple[str, dict[str, Any], list[tuple[t.Type, ...]]] | None:
+    """A decorator's library, its options, and its signatures with the result first."""
+    module = type(value).__module__
+    if module.startswith("cupyx"):
+        return "cupyx", {"mode": value._mode, "device": value._device}, []
+    if not module.startswith("numba"):
+        return None
+    options = getattr(value, "targetoptions", {})
+    declared = [] if getattr(value, "_can_compile", True) else value.overloads.values()
+    signatures = [(found.signature.return_type, *found.signature.args) for found in declared]
+    return (
+        "numba.cuda" if module.startswith("numba.cuda") else "numba",
+        {name: options[name] for name in _NUMBA_OPTIONS if options.get(name)},
+        [tuple(numba_type(type_) or t.NONE for type_ in signature) for signature in signatures],
+    )
+
+
+def numba_type(value: Any) -> t.Type | None:
+    if not type(value).__module__.startswith("numba") or ".types" not in type(value).__module__:
+        return None
+    match type(value).__name__:
+        case "Boolean" | "Integer" | "Float" | "Complex":
+            return t.element_of(np.dtype(value.name))
+        case "Record":
+            return t.element_of(value.dtype)
+        case "Array" if isinstance(element := numba_type(value.dtype), t.Number | t.Record):
+            return t.Array(element, value.ndim, value.layout)
+        case "Tuple" | "UniTuple":
+            return t.Tuple(tuple(numba_type(item) or t.NONE for item in value.types))
+    return None
+
+
+def cuda_text_kernel(value: Any) -> RawKernel | Elementwise | Reduction | None:
+    if not type(value).__module__.startswith("cupy."):
+        return None
+
+    def spelled(parameters: Any) -> str:
+        return ", ".join(
+            f"{'raw ' * p.raw}{p.ctype if p.dtype is None else np.dtype(p.dtype)} {p.name}" for p in parameters
+        )
+
+    match type(value).__name__:
+        case "RawKernel":
+            if not value.code:
+                refuse("E0613", NOWHERE, f"`{value.name}` was loaded from a binary", "give CuPy its CUDA text")
+            expressions = (value.name,) if "<" in value.name else ()
+            return RawKernel(RawModule(value.code, tuple(value.options), expressions), value.name)
+        case "ElementwiseKernel":
+            return Elementwise(
+                *(spelled(value.in_params), spelled(value.out_params), value.operation, value.name),
+                *(value.reduce_dims, value.preamble, value.no_return, value.return_tuple),
+                **value.kwargs,
+            )
+        case "ReductionKernel":
+            return Reduction(
+                *(spelled(value.in_params), spelled(value.out_params)),
+                *(value.map_expr, value.reduce_expr, value.post_map_expr, value.identity or None, value.name),
+                *(value.reduce_type, value.reduce_dims, value.preamble, tuple(value.options)),
+            )
+    return None
+
+
+def visible_names(function: types.FunctionType) -> Mapping[str, Any]:
+    """Its closure's variables, and then its globals."""
+    enclosed = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # The variable is not yet assigned.
+            enclosed[name] = cell.cell_contents
+    return ChainMap(enclosed, function.__globals__)
+
+
+def codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    """A code object and all those inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from codes(constant)

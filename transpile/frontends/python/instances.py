@@ -1,0 +1,98 @@
+"""A kernel with the types that it is ported for, and where those types come from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import libcst as cst
+
+from transpile.diagnostics import Refused, Span, refuse
+from transpile.frontends.python import types as t
+from transpile.frontends.python.rules.numba import rate
+from transpile.frontends.python.script import libraries, signatures, syntax
+from transpile.frontends.python.script.evaluation import Evaluator
+from transpile.frontends.python.script.objects import Function, KernelObject, Namespace, RawKernel, RawModule
+from transpile.frontends.python.ufunc_parameters import parameters_of
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    name: str
+    span: Span
+    kernel: KernelObject | RawModule
+    types: tuple[t.Type, ...] = ()
+    """CUDA strings declare their own."""
+
+
+def instances_of(
+    name: str, span: Span, kernel: KernelObject | RawModule, script: Namespace, asked: Sequence[str]
+) -> list[Instance]:
+    """Types come from `asked`, or else the decorator's signatures, or else annotations. They are never guessed."""
+    if isinstance(kernel, RawKernel | RawModule):
+        return [Instance(name, span, kernel)]
+    found = [_parse(text, span, kernel, script) for text in asked if text.partition("(")[0].strip() == name]
+    if isinstance(kernel, Function):
+        declared = [signature.parameters for signature in kernel.jit.signatures] if kernel.jit else []
+        found = [fit_signature(kernel, types) for types in found] or declared or _annotated(kernel)
+    if not found:
+        hint = f"give them as in `--instantiate '{name}({', '.join(_example(kernel))})'`, or in a launch file"
+        refuse("E0603", span, f"the argument types of `{name}` are not known", hint)
+    found = list(dict.fromkeys(found))
+    if len(found) == 1:
+        return [Instance(name, span, kernel, found[0])]
+    return [Instance(f"{name}({', '.join(map(str, types))})", span, kernel, types) for types in found]
+
+
+def fit_signature(kernel: Function, types: tuple[t.Type, ...]) -> tuple[t.Type, ...]:
+    """Numba converts a launch's numbers to the signature that fits best. Arrays keep their own, more exact, layout."""
+    if not (kernel.jit and kernel.jit.signatures):
+        return types
+    rated = [(rating, found.parameters) for found in kernel.jit.signatures if (rating := rate(types, found.parameters))]
+    if not rated:
+        listed = " or ".join(f"({', '.join(map(str, found.parameters))})" for found in kernel.jit.signatures)
+        message = f"no signature of `{kernel.name}` takes ({', '.join(map(str, types))})"
+        refuse("E0604", kernel.span, message, f"it takes {listed}")
+    best = min(rated, key=lambda entry: entry[0])[1]
+    return tuple(given if isinstance(given, t.Array) else wanted for given, wanted in zip(types, best, strict=True))
+
+
+def _parse(text: str, span: Span, kernel: KernelObject, script: Namespace) -> tuple[t.Type, ...]:
+    inside, closed, rest = text.partition("(")[2].rpartition(")")
+    narrow = isinstance(kernel, Function) and kernel.jit is not None and kernel.jit.dialect == "cupyx"
+    try:
+        if not closed or rest.strip():
+            raise TypeError("expected the types in parentheses")
+        return signatures.parse_types(inside, script, narrow=narrow)
+    except TypeError as error:
+        hint = "write the types as Numba does: `float32`, `int64[:]`, `float64[:, ::1]`"
+        refuse("E0604", span, f"`{text}` cannot be read: {error}", hint)
+
+
+def _annotated(kernel: Function) -> list[tuple[t.Type, ...]]:
+    evaluator, types = Evaluator(kernel.file, kernel.scope), []
+    for param in syntax.parameters(kernel.node):
+        if param.annotation is None:
+            return []
+        try:
+            value = evaluator.value(param.annotation.annotation)
+            types += (
+                signatures.parse_types(value, kernel.scope) if isinstance(value, str) else [libraries.as_type(value)]
+            )
+        except (Refused, TypeError):
+            return []
+    return [tuple(types)]
+
+
+def _example(kernel: KernelObject) -> list[str]:
+    """Types to start from, with each array's rank as the kernel indexes it."""
+    if not isinstance(kernel, Function):
+        assert not isinstance(kernel, RawKernel)
+        inputs, outputs = parameters_of(kernel)
+        rank = "[:]" if hasattr(kernel, "operation") else "[()]"
+        types = [str(p.type) if isinstance(p.type, t.Number) else "float32" for p in (*inputs, *outputs)]
+        return [f"{type_}{'[:]' if position < len(inputs) else rank}" for position, type_ in enumerate(types)]
+    ranks = dict.fromkeys((param.name.value for param in syntax.parameters(kernel.node)), 0)
+    for node in syntax.walk(kernel.node.body):
+        if isinstance(node, cst.Subscript | cst.Attribute) and (name := syntax.dotted(node.value)) in ranks:
+            sized = isinstance(node, cst.Attribute) and node.attr.value in ("shape", "size")
+            ranks[name] = max(ranks[name], len(node.slice) if isinstance(node, cst.Subscript) else sized)
+    return [str(t.Array(t.F32, rank)) if rank else "float32" for rank in ranks.values()]

@@ -1,0 +1,129 @@
+"""Packs a kernel's own text for the library that it was written for, with the globals it uses and no top level.
+
+The result is JSON, which `transpile.runtimes.python.unpacking` reads and describes.
+"""
+
+import base64
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+import libcst as cst
+import numpy as np
+
+from transpile.diagnostics import NOWHERE, Refused
+from transpile.frontends.python import types as t
+from transpile.frontends.python.instances import Instance
+from transpile.frontends.python.script import syntax
+from transpile.frontends.python.script.objects import Elementwise, Function, Jit, Namespace, Reduction, Symbol
+from transpile.options import Options
+from transpile.program import Binding, Kernel, Origin, Parameter, Program
+
+
+def bindings(parameters: Sequence[Parameter]) -> tuple[Binding, ...]:
+    """An original is told everything about each array."""
+    origins = []
+    for position, parameter in enumerate(parameters):
+        if parameter.type.kind == "ndarray":
+            origins += [Origin("buffer", position), Origin("start", position)]
+            axes = range(parameter.type.count)
+            origins += [Origin("shape", position, axis=axis) for axis in axes]
+            origins += [Origin("stride", position, axis=axis) for axis in axes]
+        elif parameter.type.kind != "void":
+            origins.append(Origin("value", position))
+    return tuple(Binding(parameters[origin.argument].name, origin, index) for index, origin in enumerate(origins))
+
+
+def pack(instance: Instance, kernel: Kernel, path: Path, options: Options) -> Program:
+    packer = _Packer()
+    document = {
+        "kernel": packer.value(instance.kernel),
+        "types": [packer.value(type_) for type_ in instance.types],
+        "functions": packer.functions,
+    }
+    numba = isinstance(instance.kernel, Function) and (instance.kernel.jit or Jit()).dialect == "numba"
+    kernels = (replace(kernel, bindings=bindings(kernel.parameters)),)
+    return Program(
+        "cuda", json.dumps(document), kernels, path=path, options=options, library="numba" if numba else "cupy"
+    )
+
+
+class _Packer:
+    def __init__(self) -> None:
+        self.functions: list[dict[str, Any]] = []
+        self._numbers: dict[Function, int] = {}
+
+    def value(self, value: Any, words: frozenset[str] = frozenset(), depth: int = 0) -> Any:
+        """Of a module or class, only the attributes among `words` are packed."""
+        match value:
+            case Enum():
+                return self.value(value.value)
+            case np.ndarray() | np.generic() if not value.dtype.hasobject:
+                data = io.BytesIO()
+                np.save(data, value, allow_pickle=False)
+                return {
+                    "scalar" if isinstance(value, np.generic) else "array": base64.b64encode(data.getvalue()).decode()
+                }
+            case None | bool() | int() | float() | str():
+                return value
+            case complex():
+                return {"complex": [value.real, value.imag]}
+            case tuple():
+                return {"tuple": [self.value(item) for item in value], "fields": getattr(value, "_fields", None)}
+            case type() if hasattr(value, "_fields"):
+                return {"named_tuple": value._fields}
+            case Symbol(name):
+                return {"import": name}
+            case t.Number() | t.Record():
+                return {"dtype": self.value(np.zeros(0, value.numpy))}
+            case t.Array(element, rank, layout):
+                return {"array_type": self.value(element), "rank": rank, "layout": layout}
+            case t.Tuple(items, names):
+                return {"tuple_type": [self.value(item) for item in items], "fields": names}
+            case t.Known(inner):
+                return {"known": self.value(inner)}
+            case Function():
+                return {"function": self._function(value)}
+            case Elementwise() | Reduction():
+                return {type(value).__name__: {key: item for key, item in asdict(value).items() if key != "span"}}
+            case Namespace() if depth < 4:
+                return {"namespace": self._names(value, words, depth + 1)}
+        return None
+
+    def _names(self, scope: Namespace, words: frozenset[str], depth: int) -> dict[str, Any]:
+        found = {}
+        for name in sorted(words):
+            try:
+                entry = scope.find(name, NOWHERE)
+            except Refused:
+                continue  # The kernel was translated, so it only has a word of its own that is spelled like this.
+            if entry and not (isinstance(entry.value, Symbol) and entry.value.name == f"builtins.{name}"):
+                found[name] = self.value(entry.value, words, depth)
+        return found
+
+    def _function(self, function: Function) -> int:
+        if function not in self._numbers:
+            self._numbers[function] = len(self.functions)
+            self.functions.append(entry := {})
+            node, jit = function.node, function.jit or Jit(device=True)
+            bare = (
+                node.with_changes(decorators=(), leading_lines=(), lines_after_decorators=())
+                if isinstance(node, cst.FunctionDef)
+                else node
+            )
+            words = frozenset(inner.value for inner in syntax.walk(bare) if isinstance(inner, cst.Name))
+            entry.update(
+                name=function.name,
+                path=str(function.file.path),
+                line=function.span.line,
+                text=function.file.code(bare),
+                dialect=jit.dialect,
+                fast_math=jit.fast_math,
+                signatures=[[self.value(type_) for type_ in (s.returns, *s.parameters)] for s in jit.signatures],
+                globals=self._names(function.scope, words, 0),
+            )
+        return self._numbers[function]

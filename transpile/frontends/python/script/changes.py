@@ -1,0 +1,59 @@
+"""Finds where a script may change an array, list or dict after making it, so that it is not taken for a constant."""
+
+from functools import lru_cache
+
+import libcst as cst
+
+from transpile.frontends.python.script import libraries, syntax
+
+_READING_CALLS = frozenset(
+    {"array_like", "to_device", "len", "print", "sum", "max", "min", "enumerate", "zip", "tuple", "list", "sorted"}
+    | {"array", "dtype", "jit", "join", "format", "substitute", "dot", "allclose", "assert_allclose", "array_equal"}
+    | {"RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel", "concatenate", "cumsum", "outer", "exp"}
+)
+"""By their last name, the functions known to leave their arguments alone and keep no view of them."""
+
+
+@lru_cache(maxsize=256)
+def first_change(owner: cst.CSTNode, name: str) -> cst.CSTNode | None:
+    """The first use of `name` in host code that is not plainly a read. Device code cannot write to a global."""
+    pending: list[tuple[cst.CSTNode, tuple[cst.CSTNode, ...]]] = [(child, ()) for child in reversed(owner.children)]
+    while pending:
+        node, parents = pending.pop()
+        if isinstance(node, cst.Name):
+            if node.value == name and parents and not _only_reads(node, parents):
+                return node
+        elif not _is_device_code(node):
+            pending.extend((child, (node, *parents[:4])) for child in reversed(node.children))
+    return None
+
+
+def _is_device_code(node: cst.CSTNode) -> bool:
+    decorators = (decorator.decorator for decorator in getattr(node, "decorators", ()))
+    names = (syntax.dotted(found.func if isinstance(found, cst.Call) else found) for found in decorators)
+    return any(name.endswith(("jit", "rawkernel")) for name in names)
+
+
+def _only_reads(node: cst.CSTNode, parents: tuple[cst.CSTNode, ...]) -> bool:
+    parent = parents[0]
+    match parent:
+        case cst.AssignTarget() | cst.AnnAssign() | cst.AugAssign() | cst.Del() if parent.target is node:
+            # Binding the name anew is no change of the old value; `+=` and a store through it are.
+            return isinstance(node, cst.Name) and not isinstance(parent, cst.AugAssign)
+        case cst.Subscript():
+            is_view = any(isinstance(element.slice, cst.Slice) for element in parent.slice)
+            is_target = isinstance(parents[1], cst.AssignTarget | cst.Subscript | cst.Attribute | cst.Del)
+            if is_view or is_target or getattr(parents[1], "target", None) is parent:
+                return len(parents) > 2 and _only_reads(parent, parents[1:])
+            return True
+        case cst.Attribute():
+            return parent.attr is node or parent.attr.value in libraries.READING_ATTRIBUTES
+        case cst.Arg():
+            if parent.keyword is node or parent.star:
+                return True
+            callee = getattr(parents[1], "func", None)
+            last_name = callee.attr.value if isinstance(callee, cst.Attribute) else syntax.dotted(callee)
+            return last_name in _READING_CALLS and syntax.dotted(parent.keyword) != "out"
+        case cst.Assign() | cst.AnnAssign() | cst.Element() | cst.DictElement() | cst.Return() | cst.NamedExpr():
+            return False
+    return True

@@ -1,0 +1,182 @@
+"""Finds the kernels that a script defines, at its top level or inside its functions, and its launches of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import libcst as cst
+
+from transpile.diagnostics import Diagnostic, Refused, Span
+from transpile.frontends.python.script import syntax
+from transpile.frontends.python.script.objects import Function, Jit, KernelObject, RawModule, Symbol
+from transpile.frontends.python.script.scopes import Binding, Scope
+from transpile.program import LaunchSite
+
+_MAKERS = frozenset(
+    {"numba.cuda.jit", "cupyx.jit.rawkernel", "transpile.jit"}
+    | {f"cupy.{name}" for name in ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel")}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str
+    span: Span
+    scope: Scope
+    kernel: KernelObject | RawModule | None
+    problems: tuple[Diagnostic, ...] = ()
+    """Why there is no `kernel`."""
+
+
+def definitions(module: Scope) -> list[Definition]:
+    """In source order. Where several have one name, all but the last get their line added to it."""
+    found = list(_in_scope(module))
+    # A factory's own kernel, whose parameters are unknown, gives way to those that calls of the factory make.
+    made = {getattr(entry.kernel, "node", None) for entry in found if entry.scope is module}
+    found = [entry for entry in found if entry.scope is module or getattr(entry.kernel, "node", entry) not in made]
+    left = Counter(entry.name for entry in found)
+    named = []
+    for entry in found:
+        left[entry.name] -= 1
+        named.append(replace(entry, name=f"{entry.name}@{entry.span.line}") if left[entry.name] else entry)
+    return named
+
+
+def _in_scope(scope: Scope) -> Iterator[Definition]:
+    bindings = [
+        (name, binding) for name, listed in scope.bindings.items() for binding in listed if binding.position >= 0
+    ]
+    bound: set[cst.CSTNode] = set()
+    for name, binding in sorted(bindings, key=lambda entry: entry[1].position):
+        statement = binding.statement
+        definition = None
+        if scope.may_run(statement):
+            definition = _definition(scope, name, binding)
+        if definition:
+            bound.add(statement)
+            yield definition
+        elif isinstance(statement, cst.FunctionDef | cst.ClassDef) and not _is_compiled(scope, binding):
+            outer = scope.function(statement).scope if isinstance(statement, cst.FunctionDef) else scope
+            yield from _in_scope(Scope(scope.project, scope.file, statement, outer))
+    for statement, position in scope.positions.items():
+        # `return cupy.ElementwiseKernel(...)`, and a kernel that is called where it is made, has no name.
+        if isinstance(statement, cst.Return | cst.Expr | cst.Assign) and statement not in bound and statement.value:
+            call = statement.value
+            while isinstance(call, cst.Call) and isinstance(call.func, cst.Call):
+                call = call.func
+            if isinstance(call, cst.Call) and _is_maker(scope, position, call.func, only="cupy."):
+                yield _unnamed(scope, position, call)
+
+
+def _is_maker(scope: Scope, position: int, node: cst.BaseExpression, only: str = "") -> bool:
+    while isinstance(node, cst.Call):
+        node = node.func
+    try:
+        value = scope.at(position).value(node) if syntax.dotted(node) else None
+    except Refused:
+        return syntax.dotted(node).endswith(("cuda.jit", "rawkernel")) and not only
+    if isinstance(value, Jit):
+        return not value.device and not only
+    return isinstance(value, Symbol) and value.name in _MAKERS and value.name.startswith(only)
+
+
+def _is_compiled(scope: Scope, binding: Binding) -> bool:
+    decorators = getattr(binding.statement, "decorators", ())
+    return any(_is_maker(scope, binding.position, decorator.decorator) for decorator in decorators)
+
+
+def _definition(scope: Scope, name: str, binding: Binding) -> Definition | None:
+    statement = binding.statement
+    if isinstance(statement, cst.FunctionDef):
+        span, certain = scope.file.span(statement.name), _is_compiled(scope, binding)
+        if not certain:
+            return None
+        certain = not any("device=True" in scope.file.code(decorator) for decorator in statement.decorators)
+    elif isinstance(statement, cst.Assign | cst.AnnAssign) and isinstance(call := statement.value, cst.Call):
+        span = scope.file.span(statement)
+        certain = _is_maker(scope, binding.position, call.func) and not isinstance(call.func, cst.Call)
+        if not certain and not _may_make_kernel(scope, binding.position, call):
+            return None
+    else:
+        return None
+    try:
+        value = scope.value_of(name, binding, span)
+    except Refused as refused:
+        return Definition(name, span, scope, None, refused.diagnostics) if certain else None
+    return Definition(name, span, scope, value) if _is_kernel(value) else None
+
+
+def _may_make_kernel(scope: Scope, position: int, call: cst.Call) -> bool:
+    """A call of a factory, of a decorator or of `get_function`."""
+    if isinstance(call.func, cst.Attribute) and call.func.attr.value == "get_function":
+        return True
+    try:
+        return isinstance(scope.at(position).value(call.func), Function | Jit)
+    except Refused:
+        return False
+
+
+def _is_kernel(value: Any) -> bool:
+    if not isinstance(value, Function):
+        return isinstance(value, KernelObject | RawModule)
+    if value.jit is None or value.jit.device or isinstance(value.node, cst.Lambda):
+        return False
+    # Numba lets a function that returns a value go without `device=True`.
+    returns = (inner for inner in syntax.nested_statements(value.node.body.body) if isinstance(inner, cst.Return))
+    return all(found.value is None or syntax.dotted(found.value) == "None" for found in returns)
+
+
+def _unnamed(scope: Scope, position: int, call: cst.Call) -> Definition:
+    span = scope.file.span(call)
+    fallback = scope.owner.name.value if isinstance(scope.owner, cst.FunctionDef) else "kernel"
+    try:
+        value = scope.at(position).value(call)
+    except Refused as refused:
+        return Definition(fallback, span, scope, None, refused.diagnostics)
+    return Definition(getattr(value, "entry", "") or getattr(value, "name", fallback), span, scope, value)
+
+
+def launch_sites(scope: Scope, names: dict[str, list[str]]) -> Iterator[LaunchSite]:
+    """`kernel[grid, block](...)` and `kernel(grid, block, (...))`, for each instance that `names` gives a kernel."""
+    for statement, position in scope.positions.items():
+        if isinstance(statement, cst.FunctionDef):
+            inner = Scope(scope.project, scope.file, statement, scope.function(statement).scope)
+            yield from launch_sites(inner, names)
+        if not (isinstance(statement, cst.Expr) and isinstance(call := statement.value, cst.Call)):
+            continue
+
+        def known(node: cst.BaseExpression | None, position: int = position) -> Any:
+            try:
+                return node and scope.at(position).value(node)
+            except Refused:
+                return tuple(known(item.value) for item in node.elements) if isinstance(node, cst.Tuple) else None
+
+        args = [arg.value for arg in call.args if not arg.keyword]
+        kernel = call.func.value if isinstance(call.func, cst.Subscript) else call.func
+        if isinstance(call.func, cst.Subscript):
+            given = [getattr(element.slice, "value", None) for element in call.func.slice]
+            grid, block, _, shared = (*given, None, None, None)[:4]
+        elif len(args) > 2 and isinstance(args[2], cst.Tuple):
+            shared = next((arg.value for arg in call.args if syntax.dotted(arg.keyword) == "shared_mem"), None)
+            grid, block, args = args[0], args[1], [element.value for element in args[2].elements]
+        else:
+            continue
+        for name in names.get(syntax.dotted(kernel), ()):
+            numbers = tuple(_number(known(arg)) for arg in args)
+            shared_mem = _number(known(shared)) if shared else 0
+            size = shared_mem if isinstance(shared_mem, int) else None
+            yield LaunchSite(name, scope.file.span(call), _extents(known(grid)), _extents(known(block)), size, numbers)
+
+
+def _number(value: Any) -> int | float | None:
+    value = value.item() if getattr(value, "shape", None) == () else value
+    return value if isinstance(value, int | float) else None
+
+
+def _extents(value: Any) -> tuple[int | None, int | None, int | None]:
+    if value is None:
+        return None, None, None
+    given = map(_number, (*(value if isinstance(value, tuple | list) else (value,)), 1, 1, 1)[:3])
+    x, y, z = (extent if isinstance(extent, int) and extent > 0 else None for extent in given)
+    return x, y, z

@@ -1,0 +1,133 @@
+"""What a name in a script can stand for, besides plain data and the types in `types`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from transpile.diagnostics import NOWHERE, Span
+from transpile.frontends.python import types as t
+
+if TYPE_CHECKING:
+    from transpile.frontends.python.script.syntax import Definition, File
+
+DialectName = Literal["numba", "cupyx", "cupyx-numpy"]
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """Something of a library's, by its dotted name, such as `numba.cuda.atomic.add`. It need not be installed."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name.removeprefix("builtins.")
+
+
+class Found(NamedTuple):
+    value: Any
+    span: Span = NOWHERE
+    """Where the name got it."""
+    comment: str = ""
+
+
+class Namespace(ABC):
+    """A module, a class or a call of a function, in which names are looked up."""
+
+    @abstractmethod
+    def find(self, name: str, used_at: Span) -> Found | None:
+        """None if nothing binds the name. Refuses a name whose value only running the script would tell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    parameters: tuple[t.Type, ...]
+    returns: t.Type | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Jit:
+    """What a decorator such as `cuda.jit(device=True)` says."""
+
+    dialect: DialectName = "numba"
+    device: bool = False
+    signatures: tuple[Signature, ...] = ()
+    fast_math: bool = False
+    inline: bool | None = None
+    max_threads: int | None = None
+    unsupported: tuple[str, ...] = ()
+    """Its options that change the kernel in a way that a port cannot follow."""
+    is_support: bool = False
+    """The function is one of ours."""
+    is_inner: bool = False
+    """It is defined inside a kernel or device function."""
+    calls_plain_functions: bool = False
+    """It was itself a plain function given to `transpile.jit`, so its helpers need no decorators either."""
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    node: "Definition"
+    file: "File"
+    scope: Namespace
+    """Where its free names are found."""
+    jit: Jit | None = None
+    defaults: Mapping[str, Any] | None = field(default=None, compare=False)
+    """A live function's. Otherwise they are evaluated from the text."""
+
+    @property
+    def span(self) -> Span:
+        return self.file.span(getattr(self.node, "name", self.node))
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, slots=True)
+class RawModule:
+    code: str
+    options: tuple[str, ...] = ()
+    name_expressions: tuple[str, ...] = ()
+    span: Span = field(default=NOWHERE, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class RawKernel:
+    module: RawModule
+    entry: str
+
+
+@dataclass(frozen=True, slots=True)
+class Elementwise:
+    in_params: str
+    out_params: str
+    operation: str
+    name: str = "kernel"
+    reduce_dims: bool = True
+    preamble: str = ""
+    no_return: bool = False
+    return_tuple: bool = False
+    options: tuple[str, ...] = ()
+    loop_prep: str = ""
+    after_loop: str = ""
+    span: Span = field(default=NOWHERE, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Reduction:
+    in_params: str
+    out_params: str
+    map_expr: str
+    reduce_expr: str
+    post_map_expr: str
+    identity: str | None
+    name: str = "reduce_kernel"
+    reduce_type: str | None = None
+    reduce_dims: bool = True
+    preamble: str = ""
+    options: tuple[str, ...] = ()
+    span: Span = field(default=NOWHERE, compare=False)
+
+
+KernelObject = Function | RawKernel | Elementwise | Reduction

@@ -1,0 +1,152 @@
+"""Parsed Python files: where each node is, the comments round it, and the names that it binds."""
+
+import ast
+import inspect
+import io
+import tokenize
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from transpile.diagnostics import Span, refuse
+
+Statement = cst.BaseStatement | cst.BaseSmallStatement
+Definition = cst.FunctionDef | cst.Lambda
+
+
+class File:
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text = path, text
+        _check_syntax(path, text)
+        try:
+            self.module = cst.parse_module(text)
+        except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
+            place = Span(str(path), getattr(error, "raw_line", 0))
+            refuse("E0601", place, "this Python cannot be parsed", "check that Python itself accepts the file")
+        self._ranges = MetadataWrapper(self.module, unsafe_skip_copy=True).resolve(PositionProvider)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def span(self, node: cst.CSTNode) -> Span:
+        start, end = self._ranges[node].start, self._ranges[node].end
+        length = end.column - start.column if end.line == start.line else 1
+        return Span(str(self.path), start.line, start.column + 1, max(length, 1))
+
+    def line_range(self, node: cst.CSTNode) -> range:
+        """The lines that a node stands on, with its decorators."""
+        first = (*getattr(node, "decorators", ()), node)[0]
+        return range(self._ranges[first].start.line, self._ranges[node].end.line + 1)
+
+    def code(self, node: cst.CSTNode) -> str:
+        return self.module.code_for_node(node)
+
+
+def decode(path: Path, data: bytes) -> str:
+    """The text of a file as Python reads it, with plain newlines."""
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        message = "this file is not UTF-8 and declares no other encoding; it may be UTF-16 or Latin-1"
+        refuse("E0601", Span(str(path), line), message, "save it as UTF-8")
+
+
+def _check_syntax(path: Path, text: str) -> None:
+    """Python's own parser gives the message that its users know, and stops at nesting that would crash libcst."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except SyntaxError as error:
+        place = Span(str(path), error.lineno or 0, error.offset or 0)
+        refuse("E0601", place, f"this is not valid Python: {error.msg}", "check that Python itself accepts the file")
+    except (ValueError, RecursionError, MemoryError) as error:
+        refuse("E0601", Span(str(path)), f"this is not valid Python: {error}", "check that the file is Python source")
+
+
+def walk(root: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, cst.Name):
+            pending.extend(reversed(node.children))
+
+
+def simple_statements(body: Iterable[Statement]) -> Iterator[Statement]:
+    """A block's statements, with each line opened into those on it."""
+    for statement in body:
+        yield from statement.body if isinstance(statement, cst.SimpleStatementLine) else (statement,)
+
+
+def inner_blocks(statement: cst.CSTNode) -> Iterator[Sequence[Statement]]:
+    """The blocks of a compound statement that run in the statement's own scope."""
+    if isinstance(statement, cst.FunctionDef | cst.ClassDef):
+        return
+    if isinstance(body := getattr(statement, "body", None), cst.BaseSuite):
+        yield body.body
+    clauses = (getattr(statement, name, None) for name in ("orelse", "finalbody"))
+    for clause in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ()), *filter(None, clauses)):
+        yield from inner_blocks(clause)
+
+
+def nested_statements(body: Iterable[Statement]) -> Iterator[Statement]:
+    """Every statement of one scope."""
+    for statement in simple_statements(body):
+        yield statement
+        for block in inner_blocks(statement):
+            yield from nested_statements(block)
+
+
+def targets(statement: Statement) -> list[cst.BaseExpression]:
+    match statement:
+        case cst.Assign():
+            return [target.target for target in statement.targets]
+        case cst.AugAssign() | cst.For() | cst.Del() | cst.AnnAssign(value=cst.BaseExpression()):
+            return [statement.target]
+        case cst.With():
+            return [item.asname.name for item in statement.items if item.asname]
+        case cst.FunctionDef() | cst.ClassDef():
+            return [statement.name]
+    return []
+
+
+def target_names(target: cst.BaseExpression) -> list[str]:
+    if isinstance(target, cst.Tuple | cst.List):
+        return [name for element in target.elements for name in target_names(element.value)]
+    return [target.value] if isinstance(target, cst.Name) else []
+
+
+def assigned_names(body: Iterable[Statement]) -> tuple[str, ...]:
+    names = (name for inner in nested_statements(body) for target in targets(inner) for name in target_names(target))
+    return tuple(dict.fromkeys(names))
+
+
+def parameters(definition: Definition) -> list[cst.Param]:
+    params = definition.params
+    return [*params.posonly_params, *params.params, *params.kwonly_params]
+
+
+def dotted(node: cst.BaseExpression | None) -> str:
+    if isinstance(node, cst.Attribute):
+        return f"{dotted(node.value)}.{node.attr.value}"
+    return node.value if isinstance(node, cst.Name) else ""
+
+
+def comment_text(comment: cst.Comment | None) -> str:
+    return comment.value.lstrip("#").removeprefix(" ").rstrip() if comment else ""
+
+
+def comment_above(lines: Sequence[cst.EmptyLine]) -> str:
+    """The comment that touches a statement from above."""
+    start = max((position + 1 for position, line in enumerate(lines) if not line.comment), default=0)
+    return "\n".join(comment_text(line.comment) for line in lines[start:])
+
+
+def docstring(owner: cst.Module | Definition) -> str:
+    return "" if isinstance(owner, cst.Lambda) else inspect.cleandoc(owner.get_docstring(clean=False) or "")

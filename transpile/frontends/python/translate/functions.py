@@ -1,0 +1,213 @@
+"""Translates a function for one set of argument types, and calls of such functions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+import libcst as cst
+
+from transpile import ir
+from transpile.diagnostics import Refused, Span, refuse
+from transpile.frontends.python import types as t
+from transpile.frontends.python.rules import numba as numba_rules
+from transpile.frontends.python.script import syntax
+from transpile.frontends.python.script.evaluation import Evaluator
+from transpile.frontends.python.script.objects import DialectName, Found, Function, Jit, Signature
+from transpile.frontends.python.script.project import Project
+from transpile.frontends.python.tidy.roles import Kind, Role
+from transpile.frontends.python.translate import constants, expressions, joins, parts, statements
+from transpile.frontends.python.translate.cupyx_dialect import CupyxDialect
+from transpile.frontends.python.translate.dialect import RETURNS, Dialect
+from transpile.frontends.python.translate.frame import Frame, Inference
+from transpile.frontends.python.translate.numba_dialect import NumbaDialect
+from transpile.frontends.python.translate.unit import Compiled, Unit, tuple_name
+from transpile.frontends.python.translate.values import NONE, Items, Unusable, Value
+from transpile.ir import build
+from transpile.options import Options
+from transpile.storage import data_folder
+
+_MAX_CALL_DEPTH = 100
+
+
+@cache
+def dialect_named(name: DialectName) -> Dialect:
+    if name == "numba":
+        return NumbaDialect(call, _support)
+    return CupyxDialect(call, _support, like_numpy=name == "cupyx-numpy")
+
+
+@cache
+def _support_project() -> Project:
+    return Project(Options())
+
+
+@cache
+def _support(name: str) -> Function:
+    """`NAME` is in `basics.py`, and `FILE.NAME` in another file of the support code."""
+    file, _, name = name.rpartition(".")
+    scope = _support_project().read(data_folder("templates") / "python" / f"{file or 'basics'}.py")
+    found = scope.find(name, Span())
+    assert found and isinstance(found.value, Function), name
+    return replace(found.value, jit=Jit(device=True, is_support=True))
+
+
+def translate(
+    unit: Unit, function: Function, span: Span, bind: Callable[[Frame], None], *, is_kernel: bool, result: t.Type | None
+) -> Frame:
+    """Pass over a function until its types have settled. `bind` gives the parameters their values."""
+    jit, node, inference = function.jit or Jit(), function.node, Inference()
+    if jit.unsupported:
+        message = f"the option `{jit.unsupported[0]}` of `{function.name}` cannot be ported"
+        refuse("E0610", function.span, message, "write the linked code as a device function, or port it as a .cu file")
+    body = node.body.body if isinstance(node, cst.FunctionDef) else ()
+    local_names = frozenset(syntax.assigned_names(body))
+    if result:
+        inference.types[RETURNS] = result
+    while True:
+        inference.changed = False
+        shared_bytes = ir.Local(unit.names.fresh("shared_bytes"), ir.U32)
+        unit.roles.variables[shared_bytes.name] = Role(shared_bytes.name, Kind.PART)
+        stopped = ir.Local(unit.names.fresh("stopped"), ir.BOOL if is_kernel else ir.Pointer(ir.BOOL))
+        frame = Frame(
+            *(unit, function, jit, dialect_named(jit.dialect), inference, local_names, is_kernel, shared_bytes),
+            stopped=stopped if is_kernel else build.deref(stopped),
+            declared_result=result,
+            span=span,
+        )
+        bind(frame)
+        try:
+            if isinstance(node, cst.Lambda):
+                statements.give_back(frame, expressions.evaluate(frame, node.body))
+            else:
+                statements.suite(frame, node.body)
+            if frame.reachable:
+                statements.give_back(frame, NONE)
+        except Refused as error:
+            frame.errors.append(error)
+        if not frame.errors:
+            inference.types.setdefault(RETURNS, t.NONE)
+        if not inference.changed:
+            break
+    if frame.errors:
+        raise frame.errors[0]
+    return frame
+
+
+def call(frame: Frame, function: Function, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    if frame.jit.is_support and function.jit is None:
+        function = replace(function, jit=frame.jit)
+    if function.jit is None:
+        if not frame.jit.calls_plain_functions:
+            hint = "decorate it with `@cuda.jit(device=True)` or `@jit.rawkernel(device=True)`"
+            refuse("E0607", frame.span, f"`{function.name}` is not a device function", hint)
+        function = replace(function, jit=replace(frame.jit, device=True, signatures=()))
+    assert function.jit
+    arguments = _arguments(frame, function, args, keywords)
+    signature = _best_signature(frame, function.jit.signatures, [value.type for value in arguments.values()])
+    types = signature.parameters if signature else tuple(value.type for value in arguments.values())
+    passed = [part for pair in zip(arguments.values(), types, strict=True) for part in parts.take_apart(frame, *pair)]
+    compiled = _specialise(frame, function, dict(zip(arguments, types, strict=True)), signature and signature.returns)
+
+    passed.append(frame.shared_bytes)
+    if compiled.stops:
+        passed.append(parts.address_of(frame.stopped))
+    result: ir.Expr = ir.Call(
+        compiled.name, tuple(passed), parts.result_type(frame.unit, compiled.returns), span=frame.span
+    )
+    if compiled.has_effects:
+        result = frame.effect(result)
+    if compiled.stops:
+        frame.stops = True
+        with frame.block() as leaving:
+            frame.dialect.leave(frame)
+        frame.emit(ir.If(frame.stopped, tuple(leaving)))
+    return parts.unpack(frame, result, compiled.returns)
+
+
+def _arguments(
+    frame: Frame, function: Function, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> dict[str, Value]:
+    """By parameter, followed for an inner function by what it uses of its caller's names."""
+    params, star = syntax.parameters(function.node), function.node.params.star_arg
+    names = [param.name.value for param in params]
+    bound = dict(zip(names, args, strict=False))
+    if (len(args) > len(names) and not isinstance(star, cst.Param)) or not keywords.keys() <= set(names) - bound.keys():
+        frame.mistake(f"`{function.name}` takes ({', '.join(names)})", "compare the call with the definition")
+    bound.update(keywords)
+    for name, param in zip(names, params, strict=True):
+        if name in bound:
+            continue
+        if param.default is None:
+            frame.mistake(f"`{function.name}` needs a value for `{name}`", "compare the call with the definition")
+        live = function.defaults
+        default = live[name] if live else Evaluator(function.file, function.scope).value(param.default)
+        bound[name] = constants.from_script(frame, "", Found(default))
+    ordered = {name: bound[name] for name in names}
+    if isinstance(star, cst.Param):
+        ordered[star.name.value] = Items(tuple(args[len(names) :]))
+    if function.jit and function.jit.is_inner:
+        body = function.node.body
+        own = {*ordered, *syntax.assigned_names(body.body if isinstance(body, cst.BaseSuite) else ())}
+        for name in (node.value for node in syntax.walk(body) if isinstance(node, cst.Name)):
+            if name not in own and (value := frame.names.get(name)) and not isinstance(value, Unusable):
+                ordered[name] = value
+    return ordered
+
+
+def _best_signature(frame: Frame, signatures: Sequence[Signature], types: list[t.Type]) -> Signature | None:
+    rated = [(rating, given) for given in signatures if (rating := numba_rules.rate(types, given.parameters))]
+    if signatures and not rated:
+        frame.mistake(f"no signature of this function takes ({', '.join(map(str, types))})")
+    return min(rated, key=lambda entry: entry[0])[1] if rated else None
+
+
+def _specialise(caller: Frame, function: Function, parameters: dict[str, t.Type], result: t.Type | None) -> Compiled:
+    unit, key = caller.unit, (function, tuple(parameters.values()))
+    if key not in unit.compiled and sum(done is None for done in unit.compiled.values()) < _MAX_CALL_DEPTH:
+        unit.compiled[key] = None
+        try:
+            unit.compiled[key] = _device_function(caller, function, parameters, result)
+        except Refused as error:
+            unit.compiled[key] = error
+    compiled = unit.compiled.get(key)
+    if compiled is None:
+        refuse("E0609", caller.span, f"`{function.name}` calls itself", "write the recursion as a loop")
+    if isinstance(compiled, Refused):
+        raise compiled
+    return compiled
+
+
+def _device_function(
+    caller: Frame, function: Function, parameters: dict[str, t.Type], result: t.Type | None
+) -> Compiled:
+    unit, jit = caller.unit, function.jit or Jit()
+    params: list[ir.Local] = []
+
+    def bind(frame: Frame) -> None:
+        params.clear()
+        for name, type_ in parameters.items():
+            params.extend(own := joins.variables(frame, name, type_))
+            frame.names[name] = parts.assemble(type_, iter(own))
+            frame.first_types[name] = type_
+
+    span = caller.span if jit.is_support else function.span
+    frame = translate(unit, function, span, bind, is_kernel=False, result=result)
+    hidden = [frame.shared_bytes, *([parts.address_of(frame.stopped)] if frame.stops else [])]
+    variables = tuple(ir.Variable(p.name, p.type, span=span) for p in (*params, *hidden) if isinstance(p, ir.Local))
+    returns = frame.inference.types[RETURNS]
+    assert isinstance(returns, t.Type)
+    name = unit.names.fresh(function.name)
+    body = (*frame.prologue, *frame.code)
+    result_type = parts.result_type(unit, returns)
+    unit.functions.append(
+        ir.Function(name, variables, result_type, body, None, jit.inline, comment_of(function), span=span)
+    )
+    unit.roles.suffixes[name] = tuple(map(tuple_name, parameters.values()))
+    if jit.is_support:
+        unit.roles.support[name] = function.name
+    return Compiled(name, returns, frame.effects > 0, frame.stops)
+
+
+def comment_of(function: Function) -> str:
+    above = syntax.comment_above(getattr(function.node, "leading_lines", ()))
+    return "\n".join(filter(None, (above, syntax.docstring(function.node))))

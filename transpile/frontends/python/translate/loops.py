@@ -1,0 +1,178 @@
+"""Translates loops. A `for` becomes a C loop over a counter, whatever it iterates over."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+import libcst as cst
+
+from transpile import ir
+from transpile.frontends.python import types as t
+from transpile.frontends.python.script import syntax
+from transpile.frontends.python.tidy.roles import Kind
+from transpile.frontends.python.translate import expressions, iteration, joins, numbers, stores
+from transpile.frontends.python.translate.frame import Frame, is_simple, reads_memory
+from transpile.frontends.python.translate.joins import Junction, Loop
+from transpile.frontends.python.translate.values import Range, Scalar, Static, Value
+from transpile.ir import build
+
+Suite = Callable[[Frame, cst.BaseSuite], None]
+
+
+def for_loop(frame: Frame, node: cst.For, suite: Suite) -> None:
+    changing = syntax.assigned_names([node])
+    reassigned = syntax.assigned_names(node.body.body)
+
+    def changes(expr: ir.Expr) -> bool:
+        return reads_memory(expr) or joins.mentions(frame, expr, changing)
+
+    outer, frame.loop_changes = frame.loop_changes, changes
+    try:
+        source = expressions.evaluate(frame, node.iter)
+        counted = (
+            None if isinstance(source, Static) and isinstance(source.value, Range) else iteration.counted(frame, source)
+        )
+    finally:
+        frame.loop_changes = outer
+    bounds = iteration.positions(frame, counted.length) if counted else getattr(source, "value", None)
+    assert isinstance(bounds, Range)
+    first = next(iter(syntax.target_names(node.target)), "item")
+    numbered = not counted or (isinstance(node.iter, cst.Call) and syntax.dotted(node.iter.func) == "enumerate")
+    start, test, step, counter = _counter(frame, bounds, first if numbered else f"{first}_index", changes)
+
+    def is_counter(name: str, value: Value) -> bool:
+        expr = value.expr if isinstance(value, Scalar) else None
+        return name not in reassigned and (expr.operand if isinstance(expr, ir.Convert) else expr) == counter
+
+    def begin() -> None:
+        position = Scalar(build.convert(counter, bounds.stop.expr.type), bounds.stop.type)
+        stores.assign_all(frame, [(node.target, counted.item(position) if counted else position)], is_counter)
+
+    loop = _enter(frame, node, changing, endless=False)
+    body = _body(frame, node, loop, begin, suite)
+    frame.emit(ir.For((start,), test, step, tuple(body), bounds.unroll))
+    _leave(frame, node, loop, suite)
+
+
+def _counter(
+    frame: Frame, bounds: Range, name: str, changes: Callable[[ir.Expr], bool]
+) -> tuple[ir.Declare, ir.Expr, ir.Expr, ir.Local]:
+    """A loop's start, test and step. Python evaluates the bounds once."""
+    known = bounds.step.constant if isinstance(bounds.step.constant, int) else None
+    type_ = frame.dialect.counter_type(bounds.stop.type, known)
+    first, stop, step = (
+        numbers.convert(frame, bound, type_).expr for bound in (bounds.start, bounds.stop, bounds.step)
+    )
+    stop = frame.hold(stop, f"{name}_stop") if changes(stop) or not _is_cheap(stop) else stop
+    step = frame.hold(step, f"{name}_step") if changes(step) or not (is_simple(step) or known) else step
+    counter = frame.variable(name, stop.type, Kind.COUNTER)
+    zero = build.zero(step.type)
+    # Numba counts the steps of an unsigned range as if it were signed.
+    signed = ir.I64 if type_ == t.U64 and frame.dialect.retypes_names else stop.type
+    here, end, stride = (build.convert(expr, signed) for expr in (counter, stop, step))
+    up, down = build.binary(ir.Op.LT, here, end), build.binary(ir.Op.GT, here, end)
+    test = up if known is None or known > 0 else down
+    if not known and isinstance(signed, ir.Int) and signed.signed:
+        if frame.is_kernel and frame.dialect.retypes_names:
+            frame.emit(ir.If(build.binary(ir.Op.EQ, step, zero), (ir.Return(span=frame.span),)))
+        backwards = build.binary(ir.Op.LOGICAL_AND, build.binary(ir.Op.LT, stride, build.zero(signed)), down)
+        test = ir.Select(build.binary(ir.Op.GT, stride, build.zero(signed)), up, backwards, ir.BOOL)
+    advance = ir.Assign(counter, build.convert(build.binary(ir.Op.ADD, counter, step), counter.type), counter.type)
+    return ir.Declare(ir.Variable(counter.name, counter.type, span=frame.span), first), test, advance, counter
+
+
+def _is_cheap(expr: ir.Expr) -> bool:
+    return sum(isinstance(node, ir.Binary | ir.Builtin | ir.Select) for node in ir.walk(expr)) <= 2
+
+
+def while_loop(
+    frame: Frame, node: cst.While, suite: Suite, test: Callable[[Frame, cst.BaseExpression], Scalar]
+) -> None:
+    endless = isinstance(node.test, cst.Name | cst.Integer) and node.test.value in ("True", "1")
+    loop = _enter(frame, node, syntax.assigned_names([node]), endless=endless)
+    with frame.block() as before:
+        condition = test(frame, node.test).expr
+    body = _body(frame, node, loop, lambda: None, suite)
+    if before:
+        body = [*before, ir.If(build.logical_not(condition), (ir.Break(),), span=frame.span), *body]
+    frame.emit(ir.While(ir.Number(1, ir.BOOL) if before else condition, tuple(body)))
+    _leave(frame, node, loop, suite)
+
+
+def _enter(frame: Frame, node: cst.For | cst.While, names: tuple[str, ...], *, endless: bool) -> Loop:
+    head = Junction(frame, (node, "head"), names, entered_here=True)
+    loop = Loop(head, endless=endless)
+    if any(isinstance(inner, cst.Break) for inner in _own_statements(node.body.body)):
+        loop = replace(loop, exit=Junction(frame, (node, "exit"), names, entered_here=False))
+        if node.orelse:
+            loop = replace(loop, completed=frame.variable("completed", ir.BOOL, Kind.TEMPORARY))
+            assert loop.completed
+            frame.emit(build.assign(loop.completed, ir.Number(1, ir.BOOL)))
+    _repeat(frame, loop)
+    head.resume()
+    return loop
+
+
+def _own_statements(body: Iterable[syntax.Statement]) -> Iterator[syntax.Statement]:
+    """Those whose `break` would leave this loop."""
+    for statement in syntax.simple_statements(body):
+        yield statement
+        if isinstance(statement, cst.For | cst.While):
+            yield from _own_statements(statement.orelse.body.body if statement.orelse else ())
+        else:
+            for block in syntax.inner_blocks(statement):
+                yield from _own_statements(block)
+
+
+def _repeat(frame: Frame, loop: Loop) -> None:
+    """Go to the head. The loop may end there, so the variables of its exit are set as well."""
+    loop.head.arrive()
+    if loop.exit and not loop.endless and not loop.completed:
+        with frame.branch():
+            loop.head.resume()
+            loop.exit.arrive()
+
+
+def _body(
+    frame: Frame, node: cst.For | cst.While, loop: Loop, begin: Callable[[], None], suite: Suite
+) -> list[ir.Stmt]:
+    frame.loops.append(loop)
+    try:
+        with frame.block() as code, frame.branch():
+            begin()
+            suite(frame, node.body)
+            if frame.reachable:
+                _repeat(frame, loop)
+    finally:
+        frame.loops.pop()
+    return code
+
+
+def _leave(frame: Frame, node: cst.For | cst.While, loop: Loop, suite: Suite) -> None:
+    frame.reachable = not loop.endless
+    if loop.completed and loop.exit and node.orelse:
+        with frame.block() as code, frame.branch():
+            suite(frame, node.orelse.body)
+            if frame.reachable:
+                loop.exit.arrive()
+        frame.emit(ir.If(loop.completed, tuple(code)))
+    elif node.orelse:
+        suite(frame, node.orelse.body)
+    if loop.exit:
+        loop.exit.resume()
+        frame.reachable = loop.exit.reached
+
+
+def jump(frame: Frame, node: cst.Break | cst.Continue) -> None:
+    if not frame.loops:
+        frame.mistake("this is not inside a loop", "remove it")
+    loop = frame.loops[-1]
+    if isinstance(node, cst.Continue):
+        _repeat(frame, loop)
+        frame.emit(ir.Continue())
+    else:
+        assert loop.exit
+        loop.exit.arrive()
+        if loop.completed:
+            frame.emit(build.assign(loop.completed, ir.Number(0, ir.BOOL)))
+        frame.emit(ir.Break())
+    frame.reachable = False

@@ -1,0 +1,112 @@
+"""What an expression evaluates to. The IR inside a value has no effects, so it may be used any number of times."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from transpile import ir
+from transpile.diagnostics import Diagnostic
+from transpile.frontends.python import types as t
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    expr: ir.Expr
+    type: t.Number
+    constant: int | float | complex | None = None
+    """Its value, where the original's compiler knows it too."""
+    is_numpy: bool = False
+    """The constant is a NumPy scalar, whose type `cupyx.jit` keeps, and not one of Python's numbers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    """A tuple."""
+
+    items: tuple["Value", ...]
+    names: tuple[str, ...] = ()
+
+    @property
+    def type(self) -> t.Tuple:
+        return t.Tuple(tuple(item.type for item in self.items), self.names)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """An array. `data` points to its first element, or is a C array of the same shape. Strides count elements."""
+
+    type: t.Array
+    data: ir.Expr
+    shape: tuple[ir.Expr, ...]
+    strides: tuple[ir.Expr, ...]
+    read_only: bool = False
+
+    @property
+    def is_storage(self) -> bool:
+        """It is the whole of a shared, local or constant array, so a name for it needs no variables."""
+        return isinstance(self.data, ir.Local | ir.Global) and isinstance(self.data.type, ir.Array)
+
+
+@dataclass(frozen=True, slots=True)
+class RecordAt:
+    place: ir.Expr
+    type: t.Record
+
+
+@dataclass(frozen=True, slots=True)
+class Static:
+    """Something that exists only while compiling."""
+
+    value: object
+
+    @property
+    def type(self) -> t.Known:
+        return t.Known(self.value)
+
+
+Value = Scalar | Items | View | RecordAt | Static
+NONE = Static(None)
+
+
+@dataclass(frozen=True, slots=True)
+class Unusable:
+    """What a name holds after paths that disagree about its type. Only reading it is an error."""
+
+    diagnostic: Diagnostic
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    start: Scalar | None = None
+    stop: Scalar | None = None
+    step: Scalar | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    start: Scalar
+    stop: Scalar
+    step: Scalar
+    unroll: int | None = None
+
+    def __str__(self) -> str:
+        return "range"
+
+
+@dataclass(frozen=True, slots=True)
+class Counted:
+    """What `enumerate`, `zip` and `reversed` give: `item` makes the value at a position from 0 to `length`."""
+
+    length: Scalar
+    item: Callable[[Scalar], Value]
+
+    def __str__(self) -> str:
+        return "iterator"
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    owner: Value
+    name: str
+
+    def __str__(self) -> str:
+        return f"method `{self.name}`"

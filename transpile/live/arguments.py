@@ -1,0 +1,46 @@
+"""Sorts a launch's arguments into those that one port can serve. This runs at every launch, so it must be quick."""
+
+import itertools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from transpile.frontends.python.assumptions import COMPACT_LIMIT
+from transpile.runtimes.arrays import DeviceArray
+
+
+def argument_key(arg: Any) -> Hashable:
+    """Equal for two arguments of one type in every dialect."""
+    kind = type(arg)
+    if kind is DeviceArray:
+        return arg.dtype, arg.ndim, arg.c_contiguous, arg.f_contiguous
+    if kind is float:
+        return kind
+    if isinstance(arg, int):
+        return kind, -(1 << 31) <= arg < 1 << 31, arg >> 63
+    if isinstance(arg, np.ndarray):
+        return arg.dtype, arg.ndim, arg.flags.c_contiguous, arg.flags.f_contiguous
+    if isinstance(arg, np.generic):
+        return arg.dtype, "scalar"
+    if isinstance(arg, tuple):
+        return getattr(arg, "_fields", ()), *map(argument_key, arg)
+    return arg if callable(arg) and isinstance(arg, Hashable) else kind
+
+
+def launch_facts(args: Sequence[Any], threads: int) -> tuple[bool, bool]:
+    """The fields of `Assumptions`, given the most threads on one axis of the grid."""
+    compact = threads <= COMPACT_LIMIT
+    on_device, on_host = [], []
+    for arg in args:
+        if type(arg) is DeviceArray:
+            on_device.append(id(arg))
+            compact = compact and 0 < arg.size <= COMPACT_LIMIT
+        elif isinstance(arg, np.ndarray):
+            on_host.append(arg)
+            reach = sum(abs(stride) * extent for stride, extent in zip(arg.strides, arg.shape, strict=True))
+            compact = compact and 0 < arg.size <= COMPACT_LIMIT and reach <= COMPACT_LIMIT * arg.itemsize
+    disjoint = len(set(on_device)) == len(on_device)
+    if len(on_host) > 1:
+        disjoint = disjoint and not any(itertools.starmap(np.may_share_memory, itertools.combinations(on_host, 2)))
+    return compact, disjoint

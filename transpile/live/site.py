@@ -1,0 +1,51 @@
+"""Where kernels run, and how one instance of a kernel gets there."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from transpile import cache
+from transpile.diagnostics import Refused
+from transpile.frontends.source import Source
+from transpile.options import Options, Target
+from transpile.port_result import Port
+from transpile.runtimes import open_device
+from transpile.runtimes.base import Device
+from transpile.runtimes.module import Module
+
+
+@dataclass(frozen=True)
+class Site:
+    target: Target
+    device_name: str | None
+    options: Options
+
+    @cached_property
+    def device(self) -> Device:
+        return open_device(self.target, self.device_name)
+
+    def build(self, read: Callable[[Options], Source], identity: str | None) -> Module:
+        """`identity` covers all that the source depends on. With it, a port is kept on disk and `read` may not run."""
+        options = replace(self.options, software_fp64=self.options.software_fp64 or not self.device.has_fp64)
+
+        def ported(options: Options) -> Port:
+            if identity is None:
+                return self._port(read, options)
+            rules = (path.read_bytes() for path in options.rules if path.is_file())
+            key = cache.digest("live kernel", cache.tool_stamp(), self.target, repr(options), identity, *rules)
+            found: Port = pickle.loads(cache.cached(key, lambda: pickle.dumps(self._port(read, options))))
+            return found
+
+        port = ported(options)
+        refused = {refusal.kernel: refusal.diagnostics for refusal in port.refusals}
+        return Module(port.program, self.device, refused, lambda: ported(replace(options, overlap=True)).program)
+
+    def _port(self, read: Callable[[Options], Source], options: Options) -> Port:
+        from transpile import porting
+
+        port = porting.port_source(porting.with_deep_stack(lambda: read(options), Path()), self.target)
+        if not port.program.kernels:
+            raise Refused(*port.errors)
+        return port
