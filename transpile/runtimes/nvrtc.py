@@ -1,12 +1,20 @@
 """Compiles CUDA with NVRTC as nvcc would. CuPy's own way would flush denormals to zero."""
 
 import pickle
+import re
 from typing import NamedTuple
 
 from transpile import cache
 from transpile.program import Program
 from transpile.runtimes.base import address_of, build_failed
 from transpile.storage import data_folder
+
+_MISSING_BUILTINS = """\
+#define __builtin_huge_valf() __builtin_bit_cast(float, 0x7F800000)
+#define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7FC00000)
+#define __builtin_huge_val() __builtin_bit_cast(double, 0x7FF0000000000000ll)
+#define __builtin_nan(payload) __builtin_bit_cast(double, 0x7FF8000000000000ll)
+"""
 
 
 class Compiled(NamedTuple):
@@ -21,7 +29,9 @@ def compile_program(program: Program, gpu: str) -> Compiled:
     from cupy_backends.cuda.libs import nvrtc
 
     arch = f"#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {program.options.cuda_arch}\n"
-    text = f"{arch}#line 1\n{program.source}".encode(errors="replace").decode()
+    text = f"{arch}{_MISSING_BUILTINS}{_cooperative_groups(program.source)}#line 1\n{program.source}".encode(
+        errors="replace"
+    ).decode()
     options = [f"-arch={gpu}", "-std=c++17", "-default-device", "-w", *_include_options(), *program.build_options]
     if program.options.fast_math and not {"--use_fast_math", "-use_fast_math"} & set(options):
         options.append("--use_fast_math")
@@ -44,6 +54,15 @@ def compile_program(program: Program, gpu: str) -> Compiled:
     key = cache.digest("nvrtc", cache.tool_stamp(), text, repr((nvrtc.getVersion(), options, kernels, variables)))
     compiled: Compiled = pickle.loads(cache.cached(key, compile_))
     return compiled
+
+
+def _cooperative_groups(source: str) -> str:
+    """Include these first. Under NVRTC they define standard integer types as on Windows, so those are renamed."""
+    includes = re.findall(r"^\s*(#include <cooperative_groups.*>)", source, re.MULTILINE)
+    kinds = ("ptr", "max", *(f"{kind}{bits}" for kind in ("", "_fast", "_least") for bits in (8, 16, 32, 64)))
+    names = ["time_t", *(f"{sign}int{kind}_t" for sign in ("", "u") for kind in kinds)] if includes else []
+    lines = (*(f"#define {name} toolkit_{name}" for name in names), *includes, *(f"#undef {name}" for name in names))
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _include_options() -> list[str]:

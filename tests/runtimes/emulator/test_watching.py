@@ -65,7 +65,7 @@ __global__ void choose(int* out, int n) {
     }
 }
 __global__ void endless(int* out) { out[0] = 1; for (;;) {} }  // endless
-__global__ void rounding(const float* x, float* out) { out[0] = x[0] + x[1]; out[1] = x[1] / x[2]; out[2] = expf(x[0]); }
+__global__ void rounding(const float* x, float* out) { out[0] = x[0] + x[1]; out[1] = x[1] / x[2]; out[2] = exp(*x); }
 """
 
 
