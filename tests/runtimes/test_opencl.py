@@ -92,21 +92,21 @@ def test_the_emulator_is_strict_about_barriers_and_can_watch_a_port():
     assert {finding.kind for finding in observation.findings} == {"race", "uninitialised"}
 
 
-FLOAT_CASES = """
-    convert_int_sat_rte(x) | convert_uchar_sat(x) | convert_float_rtn(i) | convert_float_rtp((ulong)i)
-    | rint(x) | fmin(x, y) | fmod(x, y) | sinpi(x) | exp10(x) | pown(x, i % 4) | ldexp(x, i % 9) | fma(x, y, x) | rsqrt(x)
+BUILTIN_CASES = """
+    convert_int_sat_rte(x) | convert_uchar_sat(x) | convert_float_rtn(i) | convert_float_rtp((ulong)i) | rint(x)
+    | fmin(x, y) | fmod(x, y) | sinpi(x) | exp10(x) | pown(x, i % 4) | ldexp(x, i % 9) | fma(x, y, x) | rsqrt(x)
     | nextafter(x, y) | convert_int4_sat_rtp((float4)x).z | isnan((float2)x).y | select(x, y, i)
-    | select((float2)x, (float2)y, (int2)i).y
-    | (frexp(x, &j), isfinite(x) ? j : 0) | (sincos(y / 1e38f, &z), z) | dot((float2)(x, 1), (float2)(2, 0))
-    | (vstore_half_rtp(x, 0, (half*)&j), vload_half(0, (half*)&j)) | clamp(i, -3, 70) | clz(i) | clz((short)i)
-    | mul_hi(i, i) | (int)mul_hi((ulong)i, (ulong)i) | popcount((char)i) | rotate(i, i) | add_sat(i, i) | rhadd(i, 4) | abs(i)
-    | convert_short_sat(i) | convert_uint_sat((long)i * 3) | vload2(0, in).y | bitselect(i, 5, 12) | any((int2)(0, i))
-    | PASTE(convert_, ushort_sat)(i) | (out[0] = i, atomic_max(out, 7), out[0])
+    | select((float2)x, (float2)y, (int2)i).y | (frexp(x, &j), isfinite(x) ? j : 0) | (sincos(y / 1e38f, &z), z)
+    | dot((float2)(x, 1), (float2)(2, 0)) | (vstore_half_rtp(x, 0, (half*)&j), vload_half(0, (half*)&j))
+    | clamp(i, -3, 70) | clz(i) | clz((short)i) | mul_hi(i, i) | (int)mul_hi((ulong)i, (ulong)i) | popcount((char)i)
+    | rotate(i, i) | add_sat(i, i) | rhadd(i, 4) | abs(i) | convert_short_sat(i) | convert_uint_sat((long)i * 3)
+    | vload2(0, in).y | bitselect(i, 5, 12) | any((int2)(0, i)) | PASTE(convert_, ushort_sat)(i)
+    | (out[0] = i, atomic_max(out, 7), out[0])
 """
 
 
 def test_the_emulators_built_ins_agree_with_a_drivers():
-    cases = [case.strip() for case in FLOAT_CASES.split("|")]
+    cases = [case.strip() for case in BUILTIN_CASES.split("|")]
     text = f"""#define PASTE(a, b) a##b
         kernel void k(global int* in, global int* out, local int* scratch) {{
             int i = in[get_global_id(0)], j; float x = as_float(i), y = as_float(in[get_global_id(0) ^ 5]), z;

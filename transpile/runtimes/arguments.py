@@ -33,7 +33,7 @@ class Arguments:
         for position, (parameter, value) in enumerate(zip(kernel.parameters, given, strict=True)):
             if parameter.type.kind in ("pointer", "ndarray"):
                 self._add_array(parameter.name, parameter.type, value, (position, 0))
-            else:
+            elif parameter.type.kind != "void":  # A Python kernel has such an argument compiled into it.
                 self.values[position] = self._encode(parameter.name, parameter.type, value, (position, 0))
 
     def _add_array(self, name: str, type_: DataType, value: Any, key: Key) -> None:

@@ -17,7 +17,14 @@ from transpile.runtimes.base import Address, Buffer, Device
 class DeviceArray:
     """A contiguous array that stays on a device between launches. Make one with `to_device`."""
 
-    def __init__(self, device: Device, shape: tuple[int, ...], dtype: np.dtype[Any], fortran: bool = False) -> None:
+    def __init__(
+        self,
+        device: Device,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        fortran: bool = False,
+        at: Address | None = None,
+    ) -> None:
         self.device, self.shape, self.dtype = device, shape, dtype
         self.ndim, self.size = len(shape), math.prod(shape)
         self.itemsize, self.nbytes = dtype.itemsize, self.size * dtype.itemsize
@@ -26,13 +33,19 @@ class DeviceArray:
         )
         flat = sum(extent > 1 for extent in shape) <= 1
         self.c_contiguous, self.f_contiguous = flat or not fortran, flat or fortran
-        self.address = Address(device.allocate(self.nbytes))
+        self.address = at or Address(device.allocate(self.nbytes))
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+
+    def with_shape(self, shape: tuple[int, ...]) -> "DeviceArray":
+        """The same memory, in the same order, with other extents."""
+        if math.prod(shape) != self.size:
+            reject("E0811", NOWHERE, f"an array of shape {self.shape} cannot take shape {shape}", "keep its size")
+        return DeviceArray(self.device, shape, self.dtype, not self.c_contiguous, self.address)
 
     def copy_to_device(self, array: ArrayLike) -> None:
         values = np.asarray(array)
@@ -88,7 +101,7 @@ def _memory(array: NDArray[Any]) -> memoryview:
 def overlap(first: Any, second: Any) -> bool:
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         return np.may_share_memory(first, second)
-    return first is second and isinstance(first, DeviceArray)
+    return isinstance(first, DeviceArray) and isinstance(second, DeviceArray) and first.address == second.address
 
 
 @dataclass(slots=True)
