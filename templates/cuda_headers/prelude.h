@@ -29,6 +29,9 @@ extern "C++" {
 #include <stddef.h>
 #include <vector_types.h>
 
+// Stands for the types that host code takes from headers that are missing.
+struct __transpile_unknown { __transpile_unknown(...); };
+
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
@@ -36,7 +39,7 @@ struct __nv_bfloat162;
 
 // Host code uses the math functions too.
 #pragma clang force_cuda_host_device begin
-#include "builtins.h"
+#include <builtins/common.h>
 #pragma clang force_cuda_host_device end
 
 #include "execution.h"

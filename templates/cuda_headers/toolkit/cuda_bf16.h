@@ -1,6 +1,10 @@
 #pragma once
 #include <cuda_fp16.h>
 
+#pragma clang force_cuda_host_device begin
+#include <builtins/cuda_bf16.h>
+#pragma clang force_cuda_host_device end
+
 TRANSPILE_HALF_TYPES(__nv_bfloat16, bfloat16)
 typedef __nv_bfloat16 nv_bfloat16;
 typedef __nv_bfloat162 nv_bfloat162;

@@ -1,6 +1,10 @@
 #pragma once
 #include <half_types.h>
 
+#pragma clang force_cuda_host_device begin
+#include <builtins/cuda_fp16.h>
+#pragma clang force_cuda_host_device end
+
 TRANSPILE_HALF_TYPES(__half, half)
 typedef __half half, nv_half, __nv_half;
 typedef __half2 half2, nv_half2, __nv_half2;

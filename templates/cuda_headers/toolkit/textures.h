@@ -7,7 +7,23 @@ enum { cudaTextureType1D = 1, cudaTextureType2D, cudaTextureType3D };
 enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
 enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cudaBoundaryModeTrap };
 
+enum cudaTextureAddressMode { cudaAddressModeWrap, cudaAddressModeClamp, cudaAddressModeMirror, cudaAddressModeBorder };
+enum cudaTextureFilterMode { cudaFilterModePoint, cudaFilterModeLinear };
+
+// The texture references of CUDA 11 and earlier.
+template <class T, int Dimensions = 1, cudaTextureReadMode Mode = cudaReadModeElementType>
+struct __attribute__((device_builtin_texture_type)) texture {
+    int normalized;
+    cudaTextureFilterMode filterMode;
+    cudaTextureAddressMode addressMode[3];
+};
+template <class T, cudaTextureReadMode Mode> struct __texel { typedef T type; };
+template <class T> struct __texel<T, cudaReadModeNormalizedFloat> { typedef float type; };
+template <> struct __texel<uchar4, cudaReadModeNormalizedFloat> { typedef float4 type; };
+
 #define TRANSPILE_TEXTURE(name, ...) \
+    template <class T, int Dimensions, cudaTextureReadMode Mode> \
+    __device__ typename __texel<T, Mode>::type name(texture<T, Dimensions, Mode>, __VA_ARGS__); \
     template <class T> __device__ T name(cudaTextureObject_t, __VA_ARGS__); \
     template <class T> __device__ void name(T *, cudaTextureObject_t, __VA_ARGS__);
 TRANSPILE_TEXTURE(tex1Dfetch, int)

@@ -2,9 +2,10 @@
 
 import tomllib
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
+from transpile.rulebook import Rulebook
 from transpile.storage import data_folder
 
 FOLDER = data_folder("templates") / "cuda_headers"
@@ -12,8 +13,6 @@ STANDARD = FOLDER / "standard"
 """C and C++ headers in portable code, which also serve compilers that have none, such as NVRTC."""
 TOOLKIT = FOLDER / "toolkit"
 PRELUDE = FOLDER / "prelude.h"
-BUILTINS = FOLDER / "builtins.h"
-"""Exists only in memory: the declarations that the rules generate."""
 
 
 @cache
@@ -27,6 +26,15 @@ def aliases() -> dict[str, str]:
     return {alias: name for name, others in _table()["aliases"].items() for alias in others}
 
 
+@lru_cache(maxsize=4)
+def generated(book: Rulebook) -> tuple[tuple[str, bytes], ...]:
+    """The headers that exist only in memory, by path: the aliases, and the built-ins that the rules declare."""
+    builtins = {STANDARD / "builtins" / (name or "common.h"): book.declarations(name) for name in ("", *book.headers())}
+    forwards = {STANDARD / alias: f"#include <{name}>\n" for alias, name in aliases().items()}
+    return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards}.items())
+
+
+@cache
 def is_system_header(name: str) -> bool:
     """Whether a header that we lack belongs to the platform or a well-known library, so holds no project setting."""
     return any(fnmatchcase(name, pattern) for pattern in _table()["system"])

@@ -5,6 +5,7 @@ site shows the first launch that the program makes there when it is given no arg
 """
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ from transpile.program import LaunchSite
 
 _MAX_STEPS = 60_000
 _MAX_CALL_DEPTH = 8
+_SHORT_FUNCTION = 100
 _ALLOCATORS = ("cudaMalloc", "cudaMallocManaged", "cudaMallocAsync", "cudaMallocHost")
 _UNARY = dict(
     enumerate(("PostInc", "PostDec", "PreInc", "PreDec", "AddrOf", "Deref", "Plus", "Minus", "Not", "LNot"), 1)
@@ -69,6 +71,7 @@ class _Host:
         self.sites: dict[LaunchSite, None] = {}
         self._kernels = {instance.cursor.canonical: instance.kernel for instance in instances}
         self._device_side = set(survey.graph.device_side)
+        self._skipped = _irrelevant_functions(survey)
 
     def launches_in(self, function: Cursor) -> bool:
         declaration = self.survey.outline.at(self.unit.position(function.location))
@@ -272,7 +275,8 @@ class _Host:
         if name == "operator=":
             return self._binary("Assign", arguments[0], arguments[1], call) if len(arguments) == 2 else None
         is_known = callee is not None and callee.kind in FUNCTIONS and not self.unit.is_ours(callee)
-        if is_known and callee.kind == CursorKind.FUNCTION_DECL and (definition := callee.get_definition()) is not None:
+        definition = callee.get_definition() if is_known and callee.kind == CursorKind.FUNCTION_DECL else None
+        if definition is not None and name not in self._skipped:
             pairs = zip(arguments, definition.get_arguments(), strict=False)
             return self._enter(definition, [self._argument(argument, parameter) for argument, parameter in pairs])
         values = [self._value(argument) for argument in arguments]
@@ -309,6 +313,23 @@ class _Host:
             kernel.name, self.unit.span(call), _extents(grid), _extents(block), _integer(shared), numbers, sizes
         )
         self.sites[site] = None
+
+
+def _irrelevant_functions(survey: Survey) -> set[str]:
+    """The long functions that lead to no launch or allocation. Most of a program's host code is in these."""
+    functions = [declaration for declaration in survey.outline if declaration.is_function]
+    users: dict[str, set[str]] = defaultdict(set)
+    for function in functions:
+        for word in survey.graph.expanded(function.tokens):
+            users[word] |= function.names
+    relevant = {"<<<", *_ALLOCATORS}
+    pending = list(relevant)
+    while pending:
+        pending += (callers := users[pending.pop()] - relevant)
+        relevant |= callers
+    return {
+        name for function in functions if len(function.tokens) > _SHORT_FUNCTION for name in function.names
+    } - relevant
 
 
 def _is_reference(variable: Cursor) -> bool:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -84,7 +85,7 @@ class Preprocessed:
         self._follow(Inclusion(SourceFile("", settings.encode())))
         self._follow(self.root)
 
-    @property
+    @cached_property
     def missing_project_headers(self) -> list[MissingHeader]:
         return [header for header in self.missing.values() if not headers.is_system_header(header.name)]
 

@@ -15,6 +15,8 @@ from transpile.frontends.cuda.text import SourceFile, Token, closing_index, toke
 from transpile.frontends.cuda.unit import Unit
 
 _PREFIX = "__transpile_probe"
+_STAND_IN = "__transpile_unknown"
+_UNKNOWN_TYPE = re.compile(r"unknown type name '(\w+)'")
 
 
 def instantiations(names: Sequence[str]) -> str:
@@ -55,8 +57,8 @@ def dropped_launches(survey: Survey) -> list[str]:
     if not kernels or not survey.faults.errors:
         return []
     device_side = set(survey.graph.device_side)
-    hosts = [d for d in survey.outline if d not in device_side and d.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE]
-    templates = kernels | {name for declaration in hosts for name in declaration.names}
+    hosts = [d for d in survey.outline if d not in device_side and d.is_function]
+    templates = kernels | {c.spelling for d in hosts for c in d.cursors if c.kind == CursorKind.FUNCTION_TEMPLATE}
     edits: dict[SourceFile, list[tuple[int, int, bytes]]] = {file: [] for file in survey.preprocessed.files}
     for declaration in (*survey.outline, *survey.outline.macros):
         if declaration not in device_side and declaration.file in edits:
@@ -74,13 +76,19 @@ def dropped_launches(survey: Survey) -> list[str]:
     if not any(edits.values()):
         return []
     for declaration in hosts:
-        edits[declaration.file] += _without_invalid_locals(survey.unit, declaration.cursors[0])
+        is_template = declaration.owner or declaration.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
+        if is_template and not templates.isdisjoint(survey.graph.expanded(declaration.tokens)):
+            edits[declaration.file] += _without_invalid_locals(survey.unit, declaration.cursors[0])
     texts = {file.name: _edited(file.data, changes) for file, changes in edits.items() if changes}
     text = texts.pop(survey.unit.main.name, survey.unit.main.data)
-    unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items())))
+    types = {found[1] for error in survey.faults.errors if (found := _UNKNOWN_TYPE.fullmatch(error.message))}
+    dialect = survey.unit.input.dialect
+    dialect = replace(dialect, defines=(*dialect.defines, *(f"{name}={_STAND_IN}" for name in sorted(types))))
+    unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
     known = {instance_name(cursor) for definition in survey.definitions for cursor in definition.instances}
     found = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
-    return [name for name in dict.fromkeys(map(instance_name, found)) if name not in known and name.endswith(">")]
+    names = dict.fromkeys(map(instance_name, found))
+    return [name for name in names if name not in known and name.endswith(">") and _STAND_IN not in name]
 
 
 def _bare_launches(tokens: Sequence[Token], templates: set[str]) -> Iterator[tuple[int, int, bytes]]:

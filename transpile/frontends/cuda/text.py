@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, cast
 
 from transpile.diagnostics import Span
@@ -69,7 +69,14 @@ def closing_index(tokens: Sequence[Token], index: int, step: int = 1) -> int | N
 
 
 def tokens_of(text: str) -> list[Token]:
-    return SourceFile("", text.encode()).tokens
+    return _tokens.__wrapped__(text.encode())
+
+
+# A file may be parsed several times, and a header is shared by many.
+@lru_cache(maxsize=32)
+def _tokens(data: bytes) -> list[Token]:
+    text = bytes.decode if data.isascii() and b"\r" not in data else decode
+    return [Token(cast(TokenKind, match.lastgroup), text(match[0]), *match.span()) for match in _TOKEN.finditer(data)]
 
 
 class SourceFile:
@@ -118,10 +125,7 @@ class SourceFile:
     @cached_property
     def tokens(self) -> list[Token]:
         """Every token as written, before preprocessing: comments, directives and skipped regions included."""
-        return [
-            Token(cast(TokenKind, match.lastgroup), decode(match[0]), *match.span())
-            for match in _TOKEN.finditer(self.data)
-        ]
+        return _tokens(self.data)
 
     @cached_property
     def directives(self) -> list[Directive]:

@@ -213,8 +213,7 @@ def _parse(input_: Input) -> TranslationUnit:
     in_memory = [
         (name, input_.text + b"\n\n" + input_.appendix.encode()),
         *input_.overlay,
-        (str(headers.BUILTINS), rulebook.load(options.rules).declarations().encode()),
-        *((str(headers.STANDARD / alias), f"#include <{to}>\n".encode()) for alias, to in headers.aliases().items()),
+        *headers.generated(rulebook.load(options.rules)),
     ]
     flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
     try:
