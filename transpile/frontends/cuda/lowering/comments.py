@@ -6,7 +6,7 @@ from itertools import takewhile
 from textwrap import dedent
 
 from transpile import ir
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Node
+from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Kind, Node
 from transpile.frontends.cuda.text import SourceFile, Token
 from transpile.frontends.cuda.unit import Unit
 
@@ -23,10 +23,11 @@ class Comments:
         self._unit = unit
         self._by_file: dict[SourceFile, list[Token]] = {}
         self._opening = list(takewhile(lambda token: token.kind == "comment", unit.main.tokens))
+        self._file_comment = self._opening
 
     def opening(self) -> str:
-        """What opens the file, less what has turned out to describe its first function."""
-        return _words(self._opening)
+        """What opens the file, less what has turned out to describe a kernel just below it."""
+        return _words(self._file_comment)
 
     def of(self, declaration: Node) -> str:
         """The comment above a declaration or at the end of its line, and for a function those on its parameters."""
@@ -36,9 +37,12 @@ class Comments:
         if (template := declaration.template) and template.written == declaration.written:
             start = min(start, self._unit.extent(template.cursor).start)
         above = self._above(file, start)
+        if declaration.has(Kind.CUDAGLOBAL_ATTR):
+            self._file_comment = [token for token in self._file_comment if token not in above]
+        else:
+            above = [token for token in above if token not in self._opening]
         if declaration.kind not in FUNCTIONS:
-            return _words([token for token in above if token not in self._opening] or self.after(file, end))
-        self._opening = [token for token in self._opening if token not in above]
+            return _words(above or self.after(file, end))
         return "\n".join(filter(None, (_words(above), *self._on_parameters(declaration, file, start))))
 
     def between(self, file: SourceFile, start: int, end: int) -> list[Token]:

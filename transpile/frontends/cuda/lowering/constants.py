@@ -121,7 +121,7 @@ def of_variable(frame: Frame, variable: Node) -> ir.Expr | None:
     """A constant that is declared outside the function, or None if the variable is no such scalar."""
     type_ = variable.type
     init = variable.initialiser or (variable.definition and variable.definition.initialiser)
-    if not init or not type_.const or type_.volatile or variable.kind is not Kind.VAR_DECL:
+    if not init or not type_.const or type_.volatile or not syntax.is_variable(variable):
         return None
     if (value := (variable if variable.initialiser else variable.definition or variable).evaluate()) is None:
         return None

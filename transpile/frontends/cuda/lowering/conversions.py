@@ -22,6 +22,8 @@ def convert(frame: Frame, value: ir.Expr, type_: ir.Type, *, implicit: bool = Tr
         value = places.decay(frame, value)
     source, span = value.type, value.span
     if isinstance(source, ir.Pointer) and isinstance(type_, ir.Pointer):
+        if isinstance(value, ir.PointerCast) and source.pointee in frame.types.empty and not alike(source, type_):
+            return convert(frame, value.operand, type_)
         requalified = not implicit and (source.const, source.volatile) != (type_.const, type_.volatile)
         if alike(source, type_) and not requalified:
             return value

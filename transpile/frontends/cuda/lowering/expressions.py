@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.frontends.cuda.lowering import (
+    bit_fields,
     calls,
     constants,
     conversions,
@@ -109,7 +110,7 @@ def _name(frame: Frame, node: Node) -> ir.Expr:
         found = constants.enumerator(frame, declaration)
     elif declaration.kind in FUNCTIONS:
         found = function_pointers.number_of(frame, declaration, span)
-    elif declaration.kind is Kind.VAR_DECL:
+    elif syntax.is_variable(declaration):
         found = constants.of_variable(frame, declaration) or variables.outside(frame, declaration, span)
     else:
         Unsupported.CONSTRUCT.refuse(span, f"this use of `{node.name}` is not supported")
@@ -120,7 +121,7 @@ def _member(frame: Frame, node: Node) -> ir.Expr:
     declaration = node.referenced
     if declaration and declaration.kind is Kind.FIELD_DECL:
         found = members.access(frame, node, declaration)
-        return members.read_bits(found) if isinstance(found, members.BitField) else found
+        return bit_fields.read(members.pinned(frame, found)) if isinstance(found, bit_fields.BitField) else found
     if base := syntax.member_base(node):
         perform(frame, base)
     return _name(frame, node)

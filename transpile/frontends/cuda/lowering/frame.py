@@ -59,6 +59,8 @@ class Frame:
         self.temporaries: list[Cleanup] = []
         """Those that die at the end of the current full expression."""
         self.jumped_to: set[str] = set()
+        self.range_indices: set[str] = set()
+        """The counters of range-`for` loops, which change only between turns."""
         self.elided: Node | None = None
         """The variable that is the returned object itself, so is neither copied nor destroyed."""
         self.returns: ir.Type = ir.VOID

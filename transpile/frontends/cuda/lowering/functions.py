@@ -171,6 +171,8 @@ def _without_unused_empties(frame: Frame, body: ir.Body) -> ir.Body:
 
 def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CType], passing: list[Passing]) -> Callee:
     """Pass copies for references, and nothing for empty objects, where the function cannot tell."""
+    if node.has_this and classes.is_empty(types[0]) and not _is_special(node):
+        function = signatures.with_real_class(function)
     summary = effects.summarise(function, frame.module.summaries)
     constructs = node.kind is Kind.CONSTRUCTOR
     changes_nothing = not summary.writes_elsewhere and summary.written <= ({0} if constructs else set())
@@ -178,8 +180,9 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
     for position, (param, type_) in enumerate(zip(function.params, types, strict=True)):
         if constructs and not position:
             continue
-        if classes.is_empty(type_) and not places.mentions(param.name, *function.body):
-            passing[position] = Passing.OMITTED
+        if classes.is_empty(type_):
+            if not places.mentions(param.name, *function.body):
+                passing[position] = Passing.OMITTED
         elif passing[position] is Passing.POINTER and changes_nothing and position in summary.borrowed:
             assert isinstance(param.type, ir.Pointer)
             if not param.type.volatile and signatures.is_cheap_to_copy(param.type.pointee, frame.types):

@@ -142,6 +142,7 @@ def _range(frame: Frame, node: Node, count: int | None) -> None:
 
     if isinstance(whole.type, ir.Array):
         index = frame.temporary(f"{name}_index", ir.Number(0, ir.I32, span=span))
+        frame.range_indices.add(index.name)
         frame.bindings[cursor] = places.locate(frame, build.index(whole, index))
         test: sequencing.Step = partial(build.binary, ir.Op.LT, index, places.length(whole.type))
         step: sequencing.Step = partial(ir.Step, index, 1, True, ir.I32)

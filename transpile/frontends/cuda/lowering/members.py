@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from transpile import ir
 from transpile.diagnostics import Span
-from transpile.frontends.cuda.lowering import classes, expressions, objects, places, syntax
+from transpile.frontends.cuda.lowering import bit_fields, classes, expressions, objects, places, sequencing, syntax
+from transpile.frontends.cuda.lowering.bit_fields import BitField
 from transpile.frontends.cuda.lowering.frame import Frame
-from transpile.frontends.cuda.lowering.records import Bits
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.ir import build
-
-
-class BitField(NamedTuple):
-    unit: ir.Expr
-    """The place of the integer that stores it."""
-    bits: Bits
-    type: ir.Type
 
 
 def selected(frame: Frame, node: Node, base: Node | None, owner: CType) -> ir.Expr:
@@ -51,11 +42,13 @@ def path(outer: CType, inner: CType, span: Span) -> list[Node]:
 
 
 def slot(frame: Frame, whole: ir.Expr, type_: CType, part: Node | None, span: Span) -> ir.Expr:
-    """The storage of a base, field or capture. For a reference that is the pointer, and for a bit-field its unit."""
+    """The storage of a base, field or capture. For a reference that is the pointer, and for a bit-field its unit.
+
+    An empty base and the bits of a `__half` have no field, and are the same storage under another type.
+    """
     if found := frame.types.record(type_, span).slots.get(part):
         return places.member(whole, found.name, found.type)
-    # An empty base, or the bits of a `__half`.
-    assert part is not None
+    assert part is not None and (classes.is_empty(part.type) or isinstance(whole.type, ir.Half)), part
     return places.viewed_as(frame, whole, frame.types.of(part.type, span))
 
 
@@ -88,34 +81,10 @@ def bit_field(frame: Frame, node: Node) -> BitField | None:
     return found
 
 
-def read_bits(field: BitField) -> ir.Expr:
-    (shift, width), word = field.bits, _word(field)
-    value = _shifted(ir.Op.SHR, build.convert(field.unit, word), shift)
-    value = build.binary(ir.Op.AND, value, _mask((1 << width) - 1, word))
-    if isinstance(field.type, ir.Int) and field.type.signed:
-        # Flipping the sign bit and taking it away again extends it.
-        sign = _mask(1 << width - 1, word)
-        value = build.binary(ir.Op.SUB, build.binary(ir.Op.XOR, value, sign), sign)
-    return build.convert(value, field.type, implicit=False)
+def pinned(frame: Frame, field: BitField) -> BitField:
+    return field._replace(unit=places.pinned(frame, field.unit))
 
 
-def write_bits(field: BitField, value: ir.Expr) -> ir.Expr:
-    """Yields what the field then holds. The unit's place must be one that can be evaluated twice."""
-    (shift, width), word, unit = field.bits, _word(field), field.unit
-    ones = (1 << width) - 1
-    kept = build.binary(ir.Op.AND, build.convert(unit, word), _mask(~(ones << shift) % (1 << word.bits), word))
-    fresh = build.binary(ir.Op.AND, build.convert(build.convert(value, field.type), word), _mask(ones, word))
-    merged = build.binary(ir.Op.OR, kept, _shifted(ir.Op.SHL, fresh, shift))
-    return read_bits(field._replace(unit=ir.Assign(unit, build.convert(merged, unit.type), unit.type, span=unit.span)))
-
-
-def _word(field: BitField) -> ir.Int:
-    return ir.U64 if field.unit.type == ir.U64 else ir.U32
-
-
-def _mask(bits: int, word: ir.Int) -> ir.Number:
-    return ir.Number(bits, word, hex(bits))
-
-
-def _shifted(op: ir.Op, value: ir.Expr, count: int) -> ir.Expr:
-    return build.binary(op, value, ir.Number(count, ir.I32)) if count else value
+def write_bits(frame: Frame, field: BitField, value: ir.Expr) -> ir.Expr:
+    """`field` must be pinned."""
+    return bit_fields.write(field, sequencing.saved(frame, value) if isinstance(field.unit.type, ir.Array) else value)

@@ -22,10 +22,12 @@ from transpile.frontends.cuda.lowering import (
     sequencing,
     syntax,
 )
+from transpile.frontends.cuda.lowering.bit_fields import BitField
 from transpile.frontends.cuda.lowering.frame import Cleanup, Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import CType, Node
 from transpile.ir import build
+from transpile.ir.places import holds
 
 Filler = Callable[[ir.Expr | None], ir.Expr]
 """Makes the value of one part of an object, given `into`."""
@@ -87,6 +89,15 @@ def default_value(frame: Frame, type_: CType, span: Span, into: ir.Expr | None =
     return initialisers.assemble(frame, type_, {}, span, into)
 
 
+def default_initialise(frame: Frame, type_: CType, span: Span, into: ir.Expr | None) -> ir.Expr:
+    """`T x;`, which unlike `T()` spends no time on zeroing the arrays in it."""
+    plain = type_.is_class and not classes.default_constructor(type_) and not classes.has_constructor_template(type_)
+    if into is None or not plain or not holds(into.type, ir.Array, frame.types.structs):
+        return default_value(frame, type_, span, into)
+    initialise_parts(frame, into, type_, {}, span)
+    return into
+
+
 def _fill(frame: Frame, place: ir.Expr, type_: CType, span: Span) -> None:
     sequencing.perform(frame, lambda: places.store(frame, place, default_value(frame, type_, span, place)))
 
@@ -98,16 +109,16 @@ def initialise_parts(frame: Frame, whole: ir.Expr, type_: CType, given: Mapping[
         if part not in given and not default and not classes.needs_construction(part.type):
             continue
         target = members.stored(frame, whole, type_, part, span)
-        into = None if isinstance(target, members.BitField) else target
+        into = None if isinstance(target, BitField) else target
         if part in given:
             value = given[part](into)
         elif default:
             with frame.acting_on(whole, type_):
                 value = initialisers.value(frame, default, part.type, into)
         else:
-            value = default_value(frame, part.type, span, into)
-        if isinstance(target, members.BitField):
-            sequencing.discard(frame, members.write_bits(target, value))
+            value = default_initialise(frame, part.type, span, into)
+        if isinstance(target, BitField):
+            sequencing.discard(frame, members.write_bits(frame, target, value))
         elif value is not target and classes.is_empty(part.type):
             sequencing.discard(frame, value)
         else:
@@ -164,13 +175,14 @@ def declare(frame: Frame, variable: ir.Variable, fill: Filler) -> ir.Local:
     place = build.local(variable)
     with frame.capture() as before:
         value = fill(place)
-    direct = value is not place and not places.mentions(variable.name, *before)
-    if direct:
+    if value is not place and not places.mentions(variable.name, *before):
         frame.emit(*before, ir.Declare(variable, places.as_items(value), span=variable.span))
-    else:
-        frame.variables[variable.name] = variable = replace(variable, const=False)
-        frame.emit(ir.Declare(variable, span=variable.span), *before)
-        places.store(frame, place, value)
+        return place
+    frame.variables[variable.name] = variable = replace(variable, const=False)
+    zero = build.zero(place.type)
+    zeroed = before[:1] == [build.assign(place, zero)]
+    frame.emit(ir.Declare(variable, zero if zeroed else None, span=variable.span), *before[zeroed:])
+    places.store(frame, place, value)
     return place
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from transpile import ir
 from transpile.frontends.cuda.lowering import (
+    bit_fields,
     conversions,
     effects,
     expressions,
@@ -109,9 +110,9 @@ def unary(frame: Frame, node: Node) -> ir.Expr:
 
 def _step(frame: Frame, operand: Node, delta: int, prefix: bool) -> ir.Expr:
     if field := members.bit_field(frame, operand):
-        field = field._replace(unit=places.pinned(frame, field.unit))
-        old = members.read_bits(field) if prefix else sequencing.saved(frame, members.read_bits(field))
-        new = members.write_bits(field, build.binary(ir.Op.ADD, old, ir.Number(delta, ir.I32)))
+        field = members.pinned(frame, field)
+        old = bit_fields.read(field) if prefix else sequencing.saved(frame, bit_fields.read(field))
+        new = members.write_bits(frame, field, build.binary(ir.Op.ADD, old, ir.Number(delta, ir.I32)))
         return new if prefix else ir.Sequence(new, old, old.type, span=old.span)
     target = places.place_of(frame, expressions.value(frame, operand))
     return ir.Step(target, delta, prefix, target.type, span=target.span)
@@ -134,7 +135,7 @@ def assignment(frame: Frame, node: Node) -> ir.Expr:
 
 def assign(frame: Frame, left: Node, right: sequencing.Step, op: ir.Op | None = None) -> ir.Expr:
     """The value comes first, then the target's address, then any read of the target, and last the store."""
-    fields: list[members.BitField] = []
+    fields: list[bit_fields.BitField] = []
 
     def locate() -> ir.Expr:
         if field := members.bit_field(frame, left):
@@ -150,8 +151,8 @@ def assign(frame: Frame, left: Node, right: sequencing.Step, op: ir.Op | None = 
         if reread or (isinstance(target, ir.Local) and region in changes.writes and not isinstance(value, ir.Call)):
             value = sequencing.saved(frame, value)
     if fields:
-        field = fields[0]._replace(unit=places.pinned(frame, target))
-        return members.write_bits(field, build.binary(op, members.read_bits(field), value) if op else value)
+        field = members.pinned(frame, fields[0]._replace(unit=target))
+        return members.write_bits(frame, field, build.binary(op, bit_fields.read(field), value) if op else value)
     if op is None:
         return ir.Assign(target, conversions.convert(frame, value, target.type), target.type, span=target.span)
     if isinstance(target.type, ir.Pointer):

@@ -5,18 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from transpile import ir
-from transpile.diagnostics import Span
-from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.bit_fields import Bits
 from transpile.frontends.cuda.lowering.tree import CType, Node
-
-_UNIT_BYTES = (1, 2, 4, 8)
-
-
-class Bits(NamedTuple):
-    """Where a bit-field is in the unsigned field that stores it."""
-
-    shift: int
-    width: int
 
 
 class Slot(NamedTuple):
@@ -39,46 +29,6 @@ class Record:
 class Placed(NamedTuple):
     field: ir.Field
     offset: int
-
-
-class BitUnit(NamedTuple):
-    offset: int
-    size: int
-    members: list[Node]
-
-
-def bit_units(type_: CType, *, union: bool, span: Span) -> list[BitUnit]:
-    """Unsigned integers that hold the bit-fields and overlap no other field, which another thread may be writing."""
-    taken: set[int] = set()
-    for other in () if union else type_.fields:
-        if not other.cursor.is_bitfield():
-            start = other.cursor.get_field_offsetof() // 8
-            taken.update(range(start, start + other.type.size))
-    units: list[BitUnit] = []
-    for member in type_.fields:
-        if not (member.name and member.cursor.is_bitfield()):
-            continue
-        first = member.cursor.get_field_offsetof()
-        start, end = first // 8, -(-(first + member.cursor.get_bitfield_width()) // 8)
-        members = [member]
-        while True:
-            # The declared type is tried first, so that neighbours share one field.
-            fits = (
-                (offset, size)
-                for size in (member.type.size, *_UNIT_BYTES)
-                for offset in (start - start % size, start)
-                if end <= offset + size <= type_.size and taken.isdisjoint(range(offset, offset + size))
-            )
-            offset, size = next(fits, None) or Unsupported.LAYOUT.refuse(
-                span, f"the bit-field `{member.name}` fits in no integer of its own"
-            )
-            if not units or units[-1].offset + units[-1].size <= offset:
-                break
-            previous = units.pop()
-            start, end = min(start, previous.offset), max(end, previous.offset + previous.size)
-            members = previous.members + members
-        units.append(BitUnit(offset, size, members))
-    return units
 
 
 def matching_layout(

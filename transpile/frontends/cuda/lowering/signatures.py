@@ -41,6 +41,24 @@ def is_cheap_to_copy(type_: ir.Type, types: Types) -> bool:
     return not isinstance(type_, ir.Array)
 
 
+def with_real_class(function: ir.Function) -> ir.Function:
+    """A method of an empty base that only ever casts `this` to one derived class takes a pointer to that instead."""
+    this, *others = function.params
+    nodes = list(ir.walk(*function.body))
+    casts = [node.type for node in nodes if isinstance(node, ir.PointerCast) and node.operand == build.local(this)]
+    pointees = {cast.pointee if isinstance(cast, ir.Pointer) else None for cast in casts}
+    real = pointees.pop() if len(pointees) == 1 else None
+    if not isinstance(real, ir.Struct) or len(casts) < nodes.count(build.local(this)):
+        return function
+    assert isinstance(this.type, ir.Pointer)
+    retyped = replace(this, type=replace(this.type, pointee=real))
+
+    def change(expr: ir.Expr) -> ir.Expr:
+        return build.local(retyped) if isinstance(expr, ir.PointerCast) and expr.operand == build.local(this) else expr
+
+    return ir.rewrite_expressions(replace(function, params=(retyped, *others)), change)
+
+
 def as_value(pointer: ir.Variable) -> ir.Variable:
     assert isinstance(pointer.type, ir.Pointer)
     return replace(pointer, type=pointer.type.pointee, const=False)

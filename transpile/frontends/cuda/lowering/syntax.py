@@ -224,6 +224,11 @@ def designator(item: Node) -> tuple[Node, Node] | None:
 # Declarations.
 
 
+def is_variable(declaration: Node) -> bool:
+    """Not a parameter or a structured binding. An instance of a variable template is unexposed."""
+    return declaration.kind is Kind.VAR_DECL or (declaration.kind is Kind.UNEXPOSED_DECL and not declaration.is_local)
+
+
 def default_member_value(field: Node) -> Node | None:
     """A field's own initialiser. Its other children are a bit-field's width and the expressions in its type."""
     if field.kind is not Kind.FIELD_DECL or not field.operands:
@@ -311,7 +316,12 @@ def captures(closure: CType) -> list[Capture]:
     for field in closure.fields:
         pointer = field.type.kind is TypeKind.POINTER
         if variables := outer.get(identifier(field)):
-            found.update((Capture(v, field.type.is_reference, v.type.referent), None) for v in variables)
+            for variable in variables:
+                # A constant number may as well be copied.
+                type_ = variable.type
+                fixed = type_.const and not (type_.is_class or type_.is_array or type_.volatile)
+                fixed = fixed and variable.kind is not Kind.UNEXPOSED_DECL
+                found[Capture(variable, field.type.is_reference and not fixed, type_.referent)] = None
         elif (held := field.type.pointee if pointer else field.type).plain is owner:
             found[Capture(None, pointer, held)] = None
     return list(found)

@@ -27,7 +27,7 @@ _api = cindex.conf.lib
 _KINDS = {kind.value: kind for kind in Kind}
 _TYPE_KINDS = {kind.value: kind for kind in TypeKind}
 _DECLARATIONS = frozenset(kind.value for kind in Kind if kind.is_declaration() or kind is Kind.MACRO_DEFINITION)
-_EXPRESSIONS = frozenset(kind.value for kind in Kind if kind.is_expression()) | {Kind.BUILTIN_BIT_CAST_EXPR.value}
+_EXPRESSIONS = frozenset(kind.value for kind in Kind if kind.is_expression())
 _CONTINUE = 1
 
 
@@ -73,6 +73,9 @@ class Node:
         cursor._tu = tree.unit.translation_unit
         self.tree, self.cursor = tree, cursor
         self.kind = _KINDS.get(cursor._kind_id, Kind.NOT_IMPLEMENTED)
+        if self.kind is Kind.BUILTIN_BIT_CAST_EXPR:
+            # libclang numbers this kind among the statements, and so would not tell its type.
+            cursor._kind_id = Kind.UNEXPOSED_EXPR.value
         self.is_expression = cursor._kind_id in _EXPRESSIONS
 
     def __repr__(self) -> str:
@@ -215,7 +218,7 @@ class Node:
     @cached_property
     def is_local(self) -> bool:
         """Whether it is declared in a function."""
-        return self.parent.kind in FUNCTIONS
+        return self.parent.kind in FUNCTIONS or self.parent.kind is Kind.FUNCTION_TEMPLATE
 
     @cached_property
     def is_static(self) -> bool:
@@ -323,7 +326,8 @@ class CType:
 
     @cached_property
     def bases(self) -> list[Node]:
-        return self._members(_api.clang_visitCXXBaseClasses)
+        # These are no declarations, so a class must have only one list of them for `is` to compare them.
+        return self._members(_api.clang_visitCXXBaseClasses) if self is self.plain else self.plain.bases
 
     @cached_property
     def methods(self) -> list[Node]:

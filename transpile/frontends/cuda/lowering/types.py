@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.diagnostics import Refused, Span
-from transpile.frontends.cuda.lowering import classes, records, syntax
+from transpile.frontends.cuda.lowering import bit_fields, classes, records, syntax
+from transpile.frontends.cuda.lowering.bit_fields import Bits
 from transpile.frontends.cuda.lowering.comments import Comments
 from transpile.frontends.cuda.lowering.naming import Naming
-from transpile.frontends.cuda.lowering.records import Bits, Placed, Record, Slot
+from transpile.frontends.cuda.lowering.records import Placed, Record, Slot
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.ir.build import Names
@@ -214,9 +215,9 @@ class Types:
                 name = "members" if classes.is_anonymous(member) else member.name
                 held = self._with_extents(member, self.of(member.type, span))
                 add(member, name, held, member.cursor.get_field_offsetof(), self._comments.of(member))
-        for offset, size, members in records.bit_units(type_, union=classes.is_union(type_), span=span):
+        for offset, _, held, members in bit_fields.units(type_, union=classes.is_union(type_)):
             widths = ", ".join(f"{member.name} : {member.cursor.get_bitfield_width()}" for member in members)
-            add(members[0], f"{members[0].name}_bits", ir.Int(size * 8, signed=False), offset * 8, widths)
+            add(members[0], f"{members[0].name}_bits", held, offset * 8, widths)
             unit = record.slots[members[0]]
             for member in members:
                 bits = Bits(member.cursor.get_field_offsetof() - offset * 8, member.cursor.get_bitfield_width())

@@ -14,7 +14,6 @@ from transpile.frontends.cuda.lowering import (
     constants,
     effects,
     expressions,
-    folding,
     initialisers,
     members,
     objects,
@@ -23,6 +22,7 @@ from transpile.frontends.cuda.lowering import (
     syntax,
 )
 from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.interpreter import Interpreter, NotConstant
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering.types import is_function_pointer
@@ -78,6 +78,8 @@ def _object(frame: Frame, declaration: Node, name: str) -> None:
     frame.bindings[declaration] = place = build.local(variable)
     if init is None or _is_left_undefined(declaration):
         frame.emit(ir.Declare(replace(variable, const=False), span=variable.span))
+    elif type_.is_class and syntax.is_left_undefined(declaration) and init.referenced and init.referenced.is_defaulted:
+        objects.declare(frame, variable, partial(objects.default_initialise, frame, type_, variable.span))
     else:
         objects.declare(frame, variable, partial(initialisers.value, frame, init, type_))
     if classes.needs_destruction(type_) and declaration is not frame.elided:
@@ -111,7 +113,7 @@ def bind(frame: Frame, declaration: Node, init: Node, type_: CType, name: str) -
         for cleanup in [c for c in frame.temporaries if effects.region(c.place) == effects.region(place)]:
             frame.temporaries.remove(cleanup)
             frame.scopes[-1].cleanups.append(cleanup)
-        if not _is_fixed(place) or type_.volatile:
+        if not _is_fixed(frame, place) or type_.volatile:
             pointer = places.address(frame, place)
             assert isinstance(pointer.type, ir.Pointer)
             wanted = frame.types.pointer_to(type_, span)
@@ -123,8 +125,17 @@ def bind(frame: Frame, declaration: Node, init: Node, type_: CType, name: str) -
     return place
 
 
-def _is_fixed(place: ir.Expr) -> bool:
-    return _is_fixed(place.base) if isinstance(place, ir.Member) else isinstance(place, ir.Local | ir.Global)
+def _is_fixed(frame: Frame, place: ir.Expr) -> bool:
+    """Whether an expression denotes the same object for as long as a reference that is declared now can live."""
+    match place:
+        case ir.Member(base):
+            return _is_fixed(frame, base)
+        case ir.Index(base, index) if isinstance(base.type, ir.Array):
+            return _is_fixed(frame, base) and (
+                places.is_constant(index) or (isinstance(index, ir.Local) and index.name in frame.range_indices)
+            )
+        case _:
+            return isinstance(place, ir.Local | ir.Global)
 
 
 def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
@@ -170,7 +181,7 @@ def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVa
     if type_.is_reference or not (shared or declaration.is_static or (init and type_.innermost.const | type_.const)):
         Unsupported.CONSTRUCT.refuse(span, f"this use of `{declaration.name}` is not supported")
     variable = _variable(frame, declaration, module.names.fresh(module.naming.of_variable(declaration)))
-    value = folding.initial_value(frame, init, type_) if init else None
+    value = _initial_value(frame, init, type_) if init else None
     table = variable.const and value is not None
     in_global = declaration.has(Kind.CUDADEVICE_ATTR) and frame.types.layout(variable.type).size > MAX_TABLE_BYTES
     if shared:
@@ -186,3 +197,19 @@ def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVa
         frame.types.require_exact(type_, span, host=True)
     comment = module.comments.of(declaration)
     return ir.ModuleVariable(replace(variable, space=space), value, host_name, comment, span=variable.span)
+
+
+def _initial_value(frame: Frame, init: Node, type_: CType) -> ir.Expr:
+    """As it was written if that needs no calls or variables, and else worked out."""
+    value = sequencing.full(frame, partial(initialisers.value, frame, init, type_))
+    if not frame.body and _is_literal(value):
+        return value
+    module = frame.module
+    try:
+        return Interpreter(module.functions, module.variables, module.types).result(frame.body, value)
+    except NotConstant:
+        Unsupported.INITIALISER.refuse(frame.span(init), "this value cannot be worked out before the kernel runs")
+
+
+def _is_literal(value: ir.Expr) -> bool:
+    return all(map(_is_literal, value.items)) if isinstance(value, ir.Construct) else places.is_constant(value)

@@ -1,0 +1,154 @@
+#include <utility>
+#include "common.h"
+
+struct Point {
+    int x, y;
+    __device__ Point(int x = 1, int y = 2) : x(x), y(y) {}
+    __device__ Point(float both) : Point(int(both), int(both * 2)) { y += 100; }
+    __device__ operator int() const { return x * 1000 + y; }
+    __device__ Point& operator+=(const Point& o) { x += o.y; y += o.x; return *this; }
+    __device__ Point operator++(int) { Point old = *this; ++x; return old; }
+    __device__ int& operator[](int i) { return i ? y : x; }
+    __device__ static int origin() { return scale; }
+    static constexpr int scale = 3;
+};
+
+struct Defaults { int a = 4; int b = a + 1; Point p{7}; int rest[2]; };
+struct Holder { Point p; int n; Point more[2]; };
+
+TEST(braces_convert_and_construct) {
+    Point list[4] = {{3, 4}, 2.5f, in[0]};
+    for (const Point& p : list) PUT(p);
+    Defaults d{}, e{in[0]}, f = {1, 2, {3, 4}, 5};
+    Defaults g;
+    PUT(d.b); PUT(e.b); PUT(e.p); PUT(f.p); PUT(f.rest[0] + f.rest[1]); PUT(g.b + g.p);
+    Holder h = {1.5f, list[0], {list[1]}};
+    PUT(h.p); PUT(h.n); PUT(h.more[0]); PUT(h.more[1]);
+    float narrow[] = {in[0] / 2, true, 'a'};
+    PUT(narrow[0] * 2 + narrow[1] + narrow[2]);
+    Point grid[2][2]; PUT(grid[1][1]);
+}
+
+__device__ int read_late(const int& a, int) { return a; }
+__device__ int read_after_write(const int& a, int* b) { *b += 5; return a; }
+__device__ bool same(const int& a, const int& b) { return &a == &b; }
+__device__ const int& larger(const int& a, const int& b) { return a < b ? b : a; }
+
+TEST(references_alias) {
+    Point p(in[0], in[1]);
+    p += p; PUT(p);
+    p[in[2] & 1] = 9; PUT(p++); PUT(p); PUT(p.origin() + p.scale);
+    int a = in[0];
+    PUT(read_after_write(a, &a)); PUT(read_after_write(+a, &a)); PUT(read_after_write((int)a, &a));
+    PUT(read_late(a, a += 3)); PUT(same(a, a)); PUT(same(a, a + 0)); PUT(larger(a, 12)); PUT(larger(in[0], in[1]));
+    const float& converted = a; const int& copy = a + 0; int&& moved = std::move(a);
+    a = 40; PUT(converted); PUT(copy); PUT(moved);
+    int b = 1; std::swap(a, b); PUT(a); PUT(b);
+}
+
+struct Noisy {
+    int*& out; int id;
+    __device__ Noisy(int*& out, int id) : out(out), id(id) { PUT(id); }
+    __device__ Noisy(const Noisy& o) : out(o.out), id(o.id + 100) { PUT(id); }
+    __device__ Noisy(Noisy&& o) : out(o.out), id(o.id + 200) { PUT(id); o.id = 0; }
+    __device__ ~Noisy() { PUT(-id); }
+    __device__ int get() const { return id; }
+};
+struct Pair { Noisy first, second; };
+struct Child : Noisy {
+    Noisy extra;
+    __device__ Child(int*& out) : Noisy(out, 1), extra(out, 2) { PUT(3); }
+    __device__ ~Child() { PUT(-3); }
+};
+__device__ Noisy make(int*& out, int id) { return Noisy(out, id); }
+__device__ Noisy named(int*& out, int id) { Noisy other(out, 50); Noisy result(out, id); result.id++; return result; }
+__device__ int consume(Noisy n) { return n.id += 10; }
+
+TEST(destructors_on_every_exit) {
+    Noisy outer(out, 1);
+    for (Noisy counter(out, 2); counter.id < 6; counter.id++) {
+        Noisy turn(out, 10);
+        switch (in[counter.id] & 3) {
+        case 0: { Noisy inner(out, 20); continue; }
+        case 1: { Noisy inner(out, 21); break; }
+        case 2: if (in[0] & 1) goto end; else return;
+        }
+        PUT(99);
+    }
+    { Noisy list[2] = {{out, 30}, {out, 31}}; Child child(out); }
+end:
+    PUT(0);
+}
+
+TEST(temporaries_die_in_order) {
+    int sum = Noisy(out, 1).get() + make(out, 2).id;
+    PUT(sum);
+    make(out, 3);
+    (void)Noisy(out, 4);
+    { const Noisy& kept = make(out, 5); const int& part = make(out, 6).id; PUT(kept.id + part); }
+    sum = in[0] & 1 ? Noisy(out, 7).get() : 0;
+    if (in[1] & 1 && Noisy(out, 8).get()) PUT(80);
+    for (int k = 0; k < Noisy(out, 2).get(); k += Noisy(out, 1).get()) { if (k) continue; PUT(70); }
+    do { if (++sum & 1) continue; PUT(71); } while (Noisy(out, 9).get() > sum + 6);
+}
+
+TEST(copies_and_moves) {
+    Noisy a = named(out, 1), b = a, c = std::move(b);
+    int got = consume(a); PUT(got);
+    got = consume(make(out, 7)); PUT(got);
+    Pair p{a, make(out, 9)};
+    Pair q = p, r = std::move(p);
+    Noisy chosen = in[0] & 1 ? make(out, 11) : make(out, 12);
+}
+
+struct Empty { __device__ int one() const { return 1; } };
+struct Left { int l; __device__ int twice() { return 2 * l; } };
+struct Right { int r = 6; __device__ Right() {} __device__ Right(int r, int s) : r(r * s) {} __device__ void bump() { ++r; } };
+struct Both : Empty, Left, Right { int own; __device__ int sum() { bump(); return twice() + r + own + one(); } };
+struct Heir : Right { using Right::Right; int mine = 8; };
+struct Padded { long long a; char b; __device__ Padded() : a(1), b(2) {} };
+struct InPadding : Padded { char c = 3; };
+template <class D> struct Shape { __device__ int doubled() const { return 2 * static_cast<const D*>(this)->area(); } };
+struct Square : Shape<Square> { int side; __device__ int area() const { return side * side; } };
+
+TEST(inheritance) {
+    Both b; b.l = in[0]; b.own = 3; PUT(b.sum());
+    Right* right = &b; right->bump(); PUT(static_cast<Both*>(right)->l); PUT(b.r);
+    Right& ref = b; PUT(static_cast<Both&>(ref).own);
+    Both* none = in[0] > 100 ? &b : nullptr; right = none; PUT(right == nullptr);
+    Left sliced = b; sliced.l++; static_cast<Left&>(b) = sliced; static_cast<Empty&>(b) = Empty(); PUT(b.l);
+    Heir h(in[1], 3); PUT(h.r + h.mine);
+    InPadding p; static_cast<Padded&>(p) = Padded(); PUT(p.a + p.b + p.c);
+    Square s{{}, in[2]}; PUT(s.doubled());
+}
+
+struct Cursor { int data[3]; int* at; __device__ Cursor(int n) : data{n, n + 1}, at(data) {} __device__ int take() { return *at++; } };
+struct Cached { mutable int reads = 0; int value; __device__ int get() const { return value + reads++; } };
+struct Counted { int n; __device__ Counted& operator=(const Counted& o) { n = o.n + 1; return *this; } };
+struct Wrapper { Counted c[2]; int plain[2]; };
+struct Arrow { Point p; __device__ Point* operator->() { return &p; } };
+
+TEST(special_members) {
+    Cursor c(in[0]); c.data[1] = 50; PUT(c.take()); PUT(c.take()); PUT(c.take());
+    const Cached cached{0, 5}; PUT(cached.get()); PUT(cached.get());
+    Wrapper a{{{1}, {2}}, {3, 4}}, b{}; b = a; PUT(b.c[1].n); PUT(b.plain[1]);
+    Arrow arrow; arrow->x = 5; PUT(arrow->operator int()); arrow.p.operator=(Point(8, 9)); PUT(arrow.p);
+    struct Local { int v; __device__ int get() { return v * 2; } }; PUT(Local{in[0]}.get());
+}
+
+struct Span { const int* first; int n; __device__ const int* begin() const { return first; } __device__ const int* end() const { return first + n; } };
+struct Counter { int i; __device__ int operator*() const { return i; } __device__ Counter& operator++() { i += 2; return *this; } __device__ bool operator!=(const Counter& o) const { return i < o.i; } };
+struct Evens { int n; __device__ Counter begin() { return {0}; } __device__ Counter end() { return {n}; } };
+struct Entry { int key; float weight; };
+
+TEST(ranges_and_bindings) {
+    for (int v : Span{in, 3}) PUT(v);
+    for (auto v : Evens{7}) { if (v == 2) continue; PUT(v); }
+    for (int v : {5, in[0], 7}) PUT(v);
+    Entry entries[] = {{1, 2.5f}, {in[0], 4}};
+    for (auto& [key, weight] : entries) weight += key;
+    for (auto [key, weight] : entries) { key = 0; PUT(weight * 2); }
+    int pair[2] = {in[1], in[2]};
+    auto [a, b] = pair; auto& [c, d] = pair; c = 30; PUT(a + b); PUT(pair[0] + d);
+    const auto& [k, w] = Entry{3, 4}; PUT(k + w); PUT(entries[0].key);
+}
