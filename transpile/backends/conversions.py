@@ -33,7 +33,7 @@ def source_of(expr: ir.Convert) -> ir.Expr:
         case ir.Convert(ir.Convert(inner, ir.Int(kept), True), ir.Int(bits)):
             if isinstance(inner.type, ir.Int) and bits <= kept:
                 return inner
-    return expr.operand
+    return widened(expr.operand)
 
 
 def widened(expr: ir.Expr) -> ir.Expr:
@@ -72,7 +72,7 @@ def combined(target: ir.Type, value: ir.Expr) -> ir.Expr:
 
 def _operand(expr: ir.Expr) -> ir.Expr:
     inner = assigned(expr)
-    return inner if not isinstance(expr, ir.Convert) or inner is expr else expr.operand
+    return inner if not isinstance(expr, ir.Convert) or inner is expr else widened(expr.operand)
 
 
 def tested(expr: ir.Expr) -> ir.Expr:

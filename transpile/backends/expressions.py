@@ -230,7 +230,7 @@ class ExpressionPrinter:
             left, right = conversions.promotable(left), conversions.widened(right)
         elif isinstance(left.type, ir.Pointer):
             right = conversions.widened(right)
-        else:
+        elif left.type != ir.F64 or level != Level.EQUALITY:  # compilers warn when a float cannot equal a literal
             left, right = conversions.balanced(left, right)
         first = self.exact_code(left) if isinstance(expr.type, ir.Pointer) else self.code(left)
         tight = _CLEAR.get(level, Level(level + 1))

@@ -37,7 +37,7 @@ def _kernel_lines(kernel: Kernel, function: ir.Function, dialect: Dialect) -> li
         same += 1
     lines = paragraph(title)
     if same:
-        names = ", ".join(parameter.name for parameter in kernel.parameters[:same])
+        names = ", ".join(binding.name for binding in kernel.bindings[:same])
         lines += paragraph(f"{dialect.slots_name(same)}: {names}, as in the original", _INDENT, _INDENT)
     for binding in kernel.bindings[same:]:
         slot = dialect.slot_name(binding.origin, binding.index)
@@ -56,7 +56,9 @@ def _meaning(binding: Binding, kernel: Kernel) -> str:
     origin = binding.origin
     match origin.kind:
         case "variable":
-            return f"the buffer that holds {origin.name}"
+            return (
+                "a variable (see below)" if origin.name == binding.name else f"the variable {origin.name} (see below)"
+            )
         case "shared":
             return "the launch's dynamic shared memory, rounded up to a multiple of 16 bytes"
         case "shared_size":

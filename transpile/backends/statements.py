@@ -164,8 +164,9 @@ class FunctionPrinter:
             self._line(f"#pragma unroll {count or ''}".rstrip())
 
     def _switch(self, statement: ir.Switch) -> None:
-        # Compilers warn of a switch on a bool, and of labels that a narrow type cannot hold.
-        self._line(f"switch ({self.expressions.code(statement.value).text}) {{")
+        value = conversions.promotable(statement.value)
+        # Compilers warn of a switch on a bool.
+        self._line(f"switch ({self.expressions.whole(statement.value if value.type == ir.BOOL else value)}) {{")
         for case in statement.cases:
             label = f"case {self.expressions.value(conversions.widened(case.label))}:" if case.label else "default:"
             if len(case.body) == 1 and isinstance(case.body[0], ir.Block):

@@ -94,7 +94,8 @@ class _Instances:
     def _names(self, name: str, copies: Mapping[str, Choice]) -> dict[str, str]:
         if len(copies) == 1:
             return dict.fromkeys(copies, name)
-        differing = [i for i, spaces in enumerate(zip(*copies.values(), strict=True)) if len(set(spaces)) > 1]
+        columns = list(zip(*copies.values(), strict=True))
+        differing = [columns.index(column) for column in dict.fromkeys(columns) if len(set(column)) > 1]
         names = {}
         for number, (copy, choice) in enumerate(copies.items()):
             words = [self.words[choice[i][0]] if len(choice[i]) == 1 else "any" for i in differing[:_LONGEST_SUFFIX]]

@@ -1,0 +1,85 @@
+"""What the host binds: structs that hold pointers, `bool`, many parameters, and one array given twice."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import run_kernel, write
+
+MANY = 40
+SOURCE = f"""
+struct Flags {{ bool on[2]; char pad; int scale; }};
+struct Rows {{ int count; const int* rows[2]; Flags flags; }};
+
+__global__ void flags(Flags f, bool negate, int n, int* out)
+{{
+    n += f.on[1] ? f.scale : 0;
+    negate = !negate;
+    out[0] = negate ? -n : n;
+}}
+
+__global__ void rows(Rows r, int* out) {{ out[0] = r.rows[1][r.count] * r.flags.scale + r.rows[0][0]; }}
+
+__global__ void values(int* out, {", ".join(f"{'short' if i % 3 else 'long long'} v{i}" for i in range(MANY))})
+{{
+    {" ".join(f"out[{i}] = v{i};" for i in range(MANY))}
+}}
+
+__global__ void buffers({", ".join(f"int* p{i}" for i in range(MANY))}) {{ {" ".join(f"*p{i} = {i};" for i in range(MANY))} }}
+
+__global__ void in_place(const int* x, int* y) {{ y[0] = x[0] + 1; y[1] = x[0] + 1; }}
+
+__global__ void table(int** rows, int* out) {{ out[0] = rows[0] == rows[1]; }}
+"""
+FLAGS = np.dtype([("on", "?", 2), ("pad", "i1"), ("scale", "i4")], align=True)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("parameters"), SOURCE)
+
+
+@pytest.fixture(scope="module", params=["opencl", "metal"])
+def module(request, path):
+    return transpile.load(path, request.param)
+
+
+def test_bools_and_changed_parameters(module):
+    flags = np.array(((False, True), 0, 5), FLAGS)
+    assert run_kernel(module, "flags", 1, 1, (flags, False, 2, np.zeros(1, np.int32)))[3][0] == -7
+
+
+def test_pointers_in_a_struct_become_buffers_after_the_users(module):
+    kernel = module.get_function("rows").kernel
+    origins = [(b.origin.kind, b.origin.argument, b.origin.offset) for b in kernel.bindings]
+    assert origins == [("value", 0, 0), ("buffer", 1, 0), ("buffer", 0, 8), ("buffer", 0, 16)]
+    assert "the buffer that r points to at byte 16" in module.program.source
+
+
+def test_more_values_than_slots(module):
+    out = run_kernel(module, "values", 1, 1, (np.zeros(MANY, np.int32), *range(MANY)))[0]
+    assert out.tolist() == list(range(MANY))
+
+
+def test_more_buffers_than_slots(module):
+    arrays = run_kernel(module, "buffers", 1, 1, [np.full(1, -1, np.int32) for _ in range(MANY)])
+    assert [array[0] for array in arrays] == list(range(MANY))
+
+
+def test_one_array_for_two_parameters(module):
+    x = np.array([10, 0], np.int32)
+    module.get_function("in_place")(1, 1, (x, x))
+    assert x.tolist() == [11, 12]
+
+
+def test_metal_says_which_buffers_must_not_overlap(path):
+    def distinct(**options):
+        return {k.name: k.distinct for k in transpile.port(path, "metal", **options).program.kernels}["in_place"]
+
+    assert (distinct(), distinct(overlap=True)) == (((0, 1),), ())
+
+
+def test_pointers_in_a_buffer_are_kept_and_reported(module, path):
+    assert run_kernel(module, "table", 1, 1, (np.array([8, 8], np.uint64), np.zeros(1, np.int32)))[1][0] == 1
+    notes = transpile.port(path, module.program.language).notes
+    assert [(note.code, "`rows`" in note.message) for note in notes] == [("W0413", True)]
