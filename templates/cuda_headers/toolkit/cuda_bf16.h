@@ -2,7 +2,9 @@
 #include <cuda_fp16.h>
 
 #pragma clang force_cuda_host_device begin
+#if __has_include(<builtins/cuda_bf16.h>)  // The emulator defines its own.
 #include <builtins/cuda_bf16.h>
+#endif
 #pragma clang force_cuda_host_device end
 
 TRANSPILE_HALF_TYPES(__nv_bfloat16, bfloat16)

@@ -2,7 +2,9 @@
 #include <half_types.h>
 
 #pragma clang force_cuda_host_device begin
+#if __has_include(<builtins/cuda_fp16.h>)  // The emulator defines its own.
 #include <builtins/cuda_fp16.h>
+#endif
 #pragma clang force_cuda_host_device end
 
 TRANSPILE_HALF_TYPES(__half, half)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from transpile.diagnostics import Diagnostic
+from transpile.diagnostics import Diagnostic, Span
 from transpile.frontends.cuda.outline import Declaration, Outline, cut, function_name
 from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Conditional, Inclusion, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
@@ -73,6 +73,15 @@ class Faults:
             )
             if self.unit.input.appendix:
                 return
+        if not position.file.name and not notes and error.category_name.startswith("Lexical"):
+            self.everywhere.append(
+                Diagnostic(
+                    "E0105",
+                    Span(self.unit.main.name),
+                    f"in a `-D` setting: {error.spelling}",
+                    "write it as NAME or NAME=VALUE",
+                )
+            )
         location = error.location
         if position.file.ours:
             # The user's code is to blame only if it asked for the template of ours that failed.

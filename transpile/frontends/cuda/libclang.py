@@ -1,5 +1,6 @@
 """The calls of libclang's C API that its Python bindings leave out, or make slowly."""
 
+import atexit
 import os
 from ctypes import (
     CFUNCTYPE,
@@ -55,6 +56,13 @@ _SIGNATURES: dict[str, tuple[Any, tuple[Any, ...]]] = {
     "clang_getSpellingLocation": (None, _LOCATION_OUTPUTS),
     "clang_isInvalidDeclaration": (c_uint, (Cursor,)),
 }
+
+
+@atexit.register
+def _leave_memory_to_the_system() -> None:
+    """The bindings' destructors fail, noisily, once the interpreter has begun to take their module apart."""
+    for class_ in (TranslationUnit, cindex.Index):
+        class_.__del__ = lambda self: None
 
 
 @cache

@@ -75,13 +75,13 @@ def dropped_launches(survey: Survey) -> list[str]:
             edits[file] += _bare_launches(tokens[body:], templates)
     if not any(edits.values()):
         return []
+    types = {found[1] for error in survey.faults.errors if (found := _UNKNOWN_TYPE.fullmatch(error.message))}
     for declaration in hosts:
         is_template = declaration.owner or declaration.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
         if is_template and not templates.isdisjoint(survey.graph.expanded(declaration.tokens)):
-            edits[declaration.file] += _without_invalid_locals(survey.unit, declaration.cursors[0])
+            edits[declaration.file] += _without_invalid_locals(survey.unit, declaration.cursors[0], types)
     texts = {file.name: _edited(file.data, changes) for file, changes in edits.items() if changes}
     text = texts.pop(survey.unit.main.name, survey.unit.main.data)
-    types = {found[1] for error in survey.faults.errors if (found := _UNKNOWN_TYPE.fullmatch(error.message))}
     dialect = survey.unit.input.dialect
     dialect = replace(dialect, defines=(*dialect.defines, *(f"{name}={_STAND_IN}" for name in sorted(types))))
     unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
@@ -113,12 +113,16 @@ def _bare_launches(tokens: Sequence[Token], templates: set[str]) -> Iterator[tup
             yield tokens[end].end, tokens[call].start, b"<<<1, 1>>>"
 
 
-def _without_invalid_locals(unit: Unit, template: Cursor) -> Iterator[tuple[int, int, bytes]]:
+def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> Iterator[tuple[int, int, bytes]]:
     """Clang abandons a block of a template at the first declaration that it could not understand."""
     for cursor in libclang.descendants(template):
         if cursor.kind == CursorKind.DECL_STMT and any(map(libclang.is_invalid, cursor.get_children())):
             yield *unit.extent(cursor)[1:], b";"
-        elif cursor.kind == CursorKind.PARM_DECL and libclang.is_invalid(cursor):
+        elif (
+            cursor.kind == CursorKind.PARM_DECL
+            and libclang.is_invalid(cursor)
+            and mended.isdisjoint(token.text for token in unit.tokens(cursor))
+        ):
             yield *unit.extent(cursor)[1:], f"int {cursor.spelling}".encode()
 
 
