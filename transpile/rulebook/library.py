@@ -76,7 +76,7 @@ def _render() -> Library:
     )
     prototypes = {name: prototype for prototype, name in _DEFINITION.findall(text)}
     declarations = "".join(f"__device__ {prototype};\n" for prototype in prototypes.values())
-    return Library(f"{declarations}\n{text}\n", prototypes)
+    return Library(f"#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n{declarations}\n{text}\n", prototypes)
 
 
 def _render_file(name: str, real: str, coefficients: dict[str, Any]) -> str:
