@@ -25,7 +25,10 @@ __global__ void values(int* out, {", ".join(f"{'short' if i % 3 else 'long long'
     {" ".join(f"out[{i}] = v{i};" for i in range(MANY))}
 }}
 
-__global__ void buffers({", ".join(f"int* p{i}" for i in range(MANY))}) {{ {" ".join(f"*p{i} = {i};" for i in range(MANY))} }}
+__global__ void buffers({", ".join(f"int* p{i}" for i in range(MANY))})
+{{
+    {" ".join(f"*p{i} = {i};" for i in range(MANY))}
+}}
 
 __global__ void in_place(const int* x, int* y) {{ y[0] = x[0] + 1; y[1] = x[0] + 1; }}
 

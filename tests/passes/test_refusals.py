@@ -42,10 +42,10 @@ def test_each_is_reported_at_its_line(tmp_path, to, codes):
     assert {"fine", "prints", "asserts"} <= {kernel.name for kernel in port.program.kernels}
 
 
-def test_an_address_cannot_be_a_buffers_first_value(tmp_path):
+def test_a_buffers_first_value_must_be_a_known_number(tmp_path):
     source = """
-    __device__ const char* greeting = "hello";
-    __global__ void greets(int* out) { out[0] = greeting[0]; }
+    __device__ int undefined = 0.0f / 0.0f;
+    __global__ void greets(int* out) { out[0] = undefined; }
     __global__ void fine(int* out) { out[0] = 1; }
     """
     port = transpile.port(write(tmp_path, source), "opencl", partial=True)

@@ -15,6 +15,8 @@ class Dialect(ABC):
     """How CUDA's grid and block are given, for the header."""
     is_c: ClassVar[bool] = False
     """C rather than C++: comparisons are `int`, and braces make no value by themselves."""
+    copies_arms: ClassVar[bool] = False
+    """A struct's address space is part of its type, so `?:` needs copies to have two arms of one type."""
     restrict: ClassVar[str] = "__restrict__"
     null: ClassVar[str] = "nullptr"
 

@@ -12,6 +12,7 @@ from transpile.backends.wrapping import SPACE, flat, group, listed
 from transpile.ir.build import promoted, zero
 from transpile.ir.constants import limits
 from transpile.ir.places import root_of
+from transpile.ir.validate import is_place
 
 
 class Level(IntEnum):
@@ -248,12 +249,17 @@ class ExpressionPrinter:
             then = expr.then  # C++ does not promote two arms of one type
         test = self.code(conversions.tested(expr.condition))
         arithmetic = test.level not in (Level.LOGICAL_OR, Level.LOGICAL_AND, Level.EQUALITY, Level.RELATION)
-        chosen, other = self.code(then), self.code(otherwise)
+        chosen, other = self._arm(then), self._arm(otherwise)
         if isinstance(then, ir.Number) and isinstance(otherwise, ir.Number) and isinstance(expr.type, ir.Pointer):
             chosen = self.exact_code(then)
         rest = other.text if other.level == Level.SELECT else other.at(Level.SELECT)
         start = test.at(Level.PREFIX if arithmetic else Level.LOGICAL_OR)
         return Code(f"{start}{SPACE}? {chosen.at(Level.LOGICAL_OR)}{SPACE}: {rest}", Level.SELECT)
+
+    def _arm(self, arm: ir.Expr) -> Code:
+        if isinstance(arm.type, ir.Struct) and self.dialect.copies_arms and is_place(arm):
+            return Code(f"{arm.type.name}({self.exact(arm)})")
+        return self.code(arm)
 
     def _convert(self, expr: ir.Convert) -> Code:
         if isinstance(literal := conversions.as_literal(expr), ir.Number):

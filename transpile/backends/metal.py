@@ -10,6 +10,7 @@ from transpile.program import Origin
 class Metal(Dialect):
     skeleton = "metal.j2"
     launch = "Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block."
+    copies_arms = True
     restrict = "__restrict"
 
     def pointee_space(self, pointer: ir.Pointer) -> str:

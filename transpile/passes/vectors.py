@@ -44,7 +44,7 @@ def _struct_for(vector: ir.Vector, names: build.Names, context: Context) -> ir.S
         names.fresh(f"cuda_{spelled}"),
         tuple(ir.Field(name, element) for name in ir.COMPONENTS[: vector.count]),
         align=align if vector.count == 4 else 0,
-        comment=f"A {spelled} as CUDA lays it out: {size} bytes, aligned to {align}.",
+        comment=f"CUDA's {spelled}, which has {size} bytes and is aligned to {align}.",
     )
 
 

@@ -25,12 +25,8 @@ __global__ void vector_elements(const int* in, int* out)
     int4 v = make_int4(1, 2, in[t], 4);
     twice(v.z);
     (&v.x)[t & 3] += 5;
-    switch (t & 3) {
-    case 0: quads[t / 4].x = v.x; break;
-    case 1: quads[t / 4].y = v.y; break;
-    case 2: quads[t / 4].z = v.z; break;
-    case 3: quads[t / 4].w = v.w; break;
-    }
+    if (t < 8) quads[t].x = v.x;
+    if (t >= 24) quads[t - 24].z = v.z;
     __syncthreads();
     int2* pairs = reinterpret_cast<int2*>(out);
     pairs[t].x = quads[t / 4].z;

@@ -51,7 +51,7 @@ __global__ void atomics_and_structs_at_run_time(const int* in, int* out)
     Pair* p = in[t] & 1 ? pairs : reinterpret_cast<Pair*>(out);
     atomicAdd(&p->b, t);
     __syncthreads();
-    Pair copy = *p;
+    Pair fixed = {1, 2}, copy = t == 0 ? fixed : t == 1 ? pairs[0] : t == 2 ? Pair{3, 4} : *p;
     out[2 + t] = copy.b;
 }
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from transpile import ir
 from transpile.ir import build
-from transpile.ir.text import dump
 from transpile.passes.spaces.cells import POINTEE, Cell, Shapes, Spaces
 
 TAG = "space"
@@ -61,9 +60,7 @@ class ConcreteTypes:
         """The struct that stands for a pointer which is one of these."""
         choices = tuple(replace(choice, restrict=False) for choice in choices)
         if choices not in self._tagged:
-            pointee = choices[0].pointee
-            stem = build.spelling(pointee.name) if isinstance(pointee, ir.Struct) else "any"
-            name = self._names.fresh(f"{dump(pointee) if isinstance(pointee, ir.Scalar | ir.Vector) else stem}_pointer")
+            name = self._names.fresh("tagged_pointer")
             fields = (ir.Field(TAG, ir.I32), *(ir.Field(self.field_for(choice), choice) for choice in choices))
             comment = "A pointer whose memory space is known only at run time. The members for other spaces are null."
             self.structs[name] = ir.StructDef(name, fields, comment=comment)
