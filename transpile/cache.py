@@ -27,10 +27,11 @@ def digest(*parts: str | bytes) -> str:
 
 
 @cache
-def tool_stamp() -> str:
-    """Changes whenever our own code, rules or templates do. Part of the key of whatever they compute."""
+def tool_stamp(*parts: str) -> str:
+    """Changes whenever our own files do: those in the named folders of the repository, or else all of them."""
     stamps = []
-    for root in (Path(__file__).parent, data_folder("rules"), data_folder("templates")):
+    for top, _, inner in (part.partition("/") for part in parts or ("transpile", "rules", "templates")):
+        root = (Path(__file__).parent if top == "transpile" else data_folder(top)) / inner
         for folder, subfolders, names in os.walk(root):
             subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
             for name in sorted(names):

@@ -148,10 +148,12 @@ def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | 
 
 
 def _is_source(path: Path) -> bool:
-    from transpile.frontends.python import mentions_kernels
-
     try:
         data = path.read_bytes()
     except OSError:
         return True  # Porting it says what is wrong, and the other files go on.
-    return read_stamp(data) is None and (path.suffix != ".py" or mentions_kernels(data))
+    if path.suffix != ".py":
+        return read_stamp(data) is None
+    from transpile.frontends.python import mentions_kernels
+
+    return mentions_kernels(data)

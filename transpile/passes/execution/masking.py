@@ -25,6 +25,7 @@ from transpile.passes.gotos import structure_function
 
 TRUE, FALSE = ir.Number(1, ir.BOOL), ir.Number(0, ir.BOOL)
 REMARK = "All threads run this in step, so that each reaches every barrier. Flags say which of them take part."
+BLANK = ir.Comment("")
 
 Role = Literal["active", "looping", "working", "taken", "not_taken"]
 """A kind of region, and the name of its mask: the function, a loop, one round of a loop, and the arms of an `if`."""
@@ -109,7 +110,7 @@ class _Walk:
         if self.masked and mask:
             params = (ir.Variable(mask.name, ir.BOOL), *function.params)
             return replace(function, name=self.calls.masked_names[function.name], params=params, body=body)
-        return replace(function, body=(ir.Comment(REMARK), *([_declare(mask, TRUE)] if mask else []), *body))
+        return replace(function, body=(ir.Comment(REMARK), *([_declare(mask, TRUE)] if mask else []), BLANK, *body))
 
     # Regions and their masks
 
