@@ -53,7 +53,7 @@ class FileCheck:
             if kernel.name == name:
                 return Original(self.source, kernel, self.settings, self._modules)
         own = [diagnostic for r in self.source.refusals if r.kernel == name for diagnostic in r.diagnostics]
-        raise Refused(*own or self.source.diagnostics)
+        raise Refused(*own or (each for each in self.source.diagnostics if each.severity == "error"))
 
     def evidence(self, name: str) -> tuple[Original, Evidence]:
         """Only the latest kernel's is kept, for it holds all the arrays of its launches."""

@@ -11,7 +11,7 @@ from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.trial import Trial
 from transpile.check.values import TooLarge, check_names, is_complete
-from transpile.diagnostics import Diagnostic, Error, InputError
+from transpile.diagnostics import Diagnostic, Error, InputError, Span
 from transpile.frontends.source import Source
 from transpile.project.stamp import source_digest
 
@@ -45,8 +45,16 @@ def gather(original: Original, launches: Sequence[Launch]) -> Evidence:
             # Where nothing can run the original, the recordings that were made for just that case stand alone.
             if isinstance(error, TooLarge) or launch.expected or not recorded:
                 evidence.problems.extend(error.diagnostics)
-    evidence.problems = list({(each.code, each.span.file, each.message): each for each in evidence.problems}.values())
+    evidence.problems = first_of_each(evidence.problems)
     return evidence
+
+
+def first_of_each(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Several launches often fail alike, and a stale recording has many launches."""
+    first: dict[tuple[str, Span | None], Diagnostic] = {}
+    for problem in problems:
+        first.setdefault((problem.code, None if problem.code == "E0929" else problem.span), problem)
+    return list(first.values())
 
 
 def _add(evidence: Evidence, original: Original, launch: Launch) -> None:

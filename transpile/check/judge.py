@@ -5,64 +5,45 @@ from dataclasses import replace
 
 from transpile.check import flaws
 from transpile.check.compare import Comparison
-from transpile.check.evidence import Evidence
+from transpile.check.evidence import Evidence, first_of_each
+from transpile.check.measuring import Rig
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import Result
-from transpile.check.running import Runner
-from transpile.check.trial import MAX_STEPS, Trial
-from transpile.check.values import Values
+from transpile.check.trial import Trial
 from transpile.diagnostics import Diagnostic, Span
-from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable
-
-_HOPELESSLY_SLOW = 200
-"""A port that is stopped after this many times the original's time is taken never to end."""
-_HOPELESS_STEPS = 2000
-"""The same for the steps of a watched run, in which a software double takes hundreds."""
+from transpile.runtimes.base import Device, Unavailable
 
 
 def judge(result: Result, original: Original, evidence: Evidence, port: PortUnderTest) -> Result:
     """Fill in `result`. Raises `Unavailable` or `BuildFailed` if the port cannot be run."""
-    result = replace(result, reference=_reference(original, evidence.trials), device=_described(port.devices))
     if original.settings.require_hardware:
         _require_hardware(original, evidence.trials, port.devices)
-    runners = port.runners(original)
-    result = replace(result, device=_described([device for device, _ in runners]))
+    rig = Rig(original, port)
+    compiled = f", and compiled by {port.compiled_by}" if port.compiled_by else ""
+    result = replace(result, reference=_reference(original, evidence.trials), device=_described(rig.devices) + compiled)
     decisive: list[Trial] = []
     problems = list(evidence.problems)
     set_aside: list[Diagnostic] = []
     worst = Comparison()
     for number, trial in enumerate(evidence.trials):
-        doubt = None
-        for device, runner in runners:
-            where = f"on {device.description}, with {trial.launch}"
-            try:
-                found = trial.compare(_run(runner, trial, number, watched=port.edited))
-            except LaunchFailed as failure:
-                slow = isinstance(failure, TimedOut) and trial.seconds * _HOPELESSLY_SLOW > original.settings.timeout
-                if doubt := failure.diagnostics[0] if slow else _overflow(trial):
-                    break
-                return _failed(result, failure, where)
-            except Unavailable as error:
-                if trial not in evidence.guessed:
-                    raise
-                doubt = error.diagnostics[0]
-                break
-            if found.wrong and not _overflow(trial):
-                return _different(result, found, where)
-            if found.wrong or found.unstable:
-                doubt = _overflow(trial) if found.wrong else flaws.instability(found, trial.launch, result.span)
-                break
-            worst = found if found.largest_error > worst.largest_error else worst
-        if doubt:
-            (set_aside if trial in evidence.guessed else problems).append(doubt)
-        else:
+        found = rig.measure(trial, schedule=number)
+        if not found.reason:
             decisive.append(trial)
+            worst = max(worst, found.comparison, key=lambda each: each.largest_error)
+        elif found.outcome == "different":
+            return _different(result, found.reason, found.comparison)
+        elif found.outcome == "undecided" and trial in evidence.guessed:
+            set_aside.append(found.reason)
+        else:
+            problems.append(found.reason)
+    problems = first_of_each(problems)
 
-    if untested := gaps(decisive, result.span):
-        problems += set_aside[:1] or [*untested, *evidence.obstacles]
-    elif len(set_aside) > len(decisive):
-        problems += set_aside[:1]
+    untested = [] if problems else gaps(decisive, result.span)
+    if set_aside and (untested or len(set_aside) > len(decisive)):
+        problems.append(set_aside[0])
+    elif untested:
+        problems += [*untested, *evidence.obstacles]
     watched = [trial.watched.observation for trial in decisive if trial.watched]
     notes = [_set_aside(set_aside, result.span)] if set_aside and not problems else []
     return replace(
@@ -77,23 +58,6 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     )
 
 
-def _run(runner: Runner, trial: Trial, number: int, *, watched: bool) -> Values:
-    """Where the original is known to be sound, an emulator also tries other orders of threads, or watches the port."""
-    if not trial.finished:
-        return runner.run(trial.launch, trial.before)
-    if watched and (seen := runner.watch(trial.launch, trial.before, MAX_STEPS, schedule=number)):
-        for finding in seen.observation.findings:
-            if finding.kind in ("out-of-bounds", "race", "misaligned"):
-                raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
-        if (
-            not seen.observation.finished
-            and seen.observation.steps > _HOPELESS_STEPS * trial.finished.observation.steps
-        ):
-            last = seen.observation.findings[-1]
-            raise LaunchFailed(Diagnostic("E0931", last.span, last.message))
-    return runner.run(trial.launch, trial.before, schedule=number)
-
-
 def gaps(trials: Sequence[Trial], kernel: Span) -> list[Diagnostic]:
     """What these launches, taken together, leave untested."""
     if not trials:
@@ -106,30 +70,15 @@ def gaps(trials: Sequence[Trial], kernel: Span) -> list[Diagnostic]:
     return [flaws.store_not_run(span, launch) for span in sorted(lines.values())[:5]]
 
 
-def _overflow(trial: Trial) -> Diagnostic | None:
-    """Signed overflow is undefined, so it is held against the original, but only if a port then differs."""
-    found = next((finding for finding in trial.findings if finding.kind == "overflow"), None)
-    return flaws.fault(found, trial.launch) if found else None
-
-
-def _different(result: Result, found: Comparison, where: str) -> Result:
-    count = f"{found.wrong:,} element{'s differ' if found.wrong > 1 else ' differs'}"
-    diagnostic = Diagnostic("E0930", result.span, f"{count} from the original's {where}")
+def _different(result: Result, reason: Diagnostic, found: Comparison) -> Result:
     return replace(
         result,
         verdict="different",
-        diagnostics=(diagnostic, *result.diagnostics),
-        largest_error=found.largest_error,
+        diagnostics=(reason, *result.diagnostics),
+        largest_error=found.largest_error if found.wrong else None,
         errors=found.errors,
         differences=tuple(dict.fromkeys(each for each in (found.first, found.worst) if each)),
     )
-
-
-def _failed(result: Result, failure: LaunchFailed, where: str) -> Result:
-    cause = failure.diagnostics[0]
-    message = f"the port fails where the original does not, {where}: {cause.message}"
-    diagnostic = Diagnostic("E0931", cause.span if cause.span.line else result.span, message)
-    return replace(result, verdict="different", diagnostics=(diagnostic, *result.diagnostics))
 
 
 def _set_aside(doubts: Sequence[Diagnostic], kernel: Span) -> Diagnostic:

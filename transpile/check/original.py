@@ -1,5 +1,6 @@
 """The original kernel: what it computes, and what can be seen by watching it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -24,11 +25,11 @@ class Modules:
     def __init__(self) -> None:
         self._built: dict[tuple[str, str, tuple[str, ...]], Module | Error] = {}
 
-    def get(self, program: Program, device: Device) -> Module:
+    def get(self, program: Program, device: Device, overlapping: Callable[[], Program] | None = None) -> Module:
         key = program.source, device.description, tuple(kernel.name for kernel in program.kernels)
         if key not in self._built:
             try:
-                self._built[key] = Module(program, device)
+                self._built[key] = Module(program, device, overlapping=overlapping)
             except Error as error:
                 self._built[key] = error
         if isinstance(built := self._built[key], Error):

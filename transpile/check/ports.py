@@ -3,7 +3,7 @@
 import contextlib
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from transpile import porting
@@ -72,7 +72,7 @@ class PortUnderTest:
 
             source = self.source
             assert isinstance(source, CudaSource)
-            program = porting.with_deep_stack(lambda: hipify.program_of(text, source), self.path)
+            program = porting.with_deep_stack(lambda: hipify.program_of(text, source, self.path), self.path)
         else:
             # A kernel that we refuse may have been written by hand, with its parameters as in the original.
             ported = {kernel.name for kernel in fresh.kernels}
@@ -102,13 +102,24 @@ class PortUnderTest:
         """Whether a person wrote any of it. Such a port is also watched for races and overruns of its own."""
         return self._data is not None and not ((stamp := read_stamp(self._data)) and not stamp.edited)
 
-    def runners(self, original: Original) -> list[tuple[Device, Runner]]:
-        def runner(device: Device) -> tuple[Device, Runner]:
-            module = self._modules.get(self.program, device)
-            return device, Runner(module, original.kernel, original.inputs, self._settings.timeout)
+    @cached_property
+    def compiled_by(self) -> str | None:
+        """The vendor's compiler, if it has accepted a port that only the emulator can run here."""
+        if self.target != "hip" or self.devices[0].kind != "emulator":
+            return None
+        from transpile.runtimes.hip import compile_for_real
 
-        found = [runner(device) for device in self.devices]
-        if self.edited and self.devices[0].kind == "cpu" and not self._settings.device:
+        return compile_for_real(self.program)
+
+    def runner(self, original: Original, device: Device) -> Runner:
+        overlapping = None if self.path else partial(porting.overlapping_form, self.source, self.target)
+        module = self._modules.get(self.program, device, overlapping)
+        return Runner(module, original.kernel, original.inputs, self._settings.timeout)
+
+    def emulated(self, original: Original) -> tuple[Device, Runner] | None:
+        """The emulator as a second opinion beside a driver for the CPU, which cannot watch and has bugs of its own."""
+        if self.devices[0].kind == "cpu":
+            device = open_device(self.target, "emulator")
             with contextlib.suppress(BuildFailed):  # The driver has taken it, and may know more than the emulator does.
-                found.insert(0, runner(open_device(self.target, "emulator")))
-        return found
+                return device, self.runner(original, device)
+        return None

@@ -124,7 +124,7 @@ class Trial:
 
     def _watch_again(self, schedule: int, jitter: int = 0) -> Watched:
         watcher = self.original.watcher
-        watched = watcher and watcher.watch(self.launch, self.before, 2 * self._max_steps, schedule, jitter)
+        watched = watcher and watcher.watch(self.launch, self.before, MAX_STEPS, schedule, jitter)
         assert watched, "it was watched once"
         return watched
 

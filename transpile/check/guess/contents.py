@@ -12,8 +12,9 @@ from transpile.check.guess.usage import Usage
 from transpile.check.launches import Fill
 from transpile.check.signature import Leaf
 
-Flavour = Literal["signed", "positive", "wide", "ties", "edges", "specials"]
-"""`ties` are a few small whole numbers, `edges` lie on what the kernel compares with, and `specials` are not finite."""
+Flavour = Literal["signed", "positive", "wide", "ties", "edges", "clustered", "specials"]
+"""`ties` are a few small whole numbers, `edges` lie on what the kernel compares with, `clustered` values are all close
+to one, and `specials` are the ends of their type."""
 
 _MAX_EDGES = 36
 
@@ -41,8 +42,9 @@ class Contents:
         marks = [number for number in (*peers, *sorted(usage.constants[name])) if math.isfinite(number)]
         if leaf.type.kind == "bool":
             return Fill("choice", values=(0, 1, 1)) if flavour == "positive" else Fill("integers", 0, 2)
-        if leaf.type.enumerators:
-            return Fill("choice", values=leaf.type.enumerators)
+        if named := leaf.type.enumerators:
+            between = [n + 1 for n in named if n + 1 not in named and n < max(named)]  # These are valid too.
+            return Fill("choice", values=(*named, *between[: flavour in ("edges", "clustered")]))
         if name in usage.indices or (name in usage.loop_limits and not leaf.is_float):
             if self.random.random() < (0.4 if leaf.is_float else 0.85):
                 return self._positions(leaf, marks)
@@ -83,6 +85,10 @@ class Contents:
             with np.errstate(all="ignore"):
                 beside = [float(np.nextafter(real(m), real(end))) for m in marks if m for end in (-np.inf, np.inf)]
             return Fill("uniform", -reach, reach, _few([*marks, *beside, 0.0, -0.0, 1.0, -1.0, 0.5, -1.5, 2.5]))
+        if flavour == "clustered":
+            middle = self.random.choice([*marks, 0.0, 1.0, -1.0, 0.01, 10.0, 100.0])
+            width = abs(middle) / self.random.choice((4, 64)) or 1e-4
+            return Fill("uniform", float(f"{middle - width:.4g}"), float(f"{middle + width:.4g}"))
         if flavour == "specials":
             large = () if narrow else (3e9, -3e9, 1e20)
             usual = tuple(round(self.random.uniform(-2, 2), 2) for _ in range(12))
@@ -105,6 +111,10 @@ class Contents:
             return within(self.random.choice((-2, 0)), 4, marks)
         if flavour == "edges":
             return within(-reach, reach, [*(int(m) + step for m in marks for step in (0, -1, 1)), 0, 1, -1])
+        if flavour == "clustered":
+            middle = int(self.random.choice([*marks, 0, 1, min(beyond, 1 << 16) - 1]))
+            middle, width = min(max(middle, least), beyond - 1), self.random.choice((0, 3))
+            return within(middle - width, middle + width + 1)
         if flavour == "specials":
             ends = (0, 1, beyond - 1, beyond // 2, least)
             return Fill("bits", values=ends) if not least or leaf.type.size < 4 else within(-(1 << 20), 1 << 20, (0,))

@@ -49,9 +49,16 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], max_threads: int | None) -
     return list(dict.fromkeys(allowed(suggested))), usual or [spread([max_threads or WARP, 1, 1][: len(axes)])]
 
 
-def grid(usage: Usage, block: Dim3, random: Random) -> Dim3:
+def smallest(usage: Usage, blocks: Sequence[Dim3]) -> Dim3:
+    """The least of the blocks, halved down to 32 threads where the kernel does not care."""
+    x, y, z = min(blocks, key=math.prod)
+    return (max(x * WARP // (x * y * z), 1), y, z) if x * y * z > WARP and not usage.uses_warps else (x, y, z)
+
+
+def grid(usage: Usage, block: Dim3, random: Random, *, small: bool) -> Dim3:
     """At least two blocks along each axis that the kernel reads, and few threads in all."""
     axes = [axis for axis in range(3) if thread_name("blockIdx", axis) in usage.seen]
-    choices = (3, 4, 5) if len(axes) == 1 and math.prod(block) <= 128 else (2, 3) if math.prod(block) <= 256 else (2,)
+    threads = math.prod(block)
+    choices = (2,) if small or threads > 256 else (3, 4, 5) if len(axes) == 1 and threads <= 128 else (2, 3)
     x, y, z = (random.choice(choices) if axis in axes else 1 for axis in range(3))
     return x, y, z

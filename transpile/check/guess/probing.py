@@ -16,6 +16,7 @@ from transpile.diagnostics import Diagnostic
 from transpile.runtimes.base import Footprint
 
 MAX_STEPS = 30_000_000
+CHEAP_STEPS = 1_000_000
 _FIRST_LENGTH = 2048
 _MAX_BYTES = 96 << 20
 _SHARED_BYTES = 32 << 10
@@ -33,6 +34,8 @@ class Attempt:
     """Why it is of no use."""
     faults: int = 0
     overflows: bool = False
+    cost: int = 0
+    """In steps, with the making and copying of its arrays."""
 
 
 class Prober:
@@ -40,6 +43,7 @@ class Prober:
         self.original, self.pins = original, pins
         self.steps = 0
         """The work done so far."""
+        self.max_steps = CHEAP_STEPS
         self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer}
 
     def probe(self, candidate: Candidate) -> Attempt:
@@ -53,7 +57,9 @@ class Prober:
                 break
             lengths |= grown
         if not attempt.faults:
-            self._lengths = {name: max(_FIRST_LENGTH, min(lengths[name], 2 * needed.get(name, 0))) for name in lengths}
+            self._lengths = {
+                name: max(_FIRST_LENGTH, min(lengths[name], needed.get(name, 0) * 9 // 8)) for name in lengths
+            }
         return attempt
 
     def confirm(self, attempt: Attempt) -> Attempt:
@@ -77,18 +83,19 @@ class Prober:
         if self._bytes({name: n for name, n in sizes.items() if name not in self.pins.args}) > 2 * _MAX_BYTES:
             return Attempt(candidate, None, flaws.too_large(launch, kernel), faults=9)
         try:
-            trial = Trial(self.original, launch, MAX_STEPS)
+            trial = Trial(self.original, launch, self.max_steps)
         except TooLarge as error:
             return Attempt(candidate, None, error.diagnostics[0], faults=9)
         if not (watched := trial.watched):
             self.steps += MAX_STEPS
             return Attempt(candidate, None, trial.failure(), faults=9)
-        self.steps += watched.observation.steps + self._bytes(sizes) // 8
+        cost = watched.observation.steps + self._bytes(sizes) // 4
+        self.steps += cost
         faults = [finding for finding in trial.findings if finding.kind != "overflow"]
         if faults:
-            return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults))
+            return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults), cost=cost)
         problem = flaws.emptiness([trial.results(watched.after)], launch, kernel)
-        return Attempt(candidate, trial, problem, overflows=bool(trial.findings))
+        return Attempt(candidate, trial, problem, overflows=bool(trial.findings), cost=cost)
 
     def _bytes(self, lengths: Mapping[str, int]) -> int:
         return sum(lengths.get(each.name, 0) * each.element.size for each in self.original.inputs)

@@ -50,6 +50,8 @@ class Proposer:
         random: Random,
     ) -> None:
         self.usage, self.pins, self.random = usage, pins, random
+        self.thrifty = False
+        """Set once the kernel has proved costly, to keep launches as small as can be."""
         self.contents = Contents(usage, random)
         self.suggested, self.usual = geometry.blocks(usage, sites, kernel.max_threads)
         self.leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
@@ -67,21 +69,31 @@ class Proposer:
 
     def draw(self, style: Style, block: Dim3 | None = None) -> Candidate:
         """A fresh candidate, on a given block or else any that is worth trying."""
-        block = (
-            self.pins.block
-            or block
-            or self.random.choice(self.random.choice([self.suggested or self.usual] * 2 + [self.usual]))
-        )
-        grid = self.pins.grid or geometry.grid(self.usage, block, self.random)
+        block = self.pins.block or block or self._any_block()
+        grid = self.pins.grid or geometry.grid(self.usage, block, self.random, small=self.thrifty)
         candidate = Candidate(style, grid, block, seed=self.random.randrange(1, 10_000))
         scalars: dict[str, int | float] = {}
         for name in self.scalar_names:
             if self._is_set(name):
                 scalars[name] = self._scalar(name, style, block)
         scalars = self._fitted(candidate, scalars | self.pinned)
-        for name in sorted((scalars.keys() - self.pinned.keys()) & self._pitches()):
+        # A scalar that separates rows may be a divisor too, as the width of a periodic grid is.
+        also = (
+            self.usage.strides & self.usage.divisors - self._solved_for(scalars).keys()
+            if self.random.random() < 0.25
+            else set()
+        )
+        for name in sorted((scalars.keys() - self.pinned.keys()) & (self._pitches() | also)):
             scalars[name] = self._pitch(name, candidate, scalars)
         return self.restyle(replace(candidate, scalars=scalars), style)
+
+    def _any_block(self) -> Dim3:
+        tiled = self.suggested and any(self.usage.tiles)
+        if self.thrifty and self.random.random() < (0.3 if tiled else 0.8):
+            return geometry.smallest(self.usage, self.usual)
+        return self.random.choice(
+            self.suggested if self.suggested and self.random.random() < 0.3 + 0.5 * bool(tiled) else self.usual
+        )
 
     def restyle(self, candidate: Candidate, style: Style, keep: Iterable[str] = ()) -> Candidate:
         """The same sizes with other data, but for the fills named in `keep`."""
@@ -124,6 +136,8 @@ class Proposer:
             return candidate
         if name in self._solved_for(scalars):
             scalars[name] = self._fitted(replace(candidate, style=style), scalars)[name]
+        elif name in self.usage.strides and self._is_integer(name) and random.random() < 0.4:
+            scalars[name] = self._pitch(name, candidate, scalars)
         elif self._is_integer(name) and not self._enumerators(name) and random.random() < 0.6:
             near = [int(v) + step for n, v in scalars.items() if self._is_integer(n) for step in (0, 1)]
             sizes = [self._pitch(name, candidate, scalars), 2 * int(scalars.get(name, 4)) + 1, *candidate.grid]
@@ -226,9 +240,11 @@ class Proposer:
             once = [g for g in guards if LOOP not in g.position.sources]
             # A loop over one block's threads should take several turns, whatever the style.
             share = candidate.style.reach + (0 if across_blocks or once else self.random.choice((0, 1, 2)))
+            share = min(share, 1.3) if self.thrifty or all(g in once for g in guards) else share
             share -= 0 if share % 1 == 0 else self.random.uniform(0, 0.06)
             values = [_solve(guard, name, fitted | last, share) for guard in across_blocks or once or guards]
-            fitted[name] = self._in_range(name, max(min(values), 2 if candidate.style.reach else 1))
+            size = min(values) - (self.random.randrange(4) if share % 1 and min(values) > 20 else 0)
+            fitted[name] = self._in_range(name, max(size, 2 if candidate.style.reach else 1))
         return fitted
 
 

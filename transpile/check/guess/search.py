@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from transpile.check import flaws
-from transpile.check.guess.probing import MAX_STEPS, Attempt, Prober
+from transpile.check.guess.probing import CHEAP_STEPS, MAX_STEPS, Attempt, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.launches import Launch
 from transpile.check.original import Original
@@ -31,7 +31,7 @@ _PROBES_UNTIL_FIRST = 30
 _PROBES_FOR_A_STYLE = 8
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
-_MAX_STEPS_IN_ALL = 8 * MAX_STEPS
+_MAX_STEPS_IN_ALL = 5 * MAX_STEPS
 _MAX_HOST_THREADS, _MAX_HOST_BYTES = 1 << 16, 1 << 20
 
 
@@ -93,12 +93,15 @@ class _Search:
                 candidate = proposer.restyle(self.random.choice(self.kept).candidate, style, keep=indices)
             elif best and best.problem and turn % 4:
                 candidate = proposer.vary(best.candidate, self.suspects(best.problem))
-            elif self.kept and (turn or proposer.suggested):
+            elif self.kept and (turn or any(self.usage.tiles)):
                 candidate, best = proposer.draw(style, self.random.choice(self.kept).candidate.block), None
             else:
-                first = None if self.problems else next(iter(proposer.suggested), None)
+                first = None if self.first_try else next(iter(proposer.suggested), None)
                 candidate, best = proposer.draw(style, first), None
             attempt = self.attempt(candidate)
+            if attempt.cost > CHEAP_STEPS and not proposer.thrifty:
+                proposer.thrifty, self.prober.max_steps, best = True, MAX_STEPS, None
+                continue
             if not attempt.problem and not attempt.overflows and self.keep(attempt):
                 return
             if not best or attempt.faults <= best.faults:
@@ -107,7 +110,8 @@ class _Search:
     def widen_coverage(self) -> None:
         idle = 0
         while not self.spent and (self.unreached or len(self.branches) < self.branch_count):
-            if idle >= (_PROBES_FOR_STORES if self.unreached else _PROBES_FOR_BRANCHES):
+            worth_it = self.unreached or (idle < _PROBES_FOR_BRANCHES and self.prober.steps < MAX_STEPS)
+            if idle >= _PROBES_FOR_STORES or not worth_it:
                 return
             idle += 1
             base, style = self.random.choice(self.kept).candidate, self.random.choice(_STYLES)
