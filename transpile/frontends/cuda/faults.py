@@ -16,6 +16,7 @@ from transpile.frontends.cuda.unit import MAX_BRACKET_DEPTH, MAX_TEMPLATE_DEPTH,
 
 _ERROR = 3
 _REQUESTED_BY = re.compile(r"in instantiation of function template specialization '(.*)' requested here")
+_REDEFINITION = re.compile(r"typedef redefinition|redefinition of .* as different kind|definition of type .* conflicts")
 _LIMITS = {
     "#include nested too deeply": "these headers include each other without end; add `#pragma once` to one",
     "bracket nesting level exceeded": f"brackets may be nested {MAX_BRACKET_DEPTH} deep; split the expression",
@@ -47,6 +48,8 @@ class Faults:
         """All of clang's errors in the user's code, those that are tolerated too."""
         self.switches: dict[Diagnostic, tuple[str, str]] = {}
         """For an error about an unknown macro: its name, and the `-D` under which the source would define it."""
+        self.redefined: set[str] = set()
+        """The types and variables of our headers whose names the user's code gives to something else."""
         self._inclusions = {inclusion.file: inclusion for inclusion in reversed(list(_walk(self.preprocessed.root)))}
         for error in self.unit.translation_unit.diagnostics:
             if error.severity >= _ERROR and "' file not found" not in error.spelling:
@@ -58,9 +61,21 @@ class Faults:
                 message = f"this depends on `{macro.text}`, which the missing header `{header}` may define"
                 self._doubt(conditional, Diagnostic("E0111", span, message, _include_hint(header)))
         for declaration in outline:
-            if declaration.faults and not declaration.cursors and _defines_device_function(declaration):
-                name = function_name(declaration.tokens)
-                declaration.names = {name.text} if name else set()
+            if not declaration.cursors and _defines_device_function(declaration):
+                self._mark_lost(declaration)
+
+    def _mark_lost(self, declaration: Declaration) -> None:
+        """Clang made nothing of this text. Were it an overload, a call would quietly get another."""
+        if name := function_name(declaration.tokens):
+            declaration.names = {name.text}
+            if not declaration.faults and self.errors:
+                span = declaration.file.span(name.start, name.end)
+                before = (
+                    error for error in reversed(self.errors) if error.span.file == span.file and error.span < span
+                )
+                cause = next(before, self.errors[0])
+                message = f"clang skipped `{name.text}` after an error at {cause.span}: {cause.message}"
+                declaration.faults.append(Diagnostic("E0110", span, message, cause.hint))
 
     def _place(self, error: Any) -> None:
         notes = list(error.children)
@@ -85,13 +100,18 @@ class Faults:
         location = error.location
         if position.file.ours:
             # The user's code is to blame only if it asked for the template of ours that failed.
-            requests = (note.location for note in notes if note.spelling.startswith(("in ", "while ")))
-            location = next((place for place in requests if not self.unit.position(place).file.ours), None)
+            places = (note.location for note in notes if note.spelling.startswith(("in ", "while ")))
+            location = next((place for place in places if not self.unit.position(place).file.ours), None)
             if location is None:
                 return
             position = self.unit.position(location)
         diagnostic = self._diagnostic(error.spelling, self.unit.written_position(location))
         self.errors.append(diagnostic)
+        if _REDEFINITION.match(error.spelling) and notes and self.unit.position(notes[-1].location).file.ours:
+            file, offset = self.unit.spelling_position(location)
+            self.redefined.update(
+                token.text for token in file.tokens_between(offset, offset + 1) if token.kind == "name"
+            )
         directive, declaration = _directive_at(position), self.outline.at(position)
         if directive and directive.name != "pragma":
             self._place_in_directive(position.file, directive, diagnostic)
@@ -128,6 +148,8 @@ class Faults:
         hint = "correct the source, or give the `-D` and `-I` settings that its build uses"
         if missing := self.preprocessed.missing_project_headers:
             hint = f"`{missing[0].name}` was not found; {_include_hint(missing[0].name)}"
+        elif unread := [h.name for h in self.preprocessed.missing.values() if h.name.startswith("cu")]:
+            hint = f"{hint}; what `{unread[0]}` declares is not supported in device code"
         return Diagnostic("E0110", span, message, hint)
 
     @cached_property

@@ -31,7 +31,15 @@ def generated(book: Rulebook) -> tuple[tuple[str, bytes], ...]:
     """The headers that exist only in memory, by path: the aliases, and the built-ins that the rules declare."""
     builtins = {STANDARD / "builtins" / (name or "common.h"): book.declarations(name) for name in ("", *book.headers())}
     forwards = {STANDARD / alias: f"#include <{name}>\n" for alias, name in aliases().items()}
-    return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards}.items())
+    incomplete = {STANDARD / name: portable_include(name) for name in _table()["incomplete"]}
+    return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards, **incomplete}.items())
+
+
+def portable_include(name: str) -> str:
+    """One line that stands for an `#include` of ours, for a compiler that sees only the headers on disk."""
+    if names := _table()["incomplete"].get(name):
+        return f"namespace std {{ {names} }}"
+    return "" if name == "cuda_runtime.h" else f"#include <{name}>"
 
 
 @cache

@@ -194,7 +194,7 @@ class _Host:
         if kind in _WRAPPERS and len(operands) == 1:
             return converted(self._value(operands[0]), cursor.type)
         if kind in (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR):
-            return self._binary(cursor.binary_operator.name, *operands, cursor)
+            return self._binary(cursor.binary_operator.name, operands[0], operands[-1], cursor)
         if kind == CursorKind.UNARY_OPERATOR:
             return self._unary(cursor, operands[0])
         values = [self._value(operand) for operand in operands]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from clang.cindex import CursorKind
 
+from transpile.frontends.cuda import headers
 from transpile.frontends.cuda.outline import Declaration
 from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Inclusion, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
@@ -14,8 +15,8 @@ from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import Directive, SourceFile, decode
 from transpile.frontends.cuda.unit import Position, macro_definitions
 
-_IMPLICIT_HEADERS = ("stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h")
-_IMPLICIT_HEADERS += ("assert.h", "new", "utility")
+_IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h"]
+_IMPLICIT_HEADERS += ["assert.h", "new", "utility"]
 # The versions that the parse saw, for conditionals to agree with it.
 _VERSIONS = {"CUDART_VERSION": "12080", "__CUDACC_VER_MAJOR__": "12", "__CUDACC_VER_MINOR__": "8"}
 
@@ -35,6 +36,7 @@ def device_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[So
     # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
     defines = {**_VERSIONS, **dict(macro_definitions(survey.unit.input))}
     lines = [f"#include <{name}>\n" for name in _IMPLICIT_HEADERS]
+    lines += (f"#define {name} __users_{name}\n" for name in survey.unit.input.hidden)
     lines += (f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif\n" for name, value in defines.items())
     return "".join((*lines, *_inlined(survey, survey.preprocessed.root, kept, edits)))
 
@@ -80,7 +82,7 @@ def _inlined(
             text = "".join(_inlined(survey, child, kept, edits)) + _line_marker(file, directive.end)
             changes.append(Edit(directive.start, directive.end, text))
         elif stand_in := survey.preprocessed.stand_ins.get(Position(file, directive.start)):
-            text = "" if stand_in == "cuda_runtime.h" else f"#include <{stand_in}>"
+            text = headers.portable_include(stand_in)
             changes.append(
                 Edit(directive.start, directive.end, text + _blank(file, directive.start, directive.end).text)
             )

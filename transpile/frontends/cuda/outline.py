@@ -15,6 +15,7 @@ from typing import NamedTuple
 from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Diagnostic
+from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.preprocessor import Inclusion, Preprocessed
 from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Position
@@ -205,8 +206,8 @@ def cut(
         depth = 0 if token.end == covered else depth + BRACKETS.get(token.text, 0)
         if depth > 0:
             continue
-        is_function = not cursors or cursors[-1].kind in FUNCTIONS
-        ends_definition = token.text == "}" or (token.end == covered and cursors[-1].is_definition())
+        is_function = not cursors or cursors[-1].kind in FUNCTIONS or _is_misread(cursors[-1])
+        ends_definition = token.text == "}" or (token.end == covered and _is_defined_function(cursors[-1]))
         is_label = token.end == covered and cursors[-1].kind == CursorKind.CXX_ACCESS_SPEC_DECL
         if token.text == ";" or (is_function and ends_definition) or is_label:
             yield from finish(index + 1, index + 1)
@@ -253,6 +254,15 @@ def _frame_tokens(tokens: Sequence[Token], edges: Iterable[tuple[int, bool]]) ->
             last = last + 1 if tokens[last + 1].text == "{" else closing_index(tokens, last + 1) or last
         frame.update(token.start for token in tokens[first : last + 1])
     return frame
+
+
+def _is_defined_function(cursor: Cursor) -> bool:
+    return cursor.kind in FUNCTIONS and bool(cursor.is_definition())
+
+
+def _is_misread(cursor: Cursor) -> bool:
+    """A function whose parameters clang does not understand becomes an invalid variable."""
+    return cursor.kind in (CursorKind.VAR_DECL, CursorKind.UNEXPOSED_DECL) and libclang.is_invalid(cursor)
 
 
 def _may_be_instance(cursor: Cursor) -> bool:

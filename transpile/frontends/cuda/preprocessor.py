@@ -16,9 +16,10 @@ from transpile.frontends.cuda.unit import Position, Unit, macro_definitions
 
 OPENING = ("if", "ifdef", "ifndef")
 BRANCHING = ("elif", "elifdef", "elifndef", "else")
-_NOT_SETTINGS = {"defined", "true", "false", "and", "or", "not", "WIN32", "WIN64", "MACOSX", "NDEBUG"}
-_COMPILER_NAME = re.compile(
-    r"__\w+__|__(CUDA|HIP|ARM|SSE|AVX|INTEL|has_|cpp|cplusplus|linux|unix)\w*|_(WIN|MSC|M_|OPENMP)\w*"
+_NOT_A_SETTING = re.compile(
+    r"defined|true|false|and|or|not|NDEBUG|MACOSX|_?WIN(32|64)|_(MSC|M)_\w+|_OPENMP|__(has|cpp)_\w+"
+    r"|__(APPLE|MACH|ANDROID|QNX|CYGWIN|MINGW|FreeBSD|i386|arm|ARM|aarch64|powerpc|SSE|AVX|clang|INTEL|PGI)\w*"
+    r"|__(CUDACC|CUDA_ARCH|CUDA_NO|NVCOMPILER|HIP|OPENCL|DEVICE_EMULATION)\w*"
 )
 
 
@@ -164,7 +165,7 @@ def tokens_outside(file: SourceFile, start: int, end: int, gaps: list[tuple[int,
 
 def _may_be_setting(name: str) -> bool:
     """Whether a project's header might define this. The rest describe the compiler or the platform."""
-    return name not in _NOT_SETTINGS and not _COMPILER_NAME.fullmatch(name)
+    return not _NOT_A_SETTING.fullmatch(name)
 
 
 def _macro(file: SourceFile, directive: Directive) -> Macro:

@@ -86,8 +86,8 @@ def dropped_launches(survey: Survey) -> list[str]:
     dialect = replace(dialect, defines=(*dialect.defines, *(f"{name}={_STAND_IN}" for name in sorted(types))))
     unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
     known = {instance_name(cursor) for definition in survey.definitions for cursor in definition.instances}
-    found = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
-    names = dict.fromkeys(map(instance_name, found))
+    made = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
+    names = dict.fromkeys(map(instance_name, made))
     return [name for name in names if name not in known and name.endswith(">") and _STAND_IN not in name]
 
 

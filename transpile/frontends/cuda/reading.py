@@ -68,6 +68,10 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
     notes: list[Diagnostic] = []
     survey = _with_headers(input_, project, notes)
+    if survey.faults.redefined:
+        survey = _with_headers(
+            replace(survey.unit.input, hidden=tuple(sorted(survey.faults.redefined))), project, notes
+        )
     if project and (switch := _missing_switch(survey, project, notes)):
         options = replace(input_.options, defines=(*input_.options.defines, switch))
         survey = _with_headers(replace(survey.unit.input, options=options), project, notes)

@@ -17,6 +17,7 @@ from transpile.options import Options
 
 MAX_BRACKET_DEPTH = 1024
 MAX_TEMPLATE_DEPTH = 512
+_OPENING = headers.FOLDER / "opening.h"
 _KEEP_GOING = 0x200
 _ARGUMENTS = (
     *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-nobuiltininc", "-std=gnu++17"),
@@ -63,6 +64,8 @@ class Input:
     dialect: Dialect = Dialect()
     folders: tuple[Path, ...] = ()
     """Searched last: where the project keeps headers that no setting points to."""
+    hidden: tuple[str, ...] = ()
+    """Names that the prelude must leave to the user, as NVRTC and some toolkits do."""
     appendix: str = ""
     """Our own code, parsed as if it followed `text`. Its offsets lie beyond the main file's `data`."""
     overlay: tuple[tuple[str, bytes], ...] = ()
@@ -194,6 +197,13 @@ def macro_definitions(input_: Input) -> Iterator[tuple[str, str]]:
         yield name, value if equals else "1"
 
 
+def _opening(input_: Input) -> str:
+    lines = [f"#define {name} __hidden_{name}" for name in input_.hidden]
+    lines += (f'#include "{path.as_posix()}"' for path in (headers.PRELUDE, input_.dialect.prelude) if path)
+    lines += (f"#undef {name}" for name in input_.hidden)
+    return "".join(f"{line}\n" for line in lines)
+
+
 def _parse(input_: Input) -> TranslationUnit:
     path, options, dialect = input_.path, input_.options, input_.dialect
     # Build files name the real toolkit's folder, whose headers only nvcc can read.
@@ -206,12 +216,13 @@ def _parse(input_: Input) -> TranslationUnit:
             f"-I{folder}"
             for folder in (*dialect.includes, headers.TOOLKIT, headers.STANDARD, *includes, *input_.folders)
         ),
-        *(f"-include{prelude}" for prelude in (headers.PRELUDE, dialect.prelude) if prelude),
+        f"-include{_OPENING}",
     ]
     # A name that starts with a dash would be read as an option.
     name = f"./{path}" if str(path).startswith("-") else str(path)
     in_memory = [
         (name, input_.text + b"\n\n" + input_.appendix.encode()),
+        (str(_OPENING), _opening(input_).encode()),
         *input_.overlay,
         *headers.generated(rulebook.load(options.rules)),
     ]

@@ -1,0 +1,156 @@
+"""Which instances of a kernel are found, and how they are described."""
+
+import pytest
+
+import transpile
+from transpile.frontends.cuda import survey
+
+FILL = "template <class T, int N> __global__ void fill(T *out) { *out = N; }\n"
+
+
+def names(source):
+    assert not source.refusals
+    return {kernel.name for kernel in source.kernels}
+
+
+def test_instances_come_from_launches_instantiations_and_requests(read):
+    text = """
+        template __global__ void fill<char, 1>(char *);
+        #define INSTANTIATE(T) template __global__ void fill<T, 2>(T *);
+        INSTANTIATE(short)
+        template <> __global__ void fill<bool, 3>(bool *out) {}
+        template <int N> void run(long *p) { fill<long, 2 * N><<<1, 1>>>(p); }
+        typedef unsigned word;
+        int main() { run<2>(0); fill<word, 5><<<1, 1>>>(0); }
+    """
+    assert names(read(FILL + text, instantiate=(" fill < float,6 > ",))) == {
+        "fill<char, 1>",
+        "fill<short, 2>",
+        "fill<bool, 3>",
+        "fill<long, 4>",
+        "fill<unsigned int, 5>",
+        "fill<float, 6>",
+    }
+
+
+def test_launches_are_found_among_host_errors(read):
+    text = """
+        #include <vector>
+        template <class T> __global__ void clear(T *out) { *out = 0; }
+        #define LAUNCH(T, n) fill<T, n><<<grid, 32>>>(v.data())
+        template <int N> void run(std::vector<int> &v) { std::string label; fill<int, N><<<1, 1>>>(v.data()); }
+        template <class T> void start(T *p, Stream s) { fill<T, 4><<<1, 1, 0, s>>>(p); }
+        template void start<char>(char *, Stream);
+        template <class T> struct Runner { void go(); };
+        template <class T> void Runner<T>::go() { std::vector<T> v; fill<T, 5><<<1, 1>>>(v.data()); }
+        template struct Runner<short>;
+        int main() {
+            std::vector<int> v;
+            constexpr int one = 1;
+            double *p;
+            fill<int, one><<<1, 1>>>(v.data());
+            LAUNCH(float, 2);
+            run<3>(v);
+            clear<<<v.size(), 1>>>(p);
+        }
+    """
+    expected = {"fill<int, 1>", "fill<float, 2>", "fill<int, 3>", "fill<char, 4>", "fill<short, 5>", "clear<double>"}
+    assert names(read(FILL + text)) == expected
+
+
+def test_names_are_readable(read):
+    text = """
+        namespace outer { namespace {
+        enum class Mode { fast, exact };
+        template <class T> struct Box {};
+        template <Mode M, unsigned N, bool B, class... T> __global__ void k() {}
+        void run() { k<Mode::exact, 8, true><<<1, 1>>>(); k<Mode::fast, 8, false, Box<int>, char><<<1, 1>>>(); }
+        } }
+        __global__ void twin(int *) {}
+        __global__ void twin(float *, int) {}
+    """
+    assert names(read(text)) == {
+        "outer::k<outer::Mode::exact, 8, true>",
+        "outer::k<outer::Mode::fast, 8, false, outer::Box<int>, char>",
+        "twin(int *)",
+        "twin(float *, int)",
+    }
+
+
+def test_a_requested_instance_keeps_the_name_that_was_typed(read):
+    text = "namespace n { template <class T, int N = 4> __global__ void k(T *) {} }\ntypedef float real;"
+    (kernel,) = read(text, instantiate=("k<real>",)).kernels
+    assert (kernel.name, kernel.entry) == ("k<real>", "n::k<float, 4>")
+
+
+def test_a_template_with_no_instance_shows_the_flag(read):
+    (error,) = read(FILL).refusals[0].diagnostics
+    assert error.code == "E0112"
+    assert "--instantiate 'fill<float, 128>'" in error.hint
+
+
+def test_a_bad_instance_spares_the_others(outcomes):
+    text = 'template <int N> __global__ void k() {\nstatic_assert(N > 1, "too small"); }'
+    requests = ("k<1>", "k<2>", "k<float>")
+    assert outcomes(text, instantiate=requests) == {"k<2>": "ok", "k<1>": ("E0110", 2), "k<float>": ("E0115", 1)}
+
+
+def test_a_mistyped_request_gets_a_suggestion(read):
+    (warning,) = read(FILL, instantiate=("fil<int, 1>",)).diagnostics
+    assert (warning.code, warning.hint) == ("W0115", "did you mean `fill`?")
+
+
+@pytest.mark.parametrize("request_", ["fill<int, 1", "fill<int, 1>; int x", "fill<int,\n#define N\n1>", ""])
+def test_a_request_is_one_name(read, request_):
+    with pytest.raises(transpile.InputError, match="E0115"):
+        read(FILL, instantiate=(request_,))
+
+
+def test_an_instance_that_only_the_host_can_name_is_refused(outcomes):
+    text = """template <class F> __global__ void apply(F f) { f(); }
+        int main() { apply<<<1, 1>>>([] __device__() {}); }"""
+    assert outcomes(text) == {"apply<lambda at line 2>": ("E0114", 1)}
+
+
+def test_instances_are_limited(outcomes, monkeypatch):
+    monkeypatch.setattr(survey, "MAX_INSTANCES", 1)
+    assert outcomes(FILL, instantiate=("fill<int, 1>", "fill<int, 2>")) == {"fill": ("E0104", 1)}
+
+
+def test_launch_bounds_are_evaluated(read):
+    text = """
+        #define WARP 32
+        __global__ void __launch_bounds__(4 * WARP, 2) plain() {}
+        namespace n { template <int Warps> __global__ void __launch_bounds__(Warps * WARP, 1) sized() {} }
+    """
+    kernels = read(text, instantiate=("sized<2>", "sized<8>")).kernels
+    assert {kernel.name: kernel.max_threads for kernel in kernels} == {"plain": 128, "sized<2>": 64, "sized<8>": 256}
+
+
+def test_parameters_and_variables_have_cudas_layout(read):
+    text = """#include <cuda_fp16.h>
+        enum Kind : short { a = 2, b = 7 };
+        struct Base { char tag; };
+        struct Node : Base { float3 at; __half weight; Kind kind; Node *next; double4 far; };
+        namespace tables { __constant__ float taps[3][2]; }
+        __device__ const int fixed = 3;
+        __device__ int unused;
+        __global__ void k(const Node *__restrict__ nodes, int counts[4], bool) { counts[0] = tables::taps[0][0] + fixed; }
+    """
+    source = read(text)
+    nodes, counts, flag = source.kernels[0].parameters
+    node = nodes.type.element
+    assert (nodes.type.const, nodes.type.restrict, node.size, node.align) == (True, True, 64, 16)
+    assert [(f.name, f.offset, f.type.kind, f.type.size) for f in node.fields] == [
+        ("tag", 0, "int", 1),
+        ("at", 4, "struct", 12),
+        ("weight", 16, "float", 2),
+        ("kind", 18, "int", 2),
+        ("next", 24, "pointer", 8),
+        ("far", 32, "struct", 32),
+    ]
+    assert node.fields[3].type.enumerators == (2, 7)
+    assert (counts.type.kind, flag.name, flag.type.kind) == ("pointer", "argument2", "bool")
+    (taps,) = source.original().variables
+    assert (taps.name, taps.constant, taps.type.size) == ("tables::taps", True, 24)
+    assert source.kernels[0].variables == ("tables::taps",)

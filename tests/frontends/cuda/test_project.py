@@ -1,0 +1,82 @@
+"""What is found under a project's folder with no flags."""
+
+from tests.support import write
+from transpile import porting
+from transpile.options import Options
+
+
+def read_in(root, name, files):
+    for path, text in files.items():
+        write(root, text, path)
+    return porting.read(root / name, Options(root=root))
+
+
+def codes(source):
+    return [note.code for note in source.diagnostics]
+
+
+def test_headers_are_found_where_only_one_can_be_meant(tmp_path):
+    files = {
+        "app/k.cu": '#include <lib/size.h>\n#include "own.h"\n__global__ void k(real *p) { *p = SIZE + OWN; }',
+        "include/lib/size.h": '#include "real.h"\n#define SIZE 4',
+        "types/real.h": "typedef double real;",
+        "app/inc/own.h": "#define OWN 1",
+        "other/inc/own.h": "#define OWN 2",
+    }
+    source = read_in(tmp_path, "app/k.cu", files)
+    assert source.kernels[0].parameters[0].type.element.size == 8
+    assert codes(source) == ["N0140"] * 3
+    assert [path.relative_to(tmp_path).as_posix() for path in source.dependencies] == list(files)[:4]
+
+
+def test_a_header_that_could_be_either_of_two_is_not_chosen(tmp_path):
+    files = {
+        "app/k.cu": '#include "n.h"\n__global__ void k(int *p) { *p = N; }',
+        "a/n.h": "#define N 1",
+        "b/n.h": "#define N 2",
+    }
+    (refusal,) = read_in(tmp_path, "app/k.cu", files).refusals
+    assert "`n.h` was not found" in refusal.diagnostics[0].hint
+
+
+def test_a_file_that_is_only_included_is_read_in_that_context(tmp_path):
+    files = {
+        "main.cu": '#define WIDE\n#include "types.h"\n#include "part.cu"\n__global__ void other() {}',
+        "types.h": "",
+        "part.cu": "#ifdef WIDE\n#define real double\n#else\n#define real float\n#endif\n__global__ void k(real *p) {}",
+    }
+    source = read_in(tmp_path, "part.cu", files)
+    (kernel,) = source.kernels
+    assert (kernel.name, kernel.parameters[0].type.element.size, codes(source)) == ("k", 8, ["N0141"])
+    assert source.dependencies[0] == tmp_path / "part.cu"
+    assert [kernel.name for kernel in read_in(tmp_path, "main.cu", {}).kernels] == ["k", "other"]
+
+
+def test_instances_come_from_every_file_that_launches_them(tmp_path):
+    files = {
+        "fill.cuh": "template <int N> __global__ void fill(int *p) { *p = N; }",
+        "a.cu": '#include "fill.cuh"\nvoid a() { fill<1><<<1, 1>>>(0); }',
+        "b.cu": '#include "fill.cuh"\nvoid b() { fill<2><<<1, 1>>>(0); }',
+    }
+    assert [kernel.name for kernel in read_in(tmp_path, "fill.cuh", files).kernels] == ["fill<1>", "fill<2>"]
+
+
+def test_device_functions_and_variables_are_found_in_other_files(tmp_path):
+    files = {
+        "lib.h": "__device__ int twice(int);\nextern __constant__ int base;",
+        "k.cu": '#include "lib.h"\n__global__ void k(int *p) { *p = twice(base); }',
+        "twice.cu": '#include "lib.h"\n__device__ int twice(int x) { return 2 * x; }\n__global__ void theirs() {}',
+        "base.cu": "__constant__ int base = 21;",
+    }
+    source = read_in(tmp_path, "k.cu", files)
+    assert [(kernel.name, kernel.variables) for kernel in source.kernels] == [("k", ("base",))]
+    assert "return 2 * x" in source.original().source
+    assert not source.lower().refusals
+
+
+def test_a_switch_is_taken_from_the_build_files_only(tmp_path):
+    files = {"k.cu": "#ifdef GPU\n#define BLOCK 64\n#endif\n__global__ void k(int *p) { *p = BLOCK; }"}
+    assert not read_in(tmp_path / "bare", "k.cu", files).kernels
+    assert not read_in(tmp_path / "either", "k.cu", files | {"Makefile": "FLAGS = -DGPU -DBLOCK=32"}).kernels
+    source = read_in(tmp_path / "built", "k.cu", files | {"Makefile": "FLAGS = -DGPU"})
+    assert (len(source.kernels), codes(source), source.options.defines) == (1, ["N0143"], ("GPU",))
