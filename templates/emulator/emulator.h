@@ -48,6 +48,9 @@ emu_u64 emu_lane_value(unsigned lane);
 // Lets other threads run. Call it when an atomic operation changes nothing, as this thread may be spinning.
 void emu_yield(void);
 
+// Ends this thread, as returning from the kernel does.
+[[noreturn]] void emu_exit(void);
+
 // End the launch: the kernel did something that its language leaves undefined, or an assertion failed.
 [[noreturn]] void emu_fail(const char* what);
 [[noreturn]] void emu_assert_failed(const char* condition);

@@ -26,6 +26,7 @@ __global__ void scalars(double* out, bool b, signed char c, unsigned long long u
 __global__ void job(Job j) { j.range.data[0] = (j.tag + j.range.limits[1]) * j.scale; }
 __global__ void vector(float4 v, float* out) { out[0] = v.w; }
 __global__ void __launch_bounds__(64) shift(const int* in, int* out) { out[0] = in[0] + 1; out[1] = in[1] + 1; }
+__global__ void add(float* out, float amount, int times) { out[threadIdx.x] += amount * times; }
 __global__ void weigh(float* out) {
     static int calls;
     out[0] = settings::weights[0] + settings::weights[2], out[1] = ++launches, out[2] = ++calls;
@@ -83,6 +84,17 @@ def test_device_arrays_stay_between_launches(module):
     columns = np.arange(6.0).reshape(2, 3).T
     assert (module.to_device(columns).copy_to_host() == columns).all()
     assert (module.to_device(columns[::2]).copy_to_host() == columns[::2]).all()
+
+
+def test_a_repeated_launch_still_sees_every_change(module):
+    add = module.get_function("add").enqueue
+    one, other = (module.to_device(np.zeros(2, np.float32)) for _ in range(2))
+    for threads, array, amount in [(1, one, 1), (1, other, 2), (1, one, 4.5), (2, one, 8), (2, other, np.int8(16))]:
+        add(1, threads, (array, amount, 1))
+    assert (one.copy_to_host().tolist(), other.copy_to_host().tolist()) == ([13.5, 8], [18, 16])
+    for wrong in [(one, 1, 1.5), (one, 1, 2**31), (module.to_device(np.zeros(2)), 1, 1), (one, one, 1), (one, 1)]:
+        with pytest.raises(transpile.InputError):
+            add(1, 2, wrong)
 
 
 def test_device_variables_keep_their_values_until_reset(module):

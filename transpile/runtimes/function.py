@@ -14,6 +14,7 @@ from transpile.runtimes.arguments import Arguments, Array, Key
 from transpile.runtimes.arrays import DeviceArray, Visit, overlap
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value
 from transpile.runtimes.shapes import launch_shape
+from transpile.runtimes.warm import WarmLaunches
 
 T = TypeVar("T")
 Extents = int | Sequence[int]
@@ -33,6 +34,7 @@ class Function:
         for_overlap: Callable[[], tuple[Kernel, Executable]] | None = None,
     ) -> None:
         self.kernel, self._executable, self._device, self._for_overlap = kernel, executable, device, for_overlap
+        self._warm = WarmLaunches(kernel)
         self._with_start = {binding.origin.argument for binding in kernel.bindings if binding.origin.kind == "start"}
 
     def __call__(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> float:
@@ -41,7 +43,16 @@ class Function:
 
     def enqueue(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> None:
         """Start the kernel. If all its arrays are on the device, this need not wait for it."""
-        self._launch(lambda built, launch: built.enqueue(launch), grid, block, args, shared_mem, how)
+        shape = grid, block, shared_mem
+        if not how and (warm := self._warm.bind(shape, args)):
+            self._executable.enqueue(warm)
+            return
+
+        def start(built: Executable, launch: Launch) -> None:
+            built.enqueue(launch)
+            self._warm.learn(shape, args, launch)
+
+        self._launch(start, grid, block, args, shared_mem, how)
 
     def watch(
         self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any

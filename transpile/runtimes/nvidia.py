@@ -2,11 +2,11 @@
 
 import ctypes
 import importlib.util
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import Any
 
-from transpile.program import Program
+from transpile.program import Kernel, Program
 from transpile.runtimes import nvrtc
 from transpile.runtimes.base import (
     Address,
@@ -64,7 +64,26 @@ class NvidiaDevice(Device):
     def delay(self) -> Any:
         return self.cupy.RawKernel(_DELAY, "delay")
 
+    def time(self, kernel: Kernel, start: Callable[[], object]) -> float:
+        """The seconds taken by the launch of `kernel` that `start` makes on the default stream."""
+        with self.handle, self.cuda.Stream.null:
+            before, after = self.cuda.Event(), self.cuda.Event()
+            # With the GPU kept busy until all three are queued, the events time the kernel and not its launch.
+            self.delay((1,), (1,), ())
+            before.record()
+            start()
+            try:
+                after.record()
+                after.synchronize()
+            except self.errors as error:
+                raise crashed(kernel, str(error)) from None
+            return float(self.cuda.get_elapsed_time(before, after)) * 1e-3
+
     def build(self, program: Program) -> Executable:
+        if program.library:
+            from transpile.runtimes.python.gpu import LibraryExecutable
+
+            return LibraryExecutable(self, program)
         compiled = nvrtc.compile_program(program, f"sm_{self.handle.compute_capability}")
         try:
             with self.handle:
@@ -124,20 +143,8 @@ class _Executable(Executable):
         return self._variables[name]
 
     def run(self, launch: Launch) -> float:
-        cuda = self._device.cuda
-        with self._device.handle, cuda.Stream.null:
-            start, stop = cuda.Event(), cuda.Event()
-            values = _values(launch)
-            # With the GPU kept busy until all three are queued, the events time the kernel and not its launch.
-            self._device.delay((1,), (1,), ())
-            start.record()
-            self._start(launch, values)
-            try:
-                stop.record()
-                stop.synchronize()
-            except self._device.errors as error:
-                raise crashed(launch.kernel, str(error)) from None
-            return float(cuda.get_elapsed_time(start, stop)) * 1e-3
+        values = _values(launch)
+        return self._device.time(launch.kernel, lambda: self._start(launch, values))
 
     def enqueue(self, launch: Launch) -> None:
         with self._device.handle:

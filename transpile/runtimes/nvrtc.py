@@ -51,7 +51,12 @@ def compile_program(program: Program, gpu: str) -> Compiled:
         finally:
             nvrtc.destroyProgram(handle)
 
-    key = cache.digest("nvrtc", cache.tool_stamp(), text, repr((nvrtc.getVersion(), options, kernels, variables)))
+    key = cache.digest(
+        "nvrtc",
+        cache.tool_stamp("templates/cuda_headers"),
+        text,
+        repr((nvrtc.getVersion(), options, kernels, variables)),
+    )
     compiled: Compiled = pickle.loads(cache.cached(key, compile_))
     return compiled
 

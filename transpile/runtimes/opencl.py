@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,13 @@ from transpile.storage import cache_folder, write_atomically
 
 _NVIDIA_DRIVER = "libnvidia-opencl.so.1"
 _SHORT_NAMES = {"Portable": "pocl", "Intel(R)": "intel"}
+_DELAY = """
+kernel void delay(global uint *null) {
+    uint x = get_global_id(0) + 1;
+    for (int i = 0; i < 20000; i++) x = x * x + i;
+    if (x == 1 && null) *null = x;
+}
+"""
 _LEAST_BYTES = 16
 """OpenCL has no empty buffers."""
 
@@ -91,7 +98,28 @@ class OpenClDevice(Device):
 
     @cached_property
     def queue(self) -> Any:
-        return cl.CommandQueue(cl.Context([self.handle]), properties=cl.command_queue_properties.PROFILING_ENABLE)
+        return cl.CommandQueue(cl.Context([self.handle]))
+
+    @cached_property
+    def _timing_queue(self) -> Any:
+        """Apart from `queue`, because timestamps make every launch slower."""
+        return cl.CommandQueue(self.queue.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+
+    @cached_property
+    def _delay(self) -> Any:
+        kernel = cl.Kernel(self._compile(_DELAY, ()), "delay")
+        kernel.set_arg(0, None)
+        return kernel
+
+    def time(self, start: Callable[[Any], Any]) -> float:
+        """The seconds taken by the command that `start` puts into the queue that it is given."""
+        self.queue.finish()
+        if self.kind == "gpu":
+            # An idle GPU stamps the start before it has the kernel. A busy one times the kernel alone, as for CUDA.
+            cl.enqueue_nd_range_kernel(self._timing_queue, self._delay, (1,), (1,))
+        event = start(self._timing_queue)
+        event.wait()
+        return float(event.profile.end - event.profile.start) * 1e-9
 
     @cached_property
     def works(self) -> bool:
@@ -162,26 +190,27 @@ class _Executable(Executable):
         return self._variables[name]
 
     def run(self, launch: Launch) -> float:
-        event = self._start(launch)
+        handle, _parts = self._bind(launch)
         try:
-            event.wait()
-            return float(event.profile.end - event.profile.start) * 1e-9
+            return self._device.time(lambda queue: self._start(queue, handle, launch))
         except cl.Error as error:
             raise crashed(launch.kernel, str(error)) from None
 
     def enqueue(self, launch: Launch) -> None:
-        self._start(launch)
+        handle, _parts = self._bind(launch)
+        self._start(self._device.queue, handle, launch)
 
-    def _start(self, launch: Launch) -> Any:
-        kernel, grid, block = launch.kernel, launch.grid, launch.block
-        handle = self._kernels[kernel.name]
+    def _bind(self, launch: Launch) -> tuple[Any, list[Any]]:
+        """Also returns the memory objects, since a sub-buffer must live until its kernel is in the queue."""
+        kernel = launch.kernel
+        handle, parts = self._kernels[kernel.name], []
         if launch.shared_mem > self._room[kernel.name]:
             raise cannot_launch(kernel, f"the device has {self._device.handle.local_mem_size} bytes of local memory")
-        parts = []  # A sub-buffer must outlive the call that enqueues its kernel.
         try:
             for binding, slot in zip(kernel.bindings, launch.slots, strict=True):
+                # `set_arg` finds what kind of value it has by trial and error, which costs more than the launch.
                 if isinstance(slot, Value):
-                    handle.set_arg(binding.index, slot.data)
+                    handle._set_arg_buf(binding.index, slot.data)
                 elif slot is not None:
                     parts.append(self._memory_at(kernel, slot))
                     handle.set_arg(binding.index, parts[-1])
@@ -189,10 +218,17 @@ class _Executable(Executable):
                     handle.set_arg(binding.index, cl.LocalMemory(launch.shared_mem or 1))
                 else:
                     handle.set_arg(binding.index, None)
-            size = grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]
-            return cl.enqueue_nd_range_kernel(self._device.queue, handle, size, block)
         except cl.Error as error:
             raise cannot_launch(kernel, str(error)) from None
+        return handle, parts
+
+    def _start(self, queue: Any, handle: Any, launch: Launch) -> Any:
+        grid, block = launch.grid, launch.block
+        size = grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]
+        try:
+            return cl.enqueue_nd_range_kernel(queue, handle, size, block)
+        except cl.Error as error:
+            raise cannot_launch(launch.kernel, str(error)) from None
 
     def _memory_at(self, kernel: Kernel, address: Address) -> Any:
         buffer = address.buffer

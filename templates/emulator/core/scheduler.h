@@ -257,6 +257,12 @@ emu_u64 emu_lane_value(unsigned lane) {
     return present ? core::warps[emu_warp].values[lane] : core::garbage() * 0x0101010101010101ull;
 }
 
+void emu_exit() {
+    --core::live_count;
+    core::wait(core::DONE);
+    __builtin_unreachable();
+}
+
 void emu_yield() {
     if (++core::current->idle_atomics % core::IDLE_ATOMICS_PER_YIELD == 0) core::wait(core::YIELDED);
 }

@@ -44,9 +44,15 @@
 
 #define printf emu_printf
 
+// What `transpile.runtimes.emulator.ptx` puts in place of the start of an `asm` statement.
+#define EMU_PTX(action, ...) action
+#define EMU_PTX_READ(value, output) (void)(output = value)
+
 inline void __transpile_assert(bool condition) {
     if (!condition) emu_assert_failed("");
 }
+inline void __trap() { __transpile_assert(false); }
+inline void __brkpt() { __trap(); }
 inline void* malloc(size_t bytes) { return __builtin_malloc(bytes); }
 inline void free(void* memory) { __builtin_free(memory); }
 inline long clock() { return emu_clock(); }

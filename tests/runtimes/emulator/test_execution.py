@@ -98,6 +98,15 @@ __global__ void to_half(const float* x, __half* rounded, float* widened) {
 
 __global__ void arrival(int* count, int* order) { order[atomicAdd(count, 1)] = blockIdx.x * blockDim.x + threadIdx.x; }
 
+__global__ void assembly(unsigned* out, int unknown) {
+    asm volatile("mov.u32 %0, %%lanemask_le;"
+                 : "=r"(out[threadIdx.x]));
+    if (threadIdx.x == 1) asm("exit;");
+    asm volatile("bar.sync 0;" ::: "memory");
+    if (unknown) asm("add.u32 %0, %1, %1;" : "=r"(out[0]) : "r"(unknown));
+    out[threadIdx.x] += 100;
+}
+
 __global__ void speak(int n) { printf("%d of %s %.1f\n", threadIdx.x, "two", n / 2.0f); }
 """
 
@@ -205,6 +214,15 @@ def test_conversion_to_half_matches_numpy_around_every_half(kernel):
     with np.errstate(over="ignore"):
         assert rounded.tobytes() == x.astype(np.float16).tobytes()
     assert (widened == rounded).all()
+
+
+def test_simple_inline_ptx_runs_and_the_rest_fails_at_its_line(kernel):
+    out = np.zeros(3, np.uint32)
+    kernel("assembly")(1, 3, (out, 0))
+    assert out.tolist() == [101, 3, 107]
+    line = SOURCE[: SOURCE.index("add.u32")].count("\n") + 1
+    with pytest.raises(transpile.Error, match=f"cu:{line}: .*inline PTX"):
+        kernel("assembly")(1, 3, (out, 1))
 
 
 def test_printf_reaches_standard_output(kernel, capsys):

@@ -36,7 +36,12 @@ class Builder:
 
     def build(self, watched: bool) -> Build:
         entries = [kernel.entry for kernel in self.program.kernels]
-        key = cache.digest("emulator", cache.tool_stamp(), self.toolchain.stamp, repr((self.unit, entries, watched)))
+        key = cache.digest(
+            "emulator",
+            cache.tool_stamp("transpile/runtimes/emulator", "templates/emulator", "templates/cuda_headers"),
+            self.toolchain.stamp,
+            repr((self.unit, entries, watched)),
+        )
         try:
             build: Build = pickle.loads(cache.cached(key, lambda: pickle.dumps(self._compile(watched))))
         except CompileError as error:

@@ -2,6 +2,7 @@
 
 from transpile.program import Program
 from transpile.runtimes.emulator.device import EmulatedDevice
+from transpile.runtimes.emulator.ptx import without_ptx
 from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker
 from transpile.storage import data_folder
 
@@ -18,5 +19,6 @@ class CudaEmulator(EmulatedDevice):
             f"-D__CUDA_ARCH__={program.options.cuda_arch}",
             *(option for option in program.build_options if option.startswith(("-D", "-U"))),
         )
-        text = f'#include "cuda/prelude.h"\n{line_marker(program.path)}{program.source}{entry_points(program)}'
+        source = line_marker(program.path) + without_ptx(program.source)
+        text = f'#include "cuda/prelude.h"\n{source}{entry_points(program)}'
         return Unit(text, flags, symbols=tuple(variable.name for variable in program.variables))
