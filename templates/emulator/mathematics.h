@@ -73,6 +73,11 @@ inline double cospi(double x) {
 
 inline double exp10(double x) { return __builtin_pow(10, x); }
 
+inline double rcbrt(double x) {
+    const double r = 1 / __builtin_cbrt(x);
+    return __builtin_isnormal(x) ? __builtin_fma(r / 3, __builtin_fma(-x * r * r, r, 1), r) : r;
+}
+
 inline double erfcx(double x) {
     if (x < 25) {
         const double square = x * x, lost = square < 800 ? __builtin_fma(x, x, -square) : 0;

@@ -85,6 +85,7 @@ EMU_BUILTIN(EMU_H2 __hcmadd(EMU_H2 a, EMU_H2 b, EMU_H2 c),
 EMU_HALF_MATH(ceil) EMU_HALF_MATH(floor) EMU_HALF_MATH(trunc) EMU_HALF_MATH(rint) EMU_HALF_MATH(sqrt) EMU_HALF_MATH(rsqrt)
 EMU_HALF_MATH(exp) EMU_HALF_MATH(exp2) EMU_HALF_MATH(exp10) EMU_HALF_MATH(log) EMU_HALF_MATH(log2) EMU_HALF_MATH(log10)
 EMU_HALF_MATH(sin) EMU_HALF_MATH(cos) EMU_HALF_MATH(tanh)
+EMU_HALF_1(htanh_approx, h2tanh_approx, tanh(x))
 
 #define EMU_HALF_TEST(name, result)                                                                              \
     EMU_BUILTIN(bool __h##name(EMU_H a, EMU_H b), result, const double x = EMU_WIDE(a), y = EMU_WIDE(b);)        \

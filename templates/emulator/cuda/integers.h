@@ -39,6 +39,7 @@ inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
 
 inline unsigned __fns(unsigned mask, unsigned base, int offset) {
     if (offset == 0) return base < 32 && mask >> base & 1 ? base : ~0u;
+    if (offset == -0x7FFFFFFF - 1) return 0;
     unsigned left = abs(offset);
     for (unsigned bit = base; bit < 32; bit += offset > 0 ? 1 : -1)
         if (mask >> bit & 1 && --left == 0) return bit;
@@ -128,3 +129,28 @@ EMU_SIMD_ORDER(ge, >=)
     inline unsigned __vsadu##n(unsigned x, unsigned y) { return sum_of_parts(__vabsdiffu##n(x, y), 0x01010101u, 0u); }
 EMU_SIMD_DERIVED(2, __dp2a_lo)
 EMU_SIMD_DERIVED(4, __dp4a)
+
+// The dynamic programming intrinsics, in terms of `pick` (a minimum or maximum) and `add` for one kind of operand.
+#define EMU_DYNAMIC(name, kind, T, pick, add)                                        \
+    inline T __vi##name##3_##kind(T a, T b, T c) { return pick(pick(a, b), c); }     \
+    inline T __viadd##name##_##kind(T a, T b, T c) { return pick(add(a, b), c); }
+#define EMU_DYNAMIC_RELU(name, kind, T, pick, most)                                                         \
+    inline T __vi##name##_##kind##_relu(T a, T b) { return most(pick(a, b), 0); }                           \
+    inline T __vi##name##3_##kind##_relu(T a, T b, T c) { return most(__vi##name##3_##kind(a, b, c), 0); }  \
+    inline T __viadd##name##_##kind##_relu(T a, T b, T c) { return most(__viadd##name##_##kind(a, b, c), 0); }
+#define EMU_WORD_SUM(a, b) decltype(a)((unsigned)a + b)
+#define EMU_DYNAMIC_BY_SIGN(name, sign, T)                                                                   \
+    EMU_DYNAMIC(name, sign##32, T, name, EMU_WORD_SUM)                                                       \
+    EMU_DYNAMIC(name, sign##16x2, unsigned, __v##name##sign##2, __vadd2)                                     \
+    inline T __vib##name##_##sign##32(T a, T b, bool* first) { return *first = name(a, b) == a, name(a, b); } \
+    inline unsigned __vib##name##_##sign##16x2(unsigned a, unsigned b, bool* high, bool* low) {              \
+        const unsigned picked = __v##name##sign##2(a, b);                                                    \
+        return *high = !((picked ^ a) >> 16), *low = !((picked ^ a) << 16), picked;                          \
+    }
+#define EMU_DYNAMIC_FAMILY(name)                 \
+    EMU_DYNAMIC_BY_SIGN(name, s, int)            \
+    EMU_DYNAMIC_BY_SIGN(name, u, unsigned)       \
+    EMU_DYNAMIC_RELU(name, s32, int, name, max)  \
+    EMU_DYNAMIC_RELU(name, s16x2, unsigned, __v##name##s2, __vmaxs2)
+EMU_DYNAMIC_FAMILY(min)
+EMU_DYNAMIC_FAMILY(max)

@@ -73,7 +73,7 @@ EMU_C_2(pow) EMU_C_2(atan2) EMU_C_2(hypot)
 
 EMU_EXTRA(exp10, EMU_X, emu::exp10(x))
 EMU_EXTRA(rsqrt, EMU_X, 1 / __builtin_sqrt(x))
-EMU_EXTRA(rcbrt, EMU_X, 1 / __builtin_cbrt(x))
+EMU_EXTRA(rcbrt, EMU_X, emu::rcbrt(x))
 EMU_EXTRA(sinpi, EMU_X, emu::sinpi(x))
 EMU_EXTRA(cospi, EMU_X, emu::cospi(x))
 EMU_EXTRA(erfcx, EMU_X, emu::erfcx(x))
@@ -128,7 +128,7 @@ inline double pow(double x, int n) { return pow(x, (double)n); }
     inline T remquo##f(T x, T y, int* quotient) {                                                          \
         int found = 0;                                                                                     \
         const T rest = __builtin_remquo(x, y, &found);                                                     \
-        return *quotient = found, rest;                                                                    \
+        return *quotient = found % 8, rest;                                                                    \
     }                                                                                                      \
     inline T modf##f(T x, T* whole) { return *whole = trunc(x), copysign(__builtin_isinf(x) ? 0 : x - trunc(x), x); } \
     inline void sincos##f(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); }                   \

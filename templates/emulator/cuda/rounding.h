@@ -14,7 +14,7 @@ template <class T> T div(T a, T b) { return a / b; }
 template <class T> T root(T a) { return ::sqrt(a); }
 template <class T> T fused(T a, T b, T c) { return ::fma(a, b, c); }
 // The usual code for unsigned integers subtracts, which gives -0 when rounding down.
-template <class To, class From> To convert(From a) { return std::is_integral<From>::value && a == 0 ? 0 : (To)a; }
+template <class To, class From> To convert(From a) { return (From)-1 > 0 ? ::fabs(opaque((To)a)) : (To)a; }
 }  // namespace emu
 
 #define EMU_ARITHMETIC(suffix, mode, T, t, fma_name)                                                      \

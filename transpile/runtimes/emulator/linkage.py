@@ -76,7 +76,8 @@ def close(module: Module, keep_visible: bool) -> list[Global]:
         for instruction in function.body:
             instruction.text = _without_thread_locals(instruction.text, dynamic)
     module.declarations.pop("@llvm.threadlocal.address.p0", None)
-    module.variables = {name: variable for name, variable in module.variables.items() if name not in dynamic}
+    kept = (name for name in module.variables if name not in dynamic and not name.startswith("@llvm."))
+    module.variables = {name: module.variables[name] for name in kept}
     module.variables[DYNAMIC_SHARED] = Variable(DYNAMIC_SHARED, ["external", "hidden"], False, "i8", "", ", align 1024")
 
     defined = [variable for variable in module.variables.values() if variable.initial]
