@@ -103,8 +103,8 @@ template <class T, class U> __device__ inline void compat_stwt(T* address, U val
 // CUDA's overloads of min and max. Without them HIP converts both arguments to int. As templates they yield to
 // those that a later ROCm brings.
 #define COMPAT_MIN_MAX(where, Result, A, B) \
-    template <int = 0> where inline Result min(A a, B b) { return b != b || Result(a) < Result(b) ? a : b; } \
-    template <int = 0> where inline Result max(A a, B b) { return b != b || Result(a) > Result(b) ? a : b; }
+    template <int = 0> where inline Result min(A a, B b) { return b != b || (Result)a < (Result)b ? a : b; } \
+    template <int = 0> where inline Result max(A a, B b) { return b != b || (Result)a > (Result)b ? a : b; }
 #define COMPAT_MIXED_MIN_MAX(Wide, Narrow) \
     COMPAT_MIN_MAX(__host__ __device__, Wide, Wide, Wide) \
     COMPAT_MIN_MAX(__host__ __device__, Narrow, Narrow, Narrow) \

@@ -28,6 +28,23 @@ template <bool, class T = void> struct enable_if {};
 template <class T> struct enable_if<true, T> { typedef T type; };
 template <bool Condition, class T = void> using enable_if_t = typename enable_if<Condition, T>::type;
 
+template <class T> struct numeric_limits {
+    static constexpr T max() { return T(~0ul >> (64 - 8 * sizeof(T) + (T(-1) < T(0)))); }
+    static constexpr T lowest() { return T(~max()); }
+    static constexpr T min() { return lowest(); }
+};
+#define METAL_REAL_LIMITS(T, largest, smallest, step) \
+    template <> struct numeric_limits<T> { \
+        static constexpr T max() { return T(largest); } \
+        static constexpr T lowest() { return T(-largest); } \
+        static constexpr T min() { return T(smallest); } \
+        static constexpr T epsilon() { return T(step); } \
+        static constexpr T infinity() { return T(__builtin_huge_valf()); } \
+        static constexpr T quiet_NaN() { return T(__builtin_nanf("")); } \
+    };
+METAL_REAL_LIMITS(float, __FLT_MAX__, __FLT_MIN__, __FLT_EPSILON__)
+METAL_REAL_LIMITS(half, 65504.0f, 0x1p-14f, 0x1p-10f)
+
 template <class T, size_t N> struct array {
     T elements_[N];
     constexpr T& operator[](size_t i) { return elements_[i]; }

@@ -64,7 +64,8 @@ def compile_for_real(program: Program) -> str | None:
     if (compiler := find_compiler()) is None:
         return None
     entries = (kernel.entry for kernel in program.kernels)
-    key = cache.digest("hiprtc", cache.tool_stamp(), repr(compiler), program.source, *program.build_options, *entries)
+    stamp = cache.tool_stamp("transpile/runtimes/hip", "templates/hip", "templates/cuda_headers")
+    key = cache.digest("hiprtc", stamp, repr(compiler), program.source, *program.build_options, *entries)
     if cache.get(key) is None:
         for architecture in ARCHITECTURES:
             compiler.compile(program, [f"--offload-arch={architecture}"])

@@ -17,11 +17,14 @@ _SYNTAX = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"([\w:]+)\s*(?:\(((?:[^()]|\([^()]*\))*)\))?")
+_PART_OF_THE_LIBRARY = re.compile(
+    r"#include <(?:simd/simd\.h|metal_(?:atomic|common|compute|geometric|integer|limits|math|relational|simdgroup))>"
+)
 _SWIZZLE = re.compile(r"(?:\.|->)\s*([xyzw]{2,4}|[rgba]{1,4})\b")
 
 
 def as_cxx(metal: str) -> str:
-    return _SYNTAX.sub(_rewritten, metal)
+    return _SYNTAX.sub(_rewritten, _PART_OF_THE_LIBRARY.sub("#include <metal_stdlib>", metal))
 
 
 def swizzles_flag(metal: str) -> str:
@@ -47,6 +50,8 @@ def _rewritten(match: re.Match[str]) -> str:
 def _attribute(name: str, arguments: str | None) -> str:
     if name == "kernel":
         return name
+    if name == "id":
+        return ""
     if name in _PLAIN_ATTRIBUTES or "::" in name:
         return f"[[{name}]]" if arguments is None else f"[[{name}({arguments})]]"
     return f"METAL_ATTRIBUTE({name}, {arguments or ''})"

@@ -41,7 +41,9 @@ def _type_faults(tree: Tree, cursor: Cursor) -> Iterator[Fault]:
     if re.search(r"\blong long\b|__int128", spelling):
         yield cursor, "Metal has no 'long long'"
     # Clang puts what a pointer or reference names no space for in OpenCL's generic one.
-    if "__generic" in spelling and type_.kind != TypeKind.AUTO and not re.match(r"[^=]*\bauto\b", tree.text(cursor)):
+    # Apple's compiler lets a reference to an array go without one.
+    is_exempt = type_.kind == TypeKind.AUTO or "(__generic &" in spelling
+    if "__generic" in spelling and not is_exempt and not re.match(r"[^=]*\bauto\b", tree.text(cursor)):
         yield cursor, "a pointer or reference must name an address space"
 
 

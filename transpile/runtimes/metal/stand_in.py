@@ -29,9 +29,17 @@ _ARGUMENTS = (
     *(f"-isystem{HEADERS}", "-include", "metal_stdlib"),
 )
 _MAX_ERRORS = 8
+# Errors that are C++ for OpenCL's alone. Its temporaries have no space where Metal's are in the thread's, and our
+# vectors are classes, so `?:` cannot mix two from different spaces. Building for the emulator checks the types.
+_OPENCL_ONLY = re.compile(
+    r"incompatible operand types \('[\w ]*(metal::)?(vec<|packed<|bfloat'|[a-z]+[234]')"
+    r"|incompatible operand types \('(const )?(thread )?(?P<type>[^']+)'.* and '(const )?(thread )?(?P=type)'"
+    r"|binding reference of type 'const thread [^']+' to value of type '(?!(const )?(device|constant|threadgroup) )"
+    r"|cannot bind reference in default address space to object in address space 'thread'"
+)
 _OPENCL_WORDS = {
-    r"const __global|__global": "constant",
     r"__attribute__\(\(address_space\(1\)\)\)": "device",
+    r"const __global|__global": "constant",
     r"__local": "threadgroup",
     r"__private": "thread",
     r"__generic |metal_word_| in OpenCL|OpenCL ": "",
@@ -48,7 +56,7 @@ class Accepted:
 
 def compile_only(text: str, path: Path = Path("kernel.metal")) -> Accepted:
     """Raises `BuildFailed`, with a diagnostic for each of the first errors."""
-    key = cache.digest("metal stand-in", cache.tool_stamp(), text)
+    key = cache.digest("metal stand-in", cache.tool_stamp("transpile/runtimes/metal", "templates/emulator"), text)
     outcome: Accepted | list[tuple[int, str]] = pickle.loads(cache.cached(key, lambda: pickle.dumps(_judge(text))))
     if isinstance(outcome, Accepted):
         return outcome
@@ -76,7 +84,8 @@ def _judge(text: str) -> Accepted | list[tuple[int, str]]:
 def _clang_errors(unit: "TranslationUnit") -> Iterator[tuple[int, str]]:
     """An error inside our header is placed at the use that led to it."""
     for error in unit.diagnostics:
-        if error.severity >= error.Error:
+        messages = (_in_metals_words(each.spelling) for each in (error, *error.children))
+        if error.severity >= error.Error and not any(map(_OPENCL_ONLY.search, messages)):
             places = (each.location for each in (error, *error.children))
             yield next((at.line for at in places if at.file and at.file.name == unit.spelling), 0), error.spelling
 
