@@ -15,12 +15,17 @@ from transpile.check.launches import Fill
 Array = NDArray[Any]
 
 _SHARE_OF_VALUES = 0.25
+_PERIOD = 65_521
+"""Random contents repeat after this many elements, which makes large arrays quick. No stride is likely to match a prime."""
 
 
 def generate(fill: Fill, count: int, dtype: np.dtype[Any], seed: int, name: str) -> Array:
     """`count` values of a Boolean, integer, float or complex type."""
     if dtype.kind == "c":
         return generate(fill, 2 * count, np.dtype(f"f{dtype.itemsize // 2}"), seed, name).view(dtype)
+
+    if count > _PERIOD and fill.kind not in ("ascending", "permutation"):
+        return np.resize(generate(fill, _PERIOD, dtype, seed, name), count)
 
     def raw(stream: int, size: int = count) -> Array:
         return np.random.PCG64([seed, zlib.crc32(name.encode()), stream]).random_raw(size)

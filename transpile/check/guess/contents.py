@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Literal
 
@@ -38,8 +38,7 @@ class Contents:
 
     def fill(self, leaf: Leaf, flavour: Flavour, scalars: Mapping[str, int | float]) -> Fill:
         usage, name = self.usage, leaf.name
-        peers = [scalars[peer] for peer in sorted(usage.peers[name]) if peer in scalars]
-        marks = [number for number in (*peers, *sorted(usage.constants[name])) if math.isfinite(number)]
+        marks = self._marks(name, scalars)
         if leaf.type.kind == "bool":
             return Fill("choice", values=(0, 1, 1)) if flavour == "positive" else Fill("integers", 0, 2)
         if named := leaf.type.enumerators:
@@ -50,7 +49,29 @@ class Contents:
                 return self._positions(leaf, marks)
         elif name in usage.divisors | usage.shifts and not leaf.is_float and self.random.random() < 0.7:
             return Fill("integers", 1, self.random.choice((8, 30)))
-        return self._floats(leaf, flavour, marks) if leaf.is_float else self._integers(leaf, flavour, marks)
+        if flavour == "clustered":
+            return self.random.choice(self.clusters(leaf, scalars))
+        fill = self._floats(leaf, flavour, marks) if leaf.is_float else self._integers(leaf, flavour, marks)
+        if name in usage.equated and leaf.is_float and not fill.values:  # Random floats are never equal to anything.
+            return replace(fill, values=_few(marks))
+        return fill
+
+    def clusters(self, leaf: Leaf, scalars: Mapping[str, int | float]) -> list[Fill]:
+        """Narrow ranges, for code that runs only if many elements are alike."""
+        marks = self._marks(leaf.name, scalars)[:6]
+        if leaf.is_float:
+            widths = [(middle, abs(middle) / 16 or 1e-4) for middle in (*marks, 0.0, 1.0, -1.0, 0.01, 100.0)]
+            return [Fill("uniform", float(f"{m - width:.4g}"), float(f"{m + width:.4g}")) for m, width in widths]
+        least, beyond = (0, 2) if leaf.type.kind == "bool" else _bounds(leaf)
+        middles = dict.fromkeys(int(m) for m in (min(beyond, 1 << 16) - 1, 0, 1, *marks) if least <= m < beyond)
+        return [
+            Fill("integers", max(m - width, least), min(m + width + 1, beyond)) for width in (0, 2) for m in middles
+        ]
+
+    def _marks(self, name: str, scalars: Mapping[str, int | float]) -> list[int | float]:
+        """The numbers that a leaf is compared with."""
+        peers = [scalars[peer] for peer in sorted(self.usage.peers[name]) if peer in scalars]
+        return [number for number in (*peers, *sorted(self.usage.constants[name])) if math.isfinite(number)]
 
     def _positions(self, leaf: Leaf, marks: list[int | float]) -> Fill:
         """Indices, lengths or row starts."""
@@ -85,10 +106,6 @@ class Contents:
             with np.errstate(all="ignore"):
                 beside = [float(np.nextafter(real(m), real(end))) for m in marks if m for end in (-np.inf, np.inf)]
             return Fill("uniform", -reach, reach, _few([*marks, *beside, 0.0, -0.0, 1.0, -1.0, 0.5, -1.5, 2.5]))
-        if flavour == "clustered":
-            middle = self.random.choice([*marks, 0.0, 1.0, -1.0, 0.01, 10.0, 100.0])
-            width = abs(middle) / self.random.choice((4, 64)) or 1e-4
-            return Fill("uniform", float(f"{middle - width:.4g}"), float(f"{middle + width:.4g}"))
         if flavour == "specials":
             large = () if narrow else (3e9, -3e9, 1e20)
             usual = tuple(round(self.random.uniform(-2, 2), 2) for _ in range(12))
@@ -111,10 +128,6 @@ class Contents:
             return within(self.random.choice((-2, 0)), 4, marks)
         if flavour == "edges":
             return within(-reach, reach, [*(int(m) + step for m in marks for step in (0, -1, 1)), 0, 1, -1])
-        if flavour == "clustered":
-            middle = int(self.random.choice([*marks, 0, 1, min(beyond, 1 << 16) - 1]))
-            middle, width = min(max(middle, least), beyond - 1), self.random.choice((0, 3))
-            return within(middle - width, middle + width + 1)
         if flavour == "specials":
             ends = (0, 1, beyond - 1, beyond // 2, least)
             return Fill("bits", values=ends) if not least or leaf.type.size < 4 else within(-(1 << 20), 1 << 20, (0,))

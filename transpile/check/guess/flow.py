@@ -240,7 +240,7 @@ class _Walk:
         if call.name.startswith("__ld") and args:
             return self.load(self.addressed(args[0], call), call.type)
         if call.name in ("min", "max", "llmin", "llmax") and len(args) == 2:
-            self.compare(Op.NE, *args)
+            self.note_compared(*args)
             return terms.apply(min if "min" in call.name else max, *args)
         if "mul24" in call.name:
             return self.binary(Op.MUL, args[0], args[1], call.type, call)
@@ -266,19 +266,24 @@ class _Walk:
                         usage.tiles[axis].insert(0, int(factor.constant))
         return terms.combine(op, left, right)
 
-    def compare(self, op: Op, left: Term, right: Term) -> None:
+    def note_compared(self, left: Term, right: Term) -> None:
         usage = self.usage
         for one, other in ((left, right), (right, left)):
             number = other.constant
             if number != 0:
                 usage.compared |= one.sources
-            if number is not None and op in (Op.EQ, Op.NE) and len(one.sources) == 1:
-                usage.flags |= one.sources
             for source in one.sources:
                 usage.peers[source] |= other.sources
                 if number is not None and not math.isnan(number):
                     usage.constants[source].add(number)
+
+    def compare(self, op: Op, left: Term, right: Term) -> None:
+        usage = self.usage
+        self.note_compared(left, right)
         if op in (Op.EQ, Op.NE):
+            both = left.sources | right.sources
+            usage.equated |= both
+            usage.flags |= both if len(both) == 1 else set()
             return
         low, high = (left, right) if op in (Op.LT, Op.LE) else (right, left)
         if self.in_loop_test:

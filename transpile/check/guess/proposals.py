@@ -1,7 +1,7 @@
 """Drawing candidate launches from what is known of a kernel, and varying those that did not serve."""
 
 import bisect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 from typing import get_args
@@ -120,6 +120,20 @@ class Proposer:
             candidate = self._changed(candidate, name)
         return candidate
 
+    def sweep(self, candidate: Candidate, suspects: set[str]) -> Iterator[Candidate]:
+        """Each case of each switch, each optional pointer left out, and each cluster of each suspected array."""
+        for name in (name for name in self.scalar_names if name in self.leaves and name not in self.pinned):
+            leaf = self.leaves[name]
+            if leaf.type.enumerators or leaf.type.kind == "bool" or (name in self.usage.flags and not leaf.is_float):
+                marks = [self._in_range(name, int(n)) for n in sorted(self.usage.constants[name]) if abs(n) < _MAX_SIZE]
+                for value in dict.fromkeys(leaf.type.enumerators or (0, 1, *marks)):
+                    yield replace(candidate, scalars={**candidate.scalars, name: value})
+        for name in self.nullable:
+            yield replace(candidate, nulls=frozenset({name}))
+        for name in (name for name, leaf in self.leaves.items() if name in suspects and not leaf.single):
+            for fill in self.contents.clusters(self.leaves[name], candidate.scalars):
+                yield replace(candidate, fills={**candidate.fills, name: fill})
+
     def _changed(self, candidate: Candidate, name: str) -> Candidate:
         random, scalars = self.random, dict(candidate.scalars)
         if name == _GEOMETRY:
@@ -128,7 +142,7 @@ class Proposer:
             return replace(moved, scalars=self._fitted(moved, scalars))
         if name in self.nullable and (name not in self.leaves or random.random() < 0.5):
             return replace(candidate, nulls=candidate.nulls ^ {name})
-        style = Style(random.choice((0.6, 0.83, 1.0, 2.3)), random.choice(get_args(Flavour)[:-1]))
+        style = Style(random.choice((0.6, 0.83, 1.0, 2.3)), random.choice((*get_args(Flavour)[:-1], "clustered")))
         if name not in self.scalar_names:
             fill = self.contents.fill(self.leaves[name], style.flavour, scalars)
             return replace(candidate, fills={**candidate.fills, name: fill})

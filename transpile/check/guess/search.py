@@ -6,6 +6,7 @@ Budgets are counted in probes and steps, never in seconds, so one seed gives the
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import islice
 from random import Random
 
 from transpile.check import flaws
@@ -70,6 +71,7 @@ class _Search:
             self.keep(self.overflowing)
         if not self.kept:
             return Guess((), (self.commonest_problem(),), self.first_try)
+        self.sweep()
         self.widen_coverage()
         for style in _EXTRA_STYLES:
             if style.flavour != "specials" or not self.original.source.options.fast_math:
@@ -107,6 +109,21 @@ class _Search:
             if not best or attempt.faults <= best.faults:
                 best = attempt
 
+    def sweep(self) -> None:
+        suspects = {name for span in self.unreached or () for name in self.usage.controlled_by[span.line]}
+        for candidate in islice(self.proposer.sweep(self.kept[0].candidate, suspects), _PROBES_FOR_STORES):
+            if self.spent or (not self.unreached and len(self.branches) == self.branch_count):
+                return
+            self.keep_if_new(candidate)
+
+    def keep_if_new(self, candidate: Candidate) -> bool:
+        """If it runs something new but has a problem, try a few times to mend that."""
+        attempt = self.attempt(candidate)
+        for _ in range(3):
+            if attempt.problem and self.is_new(attempt):
+                attempt = self.attempt(self.proposer.vary(candidate, self.suspects(attempt.problem)))
+        return not attempt.problem and self.is_new(attempt) and self.keep(attempt)
+
     def widen_coverage(self) -> None:
         idle = 0
         while not self.spent and (self.unreached or len(self.branches) < self.branch_count):
@@ -123,11 +140,7 @@ class _Search:
                 )
             else:
                 candidate = self.proposer.vary(base, self.usage.compared | self.usage.flags)
-            attempt = self.attempt(candidate)
-            for _ in range(3):
-                if attempt.problem and self.is_new(attempt):
-                    attempt = self.attempt(self.proposer.vary(candidate, self.suspects(attempt.problem)))
-            if not attempt.problem and self.is_new(attempt) and self.keep(attempt):
+            if self.keep_if_new(candidate):
                 idle = 0
 
     def attempt(self, candidate: Candidate) -> Attempt:

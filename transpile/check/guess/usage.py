@@ -28,6 +28,7 @@ class Usage:
     """What a thread's position must be above."""
     compared: set[str] = field(default_factory=set)
     """With anything but zero."""
+    equated: set[str] = field(default_factory=set)
     flags: set[str] = field(default_factory=set)
     """Tested for truth, or for equality with a constant. Pointers too."""
     strides: set[str] = field(default_factory=set)
