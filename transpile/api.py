@@ -1,4 +1,4 @@
-"""`port`, `load` and `jit`. Each imports what it needs when called, so `import transpile` is quick."""
+"""The public functions. Each imports what it needs when called, so `import transpile` is quick."""
 
 from os import PathLike
 from pathlib import Path
@@ -49,6 +49,13 @@ def jit(kernel: Any = None, to: str = "opencl", *, device: str | None = None, **
     if kernel is None:
         return lambda function: jit(function, to, device=device, **options)
     return live.jit(kernel, _one_target(to), device, make_options(**options))
+
+
+def random_states(count: int, seed: int) -> Any:
+    """The array that Numba's `create_xoroshiro128p_states` makes, with no GPU."""
+    from transpile import live
+
+    return live.random_states(count, seed)
 
 
 def _one_target(to: str) -> Target:

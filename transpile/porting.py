@@ -1,5 +1,6 @@
 """From a file to a port: picks the front and back end, and keeps one refused kernel from stopping the rest."""
 
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -57,13 +58,26 @@ def port_source(source: Source, target: Target, place: Callable[[Path], Path | N
         from transpile.frontends.cuda import CudaSource
 
         assert isinstance(source, CudaSource)
-        port = with_deep_stack(lambda: hipify.port(source, place), source.path)
+        port = with_deep_stack(lambda: _without_spins(hipify.port(source, place), source), source.path)
     else:
         port = port_lowered(lower(source), target, source.options, source.path)
     kept = {span for _, span in port.kept}
     unread = (refusal for refusal in source.refusals if refusal.span not in kept)
     refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
     return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
+
+
+def _without_spins(port: Port, source: Source) -> Port:
+    """A token edit cannot see that a loop waits on another thread, which can hang an AMD GPU. The IR can."""
+    text = port.program.source
+    if not re.search(r"\bwhile\b|\bfor\s*\([^;]*;\s*;", text) or not re.search(r"volatile|atomic|__ldcv", text):
+        return port
+    from transpile.passes.execution import spin_waits
+
+    waits = {name: diagnostic for name, diagnostic in spin_waits(lower(source).module) if diagnostic.code == "E0501"}
+    refusals = (Refusal(k.name, k.span, (waits[k.name],)) for k in port.program.kernels if k.name in waits)
+    kernels = tuple(kernel for kernel in port.program.kernels if kernel.name not in waits)
+    return replace(port, program=replace(port.program, kernels=kernels), refusals=(*port.refusals, *refusals))
 
 
 def overlapping_form(source: Source, target: Target) -> Program:

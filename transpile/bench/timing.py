@@ -95,7 +95,7 @@ def _reference_device(program: Program, cuda: Device) -> Device:
         return cuda
     from transpile.runtimes.python import reference_device
 
-    device = reference_device(program)
+    device = reference_device(program, isolated=False)
     if device.kind == "emulator":
         refuse("E0020", NOWHERE, f"{program.library} cannot run on this GPU", "install its CUDA support")
     return device

@@ -1,89 +1,146 @@
 """Visiting and rebuilding nodes. A node's children are its fields that hold nodes, in the order declared."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from itertools import chain
+from types import UnionType
+from typing import Any, TypeVar, get_args
 
 from transpile.ir.expressions import Expr, Node
-from transpile.ir.statements import Body, Module, Stmt
+from transpile.ir.statements import Body, Function, Module, Stmt
 from transpile.ir.types import Array, Pointer, Type
 
 N = TypeVar("N", bound=Node)
 
 _TYPE_FIELDS = ("type", "of", "computed_in", "returns")
+_NODE_ANNOTATION = re.compile(r"\b(Expr|Stmt|Variable|Case|Constant)\b")
 
 
-class _FieldNames(dict[type, tuple[str, ...]]):
-    def __missing__(self, kind: type) -> tuple[str, ...]:
-        self[kind] = tuple(field.name for field in fields(kind) if field.name != "span")
+# A field holds nodes if its annotation names one of these. `Number` is the first member of `Expr`, spelled out.
+_NODE_ANNOTATION = re.compile(r"\b(Expr|Stmt|Body|Variable|Constant|Case|Number)\b")
+
+
+class _Shape:
+    """Where one class of node keeps its children and types. Every pass runs on this, so it is worked out once."""
+
+    def __init__(self, kind: type[Node]) -> None:
+        annotations = {field.name: str(field.type) for field in fields(kind) if field.init}
+        holding = [name for name, text in annotations.items() if _NODE_ANNOTATION.search(text)]
+        self.children = tuple((name, annotations[name].startswith("tuple")) for name in holding)
+        """Each field that holds nodes, and whether it is a tuple of them."""
+        self.last_child_first = self.children[::-1]
+        self.types = tuple(name for name in _TYPE_FIELDS if name in annotations)
+        self.slots = {name: getattr(kind, name) for name in annotations}
+
+
+class _Shapes(dict[type, _Shape]):
+    def __missing__(self, kind: type[Node]) -> _Shape:
+        self[kind] = _Shape(kind)
         return self[kind]
 
 
-_FIELDS = _FieldNames()
+_SHAPES = _Shapes()
+
+
+def _with(node: N, changes: dict[str, Any]) -> N:
+    """`dataclasses.replace`, at a third of its cost."""
+    if isinstance(node, Function):
+        return replace(node, **changes)
+    copy = object.__new__(type(node))
+    for name, slot in _SHAPES[type(node)].slots.items():
+        slot.__set__(copy, changes[name] if name in changes else getattr(node, name))
+    return copy
 
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _FIELDS[type(node)]:
-        value = getattr(node, name)
-        if isinstance(value, Node):
-            found.append(value)
-        elif isinstance(value, tuple):
-            found.extend(value)
+    for name, many in _SHAPES[type(node)].children:
+        if (value := getattr(node, name)) is not None:
+            found += value if many else (value,)
     return found
 
 
 def walk(*roots: Node) -> Iterator[Node]:
     """Every node, each before its children."""
-    pending = list(reversed(roots))
+    return chain.from_iterable(map(_nodes_of, roots))
+
+
+def _nodes_of(root: Node) -> Iterable[Node]:
+    if not isinstance(root, Function):
+        return _descend(root)
+    if not root.walked:
+        root.walked[:] = list(_descend(root))[1:]
+    return chain((root,), root.walked)
+
+
+def _descend(root: Node) -> Iterator[Node]:
+    pending = [root]
     while pending:
         node = pending.pop()
         yield node
-        pending.extend(reversed(children(node)))
+        for name, many in _SHAPES[type(node)].last_child_first:
+            if (value := getattr(node, name)) is not None:
+                pending += value[::-1] if many else (value,)
 
 
 def map_children(node: N, change: Callable[[Any], Any]) -> N:
     """Rebuild a node from `change(child)`. A child in a tuple may become a tuple, which is spliced in."""
     changes: dict[str, Any] = {}
-    for name in _FIELDS[type(node)]:
-        old = getattr(node, name)
-        if isinstance(old, Node):
+    for name, many in _SHAPES[type(node)].children:
+        if (old := getattr(node, name)) is None:
+            continue
+        if not many:
             if (new := change(old)) is not old:
                 changes[name] = new
-        elif isinstance(old, tuple):
-            items: list[Node] = []
-            for item in old:
-                new = change(item)
-                items.extend(new) if isinstance(new, tuple) else items.append(new)
-            if len(items) != len(old) or any(a is not b for a, b in zip(items, old, strict=True)):
-                changes[name] = tuple(items)
-    return replace(node, **changes) if changes else node
+            continue
+        items: list[Node] = []
+        for item in old:
+            if (new := change(item)) is not item:
+                changes[name] = None
+            items += new if isinstance(new, tuple) else (new,)
+        if name in changes:
+            changes[name] = tuple(items)
+    return _with(node, changes) if changes else node
 
 
-def rewrite(node: N, change: Callable[[Any], Any]) -> N:
-    """Apply `change` to every node, children first."""
+def rewrite(node: N, change: Callable[[Any], Any], only: type | UnionType | None = None) -> N:
+    """Apply `change` to every node, children first. Naming the `only` classes that it changes saves time."""
+    wanted = {*get_args(only), only}
+    if isinstance(node, Function) and only and wanted.isdisjoint(map(type, walk(node))):
+        return node
 
     def visit(inner: Node) -> Any:
-        return change(map_children(inner, visit))
+        kind = type(inner)
+        if _SHAPES[kind].children:
+            inner = map_children(inner, visit)
+        return change(inner) if not only or kind in wanted else inner
 
     rewritten: N = visit(node)
     return rewritten
 
 
 def rewrite_expressions(node: N, change: Callable[[Expr], Expr]) -> N:
-    return rewrite(node, lambda inner: change(inner) if isinstance(inner, Expr) else inner)
+    return rewrite(node, change, Expr)
 
 
 def rewrite_statements(node: N, change: Callable[[Stmt], Stmt | Body]) -> N:
-    return rewrite(node, lambda inner: change(inner) if isinstance(inner, Stmt) else inner)
+    def visit(inner: Node) -> Any:
+        if isinstance(inner, Expr):
+            return inner
+        inner = map_children(inner, visit)
+        return change(inner) if isinstance(inner, Stmt) else inner
+
+    rewritten: N = visit(node)
+    return rewritten
 
 
-def rewrite_module(module: Module, change: Callable[[Any], Any]) -> Module:
+def rewrite_module(module: Module, change: Callable[[Any], Any], only: type | UnionType | None = None) -> Module:
     """Apply `change` to every node of every function and module variable, children first."""
     return replace(
         module,
-        functions=tuple(rewrite(function, change) for function in module.functions),
-        variables=tuple(rewrite(variable, change) for variable in module.variables),
+        functions=tuple(rewrite(function, change, only) for function in module.functions),
+        variables=tuple(rewrite(variable, change, only) for variable in module.variables),
     )
 
 
@@ -96,10 +153,12 @@ def walk_type(type_: Type) -> Iterator[Type]:
 
 
 def types_in(nodes: Iterable[Node]) -> Iterator[Type]:
-    """`walk_type` of every type that the nodes themselves mention."""
+    """`walk_type` of every type that the nodes themselves mention, though not once for every mention."""
+    seen: dict[int, Type] = {}
     for node in nodes:
-        for name in _TYPE_FIELDS:
-            if (type_ := getattr(node, name, None)) is not None:
+        for name in _SHAPES[type(node)].types:
+            if id(type_ := getattr(node, name)) not in seen:
+                seen[id(type_)] = type_
                 yield from walk_type(type_)
 
 
@@ -115,10 +174,15 @@ def rewrite_type(type_: Type, change: Callable[[Type], Type]) -> Type:
 def retype(module: Module, change: Callable[[Type], Type]) -> Module:
     """Apply `rewrite_type` to every type in the module, struct fields included."""
 
+    known: dict[int, tuple[Type, Type]] = {}
+
     def retype_node(node: Node) -> Node:
-        olds = ((name, getattr(node, name)) for name in _FIELDS[type(node)] if name in _TYPE_FIELDS)
-        changes: dict[str, Any] = {name: new for name, old in olds if (new := rewrite_type(old, change)) is not old}
-        return replace(node, **changes) if changes else node
+        for name in _SHAPES[type(node)].types:
+            if id(old := getattr(node, name)) not in known:
+                known[id(old)] = old, rewrite_type(old, change)
+            if (new := known[id(old)][1]) is not old:
+                node = _with(node, {name: new})
+        return node
 
     structs = tuple(
         replace(struct, fields=tuple(replace(f, type=rewrite_type(f.type, change)) for f in struct.fields))

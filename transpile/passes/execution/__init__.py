@@ -20,4 +20,6 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     if context.target in ("cuda", "hip"):
         return spell_for_cuda(module)
     module = order_volatile_accesses(with_masks(module))
-    return spell_operations(predicate(module, context.target), context.target)
+    if any(map(waits_for_threads, ir.walk(*module.functions))):
+        module = predicate(module, context.target)
+    return spell_operations(module, context.target)

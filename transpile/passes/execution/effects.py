@@ -31,6 +31,12 @@ def variables_of(module: ir.Module, function: ir.Function) -> dict[tuple[type, s
     return found | {(ir.Local, name): variable for name, variable in declared_variables(function).items()}
 
 
+def mentions_volatile(module: ir.Module) -> bool:
+    nodes = list(ir.walk(*module.variables, *module.functions))
+    holders = (*ir.types_in(nodes), *nodes)
+    return any(holder.volatile for holder in holders if isinstance(holder, ir.Pointer | ir.Variable))
+
+
 def is_volatile(place: ir.Node, variables: dict[tuple[type, str], ir.Variable]) -> bool:
     """Whether a place is volatile memory that other threads can reach."""
     if not isinstance(place, ir.Local | ir.Global | ir.Deref | ir.Index | ir.Member):

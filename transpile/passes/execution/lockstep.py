@@ -13,7 +13,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import reachable
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import Loop, Write, is_volatile, variables_of, volatile_reads
+from transpile.passes.execution.effects import Loop, Write, is_volatile, mentions_volatile, variables_of, volatile_reads
 from transpile.passes.execution.uniformity import Uniformity
 
 Event = Literal["read", "write", "barrier"]
@@ -21,6 +21,8 @@ Event = Literal["read", "write", "barrier"]
 
 def order_volatile_accesses(module: ir.Module) -> ir.Module:
     """Changes only the kernels that use shared memory and have a volatile write and read with no barrier between."""
+    if not mentions_volatile(module):
+        return module
     events: dict[str, list[Event]] = {}
     for function in module.functions:
         events[function.name] = _Events(module, function, events).of_function()

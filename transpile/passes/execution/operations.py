@@ -64,4 +64,4 @@ def with_masks(module: ir.Module) -> ir.Module:
             return replace(node, args=(FULL_MASK,))
         return node
 
-    return ir.rewrite_module(module, add_mask)
+    return ir.rewrite_module(module, add_mask, ir.Builtin)

@@ -17,17 +17,22 @@ from transpile.passes.execution.effects import (
     assignments,
     escaping_jumps,
     is_volatile,
+    mentions_volatile,
     variables_of,
     volatile_reads,
 )
 from transpile.passes.execution.uniformity import small_value
 
 _POLLS, _MOVES = "#polls", "#moves"
+_POLLING = ("atomic", "clock", "__ldcv")
 _HINT = "only NVIDIA promises that the awaited thread runs meanwhile: use a barrier, an atomic or a second launch"
 
 
 def spin_waits(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
     """Each waiting kernel's name, with the place where it waits."""
+    names = {node.name for node in ir.walk(*module.functions) if isinstance(node, ir.Builtin)}
+    if not mentions_volatile(module) and not any(name.startswith((*_POLLING, operations.GRID_SYNC)) for name in names):
+        return
     summaries: dict[str, set[str]] = {}
     found: dict[str, list[Diagnostic]] = {}
     for function in module.functions:
@@ -94,7 +99,7 @@ class _Finder:
                 found |= self.summaries[inner.function]
                 if any(isinstance(arg, ir.AddressOf) and isinstance(arg.place, ir.Local) for arg in inner.args):
                     found.add(_MOVES)
-            elif isinstance(inner, ir.Builtin) and inner.name.startswith(("atomic", "clock", "__ldcv")):
+            elif isinstance(inner, ir.Builtin) and inner.name.startswith(_POLLING):
                 found.add(_POLLS if _only_looks(inner, changed) else _MOVES)
         return found
 

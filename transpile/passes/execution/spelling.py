@@ -34,7 +34,7 @@ def spell_for_cuda(module: ir.Module) -> ir.Module:
             return ir.Native("cooperative_groups::this_grid().sync", (), ir.VOID, "grid_sync", False, span=node.span)
         return ir.Native(node.name, node.args, node.type, pure=False, span=node.span)
 
-    return ir.rewrite_module(module, spell)
+    return ir.rewrite_module(module, spell, ir.Builtin)
 
 
 def spell_operations(module: ir.Module, target: Target) -> ir.Module:
@@ -70,7 +70,7 @@ class _Speller:
 
     def function(self, function: ir.Function) -> ir.Function:
         if function.name not in self.need_scratch:
-            return ir.rewrite_expressions(function, self.expression)
+            return ir.rewrite(function, self.expression, ir.Builtin)
         names = build.Names(declared_variables(function))
         if not function.entry:
             param = ir.Variable(names.fresh("warps"), ir.Pointer(_WARP))
