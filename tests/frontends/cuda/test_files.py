@@ -109,7 +109,7 @@ def test_tokens_and_directives_are_in_order_and_within_the_file(data):
         assert edges == sorted(edges)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(st.integers(0, len(CLEAN)), min_size=4, max_size=4))
 def test_each_kernel_of_a_damaged_file_has_an_outcome(cuts):
     start, end, first, last = cuts

@@ -53,7 +53,9 @@ GROUPS = """
 #include <cuda_fp16.h>
 namespace cg = cooperative_groups;
 struct Range { int low, high; };
-struct Widen { __device__ Range operator()(Range a, Range b) const { return {min(a.low, b.low), max(a.high, b.high)}; } };
+struct Widen {
+    __device__ Range operator()(Range a, Range b) const { return {min(a.low, b.low), max(a.high, b.high)}; }
+};
 __device__ int rank_in(cg::thread_group group) { group.sync(); return group.thread_rank() + 100 * group.size(); }
 
 __global__ void groups(const int *in, int *out) {
@@ -103,8 +105,11 @@ def test_types_limits_and_traits_are_the_standards():
 
 @pytest.mark.parametrize("target", ["cuda", "opencl"])
 def test_groups_halves_and_complex_numbers_compute_as_documented(tmp_path, target):
+    check_groups(transpile.load(write(tmp_path, GROUPS), to=target, device="emulator"))
+
+
+def check_groups(module):
     values = np.random.default_rng(1).integers(0, 50, 64).astype(np.int32)
-    module = transpile.load(write(tmp_path, GROUPS), to=target, device="emulator")
     _, out = run_kernel(module, "groups", (1,), (16, 4), [values, np.zeros((64, 12), np.int32)])
     warps, tiles, t = values.reshape(2, 32), values.reshape(8, 8), np.arange(64)
     expected = [

@@ -135,7 +135,9 @@ def test_parameters_and_variables_have_cudas_layout(read):
         namespace tables { __constant__ float taps[3][2]; }
         __device__ const int fixed = 3;
         __device__ int unused;
-        __global__ void k(const Node *__restrict__ nodes, int counts[4], bool) { counts[0] = tables::taps[0][0] + fixed; }
+        __global__ void k(const Node *__restrict__ nodes, int counts[4], bool) {
+            counts[0] = tables::taps[0][0] + fixed;
+        }
     """
     source = read(text)
     nodes, counts, flag = source.kernels[0].parameters

@@ -58,6 +58,7 @@ def test_a_default_gives_values_and_decides_no_branch(read):
 
 
 def test_launches_are_seen_without_main_and_among_errors(read):
-    text = "#include <vector>\nvoid run(std::vector<float> &v, int n) { k<<<(int)ceil(100 / 16.0), dim3(16, 16)>>>(v.data(), n, 2); }"
+    text = """#include <vector>
+        void run(std::vector<float> &v, int n) { k<<<(int)ceil(100 / 16.0), dim3(16, 16)>>>(v.data(), n, 2); }"""
     ((grid, block, _, arguments, _),) = sites(read, text)
     assert (grid, block, arguments) == ((7, 1, 1), (16, 16, 1), (None, None, 2))
