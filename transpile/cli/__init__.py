@@ -1,10 +1,12 @@
 """The `transpile` command. Each subcommand parses, calls the library and prints."""
 
+import gc
 import io
 import sys
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports and passes make many objects and few cycles.
     from transpile.cli.app import app
     from transpile.cli.terminal import print_diagnostics
     from transpile.diagnostics import Error, InputError, internal_error
