@@ -66,7 +66,9 @@ class Generator:
         body = self.statements(Context(level, jumps=(("return mix(x, 9);", level),)), 1, 1, 3)
         self.helpers.append((name, level))
         start = tuple(Code(line, needed=True) for line in PLACE)
-        return Code(f"__device__ unsigned {name}({PARAMS}) {{", (*start, *body), "return x + w; }")
+        return Code(
+            f"__device__ unsigned {name}({PARAMS}) {{", (*start, *body), "const unsigned last = x + w; return last; }"
+        )
 
     def pick(self, *makers):
         chosen = self.random.choice(makers)

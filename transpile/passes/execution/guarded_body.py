@@ -12,6 +12,11 @@ class GuardedBody:
         self._guard: ir.Expr | None = None
         self._guarded: list[ir.Stmt] = []
 
+    @property
+    def guard_declares(self) -> bool:
+        """Whether ending the current guard would end a variable's scope."""
+        return any(isinstance(statement, ir.Declare | ir.DeclareConstant) for statement in self._guarded)
+
     def add(self, *statements: ir.Stmt, guard: ir.Expr | None = None) -> None:
         if guard != self._guard:
             self.end_guard()

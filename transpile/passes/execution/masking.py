@@ -162,7 +162,7 @@ class _Walk:
     def plain(self, statement: ir.Stmt, later: Company, out: GuardedBody, *, last_run: bool = False) -> None:
         """A statement that every thread may run or skip as it likes. In the `last_run`, one guard ends the body."""
         guard = self.guard()
-        if guard and isinstance(statement, ir.Return) and self.all_may_return(statement):
+        if guard and isinstance(statement, ir.Return) and self.all_may_return(statement) and not out.guard_declares:
             out.add(statement)
         elif isinstance(statement, ir.Declare) and not (guard and last_run):
             out.add(self.declaration(statement, guard))
