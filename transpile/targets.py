@@ -10,6 +10,7 @@ from transpile.backends.metal import Metal
 from transpile.backends.opencl import OpenCL
 from transpile.backends.program import print_program
 from transpile.diagnostics import NOWHERE
+from transpile.ir.constants import types_of
 from transpile.ir.graph import prune
 from transpile.ir.validate import validate
 from transpile.options import Target
@@ -25,6 +26,7 @@ from transpile.passes.lower_fp64 import lower_fp64
 from transpile.passes.memory_functions import lower_memory_functions
 from transpile.passes.metal_buffers import pack_parameters, require_distinct_buffers
 from transpile.passes.naming import name_everything
+from transpile.passes.nesting import limit_nesting
 from transpile.passes.punning import allow_punning
 from transpile.passes.reporting import lower_reporting
 from transpile.passes.reused_pointers import split_reused_pointers
@@ -68,7 +70,7 @@ _TO_TARGET: tuple[Pass, ...] = (
     lower_vectors,  # after the rules, which are chosen by CUDA's types
 )
 # For the compiler's sake. The others leave dead values, and declarations that a case label would jump past.
-_FINISH: tuple[Pass, ...] = (drop_unused_values, settle_scopes, _drop_unused)
+_FINISH: tuple[Pass, ...] = (drop_unused_values, limit_nesting, settle_scopes, _drop_unused)
 
 # HIP takes the same way as CUDA, and its text is then edited as a user's CUDA is.
 _FOR_CUDA: tuple[Pass, ...] = (structure_gotos, *_IN_CUDAS_TERMS, allow_punning, apply_rules, *_FINISH)
@@ -121,9 +123,7 @@ def run_passes(module: ir.Module, context: Context) -> ir.Module:
 
 
 def _support_used(module: ir.Module) -> list[str]:
-    nodes = list(ir.walk(*module.variables, *module.functions))
-    fields = (part for struct in module.structs for field in struct.fields for part in ir.walk_type(field.type))
-    users = (*fields, *ir.types_in(nodes), *nodes)
+    users = (*types_of(module), *ir.walk(*module.variables, *module.functions))
     names = (user.support for user in users if isinstance(user, ir.NativeType | ir.Native | ir.CompileTimeIf))
     return list(filter(None, dict.fromkeys(names)))
 

@@ -54,5 +54,5 @@ CALLS = st.recursive(
 @given(CALLS)
 def test_wrapping_changes_only_spaces(code):
     lines = wrap(code, "    ")
-    assert " ".join(line.strip() for line in lines) == flat(code)
+    assert " ".join(line.strip() for line in lines).replace("( ", "(") == flat(code)
     assert max(len(line.rstrip("),")) for line in lines) <= WIDTH

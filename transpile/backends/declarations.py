@@ -7,7 +7,7 @@ from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import Level
 from transpile.backends.statements import FunctionPrinter, aligned
 from transpile.backends.wrapping import INDENT, flat, wrap
-from transpile.ir.constants import file_constants, walk_with_extents
+from transpile.ir.constants import file_constants, types_of
 from transpile.ir.places import innermost, stored_types
 from transpile.passes.target_tables import is_predefined
 
@@ -16,10 +16,7 @@ class DeclarationPrinter:
     def __init__(self, module: ir.Module, functions: FunctionPrinter) -> None:
         self.module, self.structs = module, module.structs_by_name()
         self.functions, self.expressions, self.dialect = functions, functions.expressions, functions.dialect
-        nodes = walk_with_extents(*module.variables, *module.functions)
-        fields = (field.type for struct in module.structs for field in struct.fields)
-        mentioned = (*ir.types_in(nodes), *(inner for type_ in fields for inner in ir.walk_type(type_)))
-        self.types = list({id(type_): type_ for type_ in mentioned}.values())
+        self.types = list(types_of(module))
 
     def sections(self) -> list[str]:
         """Paragraphs of the file, in an order in which each needs only those before it."""

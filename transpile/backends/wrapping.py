@@ -80,6 +80,13 @@ def _fill(runs: list[_Run], lines: list[str], margin: int, after: int) -> None:
             else:
                 following = run.parts[index + 1 : index + 2]
                 rest = sum(map(_width, following)) + (tail if index + 2 >= len(run.parts) else 0)
+                if len(lines[-1]) > _LAST_MARGIN and len(lines[-1]) + _width(part) + rest > WIDTH and _opens(lines[-1]):
+                    lines.append(" " * min(margin + len(INDENT), _LAST_MARGIN - 2 * len(INDENT)))
                 column = len(lines[-1])
                 _fill(part, lines, column if column <= _LAST_MARGIN else min(margin + len(INDENT), _LAST_MARGIN), rest)
         broke = len(lines) > first_line
+
+
+def _opens(line: str) -> bool:
+    """Whether a list starts here, which may as well start on the next line."""
+    return line.endswith(("(", "{"))

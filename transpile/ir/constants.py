@@ -11,6 +11,7 @@ from transpile import ir
 
 Value = int | float
 
+_SPELL_TYPES = frozenset({ir.Variable, ir.PointerCast, ir.SizeOf, ir.Function})
 _OPERATIONS: dict[ir.Op, Callable[[Any, Any], Value]] = {
     ir.Op.ADD: operator.add,
     ir.Op.SUB: operator.sub,
@@ -108,7 +109,7 @@ def walk_with_extents(*roots: ir.Node) -> Iterator[ir.Node]:
     """`walk`, which also enters the array lengths that the nodes' types spell out."""
     for node in ir.walk(*roots):
         yield node
-        if isinstance(node, ir.Variable | ir.PointerCast | ir.SizeOf | ir.Function):
+        if type(node) in _SPELL_TYPES:
             for type_ in ir.types_in((node,)):
                 if isinstance(type_, ir.Array) and type_.extent:
                     yield from walk_with_extents(type_.extent)
@@ -133,8 +134,19 @@ def rewrite_with_extents(module: ir.Module, change: Callable[[Any], Any]) -> ir.
     """`rewrite_module`, which also changes the array lengths that types spell out."""
 
     def in_extent(type_: ir.Type) -> ir.Type:
-        if isinstance(type_, ir.Array) and type_.extent:
-            return replace(type_, extent=ir.rewrite(type_.extent, change))
+        if (
+            isinstance(type_, ir.Array)
+            and type_.extent
+            and (new := ir.rewrite(type_.extent, change)) is not type_.extent
+        ):
+            return replace(type_, extent=new)
         return type_
 
-    return ir.retype(ir.rewrite_module(module, change), in_extent)
+    changed = ir.rewrite_module(module, change)
+    return ir.retype(changed, in_extent) if any(in_extent(t) is not t for t in types_of(module)) else changed
+
+
+def types_of(module: ir.Module) -> Iterator[ir.Type]:
+    """`walk_type` of every type in a module, those of its fields and in its arrays' lengths included."""
+    fields = (ir.Variable(field.name, field.type) for struct in module.structs for field in struct.fields)
+    return ir.types_in(walk_with_extents(*fields, *module.variables, *module.functions))

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.ir import build
-from transpile.ir.constants import extents_of, rewrite_with_extents, value_of
-from transpile.ir.places import addressed_place, root_of, written_place
+from transpile.ir.constants import extents_of, rewrite_with_extents, types_of, value_of
+from transpile.ir.places import addressed_place, declared_variables, root_of, written_place
 from transpile.passes.context import Context
+from transpile.passes.helpers import change_functions
 
 
 def loosen_const(module: ir.Module, context: Context) -> ir.Module:
@@ -14,7 +15,8 @@ def loosen_const(module: ir.Module, context: Context) -> ir.Module:
 
     Ensures: a const variable has an initialiser and never changes, and an array's extent is made of integers alone.
     """
-    return ir.retype(replace(module, functions=tuple(map(_loosen, module.functions))), _plain_extent)
+    module = change_functions(module, lambda node: isinstance(node, ir.Variable) and node.const, _loosen)
+    return ir.retype(module, _plain_extent) if any(_plain_extent(t) is not t for t in types_of(module)) else module
 
 
 def _loosen(function: ir.Function) -> ir.Function:
@@ -27,14 +29,10 @@ def _loosen(function: ir.Function) -> ir.Function:
         elif isinstance(node, ir.Declare) and not node.init:
             changed.add(node.variable.name)
 
-    def change(node: ir.Node) -> ir.Node:
-        return (
-            replace(node, const=False)
-            if isinstance(node, ir.Variable) and node.const and node.name in changed
-            else node
-        )
-
-    return ir.rewrite(function, change)
+    loosened = {name for name, variable in declared_variables(function).items() if variable.const and name in changed}
+    if not loosened:
+        return function
+    return ir.rewrite(function, lambda v: replace(v, const=False) if v.name in loosened else v, only=ir.Variable)
 
 
 def _plain_extent(type_: ir.Type) -> ir.Type:

@@ -1,5 +1,6 @@
-"""Small functions that a pass writes for a port."""
+"""What several passes need: small functions to add to a port, and short ways to build and change code."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from transpile import ir
@@ -34,3 +35,15 @@ def in_order(effects: list[ir.Expr], value: ir.Expr) -> ir.Expr:
     for effect in reversed(effects):
         value = ir.Sequence(effect, value, value.type, span=effect.span)
     return value
+
+
+def change_functions(
+    module: ir.Module, matches: Callable[[ir.Node], bool], change: Callable[[ir.Function], ir.Function]
+) -> ir.Module:
+    """Change the functions that hold a matching node. Looking is much cheaper than rebuilding."""
+    functions = tuple(change(f) if any(map(matches, ir.walk(f))) else f for f in module.functions)
+    return replace(module, functions=functions)
+
+
+def calls_builtin(*names: str) -> Callable[[ir.Node], bool]:
+    return lambda node: isinstance(node, ir.Builtin) and node.name in names

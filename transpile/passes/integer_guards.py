@@ -12,7 +12,7 @@ from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.ir.places import address_of, declared_variables, has_effects
 from transpile.passes.context import Context
-from transpile.passes.helpers import Helpers
+from transpile.passes.helpers import Helpers, change_functions
 from transpile.passes.ranges import Ranges
 
 _CUDA_NAMES = {ir.I32: "int", ir.U32: "uint", ir.I64: "ll", ir.U64: "ull"}
@@ -24,8 +24,16 @@ def guard_integers(module: ir.Module, context: Context) -> ir.Module:
     Ensures: each `Update` means what C's compound assignment does.
     """
     helpers = Helpers(module)
-    functions = tuple(_Guards(function, helpers, context).function() for function in module.functions)
-    return helpers.add_to(replace(module, functions=functions))
+    return helpers.add_to(change_functions(module, _may_need_guard, lambda f: _Guards(f, helpers, context).function()))
+
+
+def _may_need_guard(node: ir.Node) -> bool:
+    match node:
+        case ir.Convert(operand, type_):
+            return _truncates(operand.type, type_)
+        case ir.Binary(op) | ir.Update(op) if op in ir.SHIFTS or op is ir.Op.REM:
+            return True
+    return isinstance(node, ir.Update) and not _as_in_c(node)
 
 
 class _Guards:
@@ -46,9 +54,10 @@ class _Guards:
             case ir.Convert(), ir.Convert() if _truncates(node.operand.type, node.type):
                 return self._convert(node)
             case ir.Update(op, target, value, computed_in), ir.Update():
-                numbers = not isinstance(computed_in, ir.Pointer)
-                guard = numbers and self._needs_guard(op, build.convert(target, computed_in), value)
-                if guard or (numbers and not _as_in_c(node)):
+                guard = isinstance(computed_in, ir.Int) and self._needs_guard(
+                    op, build.convert(target, computed_in), value
+                )
+                if guard or not _as_in_c(node):
                     return self._spell_out(node, guard)
         return node
 
@@ -109,6 +118,8 @@ def _truncates(source: ir.Type, wanted: ir.Type) -> bool:
 
 def _as_in_c(update: ir.Update) -> bool:
     """Whether `op=` computes in the wanted type, and converts back with no guard."""
+    if isinstance(update.type, ir.Pointer):
+        return True
     usual = build.promoted(update.type) if update.op in ir.SHIFTS else build.common_type(update.type, update.value.type)
     return usual == update.computed_in and not _truncates(usual, update.type)
 

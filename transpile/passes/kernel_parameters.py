@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from transpile import ir
 from transpile.diagnostics import Diagnostic, refuse
 from transpile.ir import build
-from transpile.ir.places import changeable_locals, declared_variables, holds
+from transpile.ir.places import changeable_locals, declared_variables, holds, innermost
 from transpile.passes.context import Context
 from transpile.passes.helpers import counting_loop
 
@@ -73,7 +73,7 @@ class _Signature:
         if not param.origin:
             return param
         if isinstance(param.type, ir.Pointer):
-            bound = self._renamed(param, bindable(param.type))
+            bound = self._renamed(param, self._bindable(param.type))
             if bound.type == param.type:
                 return param
             self._declare(param, ir.PointerCast(build.local(bound), param.type, span=param.span))
@@ -103,7 +103,9 @@ class _Signature:
         if isinstance(type_, ir.Pointer):
             assert param.origin
             origin = replace(param.origin, kind="buffer", offset=offset)
-            self.buffers.append(ir.Variable(self.names.fresh(path), bindable(type_), origin=origin, span=param.span))
+            self.buffers.append(
+                ir.Variable(self.names.fresh(path), self._bindable(type_), origin=origin, span=param.span)
+            )
             buffer = build.local(self.buffers[-1])
             return [build.assign(place, buffer if buffer.type == type_ else ir.PointerCast(buffer, type_))]
         if isinstance(type_, ir.Array):
@@ -143,9 +145,10 @@ class _Signature:
             return f"The memory behind {name} holds pointers: {hint.replace('`', '')}."
         return ""
 
-
-def bindable(pointer: ir.Pointer) -> ir.Pointer:
-    """Neither target takes a pointer to a pointer."""
-    if any(isinstance(part, ir.Pointer) for part in ir.walk_type(pointer.pointee)):
-        return replace(pointer, pointee=ir.U64, restrict=False)
-    return pointer
+    def _bindable(self, pointer: ir.Pointer) -> ir.Pointer:
+        """Neither target takes a pointer to a pointer, and Metal's attribute cannot follow an array's brackets."""
+        if any(isinstance(part, ir.Pointer) for part in ir.walk_type(pointer.pointee)):
+            return replace(pointer, pointee=ir.U64, restrict=False)
+        if self.context.target == "metal" and isinstance(pointer.pointee, ir.Array):
+            return replace(pointer, pointee=innermost(pointer.pointee), restrict=False)
+        return pointer

@@ -6,7 +6,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.passes.context import Context
-from transpile.passes.helpers import Helpers, counting_loop
+from transpile.passes.helpers import Helpers, calls_builtin, change_functions, counting_loop
 
 _BYTES, _CONST_BYTES = ir.Pointer(ir.U8), ir.Pointer(ir.U8, const=True)
 
@@ -30,8 +30,9 @@ def lower_memory_functions(module: ir.Module, context: Context) -> ir.Module:
                 return ir.Convert(call, type_) if type_ == ir.VOID else _as(call, type_)
         return node
 
-    functions = tuple(ir.map_children(function, change) for function in module.functions)
-    return helpers.add_to(replace(module, functions=functions))
+    return helpers.add_to(
+        change_functions(module, calls_builtin("memcpy", "memset"), lambda f: ir.map_children(f, change))
+    )
 
 
 def _uncast(pointer: ir.Expr) -> ir.Expr:

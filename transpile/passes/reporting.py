@@ -9,7 +9,7 @@ from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.ir.places import has_effects
 from transpile.passes.context import Context
-from transpile.passes.helpers import in_order
+from transpile.passes.helpers import calls_builtin, change_functions, in_order
 
 _CONVERSION = re.compile(
     r"%(?P<options>[-+ #0]*[\d*]*(?:\.[\d*]*)?)(?P<length>hh|h|ll|[lLzjt])?(?P<kind>.?)", re.DOTALL
@@ -20,15 +20,20 @@ _NOTHING = ir.Convert(ir.Number(0, ir.I32), ir.VOID)
 def lower_reporting(module: ir.Module, context: Context) -> ir.Module:
     """Requires: doubles are not yet lowered, so that a float need not become a double just to be printed."""
 
-    def change(node: ir.Node) -> ir.Node:
+    def change(node: ir.Node) -> ir.Node | ir.Body:
         match node:
+            case ir.Evaluate(ir.Builtin("printf" | "assert" as name, (first, *_))) if context.target == "metal":
+                what = f"printed {first.value.strip()!r}" if isinstance(first, ir.Text) else f"called {name}"
+                remark = ir.Comment(f"The original {what} here.", span=node.span)
+                return (*[remark] * (not value_of(first)), ir.map_children(node, change))
+        match node := ir.map_children(node, change):
             case ir.Builtin("printf"):
                 return _printf(node, context)
             case ir.Builtin("assert", (condition,)):
                 return _NOTHING if value_of(condition) else _assert(node, condition, context)
         return node
 
-    return ir.rewrite_module(module, change)
+    return change_functions(module, calls_builtin("printf", "assert"), lambda f: ir.map_children(f, change))
 
 
 def _printf(call: ir.Builtin, context: Context) -> ir.Expr:

@@ -9,12 +9,17 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.places import addressed_place, declared_variables, pointer_to, root_of
 from transpile.passes.context import Context
+from transpile.passes.helpers import change_functions
 from transpile.passes.scopes import map_bodies
 
 
 def split_reused_pointers(module: ir.Module, context: Context) -> ir.Module:
     """Requires: module variables are hoisted."""
-    return replace(module, functions=tuple(_Splitter(function).function() for function in module.functions))
+    return change_functions(module, _assigns_pointer, lambda function: _Splitter(function).function())
+
+
+def _assigns_pointer(node: ir.Node) -> bool:
+    return isinstance(node, ir.Assign) and isinstance(node.type, ir.Pointer)
 
 
 class _Splitter:

@@ -7,6 +7,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import walk_with_extents
 from transpile.passes.context import Context
+from transpile.passes.helpers import change_functions
 
 
 def map_bodies(statement: ir.Stmt, change: Callable[[ir.Body], ir.Body]) -> ir.Stmt:
@@ -63,7 +64,11 @@ def settle_scopes(module: ir.Module, context: Context) -> ir.Module:
     def settle(body: ir.Body) -> ir.Body:
         return tuple(change(map_bodies(statement, settle)) for statement in body)
 
-    return replace(module, functions=tuple(replace(f, body=settle(f.body)) for f in module.functions))
+    return change_functions(module, _is_unsettled, lambda function: replace(function, body=settle(function.body)))
+
+
+def _is_unsettled(node: ir.Node) -> bool:
+    return isinstance(node, ir.Switch) or (isinstance(node, ir.For) and len(node.init) > 1)
 
 
 def _one_declaration(init: ir.Body) -> bool:

@@ -6,6 +6,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.passes.context import Context
+from transpile.passes.helpers import change_functions
 from transpile.passes.hoisting import Hoisted, pass_down
 
 _OPENCL = {
@@ -31,20 +32,20 @@ def pass_positions_down(module: ir.Module, context: Context) -> ir.Module:
     names = build.Names(entry.variable.name for entry in module.variables)
     variables = {which: ir.Variable(names.fresh(which), _UINT3) for which in _METAL}
 
-    def change(node: ir.Node) -> ir.Node:
-        if not isinstance(node, ir.ThreadIndex):
-            return node
+    def change(node: ir.ThreadIndex) -> ir.Node:
         return ir.Member(
             ir.Global(variables[node.which].name, _UINT3), ir.COMPONENTS[node.axis], ir.U32, span=node.span
         )
 
     hoisted = {v.name: Hoisted(replace(v, attribute=_METAL[which]), v) for which, v in variables.items()}
-    return pass_down(ir.rewrite_module(module, change), hoisted)
+    return pass_down(ir.rewrite_module(module, change, only=ir.ThreadIndex), hoisted)
 
 
 def call_work_item_functions(module: ir.Module, context: Context) -> ir.Module:
     """For OpenCL, whose functions give a `size_t`. It is cut to CUDA's 32 bits wherever that can change a result."""
-    return replace(module, functions=tuple(ir.map_children(function, _work_items) for function in module.functions))
+    return change_functions(
+        module, lambda node: isinstance(node, ir.ThreadIndex), lambda f: ir.map_children(f, _work_items)
+    )
 
 
 def _work_items(node: ir.Node) -> ir.Node:

@@ -11,14 +11,14 @@ from transpile.passes.helpers import in_order
 
 def drop_unused_values(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: every value that is thrown away comes from an assignment or a call, or is cast to `void`."""
-    return ir.rewrite_module(module, _change)
+    return ir.rewrite_module(module, _change, only=ir.Sequence | ir.Evaluate | ir.For)
 
 
 def _change(node: ir.Node) -> ir.Node | ir.Body:
     match node:
         case ir.Sequence(first, second):
             return in_order(_effects(first), second)
-        case ir.Evaluate(ir.Assign() | ir.Update() | ir.Step() | ir.Call()):
+        case ir.Evaluate(ir.Assign() | ir.Update() | ir.Step() | ir.Call() | ir.Native(pure=False)):
             return node
         case ir.Evaluate(expr):
             return _statements(expr, node)

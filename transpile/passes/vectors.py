@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.ir import build
+from transpile.ir.constants import types_of
 from transpile.ir.places import address_of, declared_variables, pointer_like
 from transpile.passes.context import Context
 from transpile.passes.target_tables import scalar_spelling
@@ -17,6 +18,8 @@ def lower_vectors(module: ir.Module, context: Context) -> ir.Module:
     Ensures: every vector has 2 or 4 elements and at most 16 bytes, none has the address of an element taken, and
     no element is written where the target could write its neighbours too.
     """
+    if not any(isinstance(type_, ir.Vector) for type_ in types_of(module)):
+        return module
     names, made = build.Names(struct.name for struct in module.structs), dict[ir.Vector, ir.StructDef]()
 
     def as_struct(type_: ir.Type) -> ir.Type:
@@ -75,4 +78,4 @@ def _reach_elements(function: ir.Function, tables: dict[str, ir.Variable]) -> ir
                     return replace(node, target=build.index(*as_array(element)))
         return node
 
-    return ir.rewrite(function, change)
+    return ir.rewrite(function, change, only=ir.AddressOf | ir.Assign | ir.Update | ir.Step)

@@ -64,7 +64,7 @@ def _supply(function: ir.Function, hoisted: dict[str, Hoisted], needs: dict[str,
                 return replace(node, args=(*args, *map(argument, needs[callee])))
         return use_element_pointer(node)
 
-    function = ir.rewrite(function, change)
+    function = ir.rewrite(function, change, only=ir.Global | ir.Call | ir.AddressOf | ir.Decay | ir.Index)
     params: list[ir.Variable] = []
     declared: list[ir.Stmt] = []
     for name, variable in own.items():

@@ -1,13 +1,13 @@
 """Gives every IR name its final spelling."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from transpile import ir
 from transpile.ir.build import spelling
-from transpile.ir.constants import file_constants, rewrite_with_extents, walk_with_extents
+from transpile.ir.constants import file_constants, rewrite_with_extents, types_of, walk_with_extents
 from transpile.options import Target
-from transpile.passes.naming.spellings import choose, identifiers_in, names_defined_in
+from transpile.passes.naming.spellings import Scope, identifiers_in, names_defined_in
 from transpile.passes.target_tables import is_predefined, reserved_in
 
 
@@ -16,36 +16,13 @@ def name_everything(module: ir.Module, target: Target, support: str) -> ir.Modul
     return _Namer(module, target, support).renamed()
 
 
-class _Scope:
-    """Names that must differ from each other."""
-
-    def __init__(self, forbidden: Callable[[str], object], wanted: Iterable[str]) -> None:
-        self.forbidden, self.wanted = forbidden, {spelling(name) for name in wanted}
-        self.taken: set[str] = set()
-
-    def issue(self, name: str, also_forbidden: Callable[[str], object] = lambda _: False) -> str:
-        def is_free(candidate: str) -> bool:
-            return not (candidate in self.taken or self.forbidden(candidate) or also_forbidden(candidate))
-
-        asked = spelling(name)
-        marked = f"{asked}_"
-        reserved = asked.isascii() and asked not in self.taken and not is_free(asked)
-        new = (
-            marked if reserved and is_free(marked) and marked not in self.wanted else choose(name, is_free, self.wanted)
-        )
-        self.taken.add(new)
-        return new
-
-
 class _Namer:
     def __init__(self, module: ir.Module, target: Target, support: str) -> None:
         self.module, self.target, self.reserved = module, target, reserved_in(target)
         self.macros, defined = names_defined_in(support)
         self.nodes = {function.name: list(walk_with_extents(function)) for function in module.functions}
         nodes = [*walk_with_extents(*module.variables), *(node for found in self.nodes.values() for node in found)]
-        field_types = (part for struct in module.structs for f in struct.fields for part in ir.walk_type(f.type))
-        types = [*ir.types_in(nodes), *field_types]
-        aliases = dict.fromkeys((t.alias, t) for t in types if isinstance(t, ir.Int | ir.Float) and t.alias)
+        aliases = dict.fromkeys((t.alias, t) for t in types_of(module) if isinstance(t, ir.Int | ir.Float) and t.alias)
         constants = file_constants(module)
         inner = {spelling(name) for node in nodes if (name := _declared_name(node))}
         inner |= {spelling(field.name) for struct in module.structs for field in struct.fields}
@@ -57,7 +34,7 @@ class _Namer:
         functions = sorted(module.functions, key=lambda function: function.entry is None)
         tables = [entry.variable.name for entry in module.variables]
         wanted = [*(f.name for f in functions), *(s.name for s in module.structs), *tables, *constants, *inner]
-        scope = _Scope(forbidden, [*wanted, *(alias for alias, _ in aliases)])
+        scope = Scope(forbidden, [*wanted, *(alias for alias, _ in aliases)])
         self.functions = {function.name: scope.issue(function.name) for function in functions}
         self.structs = {struct.name: scope.issue(struct.name) for struct in module.structs}
         # A typedef that the target has itself, such as `uint` or `size_t`, is simply spelled as the type.
@@ -65,7 +42,7 @@ class _Namer:
         self.tables = {name: scope.issue(name) for name in tables}
         # Constants become macros, which would replace a variable or a field of the same name too.
         self.constants = {
-            name: spelling(name) if is_predefined(constant, target) else scope.issue(name, inner.__contains__)
+            name: spelling(name) if is_predefined(constant, target) else scope.issue(name, inner)
             for name, constant in constants.items()
         }
         self.macros |= set(self.constants.values())
@@ -79,7 +56,7 @@ class _Namer:
         # In C++ a field cannot have the name of a type that its struct uses.
         used = {self._type(part) for field in struct.fields for part in ir.walk_type(field.type)}
         type_names = {t.name if isinstance(t, ir.Struct) else getattr(t, "alias", "") for t in used}
-        scope = _Scope(lambda name: self._is_reserved(name) or name in type_names, (f.name for f in struct.fields))
+        scope = Scope(lambda name: self._is_reserved(name) or name in type_names, (f.name for f in struct.fields))
         return {field.name: scope.issue(field.name) for field in struct.fields}
 
     def renamed(self) -> ir.Module:
@@ -99,7 +76,7 @@ class _Namer:
         used = _native_names(nodes) | {self.functions[node.function] for node in nodes if isinstance(node, ir.Call)}
         used |= {self.tables[node.name] for node in nodes if isinstance(node, ir.Global)}
         declared = [name for node in nodes if (name := _declared_name(node))]
-        scope = _Scope(lambda name: self._is_reserved(name) or name in used or name in self.types, declared)
+        scope = Scope(lambda name: self._is_reserved(name) or name in used or name in self.types, declared)
         variables: dict[str, str] = {}
         constants: dict[str, str] = {}
 
@@ -129,7 +106,7 @@ class _Namer:
 
         enter((*function.params, *function.body))
         labels = [node.name for node in nodes if isinstance(node, ir.Label)]
-        label_scope = _Scope(self._is_reserved, labels)
+        label_scope = Scope(self._is_reserved, labels)
         label_names = {name: label_scope.issue(name) for name in labels}
         renamed = self._rename(ir.Module((function,)), variables, constants, label_names).functions[0]
         return replace(renamed, name=self.functions[function.name])

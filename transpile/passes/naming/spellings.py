@@ -1,30 +1,51 @@
-"""Makes one name legal and free."""
+"""Makes names legal and distinct, and reads the names out of support code."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Container
-from itertools import chain, count
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from transpile.ir.build import spelling
 
+_SMALL = 10
 _NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"')
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 _UNQUALIFIED = re.compile(r"(?<![\w.])(?<!::)[A-Za-z_]\w*", re.ASCII)
 
 
-def choose(name: str, is_free: Callable[[str], bool], wanted: Container[str]) -> str:
-    """The name's own spelling if that is free, and else a near one that nothing else has asked for."""
-    asked = spelling(name)
-    stem = "".join(map(_ascii, asked)) or "unnamed"
-    if stem == asked and is_free(asked):
-        return asked
-    # Names that start with two underscores, or with one and a capital, belong to the compiler.
-    stem = re.sub(r"^_(?:_+|(?=[A-Z]))", "", stem)
-    stem = stem if stem[:1].isalpha() or stem[:1] == "_" else f"n{stem}"
-    endings = chain([""], (f"_{number}" for number in count(2)))
-    # A target may reserve every name with some beginning, and then no ending helps.
-    prefix = "" if is_free(f"{stem}_0") else "my_"
-    return next(new for ending in endings if is_free(new := prefix + stem + ending) and new not in wanted)
+class Scope:
+    """Names that must differ from each other. `wanted` are all that will be asked for."""
+
+    def __init__(self, forbidden: Callable[[str], object], wanted: Iterable[str]) -> None:
+        self.forbidden, self.wanted = forbidden, {spelling(name) for name in wanted}
+        self.taken: set[str] = set()
+        self._last: dict[str, int] = {}
+
+    def issue(self, name: str, avoid: Container[str] = ()) -> str:
+        """The name's own spelling if that is free, and else a near one that nothing else has asked for."""
+
+        def is_free(candidate: str) -> bool:
+            return not (candidate in self.taken or candidate in avoid or self.forbidden(candidate))
+
+        new = asked = spelling(name)
+        if not (asked.isidentifier() and asked.isascii() and is_free(asked)):
+            new = next(near for near in self._near(asked) if is_free(near) and near not in self.wanted)
+        self.taken.add(new)
+        return new
+
+    def _near(self, asked: str) -> Iterator[str]:
+        # Names that start with two underscores, or with one and a capital, belong to the compiler.
+        stem = re.sub(r"^_(?:_+|(?=[A-Z]))", "", "".join(map(_ascii, asked)))
+        # A target may reserve every name with some beginning, and then no ending helps.
+        if not stem.isidentifier() or self.forbidden(f"{stem}_0"):
+            stem = f"my_{stem}"
+        yield stem
+        if stem not in self.taken:
+            yield f"{stem}_"
+        # Small numbers are used again as scopes end. Trying all the large ones again would take quadratic time.
+        yield from (f"{stem}_{number}" for number in range(2, _SMALL))
+        while True:
+            self._last[stem] = self._last.get(stem, _SMALL - 1) + 1
+            yield f"{stem}_{self._last[stem]}"
 
 
 def _ascii(letter: str) -> str:
@@ -47,9 +68,7 @@ def names_defined_in(support: str) -> tuple[set[str], set[str]]:
     """Of some support code, the names in its macros, and those outside all brackets."""
     code = _NOT_CODE.sub(" ", support)
     directives = (line for line in _DIRECTIVE.findall(code) if line.split("#", 1)[1].lstrip().startswith("define"))
-    macros = {
-        name for line in directives for name in sorted(identifiers_in(line)) if name.isupper() or name.startswith("tp_")
-    }
+    macros = {name for line in directives for name in identifiers_in(line) if name.isupper() or name.startswith("tp_")}
     outside, depth = [], 0
     for piece in re.split(r"([(){}])", _DIRECTIVE.sub(" ", code)):
         depth += (piece in ("(", "{")) - (piece in (")", "}"))

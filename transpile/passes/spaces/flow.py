@@ -52,11 +52,7 @@ class Flow:
                     self._copy(init, self.of_variable[variable.name])
                 case ir.Return(value) if value:
                     self._copy(value, self.result)
-                case ir.Call() | ir.Assign() | ir.PointerCast() | ir.Binary():
-                    self.of(node)
-                case ir.AddressOf() | ir.Decay() | ir.Select() | ir.Construct() | ir.Text() | ir.Number():
-                    self.of(node)
-                case ir.Builtin() | ir.Native() | ir.Global():
+                case _ if isinstance(node, ir.Expr):
                     self.of(node)
         self.effects = [] if function.entry else self._summarise()
 
@@ -92,8 +88,7 @@ class Flow:
         cell = self.of_variable[param.name]
         if cell and isinstance(param.type, ir.Pointer):
             cell.sources.add(ir.Space.GLOBAL if param.type.space is ir.Space.GENERIC else param.type.space)
-            if param.type.space is not ir.Space.SHARED:
-                self.shapes.pin(cell.part(POINTEE), param.type.pointee, param.span)
+            self.shapes.pin(cell.part(POINTEE), param.type.pointee, param.span)
 
     def _copy(self, value: ir.Expr, to: Cell | None) -> None:
         if (source := self.of(value)) and to:
@@ -184,10 +179,9 @@ class Flow:
             cell.root.sources |= set() if origins else {ir.Space.GLOBAL}
         elif self.program.has_untraced_address:
             self.shapes.pin(source, before, cast.span)
-        if cell:
-            for side, type_ in ((source, before), (cell, after)):
-                if side and isinstance(type_, ir.Pointer):
-                    self.shapes.pin(side.part(POINTEE), type_.pointee, cast.span)
+        for side, type_ in ((source, before), (cell, after)):
+            if side and isinstance(type_, ir.Pointer):
+                self.shapes.pin(side.part(POINTEE), type_.pointee, cast.span)
         return cell
 
     def _call(self, call: ir.Call) -> Cell | None:

@@ -81,7 +81,11 @@ class _Instances:
         ordered = sorted(self.types.structs.values(), key=lambda struct: rank.get(struct.name, len(rank)))
         module = replace(
             self.original,
-            functions=tuple(ir.rewrite(copy, rename) for copies in self.copies.values() for copy, _ in copies),
+            functions=tuple(
+                ir.rewrite(copy, rename, only=ir.Call | ir.Function)
+                for copies in self.copies.values()
+                for copy, _ in copies
+            ),
             structs=tuple(replace(struct, name=struct_names.get(struct.name, struct.name)) for struct in ordered),
         )
         module = self.helpers.add_to(module)

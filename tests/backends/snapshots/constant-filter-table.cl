@@ -1,0 +1,77 @@
+// Ported from kernel.cu to OpenCL C 1.2 by transpile.
+// Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
+// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+//
+// edge_dither
+//   arguments 0 to 3: image, out, w, h, as in the original
+//   argument 4: blur_taps, a variable (see below)
+//   argument 5: blur_shift, a variable (see below)
+//   argument 6: sobel, a variable (see below)
+//   argument 7: bayer, a variable (see below)
+//   argument 8: grey_level, a variable (see below)
+//
+// Make one buffer for each of these variables, and keep it between launches:
+//   blur_taps: 20 bytes, at first zero
+//   blur_shift: 4 bytes, at first zero
+//   sobel: 36 bytes, at first {{-1, 0, 1}, {-2, 0, 2}, {-1, 0, 1}}
+//   bayer: 4 bytes, at first {0, 32, 48, 16}
+//   grey_level: 24 bytes, at first {0.0625, 0.25, 0.625, 1.0, 0.0, 0.0}
+
+// Blurs an image with a host-supplied filter, adds a Sobel edge term, and dithers it to four grey levels.
+
+#define RADIUS 2
+
+// CUDA's value >> count, in which a count of 32 or more shifts every bit out.
+static int shift_right(int value, uint count)
+{
+    return count < 32 ? value >> count : value >> 31;
+}
+
+static int pixel(__global const uchar* image, int x, int y, int w, int h)
+{
+    return image[min(max(y, 0), h - 1) * w + min(max(x, 0), w - 1)];
+}
+
+static int blur(
+    __global const uchar* image,
+    int x,
+    int y,
+    int w,
+    int h,
+    __constant int* blur_taps,
+    __constant int* blur_shift)
+{
+    __constant int* centre = blur_taps + RADIUS;
+    int sum = 0;
+    for (int d = -RADIUS; d <= RADIUS; ++d) {
+        sum += centre[d] * pixel(image, x + d, y, w, h);
+    }
+    return shift_right(sum, *blur_shift);
+}
+
+__kernel void edge_dither(
+    __global const uchar* image,
+    __global float* out,
+    int w,
+    int h,
+    __constant int* blur_taps,
+    __constant int* blur_shift,
+    __constant int (*sobel)[3],
+    __constant uchar* bayer,
+    __constant float* grey_level)
+{
+    int x = get_global_id(0);
+    int y = get_global_id(1);
+    if (x >= w || y >= h) return;
+
+    int edge = 0;
+    for (int r = 0; r < 3; ++r) {
+        for (int c = 0; c < 3; ++c) {
+            edge += sobel[r][c] * pixel(image, x + c - 1, y + r - 1, w, h);
+        }
+    }
+
+    int threshold = bayer[(2 * (y & 1) + (x & 1)) % sizeof(uchar[4])];
+    int level = (blur(image, x, y, w, h, blur_taps, blur_shift) + as_int(abs(edge)) / 8 + threshold) / 64;
+    out[y * w + x] = grey_level[min(level, 5)];  // overexposed pixels come out black
+}

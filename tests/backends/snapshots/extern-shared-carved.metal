@@ -1,0 +1,84 @@
+// Ported from kernel.cu to Metal 3.2 by transpile.
+// Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
+// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+//
+// assign_clusters
+//   buffer(0) to buffer(6): points, tags, centres, members, digest, farthest, k, as in the original
+//   threadgroup(0): arena, the launch's dynamic shared memory, rounded up to a multiple of 16 bytes
+//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
+
+// Assigns 2-D points to their nearest centre and reports per-block membership and the XOR of member tags.
+
+#include <metal_stdlib>
+
+// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
+#pragma METAL fp math_mode(safe)
+
+typedef ulong __attribute__((may_alias)) ulong_may_alias;
+typedef int __attribute__((may_alias)) int_may_alias;
+typedef ushort __attribute__((may_alias)) ushort_may_alias;
+
+// CUDA's __float2uint_rz.
+static uint float2uint_rz(float x)
+{
+    return metal::isnan(x) ? 0u : x >= 4294967296.0f ? 0xffffffffu : (uint)metal::precise::fmax(x, 0.0f);
+}
+
+kernel void assign_clusters(
+    device const float2* points [[buffer(0)]],
+    device const ulong* tags [[buffer(1)]],
+    device const float2* centres [[buffer(2)]],
+    device int* members [[buffer(3)]],
+    device ulong* digest [[buffer(4)]],
+    device int* farthest [[buffer(5)]],
+    constant int& k [[buffer(6)]],
+    threadgroup uchar* arena [[threadgroup(0)]],
+    uint3 threadIdx [[thread_position_in_threadgroup]],
+    uint3 blockIdx [[threadgroup_position_in_grid]],
+    uint3 blockDim [[threads_per_threadgroup]])
+{
+    threadgroup ulong_may_alias* s_tag = (threadgroup ulong_may_alias*)arena;
+    threadgroup float2* s_centre = (threadgroup float2*)(s_tag + blockDim.x);
+    threadgroup int_may_alias* s_count = (threadgroup int_may_alias*)&s_centre[k];
+    threadgroup ushort_may_alias* s_dist = (threadgroup ushort_may_alias*)(s_count + k);
+    threadgroup uchar* s_label = arena + blockDim.x * (sizeof(ulong) + sizeof(short)) +
+                                 k * (sizeof(float2) + sizeof(int));
+
+    const int t = threadIdx.x;
+    const int i = blockIdx.x * blockDim.x + t;
+    s_tag[t] = tags[i];
+    if (t < k) {
+        s_centre[t] = centres[t];
+        s_count[t] = 0;
+    }
+    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+
+    float best = 1e30f;
+    int label = 0;
+    for (int c = 0; c < k; ++c) {
+        float dx = points[i].x - s_centre[c].x;
+        float dy = points[i].y - s_centre[c].y;
+        float d = dx * dx + dy * dy;
+        if (d < best) {
+            best = d;
+            label = c;
+        }
+    }
+    s_label[t] = (uchar)label;
+    s_dist[t] = float2uint_rz(best);
+    metal::atomic_fetch_add_explicit((threadgroup metal::atomic_int*)&s_count[label], 1, metal::memory_order_relaxed);
+    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+
+    if (t < k) {
+        ulong x = 0;
+        int worst = 0;
+        for (int j = 0; j < blockDim.x; ++j) {
+            if (s_label[j] != t) continue;
+            x ^= s_tag[j];
+            worst = metal::max(worst, (int)s_dist[j]);
+        }
+        members[blockIdx.x * k + t] = s_count[t];
+        digest[blockIdx.x * k + t] = x;
+        farthest[blockIdx.x * k + t] = worst;
+    }
+}

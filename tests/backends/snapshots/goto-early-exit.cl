@@ -1,0 +1,53 @@
+// Ported from kernel.cu to OpenCL C 1.2 by transpile.
+// Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
+// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+//
+// find_landing_site
+//   arguments 0 to 4: maps, site, probes, tolerance, count, as in the original
+
+// Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
+
+#define SIDE 6
+
+__kernel void find_landing_site(
+    __global const short* maps,
+    __global int* site,
+    __global int* probes,
+    int tolerance,
+    int count)
+{
+    int id = get_global_id(0);
+    int result = -1;
+    int looked = 0;
+    int row;
+    int col;
+    __global const short* map;
+    if (id >= count) goto finished;
+    map = maps + id * SIDE * SIDE;
+
+    for (row = 0; row + 1 < SIDE; ++row) {
+        for (col = 0; col + 1 < SIDE; ++col) {
+            for (int k = 0; k < 4; ++k) {
+                int height = map[(row + k / 2) * SIDE + col + k % 2];
+                ++looked;
+                if (height < 0) goto hole;
+                if (as_int(abs(height - map[row * SIDE + col])) > tolerance) goto next_patch;
+            }
+            goto found;
+        next_patch:;
+        }
+        looked += 100;
+    }
+    goto record;
+
+hole:
+    result = -2 - row;
+    goto record;
+found:
+    result = row * SIDE + col;
+record:
+    site[id] = result;
+    probes[id] = looked;
+finished:
+    return;
+}

@@ -1,0 +1,36 @@
+// Ported from kernel.cu to OpenCL C 1.2 by transpile.
+// Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
+// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+//
+// matmul
+//   arguments 0 to 5: A, B, C, m, n, k, as in the original
+
+// C = A * B for row-major matrices (m x k times k x n), in 16 x 16 tiles.
+
+#define TILE 16
+
+__kernel void matmul(__global const float* A, __global const float* B, __global float* C, int m, int n, int k)
+{
+    __local float a_tile[TILE][TILE] __attribute__((aligned(16)));
+    __local float b_tile[TILE][TILE] __attribute__((aligned(16)));
+
+    const int tx = get_local_id(0);
+    const int ty = get_local_id(1);
+    const int row = get_group_id(1) * TILE + ty;
+    const int col = get_group_id(0) * TILE + tx;
+    float sum = 0.0f;
+
+    for (int base = 0; base < k; base += TILE) {
+        a_tile[ty][tx] = row < m && base + tx < k ? A[row * k + base + tx] : 0.0f;
+        b_tile[ty][tx] = base + ty < k && col < n ? B[(base + ty) * n + col] : 0.0f;
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+        #pragma unroll
+        for (int j = 0; j < TILE; ++j) {
+            sum += a_tile[ty][j] * b_tile[j][tx];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    }
+
+    if (row < m && col < n) C[row * n + col] = sum;
+}

@@ -1,0 +1,50 @@
+// Ported from kernel.cu to Metal 3.2 by transpile.
+// Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
+// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+//
+// matmul
+//   buffer(0) to buffer(5): A, B, C, m, n, k, as in the original
+//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
+
+// C = A * B for row-major matrices (m x k times k x n), in 16 x 16 tiles.
+
+#include <metal_stdlib>
+
+// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
+#pragma METAL fp math_mode(safe)
+
+#define TILE 16
+
+kernel void matmul(
+    device const float* A [[buffer(0)]],
+    device const float* B [[buffer(1)]],
+    device float* C [[buffer(2)]],
+    constant int& m [[buffer(3)]],
+    constant int& n [[buffer(4)]],
+    constant int& k [[buffer(5)]],
+    uint3 threadIdx [[thread_position_in_threadgroup]],
+    uint3 blockIdx [[threadgroup_position_in_grid]])
+{
+    threadgroup float a_tile[TILE][TILE] __attribute__((aligned(16)));
+    threadgroup float b_tile[TILE][TILE] __attribute__((aligned(16)));
+
+    const int tx = threadIdx.x;
+    const int ty = threadIdx.y;
+    const int row = blockIdx.y * TILE + ty;
+    const int col = blockIdx.x * TILE + tx;
+    float sum = 0.0f;
+
+    for (int base = 0; base < k; base += TILE) {
+        a_tile[ty][tx] = row < m && base + tx < k ? A[row * k + base + tx] : 0.0f;
+        b_tile[ty][tx] = base + ty < k && col < n ? B[(base + ty) * n + col] : 0.0f;
+        metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+
+        #pragma unroll
+        for (int j = 0; j < TILE; ++j) {
+            sum += a_tile[ty][j] * b_tile[j][tx];
+        }
+        metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+    }
+
+    if (row < m && col < n) C[row * n + col] = sum;
+}

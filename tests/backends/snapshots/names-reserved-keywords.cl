@@ -1,0 +1,61 @@
+// Ported from kernel.cu to OpenCL C 1.2 by transpile.
+// Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
+// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+//
+// smooth_mesh
+//   arguments 0 to 6: device, kernel_, constant_, write_only_, fragment, half_, size, as in the original
+
+// Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
+
+typedef struct {
+    int vertex;
+    int fragment;
+    bool read_only_;
+} Sample;
+
+static int sampler(__global const int* device, int global_, int size)
+{
+    return device[(global_ + size) % size];
+}
+
+static Sample describe(int vertex, __global const uchar* constant_)
+{
+    Sample image2d_t_;
+    image2d_t_.vertex = vertex;
+    image2d_t_.fragment = vertex / 8;
+    image2d_t_.read_only_ = constant_[vertex] != 0;
+    return image2d_t_;
+}
+
+__kernel void smooth_mesh(
+    __global const int* device,
+    __global const int* kernel_,
+    __global const uchar* constant_,
+    __global int* write_only_,
+    __global int* fragment,
+    int half_,
+    int size)
+{
+    __local int threadgroup[64] __attribute__((aligned(16)));
+    const int thread = get_local_id(0);
+    const int global_ = get_group_id(0) * get_local_size(0) + thread;
+    const Sample s = describe(global_, constant_);
+
+    int local_2 = 0;
+    int local_ = 0;
+    for (int uint_ = -half_; uint_ <= half_; ++uint_) {
+        local_2 += kernel_[uint_ + half_] * sampler(device, s.vertex + uint_, size);
+        local_ += kernel_[uint_ + half_];
+    }
+    threadgroup[thread] = s.read_only_ ? device[global_] : local_2 / local_;
+    write_only_[global_] = threadgroup[thread];
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+    if (thread % 8 == 0) {
+        int restrict_ = 0;
+        for (int uchar_ = 0; uchar_ < 8; ++uchar_) {
+            restrict_ += threadgroup[thread + uchar_];
+        }
+        fragment[s.fragment] = restrict_;
+    }
+}

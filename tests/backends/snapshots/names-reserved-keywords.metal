@@ -1,0 +1,76 @@
+// Ported from kernel.cu to Metal 3.2 by transpile.
+// Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
+// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+//
+// smooth_mesh
+//   buffer(0) to buffer(6): device_, kernel_, constant_, write_only, fragment_, half_, size, as in the original
+//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
+
+// Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
+
+#include <metal_stdlib>
+
+// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
+#pragma METAL fp math_mode(safe)
+
+struct Sample {
+    int vertex_;
+    int fragment_;
+    bool read_only;
+};
+
+// C's a % b. Metal's is undefined if either is negative.
+static int signed_mod(int a, int b)
+{
+    return a - a / b * b;
+}
+
+static int sampler(device const int* device_, int global, int size)
+{
+    return device_[signed_mod(global + size, size)];
+}
+
+static Sample describe(int vertex_, device const uchar* constant_)
+{
+    Sample image2d_t;
+    image2d_t.vertex_ = vertex_;
+    image2d_t.fragment_ = vertex_ / 8;
+    image2d_t.read_only = constant_[vertex_] != 0;
+    return image2d_t;
+}
+
+kernel void smooth_mesh(
+    device const int* device_ [[buffer(0)]],
+    device const int* kernel_ [[buffer(1)]],
+    device const uchar* constant_ [[buffer(2)]],
+    device int* write_only [[buffer(3)]],
+    device int* fragment_ [[buffer(4)]],
+    constant int& half_ [[buffer(5)]],
+    constant int& size [[buffer(6)]],
+    uint3 threadIdx [[thread_position_in_threadgroup]],
+    uint3 blockIdx [[threadgroup_position_in_grid]],
+    uint3 blockDim [[threads_per_threadgroup]])
+{
+    threadgroup int threadgroup_[64] __attribute__((aligned(16)));
+    const int thread_ = threadIdx.x;
+    const int global = blockIdx.x * blockDim.x + thread_;
+    const Sample s = describe(global, constant_);
+
+    int local = 0;
+    int local_ = 0;
+    for (int uint_ = -half_; uint_ <= half_; ++uint_) {
+        local += kernel_[uint_ + half_] * sampler(device_, s.vertex_ + uint_, size);
+        local_ += kernel_[uint_ + half_];
+    }
+    threadgroup_[thread_] = s.read_only ? device_[global] : local / local_;
+    write_only[global] = threadgroup_[thread_];
+    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+
+    if (thread_ % 8 == 0) {
+        int restrict_ = 0;
+        for (int uchar_ = 0; uchar_ < 8; ++uchar_) {
+            restrict_ += threadgroup_[thread_ + uchar_];
+        }
+        fragment_[s.fragment_] = restrict_;
+    }
+}

@@ -1,0 +1,64 @@
+// Ported from kernel.cu to OpenCL C 1.2 by transpile.
+// Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
+// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+//
+// bucket_lookup
+//   arguments 0 to 4: edges, table_start, queries, bucket, slack, as in the original
+
+// Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
+
+#define IN_GLOBAL 0
+#define IN_LOCAL 1
+#define CACHE 48
+
+// A pointer whose memory space is known only at run time. The members for other spaces are null.
+typedef struct {
+    int space;
+    __global const int* in_global;
+    __local const int* in_local;
+} tagged_pointer;
+
+static int load(tagged_pointer p, int i)
+{
+    if (p.space == IN_GLOBAL) return p.in_global[i];
+    return p.in_local[i];
+}
+
+static int lower_bound(tagged_pointer table, int size, int key)
+{
+    int lo = 0;
+    int hi = size;
+    while (lo < hi) {
+        int mid = (lo + hi) / 2;
+        if (load(table, mid) < key) {
+            lo = mid + 1;
+        } else {
+            hi = mid;
+        }
+    }
+    return lo;
+}
+
+__kernel void bucket_lookup(
+    __global const int* edges,
+    __global const int* table_start,
+    __global const int* queries,
+    __global int* bucket,
+    __global int* slack)
+{
+    __local int cache[CACHE] __attribute__((aligned(16)));
+    const int begin = table_start[get_group_id(0)];
+    const int size = table_start[(uint)get_group_id(0) + 1] - begin;
+    const bool fits = size <= CACHE;
+
+    if (fits && (uint)get_local_id(0) < size) {
+        cache[get_local_id(0)] = edges[begin + (uint)get_local_id(0)];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+    tagged_pointer table = fits ? (tagged_pointer){IN_LOCAL, 0, cache} : (tagged_pointer){IN_GLOBAL, edges + begin, 0};
+    const int i = get_global_id(0);
+    const int b = lower_bound(table, size, queries[i]);
+    bucket[i] = b;
+    slack[i] = b < size ? load(table, b) - queries[i] : -1;
+}

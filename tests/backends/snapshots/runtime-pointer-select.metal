@@ -1,0 +1,72 @@
+// Ported from kernel.cu to Metal 3.2 by transpile.
+// Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
+// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+//
+// bucket_lookup
+//   buffer(0) to buffer(4): edges, table_start, queries, bucket, slack, as in the original
+//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
+
+// Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
+
+#include <metal_stdlib>
+
+// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
+#pragma METAL fp math_mode(safe)
+
+#define IN_DEVICE 0
+#define IN_THREADGROUP 1
+#define CACHE 48
+
+// A pointer whose memory space is known only at run time. The members for other spaces are null.
+struct tagged_pointer {
+    int space;
+    device const int* in_device;
+    threadgroup const int* in_threadgroup;
+};
+
+static int load(tagged_pointer p, int i)
+{
+    if (p.space == IN_DEVICE) return p.in_device[i];
+    return p.in_threadgroup[i];
+}
+
+static int lower_bound(tagged_pointer table, int size, int key)
+{
+    int lo = 0;
+    int hi = size;
+    while (lo < hi) {
+        int mid = (lo + hi) / 2;
+        if (load(table, mid) < key) {
+            lo = mid + 1;
+        } else {
+            hi = mid;
+        }
+    }
+    return lo;
+}
+
+kernel void bucket_lookup(
+    device const int* edges [[buffer(0)]],
+    device const int* table_start [[buffer(1)]],
+    device const int* queries [[buffer(2)]],
+    device int* bucket [[buffer(3)]],
+    device int* slack [[buffer(4)]],
+    uint3 threadIdx [[thread_position_in_threadgroup]],
+    uint3 blockIdx [[threadgroup_position_in_grid]],
+    uint3 blockDim [[threads_per_threadgroup]])
+{
+    threadgroup int cache[CACHE] __attribute__((aligned(16)));
+    const int begin = table_start[blockIdx.x];
+    const int size = table_start[blockIdx.x + 1] - begin;
+    const bool fits = size <= CACHE;
+
+    if (fits && threadIdx.x < size) cache[threadIdx.x] = edges[begin + threadIdx.x];
+    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+
+    tagged_pointer table = fits ? tagged_pointer{IN_THREADGROUP, nullptr, cache}
+                           : tagged_pointer{IN_DEVICE, edges + begin, nullptr};
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    const int b = lower_bound(table, size, queries[i]);
+    bucket[i] = b;
+    slack[i] = b < size ? load(table, b) - queries[i] : -1;
+}

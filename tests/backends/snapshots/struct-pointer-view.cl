@@ -1,0 +1,75 @@
+// Ported from kernel.cu to OpenCL C 1.2 by transpile.
+// Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
+// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+//
+// max_pool
+//   arguments 0 to 3: image, pooled, in_pitch, out_pitch, as in the original
+
+// 2x2 max pooling of an image, staged through a padded tile.
+
+typedef struct {
+    __global float* data;
+    int pitch;
+} View_global;
+
+typedef struct {
+    __local float* data;
+    int pitch;
+} View_local;
+
+static float get_global(View_global v, int row, int col)
+{
+    return v.data[row * v.pitch + col];
+}
+
+static float get_local(View_local v, int row, int col)
+{
+    return v.data[row * v.pitch + col];
+}
+
+static void put_local(const View_local* v, int row, int col, float value)
+{
+    v->data[row * v->pitch + col] = value;
+}
+
+static void put_global(const View_global* v, int row, int col, float value)
+{
+    v->data[row * v->pitch + col] = value;
+}
+
+static View_global crop_global(View_global v, int row, int col)
+{
+    View_global part;
+    part.data = v.data + row * v.pitch + col;
+    part.pitch = v.pitch;
+    return part;
+}
+
+static View_local crop_local(View_local v, int row, int col)
+{
+    View_local part;
+    part.data = v.data + row * v.pitch + col;
+    part.pitch = v.pitch;
+    return part;
+}
+
+__kernel void max_pool(__global float* image, __global float* pooled, int in_pitch, int out_pitch)
+{
+    __local float storage[16 * 17] __attribute__((aligned(16)));
+    const int r = get_local_id(1);
+    const int c = get_local_id(0);
+
+    View_global source = {image, in_pitch};
+    View_local tile = {storage, 17};
+    source = crop_global(source, get_group_id(1) * 16, get_group_id(0) * 16);
+    put_local(&tile, r, c, get_global(source, r, c));
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+    if (r < 8 && c < 8) {
+        View_local quad_ = crop_local(tile, 2 * r, 2 * c);
+        float top = fmax(get_local(quad_, 0, 0), get_local(quad_, 0, 1));
+        float bottom = fmax(get_local(quad_, 1, 0), get_local(quad_, 1, 1));
+        View_global v = crop_global((View_global){pooled, out_pitch}, get_group_id(1) * 8, get_group_id(0) * 8);
+        put_global(&v, r, c, fmax(top, bottom));
+    }
+}

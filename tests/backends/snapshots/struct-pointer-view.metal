@@ -1,0 +1,87 @@
+// Ported from kernel.cu to Metal 3.2 by transpile.
+// Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
+// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+//
+// max_pool
+//   buffer(0) to buffer(3): image, pooled, in_pitch, out_pitch, as in the original
+//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
+
+// 2x2 max pooling of an image, staged through a padded tile.
+
+#include <metal_stdlib>
+
+// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
+#pragma METAL fp math_mode(safe)
+
+struct View_device {
+    device float* data;
+    int pitch;
+};
+
+struct View_threadgroup {
+    threadgroup float* data;
+    int pitch;
+};
+
+static float get_device(View_device v, int row, int col)
+{
+    return v.data[row * v.pitch + col];
+}
+
+static float get_threadgroup(View_threadgroup v, int row, int col)
+{
+    return v.data[row * v.pitch + col];
+}
+
+static void put_threadgroup(thread const View_threadgroup* v, int row, int col, float value)
+{
+    v->data[row * v->pitch + col] = value;
+}
+
+static void put_device(thread const View_device* v, int row, int col, float value)
+{
+    v->data[row * v->pitch + col] = value;
+}
+
+static View_device crop_device(View_device v, int row, int col)
+{
+    View_device part;
+    part.data = v.data + row * v.pitch + col;
+    part.pitch = v.pitch;
+    return part;
+}
+
+static View_threadgroup crop_threadgroup(View_threadgroup v, int row, int col)
+{
+    View_threadgroup part;
+    part.data = v.data + row * v.pitch + col;
+    part.pitch = v.pitch;
+    return part;
+}
+
+kernel void max_pool(
+    device float* image [[buffer(0)]],
+    device float* pooled [[buffer(1)]],
+    constant int& in_pitch [[buffer(2)]],
+    constant int& out_pitch [[buffer(3)]],
+    uint3 threadIdx [[thread_position_in_threadgroup]],
+    uint3 blockIdx [[threadgroup_position_in_grid]])
+{
+    threadgroup float storage[16 * 17] __attribute__((aligned(16)));
+    const int r = threadIdx.y;
+    const int c = threadIdx.x;
+
+    View_device source = {image, in_pitch};
+    View_threadgroup tile = {storage, 17};
+    source = crop_device(source, blockIdx.y * 16, blockIdx.x * 16);
+    put_threadgroup(&tile, r, c, get_device(source, r, c));
+    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+
+    if (r < 8 && c < 8) {
+        View_threadgroup quad_ = crop_threadgroup(tile, 2 * r, 2 * c);
+        float top = metal::precise::fmax(get_threadgroup(quad_, 0, 0), get_threadgroup(quad_, 0, 1));
+        float bottom = metal::precise::fmax(get_threadgroup(quad_, 1, 0), get_threadgroup(quad_, 1, 1));
+        View_device v = crop_device(View_device{pooled, out_pitch}, blockIdx.y * 8, blockIdx.x * 8);
+        put_device(&v, r, c, metal::precise::fmax(top, bottom));
+    }
+}

@@ -1,0 +1,72 @@
+"""What a port looks like. Set UPDATE_SNAPSHOTS=1 to accept a change, and read the difference before keeping it."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import CONFORMANCE, run_kernel, write
+from transpile.options import SUFFIXES
+
+SNAPSHOTS = Path(__file__).parent / "snapshots"
+CASES = [
+    "basics/matmul-tiled",
+    "language/constant-filter-table",
+    "language/extern-shared-carved",
+    "language/goto-early-exit",
+    "language/names-reserved-keywords",
+    "language/runtime-pointer-select",
+    "language/struct-pointer-view",
+]
+
+
+@pytest.mark.parametrize("to", ["opencl", "metal"])
+@pytest.mark.parametrize("case", CASES)
+def test_snapshot(case, to):
+    source = transpile.port(CONFORMANCE / case / "kernel.cu", to).source
+    snapshot = SNAPSHOTS / (Path(case).name + SUFFIXES[to])
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        snapshot.write_text(source, encoding="utf-8")
+    assert source == snapshot.read_text(encoding="utf-8")
+
+
+def test_header_names_the_file_and_a_changed_kernel(tmp_path):
+    path = write(tmp_path, "__global__ void dot(int* out) { *out = 1; }", name="é.cu")
+    port = transpile.port(path, "opencl")
+    assert port.source.startswith("// Ported from é.cu to OpenCL")
+    assert "// dot_ (the original's dot)" in port.source
+    assert str(tmp_path) not in port.source
+    assert [(kernel.name, kernel.entry) for kernel in port.program.kernels] == [("dot", "dot_")]
+
+
+def test_each_line_knows_where_it_came_from(tmp_path):
+    path = write(
+        tmp_path, "__global__ void k(int* out)\n{\n    if (*out) {\n\n        out[1] = 1; out[2] = 2;\n    }\n}"
+    )
+    program = transpile.port(path, "metal").program
+    lines = {text.strip(): span.line for text, span in zip(program.source.splitlines(), program.lines, strict=True)}
+    assert (lines["if (*out) {"], lines["out[2] = 2;"]) == (3, 5)
+
+
+def test_a_sum_of_many_doubles_nests_no_deeper_than_compilers_allow(tmp_path):
+    terms = " + ".join(f"x[{i % 3}]" for i in range(600))
+    module = transpile.load(write(tmp_path, f"__global__ void k(double* x) {{ x[0] = {terms}; }}"), "metal")
+    assert run_kernel(module, "k", 1, 1, (np.array([1.0, 2.0, 4.0]),))[0][0] == 1400
+    assert max(map(len, module.program.source.splitlines())) <= 120
+
+
+def test_printf_and_assert_print_on_opencl(tmp_path, capfd):
+    source = r"""
+    #include <cassert>
+    #include <cstdio>
+    __global__ void k(int* out, float x, long long big)
+    {
+        out[1] = printf("%s %5.2f %lld %zu%%\n", "??/", x, big, sizeof(int));
+        assert(out[0]++ == 1);
+    }
+    """
+    module = transpile.load(write(tmp_path, source), "opencl")
+    assert run_kernel(module, "k", 1, 1, (np.zeros(2, np.int32), 1.5, 2**40))[0].tolist() == [1, 4]
+    assert capfd.readouterr().out == f"??/  1.50 {2**40} 4%\nkernel.cu:7: assertion failed\n"
