@@ -35,23 +35,27 @@ class Builder:
         self.program, self.unit, self.toolchain = program, unit, toolchain()
 
     def build(self, watched: bool) -> Build:
-        entries = [kernel.entry for kernel in self.program.kernels]
-        key = cache.digest(
-            "emulator",
-            cache.tool_stamp("transpile/runtimes/emulator", "templates/emulator", "templates/cuda_headers"),
-            self.toolchain.stamp,
-            repr((self.unit, entries, watched)),
-        )
+        key = self._key(self.unit, [kernel.entry for kernel in self.program.kernels], watched)
         try:
             build: Build = pickle.loads(cache.cached(key, lambda: pickle.dumps(self._compile(watched))))
         except CompileError as error:
             raise build_failed(self.program, "the emulator's compiler", str(error)) from None
         return build
 
+    def _key(self, *inputs: object) -> str:
+        ours = cache.tool_stamp("transpile/runtimes/emulator", "templates/emulator", "templates/cuda_headers")
+        return cache.digest("emulator", ours, str(data_folder("templates")), self.toolchain.stamp, repr(inputs))
+
     @cached_property
     def _llvm(self) -> str:
-        unit = self.unit
-        return unit.text if unit.language == "llvm" else self.toolchain.to_llvm(unit.text, unit.language, unit.flags)
+        text, language, flags = self.unit.text, self.unit.language, self.unit.flags
+        if language == "llvm":
+            return text
+        prelude, _, rest = text.partition("\n")
+        if language != "c++" or not prelude.startswith("#include"):
+            return self.toolchain.to_llvm(text, language, flags)
+        precompiled = cache.cached(self._key(prelude, flags), lambda: self.toolchain.precompile(prelude, flags))
+        return self.toolchain.to_llvm(f"\n{rest}", language, flags, precompiled)
 
     def _compile(self, watched: bool) -> Build:
         if not self.toolchain.is_clang:
@@ -68,9 +72,9 @@ class Builder:
                 linkage.add_entries(module, [kernel.entry for kernel in self.program.kernels])
             except KeyError as missing:
                 raise CompileError(f"error: there is no kernel {missing.args[0][1:]}") from None
-        operators.replace_operators(module)
-        if not self.unit.objects:  # They may call anything.
-            linkage.keep_reachable(module)
+        roots = list(module.functions) if self.unit.objects else linkage.exported(module)  # They may call anything.
+        operators.replace_operators(module, roots)
+        linkage.keep_reachable(module, roots)
         reach = tuple(frozenset(module.reachable([f"@emu_entry_{n}"])) for n in range(len(self.program.kernels)))
         table = linkage.close(module, keep_visible=bool(self.unit.objects))
         sites = Sites()

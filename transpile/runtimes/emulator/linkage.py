@@ -52,16 +52,20 @@ def add_entries(module: Module, kernels: Sequence[str]) -> None:
             arguments.append(f"{parameter.rpartition(' %')[0]} %{'to' if 'byval(' in parameter else 'is'}{index}")
         body += [f"call void {kernel.name}({', '.join(arguments)})", "ret void"]
         entry = f"@emu_entry_{number}"
-        module.functions[entry] = Function(entry, f"define void {entry}(ptr %all) {{", list(map(Instruction, body)))
+        module.functions[entry] = Function(entry, f"define void {entry}(ptr %all) {{", map(Instruction, body))
 
 
 def _quoted(name: str) -> str:
     return '@"' + "".join(chr(byte) if byte < 128 else f"\\{byte:02X}" for byte in name.encode()) + '"'
 
 
-def keep_reachable(module: Module) -> None:
+def exported(module: Module) -> list[str]:
+    return [name for name in module.functions if name.startswith(_EXPORTED)]
+
+
+def keep_reachable(module: Module, roots: Sequence[str]) -> None:
     """Drop what no kernel uses, such as host code, and leave functions ordered after those that they call."""
-    names = module.reachable([name for name in module.functions if name.startswith(_EXPORTED)])
+    names = module.reachable(roots)
     module.functions = {name: module.functions[name] for name in names if name in module.functions}
     module.variables = {name: module.variables[name] for name in names if name in module.variables}
 
@@ -76,8 +80,7 @@ def close(module: Module, keep_visible: bool) -> list[Global]:
         for instruction in function.body:
             instruction.text = _without_thread_locals(instruction.text, dynamic)
     module.declarations.pop("@llvm.threadlocal.address.p0", None)
-    kept = (name for name in module.variables if name not in dynamic and not name.startswith("@llvm."))
-    module.variables = {name: module.variables[name] for name in kept}
+    module.variables = {name: variable for name, variable in module.variables.items() if name not in dynamic}
     module.variables[DYNAMIC_SHARED] = Variable(DYNAMIC_SHARED, ["external", "hidden"], False, "i8", "", ", align 1024")
 
     defined = [variable for variable in module.variables.values() if variable.initial]

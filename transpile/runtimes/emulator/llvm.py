@@ -6,7 +6,8 @@ Metadata is read for the source line of each instruction and then dropped.
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 from transpile.diagnostics import Span
 
@@ -36,11 +37,15 @@ class Instruction:
         return call[1] if call else None
 
 
-@dataclass(slots=True)
 class Function:
-    name: str
-    header: str
-    body: list[Instruction] = field(default_factory=list)
+    """`body` is consumed when first needed, since most functions of a dialect are never looked at."""
+
+    def __init__(self, name: str, header: str, body: Iterable[Instruction]) -> None:
+        self.name, self.header, self._unread = name, header, body
+
+    @cached_property
+    def body(self) -> list[Instruction]:
+        return list(self._unread)
 
     def references(self) -> list[str]:
         return [name for instruction in self.body for name in SYMBOL.findall(instruction.text)]
@@ -90,7 +95,8 @@ class Module:
         for line in rest:
             if line.startswith("define "):
                 name = symbol_in(line)
-                self.functions[name] = Function(name, _ATTACHMENT.sub("", line), list(_body(rest, locations)))
+                body = list(iter(rest.__next__, "}"))
+                self.functions[name] = Function(name, _ATTACHMENT.sub("", line), _body(iter(body), locations))
             elif line.startswith("declare "):
                 self.declarations[symbol_in(line)] = _ATTACHMENT.sub("", line)
             elif variable := _VARIABLE.match(line):
@@ -184,8 +190,6 @@ def _variable(name: str, linkage: str, kind: str, rest: str) -> Variable:
 
 def _body(lines: Iterator[str], locations: "_Locations") -> Iterator[Instruction]:
     for line in lines:
-        if line == "}":
-            return
         if line.startswith("  switch "):
             while "]" not in line:
                 line += next(lines)

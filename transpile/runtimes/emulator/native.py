@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import math
 import mmap
 import shutil
 import struct
@@ -169,7 +170,7 @@ class Library:
             arguments=_address(values),
             values=_address(values),
             values_end=_address(values) + len(values),
-            stacks=_address(_stacks(1 << (request.block[0] * request.block[1] * request.block[2] - 1).bit_length())),
+            stacks=_address(_stacks(256 if math.prod(request.block) <= 256 else 1024)),
             stack_size=STACK_SIZE,
             globals=self._table,
             grid=request.grid,
@@ -215,7 +216,7 @@ def _pack(request: Request, settings: Settings, shared: int, buffers: Sequence[i
 
 
 def _load(code: bytes, suffix: str) -> ctypes.CDLL:
-    if sys.platform == "linux":
+    with contextlib.suppress(OSError):  # Only glibc keeps its math functions apart.
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
     # A loader that has seen a path before hands back the old library, and Windows keeps the file open.
     path = Path(tempfile.mkdtemp(prefix="transpile-"), f"kernels{suffix}")

@@ -27,8 +27,10 @@ _PLATFORM_FLAGS = {"darwin": (), "win32": ("-mno-stack-arg-probe",)}.get(
 _SOURCE_FLAGS = ("-nostdinc", "-fno-strict-aliasing", "-fno-math-errno", "-fvisibility=hidden")
 _CXX_FLAGS = ("-std=gnu++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 # LLVM IR exactly as the source says, with the line of each instruction. Endless loops and missing returns survive.
+# It is laid out for Linux on every system, as CUDA's types are, so `long` has 64 bits.
 _IR_FLAGS = (
-    *("-S", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
+    f"--target={'aarch64' if platform.machine().lower() in ('arm64', 'aarch64') else 'x86_64'}-unknown-linux-gnu",
+    *("-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
     *("-gline-tables-only", "-fdebug-compilation-dir=.", "-fno-discard-value-names"),
     *("-Xclang", "-mno-constructor-aliases", "-Wno-everything", "-fbracket-depth=16384", "-ftemplate-depth=4096"),
     *("-fno-finite-loops", "-fno-strict-return", "-fno-delete-null-pointer-checks", "-ftrivial-auto-var-init=zero"),
@@ -64,22 +66,28 @@ class Toolchain:
         status = Path(self.command[0]).stat()
         return f"{self.command} {status.st_size} {status.st_mtime_ns} {platform.machine()}"
 
-    def to_llvm(self, text: str, language: str, flags: Sequence[str]) -> str:
-        """Laid out for Linux on every system, as CUDA's types are: `long` has 64 bits."""
-        machine = "aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86_64"
-        return self._translate(text, language, (f"--target={machine}-unknown-linux-gnu", *_IR_FLAGS, *flags))
+    def to_llvm(self, text: str, language: str, flags: Sequence[str], precompiled: bytes = b"") -> str:
+        """`precompiled` comes from `precompile`, with the same flags, and is read before the text."""
+        with tempfile.TemporaryDirectory() as folder:
+            if precompiled:
+                (header := Path(folder, "prelude.pch")).write_bytes(precompiled)
+                flags = (*flags, "-Xclang", "-include-pch", "-Xclang", str(header), "-Xclang", "-fno-validate-pch")
+            return _text(self._translate(text, language, ("-S", "-emit-llvm", *_IR_FLAGS, *flags)))
+
+    def precompile(self, text: str, flags: Sequence[str]) -> bytes:
+        return self._translate(text, "c++-header", ("-fpch-instantiate-templates", *_IR_FLAGS, *flags))
 
     def preprocess(self, text: str, language: str, flags: Sequence[str]) -> str:
-        return self._translate(text, language, ("-E", *flags))
+        return _text(self._translate(text, language, ("-E", *flags)))
 
     def to_assembly(self, text: str, flags: Sequence[str]) -> str:
-        return self._translate(text, "c++", (*_GCC_FLAGS, *flags))
+        return _text(self._translate(text, "c++", (*_GCC_FLAGS, *flags)))
 
-    def _translate(self, text: str, language: str, flags: Sequence[str]) -> str:
-        common = (*_CODE_FLAGS, *_SOURCE_FLAGS, "-fPIC", *(_CXX_FLAGS if language == "c++" else ()))
+    def _translate(self, text: str, language: str, flags: Sequence[str]) -> bytes:
+        common = (*_CODE_FLAGS, *_SOURCE_FLAGS, "-fPIC", *(() if language == "cl" else _CXX_FLAGS))
         headers = data_folder("templates") / "emulator"
         command = [*self.command, *common, f"-I{headers}", *flags, "-x", language, "-", "-o", "-"]
-        return _run(command, text.encode(errors="surrogateescape")).decode(errors="surrogateescape")
+        return _run(command, text.encode(errors="surrogateescape"))
 
     def to_object(self, text: str, language: str, *flags: str) -> bytes:
         """`language` is `ir`, `assembler` or `c++`."""
@@ -104,6 +112,10 @@ class Toolchain:
         if not self.is_zig:
             return self.command
         return (self.command[0], "ld.lld", "-z", "noexecstack") if sys.platform == "linux" else (self.command[0], "cc")
+
+
+def _text(output: bytes) -> str:
+    return output.decode(errors="surrogateescape").replace("\r\n", "\n")
 
 
 def _run(command: Sequence[str], stdin: bytes = b"") -> bytes:

@@ -16,7 +16,8 @@ GENERATED = "<stdin>"
 class Unit:
     """Text that defines `emu_entry_N` for the program's Nth kernel, and `emu_variable_N` for the Nth symbol.
 
-    OpenCL C needs no entry points: they are made from its kernels' own signatures.
+    OpenCL C needs no entry points: they are made from its kernels' own signatures. An `#include` on the first line
+    of C++ is precompiled, once for each set of flags.
     """
 
     text: str
