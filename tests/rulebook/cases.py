@@ -97,7 +97,9 @@ def _values(rule, position, param):
     columns = []
     for component in range(count):
         chance = random.Random(position * 4 + component)
-        if isinstance(scalar, ir.Int):
+        if scalar == ir.BOOL:
+            columns.append(np.zeros(COUNT, np.uint8))
+        elif isinstance(scalar, ir.Int):
             limit = BELOW.get((rule.prototype.name, param.name), 1 << scalar.bits)
             values = [value % limit for value in _integers(scalar.bits, position, chance)]
             columns.append(np.array(values, f"u{scalar.bits // 8}"))

@@ -25,6 +25,8 @@ def apply_rules(module: ir.Module, context: Context) -> ir.Module:
 
     Ensures: no `Builtin` remains, and each argument of one is still evaluated once.
     """
+    if not any(isinstance(node, ir.Builtin) for node in ir.walk(*module.functions, *module.variables)):
+        return module
     return expand_builtins(use_fast_math(module, context), context)
 
 
@@ -39,15 +41,13 @@ def use_fast_math(module: ir.Module, context: Context) -> ir.Module:
     """Under `--fast-math`, use the rules' fast forms. This is for the user's code: the library stays precise."""
     if not context.options.fast_math or context.target not in ("opencl", "metal"):
         return module
-    expander = _Expander(context, lambda _: False, module)
-    return expander.with_helpers(ir.rewrite_module(module, expander.fast_form))
+    expander = _Expander(context, module)
+    return expander.with_helpers(ir.rewrite_module(module, expander.fast_form, only=ir.Builtin))
 
 
-def expand_builtins(
-    module: ir.Module, context: Context, keep: Callable[[ir.Builtin], bool] = lambda _: False
-) -> ir.Module:
-    """Expand built-ins, and link the library functions that they need, until only those to keep are left."""
-    expander = _Expander(context, keep, module)
+def expand_builtins(module: ir.Module, context: Context) -> ir.Module:
+    """Expand built-ins, and link the library functions that they need, until none is left."""
+    expander = _Expander(context, module)
     done: set[str] = set()
     while pending := {function.name for function in module.functions} - done:
         functions = tuple(expander.expand(f) if f.name in pending else f for f in module.functions)
@@ -58,10 +58,9 @@ def expand_builtins(
 
 
 class _Expander:
-    def __init__(self, context: Context, keep: Callable[[ir.Builtin], bool], module: ir.Module) -> None:
+    def __init__(self, context: Context, module: ir.Module) -> None:
         self._context = context
         self._book = rulebook.load(context.options.rules)
-        self._keep = keep
         self._names = build.Names(function.name for function in module.functions)
         self._helper_names: dict[tuple[int, Code, tuple[ir.Type, ...]], str] = {}
         self._helpers: list[ir.Function] = []
@@ -72,10 +71,10 @@ class _Expander:
         return replace(module, functions=(*helpers, *module.functions))
 
     def expand(self, node: N) -> N:
-        return ir.rewrite(node, self._node)
+        return ir.rewrite(node, self._node, only=ir.Builtin | ir.Evaluate)
 
-    def fast_form(self, node: ir.Node) -> ir.Node:
-        if isinstance(node, ir.Builtin) and (rule := self._rule(node)).fast and not rule.uses_double:
+    def fast_form(self, node: ir.Builtin) -> ir.Expr:
+        if (rule := self._rule(node)).fast and not rule.uses_double:
             return self._apply(rule, Code(rule.fast), node, finish=lambda value: value)
         return node
 
@@ -83,7 +82,7 @@ class _Expander:
         match node:
             case ir.Evaluate(ir.Convert(operand, ir.Void())) if isinstance(operand, ir.Assign | ir.Native):
                 return replace(node, expr=operand)
-            case ir.Builtin() if not self._keep(node):
+            case ir.Builtin():
                 return self._builtin(node)
         return node
 
@@ -149,7 +148,7 @@ class _Expander:
             refuse("E0303", call.span, f"cannot use the rule for `{call.name}` at {rule.span}: {error}")
         if not ptx and _fits_in_place(value, params, args):
             given = dict(zip(params, args, strict=True))
-            value = ir.rewrite(finish(value), lambda node: given[node] if isinstance(node, ir.Local) else node)
+            value = ir.rewrite(finish(value), given.__getitem__, only=ir.Local)
         else:
             key = (id(rule), code, tuple(param.type for param in params))
             if key not in self._helper_names:
@@ -177,7 +176,7 @@ def _placed(wanted: ir.Type, given: ir.Type) -> ir.Type:
 
 
 def _located(value: ir.Expr, span: Span) -> ir.Expr:
-    return ir.rewrite(value, lambda node: replace(node, span=span))
+    return ir.rewrite(value, lambda node: replace(node, span=span), only=ir.Builtin | ir.Call | ir.Native | ir.Binary)
 
 
 def _fits_in_place(value: ir.Expr, params: tuple[ir.Local, ...], args: tuple[ir.Expr, ...]) -> bool:

@@ -30,10 +30,10 @@ def link_library(module: ir.Module, context: Context) -> ir.Module:
     wanted = tuple(sorted({spelling(call.function) for call in missing}))
     linker = _Linker(_compiled(context.compile_library, wanted), defined)
 
-    def link(node: ir.Node) -> ir.Node:
-        return linker.call(node, node.span) if isinstance(node, ir.Call) and node.function not in defined else node
+    def link(call: ir.Call) -> ir.Call:
+        return call if call.function in defined else linker.call(call, call.span)
 
-    functions = [ir.rewrite(function, link) for function in module.functions]
+    functions = [ir.rewrite(function, link, only=ir.Call) for function in module.functions]
     return replace(module, functions=(*linker.added.values(), *functions))
 
 
@@ -58,7 +58,7 @@ class _Linker:
         original, memory = self._originals[spelling(call.function)], memory_of(call.args)
         name = ir_name(variant_name(spelling(original.name), *filter(None, [memory])))
         if name not in self._defined and name not in self.added:
-            self.added[name] = replace(self._adopted(original, memory, span), name=name)
+            self.added[name] = replace(self._adopted(original, memory, span), name=name, span=span)
         return replace(call, function=name)
 
     def _adopted(self, function: ir.Function, memory: ir.Pointer | None, span: Span) -> ir.Function:
@@ -69,18 +69,24 @@ class _Linker:
                 type_, space=memory.space if memory else ir.Space.PRIVATE, coherent=bool(memory and memory.coherent)
             )
 
-        def adopt(node: ir.Node) -> ir.Node:
+        def adopt(node: ir.Constant | ir.Call | ir.Builtin) -> ir.Node:
             if isinstance(node, ir.Constant):
-                node = replace(node, name=ir_name(spelling(node.name)))
+                return replace(node, name=ir_name(spelling(node.name)))
             return replace(self.call(node, span) if isinstance(node, ir.Call) else node, span=span)
 
-        return ir.rewrite(ir.retype(ir.Module((function,)), place).functions[0], adopt)
+        if any(isinstance(type_, ir.Pointer) for type_ in ir.types_in(ir.walk(function))):
+            function = ir.retype(ir.Module((function,)), place).functions[0]
+        return ir.rewrite(function, adopt, only=ir.Constant | ir.Call | ir.Builtin)
 
 
 @lru_cache(maxsize=64)
 def _compiled(compile_library: _Compile, names: tuple[str, ...]) -> ir.Module:
-    key = cache.digest("library functions", cache.tool_stamp(), *names)
-    module: ir.Module = pickle.loads(
-        cache.cached(key, lambda: pickle.dumps(compile_library(load_library().text, names)))
+    text = load_library().text
+    key = cache.digest(
+        "library functions",
+        cache.tool_stamp("transpile/frontends/cuda", "transpile/ir", "templates/cuda_headers", "rules/builtins"),
+        text,
+        *names,
     )
+    module: ir.Module = pickle.loads(cache.cached(key, lambda: pickle.dumps(compile_library(text, names))))
     return module

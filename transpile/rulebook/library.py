@@ -61,7 +61,7 @@ def library_call(function: str, args: tuple[ir.Expr, ...], returns: ir.Type, spa
 
 @memoized
 def load_library() -> Library:
-    key = cache.digest("library", cache.tool_stamp())
+    key = cache.digest("library", cache.tool_stamp("transpile/rulebook", "templates/library", "rules/builtins"))
     library: Library = pickle.loads(cache.cached(key, lambda: pickle.dumps(_render())))
     return library
 

@@ -5,6 +5,7 @@ converted as it is read or written. So do the arguments of those built-ins that 
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
@@ -62,10 +63,11 @@ class _Floats(_Form):
         return replace(node, type=ir.F32) if node.type == ir.F64 else node
 
     def builtin(self, node: ir.Builtin) -> ir.Expr | None:
-        rule = self._book.find(node.name, tuple(arg.type for arg in node.args))
+        name = re.sub(r"^__double2(?=u?(int|ll)_)", "__float2", node.name)
+        rule = self._book.find(name, tuple(arg.type for arg in node.args))
         if rule is None or rule.uses_double:
             return None
-        return replace(node, type=rule.prototype.returns)
+        return replace(node, name=name, type=rule.prototype.returns)
 
 
 class _Pairs(_Form):

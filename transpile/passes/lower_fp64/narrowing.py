@@ -21,21 +21,20 @@ _MONOTONIC = frozenset({"abs", "fabs", "min", "max", "fmin", "fmax"})
 _TESTS = frozenset({"isnan", "isinf", "isfinite", "signbit"})
 _MIRRORED = {ir.Op.LT: ir.Op.GT, ir.Op.LE: ir.Op.GE, ir.Op.GT: ir.Op.LT, ir.Op.GE: ir.Op.LE}
 _LEAST_NORMAL = 2.0**-126
+_Operation = ir.Unary | ir.Binary | ir.Convert | ir.Select
 
 
 def narrow(module: ir.Module) -> ir.Module:
-    module = ir.rewrite_module(fold_constants(module), _narrowed)
+    module = ir.rewrite_module(fold_constants(ir.retype(module, _with_plain_length)), _narrowed)
     return replace(module, functions=tuple(map(_without_unused_constants, module.functions)))
 
 
 def fold_constants(module: ir.Module) -> ir.Module:
-    """Ensures: no operation on doubles has only constant operands, so initialisers and lengths need no calls."""
-    return ir.rewrite_module(ir.retype(module, _with_plain_length), _folded)
+    """Ensures: no operation on doubles has only constant operands, so initialisers need no calls."""
+    return ir.rewrite_module(module, _folded, only=_Operation)
 
 
-def _folded(node: ir.Node) -> ir.Node:
-    if not isinstance(node, ir.Unary | ir.Binary | ir.Convert | ir.Select):
-        return node
+def _folded(node: _Operation) -> ir.Expr:
     parts = [part for part in ir.children(node) if isinstance(part, ir.Expr)]
     if all(part.type != ir.F64 for part in (node, *parts)) or (value := value_of(node)) is None:
         return node
@@ -139,9 +138,7 @@ def _on_floats(
 
 
 def _as_float(constant: ir.Expr) -> ir.Expr:
-    folded = _folded(build.convert(constant, ir.F32))
-    assert isinstance(folded, ir.Expr)
-    return folded
+    return constant if constant.type == ir.F32 else _folded(ir.Convert(constant, ir.F32, span=constant.span))
 
 
 def _is_float(number: float) -> bool:

@@ -26,7 +26,8 @@ def use_software(module: ir.Module) -> ir.Module:
 
     Ensures: no double remains, and every size and alignment is as it was. The library is still to be linked.
     """
-    return ir.rewrite_module(ir.retype(ir.rewrite_module(module, _lowered), _as_bits), _simplified)
+    module = ir.rewrite_module(module, _lowered, only=ir.Number | ir.Constant | ir.Unary | ir.Binary | ir.Convert)
+    return ir.rewrite_module(ir.retype(module, _as_bits), _simplified, only=ir.BitCast | ir.Convert)
 
 
 def binary_call(prefix: str, node: ir.Binary, type_: ir.Type, suffix: str = "") -> ir.Expr:

@@ -10,7 +10,13 @@ from transpile.passes.helpers import in_order
 
 def expand_updates(module: ir.Module) -> ir.Module:
     """Ensures: no `Update` or `Step` involves a double, and each target is still evaluated once."""
-    return replace(module, functions=tuple(_Updates(function).expanded() for function in module.functions))
+    return replace(
+        module, functions=tuple(_Updates(f).expanded() if _updates_doubles(f) else f for f in module.functions)
+    )
+
+
+def _updates_doubles(function: ir.Function) -> bool:
+    return ir.F64 in ir.types_in(node for node in ir.walk(function) if isinstance(node, ir.Update | ir.Step))
 
 
 class _Updates:
