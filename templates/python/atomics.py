@@ -1,4 +1,4 @@
-"""Support code for the atomic minimum and maximum of floats. Each returns the value that it first read, as Numba's do."""
+"""Support code for the atomic minimum and maximum of floats. As in Numba, each returns the value it first read."""
 
 import math
 

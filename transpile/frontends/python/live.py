@@ -134,7 +134,7 @@ def _parse(function: types.FunctionType) -> tuple[syntax.File, syntax.Definition
 
 
 def _is_current(code: types.CodeType, source: str) -> bool:
-    """Whether the text on disk still compiles to the running function. pytest's rewritten asserts cannot be compared."""
+    """Whether the text on disk still compiles to the running function, unless pytest has rewritten its asserts."""
     if any(name.startswith("@py") for name in code.co_varnames):
         return True
     try:

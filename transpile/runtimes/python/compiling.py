@@ -1,4 +1,4 @@
-"""A program that compiles a packed Numba kernel for the CPU: JSON in, and out a pickle of C++ glue and an object file."""
+"""A program that compiles a packed Numba kernel for the CPU: JSON in, a pickle of C++ glue and object code out."""
 
 import pickle
 import re
@@ -28,6 +28,10 @@ class _ForTheCpu(Unpacker):
         if dotted.startswith("numba.cuda.random"):
             return library_member(dotted)
         return stand_in.member(dotted) or library_member(dotted)
+
+    def text(self, entry: dict[str, Any]) -> str:
+        """On the CPU an attribute of a module is a constant, so the lane is read as a position is."""
+        return re.sub(r"\.laneid\b", ".laneid.x", super().text(entry))
 
     def builtins(self) -> dict[str, Any]:
         return stand_in.BUILTINS

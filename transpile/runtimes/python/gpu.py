@@ -70,7 +70,9 @@ class LibraryExecutable(Executable):
             cupy.ElementwiseKernel if kind == "Elementwise" else cupy.ReductionKernel
         )(**options)
         if kind == "Elementwise":
-            return partial(kernel, *args[: kernel.nargs], **{"size": int(size) for size in args[kernel.nargs :]})
+            return (
+                partial(kernel, *args[:-1], size=int(args[-1])) if len(args) > kernel.nargs else partial(kernel, *args)
+            )
         inputs, outputs = args[: kernel.nin], args[kernel.nin :]
         shape = np.broadcast_shapes(*(arg.shape for arg, p in zip(inputs, kernel.in_params, strict=True) if not p.raw))
         outputs = [output[(None,) * (len(shape) - output.ndim)] for output in outputs]

@@ -207,6 +207,7 @@ def _syncwarp(mask: int = 0xFFFFFFFF) -> None:
 _syncwarp_of = _fixed(types.none, (_INT,), "(__syncwarp(a), 0)")
 _CUDA = {
     **{name: _Position(name) for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")},
+    "laneid": _Position("dim3(emu_lane)"),
     "warpsize": np.int32(32),
     "grid": _grid("(long long)blockIdx.{0} * blockDim.{0} + threadIdx.{0}"),
     "gridsize": _grid("(long long)gridDim.{0} * blockDim.{0}"),
@@ -244,8 +245,6 @@ _CUDA = {
     "fma": _real("fma", 3),
 }
 _cuda = _module("cuda", _CUDA)
-_lane = _fixed(_INT, (), "emu_lane")
-extending.overload_attribute(types.Module(_cuda), "laneid")(lambda module: lambda module: _lane())
 for _axis in "xyz":
     _add_axis(_axis)
 

@@ -31,6 +31,9 @@ class Unpacker(ABC):
     @abstractmethod
     def decorated(self, function: Callable[..., Any], entry: dict[str, Any], is_kernel: bool) -> Any: ...
 
+    def text(self, entry: dict[str, Any]) -> str:
+        return str(entry["text"]) if entry["text"].startswith("def") else f"({entry['text']})"
+
     def builtins(self) -> dict[str, Any]:
         """What stands in for Python's own functions."""
         return {}
@@ -105,9 +108,7 @@ class Unpacker(ABC):
             self._functions[number] = None
             entry = self.document["functions"][number]
             names = self.builtins() | {name: self.value(item) for name, item in entry["globals"].items()}
-            text = "\n" * (entry["line"] - 1) + (
-                entry["text"] if entry["text"].startswith("def") else f"({entry['text']})"
-            )
+            text = "\n" * (entry["line"] - 1) + self.text(entry)
             # CuPy reads a function's source back, so it must be found under a name that no other text has.
             path = f"<{entry['path']}: {entry['name']} {id(text)}>"
             linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
