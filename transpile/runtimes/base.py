@@ -199,5 +199,9 @@ class Device(ABC):
     @abstractmethod
     def build(self, program: Program) -> Executable: ...
 
+    def build_for_watching(self, program: Program) -> Executable:
+        """The same as `build`, but quicker for a caller that will only `watch`."""
+        return self.build(program)
+
     @abstractmethod
     def allocate(self, size: int) -> Buffer: ...

@@ -19,6 +19,7 @@ class Module:
     """`refused` gives the reasons for the file's kernels that the program lacks.
 
     `overlapping` makes the same program in a form whose buffers may overlap. It is called only if a launch needs that.
+    `watched` saves time for a caller that will only watch.
     """
 
     def __init__(
@@ -27,10 +28,11 @@ class Module:
         device: Device,
         refused: Mapping[str, Sequence[Diagnostic]] | None = None,
         overlapping: Callable[[], Program] | None = None,
+        watched: bool = False,
     ) -> None:
         self.program, self.device = program, device
         self._refused = refused or {}
-        self._executable = device.build(program)
+        self._executable = device.build_for_watching(program) if watched else device.build(program)
         other = overlapping and cache(partial(_build, overlapping, device))
         self._functions = {
             kernel.name: Function(kernel, self._executable, device, other and partial(_kernel_of, other, kernel.name))

@@ -221,7 +221,7 @@ def test_simple_inline_ptx_runs_and_the_rest_fails_at_its_line(kernel):
     kernel("assembly")(1, 3, (out, 0))
     assert out.tolist() == [101, 3, 107]
     line = SOURCE[: SOURCE.index("add.u32")].count("\n") + 1
-    with pytest.raises(transpile.Error, match=f"cu:{line}: .*inline PTX"):
+    with pytest.raises(transpile.Error, match=f"cu:{line}:.*inline PTX"):
         kernel("assembly")(1, 3, (out, 1))
 
 

@@ -64,6 +64,8 @@ __global__ void choose(int* out, int n) {
         default: out[0] = 2;  // other
     }
 }
+#define EITHER(out, n) if (n) out[0] = 1; else out[0] = 2;
+__global__ void one_line(int* out, int n) { if (n > 1) out[0] = 3; else out[0] = 4; EITHER(out, n) }
 __global__ void endless(int* out) { out[0] = 1; for (;;) {} }  // endless
 __global__ void rounding(const float* x, float* out) { out[0] = x[0] + x[1]; out[1] = x[1] / x[2]; out[2] = exp(*x); }
 """
@@ -169,6 +171,12 @@ def test_coverage_of_branches_and_stores(kernel):
     assert [span.line for span in plain.stores_not_run] == [line("atomic")]
 
 
+def test_stores_on_one_line_or_in_one_macro_are_told_apart(kernel):
+    observation, _ = kernel("one_line").watch(1, 1, (zeros(1), 2))
+    lines = SOURCE.split("\n")
+    assert [lines[span.line - 1][span.column - 1 :][:3] for span in observation.stores_not_run] == ["= 4", "EIT"]
+
+
 def test_a_budget_of_steps_ends_an_endless_loop(kernel):
     assert found(kernel("endless"), 1, 1, (zeros(1),), max_steps=1000) == {("endless", line("endless"))}
 
@@ -187,7 +195,7 @@ def test_jitter_moves_only_inexact_results(kernel):
 @pytest.mark.parametrize("to", [4, 1000, 10**5, -(10**10)])
 def test_a_plain_write_out_of_bounds_fails_at_its_line_and_changes_nothing(kernel, to):
     source, target = np.ones(4, np.float32), zeros(4, np.float32)
-    with pytest.raises(LaunchFailed, match=rf"cu:{line('copy')}: error\[E0802\].*writes, at byte {4 * to} of `out`"):
+    with pytest.raises(LaunchFailed, match=rf"cu:{line('copy')}:.*error\[E0802\].*writes, at byte {4 * to} of `out`"):
         kernel("copy")(1, 1, (source, target, 0, to))
     assert not target.any()
     kernel("copy")(1, 4, (source, target, 0, 0))
@@ -195,11 +203,11 @@ def test_a_plain_write_out_of_bounds_fails_at_its_line_and_changes_nothing(kerne
 
 
 def test_plain_failures_name_their_lines(kernel):
-    with pytest.raises(LaunchFailed, match=rf"cu:{line('deadlock')}: .*deadlock"):
+    with pytest.raises(LaunchFailed, match=rf"cu:{line('deadlock')}:.*deadlock"):
         kernel("deadlock")(1, 2, (zeros(1),))
-    with pytest.raises(LaunchFailed, match=rf"cu:{line('assert')}: .*assertion failed"):
+    with pytest.raises(LaunchFailed, match=rf"cu:{line('assert')}:.*assertion failed"):
         kernel("arithmetic")(1, 1, (zeros(2), 13, 1))
-    with pytest.raises(LaunchFailed, match=rf"cu:{line('rest')}: .*dynamic shared memory"):
+    with pytest.raises(LaunchFailed, match=rf"cu:{line('rest')}:.*dynamic shared memory"):
         kernel("index_all")(1, 1, (zeros(1), 0, 0, 0, 0))
 
 

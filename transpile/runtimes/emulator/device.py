@@ -3,7 +3,6 @@
 import sys
 from abc import abstractmethod
 from dataclasses import replace
-from functools import cached_property
 
 from transpile.diagnostics import Diagnostic
 from transpile.options import Target
@@ -43,33 +42,43 @@ class EmulatedDevice(Device):
     def translate(self, program: Program) -> Unit: ...
 
     def build(self, program: Program) -> Executable:
+        return self._build(program, watched=False)
+
+    def build_for_watching(self, program: Program) -> Executable:
+        return self._build(program, watched=True)
+
+    def _build(self, program: Program, watched: bool) -> Executable:
         _worker.start()  # It gets ready while the compiler runs.
-        return EmulatedExecutable(self, Builder(program, self.translate(program)))
+        return EmulatedExecutable(self, Builder(program, self.translate(program)), watched)
 
     def allocate(self, size: int) -> Buffer:
         return HostBuffer(size)
 
 
 class EmulatedExecutable(HostedExecutable):
-    def __init__(self, device: EmulatedDevice, builder: Builder) -> None:
+    """It has a plain and a watched build. `watched` says which to make at once; the other is made if it is needed."""
+
+    def __init__(self, device: EmulatedDevice, builder: Builder, watched: bool) -> None:
         self._device, self._builder = device, builder
-        self._plain = self._load(watched=False)
-        super().__init__(builder.program, self._plain[1], builder.unit.symbols)
+        # Code from an object file would take the made-up addresses of a watched run for real ones.
+        self._can_watch = builder.toolchain.is_clang and not builder.unit.objects
+        self._loaded: dict[bool, tuple[Build, Remote]] = {}
+        _, remote = self._load(watched and self._can_watch)
+        super().__init__(builder.program, remote, builder.unit.symbols)
 
     def _load(self, watched: bool) -> tuple[Build, Remote]:
-        build = self._builder.build(watched)
-        sizes = {variable.name: variable.type.size for variable in self._builder.program.variables}
-        symbol_sizes = [sizes[name] for name in self._builder.unit.symbols]
-        site_count = len(build.sites) if watched else 0
-        return build, Remote(_worker, Library, build.library, LIBRARY_SUFFIX, symbol_sizes, site_count)
-
-    @cached_property
-    def _watched(self) -> tuple[Build, Remote]:
-        return self._load(watched=True)
+        if watched not in self._loaded:
+            build = self._builder.build(watched)
+            sizes = {variable.name: variable.type.size for variable in self._builder.program.variables}
+            symbol_sizes = [sizes[name] for name in self._builder.unit.symbols]
+            site_count = len(build.sites) if watched else 0
+            remote = Remote(_worker, Library, build.library, LIBRARY_SUFFIX, symbol_sizes, site_count)
+            self._loaded[watched] = build, remote
+        return self._loaded[watched]
 
     def run(self, launch: Launch) -> float:
         try:
-            outcome, report = self._execute(self._plain, launch)
+            outcome, report = self._execute(launch, watched=False)
         except WorkerLost as loss:
             raise self._explain(launch, str(loss)) from None
         sys.stdout.write(outcome.output)
@@ -80,25 +89,23 @@ class EmulatedExecutable(HostedExecutable):
         return outcome.seconds
 
     def watch(self, launch: Launch) -> Observation | None:
-        # Code from an object file would take the made-up addresses of a watched run for real ones.
-        if self._builder.unit.objects or not self._builder.toolchain.is_clang:
+        if not self._can_watch:
             return None
         try:
-            _, report = self._execute(self._watched, launch)
+            _, report = self._execute(launch, watched=True)
         except WorkerLost as loss:
             raise crashed(launch.kernel, str(loss)) from None
         return report.observation(self.program.kernels.index(launch.kernel))
 
     def forget(self) -> None:
-        build, _ = self._plain
-        if sum(entry.kind == RegionKind.VARIABLE for entry in build.globals) > len(self.symbols):
-            for _, remote in filter(None, (self._plain, vars(self).get("_watched"))):
+        for build, remote in self._loaded.values():
+            if sum(entry.kind == RegionKind.VARIABLE for entry in build.globals) > len(self.symbols):
                 remote.renew()
 
-    def _execute(self, loaded: tuple[Build, Remote], launch: Launch) -> tuple[Outcome, Report]:
-        build, remote = loaded
+    def _execute(self, launch: Launch, watched: bool) -> tuple[Outcome, Report]:
+        build, remote = self._load(watched)
         shared = tuple(n for n, binding in enumerate(launch.kernel.bindings) if binding.origin.kind == "shared")
-        jitter = 0 if loaded is self._plain else launch.jitter
+        jitter = launch.jitter if watched else 0
         device = self._device
         settings = Settings(device.warp_size, device.strict_barriers, shared, launch.schedule, jitter, launch.max_steps)
         outcome: Outcome = self.send(remote, launch, settings)

@@ -214,7 +214,7 @@ class _Locations:
             name = os.fsdecode(escape.sub(lambda m: m[1] if m[1] == b"\\" else bytes.fromhex(m[1].decode()), quoted))
             self._files[scope] = name if self._is_users(name) else None
         file = self._files[scope]
-        return None if file is None else Span(file, int(location["line"]))
+        return None if file is None else Span(file, int(location["line"]), int(location.get("column", 0)))
 
     def _fields(self, node: str) -> dict[str, str]:
         return dict(_NODE_FIELD.findall(self._nodes[node]))

@@ -1,6 +1,7 @@
 """Puts what the core reports into the user's terms: their lines, and their names for memory."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from transpile.runtimes.base import Address, Buffer, Finding, Launch, Observatio
 from transpile.runtimes.emulator.building import Build
 from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.native import Event, Outcome
+from transpile.runtimes.emulator.sites import Site
 
 
 class Report:
@@ -23,15 +25,16 @@ class Report:
         """One of each kind for each line and piece of memory, and always the one that stopped the run."""
         unique: dict[object, Finding] = {}
         for event in self._outcome.events:
+            span = self._span(event.site)
             last = self._outcome.stopped and event is self._outcome.events[-1]
-            unique.setdefault((event.kind, self._span(event.site), event.region, last), self._finding(event))
+            unique.setdefault((event.kind, span.file, span.line, event.region, last), self._finding(event))
         return tuple(unique.values())
 
     def observation(self, kernel_number: int) -> Observation:
         outcome, reach = self._outcome, self._build.reach[kernel_number]
         sites = [(number, site) for number, site in enumerate(self._build.sites) if site.function in reach]
         branches = [number for number, site in sites if site.role == "branch"]
-        stores = [(number, site.span) for number, site in sites if site.role == "store"]
+        stores = [(number, site) for number, site in sites if site.role == "store"]
         shared = outcome.regions[0][1]
         return Observation(
             self.findings(),
@@ -70,10 +73,15 @@ class Report:
         return f"{'shared ' if kind == RegionKind.SHARED else ''}`{_source_name(symbol)}`"
 
 
-def _never_run(stores: Sequence[tuple[int, Span]], hits: bytes) -> tuple[Span, ...]:
-    """A line counts as run if any copy of it was: a template has one in each instance."""
-    run = {span for number, span in stores if hits[number]}
-    return tuple(sorted({span for _, span in stores} - run))
+def _never_run(stores: Sequence[tuple[int, Site]], hits: bytes) -> tuple[Span, ...]:
+    """A store has run if it has in any instance of its template. Those of one macro share a span, so are counted."""
+    earlier: Counter[Site] = Counter()
+    has_run: dict[tuple[Span, int], bool] = {}
+    for number, site in stores:
+        store = site.span, earlier[site]
+        earlier[site] += 1
+        has_run[store] = has_run.get(store) or bool(hits[number])
+    return tuple(sorted({span for (span, _), run in has_run.items() if not run}))
 
 
 def _buffer_name(kernel: Kernel, slots: Sequence[Address | Value | None], buffer: Buffer) -> str:
