@@ -10,12 +10,11 @@ from contextlib import contextmanager, suppress
 from clang.cindex import Cursor
 
 from transpile import ir
-from transpile.diagnostics import Refused, Span
+from transpile.diagnostics import Refused, internal_error
 from transpile.frontends.cuda.instances import Instance
 from transpile.frontends.cuda.lowering import functions, variables
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.module import ModuleBuilder
-from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.unit import Unit
 from transpile.frontends.source import Lowered, Refusal
 from transpile.ir.graph import prune
@@ -57,15 +56,10 @@ def lower_functions(unit: Unit, cursors: Sequence[Cursor]) -> ir.Module:
 def _isolated(name: str, kernel: Kernel, refusals: dict[str, Refusal]) -> Iterator[None]:
     """Keep whatever stops one kernel from stopping the others."""
     try:
-        with _internal_errors_refused(kernel.span):
-            yield
+        yield
     except Refused as refusal:
         refusals[name] = Refusal(kernel.name, kernel.span, refusal.diagnostics)
-
-
-@contextmanager
-def _internal_errors_refused(span: Span) -> Iterator[None]:
-    try:
-        yield
-    except (AssertionError, LookupError, ValueError, StopIteration) as error:
-        Unsupported.INTERNAL.refuse(span, f"this kernel could not be read ({error!r})")
+    except RecursionError:
+        raise
+    except Exception as error:
+        refusals[name] = Refusal(kernel.name, kernel.span, (internal_error(error, kernel.span),))

@@ -50,8 +50,12 @@ def call(frame: Frame, node: Node) -> ir.Expr:
     owner = function.parent.type
     if function.kind is Kind.CONVERSION_FUNCTION and syntax.is_closure(function.parent):
         return function_pointers.of_closure(frame, owner, span)
-    if function.name == "operator=" and function.is_defaulted and classes.assigns_bytes(owner):
+    if function.name == "operator=" and function.is_defaulted and not classes.has_own_assignment(owner):
         return _assign_bytes(frame, node, target, arguments[0], owner)
+    if function.kind is Kind.DESTRUCTOR:
+        whole = places.place_of(frame, members.selected(frame, node, target, owner))
+        frame.emit(*objects.cleanup(frame, places.pinned(frame, whole), owner).body)
+        return places.NOTHING
     this = partial(members.selected, frame, node, target, owner) if function.has_this else None
     if target and not this:
         expressions.perform(frame, target)

@@ -1,6 +1,7 @@
 """Questions about C++ classes: their bases, their special members and what those amount to."""
 
 from collections.abc import Callable, Container, Iterator
+from functools import wraps
 
 from transpile.frontends.cuda.lowering import syntax
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
@@ -92,16 +93,6 @@ def inherited_constructor(constructor: Node) -> tuple[Node, Node] | None:
     return None
 
 
-def needs_construction(type_: CType) -> bool:
-    """Whether `T x;` does anything."""
-
-    def acts(inner: CType) -> bool:
-        written = default_constructor(inner) or has_only_constructor_templates(inner)
-        return bool(written) or any(map(syntax.default_member_value, inner.fields))
-
-    return _anywhere(type_, acts)
-
-
 def initialised_parts(type_: CType, given: Container[Node]) -> list[Node]:
     """The parts that construction may give values to: of a union, the one that is given or has a default."""
     parts = subobjects(type_)
@@ -118,7 +109,7 @@ def copies(function: Node) -> bool:
 def copy_constructor(type_: CType, *, move: bool) -> Node | None:
     """The one that copies or moves such an object, if the user wrote it."""
     candidates = [c for c in constructors(type_) if copies(c) and (move or c.cursor.is_copy_constructor())]
-    chosen = max(candidates, key=lambda c: bool(c.cursor.is_move_constructor()), default=None)
+    chosen = max(candidates, key=lambda c: (c.cursor.is_move_constructor(), c.definition is not None), default=None)
     return chosen if chosen and not chosen.is_defaulted else None
 
 
@@ -129,29 +120,52 @@ def destructor(type_: CType) -> Node | None:
     return found if code and (code.body is None or code.body.children) else None
 
 
+def _anywhere(holds: Callable[[CType], bool]) -> Callable[[CType], bool]:
+    """Extends a question about one class to all that a type is made of, and remembers the answers."""
+
+    @wraps(holds)
+    def anywhere(type_: CType) -> bool:
+        if holds not in type_.answers:
+            inner = type_.innermost.plain
+            parts = (part.type for part in (*inner.bases, *inner.fields))
+            type_.answers[holds] = inner.is_class and (holds(inner) or any(map(anywhere, parts)))
+        return type_.answers[holds]
+
+    return anywhere
+
+
+@_anywhere
+def needs_construction(type_: CType) -> bool:
+    """Whether `T x;` does anything."""
+    written = default_constructor(type_) or has_only_constructor_templates(type_)
+    return bool(written) or any(map(syntax.default_member_value, type_.fields))
+
+
+@_anywhere
 def needs_destruction(type_: CType) -> bool:
-    return _anywhere(type_, lambda inner: destructor(inner) is not None)
+    return destructor(type_) is not None
 
 
-def copies_bytes(type_: CType) -> bool:
-    """Whether constructing it from another runs none of the user's code."""
-    return not _anywhere(type_, lambda inner: any(copies(c) and not c.is_defaulted for c in constructors(inner)))
+@_anywhere
+def has_own_copy(type_: CType) -> bool:
+    """Whether constructing it from another runs any of the user's code."""
+    return any(copies(constructor) and not constructor.is_defaulted for constructor in constructors(type_))
 
 
-def assigns_bytes(type_: CType) -> bool:
-    def is_users(method: Node) -> bool:
-        cursor = method.cursor
-        assigns = cursor.is_copy_assignment_operator_method() or cursor.is_move_assignment_operator_method()
-        return assigns and not method.is_defaulted and not cursor.is_deleted_method()
-
-    return not _anywhere(type_, lambda inner: any(map(is_users, inner.methods)))
+@_anywhere
+def has_own_assignment(type_: CType) -> bool:
+    written = (m.cursor for m in type_.methods if not m.is_defaulted and not m.cursor.is_deleted_method())
+    return any(m.is_copy_assignment_operator_method() or m.is_move_assignment_operator_method() for m in written)
 
 
+@_anywhere
 def holds_pointers(type_: CType) -> bool:
-    def is_pointer(field: Node) -> bool:
-        return field.type.is_reference or field.type.innermost.kind is TypeKind.POINTER
+    return any(field.type.is_reference or field.type.innermost.kind is TypeKind.POINTER for field in type_.fields)
 
-    return _anywhere(type_, lambda inner: any(map(is_pointer, inner.fields)))
+
+@_anywhere
+def _has_mutable_field(type_: CType) -> bool:
+    return any(field.cursor.is_mutable_field() for field in type_.fields)
 
 
 def is_read_only(type_: CType) -> bool:
@@ -161,15 +175,3 @@ def is_read_only(type_: CType) -> bool:
 
 def only_reads_object(method: Node) -> bool:
     return bool(method.cursor.is_const_method()) and not _has_mutable_field(method.parent.type)
-
-
-def _has_mutable_field(type_: CType) -> bool:
-    return _anywhere(type_, lambda inner: any(field.cursor.is_mutable_field() for field in inner.fields))
-
-
-def _anywhere(type_: CType, holds: Callable[[CType], bool]) -> bool:
-    """Whether something holds for a class, or for any class that it is made of."""
-    type_ = type_.innermost.plain
-    return type_.is_class and (
-        holds(type_) or any(_anywhere(part.type, holds) for part in (*type_.bases, *type_.fields))
-    )

@@ -85,7 +85,8 @@ class Comments:
         for token in self.between(file, start, self._unit.extent(function.body.cursor).start):
             line = file.line_of(token.start)
             beside = [p.name for p in function.arguments if p.span.line == line and p.written.offset < token.start]
-            remarks.append(f"{beside[-1]}: {_words([token])}" if beside and beside[-1] else _words([token]))
+            name = beside[-1] if len(beside) == 1 or (beside and token.text.startswith("/*")) else ""
+            remarks.append(f"{name}: {_words([token])}" if name else _words([token]))
         return remarks
 
 
@@ -107,7 +108,7 @@ class Reader:
     def after(self, statement: Node) -> list[ir.Comment]:
         """Those still left inside a statement, and the one that ends its line."""
         file, _, end = self._unit.extent(statement.cursor)
-        if file is not self._file or file.ours or end < self._offset:
+        if file is not self._file or file.ours or end <= self._offset:
             return []
         tokens = self._comments.between(file, self._offset, end) + self._comments.after(file, end)
         self._offset = max(end, tokens[-1].end) if tokens else end

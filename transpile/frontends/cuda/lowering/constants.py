@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from transpile import ir
 from transpile.diagnostics import NOWHERE, Refused, Span
-from transpile.frontends.cuda.lowering import expressions, places, syntax
+from transpile.frontends.cuda.lowering import expressions, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import Kind, Node
 from transpile.ir import build
-from transpile.ir.constants import converted
+from transpile.ir.constants import converted, value_of
 
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|\d+)[uUlLzZ]*")
 _FLOAT = re.compile(r"(.*[\d.])[fF]?")
@@ -55,7 +56,7 @@ def required(frame: Frame, node: Node) -> ir.Expr:
 def _as_written(frame: Frame, node: Node) -> ir.Expr | None:
     try:
         with frame.capture() as statements:
-            value = expressions.value(frame, node)
+            value = sequencing.full(frame, partial(expressions.value, frame, node))
     except Refused:
         # A `constexpr` function may be recursive, for one. clang can still compute it.
         return None
@@ -77,27 +78,28 @@ def size_of(frame: Frame, node: Node) -> ir.Expr:
     return ir.SizeOf(type_, int(size.value), span=size.span)
 
 
-def named_by_macro(frame: Frame, node: Node, value: ir.Expr) -> ir.Expr:
+def presented(frame: Frame, node: Node, value: ir.Expr) -> ir.Expr:
+    """A constant expression under the name of any macro that stands for it, or in our own headers as its value."""
+    computed = frame.is_ours and isinstance(value, ir.Binary | ir.Convert)
+    if computed and (known := value_of(value)) is not None:
+        return ir.Number(known, value.type, span=value.span)
     if not places.is_constant(value) or isinstance(value.type, ir.Pointer):
         return value
     macros = frame.module.macros.expanding_to(node)
     if not macros or frame.module.uses_local_constants(value):
         return value
+    value = _without({macro.name for macro in macros}, value)
     for name, definition in macros:
-        if definition:
-            comment = frame.module.comments.of(definition)
-            value = frame.module.constant(name, value, defined_at=definition.span, comment=comment)
-        else:
-            # Its parts were each taken for the whole, since nothing tells where such a macro's text starts.
-            value = frame.module.constant(name, _without(name, value))
+        span, comment = (definition.span, frame.module.comments.of(definition)) if definition else (NOWHERE, "")
+        value = frame.module.constant(name, value, defined_at=span, comment=comment)
     return replace(value, span=frame.span(node))
 
 
-def _without(name: str, value: ir.Expr) -> ir.Expr:
-    def unwrap(part: ir.Expr) -> ir.Expr:
-        return part.value if isinstance(part, ir.Constant) and build.spelling(part.name) == name else part
-
-    return ir.rewrite_expressions(value, unwrap)
+def _without(names: set[str], value: ir.Expr) -> ir.Expr:
+    """Undoes the naming of parts that were taken for the whole."""
+    if isinstance(value, ir.Constant):
+        return _without(names, value.value) if build.spelling(value.name) in names else value
+    return ir.map_children(value, partial(_without, names))
 
 
 def template_argument(frame: Frame, node: Node, argument: Node) -> ir.Expr:

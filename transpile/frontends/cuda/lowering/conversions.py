@@ -29,7 +29,7 @@ def convert(frame: Frame, value: ir.Expr, type_: ir.Type, *, implicit: bool = Tr
             return value
     elif alike(source, type_):
         return value
-    if isinstance(type_, ir.Pointer) and _is_null(value):
+    if (isinstance(type_, ir.Pointer) or isinstance(source, ir.Pointer)) and type_ != ir.VOID and _is_null(value):
         return ir.Number(0, unrestricted(type_), span=span)
     if isinstance(source, _NUMBERS) and isinstance(type_, _NUMBERS):
         return ir.Convert(value, type_, implicit, span=span)

@@ -84,6 +84,27 @@ def summarise(function: ir.Function, summaries: Summaries) -> Summary:
     )
 
 
+def always_evaluated(node: ir.Node) -> Iterator[str]:
+    """The variables that running a node is sure to look at, as far as its first branch."""
+    match node:
+        case ir.Local(name):
+            yield name
+        case ir.Block(body):
+            for statement in body:
+                yield from always_evaluated(statement)
+                if any(isinstance(inner, ir.Return | ir.Goto) for inner in ir.walk(statement)):
+                    break
+        case ir.Select(first) | ir.If(first) | ir.While(first) | ir.Switch(first) | ir.For(condition=first):
+            yield from always_evaluated(first) if first else ()
+        case ir.Binary(op, first) if op in ir.LOGICAL:
+            yield from always_evaluated(first)
+        case ir.DoWhile():
+            return
+        case _:
+            for child in ir.children(node):
+                yield from always_evaluated(child)
+
+
 def region(place: ir.Expr) -> str:
     match place:
         case ir.Local(name):

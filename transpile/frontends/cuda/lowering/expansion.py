@@ -1,33 +1,38 @@
 """Writes out the one-line functions of our own headers, such as `make_float4`, `std::min` and `__half`'s operators."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 from transpile import ir
 from transpile.diagnostics import Span
-from transpile.frontends.cuda.lowering import places, sequencing
+from transpile.frontends.cuda.lowering import effects, places, sequencing
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.signatures import Callee
 from transpile.ir import build
 from transpile.ir.places import root_of
+
+MAX_NODES = 10
+"""Beyond its arguments. A longer expression reads better under its name."""
 
 
 def expand(frame: Frame, callee: Callee, args: list[ir.Expr], span: Span) -> ir.Expr | None:
     """The callee's expression with the arguments in it, if that evaluates each of them as a call would."""
     assert callee.function
     body = _only_expression(callee.function) if callee.expands else None
-    if body is None:
+    if body is None or sum(1 for _ in ir.walk(body)) > MAX_NODES + len(args):
         return None
     values = {parameter.name: arg for parameter, arg in zip(callee.function.params, args, strict=True)}
     if any(_is_storage(node) for node in ir.walk(body)) or _writes_early(frame, body):
         return None
     uses = Counter(node.name for node in ir.walk(body) if isinstance(node, ir.Local))
-    certain = set(_always_evaluated(body))
+    certain = set(effects.always_evaluated(body))
+    follows = any(isinstance(node, ir.Deref | ir.Index) for node in ir.walk(body))
     for name, arg in values.items():
         if not uses[name]:
             sequencing.discard(frame, arg)
-        elif not places.is_simple(arg) and (uses[name] > 1 or name not in certain):
+        elif not places.is_simple(arg) and (
+            uses[name] > 1 or name not in certain or (follows and frame.effects.writes(arg))
+        ):
             values[name] = frame.temporary(build.spelling(name), arg)
 
     def substitute(expr: ir.Expr) -> ir.Expr:
@@ -73,11 +78,3 @@ def _writes_early(frame: Frame, body: ir.Expr) -> bool:
     while isinstance(body, ir.Convert | ir.AddressOf):
         body = body.operand if isinstance(body, ir.Convert) else body.place
     return any(map(frame.effects.writes, ir.children(body)))
-
-
-def _always_evaluated(node: ir.Node) -> Iterator[str]:
-    if isinstance(node, ir.Local):
-        yield node.name
-    branches = isinstance(node, ir.Select) or (isinstance(node, ir.Binary) and node.op in ir.LOGICAL)
-    for child in ir.children(node)[: 1 if branches else None]:
-        yield from _always_evaluated(child)

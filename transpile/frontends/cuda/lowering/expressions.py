@@ -29,7 +29,7 @@ from transpile.ir import build
 def value(frame: Frame, node: Node) -> ir.Expr:
     if inner := syntax.implicit_operand(node):
         return conversions.implicit(frame, node, inner)
-    return constants.named_by_macro(frame, node, _lowering(node.kind)(frame, node))
+    return constants.presented(frame, node, _lowering(node.kind)(frame, node))
 
 
 def condition(frame: Frame, node: Node) -> ir.Expr:

@@ -43,7 +43,10 @@ class Scope:
 
 
 class Frame:
-    """With no function, it lowers a constant or the initialiser of a module variable."""
+    """With no function, it lowers a constant or the initialiser of a module variable.
+
+    Code of our own headers has a `site`, which is the user's first use of it.
+    """
 
     def __init__(self, module: "ModuleBuilder", function: Node | None = None, site: Span | None = None) -> None:
         self.module, self.types, self.function = module, module.types, function
@@ -65,6 +68,7 @@ class Frame:
         """The variable that is the returned object itself, so is neither copied nor destroyed."""
         self.returns: ir.Type = ir.VOID
         self.is_kernel = False
+        self.is_ours = site is not None
         self.names = build.Names()
         self._site = site
 
@@ -83,6 +87,10 @@ class Frame:
     @cached_property
     def used_by_lambdas(self) -> set[Node]:
         return syntax.used_by_lambdas(self.function) if self.function else set()
+
+    @cached_property
+    def unroll_hints(self) -> dict[int, str]:
+        return syntax.unroll_hints(self.function) if self.function else {}
 
     def emit(self, *statements: ir.Stmt) -> None:
         self.body += statements
@@ -110,10 +118,13 @@ class Frame:
         return variable
 
     def invent(self, name: str, type_: ir.Type, span: Span) -> ir.Variable:
-        """A variable that the source does not have, under a name that it does not use."""
+        """A variable that the source does not have."""
+        return self.add(ir.Variable(self.unused(name), unrestricted(type_), span=span))
+
+    def unused(self, name: str) -> str:
+        """A name that takes none from the user's function."""
         spellings = (f"{name}_{number}" if number > 1 else name for number in count(1))
-        name = next(spelling for spelling in spellings if spelling not in self._words)
-        return self.add(ir.Variable(name, unrestricted(type_), span=span))
+        return next(spelling for spelling in spellings if spelling not in self._words)
 
     def temporary(self, name: str, value: ir.Expr) -> ir.Local:
         variable = self.invent(name, value.type, value.span)

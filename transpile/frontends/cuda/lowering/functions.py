@@ -27,6 +27,7 @@ from transpile.frontends.cuda.lowering.signatures import Callee, Passing
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
+from transpile.ir.places import holds
 from transpile.program import Kernel, Origin
 
 if TYPE_CHECKING:
@@ -51,13 +52,13 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     """`site` is the call that first needs it."""
     node = declaration.definition or declaration
     if node.has(Kind.CUDAGLOBAL_ATTR):
-        Unsupported.LAUNCH.refuse(site, f"the kernel `{node.name}` is launched from the device")
+        Unsupported.CONSTRUCT.refuse(site, f"the kernel `{node.name}` cannot be used from device code")
     if node.body is None:
         return _builtin(module, node, site)
     frame = Frame(module, node, site if node.is_ours else None)
     span = frame.span(node)
     frame.returns = module.types.of_parameter(node.result, span) if not _is_special(node) else ir.VOID
-    if node.result.is_class and not (classes.copies_bytes(node.result) and not classes.needs_destruction(node.result)):
+    if node.result.is_class and (classes.has_own_copy(node.result) or classes.needs_destruction(node.result)):
         frame.elided = syntax.returned_variable(node)
     types = [node.parent.type] * node.has_this + [parameter.type.referent for parameter in node.arguments]
     passing = [Passing.POINTER] * node.has_this + [_passing(parameter.type) for parameter in node.arguments]
@@ -175,17 +176,21 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
         function = signatures.with_real_class(function)
     summary = effects.summarise(function, frame.module.summaries)
     constructs = node.kind is Kind.CONSTRUCTOR
+    # An object that is read only under some condition may not be there otherwise, as `x[i]` is not past the end.
+    certainly_read = set(effects.always_evaluated(ir.Block(function.body)))
     changes_nothing = not summary.writes_elsewhere and summary.written <= ({0} if constructs else set())
     keeps_address = constructs and 0 not in summary.borrowed and _can_keep_address(function, types[0], summary)
     for position, (param, type_) in enumerate(zip(function.params, types, strict=True)):
         if constructs and not position:
             continue
-        if classes.is_empty(type_):
+        # The `int` of a postfix operator only marks it as one.
+        if classes.is_empty(type_) or (node.name in ("operator++", "operator--") and position):
             if not places.mentions(param.name, *function.body):
                 passing[position] = Passing.OMITTED
         elif passing[position] is Passing.POINTER and changes_nothing and position in summary.borrowed:
             assert isinstance(param.type, ir.Pointer)
-            if not param.type.volatile and signatures.is_cheap_to_copy(param.type.pointee, frame.types):
+            readable = param.name in certainly_read and not param.type.volatile
+            if readable and signatures.is_cheap_to_copy(param.type.pointee, frame.types):
                 passing[position] = Passing.COPY
     pairs = list(zip(function.params, passing, strict=True))
     body = signatures.with_values(function.body, [param for param, how in pairs if how is Passing.COPY])
@@ -212,7 +217,8 @@ def _returning_its_object(frame: Frame, constructor: ir.Function) -> ir.Function
     if value := _built_at_once(frame, whole, code):
         body = (*(statement for statement in body if statement not in code), ir.Return(value))
     else:
-        block = ir.Block((ir.Declare(variable), *body, ir.Return()))
+        start = None if holds(variable.type, ir.Array, frame.types.structs) else build.zero(variable.type)
+        block = ir.Block((ir.Declare(variable, start), *body, ir.Return()))
         body = ir.rewrite_statements(block, lambda s: replace(s, value=whole) if isinstance(s, ir.Return) else s).body
     return replace(constructor, params=tuple(params), returns=variable.type, body=body)
 

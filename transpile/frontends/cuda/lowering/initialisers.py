@@ -63,8 +63,7 @@ def argument(frame: Frame, node: Node, type_: CType) -> ir.Expr:
 
 def referent(frame: Frame, node: Node, type_: CType, name: str | None) -> ir.Expr:
     """What a reference to this type binds to. A new value is put in a temporary only if that is given a name."""
-    if node.kind is Kind.INIT_LIST_EXPR and len(node.operands) == 1 and node.operands[0].type.plain is type_.plain:
-        node = node.operands[0]
+    node = unbraced(node, type_)
     if node.kind not in _LISTS and type_.is_class and classes.derives_from(node.type, type_):
         if syntax.is_object(node) or node.type.plain is not type_.plain:
             return members.part_of(frame, objects.materialised(frame, node), node.type, type_, frame.span(node))
@@ -73,6 +72,12 @@ def referent(frame: Frame, node: Node, type_: CType, name: str | None) -> ir.Exp
     if name or classes.needs_destruction(type_):
         return objects.temporary(frame, node, type_, name or "value")
     return value(frame, node, type_)
+
+
+def unbraced(node: Node, type_: CType) -> Node:
+    """The object in `T& r{object}`, where libclang makes the braces look like a new one."""
+    only = node.operands[0] if node.kind is Kind.INIT_LIST_EXPR and len(node.operands) == 1 else None
+    return only if only and (only.type.plain is type_.plain or classes.derives_from(only.type, type_)) else node
 
 
 def _array(frame: Frame, node: Node, type_: CType, into: ir.Expr | None) -> ir.Expr:

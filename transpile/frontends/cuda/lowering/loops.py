@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -23,8 +24,7 @@ from transpile.frontends.cuda.lowering.frame import Frame, Scope
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.ir import build
-
-KINDS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT)
+from transpile.ir.constants import value_of
 
 _FOREVER = ir.Number(1, ir.BOOL)
 _EXITS = (ir.Break, ir.Continue)
@@ -32,10 +32,13 @@ _EXITS = (ir.Break, ir.Continue)
 
 def unroll(frame: Frame, attributed: Node) -> int | None:
     """The count of a `#pragma unroll`, where that is a number or the name of one. It is only a hint."""
-    count = syntax.unroll_count(attributed)
-    if not count:
-        return None if count is None else 0
-    return int(count) if count.isdecimal() else None
+    hint = frame.unroll_hints.get(attributed.identity)
+    if hint in ("", "enable"):
+        return 0
+    if number := re.fullmatch(r"(\d+)[UL]*", hint or ""):
+        return int(number[1])
+    named = (value_of(value) for declaration, value in frame.bindings.items() if declaration.name == hint)
+    return next((count for count in named if isinstance(count, int)), None)
 
 
 def lower(frame: Frame, node: Node, count: int | None = None) -> None:
@@ -101,7 +104,7 @@ def _loop(
 
 def _with_ending(frame: Frame, contents: Callable[[], object], ending: list[ir.Stmt]) -> None:
     """A loop's body, and then statements that `continue` must not skip."""
-    label = frame.names.fresh("next_turn")
+    label = frame.names.fresh(frame.unused("next_turn"))
     with statements.scope(frame, Scope(exits=(ir.Continue,), next_label=label)) as inner:
         contents()
     if label in frame.jumped_to:

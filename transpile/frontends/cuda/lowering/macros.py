@@ -1,6 +1,7 @@
 """Recognises the expressions that are the whole expansion of an object-like macro, so that the port can name them.
 
-A `Constant` always means its own value, so only the name is at stake here, never a result.
+An expression is a macro's expansion if their first and last operands are spelled in the same places. A `Constant`
+always means its own value, so only the name is at stake here, never a result.
 """
 
 import re
@@ -14,12 +15,12 @@ from transpile.frontends.cuda.text import Token
 from transpile.frontends.cuda.unit import Position
 
 _OPERATORS = (Kind.BINARY_OPERATOR, Kind.UNARY_OPERATOR, Kind.CONDITIONAL_OPERATOR, Kind.CSTYLE_CAST_EXPR)
-_STANDARD = re.compile(r"(FLT|DBL|M|CUDART)_\w+|\w+_(MAX|MIN|BIT)|INFINITY|NAN|HUGE_VALF?")
+_STANDARD = re.compile(r"(FLT|DBL|M|CUDART)_\w+|[A-Z\d_]+_(MAX|MIN|BIT)|INFINITY|NAN|HUGE_VALF?")
 
 
 class Macro(NamedTuple):
     name: str
-    definition: Node | None
+    definition: Node | None = None
     """None for one of the settings or of our headers."""
 
 
@@ -28,27 +29,45 @@ class Macros:
         self._tree, self._unit = tree, tree.unit
 
     def expanding_to(self, node: Node) -> list[Macro]:
-        """The macros that stand for exactly this expression, the innermost first."""
-        last = _last_operand(node)
-        if node.spelled == node.written or node.written != last.written:
+        """The macros that stand for this expression, the innermost first.
+
+        Where a macro's text cannot be seen, as one of the settings' cannot, each part of it is reported as the whole.
+        """
+        if node.spelled == node.written or node.written != (last := _last_operand(node)).written:
             return []
         use = self._unit.macro_uses.get(node.written)
         used = self._tree.node(use).referenced if use else None
-        composite = node is not last
-        candidates = [] if composite and node.spelled == last.spelled else self._by_ends[node.spelled, last.spelled]
-        originals = [definition for definition in candidates if not self._alias_of(definition)]
-        chain = []
-        definition = used if used in candidates else originals[0] if len(originals) == 1 else None
-        while definition:
-            chain.append(Macro(definition.name, definition))
-            definition = self._alias_of(definition)
-        if chain or not used or used in self._bodies or self._unit.text(use) != used.name:
-            return chain[::-1]
-        return [Macro(used.name, None)] if _STANDARD.fullmatch(used.name) or not used.written.file.name else []
+        if used in self._bodies and used and self._fits(used, node, last):
+            return self._chain(used)
+        alike = self._by_ends[node.spelled, last.spelled] if node is last or node.spelled != last.spelled else []
+        originals = [found for found in alike if not self._alias_of(found) and self._fits(found, node, last)]
+        if len(originals) == 1:
+            return self._chain(originals[0])
+        if used and used not in self._bodies and self._unit.text(use) == used.name:
+            return [Macro(used.name)] if _STANDARD.fullmatch(used.name) or not used.written.file.name else []
+        return [Macro(name)] if node is last and (name := _standard_name(node.spelled)) else []
+
+    def _fits(self, definition: Node, node: Node, last: Node) -> bool:
+        if inner := self._alias_of(definition):
+            return self._fits(inner, node, last)
+        body = self._bodies[definition]
+        ends = self._end(definition, first=True), self._end(definition, first=False)
+        single = _last_operand_token(body) is body[0]
+        if single and ends[0] is None:
+            return True
+        matching = (end in (None, operand.spelled) for end, operand in zip(ends, (node, last), strict=True))
+        return single == (node is last) and all(matching)
+
+    def _chain(self, definition: Node) -> list[Macro]:
+        body = self._bodies[definition]
+        if inner := self._alias_of(definition):
+            return [*self._chain(inner), Macro(definition.name, definition)]
+        standard = [Macro(body[0].text)] if len(body) == 1 and _STANDARD.fullmatch(body[0].text) else []
+        return [*standard, Macro(definition.name, definition)]
 
     @cached_property
     def _bodies(self) -> dict[Node, list[Token]]:
-        """The replacement of each of the user's object-like macros."""
+        """The replacement of each of the user's object-like macros, in order of definition."""
         bodies = {}
         for cursor in self._unit.macro_definitions:
             tokens = [token for token in self._unit.tokens(cursor) if token.kind != "comment"]
@@ -58,27 +77,51 @@ class Macros:
 
     @cached_property
     def _by_name(self) -> dict[str, Node]:
-        return {definition.name: definition for definition in self._bodies}
+        """Less any that leads back to itself, as `#define size size` does."""
+        found = {definition.name: definition for definition in self._bodies}
+
+        def loops(name: str, seen: frozenset[str]) -> bool:
+            ends = (self._bodies[found[name]][0], _last_operand_token(self._bodies[found[name]]))
+            inner = {token.text for token in ends if token.text in found}
+            return any(other in seen or loops(other, seen | {other}) for other in inner)
+
+        return {name: definition for name, definition in found.items() if not loops(name, frozenset({name}))}
 
     @cached_property
-    def _by_ends(self) -> dict[tuple[Position, Position], list[Node]]:
-        """Macros by where the first and last operands of their full expansion are spelled."""
+    def _by_ends(self) -> dict[tuple[Position | None, Position | None], list[Node]]:
         found = defaultdict(list)
         for definition in self._bodies:
             found[self._end(definition, first=True), self._end(definition, first=False)].append(definition)
         return found
 
-    def _end(self, definition: Node, *, first: bool, within: frozenset[Node] = frozenset()) -> Position:
+    @cached_property
+    def _function_like(self) -> set[str]:
+        definitions = map(self._tree.node, self._unit.macro_definitions)
+        return {definition.name for definition in definitions if definition not in self._bodies}
+
+    def _end(self, definition: Node, *, first: bool) -> Position | None:
+        """Where the first or last operand of a full expansion is spelled, if the macros on the way can be seen."""
         body = self._bodies[definition]
         token = body[0] if first else _last_operand_token(body)
-        if (inner := self._by_name.get(token.text)) and inner not in within:
-            return self._end(inner, first=first, within=within | {definition})
-        return Position(definition.written.file, token.start)
+        if inner := self._by_name.get(token.text):
+            return self._end(inner, first=first)
+        settings = (define.partition("=")[0] for define in self._unit.options.defines)
+        hidden = token.text in self._function_like or token.text in settings or _STANDARD.fullmatch(token.text)
+        return None if hidden else Position(definition.written.file, token.start)
 
     def _alias_of(self, definition: Node) -> Node | None:
         only, *rest = self._bodies[definition]
-        inner = None if rest else self._by_name.get(only.text)
-        return inner if inner is not definition else None
+        return None if rest else self._by_name.get(only.text)
+
+
+def _standard_name(literal: Position) -> str | None:
+    """The macro of our headers that is just this literal."""
+    file, offset = literal
+    if not file.ours or (index := file.token_index(offset)) < 2 or file.tokens[index].kind != "number":
+        return None
+    keyword, name, _, *after = file.tokens[index - 2 : index + 2]
+    alone = all(token.kind == "comment" or file.line_of(token.start) > file.line_of(offset) for token in after)
+    return name.text if keyword.text == "define" and alone and _STANDARD.fullmatch(name.text) else None
 
 
 def _last_operand(node: Node) -> Node:

@@ -37,6 +37,7 @@ class ModuleBuilder:
             function_pointers.Dispatcher
         )
         self._callees: dict[Node, Callee | Refused | None] = {}
+        self._calls: dict[str, list[str]] = {}
         self._constants: dict[tuple[str, ir.Expr, bool], ir.Constant] = {}
         self._constant_names = Names()
         self._local_constants: set[str] = set()
@@ -90,7 +91,9 @@ class ModuleBuilder:
             if name not in done:
                 done[name] = None
                 try:
-                    self.ordered(graph.callees(function), done)
+                    if name not in self._calls:
+                        self._calls[name] = graph.callees(function)
+                    self.ordered(self._calls[name], done)
                 finally:
                     del done[name]
                 done[name] = function

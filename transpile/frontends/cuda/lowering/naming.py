@@ -73,9 +73,9 @@ class Naming:
             name = (_UNARY if unary else _BINARY).get(symbol) or words(symbol)
             if function.kind is Kind.FUNCTION_DECL:
                 first, *others = dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments)
-                return joined(first, name, *others)
+                return joined(first, name, *(() if symbol in ("++", "--") else others))
         suffix = _template_arguments(function)
-        if not suffix and self._is_overloaded(function):
+        if not suffix and function.name not in ("operator++", "operator--") and self._is_overloaded(function):
             suffix = joined(*dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments))
         return joined(scope, name, suffix[:MAX_SUFFIX].rstrip("_"))
 

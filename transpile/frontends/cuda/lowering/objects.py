@@ -129,7 +129,7 @@ def copy(
     frame: Frame, source: ir.Expr, type_: CType, span: Span, into: ir.Expr | None = None, *, move: bool = False
 ) -> ir.Expr:
     """A new object made from an existing one."""
-    if classes.copies_bytes(type_):
+    if not classes.has_own_copy(type_):
         if not classes.is_empty(type_):
             return source
         sequencing.discard(frame, source)
@@ -155,9 +155,13 @@ def copy(
 
 def materialised(frame: Frame, node: Node) -> ir.Expr:
     """An expression that is used as an object. If it makes one with a destructor, that is now due."""
-    if node.type.is_class and classes.needs_destruction(node.type) and not syntax.is_object(node):
+    if not node.type.is_class or syntax.is_object(node):
+        return expressions.value(frame, node)
+    if classes.needs_destruction(node.type):
         return temporary(frame, node, node.type, _noun(frame, node.type))
-    return expressions.value(frame, node)
+    # A plain copy, as in `T(x).change()`, lowers to its source.
+    value = expressions.value(frame, node)
+    return frame.temporary(_noun(frame, node.type), value) if places.is_object(value) else value
 
 
 def temporary(frame: Frame, node: Node, type_: CType, name: str) -> ir.Expr:

@@ -121,6 +121,8 @@ def _step(frame: Frame, operand: Node, delta: int, prefix: bool) -> ir.Expr:
 def conditional(frame: Frame, node: Node) -> ir.Expr:
     test, then, otherwise = node.operands
     condition = expressions.condition(frame, test)
+    if frame.is_ours and isinstance(condition, ir.Number):
+        return expressions.value(frame, then if condition.value else otherwise)
     if node.type.is_array or not syntax.is_object(node):
         return sequencing.choose(frame, condition, lambda: _operand(frame, then), lambda: _operand(frame, otherwise))
     return sequencing.choose_object(
@@ -152,7 +154,11 @@ def assign(frame: Frame, left: Node, right: sequencing.Step, op: ir.Op | None = 
             value = sequencing.saved(frame, value)
     if fields:
         field = members.pinned(frame, fields[0]._replace(unit=target))
-        return members.write_bits(frame, field, build.binary(op, bit_fields.read(field), value) if op else value)
+        if op:
+            # clang has given the value the type to compute in, which for a narrow unsigned field is `int`.
+            old = bit_fields.read(field)
+            value = build.binary(op, old if op in ir.SHIFTS else build.convert(old, value.type), value)
+        return members.write_bits(frame, field, value)
     if op is None:
         return ir.Assign(target, conversions.convert(frame, value, target.type), target.type, span=target.span)
     if isinstance(target.type, ir.Pointer):

@@ -11,21 +11,24 @@ from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.ir import build
 from transpile.ir.validate import is_place
 
+MAX_CONSTANT_DEPTH = 32
+"""A longer chain counts as computed, so that asking at each of its operators takes linear time in all."""
+
 NOTHING = ir.Convert(ir.Number(0, ir.I32), ir.VOID)
 """A `void` expression with no effect."""
 
 
-def is_constant(expr: ir.Expr) -> bool:
+def is_constant(expr: ir.Expr, depth: int = MAX_CONSTANT_DEPTH) -> bool:
     """Whether it is a scalar made of literals and named constants alone."""
     match expr:
         case ir.Number() | ir.Constant() | ir.SizeOf():
             return True
-        case ir.Binary(_, left, right):
-            return is_constant(right) and is_constant(left)
+        case ir.Binary(_, left, right) if depth:
+            return is_constant(right, depth - 1) and is_constant(left, depth - 1)
         case ir.Unary(_, operand) | ir.Convert(operand):
-            return expr.type != ir.VOID and is_constant(operand)
-        case ir.Select(condition, then, otherwise):
-            return all(map(is_constant, (condition, then, otherwise)))
+            return expr.type != ir.VOID and is_constant(operand, depth)
+        case ir.Select(condition, then, otherwise) if depth:
+            return all(is_constant(part, depth - 1) for part in (condition, then, otherwise))
         case _:
             return False
 
@@ -37,6 +40,8 @@ def is_simple(expr: ir.Expr) -> bool:
             return True
         case ir.Member(inner) | ir.AddressOf(inner) | ir.Decay(inner) | ir.Deref(inner) | ir.Convert(inner):
             return is_simple(inner)
+        case ir.Index(base, index):
+            return is_simple(base) and is_simple(index)
         case ir.Construct(items):
             return all(map(is_simple, items))
         case _:
@@ -68,16 +73,19 @@ def place_of(frame: Frame, expr: ir.Expr, name: str = "value") -> ir.Expr:
             target = pinned(frame, target)
             sequencing.discard(frame, replace(expr, target=target))
             return target
-        case ir.Select(condition, then, otherwise) if _is_object(expr):
+        case ir.Select(condition, then, otherwise) if is_object(expr):
             arms = (lambda: address(frame, then), lambda: address(frame, otherwise))
             return build.deref(sequencing.choose(frame, condition, *arms))
         case _:
             return frame.temporary(name, expr)
 
 
-def _is_object(expr: ir.Expr) -> bool:
+def is_object(expr: ir.Expr) -> bool:
+    """Whether `place_of` would take it for an object that exists."""
     if isinstance(expr, ir.Select):
-        return _is_object(expr.then) and _is_object(expr.otherwise)
+        return is_object(expr.then) and is_object(expr.otherwise)
+    if isinstance(expr, ir.Member) and not is_place(expr):
+        return is_object(expr.base)
     return is_place(expr) or isinstance(expr, ir.Assign | ir.Update | ir.Step | ir.Sequence | ir.Constant)
 
 

@@ -14,14 +14,12 @@ class Unsupported(Enum):
     RECURSION = "E0205", "write it as a loop, with an array as the stack if one is needed"
     ALLOCATION = "E0206", "allocate on the host and pass a buffer, or use an array of fixed size"
     JUMP = "E0207", "use a loop, or jump forward to a label in an enclosing block"
-    LAUNCH = "E0208", "launch that kernel from the host"
     UNDEFINED = "E0209", "include the file that defines it, or port the folder that holds both"
     LAYOUT = "E0210", "declare the padding as fields, or make the base class a member"
     FUNCTION_POINTER = "E0211", "pass an enum and `switch` on it, or make the function a template argument"
     INITIALISER = "E0212", "write the values out, or set the variable from the host"
     LIFETIME = "E0213", "construct the object as a named local variable, in a statement of its own"
     HIDDEN = "E0214", "spell it out: name the constructor or conversion, or move the declaration to its own statement"
-    INTERNAL = "E0299", "this is a fault in transpile; please report it with this kernel"
 
     def refuse(self, span: Span, message: str) -> NoReturn:
         code, hint = self.value

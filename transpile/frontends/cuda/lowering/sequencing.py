@@ -94,12 +94,14 @@ def _discard_if(frame: Frame, condition: ir.Expr, then: ir.Expr, otherwise: ir.E
 def full(frame: Frame, step: Step) -> ir.Expr:
     """Lower a full expression, at whose end its temporaries are destroyed."""
     outer, frame.temporaries = frame.temporaries, []
-    value = step()
-    if frame.temporaries:
-        value = saved(frame, value)
-        clean_up(frame, frame.temporaries)
-    frame.temporaries = outer
-    return value
+    try:
+        value = step()
+        if frame.temporaries:
+            value = saved(frame, value)
+            clean_up(frame, frame.temporaries)
+        return value
+    finally:
+        frame.temporaries = outer
 
 
 def perform(frame: Frame, action: Callable[[], object]) -> None:

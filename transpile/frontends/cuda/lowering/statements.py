@@ -55,6 +55,8 @@ def contents(frame: Frame, node: Node) -> None:
     frame.scopes[-1].labels.update(label for child in children for label in _labels(child))
     for child in children:
         lower(frame, child)
+        if braced and frame.body:
+            frame.emit(*frame.comments.after(child))
     if braced:
         frame.emit(*frame.comments.before_end(node))
 
@@ -86,7 +88,7 @@ def lower(frame: Frame, node: Node) -> None:
             _if(frame, node)
         case Kind.SWITCH_STMT:
             _switch(frame, node)
-        case kind if kind in loops.KINDS:
+        case kind if kind in syntax.LOOPS:
             loops.lower(frame, node)
         case Kind.LABEL_STMT:
             frame.scopes[-1].labels.discard(node.name)
@@ -96,7 +98,11 @@ def lower(frame: Frame, node: Node) -> None:
         case Kind.UNEXPOSED_STMT if len(node.children) == 1:
             # A statement with attributes, such as `[[fallthrough]]` or a loop's pragma.
             inner = node.children[0]
-            loops.lower(frame, inner, loops.unroll(frame, node)) if inner.kind in loops.KINDS else lower(frame, inner)
+            if inner.kind is Kind.NULL_STMT and any(
+                t.text == "fallthrough" for t in frame.module.unit.tokens(node.cursor)
+            ):
+                frame.emit(ir.Comment("falls through"))
+            loops.lower(frame, inner, loops.unroll(frame, node)) if inner.kind in syntax.LOOPS else lower(frame, inner)
         case _:
             with frame.capture() as made:
                 simple(frame, node)
@@ -236,15 +242,18 @@ def _switch(frame: Frame, node: Node) -> None:
                 lower(frame, child)
             frame.emit(*frame.comments.before_end(parts.body))
         # A variable with no initialiser may be used by later cases, so it goes where all of them see it.
-        shared = [s for s in flat if isinstance(s, ir.DeclareConstant) or (isinstance(s, ir.Declare) and not s.init)]
-        frame.emit(*shared)
+        frame.emit(*filter(_only_declares, flat))
         cases = []
         for (start, label), (end, _) in zip(starts, [*starts[1:], (len(flat), None)], strict=False):
-            own = tidied([statement for statement in flat[start:end] if statement not in shared])
+            own = tidied([statement for statement in flat[start:end] if not _only_declares(statement)])
             declares = any(isinstance(statement, ir.Declare) for statement in own)
             targeted = any(isinstance(statement, ir.Label) for statement in own)
             cases.append(ir.Case(label, (ir.Block(own),) if declares and not targeted else own))
         frame.emit(ir.Switch(value, tuple(cases), span=frame.span(node)))
+
+
+def _only_declares(statement: ir.Stmt) -> bool:
+    return isinstance(statement, ir.DeclareConstant) or (isinstance(statement, ir.Declare) and not statement.init)
 
 
 def _case_label(frame: Frame, case: Node, type_: ir.Type) -> ir.Expr | None:

@@ -23,6 +23,7 @@ CASTS = frozenset(
         Kind.CXX_FUNCTIONAL_CAST_EXPR,
     }
 )
+LOOPS = frozenset({Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT})
 VARIABLES = frozenset({Kind.VAR_DECL, Kind.PARM_DECL, Kind.UNEXPOSED_DECL})
 """Structured bindings, and the object that they take apart, are unexposed."""
 
@@ -83,7 +84,7 @@ def template_argument(node: Node) -> Node | None:
 def is_elvis(node: Node) -> bool:
     """GNU's `a ?: b` shows `a` three times: as itself, as the condition and as the result."""
     parts = node.operands
-    return len(parts) == 4 and not node.type.is_class and bare(parts[0]).is_same(bare(parts[1]))
+    return len(parts) == 4 and not node.type.is_class and bare(parts[0]).identity == bare(parts[1]).identity
 
 
 def identifier(node: Node) -> str:
@@ -184,7 +185,12 @@ def call_parts(call: Node) -> CallParts:
         return CallParts(function, None, arguments)
     if len(call.operands) <= len(arguments):
         Unsupported.CONSTRUCT.refuse(call.span, "this kind of call is not supported")
-    if function and function.name.startswith("operator") and arguments and call.operands[0].is_same(arguments[0]):
+    if (
+        function
+        and function.name.startswith("operator")
+        and arguments
+        and call.operands[0].identity == arguments[0].identity
+    ):
         if function.kind is Kind.FUNCTION_DECL:
             return CallParts(function, None, arguments, is_operator=True)
         return CallParts(function, arguments[0], arguments[1:], is_operator=True)
@@ -233,7 +239,7 @@ def default_member_value(field: Node) -> Node | None:
     """A field's own initialiser. Its other children are a bit-field's width and the expressions in its type."""
     if field.kind is not Kind.FIELD_DECL or not field.operands:
         return None
-    has_value = field.printed(initialiser=True) != field.printed()
+    has_value = field.printed(whole=True) != field.printed()
     return field.operands[-1] if has_value else None
 
 
@@ -262,7 +268,7 @@ def is_left_undefined(variable: Node) -> bool:
     value = variable.initialiser
     if value is None or value.kind is not Kind.CALL_EXPR or value.arguments:
         return value is None
-    return variable.printed(initialiser=True) == variable.printed()
+    return variable.printed(whole=True) == variable.printed()
 
 
 def is_pointer_shown_as_array(variable: Node) -> bool:
@@ -434,15 +440,16 @@ def is_constexpr_if(statement: Node) -> bool:
     return "constexpr" in (token.text for token in _header(statement)[0])
 
 
-def unroll_count(attributed: Node) -> str | None:
-    """What follows `#pragma unroll` before a loop, or None if the attribute is another."""
-    unit = attributed.tree.unit
-    file, start = unit.position(attributed.location)
-    line = file.text(start, file.data.find(b"\n", start))
-    if use := unit.macro_uses.get(unit.position(attributed.location)):
-        line += unit.text(use.referenced) if use.referenced else ""
-    found = re.search(r"\b(no)?unroll\b[ \t(]*([^\"/)\r]*)", line)
-    return found and ("1" if found[1] else found[2].strip())
+def unroll_hints(function: Node) -> dict[int, str]:
+    """The argument of each `#pragma unroll`, by its statement's identity. Only clang's printer shows them."""
+    hinted = [
+        node.identity
+        for node in function.walk()
+        if node.kind is Kind.UNEXPOSED_STMT and node.children and node.children[0].kind in LOOPS
+    ]
+    pragmas = re.findall(r"#pragma (\w+)[ (]*([^()\n]*)", function.printed(whole=True))
+    hints = ["1" if name == "nounroll" else argument.strip() if name == "unroll" else "?" for name, argument in pragmas]
+    return dict(zip(hinted, hints, strict=True)) if len(hinted) == len(hints) else {}
 
 
 def assembly_text(statement: Node) -> str:

@@ -92,9 +92,10 @@ class Node:
         """The children that are expressions. Those inside a written type, such as an array's extent, come first."""
         return [child for child in self.children if child.is_expression]
 
-    def is_same(self, other: "Node") -> bool:
-        """Whether two expressions are one. Their cursors may differ, by how each was reached."""
-        return bool(self.cursor.data[1] == other.cursor.data[1])
+    @property
+    def identity(self) -> int:
+        """Tells statements and expressions apart. Cursors for one of them may differ, by how each was reached."""
+        return int(self.cursor.data[1])
 
     def walk(self) -> Iterator["Node"]:
         pending = [self]
@@ -229,11 +230,11 @@ class Node:
     def has(self, attribute: Any) -> bool:
         return any(child.kind is attribute for child in self.children)
 
-    def printed(self, *, initialiser: bool = False) -> str:
-        """A declaration's head as clang prints it, with macros expanded and template arguments substituted."""
+    def printed(self, *, whole: bool = False) -> str:
+        """A declaration as clang prints it, with macros and template arguments substituted: by default, its head."""
         policy = PrintingPolicy.create(self.cursor)
-        policy.set_property(PrintingPolicyProperty.TerseOutput, 1)
-        policy.set_property(PrintingPolicyProperty.SuppressInitializers, not initialiser)
+        policy.set_property(PrintingPolicyProperty.TerseOutput, not whole)
+        policy.set_property(PrintingPolicyProperty.SuppressInitializers, not whole)
         return str(self.cursor.pretty_printed(policy))
 
 
@@ -248,6 +249,8 @@ class CType:
         self.is_reference = self.kind in (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
         self.is_array = self.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
         self.is_class = self.kind is TypeKind.RECORD
+        self.answers: dict[object, bool] = {}
+        """For `classes`, by question."""
 
     def __repr__(self) -> str:
         return self.spelling

@@ -101,7 +101,7 @@ def _reference(frame: Frame, declaration: Node, name: str) -> None:
 
 def bind(frame: Frame, declaration: Node, init: Node, type_: CType, name: str) -> ir.Expr:
     """Make a reference stand for its object: by that object's own name if it has one, else through a pointer."""
-    span = frame.span(declaration)
+    span, init = frame.span(declaration), initialisers.unbraced(init, type_)
     if not syntax.is_object(init) and init.type.plain is type_.plain:
         variable = frame.add(ir.Variable(name, frame.types.of(type_, span), span=span))
         place: ir.Expr = objects.declare(frame, variable, partial(initialisers.value, frame, init, type_))
@@ -178,7 +178,9 @@ def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVa
             span, f"`{declaration.name}` is declared but not defined in this file"
         )
     type_, init = declaration.type, None if shared or _is_left_undefined(declaration) else declaration.initialiser
-    if type_.is_reference or not (shared or declaration.is_static or (init and type_.innermost.const | type_.const)):
+    on_device = shared or declaration.has(Kind.CUDADEVICE_ATTR) or declaration.has(Kind.CUDACONSTANT_ATTR)
+    lasting = on_device or (declaration.is_local and declaration.is_static)
+    if type_.is_reference or not (lasting or (init and classes.is_read_only(type_))):
         Unsupported.CONSTRUCT.refuse(span, f"this use of `{declaration.name}` is not supported")
     variable = _variable(frame, declaration, module.names.fresh(module.naming.of_variable(declaration)))
     value = _initial_value(frame, init, type_) if init else None

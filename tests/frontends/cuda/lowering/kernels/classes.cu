@@ -152,3 +152,27 @@ TEST(ranges_and_bindings) {
     auto [a, b] = pair; auto& [c, d] = pair; c = 30; PUT(a + b); PUT(pair[0] + d);
     const auto& [k, w] = Entry{3, 4}; PUT(k + w); PUT(entries[0].key);
 }
+
+struct Linked { int& target; __device__ Linked(int& to) : target{to} {} };
+struct Stack { int items[16]; int top = 0; __device__ void push(int v) { items[top++] = v; } };
+struct Loose { int v; __device__ Loose() {} };
+struct Zeroed { Loose inner; };
+template <class D> struct Reader { __device__ int first() const { return at(0); } __device__ int at(int i) const { return static_cast<const D&>(*this).data[i]; } };
+struct Buffer : Reader<Buffer> { const int* data; __device__ Buffer(const int* data) : data(data) {} };
+__device__ int if_present(bool present, const int& v) { return present ? v : -1; }
+
+TEST(copies_stay_copies_and_references_references) {
+    Point p(in[0], 2), q(3, 4);
+    Point(p) += q; (in[1] & 1 ? Point(p) : Point(q))[0] = 50; PUT(p); PUT(q);
+    int a = 1; int& braced{a}; const int& viewed = {a}; braced = 5; Linked{a}.target++; PUT(viewed);
+    Both b; Right& base{b}; base.bump(); PUT(b.r);
+    Stack s; s.push(in[0]); s.push(7); PUT(s.top + s.items[0]);
+    PUT(Zeroed().inner.v); PUT(Buffer(in).first());
+    const int* missing = in[0] > 100 ? in : in + (1ll << 40); PUT(if_present(in[0] > 100, *missing));
+}
+
+TEST(explicit_destructor_calls) {
+    Pair pair{{out, 1}, {out, 2}};
+    pair.~Pair();
+    PUT(0);
+}

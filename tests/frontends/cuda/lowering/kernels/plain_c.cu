@@ -106,6 +106,7 @@ TEST(bit_fields) {
     Flags f = {9, -3, true, 1ull << 35, 7};
     f.low += in[0]; f.mid = in[1] * 3; f.on = in[2] & 2; f.wide -= in[3]; PUT(f.mid++); PUT(--f.low);
     PUT(f.low); PUT(f.mid); PUT(f.on); PUT(f.wide >> 20); PUT(f.tail); PUT(f.low - 8 < 0); PUT(f.mid = 17); PUT(sizeof f);
+    f.low = 6; f.low /= -2; PUT(f.low);
     Beside list[2] = {};
     int i = 0;
     list[i++].bits = in[0] * 60; list[0].more = -2; list[0].head = 1; list[0].tail = 2; list[--i].bits /= 3;

@@ -1,0 +1,97 @@
+// The ways that libraries and machine-learning kernels use C++.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <string.h>
+#include <type_traits>
+#include <utility>
+#include "common.h"
+
+template <class T> struct alignas(16) Packed {
+    static constexpr const size_t size = sizeof(int4) / sizeof(T);
+    T payload[size];
+    Packed() = default;
+    __device__ explicit Packed(int4 bits) { memcpy(&payload, &bits, sizeof(bits)); }
+    __device__ static Packed constant(T v) { Packed r; for (int k = 0; k < size; ++k) r.payload[k] = v; return r; }
+    __device__ T& operator[](int i) { return payload[i]; }
+    __device__ const T& operator[](int i) const { return payload[i]; }
+    __device__ int4 bits() const { int4 b; memcpy(&b, &payload, sizeof b); return b; }
+};
+template <class T> __device__ Packed<T> load(const T* at) { return Packed<T>{*reinterpret_cast<const int4*>(at)}; }
+template <class To, class From> __device__ To cast(From v) { return (To)(float)v; }
+
+TEST(packed_loads_and_halves) {
+    Packed<int> p = load(in); p[1] += 5; PUT(p[1] + p.bits().y + Packed<int>::size);
+    auto h = Packed<half>::constant(in[0]);
+    h[1] += h[0] * __float2half(0.5f); h[2] = -h[1]; h[3]++; int i = 4; h[i++] *= h[1];
+    for (half v : h.payload) PUT(2 * (float)v);
+    half list[3] = {1.0f, in[1]}; PUT((float)list[1] + (float)list[2]); PUT(list[0] < list[1]);
+    half2 two(list[0], list[1]); two.y = two.x + two.y; PUT(__high2float(two * two));
+    PUT(cast<int>(cast<__nv_bfloat16>(in[2] + 300)));
+}
+
+struct float5 : float4 { float v; };
+__device__ float3& operator+=(float3& a, float3 b) { a.x += b.x; a.y += b.y; a.z += b.z; return a; }
+__device__ float3 operator-(const float3& a) { return make_float3(-a.x, -a.y, -a.z); }
+__device__ int2 swap_in(int2& to, const int2& from) { to.x = from.y; to.y = from.x; return to; }
+
+TEST(vectors_are_plain_structs) {
+    float3 a = make_float3(in[0], 2, 3), b[2] = {{1}, 4, 5, 6};
+    (a += -b[1]) += b[0]; PUT(a.x); PUT(a.z);
+    float5 f{{1, 2, 3, 4}, 5}; float4 part = f; f.w = 9; PUT(part.w + f.w + f.v);
+    int2 p = {in[0], in[1]}; PUT(swap_in(p, p).y); p = {p.y, p.x + 1}; PUT(p.x * 100 + p.y);
+    uchar4 c = make_uchar4(in[0] * 40, -1, 2, 3); c.x += 200; PUT((&c.x)[in[1] & 3]); PUT(c.x + c.y);
+    PUT(make_int2(in[0], 5).y); PUT((in[0] & 1 ? p : int2{7, 8}).x);
+}
+
+struct Random { unsigned state; __device__ int next() { return (state = state * 1664525u + 1013904223u) >> 24; } };
+struct Two { int a, b; __device__ Two(int a, int b) : a(a), b(b) {} };
+struct Reordered { int first, second; __device__ Reordered(Random& r) : second(r.next()), first(r.next()) {} };
+struct Stream { int*& out; __device__ Stream& operator<<(int v) { PUT(v); return *this; } };
+
+TEST(stateful_calls_keep_their_order) {
+    Random r{(unsigned)in[0]};
+    Two t{r.next(), r.next()}; PUT(t.a - t.b);
+    Reordered o(r); PUT(o.first - o.second);
+    Stream{out} << r.next() << r.state % 7 << r.next();
+    int v[4] = {}; v[r.next() & 3] = r.next(); v[r.next() & 3] += r.state & 15; for (int x : v) PUT(x);
+    Two list[2] = {{0, 0}, {0, 0}}; list[r.next() & 1] = Two{r.next(), 1}; PUT(list[0].a - list[1].a);
+}
+
+template <int... I, class F> __device__ void each(std::integer_sequence<int, I...>, F&& f) { (f(std::integral_constant<int, I>{}), ...); }
+template <class F> struct Guard { F f; __device__ ~Guard() { f(); } };
+template <class F> __device__ Guard<F> finally(F f) { return {f}; }
+template <class A, class B> struct Both : A, B { using A::operator(); using B::operator(); };
+template <class F, class... A> __device__ decltype(auto) forward_to(F&& f, A&&... a) { return std::forward<F>(f)(std::forward<A>(a)...); }
+template <class... A> __device__ int captured_pack(A... a) { return [=] { return (a * ... * 2); }(); }
+__device__ int tagged(std::true_type) { return 1; }
+__device__ int tagged(std::false_type) { return 2; }
+
+TEST(generic_programming) {
+    int total = 0;
+    each(std::integer_sequence<int, 1, 2, 3>{}, [&](auto i) { int v[i] = {}; total += in[i] * decltype(i)::value + v[0]; });
+    { auto guard = finally([&] { PUT(total); }); total++; }
+    auto a = [](int) { return 1; }; auto b = [total](float) { return total; };
+    Both<decltype(a), decltype(b)> both{a, b}; PUT(both(1) + both(1.0f));
+    forward_to([](int& v) -> int& { return v; }, total) += 3; PUT(total);
+    PUT(captured_pack(in[0], 3)); PUT(tagged(std::is_same<int, int>{}) * 10 + tagged(std::is_pointer<int>()));
+    const int fixed = [&] { if (in[0] > 5) return 1; return 2; }(); PUT(fixed);
+}
+
+template <class T> struct SharedMemory { __device__ operator T*() { __shared__ T cells[4]; return cells; } };
+struct View { int* data; int pitch; __device__ int& operator()(int r, int c) const { return data[r * pitch + c]; } };
+struct Flagged { volatile int flag; int plain; };
+namespace outer { struct Box { enum Kind { SMALL = 2, LARGE }; struct Lid { int size = LARGE; } lid; static const int N = 4; }; }
+__device__ int visits() { static __shared__ int count[4]; return count[threadIdx.x] = threadIdx.x + 7; }
+
+TEST(memory_and_scopes) {
+    int* cells = SharedMemory<int>(); cells[threadIdx.x] = in[0];
+    __syncthreads();
+    PUT(cells[3 - threadIdx.x]); PUT(visits());
+    int local[6] = {}; View{local, 3}(1, 2) = 8; const View v{local, 2}; v(0, 1)++; PUT(local[5] + local[1]);
+    Flagged f = {1, 2}; f.flag += in[0]; volatile int& alias = f.plain; alias = f.flag; PUT(f.plain);
+    outer::Box box; PUT(box.lid.size + box.SMALL + box.N);
+    const int fixed = in[1]; const int* p = &fixed; int plain = 3; const int& view = plain; const_cast<int&>(view) += *p; PUT(plain);
+    struct Node { int v; Node* next; } tail{1, nullptr}, head{in[0], &tail};
+    for (Node* n = &head; n; n = n->next) PUT(n->v);
+    int x = 5; { int y = x; int x = y + 1; PUT(x); } PUT(x);
+}

@@ -1,0 +1,80 @@
+"""What has no port is refused at its line, with its own code, and the file's other kernels are still lowered."""
+
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from transpile import porting
+from transpile.diagnostics import Refused
+from transpile.frontends.cuda import compile_library
+from transpile.options import Options
+
+# Each case is one line: what the kernel needs, and then its body.
+CASES = {
+    "member_pointer": ("E0202", "struct M { int a; };", "M m{1}; int M::*p = nullptr; *out = m.*p;"),
+    "case_range": ("E0201", "", "switch (*out) { case 1 ... 3: *out = 0; }"),
+    "unknown_builtin": ("E0201", "", "*out = __builtin_parity(*out);"),
+    "unexposed_node": ("E0201", "", "*out = __builtin_choose_expr(1, *out, 2);"),
+    "long_integer": ("E0202", "", "__int128 wide = *out; *out = wide >> 3;"),
+    "wide_string": ("E0202", "", '*out = L"ab"[*out];'),
+    "assembly": ("E0203", "", 'asm("prmt.b32 %0, %0, 0, 1;" : "+r"(*out));'),
+    "virtual_call": ("E0204", "struct V { __device__ virtual int f() { return 1; } };", "V v; *out = v.f();"),
+    "recursion": ("E0205", "__device__ int down(int n) { return n ? down(n - 1) : 0; }", "*out = down(*out);"),
+    "recursion_by_pointer": (
+        "E0205",
+        "__device__ int again(int (*f)(char)) { return f(1); } __device__ int loop(char) { return again(nullptr); }",
+        "*out = again(loop);",
+    ),
+    "allocation": ("E0206", "", "int* p = new int(1); *out = *p;"),
+    "heap": ("E0206", "", "*out = *(int*)malloc(4);"),
+    "backward_goto": ("E0207", "", "top: if (--*out) goto top;"),
+    "goto_into_block": ("E0207", "", "if (*out) goto inside; if (out[1]) { inside: *out = 1; }"),
+    "case_in_loop": ("E0207", "", "switch (*out) { case 0: do { case 1: ++*out; } while (*out < 4); }"),
+    "shared_padding": (
+        "E0210",
+        "struct P { long a; char b; __device__ P() {} }; struct Q : P { char c; };",
+        "((Q*)out)->c = 1;",
+    ),
+    "host_function": ("E0211", "__device__ int (*chosen)(int);", "*out = chosen(1);"),
+    "address_as_value": ("E0212", "__device__ int cell; __device__ int* where = &cell;", "*out = *where;"),
+    "self_pointer": (
+        "E0213",
+        "struct S { int v, *p; __device__ S() : v(1), p(&v) {} }; __device__ S made() { return S(); }",
+        "*out = *made().p;",
+    ),
+    "captured_destructor": (
+        "E0213",
+        "struct D { int* p; __device__ ~D() { ++*p; } };",
+        "D d{out}; auto f = [d] { return *d.p; }; out[1] = f();",
+    ),
+    "constructor_template": (
+        "E0214",
+        "struct T { int v; __device__ T(int v) : v(v) {} template <class U> __device__ T(U) : v(0) {} };",
+        "T list[] = {1.5f}; *out = list[0].v;",
+    ),
+    "hidden_initialiser": ("E0214", "", "switch (++*out; *out) { case 1: *out = 5; }"),
+}
+
+
+@cache
+def lowered():
+    lines = [f"{needs} __global__ void {name}(int* out) {{ {body} }}" for name, (_, needs, body) in CASES.items()]
+    text = "\n".join([*lines, "__global__ void fine(int* out) { *out = 1; }"])
+    return porting.lower(porting.read(Path("cases.cu"), Options(), text.encode()))
+
+
+@pytest.mark.parametrize(("line", "name"), list(enumerate(CASES, start=1)))
+def test_is_refused_at_its_line(line, name):
+    (diagnostic,) = next(refusal for refusal in lowered().refusals if refusal.kernel == name).diagnostics
+    assert (diagnostic.code, diagnostic.span.file, diagnostic.span.line) == (CASES[name][0], "cases.cu", line)
+    assert diagnostic.hint
+
+
+def test_a_refusal_spares_the_other_kernels():
+    assert [function.name for function in lowered().module.functions] == ["fine"]
+
+
+def test_a_function_with_no_body_is_never_taken_for_a_builtin():
+    with pytest.raises(Refused, match="E0209"):
+        compile_library("__device__ int g(int);\n__device__ int f(int x) { return g(x); }", ("f",))
