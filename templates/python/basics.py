@@ -47,6 +47,8 @@ def floor_divide(a, b):
 
 def floor_modulo(a, b):
     """Python's `%`, which takes the sign of the divisor."""
+    if 0 <= a < b:
+        return a
     if b == 0 or b == -1:
         return machine.like(a, 0)
     rest = machine.remainder(a, b)

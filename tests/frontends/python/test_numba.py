@@ -1,37 +1,17 @@
-"""What Numba kernels compute: their ports always, and their originals on a GPU or with `TRANSPILE_CASES` set."""
+"""What Numba kernels compute: both their ports and, as a test of these tests, their originals."""
 
 import cmath
 import math
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from transpile import porting
-from transpile.frontends.python import signature_of
+from tests.frontends.python.cases import TARGETS, THOROUGH, Cases, zeros
 from transpile.live import random_states
-from transpile.options import Options
-from transpile.runtimes import open_device
-from transpile.runtimes.module import Module
-from transpile.runtimes.python import reference_device
 
 SOURCE = Path(__file__).parent / "kernels" / "numba_features.py"
-CASES = {}
-
-
-def case(threads, *args, shared_mem=0):
-    """The decorated function does to the arguments what the kernel of its name should."""
-
-    def register(expect):
-        CASES[expect.__name__] = threads, args, shared_mem, expect
-        return expect
-
-    return register
-
-
-def zeros(*shape, dtype=np.int64):
-    return np.zeros(shape, dtype)
+case = Cases(SOURCE)
 
 
 BOUNDS = [(start, stop, step) for start in (-9, -2, 0, 3, 9) for stop in (-9, -1, 2, 9) for step in (-2, -1, 1, 3)]
@@ -92,6 +72,11 @@ def stops(a, z, out):
     out[:] = (0, 0, 0), (1, 0, 0), (1, 4, 0), (1, 6, 2)
 
 
+@case(3, np.array([1.5, 12, 9]), zeros(3, 3))
+def optionals(a, out):
+    out[:] = (10, 0, 0), (-1, 0, 0), (2, 1, 10)
+
+
 @case(3, np.array([1 + 2j, -3 - 0.5j, 0.25j + 2]), zeros(3, 4, dtype=complex))
 def complexes(z, out):
     for w, row in zip(z, out, strict=True):
@@ -130,7 +115,7 @@ def advance(state):
     return ((low + high) % 2**64 >> 11) / 2**53
 
 
-@case(3, random_states(3, seed=5), zeros(3, 2, dtype=float))
+@case(3, random_states(3, seed=5), zeros(3, 2, dtype=float), rtol=1e-5)
 def draws(states, out):
     out[:, 0] = [advance(state) for state in states]
     states[:] = random_states(3, seed=5, subsequence_start=1)
@@ -144,43 +129,13 @@ def maths(x, out):
     out[:] = 10.5, 0.25, 5, 1.25 + 180 + math.pi / 4, 7.25, x**-2 + 1 / x + 0.5
 
 
-@pytest.fixture(scope="module")
-def source():
-    found = porting.read(SOURCE, Options(instantiate=tuple(signature_of(name, CASES[name][1]) for name in CASES)))
-    assert found.refusals == ()
-    return found
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", case.launches)
+def test_port(name, target):
+    case.assert_runs(case.port(target), name)
 
 
-@pytest.fixture(
-    scope="module", params=["opencl", *(["cuda", "hip", "metal"] if "TRANSPILE_CASES" in os.environ else [])]
-)
-def port(source, request):
-    made = porting.port_source(source, request.param)
-    return Module(
-        made.program, open_device(request.param), {found.kernel: found.diagnostics for found in made.refusals}
-    )
-
-
-def assert_runs(module, name):
-    threads, args, shared_mem, expect = CASES[name]
-    found, expected = ([arg.copy(order="K") if isinstance(arg, np.ndarray) else arg for arg in args] for _ in "ab")
-    module.get_function(name)(1, threads, found, shared_mem=shared_mem)
-    expect(*expected)
-    for ours, theirs in zip(found, expected, strict=True):
-        if isinstance(ours, np.ndarray) and ours.dtype.kind in "fc":
-            np.testing.assert_allclose(ours, theirs, rtol=1e-5 if name == "draws" else 1e-13)
-        else:
-            np.testing.assert_array_equal(ours, theirs)
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_port(port, name):
-    assert_runs(port, name)
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_original(source, name):
-    if name != "cooperation" and "TRANSPILE_CASES" not in os.environ:
-        pytest.skip("Numba takes seconds to compile each")
-    program = source.original_of(next(kernel for kernel in source.kernels if kernel.name == name))
-    assert_runs(Module(program, reference_device(program)), name)
+@pytest.mark.parametrize("name", case.launches if THOROUGH else ["cooperation"])
+def test_original(name):
+    """Numba takes seconds to compile each."""
+    case.assert_runs(case.original(name), name)

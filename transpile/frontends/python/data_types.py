@@ -18,7 +18,7 @@ def data_type(type_: t.Type, *, const: bool = False) -> DataType:
             return DataType("ndarray", 8, 8, str(type_), element=held, count=rank, const=const, order=layout)
         case t.Tuple():
             return _from_numpy(tuple_dtype(type_), str(type_))
-        case t.Known():
+        case t.Known() | t.Optional():
             return DataType("void", 0, 1, str(type_))
 
 

@@ -79,7 +79,17 @@ class Known:
         return repr(self.value) if isinstance(self.value, str) else str(self.value)
 
 
-Type = Number | Record | Array | Tuple | Known
+@dataclass(frozen=True, slots=True)
+class Optional:
+    """A number on one path and None on another."""
+
+    number: Number
+
+    def __str__(self) -> str:
+        return f"{self.number} or None"
+
+
+Type = Number | Record | Array | Tuple | Known | Optional
 
 BOOL = Number("b", 8)
 I8, I16, I32, I64 = SIGNED = tuple(Number("i", bits) for bits in (8, 16, 32, 64))

@@ -181,6 +181,21 @@ def stops(a, z, out):
     out[i, 2] = (1 / z[i]).real
 
 
+@cuda.jit(device=True)
+def bin_of(x):
+    if 0 <= x < 10:
+        return int(x) // 4
+
+
+@cuda.jit
+def optionals(a, out):
+    i = cuda.grid(1)
+    found = bin_of(a[i])
+    out[i, 0] = -1 if found is None else found
+    out[i, 1] = bool(found)
+    out[i, found] += 10
+
+
 @cuda.jit
 def complexes(z, out):
     i = cuda.grid(1)

@@ -128,6 +128,12 @@ def unify(left: t.Type, right: t.Type) -> t.Type | None:
             return left
         case t.Number(), t.Number():
             return t.promote(left, right)
+        case (t.Number() | t.Optional() | t.NONE, t.Number() | t.Optional() | t.NONE):
+            first, *others = (
+                side.number if isinstance(side, t.Optional) else side for side in (left, right) if side != t.NONE
+            )
+            assert isinstance(first, t.Number)
+            return t.Optional(t.promote(first, others[0]) if others and isinstance(others[0], t.Number) else first)
         case t.Array(), t.Array() if (left.element, left.rank) == (right.element, right.rank):
             return t.Array(left.element, left.rank, "A")
         case t.Tuple(), t.Tuple() if len(left.items) == len(right.items) and left.names == right.names:

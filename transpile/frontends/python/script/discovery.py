@@ -1,5 +1,6 @@
 """Finds the kernels that a script defines, at its top level or inside its functions, and its launches of them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -115,6 +116,14 @@ def _may_make_kernel(scope: Scope, position: int, call: cst.Call) -> bool:
         return isinstance(scope.at(position).value(call.func), Function | Jit)
     except Refused:
         return False
+
+
+def is_only_called(definition: Definition) -> bool:
+    """Numba lets a kernel be called as a device function, so people leave out `device=True`."""
+    name, text = re.escape(definition.name), definition.scope.file.text
+    is_numbas = isinstance(definition.kernel, Function) and (definition.kernel.jit or Jit()).dialect == "numba"
+    called = re.search(rf"^\s+(?!def\b|#).*?(?<![\w.]){name}\(|^\s+{name}\(", text, re.MULTILINE)
+    return is_numbas and bool(called) and not re.search(rf"\b{name}(\[|\.forall)", text)
 
 
 def _is_kernel(value: Any) -> bool:

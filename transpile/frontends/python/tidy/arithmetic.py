@@ -106,6 +106,8 @@ class Simplifier:
         match condition:
             case ir.Number(value):
                 return bool(value) == holds
+            case ir.Local():
+                return self._bound(condition, TRUE if holds else FALSE, facts)
             case ir.Unary(ir.UnaryOp.NOT, operand):
                 return self._learn(operand, not holds, facts)
             case ir.Binary(op, left, right) if op is (ir.Op.LOGICAL_AND if holds else ir.Op.LOGICAL_OR):
@@ -181,6 +183,8 @@ class Simplifier:
             return replace(expr, left=left, right=right), of_type(expr.type)
         narrowable = all(_is_narrow(side) and bounds.within(INT) for side, bounds in (first, second))
         if op in ir.COMPARISONS:
+            if op is ir.Op.NE and b in (TRUE, FALSE) and a == TRUTH and _innermost(left).type == ir.BOOL:
+                return _innermost(left) if b == FALSE else build.logical_not(_innermost(left)), TRUTH
             if narrowable:
                 left, right = self.narrowed(left), self.narrowed(right)
             return _truth(replace(expr, left=left, right=right), intervals.compare(op, a, b))

@@ -95,7 +95,7 @@ class _Walker:
 
     def _assign(self, target: ir.Local, value: ir.Expr, facts: Facts) -> tuple[ir.Local, ir.Expr]:
         value, bounds = self._simplifier.simplify(value, facts)
-        if isinstance(target.type, ir.Int):
+        if isinstance(target.type, ir.Int | ir.Bool):
             facts[target.name] = bounds
             self._stored[target.name] = bounds.join(self._stored.get(target.name, bounds))
             self._types[target.name] = target.type

@@ -9,7 +9,8 @@ from transpile.frontends.python import types as t
 from transpile.frontends.python.translate import numbers, parts
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.numbers import index_number, plus, times
-from transpile.frontends.python.translate.values import NONE, Items, RecordAt, Scalar, Slice, Static, Value, View
+from transpile.frontends.python.translate.unit import field_name
+from transpile.frontends.python.translate.values import NONE, Items, Maybe, RecordAt, Scalar, Slice, Static, Value, View
 from transpile.ir import build
 
 _ALL = Static(Slice())
@@ -34,6 +35,7 @@ def subscript(frame: Frame, view: View, index: Value) -> Value:
     if isinstance(index, Static) and isinstance(index.value, str):
         return field_view(frame, view, index.value)
     indices = list(index.items) if isinstance(index, Items) else [index]
+    indices = [numbers.scalar(frame, item) if isinstance(item, Maybe) else item for item in indices]
     spare = view.type.rank - sum(item not in (NONE, Static(...)) for item in indices)
     if spare < 0:
         frame.mistake(f"too many indices for an array of {view.type.rank} dimensions")
@@ -196,9 +198,7 @@ def store(frame: Frame, location: Value, value: Value) -> None:
 def stop_unless_length(frame: Frame, view: View, length: int) -> None:
     """Numba raises a ValueError where an array meets a tuple of another length."""
     if not numbers.is_number(view.shape[0], length):
-        with frame.block() as stopping:
-            frame.dialect.stop(frame)
-        frame.emit(ir.If(build.binary(ir.Op.NE, view.shape[0], index_number(length)), tuple(stopping)))
+        frame.dialect.stop_unless(frame, build.binary(ir.Op.EQ, view.shape[0], index_number(length)))
 
 
 def field_of(frame: Frame, record: RecordAt, name: str) -> Value:
@@ -206,7 +206,8 @@ def field_of(frame: Frame, record: RecordAt, name: str) -> Value:
     if name not in names:
         frame.mistake(f"`{record.type}` has no field `{name}`", f"its fields are {', '.join(names)}")
     dtype = record.type.numpy[name]
-    place = ir.Member(record.place, name, frame.unit.structs[record.type].field_named(name).type, span=frame.span)
+    member = frame.unit.structs[record.type].field_named(field_name(name))
+    place = ir.Member(record.place, member.name, member.type, span=frame.span)
     element = t.element_of(dtype.base, name)
     return of_storage(place, element) if dtype.shape else element_at(place, element)
 

@@ -53,6 +53,11 @@ class Dialect(ABC):
             frame.emit(build.assign(frame.stopped, ir.Number(1, ir.BOOL)))
         self.leave(frame)
 
+    def stop_unless(self, frame: Frame, condition: ir.Expr) -> None:
+        with frame.block() as stopping:
+            self.stop(frame)
+        frame.emit(ir.If(build.logical_not(condition), tuple(stopping)))
+
     def leave(self, frame: Frame) -> None:
         """Return from a function whose thread has stopped."""
         returns = frame.inference.types.get(RETURNS)

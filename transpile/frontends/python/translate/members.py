@@ -11,12 +11,14 @@ from transpile.frontends.python.script.syntax import Definition
 from transpile.frontends.python.translate import arrays, constants, numbers, tuples
 from transpile.frontends.python.translate.dialect import Intrinsic
 from transpile.frontends.python.translate.frame import Frame
-from transpile.frontends.python.translate.values import Items, Method, RecordAt, Scalar, Static, Value, View
+from transpile.frontends.python.translate.values import Items, Maybe, Method, RecordAt, Scalar, Static, Value, View
 from transpile.ir import build
 
 
 def attribute(frame: Frame, owner: Value, name: str) -> Value:
     match owner:
+        case Maybe():
+            return attribute(frame, numbers.scalar(frame, owner), name)
         case View() if name not in _ARRAY_METHODS:
             return arrays.attribute(frame, owner, name)
         case RecordAt():

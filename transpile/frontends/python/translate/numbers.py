@@ -7,7 +7,7 @@ from typing import Any
 from transpile import ir
 from transpile.frontends.python import types as t
 from transpile.frontends.python.translate.frame import Frame
-from transpile.frontends.python.translate.values import Items, Scalar, Value
+from transpile.frontends.python.translate.values import Items, Maybe, Scalar, Value
 from transpile.ir import build
 
 _COMPLEX_HELPERS = {"+": "add", "-": "subtract", "*": "multiply", "==": "equal"}
@@ -18,6 +18,9 @@ def literal(frame: Frame, value: Any, type_: t.Number, text: str = "") -> Scalar
 
 
 def scalar(frame: Frame, value: Value) -> Scalar:
+    if isinstance(value, Maybe):
+        frame.dialect.stop_unless(frame, value.is_set)
+        return value.number
     if not isinstance(value, Scalar):
         frame.mistake(f"a number is needed here, not `{value.type}`", "a kernel works on one element at a time")
     return value
@@ -102,6 +105,8 @@ def make_complex(frame: Frame, real: Scalar, imag: Scalar, type_: t.Number) -> S
 def truth(frame: Frame, value: Value) -> ir.Expr:
     if isinstance(value, Items):
         return ir.Number(bool(value.items), ir.BOOL)
+    if isinstance(value, Maybe):
+        return build.binary(ir.Op.LOGICAL_AND, value.is_set, truth(frame, value.number))
     value = scalar(frame, value)
     if value.type.kind == "c":
         value = once(frame, value)

@@ -9,7 +9,7 @@ from transpile.frontends.python.data_types import item_names
 from transpile.frontends.python.translate import numbers
 from transpile.frontends.python.translate.frame import Frame, reads_memory
 from transpile.frontends.python.translate.unit import Unit, tuple_name
-from transpile.frontends.python.translate.values import Items, RecordAt, Scalar, Slice, Static, Value, View
+from transpile.frontends.python.translate.values import Items, Maybe, RecordAt, Scalar, Slice, Static, Value, View
 from transpile.ir import build
 
 
@@ -28,6 +28,8 @@ def layout(unit: Unit, type_: t.Type) -> list[tuple[str, ir.Type]]:
             labels = type_.names or map(str, range(len(items)))
             pairs = zip(labels, items, strict=True)
             return [(f"_{label}{suffix}", inner) for label, item in pairs for suffix, inner in layout(unit, item)]
+        case t.Optional(number):
+            return [("_is_set", ir.BOOL), ("", unit.ir_type(number))]
         case t.Known():
             return []
 
@@ -35,8 +37,14 @@ def layout(unit: Unit, type_: t.Type) -> list[tuple[str, ir.Type]]:
 def take_apart(frame: Frame, value: Value, type_: t.Type) -> list[ir.Expr]:
     """The parts of `value` as a `type_`, which it must be convertible to."""
     match value, type_:
-        case Scalar(), t.Number():
-            return [numbers.convert(frame, value, type_).expr]
+        case Scalar() | Maybe(), t.Number():
+            return [numbers.convert(frame, numbers.scalar(frame, value), type_).expr]
+        case Scalar(), t.Optional(number):
+            return [ir.Number(1, ir.BOOL), numbers.convert(frame, value, number).expr]
+        case Maybe(), t.Optional(number):
+            return [value.is_set, numbers.convert(frame, value.number, number).expr]
+        case Static(None), t.Optional(number):
+            return [ir.Number(0, ir.BOOL), frame.unit.number(0, number)]
         case RecordAt(), t.Record() if value.type == type_:
             return [address_of(value.place)]
         case View(), t.Array(element, rank, order) if (element, rank) == (value.type.element, value.type.rank):
@@ -61,6 +69,8 @@ def assemble(type_: t.Type, parts: Iterator[ir.Expr]) -> Value:
             return View(type_, data, shape, strides)
         case t.Tuple(items, names):
             return Items(tuple(assemble(item, parts) for item in items), names)
+        case t.Optional(number):
+            return Maybe(next(parts), Scalar(next(parts), number))
         case t.Known(value):
             return Static(value)
 
@@ -93,17 +103,20 @@ def pointer(view: View) -> ir.Expr:
 def hold(frame: Frame, value: Value, changes: Callable[[ir.Expr], bool] = reads_memory) -> Value:
     """`value` as it is now, with the parts that could change copied."""
 
-    def keep(expr: ir.Expr) -> ir.Expr:
-        return frame.hold(expr) if changes(expr) else expr
+    def keep(expr: ir.Expr, spelling: str = "value") -> ir.Expr:
+        return frame.hold(expr, spelling) if changes(expr) else expr
 
     match value:
         case Scalar():
             return replace(value, expr=keep(value.expr))
+        case Maybe(is_set, number):
+            return Maybe(keep(is_set), replace(number, expr=keep(number.expr)))
         case Items():
             return replace(value, items=tuple(hold(frame, item, changes) for item in value.items))
         case View() if not value.is_storage:
-            shape, strides = tuple(map(keep, value.shape)), tuple(map(keep, value.strides))
-            return replace(value, data=keep(pointer(value)), shape=shape, strides=strides)
+            shape = tuple(keep(extent, "length") for extent in value.shape)
+            strides = tuple(keep(stride, "stride") for stride in value.strides)
+            return replace(value, data=keep(pointer(value), "first"), shape=shape, strides=strides)
         case RecordAt():
             return replace(value, place=build.deref(keep(address_of(value.place))))
         case Static(Slice(start, stop, step)):
@@ -119,7 +132,8 @@ def result_type(unit: Unit, type_: t.Type) -> ir.Type:
         return parts[0][1] if parts else ir.VOID
     if isinstance(type_, t.Tuple) and all(isinstance(item, t.Number) for item in type_.items):
         return unit.struct(tuple_name(type_), dict(zip(item_names(type_), (part for _, part in parts), strict=True)))
-    return unit.struct(tuple_name(type_), {f"part{suffix}": part for suffix, part in parts})
+    fields = {suffix[1:] if suffix[1:2].isalpha() else f"value{suffix}": part for suffix, part in parts}
+    return unit.struct(tuple_name(type_), fields)
 
 
 def pack(frame: Frame, value: Value, type_: t.Type) -> ir.Expr | None:

@@ -16,7 +16,6 @@ from transpile.frontends.python.translate import expressions, joins, loops, memb
 from transpile.frontends.python.translate.dialect import RETURNS
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import NONE, Scalar, Static, Unusable, Value
-from transpile.ir import build
 
 
 def suite(frame: Frame, body: cst.BaseSuite) -> None:
@@ -86,7 +85,8 @@ def _statement(frame: Frame, node: syntax.Statement) -> None:
             frame.dialect.stop(frame)
             frame.reachable = False
         case cst.Assert():
-            _assert(frame, expressions.condition(frame, node.test))
+            if not (holds := expressions.condition(frame, node.test)).constant:
+                frame.dialect.stop_unless(frame, holds.expr)
         case cst.FunctionDef() if not node.decorators:
             frame.names[node.name.value] = Static(members.inner_function(frame, node))
         case _:
@@ -140,13 +140,6 @@ def _if(frame: Frame, node: cst.If) -> None:
     joins.join_branches(frame, continuing)
     frame.reachable = bool(continuing)
     frame.emit(ir.If(condition.expr, tuple(blocks[0]), tuple(blocks[1])))
-
-
-def _assert(frame: Frame, holds: Scalar) -> None:
-    if not holds.constant:
-        with frame.block() as stopping:
-            frame.dialect.stop(frame)
-        frame.emit(ir.If(build.logical_not(holds.expr), tuple(stopping)))
 
 
 def give_back(frame: Frame, value: Value) -> None:

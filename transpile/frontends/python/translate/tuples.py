@@ -10,7 +10,7 @@ from transpile.frontends.python.script.evaluation import FAILURES, combine
 from transpile.frontends.python.script.objects import Found
 from transpile.frontends.python.translate import arrays, constants, numbers, parts
 from transpile.frontends.python.translate.frame import Frame, is_simple
-from transpile.frontends.python.translate.values import NONE, Items, Range, Scalar, Slice, Static, Value, View
+from transpile.frontends.python.translate.values import NONE, Items, Maybe, Range, Scalar, Slice, Static, Value, View
 from transpile.ir import build
 
 _LONGEST_CHAIN = 4
@@ -24,6 +24,8 @@ def compare(frame: Frame, op: str, left: Value, right: Value) -> Scalar:
         return negated if inner.constant is None else numbers.literal(frame, not inner.constant, t.BOOL)
     if op == "in":
         return _contains(frame, parts.hold(frame, left, lambda expr: not is_simple(expr)), right)
+    if op in ("is", "==", "!=") and isinstance(left, Maybe) and right == NONE:
+        return Scalar(left.is_set if op == "!=" else build.logical_not(left.is_set), t.BOOL)
     if op in ("is", "==", "!=") and (NONE in (left, right) or (isinstance(left, Static) and isinstance(right, Static))):
         return numbers.literal(frame, (left == right) != (op == "!="), t.BOOL)
     if op == "is":

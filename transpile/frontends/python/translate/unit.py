@@ -118,9 +118,8 @@ class Unit:
             return self.number(value, element)
         struct = self.ir_type(element, span)
         fields = self.structs[element].fields
-        parts = (
-            self._contents(value[f.name], span) if f.name in value.dtype.names else build.zero(f.type) for f in fields
-        )
+        given = {field_name(name): value[name] for name in value.dtype.names}
+        parts = (self._contents(given[f.name], span) if f.name in given else build.zero(f.type) for f in fields)
         return ir.Construct(tuple(parts), struct)
 
     def _record(self, record: t.Record, span: Span) -> ir.StructDef:
@@ -141,7 +140,7 @@ class Unit:
             for count in reversed(dtype.shape):
                 type_ = ir.Array(type_, count)
             pad(offset)
-            plain.append(ir.Field(name, type_))
+            plain.append(ir.Field(field_name(name), type_))
             padded.append(plain[-1])
             end = offset + dtype.itemsize
         pad(record.numpy.itemsize)
@@ -153,6 +152,11 @@ class Unit:
         return ir.StructDef(struct.name, tuple(padded), packed=True, span=span)
 
 
+def field_name(name: str) -> str:
+    """NumPy lets a field have any name."""
+    return name if name.isidentifier() else f"field_{name.encode().hex()}"
+
+
 def tuple_name(type_: t.Type) -> str:
     """A type as part of an identifier."""
     match type_:
@@ -162,6 +166,8 @@ def tuple_name(type_: t.Type) -> str:
             return "_".join((*map(tuple_name, items), "tuple"))
         case t.Array(element, rank, layout):
             return f"{tuple_name(element)}_{rank}d{'_strided' * (layout == 'A')}"
+        case t.Optional(number):
+            return f"optional_{number}"
         case t.Record():
             return type_.name or "record"
     return str(type_) if str(type_).isidentifier() else "constant"

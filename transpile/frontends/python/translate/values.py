@@ -63,7 +63,19 @@ class Static:
         return t.Known(self.value)
 
 
-Value = Scalar | Items | View | RecordAt | Static
+@dataclass(frozen=True, slots=True)
+class Maybe:
+    """A number or None. Using None as a number stops the thread, as Numba's TypeError does."""
+
+    is_set: ir.Expr
+    number: Scalar
+
+    @property
+    def type(self) -> t.Optional:
+        return t.Optional(self.number.type)
+
+
+Value = Scalar | Items | View | RecordAt | Static | Maybe
 NONE = Static(None)
 
 

@@ -1,0 +1,207 @@
+"""Reading a script without running it, and refusing what cannot be ported."""
+
+import re
+import textwrap
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import refusal_codes, write
+from transpile import porting
+from transpile.options import Options
+
+HEAD = "import math\nimport numpy as np\nfrom numba import cuda, float32\n"
+
+
+def script(folder, text, head=HEAD):
+    return write(folder, head + textwrap.dedent(text), "kernels.py")
+
+
+def port_of(path, *instantiate, **options):
+    return transpile.port(path, to="cuda", instantiate=instantiate, **options).source
+
+
+def test_constants_imports_and_factories_are_followed_but_nothing_is_run(tmp_path):
+    write(tmp_path, "", "package/__init__.py")
+    write(
+        tmp_path, "from numba import njit\nBASE = 10\n@njit\ndef lift(x):\n    return x + BASE\n", "package/shared.py"
+    )
+    text = """
+        try:
+            import numba.cuda as gpu
+        except ImportError:
+            gpu = None
+        from math import *
+        from . import shared
+        from package.shared import lift as raised
+        open("proof", "w")
+        SIZE = 2
+        SIZE *= 2
+        OPTIONS = {"table": [k * k for k in range(SIZE)]}
+        TABLE = __import__("numpy").ones(3) if SIZE > 9 else shared.BASE
+
+        def make(factor, extra=0.5):
+            step = factor * SIZE
+            @gpu.jit
+            def kernel(out):
+                out[0] = raised(step) + extra + floor(pi) + TABLE
+            return kernel
+
+        triple = make(3)
+    """
+    module, out = transpile.load(write(tmp_path, textwrap.dedent(text), "package/main.py"), to="opencl"), np.zeros(1)
+    module.triple[1, 1](out)
+    assert out[0] == 12 + 10 + 0.5 + 3 + 10
+    assert not list(tmp_path.rglob("proof"))
+
+
+def test_a_port_keeps_names_comments_and_constants(tmp_path):
+    text = '''
+        GAIN = 1.5  # in decibels
+
+        @cuda.jit("void(float32[::1], int32)")
+        def amplify(signal, count):
+            """Louder."""
+            # One thread for each sample.
+            i = cuda.grid(1)
+            energy = 0
+            for tap in range(count):
+                energy += signal[tap] * GAIN  # widened
+            signal[i] = energy
+    '''
+    port = port_of(script(tmp_path, text))
+    for expected in ("#define GAIN 1.5", "in decibels", "// Louder.", "// One thread for each sample.", "// widened"):
+        assert expected in port
+    assert "double energy = 0.0;" in port
+    assert "for (int tap = 0; tap < count; tap++)" in port
+    assert "signal_shape0" not in port
+
+
+def test_only_indices_that_may_be_negative_are_wrapped(tmp_path):
+    text = """
+        @cuda.jit
+        def k(a: float32[::1], b: "float32[::1]", n: int):
+            i = cuda.grid(1)
+            if i - 1 >= 0:
+                a[i - 1] = a[i // 2] + a[n % 7] + b[i - 2]
+    """
+    assert re.findall(r"(\w)\[wrap_index", port_of(script(tmp_path, text))) == ["b"]
+
+
+def test_instances_are_named_by_their_types(tmp_path):
+    path = script(tmp_path, "@cuda.jit\ndef one(a):\n    a[0] = 1\n")
+    program = transpile.port(path, to="opencl", instantiate=["one(int8[:])", "one( float64[:, ::1] )"]).program
+    assert [(k.name, k.entry) for k in program.kernels] == [
+        ("one(int8[:])", "one_int8"),
+        ("one(float64[:, ::1])", "one_float64"),
+    ]
+
+
+def test_missing_types_show_the_flag_and_spare_undeclared_device_functions(tmp_path):
+    path = script(
+        tmp_path,
+        "@cuda.jit\ndef put(m, a):\n    m[0, 0] = a\n@cuda.jit\ndef k(a, m):\n    put(m, a)\n    m[1, 1] = a\n",
+    )
+    (refusal,) = transpile.port(path, to="opencl", partial=True).refusals
+    assert "--instantiate 'k(float32, float32[:, :])'" in refusal.diagnostics[0].hint
+
+
+def test_a_define_gives_a_value_known_only_at_run_time(tmp_path):
+    path = script(tmp_path, "import sys\nN = int(sys.argv[1])\n@cuda.jit\ndef k(a: float32[:]):\n    a[0] = N\n")
+    assert refusal_codes(path, "opencl") == {"k": ["E0602"]}
+    assert "#define N 12" in port_of(path, defines=["N=12"])
+
+
+def test_launches_are_read_from_the_host_code(tmp_path):
+    text = """
+        THREADS = 64
+        @cuda.jit
+        def k(a: float32[:], n: int): a[0] = n
+        def main(data):
+            k[(len(data), 2), THREADS * 2, 0, 16](data, 5)
+    """
+    (site,) = porting.read(script(tmp_path, text), Options()).launch_sites()
+    assert (site.grid, site.block, site.shared_mem, site.arguments) == ((None, 2, 1), (128, 1, 1), 16, (None, 5))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"\xef\xbb\xbf# caf\xc3\xa9\n%s", b"# coding: latin-1\n# caf\xe9\n%s", b"# caf\xc3\xa9\r\n%s"],
+    ids=["BOM", "Latin-1", "CRLF"],
+)
+def test_files_as_users_save_them(tmp_path, data):
+    text = f"{HEAD}@cuda.jit\ndef k(a: float32[:]):\n\t# note\n\ta[0] = 1"
+    clean = port_of(script(tmp_path, text, "# café\n"))
+    (tmp_path / "kernels.py").write_bytes(data % text.replace("\n", "\r\n" if b"\r" in data else "\n").encode())
+    assert port_of(tmp_path / "kernels.py") == clean
+
+
+@pytest.mark.parametrize("data", [b"def k(:\n", "x = 1".encode("utf-16"), b"x = '\0'", b"x = " + b"(" * 5000])
+def test_what_is_not_python(tmp_path, data):
+    (tmp_path / "k.py").write_bytes(data)
+    with pytest.raises(transpile.Refused, match="E0601"):
+        transpile.port(tmp_path / "k.py", to="opencl")
+
+
+REFUSED = {
+    "set_twice": ("E0602", "a[0] = TWICE"),
+    "changed": ("E0602", "a[0] = FILLED[0]"),
+    "passed_on": ("E0602", "a[0] = SHUFFLED[0]"),
+    "set_by_function": ("E0602", "a[0] = COUNT"),
+    "huge": ("E0602", "a[0] = HUGE"),
+    "allocates": ("E0605", "b = [1, 2]"),
+    "catches": ("E0605", "with a: pass"),
+    "float_index": ("E0606", "a[0.5] = 1"),
+    "whole_array": ("E0606", "a[0] = a + 1"),
+    "bits_of_float": ("E0606", "a[0] = a[1] & 1"),
+    "complex_store": ("E0606", "a[0] = 1j"),
+    "run_time_shape": ("E0606", "cuda.shared.array(len(a), float32)"),
+    "wrong_count": ("E0606", "a[0] = math.sin(1, 2)"),
+    "writes_global": ("E0606", "FIXED[0] = 1"),
+    "unknown": ("E0607", "a[0] = math.gcd(2, 4)"),
+    "undecorated": ("E0607", "count()"),
+    "undefined": ("E0608", "a[0] = nowhere"),
+    "disagreeing": ("E0608", "for _ in a: a = (a, 1)"),
+    "recursive": ("E0609", "a[0] = forever(1)"),
+}
+PREAMBLE = """
+TWICE, COUNT, HUGE = 1, 0, 0
+HUGE = 10**10**10
+FIXED = np.ones(2)
+FILLED = np.zeros(2)
+FILLED[0] = 1
+SHUFFLED = np.arange(2)
+np.random.shuffle(SHUFFLED)
+def count():
+    global COUNT
+    COUNT += 1
+@cuda.jit(device=True)
+def forever(x): return forever(x)
+"""
+
+
+def test_refusals_are_at_their_line_and_spare_other_kernels(tmp_path):
+    kernels = (f"@cuda.jit\ndef {name}(a: float32[:]):\n    {line}\n" for name, (_, line) in REFUSED.items())
+    rest = (
+        "TWICE = 2\n@cuda.jit(link=['x.cu'])\ndef linked(): pass\n@cuda.jit\ndef fine(a: float32[:]): a[0] = FIXED[1]\n"
+    )
+    path = script(tmp_path, PREAMBLE + "".join(kernels) + rest)
+    port = transpile.port(path, to="cuda", partial=True, instantiate=["linked()"])
+    found = {refusal.kernel: refusal.diagnostics[0] for refusal in port.refusals}
+    assert {name: d.code for name, d in found.items()} == {name: row[0] for name, row in REFUSED.items()} | {
+        "linked": "E0610"
+    }
+    lines = path.read_text().split("\n")
+    for name in REFUSED.keys() - {"huge", "recursive"}:
+        assert lines[found[name].span.line - 1].strip() == REFUSED[name][1]
+    assert all(diagnostic.hint for diagnostic in found.values())
+    assert [kernel.name for kernel in port.program.kernels] == ["fine"]
+
+
+@pytest.mark.parametrize(
+    "signature", ["k(float32[:], int32)", "k(flaot32[:])", "k(float32[:]", "k(float32[1:2])", "k(3)"]
+)
+def test_bad_signatures(tmp_path, signature):
+    path = script(tmp_path, "@cuda.jit\ndef k(a):\n    a[0] = 1\n")
+    assert refusal_codes(path, "cuda", instantiate=[signature]) == {"k": ["E0604"]}
