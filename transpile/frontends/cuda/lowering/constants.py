@@ -78,11 +78,13 @@ def size_of(frame: Frame, node: Node) -> ir.Expr:
     return ir.SizeOf(type_, int(size.value), span=size.span)
 
 
-def presented(frame: Frame, node: Node, value: ir.Expr) -> ir.Expr:
-    """A constant expression under the name of any macro that stands for it, or in our own headers as its value."""
-    computed = frame.is_ours and isinstance(value, ir.Binary | ir.Convert)
-    if computed and (known := value_of(value)) is not None:
-        return ir.Number(known, value.type, span=value.span)
+def folded(value: ir.Expr) -> ir.Expr:
+    """For code of our own headers, whose arithmetic on template arguments is of no interest to the user."""
+    known = value_of(value) if isinstance(value, ir.Binary | ir.Convert) else None
+    return value if known is None else ir.Number(known, value.type, span=value.span)
+
+
+def named_by_macro(frame: Frame, node: Node, value: ir.Expr) -> ir.Expr:
     if not places.is_constant(value) or isinstance(value.type, ir.Pointer):
         return value
     macros = frame.module.macros.expanding_to(node)

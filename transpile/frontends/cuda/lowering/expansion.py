@@ -42,7 +42,7 @@ def expand(frame: Frame, callee: Callee, args: list[ir.Expr], span: Span) -> ir.
             case ir.Deref(pointer):
                 return build.deref(pointer)
             case ir.Member(base, name, type_):
-                return places.member(base, name, type_)
+                return places.member(frame, base, name, type_)
             case _:
                 return replace(expr, span=span)
 

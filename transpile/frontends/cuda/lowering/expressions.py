@@ -28,8 +28,10 @@ from transpile.ir import build
 
 def value(frame: Frame, node: Node) -> ir.Expr:
     if inner := syntax.implicit_operand(node):
-        return conversions.implicit(frame, node, inner)
-    return constants.presented(frame, node, _lowering(node.kind)(frame, node))
+        converted = conversions.implicit(frame, node, inner)
+        return constants.folded(converted) if frame.is_ours else converted
+    result = _lowering(node.kind)(frame, node)
+    return constants.named_by_macro(frame, node, constants.folded(result) if frame.is_ours else result)
 
 
 def condition(frame: Frame, node: Node) -> ir.Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -125,7 +126,9 @@ def _body(frame: Frame, node: Node) -> ir.Body:
         if node.kind is Kind.CONSTRUCTOR:
             _initialise_members(frame, node)
         statements.contents(frame, node.body)
-    constants = [ir.DeclareConstant(constant) for constant in frame.constants.values()]
+    order = {name: position for position, name in enumerate(syntax.template_parameters(node))}
+    used = sorted(frame.constants.values(), key=lambda constant: order.get(build.spelling(constant.name), -1))
+    constants = [ir.DeclareConstant(constant) for constant in used]
     return _without_unused_empties(frame, statements.tidied([*constants, BLANK_LINE, *body]))
 
 
@@ -223,7 +226,7 @@ def _returning_its_object(frame: Frame, constructor: ir.Function) -> ir.Function
     return replace(constructor, params=tuple(params), returns=variable.type, body=body)
 
 
-def _built_at_once(frame: Frame, whole: ir.Local, code: list[ir.Stmt]) -> ir.Expr | None:
+def _built_at_once(frame: Frame, whole: ir.Local, code: Sequence[ir.Stmt]) -> ir.Expr | None:
     """The object as one expression, if the constructor only assigns all of it, or each of its fields in order."""
     stores = [s.expr for s in code if isinstance(s, ir.Evaluate) and isinstance(s.expr, ir.Assign)]
     values = [store.value for store in stores]

@@ -151,7 +151,7 @@ def _take(frame: Frame, items: deque[Node], type_: CType, span: Span) -> objects
 
 def _match(frame: Frame, items: deque[Node], type_: CType, span: Span, *, elided: bool = False) -> objects.Filler:
     if type_.is_array:
-        elements = []
+        elements: list[objects.Filler] = []
         while items and len(elements) < (type_.count or 0):
             elements.append(_take(frame, items, type_.element, span))
         return partial(_assemble_array, frame, type_, elements, span)

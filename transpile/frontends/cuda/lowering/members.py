@@ -47,7 +47,7 @@ def slot(frame: Frame, whole: ir.Expr, type_: CType, part: Node | None, span: Sp
     An empty base and the bits of a `__half` have no field, and are the same storage under another type.
     """
     if found := frame.types.record(type_, span).slots.get(part):
-        return places.member(whole, found.name, found.type)
+        return places.member(frame, whole, found.name, found.type)
     assert part is not None and (classes.is_empty(part.type) or isinstance(whole.type, ir.Half)), part
     return places.viewed_as(frame, whole, frame.types.of(part.type, span))
 

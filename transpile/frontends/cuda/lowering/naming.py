@@ -1,14 +1,16 @@
 """Readable, stable C names for what C++ tells apart by scope, overloading or template arguments."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.lowering import syntax
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, Tree
+from transpile.frontends.cuda.lowering.tree import FUNCTIONS, CType, Kind, Node, Tree
 
 MAX_SUFFIX = 48
+MAX_NEEDLESS_WORDS = 3
+"""A helper's only instance is named after its template arguments only if they are this few."""
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "mod", "&": "and", "|": "or", "^": "xor"}
 _ARITHMETIC |= {"<<": "shl", ">>": "shr"}
@@ -75,7 +77,9 @@ class Naming:
                 first, *others = dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments)
                 return joined(first, name, *(() if symbol in ("++", "--") else others))
         suffix = _template_arguments(function)
-        if not suffix and function.name not in ("operator++", "operator--") and self._is_overloaded(function):
+        if suffix.count("_") >= MAX_NEEDLESS_WORDS and self._is_only_instance(function):
+            suffix = ""
+        elif not suffix and function.name not in ("operator++", "operator--") and self._is_overloaded(function):
             suffix = joined(*dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments))
         return joined(scope, name, suffix[:MAX_SUFFIX].rstrip("_"))
 
@@ -107,6 +111,15 @@ class Naming:
             methods = function.parent.type.methods
             rivals = [other for other in methods if other.name == function.name and not other.is_defaulted]
         return len({tuple(parameter.type.plain for parameter in rival.arguments) for rival in rivals}) > 1
+
+    def _is_only_instance(self, function: Node) -> bool:
+        """Never of a kernel: hosts use its name, which must not change when another instance is added."""
+        return self._instances[function.name] <= 1 and not function.has(Kind.CUDAGLOBAL_ATTR)
+
+    @cached_property
+    def _instances(self) -> Counter[str]:
+        nodes = map(self._tree.node, self._tree.unit.declarations)
+        return Counter(node.name for node in nodes if node.kind in FUNCTIONS)
 
     @cached_property
     def _namesakes(self) -> dict[str, list[Node]]:

@@ -48,9 +48,11 @@ def is_simple(expr: ir.Expr) -> bool:
             return is_constant(expr)
 
 
-def member(base: ir.Expr, name: str, type_: ir.Type) -> ir.Expr:
-    if isinstance(base, ir.Construct) and isinstance(base.type, ir.Vector) and is_simple(base):
-        position = ir.COMPONENTS.index(name)
+def member(frame: Frame, base: ir.Expr, name: str, type_: ir.Type) -> ir.Expr:
+    """Of an object that is being written out, such as `threadIdx`, only that member is left."""
+    union = isinstance(base.type, ir.Struct) and frame.types.structs[base.type.name].union
+    if isinstance(base, ir.Construct) and not union and not isinstance(type_, ir.Array) and is_simple(base):
+        position = list(frame.types.fields(base.type)).index(name)
         return base.items[position] if position < len(base.items) else build.zero(type_)
     return ir.Member(base, name, type_, span=base.span)
 

@@ -286,6 +286,12 @@ def alignment(variable: Node) -> int:
     return max(map(int, re.findall(r"align(?:ed|as)\((\d+)\w*\)", variable.printed())), default=16)
 
 
+def template_parameters(function: Node) -> list[str]:
+    """The names of the values that a function's class, and then the function itself, are templates over."""
+    templates = filter(None, (function.parent.template, function.template))
+    return [c.name for template in templates for c in template.children if c.kind is Kind.TEMPLATE_NON_TYPE_PARAMETER]
+
+
 def is_volatile(method: Node) -> bool:
     return "volatile" in method.type.spelling.rpartition(")")[2]
 

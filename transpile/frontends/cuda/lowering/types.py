@@ -196,6 +196,7 @@ class Types:
     def _members(self, type_: CType, record: Record, span: Span) -> list[Placed]:
         placed = []
         taken = {member.name for member in type_.fields}
+        lines: set[int] = set()
 
         def add(member: Node, name: str, held: ir.Type, bit_offset: int, comment: str = "") -> None:
             while name in taken and name != member.name:
@@ -214,7 +215,10 @@ class Types:
             if not member.cursor.is_bitfield():
                 name = "members" if classes.is_anonymous(member) else member.name
                 held = self._with_extents(member, self.of(member.type, span))
-                add(member, name, held, member.cursor.get_field_offsetof(), self._comments.of(member))
+                # `int a, b;` has one comment for both.
+                comment = "" if member.span.line in lines else self._comments.of(member)
+                lines.add(member.span.line)
+                add(member, name, held, member.cursor.get_field_offsetof(), comment)
         for offset, _, held, members in bit_fields.units(type_, union=classes.is_union(type_)):
             widths = ", ".join(f"{member.name} : {member.cursor.get_bitfield_width()}" for member in members)
             add(members[0], f"{members[0].name}_bits", held, offset * 8, widths)

@@ -95,3 +95,44 @@ TEST(memory_and_scopes) {
     for (Node* n = &head; n; n = n->next) PUT(n->v);
     int x = 5; { int y = x; int x = y + 1; PUT(x); } PUT(x);
 }
+
+#define SWAP(a, b) do { auto t_ = a; a = b; b = t_; } while (0)
+#define JOIN(a, b) a##b
+template <class T, int R, int C> __device__ T trace(const T (&m)[R][C]) { T t{}; for (int i = 0; i < R; ++i) t += m[i][i]; return t; }
+template <int C> __device__ void fill(int (*m)[C], int rows, int v) { for (int k = 0; k < rows * C; ++k) m[k / C][k % C] = v + k; }
+__device__ void advance(const int*& p, int** q) { ++p; ++*q; }
+struct Matrix { float m[2][2]; __device__ float* operator[](int r) { return m[r]; } __device__ auto row(int r) -> float (&)[2] { return m[r]; } };
+__device__ Matrix scaled(Matrix a, float s) { for (auto& row : a.m) for (float& v : row) v *= s; return a; }
+struct Settings { static constexpr int taps[3] = {1, 2, 1}; static constexpr Two* none = nullptr; };
+using Row = int[3];
+
+TEST(arrays_by_reference_and_by_value) {
+    Row grid[2]; fill(grid, 2, in[0]); PUT(trace(grid)); SWAP(grid[0][0], grid[1][2]); PUT(grid[0][0]);
+    int* cell = grid[0]; advance(in, &cell); PUT(*in + *cell);
+    Matrix a = {{{1, 2}, {3, 4}}}, b = scaled(a, 2); b[0][1] = 7; a.row(1)[0] = b.row(0)[1];
+    PUT(a.m[1][0] + b.m[1][1]); PUT(scaled(b, 3).m[in[0] & 1][1]); PUT(scaled(a, 2)[1][0]);
+    constexpr int taps[] = {Settings::taps[0], Settings::taps[1] * 2}; PUT([&](int i) { return taps[i]; }(in[0] & 1));
+    int JOIN(pas, ted) = in[1]; PUT([=] { return JOIN(pas, ted); }()); PUT(Settings::none == nullptr);
+    int* rows[2] = {grid[1], grid[0]}; PUT(rows[in[0] & 1][1]); bool flags[3] = {true}; PUT(flags[0] + flags[2]);
+}
+
+struct Optional { int v; __device__ explicit operator bool() const { return v > 4; } __device__ int operator*() const { return v; } };
+enum class Bits : unsigned { A = 1, B = 2, Top = 1u << 31 };
+__device__ Bits operator|(Bits a, Bits b) { return Bits(unsigned(a) | unsigned(b)); }
+struct Proxy { int* at; __device__ void operator=(int v) { *at = v * 2; } __device__ operator int() const { return *at; } };
+struct Doubling { int v[2]; __device__ Proxy operator[](int i) { return {v + i}; } };
+union Number { int i; float f; __device__ Number(float f) : f(f) {} __device__ int bits() const { return i; } };
+struct Mixed { union { int whole; short halves[2]; }; int tag; __device__ Mixed(int w) : whole(w), tag(halves[0]) {} };
+struct Narrow { unsigned a : 4, b : 4; __device__ Narrow(int v) : a(v), b(a + 1) {} };
+__device__ Two operator""_both(unsigned long long v) { return {int(v), int(v)}; }
+struct Sum { int v; __device__ Sum(std::initializer_list<int> l) : v(0) { for (int x : l) v += x; } };
+__device__ void nothing(int*& out) { return (void)PUT(5); }
+
+TEST(operators_and_unusual_classes) {
+    if (Optional o{in[0]}) PUT(*o); else PUT(-*o);
+    Optional o{in[1]}; PUT(o && !o ? 1 : o ? 2 : 3);
+    PUT(unsigned(Bits::A | Bits::Top) >> 30); PUT(Bits::Top > Bits::B);
+    Doubling d{}; d[1] = in[0]; d[0] = d[1] + 1; PUT(d[0]);
+    PUT(Number(1.5f).bits()); PUT(Mixed(0x30000 + in[0]).tag); Narrow n(in[0] + 6); PUT(n.a * 16 + n.b);
+    PUT((7_both).b); PUT(Sum{1, in[0], 3}.v); nothing(out); in[0] & 1 ? nothing(out) : void();
+}
