@@ -1,7 +1,11 @@
 """From libclang's tree to the IR. Templates, overloads, classes and lambdas end here, as plain functions and structs.
 
-`tree` and `syntax` are the only modules that know libclang's ways. The rest is one recursive descent, which starts at
-`functions` and passes a `Frame` along; `module` holds what functions share.
+- `tree` wraps libclang, and `syntax` recovers what it hides. `classes` and `overloads` answer questions about C++.
+- `functions`, `statements`, `loops`, `variables`, `expressions`, `operators`, `conversions`, `calls`, `members`,
+  `initialisers` and `objects` are one recursive descent, which passes a `Frame` along.
+- `places`, `sequencing`, `effects` and `signatures` work on the IR that it makes, to keep order and aliasing.
+- `naming`, `comments`, `macros` and `constants` keep what a reader of the port needs.
+- `module` and `types` hold what a file's functions share.
 """
 
 from collections.abc import Iterator, Sequence

@@ -18,11 +18,11 @@ from transpile.frontends.cuda.lowering import (
     intrinsics,
     members,
     objects,
-    operators,
     places,
     sequencing,
     syntax,
 )
+from transpile.frontends.cuda.lowering.effects import Effects, region
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee, Passing
@@ -73,13 +73,18 @@ def _assign_bytes(frame: Frame, node: Node, target: Node | None, source: Node, o
         # An empty base shares its address with real data, which a store would damage.
         expressions.perform(frame, source)
         return members.selected(frame, node, target, owner)
-    value = partial(objects.materialised, frame, source)
-    if target and target.type.is_class:
-        return operators.assign(frame, target, value)
-    copied, pointer = sequencing.in_order(
-        frame, (value, lambda: places.locate(frame, members.selected(frame, node, target, owner)))
+    value, pointer = sequencing.in_order(
+        frame,
+        (
+            lambda: _pass_reference(frame, objects.materialised(frame, source), Passing.COPY, "source"),
+            lambda: places.locate(frame, members.selected(frame, node, target, owner)),
+        ),
     )
-    return ir.Assign(build.deref(pointer), copied, copied.type, span=frame.span(node))
+    if isinstance(value.type, ir.Pointer):
+        value, pointer = _read_last(frame, [value, pointer], [True, False])
+    elif frame.effects.writes(value) and not isinstance(value, ir.Call):
+        value = sequencing.saved(frame, value)
+    return ir.Assign(build.deref(pointer), value, value.type, span=frame.span(node))
 
 
 def invoke(
@@ -156,12 +161,20 @@ def _apply(frame: Frame, callee: Callee, values: list[ir.Expr], span: Span) -> i
         kind is Passing.COPY and not alike(value.type, parameter.type)
         for (value, kind), parameter in zip(passed, callee.function.params, strict=True)
     ]
-    args = [value for value, _ in passed]
-    if any(copied) and any(map(frame.effects.writes, args)):
-        args = [sequencing.saved(frame, arg) if frame.effects.writes(arg) else arg for arg in args]
+    args = _read_last(frame, [value for value, _ in passed], copied)
     args = [
-        conversions.convert(frame, build.deref(arg) if is_copy else arg, parameter.type)
-        for arg, is_copy, parameter in zip(args, copied, callee.function.params, strict=True)
+        conversions.convert(frame, arg, param.type) for arg, param in zip(args, callee.function.params, strict=True)
     ]
     expanded = expansion.expand(frame, callee, args, span)
     return expanded or ir.Call(callee.name, tuple(args), callee.returns, span=span)
+
+
+def _read_last(frame: Frame, values: list[ir.Expr], located: list[bool]) -> list[ir.Expr]:
+    """Replace addresses by what is there once every operand's effects have happened."""
+    last = Effects(frozenset(region(build.deref(value)) for value, late in zip(values, located, strict=True) if late))
+    result = []
+    for value, late in zip(values, located, strict=True):
+        if frame.effects.writes(value) and frame.effects.conflict(frame.effects.of(value), last):
+            value = sequencing.saved(frame, value)
+        result.append(build.deref(value) if late else value)
+    return result

@@ -141,9 +141,7 @@ def of_variable(frame: Frame, variable: Node) -> ir.Expr | None:
 def _named(frame: Frame, declaration: Node, value: ir.Expr) -> ir.Expr:
     module = frame.module
     if declaration.is_ours:
-        return (
-            module.constant(declaration.name, value) if declaration.name == "warpSize" else replace(value, span=NOWHERE)
-        )
+        return module.constant(declaration.name, value) if declaration.name == "warpSize" else value
     name, comment = module.naming.of_variable(declaration), module.comments.of(declaration)
     return module.constant(name, value, defined_at=declaration.span, comment=comment)
 

@@ -106,6 +106,8 @@ def _name(frame: Frame, node: Node) -> ir.Expr:
     declaration, span = node.referenced, frame.span(node)
     if declaration is None:
         return _refuse(frame, node)
+    if syntax.is_anonymous_union(declaration):
+        declaration = declaration.type.declaration
     if declaration in frame.bindings:
         found = frame.bindings[declaration]
     elif declaration.kind is Kind.ENUM_CONSTANT_DECL:

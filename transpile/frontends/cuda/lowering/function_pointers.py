@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 
 from transpile import ir
 from transpile.diagnostics import Span
-from transpile.frontends.cuda.lowering import calls, classes, expressions, initialisers, places, sequencing, syntax
+from transpile.frontends.cuda.lowering import (
+    calls,
+    classes,
+    expressions,
+    initialisers,
+    places,
+    sequencing,
+    statements,
+    syntax,
+)
 from transpile.frontends.cuda.lowering.effects import Summary
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
@@ -75,23 +84,21 @@ def dispatch(module: ModuleBuilder, signature: Signature, dispatcher: Dispatcher
     returns = module.types.of(result, span)
     chosen = frame.invent("function", FUNCTION_ID, span)
     params = [frame.invent(f"argument{at}", module.types.of(type_, span), span) for at, type_ in enumerate(parameters)]
-    objects = [
-        build.deref(build.local(p)) if t.is_reference else build.local(p)
-        for p, t in zip(params, parameters, strict=True)
+    arguments = [
+        build.deref(build.local(param)) if type_.is_reference else build.local(param)
+        for param, type_ in zip(params, parameters, strict=True)
     ]
     cases = []
     for function, number in dispatcher.candidates.items():
         closure = partial(build.zero, module.types.of(function.parent.type, span)) if function.has_this else None
         with frame.capture() as body:
-            value = calls.invoke(frame, function, closure, objects, span)
+            value = calls.invoke(frame, function, closure, arguments, span)
             if returns == ir.VOID:
                 sequencing.discard(frame, value)
-            frame.emit(
-                ir.Return(
-                    None if returns == ir.VOID else places.address(frame, value) if result.is_reference else value
-                )
-            )
-        cases.append(ir.Case(number, tuple(body) if len(body) < 3 else (ir.Block(tuple(body)),)))
+                frame.emit(ir.Return())
+            else:
+                frame.emit(ir.Return(places.address(frame, value) if result.is_reference else value))
+        cases.append(ir.Case(number, statements.enclosed(body)))
     ending = () if returns == ir.VOID else (ir.Return(build.zero(returns)),)
     switch = ir.Switch(build.local(chosen), tuple(cases), span=span)
     return ir.Function(dispatcher.name, (chosen, *params), returns, (switch, *ending), span=span)

@@ -52,7 +52,7 @@ def lower(frame: Frame, node: Node, count: int | None = None) -> None:
     if isinstance(loop, ir.For) and (start := _start(init)):
         frame.emit(ir.For(start, loop.condition, loop.step, loop.body, count, span=loop.span))
     else:
-        statements.enclose(frame, whole)
+        frame.emit(*statements.enclosed(whole))
 
 
 def _start(init: list[ir.Stmt]) -> ir.Body:
@@ -108,8 +108,7 @@ def _with_ending(frame: Frame, contents: Callable[[], object], ending: list[ir.S
     with statements.scope(frame, Scope(exits=(ir.Continue,), next_label=label)) as inner:
         contents()
     if label in frame.jumped_to:
-        statements.enclose(frame, statements.tidied(inner))
-        frame.emit(ir.Label(label))
+        frame.emit(*statements.enclosed(statements.tidied(inner)), ir.Label(label))
     else:
         frame.emit(*inner)
     frame.emit(*ending)

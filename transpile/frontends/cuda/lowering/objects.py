@@ -69,9 +69,7 @@ def storage(frame: Frame, type_: CType, span: Span, into: ir.Expr | None, *, sel
 
 
 def _noun(frame: Frame, type_: CType) -> str:
-    return (
-        frame.module.naming.of_object(type_.declaration) if type_.is_class else "items" if type_.is_array else "value"
-    )
+    return frame.module.naming.of_object(type_.declaration) if type_.is_class else "items"
 
 
 def default_value(frame: Frame, type_: CType, span: Span, into: ir.Expr | None = None) -> ir.Expr:

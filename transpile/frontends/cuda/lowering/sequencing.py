@@ -152,7 +152,10 @@ def _join(frame: Frame, condition: ir.Expr, then: _Arm, otherwise: _Arm) -> ir.E
     result = places.NOTHING if type_ == ir.VOID else frame.storage("chosen", type_, span)
     for body, value in ((first, yes), (second, no)):
         with frame.capture() as ending:
-            discard(frame, value) if type_ == ir.VOID else places.store(frame, result, value)
+            if type_ == ir.VOID:
+                discard(frame, value)
+            else:
+                places.store(frame, result, value)
         body += ending
     frame.emit(ir.If(condition, tuple(first), tuple(second), span=span))
     return result

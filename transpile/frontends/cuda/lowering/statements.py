@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -71,12 +71,10 @@ def _blank(*statements: ir.Stmt) -> bool:
     return all(statement is BLANK_LINE for statement in statements)
 
 
-def enclose(frame: Frame, statements: list[ir.Stmt] | ir.Body) -> None:
-    """Emit statements, in braces if they declare anything."""
-    if any(isinstance(statement, ir.Declare | ir.DeclareConstant | ir.Label) for statement in statements):
-        frame.emit(ir.Block(tuple(statements)))
-    else:
-        frame.emit(*statements)
+def enclosed(statements: Sequence[ir.Stmt]) -> ir.Body:
+    """In braces if they declare anything."""
+    declares = any(isinstance(statement, ir.Declare | ir.DeclareConstant | ir.Label) for statement in statements)
+    return (ir.Block(tuple(statements)),) if declares else tuple(statements)
 
 
 def lower(frame: Frame, node: Node) -> None:
@@ -96,19 +94,23 @@ def lower(frame: Frame, node: Node) -> None:
                 frame.emit(ir.Label(node.name, span=frame.span(node)))
             lower(frame, node.children[-1])
         case Kind.UNEXPOSED_STMT if len(node.children) == 1:
-            # A statement with attributes, such as `[[fallthrough]]` or a loop's pragma.
-            inner = node.children[0]
-            if inner.kind is Kind.NULL_STMT and any(
-                t.text == "fallthrough" for t in frame.module.unit.tokens(node.cursor)
-            ):
-                frame.emit(ir.Comment("falls through"))
-            loops.lower(frame, inner, loops.unroll(frame, node)) if inner.kind in syntax.LOOPS else lower(frame, inner)
+            _attributed(frame, node, node.children[0])
         case _:
             with frame.capture() as made:
                 simple(frame, node)
             comments = frame.comments.after(node)
             trailing = [comment for comment in comments if comment.trailing and made]
             frame.emit(*(comment for comment in comments if made and not trailing), *made, *trailing)
+
+
+def _attributed(frame: Frame, node: Node, inner: Node) -> None:
+    """A statement with attributes, such as a loop's pragma or `[[fallthrough]]`."""
+    if inner.kind in syntax.LOOPS:
+        loops.lower(frame, inner, loops.unroll(frame, node))
+    elif inner.kind is Kind.NULL_STMT and "fallthrough" in frame.module.unit.text(node.cursor):
+        frame.emit(ir.Comment("falls through"))
+    else:
+        lower(frame, inner)
 
 
 def simple(frame: Frame, node: Node) -> None:
@@ -197,7 +199,7 @@ def heading(frame: Frame, parts: syntax.Control) -> Iterator[None]:
         for init in parts.init:
             simple(frame, init)
         yield
-    enclose(frame, statements) if parts.init or parts.variable else frame.emit(*statements)
+    frame.emit(*(enclosed(statements) if parts.init or parts.variable else statements))
 
 
 def _if(frame: Frame, node: Node) -> None:
@@ -209,7 +211,10 @@ def _if(frame: Frame, node: Node) -> None:
                 variables.declare(frame, parts.variable)
             taken = parts.body if constants.evaluated(frame, parts.condition).value else parts.otherwise
             for branch in filter(None, (parts.body, parts.otherwise)):
-                enclose(frame, body(frame, branch)) if branch is taken else frame.comments.skip(branch)
+                if branch is taken:
+                    frame.emit(*enclosed(body(frame, branch)))
+                else:
+                    frame.comments.skip(branch)
             return
         condition = conversions.convert(frame, test(frame, parts), ir.BOOL)
         then = body(frame, parts.body)
@@ -246,9 +251,8 @@ def _switch(frame: Frame, node: Node) -> None:
         cases = []
         for (start, label), (end, _) in zip(starts, [*starts[1:], (len(flat), None)], strict=False):
             own = tidied([statement for statement in flat[start:end] if not _only_declares(statement)])
-            declares = any(isinstance(statement, ir.Declare) for statement in own)
             targeted = any(isinstance(statement, ir.Label) for statement in own)
-            cases.append(ir.Case(label, (ir.Block(own),) if declares and not targeted else own))
+            cases.append(ir.Case(label, own if targeted else enclosed(own)))
         frame.emit(ir.Switch(value, tuple(cases), span=frame.span(node)))
 
 
@@ -274,5 +278,5 @@ def statement_expression(frame: Frame, node: Node) -> ir.Expr:
             lower(frame, last)
         else:
             places.store(frame, result, sequencing.full(frame, partial(initialisers.argument, frame, last, node.type)))
-    enclose(frame, tidied(statements))
+    frame.emit(*enclosed(tidied(statements)))
     return result

@@ -41,6 +41,9 @@ _THREAD_INDICES: dict[str, Literal["threadIdx", "blockIdx", "blockDim", "gridDim
 
 def declare(frame: Frame, declaration: Node) -> None:
     """One declaration in a function. Types and the like need nothing until they are used."""
+    if declaration.kind is Kind.UNION_DECL and declaration.cursor.is_anonymous_record_decl():
+        # The variable that holds its members is not shown, so the union stands for it.
+        frame.bindings[declaration] = frame.storage("members", frame.type(declaration), frame.span(declaration))
     if declaration.kind not in syntax.VARIABLES or constants.declare(frame, declaration):
         return
     bindings = [child for child in declaration.children if child.kind is Kind.UNEXPOSED_DECL]

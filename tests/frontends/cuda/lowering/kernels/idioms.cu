@@ -136,3 +136,13 @@ TEST(operators_and_unusual_classes) {
     PUT(Number(1.5f).bits()); PUT(Mixed(0x30000 + in[0]).tag); Narrow n(in[0] + 6); PUT(n.a * 16 + n.b);
     PUT((7_both).b); PUT(Sum{1, in[0], 3}.v); nothing(out); in[0] & 1 ? nothing(out) : void();
 }
+
+__device__ int spoil(Two& t) { return ++t.a & 1; }
+
+TEST(objects_are_read_when_they_are_assigned) {
+    Two source{in[0], 1}, list[2] = {{0, 0}, {0, 0}};
+    list[spoil(source)] = source; PUT(list[0].a); PUT(list[1].a);
+    source = Two{source.b++, source.a}; PUT(source.a * 100 + source.b);
+    union { float real; int bits; };
+    real = in[1]; PUT(bits);
+}

@@ -1,0 +1,215 @@
+"""Implicit casts, value categories, and the many things that libclang calls a call."""
+
+import codecs
+from typing import NamedTuple
+
+from clang.cindex import SourceRange
+
+from transpile.frontends.cuda.lowering.refusals import Unsupported
+from transpile.frontends.cuda.lowering.tree import FUNCTIONS, CType, Kind, Node, TypeKind
+
+CASTS = frozenset(
+    {
+        Kind.CSTYLE_CAST_EXPR,
+        Kind.CXX_STATIC_CAST_EXPR,
+        Kind.CXX_REINTERPRET_CAST_EXPR,
+        Kind.CXX_CONST_CAST_EXPR,
+        Kind.CXX_FUNCTIONAL_CAST_EXPR,
+    }
+)
+VARIABLES = frozenset({Kind.VAR_DECL, Kind.PARM_DECL, Kind.UNEXPOSED_DECL})
+"""Structured bindings, and the object that they take apart, are unexposed."""
+
+
+def implicit_operand(node: Node) -> Node | None:
+    """What an implicit cast or a temporary's bookkeeping wraps. Only they cover exactly the text of their one child."""
+    if node.kind is not Kind.UNEXPOSED_EXPR or len(node.children) != 1 or not node.operands:
+        return None
+    outer, inner = node.extent, node.operands[0].extent
+    same = outer.begin_int_data == inner.begin_int_data and outer.end_int_data == inner.end_int_data
+    return node.operands[0] if same else None
+
+
+def bare(node: Node) -> Node:
+    """Without parentheses and implicit casts."""
+    while inner := node.operands[0] if node.kind is Kind.PAREN_EXPR else implicit_operand(node):
+        node = inner
+    return node
+
+
+def creation(node: Node) -> Node:
+    """The expression that really makes an object, inside any parentheses, bookkeeping and casts to its own type."""
+    while True:
+        wraps = node.kind is Kind.PAREN_EXPR or (node.kind in CASTS and not casts_reference(node))
+        inner = node.operands[-1] if wraps else implicit_operand(node)
+        if inner is None or inner.type.plain is not node.type.plain:
+            return node
+        node = inner
+
+
+def copied_array(node: Node) -> Node:
+    """The array that a structured binding copies. The loop that does so has two children, and no kind of its own."""
+    return node.operands[0] if node.kind is Kind.UNEXPOSED_EXPR and len(node.operands) == 2 else node
+
+
+def mentions_this(node: Node) -> bool:
+    return any(
+        inner.kind is Kind.CXX_THIS_EXPR or (inner.kind is Kind.MEMBER_REF_EXPR and member_base(inner) is None)
+        for inner in node.walk()
+    )
+
+
+def is_default_argument(node: Node) -> bool:
+    """Such a node is nowhere in the text and has no children; the parameter has the expression."""
+    return node.kind is Kind.UNEXPOSED_EXPR and not node.children and not node.extent.begin_int_data
+
+
+def template_argument(node: Node) -> Node | None:
+    """The value that stands for a template parameter. It shows as a nameless reference."""
+    return node.operands[0] if node.kind is Kind.DECL_REF_EXPR and not node.name and node.operands else None
+
+
+def is_elvis(node: Node) -> bool:
+    """GNU's `a ?: b` shows `a` three times: as itself, as the condition and as the result."""
+    parts = node.operands
+    return len(parts) == 4 and not node.type.is_class and bare(parts[0]).identity == bare(parts[1]).identity
+
+
+def identifier(node: Node) -> str:
+    """The word at a node's location, for nodes that libclang gives no name."""
+    if node.token:
+        return node.token.text
+    pasted = node.tree.unit.translation_unit.get_tokens(extent=SourceRange.from_locations(node.location, node.location))
+    return next((str(token.spelling) for token in pasted), "")
+
+
+def string_bytes(node: Node) -> bytes:
+    """A string literal's contents, which libclang gives only escaped."""
+    if not node.name.startswith(('"', 'u8"')):
+        Unsupported.TYPE.refuse(node.span, "wide strings are not supported")
+    return codecs.decode(node.name[node.name.index('"') + 1 : -1], "unicode_escape").encode("latin-1")
+
+
+def measured_type(size_of: Node) -> CType | str | None:
+    """What `sizeof` measures. A built-in type has no node, so only its keyword can be told."""
+    file, offset = size_of.spelled
+    start = file.token_index(offset) + 1
+    words = [token.text for token in file.tokens[start : start + 3]]
+    if not size_of.children:
+        return words[1] if words[::2] == ["(", ")"] else None
+    only, *others = size_of.children
+    return only.type if not others and (only.is_expression or words[::2] == ["(", ")"]) else None
+
+
+def member_base(node: Node) -> Node | None:
+    """The object or pointer before `.` or `->`. An implicit `this` and anonymous members are left out of the tree."""
+    return next((child for child in reversed(node.operands) if not _follows_name(child, node)), None)
+
+
+def _follows_name(child: Node, member: Node) -> bool:
+    """Whether a child of `object.template get<N>` or `Base<N>::field` is a template argument."""
+    type_ = child.type
+    return not (type_.is_class or type_.is_array or type_.kind is TypeKind.POINTER) and member.referenced is not None
+
+
+def is_object(node: Node) -> bool:
+    """Whether an expression denotes an object that exists (a glvalue), rather than making a value."""
+    kind = node.kind
+    if inner := implicit_operand(node):
+        if node.type.plain is inner.type.plain:
+            return is_object(inner)
+        return node.type.is_class and inner.type.is_class
+    if kind is Kind.PAREN_EXPR:
+        return is_object(node.operands[0])
+    if kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR):
+        declaration = None if template_argument(node) else node.referenced
+        return declaration is not None and (declaration.kind in VARIABLES or declaration.kind is Kind.FIELD_DECL)
+    if kind is Kind.UNARY_OPERATOR:
+        return node.operator in ("*", "++", "--")
+    if kind is Kind.BINARY_OPERATOR:
+        return node.operator == "=" or (node.operator == "," and is_object(node.operands[1]))
+    if kind is Kind.CONDITIONAL_OPERATOR:
+        return all(is_object(arm) for arm in node.operands[1:])
+    if kind is Kind.CALL_EXPR:
+        return call_result(node).is_reference
+    if kind in CASTS:
+        return casts_reference(node)
+    return kind in (Kind.ARRAY_SUBSCRIPT_EXPR, Kind.COMPOUND_ASSIGNMENT_OPERATOR)
+
+
+def is_expiring(node: Node) -> bool:
+    """Whether an object may be moved from."""
+    node = bare(node)
+    return not is_object(node) or (node.kind is Kind.CALL_EXPR and call_result(node).kind is TypeKind.RVALUEREFERENCE)
+
+
+def casts_reference(cast: Node) -> bool:
+    """Whether a cast is to `T&`, which shows as a cast to `T`. A cast to a scalar value first loads its operand."""
+    operand = cast.operands[-1]
+    if cast.type.kind is TypeKind.VOID or (implicit_operand(operand) and not operand.type.is_class):
+        return False
+    return is_object(operand)
+
+
+def is_free_of_effects(node: Node) -> bool:
+    """Whether an expression that clang has evaluated can be replaced by its value: clang skips over side effects."""
+    variables = (inner.referenced for inner in node.walk() if inner.kind is Kind.DECL_REF_EXPR)
+    return all(variable.type.const for variable in variables if variable and variable.kind in VARIABLES)
+
+
+class CallParts(NamedTuple):
+    function: Node | None
+    """The function's declaration, or None for a call through a pointer."""
+    target: Node | None
+    """The object of a method, which is absent for an implicit `this`; or the pointer that is called."""
+    arguments: list[Node]
+    is_operator: bool = False
+
+
+def call_parts(call: Node) -> CallParts:
+    """Constructions, operators, methods and calls through pointers are all one kind."""
+    function, arguments = call.referenced, call.arguments
+    if function and function.kind is Kind.CONSTRUCTOR and function.parent.type.plain is call.type.innermost.plain:
+        return CallParts(function, None, arguments)
+    if len(call.operands) <= len(arguments):
+        Unsupported.CONSTRUCT.refuse(call.span, "this kind of call is not supported")
+    if (
+        function
+        and function.name.startswith("operator")
+        and arguments
+        and call.operands[0].identity == arguments[0].identity
+    ):
+        if function.kind is Kind.FUNCTION_DECL:
+            return CallParts(function, None, arguments, is_operator=True)
+        return CallParts(function, arguments[0], arguments[1:], is_operator=True)
+    callee = bare(call.operands[0])
+    while inner := template_argument(callee) or _designated(callee):
+        callee = bare(inner)
+    named = callee.referenced if callee.kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR) else None
+    if named is None or named.kind not in FUNCTIONS:
+        return CallParts(None, call.operands[0], arguments)
+    return CallParts(named, member_base(callee) if callee.kind is Kind.MEMBER_REF_EXPR else None, arguments)
+
+
+def _designated(node: Node) -> Node | None:
+    return node.operands[0] if node.kind is Kind.UNARY_OPERATOR and node.operator in ("&", "*") else None
+
+
+def call_result(call: Node) -> CType:
+    """With the reference that the expression's own type has lost."""
+    function, target, _, _ = call_parts(call)
+    if function:
+        return function.result
+    assert target is not None
+    signature = target.type.pointee if target.type.kind is TypeKind.POINTER else target.type
+    return call.tree.type(signature.plain.written.get_result())
+
+
+def designator(item: Node) -> tuple[Node, Node] | None:
+    """The field and value of `.field = value` in braces."""
+    if item.kind is not Kind.UNEXPOSED_EXPR or item.type.kind is not TypeKind.VOID or len(item.children) < 2:
+        return None
+    field = item.children[0].referenced
+    if len(item.children) > 2 or item.children[0].kind is not Kind.MEMBER_REF or field is None:
+        Unsupported.CONSTRUCT.refuse(item.span, "only designators of the form `.field = value` are supported")
+    return field, item.children[1]
