@@ -1,5 +1,6 @@
 // What nvcc declares before it reads the first line of a file.
 // A function declared in these headers with no body is a built-in, which the rules or a pass translate.
+// Headers that are read later use no name of one capital letter, which users' macros often have.
 #define __CUDACC__ 1
 #define __NVCC__ 1
 #define __CUDACC_VER_MAJOR__ 12

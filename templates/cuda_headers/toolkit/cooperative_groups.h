@@ -41,33 +41,32 @@ __device__ inline unsigned lane_of_rank(unsigned mask, unsigned rank) {
 }
 
 // A value of any type as words, which the shuffle built-ins can move.
-template <class T> struct words {
-    static constexpr int count = (sizeof(T) + 3) / 4;
+template <class Type> struct words {
+    static constexpr int count = (sizeof(Type) + 3) / 4;
     unsigned word[count];
 };
 }
 
 #define TRANSPILE_GROUP_SHUFFLE(name, Lane, mask, width) \
-    template <class T> \
-    __device__ static std::enable_if_t<std::is_arithmetic_v<T>, T> name(T value, Lane lane) { \
+    template <class Type> \
+    __device__ static std::enable_if_t<std::is_arithmetic_v<Type>, Type> name(Type value, Lane lane) { \
         return __##name##_sync(mask, value, lane, width); \
     } \
-    template <class T> \
-    __device__ static std::enable_if_t<!std::is_arithmetic_v<T>, T> name(T value, Lane lane) { \
-        detail::words<T> parts = {}; \
-        memcpy(&parts, &value, sizeof(T)); \
+    template <class Type> \
+    __device__ static std::enable_if_t<!std::is_arithmetic_v<Type>, Type> name(Type value, Lane lane) { \
+        detail::words<Type> parts = {}; \
+        memcpy(&parts, &value, sizeof(Type)); \
         for (int i = 0; i < parts.count; ++i) parts.word[i] = __##name##_sync(mask, parts.word[i], lane, width); \
-        memcpy(&value, &parts, sizeof(T)); \
+        memcpy(&value, &parts, sizeof(Type)); \
         return value; \
     }
 // A whole warp's mask is a constant, which lets a port take its fastest path.
 #define TRANSPILE_TILE_MASK (Size == 32 ? 0xffffffffu : detail::tile_mask(Size))
 
 // `Parent` is kept so that both spellings of the type are accepted. The tile knows its parent's size itself.
-template <unsigned Size, class Parent = void>
+// A larger tile is an error at each use, where a `static_assert` would be one at the first alone.
+template <unsigned Size, class Parent = void, class = std::enable_if_t<Size <= 32 && (Size & (Size - 1)) == 0>>
 struct thread_block_tile {
-    static_assert(Size <= 32, "tiles of more than one warp are not supported");
-    static_assert(Size > 0 && (Size & (Size - 1)) == 0, "a tile's size is a power of two");
     unsigned parent_size;
 
     __device__ explicit thread_block_tile(unsigned parent_size) : parent_size(parent_size) {}
@@ -89,10 +88,10 @@ struct thread_block_tile {
     __device__ static int any(int predicate) { return __any_sync(TRANSPILE_TILE_MASK, predicate); }
     __device__ static int all(int predicate) { return __all_sync(TRANSPILE_TILE_MASK, predicate); }
     __device__ static unsigned ballot(int predicate) { return by_rank(__ballot_sync(TRANSPILE_TILE_MASK, predicate)); }
-    template <class T>
-    __device__ static unsigned match_any(T value) { return by_rank(__match_any_sync(TRANSPILE_TILE_MASK, value)); }
-    template <class T>
-    __device__ static unsigned match_all(T value, int &predicate) {
+    template <class Type>
+    __device__ static unsigned match_any(Type value) { return by_rank(__match_any_sync(TRANSPILE_TILE_MASK, value)); }
+    template <class Type>
+    __device__ static unsigned match_all(Type value, int &predicate) {
         return by_rank(__match_all_sync(TRANSPILE_TILE_MASK, value, &predicate));
     }
 
@@ -115,15 +114,15 @@ struct coalesced_group {
     __device__ int any(int predicate) const { return __any_sync(mask, predicate); }
     __device__ int all(int predicate) const { return __all_sync(mask, predicate); }
 
-    template <class T>
-    __device__ T shfl(T value, unsigned rank) const { return __shfl_sync(mask, value, detail::lane_of_rank(mask, rank % size())); }
-    template <class T>
-    __device__ T shfl_up(T value, unsigned delta) const {
+    template <class Type>
+    __device__ Type shfl(Type value, unsigned rank) const { return __shfl_sync(mask, value, detail::lane_of_rank(mask, rank % size())); }
+    template <class Type>
+    __device__ Type shfl_up(Type value, unsigned delta) const {
         unsigned rank = thread_rank();
         return shfl(value, delta <= rank ? rank - delta : rank);
     }
-    template <class T>
-    __device__ T shfl_down(T value, unsigned delta) const {
+    template <class Type>
+    __device__ Type shfl_down(Type value, unsigned delta) const {
         unsigned rank = thread_rank();
         return shfl(value, rank + delta < size() ? rank + delta : rank);
     }

@@ -134,6 +134,24 @@ def test_a_conditional_that_a_missing_header_may_decide_is_refused(read, conditi
     assert not read("#include <unistd.h>\n" + text + '#include "config.h"\n', files).refusals
 
 
+@pytest.mark.parametrize("header", ["cuda_utils.h", "cuda/common.h", "cudaConfig.h", "io.h"])
+def test_a_header_is_the_projects_however_official_it_sounds(outcomes, header):
+    text = f"#include <{header}>\n#ifndef N\n#define N 1\n#endif\n__global__ void k(int *out) {{ *out = N; }}"
+    assert outcomes(text) == {"k": ("E0111", 2)}
+
+
+def test_a_failed_template_of_ours_stops_each_kernel_that_uses_it(read):
+    text = """#include <array>
+        #include <cooperative_groups.h>
+        __global__ void a() { std::array<void, 2> x; }
+        __global__ void b() { std::array<void, 2> x; }
+        __global__ void c() { cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block()).sync(); }
+        __global__ void d() { cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block()).sync(); }
+        __global__ void e() { cooperative_groups::tiled_partition<8>(cooperative_groups::this_thread_block()).sync(); }
+    """
+    assert [kernel.name for kernel in read(text).kernels] == ["e"]
+
+
 def test_guards_and_known_macros_are_not_doubted(outcomes):
     text = """
         #include "config.h"

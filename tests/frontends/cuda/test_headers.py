@@ -127,3 +127,22 @@ def check_groups(module):
         values,
     ]
     np.testing.assert_array_equal(out.T, expected)
+
+
+def test_short_macro_names_do_not_reach_into_our_headers(outcomes):
+    text = """#define N 4
+        #define max(a, b) a
+        #include <algorithm>
+        #include <array>
+        #include <cooperative_groups/reduce.h>
+        __global__ void k(T *out) {
+            std::array<std::decay_t<T>, N> values;
+            auto tile = cooperative_groups::tiled_partition<N>(cooperative_groups::this_thread_block());
+            *out = reduce(tile, (std::max)(values[0], ldexpf(1, n)), cooperative_groups::plus<T>());
+        }"""
+    assert outcomes(text, defines=("T=float", "n=2")) == {"k": "ok"}
+
+
+def test_a_header_that_a_macro_breaks_stops_the_kernels_that_use_it(outcomes):
+    text = "#define low 1\n#include <algorithm>\n__global__ void k(int *p) { *p = std::clamp(*p, 0, 9); }"
+    assert outcomes(text)["k"][0] == "E0110"

@@ -68,6 +68,11 @@ TEXT = """#include "shapes.h"
     #if __CUDA_ARCH__ == 700
         out[7] = 70;
     #endif
+    #if defined(__clang__) || defined(_WIN32)
+        out[7] = 0;
+    #else
+        out[7] += 1;
+    #endif
     }
     __global__ void k(float *out) { *out = 1.5f; }
 """
@@ -79,7 +84,7 @@ def test_the_device_code_runs_without_the_host_code_around_it(tmp_path):
     path = write(tmp_path, TEXT, 'odd "name".cu')
     module = transpile.load(path, to="cuda", device="emulator", defines=["GIVEN=21"], arch="sm_70")
     out, _ = run_kernel(module, "k(int *, int)", (1,), (1,), [np.zeros(8, np.int32), 1])
-    assert out.tolist() == [5, 14, 37, 12, 42, 6, 7, 70]
+    assert out.tolist() == [5, 14, 37, 12, 42, 6, 7, 71]
     assert run_kernel(module, "k(float *)", (1,), (1,), [np.zeros(1, np.float32)])[0] == 1.5
 
 

@@ -5,18 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+from clang.cindex import SourceLocation
 
 from transpile.diagnostics import Diagnostic, Span
 from transpile.frontends.cuda.outline import Declaration, Outline, cut, function_name
 from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Conditional, Inclusion, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
 from transpile.frontends.cuda.text import Directive, SourceFile
-from transpile.frontends.cuda.unit import MAX_BRACKET_DEPTH, MAX_TEMPLATE_DEPTH, Position, Unit
+from transpile.frontends.cuda.unit import MAX_BRACKET_DEPTH, MAX_TEMPLATE_DEPTH, SEPARATOR, Position, Unit
 
 _ERROR = 3
 _REQUESTED_BY = re.compile(r"in instantiation of function template specialization '(.*)' requested here")
 _REDEFINITION = re.compile(r"typedef redefinition|redefinition of .* as different kind|definition of type .* conflicts")
+_INSTANCE = re.compile(r"in instantiation of (?:template class|member function|function template \w+) '(?:\w+::)*(\w+)")
+_DECLARED = re.compile(r"(?:(?<=struct )|\b(?=[a-z_]\w*\)?\())(\w+)")
 _LIMITS = {
     "#include nested too deeply": "these headers include each other without end; add `#pragma once` to one",
     "bracket nesting level exceeded": f"brackets may be nested {MAX_BRACKET_DEPTH} deep; split the expression",
@@ -53,7 +58,7 @@ class Faults:
         self._inclusions = {inclusion.file: inclusion for inclusion in reversed(list(_walk(self.preprocessed.root)))}
         for error in self.unit.translation_unit.diagnostics:
             if error.severity >= _ERROR and "' file not found" not in error.spelling:
-                self._place(error)
+                self._sort(error)
         for conditional in self.preprocessed.conditionals:
             if conditional.undefined and conditional.missing:
                 macro, header = conditional.undefined, conditional.missing.name
@@ -77,52 +82,59 @@ class Faults:
                 message = f"clang skipped `{name.text}` after an error at {cause.span}: {cause.message}"
                 declaration.faults.append(Diagnostic("E0110", span, message, cause.hint))
 
-    def _place(self, error: Any) -> None:
+    def _sort(self, error: Any) -> None:
+        """By whose code an error is in: our appendix, the settings, our headers or the user's."""
         notes = list(error.children)
-        position = self.unit.position(error.location)
-        beyond = position.offset - len(position.file.data)
-        if position.file is self.unit.main and beyond >= 0 and not error.spelling.startswith("expected '}'"):
+        file, offset = self.unit.position(error.location)
+        appendix = self.unit.input.appendix.encode()
+        if appendix and file is self.unit.main and offset >= len(file.data) and error.spelling != "expected '}'":
             reason = next((f": {note.spelling}" for note in notes if note.spelling.startswith("candidate")), "")
-            self.in_appendix.append(
-                (self.unit.input.appendix.encode().count(b"\n", 0, max(beyond - 2, 0)), error.spelling + reason)
-            )
-            if self.unit.input.appendix:
-                return
-        if not position.file.name and not notes and error.category_name.startswith("Lexical"):
-            self.everywhere.append(
-                Diagnostic(
-                    "E0105",
-                    Span(self.unit.main.name),
-                    f"in a `-D` setting: {error.spelling}",
-                    "write it as NAME or NAME=VALUE",
-                )
-            )
-        location = error.location
-        if position.file.ours:
-            # The user's code is to blame only if it asked for the template of ours that failed.
-            places = (note.location for note in notes if note.spelling.startswith(("in ", "while ")))
-            location = next((place for place in places if not self.unit.position(place).file.ours), None)
-            if location is None:
-                return
-            position = self.unit.position(location)
-        diagnostic = self._diagnostic(error.spelling, self.unit.written_position(location))
+            line = appendix.count(b"\n", 0, max(offset - len(file.data) - len(SEPARATOR), 0))
+            self.in_appendix.append((line, error.spelling + reason))
+        elif file is self.unit.settings:
+            message = f"in a `-D` setting: {error.spelling}"
+            self.everywhere.append(Diagnostic("E0105", Span(self.unit.main.name), message, "write NAME or NAME=VALUE"))
+        elif file.ours:
+            self._place_ours(error, notes)
+        else:
+            self._place(error.spelling, error.location, notes)
+            if _REDEFINITION.match(error.spelling) and notes and self.unit.position(notes[-1].location).file.ours:
+                file, offset = self.unit.spelling_position(error.location)
+                self.redefined.update(token.text for token in file.tokens_between(offset, offset + 1))
+
+    def _place_ours(self, error: Any, notes: list[Any]) -> None:
+        """Clang reports a failed declaration or instance once and then quietly drops its uses, so its name is marked."""
+        names: set[str] = set()
+        for note in (note for note in notes if note.spelling.startswith(("in instantiation", "while "))):
+            names.update(_INSTANCE.findall(note.spelling))
+            if not self.unit.position(note.location).file.ours:
+                diagnostic = self._place(error.spelling, note.location, notes)
+                break
+        else:
+            file, offset = self.unit.position(error.location)
+            line = file.data[file.line_starts[file.line_of(offset) - 1] :].partition(b"\n")[0].decode()
+            names.update(_DECLARED.findall(line)[:1])
+            message = f"a macro or declaration of this file breaks `{Path(file.name).name}`: {error.spelling}"
+            diagnostic = Diagnostic("E0110", Span(self.unit.main.name), message, "include that header first")
+        names |= {f".{name}" for name in names}
+        self.phantoms.append(Declaration(self.unit.main, 0, 0, [], names=names, faults=[diagnostic]))
+
+    def _place(self, message: str, location: SourceLocation, notes: list[Any]) -> Diagnostic:
+        position = self.unit.position(location)
+        diagnostic = self._diagnostic(message, self.unit.written_position(location))
         self.errors.append(diagnostic)
-        if _REDEFINITION.match(error.spelling) and notes and self.unit.position(notes[-1].location).file.ours:
-            file, offset = self.unit.spelling_position(location)
-            self.redefined.update(
-                token.text for token in file.tokens_between(offset, offset + 1) if token.kind == "name"
-            )
         directive, declaration = _directive_at(position), self.outline.at(position)
         if directive and directive.name != "pragma":
             self._place_in_directive(position.file, directive, diagnostic)
         elif declaration is None:
             self.everywhere += [] if directive else [diagnostic]
-        elif self._breaks_file(error.spelling, declaration):
+        elif self._breaks_file(message, declaration):
             self.everywhere.append(diagnostic)
         elif requests := [found[1] for note in notes if (found := _REQUESTED_BY.fullmatch(note.spelling))]:
             self.of_instances.append(InstanceFault(declaration, requests[0], diagnostic))
         else:
             declaration.faults.append(diagnostic)
+        return diagnostic
 
     def _breaks_file(self, message: str, declaration: Declaration) -> bool:
         """Whether an error casts doubt on every declaration, as a lost brace does on where each one ends."""

@@ -12,6 +12,8 @@ FOLDER = data_folder("templates") / "cuda_headers"
 STANDARD = FOLDER / "standard"
 """C and C++ headers in portable code, which also serve compilers that have none, such as NVRTC."""
 TOOLKIT = FOLDER / "toolkit"
+OPENING = FOLDER / "opening.h"
+"""Exists only in memory: it includes the prelude and applies the settings."""
 PRELUDE = FOLDER / "prelude.h"
 
 

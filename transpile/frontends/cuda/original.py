@@ -9,7 +9,7 @@ from clang.cindex import CursorKind
 
 from transpile.frontends.cuda import headers
 from transpile.frontends.cuda.outline import Declaration
-from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Inclusion, tokens_outside
+from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
 from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import Directive, SourceFile, decode
@@ -19,6 +19,10 @@ _IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "s
 _IMPLICIT_HEADERS += ["assert.h", "new", "utility"]
 # The versions that the parse saw, for conditionals to agree with it.
 _VERSIONS = {"CUDART_VERSION": "12080", "__CUDACC_VER_MAJOR__": "12", "__CUDACC_VER_MINOR__": "8"}
+_PLATFORM = re.compile(
+    r"_?WIN(32|64)|_MSC_VER|_*(linux|unix)_*|__(APPLE|MACH|GNUC|clang|x86_64|aarch64|arm|NVCC|CUDACC_RTC|CUDA_RUNTIME_H)_\w*"
+)
+_DEVICE = re.compile(r"__(CUDA_ARCH|HIP|AMD|gfx)")
 
 
 class Edit(NamedTuple):
@@ -75,6 +79,7 @@ def _inlined(
     changes = [
         _blank(file, *gap) for span in blanked_ranges(survey, file, kept) for gap in _between_directives(file, *span)
     ]
+    changes += _settled_conditionals(survey.preprocessed, file)
     for directive in file.directives:
         child = inclusion.children.get(directive.start)
         enclosing = survey.outline.at(Position(file, directive.start))
@@ -98,6 +103,17 @@ def _inlined(
     for position, child in inclusion.children.items():
         if position >= len(file.data):
             yield from _inlined(survey, child, kept, edits)
+
+
+def _settled_conditionals(preprocessed: Preprocessed, file: SourceFile) -> Iterator[Edit]:
+    """Questions about the platform get the answers that the parse had, whatever compiles the reference."""
+    for conditional in preprocessed.conditionals if preprocessed.entries[file] == 1 else ():
+        names = [token.text for branch in conditional.branches for token in branch.operands]
+        if conditional.file is file and any(map(_PLATFORM.fullmatch, names)) and not any(map(_DEVICE.match, names)):
+            for index, branch in enumerate(conditional.branches):
+                taken = not preprocessed.is_skipped(file, branch.end + 1)
+                blank = _blank(file, branch.start, branch.end)
+                yield blank._replace(text=f"#{'elif' if index else 'if'} {int(taken)}{blank.text}")
 
 
 def _is_kept(directive: Directive, *, within_kept_code: bool) -> bool:

@@ -65,9 +65,9 @@ class Conditional:
 class Preprocessed:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self.root, entries = _inclusion_tree(unit)
-        self.files = tuple(entries)
-        self.skipped = _skipped_every_time(unit, entries)
+        self.root, self.entries = _inclusion_tree(unit)
+        self.files = tuple(self.entries)
+        self.skipped = _skipped_every_time(unit, self.entries)
         self.missing: dict[Position, MissingHeader] = {}
         self.stand_ins: dict[Position, str] = {}
         """Each `#include` of a header of ours, with that header's name."""

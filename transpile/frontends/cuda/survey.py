@@ -146,7 +146,7 @@ class Survey:
             cursor for cursor in self.outline.functions if describe.has_attribute(cursor, CursorKind.CUDAGLOBAL_ATTR)
         ]
         # Templates first, since an instance is known by sharing its template's place.
-        for cursor in sorted(kernels, key=lambda cursor: cursor.kind != CursorKind.FUNCTION_TEMPLATE):
+        for cursor in sorted(dict.fromkeys(kernels), key=lambda cursor: cursor.kind != CursorKind.FUNCTION_TEMPLATE):
             declaration = self.outline.at(self.unit.position(cursor.location))
             if declaration is None or not (cursor.is_definition() or self._lost_body(cursor, declaration)):
                 continue
@@ -155,7 +155,7 @@ class Survey:
                 by_place[place] = Definition(
                     describe.qualified_name(cursor), self.unit.span(cursor), declaration, cursor
                 )
-            if cursor.kind != CursorKind.FUNCTION_TEMPLATE and cursor not in by_place[place].instances:
+            if cursor.kind != CursorKind.FUNCTION_TEMPLATE:
                 by_place[place].instances.append(cursor)
         definitions = list(by_place.values())
         definitions += self._misread({definition.declaration for definition in definitions})

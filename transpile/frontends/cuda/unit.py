@@ -17,7 +17,8 @@ from transpile.options import Options
 
 MAX_BRACKET_DEPTH = 1024
 MAX_TEMPLATE_DEPTH = 512
-_OPENING = headers.FOLDER / "opening.h"
+SEPARATOR = b"\n\n"
+"""Between the main file and the appendix. The first line break may follow a backslash."""
 _KEEP_GOING = 0x200
 _ARGUMENTS = (
     *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-nobuiltininc", "-std=gnu++17"),
@@ -77,6 +78,8 @@ class Unit:
         self.input = input_
         self.path, self.options = input_.path, input_.options
         self.main = SourceFile(str(self.path), input_.text)
+        self.settings = SourceFile("", _opening(input_).encode(), ours=True)
+        """Where the `-D` macros are defined. Like a command line, it has no name."""
         self._files: dict[int | None, SourceFile] = {None: SourceFile("", b"", ours=True)}
         self.translation_unit = _parse(input_)
         handle, _ = libclang.file_and_offset(self.translation_unit.cursor.extent.end, "clang_getExpansionLocation")
@@ -185,7 +188,8 @@ class Unit:
             assert handle is not None
             name = os.path.normpath(libclang.file_name(handle))
             data = libclang.file_contents(self.translation_unit, handle)
-            self._files[handle] = SourceFile(name, data, ours=Path(name).is_relative_to(headers.FOLDER.parent))
+            file = SourceFile(name, data, ours=Path(name).is_relative_to(headers.FOLDER.parent))
+            self._files[handle] = self.settings if Path(name) == headers.OPENING else file
         return self._files[handle]
 
 
@@ -198,10 +202,13 @@ def macro_definitions(input_: Input) -> Iterator[tuple[str, str]]:
 
 
 def _opening(input_: Input) -> str:
-    lines = [f"#define {name} __hidden_{name}" for name in input_.hidden]
+    """The prelude and the `-D` settings. Most of those come second, so that `-DN=4` cannot change a name of ours."""
+    defines = {name: f"#define {name} {value}" for name, value in macro_definitions(input_)}
+    lines = [defines.pop(name) for name in list(defines) if name.startswith(("_", "NDEBUG"))]
+    lines += (f"#define {name} __hidden_{name}" for name in input_.hidden)
     lines += (f'#include "{path.as_posix()}"' for path in (headers.PRELUDE, input_.dialect.prelude) if path)
     lines += (f"#undef {name}" for name in input_.hidden)
-    return "".join(f"{line}\n" for line in lines)
+    return "".join(f"{line}\n" for line in (*lines, *defines.values()))
 
 
 def _parse(input_: Input) -> TranslationUnit:
@@ -210,19 +217,18 @@ def _parse(input_: Input) -> TranslationUnit:
     includes = [folder for folder in options.includes if not (folder / "crt" / "host_defines.h").exists()]
     arguments = [
         *_ARGUMENTS,
-        *(f"-D{name}={value}" for name, value in macro_definitions(input_)),
         *(f"-iquote{folder}" for folder in includes),
         *(
             f"-I{folder}"
             for folder in (*dialect.includes, headers.TOOLKIT, headers.STANDARD, *includes, *input_.folders)
         ),
-        f"-include{_OPENING}",
+        f"-include{headers.OPENING}",
     ]
     # A name that starts with a dash would be read as an option.
     name = f"./{path}" if str(path).startswith("-") else str(path)
     in_memory = [
-        (name, input_.text + b"\n\n" + input_.appendix.encode()),
-        (str(_OPENING), _opening(input_).encode()),
+        (name, input_.text + SEPARATOR + input_.appendix.encode()),
+        (str(headers.OPENING), _opening(input_).encode()),
         *input_.overlay,
         *headers.generated(rulebook.load(options.rules)),
     ]

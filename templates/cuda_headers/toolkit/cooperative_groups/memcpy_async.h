@@ -8,11 +8,11 @@ __device__ void memcpy_async(Group group, void *to, const void *from, size_t byt
     for (size_t i = group.thread_rank(); i < bytes; i += group.size()) ((char *)to)[i] = ((const char *)from)[i];
 }
 
-template <class Group, class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
-__device__ void memcpy_async(Group group, T *to, const T *from, size_t bytes) {
-    size_t count = bytes / sizeof(T);
+template <class Group, class Type, class = std::enable_if_t<std::is_arithmetic_v<Type>>>
+__device__ void memcpy_async(Group group, Type *to, const Type *from, size_t bytes) {
+    size_t count = bytes / sizeof(Type);
     for (size_t i = group.thread_rank(); i < count; i += group.size()) to[i] = from[i];
-    memcpy_async(group, (void *)(to + count), (const void *)(from + count), bytes % sizeof(T));
+    memcpy_async(group, (void *)(to + count), (const void *)(from + count), bytes % sizeof(Type));
 }
 
 template <class Group> __device__ void wait(Group group) { return group.sync(); }
