@@ -115,6 +115,22 @@ COMPAT_MIXED_MIN_MAX(unsigned long, long)
 COMPAT_MIXED_MIN_MAX(unsigned long long, long long)
 COMPAT_MIXED_MIN_MAX(double, float)
 
+//@ atomic_logic_signed
+#define COMPAT_SIGNED_ATOMIC(name) \
+    template <int = 0> __device__ inline long long name(long long* address, long long bits) { \
+        return name((unsigned long long*)address, bits); \
+    }
+COMPAT_SIGNED_ATOMIC(atomicAnd) COMPAT_SIGNED_ATOMIC(atomicAnd_system)
+COMPAT_SIGNED_ATOMIC(atomicOr) COMPAT_SIGNED_ATOMIC(atomicOr_system)
+COMPAT_SIGNED_ATOMIC(atomicXor) COMPAT_SIGNED_ATOMIC(atomicXor_system)
+
+//@ load_ushort4
+template <int = 0> __device__ inline ushort4 __ldg(const ushort4* address) { return *address; }
+
+//@ sincos_float
+template <int = 0> __device__ inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+template <int = 0> __device__ inline void sincospi(float x, float* sine, float* cosine) { sincospif(x, sine, cosine); }
+
 //@ function_attributes
 #ifndef __HIPCC_RTC__
 // CUDA takes a kernel where HIP takes an untyped pointer.

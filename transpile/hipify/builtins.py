@@ -93,8 +93,14 @@ class Builtins:
         arguments = ", ".join(parameter.name for parameter in rule.prototype.params)
         if self.is_same(name, rule) or self._tables.is_builtin("retyped", name):
             return Definition(head, f"{name}({arguments})", is_hip=True)
-        if not (code := self._expression(name, rule)):
+        for pattern, expression in self._tables.expressions[rule.header].items():
+            if re.fullmatch(pattern, name):
+                return Definition(
+                    head, Template(expression).substitute(result=rule.prototype.returns_spelling), is_hip=True
+                )
+        if not (portable := rule.translations.get("portable")) or portable.refuse:
             return None
+        code = portable.code.replace("library::", PREFIX)
         code = re.sub(r"\(([\w ]+)\)bit_cast\(", r"compat_bit_cast<\1>(", code)
         return Definition(head, _on_each_lane(rule, code, arguments) if rule.lanes else code, is_hip=False)
 
@@ -106,13 +112,6 @@ class Builtins:
         found = re.search(pattern, text, re.MULTILINE | re.DOTALL) if name in own else None
         definition = found[0].replace("__device__", "__device__ inline", 1) if found else ""
         return re.sub(r"(?<![.\w])\w+", lambda word: PREFIX * (word[0] in own) + word[0], definition)
-
-    def _expression(self, name: str, rule: Rule) -> str:
-        for pattern, expression in self._tables.expressions[rule.header].items():
-            if re.fullmatch(pattern, name):
-                return Template(expression).substitute(result=rule.prototype.returns_spelling)
-        portable = rule.translations.get("portable")
-        return portable.code.replace("library::", PREFIX) if portable else ""
 
 
 def _compat(name: str) -> str:

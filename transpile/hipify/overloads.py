@@ -38,7 +38,7 @@ def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) ->
                 change.words.add("min_max")
             elif token.text == "struct" and VECTOR.fullmatch(tokens[index + 1].text) and tokens[index + 2].text != "{":
                 change.replace(token, tokens[index + 1].text, tokens[index + 1])
-    if has_vectors or "cuda_fp16.h" in set().union(*(change.words for change in changes.values())) or "__half" in words:
+    if has_vectors or not words.isdisjoint(("cuda_fp16", "cuda_bf16", "__half", "half")):
         _Expressions(changes, facts, preferred).run()
 
 
@@ -118,6 +118,11 @@ class _Expressions:
                     self._braces(cursor)
                 elif cursor.kind == CursorKind.CALL_EXPR and cursor.spelling.startswith("operator"):
                     self._operator(cursor)
+                elif (
+                    cursor.kind == CursorKind.CALL_EXPR and cursor.spelling == "atomicAdd" and _vector_size(cursor.type)
+                ):
+                    for change in self.changes.values():
+                        change.words.add("atomic_add_vectors")
         for (file, offset), texts in self.insertions.items():
             if len(texts) > 1:
                 self._refuse(Position(file, offset), "this would need another edit for each instance of its template")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from transpile import __version__
 from transpile.diagnostics import Diagnostic, Refused, Span
 from transpile.frontends.cuda import CudaSource
 from transpile.frontends.cuda.features import KEPT_BY_HIP
@@ -40,8 +39,11 @@ def port(source: CudaSource, place: Place | None = None) -> Port:
     changes = {file: Changes(file) for file in survey.preprocessed.files}
     for change in changes.values():
         respell(change, facts, known)
-        includes.port_toolkit_includes(change)
     keep_overloads(changes, facts)
+    # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
+    device_edits = {file: merged(change.edits) for file, change in changes.items()}
+    for change in changes.values():
+        includes.port_toolkit_includes(change)
     reasons = set_aside(changes, survey)
     verdicts = _Verdicts(source, reasons)
 
@@ -52,8 +54,7 @@ def port(source: CudaSource, place: Place | None = None) -> Port:
     parts = (_heading(source, folder), _RUNTIME, support, _defines(options), includes.text(changes).strip("\n"))
 
     all_words = set().union(*(change.words for change in changes.values()))
-    edits = {file: merged(change.edits) for file, change in changes.items()}
-    device_code = f"{support_for(all_words, known, options)}\n{hip_text(survey, verdicts.needed, edits)}"
+    device_code = f"{support_for(all_words, known, options)}\n{hip_text(survey, verdicts.needed, device_edits)}"
     program = make_program(source, verdicts.kernels, device_code)
     notes = _first_of_each_warning(note for file, change in changes.items() if file in held for note in change.notes)
     text = "\n\n".join(filter(None, parts)) + "\n"
@@ -111,7 +112,7 @@ def _heading(source: CudaSource, folder: Path) -> str:
     if source.survey.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
     lines = (
-        f"Ported from {source.path.name} to HIP by transpile {__version__}.",
+        f"Ported from {source.path.name} to HIP by transpile.",
         f"Build with: hipcc {' '.join(flags)}",
     )
     return "\n".join("// " + re.sub(r"[^\x20-\x5b\x5d-\x7e\xa0-\ud7ff]", "?", line) for line in lines)

@@ -1,6 +1,7 @@
 """Respells a file's tokens, in conditionals and macros too. Strings, comments and the user's own names stay."""
 
 import re
+from itertools import takewhile
 
 from clang.cindex import CursorKind
 
@@ -35,8 +36,10 @@ class _Speller:
         for index, token in enumerate(self.tokens):
             if token.kind == "name":
                 self._name(index)
-            elif token.kind == "string" and "\ufffd" in token.text:
-                self._keep_bytes(token)
+            elif token.kind == "string":
+                self._string(token, self.tokens[index + 1])
+            elif token.text == "{" and self._may_narrow(index):
+                self.changes.words.add("narrowing")
             elif token.text in ("<<", "<<<"):
                 self._launch(index)
 
@@ -59,10 +62,10 @@ class _Speller:
             self._caution(token)
             self._write(token, self.tables.renamed[name])
         elif self._is_builtin(index):
-            self._builtin(token)
+            self._builtin(index)
         else:
             self._caution(token)
-            self._unchanged(token)
+            self._unchanged(index)
 
     def _is_users(self, name: str) -> bool:
         """Names with two underscores are the compiler's, and a macro for an API call must stay one."""
@@ -79,21 +82,27 @@ class _Speller:
         is_call = self.tokens[index + 1].text == "(" and self.tokens[index - 1].text not in _MEMBER_ACCESS
         return is_call and (self.builtins.spelling(name) == name or not self.facts.owns(name))
 
-    def _builtin(self, token: Token) -> None:
+    def _builtin(self, index: int) -> None:
+        token = self.tokens[index]
         if refusal := self.builtins.refusal(token.text):
             reason, hint = refusal
             self.changes.gap(token, "E0701", f"HIP has no `{token.text}`: {reason}", hint, device_only=True)
         else:
             self.changes.words.add(f"{token.text}()")
-            self._write(token, self.builtins.spelling(token.text))
+            spelling = self.builtins.spelling(token.text)
+            is_qualified = [before.text for before in self.tokens[max(index - 2, 0) : index]] == ["std", "::"]
+            self._write(self.tokens[index - 2] if is_qualified and spelling != token.text else token, spelling, token)
 
-    def _unchanged(self, token: Token) -> None:
+    def _unchanged(self, index: int) -> None:
+        before, token, after = self.tokens[index - 1], self.tokens[index], self.tokens[index + 1]
         name = token.text
         self.changes.words.add(name)
         if name not in self._missing:
             row = self.tables.missing_name(name)
             self._missing[name] = row if row and not self.facts.declarations(name) else None
-        if row := self._missing[name]:
+        if (row := self._missing[name]) and (before.text, after.text) == ("case", ":"):
+            self.changes.replace(before, f"/* HIP never gives {name}. */", after)
+        elif row:
             self.changes.gap(token, "E0701", f"HIP has no equal for `{name}`, which belongs to {row.what}", row.hint)
 
     def _write(self, token: Token, text: str, last: Token | None = None) -> None:
@@ -148,7 +157,22 @@ class _Speller:
                 return
             index += 1
 
-    def _keep_bytes(self, token: Token) -> None:
-        """The port is UTF-8, so a string's other bytes are written as escapes."""
-        data = self.file.data[token.start : token.end]
-        self.changes.replace(token, re.sub(rb"[\x80-\xff]", lambda byte: b"\\%o" % byte[0][0], data).decode())
+    def _string(self, token: Token, after: Token) -> None:
+        if "\ufffd" in token.text:
+            # The port is UTF-8, so a string's other bytes are written as escapes.
+            data = self.file.data[token.start : token.end]
+            self.changes.replace(token, re.sub(rb"[\x80-\xff]", lambda byte: b"\\%o" % byte[0][0], data).decode())
+        if after.start == token.end and after.kind == "name" and after.text[0].isupper():
+            # In `"%"PRIu64`, clang takes the macro for a suffix.
+            self.changes.insert(after.start, " ")
+
+    def _may_narrow(self, index: int) -> bool:
+        """Whether these are braces that initialise, around something other than whole numbers."""
+        if "narrowing" in self.changes.words or "enum" in (
+            each.text for each in self.tokens[max(index - 3, 0) : index]
+        ):
+            return False
+        following = map(self.tokens.__getitem__, range(index + 1, len(self.tokens)))
+        inside = list(takewhile(lambda token: token.text not in ("{", "}", ";", ""), following))
+        is_list = self.tokens[index + 1 + len(inside)].text == "}"
+        return is_list and any(token.kind == "name" or token.text == "-" or "." in token.text for token in inside)

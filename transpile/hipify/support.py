@@ -71,7 +71,7 @@ class _Gatherer:
     def _add_written(self, name: str, piece: Piece) -> None:
         if self._start(name):
             self._require(piece.needs)
-            self._require(set(re.findall(r"\w+", piece.text)) & written_pieces().keys())
+            self._require_mentioned(piece.text)
             self.pieces[name] = piece.text
 
     def _define_builtin(self, name: str, headers: set[str]) -> None:
@@ -92,19 +92,21 @@ class _Gatherer:
         definition: Definition | None = self.builtins.definition(name, rule)
         if definition is None:
             return ""
-        head = self._ported_types(definition.head)
+        head = definition.head.replace("__nv_bfloat16", "compat_bfloat16")
+        self._require_mentioned(f"{head} {definition.expression}")
         expression = definition.expression if definition.is_hip else self._ported(definition.expression, rule.header)
         statement = f"{expression};" if rule.prototype.returns_spelling == "void" else f"return {expression};"
         where = "__device__" if "hip" in rule.translations else "__host__ __device__"
         if tables.load().is_builtin("unfused", name):
             return f"{where} inline {head} {{\n#pragma clang fp contract(off)\n    {statement}\n}}"
+        if rule.promotes and rule.uses_double and len(rule.prototype.params) == 1:
+            # As a template it takes integers too, as <cmath>'s functions do.
+            where, head = f"template <class Number> {where}", head.replace("(double ", "(Number ")
         line = f"{where} inline {head} {{ {statement} }}"
         return line if len(line) <= 120 else f"{where} inline {head} {{\n    {statement}\n}}"
 
-    def _ported_types(self, head: str) -> str:
-        head = head.replace("__nv_bfloat16", "compat_bfloat16")
-        self._require(set(re.findall(r"\w+", head)) & written_pieces().keys())
-        return head
+    def _require_mentioned(self, text: str) -> None:
+        self._require(set(re.findall(r"\w+", text)) & written_pieces().keys())
 
     def _add_library_function(self, name: str) -> None:
         if (text := self.builtins.library_function(name.removeprefix(PREFIX))) and self._start(name):

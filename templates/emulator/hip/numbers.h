@@ -79,7 +79,7 @@ double hip_j0(double) __asm__("j0"), hip_j1(double) __asm__("j1"), hip_y0(double
 }
 HIP_OWN(j0, hip_j0(x)) HIP_OWN(j1, hip_j1(x)) HIP_OWN(y0, hip_y0(x)) HIP_OWN(y1, hip_y1(x))
 HIP_OWN(cyl_bessel_i0, emu::bessel_i(0, x)) HIP_OWN(cyl_bessel_i1, emu::bessel_i(1, x))
-HIP_OWN(exp10, emu::exp10(x)) HIP_OWN(rsqrt, 1 / __builtin_sqrt(x)) HIP_OWN(rcbrt, 1 / __builtin_cbrt(x))
+HIP_OWN(exp10, emu::exp10(x)) HIP_OWN(rsqrt, 1 / __builtin_sqrt(x)) HIP_OWN(rcbrt, emu::rcbrt(x))
 HIP_OWN(sinpi, emu::sinpi(x)) HIP_OWN(cospi, emu::cospi(x)) HIP_OWN(erfcx, emu::erfcx(x)) HIP_OWN(erfinv, emu::erfinv(x))
 HIP_OWN(erfcinv, emu::erfcinv(x)) HIP_OWN(normcdf, emu::normcdf(x)) HIP_OWN(normcdfinv, emu::normcdfinv(x))
 HIP_C_FUNCTION(void, sincos, (real x, real* sine, real* cosine), void((*sine = __builtin_sin(x), *cosine = __builtin_cos(x))))
@@ -135,7 +135,7 @@ HIP_ROUNDED(double, d, __fma_rn)
 
 #define HIP_MODES(X, ...) X(rn, NEAREST, __VA_ARGS__) X(rz, TO_ZERO, __VA_ARGS__) X(ru, UP, __VA_ARGS__) X(rd, DOWN, __VA_ARGS__)
 #define HIP_TO_REAL(suffix, mode, name, To, From) \
-    template <int = 0> To name##_##suffix(From x) { return emu::rounded(emu::mode, [](From y) { return (To)y; }, x); }
+    template <int = 0> To name##_##suffix(From x) { return x == 0 ? To(x) : emu::rounded(emu::mode, [](From y) { return (To)y; }, x); }
 #define HIP_TO_INTEGER(suffix, mode, name, To, From) \
     template <int = 0> To name##_##suffix(From x) { return (To)emu::to_integral(x, emu::mode); }
 #define HIP_CONVERSIONS(name, Integer) \

@@ -13,6 +13,10 @@ struct bfloat {
     bfloat() = default;
     constexpr explicit bfloat(float x)
         : bits_(x != x ? 0x7fff : (as_type<uint>(x) + 0x7fff + (as_type<uint>(x) >> 16 & 1)) >> 16) {}
+    // Unlike a struct, it can be copied to and from volatile memory.
+    template <int = 0> bfloat(const volatile bfloat& other) : bits_(other.bits_) {}
+    template <int = 0> void operator=(const bfloat& other) volatile { bits_ = other.bits_; }
+    template <int = 0> void operator=(const volatile bfloat& other) { bits_ = other.bits_; }
     constexpr operator float() const { return as_type<float>(uint(bits_) << 16); }
     constexpr bfloat operator-() const { return bfloat(-float(*this)); }
     friend constexpr bfloat operator+(bfloat a, bfloat b) { return bfloat(float(a) + float(b)); }

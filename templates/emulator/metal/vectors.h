@@ -120,6 +120,7 @@ template <class T, int N> struct Components : Members<T, N> {
     name() = default; \
     template <int = 0> name(const volatile name& other) METAL_BODY(for (int i = 0; i < N; i++) this->set(i, ((const volatile T*)&other)[i]);) \
     template <int = 0> void operator=(const name& other) volatile METAL_BODY(for (int i = 0; i < N; i++) ((volatile T*)this)[i] = other.get(i);) \
+    template <int = 0> void operator=(const volatile name& other) METAL_BODY(*this = name(other);) \
     METAL_ARITHMETIC(METAL_ASSIGNING)
 
 template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) vec : stand_in::Components<T, N> {

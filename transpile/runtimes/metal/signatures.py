@@ -48,7 +48,7 @@ def buffer_slots(kernel: Kernel) -> dict[int, list[tuple[int, Binding]]]:
 
 
 def is_address(binding: Binding) -> bool:
-    return binding.origin.kind in ("buffer", "variable")
+    return binding.origin.kind in ("buffer", "variable", "scratch")
 
 
 def size_of(kernel: Kernel, binding: Binding) -> int:

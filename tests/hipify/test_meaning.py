@@ -1,0 +1,135 @@
+"""A HIP port computes what its original does, where the same text would not, and ROCm's compilers take it."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import need, run_kernel, write
+from transpile import hipify, porting, rulebook
+from transpile.hipify import builtins
+from transpile.options import Options
+from transpile.runtimes import hip, open_device
+from transpile.runtimes.hip.compiler import ARCHITECTURES
+from transpile.runtimes.module import Module
+
+TRAPS = Path(__file__).with_name("traps.cu")
+
+
+def results(module):
+    rows, halves = np.zeros((64, 32), np.int64), np.zeros(4, np.uint16)
+    arguments = {"overloads": [rows], "narrow": [rows, halves, halves], "warps": [rows], "tail": [rows]}
+    return {name: run_kernel(module, name, 1, 64, given) for name, given in arguments.items()}
+
+
+@pytest.fixture(scope="module")
+def wanted():
+    return results(transpile.load(TRAPS, to="cuda", device="emulator"))
+
+
+@pytest.mark.parametrize("device", ["emulator", "emulator64"])
+def test_the_port_computes_what_the_original_does(wanted, device):
+    np.testing.assert_equal(results(transpile.load(TRAPS, to="hip", device=device)), wanted)
+    assert wanted["tail"][0][0, 0] == sum(range(64))
+
+
+def test_a_port_on_disk_is_run_as_it_stands(wanted):
+    source = porting.read(TRAPS, Options())
+    edited = hipify.port(source).source.replace("*cell = threadIdx.x;", "*cell = 1;")
+    got = results(Module(hipify.program_of(edited, source), open_device("hip", "emulator64")))
+    assert got.pop("tail")[0][0, 0] == 64
+    np.testing.assert_equal(got, {name: wanted[name] for name in got})
+
+
+def test_the_emulator_keeps_rocms_meanings(tmp_path):
+    text = "__global__ void k(long long* p) { p[0] = warpSize; p[1] = __popc(1) - 2; p[2] = min(-1, 1u); p[3] = __ballot(1); }"
+    program = hipify.program_of(text, porting.read(write(tmp_path, text), Options()))
+    (got,) = run_kernel(Module(program, open_device("hip", "emulator64")), "k", 1, 64, [np.zeros(4, np.int64)])
+    assert got.tolist() == [64, 2**32 - 1, -1, -1]
+
+
+def test_rocm_compiles_the_traps():
+    assert "gfx942 and gfx1100" in need(hip.compile_for_real(transpile.port(TRAPS, to="hip").program), "ROCm")
+
+
+def test_rocm_compiles_a_call_of_every_built_in(tmp_path):
+    """In a function that is named but never called, so that the calls are resolved and no code is made."""
+    compiler, known = need(hip.find_compiler(), "ROCm"), builtins.load(())
+    calls = [
+        f"{name}({', '.join(f'*({parameter.spelling}*)p' for parameter in rule.prototype.params)});"
+        for name in rulebook.load().names()
+        for rule in known.overloads(name)
+        if not known.refusal(name)
+    ]
+    body = "\n".join(calls)
+    text = f"#include <cuda_bf16.h>\n__device__ inline void all(void* p) {{\n{body}\n}}\n"
+    text += "__global__ void k(void* p) { (void)sizeof(all(p), 0); }"
+    program = transpile.port(write(tmp_path, text), to="hip").program
+    assert len(calls) > 1000
+    assert "__vsadu4" not in program.source and "compat_vsadu4" in program.source
+    assert compiler.compile(program, ["--offload-arch=gfx1100"]).kernels["k"]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_explicit_rounding_survives_rocms_optimiser(tmp_path, monkeypatch, architecture):
+    compiler = need(hip.find_compiler(), "ROCm")
+    expressions = {
+        "plain": ("float", "p[0] * p[1] + p[2]"),
+        "single": ("float", "__fadd_rn(__fmul_rn(p[0], p[1]), p[2])"),
+        "product": ("float", "__fmul_rn(p[0], p[1]) + p[2]"),
+        "sum": ("double", "__dsub_rn(p[0] * p[1], p[2])"),
+        "narrow": ("__half", "__hadd_rn(__hmul_rn(p[0], p[1]), p[2])"),
+        "root": ("float", "__fsqrt_rn(p[0])"),
+        "quotient": ("float", "__fdiv_rn(p[0], p[1])"),
+    }
+    kernels = (
+        f'extern "C" __global__ void {name}({T}* p) {{ *p = {code}; }}' for name, (T, code) in expressions.items()
+    )
+    program = transpile.port(write(tmp_path, "\n".join(("#include <cuda_fp16.h>", *kernels))), to="hip").program
+    monkeypatch.chdir(tmp_path)
+    compiler.compile(program, [f"--offload-arch={architecture}", "-save-temps"])
+    assembly = "".join(path.read_text() for path in tmp_path.glob("*.s"))
+    code = {name: re.search(rf"^{name}:.*?s_endpgm", assembly, re.S | re.M)[0] for name in expressions}
+    fused = {name for name, text in code.items() if re.search(r"v_(fma|mad|mac)", text)}
+    # A root and a quotient are rounded correctly by steps that use fused operations.
+    assert fused == {"plain", "root", "quotient"}
+    assert "v_div_fixup" in code["quotient"]
+
+
+def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
+    hipcc = need(shutil.which("hipcc"), "hipcc")
+    write(tmp_path, "#pragma once\n#include <cuda_runtime.h>\n#define TRY(x) if (x != cudaSuccess) return 1\n", "try.h")
+    text = """
+        #include <cstdio>
+        #include <cudnn.h>
+        #include "try.h"
+        static cudnnHandle_t handle;
+        void convolve() { cudnnCreate(&handle); }
+        __constant__ float table[2];
+        __global__ void lost(int* p) { asm("trap;"); }
+        template <class T> __global__ void sum(T* p) { *p = __shfl_down_sync(~0u, *p, 1) + table[0]; }
+        int main(int count, char**) {
+            register float* p;
+            float *data, values[2] = {count, min(1.5f, 2.0f)};
+            cudaEvent_t done;
+            TRY(cudaMalloc(&data, 4));
+            TRY(cudaMemcpyToSymbol(table, values, sizeof values));
+            TRY(cudaFuncSetCacheConfig(sum<float>, cudaFuncCachePreferL1));
+            TRY(cudaEventCreate(&done));
+            sum<<<1, 32>>>(data);
+            lost<<<1, 1>>>(0);
+        }
+    """
+    port = transpile.port(write(tmp_path, text), to="hip", partial=True)
+    assert [refusal.kernel for refusal in port.refusals] == ["lost"]
+    assert {error.span.line for error in port.errors} == {3, 5, 6, 8}
+    command = [hipcc, "-std=c++17", "--offload-arch=gfx1030", "-c", write(tmp_path, port.source, "kernel.hip").name]
+    # ROCM_PATH may name another installation, which has only hiprtc.
+    environment = {**{name: value for name, value in os.environ.items() if name != "ROCM_PATH"}, "HIP_PLATFORM": "amd"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
