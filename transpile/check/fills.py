@@ -16,7 +16,7 @@ Array = NDArray[Any]
 
 _SHARE_OF_VALUES = 0.25
 _PERIOD = 65_521
-"""Random contents repeat after this many elements, which makes large arrays quick. No stride is likely to match a prime."""
+"""Random contents repeat after this many elements, so that large arrays are quick. Few strides match a prime."""
 
 
 def generate(fill: Fill, count: int, dtype: np.dtype[Any], seed: int, name: str) -> Array:

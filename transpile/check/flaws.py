@@ -12,15 +12,17 @@ from transpile.check.values import Values
 from transpile.diagnostics import Diagnostic, Span
 from transpile.runtimes.base import Finding, LaunchFailed
 
-FAULT, ORDER, NOTHING, NOT_NUMBERS, STORE, ENDLESS, UNSTABLE = (
-    "E0920",
-    "E0921",
-    "E0922",
-    "E0923",
-    "E0924",
-    "E0925",
-    "E0927",
-)
+FAULT = "E0920"
+ORDER = "E0921"
+NOTHING = "E0922"
+NOT_NUMBERS = "E0923"
+STORE = "E0924"
+ENDLESS = "E0925"
+MEMORY = "E0926"
+UNSTABLE = "E0927"
+
+BLEMISHES = ("overflow", "uninitialised")
+"""Findings that real code has and lives with. They count against the original only where they show in a result."""
 
 _FAULTS = {
     "out-of-bounds": "goes out of bounds",
@@ -50,6 +52,11 @@ def unwatchable(kernel: Span) -> Diagnostic:
     return Diagnostic("E0928", kernel, message, "give a whole launch in a launch file; if CXX is set, it must be clang")
 
 
+def holds_pointers(name: str, kernel: Span) -> Diagnostic:
+    message = f"no launch could be guessed: `{name}` holds pointers, which a check cannot fill"
+    return Diagnostic("E0928", kernel, message, "pass the arrays as parameters, or accept the kernel in the baseline")
+
+
 def fault(finding: Finding, launch: Launch) -> Diagnostic:
     span = finding.span
     if finding.kind == "endless":
@@ -71,7 +78,7 @@ def crash(failure: LaunchFailed, launch: Launch, kernel: Span) -> Diagnostic:
 
 def too_large(launch: Launch, kernel: Span) -> Diagnostic:
     hint = mend(launch, "give sizes that it can run with")
-    return Diagnostic("E0926", kernel, "every launch that was tried needs too much memory", hint)
+    return Diagnostic(MEMORY, kernel, "every launch that was tried needs too much memory", hint)
 
 
 def order_dependence(difference: Difference, launch: Launch, kernel: Span) -> Diagnostic:

@@ -1,8 +1,8 @@
 """The original kernel: what it computes, and what can be seen by watching it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from transpile import ir, porting
 from transpile.check.guess.flow import usage_of
@@ -25,11 +25,12 @@ class Modules:
     def __init__(self) -> None:
         self._built: dict[tuple[str, str, tuple[str, ...]], Module | Error] = {}
 
-    def get(self, program: Program, device: Device, overlapping: Callable[[], Program] | None = None) -> Module:
+    def get(self, program: Program, device: Device, **how: Any) -> Module:
+        """The keywords are `Module`'s."""
         key = program.source, device.description, tuple(kernel.name for kernel in program.kernels)
         if key not in self._built:
             try:
-                self._built[key] = Module(program, device, overlapping=overlapping)
+                self._built[key] = Module(program, device, **how)
             except Error as error:
                 self._built[key] = error
         if isinstance(built := self._built[key], Error):
@@ -90,7 +91,7 @@ class Original:
     @cached_property
     def watcher(self) -> Runner | None:
         try:
-            module = self._modules.get(self.watched_program, open_device("cuda", "emulator"))
+            module = self._modules.get(self.watched_program, open_device("cuda", "emulator"), watched=True)
             return Runner(module, self.kernel, self.inputs, self.settings.timeout)
         except Error as error:
             self.why_unwatched = error.diagnostics

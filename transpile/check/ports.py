@@ -113,7 +113,7 @@ class PortUnderTest:
 
     def runner(self, original: Original, device: Device) -> Runner:
         overlapping = None if self.path else partial(porting.overlapping_form, self.source, self.target)
-        module = self._modules.get(self.program, device, overlapping)
+        module = self._modules.get(self.program, device, overlapping=overlapping)
         return Runner(module, original.kernel, original.inputs, self._settings.timeout)
 
     def emulated(self, original: Original) -> tuple[Device, Runner] | None:

@@ -95,6 +95,11 @@ def inputs_of(kernel: Kernel, variables: Sequence[DeviceVariable]) -> tuple[Inpu
     return tuple(found)
 
 
+def holds_pointers(type_: DataType) -> bool:
+    inner = [type_.element] if type_.kind == "array" and type_.element else [field.type for field in type_.fields]
+    return type_.kind == "pointer" or any(map(holds_pointers, inner))
+
+
 def _leaves(name: str, path: tuple[str, ...], type_: DataType, *, single: bool) -> Iterator[Leaf]:
     if type_.kind == "array":
         assert type_.element

@@ -111,16 +111,23 @@ class Trial:
     def _order_dependence(self) -> Diagnostic | None:
         if not (forward := self.finished):
             return None
-        kernel = self.original.kernel.span
-        try:
-            backward = self._watch_again(schedule=_REVERSED)
-        except LaunchFailed as failure:
-            return flaws.crash(failure, self.launch, kernel)
-        if fault := self._first_fault(backward):
-            return fault
-        tolerance = Tolerance(self.launch.rtol, self.launch.atol)
-        difference = self._compare(forward.after, backward.after, tolerance, ROUNDINGS // 2).first
-        return flaws.order_dependence(difference, self.launch, kernel) if difference else None
+        kernel, tolerance = self.original.kernel.span, Tolerance(self.launch.rtol, self.launch.atol)
+        # Every schedule but the first also puts other garbage in uninitialised memory.
+        unset = next((finding for finding in self.findings if finding.kind == "uninitialised"), None)
+        for schedule in (_REVERSED, 2, 3) if unset else (_REVERSED,):
+            try:
+                other = self._watch_again(schedule)
+            except LaunchFailed as failure:
+                return flaws.crash(failure, self.launch, kernel)
+            if fault := self._first_fault(other):
+                return fault
+            if difference := self._compare(forward.after, other.after, tolerance, ROUNDINGS // 2).first:
+                return (
+                    flaws.fault(unset, self.launch)
+                    if unset
+                    else flaws.order_dependence(difference, self.launch, kernel)
+                )
+        return None
 
     def _watch_again(self, schedule: int, jitter: int = 0) -> Watched:
         watcher = self.original.watcher
@@ -130,7 +137,7 @@ class Trial:
 
     def _first_fault(self, watched: Watched) -> Diagnostic | None:
         for finding in watched.observation.findings:
-            if finding.kind not in ("endless", "overflow"):
+            if finding.kind not in ("endless", *flaws.BLEMISHES):
                 return flaws.fault(self._placed(finding), self.launch)
         return None
 

@@ -259,7 +259,8 @@ class _Walk:
             usage.addressed_by[at.span.line] |= right.sources
         elif isinstance(type_, ir.Int) and op is Op.MUL:
             for factor, other in ((left, right), (right, left)):
-                if other.sources & {*POSITIONS, LOOP} and not factor.sources & {*POSITIONS, LOOP}:
+                varies = {*POSITIONS, LOOP}
+                if (other.sources & varies or (other.constant or 0) > 1) and not factor.sources & varies:
                     usage.strides |= factor.sources
                 for axis in range(3):
                     if other.sources == {thread_name("blockIdx", axis)} and other.size == 1 and factor.constant:

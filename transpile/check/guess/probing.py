@@ -16,9 +16,10 @@ from transpile.diagnostics import Diagnostic
 from transpile.runtimes.base import Footprint
 
 MAX_STEPS = 30_000_000
-CHEAP_STEPS = 1_000_000
+_FIRST_ALLOWANCE = 1_000_000
+_BYTES_FOR_A_STEP = 4
+"""Making and copying this much of an array takes about as long as a step."""
 _FIRST_LENGTH = 2048
-_MAX_BYTES = 96 << 20
 _SHARED_BYTES = 32 << 10
 """The most that every target's devices have."""
 _MARGIN = 8
@@ -33,9 +34,9 @@ class Attempt:
     problem: Diagnostic | None
     """Why it is of no use."""
     faults: int = 0
-    overflows: bool = False
-    cost: int = 0
-    """In steps, with the making and copying of its arrays."""
+    blemished: bool = False
+    too_costly: bool = False
+    """It was cut short, and the next is allowed more."""
 
 
 class Prober:
@@ -43,7 +44,7 @@ class Prober:
         self.original, self.pins = original, pins
         self.steps = 0
         """The work done so far."""
-        self.max_steps = CHEAP_STEPS
+        self._allowance = _FIRST_ALLOWANCE
         self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer}
 
     def probe(self, candidate: Candidate) -> Attempt:
@@ -53,13 +54,16 @@ class Prober:
             attempt = self.run(candidate, self.launch(candidate, lengths, _SHARED_BYTES))
             needed = self._needed(attempt)
             grown = {name: n + n // 8 + _MARGIN for name, n in needed.items() if n > lengths[name]}
-            if not grown or self._bytes(lengths | grown) > min(_MAX_BYTES, self.original.settings.memory):
-                break
             lengths |= grown
+            if not grown or self._bytes(lengths) > self._allowance * _BYTES_FOR_A_STEP:
+                break
+        endless = attempt.problem and attempt.problem.code in (flaws.ENDLESS, flaws.MEMORY)
+        within_reach = self._allowance < self._bytes(lengths) // _BYTES_FOR_A_STEP <= MAX_STEPS
+        if self._allowance < MAX_STEPS and (endless or (grown and within_reach)):
+            self._allowance = min(2 * self._allowance, MAX_STEPS)
+            return replace(attempt, too_costly=True)
         if not attempt.faults:
-            self._lengths = {
-                name: max(_FIRST_LENGTH, min(lengths[name], needed.get(name, 0) * 9 // 8)) for name in lengths
-            }
+            self._lengths = {name: max(_FIRST_LENGTH, needed.get(name, 0) * 9 // 8) for name in lengths}
         return attempt
 
     def confirm(self, attempt: Attempt) -> Attempt:
@@ -80,22 +84,28 @@ class Prober:
     def run(self, candidate: Candidate, launch: Launch) -> Attempt:
         kernel = self.original.kernel.span
         sizes = {name: math.prod(data.shape) for name, data in launch.args.items() if data.shape}
-        if self._bytes({name: n for name, n in sizes.items() if name not in self.pins.args}) > 2 * _MAX_BYTES:
+        if (
+            self._bytes({name: n for name, n in sizes.items() if name not in self.pins.args})
+            > 2 * self._allowance * _BYTES_FOR_A_STEP
+        ):
             return Attempt(candidate, None, flaws.too_large(launch, kernel), faults=9)
         try:
-            trial = Trial(self.original, launch, self.max_steps)
+            trial = Trial(self.original, launch, self._allowance)
         except TooLarge as error:
             return Attempt(candidate, None, error.diagnostics[0], faults=9)
         if not (watched := trial.watched):
             self.steps += MAX_STEPS
             return Attempt(candidate, None, trial.failure(), faults=9)
-        cost = watched.observation.steps + self._bytes(sizes) // 4
-        self.steps += cost
-        faults = [finding for finding in trial.findings if finding.kind != "overflow"]
+        self.steps += watched.observation.steps + self._bytes(sizes) // _BYTES_FOR_A_STEP
+        faults = [finding for finding in trial.findings if finding.kind not in flaws.BLEMISHES]
         if faults:
-            return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults), cost=cost)
+            return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults))
         problem = flaws.emptiness([trial.results(watched.after)], launch, kernel)
-        return Attempt(candidate, trial, problem, overflows=bool(trial.findings), cost=cost)
+        if (
+            problem and trial.findings and trial.fault
+        ):  # It may have changed nothing by copying zeros that it never set.
+            return Attempt(candidate, trial, trial.fault, faults=1)
+        return Attempt(candidate, trial, problem, blemished=bool(trial.findings))
 
     def _bytes(self, lengths: Mapping[str, int]) -> int:
         return sum(lengths.get(each.name, 0) * each.element.size for each in self.original.inputs)

@@ -150,7 +150,7 @@ class Proposer:
             return candidate
         if name in self._solved_for(scalars):
             scalars[name] = self._fitted(replace(candidate, style=style), scalars)[name]
-        elif name in self.usage.strides and self._is_integer(name) and random.random() < 0.4:
+        elif name in self.usage.indices and self._is_integer(name) and random.random() < 0.3:
             scalars[name] = self._pitch(name, candidate, scalars)
         elif self._is_integer(name) and not self._enumerators(name) and random.random() < 0.6:
             near = [int(v) + step for n, v in scalars.items() if self._is_integer(n) for step in (0, 1)]
@@ -228,7 +228,9 @@ class Proposer:
         choices = (
             [widest, modest] if name in self.inner_extents else [widest, widest, modest, self.random.randint(1, 3)]
         )
-        return self._in_range(name, self.random.choice(choices if len(pitches) < 4 else [modest, modest, *choices]))
+        return self._in_range(
+            name, self.random.choice(choices if len(pitches) < 4 and not self.thrifty else [modest, modest, *choices])
+        )
 
     def _solved_for(self, scalars: Mapping[str, int | float]) -> dict[str, list[Guard]]:
         """For each guard, the one scalar that is set to suit the number of threads."""

@@ -10,10 +10,11 @@ from itertools import islice
 from random import Random
 
 from transpile.check import flaws
-from transpile.check.guess.probing import CHEAP_STEPS, MAX_STEPS, Attempt, Prober
+from transpile.check.guess.probing import MAX_STEPS, Attempt, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.launches import Launch
 from transpile.check.original import Original
+from transpile.check.signature import holds_pointers
 from transpile.check.trial import Trial
 from transpile.diagnostics import Diagnostic, Span
 
@@ -30,6 +31,7 @@ _EXTRA_STYLES = (Style(0.0, "signed"), Style(0.8, "specials"))
 
 _PROBES_UNTIL_FIRST = 30
 _PROBES_FOR_A_STYLE = 8
+_BLEMISHES_TO_AVOID = 3
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
 _MAX_STEPS_IN_ALL = 5 * MAX_STEPS
@@ -56,7 +58,6 @@ class _Search:
         self.proposer = Proposer(original.kernel, original.inputs, self.usage, original.sites, pins, self.random)
         self.prober = Prober(original, pins)
         self.kept: list[Attempt] = []
-        self.overflowing: Attempt | None = None
         self.problems: list[Diagnostic] = []
         self.first_try: Launch | None = None
         self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
@@ -67,8 +68,6 @@ class _Search:
     def run(self) -> Guess:
         for style in _STYLES:
             self.find(style)
-        if not self.kept and self.overflowing:
-            self.keep(self.overflowing)
         if not self.kept:
             return Guess((), (self.commonest_problem(),), self.first_try)
         self.sweep()
@@ -86,7 +85,7 @@ class _Search:
 
     def find(self, style: Style) -> None:
         """Draw a launch in one style, and mend it by changing what its fault depends on."""
-        proposer, best = self.proposer, None
+        proposer, best, blemished = self.proposer, None, 0
         for turn in range(_PROBES_FOR_A_STYLE if self.kept else _PROBES_UNTIL_FIRST):
             if self.spent:
                 return
@@ -101,12 +100,16 @@ class _Search:
                 first = None if self.first_try else next(iter(proposer.suggested), None)
                 candidate, best = proposer.draw(style, first), None
             attempt = self.attempt(candidate)
-            if attempt.cost > CHEAP_STEPS and not proposer.thrifty:
-                proposer.thrifty, self.prober.max_steps, best = True, MAX_STEPS, None
+            if attempt.too_costly:
+                proposer.thrifty, best = True, None
                 continue
-            if not attempt.problem and not attempt.overflows and self.keep(attempt):
+            blemished += bool(attempt.blemished and not attempt.problem)
+            usable = (
+                not attempt.blemished or blemished > _BLEMISHES_TO_AVOID or any(each.blemished for each in self.kept)
+            )
+            if not attempt.problem and usable and self.keep(attempt):
                 return
-            if not best or attempt.faults <= best.faults:
+            if attempt.problem and (not best or attempt.faults <= best.faults):
                 best = attempt
 
     def sweep(self) -> None:
@@ -146,13 +149,13 @@ class _Search:
     def attempt(self, candidate: Candidate) -> Attempt:
         attempt = self.prober.probe(candidate)
         self.note(attempt)
-        if attempt.overflows and not attempt.problem:
-            self.overflowing = self.overflowing or attempt
         return attempt
 
     def note(self, attempt: Attempt) -> None:
         if attempt.trial:
             self.first_try = self.first_try or attempt.trial.launch
+        if attempt.too_costly:
+            return
         if attempt.problem:
             self.problems.append(attempt.problem)
         if attempt.trial and attempt.problem and attempt.faults:
@@ -190,8 +193,12 @@ class _Search:
 
     def commonest_problem(self) -> Diagnostic:
         """A fault says more than an idle run, which may only have kept clear of it."""
+        for each in self.original.inputs:
+            if holds_pointers(each.element) and each.kind != "value":
+                return flaws.holds_pointers(each.name, self.original.kernel.span)
         counts = Counter((problem.code, problem.span) for problem in self.problems)
-        return max(self.problems, key=lambda each: (each.code != flaws.NOTHING, counts[each.code, each.span]))
+        problems = self.problems or [flaws.too_large(self.pins, self.original.kernel.span)]
+        return max(problems, key=lambda each: (each.code != flaws.NOTHING, counts[each.code, each.span]))
 
     def as_the_host_launches(self) -> list[Trial]:
         """A small launch whose every size the host code states. Only there can an overrun be told from a long array."""
