@@ -30,9 +30,6 @@ extern "C++" {
 #include <stddef.h>
 #include <vector_types.h>
 
-// Stands for the types that host code takes from headers that are missing.
-struct __transpile_unknown { __transpile_unknown(...); };
-
 struct __half;
 struct __half2;
 struct __nv_bfloat16;

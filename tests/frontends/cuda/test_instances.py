@@ -58,6 +58,20 @@ def test_launches_are_found_among_host_errors(read):
     assert names(read(FILL + text)) == expected
 
 
+def test_pytorchs_dispatch_gives_float_and_double(read):
+    text = """
+        #include <torch/extension.h>
+        std::vector<torch::Tensor> forward(const at::Tensor &x, torch::Tensor y) {
+            const int blocks = x.numel();
+            AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "fill", ([&] {
+                fill<scalar_t, 1><<<blocks, 32>>>(x.data_ptr<scalar_t>());
+            }));
+            return {x};
+        }
+    """
+    assert names(read(FILL + text)) == {"fill<float, 1>", "fill<double, 1>"}
+
+
 def test_names_are_readable(read):
     text = """
         namespace outer { namespace {

@@ -103,7 +103,7 @@ class Faults:
                 self.redefined.update(token.text for token in file.tokens_between(offset, offset + 1))
 
     def _place_ours(self, error: Any, notes: list[Any]) -> None:
-        """Clang reports a failed declaration or instance once and then quietly drops its uses, so its name is marked."""
+        """Clang reports a failed declaration or instance once, then quietly drops its uses. So mark its name."""
         names: set[str] = set()
         for note in (note for note in notes if note.spelling.startswith(("in instantiation", "while "))):
             names.update(_INSTANCE.findall(note.spelling))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Span, reject
-from transpile.frontends.cuda import describe, libclang
+from transpile.frontends.cuda import describe, headers, libclang
 from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments
 from transpile.frontends.cuda.reach import head_of
 from transpile.frontends.cuda.survey import Survey
@@ -83,7 +83,8 @@ def dropped_launches(survey: Survey) -> list[str]:
     texts = {file.name: _edited(file.data, changes) for file, changes in edits.items() if changes}
     text = texts.pop(survey.unit.main.name, survey.unit.main.data)
     dialect = survey.unit.input.dialect
-    dialect = replace(dialect, defines=(*dialect.defines, *(f"{name}={_STAND_IN}" for name in sorted(types))))
+    guesses = (f"{name}={_STAND_IN}" for name in sorted(types - {"scalar_t"}))
+    dialect = replace(dialect, prelude=headers.FOLDER / "host_guesses.h", defines=(*dialect.defines, *guesses))
     unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
     known = {instance_name(cursor) for definition in survey.definitions for cursor in definition.instances}
     made = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
