@@ -1,5 +1,6 @@
 """Questions that only clang can answer, asked by parsing a file again with code of ours at its end."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from transpile.frontends.cuda.text import SourceFile, Token, closing_index, toke
 from transpile.frontends.cuda.unit import Unit
 
 _PREFIX = "__transpile_probe"
+_GUESSES = f'#include "{(headers.FOLDER / "host_guesses.h").as_posix()}"\n'.encode()
 _STAND_IN = "__transpile_unknown"
 _UNKNOWN_TYPE = re.compile(r"unknown type name '(\w+)'")
 
@@ -81,10 +83,10 @@ def dropped_launches(survey: Survey) -> list[str]:
         if is_template and not templates.isdisjoint(survey.graph.expanded(declaration.tokens)):
             edits[declaration.file] += _without_invalid_locals(survey.unit, declaration.cursors[0], types)
     texts = {file.name: _edited(file.data, changes) for file, changes in edits.items() if changes}
-    text = texts.pop(survey.unit.main.name, survey.unit.main.data)
+    text = _GUESSES + texts.pop(survey.unit.main.name, survey.unit.main.data).removeprefix(codecs.BOM_UTF8)
     dialect = survey.unit.input.dialect
     guesses = (f"{name}={_STAND_IN}" for name in sorted(types - {"scalar_t"}))
-    dialect = replace(dialect, prelude=headers.FOLDER / "host_guesses.h", defines=(*dialect.defines, *guesses))
+    dialect = replace(dialect, defines=(*dialect.defines, *guesses))
     unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
     known = {instance_name(cursor) for definition in survey.definitions for cursor in definition.instances}
     made = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
