@@ -1,6 +1,7 @@
 """A kernel that can be called with NumPy arrays and numbers."""
 
 import itertools
+import math
 import struct
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -9,7 +10,7 @@ from typing import Any, TypeVar, assert_never
 import numpy as np
 
 from transpile.diagnostics import refuse, reject
-from transpile.program import Kernel, Origin
+from transpile.program import Dim3, Kernel, Origin
 from transpile.runtimes.arguments import Arguments, Array, Key
 from transpile.runtimes.arrays import DeviceArray, Visit, overlap
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value
@@ -90,7 +91,7 @@ class Function:
             key: array.address if isinstance(array, DeviceArray) else visiting[id(array)]
             for key, array in arrays.items()
         }
-        slots = [self._slot(binding.origin, arguments, addresses, shared_mem) for binding in kernel.bindings]
+        slots = [self._slot(binding.origin, arguments, addresses, blocks, shared_mem) for binding in kernel.bindings]
         result = run(executable, Launch(kernel, blocks, threads, slots, shared_mem, **how))
         for array in visit.copy_back() if visit else ():
             name = next(self.kernel.parameters[key[0]].name for key, given in arrays.items() if given is array)
@@ -99,7 +100,7 @@ class Function:
         return result, addresses
 
     def _slot(
-        self, origin: Origin, arguments: Arguments, addresses: dict[Key, Address], shared_mem: int
+        self, origin: Origin, arguments: Arguments, addresses: dict[Key, Address], grid: Dim3, shared_mem: int
     ) -> Address | Value | None:
         key = origin.argument, origin.offset
         match origin.kind:
@@ -121,6 +122,8 @@ class Function:
                 return _long(addresses[key].offset // arguments.arrays[key].itemsize)
             case "variable":
                 return Address(self._executable.variable(origin.name))
+            case "scratch":
+                return Address(self._device.allocate(origin.offset * math.prod(grid)))
             case "shared":
                 return None
             case "shared_size":

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from transpile import cache
@@ -72,8 +73,10 @@ def _cooperative_groups(source: str) -> str:
 
 def _include_options() -> list[str]:
     """NVRTC has no standard headers, so ours serve. The toolkit's real headers come before our stand-ins for them."""
+    import cupy
     from cuda.pathfinder import find_nvidia_header_directory
 
     toolkit = filter(None, map(find_nvidia_header_directory, ("cudart", "nvcc", "cccl")))
     ours = data_folder("templates") / "cuda_headers"
-    return [f"-I{folder}" for folder in (ours / "standard", *dict.fromkeys(toolkit), ours / "toolkit")]
+    cupys = Path(cupy.__file__).parent / "_core" / "include"
+    return [f"-I{folder}" for folder in (ours / "standard", *dict.fromkeys(toolkit), cupys, ours / "toolkit")]

@@ -1,6 +1,7 @@
 """The emulator as the reference for CUDA: the user's own text, compiled as C++ against `templates/emulator/cuda`."""
 
 from transpile.program import Program
+from transpile.runtimes.base import Executable
 from transpile.runtimes.emulator.device import EmulatedDevice
 from transpile.runtimes.emulator.ptx import without_ptx
 from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker
@@ -11,9 +12,12 @@ class CudaEmulator(EmulatedDevice):
     def __init__(self) -> None:
         super().__init__("cuda")
 
+    def build_for_watching(self, program: Program) -> Executable:
+        return self._build(program, watched=True)
+
     def translate(self, program: Program) -> Unit:
         templates = data_folder("templates")
-        folders = ("emulator/cuda/include", "cuda_headers/standard", "cuda_headers/toolkit")
+        folders = ("emulator/cuda/include", "cuda_headers/standard", "cuda_headers/toolkit", "python/include")
         flags = (
             *(f"-I{templates / folder}" for folder in folders),
             f"-D__CUDA_ARCH__={program.options.cuda_arch}",

@@ -44,9 +44,6 @@ class EmulatedDevice(Device):
     def build(self, program: Program) -> Executable:
         return self._build(program, watched=False)
 
-    def build_for_watching(self, program: Program) -> Executable:
-        return self._build(program, watched=True)
-
     def _build(self, program: Program, watched: bool) -> Executable:
         _worker.start()  # It gets ready while the compiler runs.
         return EmulatedExecutable(self, Builder(program, self.translate(program)), watched)
