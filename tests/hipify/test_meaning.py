@@ -47,7 +47,8 @@ def test_a_port_on_disk_is_run_as_it_stands(wanted):
 
 
 def test_the_emulator_keeps_rocms_meanings(tmp_path):
-    text = "__global__ void k(long long* p) { p[0] = warpSize; p[1] = __popc(1) - 2; p[2] = min(-1, 1u); p[3] = __ballot(1); }"
+    body = "p[0] = warpSize; p[1] = __popc(1) - 2; p[2] = min(-1, 1u); p[3] = __ballot(1);"
+    text = f"__global__ void k(long long* p) {{ {body} }}"
     program = hipify.program_of(text, porting.read(write(tmp_path, text), Options()))
     (got,) = run_kernel(Module(program, open_device("hip", "emulator64")), "k", 1, 64, [np.zeros(4, np.int64)])
     assert got.tolist() == [64, 2**32 - 1, -1, -1]

@@ -18,7 +18,8 @@ BINDINGS = tuple(
 )
 SHARED = Binding("dynamic", Origin("shared"), 0)
 HEAD = """(constant int& n [[buffer(2)]], const device int* other [[buffer(1)]], device int* out [[buffer(0)]],
-    threadgroup int* dynamic [[threadgroup(0)]], uint t [[thread_position_in_grid]], uint lane [[thread_index_in_simdgroup]])"""
+    threadgroup int* dynamic [[threadgroup(0)]], uint t [[thread_position_in_grid]],
+    uint lane [[thread_index_in_simdgroup]])"""
 
 BODIES = {
     "remainder": "out[t] = n % 3;",
@@ -29,7 +30,8 @@ BODIES = {
     "bounds": "out[t] = clamp(int(t), n, 2);",
     "large": "threadgroup int tile[8000]; tile[t] = n; dynamic[t] = tile[t]; out[t] = dynamic[t] + other[0];",
     "spaces": "threadgroup int s[1]; s[0] = n; out[t] = first(s) + first(other);",
-    "vectors": "float4 v = float4(int4(1, 2, int2(n))); v.zw = v.yx * 2; out[t] = int(dot(v.xyz, v.wzy) + (1.5h + 2048.0h));",
+    "vectors": "float4 v = float4(int4(1, 2, int2(n))); v.zw = v.yx * 2;"
+    "out[t] = int(dot(v.xyz, v.wzy) + (1.5h + 2048.0h));",
     "shift": "out[t] = 1 << n;",
     "votes": "out[t] = uint(simd_vote::vote_t(simd_ballot(lane < n))) + simd_prefix_exclusive_sum(1);",
 }
@@ -99,7 +101,8 @@ def test_overlapping_buffers_fail(module):
 
 
 def test_buffers_in_an_argument_buffer_may_overlap():
-    text = "struct All { device int *out, *other; int n; }; kernel void k(constant All& a) { a.out[0] = a.other[0] + a.n; }"
+    text = "struct All { device int *out, *other; int n; };"
+    text += "kernel void k(constant All& a) { a.out[0] = a.other[0] + a.n; }"
     packed = tuple(Binding(each.name, each.origin, 0, offset=8 * each.index) for each in BINDINGS)
     both = np.arange(4, dtype=np.int32)
     load(text, ["k"], packed).get_function("k")(1, 1, (both, both[3:], 10))

@@ -14,7 +14,9 @@ from transpile.runtimes.metal.gpu import list_gpus
 from transpile.runtimes.module import Module
 
 KERNEL = """__constant__ int table[2] = {7, 8};
-__global__ void k(int* out, int n) { extern __shared__ int s[]; s[0] = n; *out = __shfl_sync(~0u, s[0], 0) + table[n]; }"""
+__global__ void k(int* out, int n) {
+    extern __shared__ int s[]; s[0] = n; *out = __shfl_sync(~0u, s[0], 0) + table[n];
+}"""
 
 
 def new_buffer(size, _options):
