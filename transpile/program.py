@@ -67,9 +67,10 @@ class Origin:
     - `variable`: a buffer that holds the `__device__` or `__constant__` variable `name`.
     - `shared`: the launch's dynamic shared memory.
     - `shared_size`: its length in bytes, as a 32-bit unsigned value.
+    - `scratch`: a buffer of `offset` bytes for each block of the grid, whose contents do not matter.
     """
 
-    kind: Literal["value", "buffer", "shape", "stride", "start", "variable", "shared", "shared_size"]
+    kind: Literal["value", "buffer", "shape", "stride", "start", "variable", "shared", "shared_size", "scratch"]
     argument: int = 0
     offset: int = 0
     axis: int = 0

@@ -15,13 +15,16 @@ from transpile.ir.graph import prune
 from transpile.ir.validate import validate
 from transpile.options import Target
 from transpile.passes.apply_rules import apply_rules
-from transpile.passes.constness import loosen_const, make_enumerators
+from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
 from transpile.passes.gotos import structure_gotos
+from transpile.passes.half_constants import convert_half_constants
 from transpile.passes.hoisting import hoist_variables, place_shared_memory
 from transpile.passes.integer_guards import guard_integers
 from transpile.passes.kernel_parameters import lower_kernel_parameters
+from transpile.passes.literals import narrow_literals, strings_to_tables
+from transpile.passes.local_constants import make_enumerators, promote_hidden_constants
 from transpile.passes.lower_fp64 import lower_fp64
 from transpile.passes.memory_functions import lower_memory_functions
 from transpile.passes.metal_buffers import pack_parameters, require_distinct_buffers
@@ -65,12 +68,13 @@ _TO_SPACES: tuple[Pass, ...] = (
     allow_punning,  # sees only the user's casts, not those inside rules
 )
 _TO_TARGET: tuple[Pass, ...] = (
+    convert_half_constants,  # before doubles are lowered: `half(0.1)` needs none
     lower_fp64,
     apply_rules,  # an atomic's rule depends on its space
     lower_vectors,  # after the rules, which are chosen by CUDA's types
 )
 # For the compiler's sake. The others leave dead values, and declarations that a case label would jump past.
-_FINISH: tuple[Pass, ...] = (drop_unused_values, limit_nesting, settle_scopes, _drop_unused)
+_FINISH: tuple[Pass, ...] = (drop_unused_values, limit_nesting, settle_scopes, promote_hidden_constants, _drop_unused)
 
 # HIP takes the same way as CUDA, and its text is then edited as a user's CUDA is.
 _FOR_CUDA: tuple[Pass, ...] = (structure_gotos, *_IN_CUDAS_TERMS, allow_punning, apply_rules, *_FINISH)
@@ -83,12 +87,14 @@ PASSES: dict[Target, tuple[Pass, ...]] = {
         publish_volatiles,
         *_TO_TARGET,
         call_work_item_functions,
-        make_enumerators,
+        narrow_literals,
         *_FINISH,
+        make_enumerators,  # of the constants that stayed local
     ),
     "metal": (
         structure_gotos,
         *_IN_CUDAS_TERMS,
+        strings_to_tables,  # those that `printf` has not taken with it
         *_TO_SPACES,
         *_TO_TARGET,
         pass_positions_down,  # after the vectors, since these are Metal's own `uint3`

@@ -11,10 +11,11 @@ SOURCE = f"""
 struct Flags {{ bool on[2]; char pad; int scale; }};
 struct Rows {{ int count; const int* rows[2]; Flags flags; }};
 
-__global__ void flags(Flags f, bool negate, int n, int* out)
+__global__ void flags(Flags f, bool negate, int n, int* out, bool* seen)
 {{
     n += f.on[1] ? f.scale : 0;
     negate = !negate;
+    seen[1] = n;
     out[0] = negate ? -n : n;
 }}
 
@@ -31,6 +32,15 @@ __global__ void buffers({", ".join(f"int* p{i}" for i in range(MANY))})
 }}
 
 __global__ void in_place(const int* x, int* y) {{ y[0] = x[0] + 1; y[1] = x[0] + 1; }}
+
+__global__ void large(int* out)
+{{
+    __shared__ int wide[3][3000], small[32];
+    int block = blockIdx.y * gridDim.x + blockIdx.x;
+    wide[2][2999 - threadIdx.x] = small[threadIdx.x] = 100 * block + threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x == 0) out[block] = wide[2][2998] + small[2];
+}}
 
 __global__ void table(int** rows, int* out) {{ out[0] = rows[0] == rows[1]; }}
 """
@@ -49,7 +59,8 @@ def module(request, path):
 
 def test_bools_and_changed_parameters(module):
     flags = np.array(((False, True), 0, 5), FLAGS)
-    assert run_kernel(module, "flags", 1, 1, (flags, False, 2, np.zeros(1, np.int32)))[3][0] == -7
+    *_, out, seen = run_kernel(module, "flags", 1, 1, (flags, False, 2, np.zeros(1, np.int32), np.zeros(3, bool)))
+    assert (out[0], seen.tobytes()) == (-7, b"\0\1\0")
 
 
 def test_pointers_in_a_struct_become_buffers_after_the_users(module):
@@ -85,4 +96,9 @@ def test_metal_says_which_buffers_must_not_overlap(path):
 def test_pointers_in_a_buffer_are_kept_and_reported(module, path):
     assert run_kernel(module, "table", 1, 1, (np.array([8, 8], np.uint64), np.zeros(1, np.int32)))[1][0] == 1
     notes = transpile.port(path, module.program.language).notes
-    assert [(note.code, "`rows`" in note.message) for note in notes] == [("W0413", True)]
+    assert [(note.code, "`rows`" in note.message) for note in notes if note.code != "W0411"] == [("W0413", True)]
+
+
+def test_more_shared_memory_than_metal_has(module):
+    out = run_kernel(module, "large", (2, 3), 32, (np.zeros(6, np.int32),))[0]
+    assert out.tolist() == [200 * block + 3 for block in range(6)]

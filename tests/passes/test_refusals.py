@@ -12,7 +12,7 @@ __constant__ int table[4];
 union Either { int* pointer; long long bits; };  // E0412
 __global__ void fine(int* out) { assert(sizeof(int) == 4); out[0] = 1; }
 __global__ void format(int* out) { printf("%*d", out[0], out[1]); }  // E0402
-__global__ void large(int* out) { __shared__ int s[9000]; s[0] = 1; out[0] = s[0]; }  // E0411
+__global__ void large(int* out) { __shared__ int s[9000]; s[0] = 1; out[0] = s[0]; }  // W0411
 __global__ void in_union(Either e) { *e.pointer = 1; }
 __global__ void escapes(int** out) { __shared__ int s; out[0] = &s; }  // E0420
 __global__ void writes(int* out) { int* p = table; p[out[0]] = 1; }  // E0421
@@ -30,7 +30,7 @@ def line_of(code):
     ("to", "codes"),
     [
         ("opencl", ["E0402", "E0412", "E0420", "E0421", "E0422", "W0403"]),
-        ("metal", ["E0411", "E0412", "E0420", "E0421", "E0422", "W0401", "W0403"]),
+        ("metal", ["W0411", "E0412", "E0420", "E0421", "E0422", "W0401", "W0403"]),
     ],
 )
 def test_each_is_reported_at_its_line(tmp_path, to, codes):

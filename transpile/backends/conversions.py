@@ -2,17 +2,7 @@
 
 from transpile import ir
 from transpile.ir.build import common_type, promoted
-from transpile.ir.constants import limits, value_of
-
-
-def as_literal(expr: ir.Expr) -> ir.Expr:
-    """A converted literal as a literal of the new type."""
-    match expr:
-        case ir.Convert(ir.Number(before, _, text) | ir.Unary(ir.UnaryOp.NEGATE, ir.Number(before, _, text)), type_):
-            value = value_of(expr)
-            if value is not None and (isinstance(type_, ir.Float) or abs(value) == abs(before)):
-                return ir.Number(value, type_, text if isinstance(type_, ir.Float) or text[:1] != "'" else "")
-    return expr
+from transpile.ir.constants import as_literal, limits, value_of
 
 
 def assigned(expr: ir.Expr) -> ir.Expr:

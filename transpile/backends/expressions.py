@@ -8,9 +8,9 @@ from typing import NamedTuple, assert_never
 from transpile import ir
 from transpile.backends import conversions, literals
 from transpile.backends.dialect import Dialect
-from transpile.backends.wrapping import SPACE, flat, group, listed
+from transpile.backends.wrapping import RELUCTANT, SPACE, flat, group, listed
 from transpile.ir.build import promoted, zero
-from transpile.ir.constants import limits
+from transpile.ir.constants import as_literal, limits
 from transpile.ir.places import root_of
 from transpile.ir.validate import is_place
 
@@ -112,7 +112,7 @@ class ExpressionPrinter:
         return self.exact_code(expr).at(Level.ASSIGN)
 
     def exact_code(self, expr: ir.Expr) -> Code:
-        expr = conversions.as_literal(expr)
+        expr = as_literal(expr)
         narrow = promoted(expr.type) != expr.type and (self.dialect.is_c or expr.type != ir.BOOL)
         keeps_type = isinstance(root_of(expr), ir.Local | ir.Global | ir.Deref | ir.Index | ir.Call | ir.Native)
         is_cast = isinstance(expr, ir.BitCast) or (isinstance(expr, ir.Convert) and expr.type != ir.BOOL)
@@ -154,11 +154,11 @@ class ExpressionPrinter:
             case ir.Sequence(first, second):
                 return Code(f"{self.code(first).text},{SPACE}{self.code(second).at(Level.COMMA)}", Level.COMMA)
             case ir.Assign(target, value):
-                return Code(f"{self.code(target).at(Level.PREFIX)} = {self.value(value)}", Level.ASSIGN)
+                return Code(f"{self.code(target).at(Level.PREFIX)} ={RELUCTANT}{self.value(value)}", Level.ASSIGN)
             case ir.Update(op, target, value):
                 counts = op in ir.SHIFTS or isinstance(target.type, ir.Pointer)
                 bare = conversions.widened(value) if counts else conversions.combined(target.type, value)
-                text = f"{self.code(target).at(Level.PREFIX)} {op.value}= {self.code(bare).at(Level.ASSIGN)}"
+                text = f"{self.code(target).at(Level.PREFIX)} {op.value}={RELUCTANT}{self.code(bare).at(Level.ASSIGN)}"
                 return Code(text, Level.ASSIGN)
             case ir.Step(target, delta, prefix):
                 sign = "++" if delta > 0 else "--"
@@ -262,7 +262,7 @@ class ExpressionPrinter:
         return self.code(arm)
 
     def _convert(self, expr: ir.Convert) -> Code:
-        if isinstance(literal := conversions.as_literal(expr), ir.Number):
+        if isinstance(literal := as_literal(expr), ir.Number):
             code = self._number(literal)
             return (
                 code
@@ -297,7 +297,7 @@ class ExpressionPrinter:
         if isinstance(item, ir.Construct) or self.dialect.is_c:
             return self.initialiser(item)
         # C++ allows no narrowing between braces, but for a constant that fits.
-        literal = conversions.as_literal(item)
+        literal = as_literal(item)
         return self.code(literal).at(Level.ASSIGN) if isinstance(literal, ir.Number) else self.exact(item)
 
 

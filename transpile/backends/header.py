@@ -15,7 +15,7 @@ _INDENT = "  "
 
 
 def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialect) -> list[str]:
-    source = PurePath(module.span.file).name
+    source = PurePath(module.span.file or next((kernel.span.file for kernel in kernels), "")).name
     lines = paragraph(f"Ported {f'from {source} ' if source else ''}to {_TITLES[dialect.target]} by transpile.")
     if options := dialect.build_options():
         lines += paragraph(f"Build options: {' '.join(options)}", hang=_INDENT)
@@ -61,6 +61,8 @@ def _meaning(binding: Binding, kernel: Kernel) -> str:
             )
         case "shared":
             return "the launch's dynamic shared memory, rounded up to a multiple of 16 bytes"
+        case "scratch":
+            return f"a buffer of {origin.offset} bytes for each threadgroup, for shared memory that does not fit"
         case "shared_size":
             return "the bytes of dynamic shared memory"
     parameter = kernel.parameters[origin.argument]

@@ -6,7 +6,7 @@ from transpile import ir
 from transpile.backends import conversions
 from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import ExpressionPrinter
-from transpile.backends.wrapping import INDENT, SPACE, WIDTH, flat, group, wrap
+from transpile.backends.wrapping import INDENT, RELUCTANT, SPACE, WIDTH, flat, group, wrap
 from transpile.diagnostics import NOWHERE, Span
 from transpile.ir.constants import value_of
 
@@ -55,7 +55,7 @@ class FunctionPrinter:
         return self.expressions.declare(variable.type, name or variable.name, qualifiers) + aligned(variable.align)
 
     def declaration(self, variable: ir.Variable, init: ir.Expr | None) -> str:
-        return self.variable(variable) + (f" = {self.expressions.initialiser(init)}" if init else "")
+        return self.variable(variable) + (f" ={RELUCTANT}{self.expressions.initialiser(init)}" if init else "")
 
     def _line(self, text: str) -> None:
         self.lines += wrap(text, self.indent)

@@ -1,7 +1,8 @@
 """Breaks long lines.
 
-Printed code carries three marks. A group lies between `OPEN` and `CLOSE`, and `SPACE` is a space at which its group may
+Printed code carries marks. A group lies between `OPEN` and `CLOSE`, and `SPACE` is a space at which its group may
 break. A group stays on one line if it fits, and else is filled like a paragraph whose margin is where it began.
+A `RELUCTANT` space, as after `=`, breaks only if the rest then fits on one line or would else start far to the right.
 """
 
 import re
@@ -9,10 +10,11 @@ from dataclasses import dataclass, field
 
 WIDTH = 120
 INDENT = "    "
-OPEN, CLOSE, SPACE = "\x01", "\x02", "\x03"
+OPEN, CLOSE, SPACE, RELUCTANT = "\x01", "\x02", "\x03", "\x04"
 
-_MARKS = re.compile(f"([{OPEN}{CLOSE}{SPACE}])")
-_FLAT = str.maketrans({OPEN: None, CLOSE: None, SPACE: " "})
+_MARKS = re.compile(f"([{OPEN}{CLOSE}{SPACE}{RELUCTANT}])")
+_FLAT = str.maketrans({OPEN: None, CLOSE: None, SPACE: " ", RELUCTANT: " "})
+_STARTS_LIST = re.compile(r"([\w)>]\(|\{)$")
 _LAST_MARGIN = 64
 
 
@@ -34,6 +36,7 @@ class _Run:
 
     parts: list["str | list[_Run]"] = field(default_factory=list)
     width: int = 0
+    reluctant: bool = False
 
 
 def wrap(text: str, indent: str = "") -> list[str]:
@@ -53,8 +56,8 @@ def _parse(text: str) -> list[_Run]:
     for token in _MARKS.split(text):
         if token == OPEN:
             groups.append([_Run()])
-        elif token == SPACE:
-            groups[-1].append(_Run())
+        elif token in (SPACE, RELUCTANT):
+            groups[-1].append(_Run(reluctant=token == RELUCTANT))
         elif token:
             part = groups.pop() if token == CLOSE else token
             groups[-1][-1].parts.append(part)
@@ -69,7 +72,8 @@ def _fill(runs: list[_Run], lines: list[str], margin: int, after: int) -> None:
         tail = after if position == len(runs) - 1 else 0
         if position:
             too_long = len(lines[-1]) + 1 + run.width + tail > WIDTH
-            if (too_long or broke) and len(lines[-1]) >= margin:
+            helps = not run.reluctant or margin + run.width + tail <= WIDTH or len(lines[-1]) > _LAST_MARGIN // 2
+            if (too_long or (broke and not run.reluctant)) and helps and len(lines[-1]) >= margin:
                 lines.append(" " * margin)
             else:
                 lines[-1] += " "
@@ -80,13 +84,9 @@ def _fill(runs: list[_Run], lines: list[str], margin: int, after: int) -> None:
             else:
                 following = run.parts[index + 1 : index + 2]
                 rest = sum(map(_width, following)) + (tail if index + 2 >= len(run.parts) else 0)
-                if len(lines[-1]) > _LAST_MARGIN and len(lines[-1]) + _width(part) + rest > WIDTH and _opens(lines[-1]):
+                cramped = len(lines[-1]) > _LAST_MARGIN and len(lines[-1]) + _width(part) + rest > WIDTH
+                if cramped and _STARTS_LIST.search(lines[-1][-2:]):
                     lines.append(" " * min(margin + len(INDENT), _LAST_MARGIN - 2 * len(INDENT)))
                 column = len(lines[-1])
                 _fill(part, lines, column if column <= _LAST_MARGIN else min(margin + len(INDENT), _LAST_MARGIN), rest)
         broke = len(lines) > first_line
-
-
-def _opens(line: str) -> bool:
-    """Whether a list starts here, which may as well start on the next line."""
-    return line.endswith(("(", "{"))

@@ -1,6 +1,7 @@
 """Shorthands that make well-typed nodes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from transpile.ir import expressions as e
 from transpile.ir import statements as s
@@ -66,6 +67,8 @@ def binary(op: e.Op, left: e.Expr, right: e.Expr) -> e.Expr:
 def logical_not(value: e.Expr) -> e.Expr:
     if isinstance(value, e.Unary) and value.op is e.UnaryOp.NOT:
         return value.operand
+    if isinstance(value, e.Binary) and value.op in (e.Op.EQ, e.Op.NE):
+        return replace(value, op=e.Op.NE if value.op is e.Op.EQ else e.Op.EQ)
     return e.Unary(e.UnaryOp.NOT, convert(value, t.BOOL), t.BOOL, span=value.span)
 
 

@@ -105,6 +105,16 @@ def _combine(op: ir.Op, left: Value, right: Value, type_: ir.Type) -> Value | No
     return quotient if op is ir.Op.DIV else left - quotient * right
 
 
+def as_literal(expr: ir.Expr) -> ir.Expr:
+    """A converted literal as a literal of the new type."""
+    match expr:
+        case ir.Convert(ir.Number(before, _, text) | ir.Unary(ir.UnaryOp.NEGATE, ir.Number(before, _, text)), type_):
+            value = value_of(expr)
+            if value is not None and (isinstance(type_, ir.Float) or abs(value) == abs(before)):
+                return ir.Number(value, type_, text if isinstance(type_, ir.Float) or text[:1] != "'" else "")
+    return expr
+
+
 def walk_with_extents(*roots: ir.Node) -> Iterator[ir.Node]:
     """`walk`, which also enters the array lengths that the nodes' types spell out."""
     for node in ir.walk(*roots):

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from transpile import ir
-from transpile.ir import build
-from transpile.ir.constants import extents_of, rewrite_with_extents, types_of, value_of
+from transpile.ir.constants import types_of, value_of
 from transpile.ir.places import addressed_place, declared_variables, root_of, written_place
 from transpile.passes.context import Context
 from transpile.passes.helpers import change_functions
@@ -41,41 +40,3 @@ def _plain_extent(type_: ir.Type) -> ir.Type:
     types = ir.types_in(ir.walk(type_.extent))
     plain = all(isinstance(part, ir.Int | ir.Bool) for part in types) and value_of(type_.extent) == type_.count
     return type_ if plain else replace(type_, extent=None)
-
-
-def make_enumerators(module: ir.Module, context: Context) -> ir.Module:
-    """For C, where a function's constant can be an array's length or a case's label only if it is an `int`."""
-    return replace(module, functions=tuple(map(_with_enumerators, module.functions)))
-
-
-def _with_enumerators(function: ir.Function) -> ir.Function:
-    nodes = list(ir.walk(function))
-    own = [node.constant for node in nodes if isinstance(node, ir.DeclareConstant)]
-    candidates = {
-        c.name
-        for c in own
-        if isinstance(c.type, ir.Int | ir.Bool) and c.type != ir.I32 and abs(value_of(c) or 0) < 2**31
-    }
-    if not candidates:
-        return function
-    demanding = [constant.value for constant in own if constant.type == ir.I32]
-    demanding += [node.label for node in nodes if isinstance(node, ir.Case) and node.label]
-    demanding += [extent for node in nodes if isinstance(node, ir.Variable) for extent in extents_of(node.type)]
-    chosen = candidates & {node.name for node in ir.walk(*demanding) if isinstance(node, ir.Constant)}
-
-    def change(node: ir.Node) -> ir.Node:
-        match node:
-            case ir.Constant(name, value, type_) if name in chosen:
-                plain = value.operand if isinstance(value, ir.Convert) and value.operand.type == ir.I32 else value
-                number = replace(plain, type=ir.I32) if isinstance(plain, ir.Number) else build.convert(plain, ir.I32)
-                return ir.Convert(replace(node, value=number, type=ir.I32), type_, span=node.span)
-            case ir.DeclareConstant():
-                held = ir.children(node)[0]
-                return (
-                    replace(node, constant=held.operand)
-                    if isinstance(held, ir.Convert) and isinstance(held.operand, ir.Constant)
-                    else node
-                )
-        return node
-
-    return rewrite_with_extents(ir.Module((function,)), change).functions[0] if chosen else function

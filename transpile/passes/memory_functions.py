@@ -1,10 +1,12 @@
 """`memcpy` and `memset`, which neither OpenCL nor Metal has."""
 
+import math
 from dataclasses import replace
 
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
+from transpile.ir.places import address_of, addressed_place, innermost
 from transpile.passes.context import Context
 from transpile.passes.helpers import Helpers, calls_builtin, change_functions, counting_loop
 
@@ -47,16 +49,56 @@ def _as(pointer: ir.Expr, type_: ir.Type) -> ir.Expr:
 
 
 def _copy(to: ir.Expr, source: ir.Expr, size: ir.Expr, structs: ir.Structs) -> ir.Expr | None:
-    """Only objects named with `&` count: a pointer given to `memcpy` is often not aligned for its type."""
-    match _uncast(to), _uncast(source):
-        case ir.AddressOf(target), ir.AddressOf(value) if not isinstance(target.type, ir.Array):
-            if any(ir.layout_of(side.type, structs).size != value_of(size) for side in (target, value)):
-                return None
-            if target.type == value.type:
-                return ir.Assign(target, value, target.type, span=to.span)
-            if all(isinstance(side.type, ir.Int | ir.Float | ir.Half) for side in (target, value)):
-                return ir.Assign(target, ir.BitCast(value, target.type, span=to.span), target.type, span=to.span)
-    return None
+    """Only objects that are named count: a pointer given to `memcpy` is often not aligned for its type."""
+    target, value = _object(to, size, structs), _object(source, size, structs)
+    if not target or not value:
+        return None
+    if all(isinstance(side.type, ir.Int | ir.Float | ir.Half) for side in (target, value)):
+        value = value if value.type == target.type else ir.BitCast(value, target.type, span=to.span)
+    elif _can_be_seen_as(value, target.type, structs):
+        value = _seen_as(value, target.type)
+    elif _can_be_seen_as(target, value.type, structs):
+        target = _seen_as(target, value.type)
+    else:
+        return None
+    return ir.Assign(target, value, target.type, span=to.span)
+
+
+def _object(pointer: ir.Expr, size: ir.Expr, structs: ir.Structs) -> ir.Expr | None:
+    place = addressed_place(_uncast(pointer))
+    return place if place and ir.layout_of(place.type, structs).size == value_of(size) else None
+
+
+def _is_dense(type_: ir.Type, structs: ir.Structs) -> bool:
+    """Whether an assignment copies every bit. It need not copy padding, or all of a `bool`."""
+    type_ = innermost(type_)
+    if not isinstance(type_, ir.Struct):
+        return type_ != ir.BOOL
+    parts = [field.type for field in structs[type_.name].fields]
+    filled = sum(ir.layout_of(part, structs).size for part in parts) == ir.layout_of(type_, structs).size
+    return filled and all(_is_dense(part, structs) for part in parts)
+
+
+def _can_be_seen_as(place: ir.Expr, type_: ir.Type, structs: ir.Structs) -> bool:
+    if isinstance(type_, ir.Array):
+        return False
+    aligned = _alignment(place, structs) >= ir.layout_of(type_, structs).align
+    return place.type == type_ or (aligned and _is_dense(type_, structs))
+
+
+def _alignment(place: ir.Expr, structs: ir.Structs) -> int:
+    match place:
+        case ir.Member(base, name) if isinstance(base.type, ir.Struct):
+            struct = structs[base.type.name]
+            offset = ir.layout_of(base.type, structs).offsets[struct.fields.index(struct.field_named(name))]
+            return math.gcd(_alignment(base, structs), offset)
+        case ir.Index(base) if isinstance(base.type, ir.Array):
+            return math.gcd(_alignment(base, structs), ir.layout_of(place.type, structs).size)
+    return ir.layout_of(place.type, structs).align
+
+
+def _seen_as(place: ir.Expr, type_: ir.Type) -> ir.Expr:
+    return place if place.type == type_ else build.deref(ir.PointerCast(address_of(place), ir.Pointer(type_)))
 
 
 def _byte_loop(copies: bool) -> ir.Function:

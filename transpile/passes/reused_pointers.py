@@ -26,7 +26,7 @@ class _Splitter:
     def __init__(self, function: ir.Function) -> None:
         self.original, self.variables = function, declared_variables(function)
         self.names = build.Names(self.variables)
-        self.spaces = {
+        self.spaces: dict[str, ir.Space] = {
             param.name: ir.Space.GLOBAL if param.type.space is ir.Space.GENERIC else param.type.space
             for param in function.params
             if function.entry and isinstance(param.type, ir.Pointer)

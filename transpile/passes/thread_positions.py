@@ -54,6 +54,10 @@ def _work_items(node: ir.Node) -> ir.Node:
     match node:
         case ir.Index(_, ir.ThreadIndex() as position):
             node = replace(node, index=_call(_OPENCL[position.which], position))
+        case ir.Binary(_, pointer, ir.ThreadIndex() as position) if isinstance(pointer.type, ir.Pointer):
+            node = replace(node, right=_call(_OPENCL[position.which], position))
+        case ir.Convert(ir.ThreadIndex() as position, ir.Int(64)):
+            return build.convert(_call(_OPENCL[position.which], position), node.type, implicit=node.implicit)
         case ir.Binary(op, ir.ThreadIndex() as position, ir.Convert(limit)) if op in ir.COMPARISONS:
             if isinstance(limit.type, ir.Int) and (value := value_of(limit)) is not None and 0 <= value < 2**32:
                 return replace(node, left=_call(_OPENCL[position.which], position), right=build.convert(limit, ir.U64))

@@ -24,11 +24,11 @@ __kernel void assign_clusters(
 {
     __local uchar* arena = (__local uchar*)dynamic_shared;
     __local ulong_may_alias* s_tag = (__local ulong_may_alias*)arena;
-    __local float2* s_centre = (__local float2*)(s_tag + (uint)get_local_size(0));
+    __local float2* s_centre = (__local float2*)(s_tag + get_local_size(0));
     __local int_may_alias* s_count = (__local int_may_alias*)&s_centre[k];
     __local ushort_may_alias* s_dist = (__local ushort_may_alias*)(s_count + k);
-    __local uchar* s_label = arena + (uint)get_local_size(0) * (sizeof(ulong) + sizeof(short)) +
-                             k * (sizeof(float2) + sizeof(int));
+    __local uchar* s_label =
+        arena + get_local_size(0) * (sizeof(ulong) + sizeof(short)) + k * (sizeof(float2) + sizeof(int));
 
     const int t = get_local_id(0);
     const int i = get_group_id(0) * get_local_size(0) + t;

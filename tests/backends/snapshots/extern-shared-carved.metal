@@ -41,8 +41,8 @@ kernel void assign_clusters(
     threadgroup float2* s_centre = (threadgroup float2*)(s_tag + blockDim.x);
     threadgroup int_may_alias* s_count = (threadgroup int_may_alias*)&s_centre[k];
     threadgroup ushort_may_alias* s_dist = (threadgroup ushort_may_alias*)(s_count + k);
-    threadgroup uchar* s_label = arena + blockDim.x * (sizeof(ulong) + sizeof(short)) +
-                                 k * (sizeof(float2) + sizeof(int));
+    threadgroup uchar* s_label =
+        arena + blockDim.x * (sizeof(ulong) + sizeof(short)) + k * (sizeof(float2) + sizeof(int));
 
     const int t = threadIdx.x;
     const int i = blockIdx.x * blockDim.x + t;

@@ -63,8 +63,8 @@ kernel void bucket_lookup(
     if (fits && threadIdx.x < size) cache[threadIdx.x] = edges[begin + threadIdx.x];
     metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
 
-    tagged_pointer table = fits ? tagged_pointer{IN_THREADGROUP, nullptr, cache}
-                           : tagged_pointer{IN_DEVICE, edges + begin, nullptr};
+    tagged_pointer table =
+        fits ? tagged_pointer{IN_THREADGROUP, nullptr, cache} : tagged_pointer{IN_DEVICE, edges + begin, nullptr};
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     const int b = lower_bound(table, size, queries[i]);
     bucket[i] = b;

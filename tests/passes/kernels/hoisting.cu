@@ -58,3 +58,23 @@ __global__ void shared_in_inner_scopes(const int* in, int* out)
         out[t + 32] = tile[t ^ 1] + raw[4 * (t ^ 1) + 1];
     }
 }
+
+template <unsigned N>
+__device__ int corner(const int (*rows)[N])
+{
+    __shared__ int staged[2][N / 2];
+    staged[threadIdx.x / 16][threadIdx.x % 16] = rows[1][threadIdx.x];
+    __syncthreads();
+    switch (threadIdx.x) {
+    case N - 1: return 0;
+    default: return staged[1][N / 2 - 1];
+    }
+}
+
+__global__ void constants_in_lengths(const int* in, int* out)
+{
+    constexpr unsigned N = 32;
+    constexpr long long HALF = N / 2;
+    int own[HALF] = {1};
+    out[threadIdx.x] = corner<N>(reinterpret_cast<const int(*)[N]>(in)) + own[in[0] & 1] + (N - 33 > 0);
+}

@@ -59,3 +59,19 @@ __global__ void bytes(const int* in, int* out)
     memcpy(out + 2 * t, staged[t], 8);
     out[2 * t + 1] ^= word;
 }
+
+struct alignas(16) Packed { short payload[8]; };
+
+__global__ void whole_objects(const int* in, int* out)
+{
+    int4 bits = reinterpret_cast<const int4*>(in)[threadIdx.x & 7];
+    Packed packed;
+    Tight tight;
+    char five[5];
+    memcpy(packed.payload, &bits, sizeof bits);
+    packed.payload[3] += 9;
+    memcpy(&bits, &packed, sizeof bits);
+    memcpy(five, in + threadIdx.x, 5);
+    memcpy(&tight, five, 5);
+    out[threadIdx.x] = bits.y + packed.payload[4] + tight.value;
+}

@@ -21,6 +21,7 @@ __global__ void one_helper_four_spaces(const int* in, int* out)
     tile[t] = in[t + 32];
     __syncthreads();
     out[t] = sum(in, 3) + sum(tile, t) + sum(mine, 2) + sum(primes, 4) + sum(squares, 4);
+    out[t] += (t & 1 ? "a'\\" : "é\n")[t % 3];
     *second(mine) = 5;
     *second(out + 31 + t) = mine[1] + *second(tile) + or_zero(nullptr) + or_zero(tile) + or_zero(in);
 }

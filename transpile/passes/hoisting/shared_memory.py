@@ -1,11 +1,11 @@
 """Puts a kernel's shared variables where OpenCL and Metal want them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import refuse
+from transpile.diagnostics import Diagnostic
 from transpile.ir import build
-from transpile.ir.constants import extents_of
 from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
 from transpile.passes.hoisting.pass_down import place_in, pointer_form, use_element_pointer
@@ -30,7 +30,7 @@ def place_shared_memory(module: ir.Module, context: Context) -> ir.Module:
         kernel = _point_into_parameter(kernel, dynamic, structs, context) if dynamic else kernel
         if len(shared) == len(dynamic):
             return kernel
-        return _check_size(_lift(kernel, structs), structs, context)
+        return _fit(_lift(kernel, structs), structs, context)
 
     return replace(module, functions=tuple(place(f) if f.entry else f for f in module.functions))
 
@@ -47,11 +47,19 @@ def _point_into_parameter(
         name = build.Names(declared_variables(kernel)).fresh("dynamic_shared")
         param = ir.Variable(name, ir.Pointer(ir.Vector(ir.U32, 4), ir.Space.SHARED), origin=Origin("shared"))
 
+    starts = {name: ir.PointerCast(build.local(param), pointer.type) for name, pointer in pointers.items()}
+    return _as_pointers(kernel, pointers, starts, param)
+
+
+def _as_pointers(
+    kernel: ir.Function, pointers: Mapping[str, ir.Variable], starts: Mapping[str, ir.Expr], param: ir.Variable
+) -> ir.Function:
+    """Turn some of the kernel's variables into pointers to the memory of a new parameter."""
+
     def change(node: ir.Node) -> ir.Node | ir.Body:
         match node:
             case ir.Declare(ir.Variable(name)) if name in pointers:
-                start = ir.PointerCast(build.local(param), pointers[name].type, span=node.span)
-                return () if name == param.name else ir.Declare(pointers[name], start, span=node.span)
+                return () if name == param.name else ir.Declare(pointers[name], starts[name], span=node.span)
             case ir.Local(name) if name in pointers:
                 return place_in(pointers[name], node)
         return use_element_pointer(node)
@@ -63,10 +71,8 @@ def _lift(kernel: ir.Function, structs: ir.Structs) -> ir.Function:
     """Each declaration goes just before the outermost statement that holds it."""
     body: list[ir.Stmt] = []
     for statement in kernel.body:
-        nodes = list(ir.walk(statement))
-        hidden = {node.constant.name for node in nodes if isinstance(node, ir.DeclareConstant)}
-        shared = {node.variable.name: node for node in nodes if isinstance(node, ir.Declare) and _is_shared(node)}
-        body += [replace(node, variable=_outermost(node.variable, hidden, structs)) for node in shared.values()]
+        shared = {n.variable.name: n for n in ir.walk(statement) if isinstance(n, ir.Declare) and _is_shared(n)}
+        body += [replace(node, variable=_aligned(node.variable, structs)) for node in shared.values()]
         rest = ir.Block((statement,))
         body += (ir.rewrite(rest, lambda node: () if _is_shared(node) else node) if shared else rest).body
     return replace(kernel, body=tuple(body))
@@ -76,29 +82,52 @@ def _is_shared(node: ir.Node) -> bool:
     return isinstance(node, ir.Declare) and node.variable.space is ir.Space.SHARED
 
 
-def _outermost(variable: ir.Variable, hidden: set[str], structs: ir.Structs) -> ir.Variable:
-    """`hidden` are the constants that the outermost scope cannot see."""
-    if any(isinstance(node, ir.Constant) and node.name in hidden for node in ir.walk(*extents_of(variable.type))):
-        plain = ir.rewrite_type(variable.type, lambda t: replace(t, extent=None) if isinstance(t, ir.Array) else t)
-        variable = replace(variable, type=plain)
+def _aligned(variable: ir.Variable, structs: ir.Structs) -> ir.Variable:
     size, align, _ = ir.layout_of(variable.type, structs)
     if isinstance(variable.type, ir.Array) and size >= _VECTOR_ALIGN > max(align, variable.align):
         return replace(variable, align=_VECTOR_ALIGN)
     return variable
 
 
-def _check_size(kernel: ir.Function, structs: ir.Structs, context: Context) -> ir.Function:
+def _fit(kernel: ir.Function, structs: ir.Structs, context: Context) -> ir.Function:
     assert kernel.entry
-    limit, total = spaces_of(context.target).shared_bytes, 0
-    for statement in kernel.body:
-        if isinstance(statement, ir.Declare) and (variable := statement.variable).space is ir.Space.SHARED:
-            size, align, _ = ir.layout_of(variable.type, structs)
-            total = ir.round_up(total, max(align, variable.align)) + size
-            if total > limit and context.target == "metal":
-                name = build.spelling(variable.name)
-                message = f"`{name}` brings the shared memory to {total} bytes, and Apple's GPUs have {limit}"
-                refuse("E0411", statement.span if statement.span.file else kernel.span, message, "use smaller tiles")
-    if total <= limit:
+    variables = [s.variable for s in kernel.body if isinstance(s, ir.Declare) and _is_shared(s)]
+    limit = spaces_of(context.target).shared_bytes
+    if (total := _offsets(variables, structs)[-1]) <= limit:
         return kernel
-    remark = f"Needs up to {total} bytes of local memory, and some devices have only {limit}."
-    return replace(kernel, entry=replace(kernel.entry, remarks=(*kernel.entry.remarks, remark)))
+    if context.target != "metal":
+        remark = f"Needs up to {total} bytes of local memory, and some devices have only {limit}."
+        return replace(kernel, entry=replace(kernel.entry, remarks=(*kernel.entry.remarks, remark)))
+    by_size = sorted(variables, key=lambda variable: ir.layout_of(variable.type, structs).size)
+    fitting = next(n for n in reversed(range(len(by_size))) if _offsets(by_size[:n], structs)[-1] <= limit)
+    for variable in (spilled := by_size[fitting:]):
+        name = build.spelling(variable.name)
+        message = f"`{name}` is kept in device memory, which is slower: Metal has {limit} shared bytes, not {total}"
+        context.notes.append(Diagnostic("W0411", variable.span, message, "use smaller tiles"))
+    return _spill(kernel, spilled, structs)
+
+
+def _offsets(variables: list[ir.Variable], structs: ir.Structs) -> tuple[int, ...]:
+    """Where each variable starts if they follow each other, and then the bytes that they take."""
+    struct = ir.StructDef("", tuple(ir.Field(v.name, v.type, v.align) for v in variables))
+    size, _, offsets = ir.layout_of(ir.Struct(""), {**structs, "": struct})
+    return (*offsets, size)
+
+
+def _spill(kernel: ir.Function, variables: list[ir.Variable], structs: ir.Structs) -> ir.Function:
+    """Each block gets its own part of a buffer. Barriers order device memory too, so only the speed changes."""
+    *offsets, size = _offsets(variables, structs)
+    names, bytes_ = build.Names(declared_variables(kernel)), ir.Pointer(ir.U8, ir.Space.GLOBAL)
+    param = ir.Variable(names.fresh("spilled_shared"), bytes_, origin=Origin("scratch", offset=size))
+    block = build.convert(ir.ThreadIndex("blockIdx", 2), ir.U64)
+    for axis in (1, 0):
+        block = build.binary(ir.Op.MUL, block, ir.ThreadIndex("gridDim", axis))
+        block = build.binary(ir.Op.ADD, block, ir.ThreadIndex("blockIdx", axis))
+    own = ir.Variable(names.fresh("own_part"), bytes_)
+    start = build.binary(ir.Op.ADD, build.local(param), build.binary(ir.Op.MUL, block, ir.Number(size, ir.I32)))
+    pointers = {v.name: pointer_form(replace(v, space=ir.Space.GLOBAL)) for v in variables}
+    starts = {
+        name: ir.PointerCast(build.binary(ir.Op.ADD, build.local(own), ir.Number(offset, ir.I32)), pointer.type)
+        for (name, pointer), offset in zip(pointers.items(), offsets, strict=True)
+    }
+    return _as_pointers(replace(kernel, body=(ir.Declare(own, start), *kernel.body)), pointers, starts, param)
