@@ -39,7 +39,24 @@ def structure_function(function: ir.Function) -> ir.Function:
                 done.append(statement)
         return tuple(done)
 
+    function = ir.rewrite(function, partial(_join_cases, names=names), only=ir.Switch)
     return replace(function, body=structure(function.body, ir.Return() if function.returns == ir.VOID else None))
+
+
+def _join_cases(switch: ir.Switch, names: build.Names) -> ir.Switch:
+    """If one case jumps into another, make them one body, which a switch of nothing but jumps enters.
+
+    The switch around it has only a `default`, and is there for each `break` to leave.
+    """
+    owners = {s.name: case for case in switch.cases for s in case.body if isinstance(s, ir.Label)}
+    jumps = ((node.label, case) for case in switch.cases for node in ir.walk(case) if isinstance(node, ir.Goto))
+    if not owners or all(owners.get(label, case) is case for label, case in jumps):
+        return switch
+    entries = {names.fresh(f"case_{switch.span.line}_{i}"): case for i, case in enumerate(switch.cases)}
+    choice = replace(switch, cases=tuple(replace(case, body=(ir.Goto(label),)) for label, case in entries.items()))
+    joined = (statement for label, case in entries.items() for statement in (ir.Label(label), *case.body))
+    only = ir.Case(None, (choice, ir.Break(), *joined))
+    return ir.Switch(ir.Number(0, ir.I32), (only,), span=switch.span)
 
 
 class _Jumps:
@@ -96,16 +113,15 @@ class _Jumps:
             if isinstance(statement, ir.Goto):
                 raised = build.assign(replace(flag, span=statement.span), ir.Number(1, ir.BOOL))
                 # What follows is never run, but in a switch its declarations serve the later cases.
-                return (*result, raised, *((ir.Break(), *body[position + 1 :]) if breaks else ()))
+                unreached = (ir.Break(), *self._guard(body[position + 1 :], breaks)) if breaks else ()
+                return (*result, raised, *unreached)
             leaves = isinstance(statement, _LOOPS | ir.Switch)
             result.append(map_bodies(statement, partial(self._guard, breaks=breaks or leaves)))
             if breaks:
                 result += [ir.If(flag, (ir.Break(),), span=statement.span)] * leaves
             else:
                 rest = self._guard(body[position + 1 :])
-                only_words = all(isinstance(inner, ir.Comment) for inner in rest)
-                return (
-                    *result,
-                    *(rest if only_words else (ir.If(build.logical_not(flag), rest, span=statement.span),)),
-                )
+                if any(not isinstance(inner, ir.Comment) for inner in rest):
+                    rest = (ir.If(build.logical_not(flag), rest, span=statement.span),)
+                return (*result, *rest)
         return tuple(result)

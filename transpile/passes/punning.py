@@ -80,10 +80,17 @@ def _mark(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
         assert isinstance(cast.type, ir.Pointer)
         before, after = pairs[id(cast)]
         others = seen_as_bytes[cast.type.space] if _aliases_anything(before) else {before}
-        if not _aliases_anything(after) and not all(_may_meet(after, other, structs) for other in others):
-            if isinstance(after, ir.Pointer):
-                continue  # compilers keep all pointers in one class with each other, and a typedef cannot name it
-            marked.add(id(cast)) if id(cast) in on_the_spot else stored.add((cast.type.space, after))
+        # Compilers keep all pointers in one class, so a cast to a pointer to one needs no mark.
+        if (
+            _aliases_anything(after)
+            or isinstance(after, ir.Pointer)
+            or all(_may_meet(after, t, structs) for t in others)
+        ):
+            continue
+        if id(cast) in on_the_spot:
+            marked.add(id(cast))
+        else:
+            stored.add((cast.type.space, after))
 
     def mark_cast(node: ir.Node) -> ir.Node:
         changed = ir.map_children(node, mark_cast)
@@ -122,19 +129,13 @@ def _align(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
         return replace(variable, align=align) if align > max(own, variable.align) else variable
 
     def in_function(function: ir.Function) -> ir.Function:
-        reached = {
-            root.name
-            for node in ir.walk(function)
-            if (place := addressed_place(node)) and isinstance(root := root_of(place), ir.Local)
-        }
-        return ir.rewrite(
-            function,
-            lambda node: (
-                replace(node, variable=aligned(node.variable))
-                if isinstance(node, ir.Declare) and node.variable.name in reached
-                else node
-            ),
-        )
+        roots = (root_of(place) for node in ir.walk(function) if (place := addressed_place(node)))
+        reached = {root.name for root in roots if isinstance(root, ir.Local)}
+
+        def change(node: ir.Declare) -> ir.Declare:
+            return replace(node, variable=aligned(node.variable)) if node.variable.name in reached else node
+
+        return ir.rewrite(function, change, only=ir.Declare)
 
     if not needed:
         return module

@@ -45,15 +45,11 @@ class _Splitter:
         straight = not any(isinstance(statement, ir.Label) for statement in body)
         result: list[ir.Stmt] = []
 
-        def rename(node: ir.Node) -> ir.Node:
-            return (
-                replace(node, name=renamed[node.name].name)
-                if isinstance(node, ir.Local) and node.name in renamed
-                else node
-            )
+        def rename(node: ir.Local) -> ir.Local:
+            return replace(node, name=renamed[node.name].name) if node.name in renamed else node
 
         for original in body:
-            statement = ir.rewrite(original, rename) if renamed else original
+            statement = ir.rewrite(original, rename, only=ir.Local) if renamed else original
             match statement, original:
                 case ir.Declare(ir.Variable(name, ir.Pointer()), init), _ if straight and name not in self.addressed:
                     own.add(name)

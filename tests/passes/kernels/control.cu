@@ -81,3 +81,32 @@ __global__ void values_for_nobody(const int* in, int* out)
     for (int i = 0; i < 2; i, ++i) n += (t, 3);
     out[t] = n;
 }
+
+__global__ void goto_between_cases(const int* in, int* out)
+{
+    int t = threadIdx.x, steps = 0;
+    for (int i = 0; i < 3; ++i) {
+        switch (in[t + i] & 7) {
+        case 0:
+            if (t & 1) goto common;
+            steps += 1;
+            break;
+        case 1:
+            steps += 10;
+            goto last;
+            if (t) goto last;
+        case 2:
+            steps += 100;
+        common:
+            steps *= 2;
+            if (t & 2) continue;
+        case 5:
+            steps += 1000;
+            break;
+        last:
+            steps = -steps;
+        }
+        steps += 3;
+    }
+    out[t] = steps;
+}
