@@ -88,6 +88,11 @@ def test_the_device_code_runs_without_the_host_code_around_it(tmp_path):
     assert run_kernel(module, "k(float *)", (1,), (1,), [np.zeros(1, np.float32)])[0] == 1.5
 
 
+def test_float_constants_are_made_constexpr_for_nvrtc(read):
+    text = "const float a = 1.5f;\nstatic const float b = -a;\n__global__ void k(float *out) { *out = b; }"
+    assert "constexpr const float a = 1.5f;\nconstexpr static const float b = -a;" in read(text).original().source
+
+
 def test_names_that_not_every_toolkit_declares_are_the_users_to_define(tmp_path):
     text = """typedef unsigned long long uint64_t;
         struct texture { uint64_t value; };

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clang.cindex import CursorKind
 
-from transpile.frontends.cuda import headers
+from transpile.frontends.cuda import headers, libclang
 from transpile.frontends.cuda.outline import Declaration
 from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
@@ -79,6 +79,7 @@ def _inlined(
     changes = [
         _blank(file, *gap) for span in blanked_ranges(survey, file, kept) for gap in _between_directives(file, *span)
     ]
+    changes += _constant_floats(survey, file, kept)
     changes += _settled_conditionals(survey.preprocessed, file)
     for directive in file.directives:
         child = inclusion.children.get(directive.start)
@@ -103,6 +104,18 @@ def _inlined(
     for position, child in inclusion.children.items():
         if position >= len(file.data):
             yield from _inlined(survey, child, kept, edits)
+
+
+def _constant_floats(survey: Survey, file: SourceFile, kept: set[Declaration]) -> Iterator[Edit]:
+    """nvcc folds `const float b = -a;` for kernels to use. NVRTC does so only if both are `constexpr`."""
+    for declaration in survey.outline.by_file.get(file, ()):
+        cursors = declaration.cursors
+        if declaration not in kept or declaration.owner or {cursor.kind for cursor in cursors} != {CursorKind.VAR_DECL}:
+            continue
+        is_plain = survey.graph.expanded(declaration.tokens).isdisjoint({*DEVICE_WORDS, "constexpr", "extern"})
+        first = declaration.tokens[0]
+        if is_plain and first.text in ("const", "static") and all(type(libclang.evaluate(c)) is float for c in cursors):
+            yield Edit(first.start, first.end, f"constexpr {first.text}")
 
 
 def _settled_conditionals(preprocessed: Preprocessed, file: SourceFile) -> Iterator[Edit]:
