@@ -57,7 +57,7 @@ def span_of_key(path: Path, key: str, after: int = 0) -> Span:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Leave `path` with all of the new contents or all of the old, whatever else is running."""
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:

@@ -1,4 +1,5 @@
 import argparse
+import gc
 import sys
 
 from tests.fuzz.runner import COLUMNS, KINDS, run_seeds, shrunk
@@ -11,6 +12,7 @@ parser.add_argument("--to", default="opencl-emulator,hip,hip64,metal", help=f"an
 parser.add_argument("--batch", type=int, default=25, help="kernels in one file")
 parser.add_argument("--shrink", type=int, default=1, help="how many failures to shrink and print")
 options = parser.parse_args()
+gc.set_threshold(100_000)
 
 seeds, failures = range(options.seed, options.seed + options.kernels), []
 for start in range(0, len(seeds), options.batch):

@@ -67,7 +67,7 @@ class Generator:
         end = [f"out[{at}] = {result};" for at, result in enumerate(results)]
         body = (
             *(Code(line, needed=True) for line in start),
-            *self.statements(2, 4, 8),
+            *self.statements(2, 3, 5),
             *(Code(line) for line in end),
         )
         return Code(f"__global__ void {name}(const unsigned* in, u64* out, int* scratch, u64* records) {{", body, "}")

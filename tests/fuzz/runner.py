@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -87,11 +88,14 @@ def _outputs(kind, source, column, seeds, failures):
     return outputs
 
 
+_port = lru_cache(1)(porting.port_source)
+
+
 def _module(source, column):
     if column == ORIGINAL:
-        program, refusals, device = source.original(), source.refusals, open_device("cuda", "emulator")
+        program, refusals, device = source.original(), source.refusals, open_device("cuda", isolated=True)
     else:
-        port = porting.port_source(source, COLUMNS[column][0])
+        port = _port(source, COLUMNS[column][0])
         program, refusals, device = port.program, port.refusals, open_device(*COLUMNS[column], isolated=True)
     return Module(program, device, {refusal.kernel: refusal.diagnostics for refusal in refusals})
 

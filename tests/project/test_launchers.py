@@ -47,7 +47,7 @@ typedef unsigned long NSUInteger;
 typedef struct { NSUInteger width, height, depth; } MTLSize;
 MTLSize MTLSizeMake(NSUInteger, NSUInteger, NSUInteger);
 enum { MTLLanguageVersion3_2, MTLMathModeSafe, MTLMathFloatingPointFunctionsPrecise, MTLResourceStorageModeShared,
-       MTLResourceUsageRead, MTLResourceUsageWrite };
+       MTLResourceStorageModePrivate, MTLResourceUsageRead, MTLResourceUsageWrite };
 __attribute__((objc_root_class)) @interface NSObject + (instancetype)new; @end
 @interface NSString : NSObject @end
 @interface NSConstantString : NSString @end
@@ -65,6 +65,7 @@ __attribute__((objc_root_class)) @interface NSObject + (instancetype)new; @end
 @property(readonly) NSUInteger maxThreadgroupMemoryLength;
 - (id<MTLLibrary>)newLibraryWithSource:(NSString*)s options:(MTLCompileOptions*)o error:(NSError**)e;
 - (id<MTLComputePipelineState>)newComputePipelineStateWithFunction:(id<MTLFunction>)f error:(NSError**)e;
+- (id<MTLBuffer>)newBufferWithLength:(NSUInteger)n options:(int)o;
 - (id<MTLBuffer>)newBufferWithBytes:(const void*)p length:(NSUInteger)n options:(int)o;
 @end
 @protocol MTLComputeCommandEncoder
@@ -97,7 +98,8 @@ def test_structs_and_variables_reach_the_kernel(tmp_path):
 
 @pytest.mark.parametrize("flags", [[], ["--overlap"]])
 def test_the_metal_launcher_is_objective_cpp(tmp_path, flags):
-    source = write(tmp_path, STRUCTS + (SAMPLES / "host" / "blur.cu").read_text())
+    large = "__global__ void large(int* p) { __shared__ int s[12000]; s[p[0]] = 1; __syncthreads(); p[1] = s[0]; }\n"
+    source = write(tmp_path, STRUCTS + large + (SAMPLES / "host" / "blur.cu").read_text())
     assert command(source, "--to", "metal", "--host", *flags).returncode == 0
     write(tmp_path, METAL_API, "Metal/Metal.h")
     main = write(tmp_path, '#include "kernel.metal.h"\n', "main.mm")

@@ -27,6 +27,8 @@ from transpile.runtimes.module import Module
 MEMORY = 16 << 30
 _IN_A_ROW = 3
 """Launches of one side in each round. The first after the other side's pays for the switch, so the median is kept."""
+_LONG = 0.02
+"""Seconds beside which that cost is nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,7 @@ def time_file(
             launch, origin = choose_launch(check, original, given)
             timing = replace(timing, launch=f"{launch} ({origin})")
             reference = modules.get(original.program, _reference_device(original.program, cuda))
-            first, second = _measure(original, launch, reference, modules.get(program, device), rounds)
+            first, second = measure(original, launch, reference, modules.get(program, device), rounds)
             yield replace(timing, original=first, port=second)
         except InputError:
             raise
@@ -101,7 +103,7 @@ def _reference_device(program: Program, cuda: Device) -> Device:
     return device
 
 
-def _measure(
+def measure(
     original: Original, launch: Launch, reference: Module, port: Module, rounds: int
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     before = make_values(launch, original.inputs, MEMORY)
@@ -110,7 +112,9 @@ def _measure(
     times: tuple[list[float], list[float]] = ([], [])
     for number in range(rounds + 1):
         for side in (number % 2, 1 - number % 2):
-            times[side].append(statistics.median(sides[side]() for _ in range(_IN_A_ROW)))
+            first = sides[side]()
+            more = [sides[side]() for _ in range(_IN_A_ROW - 1 if first < _LONG else 0)]
+            times[side].append(statistics.median([first, *more]))
     return tuple(times[0][1:]), tuple(times[1][1:])  # The first round warms up.
 
 

@@ -123,7 +123,7 @@ def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | 
     if _ignored(inherited, absolute(top), folder=True):  # The user asked for this folder all the same.
         inherited = []
     excluded = [_patterns(settings.folder or top, settings.exclude), _patterns(top, exclude)]
-    skipped = output.resolve() if output else None
+    skipped = os.path.realpath(output) if output else None
 
     def visit(folder: Path, layers: list[_Patterns]) -> Iterator[Path]:
         layers = layers + _gitignore(folder)
@@ -141,7 +141,7 @@ def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | 
                 continue
             if not is_folder:
                 yield from [path] if _is_source(path) else []
-            elif not path.is_symlink() and path.resolve() != skipped and not (path / "pyvenv.cfg").exists():
+            elif not path.is_symlink() and os.path.realpath(path) != skipped and not (path / "pyvenv.cfg").exists():
                 yield from visit(path, layers)
 
     return visit(top, inherited)

@@ -14,7 +14,7 @@ _INT64 = DataType("int", 8, 8)
 class _Slot:
     binding: Binding
     kind: str
-    """`buffer`, `value`, `variable`, `shared` or `shared_size`."""
+    """`buffer`, `value`, `variable`, `scratch`, `shared` or `shared_size`."""
     declaration: str = ""
     """Of the launch function's parameter, for a value."""
     size: int = 0

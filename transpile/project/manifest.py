@@ -16,6 +16,7 @@ _ORIGIN_DETAILS = {
     "stride": ("argument", "axis"),
     "start": ("argument",),
     "variable": ("name",),
+    "scratch": ("offset",),
 }
 
 

@@ -4,6 +4,7 @@ import difflib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from os.path import realpath
 from pathlib import Path
 from typing import Literal
 
@@ -28,11 +29,11 @@ class Change:
 
 
 def plan_changes(outcomes: Sequence[FileOutcome], *, force: bool) -> Iterator[Change]:
-    sources = {path.resolve() for outcome in outcomes for path in (outcome.file.path, *outcome.dependencies)}
-    claims: dict[Path, list[tuple[Output, Path]]] = defaultdict(list)
+    sources = {realpath(path) for outcome in outcomes for path in (outcome.file.path, *outcome.dependencies)}
+    claims: dict[str, list[tuple[Output, Path]]] = defaultdict(list)
     for outcome in outcomes:
         for output in (output for target in outcome.targets for output in target.outputs):
-            claims[output.path.resolve()].append((output, outcome.file.path))
+            claims[realpath(output.path)].append((output, outcome.file.path))
     for place, ((output, _), *others) in claims.items():
         if others:
             names = " and ".join(str(source) for _, source in claims[place])
