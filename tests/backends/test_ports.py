@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 """What a port looks like. Set UPDATE_SNAPSHOTS=1 to accept a change, and read the difference before keeping it."""
 
 import os
@@ -70,3 +71,12 @@ def test_printf_and_assert_print_on_opencl(tmp_path, capfd):
     module = transpile.load(write(tmp_path, source), "opencl")
     assert run_kernel(module, "k", 1, 1, (np.zeros(2, np.int32), 1.5, 2**40))[0].tolist() == [1, 4]
     assert capfd.readouterr().out == f"??/  1.50 {2**40} 4%\nkernel.cu:7: assertion failed\n"
+
+
+@pytest.mark.parametrize("to", ["opencl", "metal"])
+def test_letters_outside_ascii_are_transliterated(tmp_path, to):
+    source = "__global__ void étape(int* out, int α, int alpha, int 値) { *out = α - alpha * 値; }"
+    module = transpile.load(write(tmp_path, source), to)
+    kernel = module.get_function("étape").kernel
+    assert (kernel.entry, [b.name for b in kernel.bindings]) == ("etape", ["out", "alpha_", "alpha", "u5024"])
+    assert run_kernel(module, "étape", 1, 1, (np.zeros(1, np.int32), 7, 2, 3))[0][0] == 1

@@ -9,7 +9,6 @@ struct Cell { local global; int size; other::Cell Cell; };
 
 __device__ int clamp(int value, int __low) { return value < __low ? __low : value; }
 __device__ int get_local_id(int M_PI_F) { return M_PI_F + 1; }
-__device__ int étape(int größe, int α) { return größe * α; }
 
 __global__ void dot(const int* in, int* out)
 {
@@ -25,5 +24,5 @@ __global__ void dot(const int* in, int* out)
         out[t + 32] = barrier * barrier_ + size;
     }
     out[t] = kernel[t ^ 1].x + kernel[t].y + float8 + metal + Cell.global + Cell.size + Cell.Cell.half +
-             get_local_id(1) + étape(2, 3);
+             get_local_id(1);
 }
