@@ -48,6 +48,11 @@ CASES = {
         "struct D { int* p; __device__ ~D() { ++*p; } };",
         "D d{out}; auto f = [d] { return *d.p; }; out[1] = f();",
     ),
+    "extended_temporary": (
+        "E0213",
+        "struct E { int* p; __device__ ~E() { ++*p; } }; struct R { const E& e; };",
+        "R r{E{out}}; out[1] = *r.e.p;",
+    ),
     "constructor_template": (
         "E0214",
         "struct T { int v; __device__ T(int v) : v(v) {} template <class U> __device__ T(U) : v(0) {} };",

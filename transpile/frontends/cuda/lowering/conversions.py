@@ -98,6 +98,8 @@ def copy_bytes(frame: Frame, target: ir.Expr, source: ir.Expr) -> None:
 def _to_class(frame: Frame, node: Node, operand: Node) -> ir.Expr:
     span = frame.span(node)
     if operand.type.is_array and node.type.declaration.name == "initializer_list":
+        if classes.needs_destruction(operand.type):
+            Unsupported.LIFETIME.refuse(span, "an `initializer_list` holds objects that have destructors")
         first = places.decay(frame, expressions.value(frame, operand))
         count = ir.Number(operand.type.count or 0, frame.type(node.type.fields[1]))
         return ir.Construct((first, count), frame.type(node), span=span)

@@ -41,22 +41,21 @@ class Analysis:
         """Locals that a pointer or another thread may reach."""
         self._summaries = summaries
         # Nodes are kept beside their answers so that their ids stay theirs.
-        self._effects: dict[int, tuple[ir.Node, Effects]] = {}
-        self._writes: dict[int, tuple[ir.Node, bool]] = {}
+        self._reads: dict[int, tuple[ir.Node, frozenset[str]]] = {}
+        self._writes: dict[int, tuple[ir.Node, frozenset[str]]] = {}
 
-    def writes(self, node: ir.Node) -> bool:
+    def reads(self, node: ir.Node) -> frozenset[str]:
+        if id(node) not in self._reads:
+            self._reads[id(node)] = node, _read(node).union(*map(self.reads, _operands(node)))
+        return self._reads[id(node)][1]
+
+    def writes(self, node: ir.Node) -> frozenset[str]:
         if id(node) not in self._writes:
-            found = bool(_written(node, self._summaries)) or any(map(self.writes, ir.children(node)))
-            self._writes[id(node)] = node, found
+            self._writes[id(node)] = node, _written(node, self._summaries).union(*map(self.writes, ir.children(node)))
         return self._writes[id(node)][1]
 
     def of(self, node: ir.Node) -> Effects:
-        if id(node) not in self._effects:
-            total = Effects(_read(node), _written(node, self._summaries))
-            for operand in _operands(node):
-                total |= self.of(operand)
-            self._effects[id(node)] = node, total
-        return self._effects[id(node)][1]
+        return Effects(self.reads(node), self.writes(node))
 
     def conflict(self, first: Effects, second: Effects) -> bool:
         """Whether swapping them could change anything."""

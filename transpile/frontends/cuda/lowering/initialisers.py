@@ -40,6 +40,8 @@ def value(frame: Frame, node: Node, type_: CType, into: ir.Expr | None = None) -
     if type_.is_reference:
         if is_function_pointer(type_):
             return expressions.value(frame, node)
+        if classes.needs_destruction(type_.pointee) and not syntax.is_object(node):
+            Unsupported.LIFETIME.refuse(span, "a reference member keeps a temporary with a destructor alive")
         return places.address(frame, referent(frame, node, type_.pointee, "value"))
     if type_.is_class or type_.is_array:
         node = syntax.creation(node)

@@ -30,12 +30,13 @@ def in_order(frame: Frame, steps: Iterable[Step]) -> list[ir.Expr]:
     later = Effects()
     for position in reversed(range(len(values))):
         value, end = values[position], ends[position + 1]
-        own = frame.effects.of(value)
+        # The first operand may be a sum of thousands of terms, whose reads matter only if a later one writes.
+        own = frame.effects.of(value) if position or later.writes else Effects(writes=frame.effects.writes(value))
         if frame.effects.conflict(own, later):
             with frame.capture() as saving:
                 values[position] = saved(frame, value)
             frame.body[end:end] = saving
-        for statement in frame.body[ends[position] : end]:
+        for statement in frame.body[ends[position] : end] if position else ():
             own |= frame.effects.of(statement)
         later |= own
     return values

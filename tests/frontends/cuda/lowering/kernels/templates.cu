@@ -128,3 +128,24 @@ TEST(namespaces_and_defaults) {
     int K = 9; { int K = 10; PUT(K); } PUT(K);
     dim3 d(in[0], 2); uint3 t = threadIdx; int2 p = {1}; PUT(d.x + d.y + d.z + t.x + p.y + make_int2(K++, K).y);
 }
+
+template <class T> struct Cell { T v; __device__ T get() const { return v; } static __device__ T one() { return 1; } };
+template <class T> struct Named : Cell<T> {
+    using Cell<T>::v;
+    __device__ T all() { return this->get() + Cell<T>::get() + v + this->one() + Cell<T>::v; }
+};
+struct Halved { int v; template <class T> __device__ operator T() const { return T(v) / 2; } };
+struct Which { __device__ int get() & { return 1; } __device__ int get() && { return 2; } };
+template <class T> struct Deduced { T a; __device__ Deduced(T a) : a(a) {} };
+struct References { const int& from; int& to; };
+struct Nibbles { unsigned low : 3, high : 5; };
+__device__ const Nibbles nibbles[2] = {{1, 2}, {3, 4}};
+template <class F> __device__ int by_reference(F&& f, int v) { return f(v, v); }
+
+TEST(deduction_and_dependent_names) {
+    Named<int> n; n.v = in[0]; PUT(n.all());
+    float f = Halved{5}; int i = Halved{5}; PUT(f * 2 + i);
+    Which w; PUT(w.get() * 10 + Which().get()); Deduced d(2.5f); PUT(d.a * 2);
+    References r{in[1], i}; r.to += r.from; auto [from, to] = r; to++; PUT(i + from);
+    PUT(nibbles[in[0] & 1].high); PUT(by_reference(mul, in[2]));
+}
