@@ -2,7 +2,7 @@
 
 Each folder in CUDA_DIR has one .cu file, with its NAME.bench.toml, and its namesake in OPENCL_DIR one .cl file.
 Kernels are paired in order and parameters by name. The hand-written side is built with no options, as its own host
-program builds it, and a pair whose results differ is left out.
+program builds it. Results are not compared, since a hand-written twin need not compute quite the same.
 """
 
 import argparse
@@ -13,10 +13,10 @@ from pathlib import Path
 
 from transpile import porting
 from transpile.bench.launches import bench_launches, choose_launch
-from transpile.bench.timing import measure
+from transpile.bench.timing import MEMORY, measure
 from transpile.check import CheckSettings
 from transpile.check.checking import FileCheck
-from transpile.diagnostics import Error
+from transpile.check.values import make_values
 from transpile.options import Options
 from transpile.program import Binding, Kernel
 from transpile.runtimes import open_device
@@ -53,16 +53,15 @@ def main() -> None:
             original = check.original(kernel.name)
             try:
                 twin = as_written(kernel, entry, parameters, renamed)
-                theirs = Module(replace(port, source=text, kernels=(twin,), build_options=()), device)
-                times = measure(original, choose_launch(check, original, bench_launches(path))[0], theirs, ours, 5)
-            except (Error, KeyError) as error:
-                print(f"{path.stem}: {kernel.name}: left out: {error}")
+            except KeyError as name:
+                print(f"{path.stem}: {kernel.name}: left out, for only the hand-written kernel takes {name}")
                 continue
-            by_hand, ported = map(statistics.median, times)
+            theirs = Module(replace(port, source=text, kernels=(twin,), build_options=()), device)
+            launch, _ = choose_launch(check, original, bench_launches(path))
+            values = make_values(launch, original.inputs, MEMORY)
+            by_hand, ported = map(statistics.median, measure(original, launch, values, (theirs, ours), 3))
             ratios.append(ported / by_hand)
-            print(
-                f"{path.stem}: {kernel.name}: {1e6 * by_hand:.1f} us by hand, {1e6 * ported:.1f} ported, {ratios[-1]:.3f}"
-            )
+            print(f"{path.stem}: {kernel.name}: {1e6 * by_hand:.1f} us by hand, ours {ratios[-1]:.3f} of that")
     print(f"geometric mean of {len(ratios)} ratios on {device.description}: {statistics.geometric_mean(ratios):.3f}")
 
 

@@ -24,6 +24,8 @@ T = TypeVar("T")
 STACK_BYTES = 255 << 20
 MAX_DEPTH = 200_000
 
+_GRID_BARRIER = "E0502"
+"""HIP has cooperative launches."""
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
@@ -58,7 +60,7 @@ def port_source(source: Source, target: Target, place: Callable[[Path], Path | N
         from transpile.frontends.cuda import CudaSource
 
         assert isinstance(source, CudaSource)
-        port = with_deep_stack(lambda: _without_spins(hipify.port(source, place), source), source.path)
+        port = with_deep_stack(lambda: _without_waits(hipify.port(source, place), source), source.path)
     else:
         port = port_lowered(lower(source), target, source.options, source.path)
     kept = {span for _, span in port.kept}
@@ -67,17 +69,22 @@ def port_source(source: Source, target: Target, place: Callable[[Path], Path | N
     return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
 
 
-def _without_spins(port: Port, source: Source) -> Port:
-    """A token edit cannot see that a loop waits on another thread, which can hang an AMD GPU. The IR can."""
+def _without_waits(port: Port, source: Source) -> Port:
+    """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can, but costs time."""
     text = port.program.source
-    if not re.search(r"\bwhile\b|\bfor\s*\([^;]*;\s*;", text) or not re.search(r"volatile|atomic|__ldcv", text):
+    may_spin = re.search(r"\bwhile\b|\bfor\s*\([^;]*;\s*;", text) and re.search(r"volatile|atomic|__ldcv", text)
+    if not may_spin and not re.search(r"_sync\b|syncwarp", text):
         return port
-    from transpile.passes.execution import spin_waits
+    from transpile.passes.execution import needs_nvidia
 
-    waits = {name: diagnostic for name, diagnostic in spin_waits(lower(source).module) if diagnostic.code == "E0501"}
-    refusals = (Refusal(k.name, k.span, (waits[k.name],)) for k in port.program.kernels if k.name in waits)
-    kernels = tuple(kernel for kernel in port.program.kernels if kernel.name not in waits)
-    return replace(port, program=replace(port.program, kernels=kernels), refusals=(*port.refusals, *refusals))
+    found = needs_nvidia(lower(source).module)
+    kernels, refusals = [], list(port.refusals)
+    for kernel in port.program.kernels:
+        if reasons := tuple(d for d in found.get(kernel.name, ()) if d.code != _GRID_BARRIER):
+            refusals.append(Refusal(kernel.name, kernel.span, reasons))
+        else:
+            kernels.append(kernel)
+    return replace(port, program=replace(port.program, kernels=tuple(kernels)), refusals=tuple(refusals))
 
 
 def overlapping_form(source: Source, target: Target) -> Program:

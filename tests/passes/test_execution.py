@@ -118,6 +118,19 @@ def test_waiting_on_another_thread_is_refused(tmp_path, target):
     assert found == spins | ({} if target == "hip" else {"grid": ["E0502"]})  # HIP has cooperative launches.
 
 
+@pytest.mark.parametrize("target", ["opencl", "hip", "metal"])
+def test_lanes_that_meet_across_a_branch_are_refused(tmp_path, target):
+    source = """
+    __device__ int first(int v) { return __shfl_sync(~0u, v, 0); }
+    __device__ int either(bool c, int v) { return c ? first(v) : first(-v); }
+    __global__ void odd(int* p) { int t = threadIdx.x; if (t % 2) p[t] = first(t); else p[t] = -first(t); }
+    __global__ void by_data(int* p) { p[threadIdx.x] = either(p[threadIdx.x] > 0, 1); }
+    __global__ void by_warp(int* p) { int t = threadIdx.x; if (p[t / 32]) p[t] = first(t); else p[t] = -first(t); }
+    __global__ void by_half(int* p) { int t = threadIdx.x; p[t] = t < blockDim.x / 2 ? first(t) : first(-t); }
+    """
+    assert refusal_codes(write(tmp_path, source), target) == {"odd": ["E0503"], "by_data": ["E0503"]}
+
+
 @pytest.mark.parametrize("target", ["opencl", "metal"])
 def test_uniform_control_flow_gets_no_predication(tmp_path, target):
     source = """

@@ -84,7 +84,10 @@ def time_file(
             launch, origin = choose_launch(check, original, given)
             timing = replace(timing, launch=f"{launch} ({origin})")
             reference = modules.get(original.program, _reference_device(original.program, cuda))
-            first, second = measure(original, launch, reference, modules.get(program, device), rounds)
+            sides = reference, modules.get(program, device)
+            before = make_values(launch, original.inputs, MEMORY)
+            require_agreement(original, launch, before, *sides)
+            first, second = measure(original, launch, before, sides, rounds)
             yield replace(timing, original=first, port=second)
         except InputError:
             raise
@@ -104,11 +107,10 @@ def _reference_device(program: Program, cuda: Device) -> Device:
 
 
 def measure(
-    original: Original, launch: Launch, reference: Module, port: Module, rounds: int
+    original: Original, launch: Launch, before: Values, modules: tuple[Module, Module], rounds: int
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    before = make_values(launch, original.inputs, MEMORY)
-    _require_agreement(original, launch, before, reference, port)
-    sides = [_on_device(module, original, launch, before) for module in (reference, port)]
+    """Each side's seconds in each round."""
+    sides = [_on_device(module, original, launch, before) for module in modules]
     times: tuple[list[float], list[float]] = ([], [])
     for number in range(rounds + 1):
         for side in (number % 2, 1 - number % 2):
@@ -118,7 +120,7 @@ def measure(
     return tuple(times[0][1:]), tuple(times[1][1:])  # The first round warms up.
 
 
-def _require_agreement(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> None:
+def require_agreement(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> None:
     """Float atomics land in any order, so the original's differences from itself are allowed to the port too."""
     inputs, options = original.inputs, original.source.options
     first, second = (Runner(module, original.kernel, inputs, 600) for module in (reference, port))

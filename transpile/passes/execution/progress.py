@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from transpile import ir
 from transpile.diagnostics import Diagnostic
-from transpile.ir.graph import reachable
 from transpile.ir.places import root_of
 from transpile.passes.execution import operations
 from transpile.passes.execution.effects import (
@@ -29,21 +28,15 @@ _HINT = "only NVIDIA promises that the awaited thread runs meanwhile: use a barr
 
 
 def spin_waits(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
-    """Each waiting kernel's name, with the place where it waits."""
+    """Each place that waits, with the name of the function that holds it."""
     names = {node.name for node in ir.walk(*module.functions) if isinstance(node, ir.Builtin)}
     if not mentions_volatile(module) and not any(name.startswith((*_POLLING, operations.GRID_SYNC)) for name in names):
         return
     summaries: dict[str, set[str]] = {}
-    found: dict[str, list[Diagnostic]] = {}
     for function in module.functions:
         finder = _Finder(module, function, summaries)
         summaries[function.name] = finder.sources(function, set()) & {_POLLS, _MOVES}
-        found[function.name] = list(finder.waits())
-    if any(found.values()):
-        for kernel in module.kernels:
-            assert kernel.entry
-            for function in reachable(module, [kernel.name]):
-                yield from ((kernel.entry.name, d) for d in found[function.name])
+        yield from ((function.name, diagnostic) for diagnostic in finder.waits())
 
 
 class _Finder:
