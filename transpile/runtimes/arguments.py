@@ -87,7 +87,7 @@ class Arguments:
             parts = {f".{field.name}": (field.offset, field.type) for field in type_.fields}
         if isinstance(value, Mapping):
             given = {f".{field}": part for field, part in value.items()}
-        elif isinstance(value, tuple | list | np.ndarray) and getattr(value, "ndim", 1) and len(value) == len(parts):
+        elif (isinstance(value, tuple | list) or np.ndim(value)) and len(value) == len(parts):
             given = dict(zip(parts, value, strict=True))
         else:
             hint = f"pass a structured array of {type_.size} bytes, or a dict or tuple of its {len(parts)} parts"

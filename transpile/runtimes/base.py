@@ -104,7 +104,7 @@ class Launch:
     schedule: int = 0
     """For emulators: 0 runs blocks and threads in order, 1 in reverse, and any other value seeds a shuffle.
 
-    Under 0, uninitialised shared memory and absent lanes read as zeros; otherwise as garbage.
+    Under 0, uninitialised memory and absent lanes read as zeros; otherwise as garbage (locals only if watched).
     """
     max_steps: int | None = None
     """For watched runs: how many accesses and branches to allow before stopping with an `endless` finding."""

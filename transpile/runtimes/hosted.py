@@ -96,7 +96,7 @@ class HostedExecutable(Executable):
         slots = tuple(
             Bytes(slot.data, tuple((at, place(address)) for at, address in slot.pointers))
             if isinstance(slot, Value)
-            else slot and place(slot)
+            else (place(slot) if slot else None)
             for slot in launch.slots
         )
         timeout = launch.timeout or DEFAULT_TIMEOUT

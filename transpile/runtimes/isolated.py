@@ -64,7 +64,7 @@ class _Resident:
         slots = [
             Value(slot.data, tuple((at, address(place)) for at, place in slot.pointers))
             if isinstance(slot, Bytes)
-            else slot and address(slot)
+            else (address(slot) if slot else None)
             for slot in request.slots
         ]
         for buffer, view in zip(buffers, views, strict=True):

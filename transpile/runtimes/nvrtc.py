@@ -74,7 +74,7 @@ def _cooperative_groups(source: str) -> str:
 def _include_options() -> list[str]:
     """NVRTC has no standard headers, so ours serve. The toolkit's real headers come before our stand-ins for them."""
     import cupy
-    from cuda.pathfinder import find_nvidia_header_directory
+    from cuda.pathfinder import find_nvidia_header_directory  # type: ignore[import-untyped,import-not-found,unused-ignore]
 
     toolkit = filter(None, map(find_nvidia_header_directory, ("cudart", "nvcc", "cccl")))
     ours = data_folder("templates") / "cuda_headers"

@@ -35,7 +35,7 @@ _SHORT_NAMES = {"Portable": "pocl", "Intel(R)": "intel"}
 _DELAY = """
 kernel void delay(global uint *null) {
     uint x = get_global_id(0) + 1;
-    for (int i = 0; i < 20000; i++) x = x * x + i;
+    for (int i = 0; i < 40000; i++) x = x * x + i;
     if (x == 1 && null) *null = x;
 }
 """

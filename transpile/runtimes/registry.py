@@ -44,22 +44,22 @@ def _devices(language: Target, only_emulators: bool = False) -> Iterable[Device]
         case "opencl":
             return _opencl_devices(only_emulators)
         case "hip":
-            from transpile.runtimes import hip
+            from transpile.runtimes.hip import devices as hip_devices
 
-            return hip.devices()
+            return hip_devices()
         case "metal":
-            from transpile.runtimes import metal
+            from transpile.runtimes.metal import devices as metal_devices
 
-            return metal.devices()
+            return metal_devices()
         case _:
             assert_never(language)
 
 
 def _cuda_devices(only_emulators: bool) -> Iterator[Device]:
     if not only_emulators:
-        from transpile.runtimes import nvidia
+        from transpile.runtimes.nvidia import devices
 
-        yield from nvidia.devices()
+        yield from devices()
     from transpile.runtimes.emulator.cuda import CudaEmulator
 
     yield CudaEmulator()
@@ -67,9 +67,9 @@ def _cuda_devices(only_emulators: bool) -> Iterator[Device]:
 
 def _opencl_devices(only_emulators: bool) -> Iterator[Device]:
     if not only_emulators:
-        from transpile.runtimes import opencl
+        from transpile.runtimes.opencl import devices
 
-        yield from opencl.devices()
+        yield from devices()
     from transpile.runtimes.emulator.opencl import OpenClEmulator
 
     yield OpenClEmulator()

@@ -36,7 +36,7 @@ class Staging:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.descriptors = () if sys.platform == "win32" else (int(name),)
+        self.descriptors = [] if sys.platform == "win32" else [int(name)]
         self._memory = mmap.mmap(-1, 1)
 
     @classmethod

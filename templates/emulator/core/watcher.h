@@ -97,6 +97,10 @@ extern "C" void* emu_access_local(char* address, emu_u64 size, char* array, emu_
 
 extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_site); }
 
+extern "C" void emu_fill_unset(void* variable, emu_u64 size) { __builtin_memset(variable, core::garbage(), size); }
+
+extern "C" void emu_read_unset(unsigned site) { core::report("uninitialised", "reads a variable that was never set", site); }
+
 extern "C" void emu_fence() { core::order_fence(); }
 
 extern "C" void emu_overflowed(unsigned site) { core::report("overflow", "signed arithmetic overflows", site); }

@@ -71,6 +71,10 @@ inline long long clock64() { return emu_clock(); }
 
 #include <cuda_runtime.h>
 
+#ifdef EMU_PRELOAD
+#include EMU_PRELOAD
+#endif
+
 // The user's conditionals must not see which compiler stands in for nvcc.
 #undef __clang__
 #undef __llvm__

@@ -66,6 +66,13 @@ __global__ void choose(int* out, int n) {
 }
 #define EITHER(out, n) if (n) out[0] = 1; else out[0] = 2;
 __global__ void one_line(int* out, int n) { if (n > 1) out[0] = 3; else out[0] = 4; EITHER(out, n) }
+__global__ void unset(int* out, int n) {
+    int scalar, array[2], by_pointer, initialised = out[0];
+    if (n) scalar = array[1] = 5;
+    memset(&by_pointer, 0, 4);
+    out[0] = scalar + by_pointer + initialised;  // unset
+    out[1] = array[1];
+}
 __global__ void endless(int* out) { out[0] = 1; for (;;) {} }  // endless
 __global__ void rounding(const float* x, float* out) { out[0] = x[0] + x[1]; out[1] = x[1] / x[2]; out[2] = exp(*x); }
 """
@@ -175,6 +182,16 @@ def test_stores_on_one_line_or_in_one_macro_are_told_apart(kernel):
     observation, _ = kernel("one_line").watch(1, 1, (zeros(1), 2))
     lines = SOURCE.split("\n")
     assert [lines[span.line - 1][span.column - 1 :][:3] for span in observation.stores_not_run] == ["= 4", "EIT"]
+
+
+def test_local_variables_that_were_never_set(kernel):
+    out = zeros(2)
+    assert found(kernel("unset"), 1, 1, (out, 0)) == {("uninitialised", line("unset"))}
+    assert not out.any()
+    kernel("unset").watch(1, 1, (out, 0), schedule=1)
+    assert out.all()
+    assert found(kernel("unset"), 1, 1, (out := zeros(2), 1), schedule=1) == set()
+    assert out.tolist() == [5, 5]
 
 
 def test_a_budget_of_steps_ends_an_endless_loop(kernel):

@@ -15,6 +15,7 @@ from transpile.runtimes.emulator.llvm import Module
 from transpile.runtimes.emulator.sites import Site, Sites, mark_calls
 from transpile.runtimes.emulator.toolchain import CompileError, toolchain
 from transpile.runtimes.emulator.unit import GENERATED, Unit
+from transpile.runtimes.emulator.unset_locals import expose_unset_locals
 from transpile.runtimes.emulator.watching import instrument
 from transpile.storage import data_folder
 
@@ -82,6 +83,7 @@ class Builder:
             insert_joins(module)
         mark_calls(module, sites, every_call=watched)
         if watched:
+            expose_unset_locals(module, sites)
             instrument(module, table, sites)
         operators.wrap_signed_overflow(module)
         code = self.toolchain.to_object(str(module), "ir", "-O1")

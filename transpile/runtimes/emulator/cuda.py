@@ -7,6 +7,9 @@ from transpile.runtimes.emulator.ptx import without_ptx
 from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker
 from transpile.storage import data_folder
 
+_SLOW_HEADERS = ("library_types.h", "cuda_bf16.h", "cuda_fp16.h")
+"""Worth precompiling with the prelude. Each includes those after it."""
+
 
 class CudaEmulator(EmulatedDevice):
     def __init__(self) -> None:
@@ -22,6 +25,7 @@ class CudaEmulator(EmulatedDevice):
             *(f"-I{templates / folder}" for folder in folders),
             f"-D__CUDA_ARCH__={program.options.cuda_arch}",
             *(option for option in program.build_options if option.startswith(("-D", "-U"))),
+            *[f"-DEMU_PRELOAD=<{name}>" for name in _SLOW_HEADERS if f"#include <{name}>" in program.source][:1],
         )
         source = line_marker(program.path) + without_ptx(program.source)
         text = f'#include "cuda/prelude.h"\n{source}{entry_points(program)}'

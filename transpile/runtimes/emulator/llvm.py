@@ -29,6 +29,8 @@ class Instruction:
     text: str
     span: Span | None = None
     """Where it is in the user's code. None is a dialect's code, or ours."""
+    is_filler: bool = False
+    """Whether clang added it to zero a variable that has no initialiser."""
 
     @property
     def callee(self) -> str | None:
@@ -197,7 +199,8 @@ def _body(lines: Iterator[str], locations: "_Locations") -> Iterator[Instruction
             yield Instruction(label[0])
         elif line and "metadata !" not in line and "#dbg_" not in line:
             location = _LOCATION.search(line)
-            yield Instruction(_ATTACHMENT.sub("", line).strip(), locations.span(location[1]) if location else None)
+            span = locations.span(location[1]) if location else None
+            yield Instruction(_ATTACHMENT.sub("", line).strip(), span, is_filler="!annotation" in line)
 
 
 class _Locations:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import itertools
 import math
 import mmap
 import shutil
@@ -113,7 +114,8 @@ class Library:
             address = c_void_p()
             self._library[f"emu_variable_{number}"](ctypes.byref(address))
             self._symbols.append(memoryview((ctypes.c_ubyte * size).from_address(address.value or 0)).cast("B"))
-        self._table, self._globals = 0, []
+        self._table = 0
+        self._globals: list[_Global] = []
         with contextlib.suppress(ValueError):  # GCC's builds have no table.
             self._table = ctypes.addressof(_Global.in_dll(self._library, "emu_globals"))
             while (row := _Global.from_address(self._table + len(self._globals) * ctypes.sizeof(_Global))).base:
@@ -141,7 +143,7 @@ class Library:
         seen_at = [watched_address(n) if self._site_count else region[0] for n, region in enumerate(regions)]
         values = _pack(request, settings, shared=seen_at[0], buffers=seen_at[1 + len(self._globals) :])
         hits = ctypes.create_string_buffer(self._site_count)
-        table = (_Region * len(regions))(*regions)
+        table = (_Region * len(regions))(*itertools.starmap(_Region, regions))
         launch = self._describe(request, settings, values)
         if self._site_count:
             launch.hits, launch.regions, launch.region_count = ctypes.addressof(hits), table, len(regions)
