@@ -204,7 +204,8 @@ class _Executable(Executable):
         """Also returns the memory objects, since a sub-buffer must live until its kernel is in the queue."""
         kernel = launch.kernel
         handle, parts = self._kernels[kernel.name], []
-        if launch.shared_mem > self._room[kernel.name]:
+        # A GPU's driver refuses for itself, and may count a few bytes of its own. A CPU's may crash.
+        if launch.shared_mem > self._room[kernel.name] and self._device.kind != "gpu":
             raise cannot_launch(kernel, f"the device has {self._device.handle.local_mem_size} bytes of local memory")
         try:
             for binding, slot in zip(kernel.bindings, launch.slots, strict=True):

@@ -20,6 +20,15 @@ template <class Narrow, class Word, class From> inline Narrow to_narrow_integer(
 
 }  // namespace emu
 
+#ifndef __clang__
+EMU_OPERATOR void __ubsan_handle_float_cast_overflow(void*, void*) {
+    emu_fail("a conversion to an integer is out of range, and only clang can emulate that: unset `CXX`");
+}
+EMU_OPERATOR void __ubsan_handle_shift_out_of_bounds(void*, void*, void*) {
+    emu_fail("a shift count is out of range, and only clang can emulate that: unset `CXX`");
+}
+#endif
+
 // The count is read as 32 unsigned bits, and one past the width shifts everything out.
 #define EMU_SHIFTS(type, Signed, width)                                                                             \
     EMU_OPERATOR unsigned Signed emu_op_shl_##type(unsigned Signed a, Signed n) { return (unsigned)n < width ? a << (unsigned)n : 0; }  \

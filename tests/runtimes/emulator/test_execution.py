@@ -25,7 +25,7 @@ __global__ void survivors(int* out) {
 
 template <class T> __device__ T* dynamic() { extern __shared__ unsigned char bytes[]; return (T*)bytes; }
 __global__ void reverse(int* data) {
-    extern __shared__ int words[];
+    __shared__ alignas(int4) extern int words[];
     words[threadIdx.x] = data[threadIdx.x];
     __syncthreads();
     data[threadIdx.x] = dynamic<int>()[blockDim.x - 1 - threadIdx.x];
@@ -237,6 +237,9 @@ def test_gcc_serves_for_plain_runs(path, monkeypatch):
     kernel("reverse")(1, 64, (data,), shared_mem=256)
     assert (data == np.arange(64)[::-1]).all()
     assert kernel("reverse").watch(1, 64, (data,), shared_mem=256) is None
+    for count, value in ((33, 1), (1, 1e20)):
+        with pytest.raises(transpile.Error, match="out of range, and only clang"):
+            kernel("corners")(1, 1, (ints(count, 1, 1, 1), np.full(4, value, np.float32), data))
 
 
 def test_a_missing_compiler_is_named(path, monkeypatch):

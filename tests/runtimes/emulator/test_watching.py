@@ -190,7 +190,8 @@ def test_local_variables_that_were_never_set(kernel):
     assert not out.any()
     kernel("unset").watch(1, 1, (out, 0), schedule=1)
     assert out.all()
-    assert found(kernel("unset"), 1, 1, (out := zeros(2), 1), schedule=1) == set()
+    out = zeros(2)
+    assert found(kernel("unset"), 1, 1, (out, 1), schedule=1) == set()
     assert out.tolist() == [5, 5]
 
 
