@@ -130,8 +130,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     usual = [
-        *ROOT.glob("samples/*.cu"),
-        *ROOT.glob("samples/*.py"),
+        *ROOT.glob("samples/**/*.cu"),
+        *ROOT.glob("samples/**/*.py"),
         *ROOT.glob("tests/conformance/*/*/kernel.[cp][uy]"),
     ]
     sources = [path.resolve() for path in arguments.sources] or sorted(usual)

@@ -20,8 +20,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     if original.settings.require_hardware:
         _require_hardware(original, evidence.trials, port.devices)
     rig = Rig(original, port)
-    compiled = f", and compiled by {port.compiled_by}" if port.compiled_by else ""
-    result = replace(result, reference=_reference(original, evidence.trials), device=_described(rig.devices) + compiled)
+    result = replace(result, reference=_reference(original, evidence.trials), device=_described(rig.devices))
     decisive: list[Trial] = []
     problems = list(evidence.problems)
     set_aside: list[Diagnostic] = []
@@ -38,6 +37,9 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
         else:
             problems.append(found.reason)
     problems = first_of_each(problems)
+    rig.build_all()
+    if port.compiled_by:
+        result = replace(result, device=f"{result.device}, and compiled by {port.compiled_by}")
 
     untested = [] if problems else gaps(decisive, result.span)
     if set_aside and (untested or len(set_aside) > len(decisive)):

@@ -33,15 +33,17 @@ class Rig:
 
     def __init__(self, original: Original, port: PortUnderTest) -> None:
         self._original, self._port = original, port
-        self._runners = [(device, port.runner(original, device)) for device in port.devices]
-        if port.edited and (emulated := port.emulated(original)):
-            self._runners.insert(0, emulated)
-        self.devices = [device for device, _ in self._runners]
+        self.devices = [port.emulator, *port.devices] if port.edited and port.emulator else port.devices
+
+    def build_all(self) -> None:
+        """A device is otherwise first used when a launch gets as far as it."""
+        for device in self.devices:
+            self._port.runner(self._original, device)
 
     def measure(self, trial: Trial, schedule: int) -> Measurement:
         worst = Measurement("same")
-        for device, runner in self._runners:
-            found = self._on(device, runner, trial, schedule)
+        for device in self.devices:
+            found = self._on(device, trial, schedule)
             if found.outcome == "different" and device.kind == "cpu":
                 found = self._second_opinion(found, device, trial)
             if found.outcome != "same":
@@ -49,7 +51,8 @@ class Rig:
             worst = max(worst, found, key=lambda each: each.comparison.largest_error)
         return worst
 
-    def _on(self, device: Device, runner: Runner, trial: Trial, schedule: int) -> Measurement:
+    def _on(self, device: Device, trial: Trial, schedule: int) -> Measurement:
+        runner = self._port.runner(self._original, device)
         kernel, where = self._original.kernel.span, f"on {device.description}, with {trial.launch}"
         try:
             found = trial.compare(_run(runner, trial, schedule, watched=self._port.edited))
@@ -70,8 +73,8 @@ class Rig:
 
     def _second_opinion(self, found: Measurement, driver: Device, trial: Trial) -> Measurement:
         """Drivers for CPUs are known to miscompile some correct kernels."""
-        emulated = self._port.emulated(self._original)
-        if not emulated or any(self._on(*emulated, trial, schedule).outcome != "same" for schedule in (0, 1)):
+        emulator = self._port.emulator
+        if not emulator or any(self._on(emulator, trial, schedule).outcome != "same" for schedule in (0, 1)):
             return found
         assert found.reason
         message = f"the port matches on the emulator, so the driver may be at fault: {found.reason.message}"
@@ -91,10 +94,18 @@ def _run(runner: Runner, trial: Trial, schedule: int, *, watched: bool) -> Value
     """Only where the original is known to be sound may a port be watched, or its threads reordered."""
     if not trial.finished:
         return runner.run(trial.launch, trial.before)
-    if watched and (seen := runner.watch(trial.launch, trial.before, MAX_STEPS, schedule)):
+    allowed = _HOPELESS_STEPS * (trial.finished.observation.steps + 100)
+    if watched and (seen := runner.watch(trial.launch, trial.before, min(allowed, MAX_STEPS), schedule)):
         observation = seen.observation
-        hopeless = observation.steps > _HOPELESS_STEPS * trial.finished.observation.steps
-        for finding in observation.findings:
-            if finding.kind in ("out-of-bounds", "race", "misaligned") or (finding.kind == "endless" and hopeless):
-                raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
+        faults = [
+            finding for finding in observation.findings if finding.kind in ("out-of-bounds", "race", "misaligned")
+        ]
+        if not observation.finished:
+            last = observation.findings[-1]
+            only_slow = last.kind == "endless" and allowed > MAX_STEPS
+            faults += [] if only_slow else [last]
+        if faults:
+            raise LaunchFailed(Diagnostic("E0931", faults[0].span, faults[0].message))
+        if observation.finished:
+            return seen.after
     return runner.run(trial.launch, trial.before, schedule)

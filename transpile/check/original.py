@@ -27,7 +27,7 @@ class Modules:
 
     def get(self, program: Program, device: Device, **how: Any) -> Module:
         """The keywords are `Module`'s."""
-        key = program.source, device.description, tuple(kernel.name for kernel in program.kernels)
+        key = program.source, f"{device.language} {device.name}", tuple(kernel.name for kernel in program.kernels)
         if key not in self._built:
             try:
                 self._built[key] = Module(program, device, **how)

@@ -1,6 +1,5 @@
 """The port under test, fresh or as it stands on disk, and the devices that run it."""
 
-import contextlib
 import re
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,6 +17,7 @@ from transpile.program import Program, base_name
 from transpile.project.stamp import read_stamp, source_digest
 from transpile.runtimes import open_device
 from transpile.runtimes.base import BuildFailed, Device, Unavailable
+from transpile.runtimes.module import Module
 from transpile.storage import read_bytes
 
 
@@ -111,15 +111,22 @@ class PortUnderTest:
 
         return compile_for_real(self.program)
 
-    def runner(self, original: Original, device: Device) -> Runner:
-        overlapping = None if self.path else partial(porting.overlapping_form, self.source, self.target)
-        module = self._modules.get(self.program, device, overlapping=overlapping)
-        return Runner(module, original.kernel, original.inputs, self._settings.timeout)
+    @cached_property
+    def emulator(self) -> Device | None:
+        """A second opinion beside a driver for the CPU, which cannot watch and has bugs of its own."""
+        if self.devices[0].kind != "cpu":
+            return None
+        device = open_device(self.target, "emulator")
+        try:
+            self._module(device)
+        except BuildFailed:  # The driver has the last word on that, and may know more than the emulator does.
+            return None
+        return device
 
-    def emulated(self, original: Original) -> tuple[Device, Runner] | None:
-        """The emulator as a second opinion beside a driver for the CPU, which cannot watch and has bugs of its own."""
-        if self.devices[0].kind == "cpu":
-            device = open_device(self.target, "emulator")
-            with contextlib.suppress(BuildFailed):  # The driver has taken it, and may know more than the emulator does.
-                return device, self.runner(original, device)
-        return None
+    def runner(self, original: Original, device: Device) -> Runner:
+        return Runner(self._module(device), original.kernel, original.inputs, self._settings.timeout)
+
+    def _module(self, device: Device) -> Module:
+        overlapping = None if self.path else partial(porting.overlapping_form, self.source, self.target)
+        watched = self.edited and device.kind == "emulator"
+        return self._modules.get(self.program, device, overlapping=overlapping, watched=watched)

@@ -155,7 +155,7 @@ class Proposer:
         elif self._is_integer(name) and not self._enumerators(name) and random.random() < 0.6:
             near = [int(v) + step for n, v in scalars.items() if self._is_integer(n) for step in (0, 1)]
             sizes = [self._pitch(name, candidate, scalars), 2 * int(scalars.get(name, 4)) + 1, *candidate.grid]
-            choices = random.choice([near or sizes, sizes, [1, 2, 3, 4, 8, 16, 32, *candidate.block]])
+            choices = random.choice([near or sizes, sizes, [1, 2, 3, 4, 8, 16, 32, 300, 1500, *candidate.block]])
             scalars[name] = self._in_range(name, random.choice(choices))
         else:
             scalars[name] = self._scalar(name, style, candidate.block)
