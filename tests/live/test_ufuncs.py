@@ -19,18 +19,18 @@ split = cp.ElementwiseKernel("float64 x, int32 parts", "int32 whole, float64 res
     rest = x * parts - whole;
 """, "split")
 add_reversed = cp.ElementwiseKernel("T x, raw T y", "T z", "z = x + y[_ind.size() - i - 1]", "add_reversed")
-gather = cp.ElementwiseKernel("raw X table, raw int64 where", "raw X out", "out[i] = table[where[i] % table.size()]", "gather")
+gather = cp.ElementwiseKernel("raw X table, raw int64 where", "raw X out", "out[i] = table[where[i] % table.size()]")
 raised = cp.ElementwiseKernel(
     "T x", "T y", f"if (x < 0) continue; y = power<{POWER}>(x) + offset", "raised",
     preamble="template <int N> __device__ T power(T v) { T r = 1; for (int k = 0; k < N; k++) r *= v; return r; }",
     loop_prep="const T offset = 2",
 )
-diagonal = cp.ElementwiseKernel("T x", "T y", "y = _ind.get()[0] == _ind.get()[1] ? x : 0", "diagonal", reduce_dims=False)
-rotate = cp.ElementwiseKernel("complex64 z, float32 angle", "complex64 w", "w = conj(z) * exp(complex<float>(0, angle))", "rotate")
+diagonal = cp.ElementwiseKernel("T x", "T y", "y = _ind.get()[0] == _ind.get()[1] ? x : 0", reduce_dims=False)
+rotate = cp.ElementwiseKernel("complex64 z, float32 angle", "complex64 w", "w = conj(z) * exp(complex<float>(0, angle))")
 halve = cp.ElementwiseKernel("float16 x, bool keep", "float16 y", "y = keep ? x * 0.5f : 0.0f", "halve")
 length = cp.ReductionKernel("T x", "T y", "x * x", "a + b", "y = sqrt(a)", "0", "length")
 mean_product = cp.ReductionKernel(
-    "float32 x, float32 w", "float32 m", "x * w", "a + b", "m = a / (_in_ind.size() / _out_ind.size())", "0", "mean_product",
+    "float32 x, float32 w", "float32 m", "x * w", "a + b", "m = a / (_in_ind.size() / _out_ind.size())", "0",
     reduce_type="double",
 )
 spread = cp.ReductionKernel(

@@ -10,7 +10,7 @@ from transpile.frontends.python.assumptions import COMPACT_LIMIT
 from transpile.runtimes.arrays import DeviceArray
 
 
-def argument_key(arg: Any) -> Hashable:
+def argument_key(arg: Any) -> object:
     """Equal for two arguments of one type in every dialect."""
     kind = type(arg)
     if kind is DeviceArray:

@@ -7,7 +7,7 @@ import pytest
 
 import transpile
 from tests.frontends.python.cases import TARGETS, Cases, zeros
-from tests.support import write
+from tests.support import refusal_codes, write
 from transpile.runtimes import open_device
 from transpile.runtimes.base import Unavailable
 
@@ -119,3 +119,16 @@ other = cupy.RawKernel("__global__ void j() {}", "i")
         "e": (15, 10),
     }
     assert (found["fused"].code, found["other"].code) == ("E0610", "E0614")
+
+
+def test_what_cupyx_rejects_or_miscompiles_is_refused(tmp_path):
+    lines = {
+        "E0605": "a[jit.grid(1) * 2] = 1",
+        "E0606": "a[jit.threadIdx.x + n] = 1",
+        "E0607": "a[0] = abs(n)",
+    }
+    kernels = (f"@jit.rawkernel()\ndef {code}(a, n):\n    {line}\n" for code, line in lines.items())
+    path = write(tmp_path, "from cupyx import jit\n" + "".join(kernels), "k.py")
+    assert refusal_codes(path, "cuda", instantiate=[f"{code}(int32[:], int)" for code in lines]) == {
+        c: [c] for c in lines
+    }

@@ -148,6 +148,8 @@ REFUSED = {
     "set_twice": ("E0602", "a[0] = TWICE"),
     "changed": ("E0602", "a[0] = FILLED[0]"),
     "passed_on": ("E0602", "a[0] = SHUFFLED[0]"),
+    "changed_row": ("E0602", "a[0] = GRID[0, 0]"),
+    "changed_member": ("E0602", "a[0] = Settings.SIZE"),
     "set_by_function": ("E0602", "a[0] = COUNT"),
     "huge": ("E0602", "a[0] = HUGE"),
     "allocates": ("E0605", "b = [1, 2]"),
@@ -173,6 +175,10 @@ FILLED = np.zeros(2)
 FILLED[0] = 1
 SHUFFLED = np.arange(2)
 np.random.shuffle(SHUFFLED)
+GRID = np.zeros((2, 2))
+for row in GRID: row += 1
+class Settings: SIZE = 1
+Settings.SIZE = 2
 def count():
     global COUNT
     COUNT += 1

@@ -77,18 +77,12 @@ def cuda_text_kernel(value: Any) -> RawKernel | Elementwise | Reduction | None:
                 refuse("E0613", NOWHERE, f"`{value.name}` was loaded from a binary", "give CuPy its CUDA text")
             expressions = (value.name,) if "<" in value.name else ()
             return RawKernel(RawModule(value.code, tuple(value.options), expressions), value.name)
-        case "ElementwiseKernel":
-            return Elementwise(
-                *(spelled(value.in_params), spelled(value.out_params), value.operation, value.name),
-                *(value.reduce_dims, value.preamble, value.no_return, value.return_tuple),
-                **value.kwargs,
-            )
-        case "ReductionKernel":
-            return Reduction(
-                *(spelled(value.in_params), spelled(value.out_params)),
-                *(value.map_expr, value.reduce_expr, value.post_map_expr, value.identity or None, value.name),
-                *(value.reduce_type, value.reduce_dims, value.preamble, tuple(value.options)),
-            )
+        case "ElementwiseKernel" | "ReductionKernel" as name:
+            kind = Elementwise if name == "ElementwiseKernel" else Reduction
+            given: dict[str, Any] = {key: getattr(value, key) for key in kind.__slots__ if hasattr(value, key)}
+            given |= {key: spelled(given[key]) for key in ("in_params", "out_params")}
+            given |= {"identity": value.identity or None} if kind is Reduction else value.kwargs
+            return kind(**given)
     return None
 
 

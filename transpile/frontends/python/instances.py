@@ -68,7 +68,8 @@ def _parse(text: str, span: Span, kernel: KernelObject, script: Namespace) -> tu
 
 
 def _annotated(kernel: Function) -> list[tuple[t.Type, ...]]:
-    evaluator, types = Evaluator(kernel.file, kernel.scope), []
+    evaluator = Evaluator(kernel.file, kernel.scope)
+    types: list[t.Type] = []
     for param in syntax.parameters(kernel.node):
         if param.annotation is None:
             return []

@@ -108,7 +108,8 @@ class _Packer:
     def _function(self, function: Function) -> int:
         if function not in self._numbers:
             self._numbers[function] = len(self.functions)
-            self.functions.append(entry := {})
+            entry: dict[str, Any] = {}
+            self.functions.append(entry)
             node, jit = function.node, function.jit or Jit(device=True)
             bare = (
                 node.with_changes(decorators=(), leading_lines=(), lines_after_decorators=())

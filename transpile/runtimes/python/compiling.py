@@ -62,7 +62,7 @@ def compile_kernel(source: str) -> tuple[str, bytes]:
     module = _optimised(_as_on_a_gpu(compiled.library.get_llvm_str()), compiled.fndesc.mangled_name)
     for function in module.functions:
         if function.is_declaration and not (
-            hooks.is_defined(function.name) or _FROM_THE_C_LIBRARY.fullmatch(function.name)
+            hooks.provide(function.name) or _FROM_THE_C_LIBRARY.fullmatch(function.name)
         ):
             raise NotImplementedError(f"it needs `{function.name}`")
     return hooks.glue(compiled.fndesc.mangled_name), _machine().emit_object(module)

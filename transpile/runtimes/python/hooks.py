@@ -14,6 +14,13 @@ _names: dict[str, str] = {}
 
 _FIXED = {
     "NRT_MemInfo_call_dtor": "void NRT_MemInfo_call_dtor(void*) {}",
+    # Only the arguments of an exception are allocated, and nothing reads them.
+    "NRT_Allocate": "void* NRT_Allocate(emu_u64) { static emu_u64 unread[512]; return unread; }",
+    "numba_attempt_nocopy_reshape": """int numba_attempt_nocopy_reshape(
+    long long, void*, void*, long long rank, const long long* shape, long long* strides, long long step, int) {
+    for (; rank--; step *= shape[rank]) strides[rank] = step;
+    return 1;
+}""",
     **{
         f"numba_cpow{suffix}": f"""void numba_cpow{suffix}(const {real}* a, const {real}* b, {real}* out) {{
     const {real} radius = hypot(a[0], a[1]), angle = atan2(a[1], a[0]);
@@ -35,7 +42,10 @@ def define_for_llvm(result: str, parameters: Sequence[str], body: str) -> str:
     return name
 
 
-def is_defined(name: str) -> bool:
+def provide(name: str) -> bool:
+    """Whether the glue defines a symbol. The rest of Numba's allocator is reached only by code that no GPU runs."""
+    if name.startswith("NRT_") and name not in _FIXED:
+        _FIXED[name] = f'void {name}() {{ emu_fail("it allocated memory"); }}'
     return name.startswith(_PREFIX) or name in _FIXED
 
 

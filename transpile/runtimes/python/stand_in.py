@@ -113,7 +113,7 @@ def _grid(formula: str) -> Any:
 
 def _allocator(shared: bool) -> Any:
     def array(context: Any, shape: Any, dtype: Any, alignment: Any = None) -> Any:
-        extents = [getattr(extent, "literal_value", None) for extent in getattr(shape, "types", [shape])]
+        extents: list[Any] = [getattr(extent, "literal_value", None) for extent in getattr(shape, "types", [shape])]
         if None in extents:
             return None
         element = getattr(dtype, "instance_type", None) or getattr(dtype, "dtype", None)

@@ -11,9 +11,11 @@ import collections
 import io
 import json
 import linecache
+import pkgutil
 import types
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -47,9 +49,9 @@ class Unpacker(ABC):
             case {"complex": parts}:
                 return complex(*parts)
             case {"tuple": items, "fields": fields}:
-                return _tuple_class(fields)._make(map(self.value, items)) if fields else tuple(map(self.value, items))
+                return _tuple_class(*fields)._make(map(self.value, items)) if fields else tuple(map(self.value, items))
             case {"named_tuple": fields}:
-                return _tuple_class(fields)
+                return _tuple_class(*fields)
             case {"import": dotted}:
                 return self.imported(dotted)
             case {"dtype": _}:
@@ -72,15 +74,15 @@ class Unpacker(ABC):
                 return self.dtype(element)
             case {"tuple_type": items}:
                 return np.dtype([("", self.dtype(item)) for item in items], align=True)
-        empty: np.ndarray[Any, Any] = self.value(packed["dtype"])
-        return empty.dtype
+        dtype: np.dtype[Any] = self.value(packed["dtype"]).dtype
+        return dtype
 
     def argument(self, packed: Any, value: Any) -> Any:
         """A number, record or tuple, from a NumPy scalar of its `dtype`."""
         if "tuple_type" not in packed:
             return value
         items = map(self.argument, packed["tuple_type"], value)
-        return _tuple_class(packed["fields"])._make(items) if packed["fields"] else tuple(items)
+        return _tuple_class(*packed["fields"])._make(items) if packed["fields"] else tuple(items)
 
     def numba_type(self, packed: Any) -> Any:
         import numba
@@ -90,7 +92,7 @@ class Unpacker(ABC):
                 return numba.types.Array(self.numba_type(element), rank, layout)
             case {"tuple_type": items, "fields": fields}:
                 return numba.types.BaseTuple.from_types(
-                    list(map(self.numba_type, items)), _tuple_class(fields) if fields else None
+                    list(map(self.numba_type, items)), _tuple_class(*fields) if fields else None
                 )
             case {"dtype": _}:
                 return numba.from_dtype(self.dtype(packed))
@@ -120,18 +122,14 @@ class Unpacker(ABC):
         return self._functions[number]
 
 
-_TUPLE_CLASSES: dict[tuple[str, ...], Any] = {}
-
-
-def _tuple_class(fields: list[str]) -> Any:
+@cache
+def _tuple_class(*fields: str) -> Any:
     """Numba tells named tuples apart by their class."""
-    return _TUPLE_CLASSES.setdefault(tuple(fields), collections.namedtuple("Fields", fields))  # type: ignore[arg-type]
+    return collections.namedtuple("Fields", fields)
 
 
 def library_member(dotted: str) -> Any:
     """Imports only the libraries that kernels can use."""
-    import pkgutil
-
     if dotted.partition(".")[0] not in ("builtins", "math", "cmath", "numpy", "numba", "cupy", "cupyx"):
         return None
     try:

@@ -107,10 +107,10 @@ def control(limits, out):
         if a > limits[i]:
             break
     out[i, 2] = a
+    previous = False
     for step in range(3):
-        if step:
-            out[i, 3] += previous  # noqa: F821
-        previous = step + 0.5  # noqa: F841
+        out[i, 3] += previous
+        previous = step + 0.5
     if limits[i] > 4:
         late = 7
     out[i, 4] = late
@@ -192,7 +192,7 @@ def optionals(a, out):
     i = cuda.grid(1)
     found = bin_of(a[i])
     out[i, 0] = -1 if found is None else found
-    out[i, 1] = bool(found)
+    out[i, 1] = found is not None and found > 0
     out[i, found] += 10
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from transpile import ir
+from transpile.ir.constants import rewrite_with_extents
 
 
 def merge(modules: Sequence[ir.Module]) -> ir.Module:
@@ -30,9 +31,7 @@ def _with_suffix(module: ir.Module, suffix: str) -> ir.Module:
         return node
 
     def rename_type(type_: ir.Type) -> ir.Type:
-        if isinstance(type_, ir.Array) and type_.extent:
-            return replace(type_, extent=ir.rewrite(type_.extent, rename))
         return ir.Struct(type_.name + suffix) if isinstance(type_, ir.Struct) else type_
 
-    module = ir.retype(ir.rewrite_module(module, rename), rename_type)
+    module = ir.retype(rewrite_with_extents(module, rename), rename_type)
     return replace(module, structs=tuple(replace(struct, name=struct.name + suffix) for struct in module.structs))

@@ -116,7 +116,9 @@ def read_all(
     groups: defaultdict[RawModule, list[Instance]] = defaultdict(list)
     for instance in instances:
         if isinstance(instance.kernel, RawKernel | RawModule):
-            groups[getattr(instance.kernel, "module", instance.kernel)].append(instance)
+            groups[instance.kernel.module if isinstance(instance.kernel, RawKernel) else instance.kernel].append(
+                instance
+            )
         elif isinstance(instance.kernel, Elementwise | Reduction):
             from transpile.frontends.python.cuda_text.ufuncs import generate
 

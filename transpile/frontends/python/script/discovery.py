@@ -58,8 +58,7 @@ def _in_scope(scope: Scope) -> Iterator[Definition]:
             bound.add(statement)
             yield definition
         elif isinstance(statement, cst.FunctionDef | cst.ClassDef) and not _is_compiled(scope, binding):
-            outer = scope.function(statement).scope if isinstance(statement, cst.FunctionDef) else scope
-            yield from _in_scope(Scope(scope.project, scope.file, statement, outer))
+            yield from _in_scope(scope.inner(statement))
     for statement, position in scope.positions.items():
         # `return cupy.ElementwiseKernel(...)`, and a kernel that is called where it is made, has no name.
         if isinstance(statement, cst.Return | cst.Expr | cst.Assign) and statement not in bound and statement.value:
@@ -150,8 +149,7 @@ def launch_sites(scope: Scope, names: dict[str, list[str]]) -> Iterator[LaunchSi
     """`kernel[grid, block](...)` and `kernel(grid, block, (...))`, for each instance that `names` gives a kernel."""
     for statement, position in scope.positions.items():
         if isinstance(statement, cst.FunctionDef):
-            inner = Scope(scope.project, scope.file, statement, scope.function(statement).scope)
-            yield from launch_sites(inner, names)
+            yield from launch_sites(scope.inner(statement), names)
         if not (isinstance(statement, cst.Expr) and isinstance(call := statement.value, cst.Call)):
             continue
 

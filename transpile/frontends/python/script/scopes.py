@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import libcst as cst
 import numpy as np
@@ -19,20 +19,16 @@ import numpy as np
 from transpile.diagnostics import Refused, Span, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries, syntax
-from transpile.frontends.python.script.changes import first_change
+from transpile.frontends.python.script.changes import attributes_set, first_change
 from transpile.frontends.python.script.evaluation import FAILURES, RUN_TIME_HINT, Evaluator, combine, spelling, unpack
 from transpile.frontends.python.script.objects import Found, Function, Namespace, Symbol
 from transpile.frontends.python.script.syntax import File, Statement
 
+if TYPE_CHECKING:
+    from transpile.frontends.python.script.project import Project
+
 _END = 1 << 60
 _MAX_CALLS = 10_000
-
-
-class Project(Protocol):
-    defines: Mapping[str, Any]
-    calls: Iterator[int]
-
-    def module(self, importer: Path, level: int, name: str) -> Any: ...
 
 
 Guard = tuple[cst.BaseExpression | None, bool, int]
@@ -54,7 +50,7 @@ class Binding:
 class Scope(Namespace):
     def __init__(
         self,
-        project: Project,
+        project: "Project",
         file: File,
         owner: cst.Module | cst.FunctionDef | cst.ClassDef,
         outer: Namespace | None = None,
@@ -81,9 +77,22 @@ class Scope(Namespace):
         """Evaluates expressions as the statement at this position does."""
         return Evaluator(self.file, _Moment(self, position, position), partial(_call, self.project))
 
+    def inner(self, definition: cst.FunctionDef | cst.ClassDef) -> "Scope":
+        """The scope of a class, or of a call whose arguments are unknown."""
+        position = self.positions[definition]
+        outer = (
+            self.function(definition).scope
+            if isinstance(definition, cst.FunctionDef)
+            else _Moment(self, position, position)
+        )
+        return Scope(self.project, self.file, definition, outer)
+
     def function(self, definition: cst.FunctionDef) -> Function:
         """The function before its decorators. It may be compiled at any time after its definition."""
-        return Function(definition.name.value, definition, self.file, _Moment(self, self.positions[definition], _END))
+        scope = _Moment(self, self.positions[definition], _END)
+        if isinstance(self.owner, cst.ClassDef) and isinstance(self.outer, _Moment):
+            scope = replace(self.outer, end=_END)  # A method does not see the names of its class.
+        return Function(definition.name.value, definition, self.file, scope)
 
     def find_between(self, name: str, used_at: Span, start: int, end: int) -> Found | None:
         """The one value that a name has from position `start` to `end`."""
@@ -101,8 +110,8 @@ class Scope(Namespace):
         if not all(_same(value, other) for other in others):
             lines = " and ".join(str(self.file.span(binding.statement).line) for binding in possible[1::-1])
             self._unknown(name, used_at, f"it is set on lines {lines}")
-        if line := self._changed_at(name, value):
-            self._unknown(name, used_at, f"line {line} may change it")
+        if place := self._changed_at(name, value):
+            self._unknown(name, used_at, f"{Path(place.file).name}:{place.line} may change it")
         return Found(value, self.file.span(possible[0].statement), possible[0].comment)
 
     def value_of(self, name: str, binding: Binding, used_at: Span) -> Any:
@@ -143,7 +152,7 @@ class Scope(Namespace):
         if self.outer:
             return self.outer.find(name, used_at)
         if name in self._declared_global:
-            self._unknown(name, used_at, f"line {self._declared_global[name]} may change it")
+            self._unknown(name, used_at, f"line {self._declared_global[name].line} may change it")
         if name == "__name__":
             return Found("__main__")
         return Found(Symbol(f"builtins.{name}")) if hasattr(builtins, name) else None
@@ -152,17 +161,21 @@ class Scope(Namespace):
         hint = RUN_TIME_HINT.replace("NAME", name)
         refuse("E0602", span, f"the value of `{name}` is not known without running the script: {reason}", hint)
 
-    def _changed_at(self, name: str, value: Any) -> int:
+    def _changed_at(self, name: str, value: Any) -> Span | None:
         if name in self._declared_global:
             return self._declared_global[name]
-        if isinstance(value, np.ndarray | list | dict) and (node := first_change(self.owner, name)):
-            return self.file.span(node).line
-        return 0
+        for module in () if isinstance(self.owner, cst.FunctionDef) else self.project.modules.values():
+            if node := attributes_set(module.file.module).get(name):
+                return module.file.span(node)
+        if isinstance(value, np.ndarray | list | dict):
+            node = first_change(self.owner, name, getattr(value, "ndim", 1) > 1)
+            return self.file.span(node) if node else None
+        return None
 
     @cached_property
-    def _declared_global(self) -> dict[str, int]:
-        """The names that functions inside this scope assign to, with a line for each."""
-        found: dict[str, int] = {}
+    def _declared_global(self) -> dict[str, Span]:
+        """The names that functions inside this scope assign to, with a place for each."""
+        found: dict[str, Span] = {}
         kind = cst.Global if isinstance(self.owner, cst.Module) else cst.Nonlocal
         pending = [statement for statement in self.positions if isinstance(statement, cst.FunctionDef | cst.ClassDef)]
         while pending:
@@ -172,7 +185,7 @@ class Scope(Namespace):
                     pending.append(statement)
                 elif isinstance(statement, kind):
                     names = {item.name.value for item in statement.names} & set(syntax.assigned_names(body))
-                    found.update(dict.fromkeys(names, self.file.span(statement).line))
+                    found.update(dict.fromkeys(names, self.file.span(statement)))
         return found
 
     def _runs(self, guards: tuple[Guard, ...]) -> bool | None:
@@ -224,7 +237,7 @@ class Scope(Namespace):
                 value = statement.value if isinstance(statement, cst.Assign | cst.AnnAssign) else None
                 for target in syntax.targets(statement):
                     for name in syntax.target_names(target):
-                        yield name, value and partial(assigned, target, value, name)
+                        yield name, partial(assigned, target, value, name) if value else None
 
     def _imports(self, statement: cst.Import | cst.ImportFrom) -> Iterator[tuple[str, Callable[[], Any]]]:
         level = len(statement.relative) if isinstance(statement, cst.ImportFrom) else 0
@@ -263,7 +276,7 @@ class Scope(Namespace):
             members = syntax.simple_statements(definition.body.body)
             fields = [syntax.dotted(member.target) for member in members if isinstance(member, cst.AnnAssign)]
             return libraries.call(Symbol("collections.namedtuple"), [definition.name.value, fields], {})
-        return Scope(self.project, self.file, definition, _Moment(self, position, position))
+        return self.inner(definition)
 
 
 @dataclass(frozen=True)
@@ -305,7 +318,7 @@ def _same(value: Any, other: Any) -> bool:
     return value is other or (simple and type(value) is type(other) and bool(value == other))
 
 
-def _call(project: Project, function: Function, args: list[Any], keywords: dict[str, Any], span: Span) -> Any:
+def _call(project: "Project", function: Function, args: list[Any], keywords: dict[str, Any], span: Span) -> Any:
     """Work out a call of a factory, or of any other function that returns what its assignments have built."""
     definition = function.node
     if not isinstance(definition, cst.FunctionDef) or next(project.calls) > _MAX_CALLS:

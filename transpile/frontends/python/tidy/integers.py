@@ -26,12 +26,11 @@ def simplify_integers(module: ir.Module, roles: Roles, assumptions: Assumptions)
     functions = []
     for function in reversed(module.functions):
         if function.entry:
-            bounds = [
+            arguments[function.name] = [
                 from_host.get(p.origin.kind if p.origin else "", intervals.of_type(p.type)) for p in function.params
             ]
-        elif (bounds := arguments.get(function.name)) is None:
-            continue
-        functions.append(_Walker(function, bounds, roles, assumptions).result(arguments))
+        if function.name in arguments:
+            functions.append(_Walker(function, arguments[function.name], roles, assumptions).result(arguments))
     return replace(module, functions=tuple(reversed(functions)))
 
 

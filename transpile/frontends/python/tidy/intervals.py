@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from transpile import ir
+from transpile.ir.constants import limits
 
 
 class Interval(NamedTuple):
@@ -28,10 +29,7 @@ ANYTHING = Interval(-(1 << 64), 1 << 64)
 
 
 def of_type(type_: ir.Type) -> Interval:
-    if not isinstance(type_, ir.Int):
-        return TRUTH if type_ == ir.BOOL else ANYTHING
-    low = -(1 << type_.bits - 1) if type_.signed else 0
-    return Interval(low, low + (1 << type_.bits) - 1)
+    return Interval(*limits(type_)) if isinstance(type_, ir.Bool | ir.Int) else ANYTHING
 
 
 INT = of_type(ir.I32)
@@ -85,11 +83,11 @@ def restrict(op: ir.Op, a: Interval, b: Interval) -> Interval:
     return Interval(a.low + (a.low == b.low), a.high - (a.high == b.low)) if b.low == b.high else a
 
 
-def widen(old: Interval, new: Interval, limits: Interval) -> Interval:
+def widen(old: Interval, new: Interval, whole: Interval) -> Interval:
     """A bound that a loop keeps moving jumps to the next value that matters, so that the analysis ends."""
-    low = old.low if new.low >= old.low else next(step for step in (1, 0, -1, INT.low, limits.low) if step <= new.low)
-    high = old.high if new.high <= old.high else next(step for step in (INT.high, limits.high) if step >= new.high)
-    return Interval(low, high).meet(limits)
+    low = old.low if new.low >= old.low else next(step for step in (1, 0, -1, INT.low, whole.low) if step <= new.low)
+    high = old.high if new.high <= old.high else next(step for step in (INT.high, whole.high) if step >= new.high)
+    return Interval(low, high).meet(whole)
 
 
 _OPPOSITES = ((ir.Op.EQ, ir.Op.NE), (ir.Op.LT, ir.Op.GE), (ir.Op.GT, ir.Op.LE))

@@ -50,7 +50,7 @@ def _put(statement: ir.Stmt, variable: ir.Local, value: ir.Expr, *, has_effects:
         for node in ir.walk(root):
             if isinstance(node, ir.Index | ir.Deref | ir.Call | ir.Builtin) and node is not stored:
                 return None
-            late = (node.then, node.otherwise) if isinstance(node, ir.Select) else ()
+            late: tuple[ir.Expr, ...] = (node.then, node.otherwise) if isinstance(node, ir.Select) else ()
             late = (node.right,) if isinstance(node, ir.Binary) and node.op in ir.LOGICAL else late
             if variable.name in locals_in(*late):
                 return None

@@ -12,6 +12,7 @@ from transpile.frontends.python.translate.numbers import index_number, plus, tim
 from transpile.frontends.python.translate.unit import field_name
 from transpile.frontends.python.translate.values import NONE, Items, Maybe, RecordAt, Scalar, Slice, Static, Value, View
 from transpile.ir import build
+from transpile.ir.places import address_of
 
 _ALL = Static(Slice())
 
@@ -34,8 +35,8 @@ def subscript(frame: Frame, view: View, index: Value) -> Value:
     """An element, whose IR is its place, or a view."""
     if isinstance(index, Static) and isinstance(index.value, str):
         return field_view(frame, view, index.value)
-    indices = list(index.items) if isinstance(index, Items) else [index]
-    indices = [numbers.scalar(frame, item) if isinstance(item, Maybe) else item for item in indices]
+    given = index.items if isinstance(index, Items) else (index,)
+    indices: list[Value] = [numbers.scalar(frame, item) if isinstance(item, Maybe) else item for item in given]
     spare = view.type.rank - sum(item not in (NONE, Static(...)) for item in indices)
     if spare < 0:
         frame.mistake(f"too many indices for an array of {view.type.rank} dimensions")
@@ -225,9 +226,7 @@ def field_view(frame: Frame, view: View, name: str) -> View:
         frame.unsupported(f"the view of field `{name}` over a whole array", "index the array first, then the field")
     scale = index_number(view.type.element.numpy.itemsize // member.type.numpy.itemsize)
     strides = tuple(times(stride, scale) for stride in view.strides)
-    return View(
-        t.Array(member.type, view.type.rank), parts.address_of(member.expr), view.shape, strides, view.read_only
-    )
+    return View(t.Array(member.type, view.type.rank), address_of(member.expr), view.shape, strides, view.read_only)
 
 
 def size(view: View) -> ir.Expr:

@@ -26,8 +26,9 @@ def from_script(frame: Frame, name: str, found: Found) -> Value:
             keeps_name = name and (found.span.file or np.isfinite(value))
             found = found._replace(value=value)
             expr = frame.unit.named_number(name, found, type_) if keeps_name else frame.unit.number(value, type_)
-            from_numpy = isinstance(value, np.generic)
-            return Scalar(expr, type_, np.asarray(value).item() if from_numpy else value, from_numpy)
+            if isinstance(value, np.generic):
+                return Scalar(expr, type_, value.item(), is_numpy=True)
+            return Scalar(expr, type_, value)
         case tuple():
             fields = getattr(value, "_fields", ())
             labels = fields or range(len(value))

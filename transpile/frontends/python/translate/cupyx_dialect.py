@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -42,6 +42,8 @@ class CupyxDialect(Dialect):
             return self._folded(frame, partial(evaluation.combine, op), left, right)
         case, (left, right) = self.operands(frame, op, left, right)
         type_ = case.operands[0]
+        if type_ == t.U32 and ((op == "*" and left.is_bare_sum) or (op in ("*", "-") and right.is_bare_sum)):
+            _refuse_bare_sum(frame)
         if case.result == t.BOOL and case.operands[0] != case.operands[1]:
             return _compare_across_signs(frame, op, left, right)
         if op == "/" and type_.is_integer:
@@ -57,6 +59,8 @@ class CupyxDialect(Dialect):
     def unary(self, frame: Frame, op: str, operand: Scalar) -> Scalar:
         if operand.constant is not None:
             return self._folded(frame, evaluation.UNARY[op], operand)
+        if operand.is_bare_sum:
+            _refuse_bare_sum(frame)
         _, (operand,) = self.operands(frame, f"unary {op}", operand)
         return numbers.negate(frame, operand) if op == "-" else numbers.invert(frame, operand)
 
@@ -137,6 +141,16 @@ _HELPERS = {
 }
 
 
+def _refuse_bare_sum(frame: Frame) -> NoReturn:
+    hint = "CuPy leaves out the parentheses and computes something else; assign `jit.grid(1)` to a name first"
+    frame.unsupported("this operator on `jit.grid(1)` itself", hint)
+
+
+def _grid(frame: Frame, ndim: Value) -> Value:
+    place = gpu.grid(t.U32, False, frame, ndim)
+    return replace(place, is_bare_sum=True) if isinstance(place, Scalar) else place
+
+
 def _compare_across_signs(frame: Frame, op: str, left: Scalar, right: Scalar) -> Scalar:
     left, right = numbers.once(frame, left), numbers.once(frame, right)
     signed_first = left.type == t.I64
@@ -158,9 +172,11 @@ def _range(frame: Frame, *args: Value, unroll: Value | None = None) -> Value:
     start, stop = given[:2] if len(given) > 1 else (numbers.literal(frame, 0, t.I32), given[0])
     step = given[2] if len(given) > 2 else numbers.literal(frame, 1, t.I32)
     type_ = t.I64 if frame.dialect.integer == t.I64 else stop.type
-    bounds = (replace(numbers.convert(frame, bound, type_), constant=bound.constant) for bound in (start, stop, step))
+    start, stop, step = (
+        replace(numbers.convert(frame, bound, type_), constant=bound.constant) for bound in (start, stop, step)
+    )
     count = numbers.integer_constant(frame, unroll, "`unroll`") if unroll and unroll != NONE else None
-    return Static(Range(*bounds, unroll=0 if count is True else count if count is None else max(count, 1)))
+    return Static(Range(start, stop, step, 0 if count is True else count if count is None else max(count, 1)))
 
 
 def _extreme(name: str, frame: Frame, first: Value, second: Value, /, *others: Value) -> Value:
@@ -252,7 +268,7 @@ _FUNCTIONS: dict[str, Intrinsic] = {
         ("cupy.abs", "cupy.absolute"), lambda frame, x: numbers.absolute(frame, *_operands(frame, "abs", x))
     ),
     "cupy.square": lambda frame, x: _operator("*", frame, *[numbers.once(frame, numbers.scalar(frame, x))] * 2),
-    "cupyx.jit.grid": partial(gpu.grid, t.U32, False),
+    "cupyx.jit.grid": _grid,
     "cupyx.jit.gridsize": partial(gpu.grid, t.U32, True),
     "cupyx.jit.laneid": lambda frame: Scalar(numba_cuda.lane(frame), t.U32),
     "cupyx.jit.syncthreads": partial(gpu.synchronise, "__syncthreads"),

@@ -61,7 +61,6 @@ class Dialect(ABC):
     def leave(self, frame: Frame) -> None:
         """Return from a function whose thread has stopped."""
         returns = frame.inference.types.get(RETURNS)
-        frame.inference.changed |= returns is None and not frame.is_kernel
         result = parts.result_type(frame.unit, returns) if isinstance(returns, t.Type) else ir.VOID
         frame.emit(ir.Return(None if result == ir.VOID else build.zero(result)))
 

@@ -23,6 +23,7 @@ from transpile.frontends.python.translate.numba_dialect import NumbaDialect
 from transpile.frontends.python.translate.unit import Compiled, Unit, tuple_name
 from transpile.frontends.python.translate.values import NONE, Items, Unusable, Value
 from transpile.ir import build
+from transpile.ir.places import address_of
 from transpile.options import Options
 from transpile.storage import data_folder
 
@@ -64,7 +65,7 @@ def translate(
     if result:
         inference.types[RETURNS] = result
     while True:
-        inference.changed = False
+        inference.changed, result_was_known = False, RETURNS in inference.types
         shared_bytes = ir.Local(unit.names.fresh("shared_bytes"), ir.U32)
         unit.roles.variables[shared_bytes.name] = Role(shared_bytes.name, Kind.PART)
         stopped = ir.Local(unit.names.fresh("stopped"), ir.BOOL if is_kernel else ir.Pointer(ir.BOOL))
@@ -86,7 +87,8 @@ def translate(
             frame.errors.append(error)
         if not frame.errors:
             inference.types.setdefault(RETURNS, t.NONE)
-        if not inference.changed:
+        # A thread that stops returns a zero of the result's type, which this pass may have learned too late.
+        if not inference.changed and (result_was_known or not frame.stops or RETURNS not in inference.types):
             break
     if frame.errors:
         raise frame.errors[0]
@@ -106,11 +108,13 @@ def call(frame: Frame, function: Function, args: Sequence[Value], keywords: Mapp
     signature = _best_signature(frame, function.jit.signatures, [value.type for value in arguments.values()])
     types = signature.parameters if signature else tuple(value.type for value in arguments.values())
     passed = [part for pair in zip(arguments.values(), types, strict=True) for part in parts.take_apart(frame, *pair)]
-    compiled = _specialise(frame, function, dict(zip(arguments, types, strict=True)), signature and signature.returns)
+    compiled = _specialise(
+        frame, function, dict(zip(arguments, types, strict=True)), signature.returns if signature else None
+    )
 
     passed.append(frame.shared_bytes)
     if compiled.stops:
-        passed.append(parts.address_of(frame.stopped))
+        passed.append(address_of(frame.stopped))
     result: ir.Expr = ir.Call(
         compiled.name, tuple(passed), parts.result_type(frame.unit, compiled.returns), span=frame.span
     )
@@ -192,7 +196,7 @@ def _device_function(
 
     span = caller.span if jit.is_support else function.span
     frame = translate(unit, function, span, bind, is_kernel=False, result=result)
-    hidden = [frame.shared_bytes, *([parts.address_of(frame.stopped)] if frame.stops else [])]
+    hidden = [frame.shared_bytes, *([address_of(frame.stopped)] if frame.stops else [])]
     variables = tuple(ir.Variable(p.name, p.type, span=span) for p in (*params, *hidden) if isinstance(p, ir.Local))
     returns = frame.inference.types[RETURNS]
     assert isinstance(returns, t.Type)

@@ -6,10 +6,11 @@ from typing import Literal
 
 from transpile import ir
 from transpile.frontends.python import types as t
-from transpile.frontends.python.translate import arrays, numbers, parts
+from transpile.frontends.python.translate import arrays, numbers
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import NONE, Items, Scalar, Value, View
 from transpile.ir import build
+from transpile.ir.places import address_of
 
 WARP = 32
 _POSITIONS: tuple[Literal["threadIdx", "blockIdx", "blockDim", "gridDim"], ...] = (
@@ -97,7 +98,7 @@ def atomic_target(frame: Frame, name: str, array: Value, index: Value, allowed: 
 
 def atomic(frame: Frame, builtin: str, target: Scalar, *operands: Scalar) -> Scalar:
     """The operands have the target's type. CUDA has most 64-bit atomics only for unsigned values."""
-    address, type_ = parts.address_of(target.expr), target.type
+    address, type_ = address_of(target.expr), target.type
     if type_ == t.I64 and builtin not in ("atomicMin", "atomicMax"):
         address, type_ = ir.PointerCast(address, ir.Pointer(ir.U64)), t.U64
     passed = (numbers.convert(frame, operand, type_).expr for operand in operands)

@@ -46,7 +46,7 @@ def subscript(frame: Frame, owner: Value, index: Value) -> Value:
             return tuples.subscript(frame, owner, index)
         case RecordAt(), Static(str(name)):
             return arrays.field_of(frame, owner, name)
-        case RecordAt(), Scalar(constant=int(position)) if 0 <= position < len(owner.type.numpy):
+        case RecordAt(), Scalar(constant=int(position)) if 0 <= position < len(owner.type.numpy.names or ()):
             return arrays.field_of(frame, owner, (owner.type.numpy.names or ())[position])
     frame.mistake(f"`{owner.type}` cannot be indexed by `{index.type}`", "check how many dimensions the array has")
 

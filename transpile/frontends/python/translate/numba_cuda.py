@@ -11,6 +11,7 @@ from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.numba_math import converted, resolved
 from transpile.frontends.python.translate.values import NONE, Items, Scalar, Value, View
 from transpile.ir import build
+from transpile.ir.places import address_of
 
 _INTEGERS = (t.I32, t.U32, t.I64, t.U64)
 _ALL = (*_INTEGERS, t.F32, t.F64)
@@ -42,7 +43,7 @@ def _atomic(name: str, frame: Frame, ary: Value, idx: Value, val: Value) -> Valu
     target = gpu.atomic_target(frame, name, ary, idx, allowed)
     value = numbers.convert(frame, numbers.scalar(frame, val), target.type)
     if target.type.kind == "f" and builtin in ("atomicMin", "atomicMax"):
-        element = View(t.Array(target.type, 0, "C"), parts.address_of(target.expr), (), ())
+        element = View(t.Array(target.type, 0, "C"), address_of(target.expr), (), ())
         return frame.support(f"atomics.atomic_{name}", element, value)
     if name == "sub" and target.type not in (t.I32, t.U32):
         return gpu.atomic(frame, "atomicAdd", target, numbers.negate(frame, value))
@@ -82,7 +83,7 @@ def _match(every: bool, frame: Frame, mask: Value, value: Value) -> Value:
     if not every:
         return Scalar(build.convert(frame.effect(frame.builtin("__match_any_sync", ir.U32, *args)), ir.I32), t.I32)
     same = frame.scratch("same", ir.I32)
-    found = frame.effect(frame.builtin("__match_all_sync", ir.U32, *args, parts.address_of(same)))
+    found = frame.effect(frame.builtin("__match_all_sync", ir.U32, *args, address_of(same)))
     return Items(
         (Scalar(build.convert(found, ir.I32), t.I32), Scalar(build.convert(frame.hold(same), ir.BOOL), t.BOOL))
     )

@@ -7,10 +7,11 @@ from transpile import ir
 from transpile.diagnostics import refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.rules import numba as rules
-from transpile.frontends.python.translate import numbers, parts
+from transpile.frontends.python.translate import numbers
 from transpile.frontends.python.translate.dialect import Intrinsic
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import Items, Scalar, Value
+from transpile.ir.places import address_of
 
 TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh")
 _UNARY = (*TRIGONOMETRY, "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sqrt", "erf", "erfc", "lgamma")
@@ -131,7 +132,7 @@ def libdevice(name: str, frame: Frame, *args: Value) -> Value:
     ]
     pointers = ((param.name, param.type) for param in prototype.params)
     outputs = [frame.scratch(label, type_.pointee) for label, type_ in pointers if isinstance(type_, ir.Pointer)]
-    call = frame.builtin(prototype.name, prototype.returns, *passed, *map(parts.address_of, outputs))
+    call = frame.builtin(prototype.name, prototype.returns, *passed, *map(address_of, outputs))
     if not outputs:
         return Scalar(call, number_of[call.type])
     results = [frame.effect(call), *map(frame.hold, outputs)]

@@ -185,8 +185,8 @@ def real_function(frame: Frame, name: str, *args: Scalar) -> Scalar:
 
 
 def select(frame: Frame, condition: ir.Expr, then: Scalar, otherwise: Scalar) -> Scalar:
-    arms = (convert(frame, arm, then.type).expr for arm in (then, otherwise))
-    return Scalar(ir.Select(condition, *arms, type=frame.unit.ir_type(then.type), span=frame.span), then.type)
+    first, second = (convert(frame, arm, then.type).expr for arm in (then, otherwise))
+    return Scalar(ir.Select(condition, first, second, first.type, span=frame.span), then.type)
 
 
 def index_number(value: int) -> ir.Expr:

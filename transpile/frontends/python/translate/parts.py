@@ -11,6 +11,7 @@ from transpile.frontends.python.translate.frame import Frame, reads_memory
 from transpile.frontends.python.translate.unit import Unit, tuple_name
 from transpile.frontends.python.translate.values import Items, Maybe, RecordAt, Scalar, Slice, Static, Value, View
 from transpile.ir import build
+from transpile.ir.places import address_of
 
 
 def layout(unit: Unit, type_: t.Type) -> list[tuple[str, ir.Type]]:
@@ -84,10 +85,6 @@ def dense_strides(shape: tuple[ir.Expr, ...], order: t.Layout) -> tuple[ir.Expr,
     for extent in shape[:-1] if order == "F" else shape[:0:-1]:
         strides.append(numbers.times(extent, strides[-1]))
     return tuple(strides if order == "F" else reversed(strides))[: len(shape)]
-
-
-def address_of(place: ir.Expr) -> ir.Expr:
-    return place.pointer if isinstance(place, ir.Deref) else ir.AddressOf(place, ir.Pointer(place.type))
 
 
 def pointer(view: View) -> ir.Expr:

@@ -71,7 +71,7 @@ def subscript(frame: Frame, owner: Items, index: Value) -> Value:
             return owner.items[index.constant]
         if isinstance(index, Static) and isinstance(bounds := index.value, Slice):
             given = (bounds.start, bounds.stop, bounds.step)
-            known = (bound and numbers.integer_constant(frame, bound, "a tuple's slice") for bound in given)
+            known = [numbers.integer_constant(frame, bound, "a tuple's slice") if bound else None for bound in given]
             return Items(owner.items[slice(*known)])
     except FAILURES as error:
         frame.mistake(str(error), f"this tuple has {len(owner.items)} items")

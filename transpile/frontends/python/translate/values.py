@@ -16,6 +16,8 @@ class Scalar:
     """Its value, where the original's compiler knows it too."""
     is_numpy: bool = False
     """The constant is a NumPy scalar, whose type `cupyx.jit` keeps, and not one of Python's numbers."""
+    is_bare_sum: bool = False
+    """It is `jit.grid(1)`, which CuPy pastes into its CUDA as a sum with no parentheses."""
 
 
 @dataclass(frozen=True, slots=True)
