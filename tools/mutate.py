@@ -51,7 +51,9 @@ CHANGES: dict[str, list[tuple[str, str]]] = {
         (r"(?<![\w.])(\d+\.\d+f)\b", r"(\1 * 1.001f + 1e-3f)"),
     ],
     "barrier": [(r"\b(\w*barrier|__syncthreads)\([^;]*\);", ";")],
-    "atomic": [(r"^(\s*)\w*atomic\w*add\w*\(([^,]+), ([^;]+?)(, memory_order\w+)?\);", r"\1*(\2) += \3;")],
+    "atomic": [
+        (r"[\w:]*atomic\w*add\w*\((?:\([^()]*\))?([^;]+?), ([^,;]+?)(, [\w:]*memory_order\w+)?\);", r"*(\1) += \2;")
+    ],
     "type": [
         (r"^(\s+(?:const )?)double(?= \w+ =)", r"\1float"),
         (r"^(\s+(?:const )?)(?:long long|long|ulong)(?= \w+ =)", r"\1int"),
