@@ -86,8 +86,10 @@ unsigned emu_set_rounding(unsigned rounding);
     EMU_EXPORT void emu_entry_##number(void** arguments) { emu::call(__VA_ARGS__, arguments); }
 
 // For a device variable that is a symbol of the program.
-#define EMU_VARIABLE(number, ...) \
-    EMU_EXPORT void emu_variable_##number(const volatile void** address) { *address = __builtin_addressof(__VA_ARGS__); }
+#define EMU_VARIABLE(number, ...)                                          \
+    EMU_EXPORT void emu_variable_##number(const volatile void** address) { \
+        *address = __builtin_addressof(__VA_ARGS__);                       \
+    }
 
 namespace emu {
 

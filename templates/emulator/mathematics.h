@@ -62,7 +62,8 @@ template <class T> inline double integer_to_odd(T value) {
 
 inline double sinpi(double x) {
     if (x == __builtin_trunc(x)) return __builtin_copysign(0, x) + (x - x) * __builtin_copysign(0, x);
-    const double turn = __builtin_remainder(x, 2), near = __builtin_fabs(turn) > 0.5 ? __builtin_copysign(1, turn) - turn : turn;
+    const double turn = __builtin_remainder(x, 2),
+                 near = __builtin_fabs(turn) > 0.5 ? __builtin_copysign(1, turn) - turn : turn;
     return __builtin_sin(PI * near);
 }
 
@@ -93,7 +94,8 @@ inline double inverse_erfc_tail(double y) {
     double x = __builtin_sqrt(-__builtin_log(y));
     for (int step = 0; step < 8; ++step) {
         const double scaled = erfcx(x);
-        const double excess = x < 5 ? __builtin_log(__builtin_erfc(x) / y) : __builtin_log(scaled) - x * x - __builtin_log(y);
+        const double excess =
+            x < 5 ? __builtin_log(__builtin_erfc(x) / y) : __builtin_log(scaled) - x * x - __builtin_log(y);
         x += excess * scaled * SQRT_PI / 2;
     }
     return x;

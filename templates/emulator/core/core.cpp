@@ -19,7 +19,7 @@ static void fill_shared_memory() {
     __builtin_memset(emu_dynamic_shared, garbage(), emu_shared_size);
 }
 
-// Any odd step that shares no factor with the count visits every block once.
+// Any step that shares no factor with the count visits every block once.
 static emu_u64 block_step(emu_u64 count) {
     if (launch->schedule <= 1) return launch->schedule ? count - 1 : 1;
     for (emu_u64 step = random_bits() % count + 1;; ++step) {

@@ -97,8 +97,10 @@ static void check_use(int index, emu_u64 offset, emu_u64 size, unsigned mode, un
         unsigned bytes = 15;
         if (word * 4 < offset) bytes &= 15 << offset % 4;
         if (word * 4 + 4 > end) bytes &= 15 >> (4 - end % 4);
-        check_word(index, word, *cell, {block_number, now, site, current->index, (unsigned char)mode, (unsigned char)bytes});
-        if (cell->initialised_in_block != block_number) cell->initialised_in_block = block_number, cell->initialised_bytes = 0;
+        check_word(index, word, *cell,
+                   {block_number, now, site, current->index, (unsigned char)mode, (unsigned char)bytes});
+        if (cell->initialised_in_block != block_number)
+            cell->initialised_in_block = block_number, cell->initialised_bytes = 0;
         // One written byte is enough, because copying a struct also reads its padding.
         initialised |= cell->initialised_bytes & bytes;
         if (mode & WRITES) cell->initialised_bytes |= bytes;

@@ -49,7 +49,8 @@ static void* access_region(int index, long long offset, emu_u64 size, unsigned a
         report("out-of-bounds", mode & WRITES ? "writes" : "reads", site, index, offset);
         return harmless(size, mode);
     }
-    if (offset & (align - 1)) report("misaligned", "makes an access that is not aligned to its type", site, index, offset);
+    if (offset & (align - 1))
+        report("misaligned", "makes an access that is not aligned to its type", site, index, offset);
     if (region.kind != READ_ONLY) {
         check_use(index, offset, size, mode, site);
     } else if (mode & WRITES) {
@@ -99,7 +100,9 @@ extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_sit
 
 extern "C" void emu_fill_unset(void* variable, emu_u64 size) { __builtin_memset(variable, core::garbage(), size); }
 
-extern "C" void emu_read_unset(unsigned site) { core::report("uninitialised", "reads a variable that was never set", site); }
+extern "C" void emu_read_unset(unsigned site) {
+    core::report("uninitialised", "reads a variable that was never set", site);
+}
 
 extern "C" void emu_fence() { core::order_fence(); }
 

@@ -30,7 +30,9 @@ inline unsigned lanes_giving(unsigned lanes, emu_u64 value) {
 }
 
 // The lane that each kind of shuffle reads, as PTX defines it. A lane with no source reads itself.
-inline unsigned source_of__shfl(unsigned operand, unsigned width) { return (emu_lane & -width) | (operand & (width - 1)); }
+inline unsigned source_of__shfl(unsigned operand, unsigned width) {
+    return (emu_lane & -width) | (operand & (width - 1));
+}
 inline unsigned source_of__shfl_up(unsigned operand, unsigned width) {
     return operand <= (emu_lane & (width - 1)) ? emu_lane - operand : emu_lane;
 }
@@ -50,7 +52,9 @@ template <class T, class Combine> inline T reduce_lanes(unsigned mask, T value, 
 
 }  // namespace emu
 
-inline unsigned __ballot_sync(unsigned mask, int predicate) { return emu::lanes_giving(emu_exchange(mask, predicate != 0), 1); }
+inline unsigned __ballot_sync(unsigned mask, int predicate) {
+    return emu::lanes_giving(emu_exchange(mask, predicate != 0), 1);
+}
 inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
 inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask, !predicate) == 0; }
 inline unsigned __ballot(int predicate) { return emu::lanes_giving(emu_exchange_active(predicate != 0), 1); }
@@ -87,8 +91,10 @@ EMU_SHUFFLES_AND_MATCHES(unsigned long long)
 EMU_SHUFFLES_AND_MATCHES(float)
 EMU_SHUFFLES_AND_MATCHES(double)
 
-#define EMU_REDUCTION(name, T, result) \
-    inline T __reduce_##name##_sync(unsigned mask, T value) { return emu::reduce_lanes(mask, value, [](T a, T b) { return result; }); }
+#define EMU_REDUCTION(name, T, result)                                          \
+    inline T __reduce_##name##_sync(unsigned mask, T value) {                   \
+        return emu::reduce_lanes(mask, value, [](T a, T b) { return result; }); \
+    }
 EMU_REDUCTION(add, int, a + b)
 EMU_REDUCTION(min, int, a < b ? a : b)
 EMU_REDUCTION(max, int, a > b ? a : b)

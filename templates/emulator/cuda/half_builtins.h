@@ -21,7 +21,8 @@ EMU_BUILTIN(EMU_H EMU_NAMED(__ushort_as_, )(unsigned short a), emu::bits<EMU_H>(
 #define EMU_WITH_INTEGER(suffix, mode, name, T)                                                            \
     EMU_BUILTIN(EMU_H EMU_NAMED(__##name##2, suffix)(T a), EMU_NARROW(emu::integer_to_odd(a), EMU_FORMAT, mode)) \
     EMU_BUILTIN(T EMU_NAMED(__, 2##name##suffix)(EMU_H a), emu::to_integer<T>((float)EMU_WIDE(a), mode))
-#define EMU_FROM_FLOAT(suffix, mode, T) EMU_BUILTIN(EMU_H EMU_NAMED(__float2, suffix)(T a), EMU_NARROW(a, EMU_FORMAT, mode))
+#define EMU_FROM_FLOAT(suffix, mode, T) \
+    EMU_BUILTIN(EMU_H EMU_NAMED(__float2, suffix)(T a), EMU_NARROW(a, EMU_FORMAT, mode))
 EMU_FOR_ROUNDINGS(EMU_FROM_FLOAT, float)
 EMU_FOR_ROUNDINGS(EMU_WITH_INTEGER, short, short)
 EMU_FOR_ROUNDINGS(EMU_WITH_INTEGER, ushort, unsigned short)
@@ -82,16 +83,19 @@ EMU_BUILTIN(EMU_H2 __hcmadd(EMU_H2 a, EMU_H2 b, EMU_H2 c),
             EMU_H2(__hfma(__hneg(a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))))
 
 #define EMU_HALF_MATH(name) EMU_HALF_1(h##name, h2##name, name(x))
-EMU_HALF_MATH(ceil) EMU_HALF_MATH(floor) EMU_HALF_MATH(trunc) EMU_HALF_MATH(rint) EMU_HALF_MATH(sqrt) EMU_HALF_MATH(rsqrt)
+EMU_HALF_MATH(ceil) EMU_HALF_MATH(floor) EMU_HALF_MATH(trunc) EMU_HALF_MATH(rint)
+EMU_HALF_MATH(sqrt) EMU_HALF_MATH(rsqrt)
 EMU_HALF_MATH(exp) EMU_HALF_MATH(exp2) EMU_HALF_MATH(exp10) EMU_HALF_MATH(log) EMU_HALF_MATH(log2) EMU_HALF_MATH(log10)
 EMU_HALF_MATH(sin) EMU_HALF_MATH(cos) EMU_HALF_MATH(tanh)
 EMU_HALF_1(htanh_approx, h2tanh_approx, tanh(x))
 
-#define EMU_HALF_TEST(name, result)                                                                              \
-    EMU_BUILTIN(bool __h##name(EMU_H a, EMU_H b), result, const double x = EMU_WIDE(a), y = EMU_WIDE(b);)        \
-    EMU_BUILTIN(bool __hb##name##2(EMU_H2 a, EMU_H2 b), __h##name(a.x, b.x) && __h##name(a.y, b.y))              \
-    EMU_BUILTIN(EMU_H2 __h##name##2(EMU_H2 a, EMU_H2 b), EMU_H2(EMU_ROUND(__h##name(a.x, b.x)), EMU_ROUND(__h##name(a.y, b.y)))) \
-    EMU_BUILTIN(unsigned __h##name##2_mask(EMU_H2 a, EMU_H2 b), __h##name(a.x, b.x) * 0xFFFFu | __h##name(a.y, b.y) * 0xFFFF0000u)
+#define EMU_HALF_TEST(name, result)                                                                       \
+    EMU_BUILTIN(bool __h##name(EMU_H a, EMU_H b), result, const double x = EMU_WIDE(a), y = EMU_WIDE(b);) \
+    EMU_BUILTIN(bool __hb##name##2(EMU_H2 a, EMU_H2 b), __h##name(a.x, b.x) && __h##name(a.y, b.y))       \
+    EMU_BUILTIN(EMU_H2 __h##name##2(EMU_H2 a, EMU_H2 b),                                                  \
+                EMU_H2(EMU_ROUND(__h##name(a.x, b.x)), EMU_ROUND(__h##name(a.y, b.y))))                   \
+    EMU_BUILTIN(unsigned __h##name##2_mask(EMU_H2 a, EMU_H2 b),                                           \
+                __h##name(a.x, b.x) * 0xFFFFu | __h##name(a.y, b.y) * 0xFFFF0000u)
 #define EMU_HALF_COMPARISON(name, op) \
     EMU_HALF_TEST(name, x == x && y == y && x op y) EMU_HALF_TEST(name##u, x != x || y != y || x op y)
 EMU_HALF_COMPARISON(eq, ==)

@@ -52,12 +52,17 @@ inline emu_u64 joined(unsigned low, unsigned high) { return (emu_u64)high << 32 
 
 inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
     unsigned result = 0;
-    for (int byte = 0; byte < 4; ++byte) result |= (emu::joined(x, y) >> 8 * (selector >> 4 * byte & 7) & 0xFF) << 8 * byte;
+    for (int byte = 0; byte < 4; ++byte)
+        result |= (emu::joined(x, y) >> 8 * (selector >> 4 * byte & 7) & 0xFF) << 8 * byte;
     return result;
 }
 
-inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned n) { return emu::joined(low, high) << min(n, 32u) >> 32; }
-inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned n) { return emu::joined(low, high) >> min(n, 32u); }
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned n) {
+    return emu::joined(low, high) << min(n, 32u) >> 32;
+}
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned n) {
+    return emu::joined(low, high) >> min(n, 32u);
+}
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return __funnelshift_lc(low, high, n & 31); }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return __funnelshift_rc(low, high, n & 31); }
 

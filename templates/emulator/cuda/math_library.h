@@ -15,9 +15,12 @@ template <class T> inline T inexact(double value, double absolute_error = 0) {
 }
 
 template <class... T>
-using if_numbers = typename std::enable_if<((std::is_arithmetic<T>::value || std::is_enum<T>::value) && ...), int>::type;
+using if_numbers =
+    typename std::enable_if<((std::is_arithmetic<T>::value || std::is_enum<T>::value) && ...), int>::type;
 
-inline double norm(double a, double b, double c, double d) { return __builtin_hypot(__builtin_hypot(a, b), __builtin_hypot(c, d)); }
+inline double norm(double a, double b, double c, double d) {
+    return __builtin_hypot(__builtin_hypot(a, b), __builtin_hypot(c, d));
+}
 
 }  // namespace emu
 
@@ -35,8 +38,11 @@ inline double norm(double a, double b, double c, double d) { return __builtin_hy
 // <cmath> also takes integers and mixed types, as doubles.
 #define EMU_PROMOTE_1(name) \
     template <class X, emu::if_numbers<X> = 0> inline auto name(X x) { return name((double)x); }
-#define EMU_PROMOTE_2(name) \
-    template <class X, class Y, emu::if_numbers<X, Y> = 0> inline double name(X x, Y y) { return name((double)x, (double)y); }
+#define EMU_PROMOTE_2(name)                                \
+    template <class X, class Y, emu::if_numbers<X, Y> = 0> \
+    inline double name(X x, Y y) {                         \
+        return name((double)x, (double)y);                 \
+    }
 
 #define EMU_EXACT_1(name, result) EMU_FUNCTION(EMU_SAME, name, EMU_X, result) EMU_PROMOTE_1(name)
 #define EMU_EXACT_2(name, result) EMU_FUNCTION(EMU_SAME, name, EMU_XY, result) EMU_PROMOTE_2(name)
@@ -169,5 +175,7 @@ inline void __sincosf(float x, float* sine, float* cosine) { *sine = __sinf(x), 
 inline float __powf(float x, float y) { return exp2f(y * __log2f(x)); }
 inline float fdividef(float x, float y) { return x / y; }
 // It multiplies by a reciprocal, which underflows for the largest divisors.
-inline float __fdividef(float x, float y) { return fabs(y) > 0x1p126f ? x * copysign(0.f, y) : emu::inexact<float>((double)x / y); }
+inline float __fdividef(float x, float y) {
+    return fabs(y) > 0x1p126f ? x * copysign(0.f, y) : emu::inexact<float>((double)x / y);
+}
 inline float __saturatef(float x) { return x > 0 ? fmin(x, 1.f) : 0; }

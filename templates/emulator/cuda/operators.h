@@ -30,21 +30,31 @@ EMU_OPERATOR void __ubsan_handle_shift_out_of_bounds(void*, void*, void*) {
 #endif
 
 // The count is read as 32 unsigned bits, and one past the width shifts everything out.
-#define EMU_SHIFTS(type, Signed, width)                                                                             \
-    EMU_OPERATOR unsigned Signed emu_op_shl_##type(unsigned Signed a, Signed n) { return (unsigned)n < width ? a << (unsigned)n : 0; }  \
-    EMU_OPERATOR unsigned Signed emu_op_lshr_##type(unsigned Signed a, Signed n) { return (unsigned)n < width ? a >> (unsigned)n : 0; } \
-    EMU_OPERATOR Signed emu_op_ashr_##type(Signed a, Signed n) { return a >> ((unsigned)n < width ? (unsigned)n : width - 1); }
+#define EMU_SHIFTS(type, Signed, width)                                            \
+    EMU_OPERATOR unsigned Signed emu_op_shl_##type(unsigned Signed a, Signed n) {  \
+        return (unsigned)n < width ? a << (unsigned)n : 0;                         \
+    }                                                                              \
+    EMU_OPERATOR unsigned Signed emu_op_lshr_##type(unsigned Signed a, Signed n) { \
+        return (unsigned)n < width ? a >> (unsigned)n : 0;                         \
+    }                                                                              \
+    EMU_OPERATOR Signed emu_op_ashr_##type(Signed a, Signed n) {                   \
+        return a >> ((unsigned)n < width ? (unsigned)n : width - 1);               \
+    }
 EMU_SHIFTS(i32, int, 32)
 EMU_SHIFTS(i64, long long, 64)
 
-#define EMU_CONVERSIONS(F)                                                                                         \
-    EMU_OPERATOR int emu_op_fptosi_##F##_i32(F x) { return emu::to_integer<int>(x); }                              \
-    EMU_OPERATOR unsigned emu_op_fptoui_##F##_i32(F x) { return emu::to_integer<unsigned>(x); }                    \
-    EMU_OPERATOR long long emu_op_fptosi_##F##_i64(F x) { return emu::to_integer<long long>(x); }                  \
-    EMU_OPERATOR emu_u64 emu_op_fptoui_##F##_i64(F x) { return emu::to_integer<emu_u64>(x); }                      \
-    EMU_OPERATOR short emu_op_fptosi_##F##_i16(F x) { return emu::to_narrow_integer<short, int>(x); }              \
-    EMU_OPERATOR signed char emu_op_fptosi_##F##_i8(F x) { return emu::to_narrow_integer<signed char, int>(x); }   \
-    EMU_OPERATOR unsigned short emu_op_fptoui_##F##_i16(F x) { return emu::to_narrow_integer<unsigned short, unsigned>(x); } \
-    EMU_OPERATOR unsigned char emu_op_fptoui_##F##_i8(F x) { return emu::to_narrow_integer<unsigned char, unsigned>(x); }
+#define EMU_CONVERSIONS(F)                                                                                       \
+    EMU_OPERATOR int emu_op_fptosi_##F##_i32(F x) { return emu::to_integer<int>(x); }                            \
+    EMU_OPERATOR unsigned emu_op_fptoui_##F##_i32(F x) { return emu::to_integer<unsigned>(x); }                  \
+    EMU_OPERATOR long long emu_op_fptosi_##F##_i64(F x) { return emu::to_integer<long long>(x); }                \
+    EMU_OPERATOR emu_u64 emu_op_fptoui_##F##_i64(F x) { return emu::to_integer<emu_u64>(x); }                    \
+    EMU_OPERATOR short emu_op_fptosi_##F##_i16(F x) { return emu::to_narrow_integer<short, int>(x); }            \
+    EMU_OPERATOR signed char emu_op_fptosi_##F##_i8(F x) { return emu::to_narrow_integer<signed char, int>(x); } \
+    EMU_OPERATOR unsigned short emu_op_fptoui_##F##_i16(F x) {                                                   \
+        return emu::to_narrow_integer<unsigned short, unsigned>(x);                                              \
+    }                                                                                                            \
+    EMU_OPERATOR unsigned char emu_op_fptoui_##F##_i8(F x) {                                                     \
+        return emu::to_narrow_integer<unsigned char, unsigned>(x);                                               \
+    }
 EMU_CONVERSIONS(float)
 EMU_CONVERSIONS(double)

@@ -24,7 +24,8 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 #define EMU_BUILTIN static __attribute__((overloadable))
 #define EMU_WIDTHS(DEFINE, ...) \
     DEFINE(2, __VA_ARGS__) DEFINE(3, __VA_ARGS__) DEFINE(4, __VA_ARGS__) DEFINE(8, __VA_ARGS__) DEFINE(16, __VA_ARGS__)
-#define EMU_WRITABLE_SPACES(DEFINE, ...) DEFINE(global, __VA_ARGS__) DEFINE(local, __VA_ARGS__) DEFINE(private, __VA_ARGS__)
+#define EMU_WRITABLE_SPACES(DEFINE, ...) \
+    DEFINE(global, __VA_ARGS__) DEFINE(local, __VA_ARGS__) DEFINE(private, __VA_ARGS__)
 #define EMU_SPACES(DEFINE, ...) EMU_WRITABLE_SPACES(DEFINE, __VA_ARGS__) DEFINE(constant, __VA_ARGS__)
 #define EMU_EACH(n, R, part)                \
     R##n r;                                 \
@@ -47,15 +48,18 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 #define EMU_WIDE __int128
 #define EMU_HIGHEST(T) (((EMU_WIDE)1 << (8 * sizeof(T) - ((T)-1 < 0))) - 1)
 #define EMU_LOWEST(T) ((T)-1 < 0 ? -EMU_HIGHEST(T) - 1 : 0)
-#define EMU_CLAMP(T, value) ((value) < EMU_LOWEST(T) ? (T)EMU_LOWEST(T) : (value) > EMU_HIGHEST(T) ? (T)EMU_HIGHEST(T) : (T)(value))
+#define EMU_CLAMP(T, value) \
+    ((value) < EMU_LOWEST(T) ? (T)EMU_LOWEST(T) : (value) > EMU_HIGHEST(T) ? (T)EMU_HIGHEST(T) : (T)(value))
 #define EMU_LEAST(x, y) ((x) < (y) || (y) != (y) ? (x) : (y))
 #define EMU_MOST(x, y) ((x) > (y) || (y) != (y) ? (x) : (y))
 
 // A scalar function of types A, B and C, and its forms for vectors.
 #define EMU_VECTOR_1(n, name, R, A, sign) EMU_BUILTIN R##n name(A##n x) { EMU_EACH(n, R, sign name(x[i])) }
 #define EMU_VECTOR_2(n, name, R, A, B) EMU_BUILTIN R##n name(A##n x, B##n y) { EMU_EACH(n, R, name(x[i], y[i])) }
-#define EMU_VECTOR_3(n, name, A) EMU_BUILTIN A##n name(A##n x, A##n y, A##n z) { EMU_EACH(n, A, name(x[i], y[i], z[i])) }
-#define EMU_OF_1(R, A, U, name, ...) EMU_BUILTIN R name(A x) EMU_RETURN(A, U, __VA_ARGS__) EMU_WIDTHS(EMU_VECTOR_1, name, R, A, +)
+#define EMU_VECTOR_3(n, name, A) \
+    EMU_BUILTIN A##n name(A##n x, A##n y, A##n z) { EMU_EACH(n, A, name(x[i], y[i], z[i])) }
+#define EMU_OF_1(R, A, U, name, ...) \
+    EMU_BUILTIN R name(A x) EMU_RETURN(A, U, __VA_ARGS__) EMU_WIDTHS(EMU_VECTOR_1, name, R, A, +)
 #define EMU_OF_2(R, A, B, U, name, ...) \
     EMU_BUILTIN R name(A x, B y) EMU_RETURN(A, U, __VA_ARGS__) EMU_WIDTHS(EMU_VECTOR_2, name, R, A, B)
 
@@ -66,7 +70,8 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 #define EMU_T_TT(T, S, U, ...) EMU_OF_2(T, T, T, U, __VA_ARGS__)
 #define EMU_U_TT(T, S, U, ...) EMU_OF_2(U, T, T, U, __VA_ARGS__)
 #define EMU_T_TINT(T, S, U, ...) EMU_OF_2(T, T, int, U, __VA_ARGS__)
-#define EMU_T_TTT(T, S, U, name, ...) EMU_BUILTIN T name(T x, T y, T z) EMU_RETURN(T, U, __VA_ARGS__) EMU_WIDTHS(EMU_VECTOR_3, name, T)
+#define EMU_T_TTT(T, S, U, name, ...) \
+    EMU_BUILTIN T name(T x, T y, T z) EMU_RETURN(T, U, __VA_ARGS__) EMU_WIDTHS(EMU_VECTOR_3, name, T)
 
 // Forms in which some arguments stay scalar.
 #define EMU_SPLAT_LAST(n, name, T, Last) EMU_BUILTIN T##n name(T##n x, Last y) { return name(x, (Last##n)y); }
@@ -77,21 +82,31 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 
 // A test gives 1 for a scalar, and -1 in a vector.
 #define EMU_VECTOR_TEST_2(n, name, S, T) EMU_BUILTIN S##n name(T##n x, T##n y) { EMU_EACH(n, S, -name(x[i], y[i])) }
-#define EMU_TEST_T(T, S, U, name, ...) EMU_BUILTIN int name(T x) { return !!(__VA_ARGS__); } EMU_WIDTHS(EMU_VECTOR_1, name, S, T, -)
+#define EMU_TEST_T(T, S, U, name, ...)                    \
+    EMU_BUILTIN int name(T x) { return !!(__VA_ARGS__); } \
+    EMU_WIDTHS(EMU_VECTOR_1, name, S, T, -)
 #define EMU_TEST_TT(T, S, U, name, ...) \
     EMU_BUILTIN int name(T x, T y) { return __VA_ARGS__; } EMU_WIDTHS(EMU_VECTOR_TEST_2, name, S, T)
 
 #define EMU_VECTOR_SELECT(n, name, T, C, S) \
     EMU_BUILTIN T##n name(T##n x, T##n y, C##n z) { EMU_EACH(n, T, (S)z[i] < 0 ? y[i] : x[i]) }
-#define EMU_SELECT_BY(name, T, C, S) EMU_BUILTIN T name(T x, T y, C z) { return z ? y : x; } EMU_WIDTHS(EMU_VECTOR_SELECT, name, T, C, S)
+#define EMU_SELECT_BY(name, T, C, S)                        \
+    EMU_BUILTIN T name(T x, T y, C z) { return z ? y : x; } \
+    EMU_WIDTHS(EMU_VECTOR_SELECT, name, T, C, S)
 #define EMU_SELECT(T, S, U, name, ...) EMU_SELECT_BY(name, T, S, S) EMU_SELECT_BY(name, T, U, S)
 
 // Folds over a vector's parts: `r` starts at `start`, and becomes `step` for each part `x` and `y`.
 #define EMU_FOLD_BODY(n, R, T, start, step, result) \
     { R r = start; for (int i = 0; i < n; ++i) { const T x = a[i], y = b[i]; r = step; } return result; }
-#define EMU_VECTOR_FOLD_1(n, name, R, T, ...) EMU_BUILTIN R name(T##n a) { const T##n b = a; EMU_FOLD_BODY(n, R, T, __VA_ARGS__) }
+#define EMU_VECTOR_FOLD_1(n, name, R, T, ...) \
+    EMU_BUILTIN R name(T##n a) {              \
+        const T##n b = a;                     \
+        EMU_FOLD_BODY(n, R, T, __VA_ARGS__)   \
+    }
 #define EMU_VECTOR_FOLD_2(n, name, T, ...) EMU_BUILTIN T name(T##n a, T##n b) EMU_FOLD_BODY(n, T, T, __VA_ARGS__)
-#define EMU_FOLD_INT(T, S, U, name, ...) EMU_BUILTIN int name(T x) { return x < 0; } EMU_WIDTHS(EMU_VECTOR_FOLD_1, name, int, T, __VA_ARGS__)
+#define EMU_FOLD_INT(T, S, U, name, ...)        \
+    EMU_BUILTIN int name(T x) { return x < 0; } \
+    EMU_WIDTHS(EMU_VECTOR_FOLD_1, name, int, T, __VA_ARGS__)
 #define EMU_FOLD_T(T, S, U, name, ...) EMU_WIDTHS(EMU_VECTOR_FOLD_1, name, T, T, __VA_ARGS__)
 #define EMU_FOLD_TT(T, S, U, name, ...) EMU_WIDTHS(EMU_VECTOR_FOLD_2, name, T, __VA_ARGS__)
 
@@ -103,12 +118,13 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 #define EMU_OUT_T(T, S, U, ...) EMU_WRITABLE_SPACES(EMU_WITH_OUT, T, T, __VA_ARGS__)
 #define EMU_OUT_INT(T, S, U, ...) EMU_WRITABLE_SPACES(EMU_WITH_OUT, T, int, __VA_ARGS__)
 
-#define EMU_UPDATE(space, T, U, name, parameters, ...)                                                        \
-    EMU_BUILTIN T name(volatile space T* address parameters(T)) {                                             \
-        const T old = __builtin_astype(__atomic_load_n((space U*)address, __ATOMIC_RELAXED), T), updated = __VA_ARGS__; \
-        __atomic_exchange_n((space U*)address, __builtin_astype(updated, U), __ATOMIC_RELAXED);               \
-        if (old == updated) emu_yield();                                                                      \
-        return old;                                                                                           \
+#define EMU_UPDATE(space, T, U, name, parameters, ...)                                           \
+    EMU_BUILTIN T name(volatile space T* address parameters(T)) {                                \
+        const T old = __builtin_astype(__atomic_load_n((space U*)address, __ATOMIC_RELAXED), T), \
+                updated = __VA_ARGS__;                                                           \
+        __atomic_exchange_n((space U*)address, __builtin_astype(updated, U), __ATOMIC_RELAXED);  \
+        if (old == updated) emu_yield();                                                         \
+        return old;                                                                              \
     }
 #define EMU_SWAP(space, T, name)                                                                    \
     EMU_BUILTIN T name(volatile space T* address, T x, T y) {                                       \
@@ -122,7 +138,8 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 #define EMU_WORDS_AND_LONGS(...) EMU_WORDS(__VA_ARGS__) EMU_LONGS(__VA_ARGS__)
 #define EMU_WORDS_AND_FLOAT(DEFINE, ...) EMU_WORDS(DEFINE, __VA_ARGS__) DEFINE(float, int, uint, __VA_ARGS__)
 
-#define EMU_AXIS(position, outside) (axis == 0 ? position[0] : axis == 1 ? position[1] : axis == 2 ? position[2] : outside)
+#define EMU_AXIS(position, outside) \
+    (axis == 0 ? position[0] : axis == 1 ? position[1] : axis == 2 ? position[2] : outside)
 
 // The lines of `builtins.h`.
 #define EMU_DEFINE(name, TYPES, FORM, ...) TYPES(FORM, name, __VA_ARGS__)
