@@ -33,6 +33,8 @@ __global__ void buffers({", ".join(f"int* p{i}" for i in range(MANY))})
 
 __global__ void in_place(const int* x, int* y) {{ y[0] = x[0] + 1; y[1] = x[0] + 1; }}
 
+__global__ void in_secret(const int* x, const int* y) {{ *const_cast<int*>(y) = *x; }}
+
 __global__ void large(int* out)
 {{
     __shared__ int wide[3][3000], small[32];
@@ -88,9 +90,10 @@ def test_one_array_for_two_parameters(module):
 
 def test_metal_says_which_buffers_must_not_overlap(path):
     def distinct(**options):
-        return {k.name: k.distinct for k in transpile.port(path, "metal", **options).program.kernels}["in_place"]
+        kernels = transpile.port(path, "metal", **options).program.kernels
+        return [kernel.distinct for kernel in kernels if kernel.name.startswith("in_")]
 
-    assert (distinct(), distinct(overlap=True)) == (((0, 1),), ())
+    assert (distinct(), distinct(overlap=True)) == ([((0, 1),)] * 2, [()] * 2)
 
 
 def test_pointers_in_a_buffer_are_kept_and_reported(module, path):

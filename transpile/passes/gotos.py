@@ -31,12 +31,19 @@ def structure_function(function: ir.Function) -> ir.Function:
             for statement in body
         )
         done: list[ir.Stmt] = []
+        # For each label still ahead, a position in `done` before which nothing jumps to it.
+        starts: dict[str, int] = {}
         for position, statement in enumerate(inner):
-            if isinstance(statement, ir.Label):
-                following = next((s for s in inner[position:] if not isinstance(s, ir.Label | ir.Comment)), ends_with)
-                done = list(_Jumps(statement.name, names).remove(tuple(done), following, inner[position + 1 :]))
-            else:
+            if not isinstance(statement, ir.Label):
+                for node in ir.walk(statement):
+                    if isinstance(node, ir.Goto):
+                        starts.setdefault(node.label, len(done))
                 done.append(statement)
+            elif (start := starts.pop(statement.name, None)) is not None:
+                after = inner[position + 1 :]
+                following = next((s for s in after if not isinstance(s, ir.Label | ir.Comment)), ends_with)
+                done[start:] = _Jumps(statement.name, names).remove(tuple(done[start:]), following, after)
+                starts = {label: min(first, start) for label, first in starts.items()}
         return tuple(done)
 
     function = ir.rewrite(function, partial(_join_cases, names=names), only=ir.Switch)
@@ -67,7 +74,7 @@ class _Jumps:
         self.flag = ir.Variable(names.fresh(f"skip_to_{build.spelling(label)}"), ir.BOOL)
 
     def remove(self, before: ir.Body, following: ir.Stmt | None, after: ir.Body) -> ir.Body:
-        """`before` is all that precedes the label in its body, and `following` the statement that it marks."""
+        """`before` leads up to the label and holds all the jumps, and `following` the statement that it marks."""
         first = next((i for i, statement in enumerate(before) if self._occur_in(statement)), None)
         if first is None:
             return before

@@ -5,6 +5,7 @@ from itertools import combinations
 
 from transpile import ir
 from transpile.ir import build
+from transpile.ir.graph import functions_reaching
 from transpile.ir.places import addressed_place, declared_variables, pointer_to, written_place
 from transpile.passes.context import Context
 from transpile.passes.target_tables import spaces_of
@@ -13,13 +14,13 @@ from transpile.passes.target_tables import spaces_of
 def pack_parameters(module: ir.Module, context: Context) -> ir.Module:
     """Gather in one struct the values that find no slot, and the pointers that find none or may overlap."""
     slots, structs = spaces_of(context.target).buffer_slots or 0, list(module.structs)
-    names = build.Names(struct.name for struct in structs)
+    names, writers = build.Names(struct.name for struct in structs), functions_reaching(module, _drops_const)
 
     def pack(kernel: ir.Function) -> ir.Function:
         bound = [param for param in kernel.params if param.origin and param.origin.kind != "shared"]
         pointers = [param for param in bound if isinstance(param.type, ir.Pointer)]
         packs_pointers = len(pointers) + (len(bound) > len(pointers)) > slots
-        if packs_pointers or (context.options.overlap and _clashes(kernel)):
+        if packs_pointers or (context.options.overlap and _clashes(kernel, writers)):
             chosen = bound
         else:
             chosen = [param for param in bound if param not in pointers and len(bound) > slots]
@@ -60,10 +61,11 @@ def _unpack(kernel: ir.Function, chosen: list[ir.Variable], struct: ir.StructDef
 
 def require_distinct_buffers(module: ir.Module, context: Context) -> ir.Module:
     """Record which arguments must not overlap, so that such a launch is refused. Two that are only read may."""
+    writers = functions_reaching(module, _drops_const)
 
     def require(kernel: ir.Function) -> ir.Function:
         assert kernel.entry
-        if not (pairs := _clashes(kernel)):
+        if not (pairs := _clashes(kernel, writers)):
             return kernel
         remark = "A buffer that it writes must not overlap another, unless it is ported with --overlap."
         return replace(kernel, entry=replace(kernel.entry, distinct=pairs, remarks=(*kernel.entry.remarks, remark)))
@@ -71,9 +73,12 @@ def require_distinct_buffers(module: ir.Module, context: Context) -> ir.Module:
     return replace(module, functions=tuple(require(f) if f.entry else f for f in module.functions))
 
 
-def _clashes(kernel: ir.Function) -> tuple[tuple[int, int], ...]:
-    """The pairs of arguments that are bound as buffers, and of which one may be written."""
-    written = _maybe_written(kernel)
+def _clashes(kernel: ir.Function, writers: set[str]) -> tuple[tuple[int, int], ...]:
+    """The pairs of arguments that are bound as buffers, and of which one may be written.
+
+    `writers` are the functions that cast `const` away.
+    """
+    written = _maybe_written(kernel, trusts_const=kernel.name not in writers)
     buffers = [(p.origin.argument, p.name in written) for p in kernel.params if _is_buffer(p) and p.origin]
     pairs = {(min(a, b), max(a, b)) for (a, first), (b, second) in combinations(buffers, 2) if first or second}
     return tuple(sorted(pairs))
@@ -83,10 +88,18 @@ def _is_buffer(param: ir.Variable) -> bool:
     return isinstance(param.type, ir.Pointer) and param.origin is not None and param.origin.kind == "buffer"
 
 
-def _maybe_written(kernel: ir.Function) -> set[str]:
+def _drops_const(node: ir.Node) -> bool:
+    match node:
+        case ir.PointerCast(operand, ir.Pointer(space=ir.Space.GLOBAL, const=False)):
+            return isinstance(operand.type, ir.Pointer) and operand.type.const
+    return False
+
+
+def _maybe_written(kernel: ir.Function, trusts_const: bool) -> set[str]:
     """The pointer parameters that are neither const nor only ever read through."""
     nodes = list(ir.walk(*kernel.body))
     read = {id(pointer_to(node)) for node in nodes if isinstance(node, ir.Deref | ir.Index)}
     read -= {id(pointer_to(place)) for node in nodes if (place := written_place(node) or addressed_place(node))}
     changed = {node.name for node in nodes if isinstance(node, ir.Local) and id(node) not in read}
-    return {p.name for p in kernel.params if isinstance(p.type, ir.Pointer) and not p.type.const and p.name in changed}
+    const = {p.name for p in kernel.params if isinstance(p.type, ir.Pointer) and p.type.const}
+    return changed - const if trusts_const else changed
