@@ -99,6 +99,7 @@ CONSTANTS = {
     "two_over_pi": 2 / mp.pi,
     "half_sqrt_pi": mp.sqrt(mp.pi) / 2,
     "inverse_sqrt_pi": 1 / mp.sqrt(mp.pi),
+    "euler_less_ln_2": mp.euler - mp.log(2),
     "half_ln_two_pi": mp.log(2 * mp.pi) / 2,
 }
 

@@ -70,10 +70,11 @@ def test_rounded_intrinsics_do_not_fuse_and_mixed_arguments_promote(tmp_path, to
         x[3] = __fmul_rn(x[0], x[0]) + x[1];
         x[4] = (sqrt(i) - 4096) * 8192;
         x[5] = min(-i, 7u);
+        x[6] = isnan(nanf("")) + isnan(nan(""));
     }"""
-    x = np.float32([1 + 2**-12, -1, 0, 0, 0, 0])
+    x = np.float32([1 + 2**-12, -1, 0, 0, 0, 0, 0])
     x, _ = run_kernel(transpile.load(write(tmp_path, source), to=to), "k", (1,), (1,), [x, np.int32(2**24 + 1)])
-    assert x[2:].tolist() == [2**-11, 2**-11, 1, 7]
+    assert x[2:].tolist() == [2**-11, 2**-11, 1, 7, 2]
 
 
 def test_what_a_target_lacks_is_refused(tmp_path):
@@ -82,10 +83,18 @@ def test_what_a_target_lacks_is_refused(tmp_path):
     __global__ void real(double* x) { atomicAdd(x, 1.0); }
     __global__ void timed(long long* t) { *t = clock64(); }
     __global__ void own(int* out) { int n = 0; atomicAdd(&n, 1); *out = n; }
+    __global__ void old(unsigned long long* n) { n[1] = atomicMax(n, 1); }
     __global__ void fine(int* n) { atomicAdd(n, 1); }"""
     path = write(tmp_path, source)
     assert refusal_codes(path, "opencl") == {"timed": ["E0301"], "own": ["E0302"]}
-    assert refusal_codes(path, "metal") == {"wide": ["E0301"], "real": ["E0301"], "timed": ["E0301"], "own": ["E0302"]}
+    lacking = {kernel: ["E0301"] for kernel in ("wide", "real", "timed", "old")}
+    assert refusal_codes(path, "metal") == {**lacking, "own": ["E0302"]}
+
+
+def test_metal_has_a_64_bit_maximum_whose_result_is_not_used(tmp_path):
+    source = "__global__ void k(unsigned long long* most) { atomicMax(most, (threadIdx.x ^ 5ull) << 40); }"
+    (most,) = run_kernel(transpile.load(write(tmp_path, source), to="metal"), "k", (1,), (64,), [np.zeros(1, "u8")])
+    assert most[0] == 63 << 40
 
 
 def test_fast_math_changes_the_users_floats_alone(tmp_path):

@@ -19,16 +19,13 @@ PAIRED = [0.0, -0.0, 1.0, -1.0, INF, -INF, NAN, 2.5]
 POWERS = [7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64]
 EDGES = [0.5, 1.5, 2.0, 3.0, 10.0, 0.49999997, 65504.0, 65520.0, 88.8, 104.0, 710.0, 1e22, 3.4e38, 1.7e308]
 TINY = [6e-8, 1e-20, 1e-38, 1e-44, 1e-308, 5e-324]
-BELOW = {("__fns", "base"): 32}
-"""Integer parameters for which CUDA defines no result from this value up."""
+BELOW = {("__fns", "base"): 32, **{(name, "n"): 20 for name in ("jn", "jnf", "yn", "ynf")}}
+"""Integer parameters for which CUDA defines no result, or the rule no accuracy, from this value up."""
 
 
 def recordable(rule):
-    portable = rule.translations.get("portable")
-    takes_text = any(
-        param.spelling == "const char*" and "ld" not in rule.prototype.name for param in rule.prototype.params
-    )
-    return not (rule.internal or takes_text or (portable and portable.refuse))
+    takes_text = rule.prototype.name in ("nan", "nanf")
+    return not (rule.internal or takes_text) and any(column.code for column in rule.translations.values())
 
 
 def scalar_of(type_):

@@ -46,9 +46,13 @@ def difference(rule, results):
     given = [
         cases.decoded(data, p.type) for data, p in zip(recorded(rule, "given"), rule.prototype.params, strict=True)
     ]
+    low, high = (rule.accuracy and rule.accuracy.domain) or (-np.inf, np.inf)
+    outside = np.any([((v < low) | (v > high)).any(axis=1) for v in given if v.dtype.kind == "f"], axis=0)
     for (_, type_), got, wanted in zip(cases.outputs(rule), results, recorded(rule, "got"), strict=True):
         got, wanted = cases.decoded(got, type_), cases.decoded(wanted, type_)
-        if (wrong := np.flatnonzero(~agrees(rule, cases.scalar_of(type_)[0], got, wanted).all(axis=1))).size:
+        if (
+            wrong := np.flatnonzero(~(agrees(rule, cases.scalar_of(type_)[0], got, wanted).all(axis=1) | outside))
+        ).size:
             call = wrong[0]
             args = [values[call].tolist() for values in given]
             return (
@@ -61,7 +65,7 @@ def worth_running(rule, device):
     """A portable expression is the same code on every target, so a CPU's OpenCL driver, slow to build, is spared it."""
     own = rule.translations.get(device.language)
     if own:
-        return not own.refuse
+        return not (own.refuse or own.unused)
     return device.language != "opencl" or device.kind == "gpu" or rule.prototype.name.startswith("atomic")
 
 

@@ -50,7 +50,7 @@ def expand_builtins(module: ir.Module, context: Context) -> ir.Module:
     expander = _Expander(context, module)
     done: set[str] = set()
     while pending := {function.name for function in module.functions} - done:
-        functions = tuple(expander.expand(f) if f.name in pending else f for f in module.functions)
+        functions = tuple(expander.function(f) if f.name in pending else f for f in module.functions)
         module = expander.with_helpers(replace(module, functions=functions))
         done = {function.name for function in module.functions}
         module = link_library(module, context)
@@ -71,20 +71,17 @@ class _Expander:
         return replace(module, functions=(*helpers, *module.functions))
 
     def expand(self, node: N) -> N:
-        return ir.rewrite(node, self._node, only=ir.Builtin | ir.Evaluate)
+        return ir.rewrite(node, self._builtin, only=ir.Builtin)
 
     def fast_form(self, node: ir.Builtin) -> ir.Expr:
         if (rule := self._rule(node)).fast and not rule.uses_double:
             return self._apply(rule, Code(rule.fast), node, finish=lambda value: value)
         return node
 
-    def _node(self, node: ir.Node) -> ir.Node:
-        match node:
-            case ir.Evaluate(ir.Convert(operand, ir.Void())) if isinstance(operand, ir.Assign | ir.Native):
-                return replace(node, expr=operand)
-            case ir.Builtin():
-                return self._builtin(node)
-        return node
+    def function(self, function: ir.Function) -> ir.Function:
+        if not any(isinstance(node, ir.Builtin) for node in ir.walk(function)):
+            return function
+        return ir.rewrite_statements(self.expand(ir.rewrite_statements(function, _mark_unused)), _unmark_unused)
 
     def _builtin(self, call: ir.Builtin) -> ir.Expr:
         rule = self._rule(call)
@@ -115,7 +112,8 @@ class _Expander:
         if own and own.refuse:
             self._refuse(call, own)
         in_software = rule.uses_double and has_software_doubles(self._context)
-        if own and (not own.spaces or space in own.spaces) and not in_software:
+        fits = own and (not own.spaces or space in own.spaces) and (not own.unused or call.type == ir.VOID)
+        if own and fits and not in_software:
             return Code(own.code, native=True, support=own.support.replace("$space", space.value))
         if target in ("cuda", "hip") and not rule.internal and rule.packaged:
             return None
@@ -167,6 +165,20 @@ class _Expander:
         comment = "" if rule.internal else f"CUDA's {prototype.name}."
         self._helpers.append(ir.Function(name, variables, prototype.returns, body, comment=comment, span=span))
         return name
+
+
+def _mark_unused(statement: ir.Stmt) -> ir.Stmt:
+    """A built-in whose result is not used is given none, which some rules need."""
+    if isinstance(statement, ir.Evaluate) and isinstance(statement.expr, ir.Builtin):
+        return replace(statement, expr=replace(statement.expr, type=ir.VOID))
+    return statement
+
+
+def _unmark_unused(statement: ir.Stmt) -> ir.Stmt:
+    match statement:
+        case ir.Evaluate(ir.Convert(ir.Assign() | ir.Call() | ir.Native(pure=False) as effect, ir.VOID)):
+            return replace(statement, expr=effect)
+    return statement
 
 
 def _placed(wanted: ir.Type, given: ir.Type) -> ir.Type:

@@ -30,6 +30,7 @@ _NAMED_TYPES: dict[str, ir.Type] = {
     "__nv_bfloat162": ir.Vector(ir.BF16, 2),
     **{f"{name}{count}": ir.Vector(element, count) for name, element in _ELEMENTS.items() for count in (1, 2, 3, 4)},
     **{f"metal{SCOPE}atomic_{name}": ir.NativeType(f"metal::atomic_{name}", 4, 4) for name in ("int", "uint", "float")},
+    f"metal{SCOPE}atomic_ulong": ir.NativeType("metal::atomic_ulong", 8, 8),
 }
 
 

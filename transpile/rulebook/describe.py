@@ -25,7 +25,7 @@ def describe(rule: Rule, target: Target) -> Description:
     in_software = target == "metal" and rule.uses_double
     if own and not in_software:
         return Description(
-            "supplied" if own.code.startswith("tp_") else "native", own.code, _other_spaces(own, portable)
+            "supplied" if own.code.startswith(("tp_", "library::")) else "native", own.code, _limits(own, portable)
         )
     if not portable or portable.refuse:
         return Description("refused", *((portable.refuse, portable.hint) if portable else ("no rule covers it",)))
@@ -36,8 +36,9 @@ def describe(rule: Rule, target: Target) -> Description:
     )
 
 
-def _other_spaces(own: Translation, portable: Translation | None) -> str:
-    if not own.spaces:
+def _limits(own: Translation, portable: Translation | None) -> str:
+    limits = [f"in {space.value} memory" for space in own.spaces] + ["if the result is not used"] * own.unused
+    if not limits:
         return ""
     elsewhere = f"`{portable.code}`" if portable and portable.code else "refused"
-    return f"in {' and '.join(space.value for space in own.spaces)} memory; elsewhere {elsewhere}"
+    return f"{', '.join(limits)}; otherwise {elsewhere}"

@@ -15,7 +15,7 @@ from transpile import cache, ir, support
 from transpile.diagnostics import Span
 from transpile.storage import data_folder, read_toml
 
-_DEFINITION = re.compile(r"^__device__ ([^(){};]*?(\w+)\([^(){};]*\))\s*\{", re.MULTILINE)
+_DEFINITION = re.compile(r"^__device__ (?:__noinline__ )?([^(){};]*?(\w+)\([^(){};]*\))\s*\{", re.MULTILINE)
 _REAL = re.compile(r"(?<![a-z])real(?![a-z])")
 _COMMENT_OR_LITERAL = re.compile(r"//.*|(?<![\w.])(\d+\.\d+(?:e[+-]?\d+)?|\d+e[+-]?\d+|0x1p-?\d+)(?![\w.])")
 _FORMATS: dict[str, dict[str, Any]] = {

@@ -19,7 +19,14 @@ Schema = Mapping[str, tuple[type, ...]]
 
 _COLUMNS = ("portable", *(target for target in get_args(Target) if target != "cuda"))
 _FILE: Schema = {"rule": (list,), "sets": (dict,), "defaults": (dict,)}
-_TRANSLATION: Schema = {"code": (str,), "support": (str,), "spaces": (list,), "refuse": (str,), "hint": (str,)}
+_TRANSLATION: Schema = {
+    "code": (str,),
+    "support": (str,),
+    "spaces": (list,),
+    "unused": (bool,),
+    "refuse": (str,),
+    "hint": (str,),
+}
 _ROW: Schema = {
     **dict.fromkeys(("cuda", "fast", "ptx", "lanes", "header"), (str,)),
     **dict.fromkeys(_COLUMNS, (str, dict)),

@@ -46,6 +46,8 @@ class Translation:
     """The support template that the target's functions in `code` need."""
     spaces: tuple[ir.Space, ...] = ()
     """If any are given, it serves only pointers into these."""
+    unused: bool = False
+    """It gives no result, so it serves only calls whose result is not used."""
     refuse: str = ""
     hint: str = ""
 

@@ -4,6 +4,7 @@ The tests take small samples, and `tools/measure_arithmetic.py` large ones.
 """
 
 import math
+from functools import partial
 
 import mpmath
 import numpy as np
@@ -12,6 +13,7 @@ from mpmath import mp
 import transpile
 from tests.support import run_kernel, write
 from transpile import ir, rulebook
+from transpile.rulebook.describe import describe
 
 OPERATIONS = {
     "add": "a + b",
@@ -23,9 +25,9 @@ OPERATIONS = {
     "compare": "(a < b) + 2 * (a <= b) + 4 * (a == b) + 8 * (a != b) + 16 * (a > b) + 32 * (a >= b)",
     "to float": "(float)a",
     "from float": "__int_as_float(__double2hiint(a))",
-    "to int": "(int)a",
-    "to long": "__longlong_as_double((long long)a >> 2)",
-    "to unsigned long": "__longlong_as_double((unsigned long long)a >> 2)",
+    "to int": "__double2int_rz(a)",
+    "to long": "__longlong_as_double(__double2ll_rz(a) >> 2)",
+    "to unsigned long": "__longlong_as_double(__double2ull_rz(a) >> 2)",
     "from long": "__double_as_longlong(a) >> (__double2loint(b) & 63)",
     "from unsigned long": "(unsigned long long)__double_as_longlong(a) >> (__double2loint(b) & 63)",
 }
@@ -39,7 +41,7 @@ def arithmetic_modules(folder, to, **options):
         double a = in[i], b = in[n + i], c = in[2 * n + i];
         {stores}}}"""
     path = write(folder, source)
-    return transpile.load(path, to="cuda", device="emulator"), transpile.load(path, to=to, **options)
+    return transpile.load(path, to="cuda"), transpile.load(path, to=to, **options)
 
 
 def operands(random, count):
@@ -114,6 +116,9 @@ FUNCTIONS = {
     "erfcinv": (_erfcinv, [UNIT, (0, 2)]),
     "normcdf": (mp.ncdf, [SMALL, (-13, 5), (-39, 0)]),
     "normcdfinv": (lambda p: -mp.sqrt(2) * _erfcinv(2 * p), [UNIT, (0, 1)]),
+    **{f"j{order}": (partial(mp.besselj, order), [SMALL, (-8, 8)]) for order in (0, 1)},
+    **{f"y{order}": (partial(mp.bessely, order), [UNIT, (0, 8)]) for order in (0, 1)},
+    **{f"cyl_bessel_i{order}": (partial(mp.besseli, order), [SMALL, (-30, 30), (0, 720)]) for order in (0, 1)},
     "tgamma": (mp.gamma, [SMALL, (-12, 12), (-36, 36), (-180, 172)]),
     "lgamma": (lambda x: mp.log(abs(mp.gamma(x))), [POSITIVE, (-2, 4), (0, 30), (-200, -11)]),
 }
@@ -122,9 +127,11 @@ FUNCTIONS = {
 def library_functions(real, to):
     """The rules that the target has no function of its own for."""
     book = rulebook.load()
-    arities = {name: len(book.overloads(name)[0].prototype.params) for name in FUNCTIONS}
-    rules = {name: book.find(name, (real,) * arity) for name, arity in arities.items()}
-    return {name: rule for name, rule in rules.items() if real == ir.F64 or to not in rule.translations}
+    rules = {
+        name: next(rule for rule in book.overloads(name + "f" * (real == ir.F32)) if rule.prototype.returns == real)
+        for name in FUNCTIONS
+    }
+    return {name: rule for name, rule in rules.items() if real == ir.F64 or describe(rule, to).kind == "supplied"}
 
 
 def _sample(random, kind, dtype, count):
@@ -158,8 +165,8 @@ def math_errors(folder, real, to, random, count, **options):
     rules, dtype = library_functions(real, to), np.dtype(f"f{real.bits // 8}")
     arities = [len(rule.prototype.params) for rule in rules.values()]
     calls = "".join(
-        f"out[{row} * n + i] = {name}({', '.join(f'in[{4 * row + arg} * n + i]' for arg in range(arities[row]))});\n"
-        for row, name in enumerate(rules)
+        f"out[{row} * n + i] = {rule.prototype.name}({', '.join(f'in[{4 * row + arg} * n + i]' for arg in range(arities[row]))});\n"
+        for row, rule in enumerate(rules.values())
     )
     type_name = "float" if real == ir.F32 else "double"
     source = f"""__global__ void evaluate(const {type_name}* in, {type_name}* out, int n) {{

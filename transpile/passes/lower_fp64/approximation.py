@@ -94,9 +94,7 @@ class _Pairs(_Form):
     def operation(self, node: ir.Unary | ir.Binary) -> ir.Expr:
         if isinstance(node, ir.Unary):
             return library_call("wide_negate_float", (node.operand,), self.type, node.span)
-        if node.op in ir.COMPARISONS:
-            return binary_call("pair_", node, ir.BOOL)
-        return binary_call("wide_", node, self.type, suffix="_float")
+        return binary_call("pair_", node, ir.BOOL if node.op in ir.COMPARISONS else self.type)
 
     def builtin(self, node: ir.Builtin) -> ir.Expr | None:
         if (name := dict(self._BUILTINS).get(node.name)) and all(arg.type == self.type for arg in node.args):

@@ -8,7 +8,7 @@ from transpile.diagnostics import NOWHERE
 from transpile.ir import build
 from transpile.rulebook.library import library_call
 
-OPERATION_NAMES = {
+_OPERATION_NAMES = {
     ir.Op.ADD: "add",
     ir.Op.SUB: "sub",
     ir.Op.MUL: "mul",
@@ -30,11 +30,11 @@ def use_software(module: ir.Module) -> ir.Module:
     return ir.rewrite_module(ir.retype(module, _as_bits), _simplified, only=ir.BitCast | ir.Convert)
 
 
-def binary_call(prefix: str, node: ir.Binary, type_: ir.Type, suffix: str = "") -> ir.Expr:
-    """The library's function for an operator, among those named `{prefix}add{suffix}` and so on."""
+def binary_call(prefix: str, node: ir.Binary, type_: ir.Type) -> ir.Expr:
+    """The library's function for an operator, among those named `{prefix}add` and so on."""
     if node.op is ir.Op.NE:
-        return build.logical_not(binary_call(prefix, replace(node, op=ir.Op.EQ), type_, suffix))
-    return library_call(prefix + OPERATION_NAMES[node.op] + suffix, (node.left, node.right), type_, node.span)
+        return build.logical_not(binary_call(prefix, replace(node, op=ir.Op.EQ), type_))
+    return library_call(prefix + _OPERATION_NAMES[node.op], (node.left, node.right), type_, node.span)
 
 
 def _lowered(node: ir.Node) -> ir.Node:
