@@ -148,6 +148,18 @@ __device__ inline grid_group this_grid() { return {}; }
 
 }  // namespace compat_groups
 
+//@ group_copies
+namespace compat_groups {
+
+// Each thread copies its share at once, so waiting is only a barrier.
+template <class Group> __device__ void memcpy_async(const Group& group, void* to, const void* from, size_t bytes) {
+    for (size_t i = group.thread_rank(); i < bytes; i += group.size()) ((char*)to)[i] = ((const char*)from)[i];
+}
+template <class Group> __device__ void wait(const Group& group) { group.sync(); }
+template <unsigned Stages, class Group> __device__ void wait_prior(const Group& group) { group.sync(); }
+
+}  // namespace compat_groups
+
 //@ group_operations
 namespace compat_groups {
 

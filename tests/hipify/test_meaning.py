@@ -54,6 +54,19 @@ def test_the_emulator_keeps_rocms_meanings(tmp_path):
     assert got.tolist() == [64, 2**32 - 1, -1, -1]
 
 
+def test_lane_registers_and_group_copies(tmp_path):
+    text = """#include <cooperative_groups/memcpy_async.h>
+    __global__ void k(unsigned* out) {
+        __shared__ unsigned masks[64];
+        asm volatile("mov.u32 %0, %%lanemask_le;" : "=r"(masks[threadIdx.x]));
+        asm("bar.sync 0;" ::: "memory");
+        memcpy_async(cooperative_groups::this_thread_block(), out, masks, sizeof masks);
+    }"""
+    module = transpile.load(write(tmp_path, text), to="hip", device="emulator64")
+    (got,) = run_kernel(module, "k", 1, 64, [np.zeros(64, np.uint32)])
+    assert got.tolist() == [(2 << lane) - 1 for lane in range(32)] * 2
+
+
 def test_rocm_compiles_the_traps():
     assert "gfx942 and gfx1100" in need(hip.compile_for_real(transpile.port(TRAPS, to="hip").program), "ROCm")
 
@@ -112,7 +125,7 @@ def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
         static cudnnHandle_t handle;
         void convolve() { cudnnCreate(&handle); }
         __constant__ float table[2];
-        __global__ void lost(int* p) { asm("trap;"); }
+        __global__ void lost(int* p) { asm("exit;"); }
         template <class T> __global__ void sum(T* p) { *p = __shfl_down_sync(~0u, *p, 1) + table[0]; }
         int main(int count, char**) {
             register float* p;

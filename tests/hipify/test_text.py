@@ -145,6 +145,16 @@ def test_includes_point_to_the_ports_of_headers(project):
     assert "wait" not in source
 
 
+def test_ports_that_include_one_another_can_inline_the_same_header(project):
+    def place(path):
+        return None if path.name in ("plain.h", "api.h") else path.with_suffix(".hip")
+
+    files = (project, project.parent / "lib" / "all.h")
+    first, second = (hipify.port(porting.read(file, Options()), place).source for file in files)
+    guard = re.search(r"#ifndef (\w+)\n#define \1\n.*plain.h.*\ninline void wait", first)
+    assert f"#ifndef {guard[1]}" in second
+
+
 def test_files_as_users_save_them(tmp_path):
     text = f'#include <cuda.h>\n{KERNEL}void f() {{ cudaFree(0); puts("café"); }}\n'
     clean = port(tmp_path, text).source

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from transpile import cache
 from transpile.frontends.cuda.original import Edit
 from transpile.frontends.cuda.text import Directive, SourceFile
 from transpile.frontends.cuda.unit import Position
@@ -38,6 +39,8 @@ class Includes:
 
     def __init__(self, file: SourceFile, facts: ParsedFacts, place: Place | None) -> None:
         self.file, self.facts = file, facts
+        self._shares_headers = place is not None
+        """Whether a port that this one includes may inline the same header."""
         self._place: Place = place or (lambda _: None)
         self._folder = (self._place(Path(file.name)) or Path(file.name)).parent
         unit = facts.unit
@@ -91,6 +94,9 @@ class Includes:
             else:
                 seen.add(header)
                 body = self._text(header, changes, seen, (*open_, header)).strip("\n")
+                if self._shares_headers and any(map(_is_pragma_once, header.directives)):
+                    guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
+                    body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
                 text = f"// ---- {title} ----\n{body}\n\n// ---- end of {title} ----"
             edits.append(Edit(directive.start, directive.end, text))
         return apply(file, edits)

@@ -128,10 +128,20 @@ class _Speller:
         self._write(self.tokens[first], "compat_warpSize", self.tokens[index])
 
     def _assembly(self, index: int) -> None:
-        inside = bracketed(self.tokens, index + 1 + (self.tokens[index + 1].kind == "name"))
-        if [token.text for token in inside if token.kind != "punctuation"] not in (['""'], ['""', '"memory"']):
+        first, opening = self.tokens[index], index + 1 + (self.tokens[index + 1].kind == "name")
+        inside = bracketed(self.tokens, opening)
+        strings = list(takewhile(lambda token: token.kind == "string", inside))
+        operands = [token for token in inside[len(strings) :] if token.text not in (":", "::", '"memory"')]
+        code = re.sub(r"(\\[nt]|\s)+", " ", "".join(token.text[1:-1] for token in strings)).strip("; ")
+        code = re.sub(r"mov\.[sb]32", "mov.u32", re.sub(r" ?, ?%%?", ", %", code))
+        meaning, last = self.tables.ptx.get(code), self.tokens[opening + len(inside) + 1]
+        if meaning and not operands and "%0" not in code:
+            self._write(first, meaning, last)
+        elif meaning and [token.text for token in operands[:2]] == ['"=r"', "("]:
+            self._write(first, f"{self.file.text(operands[1].end, operands[-1].start)} = {meaning}", last)
+        elif code or operands or not strings:
             hint = "write it with built-in functions, or give AMD's GPUs their own version"
-            self.changes.gap(self.tokens[index], "E0702", "inline PTX has no equal in HIP", hint, device_only=True)
+            self.changes.gap(first, "E0702", "inline PTX has no equal in HIP", hint, device_only=True)
 
     def _standard_library(self, index: int) -> None:
         """`cuda::std` is the standard library, which HIP's device code can use as it is."""

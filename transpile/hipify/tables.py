@@ -34,6 +34,7 @@ class Addition:
 @dataclass(slots=True)
 class Tables:
     renamed: dict[str, str] = field(default_factory=dict)
+    ptx: dict[str, str] = field(default_factory=dict)
     includes: dict[str, str] = field(default_factory=dict)
     missing: list[Missing] = field(default_factory=list)
     cautions: dict[str, Caution] = field(default_factory=dict)
@@ -56,6 +57,7 @@ class Tables:
         for family in data.get("family", ()):
             self.renamed.update((family["cuda"] + name, family["hip"] + name) for name in family["names"])
         self.renamed.update(data.get("renamed", {}))
+        self.ptx.update(data.get("ptx", {}))
         self.includes.update(data.get("includes", {}))
         self.expressions.update(data.get("expressions", {}))
         self.same.update((header, _any_of(patterns)) for header, patterns in data.get("same", {}).items())

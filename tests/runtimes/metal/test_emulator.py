@@ -29,7 +29,7 @@ BODIES = {
     "barrier": "if (t < n) threadgroup_barrier(mem_flags::mem_none); out[t] = 1;",
     "bounds": "out[t] = clamp(int(t), n, 2);",
     "large": "threadgroup int tile[8000]; tile[t] = n; dynamic[t] = tile[t]; out[t] = dynamic[t] + other[0];",
-    "spaces": "threadgroup int s[1]; s[0] = n; out[t] = first(s) + first(other);",
+    "spaces": "threadgroup int s[1]; s[0] = n; ((device Cell*)out)[t].get() = first(s) + first(other);",
     "vectors": "float4 v = float4(int4(1, 2, int2(n))); v.zw = v.yx * 2;"
     "out[t] = int(dot(v.xyz, v.wzy) + (1.5h + 2048.0h));",
     "shift": "out[t] = 1 << n;",
@@ -37,6 +37,7 @@ BODIES = {
 }
 TEXT = """#include <metal_stdlib>
 using namespace metal;
+struct Cell { int x; device int& get() device { return x; } thread int& get() thread { return x; } };
 int first(threadgroup int* p) { return 10 * p[0]; }
 int first(const device int* p) { return p[0]; }
 """

@@ -9,7 +9,8 @@ HEADERS = data_folder("templates") / "emulator" / "metal"
 _PLAIN_ATTRIBUTES = ("maybe_unused", "deprecated", "noreturn", "fallthrough", "nodiscard")
 _SYNTAX = re.compile(
     r"""
-      //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])+' | [^\W\d]\w*
+      (?P<method>\)[ \t]*(?:const[ \t]+)?)device(?=\s*[{;])
+    | //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])+' | [^\W\d]\w*
     | \[\[(?P<attributes>[^\[\]]*)\]\]
     | (?P<real>0[xX][\da-fA-F.]+[pP][+-]?\d+ | (?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)? | \d+[eE][+-]?\d+)(?P<suffix>\w*)
     | \d(?:'?\w)*
@@ -40,6 +41,9 @@ def _rewritten(match: re.Match[str]) -> str:
     if match["attributes"] is not None:
         attributes = (_attribute(*found.groups()) for found in _ATTRIBUTE.finditer(match["attributes"]))
         return " ".join(attributes).replace("\n", " ") + "\n" * match[0].count("\n")
+    if match["method"]:
+        # Clang has no such qualifier for a method. One with none takes an object in any space.
+        return f"{match['method']}METAL_ATTRIBUTE(for_device,)"
     if match["real"]:
         # With no `double`, a literal without a suffix is a `float`.
         forms = {"": "{}f", "h": "half({}f)", "bf": "bfloat({}f)"}

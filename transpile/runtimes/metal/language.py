@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from clang.cindex import Cursor, CursorKind, StorageClass, TypeKind
 
-from transpile.runtimes.metal.tree import FUNCTIONS, Fault, Tree, is_kernel, space_of, unwrapped
+from transpile.runtimes.metal.tree import FUNCTIONS, Fault, Tree, attributes_of, is_kernel, space_of, unwrapped
 
 _CASTS = {CursorKind.CSTYLE_CAST_EXPR, CursorKind.CXX_STATIC_CAST_EXPR, CursorKind.CXX_REINTERPRET_CAST_EXPR}
 _CASTS |= {CursorKind.CXX_CONST_CAST_EXPR, CursorKind.CXX_FUNCTIONAL_CAST_EXPR}
@@ -73,5 +73,9 @@ def _call_faults(tree: Tree, call: Cursor) -> Iterator[Fault]:
             object_ = unwrapped(next(object_.get_children(), object_))
         type_ = object_.type.get_canonical()
         space = space_of(type_.get_pointee() if type_.kind == TypeKind.POINTER else type_)
-        if space not in ("", "thread") and callee.type.spelling.endswith("__generic"):
+        if space not in ("", "thread") and _is_for_thread(callee):
             yield call, f"'{callee.spelling}' is a method for objects in the thread address space, and not in {space}"
+
+
+def _is_for_thread(method: Cursor) -> bool:
+    return method.type.spelling.endswith("__generic") and "for_device" not in attributes_of(method)

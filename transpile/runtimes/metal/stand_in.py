@@ -29,12 +29,13 @@ _ARGUMENTS = (
     *(f"-isystem{HEADERS}", "-include", "metal_stdlib"),
 )
 _MAX_ERRORS = 8
-# Errors that are C++ for OpenCL's alone. Its temporaries have no space where Metal's are in the thread's, and our
+# Errors that are C++ for OpenCL's alone. Its temporaries and its `this` have no space where Metal's have one, and our
 # vectors are classes, so `?:` cannot mix two from different spaces. Building for the emulator checks the types.
 _OPENCL_ONLY = re.compile(
     r"incompatible operand types \('[\w ]*(metal::)?(vec<|packed<|bfloat'|[a-z]+[234]')"
     r"|incompatible operand types \('(const )?(thread )?(?P<type>[^']+)'.* and '(const )?(thread )?(?P=type)'"
     r"|binding reference of type 'const thread [^']+' to value of type '(?!(const )?(device|constant|threadgroup) )"
+    r"|binding reference of type '[^']+' to value of type '(const )?generic "
     r"|cannot bind reference in default address space to object in address space 'thread'"
 )
 _OPENCL_WORDS = {
@@ -42,7 +43,8 @@ _OPENCL_WORDS = {
     r"const __global|__global": "constant",
     r"__local": "threadgroup",
     r"__private": "thread",
-    r"__generic |metal_word_| in OpenCL|OpenCL ": "",
+    r"__generic": "generic",
+    r"metal_word_| in OpenCL|OpenCL ": "",
 }
 
 
