@@ -4,6 +4,7 @@ Every result is exact: no signed operation can overflow, no product can fuse wit
 """
 
 import random
+import re
 
 from tests.fuzz.tree import Code
 
@@ -37,6 +38,21 @@ __device__ u64 digest(const Record& r) {
 }
 """
 
+# How each thing that statements can use is set up, and the number that shows what became of it.
+STATE = {
+    "log": ("unsigned log = in[t];", "log"),
+    "own": ("int own[4] = {t, 3};", "fold(own)"),
+    "near": (
+        f"__shared__ int tile[{THREADS}][4]; int* near = tile[t]; for (int i = 0; i < 4; ++i) near[i] = in[t + i];",
+        "fold(near)",
+    ),
+    "far": ("int* far = scratch + 4 * t;", "far[0]"),
+    "p": ("int* p = own;", "fold(p)"),
+    "r": ("Record r = {(signed char)in[t + 1], {1, 2.5f}, (int)in[t + 2]};", "digest(r)"),
+    "stored": ("Record& stored = reinterpret_cast<Record*>(records)[t]; stored = r;", "digest(stored)"),
+    "bits": ("Bits bits = {};", "bits.low + bits.middle * 32 + bits.high"),
+}
+
 
 class Generator:
     def __init__(self, seed):
@@ -46,29 +62,20 @@ class Generator:
         self.serial = 0
 
     def kernel(self, name):
-        start = [
-            "const int t = threadIdx.x;",
-            f"out += t * {OUTPUTS};",
-            f"__shared__ int shared[{THREADS}][4];",
-            "int own[4] = {t, 3};",
-            "int *near = shared[t], *far = scratch + 4 * t, *p = own;",
-            "for (int i = 0; i < 4; ++i) near[i] = in[t + i];",
-            "unsigned log = in[t];",
-            "Record r = {(signed char)in[t + 1], {1, 2.5f}, (int)in[t + 2]};",
-            "Record& stored = reinterpret_cast<Record*>(records)[t];",
-            "stored = r;",
-            "Bits bits = {};",
-        ]
+        """Only the state that the statements use is set up, and written out afterwards."""
+        statements = self.statements(2, 2, 4)
+        used = {"log", *re.findall(r"\w+", "".join(map(str, statements)))}
+        state = dict(STATE)
         for at, (variable, type_) in enumerate(self.variables.items()):
             value = f"(int)in[t + {at}] % 4000 / 8.0f" if type_ in FLOATS else f"in[t + {at}] * 0x9e3779b97f4a7c15"
-            start.append(f"{type_} {variable} = {value};")
-        results = [*map(self.bits_of, self.variables), "log", "digest(r)", "digest(stored)", "fold(own)", "fold(near)"]
-        results += ["fold(p)", "bits.low + bits.middle * 32 + bits.high"]
-        end = [f"out[{at}] = {result};" for at, result in enumerate(results)]
+            state[variable] = f"{type_} {variable} = {value};", self.bits_of(variable)
+        needed = used | {other for name in used & state.keys() for other in re.findall(r"\w+", state[name][0])}
+        parts = [part for name, part in state.items() if name in needed]
         body = (
-            *(Code(line, needed=True) for line in start),
-            *self.statements(2, 3, 5),
-            *(Code(line) for line in end),
+            Code(f"const int t = threadIdx.x; out += t * {OUTPUTS};", needed=True),
+            *(Code(start, needed=True) for start, _ in parts),
+            *statements,
+            *(Code(f"out[{at}] = {result};") for at, (_, result) in enumerate(parts)),
         )
         return Code(f"__global__ void {name}(const unsigned* in, u64* out, int* scratch, u64* records) {{", body, "}")
 
