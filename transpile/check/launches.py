@@ -85,7 +85,7 @@ class Launch:
             return "x".join(map(str, sizes or ())).removesuffix("x1").removesuffix("x1")
 
         numbers = [
-            f"{name}={data.value:g}"
+            f"{name}={data.value}"
             for name, data in self.args.items()
             if isinstance(data.value, int | float) and data.shape is None
         ]

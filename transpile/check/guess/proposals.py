@@ -23,6 +23,8 @@ class Style:
     reach: float
     """The problem's size as a share of the threads: below 1 the last block is ragged, and above 1 threads must loop."""
     flavour: Flavour
+    aligned: bool = False
+    """The size is a whole number of warps or tiles, so that a thread stands exactly at its end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -260,6 +262,8 @@ class Proposer:
             share -= 0 if share % 1 == 0 else self.random.uniform(0, 0.06)
             values = [_solve(guard, name, fitted | last, share) for guard in across_blocks or once or guards]
             size = min(values) - (self.random.randrange(4) if share % 1 and min(values) > 20 else 0)
+            if candidate.style.aligned and size >= 8:
+                size -= size % min(geometry.WARP, 1 << size.bit_length() - 1)
             fitted[name] = self._in_range(name, max(size, 2 if candidate.style.reach else 1))
         return fitted
 

@@ -22,7 +22,7 @@ _STYLES = (
     Style(0.85, "signed"),
     Style(1.0, "positive"),
     Style(2.4, "wide"),
-    Style(0.7, "ties"),
+    Style(0.8, "ties", aligned=True),
     Style(0.93, "edges"),
     Style(2.7, "signed"),
 )

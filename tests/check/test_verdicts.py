@@ -1,0 +1,220 @@
+"""Verdicts on kernels that are run. Each source holds many kernels, so that it is built once."""
+
+import importlib.util
+import re
+
+import pytest
+
+import transpile
+from tests.support import need, write
+from transpile.check import CheckSettings, check_file
+from transpile.options import Options
+
+SETTINGS = CheckSettings(device="emulator", timeout=3)
+INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
+
+
+def checked(path, port=None):
+    results = check_file(path, Options(), ["opencl"], SETTINGS, {"opencl": port} if port else {})
+    return {result.kernel: result for result in results}
+
+
+FLAWED = f"""\
+__global__ void sound(float* y, int n) {{ {INDEX} if (i < n) y[i] += 1; }}
+__global__ void endless(unsigned* y) {{ {INDEX} for (unsigned k = 0; k != 1; k += 2) y[i] += k; }}
+__global__ void underrun(float* y, int n) {{ {INDEX} if (i < n) y[i - 1] = i; }}
+__global__ void overrun(float* y, int n) {{ {INDEX} if (i <= n) y[i] = i; }}
+__global__ void huge(float* y) {{ y[threadIdx.x] = 1; }}
+__global__ void races(float* sum, const float* x, int n) {{ {INDEX} if (i < n) *sum += x[i]; }}
+__global__ void no_barrier(int* y) {{ __shared__ int s[64]; int t = threadIdx.x; s[t] = y[t]; y[t] = s[63 - t]; }}
+__global__ void unset(int* y) {{ __shared__ int s[64]; y[threadIdx.x] = s[threadIdx.x % 64]; }}
+__global__ void slots(int* next, int* y, int n) {{ {INDEX} if (i < n) y[atomicAdd(next, 1)] = i; }}
+__global__ void idle(float* y, int n) {{ {INDEX} if (i < n) y[i] = 2; }}
+__global__ void nans(float* y, float* z) {{ {INDEX} y[i] = sqrtf(-1.0f - y[i] * y[i]); z[i] = 1; }}
+__global__ void dead(float* y) {{ {INDEX} if (y[i] * y[i] < -1.0f) y[i] = 3; else y[i] = 4; }}
+__global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
+int main() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); host_overrun<<<2, 64>>>(y, 100); }}
+"""
+FLAWED_LAUNCHES = """\
+[[launch]]
+kernel = "overrun"
+grid = 2
+block = 64
+args = { y = { shape = 100 }, n = 100 }
+[[launch]]
+kernel = "huge"
+args.y.shape = [1024, 1024, 1024, 256]
+[[launch]]
+kernel = "idle"
+args.n = 0
+"""
+
+
+@pytest.fixture(scope="module")
+def flawed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("flawed")
+    write(folder, FLAWED_LAUNCHES, "kernel.launch.toml")
+    return checked(write(folder, FLAWED))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "code", "words"),
+    [
+        ("endless", "E0925", "did not finish"),
+        ("underrun", "E0920", "out of bounds"),
+        ("overrun", "E0920", "out of bounds"),
+        ("host_overrun", "E0920", "out of bounds"),
+        ("races", "E0920", "data race"),
+        ("no_barrier", "E0920", ""),
+        ("unset", "E0920", "uninitialised"),
+        ("slots", "E0921", "order of its threads"),
+        ("idle", "E0922", "n=0"),
+        ("nans", "E0923", "`y`"),
+        ("dead", "E0924", "store"),
+    ],
+)
+def test_what_is_wrong_with_an_original_is_said_at_its_line(flawed, kernel, code, words):
+    result = flawed[kernel]
+    assert (result.verdict, result.diagnostics[0].code) == ("inconclusive", code)
+    assert words in result.diagnostics[0].message
+    assert result.diagnostics[0].span.line == result.span.line
+
+
+def test_a_launch_too_large_costs_only_its_own_verdict(flawed):
+    assert (flawed["huge"].verdict, flawed["huge"].diagnostics[0].code) == ("inconclusive", "E0926")
+    assert flawed["sound"].passed
+    assert flawed["sound"].branches_run == flawed["sound"].branches > 0
+
+
+SOUND = f"""\
+struct Node {{ int start; char tag; int count; }};
+struct View {{ float* data; int pitch; }};
+enum Mode {{ Add = 3, Scale = 40 }};
+__constant__ float taps[5];
+__device__ unsigned calls;
+__global__ void slightly(float* a) {{ {INDEX} a[i] = a[i] * 3.0f; }}
+__global__ void bound(float* b, int n) {{ {INDEX} if (i < n) b[i] = 7.0f; }}
+__global__ void narrowed(double* c) {{ {INDEX} double third = c[i] / 3.0; c[i] = third; }}
+__global__ void threshold(const float* x, int* d, float cut) {{ {INDEX} d[i] = x[i] > cut; }}
+__global__ void wild(int* e) {{ {INDEX} e[i] = 5; }}
+__global__ void hangs(int* f, int n) {{ {INDEX} for (int turn = 0; turn < n; turn++) f[i] ^= f[i] + turn; }}
+__global__ void barrier_lost(int* g) {{
+    __shared__ int s[64];
+    int t = threadIdx.x;
+    s[t] = g[t];
+    __syncthreads();
+    g[t] = s[63 - t];
+}}
+__global__ void atomic_lost(int* total, const int* x) {{ {INDEX} atomicAdd(total, x[i]); }}
+__global__ void cancels(const float* u, float* v) {{ {INDEX} float w = u[i] * 1.001f; v[i] = u[i] * u[i] - w * w * 0.997f; }}
+__global__ void float_sum(float* sum, const float* x, int n) {{ {INDEX} if (i < n) atomicAdd(sum, x[i]); }}
+__global__ void graph(const Node* nodes, const int* edges, const float* x, float* y, int n) {{
+    {INDEX}
+    if (i >= n) return;
+    y[i] = nodes[i].tag;
+    for (int k = 0; k < nodes[i].count; k++) y[i] += x[edges[nodes[i].start + k]];
+}}
+__global__ void scatter(const int* to, int* y, int n) {{ {INDEX} if (i < n) y[to[i]] = i; }}
+__global__ void modes(View view, Mode mode, const float* extra, int w, int h) {{
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= w || y >= h) return;
+    float* cell = view.data + y * view.pitch + x;
+    if (mode == Add) *cell += taps[x % 5];
+    if (mode == Scale && !extra) *cell *= 2;
+    atomicAdd(&calls, 1u);
+}}
+__global__ void dynamic(float* y) {{
+    extern __shared__ float line[];
+    {INDEX}
+    line[threadIdx.x] = y[i];
+    __syncthreads();
+    y[i] = line[blockDim.x - 1 - threadIdx.x];
+}}
+"""
+WRONG_EDITS = {
+    "slightly": (r"\* 3\.0f", "* 3.0003f"),
+    "bound": (r"i < n(\)\W+b\[)", r"i <= n\1"),
+    "narrowed": (r"double third", "float third"),
+    "threshold": (r"> cut", ">= cut"),
+    "wild": (r"\be\[i\]", "e[i * 100000]"),
+    "hangs": (r"turn < n; turn\+\+", "turn < n; turn += 0"),
+    "barrier_lost": (r"(= g\[t\];\s+)barrier\(.*\);", r"\1"),
+    "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),
+}
+FAIR_EDITS = {"cancels": (r"u\[i\] \* u\[i\] - w \* w \* 0\.997f", "fma(u[i], u[i], -w * (w * 0.997f))")}
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("sound"), SOUND)
+
+
+@pytest.fixture(scope="module")
+def edited(sound):
+    text = transpile.port(sound, to="opencl").source
+    for pattern, replacement in (WRONG_EDITS | FAIR_EDITS).values():
+        text, count = re.subn(pattern, replacement, text)
+        assert count == 1, pattern
+    return checked(sound, write(sound.parent, text, "edited.cl"))
+
+
+def test_guessed_launches_verify_sound_ports_and_run_all_their_branches(sound):
+    results = checked(sound).values()
+    assert [(r.kernel, r.diagnostics) for r in results if not r.passed or r.branches_run != r.branches] == []
+
+
+@pytest.mark.parametrize("kernel", WRONG_EDITS)
+def test_a_wrong_edit_is_different(edited, kernel):
+    assert edited[kernel].verdict == "different"
+    assert edited[kernel].diagnostics[0].code == ("E0930" if edited[kernel].differences else "E0931")
+
+
+def test_other_rounding_under_cancellation_is_not(edited):
+    assert edited["cancels"].passed
+    assert edited["cancels"].largest_error > 1e-5
+    assert {kernel for kernel, result in edited.items() if not result.passed} == set(WRONG_EDITS)
+
+
+def test_a_chaotic_result_is_inconclusive_and_not_different(tmp_path):
+    step = "r = 3.9f * r * (1.0f - r)"
+    body = f"{INDEX} float r = 0.1f + i / 1000.0f; for (int k = 0; k < 200; k++) {step}; y[i] = r;"
+    path = write(tmp_path, f"__global__ void chaos(float* y) {{ {body} }}")
+    text = transpile.port(path, to="opencl").source.replace(step, "r = 3.9f * (r - r * r)")
+    result = checked(path, write(tmp_path, text, "kernel.cl"))["chaos"]
+    assert (result.verdict, result.diagnostics[0].code) == ("inconclusive", "E0927")
+
+
+SCRIPT = """\
+from numba import cuda
+
+@cuda.jit
+def row_sums(scale, table, out):
+    i = cuda.grid(1)
+    if i < table.shape[0]:
+        total = 0.0
+        for j in range(table.shape[1]):
+            total += table[i, j]
+        out[i] = scale * total
+
+raise SystemExit("a check never runs the script")
+"""
+SCRIPT_LAUNCHES = """\
+[[launch]]
+kernel = "row_sums"
+args.out = { shape = 70, dtype = "float32" }
+args.table = { shape = [70, 5], dtype = "int16" }
+args.scale = 0.5
+[[launch]]
+kernel = "row_sums"
+args = { scale = 3, table = { shape = [9, 9], dtype = "float64" }, out = { shape = 9, dtype = "float64" } }
+"""
+
+
+def test_a_python_kernel_takes_its_types_from_launches_in_any_order(tmp_path):
+    need(importlib.util.find_spec("numba"), "Numba")
+    write(tmp_path, SCRIPT_LAUNCHES, "sums.launch.toml")
+    results = checked(write(tmp_path, SCRIPT, "sums.py"))
+    assert {kernel: result.verdict for kernel, result in results.items()} == {
+        "row_sums(float64, int16[:, ::1], float32[::1])": "equivalent",
+        "row_sums(int64, float64[:, ::1], float64[::1])": "equivalent",
+    }

@@ -1,0 +1,146 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.support import CONFORMANCE, command, write
+
+SOURCE = """\
+__global__ void scale(float* y, float a, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = y[i] * a + 1.0f;
+}
+"""
+RACY = "__global__ void racy(int* y) { *y += threadIdx.x + 1; }\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    write(tmp_path, SOURCE, "src/scale.cu")
+    return tmp_path
+
+
+def check(project, *args, **more):
+    return command("check", *args, "--device", "emulator", cwd=project, **more)
+
+
+def test_it_tests_the_port_beside_the_source_or_else_a_fresh_one(project):
+    fresh = check(project, "src", "--to", "opencl")
+    assert fresh.returncode == 0
+    assert "equivalent" in fresh.stdout and "fresh port on the emulator" in fresh.stdout
+    assert command("src/scale.cu", "--to", "opencl", cwd=project).returncode == 0
+    port = project / "src" / "scale.cl"
+    port.write_text(port.read_text().replace("+ 1.0f", "- 1.0f"))
+
+    edited = check(
+        project, "src", "--to", "opencl", "--junit", "j.xml", "--json", "r.json", env={"GITHUB_ACTIONS": "true"}
+    )
+    assert edited.returncode == 1
+    assert "first" in edited.stdout and "y[0] is" in edited.stdout
+    assert "::error file=src/scale.cu,line=1" in edited.stdout
+    assert 'failures="1"' in (project / "j.xml").read_text()
+    (result,) = json.loads((project / "r.json").read_text())["results"]
+    assert (result["verdict"], result["port"]) == ("different", "src/scale.cl")
+    again = command(*shlex.split(result["reproduce"])[1:], cwd=project)
+    assert (again.returncode, again.stdout.splitlines()[0]) == (1, edited.stdout.splitlines()[0])
+
+
+def test_a_missing_port_fails_and_a_stale_one_is_named(project):
+    missing = check(project, "src", "--to", "opencl", "-o", "out")
+    assert (missing.returncode, "E0933" in missing.stdout) == (1, True)
+    command("src", "--to", "opencl", "-o", "out", cwd=project)
+    write(project, SOURCE.replace("1.0f", "2.0f"), "src/scale.cu")
+    stale = check(project, "src", "--to", "opencl", "-o", "out")
+    assert (stale.returncode, "W0932" in stale.stdout, "different" in stale.stdout) == (1, True, True)
+
+
+def test_a_port_written_by_hand(project):
+    body = "{ int i = get_global_id(0); if (i < n) y[i] = fma(y[i], a, 1.0f); }"
+    write(project, f"kernel void scale(global float* y, float a, int n) {body}", "mine.cl")
+    assert check(project, "src/scale.cu", "--against", "mine.cl").returncode == 0
+
+
+def test_init_writes_launches_that_pass_and_keeps_what_was_there(project):
+    launches = write(project, "# mine\n", "src/scale.launch.toml")
+    assert check(project, "src", "--init").returncode == 0
+    text = launches.read_text()
+    assert text.startswith("# mine\n") and 'kernel = "scale"' in text
+    assert check(project, "src", "--init").returncode == 0
+    assert launches.read_text() == text
+    assert check(project, "src", "--to", "opencl").returncode == 0
+
+
+def test_a_recording_is_replayed_until_its_source_changes(project):
+    launches = write(project, '[[launch]]\nkernel = "scale"  # mine\nargs.n = 77\n', "src/scale.launch.toml")
+    recorded = check(project, "src", "--record")
+    assert (recorded.returncode, "W0937" in recorded.stderr or "NVIDIA" in recorded.stdout) == (0, True)
+    text, files = launches.read_text(), sorted((project / "src" / "scale.recording").iterdir())
+    assert "# mine" in text
+    assert all(np.load(file, allow_pickle=False)["y"].size for file in files)
+    assert "recorded on" in check(project, "src", "--to", "opencl").stdout
+
+    write(project, SOURCE.replace("1.0f", "2.0f"), "src/scale.cu")
+    stale = check(project, "src", "--to", "opencl")
+    assert (stale.returncode, "E0929" in stale.stdout) == (1, True)
+    check(project, "src", "--record")
+    assert launches.read_text().count("[[launch]]") == text.count("[[launch]]")
+    assert not any(file.exists() for file in files if "expected" in file.name)
+
+
+def test_a_recording_from_a_gpu_is_what_the_port_must_match(tmp_path):
+    case = shutil.copytree(
+        CONFORMANCE / "basics" / "saxpy-grid-stride", tmp_path / "case", copy_function=shutil.copyfile
+    )
+    passed = check(case, "kernel.cu", "--to", "opencl")
+    assert (passed.returncode, "recorded on NVIDIA H200" in passed.stdout) == (0, True)
+    expected = dict(np.load(case / "expected.npz"))
+    expected["y"][5] += 1
+    np.savez(case / "expected.npz", **expected)
+    assert "y[5] is" in check(case, "kernel.cu", "--to", "opencl").stdout
+
+
+def test_a_baseline_turns_a_repository_green_and_shards_divide_it(project):
+    write(project, RACY, "src/racy.cu")
+    assert check(project, "src", "--to", "opencl", "--update-baseline", "--shard", "1/2").returncode == 0
+    both = check(project, "src", "--to", "opencl")
+    assert (both.returncode, both.stdout.splitlines()[-1]) == (
+        0,
+        "2 checks: 1 equivalent, 1 inconclusive (1 accepted by the baseline)",
+    )
+    second = check(project, "src", "--to", "opencl", "--shard", "2/2", "--require-hardware")
+    assert (second.returncode, "racy" in second.stdout, "E0934" in second.stdout) == (1, False, True)
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "words"),
+    [
+        (["src", "--kernel", "sacle"], 2, "did you mean `scale`"),
+        (["src", "--shard", "3/2"], 2, "not a shard"),
+        (["src/scale.cu", "--against", "port.txt"], 2, "must end in"),
+        (["empty.cu"], 1, "E0938"),
+    ],
+)
+def test_a_check_of_nothing_does_not_pass(project, args, status, words):
+    write(project, "", "empty.cu")
+    done = check(project, *args)
+    assert (done.returncode, words in done.stderr) == (status, True)
+
+
+def test_the_pytest_plugin_in_another_project(project):
+    write(project, RACY, "src/racy.cu")
+    write(project, "[pytest]\ntranspile_to = opencl\ntranspile_device = emulator\n", "pytest.ini")
+
+    def run(*args):
+        arguments = [sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider", *args]
+        return subprocess.run(arguments, cwd=project, capture_output=True, text=True, check=False)
+
+    first = run()
+    assert first.returncode == 1
+    assert "src/scale.cu::scale[opencl] PASSED" in first.stdout and "data race" in first.stdout
+    assert run("-k", "scale").returncode == 0
+    write(project, '["src/racy.cu"]\nracy = { opencl = "inconclusive" }\n', "transpile-baseline.toml")
+    assert "1 passed, 1 xfailed" in run("-n", "2").stdout
