@@ -26,7 +26,7 @@ raised = cp.ElementwiseKernel(
     loop_prep="const T offset = 2",
 )
 diagonal = cp.ElementwiseKernel("T x", "T y", "y = _ind.get()[0] == _ind.get()[1] ? x : 0", reduce_dims=False)
-rotate = cp.ElementwiseKernel("complex64 z, float32 angle", "complex64 w", "w = conj(z) * exp(complex<float>(0, angle))")
+rotate = cp.ElementwiseKernel("complex64 z, float32 turn", "complex64 w", "w = conj(z) * exp(complex<float>(0, turn))")
 halve = cp.ElementwiseKernel("float16 x, bool keep", "float16 y", "y = keep ? x * 0.5f : 0.0f", "halve")
 length = cp.ReductionKernel("T x", "T y", "x * x", "a + b", "y = sqrt(a)", "0", "length")
 mean_product = cp.ReductionKernel(
@@ -34,8 +34,8 @@ mean_product = cp.ReductionKernel(
     reduce_type="double",
 )
 spread = cp.ReductionKernel(
-    "int32 x", "int32 lowest, int32 highest", "Range(x, x)", "Range(min(a.low, b.low), max(a.high, b.high))",
-    "lowest = a.low, highest = a.high", "1000, -1000", "spread", reduce_type="Range",
+    "int32 x", "int32 width, int32 lowest", "Range(x, x)", "Range(min(a.low, b.low), max(a.high, b.high))",
+    "lowest = a.low, width = a.high - lowest", "1000, -1000", "spread", reduce_type="Range",
     preamble="struct Range { int low, high; __device__ Range(int l, int h) : low(l), high(h) {} };",
 )
 count_above = cp.ReductionKernel("T x, T limit", "int64 n", "x > limit", "a + b", "n = a", "0", "count_above")
@@ -60,7 +60,7 @@ CALLS = [
     ("length", (CUBE,), {}, np.sqrt((CUBE**2).sum())),
     ("length", (CUBE,), {"axis": (0, 2), "keepdims": True}, np.sqrt((CUBE**2).sum((0, 2), keepdims=True))),
     ("mean_product", (CUBE.transpose(0, 2, 1), PLANE[:, 0]), {"axis": 1}, (CUBE * PLANE[:, :1]).mean(2)),
-    ("spread", (WHOLE,), {"axis": -1}, (WHOLE.min(-1), WHOLE.max(-1))),
+    ("spread", (WHOLE, WHOLE[..., 0], WHOLE[..., 0]), {"axis": -1}, np.ptp(WHOLE, -1)),
     ("count_above", (PLANE, 0.5), {"axis": 0}, (PLANE > 0.5).sum(0)),
 ]
 every_call = pytest.mark.parametrize(("name", "args", "keywords", "expected"), CALLS, ids=[call[0] for call in CALLS])

@@ -177,7 +177,7 @@ class ReductionKernel(_Ufunc):
             # The kernel reduces the axes on which its outputs have an extent of 1.
             views = [_with_shape(output, kept) for output in outputs]
             self._launch(min(count, _MOST_BLOCKS // 16), REDUCTION_THREADS, 0, *typed[: len(self._inputs)], *views)
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+        return outputs[0]  # As in CuPy, a kernel with several outputs is given them.
 
 
 def _with_shape(array: Any, shape: tuple[int, ...]) -> Any:

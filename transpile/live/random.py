@@ -14,7 +14,7 @@ Words = NDArray[np.uint64]
 
 
 def random_states(count: int, seed: int, subsequence_start: int = 0) -> NDArray[Any]:
-    """Each state is 2**64 draws ahead of the one before. The jump is linear, so its powers double the states at hand."""
+    """Each state is 2**64 draws ahead of the last. The jump is linear, so its powers double the states at hand."""
     bits = (seed + 0x9E3779B97F4A7C15) & _MASK
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ bits >> shift) * factor & _MASK

@@ -8,7 +8,9 @@ ARGUMENTS = {
     "b": "bool", "i8": "int8", "u8": "uint8", "i16": "int16", "u16": "uint16", "i32": "int32", "u32": "uint32",
     "i64": "int64", "u64": "uint64", "f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128",
 }  # fmt: skip
-HEADER = "import math\nimport numpy as np\nfrom numba import cuda\nN = 3\nHALF = 0.5\nSMALL = np.int16(-7)\n"
+HEADER = (
+    "import math\nimport numpy as np\nfrom numba import cuda\nN = 3\nHALF = 0.5\nSMALL = np.int16(-7)\nPAIR = (0, 1)\n"
+)
 
 LITERALS = (
     "0",
@@ -66,7 +68,7 @@ class Generator:
             return [f"{r} = {self.expression(pick((1, 2, 2, 3)))}"]
         update, other = (self.expression(pick((1, 2)), (r, s, k)) for _ in range(2))
         bounds = pick(("3", "u8 & 3", "np.int32(i8 & 3)", "np.uint32(u8 & 3)", "2, -2, -1", "1, 9, (u8 & 3) + 1"))
-        head = [f"{r} = {first}", f"{s} = {second}"]
+        head = pick(([f"{r} = {first}", f"{s} = {second}"], [f"{r}, {s} = {first}, {second}"]))
         loop = f"for {k} in range({bounds}):"
         return head + pick(
             (
@@ -80,8 +82,20 @@ class Generator:
                     f"    {s} = {update}",
                     f"    {r} = {s}",
                 ],
-                [f"{k} = 0", f"while {k} < 3:", f"    {k} += 1", f"    {s} = {r}", f"    {r} = {update}"],
-                [f"{k} = {first}", "if i16 > 0:", f"    {r} = {update}", "elif u8 > 9:", f"    {r} = {s}"],
+                [
+                    f"{k} = {pick(('0', 'u8 & 3'))}",
+                    f"while {k} < 3:",
+                    f"    {k} += 1",
+                    f"    {s} = {r}",
+                    f"    {r} = {update}",
+                ],
+                [
+                    f"{k} = {first}",
+                    f"if {pick(('i16 > 0', 'i16 > 0', 'N > 2', 'N & 4', 'PAIR[0]', 'math.pi < 3', s))}:",
+                    f"    {r} = {update}",
+                    "elif u8 > 9:",
+                    f"    {r} = {s}",
+                ],
             )
         )
 

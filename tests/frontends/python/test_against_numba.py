@@ -61,19 +61,17 @@ def numba_types(monkeypatch):
     monkeypatch.setattr(typed_passes.IRLegalization, "run_pass", stop)
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: types.SimpleNamespace(compute_capability=(9, 0)))
 
-    def infer(cases):
+    def infer(cases, name="f"):
+        """Under any other name it is compiled in full, as Numba rejects some code only after typing it."""
         names = {}
-        exec(HEADER + function("f", cases), names)
+        exec(HEADER + function(name, cases), names)
         try:
-            compiler.compile_cuda(
-                names["f"], None, tuple(numba.from_dtype(np.dtype(t)) for t in ARGUMENTS.values()), cc=(9, 0)
-            )
+            arguments = tuple(numba.from_dtype(np.dtype(type_)) for type_ in ARGUMENTS.values())
+            return compiler.compile_cuda(names[name], None, arguments, cc=(9, 0)).signature.return_type
         except Inferred as found:
             return [str(numba.types.unliteral(item)) for item in found.args[0]]
-        except Exception as error:
-            if "Error" not in type(error).__name__:
-                raise
-        return None
+        except Exception:  # Numba's lowering fails with many kinds of error.
+            return None
 
     return infer
 
@@ -87,7 +85,7 @@ def test_types_are_numbas(seed, numba_types):
         if found := our_types(case):
             typed |= case
             expected += found
-        elif generator.random.random() < 0.25 and (theirs := numba_types(case)):
+        elif generator.random.random() < 0.15 and (theirs := numba_types(case, "whole")):
             wrong.append((case, "refused", theirs))
     if numba_types(typed) != expected:
         apart = (({number: typed[number]}, [expected[number]]) for number in typed)

@@ -43,17 +43,19 @@ def division(a, b, whole, real):
         real[i] = (x / 4) // 0.75, (x / 4) % -0.75, round(x / 7, 2)
 
 
-@case(4, zeros(4, 8))
+@case(4, zeros(4, 9))
 def widths(out):
     for i in range(4):
         state = ((i + 3) * 6364136223846793005 + 1442695040888963407 + 2**63) % 2**64 - 2**63
         bits = (255 - i).bit_count() + 32 - (i + 1).bit_length() + 4 + i
-        out[i] = state >> 33, state % 1000, 300 + i, 255 - i, 2**32 - i - 1, 64000000000, 1 << 60, bits
+        powers = int(float((2 * i - 3) ** 39)) + int(float((2 * i + 3037000493) ** 2)) // 2
+        out[i] = state >> 33, state % 1000, 300 + i, 255 - i, 2**32 - i - 1, 64000000000, 1 << 60, bits, powers
 
 
-@case(4, np.array([0, 3, 4, 8]), zeros(4, 6, dtype=float))
+@case(4, np.array([0, 3, 4, 8]), zeros(4, 7, dtype=float))
 def control(limits, out):
-    out[:] = (1, 0, 2, 2, 0, 0), (0, 3, 8, 2, 0, 11), (1, 100, 8, 2, 0, 10), (1, 100, 34, 2, 7, 10)
+    out[:, 6] = np.float32(0.1)
+    out[:, :6] = (1, 0, 2, 2, 0, 0), (0, 3, 8, 2, 0, 11), (1, 100, 8, 2, 0, 10), (1, 100, 34, 2, 7, 10)
 
 
 @case(1, zeros(1), np.arange(7))

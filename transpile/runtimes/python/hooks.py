@@ -43,9 +43,9 @@ def define_for_llvm(result: str, parameters: Sequence[str], body: str) -> str:
 
 
 def provide(name: str) -> bool:
-    """Whether the glue defines a symbol. The rest of Numba's allocator is reached only by code that no GPU runs."""
-    if name.startswith("NRT_") and name not in _FIXED:
-        _FIXED[name] = f'void {name}() {{ emu_fail("it allocated memory"); }}'
+    """Whether the glue defines a symbol. Only code that no GPU runs reaches the allocator or the interpreter."""
+    if name.startswith(("NRT_", "Py", "_Py", "numba_runtime_", "numba_unpickle")) and name not in _FIXED:
+        _FIXED[name] = f'void {name}() {{ emu_fail("it called into Python"); }}'
     return name.startswith(_PREFIX) or name in _FIXED
 
 

@@ -39,7 +39,7 @@ def views(cube, out):
     out[0] = plane[-1, 0]
     out[1] = plane.T[2, 1]
     out[2] = cube[..., 1].sum()
-    out[3] = cube[:, 1:].max() - min(cube[0, 1])
+    out[3] = max(cube[1, 2]) - min(cube[0, 1])
     out[4] = plane.size + plane.strides[1] + plane.ndim
     row = plane[0]
     while len(row) > 1:
@@ -85,12 +85,13 @@ def widths(out):
         h = h + 1  # uint64 meets int64, which makes it a double
     out[i, 6] = h
     out[i, 7] = cuda.popc(uint8(255 - i)) + cuda.clz(int32(i + 1)) + cuda.ffs(8 << i)
+    out[i, 8] = (2 * i - 3) ** 39 + (2 * i + 3037000493) ** 2 // 2  # Each power is rounded to a double.
 
 
 @cuda.jit
 def control(limits, out):
     i = cuda.grid(1)
-    n = limits[i]
+    n, k, late = limits[i], 0, 0
     for k in range(n, 0, -2):
         n = 0  # The range was fixed before.
         if k == 3:
@@ -115,6 +116,12 @@ def control(limits, out):
         late = 7
     out[i, 4] = late
     out[i, 5] = (limits[i] and 9) + (0 < limits[i] < 5) + (limits[i] in (3, 8))
+    last = 0.0
+    turns = 0
+    while turns < 2:  # It surely runs, so `last` ends as a float32.
+        turns += 1
+        last = float32(turns + 8)
+    out[i, 6] = float32(1) / last
 
 
 @cuda.jit(device=True)
@@ -193,7 +200,7 @@ def optionals(a, out):
     found = bin_of(a[i])
     out[i, 0] = -1 if found is None else found
     out[i, 1] = found is not None and found > 0
-    out[i, found] += 10
+    out[i, found + 0] += 10
 
 
 @cuda.jit

@@ -83,6 +83,7 @@ _CASES: dict[str, Sequence[Case]] = {
     "math.pow": [*_same(_REAL, 2), Case(F32, (F32, I32)), Case(F64, (F64, I32))],
     "math.ldexp": [Case(F32, (F32, I32)), Case(F64, (F64, I32))],
     "cmath": _same(_COMPLEX, 1),
+    **dict.fromkeys(("popc", "clz", "ffs"), _same(SIGNED + UNSIGNED, 1)),
     "brev": _same((t.U32, U64), 1),
     "match": _same((I32, I64, *_REAL), 1),
 }

@@ -135,4 +135,6 @@ class _Walker:
         simplified = replace(loop, condition=condition, body=body)
         if isinstance(simplified, ir.For):
             simplified = replace(simplified, init=init, step=step)
-        return (simplified,), merge_facts([self._simplifier.assume(loop.condition, False, facts), *breaks])
+        # A variable that the body first assigns may be read after the loop.
+        ended = self._simplifier.assume(loop.condition, False, (back or {}) | facts)
+        return (simplified,), merge_facts([ended, *breaks])

@@ -1,5 +1,6 @@
 """Evaluates expressions, from left to right as Python does."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ import libcst as cst
 from transpile import ir
 from transpile.diagnostics import Diagnostic, Refused, refuse
 from transpile.frontends.python import types as t
-from transpile.frontends.python.script import evaluation
+from transpile.frontends.python.script import evaluation, syntax
 from transpile.frontends.python.script.evaluation import KEYWORDS, spelling
 from transpile.frontends.python.script.objects import Found, Function, Symbol
 from transpile.frontends.python.tidy.roles import Kind
@@ -34,7 +35,15 @@ from transpile.ir import build
 def evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
     with frame.at(node):
         value = _evaluate(frame, node)
+        if isinstance(node, cst.Subscript | cst.Attribute) and syntax.dotted(node).rpartition(".")[2] != "ndim":
+            return _as_part(frame, value)
         return settle(frame, node, value) if isinstance(node, cst.BinaryOperation | cst.Call) else value
+
+
+def _as_part(frame: Frame, value: Value) -> Value:
+    if isinstance(value, Scalar) and value.constant is not None and frame.dialect.retypes_names:
+        return replace(value, decides=False)
+    return value
 
 
 def settle(frame: Frame, node: cst.CSTNode, value: Value) -> Value:
@@ -112,6 +121,8 @@ def _literal_value(node: cst.BaseExpression) -> Any:
         match node:
             case cst.Integer() | cst.Float() | cst.Imaginary():
                 return node.evaluated_value
+            case cst.Name("True" | "False" as name):
+                return KEYWORDS[name]
             case cst.UnaryOperation() if (operand := _literal_value(node.expression)) is not None:
                 return evaluation.UNARY[spelling(node.operator)](operand)
             case cst.BinaryOperation() if (right := _literal_value(node.right)) is not None:
@@ -187,13 +198,27 @@ def condition(frame: Frame, node: cst.BaseExpression) -> Scalar:
                 return _connect(frame, both, condition(frame, node.left), partial(condition, frame, node.right))
             case cst.Comparison():
                 return _chain(frame, evaluate(frame, node.left), node.comparisons)
-        return _truth(frame, evaluate(frame, node))
+        return _truth(frame, _tested(frame, node))
+
+
+def _tested(frame: Frame, node: cst.BaseExpression) -> Value:
+    """Numba also decides a branch on one operator between two constants, such as `if FLAGS & 4`."""
+    if not isinstance(node, cst.BinaryOperation) or _literal_value(node) is not None:
+        return evaluate(frame, node)
+    with frame.at(node):
+        op, operands = spelling(node.operator), evaluate_all(frame, (node.left, node.right))
+        value = settle(frame, node, binary(frame, op, *operands))
+    known = [operand.deciding for operand in operands if isinstance(operand, Scalar) and operand.deciding is not None]
+    if len(known) == 2 and isinstance(value, Scalar):
+        with contextlib.suppress(*evaluation.FAILURES):
+            return replace(value, constant=evaluation.combine(op, *known))
+    return value
 
 
 def _truth(frame: Frame, value: Value) -> Scalar:
     if isinstance(value, Static) and not isinstance(value.value, Symbol):
         return numbers.literal(frame, bool(value.value), t.BOOL)
-    known = value.constant if isinstance(value, Scalar) else None
+    known = value.deciding if isinstance(value, Scalar) else None
     return Scalar(numbers.truth(frame, value), t.BOOL, None if known is None else bool(known))
 
 
@@ -226,7 +251,7 @@ def _connect(frame: Frame, both: bool, left: Scalar, evaluate_right: Callable[[]
 
 def _either(frame: Frame, node: cst.BooleanOperation) -> Value:
     """`and` and `or` as values, which yield one of their operands."""
-    left, both = evaluate(frame, node.left), isinstance(node.operator, cst.And)
+    left, both = _tested(frame, node.left), isinstance(node.operator, cst.And)
     if left.type != t.BOOL:
         left = parts.hold(frame, left, lambda expr: not is_simple(expr))
     same = numbers.literal(frame, not both, t.BOOL) if left.type == t.BOOL else left
@@ -306,4 +331,4 @@ def unpacked(frame: Frame, value: Value, count: int) -> Sequence[Value]:
         return [arrays.pick(frame, value, [numbers.index_number(index)]) for index in range(count)]
     if not isinstance(value, Items) or len(value.items) != count:
         frame.mistake(f"`{value.type}` cannot be unpacked into {count} names", "give one name for each item")
-    return value.items
+    return [_as_part(frame, item) for item in value.items]

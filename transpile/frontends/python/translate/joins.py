@@ -43,7 +43,7 @@ def assign(frame: Frame, name: str, value: Value) -> None:
 
 def _with_constants(variable: Value, value: Value) -> Value:
     if isinstance(variable, Scalar) and isinstance(value, Scalar):
-        return replace(variable, constant=value.constant)
+        return replace(variable, constant=value.constant, decides=value.decides)
     if isinstance(variable, Items) and isinstance(value, Items):
         return replace(variable, items=tuple(map(_with_constants, variable.items, value.items)))
     return variable
@@ -133,11 +133,15 @@ class Junction:
 
     def resume(self) -> None:
         """Carry on from here."""
-        for name, type_ in self._types.items():
+        frame = self._frame
+        for name in self._names:
+            type_ = frame.inference.types.get((self._key, name))
             if isinstance(type_, Diagnostic):
-                self._frame.names[name] = Unusable(type_)
+                frame.names[name] = Unusable(type_)
             elif type_ is not None:
-                self._frame.names[name] = parts.assemble(type_, iter(self._variables[name]))
+                # Where the type has just widened, this pass only infers, and any variables will do.
+                own = self._variables[name] if type_ == self._types[name] else variables(frame, name, type_)
+                frame.names[name] = parts.assemble(type_, iter(own))
 
     def _widen(self) -> None:
         for name in self._names:
@@ -153,7 +157,9 @@ class Junction:
 class Loop:
     head: Junction
     endless: bool
+    entered: bool
+    """Its body runs at least once."""
     exit: Junction | None = None
-    """Absent where there is no `break`, for the loop then ends at its head."""
+    """Absent where the loop ends only at its head, with the types that names have there."""
     completed: ir.Local | None = None
     """For a loop with an `else`, whether no `break` ran."""

@@ -88,7 +88,7 @@ def while_loop(
     frame: Frame, node: cst.While, suite: Suite, test: Callable[[Frame, cst.BaseExpression], Scalar]
 ) -> None:
     endless = isinstance(node.test, cst.Name | cst.Integer) and node.test.value in ("True", "1")
-    loop = _enter(frame, node, syntax.assigned_names([node]), endless=endless)
+    loop = _enter(frame, node, syntax.assigned_names([node]), endless=endless, entered=_surely_runs(frame, node, test))
     with frame.block() as before:
         condition = test(frame, node.test).expr
     body = _body(frame, node, loop, lambda: None, suite)
@@ -98,16 +98,30 @@ def while_loop(
     _leave(frame, node, loop, suite)
 
 
-def _enter(frame: Frame, node: cst.For | cst.While, names: tuple[str, ...], *, endless: bool) -> Loop:
+def _surely_runs(frame: Frame, node: cst.While, test: Callable[[Frame, cst.BaseExpression], Scalar]) -> bool:
+    """Python compiles the first test apart from the others, and Numba drops it if it is constant, as in `k = 0` and
+    `while k < 3`. The types that names had before the loop then do not reach its exit."""
+    plain = not any(
+        isinstance(inner, cst.Call | cst.BinaryOperation | cst.Subscript) for inner in syntax.walk(node.test)
+    )
+    if not plain or node.orelse or any(isinstance(inner, cst.Continue) for inner in _own_statements(node.body.body)):
+        return False
+    with frame.block():
+        return bool(test(frame, node.test).constant)
+
+
+def _enter(
+    frame: Frame, node: cst.For | cst.While, names: tuple[str, ...], *, endless: bool, entered: bool = False
+) -> Loop:
     head = Junction(frame, (node, "head"), names, entered_here=True)
-    loop = Loop(head, endless=endless)
-    if any(isinstance(inner, cst.Break) for inner in _own_statements(node.body.body)):
+    loop = Loop(head, endless, entered and not endless)
+    if loop.entered or any(isinstance(inner, cst.Break) for inner in _own_statements(node.body.body)):
         loop = replace(loop, exit=Junction(frame, (node, "exit"), names, entered_here=False))
         if node.orelse:
             loop = replace(loop, completed=frame.variable("completed", ir.BOOL, Kind.TEMPORARY))
             assert loop.completed
             frame.emit(build.assign(loop.completed, ir.Number(1, ir.BOOL)))
-    _repeat(frame, loop)
+    head.arrive() if loop.entered else _repeat(frame, loop)
     head.resume()
     return loop
 
@@ -128,7 +142,8 @@ def _repeat(frame: Frame, loop: Loop) -> None:
     loop.head.arrive()
     if loop.exit and not loop.endless and not loop.completed:
         with frame.branch():
-            loop.head.resume()
+            if not loop.entered:
+                loop.head.resume()
             loop.exit.arrive()
 
 

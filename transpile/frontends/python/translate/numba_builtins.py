@@ -12,6 +12,11 @@ from transpile.frontends.python.translate.numba_math import converted, resolved
 from transpile.frontends.python.translate.values import NONE, Items, Range, Scalar, Static, Value, View
 
 
+def _not_bool(frame: Frame, name: str, value: Value) -> Scalar:
+    number = numbers.scalar(frame, value)
+    return number if number.type != t.BOOL else frame.mistake(f"`{name}` does not take a bool", "apply `int` first")
+
+
 def _range(frame: Frame, *args: Value) -> Value:
     case = resolved(frame, "range", *args)
     given = [numbers.scalar(frame, arg) for arg in args]
@@ -43,7 +48,7 @@ def _extreme(name: str, frame: Frame, first: Value, /, *others: Value) -> Value:
     items = (first, *others) if others else first.items if isinstance(first, Items) else ()
     if not items:
         frame.mistake(f"`{name}` needs several numbers, a tuple or a one-dimensional array")
-    best, *rest = (numbers.scalar(frame, item) for item in items)
+    best, *rest = (_not_bool(frame, name, item) for item in items)
     for other in rest:
         type_ = t.promote(best.type, other.type)
         direct = len(others) == 1 and best.type.kind == other.type.kind
@@ -79,12 +84,12 @@ def _float(frame: Frame, x: Value, /) -> Value:
             return Scalar(frame.unit.number(float(x.value), t.F64), t.F64)
         except ValueError as error:
             frame.mistake(str(error))
-    x = numbers.scalar(frame, x)
+    x = _not_bool(frame, "float", x)
     return frame.dialect.cast(frame, x, x.type if x.type.kind == "f" else t.F64)
 
 
 def _complex(frame: Frame, real: Value, imag: Value | None = None) -> Value:
-    given = [numbers.scalar(frame, value) for value in (real, imag) if value]
+    given = [_not_bool(frame, "complex", value) for value in (real, imag) if value]
     type_ = t.C64 if all(value.type == t.F32 for value in given) else t.C128
     if imag is None:
         return frame.dialect.cast(frame, given[0], type_)

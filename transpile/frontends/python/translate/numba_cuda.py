@@ -91,11 +91,7 @@ def _match(every: bool, frame: Frame, mask: Value, value: Value) -> Value:
 
 def _bits(name: str, frame: Frame, x: Value) -> Value:
     """`popc`, `clz`, `ffs` and `brev`, which work at the operand's own width."""
-    x = numbers.scalar(frame, x)
-    if name == "brev":
-        (x,) = converted(frame, resolved(frame, name, x), x)
-    elif not x.type.is_integer:
-        frame.mistake(f"`{name}` needs an integer, not `{x.type}`")
+    (x,) = converted(frame, resolved(frame, name, x), x)
     width = max(x.type.bits, 32)
     operand = numbers.convert(frame, x, t.Number("u", x.type.bits)) if x.type.bits < 32 else x
     taken = numbers.convert(frame, operand, t.Number("i" if name in ("clz", "ffs") else "u", width)).expr

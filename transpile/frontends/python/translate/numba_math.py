@@ -65,6 +65,11 @@ def classify(name: str, frame: Frame, x: Value, /) -> Value:
     return Scalar(frame.builtin(name, ir.BOOL, numbers.convert(frame, x, t.promote(x.type, t.F32)).expr), t.BOOL)
 
 
+def _classify_real(name: str, frame: Frame, x: Value, /) -> Value:
+    resolved(frame, "math", x, spelled=name)
+    return classify(name, frame, x)
+
+
 def _pow(frame: Frame, x: Value, y: Value, /) -> Value:
     base, exponent = converted(frame, resolved(frame, "math.pow", x, y), x, y)
     if exponent.type.is_integer:
@@ -150,9 +155,8 @@ FUNCTIONS: dict[str, Intrinsic] = {
     "math.gamma": partial(_unary, "tgamma"),
     **{f"math.{name}": partial(_binary, "math", name) for name in ("atan2", "hypot")},
     **{f"math.{name}": partial(_binary, "real", name) for name in ("copysign", "fmod", "nextafter", "remainder")},
-    **{
-        f"{lib}.{name}": partial(classify, name) for lib in ("math", "cmath") for name in ("isnan", "isinf", "isfinite")
-    },
+    **{f"math.{name}": partial(_classify_real, name) for name in ("isnan", "isinf", "isfinite")},
+    **{f"cmath.{name}": partial(classify, name) for name in ("isnan", "isinf", "isfinite")},
     **{f"math.{name}": partial(_split, name) for name in ("frexp", "modf")},
     "math.pow": _pow,
     "math.ldexp": _ldexp,

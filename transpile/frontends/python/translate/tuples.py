@@ -36,7 +36,7 @@ def compare(frame: Frame, op: str, left: Value, right: Value) -> Scalar:
         return Scalar(_compare_items(frame, op, left.items, right.items), t.BOOL)
     first, second = numbers.scalar(frame, left), numbers.scalar(frame, right)
     result = frame.dialect.binary(frame, op, first, second)
-    if first.constant is None or second.constant is None:
+    if first.deciding is None or second.deciding is None:
         return result
     return Scalar(result.expr, t.BOOL, combine(op, first.constant, second.constant))
 

@@ -14,10 +14,16 @@ class Scalar:
     type: t.Number
     constant: int | float | complex | None = None
     """Its value, where the original's compiler knows it too."""
+    decides: bool = True
+    """Whether a branch on the constant is dropped. Numba keeps those on an item of a tuple or of a module."""
     is_numpy: bool = False
     """The constant is a NumPy scalar, whose type `cupyx.jit` keeps, and not one of Python's numbers."""
     is_bare_sum: bool = False
     """It is `jit.grid(1)`, which CuPy pastes into its CUDA as a sum with no parentheses."""
+
+    @property
+    def deciding(self) -> int | float | complex | None:
+        return self.constant if self.decides else None
 
 
 @dataclass(frozen=True, slots=True)
