@@ -8,6 +8,7 @@ port is checked, and prints those that pass. Some changes alter nothing, so the 
 
 import argparse
 import re
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -100,7 +101,7 @@ def sample(candidates: list[Mutant], random: Random) -> Iterator[Mutant]:
 def mutate_file(
     path: Path, target: Target, count: int, seed: int, folder: Path, tally: Counter[tuple[str, str]]
 ) -> None:
-    check = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=5))
+    check = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=8))
     check.launches = []  # Keep the instances that a launch file names, but guess the launches.
     if not all(check.check(kernel, target).passed for kernel in check.kernels):
         print(f"skipped {path.relative_to(ROOT)} -> {target}: its port is not verified")
@@ -145,6 +146,7 @@ def main() -> None:
             mutate_file(
                 path, targets[(number + arguments.seed) % len(targets)], share, arguments.seed, Path(folder), tally
             )
+            print(f"[{tally.total()}] {path.relative_to(ROOT)}", file=sys.stderr)
     outcomes = ("different", "inconclusive", "survived")
     print(f"\n{'':10}" + "".join(f"{outcome:>14}" for outcome in outcomes))
     for kind in CHANGES:

@@ -106,7 +106,11 @@ __global__ void barrier_lost(int* g) {{
     g[t] = s[63 - t];
 }}
 __global__ void atomic_lost(int* total, const int* x) {{ {INDEX} atomicAdd(total, x[i]); }}
-__global__ void cancels(const float* u, float* v) {{ {INDEX} float w = u[i] * 1.001f; v[i] = u[i] * u[i] - w * w * 0.997f; }}
+__global__ void cancels(const float* u, float* v) {{
+    {INDEX}
+    float w = u[i] * 1.001f;
+    v[i] = u[i] * u[i] - w * w * 0.997f;
+}}
 __global__ void float_sum(float* sum, const float* x, int n) {{ {INDEX} if (i < n) atomicAdd(sum, x[i]); }}
 __global__ void graph(const Node* nodes, const int* edges, const float* x, float* y, int n) {{
     {INDEX}

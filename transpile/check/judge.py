@@ -36,6 +36,8 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
             set_aside.append(found.reason)
         else:
             problems.append(found.reason)
+            if found.outcome == "doubtful":
+                break
     problems = first_of_each(problems)
     rig.build_all()
     if port.compiled_by:

@@ -15,8 +15,9 @@ from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable
 
 _HOPELESS_TIME = 200
 """A port that is stopped after this many times the original's time is taken never to end."""
-_HOPELESS_STEPS = 2000
-"""The same for the steps of a watched run, in which a software double takes hundreds."""
+_SECONDS_FOR_A_STEP = 5e-8
+_WATCHED_STEPS = 100
+"""A port is watched for this many times the original's steps. Software doubles can take more, and then go unwatched."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,8 @@ class Rig:
             return Measurement("undecided", error.diagnostics[0])
         except LaunchFailed as failure:
             cause = failure.diagnostics[0]
-            if isinstance(failure, TimedOut) and trial.seconds * _HOPELESS_TIME > self._original.settings.timeout:
+            seconds = trial.finished.observation.steps * _SECONDS_FOR_A_STEP if trial.finished else trial.seconds
+            if isinstance(failure, TimedOut) and seconds * _HOPELESS_TIME > self._original.settings.timeout:
                 return Measurement("doubtful", cause)
             message = f"the port fails where the original does not, {where}: {cause.message}"
             return _blamed(trial, Diagnostic("E0931", cause.span if cause.span.line else kernel, message), Comparison())
@@ -94,18 +96,11 @@ def _run(runner: Runner, trial: Trial, schedule: int, *, watched: bool) -> Value
     """Only where the original is known to be sound may a port be watched, or its threads reordered."""
     if not trial.finished:
         return runner.run(trial.launch, trial.before)
-    allowed = _HOPELESS_STEPS * (trial.finished.observation.steps + 100)
-    if watched and (seen := runner.watch(trial.launch, trial.before, min(allowed, MAX_STEPS), schedule)):
-        observation = seen.observation
-        faults = [
-            finding for finding in observation.findings if finding.kind in ("out-of-bounds", "race", "misaligned")
-        ]
-        if not observation.finished:
-            last = observation.findings[-1]
-            only_slow = last.kind == "endless" and allowed > MAX_STEPS
-            faults += [] if only_slow else [last]
-        if faults:
-            raise LaunchFailed(Diagnostic("E0931", faults[0].span, faults[0].message))
-        if observation.finished:
+    steps = min(_WATCHED_STEPS * (trial.finished.observation.steps + 10_000), MAX_STEPS)
+    if watched and (seen := runner.watch(trial.launch, trial.before, steps, schedule)):
+        for finding in seen.observation.findings:
+            if finding.kind in ("out-of-bounds", "race", "misaligned"):
+                raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
+        if seen.observation.finished:
             return seen.after
     return runner.run(trial.launch, trial.before, schedule)

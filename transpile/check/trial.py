@@ -32,7 +32,7 @@ class Trial:
         self._roundings = 0
         self._failure: LaunchFailed | None = None
         self.seconds = 0.0
-        """How long the original took, watched or not."""
+        """How long the original took, if it was run unwatched."""
 
     @cached_property
     def before(self) -> Values:
@@ -45,14 +45,11 @@ class Trial:
     def watched(self) -> Watched | None:
         if not self.original.watcher:
             return None
-        start = time.monotonic()
         try:
             return self.original.watcher.watch(self.launch, self.before, self._max_steps)
         except LaunchFailed as failure:
             self._failure = failure
             return None
-        finally:
-            self.seconds = time.monotonic() - start
 
     @property
     def findings(self) -> list[Finding]:
@@ -79,7 +76,7 @@ class Trial:
             raise self._failure
         reference, start = original.reference, time.monotonic()
         after = reference.run(self.launch, self.before)
-        self.seconds = max(self.seconds, time.monotonic() - start)
+        self.seconds = time.monotonic() - start
         return {**self.before, **after}
 
     @cached_property
