@@ -64,6 +64,12 @@ def test_a_rule_must_cover_the_target_and_not_lean_on_itself(tmp_path):
     assert codes == {"a": ["E0303"], "b": ["E0301"]}
 
 
+def test_a_rule_must_not_lean_on_itself_through_the_library(tmp_path):
+    rules = write(tmp_path, '[[rule]]\ncuda = "float expf(float x)"\nportable = "erfcf(x)"', "own.toml")
+    path = write(tmp_path, "__global__ void k(float* x) { *x = erfcf(*x); }")
+    assert refusal_codes(path, "opencl", rules=[rules]) == {"k": ["E0303"]}
+
+
 @pytest.mark.parametrize(
     ("fields", "complaint"),
     [
@@ -82,6 +88,8 @@ def test_a_rule_must_cover_the_target_and_not_lean_on_itself(tmp_path):
         ('cuda = "float f(float x)"\nportable = "x % 2"', "needs an integer"),
         ('cuda = "float f(float x)"\nportable = "x = 1"', "only through a pointer"),
         ('cuda = "long f(float x)"\nportable = "(long)bit_cast(x)"', "of one size"),
+        ('cuda = "char f(char x)"\nportable = "x"\nptx = "not.b8"', "16, 32 or 64 bits"),
+        ('cuda = "int f(int x)"\nportable = "x"\nptx = "not.b32; trap"', "one instruction"),
         ('cuda = "float f(float* x)"\nportable = "x"', "does not fit"),
         ('cuda = "float f(float x)"\nmetal = { code = "g(x)", support = "../g" }', "no support template"),
         ('cuda = "float f(float x)"\nmetal = "x"\neach = { T = "none" }', "must be a list"),

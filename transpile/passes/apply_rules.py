@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn, TypeVar
 
 from transpile import ir, rulebook
 from transpile.diagnostics import Span, refuse
 from transpile.ir import build, graph
 from transpile.passes.context import Context
-from transpile.passes.link_library import link_library, memory_of, variant_name
+from transpile.passes.link_library import link_library, variant_name
 from transpile.rulebook import Rule, Translation
 from transpile.rulebook.c_syntax import RuleSyntaxError
 from transpile.rulebook.expressions import Code, arguments_for, converted, meaning
+from transpile.rulebook.ptx import ON_NVIDIA, instruction
+from transpile.rulebook.rule import space_of
 
 N = TypeVar("N", bound=ir.Node)
 
@@ -87,9 +90,12 @@ class _Expander:
         rule = self._rule(call)
         if any(rule is active for active in self._active):
             refuse("E0303", call.span, f"the rule for `{call.name}` at {rule.span} is defined by itself", _HINT_RULES)
+        if call.name.startswith("atomic") and rule.packaged:
+            call = _on_plain_memory(call)
         if (code := self._code(rule, call)) is None:
             args = arguments_for(rule.prototype, call.args)
-            return ir.Native(call.name, args, call.type, pure=memory_of(args) is None, span=call.span)
+            pure = not any(isinstance(arg.type, ir.Pointer) for arg in args)
+            return ir.Native(call.name, args, call.type, pure=pure, span=call.span)
         self._active.append(rule)
         value = self._apply(rule, code, call, finish=self.expand, ptx=self._uses_ptx(rule))
         self._active.pop()
@@ -103,17 +109,12 @@ class _Expander:
 
     def _code(self, rule: Rule, call: ir.Builtin) -> Code | None:
         """What the call means on this target, or None where the target has CUDA's own function."""
-        target, memory = self._context.target, memory_of(call.args)
-        space = memory.space if memory else ir.Space.GENERIC
-        if call.name.startswith("atomic") and space in (ir.Space.PRIVATE, ir.Space.CONSTANT):
-            message = f"`{call.name}` is used on {space.value} memory, where CUDA has no atomics"
-            refuse("E0302", call.span, message, "use ordinary arithmetic on a thread's own variable")
+        target, space = self._context.target, space_of(call.args)
         own = rule.translations.get(target)
         if own and own.refuse:
             self._refuse(call, own)
         in_software = rule.uses_double and has_software_doubles(self._context)
-        fits = own and (not own.spaces or space in own.spaces) and (not own.unused or call.type == ir.VOID)
-        if own and fits and not in_software:
+        if own and own.serves(space, result_used=call.type != ir.VOID) and not in_software:
             return Code(own.code, native=True, support=own.support.replace("$space", space.value))
         if target in ("cuda", "hip") and not rule.internal and rule.packaged:
             return None
@@ -146,7 +147,7 @@ class _Expander:
             refuse("E0303", call.span, f"cannot use the rule for `{call.name}` at {rule.span}: {error}")
         if not ptx and _fits_in_place(value, params, args):
             given = dict(zip(params, args, strict=True))
-            value = ir.rewrite(finish(value), given.__getitem__, only=ir.Local)
+            value = ir.rewrite(finish(value), partial(_given, given), only=ir.Local | ir.Deref)
         else:
             key = (id(rule), code, tuple(param.type for param in params))
             if key not in self._helper_names:
@@ -158,13 +159,23 @@ class _Expander:
         prototype = rule.prototype
         body = _statements(value) if prototype.returns == ir.VOID else (ir.Return(value),)
         if ptx:
-            body = (ir.CompileTimeIf("defined(__NV_CL_C_VERSION)", (ir.Return(_instruction(rule, params)),), body),)
-        pointers = dict.fromkeys(replace(p.type, pointee=ir.VOID) for p in params if isinstance(p.type, ir.Pointer))
-        name = self._names.fresh(variant_name(prototype.name.lstrip("_"), *pointers))
+            body = (ir.CompileTimeIf(ON_NVIDIA, (ir.Return(instruction(rule, params)),), body),)
+        name = self._names.fresh(variant_name(prototype.name.lstrip("_"), space_of(params)))
         variables = tuple(ir.Variable(param.name, param.type) for param in params)
         comment = "" if rule.internal else f"CUDA's {prototype.name}."
         self._helpers.append(ir.Function(name, variables, prototype.returns, body, comment=comment, span=span))
         return name
+
+
+def _on_plain_memory(call: ir.Builtin) -> ir.Builtin:
+    """An atomic is volatile and coherent by itself, and the functions that make it take pointers that are neither."""
+    address, *others = call.args
+    assert isinstance(address.type, ir.Pointer)
+    if address.type.space in (ir.Space.PRIVATE, ir.Space.CONSTANT):
+        message = f"`{call.name}` is used on {address.type.space.value} memory, where CUDA has no atomics"
+        refuse("E0302", call.span, message, "use ordinary arithmetic on a thread's own variable")
+    plain = replace(address.type, volatile=False, coherent=False)
+    return call if plain == address.type else replace(call, args=(ir.PointerCast(address, plain), *others))
 
 
 def _mark_unused(statement: ir.Stmt) -> ir.Stmt:
@@ -183,8 +194,18 @@ def _unmark_unused(statement: ir.Stmt) -> ir.Stmt:
 
 def _placed(wanted: ir.Type, given: ir.Type) -> ir.Type:
     if isinstance(wanted, ir.Pointer) and isinstance(given, ir.Pointer):
-        return replace(wanted, space=given.space, coherent=given.coherent, volatile=given.volatile)
+        return replace(given, const=wanted.const, restrict=False)
     return wanted
+
+
+def _given(args: dict[ir.Local, ir.Expr], node: ir.Local | ir.Deref) -> ir.Expr:
+    """Puts arguments for parameters, and writes `*&x[i]` and `*(x + i)` as a person would."""
+    match node:
+        case ir.Local():
+            return args[node]
+        case ir.Deref(ir.Binary(ir.Op.ADD, base, position)):
+            return build.index(base, position)
+    return build.deref(node.pointer)
 
 
 def _located(value: ir.Expr, span: Span) -> ir.Expr:
@@ -211,43 +232,18 @@ def _statements(value: ir.Expr) -> ir.Body:
     return (ir.Evaluate(value, span=value.span),)
 
 
-def _instruction(rule: Rule, params: tuple[ir.Local, ...]) -> ir.Expr:
-    """A call of the rule's PTX instruction, whose registers hold 16-bit floats and their pairs as integers."""
-    memory, returns = memory_of(params), rule.prototype.returns
-    instruction = rule.ptx.replace("$space", memory.space.value if memory else "")
-    operands = tuple(
-        ir.PointerCast(param, ir.U64) if isinstance(param.type, ir.Pointer) else _as(param, _register(param.type))
-        for param in params
-    )
-    kinds = ("address" if isinstance(type_, ir.Pointer) else _spell(_register(type_)) for type_ in rule.prototype.types)
-    support = ":".join(("ptx", instruction, *kinds))
-    name = f"tp_{instruction.replace('.', '_')}"
-    return _as(ir.Native(name, operands, _register(returns), support, pure=memory is None), returns)
-
-
-def _register(type_: ir.Type) -> ir.Int | ir.Float:
-    return type_ if isinstance(type_, ir.Int | ir.Float) else ir.Int(8 * ir.layout_of(type_, {}).size, signed=False)
-
-
-def _spell(type_: ir.Int | ir.Float) -> str:
-    if isinstance(type_, ir.Float):
-        return "float" if type_.bits == 32 else "double"
-    return ("" if type_.signed else "u") + {16: "short", 32: "int", 64: "long"}[type_.bits]
-
-
-def _as(value: ir.Expr, type_: ir.Type) -> ir.Expr:
-    return value if value.type == type_ else ir.BitCast(value, type_)
-
-
 def _callees_first(module: ir.Module) -> tuple[ir.Function, ...]:
     """The same order, but for what has to move up to be defined before its use."""
     by_name = module.functions_by_name()
     ordered: dict[str, ir.Function] = {}
 
-    def place(name: str) -> None:
+    def place(name: str, *callers: str) -> None:
+        if name in callers:
+            message = f"a rule is defined by itself, by way of `{build.spelling(name)}` in the library"
+            refuse("E0303", by_name[name].span, message, "define it in terms of other built-ins")
         if name not in ordered:
             for callee in graph.callees(by_name[name]):
-                place(callee)
+                place(callee, name, *callers)
             ordered[name] = by_name[name]
 
     for name in by_name:

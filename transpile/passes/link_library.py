@@ -10,8 +10,8 @@ from transpile.diagnostics import Span
 from transpile.ir.build import spelling
 from transpile.passes.context import Context
 from transpile.rulebook.library import ir_name, load_library
+from transpile.rulebook.rule import space_of
 
-_UNNAMED = (ir.Space.GENERIC, ir.Space.PRIVATE)
 _Compile = Callable[[str, tuple[str, ...]], ir.Module]
 
 
@@ -37,15 +37,9 @@ def link_library(module: ir.Module, context: Context) -> ir.Module:
     return replace(module, functions=(*linker.added.values(), *functions))
 
 
-def memory_of(args: tuple[ir.Expr, ...]) -> ir.Pointer | None:
-    """The type of the first pointer among the arguments."""
-    return next((arg.type for arg in args if isinstance(arg.type, ir.Pointer)), None)
-
-
-def variant_name(name: str, *pointers: ir.Pointer) -> str:
-    """A function has one copy for each choice of memory spaces."""
-    spaces = (f"_{p.space.value}{'_coherent' * p.coherent}" for p in pointers if p.space not in _UNNAMED)
-    return name + "".join(spaces)
+def variant_name(name: str, space: ir.Space) -> str:
+    """A function has one copy for each memory space that it is used on."""
+    return name if space in (ir.Space.GENERIC, ir.Space.PRIVATE) else f"{name}_{space.value}"
 
 
 class _Linker:
@@ -55,19 +49,15 @@ class _Linker:
         self.added: dict[str, ir.Function] = {}
 
     def call(self, call: ir.Call, span: Span) -> ir.Call:
-        original, memory = self._originals[spelling(call.function)], memory_of(call.args)
-        name = ir_name(variant_name(spelling(original.name), *filter(None, [memory])))
+        original, space = self._originals[spelling(call.function)], space_of(call.args)
+        name = ir_name(variant_name(spelling(original.name), space))
         if name not in self._defined and name not in self.added:
-            self.added[name] = replace(self._adopted(original, memory, span), name=name, span=span)
+            self.added[name] = replace(self._adopted(original, space, span), name=name, span=span)
         return replace(call, function=name)
 
-    def _adopted(self, function: ir.Function, memory: ir.Pointer | None, span: Span) -> ir.Function:
+    def _adopted(self, function: ir.Function, space: ir.Space, span: Span) -> ir.Function:
         def place(type_: ir.Type) -> ir.Type:
-            if not isinstance(type_, ir.Pointer):
-                return type_
-            return replace(
-                type_, space=memory.space if memory else ir.Space.PRIVATE, coherent=bool(memory and memory.coherent)
-            )
+            return replace(type_, space=space) if isinstance(type_, ir.Pointer) else type_
 
         def adopt(node: ir.Constant | ir.Call | ir.Builtin) -> ir.Node:
             if isinstance(node, ir.Constant):

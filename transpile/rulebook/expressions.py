@@ -45,11 +45,11 @@ def meaning(book: Rulebook, rule: Rule, code: Code, args: tuple[ir.Expr, ...]) -
 
     if rule.lanes is None or code.native:
         return read(list(args), returns)
-    vectors = [_bit_cast(arg, rule.lanes) for arg in args]
+    vectors = [bit_cast(arg, rule.lanes) for arg in args]
     element = rule.lanes.element
     components = ir.COMPONENTS[: rule.lanes.count]
     items = tuple(read([ir.Member(vector, name, element) for vector in vectors], element) for name in components)
-    return _bit_cast(ir.Construct(items, rule.lanes), returns)
+    return bit_cast(ir.Construct(items, rule.lanes), returns)
 
 
 def converted(value: ir.Expr, type_: ir.Type, *, implicit: bool = True) -> ir.Expr:
@@ -98,7 +98,7 @@ class _Reader:
                     raise RuleSyntaxError("it can assign only through a pointer")
                 return ir.Assign(target, converted(self.expression(rvalue, target.type), target.type), target.type)
             case c_ast.Cast(to_type=type_, expr=c_ast.FuncCall(name=c_ast.ID(name="bit_cast"), args=args)) if args:
-                return _bit_cast(self.expression(args), type_of(type_))
+                return bit_cast(self.expression(args), type_of(type_))
             case c_ast.Cast(to_type=type_, expr=operand):
                 return _cast(self.expression(operand), type_of(type_))
             case c_ast.CompoundLiteral(type=type_, init=init):
@@ -227,12 +227,15 @@ def _pointer(value: ir.Expr) -> ir.Expr:
 def _cast(value: ir.Expr, type_: ir.Type) -> ir.Expr:
     """A pointer stays in its memory space."""
     if isinstance(type_, ir.Pointer) and isinstance(value.type, ir.Pointer):
-        coherent = value.type.coherent and not isinstance(type_.pointee, ir.NativeType)
-        return ir.PointerCast(value, replace(type_, space=value.type.space, coherent=coherent))
+        if isinstance(type_.pointee, ir.NativeType):
+            return ir.PointerCast(value, replace(type_, space=value.type.space))
+        return ir.PointerCast(
+            value, replace(value.type, pointee=type_.pointee, const=type_.const, volatile=type_.volatile)
+        )
     return converted(value, type_, implicit=False)
 
 
-def _bit_cast(value: ir.Expr, type_: ir.Type) -> ir.Expr:
+def bit_cast(value: ir.Expr, type_: ir.Type) -> ir.Expr:
     castable = all(isinstance(side, ir.Int | ir.Float | ir.Half | ir.Vector) for side in (value.type, type_))
     if not castable or ir.layout_of(value.type, {}).size != ir.layout_of(type_, {}).size:
         raise RuleSyntaxError("it casts bits between types that are not numbers or vectors of one size")

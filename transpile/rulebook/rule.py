@@ -51,6 +51,9 @@ class Translation:
     refuse: str = ""
     hint: str = ""
 
+    def serves(self, space: ir.Space, result_used: bool) -> bool:
+        return (not self.spaces or space in self.spaces) and not (self.unused and result_used)
+
 
 @dataclass(frozen=True, slots=True)
 class Accuracy:
@@ -102,6 +105,11 @@ class Rule:
 def signature_of(types: tuple[ir.Type, ...]) -> Signature:
     """What selects an overload: the argument types, without the spaces and qualifiers of pointers."""
     return tuple(ir.Pointer(type_.pointee) if isinstance(type_, ir.Pointer) else type_ for type_ in types)
+
+
+def space_of(args: tuple[ir.Expr, ...]) -> ir.Space:
+    """Where the first pointer among the arguments points. With no pointer, all that they name is private."""
+    return next((arg.type.space for arg in args if isinstance(arg.type, ir.Pointer)), ir.Space.PRIVATE)
 
 
 def holds_double(type_: ir.Type) -> bool:

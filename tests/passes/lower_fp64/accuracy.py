@@ -164,8 +164,9 @@ def math_errors(folder, real, to, random, count, **options):
     """For each function, its worst error in ulps, the arguments that gave it, and CUDA's documented bound."""
     rules, dtype = library_functions(real, to), np.dtype(f"f{real.bits // 8}")
     arities = [len(rule.prototype.params) for rule in rules.values()]
+    inputs = [f"in[{row} * n + i]" for row in range(4 * len(rules))]
     calls = "".join(
-        f"out[{row} * n + i] = {rule.prototype.name}({', '.join(f'in[{4 * row + arg} * n + i]' for arg in range(arities[row]))});\n"
+        f"out[{row} * n + i] = {rule.prototype.name}({', '.join(inputs[4 * row :][: arities[row]])});\n"
         for row, rule in enumerate(rules.values())
     )
     type_name = "float" if real == ir.F32 else "double"
@@ -177,11 +178,11 @@ def math_errors(folder, real, to, random, count, **options):
     args = [given, np.zeros((len(rules), count), dtype), np.int32(count)]
     results = run_kernel(module, "evaluate", (count // 32,), (32,), args)[1]
     errors = {}
-    for name, arity, inputs, outputs in zip(rules, arities, given, results, strict=True):
+    for name, arity, points, outputs in zip(rules, arities, given, results, strict=True):
         with mp.workprec(160):
             worst = max(
                 (ulps_from(FUNCTIONS[name][0](*map(mpmath.mpf, point)), got), point)
-                for point, got in zip(inputs[:arity].T.tolist(), outputs, strict=True)
+                for point, got in zip(points[:arity].T.tolist(), outputs, strict=True)
             )
         errors[name] = (*worst, rules[name].accuracy.ulps)
     return errors

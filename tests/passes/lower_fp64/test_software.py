@@ -100,3 +100,14 @@ def test_software_doubles_are_noted_once_at_their_first_line(tmp_path):
     port = transpile.port(write(tmp_path, source), to="metal")
     assert [(note.code, note.span.line) for note in port.diagnostics] == [("N0304", 4)]
     assert transpile.port(write(tmp_path, source), to="opencl").diagnostics == ()
+
+
+@pytest.mark.parametrize("fp64", ["exact", "pair"])
+def test_software_doubles_pass_through_shuffles_and_atomics(tmp_path, fp64):
+    source = """__global__ void k(double* total) {
+        double sum = threadIdx.x + 0x1p-30;
+        for (int step = 16; step > 0; step /= 2) sum += __shfl_down_sync(~0u, sum, step);
+        if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
+    }"""
+    module = transpile.load(write(tmp_path, source), to="opencl", software_fp64=True, fp64=fp64)
+    assert run_kernel(module, "k", (2,), (64,), [np.zeros(1)])[0][0] == 2 * (2016 + 64 * 2**-30)
