@@ -73,11 +73,11 @@ def _without_waits(port: Port, source: Source) -> Port:
     """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can, but costs time."""
     text = port.program.source
     may_spin = re.search(r"\bwhile\b|\bfor\s*\([^;]*;\s*;", text) and re.search(r"volatile|atomic|__ldcv", text)
-    if not may_spin and not re.search(r"_sync\b|syncwarp", text):
+    if not may_spin and not (re.search(r"_sync\b|syncwarp|syncthreads", text) and re.search(r"\belse\b|\?", text)):
         return port
     from transpile.passes.execution import needs_nvidia
 
-    found = needs_nvidia(lower(source).module)
+    found = needs_nvidia(lower(source).module, "hip")
     kernels, refusals = [], list(port.refusals)
     for kernel in port.program.kernels:
         if reasons := tuple(d for d in found.get(kernel.name, ()) if d.code != _GRID_BARRIER):

@@ -51,6 +51,25 @@ __global__ void short_warp(const int* in, int* out)
     out[t] = __popc(__ballot_sync(mask, 1)) * 10 + same;
 }
 
+__global__ void producer_and_consumer(const int* in, int* out)
+{
+    __shared__ int s[64];
+    const int t = threadIdx.x % 64;
+    if (threadIdx.x < 64) {
+        __syncthreads();
+        const int seen = s[63 - t];
+        __syncthreads();
+        s[t] = seen + 1;
+        __syncthreads();
+    } else {
+        s[t] = in[t];
+        __syncthreads();
+        __syncthreads();
+        __syncthreads();
+        out[t] = s[t];
+    }
+}
+
 __global__ void retry(const int* in, int* out)
 {
     int seen = out[0], assumed;
@@ -90,6 +109,10 @@ def test_a_short_warp(run, threads):
     assert run("short_warp", threads).tolist() == [320] * 32 + [81] * 8 + [0] * 24
 
 
+def test_barriers_in_both_arms_pair_up(run):
+    assert run("producer_and_consumer", 128).tolist() == (VALUES[::-1] + 1).tolist()
+
+
 def test_lock_free_loops_are_no_spin(run):
     assert run("retry")[:12].tolist() == [VALUES.sum(), 74, *range(10)]
 
@@ -127,8 +150,13 @@ def test_lanes_that_meet_across_a_branch_are_refused(tmp_path, target):
     __global__ void by_data(int* p) { p[threadIdx.x] = either(p[threadIdx.x] > 0, 1); }
     __global__ void by_warp(int* p) { int t = threadIdx.x; if (p[t / 32]) p[t] = first(t); else p[t] = -first(t); }
     __global__ void by_half(int* p) { int t = threadIdx.x; p[t] = t < blockDim.x / 2 ? first(t) : first(-t); }
+    __device__ void rounds(int n) { while (n--) __syncthreads(); }
+    __global__ void in_loops(int* p) { if (threadIdx.x < 32) rounds(p[0]); else rounds(p[0]); }
+    __global__ void by_block(int* p) { if (blockIdx.x < 32) rounds(p[0]); else rounds(p[1]); }
     """
-    assert refusal_codes(write(tmp_path, source), target) == {"odd": ["E0503"], "by_data": ["E0503"]}
+    assert refusal_codes(write(tmp_path, source), target) == {
+        name: ["E0503"] for name in ("odd", "by_data", "in_loops")
+    }
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

@@ -3,6 +3,7 @@
 from transpile import ir
 from transpile.diagnostics import Diagnostic, Refused
 from transpile.ir.graph import reachable
+from transpile.options import Target
 from transpile.passes.context import Context
 from transpile.passes.execution.lockstep import order_volatile_accesses
 from transpile.passes.execution.meetings import split_meetings
@@ -17,7 +18,9 @@ __all__ = ["lower_execution", "needs_nvidia", "publish_volatiles", "waits_for_th
 
 def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     """Requires: no `Goto` in a module that waits for threads. Ensures: no barrier, fence or warp `Builtin` remains."""
-    if context.target != "cuda" and (waits := [d for found in needs_nvidia(module).values() for d in found]):
+    if context.target != "cuda" and (
+        waits := [d for found in needs_nvidia(module, context.target).values() for d in found]
+    ):
         raise Refused(*waits)
     if context.target in ("cuda", "hip"):
         return spell_for_cuda(module)
@@ -27,9 +30,9 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     return spell_operations(module, context.target)
 
 
-def needs_nvidia(module: ir.Module) -> dict[str, list[Diagnostic]]:
+def needs_nvidia(module: ir.Module, target: Target) -> dict[str, list[Diagnostic]]:
     """The kernels that rely on how NVIDIA GPUs schedule threads, by the names that users call them, and where."""
-    places = [*spin_waits(module), *split_meetings(module)]
+    places = [*spin_waits(module), *split_meetings(module, target)]
     found = {}
     for kernel in module.kernels if places else ():
         assert kernel.entry

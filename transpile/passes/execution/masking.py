@@ -8,7 +8,7 @@ that starts to vary late in a loop. So the walk is repeated until it learns noth
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import Literal
 
 from transpile import ir
@@ -342,6 +342,9 @@ class _Walk:
             arms.append((_Region(statement, "not_taken"), not_taken, statement.otherwise, later))
         for region, holds, _, _ in arms:
             out.add(_declare(self.require_mask(region), _both(guard, holds)))
+        if operations.barriers_pair_up(statement, lambda node: self.calls.company(node) is Company.BLOCK):
+            out.add(ir.Block(self.side_by_side([(region, arm) for region, _, arm, _ in arms], later)))
+            return
         for region, _, arm, after in arms:
             mask = self.require_mask(region)
             self.varying.add(mask.name)
@@ -354,6 +357,18 @@ class _Walk:
                 out.add(
                     *([ir.Block(body)] if any(isinstance(s, ir.Declare | ir.DeclareConstant) for s in body) else body)
                 )
+
+    def side_by_side(self, arms: list[tuple[_Region, ir.Body]], later: Company) -> ir.Body:
+        """Both arms up to their first barriers, one barrier for the two, and so on, as threads do on NVIDIA GPUs."""
+        barrier = ir.Evaluate(ir.Builtin("__syncthreads", (), ir.VOID))
+        merged: list[ir.Stmt] = []
+        self.varying.update(self.require_mask(region).name for region, _ in arms)
+        for parts in zip_longest(*(operations.between_barriers(arm) for _, arm in arms), fillvalue=()):
+            for (region, _), part in zip(arms, parts, strict=True):
+                with self.inside(region):  # A barrier at the end keeps the part's variables in scope for the next.
+                    merged += self.body((*part, barrier), later)[:-1]
+            merged.append(barrier)
+        return tuple(merged[:-1])
 
     def loop(self, loop: Loop, later: Company) -> ir.Stmt:
         start = GuardedBody()

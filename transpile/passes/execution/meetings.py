@@ -1,6 +1,7 @@
-"""Finds lanes that meet at a warp operation from the two arms of one branch.
+"""Finds threads that meet, at a warp operation or a barrier, from the two arms of one branch.
 
-NVIDIA GPUs since Volta let the lanes of a full mask wait for each other in different places. No other device does.
+NVIDIA GPUs let them wait for each other in different places. Elsewhere a group that runs in step takes one arm after
+the other: a warp, an AMD wavefront, or the whole block once it is predicated.
 """
 
 from collections.abc import Iterator
@@ -8,75 +9,114 @@ from collections.abc import Iterator
 from transpile import ir
 from transpile.diagnostics import Diagnostic
 from transpile.ir.constants import value_of
-from transpile.ir.places import root_of, written_place
+from transpile.ir.places import declared_variables, root_of, written_place
+from transpile.options import Target
 from transpile.passes.execution import operations
 
-_HINT = "choose the operands in the branch, and call it once after the branch"
+_WARP, _WAVEFRONT = 32, 64
+_HINT = "prepare in the branch what each thread needs, and make the call once after the branch"
 
 
-def split_meetings(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
+def split_meetings(module: ir.Module, target: Target) -> Iterator[tuple[str, Diagnostic]]:
     """Each such place, with the name of the function that holds it."""
-    whole_warp: dict[str, set[str]] = {}
+    meetings: dict[str, set[str]] = {}
     for function in module.functions:
-        whole_warp[function.name] = _whole_warp_operations((function,), whole_warp)
-    functions = module.functions_by_name()
-    lane_values: dict[str, set[str]] = {name: set() for name in functions}
-    for function in (function for function in reversed(module.functions) if whole_warp[function.name]):
-        values = _spread(function, lane_values[function.name])
+        meetings[function.name] = _meetings((function,), meetings)
+
+    def holds_barrier(node: ir.Node) -> bool:
+        return not _meetings((node,), meetings).isdisjoint(operations.BARRIERS)
+
+    lanes, threads = _Splitting(module, meetings, _WARP), _Splitting(module, meetings, _WAVEFRONT * (target == "hip"))
+    for function in (function for function in module.functions if meetings[function.name]):
         for node in ir.walk(function):
-            if isinstance(node, ir.Call):
-                pairs = zip(functions[node.function].params, node.args, strict=True)
-                lane_values[node.function].update(param.name for param, arg in pairs if _tells_lanes_apart(arg, values))
-            elif isinstance(node, ir.If | ir.Select) and node.otherwise and _tells_lanes_apart(node.condition, values):
-                arms = (node.then, node.otherwise) if isinstance(node, ir.If) else ((node.then,), (node.otherwise,))
-                if both := set.intersection(*(_whole_warp_operations(arm, whole_warp) for arm in arms)):
-                    message = f"lanes of one warp can take different arms here, and meet at `{min(both)}` in each"
+            if not isinstance(node, ir.If | ir.Select) or not node.otherwise:
+                continue
+            arms = (node.then, node.otherwise) if isinstance(node, ir.If) else ((node.then,), (node.otherwise,))
+            both = set.intersection(*(_meetings(arm, meetings) for arm in arms))
+            if (
+                target != "hip"
+                and isinstance(node, ir.If)
+                and both
+                and operations.barriers_pair_up(node, holds_barrier)
+            ):
+                both -= operations.BARRIERS  # Predication runs these arms side by side.
+            for name in sorted(both):
+                if (threads if name in operations.BARRIERS else lanes).splits(function.name, node.condition):
+                    message = f"threads can take different arms here, and meet at `{name}` in each"
                     yield function.name, Diagnostic("E0503", node.span, message, _HINT)
+                    break
 
 
-def _whole_warp_operations(roots: tuple[ir.Node, ...], callees: dict[str, set[str]]) -> set[str]:
+def _meetings(roots: tuple[ir.Node, ...], callees: dict[str, set[str]]) -> set[str]:
+    """The barriers, and the warp operations with a full mask, that code can reach."""
     found: set[str] = set()
     for node in ir.walk(*roots):
         if isinstance(node, ir.Call):
             found |= callees[node.function]
         elif isinstance(node, ir.Builtin) and node.name in operations.WARP_OPERATIONS and node.args:
             found |= {node.name} if value_of(node.args[0]) == operations.FULL_MASK.value else set()
+        elif isinstance(node, ir.Builtin) and node.name in operations.BARRIERS:
+            found.add(node.name)
     return found
 
 
-def _spread(function: ir.Function, values: set[str]) -> set[str]:
-    """The variables that are computed from something that tells lanes apart."""
-    flows: list[tuple[str, ir.Node]] = []
+class _Splitting:
+    """Which values tell apart the threads of a group of `size`, or with a size of 0 those of a block.
+
+    It goes by the idioms that code uses to find its group. `uniformity` errs the other way, and would refuse good code.
+    """
+
+    def __init__(self, module: ir.Module, meetings: dict[str, set[str]], size: int) -> None:
+        self.module, self.meetings, self.size = module, meetings, size
+        self.variables: dict[str, set[str]] = {}
+
+    def splits(self, function: str, condition: ir.Expr) -> bool:
+        if not self.variables:
+            self._trace()
+        return self._tells_apart(condition, self.variables[function])
+
+    def _trace(self) -> None:
+        functions = self.module.functions_by_name()
+        self.variables = {name: set() for name in functions}
+        for function in (function for function in reversed(self.module.functions) if self.meetings[function.name]):
+            values, flows = self.variables[function.name], list(_flows(function))
+            while new := {name for name, value in flows if name not in values and self._tells_apart(value, values)}:
+                values |= new
+            for call in (node for node in ir.walk(function) if isinstance(node, ir.Call)):
+                pairs = zip(functions[call.function].params, call.args, strict=True)
+                self.variables[call.function].update(param.name for param, a in pairs if self._tells_apart(a, values))
+
+    def _tells_apart(self, node: ir.Node, values: set[str]) -> bool:
+        match node:
+            case ir.ThreadIndex("threadIdx", axis):
+                return axis == 0 or self.size != _WARP
+            case ir.Local(name):
+                return name in values
+            case ir.Builtin(name) if name in operations.ALL:
+                return name == "__laneid"
+            case ir.Call(name) if self.meetings[name]:  # Most often a reduction.
+                return False
+            case ir.Binary(ir.Op.SHR, _, count) if self.size and 2 ** min(value_of(count) or 0, 32) >= self.size:
+                return False
+            case ir.Binary(ir.Op.DIV | ir.Op.AND | ir.Op.LT | ir.Op.GE, _, right) if self._whole_groups(right):
+                return False
+        return any(self._tells_apart(child, values) for child in ir.children(node))
+
+    def _whole_groups(self, count: ir.Expr) -> bool:
+        if not self.size or not isinstance(count.type, ir.Int):
+            return False
+        if (value := value_of(count)) is not None:
+            return value != 0 and value % self.size == 0
+        leaves = [node for node in ir.walk(count) if isinstance(node, ir.Local | ir.ThreadIndex)]
+        return bool(leaves) and all(leaf == ir.ThreadIndex("blockDim", 0) for leaf in leaves)
+
+
+def _flows(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
+    """Each private variable, with a value that goes into it."""
+    variables = declared_variables(function)
     for node in ir.walk(function):
         if isinstance(node, ir.Declare) and node.init:
-            flows.append((node.variable.name, node.init))
+            yield node.variable.name, node.init
         elif (place := written_place(node)) and isinstance(root := root_of(place), ir.Local):
-            flows.append((root.name, node.value if isinstance(node, ir.Assign) else node))
-    while new := {name for name, value in flows if name not in values and _tells_lanes_apart(value, values)}:
-        values = values | new
-    return values
-
-
-def _tells_lanes_apart(node: ir.Node, values: set[str]) -> bool:
-    """By the idioms that code uses to find its warp. A wrong "no" misses a refusal; a wrong "yes" refuses good code."""
-    match node:
-        case ir.ThreadIndex("threadIdx", 0) | ir.Builtin("__laneid"):
-            return True
-        case ir.Local(name):
-            return name in values
-        case ir.Builtin(name) if name in operations.ALL:
-            return False
-        case ir.Binary(ir.Op.SHR, _, count) if (value_of(count) or 0) >= 5:
-            return False
-        case ir.Binary(ir.Op.DIV | ir.Op.AND | ir.Op.LT | ir.Op.GE, _, right) if _whole_warps(right):
-            return False
-    return any(_tells_lanes_apart(child, values) for child in ir.children(node))
-
-
-def _whole_warps(count: ir.Expr) -> bool:
-    if not isinstance(count.type, ir.Int):
-        return False
-    if (value := value_of(count)) is not None:
-        return value != 0 and value % 32 == 0
-    leaves = [node for node in ir.walk(count) if isinstance(node, ir.Local | ir.ThreadIndex)]
-    return bool(leaves) and all(leaf == ir.ThreadIndex("blockDim", 0) for leaf in leaves)
+            if variables[root.name].space is ir.Space.PRIVATE:
+                yield root.name, node.value if isinstance(node, ir.Assign) else node

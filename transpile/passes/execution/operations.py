@@ -1,7 +1,9 @@
 """CUDA's barriers, fences and warp operations, and the few of our own that these passes use among themselves."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum
+from itertools import pairwise
 
 from transpile import ir
 from transpile.options import Target
@@ -48,6 +50,19 @@ def company(node: ir.Node, target: Target) -> Company:
 
 def waits_for_threads(node: ir.Node) -> bool:
     return isinstance(node, ir.Builtin) and any(node.name in names for names in (BARRIERS, WARP_OPERATIONS, MASKLESS))
+
+
+def between_barriers(body: ir.Body) -> list[ir.Body]:
+    """A body cut at each of its own statements that is a plain `__syncthreads()`."""
+    plain = ir.Evaluate(ir.Builtin("__syncthreads", (), ir.VOID))
+    cuts = [at for at, statement in enumerate(body) if statement == plain]
+    return [body[start + 1 : end] for start, end in pairwise([-1, *cuts, len(body)])]
+
+
+def barriers_pair_up(branch: ir.If, holds_barrier: Callable[[ir.Node], bool]) -> bool:
+    """Whether both arms have barriers, and none but those that `between_barriers` cuts at."""
+    arms = between_barriers(branch.then), between_barriers(branch.otherwise)
+    return all(len(parts) > 1 and not any(holds_barrier(s) for part in parts for s in part) for parts in arms)
 
 
 def converged() -> ir.Expr:
