@@ -42,7 +42,10 @@ def pass_positions_down(module: ir.Module, context: Context) -> ir.Module:
 
 
 def call_work_item_functions(module: ir.Module, context: Context) -> ir.Module:
-    """For OpenCL, whose functions give a `size_t`. It is cut to CUDA's 32 bits wherever that can change a result."""
+    """For OpenCL, whose functions give a `size_t`. It is cut to CUDA's 32 bits before any arithmetic.
+
+    Cutting only the result would often give the same value, but NVIDIA's compiler then keeps 64-bit operations.
+    """
     return change_functions(
         module, lambda node: isinstance(node, ir.ThreadIndex), lambda f: ir.map_children(f, _work_items)
     )
@@ -61,11 +64,6 @@ def _work_items(node: ir.Node) -> ir.Node:
         case ir.Binary(op, ir.ThreadIndex() as position, ir.Convert(limit)) if op in ir.COMPARISONS:
             if isinstance(limit.type, ir.Int) and (value := value_of(limit)) is not None and 0 <= value < 2**32:
                 return replace(node, left=_call(_OPENCL[position.which], position), right=build.convert(limit, ir.U64))
-        case ir.Convert(value_, ir.Int(32)) | ir.Declare(_, value_) if value_ and (wide := _uncut(value_)):
-            cut = ir.Convert(wide, ir.U32, span=node.span)
-            node = replace(node, operand=cut) if isinstance(node, ir.Convert) else replace(node, init=cut)
-        case ir.Update(ir.Op.ADD | ir.Op.SUB, _, amount, _, ir.Int(32)) if wide := _uncut(amount):
-            node = replace(node, value=wide, computed_in=ir.U64)
     return ir.map_children(node, _work_items)
 
 
@@ -81,23 +79,6 @@ def _as_call(node: ir.Node) -> ir.Expr | None:
         case ir.Binary() if (blocks := _times_block(node)) and blocks.which == "gridDim":
             return _call("get_global_size", blocks)
     return None
-
-
-def _uncut(expr: ir.Expr) -> ir.Expr | None:
-    """A sum or product of positions, in 64 bits. Its low bits are the same, so it can be cut once, as it is stored."""
-    if call := _as_call(expr):
-        return call
-    if not isinstance(expr, ir.Binary) or expr.type != ir.U32 or expr.op not in (ir.Op.ADD, ir.Op.SUB, ir.Op.MUL):
-        return None
-    left, right = _uncut(expr.left), _uncut(expr.right)
-    if not left and not right:
-        return None
-    return replace(expr, left=left or _widen(expr.left), right=right or _widen(expr.right), type=ir.U64)
-
-
-def _widen(expr: ir.Expr) -> ir.Expr:
-    from_integer = isinstance(expr, ir.Convert) and expr.implicit and isinstance(expr.operand.type, ir.Int)
-    return build.convert(expr.operand if from_integer and isinstance(expr, ir.Convert) else expr, ir.U64)
 
 
 def _times_block(product: ir.Expr) -> ir.ThreadIndex | None:

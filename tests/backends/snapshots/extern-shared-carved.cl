@@ -31,7 +31,7 @@ __kernel void assign_clusters(
         arena + get_local_size(0) * (sizeof(ulong) + sizeof(short)) + k * (sizeof(float2) + sizeof(int));
 
     const int t = get_local_id(0);
-    const int i = get_group_id(0) * get_local_size(0) + t;
+    const int i = (uint)get_group_id(0) * (uint)get_local_size(0) + t;
     s_tag[t] = tags[i];
     if (t < k) {
         s_centre[t] = centres[t];

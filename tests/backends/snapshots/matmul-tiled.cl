@@ -16,8 +16,8 @@ __kernel void matmul(__global const float* A, __global const float* B, __global 
 
     const int tx = get_local_id(0);
     const int ty = get_local_id(1);
-    const int row = get_group_id(1) * TILE + ty;
-    const int col = get_group_id(0) * TILE + tx;
+    const int row = (uint)get_group_id(1) * TILE + ty;
+    const int col = (uint)get_group_id(0) * TILE + tx;
     float sum = 0.0f;
 
     for (int base = 0; base < k; base += TILE) {

@@ -38,7 +38,7 @@ __kernel void smooth_mesh(
 {
     __local int threadgroup[64] __attribute__((aligned(16)));
     const int thread = get_local_id(0);
-    const int global_ = get_group_id(0) * get_local_size(0) + thread;
+    const int global_ = (uint)get_group_id(0) * (uint)get_local_size(0) + thread;
     const Sample s = describe(global_, constant_);
 
     int local_2 = 0;

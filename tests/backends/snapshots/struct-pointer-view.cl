@@ -61,7 +61,7 @@ __kernel void max_pool(__global float* image, __global float* pooled, int in_pit
 
     View_global source = {image, in_pitch};
     View_local tile = {storage, 17};
-    source = crop_global(source, get_group_id(1) * 16, get_group_id(0) * 16);
+    source = crop_global(source, (uint)get_group_id(1) * 16, (uint)get_group_id(0) * 16);
     put_local(&tile, r, c, get_global(source, r, c));
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
@@ -69,7 +69,8 @@ __kernel void max_pool(__global float* image, __global float* pooled, int in_pit
         View_local quad_ = crop_local(tile, 2 * r, 2 * c);
         float top = fmax(get_local(quad_, 0, 0), get_local(quad_, 0, 1));
         float bottom = fmax(get_local(quad_, 1, 0), get_local(quad_, 1, 1));
-        View_global v = crop_global((View_global){pooled, out_pitch}, get_group_id(1) * 8, get_group_id(0) * 8);
+        View_global v =
+            crop_global((View_global){pooled, out_pitch}, (uint)get_group_id(1) * 8, (uint)get_group_id(0) * 8);
         put_global(&v, r, c, fmax(top, bottom));
     }
 }
