@@ -86,7 +86,7 @@ def distance(want: Array, got: Array) -> Array:
         wide = np.result_type(want.dtype, np.float64)
         apart = np.abs(got.astype(wide) - want.astype(wide))
         if want.dtype.kind not in "fc":
-            return np.maximum(apart, 1.0) * (want.view(f"u{want.itemsize}") != got.view(f"u{got.itemsize}"))
+            return np.where(want.view(f"u{want.itemsize}") != got.view(f"u{got.itemsize}"), np.maximum(apart, 1), 0)
         same = (got == want) | (np.isnan(got) & np.isnan(want))
         return np.where(same, 0.0, np.where(np.isnan(apart), np.inf, apart))
 

@@ -49,14 +49,14 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     elif untested:
         problems += [*untested, *evidence.obstacles]
     watched = [trial.watched.observation for trial in decisive if trial.watched]
-    notes = [_set_aside(set_aside, result.span)] if set_aside and not problems else []
     return replace(
         result,
         verdict="equivalent" if decisive and not problems else "inconclusive",
-        diagnostics=(*problems, *notes, *result.diagnostics),
+        diagnostics=(*problems, *result.diagnostics),
         largest_error=worst.largest_error if decisive else None,
         errors=worst.errors,
         launches=len(decisive),
+        set_aside=len(set_aside),
         branches_run=len(frozenset().union(*(seen.branches_run for seen in watched))),
         branches=watched[0].branches if watched else None,
     )
@@ -83,10 +83,6 @@ def _different(result: Result, reason: Diagnostic, found: Comparison) -> Result:
         errors=found.errors,
         differences=tuple(dict.fromkeys(each for each in (found.first, found.worst) if each)),
     )
-
-
-def _set_aside(doubts: Sequence[Diagnostic], kernel: Span) -> Diagnostic:
-    return Diagnostic("N0935", kernel, f"guessed launches that were set aside: {len(doubts)}; {doubts[0].message}")
 
 
 def _reference(original: Original, trials: Sequence[Trial]) -> str:

@@ -20,6 +20,7 @@ def headline(result: Result) -> str:
         facts.append(f"largest error {result.largest_error:.2g}")
     if result.launches:
         facts.append(f"{result.launches} launch{'es' * (result.launches > 1)}")
+        facts += [f"{result.set_aside} more undecided"] * bool(result.set_aside)
         share = f"{result.branches_run}/{result.branches} branches" if result.branches else "no branches"
         facts.append("branches not measured" if result.branches is None else share)
     places = [f"original {result.reference}", f"{result.port or 'fresh port'} on {result.device}"] * bool(
@@ -62,6 +63,7 @@ def as_json(result: Result) -> dict[str, Any]:
         "file": relative_path(result.path),
         "line": result.span.line,
         **{name: getattr(result, name) for name in plain},
+        "set_aside": result.set_aside,
         "port": result.port or None,
         "largest_error": number(result.largest_error),
         "differences": [asdict(each) | {"allowed": number(each.allowed)} for each in result.differences],

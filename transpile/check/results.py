@@ -72,6 +72,8 @@ class Result:
     """None where the original could not be watched."""
     launches: int = 0
     """How many launches were compared."""
+    set_aside: int = 0
+    """How many more were guessed but could not decide, as when rounding alone changes the original's result."""
     differences: tuple[Difference, ...] = ()
     """The first and the worst."""
     errors: tuple[float, ...] = ()

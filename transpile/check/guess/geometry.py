@@ -62,3 +62,11 @@ def grid(usage: Usage, block: Dim3, random: Random, *, small: bool) -> Dim3:
     choices = (2,) if small or threads > 256 else (3, 4, 5) if len(axes) == 1 and threads <= 128 else (2, 3)
     x, y, z = (random.choice(choices) if axis in axes else 1 for axis in range(3))
     return x, y, z
+
+
+def long_grid(usage: Usage, block: Dim3, threads: int) -> Dim3:
+    """About that many threads for each axis that the kernel reads, shared evenly between those axes."""
+    axes = [axis for axis in range(3) if thread_name("blockIdx", axis) in usage.seen]
+    side = (threads * len(axes) / math.prod(block) * math.prod(block[axis] for axis in axes)) ** (1 / max(len(axes), 1))
+    x, y, z = (max(round(side / block[axis]), 2) if axis in axes else 1 for axis in range(3))
+    return x, y, z

@@ -44,8 +44,12 @@ class Prober:
         self.original, self.pins = original, pins
         self.steps = 0
         """The work done so far."""
-        self._allowance = _FIRST_ALLOWANCE
+        self._allowance, self._most = _FIRST_ALLOWANCE, MAX_STEPS
         self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer}
+
+    def fix_allowance(self, steps: int) -> None:
+        """From here on, give up a launch that needs more."""
+        self._allowance = self._most = steps
 
     def probe(self, candidate: Candidate) -> Attempt:
         """Run with ample buffers, enlarging those that prove too short."""
@@ -59,7 +63,7 @@ class Prober:
                 break
         endless = attempt.problem and attempt.problem.code in (flaws.ENDLESS, flaws.MEMORY)
         within_reach = self._allowance < self._bytes(lengths) // _BYTES_FOR_A_STEP <= MAX_STEPS
-        if self._allowance < MAX_STEPS and (endless or (grown and within_reach)):
+        if self._allowance < self._most and (endless or (grown and within_reach)):
             self._allowance = min(2 * self._allowance, MAX_STEPS)
             return replace(attempt, too_costly=True)
         if not attempt.faults:

@@ -69,10 +69,10 @@ class Proposer:
                 if value is not None:
                     self.from_host.setdefault(parameter.name, []).append(value)
 
-    def draw(self, style: Style, block: Dim3 | None = None) -> Candidate:
+    def draw(self, style: Style, block: Dim3 | None = None, grid: Dim3 | None = None) -> Candidate:
         """A fresh candidate, on a given block or else any that is worth trying."""
         block = self.pins.block or block or self._any_block()
-        grid = self.pins.grid or geometry.grid(self.usage, block, self.random, small=self.thrifty)
+        grid = self.pins.grid or grid or geometry.grid(self.usage, block, self.random, small=self.thrifty)
         candidate = Candidate(style, grid, block, seed=self.random.randrange(1, 10_000))
         scalars: dict[str, int | float] = {}
         for name in self.scalar_names:

@@ -10,6 +10,7 @@ from itertools import islice
 from random import Random
 
 from transpile.check import flaws
+from transpile.check.guess import geometry
 from transpile.check.guess.probing import MAX_STEPS, Attempt, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.launches import Launch
@@ -31,6 +32,8 @@ _EXTRA_STYLES = (Style(0.0, "signed"), Style(0.8, "specials"))
 
 _PROBES_UNTIL_FIRST = 30
 _PROBES_FOR_A_STYLE = 8
+_LONG_LAUNCHES = (12_000, 6_000, 1_500)
+_STEPS_FOR_EXTRAS = 2_000_000
 _BLEMISHES_TO_AVOID = 3
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
@@ -76,6 +79,8 @@ class _Search:
             if style.flavour != "specials" or not self.original.source.options.fast_math:
                 self.find(style)
         problems = [fault for unrun, fault in self.faults_at_stores if (self.unreached or set()) - unrun][:1]
+        self.prober.fix_allowance(_STEPS_FOR_EXTRAS)
+        self.stretch()
         host = self.as_the_host_launches()
         return Guess((*(attempt.trial for attempt in self.kept if attempt.trial), *host), tuple(problems))
 
@@ -111,6 +116,16 @@ class _Search:
                 return
             if attempt.problem and (not best or attempt.faults <= best.faults):
                 best = attempt
+
+    def stretch(self) -> None:
+        """One launch with long axes, in which an index that was made too narrow shows."""
+        base = self.kept[0].candidate
+        for threads in () if self.pins.grid else _LONG_LAUNCHES:
+            grid = geometry.long_grid(self.usage, base.block, threads)
+            candidate = replace(self.proposer.draw(base.style, base.block, grid), fills=base.fills)
+            attempt = self.prober.probe(candidate)
+            if grid == base.grid or (not attempt.problem and not attempt.blemished and self.keep(attempt)):
+                return
 
     def sweep(self) -> None:
         suspects = {name for span in self.unreached or () for name in self.usage.controlled_by[span.line]}
