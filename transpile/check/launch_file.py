@@ -10,6 +10,7 @@ from typing import Any, NoReturn, get_args
 
 from transpile.check.launches import Data, Distribution, Fill, Launch, Number
 from transpile.diagnostics import Span, did_you_mean, reject
+from transpile.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS
 from transpile.program import Dim3
 from transpile.storage import read_text, read_toml, span_of_key
 
@@ -44,7 +45,6 @@ DATA_KEYS: dict[str, tuple[type, ...]] = {
     "null": (bool,),
 }
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "a string", list: "a list"}
-_MAX_BLOCK, _MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
 
 
 def launch_path(source: Path) -> Path:
@@ -101,7 +101,7 @@ class _Table:
         if not 1 <= len(sizes) <= 3:
             self.reject(key, f"`{key}` must have one, two or three sizes")
         x, y, z = (*sizes, 1, 1)[:3]
-        if x > limits[0] or y > limits[1] or z > limits[2] or (key == "block" and x * y * z > 1024):
+        if x > limits[0] or y > limits[1] or z > limits[2] or (key == "block" and x * y * z > MAX_THREADS):
             most = "1024 threads, and 64 along z" if key == "block" else " x ".join(map(str, limits))
             self.reject(key, f"a {key} of {x} x {y} x {z} is more than CUDA allows", f"the most is {most}")
         return x, y, z
@@ -127,8 +127,8 @@ def _launch(table: _Table) -> Launch:
         table.reject("args", "`inputs` already gives every argument", "keep one of the two")
     return Launch(
         items["kernel"],
-        table.dimensions("grid", _MAX_GRID),
-        table.dimensions("block", _MAX_BLOCK),
+        table.dimensions("grid", MAX_GRID),
+        table.dimensions("block", MAX_BLOCK),
         items.get("shared_mem"),
         dict(_arguments(table, "", items.get("args", {}))),
         items.get("seed", 0),

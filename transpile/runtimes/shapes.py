@@ -5,12 +5,8 @@ import operator
 from typing import Any, NoReturn
 
 from transpile.diagnostics import reject
+from transpile.limits import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS
 from transpile.program import Dim3, Kernel
-
-MAX_GRID = (2**31 - 1, 65535, 65535)
-MAX_BLOCK = (1024, 1024, 64)
-MAX_THREADS = 1024
-MAX_SHARED_BYTES = 227 << 10
 
 
 def launch_shape(kernel: Kernel, grid: Any, block: Any, shared_mem: Any) -> tuple[Dim3, Dim3, int]:

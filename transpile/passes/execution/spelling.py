@@ -10,11 +10,9 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import functions_reaching
 from transpile.ir.places import declared_variables
+from transpile.limits import MAX_THREADS, WARP_SIZE
 from transpile.options import Target
 from transpile.passes.execution import operations
-
-MAX_THREADS = 1024
-WARP_SIZE = 32
 
 _SPELLED: dict[ir.Type, str] = {ir.I32: "int", ir.U32: "uint", ir.F32: "float", ir.I64: "long", ir.U64: "ulong"}
 _WARP = ir.NativeType("tp_warp", 16, 8, "warp")
