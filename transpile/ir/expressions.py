@@ -55,6 +55,10 @@ class Op(Enum):
 COMPARISONS = frozenset({Op.EQ, Op.NE, Op.LT, Op.LE, Op.GT, Op.GE})
 LOGICAL = frozenset({Op.LOGICAL_AND, Op.LOGICAL_OR})
 SHIFTS = frozenset({Op.SHL, Op.SHR})
+NEGATED = {Op.EQ: Op.NE, Op.NE: Op.EQ, Op.LT: Op.GE, Op.GE: Op.LT, Op.GT: Op.LE, Op.LE: Op.GT}
+"""The comparison that holds where one fails, unless an operand is a NaN."""
+MIRRORED = {Op.LT: Op.GT, Op.GT: Op.LT, Op.LE: Op.GE, Op.GE: Op.LE}
+"""The ordering that says the same with its operands swapped."""
 
 
 class UnaryOp(Enum):
@@ -313,6 +317,7 @@ class Native(Node):
     """It writes no memory and waits for no other thread."""
 
 
+Write = Assign | Update | Step
 Expr = (
     Number
     | Text

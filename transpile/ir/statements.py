@@ -152,6 +152,8 @@ class CompileTimeIf(Node):
     """The support template that defines the macros in the condition."""
 
 
+Loop = For | While | DoWhile
+Jump = Break | Continue | Return
 Stmt = (
     Declare
     | DeclareConstant
