@@ -27,7 +27,7 @@ def pointer_to(place: ir.Expr) -> ir.Expr | None:
 
 
 def written_place(node: ir.Node) -> ir.Expr | None:
-    return node.target if isinstance(node, ir.Assign | ir.Update | ir.Step) else None
+    return node.target if isinstance(node, ir.Write) else None
 
 
 def addressed_place(node: ir.Node) -> ir.Expr | None:
@@ -48,8 +48,7 @@ def declared_variables(function: ir.Function) -> dict[str, ir.Variable]:
 def has_effects(expr: ir.Expr) -> bool:
     """Whether it may matter how often the expression is evaluated."""
     return any(
-        isinstance(node, ir.Assign | ir.Update | ir.Step | ir.Call | ir.Builtin)
-        or (isinstance(node, ir.Native) and not node.pure)
+        isinstance(node, ir.Write | ir.Call | ir.Builtin) or (isinstance(node, ir.Native) and not node.pure)
         for node in ir.walk(expr)
     )
 

@@ -9,8 +9,6 @@ from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
 from transpile.passes.scopes import lift_declarations, map_bodies
 
-_LOOPS = ir.For | ir.While | ir.DoWhile
-
 
 def structure_gotos(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: no `Goto` or `Label` remains."""
@@ -26,7 +24,7 @@ def structure_function(function: ir.Function) -> ir.Function:
         """`ends_with` is the jump that does what running off the end of the body does."""
         inner = tuple(
             map_bodies(
-                statement, partial(structure, ends_with=ir.Continue() if isinstance(statement, _LOOPS) else None)
+                statement, partial(structure, ends_with=ir.Continue() if isinstance(statement, ir.Loop) else None)
             )
             for statement in body
         )
@@ -93,7 +91,7 @@ class _Jumps:
     def _can_stand_in(self, following: ir.Stmt, skipped: ir.Body) -> bool:
         """Whether each jump can simply be the statement that it jumps to."""
         if isinstance(following, ir.Continue):
-            return not any(isinstance(node, _LOOPS) and self._occur_in(node) for node in ir.walk(*skipped))
+            return not any(isinstance(node, ir.Loop) and self._occur_in(node) for node in ir.walk(*skipped))
         return isinstance(following, ir.Return) and following.value is None
 
     def _is_test(self, statement: ir.Stmt) -> bool:
@@ -122,7 +120,7 @@ class _Jumps:
                 # What follows is never run, but in a switch its declarations serve the later cases.
                 unreached = (ir.Break(), *self._guard(body[position + 1 :], breaks)) if breaks else ()
                 return (*result, raised, *unreached)
-            leaves = isinstance(statement, _LOOPS | ir.Switch)
+            leaves = isinstance(statement, ir.Loop | ir.Switch)
             result.append(map_bodies(statement, partial(self._guard, breaks=breaks or leaves)))
             if breaks:
                 result += [ir.If(flag, (ir.Break(),), span=statement.span)] * leaves

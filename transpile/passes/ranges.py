@@ -18,15 +18,12 @@ class Range(NamedTuple):
         return low <= self.low and self.high <= high
 
 
-Write = ir.Assign | ir.Update | ir.Step
-
-
 class Ranges:
     """Each bound holds wherever its variable is visible. Signed overflow is undefined, so it is taken not to happen."""
 
     def __init__(self, function: ir.Function) -> None:
         self._starts: dict[str, list[ir.Expr | None]] = {}
-        self._writes: dict[str, list[Write]] = {}
+        self._writes: dict[str, list[ir.Write]] = {}
         self._loops: dict[str, ir.For] = {}
         self._escaped = {param.name for param in function.params}
         self._variables: dict[str, Range] = {}
@@ -36,7 +33,7 @@ class Ranges:
                 self._starts.setdefault(node.variable.name, []).append(node.init)
             elif isinstance(node, ir.For):
                 self._loops |= {part.variable.name: node for part in node.init if isinstance(part, ir.Declare)}
-            elif isinstance(target := written_place(node), ir.Local) and isinstance(node, Write):
+            elif isinstance(target := written_place(node), ir.Local) and isinstance(node, ir.Write):
                 self._writes.setdefault(target.name, []).append(node)
             elif isinstance(target := addressed_place(node), ir.Local):
                 self._escaped.add(target.name)

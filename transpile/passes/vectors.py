@@ -78,4 +78,4 @@ def _reach_elements(function: ir.Function, tables: dict[str, ir.Variable]) -> ir
                     return replace(node, target=build.index(*as_array(element)))
         return node
 
-    return ir.rewrite(function, change, only=ir.AddressOf | ir.Assign | ir.Update | ir.Step)
+    return ir.rewrite(function, change, only=ir.AddressOf | ir.Write)

@@ -19,7 +19,6 @@ from transpile.ir import Op
 
 _MAX_CALLS = 2000
 _WARP_WORDS = ("shfl", "ballot", "_sync", "syncwarp", "activemask", "laneid", "__any", "__all")
-_OPPOSITE = {Op.LT: Op.GE, Op.LE: Op.GT, Op.GT: Op.LE, Op.GE: Op.LT, Op.EQ: Op.NE, Op.NE: Op.EQ}
 
 
 def usage_of(module: ir.Module, kernel: ir.Function, inputs: Sequence[Input]) -> Usage:
@@ -119,7 +118,7 @@ class _Walk:
 
     def loop(self, condition: ir.Expr | None, body: ir.Body) -> None:
         for node in ir.walk(*body, *([condition] if condition else [])):
-            if isinstance(node, ir.Assign | ir.Update | ir.Step) and isinstance(node.target, ir.Local):
+            if isinstance(node, ir.Write) and isinstance(node.target, ir.Local):
                 self.memory.taint((self.local(node.target.name),), LOOP)
         self.guarded(self.test(condition, loop=True) if condition else Term(), body)
 
@@ -253,7 +252,7 @@ class _Walk:
             usage.flags |= tested
             return Term(left.sources | right.sources | tested)
         if op in ir.COMPARISONS:
-            self.compare(_OPPOSITE[op] if self.negated else op, left, right)
+            self.compare(ir.NEGATED[op] if self.negated else op, left, right)
         elif isinstance(type_, ir.Int) and op in (Op.DIV, Op.REM, Op.SHL, Op.SHR):
             (usage.shifts if op in ir.SHIFTS else usage.divisors).update(right.sources)
             usage.addressed_by[at.span.line] |= right.sources

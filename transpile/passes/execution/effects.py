@@ -5,10 +5,6 @@ from collections.abc import Iterator
 from transpile import ir
 from transpile.ir.places import declared_variables, pointer_to, root_of
 
-Write = ir.Assign | ir.Update | ir.Step
-Loop = ir.For | ir.While | ir.DoWhile
-Jump = ir.Break | ir.Continue | ir.Return
-
 
 def address_parts(place: ir.Expr) -> Iterator[ir.Expr]:
     """The values that are computed to find a place."""
@@ -65,14 +61,14 @@ def volatile_reads(node: ir.Node, variables: dict[tuple[type, str], ir.Variable]
                 pending.extend(ir.children(inner))
 
 
-def escaping_jumps(statement: ir.Node, *, in_loop: bool = False, in_switch: bool = False) -> Iterator[Jump]:
+def escaping_jumps(statement: ir.Node, *, in_loop: bool = False, in_switch: bool = False) -> Iterator[ir.Jump]:
     """The jumps that leave a statement."""
-    if isinstance(statement, Jump):
+    if isinstance(statement, ir.Jump):
         caught = in_loop or (in_switch and isinstance(statement, ir.Break))
         if isinstance(statement, ir.Return) or not caught:
             yield statement
         return
-    in_loop, in_switch = in_loop or isinstance(statement, Loop), in_switch or isinstance(statement, ir.Switch)
+    in_loop, in_switch = in_loop or isinstance(statement, ir.Loop), in_switch or isinstance(statement, ir.Switch)
     for child in ir.children(statement):
         if not isinstance(child, ir.Expr):
             yield from escaping_jumps(child, in_loop=in_loop, in_switch=in_switch)
@@ -80,15 +76,15 @@ def escaping_jumps(statement: ir.Node, *, in_loop: bool = False, in_switch: bool
 
 def assignments(node: ir.Node, controls: tuple[ir.Expr, ...] = ()) -> Iterator[tuple[ir.Node, tuple[ir.Expr, ...]]]:
     """Each write, declaration and jump in a node, with the conditions inside that node that decide whether it runs."""
-    if isinstance(node, Write | ir.Declare | ir.Goto | Jump):
+    if isinstance(node, ir.Write | ir.Declare | ir.Goto | ir.Jump):
         yield node, controls
     deciding: ir.Expr | None = None
-    if isinstance(node, ir.If | ir.Select | Loop):
+    if isinstance(node, ir.If | ir.Select | ir.Loop):
         deciding = node.condition
     elif isinstance(node, ir.Switch):
         deciding = node.value
     elif isinstance(node, ir.Binary) and node.op in ir.LOGICAL:
         deciding = node.left
     for child in ir.children(node):
-        once = child is deciding and not isinstance(node, Loop)
+        once = child is deciding and not isinstance(node, ir.Loop)
         yield from assignments(child, controls if once or deciding is None else (*controls, deciding))

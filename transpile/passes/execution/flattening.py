@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.ir import build
-from transpile.passes.execution.effects import Loop
 from transpile.passes.gotos import structure_function
 
 
@@ -32,7 +31,7 @@ class _Flattener:
             return (statement,)
         if isinstance(statement, ir.Switch):
             return self.body(self.switch(statement))
-        if isinstance(statement, Loop):
+        if isinstance(statement, ir.Loop):
             return self.loop(statement)
         before: list[ir.Stmt] = []
         flat = ir.map_children(
@@ -67,7 +66,7 @@ class _Flattener:
         before.append(ir.Declare(variable, value, span=value.span))
         return build.local(variable)
 
-    def loop(self, loop: Loop) -> ir.Body:
+    def loop(self, loop: ir.Loop) -> ir.Body:
         if isinstance(loop, ir.For) and any(map(self.waits, loop.init)):
             return (ir.Block(self.body((*loop.init, replace(loop, init=())))),)
         step = loop.step if isinstance(loop, ir.For) else None
@@ -105,7 +104,7 @@ class _Flattener:
         def redirect(node: ir.Node) -> ir.Node:
             if isinstance(node, jump):
                 return ir.Goto(label, span=node.span)
-            captures = isinstance(node, Loop | ir.Expr) or (isinstance(node, ir.Switch) and jump is ir.Break)
+            captures = isinstance(node, ir.Loop | ir.Expr) or (isinstance(node, ir.Switch) and jump is ir.Break)
             return node if captures else ir.map_children(node, redirect)
 
         block = ir.Block(body)

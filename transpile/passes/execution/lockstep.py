@@ -13,7 +13,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import reachable
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import Loop, Write, is_volatile, mentions_volatile, variables_of, volatile_reads
+from transpile.passes.execution.effects import is_volatile, mentions_volatile, variables_of, volatile_reads
 from transpile.passes.execution.uniformity import Uniformity
 
 Event = Literal["read", "write", "barrier"]
@@ -64,7 +64,7 @@ class _Events:
     def of(self, node: ir.Node) -> Iterator[Event]:
         if not isinstance(node, ir.Expr):
             inner = self.shortened([event for child in ir.children(node) for event in self.of(child)])
-            yield from inner * (2 if isinstance(node, Loop) else 1)
+            yield from inner * (2 if isinstance(node, ir.Loop) else 1)
             return
         if any(volatile_reads(node, self.variables)):
             yield "read"
@@ -73,7 +73,7 @@ class _Events:
                 yield from self.callees[part.function]
             elif isinstance(part, ir.Builtin) and (part.name in operations.BARRIERS or part.name == "__syncwarp"):
                 yield "barrier"
-        if any(isinstance(part, Write) and is_volatile(part.target, self.variables) for part in ir.walk(node)):
+        if any(isinstance(part, ir.Write) and is_volatile(part.target, self.variables) for part in ir.walk(node)):
             yield "write"
 
 
@@ -89,7 +89,7 @@ def _in_step(function: ir.Function, analysis: Uniformity) -> ir.Function:
         if not any(volatile_reads(node, facts.variables)):
             return node
         assert isinstance(node, ir.Expr)
-        if isinstance(node, Write) and is_volatile(node.target, facts.variables):
+        if isinstance(node, ir.Write) and is_volatile(node.target, facts.variables):
             return ir.map_children(node, lambda part: part if part is node.target else reads_first(part, before))
         value = ir.Variable(names.fresh("seen"), node.type, const=True, span=node.span)
         before.append(ir.Declare(value, node, span=node.span))
@@ -102,7 +102,7 @@ def _in_step(function: ir.Function, analysis: Uniformity) -> ir.Function:
             return node
         if not isinstance(node, ir.Evaluate | ir.Declare):
             return ir.map_children(node, order)
-        if not any(isinstance(part, Write) and is_volatile(part.target, facts.variables) for part in ir.walk(node)):
+        if not any(isinstance(part, ir.Write) and is_volatile(part.target, facts.variables) for part in ir.walk(node)):
             return node
         before: list[ir.Stmt] = []
         store = ir.map_children(node, lambda part: reads_first(part, before))

@@ -16,7 +16,7 @@ from transpile.ir import build
 from transpile.ir.places import declared_variables
 from transpile.options import Target
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import Jump, Loop, Write, escaping_jumps
+from transpile.passes.execution.effects import escaping_jumps
 from transpile.passes.execution.guarded_body import GuardedBody
 from transpile.passes.execution.operations import Company
 from transpile.passes.execution.termination import surely_ends
@@ -209,7 +209,7 @@ class _Walk:
         depth = self.guarding_depth()
         if depth is None:
             return True
-        if not isinstance(expr, Write) or not isinstance(expr.target, ir.Local):
+        if not isinstance(expr, ir.Write) or not isinstance(expr.target, ir.Local):
             return False
         if not any(expr.target.name in region.declared for region in self.regions[depth:]):
             return False  # They would see the change when they next take part.
@@ -234,25 +234,25 @@ class _Walk:
 
     # Jumps
 
-    def jumps_to_mask(self, statement: ir.Stmt, later: Company) -> list[Jump]:
+    def jumps_to_mask(self, statement: ir.Stmt, later: Company) -> list[ir.Jump]:
         """The jumps out of a statement that would skip a waiting operation."""
         return [jump for jump in escaping_jumps(statement) if later or not isinstance(jump, ir.Return)]
 
-    def mask_jumps(self, statement: ir.Stmt, jumps: list[Jump]) -> ir.Body:
+    def mask_jumps(self, statement: ir.Stmt, jumps: list[ir.Jump]) -> ir.Body:
         """A jump becomes clearing the masks of the regions that it leaves, and skipping the rest of the statement."""
         label = ir.Label(self.names.fresh("leave"))
         last = {id(node) for node in _final_statements((statement,))}
         leaving = {id(jump) for jump in jumps}
 
         def replace_jump(node: ir.Node) -> ir.Node | ir.Body:
-            if isinstance(node, Jump) and id(node) in leaving:
+            if isinstance(node, ir.Jump) and id(node) in leaving:
                 return (*self.leave(node), *([] if id(node) in last else [ir.Goto(label.name)]))
             return node if isinstance(node, ir.Expr) else ir.map_children(node, replace_jump)
 
         body = ir.map_children(ir.Block((statement,)), replace_jump).body
         return body if leaving <= last else (*body, label)
 
-    def leave(self, jump: Jump) -> Iterator[ir.Stmt]:
+    def leave(self, jump: ir.Jump) -> Iterator[ir.Stmt]:
         if isinstance(jump, ir.Return) and jump.value:
             if jump.value.type == ir.VOID:
                 yield ir.Evaluate(jump.value)
@@ -370,7 +370,7 @@ class _Walk:
             merged.append(barrier)
         return tuple(merged[:-1])
 
-    def loop(self, loop: Loop, later: Company) -> ir.Stmt:
+    def loop(self, loop: ir.Loop, later: Company) -> ir.Stmt:
         start = GuardedBody()
         for statement in loop.init if isinstance(loop, ir.For) else ():
             self.plain(statement, later, start)
@@ -408,7 +408,7 @@ class _Walk:
             return replace(loop, init=init, body=body)
         return ir.Block((*init, replace(loop, init=(), body=body)))
 
-    def all_go_round_alike(self, loop: Loop, step: ir.Expr | None) -> bool:
+    def all_go_round_alike(self, loop: ir.Loop, step: ir.Expr | None) -> bool:
         if loop.condition and self.facts.varies(loop.condition, self.varying):
             return False
         if self.guard() is None:
@@ -418,7 +418,7 @@ class _Walk:
             return False
         return self.facts.is_harmless(loop.condition) and self.all_may_run(step)
 
-    def round(self, loop: Loop, later: Company) -> ir.Body:
+    def round(self, loop: ir.Loop, later: Company) -> ir.Body:
         region, guard = _Region(loop, "working"), self.guard()
         if mask := self.mask_of(region):
             self.set_varying(mask.name, guard is not None)

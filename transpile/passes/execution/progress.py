@@ -11,8 +11,6 @@ from transpile.diagnostics import Diagnostic
 from transpile.ir.places import root_of
 from transpile.passes.execution import operations
 from transpile.passes.execution.effects import (
-    Loop,
-    Write,
     assignments,
     escaping_jumps,
     is_volatile,
@@ -50,16 +48,16 @@ class _Finder:
             if isinstance(node, ir.Builtin) and node.name == operations.GRID_SYNC:
                 hint = "end the kernel here, and launch the rest as a second kernel"
                 yield Diagnostic("E0502", node.span, "this waits for every block of the grid", hint)
-            elif polls and isinstance(node, Loop) and self.is_wait(node):
+            elif polls and isinstance(node, ir.Loop) and self.is_wait(node):
                 yield Diagnostic("E0501", node.span, "this loop spins until another thread lets it go on", _HINT)
 
-    def is_wait(self, loop: Loop) -> bool:
+    def is_wait(self, loop: ir.Loop) -> bool:
         body = ir.Block(loop.body)
         repeated = [part for part in ir.children(loop) if not isinstance(loop, ir.For) or part not in loop.init]
         steps = [step for part in repeated for step in assignments(part)]
         changed = {name for node, _ in steps if (name := _written(node))}
         if any(isinstance(n, ir.Builtin) and n.name in operations.BARRIERS for n in ir.walk(body)) and any(
-            isinstance(node, Write) and is_volatile(node.target, self.variables) for node, _ in steps
+            isinstance(node, ir.Write) and is_volatile(node.target, self.variables) for node, _ in steps
         ):
             return False  # The block sets the flag itself, between barriers.
         feeds: dict[str, set[str]] = {name: set() for name in changed}
@@ -109,7 +107,7 @@ def _only_looks(call: ir.Builtin, changed: set[str]) -> bool:
 def _written(node: ir.Node) -> str | None:
     if isinstance(node, ir.Declare):
         return node.variable.name
-    whole = root_of(node.target) if isinstance(node, Write) else None
+    whole = root_of(node.target) if isinstance(node, ir.Write) else None
     return whole.name if isinstance(whole, ir.Local) else None
 
 

@@ -2,11 +2,10 @@
 
 from transpile import ir
 from transpile.ir.places import root_of
-from transpile.passes.execution.effects import Loop, Write
 from transpile.passes.execution.uniformity import is_positive, small_value
 
 
-def surely_ends(loop: Loop) -> bool:
+def surely_ends(loop: ir.Loop) -> bool:
     """A counter that only the step changes, moving towards a bound that nothing changes."""
     if not isinstance(loop, ir.For) or not isinstance(loop.step, ir.Step | ir.Update):
         return False
@@ -14,7 +13,7 @@ def surely_ends(loop: Loop) -> bool:
     if not isinstance(loop.condition, ir.Binary) or not isinstance(counter.type, ir.Int) or counter.type.bits < 32:
         return False
     op, left, bound = loop.condition.op, loop.condition.left, loop.condition.right
-    written = [root_of(node.target) for node in ir.walk(*loop.body) if isinstance(node, Write)]
+    written = [root_of(node.target) for node in ir.walk(*loop.body) if isinstance(node, ir.Write)]
     read = [node for node in ir.walk(loop.condition) if isinstance(node, ir.Local)]
     if (left.operand if isinstance(left, ir.Convert) else left) != counter or any(node in written for node in read):
         return False

@@ -7,7 +7,7 @@ load from one address gives every thread the same value.
 from transpile import ir
 from transpile.ir.places import root_of
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import Write, address_parts, assignments, is_volatile, variables_of
+from transpile.passes.execution.effects import address_parts, assignments, is_volatile, variables_of
 
 Varying = set[str]
 """The private variables that may hold different values in different threads."""
@@ -48,7 +48,7 @@ class Facts:
         self.escaped: set[str | None] = set()
         """Private variables that a pointer can change."""
         for node in ir.walk(function):
-            if isinstance(node, Write):
+            if isinstance(node, ir.Write):
                 self.assigned.add(self.private(node.target))
             elif isinstance(node, ir.AddressOf | ir.Decay) and not (
                 isinstance(node.type, ir.Pointer) and node.type.const
@@ -98,7 +98,7 @@ class Facts:
         for inner, controls in assignments(node):
             if isinstance(inner, ir.Declare):
                 writes += [(inner.variable.name, (inner.init,))] if inner.init else []
-            elif not isinstance(inner, Write):
+            elif not isinstance(inner, ir.Write):
                 jump_conditions += controls
             elif name := self.private(inner.target):
                 writes.append((name, (inner, *address_parts(inner.target), *controls)))

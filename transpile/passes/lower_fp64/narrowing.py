@@ -19,7 +19,6 @@ _EXACT = frozenset(
 )
 _MONOTONIC = frozenset({"abs", "fabs", "min", "max", "fmin", "fmax"})
 _TESTS = frozenset({"isnan", "isinf", "isfinite", "signbit"})
-_MIRRORED = {ir.Op.LT: ir.Op.GT, ir.Op.LE: ir.Op.GE, ir.Op.GT: ir.Op.LT, ir.Op.GE: ir.Op.LE}
 _LEAST_NORMAL = 2.0**-126
 _Operation = ir.Unary | ir.Binary | ir.Convert | ir.Select
 
@@ -150,11 +149,11 @@ def _comparison(node: ir.Binary) -> ir.Expr | None:
     left, right = _exactly(node.left), _exactly(node.right)
     if left and right:
         return replace(node, left=left, right=right)
-    if node.op not in _MIRRORED:
+    if node.op not in ir.MIRRORED:
         return None
     if left and (bound := _float_bound(node.op, node.right)):
         return replace(node, left=left, right=bound)
-    if right and (bound := _float_bound(_MIRRORED[node.op], node.left)):
+    if right and (bound := _float_bound(ir.MIRRORED[node.op], node.left)):
         return replace(node, left=bound, right=right)
     return None
 

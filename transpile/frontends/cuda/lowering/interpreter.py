@@ -99,7 +99,7 @@ class Interpreter:
                 raise NotConstant
         return None
 
-    def _loop(self, loop: ir.For | ir.While | ir.DoWhile, scope: dict[str, _Place]) -> ir.Stmt | None:
+    def _loop(self, loop: ir.Loop, scope: dict[str, _Place]) -> ir.Stmt | None:
         init, step = (loop.init, loop.step) if isinstance(loop, ir.For) else ((), None)
         self._run(init, scope)
         untested = isinstance(loop, ir.DoWhile)
@@ -170,7 +170,7 @@ class Interpreter:
             case _:
                 raise NotConstant
 
-    def _store(self, expr: ir.Assign | ir.Update | ir.Step, scope: dict[str, _Place]) -> Any:
+    def _store(self, expr: ir.Write, scope: dict[str, _Place]) -> Any:
         operand = ir.Number(expr.delta, ir.I32) if isinstance(expr, ir.Step) else expr.value
         value, place = self._value(operand, scope), self._place(expr.target, scope)
         old = place.load()

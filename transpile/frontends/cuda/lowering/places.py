@@ -88,7 +88,7 @@ def is_object(expr: ir.Expr) -> bool:
         return is_object(expr.then) and is_object(expr.otherwise)
     if isinstance(expr, ir.Member) and not is_place(expr):
         return is_object(expr.base)
-    return is_place(expr) or isinstance(expr, ir.Assign | ir.Update | ir.Step | ir.Sequence | ir.Constant)
+    return is_place(expr) or isinstance(expr, ir.Write | ir.Sequence | ir.Constant)
 
 
 def pinned(frame: Frame, place: ir.Expr) -> ir.Expr:

@@ -34,7 +34,7 @@ class _Declarer:
         changed = Counter(
             node.target.name
             for node in ir.walk(function)
-            if isinstance(node, ir.Assign | ir.Update | ir.Step) and isinstance(node.target, ir.Local)
+            if isinstance(node, ir.Write) and isinstance(node.target, ir.Local)
         )
 
         def constant(node: ir.Node) -> ir.Node:
