@@ -4,6 +4,7 @@ Each code is described in `rules/diagnostics/`, which is what `transpile explain
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NoReturn
 
@@ -40,6 +41,15 @@ class Diagnostic:
     def __str__(self) -> str:
         place = f"{self.span}: " if self.span.file else ""
         return f"{place}{self.severity}[{self.code}]: {self.message}"
+
+    def as_json(self, name_file: Callable[[str], str]) -> dict[str, str | int]:
+        span = self.span
+        place: dict[str, str | int] = {
+            "file": span.file and name_file(span.file),
+            "line": span.line,
+            "column": span.column,
+        }
+        return {"code": self.code, **place, "message": self.message, "hint": self.hint}
 
 
 class Error(Exception):

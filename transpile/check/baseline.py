@@ -10,7 +10,8 @@ from pathlib import Path
 from transpile.check.results import Result
 from transpile.diagnostics import did_you_mean, reject
 from transpile.options import SUFFIXES
-from transpile.project.settings import absolute, find_settings, folders_above
+from transpile.paths import absolute
+from transpile.project.settings import find_settings, folders_above
 from transpile.storage import read_toml, span_of_key
 
 NAME = "transpile-baseline.toml"

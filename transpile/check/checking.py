@@ -12,9 +12,10 @@ from transpile.check.judge import judge
 from transpile.check.launches import Launch
 from transpile.check.original import Modules, Original
 from transpile.check.ports import PortUnderTest
-from transpile.check.results import CheckSettings, Result, Verdict, relative_path, selects
+from transpile.check.results import CheckSettings, Result, Verdict, selects
 from transpile.diagnostics import Error, InputError, Refused, Span, internal_error
 from transpile.options import Options, Target
+from transpile.paths import relative_path
 
 WHOLE_FILE = "(file)"
 """Stands for the kernel in the result for a file that has errors and no known kernel."""

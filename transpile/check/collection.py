@@ -15,8 +15,9 @@ from transpile.check.jobs import ports_on_disk
 from transpile.check.results import USUAL_TARGETS, CheckSettings
 from transpile.diagnostics import Error, Span
 from transpile.options import Target, parse_targets
+from transpile.paths import absolute
 from transpile.project.discovery import SOURCE_SUFFIXES, SourceFile, find_sources
-from transpile.project.settings import absolute, find_settings
+from transpile.project.settings import find_settings
 
 
 class KernelCollection:

@@ -20,10 +20,10 @@ from transpile.check.judge import gaps
 from transpile.check.launch_file import VERSION, format_launches, launch_path, read_launches
 from transpile.check.launches import Launch
 from transpile.check.original import Original
-from transpile.check.results import relative_path
 from transpile.check.trial import Trial
 from transpile.check.values import Values
 from transpile.diagnostics import Diagnostic, Error, InputError, Span
+from transpile.paths import relative_path
 from transpile.program import base_name
 from transpile.storage import read_text, write_file
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from transpile.check.results import VERDICTS, Result, relative_path
+from transpile.check.results import VERDICTS, Result
 from transpile.diagnostics import Diagnostic, Span
+from transpile.paths import relative_path
 
 VERSION = 1
 
@@ -67,15 +68,9 @@ def as_json(result: Result) -> dict[str, Any]:
         "port": result.port or None,
         "largest_error": number(result.largest_error),
         "differences": [asdict(each) | {"allowed": number(each.allowed)} for each in result.differences],
-        "diagnostics": [_diagnostic_json(each) for each in result.diagnostics],
+        "diagnostics": [each.as_json(relative_path) for each in result.diagnostics],
         "reproduce": result.reproduce,
     }
-
-
-def _diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
-    span = diagnostic.span
-    place = {"file": span.file and relative_path(span.file), "line": span.line, "column": span.column}
-    return {"code": diagnostic.code, **place, "message": diagnostic.message, "hint": diagnostic.hint}
 
 
 def json_report(results: Sequence[Result], problems: Sequence[Diagnostic], seed: int, *, passed: bool) -> str:
@@ -85,7 +80,7 @@ def json_report(results: Sequence[Result], problems: Sequence[Diagnostic], seed:
         "seed": seed,
         "passed": passed,
         "counts": {verdict: sum(result.verdict == verdict for result in results) for verdict in VERDICTS},
-        "problems": [_diagnostic_json(problem) for problem in problems],
+        "problems": [problem.as_json(relative_path) for problem in problems],
         "results": [as_json(result) for result in results],
     }
     return json.dumps(report, indent=2) + "\n"

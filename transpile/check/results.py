@@ -96,12 +96,6 @@ def selects(pattern: str, kernel: str) -> bool:
     return pattern in (kernel, base_name(kernel)) or fnmatchcase(kernel, pattern)
 
 
-def relative_path(path: Path | str) -> str:
-    """A path as short as it can be from the current folder."""
-    place = Path(path)
-    return (place.relative_to(Path.cwd()) if place.is_relative_to(Path.cwd()) else place).as_posix()
-
-
 def once_each(results: Iterable[Result]) -> list[Result]:
     """Count a kernel once where several files include its definition.
 

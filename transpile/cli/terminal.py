@@ -12,6 +12,7 @@ from typing import Any
 import typer
 
 from transpile.diagnostics import Diagnostic, Span
+from transpile.paths import shortened
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _EXCERPT_WIDTH = 120
@@ -32,9 +33,7 @@ def printable(text: str) -> str:
 
 
 def shown(path: Path | str) -> str:
-    """A path as short as it can be from the current folder."""
-    place = Path(path)
-    return printable(str(place.relative_to(Path.cwd()) if place.is_relative_to(Path.cwd()) else place))
+    return printable(str(shortened(path)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from transpile.diagnostics import Span, reject
 from transpile.options import SUFFIXES, Target
+from transpile.paths import absolute
 from transpile.project.discovery import SourceFile
 from transpile.project.job import Job, crashed, run_job
 from transpile.project.outcome import FileOutcome
 from transpile.project.reuse import Memory
-from transpile.project.settings import absolute
 from transpile.project.workers import map_in_workers
 
 _INCLUDED_NAME = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*[/\\])?([^">\n]+)[">]""")

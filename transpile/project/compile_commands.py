@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from transpile.diagnostics import Span, reject
-from transpile.project.settings import OptionValues, absolute
+from transpile.paths import absolute
+from transpile.project.settings import OptionValues
 from transpile.storage import read_text
 
 NAME = "compile_commands.json"

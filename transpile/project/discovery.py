@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from transpile.diagnostics import Span, did_you_mean, reject
 from transpile.options import SUFFIXES, Options, Target, make_options
+from transpile.paths import absolute
 from transpile.project.compile_commands import find_compile_commands, read_compile_commands
-from transpile.project.settings import OptionValues, Settings, absolute, combine, find_settings, folders_above
+from transpile.project.settings import OptionValues, Settings, combine, find_settings, folders_above
 from transpile.project.stamp import read_stamp
 from transpile.storage import read_bytes
 

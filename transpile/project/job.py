@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from transpile.check.launch_file import launch_path
 from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
 from transpile.options import Target
+from transpile.paths import absolute
 from transpile.project.discovery import SourceFile
 from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
-from transpile.project.settings import absolute
 from transpile.project.stamp import source_digest, stamped
 
 if TYPE_CHECKING:

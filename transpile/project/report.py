@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from transpile import __version__
 from transpile.diagnostics import Diagnostic, Span, reject
 from transpile.options import Target
-from transpile.project.settings import absolute
+from transpile.paths import absolute, relative_path
 from transpile.project.tally import Definition, Standing, Tally
 from transpile.storage import data_folder, write_file
 
@@ -80,15 +80,11 @@ def report_facts(counts: Tally, targets: Sequence[Target], results: Sequence["Re
 
 
 def _name(path: Path | str) -> str:
-    place = absolute(Path(path))
-    return (place.relative_to(Path.cwd()) if place.is_relative_to(Path.cwd()) else place).as_posix()
+    return relative_path(absolute(path))
 
 
 def _diagnostic(diagnostic: Diagnostic) -> dict[str, Any]:
-    span = diagnostic.span
-    place = {"file": span.file and _name(span.file), "line": span.line, "column": span.column}
-    words = {"message": diagnostic.message, "hint": diagnostic.hint}
-    return {"code": diagnostic.code, "severity": diagnostic.severity, **place, **words}
+    return diagnostic.as_json(_name) | {"severity": diagnostic.severity}
 
 
 def _page(facts: dict[str, Any]) -> str:

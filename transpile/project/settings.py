@@ -7,6 +7,7 @@ from typing import Any
 
 from transpile.diagnostics import InputError, did_you_mean, reject
 from transpile.options import LIST_OPTIONS, PATH_OPTIONS, Target, make_options, parse_targets
+from transpile.paths import absolute
 from transpile.storage import read_bytes, read_toml, span_of_key
 
 VERSION = 1
@@ -65,13 +66,6 @@ def folders_above(start: Path) -> list[Path]:
     folders = [start, *start.parents] if start.is_dir() else list(start.parents)
     top = next((place for place, folder in enumerate(folders) if (folder / ".git").exists()), len(folders))
     return folders[: top + 1]
-
-
-def absolute(path: Path) -> Path:
-    """With `..` removed but links kept, so that a linked source stays where the user sees it."""
-    import os.path
-
-    return Path(os.path.normpath(path.absolute()))
 
 
 def combine(*layers: OptionValues) -> dict[str, Any]:
