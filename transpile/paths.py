@@ -14,6 +14,10 @@ def real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
 
 
+def same_file(first: Path | str, second: Path | str) -> bool:
+    return real(first) == real(second)
+
+
 def shortened(path: Path | str) -> Path:
     """As short as it can be from the current folder."""
     place = Path(path)

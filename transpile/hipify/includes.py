@@ -11,6 +11,7 @@ from transpile.frontends.cuda.unit import Position
 from transpile.hipify import tables
 from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import ParsedFacts
+from transpile.paths import same_file
 
 Place = Callable[[Path], Path | None]
 """Where the port of a file goes, or None if it has no port of its own."""
@@ -115,11 +116,11 @@ class Includes:
                 (
                     each / name
                     for each in (*beside, *self.facts.unit.options.includes)
-                    if (each / name).is_file() or _same(each / name, wanted)
+                    if (each / name).is_file() or same_file(each / name, wanted)
                 ),
                 None,
             )
-            if found is None or not _same(found, wanted):
+            if found is None or not same_file(found, wanted):
                 yield Edit(directive.operands[0].start, directive.end, f'"{relative(wanted, folder)}"')
 
     def _included_by(self, file: SourceFile) -> Iterator[SourceFile]:
@@ -139,10 +140,6 @@ def relative(path: Path, folder: Path) -> str:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:  # They are on different drives.
         return path.absolute().as_posix()
-
-
-def _same(first: Path, second: Path) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def _is_pragma_once(directive: Directive) -> bool:

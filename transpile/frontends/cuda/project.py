@@ -7,6 +7,8 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from transpile.paths import real
+
 _SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
 _MAX_SEARCHED_BYTES = 4 << 20
 _BUILD_FILE = re.compile(r"(GNU)?[Mm]akefile.*|CMakeLists\.txt|meson\.build|setup\.py|.*\.(mk|cmake)")
@@ -47,7 +49,7 @@ class Project:
         found = [
             path for path in self._by_name.get(parts[-1], ()) if path.parts[-len(parts) :] == parts and path.is_file()
         ]
-        below = [path for path in found if _absolute(path).is_relative_to(_absolute(includer).parent)]
+        below = [path for path in found if real(path).is_relative_to(real(includer).parent)]
         for candidates in (found, below):
             if candidates and len({_read(path) for path in candidates}) == 1:
                 return (below or candidates)[0]
@@ -55,19 +57,19 @@ class Project:
 
     def includers_of(self, path: Path) -> list[Path]:
         """The files that include this one, directly or not, and that nothing includes in turn. CUDA files first."""
-        reached = [_absolute(path)]
+        reached = [real(path)]
         outermost = []
         for included in reached:
             for includer in self._includers.get(included, ()):
-                if _absolute(includer) not in reached:
-                    reached.append(_absolute(includer))
-                    outermost += [] if _absolute(includer) in self._includers else [includer]
+                if real(includer) not in reached:
+                    reached.append(real(includer))
+                    outermost += [] if real(includer) in self._includers else [includer]
         return sorted(outermost, key=lambda includer: includer.suffix != ".cu")
 
     def find_definition(self, name: str, user: Path) -> Path | None:
         """The one file that defines a `__device__` function or variable, or the only one below its user."""
-        found = [path for path in self._definitions.get(name, ()) if _absolute(path) != _absolute(user)]
-        beside = [path for path in found if _absolute(path).is_relative_to(_absolute(user).parent)]
+        found = [path for path in self._definitions.get(name, ()) if real(path) != real(user)]
+        beside = [path for path in found if real(path).is_relative_to(real(user).parent)]
         return next((candidates[0] for candidates in (found, beside) if len(candidates) == 1), None)
 
     def may_define(self, macro: str) -> bool:
@@ -90,7 +92,7 @@ class Project:
                     continue
                 beside = path.parent / name
                 if included := beside if _read(beside) else self.find_header(name, path):
-                    includers[_absolute(included)].append(path)
+                    includers[real(included)].append(path)
         self.cost += time.monotonic() - start
         return dict(includers)
 
@@ -107,10 +109,6 @@ class Project:
 
     def _sources(self) -> list[Path]:
         return sorted(path for name, paths in self._by_name.items() if name.endswith(_SOURCES) for path in paths)
-
-
-def _absolute(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _read(path: Path) -> bytes:

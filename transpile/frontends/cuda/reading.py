@@ -1,7 +1,6 @@
 """Parses a file, and parses it again for as long as that brings in something that its kernels lack."""
 
 import codecs
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -15,6 +14,7 @@ from transpile.frontends.cuda.survey import Definition, Survey
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.cuda.unit import Input, Unit
 from transpile.frontends.source import Refusal
+from transpile.paths import same_file
 
 MAX_FILE_BYTES = 32 << 20
 _MAX_INCLUDERS = 4
@@ -87,7 +87,7 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
         appendix = survey.unit.input.appendix + probes.instantiations(names)
         survey = Survey(Unit(replace(survey.unit.input, appendix=appendix)))
     files = survey.preprocessed.files
-    file = next((file for file in files if wanted and _same_file(file.name, wanted)), survey.unit.main)
+    file = next((file for file in files if wanted and same_file(file.name, wanted)), survey.unit.main)
     own_files = own_files if wanted is None else {file.name} - {survey.unit.main.name}
     definitions = [definition for definition in survey.definitions if definition.declaration.file.name in own_files]
     reading = Reading(survey, file, definitions, diagnostics=notes)
@@ -135,7 +135,7 @@ def _included_definitions(survey: Survey, project: Project, notes: list[Diagnost
     lines: dict[str, None] = {}
     for name, declaration in survey.undefined.items():
         found = project.find_definition(name, survey.unit.path) if declaration in reached else None
-        if found is None or any(_same_file(file.name, found) for file in survey.preprocessed.files):
+        if found is None or any(same_file(file.name, found) for file in survey.preprocessed.files):
             continue
         line = f'#include "{found.resolve().as_posix()}"\n'
         if line not in survey.unit.input.appendix and line.count('"') == 2 and line.count("\n") == 1:
@@ -215,7 +215,3 @@ def _instance_names(reading: Reading) -> list[str]:
         if definition.is_template
         for cursor in definition.instances
     ]
-
-
-def _same_file(name: str, path: Path) -> bool:
-    return os.path.realpath(name) == os.path.realpath(path)
