@@ -7,11 +7,15 @@ written, work is simply done again.
 import contextlib
 import hashlib
 import os
+import pickle
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from transpile.storage import cache_folder, data_folder, write_atomically
+
+T = TypeVar("T")
 
 SHARDS = 256
 MAX_BYTES = 2 << 30
@@ -61,6 +65,12 @@ def cached(key: str, make: Callable[[], bytes]) -> bytes:
     if (data := get(key)) is None:
         put(key, data := make())
     return data
+
+
+def cached_object(key: str, make: Callable[[], T]) -> T:
+    """`cached`, for anything that pickles."""
+    found: T = pickle.loads(cached(key, lambda: pickle.dumps(make())))
+    return found
 
 
 def _path(key: str) -> Path:
