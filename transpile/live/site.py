@@ -1,6 +1,5 @@
 """Where kernels run, and how one instance of a kernel gets there."""
 
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,8 +34,7 @@ class Site:
                 return self._port(read, options)
             rules = (path.read_bytes() for path in options.rules if path.is_file())
             key = cache.digest("live kernel", cache.tool_stamp(), self.target, repr(options), identity, *rules)
-            found: Port = pickle.loads(cache.cached(key, lambda: pickle.dumps(self._port(read, options))))
-            return found
+            return cache.cached_object(key, lambda: self._port(read, options))
 
         port = ported(options)
         refused = {refusal.kernel: refusal.diagnostics for refusal in port.refusals}

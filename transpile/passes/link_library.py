@@ -1,6 +1,5 @@
 """Adds the library functions that a module calls."""
 
-import pickle
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -78,5 +77,4 @@ def _compiled(compile_library: _Compile, names: tuple[str, ...]) -> ir.Module:
         text,
         *names,
     )
-    module: ir.Module = pickle.loads(cache.cached(key, lambda: pickle.dumps(compile_library(text, names))))
-    return module
+    return cache.cached_object(key, lambda: compile_library(text, names))

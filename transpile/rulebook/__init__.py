@@ -25,12 +25,12 @@ def _packaged() -> Rulebook:
     sources = [*paths, *sorted(Path(__file__).parent.glob("*.py")), Path(ir.types.__file__)]
     key = cache.digest("rulebook", __file__, *(path.read_bytes() for path in sources))
 
-    def parse() -> bytes:
+    def parse() -> list[Rule]:
         from transpile.rulebook.rows import read_rules
 
-        return pickle.dumps([replace(rule, packaged=True) for path in paths for rule in read_rules(path)])
+        return [replace(rule, packaged=True) for path in paths for rule in read_rules(path)]
 
-    return Rulebook(pickle.loads(cache.cached(key, parse)))
+    return Rulebook(cache.cached_object(key, parse))
 
 
 @lru_cache(maxsize=8)

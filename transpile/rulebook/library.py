@@ -5,7 +5,6 @@ The files in `real/` are made twice, with `real` standing for `float` and for `d
 Library code is not given the integer guards that users' code is, and a function for `float` uses no `double`.
 """
 
-import pickle
 import re
 from dataclasses import dataclass
 from functools import cache as memoized
@@ -62,8 +61,7 @@ def library_call(function: str, args: tuple[ir.Expr, ...], returns: ir.Type, spa
 @memoized
 def load_library() -> Library:
     key = cache.digest("library", cache.tool_stamp("transpile/rulebook", "templates/library", "rules/builtins"))
-    library: Library = pickle.loads(cache.cached(key, lambda: pickle.dumps(_render())))
-    return library
+    return cache.cached_object(key, _render)
 
 
 def _render() -> Library:

@@ -1,6 +1,5 @@
 """Compiles CUDA with NVRTC as nvcc would. CuPy's own way would flush denormals to zero."""
 
-import pickle
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -39,14 +38,14 @@ def compile_program(program: Program, gpu: str) -> Compiled:
     kernels = {kernel.name: address_of(kernel) for kernel in program.kernels}
     variables = {variable.name: f"&{variable.name}" for variable in program.variables}
 
-    def compile_() -> bytes:
+    def compile_() -> Compiled:
         handle = nvrtc.createProgram(text, program.path.name, (), ())
         try:
             for expression in (*kernels.values(), *variables.values()):
                 nvrtc.addNameExpression(handle, expression)
             nvrtc.compileProgram(handle, options)
             symbols = ({k: nvrtc.getLoweredName(handle, v) for k, v in named.items()} for named in (kernels, variables))
-            return pickle.dumps(Compiled(nvrtc.getCUBIN(handle), *symbols))
+            return Compiled(nvrtc.getCUBIN(handle), *symbols)
         except nvrtc.NVRTCError as error:
             raise build_failed(program, "NVRTC", nvrtc.getProgramLog(handle) or str(error)) from None
         finally:
@@ -58,8 +57,7 @@ def compile_program(program: Program, gpu: str) -> Compiled:
         text,
         repr((nvrtc.getVersion(), options, kernels, variables)),
     )
-    compiled: Compiled = pickle.loads(cache.cached(key, compile_))
-    return compiled
+    return cache.cached_object(key, compile_)
 
 
 def _cooperative_groups(source: str) -> str:

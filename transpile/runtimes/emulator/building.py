@@ -1,6 +1,5 @@
 """From a dialect's unit to a shared library that holds it and the core."""
 
-import pickle
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,10 +37,9 @@ class Builder:
     def build(self, watched: bool) -> Build:
         key = self._key(self.unit, [kernel.entry for kernel in self.program.kernels], watched)
         try:
-            build: Build = pickle.loads(cache.cached(key, lambda: pickle.dumps(self._compile(watched))))
+            return cache.cached_object(key, lambda: self._compile(watched))
         except CompileError as error:
             raise build_failed(self.program, "the emulator's compiler", str(error)) from None
-        return build
 
     def _key(self, *inputs: object) -> str:
         ours = cache.tool_stamp("transpile/runtimes/emulator", "templates/emulator", "templates/cuda_headers")

@@ -4,7 +4,6 @@ Clang reads the text as C++ for OpenCL, which gives it address spaces. `language
 in which Metal differs from that.
 """
 
-import pickle
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -59,7 +58,7 @@ class Accepted:
 def compile_only(text: str, path: Path = Path("kernel.metal")) -> Accepted:
     """Raises `BuildFailed`, with a diagnostic for each of the first errors."""
     key = cache.digest("metal stand-in", cache.tool_stamp("transpile/runtimes/metal", "templates/emulator"), text)
-    outcome: Accepted | list[tuple[int, str]] = pickle.loads(cache.cached(key, lambda: pickle.dumps(_judge(text))))
+    outcome = cache.cached_object(key, lambda: _judge(text))
     if isinstance(outcome, Accepted):
         return outcome
     hint = "this is the stand-in for Apple's compiler; if Apple's own accepts the file, please report it"
