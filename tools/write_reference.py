@@ -3,8 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from transpile.builtin_facts import TARGETS, Builtins
+from transpile.builtin_facts import Builtins
 from transpile.catalogue import explanations
+from transpile.options import USUAL_TARGETS
 
 DOCS = Path(__file__).parent.parent / "docs"
 _WRITTEN = "<!-- Written by `python -m tools.write_reference`. -->"
@@ -22,7 +23,7 @@ def supported() -> str:
         ported = []
         for name in names:
             overloads = builtins.overloads(name)
-            for target in TARGETS:
+            for target in USUAL_TARGETS:
                 for overload in (o for o in overloads if o.on[target].kind == "refused"):
                     whole = all(other.on[target] == overload.on[target] for other in overloads)
                     refused[target, overload.on[target].text].append(name if whole else overload.prototype)

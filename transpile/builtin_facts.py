@@ -10,8 +10,6 @@ from transpile.options import SUFFIXES, Target
 from transpile.rulebook.describe import Description, describe
 from transpile.storage import data_folder, read_toml
 
-TARGETS: tuple[Target, ...] = ("opencl", "hip", "metal")
-
 
 @dataclass(frozen=True, slots=True)
 class Overload:

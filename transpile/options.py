@@ -12,6 +12,8 @@ Target = Literal["opencl", "hip", "metal", "cuda"]
 Fp64 = Literal["exact", "pair", "float"]
 
 SUFFIXES: dict[Target, str] = {"opencl": ".cl", "hip": ".hip", "metal": ".metal", "cuda": ".cu"}
+USUAL_TARGETS: tuple[Target, ...] = ("opencl", "hip", "metal")
+"""Those that every source can be ported to."""
 PATH_OPTIONS = ("includes", "rules")
 LIST_OPTIONS = ("instantiate", "defines", *PATH_OPTIONS)
 

@@ -12,9 +12,9 @@ from transpile.check import reports
 from transpile.check.baseline import default_path, read_baseline
 from transpile.check.checking import FileCheck
 from transpile.check.jobs import ports_on_disk
-from transpile.check.results import USUAL_TARGETS, CheckSettings
+from transpile.check.results import CheckSettings
 from transpile.diagnostics import Error, Span
-from transpile.options import Target, parse_targets
+from transpile.options import USUAL_TARGETS, Target, parse_targets
 from transpile.paths import absolute
 from transpile.project.discovery import SOURCE_SUFFIXES, SourceFile, find_sources
 from transpile.project.settings import find_settings

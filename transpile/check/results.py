@@ -12,7 +12,6 @@ from transpile.program import base_name
 
 Verdict = Literal["equivalent", "different", "inconclusive", "refused", "not run"]
 VERDICTS: tuple[Verdict, ...] = ("equivalent", "different", "inconclusive", "refused", "not run")
-USUAL_TARGETS: tuple[Target, ...] = ("opencl", "hip", "metal")
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,11 +11,11 @@ import typer
 from transpile.check import reports
 from transpile.check.baseline import Baseline, default_path, read_baseline
 from transpile.check.jobs import Job, Outcome, crashed, ports_on_disk, run_job
-from transpile.check.results import USUAL_TARGETS, CheckSettings, Result, once_each, selects
+from transpile.check.results import CheckSettings, Result, once_each, selects
 from transpile.cli import common
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, render, say, shown
 from transpile.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean, reject
-from transpile.options import SUFFIXES, Target
+from transpile.options import SUFFIXES, USUAL_TARGETS, Target
 from transpile.program import base_name
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.settings import find_settings

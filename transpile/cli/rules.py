@@ -7,6 +7,7 @@ import typer
 
 from transpile.cli import common
 from transpile.cli.terminal import paint, printable, say
+from transpile.options import USUAL_TARGETS
 
 
 def rules(
@@ -17,7 +18,7 @@ def rules(
     """Show what a built-in becomes on each target."""
     from pathlib import Path
 
-    from transpile.builtin_facts import TARGETS, Builtins
+    from transpile.builtin_facts import Builtins
     from transpile.project.settings import Settings, find_settings
 
     builtins = Builtins((*find_settings(Path.cwd()).options.get("rules", ()), *(rules or ())))
@@ -27,7 +28,7 @@ def rules(
         return
     for overload in builtins.overloads(name):
         say(paint(printable(overload.prototype), bold=True))
-        for target in common.choose_targets(to, Settings(), TARGETS):
+        for target in common.choose_targets(to, Settings(), USUAL_TARGETS):
             found = overload.on[target]
             text = paint(f"refused: {found.text}", "red") if found.kind == "refused" else printable(found.text)
             say(f"  {target:7} {text}" + (f"  ({printable(found.remark)})" if found.remark else ""))
