@@ -14,7 +14,7 @@ from transpile.frontends.cuda.text import SourceFile
 from transpile.hipify import builtins
 from transpile.hipify.support import respelled
 from transpile.options import Options
-from transpile.program import Kernel, Program
+from transpile.program import Kernel, Program, base_name
 from transpile.storage import data_folder
 
 _FAST_MATH = ("-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero")
@@ -30,8 +30,8 @@ def program_of(text: str, source: CudaSource, path: Path | None = None) -> Progr
     options = replace(source.options, root=None, instantiate=())
     survey = cuda.read(path or source.path, options, text.encode(errors="surrogateescape"), _HIP).survey
     defined = {definition.name for definition in survey.definitions}
-    kernels = [kernel for kernel in source.kernels if _plain_name(kernel) in defined]
-    names = {_plain_name(kernel) for kernel in kernels}
+    kernels = [kernel for kernel in source.kernels if base_name(kernel.name) in defined]
+    names = {base_name(kernel.name) for kernel in kernels}
     roots = [definition.declaration for definition in survey.definitions if definition.name in names]
     # Operators are used without being named. The parse lacks HIP's headers, so its errors rule none of them out.
     roots += [each for each in survey.graph.device_side if each.is_function and not each.owner and _is_operator(each)]
@@ -63,10 +63,6 @@ def make_program(source: CudaSource, kernels: Sequence[Kernel], text: str) -> Pr
 
 def _entry(kernel: Kernel, options: Options) -> str:
     return respelled(kernel.entry, builtins.load(options.rules))[0]
-
-
-def _plain_name(kernel: Kernel) -> str:
-    return re.split(r"[<(]", kernel.name)[0]
 
 
 def _is_operator(function: Declaration) -> bool:

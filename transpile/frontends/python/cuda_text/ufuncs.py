@@ -14,7 +14,7 @@ from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.script.objects import Elementwise, Reduction
 from transpile.frontends.python.ufunc_parameters import REDUCTION_THREADS, UfuncParameter, bind_types, parameters_of
 from transpile.program import Origin, Parameter
-from transpile.storage import data_folder
+from transpile.support import environment
 
 _SPELLINGS = (
     *("bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long long"),
@@ -82,8 +82,6 @@ class _Operand:
 
 
 def generate(instance: Instance) -> Generated:
-    import jinja2
-
     kernel = instance.kernel
     assert isinstance(kernel, Elementwise | Reduction)
     inputs, outputs = parameters_of(kernel)
@@ -118,22 +116,22 @@ def generate(instance: Instance) -> Generated:
     entry = re.sub(r"\W+", "_", instance.name).strip("_")
     words = set(re.findall(r"\w+", user_text))
     entry += "_kernel" * (entry in words or entry in ("dot", "sum", "norm", "max", "min", "clip", "abs"))
-    loader = jinja2.FileSystemLoader(data_folder("templates") / "python")
-    environment = jinja2.Environment(
-        loader=loader, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    text = environment.get_template(f"{type(kernel).__name__.lower()}.cu.j2").render(
-        kernel=kernel,
-        entry=entry,
-        declarations=[declaration for declaration, _ in slots],
-        letters={letter: _C_TYPES[number] for letter, number in sorted(letters.items())},
-        arrays=arrays,
-        broadcast=[array for array in arrays if not array.raw],
-        rank=rank,
-        extents=["size"] if needs_size else _extents(arrays, rank, isinstance(kernel, Elementwise)),
-        words=words | {word for number in numbers for word in re.findall(r"\w+", _C_TYPES[number])},
-        first_output=next((array.element for array in arrays if array.is_output), "int"),
-        threads=REDUCTION_THREADS,
+    text = (
+        environment("python")
+        .get_template(f"{type(kernel).__name__.lower()}.cu.j2")
+        .render(
+            kernel=kernel,
+            entry=entry,
+            declarations=[declaration for declaration, _ in slots],
+            letters={letter: _C_TYPES[number] for letter, number in sorted(letters.items())},
+            arrays=arrays,
+            broadcast=[array for array in arrays if not array.raw],
+            rank=rank,
+            extents=["size"] if needs_size else _extents(arrays, rank, isinstance(kernel, Elementwise)),
+            words=words | {word for number in numbers for word in re.findall(r"\w+", _C_TYPES[number])},
+            first_output=next((array.element for array in arrays if array.is_output), "int"),
+            threads=REDUCTION_THREADS,
+        )
     )
     origins = tuple(origin for _, origin in slots)
     return Generated(
