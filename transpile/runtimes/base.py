@@ -131,8 +131,6 @@ class Finding:
     message: str
     buffer: Buffer | None = None
     """The launch's buffer that it concerns, if any."""
-    dynamic_shared: bool = False
-    """Whether it concerns dynamic shared memory."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,7 +62,7 @@ class Report:
         if event.other_site:
             message += f"; the other thread was at {self._span(event.other_site)}"
         buffer = self._buffers.get(event.region)
-        return Finding(cast(Any, event.kind), self._span(event.site), message, buffer, dynamic_shared=event.region == 0)
+        return Finding(cast(Any, event.kind), self._span(event.site), message, buffer)
 
     def _name(self, region: int) -> str:
         if region == 0:

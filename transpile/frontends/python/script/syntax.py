@@ -38,11 +38,6 @@ class File:
         length = end.column - start.column if end.line == start.line else 1
         return Span(str(self.path), start.line, start.column + 1, max(length, 1))
 
-    def line_range(self, node: cst.CSTNode) -> range:
-        """The lines that a node stands on, with its decorators."""
-        first = (*getattr(node, "decorators", ()), node)[0]
-        return range(self._ranges[first].start.line, self._ranges[node].end.line + 1)
-
     def code(self, node: cst.CSTNode) -> str:
         return self.module.code_for_node(node)
 
