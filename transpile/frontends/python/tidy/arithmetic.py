@@ -5,16 +5,13 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.frontends.python.assumptions import COMPACT_LIMIT, Assumptions
-from transpile.frontends.python.tidy import intervals
-from transpile.frontends.python.tidy.intervals import FALSE, INT, TRUE, TRUTH, Interval, of_type
 from transpile.frontends.python.tidy.roles import Roles
-from transpile.ir import build
+from transpile.ir import build, intervals
+from transpile.ir.intervals import FALSE, INT, TRUE, TRUTH, Interval, of_type
 
 Facts = dict[str, Interval]
 Bounded = tuple[ir.Expr, Interval]
 
-_MOST_THREADS = (1024, 1024, 64)
-_MOST_BLOCKS = ((1 << 31) - 1, 65535, 65535)
 _SMALL_STEP = 1 << 48
 _RING = (ir.Op.ADD, ir.Op.SUB, ir.Op.MUL)
 _DIVISIONS = {
@@ -55,9 +52,8 @@ class Simplifier:
                 elif name in self.fitting and type_ == ir.I64:
                     expr = ir.Convert(ir.Convert(expr, ir.I32), type_)
                 return expr, facts.get(name) or of_type(type_)
-            case ir.ThreadIndex(which, axis):
-                most = (_MOST_THREADS if which in ("threadIdx", "blockDim") else _MOST_BLOCKS)[axis]
-                return expr, Interval(1, most) if which.endswith("Dim") else Interval(0, most - 1)
+            case ir.ThreadIndex():
+                return expr, intervals.of_position(expr)
             case ir.Convert():
                 return self._convert(expr, *self.simplify(expr.operand, facts, is_index=is_index))
             case ir.Unary():
@@ -113,9 +109,9 @@ class Simplifier:
             case ir.Binary(op, left, right) if op is (ir.Op.LOGICAL_AND if holds else ir.Op.LOGICAL_OR):
                 return self._learn(left, holds, facts) and self._learn(right, holds, facts)
             case ir.Binary(op, left, right) if op in ir.COMPARISONS and isinstance(left.type, ir.Int):
-                op = op if holds else intervals.NEGATION[op]
+                op = op if holds else ir.NEGATED[op]
                 a, b = self.simplify(left, facts)[1], self.simplify(right, facts)[1]
-                mirrored = intervals.restrict(intervals.MIRROR.get(op, op), b, a)
+                mirrored = intervals.restrict(ir.MIRRORED.get(op, op), b, a)
                 return self._bound(left, intervals.restrict(op, a, b), facts) and self._bound(right, mirrored, facts)
             case ir.Select(test, then, otherwise) if (truth := self.simplify(test, facts)[1]) != TRUTH:
                 return self._learn(then if truth == TRUE else otherwise, holds, facts)

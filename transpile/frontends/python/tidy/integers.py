@@ -9,11 +9,10 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.frontends.python.assumptions import COMPACT_LIMIT, Assumptions
-from transpile.frontends.python.tidy import intervals
 from transpile.frontends.python.tidy.arithmetic import Facts, Simplifier, merge_facts
-from transpile.frontends.python.tidy.intervals import INT, Interval
 from transpile.frontends.python.tidy.roles import Roles
-from transpile.ir import build
+from transpile.ir import build, intervals
+from transpile.ir.intervals import INT, Interval
 
 _LARGEST_ARRAY = 1 << 48
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from transpile import ir
 from transpile.ir.constants import limits
+from transpile.limits import MAX_BLOCK, MAX_GRID
 
 
 class Interval(NamedTuple):
@@ -35,6 +36,12 @@ def of_type(type_: ir.Type) -> Interval:
 INT = of_type(ir.I32)
 
 
+def of_position(position: ir.ThreadIndex) -> Interval:
+    """What any launch allows."""
+    most = (MAX_BLOCK if position.which in ("threadIdx", "blockDim") else MAX_GRID)[position.axis]
+    return Interval(0, most - 1) if position.which.endswith("Idx") else Interval(1, most)
+
+
 def exact(op: ir.Op, a: Interval, b: Interval) -> Interval:
     """The bounds of `a op b` before any overflow."""
     positive = a.low >= 0 and b.low >= 0
@@ -63,7 +70,7 @@ def exact(op: ir.Op, a: Interval, b: Interval) -> Interval:
 
 
 def compare(op: ir.Op, a: Interval, b: Interval) -> Interval:
-    can_hold, can_fail = (_possible(restrict(test, a, b)) for test in (op, NEGATION[op]))
+    can_hold, can_fail = (_possible(restrict(test, a, b)) for test in (op, ir.NEGATED[op]))
     return TRUTH if can_hold == can_fail else TRUE if can_hold else FALSE
 
 
@@ -88,8 +95,3 @@ def widen(old: Interval, new: Interval, whole: Interval) -> Interval:
     low = old.low if new.low >= old.low else next(step for step in (1, 0, -1, INT.low, whole.low) if step <= new.low)
     high = old.high if new.high <= old.high else next(step for step in (INT.high, whole.high) if step >= new.high)
     return Interval(low, high).meet(whole)
-
-
-_OPPOSITES = ((ir.Op.EQ, ir.Op.NE), (ir.Op.LT, ir.Op.GE), (ir.Op.GT, ir.Op.LE))
-NEGATION = {**dict(_OPPOSITES), **{second: first for first, second in _OPPOSITES}}
-MIRROR = {ir.Op.LT: ir.Op.GT, ir.Op.GT: ir.Op.LT, ir.Op.LE: ir.Op.GE, ir.Op.GE: ir.Op.LE}
