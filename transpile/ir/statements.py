@@ -196,8 +196,6 @@ class Function(Node):
     inline: bool | None = None
     """True for `__forceinline__`, False for `__noinline__`."""
     comment: str = field(default="", compare=False)
-    walked: list[Node] = field(default_factory=list, init=False, compare=False, repr=False)
-    """Every node inside it, kept by the first `walk`, since most passes only look."""
     walked: list[Node] = field(default_factory=list, init=False, repr=False, compare=False)
     """`walk` keeps the nodes here, since most passes only look at most functions."""
 

@@ -14,9 +14,6 @@ from transpile.ir.types import Array, Pointer, Type
 N = TypeVar("N", bound=Node)
 
 _TYPE_FIELDS = ("type", "of", "computed_in", "returns")
-_NODE_ANNOTATION = re.compile(r"\b(Expr|Stmt|Variable|Case|Constant)\b")
-
-
 # A field holds nodes if its annotation names one of these. `Number` is the first member of `Expr`, spelled out.
 _NODE_ANNOTATION = re.compile(r"\b(Expr|Stmt|Body|Variable|Constant|Case|Number)\b")
 

@@ -1,6 +1,5 @@
 """CUDA's built-in functions as data: the rows of `rules/builtins/`, and of the user's own rule files."""
 
-import pickle
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
