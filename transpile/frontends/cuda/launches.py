@@ -11,6 +11,7 @@ from typing import Any
 
 from clang.cindex import Cursor, CursorKind, TypeKind
 
+from transpile.closure import closure
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.host_values import (
     Address,
@@ -322,11 +323,7 @@ def _irrelevant_functions(survey: Survey) -> set[str]:
     for function in functions:
         for word in survey.graph.expanded(function.tokens):
             users[word] |= function.names
-    relevant = {"<<<", *_ALLOCATORS}
-    pending = list(relevant)
-    while pending:
-        pending += (callers := users[pending.pop()] - relevant)
-        relevant |= callers
+    relevant = closure(("<<<", *_ALLOCATORS), users)
     return {
         name for function in functions if len(function.tokens) > _SHORT_FUNCTION for name in function.names
     } - relevant

@@ -7,6 +7,7 @@ nothing that it ends on moves by the loop's own doing, as a counter or the value
 from collections.abc import Iterator
 
 from transpile import ir
+from transpile.closure import closure
 from transpile.diagnostics import Diagnostic
 from transpile.ir.places import root_of
 from transpile.passes.execution import operations
@@ -68,7 +69,7 @@ class _Finder:
         leaving = {id(jump) for jump in escaping_jumps(body) if not isinstance(jump, ir.Continue)}
         exits = [c for node, controls in steps if id(node) in leaving or isinstance(node, ir.Goto) for c in controls]
         tested = set().union(*(self.sources(part, changed) for part in (*exits, loop.condition) if part))
-        behind = _closure(tested, feeds)
+        behind = closure(tested, feeds)
         moves = _MOVES in behind or any(self.counts(name, steps, changed) for name in behind & changed)
         return _POLLS in behind and not moves
 
@@ -78,7 +79,7 @@ class _Finder:
         for node, _ in steps:
             if written := _written(node):
                 values[written] |= self.sources(node.value if isinstance(node, ir.Assign) else node, changed)
-        return name in _closure(values[name], values)
+        return name in closure(values[name], values)
 
     def sources(self, node: ir.Node, changed: set[str]) -> set[str]:
         """The local variables that a node reads, and whether it polls memory or moves it on."""
@@ -109,12 +110,3 @@ def _written(node: ir.Node) -> str | None:
         return node.variable.name
     whole = root_of(node.target) if isinstance(node, ir.Write) else None
     return whole.name if isinstance(whole, ir.Local) else None
-
-
-def _closure(start: set[str], edges: dict[str, set[str]]) -> set[str]:
-    reached, pending = set(start), list(start)
-    while pending:
-        new = edges.get(pending.pop(), set()) - reached
-        reached |= new
-        pending += new
-    return reached

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from transpile.closure import closure
 from transpile.diagnostics import Span
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
@@ -133,13 +134,7 @@ class Module:
         for function in self.functions.values():
             for instruction in function.body:
                 callers.setdefault(instruction.callee or "", set()).add(function.name)
-        pending = [name for name, function in self.functions.items() if wanted(function)]
-        found = set(pending)
-        while pending:
-            new = callers.get(pending.pop(), set()) - found
-            found |= new
-            pending += new
-        return found
+        return closure((name for name, function in self.functions.items() if wanted(function)), callers)
 
     def __str__(self) -> str:
         lines = [*self.other, *map(str, self.variables.values()), *self.declarations.values()]

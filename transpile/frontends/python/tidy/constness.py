@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from transpile import ir
+from transpile.closure import closure
 from transpile.frontends.python.assumptions import Assumptions
 
 
@@ -34,27 +35,22 @@ def _roots(expr: ir.Expr) -> list[str]:
 
 def _written(function: ir.Function, callees: dict[str, list[bool]]) -> set[str]:
     sources: defaultdict[str, list[str]] = defaultdict(list)
-    pending: list[str] = []
+    written: list[str] = []
     for node in ir.walk(function):
         escaping: list[ir.Expr] = []
         match node:
             case ir.Assign(ir.Local(name), value) | ir.Declare(ir.Variable(name), value):
                 sources[name] += _roots(value) if value and isinstance(value.type, ir.Pointer) else ()
             case ir.Assign(target) | ir.Update(target=target) if not isinstance(target, ir.Local):
-                pending += _roots(target)
+                written += _roots(target)
             case ir.Call(name, args):
                 escaping = [arg for arg, writes in zip(args, callees[name], strict=True) if writes]
             case ir.Builtin(args=args) | ir.Construct(args):
                 escaping = list(args)
             case ir.Return(value) | ir.PointerCast(value) if value:
                 escaping = [value]
-        pending += (root for expr in escaping if isinstance(expr.type, ir.Pointer) for root in _roots(expr))
-    written: set[str] = set()
-    while pending:
-        if (name := pending.pop()) not in written:
-            written.add(name)
-            pending += sources[name]
-    return written
+        written += (root for expr in escaping if isinstance(expr.type, ir.Pointer) for root in _roots(expr))
+    return closure(written, sources)
 
 
 def _qualified(function: ir.Function, written: set[str], *, restrict: bool) -> ir.Function:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from transpile import ir
+from transpile.closure import closure
 from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in, map_blocks, own_parts, statements_in
 
 
@@ -35,19 +36,14 @@ def _is_fixed(param: ir.Variable, roles: Roles) -> bool:
 
 def _live(body: ir.Body, roles: Roles) -> set[str]:
     sources: defaultdict[str, list[str]] = defaultdict(list)
-    pending: list[str] = []
+    needed: list[str] = []
     for statement in statements_in(body):
         if assignment := roles.assignment(statement):
             target, value = assignment
-            (pending if roles.kind(target.name) is Kind.EFFECT else sources[target.name]).extend(locals_in(value))
+            (needed if roles.kind(target.name) is Kind.EFFECT else sources[target.name]).extend(locals_in(value))
         else:
-            pending.extend(locals_in(*own_parts(statement)))
-    live: set[str] = set()
-    while pending:
-        if (name := pending.pop()) not in live:
-            live.add(name)
-            pending.extend(sources[name])
-    return live
+            needed.extend(locals_in(*own_parts(statement)))
+    return closure(needed, sources)
 
 
 def _sweep(body: ir.Body, live: set[str], roles: Roles) -> ir.Body:
