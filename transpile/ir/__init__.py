@@ -69,6 +69,7 @@ from transpile.ir.statements import (
 )
 from transpile.ir.traversal import (
     children,
+    map_bodies,
     map_children,
     retype,
     rewrite,
@@ -210,6 +211,7 @@ __all__ = [
     "Write",
     "children",
     "layout_of",
+    "map_bodies",
     "map_children",
     "retype",
     "rewrite",

@@ -8,7 +8,7 @@ from types import UnionType
 from typing import Any, TypeVar, get_args
 
 from transpile.ir.expressions import Expr, Node
-from transpile.ir.statements import Body, Function, Module, Stmt
+from transpile.ir.statements import Block, Body, CompileTimeIf, DoWhile, For, Function, If, Module, Stmt, Switch, While
 from transpile.ir.types import Array, Pointer, Type
 
 N = TypeVar("N", bound=Node)
@@ -99,6 +99,19 @@ def map_children(node: N, change: Callable[[Any], Any]) -> N:
         if name in changes:
             changes[name] = tuple(items)
     return _with(node, changes) if changes else node
+
+
+def map_bodies(statement: Stmt, change: Callable[[Body], Body]) -> Stmt:
+    """Rebuild a statement from `change(body)` of each body that it has. The start of a `for` is none."""
+    match statement:
+        case Block(body) | For(body=body) | While(body=body) | DoWhile(body):
+            return replace(statement, body=change(body))
+        case If(_, then, otherwise) | CompileTimeIf(_, then, otherwise):
+            return replace(statement, then=change(then), otherwise=change(otherwise))
+        case Switch(_, cases):
+            return replace(statement, cases=tuple(replace(case, body=change(case.body)) for case in cases))
+        case _:
+            return statement
 
 
 def rewrite(node: N, change: Callable[[Any], Any], only: type | UnionType | None = None) -> N:

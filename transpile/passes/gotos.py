@@ -7,7 +7,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
-from transpile.passes.scopes import lift_declarations, map_bodies
+from transpile.passes.scopes import lift_declarations
 
 
 def structure_gotos(module: ir.Module, context: Context) -> ir.Module:
@@ -23,7 +23,7 @@ def structure_function(function: ir.Function) -> ir.Function:
     def structure(body: ir.Body, ends_with: ir.Stmt | None = None) -> ir.Body:
         """`ends_with` is the jump that does what running off the end of the body does."""
         inner = tuple(
-            map_bodies(
+            ir.map_bodies(
                 statement, partial(structure, ends_with=ir.Continue() if isinstance(statement, ir.Loop) else None)
             )
             for statement in body
@@ -121,7 +121,7 @@ class _Jumps:
                 unreached = (ir.Break(), *self._guard(body[position + 1 :], breaks)) if breaks else ()
                 return (*result, raised, *unreached)
             leaves = isinstance(statement, ir.Loop | ir.Switch)
-            result.append(map_bodies(statement, partial(self._guard, breaks=breaks or leaves)))
+            result.append(ir.map_bodies(statement, partial(self._guard, breaks=breaks or leaves)))
             if breaks:
                 result += [ir.If(flag, (ir.Break(),), span=statement.span)] * leaves
             else:

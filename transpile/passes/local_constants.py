@@ -8,7 +8,6 @@ from transpile.ir import build
 from transpile.ir.constants import extents_of, rewrite_with_extents, value_of, walk_with_extents
 from transpile.passes.context import Context
 from transpile.passes.helpers import change_functions
-from transpile.passes.scopes import map_bodies
 
 
 def promote_hidden_constants(module: ir.Module, context: Context) -> ir.Module:
@@ -33,8 +32,8 @@ def _promote(function: ir.Function) -> ir.Function:
         for statement in body:
             if isinstance(statement, ir.DeclareConstant):
                 visible.add(statement.constant.name)
-            check(visible, map_bodies(statement, lambda _: ()))
-            map_bodies(statement, partial(scan, outer=visible))
+            check(visible, ir.map_bodies(statement, lambda _: ()))
+            ir.map_bodies(statement, partial(scan, outer=visible))
         return body
 
     check(set(), replace(function, body=()))

@@ -10,7 +10,6 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
-from transpile.passes.scopes import map_bodies
 
 _DEEPEST = 12
 
@@ -50,7 +49,7 @@ def _limit(function: ir.Function) -> ir.Function:
         for statement in body:
             if isinstance(statement, ir.Evaluate | ir.Declare | ir.Return):
                 statement = ir.map_children(statement, lambda part: split(part, result)[0])
-            result.append(map_bodies(statement, in_body))
+            result.append(ir.map_bodies(statement, in_body))
         return tuple(result)
 
     body = in_body(function.body)

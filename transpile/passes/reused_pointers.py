@@ -10,7 +10,6 @@ from transpile.ir import build
 from transpile.ir.places import addressed_place, declared_variables, pointer_to, root_of
 from transpile.passes.context import Context
 from transpile.passes.helpers import change_functions
-from transpile.passes.scopes import map_bodies
 
 
 def split_reused_pointers(module: ir.Module, context: Context) -> ir.Module:
@@ -61,7 +60,7 @@ class _Splitter:
                         renamed[name] = replace(self.variables[name], name=self.names.fresh(name))
                         statement, now = ir.Declare(renamed[name], value, span=original.span), renamed[name].name
                     self._note(now, value)
-            result.append(map_bodies(statement, self._body))
+            result.append(ir.map_bodies(statement, self._body))
         return tuple(result)
 
     def _note(self, name: str, value: ir.Expr | None) -> None:

@@ -1,6 +1,5 @@
 """Moves declarations to where C and C++ both allow them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from transpile import ir
@@ -8,19 +7,6 @@ from transpile.ir import build
 from transpile.ir.constants import walk_with_extents
 from transpile.passes.context import Context
 from transpile.passes.helpers import change_functions
-
-
-def map_bodies(statement: ir.Stmt, change: Callable[[ir.Body], ir.Body]) -> ir.Stmt:
-    """Rebuild a statement from `change(body)` of each body that it has. The start of a `for` is none."""
-    match statement:
-        case ir.Block(body) | ir.For(body=body) | ir.While(body=body) | ir.DoWhile(body):
-            return replace(statement, body=change(body))
-        case ir.If(_, then, otherwise) | ir.CompileTimeIf(_, then, otherwise):
-            return replace(statement, then=change(then), otherwise=change(otherwise))
-        case ir.Switch(_, cases):
-            return replace(statement, cases=tuple(replace(case, body=change(case.body)) for case in cases))
-        case _:
-            return statement
 
 
 def lift_declarations(body: ir.Body, later: ir.Body) -> tuple[ir.Body, ir.Body]:
@@ -62,7 +48,7 @@ def settle_scopes(module: ir.Module, context: Context) -> ir.Module:
         return statement
 
     def settle(body: ir.Body) -> ir.Body:
-        return tuple(change(map_bodies(statement, settle)) for statement in body)
+        return tuple(change(ir.map_bodies(statement, settle)) for statement in body)
 
     return change_functions(module, _is_unsettled, lambda function: replace(function, body=settle(function.body)))
 

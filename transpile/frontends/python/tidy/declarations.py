@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
-from transpile.frontends.python.tidy.roles import Kind, Roles, blocks_of, locals_in, map_blocks, own_parts
+from transpile.frontends.python.tidy.roles import Kind, Roles, blocks_of, locals_in, own_parts
 
 Place = tuple[int, ...]
 """The way to a statement: its position in the function's body, which of its blocks, its position there, and so on."""
@@ -74,7 +74,7 @@ class _Declarer:
                     statement = ir.Declare(variable, assignment[1], span=statement.span)
                 else:
                     result.append(ir.Declare(variable, span=statement.span))
-            result.append(map_blocks(statement, lambda block: self._declare(block, (*here, next(numbers)))))  # noqa: B023
+            result.append(ir.map_bodies(statement, lambda block: self._declare(block, (*here, next(numbers)))))  # noqa: B023
         while len(self._visible) > known:
             self._visible.popitem()
         return tuple(result)

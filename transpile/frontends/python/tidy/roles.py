@@ -1,9 +1,8 @@
 """What the translator tells the tidying passes about the names in its draft, and how those passes walk it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
 
 from transpile import ir
 
@@ -76,8 +75,3 @@ def own_parts(statement: ir.Stmt) -> list[ir.Node]:
         case ir.For():
             return [*statement.init, *filter(None, (statement.condition, statement.step))]
     return ir.children(statement)
-
-
-def map_blocks(statement: ir.Stmt, change: Callable[[ir.Body], ir.Body]) -> ir.Stmt:
-    blocks: dict[str, Any] = {name: change(block) for name, block in blocks_of(statement).items()}
-    return replace(statement, **blocks) if blocks else statement

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
-from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in, map_blocks
+from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in
 
 
 def inline_temporaries(module: ir.Module, roles: Roles) -> ir.Module:
@@ -18,7 +18,7 @@ def inline_temporaries(module: ir.Module, roles: Roles) -> ir.Module:
 def _inline(body: ir.Body, mentions: Counter[str], roles: Roles) -> ir.Body:
     result: list[ir.Stmt] = []
     for statement in body:
-        statement = map_blocks(statement, lambda block: _inline(block, mentions, roles))
+        statement = ir.map_bodies(statement, lambda block: _inline(block, mentions, roles))
         while result and (assignment := roles.assignment(result[-1])) and mentions[assignment[0].name] == 2:
             kind = roles.kind(assignment[0].name)
             if kind not in (Kind.TEMPORARY, Kind.EFFECT):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.closure import closure
-from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in, map_blocks, own_parts, statements_in
+from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in, own_parts, statements_in
 
 
 def drop_unused(module: ir.Module, roles: Roles) -> ir.Module:
@@ -51,7 +51,7 @@ def _sweep(body: ir.Body, live: set[str], roles: Roles) -> ir.Body:
     for statement in body:
         assignment = roles.assignment(statement)
         if assignment is None or assignment[0].name in live:
-            result.append(map_blocks(statement, lambda block: _sweep(block, live, roles)))
+            result.append(ir.map_bodies(statement, lambda block: _sweep(block, live, roles)))
         elif roles.kind(assignment[0].name) is Kind.EFFECT:
             result.append(ir.Evaluate(assignment[1], span=statement.span))
     return tuple(result)
