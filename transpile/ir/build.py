@@ -44,6 +44,11 @@ def common_type(left: t.Type, right: t.Type) -> t.Type:
     return max(promoted(left), promoted(right), key=rank)
 
 
+def unrestricted(type_: t.Type) -> t.Type:
+    """The type for a copy of a value: two `restrict` pointers must not reach the same memory."""
+    return replace(type_, restrict=False) if isinstance(type_, t.Pointer) and type_.restrict else type_
+
+
 def convert(value: e.Expr, type_: t.Type, *, implicit: bool = True) -> e.Expr:
     return value if value.type == type_ else e.Convert(value, type_, implicit, span=value.span)
 

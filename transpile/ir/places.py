@@ -34,6 +34,11 @@ def addressed_place(node: ir.Node) -> ir.Expr | None:
     return node.place if isinstance(node, ir.AddressOf) else node.array if isinstance(node, ir.Decay) else None
 
 
+def locals_in(*roots: ir.Node) -> list[str]:
+    """The name of a variable for each mention of it."""
+    return [node.name for node in ir.walk(*roots) if isinstance(node, ir.Local)]
+
+
 def changeable_locals(*roots: ir.Node) -> set[str]:
     """The variables that the code assigns to or takes the address of, in whole or in part."""
     places = (written_place(node) or addressed_place(node) for node in ir.walk(*roots))

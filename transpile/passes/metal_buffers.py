@@ -5,6 +5,7 @@ from itertools import combinations
 
 from transpile import ir
 from transpile.ir import build
+from transpile.ir.build import unrestricted
 from transpile.ir.graph import functions_reaching
 from transpile.ir.places import addressed_place, declared_variables, pointer_to, written_place
 from transpile.passes.context import Context
@@ -26,16 +27,12 @@ def pack_parameters(module: ir.Module, context: Context) -> ir.Module:
             chosen = [param for param in bound if param not in pointers and len(bound) > slots]
         if not chosen:
             return kernel
-        fields = tuple(ir.Field(param.name, _unrestricted(param.type), origin=param.origin) for param in chosen)
+        fields = tuple(ir.Field(param.name, unrestricted(param.type), origin=param.origin) for param in chosen)
         structs.append(ir.StructDef(names.fresh(f"{build.spelling(kernel.name)}_arguments"), fields))
         return _unpack(kernel, chosen, structs[-1])
 
     functions = tuple(pack(function) if function.entry else function for function in module.functions)
     return replace(module, functions=functions, structs=tuple(structs))
-
-
-def _unrestricted(type_: ir.Type) -> ir.Type:
-    return replace(type_, restrict=False) if isinstance(type_, ir.Pointer) else type_
 
 
 def _unpack(kernel: ir.Function, chosen: list[ir.Variable], struct: ir.StructDef) -> ir.Function:

@@ -10,8 +10,9 @@ from transpile.frontends.cuda.lowering import classes, expressions, members, obj
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
-from transpile.frontends.cuda.lowering.types import alike, unrestricted
+from transpile.frontends.cuda.lowering.types import alike
 from transpile.ir import build
+from transpile.ir.build import unrestricted
 
 _NUMBERS = ir.Bool | ir.Int | ir.Float
 

@@ -9,7 +9,7 @@ from transpile.frontends.cuda.lowering import effects, places, sequencing
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.signatures import Callee
 from transpile.ir import build
-from transpile.ir.places import root_of
+from transpile.ir.places import locals_in, root_of
 
 MAX_NODES = 10
 """Beyond its arguments. A longer expression reads better under its name."""
@@ -24,7 +24,7 @@ def expand(frame: Frame, callee: Callee, args: list[ir.Expr], span: Span) -> ir.
     values = {parameter.name: arg for parameter, arg in zip(callee.function.params, args, strict=True)}
     if any(_is_storage(node) for node in ir.walk(body)) or _writes_early(frame, body):
         return None
-    uses = Counter(node.name for node in ir.walk(body) if isinstance(node, ir.Local))
+    uses = Counter(locals_in(body))
     certain = set(effects.always_evaluated(body))
     follows = any(isinstance(node, ir.Deref | ir.Index) for node in ir.walk(body))
     for name, arg in values.items():

@@ -16,8 +16,8 @@ from transpile.frontends.cuda.lowering import syntax
 from transpile.frontends.cuda.lowering.comments import Reader
 from transpile.frontends.cuda.lowering.effects import Analysis
 from transpile.frontends.cuda.lowering.tree import CType, Node
-from transpile.frontends.cuda.lowering.types import unrestricted
 from transpile.ir import build
+from transpile.ir.build import unrestricted
 
 if TYPE_CHECKING:
     from transpile.frontends.cuda.lowering.module import ModuleBuilder

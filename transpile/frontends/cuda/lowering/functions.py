@@ -28,7 +28,7 @@ from transpile.frontends.cuda.lowering.signatures import Callee, Passing
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
-from transpile.ir.places import holds
+from transpile.ir.places import holds, locals_in
 from transpile.program import Kernel, Origin
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ def _without_unused_empties(frame: Frame, body: ir.Body) -> ir.Body:
     empties = {name for name, variable in frame.variables.items() if variable.type in frame.types.empty}
     if not empties:
         return body
-    unused = empties - {node.name for node in ir.walk(*body) if isinstance(node, ir.Local)}
+    unused = empties - set(locals_in(*body))
 
     def drop(statement: ir.Stmt) -> ir.Stmt | ir.Body:
         if not (isinstance(statement, ir.Declare) and statement.variable.name in unused):

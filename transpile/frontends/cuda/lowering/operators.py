@@ -17,8 +17,9 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import Node, TypeKind
-from transpile.frontends.cuda.lowering.types import is_function_pointer, unrestricted
+from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
+from transpile.ir.build import unrestricted
 
 _OPS = {op.value: op for op in ir.Op}
 _STEPS = {"++": (1, True), "--": (-1, True), "x++": (1, False), "x--": (-1, False)}

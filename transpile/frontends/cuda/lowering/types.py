@@ -13,7 +13,7 @@ from transpile.frontends.cuda.lowering.naming import Naming
 from transpile.frontends.cuda.lowering.records import Placed, Record, Slot
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
-from transpile.ir.build import Names
+from transpile.ir.build import Names, unrestricted
 
 FUNCTION_ID = ir.U64
 """A pointer to a function is a number that stands for it, of a pointer's size."""
@@ -246,11 +246,6 @@ class Types:
 def is_function_pointer(type_: CType) -> bool:
     target = type_.pointee if type_.kind is TypeKind.POINTER or type_.is_reference else type_
     return target.kind is TypeKind.FUNCTIONPROTO
-
-
-def unrestricted(type_: ir.Type) -> ir.Type:
-    """The type for a copy of a value: two `restrict` pointers must not reach the same memory."""
-    return replace(type_, restrict=False) if isinstance(type_, ir.Pointer) and type_.restrict else type_
 
 
 def alike(left: ir.Type, right: ir.Type) -> bool:

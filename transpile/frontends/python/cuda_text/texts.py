@@ -17,6 +17,7 @@ from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.objects import Elementwise, RawKernel, RawModule, Reduction
 from transpile.frontends.source import Lowered, Refusal
 from transpile.ir.graph import prune
+from transpile.ir.places import locals_in
 from transpile.options import Options
 from transpile.program import Kernel, Origin, Program
 from transpile.storage import data_folder
@@ -90,7 +91,7 @@ class CudaText:
         assert function.entry
         params = function.params
         if self._origins:
-            used = {node.name for node in ir.walk(function) if isinstance(node, ir.Local)}
+            used = set(locals_in(function))
             pairs = zip(params, self._origins, strict=True)
             params = tuple(replace(p, origin=o) for p, o in pairs if p.name in used or o.kind in ("buffer", "value"))
         entry = replace(function.entry, name=kernel.name, parameters=kernel.parameters)

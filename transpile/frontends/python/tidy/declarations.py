@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
-from transpile.frontends.python.tidy.roles import Kind, Roles, blocks_of, locals_in, own_parts
+from transpile.frontends.python.tidy.roles import Kind, Roles, blocks_of, own_parts
+from transpile.ir.places import locals_in
 
 Place = tuple[int, ...]
 """The way to a statement: its position in the function's body, which of its blocks, its position there, and so on."""

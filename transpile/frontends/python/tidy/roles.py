@@ -45,10 +45,6 @@ class Roles:
         return None
 
 
-def locals_in(*roots: ir.Node) -> list[str]:
-    return [node.name for node in ir.walk(*roots) if isinstance(node, ir.Local)]
-
-
 def statements_in(body: Iterable[ir.Stmt]) -> Iterator[ir.Stmt]:
     """Every statement, each before those inside it."""
     for statement in body:

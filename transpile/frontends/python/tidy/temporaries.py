@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
-from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in
+from transpile.frontends.python.tidy.roles import Kind, Roles
+from transpile.ir.places import locals_in
 
 
 def inline_temporaries(module: ir.Module, roles: Roles) -> ir.Module:

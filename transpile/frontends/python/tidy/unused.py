@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.closure import closure
-from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in, own_parts, statements_in
+from transpile.frontends.python.tidy.roles import Kind, Roles, own_parts, statements_in
+from transpile.ir.places import locals_in
 
 
 def drop_unused(module: ir.Module, roles: Roles) -> ir.Module:

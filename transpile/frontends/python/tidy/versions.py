@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from transpile import ir
-from transpile.frontends.python.tidy.roles import Kind, Roles, locals_in, own_parts, statements_in
+from transpile.frontends.python.tidy.roles import Kind, Roles, own_parts, statements_in
 from transpile.ir import build
+from transpile.ir.places import locals_in
 
 
 def merge_versions(module: ir.Module, roles: Roles) -> ir.Module:
