@@ -113,6 +113,11 @@ def base_name(kernel: str) -> str:
     return kernel.partition("<")[0].partition("(")[0].strip()
 
 
+def unspaced(kernel: str) -> str:
+    """A kernel's name in the form in which two spellings of it are compared."""
+    return "".join(kernel.split())
+
+
 @dataclass(frozen=True, slots=True)
 class DeviceVariable:
     """A `__device__` or `__constant__` variable that the host can set and read.

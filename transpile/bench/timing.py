@@ -12,6 +12,7 @@ from transpile import porting
 from transpile.bench.launches import bench_launches, choose_launch
 from transpile.check.checking import FileCheck
 from transpile.check.compare import Tolerance, compare, distance, leaf_arrays
+from transpile.check.instances import with_instances
 from transpile.check.launches import Launch
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
@@ -70,7 +71,7 @@ def time_file(
     cuda, device = common_devices(target)
     given = bench_launches(path)
     instances = [launch.kernel for launch in given if "<" in launch.kernel or "(" in launch.kernel]
-    options = replace(options, instantiate=tuple(dict.fromkeys((*options.instantiate, *instances))))
+    options = with_instances(options, instances)
     check = FileCheck(path, options, CheckSettings(kernels=tuple(kernels)))
     port = porting.port_source(check.source, target)
     program = replace(port.program, build_options=(*port.program.build_options, *build_options))

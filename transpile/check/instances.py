@@ -10,19 +10,21 @@ from transpile.check.launches import Launch
 from transpile.diagnostics import did_you_mean
 from transpile.frontends.source import Source
 from transpile.options import Options
-from transpile.program import base_name
+from transpile.program import base_name, unspaced
 
 
 def read_source(path: Path, options: Options, memory: int) -> tuple[Source, list[Launch]]:
     """Read a source with the instances that its launch file names, or gives the argument types of."""
     launches = read_launches(launch_path(path))
     if path.suffix != ".py":
-        source = porting.read(path, _with(options, [launch.kernel for launch in launches if "<" in launch.kernel]))
+        source = porting.read(
+            path, with_instances(options, [launch.kernel for launch in launches if "<" in launch.kernel])
+        )
     else:
         from transpile.check.python_types import read_typed
 
         source, launches = read_typed(
-            path, _with(options, [each.kernel for each in launches if "(" in each.kernel]), launches, memory
+            path, with_instances(options, [each.kernel for each in launches if "(" in each.kernel]), launches, memory
         )
     known = [*(kernel.name for kernel in source.kernels), *(refusal.kernel for refusal in source.refusals)]
     for launch in launches:
@@ -34,14 +36,10 @@ def read_source(path: Path, options: Options, memory: int) -> tuple[Source, list
 
 def is_of(launch: Launch, kernel: str) -> bool:
     """A launch may leave out the namespace, and one that names no one instance is for all of them."""
-    wanted = _plain(launch.kernel)
-    names = (_plain(kernel), base_name(kernel))
+    wanted = unspaced(launch.kernel)
+    names = (unspaced(kernel), base_name(kernel))
     return any(name == wanted or name.endswith(f"::{wanted}") for name in names) or wanted.startswith(f"{kernel}(")
 
 
-def _plain(name: str) -> str:
-    return "".join(name.split())
-
-
-def _with(options: Options, instances: Sequence[str]) -> Options:
+def with_instances(options: Options, instances: Sequence[str]) -> Options:
     return replace(options, instantiate=tuple(dict.fromkeys((*options.instantiate, *instances))))

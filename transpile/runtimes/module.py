@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from transpile.diagnostics import NOWHERE, Diagnostic, InputError, Refused, did_you_mean, reject
-from transpile.program import DeviceVariable, Kernel, Program
+from transpile.program import DeviceVariable, Kernel, Program, unspaced
 from transpile.runtimes.arrays import DeviceArray, to_device
 from transpile.runtimes.base import Device, Executable
 from transpile.runtimes.dtypes import can_hold, dtype_of
@@ -111,7 +111,7 @@ def _widest(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def _find(name: str, names: Iterable[str]) -> str | None:
     """However it is spaced, and without its namespace if that leaves no doubt."""
-    wanted = "".join(name.split())
-    squeezed = {"".join(each.split()): each for each in names}
+    wanted = unspaced(name)
+    squeezed = {unspaced(each): each for each in names}
     inner = [each for key, each in squeezed.items() if key.endswith(f"::{wanted}")]
     return squeezed.get(wanted) or (inner[0] if len(inner) == 1 else None)

@@ -19,7 +19,7 @@ from transpile.frontends.source import Lowered, Refusal
 from transpile.ir.graph import prune
 from transpile.ir.places import locals_in
 from transpile.options import Options
-from transpile.program import Kernel, Origin, Program
+from transpile.program import Kernel, Origin, Program, unspaced
 from transpile.storage import data_folder
 
 _HARMLESS_OPTION = re.compile(
@@ -50,14 +50,14 @@ class CudaText:
 
     def take(self, entry: str, name: str, span: Span) -> Kernel:
         """Make the text's kernel `entry` one of the file's."""
-        wanted = "".join(entry.split())
+        wanted = unspaced(entry)
         for kernel in self._source.kernels:
-            if "".join(kernel.name.split()) == wanted:
+            if unspaced(kernel.name) == wanted:
                 self._entries[name] = kernel.name
                 self.kernels.append(replace(kernel, name=name, span=span))
                 return self.kernels[-1]
         for refusal in self._source.refusals:
-            if "".join(refusal.kernel.split()) in (wanted, wanted.partition("<")[0]):
+            if unspaced(refusal.kernel) in (wanted, wanted.partition("<")[0]):
                 raise Refused(*self._lines.diagnostics(refusal.diagnostics))
         missing = Diagnostic("E0614", span, f"the CUDA text has no kernel `{entry}`", did_you_mean(entry, self.names))
         raise Refused(*self._lines.diagnostics(self._source.diagnostics), missing)
@@ -134,8 +134,8 @@ def read_all(
             text = CudaText(path, options, module)
             wanted = [(m.kernel.entry, m.name, m.span) for m in members if isinstance(m.kernel, RawKernel)]
             if whole := [member for member in members if isinstance(member.kernel, RawModule)]:
-                named = {"".join(entry.split()) for entry, _, _ in wanted}
-                others = (name for name in text.names if "".join(name.split()) not in named)
+                named = {unspaced(entry) for entry, _, _ in wanted}
+                others = (name for name in text.names if unspaced(name) not in named)
                 wanted += [(name, name, whole[0].span) for name in others]
             for entry, name, span in wanted:
                 with refusing((name, span)):
