@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from transpile.diagnostics import Span, reject
+from transpile.paths import real
 
 
 def data_folder(name: str) -> Path:
@@ -55,9 +56,15 @@ def span_of_key(path: Path, key: str, after: int = 0) -> Span:
     return Span(str(path))
 
 
+def table_lines(path: Path, name: str) -> list[int]:
+    """The line of each `[[name]]` in a TOML file."""
+    header = re.compile(rf"\s*\[\[\s*{re.escape(name)}\s*]]")
+    return [number for number, line in enumerate(read_text(path).split("\n"), 1) if header.match(line)]
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Leave `path` with all of the new contents or all of the old, whatever else is running."""
-    path = Path(os.path.realpath(path))
+    path = real(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:

@@ -12,7 +12,7 @@ from transpile.check.launches import Data, Distribution, Fill, Launch, Number
 from transpile.diagnostics import Span, did_you_mean, reject
 from transpile.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS
 from transpile.program import Dim3
-from transpile.storage import read_text, read_toml, span_of_key
+from transpile.storage import read_toml, span_of_key, table_lines
 
 VERSION = 1
 
@@ -61,7 +61,7 @@ def read_launches(path: Path) -> list[Launch]:
     top = _Table(path, 0, document, {"version": (int,), "launch": (list,)})
     if document.get("version", VERSION) != VERSION:
         top.reject("version", f"this transpile reads launch files of version {VERSION}", "upgrade transpile")
-    headers = [n for n, line in enumerate(read_text(path).split("\n"), 1) if re.match(r"\s*\[\[\s*launch\s*]]", line)]
+    headers = table_lines(path, "launch")
     entries = document.get("launch", [])
     if not all(isinstance(entry, dict) for entry in entries):
         top.reject("launch", "each launch must be a table", "start each with a line `[[launch]]`")

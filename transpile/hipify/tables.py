@@ -1,13 +1,12 @@
 """The contents of `rules/hip/`."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
-from transpile.storage import data_folder
+from transpile.storage import data_folder, read_toml
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +74,7 @@ class Tables:
 def load() -> Tables:
     tables = Tables()
     for path in sorted((data_folder("rules") / "hip").glob("*.toml")):
-        tables.add(tomllib.loads(path.read_text(encoding="utf-8")))
+        tables.add(read_toml(path))
     return tables
 
 

@@ -1,7 +1,6 @@
 """What `rules/types.toml`, `spaces.toml` and `reserved.toml` say about a target."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,7 +10,7 @@ from transpile.diagnostics import NOWHERE
 from transpile.ir.build import spelling
 from transpile.ir.text import dump
 from transpile.options import Target
-from transpile.storage import data_folder
+from transpile.storage import data_folder, read_toml
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +38,7 @@ class Reserved:
 
 @cache
 def _load(name: str) -> dict[str, Any]:
-    return tomllib.loads((data_folder("rules") / f"{name}.toml").read_text(encoding="utf-8"))
+    return read_toml(data_folder("rules") / f"{name}.toml")
 
 
 def _rows(name: str, target: Target) -> dict[str, Any]:

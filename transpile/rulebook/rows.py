@@ -1,7 +1,6 @@
 """Turns the rows of a TOML file into rules, and says what is wrong with one that is malformed."""
 
 import itertools
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from string import Template
@@ -12,7 +11,7 @@ from transpile.diagnostics import Span, did_you_mean, reject
 from transpile.options import Target
 from transpile.rulebook.c_syntax import RuleSyntaxError, parse_prototype, parse_type
 from transpile.rulebook.rule import Accuracy, Rule, Translation
-from transpile.storage import read_text, read_toml
+from transpile.storage import read_toml, table_lines
 
 Table = Mapping[str, Any]
 Schema = Mapping[str, tuple[type, ...]]
@@ -41,9 +40,9 @@ _SPACES = {space.value: space for space in ir.Space if space is not ir.Space.GEN
 
 
 def read_rules(path: Path) -> list[Rule]:
-    file, text, document = str(path), read_text(path), read_toml(path)
+    file, document = str(path), read_toml(path)
     _check(document, _FILE, Span(file))
-    starts = [number for number, line in enumerate(text.split("\n"), 1) if re.match(r"\s*\[\[\s*rule\s*\]\]", line)]
+    starts = table_lines(path, "rule")
     rules = []
     for row, start in zip(document.get("rule", ()), itertools.chain(starts, itertools.repeat(0)), strict=False):
         span = Span(file, start, 1, len("[[rule]]"))

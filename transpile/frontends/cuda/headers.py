@@ -1,12 +1,11 @@
 """Our stand-ins for the headers of the CUDA toolkit and of C and C++, so that reading needs neither installed."""
 
-import tomllib
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any
 
 from transpile.rulebook import Rulebook
-from transpile.storage import data_folder
+from transpile.storage import data_folder, read_toml
 
 FOLDER = data_folder("templates") / "cuda_headers"
 STANDARD = FOLDER / "standard"
@@ -19,7 +18,7 @@ PRELUDE = FOLDER / "prelude.h"
 
 @cache
 def _table() -> dict[str, Any]:
-    return tomllib.loads((FOLDER / "headers.toml").read_text(encoding="utf-8"))
+    return read_toml(FOLDER / "headers.toml")
 
 
 @cache
