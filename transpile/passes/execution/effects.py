@@ -88,3 +88,16 @@ def assignments(node: ir.Node, controls: tuple[ir.Expr, ...] = ()) -> Iterator[t
     for child in ir.children(node):
         once = child is deciding and not isinstance(node, ir.Loop)
         yield from assignments(child, controls if once or deciding is None else (*controls, deciding))
+
+
+def final_statements(body: ir.Body) -> Iterator[ir.Stmt]:
+    """The statements after which nothing more of a body runs."""
+    match next((statement for statement in reversed(body) if not isinstance(statement, ir.Comment)), None):
+        case ir.If(_, then, otherwise):
+            yield from (*final_statements(then), *final_statements(otherwise))
+        case ir.Block(inner):
+            yield from final_statements(inner)
+        case None:
+            pass
+        case last:
+            yield last

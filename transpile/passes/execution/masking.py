@@ -6,53 +6,27 @@ that starts to vary late in a loop. So the walk is repeated until it learns noth
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import accumulate, zip_longest
-from typing import Literal
 
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.places import declared_variables
-from transpile.options import Target
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import escaping_jumps
+from transpile.passes.execution.calls import Calls, call_varies
+from transpile.passes.execution.effects import escaping_jumps, final_statements
 from transpile.passes.execution.guarded_body import GuardedBody
+from transpile.passes.execution.masks import FALSE, TRUE, Masks, Region, ask, both, declare, when
 from transpile.passes.execution.operations import Company
 from transpile.passes.execution.termination import surely_ends
 from transpile.passes.execution.uniformity import Uniformity, Varying, is_positive
 from transpile.passes.gotos import structure_function
 
-TRUE, FALSE = ir.Number(1, ir.BOOL), ir.Number(0, ir.BOOL)
 REMARK = "All threads run this in step, so that each reaches every barrier. Flags say which of them take part."
 BLANK = ir.Comment("")
 
-Role = Literal["active", "looping", "working", "taken", "not_taken"]
-"""A kind of region, and the name of its mask: the function, a loop, one round of a loop, and the arms of an `if`."""
 Callee = tuple[str, bool, frozenset[str]]
 """A function that waits, whether it is called under a mask, and which of its parameters vary."""
-
-_LEFT_BY: dict[type, Role] = {ir.Return: "active", ir.Break: "looping", ir.Continue: "working"}
-
-
-class Calls:
-    """Which code waits for other threads, directly or through calls."""
-
-    def __init__(self, module: ir.Module, target: Target) -> None:
-        self.target = target
-        self.masked_names: dict[str, str] = {}
-        self._functions: dict[str, Company] = {}
-        self._known: dict[int, tuple[ir.Node, Company]] = {}
-        for function in module.functions:
-            self._functions[function.name] = self.company(function)
-
-    def own_company(self, node: ir.Node) -> Company:
-        return self._functions[node.function] if isinstance(node, ir.Call) else operations.company(node, self.target)
-
-    def company(self, node: ir.Node) -> Company:
-        if id(node) not in self._known:  # The entry holds the node, so that its id is not reused.
-            self._known[id(node)] = node, max([self.own_company(node), *map(self.company, ir.children(node))])
-        return self._known[id(node)][1]
 
 
 def mask_function(
@@ -67,14 +41,7 @@ def mask_function(
             break
     if any(isinstance(node, ir.Goto) for node in ir.walk(result)):
         result = structure_function(result)
-    return result if walk.masks else None, walk.callees
-
-
-@dataclass(slots=True)
-class _Region:
-    node: ir.Node
-    role: Role
-    declared: set[str] = field(default_factory=set)
+    return result if walk.masks.count else None, walk.callees
 
 
 class _Walk:
@@ -82,61 +49,37 @@ class _Walk:
         self.function, self.calls, self.masked = function, calls, masked
         self.facts = analysis.facts(function.name)
         self.taken_names = list(declared_variables(function))
-        self.mask_names = build.Names(self.taken_names)
-        self.masks: dict[tuple[int, Role], ir.Local] = {}
+        self.masks = Masks(self.taken_names)
         self.carried: dict[int, Varying] = {}
         """For each loop, the variables that vary where it goes round again or is left."""
         self.result: ir.Local | None = None
         if masked:
-            self.require_mask(_Region(function, "active"))
+            self.masks.require(Region(function, "active"))
 
     def knowledge(self) -> tuple[int, int, bool]:
-        return len(self.masks), sum(map(len, self.carried.values())), self.result is None
+        return self.masks.count, sum(map(len, self.carried.values())), self.result is None
 
     def run(self, varying: Varying) -> ir.Function:
         function = self.function
         self.names = build.Names(self.taken_names)
         self.varying = set(varying)
         self.callees: list[Callee] = []
-        self.regions = [_Region(function, "active", {param.name for param in function.params})]
-        mask = self.mask_of(self.regions[0])
+        self.masks.regions = [Region(function, "active", {param.name for param in function.params})]
+        mask = self.masks.of(self.masks.regions[0])
         if self.masked and mask:
             self.varying.add(mask.name)
         body = self.body(function.body, Company.NONE)
         if function.returns != ir.VOID and not any(isinstance(statement, ir.Return) for statement in body):
             body += (ir.Return(self.result or build.zero(function.returns)),)
         if self.result:
-            body = (_declare(self.result, build.zero(function.returns)), *body)
+            body = (declare(self.result, build.zero(function.returns)), *body)
         if self.masked and mask:
             params = (ir.Variable(mask.name, ir.BOOL), *function.params)
             return replace(function, name=self.calls.masked_names[function.name], params=params, body=body)
-        return replace(function, body=(ir.Comment(REMARK), *([_declare(mask, TRUE)] if mask else []), BLANK, *body))
-
-    # Regions and their masks
-
-    def mask_of(self, region: _Region) -> ir.Local | None:
-        return self.masks.get((id(region.node), region.role))
-
-    def require_mask(self, region: _Region) -> ir.Local:
-        key = id(region.node), region.role
-        if key not in self.masks:
-            self.masks[key] = ir.Local(self.mask_names.fresh(region.role), ir.BOOL)
-        return self.masks[key]
-
-    def guarding_depth(self) -> int | None:
-        """The innermost region whose mask may be false here. A mask is never true where an outer one is false."""
-        masks = [self.mask_of(region) for region in self.regions]
-        return max((depth for depth, mask in enumerate(masks) if mask and mask.name in self.varying), default=None)
+        return replace(function, body=(ir.Comment(REMARK), *([declare(mask, TRUE)] if mask else []), BLANK, *body))
 
     def guard(self) -> ir.Local | None:
-        depth = self.guarding_depth()
-        return None if depth is None else self.mask_of(self.regions[depth])
-
-    @contextmanager
-    def inside(self, region: _Region) -> Iterator[None]:
-        self.regions.append(region)
-        yield
-        self.regions.pop()
+        return self.masks.guard(self.varying)
 
     # Statements
 
@@ -156,7 +99,7 @@ class _Walk:
                 self.plain(statement, later, out, last_run=not ahead[position] and position > last_jump)
             may_leave = body is self.function.body and later is Company.WARP and self.function.returns == ir.VOID
             if may_leave and not guard and (mask := self.guard()):
-                out.add(ir.If(build.logical_not(_ask(operations.WARP_NEEDS, mask)), (ir.Return(),)))
+                out.add(ir.If(build.logical_not(ask(operations.WARP_NEEDS, mask)), (ir.Return(),)))
         return out.finish()
 
     def plain(self, statement: ir.Stmt, later: Company, out: GuardedBody, *, last_run: bool = False) -> None:
@@ -183,12 +126,12 @@ class _Walk:
 
     def all_may_return(self, statement: ir.Return) -> bool:
         """Outside every loop and masked branch, threads that take no part have nothing left to do either."""
-        return len(self.regions) == 1 and self.result is None and self.facts.is_harmless(statement)
+        return len(self.masks.regions) == 1 and self.result is None and self.facts.is_harmless(statement)
 
     def declaration(self, statement: ir.Declare, guard: ir.Expr | None) -> ir.Declare:
         """All threads declare a variable. Those that take no part give it zero, since they may pass it on."""
         variable, init = statement.variable, statement.init
-        self.regions[-1].declared.add(variable.name)
+        self.masks.regions[-1].declared.add(variable.name)
         if init:
             init = self.only_if(guard, init)
             self.facts.absorb(init, self.varying)
@@ -202,16 +145,16 @@ class _Walk:
             return value
         if isinstance(value, ir.Construct):
             return replace(value, items=tuple(self.only_if(guard, item) for item in value.items))
-        return _when(guard, value)
+        return when(guard, value)
 
     def all_may_run(self, expr: ir.Expr) -> bool:
         """Whether threads that take no part can run an assignment too, which keeps its variable the same in all."""
-        depth = self.guarding_depth()
+        depth = self.masks.guarding_depth(self.varying)
         if depth is None:
             return True
         if not isinstance(expr, ir.Write) or not isinstance(expr.target, ir.Local):
             return False
-        if not any(expr.target.name in region.declared for region in self.regions[depth:]):
+        if not any(expr.target.name in region.declared for region in self.masks.regions[depth:]):
             return False  # They would see the change when they next take part.
         if isinstance(expr, ir.Update) and expr.op in (ir.Op.DIV, ir.Op.REM) and not is_positive(expr.value):
             return False
@@ -229,7 +172,7 @@ class _Walk:
 
     def carry(self) -> None:
         """What varies here also varies at the head of the innermost loop, and after it."""
-        if loop := next((region.node for region in reversed(self.regions) if region.role == "looping"), None):
+        if loop := self.masks.innermost_loop():
             self.carried.setdefault(id(loop), set()).update(self.varying)
 
     # Jumps
@@ -241,7 +184,7 @@ class _Walk:
     def mask_jumps(self, statement: ir.Stmt, jumps: list[ir.Jump]) -> ir.Body:
         """A jump becomes clearing the masks of the regions that it leaves, and skipping the rest of the statement."""
         label = ir.Label(self.names.fresh("leave"))
-        last = {id(node) for node in _final_statements((statement,))}
+        last = {id(node) for node in final_statements((statement,))}
         leaving = {id(jump) for jump in jumps}
 
         def replace_jump(node: ir.Node) -> ir.Node | ir.Body:
@@ -257,15 +200,12 @@ class _Walk:
             if jump.value.type == ir.VOID:
                 yield ir.Evaluate(jump.value)
             else:
-                self.result = self.result or ir.Local(self.mask_names.fresh("result"), self.function.returns)
+                self.result = self.result or ir.Local(self.masks.names.fresh("result"), self.function.returns)
                 yield build.assign(self.result, jump.value)
-        start = max(depth for depth, region in enumerate(self.regions) if region.role == _LEFT_BY[type(jump)])
         cleared: ir.Expr = FALSE
-        for region in self.regions[start:]:
-            needed = region is self.regions[start] or region.role == "looping"
-            if mask := self.require_mask(region) if needed else self.mask_of(region):
-                self.varying.add(mask.name)
-                cleared = ir.Assign(mask, cleared, ir.BOOL, span=jump.span)
+        for mask in self.masks.cleared_by(jump):
+            self.varying.add(mask.name)
+            cleared = ir.Assign(mask, cleared, ir.BOOL, span=jump.span)
         yield ir.Evaluate(cleared, span=jump.span)
 
     # Statements that wait
@@ -283,7 +223,7 @@ class _Walk:
                 out.add(replace(statement, expr=self.masked_call(call, guard, out)))
             case ir.Declare(variable, call) if guard and call and self.calls.own_company(call):
                 out.add(replace(statement, init=self.masked_call(call, guard, out)))
-                self.regions[-1].declared.add(variable.name)
+                self.masks.regions[-1].declared.add(variable.name)
                 self.set_varying(variable.name, call_varies(call))
             case _:
                 self.plain(ir.map_children(statement, lambda part: self.lift(part, guard, out)), later, out)
@@ -321,7 +261,7 @@ class _Walk:
         if not args:
             return call
         # The first argument is a warp mask, or a barrier's vote.
-        first = _when(guard, args[0], ir.Number(1, args[0].type) if call.name == "__syncthreads_and" else None)
+        first = when(guard, args[0], ir.Number(1, args[0].type) if call.name == "__syncthreads_and" else None)
         return replace(call, args=(first, *(self.only_if(guard, arg) for arg in args[1:])))
 
     def branch(self, statement: ir.If, condition: ir.Expr, later: Company, out: GuardedBody) -> None:
@@ -335,37 +275,39 @@ class _Walk:
             self.varying |= after_then
             out.add(replace(statement, condition=condition, then=then, otherwise=otherwise))
             return
-        taken = _Region(statement, "taken")
+        taken = Region(statement, "taken")
         arms = [(taken, condition, statement.then, max(later, self.calls.company(ir.Block(statement.otherwise))))]
         if statement.otherwise:
-            not_taken = build.logical_not(self.require_mask(taken))
-            arms.append((_Region(statement, "not_taken"), not_taken, statement.otherwise, later))
+            not_taken = build.logical_not(self.masks.require(taken))
+            arms.append((Region(statement, "not_taken"), not_taken, statement.otherwise, later))
         for region, holds, _, _ in arms:
-            out.add(_declare(self.require_mask(region), _both(guard, holds)))
+            out.add(declare(self.masks.require(region), both(guard, holds)))
         if operations.barriers_pair_up(statement, lambda node: self.calls.company(node) is Company.BLOCK):
             out.add(ir.Block(self.side_by_side([(region, arm) for region, _, arm, _ in arms], later)))
             return
         for region, _, arm, after in arms:
-            mask = self.require_mask(region)
+            mask = self.masks.require(region)
             self.varying.add(mask.name)
-            with self.inside(region):
+            with self.masks.inside(region):
                 body = self.body(arm, after)
             company = self.calls.company(ir.Block(arm))
             if company is Company.WARP:
-                out.add(ir.If(_ask(operations.WARP_NEEDS, mask), body, span=statement.span))
+                out.add(ir.If(ask(operations.WARP_NEEDS, mask), body, span=statement.span))
             else:
                 out.add(
                     *([ir.Block(body)] if any(isinstance(s, ir.Declare | ir.DeclareConstant) for s in body) else body)
                 )
 
-    def side_by_side(self, arms: list[tuple[_Region, ir.Body]], later: Company) -> ir.Body:
+    def side_by_side(self, arms: list[tuple[Region, ir.Body]], later: Company) -> ir.Body:
         """Both arms up to their first barriers, one barrier for the two, and so on, as threads do on NVIDIA GPUs."""
         barrier = ir.Evaluate(ir.Builtin("__syncthreads", (), ir.VOID))
         merged: list[ir.Stmt] = []
-        self.varying.update(self.require_mask(region).name for region, _ in arms)
+        self.varying.update(self.masks.require(region).name for region, _ in arms)
         for parts in zip_longest(*(operations.between_barriers(arm) for _, arm in arms), fillvalue=()):
             for (region, _), part in zip(arms, parts, strict=True):
-                with self.inside(region):  # A barrier at the end keeps the part's variables in scope for the next.
+                with self.masks.inside(
+                    region
+                ):  # A barrier at the end keeps the part's variables in scope for the next.
                     merged += self.body((*part, barrier), later)[:-1]
             merged.append(barrier)
         return tuple(merged[:-1])
@@ -376,14 +318,14 @@ class _Walk:
             self.plain(statement, later, start)
         init, entry_guard = start.finish(), self.guard()
         self.varying |= self.carried.get(id(loop), set())
-        region = _Region(loop, "looping")
+        region = Region(loop, "looping")
         step = loop.step if isinstance(loop, ir.For) else None
         if loop.condition:
             self.facts.absorb(loop.condition, self.varying)
         if not self.all_go_round_alike(loop, step):
-            self.require_mask(region)
-        with self.inside(region):
-            if mask := self.mask_of(region):
+            self.masks.require(region)
+        with self.masks.inside(region):
+            if mask := self.masks.of(region):
                 self.varying.add(mask.name)
             if mask and loop.condition:
                 self.facts.absorb(loop.condition, self.varying, guarded=True)
@@ -394,14 +336,14 @@ class _Walk:
             self.carry()
         self.varying |= self.carried[id(loop)]
         if mask:
-            again = mask if loop.condition in (None, TRUE) else ir.Assign(mask, _both(mask, loop.condition), ir.BOOL)
+            again = mask if loop.condition in (None, TRUE) else ir.Assign(mask, both(mask, loop.condition), ir.BOOL)
             if self.calls.company(loop) is Company.WARP:
-                test = _ask(operations.WARP_REPEATS, again)
+                test = ask(operations.WARP_REPEATS, again)
             else:
                 test = build.convert(ir.Builtin("__syncthreads_or", (build.convert(again, ir.I32),), ir.I32), ir.BOOL)
             body += (ir.If(mask, (ir.Evaluate(step),)),) if step else ()
             rounds = ir.DoWhile(body, test) if isinstance(loop, ir.DoWhile) else ir.While(test, body)
-            return ir.Block((*init, _declare(mask, entry_guard or TRUE), replace(rounds, span=loop.span)))
+            return ir.Block((*init, declare(mask, entry_guard or TRUE), replace(rounds, span=loop.span)))
         if not isinstance(loop, ir.For):
             return replace(loop, body=body)
         if all(isinstance(statement, ir.Declare | ir.Evaluate) for statement in init):
@@ -419,46 +361,9 @@ class _Walk:
         return self.facts.is_harmless(loop.condition) and self.all_may_run(step)
 
     def round(self, loop: ir.Loop, later: Company) -> ir.Body:
-        region, guard = _Region(loop, "working"), self.guard()
-        if mask := self.mask_of(region):
+        region, guard = Region(loop, "working"), self.guard()
+        if mask := self.masks.of(region):
             self.set_varying(mask.name, guard is not None)
-        with self.inside(region):
+        with self.masks.inside(region):
             body = self.body(loop.body, later)
-        return (_declare(mask, guard or TRUE), *body) if mask else body
-
-
-def call_varies(call: ir.Expr) -> bool:
-    """Whether a waiting call under a mask can give threads different results."""
-    return not (isinstance(call, ir.Builtin) and call.name in operations.BARRIERS)
-
-
-def _declare(variable: ir.Local, value: ir.Expr) -> ir.Declare:
-    return ir.Declare(ir.Variable(variable.name, variable.type), value, span=value.span)
-
-
-def _both(guard: ir.Expr | None, condition: ir.Expr | None) -> ir.Expr:
-    assert condition
-    return build.binary(ir.Op.LOGICAL_AND, guard, condition) if guard else condition
-
-
-def _when(guard: ir.Expr, value: ir.Expr, otherwise: ir.Expr | None = None) -> ir.Expr:
-    if value.type == ir.BOOL and otherwise is None:
-        return _both(guard, value)
-    return ir.Select(guard, value, otherwise or build.zero(value.type), value.type, span=value.span)
-
-
-def _ask(question: str, mask: ir.Expr) -> ir.Expr:
-    return ir.Builtin(question, (mask,), ir.BOOL)
-
-
-def _final_statements(body: ir.Body) -> Iterator[ir.Stmt]:
-    """The statements after which nothing more of a body runs."""
-    match next((statement for statement in reversed(body) if not isinstance(statement, ir.Comment)), None):
-        case ir.If(_, then, otherwise):
-            yield from (*_final_statements(then), *_final_statements(otherwise))
-        case ir.Block(inner):
-            yield from _final_statements(inner)
-        case None:
-            pass
-        case last:
-            yield last
+        return (declare(mask, guard or TRUE), *body) if mask else body

@@ -9,8 +9,9 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.options import Target
+from transpile.passes.execution.calls import Calls
 from transpile.passes.execution.flattening import flatten
-from transpile.passes.execution.masking import Calls, mask_function
+from transpile.passes.execution.masking import mask_function
 from transpile.passes.execution.operations import Company
 from transpile.passes.execution.uniformity import Uniformity
 

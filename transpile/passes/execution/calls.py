@@ -1,0 +1,29 @@
+"""Which code waits for other threads, directly or through calls."""
+
+from transpile import ir
+from transpile.options import Target
+from transpile.passes.execution import operations
+from transpile.passes.execution.operations import Company
+
+
+class Calls:
+    def __init__(self, module: ir.Module, target: Target) -> None:
+        self.target = target
+        self.masked_names: dict[str, str] = {}
+        self._functions: dict[str, Company] = {}
+        self._known: dict[int, tuple[ir.Node, Company]] = {}
+        for function in module.functions:
+            self._functions[function.name] = self.company(function)
+
+    def own_company(self, node: ir.Node) -> Company:
+        return self._functions[node.function] if isinstance(node, ir.Call) else operations.company(node, self.target)
+
+    def company(self, node: ir.Node) -> Company:
+        if id(node) not in self._known:  # The entry holds the node, so that its id is not reused.
+            self._known[id(node)] = node, max([self.own_company(node), *map(self.company, ir.children(node))])
+        return self._known[id(node)][1]
+
+
+def call_varies(call: ir.Expr) -> bool:
+    """Whether a waiting call under a mask can give threads different results."""
+    return not (isinstance(call, ir.Builtin) and call.name in operations.BARRIERS)
