@@ -17,20 +17,6 @@ def repeated_product(base, count):
     return result
 
 
-def round_as_double(power):
-    """On a GPU, Numba passes an integer power through a double, which keeps 53 bits of it."""
-    negative = power < machine.like(power, 0)
-    size = -uint64(power) if negative else uint64(power)
-    if size <= uint64(1 << 53):
-        return power
-    unit = uint64(1) << (11 - int64(cuda.clz(size)))
-    rounded = (size + (unit >> 1) - uint64((size & unit) == uint64(0))) & -unit
-    if negative:
-        return machine.like(power, -rounded)
-    overflows = machine.like(power, rounded) <= machine.like(power, 0)
-    return machine.like(power, rounded - uint64(overflows))
-
-
 def signed_power(base, exponent):
     result = repeated_product(base, abs(int64(exponent)))
     return machine.like(base, 1) / result if exponent < 0 else result

@@ -44,6 +44,7 @@ class Cases:
         if target not in self._ports:
             made = porting.port_source(self.source, target)
             refused = {found.kernel: found.diagnostics for found in made.refusals}
+            self._ports[target] = None  # A failed build is not tried again for each kernel.
             self._ports[target] = Module(made.program, open_device(target), refused)
         return self._ports[target]
 

@@ -48,7 +48,7 @@ def widths(out):
     for i in range(4):
         state = ((i + 3) * 6364136223846793005 + 1442695040888963407 + 2**63) % 2**64 - 2**63
         bits = (255 - i).bit_count() + 32 - (i + 1).bit_length() + 4 + i
-        powers = int(float((2 * i - 3) ** 39)) + int(float((2 * i + 3037000493) ** 2)) // 2
+        powers = (2 * i - 3) ** 33 + (i < 2)
         out[i] = state >> 33, state % 1000, 300 + i, 255 - i, 2**32 - i - 1, 64000000000, 1 << 60, bits, powers
 
 

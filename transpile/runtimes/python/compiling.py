@@ -1,6 +1,5 @@
 """A program that compiles a packed Numba kernel for the CPU: JSON in, a pickle of C++ glue and object code out."""
 
-import operator
 import pickle
 import re
 import sys
@@ -42,22 +41,7 @@ class _ForTheCpu(Unpacker):
         return numba.njit(signatures, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
-def _round_integer_powers() -> None:
-    """On a GPU, an integer power passes through a double."""
-    lower = numba.core.lowering.Lower.lower_binop
-
-    def lower_binop(self: Any, type_: Any, expr: Any, op: Any) -> Any:
-        value, result = lower(self, type_, expr, op), self.fndesc.calltypes[expr].return_type
-        if op not in (operator.pow, operator.ipow) or not isinstance(result, numba.types.Integer):
-            return value
-        rounded = self.context.cast(self.builder, value, type_, numba.float64)
-        return self.context.cast(self.builder, rounded, numba.float64, type_)
-
-    numba.core.lowering.Lower.lower_binop = lower_binop
-
-
 def compile_kernel(source: str) -> tuple[str, bytes]:
-    _round_integer_powers()
     unpacker = _ForTheCpu(source)
     kernel = unpacker.value(unpacker.document["kernel"])
     types = [unpacker.numba_type(packed) for packed in unpacker.document["types"]]

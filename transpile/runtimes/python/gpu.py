@@ -1,5 +1,6 @@
 """Runs a Python kernel through Numba or CuPy, on the buffers of an NVIDIA device."""
 
+import re
 import struct
 import warnings
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from transpile.runtimes.python.unpacking import Unpacker, library_member
 
 if TYPE_CHECKING:
     from transpile.runtimes.nvidia import NvidiaDevice
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class _Libraries(Unpacker):
@@ -46,7 +49,9 @@ class LibraryExecutable(Executable):
             try:
                 start = self._prepare(launch)
             except Exception as error:  # Both libraries report a mistake in a kernel with any kind of exception.
-                raise build_failed(self._program, self._program.library, f"error: {error}") from None
+                raise build_failed(
+                    self._program, self._program.library, f"error: {_COLOURS.sub('', str(error))}"
+                ) from None
             return self._device.time(launch.kernel, start)
 
     def _prepare(self, launch: Launch) -> Callable[[], object]:

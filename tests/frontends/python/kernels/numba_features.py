@@ -85,7 +85,7 @@ def widths(out):
         h = h + 1  # uint64 meets int64, which makes it a double
     out[i, 6] = h
     out[i, 7] = cuda.popc(uint8(255 - i)) + cuda.clz(int32(i + 1)) + cuda.ffs(8 << i)
-    out[i, 8] = (2 * i - 3) ** 39 + (2 * i + 3037000493) ** 2 // 2  # Each power is rounded to a double.
+    out[i, 8] = (2 * i - 3) ** 33 + (2 * i - 1) ** -(i + 2)
 
 
 @cuda.jit

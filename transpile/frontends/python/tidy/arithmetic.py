@@ -241,8 +241,6 @@ class Simplifier:
             if a.low >= 0:
                 return self._extreme(ir.Builtin("min", (index, length), ir.I64), *args)
             result = Interval(0, b.high) if helper == "slice_bound" else result
-        elif helper == "round_as_double" and args[0][1].magnitude <= 1 << 53:
-            return args[0]
         elif helper in _DIVISIONS:
             if simpler := self._division(_DIVISIONS[helper], *args):
                 return simpler

@@ -28,6 +28,10 @@ class Inference:
 
     types: dict[object, t.Type | Diagnostic] = field(default_factory=dict)
     changed: bool = False
+    seeds: dict[object, t.Type] = field(default_factory=dict)
+    """The constants that reach the heads of loops. Numba types those before anything else."""
+    restarts: bool = False
+    """A seed was found, so what was inferred without it must be forgotten."""
 
 
 @dataclass(slots=True)

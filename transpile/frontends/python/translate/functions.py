@@ -85,6 +85,9 @@ def translate(
                 statements.give_back(frame, NONE)
         except Refused as error:
             frame.errors.append(error)
+        if inference.restarts:
+            inference = Inference({**inference.seeds, **({RETURNS: result} if result else {})}, seeds=inference.seeds)
+            continue
         if not frame.errors:
             inference.types.setdefault(RETURNS, t.NONE)
         # A thread that stops returns a zero of the result's type, which this pass may have learned too late.

@@ -121,6 +121,15 @@ class Junction:
         }
         self.reached = False
 
+    def seed(self) -> None:
+        """Note the constants that the current path brings."""
+        inference = self._frame.inference
+        for name in self._names:
+            value, key = self._frame.names.get(name), (self._key, name)
+            is_new = key not in inference.seeds and isinstance(value, Scalar) and value.constant is not None
+            if is_new and isinstance(value, Scalar) and inference.types.get(key) != value.type:
+                inference.seeds[key], inference.restarts = value.type, True
+
     def arrive(self) -> None:
         """Send the current path here."""
         frame, self.reached = self._frame, True

@@ -156,6 +156,7 @@ def _body(
             begin()
             suite(frame, node.body)
             if frame.reachable:
+                loop.head.seed()
                 _repeat(frame, loop)
     finally:
         frame.loops.pop()
@@ -182,6 +183,7 @@ def jump(frame: Frame, node: cst.Break | cst.Continue) -> None:
         frame.mistake("this is not inside a loop", "remove it")
     loop = frame.loops[-1]
     if isinstance(node, cst.Continue):
+        loop.head.seed()
         _repeat(frame, loop)
         frame.emit(ir.Continue())
     else:

@@ -48,7 +48,8 @@ def _extreme(name: str, frame: Frame, first: Value, /, *others: Value) -> Value:
     items = (first, *others) if others else first.items if isinstance(first, Items) else ()
     if not items:
         frame.mistake(f"`{name}` needs several numbers, a tuple or a one-dimensional array")
-    best, *rest = (_not_bool(frame, name, item) for item in items)
+    two_bools = [item.type for item in (first, *others)] == [t.BOOL, t.BOOL]
+    best, *rest = (numbers.scalar(frame, item) if two_bools else _not_bool(frame, name, item) for item in items)
     for other in rest:
         type_ = t.promote(best.type, other.type)
         direct = len(others) == 1 and best.type.kind == other.type.kind

@@ -95,11 +95,6 @@ class NumbaDialect(Dialect):
 
 
 def _power(frame: Frame, case: rules.Case, base: Scalar, exponent: Scalar) -> Scalar:
-    result = _exact_power(frame, case, base, exponent)
-    return numbers.scalar(frame, frame.support("powers.round_as_double", result)) if case.result.is_integer else result
-
-
-def _exact_power(frame: Frame, case: rules.Case, base: Scalar, exponent: Scalar) -> Scalar:
     known = exponent.constant
     base = numbers.convert(frame, base, case.result)
     if case.operands[1].is_integer:
