@@ -8,18 +8,21 @@ import contextlib
 import hashlib
 import os
 import pickle
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
-from transpile.storage import cache_folder, data_folder, write_atomically
+from transpile.storage import cache_folder, data_folder, read_toml, write_atomically
 
 T = TypeVar("T")
 
 SHARDS = 256
 MAX_BYTES = 2 << 30
 _DIGEST_BYTES = 32
+_making: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
 
 
 def digest(*parts: str | bytes) -> str:
@@ -39,7 +42,7 @@ def tool_stamp(*parts: str) -> str:
         for folder, subfolders, names in os.walk(root):
             subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
             for name in sorted(names):
-                status = Path(folder, name).stat()
+                status = os.stat(f"{folder}/{name}")  # noqa: PTH116 (making a `Path` costs more than this)
                 stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
     return digest(*stamps)
 
@@ -61,9 +64,10 @@ def put(key: str, data: bytes) -> None:
 
 
 def cached(key: str, make: Callable[[], bytes]) -> bytes:
-    """The entry for a key from `digest`, made if it is missing."""
-    if (data := get(key)) is None:
-        put(key, data := make())
+    """The entry for a key from `digest`, made if it is missing and no other thread is making it."""
+    with _making.setdefault(key, threading.Lock()):
+        if (data := get(key)) is None:
+            put(key, data := make())
     return data
 
 
@@ -73,15 +77,20 @@ def cached_object(key: str, make: Callable[[], T]) -> T:
     return found
 
 
+def cached_toml(path: Path) -> dict[str, Any]:
+    """One of our own tables, which take longer to parse than a small file takes to port."""
+    return cached_object(digest("toml", path.read_bytes()), lambda: read_toml(path))
+
+
 def _path(key: str) -> Path:
     return cache_folder() / "entries" / key[:2] / key[2:]
 
 
 def _trim(shard: Path) -> None:
     """Drop the entries used longest ago from one shard, which keeps the cost of a write small."""
-    entries = sorted(((entry.stat(), entry) for entry in shard.iterdir()), key=lambda pair: -pair[0].st_mtime_ns)
+    entries = sorted(os.scandir(shard), key=lambda entry: -entry.stat().st_mtime_ns)
     total = 0
-    for status, entry in entries[1:]:
-        total += status.st_size
+    for entry in entries[1:]:
+        total += entry.stat().st_size
         if total > MAX_BYTES // SHARDS:
-            entry.unlink(missing_ok=True)
+            Path(entry).unlink(missing_ok=True)

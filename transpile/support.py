@@ -1,44 +1,54 @@
 """Renders the support code that a port uses, from `templates/support/`.
 
 A piece is named `file` or `file:first:second`. Its template is `file.cl.j2`, `file.metal.j2` and so on by the target's
-suffix, or `file.j2` for every target. It sees `args`, `target` and `options`, and `{{ require("other") }}` puts another
-piece before it.
+suffix, or `file.j2` for every target. It sees `args` and `target`, and `{{ require("other") }}` puts another piece
+before it.
+
+Loading Jinja takes longer than porting a small file does, so what it renders is kept in the cache.
 """
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache as memoized
 from typing import TYPE_CHECKING
 
-from transpile.options import SUFFIXES, Options, Target
+from transpile import cache
+from transpile.options import SUFFIXES, Target
 from transpile.storage import data_folder
 
 if TYPE_CHECKING:
     import jinja2
 
 
-def render(names: Iterable[str], target: Target, options: Options) -> str:
+def render(names: Iterable[str], target: Target) -> str:
     """Each piece once, after those that it requires, with a blank line between them."""
     started: set[str] = set()
     pieces: list[str] = []
 
-    def require(name: str) -> str:
+    def require(name: str) -> None:
         if name not in started:
             started.add(name)
-            file, *args = name.split(":")
-            template = environment("support").select_template(_file_names(file, target))
-            pieces.append(template.render(args=args, target=target, options=options, require=require).strip())
-        return ""
+            text, required = _piece(name, target)
+            for other in required:
+                require(other)
+            pieces.append(text)
 
     for name in names:
         require(name)
     return "\n".join(f"{piece}\n" for piece in pieces if piece)
 
 
+@memoized
+def skeleton(name: str, **facts: bool | tuple[str, ...]) -> str:
+    """What a port needs before any of its code, from `templates/skeletons/`."""
+    key = cache.digest("skeleton", cache.tool_stamp("templates/skeletons"), name, repr(facts))
+    return cache.cached_object(key, lambda: environment("skeletons").get_template(name).render(facts).strip())
+
+
 def exists(name: str, target: Target) -> bool:
     return not set(_file_names(name.partition(":")[0], target)).isdisjoint(environment("support").list_templates())
 
 
-@cache
+@memoized
 def environment(folder: str) -> "jinja2.Environment":
     """For the source code templates in one folder of `templates/`."""
     import jinja2
@@ -49,6 +59,24 @@ def environment(folder: str) -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+@memoized
+def _piece(name: str, target: Target) -> tuple[str, list[str]]:
+    """Its text, and the pieces that it requires."""
+
+    def make() -> tuple[str, list[str]]:
+        required: list[str] = []
+
+        def require(other: str) -> str:
+            required.append(other)
+            return ""
+
+        file, *args = name.split(":")
+        template = environment("support").select_template(_file_names(file, target))
+        return template.render(args=args, target=target, require=require).strip(), required
+
+    return cache.cached_object(cache.digest("support", cache.tool_stamp("templates/support"), name, target), make)
 
 
 def _file_names(file: str, target: Target) -> list[str]:

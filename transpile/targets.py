@@ -112,7 +112,7 @@ def emit(module: ir.Module, context: Context) -> Program:
     """Run the target's passes and its printer. Raises `Refused` if any kernel cannot be ported."""
     target, options = context.target, context.options
     module = run_passes(prune(module), context)
-    support_code = support.render(_support_used(module), target, options)
+    support_code = support.render(_support_used(module), target)
     program = print_program(
         name_everything(module, target, support_code), _DIALECTS[target](target, options), support_code
     )

@@ -12,7 +12,7 @@ from transpile.backends.header import header_lines
 from transpile.backends.statements import FunctionPrinter
 from transpile.diagnostics import NOWHERE
 from transpile.program import Binding, Kernel, Program
-from transpile.support import environment
+from transpile.support import skeleton
 
 
 def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
@@ -23,18 +23,14 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
         functions.function(function)
     kernels = tuple(_describe(kernel, functions) for kernel in module.kernels)
     scalars = declarations.scalars()
-    opening = (
-        environment("skeletons")
-        .get_template(dialect.skeleton)
-        .render(
-            header="\n".join(header_lines(module, kernels, dialect)),
-            comment="\n".join(comment_lines(module.comment)),
-            headers=sorted({header for scalar in scalars if (header := dialect.scalar(scalar).header)}),
-            doubles=ir.F64 in scalars or bool(re.search(r"^[^/\n]*\bdouble\d*\b", support, re.MULTILINE)),
-            bit_casts=any("bit_cast<" in line for line in functions.lines),
-        )
+    opening = skeleton(
+        dialect.skeleton,
+        headers=tuple(sorted({header for scalar in scalars if (header := dialect.scalar(scalar).header)})),
+        doubles=ir.F64 in scalars or bool(re.search(r"^[^/\n]*\bdouble\d*\b", support, re.MULTILINE)),
+        bit_casts=any("bit_cast<" in line for line in functions.lines),
     )
-    sections = (opening.strip(), support.strip(), *declarations.sections())
+    comments = map("\n".join, (header_lines(module, kernels, dialect), comment_lines(module.comment)))
+    sections = (*comments, opening, support.strip(), *declarations.sections())
     before = "\n\n".join(filter(None, sections))
     return Program(
         language=dialect.target,

@@ -1,12 +1,14 @@
 """The `transpile` command. Each subcommand parses, calls the library and prints."""
 
+import atexit
 import gc
 import io
 import sys
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Imports and passes make many objects and few cycles.
+    gc.set_threshold(500_000)  # Imports and passes make many objects and few cycles.
+    atexit.register(gc.freeze)  # Nor is it worth looking for cycles when the process is about to end.
     from transpile.cli.app import app
     from transpile.cli.terminal import print_diagnostics
     from transpile.diagnostics import Error, InputError, internal_error

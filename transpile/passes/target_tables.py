@@ -6,11 +6,12 @@ from functools import cache
 from typing import Any
 
 from transpile import ir
+from transpile.cache import cached_toml
 from transpile.diagnostics import NOWHERE
 from transpile.ir.build import spelling
 from transpile.ir.text import dump
 from transpile.options import Target
-from transpile.storage import data_folder, read_toml
+from transpile.storage import data_folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,14 +32,23 @@ class Spaces:
 
 
 @dataclass(frozen=True, slots=True)
+class Words:
+    listed: frozenset[str]
+    pattern: re.Pattern[str]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.listed or bool(self.pattern.fullmatch(name))
+
+
+@dataclass(frozen=True, slots=True)
 class Reserved:
-    everywhere: re.Pattern[str]
-    at_file_scope: re.Pattern[str]
+    everywhere: Words
+    at_file_scope: Words
 
 
 @cache
 def _load(name: str) -> dict[str, Any]:
-    return read_toml(data_folder("rules") / f"{name}.toml")
+    return cached_toml(data_folder("rules") / f"{name}.toml")
 
 
 def _rows(name: str, target: Target) -> dict[str, Any]:
@@ -68,8 +78,8 @@ def reserved_in(target: Target) -> Reserved:
     for table in tables:
         tables += [_load("reserved")[name] for name in table.get("includes", ())]
 
-    def any_of(words: str, patterns: str) -> re.Pattern[str]:
-        choices = [choice for table in tables for choice in (*table.get(words, "").split(), *table.get(patterns, ()))]
-        return re.compile("|".join(choices), re.VERBOSE)
+    def any_of(words: str, patterns: str) -> Words:
+        listed = frozenset(word for table in tables for word in table.get(words, "").split())
+        return Words(listed, re.compile("|".join(p for table in tables for p in table.get(patterns, ())), re.VERBOSE))
 
     return Reserved(any_of("words", "patterns"), any_of("library", "library_patterns"))

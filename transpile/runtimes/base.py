@@ -197,6 +197,9 @@ class Device(ABC):
     @abstractmethod
     def build(self, program: Program) -> Executable: ...
 
+    def build_ahead(self, program: Program) -> None:  # noqa: B027 (most devices cannot)
+        """Start in the background on work that `build` will need, and leave it to `build` to report failure."""
+
     def build_for_watching(self, program: Program) -> Executable:
         """The same as `build`, but quicker for a caller that will only `watch`."""
         return self.build(program)

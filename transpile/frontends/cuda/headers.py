@@ -4,8 +4,9 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any
 
+from transpile.cache import cached_toml
 from transpile.rulebook import Rulebook
-from transpile.storage import data_folder, read_toml
+from transpile.storage import data_folder
 
 FOLDER = data_folder("templates") / "cuda_headers"
 STANDARD = FOLDER / "standard"
@@ -18,7 +19,7 @@ PRELUDE = FOLDER / "prelude.h"
 
 @cache
 def _table() -> dict[str, Any]:
-    return read_toml(FOLDER / "headers.toml")
+    return cached_toml(FOLDER / "headers.toml")
 
 
 @cache

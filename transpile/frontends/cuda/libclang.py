@@ -26,7 +26,7 @@ from clang.cindex import Cursor, SourceLocation, SourceRange, TranslationUnit
 os.environ.setdefault("LIBCLANG_NOTHREADS", "1")
 
 _INTEGER, _FLOAT = 1, 2
-_RECURSE = 2
+_CONTINUE, _RECURSE = 1, 2
 _INCLUSION_VISITOR = CFUNCTYPE(None, c_void_p, POINTER(SourceLocation), c_uint, c_void_p)
 
 
@@ -96,14 +96,23 @@ def is_invalid(declaration: Cursor) -> bool:
     return bool(function("clang_isInvalidDeclaration")(declaration))
 
 
+def children(cursor: Cursor) -> list[Cursor]:
+    """Several times faster than `get_children`."""
+    return _visited(cursor, _CONTINUE)
+
+
 def descendants(cursor: Cursor) -> list[Cursor]:
     """Everything below a cursor, parents first. Several times faster than `walk_preorder`."""
+    return _visited(cursor, _RECURSE)
+
+
+def _visited(cursor: Cursor, next_step: int) -> list[Cursor]:
     found: list[Cursor] = []
 
     def visit(child: Cursor, _parent: Cursor, _data: object) -> int:
         child._tu = cursor._tu
         found.append(child)
-        return _RECURSE
+        return next_step
 
     cindex.conf.lib.clang_visitChildren(cursor, cindex.cursor_visit_callback(visit), None)
     return found

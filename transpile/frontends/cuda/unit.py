@@ -173,10 +173,11 @@ class Unit:
 
     @cached_property
     def _top_level(self) -> list[Cursor]:
-        return list(self.translation_unit.cursor.get_children())
+        return libclang.children(self.translation_unit.cursor)
 
     def _preprocessing(self, kind: CursorKind) -> list[Cursor]:
-        return [cursor for cursor in self._top_level if cursor._kind_id == kind.value and not self.is_ours(cursor)]
+        wanted = kind.value
+        return [cursor for cursor in self._top_level if cursor._kind_id == wanted and not self.is_ours(cursor)]
 
     def _position(self, location: SourceLocation, getter: str) -> Position:
         handle, offset = libclang.file_and_offset(location, getter)

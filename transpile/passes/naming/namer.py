@@ -29,7 +29,7 @@ class _Namer:
         defined |= _native_names(nodes)
 
         def forbidden(name: str) -> object:
-            return self._is_reserved(name) or self.reserved.at_file_scope.fullmatch(name) or name in defined
+            return self._is_reserved(name) or name in self.reserved.at_file_scope or name in defined
 
         functions = sorted(module.functions, key=lambda function: function.entry is None)
         tables = [entry.variable.name for entry in module.variables]
@@ -50,7 +50,7 @@ class _Namer:
         self.fields = {struct.name: self._name_fields(struct) for struct in module.structs}
 
     def _is_reserved(self, name: str) -> bool:
-        return name in self.macros or bool(self.reserved.everywhere.fullmatch(name))
+        return name in self.macros or name in self.reserved.everywhere
 
     def _name_fields(self, struct: ir.StructDef) -> dict[str, str]:
         # In C++ a field cannot have the name of a type that its struct uses.

@@ -1,10 +1,12 @@
 """The emulator as a `Device`."""
 
+import contextlib
 import sys
+import threading
 from abc import abstractmethod
 from dataclasses import replace
 
-from transpile.diagnostics import Diagnostic
+from transpile.diagnostics import Diagnostic, Error
 from transpile.options import Target
 from transpile.program import Program
 from transpile.runtimes.base import Buffer, Device, Executable, Finding, Launch, LaunchFailed, Observation, crashed
@@ -43,6 +45,15 @@ class EmulatedDevice(Device):
 
     def build(self, program: Program) -> Executable:
         return self._build(program, watched=False)
+
+    def build_ahead(self, program: Program) -> None:
+        builder = Builder(program, self.translate(program))
+
+        def fill_cache() -> None:
+            with contextlib.suppress(Error):
+                builder.build(watched=False)
+
+        threading.Thread(target=fill_cache).start()
 
     def _build(self, program: Program, watched: bool) -> Executable:
         _worker.start()  # It gets ready while the compiler runs.

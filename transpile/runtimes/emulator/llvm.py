@@ -17,6 +17,7 @@ SYMBOL = re.compile(rf"@{NAME}")
 
 _ATTACHMENT = re.compile(r",? ![\w.]+ !\d+")
 _LOCATION = re.compile(r"!dbg (!\d+)")
+_DEBUG_LOCATION = re.compile(r"line: (\d+)(?:, column: (\d+))?, scope: (!\d+)")
 _NODE_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _OPERAND_PART = re.compile(r'"[^"]*"|[][(){}<>,]')
 _CALLEE = re.compile(rf"(?:%{NAME} = )?(?:\w+ )?call [^@]*?([@%]{NAME})\(")
@@ -205,14 +206,16 @@ class _Locations:
         self._files: dict[str, str | None] = {}
 
     def span(self, node: str) -> Span | None:
-        location = self._fields(node)
-        if (scope := location["scope"]) not in self._files:
+        location = _DEBUG_LOCATION.search(self._nodes[node])
+        assert location
+        line, column, scope = location.groups("0")
+        if scope not in self._files:
             quoted = self._fields(self._fields(scope)["file"])["filename"][1:-1].encode()
             escape = re.compile(rb"\\(\\|\w\w)")
             name = os.fsdecode(escape.sub(lambda m: m[1] if m[1] == b"\\" else bytes.fromhex(m[1].decode()), quoted))
             self._files[scope] = name if self._is_users(name) else None
         file = self._files[scope]
-        return None if file is None else Span(file, int(location["line"]), int(location.get("column", 0)))
+        return None if file is None else Span(file, int(line), int(column))
 
     def _fields(self, node: str) -> dict[str, str]:
         return dict(_NODE_FIELD.findall(self._nodes[node]))
