@@ -8,7 +8,8 @@ from transpile.backends.expressions import Level
 from transpile.backends.statements import FunctionPrinter, aligned
 from transpile.backends.wrapping import INDENT, flat, wrap
 from transpile.ir.constants import file_constants, types_of
-from transpile.ir.places import innermost, stored_types
+from transpile.ir.graph import structs_in_order, structs_seen_by_host
+from transpile.ir.places import innermost
 from transpile.passes.target_tables import is_predefined
 
 
@@ -50,19 +51,14 @@ class DeclarationPrinter:
         ]
 
     def _structs(self) -> Iterator[list[str]]:
-        aliasing, checked = dict(self._aliasing_typedefs()), self._seen_by_host()
+        aliasing, checked = dict(self._aliasing_typedefs()), structs_seen_by_host(self.module)
         known: set[str] = set()
-        defined: set[str] = set()
 
         def introduce(name: str) -> list[str]:
             known.add(name)
             return [aliasing[ir.Struct(name)]] if ir.Struct(name) in aliasing else []
 
-        def define(struct: ir.StructDef) -> Iterator[list[str]]:
-            defined.add(struct.name)
-            for field in struct.fields:
-                if isinstance(part := innermost(field.type), ir.Struct) and part.name not in defined:
-                    yield from define(self.structs[part.name])
+        for struct in structs_in_order(self.module):
             lines: list[str] = []
             for part in (inner for field in struct.fields for inner in ir.walk_type(field.type)):
                 if isinstance(part, ir.Struct) and part.name not in known:
@@ -74,17 +70,6 @@ class DeclarationPrinter:
                 size = ir.layout_of(ir.Struct(struct.name), self.structs).size
                 lines.append(self.dialect.size_check(struct.name, size))
             yield lines
-
-        for struct in self.module.structs:
-            if struct.name not in defined:
-                yield from define(struct)
-
-    def _seen_by_host(self) -> set[str]:
-        """The structs whose bytes the host and the kernels must agree on."""
-        given = (part for kernel in self.module.kernels for param in kernel.params for part in ir.walk_type(param.type))
-        return {
-            part.name for type_ in given for part in stored_types(type_, self.structs) if isinstance(part, ir.Struct)
-        }
 
     def _struct(self, struct: ir.StructDef, declared: bool) -> list[str]:
         attributes = " __attribute__((packed))" * struct.packed + aligned(struct.align)

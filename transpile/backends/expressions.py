@@ -1,7 +1,6 @@
 """Expressions and types as text, with the parentheses that C needs and those that a reader would miss."""
 
 import math
-from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple, assert_never
 
@@ -9,7 +8,7 @@ from transpile import ir
 from transpile.backends import conversions, literals
 from transpile.backends.dialect import Dialect
 from transpile.backends.wrapping import RELUCTANT, SPACE, flat, group, listed
-from transpile.ir.build import promoted, zero
+from transpile.ir.build import promoted, unrestricted, zero
 from transpile.ir.constants import as_literal, limits
 from transpile.ir.places import root_of
 from transpile.ir.validate import is_place
@@ -277,8 +276,7 @@ class ExpressionPrinter:
         return self._cast(expr.type, self.code(conversions.source_of(expr)))
 
     def _cast(self, type_: ir.Type, operand: Code) -> Code:
-        plain = replace(type_, restrict=False) if isinstance(type_, ir.Pointer) else type_
-        return Code(f"({self.declare(plain)}){operand.at(Level.PREFIX)}", Level.PREFIX)
+        return Code(f"({self.declare(unrestricted(type_))}){operand.at(Level.PREFIX)}", Level.PREFIX)
 
     def _items(self, expr: ir.Construct) -> str:
         items, type_ = expr.items, expr.type

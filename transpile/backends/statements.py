@@ -10,7 +10,7 @@ from transpile.backends.wrapping import INDENT, RELUCTANT, SPACE, WIDTH, flat, g
 from transpile.diagnostics import NOWHERE, Span
 from transpile.ir.constants import value_of
 
-_SIMPLE = ir.Evaluate | ir.Return | ir.Break | ir.Continue | ir.Goto
+_Simple = ir.Evaluate | ir.Jump | ir.Goto
 _ONE_LINE_WIDTH = 100
 
 
@@ -121,7 +121,7 @@ class FunctionPrinter:
             case _:
                 assert_never(statement)
 
-    def _simple(self, statement: ir.Evaluate | ir.Return | ir.Break | ir.Continue | ir.Goto) -> str:
+    def _simple(self, statement: _Simple) -> str:
         match statement:
             case ir.Evaluate(expr):
                 return f"{self.expressions.whole(expr)};"
@@ -135,7 +135,7 @@ class FunctionPrinter:
     def _if(self, statement: ir.If) -> None:
         head = f"if ({self.expressions.condition(statement.condition)})"
         match statement:
-            case ir.If(_, (only,), ()) if isinstance(only, _SIMPLE):
+            case ir.If(_, (only,), ()) if isinstance(only, _Simple):
                 if len(line := self.indent + flat(f"{head} {self._simple(only)}")) <= _ONE_LINE_WIDTH:
                     self.lines.append(line)
                     return

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from transpile.ir.expressions import Call, Global, Node
+from transpile.ir.places import innermost, stored_types
 from transpile.ir.statements import Function, Module
 from transpile.ir.traversal import types_in, walk, walk_type
-from transpile.ir.types import Struct
+from transpile.ir.types import Struct, StructDef
 
 
 def callees(function: Function) -> list[str]:
@@ -29,6 +30,29 @@ def functions_reaching(module: Module, matches: Callable[[Node], bool]) -> set[s
         if any(matches(node) or (isinstance(node, Call) and node.function in found) for node in walk(function)):
             found.add(function.name)
     return found
+
+
+def structs_in_order(module: Module) -> list[StructDef]:
+    """The module's order, but that each struct comes after those that it holds."""
+    by_name = module.structs_by_name()
+    ordered: dict[str, StructDef] = {}
+
+    def place(struct: StructDef) -> None:
+        for field in struct.fields:
+            if isinstance(part := innermost(field.type), Struct) and part.name not in ordered:
+                place(by_name[part.name])
+        ordered.setdefault(struct.name, struct)
+
+    for struct in module.structs:
+        place(struct)
+    return list(ordered.values())
+
+
+def structs_seen_by_host(module: Module) -> set[str]:
+    """Those whose bytes the host and the kernels must agree on."""
+    by_name = module.structs_by_name()
+    given = (part for kernel in module.kernels for param in kernel.params for part in walk_type(param.type))
+    return {part.name for type_ in given for part in stored_types(type_, by_name) if isinstance(part, Struct)}
 
 
 def prune(module: Module, roots: Iterable[str] | None = None) -> Module:
