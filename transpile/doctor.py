@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from transpile.diagnostics import Error
-from transpile.options import SUFFIXES, Target
+from transpile.options import USUAL_TARGETS, Target
 from transpile.runtimes import list_devices, open_device
 from transpile.runtimes.base import Device
 from transpile.runtimes.emulator.toolchain import toolchain
@@ -50,7 +50,8 @@ def tools() -> list[Tool]:
 
 def languages() -> list[Language]:
     found = []
-    for name in ("cuda", *(target for target in SUFFIXES if target != "cuda")):
+    names: tuple[Target, ...] = ("cuda", *USUAL_TARGETS)
+    for name in names:
         devices = tuple(list_devices(name))
         real = any(device.kind != "emulator" for device in devices)
         found.append(Language(name, devices, open_device(name).name, "" if real else _remedy(name)))
