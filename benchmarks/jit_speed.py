@@ -1,7 +1,7 @@
 """What does it cost to run a Numba kernel through `transpile.jit`?
 
-    python tools/time_python.py launch       # a warm launch against Numba's own, on an NVIDIA GPU
-    python tools/time_python.py simulator    # a matmul and a stencil on the CPU, against Numba's simulator
+    python benchmarks/jit_speed.py launch       # a warm launch against Numba's own, on an NVIDIA GPU
+    python benchmarks/jit_speed.py simulator    # a matmul and a stencil on the CPU, against Numba's simulator
 
 `transpile bench samples/python` times the kernels themselves on a GPU.
 """
@@ -13,19 +13,30 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import transpile
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "python"
+LAUNCHES = 1000
 
 
-def seconds(work: Callable[[], object], times: int = 1) -> float:
+def seconds(work: Callable[..., object], *args: object) -> float:
     start = time.perf_counter()
-    for _ in range(times):
-        work()
-    return (time.perf_counter() - start) / times
+    work(*args)
+    return time.perf_counter() - start
+
+
+def launch_once(kernel: Any, grid: Any, block: Any, args: Any) -> None:
+    kernel[grid, block](*args)
+
+
+def launch_often(kernel: Any, old: Any, new: Any, rate: np.float32) -> None:
+    for _ in range(LAUNCHES):
+        kernel[(1, 1), (32, 8)](old, new, rate)
+    new.copy_to_host()
 
 
 def launch() -> None:
@@ -41,13 +52,7 @@ def launch() -> None:
     for _ in range(11):
         for name, (kernel, to_device) in kernels.items():
             old, new = to_device(plate), to_device(plate)
-
-            def many(kernel=kernel, old=old, new=new) -> None:  # type: ignore[no-untyped-def]
-                for _ in range(1000):
-                    kernel[(1, 1), (32, 8)](old, new, rate)
-                new.copy_to_host()
-
-            rounds[name].append(seconds(many) / 1000)
+            rounds[name].append(seconds(launch_often, kernel, old, new, rate) / LAUNCHES)
     for name, times in rounds.items():
         print(f"{name:7}{statistics.median(times[1:]) * 1e6:6.1f} microseconds a launch")
 
@@ -62,16 +67,15 @@ def simulator() -> None:
         ("heat.py", "heat_step", (8, 32), (32, 8), (plate, np.zeros_like(plate), np.float32(0.1)), 1),
     ):
         original = runpy.run_path(str(SAMPLES / file))[name]
-        slow = seconds(lambda: original[grid, block](*args))  # noqa: B023
+        slow = seconds(launch_once, original, grid, block, args)
         expected = args[output].copy()
         args[output].fill(0)
         ported = transpile.jit(original, to="opencl")
-        first = seconds(lambda: ported[grid, block](*args))  # noqa: B023
+        first = seconds(launch_once, ported, grid, block, args)
         np.testing.assert_allclose(args[output], expected, rtol=1e-5)
-        fast = statistics.median(seconds(lambda: ported[grid, block](*args)) for _ in range(21))  # noqa: B023
-        print(
-            f"{name}: simulator {slow:.1f} s, jit {fast * 1e3:.2f} ms ({slow / fast:.0f} times), first call {first:.1f} s"
-        )
+        fast = statistics.median(seconds(launch_once, ported, grid, block, args) for _ in range(21))
+        print(f"{name}: simulator {slow:.1f} s, jit {fast * 1e3:.2f} ms", end=" ")
+        print(f"({slow / fast:.0f} times), first call {first:.1f} s")
 
 
 if __name__ == "__main__":
