@@ -1,0 +1,69 @@
+"""What a check says when something other than the port is at fault, and how to run it again."""
+
+import os
+import shlex
+from dataclasses import replace
+
+from tests.support import write
+from transpile.check import CheckSettings, check_file, ports
+from transpile.check.checking import FileCheck
+from transpile.check.jobs import Job, crashed
+from transpile.options import Options
+from transpile.project.discovery import find_sources
+from transpile.project.workers import map_in_workers
+from transpile.runtimes import open_device
+from transpile.runtimes.emulator.opencl import OpenClEmulator
+
+SETTINGS = CheckSettings(device="emulator")
+SOURCE = """\
+struct Node { Node* next; int value; };
+__global__ void follow(Node* nodes) { nodes[threadIdx.x].value = nodes[threadIdx.x].next->value; }
+__global__ void fill(int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] = 12345; }
+"""
+
+
+def checked(folder, kernel):
+    (result,) = check_file(write(folder, SOURCE), Options(), ["opencl"], replace(SETTINGS, kernels=(kernel,)), {})
+    return result
+
+
+def test_an_array_of_pointers_cannot_be_guessed(tmp_path):
+    result = checked(tmp_path, "follow")
+    assert (result.verdict, [d.code for d in result.diagnostics]) == ("inconclusive", ["E0928"])
+    assert "`nodes`" in result.diagnostics[0].message
+
+
+class MiscompilingDriver(OpenClEmulator):
+    def __init__(self):
+        super().__init__()
+        self.kind, self.name, self.description = "cpu", "faulty", "a faulty driver"
+
+    def build(self, program):
+        return super().build(replace(program, source=program.source.replace("12345", "54321")))
+
+
+def test_a_port_is_not_blamed_for_a_cpu_drivers_fault(tmp_path, monkeypatch):
+    driver = MiscompilingDriver()
+    monkeypatch.setattr(ports, "open_device", lambda *args, isolated=False: driver if isolated else open_device(*args))
+    result = checked(tmp_path, "fill")
+    assert (result.verdict, [d.code for d in result.diagnostics]) == ("inconclusive", ["E0939"])
+    assert "`faulty`" in result.diagnostics[0].hint
+
+
+def die(job):
+    os._exit(3)
+
+
+def test_a_check_whose_process_dies_fails_at_its_file(tmp_path):
+    paths = [write(tmp_path, SOURCE, name) for name in ("a.cu", "b.cu")]
+    jobs = [Job(file, ("opencl",), {}, SETTINGS) for file in find_sources(paths, {})]
+    found = [
+        (each.status, d.code, d.span.file) for each in map_in_workers(die, jobs, crashed) for d in each.diagnostics
+    ]
+    assert sorted(found) == [(1, "E0936", str(path)) for path in paths]
+
+
+def test_the_command_that_reproduces_a_check_has_every_switch_of_the_port(tmp_path):
+    options = Options(fast_math=True, software_fp64=True, overlap=True)
+    result = FileCheck(write(tmp_path, SOURCE), options, SETTINGS).check("fill", "metal", tmp_path / "absent.metal")
+    assert {"--fast-math", "--software-fp64", "--overlap"} <= set(shlex.split(result.reproduce))
