@@ -65,8 +65,9 @@ def test_options_come_from_the_build_then_the_settings_then_the_flags(tmp_path):
 )
 def test_a_mistake_in_the_settings_is_named(tmp_path, settings, words):
     (tmp_path / "transpile.toml").write_bytes(settings)
-    with pytest.raises(InputError, match=f"(?s){words}"):
+    with pytest.raises(InputError, match=f"(?s){words}") as caught:
         found(write(tmp_path, ""))
+    assert caught.value.diagnostics[0].code == ("E0001" if words == "UTF-16" else "E0003")
 
 
 def test_settings_saved_on_windows(tmp_path):

@@ -104,6 +104,7 @@ def test_missing_types_show_the_flag_and_spare_undeclared_device_functions(tmp_p
         "@cuda.jit\ndef put(m, a):\n    m[0, 0] = a\n@cuda.jit\ndef k(a, m):\n    put(m, a)\n    m[1, 1] = a\n",
     )
     (refusal,) = transpile.port(path, to="opencl", partial=True).refusals
+    assert refusal.diagnostics[0].code == "E0603"
     assert "--instantiate 'k(float32, float32[:, :])'" in refusal.diagnostics[0].hint
 
 
