@@ -1,10 +1,9 @@
 """Measures the time and the error of each `--fp64` mode on OpenCL, with the device's own doubles switched off.
 
-python -m tools.measure_fp64_modes [DEVICE]
+python -m tools.measure_fp64_modes [--device NAME] [--threads N]
 """
 
-import statistics
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -43,35 +42,38 @@ MODES: dict[str, dict[str, Any]] = {
     "--fp64 pair": {"software_fp64": True, "fp64": "pair"},
     "--fp64 float": {"software_fp64": True, "fp64": "float"},
 }
-THREADS = 1 << 20
 
 
 def run(path: Path, device: str | None, values: np.ndarray, **options: Any) -> list[tuple[float, np.ndarray]]:
-    """For each kernel, its median time and its results."""
+    """For each kernel, its best time and its results."""
     real = "float" if values.dtype == np.float32 else "double"
     module = transpile.load(path, to="opencl", device=device, defines=[f"real={real}"], **options)
     measured = []
     for name in NAMES:
         out = np.zeros_like(values)
-        times = [module.get_function(name)((THREADS // 256,), (256,), (values, out)) for _ in range(6)]
-        measured.append((statistics.median(times[1:]), out))
+        times = [module.get_function(name)((len(values) // 256,), (256,), (values, out)) for _ in range(12)]
+        measured.append((min(times), out))
     return measured
 
 
-def main(device: str | None) -> None:
-    values = np.random.default_rng(0).uniform(0.25, 0.75, THREADS)
+def main(device: str | None, threads: int) -> None:
+    values = np.random.default_rng(0).uniform(0.25, 0.75, threads)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "modes.cu")
         path.write_text(KERNELS, encoding="utf-8")
         floats = run(path, device, values.astype(np.float32))
-        modes = {mode: run(path, device, values, **options) for mode, options in MODES.items()}
-    truths = next(iter(modes.values()))
-    print(f"| Time / `float`'s | {' | '.join(NAMES)} | Largest relative error |\n{'|---' * (len(NAMES) + 2)}|")
-    for mode, measured in modes.items():
-        ratios = (f"{own[0] / base[0]:.1f}" for own, base in zip(measured, floats, strict=True))
-        error = max(np.abs(own[1] / true[1] - 1).max() for own, true in zip(measured, truths, strict=True))
-        print(f"| {mode} | {' | '.join(ratios)} | {error:.0e} |")
+        print(f"| Time / `float`'s | {' | '.join(NAMES)} | Largest relative error |\n{'|---' * (len(NAMES) + 2)}|")
+        truths = None
+        for mode, options in MODES.items():
+            measured = run(path, device, values, **options)
+            truths = truths or measured
+            ratios = (f"{own[0] / base[0]:.1f}" for own, base in zip(measured, floats, strict=True))
+            error = max(np.abs(own[1] / true[1] - 1).max() for own, true in zip(measured, truths, strict=True))
+            print(f"| {mode} | {' | '.join(ratios)} | {error:.0e} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--device")
+    parser.add_argument("--threads", type=int, default=1 << 20, help="a multiple of 256")
+    main(**vars(parser.parse_args()))

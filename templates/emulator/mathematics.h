@@ -125,9 +125,18 @@ inline double normcdfinv(double p) { return 0 - erfcinv(2 * p) / SQRT_HALF; }
 
 // The modified Bessel function of the first kind, of order 0 or 1.
 inline double bessel_i(int order, double x) {
-    double term = order ? x / 2 : 1, sum = term;
-    for (int k = 1; k < 1000 && sum + term != sum; ++k) sum += term *= x * x / 4 / k / (k + order);
-    return sum;
+    const double size = __builtin_fabs(x);
+    double term = 1, sum = 1;
+    if (size < 20) {
+        for (int k = 1; sum + term != sum; ++k) sum += term *= x * x / 4 / k / (k + order);
+        return order ? x / 2 * sum : sum;
+    }
+    // Further out the power series gathers too much rounding error, and Hankel's expansion is exact enough.
+    sum = 0;
+    for (int k = 1; k < 36; ++k) sum += term *= ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * size);
+    const double root = __builtin_exp(size / 2);
+    const double value = size > 800 ? root * root : root * (1 + sum) / __builtin_sqrt(2 * PI * size) * root;
+    return order ? __builtin_copysign(value, x) : value;
 }
 
 }  // namespace emu

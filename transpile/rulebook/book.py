@@ -57,7 +57,7 @@ class Rulebook:
         lines = dict.fromkeys(
             line
             for rule in self.rules
-            if header in (None, rule.header) and not rule.internal
+            if header in (None, rule.header) and (not rule.internal or rule.prototype.name.startswith("__"))
             for line in _declare(rule)
         )
         return ("" if header else _PROMOTION) + "".join(f"{line}\n" for line in lines)

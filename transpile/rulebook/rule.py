@@ -86,7 +86,7 @@ class Rule:
     promotes: bool = False
     """As in `<cmath>`, integer and mixed arguments choose the `double` overload."""
     internal: bool = False
-    """CUDA has no such function. A front end or another rule uses it."""
+    """CUDA has no such function. Other rules can call it, and so can the library if its name starts with `__`."""
     packaged: bool = False
     """It is ours, not from a file of the user's."""
 
