@@ -59,6 +59,10 @@ class Builtins:
         callable_ = (rule for rule in self._book.overloads(name) if not rule.internal)
         return list({_parameter_types(rule): rule for rule in callable_}.values())
 
+    def is_added(self, name: str) -> bool:
+        """Whether only the user's rules know it, so that the source may have a function of its own by this name."""
+        return not self.is_written(name) and not any(rule.packaged for rule in self._book.overloads(name))
+
     def is_written(self, name: str) -> bool:
         """Whether a piece of `templates/hip/` takes this built-in's place."""
         return (name.startswith("__") or name == "warpSize") and _compat(name) in written_pieces()

@@ -24,6 +24,10 @@ class Facts:
         """Whether a conditional leaves this place out."""
         return False
 
+    def declares(self, file: SourceFile, token: Token) -> bool:
+        """Whether this is the name in a declaration, not a use of it."""
+        return False
+
     def owns(self, name: str) -> bool:
         """Whether the name means something of the user's, who has not merely declared CUDA's function again."""
         return any(
@@ -46,6 +50,10 @@ class ParsedFacts(Facts):
                 and cursor.spelling == name
             ]
         return self._declarations[name]
+
+    def declares(self, file: SourceFile, token: Token) -> bool:
+        places = (self.unit.spelling_position(cursor.location) for cursor in self.declarations(token.text))
+        return (file, token.start) in places
 
     def is_skipped(self, file: SourceFile, offset: int) -> bool:
         return self.survey.preprocessed.is_skipped(file, offset)

@@ -77,6 +77,10 @@ class _Speller:
         name = self.tokens[index].text
         if not (self.builtins.is_written(name) or self.builtins.overloads(name)):
             return False
+        if self.builtins.is_added(name) and (
+            self.facts.owns(name) or self.facts.declares(self.file, self.tokens[index])
+        ):
+            return False
         if name.startswith("__"):
             return True
         is_call = self.tokens[index + 1].text == "(" and self.tokens[index - 1].text not in _MEMBER_ACCESS
@@ -172,7 +176,7 @@ class _Speller:
             # The port is UTF-8, so a string's other bytes are written as escapes.
             data = self.file.data[token.start : token.end]
             self.changes.replace(token, re.sub(rb"[\x80-\xff]", lambda byte: b"\\%o" % byte[0][0], data).decode())
-        if after.start == token.end and after.kind == "name" and after.text[0].isupper():
+        if after.start == token.end and after.kind == "name" and not re.fullmatch(r"_\w*|sv?", after.text):
             # In `"%"PRIu64`, clang takes the macro for a suffix.
             self.changes.insert(after.start, " ")
 

@@ -14,12 +14,14 @@ from transpile.diagnostics import Diagnostic, Span
 from transpile.frontends.cuda.outline import Declaration, Outline, cut, function_name
 from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Conditional, Inclusion, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
+from transpile.frontends.cuda.ruled import added_rules
 from transpile.frontends.cuda.text import Directive, SourceFile
 from transpile.frontends.cuda.unit import MAX_BRACKET_DEPTH, MAX_TEMPLATE_DEPTH, SEPARATOR, Position, Unit
 
 _ERROR = 3
 _REQUESTED_BY = re.compile(r"in instantiation of function template specialization '(.*)' requested here")
 _REDEFINITION = re.compile(r"typedef redefinition|redefinition of .* as different kind|definition of type .* conflicts")
+_REDECLARATION = re.compile(r"cannot overload|follows non-static|different language linkage|constexpr declaration")
 _INSTANCE = re.compile(r"in instantiation of (?:template class|member function|function template \w+) '(?:\w+::)*(\w+)")
 _DECLARED = re.compile(r"(?:(?<=struct )|\b(?=[a-z_]\w*\)?\())(\w+)")
 _LIMITS = {
@@ -54,7 +56,8 @@ class Faults:
         self.switches: dict[Diagnostic, tuple[str, str]] = {}
         """For an error about an unknown macro: its name, and the `-D` under which the source would define it."""
         self.redefined: set[str] = set()
-        """The types and variables of our headers whose names the user's code gives to something else."""
+        """The types and variables of our headers whose names the user's code gives to something else, and the
+        functions of the user's rules that it declares for itself."""
         self._inclusions = {inclusion.file: inclusion for inclusion in reversed(list(_walk(self.preprocessed.root)))}
         for error in self.unit.translation_unit.diagnostics:
             if error.severity >= _ERROR and "' file not found" not in error.spelling:
@@ -98,9 +101,12 @@ class Faults:
             self._place_ours(error, notes)
         else:
             self._place(error.spelling, error.location, notes)
-            if _REDEFINITION.match(error.spelling) and notes and self.unit.position(notes[-1].location).file.ours:
+            if notes and self.unit.position(notes[-1].location).file.ours:
                 file, offset = self.unit.spelling_position(error.location)
-                self.redefined.update(token.text for token in file.tokens_between(offset, offset + 1))
+                for name in (token.text for token in file.tokens_between(offset, offset + 1)):
+                    is_ruled = _REDECLARATION.search(error.spelling) and added_rules(self.unit.options, name)
+                    if is_ruled or _REDEFINITION.match(error.spelling):
+                        self.redefined.add(name)
 
     def _place_ours(self, error: Any, notes: list[Any]) -> None:
         """Clang reports a failed declaration or instance once, then quietly drops its uses. So mark its name."""

@@ -11,6 +11,7 @@ from transpile.frontends.cuda import headers, libclang
 from transpile.frontends.cuda.outline import Declaration
 from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
+from transpile.frontends.cuda.ruled import added_rules, rule_definitions
 from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import Directive, SourceFile, decode
 from transpile.frontends.cuda.unit import Position, macro_definitions
@@ -31,16 +32,22 @@ class Edit(NamedTuple):
     text: str
 
 
+def reference_text(survey: Survey, needed: Iterable[Declaration]) -> str:
+    """The device text, after the functions that it takes from the user's rules."""
+    text = device_text(survey, needed)
+    return rule_definitions(survey.unit.options, text, survey.outline.functions) + text
+
+
 def device_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}) -> str:
     """The files with their includes inlined, and every declaration blanked but `needed`. Lines keep their numbers.
 
     `edits` are applied too, where they fall in text that is kept.
     """
-    kept = {*needed, *_unnamed_dependencies(survey)}
+    kept, options = {*needed, *_unnamed_dependencies(survey)}, survey.unit.options
     # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
     defines = {**_VERSIONS, **dict(macro_definitions(survey.unit.input))}
     lines = [f"#include <{name}>\n" for name in _IMPLICIT_HEADERS]
-    lines += (f"#define {name} __users_{name}\n" for name in survey.unit.input.hidden)
+    lines += (f"#define {name} __users_{name}\n" for name in survey.unit.input.hidden if not added_rules(options, name))
     lines += (f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif\n" for name, value in defines.items())
     return "".join((*lines, *_inlined(survey, survey.preprocessed.root, kept, edits)))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from transpile.diagnostics import Diagnostic
 from transpile.frontends.cuda import probes
 from transpile.frontends.cuda.instances import Instance
-from transpile.frontends.cuda.original import device_text
+from transpile.frontends.cuda.original import reference_text
 from transpile.frontends.cuda.outline import function_name
 from transpile.frontends.cuda.preprocessor import tokens_outside
 from transpile.frontends.cuda.reading import Reading
@@ -52,7 +52,7 @@ class CudaSource(Source):
             for declaration in self.survey.reach(definition, cursor)
         )
         variables = tuple(self.survey.variables(needed))
-        text = device_text(self.survey, needed)
+        text = reference_text(self.survey, needed)
         return Program("cuda", text, self.kernels, variables, path=self.path, options=self.options)
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:

@@ -17,6 +17,7 @@ from transpile.frontends.cuda.outline import Declaration, Outline, function_name
 from transpile.frontends.cuda.overloads import Overloads
 from transpile.frontends.cuda.preprocessor import Preprocessed
 from transpile.frontends.cuda.reach import DEVICE_WORDS, Graph, head_of, names_in
+from transpile.frontends.cuda.ruled import added_rules
 from transpile.frontends.cuda.text import tokens_of
 from transpile.frontends.cuda.unit import Unit
 from transpile.frontends.source import Refusal
@@ -194,7 +195,8 @@ class Survey:
                 continue
             for cursor in declaration.cursors:
                 if declaration.is_function or cursor.kind == CursorKind.VAR_DECL:
-                    if cursor.get_definition() is not None or declaration.faults or self.unit.is_ours(cursor.canonical):
+                    is_builtin = self.unit.is_ours(cursor.canonical) or added_rules(self.unit.options, cursor.spelling)
+                    if cursor.get_definition() is not None or declaration.faults or is_builtin:
                         defined.add(cursor.spelling)
                     else:
                         declared.setdefault(cursor.spelling, declaration)

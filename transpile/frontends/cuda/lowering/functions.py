@@ -27,12 +27,16 @@ from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee, Passing
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering.types import is_function_pointer
+from transpile.frontends.cuda.ruled import added_rules
 from transpile.ir import build
 from transpile.ir.places import holds, locals_in
 from transpile.program import Kernel, Origin
+from transpile.rulebook.rule import signature_of
 
 if TYPE_CHECKING:
     from transpile.frontends.cuda.lowering.module import ModuleBuilder
+
+_GLOBAL_SCOPES = (Kind.TRANSLATION_UNIT, Kind.LINKAGE_SPEC)
 
 
 def kernel(module: ModuleBuilder, node: Node, name: str, described: Kernel) -> ir.Function:
@@ -54,7 +58,11 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     node = declaration.definition or declaration
     if node.has(Kind.CUDAGLOBAL_ATTR):
         Unsupported.CONSTRUCT.refuse(site, f"the kernel `{node.name}` cannot be used from device code")
+    if _has_rule(module, node, site):
+        return _builtin(module, node, site)
     if node.body is None:
+        if not node.first_declaration.is_ours or node.has_this:
+            Unsupported.UNDEFINED.refuse(site, f"`{node.name}` is declared but not defined in this file")
         return _builtin(module, node, site)
     frame = Frame(module, node, site if node.is_ours else None)
     span = frame.span(node)
@@ -81,9 +89,17 @@ def _passing(type_: CType) -> Passing:
     return Passing.POINTER if by_address and not is_function_pointer(type_) else Passing.VALUE
 
 
+def _has_rule(module: ModuleBuilder, node: Node, site: Span) -> bool:
+    """Whether a rule of the user's has just this prototype, and so takes the place of the source's own function."""
+    rules = added_rules(module.unit.options, node.name)
+    written = [node.result, *(parameter.type for parameter in node.arguments)] if rules else []
+    if not rules or node.parent.kind not in _GLOBAL_SCOPES or any(type_.is_reference for type_ in written):
+        return False
+    types = signature_of(tuple(module.types.of_parameter(type_, site) for type_ in written))
+    return any(signature_of(rule.prototype.types) == types for rule in rules)
+
+
 def _builtin(module: ModuleBuilder, node: Node, site: Span) -> Callee:
-    if not node.first_declaration.is_ours or node.has_this:
-        Unsupported.UNDEFINED.refuse(site, f"`{node.name}` is declared but not defined in this file")
     passing = tuple(_passing(parameter.type) for parameter in node.arguments)
     return Callee(node.name, passing, module.types.of(node.result, site))
 
