@@ -80,3 +80,10 @@ def write_file(path: Path, data: bytes) -> None:
         write_atomically(path, data)
     except OSError as error:
         reject("E0006", Span(str(path)), f"cannot write this file: {error.strerror}", "choose another place for it")
+
+
+def remove_file(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        reject("E0006", Span(str(path)), f"cannot remove this file: {error.strerror}", "delete it yourself")

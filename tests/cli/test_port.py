@@ -54,6 +54,36 @@ def test_never_replaces_what_it_did_not_write(tmp_path):
     assert (done.returncode, "edited" in done.stderr, port.read_text()) == (1, True, edited)
 
 
+def test_a_port_that_its_source_no_longer_gives_is_removed_or_named(tmp_path):
+    def port(text, *flags):
+        write(tmp_path, text)
+        return command("kernel.cu", "--to", "opencl,metal", *flags, cwd=tmp_path)
+
+    def suffixes():
+        return {path.name.removeprefix("kernel") for path in tmp_path.iterdir()}
+
+    port(SCALE, "--host")
+    written = suffixes()
+    assert port("\0" + SCALE).stderr.count("W0009") == 2
+    assert port(SCALE, "-Dscale=").stderr.count("W0009") == 2
+    assert "+++ /dev/null" in port(SPIN, "--diff").stdout
+    assert suffixes() == written
+
+    write(tmp_path, "// mine\n" + (tmp_path / "kernel.cl").read_text(), "kernel.cl")
+    done = port(SPIN)
+    assert ("removed kernel.metal" in done.stdout, "kernel.cl: warning[W0009]" in done.stderr) == (True, True)
+    assert suffixes() == {".cu", ".cl", ".cl.json", ".cl.h"}
+
+
+def test_manifests_and_launchers_go_on_matching_their_port(tmp_path):
+    source, port = write(tmp_path, SCALE), tmp_path / "kernel.cl"
+    command(source, "--to", "opencl", "--host")
+    command(write(tmp_path, SCALE.replace("scale", "second")), "--to", "opencl")
+    write(tmp_path, "// mine\n" + port.read_text(), port.name)
+    command(write(tmp_path, SCALE.replace("scale", "third")), "--to", "opencl", "--host")
+    assert all("second" in path.read_text() for path in (port, tmp_path / "kernel.cl.json", tmp_path / "kernel.cl.h"))
+
+
 def test_one_changed_operator_fails_the_check(tmp_path):
     source = write(tmp_path, SCALE)
     done = command(source, "--to", "opencl,hip,metal", "--check")
@@ -134,6 +164,7 @@ def test_bad_files_stop_no_others(tree):
     assert done.returncode == 2
     assert all(words in done.stderr for words in ("binary.cu", "dangling.cu", "E0005")), done.stderr
     assert "1  E0501" in done.stdout
+    assert "not counted: 2 files that could not be read (src/binary.cu, src/dangling.cu)" in done.stdout
     assert ((tree / "out/lib/scale.metal").exists(), (tree / "out/twin.metal").exists()) == (True, False)
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 STREAM = Path("-")
 _CAUSES_SHOWN = 12
+_FAILURES_SHOWN = 5
 
 
 def _option(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -79,6 +80,8 @@ def port(
     work = batch.plan(files, targets, folder, manifest=manifest, host=host)
     if piped:
         work = [replace(job, text=sys.stdin.buffer.read()) for job in work]
+    if not printing:
+        work = [batch.keeping_companions(job) for job in work]
 
     outcomes = _run(work, jobs)
     counts = tally(outcomes, instantiate or ())
@@ -89,13 +92,14 @@ def port(
         for out in (out for outcome in outcomes for target in outcome.targets for out in target.outputs):
             typer.echo(out.data, nl=False)
     else:
-        changes = list(writing.plan_changes(outcomes, force=force))
+        changes = list(writing.plan_changes(work, outcomes, force=force))
         if not (dry_run or diff):
             changes = [writing.apply(change) for change in changes]
-            written = {change.output.path for change in changes if change.state != "blocked"}
+            written = {change.output.path for change in changes if change.state not in ("blocked", "removed")}
         status = max(status, _print_changes(changes, dry_run=dry_run, diff=diff, each=len(files) == 1))
     if len(files) > 1:
         _print_totals(counts, targets)
+        _print_failures(outcomes)
     results: list[Result] = []
     if check:
         results, check_status = _check(work, written, jobs, paths[0], printing=printing)
@@ -133,23 +137,26 @@ def _print_messages(diagnostics: Sequence[Diagnostic], *, verbose: bool) -> None
 
 def _print_changes(changes: Sequence[writing.Change], *, dry_run: bool, diff: bool, each: bool) -> int:
     """Returns the exit status that the changes call for."""
+    problems = [change.problem for change in changes if change.problem]
+    print_diagnostics(problems)
+    status = max((2 if p.code == "E0006" else int(p.severity == "error") for p in problems), default=0)
     if diff:
-        differing = [change for change in changes if change.state != "unchanged"]
+        differing = [change for change in changes if change.state != "unchanged" and change.old != change.output.data]
         for change in differing:
             say("\n".join(map(_diff_line, change.diff().split("\n"))))
         say(f"{counted(len(differing), 'file')} would change")
-        return int(bool(differing))
-    problems = [change.problem for change in changes if change.problem]
-    print_diagnostics(problems)
-    verb = "would write" if dry_run else "wrote"
-    states = Counter(change.state for change in changes)
-    if each:
-        for change in (change for change in changes if change.state != "blocked"):
-            name = shown(change.output.path)
-            say(f"{name} is up to date" if change.state == "unchanged" else f"{verb} {name}")
-    else:
-        say(f"{verb} {counted(states['new'] + states['changed'], 'file')}; {states['unchanged']:,} up to date")
-    return max((2 if problem.code == "E0006" else 1 for problem in problems), default=0)
+        return max(status, int(bool(differing)))
+    wrote, removed = ("would write", "would remove") if dry_run else ("wrote", "removed")
+    for change in changes:
+        name = shown(change.output.path)
+        if change.state == "removed":
+            say(f"{removed} {name}: its source has changed, and no longer gives it")
+        elif each and change.state != "blocked":
+            say(f"{name} is up to date" if change.state == "unchanged" else f"{wrote} {name}")
+    if not each:
+        states = Counter(change.state for change in changes)
+        say(f"{wrote} {counted(states['new'] + states['changed'], 'file')}; {states['unchanged']:,} up to date")
+    return status
 
 
 def _diff_line(line: str) -> str:
@@ -168,6 +175,13 @@ def _print_totals(counts: Tally, targets: Sequence[Target]) -> None:
         for cause in causes[:_CAUSES_SHOWN]:
             message = printable(cause.example.message.partition("\n")[0])
             say(f"{cause.kernels:7,}  {paint(cause.code, 'red')} {message} ({', '.join(cause.targets)})")
+
+
+def _print_failures(outcomes: Sequence[FileOutcome]) -> None:
+    """Their kernels are in no total, which must not pass for the whole."""
+    if failed := [shown(outcome.file.path) for outcome in outcomes if outcome.failure]:
+        names = ", ".join(failed[:_FAILURES_SHOWN]) + ", ..." * (len(failed) > _FAILURES_SHOWN)
+        say(paint(f"\nnot counted: {counted(len(failed), 'file')} that could not be read ({names})", "red"))
 
 
 def _check(

@@ -3,15 +3,17 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from transpile.diagnostics import Span, reject
 from transpile.options import SUFFIXES, Target
 from transpile.paths import absolute
 from transpile.project.discovery import SourceFile
-from transpile.project.job import Job, crashed, run_job
+from transpile.project.job import Job, companions, crashed, run_job
 from transpile.project.outcome import FileOutcome
 from transpile.project.reuse import Memory
+from transpile.project.stamp import stamp_at
 from transpile.project.workers import map_in_workers
 
 _INCLUDED_NAME = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*[/\\])?([^">\n]+)[">]""")
@@ -31,6 +33,12 @@ def plan(
         for file in files
         if file.targets(targets)
     ]
+
+
+def keeping_companions(job: Job) -> Job:
+    """The job, with the manifests and launchers on disk that it was not asked for."""
+    pairs = (zip(companions(port), (job.manifest, job.host), strict=True) for port in job.paths.values())
+    return replace(job, kept=tuple(path for pair in pairs for path, asked in pair if not asked and stamp_at(path)))
 
 
 def run_jobs(jobs: Sequence[Job], workers: int | None = None) -> Iterator[tuple[FileOutcome, bool]]:

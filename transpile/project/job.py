@@ -29,6 +29,13 @@ class Job:
     """Stands in for the file's contents."""
     hip_ports: Mapping[Path, Path] = field(default_factory=dict, repr=False)
     """Where the HIP ports of the run's included files go, by absolute path."""
+    kept: tuple[Path, ...] = ()
+    """Manifests and launchers that an earlier run wrote. They must go on matching their ports."""
+
+
+def companions(port: Path) -> tuple[Path, Path]:
+    """Where a port's manifest and launchers go."""
+    return port.with_name(f"{port.name}.json"), port.with_name(f"{port.name}.h")
 
 
 def run_job(job: Job) -> FileOutcome:
@@ -41,7 +48,7 @@ def run_job(job: Job) -> FileOutcome:
     except Exception as error:
         return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
     targets = tuple(_port(job, source, target, made_from) for target in job.paths)
-    return FileOutcome(file, targets, tuple(map(absolute, source.dependencies)))
+    return FileOutcome(file, targets, tuple(map(absolute, source.dependencies)), made_from=made_from)
 
 
 def crashed(job: Job) -> FileOutcome:
@@ -88,13 +95,18 @@ def _placed(kernel: KernelOutcome) -> KernelOutcome:
 
 def _outputs(job: Job, port: "Port", path: Path, made_from: str) -> tuple[Output, ...]:
     outputs = [Output(path, stamped(port.source, made_from))]
-    if job.manifest and port.program.kernels:
+    manifest_path, launchers_path = companions(path)
+    if (job.manifest or manifest_path in job.kept) and port.program.kernels:
         from transpile.project.manifest import manifest
 
         text = manifest(port, job.file.relative, path.name)
-        outputs.append(Output(path.with_name(f"{path.name}.json"), stamped(text, made_from, json=True)))
-    if job.host and port.program.kernels and port.program.language in ("opencl", "metal"):
+        outputs.append(Output(manifest_path, stamped(text, made_from, json=True)))
+    if (
+        (job.host or launchers_path in job.kept)
+        and port.program.kernels
+        and port.program.language in ("opencl", "metal")
+    ):
         from transpile.project.launchers import launchers
 
-        outputs.append(Output(path.with_name(f"{path.name}.h"), stamped(launchers(port.program, path), made_from)))
+        outputs.append(Output(launchers_path, stamped(launchers(port.program, path), made_from)))
     return tuple(outputs)

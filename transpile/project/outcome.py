@@ -42,3 +42,5 @@ class FileOutcome:
     """Why the file could not be read at all."""
     unreadable: bool = False
     """The failure is one of input, not an error in the source."""
+    made_from: str = ""
+    """The digest of its sources that stamps hold, if it could be read."""

@@ -46,5 +46,13 @@ def read_stamp(data: bytes) -> Stamp | None:
     return Stamp(line[1].decode(), edited=digest(rest)[:_DIGITS] != line[2].decode())
 
 
+def stamp_at(path: Path) -> Stamp | None:
+    """None too where there is no file to read."""
+    try:
+        return read_stamp(path.read_bytes())
+    except OSError:
+        return None
+
+
 def plain(data: bytes) -> bytes:
     return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").rstrip(b"\n")

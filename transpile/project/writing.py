@@ -1,23 +1,25 @@
 """Puts outputs on disk without losing anyone's work."""
 
 import difflib
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from os.path import realpath
 from pathlib import Path
 from typing import Literal
 
 from transpile.diagnostics import Diagnostic, InputError, Span
+from transpile.paths import real, shortened
+from transpile.project.job import Job, companions
 from transpile.project.outcome import FileOutcome, Output
-from transpile.project.stamp import plain, read_stamp
-from transpile.storage import write_file
+from transpile.project.stamp import plain, read_stamp, stamp_at
+from transpile.storage import read_bytes, remove_file, write_file
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
     output: Output
-    state: Literal["new", "changed", "unchanged", "blocked"]
+    state: Literal["new", "changed", "unchanged", "removed", "blocked"]
     old: bytes = b""
     problem: Diagnostic | None = None
     """Why a blocked output is not written."""
@@ -25,33 +27,66 @@ class Change:
     def diff(self) -> str:
         old, new = (plain(data).decode(errors="replace").splitlines() for data in (self.old, self.output.data))
         name = self.output.path.as_posix()
-        return "\n".join(difflib.unified_diff(old, new, name if self.old else "/dev/null", name, lineterm=""))
+        names = (name if data else "/dev/null" for data in (self.old, self.output.data))
+        return "\n".join(difflib.unified_diff(old, new, *names, lineterm=""))
 
 
-def plan_changes(outcomes: Sequence[FileOutcome], *, force: bool) -> Iterator[Change]:
-    sources = {realpath(path) for outcome in outcomes for path in (outcome.file.path, *outcome.dependencies)}
-    claims: dict[str, list[tuple[Output, Path]]] = defaultdict(list)
+def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force: bool) -> Iterator[Change]:
+    sources = {real(path) for outcome in outcomes for path in (outcome.file.path, *outcome.dependencies)}
+    claims: dict[Path, list[tuple[tuple[Output, ...], Path]]] = defaultdict(list)
     for outcome in outcomes:
-        for output in (output for target in outcome.targets for output in target.outputs):
-            claims[realpath(output.path)].append((output, outcome.file.path))
-    for place, ((output, _), *others) in claims.items():
+        for outputs in (target.outputs for target in outcome.targets if target.outputs):
+            claims[real(outputs[0].path)].append((outputs, outcome.file.path))
+    taken = set(sources)
+    for place, ((outputs, _), *others) in claims.items():
+        taken.update(real(output.path) for output in outputs)
         if others:
             names = " and ".join(str(source) for _, source in claims[place])
-            yield _blocked(output, "E0005", f"{names} would both be ported to this file", "rename or exclude one")
-        elif place in sources:
-            yield _blocked(output, "E0004", "this output is also a source", "choose another place with -o")
+            yield _blocked(outputs[0], "E0005", f"{names} would both be ported to this file", "rename or exclude one")
         else:
-            yield _compare(output, force=force)
+            yield from _changes(outputs, sources, force=force)
+    ports = {job.file.path: job.paths.values() for job in jobs}
+    for outcome in outcomes:
+        for port in ports[outcome.file.path]:
+            yield from _leftovers(outcome, [path for path in (port, *companions(port)) if real(path) not in taken])
 
 
 def apply(change: Change) -> Change:
-    """Write one output if it needs writing. The result says so if that failed."""
-    if change.state in ("new", "changed"):
-        try:
+    """Write or remove one output, if it needs that. The result says so if it failed."""
+    try:
+        if change.state in ("new", "changed"):
             write_file(change.output.path, change.output.data)
-        except InputError as error:
-            return replace(change, state="blocked", problem=error.diagnostics[0])
+        elif change.state == "removed":
+            remove_file(change.output.path)
+    except InputError as error:
+        return replace(change, state="blocked", problem=error.diagnostics[0])
     return change
+
+
+def _changes(outputs: Sequence[Output], sources: set[Path], *, force: bool) -> Iterator[Change]:
+    """Where a port is left as it is, so are the manifest and launchers that describe it."""
+    for output in outputs:
+        if real(output.path) in sources:
+            change = _blocked(output, "E0004", "this output is also a source", "choose another place with -o")
+        else:
+            change = _compare(output, force=force)
+        yield change
+        if change.state == "blocked" and output is outputs[0]:
+            return
+
+
+def _leftovers(outcome: FileOutcome, paths: Sequence[Path]) -> Iterator[Change]:
+    """What an earlier run wrote and this one has nothing for. It goes only if it is surely this source's, and stale."""
+    stamps = {path: stamp for path in paths if (stamp := stamp_at(path))}
+    old = {path: read_bytes(path) for path in stamps}
+    is_its_own = any(os.fsencode(outcome.file.path.name) in data for data in old.values())
+    is_stale = outcome.made_from and all(s.source != outcome.made_from and not s.edited for s in stamps.values())
+    if is_its_own and is_stale:
+        yield from (Change(Output(path, b""), "removed", data) for path, data in old.items())
+    elif stamps:
+        first = next(iter(stamps))
+        message = f"this is left from an earlier run: nothing in {shortened(outcome.file.path)} was ported to it now"
+        yield _blocked(Output(first, old[first]), "W0009", message, "delete it, unless you still want it", old[first])
 
 
 def _compare(output: Output, *, force: bool) -> Change:
