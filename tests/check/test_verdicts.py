@@ -105,6 +105,13 @@ __global__ void barrier_lost(int* g) {{
     __syncthreads();
     g[t] = s[63 - t];
 }}
+__global__ void life(const unsigned char* cells, unsigned char* next) {{
+    {INDEX}
+    int alive = 0;
+    for (int near = 0; near < 8; near++) alive += cells[i + near];
+    next[i] = alive == 3;
+}}
+__global__ void far(int* h) {{ {INDEX} int row = i / 32; h[i] = row; }}
 __global__ void atomic_lost(int* total, const int* x) {{ {INDEX} atomicAdd(total, x[i]); }}
 __global__ void cancels(const float* u, float* v) {{
     {INDEX}
@@ -143,6 +150,8 @@ WRONG_EDITS = {
     "wild": (r"\be\[i\]", "e[i * 100000]"),
     "hangs": (r"turn < n; turn\+\+", "turn < n; turn += 0"),
     "barrier_lost": (r"(= g\[t\];\s+)barrier\(.*\);", r"\1"),
+    "life": (r"near < 8", "near < 9"),
+    "far": (r"int row", "char row"),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),
 }
 FAIR_EDITS = {"cancels": (r"u\[i\] \* u\[i\] - w \* w \* 0\.997f", "fma(u[i], u[i], -w * (w * 0.997f))")}

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,6 +102,11 @@ def test_a_recording_from_a_gpu_is_what_the_port_must_match(tmp_path):
     expected["y"][5] += 1
     np.savez(case / "expected.npz", **expected)
     assert "y[5] is" in check(case, "kernel.cu", "--to", "opencl").stdout
+
+
+def test_what_record_wrote_on_a_gpu_replays_without_one():
+    done = check(Path(__file__).parent / "recorded_on_gpu", ".", "--to", "metal")
+    assert (done.returncode, "2 launches" in done.stdout, "recorded on NVIDIA" in done.stdout) == (0, True, True)
 
 
 def test_a_baseline_turns_a_repository_green_and_shards_divide_it(project):

@@ -64,7 +64,7 @@ class Contents:
             return [Fill("uniform", float(f"{m - width:.4g}"), float(f"{m + width:.4g}")) for m, width in widths]
         least, beyond = (0, 2) if leaf.type.kind == "bool" else _bounds(leaf)
         middles = dict.fromkeys(int(m) for m in (min(beyond, 1 << 16) - 1, 0, 1, *marks) if least <= m < beyond)
-        return [
+        return [Fill("integers", 0, 2)] + [
             Fill("integers", max(m - width, least), min(m + width + 1, beyond)) for width in (0, 2) for m in middles
         ]
 

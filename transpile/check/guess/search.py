@@ -9,7 +9,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
 
+import numpy as np
+
 from transpile.check import flaws
+from transpile.check.compare import changed, leaf_arrays
 from transpile.check.guess import geometry
 from transpile.check.guess.probing import MAX_STEPS, Attempt, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
@@ -34,6 +37,7 @@ _PROBES_UNTIL_FIRST = 30
 _PROBES_FOR_A_STYLE = 8
 _LONG_LAUNCHES = (12_000, 6_000, 1_500)
 _STEPS_FOR_EXTRAS = 2_000_000
+_FEWEST_TO_COMPARE, _SAMPLE = 16, 4096
 _BLEMISHES_TO_AVOID = 3
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
@@ -67,6 +71,8 @@ class _Search:
         self.branches: set[int] = set()
         self.branch_count = 0
         self.unreached: set[Span] | None = None
+        self.varied: dict[str, bool] = {}
+        """For each leaf that is written, whether any launch gave it a mixture of values."""
 
     def run(self) -> Guess:
         for style in _STYLES:
@@ -129,8 +135,11 @@ class _Search:
 
     def sweep(self) -> None:
         suspects = {name for span in self.unreached or () for name in self.usage.controlled_by[span.line]}
+        suspects |= set() if all(self.varied.values()) else self.proposer.leaves.keys()
         for candidate in islice(self.proposer.sweep(self.kept[0].candidate, suspects), _PROBES_FOR_STORES):
-            if self.spent or (not self.unreached and len(self.branches) == self.branch_count):
+            if self.spent or (
+                not self.unreached and len(self.branches) == self.branch_count and all(self.varied.values())
+            ):
                 return
             self.keep_if_new(candidate)
 
@@ -181,7 +190,8 @@ class _Search:
         if not attempt.trial or not watched:
             return False
         stores = (self.unreached or set()) - (attempt.trial.stores_not_run or set())
-        return bool(stores or watched.observation.branches_run - self.branches)
+        mixes = any(varied and self.varied.get(name) is False for name, varied in _variety(attempt.trial).items())
+        return bool(stores or mixes or watched.observation.branches_run - self.branches)
 
     def keep(self, attempt: Attempt) -> bool:
         final = self.prober.confirm(attempt)
@@ -192,6 +202,7 @@ class _Search:
         observation, unrun = final.trial.watched.observation, final.trial.stores_not_run or set()
         self.branches |= observation.branches_run
         self.branch_count = observation.branches
+        self.varied |= {name: varied or self.varied.get(name, False) for name, varied in _variety(final.trial).items()}
         self.unreached = unrun if self.unreached is None else self.unreached & unrun
         return True
 
@@ -246,3 +257,13 @@ class _Search:
         return bool(lines) and not data & (
             self.usage.indices | self.usage.loop_limits | self.usage.controlled_by[lines[0]]
         )
+
+
+def _variety(trial: Trial) -> dict[str, bool]:
+    """Code without branches can go untested too: a game of life on random bytes writes nothing but zeros."""
+    assert trial.watched
+    variety = {}
+    for _, leaf, (old, new) in leaf_arrays(trial.original.inputs, trial.before, trial.watched.after):
+        if (written := new[changed(old, new)][:_SAMPLE]).size >= _FEWEST_TO_COMPARE:
+            variety[leaf.name] = bool(np.unique(written, return_counts=True)[1].max() < 0.9 * written.size)
+    return variety
