@@ -1,7 +1,7 @@
 """The interface that every runtime implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -89,6 +89,16 @@ class Value:
 
     data: bytes
     pointers: tuple[tuple[int, Address], ...] = ()
+
+
+def slot_bytes(slot: Address | Value | None, pointer: Callable[[Address], bytes]) -> bytes:
+    """An argument as CUDA and HIP take it, given the eight bytes that stand for an address on the device."""
+    if not isinstance(slot, Value):
+        return pointer(slot) if slot else bytes(8)
+    data = bytearray(slot.data)
+    for offset, address in slot.pointers:
+        data[offset : offset + 8] = pointer(address)
+    return bytes(data)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,12 +14,12 @@ from transpile.runtimes.base import (
     Device,
     Executable,
     Launch,
-    Value,
     build_failed,
     cannot_launch,
     crashed,
     failed_earlier,
     out_of_memory,
+    slot_bytes,
 )
 
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
@@ -164,16 +164,7 @@ class _Executable(Executable):
 
 
 def _values(launch: Launch) -> list[bytes]:
-    values = []
-    for slot in launch.slots:
-        if isinstance(slot, Value):
-            data = bytearray(slot.data)
-            for offset, address in slot.pointers:
-                data[offset : offset + 8] = _pointer(address)
-            values.append(bytes(data))
-        else:
-            values.append(_pointer(slot) if slot else bytes(8))
-    return values
+    return [slot_bytes(slot, _pointer) for slot in launch.slots]
 
 
 def _pointer(address: Address) -> bytes:

@@ -22,10 +22,10 @@ from transpile.runtimes.base import (
     Executable,
     Launch,
     LaunchFailed,
-    Value,
     cannot_launch,
     crashed,
     out_of_memory,
+    slot_bytes,
 )
 from transpile.runtimes.hip.compiler import Compiler, find_compiler, find_libraries
 
@@ -137,7 +137,7 @@ class _HipExecutable(Executable):
     def run(self, launch: Launch) -> float:
         runtime, kernel = self._device.runtime, launch.kernel
         function = runtime.create("hipModuleGetFunction", self._module, self._code.kernels[kernel.name].encode())
-        values = [ctypes.create_string_buffer(_bytes_of(slot)) for slot in launch.slots]
+        values = [ctypes.create_string_buffer(slot_bytes(slot, _pointer)) for slot in launch.slots]
         arguments = (c_void_p * len(values))(*map(ctypes.addressof, values))
         runtime.call("hipEventRecord", self._start, None)
         try:
@@ -154,13 +154,6 @@ class _HipExecutable(Executable):
         return milliseconds.value / 1000
 
 
-def _bytes_of(slot: Address | Value | None) -> bytes:
-    if isinstance(slot, Value):
-        data = bytearray(slot.data)
-        for offset, address in slot.pointers:
-            data[offset : offset + 8] = _bytes_of(address)
-        return bytes(data)
-    if slot is None:
-        return bytes(8)
-    assert isinstance(slot.buffer, _HipBuffer)
-    return struct.pack("Q", (slot.buffer.address.value or 0) + slot.offset)
+def _pointer(address: Address) -> bytes:
+    assert isinstance(address.buffer, _HipBuffer)
+    return struct.pack("Q", (address.buffer.address.value or 0) + address.offset)
