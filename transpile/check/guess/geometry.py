@@ -6,9 +6,9 @@ from random import Random
 
 from transpile.check.guess.terms import thread_name
 from transpile.check.guess.usage import Usage
+from transpile.limits import MAX_BLOCK, MAX_THREADS, WARP_SIZE
 from transpile.program import Dim3, LaunchSite
 
-WARP = 32
 _USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
     0: ((),),
     1: ((64,), (128,), (96,), (32,), (256,), (64,), (128,), (16,)),
@@ -41,18 +41,20 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], max_threads: int | None) -
         suggested += [spread([tiles[axes[0]][0] * 2]), spread([tiles[axes[0]][0] // 2])] if tiles[axes[0]] else []
 
     def allowed(candidates: Sequence[Dim3]) -> list[Dim3]:
-        return [each for each in candidates if math.prod(each) <= (max_threads or 1024) and each[2] <= 64]
+        return [
+            each for each in candidates if math.prod(each) <= (max_threads or MAX_THREADS) and each[2] <= MAX_BLOCK[2]
+        ]
 
     usual = allowed([spread(sizes) for sizes in _USUAL_BLOCKS[len(axes)]])
     if usage.uses_warps:
-        usual = [each for each in usual if math.prod(each) % WARP == 0]
-    return list(dict.fromkeys(allowed(suggested))), usual or [spread([max_threads or WARP, 1, 1][: len(axes)])]
+        usual = [each for each in usual if math.prod(each) % WARP_SIZE == 0]
+    return list(dict.fromkeys(allowed(suggested))), usual or [spread([max_threads or WARP_SIZE, 1, 1][: len(axes)])]
 
 
 def smallest(usage: Usage, blocks: Sequence[Dim3]) -> Dim3:
     """The least of the blocks, halved down to 32 threads where the kernel does not care."""
     x, y, z = min(blocks, key=math.prod)
-    return (max(x * WARP // (x * y * z), 1), y, z) if x * y * z > WARP and not usage.uses_warps else (x, y, z)
+    return (max(x * WARP_SIZE // (x * y * z), 1), y, z) if x * y * z > WARP_SIZE and not usage.uses_warps else (x, y, z)
 
 
 def grid(usage: Usage, block: Dim3, random: Random, *, small: bool) -> Dim3:

@@ -12,6 +12,7 @@ from transpile.check.guess.terms import LOOP, POSITIONS, extent_name, thread_nam
 from transpile.check.guess.usage import Guard, Usage
 from transpile.check.launches import Data, Fill, Launch
 from transpile.check.signature import Input, Leaf
+from transpile.limits import WARP_SIZE
 from transpile.program import Dim3, Kernel, LaunchSite
 
 _GEOMETRY = "#geometry"
@@ -263,7 +264,7 @@ class Proposer:
             values = [_solve(guard, name, fitted | last, share) for guard in across_blocks or once or guards]
             size = min(values) - (self.random.randrange(4) if share % 1 and min(values) > 20 else 0)
             if candidate.style.aligned and size >= 8:
-                size -= size % min(geometry.WARP, 1 << size.bit_length() - 1)
+                size -= size % min(WARP_SIZE, 1 << size.bit_length() - 1)
             fitted[name] = self._in_range(name, max(size, 2 if candidate.style.reach else 1))
         return fitted
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from transpile.limits import WARP_SIZE
 from transpile.program import Binding, Kernel, Program
 from transpile.runtimes.base import (
     Address,
@@ -23,7 +24,6 @@ from transpile.runtimes.base import (
 )
 from transpile.runtimes.metal.signatures import buffer_slots, dynamic_bytes, is_address, require_limits
 
-_WARP = 32
 _LEAST_BYTES = 16
 """Metal has no empty buffers."""
 _MAX_INLINE_BYTES = 4096
@@ -109,8 +109,8 @@ class _MetalExecutable(Executable):
 
     def run(self, launch: Launch) -> float:
         device, kernel, pipeline = self._device, launch.kernel, self._pipelines[launch.kernel.name]
-        if (width := pipeline.threadExecutionWidth()) != _WARP and "simd" in self._program.source:
-            raise cannot_launch(kernel, f"its SIMD groups are {width} wide, and the port needs {_WARP}")
+        if (width := pipeline.threadExecutionWidth()) != WARP_SIZE and "simd" in self._program.source:
+            raise cannot_launch(kernel, f"its SIMD groups are {width} wide, and the port needs {WARP_SIZE}")
         limits = pipeline.maxTotalThreadsPerThreadgroup(), pipeline.staticThreadgroupMemoryLength()
         require_limits(launch, *limits, device.handle.maxThreadgroupMemoryLength())
         commands = device.queue.commandBuffer()

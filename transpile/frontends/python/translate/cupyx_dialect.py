@@ -19,6 +19,7 @@ from transpile.frontends.python.translate.dialect import CallFunction, Dialect, 
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import NONE, Range, Scalar, Static, Value, View
 from transpile.ir import build
+from transpile.limits import WARP_SIZE
 
 
 class CupyxDialect(Dialect):
@@ -279,5 +280,5 @@ _FUNCTIONS: dict[str, Intrinsic] = {
 }
 _VALUES: dict[str, Callable[[Frame], Value]] = {
     **gpu.positions("cupyx.jit", t.U32),
-    "cupyx.jit.warpsize": lambda frame: Scalar(ir.Number(gpu.WARP, ir.I32), t.I32),
+    "cupyx.jit.warpsize": lambda frame: Scalar(ir.Number(WARP_SIZE, ir.I32), t.I32),
 }

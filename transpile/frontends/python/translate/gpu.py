@@ -11,8 +11,8 @@ from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import NONE, Items, Scalar, Value, View
 from transpile.ir import build
 from transpile.ir.places import address_of
+from transpile.limits import WARP_SIZE
 
-WARP = 32
 _POSITIONS: tuple[Literal["threadIdx", "blockIdx", "blockDim", "gridDim"], ...] = (
     "threadIdx",
     "blockIdx",
@@ -128,7 +128,7 @@ def shuffle(builtin: str, frame: Frame, mask: Value, value: Value, lane: Value, 
         frame.mistake(f"a shuffle does not take `{value.type}`", "shuffle 32-bit or 64-bit numbers")
     relative = builtin in ("__shfl_up_sync", "__shfl_down_sync")
     source = numbers.convert(frame, numbers.scalar(frame, lane), t.U32 if relative else t.I32).expr
-    span = numbers.convert(frame, numbers.scalar(frame, width), t.I32).expr if width else ir.Number(WARP, ir.I32)
+    span = numbers.convert(frame, numbers.scalar(frame, width), t.I32).expr if width else ir.Number(WARP_SIZE, ir.I32)
     call = frame.builtin(builtin, value.expr.type, lanes(frame, mask), value.expr, source, span)
     return Scalar(frame.effect(call, "shuffled"), value.type)
 

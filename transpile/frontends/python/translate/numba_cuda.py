@@ -12,6 +12,7 @@ from transpile.frontends.python.translate.numba_math import converted, resolved
 from transpile.frontends.python.translate.values import NONE, Items, Scalar, Value, View
 from transpile.ir import build
 from transpile.ir.places import address_of
+from transpile.limits import WARP_SIZE
 
 _INTEGERS = (t.I32, t.U32, t.I64, t.U64)
 _ALL = (*_INTEGERS, t.F32, t.F64)
@@ -166,5 +167,5 @@ FUNCTIONS = {f"numba.cuda.{name}": function for name, function in _FUNCTIONS.ite
 VALUES: dict[str, Callable[[Frame], Value]] = {
     **gpu.positions("numba.cuda", t.I32),
     "numba.cuda.laneid": lambda frame: Scalar(build.convert(lane(frame), ir.I32), t.I32),
-    "numba.cuda.warpsize": lambda frame: Scalar(ir.Number(gpu.WARP, ir.I32), t.I32),
+    "numba.cuda.warpsize": lambda frame: Scalar(ir.Number(WARP_SIZE, ir.I32), t.I32),
 }
