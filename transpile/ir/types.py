@@ -65,6 +65,10 @@ class Vector:
     element: Int | Float | Half
     count: int
 
+    @property
+    def components(self) -> tuple[str, ...]:
+        return COMPONENTS[: self.count]
+
 
 @dataclass(frozen=True, slots=True)
 class Pointer:

@@ -253,7 +253,7 @@ class _Validator:
 
     def parts(self, expr: ir.Expr, type_: ir.Type) -> dict[str, ir.Type]:
         if isinstance(type_, ir.Vector):
-            return dict.fromkeys(ir.COMPONENTS[: type_.count], type_.element)
+            return dict.fromkeys(type_.components, type_.element)
         self.require(isinstance(type_, ir.Struct) and type_.name in self.structs, expr, f"{dump(type_)} has no parts")
         assert isinstance(type_, ir.Struct)
         return {field.name: field.type for field in self.structs[type_.name].fields}

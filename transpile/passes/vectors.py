@@ -45,7 +45,7 @@ def _struct_for(vector: ir.Vector, names: build.Names, context: Context) -> ir.S
     size, align, _ = ir.layout_of(vector, {})
     return ir.StructDef(
         names.fresh(f"cuda_{spelled}"),
-        tuple(ir.Field(name, element) for name in ir.COMPONENTS[: vector.count]),
+        tuple(ir.Field(name, element) for name in vector.components),
         align=align if vector.count == 4 else 0,
         comment=f"CUDA's {spelled}, which has {size} bytes and is aligned to {align}.",
     )

@@ -47,7 +47,7 @@ def meaning(book: Rulebook, rule: Rule, code: Code, args: tuple[ir.Expr, ...]) -
         return read(list(args), returns)
     vectors = [bit_cast(arg, rule.lanes) for arg in args]
     element = rule.lanes.element
-    components = ir.COMPONENTS[: rule.lanes.count]
+    components = rule.lanes.components
     items = tuple(read([ir.Member(vector, name, element) for vector in vectors], element) for name in components)
     return bit_cast(ir.Construct(items, rule.lanes), returns)
 
@@ -249,6 +249,6 @@ def _vector(type_: ir.Type, items: list[ir.Expr]) -> ir.Expr:
 
 
 def _component(base: ir.Expr, name: str) -> ir.Expr:
-    if not isinstance(base.type, ir.Vector) or name not in ir.COMPONENTS[: base.type.count]:
+    if not isinstance(base.type, ir.Vector) or name not in base.type.components:
         raise RuleSyntaxError(f"there is no component `{name}`")
     return ir.Member(base, name, base.type.element)

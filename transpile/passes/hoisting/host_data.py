@@ -53,6 +53,6 @@ def initial_bytes(init: ir.Expr, structs: ir.Structs) -> bytes:
 def _parts(type_: ir.Vector | ir.Struct, structs: ir.Structs) -> list[tuple[str, int, ir.Type]]:
     if isinstance(type_, ir.Vector):
         step = ir.layout_of(type_.element, structs).size
-        return [(name, i * step, type_.element) for i, name in enumerate(ir.COMPONENTS[: type_.count])]
+        return [(name, i * step, type_.element) for i, name in enumerate(type_.components)]
     placed = zip(structs[type_.name].fields, ir.layout_of(type_, structs).offsets, strict=True)
     return [(field.name, offset, field.type) for field, offset in placed]

@@ -96,7 +96,7 @@ class Types:
     def fields(self, type_: ir.Type) -> dict[str, ir.Type]:
         """Of a struct or vector, in order."""
         if isinstance(type_, ir.Vector):
-            return dict.fromkeys(ir.COMPONENTS[: type_.count], type_.element)
+            return dict.fromkeys(type_.components, type_.element)
         return (
             {field.name: field.type for field in self.structs[type_.name].fields}
             if isinstance(type_, ir.Struct)
