@@ -1,6 +1,7 @@
-"""Ways to name a file: to tell whether two are one, and to show it to the user."""
+"""Paths: telling whether two name one file, showing them to the user, and listing a project's."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -27,3 +28,11 @@ def shortened(path: Path | str) -> Path:
 def relative_path(path: Path | str) -> str:
     """`shortened`, as reports write it on every system."""
     return shortened(path).as_posix()
+
+
+def project_files(root: Path) -> Iterator[tuple[str, str]]:
+    """The folder and name of each file that a search of a project can find, in a fixed order."""
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(names):
+            yield folder, name

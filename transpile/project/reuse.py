@@ -1,13 +1,13 @@
 """Remembers each file's outcome, so that a second run redoes only what a change affects."""
 
 import contextlib
-import os
 import pickle
 from functools import cached_property
 from pathlib import Path
 
 from transpile import cache
 from transpile.check.launch_file import launch_path
+from transpile.paths import project_files
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
 
@@ -63,11 +63,9 @@ class _Project:
     @cached_property
     def by_name(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for folder, subfolders, names in os.walk(self.root):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            for name in names:
-                if name.endswith(_CODE_SUFFIXES) and not name.endswith((".cl.h", ".metal.h")):
-                    found.setdefault(name, []).append(folder)
+        for folder, name in project_files(self.root):
+            if name.endswith(_CODE_SUFFIXES) and not name.endswith((".cl.h", ".metal.h")):
+                found.setdefault(name, []).append(folder)
         return found
 
     @cached_property

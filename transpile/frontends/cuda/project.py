@@ -1,13 +1,12 @@
 """The files under a project's folder, searched for what one of them needs and does not name."""
 
-import os
 import re
 import time
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from transpile.paths import real
+from transpile.paths import project_files, real
 
 _SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
 _MAX_SEARCHED_BYTES = 4 << 20
@@ -35,10 +34,8 @@ class Project:
     def __init__(self, root: Path) -> None:
         self.created = time.monotonic()
         self._by_name: dict[str, list[Path]] = defaultdict(list)
-        for folder, subfolders, names in os.walk(root):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            for name in sorted(names):
-                self._by_name[name].append(Path(folder, name))
+        for folder, name in project_files(root):
+            self._by_name[name].append(Path(folder, name))
         self.cost = time.monotonic() - self.created
 
     def find_header(self, name: str, includer: Path) -> Path | None:
