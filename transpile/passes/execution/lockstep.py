@@ -84,7 +84,7 @@ def _in_step(function: ir.Function, analysis: Uniformity) -> ir.Function:
     def sync() -> ir.Stmt:
         return ir.Evaluate(ir.Builtin("__syncwarp", (operations.converged(),), ir.VOID))
 
-    def reads_first(node: ir.Node, before: list[ir.Stmt], *, stored: bool = False) -> ir.Node:
+    def reads_first(node: ir.Node, before: list[ir.Stmt]) -> ir.Node:
         """Move the volatile reads of the value to store into `before`."""
         if not any(volatile_reads(node, facts.variables)):
             return node

@@ -104,7 +104,7 @@ def invoke(
         argument = arguments[position] if position < len(arguments) else None
         if argument is None or (isinstance(argument, Node) and syntax.is_default_argument(argument)):
             argument = _default(function, position, span)
-        steps.append(partial(_pass, frame, argument, parameter, passing[position], span))
+        steps.append(partial(_pass, frame, argument, parameter, passing[position]))
     extra = [argument for argument in arguments[len(passing) :] if isinstance(argument, Node)]
     steps += [partial(_pass_promoted, frame, argument) for argument in extra]
     order = -1 if right_first else 1
@@ -124,7 +124,7 @@ def _pass_object(frame: Frame, this: sequencing.Step, passing: Passing, owner: N
     return _pass_reference(frame, this(), passing, frame.module.naming.of_object(owner))
 
 
-def _pass(frame: Frame, argument: Operand, parameter: Node, passing: Passing, span: Span) -> ir.Expr:
+def _pass(frame: Frame, argument: Operand, parameter: Node, passing: Passing) -> ir.Expr:
     type_, name = parameter.type, parameter.name or "argument"
     if not isinstance(argument, Node):
         value = argument

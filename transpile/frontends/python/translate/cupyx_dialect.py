@@ -63,7 +63,7 @@ class CupyxDialect(Dialect):
         if operand.is_bare_sum:
             _refuse_bare_sum(frame)
         _, (operand,) = self.operands(frame, f"unary {op}", operand)
-        return numbers.negate(frame, operand) if op == "-" else numbers.invert(frame, operand)
+        return numbers.negate(frame, operand) if op == "-" else numbers.invert(operand)
 
     def _folded(self, frame: Frame, operation: Callable[..., Any], *operands: Scalar) -> Scalar:
         def python_value(operand: Scalar) -> Any:

@@ -62,7 +62,7 @@ class NumbaDialect(Dialect):
         own = case.result if operand.type == t.BOOL else case.operands[0]
         value = numbers.convert(frame, operand, own)
         if op != "+":
-            value = numbers.negate(frame, value) if op == "-" else numbers.invert(frame, value)
+            value = numbers.negate(frame, value) if op == "-" else numbers.invert(value)
         return numbers.convert(frame, numbers.convert(frame, replace(value, constant=None), own), case.result)
 
     def implicit(self, frame: Frame, value: Scalar, type_: t.Number) -> Scalar:

@@ -144,7 +144,7 @@ def negate(frame: Frame, value: Scalar) -> Scalar:
     return Scalar(ir.Unary(ir.UnaryOp.NEGATE, operand, operand.type), value.type)
 
 
-def invert(frame: Frame, value: Scalar) -> Scalar:
+def invert(value: Scalar) -> Scalar:
     if value.type == t.BOOL:
         return Scalar(build.logical_not(value.expr), t.BOOL)
     operand = build.convert(value.expr, build.promoted(value.expr.type))
