@@ -22,6 +22,11 @@ def write(folder, text, name="kernel.cu"):
     return path
 
 
+def marked_line(text, mark):
+    """The number of the line that ends in the comment `// mark`."""
+    return next(number for number, line in enumerate(text.split("\n"), 1) if line.endswith(f"// {mark}"))
+
+
 def run_kernel(module, kernel, grid, block, args, shared_mem=0):
     """Launch on copies of the arguments, and return the copies."""
     copies = [arg.copy() if isinstance(arg, np.ndarray) else arg for arg in args]

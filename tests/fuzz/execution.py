@@ -5,9 +5,9 @@ An operation is placed only where CUDA defines it: a barrier under block-level c
 its mask names exactly the lanes that reach it, or lanes that have exited.
 """
 
-import random
 from dataclasses import dataclass, replace
 
+from tests.fuzz.choosing import Chooser
 from tests.fuzz.tree import Code
 
 THREADS, BLOCKS, OUTPUTS = 96, 2, 2
@@ -37,13 +37,12 @@ class Context:
         return replace(self, level=max(self.level, level), mask=None if level == LANE else self.mask)
 
 
-class Generator:
+class Generator(Chooser):
     def __init__(self, seed):
-        self.random = random.Random(seed)
+        super().__init__(seed)
         self.ragged = self.random.random() < 0.35
         """Single lanes may exit, so that a shuffle must ask which are left."""
         self.helpers = []
-        self.serial = 0
 
     def kernel(self, name):
         definitions = [self.helper(f"{name}_helper{n}") for n in range(self.random.randrange(3))]
@@ -69,14 +68,6 @@ class Generator:
         return Code(
             f"__device__ unsigned {name}({PARAMS}) {{", (*start, *body), "const unsigned last = x + w; return last; }"
         )
-
-    def pick(self, *makers):
-        chosen = self.random.choice(makers)
-        return chosen() if callable(chosen) else chosen
-
-    def fresh(self, stem):
-        self.serial += 1
-        return f"{stem}{self.serial}"
 
     def value(self, context, level):
         own = [["u", "blockIdx.x", "in[u % 64]"], ["w", "t / 32"], ["x", "lane"]][level]

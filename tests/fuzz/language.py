@@ -3,9 +3,9 @@
 Every result is exact: no signed operation can overflow, no product can fuse with a sum, and no float is out of range.
 """
 
-import random
 import re
 
+from tests.fuzz.choosing import Chooser
 from tests.fuzz.tree import Code
 
 THREADS, BLOCKS, OUTPUTS = 8, 1, 16
@@ -54,12 +54,11 @@ STATE = {
 }
 
 
-class Generator:
+class Generator(Chooser):
     def __init__(self, seed):
-        self.random = random.Random(seed)
+        super().__init__(seed)
         self.variables = {f"v{n}": self.random.choice(INTEGERS + FLOATS) for n in range(4)}
         self.counters = []
-        self.serial = 0
 
     def kernel(self, name):
         """Only the state that the statements use is set up, and written out afterwards."""
@@ -82,14 +81,6 @@ class Generator:
     def bits_of(self, variable):
         casts = {"float": "__float_as_uint({} + 0.0f)", "double": "__double_as_longlong({} + 0.0)"}
         return casts.get(self.variables[variable], "{}").format(variable)
-
-    def pick(self, *makers):
-        chosen = self.random.choice(makers)
-        return chosen() if callable(chosen) else chosen
-
-    def fresh(self, stem):
-        self.serial += 1
-        return f"{stem}{self.serial}"
 
     def place(self, floating):
         places = {**self.variables, **{f"{record}.{f}": t for record in ("r", "stored") for f, t in FIELDS.items()}}

@@ -3,7 +3,7 @@
 import pytest
 
 import transpile
-from tests.support import write
+from tests.support import marked_line, write
 
 SOURCE = r"""
 #include <cassert>
@@ -22,10 +22,6 @@ __global__ void asserts(int* out) { assert(out[0] > 0); }  // W0403
 """
 
 
-def line_of(code):
-    return next(number for number, line in enumerate(SOURCE.splitlines(), 1) if line.endswith(code))
-
-
 @pytest.mark.parametrize(
     ("to", "codes"),
     [
@@ -36,7 +32,7 @@ def line_of(code):
 def test_each_is_reported_at_its_line(tmp_path, to, codes):
     port = transpile.port(write(tmp_path, SOURCE), to, partial=True)
     found = {(d.code, d.span.line) for d in port.diagnostics}
-    assert found >= {(code, line_of(code)) for code in codes}
+    assert found >= {(code, marked_line(SOURCE, code)) for code in codes}
     assert {code for code, _ in found} == set(codes)
     assert all(d.hint for d in port.diagnostics)
     assert {"fine", "prints", "asserts"} <= {kernel.name for kernel in port.program.kernels}

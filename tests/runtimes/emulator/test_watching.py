@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import transpile
-from tests.support import write
+from tests.support import marked_line, write
 from transpile.runtimes.base import LaunchFailed, TimedOut
 
 SOURCE = r"""
@@ -85,7 +85,7 @@ def kernel(tmp_path_factory):
 
 
 def line(mark):
-    return next(number for number, text in enumerate(SOURCE.split("\n"), 1) if text.endswith(f"// {mark}"))
+    return marked_line(SOURCE, mark)
 
 
 def found(function, *launch, **how):
