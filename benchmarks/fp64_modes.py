@@ -1,6 +1,6 @@
 """Measures the time and the error of each `--fp64` mode on OpenCL, with the device's own doubles switched off.
 
-python -m tools.measure_fp64_modes [--device NAME] [--threads N]
+python benchmarks/fp64_modes.py [--device NAME] [--threads N]
 """
 
 import argparse
