@@ -45,6 +45,21 @@ struct compat_bfloat16 {
     COMPAT_OPERATOR(+) COMPAT_OPERATOR(-) COMPAT_OPERATOR(*) COMPAT_OPERATOR(/)
 #undef COMPAT_OPERATOR
     __host__ __device__ compat_bfloat16 operator-() const { return -float(*this); }
+    __host__ __device__ compat_bfloat16 operator+() const { return *this; }
+    __host__ __device__ compat_bfloat16& operator++() { return *this += 1.0f; }
+    __host__ __device__ compat_bfloat16& operator--() { return *this -= 1.0f; }
+    __host__ __device__ compat_bfloat16 operator++(int) { compat_bfloat16 old = *this; return ++*this, old; }
+    __host__ __device__ compat_bfloat16 operator--(int) { compat_bfloat16 old = *this; return --*this, old; }
+};
+
+//@ compat_bfloat16_raw
+struct compat_bfloat16_raw {
+    unsigned short x;
+
+    compat_bfloat16_raw() = default;
+    __host__ __device__ compat_bfloat16_raw(unsigned short x) : x(x) {}
+    __host__ __device__ compat_bfloat16_raw(compat_bfloat16 value) : x(value.bits) {}
+    __host__ __device__ operator compat_bfloat16() const { return compat_bit_cast<compat_bfloat16>(x); }
 };
 
 //@ compat_bfloat162

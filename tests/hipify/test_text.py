@@ -65,6 +65,7 @@ int main() {
         ("int f(cudaDeviceProp* all) { return 2 * all[0].warpSize; }", "return 2 * compat_warpSize;"),
         ("struct S { int warpSize; }; int f(S s) { return s.warpSize; }", "return s.compat_warpSize;"),
         ("int f(cudaError_t e) { switch (e) { case cudaErrorStartupFailure: return 1; } }", "*/ return 1;"),
+        ('void f() { puts("id "fID"!"); }', '"id " fID"!"'),
         ('void f() { asm("nop"); }', '{ asm("nop"); }'),
         ("__device__ int f() { return cuda::std::is_same<int, int>::value; }", "return std::is_same"),
     ],

@@ -2,12 +2,14 @@
 #pragma once
 
 struct __half_raw { unsigned short x; };
+struct __half2_raw { unsigned short x, y; };
 
 struct __half {
     unsigned short __x;
 
     __half() = default;
     __half(__half_raw raw) : __x(raw.x) {}
+    __half(float x) : __x(emu::narrow(x, emu::HALF)) {}  // ROCm's takes a `_Float16`, to which a class may convert.
     template <class T, hip::IfNumbers<T> = 0> __half(T x) : __x(emu::narrow(x, emu::HALF)) {}
     template <class T, hip::IfNumbers<T> = 0> operator T() const { return T(emu::widen(__x, emu::HALF)); }
     operator __half_raw() const { return {__x}; }
@@ -20,6 +22,8 @@ struct alignas(4) __half2 {
 
     __half2() = default;
     __half2(const __half& x, const __half& y) : x(x), y(y) {}
+    __half2(__half2_raw raw) : x(__half_raw{raw.x}), y(__half_raw{raw.y}) {}
+    operator __half2_raw() const { return {x.__x, y.__x}; }
     __half2 operator+() const { return *this; }
     __half2 operator-() const { return {-x, -y}; }
 };

@@ -43,6 +43,7 @@ struct HipIndex {
 
 #include "numbers.h"
 
+#include "constants.h"
 #include "half.h"
 #include "threads.h"
 
@@ -56,8 +57,3 @@ inline void* malloc(size_t bytes) { return __builtin_malloc(bytes); }
 inline void free(void* memory) { __builtin_free(memory); }
 inline long long clock64() { return emu_clock(); }
 inline long clock() { return emu_clock(); }
-
-#define HIP_INF_F __builtin_inff()
-#define HIP_INF __builtin_inf()
-#define HIP_NAN_F __builtin_nanf("")
-#define HIP_NAN __builtin_nan("")

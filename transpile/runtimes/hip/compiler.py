@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 from transpile import cache
 from transpile.program import Program
-from transpile.runtimes.base import build_failed
-from transpile.runtimes.emulator.unit import address_of
+from transpile.runtimes.base import address_of, build_failed
 from transpile.storage import data_folder
 
 ARCHITECTURES = ("gfx942", "gfx1100")
