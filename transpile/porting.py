@@ -26,6 +26,7 @@ MAX_DEPTH = 200_000
 
 _GRID_BARRIER = "E0502"
 """HIP has cooperative launches."""
+_TWO_ARMS = r"\belse\b|\?|\)\s*return\s+\w|;\s*(return|continue|break)\b"
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
@@ -73,7 +74,7 @@ def _without_waits(port: Port, source: Source) -> Port:
     """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can, but costs time."""
     text = port.program.source
     may_spin = re.search(r"\bwhile\b|\bfor\s*\([^;]*;\s*;", text) and re.search(r"volatile|atomic|__ldcv", text)
-    if not may_spin and not (re.search(r"_sync\b|syncwarp|syncthreads", text) and re.search(r"\belse\b|\?", text)):
+    if not may_spin and not (re.search(r"_sync\b|syncwarp|syncthreads", text) and re.search(_TWO_ARMS, text)):
         return port
     from transpile.passes.execution import needs_nvidia
 

@@ -149,14 +149,33 @@ def test_lanes_that_meet_across_a_branch_are_refused(tmp_path, target):
     __global__ void odd(int* p) { int t = threadIdx.x; if (t % 2) p[t] = first(t); else p[t] = -first(t); }
     __global__ void by_data(int* p) { p[threadIdx.x] = either(p[threadIdx.x] > 0, 1); }
     __global__ void by_warp(int* p) { int t = threadIdx.x; if (p[t / 32]) p[t] = first(t); else p[t] = -first(t); }
+    __global__ void leaves(int* p) { int t = threadIdx.x; if (t % 2) { p[t] = first(t); return; } p[t] = -first(t); }
+    __global__ void by_bound(int* p) { int t = threadIdx.x; if (t > 31) { p[t] = first(t); return; } p[t] = -first(t); }
     __global__ void by_half(int* p) { int t = threadIdx.x; p[t] = t < blockDim.x / 2 ? first(t) : first(-t); }
     __device__ void rounds(int n) { while (n--) __syncthreads(); }
     __global__ void in_loops(int* p) { if (threadIdx.x < 32) rounds(p[0]); else rounds(p[0]); }
     __global__ void by_block(int* p) { if (blockIdx.x < 32) rounds(p[0]); else rounds(p[1]); }
     """
     assert refusal_codes(write(tmp_path, source), target) == {
-        name: ["E0503"] for name in ("odd", "by_data", "in_loops")
+        name: ["E0503"] for name in ("odd", "by_data", "leaves", "in_loops")
     }
+
+
+@pytest.mark.parametrize("target", ["opencl", "metal"])
+def test_threads_may_wait_before_they_leave_but_not_go_on_to_read(tmp_path, target):
+    kernel = """
+    __global__ void {}(int* p) {{
+        __shared__ int s[64];
+        int t = threadIdx.x;
+        if (t >= 40) {{ s[t] = -t; __syncthreads(); {} return; }}
+        s[t] = t;
+        __syncthreads();
+        p[t] = s[63 - t];
+    }}"""
+    path = write(tmp_path, kernel.format("waits", "") + kernel.format("reads", "p[t] = s[0];"))
+    assert refusal_codes(path, target) == {"reads": ["E0503"]}
+    (out,) = run_kernel(transpile.load(path, to=target, device="emulator"), "waits", 1, 64, [np.zeros(40, np.int32)])
+    assert out.tolist() == [*range(-63, -39), *range(39, 23, -1)]
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

@@ -4,7 +4,8 @@ NVIDIA GPUs let them wait for each other in different places. Elsewhere a group 
 the other: a warp, an AMD wavefront, or the whole block once it is predicated.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile
 
 from transpile import ir
 from transpile.diagnostics import Diagnostic
@@ -13,7 +14,10 @@ from transpile.ir.places import declared_variables, root_of, written_place
 from transpile.options import Target
 from transpile.passes.execution import operations
 
+Arm = tuple[ir.Node, ...]
+
 _WARP, _WAVEFRONT = 32, 64
+_BARE_JUMPS = (ir.Return(), ir.Break(), ir.Continue())
 _HINT = "prepare in the branch what each thread needs, and make the call once after the branch"
 
 
@@ -28,18 +32,15 @@ def split_meetings(module: ir.Module, target: Target) -> Iterator[tuple[str, Dia
 
     lanes, threads = _Splitting(module, meetings, _WARP), _Splitting(module, meetings, _WAVEFRONT * (target == "hip"))
     for function in (function for function in module.functions if meetings[function.name]):
-        for node in ir.walk(function):
-            if not isinstance(node, ir.If | ir.Select) or not node.otherwise:
+        for node, arms in _branches(function):
+            if not (both := _meetings(arms[0], meetings)):
                 continue
-            arms = (node.then, node.otherwise) if isinstance(node, ir.If) else ((node.then,), (node.otherwise,))
-            both = set.intersection(*(_meetings(arm, meetings) for arm in arms))
-            if (
-                target != "hip"
-                and isinstance(node, ir.If)
-                and both
-                and operations.barriers_pair_up(node, holds_barrier)
-            ):
-                both -= operations.BARRIERS  # Predication runs these arms side by side.
+            both &= _meetings(arms[1], meetings)
+            if both and target != "hip" and isinstance(node, ir.If):
+                if node.otherwise and operations.barriers_pair_up(node, holds_barrier):
+                    both -= operations.BARRIERS  # Predication runs these arms side by side.
+                if _only_waits(dropwhile(lambda part: not _meetings((part,), meetings), node.then)):
+                    both = set()  # The first arm has nothing to learn from the second.
             for name in sorted(both):
                 if (threads if name in operations.BARRIERS else lanes).splits(function.name, node.condition):
                     message = f"threads can take different arms here, and meet at `{name}` in each"
@@ -47,7 +48,30 @@ def split_meetings(module: ir.Module, target: Target) -> Iterator[tuple[str, Dia
                     break
 
 
-def _meetings(roots: tuple[ir.Node, ...], callees: dict[str, set[str]]) -> set[str]:
+def _branches(function: ir.Function) -> Iterator[tuple[ir.If | ir.Select, tuple[Arm, Arm]]]:
+    """What follows an `if` that ends in a jump is its other arm."""
+    for node in ir.walk(function):
+        if isinstance(node, ir.Select):
+            yield node, ((node.then,), (node.otherwise,))
+        elif not isinstance(node, ir.Expr):
+            for body in (node.then, node.otherwise) if isinstance(node, ir.If) else (tuple(ir.children(node)),):
+                for position, branch in enumerate(body):
+                    if isinstance(branch, ir.If) and branch.otherwise:
+                        yield branch, (branch.then, branch.otherwise)
+                    elif isinstance(branch, ir.If) and any(isinstance(part, ir.Jump) for part in branch.then):
+                        yield branch, (branch.then, body[position + 1 :])
+
+
+def _only_waits(statements: Iterable[ir.Stmt]) -> bool:
+    """Whether they neither compute nor pass on anything."""
+    code = (
+        statement for statement in statements if not isinstance(statement, ir.Comment) and statement not in _BARE_JUMPS
+    )
+    calls = [statement.expr if isinstance(statement, ir.Evaluate) else None for statement in code]
+    return all(isinstance(call, ir.Builtin) and call.name in ("__syncthreads", "__syncwarp") for call in calls)
+
+
+def _meetings(roots: Arm, callees: dict[str, set[str]]) -> set[str]:
     """The barriers, and the warp operations with a full mask, that code can reach."""
     found: set[str] = set()
     for node in ir.walk(*roots):
@@ -99,6 +123,10 @@ class _Splitting:
             case ir.Binary(ir.Op.SHR, _, count) if self.size and 2 ** min(value_of(count) or 0, 32) >= self.size:
                 return False
             case ir.Binary(ir.Op.DIV | ir.Op.AND | ir.Op.LT | ir.Op.GE, _, right) if self._whole_groups(right):
+                return False
+            case ir.Binary(ir.Op.GT | ir.Op.LE, _, right) if (
+                self.size and (value_of(right) or 0) % self.size == self.size - 1
+            ):
                 return False
         return any(self._tells_apart(child, values) for child in ir.children(node))
 
