@@ -16,11 +16,22 @@ Memory = tuple[ir.Space, ir.Type]
 
 def allow_punning(module: ir.Module, context: Context) -> ir.Module:
     """Requires: spaces are known, on the targets that have them."""
+    module = ir.rewrite_module(module, _across_fields, ir.Index | ir.Binary)
     if not any(_sides(node) for node in ir.walk(*module.functions)):
         return module
     module = replace(module, functions=tuple(ir.map_children(f, _read_as_bits) for f in module.functions))
     casts = [node for node in ir.walk(*module.functions) if isinstance(node, ir.PointerCast) and _sides(node)]
     return _align(_mark(module, casts), casts)
+
+
+def _across_fields(node: ir.Index | ir.Binary) -> ir.Expr:
+    """Clang takes `(&v.x)[i]` to touch `x` alone, unless a cast stands between."""
+    match node:
+        case ir.Index(ir.AddressOf(ir.Member(whole)) as first) if not _aliases_anything(whole.type):
+            return replace(node, base=ir.PointerCast(first, first.type, span=first.span))
+        case ir.Binary(ir.Op.ADD, ir.AddressOf(ir.Member(whole)) as first) if not _aliases_anything(whole.type):
+            return replace(node, left=ir.PointerCast(first, first.type, span=first.span))
+    return node
 
 
 def _sides(node: ir.Node) -> tuple[ir.Pointer, ir.Pointer] | None:

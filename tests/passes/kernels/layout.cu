@@ -75,3 +75,11 @@ __global__ void whole_objects(const int* in, int* out)
     memcpy(&tight, five, 5);
     out[threadIdx.x] = bits.y + packed.payload[4] + tight.value;
 }
+
+__global__ void fields_by_index(const int* in, int* out)
+{
+    int3 point = {in[threadIdx.x], 1, 2};
+    (&point.x)[threadIdx.x % 3] += 10;
+    *(&point.x + threadIdx.x % 2) += 100;
+    out[threadIdx.x] = point.x + 3 * point.y + 7 * point.z;
+}
