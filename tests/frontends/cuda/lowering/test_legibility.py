@@ -133,3 +133,9 @@ def test_an_expression_of_thousands_of_terms():
     (kernel,) = porting.lower(source).module.functions
     assert len(kernel.body) == 1
     assert sum(isinstance(node, ir.Index) for node in ir.walk(kernel)) == 3000
+
+
+def test_comments_that_stand_alone_go_with_the_next_function():
+    text = "int unused;  // Host.\n\n// Section.\n\n/* A\n   note. */\n\n\n\n// Own.\n__global__ void k() {}"
+    (kernel,) = porting.lower(porting.read(Path("alone.cu"), Options(), text.encode())).module.functions
+    assert kernel.comment == "Section.\n\nA\nnote.\n\nOwn."

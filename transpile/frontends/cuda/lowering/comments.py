@@ -43,7 +43,8 @@ class Comments:
             above = [token for token in above if token not in self._opening]
         if declaration.kind not in FUNCTIONS:
             return _words(above or self.after(file, end))
-        return "\n".join(filter(None, (_words(above), *self._on_parameters(declaration, file, start))))
+        own = "\n".join(filter(None, (_words(above), *self._on_parameters(declaration, file, start))))
+        return "\n\n".join(filter(None, (*self._alone_before(file, above[0].start if above else start), own)))
 
     def between(self, file: SourceFile, start: int, end: int) -> list[Token]:
         """The comments that begin in a range, but for those in code that a conditional left out."""
@@ -77,6 +78,21 @@ class Comments:
             found.append(token)
             index -= 1
         return found[::-1]
+
+    def _alone_before(self, file: SourceFile, start: int) -> list[str]:
+        """The comments between a place and the code before it, such as a section's heading."""
+        index = file.token_index(file.line_starts[file.line_of(start) - 1])
+        if file.tokens[index].start != start:
+            return []
+        runs: list[list[Token]] = []
+        while index and (token := file.tokens[index - 1]).kind == "comment" and _starts_line(file, token):
+            if token in self._opening:
+                break
+            if not runs or file.line_of(file.tokens[index].start) > file.line_of(token.end) + 1:
+                runs.append([])
+            runs[-1].append(token)
+            index -= 1
+        return [_words(run[::-1]) for run in reversed(runs)]
 
     def _on_parameters(self, function: Node, file: SourceFile, start: int) -> list[str]:
         if function.body is None:
