@@ -18,6 +18,7 @@ __device__ unsigned __activemask();
 __device__ unsigned __ballot_sync(unsigned mask, int predicate);
 __device__ int __any_sync(unsigned mask, int predicate);
 __device__ int __all_sync(unsigned mask, int predicate);
+__device__ inline int __uni_sync(unsigned mask, int predicate) { return __all_sync(mask, predicate) | !__any_sync(mask, predicate); }
 __device__ unsigned __ballot(int predicate);
 __device__ int __any(int predicate);
 __device__ int __all(int predicate);

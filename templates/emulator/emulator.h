@@ -79,6 +79,7 @@ unsigned emu_set_rounding(unsigned rounding);
 #endif
 
 #define EMU_SHARED thread_local
+#define EMU_ALIGN_SHARED(...) __attribute__((aligned(1024)))
 #define EMU_OPERATOR extern "C" inline __attribute__((used, always_inline))
 
 // `arguments[i]` points to the value of the kernel's ith binding; for a buffer, that value is a pointer.

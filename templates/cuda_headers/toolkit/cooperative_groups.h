@@ -126,8 +126,13 @@ struct coalesced_group {
         unsigned rank = thread_rank();
         return shfl(value, rank + delta < size() ? rank + delta : rank);
     }
-    __device__ unsigned ballot(int predicate) const {
-        unsigned lanes = __ballot_sync(mask, predicate), ranks = 0;
+    __device__ unsigned ballot(int predicate) const { return by_rank(__ballot_sync(mask, predicate)); }
+    template <class Type> __device__ unsigned match_any(Type value) const { return by_rank(__match_any_sync(mask, value)); }
+    template <class Type> __device__ unsigned match_all(Type value, int &predicate) const {
+        return by_rank(__match_all_sync(mask, value, &predicate));
+    }
+    __device__ unsigned by_rank(unsigned lanes) const {
+        unsigned ranks = 0;
         for (unsigned rank = 0; rank < size(); ++rank) ranks |= (lanes >> detail::lane_of_rank(mask, rank) & 1) << rank;
         return ranks;
     }

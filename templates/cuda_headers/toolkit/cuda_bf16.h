@@ -7,7 +7,9 @@
 #endif
 #pragma clang force_cuda_host_device end
 
-TRANSPILE_HALF_TYPES(__nv_bfloat16, bfloat16)
+TRANSPILE_HALF_TYPES(__nv_bfloat16, bfloat16, __half)
+TRANSPILE_INLINE __half::__half(__nv_bfloat16 value) : __half(__bfloat162float(value)) {}
+TRANSPILE_INLINE __nv_bfloat16::__nv_bfloat16(__half value) : __nv_bfloat16(__half2float(value)) {}
 typedef __nv_bfloat16 nv_bfloat16;
 typedef __nv_bfloat162 nv_bfloat162;
 

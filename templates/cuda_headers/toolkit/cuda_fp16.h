@@ -7,7 +7,7 @@
 #endif
 #pragma clang force_cuda_host_device end
 
-TRANSPILE_HALF_TYPES(__half, half)
+TRANSPILE_HALF_TYPES(__half, half, __nv_bfloat16)
 typedef __half half, nv_half, __nv_half;
 typedef __half2 half2, nv_half2, __nv_half2;
 

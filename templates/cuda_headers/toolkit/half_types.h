@@ -28,7 +28,9 @@
     TRANSPILE_HALF_COMPARISON(H, >, __h##both##gt##two) \
     TRANSPILE_HALF_COMPARISON(H, >=, __h##both##ge##two)
 
-#define TRANSPILE_HALF_TYPES(H, name) \
+#define TRANSPILE_HALF_TYPES(H, name, Other) \
+    struct Other; \
+    struct __attribute__((aligned(4))) H##2_raw { unsigned short x, y; }; \
     struct __attribute__((aligned(2))) H##_raw { unsigned short x; }; \
     struct __attribute__((aligned(2))) H { \
         unsigned short __x; \
@@ -36,6 +38,7 @@
         TRANSPILE_INLINE H(H##_raw raw) : H(__ushort_as_##name(raw.x)) {} \
         TRANSPILE_INLINE H(float value) : H(__float2##name(value)) {} \
         TRANSPILE_INLINE H(double value) : H(__double2##name(value)) {} \
+        TRANSPILE_INLINE explicit H(Other value); \
         TRANSPILE_INLINE operator H##_raw() const { return {__##name##_as_ushort(*this)}; } \
         TRANSPILE_INLINE operator float() const { return __##name##2float(*this); } \
         TRANSPILE_INLINE operator bool() const { return __##name##2float(*this) != 0.0f; } \
@@ -55,6 +58,8 @@
         H x, y; \
         H##2() = default; \
         TRANSPILE_INLINE H##2(H x, H y) : x(x), y(y) {} \
+        TRANSPILE_INLINE H##2(H##2_raw raw) : x(__ushort_as_##name(raw.x)), y(__ushort_as_##name(raw.y)) {} \
+        TRANSPILE_INLINE operator H##2_raw() const { return {__##name##_as_ushort(x), __##name##_as_ushort(y)}; } \
     }; \
     TRANSPILE_HALF_OPERATORS(H, , ) \
     TRANSPILE_HALF_OPERATORS(H##2, 2, b) \

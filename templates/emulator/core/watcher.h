@@ -108,4 +108,9 @@ extern "C" void emu_fence() { core::order_fence(); }
 
 extern "C" void emu_overflowed(unsigned site) { core::report("overflow", "signed arithmetic overflows", site); }
 
+// C++ leaves this undefined too, and vendors' GPUs give different integers.
+extern "C" void emu_converted(int is_nan, unsigned site) {
+    if (is_nan) core::report("overflow", "NaN is converted to an integer", site);
+}
+
 double emu_noise() { return (long long)core::random_bits() * 0x1p-63; }

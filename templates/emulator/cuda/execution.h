@@ -57,6 +57,7 @@ inline unsigned __ballot_sync(unsigned mask, int predicate) {
 }
 inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
 inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask, !predicate) == 0; }
+inline int __uni_sync(unsigned mask, int predicate) { return __all_sync(mask, predicate) | !__any_sync(mask, predicate); }
 inline unsigned __ballot(int predicate) { return emu::lanes_giving(emu_exchange_active(predicate != 0), 1); }
 inline int __any(int predicate) { return __ballot(predicate) != 0; }
 inline int __all(int predicate) { return __ballot(!predicate) == 0; }

@@ -24,7 +24,6 @@
 #define __launch_bounds__(...)
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)
-#define EMU_ALIGN_SHARED(...) __align__(1024)
 #define __builtin_assume(condition) ((void)0)
 
 #include <stddef.h>

@@ -1,5 +1,6 @@
 """Our stand-in headers mean what the real ones do."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,11 @@ static_assert(DBL_MAX == 0x1.fffffffffffffp1023 && DBL_MIN == 0x1p-1022 && DBL_E
 static_assert(M_PI == 0x1.921fb54442d18p1 && M_E == 0x1.5bf0a8b145769p1 && M_SQRT1_2 * 2 == M_SQRT2);
 static_assert(numeric_limits<float>::lowest() == -FLT_MAX && numeric_limits<float>::min() == FLT_MIN);
 static_assert(numeric_limits<float>::digits10 == 6 && numeric_limits<int>::digits10 == 9);
+static_assert(numeric_limits<float>::max_digits10 == 9 && numeric_limits<double>::max_digits10 == 17);
+static_assert(numeric_limits<float>::min_exponent == -125 && numeric_limits<double>::min_exponent10 == -307);
+static_assert(numeric_limits<float>::max_exponent10 == 38 && numeric_limits<int>::max_exponent == 0);
+static_assert(std::min({3, 1, 2}) == 1 && std::max({1, 3, 2}) == 3 && std::minmax(2, 1).second == 2);
+static_assert(std::max(-3, 2, [](int a, int b) { return a * a < b * b; }) == -3 && extent_v<int[3]> == 3);
 static_assert(numeric_limits<uint8_t>::max() == 255 && !numeric_limits<unsigned>::is_signed);
 static_assert(numeric_limits<double>::infinity() > DBL_MAX && numeric_limits<short>::min() == -32768);
 static_assert(is_signed_v<float> && is_signed_v<char> && is_unsigned_v<bool> && !is_integral_v<Small>);
@@ -127,6 +133,32 @@ def check_groups(module):
         values,
     ]
     np.testing.assert_array_equal(out.T, expected)
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip"])
+def test_constants_raw_halves_and_rarer_votes(tmp_path, target):
+    constants = re.findall(r"CUDART_\w+", (headers.TOOLKIT / "math_constants.h").read_text())
+    text = f"""#include <cooperative_groups.h>
+    #include <cuda_bf16.h>
+    #include <math_constants.h>
+    namespace cg = cooperative_groups;
+    __global__ void k(double *constants, int *out) {{
+        for (double value : {{{", ".join(f"double({name})" for name in constants)}}}) *constants++ = value;
+        nv_bfloat16 three(half(2));
+        __nv_bfloat16_raw raw = ++three;
+        __half2_raw pair = half2(half(three), half(CUDART_ONE_BF16));
+        auto odd = cg::binary_partition(cg::tiled_partition<8>(cg::this_thread_block()), threadIdx.x & 1);
+        int votes = odd.match_any(threadIdx.x / 4) + 10 * __uni_sync(0xff, 0) + 100 * __uni_sync(0xff, threadIdx.x);
+        if (threadIdx.x == 1) out[0] = raw.x, out[1] = pair.x, out[2] = pair.y, out[3] = votes;
+    }}"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    values, out = run_kernel(module, "k", 1, 8, [np.zeros(len(constants)), np.zeros(4, np.int32)])
+    assert out.tolist() == [0x4040, 0x4200, 0x3C00, 13]
+    found = {name.removeprefix("CUDART_"): value for name, value in zip(constants, values, strict=True)}
+    exact = {"PI": np.pi, "3PIO4": 3 * np.pi / 4, "SQRT_HALF": 0.5**0.5, "INF": np.inf, "LNPI": np.log(np.pi)}
+    exact |= {"L2E": np.log2(np.e), "L2T": np.log2(10), "LG2": np.log10(2), "LGE": np.log10(np.e), "LNT": np.log(10)}
+    for name, value in exact.items():
+        assert (found[name], found[f"{name}_F"]) == (pytest.approx(value, rel=3e-16), np.float32(value))
 
 
 def test_short_macro_names_do_not_reach_into_our_headers(outcomes):

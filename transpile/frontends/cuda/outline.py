@@ -103,7 +103,11 @@ class Outline:
             if cursor.kind in (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC):
                 children = [child for child in cursor.get_children() if child.kind.is_declaration()]
                 # `extern "C" void f();` has no braces, and ends where its one declaration does.
-                if len(children) != 1 or children[0].extent.end != cursor.extent.end:
+                if (
+                    cursor.kind == CursorKind.NAMESPACE
+                    or len(children) != 1
+                    or children[0].extent.end != cursor.extent.end
+                ):
                     for location, opens in ((cursor.extent.start, True), (cursor.extent.end, False)):
                         file, offset = self.unit.position(location)
                         self._frames[file].append((offset, opens))

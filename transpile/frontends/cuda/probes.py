@@ -12,7 +12,7 @@ from transpile.frontends.cuda import describe, headers, libclang
 from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments
 from transpile.frontends.cuda.reach import head_of
 from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.text import SourceFile, Token, closing_index, tokens_of
+from transpile.frontends.cuda.text import Change, SourceFile, Token, closing_index, edited, tokens_of
 from transpile.frontends.cuda.unit import Unit
 
 _PREFIX = "__transpile_probe"
@@ -61,7 +61,7 @@ def dropped_launches(survey: Survey) -> list[str]:
     device_side = set(survey.graph.device_side)
     hosts = [d for d in survey.outline if d not in device_side and d.is_function]
     templates = kernels | {c.spelling for d in hosts for c in d.cursors if c.kind == CursorKind.FUNCTION_TEMPLATE}
-    edits: dict[SourceFile, list[tuple[int, int, bytes]]] = {file: [] for file in survey.preprocessed.files}
+    edits: dict[SourceFile, list[Change]] = {file: [] for file in survey.preprocessed.files}
     for declaration in (*survey.outline, *survey.outline.macros):
         if declaration not in device_side and declaration.file in edits:
             # A macro's own tokens lack its parameters.
@@ -82,7 +82,7 @@ def dropped_launches(survey: Survey) -> list[str]:
         is_template = declaration.owner or declaration.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
         if is_template and not templates.isdisjoint(survey.graph.expanded(declaration.tokens)):
             edits[declaration.file] += _without_invalid_locals(survey.unit, declaration.cursors[0], types)
-    texts = {file.name: _edited(file.data, changes) for file, changes in edits.items() if changes}
+    texts = {file.name: edited(file.data, changes) for file, changes in edits.items() if changes}
     text = _GUESSES + texts.pop(survey.unit.main.name, survey.unit.main.data).removeprefix(codecs.BOM_UTF8)
     dialect = survey.unit.input.dialect
     guesses = (f"{name}={_STAND_IN}" for name in sorted(types - {"scalar_t"}))
@@ -94,7 +94,7 @@ def dropped_launches(survey: Survey) -> list[str]:
     return [name for name in names if name not in known and name.endswith(">") and _STAND_IN not in name]
 
 
-def _bare_launches(tokens: Sequence[Token], templates: set[str]) -> Iterator[tuple[int, int, bytes]]:
+def _bare_launches(tokens: Sequence[Token], templates: set[str]) -> Iterator[Change]:
     for index, token in enumerate(tokens[:-1]):
         if token.text not in templates:
             continue
@@ -116,7 +116,7 @@ def _bare_launches(tokens: Sequence[Token], templates: set[str]) -> Iterator[tup
             yield tokens[end].end, tokens[call].start, b"<<<1, 1>>>"
 
 
-def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> Iterator[tuple[int, int, bytes]]:
+def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> Iterator[Change]:
     """Clang abandons a block of a template at the first declaration that it could not understand."""
     for cursor in libclang.descendants(template):
         if cursor.kind == CursorKind.DECL_STMT and any(map(libclang.is_invalid, cursor.get_children())):
@@ -127,15 +127,6 @@ def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> I
             and mended.isdisjoint(token.text for token in unit.tokens(cursor))
         ):
             yield *unit.extent(cursor)[1:], f"int {cursor.spelling}".encode()
-
-
-def _edited(data: bytes, changes: list[tuple[int, int, bytes]]) -> bytes:
-    parts, offset = [], 0
-    for start, end, text in sorted(changes):
-        if start >= offset:
-            parts += [data[offset:start], text]
-            offset = end
-    return b"".join((*parts, data[offset:]))
 
 
 def with_launch_bounds(survey: Survey, instances: Sequence[Instance]) -> list[Instance]:

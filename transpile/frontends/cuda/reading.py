@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from transpile.diagnostics import Diagnostic, Span, did_you_mean, reject
-from transpile.frontends.cuda import probes
+from transpile.frontends.cuda import leniencies, probes
 from transpile.frontends.cuda.instances import instance_name, tidy
 from transpile.frontends.cuda.preprocessor import Preprocessed
 from transpile.frontends.cuda.project import Project, project_at
@@ -68,6 +68,8 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
     notes: list[Diagnostic] = []
     survey = _with_headers(input_, project, notes)
+    if survey.faults.errors and (respelled := leniencies.respelled(survey.unit)):
+        survey = _with_headers(respelled, project, notes)
     if survey.faults.redefined:
         survey = _with_headers(
             replace(survey.unit.input, hidden=tuple(sorted(survey.faults.redefined))), project, notes

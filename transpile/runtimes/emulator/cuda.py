@@ -1,21 +1,17 @@
 """The emulator as the reference for CUDA: the user's own text, compiled as C++ against `templates/emulator/cuda`."""
 
-import re
-
 from transpile.program import Program
 from transpile.runtimes.base import Executable
 from transpile.runtimes.emulator.device import EmulatedDevice
 from transpile.runtimes.emulator.ptx import without_ptx
 from transpile.runtimes.emulator.toolchain import toolchain
-from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker
+from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker, without_shared_alignas
 from transpile.storage import data_folder
 
 _SLOW_HEADERS = ("math_libraries.h", "cuda_bf16.h", "cuda_fp16.h")
 """Worth precompiling with the prelude. Each includes those after it."""
 _GCC_CHECKS = ("-fsanitize=float-cast-overflow,shift-exponent",)
 """GCC's operators cannot be given NVIDIA's results, so a launch that needs them fails."""
-_SHARED_ALIGNAS = re.compile(r"(\b__shared__\s+)alignas\b")
-"""C++ does not allow `alignas` after the `thread_local` that `__shared__` stands for."""
 
 
 class CudaEmulator(EmulatedDevice):
@@ -35,6 +31,6 @@ class CudaEmulator(EmulatedDevice):
             *[f"-DEMU_PRELOAD=<{name}>" for name in _SLOW_HEADERS if f"#include <{name}>" in program.source][:1],
             *(() if toolchain().is_clang else _GCC_CHECKS),
         )
-        source = line_marker(program.path) + without_ptx(_SHARED_ALIGNAS.sub(r"\1EMU_ALIGN_SHARED", program.source))
+        source = line_marker(program.path) + without_ptx(without_shared_alignas(program.source))
         text = f'#include "cuda/prelude.h"\n{source}{entry_points(program)}'
         return Unit(text, flags, symbols=tuple(variable.name for variable in program.variables))

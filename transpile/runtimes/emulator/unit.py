@@ -1,6 +1,7 @@
 """What a dialect hands to the emulator."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -34,6 +35,11 @@ def line_marker(path: Path) -> str:
     plain = range(ord("("), ord("\\")), range(ord("a"), ord("z") + 1)
     name = "".join(chr(byte) if any(byte in span for span in plain) else f"\\{byte:03o}" for byte in os.fsencode(path))
     return f'#line 1 "{name}"\n'
+
+
+def without_shared_alignas(source: str) -> str:
+    """C++ does not allow `alignas` after the `thread_local` that `__shared__` stands for."""
+    return re.sub(r"(\b__shared__\s+)alignas\b", r"\1EMU_ALIGN_SHARED", source)
 
 
 def entry_points(program: Program) -> str:

@@ -1,0 +1,43 @@
+"""What nvcc accepts and a plain C++ compiler does not runs on every target."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import run_kernel, write
+
+LANES = '__device__ int lane() { int id; asm("mov.u32 %0, %laneid;" : "=r"(id)); return id; }'
+KERNELS = """
+#include "lanes.h"
+struct Range { int low = 99, high = -99; };
+template <class T> struct Box { T value; __device__ Box(T value = 0) : value(value) {} };
+template <class T> __device__ T swapped(T value) {
+    static __shared__ Box<T> boxes[2][32], last;
+    boxes[threadIdx.x / 32][lane()] = value;
+    if (threadIdx.x == 63) last = value;
+    __syncthreads();
+    return boxes[1 - threadIdx.x / 32][lane()].value + last.value;
+}
+namespace outer::inner { __global__ void k(int *out) {
+    __shared__ Range ranges[64];
+    __shared__ alignas(16) int copies[64];
+    ranges[threadIdx.x].high = copies[threadIdx.x] = 1000 * threadIdx.x;
+    const int sum = swapped<int>(threadIdx.x) + swapped(0.5f);
+#pragma unroll
+    out[threadIdx.x] = sum + ranges[63 - threadIdx.x].high - copies[1] + sizeof ranges;
+} }
+"""
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+def test_runs_as_under_nvcc(tmp_path, target):
+    write(tmp_path, LANES, "lanes.h")
+    module = transpile.load(write(tmp_path, KERNELS), to=target, device="emulator")
+    (out,) = run_kernel(module, "outer::inner::k", 1, 64, [np.zeros(64, np.int32)])
+    t = np.arange(64)
+    np.testing.assert_array_equal(out, (t ^ 32) + 63 + 1 + 1000 * (62 - t) + 512)
+
+
+@pytest.mark.parametrize("body", ["__shared__ int a = 1; *out = a;", "__shared__ S s; *out = [=] { return s.a; }();"])
+def test_shared_variables_that_cannot_be_respelled_are_refused(outcomes, body):
+    assert outcomes(f"struct S {{ int a = 1; }};\n__global__ void k(int *out) {{ {body} }}") == {"k": ("E0110", 2)}

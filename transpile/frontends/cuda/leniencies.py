@@ -1,0 +1,76 @@
+"""What nvcc accepts and clang does not, respelled so that both take it with nvcc's meaning. Lines keep their numbers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from transpile.frontends.cuda.text import BRACKETS, Change, SourceFile, Token, edited
+from transpile.frontends.cuda.unit import Input, Unit
+
+
+def respelled(unit: Unit) -> Input | None:
+    """The input to parse instead, if clang reported any such error."""
+    changes: dict[SourceFile, set[Change]] = defaultdict(set)
+    for error in unit.translation_unit.diagnostics:
+        if respell := _RESPELLINGS.get(error.spelling):
+            file, offset = unit.spelling_position(error.location)
+            changes[file].update(() if file.ours else respell(file, offset))
+    texts = {file.name: edited(file.data, found) for file, found in changes.items() if found}
+    if not texts:
+        return None
+    return replace(unit.input, text=texts.pop(unit.main.name, unit.main.data), overlay=tuple(texts.items()))
+
+
+def _escape_registers(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`%laneid` in inline PTX, for `%%laneid`."""
+    string = file.tokens[file.token_index(offset + 1) - 1]
+    for register in re.compile(rb"(?<!%)%[a-z]{2}").finditer(file.data, string.start, string.end):
+        yield register.start(), register.start(), b"%"
+
+
+def _drop_unroll(file: SourceFile, offset: int) -> Iterator[Change]:
+    """A `#pragma unroll` that no loop follows."""
+    for directive in file.directives_between(0, offset)[-1:]:
+        if directive.name == "pragma" and directive.operands and directive.operands[0].text == "unroll":
+            yield directive.start, directive.start, b"// "
+
+
+def _leave_unconstructed(file: SourceFile, offset: int) -> Iterator[Change]:
+    """No constructor or default member value runs for a `__shared__` variable. So it is bytes, seen as its type."""
+    index = file.token_index(offset)
+    if not file.name or index == len(file.tokens) or file.directives_between(offset, offset + 1):
+        return
+    name = file.tokens[index]
+    before = list(takewhile(lambda token: token.text not in (";", "{", "}"), reversed(file.tokens[:index])))
+    scope = _rest_of_scope(file.tokens[index:])
+    after = list(takewhile(lambda token: token.text != ";", scope))
+    # A lambda that copies what it uses would copy the object that a reference stands for.
+    copied = any(first.text + second.text == "[=" for first, second in zip(scope, scope[1:], strict=False))
+    words = {token.text for token in (*before, *after)}
+    if copied or len(after) == len(scope) or "__shared__" not in words or not words.isdisjoint(("=", "{")):
+        return
+    for token in before:
+        if token.text in ("__shared__", "static", "__device__"):
+            yield token.start, token.end, b"typedef" if token.text == "__shared__" else b""
+    type_, bytes_, end = f"{name.text}_type", f"{name.text}_bytes", scope[len(after)].end
+    yield name.start, name.end, type_.encode()
+    storage = f" __shared__ __align__(alignof({type_})) unsigned char {bytes_}[sizeof({type_})];"
+    yield end, end, f"{storage} {type_}& {name.text} = *({type_}*){bytes_};".encode()
+
+
+def _rest_of_scope(tokens: list[Token]) -> list[Token]:
+    """Up to the brace that closes the enclosing block, or nothing if there is none."""
+    depth = 0
+    for position, token in enumerate(tokens):
+        if (depth := depth + BRACKETS.get(token.text, 0)) < 0:
+            return tokens[:position]
+    return []
+
+
+_RESPELLINGS: dict[str, Callable[[SourceFile, int], Iterator[Change]]] = {
+    "invalid % escape in inline assembly string": _escape_registers,
+    "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_unroll,
+    "initialization is not supported for __shared__ variables": _leave_unconstructed,
+}
