@@ -188,6 +188,15 @@ def test_other_rounding_under_cancellation_is_not(edited):
     assert {kernel for kernel, result in edited.items() if not result.passed} == set(WRONG_EDITS)
 
 
+def test_a_port_is_not_blamed_for_what_nan_becomes_as_an_integer(tmp_path):
+    path = write(tmp_path, "__global__ void tenths(const double* x, int* y) { y[threadIdx.x] = x[threadIdx.x] * 10; }")
+    write(tmp_path, '[[launch]]\nkernel = "tenths"\nargs.x = { values = [1, 2, 3, nan] }', "kernel.launch.toml")
+    body = "int i = get_local_id(0); y[i] = isnan(x[i]) ? 7 : (int)(x[i] * 10);"
+    port = write(tmp_path, f"kernel void tenths(global const double* x, global int* y) {{ {body} }}", "kernel.cl")
+    result = checked(path, port)["tenths"]
+    assert (result.verdict, "NaN is converted" in result.diagnostics[0].message) == ("inconclusive", True)
+
+
 def test_a_chaotic_result_is_inconclusive_and_not_different(tmp_path):
     step = "r = 3.9f * r * (1.0f - r)"
     body = f"{INDEX} float r = 0.1f + i / 1000.0f; for (int k = 0; k < 200; k++) {step}; y[i] = r;"

@@ -31,7 +31,7 @@ _FAULTS = {
     "race": "has a data race",
     "divergence": "has a barrier or warp operation that not all its threads reach",
     "undefined": "does something undefined",
-    "overflow": "overflows a signed integer",
+    "overflow": "has a result that no integer can hold",
     "assert": "fails an assertion",
 }
 

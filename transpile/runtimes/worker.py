@@ -123,7 +123,8 @@ class Remote:
     def prepare(self, timeout: float | None = None) -> Staging:
         """Make sure that the object exists, and return the memory that its process shares with this one."""
         child = self.worker.start()
-        if child.process.poll() is not None or len(child.residents) > MAX_RESIDENTS:
+        full = self._token not in child.residents and len(child.residents) >= MAX_RESIDENTS
+        if full or child.process.poll() is not None:
             self.worker.stop()
             child = self.worker.start()
         if self._token not in child.residents:

@@ -12,6 +12,7 @@ from transpile.runtimes.emulator.sites import Sites
 
 _STRINGS = ("@.str", "@__func__", "@__FUNCTION__", "@__PRETTY_FUNCTION__")
 _SIGNED = re.compile(rf"%{NAME} = (add|sub|mul) nsw (i32|i64) ([^ ,]+), ([^ ,]+)$")
+_TO_INTEGER = re.compile(rf"%{NAME} = call \w+ @emu_op_fpto[su]i_\w+\((float|double) (\S+)\)$")
 _BRANCH = re.compile(rf"br i1 (%{NAME}),")
 _SWITCH = re.compile(rf"switch (i\d+) (%{NAME}),")
 _CASE = re.compile(rf"i\d+ (-?\d+), label (%{NAME})")
@@ -43,6 +44,7 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
         "hidden ptr @emu_access_local(ptr, i64, ptr, i64, i32)",
         "hidden void @emu_reach(i32)",
         "hidden void @emu_overflowed(i32)",
+        "hidden void @emu_converted(i32, i32)",
         "hidden void @emu_fence()",
     )
     for operation, type_ in itertools.product(("add", "sub", "mul"), ("i32", "i64")):
@@ -93,6 +95,11 @@ class _Instrumenter:
             operation, type_, left, right = signed.groups()
             site = self.sites.add(self.function, instruction)
             yield f"call void @emu.check.{operation}.{type_}({type_} {left}, {type_} {right}, i32 {site})"
+        elif conversion := _TO_INTEGER.match(instruction.text):
+            type_, value, is_nan, widened = *conversion.groups(), next(self.names), next(self.names)
+            yield f"{is_nan} = fcmp uno {type_} {value}, {value}"
+            yield f"{widened} = zext i1 {is_nan} to i32"
+            yield f"call void @emu_converted(i32 {widened}, i32 {self.sites.add(self.function, instruction)})"
         elif branch := _BRANCH.match(instruction.text):
             yield from self._report_arm(instruction, [(branch[1], "taken")])
         elif switch := _SWITCH.match(instruction.text):
