@@ -145,6 +145,7 @@ def _flows(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
     for node in ir.walk(function):
         if isinstance(node, ir.Declare) and node.init:
             yield node.variable.name, node.init
-        elif (place := written_place(node)) and isinstance(root := root_of(place), ir.Local):
-            if variables[root.name].space is ir.Space.PRIVATE:
+        elif place := written_place(node):
+            root = root_of(place)
+            if isinstance(root, ir.Local) and variables[root.name].space is ir.Space.PRIVATE:
                 yield root.name, node.value if isinstance(node, ir.Assign) else node
