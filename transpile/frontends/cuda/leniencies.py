@@ -1,10 +1,10 @@
-"""What nvcc accepts and clang does not, respelled so that both take it with nvcc's meaning. Lines keep their numbers."""
+"""What nvcc accepts and clang does not, respelled to mean the same to both. Lines keep their numbers."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from transpile.frontends.cuda.text import BRACKETS, Change, SourceFile, Token, edited
 from transpile.frontends.cuda.unit import Input, Unit
@@ -47,7 +47,7 @@ def _leave_unconstructed(file: SourceFile, offset: int) -> Iterator[Change]:
     scope = _rest_of_scope(file.tokens[index:])
     after = list(takewhile(lambda token: token.text != ";", scope))
     # A lambda that copies what it uses would copy the object that a reference stands for.
-    copied = any(first.text + second.text == "[=" for first, second in zip(scope, scope[1:], strict=False))
+    copied = any(first.text + second.text == "[=" for first, second in pairwise(scope))
     words = {token.text for token in (*before, *after)}
     if copied or len(after) == len(scope) or "__shared__" not in words or not words.isdisjoint(("=", "{")):
         return
