@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from transpile import porting
+from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import Refused
 from transpile.options import Options, Target
 from transpile.port_result import Port
@@ -17,7 +18,7 @@ def load(path: Path, target: Target, device_name: str | None, options: Options) 
         options = replace(options, software_fp64=True)
     source = porting.read(path, options)
     if target == "cuda":
-        program = porting.with_deep_stack(source.original, path)
+        program = with_deep_stack(source.original, path)
         port = Port(program.source, program, source.refusals, source.diagnostics)
     else:
         port = porting.port_source(source, target)

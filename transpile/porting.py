@@ -1,15 +1,13 @@
 """From a file to a port: picks the front and back end, and keeps one refused kernel from stopping the rest."""
 
 import re
-import sys
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from transpile import ir
+from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import Diagnostic, Refused, Span, reject
 from transpile.frontends.source import Lowered, Refusal, Source
 from transpile.ir.graph import prune
@@ -17,12 +15,6 @@ from transpile.options import Options, Target
 from transpile.passes.context import Context
 from transpile.port_result import Port
 from transpile.program import Program
-
-T = TypeVar("T")
-
-# Generated kernels have expressions of thousands of terms, and clang, the front ends and the passes all recurse.
-STACK_BYTES = 255 << 20
-MAX_DEPTH = 200_000
 
 _GRID_BARRIER = "E0502"
 """HIP has cooperative launches."""
@@ -116,31 +108,6 @@ def port_lowered(lowered: Lowered, target: Target, options: Options, path: Path)
         program, notes = attempt(prune(module, kept))
     program = replace(program, path=path, options=options)
     return Port(program.source, program, tuple(refusals), (*lowered.notes, *notes))
-
-
-def with_deep_stack(work: Callable[[], T], path: Path) -> T:
-    """Run `work` where it can recurse as deeply as any reasonable source needs."""
-    results: list[T] = []
-    errors: list[BaseException] = []
-
-    def run() -> None:
-        try:
-            results.append(work())
-        except RecursionError:
-            hint = "split the longest expression into several statements"
-            errors.append(Refused(Diagnostic("E0010", Span(str(path)), "the code is nested too deeply", hint)))
-        except BaseException as error:
-            errors.append(error)
-
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH))
-    usual = threading.stack_size(STACK_BYTES)
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    threading.stack_size(usual)
-    thread.join()
-    if errors:
-        raise errors[0]
-    return results[0]
 
 
 def _compile_library(text: str, names: tuple[str, ...]) -> ir.Module:

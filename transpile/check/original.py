@@ -10,6 +10,7 @@ from transpile.check.guess.usage import Usage, blind_usage
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
 from transpile.check.signature import inputs_of
+from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.frontends.source import Source
 from transpile.ir.build import spelling
@@ -41,7 +42,7 @@ class Modules:
 class Original:
     def __init__(self, source: Source, kernel: Kernel, settings: CheckSettings, modules: Modules) -> None:
         self.source, self.settings, self._modules = source, settings, modules
-        self.program = porting.with_deep_stack(lambda: source.original_of(kernel), source.path)
+        self.program = with_deep_stack(lambda: source.original_of(kernel), source.path)
         self.kernel = next((each for each in self.program.kernels if each.name == kernel.name), kernel)
         self._module = porting.lower(source).module
         fixed = {spelling(v.variable.name) for v in self._module.variables if not v.host_name}
@@ -51,7 +52,7 @@ class Original:
 
     @cached_property
     def sites(self) -> list[LaunchSite]:
-        sites = porting.with_deep_stack(self.source.launch_sites, self.source.path)
+        sites = with_deep_stack(self.source.launch_sites, self.source.path)
         return [site for site in sites if site.kernel == self.kernel.name]
 
     @cached_property
@@ -62,7 +63,7 @@ class Original:
         return blind_usage(self.inputs, self.sites)
 
     def _usage_of(self, function: ir.Function) -> Usage:
-        return porting.with_deep_stack(lambda: usage_of(self._module, function, self.inputs), self.source.path)
+        return with_deep_stack(lambda: usage_of(self._module, function, self.inputs), self.source.path)
 
     @cached_property
     def device(self) -> Device:

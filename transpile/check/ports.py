@@ -9,6 +9,7 @@ from transpile import porting
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
+from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import Diagnostic, Refused, Span
 from transpile.frontends.source import Source
 from transpile.options import Target
@@ -72,7 +73,7 @@ class PortUnderTest:
 
             source = self.source
             assert isinstance(source, CudaSource)
-            program = porting.with_deep_stack(lambda: hipify.program_of(text, source, self.path), self.path)
+            program = with_deep_stack(lambda: hipify.program_of(text, source, self.path), self.path)
         else:
             # A kernel that we refuse may have been written by hand, with its parameters as in the original.
             ported = {kernel.name for kernel in fresh.kernels}

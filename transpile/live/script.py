@@ -19,9 +19,9 @@ class ScriptModule:
     """`module.saxpy` is `module.get_function("saxpy")`."""
 
     def __init__(self, path: Path, site: Site) -> None:
+        from transpile.deep_stack import with_deep_stack
         from transpile.frontends.python.script.discovery import definitions
         from transpile.frontends.python.script.project import Project
-        from transpile.porting import with_deep_stack
 
         self._path, self._site = path, site
         found = with_deep_stack(lambda: definitions(Project(site.options).read(path)), path)

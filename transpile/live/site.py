@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from transpile import cache
+from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import Refused
 from transpile.frontends.source import Source
 from transpile.options import Options, Target
@@ -43,7 +44,7 @@ class Site:
     def _port(self, read: Callable[[Options], Source], options: Options) -> Port:
         from transpile import porting
 
-        port = porting.port_source(porting.with_deep_stack(lambda: read(options), Path()), self.target)
+        port = porting.port_source(with_deep_stack(lambda: read(options), Path()), self.target)
         if not port.program.kernels:
             raise Refused(*port.errors)
         return port

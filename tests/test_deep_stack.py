@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from transpile import Refused
-from transpile.porting import with_deep_stack
+from transpile.deep_stack import with_deep_stack
 
 
 def depth_of(levels):
