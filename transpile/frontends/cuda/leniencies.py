@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from transpile.frontends.cuda.text import BRACKETS, Change, SourceFile, Token, edited
+from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token
 from transpile.frontends.cuda.unit import Input, Unit
+from transpile.splicing import Change, edited
 
 
 def respelled(unit: Unit) -> Input | None:

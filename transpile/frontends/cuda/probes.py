@@ -12,8 +12,9 @@ from transpile.frontends.cuda import describe, headers, libclang
 from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments
 from transpile.frontends.cuda.reach import head_of
 from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.text import Change, SourceFile, Token, closing_index, edited, tokens_of
+from transpile.frontends.cuda.text import SourceFile, Token, closing_index, tokens_of
 from transpile.frontends.cuda.unit import Unit
+from transpile.splicing import Change, edited
 
 _PREFIX = "__transpile_probe"
 _GUESSES = f'#include "{(headers.FOLDER / "host_guesses.h").as_posix()}"\n'.encode()

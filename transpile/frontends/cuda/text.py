@@ -2,15 +2,13 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, cast
 
 from transpile.diagnostics import Span
 
 TokenKind = Literal["comment", "string", "number", "name", "punctuation"]
-Change = tuple[int, int, bytes]
-"""The start and end of some bytes, and those that take their place."""
 
 # libclang tokenises too, but only files that it has parsed, and at some twenty times the cost from Python.
 _TOKEN = re.compile(
@@ -49,15 +47,6 @@ class Directive(NamedTuple):
 def decode(data: bytes) -> str:
     """Text with plain line breaks. Bytes that are not UTF-8, which compilers allow in comments, become U+FFFD."""
     return data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
-
-
-def edited(data: bytes, changes: Iterable[Change]) -> bytes:
-    parts, offset = [], 0
-    for start, end, text in sorted(changes):
-        if start >= offset:
-            parts += [data[offset:start], text]
-            offset = end
-    return b"".join((*parts, data[offset:]))
 
 
 def closing_index(tokens: Sequence[Token], index: int, step: int = 1) -> int | None:

@@ -8,8 +8,7 @@ from clang.cindex import Cursor, CursorKind
 
 from transpile.runtimes.metal.kernels import threadgroup_variables
 from transpile.runtimes.metal.tree import FUNCTIONS, SPACE_WORDS, Tree, is_kernel
-
-_Edit = tuple[int, int, bytes]
+from transpile.splicing import Change, edited
 
 
 def without_spaces(tree: Tree) -> str:
@@ -20,15 +19,10 @@ def without_spaces(tree: Tree) -> str:
         for variable in threadgroup_variables(cursor)
     }
     edits = [*((offset, offset, b"EMU_SHARED ") for offset in shared), *_separate_overloads(tree)]
-    parts, done = [], 0
-    for start, end, text in sorted(set(edits)):
-        if start >= done:
-            parts += [tree.data[done:start], text]
-            done = end
-    return b"".join((*parts, tree.data[done:])).decode()
+    return edited(tree.data, set(edits)).decode()
 
 
-def _separate_overloads(tree: Tree) -> Iterator[_Edit]:
+def _separate_overloads(tree: Tree) -> Iterator[Change]:
     """Of functions that differ only in their spaces, one serves if the bodies are alike. Otherwise each gets a name."""
     overloads: dict[tuple[str, ...], list[Cursor]] = defaultdict(list)
     for function in tree.of_kind(*FUNCTIONS):
