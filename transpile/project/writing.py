@@ -27,8 +27,8 @@ class Change:
     def diff(self) -> str:
         old, new = (plain(data).decode(errors="replace").splitlines() for data in (self.old, self.output.data))
         name = self.output.path.as_posix()
-        names = (name if data else "/dev/null" for data in (self.old, self.output.data))
-        return "\n".join(difflib.unified_diff(old, new, *names, lineterm=""))
+        before, after = (name if data else "/dev/null" for data in (self.old, self.output.data))
+        return "\n".join(difflib.unified_diff(old, new, before, after, lineterm=""))
 
 
 def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force: bool) -> Iterator[Change]:
