@@ -8,6 +8,7 @@ from clang.cindex import Cursor, CursorKind, SourceLocation
 
 from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import SourceFile, Token
+from transpile.frontends.cuda.unit import Position
 from transpile.hipify.edits import code_tokens
 
 _BEFORE_A_DECLARED_NAME = ("*", "&", "&&", ">", ",", "{", "}", ")")
@@ -53,7 +54,7 @@ class ParsedFacts(Facts):
 
     def declares(self, file: SourceFile, token: Token) -> bool:
         places = (self.unit.spelling_position(cursor.location) for cursor in self.declarations(token.text))
-        return (file, token.start) in places
+        return Position(file, token.start) in places
 
     def is_skipped(self, file: SourceFile, offset: int) -> bool:
         return self.survey.preprocessed.is_skipped(file, offset)
