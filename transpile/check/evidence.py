@@ -67,7 +67,10 @@ def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
         trials = list(found.trials)
         evidence.guessed.update(trials)
     for trial in trials:
-        evidence.problems.append(trial.flaw) if trial.flaw else evidence.trials.append(trial)
+        if trial.flaw:
+            evidence.problems.append(trial.flaw)
+        else:
+            evidence.trials.append(trial)
 
 
 def guess(original: Original, pins: Launch) -> Guess:

@@ -157,7 +157,10 @@ def _options(options: Options, module: RawModule) -> Options:
     for word in words:
         if found := re.fullmatch(r"(-D|-I|--define-macro|--include-path)=?(.*)", word):
             value = found[2] or next(words, "")
-            defines.append(value) if found[1] in ("-D", "--define-macro") else includes.append(Path(value))
+            if found[1] in ("-D", "--define-macro"):
+                defines.append(value)
+            else:
+                includes.append(Path(value))
         elif not _HARMLESS_OPTION.fullmatch(word):
             hint = "remove it if the kernel's results do not depend on it"
             refuse("E0610", module.span, f"the compiler option `{word}` cannot be ported", hint)
