@@ -1,6 +1,6 @@
 """How many of the Numba kernels in some folders port unedited, given only their argument types?
 
-    python tools/count_python.py numba-examples xarray-spatial --to opencl,metal
+    python -m tools.count_python numba-examples xarray-spatial --to opencl,metal
 
 A kernel counts when its port builds. The total is every function under `@cuda.jit` that is not marked as a device
 function. Types that a file does not state are in TYPES, or else are arrays of float32 at the rank that the kernel uses.

@@ -1,6 +1,6 @@
 """How many wrong ports does `transpile check` let pass?
 
-    python tools/mutate.py --count 600
+    python -m tools.mutate --count 600
 
 makes single changes to ports of the samples and conformance kernels, checks each with guessed launches as an edited
 port is checked, and prints those that pass. Some changes alter nothing, so the survivors have to be read.
