@@ -12,6 +12,7 @@ from transpile.check.judge import judge
 from transpile.check.launches import Launch
 from transpile.check.original import Modules, Original
 from transpile.check.ports import PortUnderTest
+from transpile.check.remembering import Passes
 from transpile.check.results import CheckSettings, Result, Verdict, selects
 from transpile.diagnostics import Error, InputError, Refused, Span, internal_error
 from transpile.options import Options, Target
@@ -28,7 +29,10 @@ class FileCheck:
         self.path, self.options, self.settings = path, options, settings
         self.source, self.launches = read_source(path, options, settings.memory)
         self._modules = Modules()
+        self._passes = Passes(self.source, settings)
         self._ports: dict[tuple[Target, Path | None], PortUnderTest] = {}
+        self._coming: list[PortUnderTest] = []
+        """Those that will be checked, and can be compiled while the first launches are looked for."""
         self._latest: tuple[Original, Evidence] | None = None
 
     @cached_property
@@ -65,15 +69,19 @@ class FileCheck:
         return self._latest
 
     def results(self, targets: Sequence[Target], ports: Mapping[Target, Path]) -> Iterator[Result]:
+        self._coming = [self._port(target, ports.get(target)) for target in targets]
         for kernel in self.kernels:
             for target in targets:
                 yield self.check(kernel, target, ports.get(target))
 
     def check(self, kernel: str, target: Target, path: Path | None = None) -> Result:
         """Check the port in a file, or else a fresh one. Only a fault in the user's launch file or usage raises."""
+        return self.check_port(kernel, self._port(target, path))
+
+    def _port(self, target: Target, path: Path | None) -> PortUnderTest:
         if (target, path) not in self._ports:
             self._ports[target, path] = PortUnderTest(self.source, target, path, self.settings, self._modules)
-        return self.check_port(kernel, self._ports[target, path])
+        return self._ports[target, path]
 
     def check_port(self, kernel: str, port: PortUnderTest) -> Result:
         span, shown = self.all_kernels[kernel], relative_path(port.path) if port.path else ""
@@ -84,8 +92,7 @@ class FileCheck:
             result = replace(result, diagnostics=port.warnings)
             if not any(each.name == kernel for each in self.source.kernels):
                 self.original(kernel)
-            port.require(kernel)
-            return judge(result, *self.evidence(kernel), port)
+            return self._passes.recall_or(lambda: self._judge(result, port), result, self.launches_of(kernel), port)
         except InputError:
             raise
         except Error as error:
@@ -93,6 +100,12 @@ class FileCheck:
             return replace(result, verdict=verdict, diagnostics=(*error.diagnostics, *result.diagnostics))
         except Exception as error:
             return replace(result, diagnostics=(internal_error(error, span),))
+
+    def _judge(self, blank: Result, port: PortUnderTest) -> Result:
+        port.require(blank.kernel)
+        while port.is_emulated and self._coming:
+            self._coming.pop(0).build_ahead()
+        return judge(blank, *self.evidence(blank.kernel), port)
 
     def _command(self, kernel: str, port: PortUnderTest) -> str:
         options, settings, usual = self.options, self.settings, Options()

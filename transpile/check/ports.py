@@ -1,5 +1,6 @@
 """The port under test, fresh or as it stands on disk, and the devices that run it."""
 
+import contextlib
 import re
 from dataclasses import replace
 from functools import cached_property, partial
@@ -40,10 +41,15 @@ class PortUnderTest:
             return [device, open_device("hip", "emulator64")]
         return [device]
 
+    @property
+    def is_emulated(self) -> bool:
+        return self.devices[0].kind == "emulator"
+
     @cached_property
     def _fresh(self) -> Port:
         source = self.source
-        if not self.path and not source.options.software_fp64 and not self.devices[0].has_fp64:
+        lacks_doubles = self.target == "opencl" and not self.path and not self.devices[0].has_fp64
+        if lacks_doubles and not source.options.software_fp64:
             source = porting.read(source.path, replace(source.options, software_fp64=True))
         return porting.port_source(source, self.target)
 
@@ -106,7 +112,7 @@ class PortUnderTest:
     @cached_property
     def compiled_by(self) -> str | None:
         """The vendor's compiler, if it has accepted a port that only the emulator can run here."""
-        if self.target != "hip" or self.devices[0].kind != "emulator":
+        if self.target != "hip" or not self.is_emulated:
             return None
         from transpile.runtimes.hip import compile_for_real
 
@@ -123,6 +129,11 @@ class PortUnderTest:
         except BuildFailed:  # The driver has the last word on that, and may know more than the emulator does.
             return None
         return device
+
+    def build_ahead(self) -> None:
+        with contextlib.suppress(Exception):  # It will fail again, where that gives this port's verdict.
+            for device in self.devices if self.is_emulated and not self.edited and self.program.kernels else ():
+                device.build_ahead(self.program)
 
     def runner(self, original: Original, device: Device) -> Runner:
         return Runner(self._module(device), original.kernel, original.inputs, self._settings.timeout)

@@ -16,7 +16,7 @@ VERSION = 1
 
 def headline(result: Result) -> str:
     """What follows the verdict on a result's line."""
-    facts = ["accepted by the baseline"] * result.accepted
+    facts = ["accepted by the baseline"] * result.accepted + ["remembered"] * result.remembered
     if result.largest_error is not None:
         facts.append(f"largest error {result.largest_error:.2g}")
     if result.launches:

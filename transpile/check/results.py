@@ -1,7 +1,7 @@
 """What a check is asked, and what it answers. Nothing here needs NumPy, so reports and the pytest plugin stay cheap."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
@@ -26,6 +26,8 @@ class CheckSettings:
     """Seconds for one launch."""
     memory: int = 1 << 30
     """Bytes for the arrays of one launch."""
+    rerun: bool = False
+    """Run even what has passed on the emulator, and has not changed since."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,8 @@ class Result:
     reproduce: str = ""
     accepted: bool = False
     """A baseline lists it."""
+    remembered: bool = field(default=False, compare=False)
+    """It passed on an earlier run, and nothing that it depends on has changed."""
 
     @property
     def passed(self) -> bool:
