@@ -1,6 +1,6 @@
 """Checks that a module keeps the IR's rules. A failure is our bug, never the user's."""
 
-from typing import assert_never
+from typing import NoReturn, assert_never
 
 from transpile import ir
 from transpile.ir.text import dump
@@ -48,13 +48,16 @@ class _Validator:
 
     def require(self, holds: bool, node: ir.Node, problem: str) -> None:
         if not holds:
-            inside = f" in {self.function.name}" if self.function else ""
-            shown = dump(node)[:600] if isinstance(node, ir.Expr | ir.Stmt) else ""
-            raise InvalidIR(f"after {self.stage}{inside} ({node.span}): {problem}\n{shown}")
+            self.fail(node, problem)
+
+    def fail(self, node: ir.Node, problem: str) -> NoReturn:
+        inside = f" in {self.function.name}" if self.function else ""
+        shown = dump(node)[:600] if isinstance(node, ir.Expr | ir.Stmt) else ""
+        raise InvalidIR(f"after {self.stage}{inside} ({node.span}): {problem}\n{shown}")
 
     def same(self, node: ir.Node, found: ir.Type, wanted: ir.Type) -> None:
-        if not _agree(found, wanted):
-            self.require(False, node, f"found {dump(found)} where {dump(wanted)} is wanted")
+        if found is not wanted and not _agree(found, wanted):
+            self.fail(node, f"found {dump(found)} where {dump(wanted)} is wanted")
 
     def module(self) -> None:
         for entry in self.source.variables:
@@ -148,8 +151,8 @@ class _Validator:
 
     def expression(self, root: ir.Expr) -> None:
         for expr in ir.walk(root):
-            self.require(isinstance(expr, ir.Expr), expr, f"{type(expr).__name__} is no expression")
-            assert isinstance(expr, ir.Expr)
+            if not isinstance(expr, ir.Expr):
+                self.fail(expr, f"{type(expr).__name__} is no expression")
             self.node(expr)
 
     def node(self, expr: ir.Expr) -> None:
@@ -243,17 +246,18 @@ class _Validator:
             return ir.BOOL
         arithmetic = op in (ir.Op.ADD, ir.Op.SUB, ir.Op.MUL, ir.Op.DIV)
         allowed = (isinstance(left, ir.Int) and left.bits >= 32) or (isinstance(left, ir.Float) and arithmetic)
-        self.require(allowed, expr, f"`{op.value}` is not done in {dump(left)}")
+        if not allowed:
+            self.fail(expr, f"`{op.value}` is not done in {dump(left)}")
         return left
 
     def target(self, expr: ir.Expr, type_: ir.Type) -> ir.Type:
-        self.require(isinstance(type_, ir.Pointer | ir.Array), expr, f"{dump(type_)} is no pointer or array")
-        assert isinstance(type_, ir.Pointer | ir.Array)
+        if not isinstance(type_, ir.Pointer | ir.Array):
+            self.fail(expr, f"{dump(type_)} is no pointer or array")
         return type_.pointee if isinstance(type_, ir.Pointer) else type_.element
 
     def parts(self, expr: ir.Expr, type_: ir.Type) -> dict[str, ir.Type]:
         if isinstance(type_, ir.Vector):
             return dict.fromkeys(type_.components, type_.element)
-        self.require(isinstance(type_, ir.Struct) and type_.name in self.structs, expr, f"{dump(type_)} has no parts")
-        assert isinstance(type_, ir.Struct)
+        if not isinstance(type_, ir.Struct) or type_.name not in self.structs:
+            self.fail(expr, f"{dump(type_)} has no parts")
         return {field.name: field.type for field in self.structs[type_.name].fields}

@@ -141,7 +141,12 @@ class Unit:
     @cached_property
     def declarations(self) -> list[Cursor]:
         """The user's declarations at file scope, with every function that was instantiated from their templates."""
-        return [cursor for cursor in self._top_level if cursor.kind.is_declaration() and not self.is_ours(cursor)]
+        macros = (
+            CursorKind.MACRO_DEFINITION.value,
+            CursorKind.MACRO_INSTANTIATION.value,
+        )  # most are, and `kind` is slow
+        others = (cursor for cursor in self._top_level if cursor._kind_id not in macros)
+        return [cursor for cursor in others if cursor.kind.is_declaration() and not self.is_ours(cursor)]
 
     @cached_property
     def inclusions(self) -> list[Cursor]:

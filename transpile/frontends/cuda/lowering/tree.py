@@ -28,6 +28,7 @@ _KINDS = {kind.value: kind for kind in Kind}
 _TYPE_KINDS = {kind.value: kind for kind in TypeKind}
 _DECLARATIONS = frozenset(kind.value for kind in Kind if kind.is_declaration() or kind is Kind.MACRO_DEFINITION)
 _EXPRESSIONS = frozenset(kind.value for kind in Kind if kind.is_expression())
+_INVALID = range(Kind.INVALID_FILE.value, Kind.INVALID_CODE.value + 1)
 _CONTINUE = 1
 
 
@@ -57,7 +58,7 @@ class Tree:
         return self._declarations[key]
 
     def optional(self, cursor: Cursor) -> "Node | None":
-        return None if Kind.INVALID_FILE.value <= cursor._kind_id <= Kind.INVALID_CODE.value else self.node(cursor)
+        return None if cursor._kind_id in _INVALID else self.node(cursor)
 
     def type(self, type_: Type) -> "CType":
         key = type_.data[0]
