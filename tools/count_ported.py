@@ -19,6 +19,7 @@ from transpile.program import Program
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.workers import map_in_workers
 from transpile.runtimes import hip, metal
+from transpile.runtimes.emulator.opencl import OpenClEmulator
 from transpile.runtimes.emulator.toolchain import CompileError, toolchain
 
 _C_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".inl", ".inc", ".c", ".cpp")
@@ -51,8 +52,8 @@ def compile_port(program: Program) -> None:
         if not hip.compile_for_real(program):
             raise SystemExit("counting HIP ports needs ROCm's compiler, or --no-compile hip")
     else:
-        flags = ["-cl-std=CL1.2", "--target=spir64", "-Xclang", "-finclude-default-header", "-fsyntax-only"]
-        toolchain().to_llvm(program.source, "cl", flags)
+        unit = OpenClEmulator().translate(program)
+        toolchain().to_llvm(unit.text, unit.language, unit.flags)
 
 
 def port_file(targets: tuple[Target, ...], uncompiled: tuple[Target, ...], file: SourceFile) -> Found:
