@@ -146,8 +146,9 @@ class Outline:
         for cursor in declaration.cursors:
             parent = cursor.semantic_parent
             if parent is not None and parent.kind in RECORDS:
-                declaration.owner = parent.spelling
-                declaration.names |= _member_names(cursor, parent.spelling)
+                declaration.owner = _outermost(parent).spelling
+                names = _member_names(cursor, parent.spelling)
+                declaration.names |= names | ({declaration.owner} if parent.spelling in names else set())
             else:
                 declaration.names |= _declared_names(cursor, declaration.tokens)
             if cursor.kind in RECORDS:
@@ -260,6 +261,12 @@ def _frame_tokens(tokens: Sequence[Token], edges: Iterable[tuple[int, bool]]) ->
     return frame
 
 
+def _outermost(record: Cursor) -> Cursor:
+    """A nested class is reached with the one that declares it."""
+    parent = record.semantic_parent
+    return _outermost(parent) if parent is not None and parent.kind in RECORDS else record
+
+
 def _is_defined_function(cursor: Cursor) -> bool:
     return cursor.kind in FUNCTIONS and bool(cursor.is_definition())
 
@@ -297,8 +304,8 @@ def _declared_names(cursor: Cursor, tokens: Sequence[Token]) -> set[str]:
     name = cursor.spelling
     if cursor.kind == CursorKind.ENUM_DECL:
         return {name, *(child.spelling for child in cursor.get_children() if child.kind.is_declaration())}
-    if cursor.kind in FUNCTIONS and not name.isidentifier():
-        # An operator or deduction guide is never named: code that handles its operands' types may use it.
+    if cursor.kind in FUNCTIONS and (not name.isidentifier() or name in _CALLED_IMPLICITLY):
+        # An operator, deduction guide or `begin` goes unnamed: code that handles its operands' types may use it.
         head = next((index for index, token in enumerate(tokens) if token.text == "{"), len(tokens))
         pairs = pairwise(tokens[:head])
         types = {token.text for token, after in pairs if token.kind == "name" and after.text not in ",)"}

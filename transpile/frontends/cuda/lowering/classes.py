@@ -60,10 +60,15 @@ def constructors(type_: CType) -> list[Node]:
     return [m for m in type_.methods if m.kind is Kind.CONSTRUCTOR and not m.cursor.is_deleted_method()]
 
 
-def has_constructor_template(type_: CType) -> bool:
+def has_constructor_template(type_: CType, arguments: int = 0) -> bool:
+    """Whether it has one with room for that many arguments."""
     pattern = type_.declaration.template or type_.declaration
-    names = (child.name for child in pattern.children if child.kind is Kind.FUNCTION_TEMPLATE)
-    return any(name.partition("<")[0] == pattern.name for name in names)
+    for child in pattern.children:
+        if child.kind is Kind.FUNCTION_TEMPLATE and child.name.partition("<")[0] == pattern.name:
+            parameters = sum(part.kind is Kind.PARM_DECL for part in child.children)
+            if parameters >= arguments or "..." in child.cursor.displayname:
+                return True
+    return False
 
 
 def is_aggregate(type_: CType) -> bool:

@@ -14,6 +14,7 @@ from transpile.frontends.cuda.lowering import (
     expressions,
     initialisers,
     members,
+    overloads,
     places,
     sequencing,
     statements,
@@ -155,29 +156,38 @@ def _range(frame: Frame, node: Node, count: int | None) -> None:
         )
         begin = syntax.call_parts(syntax.bare(cursor.initialiser)).function
         const = bool(begin and begin.has_this and begin.cursor.is_const_method())
-        end = frame.temporary(f"{name}_end", _method(frame, node, whole, sequence.type, "end", const=const))
+        ending = _hidden(frame, node, "end", [sequence.type], const=const)
+        end = frame.temporary(f"{name}_end", _call(frame, node, ending, sequence.type, whole))
         if cursor.type.kind is TypeKind.POINTER:
             test, step = (
                 partial(build.binary, ir.Op.NE, position, end),
                 partial(ir.Step, position, 1, True, position.type),
             )
         else:
-            test = partial(_method, frame, node, position, cursor.type, "operator!=", end)
-            step = partial(_method, frame, node, position, cursor.type, "operator++")
+            differs = _hidden(frame, node, "operator!=", [cursor.type, ending.result.referent])
+            test = partial(_call, frame, node, differs, cursor.type, position, end)
+            step = partial(_call, frame, node, _hidden(frame, node, "operator++", [cursor.type]), cursor.type, position)
     _loop(frame, node, count, test, lambda: sequencing.discard(frame, step()), contents)
 
 
-def _method(
-    frame: Frame, node: Node, target: ir.Expr, type_: CType, name: str, *args: ir.Expr, const: bool = False
-) -> ir.Expr:
-    """One of the calls that a range-`for` makes and libclang does not show."""
-    span = frame.span(node)
-    found = [method for method in classes.methods_named(type_, name) if len(method.arguments) == len(args)]
+def _hidden(frame: Frame, loop: Node, name: str, operands: list[CType], *, const: bool = False) -> Node:
+    """One of the functions that a range-`for` calls and libclang does not show."""
+    found = [
+        method for method in classes.methods_named(operands[0], name) if len(method.arguments) == len(operands) - 1
+    ]
     if len(found) > 1:
         found = [method for method in found if bool(method.cursor.is_const_method()) == const]
-    if len(found) != 1 or not found[0].has_this or classes.needs_destruction(found[0].result):
-        Unsupported.HIDDEN.refuse(
-            span, f"a range-`for` needs `{type_.plain.spelling}` to have one plain method `{name}`"
-        )
-    this = partial(members.part_of, frame, target, type_, found[0].parent.type, span)
-    return calls.invoke(frame, found[0], this, args, span)
+    elif not found and (function := overloads.free_function(name, operands)):
+        found = [function]
+    if len(found) != 1 or found[0].cursor.is_static_method() or classes.needs_destruction(found[0].result):
+        message = f"a range-`for` needs one plain `{name}` for `{operands[0].plain.spelling}`"
+        Unsupported.HIDDEN.refuse(frame.span(loop), message)
+    return found[0]
+
+
+def _call(frame: Frame, loop: Node, function: Node, type_: CType, first: ir.Expr, *rest: ir.Expr) -> ir.Expr:
+    span = frame.span(loop)
+    if not function.has_this:
+        return calls.invoke(frame, function, None, (first, *rest), span)
+    this = partial(members.part_of, frame, first, type_, function.parent.type, span)
+    return calls.invoke(frame, function, this, rest, span)

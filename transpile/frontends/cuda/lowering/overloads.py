@@ -3,6 +3,7 @@
 The code is known to compile, so this only has to tell candidates apart. When it cannot, the code is refused.
 """
 
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 from transpile.diagnostics import Span
@@ -44,7 +45,7 @@ def constructor(type_: CType, items: list[Node], span: Span) -> Node:
         if all(mine <= theirs for others in ranked.values() for mine, theirs in zip(ranks, others, strict=True))
     ]
     from_list = any("initializer_list" in p.type.spelling for c in classes.constructors(type_) for p in c.arguments)
-    if len(best) != 1 or from_list or (any(ranked[best[0]]) and classes.has_constructor_template(type_)):
+    if len(best) != 1 or from_list or (any(ranked[best[0]]) and classes.has_constructor_template(type_, len(items))):
         Unsupported.HIDDEN.refuse(span, f"cannot tell which constructor of `{type_.plain.spelling}` these braces call")
     return best[0]
 
@@ -58,6 +59,25 @@ def conversion_function(source: CType, target: CType) -> Node | None:
     }
     best = [function for function, rank in ranked.items() if rank == min(ranked.values()) < _Rank.USER]
     return best[0] if len(best) == 1 else None
+
+
+def free_function(name: str, operands: Sequence[CType]) -> Node | None:
+    """The only friend, or function outside any class, that has this name and takes exactly these types."""
+    owner, wanted = operands[0].declaration, [operand.plain for operand in operands]
+    found = {
+        function.first_declaration
+        for function in _functions([*owner.children, *map(owner.tree.node, owner.tree.unit.declarations)])
+        if function.name == name and [parameter.type.referent.plain for parameter in function.arguments] == wanted
+    }
+    return found.pop() if len(found) == 1 else None
+
+
+def _functions(declarations: list[Node]) -> Iterator[Node]:
+    for declaration in declarations:
+        if declaration.kind is Kind.FUNCTION_DECL:
+            yield declaration
+        elif declaration.kind in (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.FRIEND_DECL):
+            yield from _functions(declaration.children)
 
 
 def _rank(item: Node, parameter: CType) -> _Rank:

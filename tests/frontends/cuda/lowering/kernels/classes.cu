@@ -176,3 +176,51 @@ TEST(explicit_destructor_calls) {
     pair.~Pair();
     PUT(0);
 }
+
+namespace strides {
+struct Cursor {
+    int at;
+    __device__ int operator*() const { return at; }
+};
+struct Limit { int at; };
+struct Range { int from, to; };
+__device__ Cursor& operator++(Cursor& cursor) { return cursor.at += 3, cursor; }
+__device__ bool operator!=(Cursor cursor, Limit limit) { return cursor.at < limit.at; }
+__device__ bool operator!=(Cursor, Cursor) { return false; }
+__device__ Cursor begin(Range range) { return {range.from}; }
+__device__ Limit end(const Range& range) { return {range.to}; }
+}
+
+template <class T> struct Countdown {
+    struct Step {
+        T left;
+        __device__ Step(T left);
+        __device__ T operator*() const;
+        __device__ void operator++() { --left; }
+        friend __device__ bool operator!=(const Step& a, const Step& b) { return a.left != b.left; }
+    };
+    T from;
+    __device__ Step begin() const { return from; }
+    __device__ Step end() const { return 0; }
+};
+template <class T> __device__ Countdown<T>::Step::Step(T left) : left(left) {}
+template <class T> __device__ T Countdown<T>::Step::operator*() const { return 2 * left; }
+
+TEST(ranges_with_free_functions)
+{
+    PUT(0);
+    for (int i : strides::Range{in[0], 20}) PUT(i);
+    for (int i : Countdown<int>{in[1]}) PUT(i);
+}
+
+struct Splat {
+    float x, y;
+    template <class T> __device__ Splat(T both) : x(both), y(both) {}
+    __device__ Splat(float x, float y) : x(x), y(y) {}
+};
+
+TEST(braces_that_no_constructor_template_fits)
+{
+    Splat pairs[] = {{1, 2}, {3.0, 1.0f * in[0]}};
+    PUT(pairs[0].y + pairs[1].y);
+}
