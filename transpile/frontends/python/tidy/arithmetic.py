@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 
 from transpile import ir
 from transpile.frontends.python.assumptions import COMPACT_LIMIT, Assumptions
@@ -162,16 +163,21 @@ class Simplifier:
         return replace(expr, operand=operand), limits
 
     def _logical(self, expr: ir.Binary, facts: Facts) -> Bounded:
+        """Each operand of a chain is simplified knowing that those before it did not decide."""
         both = expr.op is ir.Op.LOGICAL_AND
         neutral, decisive = (TRUE, FALSE) if both else (FALSE, TRUE)
-        left, first = self.simplify(expr.left, facts)
-        remaining = self.assume(expr.left, both, facts)
-        if first == decisive or remaining is None:
-            return _truth(left, decisive)
-        right, second = self.simplify(expr.right, remaining)
-        if first == neutral or second == decisive:
-            return right, second
-        return (left, first) if second == neutral else (replace(expr, left=left, right=right), TRUTH)
+        operands: list[ir.Expr] = [expr]
+        while isinstance(first := operands[-1], ir.Binary) and first.op is expr.op:
+            operands[-1:] = first.right, first.left
+        facts, kept = dict(facts), []
+        for operand in reversed(operands):
+            simplified, truth = self.simplify(operand, facts)
+            if truth == decisive or not self._learn(operand, both, facts):
+                return _truth(simplified, decisive)
+            kept += [simplified] * (truth != neutral)
+        if not kept:
+            return _truth(expr, neutral)
+        return reduce(lambda left, right: replace(expr, left=left, right=right), kept), TRUTH
 
     def _binary(self, expr: ir.Binary, first: Bounded, second: Bounded, *, is_index: bool = False) -> Bounded:
         (left, a), (right, b), op = first, second, expr.op

@@ -1,7 +1,7 @@
 """Follows the bounds of integers through each function, and simplifies its expressions where they allow.
 
-Callers come first, so that a function knows the bounds of its arguments. A function is passed over until the bounds at
-its loops' heads hold, and then once more with the 64-bit variables that never leave 32 bits made `int`.
+Callers come first, so that a function knows the bounds of its arguments. A loop is passed over until the bounds at
+its head hold. A second pass over the function makes `int` the 64-bit variables that never leave 32 bits.
 """
 
 from collections import defaultdict
@@ -43,11 +43,9 @@ class _Walker:
         self._stored: dict[str, Interval] = {}
         self._types: dict[str, ir.Type] = {}
         self._jumps: list[tuple[list[Facts], list[Facts]]] = []
-        self._changed = True
 
     def result(self, arguments: dict[str, list[Interval]]) -> ir.Function:
-        while self._changed:
-            self._pass()
+        self._pass()
         small = {name for name, bounds in self._stored.items() if bounds.within(INT) and self._types[name] == ir.I64}
         self._simplifier.narrow = small - self._params.keys()
         if self._simplifier.compact:
@@ -59,7 +57,6 @@ class _Walker:
         return replace(self._function, body=body)
 
     def _pass(self) -> ir.Body:
-        self._changed = False
         self._stored.clear()
         self._simplifier.calls.clear()
         return self._block(self._function.body, dict(self._params))[0]
@@ -127,10 +124,11 @@ class _Walker:
         if isinstance(loop, ir.For) and isinstance(loop.step, ir.Assign) and isinstance(loop.step.target, ir.Local):
             counter, value = self._assign(loop.step.target, loop.step.value, dict(facts) if back is None else back)
             step = ir.Assign(counter, value, counter.type)
-        for name, bounds in (back or {}).items() - facts.items():
-            if name in facts and not bounds.within(facts[name]):
-                self._changed = True
+        differing = ((name, bounds) for name, bounds in (back or {}).items() - facts.items() if name in facts)
+        if grown := {name: bounds for name, bounds in differing if not bounds.within(facts[name])}:
+            for name, bounds in grown.items():
                 carried[name] = intervals.widen(facts[name], bounds, intervals.of_type(self._types[name]))
+            return self._loop(loop, facts)
         simplified = replace(loop, condition=condition, body=body)
         if isinstance(simplified, ir.For):
             simplified = replace(simplified, init=init, step=step)
