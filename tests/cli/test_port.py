@@ -104,6 +104,8 @@ def test_one_changed_operator_fails_the_check(tmp_path):
         (["kernel.cu", "--to", "opencl,metal", "-o", "-"], 2, "only one port"),
         (["kernel.cu", "--to", "metal", "-o", "empty.cu/ports"], 2, "E0006"),
         (["kernel.cu", "--to", "metal", "--instantiate", "scael<int>"], 1, "E0008"),
+        (["-", "kernel.cu", "--to", "metal"], 2, "must be the only source"),
+        (["no\n::error::file.cu", "--to", "metal"], 2, "no ::error::file.cu: error"),
         (["empty.cu", "--to", "metal"], 1, "E0007"),
         (["bench", "kernel.cu", "--to", "metal"], 1, "E0020"),
         (["explain", "E9501"], 2, "did you mean"),
@@ -120,6 +122,34 @@ def test_says_what_is_wrong(tmp_path, args, status, words):
     done = command(*args, cwd=tmp_path)
     assert (done.returncode, words in done.stdout + done.stderr) == (status, True), done.stdout + done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_completes_targets():
+    words = {"_TRANSPILE_COMPLETE": "complete_bash", "COMP_WORDS": "transpile k.cu --to hip,m", "COMP_CWORD": "3"}
+    assert command(env=words).stdout.split() == ["hip,metal"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_standard_output_is_no_internal_error(tmp_path):
+    words = [sys.executable, "-m", "transpile", write(tmp_path, SCALE), "--to", "hip", "-o", "-"]
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (done.returncode, done.stderr.startswith("error[E0006]")) == (2, True), done.stderr
+
+
+def test_ctrl_c_during_start_up_is_quiet():
+    script = """import sys, transpile.cli
+class Interrupt:
+    def find_spec(*_): raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupt())
+transpile.cli.main()"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+def test_a_pyproject_that_only_mentions_us_has_no_settings(tmp_path):
+    write(tmp_path, 'tool = "transpile"', "pyproject.toml")
+    assert command(write(tmp_path, SCALE), "--to", "hip").returncode == 0
 
 
 @pytest.fixture

@@ -141,6 +141,8 @@ def read_arrays(path: Path, memory: int) -> dict[str, Array]:
     """The arrays of an `.npz` file in order, or that of an `.npy` file. Pickles are never loaded."""
     try:
         if not zipfile.is_zipfile(path):
+            if path.suffix == ".npz" and path.exists():
+                raise ValueError("it is cut short, or is no .npz file")
             mapped = np.lib.format.open_memmap(path, mode="r")
             _require_room(mapped.nbytes, memory, Span(str(path)))
             return {"": np.array(mapped)}

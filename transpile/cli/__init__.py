@@ -1,17 +1,26 @@
 """The `transpile` command. Each subcommand parses, calls the library and prints."""
 
 import atexit
+import errno
 import gc
 import io
+import os
 import sys
 
 
 def main() -> None:
     gc.set_threshold(500_000)  # Imports and passes make many objects and few cycles.
     atexit.register(gc.freeze)  # Nor is it worth looking for cycles when the process is about to end.
+    try:
+        _run()
+    except KeyboardInterrupt:  # Typer catches only those that come once it has been imported.
+        sys.exit(130)
+
+
+def _run() -> None:
     from transpile.cli.app import app
     from transpile.cli.terminal import print_diagnostics
-    from transpile.diagnostics import Error, InputError, internal_error
+    from transpile.diagnostics import NOWHERE, Diagnostic, Error, InputError, internal_error
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -22,5 +31,8 @@ def main() -> None:
         print_diagnostics(error.diagnostics)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except Exception as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            print_diagnostics([Diagnostic("E0006", NOWHERE, f"cannot write: {error.strerror}", "make room")])
+            os._exit(2)  # Standard output may be what is full, and Python would try it again as it ends.
         print_diagnostics([internal_error(error)])
         sys.exit(1)

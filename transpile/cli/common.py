@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from transpile.diagnostics import NOWHERE, reject
-from transpile.options import Options, Target, parse_targets
+from transpile.options import SUFFIXES, Options, Target, parse_targets
 from transpile.project.settings import OptionValues, Settings
 
 
@@ -15,11 +15,20 @@ def _port_option(*names: str, help: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False, rich_help_panel="What shapes a port")
 
 
+def _complete_targets(incomplete: str) -> list[str]:
+    earlier = incomplete[: incomplete.rfind(",") + 1]
+    return [earlier + target for target in SUFFIXES]
+
+
 Paths = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Files (.cu, .cuh, .py) and folders.")]
 To = Annotated[
     list[str] | None,
     typer.Option(
-        "--to", "-t", metavar="TARGETS", help="opencl, hip, metal, or for Python also cuda; join with commas."
+        "--to",
+        "-t",
+        metavar="TARGETS",
+        help="opencl, hip, metal, or for Python also cuda; join with commas.",
+        autocompletion=_complete_targets,
     ),
 ]
 Exclude = Annotated[

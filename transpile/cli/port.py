@@ -66,6 +66,8 @@ def port(
     settings = find_settings(paths[0])
     targets = common.choose_targets(to, settings)
     piped = paths == [STREAM]
+    if STREAM in paths and not (piped and sys.stdin):
+        reject("E0002", NOWHERE, "`-` must be the only source, with a file piped in", "write: transpile - < kernel.cu")
     output = output or (STREAM if piped else settings.output)
     printing = output == STREAM
     folder = None if printing else output

@@ -33,7 +33,7 @@ def printable(text: str) -> str:
 
 
 def shown(path: Path | str) -> str:
-    return printable(str(shortened(path)))
+    return printable(str(shortened(path)).replace("\n", " "))
 
 
 def counted(count: int, noun: str) -> str:

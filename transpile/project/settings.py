@@ -54,9 +54,9 @@ def find_settings(start: Path) -> Settings:
             return _settings(path, read_toml(path))
         path = folder / "pyproject.toml"
         if path.is_file() and b"transpile" in read_bytes(path):
-            table = read_toml(path).get("tool", {}).get("transpile")
-            if table is not None:
-                return _settings(path, table)
+            match read_toml(path):
+                case {"tool": {"transpile": table}}:
+                    return _settings(path, table)
     return Settings()
 
 

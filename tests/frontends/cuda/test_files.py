@@ -37,6 +37,7 @@ def read(data, name="kernel.cu"):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
         CLEAN.rstrip().encode(),
     ],
 )
@@ -75,6 +76,11 @@ def test_columns_count_characters():
 def test_what_is_no_source_is_named(data, code):
     with pytest.raises(transpile.InputError, match=code):
         read(data)
+
+
+def test_a_name_that_is_not_utf8_is_named():
+    with pytest.raises(transpile.InputError, match="name is not UTF-8"):
+        read(CLEAN.encode(), "caf\udce9.cu")
 
 
 def test_an_empty_file_has_no_kernels():

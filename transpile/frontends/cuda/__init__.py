@@ -5,7 +5,7 @@ from pathlib import Path
 from clang.cindex import CursorKind
 
 from transpile import ir
-from transpile.diagnostics import Refused
+from transpile.diagnostics import Refused, Span, reject
 from transpile.frontends.cuda.faults import first_error
 from transpile.frontends.cuda.reading import read_input
 from transpile.frontends.cuda.source import CudaSource
@@ -18,6 +18,11 @@ __all__ = ["CudaSource", "Dialect", "compile_library", "read"]
 
 def read(path: Path, options: Options, text: bytes | None = None, dialect: Dialect | None = None) -> CudaSource:
     """Parse a file and find its kernels. `text` stands in for the file's contents."""
+    for place in (path, *options.includes):
+        try:
+            str(place).encode()
+        except UnicodeEncodeError:
+            reject("E0001", Span(str(place)), "this name is not UTF-8, which the parser needs", "rename it")
     input_ = Input(path, options, read_bytes(path) if text is None else text, dialect or Dialect())
     return CudaSource(path, read_input(input_, on_disk=text is None))
 

@@ -80,11 +80,11 @@ def _tokens(data: bytes) -> list[Token]:
 
 
 class SourceFile:
-    """Offsets count the bytes of `data`, which is the file as it was saved."""
+    """Offsets count the bytes of `data`, which is the file as it was saved, but for lines that end in a lone CR."""
 
     def __init__(self, name: str, data: bytes, *, ours: bool = False) -> None:
         self.name = name
-        self.data = data
+        self.data = re.sub(rb"\r(?!\n)", b"\n", data)
         self.ours = ours
         """Whether it is the prelude or a stand-in header, and not the user's."""
 
