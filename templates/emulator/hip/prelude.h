@@ -57,3 +57,5 @@ inline void* malloc(size_t bytes) { return __builtin_malloc(bytes); }
 inline void free(void* memory) { __builtin_free(memory); }
 inline long long clock64() { return emu_clock(); }
 inline long clock() { return emu_clock(); }
+
+#include <string.h>
