@@ -19,8 +19,8 @@ from transpile import cache
 from transpile.check.launches import Launch
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import CheckSettings, Result
+from transpile.deep_stack import with_deep_stack
 from transpile.frontends.source import Source
-from transpile.porting import with_deep_stack
 from transpile.runtimes import open_device
 from transpile.runtimes.emulator.toolchain import toolchain
 from transpile.runtimes.hip import find_compiler
