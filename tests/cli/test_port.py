@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
@@ -129,10 +130,10 @@ def test_completes_targets():
     assert command(env=words).stdout.split() == ["hip,metal"]
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_standard_output_is_no_internal_error(tmp_path):
     words = [sys.executable, "-m", "transpile", write(tmp_path, SCALE), "--to", "hip", "-o", "-"]
-    with open("/dev/full", "wb") as full:
+    with Path("/dev/full").open("wb") as full:
         done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert (done.returncode, done.stderr.startswith("error[E0006]")) == (2, True), done.stderr
 
