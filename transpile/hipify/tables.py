@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
-from transpile.storage import data_folder, read_toml
+from transpile.cache import cached_toml
+from transpile.storage import data_folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +75,7 @@ class Tables:
 def load() -> Tables:
     tables = Tables()
     for path in sorted((data_folder("rules") / "hip").glob("*.toml")):
-        tables.add(read_toml(path))
+        tables.add(cached_toml(path))
     return tables
 
 

@@ -69,10 +69,9 @@ def _converts(given: ir.Type, wanted: ir.Type) -> bool:
 
 
 def _declare(rule: Rule) -> Iterator[str]:
+    params = ", ".join(param.spelling for param in rule.prototype.params)
     for name in rule.names:
-        prototype = rule.named(name)
-        params = ", ".join(param.spelling for param in prototype.params)
-        yield f"{prototype.returns_spelling} {name}({params});"
+        yield f"{rule.prototype.returns_spelling} {name}({params});"
     if rule.promotes and rule.uses_double:
         yield _promoting_template(rule.prototype)
 

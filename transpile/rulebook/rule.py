@@ -8,8 +8,10 @@ from transpile.diagnostics import Span
 
 Signature = tuple[ir.Type, ...]
 
+# These classes have no slots, which would make loading the cached rules several times slower.
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True)
 class Param:
     name: str
     type: ir.Type
@@ -17,7 +19,7 @@ class Param:
     """The type in C, which tells `long` from `long long`."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Prototype:
     name: str
     params: tuple[Param, ...]
@@ -37,7 +39,7 @@ class Prototype:
         return f"{self.returns_spelling} {self.name}({params})"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Translation:
     """A C expression over the rule's parameters, or the reason why there is none."""
 
@@ -55,7 +57,7 @@ class Translation:
         return (not self.spaces or space in self.spaces) and not (self.unused and result_used)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Accuracy:
     """How far CUDA documents that a result may be from the true one."""
 
@@ -65,7 +67,7 @@ class Accuracy:
     """Where the bounds hold, if not everywhere."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rule:
     prototype: Prototype
     translations: Mapping[str, Translation]
