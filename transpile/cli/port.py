@@ -73,7 +73,11 @@ def port(
     folder = None if printing else output
     for path in report or ():
         require_report_path(path, force=force)
-    files = [standard_input(flags)] if piped else find_sources(paths, flags, exclude or (), folder, compile_commands)
+    files = (
+        [standard_input(flags)]
+        if piped
+        else find_sources(paths, flags, exclude or (), folder, compile_commands, host_files="hip" in targets)
+    )
     if printing and (len(files) * len(targets) != 1 or host or manifest):
         reject("E0002", NOWHERE, "only one port can go to standard output", "give one file and one target, or -o DIR")
     if piped and check:

@@ -34,13 +34,13 @@ def find_compile_commands(root: Path) -> Path | None:
 
 
 def read_compile_commands(path: Path) -> dict[Path, OptionValues]:
-    """The options of each CUDA file, by its absolute path. The first command for a file counts."""
+    """The options of each file, by its absolute path. The first command for a file counts."""
     found: dict[Path, OptionValues] = {}
     try:
         for entry in json.loads(read_text(path)):
             folder = path.parent / entry["directory"]
             file = absolute(folder / entry["file"])
-            if file.suffix == ".cu" and file not in found:
+            if file not in found:
                 found[file] = _options(entry.get("arguments") or _split(entry["command"]), folder)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         hint = "it should be a JSON list whose entries have `directory`, `file`, and `command` or `arguments`"

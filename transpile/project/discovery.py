@@ -1,6 +1,7 @@
 """Which files a command works on, with the options of each."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 SOURCE_SUFFIXES = (".cu", ".cuh", ".py")
+HOST_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".cxx")
+"""Files that a whole program in HIP needs ports of too, if they use CUDA."""
+_USES_CUDA = re.compile(rb"#\s*include\s*<cu(?:da|blas|rand|fft)|\bcuda[A-Z]\w*\s*\(|\b__(?:global|device)__\b")
 
 _Patterns = tuple[Path, "GitIgnoreSpec"]
 """Patterns, and the absolute folder that they are relative to."""
@@ -33,7 +37,9 @@ class SourceFile:
     """The user named the file itself, so it is an error for it to hold no kernel."""
 
     def targets(self, wanted: Sequence[Target]) -> tuple[Target, ...]:
-        """In a folder, `cuda` is a target for the Python files alone."""
+        """In a folder, `cuda` is a target for the Python files alone, and `hip` the only one for host files."""
+        if self.path.suffix in HOST_SUFFIXES and not self.named:
+            return tuple(t for t in wanted if t == "hip")
         return tuple(t for t in wanted if t != "cuda" or self.named or self.path.suffix == ".py")
 
     def port_path(self, target: Target, output: Path | None) -> Path:
@@ -41,7 +47,8 @@ class SourceFile:
         if output and output.suffix == SUFFIXES[target]:
             return output
         place = output / self.relative if output else self.path
-        if self.path.suffix not in (".cu", ".py") and self.path.with_suffix(".cu").exists():
+        shares_stem = self.path.suffix not in (".cu", ".py") and self.path.with_suffix(".cu").exists()
+        if shares_stem or (self.path.suffix in HOST_SUFFIXES and not self.named):
             return place.with_name(place.name + SUFFIXES[target])
         return place.with_suffix(SUFFIXES[target])
 
@@ -52,11 +59,14 @@ def find_sources(
     exclude: Sequence[str] = (),
     output: Path | None = None,
     compile_commands: Path | None = None,
+    *,
+    host_files: bool = False,
 ) -> list[SourceFile]:
     """The named files, and the sources in the named folders. `flags` are the options given on the command line."""
     for path in paths:
         _require_readable(path)
     base = Path(os.path.commonpath([absolute(path if path.is_dir() else path.parent) for path in paths]))
+    suffixes = (*SOURCE_SUFFIXES, *HOST_SUFFIXES) if host_files else SOURCE_SUFFIXES
     found: dict[Path, SourceFile] = {}
     for path in paths:
         settings = find_settings(path)
@@ -64,7 +74,7 @@ def find_sources(
         listing = compile_commands or settings.compile_commands or (root and find_compile_commands(root))
         commands = read_compile_commands(listing) if listing else {}
         per_file = [(_patterns(settings.folder or base, [key]), values) for key, values in settings.files.items()]
-        for file in _walk(path, settings, exclude, output) if path.is_dir() else [path]:
+        for file in _walk(path, suffixes, settings, exclude, output) if path.is_dir() else [path]:
             place = absolute(file)
             matching = [values for patterns, values in per_file if _ignored([patterns], place)]
             layers = [{"root": root}, commands.get(place, {}), settings.options, *matching, flags]
@@ -116,7 +126,9 @@ def _ignored(layers: Sequence[_Patterns], place: Path, *, folder: bool = False) 
     return False
 
 
-def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | None) -> Iterator[Path]:
+def _walk(
+    top: Path, suffixes: Sequence[str], settings: Settings, exclude: Sequence[str], output: Path | None
+) -> Iterator[Path]:
     above = folders_above(top)
     inherited = (
         [p for folder in reversed(above[1:]) for p in _gitignore(folder)] if (above[-1] / ".git").exists() else []
@@ -136,7 +148,7 @@ def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | 
             )
         for path in entries:
             is_folder = path.is_dir()
-            if path.name.startswith(".") or not (is_folder or path.suffix in SOURCE_SUFFIXES):
+            if path.name.startswith(".") or not (is_folder or path.suffix in suffixes):
                 continue
             if _ignored(layers + excluded, absolute(path), folder=is_folder):
                 continue
@@ -154,7 +166,7 @@ def _is_source(path: Path) -> bool:
     except OSError:
         return True  # Porting it says what is wrong, and the other files go on.
     if path.suffix != ".py":
-        return read_stamp(data) is None
+        return read_stamp(data) is None and (path.suffix in SOURCE_SUFFIXES or _USES_CUDA.search(data) is not None)
     from transpile.frontends.python import mentions_kernels
 
     return mentions_kernels(data)
