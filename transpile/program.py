@@ -3,6 +3,7 @@
 Nothing here mentions the IR, so an original and its port are described in the same terms.
 """
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -149,6 +150,11 @@ class Program:
     """The Python library that compiles `source`, which is then Python."""
     lines: tuple[Span, ...] = ()
     """For a printed port, the place in the user's source that each of its lines came from."""
+
+    @property
+    def includes_own_files(self) -> bool:
+        """A port that was edited by hand may, and then its text alone is no key for a cache."""
+        return bool(re.search(r"^[ \t]*#[ \t]*include[ \t]*[^<\s]", self.source, re.MULTILINE))
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,3 +73,12 @@ def test_a_port_that_has_gone_does_not_pass(folder):
     assert check(folder, port=port).passed
     port.unlink()
     assert check(folder, port=port).verdict == "not run"
+
+
+def test_a_port_is_built_again_when_a_header_of_its_own_changes(folder):
+    header = write(folder, "#define MORE 7\n", "more.h")
+    text = f'#include "{header.as_posix()}"\nkernel void add(global int* y) {{ y[get_local_id(0)] += MORE; }}\n'
+    port = write(folder, text, "kernel.cl")
+    assert check(folder, port=port).passed
+    edit(header, "7", "8")
+    assert check(folder, port=port).verdict == "different"

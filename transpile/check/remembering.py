@@ -7,7 +7,6 @@ driver may answer otherwise next time, and a Python original depends on whatever
 import importlib.util
 import pickle
 import platform
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -26,7 +25,6 @@ from transpile.runtimes.emulator.toolchain import toolchain
 from transpile.runtimes.hip import find_compiler
 
 _LIBRARIES = ("clang.cindex", "jinja2", "numpy", "pycparser")
-_LOCAL_INCLUDE = re.compile(r"#\s*include\s*[^<\s]")
 
 
 class Passes:
@@ -73,7 +71,7 @@ class Passes:
             return None
         if not port.is_emulated or open_device("cuda").kind != "emulator":
             return None
-        if port.path and (not port.path.is_file() or _LOCAL_INCLUDE.search(port.program.source)):
+        if port.path and (not port.path.is_file() or port.program.includes_own_files):
             return None
         rocm = find_compiler() if port.target == "hip" else None
         on_disk = port.path and (port.program, port.edited)

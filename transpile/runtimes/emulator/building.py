@@ -37,6 +37,8 @@ class Builder:
     def build(self, watched: bool) -> Build:
         key = self._key(self.unit, [kernel.entry for kernel in self.program.kernels], watched)
         try:
+            if self.program.includes_own_files:
+                return self._compile(watched)
             return cache.cached_object(key, lambda: self._compile(watched))
         except CompileError as error:
             raise build_failed(self.program, "the emulator's compiler", str(error)) from None

@@ -47,6 +47,8 @@ class EmulatedDevice(Device):
         return self._build(program, watched=False)
 
     def build_ahead(self, program: Program) -> None:
+        if program.includes_own_files:
+            return
         builder = Builder(program, self.translate(program))
 
         def fill_cache() -> None:
