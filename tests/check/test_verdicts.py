@@ -118,6 +118,7 @@ __global__ void cancels(const float* u, float* v) {{
     float w = u[i] * 1.001f;
     v[i] = u[i] * u[i] - w * w * 0.997f;
 }}
+__global__ void blend(float* sum, const float* p, const float* q) {{ {INDEX} sum[i] += p[i] * (1 - q[i]); }}
 __global__ void float_sum(float* sum, const float* x, int n) {{ {INDEX} if (i < n) atomicAdd(sum, x[i]); }}
 __global__ void graph(const Node* nodes, const int* edges, const float* x, float* y, int n) {{
     {INDEX}
@@ -154,7 +155,10 @@ WRONG_EDITS = {
     "far": (r"int row", "char row"),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),
 }
-FAIR_EDITS = {"cancels": (r"u\[i\] \* u\[i\] - w \* w \* 0\.997f", "fma(u[i], u[i], -w * (w * 0.997f))")}
+FAIR_EDITS = {
+    "blend": (r"\+= p\[i\] \* \(1 - q\[i\]\)", "= fma(p[i], 1 - q[i], sum[i])"),
+    "cancels": (r"u\[i\] \* u\[i\] - w \* w \* 0\.997f", "fma(u[i], u[i], -w * (w * 0.997f))"),
+}
 
 
 @pytest.fixture(scope="module")

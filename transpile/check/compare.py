@@ -129,6 +129,12 @@ def compare(
     return found
 
 
+def is_smooth(leaf: Leaf, moved: Array, results: Array) -> Array:
+    """Where movement is too small ever to excuse a gross difference."""
+    errors = _relative(moved, results.astype(np.float64), results)
+    return np.asarray(SPREAD_FACTOR * errors <= _UNSTABLE[_precision(leaf)])
+
+
 def _precision(leaf: Leaf) -> str:
     bits = 8 * leaf.type.size // (2 if leaf.type.kind == "complex" else 1)
     return "bfloat" if leaf.type.kind == "bfloat" else {16: "half", 32: "float", 64: "double"}[bits]

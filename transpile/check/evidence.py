@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from transpile import cache
-from transpile.check import flaws
 from transpile.check.guess.search import Guess, search
 from transpile.check.launches import Launch
 from transpile.check.original import Original
@@ -75,7 +74,7 @@ def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
 
 def guess(original: Original, pins: Launch) -> Guess:
     if not original.watcher:
-        return Guess((), (flaws.unwatchable(original.kernel.span), *original.why_unwatched))
+        return Guess((), original.why_unwatched)
     program, settings = original.watched_program, original.settings
     facts = (program.options, original.kernel, original.sites, pins, pins.span, settings.seed, settings.memory)
     key = cache.digest("guess", cache.tool_stamp("transpile/check", "templates/emulator"), program.source, repr(facts))

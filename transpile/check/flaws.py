@@ -57,8 +57,14 @@ def holds_pointers(name: str, kernel: Span) -> Diagnostic:
     return Diagnostic("E0928", kernel, message, "pass the arrays as parameters, or accept the kernel in the baseline")
 
 
+def is_emulators_limit(finding: Finding) -> bool:
+    return finding.message.startswith("the emulator cannot")
+
+
 def fault(finding: Finding, launch: Launch) -> Diagnostic:
     span = finding.span
+    if is_emulators_limit(finding):
+        return Diagnostic("E0928", span, finding.message, "give a whole launch, and run or record it on an NVIDIA GPU")
     if finding.kind == "endless":
         return endless(launch, span)
     return Diagnostic(FAULT, span, f"the original {_FAULTS[finding.kind]}: {finding.message}", _blame(launch))

@@ -85,7 +85,7 @@ class Rig:
 
 
 def _blamed(trial: Trial, difference: Diagnostic, comparison: Comparison) -> Measurement:
-    """Signed overflow and NaN as an integer are undefined, so they count against the original once a port differs."""
+    """Overflow and NaN as an integer are undefined. They count against the original once a port differs."""
     for finding in trial.findings:
         if finding.kind == "overflow":
             return Measurement("undecided", flaws.fault(finding, trial.launch))

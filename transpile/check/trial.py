@@ -1,17 +1,17 @@
 """One launch of the original, against which any number of ports are then measured."""
 
+import contextlib
+import itertools
 import time
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from transpile.check import flaws
-from transpile.check.compare import Comparison, Tolerance, compare, distance, leaf_arrays
-from transpile.check.fills import Array
+from transpile.check.compare import Comparison, Tolerance, compare
 from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.running import Watched
+from transpile.check.sensitivity import Sensitivity
 from transpile.check.values import Values, make_values, read_expected
 from transpile.diagnostics import Diagnostic, Span
 from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
@@ -20,6 +20,8 @@ MAX_STEPS = 200_000_000
 """A longer launch is watched for its start only."""
 ROUNDINGS = 32
 """How many runs with random rounding may be spent on explaining a difference. The second half are reordered too."""
+NUDGES = 6
+"""And how many, after those, with the inputs moved by an ulp."""
 
 _REVERSED = 1
 
@@ -28,7 +30,7 @@ class Trial:
     def __init__(self, original: Original, launch: Launch, max_steps: int = MAX_STEPS) -> None:
         self.original, self.launch, self._max_steps = original, launch, max_steps
         self._given = make_values(launch, original.inputs, original.settings.memory)
-        self._spread: dict[str, Array] = {}
+        self._nudged = False
         self._roundings = 0
         self._failure: LaunchFailed | None = None
         self.seconds = 0.0
@@ -101,6 +103,8 @@ class Trial:
         span = self.original.kernel.span
         if not self._failure:
             return flaws.unwatchable(span)
+        if limit := next(filter(flaws.is_emulators_limit, self.findings), None):
+            return flaws.fault(limit, self.launch)
         if isinstance(self._failure, TimedOut):
             return flaws.endless(self.launch, next((f.span for f in self.findings if f.kind == "endless"), span))
         return flaws.crash(self._failure, self.launch, span)
@@ -126,15 +130,15 @@ class Trial:
                 )
         return None
 
-    def _watch_again(self, schedule: int, jitter: int = 0) -> Watched:
+    def _watch_again(self, schedule: int, jitter: int = 0, before: Values | None = None) -> Watched:
         watcher = self.original.watcher
-        watched = watcher and watcher.watch(self.launch, self.before, MAX_STEPS, schedule, jitter)
+        watched = watcher and watcher.watch(self.launch, before or self.before, MAX_STEPS, schedule, jitter)
         assert watched, "it was watched once"
         return watched
 
     def _first_fault(self, watched: Watched) -> Diagnostic | None:
         for finding in watched.observation.findings:
-            if finding.kind not in ("endless", *flaws.BLEMISHES):
+            if finding.kind not in ("endless", *flaws.BLEMISHES) and not flaws.is_emulators_limit(finding):
                 return flaws.fault(self._placed(finding), self.launch)
         return None
 
@@ -152,26 +156,38 @@ class Trial:
 
     def _compare(self, expected: Values, got: Values, tolerance: Tolerance, roundings: int) -> Comparison:
         """Measure the original's sensitivity only as far as is needed to explain what differs."""
-        finished = self.finished
-        if finished:
-            roundings = min(roundings, max(4, MAX_STEPS // max(finished.observation.steps, 1)))
-        while True:
-            found = compare(
-                self.original.inputs, self.before, expected, got, tolerance, self._spread if finished else None
-            )
-            if not found.wrong or not finished or self._roundings >= roundings:
-                return found
-            for _ in range(min(max(self._roundings, 2), roundings - self._roundings)):
-                self._round_otherwise(finished)
 
-    def _round_otherwise(self, usual: Watched) -> None:
+        def compared() -> Comparison:
+            spread = self._sensitivity.spread if self.finished else None
+            return compare(self.original.inputs, self.before, expected, got, tolerance, spread)
+
+        if not (found := compared()).wrong or not self.finished:
+            return found
+        roundings = min(roundings, max(4, MAX_STEPS // max(self.finished.observation.steps, 1)))
+        while found.wrong and self._roundings < roundings:
+            for _ in range(min(max(self._roundings, 2), roundings - self._roundings)):
+                self._round_otherwise()
+            found = compared()
+        if found.wrong and not self._nudged:
+            self._nudge_inputs()
+            found = compared()
+        return found
+
+    @cached_property
+    def _sensitivity(self) -> Sensitivity:
+        assert self.finished
+        return Sensitivity(self.original.inputs, self.before, self.finished.after)
+
+    def _round_otherwise(self) -> None:
         self._roundings += 1
-        try:
-            other = self._watch_again(self._roundings if self._roundings > ROUNDINGS // 2 else 0, self._roundings)
-        except LaunchFailed:
-            return
-        if not other.observation.finished:
-            return
-        for _, leaf, (one, two) in leaf_arrays(self.original.inputs, usual.after, other.after):
-            if one.tobytes() != two.tobytes():
-                self._spread[leaf.name] = np.maximum(self._spread.get(leaf.name, 0.0), distance(one, two))
+        schedule = self._roundings if self._roundings > ROUNDINGS // 2 else 0
+        with contextlib.suppress(LaunchFailed):
+            if (other := self._watch_again(schedule, self._roundings)).observation.finished:
+                self._sensitivity.add_rounded(other.after)
+
+    def _nudge_inputs(self) -> None:
+        self._nudged = True
+        for size, seed in itertools.product(self._sensitivity.precisions(), range(NUDGES)):
+            with contextlib.suppress(LaunchFailed):
+                if (other := self._watch_again(0, before=self._sensitivity.nudged(size, seed))).observation.finished:
+                    self._sensitivity.add_nudged(size, other.after)

@@ -1,0 +1,54 @@
+"""How far an original's results move when it is run a little differently."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from transpile.check.compare import changed, distance, is_smooth, leaf_arrays
+from transpile.check.fills import Array
+from transpile.check.signature import Input
+from transpile.check.values import Values, copy_values
+
+
+class Sensitivity:
+    def __init__(self, inputs: Sequence[Input], before: Values, usual: Values) -> None:
+        self._inputs, self._before, self._usual = inputs, before, usual
+        self.spread: dict[str, Array] = {}
+
+    def add_rounded(self, other: Values) -> None:
+        """Take in the results of a run that rounded differently."""
+        for _, leaf, (one, two) in leaf_arrays(self._inputs, self._usual, other):
+            if one.tobytes() != two.tobytes():
+                self._widen(leaf.name, distance(one, two))
+
+    def precisions(self) -> list[int]:
+        """The sizes of the plain floats that the run wrote."""
+        arrays = leaf_arrays(self._inputs, self._before, self._usual)
+        return sorted({leaf.type.size for _, leaf, pair in arrays if leaf.type.kind == "float" and changed(*pair).size})
+
+    def nudged(self, size: int, seed: int) -> Values:
+        """The inputs, with each array element of one precision moved to a neighbouring value.
+
+        Two roundings can offset each other whichever way both go. Among thousands of elements a few always do.
+        """
+        values = copy_values(self._before)
+        for number, each in enumerate(self._inputs):
+            for leaf in each.leaves:
+                if (array := values.get(each.name)) is not None and (leaf.type.kind, leaf.type.size) == ("float", size):
+                    old = leaf.stored(array)
+                    up = np.random.PCG64([seed, number]).random_raw(old.size).reshape(old.shape) % 2 == 0
+                    with np.errstate(all="ignore"):
+                        beside = np.nextafter(old, np.where(up, np.inf, -np.inf).astype(old.dtype))
+                    old[...] = np.where(np.isfinite(old) & (old != 0), beside, old)
+        return values
+
+    def add_nudged(self, size: int, other: Values) -> None:
+        """Only smooth movement at the nudged precision counts, or a changed comparison or narrowed type could hide."""
+        for _, leaf, (old, one, two) in leaf_arrays(self._inputs, self._before, self._usual, other):
+            if (leaf.type.kind, leaf.type.size) == ("float", size) and (written := changed(old, one)).size:
+                moved, apart = np.zeros(one.size), distance(one[written], two[written])
+                moved[written] = np.where(is_smooth(leaf, apart, one[written]), apart, 0)
+                self._widen(leaf.name, moved)
+
+    def _widen(self, name: str, moved: Array) -> None:
+        self.spread[name] = np.maximum(self.spread.get(name, 0.0), moved)
