@@ -41,6 +41,10 @@ template <class T, class First, class... Rest> constexpr T component(int i, Firs
         for (int place : places) (*this)[place] = lane(value, from++); \
         return value; \
     } \
+    template <int = 0> typename Selection<T, count>::Type get_##name() const volatile \
+        METAL_BODY(return const_cast<const Components*>(this)->get_##name();) \
+    template <int = 0> typename Selection<T, count>::Type set_##name(typename Selection<T, count>::Type value) volatile \
+        METAL_BODY(return const_cast<Components*>(this)->set_##name(value);) \
     __declspec(property(get = get_##name, put = set_##name)) typename Selection<T, count>::Type name;
 
 #ifdef METAL_CHECK

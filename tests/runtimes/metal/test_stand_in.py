@@ -2,8 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 
+import transpile
+from tests.support import run_kernel, write
 from transpile.runtimes.base import BuildFailed
 from transpile.runtimes.metal import compile_only
 
@@ -141,3 +144,13 @@ def test_accepts_what_is_near_to_the_rejected():
         ("threadgroup", 0),
     ]
     assert signature.threadgroup_bytes == 16
+
+
+def test_choices_between_spaces_and_volatile_vectors_are_accepted(tmp_path):
+    choices = "h[0] = n ? h[1] : b; v[0] = n ? v[1] : w; " * 30
+    text = f"""#include <cuda_bf16.h>
+    __global__ void k(nv_bfloat16* h, float4* v, int n) {{ nv_bfloat16 b = 1; float4 w = {{}}; {choices}
+    volatile float4 kept = v[0]; kept.y = 2; kept.y += ((volatile float4*)v)->x + 1; v[1].x = kept.y; }}"""
+    module = transpile.load(write(tmp_path, text), to="metal", device="emulator")
+    halves, floats, _ = run_kernel(module, "k", 1, 1, [np.zeros(2, np.uint16), np.zeros(8, np.float32), 0])
+    assert (halves[0], floats[4]) == (0x3F80, 3)

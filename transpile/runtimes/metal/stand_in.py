@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _ARGUMENTS = (
     *("-x", "clcpp", "-cl-std=clc++1.0", "--target=x86_64-unknown-linux-gnu", "-cl-no-stdinc", "-nostdinc"),
-    *("-fno-builtin", "-fdeclspec", "-fno-spell-checking", "-fbracket-depth=1024", "-DMETAL_CHECK"),
+    *("-fno-builtin", "-fdeclspec", "-fno-spell-checking", "-fbracket-depth=1024", "-ferror-limit=0", "-DMETAL_CHECK"),
     # Metal is C++14, and runs no code before a kernel starts.
     *("-Wno-everything", "-Werror=pre-c++17-compat", "-Werror=c++20-extensions", "-Werror=global-constructors"),
     *("-Werror=c++11-narrowing", "-Werror=vla", "-Werror=return-mismatch", "-Werror=address-of-temporary"),
@@ -37,6 +37,8 @@ _OPENCL_ONLY = re.compile(
     r"|binding reference of type '[^']+' to value of type '(const )?generic "
     r"|cannot bind reference in default address space to object in address space 'thread'"
 )
+# Two `bfloat`s from different spaces do meet in `?:`, but as floats.
+_CHOSEN_AS_FLOAT = re.compile(r"conversion from 'float' to '[\w ]*bfloat")
 _OPENCL_WORDS = {
     r"__attribute__\(\(address_space\(1\)\)\)": "device",
     r"const __global|__global": "constant",
@@ -74,7 +76,7 @@ def _judge(text: str) -> Accepted | list[tuple[int, str]]:
 
     data = as_cxx(text).encode(errors="replace")
     unit = Index.create().parse("port.metal", [*_ARGUMENTS, swizzles_flag(text)], [("port.metal", data)])
-    if not (errors := list(_clang_errors(unit))):
+    if not (errors := list(_clang_errors(unit, data))):
         tree = Tree(unit, data)
         faults = (*language.faults(tree), *kernels.faults(tree))
         if not (errors := sorted({(cursor.location.line, message) for cursor, message in faults})):
@@ -82,11 +84,13 @@ def _judge(text: str) -> Accepted | list[tuple[int, str]]:
     return [(line, _in_metals_words(message)) for line, message in errors[:_MAX_ERRORS]]
 
 
-def _clang_errors(unit: "TranslationUnit") -> Iterator[tuple[int, str]]:
+def _clang_errors(unit: "TranslationUnit", data: bytes) -> Iterator[tuple[int, str]]:
     """An error inside our header is placed at the use that led to it."""
     for error in unit.diagnostics:
-        messages = (_in_metals_words(each.spelling) for each in (error, *error.children))
-        if error.severity >= error.Error and not any(map(_OPENCL_ONLY.search, messages)):
+        messages = [_in_metals_words(each.spelling) for each in (error, *error.children)]
+        chooses = any(b"?" in data[part.start.offset : part.end.offset] for part in error.ranges)
+        excused = any(map(_OPENCL_ONLY.search, messages)) or (chooses and any(map(_CHOSEN_AS_FLOAT.search, messages)))
+        if error.severity >= error.Error and not excused:
             places = (each.location for each in (error, *error.children))
             yield next((at.line for at in places if at.file and at.file.name == unit.spelling), 0), error.spelling
 
