@@ -32,7 +32,7 @@
 #define COMPAT_PREFER __attribute__((enable_if(true, "")))
 
 //@ compat_index
-// HIP's threadIdx and blockIdx are no uint3.
+// HIP's threadIdx and its kin are no uint3.
 struct compat_index : uint3 {
     template <class Index> __device__ compat_index(const Index& index) : uint3{index.x, index.y, index.z} {}
     __device__ operator dim3() const { return dim3(x, y, z); }

@@ -55,9 +55,9 @@ public:
     template <class Lanes, class = decltype(&Lanes::mask)>
     __device__ thread_group(const Lanes& lanes) : thread_group(lanes.thread_rank(), lanes.size()) {}
     __device__ void sync() const { is_block ? __syncthreads() : compat_syncwarp(); }
-    __device__ unsigned thread_rank() const { return rank; }
-    __device__ unsigned num_threads() const { return count; }
-    __device__ unsigned size() const { return count; }
+    __device__ unsigned long long thread_rank() const { return rank; }
+    __device__ unsigned long long num_threads() const { return count; }
+    __device__ unsigned long long size() const { return count; }
 };
 
 __device__ inline thread_block this_thread_block() { return {}; }
@@ -154,6 +154,9 @@ namespace compat_groups {
 // Each thread copies its share at once, so waiting is only a barrier.
 template <class Group> __device__ void memcpy_async(const Group& group, void* to, const void* from, size_t bytes) {
     for (size_t i = group.thread_rank(); i < bytes; i += group.size()) ((char*)to)[i] = ((const char*)from)[i];
+}
+template <class Group, class T> __device__ void memcpy_async(const Group& group, T* to, size_t room, const T* from, size_t count) {
+    memcpy_async(group, to, from, sizeof(T) * (room < count ? room : count));
 }
 template <class Group> __device__ void wait(const Group& group) { group.sync(); }
 template <unsigned Stages, class Group> __device__ void wait_prior(const Group& group) { group.sync(); }

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import transpile
-from tests.support import need, run_kernel, write
+from tests.support import need, refusal_codes, run_kernel, write
 from transpile import hipify, porting, rulebook
 from transpile.hipify import builtins
 from transpile.options import Options
@@ -147,3 +147,9 @@ def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
     environment = {**{name: value for name, value in os.environ.items() if name != "ROCM_PATH"}, "HIP_PLATFORM": "amd"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
+
+
+def test_an_operator_template_that_would_lose_to_hips_is_refused(tmp_path):
+    text = """template <class V> __device__ V operator+(V a, V b) { return {a.x + b.y, a.y}; }
+    __global__ void k(float2* p) { p[0] = p[1] + p[2]; }"""
+    assert refusal_codes(write(tmp_path, text), "hip") == {"k": ["E0705"]}

@@ -28,6 +28,8 @@ __global__ void overloads(long long* out) {
     PUT(one.y), PUT(some.y * 2);
     z += z;
     PUT(z.x), PUT(partial.x), PUT(partial.w), PUT(zeros[1].z), PUT(index.x);
+    uint3 extent = blockDim, either = index.x & 1 ? threadIdx : blockIdx;
+    PUT(extent.x + either.x);
     PUT(atomicMax(&own, 4.0f));
     PUT(min(-1, threadIdx.x)), PUT(max(1ull << 40, (long long)threadIdx.x)), PUT(max(0.25f, 2.5) * 2);
     PUT(__popc(threadIdx.x) - 9), PUT(__ffsll(uint64_t(threadIdx.x) << 40)), PUT(__hadd(-9, (int)threadIdx.x));

@@ -50,7 +50,9 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
     if token.text == "operator" and has_vectors and tokens[index + 2].text == "(":
         cursor = facts.cursor_at(file, token)
         if cursor.kind in _FUNCTIONS:
-            parameters = (child for child in cursor.get_children() if child.kind == CursorKind.PARM_DECL)
+            # A template loses to HIP's more specialised ones, preferred or not, unless it names a vector itself.
+            written = cursor.specialized_template or cursor
+            parameters = (child for child in written.get_children() if child.kind == CursorKind.PARM_DECL)
             return any(_vector_size(parameter.type) for parameter in parameters)
         in_macro = cursor.kind == CursorKind.MACRO_DEFINITION
         inside = bracketed(tokens, index + 2)

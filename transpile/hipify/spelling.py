@@ -14,6 +14,8 @@ from transpile.hipify.facts import Facts
 
 _NOTHING = Token("punctuation", "", 0, 0)
 _ASSEMBLY = ("asm", "__asm", "__asm__")
+_INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+_BEFORE_A_VALUE, _AFTER_A_VALUE = ("=", "(", ",", "{", "?", ":", "return"), (";", ",", ")", "}", ":")
 _MEMBER_ACCESS = (".", "->")
 
 
@@ -48,7 +50,7 @@ class _Speller:
         name = token.text
         if name == "warpSize":
             self._warp_size(index)
-        elif name in ("threadIdx", "blockIdx") and after.text in (";", ",", ")") and before.text in ("=", "(", ","):
+        elif name in _INDICES and after.text in _AFTER_A_VALUE and before.text in _BEFORE_A_VALUE:
             if not self.facts.owns(name):
                 self._write(token, f"compat_index({name})")
         elif name in _ASSEMBLY:

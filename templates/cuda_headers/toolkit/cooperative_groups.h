@@ -70,8 +70,7 @@ struct thread_block_tile {
     unsigned parent_size;
 
     __device__ explicit thread_block_tile(unsigned parent_size) : parent_size(parent_size) {}
-    template <class Other>
-    __device__ thread_block_tile(thread_block_tile<Size, Other> other) : parent_size(other.parent_size) {}
+    __device__ operator thread_block_tile<Size>() const { return thread_block_tile<Size>(parent_size); }
 
     __device__ static void sync() { __syncwarp(TRANSPILE_TILE_MASK); }
     __device__ static constexpr unsigned size() { return Size; }

@@ -71,6 +71,9 @@ __global__ void groups(const int *in, int *out) {
     cg::thread_block_tile<8> tile = cg::tiled_partition<8>(warp);
     cg::memcpy_async(block, copy, in, sizeof(copy));
     cg::wait(block);
+    cg::memcpy_async(block, copy, 64, in, 99);
+    cg::wait(block);
+    struct { cg::thread_block_tile<8> tile; } held{cg::tiled_partition<8>(warp)};
     int t = block.thread_rank(), v = copy[t];
     out += 12 * t;
     out[0] = cg::reduce(warp, v, cg::plus<int>());
@@ -78,7 +81,7 @@ __global__ void groups(const int *in, int *out) {
     out[2] = cg::inclusive_scan(tile, v);
     out[3] = cg::exclusive_scan(warp, v);
     out[4] = cg::reduce(tile, Range{v, v}, Widen()).low;
-    out[5] = tile.ballot(v & 1);
+    out[5] = held.tile.ballot(v & 1);
     out[6] = 10 * tile.meta_group_rank() + tile.meta_group_size();
     out[7] = 10 * warp.meta_group_rank() + warp.meta_group_size();
     out[8] = rank_in(block);

@@ -15,6 +15,11 @@ __device__ void memcpy_async(Group group, Type *to, const Type *from, size_t byt
     memcpy_async(group, (void *)(to + count), (const void *)(from + count), bytes % sizeof(Type));
 }
 
+template <class Group, class Type>
+__device__ void memcpy_async(Group group, Type *to, size_t room, const Type *from, size_t count) {
+    for (size_t i = group.thread_rank(); i < room && i < count; i += group.size()) to[i] = from[i];
+}
+
 template <class Group> __device__ void wait(Group group) { return group.sync(); }
 template <unsigned Stages, class Group> __device__ void wait_prior(Group group) { return group.sync(); }
 }
