@@ -6,7 +6,9 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #ifndef NULL
 #define NULL __null
 #endif
-#ifndef offsetof
+#if !defined(offsetof) && defined(__CUDACC_RTC__) && !defined(__clang__)  // NVRTC lacks the built-in.
+#define offsetof(type, member) ((size_t)&((type *)0)->member)
+#elif !defined(offsetof)
 #define offsetof(type, member) __builtin_offsetof(type, member)
 #endif
 
