@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, write
 from tools.write_reference import DOCS, PAGES
 from transpile.catalogue import explanations
 
@@ -51,7 +51,7 @@ def test_examples_run(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, mark, text in BLOCK.findall(page.read_text("utf-8")):
         if mark.startswith("file="):
-            (tmp_path / mark.removeprefix("file=")).write_text(text, encoding="utf-8")
+            write(tmp_path, text, mark.removeprefix("file="))
         elif mark.startswith("in="):
             assert text in (tmp_path / mark.removeprefix("in=")).read_text("utf-8")
         elif mark == "run":

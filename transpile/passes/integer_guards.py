@@ -88,6 +88,8 @@ class _Guards:
             return node
         wide = ir.Int(max(type_.bits, 32), type_.signed)
         name = f"__{'float' if source == ir.F32 else 'double'}2{_CUDA_NAMES[wide]}_rz"
+        if source == ir.F32 and wide.bits == 32 and self.target == "opencl":
+            name = f"__cast_float2{_CUDA_NAMES[wide]}"
         return _folded(node) or build.convert(ir.Builtin(name, (node.operand,), wide, span=node.span), type_)
 
     def _spell_out(self, update: ir.Update, guard: bool) -> ir.Expr:

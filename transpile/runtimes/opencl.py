@@ -137,7 +137,9 @@ class OpenClDevice(Device):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
             text = source.encode(errors="replace").decode()
-            return cl.Program(self.queue.context, text).build([*options, "-w"], cache_dir=False)
+            # Oclgrind cannot run some of the instructions that its own optimiser makes.
+            own = ["-w", "-cl-opt-disable"] if self.name == "oclgrind" else ["-w"]
+            return cl.Program(self.queue.context, text).build([*options, *own], cache_dir=False)
 
     def build(self, program: Program) -> Executable:
         try:
