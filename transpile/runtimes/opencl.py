@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import sys
 import warnings
 from collections import Counter
@@ -133,12 +134,16 @@ class OpenClDevice(Device):
             disk_cache.put(key, b"passed")
         return True
 
+    def _optimises_soundly(self, source: str) -> bool:
+        """Oclgrind cannot run all that its optimiser makes. PoCL 3.1 gets barriers in branches wrong, and 7 does not."""
+        old_pocl = self.name.startswith("pocl") and re.match(r"[0-6]\.", self.handle.driver_version)
+        return self.name != "oclgrind" and not (old_pocl and "barrier" in source)
+
     def _compile(self, source: str, options: tuple[str, ...]) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
             text = source.encode(errors="replace").decode()
-            # Oclgrind cannot run some of the instructions that its own optimiser makes.
-            own = ["-w", "-cl-opt-disable"] if self.name == "oclgrind" else ["-w"]
+            own = ["-w"] if self._optimises_soundly(source) else ["-w", "-cl-opt-disable"]
             return cl.Program(self.queue.context, text).build([*options, *own], cache_dir=False)
 
     def build(self, program: Program) -> Executable:
