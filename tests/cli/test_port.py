@@ -233,3 +233,15 @@ def rendered(page):
     return subprocess.run(
         [chromium, *flags, "--dump-dom", page.as_uri()], capture_output=True, check=True, timeout=120
     ).stdout
+
+
+def test_the_report_plots_the_error_of_an_edited_port(tmp_path):
+    source = write(tmp_path, SCALE)
+    assert command(source, "--to", "metal").returncode == 0
+    port = source.with_suffix(".metal")
+    port.write_text(port.read_text().replace("* a;", "* a * 1.01f;"))
+    assert command(source, "--to", "metal", "--check", "--report", "r.html", cwd=tmp_path).returncode == 1
+    page = BeautifulSoup(rendered(tmp_path / "r.html"), "html.parser")
+    assert [button.text for button in page.select("#kernels button")] == ["different"]
+    assert any(float(bar["height"]) > 0 for bar in page.select("svg rect"))
+    assert "* a * 1.01f;" in page.select(".code")[1].text

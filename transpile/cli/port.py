@@ -93,7 +93,7 @@ def port(
     counts = tally(outcomes, instantiate or ())
     _print_messages(counts.diagnostics, verbose=verbose or len(files) == 1)
     status = 2 if any(outcome.unreadable for outcome in outcomes) else int(counts.has_errors)
-    written: set[Path] = set()
+    on_disk: set[Path] = set()
     if printing:
         for out in (out for outcome in outcomes for target in outcome.targets for out in target.outputs):
             typer.echo(out.data, nl=False)
@@ -101,14 +101,14 @@ def port(
         changes = list(writing.plan_changes(work, outcomes, force=force))
         if not (dry_run or diff):
             changes = [writing.apply(change) for change in changes]
-            written = {change.output.path for change in changes if change.state not in ("blocked", "removed")}
+            on_disk = {change.output.path for change in changes if change.is_on_disk}
         status = max(status, _print_changes(changes, dry_run=dry_run, diff=diff, each=len(files) == 1))
     if len(files) > 1:
         _print_totals(counts, targets)
         _print_failures(outcomes)
     results: list[Result] = []
     if check:
-        results, check_status = _check(work, written, jobs, paths[0], printing=printing)
+        results, check_status = _check(work, on_disk, jobs, paths[0], printing=printing)
         status = max(status, check_status)
     for path in report or ():
         write_report(path, report_facts(counts, targets, results))
@@ -191,7 +191,7 @@ def _print_failures(outcomes: Sequence[FileOutcome]) -> None:
 
 
 def _check(
-    work: Sequence[Job], written: set[Path], workers: int | None, first: Path, *, printing: bool
+    work: Sequence[Job], on_disk: set[Path], workers: int | None, first: Path, *, printing: bool
 ) -> tuple[list["Result"], int]:
     """Check the ports that are now on disk as they stand, and any others afresh."""
     from contextlib import nullcontext, redirect_stdout
@@ -201,7 +201,7 @@ def _check(
     from transpile.cli.check import run_checks
 
     checks = [
-        jobs.Job(job.file, tuple(job.paths), {t: p for t, p in job.paths.items() if p in written}, CheckSettings())
+        jobs.Job(job.file, tuple(job.paths), {t: p for t, p in job.paths.items() if p in on_disk}, CheckSettings())
         for job in work
     ]
     with redirect_stdout(sys.stderr) if printing else nullcontext():

@@ -12,7 +12,7 @@ from transpile.diagnostics import Diagnostic, Span, reject
 from transpile.options import Target
 from transpile.paths import absolute, relative_path
 from transpile.project.tally import Definition, Standing, Tally
-from transpile.storage import data_folder, write_file
+from transpile.storage import data_folder, read_bytes, write_file
 
 if TYPE_CHECKING:
     from transpile.check.results import Result
@@ -47,7 +47,8 @@ def report_facts(counts: Tally, targets: Sequence[Target], results: Sequence["Re
         verdicts = [check.verdict for check in checks] + ["refused"] * bool(standing.refused_by)
         port = outcome.outputs[0] if outcome.outputs and not all(k.refused_by for k in standing.instances) else None
         if port:
-            texts[_name(port.path)] = port.data.decode(errors="replace")
+            tested = read_bytes(port.path) if any(check.port for check in checks) else port.data
+            texts[_name(port.path)] = tested.decode(errors="replace")
         warnings = [note for note in outcome.notes if note.severity != "error"]
         diagnostics = (*standing.refused_by, *(d for check in checks for d in check.diagnostics), *warnings)
         return {

@@ -24,6 +24,11 @@ class Change:
     problem: Diagnostic | None = None
     """Why a blocked output is not written."""
 
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether a file is there once the change is applied: ours, or the user's own that was left alone."""
+        return bool(self.old) if self.state == "blocked" else self.state != "removed"
+
     def diff(self) -> str:
         old, new = (plain(data).decode(errors="replace").splitlines() for data in (self.old, self.output.data))
         name = self.output.path.as_posix()

@@ -135,7 +135,7 @@ class OpenClDevice(Device):
         return True
 
     def _optimises_soundly(self, source: str) -> bool:
-        """Oclgrind cannot run all that its optimiser makes. PoCL 3.1 gets barriers in branches wrong, and 7 does not."""
+        """Oclgrind cannot run all that its optimiser makes. PoCL 3.1, unlike 7, gets barriers in branches wrong."""
         old_pocl = self.name.startswith("pocl") and re.match(r"[0-6]\.", self.handle.driver_version)
         return self.name != "oclgrind" and not (old_pocl and "barrier" in source)
 
