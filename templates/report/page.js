@@ -56,7 +56,7 @@ function plot(errors) {
 function checkSummary(check) {
   const parts = [make("b", {}, check.kernel), ` is ${check.verdict}.`];
   if (check.largest_error !== null) parts.push(` Largest error ${Number(check.largest_error).toPrecision(2)}.`);
-  if (check.device) parts.push(` The port ran on ${check.device}, the original on ${check.reference}.`);
+  if (check.device) parts.push(` The port ran on ${check.device}, the original ${check.reference}.`);
   if (check.branches) parts.push(` ${check.branches_run} of ${check.branches} branches ran.`);
   return [make("p", {}, parts), ...(check.verdict === "different" && check.errors.length ? [plot(check.errors)] : [])];
 }
