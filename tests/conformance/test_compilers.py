@@ -1,0 +1,40 @@
+"""Compilers that we did not write must take the ports."""
+
+import shutil
+import subprocess
+import tomllib
+
+import pytest
+
+import transpile
+from tests.support import CONFORMANCE, need, write
+from transpile.runtimes import hip
+
+SOURCES = sorted(CONFORMANCE.glob("*/*/kernel.cu"))
+
+
+def port_of(source, target):
+    [launch] = tomllib.loads(source.with_suffix(".launch.toml").read_text())["launch"]
+    return transpile.port(source, target, instantiate=[launch["kernel"]] * ("<" in launch["kernel"]))
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.parent.name)
+def test_clang_has_no_warning_for_the_opencl_port(source):
+    clang = need(shutil.which("clang") or shutil.which("clang-15"), "clang")
+    run = [clang, "-x", "cl", "-cl-std=CL1.2", "-fsyntax-only", "-"]
+    done = subprocess.run(run, input=port_of(source, "opencl").source, capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.parent.name)
+def test_rocm_compiles_the_hip_port(source):
+    need(hip.find_compiler(), "ROCm's compiler")
+    assert "gfx942 and gfx1100" in hip.compile_for_real(port_of(source, "hip").program)
+
+
+def test_rocm_takes_the_standard_headers(tmp_path):
+    need(hip.find_compiler(), "ROCm's compiler")
+    names = ["algorithm", "array", "cfloat", "climits", "cmath", "cstdint", "limits", "type_traits", "utility"]
+    kernel = "__global__ void k(int* p) { p[0] = std::max({p[1], p[2], p[3]}); }\n"
+    source = write(tmp_path, "".join(f"#include <{name}>\n" for name in names) + kernel)
+    assert hip.compile_for_real(transpile.port(source, "hip").program)
