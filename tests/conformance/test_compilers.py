@@ -22,6 +22,8 @@ def port_of(source, target):
 def test_clang_has_no_warning_for_the_opencl_port(source):
     clang = need(shutil.which("clang") or shutil.which("clang-15"), "clang")
     run = [clang, "-x", "cl", "-cl-std=CL1.2", "-fsyntax-only", "-"]
+    if source.parent.name == "literal-double-promotion":  # Its own `x == 7.6` is never true, and the port keeps that.
+        run.append("-Wno-literal-range")
     done = subprocess.run(run, input=port_of(source, "opencl").source, capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stderr) == (0, "")
 
