@@ -1,17 +1,17 @@
 """What each built-in becomes on each target, for `transpile rules` and the manual's support table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from transpile import rulebook
 from transpile.diagnostics import NOWHERE, did_you_mean, reject
+from transpile.frozen import frozen
 from transpile.options import SUFFIXES, Target
 from transpile.rulebook.describe import Description, describe
 from transpile.storage import data_folder, read_toml
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Overload:
     prototype: str
     group: str

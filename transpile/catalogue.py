@@ -1,12 +1,11 @@
 """What each diagnostic code means, from `rules/diagnostics/`."""
 
-from dataclasses import dataclass
-
 from transpile.diagnostics import NOWHERE, did_you_mean, reject
+from transpile.frozen import frozen
 from transpile.storage import data_folder, read_toml
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Explanation:
     code: str
     title: str

@@ -3,9 +3,9 @@
 import importlib.util
 import shutil
 import sys
-from dataclasses import dataclass
 
 from transpile.diagnostics import Error
+from transpile.frozen import frozen
 from transpile.options import USUAL_TARGETS, Target
 from transpile.runtimes import list_devices, open_device
 from transpile.runtimes.base import Device
@@ -15,7 +15,7 @@ from transpile.runtimes.hip import find_compiler
 _FROM_CLONE = "in the clone, run `pip install '.[{}]'`"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Tool:
     role: str
     found: str = ""
@@ -23,7 +23,7 @@ class Tool:
     """How to add it, if it is missing."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Language:
     name: Target
     devices: tuple[Device, ...]

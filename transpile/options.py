@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from transpile.diagnostics import NOWHERE, did_you_mean, reject
+from transpile.frozen import frozen
 
 Target = Literal["opencl", "hip", "metal", "cuda"]
 Fp64 = Literal["exact", "pair", "float"]
@@ -18,7 +19,7 @@ PATH_OPTIONS = ("includes", "rules")
 LIST_OPTIONS = ("instantiate", "defines", *PATH_OPTIONS)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Options:
     instantiate: tuple[str, ...] = ()
     """Template instances (`reduce<float, 128>`) and Python signatures (`saxpy(float32, float32[:])`)."""

@@ -1,13 +1,12 @@
 """The outcome of porting one file to one target."""
 
-from dataclasses import dataclass
-
 from transpile.diagnostics import Diagnostic, Span
 from transpile.frontends.source import Refusal
+from transpile.frozen import frozen
 from transpile.program import Program
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Port:
     source: str
     """The text of the file that the user keeps."""

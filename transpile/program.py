@@ -4,24 +4,25 @@ Nothing here mentions the IR, so an original and its port are described in the s
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
 from transpile.diagnostics import NOWHERE, Span
+from transpile.frozen import frozen
 from transpile.options import Options, Target
 
 Dim3 = tuple[int, int, int]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DataField:
     name: str
     offset: int
     type: "DataType"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DataType:
     """Bytes as CUDA lays them out.
 
@@ -49,7 +50,7 @@ class DataType:
     enumerators: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Parameter:
     """One argument as the caller passes it. These are the same for an original and all its ports."""
 
@@ -57,7 +58,7 @@ class Parameter:
     type: DataType
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Origin:
     """Where the host gets the value of one parameter of a compiled entry point.
 
@@ -78,7 +79,7 @@ class Origin:
     name: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Binding:
     """One parameter of a compiled entry point, as the program's text declares it."""
 
@@ -91,7 +92,7 @@ class Binding:
     """Where Metal's slots run out, values share the one buffer at `index`, each at this byte offset."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Kernel:
     name: str
     """What users call it: `saxpy`, `billing::price`, `reduce<float, 128>`."""
@@ -119,7 +120,7 @@ def unspaced(kernel: str) -> str:
     return "".join(kernel.split())
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DeviceVariable:
     """A `__device__` or `__constant__` variable that the host can set and read.
 
@@ -133,7 +134,7 @@ class DeviceVariable:
     """Its value before the host sets it. None means zeros, or in CUDA and HIP the symbol's own initialiser."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Program:
     """Device code in one language, complete in `source` but for that language's own headers."""
 
@@ -157,7 +158,7 @@ class Program:
         return bool(re.search(r"^[ \t]*#[ \t]*include[ \t]*[^<\s]", self.source, re.MULTILINE))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class LaunchSite:
     """What the host code says about one launch of a kernel. None stands for a value known only at run time."""
 

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from transpile.check.results import CheckSettings
 from transpile.check.running import Runner, arguments_of, set_variables
 from transpile.check.values import Values, make_values
 from transpile.diagnostics import NOWHERE, Diagnostic, Error, InputError, Refused, refuse
+from transpile.frozen import frozen
 from transpile.options import Options, Target
 from transpile.program import Program
 from transpile.runtimes import list_devices, open_device
@@ -32,7 +33,7 @@ _LONG = 0.02
 """Seconds beside which that cost is nothing."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Timing:
     path: Path
     kernel: str

@@ -1,16 +1,16 @@
 """What every front end offers for one file."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from pathlib import Path
 
 from transpile import ir
 from transpile.diagnostics import Diagnostic, Span
+from transpile.frozen import frozen
 from transpile.options import Options
 from transpile.program import Kernel, LaunchSite, Program
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Refusal:
     """A kernel that has no port, and why."""
 
@@ -20,7 +20,7 @@ class Refusal:
     diagnostics: tuple[Diagnostic, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Lowered:
     module: ir.Module
     refusals: tuple[Refusal, ...] = ()

@@ -7,10 +7,11 @@ from functools import cache
 from typing import Any
 
 from transpile.cache import cached_toml
+from transpile.frozen import frozen
 from transpile.storage import data_folder
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Missing:
     what: str
     hint: str
@@ -19,13 +20,13 @@ class Missing:
     headers: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Caution:
     message: str
     hint: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Addition:
     piece: str
     when: tuple[frozenset[str], ...]

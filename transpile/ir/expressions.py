@@ -13,15 +13,16 @@ A place is read wherever a value is wanted. References have become pointers.
 within the module. What precedes a `#` is the spelling wanted in the port, so `i` and `i#2` both ask for `i`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from typing import ClassVar, Literal
 
 from transpile.diagnostics import NOWHERE, Span
+from transpile.frozen import frozen
 from transpile.ir.types import I8, U32, U64, Pointer, Space, Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Node:
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
@@ -67,7 +68,7 @@ class UnaryOp(Enum):
     COMPLEMENT = "~"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Number(Node):
     """A `Bool`, `Int` or `Float` value that its type holds exactly, or 0 as a null pointer."""
 
@@ -77,7 +78,7 @@ class Number(Node):
     """The user's spelling without its suffix, such as `0xff`, `1e-3` or `'B'`."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Text(Node):
     """A string literal, unescaped."""
 
@@ -85,7 +86,7 @@ class Text(Node):
     type: ClassVar[Type] = Pointer(I8, Space.CONSTANT, const=True)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Constant(Node):
     """A named compile-time scalar: an object-like macro, `constexpr`, enumerator or template argument.
 
@@ -100,7 +101,7 @@ class Constant(Node):
     defined_at: Span = field(default=NOWHERE, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SizeOf(Node):
     """`value` is CUDA's size of the type, whatever passes later do to `of`."""
 
@@ -109,7 +110,7 @@ class SizeOf(Node):
     type: ClassVar[Type] = U64
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Local(Node):
     """A parameter, or a variable that the function declares."""
 
@@ -117,7 +118,7 @@ class Local(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Global(Node):
     """One of the module's variables."""
 
@@ -125,21 +126,21 @@ class Global(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ThreadIndex(Node):
     which: Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]
     axis: int
     type: ClassVar[Type] = U32
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Unary(Node):
     op: UnaryOp
     operand: "Expr"
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Binary(Node):
     """Also pointer + integer, pointer - integer, pointer - pointer (an I64 count) and comparisons of pointers.
 
@@ -152,7 +153,7 @@ class Binary(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Select(Node):
     """`condition ? then : otherwise`. It is a value, never a place, and evaluates one arm."""
 
@@ -162,7 +163,7 @@ class Select(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Sequence(Node):
     """The comma operator."""
 
@@ -171,7 +172,7 @@ class Sequence(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Assign(Node):
     """Stores into a place of any type but `Array`, and yields the value."""
 
@@ -180,7 +181,7 @@ class Assign(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Update(Node):
     """`target op= value`: the target, evaluated once, is converted to `computed_in`, combined, and converted back."""
 
@@ -191,7 +192,7 @@ class Update(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Step(Node):
     """`++` (a delta of 1) or `--` (-1)."""
 
@@ -201,7 +202,7 @@ class Step(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Convert(Node):
     """Between `Bool`, `Int` and `Float` by value, from a pointer to `Bool`, or from anything to `Void`.
 
@@ -214,7 +215,7 @@ class Convert(Node):
     """The user wrote no cast, so the port needs one only where its language would do otherwise."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class PointerCast(Node):
     """The same address as another pointer type, or between a pointer and an integer. The types may alias."""
 
@@ -222,7 +223,7 @@ class PointerCast(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class BitCast(Node):
     """The same bits as another scalar or vector type of equal size."""
 
@@ -230,13 +231,13 @@ class BitCast(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class AddressOf(Node):
     place: "Expr"
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Decay(Node):
     """A pointer to the first element of an array place."""
 
@@ -244,13 +245,13 @@ class Decay(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Deref(Node):
     pointer: "Expr"
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Index(Node):
     """`base[index]`, where the base is a pointer or an array (with no `Decay`), and the index any integer."""
 
@@ -259,7 +260,7 @@ class Index(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Member(Node):
     """A field of a struct, or x, y, z or w of a vector. `p->f` is a `Member` of a `Deref`."""
 
@@ -268,7 +269,7 @@ class Member(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Construct(Node):
     """A struct, vector or array from its first parts, the rest being zero. A union takes its first field.
 
@@ -279,7 +280,7 @@ class Construct(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Call(Node):
     """A call of one of the module's functions. Nothing is recursive."""
 
@@ -288,7 +289,7 @@ class Call(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Builtin(Node):
     """A CUDA built-in under its CUDA name, with the meaning that CUDA documents and every argument present.
 
@@ -301,7 +302,7 @@ class Builtin(Node):
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Native(Node):
     """A function of the target language or of our support code, or with `args` of None a bare name.
 

@@ -1,8 +1,9 @@
 """The IR's statements, functions and modules. Each body is a scope, as braces are in C."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from transpile.diagnostics import NOWHERE, Span
+from transpile.frozen import frozen
 from transpile.ir.expressions import Constant, Expr, Node
 from transpile.ir.types import Space, StructDef, Type
 from transpile.program import DeviceVariable, Origin, Parameter
@@ -10,7 +11,7 @@ from transpile.program import DeviceVariable, Origin, Parameter
 Body = tuple["Stmt", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Variable(Node):
     """Storage. `const` and `volatile` describe the variable itself, or the elements of an array.
 
@@ -31,7 +32,7 @@ class Variable(Node):
     """For a kernel's parameter that the target itself supplies, which one: `thread_position_in_threadgroup`."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Declare(Node):
     """With no initialiser the contents are undefined."""
 
@@ -39,31 +40,31 @@ class Declare(Node):
     init: Expr | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DeclareConstant(Node):
     """Makes a constant local to its scope, as a template argument or a `constexpr` in a function is."""
 
     constant: Constant
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Evaluate(Node):
     expr: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Block(Node):
     body: Body
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class If(Node):
     condition: Expr
     then: Body
     otherwise: Body = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class For(Node):
     """`init` holds `Declare`s or one `Evaluate`."""
 
@@ -75,21 +76,21 @@ class For(Node):
     """The count of a `#pragma unroll`; 0 where it gives none."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class While(Node):
     condition: Expr
     body: Body
     unroll: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DoWhile(Node):
     body: Body
     condition: Expr
     unroll: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Case(Node):
     """Falls through into the next case. A label of None is `default`. All cases of a switch share one scope."""
 
@@ -97,42 +98,42 @@ class Case(Node):
     body: Body
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Switch(Node):
     value: Expr
     cases: tuple[Case, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Break(Node):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Continue(Node):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Return(Node):
     """A thread that returns from its kernel no longer counts at barriers."""
 
     value: Expr | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Goto(Node):
     """Jumps forward, to a label in this body or in one that encloses it."""
 
     label: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Label(Node):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Comment(Node):
     """The user's words without the comment markers, as in every `comment` field. Empty text is a blank line."""
 
@@ -141,7 +142,7 @@ class Comment(Node):
     """It stood at the end of the previous statement's line."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class CompileTimeIf(Node):
     """`#if condition`, for code that differs between devices. Each arm is a scope. Only passes make these."""
 
@@ -174,7 +175,7 @@ Stmt = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Entry:
     """What makes a function a kernel. The fields are those of `transpile.program.Kernel`."""
 
@@ -186,7 +187,7 @@ class Entry:
     """What the host must know to launch the port, for its header."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Function(Node):
     name: str
     params: tuple[Variable, ...]
@@ -200,7 +201,7 @@ class Function(Node):
     """`walk` keeps the nodes here, since most passes only look at most functions."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ModuleVariable(Node):
     """With no initialiser, global and constant variables start as zeros."""
 
@@ -212,7 +213,7 @@ class ModuleVariable(Node):
     comment: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Module:
     """Everything is defined before its use, but a struct may be pointed to earlier."""
 

@@ -1,10 +1,11 @@
 """The IR's types. Their sizes and alignments are CUDA's on a 64-bit Linux host; see `layout`."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from typing import TYPE_CHECKING
 
 from transpile.diagnostics import NOWHERE, Span
+from transpile.frozen import frozen
 from transpile.program import Origin
 
 if TYPE_CHECKING:
@@ -20,17 +21,17 @@ class Space(Enum):
     CONSTANT = "constant"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Void:
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Bool:
     """One byte that holds 0 or 1."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Int:
     """Two's complement. Plain `char` is signed, and an enum is its underlying integer."""
 
@@ -40,7 +41,7 @@ class Int:
     """The user's file-scope typedef or enum name for it, which the port keeps."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Float:
     """IEEE binary32 or binary64, rounded to nearest even."""
 
@@ -48,7 +49,7 @@ class Float:
     alias: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Half:
     """`__half` or `__nv_bfloat16`. It is only copied and bit-cast: all arithmetic and conversion is by `Builtin`."""
 
@@ -58,7 +59,7 @@ class Half:
 Scalar = Bool | Int | Float | Half
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Vector:
     """A CUDA vector such as `float3` or `__half2`: a struct of x, y, z and w with no operators of its own."""
 
@@ -70,7 +71,7 @@ class Vector:
         return COMPONENTS[: self.count]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Pointer:
     """`const`, `volatile` and `coherent` describe the memory pointed to, and `restrict` the pointer."""
 
@@ -85,7 +86,7 @@ class Pointer:
     """The memory behind it is also accessed as another type."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Array:
     """A count of None is `extern __shared__`, whose length the launch gives."""
 
@@ -95,14 +96,14 @@ class Array:
     """The count as the user wrote it, in literals and `Constant`s."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Struct:
     """Refers to the module's `StructDef` of this name."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class NativeType:
     """A type of the target language or of our support code. Only passes make these."""
 
@@ -116,7 +117,7 @@ class NativeType:
 Type = Void | Bool | Int | Float | Half | Vector | Pointer | Array | Struct | NativeType
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Field:
     name: str
     type: Type
@@ -127,7 +128,7 @@ class Field:
     """In a struct that gathers several of a kernel's parameters, what the host puts here."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class StructDef:
     """A plain struct or union, laid out by C's rules. Bases and bit-fields have become ordinary fields."""
 

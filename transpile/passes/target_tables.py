@@ -1,20 +1,20 @@
 """What `rules/types.toml`, `spaces.toml` and `reserved.toml` say about a target."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from transpile import ir
 from transpile.cache import cached_toml
 from transpile.diagnostics import NOWHERE
+from transpile.frozen import frozen
 from transpile.ir.build import spelling
 from transpile.ir.text import dump
 from transpile.options import Target
 from transpile.storage import data_folder
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ScalarSpelling:
     name: str
     vector: str = ""
@@ -22,7 +22,7 @@ class ScalarSpelling:
     header: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Spaces:
     keywords: dict[str, str]
     qualifies_pointers: bool
@@ -31,7 +31,7 @@ class Spaces:
     buffer_slots: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Words:
     listed: frozenset[str]
     pattern: re.Pattern[str]
@@ -40,7 +40,7 @@ class Words:
         return name in self.listed or bool(self.pattern.fullmatch(name))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Reserved:
     everywhere: Words
     at_file_scope: Words

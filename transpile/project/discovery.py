@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from transpile.diagnostics import Span, did_you_mean, reject
+from transpile.frozen import frozen
 from transpile.options import SUFFIXES, Options, Target, make_options
 from transpile.paths import absolute
 from transpile.project.compile_commands import find_compile_commands, read_compile_commands
@@ -27,7 +27,7 @@ _Patterns = tuple[Path, "GitIgnoreSpec"]
 """Patterns, and the absolute folder that they are relative to."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SourceFile:
     path: Path
     relative: Path

@@ -1,12 +1,13 @@
 """Porting one file to its targets, without writing anything."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from transpile.check.launch_file import launch_path
 from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
+from transpile.frozen import frozen
 from transpile.options import Target
 from transpile.paths import absolute
 from transpile.project.discovery import SourceFile
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from transpile.port_result import Port
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Job:
     file: SourceFile
     paths: Mapping[Target, Path]

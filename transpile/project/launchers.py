@@ -1,16 +1,16 @@
 """Typed launch functions for host code: C for OpenCL, Objective-C++ for Metal. They hide the added parameters."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
+from transpile.frozen import frozen
 from transpile.program import Binding, DataType, Kernel, Program
 from transpile.support import environment
 
 _INT64 = DataType("int", 8, 8)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Slot:
     binding: Binding
     kind: str

@@ -1,14 +1,14 @@
 """What porting one file gave. Workers send these back, and the cache keeps them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from transpile.diagnostics import Diagnostic, Span
+from transpile.frozen import frozen
 from transpile.options import Target
 from transpile.project.discovery import SourceFile
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Output:
     """A file to write, stamp included."""
 
@@ -16,14 +16,14 @@ class Output:
     data: bytes
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class KernelOutcome:
     name: str
     span: Span
     refused_by: tuple[Diagnostic, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class TargetOutcome:
     target: Target
     kernels: tuple[KernelOutcome, ...] = ()
@@ -32,7 +32,7 @@ class TargetOutcome:
     """The port, then its manifest and launchers. Empty if nothing was ported."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FileOutcome:
     file: SourceFile
     targets: tuple[TargetOutcome, ...] = ()

@@ -1,11 +1,12 @@
 """`transpile.toml`, or `[tool.transpile]` in `pyproject.toml`. Paths in it are relative to its folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
 from transpile.diagnostics import InputError, did_you_mean, reject
+from transpile.frozen import frozen
 from transpile.options import LIST_OPTIONS, PATH_OPTIONS, Target, make_options, parse_targets
 from transpile.paths import absolute
 from transpile.storage import read_bytes, read_toml, span_of_key
@@ -35,7 +36,7 @@ _KEYS = {
 _KIND_NAMES = {list: "a list of strings", str: "a string", bool: "true or false", int: "a number", dict: "a table"}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Settings:
     folder: Path | None = None
     to: tuple[Target, ...] = ()

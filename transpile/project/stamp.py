@@ -5,17 +5,17 @@ It holds digests of content with BOMs and line endings left out, so a checkout o
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from transpile.cache import digest
+from transpile.frozen import frozen
 from transpile.storage import read_bytes
 
 _DIGITS = 12
 _STAMP = re.compile(rb"^[^\n]*transpile-stamp\W+source ([0-9a-f]{12}), output ([0-9a-f]{12})[^\n]*\n?", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Stamp:
     source: str
     """The `source_digest` of the files that it was made from."""

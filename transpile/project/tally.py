@@ -2,16 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from transpile.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean
+from transpile.frozen import frozen
 from transpile.options import Target
 from transpile.program import base_name
 from transpile.project.outcome import FileOutcome, KernelOutcome, TargetOutcome
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Standing:
     """How one definition fared on one target."""
 
@@ -25,14 +26,14 @@ class Standing:
         return tuple(dict.fromkeys(d for instance in self.instances for d in instance.refused_by))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Definition:
     name: str
     span: Span
     standings: dict[Target, Standing] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Cause:
     code: str
     kernels: int
@@ -41,7 +42,7 @@ class Cause:
     """With the message that this code gave most often."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Tally:
     definitions: tuple[Definition, ...]
     diagnostics: tuple[Diagnostic, ...]

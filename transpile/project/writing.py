@@ -4,11 +4,12 @@ import difflib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from transpile.diagnostics import Diagnostic, InputError, Span
+from transpile.frozen import frozen
 from transpile.paths import real, shortened
 from transpile.project.job import Job, companions
 from transpile.project.outcome import FileOutcome, Output
@@ -16,7 +17,7 @@ from transpile.project.stamp import plain, read_stamp, stamp_at
 from transpile.storage import read_bytes, remove_file, write_file
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Change:
     output: Output
     state: Literal["new", "changed", "unchanged", "removed", "blocked"]

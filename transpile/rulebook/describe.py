@@ -1,13 +1,13 @@
 """Says in words what a target makes of a rule, for `transpile rules` and the support table."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from transpile.frozen import frozen
 from transpile.options import Target
 from transpile.rulebook.rule import Rule, Translation
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Description:
     kind: Literal["native", "supplied", "refused"]
     """Whether the target has a function for it, or the port brings code of its own, or there is no port."""

@@ -7,13 +7,14 @@ One that gives the rule's result is taken to return the rule's type, and any oth
 
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from pycparser import c_ast
 
 from transpile import ir
 from transpile.diagnostics import did_you_mean
+from transpile.frozen import frozen
 from transpile.ir import build
 from transpile.rulebook.book import Rulebook
 from transpile.rulebook.c_syntax import SCOPE, RuleSyntaxError, parse_expression, parse_prototype, type_of
@@ -23,7 +24,7 @@ from transpile.rulebook.rule import Prototype, Rule
 _NUMBERS = ir.Bool | ir.Int | ir.Float
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Code:
     """One of a rule's expressions, and how to read it."""
 
@@ -68,7 +69,7 @@ def converted(value: ir.Expr, type_: ir.Type, *, implicit: bool = True) -> ir.Ex
     raise RuleSyntaxError("it uses a value where its type does not fit")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Reader:
     book: Rulebook
     code: Code

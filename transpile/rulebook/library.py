@@ -6,12 +6,12 @@ Library code is not given the integer guards that users' code is, and a function
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache as memoized
 from typing import Any
 
 from transpile import cache, ir, support
 from transpile.diagnostics import Span
+from transpile.frozen import frozen
 from transpile.storage import data_folder, read_toml
 
 _DEFINITION = re.compile(r"^__device__ (?:__noinline__ )?([^(){};]*?(\w+)\([^(){};]*\))\s*\{", re.MULTILINE)
@@ -43,7 +43,7 @@ _FORMATS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Library:
     text: str
     prototypes: dict[str, str]

@@ -1,17 +1,16 @@
 """A rule: one overload of a built-in, and what each target makes of it. `docs/arithmetic.md` describes the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from transpile import ir
 from transpile.diagnostics import Span
+from transpile.frozen import frozen
 
 Signature = tuple[ir.Type, ...]
 
-# These classes have no slots, which would make loading the cached rules several times slower.
 
-
-@dataclass(frozen=True)
+@frozen
 class Param:
     name: str
     type: ir.Type
@@ -19,7 +18,7 @@ class Param:
     """The type in C, which tells `long` from `long long`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Prototype:
     name: str
     params: tuple[Param, ...]
@@ -39,7 +38,7 @@ class Prototype:
         return f"{self.returns_spelling} {self.name}({params})"
 
 
-@dataclass(frozen=True)
+@frozen
 class Translation:
     """A C expression over the rule's parameters, or the reason why there is none."""
 
@@ -57,7 +56,7 @@ class Translation:
         return (not self.spaces or space in self.spaces) and not (self.unused and result_used)
 
 
-@dataclass(frozen=True)
+@frozen
 class Accuracy:
     """How far CUDA documents that a result may be from the true one."""
 
@@ -67,7 +66,7 @@ class Accuracy:
     """Where the bounds hold, if not everywhere."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     prototype: Prototype
     translations: Mapping[str, Translation]

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from transpile.diagnostics import NOWHERE, Diagnostic, Error, Span
+from transpile.frozen import frozen
 from transpile.options import Target
 from transpile.program import Dim3, Kernel, Program
 
@@ -77,13 +77,13 @@ class Buffer(ABC):
     def read(self, into: memoryview) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Address:
     buffer: Buffer
     offset: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Value:
     """Bytes passed by value, with the device pointers to write into them, by byte offset."""
 
@@ -101,7 +101,7 @@ def slot_bytes(slot: Address | Value | None, pointer: Callable[[Address], bytes]
     return bytes(data)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Launch:
     kernel: Kernel
     grid: Dim3
@@ -122,7 +122,7 @@ class Launch:
     """For watched runs: a seed for rounding each inexact result up or down at random, to see how errors grow."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Finding:
     """A fault in the kernel that a watched run saw."""
 
@@ -143,7 +143,7 @@ class Finding:
     """The launch's buffer that it concerns, if any."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Footprint:
     """The bytes of one buffer that a run touched, from its start. They may reach outside it."""
 
@@ -151,7 +151,7 @@ class Footprint:
     written: range
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Observation:
     """What a watched run did. An access out of bounds is recorded and does no harm."""
 

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from transpile.frontends.cuda.reach import DEVICE_WORDS
 from transpile.frontends.cuda.ruled import added_rules
 from transpile.frontends.cuda.text import Directive, SourceFile
 from transpile.frontends.cuda.unit import MAX_BRACKET_DEPTH, MAX_TEMPLATE_DEPTH, SEPARATOR, Position, Unit
+from transpile.frozen import frozen
 
 _ERROR = 3
 _REQUESTED_BY = re.compile(r"in instantiation of function template specialization '(.*)' requested here")
@@ -31,7 +31,7 @@ _LIMITS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class InstanceFault:
     """An error that only one instance of a template has."""
 

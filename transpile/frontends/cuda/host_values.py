@@ -3,12 +3,12 @@
 import math
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from clang.cindex import Type
 
 from transpile.frontends.cuda.describe import number_kind
+from transpile.frozen import frozen
 
 Place = tuple[Any, ...]
 """A variable's key, then the names of fields within it."""
@@ -18,12 +18,12 @@ class Usual(int):
     """A default that the command line may replace. It makes a likely launch, but decides no branch."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Address:
     place: Place
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Allocation:
     size: int
 

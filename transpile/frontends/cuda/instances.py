@@ -1,16 +1,16 @@
 """Kernels as they can be launched: plain ones, and the instances of templates."""
 
 import re
-from dataclasses import dataclass
 
 from clang.cindex import Cursor
 
 from transpile.frontends.cuda.describe import declaration_text, qualified_name
 from transpile.frontends.cuda.text import closing_index, tokens_of
+from transpile.frozen import frozen
 from transpile.program import Kernel
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Instance:
     cursor: Cursor
     """The function's definition, with any template arguments substituted throughout."""

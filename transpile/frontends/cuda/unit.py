@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from transpile import rulebook
 from transpile.diagnostics import NOWHERE, Span, refuse
 from transpile.frontends.cuda import headers, libclang
 from transpile.frontends.cuda.text import SourceFile, Token
+from transpile.frozen import frozen
 from transpile.options import Options
 
 MAX_BRACKET_DEPTH = 1024
@@ -46,7 +46,7 @@ class Extent(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Dialect:
     """What reading a close relative of CUDA, such as HIP, adds. Headers under `templates/` count as ours."""
 
@@ -55,7 +55,7 @@ class Dialect:
     defines: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Input:
     """Everything that a parse depends on, besides the headers on disk."""
 

@@ -1,11 +1,11 @@
 """What a launch can promise beyond its arguments' types. A live kernel is specialised on these too."""
 
-from dataclasses import dataclass
+from transpile.frozen import frozen
 
 COMPACT_LIMIT = 1 << 30
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Assumptions:
     compact: bool = False
     """No array spans more than `COMPACT_LIMIT` elements, nor the grid more threads on an axis, so indices fit `int`."""

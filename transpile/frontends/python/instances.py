@@ -1,7 +1,6 @@
 """A kernel with the types that it is ported for, and where those types come from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import libcst as cst
 
@@ -12,9 +11,10 @@ from transpile.frontends.python.script import libraries, signatures, syntax
 from transpile.frontends.python.script.evaluation import Evaluator
 from transpile.frontends.python.script.objects import Function, KernelObject, Namespace, RawKernel, RawModule
 from transpile.frontends.python.ufunc_parameters import parameters_of
+from transpile.frozen import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Instance:
     name: str
     span: Span

@@ -1,14 +1,16 @@
 """The types of values in Python kernels. Both dialects share them, and differ in the rules that combine them."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 import numpy as np
 
+from transpile.frozen import frozen
+
 Layout = Literal["C", "F", "A"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Number:
     """A scalar. `kind` is NumPy's letter for it: b, i, u, f or c."""
 
@@ -32,7 +34,7 @@ class Number:
         return self.numpy.name
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Record:
     """An element of a structured array. A value of this type refers to the element; it is not a copy."""
 
@@ -46,7 +48,7 @@ class Record:
 Element = Number | Record
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Array:
     element: Element
     rank: int
@@ -59,7 +61,7 @@ class Array:
         return f"{self.element}[{', '.join(axes) or '()'}]"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Tuple:
     items: tuple["Type", ...]
     names: tuple[str, ...] = ()
@@ -69,7 +71,7 @@ class Tuple:
         return f"({', '.join(map(str, self.items))}{',' * (len(self.items) == 1)})"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Known:
     """Something that exists only while compiling, and so is its own type: None, a string, a function, a module."""
 
@@ -79,7 +81,7 @@ class Known:
         return repr(self.value) if isinstance(self.value, str) else str(self.value)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Optional:
     """A number on one path and None on another."""
 

@@ -1,19 +1,19 @@
 """The parameter lists of CuPy's `ElementwiseKernel` and `ReductionKernel`, and how arguments give them their types."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from transpile.diagnostics import refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script.objects import Elementwise, Reduction
+from transpile.frozen import frozen
 
 REDUCTION_THREADS = 512
 """The largest block in which a reduction can run."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class UfuncParameter:
     name: str
     type: t.Number | str

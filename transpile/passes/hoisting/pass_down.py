@@ -1,13 +1,14 @@
 """Replaces module variables by variables of the kernels and parameters of the helpers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from transpile import ir
+from transpile.frozen import frozen
 from transpile.ir import build
 from transpile.ir.places import declared_variables
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Hoisted:
     """Each form is either the variable itself or a pointer to it, which for an array points to its first element."""
 

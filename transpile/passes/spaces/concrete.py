@@ -1,9 +1,10 @@
 """Types with their spaces filled in, and the structs that this calls for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from transpile import ir
+from transpile.frozen import frozen
 from transpile.ir import build
 from transpile.passes.spaces.cells import POINTEE, Cell, Shapes, Spaces
 
@@ -11,7 +12,7 @@ TAG = "space"
 _ORDER = (ir.Space.GLOBAL, ir.Space.SHARED, ir.Space.CONSTANT, ir.Space.PRIVATE)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Solution:
     """The spaces of one function's cells, in one of the ways in which it is called."""
 

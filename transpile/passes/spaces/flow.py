@@ -1,16 +1,16 @@
 """How pointers flow through one function, whatever it is called with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from transpile import ir
 from transpile.diagnostics import refuse
+from transpile.frozen import frozen
 from transpile.ir.places import declared_variables, innermost, pointer_to, root_of
 from transpile.passes.spaces.addresses import trace_addresses
 from transpile.passes.spaces.cells import POINTEE, Cell, Shapes, Spaces, merge, spread
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Effect:
     """What a function does to one pointer of its signature. The numbers are positions in `Flow.signature`."""
 
@@ -19,7 +19,7 @@ class Effect:
     feeds: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Program:
     """What the flow of each function needs to know of the others."""
 

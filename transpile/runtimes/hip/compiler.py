@@ -7,11 +7,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from transpile import cache
+from transpile.frozen import frozen
 from transpile.program import Program
 from transpile.runtimes.base import address_of, build_failed
 from transpile.storage import data_folder
@@ -30,7 +30,7 @@ class CodeObject(NamedTuple):
     variables: dict[str, str]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Compiler:
     library: Path
     version: str

@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import combinations
 
 from transpile.diagnostics import Diagnostic
+from transpile.frozen import frozen
 from transpile.program import Binding, Kernel
 from transpile.runtimes.base import Address, Launch, LaunchFailed, cannot_launch
 
@@ -15,7 +15,7 @@ THREADGROUP_GRANULE = 16
 ADDRESS_BYTES = 8
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Input:
     """A parameter of a kernel."""
 
@@ -28,7 +28,7 @@ class Input:
     """The size of what a reference refers to."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Signature:
     expression: str
     """The function, in C++."""

@@ -6,12 +6,12 @@ in which Metal differs from that.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from transpile import cache
 from transpile.diagnostics import Diagnostic, Span
+from transpile.frozen import frozen
 from transpile.runtimes.base import BuildFailed
 from transpile.runtimes.metal.dialect import HEADERS, as_cxx, swizzles_flag
 from transpile.runtimes.metal.signatures import Signature
@@ -49,7 +49,7 @@ _OPENCL_WORDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Accepted:
     signatures: dict[str, Signature]
     """By the name that the host uses."""

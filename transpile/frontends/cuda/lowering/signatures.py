@@ -1,10 +1,11 @@
 """How a lowered function takes its arguments. References are pointers, unless nothing could tell a copy apart."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
 from transpile import ir
 from transpile.frontends.cuda.lowering.types import Types
+from transpile.frozen import frozen
 from transpile.ir import build
 
 MAX_COPIED_BYTES = 32
@@ -19,7 +20,7 @@ class Passing(Enum):
     """An object of an empty class that the function never looks at."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Callee:
     name: str
     passing: tuple[Passing, ...]

@@ -5,7 +5,6 @@ Arrays are broadcast inside the kernel. A reduction folds the axes on which its 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from transpile.diagnostics import refuse
 from transpile.frontends.python import types as t
@@ -13,6 +12,7 @@ from transpile.frontends.python.data_types import data_type
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.script.objects import Elementwise, Reduction
 from transpile.frontends.python.ufunc_parameters import REDUCTION_THREADS, UfuncParameter, bind_types, parameters_of
+from transpile.frozen import frozen
 from transpile.program import Origin, Parameter
 from transpile.support import environment
 
@@ -23,7 +23,7 @@ _SPELLINGS = (
 _C_TYPES = dict(zip(t.NUMBERS, _SPELLINGS, strict=True))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Generated:
     text: str
     entry: str
@@ -33,7 +33,7 @@ class Generated:
     max_threads: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Operand:
     """An array parameter, as the templates see it."""
 

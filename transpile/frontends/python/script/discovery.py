@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import libcst as cst
@@ -12,6 +12,7 @@ from transpile.diagnostics import Diagnostic, Refused, Span
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.objects import Function, Jit, KernelObject, RawModule, Symbol
 from transpile.frontends.python.script.scopes import Binding, Scope
+from transpile.frozen import frozen
 from transpile.program import LaunchSite
 
 _MAKERS = frozenset(
@@ -20,7 +21,7 @@ _MAKERS = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Definition:
     name: str
     span: Span

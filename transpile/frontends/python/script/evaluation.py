@@ -4,7 +4,7 @@ import ast
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import libcst as cst
@@ -25,6 +25,7 @@ from transpile.frontends.python.script.objects import (
     Symbol,
 )
 from transpile.frontends.python.script.syntax import File
+from transpile.frozen import frozen
 
 Operator = cst.BaseBinaryOp | cst.BaseAugOp | cst.BaseUnaryOp | cst.BaseCompOp
 _SPELLINGS = {
@@ -102,7 +103,7 @@ class Names(Namespace):
 CallFunction = Callable[[Function, list[Any], dict[str, Any], Span], Any]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Evaluator:
     file: File
     names: Namespace

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from transpile.diagnostics import NOWHERE, Span
 from transpile.frontends.python import types as t
+from transpile.frozen import frozen
 
 if TYPE_CHECKING:
     from transpile.frontends.python.script.syntax import Definition, File
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 DialectName = Literal["numba", "cupyx", "cupyx-numpy"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Symbol:
     """Something of a library's, by its dotted name, such as `numba.cuda.atomic.add`. It need not be installed."""
 
@@ -39,13 +40,13 @@ class Namespace(ABC):
         """None if nothing binds the name. Refuses a name whose value only running the script would tell."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Signature:
     parameters: tuple[t.Type, ...]
     returns: t.Type | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Jit:
     """What a decorator such as `cuda.jit(device=True)` says."""
 
@@ -65,7 +66,7 @@ class Jit:
     """It was itself a plain function given to `transpile.jit`, so its helpers need no decorators either."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Function:
     name: str
     node: "Definition"
@@ -84,7 +85,7 @@ class Function:
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RawModule:
     code: str
     options: tuple[str, ...] = ()
@@ -92,13 +93,13 @@ class RawModule:
     span: Span = field(default=NOWHERE, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RawKernel:
     module: RawModule
     entry: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Elementwise:
     in_params: str
     out_params: str
@@ -114,7 +115,7 @@ class Elementwise:
     span: Span = field(default=NOWHERE, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Reduction:
     in_params: str
     out_params: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from transpile import ir
+from transpile.frozen import frozen
 
 
 class Kind(Enum):
@@ -18,7 +19,7 @@ class Kind(Enum):
     COUNTER = "counter"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Role:
     origin: str
     """Variables of one origin are versions of one thing, and no two of them hold different live values at once."""

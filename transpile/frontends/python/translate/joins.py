@@ -1,7 +1,7 @@
 """The variables behind Python's names: a new one for each assignment, and one more wherever paths meet."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from transpile import ir
 from transpile.diagnostics import Diagnostic
@@ -11,6 +11,7 @@ from transpile.frontends.python.tidy.roles import Kind
 from transpile.frontends.python.translate import parts
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import Items, Scalar, Static, Unusable, Value, View
+from transpile.frozen import frozen
 from transpile.ir import build
 
 
@@ -162,7 +163,7 @@ class Junction:
                 self._frame.inference.types[self._key, name] = value.diagnostic
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Loop:
     head: Junction
     endless: bool

@@ -13,10 +13,11 @@ from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.data_types import item_names
 from transpile.frontends.python.script.objects import Found, Function
 from transpile.frontends.python.tidy.roles import Roles
+from transpile.frozen import frozen
 from transpile.ir import build
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Compiled:
     """A device function, translated for one set of argument types."""
 

@@ -1,14 +1,14 @@
 """What an expression evaluates to. The IR inside a value has no effects, so it may be used any number of times."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from transpile import ir
 from transpile.diagnostics import Diagnostic
 from transpile.frontends.python import types as t
+from transpile.frozen import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Scalar:
     expr: ir.Expr
     type: t.Number
@@ -26,7 +26,7 @@ class Scalar:
         return self.constant if self.decides else None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Items:
     """A tuple."""
 
@@ -38,7 +38,7 @@ class Items:
         return t.Tuple(tuple(item.type for item in self.items), self.names)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class View:
     """An array. `data` points to its first element, or is a C array of the same shape. Strides count elements."""
 
@@ -54,13 +54,13 @@ class View:
         return isinstance(self.data, ir.Local | ir.Global) and isinstance(self.data.type, ir.Array)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RecordAt:
     place: ir.Expr
     type: t.Record
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Static:
     """Something that exists only while compiling."""
 
@@ -71,7 +71,7 @@ class Static:
         return t.Known(self.value)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Maybe:
     """A number or None. Using None as a number stops the thread, as Numba's TypeError does."""
 
@@ -87,21 +87,21 @@ Value = Scalar | Items | View | RecordAt | Static | Maybe
 NONE = Static(None)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Unusable:
     """What a name holds after paths that disagree about its type. Only reading it is an error."""
 
     diagnostic: Diagnostic
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Slice:
     start: Scalar | None = None
     stop: Scalar | None = None
     step: Scalar | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Range:
     start: Scalar
     stop: Scalar
@@ -112,7 +112,7 @@ class Range:
         return "range"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Counted:
     """What `enumerate`, `zip` and `reversed` give: `item` makes the value at a position from 0 to `length`."""
 
@@ -123,7 +123,7 @@ class Counted:
         return "iterator"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Method:
     owner: Value
     name: str
