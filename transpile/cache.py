@@ -48,9 +48,10 @@ def tool_stamp(*parts: str) -> str:
 
 
 def get(key: str) -> bytes | None:
+    path = _path(key)
     try:
-        stored = _path(key).read_bytes()
-        os.utime(_path(key))
+        stored = path.read_bytes()
+        os.utime(path)
     except OSError:
         return None
     data = stored[_DIGEST_BYTES:]
@@ -83,7 +84,7 @@ def cached_toml(path: Path) -> dict[str, Any]:
 
 
 def _path(key: str) -> Path:
-    return cache_folder() / "entries" / key[:2] / key[2:]
+    return cache_folder().joinpath("entries", key[:2], key[2:])
 
 
 def _trim(shard: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,14 @@ def data_folder(name: str) -> Path:
 
 
 def cache_folder() -> Path:
+    return Path(os.environ.get("TRANSPILE_CACHE") or _usual_cache_folder())
+
+
+@cache
+def _usual_cache_folder() -> str:
     import platformdirs
 
-    return Path(os.environ.get("TRANSPILE_CACHE") or platformdirs.user_cache_dir("transpile", appauthor=False))
+    return platformdirs.user_cache_dir("transpile", appauthor=False)
 
 
 def read_bytes(path: Path) -> bytes:

@@ -12,10 +12,9 @@ from transpile.ir import build, graph
 from transpile.passes.context import Context
 from transpile.passes.link_library import link_library, variant_name
 from transpile.rulebook import Rule, Translation
-from transpile.rulebook.c_syntax import RuleSyntaxError
 from transpile.rulebook.expressions import Code, arguments_for, converted, meaning
 from transpile.rulebook.ptx import ON_NVIDIA, instruction
-from transpile.rulebook.rule import space_of
+from transpile.rulebook.rule import RuleSyntaxError, space_of
 
 N = TypeVar("N", bound=ir.Node)
 

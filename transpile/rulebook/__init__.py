@@ -24,12 +24,12 @@ def _packaged() -> Rulebook:
     sources = [*paths, *sorted(Path(__file__).parent.glob("*.py")), Path(ir.types.__file__)]
     key = cache.digest("rulebook", __file__, *(path.read_bytes() for path in sources))
 
-    def parse() -> list[Rule]:
+    def parse() -> Rulebook:
         from transpile.rulebook.rows import read_rules
 
-        return [replace(rule, packaged=True) for path in paths for rule in read_rules(path)]
+        return Rulebook(replace(rule, packaged=True) for path in paths for rule in read_rules(path))
 
-    return Rulebook(cache.cached_object(key, parse))
+    return cache.cached_object(key, parse)
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """All the rules in force, by name."""
 
+import pickle
 from collections.abc import Iterable, Iterator
 
 from transpile import ir
@@ -14,21 +15,36 @@ _PROMOTION = "template <bool> struct __promotable {};\ntemplate <> struct __prom
 class Rulebook:
     def __init__(self, rules: Iterable[Rule]) -> None:
         """Of two rules for one overload, the later is used."""
-        self.rules = tuple(rules)
-        self._overloads: dict[str, list[Rule]] = {}
-        for rule in self.rules:
+        self._rules = dict(enumerate(rules))
+        self._pickled: list[bytes] = []
+        self._positions: dict[str, list[int]] = {}
+        for position, rule in self._rules.items():
             for name in rule.names:
-                self._overloads.setdefault(name, []).append(rule)
+                self._positions.setdefault(name, []).append(position)
+        headers = ("", *sorted({rule.header for rule in self._rules.values()} - {""}))
+        self.declarations = {header: _declarations(self._rules.values(), header) for header in headers}
+        """The built-ins of each CUDA header in C++, "" being what every file sees.
+
+        They must follow the definitions of `size_t`, the vectors and the 16-bit floats.
+        """
+
+    def __getstate__(self) -> dict[str, object]:
+        """A port uses few of the rules, so each is pickled apart, and loaded when it is first wanted."""
+        return vars(self) | {"_rules": {}, "_pickled": [pickle.dumps(rule) for rule in self.rules]}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._overloads
+        return name in self._positions
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(map(self._rule, range(len(self._pickled or self._rules))))
 
     def names(self) -> list[str]:
         """The names that CUDA code can call."""
-        return sorted(name for name, rules in self._overloads.items() if not all(rule.internal for rule in rules))
+        return sorted(name for name in self._positions if not all(rule.internal for rule in self.overloads(name)))
 
     def overloads(self, name: str) -> tuple[Rule, ...]:
-        return tuple(self._overloads.get(name, ()))
+        return tuple(map(self._rule, self._positions.get(name, ())))
 
     def find(self, name: str, types: tuple[ir.Type, ...], target: Target | None = None) -> Rule | None:
         """The overload for arguments of these types, which the caller then converts to its parameters'.
@@ -46,21 +62,18 @@ class Rulebook:
             return promoting
         return viable[0] if len({rule.prototype.signature for rule in viable}) == 1 else None
 
-    def headers(self) -> list[str]:
-        return sorted({rule.header for rule in self.rules} - {""})
+    def _rule(self, position: int) -> Rule:
+        return self._rules.get(position) or self._rules.setdefault(position, pickle.loads(self._pickled[position]))
 
-    def declarations(self, header: str | None = None) -> str:
-        """C++ declarations of every built-in, or of those in one CUDA header, "" being what every file sees.
 
-        They must follow the definitions of `size_t`, the vectors and the 16-bit floats.
-        """
-        lines = dict.fromkeys(
-            line
-            for rule in self.rules
-            if header in (None, rule.header) and (not rule.internal or rule.prototype.name.startswith("__"))
-            for line in _declare(rule)
-        )
-        return ("" if header else _PROMOTION) + "".join(f"{line}\n" for line in lines)
+def _declarations(rules: Iterable[Rule], header: str) -> str:
+    lines = dict.fromkeys(
+        line
+        for rule in rules
+        if rule.header == header and (not rule.internal or rule.prototype.name.startswith("__"))
+        for line in _declare(rule)
+    )
+    return ("" if header else _PROMOTION) + "".join(f"{line}\n" for line in lines)
 
 
 def _converts(given: ir.Type, wanted: ir.Type) -> bool:

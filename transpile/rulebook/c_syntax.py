@@ -8,10 +8,7 @@ from pycparser import CParser, c_ast
 from pycparser.c_parser import ParseError
 
 from transpile import ir
-from transpile.rulebook.rule import Param, Prototype
-
-SCOPE = "$"
-"""Stands for `::` in parsed names, since C has no namespaces and pycparser allows it in a name."""
+from transpile.rulebook.rule import SCOPE, Param, Prototype, RuleSyntaxError, Term
 
 _INTEGERS = {"char": 8, "short": 16, "int": 32, "long": 64, "longlong": 64}
 _ELEMENTS: dict[str, ir.Int | ir.Float] = {
@@ -34,10 +31,6 @@ _NAMED_TYPES: dict[str, ir.Type] = {
 }
 
 
-class RuleSyntaxError(ValueError):
-    """Says what is wrong with the C in a rule. The caller knows where the rule is."""
-
-
 @cache
 def parse_prototype(text: str) -> Prototype:
     match _parse(f"{text};", "a C prototype"):
@@ -46,31 +39,61 @@ def parse_prototype(text: str) -> Prototype:
             return Prototype(
                 name,
                 tuple(_param(param) for param in params if not _is_void(param)),
-                type_of(function.type),
+                _type_of(function.type),
                 _spelling(function.type),
             )
     raise RuleSyntaxError("it is not a C prototype")
 
 
-@cache
-def parse_expression(text: str) -> Any:
+def parse_expression(text: str) -> Term:
     function = _parse(f"void rule(void) {{ {text.replace('::', SCOPE)}; }}", "a C expression")
     if not isinstance(function, c_ast.FuncDef) or len(function.body.block_items) != 1:
         raise RuleSyntaxError("it is not a single C expression")
-    return function.body.block_items[0]
+    return _term(function.body.block_items[0])
 
 
 def parse_type(text: str) -> ir.Type:
-    return type_of(_parse(f"{text} name;", "a type").type)
+    return _type_of(_parse(f"{text} name;", "a type").type)
 
 
-def type_of(node: Any) -> ir.Type:
+def _term(node: Any) -> Term:
+    match node:
+        case c_ast.ID(name=name):
+            return "name", name
+        case c_ast.Constant(type=kind, value=text):
+            return "literal", kind, text
+        case c_ast.UnaryOp(op=op, expr=operand):
+            return "unary", op, _term(operand)
+        case c_ast.BinaryOp(op=op, left=left, right=right):
+            return "binary", op, _term(left), _term(right)
+        case c_ast.TernaryOp(cond=condition, iftrue=then, iffalse=otherwise):
+            return "select", _term(condition), _term(then), _term(otherwise)
+        case c_ast.ExprList(exprs=items):
+            return "sequence", *map(_term, items)
+        case c_ast.Assignment(op="=", lvalue=target, rvalue=value):
+            return "assign", _term(target), _term(value)
+        case c_ast.Cast(to_type=type_, expr=c_ast.FuncCall(name=c_ast.ID(name="bit_cast"), args=args)) if args:
+            return "bit cast", _type_of(type_), _term(args)
+        case c_ast.Cast(to_type=type_, expr=operand):
+            return "cast", _type_of(type_), _term(operand)
+        case c_ast.CompoundLiteral(type=type_, init=init):
+            return "vector", _type_of(type_), *map(_term, init.exprs)
+        case c_ast.StructRef(name=base, type=".", field=field):
+            return "component", _term(base), field.name
+        case c_ast.ArrayRef(name=base, subscript=subscript):
+            return "index", _term(base), _term(subscript)
+        case c_ast.FuncCall(name=c_ast.ID(name=name), args=args):
+            return "call", name, *map(_term, args or ())
+    raise RuleSyntaxError("it uses a part of C that rules do not have")
+
+
+def _type_of(node: Any) -> ir.Type:
     match node:
         case c_ast.PtrDecl(type=pointee):
             qualifiers = getattr(pointee, "quals", ())
-            return ir.Pointer(type_of(pointee), const="const" in qualifiers, volatile="volatile" in qualifiers)
+            return ir.Pointer(_type_of(pointee), const="const" in qualifiers, volatile="volatile" in qualifiers)
         case c_ast.Typename(type=inner) | c_ast.TypeDecl(type=inner):
-            return type_of(inner)
+            return _type_of(inner)
         case c_ast.IdentifierType(names=names):
             return _basic_type(names)
     raise RuleSyntaxError("a rule's types are numbers, CUDA's vectors and pointers to them")
@@ -98,13 +121,13 @@ def _basic_type(words: list[str]) -> ir.Type:
 
 
 def _is_void(param: Any) -> bool:
-    return isinstance(param, c_ast.Typename) and type_of(param) == ir.VOID
+    return isinstance(param, c_ast.Typename) and _type_of(param) == ir.VOID
 
 
 def _param(node: Any) -> Param:
     if not isinstance(node, c_ast.Decl) or not node.name:
         raise RuleSyntaxError("each parameter needs a type and a name")
-    return Param(node.name, type_of(node.type), _spelling(node.type))
+    return Param(node.name, _type_of(node.type), _spelling(node.type))
 
 
 def _spelling(node: Any) -> str:

@@ -7,10 +7,9 @@ from transpile import ir, support
 from transpile.diagnostics import reject
 from transpile.options import SUFFIXES
 from transpile.rulebook.book import Rulebook
-from transpile.rulebook.c_syntax import RuleSyntaxError
 from transpile.rulebook.expressions import Code, meaning
 from transpile.rulebook.ptx import instruction
-from transpile.rulebook.rule import Rule
+from transpile.rulebook.rule import Rule, RuleSyntaxError
 
 
 def check_rule(book: Rulebook, rule: Rule) -> None:

@@ -8,18 +8,15 @@ One that gives the rule's result is taken to return the rule's type, and any oth
 import struct
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
-
-from pycparser import c_ast
 
 from transpile import ir
 from transpile.diagnostics import did_you_mean
 from transpile.frozen import frozen
 from transpile.ir import build
+from transpile.rulebook import parsed
 from transpile.rulebook.book import Rulebook
-from transpile.rulebook.c_syntax import SCOPE, RuleSyntaxError, parse_expression, parse_prototype, type_of
 from transpile.rulebook.library import ir_name, load_library
-from transpile.rulebook.rule import Prototype, Rule
+from transpile.rulebook.rule import SCOPE, Prototype, Rule, RuleSyntaxError, Term
 
 _NUMBERS = ir.Bool | ir.Int | ir.Float
 
@@ -41,7 +38,7 @@ def meaning(book: Rulebook, rule: Rule, code: Code, args: tuple[ir.Expr, ...]) -
 
     def read(values: list[ir.Expr], type_: ir.Type) -> ir.Expr:
         reader = _Reader(book, code, dict(zip(names, values, strict=True)), pure=not writes and returns != ir.VOID)
-        value = reader.expression(parse_expression(code.text), type_)
+        value = reader.expression(parsed.expression(code.text), type_)
         return value if type_ == ir.VOID else converted(value, type_)
 
     if rule.lanes is None or code.native:
@@ -76,41 +73,41 @@ class _Reader:
     values: Mapping[str, ir.Expr]
     pure: bool
 
-    def expression(self, node: Any, expected: ir.Type | None = None) -> ir.Expr:
-        match node:
-            case c_ast.ID(name=name):
+    def expression(self, term: Term, expected: ir.Type | None = None) -> ir.Expr:
+        match term:
+            case "name", name:
                 return self._name(name, expected)
-            case c_ast.Constant():
-                return _literal(node.type, node.value)
-            case c_ast.UnaryOp(op=op, expr=operand):
+            case "literal", kind, text:
+                return _literal(kind, text)
+            case "unary", op, operand:
                 return _unary(op, self.expression(operand))
-            case c_ast.BinaryOp(op=op, left=left, right=right):
+            case "binary", op, left, right:
                 return _binary(ir.Op(op), self.expression(left), self.expression(right))
-            case c_ast.TernaryOp(cond=condition, iftrue=then, iffalse=otherwise):
+            case "select", condition, then, otherwise:
                 chosen, other = _balanced(self.expression(then, expected), self.expression(otherwise, expected))
                 return ir.Select(converted(self.expression(condition), ir.BOOL), chosen, other, chosen.type)
-            case c_ast.ExprList(exprs=[*earlier, last]):
+            case "sequence", *earlier, last:
                 value = self.expression(last, expected)
                 for item in reversed(earlier):
                     value = ir.Sequence(self.expression(item), value, value.type)
                 return value
-            case c_ast.Assignment(op="=", lvalue=lvalue, rvalue=rvalue):
+            case "assign", lvalue, rvalue:
                 if not isinstance(target := self.expression(lvalue), ir.Deref | ir.Index):
                     raise RuleSyntaxError("it can assign only through a pointer")
                 return ir.Assign(target, converted(self.expression(rvalue, target.type), target.type), target.type)
-            case c_ast.Cast(to_type=type_, expr=c_ast.FuncCall(name=c_ast.ID(name="bit_cast"), args=args)) if args:
-                return bit_cast(self.expression(args), type_of(type_))
-            case c_ast.Cast(to_type=type_, expr=operand):
-                return _cast(self.expression(operand), type_of(type_))
-            case c_ast.CompoundLiteral(type=type_, init=init):
-                return _vector(type_of(type_), [self.expression(item) for item in init.exprs])
-            case c_ast.StructRef(name=base, type=".", field=field):
-                return _component(self.expression(base), field.name)
-            case c_ast.ArrayRef(name=base, subscript=subscript):
+            case "bit cast", type_, operand:
+                return bit_cast(self.expression(operand), type_)
+            case "cast", type_, operand:
+                return _cast(self.expression(operand), type_)
+            case "vector", type_, *items:
+                return _vector(type_, [self.expression(item) for item in items])
+            case "component", base, name:
+                return _component(self.expression(base), name)
+            case "index", base, subscript:
                 return build.index(_pointer(self.expression(base)), _integer(self.expression(subscript)))
-            case c_ast.FuncCall(name=c_ast.ID(name=name), args=args):
-                return self._call(name, tuple(self.expression(arg) for arg in args or ()), expected)
-        raise RuleSyntaxError("it uses a part of C that rules do not have")
+            case "call", name, *args:
+                return self._call(name, tuple(self.expression(arg) for arg in args), expected)
+        raise AssertionError(term)
 
     def _name(self, name: str, expected: ir.Type | None) -> ir.Expr:
         if name in self.values:
@@ -125,7 +122,7 @@ class _Reader:
             library = load_library()
             if plain not in library.prototypes:
                 raise RuleSyntaxError(f"the library has no `{plain}`")
-            prototype = parse_prototype(library.prototypes[plain])
+            prototype = parsed.prototype(library.prototypes[plain])
             return ir.Call(ir_name(plain), arguments_for(prototype, args), prototype.returns)
         if scope == "native" or (self.code.native and scope != "cuda"):
             type_ = expected or (args[0].type if args else ir.I32)

@@ -3,9 +3,8 @@
 import re
 
 from transpile import ir
-from transpile.rulebook.c_syntax import RuleSyntaxError
 from transpile.rulebook.expressions import bit_cast
-from transpile.rulebook.rule import Rule, space_of
+from transpile.rulebook.rule import Rule, RuleSyntaxError, space_of
 
 ON_NVIDIA = "defined(__NV_CL_C_VERSION)"
 _INTEGERS = {2: "short", 4: "int", 8: "long"}

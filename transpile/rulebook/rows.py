@@ -9,8 +9,8 @@ from typing import Any, get_args
 from transpile import ir
 from transpile.diagnostics import Span, did_you_mean, reject
 from transpile.options import Target
-from transpile.rulebook.c_syntax import RuleSyntaxError, parse_prototype, parse_type
-from transpile.rulebook.rule import Accuracy, Rule, Translation
+from transpile.rulebook.c_syntax import parse_prototype, parse_type
+from transpile.rulebook.rule import Accuracy, Rule, RuleSyntaxError, Translation
 from transpile.storage import read_toml, table_lines
 
 Table = Mapping[str, Any]

@@ -2,12 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from transpile import ir
 from transpile.diagnostics import Span
 from transpile.frozen import frozen
 
 Signature = tuple[ir.Type, ...]
+Term = tuple[Any, ...]
+"""A rule's parsed expression: a word for its kind, and then its parts. `c_syntax` lists them."""
+
+SCOPE = "$"
+"""Stands for `::` in parsed names, since C has no namespaces and pycparser allows it in a name."""
+
+
+class RuleSyntaxError(ValueError):
+    """Says what is wrong with the C in a rule. The caller knows where the rule is."""
 
 
 @frozen

@@ -31,7 +31,7 @@ def aliases() -> dict[str, str]:
 @lru_cache(maxsize=4)
 def generated(book: Rulebook) -> tuple[tuple[str, bytes], ...]:
     """The headers that exist only in memory, by path: the aliases, and the built-ins that the rules declare."""
-    builtins = {STANDARD / "builtins" / (name or "common.h"): book.declarations(name) for name in ("", *book.headers())}
+    builtins = {STANDARD / "builtins" / (name or "common.h"): text for name, text in book.declarations.items()}
     forwards = {STANDARD / alias: f"#include <{name}>\n" for alias, name in aliases().items()}
     incomplete = {STANDARD / name: portable_include(name) for name in _table()["incomplete"]}
     return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards, **incomplete}.items())
