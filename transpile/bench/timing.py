@@ -1,7 +1,7 @@
 """Measures each kernel of a file, after making sure that both sides compute the same thing."""
 
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from transpile.frozen import frozen
 from transpile.options import Options, Target
 from transpile.program import Program
 from transpile.runtimes import list_devices, open_device
-from transpile.runtimes.base import Device
+from transpile.runtimes.base import Device, LaunchFailed
 from transpile.runtimes.module import Module
 
 MEMORY = 16 << 30
@@ -31,6 +31,22 @@ _IN_A_ROW = 3
 """Launches of one side in each round. The first after the other side's pays for the switch, so the median is kept."""
 _LONG = 0.02
 """Seconds beside which that cost is nothing."""
+
+
+@frozen
+class Job:
+    """One file to time against its port to one target."""
+
+    path: Path
+    options: Options
+    target: Target
+    original_device: str
+    port_device: str
+    rounds: int
+    kernels: tuple[str, ...] = ()
+    """Patterns. With none, all are timed."""
+    build_options: tuple[str, ...] = ()
+    """More options for the port's compiler."""
 
 
 @frozen
@@ -44,6 +60,7 @@ class Timing:
     """Seconds in each round, by the device's own timer."""
     problems: tuple[Diagnostic, ...] = ()
     """Why there are no times."""
+    crashed: bool = False
 
     @property
     def ratio(self) -> float:
@@ -66,35 +83,40 @@ def common_devices(target: Target) -> tuple[Device, Device]:
     refuse("E0020", NOWHERE, message, "time OpenCL ports on an NVIDIA GPU; `transpile doctor` lists the devices")
 
 
-def time_file(
-    path: Path, options: Options, target: Target, kernels: Sequence[str], rounds: int, build_options: Sequence[str]
-) -> Iterator[Timing]:
-    cuda, device = common_devices(target)
-    given = bench_launches(path)
-    instances = [launch.kernel for launch in given if "<" in launch.kernel or "(" in launch.kernel]
-    options = with_instances(options, instances)
-    check = FileCheck(path, options, CheckSettings(kernels=tuple(kernels)))
-    port = porting.port_source(check.source, target)
-    program = replace(port.program, build_options=(*port.program.build_options, *build_options))
-    modules = Modules()
-    for name in check.kernels:
-        timing = Timing(path, name, target)
+class FileTimer:
+    """Reads and ports the file once, for all its kernels."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._launches, self._modules = job, bench_launches(job.path), Modules()
+        instances = [launch.kernel for launch in self._launches if "<" in launch.kernel or "(" in launch.kernel]
+        self._check = FileCheck(job.path, with_instances(job.options, instances), CheckSettings(kernels=job.kernels))
+        self._port = porting.port_source(self._check.source, job.target)
+        self.kernels = self._check.kernels
+
+    def time(self, name: str) -> Timing:
+        timing = Timing(self._job.path, name, self._job.target)
         try:
-            if reasons := [d for refusal in port.refusals if refusal.kernel == name for d in refusal.diagnostics]:
+            if reasons := [d for refusal in self._port.refusals if refusal.kernel == name for d in refusal.diagnostics]:
                 raise Refused(*reasons)
-            original = check.original(name)
-            launch, origin = choose_launch(check, original, given)
+            original = self._check.original(name)
+            launch, origin = choose_launch(self._check, original, self._launches)
             timing = replace(timing, launch=f"{launch} ({origin})")
-            reference = modules.get(original.program, _reference_device(original.program, cuda))
-            sides = reference, modules.get(program, device)
+            sides = self._sides(original)
             before = make_values(launch, original.inputs, MEMORY)
             require_agreement(original, launch, before, *sides)
-            first, second = measure(original, launch, before, sides, rounds)
-            yield replace(timing, original=first, port=second)
+            first, second = measure([launcher(side, original, launch, before) for side in sides], self._job.rounds)
+            return replace(timing, original=first, port=second)
         except InputError:
             raise
         except Error as error:
-            yield replace(timing, problems=error.diagnostics)
+            return replace(timing, problems=error.diagnostics, crashed=isinstance(error, LaunchFailed))
+
+    def _sides(self, original: Original) -> tuple[Module, Module]:
+        job, port = self._job, self._port.program
+        port = replace(port, build_options=(*port.build_options, *job.build_options))
+        cuda, device = open_device("cuda", job.original_device), open_device(job.target, job.port_device)
+        reference = self._modules.get(original.program, _reference_device(original.program, cuda))
+        return reference, self._modules.get(port, device)
 
 
 def _reference_device(program: Program, cuda: Device) -> Device:
@@ -108,18 +130,16 @@ def _reference_device(program: Program, cuda: Device) -> Device:
     return device
 
 
-def measure(
-    original: Original, launch: Launch, before: Values, modules: tuple[Module, Module], rounds: int
-) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """Each side's seconds in each round."""
-    sides = [_on_device(module, original, launch, before) for module in modules]
-    times: tuple[list[float], list[float]] = ([], [])
+def measure(sides: Sequence[Callable[[], float]], rounds: int) -> list[tuple[float, ...]]:
+    """Each side's seconds in each round. They take turns at going first."""
+    times: list[list[float]] = [[] for _ in sides]
     for number in range(rounds + 1):
-        for side in (number % 2, 1 - number % 2):
+        for turn in range(len(sides)):
+            side = (number + turn) % len(sides)
             first = sides[side]()
             more = [sides[side]() for _ in range(_IN_A_ROW - 1 if first < _LONG else 0)]
             times[side].append(statistics.median([first, *more]))
-    return tuple(times[0][1:]), tuple(times[1][1:])  # The first round warms up.
+    return [tuple(each[1:]) for each in times]  # The first round warms up.
 
 
 def require_agreement(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> None:
@@ -139,7 +159,7 @@ def require_agreement(original: Original, launch: Launch, before: Values, refere
         refuse("E0021", original.kernel.span, f"the port's results differ, so it is not timed: {found.worst}", hint)
 
 
-def _on_device(module: Module, original: Original, launch: Launch, before: Values) -> Callable[[], float]:
+def launcher(module: Module, original: Original, launch: Launch, before: Values) -> Callable[[], float]:
     """A call that launches on arrays that stay on the device, and returns the time."""
     set_variables(module, before)
     buffers = {each.name for each in original.inputs if each.is_buffer}

@@ -43,17 +43,22 @@ def bench(
 ) -> None:
     """Time each kernel against its port on the same GPU, once their results agree. This runs the kernels' code."""
     from transpile.bench import results
-    from transpile.bench.timing import common_devices, time_file
+    from transpile.bench.isolation import IsolatedTimer
+    from transpile.bench.timing import Job, common_devices
 
     flags = common.given(context)
     files = find_sources(paths, flags, exclude or (), None, compile_commands)
     targets = common.choose_targets(to, Settings(), ("opencl",))
-    device = " and ".join(common_devices(target)[1].description for target in targets)
+    devices = {target: common_devices(target) for target in targets}
+    device = " and ".join(port.description for _, port in devices.values())
     say(paint(f"{'kernel':40} {'original':>11} {'port':>11}  ratio  quartiles    on {device}", bold=True))
     timings: list[Timing] = []
+    timer, patterns, extra = IsolatedTimer(), tuple(kernel or ()), tuple(build_option or ())
     for file in files:
         for target in file.targets(targets):
-            for timing in time_file(file.path, file.options, target, kernel or (), rounds, build_option or ()):
+            original, port = devices[target]
+            job = Job(file.path, file.options, target, original.name, port.name, rounds, patterns, extra)
+            for timing in timer.time_file(job):
                 timings.append(timing)
                 say(_row(timing))
                 print_diagnostics(timing.problems)
