@@ -2,19 +2,24 @@
 
 The denominator is every `__global__` definition in the text, whether or not the tool saw it, so kernels under an `#if`
 that is off count against it. A port is compiled by clang for OpenCL, by the stand-in for Metal, and by ROCm for HIP.
+A HIP port also keeps kernels that we cannot launch. They count only if ROCm compiles them; the rest are listed apart.
 """
 
 import argparse
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from transpile import porting
+from transpile import hipify, porting
+from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import Error, Span
+from transpile.frontends.cuda import CudaSource
+from transpile.frontends.source import Source
 from transpile.options import Target, parse_targets
+from transpile.port_result import Port
 from transpile.program import Program
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.workers import map_in_workers
@@ -24,6 +29,13 @@ from transpile.runtimes.emulator.toolchain import CompileError, toolchain
 
 _C_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".inl", ".inc", ".c", ".cpp")
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_WITH_TEXTURES = "gfx1100"
+_CURAND = "E0122"
+_NOT_COMPILED = {
+    "E0112": "templates with no instance",
+    "E0114": "instances that only host code can name",
+    _CURAND: "need hipRAND's headers, which hiprtc lacks",
+}
 _DEFINITION = re.compile(r"\b__global__\b[^;{}]*\)\s*\{")
 
 
@@ -31,7 +43,17 @@ _DEFINITION = re.compile(r"\b__global__\b[^;{}]*\)\s*\{")
 class Found:
     ported: set[tuple[Target, str, int]] = field(default_factory=set)
     refused: dict[tuple[Target, str, int], str] = field(default_factory=dict)
+    uncompiled: dict[tuple[Target, str, int], str] = field(default_factory=dict)
+    """Kernels that are reported as ported, with the reason why no compiler could confirm that."""
     faults: list[str] = field(default_factory=list)
+
+    def fate(self, keys: list[tuple[Target, str, int]]) -> str:
+        """What became of the definition whose head has these lines."""
+        if self.ported.intersection(keys):
+            return "ported"
+        return next(
+            (fates[key] for fates in (self.refused, self.uncompiled) for key in keys if key in fates), "not seen"
+        )
 
 
 def definitions(folder: Path) -> list[tuple[str, range]]:
@@ -56,6 +78,20 @@ def compile_port(program: Program) -> None:
         toolchain().to_llvm(unit.text, unit.language, unit.flags)
 
 
+def compile_kept(source: Source, port: Port) -> dict[Span, str]:
+    """Compiles the kernels that a HIP port keeps and we cannot launch, and says why it left out any."""
+    assert isinstance(source, CudaSource)
+    kept = {span for _, span in port.kept}
+    codes = {(refusal.span, d.code) for refusal in source.refusals if refusal.span in kept for d in refusal.diagnostics}
+    left_out = {span: _NOT_COMPILED[code] for span, code in sorted(codes) if code in _NOT_COMPILED}
+    # A template's text is still read, as far as that goes without its arguments.
+    if readable := kept - {span for span, code in codes if code == _CURAND}:
+        program = with_deep_stack(lambda: hipify.kept_program(source, readable), source.path)
+        # Some call a function of another file.
+        hip.compile_for_real(replace(program, build_options=(*program.build_options, "-fgpu-rdc")), [_WITH_TEXTURES])
+    return left_out
+
+
 def port_file(targets: tuple[Target, ...], uncompiled: tuple[Target, ...], file: SourceFile) -> Found:
     found = Found()
 
@@ -71,7 +107,11 @@ def port_file(targets: tuple[Target, ...], uncompiled: tuple[Target, ...], file:
             try:
                 if port.program.kernels and target not in uncompiled:
                     compile_port(port.program)
-                found.ported |= {key(target, span) for span in spans} - refused.keys()
+                if port.kept and target not in uncompiled:
+                    launchable = {kernel.span for kernel in port.program.kernels}
+                    left_out = {span: why for span, why in compile_kept(source, port).items() if span not in launchable}
+                    found.uncompiled |= {key(target, span): why for span, why in left_out.items()}
+                found.ported |= {key(target, span) for span in spans} - refused.keys() - found.uncompiled.keys()
             except (Error, CompileError) as error:
                 found.faults.append(f"{file.path}: the {target} port does not compile: {str(error)[:400]}")
             found.refused |= refused
@@ -80,6 +120,15 @@ def port_file(targets: tuple[Target, ...], uncompiled: tuple[Target, ...], file:
     except Exception as error:
         found.faults.append(f"{file.path}: {type(error).__name__}: {str(error)[:400]}")
     return found
+
+
+def summary(fates: Counter[str]) -> str:
+    ported, total = fates["ported"], fates.total()
+    others = [(fate, f"{count} {fate}") for fate, count in fates.most_common() if fate != "ported"]
+    refused = ", ".join(text for fate, text in others if fate not in _NOT_COMPILED.values())
+    uncompiled = "; ".join(text for fate, text in others if fate in _NOT_COMPILED.values())
+    line = f"{ported} of {total} ({100 * ported / max(total, 1):.1f}%); {refused}"
+    return f"{line}\n  ported but not compiled, so not counted: {uncompiled}" if uncompiled else line
 
 
 def main() -> None:
@@ -100,20 +149,15 @@ def main() -> None:
         for found in map_in_workers(work, files, lambda file: Found(faults=[f"{file.path}: died"]), given.jobs):
             total.ported |= found.ported
             total.refused |= found.refused
+            total.uncompiled |= found.uncompiled
             for fault in found.faults:
                 print(fault, flush=True)
         heads = definitions(folder)
         for target in targets:
-            fates = Counter[str]()
-            for path, lines in heads:
-                keys = [(target, path, line) for line in lines]
-                refusal = next((total.refused[key] for key in keys if key in total.refused), "not seen")
-                fates[fate := "ported" if total.ported.intersection(keys) else refusal] += 1
+            fates = [total.fate([(target, path, line) for line in lines]) for path, lines in heads]
+            print(f"{folder} {target}: {summary(Counter(fates))}", flush=True)
+            for (path, lines), fate in zip(heads, fates, strict=True):
                 rows.append({"file": path, "line": lines[0], "target": target, "fate": fate})
-            share = f"{(ported := fates.pop('ported', 0))} of {len(heads)} ({100 * ported / max(len(heads), 1):.1f}%)"
-            print(
-                f"{folder} {target}: {share};", ", ".join(f"{n} {code}" for code, n in fates.most_common()), flush=True
-            )
     if given.json:
         given.json.write_text(json.dumps(rows, indent=1))
 

@@ -38,6 +38,30 @@ struct compat_index : uint3 {
     __device__ operator dim3() const { return dim3(x, y, z); }
 };
 
+//@ wide_vectors
+// CUDA aligns these to 16 bytes. HIP's own have 32, which would move the members of a struct that holds one.
+#define COMPAT_WIDE_VECTOR(name, T) \
+    struct alignas(16) compat_##name { T x, y, z, w; }; \
+    __host__ __device__ inline compat_##name compat_make_##name(T x, T y, T z, T w) { return {x, y, z, w}; }
+COMPAT_WIDE_VECTOR(double4, double)
+COMPAT_WIDE_VECTOR(long4, long)
+COMPAT_WIDE_VECTOR(ulong4, unsigned long)
+COMPAT_WIDE_VECTOR(longlong4, long long)
+COMPAT_WIDE_VECTOR(ulonglong4, unsigned long long)
+#define double4 compat_double4
+#define make_double4 compat_make_double4
+#define long4 compat_long4
+#define make_long4 compat_make_long4
+#define ulong4 compat_ulong4
+#define make_ulong4 compat_make_ulong4
+#define longlong4 compat_longlong4
+#define make_longlong4 compat_make_longlong4
+#define ulonglong4 compat_ulonglong4
+#define make_ulonglong4 compat_make_ulonglong4
+
+//@ complex_header
+#include <hip/hip_complex.h>
+
 //@ compat_nanosleep
 __device__ inline void compat_nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
 

@@ -29,10 +29,10 @@ template <unsigned Size> struct thread_block_tile<Size, void> {
     __device__ static constexpr unsigned size() { return Size; }
     __device__ unsigned meta_group_rank() const { return rank_in_parent; }
     __device__ unsigned meta_group_size() const { return tiles_in_parent; }
-    template <class T> __device__ T shfl(T value, int rank) const { return compat_shfl_sync(mask(), value, rank, Size); }
-    template <class T> __device__ T shfl_up(T value, unsigned by) const { return compat_shfl_up_sync(mask(), value, by, Size); }
-    template <class T> __device__ T shfl_down(T value, unsigned by) const { return compat_shfl_down_sync(mask(), value, by, Size); }
-    template <class T> __device__ T shfl_xor(T value, unsigned flips) const { return compat_shfl_xor_sync(mask(), value, flips, Size); }
+    template <class T> __device__ T shfl(T value, int rank) const { return compat_shfl_sync<T, T>(mask(), value, rank, Size); }
+    template <class T> __device__ T shfl_up(T value, unsigned by) const { return compat_shfl_up_sync<T, T>(mask(), value, by, Size); }
+    template <class T> __device__ T shfl_down(T value, unsigned by) const { return compat_shfl_down_sync<T, T>(mask(), value, by, Size); }
+    template <class T> __device__ T shfl_xor(T value, unsigned flips) const { return compat_shfl_xor_sync<T, T>(mask(), value, flips, Size); }
     __device__ unsigned ballot(int vote) const { return compat_ballot_sync(mask(), vote) >> first_lane(); }
     __device__ int any(int vote) const { return ballot(vote) != 0; }
     __device__ int all(int vote) const { return ballot(!vote) == 0; }

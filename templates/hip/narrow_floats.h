@@ -17,6 +17,16 @@ __host__ __device__ inline float compat_fma_to_odd(float a, float b, float c) {
     return compat_round_to_odd(lost > 0 ? sum + fabs(sum) * 0x1p-52 : lost < 0 ? sum - fabs(sum) * 0x1p-52 : sum);
 }
 
+//@ compat_widened
+// Among overloads, CUDA's 16-bit floats choose the one for float. Any other argument passes through.
+template <class T> __host__ __device__ constexpr T&& compat_widened(T&& x) { return static_cast<T&&>(x); }
+
+//@ widened_half half_header
+__host__ __device__ inline float compat_widened(__half x) { return x; }
+
+//@ widened_bfloat16
+__host__ __device__ inline float compat_widened(compat_bfloat16 x) { return x; }
+
 //@ half_comparisons half_header
 // ROCm's own are true for NaN, and its != on pairs asks for one difference where CUDA's asks for two.
 __device__ inline bool COMPAT_PREFER operator<=(const __half& a, const __half& b) { return __hle(a, b); }
@@ -69,6 +79,7 @@ struct alignas(4) compat_bfloat162 {
     compat_bfloat162() = default;
     __host__ __device__ compat_bfloat162(compat_bfloat16 x, compat_bfloat16 y) : x(x), y(y) {}
     __host__ __device__ compat_bfloat162 operator-() const { return {-x, -y}; }
+    __host__ __device__ compat_bfloat162 operator+() const { return *this; }
 
 #define COMPAT_OPERATOR(op) \
     friend __host__ __device__ compat_bfloat162 operator op(compat_bfloat162 a, compat_bfloat162 b) { return {a.x op b.x, a.y op b.y}; } \

@@ -16,46 +16,54 @@ template <class T> __device__ inline T compat_from_lane(T value, unsigned lane) 
     return value;
 }
 
+//@ compat_promoted
+// CUDA shuffles nothing narrower than an int, but for 16-bit floats.
+template <class T> using compat_promoted = decltype(+*(T*)nullptr);
+
 //@ compat_shfl_sync
-template <class T> __device__ inline T compat_shfl_sync(unsigned, T value, int source, int width = 32) {
-    return compat_from_lane(value, (compat_laneid() & -width) | (source & (width - 1)));
+template <class T, class Result = compat_promoted<T>>
+__device__ inline Result compat_shfl_sync(unsigned, T value, int source, int width = 32) {
+    return compat_from_lane<Result>(value, (compat_laneid() & -width) | (source & (width - 1)));
 }
 
 //@ compat_shfl_up_sync
-template <class T> __device__ inline T compat_shfl_up_sync(unsigned, T value, unsigned delta, int width = 32) {
+template <class T, class Result = compat_promoted<T>>
+__device__ inline Result compat_shfl_up_sync(unsigned, T value, unsigned delta, int width = 32) {
     unsigned lane = compat_laneid();
-    return compat_from_lane(value, (lane & (width - 1)) < delta % 32 ? lane : lane - delta % 32);
+    return compat_from_lane<Result>(value, (lane & (width - 1)) < delta % 32 ? lane : lane - delta % 32);
 }
 
 //@ compat_shfl_down_sync
-template <class T> __device__ inline T compat_shfl_down_sync(unsigned, T value, unsigned delta, int width = 32) {
+template <class T, class Result = compat_promoted<T>>
+__device__ inline Result compat_shfl_down_sync(unsigned, T value, unsigned delta, int width = 32) {
     unsigned lane = compat_laneid(), source = lane + delta % 32;
-    return compat_from_lane(value, source > (lane | (width - 1)) ? lane : source);
+    return compat_from_lane<Result>(value, source > (lane | (width - 1)) ? lane : source);
 }
 
 //@ compat_shfl_xor_sync
-template <class T> __device__ inline T compat_shfl_xor_sync(unsigned, T value, int flips, int width = 32) {
+template <class T, class Result = compat_promoted<T>>
+__device__ inline Result compat_shfl_xor_sync(unsigned, T value, int flips, int width = 32) {
     unsigned lane = compat_laneid(), source = lane ^ (flips & 31);
-    return compat_from_lane(value, source > (lane | (width - 1)) ? lane : source);
+    return compat_from_lane<Result>(value, source > (lane | (width - 1)) ? lane : source);
 }
 
 //@ compat_shfl
-template <class T> __device__ inline T compat_shfl(T value, int source, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl(T value, int source, int width = 32) {
     return compat_shfl_sync(~0u, value, source, width);
 }
 
 //@ compat_shfl_up
-template <class T> __device__ inline T compat_shfl_up(T value, unsigned delta, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl_up(T value, unsigned delta, int width = 32) {
     return compat_shfl_up_sync(~0u, value, delta, width);
 }
 
 //@ compat_shfl_down
-template <class T> __device__ inline T compat_shfl_down(T value, unsigned delta, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl_down(T value, unsigned delta, int width = 32) {
     return compat_shfl_down_sync(~0u, value, delta, width);
 }
 
 //@ compat_shfl_xor
-template <class T> __device__ inline T compat_shfl_xor(T value, int flips, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl_xor(T value, int flips, int width = 32) {
     return compat_shfl_xor_sync(~0u, value, flips, width);
 }
 

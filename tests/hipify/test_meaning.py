@@ -23,7 +23,7 @@ TRAPS = Path(__file__).with_name("traps.cu")
 
 def results(module):
     rows, halves = np.zeros((64, 32), np.int64), np.zeros(4, np.uint16)
-    arguments = {"overloads": [rows], "narrow": [rows, halves, halves], "warps": [rows], "tail": [rows]}
+    arguments = {"narrow": [rows, halves, halves], **{name: [rows] for name in ("overloads", "warps", "tail", "types")}}
     return {name: run_kernel(module, name, 1, 64, given) for name, given in arguments.items()}
 
 
@@ -69,6 +69,12 @@ def test_lane_registers_and_group_copies(tmp_path):
 
 def test_rocm_compiles_the_traps():
     assert "gfx942 and gfx1100" in need(hip.compile_for_real(transpile.port(TRAPS, to="hip").program), "ROCm")
+
+
+def test_rocm_compiles_a_kernel_that_cannot_be_launched():
+    source = porting.read(TRAPS, Options())
+    program = hipify.kept_program(source, [span for _, span in hipify.port(source).kept])
+    assert need(hip.find_compiler(), "ROCm").compile(program, ["--offload-arch=gfx1100"]).kernels["flip<float>"]
 
 
 def test_rocm_compiles_a_call_of_every_built_in(tmp_path):
@@ -153,3 +159,13 @@ def test_an_operator_template_that_would_lose_to_hips_is_refused(tmp_path):
     text = """template <class V> __device__ V operator+(V a, V b) { return {a.x + b.y, a.y}; }
     __global__ void k(float2* p) { p[0] = p[1] + p[2]; }"""
     assert refusal_codes(write(tmp_path, text), "hip") == {"k": ["E0705"]}
+
+
+def test_a_half_that_only_some_instances_convert_is_refused(tmp_path):
+    text = """#include <cuda_fp16.h>
+    __device__ int f(float, int) { return 1; } __device__ int f(double, int) { return 2; }
+    __device__ int f(__half, char*) { return 3; }
+    template <class T> __device__ int g(__half h, T other) { return f(h, other); }
+    __global__ void k(__half* h, int* p) { *p = g(*h, 1) + g(*h, (char*)p); }"""
+    (refusal,) = transpile.port(write(tmp_path, text), to="hip", partial=True).refusals
+    assert [(each.code, each.span.line) for each in refusal.diagnostics] == [("E0706", 4)]

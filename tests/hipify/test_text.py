@@ -66,6 +66,9 @@ int main() {
         ("struct S { int warpSize; }; int f(S s) { return s.warpSize; }", "return s.compat_warpSize;"),
         ("int f(cudaError_t e) { switch (e) { case cudaErrorStartupFailure: return 1; } }", "*/ return 1;"),
         ('void f() { puts("id "fID"!"); }', '"id " fID"!"'),
+        ("#include <cufftXt.h>", "#include <hipfft/hipfft.h>"),
+        ("#define ON __device__\n#define AT(n) alignas(n)\nON AT(8) int x;", "\nAT(8) ON int x;"),
+        ("#define ON __device__\nalignas(8) int x;", "#define ON __device__\nalignas(8) int x;"),
         ('void f() { asm("nop"); }', '{ asm("nop"); }'),
         ("__device__ int f() { return cuda::std::is_same<int, int>::value; }", "return std::is_same"),
     ],
@@ -85,7 +88,7 @@ def test_translations(tmp_path, cuda, hip):
         ("#define OP(name) __f##name##_rn\n__device__ float f(float x) { return OP(mul)(x, x); }", "E0703"),
         ("void f() { curandCreateGenerator(0, 0); }", "W0704"),
         ("__global__ void k(float2* p) { float2 two[2] = {1, 2, 3, 4}; *p = two[1]; }", "E0705"),
-        ("struct S { int tag; double4 v; }; __global__ void k(S* s) { s->v.x = 1; }", "E0706"),
+        ("__device__ int mode() { return cudaBoundaryModeClamp; }", "E0701"),
     ],
 )
 def test_what_has_no_equal_is_reported_at_its_line(tmp_path, cuda, expected):

@@ -5,6 +5,7 @@
 #include <cooperative_groups/scan.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cufft.h>
 #include <stdint.h>
 namespace cg = cooperative_groups;
 
@@ -80,3 +81,55 @@ __global__ void tail(long long* out) {
         for (int span = 32; span; span /= 2) *cell += cell[span];
     if (threadIdx.x == 0) *out = *cell;
 }
+
+#define WIDTH_AT(i) width(halves[i]) + (int)sizeof(halves[i])
+#define WIDEST(T) T##4
+
+__device__ int width(float, int more = 0) { return 4 + more; }
+__device__ int width(double, int more = 0) { return 8 + more; }
+template <class T> __device__ int width_of(T x) { return width(x); }
+struct Gauge {
+    int bytes;
+    __device__ Gauge(float) : bytes(4) {}
+    __device__ Gauge(double) : bytes(8) {}
+    __device__ int operator+(float) { return 4; }
+    __device__ int operator+(double) { return 8; }
+};
+__device__ int2 operator-(int2 a, int b) { return make_int2(a.x - b, a.y); }
+__device__ float1 single(float x) { return {x}; }
+struct Tagged { char tag; longlong4 values; };
+template <class T> struct Held { int tag; T value; };
+enum class Side { left, right };
+
+// Types whose conversions, constructors or layout differ in HIP.
+__global__ void types(long long* out) {
+    long long* row = out + threadIdx.x * ROW;
+    __half h = __float2half(4), halves[2] = {h, h};
+    __nv_bfloat16 b = 2.0f;
+    PUT(width(h)), PUT(width(h + h, 2)), PUT(WIDTH_AT(1)), PUT(width_of(h)), PUT(width_of(b)), PUT(width_of(2.0));
+    Gauge gauge(h);
+    int sum = gauge + h;
+    int2 less = make_int2(9, 9) - h;
+    PUT(gauge.bytes), PUT(sum), PUT(less.y), PUT(sqrt(h)), PUT(sizeof(exp(b))), PUT(sizeof(lround(h)));
+
+    float1 copied = {sum * 1.0f}, direct{2.0f};
+    int1 pair[2] = {{1}, {sum}};
+    PUT(copied.x + direct.x + pair[1].x + single(3).x);
+    PUT(sizeof(Tagged)), PUT(alignof(WIDEST(double))), PUT(sizeof(Held<ulong4>)), PUT(make_double4(1, 2, 3, 4).z);
+
+    PUT(sizeof(__shfl_sync(~0u, 'a', 0))), PUT(sizeof(__shfl_xor_sync(~0u, true, 1))), PUT(sizeof(__shfl_up_sync(~0u, h, 1)));
+    PUT(cg::tiled_partition<4>(cg::this_thread_block()).shfl(Side::right, 0));
+
+    __shared__ alignas(32) char bytes[64 * sizeof(int)];
+    PUT((size_t)bytes % 32), PUT(*new (bytes + threadIdx.x * sizeof(int)) int(7));
+    cufftComplex z = make_cuComplex(1, 2);
+    PUT(cuCimagf(z));
+}
+
+// This one is kept, and cannot be launched.
+template <class T> __global__ void flip(cudaSurfaceObject_t image, cudaTextureObject_t source) {
+    T value = surf2Dread<T>(image, 0, 1) + surf1Dread<T>(image, 0) + tex2D<T>(source, 0, 0);
+    surf3Dread(&value, image, 0, 0, 0, cudaBoundaryModeZero);
+    surf2Dwrite(value, image, 0, 0, cudaBoundaryModeTrap);
+}
+template __global__ void flip<float>(cudaSurfaceObject_t, cudaTextureObject_t);

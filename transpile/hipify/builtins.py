@@ -73,7 +73,7 @@ class Builtins:
         return _compat(name) if self.is_written(name) or any(differs) else name
 
     def is_same(self, name: str, rule: Rule) -> bool:
-        return "hip" not in rule.translations and bool(self._tables.same[rule.header].fullmatch(name))
+        return "hip" not in rule.translations and self._tables.is_same(rule.header, name)
 
     def refusal(self, name: str) -> tuple[str, str] | None:
         """Why HIP cannot have a built-in, and a hint."""

@@ -1,7 +1,7 @@
 """Keeps each call on the function that CUDA chose, although HIP's headers offer other candidates.
 
 HIP's vectors are classes with constructors and operators where CUDA's are plain structs, it has more atomic functions,
-and fewer overloads of `min` and `max`.
+and fewer overloads of `min` and `max`. Its `__half` converts to every type equally well.
 """
 
 import re
@@ -13,17 +13,25 @@ from clang.cindex import Cursor, CursorKind, Type, TypeKind
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.describe import has_attribute
 from transpile.frontends.cuda.text import SourceFile, Token, closing_index
-from transpile.frontends.cuda.unit import Position
+from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify import tables
+from transpile.hipify.arguments import argument_extent
+from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens
 from transpile.hipify.facts import ParsedFacts
 
-VECTOR = re.compile(r"(u?(char|short|int|long|longlong)|float|double)[1-4]|cu(Float|Double|fft|fftDouble)?Complex")
+VECTOR = re.compile(
+    r"(u?(char|short|int)|float)[1-4]|(u?long(long)?|double)[1-3]|cu(Float|Double|fft|fftDouble)?Complex"
+)
+"""The vectors that are HIP's own in a port."""
+_WIDE_VECTOR = re.compile(r"(make_)?(u?long(long)?|double)4")
+"""Those that the port defines as CUDA does."""
+_NARROW_FLOATS = ("__half", "__nv_bfloat16")
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _ZERO = re.compile(r"0*\.?0*[fFuUlL]*|,")
 
 
-def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
+def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts, builtins: Builtins) -> None:
     words = {word for file in changes for word in (token.text for token in file.tokens)}
     has_vectors = any(map(VECTOR.fullmatch, words))
     preferred = set()
@@ -38,8 +46,8 @@ def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) ->
                 change.words.add("min_max")
             elif token.text == "struct" and VECTOR.fullmatch(tokens[index + 1].text) and tokens[index + 2].text != "{":
                 change.replace(token, tokens[index + 1].text, tokens[index + 1])
-    if has_vectors or not words.isdisjoint(("cuda_fp16", "cuda_bf16", "__half", "half")):
-        _Expressions(changes, facts, preferred).run()
+    if has_vectors or not words.isdisjoint(("cuda_fp16", "cuda_bf16", "half", "nv_bfloat16", *_NARROW_FLOATS, "##")):
+        _Expressions(changes, facts, builtins, preferred).run()
 
 
 def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: int, has_vectors: bool) -> bool:
@@ -105,31 +113,96 @@ def _holds_vector(type_: Type) -> bool:
     return bool(_vector_size(type_)) or any(map(_holds_vector, _member_types(type_, 1)))
 
 
+def _is_copied(file: SourceFile, brace: int) -> bool:
+    """Whether no type or variable is named right before the brace at this index."""
+    before = next(file.tokens[index] for index in range(brace - 1, -1, -1) if file.tokens[index].kind != "comment")
+    return before.text == "return" or (before.kind != "name" and before.text != ">")
+
+
+def _is_narrow_float(type_: Type) -> bool:
+    return type_.get_canonical().get_declaration().spelling in _NARROW_FLOATS
+
+
+def _without_implicit_casts(expression: Cursor) -> Cursor:
+    while expression.kind == CursorKind.UNEXPOSED_EXPR and len(children := libclang.children(expression)) == 1:
+        expression = children[0]
+    return expression
+
+
 class _Expressions:
     """Mends the braces and operators that would mean something else, in every instance of the user's templates."""
 
-    def __init__(self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts, preferred: set[Position]) -> None:
-        self.changes, self.unit, self.preferred = changes, facts.unit, preferred
+    def __init__(
+        self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts, builtins: Builtins, preferred: set[Position]
+    ) -> None:
+        self.changes, self.facts, self.unit = changes, facts, facts.unit
+        self.builtins, self.preferred = builtins, preferred
         self.insertions: dict[Position, set[str]] = defaultdict(set)
         """What each instance wants at a place. They must agree."""
+        self.widened: dict[Extent, set[bool]] = defaultdict(set)
+        """Whether each instance converts the 16-bit float that is an argument here."""
 
     def run(self) -> None:
         for declaration in self.unit.declarations:
             for cursor in libclang.descendants(declaration):
-                if cursor.kind == CursorKind.INIT_LIST_EXPR:
+                kind = cursor.kind
+                if kind == CursorKind.INIT_LIST_EXPR:
                     self._braces(cursor)
-                elif cursor.kind == CursorKind.CALL_EXPR and cursor.spelling.startswith("operator"):
-                    self._operator(cursor)
-                elif (
-                    cursor.kind == CursorKind.CALL_EXPR and cursor.spelling == "atomicAdd" and _vector_size(cursor.type)
-                ):
-                    for change in self.changes.values():
-                        change.words.add("atomic_add_vectors")
+                elif kind == CursorKind.CALL_EXPR:
+                    self._call(cursor)
+                elif kind == CursorKind.TYPE_REF and _WIDE_VECTOR.fullmatch(cursor.spelling):
+                    self._ask_for("wide_vectors")  # Its name may have been pasted together.
+        for (file, start, end), choices in self.widened.items():
+            if len(choices) > 1:
+                self._refuse_narrow(Position(file, start))
+            elif True in choices:
+                self.changes[file].insert(start, "compat_widened(")
+                self.changes[file].insert(end, ")")
+                self.changes[file].words.add("compat_widened")
         for (file, offset), texts in self.insertions.items():
             if len(texts) > 1:
                 self._refuse(Position(file, offset), "this would need another edit for each instance of its template")
             elif text := texts.pop():
                 self.changes[file].insert(offset, text)
+
+    def _ask_for(self, piece: str) -> None:
+        for change in self.changes.values():
+            change.words.add(piece)
+
+    def _call(self, call: Cursor) -> None:
+        if (function := call.referenced) is None:
+            return
+        name = call.spelling
+        if name.startswith("operator"):
+            self._operator(call, function)
+        elif name == "atomicAdd" and _vector_size(call.type):
+            self._ask_for("atomic_add_vectors")
+        elif _WIDE_VECTOR.fullmatch(name):
+            self._ask_for("wide_vectors")
+        arguments = list(call.get_arguments())
+        for index, argument in enumerate(arguments):
+            converts = self._converts_narrow_float(argument)
+            if (converts or _is_narrow_float(argument.type)) and self._is_overloaded(function):
+                if (extent := argument_extent(self.unit, call, index)) and extent.file in self.changes:
+                    self.widened[extent].add(converts)
+                elif converts:
+                    self._refuse_narrow(self.unit.written_position(call.location))
+
+    def _converts_narrow_float(self, argument: Cursor) -> bool:
+        """Whether it is a 16-bit float that becomes a float with no cast."""
+        call = _without_implicit_casts(argument)
+        if call.kind != CursorKind.CALL_EXPR or call.spelling != "operator float":
+            return False
+        return _is_narrow_float(call.referenced.semantic_parent.type)
+
+    def _is_overloaded(self, function: Cursor) -> bool:
+        name = function.spelling
+        if self.unit.is_ours(function):
+            return len(self.builtins.overloads(name)) > 1 or name in ("min", "max")
+        if function.kind == CursorKind.CONSTRUCTOR or not name.isidentifier():
+            return True
+        own = {cursor.canonical for cursor in self.facts.declarations(name) if cursor.kind.is_declaration()}
+        return len(own) != 1 or bool(self.builtins.overloads(name))
 
     def _braces(self, braces: Cursor) -> None:
         """HIP's `float4{1}` is four ones, and its vectors take neither designators nor elided braces."""
@@ -142,7 +215,9 @@ class _Expressions:
             return
         closing = file.tokens[last_index]
         inside = [token for token in file.tokens_between(start + 1, closing.start) if token.kind != "comment"]
-        size = _vector_size(type_)
+        if not inside:
+            return
+        size, last = _vector_size(type_), inside[-2] if inside[-1].text == "," else inside[-1]
         is_short = len(items) < size and not _vector_size(items[0].type)
         members = [] if size else _member_types(type_, len(items))
         is_elided = any(
@@ -153,14 +228,15 @@ class _Expressions:
             self.changes[file].replace(file.tokens[first], "{}", closing)
         elif (is_elided and inside[0].text != ".") or (size and inside[0].text == "."):
             self._refuse(place, "HIP's vectors take neither elided braces nor designators")
+        elif size == 1 and not _vector_size(items[0].type) and _is_copied(file, first):
+            # The constructor from one value is explicit.
+            self.insertions[Position(file, inside[0].start)].add(f"{type_.get_declaration().spelling}(")
+            self.insertions[Position(file, last.end)].add(")")
         else:
             zeros = ", 0" * (size - len(items)) if is_short else ""
-            last = inside[-2] if inside[-1].text == "," else inside[-1]
             self.insertions[Position(file, last.end)].add(zeros)
 
-    def _operator(self, call: Cursor) -> None:
-        if (function := call.referenced) is None:
-            return
+    def _operator(self, call: Cursor, function: Cursor) -> None:
         parameters = [parameter.type.get_canonical() for parameter in function.get_arguments()]
         file, _ = place = self.unit.written_position(call.location)
         if self.unit.is_ours(function):
@@ -175,9 +251,9 @@ class _Expressions:
     def _convert(self, argument: Cursor, parameter: Type) -> None:
         """HIP's operators take a scalar of any type, so the user's wins only if it too needs no conversion."""
         wanted = parameter.get_pointee() if parameter.kind == TypeKind.LVALUEREFERENCE else parameter
-        while argument.kind == CursorKind.UNEXPOSED_EXPR and len(children := list(argument.get_children())) == 1:
-            argument = children[0]
-        if wanted.kind == TypeKind.RECORD or wanted.kind == argument.type.get_canonical().kind:
+        argument = _without_implicit_casts(argument)
+        is_converted = argument.kind == CursorKind.CALL_EXPR and argument.spelling.startswith("operator ")
+        if wanted.kind == TypeKind.RECORD or (wanted.kind == argument.type.get_canonical().kind and not is_converted):
             return
         start, end = (self.unit.spelling_position(edge) for edge in (argument.extent.start, argument.extent.end))
         file, whole_start, whole_end = self.unit.extent(argument)
@@ -201,7 +277,14 @@ class _Expressions:
         return bool(body) and (body[0].start, body[-1].end) == (first, last)
 
     def _refuse(self, place: Position, message: str) -> None:
+        hint = "write each vector with `make_float4` or its kin, and each operand in its parameter's type"
+        self._gap(place, "E0705", message, hint)
+
+    def _refuse_narrow(self, place: Position) -> None:
+        message = "HIP cannot choose among the overloads for this 16-bit float"
+        self._gap(place, "E0706", message, "cast it to `float` where that is meant")
+
+    def _gap(self, place: Position, code: str, message: str, hint: str) -> None:
         if place.file in self.changes:
             token = place.file.tokens[min(place.file.token_index(place.offset), len(place.file.tokens) - 1)]
-            hint = "write each vector with `make_float4` or its kin, and each operand in its parameter's type"
-            self.changes[place.file].gap(token, "E0705", message, hint)
+            self.changes[place.file].gap(token, code, message, hint)

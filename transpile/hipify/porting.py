@@ -1,13 +1,15 @@
 """Ports one CUDA file: gathers the edits, judges the kernels, and puts the text together."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from transpile.diagnostics import Diagnostic, Refused, Span
 from transpile.frontends.cuda import CudaSource
 from transpile.frontends.cuda.features import KEPT_BY_HIP
+from transpile.frontends.cuda.instances import instance_name
 from transpile.frontends.cuda.outline import Declaration
+from transpile.frontends.cuda.survey import Definition, is_nameable
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
@@ -15,14 +17,14 @@ from transpile.hipify.edits import Changes, apply, merged
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
-from transpile.hipify.layout import layout_faults
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.programs import build_options, hip_text, make_program
+from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
 from transpile.hipify.support import support_for
 from transpile.options import Options
 from transpile.port_result import Port
-from transpile.program import Kernel
+from transpile.program import Kernel, Program
 
 _RUNTIME = "#include <hip/hip_runtime.h>"
 # Why a kernel that is sound cannot be launched by us: it has no instance that we can name, calls a function of
@@ -33,32 +35,32 @@ _KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
 
 def port(source: CudaSource, place: Place | None = None) -> Port:
     """With `place`, includes point to the ports of headers. Headers that need edits and have no port are inlined."""
-    survey, options = source.survey, source.options
-    facts, known = ParsedFacts(survey), builtins.load(options.rules)
-    includes = Includes(source.file, facts, place)
-    changes = {file: Changes(file) for file in survey.preprocessed.files}
-    for change in changes.values():
-        respell(change, facts, known)
-    keep_overloads(changes, facts)
-    # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
-    device_edits = {file: merged(change.edits) for file, change in changes.items()}
-    for change in changes.values():
-        includes.port_toolkit_includes(change)
-    reasons = set_aside(changes, survey)
-    verdicts = _Verdicts(source, reasons)
-
+    edited, options = _Edited(source, place), source.options
+    changes, includes, verdicts = edited.changes, edited.includes, edited.verdicts
     held = {source.file, *includes.choose_inlined(changes)}
     words = set().union(*(changes[file].words for file in includes.reached()))
-    support = support_for(words, known, options, guarded=place is not None)
+    support = support_for(words, edited.builtins, options, guarded=place is not None)
     folder = ((place and place(source.path)) or source.path).parent
     parts = (_heading(source, folder), _RUNTIME, support, _defines(options), includes.text(changes).strip("\n"))
 
-    all_words = set().union(*(change.words for change in changes.values()))
-    device_code = f"{support_for(all_words, known, options)}\n{hip_text(survey, verdicts.needed, device_edits)}"
-    program = make_program(source, verdicts.kernels, device_code)
+    program = edited.program(verdicts.kernels, verdicts.needed)
     notes = _first_of_each_warning(note for file, change in changes.items() if file in held for note in change.notes)
     text = "\n\n".join(filter(None, parts)) + "\n"
-    return Port(text, program, tuple(verdicts.refusals), notes, tuple(verdicts.kept))
+    kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
+    return Port(text, program, tuple(verdicts.refusals), notes, kept)
+
+
+def kept_program(source: CudaSource, spans: Collection[Span]) -> Program:
+    """The device code of some kernels that a port keeps and we cannot launch. It serves only to be compiled."""
+    edited, kernels, needed = _Edited(source, None), [], []
+    for definition in (definition for definition in edited.verdicts.kept if definition.span in spans):
+        needed += source.survey.reach(definition)
+        # A template's instance is compiled only if it is named.
+        for cursor in definition.instances if definition.is_template else ():
+            if is_nameable(cursor):
+                kernels.append(Kernel(name := instance_name(cursor), name, (), (), definition.span))
+                needed += source.survey.reach(definition, cursor)
+    return edited.program(kernels, needed)
 
 
 def from_cuda(text: str, options: Options) -> tuple[str, tuple[str, ...]]:
@@ -74,13 +76,41 @@ def from_cuda(text: str, options: Options) -> tuple[str, tuple[str, ...]]:
     return "\n\n".join(filter(None, parts)), build_options(options)
 
 
+class _Edited:
+    """The changes to a source and its headers, and what they leave of its kernels."""
+
+    def __init__(self, source: CudaSource, place: Place | None) -> None:
+        self.source, self.builtins = source, builtins.load(source.options.rules)
+        facts = ParsedFacts(source.survey)
+        self.includes = Includes(source.file, facts, place)
+        self.changes = {file: Changes(file) for file in source.survey.preprocessed.files}
+        for change in self.changes.values():
+            respell(change, facts, self.builtins)
+        if any("alignas" in change.words for change in self.changes.values()):
+            for change in self.changes.values():
+                put_alignas_first(change, source.survey.graph)
+        keep_overloads(self.changes, facts, self.builtins)
+        # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
+        self._device_edits = {file: merged(change.edits) for file, change in self.changes.items()}
+        for change in self.changes.values():
+            self.includes.port_toolkit_includes(change)
+        self.verdicts = _Verdicts(source, set_aside(self.changes, source.survey))
+
+    def program(self, kernels: Sequence[Kernel], needed: Iterable[Declaration]) -> Program:
+        words = set().union(*(change.words for change in self.changes.values()))
+        support = support_for(words, self.builtins, self.source.options)
+        return make_program(
+            self.source, kernels, f"{support}\n{hip_text(self.source.survey, needed, self._device_edits)}"
+        )
+
+
 class _Verdicts:
     """Each kernel is launchable, kept or refused. Those that the reader refused for good are left to it."""
 
     def __init__(self, source: CudaSource, reasons: Mapping[Declaration, list[Diagnostic]]) -> None:
         self.kernels: list[Kernel] = []
         self.refusals: list[Refusal] = []
-        self.kept: list[tuple[str, Span]] = []
+        self.kept: list[Definition] = []
         self.needed: dict[Declaration, None] = {}
         """What the launchable kernels depend on."""
         instances = {instance.cursor: instance.kernel for instance in source.instances}
@@ -95,7 +125,7 @@ class _Verdicts:
             for cursor in definition.instances:
                 if kernel := instances.get(cursor):
                     reached = source.survey.reach(definition, cursor)
-                    if found := (*faults(reached), *layout_faults(kernel)):
+                    if found := faults(reached):
                         self.refusals.append(Refusal(kernel.name, definition.span, found))
                     else:
                         self.kernels.append(kernel)
@@ -104,7 +134,7 @@ class _Verdicts:
                 if found := faults(source.survey.reach(definition)):
                     self.refusals.append(Refusal(definition.name, definition.span, found))
                 else:
-                    self.kept.append((definition.name, definition.span))
+                    self.kept.append(definition)
 
 
 def _heading(source: CudaSource, folder: Path) -> str:

@@ -40,7 +40,8 @@ class Tables:
     missing: list[Missing] = field(default_factory=list)
     cautions: dict[str, Caution] = field(default_factory=dict)
     additions: list[Addition] = field(default_factory=list)
-    same: dict[str, re.Pattern[str]] = field(default_factory=dict)
+    same: dict[str, list[str]] = field(default_factory=dict)
+    """By header. Compiling all these patterns would take longer than a small port does."""
     builtins: dict[str, re.Pattern[str]] = field(default_factory=dict)
     expressions: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -49,6 +50,9 @@ class Tables:
 
     def missing_header(self, name: str) -> Missing | None:
         return next((row for row in self.missing if any(fnmatchcase(name, glob) for glob in row.headers)), None)
+
+    def is_same(self, header: str, name: str) -> bool:
+        return any(re.fullmatch(pattern, name) for pattern in self.same[header])
 
     def is_builtin(self, kind: str, name: str) -> bool:
         """Whether a name is in one of the lists under `[builtins]`."""
@@ -61,7 +65,7 @@ class Tables:
         self.ptx.update(data.get("ptx", {}))
         self.includes.update(data.get("includes", {}))
         self.expressions.update(data.get("expressions", {}))
-        self.same.update((header, _any_of(patterns)) for header, patterns in data.get("same", {}).items())
+        self.same.update(data.get("same", {}))
         self.builtins.update((kind, _any_of(patterns)) for kind, patterns in data.get("builtins", {}).items())
         for row in data.get("missing", ()):
             names, pattern = frozenset(row.get("names", ())), _any_of(row.get("patterns", []))

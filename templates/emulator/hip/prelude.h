@@ -32,6 +32,9 @@ struct HipIndex {
     unsigned x, y, z;
     operator dim3() const { return dim3(x, y, z); }
 };
+// Support code names these. No kernel that uses a surface is run here.
+typedef struct __hip_surface* hipSurfaceObject_t;
+enum hipSurfaceBoundaryMode {};
 #define EMU_INDEX HipIndex
 #define EMU_EXTENT HipIndex
 

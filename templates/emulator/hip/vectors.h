@@ -77,6 +77,8 @@ HIP_COMPLEX(hipFloatComplex, float, f)
 HIP_COMPLEX(hipDoubleComplex, double, )
 typedef hipFloatComplex hipComplex, hipfftComplex;
 typedef hipDoubleComplex hipfftDoubleComplex;
+typedef float hipfftReal;
+typedef double hipfftDoubleReal;
 inline hipComplex make_hipComplex(float x, float y) { return {x, y}; }
 inline hipFloatComplex hipComplexDoubleToFloat(hipDoubleComplex z) { return {z.x, z.y}; }
 inline hipDoubleComplex hipComplexFloatToDouble(hipFloatComplex z) { return {z.x, z.y}; }

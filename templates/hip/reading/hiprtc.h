@@ -5,3 +5,11 @@
 #define uint64_t transpile_uint64_t
 #define assert(condition) __hip_assert(condition)
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
+
+// What hipcc's runtime header and hipFFT's declare for device code, and hiprtc does not.
+__device__ inline void* operator new(__SIZE_TYPE__, void* place) noexcept { return place; }
+__device__ inline void* operator new[](__SIZE_TYPE__, void* place) noexcept { return place; }
+typedef float hipfftReal;
+typedef double hipfftDoubleReal;
+typedef float2 hipfftComplex;
+typedef double2 hipfftDoubleComplex;

@@ -90,7 +90,7 @@ class Survey:
             if self._overloads[name] > 1:
                 types = ", ".join(type_.spelling for type_ in cursor.type.get_canonical().argument_types())
                 name, entry = f"{name}({types})", f"static_cast<void (*)({types})>({name})"
-            if re.search(r"\((lambda|unnamed)", name) or _has_local_argument(cursor):
+            if not is_nameable(cursor):
                 name = re.sub(r"\((lambda|unnamed).*?:(\d+):\d+\)", r"\1 at line \2", name)
                 message = (
                     "a template argument of this kernel is a lambda or class that exists only inside a host function"
@@ -232,6 +232,11 @@ def _is_settable(variable: Cursor) -> bool:
     in_device_memory = describe.has_attribute(variable, *_VARIABLE_ATTRIBUTES)
     is_shared = describe.has_attribute(variable, CursorKind.CUDASHARED_ATTR)
     return in_device_memory and not is_shared and not variable.type.get_canonical().is_const_qualified()
+
+
+def is_nameable(instance: Cursor) -> bool:
+    """Whether code outside every host function can name this instance of a kernel."""
+    return not re.search(r"\((lambda|unnamed)", instance_name(instance)) and not _has_local_argument(instance)
 
 
 def _has_local_argument(instance: Cursor) -> bool:

@@ -58,18 +58,18 @@ class Compiler:
         return CodeObject(code, kernels, variables)
 
 
-def compile_for_real(program: Program) -> str | None:
-    """Compile for each of `ARCHITECTURES`, and say what did so. None means that no ROCm is installed."""
+def compile_for_real(program: Program, architectures: Sequence[str] = ARCHITECTURES) -> str | None:
+    """Compile for each architecture, and say what did so. None means that no ROCm is installed."""
     if (compiler := find_compiler()) is None:
         return None
-    entries = (kernel.entry for kernel in program.kernels)
+    names = (*(kernel.entry for kernel in program.kernels), *(variable.name for variable in program.variables))
     stamp = cache.tool_stamp("transpile/runtimes/hip", "templates/hip", "templates/cuda_headers")
-    key = cache.digest("hiprtc", stamp, repr(compiler), program.source, *program.build_options, *entries)
-    if cache.get(key) is None:
-        for architecture in ARCHITECTURES:
+    key = cache.digest("hiprtc", stamp, program.source, repr((compiler, architectures, program.build_options, names)))
+    if program.includes_own_files or cache.get(key) is None:
+        for architecture in architectures:
             compiler.compile(program, [f"--offload-arch={architecture}"])
         cache.put(key, b"accepted")
-    return f"hiprtc {compiler.version} for {' and '.join(ARCHITECTURES)}"
+    return f"hiprtc {compiler.version} for {' and '.join(architectures)}"
 
 
 def find_compiler() -> Compiler | None:

@@ -1,7 +1,7 @@
 """HIP text on the emulator, compiled as C++ against `templates/emulator/hip`."""
 
 from transpile.program import Program
-from transpile.runtimes.emulator import EmulatedDevice, Unit, entry_points, line_marker, without_shared_alignas
+from transpile.runtimes.emulator import EmulatedDevice, Unit, entry_points, line_marker
 from transpile.runtimes.hip.compiler import STANDARD_HEADERS, without_hip_includes
 
 
@@ -14,7 +14,6 @@ class HipEmulator(EmulatedDevice):
         flags = [f"-I{STANDARD_HEADERS}", f"-D__AMDGCN_WAVEFRONT_SIZE={self.warp_size}", "-Wno-narrowing"]
         if "hip_fp16.h" not in program.source:
             flags.append("-DHIP_NO_HALF")
-        source = without_shared_alignas(without_hip_includes(program.source))
-        code = line_marker(program.path) + source + entry_points(program)
+        code = line_marker(program.path) + without_hip_includes(program.source) + entry_points(program)
         symbols = tuple(variable.name for variable in program.variables)
         return Unit(f'#include "hip/prelude.h"\n{code}', tuple(flags), symbols=symbols)
