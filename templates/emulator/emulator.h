@@ -35,6 +35,10 @@ extern unsigned emu_lane, emu_warp, emu_warp_size, emu_shared_size;
 // Waits for every thread of the block that has not exited. Returns how many passed a nonzero predicate.
 unsigned emu_barrier(int predicate);
 
+// A barrier after which threads may rely on each other's writes to these memories only. The values are OpenCL's.
+enum { EMU_SHARED_MEMORY = 1, EMU_GLOBAL_MEMORY = 2 };
+void emu_barrier_for(unsigned memories);
+
 // Waits until every lane in `mask` has exited or called this with the same mask. Returns the lanes that called.
 emu_u64 emu_exchange(emu_u64 mask, emu_u64 value);
 

@@ -165,6 +165,8 @@ class Observation:
     branches: int
     stores_not_run: tuple[Span, ...]
     """Stores and atomic operations, other than to a function's own variables, that no thread executed."""
+    barely_tested: frozenset[int]
+    """Stores that ran only a few times, and comparisons whose sides were never equal, so that `<` could be `<=`."""
     steps: int = 0
     finished: bool = True
     """False if the last finding stopped the run. Buffers are then left as they were."""
@@ -207,7 +209,7 @@ class Device(ABC):
     @abstractmethod
     def build(self, program: Program) -> Executable: ...
 
-    def build_ahead(self, program: Program) -> None:  # noqa: B027 (most devices cannot)
+    def build_ahead(self, program: Program, watched: bool = False) -> None:  # noqa: B027 (most devices cannot)
         """Start in the background on work that `build` will need, and leave it to `build` to report failure."""
 
     def build_for_watching(self, program: Program) -> Executable:

@@ -4,18 +4,9 @@
 
 namespace core {
 
-// The bits of an access's mode. `transpile.runtimes.emulator.watching` passes them.
-enum Mode : unsigned { READS = 1, WRITES = 2, ATOMIC = 4, VOLATILE = 8, COMPARES = 16 };
-
-struct Use {
-    unsigned block, time, site;
-    unsigned short thread;
-    unsigned char mode, bytes;
-};
-
 struct Cell {
     Use write, first_read, last_read;
-    unsigned initialised_in_block, initialised_bytes;
+    unsigned initialised_bytes;  // By the block that wrote last.
 };
 
 constexpr emu_u64 CELLS_PER_PAGE = 128, MAX_PAGES = (512 << 20) / (CELLS_PER_PAGE * sizeof(Cell));
@@ -52,58 +43,56 @@ static void forget_uses(Region& region) {
     free(region.pages);
 }
 
-static inline bool is_past(const Use& earlier, bool shared) {
-    return !earlier.block || (shared && earlier.block != block_number) ||
-           is_ordered(earlier.block, earlier.thread, earlier.time, current->index);
-}
-
 static inline bool races(const Use& earlier, const Use& use, bool shared) {
-    if (!(earlier.bytes & use.bytes) || is_past(earlier, shared)) return false;
+    if (!(earlier.bytes & use.bytes) || is_ordered(earlier, use, shared)) return false;
     if (earlier.mode & (ATOMIC | VOLATILE) && use.mode & (ATOMIC | VOLATILE)) return false;
     return !((earlier.mode | use.mode) & COMPARES) || earlier.mode & use.mode & WRITES;
 }
 
-static void check_word(int index, emu_u64 word, Cell& cell, const Use& use) {
-    const Region& region = launch->regions[index];
-    const bool shared = region.kind == SHARED;
-    if (races(cell.write, use, shared)) {
-        if (use.mode & READS) {
-            report("race", "reads what another thread wrote", use.site, index, word * 4)->other_site = cell.write.site;
-        } else {
-            const char* text = "overwrites what another thread wrote";
-            overwrite = {region.base + word * 4, 0,
-                         {"race", text, (long long)word * 4, index, use.site, cell.write.site, emu_block, emu_thread}};
-            __builtin_memcpy(&overwrite.before, overwrite.word, 4);
-        }
+[[gnu::noinline]] static void report_race_with_write(int index, emu_u64 word, const Use& write, Use use) {
+    if (use.mode & READS) {
+        report("race", "reads what another thread wrote", use.site, index, word * 4)->other_site = write.site;
+        return;
     }
-    if (use.mode & WRITES) {
-        const Use& read = races(cell.last_read, use, shared) ? cell.last_read : cell.first_read;
-        if (races(read, use, shared))
-            report("race", "overwrites what another thread read", use.site, index, word * 4)->other_site = read.site;
-        cell.write = use;
-    } else {
-        if (is_past(cell.first_read, shared)) cell.first_read = use;
-        cell.last_read = use;
-    }
+    const char* text = "overwrites what another thread wrote";
+    overwrite = {launch->regions[index].base + word * 4, 0,
+                 {"race", text, (long long)word * 4, index, use.site, write.site, emu_block, emu_thread}};
+    __builtin_memcpy(&overwrite.before, overwrite.word, 4);
 }
 
-static void check_use(int index, emu_u64 offset, emu_u64 size, unsigned mode, unsigned site) {
+static void check_write(int index, emu_u64 word, Cell& cell, Use use, bool shared) {
+    const Use& read = races(cell.last_read, use, shared) ? cell.last_read : cell.first_read;
+    if (races(read, use, shared))
+        report("race", "overwrites what another thread read", use.site, index, word * 4)->other_site = read.site;
+    if (cell.write.block != block_number) cell.initialised_bytes = 0;
+    cell.initialised_bytes |= use.bytes;
+    cell.write = use;
+}
+
+static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned mode, unsigned site) {
     Region& region = launch->regions[index];
     if (mode & (ATOMIC | VOLATILE)) order_signal();
-    bool initialised = region.kind != SHARED;
+    const bool shared = region.kind == SHARED;
+    bool initialised = !shared;
+    Cell* cell = nullptr;
     for (emu_u64 word = offset / 4, end = offset + size; word * 4 < end; ++word) {
-        Cell* cell = cell_of(region, word);
+        cell = cell && word % CELLS_PER_PAGE ? cell + 1 : cell_of(region, word);
         if (!cell) return;
         unsigned bytes = 15;
-        if (word * 4 < offset) bytes &= 15 << offset % 4;
-        if (word * 4 + 4 > end) bytes &= 15 >> (4 - end % 4);
-        check_word(index, word, *cell,
-                   {block_number, now, site, current->index, (unsigned char)mode, (unsigned char)bytes});
-        if (cell->initialised_in_block != block_number)
-            cell->initialised_in_block = block_number, cell->initialised_bytes = 0;
+        if ((offset | size) % 4) {
+            if (word * 4 < offset) bytes &= 15 << offset % 4;
+            if (word * 4 + 4 > end) bytes &= 15 >> (4 - end % 4);
+        }
+        const Use use = {block_number, now, site, current->index, (unsigned char)mode, (unsigned char)bytes};
+        if (races(cell->write, use, shared)) report_race_with_write(index, word, cell->write, use);
         // One written byte is enough, because copying a struct also reads its padding.
-        initialised |= cell->initialised_bytes & bytes;
-        if (mode & WRITES) cell->initialised_bytes |= bytes;
+        initialised |= cell->write.block == use.block && cell->initialised_bytes & bytes;
+        if (mode & WRITES) {
+            check_write(index, word, *cell, use, shared);
+        } else {
+            if (is_ordered(cell->first_read, use, shared)) cell->first_read = use;
+            cell->last_read = use;
+        }
     }
     if (!initialised && mode & READS) report("uninitialised", "reads what no thread has written", site, index, offset);
 }

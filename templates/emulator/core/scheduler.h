@@ -18,6 +18,7 @@ struct Thread {
     unsigned call_site, idle_atomics;
     emu_u64 key;  // The mask of an exchange, or the rank of a join.
     emu_u64 offer, partners;
+    bool only_keeps_step;
 };
 
 struct Warp {
@@ -34,7 +35,8 @@ static Thread threads[MAX_THREADS];
 static State states[MAX_THREADS];
 static Warp warps[MAX_WARPS];
 static unsigned short turns[MAX_THREADS], warp_turns[MAX_WARPS];  // The order to run in. A warp's lanes are adjacent.
-static unsigned thread_count, warp_count, live_count, barrier_count, barrier_votes, barrier_result, stacks_used;
+static unsigned thread_count, warp_count, live_count, stacks_used;
+static unsigned barrier_count, barrier_votes, barrier_result, barrier_memories;
 static bool any_waited;
 static Thread* current;
 static Fiber scheduler;
@@ -126,7 +128,9 @@ static void release(unsigned warp, emu_u64 group, emu_u64 live) {
         thread.partners = group;
         states[thread.index] = READY;
     }
-    if (launch->hits) order_lanes(warp, group, live);
+    if (!launch->hits) return;
+    const Thread& first = threads[warp * emu_warp_size + __builtin_ctzll(group)];
+    (first.only_keeps_step ? in_step : synchronised).note(warp, group, live);
 }
 
 // Lanes at the join of lowest rank are the ones that the others, further on in the program, are waiting for.
@@ -194,7 +198,7 @@ static void check_barrier() {
 
 static void release_barrier() {
     if (launch->strict_barriers || launch->hits) check_barrier();
-    if (launch->hits) order_block();
+    if (launch->hits) order_block(barrier_memories);
     for (unsigned i = 0; i < thread_count; ++i) states[i] = states[i] == AT_BARRIER ? READY : states[i];
     barrier_result = barrier_votes;
     barrier_count = barrier_votes = 0;
@@ -220,18 +224,23 @@ static void run_block() {
     }
 }
 
-static emu_u64 meet(State state, emu_u64 key, emu_u64 value) {
-    current->key = key, current->offer = value;
+static emu_u64 meet(State state, emu_u64 key, emu_u64 value, bool only_keeps_step = false) {
+    current->key = key, current->offer = value, current->only_keeps_step = only_keeps_step;
     wait(state);
     return current->partners;
 }
 
 }  // namespace core
 
-unsigned emu_barrier(int predicate) {
+void emu_barrier_for(unsigned memories) {
     ++core::barrier_count;
-    core::barrier_votes += predicate != 0;
+    core::barrier_memories = memories;
     core::wait(core::AT_BARRIER);
+}
+
+unsigned emu_barrier(int predicate) {
+    core::barrier_votes += predicate != 0;
+    emu_barrier_for(EMU_SHARED_MEMORY | EMU_GLOBAL_MEMORY);
     return core::barrier_result;
 }
 
@@ -247,9 +256,11 @@ emu_u64 emu_exchange_active(emu_u64 value) {
 
 extern "C" emu_u64 emu_join(emu_u64 rank, emu_u64 value) { return core::meet(core::AT_JOIN, rank, value); }
 
-extern "C" void emu_join_volatile(emu_u64 rank) {
+extern "C" void emu_keep_step(emu_u64 rank) { core::meet(core::AT_JOIN, rank, 0, true); }
+
+extern "C" void emu_keep_step_at_volatile(emu_u64 rank) {
     ++core::warps[emu_warp].volatile_accesses;
-    core::meet(core::AT_JOIN, rank, 0);
+    emu_keep_step(rank);
 }
 
 emu_u64 emu_lane_value(unsigned lane) {

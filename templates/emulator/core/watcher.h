@@ -12,7 +12,7 @@ constexpr emu_u64 WATCHED = 1ull << 62, REGION_BITS = 40, REGION_MIDDLE = 1ull <
 // The stand-in for memory that is not there. It is as large as a thread's stack, so any value fits.
 alignas(128) static char nowhere[1 << 20];
 
-static void start_watching() { page_count = 0; }
+static void start_watching() { page_count = 0, emu_hits = launch->hits; }
 
 static void stop_watching() {
     if (overwrite.word) settle_overwrite();
@@ -21,7 +21,7 @@ static void stop_watching() {
 }
 
 static inline void step(unsigned site) {
-    launch->hits[site] = 1;
+    emu_hits[site] += emu_hits[site] < 255;
     if (overwrite.word) settle_overwrite();
     if (emu_jitter) emu_set_rounding(random_bits() % 2 ? emu::UP : emu::DOWN);
     if (++launch->steps > launch->max_steps) {

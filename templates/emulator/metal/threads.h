@@ -6,7 +6,9 @@ namespace metal {
 enum class mem_flags { mem_none = 0, mem_device = 1, mem_threadgroup = 2, mem_texture = 4 };
 constexpr mem_flags operator|(mem_flags a, mem_flags b) { return mem_flags(int(a) | int(b)); }
 
-inline void threadgroup_barrier(mem_flags) METAL_BODY(emu_barrier(0);)
+inline void threadgroup_barrier(mem_flags flags) METAL_BODY(
+    emu_barrier_for((int(flags) & int(mem_flags::mem_threadgroup) ? EMU_SHARED_MEMORY : 0) |
+                    (int(flags) & int(mem_flags::mem_device) ? EMU_GLOBAL_MEMORY : 0));)
 inline void simdgroup_barrier(mem_flags) METAL_BODY(emu_exchange_active(0);)
 
 // Two types, since only a fence takes any order but the relaxed one.

@@ -7,8 +7,8 @@
 
 // See emulator.h and core/arithmetic.h. Positions are constant for as long as a work-item runs.
 extern constant uint emu_thread[3], emu_block[3], emu_block_dim[3], emu_grid_dim[3];
-uint emu_barrier(int predicate), emu_set_rounding(uint rounding);
-void emu_yield(void), emu_suspect(constant char* what);
+uint emu_set_rounding(uint rounding);
+void emu_barrier_for(uint memories), emu_yield(void), emu_suspect(constant char* what);
 int emu_printf(constant char* format, ...);
 float emu_from_half(ushort x);
 ushort emu_to_half(double x, uint rounding);

@@ -34,6 +34,11 @@ class Builder:
     def __init__(self, program: Program, unit: Unit) -> None:
         self.program, self.unit, self.toolchain = program, unit, toolchain()
 
+    @property
+    def can_watch(self) -> bool:
+        """Code from an object file would take the made-up addresses of a watched run for real ones."""
+        return self.toolchain.is_clang and not self.unit.objects
+
     def build(self, watched: bool) -> Build:
         key = self._key(self.unit, [kernel.entry for kernel in self.program.kernels], watched)
         try:

@@ -4,6 +4,8 @@ It can tell at `emu_exchange_active` and at accesses to volatile memory. Each su
 and the scheduler always releases the lanes at the lowest rank. Ranks follow the text of a function, and a callee's
 are below its callers'. With further joins before calls and at the end of each iteration, no lane can then get ahead
 of one that is still in an earlier branch, call or iteration.
+
+Only warp operations and volatile stores synchronise. Lanes that just keep in step can still race on plain memory.
 """
 
 from transpile.runtimes.emulator.accesses import Mode, accesses_of, locals_of
@@ -19,7 +21,11 @@ def insert_joins(module: Module) -> None:
     for depth, function in enumerate(module.functions.values()):
         if function.name in converging:
             _insert(function, depth << 32, volatile[function.name], converging)
-    module.declare("hidden i64 @emu_join(i64, i64)", "hidden void @emu_join_volatile(i64)")
+    module.declare(
+        "hidden i64 @emu_join(i64, i64)",
+        "hidden void @emu_keep_step(i64)",
+        "hidden void @emu_keep_step_at_volatile(i64)",
+    )
 
 
 def _volatile_accesses(function: Function) -> dict[int, Mode]:
@@ -47,16 +53,16 @@ def _insert(function: Function, first_rank: int, volatile: dict[int, Mode], conv
         if instruction.callee == _ACTIVE:
             instruction.text = instruction.text.replace(f"{_ACTIVE}(", f"@emu_join(i64 {rank}, ")
         elif position in volatile:
-            body.append(Instruction(f"call void @emu_join_volatile(i64 {rank})"))
+            body.append(Instruction(f"call void @emu_keep_step_at_volatile(i64 {rank})"))
         elif position in calls and position not in needless:
-            body.append(_join(position, rank))
+            body.append(_keep_step(rank))
         elif loops.get(position) in ends:
-            body.append(_join(position, first_rank + 2 * ends[loops[position]]))
+            body.append(_keep_step(first_rank + 2 * ends[loops[position]]))
         body.append(instruction)
         if Mode.WRITES in volatile.get(position, Mode.READS):
-            body.append(_join(position, rank + 1))
+            body.append(Instruction(f"%emu.joined{position} = call i64 @emu_join(i64 {rank + 1}, i64 0)"))
     function.body = body
 
 
-def _join(position: int, rank: int) -> Instruction:
-    return Instruction(f"%emu.joined{position} = call i64 @emu_join(i64 {rank}, i64 0)")
+def _keep_step(rank: int) -> Instruction:
+    return Instruction(f"call void @emu_keep_step(i64 {rank})")

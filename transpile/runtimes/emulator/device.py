@@ -46,16 +46,17 @@ class EmulatedDevice(Device):
     def build(self, program: Program) -> Executable:
         return self._build(program, watched=False)
 
-    def build_ahead(self, program: Program) -> None:
+    def build_ahead(self, program: Program, watched: bool = False) -> None:
         if program.includes_own_files:
             return
         builder = Builder(program, self.translate(program))
 
         def fill_cache() -> None:
             with contextlib.suppress(Error):
-                builder.build(watched=False)
+                builder.build(watched and builder.can_watch)
 
         threading.Thread(target=fill_cache).start()
+        _worker.start()
 
     def _build(self, program: Program, watched: bool) -> Executable:
         _worker.start()  # It gets ready while the compiler runs.
@@ -70,10 +71,8 @@ class EmulatedExecutable(HostedExecutable):
 
     def __init__(self, device: EmulatedDevice, builder: Builder, watched: bool) -> None:
         self._device, self._builder = device, builder
-        # Code from an object file would take the made-up addresses of a watched run for real ones.
-        self._can_watch = builder.toolchain.is_clang and not builder.unit.objects
         self._loaded: dict[bool, tuple[Build, Remote]] = {}
-        _, remote = self._load(watched and self._can_watch)
+        _, remote = self._load(watched and builder.can_watch)
         super().__init__(builder.program, remote, builder.unit.symbols)
 
     def _load(self, watched: bool) -> tuple[Build, Remote]:
@@ -99,7 +98,7 @@ class EmulatedExecutable(HostedExecutable):
         return outcome.seconds
 
     def watch(self, launch: Launch) -> Observation | None:
-        if not self._can_watch:
+        if not self._builder.can_watch:
             return None
         try:
             _, report = self._execute(launch, watched=True)

@@ -13,6 +13,8 @@ from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.native import Event, Outcome
 from transpile.runtimes.emulator.sites import Site
 
+_ENOUGH_HITS = {"store": 8, "tie": 1}
+
 
 class Report:
     """`buffers` are the launch's, in the order in which the core numbered them."""
@@ -42,6 +44,7 @@ class Report:
             shared_bytes=max(shared.read.stop, shared.written.stop),
             branches_run=frozenset(number for number in branches if outcome.hits[number]),
             branches=len(branches),
+            barely_tested=frozenset(n for n, site in sites if outcome.hits[n] < _ENOUGH_HITS.get(site.role, 0)),
             stores_not_run=_never_run(stores, outcome.hits),
             steps=outcome.steps,
             finished=not outcome.stopped,

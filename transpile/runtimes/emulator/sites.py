@@ -7,9 +7,10 @@ from transpile.diagnostics import NOWHERE, Span
 from transpile.runtimes.emulator.accesses import Mode, accesses_of
 from transpile.runtimes.emulator.llvm import Function, Instruction, Module, Variable
 
-Role = Literal["store", "branch", "other"]
+Role = Literal["store", "branch", "tie", "other"]
+"""A `tie` is a comparison such as `<`, and counts as reached when its two sides are equal."""
 
-_CAN_STOP = {"@emu_barrier", "@emu_exchange", "@emu_fail", "@emu_assert_failed"}
+_CAN_STOP = {"@emu_barrier", "@emu_barrier_for", "@emu_exchange", "@emu_fail", "@emu_assert_failed"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from transpile.runtimes.emulator.accesses import Access, Mode, accesses_of, locals_of
 from transpile.runtimes.emulator.linkage import DYNAMIC_SHARED, Global
-from transpile.runtimes.emulator.llvm import NAME, SYMBOL, Function, Instruction, Module, size_of
+from transpile.runtimes.emulator.llvm import NAME, SYMBOL, Function, Instruction, Module, Variable, size_of
 from transpile.runtimes.emulator.native import watched_address
 from transpile.runtimes.emulator.sites import Sites
 
 _STRINGS = ("@.str", "@__func__", "@__FUNCTION__", "@__PRETTY_FUNCTION__")
 _SIGNED = re.compile(rf"%{NAME} = (add|sub|mul) nsw (i32|i64) ([^ ,]+), ([^ ,]+)$")
 _TO_INTEGER = re.compile(rf"%{NAME} = call \w+ @emu_op_fpto[su]i_\w+\((float|double) (\S+)\)$")
+_ORDERING = re.compile(rf"%{NAME} = (icmp|fcmp) [suo][lg][te] (i\d+|float|double) ([^ ,]+), ([^ ,]+)$")
 _BRANCH = re.compile(rf"br i1 (%{NAME}),")
 _SWITCH = re.compile(rf"switch (i\d+) (%{NAME}),")
 _CASE = re.compile(rf"i\d+ (-?\d+), label (%{NAME})")
@@ -47,6 +48,7 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
         "hidden void @emu_converted(i32, i32)",
         "hidden void @emu_fence()",
     )
+    module.variables["@emu_hits"] = Variable("@emu_hits", ["external", "hidden"], False, "ptr", "", "")
     for operation, type_ in itertools.product(("add", "sub", "mul"), ("i32", "i64")):
         name = f"@emu.check.{operation}.{type_}"
         header = f"define internal void {name}({type_} %left, {type_} %right, i32 %site) noinline {{"
@@ -100,6 +102,14 @@ class _Instrumenter:
             yield f"{is_nan} = fcmp uno {type_} {value}, {value}"
             yield f"{widened} = zext i1 {is_nan} to i32"
             yield f"call void @emu_converted(i32 {widened}, i32 {self.sites.add(self.function, instruction)})"
+        elif ordering := _ORDERING.match(instruction.text):
+            opcode, type_, left, right = ordering.groups()
+            equal, reached, hits, hit = (next(self.names) for _ in range(4))
+            yield f"{equal} = {opcode} {'eq' if opcode == 'icmp' else 'oeq'} {type_} {left}, {right}"
+            yield f"{reached} = select i1 {equal}, i64 {self.sites.add(self.function, instruction, 'tie')}, i64 0"
+            yield f"{hits} = load ptr, ptr @emu_hits"
+            yield f"{hit} = getelementptr i8, ptr {hits}, i64 {reached}"
+            yield f"store i8 1, ptr {hit}"
         elif branch := _BRANCH.match(instruction.text):
             yield from self._report_arm(instruction, [(branch[1], "taken")])
         elif switch := _SWITCH.match(instruction.text):
