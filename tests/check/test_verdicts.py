@@ -32,6 +32,7 @@ __global__ void slots(int* next, int* y, int n) {{ {INDEX} if (i < n) y[atomicAd
 __global__ void idle(float* y, int n) {{ {INDEX} if (i < n) y[i] = 2; }}
 __global__ void nans(float* y, float* z) {{ {INDEX} y[i] = sqrtf(-1.0f - y[i] * y[i]); z[i] = 1; }}
 __global__ void dead(float* y) {{ {INDEX} if (y[i] * y[i] < -1.0f) y[i] = 3; else y[i] = 4; }}
+__global__ void in_step(int* y, volatile int* zero) {{ for (int k = 0; k < 2; k++) y[threadIdx.x + k] = k + *zero; }}
 __global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
 int main() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); host_overrun<<<2, 64>>>(y, 100); }}
 """
@@ -65,6 +66,7 @@ def flawed(tmp_path_factory):
         ("overrun", "E0920", "out of bounds"),
         ("host_overrun", "E0920", "out of bounds"),
         ("races", "E0920", "data race"),
+        ("in_step", "E0920", "data race"),
         ("no_barrier", "E0920", ""),
         ("unset", "E0920", "uninitialised"),
         ("slots", "E0921", "order of its threads"),
@@ -105,6 +107,18 @@ __global__ void barrier_lost(int* g) {{
     __syncthreads();
     g[t] = s[63 - t];
 }}
+__global__ void fence_lost(int* m, int* out) {{
+    m[threadIdx.x] += 1;
+    __syncthreads();
+    out[threadIdx.x] = m[blockDim.x - 1 - threadIdx.x];
+}}
+__global__ void tie(const float* x, int* above) {{
+    {INDEX}
+    float mean = 0;
+    for (int k = 0; k < 64; k++) mean += (x[64 * i + k] + 1) / 64;
+    above[i] = x[64 * i] + 1 > mean;
+}}
+__global__ void large_block(int* out) {{ int place = threadIdx.x; out[threadIdx.x] = place; }}
 __global__ void life(const unsigned char* cells, unsigned char* next) {{
     {INDEX}
     int alive = 0;
@@ -151,6 +165,9 @@ WRONG_EDITS = {
     "wild": (r"\be\[i\]", "e[i * 100000]"),
     "hangs": (r"turn < n; turn\+\+", "turn < n; turn += 0"),
     "barrier_lost": (r"(= g\[t\];\s+)barrier\(.*\);", r"\1"),
+    "fence_lost": (r"(\+= 1;\s+)barrier\(.*\);", r"\1barrier(CLK_LOCAL_MEM_FENCE);"),
+    "tie": (r"> mean", ">= mean"),
+    "large_block": (r"int place", "char place"),
     "life": (r"near < 8", "near < 9"),
     "far": (r"int row", "char row"),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),

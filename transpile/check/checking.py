@@ -102,6 +102,8 @@ class FileCheck:
             return replace(result, diagnostics=(internal_error(error, span),))
 
     def _judge(self, blank: Result, port: PortUnderTest) -> Result:
+        if self._coming and not self._latest:
+            self.original(blank.kernel).build_ahead()
         port.require(blank.kernel)
         while port.is_emulated and self._coming:
             self._coming.pop(0).build_ahead()

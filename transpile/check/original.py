@@ -1,5 +1,6 @@
 """The original kernel: what it computes, and what can be seen by watching it."""
 
+import contextlib
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -97,6 +98,10 @@ class Original:
         except Error as error:
             self.why_unwatched = error.diagnostics
             return None
+
+    def build_ahead(self) -> None:
+        with contextlib.suppress(Error):  # `watcher` will meet it again.
+            open_device("cuda", "emulator").build_ahead(self.watched_program, watched=True)
 
     @property
     def watcher_is_reference(self) -> bool:

@@ -12,7 +12,7 @@ from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.running import Watched
 from transpile.check.sensitivity import Sensitivity
-from transpile.check.values import Values, make_values, read_expected
+from transpile.check.values import Values, cut_like, make_values, read_expected, same_bytes
 from transpile.diagnostics import Diagnostic, Span
 from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
 
@@ -52,6 +52,16 @@ class Trial:
         except LaunchFailed as failure:
             self._failure = failure
             return None
+
+    def shortened(self, launch: Launch) -> "Trial | None":
+        """The same run without the ends of its arrays, which it must not have touched. None if `launch` is another."""
+        shorter = Trial(self.original, launch, self._max_steps)
+        assert self.watched
+        before, after = (cut_like(values, shorter._given) for values in (self.before, self.watched.after))
+        if not before or not after or not same_bytes(shorter._given, before):
+            return None
+        shorter.before, shorter.watched = before, replace(self.watched, after=after)
+        return shorter
 
     @property
     def findings(self) -> list[Finding]:

@@ -239,3 +239,22 @@ def copy_values(values: Values) -> Values:
         return np.ndarray(array.shape, array.dtype, copies[place].data, order="C" if order == "C" else "F")
 
     return {name: array if array is None else copy(array) for name, array in values.items()}
+
+
+def cut_like(values: Values, shorter: Values) -> Values | None:
+    """A copy in which each array has the shape that it has in `shorter`. None unless cutting off its end does that."""
+    cut = dict(values)
+    for name, model in shorter.items():
+        array = values[name]
+        if array is not None and model is not None and array.shape != model.shape:
+            if array.ndim != 1 or model.ndim != 1 or len(array) < len(model):
+                return None
+            cut[name] = array[: len(model)]
+    return copy_values(cut)
+
+
+def same_bytes(some: Values, others: Values) -> bool:
+    def bytes_of(array: Array | None) -> bytes | None:
+        return None if array is None else array.tobytes()
+
+    return all(bytes_of(array) == bytes_of(others[name]) for name, array in some.items())

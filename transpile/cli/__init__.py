@@ -11,6 +11,7 @@ import sys
 def main() -> None:
     gc.set_threshold(500_000)  # Imports and passes make many objects and few cycles.
     atexit.register(gc.freeze)  # Nor is it worth looking for cycles when the process is about to end.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin when NumPy loads, and are never used.
     try:
         _run()
     except KeyboardInterrupt:  # Typer catches only those that come once it has been imported.

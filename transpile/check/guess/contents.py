@@ -68,6 +68,13 @@ class Contents:
             Fill("integers", max(m - width, least), min(m + width + 1, beyond)) for width in (0, 2) for m in middles
         ]
 
+    def few(self, leaf: Leaf) -> Fill:
+        """Mostly one number, so that sums and means of many elements can be equal."""
+        if leaf.type.kind == "bool" or leaf.type.enumerators:
+            return self.fill(leaf, "ties", {})
+        others = (1, 2) if leaf.type.kind == "uint" else (-1, 1)
+        return Fill("choice", values=(*others, *[0] * self.random.choice((1, 6, 30))))
+
     def _marks(self, name: str, scalars: Mapping[str, int | float]) -> list[int | float]:
         """The numbers that a leaf is compared with."""
         peers = [scalars[peer] for peer in sorted(self.usage.peers[name]) if peer in scalars]

@@ -38,6 +38,10 @@ class Attempt:
     too_costly: bool = False
     """It was cut short, and the next is allowed more."""
 
+    @property
+    def steps(self) -> int:
+        return self.trial.watched.observation.steps if self.trial and self.trial.watched else 0
+
 
 class Prober:
     def __init__(self, original: Original, pins: Launch) -> None:
@@ -76,7 +80,10 @@ class Prober:
         needed = self._needed(attempt)
         lengths = {name: needed.get(name, 0) + _MARGIN for name in self._lengths}
         shared = -(-attempt.trial.watched.observation.shared_bytes // 16) * 16
-        final = self.run(attempt.candidate, self.launch(attempt.candidate, lengths, shared))
+        launch = self.launch(attempt.candidate, lengths, shared)
+        if not self.original.program.library and (cut := attempt.trial.shortened(launch)) and not cut.fault:
+            return replace(attempt, trial=cut)
+        final = self.run(attempt.candidate, launch)
         if final.problem:  # A Python kernel can see its arrays' lengths, and so may do otherwise now.
             final = self.run(
                 attempt.candidate, replace(attempt.trial.launch, shared_mem=self.pins.shared_mem or shared)

@@ -1,6 +1,7 @@
 """Drawing candidate launches from what is known of a kernel, and varying those that did not serve."""
 
 import bisect
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -40,6 +41,10 @@ class Candidate:
     fills: Mapping[str, Fill] = field(default_factory=dict)
     nulls: frozenset[str] = frozenset()
     seed: int = 0
+
+    @property
+    def threads(self) -> int:
+        return math.prod((*self.grid, *self.block))
 
 
 class Proposer:
@@ -112,6 +117,17 @@ class Proposer:
         }
         fills |= {name: candidate.fills[name] for name in keep if name in candidate.fills}
         return replace(candidate, style=style, scalars=scalars, fills=fills, seed=self.random.randrange(1, 10_000))
+
+    def tied(self, candidate: Candidate) -> Candidate:
+        """The same sizes, with so few different numbers that what is computed from them is often equal too."""
+        usage = self.usage
+        keep = usage.indices | usage.loop_limits | usage.divisors
+        candidate = self.restyle(candidate, replace(candidate.style, flavour="ties"), keep)
+        free = [name for name in self.leaves if name not in keep and name not in self.pinned]
+        floats = [name for name in free if name in candidate.scalars and self.leaves[name].is_float]
+        scalars = {name: self.random.choice((0.0, 2.0**-6)) for name in floats if self.random.random() < 0.6}
+        fills = {name: self.contents.few(self.leaves[name]) for name in free if name in candidate.fills}
+        return replace(candidate, scalars={**candidate.scalars, **scalars}, fills={**candidate.fills, **fills})
 
     def vary(self, candidate: Candidate, suspects: Iterable[str] = ()) -> Candidate:
         """Change a thing or two, most likely among the suspects."""

@@ -6,7 +6,7 @@ Budgets are counted in probes and steps, never in seconds, so one seed gives the
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 from random import Random
 
 import numpy as np
@@ -41,6 +41,8 @@ _FEWEST_TO_COMPARE, _SAMPLE = 16, 4096
 _BLEMISHES_TO_AVOID = 3
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
+_PROBES_FOR_DEPTH, _STEPS_FOR_DEPTH = 12, 600_000
+_LARGE_BLOCK = 256
 _MAX_STEPS_IN_ALL = 5 * MAX_STEPS
 _MAX_HOST_THREADS, _MAX_HOST_BYTES = 1 << 16, 1 << 20
 
@@ -71,6 +73,7 @@ class _Search:
         self.branches: set[int] = set()
         self.branch_count = 0
         self.unreached: set[Span] | None = None
+        self.barely_tested: frozenset[int] = frozenset()
         self.varied: dict[str, bool] = {}
         """For each leaf that is written, whether any launch gave it a mixture of values."""
 
@@ -86,7 +89,9 @@ class _Search:
                 self.find(style)
         problems = [fault for unrun, fault in self.faults_at_stores if (self.unreached or set()) - unrun][:1]
         self.prober.fix_allowance(_STEPS_FOR_EXTRAS)
+        self.enlarge_block()
         self.stretch()
+        self.deepen_coverage()
         host = self.as_the_host_launches()
         return Guess((*(attempt.trial for attempt in self.kept if attempt.trial), *host), tuple(problems))
 
@@ -125,13 +130,39 @@ class _Search:
 
     def stretch(self) -> None:
         """One launch with long axes, in which an index that was made too narrow shows."""
-        base = self.kept[0].candidate
-        for threads in () if self.pins.grid else _LONG_LAUNCHES:
-            grid = geometry.long_grid(self.usage, base.block, threads)
-            candidate = replace(self.proposer.draw(base.style, base.block, grid), fills=base.fills)
-            attempt = self.prober.probe(candidate)
-            if grid == base.grid or (not attempt.problem and not attempt.blemished and self.keep(attempt)):
+        first, limit = self.kept[0].candidate, self.prober.steps + 2 * _STEPS_FOR_EXTRAS
+        cost = min(each.steps / each.candidate.threads for each in self.kept if each.candidate.style.reach)
+        for threads, base in () if self.pins.grid else product(_LONG_LAUNCHES, self.kept[:3]):
+            grid = geometry.long_grid(self.usage, first.block, threads)
+            candidate = replace(self.proposer.draw(first.style, first.block, grid), fills=base.candidate.fills)
+            affordable = candidate.threads * cost < min(_STEPS_FOR_EXTRAS, limit - self.prober.steps)
+            if grid == first.grid or (affordable and self.keep_if_sound(candidate)):
                 return
+
+    def enlarge_block(self) -> None:
+        """One launch with many warps in a block, if none has them yet and the kernel can take them."""
+        base, proposer = self.kept[0].candidate, self.proposer
+        largest = max(math.prod(each.candidate.block) for each in self.kept)
+        blocks = [each for each in (*proposer.suggested, *proposer.usual) if largest < _LARGE_BLOCK <= math.prod(each)]
+        if blocks and not self.pins.block:
+            self.keep_if_sound(replace(proposer.draw(base.style, blocks[0]), fills=base.fills))
+
+    def deepen_coverage(self) -> None:
+        """Many ties cannot happen, and many stores are for one thread, so this gives up early."""
+        limit = self.prober.steps + _STEPS_FOR_DEPTH
+        bases = sorted(self.kept, key=lambda each: each.steps)[:6]
+        for turn in range(_PROBES_FOR_DEPTH):
+            base = self.random.choice([each for each in bases if each.candidate.style.reach] or bases)
+            if not self.barely_tested or self.prober.steps + base.steps > limit:
+                return
+            candidate = self.proposer.vary(base.candidate, self.usage.compared) if turn % 3 else base.candidate
+            candidate = self.proposer.tied(candidate) if turn % 3 < 2 else candidate
+            if not (attempt := self.prober.probe(candidate)).problem and self.is_new(attempt):
+                self.keep(attempt)
+
+    def keep_if_sound(self, candidate: Candidate) -> bool:
+        attempt = self.prober.probe(candidate)
+        return not attempt.problem and not attempt.blemished and self.keep(attempt)
 
     def sweep(self) -> None:
         suspects = {name for span in self.unreached or () for name in self.usage.controlled_by[span.line]}
@@ -191,7 +222,8 @@ class _Search:
             return False
         stores = (self.unreached or set()) - (attempt.trial.stores_not_run or set())
         mixes = any(varied and self.varied.get(name) is False for name, varied in _variety(attempt.trial).items())
-        return bool(stores or mixes or watched.observation.branches_run - self.branches)
+        seen = watched.observation
+        return bool(stores or mixes or seen.branches_run - self.branches or self.barely_tested - seen.barely_tested)
 
     def keep(self, attempt: Attempt) -> bool:
         final = self.prober.confirm(attempt)
@@ -202,6 +234,9 @@ class _Search:
         observation, unrun = final.trial.watched.observation, final.trial.stores_not_run or set()
         self.branches |= observation.branches_run
         self.branch_count = observation.branches
+        self.barely_tested = (
+            observation.barely_tested & self.barely_tested if self.kept[1:] else observation.barely_tested
+        )
         self.varied |= {name: varied or self.varied.get(name, False) for name, varied in _variety(final.trial).items()}
         self.unreached = unrun if self.unreached is None else self.unreached & unrun
         return True
