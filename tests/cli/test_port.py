@@ -201,10 +201,14 @@ def test_bad_files_stop_no_others(tree):
 
 def test_porting_cuda_imports_nothing_heavy(tmp_path):
     script = "import sys, transpile; transpile.port(sys.argv[1], to='metal'); print(*sys.modules)"
-    done = subprocess.run(
-        [sys.executable, "-c", script, write(tmp_path, SCALE)], capture_output=True, text=True, check=True
-    )
-    assert not {"numpy", "libcst", "pyopencl", "rich"} & set(done.stdout.split())
+
+    def imported(factor):
+        kernel = write(tmp_path, f"__global__ void k(float* x) {{ x[0] = erfcxf(x[1]) * {factor}; }}")
+        done = subprocess.run([sys.executable, "-c", script, kernel], capture_output=True, text=True, check=True)
+        return set(done.stdout.split())
+
+    assert not {"numpy", "libcst", "pyopencl", "rich"} & imported(2)
+    assert not {"pycparser", "jinja2", "tomllib"} & imported(3), "what these make of our own files is in the cache"
 
 
 def test_the_report_shows_users_text_as_text(tmp_path):

@@ -1,3 +1,4 @@
+import pickle
 import re
 
 import numpy as np
@@ -35,6 +36,13 @@ def test_our_rules_pass_the_checks_that_users_rules_get():
     for rule in book.rules:
         check_rule(book, rule)
     assert len(book.names()) >= 300
+
+
+def test_a_book_from_the_cache_has_one_object_for_each_rule():
+    rules = [rule for rule in rulebook.load().rules if rule.aliases][:3]
+    book = pickle.loads(pickle.dumps(rulebook.Rulebook(rules)))
+    assert book.overloads(rules[2].aliases[0])[-1] is book.overloads(rules[2].prototype.name)[-1] is book.rules[2]
+    assert list(book.rules) == rules
 
 
 def test_library_functions_for_float_use_no_double():
@@ -76,7 +84,7 @@ def test_a_rule_must_not_lean_on_itself_through_the_library(tmp_path):
         ('opencl = "x"', "has no prototype"),
         ('cuda = "float f(float x)"', "has no meaning"),
         ('cuda = "float f(float x)"\nopenc = "x"', "did you mean `opencl`"),
-        ('cuda = "float f(float x)"\nmetal = 3', "`metal` must be text"),
+        ('cuda = "float f(float x)"\nmetal = 3', "`metal` must be a string or a table"),
         ('cuda = "float f(float x)"\nmetal = {}', "either `code` or `refuse`"),
         ('cuda = "float f(float x"\nmetal = "x"', "not a C prototype"),
         ('cuda = "float f(float)"\nmetal = "1"', "a type and a name"),

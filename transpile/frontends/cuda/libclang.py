@@ -144,6 +144,14 @@ def file_and_offset(location: SourceLocation, getter: str) -> tuple[int | None, 
     return handle.value, offset.value
 
 
+def file_of(cursor: Cursor) -> int | None:
+    """The handle of the file where it stands. Several times faster than by way of `Cursor.location`."""
+    handle = c_void_p()
+    location = cindex.conf.lib.clang_getCursorLocation(cursor)
+    function("clang_getExpansionLocation")(location, byref(handle), None, None, None)
+    return handle.value
+
+
 def file_name(handle: int) -> str:
     return str(cindex._CXString.from_result(function("clang_getFileName")(handle)))
 

@@ -130,7 +130,7 @@ class Unit:
 
     def is_ours(self, cursor: Cursor) -> bool:
         """Whether a declaration is in the prelude or a stand-in header."""
-        return self.position(cursor.location).file.ours
+        return self.file(libclang.file_of(cursor)).ours
 
     @cached_property
     def files(self) -> tuple[SourceFile, ...]:

@@ -4,6 +4,7 @@ import contextlib
 import types
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def cuda_text_kernel(value: Any) -> RawKernel | Elementwise | Reduction | None:
             return RawKernel(RawModule(value.code, tuple(value.options), expressions), value.name)
         case "ElementwiseKernel" | "ReductionKernel" as name:
             kind = Elementwise if name == "ElementwiseKernel" else Reduction
-            given: dict[str, Any] = {key: getattr(value, key) for key in kind.__slots__ if hasattr(value, key)}
+            given: dict[str, Any] = {f.name: getattr(value, f.name) for f in fields(kind) if hasattr(value, f.name)}
             given |= {key: spelled(given[key]) for key in ("in_params", "out_params")}
             given |= {"identity": value.identity or None} if kind is Reduction else value.kwargs
             return kind(**given)

@@ -5,6 +5,7 @@ Arrays are broadcast inside the kernel. A reduction folds the axes on which its 
 
 import re
 from collections.abc import Sequence
+from dataclasses import fields
 
 from transpile.diagnostics import refuse
 from transpile.frontends.python import types as t
@@ -93,7 +94,7 @@ def generate(instance: Instance) -> Generated:
         message = f"`{instance.name}` has {len(declared)} parameters, and {len(given)} types were given"
         refuse("E0604", instance.span, message, f"give one for each of {', '.join(p.name for p in declared)}")
     letters, numbers = bind_types(kernel, given)
-    user_text = "\n".join(str(getattr(kernel, field)) for field in kernel.__slots__ if field not in ("span", "name"))
+    user_text = "\n".join(str(getattr(kernel, f.name)) for f in fields(kernel) if f.name not in ("span", "name"))
 
     arrays: list[_Operand] = []
     parameters, slots = [], []
