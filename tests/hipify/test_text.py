@@ -66,6 +66,11 @@ int main() {
         ("struct S { int warpSize; }; int f(S s) { return s.warpSize; }", "return s.compat_warpSize;"),
         ("int f(cudaError_t e) { switch (e) { case cudaErrorStartupFailure: return 1; } }", "*/ return 1;"),
         ('void f() { puts("id "fID"!"); }', '"id " fID"!"'),
+        (
+            "template <class T> bool f(T t, cudaTextureObject_t u) { u = t; auto v = u; u = 0; return v == u && u; }\n"
+            "long g(cudaTextureObject_t t) { return f(t, t) ? (long)t : 0; }",
+            "long g(hipTextureObject_t t)",
+        ),
         ("#include <cufftXt.h>", "#include <hipfft/hipfft.h>"),
         ("#define ON __device__\n#define AT(n) alignas(n)\nON AT(8) int x;", "\nAT(8) ON int x;"),
         ("#define ON __device__\nalignas(8) int x;", "#define ON __device__\nalignas(8) int x;"),
@@ -88,6 +93,9 @@ def test_translations(tmp_path, cuda, hip):
         ("#define OP(name) __f##name##_rn\n__device__ float f(float x) { return OP(mul)(x, x); }", "E0703"),
         ("void f() { curandCreateGenerator(0, 0); }", "W0704"),
         ("__global__ void k(float2* p) { float2 two[2] = {1, 2, 3, 4}; *p = two[1]; }", "E0705"),
+        ("__device__ unsigned low(cudaTextureObject_t t) { return t & 255; }", "E0701"),
+        ("__device__ int low(const cudaSurfaceObject_t* s) { return (int)s[1]; }", "E0701"),
+        ("typedef cudaTextureObject_t Image; void f(size_t n) { Image image = n; }", "E0701"),
         ("__device__ int mode() { return cudaBoundaryModeClamp; }", "E0701"),
     ],
 )

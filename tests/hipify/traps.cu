@@ -123,12 +123,14 @@ __global__ void types(long long* out) {
     __shared__ alignas(32) char bytes[64 * sizeof(int)];
     PUT((size_t)bytes % 32), PUT(*new (bytes + threadIdx.x * sizeof(int)) int(7));
     cufftComplex z = make_cuComplex(1, 2);
-    PUT(cuCimagf(z));
+    cudaPitchedPtr image = {out, 8};
+    PUT(cuCimagf(z)), PUT(image.pitch + sizeof(cudaExtent));
 }
 
 // This one is kept, and cannot be launched.
 template <class T> __global__ void flip(cudaSurfaceObject_t image, cudaTextureObject_t source) {
     T value = surf2Dread<T>(image, 0, 1) + surf1Dread<T>(image, 0) + tex2D<T>(source, 0, 0);
+    delete new T;
     surf3Dread(&value, image, 0, 0, 0, cudaBoundaryModeZero);
     surf2Dwrite(value, image, 0, 0, cudaBoundaryModeTrap);
 }

@@ -1,7 +1,8 @@
 """Where the text of a call's argument is, so that an edit there changes that argument and nothing else."""
 
-from clang.cindex import Cursor
+from clang.cindex import Cursor, CursorKind
 
+from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.text import BRACKETS, SourceFile, closing_index
 from transpile.frontends.cuda.unit import Extent, Unit
 
@@ -17,6 +18,12 @@ def argument_extent(unit: Unit, call: Cursor, index: int) -> Extent | None:
     count = sum(argument.extent.start.file is not None for argument in arguments)
     listed = _listed(file, file.token_index(start)) if call.spelling.isidentifier() else []
     return listed[index] if index < count == len(listed) else None
+
+
+def without_implicit_casts(expression: Cursor) -> Cursor:
+    while expression.kind == CursorKind.UNEXPOSED_EXPR and len(children := libclang.children(expression)) == 1:
+        expression = children[0]
+    return expression
 
 
 def _listed(file: SourceFile, index: int) -> list[Extent]:

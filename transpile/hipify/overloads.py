@@ -15,7 +15,7 @@ from transpile.frontends.cuda.describe import has_attribute
 from transpile.frontends.cuda.text import SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify import tables
-from transpile.hipify.arguments import argument_extent
+from transpile.hipify.arguments import argument_extent, without_implicit_casts
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens
 from transpile.hipify.facts import ParsedFacts
@@ -123,12 +123,6 @@ def _is_narrow_float(type_: Type) -> bool:
     return type_.get_canonical().get_declaration().spelling in _NARROW_FLOATS
 
 
-def _without_implicit_casts(expression: Cursor) -> Cursor:
-    while expression.kind == CursorKind.UNEXPOSED_EXPR and len(children := libclang.children(expression)) == 1:
-        expression = children[0]
-    return expression
-
-
 class _Expressions:
     """Mends the braces and operators that would mean something else, in every instance of the user's templates."""
 
@@ -190,7 +184,7 @@ class _Expressions:
 
     def _converts_narrow_float(self, argument: Cursor) -> bool:
         """Whether it is a 16-bit float that becomes a float with no cast."""
-        call = _without_implicit_casts(argument)
+        call = without_implicit_casts(argument)
         if call.kind != CursorKind.CALL_EXPR or call.spelling != "operator float":
             return False
         return _is_narrow_float(call.referenced.semantic_parent.type)
@@ -251,7 +245,7 @@ class _Expressions:
     def _convert(self, argument: Cursor, parameter: Type) -> None:
         """HIP's operators take a scalar of any type, so the user's wins only if it too needs no conversion."""
         wanted = parameter.get_pointee() if parameter.kind == TypeKind.LVALUEREFERENCE else parameter
-        argument = _without_implicit_casts(argument)
+        argument = without_implicit_casts(argument)
         is_converted = argument.kind == CursorKind.CALL_EXPR and argument.spelling.startswith("operator ")
         if wanted.kind == TypeKind.RECORD or (wanted.kind == argument.type.get_canonical().kind and not is_converted):
             return

@@ -16,6 +16,7 @@ from transpile.hipify import builtins
 from transpile.hipify.edits import Changes, apply, merged
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
+from transpile.hipify.handles import refuse_handles_as_numbers
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.programs import build_options, hip_text, make_program
@@ -90,6 +91,7 @@ class _Edited:
             for change in self.changes.values():
                 put_alignas_first(change, source.survey.graph)
         keep_overloads(self.changes, facts, self.builtins)
+        refuse_handles_as_numbers(self.changes, source.unit)
         # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
         self._device_edits = {file: merged(change.edits) for file, change in self.changes.items()}
         for change in self.changes.values():

@@ -44,6 +44,8 @@ enum hipSurfaceBoundaryMode {};
 
 #include "vectors.h"
 
+#include <hip_api_types.h>
+
 #include "numbers.h"
 
 #include "constants.h"

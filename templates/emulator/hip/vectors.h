@@ -75,10 +75,7 @@ HIP_VECTORS(double, double)
     inline C hipCdiv##f(C p, C q) { return {(p.x * q.x + p.y * q.y) / hipCsqabs##f(q), (p.y * q.x - p.x * q.y) / hipCsqabs##f(q)}; }
 HIP_COMPLEX(hipFloatComplex, float, f)
 HIP_COMPLEX(hipDoubleComplex, double, )
-typedef hipFloatComplex hipComplex, hipfftComplex;
-typedef hipDoubleComplex hipfftDoubleComplex;
-typedef float hipfftReal;
-typedef double hipfftDoubleReal;
+typedef hipFloatComplex hipComplex;
 inline hipComplex make_hipComplex(float x, float y) { return {x, y}; }
 inline hipFloatComplex hipComplexDoubleToFloat(hipDoubleComplex z) { return {z.x, z.y}; }
 inline hipDoubleComplex hipComplexFloatToDouble(hipFloatComplex z) { return {z.x, z.y}; }

@@ -6,10 +6,13 @@
 #define assert(condition) __hip_assert(condition)
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
-// What hipcc's runtime header and hipFFT's declare for device code, and hiprtc does not.
+// What hipcc gives device code, and hiprtc does not.
+#include <hip_api_types.h>
 __device__ inline void* operator new(__SIZE_TYPE__, void* place) noexcept { return place; }
 __device__ inline void* operator new[](__SIZE_TYPE__, void* place) noexcept { return place; }
-typedef float hipfftReal;
-typedef double hipfftDoubleReal;
-typedef float2 hipfftComplex;
-typedef double2 hipfftDoubleComplex;
+__device__ inline void* operator new(__SIZE_TYPE__ bytes) { return malloc(bytes ? bytes : 1); }
+__device__ inline void* operator new[](__SIZE_TYPE__ bytes) { return operator new(bytes); }
+__device__ inline void operator delete(void* memory) noexcept { if (memory) free(memory); }
+__device__ inline void operator delete[](void* memory) noexcept { operator delete(memory); }
+__device__ inline void operator delete(void* memory, __SIZE_TYPE__) noexcept { operator delete(memory); }
+__device__ inline void operator delete[](void* memory, __SIZE_TYPE__) noexcept { operator delete(memory); }
