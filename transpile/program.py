@@ -154,8 +154,12 @@ class Program:
 
     @property
     def includes_own_files(self) -> bool:
-        """A port that was edited by hand may, and then its text alone is no key for a cache."""
-        return bool(re.search(r"^[ \t]*#[ \t]*include[ \t]*[^<\s]", self.source, re.MULTILINE))
+        return includes_own_files(self.source)
+
+
+def includes_own_files(text: str) -> bool:
+    """A port that was edited by hand may, and then its text alone is no key for a cache."""
+    return bool(re.search(r"#[ \t]*include\b(?![ \t]*<\w[\w/]*(\.h|\.hpp|\.cuh)?>)", text))
 
 
 @frozen

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from transpile import cache
 from transpile.diagnostics import Diagnostic, Span
 from transpile.frozen import frozen
+from transpile.program import includes_own_files
 from transpile.runtimes.base import BuildFailed
 from transpile.runtimes.metal.dialect import HEADERS, as_cxx, swizzles_flag
 from transpile.runtimes.metal.signatures import Signature
@@ -60,7 +61,7 @@ class Accepted:
 def compile_only(text: str, path: Path = Path("kernel.metal")) -> Accepted:
     """Raises `BuildFailed`, with a diagnostic for each of the first errors."""
     key = cache.digest("metal stand-in", cache.tool_stamp("transpile/runtimes/metal", "templates/emulator"), text)
-    outcome = cache.cached_object(key, lambda: _judge(text))
+    outcome = _judge(text) if includes_own_files(text) else cache.cached_object(key, lambda: _judge(text))
     if isinstance(outcome, Accepted):
         return outcome
     hint = "this is the stand-in for Apple's compiler; if Apple's own accepts the file, please report it"
