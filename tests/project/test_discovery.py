@@ -78,3 +78,22 @@ def test_settings_saved_on_windows(tmp_path):
 def test_a_header_does_not_take_its_sources_port(tmp_path):
     files = find_sources([write(tmp_path, "", name) for name in ("a.cu", "a.cuh", "b.cuh")], {})
     assert [file.port_path("opencl", None).name for file in files] == ["a.cl", "a.cuh.cl", "b.cl"]
+
+
+def test_only_our_own_outputs_are_skipped(tmp_path):
+    port = stamped("// Ported from kernels.py to CUDA by transpile.\n__global__ void k() {}", "0" * 12)
+    line = port.splitlines(keepends=True)[-1]
+    files = {
+        "kernels.py": b"",
+        "kernels.cu": port + b"// edited\n",
+        "untouched.cu": port,
+        "adopted/kernels.cu": port + b"// edited, and its Python is gone\n",
+        "quotes.py": b"",
+        "quotes.cu": b"__global__ void k() {}\n" + line,
+        "quotes.h": b"__device__ int x;\n" + line,
+        "quotes.cl": stamped("// a port", "0" * 12),
+        "quotes.cl.h": stamped("// launchers for a __global__", "0" * 12) + b"// edited\n",
+    }
+    for name, data in files.items():
+        write(tmp_path, "", name).write_bytes(data)
+    assert list(found(tmp_path, host_files=True)) == ["adopted/kernels.cu", "quotes.cu", "quotes.h"]

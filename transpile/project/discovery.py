@@ -12,7 +12,7 @@ from transpile.options import SUFFIXES, Options, Target, make_options
 from transpile.paths import absolute
 from transpile.project.compile_commands import find_compile_commands, read_compile_commands
 from transpile.project.settings import OptionValues, Settings, combine, find_settings, folders_above
-from transpile.project.stamp import read_stamp
+from transpile.project.stamp import read_stamp, stamp_at
 from transpile.storage import read_bytes
 
 if TYPE_CHECKING:
@@ -166,7 +166,19 @@ def _is_source(path: Path) -> bool:
     except OSError:
         return True  # Porting it says what is wrong, and the other files go on.
     if path.suffix != ".py":
-        return read_stamp(data) is None and (path.suffix in SOURCE_SUFFIXES or _USES_CUDA.search(data) is not None)
+        return not _is_our_output(path, data) and (
+            path.suffix in SOURCE_SUFFIXES or _USES_CUDA.search(data) is not None
+        )
     from transpile.frontends.python import mentions_kernels
 
     return mentions_kernels(data)
+
+
+def _is_our_output(path: Path, data: bytes) -> bool:
+    """Any file may quote a stamp. One that its stamp does not match is ours only beside what it was made for."""
+    if (stamp := read_stamp(data)) is None or not stamp.edited:
+        return stamp is not None
+    if path.suffix == ".h":
+        return stamp_at(path.with_suffix("")) is not None
+    python = path.with_suffix(".py")
+    return python.is_file() and b"to CUDA by transpile." in b" ".join(data.replace(b"//", b"").split())
