@@ -13,11 +13,12 @@ from transpile.diagnostics import Span, did_you_mean, reject
 from transpile.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS
 from transpile.program import Dim3
 from transpile.storage import read_toml, span_of_key, table_lines
+from transpile.toml_keys import Schema, check_keys
 
 VERSION = 1
 
 _NUMBER = (int, float)
-_LAUNCH_KEYS: dict[str, tuple[type, ...]] = {
+_LAUNCH_KEYS: Schema = {
     "kernel": (str,),
     "grid": (int, list),
     "block": (int, list),
@@ -31,7 +32,7 @@ _LAUNCH_KEYS: dict[str, tuple[type, ...]] = {
     "source": (str,),
     "args": (dict,),
 }
-DATA_KEYS: dict[str, tuple[type, ...]] = {
+DATA_KEYS: Schema = {
     "shape": (int, list),
     "fill": (str,),
     "low": _NUMBER,
@@ -44,7 +45,6 @@ DATA_KEYS: dict[str, tuple[type, ...]] = {
     "same_as": (str,),
     "null": (bool,),
 }
-_KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "a string", list: "a list"}
 
 
 def launch_path(source: Path) -> Path:
@@ -72,14 +72,9 @@ def read_launches(path: Path) -> list[Launch]:
 class _Table:
     """A TOML table whose keys and their types have been checked."""
 
-    def __init__(self, path: Path, line: int, items: dict[str, Any], keys: Mapping[str, tuple[type, ...]]) -> None:
+    def __init__(self, path: Path, line: int, items: dict[str, Any], keys: Schema) -> None:
         self.path, self.line, self.items = path, line, items
-        for key, value in items.items():
-            if key not in keys:
-                self.reject(key, f"there is no key `{key}` here", did_you_mean(key, list(keys)))
-            if type(value) not in keys[key]:
-                kinds = [_KINDS.get(kind, "a table") for kind in keys[key] if kind is not int or float not in keys[key]]
-                self.reject(key, f"`{key}` must be {' or '.join(kinds)}")
+        check_keys(items, keys, self.reject)
 
     def reject(self, key: str, message: str, hint: str = "") -> NoReturn:
         reject_key(Span(str(self.path), self.line), key, message, hint)

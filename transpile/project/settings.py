@@ -5,35 +5,30 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
-from transpile.diagnostics import InputError, did_you_mean, reject
+from transpile.diagnostics import InputError, reject
 from transpile.frozen import frozen
 from transpile.options import LIST_OPTIONS, PATH_OPTIONS, Target, make_options, parse_targets
 from transpile.paths import absolute
 from transpile.storage import read_bytes, read_toml, span_of_key
+from transpile.toml_keys import STRINGS, Schema, check_keys
 
 VERSION = 1
 
 OptionValues = Mapping[str, Any]
 """Some of the fields of `Options`, by name."""
 
-_OPTION_KEYS: dict[str, type] = {
-    **dict.fromkeys(LIST_OPTIONS, list),
-    "arch": str,
-    "fp64": str,
-    "software-fp64": bool,
-    "fast-math": bool,
-    "overlap": bool,
+_OPTION_KEYS: Schema = {
+    **dict.fromkeys(LIST_OPTIONS, (STRINGS,)),
+    **dict.fromkeys(("arch", "fp64"), (str,)),
+    **dict.fromkeys(("software-fp64", "fast-math", "overlap"), (bool,)),
 }
-_KEYS = {
+_KEYS: Schema = {
     **_OPTION_KEYS,
-    "version": int,
-    "to": list,
-    "output": str,
-    "exclude": list,
-    "compile-commands": str,
-    "files": dict,
+    **dict.fromkeys(("to", "exclude"), (STRINGS,)),
+    **dict.fromkeys(("output", "compile-commands"), (str,)),
+    "version": (int,),
+    "files": (dict,),
 }
-_KIND_NAMES = {list: "a list of strings", str: "a string", bool: "true or false", int: "a number", dict: "a table"}
 
 
 @frozen
@@ -100,14 +95,11 @@ def _settings(path: Path, table: Any) -> Settings:
     )
 
 
-def _check(path: Path, name: str, table: Any, keys: Mapping[str, type]) -> None:
+def _check(path: Path, name: str, table: Any, keys: Schema) -> None:
     if not isinstance(table, dict):
         reject("E0003", span_of_key(path, name), f"`{name}` must be a table")
+    check_keys(table, keys, lambda key, message, hint: reject("E0003", span_of_key(path, key), message, hint))
     for key, value in table.items():
-        if key not in keys:
-            reject("E0003", span_of_key(path, key), f"there is no setting `{key}`", did_you_mean(key, list(keys)))
-        if type(value) is not keys[key] or (isinstance(value, list) and not all(isinstance(v, str) for v in value)):
-            reject("E0003", span_of_key(path, key), f"`{key}` must be {_KIND_NAMES[keys[key]]}")
         try:
             parse_targets(*table["to"] if key == "to" else ())
             make_options(**_option_values(path.parent, {key: value}))

@@ -12,9 +12,9 @@ from transpile.options import Target
 from transpile.rulebook.c_syntax import parse_prototype, parse_type
 from transpile.rulebook.rule import Accuracy, Rule, RuleSyntaxError, Translation
 from transpile.storage import read_toml, table_lines
+from transpile.toml_keys import Schema, check_keys
 
 Table = Mapping[str, Any]
-Schema = Mapping[str, tuple[type, ...]]
 
 _COLUMNS = ("portable", *(target for target in get_args(Target) if target != "cuda"))
 _FILE: Schema = {"rule": (list,), "sets": (dict,), "defaults": (dict,)}
@@ -35,7 +35,6 @@ _ROW: Schema = {
     "ptx_arch": (int, str),
     "each": (dict,),
 }
-_KIND_NAMES: dict[type, str] = {str: "text", dict: "a table", list: "a list", bool: "true or false", int: "a number"}
 _SPACES = {space.value: space for space in ir.Space if space is not ir.Space.GENERIC}
 
 
@@ -56,11 +55,7 @@ def read_rules(path: Path) -> list[Rule]:
 def _check(table: Any, schema: Schema, span: Span) -> Table:
     if not isinstance(table, dict):
         reject("E0310", span, "a rule must be a table", "start each with `[[rule]]`")
-    for key, value in table.items():
-        if key not in schema:
-            reject("E0310", span, f"there is no field `{key}` here", did_you_mean(key, list(schema)))
-        if type(value) not in schema[key]:
-            reject("E0310", span, f"`{key}` must be {_KIND_NAMES[schema[key][0]]}")
+    check_keys(table, schema, lambda _, message, hint: reject("E0310", span, message, hint))
     return table
 
 
