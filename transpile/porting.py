@@ -1,9 +1,10 @@
 """From a file to a port: picks the front and back end, and keeps one refused kernel from stopping the rest."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from transpile import ir
@@ -13,28 +14,36 @@ from transpile.frontends.source import Lowered, Refusal, Source
 from transpile.ir.graph import prune
 from transpile.options import Options, Target
 from transpile.passes.context import Context
+from transpile.passes.scheduling_hints import may_need_nvidia
 from transpile.port_result import Port
 from transpile.program import Program
 
+if TYPE_CHECKING:
+    from transpile.frontends.cuda import CudaSource
+
 _GRID_BARRIER = "E0502"
 """HIP has cooperative launches."""
-_TWO_ARMS = r"\belse\b|\?|\)\s*return\s+\w|;\s*(return|continue|break)\b"
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
-def read(path: Path, options: Options, text: bytes | None = None) -> Source:
-    """Read a CUDA or Python file. `text` stands in for its contents."""
+def read(path: Path, options: Options, text: bytes | None = None, targets: Collection[Target] = ()) -> Source:
+    """Read a CUDA or Python file. `text` stands in for its contents. Naming the `targets` to come saves time."""
+    if path.suffix == ".py":
+        from transpile.frontends import python
 
-    def work() -> Source:
-        if path.suffix == ".py":
-            from transpile.frontends import python
+        return with_deep_stack(lambda: python.read(path, options, text), path)
+    from transpile.frontends import cuda
 
-            return python.read(path, options, text)
-        from transpile.frontends import cuda
+    return with_deep_stack(lambda: cuda.read(path, options, text), path, meanwhile=lambda: _import_stages(targets))
 
-        return cuda.read(path, options, text)
 
-    return with_deep_stack(work, path)
+def _import_stages(targets: Collection[Target]) -> None:
+    """Python is free while clang parses, which takes about as long as importing what comes after it."""
+    if "hip" in targets:
+        import_module("transpile.hipify")
+    if "opencl" in targets or "metal" in targets:
+        import_module("transpile.frontends.cuda.lowering")
+        import_module("transpile.targets")
 
 
 def lower(source: Source) -> Lowered:
@@ -62,11 +71,9 @@ def port_source(source: Source, target: Target, place: Callable[[Path], Path | N
     return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
 
 
-def _without_waits(port: Port, source: Source) -> Port:
+def _without_waits(port: Port, source: "CudaSource") -> Port:
     """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can, but costs time."""
-    text = port.program.source
-    may_spin = re.search(r"\bwhile\b|\bfor\s*\([^;]*;\s*;", text) and re.search(r"volatile|atomic|__ldcv", text)
-    if not may_spin and not (re.search(r"_sync\b|syncwarp|syncthreads", text) and re.search(_TWO_ARMS, text)):
+    if not any(words is None or may_need_nvidia(words) for words in source.words_reached()):
         return port
     from transpile.passes.execution import needs_nvidia
 

@@ -10,8 +10,11 @@ from transpile.frontends.cuda.original import reference_text
 from transpile.frontends.cuda.outline import function_name
 from transpile.frontends.cuda.preprocessor import tokens_outside
 from transpile.frontends.cuda.reading import Reading
+from transpile.frontends.cuda.text import tokens_of
 from transpile.frontends.source import Lowered, Refusal, Source
 from transpile.program import LaunchSite, Program
+
+_HIDING = ("##", "asm", "__asm", "__asm__")
 
 
 class CudaSource(Source):
@@ -54,6 +57,23 @@ class CudaSource(Source):
         variables = tuple(self.survey.variables(needed))
         text = reference_text(self.survey, needed)
         return Program("cuda", text, self.kernels, variables, path=self.path, options=self.options)
+
+    def words_reached(self) -> Iterator[set[str] | None]:
+        """For each kernel, every built-in and keyword that it may reach, among other words.
+
+        None where its text does not show them all: in pasted names, inline PTX, groups, or the user's rules.
+        """
+        survey = self.survey
+        has_groups = any(name.startswith("cooperative_groups") for name in survey.preprocessed.stand_ins.values())
+        kernels = {instance.cursor: instance.kernel for instance in self.instances}
+        for definition in self.definitions:
+            for cursor in (cursor for cursor in definition.instances if cursor in kernels):
+                tokens = tokens_of(kernels[cursor].entry)
+                for declaration in survey.reach(definition, cursor):
+                    tokens += declaration.tokens
+                    tokens += (token for file in declaration.fragments for token in file.tokens)
+                words = survey.graph.expanded(tokens)
+                yield None if has_groups or self.options.rules or not words.isdisjoint(_HIDING) else words
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
         from transpile.frontends.cuda.launches import launch_sites

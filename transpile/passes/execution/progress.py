@@ -20,16 +20,16 @@ from transpile.passes.execution.effects import (
     volatile_reads,
 )
 from transpile.passes.execution.uniformity import small_value
+from transpile.passes.scheduling_hints import POLLING
 
 _POLLS, _MOVES = "#polls", "#moves"
-_POLLING = ("atomic", "clock", "__ldcv")
 _HINT = "only NVIDIA promises that the awaited thread runs meanwhile: use a barrier, an atomic or a second launch"
 
 
 def spin_waits(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
     """Each place that waits, with the name of the function that holds it."""
     names = {node.name for node in ir.walk(*module.functions) if isinstance(node, ir.Builtin)}
-    if not mentions_volatile(module) and not any(name.startswith((*_POLLING, operations.GRID_SYNC)) for name in names):
+    if not mentions_volatile(module) and not any(name.startswith((*POLLING, operations.GRID_SYNC)) for name in names):
         return
     summaries: dict[str, set[str]] = {}
     for function in module.functions:
@@ -91,7 +91,7 @@ class _Finder:
                 found |= self.summaries[inner.function]
                 if any(isinstance(arg, ir.AddressOf) and isinstance(arg.place, ir.Local) for arg in inner.args):
                     found.add(_MOVES)
-            elif isinstance(inner, ir.Builtin) and inner.name.startswith(_POLLING):
+            elif isinstance(inner, ir.Builtin) and inner.name.startswith(POLLING):
                 found.add(_POLLS if _only_looks(inner, changed) else _MOVES)
         return found
 
