@@ -66,7 +66,7 @@ def _read(job: Job) -> "Source":
         from transpile.check.instances import read_source
 
         return read_source(job.file.path, job.file.options, CheckSettings().memory)[0]
-    return porting.read(job.file.path, job.file.options, job.text)
+    return porting.read(job.file.path, job.file.options, job.text, job.paths)
 
 
 def _port(job: Job, source: "Source", target: Target, made_from: str) -> TargetOutcome:
