@@ -3,12 +3,13 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
 from transpile.check.results import Result
 from transpile.diagnostics import did_you_mean, reject
+from transpile.frozen import frozen
 from transpile.options import SUFFIXES
 from transpile.paths import absolute
 from transpile.project.settings import find_settings, folders_above
@@ -22,7 +23,7 @@ _Key = tuple[str, str, str]
 """The file of a kernel's definition, from the baseline's folder; the kernel; and the target."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Baseline:
     path: Path
     entries: dict[_Key, str]

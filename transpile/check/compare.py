@@ -9,6 +9,7 @@ from transpile.check.fills import Array
 from transpile.check.results import Difference
 from transpile.check.signature import Input, Leaf
 from transpile.check.values import Values
+from transpile.frozen import frozen
 
 RELATIVE = {"half": 2e-3, "bfloat": 1.6e-2, "float": 1e-5, "double": 1e-12}
 """The default tolerance for each precision, before the original's own sensitivity is added."""
@@ -25,7 +26,7 @@ Spread = Mapping[str, Array]
 """For each leaf, how far each element of the original's result moved when only its rounding was changed."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Tolerance:
     """Given either `rtol` or `atol`, floats must be within `atol + rtol * abs(expected)` and no more is allowed."""
 

@@ -1,17 +1,17 @@
 """One file's share of a check, in a form that a worker process can be given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from transpile.check.results import CheckSettings, Result
 from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
+from transpile.frozen import frozen
 from transpile.options import Target
 from transpile.project.discovery import SourceFile
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Job:
     file: SourceFile
     targets: tuple[Target, ...]
@@ -20,7 +20,7 @@ class Job:
     action: Literal["check", "init", "record"] = "check"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Outcome:
     file: SourceFile
     results: tuple[Result, ...] = ()

@@ -1,11 +1,12 @@
 """Launches as data. A launch file, a guess and a recording all come to this form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
 from transpile.diagnostics import NOWHERE, Span
+from transpile.frozen import frozen
 from transpile.program import Dim3
 
 GLOBAL = "global."
@@ -15,7 +16,7 @@ Number = int | float | complex
 Distribution = Literal["uniform", "integers", "normal", "log", "bits", "choice", "ascending", "permutation"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Fill:
     """How to make an array's contents from a seed. Ranges include `low` and leave out `high`.
 
@@ -36,7 +37,7 @@ class Fill:
     values: tuple[int | float, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Data:
     """What is said of one array, or of one field of its elements."""
 
@@ -58,7 +59,7 @@ class Data:
         return bool(self.shape is not None or self.file or self.same_as or self.null or isinstance(self.value, tuple))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Launch:
     """A launch, or as much of one as a launch file pins. None stands for what is still to be guessed."""
 

@@ -1,6 +1,6 @@
 """Running a port on one trial's launch, and saying what that shows."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from transpile.check import flaws
@@ -11,6 +11,7 @@ from transpile.check.running import Runner
 from transpile.check.trial import MAX_STEPS, Trial
 from transpile.check.values import Values
 from transpile.diagnostics import Diagnostic
+from transpile.frozen import frozen
 from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable
 
 _HOPELESS_TIME = 200
@@ -20,7 +21,7 @@ _WATCHED_STEPS = 100
 """A port is watched for this many times the original's steps. Software doubles can take more, and then go unwatched."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Measurement:
     """`undecided` is the launch's fault, so a guessed one can be set aside. `doubtful` may be the port's."""
 

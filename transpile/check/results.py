@@ -1,12 +1,13 @@
 """What a check is asked, and what it answers. Nothing here needs NumPy, so reports and the pytest plugin stay cheap."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
 from transpile.diagnostics import NOWHERE, Diagnostic, Span
+from transpile.frozen import frozen
 from transpile.options import Target
 from transpile.program import base_name
 
@@ -14,7 +15,7 @@ Verdict = Literal["equivalent", "different", "inconclusive", "refused", "not run
 VERDICTS: tuple[Verdict, ...] = ("equivalent", "different", "inconclusive", "refused", "not run")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class CheckSettings:
     seed: int = 0
     kernels: tuple[str, ...] = ()
@@ -30,7 +31,7 @@ class CheckSettings:
     """Run even what has passed on the emulator, and has not changed since."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Difference:
     """One element that the port got wrong."""
 
@@ -49,7 +50,7 @@ class Difference:
         return f"{place} is {self.port}, and should be {self.original} {allowed}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Result:
     """The verdict on one kernel for one target."""
 

@@ -3,12 +3,12 @@
 import contextlib
 import io
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from transpile.check.launches import GLOBAL, Launch
 from transpile.check.signature import Input
 from transpile.check.values import Values, copy_values
+from transpile.frozen import frozen
 from transpile.program import DataType, Kernel
 from transpile.runtimes.base import Footprint, Observation
 from transpile.runtimes.module import Module
@@ -16,7 +16,7 @@ from transpile.runtimes.module import Module
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Watched:
     after: Values
     observation: Observation

@@ -1,20 +1,20 @@
 """All that a launch gives a kernel, under the names that launch files use."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from transpile.check.fills import Array
 from transpile.check.launches import GLOBAL
+from transpile.frozen import frozen
 from transpile.program import DataType, DeviceVariable, Kernel
 from transpile.runtimes.dtypes import dtype_of
 
 BYTE = DataType("uint", 1, 1, "unsigned char")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Leaf:
     """A number that each element of an input holds, or a fixed array of them. Padding is in no leaf."""
 
@@ -53,7 +53,7 @@ class Leaf:
         stored[...] = values.reshape(stored.shape) if values.size == stored.size else values[0]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Input:
     """A parameter passed by value, the array behind a pointer, a Python kernel's array, or a device variable."""
 

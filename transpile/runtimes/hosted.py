@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from transpile.diagnostics import NOWHERE, Diagnostic
+from transpile.frozen import frozen
 from transpile.program import Dim3, Program
 from transpile.runtimes.base import Address, Buffer, BuildFailed, Executable, Launch, Value, out_of_memory, timed_out
 from transpile.runtimes.staging import Layout
@@ -47,7 +47,7 @@ class Bytes(NamedTuple):
     pointers: tuple[tuple[int, Place], ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Request:
     """A launch as the child gets it. Its first buffers hold the values of the program's symbols."""
 

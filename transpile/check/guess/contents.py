@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 from typing import Literal
 
@@ -11,6 +11,7 @@ import numpy as np
 from transpile.check.guess.usage import Usage
 from transpile.check.launches import Fill
 from transpile.check.signature import Leaf
+from transpile.frozen import frozen
 
 Flavour = Literal["signed", "positive", "wide", "ties", "edges", "clustered", "specials"]
 """`ties` are a few small whole numbers, `edges` lie on what the kernel compares with, `clustered` values are all close
@@ -19,7 +20,7 @@ to one, and `specials` are the ends of their type."""
 _MAX_EDGES = 36
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Contents:
     usage: Usage
     random: Random

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from transpile.check import flaws
 from transpile.check.guess.proposals import Candidate
@@ -13,6 +13,7 @@ from transpile.check.signature import Input
 from transpile.check.trial import Trial
 from transpile.check.values import TooLarge, contents_of
 from transpile.diagnostics import Diagnostic
+from transpile.frozen import frozen
 from transpile.runtimes.base import Footprint
 
 MAX_STEPS = 30_000_000
@@ -26,7 +27,7 @@ _MARGIN = 8
 """Elements after the last that the original touches, in which a port's overrun shows."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Attempt:
     candidate: Candidate
     trial: Trial | None

@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from random import Random
 from typing import get_args
 
@@ -13,6 +13,7 @@ from transpile.check.guess.terms import LOOP, POSITIONS, extent_name, thread_nam
 from transpile.check.guess.usage import Guard, Usage
 from transpile.check.launches import Data, Fill, Launch
 from transpile.check.signature import Input, Leaf
+from transpile.frozen import frozen
 from transpile.limits import WARP_SIZE
 from transpile.program import Dim3, Kernel, LaunchSite
 
@@ -20,7 +21,7 @@ _GEOMETRY = "#geometry"
 _MAX_SIZE = 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Style:
     reach: float
     """The problem's size as a share of the threads: below 1 the last block is ragged, and above 1 threads must loop."""
@@ -29,7 +30,7 @@ class Style:
     """The size is a whole number of warps or tiles, so that a thread stands exactly at its end."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Candidate:
     """A launch, but for the lengths of its buffers, which running it reveals."""
 

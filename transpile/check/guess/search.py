@@ -5,7 +5,7 @@ Budgets are counted in probes and steps, never in seconds, so one seed gives the
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, product
 from random import Random
 
@@ -21,6 +21,7 @@ from transpile.check.original import Original
 from transpile.check.signature import holds_pointers
 from transpile.check.trial import Trial
 from transpile.diagnostics import Diagnostic, Span
+from transpile.frozen import frozen
 
 _STYLES = (
     Style(0.85, "signed"),
@@ -47,7 +48,7 @@ _MAX_STEPS_IN_ALL = 5 * MAX_STEPS
 _MAX_HOST_THREADS, _MAX_HOST_BYTES = 1 << 16, 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Guess:
     trials: tuple[Trial, ...]
     problems: tuple[Diagnostic, ...] = ()

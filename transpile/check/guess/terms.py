@@ -2,8 +2,8 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
+from transpile.frozen import frozen
 from transpile.ir import Op
 
 LOOP = "#loop"
@@ -27,7 +27,7 @@ _OPERATIONS: dict[Op, Callable[..., int | float]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Term:
     sources: frozenset[str] = frozenset()
     """Names of leaves, of extents (`extent_name`) and of thread indices (`thread_name`), and `LOOP`."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from transpile.check.guess.terms import Term, thread_name
 from transpile.check.signature import Input
+from transpile.frozen import frozen
 from transpile.program import LaunchSite
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Guard:
     """Threads do their work only while `position < limit`."""
 

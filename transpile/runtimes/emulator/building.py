@@ -1,11 +1,11 @@
 """From a dialect's unit to a shared library that holds it and the core."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 from transpile import cache
 from transpile.diagnostics import NOWHERE, Diagnostic
+from transpile.frozen import frozen
 from transpile.program import Program
 from transpile.runtimes.base import Unavailable, build_failed
 from transpile.runtimes.emulator import linkage, operators
@@ -21,7 +21,7 @@ from transpile.storage import data_folder
 _CORE_NEEDS = ("emulator.h", "mathematics.h", "narrow_floats.h")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Build:
     library: bytes
     sites: tuple[Site, ...] = ()

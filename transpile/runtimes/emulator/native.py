@@ -12,12 +12,12 @@ import tempfile
 import time
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from transpile.diagnostics import NOWHERE, Diagnostic
+from transpile.frozen import frozen
 from transpile.program import Dim3
 from transpile.runtimes.base import BuildFailed, Footprint, out_of_memory
 from transpile.runtimes.hosted import Bytes, Place, Request
@@ -86,7 +86,7 @@ class Event(NamedTuple):
     thread: Dim3
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Outcome:
     seconds: float
     stopped: bool

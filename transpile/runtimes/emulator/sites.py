@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from transpile.diagnostics import NOWHERE, Span
+from transpile.frozen import frozen
 from transpile.runtimes.emulator.accesses import Mode, accesses_of
 from transpile.runtimes.emulator.llvm import Function, Instruction, Module, Variable
 
@@ -13,7 +14,7 @@ Role = Literal["store", "branch", "tie", "other"]
 _CAN_STOP = {"@emu_barrier", "@emu_barrier_for", "@emu_exchange", "@emu_fail", "@emu_assert_failed"}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Site:
     span: Span
     role: Role = "other"

@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from transpile.frozen import frozen
 from transpile.program import Program
 from transpile.runtimes.base import address_of
 
@@ -13,7 +13,7 @@ GENERATED = "<stdin>"
 """The file name of text that is ours and not the user's."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Unit:
     """Text that defines `emu_entry_N` for the program's Nth kernel, and `emu_variable_N` for the Nth symbol.
 
