@@ -26,6 +26,15 @@ def test_a_cache_that_cannot_be_written_is_done_without(folder):
     assert [cache.cached_object(KEY, lambda n=n: n) for n in (1, 2)] == [1, 2]
 
 
+def test_a_cache_that_can_only_be_read_still_serves(monkeypatch):
+    def refuse(_):
+        raise PermissionError
+
+    cache.put(KEY, b"kept")
+    monkeypatch.setattr(cache.os, "utime", refuse)
+    assert cache.get(KEY) == b"kept"
+
+
 def test_threads_that_want_one_entry_make_it_once():
     made = []
     with ThreadPoolExecutor(8) as pool:

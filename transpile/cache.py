@@ -51,9 +51,10 @@ def get(key: str) -> bytes | None:
     path = _path(key)
     try:
         stored = path.read_bytes()
-        os.utime(path)
     except OSError:
         return None
+    with contextlib.suppress(OSError):  # A cache that can only be read still serves.
+        os.utime(path)
     data = stored[_DIGEST_BYTES:]
     return data if hashlib.sha256(data).digest() == stored[:_DIGEST_BYTES] else None
 
