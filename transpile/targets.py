@@ -15,6 +15,7 @@ from transpile.ir.graph import prune
 from transpile.ir.validate import validate
 from transpile.options import Target
 from transpile.passes.apply_rules import apply_rules
+from transpile.passes.column_walks import widen_column_walks
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
@@ -85,6 +86,7 @@ PASSES: dict[Target, tuple[Pass, ...]] = {
         *_IN_CUDAS_TERMS,
         *_TO_SPACES,
         publish_volatiles,
+        widen_column_walks,  # before rules turn built-ins into calls
         *_TO_TARGET,
         call_work_item_functions,
         narrow_literals,
