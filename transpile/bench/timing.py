@@ -104,7 +104,7 @@ class FileTimer:
             sides = self._sides(original)
             before = make_values(launch, original.inputs, MEMORY)
             require_agreement(original, launch, before, *sides)
-            first, second = measure([launcher(side, original, launch, before) for side in sides], self._job.rounds)
+            first, second = measure([_launcher(side, original, launch, before) for side in sides], self._job.rounds)
             return replace(timing, original=first, port=second)
         except InputError:
             raise
@@ -155,20 +155,23 @@ def require_agreement(original: Original, launch: Launch, before: Values, refere
     tolerance = Tolerance(launch.rtol, launch.atol, options.fp64, options.fast_math)
     found = compare(inputs, before, expected, got, tolerance, spread)
     if found.wrong:
-        hint = "run `transpile check`; if the kernel only magnifies rounding errors, give the launch an `rtol`"
+        hint = "`transpile check` tells which side is at fault; if rounding errors only grow, give an `rtol`"
         refuse("E0021", original.kernel.span, f"the port's results differ, so it is not timed: {found.worst}", hint)
 
 
-def launcher(module: Module, original: Original, launch: Launch, before: Values) -> Callable[[], float]:
+def _launcher(module: Module, original: Original, launch: Launch, before: Values) -> Callable[[], float]:
     """A call that launches on arrays that stay on the device, and returns the time."""
     set_variables(module, before)
+    function, arguments = module.get_function(original.kernel.name), device_arguments(module, original, before)
+    assert launch.grid and launch.block
+    return partial(function, launch.grid, launch.block, arguments, launch.shared_mem or 0)
+
+
+def device_arguments(module: Module, original: Original, before: Values) -> tuple[object, ...]:
+    """The kernel's arguments, with their arrays copied to the module's device."""
     buffers = {each.name for each in original.inputs if each.is_buffer}
     copies = {
         id(array): module.to_device(array) for name, array in before.items() if name in buffers and array is not None
     }
     values = {name: copies.get(id(array), array) for name, array in before.items()}
-    arguments = arguments_of(original.kernel, original.inputs, values)  # type: ignore[arg-type]
-    assert launch.grid and launch.block
-    return partial(
-        module.get_function(original.kernel.name), launch.grid, launch.block, arguments, launch.shared_mem or 0
-    )
+    return arguments_of(original.kernel, original.inputs, values)  # type: ignore[arg-type]
