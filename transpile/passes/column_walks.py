@@ -1,7 +1,8 @@
 """Gives a 64-bit index to a loop that only reads down columns of a constant width, as `sum += a[i * N + k]` does.
 
-NVIDIA's compiler otherwise steps that index in 32 bits, in a form of loop that its assembler does not unroll further, and
-has 4 loads in flight where it could have 16. `#pragma unroll 16` would also do that, but it slows short loops by a third.
+NVIDIA's compiler otherwise steps that index in 32 bits, in a form of loop that its assembler does not unroll further,
+and has 4 loads in flight where it could have 16. `#pragma unroll 16` would also do that, but it slows short loops by
+a third.
 """
 
 from dataclasses import replace
