@@ -1,9 +1,9 @@
 """Times our OpenCL ports against hand-written ones: `python benchmarks/against_opencl.py CUDA_DIR OPENCL_DIR`.
 
 Each folder in CUDA_DIR has one .cu file, with its NAME.bench.toml, and its namesake in OPENCL_DIR one .cl file.
-Kernels are paired in order and parameters by name, and both run on the same arrays. The hand-written side is built twice:
-with no options, which allows approximate division and roots, and with the port's. A twin whose results differ from the
-port's is marked, and still counts.
+Kernels are paired in order and parameters by name, and both run on the same arrays. The hand-written side is built
+twice: with no options, which allows approximate division and roots, and with the port's. A twin whose results differ
+from the port's is marked, and still counts.
 """
 
 import argparse
