@@ -119,6 +119,25 @@ __global__ void tie(const float* x, int* above) {{
     above[i] = x[64 * i] + 1 > mean;
 }}
 __global__ void large_block(int* out) {{ int place = threadIdx.x; out[threadIdx.x] = place; }}
+__global__ void wraps(const unsigned* key, int* bins) {{ {INDEX} atomicAdd(&bins[key[i] % 5000], 1); }}
+__global__ void tall(int* image, int w, int h) {{
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    int down = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < w && down < h) for (int k = 0; k < 40; k++) image[down * w + x] += k;
+}}
+__global__ void apart(const int* x, long long* gaps) {{
+    {INDEX}
+    long long gap = (long long)x[i] - x[i + 1];
+    gaps[i] = gap;
+}}
+__global__ void long_loop(int* out, int turns) {{
+    int done = 0;
+    for (int k = 0; k < turns; k++) done += 1;
+    out[threadIdx.x] = done;
+}}
+__global__ void capped(int* out, int wanted, int room) {{
+    for (int i = threadIdx.x; i < min(wanted, room); i += blockDim.x) out[i] += 1;
+}}
 __global__ void life(const unsigned char* cells, unsigned char* next) {{
     {INDEX}
     int alive = 0;
@@ -168,6 +187,11 @@ WRONG_EDITS = {
     "fence_lost": (r"(\+= 1;\s+)barrier\(.*\);", r"\1barrier(CLK_LOCAL_MEM_FENCE);"),
     "tie": (r"> mean", ">= mean"),
     "large_block": (r"int place", "char place"),
+    "wraps": (r"% 5000", "% 5001"),
+    "tall": (r"int down", "char down"),
+    "apart": (r"long gap ", "int gap "),
+    "long_loop": (r"int done", "char done"),
+    "capped": (r"(room\); i \+= )", r"\g<1>2 * "),
     "life": (r"near < 8", "near < 9"),
     "far": (r"int row", "char row"),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from transpile.check.guess.geometry import BEYOND_A_BYTE
 from transpile.check.guess.usage import Usage
 from transpile.check.launches import Fill
 from transpile.check.signature import Leaf
@@ -45,6 +46,8 @@ class Contents:
         if named := leaf.type.enumerators:
             between = [n + 1 for n in named if n + 1 not in named and n < max(named)]  # These are valid too.
             return Fill("choice", values=(*named, *between[: flavour in ("edges", "clustered")]))
+        if name in usage.written - usage.seen:  # Unlike any result, so that a stray or missing store shows.
+            return Fill("uniform", -900, 900) if leaf.is_float else Fill("bits")
         if name in usage.indices or (name in usage.loop_limits and not leaf.is_float):
             if self.random.random() < (0.4 if leaf.is_float else 0.85):
                 return self._positions(leaf, marks)
@@ -71,10 +74,23 @@ class Contents:
 
     def few(self, leaf: Leaf) -> Fill:
         """Mostly one number, so that sums and means of many elements can be equal."""
-        if leaf.type.kind == "bool" or leaf.type.enumerators:
+        if leaf.type.kind == "bool" or leaf.type.enumerators or leaf.name not in self.usage.seen:
             return self.fill(leaf, "ties", {})
         others = (1, 2) if leaf.type.kind == "uint" else (-1, 1)
         return Fill("choice", values=(*others, *[0] * self.random.choice((1, 6, 30))))
+
+    def large(self, leaf: Leaf, fill: Fill) -> Fill:
+        """In place of `fill`: positions beyond a byte, and other integers so large that two of them overflow."""
+        usage, name = self.usage, leaf.name
+        if leaf.type.kind == "bool" or leaf.type.enumerators or name not in usage.seen:
+            return fill
+        if name in usage.indices | usage.loop_limits | usage.divisors | usage.shifts:
+            grows = fill.kind in ("integers", "uniform") and name not in usage.shifts
+            return replace(fill, high=max(fill.high or 0, BEYOND_A_BYTE)) if grows and leaf.type.size > 1 else fill
+        if leaf.type.kind != "int" or leaf.type.size != 4:
+            return fill
+        least, beyond = _bounds(leaf)
+        return Fill("integers", least + 1, beyond)  # Negating the least is undefined, in ways that are not watched.
 
     def _marks(self, name: str, scalars: Mapping[str, int | float]) -> list[int | float]:
         """The numbers that a leaf is compared with."""
@@ -84,12 +100,23 @@ class Contents:
     def _positions(self, leaf: Leaf, marks: list[int | float]) -> Fill:
         """Indices, lengths or row starts."""
         usage, name, random = self.usage, leaf.name, self.random
-        limits = [*sorted(usage.lengths) * 3, 4, 16, 40, 64, 100, 256, *(int(m) + 1 for m in marks if 2 < m < 4096)]
+        limits = [
+            *sorted(usage.lengths) * 3,
+            4,
+            16,
+            40,
+            64,
+            100,
+            256,
+            BEYOND_A_BYTE,
+            *(int(m) + 1 for m in marks if 2 < m < 4096),
+        ]
+        limits += [3 * usage.moduli[name]] * len(limits) if name in usage.moduli else []
         limit = min(random.choice(limits), _bounds(leaf)[1])
         if leaf.is_float:
             return Fill("uniform", 0, limit)
         choices = [Fill("integers", 0, limit)] * 2
-        if name in usage.constants:
+        if usage.constants[name]:
             choices.append(Fill("integers", -1 if _bounds(leaf)[0] else 0, limit + 2))
         if name in usage.divisors:
             choices = [Fill("integers", 1, limit + 1)] * 2
@@ -127,7 +154,7 @@ class Contents:
             picks = _few(int(value) for value in values if least <= value < beyond)
             return Fill("integers", max(low, least), min(high, beyond), picks)
 
-        reach = 2 * int(min(max([100, *map(abs, marks)]), 1 << 20))
+        reach = 2 * int(min(max([100, self.usage.moduli.get(leaf.name, 0), *map(abs, marks)]), 1 << 20))
         if flavour == "positive":
             return within(1, self.random.choice((10, reach)))
         if flavour == "wide":

@@ -18,6 +18,7 @@ from transpile.check.signature import Input
 from transpile.ir import Op
 
 _MAX_CALLS = 2000
+_MAX_MODULUS = 1 << 20
 _WARP_WORDS = ("shfl", "ballot", "_sync", "syncwarp", "activemask", "laneid", "__any", "__all")
 
 
@@ -251,6 +252,8 @@ class _Walk:
             tested = frozenset(cell[0] for cell in left.cells) if right.constant == 0 else frozenset()
             usage.flags |= tested
             return Term(left.sources | right.sources | tested)
+        if op in (Op.REM, Op.AND) and isinstance(modulus := right.constant, int) and 0 < modulus < _MAX_MODULUS:
+            usage.moduli |= {name: max(modulus, usage.moduli.get(name, 0)) for name in left.sources}
         if op in ir.COMPARISONS:
             self.compare(ir.NEGATED[op] if self.negated else op, left, right)
         elif isinstance(type_, ir.Int) and op in (Op.DIV, Op.REM, Op.SHL, Op.SHR):

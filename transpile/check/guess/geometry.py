@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 from random import Random
 
 from transpile.check.guess.terms import thread_name
@@ -15,6 +16,9 @@ _USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
     2: ((16, 8), (8, 8), (16, 16), (32, 4), (8, 16), (16, 4), (64, 1), (32, 32)),
     3: ((8, 4, 2), (4, 4, 4), (64, 1, 1), (128, 1, 1), (16, 8, 1)),
 }
+_MANY_BLOCKS, _MANY_WARPS = 160, 192
+BEYOND_A_BYTE = 330
+_LONG_AXES = (BEYOND_A_BYTE, 170)
 
 
 def blocks(usage: Usage, sites: Sequence[LaunchSite], max_threads: int | None) -> tuple[list[Dim3], list[Dim3]]:
@@ -59,16 +63,36 @@ def smallest(usage: Usage, blocks: Sequence[Dim3]) -> Dim3:
 
 def grid(usage: Usage, block: Dim3, random: Random, *, small: bool) -> Dim3:
     """At least two blocks along each axis that the kernel reads, and few threads in all."""
-    axes = [axis for axis in range(3) if thread_name("blockIdx", axis) in usage.seen]
+    axes = _grid_axes(usage)
     threads = math.prod(block)
     choices = (2,) if small or threads > 256 else (3, 4, 5) if len(axes) == 1 and threads <= 128 else (2, 3)
     x, y, z = (random.choice(choices) if axis in axes else 1 for axis in range(3))
     return x, y, z
 
 
-def long_grid(usage: Usage, block: Dim3, threads: int) -> Dim3:
-    """About that many threads for each axis that the kernel reads, shared evenly between those axes."""
-    axes = [axis for axis in range(3) if thread_name("blockIdx", axis) in usage.seen]
-    side = (threads * len(axes) / math.prod(block) * math.prod(block[axis] for axis in axes)) ** (1 / max(len(axes), 1))
-    x, y, z = (max(round(side / block[axis]), 2) if axis in axes else 1 for axis in range(3))
-    return x, y, z
+def long_grids(usage: Usage, block: Dim3) -> list[list[Dim3]]:
+    """Grids in which an index outgrows a byte. Each list stretches other axes, and goes from longest to cheapest."""
+    axes = _grid_axes(usage)
+
+    def stretched(some: Sequence[int], extent: int) -> Dim3:
+        x, y, z = (max(-(-extent // block[axis]), 2) if axis in some else 1 for axis in range(3))
+        return x, y, z
+
+    if len(axes) == 1:
+        width = block[axes[0]]
+        extents = {_MANY_BLOCKS * width, _MANY_WARPS * WARP_SIZE * width // math.prod(block), BEYOND_A_BYTE}
+        return [[stretched(axes, extent) for extent in sorted(extents, reverse=True)]]
+    limits = [_limits(usage, axis) for axis in axes]
+    if any(one & other for one, other in combinations(limits, 2)):  # As in a square matrix.
+        return [[stretched(axes, extent) for extent in _LONG_AXES]]
+    return [[stretched([axis], extent) for extent in _LONG_AXES] for axis in axes]
+
+
+def _grid_axes(usage: Usage) -> list[int]:
+    return [axis for axis in range(3) if thread_name("blockIdx", axis) in usage.seen]
+
+
+def _limits(usage: Usage, axis: int) -> set[str]:
+    """What bounds the position along an axis."""
+    own = (guard for guard in usage.guards if thread_name("blockIdx", axis) in guard.position.sources)
+    return {name for guard in own for name in guard.limit.sources}

@@ -76,8 +76,14 @@ class Proposer:
                 if value is not None:
                     self.from_host.setdefault(parameter.name, []).append(value)
 
-    def draw(self, style: Style, block: Dim3 | None = None, grid: Dim3 | None = None) -> Candidate:
-        """A fresh candidate, on a given block or else any that is worth trying."""
+    def draw(
+        self,
+        style: Style,
+        block: Dim3 | None = None,
+        grid: Dim3 | None = None,
+        given: Mapping[str, int | float] | None = None,
+    ) -> Candidate:
+        """A fresh candidate, on a given block or else any that is worth trying. `given` scalars are not drawn."""
         block = self.pins.block or block or self._any_block()
         grid = self.pins.grid or grid or geometry.grid(self.usage, block, self.random, small=self.thrifty)
         candidate = Candidate(style, grid, block, seed=self.random.randrange(1, 10_000))
@@ -85,7 +91,7 @@ class Proposer:
         for name in self.scalar_names:
             if self._is_set(name):
                 scalars[name] = self._scalar(name, style, block)
-        scalars = self._fitted(candidate, scalars | self.pinned)
+        scalars = self._fitted(candidate, {**scalars, **(given or {}), **self.pinned})
         # A scalar that separates rows may be a divisor too, as the width of a periodic grid is.
         also = (
             self.usage.strides & self.usage.divisors - self._solved_for(scalars).keys()
@@ -129,6 +135,25 @@ class Proposer:
         scalars = {name: self.random.choice((0.0, 2.0**-6)) for name in floats if self.random.random() < 0.6}
         fills = {name: self.contents.few(self.leaves[name]) for name in free if name in candidate.fills}
         return replace(candidate, scalars={**candidate.scalars, **scalars}, fills={**candidate.fills, **fills})
+
+    def free_sizes(self, candidate: Candidate) -> list[str]:
+        """The integers that say how much there is to do, and that do not follow from the number of threads."""
+        usage = self.usage
+        sizes = (usage.loop_limits | usage.compared | usage.indices) - usage.shifts - usage.lower_limits
+        free = sizes - self._pitches() - self._solved_for(candidate.scalars).keys() - self.pinned.keys()
+        return [
+            name
+            for name in candidate.scalars
+            if name in free and self._is_integer(name) and not self._enumerators(name)
+        ]
+
+    def with_large(self, candidate: Candidate, name: str, size: int) -> Candidate:
+        given = {**candidate.scalars, name: self._in_range(name, size)}
+        return replace(self.draw(candidate.style, candidate.block, candidate.grid, given), fills=candidate.fills)
+
+    def with_large_data(self, candidate: Candidate) -> Candidate:
+        fills = {name: self.contents.large(self.leaves[name], fill) for name, fill in candidate.fills.items()}
+        return replace(candidate, fills=fills)
 
     def vary(self, candidate: Candidate, suspects: Iterable[str] = ()) -> Candidate:
         """Change a thing or two, most likely among the suspects."""
@@ -278,12 +303,26 @@ class Proposer:
             share = candidate.style.reach + (0 if across_blocks or once else self.random.choice((0, 1, 2)))
             share = min(share, 1.3) if self.thrifty or all(g in once for g in guards) else share
             share -= 0 if share % 1 == 0 else self.random.uniform(0, 0.06)
-            values = [_solve(guard, name, fitted | last, share) for guard in across_blocks or once or guards]
+            deciding = across_blocks or once or guards
+            caps = [other for guard in deciding for other in self._caps(guard, name, fitted)]
+            values = [_solve(guard, name, fitted | dict.fromkeys(caps, _MAX_SIZE) | last, share) for guard in deciding]
             size = min(values) - (self.random.randrange(4) if share % 1 and min(values) > 20 else 0)
             if candidate.style.aligned and size >= 8:
                 size -= size % min(WARP_SIZE, 1 << size.bit_length() - 1)
             fitted[name] = self._in_range(name, max(size, 2 if candidate.style.reach else 1))
+            for other in caps:
+                fitted[other] = self._in_range(other, max(int(fitted[name]) + self.random.choice((-3, 0, 5)), 1))
         return fitted
+
+    def _caps(self, guard: Guard, name: str, scalars: Mapping[str, int | float]) -> list[str]:
+        """The other scalars that hold a limit down however large this one is, as in `min(n, length)`."""
+        limit = guard.limit.formula
+        assert limit
+        large = {**scalars, name: _MAX_SIZE}
+        if limit(large) != limit(large | {name: _MAX_SIZE // 2}):
+            return []
+        others = [n for n in scalars if n in guard.limit.sources and n != name and n not in self.pinned]
+        return [other for other in others if self._is_integer(other) and _rises(guard, other, scalars)]
 
 
 def _rises(guard: Guard, name: str, scalars: Mapping[str, int | float]) -> bool:

@@ -1,0 +1,72 @@
+"""Launches at the edges of what a kernel can be given, added once ordinary ones are known to be sound."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+from transpile.check.guess import geometry
+from transpile.check.guess.proposals import Proposer
+from transpile.check.guess.selection import Selection
+from transpile.program import Dim3
+
+_STEPS_FOR_EXTRAS = 2_000_000
+_PROBES_FOR_DEPTH, _STEPS_FOR_DEPTH = 12, 600_000
+_LARGE_BLOCK, _SIZES_TO_ENLARGE = 256, 4
+
+
+class Extremes:
+    def __init__(self, proposer: Proposer, chosen: Selection) -> None:
+        self.proposer, self.chosen, self.prober, self.kept = proposer, chosen, chosen.prober, chosen.kept
+        self.usage, self.pins, self.random = proposer.usage, proposer.pins, proposer.random
+
+    def add(self) -> None:
+        self.prober.fix_allowance(_STEPS_FOR_EXTRAS)
+        self.enlarge_block()
+        for grids in () if self.pins.grid else geometry.long_grids(self.usage, self.kept[0].candidate.block):
+            self.stretch(grids)
+        self.enlarge_values()
+        self.deepen_coverage()
+
+    def enlarge_block(self) -> None:
+        """One launch with many warps in a block, if none has them yet and the kernel can take them."""
+        base, proposer = self.kept[0].candidate, self.proposer
+        largest = max(math.prod(each.candidate.block) for each in self.kept)
+        blocks = [each for each in (*proposer.suggested, *proposer.usual) if largest < _LARGE_BLOCK <= math.prod(each)]
+        if blocks and not self.pins.block:
+            self.chosen.keep_if_sound(replace(proposer.draw(base.style, blocks[0]), fills=base.fills))
+
+    def stretch(self, grids: Sequence[Dim3]) -> None:
+        """One launch with a long axis, in which an index that was made too narrow shows."""
+        first, limit = self.kept[0].candidate, self.prober.steps + 2 * _STEPS_FOR_EXTRAS
+        cost = min(each.steps / each.candidate.threads for each in self.kept if each.candidate.style.reach)
+        for grid, base in product(grids, self.kept[:3]):
+            candidate = replace(self.proposer.draw(first.style, first.block, grid), fills=base.candidate.fills)
+            affordable = candidate.threads * cost < min(_STEPS_FOR_EXTRAS, limit - self.prober.steps)
+            if affordable and self.chosen.keep_if_sound(candidate):
+                return
+
+    def enlarge_values(self) -> None:
+        """Launches with long loops and with large data, in which a value that was made too narrow shows."""
+        base = min((each for each in self.kept if each.candidate.style.reach), key=lambda each: each.steps)
+        first, limit = base.candidate, self.prober.steps + _STEPS_FOR_EXTRAS
+        if (large := self.proposer.with_large_data(first)) != first:
+            self.chosen.keep_if_sound(large)
+        for name in self.proposer.free_sizes(first)[:_SIZES_TO_ENLARGE]:
+            growth = geometry.BEYOND_A_BYTE / max(first.scalars[name], 1) if name in self.usage.loop_limits else 1
+            never_large = all(each.candidate.scalars.get(name, 0) < 256 for each in self.kept)
+            if never_large and self.prober.steps + base.steps * growth < limit:
+                self.chosen.keep_if_sound(self.proposer.with_large(first, name, geometry.BEYOND_A_BYTE))
+
+    def deepen_coverage(self) -> None:
+        """Many ties cannot happen, and many stores are for one thread, so this gives up early."""
+        limit = self.prober.steps + _STEPS_FOR_DEPTH
+        bases = sorted(self.kept, key=lambda each: each.steps)[:6]
+        for turn in range(_PROBES_FOR_DEPTH):
+            base = self.random.choice([each for each in bases if each.candidate.style.reach] or bases)
+            if not self.chosen.barely_tested or self.prober.steps + base.steps > limit:
+                return
+            candidate = self.proposer.vary(base.candidate, self.usage.compared) if turn % 3 else base.candidate
+            candidate = self.proposer.tied(candidate) if turn % 3 < 2 else candidate
+            if not (attempt := self.prober.probe(candidate)).problem and self.chosen.is_new(attempt):
+                self.chosen.keep(attempt)

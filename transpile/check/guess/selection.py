@@ -1,0 +1,85 @@
+"""The launches that a search has kept, what they cover between them, and what was wrong with the others."""
+
+import numpy as np
+
+from transpile.check.compare import changed, leaf_arrays
+from transpile.check.guess.probing import Attempt, Prober
+from transpile.check.guess.proposals import Candidate
+from transpile.check.launches import Launch
+from transpile.check.trial import Trial
+from transpile.diagnostics import Diagnostic, Span
+
+_FEWEST_TO_COMPARE, _SAMPLE = 16, 4096
+
+
+class Selection:
+    def __init__(self, prober: Prober) -> None:
+        self.prober = prober
+        self.kept: list[Attempt] = []
+        self.problems: list[Diagnostic] = []
+        self.first_try: Launch | None = None
+        self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
+        self.branches: set[int] = set()
+        self.branch_count = 0
+        self.unreached: set[Span] | None = None
+        self.barely_tested: frozenset[int] = frozenset()
+        self.varied: dict[str, bool] = {}
+        """For each leaf that is written, whether any launch gave it a mixture of values."""
+
+    @property
+    def runs_all_code(self) -> bool:
+        return not self.unreached and len(self.branches) == self.branch_count
+
+    def attempt(self, candidate: Candidate) -> Attempt:
+        attempt = self.prober.probe(candidate)
+        self.note(attempt)
+        return attempt
+
+    def note(self, attempt: Attempt) -> None:
+        if attempt.trial:
+            self.first_try = self.first_try or attempt.trial.launch
+        if attempt.too_costly:
+            return
+        if attempt.problem:
+            self.problems.append(attempt.problem)
+        if attempt.trial and attempt.problem and attempt.faults:
+            self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
+
+    def is_new(self, attempt: Attempt) -> bool:
+        watched = attempt.trial.watched if attempt.trial else None
+        if not attempt.trial or not watched:
+            return False
+        stores = (self.unreached or set()) - (attempt.trial.stores_not_run or set())
+        mixes = any(varied and self.varied.get(name) is False for name, varied in _variety(attempt.trial).items())
+        seen = watched.observation
+        return bool(stores or mixes or seen.branches_run - self.branches or self.barely_tested - seen.barely_tested)
+
+    def keep(self, attempt: Attempt) -> bool:
+        final = self.prober.confirm(attempt)
+        self.note(final)
+        if final.problem or not final.trial or not final.trial.watched:
+            return False
+        self.kept.append(final)
+        observation, unrun = final.trial.watched.observation, final.trial.stores_not_run or set()
+        self.branches |= observation.branches_run
+        self.branch_count = observation.branches
+        self.barely_tested = (
+            observation.barely_tested & self.barely_tested if self.kept[1:] else observation.barely_tested
+        )
+        self.varied |= {name: varied or self.varied.get(name, False) for name, varied in _variety(final.trial).items()}
+        self.unreached = unrun if self.unreached is None else self.unreached & unrun
+        return True
+
+    def keep_if_sound(self, candidate: Candidate) -> bool:
+        attempt = self.prober.probe(candidate)
+        return not attempt.problem and not attempt.blemished and self.keep(attempt)
+
+
+def _variety(trial: Trial) -> dict[str, bool]:
+    """Code without branches can go untested too: a game of life on random bytes writes nothing but zeros."""
+    assert trial.watched
+    variety = {}
+    for _, leaf, (old, new) in leaf_arrays(trial.original.inputs, trial.before, trial.watched.after):
+        if (written := new[changed(old, new)][:_SAMPLE]).size >= _FEWEST_TO_COMPARE:
+            variety[leaf.name] = bool(np.unique(written, return_counts=True)[1].max() < 0.9 * written.size)
+    return variety
