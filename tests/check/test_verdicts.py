@@ -8,6 +8,7 @@ import pytest
 import transpile
 from tests.support import need, write
 from transpile.check import CheckSettings, check_file
+from transpile.check.checking import FileCheck
 from transpile.options import Options
 
 SETTINGS = CheckSettings(device="emulator", timeout=3)
@@ -20,6 +21,7 @@ def checked(path, port=None):
 
 
 FLAWED = f"""\
+#include <cooperative_groups.h>
 __global__ void sound(float* y, int n) {{ {INDEX} if (i < n) y[i] += 1; }}
 __global__ void endless(unsigned* y) {{ {INDEX} for (unsigned k = 0; k != 1; k += 2) y[i] += k; }}
 __global__ void underrun(float* y, int n) {{ {INDEX} if (i < n) y[i - 1] = i; }}
@@ -33,6 +35,8 @@ __global__ void idle(float* y, int n) {{ {INDEX} if (i < n) y[i] = 2; }}
 __global__ void nans(float* y, float* z) {{ {INDEX} y[i] = sqrtf(-1.0f - y[i] * y[i]); z[i] = 1; }}
 __global__ void dead(float* y) {{ {INDEX} if (y[i] * y[i] < -1.0f) y[i] = 3; else y[i] = 4; }}
 __global__ void in_step(int* y, volatile int* zero) {{ for (int k = 0; k < 2; k++) y[threadIdx.x + k] = k + *zero; }}
+__global__ void whole_grid(int* y) {{ y[0] = 1; cooperative_groups::this_grid().sync(); }}
+__global__ void ptx(int* y) {{ asm("dp4a.s32.s32 %0, %0, %0, %0;" : "+r"(y[threadIdx.x])); }}
 __global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
 int main() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); host_overrun<<<2, 64>>>(y, 100); }}
 """
@@ -80,6 +84,13 @@ def test_what_is_wrong_with_an_original_is_said_at_its_line(flawed, kernel, code
     assert (result.verdict, result.diagnostics[0].code) == ("inconclusive", code)
     assert words in result.diagnostics[0].message
     assert result.diagnostics[0].span.line == result.span.line
+
+
+@pytest.mark.parametrize("kernel", ["whole_grid", "ptx"])
+def test_an_original_is_not_blamed_for_what_the_emulator_lacks(tmp_path_factory, kernel):
+    check = FileCheck(write(tmp_path_factory.mktemp("lacks"), FLAWED), Options(), SETTINGS)
+    (problem,) = check.evidence(kernel)[1].problems
+    assert (problem.code, problem.span.line) == ("E0928", check.all_kernels[kernel].line)
 
 
 def test_a_launch_too_large_costs_only_its_own_verdict(flawed):

@@ -25,9 +25,10 @@ WHOLE_FILE = "(file)"
 class FileCheck:
     """Work is done when first needed and then shared: one build for all kernels, one search for all targets."""
 
-    def __init__(self, path: Path, options: Options, settings: CheckSettings) -> None:
+    def __init__(self, path: Path, options: Options, settings: CheckSettings, targets: Sequence[Target] = ()) -> None:
+        """Naming the `targets` to come saves time."""
         self.path, self.options, self.settings = path, options, settings
-        self.source, self.launches = read_source(path, options, settings.memory)
+        self.source, self.launches = read_source(path, options, settings.memory, targets)
         self._modules = Modules()
         self._passes = Passes(self.source, settings)
         self._ports: dict[tuple[Target, Path | None], PortUnderTest] = {}

@@ -1,6 +1,6 @@
 """Matching a launch file's launches to a source's kernels, and the instances that those launches call for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,17 +9,18 @@ from transpile.check.launch_file import launch_path, read_launches, reject_key
 from transpile.check.launches import Launch
 from transpile.diagnostics import did_you_mean
 from transpile.frontends.source import Source
-from transpile.options import Options
+from transpile.options import Options, Target
 from transpile.program import base_name, unspaced
 
 
-def read_source(path: Path, options: Options, memory: int) -> tuple[Source, list[Launch]]:
+def read_source(
+    path: Path, options: Options, memory: int, targets: Collection[Target] = ()
+) -> tuple[Source, list[Launch]]:
     """Read a source with the instances that its launch file names, or gives the argument types of."""
     launches = read_launches(launch_path(path))
     if path.suffix != ".py":
-        source = porting.read(
-            path, with_instances(options, [launch.kernel for launch in launches if "<" in launch.kernel])
-        )
+        instances = [launch.kernel for launch in launches if "<" in launch.kernel]
+        source = porting.read(path, with_instances(options, instances), targets=targets)
     else:
         from transpile.check.python_types import read_typed
 

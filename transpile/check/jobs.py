@@ -45,7 +45,7 @@ def run_job(job: Job) -> Outcome:
     from transpile.check.checking import FileCheck
 
     try:
-        check = FileCheck(job.file.path, job.file.options, job.settings)
+        check = FileCheck(job.file.path, job.file.options, job.settings, job.targets)
         kernels = tuple(check.all_kernels)
         if job.action == "check":
             return Outcome(job.file, tuple(check.results(job.targets, job.ports)), kernels)

@@ -65,7 +65,7 @@ def _read(job: Job) -> "Source":
         from transpile.check import CheckSettings
         from transpile.check.instances import read_source
 
-        return read_source(job.file.path, job.file.options, CheckSettings().memory)[0]
+        return read_source(job.file.path, job.file.options, CheckSettings().memory, job.paths)[0]
     return porting.read(job.file.path, job.file.options, job.text, job.paths)
 
 

@@ -89,3 +89,5 @@ void emu_suspect(const char* what) {
 void emu_fail(const char* what) { abandon("undefined", what); }
 
 void emu_assert_failed(const char* condition) { abandon("assert", condition); }
+
+extern "C" void __cxa_pure_virtual() { abandon("undefined", "calls a pure virtual function"); }

@@ -67,6 +67,8 @@ static void order_signal() { signal_time = now; }
         if ((earlier.mode | use.mode) & (ATOMIC | VOLATILE) && in_step.has_met(use.thread, lane, earlier.time))
             return true;
     }
+    // The other block's atomic may be the very one that told this block to go on, as with a counter that it resets.
+    if (earlier.block != block_number && earlier.mode & ATOMIC && earlier.time < signal_time) return true;
     // The other block fenced after the access, and this one has since looked at something that could be its signal.
     return earlier.time < signal_time && (block_number - earlier.block >= REMEMBERED_BLOCKS ||
                                           earlier.time < fence_time[earlier.block % REMEMBERED_BLOCKS]);

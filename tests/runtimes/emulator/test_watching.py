@@ -41,7 +41,7 @@ __global__ void count(int* total, int atomic) {
 __global__ void last_block(int* parts, unsigned* done, int fence) {
     parts[blockIdx.x] = 1;
     if (fence) __threadfence();
-    if (atomicInc(done, gridDim.x) == gridDim.x - 1) parts[gridDim.x] = parts[0];  // last
+    if (atomicInc(done, gridDim.x) == gridDim.x - 1) parts[gridDim.x] = parts[0], *done = 0;  // last
 }
 __global__ void split(int* out) {
     if (threadIdx.x < 32) __syncthreads();  // split

@@ -1,6 +1,7 @@
 """Grids and blocks worth trying."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import combinations
 from random import Random
@@ -8,7 +9,7 @@ from random import Random
 from transpile.check.guess.terms import thread_name
 from transpile.check.guess.usage import Usage
 from transpile.limits import MAX_BLOCK, MAX_THREADS, WARP_SIZE
-from transpile.program import Dim3, LaunchSite
+from transpile.program import Dim3, Kernel, LaunchSite
 
 _USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
     0: ((),),
@@ -21,12 +22,13 @@ BEYOND_A_BYTE = 330
 _LONG_AXES = (BEYOND_A_BYTE, 170)
 
 
-def blocks(usage: Usage, sites: Sequence[LaunchSite], max_threads: int | None) -> tuple[list[Dim3], list[Dim3]]:
+def blocks(usage: Usage, sites: Sequence[LaunchSite], kernel: Kernel) -> tuple[list[Dim3], list[Dim3]]:
     """The blocks that the host or the kernel suggests, the likeliest first, and the usual ones.
 
     An axis that the kernel never reads stays 1, whatever the host does: its threads could only repeat the others' work.
     """
     axes = [axis for axis in range(3) if thread_name("threadIdx", axis) in usage.seen]
+    max_threads = kernel.max_threads
 
     def block(sizes: Sequence[int | None]) -> Dim3:
         fallback = dict(zip(axes, _USUAL_BLOCKS[len(axes)][0], strict=True))
@@ -41,6 +43,8 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], max_threads: int | None) -
     for rank in range(max(map(len, tiles))):
         suggested.append(block([sizes[min(rank, len(sizes) - 1)] if sizes else None for sizes in tiles]))
     if len(axes) == 1:
+        numbers = map(int, re.findall(r"\b\d+", kernel.name.partition("<")[2]))  # As in `reduce<float, 512>`.
+        suggested += [spread([number]) for number in numbers if number and number % WARP_SIZE == 0]
         suggested += [spread([max_threads])] if max_threads else []
         suggested += [spread([tiles[axes[0]][0] * 2]), spread([tiles[axes[0]][0] // 2])] if tiles[axes[0]] else []
 

@@ -62,7 +62,7 @@ class Proposer:
         self.thrifty = False
         """Set once the kernel has proved costly, to keep launches as small as can be."""
         self.contents = Contents(usage, random)
-        self.suggested, self.usual = geometry.blocks(usage, sites, kernel.max_threads)
+        self.suggested, self.usual = geometry.blocks(usage, sites, kernel)
         self.leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
         self.variables = {leaf.name: each.name for each in inputs if each.kind == "variable" for leaf in each.leaves}
         self.nullable = [each.name for each in inputs if each.kind == "pointer" and each.name in usage.flags]
@@ -167,9 +167,10 @@ class Proposer:
 
     def sweep(self, candidate: Candidate, suspects: set[str]) -> Iterator[Candidate]:
         """Each case of each switch, each optional pointer left out, and each cluster of each suspected array."""
+        switches = self.usage.flags | (self.usage.equated - self.usage.indices)
         for name in (name for name in self.scalar_names if name in self.leaves and name not in self.pinned):
             leaf = self.leaves[name]
-            if leaf.type.enumerators or leaf.type.kind == "bool" or (name in self.usage.flags and not leaf.is_float):
+            if leaf.type.enumerators or leaf.type.kind == "bool" or (name in switches and not leaf.is_float):
                 marks = [self._in_range(name, int(n)) for n in sorted(self.usage.constants[name]) if abs(n) < _MAX_SIZE]
                 for value in dict.fromkeys(leaf.type.enumerators or (0, 1, *marks)):
                     yield replace(candidate, scalars={**candidate.scalars, name: value})

@@ -34,6 +34,8 @@ _EXTRA_STYLES = (Style(0.0, "signed"), Style(0.8, "specials"))
 _PROBES_UNTIL_FIRST = 30
 _PROBES_FOR_A_STYLE = 8
 _BLEMISHES_TO_AVOID = 3
+_ORDERS_TO_GIVE_UP = 12
+"""It takes dozens of runs to be sure that one launch depends on the order of its threads."""
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
 _MAX_STEPS_IN_ALL = 5 * MAX_STEPS
@@ -66,7 +68,9 @@ class _Search:
             self.find(style)
         if not self.kept:
             return Guess((), (self.commonest_problem(),), self.chosen.first_try)
-        self.sweep()
+        self.sweep(self.kept[0].candidate)
+        if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
+            self.sweep(self.kept[1].candidate)
         self.widen_coverage()
         for style in _EXTRA_STYLES:
             if style.flavour != "specials" or not self.original.source.options.fast_math:
@@ -79,7 +83,8 @@ class _Search:
 
     @property
     def spent(self) -> bool:
-        return self.prober.steps > _MAX_STEPS_IN_ALL
+        reordered = sum(problem.code == flaws.ORDER for problem in self.chosen.problems)
+        return self.prober.steps > _MAX_STEPS_IN_ALL or (reordered >= _ORDERS_TO_GIVE_UP and not self.kept)
 
     def find(self, style: Style) -> None:
         """Draw a launch in one style, and mend it by changing what its fault depends on."""
@@ -110,10 +115,10 @@ class _Search:
             if attempt.problem and (not best or attempt.faults <= best.faults):
                 best = attempt
 
-    def sweep(self) -> None:
+    def sweep(self, base: Candidate) -> None:
         suspects = {name for span in self.chosen.unreached or () for name in self.usage.controlled_by[span.line]}
         suspects |= set() if all(self.chosen.varied.values()) else self.proposer.leaves.keys()
-        for candidate in islice(self.proposer.sweep(self.kept[0].candidate, suspects), _PROBES_FOR_STORES):
+        for candidate in islice(self.proposer.sweep(base, suspects), _PROBES_FOR_STORES):
             if self.spent or (self.chosen.runs_all_code and all(self.chosen.varied.values())):
                 return
             self.keep_if_new(candidate)
