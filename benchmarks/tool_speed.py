@@ -48,7 +48,7 @@ def against_nvcc(folder: Path) -> None:
             path.write_text(text.replace("6.0f", f"6.{next(_edits)}f"))
         costs.setdefault(name, []).append(measure(*command, device=device))
 
-    for _ in range(6):
+    for _ in range(12):
         note("nvcc -ptx", "nvcc", "-ptx", path, "-o", folder / "kernels.ptx")
         note("port to three targets", *TRANSPILE, path, *ALL, "-o", folder / "out")
         note("check after an edit, emulator", *TRANSPILE, "check", path, *ALL, device="emulator")

@@ -36,3 +36,10 @@ def project_files(root: Path) -> Iterator[tuple[str, str]]:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in sorted(names):
             yield folder, name
+
+
+def launch_path(source: Path) -> Path:
+    """`kernel.launch.toml`, or `kernel.cuh.launch.toml` where `kernel.cu` has the first claim to that name."""
+    if source.suffix != ".cu" and source.with_suffix(".cu").exists():
+        return source.with_name(f"{source.name}.launch.toml")
+    return source.with_suffix(".launch.toml")

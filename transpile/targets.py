@@ -122,10 +122,12 @@ def emit(module: ir.Module, context: Context) -> Program:
 
 
 def run_passes(module: ir.Module, context: Context) -> ir.Module:
-    validate(module, "the front end")
+    every_stage = os.environ.get("TRANSPILE_VALIDATE")
+    if every_stage:
+        validate(module, "the front end")
     for step in PASSES[context.target]:
         module = step(module, context)
-        if os.environ.get("TRANSPILE_VALIDATE") or step is PASSES[context.target][-1]:
+        if every_stage or step is PASSES[context.target][-1]:
             validate(module, step.__name__)
     return module
 

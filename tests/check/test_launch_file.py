@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support import write
 from transpile import InputError
-from transpile.check.launch_file import format_launches, launch_path, read_launches
+from transpile.check.launch_file import format_launches, read_launches
 from transpile.check.launches import Data, Fill, Launch
+from transpile.paths import launch_path
 
 TEXT = """\
 version = 1

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from transpile import porting
-from transpile.check.launch_file import launch_path, read_launches, reject_key
+from transpile.check.launch_file import read_launches, reject_key
 from transpile.check.launches import Launch
 from transpile.diagnostics import did_you_mean
 from transpile.frontends.source import Source
 from transpile.options import Options, Target
+from transpile.paths import launch_path
 from transpile.program import base_name, unspaced
 
 

@@ -47,13 +47,6 @@ DATA_KEYS: Schema = {
 }
 
 
-def launch_path(source: Path) -> Path:
-    """`kernel.launch.toml`, or `kernel.cuh.launch.toml` where `kernel.cu` has the first claim to that name."""
-    if source.suffix != ".cu" and source.with_suffix(".cu").exists():
-        return source.with_name(f"{source.name}.launch.toml")
-    return source.with_suffix(".launch.toml")
-
-
 def read_launches(path: Path) -> list[Launch]:
     if not path.exists():
         return []

@@ -17,13 +17,13 @@ from transpile.check.checking import FileCheck
 from transpile.check.evidence import gather, guess, recording_digest
 from transpile.check.instances import is_of
 from transpile.check.judge import gaps
-from transpile.check.launch_file import VERSION, format_launches, launch_path, read_launches
+from transpile.check.launch_file import VERSION, format_launches, read_launches
 from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.trial import Trial
 from transpile.check.values import Values
 from transpile.diagnostics import Diagnostic, Error, InputError, Span
-from transpile.paths import relative_path
+from transpile.paths import launch_path, relative_path
 from transpile.program import base_name
 from transpile.storage import read_text, write_file
 

@@ -147,7 +147,7 @@ def _heading(source: CudaSource, folder: Path) -> str:
         f"Ported from {source.path.name} to HIP by transpile.",
         f"Build with: hipcc {' '.join(flags)}",
     )
-    return "\n".join("// " + re.sub(r"[\0-\x1f\\\x7f-\x9f\ud800-\U0010ffff]", "?", line) for line in lines)
+    return "\n".join("// " + "".join(c if c.isprintable() and c != "\\" else "?" for c in line) for line in lines)
 
 
 def _defines(options: Options) -> str:

@@ -5,11 +5,10 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.check.launch_file import launch_path
 from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
 from transpile.frozen import frozen
 from transpile.options import Target
-from transpile.paths import absolute
+from transpile.paths import absolute, launch_path
 from transpile.project.discovery import SourceFile
 from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
 from transpile.project.stamp import source_digest, stamped

@@ -6,8 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from transpile import cache
-from transpile.check.launch_file import launch_path
-from transpile.paths import project_files
+from transpile.paths import launch_path, project_files
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
 
