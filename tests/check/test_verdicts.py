@@ -37,6 +37,7 @@ __global__ void dead(float* y) {{ {INDEX} if (y[i] * y[i] < -1.0f) y[i] = 3; els
 __global__ void in_step(int* y, volatile int* zero) {{ for (int k = 0; k < 2; k++) y[threadIdx.x + k] = k + *zero; }}
 __global__ void whole_grid(int* y) {{ y[0] = 1; cooperative_groups::this_grid().sync(); }}
 __global__ void ptx(int* y) {{ asm("dp4a.s32.s32 %0, %0, %0, %0;" : "+r"(y[threadIdx.x])); }}
+__global__ void faded(float* y) {{ __shared__ float s[1]; y[threadIdx.x] += s[0] / (1 + s[0] * s[0] * s[0]); }}
 __global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
 int main() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); host_overrun<<<2, 64>>>(y, 100); }}
 """
@@ -73,6 +74,7 @@ def flawed(tmp_path_factory):
         ("in_step", "E0920", "data race"),
         ("no_barrier", "E0920", ""),
         ("unset", "E0920", "uninitialised"),
+        ("faded", "E0920", "uninitialised"),
         ("slots", "E0921", "order of its threads"),
         ("idle", "E0922", "n=0"),
         ("nans", "E0923", "`y`"),
@@ -162,6 +164,16 @@ __global__ void cancels(const float* u, float* v) {{
     float w = u[i] * 1.001f;
     v[i] = u[i] * u[i] - w * w * 0.997f;
 }}
+__global__ void projected(float* r) {{
+    {INDEX}
+    float k = i % 500 + 1, y = r[i] * (1 / (1 + k * k)), along = 1 / (k * k) * (k * y);
+    r[i] = y - along * k;
+}}
+__global__ void pitched(char* image) {{
+    float* row = (float*)(image + 1024 * blockIdx.x);
+    row[threadIdx.x] = row[threadIdx.x] * 0.3f + 0.7f;
+}}
+__global__ void pitched_off(void* image) {{ ((double2*)image)[threadIdx.x].y = 1.0 / (threadIdx.x + 3); }}
 __global__ void blend(float* sum, const float* p, const float* q) {{ {INDEX} sum[i] += p[i] * (1 - q[i]); }}
 __global__ void float_sum(float* sum, const float* x, int n) {{ {INDEX} if (i < n) atomicAdd(sum, x[i]); }}
 __global__ void graph(const Node* nodes, const int* edges, const float* x, float* y, int n) {{
@@ -203,12 +215,15 @@ WRONG_EDITS = {
     "apart": (r"long gap ", "int gap "),
     "long_loop": (r"int done", "char done"),
     "capped": (r"(room\); i \+= )", r"\g<1>2 * "),
+    "pitched_off": (r"1\.0 / ", "1.00000001 / "),
     "life": (r"near < 8", "near < 9"),
     "far": (r"int row", "char row"),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),
 }
 FAIR_EDITS = {
     "blend": (r"\+= p\[i\] \* \(1 - q\[i\]\)", "= fma(p[i], 1 - q[i], sum[i])"),
+    "projected": (r"y - along \* k", "fma(-along, k, y)"),
+    "pitched": (r"= (row\[.*\]) \* 0\.3f \+ 0\.7f", r"= fma(\1, 0.3f, 0.7f)"),
     "cancels": (r"u\[i\] \* u\[i\] - w \* w \* 0\.997f", "fma(u[i], u[i], -w * (w * 0.997f))"),
 }
 
@@ -241,7 +256,11 @@ def test_a_wrong_edit_is_different(edited, kernel):
 def test_other_rounding_under_cancellation_is_not(edited):
     assert edited["cancels"].passed
     assert edited["cancels"].largest_error > 1e-5
-    assert {kernel for kernel, result in edited.items() if not result.passed} == set(WRONG_EDITS)
+    assert {kernel for kernel, result in edited.items() if not result.passed} == {*WRONG_EDITS, "projected"}
+
+
+def test_a_result_that_is_all_rounding_error_is_inconclusive(edited):
+    assert (edited["projected"].verdict, edited["projected"].diagnostics[0].code) == ("inconclusive", "E0927")
 
 
 def test_a_port_is_not_blamed_for_what_nan_becomes_as_an_integer(tmp_path):

@@ -1,7 +1,7 @@
 """Comparing what a port left in memory with what the original did."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from transpile.check.results import Difference
 from transpile.check.signature import Input, Leaf
 from transpile.check.values import Values
 from transpile.frozen import frozen
+from transpile.runtimes.dtypes import dtype_of
 
 RELATIVE = {"half": 2e-3, "bfloat": 1.6e-2, "float": 1e-5, "double": 1e-12}
 """The default tolerance for each precision, before the original's own sensitivity is added."""
@@ -69,9 +70,15 @@ def leaf_arrays(inputs: Sequence[Input], *runs: Values) -> Iterator[tuple[Input,
     """Each leaf that a kernel could write, with its flat contents in each of several runs."""
     for each in inputs:
         arrays = [array for run in runs if (array := run.get(each.name)) is not None]
-        if each.kind != "value" and len(arrays) == len(runs):
-            for leaf in each.leaves:
-                yield each, leaf, [np.ascontiguousarray(leaf.read(array)).reshape(-1) for array in arrays]
+        if each.kind == "value" or len(arrays) < len(runs):
+            continue
+        for leaf in each.leaves:
+            flat = [np.ascontiguousarray(leaf.read(array)).reshape(-1) for array in arrays]
+            if each.holds:
+                leaf = replace(leaf, type=each.holds)
+                whole = (np.pad(array.view(np.uint8), (0, -array.nbytes % leaf.type.size)) for array in flat)
+                flat = [leaf.read(array.view(dtype_of(leaf.type))) for array in whole]
+            yield each, leaf, flat
 
 
 def changed(old: Array, new: Array) -> Array:
@@ -158,5 +165,6 @@ def _plot(places: Array, errors: Array, length: int) -> tuple[float, ...]:
 def _difference(
     each: Input, leaf: Leaf, shape: tuple[int, ...], place: int, want: Array, have: Array, allowed: float
 ) -> Difference:
-    index = tuple(int(n) for n in np.unravel_index(place, shape)) if shape else ()
+    start = place * each.holds.size // each.element.size if each.holds else place
+    index = tuple(int(n) for n in np.unravel_index(start, shape)) if shape else ()
     return Difference(each.name, index, ".".join(leaf.path), str(want[place]), str(have[place]), float(allowed))

@@ -77,7 +77,7 @@ def guess(original: Original, pins: Launch) -> Guess:
         return Guess((), original.why_unwatched)
     program, settings = original.watched_program, original.settings
     facts = (program.options, original.kernel, original.sites, pins, pins.span, settings.seed, settings.memory)
-    key = cache.digest("guess", cache.tool_stamp("transpile/check", "templates/emulator"), program.source, repr(facts))
+    key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))
     if stored := cache.get(key):
         launches, problems = pickle.loads(stored)
         return Guess(tuple(Trial(original, launch) for launch in launches), problems)

@@ -10,7 +10,7 @@ from transpile.check.guess.flow import usage_of
 from transpile.check.guess.usage import Usage, blind_usage
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
-from transpile.check.signature import inputs_of
+from transpile.check.signature import Input, inputs_of, seen_through_casts
 from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.frontends.source import Source
@@ -48,8 +48,12 @@ class Original:
         self._module = porting.lower(source).module
         fixed = {spelling(v.variable.name) for v in self._module.variables if not v.host_name}
         variables = [variable for variable in self.program.variables if variable.name not in fixed]
-        self.inputs = inputs_of(self.kernel, variables)
+        self._declared = inputs_of(self.kernel, variables)
         self.why_unwatched: tuple[Diagnostic, ...] = ()
+
+    @cached_property
+    def inputs(self) -> tuple[Input, ...]:
+        return tuple(seen_through_casts(each, self.usage.used_as[each.name]) for each in self._declared)
 
     @cached_property
     def sites(self) -> list[LaunchSite]:
@@ -61,10 +65,10 @@ class Original:
         for function in self._module.kernels:
             if function.entry and function.entry.name == self.kernel.name:
                 return self._usage_of(function)
-        return blind_usage(self.inputs, self.sites)
+        return blind_usage(self._declared, self.sites)
 
     def _usage_of(self, function: ir.Function) -> Usage:
-        return with_deep_stack(lambda: usage_of(self._module, function, self.inputs), self.source.path)
+        return with_deep_stack(lambda: usage_of(self._module, function, self._declared), self.source.path)
 
     @cached_property
     def device(self) -> Device:

@@ -1,10 +1,12 @@
 """All that a launch gives a kernel, under the names that launch files use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
+from transpile import ir
 from transpile.check.fills import Array
 from transpile.check.launches import GLOBAL
 from transpile.frozen import frozen
@@ -66,6 +68,8 @@ class Input:
     """For a pointer inside a struct that is passed by value, its place there."""
     rank: int = 1
     order: Literal["C", "F"] = "C"
+    holds: DataType | None = None
+    """For an array of bytes or integers, the float type through which alone the kernel uses it, as in a pitched image."""
 
     @property
     def is_buffer(self) -> bool:
@@ -93,6 +97,19 @@ def inputs_of(kernel: Kernel, variables: Sequence[DeviceVariable]) -> tuple[Inpu
             name = GLOBAL + variable.name
             found.append(Input(name, "variable", variable.type, tuple(_leaves(name, (), variable.type, single=True))))
     return tuple(found)
+
+
+def seen_through_casts(each: Input, used_as: Collection[ir.Type]) -> Input:
+    """`used_as` are the types of the kernel's accesses to the input."""
+    numbers = {type_.element if isinstance(type_, ir.Vector) else type_ for type_ in used_as}
+    if each.kind != "pointer" or each.element.kind not in ("int", "uint") or len(numbers) != 1:
+        return each
+    (number,) = numbers
+    if isinstance(number, ir.Half):
+        return replace(each, holds=DataType("bfloat" if number.brain else "float", 2, 2))
+    if isinstance(number, ir.Float):
+        return replace(each, holds=DataType("float", number.bits // 8, number.bits // 8))
+    return each
 
 
 def holds_pointers(type_: DataType) -> bool:

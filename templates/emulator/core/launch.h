@@ -89,8 +89,11 @@ static emu_u64 random_bits() {
     return bits ^ bits >> 31;
 }
 
-// The byte that stands for a value that the language leaves unspecified.
-static unsigned char garbage() { return launch->schedule ? 0x5A : 0; }
+// The byte that stands for a value that the language leaves unspecified. As a float it is 0, huge, 0.75 or NaN.
+static unsigned char garbage() {
+    const unsigned char kinds[] = {0, 0x5A, 0x3F, 0xFF};
+    return launch->schedule < sizeof kinds ? kinds[launch->schedule] : kinds[1];
+}
 
 // Keeps the first finding of each kind at each site. The last place is kept free for the one that stops the run.
 static Finding* report(const char* kind, const char* text, unsigned site, int region = -1, long long offset = 0) {

@@ -20,10 +20,12 @@ static void stop_watching() {
     emu_set_rounding(emu::NEAREST);
 }
 
+static void round_at_random() { emu_set_rounding(random_bits() % 2 ? emu::UP : emu::DOWN); }
+
 static inline void step(unsigned site) {
     emu_hits[site] += emu_hits[site] < 255;
     if (overwrite.word) settle_overwrite();
-    if (emu_jitter) emu_set_rounding(random_bits() % 2 ? emu::UP : emu::DOWN);
+    if (emu_jitter) round_at_random();
     if (++launch->steps > launch->max_steps) {
         emu_call_site = site;
         abandon("endless", "still running when its budget of steps ran out");
@@ -103,6 +105,19 @@ extern "C" void emu_fill_unset(void* variable, emu_u64 size) { __builtin_memset(
 extern "C" void emu_read_unset(unsigned site) {
     core::report("uninitialised", "reads a variable that was never set", site);
 }
+
+// The volatile copies keep the multiplication between the two changes of mode.
+template <typename T>
+static T jittered_product(volatile T left, T right) {
+    core::round_at_random();
+    const volatile T product = left * right;
+    core::round_at_random();
+    return product;
+}
+
+extern "C" float emu_jittered_product_float(float left, float right) { return jittered_product(left, right); }
+
+extern "C" double emu_jittered_product_double(double left, double right) { return jittered_product(left, right); }
 
 extern "C" void emu_fence() { core::order_fence(); }
 

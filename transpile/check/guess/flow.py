@@ -218,6 +218,8 @@ class _Walk:
             self.usage.lengths.add(length)
 
     def load(self, address: Term, type_: ir.Type) -> Term:
+        for cell in address.cells:
+            self.usage.used_as[cell[0]].add(type_)
         found = [self.memory.read(cell, type_) for cell in address.cells]
         return found[0] if len(found) == 1 else opaque(*found, Term(frozenset() if found else address.sources))
 
@@ -226,6 +228,7 @@ class _Walk:
             self.memory.write(cell, value, indexed=bool(address.sources))
             if not cell[0].startswith("#"):
                 self.usage.written.add(cell[0])
+                self.usage.used_as[cell[0]].add(at.type)
                 self.usage.scatters |= frozenset() if isinstance(at, ir.Builtin) else address.sources
         self.usage.controlled_by[at.span.line] |= self.control
         return value

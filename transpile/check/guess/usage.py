@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from transpile import ir
 from transpile.check.guess.terms import Term, thread_name
 from transpile.check.signature import Input
 from transpile.frozen import frozen
@@ -39,6 +40,8 @@ class Usage:
     scatters: set[str] = field(default_factory=set)
     """Indices of plain stores."""
     written: set[str] = field(default_factory=set)
+    used_as: dict[str, set[ir.Type]] = field(default_factory=lambda: defaultdict(set))
+    """The types of the loads and stores of each variable or input."""
     initial: dict[str, int | float | None] = field(default_factory=dict)
     """The device variables that have an initialiser, with its value if that is one number."""
     constants: dict[str, set[int | float]] = field(default_factory=lambda: defaultdict(set))

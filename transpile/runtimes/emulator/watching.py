@@ -12,6 +12,7 @@ from transpile.runtimes.emulator.sites import Sites
 
 _STRINGS = ("@.str", "@__func__", "@__FUNCTION__", "@__PRETTY_FUNCTION__")
 _SIGNED = re.compile(rf"%{NAME} = (add|sub|mul) nsw (i32|i64) ([^ ,]+), ([^ ,]+)$")
+_PRODUCT = re.compile(rf"(%{NAME}) = fmul (float|double) ([^ ,]+), ([^ ,]+)$")
 _TO_INTEGER = re.compile(rf"%{NAME} = call \w+ @emu_op_fpto[su]i_\w+\((float|double) (\S+)\)$")
 _ORDERING = re.compile(rf"%{NAME} = (icmp|fcmp) [suo][lg][te] (i\d+|float|double) ([^ ,]+), ([^ ,]+)$")
 _BRANCH = re.compile(rf"br i1 (%{NAME}),")
@@ -27,6 +28,17 @@ call void @emu_overflowed(i32 %site)
 br label %done
 done:
 ret void"""
+# A product has a rounding of its own, or its error could always offset another's and hide what fusing it would do.
+_PRODUCT_BODY = """\
+%jitter = load i32, ptr @emu_jitter
+%off = icmp eq i32 %jitter, 0
+br i1 %off, label %plain, label %jittered
+plain:
+%nearest = fmul {type} %left, %right
+ret {type} %nearest
+jittered:
+%either = call {type} @emu_jittered_product_{type}({type} %left, {type} %right)
+ret {type} %either"""
 
 
 def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
@@ -48,7 +60,13 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
         "hidden void @emu_converted(i32, i32)",
         "hidden void @emu_fence()",
     )
-    module.variables["@emu_hits"] = Variable("@emu_hits", ["external", "hidden"], False, "ptr", "", "")
+    for name, type_ in (("@emu_hits", "ptr"), ("@emu_jitter", "i32")):
+        module.variables[name] = Variable(name, ["external", "hidden"], False, type_, "", "")
+    for type_ in ("float", "double"):
+        name = f"@emu.product.{type_}"
+        header = f"define internal {type_} {name}({type_} %left, {type_} %right) alwaysinline {{"
+        module.functions[name] = Function(name, header, [Instruction(_PRODUCT_BODY.format(type=type_))])
+        module.declare(f"hidden {type_} @emu_jittered_product_{type_}({type_}, {type_})")
     for operation, type_ in itertools.product(("add", "sub", "mul"), ("i32", "i64")):
         name = f"@emu.check.{operation}.{type_}"
         header = f"define internal void {name}({type_} %left, {type_} %right, i32 %site) noinline {{"
@@ -97,6 +115,9 @@ class _Instrumenter:
             operation, type_, left, right = signed.groups()
             site = self.sites.add(self.function, instruction)
             yield f"call void @emu.check.{operation}.{type_}({type_} {left}, {type_} {right}, i32 {site})"
+        elif product := _PRODUCT.match(instruction.text):
+            result, type_, left, right = product.groups()
+            instruction.text = f"{result} = call {type_} @emu.product.{type_}({type_} {left}, {type_} {right})"
         elif conversion := _TO_INTEGER.match(instruction.text):
             type_, value, is_nan, widened = *conversion.groups(), next(self.names), next(self.names)
             yield f"{is_nan} = fcmp uno {type_} {value}, {value}"
