@@ -69,7 +69,7 @@ class Input:
     rank: int = 1
     order: Literal["C", "F"] = "C"
     holds: DataType | None = None
-    """For an array of bytes or integers, the float type through which alone the kernel uses it, as in a pitched image."""
+    """For bytes or integers, the float type through which alone the kernel uses them, as in a pitched image."""
 
     @property
     def is_buffer(self) -> bool:
