@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,13 +63,20 @@ def port_source(source: Source, target: Target, place: Callable[[Path], Path | N
         from transpile.frontends.cuda import CudaSource
 
         assert isinstance(source, CudaSource)
-        port = with_deep_stack(lambda: _without_waits(hipify.port(source, place), source), source.path)
+        counts = partial(_shift_counts, source)
+        port = with_deep_stack(lambda: _without_waits(hipify.port(source, place, counts), source), source.path)
     else:
         port = port_lowered(lower(source), target, source.options, source.path)
     kept = {span for _, span in port.kept}
     unread = (refusal for refusal in source.refusals if refusal.span not in kept)
     refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
     return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
+
+
+def _shift_counts(source: Source) -> dict[Span, bool]:
+    from transpile.passes.shift_counts import shift_counts
+
+    return shift_counts(lower(source).module)
 
 
 def _without_waits(port: Port, source: "CudaSource") -> Port:

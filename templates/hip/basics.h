@@ -168,3 +168,24 @@ template <class... A> hipError_t hipFuncGetAttributes(hipFuncAttributes* attribu
     return hipFuncGetAttributes(attributes, (const void*)kernel);
 }
 #endif
+
+//@ compat_count
+// A shift count. In CUDA, one of the width or more shifts every bit out. AMD GPUs take it modulo the width.
+struct compat_count {
+    unsigned bits;
+    __host__ __device__ constexpr explicit compat_count(unsigned bits) : bits(bits) {}
+};
+template <class T> __host__ __device__ constexpr auto operator<<(T value, compat_count count) -> decltype(+value) {
+    return count.bits < 8 * sizeof(+value) ? value << count.bits : 0;
+}
+template <class T> __host__ __device__ constexpr auto operator>>(T value, compat_count count) -> decltype(+value) {
+    return count.bits < 8 * sizeof(+value) ? value >> count.bits : value >> (8 * sizeof(+value) - 1) >> 1;
+}
+template <class T> __host__ __device__ constexpr T& operator<<=(T& value, compat_count count) {
+    value = value << count;
+    return value;
+}
+template <class T> __host__ __device__ constexpr T& operator>>=(T& value, compat_count count) {
+    value = value >> count;
+    return value;
+}

@@ -20,6 +20,7 @@ from transpile.hipify.handles import refuse_handles_as_numbers
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.programs import build_options, hip_text, make_program
+from transpile.hipify.shifts import ShiftCounts, guard_shifts
 from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
 from transpile.hipify.support import support_for
@@ -34,9 +35,9 @@ _DEFINED_ELSEWHERE = "E0113"
 _KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
 
 
-def port(source: CudaSource, place: Place | None = None) -> Port:
+def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCounts = dict) -> Port:
     """With `place`, includes point to the ports of headers. Headers that need edits and have no port are inlined."""
-    edited, options = _Edited(source, place), source.options
+    edited, options = _Edited(source, place, shift_counts), source.options
     changes, includes, verdicts = edited.changes, edited.includes, edited.verdicts
     held = {source.file, *includes.choose_inlined(changes)}
     words = set().union(*(changes[file].words for file in includes.reached()))
@@ -53,7 +54,7 @@ def port(source: CudaSource, place: Place | None = None) -> Port:
 
 def kept_program(source: CudaSource, spans: Collection[Span]) -> Program:
     """The device code of some kernels that a port keeps and we cannot launch. It serves only to be compiled."""
-    edited, kernels, needed = _Edited(source, None), [], []
+    edited, kernels, needed = _Edited(source, None, dict), [], []
     for definition in (definition for definition in edited.verdicts.kept if definition.span in spans):
         needed += source.survey.reach(definition)
         # A template's instance is compiled only if it is named.
@@ -80,7 +81,7 @@ def from_cuda(text: str, options: Options) -> tuple[str, tuple[str, ...]]:
 class _Edited:
     """The changes to a source and its headers, and what they leave of its kernels."""
 
-    def __init__(self, source: CudaSource, place: Place | None) -> None:
+    def __init__(self, source: CudaSource, place: Place | None, shift_counts: ShiftCounts) -> None:
         self.source, self.builtins = source, builtins.load(source.options.rules)
         facts = ParsedFacts(source.survey)
         self.includes = Includes(source.file, facts, place)
@@ -92,6 +93,7 @@ class _Edited:
                 put_alignas_first(change, source.survey.graph)
         keep_overloads(self.changes, facts, self.builtins)
         refuse_handles_as_numbers(self.changes, source.unit)
+        guard_shifts(self.changes, source.unit, shift_counts)
         # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
         self._device_edits = {file: merged(change.edits) for file, change in self.changes.items()}
         for change in self.changes.values():

@@ -10,11 +10,11 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
-from transpile.ir.intervals import Interval
 from transpile.ir.places import address_of, declared_variables, has_effects
 from transpile.passes.context import Context
 from transpile.passes.helpers import Helpers, change_functions
 from transpile.passes.ranges import Ranges
+from transpile.passes.shift_counts import count_fits
 
 _CUDA_NAMES = {ir.I32: "int", ir.U32: "uint", ir.I64: "ll", ir.U64: "ull"}
 
@@ -66,7 +66,7 @@ class _Guards:
         if not isinstance(left.type, ir.Int):
             return False
         if op in ir.SHIFTS:
-            return not self.ranges.of(right).within(Interval(0, left.type.bits - 1))
+            return not count_fits(self.ranges, right, left.type)
         return (
             op is ir.Op.REM and self.target == "metal" and min(self.ranges.of(left).low, self.ranges.of(right).low) < 0
         )
