@@ -1,6 +1,6 @@
 """Keeps NVIDIA's result for a shift by the width or more, as in `word << (32 - bit)`, by wrapping the count.
 
-The wrapper leaves a shorter shift as it is, so where it is unclear which token is meant, each one that may be is wrapped.
+The wrapper leaves a shorter shift as it is, so where it is unclear which token is meant, each candidate is wrapped.
 """
 
 from bisect import bisect_left
@@ -85,10 +85,9 @@ class _Shifts:
             return
         starts = (unit.spelling_position(count.extent.start), unit.written_position(count.extent.start))
         places = [place for place in starts if _token_before(place) == shift.spelling][:1]
-        for file, start in places or self._before_parameters(
-            Extent(file, unit.extent(shift).start, end), shift.spelling
-        ):
-            yield Extent(file, start, _end_of_count(file, start, assigns=shift.spelling.endswith("=")))
+        use = Extent(file, unit.extent(shift).start, end)
+        for place in places or self._before_parameters(use, shift.spelling):
+            yield Extent(*place, _end_of_count(*place, assigns=shift.spelling.endswith("=")))
 
     def _before_parameters(self, use: Extent, operator: str) -> Iterator[Position]:
         """The counts that start with a name, in the macros that some text uses: clang cannot say which is meant."""
