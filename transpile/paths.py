@@ -38,6 +38,12 @@ def project_files(root: Path) -> Iterator[tuple[str, str]]:
             yield folder, name
 
 
+def is_build_file(name: str) -> bool:
+    """Whether a file of this name may hold a compiler's flags."""
+    is_named = name in ("CMakeLists.txt", "meson.build", "setup.py") or name.endswith((".mk", ".cmake"))
+    return is_named or name.startswith(("Makefile", "makefile", "GNUmakefile"))
+
+
 def launch_path(source: Path) -> Path:
     """`kernel.launch.toml`, or `kernel.cuh.launch.toml` where `kernel.cu` has the first claim to that name."""
     if source.suffix != ".cu" and source.with_suffix(".cu").exists():

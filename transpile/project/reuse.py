@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from transpile import cache
-from transpile.paths import launch_path, project_files
+from transpile.paths import is_build_file, launch_path, project_files
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
 
@@ -63,7 +63,7 @@ class _Project:
     def by_name(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for folder, name in project_files(self.root):
-            if name.endswith(_CODE_SUFFIXES) and not name.endswith((".cl.h", ".metal.h")):
+            if is_build_file(name) or (name.endswith(_CODE_SUFFIXES) and not name.endswith((".cl.h", ".metal.h"))):
                 found.setdefault(name, []).append(folder)
         return found
 
@@ -88,7 +88,7 @@ def _inputs(job: Job, outcome: FileOutcome) -> tuple[Path, ...]:
 
 
 def _may_depend_on_any_file(outcome: FileOutcome) -> bool:
-    """Any file may come to launch a template, or supply the header or function that a kernel was refused for."""
+    """Any file may come to launch a template, or supply a header, function or `-D` that a kernel needs."""
     kernels = [kernel for target in outcome.targets for kernel in target.kernels]
     notes = [note for target in outcome.targets for note in target.notes]
     codes = [d.code for d in (*notes, *(d for kernel in kernels for d in kernel.refused_by))]

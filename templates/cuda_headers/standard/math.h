@@ -20,7 +20,11 @@
 #define INFINITY (__builtin_huge_valf())
 #define NAN (__builtin_nanf(""))
 
+typedef float float_t;
+typedef double double_t;
+
 namespace std {
+using ::labs, ::llabs, ::nan, ::nanf;
 using ::abs, ::acos, ::acosf, ::acosh, ::acoshf, ::asin, ::asinf, ::asinh, ::asinhf, ::atan, ::atan2, ::atan2f;
 using ::atanf, ::atanh, ::atanhf, ::cbrt, ::cbrtf, ::ceil, ::ceilf, ::copysign, ::copysignf, ::cos, ::cosf, ::cosh;
 using ::coshf, ::erf, ::erfc, ::erfcf, ::erff, ::exp, ::exp2, ::exp2f, ::expf, ::expm1, ::expm1f, ::fabs, ::fabsf;

@@ -72,6 +72,33 @@ def test_pytorchs_dispatch_gives_float_and_double(read):
     assert names(read(FILL + text)) == {"fill<float, 1>", "fill<double, 1>"}
 
 
+def test_launches_are_found_through_pasted_names_deduction_and_macros_with_errors(read):
+    text = """
+        #include <torch/extension.h>
+        template <int N, class T> __global__ void scale(T *out, T factor, int count) { *out *= N; }
+        #define PASTED(end) fi##end<int, 1><<<1, 1>>>(x.data_ptr<int>())
+        #define TIMED(n) auto start = std::chrono::now(); fill<T, n><<<1, 1>>>(p)
+        template <class T> void timed(T *p) { TIMED(2); }
+        template <class T> void start(cudaStream_t stream, const T *p, int n) { fill<T, 3><<<1, 1>>>(0); }
+        void run(torch::Tensor x, char *text) {
+            PASTED(ll);
+            timed(text);
+            auto part = x.select(0, 1);
+            start(at::cuda::getCurrentCUDAStream(), part.data_ptr<long>() + x.size(0), x.size(1));
+            scale<4><<<x.numel(), 1>>>(reinterpret_cast<short *>(x.data_ptr<char>()), x.item(), 1);
+            scale<5><<<x.numel(), 1>>>(text, 'a', 1);
+        }
+    """
+    expected = {"fill<int, 1>", "fill<char, 2>", "fill<long, 3>", "scale<4, short>", "scale<5, char>"}
+    assert names(read(FILL + text)) == expected
+
+
+def test_default_arguments_give_an_instance_to_a_template_that_has_none(read):
+    text = "template <class T = float, int N = 4> __global__ void k(T *) {}"
+    assert names(read(text)) == {"k<float, 4>"}
+    assert names(read(text, instantiate=("k<int, 2>",))) == {"k<int, 2>"}
+
+
 def test_names_are_readable(read):
     text = """
         namespace outer { namespace {

@@ -9,6 +9,8 @@ from tests.support import run_kernel, write
 LANES = '__device__ int lane() { int id; asm("mov.u32 %0, %laneid;" : "=r"(id)); return id; }'
 KERNELS = """
 #include "lanes.h"
+#define ALIGNED(bytes) alignas(bytes)
+#define WIDE alignas(16)
 struct Range { int low = 99, high = -99; };
 template <class T> struct Box { T value; __device__ Box(T value = 0) : value(value) {} };
 template <class T> __device__ T swapped(T value) {
@@ -20,11 +22,14 @@ template <class T> __device__ T swapped(T value) {
 }
 namespace outer::inner { __global__ void k(int *out) {
     __shared__ Range ranges[64];
+    __shared__ ALIGNED(8) int first[1];
+    __shared__ WIDE int second[1];
+    if (threadIdx.x == 0) *first = *second = 0;
     __shared__ alignas(16) int copies[64];
     ranges[threadIdx.x].high = copies[threadIdx.x] = 1000 * threadIdx.x;
     const int sum = swapped<int>(threadIdx.x) + swapped(0.5f);
 #pragma unroll
-    out[threadIdx.x] = sum + ranges[63 - threadIdx.x].high - copies[1] + sizeof ranges;
+    out[threadIdx.x] = sum + ranges[63 - threadIdx.x].high - copies[1] + sizeof ranges + *first + *second;
 } }
 """
 
@@ -36,6 +41,23 @@ def test_runs_as_under_nvcc(tmp_path, target):
     (out,) = run_kernel(module, "outer::inner::k", 1, 64, [np.zeros(64, np.int32)])
     t = np.arange(64)
     np.testing.assert_array_equal(out, (t ^ 32) + 63 + 1 + 1000 * (62 - t) + 512)
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+def test_headers_that_a_build_includes_unasked_are_there(tmp_path, target):
+    text = """#include <torch/extension.h>
+    extern "C"__global__ void k(float *out) {
+        half third = __float2half(out[0] / 3);
+        out[0] = std::min(std::numeric_limits<float>::infinity(), FLT_MAX);
+        out[1] = __half2float(third);
+    }"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    (out,) = run_kernel(module, "k", 1, 1, [np.ones(2, np.float32)])
+    assert out.tolist() == [np.finfo(np.float32).max, np.float16(1 / 3)]
+
+
+def test_headers_that_no_build_includes_unasked_are_not(outcomes):
+    assert outcomes("__global__ void k(half *out) {}") == {"k": ("E0110", 1)}
 
 
 @pytest.mark.parametrize("body", ["__shared__ int a = 1; *out = a;", "__shared__ S s; *out = [=] { return s.a; }();"])

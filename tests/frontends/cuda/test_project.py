@@ -1,6 +1,6 @@
 """What is found under a project's folder with no flags."""
 
-from tests.support import write
+from tests.support import command, write
 from transpile import porting
 from transpile.options import Options
 
@@ -80,3 +80,46 @@ def test_a_switch_is_taken_from_the_build_files_only(tmp_path):
     assert not read_in(tmp_path / "either", "k.cu", files | {"Makefile": "FLAGS = -DGPU -DBLOCK=32"}).kernels
     source = read_in(tmp_path / "built", "k.cu", files | {"Makefile": "FLAGS = -DGPU"})
     assert (len(source.kernels), codes(source), source.options.defines) == (1, ["N0143"], ("GPU",))
+
+
+def test_values_are_taken_from_the_nearest_build_file_that_is_sure_of_them(tmp_path):
+    text = """#if defined(SHORT)
+        typedef short whole;
+        #elif defined(LONG)
+        typedef long whole;
+        #else
+        #error choose a size
+        #endif
+        __global__ void k(real *p, whole *q) {}"""
+    files = {"app/k.cu": text, "other/Makefile": "FLAGS = -Dreal=float"}
+
+    def sizes(folder, flags):
+        kernels = read_in(tmp_path / folder, "app/k.cu", files | {"app/Makefile": flags}).kernels
+        return [parameter.type.element.size for kernel in kernels for parameter in kernel.parameters]
+
+    assert sizes("own", "FLAGS = -Dreal=double -DSHORT # -DLONG") == [8, 2]
+    assert sizes("elsewhere", "FLAGS = -DLONG") == [4, 8]
+    assert not sizes("variable", "FLAGS = -Dreal=$(REAL) -DLONG")
+    assert not sizes("two_values", "A = -Dreal=double -DLONG\nB = -Dreal=float")
+    assert not sizes("two_branches", "A = -DSHORT\nB = -DLONG")
+
+
+def test_an_edit_to_a_build_file_reaches_the_port(tmp_path):
+    write(tmp_path, "__global__ void k(real *p) { *p = 1; }", "k.cu")
+    for real in ("short", "float"):
+        write(tmp_path, f"FLAGS = -Dreal={real}", "Makefile")
+        command(tmp_path, "--to", "opencl")
+        assert real in (tmp_path / "k.cl").read_text()
+
+
+def test_an_error_directive_that_a_missing_header_may_avoid_stops_only_its_users(outcomes):
+    text = """#ifdef HAVE_CLOCK
+        #define TICKS 1000
+        #else
+        #define TICKS 1
+        #error no timer
+        #endif
+        __global__ void timed(int *p) { *p = TICKS; }
+        __global__ void plain(int *p) { *p = 1; }"""
+    assert outcomes(f'#include "config.h"\n{text}') == {"timed": ("E0111", 2), "plain": "ok"}
+    assert outcomes(text) == {"timed": ("E0110", 5), "plain": ("E0110", 5)}

@@ -55,6 +55,8 @@ class Faults:
         """All of clang's errors in the user's code, those that are tolerated too."""
         self.switches: dict[Diagnostic, tuple[str, str]] = {}
         """For an error about an unknown macro: its name, and the `-D` under which the source would define it."""
+        self.lacking: dict[Diagnostic, set[str]] = {}
+        """For an error that a `-D` might mend: the unknown name, or those that the `#if` around an `#error` tests."""
         self.redefined: set[str] = set()
         """The types and variables of our headers whose names the user's code gives to something else, and the
         functions of the user's rules that it declares for itself."""
@@ -168,7 +170,10 @@ class Faults:
             hint = f"`{missing[0].name}` was not found; {_include_hint(missing[0].name)}"
         elif unread := [h.name for h in self.preprocessed.missing.values() if h.name.startswith("cu")]:
             hint = f"{hint}; what `{unread[0]}` declares is not supported in device code"
-        return Diagnostic("E0110", span, message, hint)
+        diagnostic = Diagnostic("E0110", span, message, hint)
+        if unknown:
+            self.lacking[diagnostic] = {unknown[1]}
+        return diagnostic
 
     @cached_property
     def _hidden_macros(self) -> dict[str, set[str]]:
@@ -191,6 +196,11 @@ class Faults:
                 if conditional.file is file and directive in conditional.branches:
                     self._doubt(conditional, diagnostic)
                     return
+        if directive.name == "error":
+            around = [c for c in self.preprocessed.conditionals if c.file is file and c.start < directive.start < c.end]
+            if any(conditional.undefined and conditional.missing for conditional in around):
+                return  # The missing header may choose another branch, for which all of them are in doubt.
+            self.lacking[diagnostic] = {t.text for c in around[-1:] for branch in c.branches for t in branch.operands}
         self.everywhere.append(diagnostic)
 
     def _doubt(self, conditional: Conditional, diagnostic: Diagnostic) -> None:

@@ -1,5 +1,7 @@
 """Our stand-ins for the headers of the CUDA toolkit and of C and C++, so that reading needs neither installed."""
 
+import re
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any
@@ -26,6 +28,16 @@ def _table() -> dict[str, Any]:
 def aliases() -> dict[str, str]:
     """Header names that have no file of their own, each with the stand-in that it means."""
     return {alias: name for name, others in _table()["aliases"].items() for alias in others}
+
+
+def implied(errors: Collection[str], missing: Collection[str]) -> tuple[str, ...]:
+    """The stand-ins that these errors call for, and that nvcc or one of the `missing` headers would have included."""
+    return tuple(
+        name
+        for name, row in _table()["implied"].items()
+        if any(re.search(row["error"], error) for error in errors)
+        if "through" not in row or any(re.match(row["through"], header) for header in missing)
+    )
 
 
 @lru_cache(maxsize=4)

@@ -31,6 +31,12 @@ def _escape_registers(file: SourceFile, offset: int) -> Iterator[Change]:
         yield register.start(), register.start(), b"%"
 
 
+def _space_after_linkage(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`extern "C"__global__`."""
+    if file.data.endswith(b'"C"', 0, offset):
+        yield offset, offset, b" "
+
+
 def _drop_unroll(file: SourceFile, offset: int) -> Iterator[Change]:
     """A `#pragma unroll` that no loop follows."""
     for directive in file.directives_between(0, offset)[-1:]:
@@ -72,6 +78,7 @@ def _rest_of_scope(tokens: list[Token]) -> list[Token]:
 
 _RESPELLINGS: dict[str, Callable[[SourceFile, int], Iterator[Change]]] = {
     "invalid % escape in inline assembly string": _escape_registers,
+    "string literal with user-defined suffix cannot be used here": _space_after_linkage,
     "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_unroll,
     "initialization is not supported for __shared__ variables": _leave_unconstructed,
 }

@@ -46,7 +46,7 @@ def device_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[So
     kept, options = {*needed, *_unnamed_dependencies(survey)}, survey.unit.options
     # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
     defines = {**_VERSIONS, **dict(macro_definitions(survey.unit.input))}
-    lines = [f"#include <{name}>\n" for name in _IMPLICIT_HEADERS]
+    lines = [f"#include <{name}>\n" for name in (*_IMPLICIT_HEADERS, *survey.unit.input.implied)]
     lines += (f"#define {name} __users_{name}\n" for name in survey.unit.input.hidden if not added_rules(options, name))
     lines += (f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif\n" for name, value in defines.items())
     return "".join((*lines, *_inlined(survey, survey.preprocessed.root, kept, edits)))

@@ -1,6 +1,5 @@
 """Questions that only clang can answer, asked by parsing a file again with code of ours at its end."""
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,18 +7,14 @@ from dataclasses import replace
 from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Span, reject
-from transpile.frontends.cuda import describe, headers, libclang
-from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments
+from transpile.frontends.cuda import describe, libclang
+from transpile.frontends.cuda.instances import Instance, template_arguments
 from transpile.frontends.cuda.reach import head_of
 from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.text import SourceFile, Token, closing_index, tokens_of
+from transpile.frontends.cuda.text import closing_index, tokens_of
 from transpile.frontends.cuda.unit import Unit
-from transpile.splicing import Change, edited
 
 _PREFIX = "__transpile_probe"
-_GUESSES = f'#include "{(headers.FOLDER / "host_guesses.h").as_posix()}"\n'.encode()
-_STAND_IN = "__transpile_unknown"
-_UNKNOWN_TYPE = re.compile(r"unknown type name '(\w+)'")
 
 
 def instantiations(names: Sequence[str]) -> str:
@@ -49,85 +44,6 @@ def probed_instances(unit: Unit) -> dict[int, Cursor]:
                 found[int(probe.spelling.removeprefix(_PREFIX))] = target
                 break
     return found
-
-
-def dropped_launches(survey: Survey) -> list[str]:
-    """The instances that host code launches but that clang did not make, because of errors around the launch.
-
-    They come from a parse of the files with each launch, and each call of a host template, cut down to its name.
-    """
-    kernels = {definition.name.rpartition(":")[2] for definition in survey.definitions if definition.is_template}
-    if not kernels or not survey.faults.errors:
-        return []
-    device_side = set(survey.graph.device_side)
-    hosts = [d for d in survey.outline if d not in device_side and d.is_function]
-    templates = kernels | {c.spelling for d in hosts for c in d.cursors if c.kind == CursorKind.FUNCTION_TEMPLATE}
-    edits: dict[SourceFile, list[Change]] = {file: [] for file in survey.preprocessed.files}
-    for declaration in (*survey.outline, *survey.outline.macros):
-        if declaration not in device_side and declaration.file in edits:
-            # A macro's own tokens lack its parameters.
-            file, start = declaration.file, declaration.start
-            tokens = (
-                file.directives_between(start, start + 1)[0].operands if declaration.is_macro else declaration.tokens
-            )
-            body = (
-                0
-                if declaration.is_macro
-                else next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens))
-            )
-            edits[file] += _bare_launches(tokens[body:], templates)
-    if not any(edits.values()):
-        return []
-    types = {found[1] for error in survey.faults.errors if (found := _UNKNOWN_TYPE.fullmatch(error.message))}
-    for declaration in hosts:
-        is_template = declaration.owner or declaration.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
-        if is_template and not templates.isdisjoint(survey.graph.expanded(declaration.tokens)):
-            edits[declaration.file] += _without_invalid_locals(survey.unit, declaration.cursors[0], types)
-    texts = {file.name: edited(file.data, changes) for file, changes in edits.items() if changes}
-    text = _GUESSES + texts.pop(survey.unit.main.name, survey.unit.main.data).removeprefix(codecs.BOM_UTF8)
-    dialect = survey.unit.input.dialect
-    guesses = (f"{name}={_STAND_IN}" for name in sorted(types - {"scalar_t"}))
-    dialect = replace(dialect, defines=(*dialect.defines, *guesses))
-    unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
-    known = {instance_name(cursor) for definition in survey.definitions for cursor in definition.instances}
-    made = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
-    names = dict.fromkeys(map(instance_name, made))
-    return [name for name in names if name not in known and name.endswith(">") and _STAND_IN not in name]
-
-
-def _bare_launches(tokens: Sequence[Token], templates: set[str]) -> Iterator[Change]:
-    for index, token in enumerate(tokens[:-1]):
-        if token.text not in templates:
-            continue
-        end = closing_index(tokens, index + 1) if tokens[index + 1].text == "<" else index
-        if end is None or end + 1 == len(tokens):
-            continue
-        call = end + 1
-        if tokens[call].text == "<<<":
-            call = next(
-                (i + 1 for i in range(call, len(tokens) - 1) if tokens[i].text == ">>>" and tokens[i + 1].text == "("),
-                call,
-            )
-        if tokens[call].text != "(" or (close := closing_index(tokens, call)) is None:
-            continue
-        if end != index:
-            yield tokens[end].end, tokens[close].end, b""
-        elif call != end + 1:
-            # With nothing spelled out, the arguments are what decides the instance.
-            yield tokens[end].end, tokens[call].start, b"<<<1, 1>>>"
-
-
-def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> Iterator[Change]:
-    """Clang abandons a block of a template at the first declaration that it could not understand."""
-    for cursor in libclang.descendants(template):
-        if cursor.kind == CursorKind.DECL_STMT and any(map(libclang.is_invalid, cursor.get_children())):
-            yield *unit.extent(cursor)[1:], b";"
-        elif (
-            cursor.kind == CursorKind.PARM_DECL
-            and libclang.is_invalid(cursor)
-            and mended.isdisjoint(token.text for token in unit.tokens(cursor))
-        ):
-            yield *unit.extent(cursor)[1:], f"int {cursor.spelling}".encode()
 
 
 def with_launch_bounds(survey: Survey, instances: Sequence[Instance]) -> list[Instance]:

@@ -6,11 +6,11 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from transpile.paths import project_files, real
+from transpile.paths import is_build_file, project_files, real
 
 _SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
 _MAX_SEARCHED_BYTES = 4 << 20
-_BUILD_FILE = re.compile(r"(GNU)?[Mm]akefile.*|CMakeLists\.txt|meson\.build|setup\.py|.*\.(mk|cmake)")
+_SETTING = re.compile(r"""(?<![\w-])-D ?((\w+)[^\s"');,]*)""")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
 _DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2000}\{")
 _DEVICE_VARIABLE = re.compile(
@@ -69,14 +69,19 @@ class Project:
         beside = [path for path in found if real(path).is_relative_to(real(user).parent)]
         return next((candidates[0] for candidates in (found, beside) if len(candidates) == 1), None)
 
-    def may_define(self, macro: str) -> bool:
-        """Whether one of the project's build files passes this macro to a compiler."""
-        return macro in self._build_macros
+    def settings(self, macro: str, user: Path) -> set[str]:
+        """Each `NAME` or `NAME=VALUE` that build files pass for a macro: those above its user, or else the others."""
+        found = self._settings.get(macro, [])
+        above = {setting for folder, setting in found if real(user).is_relative_to(folder)}
+        return above or {setting for _, setting in found}
 
     @cached_property
-    def _build_macros(self) -> set[str]:
-        paths = (path for name, paths in self._by_name.items() if _BUILD_FILE.fullmatch(name) for path in paths)
-        return {name.decode() for path in paths for name in re.findall(rb"(?<![\w-])-D ?(\w+)", _read(path))}
+    def _settings(self) -> dict[str, list[tuple[Path, str]]]:
+        settings: dict[str, list[tuple[Path, str]]] = defaultdict(list)
+        for path in (path for name, paths in self._by_name.items() if is_build_file(name) for path in paths):
+            for setting, macro in _SETTING.findall(re.sub("#.*", "", _read(path).decode(errors="replace"))):
+                settings[macro].append((real(path).parent, setting))
+        return settings
 
     @cached_property
     def _includers(self) -> dict[Path, list[Path]]:

@@ -1,23 +1,27 @@
 """Parses a file, and parses it again for as long as that brings in something that its kernels lack."""
 
 import codecs
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from transpile.diagnostics import Diagnostic, Span, did_you_mean, reject
-from transpile.frontends.cuda import leniencies, probes
+from transpile.frontends.cuda import headers, leniencies, lost_instances, probes
 from transpile.frontends.cuda.instances import instance_name, tidy
 from transpile.frontends.cuda.preprocessor import Preprocessed
 from transpile.frontends.cuda.project import Project, project_at
 from transpile.frontends.cuda.survey import Definition, Survey
 from transpile.frontends.cuda.text import SourceFile
-from transpile.frontends.cuda.unit import Input, Unit
+from transpile.frontends.cuda.unit import Input, Unit, macro_definitions
 from transpile.frontends.source import Refusal
 from transpile.paths import same_file
 
 MAX_FILE_BYTES = 32 << 20
 _MAX_INCLUDERS = 4
+_PLAIN_SETTING = re.compile(r"\w+(=-?[\w.]+)?")
+"""One whose value does not depend on the build's own variables or quoting."""
 
 
 @dataclass(eq=False, slots=True)
@@ -70,12 +74,17 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     survey = _with_headers(input_, project, notes)
     if survey.faults.errors and (respelled := leniencies.respelled(survey.unit)):
         survey = _with_headers(respelled, project, notes)
+    if implied := _implied_headers(survey):
+        survey = _with_headers(replace(survey.unit.input, implied=implied), project, notes)
     if survey.faults.redefined:
         survey = _with_headers(
             replace(survey.unit.input, hidden=tuple(sorted(survey.faults.redefined))), project, notes
         )
-    if project and (switch := _missing_switch(survey, project, notes)):
-        options = replace(input_.options, defines=(*input_.options.defines, switch))
+    if project and (settings := _missing_settings(survey, project)):
+        for setting, span in settings.items():
+            message = f"read with -D{setting}, which this needs and the project's build files give"
+            notes.append(Diagnostic("N0143", span, message, "give another `-D` yourself"))
+        options = replace(input_.options, defines=(*input_.options.defines, *settings))
         survey = _with_headers(replace(survey.unit.input, options=options), project, notes)
     own_files = {file.name for file in survey.preprocessed.files}
     while project and (appendix := _included_definitions(survey, project, notes)):
@@ -83,7 +92,8 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
             replace(survey.unit.input, appendix=survey.unit.input.appendix + appendix), project, notes
         )
     requests = dict(_requests(survey, notes))
-    names = [*requests, *extra, *probes.dropped_launches(survey)]
+    names = [*requests, *extra, *lost_instances.dropped_launches(survey)]
+    names += lost_instances.default_instances(survey, names)
     first_line = survey.unit.input.appendix.count("\n")
     if names:
         appendix = survey.unit.input.appendix + probes.instantiations(names)
@@ -115,18 +125,37 @@ def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic
         input_ = replace(input_, folders=tuple(folders))
 
 
-def _missing_switch(survey: Survey, project: Project, notes: list[Diagnostic]) -> str | None:
-    """The `-D` of the project's own build without which a kernel does not compile, as `#ifdef GPU` may need."""
-    if not survey.faults.switches:
-        return None
+def _blocking_errors(survey: Survey) -> list[Diagnostic]:
     reached = survey.graph.reach(definition.declaration for definition in survey.definitions)
-    for fault in (fault for declaration in reached for fault in declaration.faults):
-        macro, switch = survey.faults.switches.get(fault, ("", ""))
-        if switch and project.may_define(switch) and not project.may_define(macro):
-            message = f"read with -D{switch}, which the project's build files give and `{macro}` needs"
-            notes.append(Diagnostic("N0143", fault.span, message, f"give `-D{switch}` or `-D{macro}=...` yourself"))
-            return switch
-    return None
+    return [*survey.faults.everywhere, *(fault for declaration in reached for fault in declaration.faults)]
+
+
+def _implied_headers(survey: Survey) -> tuple[str, ...]:
+    missing = [header.name for header in survey.preprocessed.missing.values()]
+    if not headers.implied([error.message for error in survey.faults.errors], missing):
+        return ()
+    return headers.implied([error.message for error in _blocking_errors(survey)], missing)
+
+
+def _missing_settings(survey: Survey, project: Project) -> dict[str, Span]:
+    """Each `-D` of the project's own build without which the file does not compile, and where that first shows."""
+    faults, definitions = survey.faults, survey.definitions
+    if not faults.switches and not faults.lacking:
+        return {}
+    # An error in host code matters only if it may hide a launch.
+    hiding = [] if all(definition.instances for definition in definitions) else faults.errors
+    settings = partial(project.settings, user=survey.unit.path)
+    given = {name for name, _ in macro_definitions(survey.unit.input)}
+    found: dict[str, Span] = {}
+    for fault in (*_blocking_errors(survey), *hiding):
+        macros = faults.lacking.get(fault, set())
+        if fault in faults.switches:
+            macro, switch = faults.switches[fault]
+            macros = {macro, switch}
+        choices = [setting for macro in macros - given for setting in settings(macro)]
+        if len(choices) == 1 and _PLAIN_SETTING.fullmatch(choices[0]):
+            found.setdefault(choices[0], fault.span)
+    return found
 
 
 def _included_definitions(survey: Survey, project: Project, notes: list[Diagnostic]) -> str:

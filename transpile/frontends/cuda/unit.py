@@ -67,6 +67,8 @@ class Input:
     """Searched last: where the project keeps headers that no setting points to."""
     hidden: tuple[str, ...] = ()
     """Names that the prelude must leave to the user, as NVRTC and some toolkits do."""
+    implied: tuple[str, ...] = ()
+    """Stand-ins to read first, which the file does not name but a real build would have included."""
     appendix: str = ""
     """Our own code, parsed as if it followed `text`. Its offsets lie beyond the main file's `data`."""
     overlay: tuple[tuple[str, bytes], ...] = ()
@@ -213,6 +215,7 @@ def _opening(input_: Input) -> str:
     lines = [defines.pop(name) for name in list(defines) if name.startswith(("_", "NDEBUG"))]
     lines += (f"#define {name} __hidden_{name}" for name in input_.hidden)
     lines += (f'#include "{path.as_posix()}"' for path in (headers.PRELUDE, input_.dialect.prelude) if path)
+    lines += (f"#include <{name}>" for name in input_.implied)
     lines += (f"#undef {name}" for name in input_.hidden)
     return "".join(f"{line}\n" for line in (*lines, *defines.values()))
 

@@ -38,8 +38,11 @@ def line_marker(path: Path) -> str:
 
 
 def without_shared_alignas(source: str) -> str:
-    """C++ does not allow `alignas` after the `thread_local` that `__shared__` stands for."""
-    return re.sub(r"(\b__shared__\s+)alignas\b", r"\1EMU_ALIGN_SHARED", source)
+    """C++ does not allow `alignas` after the `thread_local` that `__shared__` stands for, nor a macro for it."""
+    macros = re.findall(r"#\s*define\s+(\w+)(\([\w\s,.]*\))?\s+alignas\b", source)
+    for name, has_arguments in (("alignas", True), *macros):
+        source = re.sub(rf"(\b__shared__\s+){name}\b", rf"\1EMU_ALIGN_SHARED{'' if has_arguments else '()'}", source)
+    return source
 
 
 def entry_points(program: Program) -> str:

@@ -22,6 +22,16 @@ _RENAMED = {
     "__builtin_memset": "memset",
     "__builtin_trap": "__trap",
 }
+_BIT_COUNTS = {
+    f"__builtin_{name}{suffix}": (intrinsic + ("ll" if suffix else ""), wide if suffix else narrow)
+    for name, intrinsic, narrow, wide in (
+        ("popcount", "__popc", ir.U32, ir.U64),
+        ("clz", "__clz", ir.I32, ir.I64),
+        ("ffs", "__ffs", ir.I32, ir.I64),
+    )
+    for suffix in ("", "l", "ll")
+}
+"""Those that nvcc allows in device code, each with CUDA's own function and the type that it takes."""
 
 
 def builtin(callee: Callee, args: list[ir.Expr], span: Span) -> ir.Expr:
@@ -56,6 +66,9 @@ def compiler_builtin(frame: Frame, node: Node, name: str, arguments: list[Node])
         return ir.Number(0, ir.BOOL, span=span)
     if all(map(syntax.is_free_of_effects, arguments)) and node.evaluate() is not None:
         return constants.evaluated(frame, node)
+    if name in _BIT_COUNTS:
+        intrinsic, type_ = _BIT_COUNTS[name]
+        return ir.Builtin(intrinsic, (build.convert(expressions.value(frame, arguments[0]), type_),), ir.I32, span=span)
     Unsupported.CONSTRUCT.refuse(span, f"`{name}` is not supported")
 
 

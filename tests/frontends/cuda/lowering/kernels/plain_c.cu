@@ -166,3 +166,10 @@ TEST(enums_and_tables) {
     Colour c = in[0] & 1 ? RED : BLUE;
     PUT(squares[in[0] & 3]); PUT(steps[in[1] & 1]); PUT(c - 7 < 0); PUT(HUGE_ONE > 0); PUT(v[c]); PUT(*&n);
 }
+
+TEST(bit_counts_of_the_compiler) {
+    unsigned long long wide = (in[0] + 1ull) << 37;
+    PUT(__builtin_popcount(-in[0])); PUT(__builtin_popcountl(-wide)); PUT(__builtin_popcountll(wide));
+    PUT(__builtin_clz(in[1] + 1)); PUT(__builtin_clz(~in[1])); PUT(__builtin_clzll(wide));
+    PUT(__builtin_ffs(in[2])); PUT(__builtin_ffsll(wide));
+}
