@@ -68,6 +68,7 @@ int main() {
         ('void f() { puts("id "fID"!"); }', '"id " fID"!"'),
         (
             "template <class T> bool f(T t, cudaTextureObject_t u) { u = t; auto v = u; u = 0; return v == u && u; }\n"
+            "cudaTextureObject_t h(cudaTextureObject_t t) { if (t) return h(0); return h(t); }\n"
             "long g(cudaTextureObject_t t) { return f(t, t) ? (long)t : 0; }",
             "long g(hipTextureObject_t t)",
         ),
@@ -96,6 +97,8 @@ def test_translations(tmp_path, cuda, hip):
         ("__device__ unsigned low(cudaTextureObject_t t) { return t & 255; }", "E0701"),
         ("__device__ int low(const cudaSurfaceObject_t* s) { return (int)s[1]; }", "E0701"),
         ("typedef cudaTextureObject_t Image; void f(size_t n) { Image image = n; }", "E0701"),
+        ("void note(size_t); void f(cudaTextureObject_t t) { note(t); }", "E0701"),
+        ("size_t f(cudaTextureObject_t t, bool b) { if (b) { return t; } return 0; }", "E0701"),
         ("__device__ int mode() { return cudaBoundaryModeClamp; }", "E0701"),
     ],
 )

@@ -1,10 +1,11 @@
 """Finds code that takes a texture or surface object for the integer that it is in CUDA. In HIP it is a pointer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
 from transpile.frontends.cuda import describe, libclang
+from transpile.frontends.cuda.outline import FUNCTIONS
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.cuda.unit import Unit
 from transpile.hipify.arguments import without_implicit_casts
@@ -18,13 +19,26 @@ _POINTER_BYTES = 8
 def refuse_handles_as_numbers(changes: Mapping[SourceFile, Changes], unit: Unit) -> None:
     if not any(token.text in _HANDLES for file in changes for token in file.tokens):
         return
-    for cursor in (cursor for declaration in unit.declarations for cursor in libclang.descendants(declaration)):
-        if _takes_handle_for_number(cursor):
-            file, offset = unit.written_position(cursor.location)
+    for cursor in (cursor for top in unit.declarations for cursor in (top, *libclang.descendants(top))):
+        if cursor.kind in FUNCTIONS:
+            misuses = [value for value in _returned(cursor) if _mixes(cursor.result_type, value)]
+        else:
+            misuses = [cursor] if _takes_handle_for_number(cursor) else []
+        for misuse in misuses:
+            file, offset = unit.written_position(misuse.location)
             if file in changes and (index := file.token_index(offset)) < len(file.tokens):
                 message = "HIP's texture and surface objects are pointers, not numbers"
                 hint = "convert one with a cast to or from `unsigned long long`, and compute with that"
                 changes[file].gap(file.tokens[index], "E0701", message, hint)
+
+
+def _returned(function: Cursor) -> Iterator[Cursor]:
+    """The values that a function returns, without those of the lambdas and classes in it."""
+    for child in libclang.children(function):
+        if child.kind == CursorKind.RETURN_STMT:
+            yield from map(without_implicit_casts, libclang.children(child))
+        elif child.kind.is_statement():
+            yield from _returned(child)
 
 
 def _takes_handle_for_number(cursor: Cursor) -> bool:
@@ -38,6 +52,11 @@ def _takes_handle_for_number(cursor: Cursor) -> bool:
         return cursor.spelling not in ("&&", "||", ",")
     if kind == CursorKind.VAR_DECL and (value := libclang.initializer(cursor)) is not None:
         return _mixes(cursor.type, without_implicit_casts(value))
+    if kind == CursorKind.CALL_EXPR and (callee := cursor.referenced) is not None and callee.kind in FUNCTIONS:
+        # A template's parameter is whatever it is given, and the object of an operator is listed as an argument.
+        pairs = zip(callee.get_arguments(), cursor.get_arguments(), strict=False)
+        is_plain = callee.specialized_template is None and callee.spelling.isidentifier()
+        return is_plain and any(_mixes(wanted.type, without_implicit_casts(value)) for wanted, value in pairs)
     if kind in (*_CASTS, CursorKind.CXX_STATIC_CAST_EXPR) and (children := libclang.children(cursor)):
         value = without_implicit_casts(children[-1])
         if kind in _CASTS:
