@@ -11,6 +11,23 @@ ARGUMENTS = {
 HEADER = (
     "import math\nimport numpy as np\nfrom numba import cuda\nN = 3\nHALF = 0.5\nSMALL = np.int16(-7)\nPAIR = (0, 1)\n"
 )
+HELPERS = """
+ZERO, NOTHING = 0, None
+@cuda.jit(device=True)
+def optional(x, weight=None):
+    if weight is None:
+        return x
+    return 0.5
+@cuda.jit("float32(float32, int64)", device=True, inline="always")
+def inlined(x, flag):
+    if flag:
+        return x
+    return 0.5
+@cuda.jit(device=True, inline="always")
+def same(x):
+    return x
+"""
+HEADER += HELPERS
 
 LITERALS = (
     "0",
@@ -96,6 +113,46 @@ class Generator:
                     "elif u8 > 9:",
                     f"    {r} = {s}",
                 ],
+            )
+        )
+
+    def constant_case(self, number):
+        """Branches on constants and on names made from them. Whether Numba drops them decides the result's type."""
+        r, *names = (f"{letter}{number}" for letter in "rabc")
+        pick, known = self.random.choice, ["0", "1", "N", "ZERO", "u8", "PAIR[1]"]
+
+        def value():
+            a, b = pick(known), pick(known)
+            return pick((*[a] * 6, f"{a} {pick(('>', '==', '&', '+'))} {b}", f"(not {a})", f"({a} or {b})", f"same({a})",
+                         f"({a} if {pick(known)} else {b})"))  # fmt: skip
+
+        def test():
+            a, b = pick(known[-3:]), value()
+            return pick((a, a, b, f"not {a}", f"{a} < 2", f"0 < {a} < N", f"{a} and {b}", f"{b} or {a}",
+                         f"{pick((a, 'NOTHING'))} is {pick(('', 'not '))}None"))  # fmt: skip
+
+        lines = []
+        for name in names:
+            others = [f"other{name}{n}" for n in range(pick((1, 2, 3)))]
+            lines += pick(
+                (
+                    [f"{name} = {value()}"],
+                    [f"{', '.join((name, *others))} = {', '.join(value() for _ in (name, *others))}"],
+                    [f"{name} = {value()}", f"if {test()}:", f"    {name} = {value()}"],
+                    [f"if {test()}:", f"    {name} = {value()}", "else:", f"    {name} = {value()}"],
+                )
+            )
+            known.append(name)
+        counting = [f"{r} = 0.5", f"while {names[2]} < 2:", f"    {r} = f32", f"    {names[2]} += 1"]
+        return lines + pick(
+            (
+                [f"{r} = f32", f"if {test()}:", f"    {r} = 0.5"],
+                [f"if {test()}:", f"    {r} = f32", "else:", f"    {r} = 0.5"],
+                [f"{r} = f32 if {test()} else 0.5"],
+                [f"{r} = {pick(('optional', 'inlined'))}(f32, {value()})"],
+                [f"{r} = f32", f"while {test()}:", f"    {r} = 0.5", "    break"],
+                counting,
+                [*counting, "else:", f"    {r} = -{r}"],
             )
         )
 

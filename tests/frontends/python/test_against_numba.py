@@ -94,6 +94,17 @@ def test_types_are_numbas(seed, numba_types):
 
 
 @pytest.mark.parametrize("seed", range(max(CASES // BATCH // 5, 1)))
+def test_branches_on_constants_are_dropped_as_numba_drops_them(seed, numba_types):
+    """Each case has a function of its own, for one case can change what Numba sees of another."""
+    generator = Generator(seed)
+    cases = [{0: generator.constant_case(0)} for _ in range(BATCH // 2)]
+    typed = [(case, ours) for case in cases if (ours := our_types(case))]
+    wrong = [(case, ours, theirs) for case, ours in typed if (theirs := numba_types(case)) != ours]
+    assert not wrong, "\n".join(map(str, wrong))
+    assert len(typed) > 0.7 * len(cases)
+
+
+@pytest.mark.parametrize("seed", range(max(CASES // BATCH // 5, 1)))
 def test_values_are_numbas(seed, tmp_path):
     """The reference is a GPU where there is one."""
     need(find_spec("numba"), "Numba")

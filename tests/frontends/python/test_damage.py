@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from random import Random
 
 import pytest
@@ -46,8 +47,9 @@ def test_swapped_words(seed):
         alike = [other[0] for other in found if other[0][0].isalnum() == word[0][0].isalnum()]
         changed = body[: word.start()] + random.choice(random.choice((alike, alike, ODD))) + body[word.end() :]
         try:
-            compile(f"{signature}\n{changed}", "damaged", "exec")
-        except (SyntaxError, SyntaxWarning):
+            with warnings.catch_warnings(action="ignore"):
+                compile(f"{signature}\n{changed}", "damaged", "exec")
+        except SyntaxError:
             continue
         functions[position] = "\n".join((decorator, signature, changed))
     options = Options(instantiate=tuple(signature_of(name, launch[1]) for name, launch in case.launches.items()))

@@ -126,6 +126,24 @@ def draws(states, out):
         row[1] = math.sqrt(-2 * math.log(u)) * math.cos(np.float32(2 * math.pi) * np.float32(v))
 
 
+@case(5, np.array([2, 0, 3, 3, 3]), np.array([-1, 0, 6, 1, -7]), zeros(5, 2))
+def checks(steps, indices, out):
+    """A step of 0 and an index outside a tuple stop the thread."""
+    out[0], out[3, 0] = (6 + 13, 2), 3 + 3
+
+
+@case(1, np.float32([1, 0.7]), zeros(5, dtype=float))
+def dropped_branches(a, out):
+    """A branch that Numba keeps makes a double of a float, though it never runs."""
+    tenth = a[0] / np.float32(10)
+    out[:] = tenth * tenth, float(tenth) * float(a[1]), a[0] / np.float32(3) * a[1], 1 / 3, 41
+
+
+@case(1, np.float16([1.5, 6.25, -0.375]), zeros(3, dtype=np.float16))
+def halves(a, out):
+    out[:] = 9, 0.375, 2.5
+
+
 @case(1, 5.25, zeros(6, dtype=float))
 def maths(x, out):
     out[:] = 10.5, 0.25, 5, 1.25 + 180 + math.pi / 4, 7.25, x**-2 + 1 / x + 0.5
@@ -137,7 +155,7 @@ def test_port(name, target):
     case.assert_runs(case.port(target), name)
 
 
-@pytest.mark.parametrize("name", case.launches if THOROUGH else ["cooperation"])
+@pytest.mark.parametrize("name", sorted(case.launches.keys() - {"halves"}) if THOROUGH else ["cooperation"])
 def test_original(name):
-    """Numba takes seconds to compile each."""
+    """Numba takes seconds to compile each. Its CPU compiler has no `float16`."""
     case.assert_runs(case.original(name), name)

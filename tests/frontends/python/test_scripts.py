@@ -1,7 +1,9 @@
 """Reading a script without running it, and refusing what cannot be ported."""
 
 import re
+import sys
 import textwrap
+import types
 
 import numpy as np
 import pytest
@@ -56,6 +58,78 @@ def test_constants_imports_and_factories_are_followed_but_nothing_is_run(tmp_pat
     assert not list(tmp_path.rglob("proof"))
 
 
+def test_kernels_in_classes_with_a_set_of_options_and_physical_constants(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "scipy.constants", types.SimpleNamespace(c=3e8))
+    text = """
+        from scipy.constants import c
+        FLAGS = {"nsz", "contract"}
+        TAPS = np.array([2.0, 3.0])
+        result = np.zeros_like(TAPS)
+
+        class Planner:
+            @staticmethod
+            @cuda.jit(fastmath=FLAGS)
+            def rollout(out):
+                out[0] = c * TAPS[1]
+    """
+    out = np.zeros(1)
+    transpile.load(script(tmp_path, text), to="opencl").rollout[1, 1](out)
+    assert out[0] == 9e8
+
+
+@pytest.mark.filterwarnings("error")
+def test_pythons_warnings_about_a_script_are_not_shown(tmp_path):
+    text = r'''
+        HALF = np.float32(np.complex64(0.5))
+
+        @cuda.jit("void(float32[:])")
+        def k(a):
+            """Adds \sigma."""
+            if NAME == "\d":
+                print("\q" "\w", HALF)
+    '''
+    port = port_of(script(tmp_path, text, '"""About \\pi."""\n' + HEAD), defines=[r"NAME='\d'"])
+    assert "sigma" in port
+    assert "printf" in port
+
+
+def test_a_branch_that_numba_may_drop_is_refused_only_where_types_depend_on_it(tmp_path):
+    text = """
+        ON = True
+        @cuda.jit("void(float32[:])")
+        def k(a):
+            first = second = 0
+            if ON:
+                first = 1
+            if first:
+                second = 1
+            x = a[0]
+            if second:
+                x = %s
+            a[1] = x * x
+    """
+    a = np.float32([1, 3])
+    transpile.load(script(tmp_path, text % "a[1]"), to="opencl").k[1, 1](a)
+    assert a[1] == 9
+    (refusal,) = transpile.port(script(tmp_path, text % "0.1"), to="opencl", partial=True).refusals
+    assert (refusal.diagnostics[0].code, refusal.diagnostics[0].span.line) == ("E0615", 14)
+
+
+def test_a_device_function_that_cannot_raise_has_no_flag(tmp_path):
+    text = """
+        @cuda.jit(device=True)
+        def clear(a, stride):
+            for i in range(cuda.threadIdx.x, a.size, stride):
+                for axis in range(2):
+                    a[i] += (3, 4)[axis]
+
+        @cuda.jit("void(float32[:])")
+        def k(a):
+            clear(a, cuda.blockDim.x)
+    """
+    assert "stopped" not in port_of(script(tmp_path, text))
+
+
 def test_a_port_keeps_names_comments_and_constants(tmp_path):
     text = '''
         GAIN = 1.5  # in decibels
@@ -106,6 +180,18 @@ def test_missing_types_show_the_flag_and_spare_undeclared_device_functions(tmp_p
     (refusal,) = transpile.port(path, to="opencl", partial=True).refusals
     assert refusal.diagnostics[0].code == "E0603"
     assert "--instantiate 'k(float32, float32[:, :])'" in refusal.diagnostics[0].hint
+
+
+def test_the_types_in_a_hint_fit_the_kernel(tmp_path):
+    text = """
+        @cuda.jit
+        def k(rows, order, grid, count, sizes, gain):
+            for i in range(count - len(sizes)):
+                rows[order[i]][int(gain)] = gain * grid.shape[2]
+    """
+    (refusal,) = transpile.port(script(tmp_path, text), to="cuda", partial=True).refusals
+    signature = refusal.diagnostics[0].hint.split("'")[1]
+    assert signature == "k(float32[:, :], int64[:], float32[:, :, :], int64, float32[:], float32)"
 
 
 def test_a_define_gives_a_value_known_only_at_run_time(tmp_path):

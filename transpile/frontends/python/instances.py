@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-import libcst as cst
-
 from transpile.diagnostics import Refused, Span, refuse
 from transpile.frontends.python import types as t
+from transpile.frontends.python.example_types import example_types
 from transpile.frontends.python.rules.numba import rate
 from transpile.frontends.python.script import libraries, signatures, syntax
 from transpile.frontends.python.script.evaluation import Evaluator
 from transpile.frontends.python.script.objects import Function, KernelObject, Namespace, RawKernel, RawModule
-from transpile.frontends.python.ufunc_parameters import parameters_of
 from transpile.frozen import frozen
 
 
@@ -34,7 +32,7 @@ def instances_of(
         declared = [signature.parameters for signature in kernel.jit.signatures] if kernel.jit else []
         found = [fit_signature(kernel, types) for types in found] or declared or _annotated(kernel)
     if not found:
-        hint = f"give them as in `--instantiate '{name}({', '.join(_example(kernel))})'`, or in a launch file"
+        hint = f"give them as in `--instantiate '{name}({', '.join(example_types(kernel))})'`, or in a launch file"
         refuse("E0603", span, f"the argument types of `{name}` are not known", hint)
     found = list(dict.fromkeys(found))
     if len(found) == 1:
@@ -81,19 +79,3 @@ def _annotated(kernel: Function) -> list[tuple[t.Type, ...]]:
         except (Refused, TypeError):
             return []
     return [tuple(types)]
-
-
-def _example(kernel: KernelObject) -> list[str]:
-    """Types to start from, with each array's rank as the kernel indexes it."""
-    if not isinstance(kernel, Function):
-        assert not isinstance(kernel, RawKernel)
-        inputs, outputs = parameters_of(kernel)
-        rank = "[:]" if hasattr(kernel, "operation") else "[()]"
-        types = [str(p.type) if isinstance(p.type, t.Number) else "float32" for p in (*inputs, *outputs)]
-        return [f"{type_}{'[:]' if position < len(inputs) else rank}" for position, type_ in enumerate(types)]
-    ranks = dict.fromkeys((param.name.value for param in syntax.parameters(kernel.node)), 0)
-    for node in syntax.walk(kernel.node.body):
-        if isinstance(node, cst.Subscript | cst.Attribute) and (name := syntax.dotted(node.value)) in ranks:
-            sized = isinstance(node, cst.Attribute) and node.attr.value in ("shape", "size")
-            ranks[name] = max(ranks[name], len(node.slice) if isinstance(node, cst.Subscript) else sized)
-    return [str(t.Array(t.F32, rank)) if rank else "float32" for rank in ranks.values()]

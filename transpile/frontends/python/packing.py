@@ -116,15 +116,15 @@ class _Packer:
                 if isinstance(node, cst.FunctionDef)
                 else node
             )
-            words = frozenset(inner.value for inner in syntax.walk(bare) if isinstance(inner, cst.Name))
             entry.update(
                 name=function.name,
                 path=str(function.file.path),
                 line=function.span.line,
                 text=function.file.code(bare),
                 dialect=jit.dialect,
+                inlined=jit.is_inlined,
                 fast_math=jit.fast_math,
                 signatures=[[self.value(type_) for type_ in (s.returns, *s.parameters)] for s in jit.signatures],
-                globals=self._names(function.scope, words, 0),
+                globals=self._names(function.scope, syntax.names_in(bare), 0),
             )
         return self._numbers[function]

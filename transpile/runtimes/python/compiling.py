@@ -21,6 +21,7 @@ _FROM_THE_C_LIBRARY = re.compile(
     r"(a?(sin|cos|tan)h?|atan2|exp|exp2|expm1|log|log2|log10|log1p|pow|sqrt|hypot|erfc?|fabs|fmod|copysign|nextafter)f?"
     r"|mem(set|cpy|move)|llvm\..*"
 )
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 class _ForTheCpu(Unpacker):
@@ -38,7 +39,7 @@ class _ForTheCpu(Unpacker):
 
     def decorated(self, function: Callable[..., Any], entry: dict[str, Any], is_kernel: bool) -> Any:
         signatures = None if is_kernel else self.signatures(entry) or None
-        return numba.njit(signatures, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+        return numba.njit(signatures, inline=self.inline(entry, is_kernel), **_OPTIONS)(function)
 
 
 def compile_kernel(source: str) -> tuple[str, bytes]:
@@ -56,8 +57,7 @@ def compile_kernel(source: str) -> tuple[str, bytes]:
         return numba.types.Tuple(types)(slots), generate
 
     slots_type = numba.types.CPointer(numba.types.voidptr)
-    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    entry = numba.njit(numba.void(slots_type), **options)(lambda slots: kernel(*arguments(slots)))
+    entry = numba.njit(numba.void(slots_type), **_OPTIONS)(lambda slots: kernel(*arguments(slots)))
     compiled = entry.overloads[slots_type,]
     module = _optimised(_as_on_a_gpu(compiled.library.get_llvm_str()), compiled.fndesc.mangled_name)
     for function in (*module.functions, *module.global_variables):

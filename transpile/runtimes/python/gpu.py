@@ -33,7 +33,8 @@ class _Libraries(Unpacker):
         from numba import cuda
 
         signatures = None if is_kernel else self.signatures(entry) or None
-        return cuda.jit(signatures, device=not is_kernel, fastmath=entry["fast_math"])(function)
+        inline = self.inline(entry, is_kernel)
+        return cuda.jit(signatures, device=not is_kernel, inline=inline, fastmath=entry["fast_math"])(function)
 
 
 class LibraryExecutable(Executable):

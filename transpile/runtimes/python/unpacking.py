@@ -13,6 +13,7 @@ import json
 import linecache
 import pkgutil
 import types
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
@@ -105,6 +106,10 @@ class Unpacker(ABC):
             found.append(self.numba_type(result)(*given) if result else given)
         return found
 
+    def inline(self, entry: dict[str, Any], is_kernel: bool) -> str:
+        """Numba's option. It changes results, for an inlined function's signature converts nothing."""
+        return "always" if entry["inlined"] and not is_kernel else "never"
+
     def _function(self, number: int) -> Any:
         if number not in self._functions:
             self._functions[number] = None
@@ -116,7 +121,8 @@ class Unpacker(ABC):
             linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
             mode = "exec" if entry["text"].startswith("def") else "eval"
             defined: dict[str, Any] = {}
-            code = compile(text, path, mode, __future__.annotations.compiler_flag, dont_inherit=True)
+            with warnings.catch_warnings(action="ignore"):
+                code = compile(text, path, mode, __future__.annotations.compiler_flag, dont_inherit=True)
             function = eval(code, names | {"__name__": "original"}, defined) or defined[entry["name"]]
             self._functions[number] = self.decorated(function, entry, self.document["kernel"] == {"function": number})
         return self._functions[number]

@@ -268,6 +268,56 @@ def draws(states, out):
     out[i, 1] = xoroshiro128p_normal_float32(states, i)
 
 
+@cuda.jit(device=True)
+def stepped_sum(step, index):
+    total = 0
+    for k in range(0, 6, step):
+        total += k
+    return total + PRIMES[index]
+
+
+@cuda.jit
+def checks(steps, indices, out):
+    i = cuda.grid(1)
+    out[i, 0] = stepped_sum(steps[i], indices[i])
+    out[i, 1] = len(steps[:: i - 3])
+
+
+@cuda.jit(device=True)
+def scaled(x, weights=None):
+    if weights is None:
+        scale = 1.0
+    else:
+        scale = weights[0]
+    return x * scale
+
+
+@cuda.jit("float32(float32, boolean)", device=True, inline=True)
+def third(x, single):
+    if single:
+        return x / float32(3)
+    return x / 3
+
+
+@cuda.jit
+def dropped_branches(a, out):
+    x, single = a[0], 1
+    tenth = x / float32(10) if single else 0.0
+    out[0] = tenth * tenth
+    out[1] = scaled(tenth, a[1:])
+    out[2] = third(x, True) * a[1]
+    out[3] = third(x, False)
+    for prime in nb.literal_unroll(PRIMES):
+        out[4] += prime
+
+
+@cuda.jit
+def halves(a, out):
+    out[0] = cuda.fp16.hfma(a[0], a[1], a[2])
+    out[1] = cuda.fp16.hmax(cuda.fp16.hneg(a[0]), cuda.fp16.habs(a[2]))
+    out[2] = cuda.fp16.hmin(cuda.fp16.hsqrt(a[1]), cuda.fp16.hfloor(a[1]))
+
+
 @cuda.jit
 def maths(x, out):
     fraction, exponent = math.frexp(x)

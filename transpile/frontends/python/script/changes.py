@@ -9,7 +9,10 @@ from transpile.frontends.python.script import libraries, syntax
 _READING_CALLS = frozenset(
     {"array_like", "to_device", "len", "print", "sum", "max", "min", "enumerate", "zip", "tuple", "list", "sorted"}
     | {"array", "dtype", "jit", "join", "format", "substitute", "dot", "allclose", "assert_allclose", "array_equal"}
-    | {"RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel", "concatenate", "cumsum", "outer", "exp"}
+    | {"RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel", "concatenate", "cumsum", "outer"}
+    | {"zeros_like", "ones_like", "empty_like", "full_like", "device_array_like", "copy", "mean", "all", "any"}
+    | {"assert_equal", "assert_array_equal", "assertEqual", "convolve", "convolve2d", "correlate", "plot", "imshow"}
+    | {"abs", "sqrt", "exp", "log", "sin", "cos"}
 )
 """By their last name, the functions known to leave their arguments alone and keep no view of them."""
 

@@ -1,10 +1,10 @@
 """Works out the constant expressions of a script. It calls only what `libraries` knows to have no effects."""
 
-import ast
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import libcst as cst
@@ -13,7 +13,7 @@ import numpy as np
 from transpile.diagnostics import Span, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.foreign import is_library
-from transpile.frontends.python.script import libraries
+from transpile.frontends.python.script import libraries, syntax
 from transpile.frontends.python.script.objects import (
     Elementwise,
     Found,
@@ -70,9 +70,26 @@ def combine(op: str, left: Any, right: Any) -> Any:
         return _BINARY[op](left, right)
 
 
-def string_value(node: cst.SimpleString | str) -> Any:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.literal_eval(node if isinstance(node, str) else node.value)
+@lru_cache(maxsize=1 << 16)
+def literal_value(node: cst.BaseExpression) -> Any:
+    """Python itself works out expressions of literals, by its own rules, before any kernel compiler sees them."""
+    try:
+        match node:
+            case cst.Integer() | cst.Float() | cst.Imaginary():
+                return node.evaluated_value
+            case cst.Name("True" | "False" as name):
+                return KEYWORDS[name]
+            case cst.UnaryOperation() if (operand := literal_value(node.expression)) is not None:
+                return UNARY[spelling(node.operator)](operand)
+            case cst.BinaryOperation() if (right := literal_value(node.right)) is not None:
+                left = literal_value(node.left)
+                return None if left is None else combine(spelling(node.operator), left, right)
+            case cst.Subscript(cst.Tuple(elements), [cst.SubscriptElement(cst.Index(index))]):
+                items = [literal_value(element.value) for element in elements]
+                return None if None in items else items[literal_value(index)]
+    except FAILURES:
+        pass
+    return None
 
 
 def attribute_of(owner: Any, name: str, span: Span) -> Found:
@@ -122,7 +139,7 @@ class Evaluator:
             case cst.Integer() | cst.Float() | cst.Imaginary():
                 return node.evaluated_value
             case cst.SimpleString():
-                return string_value(node)
+                return syntax.literal(node)
             case cst.ConcatenatedString():
                 return self.value(node.left) + self.value(node.right)
             case cst.FormattedString():
@@ -138,6 +155,8 @@ class Evaluator:
             case cst.Tuple() | cst.List():
                 items = self._spread(node.elements)
                 return tuple(items) if isinstance(node, cst.Tuple) else items
+            case cst.Set():
+                return set(self._spread(node.elements))
             case cst.Dict() if all(isinstance(element, cst.DictElement) for element in node.elements):
                 pairs = (element for element in node.elements if isinstance(element, cst.DictElement))
                 return {self.value(pair.key): self.value(pair.value) for pair in pairs}
@@ -176,7 +195,8 @@ class Evaluator:
         if isinstance(callee, Function) and callee.jit is None and self.call_function:
             return self.call_function(callee, args, keywords, span)
         try:
-            result = libraries.call(callee, args, keywords)
+            with warnings.catch_warnings(action="ignore"):
+                result = libraries.call(callee, args, keywords)
         except FAILURES as error:
             refuse("E0602", span, f"this call cannot be worked out: {error}", RUN_TIME_HINT)
         if result is NotImplemented:
@@ -234,7 +254,7 @@ class Evaluator:
         if isinstance(part, cst.FormattedStringText):
             # The letter keeps a quote or backslash at the end from meeting the closing quote.
             literal = f"{whole.prefix.replace('f', '')}{whole.quote}{part.value}x{whole.quote}"
-            return str(string_value(literal))[:-1].replace("{{", "{").replace("}}", "}")
+            return str(syntax.literal(literal))[:-1].replace("{{", "{").replace("}}", "}")
         assert isinstance(part, cst.FormattedStringExpression)
         value = self.data(part.expression)
         if part.equal or isinstance(value, t.Number | Function | Namespace):

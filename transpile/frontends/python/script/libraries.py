@@ -8,6 +8,7 @@ import string
 import textwrap
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,10 @@ _ALIASES = {
     "numba.types": "numba",
     "numba.cuda.decorators": "numba.cuda",
     "numba.core.decorators": "numba",
+    "numba.cuda.extending": "numba.extending",
+    "numba.core.extending": "numba.extending",
+    **dict.fromkeys(("numba.np.numpy_support", "numba.cuda.np.numpy_support"), "numba"),
+    **dict.fromkeys(("numba.misc.special", "numba.cuda.misc.special"), "numba"),
 }
 _PYTHON_NUMBERS = {"builtins.bool": t.BOOL, "builtins.int": t.I64, "builtins.float": t.F64, "builtins.complex": t.C128}
 _CONSTANTS = {"math": math, "cmath": cmath, "numpy": np, "cupy": np}
@@ -89,11 +94,13 @@ def member(owner: str, name: str) -> Any:
     if owner in ("numba", "numba.cuda", "numpy", "cupy"):
         if name in _NUMBERS:
             return _NUMBERS[name]
-        if name in ("void", "none") and owner == "numba":
+        if name in ("void", "none") and owner.startswith("numba"):
             return t.NONE
     if owner == "numba.cuda.random" and name in ("xoroshiro128p_dtype", "xoroshiro128p_type"):
         return XOROSHIRO_STATE
     if owner in _CONSTANTS and isinstance(value := vars(_CONSTANTS[owner]).get(name), float | complex):
+        return value
+    if owner == "scipy.constants" and isinstance(value := _physical_constant(name), float):
         return value
     if owner == "numpy" and name == "newaxis":
         return None
@@ -101,6 +108,14 @@ def member(owner: str, name: str) -> Any:
     while full in _ALIASES:
         full = _ALIASES[full]
     return Symbol(full)
+
+
+def _physical_constant(name: str) -> Any:
+    """From the user's own SciPy, because its releases differ in them."""
+    try:
+        return getattr(import_module("scipy.constants"), name, None)
+    except ImportError:
+        return None
 
 
 def symbol(dotted: str) -> Any:
@@ -206,6 +221,7 @@ def _check_size(name: str, args: list[Any], keywords: dict[str, Any]) -> None:
 
 _HARMLESS_OPTIONS = frozenset(
     {"cache", "debug", "lineinfo", "opt", "max_registers", "lto", "nopython", "nogil", "error_model", "boundscheck"}
+    | {"shared_memory_carveout"}
 )
 
 
@@ -214,13 +230,14 @@ def numba_options(signatures: Any = None, *, on_host: bool = False, **options: A
     listed = signatures if isinstance(signatures, list) else [] if signatures is None else [signatures]
     device = options.pop("device", False) or on_host
     fast_math = bool(options.pop("fastmath", False)) and not on_host
-    inline = options.pop("inline", None) in (True, "always") or options.pop("forceinline", False)
+    is_inlined, forced = options.pop("inline", None) in (True, "always"), options.pop("forceinline", False)
     bounds = options.pop("launch_bounds", None)
     return Jit(
         device=bool(device),
         signatures=tuple(map(_signature, listed)),
         fast_math=fast_math,
-        inline=True if inline else None,
+        inline=True if is_inlined or forced else None,
+        is_inlined=is_inlined,
         max_threads=bounds[0] if isinstance(bounds, tuple) else bounds,
         unsupported=tuple(name for name, value in options.items() if value and name not in _HARMLESS_OPTIONS),
     )
@@ -288,6 +305,7 @@ def _live(kernel: Any = None, **_how_to_run: Any) -> Any:
 
 
 _MAKERS: dict[str, Callable[..., Any]] = {
+    "builtins.staticmethod": lambda function: function,
     "numba.cuda.jit": _numba_decorator(on_host=False),
     "numba.jit": _numba_decorator(on_host=True),
     "numba.njit": _numba_decorator(on_host=True),

@@ -55,6 +55,8 @@ class Jit:
     signatures: tuple[Signature, ...] = ()
     fast_math: bool = False
     inline: bool | None = None
+    is_inlined: bool = False
+    """Numba pastes it into its callers before it infers types, so that its signatures count for nothing."""
     max_threads: int | None = None
     unsupported: tuple[str, ...] = ()
     """Its options that change the kernel in a way that a port cannot follow."""

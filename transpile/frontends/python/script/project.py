@@ -1,6 +1,5 @@
 """A script and the modules of the user's that it imports."""
 
-import ast
 import itertools
 from pathlib import Path
 from typing import Any
@@ -66,6 +65,6 @@ class _Package(Scope):
 def _define(text: str) -> tuple[str, Any]:
     name, given, value = text.partition("=")
     try:
-        return name, ast.literal_eval(value) if given else True
+        return name, syntax.literal(value) if given else True
     except (ValueError, SyntaxError):
         return name, libraries.member("numba", value) if libraries.exports("numba", value) else value

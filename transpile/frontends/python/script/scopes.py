@@ -167,7 +167,7 @@ class Scope(Namespace):
         for module in () if isinstance(self.owner, cst.FunctionDef) else self.project.modules.values():
             if node := attributes_set(module.file.module).get(name):
                 return module.file.span(node)
-        if isinstance(value, np.ndarray | list | dict):
+        if isinstance(value, np.ndarray | list | dict | set):
             node = first_change(self.owner, name, getattr(value, "ndim", 1) > 1)
             return self.file.span(node) if node else None
         return None

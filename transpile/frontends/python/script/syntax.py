@@ -5,9 +5,11 @@ import inspect
 import io
 import tokenize
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -117,9 +119,23 @@ def target_names(target: cst.BaseExpression) -> list[str]:
     return [target.value] if isinstance(target, cst.Name) else []
 
 
+def assignment_counts(body: Iterable[Statement]) -> Counter[str]:
+    return Counter(
+        name for inner in nested_statements(body) for target in targets(inner) for name in target_names(target)
+    )
+
+
 def assigned_names(body: Iterable[Statement]) -> tuple[str, ...]:
-    names = (name for inner in nested_statements(body) for target in targets(inner) for name in target_names(target))
-    return tuple(dict.fromkeys(names))
+    return tuple(assignment_counts(body))
+
+
+def names_in(root: cst.CSTNode) -> frozenset[str]:
+    return frozenset(node.value for node in walk(root) if isinstance(node, cst.Name))
+
+
+def has_jump(statement: Statement) -> bool:
+    jumps = cst.Return | cst.Break | cst.Continue | cst.Raise | cst.Assert
+    return any(isinstance(inner, jumps) for inner in nested_statements([statement]))
 
 
 def parameters(definition: Definition) -> list[cst.Param]:
@@ -143,5 +159,12 @@ def comment_above(lines: Sequence[cst.EmptyLine]) -> str:
     return "\n".join(comment_text(line.comment) for line in lines[start:])
 
 
+def literal(written: cst.SimpleString | cst.ConcatenatedString | str) -> Any:
+    """Its value, without Python's warnings about odd escapes."""
+    with warnings.catch_warnings(action="ignore"):
+        return ast.literal_eval(written) if isinstance(written, str) else written.evaluated_value
+
+
 def docstring(owner: cst.Module | Definition) -> str:
-    return "" if isinstance(owner, cst.Lambda) else inspect.cleandoc(owner.get_docstring(clean=False) or "")
+    with warnings.catch_warnings(action="ignore"):
+        return "" if isinstance(owner, cst.Lambda) else inspect.cleandoc(owner.get_docstring(clean=False) or "")

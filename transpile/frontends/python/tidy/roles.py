@@ -32,6 +32,8 @@ class Roles:
     """The draft assigns these without declaring them, and never takes their address. It declares all others."""
     support: dict[str, str] = field(default_factory=dict)
     """For each function made from our support code, its name there."""
+    stop_flags: set[str] = field(default_factory=set)
+    """The variables, and the pointers to them, that say whether a device function has raised."""
     suffixes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For each device function, its argument types as words, to tell its instances apart."""
 

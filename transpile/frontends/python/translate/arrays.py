@@ -158,6 +158,7 @@ def _bounds(frame: Frame, bounds: Slice, extent: ir.Expr) -> tuple[ir.Expr, ir.E
         if known > 1:
             length = build.binary(ir.Op.DIV, plus(length, index_number(known - 1)), step)
         return start, length, step
+    frame.dialect.stop_if_zero(frame, step)
     backwards = build.binary(ir.Op.LT, step, zero)
     start = ir.Select(backwards, build.binary(ir.Op.SUB, extent, one), zero, ir.I64)
     stop = ir.Select(backwards, index_number(-1), extent, ir.I64)

@@ -58,6 +58,10 @@ class Dialect(ABC):
             self.stop(frame)
         frame.emit(ir.If(build.logical_not(condition), tuple(stopping)))
 
+    def stop_if_zero(self, frame: Frame, step: ir.Expr) -> None:
+        """A range or slice with a step of 0 raises."""
+        self.stop_unless(frame, build.binary(ir.Op.NE, step, build.zero(step.type)))
+
     def leave(self, frame: Frame) -> None:
         """Return from a function whose thread has stopped."""
         returns = frame.inference.types.get(RETURNS)

@@ -1,10 +1,9 @@
 """Evaluates expressions, from left to right as Python does."""
 
-import contextlib
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import libcst as cst
@@ -12,14 +11,16 @@ import libcst as cst
 from transpile import ir
 from transpile.diagnostics import Diagnostic, Refused, refuse
 from transpile.frontends.python import types as t
-from transpile.frontends.python.script import evaluation, syntax
-from transpile.frontends.python.script.evaluation import KEYWORDS, spelling
+from transpile.frontends.python.script import syntax
+from transpile.frontends.python.script.evaluation import KEYWORDS, literal_value, spelling
 from transpile.frontends.python.script.objects import Found, Function, Symbol
 from transpile.frontends.python.tidy.roles import Kind
-from transpile.frontends.python.translate import arrays, constants, joins, members, numbers, parts, tuples
+from transpile.frontends.python.translate import arrays, constants, joins, members, numbers, parts, pruning, tuples
 from transpile.frontends.python.translate.frame import Frame, is_simple
 from transpile.frontends.python.translate.values import (
+    COMPUTED,
     NONE,
+    Definition,
     Items,
     Method,
     Scalar,
@@ -35,15 +36,7 @@ from transpile.ir import build
 def evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
     with frame.at(node):
         value = _evaluate(frame, node)
-        if isinstance(node, cst.Subscript | cst.Attribute) and syntax.dotted(node).rpartition(".")[2] != "ndim":
-            return _as_part(frame, value)
         return settle(frame, node, value) if isinstance(node, cst.BinaryOperation | cst.Call) else value
-
-
-def _as_part(frame: Frame, value: Value) -> Value:
-    if isinstance(value, Scalar) and value.constant is not None and frame.dialect.retypes_names:
-        return replace(value, decides=False)
-    return value
 
 
 def settle(frame: Frame, node: cst.CSTNode, value: Value) -> Value:
@@ -76,7 +69,7 @@ def evaluate_all(frame: Frame, nodes: Sequence[cst.BaseExpression]) -> list[Valu
 
 
 def _evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
-    if (number := _literal_value(node)) is not None:
+    if (number := literal_value(node)) is not None:
         return _literal(frame, node, number)
     match node:
         case cst.Name(name):
@@ -103,8 +96,8 @@ def _evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
             return Items(tuple(_spread(frame, values, list(starred))))
         case cst.Call():
             return _call(frame, node)
-        case cst.SimpleString() | cst.ConcatenatedString() if isinstance(node.evaluated_value, str):
-            return Static(node.evaluated_value)
+        case cst.SimpleString() | cst.ConcatenatedString() if isinstance(text := syntax.literal(node), str):
+            return Static(text)
         case cst.Ellipsis():
             return Static(...)
         case cst.Lambda():
@@ -114,31 +107,12 @@ def _evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
     frame.unsupported(f"`{frame.function.file.code(node).splitlines()[0][:60]}`")
 
 
-@lru_cache(maxsize=1 << 16)
-def _literal_value(node: cst.BaseExpression) -> Any:
-    """Python itself works out expressions of literals, by its own rules, before any kernel compiler sees them."""
-    try:
-        match node:
-            case cst.Integer() | cst.Float() | cst.Imaginary():
-                return node.evaluated_value
-            case cst.Name("True" | "False" as name):
-                return KEYWORDS[name]
-            case cst.UnaryOperation() if (operand := _literal_value(node.expression)) is not None:
-                return evaluation.UNARY[spelling(node.operator)](operand)
-            case cst.BinaryOperation() if (right := _literal_value(node.right)) is not None:
-                left = _literal_value(node.left)
-                return None if left is None else evaluation.combine(spelling(node.operator), left, right)
-    except evaluation.FAILURES:
-        pass
-    return None
-
-
 def _literal(frame: Frame, node: cst.BaseExpression, value: Any) -> Scalar:
     type_ = frame.dialect.constant_type(frame, value)
     if isinstance(node, cst.BinaryOperation) and type_ == t.F64 == frame.dialect.real:
         # `1 / 3` reads better than its value, and C gives the same.
         op, sides = spelling(node.operator), (node.left, node.right)
-        if op in "+-*/" and all(abs(_literal_value(side)) < 1 << 53 for side in sides):
+        if op in "+-*/" and all(abs(literal_value(side)) < 1 << 53 for side in sides):
             left, right = (numbers.convert(frame, numbers.scalar(frame, evaluate(frame, s)), type_) for s in sides)
             return replace(numbers.operate(frame, op, left, right), constant=value)
     text = node.value if isinstance(node, cst.Integer | cst.Float) else ""
@@ -154,7 +128,7 @@ def _name(frame: Frame, name: str) -> Value:
         raise Refused(value.diagnostic)
     if value is not None:
         return value
-    if name not in frame.local_names and (found := frame.function.scope.find(name, frame.span)):
+    if name not in frame.assignments and (found := frame.function.scope.find(name, frame.span)):
         return constants.from_script(frame, name, found)
     refuse("E0608", frame.span, f"`{name}` is not defined here", "assign or import it before this line")
 
@@ -197,41 +171,32 @@ def condition(frame: Frame, node: cst.BaseExpression) -> Scalar:
                 both = isinstance(node.operator, cst.And)
                 return _connect(frame, both, condition(frame, node.left), partial(condition, frame, node.right))
             case cst.Comparison():
-                return _chain(frame, evaluate(frame, node.left), node.comparisons)
-        return _truth(frame, _tested(frame, node))
+                return _chain(frame, node.left, evaluate(frame, node.left), node.comparisons)
+        return _branch(frame, node, _truth(frame, evaluate(frame, node)), pruning.definition_of(frame, node))
 
 
-def _tested(frame: Frame, node: cst.BaseExpression) -> Value:
-    """Numba also decides a branch on one operator between two constants, such as `if FLAGS & 4`."""
-    if not isinstance(node, cst.BinaryOperation) or _literal_value(node) is not None:
-        return evaluate(frame, node)
-    with frame.at(node):
-        op, operands = spelling(node.operator), evaluate_all(frame, (node.left, node.right))
-        value = settle(frame, node, binary(frame, op, *operands))
-    known = [operand.deciding for operand in operands if isinstance(operand, Scalar) and operand.deciding is not None]
-    if len(known) == 2 and isinstance(value, Scalar):
-        with contextlib.suppress(*evaluation.FAILURES):
-            return replace(value, constant=evaluation.combine(op, *known))
-    return value
+def _branch(frame: Frame, node: cst.CSTNode, truth: Scalar, tested: Definition) -> Scalar:
+    return replace(truth, constant=pruning.decide(frame, node, tested)) if pruning.applies(frame) else truth
 
 
 def _truth(frame: Frame, value: Value) -> Scalar:
     if isinstance(value, Static) and not isinstance(value.value, Symbol):
         return numbers.literal(frame, bool(value.value), t.BOOL)
-    known = value.deciding if isinstance(value, Scalar) else None
+    known = value.constant if isinstance(value, Scalar) else None
     return Scalar(numbers.truth(frame, value), t.BOOL, None if known is None else bool(known))
 
 
-def _chain(frame: Frame, left: Value, steps: Sequence[cst.ComparisonTarget]) -> Scalar:
+def _chain(frame: Frame, left_node: cst.BaseExpression, left: Value, steps: Sequence[cst.ComparisonTarget]) -> Scalar:
     op, node, pending = spelling(steps[0].operator), steps[0].comparator, [left]
     if op.endswith("in") and isinstance(node, cst.List | cst.Set):
         right = after(frame, pending, lambda: Items(tuple(evaluate_all(frame, [e.value for e in node.elements]))))
     else:
         right = after(frame, pending, partial(evaluate, frame, node))
-    if len(steps) == 1:
-        return tuples.compare(frame, op, pending[0], right)
-    right = parts.hold(frame, right, lambda expr: not is_simple(expr))
-    return _connect(frame, True, tuples.compare(frame, op, pending[0], right), partial(_chain, frame, right, steps[1:]))
+    if len(steps) > 1:
+        right = parts.hold(frame, right, lambda expr: not is_simple(expr))
+    holds = tuples.compare(frame, op, pending[0], right)
+    holds = _branch(frame, steps[0], holds, pruning.comparison(frame, left_node, steps[0]))
+    return _connect(frame, True, holds, partial(_chain, frame, node, right, steps[1:])) if len(steps) > 1 else holds
 
 
 def _connect(frame: Frame, both: bool, left: Scalar, evaluate_right: Callable[[], Scalar]) -> Scalar:
@@ -240,23 +205,25 @@ def _connect(frame: Frame, both: bool, left: Scalar, evaluate_right: Callable[[]
         return evaluate_right() if left.constant == both else left
     with frame.block() as code:
         right = evaluate_right()
+    known = None if right.constant == both else right.constant
     if not code:
         op = ir.Op.LOGICAL_AND if both else ir.Op.LOGICAL_OR
-        return Scalar(ir.Binary(op, left.expr, right.expr, ir.BOOL), t.BOOL)
+        return Scalar(ir.Binary(op, left.expr, right.expr, ir.BOOL), t.BOOL, known)
     holds = frame.variable("holds", ir.BOOL, Kind.TEMPORARY)
     frame.emit(build.assign(holds, left.expr))
     frame.emit(ir.If(holds if both else build.logical_not(holds), (*code, build.assign(holds, right.expr))))
-    return Scalar(holds, t.BOOL)
+    return Scalar(holds, t.BOOL, known)
 
 
 def _either(frame: Frame, node: cst.BooleanOperation) -> Value:
     """`and` and `or` as values, which yield one of their operands."""
-    left, both = _tested(frame, node.left), isinstance(node.operator, cst.And)
+    left, both = evaluate(frame, node.left), isinstance(node.operator, cst.And)
     if left.type != t.BOOL:
         left = parts.hold(frame, left, lambda expr: not is_simple(expr))
     same = numbers.literal(frame, not both, t.BOOL) if left.type == t.BOOL else left
     arms = (partial(evaluate, frame, node.right), lambda: same)
-    return _choose(frame, _truth(frame, left), *(arms if both else arms[::-1]))
+    test = replace(_truth(frame, left), constant=pruning.outcome(frame, node.left))
+    return _choose(frame, test, *(arms if both else arms[::-1]))
 
 
 def _choose(frame: Frame, test: Scalar, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
@@ -296,7 +263,8 @@ def _spread(frame: Frame, values: Sequence[Value], starred: Sequence[bool]) -> l
     for value, star in zip(values, starred, strict=True):
         if star and not isinstance(value, Items):
             frame.mistake(f"only a tuple can follow `*`, not `{value.type}`")
-        items.extend(value.items if star and isinstance(value, Items) else [value])
+        spread = value.items if star and isinstance(value, Items) else ()
+        items.extend([replace(item, definition=COMPUTED) for item in spread] if star else [value])
     return items
 
 
@@ -304,13 +272,18 @@ def _call(frame: Frame, node: cst.Call) -> Value:
     if any(arg.star == "**" for arg in node.args):
         frame.unsupported("`**` in a call", "name each argument")
     callee, *values = evaluate_all(frame, [node.func, *(arg.value for arg in node.args)])
+    target = callee.value if isinstance(callee, Static) else callee
+    if isinstance(target, Function):
+        made = (pruning.definition_of(frame, arg.value) for arg in node.args)
+        values = [replace(value, definition=definition) for value, definition in zip(values, made, strict=True)]
     given = list(zip(node.args, values, strict=True))
     positional = [(value, bool(arg.star)) for arg, value in given if not arg.keyword]
     args = _spread(frame, [value for value, _ in positional], [star for _, star in positional])
     keywords = {arg.keyword.value: value for arg, value in given if arg.keyword}
-    target = callee.value if isinstance(callee, Static) else callee
     if isinstance(target, Function):
-        return frame.dialect.call_function(frame, target, args, keywords)
+        result = frame.dialect.call_function(frame, target, args, keywords)
+        frame.pruning.results[node] = result.definition
+        return result
     intrinsic = members.intrinsic(frame, target)
     if intrinsic is None:
         return constants.call(frame, target, args, keywords, frame.function.file.code(node.func))
@@ -331,4 +304,4 @@ def unpacked(frame: Frame, value: Value, count: int) -> Sequence[Value]:
         return [arrays.pick(frame, value, [numbers.index_number(index)]) for index in range(count)]
     if not isinstance(value, Items) or len(value.items) != count:
         frame.mistake(f"`{value.type}` cannot be unpacked into {count} names", "give one name for each item")
-    return [_as_part(frame, item) for item in value.items]
+    return value.items

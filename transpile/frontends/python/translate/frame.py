@@ -1,6 +1,6 @@
 """The state of one pass over one function."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from transpile.frontends.python import types as t
 from transpile.frontends.python.script.objects import Function, Jit
 from transpile.frontends.python.tidy.roles import Kind, Role
 from transpile.frontends.python.translate.unit import Unit
-from transpile.frontends.python.translate.values import Unusable, Value
+from transpile.frontends.python.translate.values import Definition, Unusable, Value
 from transpile.ir import build
 
 if TYPE_CHECKING:
@@ -35,13 +35,29 @@ class Inference:
 
 
 @dataclass(slots=True)
+class Pruning:
+    """What one pass has seen of the branches that Numba drops."""
+
+    sole: dict[str, Definition] = field(default_factory=dict)
+    """Of the names that are assigned once."""
+    results: dict[cst.Call, Definition] = field(default_factory=dict)
+    returned: list[Definition] = field(default_factory=list)
+    late_drops: int = 0
+    doubts: list[Diagnostic] = field(default_factory=list)
+    """The branches that it may or may not drop, unless that is known not to matter."""
+    choices: list[object] = field(default_factory=list)
+    """The ways that dropped branches went, and the functions called. With the types, they settle the translation."""
+
+
+@dataclass(slots=True)
 class Frame:
     unit: Unit
     function: Function
     jit: Jit
     dialect: "Dialect"
     inference: Inference
-    local_names: frozenset[str]
+    assignments: Counter[str]
+    """How often each local name is assigned. A parameter is once by the call."""
     is_kernel: bool
     shared_bytes: ir.Expr
     stopped: ir.Expr
@@ -49,6 +65,7 @@ class Frame:
     declared_result: t.Type | None
     span: Span = NOWHERE
     names: ChainMap[str, Value | Unusable] = field(default_factory=ChainMap)
+    pruning: Pruning = field(default_factory=Pruning)
     first_types: dict[str, t.Type] = field(default_factory=dict)
     prologue: list[ir.Stmt] = field(default_factory=list)
     code: list[ir.Stmt] = field(default_factory=list)

@@ -15,13 +15,13 @@ from transpile.frontends.python.script.evaluation import Evaluator
 from transpile.frontends.python.script.objects import DialectName, Found, Function, Jit, Signature
 from transpile.frontends.python.script.project import Project
 from transpile.frontends.python.tidy.roles import Kind, Role
-from transpile.frontends.python.translate import constants, expressions, joins, parts, statements
+from transpile.frontends.python.translate import constants, expressions, joins, parts, pruning, statements
 from transpile.frontends.python.translate.cupyx_dialect import CupyxDialect
 from transpile.frontends.python.translate.dialect import RETURNS, Dialect
 from transpile.frontends.python.translate.frame import Frame, Inference
 from transpile.frontends.python.translate.numba_dialect import NumbaDialect
-from transpile.frontends.python.translate.unit import Compiled, Unit, tuple_name
-from transpile.frontends.python.translate.values import NONE, Items, Unusable, Value
+from transpile.frontends.python.translate.unit import CallKey, Compiled, Unit, tuple_name
+from transpile.frontends.python.translate.values import COMPUTED, NONE, Items, Scalar, Unusable, Value
 from transpile.ir import build
 from transpile.ir.places import address_of
 from transpile.options import Options
@@ -61,7 +61,8 @@ def translate(
         message = f"the option `{jit.unsupported[0]}` of `{function.name}` cannot be ported"
         refuse("E0610", function.span, message, "write the linked code as a device function, or port it as a .cu file")
     body = node.body.body if isinstance(node, cst.FunctionDef) else ()
-    local_names = frozenset(syntax.assigned_names(body))
+    assignments = syntax.assignment_counts(body)
+    assignments.update(param.name.value for param in syntax.parameters(node))
     if result:
         inference.types[RETURNS] = result
     while True:
@@ -70,7 +71,7 @@ def translate(
         unit.roles.variables[shared_bytes.name] = Role(shared_bytes.name, Kind.PART)
         stopped = ir.Local(unit.names.fresh("stopped"), ir.BOOL if is_kernel else ir.Pointer(ir.BOOL))
         frame = Frame(
-            *(unit, function, jit, dialect_named(jit.dialect), inference, local_names, is_kernel, shared_bytes),
+            *(unit, function, jit, dialect_named(jit.dialect), inference, assignments, is_kernel, shared_bytes),
             stopped=stopped if is_kernel else build.deref(stopped),
             declared_result=result,
             span=span,
@@ -95,6 +96,12 @@ def translate(
             break
     if frame.errors:
         raise frame.errors[0]
+    if frame.pruning.doubts:
+        raise Refused(frame.pruning.doubts[0])
+    if frame.stops:
+        unit.roles.stop_flags.add(stopped.name)
+        if not is_kernel:
+            unit.roles.variables[stopped.name] = Role(stopped.name, Kind.PART)
     return frame
 
 
@@ -108,12 +115,14 @@ def call(frame: Frame, function: Function, args: Sequence[Value], keywords: Mapp
         function = replace(function, jit=replace(frame.jit, device=True, signatures=()))
     assert function.jit
     arguments = _arguments(frame, function, args, keywords)
-    signature = _best_signature(frame, function.jit.signatures, [value.type for value in arguments.values()])
+    signatures = () if function.jit.is_inlined else function.jit.signatures
+    signature = _best_signature(frame, signatures, [value.type for value in arguments.values()])
     types = signature.parameters if signature else tuple(value.type for value in arguments.values())
     passed = [part for pair in zip(arguments.values(), types, strict=True) for part in parts.take_apart(frame, *pair)]
-    compiled = _specialise(
-        frame, function, dict(zip(arguments, types, strict=True)), signature.returns if signature else None
-    )
+    seen = (pruning.passed(value, function.jit) for value in arguments.values())
+    key = function, types, tuple(seen)
+    compiled = _specialise(frame, key, list(arguments), signature.returns if signature else None)
+    frame.pruning.choices.append(compiled.name)
 
     passed.append(frame.shared_bytes)
     if compiled.stops:
@@ -128,7 +137,7 @@ def call(frame: Frame, function: Function, args: Sequence[Value], keywords: Mapp
         with frame.block() as leaving:
             frame.dialect.leave(frame)
         frame.emit(ir.If(frame.stopped, tuple(leaving)))
-    return parts.unpack(frame, result, compiled.returns)
+    return replace(parts.unpack(frame, result, compiled.returns), definition=compiled.result)
 
 
 def _arguments(
@@ -148,7 +157,10 @@ def _arguments(
             frame.mistake(f"`{function.name}` needs a value for `{name}`", "compare the call with the definition")
         live = function.defaults
         default = live[name] if live else Evaluator(function.file, function.scope).value(param.default)
-        bound[name] = constants.from_script(frame, "", Found(default))
+        value = constants.from_script(frame, "", Found(default))
+        # Unless the function is inlined, an omitted number is no literal to it.
+        value = replace(value, constant=None) if isinstance(value, Scalar) else value
+        bound[name] = replace(value, definition=pruning.constant(default))
     ordered = {name: bound[name] for name in names}
     if isinstance(star, cst.Param):
         ordered[star.name.value] = Items(tuple(args[len(names) :]))
@@ -168,37 +180,47 @@ def _best_signature(frame: Frame, signatures: Sequence[Signature], types: list[t
     return min(rated, key=lambda entry: entry[0])[1] if rated else None
 
 
-def _specialise(caller: Frame, function: Function, parameters: dict[str, t.Type], result: t.Type | None) -> Compiled:
-    unit, key = caller.unit, (function, tuple(parameters.values()))
-    if key not in unit.compiled and sum(done is None for done in unit.compiled.values()) < _MAX_CALL_DEPTH:
-        unit.compiled[key] = None
+def _specialise(caller: Frame, key: CallKey, names: Sequence[str], result: t.Type | None) -> Compiled:
+    unit, (function, types, _) = caller.unit, key
+    if key not in unit.compiled:
+        if (function, types) in unit.open_calls or len(unit.open_calls) >= _MAX_CALL_DEPTH:
+            refuse("E0609", caller.span, f"`{function.name}` calls itself", "write the recursion as a loop")
+        unit.open_calls.append((function, types))
         try:
-            unit.compiled[key] = _device_function(caller, function, parameters, result)
+            unit.compiled[key] = _device_function(caller, key, names, result)
         except Refused as error:
             unit.compiled[key] = error
-    compiled = unit.compiled.get(key)
-    if compiled is None:
-        refuse("E0609", caller.span, f"`{function.name}` calls itself", "write the recursion as a loop")
-    if isinstance(compiled, Refused):
+        unit.open_calls.pop()
+    if isinstance(compiled := unit.compiled[key], Refused):
         raise compiled
     return compiled
 
 
-def _device_function(
-    caller: Frame, function: Function, parameters: dict[str, t.Type], result: t.Type | None
-) -> Compiled:
+def _device_function(caller: Frame, key: CallKey, names: Sequence[str], result: t.Type | None) -> Compiled:
+    function, types, definitions = key
     unit, jit = caller.unit, function.jit or Jit()
     params: list[ir.Local] = []
 
     def bind(frame: Frame) -> None:
         params.clear()
-        for name, type_ in parameters.items():
+        for name, type_, definition in zip(names, types, definitions, strict=True):
             params.extend(own := joins.variables(frame, name, type_))
             frame.names[name] = parts.assemble(type_, iter(own))
             frame.first_types[name] = type_
+            pruning.define(frame, name, definition)
 
     span = caller.span if jit.is_support else function.span
     frame = translate(unit, function, span, bind, is_kernel=False, result=result)
+    is_seen = jit.is_inlined and len(frame.pruning.returned) == 1
+    made = replace(frame.pruning.returned[0], late=True) if is_seen else COMPUTED
+    variant = function, types, tuple(frame.pruning.choices)
+    if variant not in unit.variants:
+        unit.variants[variant] = _add_function(frame, params, types, span)
+    return replace(unit.variants[variant], result=made)
+
+
+def _add_function(frame: Frame, params: Sequence[ir.Local], types: Sequence[t.Type], span: Span) -> Compiled:
+    unit, function, jit = frame.unit, frame.function, frame.jit
     hidden = [frame.shared_bytes, *([address_of(frame.stopped)] if frame.stops else [])]
     variables = tuple(ir.Variable(p.name, p.type, span=span) for p in (*params, *hidden) if isinstance(p, ir.Local))
     returns = frame.inference.types[RETURNS]
@@ -209,10 +231,10 @@ def _device_function(
     unit.functions.append(
         ir.Function(name, variables, result_type, body, None, jit.inline, comment_of(function), span=span)
     )
-    unit.roles.suffixes[name] = tuple(map(tuple_name, parameters.values()))
+    unit.roles.suffixes[name] = tuple(map(tuple_name, types))
     if jit.is_support:
         unit.roles.support[name] = function.name
-    return Compiled(name, returns, frame.effects > 0, frame.stops)
+    return Compiled(name, returns, frame.effects > 0, frame.stops, COMPUTED)
 
 
 def comment_of(function: Function) -> str:

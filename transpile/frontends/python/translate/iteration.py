@@ -20,6 +20,7 @@ def counted(frame: Frame, source: Value) -> Counted:
             return Counted(length(frame, source), lambda position: tuples.item_at(frame, source, position.expr))
         case Static(Range() as bounds):
             start, step = (parts.hold(frame, bound, frame.loop_changes) for bound in (bounds.start, bounds.step))
+            frame.dialect.stop_if_zero(frame, numbers.scalar(frame, step).expr)
             return Counted(length(frame, source), partial(_stepped, frame, start, step))
         case Static(Counted() as ready):
             return ready

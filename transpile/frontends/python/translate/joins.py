@@ -10,7 +10,7 @@ from transpile.frontends.python.rules.numba import unify
 from transpile.frontends.python.tidy.roles import Kind
 from transpile.frontends.python.translate import parts
 from transpile.frontends.python.translate.frame import Frame
-from transpile.frontends.python.translate.values import Items, Scalar, Static, Unusable, Value, View
+from transpile.frontends.python.translate.values import COMPUTED, Items, Scalar, Static, Unusable, Value, View
 from transpile.frozen import frozen
 from transpile.ir import build
 
@@ -35,7 +35,7 @@ def mentions(frame: Frame, expr: ir.Expr, names: Iterable[str]) -> bool:
 def assign(frame: Frame, name: str, value: Value) -> None:
     value = frame.dialect.assigned(frame, name, value)
     if isinstance(value, Static) or (isinstance(value, View) and value.is_storage):
-        frame.names[name] = value
+        frame.names[name] = replace(value, definition=COMPUTED)
         return
     fresh = variables(frame, name, value.type)
     _copy(frame, fresh, parts.take_apart(frame, value, value.type))
@@ -44,7 +44,7 @@ def assign(frame: Frame, name: str, value: Value) -> None:
 
 def _with_constants(variable: Value, value: Value) -> Value:
     if isinstance(variable, Scalar) and isinstance(value, Scalar):
-        return replace(variable, constant=value.constant, decides=value.decides)
+        return replace(variable, constant=value.constant)
     if isinstance(variable, Items) and isinstance(value, Items):
         return replace(variable, items=tuple(map(_with_constants, variable.items, value.items)))
     return variable
@@ -171,5 +171,7 @@ class Loop:
     """Its body runs at least once."""
     exit: Junction | None = None
     """Absent where the loop ends only at its head, with the types that names have there."""
+    ending: Junction | None = None
+    """The start of the `else` of a loop that is `entered`."""
     completed: ir.Local | None = None
     """For a loop with an `else`, whether no `break` ran."""

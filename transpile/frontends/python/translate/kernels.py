@@ -11,10 +11,10 @@ from transpile.frontends.python.data_types import data_type
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.objects import Function, Jit
 from transpile.frontends.python.tidy.roles import Kind
-from transpile.frontends.python.translate import functions, joins, numbers, parts
+from transpile.frontends.python.translate import functions, joins, numbers, parts, pruning
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.unit import Unit
-from transpile.frontends.python.translate.values import Items, RecordAt, Scalar, Value, View
+from transpile.frontends.python.translate.values import Definition, Items, Made, RecordAt, Scalar, Value, View
 from transpile.ir import build
 from transpile.program import Origin, Parameter
 
@@ -36,6 +36,7 @@ def translate_kernel(unit: Unit, function: Function, types: Sequence[t.Type], na
         for position, (parameter, type_) in enumerate(zip(names, types, strict=True)):
             frame.first_types[parameter] = type_
             _receive(frame, params, position, parameter, type_)
+            pruning.define(frame, parameter, Definition(Made.NONE if type_ == t.NONE else Made.ARGUMENT))
 
     frame = functions.translate(unit, function, function.span, bind, is_kernel=True, result=None)
     assert isinstance(frame.shared_bytes, ir.Local) and isinstance(frame.stopped, ir.Local)

@@ -9,7 +9,7 @@ from transpile import ir
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.tidy.roles import Kind
-from transpile.frontends.python.translate import expressions, iteration, joins, numbers, stores
+from transpile.frontends.python.translate import expressions, iteration, joins, numbers, pruning, stores
 from transpile.frontends.python.translate.frame import Frame, is_simple, reads_memory
 from transpile.frontends.python.translate.joins import Junction, Loop
 from transpile.frontends.python.translate.values import Range, Scalar, Static, Value
@@ -65,15 +65,14 @@ def _counter(
     stop = frame.hold(stop, f"{name}_stop") if changes(stop) or not _is_cheap(stop) else stop
     step = frame.hold(step, f"{name}_step") if changes(step) or not (is_simple(step) or known) else step
     counter = frame.variable(name, stop.type, Kind.COUNTER)
-    zero = build.zero(step.type)
     # Numba counts the steps of an unsigned range as if it were signed.
     signed = ir.I64 if type_ == t.U64 and frame.dialect.retypes_names else stop.type
     here, end, stride = (build.convert(expr, signed) for expr in (counter, stop, step))
     up, down = build.binary(ir.Op.LT, here, end), build.binary(ir.Op.GT, here, end)
     test = up if known is None or known > 0 else down
     if not known and isinstance(signed, ir.Int) and signed.signed:
-        if frame.is_kernel and frame.dialect.retypes_names:
-            frame.emit(ir.If(build.binary(ir.Op.EQ, step, zero), (ir.Return(span=frame.span),)))
+        if frame.dialect.retypes_names:
+            frame.dialect.stop_if_zero(frame, step)
         backwards = build.binary(ir.Op.LOGICAL_AND, build.binary(ir.Op.LT, stride, build.zero(signed)), down)
         test = ir.Select(build.binary(ir.Op.GT, stride, build.zero(signed)), up, backwards, ir.BOOL)
     advance = ir.Assign(counter, build.convert(build.binary(ir.Op.ADD, counter, step), counter.type), counter.type)
@@ -87,8 +86,14 @@ def _is_cheap(expr: ir.Expr) -> bool:
 def while_loop(
     frame: Frame, node: cst.While, suite: Suite, test: Callable[[Frame, cst.BaseExpression], Scalar]
 ) -> None:
-    endless = isinstance(node.test, cst.Name | cst.Integer) and node.test.value in ("True", "1")
-    loop = _enter(frame, node, syntax.assigned_names([node]), endless=endless, entered=_surely_runs(frame, node, test))
+    names = syntax.assigned_names([node])
+    steady = syntax.names_in(node.test).isdisjoint(names)
+    first = pruning.outcome(frame, node.test) if steady or _tests_first_apart(frame, node) else None
+    if first is False:
+        if node.orelse:
+            suite(frame, node.orelse.body)
+        return
+    loop = _enter(frame, node, names, endless=bool(first) and steady, entered=bool(first))
     with frame.block() as before:
         condition = test(frame, node.test).expr
     body = _body(frame, node, loop, lambda: None, suite)
@@ -98,16 +103,11 @@ def while_loop(
     _leave(frame, node, loop, suite)
 
 
-def _surely_runs(frame: Frame, node: cst.While, test: Callable[[Frame, cst.BaseExpression], Scalar]) -> bool:
-    """Python compiles the first test apart from the others, and Numba drops it if it is constant, as in `k = 0` and
-    `while k < 3`. The types that names had before the loop then do not reach its exit."""
-    plain = not any(
-        isinstance(inner, cst.Call | cst.BinaryOperation | cst.Subscript) for inner in syntax.walk(node.test)
-    )
-    if not plain or node.orelse or any(isinstance(inner, cst.Continue) for inner in _own_statements(node.body.body)):
-        return False
-    with frame.block():
-        return bool(test(frame, node.test).constant)
+def _tests_first_apart(frame: Frame, node: cst.While) -> bool:
+    """Then Numba drops the first test if it is constant, as in `k = 0` and `while k < 3`, and the types that names had
+    before the loop do not reach its exit."""
+    continues = any(isinstance(inner, cst.Continue) for inner in _own_statements(node.body.body))
+    return pruning.applies(frame) and pruning.REPEATS_LOOP_TESTS and not continues
 
 
 def _enter(
@@ -115,6 +115,8 @@ def _enter(
 ) -> Loop:
     head = Junction(frame, (node, "head"), names, entered_here=True)
     loop = Loop(head, endless, entered and not endless)
+    if loop.entered and node.orelse:
+        loop = replace(loop, ending=Junction(frame, (node, "else"), names, entered_here=False))
     if loop.entered or any(isinstance(inner, cst.Break) for inner in _own_statements(node.body.body)):
         loop = replace(loop, exit=Junction(frame, (node, "exit"), names, entered_here=False))
         if node.orelse:
@@ -140,7 +142,9 @@ def _own_statements(body: Iterable[syntax.Statement]) -> Iterator[syntax.Stateme
 def _repeat(frame: Frame, loop: Loop) -> None:
     """Go to the head. The loop may end there, so the variables of its exit are set as well."""
     loop.head.arrive()
-    if loop.exit and not loop.endless and not loop.completed:
+    if loop.ending:
+        loop.ending.arrive()
+    elif loop.exit and not loop.endless and not loop.completed:
         with frame.branch():
             if not loop.entered:
                 loop.head.resume()
@@ -167,6 +171,9 @@ def _leave(frame: Frame, node: cst.For | cst.While, loop: Loop, suite: Suite) ->
     frame.reachable = not loop.endless
     if loop.completed and loop.exit and node.orelse:
         with frame.block() as code, frame.branch():
+            if loop.ending:
+                loop.ending.resume()
+                frame.reachable = loop.ending.reached
             suite(frame, node.orelse.body)
             if frame.reachable:
                 loop.exit.arrive()

@@ -54,7 +54,7 @@ def subscript(frame: Frame, owner: Value, index: Value) -> Value:
 def inner_function(frame: Frame, node: Definition) -> Function:
     """A `def` or `lambda` inside a kernel. What it uses of the kernel's names is passed to it at each call."""
     name = node.name.value if hasattr(node, "name") else frame.target_name or "lambda_function"
-    jit = replace(frame.jit, device=True, signatures=(), is_inner=True)
+    jit = replace(frame.jit, device=True, signatures=(), is_inner=True, is_inlined=True)
     return Function(name, node, frame.function.file, frame.function.scope, jit)
 
 

@@ -140,6 +140,7 @@ def _print(frame: Frame, *args: Value) -> Value:
 FUNCTIONS: dict[str, Intrinsic] = {
     "builtins.range": _range,
     "numba.prange": _range,
+    "numba.literal_unroll": lambda frame, container: container,
     "builtins.enumerate": iteration.enumerate_,
     "builtins.zip": iteration.zip_,
     "builtins.len": _len,

@@ -127,11 +127,47 @@ def _half(op: str, frame: Frame, a: Value, b: Value) -> Value:
     return numbers.operate(frame, op, *(numbers.convert(frame, numbers.scalar(frame, x), t.F16) for x in (a, b)))
 
 
+def _half_function(function: Callable[..., Scalar], count: int, frame: Frame, *args: Value) -> Value:
+    if [arg.type for arg in args] != [t.F16] * count:
+        frame.mistake(f"this takes ({', '.join(['float16'] * count)})", "convert the arguments with `float16(...)`")
+    return function(frame, *args)
+
+
+def _half_maths(name: str, frame: Frame, *args: Scalar) -> Scalar:
+    return numbers.real_function(frame, name, *args)
+
+
+def _half_fma(frame: Frame, *args: Scalar) -> Scalar:
+    """In single precision the sum could round twice."""
+    return numbers.convert(frame, _half_maths("fma", frame, *(numbers.convert(frame, x, t.F64) for x in args)), t.F16)
+
+
 def _random(name: str, frame: Frame, *args: Value) -> Value:
     return frame.support(f"xoroshiro.{name}", *args)
 
 
 _HALF = {"hadd": "+", "hsub": "-", "hmul": "*", "hdiv": "/", "heq": "==", "hne": "!=", "hlt": "<", "hle": "<="}
+_HALF_MATHS = (
+    "sin",
+    "cos",
+    "log",
+    "log2",
+    "log10",
+    "exp",
+    "exp2",
+    "exp10",
+    "sqrt",
+    "rsqrt",
+    "floor",
+    "ceil",
+    "rint",
+    "trunc",
+)
+_HALF_FUNCTIONS: dict[str, tuple[Callable[..., Scalar], int]] = {
+    **{f"h{name}": (partial(_half_maths, name), 1) for name in _HALF_MATHS},
+    **{f"h{name}": (partial(_half_maths, f"f{name}"), 2) for name in ("min", "max")},
+    **{"habs": (numbers.absolute, 1), "hneg": (numbers.negate, 1), "hfma": (_half_fma, 3)},
+}
 _FUNCTIONS: dict[str, Intrinsic] = {
     "grid": partial(gpu.grid, t.I64, False),
     "gridsize": partial(gpu.grid, t.I64, True),
@@ -160,6 +196,7 @@ _FUNCTIONS: dict[str, Intrinsic] = {
     "selp": _selp,
     "nanosleep": _nanosleep,
     **{f"fp16.{name}": partial(_half, op) for name, op in (_HALF | {"hgt": ">", "hge": ">="}).items()},
+    **{f"fp16.{name}": partial(_half_function, *entry) for name, entry in _HALF_FUNCTIONS.items()},
     **{f"random.xoroshiro128p_{name}": partial(_random, f"xoroshiro128p_{name}") for name in _RANDOM},
     "random.init_xoroshiro128p_state": partial(_random, "init_xoroshiro128p_state"),
 }

@@ -1,6 +1,6 @@
 """Translates statements, with the comments round them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from transpile.diagnostics import Diagnostic, Refused
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.evaluation import spelling
-from transpile.frontends.python.translate import expressions, joins, loops, members, parts, stores
+from transpile.frontends.python.translate import expressions, joins, loops, members, parts, pruning, stores
 from transpile.frontends.python.translate.dialect import RETURNS
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import NONE, Scalar, Static, Unusable, Value
@@ -72,21 +72,25 @@ def _statement(frame: Frame, node: syntax.Statement) -> None:
         case cst.Expr():
             expressions.evaluate(frame, node.value)
         case cst.If():
-            _if(frame, node)
+            with pruning.compound(frame, node):
+                _if(frame, node)
         case cst.For():
             loops.for_loop(frame, node, suite)
         case cst.While():
-            loops.while_loop(frame, node, suite, test)
+            with pruning.compound(frame, node):
+                loops.while_loop(frame, node, suite, test)
         case cst.Break() | cst.Continue():
             loops.jump(frame, node)
         case cst.Return():
             give_back(frame, expressions.evaluate(frame, node.value) if node.value else NONE)
+            frame.pruning.returned.append(pruning.definition_of(frame, node.value or cst.Name("None")))
         case cst.Raise():
             frame.dialect.stop(frame)
             frame.reachable = False
         case cst.Assert():
             if not (holds := expressions.condition(frame, node.test)).constant:
-                frame.dialect.stop_unless(frame, holds.expr)
+                frame.dialect.stop_unless(frame, holds.expr if holds.constant is None else ir.Number(0, ir.BOOL))
+                frame.reachable = holds.constant is None
         case cst.FunctionDef() if not node.decorators:
             frame.names[node.name.value] = Static(members.inner_function(frame, node))
         case _:
@@ -99,7 +103,10 @@ def _assign(frame: Frame, targets: Sequence[cst.BaseExpression], node: cst.BaseE
         value = expressions.evaluate(frame, node)
     finally:
         frame.target_name = ""
+    definitions = pruning.assigned(frame, targets, node) if pruning.applies(frame) else {}
     stores.assign_all(frame, [(target, value) for target in targets])
+    for name, definition in definitions.items():
+        pruning.define(frame, name, definition)
 
 
 def _update(frame: Frame, node: cst.AugAssign) -> None:
@@ -125,7 +132,10 @@ def _if(frame: Frame, node: cst.If) -> None:
         elif node.orelse:
             suite(frame, node.orelse.body)
 
+    doubts = frame.pruning.doubts
+    earlier = len(doubts)
     condition = test(frame, node.test)
+    own_doubts = slice(earlier, len(doubts))
     if condition.constant is not None:
         suite(frame, node.body) if condition.constant else otherwise()
         return
@@ -137,9 +147,20 @@ def _if(frame: Frame, node: cst.If) -> None:
         blocks.append(code)
         if frame.reachable:
             continuing.append((code, changed))
+    if doubts[own_doubts] and not syntax.has_jump(node) and _agree(frame, [changed for _, changed in continuing]):
+        del doubts[own_doubts]
     joins.join_branches(frame, continuing)
     frame.reachable = bool(continuing)
     frame.emit(ir.If(condition.expr, tuple(blocks[0]), tuple(blocks[1])))
+
+
+def _agree(frame: Frame, branches: Sequence[Mapping[str, Value | Unusable]]) -> bool:
+    """Whether each name has the same type after any of the branches."""
+    for name in {name for changed in branches for name in changed}:
+        values = (changed.get(name, frame.names.get(name)) for changed in branches)
+        if len({value.type for value in values if value and not isinstance(value, Unusable)}) > 1:
+            return False
+    return True
 
 
 def give_back(frame: Frame, value: Value) -> None:

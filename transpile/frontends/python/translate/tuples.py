@@ -36,7 +36,7 @@ def compare(frame: Frame, op: str, left: Value, right: Value) -> Scalar:
         return Scalar(_compare_items(frame, op, left.items, right.items), t.BOOL)
     first, second = numbers.scalar(frame, left), numbers.scalar(frame, right)
     result = frame.dialect.binary(frame, op, first, second)
-    if first.deciding is None or second.deciding is None:
+    if first.constant is None or second.constant is None:
         return result
     return Scalar(result.expr, t.BOOL, combine(op, first.constant, second.constant))
 
@@ -75,7 +75,14 @@ def subscript(frame: Frame, owner: Items, index: Value) -> Value:
             return Items(owner.items[slice(*known)])
     except FAILURES as error:
         frame.mistake(str(error), f"this tuple has {len(owner.items)} items")
-    return item_at(frame, owner, arrays.position(frame, index, numbers.index_number(len(owner.items))))
+    count = numbers.index_number(len(owner.items))
+    position = arrays.position(frame, index, count)
+    if frame.dialect.wraps_indices and not frame.jit.is_support:
+        # Unlike an array's index, a tuple's is checked.
+        position = frame.once(build.convert(position, ir.I64), "index")
+        sides = build.binary(ir.Op.GE, position, numbers.index_number(0)), build.binary(ir.Op.LT, position, count)
+        frame.dialect.stop_unless(frame, build.binary(ir.Op.LOGICAL_AND, *sides))
+    return item_at(frame, owner, position)
 
 
 def item_at(frame: Frame, owner: Items, position: ir.Expr) -> Value:

@@ -13,8 +13,11 @@ from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.data_types import item_names
 from transpile.frontends.python.script.objects import Found, Function
 from transpile.frontends.python.tidy.roles import Roles
+from transpile.frontends.python.translate.values import Definition
 from transpile.frozen import frozen
 from transpile.ir import build
+
+CallKey = tuple[Function, tuple[t.Type, ...], tuple[Definition, ...]]
 
 
 @frozen
@@ -26,6 +29,8 @@ class Compiled:
     has_effects: bool
     stops: bool
     """It can raise, which stops its thread, and takes a pointer to the flag that says so."""
+    result: Definition
+    """What its callers see of how the result was made."""
 
 
 @dataclass(slots=True)
@@ -34,8 +39,11 @@ class Unit:
     names: build.Names = field(default_factory=build.Names)
     roles: Roles = field(default_factory=Roles)
     functions: list[ir.Function] = field(default_factory=list)
-    compiled: dict[tuple[Function, tuple[t.Type, ...]], Compiled | Refused | None] = field(default_factory=dict)
-    """None marks one that is being translated."""
+    compiled: dict[CallKey, Compiled | Refused] = field(default_factory=dict)
+    variants: dict[object, Compiled] = field(default_factory=dict)
+    """Calls that differ in their constants, but drop the same branches, share one translation."""
+    open_calls: list[tuple[Function, tuple[t.Type, ...]]] = field(default_factory=list)
+    """Those that are being translated."""
     structs: dict[object, ir.StructDef] = field(default_factory=dict)
     variables: dict[object, ir.ModuleVariable] = field(default_factory=dict)
     constants: dict[object, ir.Constant] = field(default_factory=dict)

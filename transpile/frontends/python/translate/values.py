@@ -1,6 +1,9 @@
 """What an expression evaluates to. The IR inside a value has no effects, so it may be used any number of times."""
 
 from collections.abc import Callable
+from dataclasses import field
+from enum import Enum
+from typing import Any
 
 from transpile import ir
 from transpile.diagnostics import Diagnostic
@@ -8,26 +11,50 @@ from transpile.frontends.python import types as t
 from transpile.frozen import frozen
 
 
+class Made(Enum):
+    CONSTANT = "a literal or a global"
+    OPERATION = "one operator between two constants"
+    NONE = "an argument that is None"
+    NOT_NONE = "an argument typed as a literal, or a global array"
+    ARGUMENT = "any other argument"
+    COMPUTED = "anything else"
+
+
 @frozen
-class Scalar:
+class Definition:
+    """How a value was made, which is all that Numba goes by when it drops branches. See `pruning`."""
+
+    made: Made
+    value: Any = None
+    late: bool = False
+    """Numba may not see it until its last look."""
+    sure: bool = True
+    """Otherwise Numba may not see it at all."""
+
+
+COMPUTED = Definition(Made.COMPUTED)
+
+
+@frozen
+class _Assignable:
+    definition: Definition = field(default=COMPUTED, compare=False, kw_only=True)
+    """Kept up only for what a name holds, and for the arguments of a call."""
+
+
+@frozen
+class Scalar(_Assignable):
     expr: ir.Expr
     type: t.Number
     constant: int | float | complex | None = None
     """Its value, where the original's compiler knows it too."""
-    decides: bool = True
-    """Whether a branch on the constant is dropped. Numba keeps those on an item of a tuple or of a module."""
     is_numpy: bool = False
     """The constant is a NumPy scalar, whose type `cupyx.jit` keeps, and not one of Python's numbers."""
     is_bare_sum: bool = False
     """It is `jit.grid(1)`, which CuPy pastes into its CUDA as a sum with no parentheses."""
 
-    @property
-    def deciding(self) -> int | float | complex | None:
-        return self.constant if self.decides else None
-
 
 @frozen
-class Items:
+class Items(_Assignable):
     """A tuple."""
 
     items: tuple["Value", ...]
@@ -39,7 +66,7 @@ class Items:
 
 
 @frozen
-class View:
+class View(_Assignable):
     """An array. `data` points to its first element, or is a C array of the same shape. Strides count elements."""
 
     type: t.Array
@@ -55,13 +82,13 @@ class View:
 
 
 @frozen
-class RecordAt:
+class RecordAt(_Assignable):
     place: ir.Expr
     type: t.Record
 
 
 @frozen
-class Static:
+class Static(_Assignable):
     """Something that exists only while compiling."""
 
     value: object
@@ -72,7 +99,7 @@ class Static:
 
 
 @frozen
-class Maybe:
+class Maybe(_Assignable):
     """A number or None. Using None as a number stops the thread, as Numba's TypeError does."""
 
     is_set: ir.Expr
