@@ -47,6 +47,8 @@ inline double norm(double a, double b, double c, double d) {
 #define EMU_EXACT_1(name, result) EMU_FUNCTION(EMU_SAME, name, EMU_X, result) EMU_PROMOTE_1(name)
 #define EMU_EXACT_2(name, result) EMU_FUNCTION(EMU_SAME, name, EMU_XY, result) EMU_PROMOTE_2(name)
 #define EMU_C_1(name) EMU_EXACT_1(name, emu::inexact<T>(__builtin_##name(x)))
+// These only approach 1, so a library may stop an ulp short of it.
+#define EMU_SIGMOID(name) EMU_EXACT_1(name, emu::inexact<T>(__builtin_##name(x) * (emu_jitter ? 1 - 0x1p-53 : 1)))
 #define EMU_C_2(name) EMU_EXACT_2(name, emu::inexact<T>(__builtin_##name(x, y)))
 #define EMU_EXTRA(name, parameters, result) EMU_FUNCTION(EMU_SAME, name, parameters, emu::inexact<T>(result))
 
@@ -73,8 +75,8 @@ template <class X, class Y, class Z, emu::if_numbers<X, Y, Z> = 0> inline double
 
 EMU_C_1(exp) EMU_C_1(exp2) EMU_C_1(expm1) EMU_C_1(log) EMU_C_1(log2) EMU_C_1(log10) EMU_C_1(log1p) EMU_C_1(cbrt)
 EMU_C_1(sin) EMU_C_1(cos) EMU_C_1(tan) EMU_C_1(asin) EMU_C_1(acos) EMU_C_1(atan)
-EMU_C_1(sinh) EMU_C_1(cosh) EMU_C_1(tanh) EMU_C_1(asinh) EMU_C_1(acosh) EMU_C_1(atanh)
-EMU_C_1(erf) EMU_C_1(erfc) EMU_C_1(tgamma) EMU_C_1(lgamma)
+EMU_C_1(sinh) EMU_C_1(cosh) EMU_SIGMOID(tanh) EMU_C_1(asinh) EMU_C_1(acosh) EMU_C_1(atanh)
+EMU_SIGMOID(erf) EMU_C_1(erfc) EMU_C_1(tgamma) EMU_C_1(lgamma)
 EMU_C_2(pow) EMU_C_2(atan2) EMU_C_2(hypot)
 
 EMU_EXTRA(exp10, EMU_X, emu::exp10(x))

@@ -19,6 +19,7 @@ from transpile.program import Dim3, Kernel, LaunchSite
 
 _GEOMETRY = "#geometry"
 _MAX_SIZE = 1 << 20
+_VECTOR_LENGTH, _MAX_TILE = 16, 256
 
 
 @frozen
@@ -61,6 +62,8 @@ class Proposer:
         self.usage, self.pins, self.random = usage, pins, random
         self.thrifty = False
         """Set once the kernel has proved costly, to keep launches as small as can be."""
+        self.rounds = False
+        """Set once the kernel has made a misaligned access, to keep sizes to whole vectors."""
         self.contents = Contents(usage, random)
         self.suggested, self.usual = geometry.blocks(usage, sites, kernel)
         self.leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
@@ -100,7 +103,13 @@ class Proposer:
         )
         for name in sorted((scalars.keys() - self.pinned.keys()) & (self._pitches() | also)):
             scalars[name] = self._pitch(name, candidate, scalars)
-        return self.restyle(replace(candidate, scalars=scalars), style)
+        return self.restyle(self.rounded(replace(candidate, scalars=scalars)), style)
+
+    def rounded(self, candidate: Candidate) -> Candidate:
+        sizes = self.usage.indices & candidate.scalars.keys() - self.pinned.keys() if self.rounds else ()
+        whole = {name: candidate.scalars[name] for name in sizes if self._is_integer(name)}
+        whole = {name: self._in_range(name, int(size + -size % _VECTOR_LENGTH)) for name, size in whole.items()}
+        return replace(candidate, scalars={**candidate.scalars, **whole})
 
     def _any_block(self) -> Dim3:
         tiled = self.suggested and any(self.usage.tiles)
@@ -163,7 +172,7 @@ class Proposer:
         for _ in range(self.random.choice((1, 1, 2, 3))):
             name = self.random.choice(likely if likely and self.random.random() < 0.85 else knobs)
             candidate = self._changed(candidate, name)
-        return candidate
+        return self.rounded(candidate)
 
     def sweep(self, candidate: Candidate, suspects: set[str]) -> Iterator[Candidate]:
         """Each case of each switch, each optional pointer left out, and each cluster of each suspected array."""
@@ -267,7 +276,8 @@ class Proposer:
     def _pitch(self, name: str, candidate: Candidate, scalars: Mapping[str, int | float]) -> int:
         pitches = self._pitches()
         sizes = sorted(int(v) for n, v in scalars.items() if self._is_integer(n) and n not in pitches and v < 4096)
-        width = max(blocks * threads for blocks, threads in zip(candidate.grid, candidate.block, strict=True))
+        tile = max((size for sizes in self.usage.tiles for size in sizes[:1] if size <= _MAX_TILE), default=1)
+        width = max(n * max(threads, tile) for n, threads in zip(candidate.grid, candidate.block, strict=True))
         extra = self.random.choice((0, 16, 32) if candidate.style.reach == 1 else (1, 2, 3, 5))
         modest = 2 * max([6, *(size for size in sizes if size < 40)]) + extra
         widest = max([width, *sizes]) + extra

@@ -106,6 +106,9 @@ class _Search:
             if attempt.too_costly:
                 proposer.thrifty, best = True, None
                 continue
+            if not proposer.rounds and attempt.trial and any(f.kind == "misaligned" for f in attempt.trial.findings):
+                proposer.rounds, best = True, None
+                continue
             blemished += bool(attempt.blemished and not attempt.problem)
             usable = (
                 not attempt.blemished or blemished > _BLEMISHES_TO_AVOID or any(each.blemished for each in self.kept)
