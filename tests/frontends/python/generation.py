@@ -123,8 +123,8 @@ class Generator:
 
         def value():
             a, b = pick(known), pick(known)
-            return pick((*[a] * 6, f"{a} {pick(('>', '==', '&', '+'))} {b}", f"(not {a})", f"({a} or {b})", f"same({a})",
-                         f"({a} if {pick(known)} else {b})"))  # fmt: skip
+            operation, choice = f"{a} {pick(('>', '==', '&', '+'))} {b}", f"({a} if {pick(known)} else {b})"
+            return pick((*[a] * 6, operation, f"(not {a})", f"({a} or {b})", f"same({a})", choice))
 
         def test():
             a, b = pick(known[-3:]), value()

@@ -285,11 +285,7 @@ def checks(steps, indices, out):
 
 @cuda.jit(device=True)
 def scaled(x, weights=None):
-    if weights is None:
-        scale = 1.0
-    else:
-        scale = weights[0]
-    return x * scale
+    return x * (1.0 if weights is None else weights[0])
 
 
 @cuda.jit("float32(float32, boolean)", device=True, inline=True)
