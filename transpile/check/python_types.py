@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -55,7 +56,10 @@ def _examples(path: Path, launch: Launch, memory: int) -> list[Any]:
 
 
 def _parameter_names(path: Path, kernel: str) -> list[str]:
-    with contextlib.suppress(SyntaxError, ValueError):  # The front end reports these.
+    with (
+        contextlib.suppress(SyntaxError, ValueError),
+        warnings.catch_warnings(action="ignore"),
+    ):  # The front end speaks.
         for node in ast.walk(ast.parse(read_bytes(path))):
             if isinstance(node, ast.FunctionDef) and node.name == kernel:
                 return [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)]

@@ -1,6 +1,7 @@
 """The `transpile` command. Each subcommand parses, calls the library and prints."""
 
 import atexit
+import contextlib
 import errno
 import gc
 import io
@@ -10,12 +11,25 @@ import sys
 
 def main() -> None:
     gc.set_threshold(500_000)  # Imports and passes make many objects and few cycles.
-    atexit.register(gc.freeze)  # Nor is it worth looking for cycles when the process is about to end.
+    atexit.register(_leave)  # The first to be registered is the last to run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin when NumPy loads, and are never used.
     try:
         _run()
     except KeyboardInterrupt:  # Typer catches only those that come once it has been imported.
+        atexit.unregister(_leave)
         sys.exit(130)
+    except BaseException as end:
+        if not isinstance(end, SystemExit) or end.code:
+            atexit.unregister(_leave)
+        raise
+
+
+def _leave() -> None:
+    """End a run that succeeded without freeing its objects one by one, which a small port would notice."""
+    with contextlib.suppress(OSError):  # Python then tries again, and reports it.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
 
 
 def _run() -> None:
