@@ -14,6 +14,12 @@ _MISSING_BUILTINS = """\
 #define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7FC00000)
 #define __builtin_huge_val() __builtin_bit_cast(double, 0x7FF0000000000000ll)
 #define __builtin_nan(payload) __builtin_bit_cast(double, 0x7FF8000000000000ll)
+#define __builtin_popcount __popc
+#define __builtin_popcountll __popcll
+#define __builtin_clz __clz
+#define __builtin_clzll __clzll
+#define __builtin_ffs __ffs
+#define __builtin_ffsll __ffsll
 """
 
 

@@ -93,6 +93,23 @@ def test_launches_are_found_through_pasted_names_deduction_and_macros_with_error
     assert names(read(FILL + text)) == expected
 
 
+def test_launches_are_found_through_thrusts_vectors_and_in_calls_whose_value_is_used(read):
+    text = """
+        #include <thrust/device_vector.h>
+        template <class T> __global__ void clear(T *out, int count) { *out = 0; }
+        template <class T> float largest(T *p, int n) { return fill<T, 1><<<grid, 1>>>(p), 0; }
+        template <class T> void report() { float most; Missing v; most = largest<T>(v.get(), v.size()); }
+        int main() {
+            thrust::device_vector<short> a(8, 1);
+            thrust::device_vector<long> b;
+            clear<<<1, 1>>>(a.data().get(), a.size());
+            clear<<<1, 1>>>(thrust::raw_pointer_cast(&b[0]), 1);
+            report<char>();
+        }
+    """
+    assert names(read(FILL + text)) == {"clear<short>", "clear<long>", "fill<char, 1>"}
+
+
 def test_default_arguments_give_an_instance_to_a_template_that_has_none(read):
     text = "template <class T = float, int N = 4> __global__ void k(T *) {}"
     assert names(read(text)) == {"k<float, 4>"}

@@ -56,6 +56,19 @@ def test_headers_that_a_build_includes_unasked_are_there(tmp_path, target):
     assert out.tolist() == [np.finfo(np.float32).max, np.float16(1 / 3)]
 
 
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip"])
+def test_one_declaration_of_a_function_may_say_where_it_runs(tmp_path, target):
+    write(tmp_path, "template <class T> struct Cell { Cell(T *); T get(); __device__ void set(T); T *at; };", "cell.h")
+    text = """#include "cell.h"
+    template <class T> inline __device__ Cell<T>::Cell(T *p) : at(p) {}
+    template <class T> __host__ __device__ T Cell<T>::get() { return *at; }
+    template <class T> void Cell<T>::set(T value) { *at = value; }
+    __global__ void k(int *out, int outdated);
+    __global__ void k(int *out) { Cell<int> cell(out); cell.set(cell.get() + 1); }"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.array([4], np.int32)])[0] == 5
+
+
 def test_headers_that_no_build_includes_unasked_are_not(outcomes):
     assert outcomes("__global__ void k(half *out) {}") == {"k": ("E0110", 1)}
 

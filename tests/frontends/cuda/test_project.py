@@ -104,6 +104,12 @@ def test_values_are_taken_from_the_nearest_build_file_that_is_sure_of_them(tmp_p
     assert not sizes("two_branches", "A = -DSHORT\nB = -DLONG")
 
 
+def test_a_well_known_library_casts_no_doubt_and_its_copy_is_found(tmp_path):
+    text = "#include <glog/logging.h>\n#include <glm/glm.hpp>\n#ifndef CPU_ONLY\n__global__ void k(vec2 *p) {}\n#endif"
+    source = read_in(tmp_path, "k.cu", {"k.cu": text, "third/glm/glm.hpp": "struct vec2 { float x, y; };"})
+    assert [kernel.name for kernel in source.kernels] == ["k"]
+
+
 def test_an_edit_to_a_build_file_reaches_the_port(tmp_path):
     write(tmp_path, "__global__ void k(real *p) { *p = 1; }", "k.cu")
     for real in ("short", "float"):

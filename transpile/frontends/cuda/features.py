@@ -71,6 +71,9 @@ def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterato
         match = _FIRST_WORDS.match(words)
         if not match or match.lastgroup in found or (token.text in own_names and match.lastgroup != "E0126"):
             continue
+        # The little of Thrust that compiles is what CuPy's `complex.cuh` declares.
+        if words == "thrust ::" and not declaration.faults:
+            continue
         if (
             words in ("texture <", "surface <")
             and index

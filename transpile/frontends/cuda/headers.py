@@ -58,5 +58,11 @@ def portable_include(name: str) -> str:
 
 @cache
 def is_system_header(name: str) -> bool:
-    """Whether a header that we lack belongs to the platform or a well-known library, so holds no project setting."""
+    """Whether a header that we lack belongs to the platform or a to a library that is always installed."""
     return any(fnmatchcase(name, pattern) for pattern in _table()["system"])
+
+
+@cache
+def may_hold_settings(name: str) -> bool:
+    """Whether a header that we lack may be the project's own, and so may define what its conditionals test."""
+    return not is_system_header(name) and not any(fnmatchcase(name, pattern) for pattern in _table()["vendored"])

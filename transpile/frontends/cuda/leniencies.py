@@ -2,13 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token
-from transpile.frontends.cuda.unit import Input, Unit
+from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token, closing_index
+from transpile.frontends.cuda.unit import Input, Position, Unit
 from transpile.splicing import Change, edited
+
+_REDECLARED = re.compile(r"out-of-line definition of .* does not match|.* function .* cannot overload __")
+_EARLIER = ("member declaration nearly matches", "previous declaration is here")
+_SPACES = ("__host__", "__device__")
 
 
 def respelled(unit: Unit) -> Input | None:
@@ -18,10 +22,35 @@ def respelled(unit: Unit) -> Input | None:
         if respell := _RESPELLINGS.get(error.spelling):
             file, offset = unit.spelling_position(error.location)
             changes[file].update(() if file.ours else respell(file, offset))
+        elif _REDECLARED.match(error.spelling):
+            for earlier in (note for note in error.children if note.spelling in _EARLIER):
+                places = [unit.spelling_position(each.location) for each in (error, earlier)]
+                for file, change in _unite_spaces(places):
+                    changes[file].add(change)
     texts = {file.name: edited(file.data, found) for file, found in changes.items() if found}
     if not texts:
         return None
     return replace(unit.input, text=texts.pop(unit.main.name, unit.main.data), overlay=tuple(texts.items()))
+
+
+def _unite_spaces(names: Sequence[Position]) -> Iterator[tuple[SourceFile, Change]]:
+    """A function that only some of its declarations call `__device__` or `__host__`."""
+    if any(file.ours or not file.name for file, _ in names):
+        return
+    heads = [{token.text for token in _specifiers(file, file.token_index(offset))} for file, offset in names]
+    spaces = [space for space in _SPACES if any(space in head for head in heads)]
+    for (file, offset), head in zip(names, heads, strict=True):
+        tokens, index = file.tokens, file.token_index(offset)
+        while index > 1 and tokens[index - 1].text == "::":
+            is_instance = tokens[index - 2].text.startswith(">")
+            index = (closing_index(tokens, index - 2, -1) or 1) - 1 if is_instance else index - 2
+        if lacking := "".join(f"{space} " for space in spaces if space not in head):
+            yield file, (tokens[index].start, tokens[index].start, lacking.encode())
+
+
+def _specifiers(file: SourceFile, name_index: int) -> list[Token]:
+    """What comes before a name in its declaration, backwards."""
+    return list(takewhile(lambda token: token.text not in (";", "{", "}"), reversed(file.tokens[:name_index])))
 
 
 def _escape_registers(file: SourceFile, offset: int) -> Iterator[Change]:
@@ -50,7 +79,7 @@ def _leave_unconstructed(file: SourceFile, offset: int) -> Iterator[Change]:
     if not file.name or index == len(file.tokens) or file.directives_between(offset, offset + 1):
         return
     name = file.tokens[index]
-    before = list(takewhile(lambda token: token.text not in (";", "{", "}"), reversed(file.tokens[:index])))
+    before = _specifiers(file, index)
     scope = _rest_of_scope(file.tokens[index:])
     after = list(takewhile(lambda token: token.text != ";", scope))
     # A lambda that copies what it uses would copy the object that a reference stands for.

@@ -21,6 +21,10 @@ _GUESSES = f'#include "{(headers.FOLDER / "host_guesses.h").as_posix()}"\n'.enco
 _STAND_IN = "__transpile_unknown"
 _UNKNOWN_TYPE = re.compile(r"unknown type name '(\w+)'")
 _TENSOR_DATA = re.compile(r"(?:\w+_cast < (.+?) > \( )?.*(?:\.|->) (?:\w+_)?data(?:_ptr)? < (.+?) > \( \)")
+_ANYTHING = "{}"
+"""An argument that fits any parameter and decides no template argument."""
+_BEFORE_OPERAND = ("=", "+=", "<<", "return")
+"""After these, a function's name cannot stand in for its call."""
 _PARAMETERS = (
     CursorKind.TEMPLATE_TYPE_PARAMETER,
     CursorKind.TEMPLATE_NON_TYPE_PARAMETER,
@@ -101,14 +105,16 @@ def _bare_launches(tokens: Sequence[Token], required: Mapping[str, int]) -> Iter
             continue
         if tokens[call].text != "(" or (close := closing_index(tokens, call)) is None:
             continue
-        if end != index and len(_listed(tokens[index + 2 : end + 1])) >= required.get(token.text, 0):
+        is_complete = end != index and len(_listed(tokens[index + 2 : end + 1])) >= required.get(token.text, 0)
+        if is_complete and not (index and tokens[index - 1].text in _BEFORE_OPERAND):
             yield tokens[end].end, tokens[close].end, b""
             continue
-        # With something left to deduce, the arguments are what decides the instance.
         if call != end + 1:
             yield tokens[end].end, tokens[call].start, b"<<<1, 1>>>"
-        if arguments := _tensor_arguments(tokens[call + 1 : close]):
-            yield tokens[call].end, tokens[close].start, arguments.encode()
+        # With something left to deduce, the arguments are what decides the instance.
+        arguments = [_plain_argument(argument) for argument in _listed(tokens[call + 1 : close]) if argument]
+        if is_complete or any(argument != _ANYTHING for argument in arguments):
+            yield tokens[call].end, tokens[close].start, ", ".join(arguments).encode()
 
 
 def _listed(tokens: Sequence[Token]) -> list[str]:
@@ -123,11 +129,10 @@ def _listed(tokens: Sequence[Token]) -> list[str]:
     return items
 
 
-def _tensor_arguments(tokens: Sequence[Token]) -> str:
-    """A pointer for each of PyTorch's `x.data_ptr<T>()`. The others become `{}`, which fits all and decides nothing."""
-    matches = [_TENSOR_DATA.match(argument) for argument in _listed(tokens)]
-    arguments = (f"({match[1] or f'{match[2]} *'})0" if match else "{}" for match in matches)
-    return ", ".join(arguments) if any(matches) else ""
+def _plain_argument(text: str) -> str:
+    """A null pointer of the type that PyTorch's `x.data_ptr<T>()` gives."""
+    match = _TENSOR_DATA.match(text)
+    return f"({match[1] or f'{match[2]} *'})0" if match else _ANYTHING
 
 
 def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> Iterator[tuple[SourceFile, Change]]:

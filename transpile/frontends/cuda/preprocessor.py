@@ -111,7 +111,7 @@ class Preprocessed:
             if self.is_skipped(file, directive.start):
                 continue
             header = self.missing.get(Position(file, directive.start))
-            if header and not headers.is_system_header(header.name):
+            if header and headers.may_hold_settings(header.name):
                 self._missing_so_far = self._missing_so_far or header
             elif directive.start in inclusion.children:
                 self._follow(inclusion.children[directive.start])

@@ -87,9 +87,10 @@ class Survey:
             name = entry = instance_name(cursor)
             reached = self.reach(definition, cursor)
             reasons = self.reasons(reached) + self._own_faults.get(cursor, [])
-            if self._overloads[name] > 1:
+            if self._overloads[name] > 1 or cursor.spelling in self._stray_prototypes:
                 types = ", ".join(type_.spelling for type_ in cursor.type.get_canonical().argument_types())
-                name, entry = f"{name}({types})", f"static_cast<void (*)({types})>({name})"
+                entry = f"static_cast<void (*)({types})>({name})"
+                name += f"({types})" if self._overloads[name] > 1 else ""
             if not is_nameable(cursor):
                 name = re.sub(r"\((lambda|unnamed).*?:(\d+):\d+\)", r"\1 at line \2", name)
                 message = (
@@ -102,6 +103,15 @@ class Survey:
                 yield Refusal(names.get(name, name), definition.span, tuple(reasons))
             else:
                 yield Instance(cursor, self._kernel(cursor, names.get(name, name), entry, definition.span, reached))
+
+    @cached_property
+    def _stray_prototypes(self) -> set[str]:
+        """The names of kernels that are never defined. One may overload another, whose bare name is then ambiguous."""
+        return {
+            cursor.spelling
+            for cursor in self.outline.functions
+            if cursor.get_definition() is None and describe.has_attribute(cursor, CursorKind.CUDAGLOBAL_ATTR)
+        }
 
     def variables(self, declarations: Iterable[Declaration]) -> list[DeviceVariable]:
         """The variables among these that the host can set and read."""

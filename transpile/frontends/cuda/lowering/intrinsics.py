@@ -23,13 +23,13 @@ _RENAMED = {
     "__builtin_trap": "__trap",
 }
 _BIT_COUNTS = {
-    f"__builtin_{name}{suffix}": (intrinsic + ("ll" if suffix else ""), wide if suffix else narrow)
+    f"__builtin_{name}{suffix}": (intrinsic + suffix, wide if suffix else narrow)
     for name, intrinsic, narrow, wide in (
         ("popcount", "__popc", ir.U32, ir.U64),
         ("clz", "__clz", ir.I32, ir.I64),
         ("ffs", "__ffs", ir.I32, ir.I64),
     )
-    for suffix in ("", "l", "ll")
+    for suffix in ("", "ll")
 }
 """Those that nvcc allows in device code, each with CUDA's own function and the type that it takes."""
 

@@ -169,7 +169,7 @@ TEST(enums_and_tables) {
 
 TEST(bit_counts_of_the_compiler) {
     unsigned long long wide = (in[0] + 1ull) << 37;
-    PUT(__builtin_popcount(-in[0])); PUT(__builtin_popcountl(-wide)); PUT(__builtin_popcountll(wide));
+    PUT(__builtin_popcount(-in[0])); PUT(__builtin_popcountll(-wide)); PUT(__builtin_popcountll(wide));
     PUT(__builtin_clz(in[1] + 1)); PUT(__builtin_clz(~in[1])); PUT(__builtin_clzll(wide));
     PUT(__builtin_ffs(in[2])); PUT(__builtin_ffsll(wide));
 }
