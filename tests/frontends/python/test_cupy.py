@@ -51,6 +51,12 @@ def turn(z):
     z *= 2j
 
 
+@case(4, np.array([1 + 2j, -4 - 1e-9j, -1 + 0j, 0]))
+def waves(z):
+    w = z[:3]
+    z[:3] = np.sqrt(w) + np.sin(w) * np.cosh(w) - np.cos(w) / np.sinh(w)
+
+
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", case.launches)
 def test_port(name, target):

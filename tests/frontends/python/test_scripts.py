@@ -41,6 +41,8 @@ def test_constants_imports_and_factories_are_followed_but_nothing_is_run(tmp_pat
         SIZE = 2
         SIZE *= 2
         OPTIONS = {"table": [k * k for k in range(SIZE)]}
+        if not gpu.is_available():
+            shared.BASE = 0
         TABLE = __import__("numpy").ones(3) if SIZE > 9 else shared.BASE
 
         def make(factor, extra=0.5):
@@ -265,7 +267,7 @@ np.random.shuffle(SHUFFLED)
 GRID = np.zeros((2, 2))
 for row in GRID: row += 1
 class Settings: SIZE = 1
-Settings.SIZE = 2
+if Settings.SIZE: Settings.SIZE = 2
 def count():
     global COUNT
     COUNT += 1

@@ -1,10 +1,12 @@
 """Argument types for a hint to start from, going by how a kernel uses its parameters. No port relies on them."""
 
+import re
+
 import libcst as cst
 
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import syntax
-from transpile.frontends.python.script.objects import Function, KernelObject, RawKernel
+from transpile.frontends.python.script.objects import Elementwise, Function, KernelObject, RawKernel
 from transpile.frontends.python.ufunc_parameters import parameters_of
 
 
@@ -12,9 +14,14 @@ def example_types(kernel: KernelObject) -> list[str]:
     if not isinstance(kernel, Function):
         assert not isinstance(kernel, RawKernel)
         inputs, outputs = parameters_of(kernel)
-        rank = "[:]" if hasattr(kernel, "operation") else "[()]"
+        rank = "[:]" if isinstance(kernel, Elementwise) else "[()]"
         types = [str(p.type) if isinstance(p.type, t.Number) else "float32" for p in (*inputs, *outputs)]
-        return [f"{type_}{'[:]' if position < len(inputs) else rank}" for position, type_ in enumerate(types)]
+        # Outside the loop over the elements, only a number has a value.
+        outside = (
+            re.findall(r"\w+", f"{kernel.loop_prep} {kernel.after_loop}") if isinstance(kernel, Elementwise) else ()
+        )
+        axes = ["" if p.name in outside and not p.raw else "[:]" for p in inputs] + [rank] * len(outputs)
+        return [type_ + axis for type_, axis in zip(types, axes, strict=True)]
     names = [param.name.value for param in syntax.parameters(kernel.node)]
     ranks, integers = dict.fromkeys(names, 0), set[str]()
     for node in syntax.walk(kernel.node.body):

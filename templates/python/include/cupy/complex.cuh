@@ -23,6 +23,7 @@ template <typename T> struct alignas(2 * sizeof(T)) complex {
 #define COMPLEX template <typename T> __device__ complex<T>
 #define REAL template <typename T> __device__ T
 
+COMPLEX operator+(complex<T> a) { return a; }
 COMPLEX operator-(complex<T> a) { return complex<T>(-a.re, -a.im); }
 COMPLEX operator+(complex<T> a, complex<T> b) { return complex<T>(a.re + b.re, a.im + b.im); }
 COMPLEX operator+(complex<T> a, T b) { return complex<T>(a.re + b, a.im); }
@@ -52,9 +53,28 @@ COMPLEX operator/(T a, complex<T> b) { return complex<T>(a) / b; }
 COMPLEX polar(T radius, T angle) { return complex<T>(radius * cos(angle), radius * sin(angle)); }
 COMPLEX exp(complex<T> z) { return polar(exp(z.re), z.im); }
 COMPLEX log(complex<T> z) { return complex<T>(log(abs(z)), arg(z)); }
+COMPLEX sin(complex<T> z) { return complex<T>(sin(z.re) * cosh(z.im), cos(z.re) * sinh(z.im)); }
+COMPLEX cos(complex<T> z) { return complex<T>(cos(z.re) * cosh(z.im), -sin(z.re) * sinh(z.im)); }
+COMPLEX sinh(complex<T> z) { return complex<T>(sinh(z.re) * cos(z.im), cosh(z.re) * sin(z.im)); }
+COMPLEX cosh(complex<T> z) { return complex<T>(cosh(z.re) * cos(z.im), sinh(z.re) * sin(z.im)); }
+
+// The smaller part is a quotient, because a difference would cancel.
+COMPLEX sqrt(complex<T> z) {
+    const T larger = sqrt(fabs(z.re) / 2 + abs(z) / 2);
+    const T smaller = larger == 0 ? larger : fabs(z.im) / (2 * larger);
+    return z.re < 0 ? complex<T>(smaller, copysign(larger, z.im)) : complex<T>(larger, copysign(smaller, z.im));
+}
 
 template <typename T> __device__ bool operator==(complex<T> a, complex<T> b) { return a.re == b.re && a.im == b.im; }
 template <typename T> __device__ bool operator!=(complex<T> a, complex<T> b) { return !(a == b); }
+template <typename T> __device__ bool operator==(complex<T> a, T b) { return a == complex<T>(b); }
+template <typename T> __device__ bool operator!=(complex<T> a, T b) { return a != complex<T>(b); }
+
+// CuPy's is Thrust's, and kernels use both names.
+namespace thrust {
+using ::complex, ::conj, ::real, ::imag, ::norm, ::abs, ::arg, ::polar;
+using ::exp, ::log, ::sin, ::cos, ::sinh, ::cosh, ::sqrt;
+}
 
 #undef COMPLEX
 #undef REAL

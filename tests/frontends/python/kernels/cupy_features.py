@@ -74,3 +74,14 @@ turn = cp.RawKernel(
     """,
     "turn",
 )
+
+waves = cp.RawKernel(
+    r"""
+    #include <cupy/complex.cuh>
+    extern "C" __global__ void waves(thrust::complex<double>* z) {
+        const thrust::complex<double> w = z[threadIdx.x];
+        z[threadIdx.x] = w == 0.0 ? sqrt(w) : thrust::sqrt(w) + sin(w) * cosh(+w) - cos(w) / sinh(w);
+    }
+    """,
+    "waves",
+)

@@ -35,25 +35,25 @@ def first_change(owner: cst.CSTNode, name: str, has_rows: bool) -> cst.CSTNode |
 
 
 @lru_cache(maxsize=256)
-def attributes_set(module: cst.Module) -> dict[str, cst.CSTNode]:
+def attributes_set(module: cst.Module) -> dict[str, list[syntax.Statement]]:
     """What a file assigns to in the modules that it imports and the classes that it defines: `config.SIZE = 8`."""
     owners, targets = set(), []
     pending: list[syntax.Statement] = list(module.body)
     while pending:
         for statement in syntax.nested_statements([pending.pop()]):
-            targets += syntax.targets(statement)
+            targets += [(target, statement) for target in syntax.targets(statement)]
             if isinstance(statement, cst.FunctionDef | cst.ClassDef):
                 pending += statement.body.body
             if isinstance(statement, cst.ClassDef):
                 owners.add(statement.name.value)
             elif isinstance(statement, cst.Import | cst.ImportFrom) and not isinstance(statement.names, cst.ImportStar):
                 owners |= {alias.evaluated_alias or alias.evaluated_name.partition(".")[0] for alias in statement.names}
-    found: dict[str, cst.CSTNode] = {}
-    for target in targets:
+    found: dict[str, list[syntax.Statement]] = {}
+    for target, statement in targets:
         while isinstance(target, cst.Subscript):
             target = target.value
         if isinstance(target, cst.Attribute) and syntax.dotted(target).partition(".")[0] in owners:
-            found[target.attr.value] = target
+            found.setdefault(target.attr.value, []).append(statement)
     return found
 
 

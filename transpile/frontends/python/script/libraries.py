@@ -306,6 +306,8 @@ def _live(kernel: Any = None, **_how_to_run: Any) -> Any:
 
 _MAKERS: dict[str, Callable[..., Any]] = {
     "builtins.staticmethod": lambda function: function,
+    # The original ran where there was a GPU.
+    **dict.fromkeys(("numba.cuda.is_available", "cupy.is_available", "cupy.cuda.is_available"), lambda: True),
     "numba.cuda.jit": _numba_decorator(on_host=False),
     "numba.jit": _numba_decorator(on_host=True),
     "numba.njit": _numba_decorator(on_host=True),

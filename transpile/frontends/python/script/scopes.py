@@ -131,7 +131,12 @@ class Scope(Namespace):
         return binding.result[0]
 
     def may_run(self, statement: Statement) -> bool:
-        return self._runs(self._guards[statement]) is not False
+        # The guards are set aside meanwhile, for their conditions may read what the statement changes.
+        guards = self._guards.pop(statement, ())
+        try:
+            return self._runs(guards) is not False
+        finally:
+            self._guards[statement] = guards
 
     def returned(self, called_at: Span) -> Any:
         """What a call of this scope's function returns."""
@@ -164,9 +169,10 @@ class Scope(Namespace):
     def _changed_at(self, name: str, value: Any) -> Span | None:
         if name in self._declared_global:
             return self._declared_global[name]
-        for module in () if isinstance(self.owner, cst.FunctionDef) else self.project.modules.values():
-            if node := attributes_set(module.file.module).get(name):
-                return module.file.span(node)
+        for module in () if isinstance(self.owner, cst.FunctionDef) else list(self.project.modules.values()):
+            for statement in attributes_set(module.file.module).get(name, ()):
+                if module.may_run(statement):
+                    return module.file.span(statement)
         if isinstance(value, np.ndarray | list | dict | set):
             node = first_change(self.owner, name, getattr(value, "ndim", 1) > 1)
             return self.file.span(node) if node else None
