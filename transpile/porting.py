@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,8 +62,7 @@ def port_source(source: Source, target: Target, place: Callable[[Path], Path | N
         from transpile.frontends.cuda import CudaSource
 
         assert isinstance(source, CudaSource)
-        counts = partial(_shift_counts, source)
-        port = with_deep_stack(lambda: _without_waits(hipify.port(source, place, counts), source), source.path)
+        port = with_deep_stack(lambda: _without_waits(hipify.port(source, place, _shift_counts), source), source.path)
     else:
         port = port_lowered(lower(source), target, source.options, source.path)
     kept = {span for _, span in port.kept}

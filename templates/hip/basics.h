@@ -171,9 +171,14 @@ template <class... A> hipError_t hipFuncGetAttributes(hipFuncAttributes* attribu
 
 //@ compat_count
 // A shift count. In CUDA, one of the width or more shifts every bit out. AMD GPUs take it modulo the width.
+// In a macro, `x << compat_count() + n` and `x <<= compat_count() = n` do the same with no brackets round `n`.
 struct compat_count {
     unsigned bits;
-    __host__ __device__ constexpr explicit compat_count(unsigned bits) : bits(bits) {}
+    __host__ __device__ constexpr explicit compat_count(unsigned bits = 0) : bits(bits) {}
+    __host__ __device__ constexpr operator int() const { return bits; }
+    template <class N> __host__ __device__ constexpr compat_count operator+(N n) const { return compat_count(bits + n); }
+    template <class N> __host__ __device__ constexpr compat_count operator-(N n) const { return compat_count(bits - n); }
+    template <class N> __host__ __device__ constexpr compat_count operator=(N n) const { return compat_count(n); }
 };
 template <class T> __host__ __device__ constexpr auto operator<<(T value, compat_count count) -> decltype(+value) {
     return count.bits < 8 * sizeof(+value) ? value << count.bits : 0;
@@ -181,11 +186,13 @@ template <class T> __host__ __device__ constexpr auto operator<<(T value, compat
 template <class T> __host__ __device__ constexpr auto operator>>(T value, compat_count count) -> decltype(+value) {
     return count.bits < 8 * sizeof(+value) ? value >> count.bits : value >> (8 * sizeof(+value) - 1) >> 1;
 }
-template <class T> __host__ __device__ constexpr T& operator<<=(T& value, compat_count count) {
+template <class T> __host__ __device__ constexpr auto operator<<=(T& value, compat_count count)
+    -> decltype(void(+value), value) {
     value = value << count;
     return value;
 }
-template <class T> __host__ __device__ constexpr T& operator>>=(T& value, compat_count count) {
+template <class T> __host__ __device__ constexpr auto operator>>=(T& value, compat_count count)
+    -> decltype(void(+value), value) {
     value = value >> count;
     return value;
 }

@@ -1,10 +1,12 @@
 """A shift by the width or more gives NVIDIA's result in a HIP port."""
 
+import re
+
 import numpy as np
 import pytest
 
 import transpile
-from tests.support import refusal_codes, run_kernel, write
+from tests.support import command, refusal_codes, run_kernel, write
 from transpile import porting
 from transpile.options import Options
 from transpile.runtimes import hip
@@ -17,6 +19,15 @@ SOURCE = r"""
 #define REST(x, n) ((x) << 32 - static_cast<int>(n) ^ 5)
 #define MOVE(x, n) x <<= n > 3 ? n : 1;
 #define SAME(x) (x)
+#define FIELD(x, i) ((x) >> times<2>(i))
+#if defined(BRACKETED) && EXTRA
+#endif
+template <int N> __device__ int times(int i) { return N * i; }
+struct Wide {
+    int all;
+    __device__ Wide operator>>(int count) const { return {all + count}; }
+};
+struct Narrow { unsigned bits : 5; };
 template <class T> __device__ T down(T value, int count) { return value >> count; }
 template <int N> __device__ unsigned mask() { return (1u << N) - 1; }
 struct Bits {
@@ -26,7 +37,7 @@ struct Bits {
 
 __global__ void shifts(long long* out, unsigned word) {
     int n = threadIdx.x, lane = threadIdx.x % 32;
-    out += 16 * n;
+    out += 20 * n;
     unsigned moved = word, by_macro = word;
     volatile unsigned char small = 0x81;
     moved >>= n + EXTRA;
@@ -40,6 +51,10 @@ __global__ void shifts(long long* out, unsigned word) {
     *out++ = SAME(word << n + 1 | 1);
     *out++ = down(-5 - (int)word % 1000, n);
     *out++ = down((long long)word << 20, n);
+    *out++ = BARE(word, n | 1);
+    *out++ = FIELD(word, n);
+    *out++ = down(Wide{7}, n).all;
+    *out++ = (Narrow{word % 32}.bits >> n) - 1;
     *out++ = Bits{word}.from(n);
     *out++ = [=] { return word << n; }();
     *out++ = moved + 0LL + small + by_macro;
@@ -55,7 +70,7 @@ def path(tmp_path_factory):
 
 
 def test_long_shifts_give_what_cudas_do(path):
-    arguments = [np.zeros((80, 16), np.int64), np.uint32(0x9E3779B9)]
+    arguments = [np.zeros((80, 20), np.int64), np.uint32(0x9E3779B9)]
     modules = (transpile.load(path, to=target, device="emulator") for target in ("cuda", "hip"))
     wanted, got = (run_kernel(module, "shifts", 1, 80, arguments)[0] for module in modules)
     np.testing.assert_equal(got, wanted)
@@ -72,8 +87,21 @@ def test_shifts_that_cannot_be_too_long_stay_as_written(path):
     "text",
     [
         "struct S { unsigned f : 9; }; __global__ void k(S* s, int n) { s->f <<= n; }",
-        "#define BIT(n) (1 << (n))\n#if BIT(2) > 1\n__global__ void k(int* p) { *p = BIT(*p); }\n#endif",
+        "#define BIT(n) (1 << (n))\n#define SOME (BIT(0) | BIT(2))\n#if SOME > 1\n__global__ void k(int* p) { *p = BIT(*p); }\n#endif",
     ],
 )
 def test_a_count_that_cannot_be_wrapped_is_refused(tmp_path, text):
     assert "E0701" in str(refusal_codes(write(tmp_path, text), "hip"))
+
+
+def test_a_header_is_inlined_where_its_own_port_would_not_serve(tmp_path):
+    funnel = "#define FUNNEL(low, high, n) (((low) >> (n)) | ((high) << (32 - (n))))"
+    write(tmp_path, f"#pragma once\n{funnel}\n", "src/funnel.cuh")
+    write(tmp_path, '#pragma once\n#include "funnel.cuh"\n__device__ inline int two() { return 2; }\n', "src/all.cuh")
+    write(tmp_path, "#pragma once\n__device__ inline unsigned bit(int n) { return 1u << n; }\n", "src/bit.cuh")
+    body = "int n = threadIdx.x % 33; out[threadIdx.x] = FUNNEL(in[0], in[1], n) + bit(n) + two();"
+    includes = "".join(f'#include "{name}.cuh"\n' for name in ("funnel", "all", "bit"))
+    write(tmp_path, f"{includes}__global__ void k(const unsigned* in, unsigned* out) {{ {body} }}", "src/k.cu")
+    assert command("src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
+    assert re.findall(r'#include "(.*)"', (tmp_path / "out/k.hip").read_text()) == ["bit.hip"]
+    assert command("check", "src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0

@@ -39,6 +39,9 @@ class Changes:
         diagnostic = Diagnostic(code, self.file.span(token.start, token.end), message, hint)
         self.gaps.append(Gap(token.start, diagnostic, device_only))
 
+    def gap_at(self, offset: int, code: str, message: str, hint: str) -> None:
+        self.gap(self.file.tokens[min(self.file.token_index(offset), len(self.file.tokens) - 1)], code, message, hint)
+
 
 def merged(edits: Iterable[Edit]) -> list[Edit]:
     """In order, with insertions joined to the edit that follows them. One that starts inside another is dropped."""

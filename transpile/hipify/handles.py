@@ -26,10 +26,10 @@ def refuse_handles_as_numbers(changes: Mapping[SourceFile, Changes], unit: Unit)
             misuses = [cursor] if _takes_handle_for_number(cursor) else []
         for misuse in misuses:
             file, offset = unit.written_position(misuse.location)
-            if file in changes and (index := file.token_index(offset)) < len(file.tokens):
+            if file in changes:
                 message = "HIP's texture and surface objects are pointers, not numbers"
                 hint = "convert one with a cast to or from `unsigned long long`, and compute with that"
-                changes[file].gap(file.tokens[index], "E0701", message, hint)
+                changes[file].gap_at(offset, "E0701", message, hint)
 
 
 def _returned(function: Cursor) -> Iterator[Cursor]:

@@ -62,14 +62,19 @@ class Includes:
             files += [header for header in dict.fromkeys(self._included_by(file)) if header not in files]
         return files
 
-    def choose_inlined(self, changes: Mapping[SourceFile, Changes]) -> set[SourceFile]:
-        """The headers that need edits and have no port of their own, with those that include them."""
-        candidates = [file for file in self.reached()[1:] if self._place(Path(file.name)) is None]
-        inlined = {file for file in candidates if changes[file].edits or any(self._repointed(file, own_folder=True))}
-        while more := {file for file in candidates if not inlined.isdisjoint(self._included_by(file))} - inlined:
-            inlined |= more
-        self._inlined = inlined
-        return inlined
+    def choose_inlined(self, changes: Mapping[SourceFile, Changes], unshared: set[SourceFile]) -> set[SourceFile]:
+        """The headers that need edits and have no port of their own, or are `unshared`, with their includers."""
+        headers = self.reached()[1:]
+        unshared = self._with_includers(unshared, headers)
+        candidates = [file for file in headers if file in unshared or self._place(Path(file.name)) is None]
+        edited = {file for file in candidates if changes[file].edits or any(self._repointed(file, own_folder=True))}
+        self._inlined = self._with_includers(edited | unshared, candidates)
+        return self._inlined
+
+    def _with_includers(self, files: set[SourceFile], among: list[SourceFile]) -> set[SourceFile]:
+        while more := {file for file in among if not files.isdisjoint(self._included_by(file))} - files:
+            files = files | more
+        return files
 
     def text(self, changes: Mapping[SourceFile, Changes]) -> str:
         return self._text(self.file, changes, set(), (self.file,))

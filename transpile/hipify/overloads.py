@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
 from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import has_attribute
+from transpile.frontends.cuda.describe import has_attribute, is_device_code
 from transpile.frontends.cuda.text import SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify import tables
@@ -86,12 +86,8 @@ def _needs_min_max(facts: ParsedFacts, file: SourceFile, tokens: list[Token], in
         return False
     types = {argument.type.get_canonical().kind for argument in callee.get_arguments()}
     caller = cursor.semantic_parent
-    on_device = caller is not None and _is_device_code(caller) and not has_attribute(caller, CursorKind.CUDAHOST_ATTR)
+    on_device = caller is not None and is_device_code(caller) and not has_attribute(caller, CursorKind.CUDAHOST_ATTR)
     return types != {TypeKind.INT} and not (on_device and types in ({TypeKind.FLOAT}, {TypeKind.DOUBLE}))
-
-
-def _is_device_code(function: Cursor) -> bool:
-    return has_attribute(function, CursorKind.CUDADEVICE_ATTR) or has_attribute(function, CursorKind.CUDAGLOBAL_ATTR)
 
 
 def _vector_size(type_: Type) -> int:
@@ -280,5 +276,4 @@ class _Expressions:
 
     def _gap(self, place: Position, code: str, message: str, hint: str) -> None:
         if place.file in self.changes:
-            token = place.file.tokens[min(place.file.token_index(place.offset), len(place.file.tokens) - 1)]
-            self.changes[place.file].gap(token, code, message, hint)
+            self.changes[place.file].gap_at(place.offset, code, message, hint)

@@ -1,11 +1,13 @@
 """Ports one CUDA file: gathers the edits, judges the kernels, and puts the text together."""
 
+import contextlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from transpile.diagnostics import Diagnostic, Refused, Span
-from transpile.frontends.cuda import CudaSource
+from transpile.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.frontends.cuda import CudaSource, read
 from transpile.frontends.cuda.features import KEPT_BY_HIP
 from transpile.frontends.cuda.instances import instance_name
 from transpile.frontends.cuda.outline import Declaration
@@ -35,11 +37,14 @@ _DEFINED_ELSEWHERE = "E0113"
 _KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
 
 
-def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCounts = dict) -> Port:
+def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCounts = lambda _: {}) -> Port:
     """With `place`, includes point to the ports of headers. Headers that need edits and have no port are inlined."""
     edited, options = _Edited(source, place, shift_counts), source.options
     changes, includes, verdicts = edited.changes, edited.includes, edited.verdicts
-    held = {source.file, *includes.choose_inlined(changes)}
+    held = {
+        source.file,
+        *includes.choose_inlined(changes, unshared=set(_edited_for_this_use(edited, place, shift_counts))),
+    }
     words = set().union(*(changes[file].words for file in includes.reached()))
     support = support_for(words, edited.builtins, options, guarded=place is not None)
     folder = ((place and place(source.path)) or source.path).parent
@@ -52,9 +57,20 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     return Port(text, program, tuple(verdicts.refusals), notes, kept)
 
 
+def _edited_for_this_use(edited: "_Edited", place: Place | None, shift_counts: ShiftCounts) -> Iterator[SourceFile]:
+    """The headers whose own ports lack an edit that this source needs, as where it alone uses a macro in a kernel."""
+    for header in edited.includes.reached()[1:]:
+        if place and place(Path(header.name)) and (needed := set(edited.by_use[header])):
+            with contextlib.suppress(Error):
+                alone = read(Path(header.name), replace(edited.source.options, instantiate=()))
+                needed -= set(_Edited(alone, None, shift_counts).by_use[alone.file])
+            if needed:
+                yield header
+
+
 def kept_program(source: CudaSource, spans: Collection[Span]) -> Program:
     """The device code of some kernels that a port keeps and we cannot launch. It serves only to be compiled."""
-    edited, kernels, needed = _Edited(source, None, dict), [], []
+    edited, kernels, needed = _Edited(source, None, lambda _: {}), [], []
     for definition in (definition for definition in edited.verdicts.kept if definition.span in spans):
         needed += source.survey.reach(definition)
         # A template's instance is compiled only if it is named.
@@ -91,9 +107,12 @@ class _Edited:
         if any("alignas" in change.words for change in self.changes.values()):
             for change in self.changes.values():
                 put_alignas_first(change, source.survey.graph)
+        made = {file: len(change.edits) for file, change in self.changes.items()}
         keep_overloads(self.changes, facts, self.builtins)
         refuse_handles_as_numbers(self.changes, source.unit)
-        guard_shifts(self.changes, source.unit, shift_counts)
+        guard_shifts(self.changes, source, shift_counts)
+        self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}
+        """The edits that may depend on how a macro or template is used."""
         # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
         self._device_edits = {file: merged(change.edits) for file, change in self.changes.items()}
         for change in self.changes.values():

@@ -11,49 +11,49 @@ from itertools import pairwise
 from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Span
-from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import has_attribute
-from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token, closing_index
-from transpile.frontends.cuda.unit import Extent, Position, Unit
+from transpile.frontends.cuda import CudaSource, libclang
+from transpile.frontends.cuda.describe import is_device_code
+from transpile.frontends.cuda.outline import FUNCTIONS
+from transpile.frontends.cuda.text import Directive, SourceFile, closing_index
+from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify.arguments import without_implicit_casts
 from transpile.hipify.edits import Changes
 
-ShiftCounts = Callable[[], Mapping[Span, bool]]
+ShiftCounts = Callable[[CudaSource], Mapping[Span, bool]]
 """Gives the places of the shifts that could be analysed, each with whether its count is always below the width."""
 
 _SHIFTS = ("<<", ">>", "<<=", ">>=")
 _OPERATORS = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR)
-_FUNCTIONS = (
-    *(CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE, CursorKind.CXX_METHOD),
-    *(CursorKind.CONSTRUCTOR, CursorKind.DESTRUCTOR, CursorKind.CONVERSION_FUNCTION),
-)
 _VARIABLES = (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.FIELD_DECL)
-_ENDS_A_VALUE = {",", ";", ":"}
-_ENDS_A_COUNT = _ENDS_A_VALUE | {*_SHIFTS, "?", "<", ">", "<=", ">=", "==", "!=", "&", "^", "|", "&&", "||"}
 
 
-def guard_shifts(changes: Mapping[SourceFile, Changes], unit: Unit, counts: ShiftCounts) -> None:
+def guard_shifts(changes: Mapping[SourceFile, Changes], source: CudaSource, counts: ShiftCounts) -> None:
     if any(token.text in _SHIFTS for file in changes for token in file.tokens):
-        _Shifts(changes, unit, counts).guard()
+        _Shifts(changes, source, counts).guard()
 
 
 class _Shifts:
-    def __init__(self, changes: Mapping[SourceFile, Changes], unit: Unit, counts: ShiftCounts) -> None:
-        self.changes, self.unit, self.counts = changes, unit, counts
+    def __init__(self, changes: Mapping[SourceFile, Changes], source: CudaSource, counts: ShiftCounts) -> None:
+        self.changes, self.source, self.counts = changes, source, counts
+        self.unit, self.graph = source.unit, source.survey.graph
+        self.insertions: dict[tuple[Position, str, int], None] = {}
+        """Each once, however many instances ask for it. The number tells apart those that close different counts."""
 
     def guard(self) -> None:
-        shifts = (shift for shift in self._in_device_code() if self._may_be_too_long(shift))
-        for file, start, end in dict.fromkeys(extent for shift in shifts for extent in self._counts_of(shift)):
+        for shift in filter(self._may_be_too_long, self._in_device_code()):
+            self._guard(shift)
+        for (file, offset), text, _ in self.insertions:
             if file in self.changes:
-                self._wrap(self.changes[file], start, end)
+                self.changes[file].insert(offset, text)
+                self.changes[file].words.add("compat_count")
 
     def _in_device_code(self) -> Iterator[Cursor]:
         pending = list(self.unit.declarations)
         while pending:
             cursor = pending.pop()
-            if cursor.kind not in _FUNCTIONS:
+            if cursor.kind not in FUNCTIONS:
                 pending += (child for child in libclang.children(cursor) if child.kind.is_declaration())
-            elif has_attribute(cursor, CursorKind.CUDADEVICE_ATTR, CursorKind.CUDAGLOBAL_ATTR):
+            elif is_device_code(cursor):
                 inside = libclang.descendants(cursor)
                 yield from (each for each in inside if each.kind in _OPERATORS and each.spelling in _SHIFTS)
 
@@ -71,81 +71,80 @@ class _Shifts:
 
     @cached_property
     def _known(self) -> list[tuple[str, int, int, bool]]:
-        return sorted((at.file, at.line, at.column, fits) for at, fits in self.counts().items())
+        return sorted((at.file, at.line, at.column, fits) for at, fits in self.counts(self.source).items())
 
-    def _counts_of(self, shift: Cursor) -> Iterator[Extent]:
-        """The text of its count, which may be in a macro's definition."""
+    def _guard(self, shift: Cursor) -> None:
         unit, (left, count) = self.unit, libclang.children(shift)
-        if shift.spelling.endswith("=") and _is_bit_field(left):
+        file, start, end = unit.extent(count)
+        is_plain = _token_before(Position(file, start)) == shift.spelling and unit.extent(left).end <= start
+        if _is_bit_field(left) and (shift.spelling.endswith("=") or not is_plain):
             self._refuse(unit.written_position(shift.location), "a bit-field")
-            return
-        file, start, end = whole = unit.extent(count)
-        if _token_before(Position(file, start)) == shift.spelling and unit.extent(left).end <= start:
-            yield whole
-            return
-        starts = (unit.spelling_position(count.extent.start), unit.written_position(count.extent.start))
-        places = [place for place in starts if _token_before(place) == shift.spelling][:1]
-        use = Extent(file, unit.extent(shift).start, end)
-        for place in places or self._before_parameters(use, shift.spelling):
-            yield Extent(*place, _end_of_count(*place, assigns=shift.spelling.endswith("=")))
+        elif is_plain:
+            self._wrap(Extent(file, start, end))
+            if _is_bit_field(left):  # Passed to a template, it would not become an `int`.
+                self.insertions[Position(file, unit.extent(left).start), "+", 0] = None
+        else:
+            starts = (unit.spelling_position(count.extent.start), unit.written_position(count.extent.start))
+            places = [place for place in starts if _token_before(place) == shift.spelling][:1]
+            use = Extent(file, unit.extent(shift).start, end)
+            for place in places or self._before_parameters(use, shift.spelling):
+                self._guard_in_macro(place, assigns=shift.spelling.endswith("="))
 
     def _before_parameters(self, use: Extent, operator: str) -> Iterator[Position]:
         """The counts that start with a name, in the macros that some text uses: clang cannot say which is meant."""
-        pending, seen = [use.file.tokens_between(use.start, use.end)], set()
-        while pending:
-            names = {token.text for token in pending.pop()} - seen
-            seen |= names
-            for macro in (macro for macro in self.unit.macro_definitions if macro.spelling in names):
-                pending.append(body := [token for token in self.unit.tokens(macro) if token.kind != "comment"])
-                for before, token in pairwise(body):
-                    if before.text == operator and token.kind == "name":
-                        yield Position(self.unit.extent(macro).file, token.start)
+        names = self.graph.expanded(use.file.tokens_between(use.start, use.end))
+        for macro in (macro for macro in self.unit.macro_definitions if macro.spelling in names):
+            for before, token in pairwise(token for token in self.unit.tokens(macro) if token.kind != "comment"):
+                if before.text == operator and token.kind == "name":
+                    yield Position(self.unit.extent(macro).file, token.start)
 
-    def _wrap(self, change: Changes, start: int, end: int) -> None:
-        file = change.file
-        for directive in file.directives_between(start, end):
-            if self._is_in_a_condition(directive.operands[0].text):
-                self._refuse(Position(file, start), "a macro that `#if` uses too")
+    def _guard_in_macro(self, count: Position, *, assigns: bool) -> None:
+        """Where a count ends may depend on the arguments, so unless it is in brackets only its start is marked."""
+        file, first = count.file, count.file.token_index(count.offset)
+        if any(
+            each.operands[0].text in self._in_conditions
+            for each in file.directives_between(count.offset, count.offset + 1)
+        ):
+            self._refuse(count, "a macro that `#if` uses too")
+        last = closing_index(file.tokens, first) if file.tokens[first].text == "(" else None
+        if last and "".join(token.text for token in file.tokens[last + 1 : last + 2]) in (")", ";", ",", "]"):
+            self._wrap(Extent(file, count.offset, file.tokens[last].end))
+        else:
+            self.insertions[count, f"compat_count() {'=' if assigns else '+'} ", 0] = None
+
+    def _wrap(self, count: Extent) -> None:
+        file, start, end = count
         tokens = file.tokens_between(start, end)
         is_bracketed = tokens[0].text == "(" and closing_index(tokens, 0) == len(tokens) - 1
-        change.insert(start, "compat_count" if is_bracketed else "compat_count(")
-        change.insert(end, "" if is_bracketed else ")")
-        change.words.add("compat_count")
+        self.insertions[Position(file, start), "compat_count" if is_bracketed else "compat_count(", 0] = None
+        if not is_bracketed:
+            self.insertions[Position(file, end), ")", start] = None
 
-    def _is_in_a_condition(self, macro: str) -> bool:
+    @cached_property
+    def _in_conditions(self) -> set[str]:
         conditions = (each for file in self.changes for each in file.directives if each.name in ("if", "elif"))
-        texts = (" ".join(token.text for token in each.operands) for each in conditions)
-        return any(f" {macro} (" in f" {text}" for text in texts)
+        used = (token for each in conditions for at, token in enumerate(each.operands) if not _is_tested(each, at))
+        return self.graph.expanded(used)
 
     def _refuse(self, place: Position, what: str) -> None:
         if place.file in self.changes:
             message = f"AMD GPUs shift by 32 or more otherwise, and that cannot be mended in {what}"
-            token = place.file.tokens[place.file.token_index(place.offset)]
-            self.changes[place.file].gap(token, "E0701", message, "write `count & 31` if it is always below 32")
+            self.changes[place.file].gap_at(
+                place.offset, "E0701", message, "write `count & 31` if it is always below 32"
+            )
+
+
+def _is_tested(condition: Directive, position: int) -> bool:
+    return "defined" in (token.text for token in condition.operands[max(position - 2, 0) : position])
 
 
 def _is_bit_field(place: Cursor) -> bool:
-    field = without_implicit_casts(place).referenced
-    return field is not None and field.kind == CursorKind.FIELD_DECL and bool(field.is_bitfield())
+    while (place := without_implicit_casts(place)).kind == CursorKind.PAREN_EXPR:
+        (place,) = libclang.children(place)
+    return place.kind == CursorKind.MEMBER_REF_EXPR and (field := place.referenced) is not None and field.is_bitfield()
 
 
 def _token_before(place: Position) -> str:
     tokens = place.file.tokens
     earlier = (tokens[index] for index in reversed(range(place.file.token_index(place.offset))))
     return next((token.text for token in earlier if token.kind != "comment"), "")
-
-
-def _end_of_count(file: SourceFile, start: int, *, assigns: bool) -> int:
-    limit = next((directive.end for directive in file.directives_between(start, start + 1)), len(file.data))
-    tokens = [token for token in file.tokens_between(start, limit) if token.kind != "comment"]
-    last: Token = tokens[0]
-    index = choices = 0
-    while index < len(tokens) and BRACKETS.get(text := tokens[index].text, 0) >= 0:
-        if text in BRACKETS or (text == "<" and last.text.endswith("_cast")):
-            index = closing_index(tokens, index) or index
-        elif assigns and (text == "?" or (text == ":" and choices)):
-            choices += 1 if text == "?" else -1
-        elif text in (_ENDS_A_VALUE if assigns else _ENDS_A_COUNT):
-            break
-        last, index = tokens[index], index + 1
-    return last.end

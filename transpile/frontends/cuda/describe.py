@@ -89,6 +89,10 @@ def has_attribute(cursor: Cursor, *kinds: CursorKind) -> bool:
     return may_have and any(child.kind in kinds for child in cursor.get_children())
 
 
+def is_device_code(function: Cursor) -> bool:
+    return has_attribute(function, CursorKind.CUDADEVICE_ATTR, CursorKind.CUDAGLOBAL_ATTR)
+
+
 def qualified_name(cursor: Cursor) -> str:
     """With its namespaces and classes, less those that have no name."""
     parts = [cursor.spelling]
