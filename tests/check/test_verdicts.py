@@ -178,6 +178,7 @@ __global__ void gate(float* g) {{ g[threadIdx.x] = 1 + tanhf(g[threadIdx.x]); }}
 __global__ void vectors(const float* in, float* out, int pitch, int offset) {{
     *(float4*)&out[blockIdx.x * pitch + 4 * threadIdx.x] = *(const float4*)&in[offset * blockIdx.x + 4 * threadIdx.x];
 }}
+__global__ void copied(const char* in, char* out) {{ ((float*)out)[threadIdx.x] = ((const float*)in)[threadIdx.x]; }}
 __global__ void blend(float* sum, const float* p, const float* q) {{ {INDEX} sum[i] += p[i] * (1 - q[i]); }}
 __global__ void float_sum(float* sum, const float* x, int n) {{ {INDEX} if (i < n) atomicAdd(sum, x[i]); }}
 __global__ void graph(const Node* nodes, const int* edges, const float* x, float* y, int n) {{
@@ -220,6 +221,7 @@ WRONG_EDITS = {
     "long_loop": (r"int done", "char done"),
     "capped": (r"(room\); i \+= )", r"\g<1>2 * "),
     "pitched_off": (r"1\.0 / ", "1.00000001 / "),
+    "copied": (r"(out\)\[.*\] = )(\(.*in\)\[.*\]);", r"\1as_float(as_int(\2) ^ 1);"),
     "life": (r"near < 8", "near < 9"),
     "far": (r"int row", "char row"),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),

@@ -113,6 +113,9 @@ def compare(
         apart, allowed = distance(want[places], have[places]), tolerance.allowed(leaf, wanted, moved)
         if spread is not None or not written.size:
             allowed = np.where(np.isin(places, written) | (moved > 0), allowed, 0.0)
+        if each.holds:  # Some of the bytes may be no floats after all, so only what rounding moves may differ.
+            allowed = np.where(moved > 0, allowed, 0.0)
+            found.unstable += int((apart == 0).sum())
         errors = _relative(apart, wanted, want[written] if written.size else want)
 
         beyond_rounding = apart > tolerance.allowed(leaf, wanted, np.zeros(places.size))

@@ -69,7 +69,7 @@ class Input:
     rank: int = 1
     order: Literal["C", "F"] = "C"
     holds: DataType | None = None
-    """For bytes or integers, the float type through which alone the kernel uses them, as in a pitched image."""
+    """For bytes, the float type through which alone the kernel uses them, as in a pitched image."""
 
     @property
     def is_buffer(self) -> bool:
@@ -102,7 +102,7 @@ def inputs_of(kernel: Kernel, variables: Sequence[DeviceVariable]) -> tuple[Inpu
 def seen_through_casts(each: Input, used_as: Collection[ir.Type]) -> Input:
     """`used_as` are the types of the kernel's accesses to the input."""
     numbers = {type_.element if isinstance(type_, ir.Vector) else type_ for type_ in used_as}
-    if each.kind != "pointer" or each.element.kind not in ("int", "uint") or len(numbers) != 1:
+    if each.kind != "pointer" or each.element.kind not in ("int", "uint") or each.element.size > 1 or len(numbers) != 1:
         return each
     (number,) = numbers
     if isinstance(number, ir.Half):

@@ -27,8 +27,8 @@ def main() -> None:
 def _leave() -> None:
     """End a run that succeeded without freeing its objects one by one, which a small port would notice."""
     with contextlib.suppress(OSError):  # Python then tries again, and reports it.
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
         os._exit(0)
 
 

@@ -25,6 +25,7 @@ _MAX_EDGES = 36
 class Contents:
     usage: Usage
     random: Random
+    floats_in_bytes: frozenset[str] = frozenset()
 
     def float_scalar(self, leaf: Leaf, flavour: Flavour) -> float:
         random = self.random
@@ -46,6 +47,8 @@ class Contents:
         if named := leaf.type.enumerators:
             between = [n + 1 for n in named if n + 1 not in named and n < max(named)]  # These are valid too.
             return Fill("choice", values=(*named, *between[: flavour in ("edges", "clustered")]))
+        if name in self.floats_in_bytes:  # Floats of any width that are made of these are of ordinary size.
+            return Fill("integers", 0x3C, 0x42, (0xBE, 0xBF))
         if name in usage.written - usage.seen:  # Unlike any result, so that a stray or missing store shows.
             return Fill("uniform", -900, 900) if leaf.is_float else Fill("bits")
         if name in usage.indices or (name in usage.loop_limits and not leaf.is_float):
@@ -74,7 +77,7 @@ class Contents:
 
     def few(self, leaf: Leaf) -> Fill:
         """Mostly one number, so that sums and means of many elements can be equal."""
-        if leaf.type.kind == "bool" or leaf.type.enumerators or leaf.name not in self.usage.seen:
+        if leaf.type.kind == "bool" or leaf.type.enumerators or leaf.name not in self.usage.seen - self.floats_in_bytes:
             return self.fill(leaf, "ties", {})
         others = (1, 2) if leaf.type.kind == "uint" else (-1, 1)
         return Fill("choice", values=(*others, *[0] * self.random.choice((1, 6, 30))))

@@ -1,6 +1,7 @@
 """One walk through a kernel and its calls, following values roughly, to learn how it uses its inputs.
 
-What is learnt only steers guesses. Each guess is then tried on the original, so a mistake here cannot pass a port.
+What is learnt steers guesses, each of which is then tried on the original, and says which bytes may be floats. Neither
+can pass a wrong port if it is mistaken.
 """
 
 import math

@@ -64,7 +64,7 @@ class Proposer:
         """Set once the kernel has proved costly, to keep launches as small as can be."""
         self.rounds = False
         """Set once the kernel has made a misaligned access, to keep sizes to whole vectors."""
-        self.contents = Contents(usage, random)
+        self.contents = Contents(usage, random, frozenset(each.name for each in inputs if each.holds))
         self.suggested, self.usual = geometry.blocks(usage, sites, kernel)
         self.leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
         self.variables = {leaf.name: each.name for each in inputs if each.kind == "variable" for leaf in each.leaves}
@@ -248,7 +248,7 @@ class Proposer:
         if name in usage.flags and name not in usage.indices | usage.loop_limits | usage.divisors:
             choices = [0, 1, *marks]
         elif name in usage.shifts and name not in usage.loop_limits:
-            choices = range(1, 7)
+            choices = (0, 31, 32) if style.flavour == "edges" else range(1, 7)
         elif name in usage.lower_limits:
             choices = (1, 2, 3)
         elif name in usage.divisors:
