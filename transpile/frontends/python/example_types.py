@@ -14,13 +14,13 @@ def example_types(kernel: KernelObject) -> list[str]:
     if not isinstance(kernel, Function):
         assert not isinstance(kernel, RawKernel)
         inputs, outputs = parameters_of(kernel)
-        rank = "[:]" if isinstance(kernel, Elementwise) else "[()]"
+        output = "[:]" if isinstance(kernel, Elementwise) else "[()]"
         types = [str(p.type) if isinstance(p.type, t.Number) else "float32" for p in (*inputs, *outputs)]
         # Outside the loop over the elements, only a number has a value.
         outside = (
             re.findall(r"\w+", f"{kernel.loop_prep} {kernel.after_loop}") if isinstance(kernel, Elementwise) else ()
         )
-        axes = ["" if p.name in outside and not p.raw else "[:]" for p in inputs] + [rank] * len(outputs)
+        axes = ["" if p.name in outside and not p.raw else "[:]" for p in inputs] + [output] * len(outputs)
         return [type_ + axis for type_, axis in zip(types, axes, strict=True)]
     names = [param.name.value for param in syntax.parameters(kernel.node)]
     ranks, integers = dict.fromkeys(names, 0), set[str]()

@@ -157,10 +157,10 @@ def _arguments(
             frame.mistake(f"`{function.name}` needs a value for `{name}`", "compare the call with the definition")
         live = function.defaults
         default = live[name] if live else Evaluator(function.file, function.scope).value(param.default)
-        value = constants.from_script(frame, "", Found(default))
+        omitted = constants.from_script(frame, "", Found(default))
         # Unless the function is inlined, an omitted number is no literal to it.
-        value = replace(value, constant=None) if isinstance(value, Scalar) else value
-        bound[name] = replace(value, definition=pruning.constant(default))
+        omitted = replace(omitted, constant=None) if isinstance(omitted, Scalar) else omitted
+        bound[name] = replace(omitted, definition=pruning.constant(default))
     ordered = {name: bound[name] for name in names}
     if isinstance(star, cst.Param):
         ordered[star.name.value] = Items(tuple(args[len(names) :]))

@@ -88,8 +88,14 @@ def while_loop(
 ) -> None:
     names = syntax.assigned_names([node])
     steady = syntax.names_in(node.test).isdisjoint(names)
+    with frame.block() as trial:
+        if steady:
+            test(frame, node.test)  # It may call an inlined function that returns a constant.
     first = pruning.outcome(frame, node.test) if steady or _tests_first_apart(frame, node) else None
     if first is False:
+        frame.code.extend(trial)
+        if not steady:
+            test(frame, node.test)  # For its effects.
         if node.orelse:
             suite(frame, node.orelse.body)
         return

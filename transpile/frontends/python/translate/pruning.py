@@ -63,10 +63,10 @@ def definition_of(frame: Frame, node: cst.BaseExpression) -> Definition:
         case cst.Comparison(comparisons=[step]):
             return comparison(frame, node.left, step)
         case cst.Attribute(attr=cst.Name("ndim")) if isinstance(view := _argument(frame, node.value), View):
-            return replace(definition_of(frame, node.value), made=Made.CONSTANT, value=view.type.rank)
+            return _of_size(frame, node.value, view.type.rank)
         case cst.Call(cst.Name("len"), [arg]) if isinstance(items := _argument(frame, arg.value), Items):
             is_builtin = definition_of(frame, node.func).value == Symbol("builtins.len")
-            return constant(len(items.items)) if is_builtin else COMPUTED
+            return _of_size(frame, arg.value, len(items.items)) if is_builtin else COMPUTED
         case cst.Call():
             return frame.pruning.results.get(node, COMPUTED)
         case cst.IfExp():
@@ -88,9 +88,13 @@ def _of_name(frame: Frame, name: str) -> Definition:
 
 
 def _argument(frame: Frame, node: cst.BaseExpression) -> Value | Unusable | None:
-    if not isinstance(node, cst.Name) or (found := _of_name(frame, node.value)).made is not Made.ARGUMENT:
-        return None
-    return None if found.late else frame.names.get(node.value)
+    is_argument = isinstance(node, cst.Name) and _of_name(frame, node.value).made is Made.ARGUMENT
+    return frame.names.get(syntax.dotted(node)) if is_argument else None
+
+
+def _of_size(frame: Frame, argument: cst.BaseExpression, size: int) -> Definition:
+    """Numba makes a constant of an argument's rank or length only before its first look."""
+    return Definition(Made.CONSTANT, size, sure=not definition_of(frame, argument).late)
 
 
 def _of_choice(
