@@ -3,6 +3,19 @@
 // Stands for the types that come from headers that are missing.
 struct __transpile_unknown { __transpile_unknown(...); };
 
+// Clang instantiates no function that holds an incomplete type, as these are in any other parse.
+namespace std {
+class string { public: string(...); };
+template <class...> class vector;
+template <class T, class... Rest> class vector<T, Rest...> {
+public:
+    vector(...);
+    T *data() const;
+    T &operator[](size_t) const;
+    size_t size() const;
+};
+}
+
 // Enough of Thrust's vectors to give the type of a pointer that is taken from one.
 namespace thrust {
 template <class T> struct device_ptr { device_ptr(...); T *get() const; };

@@ -46,6 +46,7 @@ static_assert(is_pointer_v<int *const> && !is_const_v<const int *> && is_convert
 static_assert(!is_convertible_v<int *, float *> && is_same_v<underlying_type_t<Small>, char>);
 static_assert(is_same_v<decay_t<const int (&)[2]>, const int *> && is_same_v<decay_t<const int &>, int>);
 static_assert(is_same_v<make_unsigned_t<long long>, unsigned long long> && is_same_v<make_signed_t<uint>, int>);
+static_assert(sizeof(aligned_storage_t<12, 8>) == 16 && alignof(aligned_storage<12, 8>::type) == 8);
 static_assert(is_same_v<common_type_t<char, long, float>, float>);
 static_assert(is_same_v<make_index_sequence<3>, index_sequence<0, 1, 2>> && std::clamp(7, 1, 5) == 5);
 static_assert(is_same_v<decltype(std::sqrt(2.0f)), float> && is_same_v<decltype(std::sqrt(2)), double>);

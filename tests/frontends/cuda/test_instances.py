@@ -110,6 +110,17 @@ def test_launches_are_found_through_thrusts_vectors_and_in_calls_whose_value_is_
     assert names(read(FILL + text)) == {"clear<short>", "clear<long>", "fill<char, 1>"}
 
 
+def test_launches_are_found_in_a_template_that_is_declared_first_and_takes_a_string(read):
+    text = """
+        #include <string>
+        #include <vector>
+        template <class T> void run(std::string title);
+        int main() { run<int>("whole numbers"); }
+        template <class T> void run(std::string title) { std::vector<T> v(8); fill<T, 1><<<1, 1>>>(v.data()); }
+    """
+    assert names(read(FILL + text)) == {"fill<int, 1>"}
+
+
 def test_default_arguments_give_an_instance_to_a_template_that_has_none(read):
     text = "template <class T = float, int N = 4> __global__ void k(T *) {}"
     assert names(read(text)) == {"k<float, 4>"}

@@ -110,6 +110,11 @@ def test_a_well_known_library_casts_no_doubt_and_its_copy_is_found(tmp_path):
     assert [kernel.name for kernel in source.kernels] == ["k"]
 
 
+def test_an_include_guard_among_pragmas_is_no_setting(outcomes):
+    header = "#ifndef K_H\n#define K_H\n#pragma once\n#pragma warning(push)\n__global__ void k() {}\n#endif"
+    assert outcomes('#include "config.h"\n#include "k.h"', {"k.h": header}) == {"k": "ok"}
+
+
 def test_an_edit_to_a_build_file_reaches_the_port(tmp_path):
     write(tmp_path, "__global__ void k(real *p) { *p = 1; }", "k.cu")
     for real in ("short", "float"):

@@ -19,6 +19,8 @@ from transpile.splicing import Change, edited
 
 _GUESSES = f'#include "{(headers.FOLDER / "host_guesses.h").as_posix()}"\n'.encode()
 _STAND_IN = "__transpile_unknown"
+_COMPLETED = {"string", "vector"}
+"""The types that those guesses define."""
 _UNKNOWN_TYPE = re.compile(r"unknown type name '(\w+)'")
 _TENSOR_DATA = re.compile(r"(?:\w+_cast < (.+?) > \( )?.*(?:\.|->) (?:\w+_)?data(?:_ptr)? < (.+?) > \( \)")
 _ANYTHING = "{}"
@@ -65,7 +67,7 @@ def dropped_launches(survey: Survey) -> list[str]:
     for declaration in hosts:
         is_template = declaration.owner or declaration.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
         if is_template and not survey.graph.expanded(declaration.tokens).isdisjoint(("<<<", *templates)):
-            for file, change in _without_invalid_locals(survey.unit, declaration.cursors[0], types):
+            for file, change in _without_invalid_locals(survey.unit, declaration.cursors[0], types | _COMPLETED):
                 edits.get(file, []).append(change)
     texts = {file.name: edited(file.data, changes) for file, changes in edits.items() if changes}
     if not texts:

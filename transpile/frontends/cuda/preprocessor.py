@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from transpile.diagnostics import Span
@@ -189,7 +189,7 @@ def _conditionals(file: SourceFile) -> Iterator[Conditional]:
 
 
 def _is_include_guard(conditional: Conditional) -> bool:
-    directives = [directive for directive in conditional.file.directives[:4] if directive.name != "pragma"]
+    directives = list(islice((directive for directive in conditional.file.directives if directive.name != "pragma"), 3))
     if len(directives) < 3 or conditional.branches != directives[:1] or directives[1].name != "define":
         return False
     tested = [token.text for token in directives[0].operands if token.text not in "()"]
