@@ -37,6 +37,6 @@ def test_rocm_compiles_the_hip_port(source):
 def test_rocm_takes_the_standard_headers(tmp_path):
     need(hip.find_compiler(), "ROCm's compiler")
     names = ["algorithm", "array", "cfloat", "climits", "cmath", "cstdint", "limits", "type_traits", "utility"]
-    kernel = "__global__ void k(int* p) { p[0] = std::max({p[1], p[2], p[3]}); }\n"
+    kernel = "__managed__ int least;\n__global__ void k(int* p) { p[0] = std::max({p[1], p[2], least}); }\n"
     source = write(tmp_path, "".join(f"#include <{name}>\n" for name in names) + kernel)
     assert hip.compile_for_real(transpile.port(source, "hip").program)

@@ -8,6 +8,9 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
 // What hipcc gives device code, and hiprtc does not.
 #include <hip_api_types.h>
+#ifndef __managed__
+#define __managed__ __device__
+#endif
 __device__ inline void* operator new(__SIZE_TYPE__, void* place) noexcept { return place; }
 __device__ inline void* operator new[](__SIZE_TYPE__, void* place) noexcept { return place; }
 __device__ inline void* operator new(__SIZE_TYPE__ bytes) { return malloc(bytes ? bytes : 1); }

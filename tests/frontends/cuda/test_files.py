@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import transpile
+from tests.support import run_kernel, write
 from transpile import porting
 from transpile.frontends.cuda import reading
 from transpile.frontends.cuda.text import SourceFile
@@ -126,3 +128,12 @@ def test_each_kernel_of_a_damaged_file_has_an_outcome(cuts):
     assert len({outcome.span for outcome in (*source.kernels, *source.refusals)}) == len(
         {d.span for d in source.definitions}
     )
+
+
+@pytest.mark.parametrize("target", ["opencl", "hip"])
+def test_a_header_may_be_included_under_two_spellings(tmp_path, target):
+    write(tmp_path, "#pragma once\n__device__ inline int lanes() { return warpSize; }", "lanes.h")
+    write(tmp_path, '#include "../lanes.h"\n__device__ inline int twice() { return 2 * lanes(); }', "inner/twice.h")
+    text = '#include "lanes.h"\n#include "inner/twice.h"\n__global__ void k(int *out) { *out = twice(); }'
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.int32)])[0] == 64

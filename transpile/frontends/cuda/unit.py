@@ -14,6 +14,7 @@ from transpile.frontends.cuda import headers, libclang
 from transpile.frontends.cuda.text import SourceFile, Token
 from transpile.frozen import frozen
 from transpile.options import Options
+from transpile.paths import real
 
 MAX_BRACKET_DEPTH = 1024
 MAX_TEMPLATE_DEPTH = 512
@@ -83,6 +84,8 @@ class Unit:
         self.settings = SourceFile("", _opening(input_).encode(), ours=True)
         """Where the `-D` macros are defined. Like a command line, it has no name."""
         self._files: dict[int | None, SourceFile] = {None: SourceFile("", b"", ours=True)}
+        self._by_path = {real(self.path): self.main}
+        """Clang has a handle for each way in which a file's name is spelled."""
         self.translation_unit = _parse(input_)
         handle, _ = libclang.file_and_offset(self.translation_unit.cursor.extent.end, "clang_getExpansionLocation")
         self._files[handle] = self.main
@@ -197,6 +200,8 @@ class Unit:
             name = os.path.normpath(libclang.file_name(handle))
             data = libclang.file_contents(self.translation_unit, handle)
             file = SourceFile(name, data, ours=Path(name).is_relative_to(headers.FOLDER.parent))
+            if not file.ours:
+                file = self._by_path.setdefault(real(name), file)
             self._files[handle] = self.settings if Path(name) == headers.OPENING else file
         return self._files[handle]
 
