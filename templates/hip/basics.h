@@ -176,8 +176,8 @@ struct compat_count {
     unsigned bits;
     __host__ __device__ constexpr explicit compat_count(unsigned bits = 0) : bits(bits) {}
     __host__ __device__ constexpr operator int() const { return bits; }
-    template <class N> __host__ __device__ constexpr compat_count operator+(N n) const { return compat_count(bits + n); }
-    template <class N> __host__ __device__ constexpr compat_count operator-(N n) const { return compat_count(bits - n); }
+    template <class N> __host__ __device__ constexpr compat_count operator+(N n) const { return *this = bits + n; }
+    template <class N> __host__ __device__ constexpr compat_count operator-(N n) const { return *this = bits - n; }
     template <class N> __host__ __device__ constexpr compat_count operator=(N n) const { return compat_count(n); }
 };
 template <class T> __host__ __device__ constexpr auto operator<<(T value, compat_count count) -> decltype(+value) {

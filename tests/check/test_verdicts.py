@@ -38,6 +38,7 @@ __global__ void in_step(int* y, volatile int* zero) {{ for (int k = 0; k < 2; k+
 __global__ void whole_grid(int* y) {{ y[0] = 1; cooperative_groups::this_grid().sync(); }}
 __global__ void ptx(int* y) {{ asm("dp4a.s32.s32 %0, %0, %0, %0;" : "+r"(y[threadIdx.x])); }}
 __global__ void faded(float* y) {{ __shared__ float s[1]; y[threadIdx.x] += s[0] / (1 + s[0] * s[0] * s[0]); }}
+__global__ void only_reads(const int* x) {{ if (x[threadIdx.x] == -1) printf("found"); }}
 __global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
 int main() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); host_overrun<<<2, 64>>>(y, 100); }}
 """
@@ -77,6 +78,7 @@ def flawed(tmp_path_factory):
         ("faded", "E0920", "uninitialised"),
         ("slots", "E0921", "order of its threads"),
         ("idle", "E0922", "n=0"),
+        ("only_reads", "E0922", "changed no memory"),
         ("nans", "E0923", "`y`"),
         ("dead", "E0924", "store"),
     ],
@@ -322,3 +324,10 @@ def test_a_python_kernel_takes_its_types_from_launches_in_any_order(tmp_path):
         "row_sums(float64, int16[:, ::1], float32[::1])": "equivalent",
         "row_sums(int64, float64[:, ::1], float64[::1])": "equivalent",
     }
+
+
+def test_both_threads_of_a_race_are_placed_in_a_python_source(tmp_path):
+    need(importlib.util.find_spec("numba"), "Numba")
+    text = 'from numba import cuda\n@cuda.jit("void(int32[:])")\ndef k(out):\n    out[0] += cuda.grid(1)\n'
+    (result,) = checked(write(tmp_path, text, "race.py")).values()
+    assert re.search(r"other thread was at .*race\.py:4$", result.diagnostics[0].message)

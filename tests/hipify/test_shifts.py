@@ -87,7 +87,8 @@ def test_shifts_that_cannot_be_too_long_stay_as_written(path):
     "text",
     [
         "struct S { unsigned f : 9; }; __global__ void k(S* s, int n) { s->f <<= n; }",
-        "#define BIT(n) (1 << (n))\n#define SOME (BIT(0) | BIT(2))\n#if SOME > 1\n__global__ void k(int* p) { *p = BIT(*p); }\n#endif",
+        "#define BIT(n) (1 << (n))\n#define SOME (BIT(0) | BIT(2))\n#if SOME > 1\n"
+        "__global__ void k(int* p) { *p = BIT(*p); }\n#endif",
     ],
 )
 def test_a_count_that_cannot_be_wrapped_is_refused(tmp_path, text):

@@ -153,7 +153,9 @@ class Trial:
         return None
 
     def _placed(self, finding: Finding) -> Finding:
-        return replace(finding, span=self.original.place(finding.span))
+        other = finding.other and self.original.place(finding.other)
+        message = finding.message.replace(str(finding.other), str(other))
+        return replace(finding, span=self.original.place(finding.span), message=message, other=other)
 
     def results(self, after: Values) -> dict[str, bool]:
         original = self.original

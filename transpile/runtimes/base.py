@@ -141,6 +141,8 @@ class Finding:
     message: str
     buffer: Buffer | None = None
     """The launch's buffer that it concerns, if any."""
+    other: Span | None = None
+    """Where the other thread was. The message names it too."""
 
 
 @frozen

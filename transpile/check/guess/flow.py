@@ -153,7 +153,9 @@ class _Walk:
                 tested = self.value(operand)
                 if isinstance(operand.type, ir.Pointer):
                     tested = Term(frozenset(cell[0] for cell in tested.cells))
-                self.usage.flags |= tested.sources if len(tested.sources) == 1 else set()
+                    self.usage.optional |= tested.sources
+                elif len(tested.sources) == 1:
+                    self.usage.flags |= tested.sources
                 return opaque(tested)
             case ir.Convert(operand) | ir.PointerCast(operand):
                 return self.value(operand)
@@ -254,7 +256,7 @@ class _Walk:
         usage = self.usage
         if op in ir.COMPARISONS and isinstance(type_, ir.Pointer):
             tested = frozenset(cell[0] for cell in left.cells) if right.constant == 0 else frozenset()
-            usage.flags |= tested
+            usage.optional |= tested
             return Term(left.sources | right.sources | tested)
         if op in (Op.REM, Op.AND) and isinstance(modulus := right.constant, int) and 0 < modulus < _MAX_MODULUS:
             usage.moduli |= {name: max(modulus, usage.moduli.get(name, 0)) for name in left.sources}

@@ -68,7 +68,7 @@ class Proposer:
         self.suggested, self.usual = geometry.blocks(usage, sites, kernel)
         self.leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
         self.variables = {leaf.name: each.name for each in inputs if each.kind == "variable" for leaf in each.leaves}
-        self.nullable = [each.name for each in inputs if each.kind == "pointer" and each.name in usage.flags]
+        self.nullable = [each.name for each in inputs if each.kind == "pointer" and each.name in usage.optional]
         self.pinned = dict(_pinned_numbers(inputs, pins.args))
         self.inner_extents = [name for each in inputs for name in _extents(each)[1:]]
         outer = [name for each in inputs for name in _extents(each)[:1] if name in usage.compared | usage.divisors]

@@ -149,7 +149,7 @@ class _Search:
                     base, self.usage.controlled_by[self.random.choice(sorted(self.chosen.unreached)).line]
                 )
             else:
-                candidate = self.proposer.vary(base, self.usage.compared | self.usage.flags)
+                candidate = self.proposer.vary(base, self.usage.compared | self.usage.flags | self.usage.optional)
             if self.keep_if_new(candidate):
                 idle = 0
 

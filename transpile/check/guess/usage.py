@@ -32,7 +32,9 @@ class Usage:
     """With anything but zero."""
     equated: set[str] = field(default_factory=set)
     flags: set[str] = field(default_factory=set)
-    """Tested for truth, or for equality with a constant. Pointers too."""
+    """Tested for truth, or for equality with a constant."""
+    optional: set[str] = field(default_factory=set)
+    """Pointers that are tested for being null."""
     strides: set[str] = field(default_factory=set)
     divisors: set[str] = field(default_factory=set)
     shifts: set[str] = field(default_factory=set)

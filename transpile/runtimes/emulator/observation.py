@@ -62,10 +62,10 @@ class Report:
             size, _ = self._outcome.regions[event.region]
             message = f"{who} {event.text}, at byte {event.offset} of {self._name(event.region)}"
             message += f", which has {size} bytes" if event.kind == "out-of-bounds" else ""
-        if event.other_site:
-            message += f"; the other thread was at {self._span(event.other_site)}"
+        if other := self._span(event.other_site) if event.other_site else None:
+            message += f"; the other thread was at {other}"
         buffer = self._buffers.get(event.region)
-        return Finding(cast(Any, event.kind), self._span(event.site), message, buffer)
+        return Finding(cast(Any, event.kind), self._span(event.site), message, buffer, other)
 
     def _name(self, region: int) -> str:
         if region == 0:
