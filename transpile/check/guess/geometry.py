@@ -26,8 +26,10 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], kernel: Kernel) -> tuple[l
     """The blocks that the host or the kernel suggests, the likeliest first, and the usual ones.
 
     An axis that the kernel never reads stays 1, whatever the host does: its threads could only repeat the others' work.
+    So do y and z if the host never uses them, as a thread's rank reads all three.
     """
-    axes = [axis for axis in range(3) if thread_name("threadIdx", axis) in usage.seen]
+    flat = {axis for axis in (1, 2) if sites and all(site.block[axis] == 1 for site in sites)}
+    axes = [axis for axis in range(3) if thread_name("threadIdx", axis) in usage.seen and axis not in flat]
     max_threads = kernel.max_threads
 
     def block(sizes: Sequence[int | None]) -> Dim3:
