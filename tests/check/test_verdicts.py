@@ -153,6 +153,10 @@ __global__ void long_loop(int* out, int turns) {{
 __global__ void capped(int* out, int wanted, int room) {{
     for (int i = threadIdx.x; i < min(wanted, room); i += blockDim.x) out[i] += 1;
 }}
+__global__ void ragged(const int* lengths, int* rows) {{
+    int length = lengths[blockIdx.x], column = threadIdx.x;
+    if (column < length) rows[blockIdx.x * blockDim.x + column] = length - column;
+}}
 __global__ void life(const unsigned char* cells, unsigned char* next) {{
     {INDEX}
     int alive = 0;
@@ -224,6 +228,7 @@ WRONG_EDITS = {
     "capped": (r"(room\); i \+= )", r"\g<1>2 * "),
     "pitched_off": (r"1\.0 / ", "1.00000001 / "),
     "copied": (r"(out\)\[.*\] = )(\(.*in\)\[.*\]);", r"\1as_float(as_int(\2) ^ 1);"),
+    "ragged": (r"int column", "char column"),
     "life": (r"near < 8", "near < 9"),
     "far": (r"int row", "char row"),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),

@@ -82,14 +82,14 @@ class Contents:
         others = (1, 2) if leaf.type.kind == "uint" else (-1, 1)
         return Fill("choice", values=(*others, *[0] * self.random.choice((1, 6, 30))))
 
-    def large(self, leaf: Leaf, fill: Fill) -> Fill:
-        """In place of `fill`: positions beyond a byte, and other integers so large that two of them overflow."""
+    def large(self, leaf: Leaf, fill: Fill, limit: int) -> Fill:
+        """In place of `fill`: positions up to `limit`, and other integers so large that two of them overflow."""
         usage, name = self.usage, leaf.name
         if leaf.type.kind == "bool" or leaf.type.enumerators or name not in usage.seen:
             return fill
         if name in usage.indices | usage.loop_limits | usage.divisors | usage.shifts:
-            grows = fill.kind in ("integers", "uniform") and name not in usage.shifts
-            return replace(fill, high=max(fill.high or 0, BEYOND_A_BYTE)) if grows and leaf.type.size > 1 else fill
+            grows = fill.kind in ("integers", "uniform", "ascending") and name not in usage.shifts
+            return replace(fill, high=limit) if grows and leaf.type.size > 1 else fill
         if leaf.type.kind != "int" or leaf.type.size != 4:
             return fill
         least, beyond = _bounds(leaf)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 from transpile.check.guess import geometry
-from transpile.check.guess.proposals import Proposer
+from transpile.check.guess.proposals import Proposer, Style
 from transpile.check.guess.selection import Selection
 from transpile.program import Dim3
 
@@ -25,6 +25,7 @@ class Extremes:
         self.enlarge_block()
         for grids in () if self.pins.grid else geometry.long_grids(self.usage, self.kept[0].candidate.block):
             self.stretch(grids)
+        self.fill_large_block()
         self.enlarge_values()
         self.deepen_coverage()
 
@@ -46,11 +47,20 @@ class Extremes:
             if affordable and self.chosen.keep_if_sound(candidate):
                 return
 
+    def fill_large_block(self) -> None:
+        """A large block whose threads all have work, as where each takes one item of a row that is as long."""
+        widest = max(self.kept, key=lambda each: math.prod(each.candidate.block))
+        block, threads = widest.candidate.block, math.prod(widest.candidate.block)
+        for _ in range(3 if threads >= _LARGE_BLOCK and widest.steps < _STEPS_FOR_DEPTH // 3 else 0):
+            candidate = self.proposer.draw(Style(1.0, "positive"), block)
+            if self.chosen.keep_if_sound(self.proposer.with_large_data(candidate, threads)):
+                return
+
     def enlarge_values(self) -> None:
         """Launches with long loops and with large data, in which a value that was made too narrow shows."""
         base = min((each for each in self.kept if each.candidate.style.reach), key=lambda each: each.steps)
         first, limit = base.candidate, self.prober.steps + _STEPS_FOR_EXTRAS
-        if (large := self.proposer.with_large_data(first)) != first:
+        if (large := self.proposer.with_large_data(first, geometry.BEYOND_A_BYTE)) != first:
             self.chosen.keep_if_sound(large)
         for name in self.proposer.free_sizes(first)[:_SIZES_TO_ENLARGE]:
             growth = geometry.BEYOND_A_BYTE / max(first.scalars[name], 1) if name in self.usage.loop_limits else 1

@@ -43,12 +43,12 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], kernel: Kernel) -> tuple[l
     tiles = [list(dict.fromkeys(size for size in sizes if size > 1)) for sizes in usage.tiles]
     suggested = [block(site.block) for site in sites if any(site.block[axis] for axis in axes)]
     if len(axes) == 1:
+        suggested += [spread([max_threads])] if max_threads else []
         numbers = map(int, re.findall(r"\b\d+", kernel.name.partition("<")[2]))  # As in `reduce<float, 512>`.
         suggested += [spread([number]) for number in numbers if number and number % WARP_SIZE == 0]
     for rank in range(max(map(len, tiles))):
         suggested.append(block([sizes[min(rank, len(sizes) - 1)] if sizes else None for sizes in tiles]))
     if len(axes) == 1:
-        suggested += [spread([max_threads])] if max_threads else []
         suggested += [spread([tiles[axes[0]][0] * 2]), spread([tiles[axes[0]][0] // 2])] if tiles[axes[0]] else []
 
     def allowed(candidates: Sequence[Dim3]) -> list[Dim3]:

@@ -160,8 +160,8 @@ class Proposer:
         given = {**candidate.scalars, name: self._in_range(name, size)}
         return replace(self.draw(candidate.style, candidate.block, candidate.grid, given), fills=candidate.fills)
 
-    def with_large_data(self, candidate: Candidate) -> Candidate:
-        fills = {name: self.contents.large(self.leaves[name], fill) for name, fill in candidate.fills.items()}
+    def with_large_data(self, candidate: Candidate, limit: int) -> Candidate:
+        fills = {name: self.contents.large(self.leaves[name], fill, limit) for name, fill in candidate.fills.items()}
         return replace(candidate, fills=fills)
 
     def vary(self, candidate: Candidate, suspects: Iterable[str] = ()) -> Candidate:

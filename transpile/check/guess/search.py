@@ -100,7 +100,7 @@ class _Search:
             elif self.kept and (turn or any(self.usage.tiles)):
                 candidate, best = proposer.draw(style, self.random.choice(self.kept).candidate.block), None
             else:
-                first = None if self.chosen.first_try else next(iter(proposer.suggested), None)
+                first = None if self.kept or self.chosen.problems or blemished else next(iter(proposer.suggested), None)
                 candidate, best = proposer.draw(style, first), None
             attempt = self.chosen.attempt(candidate)
             if attempt.too_costly:
