@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from transpile.runtimes.hip import find_compiler
+
 SAMPLES = Path(__file__).parent.parent / "samples" / "bench"
 TRANSPILE = [sys.executable, "-m", "transpile"]
 ALL = ["--to", "opencl,hip,metal"]
@@ -48,6 +50,8 @@ def against_nvcc(folder: Path) -> None:
             path.write_text(text.replace("6.0f", f"6.{next(_edits)}f"))
         costs.setdefault(name, []).append(measure(*command, device=device))
 
+    if rocm := find_compiler():
+        print(f"Each check includes compiling the HIP port twice with hiprtc {rocm.version}.")
     for _ in range(12):
         note("nvcc -ptx", "nvcc", "-ptx", path, "-o", folder / "kernels.ptx")
         note("port to three targets", *TRANSPILE, path, *ALL, "-o", folder / "out")

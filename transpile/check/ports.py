@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -29,6 +30,7 @@ class PortUnderTest:
     ) -> None:
         self.source, self.target, self.path = source, target, path
         self._settings, self._modules = settings, modules
+        self._answer: Callable[[], str | None] | None = None
 
     @cached_property
     def devices(self) -> list[Device]:
@@ -109,14 +111,21 @@ class PortUnderTest:
         """Whether a person wrote any of it. Such a port is also watched for races and overruns of its own."""
         return self._data is not None and not ((stamp := read_stamp(self._data)) and not stamp.edited)
 
-    @cached_property
+    @property
     def compiled_by(self) -> str | None:
         """The vendor's compiler, if it has accepted a port that only the emulator can run here."""
-        if self.target != "hip" or not self.is_emulated:
-            return None
-        from transpile.runtimes.hip import compile_for_real
+        answer = self._ask_vendor()
+        return answer() if answer else None
 
-        return compile_for_real(self.program)
+    def _ask_vendor(self) -> Callable[[], str | None] | None:
+        """Start the vendor's compiler, once, and return what waits for its answer."""
+        if self._answer is None and self.target == "hip" and self.is_emulated:
+            from concurrent.futures import ThreadPoolExecutor
+
+            from transpile.runtimes.hip import compile_for_real
+
+            self._answer = ThreadPoolExecutor(1).submit(compile_for_real, self.program).result
+        return self._answer
 
     @cached_property
     def emulator(self) -> Device | None:
@@ -132,8 +141,10 @@ class PortUnderTest:
 
     def build_ahead(self) -> None:
         with contextlib.suppress(Exception):  # It will fail again, where that gives this port's verdict.
-            for device in self.devices if self.is_emulated and not self.edited and self.program.kernels else ():
-                device.build_ahead(self.program)
+            if self.is_emulated and not self.edited and self.program.kernels:
+                self._ask_vendor()
+                for device in self.devices:
+                    device.build_ahead(self.program)
 
     def runner(self, original: Original, device: Device) -> Runner:
         return Runner(self._module(device), original.kernel, original.inputs, self._settings.timeout)
