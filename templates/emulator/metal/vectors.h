@@ -6,8 +6,13 @@
 #endif
 
 namespace metal {
+// Apple's vectors are built into the compiler, so passing one never makes a call look in `metal` for its function.
+// Ours and their bases are therefore in a namespace that has no functions.
+namespace built_in {
 template <class T, int N> struct vec;
 template <class Vector> struct packed;
+}  // namespace built_in
+using built_in::packed, built_in::vec;
 
 namespace stand_in {
 
@@ -32,13 +37,18 @@ template <class T, class First, class... Rest> constexpr T component(int i, Firs
     else return T();
 }
 
+}  // namespace stand_in
+
+namespace built_in {
+using stand_in::lanes, stand_in::Selection;
+
 // A property has no address and binds to no reference, as Metal's components have none. Running needs only members.
 #define METAL_SWIZZLE(name, count, ...) \
     template <int = 0> constexpr typename Selection<T, count>::Type get_##name() const { return pick<__VA_ARGS__>(); } \
     template <int = 0> typename Selection<T, count>::Type set_##name(typename Selection<T, count>::Type value) { \
         int from = 0; \
         const int places[] = {__VA_ARGS__}; \
-        for (int place : places) (*this)[place] = lane(value, from++); \
+        for (int place : places) (*this)[place] = stand_in::lane(value, from++); \
         return value; \
     } \
     template <int = 0> typename Selection<T, count>::Type get_##name() const volatile \
@@ -81,7 +91,7 @@ template <class T, int N> struct Components : Members<T, N> {
     }
     template <class... Parts, enable_if_t<(sizeof...(Parts) > 1 && ((lanes<Parts> ? lanes<Parts> : 1) + ...) == N), int> = 0>
     constexpr Components(Parts... parts) : Members<T, N>{} {
-        for (int i = 0; i < N; i++) this->set(i, component<T>(i, parts...));
+        for (int i = 0; i < N; i++) this->set(i, stand_in::component<T>(i, parts...));
     }
     template <class Other, enable_if_t<lanes<Other> == N, int> = 0> constexpr explicit Components(Other other) : Members<T, N>{} {
         for (int i = 0; i < N; i++) this->set(i, T(other.get(i)));
@@ -99,8 +109,6 @@ template <class T, int N> struct Components : Members<T, N> {
     METAL_SWIZZLES
 #endif
 };
-
-}  // namespace stand_in
 
 #define METAL_VECTOR_OPERATOR(Result, op) \
     friend constexpr vec<Result, N> operator op(vec a, vec b) { \
@@ -120,16 +128,16 @@ template <class T, int N> struct Components : Members<T, N> {
 // Unlike a struct, a vector can be copied to and from volatile memory.
 #define METAL_VECTOR_MEMBERS(name) \
     typedef name Self; \
-    using stand_in::Components<T, N>::Components; \
+    using Components<T, N>::Components; \
     name() = default; \
     template <int = 0> name(const volatile name& other) METAL_BODY(for (int i = 0; i < N; i++) this->set(i, ((const volatile T*)&other)[i]);) \
     template <int = 0> void operator=(const name& other) volatile METAL_BODY(for (int i = 0; i < N; i++) ((volatile T*)this)[i] = other.get(i);) \
     template <int = 0> void operator=(const volatile name& other) METAL_BODY(*this = name(other);) \
     METAL_ARITHMETIC(METAL_ASSIGNING)
 
-template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) vec : stand_in::Components<T, N> {
+template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) vec : Components<T, N> {
     METAL_VECTOR_MEMBERS(vec)
-    constexpr vec(packed<vec> other) : stand_in::Components<T, N>(other) {}
+    constexpr vec(packed<vec> other) : Components<T, N>(other) {}
 
     METAL_ARITHMETIC(METAL_BINARY)
     METAL_VECTOR_OPERATOR(bool, ==) METAL_VECTOR_OPERATOR(bool, !=) METAL_VECTOR_OPERATOR(bool, <)
@@ -143,10 +151,11 @@ template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) vec : sta
 };
 
 // Its template argument brings it the operators of `vec`.
-template <class T, int N> struct packed<vec<T, N>> : stand_in::Components<T, N> {
+template <class T, int N> struct packed<vec<T, N>> : Components<T, N> {
     METAL_VECTOR_MEMBERS(packed)
-    constexpr packed(vec<T, N> other) : stand_in::Components<T, N>(other) {}
+    constexpr packed(vec<T, N> other) : Components<T, N>(other) {}
 };
+}  // namespace built_in
 
 template <class T, int N> using packed_vec = packed<vec<T, N>>;
 }  // namespace metal

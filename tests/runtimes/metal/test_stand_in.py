@@ -154,3 +154,21 @@ def test_choices_between_spaces_and_volatile_vectors_are_accepted(tmp_path):
     module = transpile.load(write(tmp_path, text), to="metal", device="emulator")
     halves, floats, _ = run_kernel(module, "k", 1, 1, [np.zeros(2, np.uint16), np.zeros(8, np.float32), 0])
     assert (halves[0], floats[4]) == (0x3F80, 3)
+
+
+def test_only_metals_classes_make_a_call_look_in_its_namespace():
+    head = "#include <metal_stdlib>\nkernel void k(device float2* v, device metal::atomic_int* a) {\n"
+    compile_only(head + "atomic_load_explicit(a, metal::memory_order_relaxed); }")
+    for call in ("dot(v[0], v[1])", "length(packed_float3(1))", "lane(v[0], 0)"):
+        with pytest.raises(BuildFailed, match="undeclared"):
+            compile_only(f"{head}{call}; }}")
+
+
+def test_a_port_may_have_its_own_functions_by_metals_names(tmp_path):
+    names = ("dot", "normalize", "length", "reflect", "clamp", "fabs", "min", "mix", "simd_sum", "all", "lane")
+    functions = (f"__device__ float {name}(float2 a, float2 b) {{ return a.x - b.y; }}" for name in names)
+    total = " + ".join(f"{name}(v[0], v[1])" for name in names)
+    text = "\n".join((*functions, f"__global__ void k(float2* v) {{ v->x = {total}; }}"))
+    module = transpile.load(write(tmp_path, text), to="metal", device="emulator")
+    (got,) = run_kernel(module, "k", 1, 1, [np.float32([7, 0, 0, 4])])
+    assert got[0] == 3 * len(names)

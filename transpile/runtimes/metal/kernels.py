@@ -19,7 +19,7 @@ _POSITIONS |= {
 _SIMD = {"thread_index_in_simdgroup", "simdgroup_index_in_threadgroup", "threads_per_simdgroup"}
 _SIMD |= {"simdgroups_per_threadgroup", "dispatch_simdgroups_per_threadgroup", "thread_execution_width"}
 _FLAT_INDEX = "thread_index_in_threadgroup"
-_UNSIGNED = re.compile(r"(?:metal::vec<)?unsigned (int|short)(?:, ([23])>)?")
+_UNSIGNED = re.compile(r"(?:metal::built_in::vec<)?unsigned (int|short)(?:, ([23])>)?")
 
 
 def signatures(tree: Tree) -> dict[str, Signature]:

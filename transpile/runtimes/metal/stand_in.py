@@ -32,7 +32,7 @@ _MAX_ERRORS = 8
 # Errors that are C++ for OpenCL's alone. Its temporaries and its `this` have no space where Metal's have one, and our
 # vectors are classes, so `?:` cannot mix two from different spaces. Building for the emulator checks the types.
 _OPENCL_ONLY = re.compile(
-    r"incompatible operand types \('[\w ]*(metal::)?(vec<|packed<|bfloat'|[a-z]+[234]')"
+    r"incompatible operand types \('[\w ]*(metal::)?(built_in::)?(vec<|packed<|bfloat'|[a-z]+[234]')"
     r"|incompatible operand types \('(const )?(thread )?(?P<type>[^']+)'.* and '(const )?(thread )?(?P=type)'"
     r"|binding reference of type 'const thread [^']+' to value of type '(?!(const )?(device|constant|threadgroup) )"
     r"|binding reference of type '[^']+' to value of type '(const )?generic "
