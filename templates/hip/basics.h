@@ -31,12 +31,61 @@
 // Makes a function win against the equally good one in HIP's headers.
 #define COMPAT_PREFER __attribute__((enable_if(true, "")))
 
-//@ compat_index
-// HIP's threadIdx and its kin are no uint3.
-struct compat_index : uint3 {
-    template <class Index> __device__ compat_index(const Index& index) : uint3{index.x, index.y, index.z} {}
-    __device__ operator dim3() const { return dim3(x, y, z); }
-};
+//@ COMPAT_CONSTANT
+// hiprtc constructs vectors and dim3 in device code only.
+#ifdef __HIPCC_RTC__
+#define COMPAT_CONSTANT __device__
+#else
+#define COMPAT_CONSTANT
+#endif
+
+//@ compat_threadIdx
+__device__ inline const uint3 compat_threadIdx() { return make_uint3(threadIdx.x, threadIdx.y, threadIdx.z); }
+
+//@ compat_blockIdx
+__device__ inline const uint3 compat_blockIdx() { return make_uint3(blockIdx.x, blockIdx.y, blockIdx.z); }
+
+//@ compat_blockDim
+__device__ inline const dim3 compat_blockDim() { return dim3(blockDim.x, blockDim.y, blockDim.z); }
+
+//@ compat_gridDim
+__device__ inline const dim3 compat_gridDim() { return dim3(gridDim.x, gridDim.y, gridDim.z); }
+
+//@ compat_dim3
+// CUDA converts a uint3 to a dim3 unasked. Any other argument passes through.
+template <class T> __host__ __device__ constexpr T&& compat_dim3(T&& other) { return static_cast<T&&>(other); }
+__host__ __device__ inline dim3 compat_dim3(uint3 v) { return dim3(v.x, v.y, v.z); }
+
+//@ compat_uint3
+// CUDA converts a dim3 to a uint3 unasked. Any other argument passes through.
+template <class T> __host__ __device__ constexpr T&& compat_uint3(T&& other) { return static_cast<T&&>(other); }
+__host__ __device__ constexpr uint3 compat_uint3(dim3 d) { return uint3(d.x, d.y, d.z); }
+
+//@ compat_signed
+// The components of CUDA's char vectors are signed char. Any other argument passes through.
+template <class T> __host__ __device__ constexpr T&& compat_signed(T&& other) { return static_cast<T&&>(other); }
+__host__ __device__ inline signed char& compat_signed(char& c) { return (signed char&)c; }
+__host__ __device__ inline const signed char& compat_signed(const char& c) { return (const signed char&)c; }
+__host__ __device__ inline volatile signed char& compat_signed(volatile char& c) { return (volatile signed char&)c; }
+__host__ __device__ inline signed char compat_signed(char&& c) { return c; }
+
+//@ vector_bindings
+// HIP's vectors are unions, which a structured binding can take apart only as tuples.
+#ifdef __HIPCC_RTC__
+namespace std {
+template <class> struct tuple_size;
+template <size_t, class> struct tuple_element;
+}
+#else
+#include <utility>
+#endif
+#define COMPAT_TUPLE(cv) \
+    template <class T, unsigned N> struct std::tuple_size<cv HIP_vector_type<T, N>> { static constexpr size_t value = N; }; \
+    template <size_t I, class T, unsigned N> struct std::tuple_element<I, cv HIP_vector_type<T, N>> { using type = cv T; }; \
+    template <size_t I, class T, unsigned N> __host__ __device__ cv T& get(cv HIP_vector_type<T, N>& v) { return ((cv T*)&v)[I]; } \
+    template <size_t I, class T, unsigned N> __host__ __device__ cv T&& get(cv HIP_vector_type<T, N>&& v) { return (cv T&&)get<I>(v); }
+COMPAT_TUPLE() COMPAT_TUPLE(const) COMPAT_TUPLE(volatile) COMPAT_TUPLE(const volatile)
+#undef COMPAT_TUPLE
 
 //@ wide_vectors
 // CUDA aligns these to 16 bytes. HIP's own have 32, which would move the members of a struct that holds one.

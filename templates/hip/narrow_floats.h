@@ -35,6 +35,36 @@ __device__ inline bool COMPAT_PREFER operator<=(const __half2& a, const __half2&
 __device__ inline bool COMPAT_PREFER operator>=(const __half2& a, const __half2& b) { return __hbge2(a, b); }
 __device__ inline bool COMPAT_PREFER operator!=(const __half2& a, const __half2& b) { return a.x != b.x && a.y != b.y; }
 
+//@ pair_bindings half_header vector_bindings
+#define COMPAT_TUPLE(cv) \
+    template <> struct std::tuple_size<cv __half2> { static constexpr size_t value = 2; }; \
+    template <size_t I> struct std::tuple_element<I, cv __half2> { using type = cv __half; }; \
+    template <size_t I> __host__ __device__ cv __half& get(cv __half2& pair) { return ((cv __half*)&pair)[I]; } \
+    template <size_t I> __host__ __device__ cv __half&& get(cv __half2&& pair) { return (cv __half&&)get<I>(pair); }
+COMPAT_TUPLE() COMPAT_TUPLE(const) COMPAT_TUPLE(volatile) COMPAT_TUPLE(const volatile)
+#undef COMPAT_TUPLE
+
+//@ compat_half_raw half_header
+// In ROCm's __half_raw, braces give the number, where in CUDA's they give its bits.
+struct compat_half_raw {
+    unsigned short x;
+
+    compat_half_raw() = default;
+    __host__ __device__ constexpr compat_half_raw(unsigned short x) : x(x) {}
+    __host__ __device__ compat_half_raw(const __half& value) : x(compat_bit_cast<unsigned short>(value)) {}
+    __host__ __device__ operator __half() const { return compat_bit_cast<__half>(x); }
+};
+
+//@ compat_half2_raw half_header
+struct alignas(4) compat_half2_raw {
+    unsigned short x, y;
+
+    compat_half2_raw() = default;
+    __host__ __device__ constexpr compat_half2_raw(unsigned short x, unsigned short y = 0) : x(x), y(y) {}
+    __host__ __device__ compat_half2_raw(const __half2& pair) { *this = compat_bit_cast<compat_half2_raw>(pair); }
+    __host__ __device__ operator __half2() const { return compat_bit_cast<__half2>(*this); }
+};
+
 //@ compat_bfloat16
 // ROCm's bfloat16 changes between releases, and hiprtc has none.
 struct compat_bfloat16 {
@@ -67,7 +97,7 @@ struct compat_bfloat16_raw {
     unsigned short x;
 
     compat_bfloat16_raw() = default;
-    __host__ __device__ compat_bfloat16_raw(unsigned short x) : x(x) {}
+    __host__ __device__ constexpr compat_bfloat16_raw(unsigned short x) : x(x) {}
     __host__ __device__ compat_bfloat16_raw(compat_bfloat16 value) : x(value.bits) {}
     __host__ __device__ operator compat_bfloat16() const { return compat_bit_cast<compat_bfloat16>(x); }
 };
@@ -90,6 +120,16 @@ struct alignas(4) compat_bfloat162 {
     friend __host__ __device__ bool operator op(compat_bfloat162 a, compat_bfloat162 b) { return a.x op b.x && a.y op b.y; }
     COMPAT_OPERATOR(==) COMPAT_OPERATOR(!=) COMPAT_OPERATOR(<) COMPAT_OPERATOR(>) COMPAT_OPERATOR(<=) COMPAT_OPERATOR(>=)
 #undef COMPAT_OPERATOR
+};
+
+//@ compat_bfloat162_raw
+struct alignas(4) compat_bfloat162_raw {
+    unsigned short x, y;
+
+    compat_bfloat162_raw() = default;
+    __host__ __device__ constexpr compat_bfloat162_raw(unsigned short x, unsigned short y = 0) : x(x), y(y) {}
+    __host__ __device__ compat_bfloat162_raw(compat_bfloat162 pair) : x(pair.x.bits), y(pair.y.bits) {}
+    __host__ __device__ operator compat_bfloat162() const { return compat_bit_cast<compat_bfloat162>(*this); }
 };
 
 //@ compat_atomic_update

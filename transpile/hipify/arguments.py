@@ -1,10 +1,21 @@
 """Where the text of a call's argument is, so that an edit there changes that argument and nothing else."""
 
+from collections.abc import Collection, Iterable
+
 from clang.cindex import Cursor, CursorKind
 
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.text import BRACKETS, SourceFile, closing_index
-from transpile.frontends.cuda.unit import Extent, Unit
+from transpile.frontends.cuda.unit import Extent, Position, Unit
+
+_NAMES = (CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF)
+_END_WITH_A_CHILD = (CursorKind.BINARY_OPERATOR, CursorKind.CONDITIONAL_OPERATOR, CursorKind.CSTYLE_CAST_EXPR)
+_END_WITH_A_BRACKET = (
+    CursorKind.PAREN_EXPR,
+    CursorKind.CALL_EXPR,
+    CursorKind.ARRAY_SUBSCRIPT_EXPR,
+    CursorKind.CXX_FUNCTIONAL_CAST_EXPR,
+)
 
 
 def argument_extent(unit: Unit, call: Cursor, index: int) -> Extent | None:
@@ -24,6 +35,80 @@ def without_implicit_casts(expression: Cursor) -> Cursor:
     while expression.kind == CursorKind.UNEXPOSED_EXPR and len(children := libclang.children(expression)) == 1:
         expression = children[0]
     return expression
+
+
+def as_written(expression: Cursor) -> Cursor:
+    """Without the casts, constructors and conversion functions that the compiler adds."""
+    while (expression := without_implicit_casts(expression)).kind == CursorKind.CALL_EXPR:
+        inner = libclang.children(expression)
+        if expression.spelling.startswith("operator ") and inner:
+            inner = libclang.children(inner[0])
+        if len(inner) != 1 or inner[0].extent != expression.extent:
+            break
+        expression = inner[0]
+    return expression
+
+
+def operand_extent(unit: Unit, operand: Cursor) -> Extent | None:
+    """The text that is this expression and no more, which may be in a macro's definition."""
+    whole = unit.extent(operand)
+    file, start = unit.spelling_position(operand.extent.start)
+    if (file, start) == whole[:2] or _is_whole_macro(unit, Position(*whole[:2]), operand):
+        return whole
+    end_file, end = _spelled_end(unit, operand)
+    if end_file is not file or start >= end:
+        return None
+    if file.directives_between(start, start + 1) != file.directives_between(end - 1, end):
+        return None
+    depth = 0
+    for token in file.tokens_between(start, end):
+        depth += BRACKETS.get(token.text, 0)
+        if depth < 0 or (not depth and token.text == ","):
+            return None
+    return None if depth else Extent(file, start, end)
+
+
+def is_shared(unit: Unit, extent: Extent, uses: Collection[Position], cursors: Iterable[Cursor]) -> bool:
+    """Whether this text is in a macro that has other uses than these, which an edit would change too."""
+    if not extent.file.directives_between(extent.start, extent.start + 1):
+        return False
+    starts = (cursor.extent.start for cursor in cursors if cursor.kind.is_expression())
+    return any(unit.spelling_position(at) == extent[:2] and unit.position(at) not in uses for at in starts)
+
+
+def _spelled_end(unit: Unit, operand: Cursor) -> Position:
+    """For an expression that ends in a macro's definition, libclang gives the end of the macro's use instead."""
+    operand = as_written(operand)
+    kind, children = operand.kind, libclang.children(operand)
+    is_prefixed = kind == CursorKind.UNARY_OPERATOR and children[0].extent.start != operand.extent.start
+    if is_prefixed or (kind in _END_WITH_A_CHILD and children):
+        return _spelled_end(unit, children[-1])
+    file, offset = unit.spelling_position(operand.location)
+    if not file.directives_between(offset, offset + 1):
+        return unit.spelling_position(operand.extent.end)
+    index, unknown = file.token_index(offset), Position(file, 0)
+    if kind == CursorKind.MEMBER_REF_EXPR or not children:
+        return Position(file, file.tokens[index].end)
+    if kind not in _END_WITH_A_BRACKET or operand.spelling.startswith("operator"):
+        return unknown
+    follows_a_name = kind in (CursorKind.CALL_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR)
+    if follows_a_name and without_implicit_casts(children[0]).kind not in _NAMES:
+        return unknown
+    index += kind != CursorKind.PAREN_EXPR
+    closing = closing_index(file.tokens, index) if file.tokens[index].text in ("(", "[", "{") else None
+    return Position(file, file.tokens[closing].end) if closing else unknown
+
+
+def _is_whole_macro(unit: Unit, place: Position, operand: Cursor) -> bool:
+    """Whether the operand is all that a macro such as `#define SCALE 0.5` stands for."""
+    use = unit.macro_uses.get(place)
+    if use is None or (macro := use.referenced) is None or unit.is_ours(macro):
+        return use is not None
+    name, *body = unit.tokens(macro)
+    if body and body[0].text == "(" and body[0].start == name.end:
+        body = body[(closing_index(body, 0) or 0) + 1 :]
+    first, last = unit.spelling_position(operand.extent.start).offset, _spelled_end(unit, operand).offset
+    return bool(body) and (body[0].start, body[-1].end) == (first, last)
 
 
 def _listed(file: SourceFile, index: int) -> list[Extent]:

@@ -35,6 +35,12 @@ class Changes:
     def insert(self, offset: int, text: str) -> None:
         self.edits.append(Edit(offset, offset, text))
 
+    def wrap(self, start: int, end: int, function: str) -> None:
+        """Passes some text to a function, which may be a piece of support."""
+        self.insert(start, f"{function}(")
+        self.insert(end, ")")
+        self.words.add(function)
+
     def gap(self, token: Token, code: str, message: str, hint: str, *, device_only: bool = False) -> None:
         diagnostic = Diagnostic(code, self.file.span(token.start, token.end), message, hint)
         self.gaps.append(Gap(token.start, diagnostic, device_only))

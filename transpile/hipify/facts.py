@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from clang.cindex import Cursor, CursorKind, SourceLocation
 
+from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import SourceFile, Token
 from transpile.frontends.cuda.unit import Position
@@ -62,6 +63,16 @@ class ParsedFacts(Facts):
     def cursor_at(self, file: SourceFile, token: Token) -> Cursor:
         parsed = self.unit.translation_unit
         return Cursor.from_location(parsed, SourceLocation.from_offset(parsed, parsed.get_file(file.name), token.start))
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The tokens of the user's files."""
+        return {token.text for file in self.survey.preprocessed.files for token in file.tokens}
+
+    @cached_property
+    def cursors(self) -> list[Cursor]:
+        """All the user's code, with the instances of its templates, parents first."""
+        return [cursor for top in self.unit.declarations for cursor in (top, *libclang.descendants(top))]
 
     @cached_property
     def _possible_declarations(self) -> dict[str, list[tuple[SourceFile, Token]]]:

@@ -15,24 +15,33 @@ from transpile.frontends.cuda.describe import has_attribute, is_device_code
 from transpile.frontends.cuda.text import SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify import tables
-from transpile.hipify.arguments import argument_extent, without_implicit_casts
+from transpile.hipify.arguments import argument_extent, as_written, is_shared, operand_extent, without_implicit_casts
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens
 from transpile.hipify.facts import ParsedFacts
-
-VECTOR = re.compile(
-    r"(u?(char|short|int)|float)[1-4]|(u?long(long)?|double)[1-3]|cu(Float|Double|fft|fftDouble)?Complex"
+from transpile.hipify.vectors import (
+    REFERENCES,
+    VECTOR,
+    holds_vector,
+    is_or_extends_vector,
+    member_types,
+    record_name,
+    referent,
+    vector_size,
 )
-"""The vectors that are HIP's own in a port."""
+
 _WIDE_VECTOR = re.compile(r"(make_)?(u?long(long)?|double)4")
-"""Those that the port defines as CUDA does."""
+"""The vectors that the port defines as CUDA does."""
 _NARROW_FLOATS = ("__half", "__nv_bfloat16")
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
+_VECTOR_OPERATOR = re.compile(r"operator([-+*/%&|^]|<<|>>)=?|operator[=!]=")
+_RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
+_DIFFERS = "this would need another edit for each instance of its template or macro"
 _ZERO = re.compile(r"0*\.?0*[fFuUlL]*|,")
 
 
 def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts, builtins: Builtins) -> None:
-    words = {word for file in changes for word in (token.text for token in file.tokens)}
+    words = facts.words
     has_vectors = any(map(VECTOR.fullmatch, words))
     preferred = set()
     for file, change in changes.items():
@@ -61,7 +70,7 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
             # A template loses to HIP's more specialised ones, preferred or not, unless it names a vector itself.
             written = cursor.specialized_template or cursor
             parameters = (child for child in written.get_children() if child.kind == CursorKind.PARM_DECL)
-            return any(_vector_size(parameter.type) for parameter in parameters)
+            return any(vector_size(parameter.type) for parameter in parameters)
         in_macro = cursor.kind == CursorKind.MACRO_DEFINITION
         inside = bracketed(tokens, index + 2)
         if in_macro or facts.is_skipped(file, token.start):
@@ -90,25 +99,6 @@ def _needs_min_max(facts: ParsedFacts, file: SourceFile, tokens: list[Token], in
     return types != {TypeKind.INT} and not (on_device and types in ({TypeKind.FLOAT}, {TypeKind.DOUBLE}))
 
 
-def _vector_size(type_: Type) -> int:
-    """The number of components, or 0 for another type."""
-    type_ = type_.get_canonical()
-    if type_.kind in (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE):
-        type_ = type_.get_pointee()
-    name = type_.get_declaration().spelling if type_.kind == TypeKind.RECORD else ""
-    return int(name[-1]) if VECTOR.fullmatch(name) and name[-1].isdigit() else 0
-
-
-def _member_types(type_: Type, count: int) -> list[Type]:
-    if type_.kind == TypeKind.CONSTANTARRAY:
-        return [type_.element_type.get_canonical()] * count
-    return [field.type.get_canonical() for field in type_.get_fields()] if type_.kind == TypeKind.RECORD else []
-
-
-def _holds_vector(type_: Type) -> bool:
-    return bool(_vector_size(type_)) or any(map(_holds_vector, _member_types(type_, 1)))
-
-
 def _is_copied(file: SourceFile, brace: int) -> bool:
     """Whether no type or variable is named right before the brace at this index."""
     before = next(file.tokens[index] for index in range(brace - 1, -1, -1) if file.tokens[index].kind != "comment")
@@ -131,27 +121,36 @@ class _Expressions:
         """What each instance wants at a place. They must agree."""
         self.widened: dict[Extent, set[bool]] = defaultdict(set)
         """Whether each instance converts the 16-bit float that is an argument here."""
+        self.wrapped: dict[Extent, dict[str, set[Position]]] = defaultdict(lambda: defaultdict(set))
+        """The cast or function that each instance, and each use of a macro, wants round an operand."""
 
     def run(self) -> None:
-        for declaration in self.unit.declarations:
-            for cursor in libclang.descendants(declaration):
-                kind = cursor.kind
-                if kind == CursorKind.INIT_LIST_EXPR:
-                    self._braces(cursor)
-                elif kind == CursorKind.CALL_EXPR:
-                    self._call(cursor)
-                elif kind == CursorKind.TYPE_REF and _WIDE_VECTOR.fullmatch(cursor.spelling):
-                    self._ask_for("wide_vectors")  # Its name may have been pasted together.
+        for cursor in self.facts.cursors:
+            kind = cursor.kind
+            if kind == CursorKind.INIT_LIST_EXPR:
+                self._braces(cursor)
+            elif kind == CursorKind.CALL_EXPR:
+                self._call(cursor)
+            elif kind == CursorKind.TYPE_REF and _WIDE_VECTOR.fullmatch(cursor.spelling):
+                self._ask_for("wide_vectors")  # Its name may have been pasted together.
+            elif kind == CursorKind.UNARY_OPERATOR and cursor.type.kind == TypeKind.POINTER:
+                self._keep_signed(libclang.children(cursor)[0])
+            elif kind == CursorKind.VAR_DECL and cursor.type.kind in REFERENCES:
+                self._keep_signed(libclang.initializer(cursor) or cursor)
         for (file, start, end), choices in self.widened.items():
             if len(choices) > 1:
                 self._refuse_narrow(Position(file, start))
             elif True in choices:
-                self.changes[file].insert(start, "compat_widened(")
-                self.changes[file].insert(end, ")")
-                self.changes[file].words.add("compat_widened")
+                self.changes[file].wrap(start, end, "compat_widened")
+        for extent, functions in sorted(self.wrapped.items(), key=lambda item: -item[0].end):
+            function, uses = functions.popitem()
+            if functions or (function != "compat_signed" and is_shared(self.unit, extent, uses, self.facts.cursors)):
+                self._refuse(Position(extent.file, extent.start), _DIFFERS)
+            else:
+                self.changes[extent.file].wrap(extent.start, extent.end, function)
         for (file, offset), texts in self.insertions.items():
             if len(texts) > 1:
-                self._refuse(Position(file, offset), "this would need another edit for each instance of its template")
+                self._refuse(Position(file, offset), _DIFFERS)
             elif text := texts.pop():
                 self.changes[file].insert(offset, text)
 
@@ -165,18 +164,30 @@ class _Expressions:
         name = call.spelling
         if name.startswith("operator"):
             self._operator(call, function)
-        elif name == "atomicAdd" and _vector_size(call.type):
+        elif name == "atomicAdd" and vector_size(call.type):
             self._ask_for("atomic_add_vectors")
         elif _WIDE_VECTOR.fullmatch(name):
             self._ask_for("wide_vectors")
         arguments = list(call.get_arguments())
         for index, argument in enumerate(arguments):
+            if argument.type.get_canonical().kind == TypeKind.SCHAR and not self.unit.is_ours(function):
+                is_bound = argument.kind == CursorKind.MEMBER_REF_EXPR
+                if is_bound or function.specialized_template or self._is_overloaded(function):
+                    self._keep_signed(argument)
             converts = self._converts_narrow_float(argument)
             if (converts or _is_narrow_float(argument.type)) and self._is_overloaded(function):
                 if (extent := argument_extent(self.unit, call, index)) and extent.file in self.changes:
                     self.widened[extent].add(converts)
                 elif converts:
                     self._refuse_narrow(self.unit.written_position(call.location))
+
+    def _keep_signed(self, place: Cursor) -> None:
+        """The components of `char4` and its kin are `signed char` in CUDA, and `char` in HIP."""
+        place = without_implicit_casts(place)
+        if place.kind != CursorKind.MEMBER_REF_EXPR or place.type.get_canonical().kind != TypeKind.SCHAR:
+            return
+        if place.referenced and vector_size(place.referenced.semantic_parent.type):
+            self._wrap(place, "compat_signed", "HIP's vector has `char` here, where CUDA's has `signed char`")
 
     def _converts_narrow_float(self, argument: Cursor) -> bool:
         """Whether it is a 16-bit float that becomes a float with no cast."""
@@ -207,18 +218,22 @@ class _Expressions:
         inside = [token for token in file.tokens_between(start + 1, closing.start) if token.kind != "comment"]
         if not inside:
             return
-        size, last = _vector_size(type_), inside[-2] if inside[-1].text == "," else inside[-1]
-        is_short = len(items) < size and not _vector_size(items[0].type)
-        members = [] if size else _member_types(type_, len(items))
+        size, last = vector_size(type_), inside[-2] if inside[-1].text == "," else inside[-1]
+        is_short = len(items) < size and not vector_size(items[0].type)
+        members = [] if size else member_types(type_, len(items))
         is_elided = any(
-            _holds_vector(member) and item.type.get_canonical().kind not in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
+            holds_vector(member) and item.type.get_canonical().kind not in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
             for member, item in zip(members, items, strict=False)
         )
         if (is_short or is_elided or size == 1) and all(_ZERO.fullmatch(token.text) for token in inside):
             self.changes[file].replace(file.tokens[first], "{}", closing)
         elif (is_elided and inside[0].text != ".") or (size and inside[0].text == "."):
             self._refuse(place, "HIP's vectors take neither elided braces nor designators")
-        elif size == 1 and not _vector_size(items[0].type) and _is_copied(file, first):
+        elif size and any(item.kind == CursorKind.INIT_LIST_EXPR for item in items):
+            self._refuse(place, "HIP's vectors take no braces round a component")
+        elif inside[0].text == "." and _RAW_FLOAT.fullmatch(record_name(type_)):
+            self._gap(place, "E0706", "the bits of a 16-bit float take no designator in HIP", "leave it out")
+        elif size == 1 and not vector_size(items[0].type) and _is_copied(file, first):
             # The constructor from one value is explicit.
             self.insertions[Position(file, inside[0].start)].add(f"{type_.get_declaration().spelling}(")
             self.insertions[Position(file, last.end)].add(")")
@@ -232,39 +247,48 @@ class _Expressions:
         if self.unit.is_ours(function):
             if call.spelling[8:] in ("<=", ">=", "!=") and "__half" in parameters[0].spelling and file in self.changes:
                 self.changes[file].words.add("half_comparisons")
-        elif function.kind == CursorKind.FUNCTION_DECL and any(map(_vector_size, parameters)):
-            if self.unit.spelling_position(function.location) not in self.preferred:
-                self._refuse(place, "HIP would choose its own operator for vectors over this template")
-            for parameter, argument in zip(parameters, call.get_arguments(), strict=False):
-                self._convert(argument, parameter)
+            elif call.spelling == "operator=" and record_name(call.type) in ("__half", "__half2"):
+                self._name_braces(call)
+            return
+        arguments = list(call.get_arguments())
+        if not _VECTOR_OPERATOR.fullmatch(call.spelling):
+            arguments = arguments if any(map(vector_size, parameters)) else []
+        if not any(is_or_extends_vector(type_) for each in arguments for type_ in (each.type, as_written(each).type)):
+            return
+        if function.kind == CursorKind.FUNCTION_DECL:
+            loses = any(map(vector_size, parameters))
+            loses &= self.unit.spelling_position(function.location) not in self.preferred
+        else:
+            template = function.specialized_template
+            is_binary = bool(re.fullmatch(r"operator([-+*/%&|^]|<<|>>|[=!]=)", call.spelling)) and len(arguments) == 2
+            loses = is_binary and template is not None and template.kind == CursorKind.FUNCTION_TEMPLATE
+            arguments = arguments[1:] if is_binary else []
+        if loses:
+            self._refuse(place, "HIP would choose its own operator for vectors over this template")
+        for parameter, argument in zip(parameters, arguments, strict=False):
+            self._convert(argument, parameter)
+
+    def _name_braces(self, assignment: Cursor) -> None:
+        """In `h = {}`, HIP cannot choose among its assignments to a half."""
+        value = list(assignment.get_arguments())[-1]
+        file, start = place = self.unit.spelling_position(value.extent.start)
+        if file in self.changes and file.text(start, start + 1) == "{":
+            self.insertions[place].add(record_name(assignment.type))
 
     def _convert(self, argument: Cursor, parameter: Type) -> None:
-        """HIP's operators take a scalar of any type, so the user's wins only if it too needs no conversion."""
-        wanted = parameter.get_pointee() if parameter.kind == TypeKind.LVALUEREFERENCE else parameter
-        argument = without_implicit_casts(argument)
-        is_converted = argument.kind == CursorKind.CALL_EXPR and argument.spelling.startswith("operator ")
-        if wanted.kind == TypeKind.RECORD or (wanted.kind == argument.type.get_canonical().kind and not is_converted):
-            return
-        start, end = (self.unit.spelling_position(edge) for edge in (argument.extent.start, argument.extent.end))
-        file, whole_start, whole_end = self.unit.extent(argument)
-        if start == Position(file, whole_start) or self._is_whole_macro(file, whole_start, argument):
-            start, end = Position(file, whole_start), Position(file, whole_end)
-        if start.file is not end.file or start.file not in self.changes or start.offset >= end.offset:
-            self._refuse(Position(file, whole_start), "HIP would choose its own operator for this vector and scalar")
-            return
-        self.insertions[start].add(f"static_cast<{wanted.spelling.removeprefix('const ')}>(")
-        self.insertions[end].add(")")
+        """HIP's operators take an operand of any type, so the user's wins only if it too needs no conversion."""
+        wanted, argument = referent(parameter), as_written(argument)
+        given = argument.type.get_canonical()
+        if wanted.kind != given.kind or (wanted.kind == TypeKind.RECORD and record_name(wanted) != record_name(given)):
+            type_ = parameter.spelling if wanted.kind == TypeKind.RECORD else wanted.spelling.removeprefix("const ")
+            self._wrap(argument, f"static_cast<{type_}>", "HIP would choose its own operator for these operands")
 
-    def _is_whole_macro(self, file: SourceFile, start: int, argument: Cursor) -> bool:
-        """Whether the argument is all that a macro such as `#define SCALE 0.5` stands for."""
-        use = self.unit.macro_uses.get(Position(file, start))
-        if use is None or (macro := use.referenced) is None or self.unit.is_ours(macro):
-            return use is not None
-        body = self.unit.tokens(macro)[1:]
-        first, last = (
-            self.unit.spelling_position(edge).offset for edge in (argument.extent.start, argument.extent.end)
-        )
-        return bool(body) and (body[0].start, body[-1].end) == (first, last)
+    def _wrap(self, operand: Cursor, function: str, otherwise: str) -> None:
+        extent = operand_extent(self.unit, operand)
+        if extent is None or extent.file not in self.changes:
+            self._refuse(self.unit.position(operand.extent.start), otherwise)
+        else:
+            self.wrapped[extent][function].add(self.unit.position(operand.extent.start))
 
     def _refuse(self, place: Position, message: str) -> None:
         hint = "write each vector with `make_float4` or its kin, and each operand in its parameter's type"

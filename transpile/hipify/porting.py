@@ -15,11 +15,14 @@ from transpile.frontends.cuda.survey import Definition, is_nameable
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
+from transpile.hipify.bindings import keep_bindings
+from transpile.hipify.constants import keep_constants
 from transpile.hipify.edits import Changes, apply, merged
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
 from transpile.hipify.handles import refuse_handles_as_numbers
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
+from transpile.hipify.indices import keep_indices
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.programs import build_options, hip_text, make_program
 from transpile.hipify.shifts import ShiftCounts, guard_shifts
@@ -109,6 +112,9 @@ class _Edited:
                 put_alignas_first(change, source.survey.graph)
         made = {file: len(change.edits) for file, change in self.changes.items()}
         keep_overloads(self.changes, facts, self.builtins)
+        keep_indices(self.changes, facts)
+        keep_constants(self.changes, facts)
+        keep_bindings(self.changes, facts)
         refuse_handles_as_numbers(self.changes, source.unit)
         guard_shifts(self.changes, source, shift_counts)
         self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}

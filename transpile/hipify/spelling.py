@@ -14,8 +14,6 @@ from transpile.hipify.facts import Facts
 
 _NOTHING = Token("punctuation", "", 0, 0)
 _ASSEMBLY = ("asm", "__asm", "__asm__")
-_INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
-_BEFORE_A_VALUE, _AFTER_A_VALUE = ("=", "(", ",", "{", "?", ":", "return"), (";", ",", ")", "}", ":")
 _MEMBER_ACCESS = (".", "->")
 
 
@@ -46,13 +44,10 @@ class _Speller:
                 self._launch(index)
 
     def _name(self, index: int) -> None:
-        before, token, after = self.tokens[index - 1], self.tokens[index], self.tokens[index + 1]
+        token, after = self.tokens[index], self.tokens[index + 1]
         name = token.text
         if name == "warpSize":
             self._warp_size(index)
-        elif name in _INDICES and after.text in _AFTER_A_VALUE and before.text in _BEFORE_A_VALUE:
-            if not self.facts.owns(name):
-                self._write(token, f"compat_index({name})")
         elif name in _ASSEMBLY:
             self._assembly(index)
         elif name == "cuda" and after.text == "::" and not self.facts.owns(name):

@@ -1,8 +1,10 @@
 // HIP's `__half` and `__half2`.
 #pragma once
 
-struct __half_raw { unsigned short x; };
-struct __half2_raw { unsigned short x, y; };
+// Braces set `data`, and so give the number and not its bits.
+struct __half_raw { union { _Float16 data; unsigned short x; }; };
+struct __half2_raw { __half_raw x, y; };
+inline __half_raw hip_raw_half(unsigned short bits) { return emu::bits<__half_raw>(bits); }
 
 struct __half {
     unsigned short __x;
@@ -12,18 +14,20 @@ struct __half {
     __half(float x) : __x(emu::narrow(x, emu::HALF)) {}  // ROCm's takes a `_Float16`, to which a class may convert.
     template <class T, hip::IfNumbers<T> = 0> __half(T x) : __x(emu::narrow(x, emu::HALF)) {}
     template <class T, hip::IfNumbers<T> = 0> operator T() const { return T(emu::widen(__x, emu::HALF)); }
-    operator __half_raw() const { return {__x}; }
+    operator __half_raw() const { return hip_raw_half(__x); }
     __half operator+() const { return *this; }
-    __half operator-() const { return __half_raw{(unsigned short)(__x ^ 0x8000)}; }
+    __half operator-() const { return hip_raw_half(__x ^ 0x8000); }
 };
 
 struct alignas(4) __half2 {
-    __half x, y;
+    // In unions, as ROCm's are, so that a structured binding cannot take them.
+    union { __half x; };
+    union { __half y; };
 
     __half2() = default;
     __half2(const __half& x, const __half& y) : x(x), y(y) {}
-    __half2(__half2_raw raw) : x(__half_raw{raw.x}), y(__half_raw{raw.y}) {}
-    operator __half2_raw() const { return {x.__x, y.__x}; }
+    __half2(__half2_raw raw) : x(raw.x), y(raw.y) {}
+    operator __half2_raw() const { return {x, y}; }
     __half2 operator+() const { return *this; }
     __half2 operator-() const { return {-x, -y}; }
 };
@@ -35,7 +39,7 @@ typedef __half2 half2;
 
 inline float __half2float(__half x) { return x; }
 inline __half __float2half(float x) { return x; }
-inline __half __ushort_as_half(unsigned short x) { return __half_raw{x}; }
+inline __half __ushort_as_half(unsigned short x) { return hip_raw_half(x); }
 inline __half __short_as_half(short x) { return __ushort_as_half(x); }
 inline unsigned short __half_as_ushort(__half x) { return x.__x; }
 inline short __half_as_short(__half x) { return x.__x; }

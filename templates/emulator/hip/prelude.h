@@ -29,7 +29,7 @@ struct dim3 {
     constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 struct HipIndex {
-    unsigned x, y, z;
+    union { struct { unsigned x, y, z; }; };  // No structured binding takes ROCm's apart either.
     operator dim3() const { return dim3(x, y, z); }
 };
 // Support code names these. No kernel that uses a surface is run here.

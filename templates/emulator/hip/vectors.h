@@ -1,11 +1,12 @@
 // HIP's vectors: classes whose one-argument constructor fills every component, and which have operators.
 #pragma once
 
+// The constructors set `data`, so a constant expression cannot read `x`. Nor can a structured binding take a union apart.
 template <class T, unsigned N> struct HIP_vector_base;
-template <class T> struct HIP_vector_base<T, 1> { T x; };
-template <class T> struct alignas(2 * sizeof(T)) HIP_vector_base<T, 2> { T x, y; };
-template <class T> struct HIP_vector_base<T, 3> { T x, y, z; };
-template <class T> struct alignas(4 * sizeof(T)) HIP_vector_base<T, 4> { T x, y, z, w; };
+template <class T> struct HIP_vector_base<T, 1> { union { T data[1]; struct { T x; }; }; };
+template <class T> struct alignas(2 * sizeof(T)) HIP_vector_base<T, 2> { union { T data[2]; struct { T x, y; }; }; };
+template <class T> struct HIP_vector_base<T, 3> { union { T data[3]; struct { T x, y, z; }; }; };
+template <class T> struct alignas(4 * sizeof(T)) HIP_vector_base<T, 4> { union { T data[4]; struct { T x, y, z, w; }; }; };
 
 template <class T, unsigned N> struct HIP_vector_type : HIP_vector_base<T, N> {
     HIP_vector_type() = default;

@@ -1,0 +1,117 @@
+"""Gives `threadIdx` and its kin CUDA's types, and converts between `uint3` and `dim3`, which HIP does not.
+
+HIP's index variables are objects of their own classes, whose `x`, `y` and `z` are calls. They have no address.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from clang.cindex import Cursor, CursorKind, TypeKind
+
+from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.text import SourceFile
+from transpile.frontends.cuda.unit import Extent, Position, Unit
+from transpile.hipify.arguments import as_written, is_shared, operand_extent, without_implicit_casts
+from transpile.hipify.edits import Changes, code_tokens
+from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.vectors import record_name
+
+_INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+_CONVERSIONS = {"dim3": ("uint3", "dim3"), "operator uint3": ("dim3", "uint3")}
+"""By the function that CUDA calls, the types from and to."""
+
+
+def keep_indices(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
+    if any("uint3" in change.words or "make_uint3" in change.words or _needs_types(f) for f, change in changes.items()):
+        _Indices(changes, facts.unit).run(facts.cursors)
+
+
+def _needs_types(file: SourceFile) -> bool:
+    """Whether an index variable may be used for more than the value of a component."""
+    words = [token.text for token in code_tokens(file)]
+    return any(
+        word in _INDICES and (words[index + 1 : index + 2] != ["."] or "&" in words[max(index - 3, 0) : index])
+        for index, word in enumerate(words)
+    )
+
+
+class _Indices:
+    def __init__(self, changes: Mapping[SourceFile, Changes], unit: Unit) -> None:
+        self.changes, self.unit = changes, unit
+        self.typed: set[Position] = set()
+        self.converted: dict[tuple[Extent, str], set[Position]] = defaultdict(set)
+        """For an operand's text and the type that it gets, where that is so. Text in a macro has many places."""
+
+    def run(self, cursors: list[Cursor]) -> None:
+        for cursor in cursors:
+            kind = cursor.kind
+            if kind == CursorKind.DECL_REF_EXPR and self._is_index(cursor):
+                self._give_type(cursor, is_bound=False)
+            elif kind == CursorKind.CALL_EXPR and cursor.spelling in _CONVERSIONS:
+                self._conversion(cursor, *_CONVERSIONS[cursor.spelling])
+            elif kind == CursorKind.VAR_DECL and cursor.type.kind == TypeKind.LVALUEREFERENCE:
+                if (value := libclang.initializer(cursor)) and (index := self._index_in(value)):
+                    self._give_type(index, is_bound=True)
+            elif kind == CursorKind.UNARY_OPERATOR and cursor.type.kind == TypeKind.POINTER:
+                self._refuse_address(libclang.children(cursor)[0])
+            elif kind in (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD):
+                self._refuse_returned_references(cursor)
+        for (extent, target), uses in self.converted.items():
+            if is_shared(self.unit, extent, uses, cursors):
+                self._refuse_conversion(Position(extent.file, extent.start))
+            else:
+                self.changes[extent.file].wrap(extent.start, extent.end, f"compat_{target}")
+
+    def _is_index(self, name: Cursor) -> bool:
+        return name.spelling in _INDICES and name.referenced is not None and self.unit.is_ours(name.referenced)
+
+    def _index_in(self, place: Cursor) -> Cursor | None:
+        """The index variable that an expression is, or is a component of."""
+        while (place := without_implicit_casts(place)).kind in (CursorKind.MEMBER_REF_EXPR, CursorKind.PAREN_EXPR):
+            if not (children := libclang.children(place)):
+                return None
+            place = children[0]
+        return place if place.kind == CursorKind.DECL_REF_EXPR and self._is_index(place) else None
+
+    def _give_type(self, index: Cursor, *, is_bound: bool) -> None:
+        file, offset = place = self.unit.spelling_position(index.location)
+        if file in self.changes and place not in self.typed:
+            at = file.token_index(offset)
+            if is_bound or [token.text for token in file.tokens[at + 1 : at + 2]] != ["."]:
+                self.typed.add(place)
+                self.changes[file].replace(file.tokens[at], f"compat_{index.spelling}()")
+                self.changes[file].words.add(f"compat_{index.spelling}")
+
+    def _conversion(self, call: Cursor, source: str, target: str) -> None:
+        if target == "dim3":
+            operands = list(call.get_arguments())
+            if len(operands) != 1 or record_name(operands[0].type) != source:
+                return
+        elif not (operands := libclang.children(libclang.children(call)[0])) or not self.unit.is_ours(call.referenced):
+            return
+        operand = as_written(operands[0])
+        extent = operand_extent(self.unit, operand)
+        if extent and extent.file in self.changes and record_name(operand.type) == source:
+            self.converted[extent, target].add(self.unit.position(operand.extent.start))
+        else:
+            self._refuse_conversion(self.unit.written_position(call.location))
+
+    def _refuse_returned_references(self, function: Cursor) -> None:
+        if function.result_type.get_canonical().kind == TypeKind.LVALUEREFERENCE:
+            for statement in libclang.descendants(function):
+                if statement.kind == CursorKind.RETURN_STMT:
+                    for value in libclang.children(statement):
+                        self._refuse_address(value)
+
+    def _refuse_address(self, place: Cursor) -> None:
+        if index := self._index_in(place):
+            message = f"`{index.spelling}` has no address in HIP"
+            self._gap(self.unit.written_position(index.location), "E0701", message, "copy it to a variable first")
+
+    def _refuse_conversion(self, place: Position) -> None:
+        message = "HIP does not convert between `uint3` and `dim3`, and no edit here would do so"
+        self._gap(place, "E0705", message, "build the one from the other's `x`, `y` and `z`")
+
+    def _gap(self, place: Position, code: str, message: str, hint: str) -> None:
+        if place.file in self.changes:
+            self.changes[place.file].gap_at(place.offset, code, message, hint)
