@@ -87,8 +87,9 @@ unsigned emu_set_rounding(unsigned rounding);
 #define EMU_OPERATOR extern "C" inline __attribute__((used, always_inline))
 
 // `arguments[i]` points to the value of the kernel's ith binding; for a buffer, that value is a pointer.
-#define EMU_ENTRY(number, ...) \
-    EMU_EXPORT void emu_entry_##number(void** arguments) { emu::call(__VA_ARGS__, arguments); }
+#define EMU_ENTRY(number, ...)                                                                  \
+    EMU_EXPORT void emu_entry_##number(void** arguments) { emu::call(__VA_ARGS__, arguments); } \
+    EMU_EXPORT emu_u64 emu_parameter_##number(emu_u64 at) { return emu::parameter_size(__VA_ARGS__, at); }
 
 // For a device variable that is a symbol of the program.
 #define EMU_VARIABLE(number, ...)                                          \
@@ -111,6 +112,13 @@ inline void call_with(void (*kernel)(Parameters...), void** arguments, Indices<I
 
 template <class... Parameters> inline void call(void (*kernel)(Parameters...), void** arguments) {
     call_with(kernel, arguments, Count<sizeof...(Parameters)>());
+}
+
+// 0 after the last. It is called outside a launch, so it must have no branch for the core to hear of.
+template <class... Parameters> inline emu_u64 parameter_size(void (*)(Parameters...), emu_u64 at) {
+    emu_u64 size = 0, position = 0;
+    ((size += (position++ == at) * sizeof(Parameters)), ...);
+    return size;
 }
 
 // The bytes of `from` as another type, cut or padded with zeros.

@@ -336,3 +336,40 @@ def test_both_threads_of_a_race_are_placed_in_a_python_source(tmp_path):
     text = 'from numba import cuda\n@cuda.jit("void(int32[:])")\ndef k(out):\n    out[0] += cuda.grid(1)\n'
     (result,) = checked(write(tmp_path, text, "race.py")).values()
     assert re.search(r"other thread was at .*race\.py:4$", result.diagnostics[0].message)
+
+
+BY_VALUE = f"""\
+struct Shape {{ int rank, sizes[6], strides[6]; }};
+__global__ void permute(const float* x, float* y, Shape s, int n) {{
+    {INDEX} if (i >= n) return;
+    int rest = i, at = 0;
+    for (int d = s.rank - 1; d >= 0; d--) {{ at += rest % s.sizes[d] * s.strides[d]; rest /= s.sizes[d]; }}
+    y[i] = x[at];
+}}
+__global__ void beyond(int* y, Shape s) {{ y[threadIdx.x] = s.strides[6 + threadIdx.x % 2]; }}
+struct Lists {{ float* rows[4]; }};
+__global__ void lists(Lists all) {{ all.rows[blockIdx.x % 4][threadIdx.x] = 1; }}
+"""
+
+
+def test_structs_passed_by_value_have_bounds(tmp_path):
+    results = checked(write(tmp_path, BY_VALUE))
+    assert results["permute"].verdict == "equivalent"
+    assert "outside a local array" in results["beyond"].diagnostics[0].message
+    assert results["lists"].diagnostics[0].code == "E0928"
+
+
+FUNCTION_TABLE = f"""\
+__device__ int up(int v) {{ return v + 1; }}
+__device__ int twice(int v) {{ return v * 2; }}
+__device__ int (*table[2])(int) = {{up, twice}};
+__global__ void apply(int* y, int n) {{ {INDEX} if (i < n) y[i] = table[i % 2](y[i]); }}
+"""
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [("* 2", "equivalent"), ("* 3", "different")])
+def test_a_port_calls_its_own_functions_through_a_table(tmp_path, factor, verdict):
+    path = write(tmp_path, FUNCTION_TABLE)
+    port = write(tmp_path, transpile.port(path, to="hip").source.replace("* 2", factor), "edited.hip")
+    (result,) = check_file(path, Options(), ["hip"], SETTINGS, {"hip": port})
+    assert result.verdict == verdict

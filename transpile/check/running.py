@@ -5,8 +5,9 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from transpile.check.fills import Array
 from transpile.check.launches import GLOBAL, Launch
-from transpile.check.signature import Input
+from transpile.check.signature import Input, holds_pointers
 from transpile.check.values import Values, copy_values
 from transpile.frozen import frozen
 from transpile.program import DataType, Kernel
@@ -55,13 +56,22 @@ class Runner:
     def _launch(self, call: Callable[..., T], launch: Launch, before: Values, **how: int) -> tuple[Values, T]:
         values = copy_values(before)
         self._module.reset()
-        set_variables(self._module, {each.name: values[each.name] for each in self._variables if each.name in values})
+        set_variables(self._module, {each.name: self._own(each, values.get(each.name)) for each in self._variables})
         arguments = arguments_of(self._kernel, self._inputs, values)
         with contextlib.redirect_stdout(io.StringIO()):  # What the kernel prints would bury the verdicts.
             result = call(
                 launch.grid, launch.block, arguments, shared_mem=launch.shared_mem or 0, timeout=self._timeout, **how
             )
         return values | self._read_variables(), result
+
+    def _own(self, variable: Input, given: Array | None) -> Array | None:
+        """A variable keeps the pointers that it starts with, since another program's mean nothing here."""
+        if given is None or not holds_pointers(variable.element):
+            return given
+        own = self._module.get_global(variable.name.removeprefix(GLOBAL))
+        for leaf in variable.leaves:
+            leaf.stored(own)[...] = leaf.stored(given)
+        return own
 
     def _read_variables(self) -> Values:
         return {each.name: self._module.get_global(each.name.removeprefix(GLOBAL)) for each in self._variables}

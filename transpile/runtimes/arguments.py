@@ -12,7 +12,7 @@ from transpile.diagnostics import reject
 from transpile.program import DataType, Kernel
 from transpile.runtimes.arrays import DeviceArray
 from transpile.runtimes.base import Device
-from transpile.runtimes.dtypes import can_hold, dtype_of
+from transpile.runtimes.dtypes import can_hold, dtype_of, pointer_offsets
 
 Array = NDArray[Any] | DeviceArray
 Key = tuple[int, int]
@@ -72,7 +72,7 @@ class Arguments:
         if type_.kind not in ("struct", "union", "array"):
             return self._number(name, type_, value[()] if isinstance(value, np.ndarray) and not value.ndim else value)
         if isinstance(value, np.ndarray | np.generic) and value.nbytes == type_.size and not value.dtype.hasobject:
-            if any(value.tobytes()[offset : offset + 8].strip(b"\0") for offset in _pointer_offsets(type_)):
+            if any(value.tobytes()[offset : offset + 8].strip(b"\0") for offset in pointer_offsets(type_)):
                 self._reject(name, "holds a pointer", "pass a dict or tuple of its fields, with arrays for pointers")
             return value.tobytes()
         data = bytearray(type_.size)
@@ -125,14 +125,6 @@ class Arguments:
         got = len(given) if isinstance(given, tuple | list) else _describe(given)
         message = f"`{kernel.name}` takes a tuple of {len(kernel.parameters)} arguments, and got {got}"
         reject("E0810", kernel.span, message, f"pass ({', '.join(parameter.name for parameter in kernel.parameters)})")
-
-
-def _pointer_offsets(type_: DataType) -> list[int]:
-    if type_.kind == "array" and type_.element and (inner := _pointer_offsets(type_.element)):
-        return [index * type_.element.size + offset for index in range(type_.count) for offset in inner]
-    if type_.kind == "struct":
-        return [field.offset + offset for field in type_.fields for offset in _pointer_offsets(field.type)]
-    return [0] if type_.kind == "pointer" else []
 
 
 def _describe(value: Any) -> str:

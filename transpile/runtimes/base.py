@@ -56,12 +56,19 @@ def cannot_launch(kernel: Kernel, reason: str) -> Unavailable:
     return Unavailable(Diagnostic("E0806", kernel.span, message, "change the launch, or choose another device"))
 
 
+def wrong_parameters(program: Program, kernel: Kernel, reason: str) -> BuildFailed:
+    message = f"`{kernel.name}` does not take the arguments of its original: {reason}"
+    hint = f"declare ({', '.join(binding.declaration or binding.name for binding in kernel.bindings)})"
+    return BuildFailed(Diagnostic("E0801", Span(str(program.path)), message, hint))
+
+
 def build_failed(program: Program, compiler: str, log: str) -> BuildFailed:
     errors = [
         line for line in log.splitlines() if "error" in line.lower() or "ld: " in line
     ] or log.strip().splitlines()
     message = "\n".join([f"{compiler} rejected {program.path.name}:", *errors[:8]])
     hint = "if the source builds with its vendor's compiler, or is a port as it was written, please report this"
+    hint = f"look first at your own rules; {hint}" if program.options.rules else hint
     return BuildFailed(Diagnostic("E0801", Span(str(program.path)), message, hint))
 
 

@@ -38,3 +38,11 @@ def can_hold(dtype: np.dtype[Any], element: DataType) -> bool:
         return True
     kinds = {"float": "fu" if element.size == 2 else "f", "complex": "c"}.get(element.kind, "biu")
     return dtype.itemsize == element.size and dtype.kind in kinds
+
+
+def pointer_offsets(type_: DataType) -> list[int]:
+    if type_.kind == "array" and type_.element and (inner := pointer_offsets(type_.element)):
+        return [index * type_.element.size + offset for index in range(type_.count) for offset in inner]
+    if type_.kind == "struct":
+        return [field.offset + offset for field in type_.fields for offset in pointer_offsets(field.type)]
+    return [0] if type_.kind == "pointer" else []

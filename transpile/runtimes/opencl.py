@@ -15,6 +15,7 @@ from typing import Any
 import pyopencl as cl
 
 from transpile import cache as disk_cache
+from transpile.diagnostics import Error
 from transpile.program import Kernel, Program
 from transpile.runtimes.base import (
     Address,
@@ -28,6 +29,7 @@ from transpile.runtimes.base import (
     crashed,
     failed_earlier,
     out_of_memory,
+    wrong_parameters,
 )
 from transpile.storage import cache_folder, write_atomically
 
@@ -150,7 +152,8 @@ class OpenClDevice(Device):
         try:
             return _Executable(self, program, self._compile(program.source, program.build_options))
         except cl.Error as error:
-            raise build_failed(program, self.description, str(error)) from None
+            log = re.sub(r"\S*\.cl(?=:\d)", lambda _: program.path.name, str(error))  # PoCL names its own copy.
+            raise build_failed(program, self.description, log) from None
 
     def allocate(self, size: int) -> Buffer:
         return _Buffer(self, size)
@@ -182,7 +185,7 @@ class _Buffer(Buffer):
 
 class _Executable(Executable):
     def __init__(self, device: OpenClDevice, program: Program, built: Any) -> None:
-        self._device = device
+        self._device, self._program = device, program
         self._kernels = {kernel.name: cl.Kernel(built, kernel.entry) for kernel in program.kernels}
         query = cl.kernel_work_group_info.LOCAL_MEM_SIZE
         self._room = {
@@ -227,7 +230,7 @@ class _Executable(Executable):
                 else:
                     handle.set_arg(binding.index, None)
         except cl.Error as error:
-            raise cannot_launch(kernel, str(error)) from None
+            raise self._refusal(kernel, error) from None
         return handle, parts
 
     def _start(self, queue: Any, handle: Any, launch: Launch) -> Any:
@@ -236,7 +239,13 @@ class _Executable(Executable):
         try:
             return cl.enqueue_nd_range_kernel(queue, handle, size, block)
         except cl.Error as error:
-            raise cannot_launch(launch.kernel, str(error)) from None
+            raise self._refusal(launch.kernel, error) from None
+
+    def _refusal(self, kernel: Kernel, error: Any) -> Error:
+        status = cl.status_code
+        if error.code in (status.INVALID_ARG_SIZE, status.INVALID_ARG_INDEX, status.INVALID_KERNEL_ARGS):
+            return wrong_parameters(self._program, kernel, str(error))
+        return cannot_launch(kernel, str(error))
 
     def _memory_at(self, kernel: Kernel, address: Address) -> Any:
         buffer = address.buffer

@@ -15,10 +15,10 @@ from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
 from transpile.check.launches import Launch
 from transpile.check.original import Original
-from transpile.check.signature import holds_pointers
 from transpile.check.trial import Trial
 from transpile.diagnostics import Diagnostic
 from transpile.frozen import frozen
+from transpile.runtimes.dtypes import pointer_offsets
 
 _STYLES = (
     Style(0.85, "signed"),
@@ -166,8 +166,10 @@ class _Search:
 
     def commonest_problem(self) -> Diagnostic:
         """A fault says more than an idle run, which may only have kept clear of it."""
-        for each in self.original.inputs:
-            if holds_pointers(each.element) and each.kind != "value":
+        inputs = self.original.inputs
+        for each in inputs:
+            parts = [other for other in inputs if other.argument == each.argument] if each.kind == "value" else []
+            if set(pointer_offsets(each.element)) - {part.offset for part in parts if part.is_buffer}:
                 return flaws.holds_pointers(each.name, self.original.kernel.span)
         counts = Counter((problem.code, problem.span) for problem in self.chosen.problems)
         problems = self.chosen.problems or [flaws.too_large(self.pins, self.original.kernel.span)]

@@ -75,8 +75,13 @@ def _access(operand: str, size: str, alignment: str, mode: Mode) -> Access:
     return Access(operand, pointer[0], size, int(align[1]) if align else 1, mode)
 
 
-def locals_of(function: Function) -> dict[str, Local]:
+def locals_of(function: Function, *, copies: bool = False) -> dict[str, Local]:
+    """`copies` adds the structs that it takes by value."""
     found = {}
+    for parameter in split_operands(function.header.partition(f"{function.name}(")[2]) if copies else ():
+        if copied := parameter.partition("byval(")[2]:
+            name = parameter.rpartition(" ")[2]
+            found[name] = Local(name, leading_type(copied), indexed=False)
     for instruction in function.body:
         if definition := _DEFINITION.match(instruction.text):
             name, (type_, *operands) = definition[1], split_operands(instruction.text[definition.end() :])

@@ -9,7 +9,19 @@ from dataclasses import replace
 from transpile.diagnostics import Diagnostic, Error
 from transpile.options import Target
 from transpile.program import Program
-from transpile.runtimes.base import Buffer, Device, Executable, Finding, Launch, LaunchFailed, Observation, crashed
+from transpile.runtimes.base import (
+    Buffer,
+    Device,
+    Executable,
+    Finding,
+    Launch,
+    LaunchFailed,
+    Observation,
+    Value,
+    crashed,
+    wrong_parameters,
+)
+from transpile.runtimes.dtypes import pointer_offsets
 from transpile.runtimes.emulator.building import Build, Builder
 from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.native import Library, Outcome, Settings
@@ -74,6 +86,13 @@ class EmulatedExecutable(HostedExecutable):
         self._loaded: dict[bool, tuple[Build, Remote]] = {}
         _, remote = self._load(watched and builder.can_watch)
         super().__init__(builder.program, remote, builder.unit.symbols)
+        self._fitting: set[str] = set()
+        types = {variable.name: variable.type for variable in builder.program.variables}
+        self._addresses = tuple(
+            (number, at, bytes(symbol.data[at : at + 8]))
+            for number, (name, symbol) in enumerate(zip(builder.unit.symbols, self.symbols, strict=True))
+            for at in pointer_offsets(types[name])
+        )
 
     def _load(self, watched: bool) -> tuple[Build, Remote]:
         if watched not in self._loaded:
@@ -117,8 +136,23 @@ class EmulatedExecutable(HostedExecutable):
         jitter = launch.jitter if watched else 0
         device = self._device
         settings = Settings(device.warp_size, device.strict_barriers, shared, launch.schedule, jitter, launch.max_steps)
-        outcome: Outcome = self.send(remote, launch, settings)
+        self._require_fit(remote, launch)
+        outcome: Outcome = self.send(remote, launch, settings._replace(addresses=self._addresses))
         return outcome, Report(build, launch, self.buffers_of(launch), outcome)
+
+    def _require_fit(self, remote: Remote, launch: Launch) -> None:
+        """A driver refuses arguments that do not fit the kernel's parameters, or reads garbage for them."""
+        kernel = launch.kernel
+        if kernel.name in self._fitting:
+            return
+        declared = remote.call("parameter_sizes", self.program.kernels.index(kernel))
+        given = [len(slot.data) if isinstance(slot, Value) else 8 for slot in launch.slots]
+        if declared is not None and len(declared) != len(given):
+            raise wrong_parameters(self.program, kernel, f"it has {len(declared)} parameters, not {len(given)}")
+        for binding, takes, gets in zip(kernel.bindings, declared or (), given, strict=False):
+            if takes != gets:
+                raise wrong_parameters(self.program, kernel, f"it takes {takes} bytes for `{binding.name}`, not {gets}")
+        self._fitting.add(kernel.name)
 
     def _explain(self, launch: Launch, cause: str) -> LaunchFailed:
         """A failed launch has changed nothing, so it can be run again, watched, to find the line at fault."""

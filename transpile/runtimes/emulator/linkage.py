@@ -18,7 +18,7 @@ from transpile.runtimes.emulator.llvm import (
 )
 
 DYNAMIC_SHARED = "@emu_dynamic_shared"
-_EXPORTED = ("@emu_entry_", "@emu_variable_")
+_EXPORTED = ("@emu_entry_", "@emu_parameter_", "@emu_variable_")
 _EXPORT = "dllexport" if sys.platform == "win32" else ""
 _LINKAGE = re.compile(r"^define (?:(?:internal|private|linkonce\w*|weak\w*|available_externally|dso_local|hidden) )*")
 _COMDAT = re.compile(r" comdat(\([^)]*\))?")
@@ -45,7 +45,9 @@ def add_entries(module: Module, kernels: Sequence[str]) -> None:
     for number, name in enumerate(kernels):
         kernel = module.functions.get(f"@{name}") or module.functions[_quoted(name)]
         body, arguments = [], []
-        for index, parameter in enumerate(split_operands(kernel.header.partition(f"{kernel.name}(")[2])):
+        parameters = split_operands(kernel.header.partition(f"{kernel.name}(")[2])
+        _add_parameter_sizes(module, number, parameters)
+        for index, parameter in enumerate(parameters):
             body += [f"%at{index} = getelementptr ptr, ptr %all, i32 {index}", f"%to{index} = load ptr, ptr %at{index}"]
             if "byval(" not in parameter:
                 body.append(f"%is{index} = load {leading_type(parameter)}, ptr %to{index}")
@@ -53,6 +55,19 @@ def add_entries(module: Module, kernels: Sequence[str]) -> None:
         body += [f"call void {kernel.name}({', '.join(arguments)})", "ret void"]
         entry = f"@emu_entry_{number}"
         module.functions[entry] = Function(entry, f"define void {entry}(ptr %all) {{", map(Instruction, body))
+
+
+def _add_parameter_sizes(module: Module, number: int, parameters: Sequence[str]) -> None:
+    """As EMU_ENTRY does for C++."""
+    body, size = [], "0"
+    for index, parameter in enumerate(parameters):
+        own = size_of(leading_type(parameter.partition("byval(")[2] or parameter))
+        body.append(f"%is{index} = icmp eq i64 %at, {index}")
+        body.append(f"%size{index} = select i1 %is{index}, i64 {own}, i64 {size}")
+        size = f"%size{index}"
+    name = f"@emu_parameter_{number}"
+    lines = map(Instruction, [*body, f"ret i64 {size}"])
+    module.functions[name] = Function(name, f"define i64 {name}(i64 %at) {{", lines)
 
 
 def _quoted(name: str) -> str:

@@ -71,6 +71,8 @@ class Settings(NamedTuple):
     schedule: int
     jitter: int
     max_steps: int | None
+    addresses: tuple[tuple[int, int, bytes], ...] = ()
+    """The pointers that symbols start with, by symbol and offset, as the caller has them from the first load."""
 
 
 class Event(NamedTuple):
@@ -114,6 +116,7 @@ class Library:
             address = c_void_p()
             self._library[f"emu_variable_{number}"](ctypes.byref(address))
             self._symbols.append(memoryview((ctypes.c_ubyte * size).from_address(address.value or 0)).cast("B"))
+        self._initial = [bytes(symbol) for symbol in self._symbols]
         self._table = 0
         self._globals: list[_Global] = []
         with contextlib.suppress(ValueError):  # GCC's builds have no table.
@@ -122,7 +125,14 @@ class Library:
                 self._globals.append(row)
 
     def initial_values(self) -> list[bytes]:
-        return [bytes(symbol) for symbol in self._symbols]
+        return self._initial
+
+    def parameter_sizes(self, kernel: int) -> list[int] | None:
+        """None in a dialect that checks its own."""
+        if not (size_at := getattr(self._library, f"emu_parameter_{kernel}", None)):
+            return None
+        size_at.restype, size_at.argtypes = c_uint64, [c_uint64]
+        return list(itertools.takewhile(bool, map(size_at, itertools.count())))
 
     def run(self, request: Request, settings: Settings) -> tuple[Outcome, bool]:
         memory = self._staging.memory(request.layout)
@@ -133,6 +143,9 @@ class Library:
         for start, stop in margins:
             memory[start:stop] = _CANARY * (stop - start)
         views = self._staging.views(request.layout)
+        moved = [(views[n][at : at + 8], theirs, self._initial[n][at : at + 8]) for n, at, theirs in settings.addresses]
+        for pointer, theirs, ours in moved:
+            pointer[:] = ours if pointer == theirs else pointer
         for symbol, view in zip(self._symbols, views, strict=False):
             if bytes(symbol) != bytes(view):  # A variable that is never changed may be in read-only memory.
                 symbol[:] = view
@@ -154,6 +167,8 @@ class Library:
 
         for symbol, view in zip(self._symbols, views, strict=False):
             view[:] = symbol
+        for pointer, theirs, ours in moved:
+            pointer[:] = theirs if pointer == ours else pointer
         outcome = Outcome(
             seconds,
             bool(launch.stopped),

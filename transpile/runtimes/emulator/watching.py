@@ -78,7 +78,7 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
 class _Instrumenter:
     def __init__(self, function: Function, sites: Sites) -> None:
         self.function, self.sites = function, sites
-        self.locals = locals_of(function)
+        self.locals = locals_of(function, copies=True)
         self.names = (f"%emu.{number}" for number in itertools.count())
 
     def run(self, moved: dict[str, str]) -> None:
