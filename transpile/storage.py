@@ -88,6 +88,13 @@ def write_file(path: Path, data: bytes) -> None:
         reject("E0006", Span(str(path)), f"cannot write this file: {error.strerror}", "choose another place for it")
 
 
+def require_replaceable(path: Path | None, *marks: str) -> None:
+    """A report replaces only an earlier one, which has all the `marks` near its start."""
+    if path and path.is_file() and (old := read_bytes(path)[:400]) and not all(m.encode() in old for m in marks):
+        message = "this file is left as it is, because it is no such report of ours"
+        reject("E0004", Span(str(path)), message, "name another file for the report, or delete this one")
+
+
 def remove_file(path: Path) -> None:
     try:
         path.unlink(missing_ok=True)

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -150,3 +151,101 @@ def test_the_pytest_plugin_in_another_project(project):
     assert run("-k", "scale").returncode == 0
     write(project, '["src/racy.cu"]\nracy = { opencl = "inconclusive" }\n', "transpile-baseline.toml")
     assert "1 passed, 1 xfailed" in run("-n", "2").stdout
+
+
+def test_init_leaves_the_check_as_strict_as_it_was(tmp_path):
+    write(tmp_path, SOURCE.replace("y[i] * a + 1.0f", "y[i] < 0 ? 0 : y[i]"), "scale.cu")
+    command("scale.cu", "--to", "opencl", cwd=tmp_path)
+    right = check(tmp_path, "scale.cu", "--to", "opencl").stdout
+    assert check(tmp_path, "scale.cu", "--init").returncode == 0
+    assert check(tmp_path, "scale.cu", "--to", "opencl").stdout == right
+    port = tmp_path / "scale.cl"
+    port.write_text(re.sub(r"y\[i] = .*;", "y[i] = fmax(y[i], 0.0f);", port.read_text()))  # It loses NaN.
+    assert check(tmp_path, "scale.cu", "--to", "opencl").stdout.startswith("different")
+
+
+@pytest.mark.parametrize("flag", ["--json", "--junit"])
+def test_a_report_replaces_only_an_earlier_one(project, flag):
+    refused = check(project, "--to", "opencl", flag, "src/scale.cu", "src")
+    assert (refused.returncode, "E0004" in refused.stderr) == (2, True)
+    assert (project / "src" / "scale.cu").read_text() == SOURCE
+    assert [check(project, "src", "--to", "opencl", flag, "report").returncode for _ in range(2)] == [0, 0]
+
+
+def test_a_port_has_one_place_in_the_projects_output(project):
+    write(project, 'to = ["opencl"]\noutput = "ports"\n', "transpile.toml")
+    write(project, SOURCE.replace("1.0f", "2.0f"), "other/scale.cu")
+    assert [command(path, cwd=project).returncode for path in ("src", "other/scale.cu")] == [0, 0]
+    for path in (".", "src", "src/scale.cu", "other"):
+        done = check(project, path)
+        assert (done.returncode, "fresh" in done.stdout) == (0, False)
+
+
+def test_only_a_check_of_nothing_in_any_shard_fails(project):
+    write(project, "", "src/empty.cu")
+    assert check(project, "src", "--to", "opencl", "--shard", "1/2", "-k", "scale").returncode == 0
+    assert check(project, "src", "--to", "opencl", "--shard", "3/3").returncode == 0
+    assert check(project, "src", "--shard", "1/2", "-k", "sacle").returncode == 2
+    write(project, "", "src/scale.cu")
+    assert check(project, "src", "--shard", "1/2").returncode == 1
+
+
+def test_a_changed_rule_outdates_ports_and_recordings(project):
+    rule = '[[rule]]\ncuda = "float twice(float a)"\nportable = "a * 2.0f"\n'
+    write(project, rule, "rules.toml")
+    write(project, 'to = ["opencl"]\nrules = ["rules.toml"]\n', "transpile.toml")
+    write(project, SOURCE.replace("y[i] * a", "twice(y[i])"), "src/scale.cu")
+    assert (command("src", cwd=project).returncode, check(project, "src", "--record").returncode) == (0, 0)
+    write(project, f'{rule}metal = "a + a"\n', "rules.toml")
+    done = check(project, "src")
+    assert (done.returncode, "W0932" in done.stdout) == (0, True)
+    write(project, rule.replace("2.0f", "3.0f"), "rules.toml")
+    assert "E0929" in check(project, "src", "--fresh").stdout
+
+
+def test_recording_again_keeps_comments_and_what_a_gpu_recorded(project):
+    hidden = {"TRANSPILE_DEVICE": "emulator"}
+    check(project, "src", "--record", env=hidden)
+    launches = project / "src" / "scale.launch.toml"
+    mine = '# my regression\n[[launch]]\nkernel = "scale"\nargs.n = 3\n'
+    launches.write_text(f"{launches.read_text()}\n{mine}")
+    assert check(project, "src", "--record", env=hidden).returncode == 0
+    assert mine in launches.read_text()
+    launches.write_text(from_gpu := launches.read_text().replace("the emulator", "NVIDIA H200"))
+    assert "E0934" in check(project, "src", "--record", env=hidden).stderr
+    assert launches.read_text() == from_gpu
+
+
+def test_diff_passes_over_refusals_that_the_baseline_accepts(project):
+    refused = "__global__ void timed(long long* t) { *t = clock64(); }\n"
+    write(project, refused, "src/timed.cu")
+    port = ("src", "--to", "metal", "-o", "out")
+    assert (command(*port, cwd=project).returncode, command(*port, "--diff", cwd=project).returncode) == (1, 1)
+    check(project, "src", "--to", "metal", "--update-baseline")
+    assert command(*port, "--diff", cwd=project).returncode == 0
+    write(project, refused.replace("timed", "another"), "src/another.cu")
+    assert command(*port, "--diff", cwd=project).returncode == 1
+
+
+@pytest.mark.parametrize("parameters", ["long n)", "int n, int m)"])
+@pytest.mark.parametrize(("target", "suffix"), [("opencl", ".cl"), ("hip", ".hip")])
+def test_a_port_with_other_parameters_is_not_run(project, target, suffix, parameters):
+    command("src/scale.cu", "--to", target, cwd=project)
+    port = project / "src" / f"scale{suffix}"
+    port.write_text(port.read_text().replace("int n)", parameters))
+    done = check(project, "src", "--to", target, "--update-baseline")
+    assert (done.returncode, done.stdout[:7], "does not take the arguments" in done.stdout) == (1, "not run", True)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('args.y = { dtype = "flaot32" }', "not a NumPy type"),
+        ('args.y = { dtype = "float64" }', "points to float32"),
+        ('args.n = "12"', "string `12`"),
+    ],
+)
+def test_a_mistyped_argument_is_reported_at_its_line(project, line, words):
+    write(project, f'[[launch]]\nkernel = "scale"\n{line}\n', "src/scale.launch.toml")
+    done = check(project, "src", "--to", "opencl")
+    assert (done.returncode, "scale.launch.toml:3" in done.stderr, words in done.stderr) == (2, True, True)

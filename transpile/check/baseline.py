@@ -32,6 +32,9 @@ class Baseline:
         accepted = result.verdict in _ACCEPTABLE and self.entries.get(self._key(result)) == result.verdict
         return replace(result, accepted=accepted)
 
+    def accepts_refusal(self, file: str, kernel: str, target: str) -> bool:
+        return self.entries.get((self._place(file), kernel, target)) == "refused"
+
     def outgrown(self, results: Iterable[Result]) -> list[Result]:
         """Those that are listed, but pass."""
         return [result for result in results if result.passed and self._key(result) in self.entries]
@@ -62,8 +65,10 @@ class Baseline:
         return "".join(f"{line}\n" for line in lines)
 
     def _key(self, result: Result) -> _Key:
-        file = os.path.relpath(absolute(Path(result.span.file or result.path)), absolute(self.path.parent))
-        return Path(file).as_posix(), result.kernel, result.target
+        return self._place(result.span.file or result.path), result.kernel, result.target
+
+    def _place(self, file: str | Path) -> str:
+        return Path(os.path.relpath(absolute(file), absolute(self.path.parent))).as_posix()
 
 
 def default_path(start: Path) -> Path:

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from transpile import cache
+from transpile import cache, rulebook
 from transpile.check.guess.search import Guess, search
 from transpile.check.launches import Launch
 from transpile.check.original import Original
@@ -63,7 +63,8 @@ def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
     else:
         found = guess(original, launch)
         (evidence.obstacles if found.trials else evidence.problems).extend(found.problems)
-        trials = list(found.trials)
+        known = [trial.launch for trial in evidence.trials]
+        trials = [trial for trial in found.trials if trial.launch not in known]
         evidence.guessed.update(trials)
     for trial in trials:
         if trial.flaw:
@@ -89,4 +90,7 @@ def guess(original: Original, pins: Launch) -> Guess:
 
 def recording_digest(source: Source) -> str:
     """Changes with all that decides what the original computes."""
-    return cache.digest(source_digest(source.dependencies), source.options.arch, *source.options.defines)[:12]
+    options = source.options
+    own_rules = [rule for rule in rulebook.load(options.rules).rules if not rule.packaged] if options.rules else []
+    meanings = (f"{rule.names} {body.code}" for rule in own_rules if (body := rule.translations.get("portable")))
+    return cache.digest(source_digest(source.dependencies), options.arch, *options.defines, *meanings)[:12]

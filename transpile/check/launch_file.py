@@ -51,13 +51,13 @@ def read_launches(path: Path) -> list[Launch]:
     if not path.exists():
         return []
     document = read_toml(path)
-    top = _Table(path, 0, document, {"version": (int,), "launch": (list,)})
+    top = _Table(path, 0, document, {"version": (int,), "launch": (list, dict)})
     if document.get("version", VERSION) != VERSION:
         top.reject("version", f"this transpile reads launch files of version {VERSION}", "upgrade transpile")
     headers = table_lines(path, "launch")
     entries = document.get("launch", [])
-    if not all(isinstance(entry, dict) for entry in entries):
-        top.reject("launch", "each launch must be a table", "start each with a line `[[launch]]`")
+    if isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries):
+        top.reject("launch", "`launch` must be a list of tables", "start each with a line `[[launch]]`")
     lines = headers if len(headers) == len(entries) else [0] * len(entries)
     return [_launch(_Table(path, line, entry, _LAUNCH_KEYS)) for line, entry in zip(lines, entries, strict=True)]
 
@@ -185,6 +185,10 @@ def _value(table: _Table, name: str, value: Any) -> Number | tuple[Number, ...]:
             for inner in item:
                 yield from numbers(inner)
             return
+        if isinstance(item, str) and "j" not in item:
+            table.reject(
+                name, f"the string `{item}` is not a number", 'write a number unquoted, a file as { file = "x.npy" }'
+            )
         try:
             yield item if isinstance(item, _NUMBER) else complex(item)
         except (TypeError, ValueError):

@@ -62,9 +62,10 @@ class PortUnderTest:
     @cached_property
     def warnings(self) -> tuple[Diagnostic, ...]:
         stamp = read_stamp(self._data) if self._data else None
-        if not stamp or stamp.source == source_digest(self.source.dependencies):
+        if not stamp or stamp.source == source_digest((*self.source.dependencies, *self.source.options.rules)):
             return ()
         message = f"this port is stale: it was made from another version of {self.source.path.name}"
+        message += " or of its rules" * bool(self.source.options.rules)
         hint = "carry the source's changes over to your edits" if stamp.edited else "port the source again"
         return (Diagnostic("W0932", Span(str(self.path)), message, hint),)
 
@@ -103,7 +104,7 @@ class PortUnderTest:
             raise Refused(*self._fresh.errors)
         entry = next((each.entry for each in self._fresh.program.kernels if each.name == kernel), kernel)
         message = "there is no such port" if missing else f"this port has no kernel `{entry}`"
-        hint = f"write it with `transpile {self.source.path.name} --to {self.target}`, and the same -o if any"
+        hint = f"port these same paths to {self.target}, with the same -o: its folder mirrors the paths that are given"
         raise Unavailable(Diagnostic("E0933", Span(str(self.path)), message, hint))
 
     @cached_property

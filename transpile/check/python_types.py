@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from transpile import porting
-from transpile.check.launch_file import reject_key
 from transpile.check.launches import GLOBAL, Data, Launch
-from transpile.check.values import read_array, read_arrays
+from transpile.check.values import parse_dtype, read_array, read_arrays
 from transpile.frontends.python import signature_of
 from transpile.frontends.source import Source
 from transpile.options import Options
@@ -83,10 +82,7 @@ def _example(launch: Launch, name: str, data: Data, memory: int) -> Any:
     if data.file:
         return read_array(data, name, memory)
     data = launch.args.get(data.same_as or name, data)
-    try:
-        dtype = np.dtype(data.dtype) if data.dtype else None
-    except TypeError:
-        reject_key(launch.span, "dtype", f"`{data.dtype}` is not a NumPy type", 'write one such as "float32"')
+    dtype = parse_dtype(launch, data.dtype) if data.dtype else None
     if not data.has_size:
         return data.value if dtype is None else dtype.type(0) if data.value is not None else None
     return None if dtype is None else np.zeros((2,) * len(data.shape or (1,)), dtype)

@@ -28,7 +28,9 @@ from transpile.program import base_name
 from transpile.storage import read_text, write_file
 
 _MARK = "# The launches below were recorded. `transpile check --record` rewrites them."
+_COMMENT = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)
 _INIT_LAUNCHES = 3
+_THE_REST = "# The other guesses: ties, NaN, large sizes. Pin arguments here, or delete it to run only those above."
 
 
 @dataclass(slots=True)
@@ -45,8 +47,8 @@ class Written:
 
 
 def write_guesses(check: FileCheck) -> Written:
-    """Give each kernel that has no launch a few guessed ones."""
-    written, launches = Written(launch_path(check.path)), []
+    """Give each kernel that has no launch a few guessed ones, and an open one, so that its check is no weaker."""
+    written, tables = Written(launch_path(check.path)), []
     for kernel in check.kernels:
         if check.launches_of(kernel):
             continue
@@ -59,11 +61,14 @@ def write_guesses(check: FileCheck) -> Written:
             continue
         own = [trial.launch for trial in _enough(found.trials)] or ([found.best_try] if found.best_try else [])
         written.diagnostics += found.problems
-        written.kernels += [kernel] if own else []
-        launches += own
-    if launches:
+        if own:
+            written.kernels.append(kernel)
+            tables.append(format_launches(own, written.path.parent))
+        if len(own) < len(found.trials):
+            tables.append(f"{_THE_REST}\n{format_launches([Launch(kernel)], written.path.parent)}")
+    if tables:
         by_hand, recorded = _parts(written.path)
-        _write(written.path, f"{by_hand}\n{format_launches(launches, written.path.parent)}", recorded)
+        _write(written.path, "\n".join([by_hand, *tables]), recorded)
     return written
 
 
@@ -88,6 +93,7 @@ def record(check: FileCheck) -> Written:
         given = [replace(each, expected=None, source="") for each in check.launches_of(kernel) if each not in ours]
         try:
             original = check.original(kernel)
+            _require_no_better(original, [each for each in ours if is_of(each, kernel)])
             evidence = gather(original, given)
             trials = [t for t in evidence.trials if not any(data.same_as for data in t.launch.args.values())]
             written.diagnostics += [*evidence.problems, *gaps(evidence.trials, original.kernel.span)]
@@ -111,6 +117,15 @@ def record(check: FileCheck) -> Written:
             if file and file.parent == _folder(written.path):
                 file.unlink(missing_ok=True)
     return written
+
+
+def _require_no_better(original: Original, recorded: Sequence[Launch]) -> None:
+    """What a GPU recorded of this very source cannot be made again without one."""
+    for launch in recorded:
+        from_gpu = launch.recorded_on and "emulator" not in launch.recorded_on
+        if from_gpu and original.device.kind != "gpu" and launch.source == recording_digest(original.source):
+            message = f"this recording from {launch.recorded_on} is kept, since there is no NVIDIA GPU here"
+            raise Error(Diagnostic("E0934", launch.span, message, "record on one, or first delete its launches"))
 
 
 def _device(original: Original) -> str:
@@ -162,10 +177,14 @@ def _folder(launch_file: Path) -> Path:
 def _parts(path: Path) -> tuple[str, str]:
     """The text that a person owns, and that of the recordings."""
     text = read_text(path).replace("\r\n", "\n") if path.exists() else f"version = {VERSION}\n"
-    tables = re.split(r"(?m)^(?=\[\[launch]])", text.replace(f"{_MARK}\n\n", ""))
-    recorded = [table for table in tables if re.search(r"(?m)^source = ", table)]
-    by_hand = "".join(table for table in tables if table not in recorded)
-    return by_hand.rstrip() + "\n", "".join(recorded)
+    by_hand, recorded = "", ""
+    for table in re.split(r"(?m)^(?=[ \t]*\[\[\s*launch\s*]])", text.replace(f"{_MARK}\n\n", "")):
+        if re.search(r"(?m)^source = ", table):
+            recorded += _COMMENT.sub("", table)
+            by_hand += "".join(_COMMENT.findall(table))
+        else:
+            by_hand += table
+    return by_hand.rstrip() + "\n", recorded
 
 
 def _write(path: Path, by_hand: str, recorded: str) -> None:

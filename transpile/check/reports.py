@@ -5,11 +5,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from transpile.check.results import VERDICTS, Result
 from transpile.diagnostics import Diagnostic, Span
 from transpile.paths import relative_path
+from transpile.storage import require_replaceable
 
 VERSION = 1
 
@@ -71,6 +73,11 @@ def as_json(result: Result) -> dict[str, Any]:
         "diagnostics": [each.as_json(relative_path) for each in result.diagnostics],
         "reproduce": result.reproduce,
     }
+
+
+def require_report_paths(json_path: Path | None, junit_path: Path | None) -> None:
+    require_replaceable(json_path, '"seed"', '"passed"', '"counts"')
+    require_replaceable(junit_path, "<testsuite ", 'name="transpile"')
 
 
 def json_report(results: Sequence[Result], problems: Sequence[Diagnostic], seed: int, *, passed: bool) -> str:

@@ -13,9 +13,9 @@ from transpile.check import fills
 from transpile.check.fills import Array
 from transpile.check.launch_file import DATA_KEYS, reject_key
 from transpile.check.launches import GLOBAL, Data, Fill, Launch
-from transpile.check.signature import Input, Leaf
+from transpile.check.signature import BYTE, Input, Leaf
 from transpile.diagnostics import Diagnostic, Error, InputError, Span, did_you_mean, reject
-from transpile.runtimes.dtypes import dtype_of
+from transpile.runtimes.dtypes import can_hold, dtype_of
 
 Values = dict[str, Array | None]
 """By the input's name. None is a null pointer, and a device variable that is absent keeps its initial value."""
@@ -49,6 +49,7 @@ def contents_of(launch: Launch, name: str) -> Data | None:
 def check_names(launch: Launch, inputs: Sequence[Input]) -> None:
     names = list(dict.fromkeys(name for each in inputs for name in (each.name, *(leaf.name for leaf in each.leaves))))
     buffers = [each.name for each in inputs if each.is_buffer]
+    pointees = {each.name: each.element for each in inputs if each.kind == "pointer" and each.element != BYTE}
     for name, data in launch.args.items():
         holder, _, last = name.rpartition(".")
         if not any(known == name or known.startswith(f"{name}.") for known in names):
@@ -57,10 +58,21 @@ def check_names(launch: Launch, inputs: Sequence[Input]) -> None:
             reject_key(launch.span, last, f"`{launch.kernel}` takes nothing called `{name}`", hint)
         if name not in buffers and (data.shape is not None or data.same_as or data.null):
             reject_key(launch.span, last, f"`{name}` is not an array whose size a launch chooses", "give its value")
+        dtype = parse_dtype(launch, data.dtype) if data.dtype else None
+        if dtype is not None and name in pointees and not can_hold(dtype, pointees[name]):
+            message = f"`{name}` points to {dtype_of(pointees[name])}, not {dtype}"
+            reject_key(launch.span, "dtype", message, "correct `dtype`, or leave it out")
         if data.same_as and (data.same_as not in buffers or launch.args.get(data.same_as, Data()).same_as):
             others = [other for other in buffers if other != name]
             message = f"`same_as` must name a parameter with an array of its own, which `{data.same_as}` is not"
             reject_key(launch.span, "same_as", message, did_you_mean(data.same_as, others))
+
+
+def parse_dtype(launch: Launch, name: str) -> np.dtype[Any]:
+    try:
+        return np.dtype(name)
+    except (TypeError, ValueError, SyntaxError):
+        reject_key(launch.span, "dtype", f"`{name}` is not a NumPy type", 'write one such as "float32"')
 
 
 def make_values(launch: Launch, inputs: Sequence[Input], memory: int) -> Values:

@@ -11,7 +11,7 @@ from transpile.cli.terminal import counted, paint, print_diagnostics, printable,
 from transpile.diagnostics import NOWHERE, refuse
 from transpile.project.discovery import find_sources
 from transpile.project.settings import Settings
-from transpile.storage import write_file
+from transpile.storage import require_replaceable, write_file
 
 if TYPE_CHECKING:
     from transpile.bench.timing import Timing
@@ -46,6 +46,8 @@ def bench(
     from transpile.bench.isolation import IsolatedTimer
     from transpile.bench.timing import Job, common_devices
 
+    require_replaceable(json, '"device"', '"geometric_mean"')
+    require_replaceable(plot, "<svg ", "Time of the port")
     flags = common.given(context)
     files = find_sources(paths, flags, exclude or (), None, compile_commands)
     targets = common.choose_targets(to, Settings(), ("opencl",))

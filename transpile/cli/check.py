@@ -83,6 +83,7 @@ def check(
     for clash in ({"--init": init, "--record": record}, {"--against": against, "-o": output, "--fresh": fresh}):
         if sum(map(bool, clash.values())) > 1:
             reject("E0002", NOWHERE, f"give only one of {', '.join(clash)}")
+    reports.require_report_paths(json, junit)
     flags = common.given(context)
     project = find_settings(paths[0])
     output = None if fresh or against else output or project.output
@@ -95,15 +96,15 @@ def check(
     accepted = read_baseline(baseline or default_path(paths[0]), must_exist=bool(baseline) and not update_baseline)
     action: Literal["check", "init", "record"] = "init" if init else "record" if record else "check"
 
+    own_share = {file.path: file for file in _shard(files, shard)}
     work = [
         Job(file, own, named or ({} if fresh else ports_on_disk(file, own, output)), settings, action)
-        for file in _shard(files, shard)
+        for file in own_share.values()
         if (own := file.targets(targets))
     ]
     outcomes, results = run_checks(work, jobs, accepted)
-    status = max(
-        [_found_nothing(outcomes, settings, sharded=bool(shard and files)), *(each.status for each in outcomes)]
-    )
+    others = [Job(file, (), {}, settings) for file in files if file.path not in own_share]
+    status = max([_found_nothing(outcomes, others, settings), *(each.status for each in outcomes)])
     if action != "check":
         if not any(outcome.wrote for outcome in outcomes):
             say("nothing was written" + ": each kernel has launches already" * (init and not status))
@@ -184,15 +185,24 @@ def _shard(files: Sequence[SourceFile], shard: str | None) -> Sequence[SourceFil
     return sorted(files, key=lambda file: file.relative.as_posix())[int(parts[1]) - 1 :: int(parts[2])]
 
 
-def _found_nothing(outcomes: Sequence[Outcome], settings: CheckSettings, *, sharded: bool) -> int:
-    """The exit status for a check that had no kernel to work on, which must not look like a pass."""
+def _found_nothing(outcomes: Sequence[Outcome], others: Sequence[Job], settings: CheckSettings) -> int:
+    """The exit status for a check that had no kernel to work on, which must not look like a pass.
+
+    `others` only read the files of the other shards, where the kernels may be.
+    """
     kernels = [name for outcome in outcomes for name in outcome.kernels]
-    if sharded or any(outcome.status for outcome in outcomes):
+    if any(outcome.status for outcome in outcomes):
         return 0
-    for pattern in settings.kernels:
-        if not any(selects(pattern, name) for name in kernels):
-            hint = did_you_mean(pattern, list(dict.fromkeys(map(base_name, kernels)))[:200])
-            reject("E0002", NOWHERE, f"there is no kernel `{pattern}`", hint)
+
+    def unmatched() -> list[str]:
+        return [pattern for pattern in settings.kernels if not any(selects(pattern, name) for name in kernels)]
+
+    for job in others:
+        if unmatched() or not kernels:
+            kernels += run_job(job).kernels
+    for pattern in unmatched():
+        hint = did_you_mean(pattern, list(dict.fromkeys(map(base_name, kernels)))[:200])
+        reject("E0002", NOWHERE, f"there is no kernel `{pattern}`", hint)
     empty = [Span(str(each.file.path)) for each in outcomes if each.file.named and not each.kernels]
     print_diagnostics(
         Diagnostic("E0938", span, "there is no kernel here to check") for span in empty or [NOWHERE] * (not kernels)

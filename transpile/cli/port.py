@@ -93,6 +93,8 @@ def port(
     counts = tally(outcomes, instantiate or ())
     _print_messages(counts.diagnostics, verbose=verbose or len(files) == 1)
     status = 2 if any(outcome.unreadable for outcome in outcomes) else int(counts.has_errors)
+    if diff and status == 1 and _baseline_accepts(outcomes, counts, paths[0]):
+        status = 0
     on_disk: set[Path] = set()
     if printing:
         for out in (out for outcome in outcomes for target in outcome.targets for out in target.outputs):
@@ -126,6 +128,19 @@ def _run(work: Sequence[Job], workers: int | None) -> list[FileOutcome]:
                 state = "unchanged" if remembered else "failed" if outcome.failure else "read"
                 say(f"[{len(outcomes)}/{len(work)}] {state} {shown(outcome.file.path)}", err=True)
     return sorted(outcomes, key=lambda outcome: outcome.file.path)
+
+
+def _baseline_accepts(outcomes: Sequence[FileOutcome], counts: Tally, first: Path) -> bool:
+    """Whether every error is the refusal of a kernel that the team has accepted."""
+    from transpile.check.baseline import default_path, read_baseline
+
+    baseline = read_baseline(default_path(first))
+    standings = [standing for definition in counts.definitions for standing in definition.standings.values()]
+    refused = [(k, each.outcome.target) for each in standings for k in each.instances if k.refused_by]
+    reasons = {d for outcome in outcomes for target in outcome.targets for k in target.kernels for d in k.refused_by}
+    return all(baseline.accepts_refusal(k.span.file, k.name, target) for k, target in refused) and all(
+        diagnostic in reasons for diagnostic in counts.diagnostics if diagnostic.severity == "error"
+    )
 
 
 def _print_messages(diagnostics: Sequence[Diagnostic], *, verbose: bool) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from transpile.diagnostics import Span, did_you_mean, reject
 from transpile.frozen import frozen
 from transpile.options import SUFFIXES, Options, Target, make_options
-from transpile.paths import absolute
+from transpile.paths import absolute, same_file
 from transpile.project.compile_commands import find_compile_commands, read_compile_commands
 from transpile.project.settings import OptionValues, Settings, combine, find_settings, folders_above
 from transpile.project.stamp import read_stamp, stamp_at
@@ -65,7 +65,7 @@ def find_sources(
     """The named files, and the sources in the named folders. `flags` are the options given on the command line."""
     for path in paths:
         _require_readable(path)
-    base = Path(os.path.commonpath([absolute(path if path.is_dir() else path.parent) for path in paths]))
+    base = _mirrored(paths, output)
     suffixes = (*SOURCE_SUFFIXES, *HOST_SUFFIXES) if host_files else SOURCE_SUFFIXES
     found: dict[Path, SourceFile] = {}
     for path in paths:
@@ -87,6 +87,15 @@ def standard_input(flags: OptionValues) -> SourceFile:
     """Stands for text that is piped in, as if it were a file in the current folder."""
     path = Path("stdin.cu")
     return SourceFile(path, path, make_options(**combine(find_settings(Path.cwd()).options, flags)), named=True)
+
+
+def _mirrored(paths: Sequence[Path], output: Path | None) -> Path:
+    """The folder that `output` mirrors. In a project's own, a port has one place, whichever sources are named."""
+    folders = [absolute(path if path.is_dir() else path.parent) for path in paths]
+    settings = find_settings(paths[0])
+    if output and settings.folder and settings.output and same_file(output, settings.output):
+        folders.append(settings.folder)
+    return Path(os.path.commonpath(folders))
 
 
 def _require_readable(path: Path) -> None:

@@ -42,7 +42,7 @@ def run_job(job: Job) -> FileOutcome:
     file = job.file
     try:
         source = _read(job)
-        made_from = source_digest(source.dependencies[job.text is not None :], job.text)
+        made_from = source_digest((*source.dependencies[job.text is not None :], *file.options.rules), job.text)
     except Error as error:
         return FileOutcome(file, failure=error.diagnostics, unreadable=isinstance(error, InputError))
     except Exception as error:

@@ -12,7 +12,7 @@ from transpile.diagnostics import Diagnostic, Span, reject
 from transpile.options import Target
 from transpile.paths import absolute, relative_path
 from transpile.project.tally import Definition, Standing, Tally
-from transpile.storage import data_folder, read_bytes, write_file
+from transpile.storage import data_folder, read_bytes, require_replaceable, write_file
 
 if TYPE_CHECKING:
     from transpile.check.results import Result
@@ -25,8 +25,8 @@ _WORST_FIRST = ("different", "refused", "not run", "inconclusive", "equivalent")
 def require_report_path(path: Path, *, force: bool) -> None:
     if path.suffix not in (".html", ".json"):
         reject("E0002", Span(str(path)), "a report is a .html or a .json file", "write --report report.html")
-    if path.is_file() and not force and (old := path.read_bytes()) and _MARK.encode() not in old[:400]:
-        reject("E0004", Span(str(path)), "this file is left as it is, because it is no report of ours", "use --force")
+    if not force:
+        require_replaceable(path, _MARK)
 
 
 def write_report(path: Path, facts: dict[str, Any]) -> None:

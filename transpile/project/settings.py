@@ -82,7 +82,7 @@ def _settings(path: Path, table: Any) -> Settings:
     if table.get("version", VERSION) != VERSION:
         reject("E0003", span_of_key(path, "version"), "these settings are for a newer transpile", "upgrade transpile")
     for pattern, options in table.get("files", {}).items():
-        _check(path, pattern, options, _OPTION_KEYS)
+        _check(path, pattern, options, _OPTION_KEYS, span_of_key(path, pattern).line)
     folder = path.parent
     return Settings(
         folder,
@@ -95,16 +95,16 @@ def _settings(path: Path, table: Any) -> Settings:
     )
 
 
-def _check(path: Path, name: str, table: Any, keys: Schema) -> None:
+def _check(path: Path, name: str, table: Any, keys: Schema, line: int = 0) -> None:
     if not isinstance(table, dict):
         reject("E0003", span_of_key(path, name), f"`{name}` must be a table")
-    check_keys(table, keys, lambda key, message, hint: reject("E0003", span_of_key(path, key), message, hint))
+    check_keys(table, keys, lambda key, message, hint: reject("E0003", span_of_key(path, key, line), message, hint))
     for key, value in table.items():
         try:
             parse_targets(*table["to"] if key == "to" else ())
             make_options(**_option_values(path.parent, {key: value}))
         except InputError as error:
-            raise InputError(replace(error.diagnostics[0], code="E0003", span=span_of_key(path, key))) from None
+            raise InputError(replace(error.diagnostics[0], code="E0003", span=span_of_key(path, key, line))) from None
 
 
 def _option_values(folder: Path, table: Mapping[str, Any]) -> OptionValues:
