@@ -9,7 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import CONFORMANCE, command, write
+from tests.support import CONFORMANCE, command, need, write
+from transpile.check import CheckSettings, check_file
+from transpile.options import Options
+from transpile.runtimes.metal.emulator import MetalEmulator
 
 SOURCE = """\
 __global__ void scale(float* y, float a, int n) {
@@ -249,3 +252,23 @@ def test_a_mistyped_argument_is_reported_at_its_line(project, line, words):
     write(project, f'[[launch]]\nkernel = "scale"\n{line}\n', "src/scale.launch.toml")
     done = check(project, "src", "--to", "opencl")
     assert (done.returncode, "scale.launch.toml:3" in done.stderr, words in done.stderr) == (2, True, True)
+
+
+@pytest.mark.parametrize(("recorded_on", "verdict"), [("NVIDIA H200", "equivalent"), ("the emulator", "not run")])
+def test_hardware_is_required_of_recordings_and_not_of_the_launches_beside_them(
+    project, monkeypatch, recorded_on, verdict
+):
+    check(project, "src", "--init")
+    check(project, "src", "--record", env={"TRANSPILE_DEVICE": "emulator"})
+    launches = project / "src" / "scale.launch.toml"
+    launches.write_text(launches.read_text().replace("the emulator", recorded_on))
+    monkeypatch.setenv("TRANSPILE_DEVICE", "emulator")
+    monkeypatch.setattr(MetalEmulator, "kind", "gpu")
+    (result,) = check_file(project / "src" / "scale.cu", Options(), ["metal"], CheckSettings(require_hardware=True), {})
+    assert result.verdict == verdict
+
+
+def test_initial_launches_serve_where_none_can_be_guessed(project):
+    check(project, "src", "--init")
+    done = check(project, "src", "--to", "hip", env={"CXX": need(shutil.which("g++"), "g++")})
+    assert (done.returncode, "3 launches" in done.stdout) == (0, True)

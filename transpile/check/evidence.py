@@ -36,6 +36,8 @@ def gather(original: Original, launches: Sequence[Launch]) -> Evidence:
             hint = "record again with `transpile check --record`, on a machine with an NVIDIA GPU"
             evidence.problems.append(Diagnostic("E0929", launch.span, message, hint))
             continue
+        if evidence.trials and launch == Launch(launch.kernel) and not evidence.trials[0].watched:
+            continue  # It asks only for more guesses, and none can be made here.
         try:
             _add(evidence, original, launch)
         except InputError:

@@ -104,7 +104,12 @@ def _require_hardware(original: Original, trials: Sequence[Trial], devices: Sequ
     if any(device.kind != "gpu" for device in devices):
         message = f"--require-hardware was given, and the port could only run on {_described(devices)}"
         raise Unavailable(Diagnostic("E0934", span, message, "`transpile doctor` lists the devices that were found"))
-    for trial in trials:
-        if "emulator" in trial.launch.recorded_on if trial.launch.expected else original.device.kind != "gpu":
-            message = "--require-hardware was given, and the original's results do not come from an NVIDIA GPU"
-            raise Unavailable(Diagnostic("E0934", span, message, "record them on one with `transpile check --record`"))
+
+    def is_from_gpu(trial: Trial) -> bool:
+        return "emulator" not in trial.launch.recorded_on if trial.launch.expected else original.device.kind == "gpu"
+
+    # The launches that a recording was made from run again on the emulator. They may add to it, but not stand for it.
+    real = list(filter(is_from_gpu, trials))
+    if len(real) < len(trials) and (not real or gaps(real, span)):
+        message = "--require-hardware was given, and the original's results do not come from an NVIDIA GPU"
+        raise Unavailable(Diagnostic("E0934", span, message, "record them on one with `transpile check --record`"))
