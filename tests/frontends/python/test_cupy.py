@@ -57,6 +57,11 @@ def waves(z):
     z[:3] = np.sqrt(w) + np.sin(w) * np.cosh(w) - np.cos(w) / np.sinh(w)
 
 
+@case(3, np.array([1 + 2j, -4 - 0.5j, 0]), zeros(3, 5, dtype=complex))
+def powers(z, out):
+    out.T[:] = z ** (1.5 + 0.5j), z**3, z**0.3, 2**z, z.real**2 + 8j
+
+
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", case.launches)
 def test_port(name, target):
@@ -95,6 +100,13 @@ add = module.get_function("add")
     module.add((1,), (5,), ())
     module.get_function("read")((1,), (1,), (out,))
     assert out[0] == module.get_global("total") == 15
+
+
+def test_a_power_that_cupy_cannot_compile_is_refused(tmp_path):
+    code = "#include <cupy/complex.cuh>\n__global__ void k(complex<float>* z) { *z = pow(*z, 2); }"
+    path = write(tmp_path, f"import cupy\nk = cupy.RawKernel({code!r}, 'k')", "k.py")
+    (refusal,) = transpile.port(path, to="opencl", partial=True).refusals
+    assert "pow" in refusal.diagnostics[-1].message
 
 
 def test_errors_in_text_are_at_the_python_line(tmp_path):

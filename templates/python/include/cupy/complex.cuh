@@ -51,7 +51,13 @@ COMPLEX operator/(complex<T> a, complex<T> b) {
 COMPLEX operator/(T a, complex<T> b) { return complex<T>(a) / b; }
 
 COMPLEX polar(T radius, T angle) { return complex<T>(radius * cos(angle), radius * sin(angle)); }
-COMPLEX exp(complex<T> z) { return polar(exp(z.re), z.im); }
+// An infinite real part, which the logarithm of zero has, must not meet a zero or a NaN in a product.
+COMPLEX exp(complex<T> z) {
+    const T radius = exp(z.re);
+    if (z.im == 0) return complex<T>(radius, z.im);
+    if (isinf(z.re) && !isfinite(z.im)) return complex<T>(radius, z.re < 0 ? T(0) : z.im - z.im);
+    return polar(radius, z.im);
+}
 COMPLEX log(complex<T> z) { return complex<T>(log(abs(z)), arg(z)); }
 COMPLEX sin(complex<T> z) { return complex<T>(sin(z.re) * cosh(z.im), cos(z.re) * sinh(z.im)); }
 COMPLEX cos(complex<T> z) { return complex<T>(cos(z.re) * cosh(z.im), -sin(z.re) * sinh(z.im)); }
@@ -65,6 +71,22 @@ COMPLEX sqrt(complex<T> z) {
     return z.re < 0 ? complex<T>(smaller, copysign(larger, z.im)) : complex<T>(larger, copysign(smaller, z.im));
 }
 
+// CuPy works a mixed power out in the larger type, or in the exponent's if they are of one size. Where that is an
+// integer type, as for a `complex<float>` and an `int`, it does not compile.
+namespace complex_detail {
+template <typename T> struct real_only {};
+template <> struct real_only<float> { typedef float type; };
+template <> struct real_only<double> { typedef double type; };
+template <typename B, typename E, bool = (sizeof(B) > sizeof(E))> struct power : real_only<B> {};
+template <typename B, typename E> struct power<B, E, false> : real_only<E> {};
+}
+
+COMPLEX pow(complex<T> base, complex<T> exponent) { return exp(log(base) * exponent); }
+template <typename B, typename E, typename T = typename complex_detail::power<B, E>::type, typename = decltype(T(E()))>
+__device__ complex<T> pow(complex<B> base, E exponent) { return exp(log(complex<T>(base)) * T(exponent)); }
+template <typename B, typename E, typename T = typename complex_detail::power<B, E>::type, typename = decltype(T(B()))>
+__device__ complex<T> pow(B base, complex<E> exponent) { return exp(log(T(base)) * complex<T>(exponent)); }
+
 template <typename T> __device__ bool operator==(complex<T> a, complex<T> b) { return a.re == b.re && a.im == b.im; }
 template <typename T> __device__ bool operator!=(complex<T> a, complex<T> b) { return !(a == b); }
 template <typename T> __device__ bool operator==(complex<T> a, T b) { return a == complex<T>(b); }
@@ -73,7 +95,7 @@ template <typename T> __device__ bool operator!=(complex<T> a, T b) { return a !
 // CuPy's is Thrust's, and kernels use both names.
 namespace thrust {
 using ::complex, ::conj, ::real, ::imag, ::norm, ::abs, ::arg, ::polar;
-using ::exp, ::log, ::sin, ::cos, ::sinh, ::cosh, ::sqrt;
+using ::exp, ::log, ::sin, ::cos, ::sinh, ::cosh, ::sqrt, ::pow;
 }
 
 #undef COMPLEX

@@ -75,6 +75,24 @@ turn = cp.RawKernel(
     "turn",
 )
 
+powers = cp.RawKernel(
+    r"""
+    #include <cupy/complex.cuh>
+    extern "C" __global__ void powers(const complex<double>* bases, complex<double>* out) {
+        const complex<double> z = bases[threadIdx.x];
+        const complex<float> narrow(z);
+        static_assert(sizeof(pow(narrow, 2.f)) == 8 && sizeof(pow(narrow, 2.)) == 16 && sizeof(pow(2, narrow)) == 8);
+        out += 5 * threadIdx.x;
+        out[0] = pow(z, complex<double>(1.5, 0.5));
+        out[1] = thrust::pow(z, 3);
+        out[2] = pow(narrow, 0.3);
+        out[3] = pow(2.f, z);
+        out[4] = complex<double>(pow(z.real(), 2), pow(2.f, 3.f));
+    }
+    """,
+    "powers",
+)
+
 waves = cp.RawKernel(
     r"""
     #include <cupy/complex.cuh>
