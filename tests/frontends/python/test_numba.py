@@ -30,6 +30,28 @@ def views(cube, out):
     cube[0, :, 1:3] = -1
 
 
+@case(1, np.asfortranarray(np.arange(12).reshape(3, 4)), zeros(3, 12))
+def flattened(a, out):
+    """An index of a strided array's `.flat` is unsigned, and is taken modulo the size."""
+    part = a[:, ::-2]
+    out[0, :6], out[1], out[2, :2], out[2, 10] = part.flat, a.flat, (part.flat[(2**64 - 1) % 6], a[1, 1]), 7
+    part.flat[3] += 100
+
+
+WAVES = np.float32([[0.5, -1, 3], [4, 0.25, -6]])
+
+
+@case(2, WAVES, 0 * WAVES, 0 * WAVES, zeros(2, 2, 3, dtype=float), np.arange(1, 28).reshape(3, 3, 3), rtol=1e-6)
+def ufunc_outputs(x, rows, angles, clipped, shifted):
+    """An integer beside a `float32` becomes one. Overlapping arrays are not copied first, as they are in NumPy."""
+    rows[:], angles[:] = np.sin(x), np.arctan2(x[:, :1], x[1])
+    rows[:, 0] += 1
+    clipped[0], clipped[1] = 2**24, np.minimum(x, 2)
+    shifted[0, 0] = shifted[0, :, 2] = 1
+    for square in shifted[1:]:
+        square[:] = np.triu(square) + np.triu(square, 1).T
+
+
 @case(1, np.arange(300, 306, dtype=np.int32), np.array([1 + 2j, 3 + 4j], np.complex64), zeros(4))
 def reinterpret(words, waves, out):
     out[:] = 304, 301 % 256, 0x3FC00000, 4

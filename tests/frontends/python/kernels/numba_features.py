@@ -50,6 +50,33 @@ def views(cube, out):
 
 
 @cuda.jit
+def flattened(a, out):
+    part = a[:, ::-2]
+    for k, value in enumerate(part.flat):
+        out[0, k] = value
+    for k in range(len(a.flat)):
+        out[1, k] = a.flat[k]
+    out[2, 0] = part.flat[-1]
+    out[2, 1] = a[:, 1].flat[4]
+    part.flat[int32(3)] += 100
+    out.flat[-2 + out.size] = 7
+
+
+@cuda.jit
+def ufunc_outputs(x, rows, angles, clipped, shifted):
+    i = cuda.grid(1)
+    np.sin(x[i], rows[i])[0] += 1
+    if i == 0:
+        np.arctan2(x[:, :1], x[1], angles)
+        np.maximum(x, 16777217, clipped[0])
+        np.minimum(x, clipped[0, 0, 0] - 16777214, clipped[1])
+        np.fmin(shifted[0, 0, 0], 50, shifted[0, :, 2])
+        np.fmax(shifted[0, 0, :-1], 0, shifted[0, 0, 1:])
+        np.fmax(shifted[1], 0, shifted[1].T)
+        np.fmax(shifted[2].T, 0, shifted[2])
+
+
+@cuda.jit
 def reinterpret(words, waves, out):
     out[0] = words.reshape(2, -1)[1, 1]
     out[1] = words.view(uint8)[4]

@@ -10,7 +10,18 @@ from transpile.frontends.python.translate import numbers, parts
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.numbers import index_number, plus, times
 from transpile.frontends.python.translate.unit import field_name
-from transpile.frontends.python.translate.values import NONE, Items, Maybe, RecordAt, Scalar, Slice, Static, Value, View
+from transpile.frontends.python.translate.values import (
+    NONE,
+    Counted,
+    Items,
+    Maybe,
+    RecordAt,
+    Scalar,
+    Slice,
+    Static,
+    Value,
+    View,
+)
 from transpile.ir import build
 from transpile.ir.places import address_of
 
@@ -191,6 +202,9 @@ def store(frame: Frame, location: Value, value: Value) -> None:
             for index, item in enumerate(items):
                 store(frame, pick(frame, row, [index_number(index)]), item)
             return
+        case View() if isinstance(value, View):
+            message = "an array cannot be assigned to a slice: Numba would have to allocate, in case the two overlap"
+            frame.mistake(message, "copy the elements in a loop")
         case _:
             frame.mistake(f"`{value.type}` cannot be stored in `{location.type}`", "copy the elements in a loop")
     frame.effects += 1
@@ -252,10 +266,33 @@ def attribute(frame: Frame, view: View, name: str) -> Value:
             type_ = replace(view.type, layout=orders[view.type.layout]) if view.type.rank > 1 else view.type
             return View(type_, parts.pointer(view), view.shape[::-1], view.strides[::-1], view.read_only)
         case "flat":
-            return view if view.type.rank == 1 else reshaped(frame, view, (size(view),))
+            return _flat(frame, view)
         case "real" if isinstance(view.type.element, t.Number) and view.type.element.kind != "c":
             return view
     return field_view(frame, view, name)
+
+
+def _flat(frame: Frame, view: View) -> Value:
+    if view.type.layout == "C":
+        return view if view.type.rank == 1 else reshaped(frame, view, (size(view),))
+    if frame.loop_changes is None:
+        hint = "index it at once, as in `a.flat[i]`, or loop over it"
+        frame.unsupported("this use of `.flat` on an array that is not C-contiguous", hint)
+    held = parts.hold(frame, view, frame.loop_changes)
+    assert isinstance(held, View)
+    return Static(Counted(Scalar(size(held), t.I64), lambda at: subscript(frame, held, unravel(frame, held, at))))
+
+
+def unravel(frame: Frame, view: View, index: Value) -> Items:
+    """The indices of `view.flat[index]`. Numba divides without sign, so no index leaves the array."""
+    if not (isinstance(index, Scalar) and index.type.is_integer):
+        frame.mistake(f"an index of `.flat` must be an integer, not `{index.type}`", "convert it with `int(...)`")
+    rest, indices = numbers.convert(frame, index, t.U64), []
+    for extent in reversed(view.shape):
+        rest, divisor = numbers.once(frame, rest), numbers.convert(frame, Scalar(extent, t.I64), t.U64)
+        indices.append(numbers.operate(frame, "%", rest, divisor))
+        rest = numbers.operate(frame, "/", rest, divisor)
+    return Items(tuple(reversed(indices)))
 
 
 def reshaped(frame: Frame, view: View, shape: tuple[ir.Expr, ...]) -> View:

@@ -145,12 +145,17 @@ def subscript_operands(frame: Frame, node: cst.Subscript) -> list[Value]:
         bounds = (next(given) if bound else NONE for bound in nodes)
         return Static(Slice(*(None if bound == NONE else numbers.scalar(frame, bound) for bound in bounds)))
 
-    values = [evaluate(frame, node.value)]
+    # No view can stand for the `.flat` of a strided array, so the array itself is indexed.
+    flattened = node.value.value if isinstance(node.value, cst.Attribute) and node.value.attr.value == "flat" else None
+    owner = evaluate(frame, flattened or node.value)
+    unravels = flattened and isinstance(owner, View) and owner.type.layout != "C"
+    values = [members.attribute(frame, owner, "flat") if flattened and not unravels else owner]
     for element in node.slice:
         value = after(frame, values, partial(index, element.slice))
         values.append(value)
     single = len(values) == 2 and not isinstance(node.slice[0].comma, cst.Comma)
-    return [values[0], values[1] if single else Items(tuple(values[1:]))]
+    owner, given = values[0], values[1] if single else Items(tuple(values[1:]))
+    return [owner, arrays.unravel(frame, owner, given) if unravels and isinstance(owner, View) else given]
 
 
 def binary(frame: Frame, op: str, left: Value, right: Value) -> Value:

@@ -46,6 +46,8 @@ def length(frame: Frame, source: Value) -> Scalar:
         case Static(Range(start, stop, step)):
             bounds = (numbers.convert(frame, bound, t.I64) for bound in (start, stop, step))
             return numbers.scalar(frame, frame.support("range_length", *bounds))
+        case Static(Counted() as ready):
+            return ready.length
     frame.mistake(f"`{source.type}` has no length")
 
 

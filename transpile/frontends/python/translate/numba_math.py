@@ -1,13 +1,13 @@
 """`math`, `cmath`, NumPy's ufuncs and `libdevice`, as Numba compiles them for a GPU."""
 
 import math
-from functools import partial
+from functools import partial, reduce
 
 from transpile import ir
 from transpile.diagnostics import refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.rules import numba as rules
-from transpile.frontends.python.translate import numbers
+from transpile.frontends.python.translate import numbers, ufunc_loops
 from transpile.frontends.python.translate.dialect import Intrinsic
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import Items, Scalar, Value
@@ -94,14 +94,15 @@ def _rect(frame: Frame, radius: Value, angle: Value, /) -> Value:
     return frame.support("complexes.complex_rect", *_as_floats(frame, "real", "rect", radius, angle))
 
 
+def _loop_type(least: t.Number, *operands: Scalar) -> t.Number:
+    """That of a ufunc's first loop to hold every operand. Beside a float, Numba takes any integer to fit."""
+    inexact = [operand.type for operand in operands if operand.type.kind in "fc"]
+    return reduce(t.promote, inexact or [operand.type for operand in operands], least)
+
+
 def _ufunc(name: str, frame: Frame, *args: Value) -> Value:
-    """NumPy takes the first of its loops that holds every operand."""
     operands = [numbers.scalar(frame, arg) for arg in args]
-    if len(operands) != 1 + (name in ("atan2", "hypot")):
-        frame.unsupported("a ufunc with an output array", "call it on one element at a time")
-    type_ = t.F32
-    for operand in operands:
-        type_ = t.promote(type_, operand.type)
+    type_ = _loop_type(t.F32, *operands)
     if type_.kind == "c":
         if name not in _COMPLEX:
             frame.unsupported(f"`{name}` of a complex number", "write it with `.real` and `.imag`")
@@ -111,7 +112,8 @@ def _ufunc(name: str, frame: Frame, *args: Value) -> Value:
 
 def _ufunc_extreme(name: str, keeps_nan: bool, frame: Frame, x: Value, y: Value, /) -> Value:
     first, second = numbers.scalar(frame, x), numbers.scalar(frame, y)
-    first, second = (numbers.convert(frame, value, t.promote(first.type, second.type)) for value in (first, second))
+    type_ = _loop_type(t.BOOL, first, second)
+    first, second = (numbers.convert(frame, value, type_) for value in (first, second))
     if keeps_nan and first.type.kind == "f":
         return frame.support(f"{name}_or_nan", first, second)
     return numbers.extreme(frame, name, first, second)
@@ -150,6 +152,12 @@ _UFUNCS = {
     **{name: name for name in ("log", "log2", "log10", "hypot", *_ANGLES)},
     **{"deg2rad": "radians", "rad2deg": "degrees"},
 }
+_ON_NUMBERS: dict[str, Intrinsic] = {
+    **{name: partial(_ufunc, function) for name, function in _UFUNCS.items()},
+    **{f"{name}imum": partial(_ufunc_extreme, name, True) for name in ("min", "max")},
+    **{f"f{name}": partial(_ufunc_extreme, name, False) for name in ("min", "max")},
+    "isnan": partial(classify, "isnan"),
+}
 FUNCTIONS: dict[str, Intrinsic] = {
     **{f"math.{name}": partial(_unary, name) for name in (*_UNARY, *_ROUNDING, *_ANGLES)},
     "math.gamma": partial(_unary, "tgamma"),
@@ -162,10 +170,7 @@ FUNCTIONS: dict[str, Intrinsic] = {
     "math.ldexp": _ldexp,
     **{f"cmath.{name}": partial(_complex, name) for name in _COMPLEX},
     "cmath.rect": _rect,
-    **{f"numpy.{name}": partial(_ufunc, function) for name, function in _UFUNCS.items()},
-    **{f"numpy.{name}imum": partial(_ufunc_extreme, name, True) for name in ("min", "max")},
-    **{f"numpy.f{name}": partial(_ufunc_extreme, name, False) for name in ("min", "max")},
-    "numpy.isnan": partial(classify, "isnan"),
+    **{f"numpy.{name}": ufunc_loops.with_output(name, function) for name, function in _ON_NUMBERS.items()},
     "numba.cuda.cbrt": lambda frame, x: real_call(frame, "cbrt", *_as_floats(frame, "real", "cbrt", x)),
     "numba.cuda.fma": lambda frame, a, b, c: real_call(frame, "fma", *_as_floats(frame, "real", "fma", a, b, c)),
 }
