@@ -14,8 +14,8 @@ from transpile.rulebook.rule import holds_double
 _NOTES: dict[Fp64, tuple[str, str]] = {
     "exact": (
         "`double` arithmetic is done in software from here on: exactly, but many times slower than `float`",
-        "if only `float` was meant, write `1.0f` for `1.0`; or pass `--fp64 pair` (13 digits, a float's range) "
-        "or `--fp64 float` (7 digits)",
+        "if only `float` was meant, write `1.0f` for `1.0` in CUDA C++, and `float32(1)` for `1.0` or `1` in Numba; "
+        "or pass `--fp64 pair` (13 digits, a float's range) or `--fp64 float` (7 digits)",
     ),
     "pair": (
         "`double` arithmetic is done in pairs of floats from here on, with 13 digits and the range of a `float`",
