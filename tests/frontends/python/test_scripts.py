@@ -11,6 +11,7 @@ import pytest
 import transpile
 from tests.support import refusal_codes, write
 from transpile import porting
+from transpile.frontends.python import mentions_kernels
 from transpile.options import Options
 
 HEAD = "import math\nimport numpy as np\nfrom numba import cuda, float32\n"
@@ -58,6 +59,68 @@ def test_constants_imports_and_factories_are_followed_but_nothing_is_run(tmp_pat
     module.triple[1, 1](out)
     assert out[0] == 12 + 10 + 0.5 + 3 + 10
     assert not list(tmp_path.rglob("proof"))
+
+
+FACTORIES = {
+    "returned": """return cp.RawKernel('extern "C" __global__ void neg(%s* x) { *x = -*x; }' % real, "neg")""",
+    "named": """k = cp.RawKernel(f'extern "C" __global__ void neg({real}* x) {{ *x = 0; }}', "neg")\n    return k""",
+    "signature": """@cuda.jit(f"void({'f4' if real == 'float' else 'f8'}[:])")\n    def k(x): pass\n    return k""",
+    "constant": """return cp.RawKernel('extern "C" __global__ void neg(float* x) { *x = -*x; }', "neg")""",
+}
+
+
+@pytest.mark.parametrize("kind", FACTORIES)
+def test_a_factory_is_refused_only_for_calls_that_cannot_be_followed(tmp_path, kind):
+    text = f"import cupy as cp\ndef get(real='float'):\n    {FACTORIES[kind]}\nsingle = get()\nwide = get('double')\n"
+    source = porting.read(script(tmp_path, text), Options())
+    assert ([kernel.name for kernel in source.kernels], source.refusals) == (["single", "wide"], ())
+    source = porting.read(script(tmp_path, text + "def run(real):\n    return get(real)\n"), Options())
+    assert [refusal.diagnostics[0].code for refusal in source.refusals] == ["E0602"] * (kind != "constant")
+
+
+def test_gpu_code_of_other_kinds_is_refused_and_cpu_code_is_not(tmp_path):
+    text = """
+        import functools, sys, cupy, numba as nb
+        from numba import guvectorize as rows
+        WHERE = "cuda" if cuda.is_available() else "cpu"
+        @nb.vectorize(["f4(f4)"], target=WHERE)  # twice
+        def twice(a): return 2 * a
+        @rows(["void(f4[:], f4[:])"], "(n)->()", **{"target": "cuda"})  # first
+        def first(a, out): out[0] = a[0]
+        @cuda.reduce  # total
+        def total(a, b): return a + b
+        @cuda.vectorize(["f4(f4)"])  # by_default
+        def by_default(a): return a
+        @cupy.fuse()  # fused
+        def fused(a): return a + a
+        either = nb.vectorize(["f4(f4)"], target=sys.argv[1])(abs)  # either
+        def main(a):
+            print(cuda.Reduce(lambda a, b: a * b)(a))  # Reduce
+            return functools.reduce(max, np.vectorize(abs)(np.add.reduce(a)))
+        @nb.vectorize
+        def on_the_cpu(a): return a
+        @nb.vectorize(["f4(f4)"], target="parallel")
+        def on_all_cores(a): return a
+        if not cuda.is_available():
+            never = cuda.reduce(max)
+        @cuda.jit
+        def fine(a: float32[:]): a[0] = 1
+    """
+    path = script(tmp_path, text)
+    port = transpile.port(path, to="opencl", partial=True)
+    marked = {line.partition("# ")[2]: n for n, line in enumerate(path.read_text().split("\n"), 1) if "# " in line}
+    found = {refusal.kernel: (d.code, d.span.line) for refusal in port.refusals for d in refusal.diagnostics}
+    assert found == {name: ("E0616", line) for name, line in marked.items()}
+    assert [kernel.name for kernel in port.program.kernels] == ["fine"]
+    with pytest.raises(transpile.Refused, match="E0616"):
+        transpile.load(path, to="opencl").get_function("twice")
+
+
+def test_a_file_of_ufuncs_alone_counts_as_a_source():
+    assert mentions_kernels(b"from numba import vectorize\n@vectorize(['f4(f4)'], target='cuda')")
+    assert mentions_kernels(b"from numba import cuda\n@cuda.reduce")
+    assert mentions_kernels(b"import cupy\n@cupy.fuse()")
+    assert not mentions_kernels(b"from numba import vectorize\n@vectorize")
 
 
 def test_kernels_in_classes_with_a_set_of_options_and_physical_constants(tmp_path, monkeypatch):
@@ -245,6 +308,12 @@ REFUSED = {
     "catches": ("E0605", "with a: pass"),
     "float_index": ("E0606", "a[0.5] = 1"),
     "whole_array": ("E0606", "a[0] = a + 1"),
+    "array_to_slice": ("E0606", "a[:2] = a[2:4]"),
+    "no_output": ("E0606", "np.sin(a)"),
+    "output_of_other_kind": ("E0606", "np.sin(a, a.view(np.int32))"),
+    "output_of_lower_rank": ("E0606", "np.sin(a[None], a)"),
+    "global_output": ("E0606", "np.sin(a, FIXED)"),
+    "named_flat": ("E0605", "b = a.flat"),
     "bits_of_float": ("E0606", "a[0] = a[1] & 1"),
     "complex_store": ("E0606", "a[0] = 1j"),
     "run_time_shape": ("E0606", "cuda.shared.array(len(a), float32)"),

@@ -28,7 +28,9 @@ def read(path: Path, options: Options, text: bytes | None = None) -> "Source":
 
 def mentions_kernels(data: bytes) -> bool:
     """A quick test that a file is worth parsing."""
-    return all(word in data for word in (b"numba", b"cuda", b"jit")) or bool(_KERNEL_WORDS.search(data))
+    if b"numba" in data and b"cuda" in data and re.search(rb"jit|vectorize|[Rr]educe", data):
+        return True
+    return bool(_KERNEL_WORDS.search(data) or (b"cupy" in data and re.search(rb"\b(?:vectorize|fuse)\b", data)))
 
 
 def signature_of(name: str, arguments: Sequence[Any]) -> str:

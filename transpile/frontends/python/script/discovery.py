@@ -10,8 +10,9 @@ import libcst as cst
 
 from transpile.diagnostics import Diagnostic, Refused, Span
 from transpile.frontends.python.script import syntax
-from transpile.frontends.python.script.objects import Function, Jit, KernelObject, RawModule, Symbol
+from transpile.frontends.python.script.objects import Function, Jit, KernelObject, RawKernel, RawModule, Symbol
 from transpile.frontends.python.script.scopes import Binding, Scope
+from transpile.frontends.python.script.unported import unported
 from transpile.frozen import frozen
 from transpile.program import LaunchSite
 
@@ -29,20 +30,40 @@ class Definition:
     kernel: KernelObject | RawModule | None
     problems: tuple[Diagnostic, ...] = ()
     """Why there is no `kernel`."""
+    made_at: Span | None = None
+    """The call that gives it, or the name in its `def`."""
 
 
 def definitions(module: Scope) -> list[Definition]:
     """In source order. Where several have one name, all but the last get their line added to it."""
-    found = list(_in_scope(module))
-    # A factory's own kernel, whose parameters are unknown, gives way to those that calls of the factory make.
-    made = {getattr(entry.kernel, "node", None) for entry in found if entry.scope is module}
-    found = [entry for entry in found if entry.scope is module or getattr(entry.kernel, "node", entry) not in made]
+    every = list(_in_scope(module))
+    found = [entry for entry in every if entry.scope is module or not _gives_way(entry, every, module)]
     left = Counter(entry.name for entry in found)
     named = []
     for entry in found:
         left[entry.name] -= 1
         named.append(replace(entry, name=f"{entry.name}@{entry.span.line}") if left[entry.name] else entry)
     return named
+
+
+def _gives_way(own: Definition, every: list[Definition], module: Scope) -> bool:
+    """Whether this is a factory's own kernel, and those that calls of the factory make stand for it."""
+    made = [entry for entry in every if entry.kernel and entry is not own]
+    if own.kernel:
+        twins = (e.kernel for e in made if e.scope is module and e.kernel and _origin(e.kernel) == _origin(own.kernel))
+        return any(isinstance(twin, Function) or twin == own.kernel for twin in twins)
+    if not isinstance(factory := own.scope.owner, cst.FunctionDef):
+        return False
+    if not any(entry.kernel and _origin(entry.kernel) == own.made_at for entry in made):
+        return False
+    # It depends on the factory's arguments, so a call that was not followed makes a kernel that has no port.
+    calls = (node for node in syntax.walk(module.file.module) if isinstance(node, cst.Call))
+    places = {module.file.span(call) for call in calls if syntax.dotted(call.func) == factory.name.value}
+    return places <= {entry.made_at for entry in made}
+
+
+def _origin(kernel: KernelObject | RawModule) -> Span:
+    return kernel.module.span if isinstance(kernel, RawKernel) else kernel.span
 
 
 def _in_scope(scope: Scope) -> Iterator[Definition]:
@@ -68,6 +89,8 @@ def _in_scope(scope: Scope) -> Iterator[Definition]:
                 call = call.func
             if isinstance(call, cst.Call) and _is_maker(scope, position, call.func, only="cupy."):
                 yield _unnamed(scope, position, call)
+    for name, problem in unported(scope):
+        yield Definition(name, problem.span, scope, None, (problem,))
 
 
 def _is_maker(scope: Scope, position: int, node: cst.BaseExpression, only: str = "") -> bool:
@@ -90,12 +113,12 @@ def _is_compiled(scope: Scope, binding: Binding) -> bool:
 def _definition(scope: Scope, name: str, binding: Binding) -> Definition | None:
     statement = binding.statement
     if isinstance(statement, cst.FunctionDef):
-        span, certain = scope.file.span(statement.name), _is_compiled(scope, binding)
-        if not certain:
+        span = made_at = scope.file.span(statement.name)
+        if not _is_compiled(scope, binding):
             return None
         certain = not any("device=True" in scope.file.code(decorator) for decorator in statement.decorators)
     elif isinstance(statement, cst.Assign | cst.AnnAssign) and isinstance(call := statement.value, cst.Call):
-        span = scope.file.span(statement)
+        span, made_at = scope.file.span(statement), scope.file.span(call)
         certain = _is_maker(scope, binding.position, call.func) and not isinstance(call.func, cst.Call)
         if not certain and not _may_make_kernel(scope, binding.position, call):
             return None
@@ -104,8 +127,8 @@ def _definition(scope: Scope, name: str, binding: Binding) -> Definition | None:
     try:
         value = scope.value_of(name, binding, span)
     except Refused as refused:
-        return Definition(name, span, scope, None, refused.diagnostics) if certain else None
-    return Definition(name, span, scope, value) if _is_kernel(value) else None
+        return Definition(name, span, scope, None, refused.diagnostics, made_at) if certain else None
+    return Definition(name, span, scope, value, made_at=made_at) if _is_kernel(value) else None
 
 
 def _may_make_kernel(scope: Scope, position: int, call: cst.Call) -> bool:
@@ -142,8 +165,8 @@ def _unnamed(scope: Scope, position: int, call: cst.Call) -> Definition:
     try:
         value = scope.at(position).value(call)
     except Refused as refused:
-        return Definition(fallback, span, scope, None, refused.diagnostics)
-    return Definition(getattr(value, "entry", "") or getattr(value, "name", fallback), span, scope, value)
+        return Definition(fallback, span, scope, None, refused.diagnostics, span)
+    return Definition(getattr(value, "entry", "") or getattr(value, "name", fallback), span, scope, value, (), span)
 
 
 def launch_sites(scope: Scope, names: dict[str, list[str]]) -> Iterator[LaunchSite]:

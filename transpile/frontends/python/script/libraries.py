@@ -44,7 +44,7 @@ _ALIASES = {
     "numba.cuda.types": "numba.types",
     "numba.types": "numba",
     "numba.cuda.decorators": "numba.cuda",
-    "numba.core.decorators": "numba",
+    **dict.fromkeys(("numba.core.decorators", "numba.np.ufunc", "numba.np.ufunc.decorators"), "numba"),
     "numba.cuda.extending": "numba.extending",
     "numba.core.extending": "numba.extending",
     **dict.fromkeys(("numba.np.numpy_support", "numba.cuda.np.numpy_support"), "numba"),
@@ -128,7 +128,7 @@ def symbol(dotted: str) -> Any:
 def exports(library: str, name: str) -> bool:
     """Whether `from library import *` is known to bring this name."""
     if library == "numba":
-        return name in _NUMBERS or name in ("void", "jit", "njit", "from_dtype", "types")
+        return name in _NUMBERS or name in ("void", "jit", "njit", "vectorize", "guvectorize", "from_dtype", "types")
     return library in _CONSTANTS and name[0] != "_" and name in vars(_CONSTANTS[library])
 
 
