@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import shutil
 
 import pytest
 
@@ -373,3 +374,18 @@ def test_a_port_calls_its_own_functions_through_a_table(tmp_path, factor, verdic
     port = write(tmp_path, transpile.port(path, to="hip").source.replace("* 2", factor), "edited.hip")
     (result,) = check_file(path, Options(), ["hip"], SETTINGS, {"hip": port})
     assert result.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("edit", "verdict"), [("__builtin_fmaf(x[i], x[i], -1.0f)", "equivalent"), ("x[i] * x[i] - 1.0001f", "different")]
+)
+def test_rounding_is_allowed_for_in_a_launch_that_is_not_watched(tmp_path, monkeypatch, edit, verdict):
+    monkeypatch.setenv("CXX", need(shutil.which("g++"), "g++"))
+    path = write(tmp_path, f"__global__ void k(const float* x, float* y) {{ {INDEX} y[i] = x[i] * x[i] - 1.0f; }}\n")
+    data = "x = { shape = 64, low = 1.0001, high = 1.001 }, y = { shape = 64 }"
+    path.with_suffix(".launch.toml").write_text(
+        f'[[launch]]\nkernel = "k"\ngrid = 1\nblock = 64\nargs = {{ {data} }}\n'
+    )
+    port = write(tmp_path, transpile.port(path, to="hip").source.replace("x[i] * x[i] - 1.0f", edit), "edited.hip")
+    (result,) = check_file(path, Options(), ["hip"], SETTINGS, {"hip": port})
+    assert (result.verdict, result.largest_error > 1e-5) == (verdict, True)

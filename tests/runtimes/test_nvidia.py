@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import write
 from transpile import porting
+from transpile.check import CheckSettings, check_file
 from transpile.options import Options
 from transpile.runtimes import list_devices, open_device
 from transpile.runtimes.base import LaunchFailed, TimedOut
@@ -45,3 +46,18 @@ def test_a_fault_or_an_endless_loop_costs_one_launch_in_a_child(program):
         module.get_function("endless")(1, 1, (np.zeros(1, np.int32),), timeout=1)
     module.get_function("facts")(1, 1, (x, out))
     assert out[1] == 7
+
+
+@pytest.mark.parametrize(
+    ("value", "place"),
+    [
+        ("sqrt(n) + sizeof(fmin(1, 2.0f)) + (unsigned)((unsigned __int128)n << 70 >> 69)", "NVRTC"),
+        ("({ int twice = 2 * n; twice; })", "the emulator"),
+    ],
+)
+def test_what_only_nvcc_compiles_still_has_a_reference(program, tmp_path, value, place):
+    path = write(tmp_path, f"__global__ void k(double* y, int n) {{ *y = {value}; }}\n", "k.cu")
+    launch = '[[launch]]\nkernel = "k"\ngrid = 1\nblock = 1\nargs = { y = { shape = 1 }, n = 49 }\n'
+    write(tmp_path, launch, "k.launch.toml")
+    (result,) = check_file(path, Options(), ["hip"], CheckSettings(), {})
+    assert (result.verdict, place in result.reference) == ("equivalent", True)

@@ -17,7 +17,7 @@ from transpile.frontends.source import Source
 from transpile.ir.build import spelling
 from transpile.program import Kernel, LaunchSite, Program
 from transpile.runtimes import open_device
-from transpile.runtimes.base import Device
+from transpile.runtimes.base import BuildFailed, Device
 from transpile.runtimes.module import Module
 
 
@@ -72,12 +72,18 @@ class Original:
 
     @cached_property
     def device(self) -> Device:
-        """Where the reference runs: an NVIDIA GPU if there is one."""
+        """Where the reference runs: an NVIDIA GPU if there is one, unless NVRTC rejects what nvcc and we accept."""
         if self.program.library:
             from transpile.runtimes.python import reference_device
 
             return reference_device(self.program)
-        return open_device("cuda", isolated=True)
+        device = open_device("cuda", isolated=True)
+        if device.kind == "gpu" and not self.settings.require_hardware:
+            try:
+                self._modules.get(self.program, device)
+            except BuildFailed:
+                return open_device("cuda", "emulator") if self.watcher else device
+        return device
 
     @cached_property
     def reference(self) -> Runner:

@@ -170,12 +170,13 @@ class Trial:
         """Measure the original's sensitivity only as far as is needed to explain what differs."""
 
         def compared() -> Comparison:
-            spread = self._sensitivity.spread if self.finished else None
+            spread = self._sensitivity.spread if self.finished or self._nudged else None
             return compare(self.original.inputs, self.before, expected, got, tolerance, spread)
 
-        if not (found := compared()).wrong or not self.finished:
+        if not (found := compared()).wrong:
             return found
-        roundings = min(roundings, max(4, MAX_STEPS // max(self.finished.observation.steps, 1)))
+        steps = self.finished and max(self.finished.observation.steps, 1)
+        roundings = min(roundings, max(4, MAX_STEPS // steps)) if steps else 0
         while found.wrong and self._roundings < roundings:
             for _ in range(min(max(self._roundings, 2), roundings - self._roundings)):
                 self._round_otherwise()
@@ -187,8 +188,7 @@ class Trial:
 
     @cached_property
     def _sensitivity(self) -> Sensitivity:
-        assert self.finished
-        return Sensitivity(self.original.inputs, self.before, self.finished.after)
+        return Sensitivity(self.original.inputs, self.before, self.finished.after if self.finished else self.expected)
 
     def _round_otherwise(self) -> None:
         self._roundings += 1
@@ -198,8 +198,12 @@ class Trial:
                 self._sensitivity.add_rounded(other.after)
 
     def _nudge_inputs(self) -> None:
+        """A launch not watched to its end runs again where its results came from, unless that is a recording."""
         self._nudged = True
         for size, seed in itertools.product(self._sensitivity.precisions(), range(NUDGES)):
+            nudged = self._sensitivity.nudged(size, seed)
             with contextlib.suppress(LaunchFailed):
-                if (other := self._watch_again(0, before=self._sensitivity.nudged(size, seed))).observation.finished:
+                if self.finished and (other := self._watch_again(0, before=nudged)).observation.finished:
                     self._sensitivity.add_nudged(size, other.after)
+                elif not self.finished and not self.launch.expected:
+                    self._sensitivity.add_nudged(size, self.original.reference.run(self.launch, nudged))

@@ -1,6 +1,7 @@
 """Compiles CUDA with NVRTC as nvcc would. CuPy's own way would flush denormals to zero."""
 
 import re
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,19 +9,6 @@ from transpile import cache
 from transpile.program import Program
 from transpile.runtimes.base import address_of, build_failed
 from transpile.storage import data_folder
-
-_MISSING_BUILTINS = """\
-#define __builtin_huge_valf() __builtin_bit_cast(float, 0x7F800000)
-#define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7FC00000)
-#define __builtin_huge_val() __builtin_bit_cast(double, 0x7FF0000000000000ll)
-#define __builtin_nan(payload) __builtin_bit_cast(double, 0x7FF8000000000000ll)
-#define __builtin_popcount __popc
-#define __builtin_popcountll __popcll
-#define __builtin_clz __clz
-#define __builtin_clzll __clzll
-#define __builtin_ffs __ffs
-#define __builtin_ffsll __ffsll
-"""
 
 
 class Compiled(NamedTuple):
@@ -35,10 +23,12 @@ def compile_program(program: Program, gpu: str) -> Compiled:
     from cupy_backends.cuda.libs import nvrtc
 
     arch = f"#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {program.options.cuda_arch}\n"
-    text = f"{arch}{_MISSING_BUILTINS}{_cooperative_groups(program.source)}#line 1\n{program.source}".encode(
-        errors="replace"
-    ).decode()
+    missing = (data_folder("templates") / "cuda_headers" / "nvrtc.h").read_text("utf-8")
+    text = f"{arch}{missing}{_cooperative_groups(program.source)}#line 1\n{program.source}"
+    text = text.encode(errors="replace").decode()
     options = [f"-arch={gpu}", "-std=c++17", "-default-device", "-w", *_include_options(), *program.build_options]
+    if sys.platform == "linux" and "__int128" in text:
+        options.append("--device-int128")
     if program.options.fast_math and not {"--use_fast_math", "-use_fast_math"} & set(options):
         options.append("--use_fast_math")
     kernels = {kernel.name: address_of(kernel) for kernel in program.kernels}

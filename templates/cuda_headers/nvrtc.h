@@ -1,0 +1,38 @@
+// What nvcc has built in and NVRTC lacks. It comes before an original that runs on an NVIDIA GPU.
+#define __builtin_huge_valf() __builtin_bit_cast(float, 0x7F800000)
+#define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7FC00000)
+#define __builtin_huge_val() __builtin_bit_cast(double, 0x7FF0000000000000ll)
+#define __builtin_nan(payload) __builtin_bit_cast(double, 0x7FF8000000000000ll)
+#define __builtin_popcount __popc
+#define __builtin_popcountll __popcll
+#define __builtin_clz __clz
+#define __builtin_clzll __clzll
+#define __builtin_ffs __ffs
+#define __builtin_ffsll __ffsll
+#define __builtin_memcpy memcpy
+#define __builtin_memset memset
+#define __builtin_trap __trap
+
+// As in <cmath>, integer and mixed arguments choose the `double` overload. NVRTC finds them ambiguous, or takes `float`.
+template <bool> struct __promotable {};
+template <> struct __promotable<true> { typedef int type; };
+template <class T> constexpr bool __is_number = false;
+#define TP_NUMBER(T) template <> constexpr bool __is_number<T> = true;
+#define TP_INTEGER(T) TP_NUMBER(signed T) TP_NUMBER(unsigned T)
+TP_NUMBER(bool) TP_NUMBER(char) TP_NUMBER(float) TP_NUMBER(double)
+TP_INTEGER(char) TP_INTEGER(short) TP_INTEGER(int) TP_INTEGER(long) TP_INTEGER(long long)
+#define TP_PROMOTE(name)                                                            \
+    template <class... T, typename __promotable<(__is_number<T> && ...)>::type = 0> \
+    inline auto name(T... x) -> decltype(name(double(x)...)) { return name(double(x)...); }
+TP_PROMOTE(acos) TP_PROMOTE(acosh) TP_PROMOTE(asin) TP_PROMOTE(asinh) TP_PROMOTE(atan) TP_PROMOTE(atan2)
+TP_PROMOTE(atanh) TP_PROMOTE(cbrt) TP_PROMOTE(ceil) TP_PROMOTE(copysign) TP_PROMOTE(cos) TP_PROMOTE(cosh)
+TP_PROMOTE(erf) TP_PROMOTE(erfc) TP_PROMOTE(exp) TP_PROMOTE(exp2) TP_PROMOTE(expm1) TP_PROMOTE(fabs) TP_PROMOTE(fdim)
+TP_PROMOTE(floor) TP_PROMOTE(fma) TP_PROMOTE(fmax) TP_PROMOTE(fmin) TP_PROMOTE(fmod) TP_PROMOTE(hypot)
+TP_PROMOTE(ilogb) TP_PROMOTE(isfinite) TP_PROMOTE(isinf) TP_PROMOTE(isnan) TP_PROMOTE(lgamma) TP_PROMOTE(llrint)
+TP_PROMOTE(llround) TP_PROMOTE(log) TP_PROMOTE(log10) TP_PROMOTE(log1p) TP_PROMOTE(log2) TP_PROMOTE(logb)
+TP_PROMOTE(lrint) TP_PROMOTE(lround) TP_PROMOTE(nearbyint) TP_PROMOTE(nextafter) TP_PROMOTE(pow) TP_PROMOTE(remainder)
+TP_PROMOTE(rint) TP_PROMOTE(round) TP_PROMOTE(signbit) TP_PROMOTE(sin) TP_PROMOTE(sinh) TP_PROMOTE(sqrt)
+TP_PROMOTE(tan) TP_PROMOTE(tanh) TP_PROMOTE(tgamma) TP_PROMOTE(trunc)
+#undef TP_NUMBER
+#undef TP_INTEGER
+#undef TP_PROMOTE
