@@ -1,8 +1,10 @@
 """Which instances of a kernel are found, and how they are described."""
 
+import numpy as np
 import pytest
 
 import transpile
+from tests.support import run_kernel, write
 from transpile.frontends.cuda import survey
 
 FILL = "template <class T, int N> __global__ void fill(T *out) { *out = N; }\n"
@@ -225,3 +227,57 @@ def test_parameters_and_variables_have_cudas_layout(read):
     (taps,) = source.original().variables
     assert (taps.name, taps.constant, taps.type.size) == ("tables::taps", True, 24)
     assert source.kernels[0].variables == ("tables::taps",)
+
+
+VARIADIC = """
+    template <class T> struct Wrapped { T v; };
+    template <int... I> __global__ void values(int *out) { *out = (I + ... + 100); }
+    template <class... A>
+    __global__ void __launch_bounds__(32 * sizeof...(A)) types(int *a1, int, int argument1, A... a) {
+        *a1 = (a - ...) * argument1;
+    }
+    template <class T, class... A> __global__ void after(T *out, A...) { *out = sizeof...(A); }
+    void start(int *p) {
+        values<<<1, 1>>>(p), values<1, -3><<<1, 1>>>(p);
+        types<<<1, 1>>>(p, 0, 0, 1, short(2));
+        after<<<1, 1>>>(p), after<<<1, 1>>>(p, p, Wrapped<Wrapped<int>>{});
+    }
+"""
+
+
+def test_variadic_kernels_and_their_parameters_have_names_of_their_own(read):
+    kernels = {kernel.name: kernel for kernel in read(VARIADIC).kernels}
+    assert {name: [parameter.name for parameter in kernel.parameters] for name, kernel in kernels.items()} == {
+        "values<>": ["out"],
+        "values<1, -3>": ["out"],
+        "types<int, short>": ["a1", "argument1_", "argument1", "a0", "a1_"],
+        "after<int>": ["out"],
+        "after<int, int *, Wrapped<Wrapped<int>>>": ["out", "argument1", "argument2"],
+    }
+    assert kernels["types<int, short>"].max_threads == 64
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+def test_variadic_kernels_run(tmp_path, target):
+    module = transpile.load(write(tmp_path, VARIADIC), to=target, device="emulator")
+    out = np.zeros(1, np.int32)
+    assert run_kernel(module, "values<1, -3>", 1, 1, [out])[0] == 98
+    assert run_kernel(module, "types<int, short>", 1, 1, [out, *np.int32([0, 10, 7]), np.int16(2)])[0] == 50
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip"])
+def test_deduction_guides_choose_the_instance_of_a_class(tmp_path, target):
+    text = """
+        template <class T> struct Box { T v; };
+        template <class T> __host__ __device__ Box(T) -> Box<T>;
+        template <class T> Box(T *) -> Box<const void *>;
+        __host__ __device__ Box(char) -> Box<int>;
+        __global__ void k(int *out) {
+            Box a{short(3)};
+            Box b{'a'};
+            Box c{out};
+            *out = 100 * sizeof(a) + 10 * sizeof(b) + std::is_same_v<decltype(c.v), const void *>;
+        }
+    """
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.int32)])[0] == 241

@@ -17,14 +17,27 @@ _ARRAYS = {TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY}
 
 
 def parameters_of(kernel: Cursor) -> tuple[Parameter, ...]:
-    """One for each argument. An unnamed parameter is called after its position."""
-    types = kernel.type.get_canonical().argument_types()
+    """One for each argument, each under a name of its own."""
+    types, declared = kernel.type.get_canonical().argument_types(), list(kernel.get_arguments())
+    names = _distinct([parameter.spelling for parameter in declared])
     parameters = []
-    for index, (parameter, adjusted) in enumerate(zip(kernel.get_arguments(), types, strict=True)):
+    for name, parameter, adjusted in zip(names, declared, types, strict=True):
         # The function's type has arrays as pointers, but has lost `__restrict__`.
         type_ = adjusted if parameter.type.get_canonical().kind in _ARRAYS else parameter.type
-        parameters.append(Parameter(parameter.spelling or f"argument{index}", data_type(type_)))
+        parameters.append(Parameter(name, data_type(type_)))
     return tuple(parameters)
+
+
+def _distinct(written: list[str]) -> list[str]:
+    """An unnamed parameter is called after its position, and the members of a pack `a` are `a0`, `a1` and so on."""
+    names: list[str] = []
+    for index, name in enumerate(written):
+        if not name or written.count(name) > 1:
+            name = f"{name}{written[:index].count(name)}" if name else f"argument{index}"
+            while name in written or name in names:
+                name += "_"
+        names.append(name)
+    return names
 
 
 def data_type(type_: Type, enclosing: frozenset[str] = frozenset()) -> DataType:
@@ -87,6 +100,12 @@ def has_attribute(cursor: Cursor, *kinds: CursorKind) -> bool:
     # A template has its attributes among its children, but does not say so.
     may_have = cursor.has_attrs() or cursor.kind == CursorKind.FUNCTION_TEMPLATE
     return may_have and any(child.kind in kinds for child in cursor.get_children())
+
+
+def guided_class(cursor: Cursor) -> str:
+    """The name of the class template that a deduction guide is for, or nothing for any other declaration."""
+    found = re.fullmatch(r"<deduction guide for (\w+)>", cursor.spelling)
+    return found[1] if found else ""
 
 
 def is_device_code(function: Cursor) -> bool:

@@ -26,14 +26,15 @@ def template_arguments(function: Cursor) -> str:
     """`<float, 128>`, or nothing for a function that is not a template's instance."""
     if function.get_num_template_arguments() <= 0:
         return ""
-    head = declaration_text(function)
+    # A pack is printed in brackets of its own, so one that comes first would read as a shift.
+    head = declaration_text(function).replace(f"{function.spelling}<<", f"{function.spelling}< <")
     tokens = tokens_of(head)
     texts = [token.text for token in tokens]
     start = next(index + 1 for index in range(len(texts)) if texts[index : index + 2] == [function.spelling, "<"])
     end = closing_index(tokens, start) or len(tokens) - 1
     arguments = head.encode()[tokens[start].start : tokens[end].end].decode()
-    # A pack is printed in brackets of its own, and is always last.
-    if pack := re.search(r"(?:^<|, )<(.*)>>$", arguments):
+    # A kernel's pack is always last.
+    if pack := re.search(r"(?:^<|,) <(.*)>>$", arguments):
         before = arguments[1 : pack.start()]
         arguments = f"<{', '.join(part for part in (before, pack[1]) if part)}>"
     return tidy(arguments)

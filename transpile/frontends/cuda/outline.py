@@ -16,6 +16,7 @@ from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Diagnostic
 from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.describe import guided_class
 from transpile.frontends.cuda.preprocessor import Inclusion, Preprocessed
 from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Position
@@ -287,7 +288,8 @@ def _befriended(cursor: Cursor) -> Cursor:
 
 
 def _shapes_class(method: Cursor) -> bool:
-    return bool(method.is_virtual_method() or method.is_default_method() or method.is_deleted_method())
+    is_special = method.is_virtual_method() or method.is_default_method() or method.is_deleted_method()
+    return bool(is_special or guided_class(method))
 
 
 def _both(name: str) -> set[str]:
@@ -301,11 +303,11 @@ def _member_names(member: Cursor, owner: str) -> set[str]:
 
 
 def _declared_names(cursor: Cursor, tokens: Sequence[Token]) -> set[str]:
-    name = cursor.spelling
+    name = guided_class(cursor) or cursor.spelling
     if cursor.kind == CursorKind.ENUM_DECL:
         return {name, *(child.spelling for child in cursor.get_children() if child.kind.is_declaration())}
     if cursor.kind in FUNCTIONS and (not name.isidentifier() or name in _CALLED_IMPLICITLY):
-        # An operator, deduction guide or `begin` goes unnamed: code that handles its operands' types may use it.
+        # An operator or `begin` goes unnamed: code that handles its operands' types may use it.
         head = next((index for index, token in enumerate(tokens) if token.text == "{"), len(tokens))
         pairs = pairwise(tokens[:head])
         types = {token.text for token, after in pairs if token.kind == "name" and after.text not in ",)"}

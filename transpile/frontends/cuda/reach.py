@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from clang.cindex import Cursor, CursorKind
 
 from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import has_attribute
+from transpile.frontends.cuda.describe import guided_class, has_attribute
 from transpile.frontends.cuda.outline import FUNCTIONS, Declaration, Outline
 from transpile.frontends.cuda.text import Token
 
@@ -90,7 +90,8 @@ class Graph:
             return False
         if declaration.is_function:
             return not any(
-                has_attribute(cursor, *_DEVICE_ATTRIBUTES) or cursor.is_default_method() for cursor in cursors
+                has_attribute(cursor, *_DEVICE_ATTRIBUTES) or cursor.is_default_method() or guided_class(cursor)
+                for cursor in cursors
             )
         return "const" not in words and not any(cursor.type.get_canonical().is_const_qualified() for cursor in cursors)
 

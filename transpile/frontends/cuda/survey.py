@@ -204,7 +204,9 @@ class Survey:
             if "__global__" in words or "__shared__" in words or words.isdisjoint(DEVICE_WORDS) or declaration.owner:
                 continue
             for cursor in declaration.cursors:
-                if declaration.is_function or cursor.kind == CursorKind.VAR_DECL:
+                if (
+                    declaration.is_function and not describe.guided_class(cursor)
+                ) or cursor.kind == CursorKind.VAR_DECL:
                     is_builtin = self.unit.is_ours(cursor.canonical) or added_rules(self.unit.options, cursor.spelling)
                     if cursor.get_definition() is not None or declaration.faults or is_builtin:
                         defined.add(cursor.spelling)
@@ -214,6 +216,8 @@ class Survey:
         for name, declaration in undefined.items():
             cursor = next(cursor for cursor in declaration.cursors if cursor.spelling == name)
             hint = "include the file that defines it, or port the folder that holds both"
+            if declaration.is_function:
+                hint += "; a function can also be given a rule, with `--rules`"
             declaration.faults.append(
                 Diagnostic("E0113", self.unit.span(cursor), f"`{name}` is declared here and defined elsewhere", hint)
             )
