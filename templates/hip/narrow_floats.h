@@ -49,6 +49,13 @@ struct compat_bfloat16 {
     __host__ __device__ compat_bfloat16(Number x) : compat_bfloat16(compat_round_to_odd(x)) {}
     __host__ __device__ operator float() const { return compat_bit_cast<float>(unsigned(bits) << 16); }
 
+    // For `volatile`. They are templates so that the type stays trivially copyable.
+    template <class = void> __host__ __device__ compat_bfloat16(const volatile compat_bfloat16& x) : bits(x.bits) {}
+    template <class = void>
+    __host__ __device__ compat_bfloat16& operator=(const volatile compat_bfloat16& x) { bits = x.bits; return *this; }
+    template <class = void>
+    __host__ __device__ volatile compat_bfloat16& operator=(compat_bfloat16 x) volatile { bits = x.bits; return *this; }
+
 #define COMPAT_OPERATOR(op) \
     friend __host__ __device__ compat_bfloat16 operator op(compat_bfloat16 a, compat_bfloat16 b) { return float(a) op float(b); } \
     friend __host__ __device__ compat_bfloat16& operator op##=(compat_bfloat16& a, compat_bfloat16 b) { return a = a op b; }

@@ -28,6 +28,7 @@
     TRANSPILE_HALF_COMPARISON(H, >, __h##both##gt##two) \
     TRANSPILE_HALF_COMPARISON(H, >=, __h##both##ge##two)
 
+// The assignments for `volatile` are templates so that the type stays trivially copyable.
 #define TRANSPILE_HALF_TYPES(H, name, Other) \
     struct Other; \
     struct __attribute__((aligned(4))) H##2_raw { unsigned short x, y; }; \
@@ -40,6 +41,12 @@
         TRANSPILE_INLINE H(double value) : H(__double2##name(value)) {} \
         TRANSPILE_INLINE explicit H(Other value); \
         TRANSPILE_INLINE operator H##_raw() const { return {__##name##_as_ushort(*this)}; } \
+        TRANSPILE_INLINE operator H##_raw() const volatile { return {__x}; } \
+        template <class = void> TRANSPILE_INLINE H &operator=(const volatile H &value) { return *this = H(value); } \
+        template <class = void> TRANSPILE_INLINE volatile H &operator=(H value) volatile { \
+            __x = __##name##_as_ushort(value); \
+            return *this; \
+        } \
         TRANSPILE_INLINE operator float() const { return __##name##2float(*this); } \
         TRANSPILE_INLINE operator bool() const { return __##name##2float(*this) != 0.0f; } \
         TRANSPILE_INLINE operator char() const { return __##name##2char_rz(*this); } \

@@ -13,6 +13,9 @@ struct __half {
     template <class T, hip::IfNumbers<T> = 0> __half(T x) : __x(emu::narrow(x, emu::HALF)) {}
     template <class T, hip::IfNumbers<T> = 0> operator T() const { return T(emu::widen(__x, emu::HALF)); }
     operator __half_raw() const { return {__x}; }
+    operator __half_raw() const volatile { return {__x}; }
+    __half& operator=(const __half_raw& raw) { return __x = raw.x, *this; }
+    volatile __half& operator=(const __half_raw& raw) volatile { __x = raw.x; return *this; }
     __half operator+() const { return *this; }
     __half operator-() const { return __half_raw{(unsigned short)(__x ^ 0x8000)}; }
 };

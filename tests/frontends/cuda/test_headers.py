@@ -182,3 +182,32 @@ def test_short_macro_names_do_not_reach_into_our_headers(outcomes):
 def test_a_header_that_a_macro_breaks_stops_the_kernels_that_use_it(outcomes):
     text = "#define low 1\n#include <algorithm>\n__global__ void k(int *p) { *p = std::clamp(*p, 0, 9); }"
     assert outcomes(text)["k"][0] == "E0110"
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+@pytest.mark.parametrize("type_", ["__half", "__nv_bfloat16"])
+def test_a_warp_sums_16_bit_floats_through_volatile_memory(tmp_path, type_, target):
+    text = f"""#include <cuda_bf16.h>
+    typedef {type_} H;
+    static_assert(std::is_trivially_copyable_v<H>);
+    __global__ void k(const float *in, float *out) {{
+        __shared__ H cells[64];
+        volatile H *v = cells;
+        int t = threadIdx.x;
+        v[t] = H(in[t]);
+        v[t + 32] = H(in[t + 32]);
+        for (int step = 32; step; step /= 2)
+            if (t < step) v[t] = __hadd(v[t], v[t + step]);
+        if (t) return;
+        H sum = v[0], odd;
+        v[2] = v[1];
+        odd = v[2];
+        {type_}_raw raw = v[0];
+        raw.x ^= 0x8000;
+        v[3] = raw;
+        out[0] = sum, out[1] = odd, out[2] = H(v[3]), out[3] = H(int(H(2.5f)));
+    }}"""
+    values = np.random.default_rng(0).integers(0, 4, 64).astype(np.float32)
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    _, out = run_kernel(module, "k", 1, 32, [values, np.zeros(4, np.float32)])
+    assert out.tolist() == [values.sum(), values[1::2].sum(), -values.sum(), 2]

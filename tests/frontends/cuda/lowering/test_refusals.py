@@ -19,6 +19,8 @@ CASES = {
     "long_integer": ("E0202", "", "__int128 wide = *out; *out = wide >> 3;"),
     "wide_string": ("E0202", "", '*out = L"ab"[*out];'),
     "assembly": ("E0203", "", 'asm("prmt.b32 %0, %0, 0, 1;" : "+r"(*out));'),
+    "assembly_that_copies": ("E0203", "", 'asm("" : "=r"(out[0]) : "0"(out[1]));'),
+    "assembly_with_effects": ("E0203", "", 'asm("" :: "r"(++*out));'),
     "virtual_call": ("E0204", "struct V { __device__ virtual int f() { return 1; } };", "V v; *out = v.f();"),
     "recursion": ("E0205", "__device__ int down(int n) { return n ? down(n - 1) : 0; }", "*out = down(*out);"),
     "recursion_by_pointer": (

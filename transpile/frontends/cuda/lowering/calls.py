@@ -27,7 +27,7 @@ from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee, Passing
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
-from transpile.frontends.cuda.lowering.types import alike
+from transpile.frontends.cuda.lowering.types import alike, is_half
 from transpile.ir import build
 from transpile.ir.validate import is_place
 
@@ -50,7 +50,7 @@ def call(frame: Frame, node: Node) -> ir.Expr:
     owner = function.parent.type
     if function.kind is Kind.CONVERSION_FUNCTION and syntax.is_closure(function.parent):
         return function_pointers.of_closure(frame, owner, span)
-    if function.name == "operator=" and function.is_defaulted and not classes.has_own_assignment(owner):
+    if function.name == "operator=" and _assigns_bytes(function):
         return _assign_bytes(frame, node, target, arguments[0], owner)
     if function.kind is Kind.DESTRUCTOR:
         whole = places.place_of(frame, members.selected(frame, node, target, owner))
@@ -66,6 +66,11 @@ def call(frame: Frame, node: Node) -> ir.Expr:
         if target or node.evaluate() is None or not all(map(syntax.is_free_of_effects, arguments)):
             raise
         return constants.evaluated(frame, node)
+
+
+def _assigns_bytes(operator: Node) -> bool:
+    owner = operator.parent.type
+    return is_half(owner) or (operator.is_defaulted and not classes.has_own_assignment(owner))
 
 
 def _assign_bytes(frame: Frame, node: Node, target: Node | None, source: Node, owner: CType) -> ir.Expr:

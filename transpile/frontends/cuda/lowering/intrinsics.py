@@ -106,7 +106,7 @@ def assembly(frame: Frame, node: Node) -> None:
     span, operands = frame.span(node), node.operands
     code = " ".join(re.sub(r"\\[nt]", " ", syntax.assembly_text(node)).split()).rstrip("; ")
     register = _READ_REGISTER.fullmatch(code)
-    if not code and not operands:
+    if not code and not syntax.has_pure_outputs(node) and not any(_has_effects(frame, each) for each in operands):
         return
     if code in _ACTIONS and not operands:
         sequencing.discard(frame, ir.Builtin(_ACTIONS[code], (), ir.VOID, span=span))
@@ -118,3 +118,9 @@ def assembly(frame: Frame, node: Node) -> None:
     else:
         instruction = re.search(r"[a-z][\w.:]+", code)
         Unsupported.ASSEMBLY.refuse(span, f"inline PTX{f' (`{instruction[0]}`)' if instruction else ''} has no port")
+
+
+def _has_effects(frame: Frame, operand: Node) -> bool:
+    with frame.capture() as statements:
+        sequencing.perform(frame, partial(expressions.perform, frame, operand))
+    return bool(statements)

@@ -25,7 +25,8 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.bit_fields import BitField
 from transpile.frontends.cuda.lowering.frame import Cleanup, Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Node
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
+from transpile.frontends.cuda.lowering.types import is_half
 from transpile.ir import build
 from transpile.ir.places import holds
 
@@ -48,6 +49,8 @@ def construct(
             return default_value(frame, type_, span, into)
         source = materialised(frame, arguments[0]) if isinstance(arguments[0], Node) else arguments[0]
         return copy(frame, source, type_, span, into, move=bool(constructor.cursor.is_move_constructor()))
+    if is_half(type_) and (read := _volatile_half(frame, arguments[0], type_)):
+        return read
     if syntax.is_inherited(constructor):
         base, inherited = classes.inherited_constructor(constructor) or Unsupported.HIDDEN.refuse(
             span, "cannot tell which inherited constructor this is"
@@ -59,6 +62,16 @@ def construct(
     place = storage(frame, type_, span, into, self_referring=True)
     sequencing.discard(frame, calls.invoke(frame, constructor, lambda: place, arguments, span))
     return place
+
+
+def _volatile_half(frame: Frame, argument: calls.Operand, type_: CType) -> ir.Expr | None:
+    """C++ copies a `volatile __half` by way of `__half_raw`, which comes to one plain read."""
+    if not isinstance(argument, Node) or (call := syntax.bare(argument)).kind is not Kind.CALL_EXPR:
+        return None
+    function, target, _, _ = syntax.call_parts(call)
+    if not function or function.kind is not Kind.CONVERSION_FUNCTION or function.parent.type.plain is not type_.plain:
+        return None
+    return members.selected(frame, call, target, type_) if function.result.is_class else None
 
 
 def storage(frame: Frame, type_: CType, span: Span, into: ir.Expr | None, *, self_referring: bool = False) -> ir.Expr:

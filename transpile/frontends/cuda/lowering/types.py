@@ -243,6 +243,10 @@ class Types:
         return [Placed(ir.Field(slot.name, slot.type), 0) for slot in record.slots.values()]
 
 
+def is_half(type_: CType) -> bool:
+    return type_.is_class and type_.declaration.name in _HALVES and type_.declaration.is_ours
+
+
 def is_function_pointer(type_: CType) -> bool:
     target = type_.pointee if type_.kind is TypeKind.POINTER or type_.is_reference else type_
     return target.kind is TypeKind.FUNCTIONPROTO

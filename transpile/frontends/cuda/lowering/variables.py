@@ -24,7 +24,7 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.interpreter import Interpreter, NotConstant
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
 
@@ -165,6 +165,8 @@ def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:
         return ir.Construct(tuple(ir.ThreadIndex(which, axis, span=span) for axis in range(3)), ir.Vector(ir.U32, 3))
     if classes.is_empty(type_) and type_.const:
         return build.zero(frame.types.of(type_, span))
+    if string := _fixed_string(declaration):
+        return initialisers.value(frame, string, type_)
     module, key = frame.module, declaration.first_declaration
     if key not in module.globals:
         entry = _module_variable(Frame(module, site=span if declaration.is_ours else None), declaration, span)
@@ -172,6 +174,13 @@ def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:
         module.variables[entry.variable.name] = entry
     variable = module.variables[module.globals[key]].variable
     return ir.Global(variable.name, variable.type, span=span)
+
+
+def _fixed_string(variable: Node) -> Node | None:
+    """The initialiser of a constant pointer to a string literal, which can stand wherever the pointer is used."""
+    init = (variable.definition or variable).initialiser or variable.initialiser
+    is_fixed = variable.type.kind is TypeKind.POINTER and variable.type.const
+    return init if is_fixed and init and syntax.bare(init).kind is Kind.STRING_LITERAL else None
 
 
 def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVariable:

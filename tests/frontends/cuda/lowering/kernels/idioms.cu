@@ -146,3 +146,21 @@ TEST(objects_are_read_when_they_are_assigned) {
     union { float real; int bits; };
     real = in[1]; PUT(bits);
 }
+
+constexpr const char* DIGITS = "0123456789ab";
+__device__ const char* const VOWELS = "aeiou";
+struct Alphabet { static constexpr const char* letters = "xyz"; };
+
+TEST(constant_pointers_to_strings) {
+    static constexpr const char* bases = "ACGT";
+    PUT(bases[in[0] & 3]); PUT(DIGITS[in[1]]); PUT(*(VOWELS + in[2] % 5)); PUT(Alphabet::letters[in[3] % 3]);
+    const char* end = bases; while (*end) ++end;
+    PUT(end - bases); PUT([](int i) { return bases[i]; }(in[4] & 3)); PUT(sizeof(bases));
+}
+
+TEST(empty_assembly_computes_nothing) {
+    int v[2] = {in[0], in[1]}; float f = in[2];
+    asm volatile("" : "+r"(v[in[3] & 1]), "+f"(f) :: "memory"); asm volatile("" :: "r"(v[0] + 1) : "memory");
+    asm volatile("" ::: "memory"); asm volatile("" : : "l"(in)); asm("");
+    PUT(v[0] + v[1] + f);
+}

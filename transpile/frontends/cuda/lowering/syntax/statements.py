@@ -115,6 +115,14 @@ def assembly_text(statement: Node) -> str:
     return "".join(token.text[1:-1] if token.kind == "string" else "?" for token in code)
 
 
+def has_pure_outputs(statement: Node) -> bool:
+    """Whether inline assembly has an operand such as `"=r"(x)`, whose old value is lost."""
+    tokens = _header(statement)[1]
+    code, *clauses = _split(tokens, ":", "::")
+    outputs = clauses[0] if clauses and tokens[len(code)].text == ":" else []
+    return any(not operand[0].text.startswith('"+') for operand in _split(outputs, ",") if operand)
+
+
 def _clauses(statement: Node) -> list[list[Token]]:
     return _split(_header(statement)[1], ";")
 
