@@ -10,6 +10,7 @@ from typing import Any
 from clang.cindex import SourceLocation
 
 from transpile.diagnostics import Diagnostic, Span
+from transpile.frontends.cuda import unknown_names
 from transpile.frontends.cuda.outline import Declaration, Outline, cut, function_name
 from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Conditional, Inclusion, tokens_outside
 from transpile.frontends.cuda.reach import DEVICE_WORDS
@@ -165,15 +166,29 @@ class Faults:
             diagnostic = Diagnostic("E0110", span, message, f"the source defines it only under `-D{switch}`")
             self.switches[diagnostic] = unknown[1], switch
             return diagnostic
-        hint = "correct the source, or give the `-D` and `-I` settings that its build uses"
-        if missing := self.preprocessed.missing_project_headers:
-            hint = f"`{missing[0].name}` was not found; {_include_hint(missing[0].name)}"
-        elif unread := [h.name for h in self.preprocessed.missing.values() if h.name.startswith("cu")]:
-            hint = f"{hint}; what `{unread[0]}` declares is not supported in device code"
-        diagnostic = Diagnostic("E0110", span, message, hint)
+        diagnostic = Diagnostic("E0110", span, message, self._hint(message))
         if unknown:
             self.lacking[diagnostic] = {unknown[1]}
         return diagnostic
+
+    def _hint(self, message: str) -> str:
+        if name := unknown_names.library_name(message):
+            return unknown_names.hint(f"`{name}`")
+        unknown = unknown_names.bare_name(message)
+        missing = (header.name for header in self.preprocessed.missing.values())
+        if header := unknown_names.declaring_header(unknown, missing):
+            return unknown_names.hint(f"what `{header}` declares")
+        if lost := self.preprocessed.missing_project_headers:
+            return f"`{lost[0].name}` was not found; {_include_hint(lost[0].name)}"
+        hint = "correct the source, or give the `-D` and `-I` settings that its build uses"
+        if unknown and self._opened_libraries:
+            return f"if it is from {self._opened_libraries}, transpile does not know it; otherwise {hint}"
+        return hint
+
+    @cached_property
+    def _opened_libraries(self) -> str:
+        files = (file for file in self.preprocessed.files if not file.ours)
+        return " or ".join(f"`{name}`" for name in unknown_names.opened_namespaces(file.data for file in files))
 
     @cached_property
     def _hidden_macros(self) -> dict[str, set[str]]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Diagnostic, Span
-from transpile.frontends.cuda import describe, libclang
+from transpile.frontends.cuda import describe, libclang, unknown_names
 from transpile.frontends.cuda.faults import Faults
 from transpile.frontends.cuda.features import features_in
 from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments, tidy
@@ -141,7 +141,7 @@ class Survey:
             for feature in self._features[declaration]:
                 features.setdefault(feature.code, feature)
         faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
-        return [*features.values(), *list(faults)[: 1 if features else _MAX_REASONS]]
+        return [*features.values(), *unknown_names.foremost(list(faults))[: 1 if features else _MAX_REASONS]]
 
     def _prototypes(self, definition: Definition) -> list[Declaration]:
         """What must be kept for the definition to compile: an earlier declaration, or the template it specialises."""
@@ -237,7 +237,8 @@ class Survey:
                 if (name := instance_name(cursor)) == wanted or name.startswith(f"{wanted[:-1]},")
             ]
             for cursor in matches:
-                self._own_faults[cursor] = [*self._own_faults[cursor], fault.diagnostic][:_MAX_REASONS]
+                faults = [*self._own_faults[cursor], fault.diagnostic]
+                self._own_faults[cursor] = unknown_names.foremost(faults)[:_MAX_REASONS]
             if not matches:
                 fault.declaration.faults.append(fault.diagnostic)
 

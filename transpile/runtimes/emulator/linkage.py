@@ -113,10 +113,12 @@ def close(module: Module, keep_visible: bool) -> list[Global]:
 
 
 def _kind(variable: Variable) -> RegionKind:
+    if variable.constant and "thread_local" not in variable.linkage:
+        return RegionKind.READ_ONLY
     # OpenCL's `local` variables start undefined. The guard of an empty constructor is no memory of the user's.
     if ("thread_local" in variable.linkage or variable.initial == "undef") and not variable.name.startswith("@_ZGV"):
         return RegionKind.SHARED
-    return RegionKind.READ_ONLY if variable.constant else RegionKind.VARIABLE
+    return RegionKind.VARIABLE
 
 
 def _without_thread_locals(text: str, dynamic: set[str]) -> str:

@@ -16,6 +16,11 @@ def is_union(type_: CType) -> bool:
     return type_.is_class and type_.declaration.kind is Kind.UNION_DECL
 
 
+def is_standard(type_: CType, name: str) -> bool:
+    """Whether it is an instance of that template in our own headers."""
+    return type_.is_class and type_.declaration.name == name and type_.declaration.is_ours
+
+
 def is_empty(type_: CType) -> bool:
     return type_.is_class and not type_.fields and all(is_empty(base.type) for base in type_.bases)
 

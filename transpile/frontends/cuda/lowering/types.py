@@ -115,6 +115,8 @@ class Types:
             if inner.is_array or (host and (inner.kind is TypeKind.POINTER or inner.is_reference)):
                 pending.append(inner.element if inner.is_array else inner.pointee)
             elif inner.is_class and inner.size > 0:
+                if classes.is_standard(inner, "tuple"):
+                    Unsupported.LAYOUT.refuse(span, f"the layout of `{inner.plain.spelling}` differs between libraries")
                 if not self.record(inner, span).exact:
                     Unsupported.LAYOUT.refuse(span, f"no C struct has the layout of `{inner.plain.spelling}`")
                 pending += {part.type.plain for part in classes.subobjects(inner)}.difference(pending)

@@ -143,19 +143,30 @@ def _is_fixed(frame: Frame, place: ir.Expr) -> bool:
 
 def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
     whole, type_, span = frame.bindings[declaration], declaration.type.referent, frame.span(declaration)
-    if type_.is_class and type_.declaration.name == "array" and type_.declaration.is_ours:
+    if classes.is_standard(type_, "tuple"):
+        for binding in bindings:
+            head, tail = type_.fields
+            frame.bindings[binding] = _field(frame, whole, type_, head, span)
+            whole, type_ = members.slot(frame, whole, type_, tail, span), tail.type
+        return
+    if classes.is_standard(type_, "array"):
         whole, type_ = members.slot(frame, whole, type_, type_.fields[0], span), type_.fields[0].type
     if type_.is_array:
         frame.bindings.update((binding, places.element(whole, position)) for position, binding in enumerate(bindings))
         return
     owner = classes.holder_of_fields(type_)
-    customised = not type_.declaration.is_ours and any(b"tuple_size" in file.data for file in frame.module.unit.files)
+    users = (file for file in frame.module.unit.files if not file.ours)
+    customised = not type_.declaration.is_ours and any(b"tuple_size" in file.data for file in users)
     if customised or len(owner.fields) != len(bindings) or any(field.cursor.is_bitfield() for field in owner.fields):
         Unsupported.HIDDEN.refuse(span, "only arrays and plain fields can be taken apart by a structured binding")
     whole = members.part_of(frame, whole, type_, owner, span)
     for binding, field in zip(bindings, owner.fields, strict=True):
-        held = members.slot(frame, whole, owner, field, span)
-        frame.bindings[binding] = build.deref(held) if field.type.is_reference else held
+        frame.bindings[binding] = _field(frame, whole, owner, field, span)
+
+
+def _field(frame: Frame, whole: ir.Expr, owner: CType, field: Node, span: Span) -> ir.Expr:
+    held = members.slot(frame, whole, owner, field, span)
+    return build.deref(held) if field.type.is_reference else held
 
 
 def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:

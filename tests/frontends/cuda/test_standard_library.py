@@ -1,0 +1,72 @@
+"""Pairs, arrays, tuples and bit functions from our headers give the values that the standard prescribes."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import need, refusal_codes, run_kernel, write
+from transpile.runtimes import hip
+
+SOURCE = Path(__file__).with_name("standard_library.cu")
+
+
+@cache
+def loaded(target):
+    return transpile.load(SOURCE, to=target, device="emulator")
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+@pytest.mark.parametrize("kernel", ["arrays", "pairs", "tuples", "bits"])
+def test_no_line_fails(kernel, target):
+    _, failed = run_kernel(loaded(target), kernel, 1, 1, [np.int32([3, 5, 5, 0]), np.zeros(1, np.int32)])
+    assert failed[0] == 0
+
+
+def test_rocm_compiles_them():
+    need(hip.find_compiler(), "ROCm's compiler")
+    assert hip.compile_for_real(transpile.port(SOURCE, "hip").program)
+
+
+def test_a_tuple_is_not_exchanged_with_the_host(tmp_path):
+    text = "#include <tuple>\n__global__ void k(std::tuple<int, char> *p) { std::get<0>(*p) = 1; }"
+    assert refusal_codes(write(tmp_path, text), "opencl") == {"k": ["E0210"]}
+
+
+def test_a_host_function_may_return_a_tuple_of_unknown_types(outcomes):
+    text = """#include <torch/extension.h>
+        #include <tuple>
+        #include <vector>
+        struct Cell { __device__ int get() { return 1; } };
+        template <class T> __global__ void k(T *p) { *p = Cell().get() + std::get<0>(std::make_tuple(1, 2)); }
+        std::tuple<std::vector<int>, int> run(at::Tensor x, std::vector<int> &v, float *p) {
+            k<<<1, 1>>>(p);
+            return std::make_tuple(v, 1);
+        }"""
+    assert outcomes(text) == {"k<float>": "ok"}
+
+
+@pytest.mark.parametrize(
+    ("code", "hint"),
+    [
+        ("cuda::std::span<int> s(p, 3);", "transpile does not know `cuda::std::span`"),
+        ("*p = std::gcd(p[0], p[1]);", "transpile does not know `std::gcd`"),
+        ("std::optional<int> o;", "transpile does not know `std::optional`"),
+        ("cg::cluster_group g;", "transpile does not know `cooperative_groups::cluster_group`"),
+        ("cg::this_thread_block().barrier_arrive();", "transpile does not know `cooperative_groups::thread_block::"),
+        ("*p = std::numeric_limits<int>::traps;", "transpile does not know `std::numeric_limits::traps`"),
+        ("__nv_fp8_e4m3 x;", "transpile does not know what `cuda_fp8.h` declares"),
+        ("using namespace cg; this_cluster();", "if it is from `cooperative_groups`, transpile does not know it"),
+        ("using namespace std; *p = gcd(1, 2);", "if it is from `std`, transpile does not know it"),
+        ("*p = typo;", "correct the source"),
+    ],
+)
+def test_a_name_that_our_headers_lack_is_not_blamed_on_the_source(read, code, hint):
+    names = ("cooperative_groups.h", "cuda/std/span", "cuda_fp8.h", "optional")
+    text = "".join(f"#include <{name}>\n" for name in names) + "namespace cg = cooperative_groups;\n"
+    (refusal,) = read(f"{text}__global__ void k(int *p) {{ {code} }}").refusals
+    (diagnostic,) = refusal.diagnostics
+    assert diagnostic.hint.startswith(hint)
+    assert ("fp8" in diagnostic.hint) == ("fp8" in code)
