@@ -40,10 +40,12 @@ def test_a_host_function_may_return_a_tuple_of_unknown_types(outcomes):
         #include <tuple>
         #include <vector>
         struct Cell { __device__ int get() { return 1; } };
-        template <class T> __global__ void k(T *p) { *p = Cell().get() + std::get<0>(std::make_tuple(1, 2)); }
+        template <class T> __global__ void k(T *p) { *p = Cell().get(); }
         std::tuple<std::vector<int>, int> run(at::Tensor x, std::vector<int> &v, float *p) {
             k<<<1, 1>>>(p);
-            return std::make_tuple(v, 1);
+            std::tuple<std::vector<int>, int> t = std::make_tuple(v, 1);
+            std::tie(v, x) = t;
+            return {std::get<0>(t), 1};
         }"""
     assert outcomes(text) == {"k<float>": "ok"}
 
@@ -70,3 +72,14 @@ def test_a_name_that_our_headers_lack_is_not_blamed_on_the_source(read, code, hi
     (diagnostic,) = refusal.diagnostics
     assert diagnostic.hint.startswith(hint)
     assert ("fp8" in diagnostic.hint) == ("fp8" in code)
+
+
+@pytest.mark.parametrize("whole", ["pair<Part, int>", "tuple<int, Part>", "array<Part, 2>"])
+def test_a_comparison_that_fails_stops_only_the_kernels_that_make_it(outcomes, whole):
+    text = f"""#include <array>
+        #include <tuple>
+        struct Part {{ int v; __device__ Part operator+(Part o) const {{ return {{v + o.v}}; }} }};
+        bool host(std::{whole} a) {{ return a != a; }}
+        __global__ void adds(Part *p) {{ p[0] = p[0] + p[1]; }}
+        __global__ void compares(int *p) {{ std::{whole} a; *p = a != a; }}"""
+    assert outcomes(text) == {"adds": "ok", "compares": ("E0110", 6)}
