@@ -217,3 +217,13 @@ def test_what_is_defined_in_no_file_is_refused(outcomes):
         __global__ void reads(int *out) { *out = table[0]; }
     """
     assert outcomes(text + GOOD) == {"good": "ok", "calls": ("E0113", 1), "reads": ("E0113", 2)}
+
+
+def test_rules_are_offered_for_an_undefined_function_and_not_for_a_variable(read):
+    text = """__device__ int f(int);
+        extern __device__ int v;
+        __global__ void calls(int *out) { *out = f(1); }
+        __global__ void reads(int *out) { *out = v; }
+    """
+    offered = {refusal.kernel: "--rules" in refusal.diagnostics[0].hint for refusal in read(text).refusals}
+    assert offered == {"calls": True, "reads": False}
