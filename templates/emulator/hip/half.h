@@ -15,6 +15,9 @@ struct __half {
     template <class T, hip::IfNumbers<T> = 0> __half(T x) : __x(emu::narrow(x, emu::HALF)) {}
     template <class T, hip::IfNumbers<T> = 0> operator T() const { return T(emu::widen(__x, emu::HALF)); }
     operator __half_raw() const { return hip_raw_half(__x); }
+    operator __half_raw() const volatile { return hip_raw_half(__x); }
+    __half& operator=(const __half_raw& raw) { return __x = raw.x, *this; }
+    volatile __half& operator=(const __half_raw& raw) volatile { __x = raw.x; return *this; }
     __half operator+() const { return *this; }
     __half operator-() const { return hip_raw_half(__x ^ 0x8000); }
 };

@@ -9,7 +9,7 @@ from functools import cached_property
 from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Diagnostic, Span
-from transpile.frontends.cuda import describe, libclang
+from transpile.frontends.cuda import describe, libclang, unknown_names
 from transpile.frontends.cuda.faults import Faults
 from transpile.frontends.cuda.features import features_in
 from transpile.frontends.cuda.instances import Instance, instance_name, template_arguments, tidy
@@ -141,7 +141,7 @@ class Survey:
             for feature in self._features[declaration]:
                 features.setdefault(feature.code, feature)
         faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
-        return [*features.values(), *list(faults)[: 1 if features else _MAX_REASONS]]
+        return [*features.values(), *unknown_names.foremost(list(faults))[: 1 if features else _MAX_REASONS]]
 
     def _prototypes(self, definition: Definition) -> list[Declaration]:
         """What must be kept for the definition to compile: an earlier declaration, or the template it specialises."""
@@ -204,7 +204,9 @@ class Survey:
             if "__global__" in words or "__shared__" in words or words.isdisjoint(DEVICE_WORDS) or declaration.owner:
                 continue
             for cursor in declaration.cursors:
-                if declaration.is_function or cursor.kind == CursorKind.VAR_DECL:
+                if (
+                    declaration.is_function and not describe.guided_class(cursor)
+                ) or cursor.kind == CursorKind.VAR_DECL:
                     is_builtin = self.unit.is_ours(cursor.canonical) or added_rules(self.unit.options, cursor.spelling)
                     if cursor.get_definition() is not None or declaration.faults or is_builtin:
                         defined.add(cursor.spelling)
@@ -214,6 +216,8 @@ class Survey:
         for name, declaration in undefined.items():
             cursor = next(cursor for cursor in declaration.cursors if cursor.spelling == name)
             hint = "include the file that defines it, or port the folder that holds both"
+            if declaration.is_function:
+                hint += "; a function can also be given a rule, with `--rules`"
             declaration.faults.append(
                 Diagnostic("E0113", self.unit.span(cursor), f"`{name}` is declared here and defined elsewhere", hint)
             )
@@ -233,7 +237,8 @@ class Survey:
                 if (name := instance_name(cursor)) == wanted or name.startswith(f"{wanted[:-1]},")
             ]
             for cursor in matches:
-                self._own_faults[cursor] = [*self._own_faults[cursor], fault.diagnostic][:_MAX_REASONS]
+                faults = [*self._own_faults[cursor], fault.diagnostic]
+                self._own_faults[cursor] = unknown_names.foremost(faults)[:_MAX_REASONS]
             if not matches:
                 fault.declaration.faults.append(fault.diagnostic)
 

@@ -24,7 +24,7 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.interpreter import Interpreter, NotConstant
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
 
@@ -143,19 +143,30 @@ def _is_fixed(frame: Frame, place: ir.Expr) -> bool:
 
 def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
     whole, type_, span = frame.bindings[declaration], declaration.type.referent, frame.span(declaration)
-    if type_.is_class and type_.declaration.name == "array" and type_.declaration.is_ours:
+    if classes.is_standard(type_, "tuple"):
+        for binding in bindings:
+            head, tail = type_.fields
+            frame.bindings[binding] = _field(frame, whole, type_, head, span)
+            whole, type_ = members.slot(frame, whole, type_, tail, span), tail.type
+        return
+    if classes.is_standard(type_, "array"):
         whole, type_ = members.slot(frame, whole, type_, type_.fields[0], span), type_.fields[0].type
     if type_.is_array:
         frame.bindings.update((binding, places.element(whole, position)) for position, binding in enumerate(bindings))
         return
     owner = classes.holder_of_fields(type_)
-    customised = not type_.declaration.is_ours and any(b"tuple_size" in file.data for file in frame.module.unit.files)
+    users = (file for file in frame.module.unit.files if not file.ours)
+    customised = not type_.declaration.is_ours and any(b"tuple_size" in file.data for file in users)
     if customised or len(owner.fields) != len(bindings) or any(field.cursor.is_bitfield() for field in owner.fields):
         Unsupported.HIDDEN.refuse(span, "only arrays and plain fields can be taken apart by a structured binding")
     whole = members.part_of(frame, whole, type_, owner, span)
     for binding, field in zip(bindings, owner.fields, strict=True):
-        held = members.slot(frame, whole, owner, field, span)
-        frame.bindings[binding] = build.deref(held) if field.type.is_reference else held
+        frame.bindings[binding] = _field(frame, whole, owner, field, span)
+
+
+def _field(frame: Frame, whole: ir.Expr, owner: CType, field: Node, span: Span) -> ir.Expr:
+    held = members.slot(frame, whole, owner, field, span)
+    return build.deref(held) if field.type.is_reference else held
 
 
 def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:
@@ -165,6 +176,8 @@ def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:
         return ir.Construct(tuple(ir.ThreadIndex(which, axis, span=span) for axis in range(3)), ir.Vector(ir.U32, 3))
     if classes.is_empty(type_) and type_.const:
         return build.zero(frame.types.of(type_, span))
+    if string := _fixed_string(declaration):
+        return initialisers.value(frame, string, type_)
     module, key = frame.module, declaration.first_declaration
     if key not in module.globals:
         entry = _module_variable(Frame(module, site=span if declaration.is_ours else None), declaration, span)
@@ -172,6 +185,13 @@ def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:
         module.variables[entry.variable.name] = entry
     variable = module.variables[module.globals[key]].variable
     return ir.Global(variable.name, variable.type, span=span)
+
+
+def _fixed_string(variable: Node) -> Node | None:
+    """The initialiser of a constant pointer to a string literal, which can stand wherever the pointer is used."""
+    init = (variable.definition or variable).initialiser or variable.initialiser
+    is_fixed = variable.type.kind is TypeKind.POINTER and variable.type.const
+    return init if is_fixed and init and syntax.bare(init).kind is Kind.STRING_LITERAL else None
 
 
 def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVariable:
