@@ -46,13 +46,11 @@ COMPAT_TUPLE() COMPAT_TUPLE(const) COMPAT_TUPLE(volatile) COMPAT_TUPLE(const vol
 
 //@ compat_half_raw half_header
 // In ROCm's __half_raw, braces give the number, where in CUDA's they give its bits.
-struct compat_half_raw {
-    unsigned short x;
-
+struct compat_half_raw : __half_raw {
     compat_half_raw() = default;
-    __host__ __device__ constexpr compat_half_raw(unsigned short x) : x(x) {}
-    __host__ __device__ compat_half_raw(const __half& value) : x(compat_bit_cast<unsigned short>(value)) {}
-    __host__ __device__ operator __half() const { return compat_bit_cast<__half>(x); }
+    __host__ __device__ constexpr compat_half_raw(unsigned short bits) : __half_raw{.x = bits} {}
+    __host__ __device__ compat_half_raw(const __half& value) : __half_raw(value.operator __half_raw()) {}
+    __host__ __device__ compat_half_raw(const volatile __half& value) : __half_raw(value.operator __half_raw()) {}
 };
 
 //@ compat_half2_raw half_header

@@ -62,6 +62,8 @@ __global__ void constants(long long* out) {
 __device__ unsigned linear(dim3 place, uint3 size) { return place.y * size.x + place.x; }
 __device__ uint3 operator*(uint3 a, dim3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 __device__ uint3 operator+(uint3 a, uint3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+struct Launch { dim3 first, others[2], last; };
+template <class T> __device__ unsigned doubled(T& value) { return 2 * value; }
 template <class T> __device__ int kind(T) { return 0; }
 template <> __device__ int kind(uint3) { return 1; }
 template <> __device__ int kind(dim3) { return 2; }
@@ -74,6 +76,8 @@ __global__ void indices(long long* out) {
     uint3 same = THREAD, size = either;
     PUT(grid.x), PUT(across), PUT(place.x), PUT(same.x), PUT(size.x), PUT(LINEAR), PUT(((uint3)::blockDim).x);
     PUT((blockIdx * blockDim + threadIdx).x), PUT(kind(threadIdx)), PUT(kind(gridDim)), PUT(sizeof threadIdx);
+    Launch launch = {threadIdx, {1, blockIdx}}, named = {.last = threadIdx};
+    PUT(launch.first.x), PUT(launch.others[1].x), PUT(named.last.x), PUT(doubled(threadIdx.x));
 }
 
 #define SCALED(v, by) ((v) * (by))
@@ -85,6 +89,7 @@ struct Length {
 __device__ float2 operator*(float2 a, float2 b) { return {a.x * b.y, 1}; }
 __device__ float2 operator*(float2 a, float b) { return {a.x * b, 2}; }
 __device__ float operator-(Length a, Length b) { return a.value - b.value; }
+__device__ int operator+(int2 a, const int* b) { return a.y - *b; }
 __device__ int sign_of(char) { return 1; }
 __device__ int sign_of(signed char) { return 2; }
 
@@ -94,6 +99,8 @@ __global__ void conversions(long long* out) {
     float2 square = point * point, scaled = SCALED(square, 2.0);
     auto shorter = make_int2(9, 8) - make_int2(1, 2);
     PUT(square.x), PUT(square.y), PUT(scaled.x), PUT(scaled.y), PUT(shorter);
+    int step = 3;
+    PUT(make_int2(1, 7) + &step);
     char4 bytes = {1, -2, 3, 4};
     signed char *first = &bytes.x, &last = bytes.w;
     last = -7;
@@ -108,4 +115,8 @@ __global__ void conversions(long long* out) {
     raw = pair;
     pair = {};
     PUT(raw.x), PUT(__low2float(pair));
+    volatile __half kept = {};
+    kept = one;
+    __half_raw read = kept;
+    PUT(read.x);
 }

@@ -126,7 +126,7 @@ class _Components:
         return any(token.text == "constexpr" for token in file.tokens[file.token_index(start) + 1 :][:1])
 
     def _visit(self, cursor: Cursor) -> None:
-        if _is_component(cursor) or (cursor.kind == CursorKind.CALL_EXPR and self._reads(cursor.referenced, set())):
+        if self._reads(cursor, set()):
             self._replace(cursor)
         elif cursor.kind == CursorKind.DECL_REF_EXPR:
             variable = cursor.referenced
@@ -138,15 +138,15 @@ class _Components:
             for child in libclang.children(cursor):
                 self._visit(child)
 
-    def _reads(self, function: Cursor | None, seen: set[Cursor]) -> bool:
-        """Whether a call of this function reads a component."""
-        if not function or function.kind not in _FUNCTIONS or function in seen or self.unit.is_ours(function):
-            return False
+    def _reads(self, cursor: Cursor, seen: set[Cursor]) -> bool:
+        """Whether this is a component, or a call that reads one."""
+        function = cursor.referenced if cursor.kind == CursorKind.CALL_EXPR else None
+        if not function or function.kind not in _FUNCTIONS or function in seen:
+            return _is_component(cursor)
+        if self.unit.is_ours(function):
+            return function.spelling == "dim3" and any(vector_size(each.type) for each in function.get_arguments())
         seen.add(function)
-        return any(
-            _is_component(cursor) or (cursor.kind == CursorKind.CALL_EXPR and self._reads(cursor.referenced, seen))
-            for cursor in libclang.descendants(function.get_definition() or function)
-        )
+        return any(self._reads(part, seen) for part in libclang.descendants(function.get_definition() or function))
 
     def _replace(self, read: Cursor) -> None:
         file, start, end = extent = self._written(read)

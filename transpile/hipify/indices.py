@@ -5,6 +5,7 @@ HIP's index variables are objects of their own classes, whose `x`, `y` and `z` a
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import pairwise
 
 from clang.cindex import Cursor, CursorKind, TypeKind
 
@@ -14,7 +15,7 @@ from transpile.frontends.cuda.unit import Extent, Position, Unit
 from transpile.hipify.arguments import as_written, is_shared, operand_extent, without_implicit_casts
 from transpile.hipify.edits import Changes, code_tokens
 from transpile.hipify.facts import ParsedFacts
-from transpile.hipify.vectors import record_name
+from transpile.hipify.vectors import member_types, record_name
 
 _INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _CONVERSIONS = {"dim3": ("uint3", "dim3"), "operator uint3": ("dim3", "uint3")}
@@ -29,6 +30,10 @@ def keep_indices(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> N
 def _needs_types(file: SourceFile) -> bool:
     """Whether an index variable may be used for more than the value of a component."""
     words = [token.text for token in code_tokens(file)]
+    deduced = {"auto", *(name for before, name in pairwise(words) if before in ("class", "typename"))}
+    triples = zip(words, words[1:], words[2:], strict=False)
+    if any(after == "&" and name in deduced and before != "const" for before, name, after in triples):
+        return not set(_INDICES).isdisjoint(words)
     return any(
         word in _INDICES and (words[index + 1 : index + 2] != ["."] or "&" in words[max(index - 3, 0) : index])
         for index, word in enumerate(words)
@@ -49,6 +54,12 @@ class _Indices:
                 self._give_type(cursor, is_bound=False)
             elif kind == CursorKind.CALL_EXPR and cursor.spelling in _CONVERSIONS:
                 self._conversion(cursor, *_CONVERSIONS[cursor.spelling])
+            elif kind == CursorKind.CALL_EXPR:
+                for argument in cursor.get_arguments():
+                    if argument.kind == CursorKind.MEMBER_REF_EXPR and (index := self._index_in(argument)):
+                        self._give_type(index, is_bound=True)
+            elif kind == CursorKind.INIT_LIST_EXPR:
+                self._braces(cursor)
             elif kind == CursorKind.VAR_DECL and cursor.type.kind == TypeKind.LVALUEREFERENCE:
                 if (value := libclang.initializer(cursor)) and (index := self._index_in(value)):
                     self._give_type(index, is_bound=True)
@@ -89,12 +100,29 @@ class _Indices:
                 return
         elif not (operands := libclang.children(libclang.children(call)[0])) or not self.unit.is_ours(call.referenced):
             return
-        operand = as_written(operands[0])
+        if target == "uint3" and operands[0].extent != call.extent:
+            self._refuse_conversion(self.unit.written_position(call.location))
+        else:
+            self._convert(as_written(operands[0]), source, target)
+
+    def _braces(self, braces: Cursor) -> None:
+        """The parse does not show the conversions of items in braces."""
+        items = libclang.children(braces)
+        for member, item in zip(member_types(braces.type.get_canonical(), len(items)), items, strict=False):
+            parts = libclang.children(item)
+            is_designated = len(parts) > 1 and parts[-2].kind == CursorKind.MEMBER_REF
+            wanted, value = (parts[-2].type, parts[-1]) if is_designated else (member, item)
+            while wanted.kind == TypeKind.CONSTANTARRAY:
+                wanted = wanted.element_type
+            if (pair := (record_name(value.type), record_name(wanted))) in _CONVERSIONS.values():
+                self._convert(value, *pair)
+
+    def _convert(self, operand: Cursor, source: str, target: str) -> None:
         extent = operand_extent(self.unit, operand)
         if extent and extent.file in self.changes and record_name(operand.type) == source:
             self.converted[extent, target].add(self.unit.position(operand.extent.start))
         else:
-            self._refuse_conversion(self.unit.written_position(call.location))
+            self._refuse_conversion(self.unit.written_position(operand.location))
 
     def _refuse_returned_references(self, function: Cursor) -> None:
         if function.result_type.get_canonical().kind == TypeKind.LVALUEREFERENCE:

@@ -36,6 +36,7 @@ _NARROW_FLOATS = ("__half", "__nv_bfloat16")
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _VECTOR_OPERATOR = re.compile(r"operator([-+*/%&|^]|<<|>>)=?|operator[=!]=")
 _RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
+_FILE_SCOPES = (CursorKind.TRANSLATION_UNIT, CursorKind.NAMESPACE)
 _DIFFERS = "this would need another edit for each instance of its template or macro"
 _ZERO = re.compile(r"0*\.?0*[fFuUlL]*|,")
 
@@ -133,6 +134,8 @@ class _Expressions:
                 self._call(cursor)
             elif kind == CursorKind.TYPE_REF and _WIDE_VECTOR.fullmatch(cursor.spelling):
                 self._ask_for("wide_vectors")  # Its name may have been pasted together.
+            elif kind in (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL) and is_or_extends_vector(cursor.type):
+                self._refuse_hidden_names(cursor)
             elif kind == CursorKind.UNARY_OPERATOR and cursor.type.kind == TypeKind.POINTER:
                 self._keep_signed(libclang.children(cursor)[0])
             elif kind == CursorKind.VAR_DECL and cursor.type.kind in REFERENCES:
@@ -180,6 +183,16 @@ class _Expressions:
                     self.widened[extent].add(converts)
                 elif converts:
                     self._refuse_narrow(self.unit.written_position(call.location))
+
+    def _refuse_hidden_names(self, struct: Cursor) -> None:
+        """A struct that extends a vector inherits more members in HIP."""
+        for use in libclang.descendants(struct):
+            named = use.referenced if use.kind in (CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF) else None
+            if named and named.spelling in ("data", "value_type") and named.semantic_parent.kind in _FILE_SCOPES:
+                file, offset = place = self.unit.spelling_position(use.location)
+                if file.text(offset - 2, offset) != "::":
+                    message = f"HIP's vector has a member `{named.spelling}`, which hides this one"
+                    self._gap(place, "E0705", message, "qualify the name with `::`")
 
     def _keep_signed(self, place: Cursor) -> None:
         """The components of `char4` and its kin are `signed char` in CUDA, and `char` in HIP."""
@@ -262,9 +275,11 @@ class _Expressions:
             template = function.specialized_template
             is_binary = bool(re.fullmatch(r"operator([-+*/%&|^]|<<|>>|[=!]=)", call.spelling)) and len(arguments) == 2
             loses = is_binary and template is not None and template.kind == CursorKind.FUNCTION_TEMPLATE
+            if is_binary and is_or_extends_vector(arguments[1].type):
+                loses |= record_name(as_written(arguments[0]).type) != function.semantic_parent.spelling
             arguments = arguments[1:] if is_binary else []
         if loses:
-            self._refuse(place, "HIP would choose its own operator for vectors over this template")
+            self._refuse(place, "HIP would choose its own operator for vectors over this one")
         for parameter, argument in zip(parameters, arguments, strict=False):
             self._convert(argument, parameter)
 
@@ -279,8 +294,13 @@ class _Expressions:
         """HIP's operators take an operand of any type, so the user's wins only if it too needs no conversion."""
         wanted, argument = referent(parameter), as_written(argument)
         given = argument.type.get_canonical()
-        if wanted.kind != given.kind or (wanted.kind == TypeKind.RECORD and record_name(wanted) != record_name(given)):
-            type_ = parameter.spelling if wanted.kind == TypeKind.RECORD else wanted.spelling.removeprefix("const ")
+        if wanted.kind == given.kind == TypeKind.POINTER:
+            differs = wanted.get_pointee() != given.get_pointee()
+        else:
+            differs = wanted.kind != given.kind or record_name(wanted) != record_name(given)
+        if differs:
+            is_compound = wanted.kind in (TypeKind.RECORD, TypeKind.POINTER)
+            type_ = parameter.spelling if is_compound else wanted.spelling.removeprefix("const ")
             self._wrap(argument, f"static_cast<{type_}>", "HIP would choose its own operator for these operands")
 
     def _wrap(self, operand: Cursor, function: str, otherwise: str) -> None:

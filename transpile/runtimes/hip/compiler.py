@@ -40,7 +40,8 @@ class Compiler:
         names = [address_of(kernel) for kernel in program.kernels] + [f"&{v.name}" for v in program.variables]
         prelude = data_folder("templates") / "hip" / "reading" / "hiprtc.h"
         flags = [*program.build_options, "-O3", "-w", "-nostdinc", f"-I{STANDARD_HEADERS}", *options]
-        text = f"{prelude.read_text(encoding='utf-8')}#line 1\n{without_hip_includes(program.source)}\n"
+        tuples = "#include <tuple_parts.h>\n" if "tuple_size" in program.source else ""
+        text = f"{prelude.read_text(encoding='utf-8')}{tuples}#line 1\n{without_hip_includes(program.source)}\n"
         request = pickle.dumps((str(self.library), text, flags, names, gpu))
         command = [sys.executable, "-I", str(Path(__file__).with_name("hiprtc.py"))]
         title = f"hiprtc {self.version}"
