@@ -34,12 +34,20 @@ def test_hiprtc_compiles_the_port():
     assert need(hip.compile_for_real(transpile.port(KERNELS, to="hip").program), "ROCm")
 
 
-def test_hipcc_compiles_the_port(tmp_path):
+LIBRARY = """#include <cuda/std/bit>
+#include <cuda/std/tuple>
+__global__ void k(unsigned* p) { cuda::std::tie(p[0], p[1]) = cuda::std::make_tuple(p[1], cuda::std::popcount(p[0])); }
+"""
+
+
+@pytest.mark.parametrize("library", [False, True])
+def test_hipcc_compiles_the_port_as_its_heading_says(tmp_path, library):
     hipcc = need(shutil.which("hipcc"), "hipcc")
-    port = write(tmp_path, transpile.port(KERNELS, to="hip").source, "kernel.hip")
+    port = write(tmp_path, transpile.port(write(tmp_path, LIBRARY) if library else KERNELS, to="hip").source, "k.hip")
     # ROCM_PATH may name another installation, which has only hiprtc.
     environment = {**{name: value for name, value in os.environ.items() if name != "ROCM_PATH"}, "HIP_PLATFORM": "amd"}
-    command = [hipcc, "-std=c++17", "--offload-arch=gfx1030", "-c", port.name]
+    flags = port.read_text().partition("Build with: hipcc")[2].splitlines()[0].split()
+    command = [hipcc, *flags, "--offload-arch=gfx1030", "-c", port.name]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
 

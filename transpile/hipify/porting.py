@@ -51,7 +51,8 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     words = set().union(*(changes[file].words for file in includes.reached()))
     support = support_for(words, edited.builtins, options, guarded=place is not None)
     folder = ((place and place(source.path)) or source.path).parent
-    parts = (_heading(source, folder), _RUNTIME, support, _defines(options), includes.text(changes).strip("\n"))
+    code = includes.text(changes).strip("\n")
+    parts = (_heading(source, folder, code), _RUNTIME, support, _defines(options), code)
 
     program = edited.program(verdicts.kernels, verdicts.needed)
     notes = _first_of_each_warning(note for file, change in changes.items() if file in held for note in change.notes)
@@ -166,8 +167,10 @@ class _Verdicts:
                     self.kept.append(definition)
 
 
-def _heading(source: CudaSource, folder: Path) -> str:
+def _heading(source: CudaSource, folder: Path, code: str) -> str:
     flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
+    if re.search(r"#\s*include\s*<(bit|tuple)>", code):  # Device code can call only what is `constexpr` there.
+        flags = [flag.replace("-std=c++17", "-std=c++20") for flag in flags]
     if source.survey.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
     lines = (
