@@ -16,13 +16,13 @@
 // As in <cmath>, integer and mixed arguments choose the `double` overload. NVRTC finds them ambiguous, or takes `float`.
 template <bool> struct __promotable {};
 template <> struct __promotable<true> { typedef int type; };
-template <class T> constexpr bool __is_number = false;
-#define TP_NUMBER(T) template <> constexpr bool __is_number<T> = true;
+template <class T> struct __number { enum { is = false }; };
+#define TP_NUMBER(T) template <> struct __number<T> { enum { is = true }; };
 #define TP_INTEGER(T) TP_NUMBER(signed T) TP_NUMBER(unsigned T)
 TP_NUMBER(bool) TP_NUMBER(char) TP_NUMBER(float) TP_NUMBER(double)
 TP_INTEGER(char) TP_INTEGER(short) TP_INTEGER(int) TP_INTEGER(long) TP_INTEGER(long long)
-#define TP_PROMOTE(name)                                                            \
-    template <class... T, typename __promotable<(__is_number<T> && ...)>::type = 0> \
+#define TP_PROMOTE(name) \
+    template <class... T, typename __promotable<(true && ... && __number<T>::is)>::type = 0> \
     inline auto name(T... x) -> decltype(name(double(x)...)) { return name(double(x)...); }
 TP_PROMOTE(acos) TP_PROMOTE(acosh) TP_PROMOTE(asin) TP_PROMOTE(asinh) TP_PROMOTE(atan) TP_PROMOTE(atan2)
 TP_PROMOTE(atanh) TP_PROMOTE(cbrt) TP_PROMOTE(ceil) TP_PROMOTE(copysign) TP_PROMOTE(cos) TP_PROMOTE(cosh)
