@@ -219,6 +219,13 @@ def test_recording_again_keeps_comments_and_what_a_gpu_recorded(project):
     assert launches.read_text() == from_gpu
 
 
+def test_an_argument_called_source_makes_no_recording_of_a_launch(project):
+    write(project, SOURCE.replace("float a", "float source").replace("* a", "* source"), "src/scale.cu")
+    mine = '[[launch]]\nkernel = "scale"\n[launch.args]\nsource = 3\n'
+    launches = write(project, mine, "src/scale.launch.toml")
+    assert (check(project, "src", "--record").returncode, launches.read_text().startswith(mine)) == (0, True)
+
+
 def test_diff_passes_over_refusals_that_the_baseline_accepts(project):
     refused = "__global__ void timed(long long* t) { *t = clock64(); }\n"
     write(project, refused, "src/timed.cu")

@@ -5,6 +5,7 @@ What a person wrote there is never rewritten. Guesses are added after it, and re
 
 import io
 import re
+import tomllib
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -179,7 +180,7 @@ def _parts(path: Path) -> tuple[str, str]:
     text = read_text(path).replace("\r\n", "\n") if path.exists() else f"version = {VERSION}\n"
     by_hand, recorded = "", ""
     for table in re.split(r"(?m)^(?=[ \t]*\[\[\s*launch\s*]])", text.replace(f"{_MARK}\n\n", "")):
-        if re.search(r"(?m)^source = ", table):
+        if table.lstrip().startswith("[[") and "source" in tomllib.loads(table)["launch"][0]:
             recorded += _COMMENT.sub("", table)
             by_hand += "".join(_COMMENT.findall(table))
         else:

@@ -169,7 +169,7 @@ class _Verdicts:
 
 def _heading(source: CudaSource, folder: Path, code: str) -> str:
     flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
-    if re.search(r"#\s*include\s*<(bit|tuple)>", code):  # Device code can call only what is `constexpr` there.
+    if re.search(r"#\s*include\s*<bit>", code):
         flags = [flag.replace("-std=c++17", "-std=c++20") for flag in flags]
     if source.survey.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")

@@ -34,6 +34,26 @@ __global__ void pairs(const int* in, int* failed) {
 
 __device__ cuda::std::tuple<int, float, char> split(int v) { return {v / 2, v * 0.5f, 'a'}; }
 
+struct Moved {
+    int v;
+    __device__ constexpr Moved(int v = 0) : v(v) {}
+    Moved(const Moved&) = default;
+    __device__ constexpr Moved& operator=(const Moved& other) { return v = other.v, *this; }
+    __device__ constexpr Moved& operator=(Moved&& other) { return v = other.v, other.v = -1, *this; }
+};
+
+__global__ void exchanges(const int* in, int* failed) {
+    int a = in[0], b = in[1], c = 7, d = 8;
+    auto first = cuda::std::tie(a, b), second = cuda::std::tie(c, d);
+    cuda::std::swap(first, second);
+    CHECK(a == 7 && b == 8 && c == 3 && d == 5);
+    cuda::std::tuple<int, Moved> from(1, Moved(in[1])), to;
+    to = from;
+    CHECK(cuda::std::get<1>(from).v == 5);
+    to = cuda::std::move(from);
+    CHECK(cuda::std::get<1>(from).v == -1 && cuda::std::get<1>(to).v == 5);
+}
+
 __global__ void tuples(const int* in, int* failed) {
     using cuda::std::get;
     auto [whole, exact, letter] = split(in[1]);

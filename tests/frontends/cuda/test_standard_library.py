@@ -19,7 +19,7 @@ def loaded(target):
 
 
 @pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
-@pytest.mark.parametrize("kernel", ["arrays", "pairs", "tuples", "bits"])
+@pytest.mark.parametrize("kernel", ["arrays", "pairs", "tuples", "exchanges", "bits"])
 def test_no_line_fails(kernel, target):
     _, failed = run_kernel(loaded(target), kernel, 1, 1, [np.int32([3, 5, 5, 0]), np.zeros(1, np.int32)])
     assert failed[0] == 0
@@ -32,6 +32,11 @@ def test_rocm_compiles_them():
 
 def test_a_tuple_is_not_exchanged_with_the_host(tmp_path):
     text = "#include <tuple>\n__global__ void k(std::tuple<int, char> *p) { std::get<0>(*p) = 1; }"
+    assert refusal_codes(write(tmp_path, text), "opencl") == {"k": ["E0210"]}
+
+
+def test_a_tuple_has_no_size(tmp_path):
+    text = "#include <tuple>\n__global__ void k(int *p) { *p = sizeof(std::tuple<int, int>); }"
     assert refusal_codes(write(tmp_path, text), "opencl") == {"k": ["E0210"]}
 
 

@@ -66,7 +66,11 @@ def _as_written(frame: Frame, node: Node) -> ir.Expr | None:
 def size_of(frame: Frame, node: Node) -> ir.Expr:
     """Also `alignof` and `noexcept`. The port keeps `sizeof` where the measured type can be told."""
     size = evaluated(frame, node)
-    if syntax.identifier(node) != "sizeof" or not (measured := syntax.measured_type(node)):
+    if syntax.identifier(node) != "sizeof":
+        return size
+    if not (measured := syntax.measured_type(node)):
+        if any(child.kind is Kind.TEMPLATE_REF and child.name == "tuple" for child in node.children):
+            Unsupported.LAYOUT.refuse(size.span, "the layout of `std::tuple` differs between libraries")
         return size
     if isinstance(measured, str):
         type_ = _PLAIN_TYPES.get(measured)
