@@ -389,3 +389,17 @@ def test_rounding_is_allowed_for_in_a_launch_that_is_not_watched(tmp_path, monke
     port = write(tmp_path, transpile.port(path, to="hip").source.replace("x[i] * x[i] - 1.0f", edit), "edited.hip")
     (result,) = check_file(path, Options(), ["hip"], SETTINGS, {"hip": port})
     assert (result.verdict, result.largest_error > 1e-5) == (verdict, True)
+
+
+@pytest.mark.parametrize("type_", ["__half", "__nv_bfloat16"])
+def test_16_bit_products_may_be_fused_but_not_wrong(tmp_path, type_):
+    def source(name, value):
+        kernel = f"__global__ void k({type_}* y, const {type_}* x, int n) {{ {INDEX} if (i < n) y[i] = {value}; }}\n"
+        return write(tmp_path, f"#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n{kernel}", name)
+
+    def verdict(value):
+        port = write(tmp_path, transpile.port(source("other.cu", value), to="opencl").source, "port.cl")
+        return checked(source("k.cu", "x[i] * x[i] + y[i]"), port)["k"].verdict
+
+    assert verdict("__hfma(x[i], x[i], y[i])") != "different"
+    assert verdict(f"__hfma(x[i], x[i] * {type_}(1.05f), y[i])") == "different"

@@ -61,13 +61,14 @@ EMU_PART(high, y)
                 EMU_H2(__hfma##suffix(a.x, b.x, c.x), __hfma##suffix(a.y, b.y, c.y)))
 
 #define EMU_UNIT(value) (value > 0 ? fmin(value, 1.0) : 0)
-#define EMU_HALF_ARITHMETIC(name, op)                   \
-    EMU_HALF_2(__h##name, __h##name##2, x op y)         \
+#define EMU_HALF_ARITHMETIC(name, op, plain)            \
+    EMU_HALF_2(__h##name, __h##name##2, plain)          \
     EMU_HALF_2(__h##name##_rn, __h##name##2_rn, x op y) \
     EMU_HALF_2(__h##name##_sat, __h##name##2_sat, EMU_UNIT(x op y))
-EMU_HALF_ARITHMETIC(add, +)
-EMU_HALF_ARITHMETIC(sub, -)
-EMU_HALF_ARITHMETIC(mul, *)
+EMU_HALF_ARITHMETIC(add, +, x + y)
+EMU_HALF_ARITHMETIC(sub, -, x - y)
+// A GPU may fuse this product with a sum, and so never round it. A jittered run rounds it either way.
+EMU_HALF_ARITHMETIC(mul, *, emu_jitter ? EMU_WIDE(EMU_NARROW(x * y, EMU_FORMAT, emu_noise() > 0 ? emu::UP : emu::DOWN)) : x * y)
 EMU_HALF_2(__hdiv, __h2div, x / y)
 EMU_HALF_2(__hmin, __hmin2, fmin(x, y))
 EMU_HALF_2(__hmax, __hmax2, fmax(x, y))
