@@ -79,11 +79,17 @@ template <size_t, class> struct tuple_element;
 #else
 #include <utility>
 #endif
+template <class T> struct compat_component { using type = T; };
+template <> struct compat_component<char> { using type = signed char; };
 #define COMPAT_TUPLE(cv) \
     template <class T, unsigned N> struct std::tuple_size<cv HIP_vector_type<T, N>> { static constexpr size_t value = N; }; \
-    template <size_t I, class T, unsigned N> struct std::tuple_element<I, cv HIP_vector_type<T, N>> { using type = cv T; }; \
-    template <size_t I, class T, unsigned N> __host__ __device__ cv T& get(cv HIP_vector_type<T, N>& v) { return ((cv T*)&v)[I]; } \
-    template <size_t I, class T, unsigned N> __host__ __device__ cv T&& get(cv HIP_vector_type<T, N>&& v) { return (cv T&&)get<I>(v); }
+    template <size_t I, class T, unsigned N> struct std::tuple_element<I, cv HIP_vector_type<T, N>> { \
+        using type = cv typename compat_component<T>::type; \
+    }; \
+    template <size_t I, class T, unsigned N, class C = typename compat_component<T>::type> \
+    __host__ __device__ cv C& get(cv HIP_vector_type<T, N>& v) { return ((cv C*)&v)[I]; } \
+    template <size_t I, class T, unsigned N, class C = typename compat_component<T>::type> \
+    __host__ __device__ cv C&& get(cv HIP_vector_type<T, N>&& v) { return ((cv C&&)((cv C*)&v)[I]); }
 COMPAT_TUPLE() COMPAT_TUPLE(const) COMPAT_TUPLE(volatile) COMPAT_TUPLE(const volatile)
 #undef COMPAT_TUPLE
 

@@ -1,7 +1,5 @@
 """Where the text of a call's argument is, so that an edit there changes that argument and nothing else."""
 
-from collections.abc import Collection, Iterable
-
 from clang.cindex import Cursor, CursorKind
 
 from transpile.frontends.cuda import libclang
@@ -55,7 +53,7 @@ def operand_extent(unit: Unit, operand: Cursor) -> Extent | None:
     file, start = unit.spelling_position(operand.extent.start)
     if (file, start) == whole[:2] or _is_whole_macro(unit, Position(*whole[:2]), operand):
         return whole
-    end_file, end = _spelled_end(unit, operand)
+    end_file, end = spelled_end(unit, operand)
     if end_file is not file or start >= end:
         return None
     if file.directives_between(start, start + 1) != file.directives_between(end - 1, end):
@@ -68,21 +66,13 @@ def operand_extent(unit: Unit, operand: Cursor) -> Extent | None:
     return None if depth else Extent(file, start, end)
 
 
-def is_shared(unit: Unit, extent: Extent, uses: Collection[Position], cursors: Iterable[Cursor]) -> bool:
-    """Whether this text is in a macro that has other uses than these, which an edit would change too."""
-    if not extent.file.directives_between(extent.start, extent.start + 1):
-        return False
-    starts = (cursor.extent.start for cursor in cursors if cursor.kind.is_expression())
-    return any(unit.spelling_position(at) == extent[:2] and unit.position(at) not in uses for at in starts)
-
-
-def _spelled_end(unit: Unit, operand: Cursor) -> Position:
+def spelled_end(unit: Unit, operand: Cursor) -> Position:
     """For an expression that ends in a macro's definition, libclang gives the end of the macro's use instead."""
     operand = as_written(operand)
     kind, children = operand.kind, libclang.children(operand)
     is_prefixed = kind == CursorKind.UNARY_OPERATOR and children[0].extent.start != operand.extent.start
     if is_prefixed or (kind in _END_WITH_A_CHILD and children):
-        return _spelled_end(unit, children[-1])
+        return spelled_end(unit, children[-1])
     file, offset = unit.spelling_position(operand.location)
     if not file.directives_between(offset, offset + 1):
         return unit.spelling_position(operand.extent.end)
@@ -107,7 +97,7 @@ def _is_whole_macro(unit: Unit, place: Position, operand: Cursor) -> bool:
     name, *body = unit.tokens(macro)
     if body and body[0].text == "(" and body[0].start == name.end:
         body = body[(closing_index(body, 0) or 0) + 1 :]
-    first, last = unit.spelling_position(operand.extent.start).offset, _spelled_end(unit, operand).offset
+    first, last = unit.spelling_position(operand.extent.start).offset, spelled_end(unit, operand).offset
     return bool(body) and (body[0].start, body[-1].end) == (first, last)
 
 

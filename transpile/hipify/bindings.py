@@ -5,11 +5,14 @@ from itertools import pairwise
 
 from clang.cindex import Cursor, CursorKind
 
+from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.describe import has_attribute
 from transpile.frontends.cuda.text import SourceFile
 from transpile.hipify.edits import Changes, code_tokens
 from transpile.hipify.facts import ParsedFacts
-from transpile.hipify.vectors import is_or_extends_vector, record_name, vector_size
+from transpile.hipify.vectors import is_or_extends_vector, record_name, referent, vector_size
+
+_NAMESPACES = (CursorKind.TRANSLATION_UNIT, CursorKind.LINKAGE_SPEC, CursorKind.NAMESPACE)
 
 
 def keep_bindings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
@@ -24,7 +27,7 @@ def keep_bindings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> 
             continue
         if not (is_pair or vector_size(cursor.type)):
             message = "HIP cannot take apart a struct that extends a vector"
-        elif any(map(_excludes_overloads, facts.declarations("get"))):
+        elif any(_excludes_overloads(each) or _competes(each) for each in facts.declarations("get")):
             message = "HIP takes a vector apart with a function `get`, and this file has that name for something else"
         else:
             changes[file].words.add("pair_bindings" if is_pair else "vector_bindings")
@@ -35,6 +38,27 @@ def keep_bindings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> 
 def _may_bind(file: SourceFile) -> bool:
     pairs = pairwise(token.text for token in code_tokens(file))
     return any(after == "[" and before in ("auto", "const", "&", "&&") for before, after in pairs)
+
+
+def _competes(declaration: Cursor) -> bool:
+    """Whether `get<0>(vector)` may call this function, so that it and the port's would take each other's calls."""
+    if declaration.kind not in (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE):
+        return False
+    if declaration.semantic_parent.kind not in _NAMESPACES:
+        return False
+    children = libclang.children(declaration.specialized_template or declaration)
+    parameters = [referent(child.type) for child in children if child.kind == CursorKind.PARM_DECL]
+    if not parameters or not any(child.kind == CursorKind.TEMPLATE_NON_TYPE_PARAMETER for child in children):
+        return False
+    first = parameters[0]
+    takes_any = first.spelling.removeprefix("const ").removeprefix("volatile ").startswith("type-parameter-")
+    takes_vector = is_or_extends_vector(first) or record_name(first) == "__half2"
+    later = [child for child in children if child.kind == CursorKind.PARM_DECL][1:]
+    return (takes_any or takes_vector) and all(map(_is_optional, later))
+
+
+def _is_optional(parameter: Cursor) -> bool:
+    return "..." in parameter.type.spelling or libclang.initializer(parameter) is not None
 
 
 def _excludes_overloads(declaration: Cursor) -> bool:

@@ -19,6 +19,8 @@ from transpile.frontends.cuda.unit import Extent, Position, Unit
 from transpile.hipify.arguments import operand_extent
 from transpile.hipify.edits import Changes, bracketed, code_tokens
 from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.meanings import Meanings
+from transpile.hipify.settings import Settings
 from transpile.hipify.vectors import VECTOR, holds_vector, record_name, vector_size
 
 _ON_DEVICE = (CursorKind.CUDADEVICE_ATTR, CursorKind.CUDACONSTANT_ATTR)
@@ -37,29 +39,56 @@ _ATTRIBUTES = ("__launch_bounds__", "alignas", "__align__")
 def keep_constants(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
     has_vectors = any(map(VECTOR.fullmatch, facts.words))
     if has_vectors or "dim3" in facts.words:
-        for file, offset in set(_host_constants(facts.unit, facts.unit.declarations)):
-            if file in changes:
-                changes[file].insert(offset, "COMPAT_CONSTANT ")
-                changes[file].words.add("COMPAT_CONSTANT")
+        _mark_constants(changes, facts)
     if has_vectors and "constexpr" in facts.words:
         _Components(changes, facts).run()
 
 
-def _host_constants(unit: Unit, declarations: list[Cursor]) -> Iterator[Position]:
-    """Where the constants at file scope start that name no memory, and are made by a constructor of HIP's."""
+def _mark_constants(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
+    unit, places = facts.unit, set()
+    constants = list(_host_constants(unit, unit.declarations))
+    for constant in constants:
+        if place := _place_for_mark(facts, constant, constants):
+            places.add(place)
+        elif (use := unit.position(constant.location)).file in changes:
+            message = "hiprtc needs this constant in device memory, and its macro declares other things too"
+            changes[use.file].gap_at(use.offset, "E0705", message, "declare it without the macro")
+    for file, offset in places:
+        if file in changes:
+            changes[file].insert(offset, "COMPAT_CONSTANT ")
+            changes[file].words.add("COMPAT_CONSTANT")
+
+
+def _place_for_mark(facts: ParsedFacts, constant: Cursor, constants: list[Cursor]) -> Position | None:
+    """Before the declaration, or the macro that it starts with. In a macro's definition only if that harms no other."""
+    unit, start = facts.unit, constant.extent.start
+    if constant.kind != CursorKind.VAR_DECL:
+        return unit.spelling_position(constant.location)
+    spelled, used = unit.spelling_position(start), unit.position(start)
+    if spelled == used:
+        return used
+    declarations = [cursor for cursor in facts.cursors if cursor.kind.is_declaration()]
+    if next(each for each in declarations if unit.position(each.extent.start) == used).extent.start == start:
+        return used
+    sharing = (each for each in declarations if unit.spelling_position(each.extent.start) == spelled)
+    return spelled if all(each in constants for each in sharing) else None
+
+
+def _host_constants(unit: Unit, declarations: list[Cursor]) -> Iterator[Cursor]:
+    """The constants at file scope that name no memory, and are made by a constructor of HIP's."""
     for cursor in declarations:
         if cursor.kind == CursorKind.UNEXPOSED_DECL and cursor.spelling.isidentifier():
             # Of a variable template, the parse shows only the text.
             words = {token.text for token in unit.tokens(cursor)}
             is_constant = words & {"const", "constexpr"} and not words & {"__device__", "__constant__"}
             if is_constant and ("dim3" in words or any(map(VECTOR.fullmatch, words))):
-                yield unit.spelling_position(cursor.location)
+                yield cursor
         elif cursor.kind in _SCOPES:
             yield from _host_constants(unit, libclang.children(cursor))
         elif cursor.kind == CursorKind.VAR_DECL and _is_const(cursor) and not has_attribute(cursor, *_ON_DEVICE):
             parts = (part.type for part in libclang.descendants(cursor) if part.kind in _CONSTRUCTIONS)
             if any(holds_vector(part.get_canonical()) or record_name(part) == "dim3" for part in parts):
-                yield unit.spelling_position(cursor.extent.start)
+                yield cursor
 
 
 def _is_const(variable: Cursor) -> bool:
@@ -76,6 +105,7 @@ class _Components:
 
     def __init__(self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
         self.changes, self.facts, self.unit = changes, facts, facts.unit
+        self.meanings, self.settings = Meanings(facts), Settings(changes, facts)
         self.followed: set[Cursor] = set()
         self.replaced: set[Extent] = set()
 
@@ -110,7 +140,26 @@ class _Components:
             children = libclang.children(cursor)[: -count or None]
         else:
             return
-        yield from (child for child in children if child.kind.is_expression() and libclang.evaluate(child) is not None)
+        for child in children:
+            is_number = child.kind.is_expression() and libclang.evaluate(child) is not None
+            if is_number and self._is_evaluated(child, cursor):
+                yield child
+
+    def _is_evaluated(self, child: Cursor, parent: Cursor) -> bool:
+        """The operands of `sizeof` and `decltype` are not. A bound in the type that `sizeof` is given is."""
+        if parent.kind == CursorKind.CXX_UNARY_EXPR:
+            return bool(child.extent.end != parent.extent.end)
+        if parent.kind == CursorKind.UNEXPOSED_EXPR or not child.kind.is_expression():
+            return True
+        file, start = self.unit.spelling_position(child.extent.start)
+        index = file.token_index(start)
+        return [token.text for token in file.tokens[max(index - 2, 0) : index]] != ["decltype", "("]
+
+    def _evaluated_parts(self, function: Cursor) -> Iterator[Cursor]:
+        pending = [function]
+        while pending:
+            yield (parent := pending.pop())
+            pending += (child for child in libclang.children(parent) if self._is_evaluated(child, parent))
 
     def _is_constexpr(self, variable: Cursor) -> bool:
         file, start = self.unit.spelling_position(variable.extent.start)
@@ -146,7 +195,7 @@ class _Components:
         if self.unit.is_ours(function):
             return function.spelling == "dim3" and any(vector_size(each.type) for each in function.get_arguments())
         seen.add(function)
-        return any(self._reads(part, seen) for part in libclang.descendants(function.get_definition() or function))
+        return any(self._reads(part, seen) for part in self._evaluated_parts(function.get_definition() or function))
 
     def _replace(self, read: Cursor) -> None:
         file, start, end = extent = self._written(read)
@@ -157,6 +206,9 @@ class _Components:
         value, type_ = values.pop() if len(values) == 1 else None, read.type.get_canonical()
         is_written = operand_extent(self.unit, read) == extent
         if value is None or not (is_written and math.isfinite(value) and number_kind(type_)):
+            self._refuse(file, start)
+            return
+        if self.meanings.is_quoted(read, extent) or not self.settings.pin(read):
             self._refuse(file, start)
             return
         tokens = file.tokens_between(start, end)

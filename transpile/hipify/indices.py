@@ -5,6 +5,7 @@ HIP's index variables are objects of their own classes, whose `x`, `y` and `z` a
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from itertools import pairwise
 
 from clang.cindex import Cursor, CursorKind, TypeKind
@@ -12,9 +13,10 @@ from clang.cindex import Cursor, CursorKind, TypeKind
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.cuda.unit import Extent, Position, Unit
-from transpile.hipify.arguments import as_written, is_shared, operand_extent, without_implicit_casts
+from transpile.hipify.arguments import as_written, operand_extent, without_implicit_casts
 from transpile.hipify.edits import Changes, code_tokens
 from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.meanings import Meanings, Use
 from transpile.hipify.vectors import member_types, record_name
 
 _INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
@@ -24,7 +26,7 @@ _CONVERSIONS = {"dim3": ("uint3", "dim3"), "operator uint3": ("dim3", "uint3")}
 
 def keep_indices(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
     if any("uint3" in change.words or "make_uint3" in change.words or _needs_types(f) for f, change in changes.items()):
-        _Indices(changes, facts.unit).run(facts.cursors)
+        _Indices(changes, facts.unit).run(facts)
 
 
 def _needs_types(file: SourceFile) -> bool:
@@ -40,15 +42,27 @@ def _needs_types(file: SourceFile) -> bool:
     )
 
 
+def _may_convert(target: str, copies: set[int], use: Use) -> bool:
+    """Whether this use is converted anyway, passes through the conversion, or only gives a component."""
+    value, parent = use.expression, use.parent
+    if (record_name(as_written(value).type), target) not in _CONVERSIONS.values() or record_name(value.type) == target:
+        return True
+    if parent.kind == CursorKind.MEMBER_REF_EXPR:
+        return parent.spelling in ("x", "y", "z")
+    # Braces do not show their conversions, and `dim3(v)` shows its own as the parent.
+    is_item = parent.kind in (CursorKind.INIT_LIST_EXPR, CursorKind.UNEXPOSED_EXPR)
+    return (is_item or record_name(parent.type) == parent.spelling == target) and value.extent.start.int_data in copies
+
+
 class _Indices:
     def __init__(self, changes: Mapping[SourceFile, Changes], unit: Unit) -> None:
         self.changes, self.unit = changes, unit
         self.typed: set[Position] = set()
-        self.converted: dict[tuple[Extent, str], set[Position]] = defaultdict(set)
-        """For an operand's text and the type that it gets, where that is so. Text in a macro has many places."""
+        self.converted: dict[tuple[Extent, str], set[int]] = defaultdict(set)
+        """For an operand's text and the type that it gets, which of the copies that macros make of it do so."""
 
-    def run(self, cursors: list[Cursor]) -> None:
-        for cursor in cursors:
+    def run(self, facts: ParsedFacts) -> None:
+        for cursor in facts.cursors:
             kind = cursor.kind
             if kind == CursorKind.DECL_REF_EXPR and self._is_index(cursor):
                 self._give_type(cursor, is_bound=False)
@@ -67,8 +81,9 @@ class _Indices:
                 self._refuse_address(libclang.children(cursor)[0])
             elif kind in (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD):
                 self._refuse_returned_references(cursor)
-        for (extent, target), uses in self.converted.items():
-            if is_shared(self.unit, extent, uses, cursors):
+        meanings = Meanings(facts)
+        for (extent, target), copies in self.converted.items():
+            if not meanings.allow(extent, partial(_may_convert, target, copies)):
                 self._refuse_conversion(Position(extent.file, extent.start))
             else:
                 self.changes[extent.file].wrap(extent.start, extent.end, f"compat_{target}")
@@ -120,7 +135,7 @@ class _Indices:
     def _convert(self, operand: Cursor, source: str, target: str) -> None:
         extent = operand_extent(self.unit, operand)
         if extent and extent.file in self.changes and record_name(operand.type) == source:
-            self.converted[extent, target].add(self.unit.position(operand.extent.start))
+            self.converted[extent, target].add(operand.extent.start.int_data)
         else:
             self._refuse_conversion(self.unit.written_position(operand.location))
 

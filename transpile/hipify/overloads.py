@@ -6,7 +6,8 @@ and fewer overloads of `min` and `max`. Its `__half` converts to every type equa
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
@@ -15,10 +16,11 @@ from transpile.frontends.cuda.describe import has_attribute, is_device_code
 from transpile.frontends.cuda.text import SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify import tables
-from transpile.hipify.arguments import argument_extent, as_written, is_shared, operand_extent, without_implicit_casts
+from transpile.hipify.arguments import argument_extent, as_written, operand_extent, without_implicit_casts
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens
 from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.meanings import Meanings, Use
 from transpile.hipify.vectors import (
     REFERENCES,
     VECTOR,
@@ -36,6 +38,7 @@ _NARROW_FLOATS = ("__half", "__nv_bfloat16")
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _VECTOR_OPERATOR = re.compile(r"operator([-+*/%&|^]|<<|>>)=?|operator[=!]=")
 _RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
+_PLACES = (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR)
 _FILE_SCOPES = (CursorKind.TRANSLATION_UNIT, CursorKind.NAMESPACE)
 _DIFFERS = "this would need another edit for each instance of its template or macro"
 _ZERO = re.compile(r"0*\.?0*[fFuUlL]*|,")
@@ -110,6 +113,32 @@ def _is_narrow_float(type_: Type) -> bool:
     return type_.get_canonical().get_declaration().spelling in _NARROW_FLOATS
 
 
+def _differ(wanted: Type, given: Type) -> bool:
+    if wanted.kind == given.kind == TypeKind.POINTER:
+        return bool(wanted.get_pointee() != given.get_pointee())
+    return wanted.kind != given.kind or record_name(wanted) != record_name(given)
+
+
+def _becomes(parameter: Type, use: Use) -> bool:
+    """Whether a cast to the parameter's type does only what happens to this use anyway."""
+    wanted, value = referent(parameter), use.expression
+    given = value.type.get_canonical()
+    if _differ(wanted, given):
+        return False
+    if parameter.kind in REFERENCES and wanted.kind == TypeKind.RECORD:
+        is_read = use.parent.kind == CursorKind.MEMBER_REF_EXPR and use.parent.referenced.kind == CursorKind.FIELD_DECL
+        return is_read or wanted.is_const_qualified() == given.is_const_qualified()
+    while value.kind == CursorKind.PAREN_EXPR:
+        (value,) = libclang.children(value)
+    return value.kind not in _PLACES or given.is_const_qualified()
+
+
+def _may_be_signed(use: Use) -> bool:
+    """`compat_signed` cannot tell a vector's component from a `char` that is plain in CUDA too."""
+    is_plain = as_written(use.expression).type.get_canonical().kind in (TypeKind.CHAR_S, TypeKind.CHAR_U)
+    return not is_plain or use.parent.kind in (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR)
+
+
 class _Expressions:
     """Mends the braces and operators that would mean something else, in every instance of the user's templates."""
 
@@ -122,8 +151,8 @@ class _Expressions:
         """What each instance wants at a place. They must agree."""
         self.widened: dict[Extent, set[bool]] = defaultdict(set)
         """Whether each instance converts the 16-bit float that is an argument here."""
-        self.wrapped: dict[Extent, dict[str, set[Position]]] = defaultdict(lambda: defaultdict(set))
-        """The cast or function that each instance, and each use of a macro, wants round an operand."""
+        self.wrapped: dict[Extent, dict[str, Callable[[Use], bool]]] = defaultdict(dict)
+        """The casts and functions that are wanted round an operand, each with a test of the uses that it suits."""
 
     def run(self) -> None:
         for cursor in self.facts.cursors:
@@ -145,9 +174,10 @@ class _Expressions:
                 self._refuse_narrow(Position(file, start))
             elif True in choices:
                 self.changes[file].wrap(start, end, "compat_widened")
+        meanings = Meanings(self.facts)
         for extent, functions in sorted(self.wrapped.items(), key=lambda item: -item[0].end):
-            function, uses = functions.popitem()
-            if functions or (function != "compat_signed" and is_shared(self.unit, extent, uses, self.facts.cursors)):
+            function, fits = functions.popitem()
+            if functions or not meanings.allow(extent, fits):
                 self._refuse(Position(extent.file, extent.start), _DIFFERS)
             else:
                 self.changes[extent.file].wrap(extent.start, extent.end, function)
@@ -200,7 +230,8 @@ class _Expressions:
         if place.kind != CursorKind.MEMBER_REF_EXPR or place.type.get_canonical().kind != TypeKind.SCHAR:
             return
         if place.referenced and vector_size(place.referenced.semantic_parent.type):
-            self._wrap(place, "compat_signed", "HIP's vector has `char` here, where CUDA's has `signed char`")
+            message = "HIP's vector has `char` here, where CUDA's has `signed char`"
+            self._wrap(place, "compat_signed", _may_be_signed, message)
 
     def _converts_narrow_float(self, argument: Cursor) -> bool:
         """Whether it is a 16-bit float that becomes a float with no cast."""
@@ -293,22 +324,18 @@ class _Expressions:
     def _convert(self, argument: Cursor, parameter: Type) -> None:
         """HIP's operators take an operand of any type, so the user's wins only if it too needs no conversion."""
         wanted, argument = referent(parameter), as_written(argument)
-        given = argument.type.get_canonical()
-        if wanted.kind == given.kind == TypeKind.POINTER:
-            differs = wanted.get_pointee() != given.get_pointee()
-        else:
-            differs = wanted.kind != given.kind or record_name(wanted) != record_name(given)
-        if differs:
+        if _differ(wanted, argument.type.get_canonical()):
             is_compound = wanted.kind in (TypeKind.RECORD, TypeKind.POINTER)
             type_ = parameter.spelling if is_compound else wanted.spelling.removeprefix("const ")
-            self._wrap(argument, f"static_cast<{type_}>", "HIP would choose its own operator for these operands")
+            message = "HIP would choose its own operator for these operands"
+            self._wrap(argument, f"static_cast<{type_}>", partial(_becomes, parameter), message)
 
-    def _wrap(self, operand: Cursor, function: str, otherwise: str) -> None:
+    def _wrap(self, operand: Cursor, function: str, fits: Callable[[Use], bool], otherwise: str) -> None:
         extent = operand_extent(self.unit, operand)
         if extent is None or extent.file not in self.changes:
             self._refuse(self.unit.position(operand.extent.start), otherwise)
         else:
-            self.wrapped[extent][function].add(self.unit.position(operand.extent.start))
+            self.wrapped[extent][function] = fits
 
     def _refuse(self, place: Position, message: str) -> None:
         hint = "write each vector with `make_float4` or its kin, and each operand in its parameter's type"

@@ -1,0 +1,113 @@
+"""All that a piece of text stands for, in each instance of its template and each time that a macro repeats it.
+
+An edit changes every one of them, so it must be right for every one.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from clang.cindex import Cursor, CursorKind, TypeKind
+
+from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.describe import is_device_code
+from transpile.frontends.cuda.unit import Extent, Position
+from transpile.hipify.arguments import operand_extent, spelled_end
+from transpile.hipify.facts import ParsedFacts
+
+_TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
+_FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR, CursorKind.FUNCTION_TEMPLATE)
+_REPORTS = ("printf", "__assert_fail", "__assertfail")
+
+
+class Use(NamedTuple):
+    expression: Cursor
+    """With the conversions that the compiler adds."""
+    parent: Cursor
+    is_generic: bool
+    """Whether it is in a template as written, where types are still open."""
+
+
+class Meanings:
+    def __init__(self, facts: ParsedFacts) -> None:
+        self.facts, self.unit = facts, facts.unit
+
+    def allow(self, extent: Extent, fits: Callable[[Use], bool]) -> bool:
+        """Whether this text is a whole expression wherever it is used, and each use fits an edit."""
+        copies: dict[int, list[Use | None]] = defaultdict(list)
+        for use in self._outermost[Position(extent.file, extent.start)]:
+            copy = use.expression.extent.start.int_data
+            if (whole := self._narrowed(use, extent)) or not use.is_generic:
+                copies[copy].append(whole)
+        for uses in copies.values():
+            instances = [use for use in uses if not (use and use.is_generic)]
+            if not all(use and fits(use) and not self.is_quoted(use.expression, extent) for use in instances or uses):
+                return False
+        return True
+
+    def is_quoted(self, expression: Cursor, extent: Extent) -> bool:
+        """Whether `#` makes a string of this text that device code computes with. A message may quote the port."""
+        place = self.unit.position(expression.extent.start)
+        use = self.unit.macro_uses.get(place)
+        if use is None or "#" not in self.facts.survey.graph.expanded(self.unit.tokens(use)):
+            return False
+        text = "".join(extent.file.text(extent.start, extent.end).split())
+        return any(text in "".join(string.spelling.split()) for string in self._strings[place])
+
+    def _narrowed(self, use: Use, extent: Extent) -> Use | None:
+        """Of the expressions that start where this one does, the widest that is the text."""
+        expression, start = use.expression, use.expression.extent.start
+        if operand_extent(self.unit, expression) == extent:
+            return use
+        if (*self.unit.spelling_position(start), spelled_end(self.unit, expression).offset) == extent:
+            return use
+        is_generic = use.is_generic or _is_open(expression)
+        for child in libclang.children(expression):
+            if child.kind.is_expression() and child.extent.start == start:
+                return self._narrowed(Use(child, expression, is_generic or _is_open(child)), extent)
+        return None
+
+    @cached_property
+    def _outermost(self) -> dict[Position, list[Use]]:
+        """The widest expressions, by the place of their first token, and of the macro that they start with."""
+        found: dict[Position, list[Use]] = defaultdict(list)
+        pending: list[tuple[Cursor, bool, tuple[Position, ...]]] = [(top, False, ()) for top in self.unit.declarations]
+        while pending:
+            parent, is_generic, inside = pending.pop()
+            is_generic = is_generic or parent.kind in _TEMPLATES or _is_open(parent)
+            for child in libclang.children(parent):
+                start, places = child.extent.start, inside
+                if child.kind.is_expression() and not (parent.kind.is_expression() and parent.extent.start == start):
+                    use = Use(child, parent, is_generic or _is_open(child))
+                    places = (self.unit.position(start),)
+                    for place in {self.unit.spelling_position(start), *(() if places == inside else places)}:
+                        found[place].append(use)
+                pending.append((child, is_generic, places))
+        return found
+
+    @cached_property
+    def _strings(self) -> dict[Position, list[Cursor]]:
+        found = defaultdict(list)
+        for string in (string for top in self.unit.declarations for string in _computed_strings(top)):
+            found[self.unit.position(string.location)].append(string)
+        return found
+
+
+def _is_open(cursor: Cursor) -> bool:
+    """A generic lambda is a template too, which only the types in it show."""
+    if not (cursor.kind.is_expression() or cursor.kind == CursorKind.VAR_DECL):
+        return False
+    type_ = cursor.type.get_canonical()
+    return type_.kind == TypeKind.DEPENDENT or type_.spelling.removeprefix("const ").startswith("type-parameter-")
+
+
+def _computed_strings(cursor: Cursor) -> Iterator[Cursor]:
+    kind = cursor.kind
+    if kind == CursorKind.STRING_LITERAL:
+        yield cursor
+    elif kind not in _FUNCTIONS or is_device_code(cursor):
+        is_message = kind == CursorKind.STATIC_ASSERT or (kind == CursorKind.CALL_EXPR and cursor.spelling in _REPORTS)
+        for child in libclang.children(cursor):
+            if not (is_message and child.type.get_canonical().kind in (TypeKind.POINTER, TypeKind.CONSTANTARRAY)):
+                yield from _computed_strings(child)
