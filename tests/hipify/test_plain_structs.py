@@ -81,8 +81,6 @@ def test_what_needs_no_edit_gets_none(tmp_path):
         ("E0705", "__device__ float2 f() { return {{1}, {2}}; }"),
         ("E0705", "struct M { template <class V> __device__ V operator+(V v) { return v; } };"
          " __device__ int2 f(M m, int2 v) { return m + v; }"),
-        ("E0705", "#define TIMES(a, b) ((a) * (b))\n__device__ float2 operator*(float2 a, float b) { return a; }"
-         " __device__ double f(float2 v) { return TIMES(v, 2.0).x + TIMES(1.0, 0.1); }"),
         ("E0705", "constexpr uint3 size{1, 2, 3}; constexpr dim3 block = size;"),
         ("E0705", "__device__ uint3 f(dim3 d) { return d.operator uint3(); }"),
         ("E0705", "__device__ int data; struct V : float2 { __device__ int f() { return data; } };"),

@@ -1,6 +1,7 @@
 """Text in a macro or template has several meanings. An edit of it is right for all of them, or the line is refused."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from transpile.runtimes.module import Module
 
 SHARED = """__device__ float3 operator*(float3 a, float s) { return make_float3(a.x * s, a.y * s, 9); }
 __device__ int sign_of(signed char) { return 1; } __device__ int sign_of(char) { return 2; }
-__device__ int size(dim3 d) { return d.x; } __device__ int kind(uint3) { return 1; } __device__ int kind(dim3) { return 2; }
+__device__ int size(dim3 d) { return d.x; }
+__device__ int kind(uint3) { return 1; } __device__ int kind(dim3) { return 2; }
 template <int N> __device__ int number() { return N; }
 """
 SCALED = "template <class T, class S> __device__ T scaled(T v, S s) { return v * s; }"
@@ -31,6 +33,12 @@ def _source(tmp_path, declarations, body):
         (SCALED, "*o = scaled(v, 2).z + scaled(v, 2.0f).z + scaled(1.5f, 2);", 21),
         ("template <class T> __device__ T twice(T v) { return v * 2; }", "*o = twice(v).z + twice(2.0f);", 13),
         ("", "auto twice = [](auto a) { return a * 2; }; *o = twice(v).z;", 9),
+        (SCALED, "*o = int(scaled(v, 2).z + scaled(v, 2.0).z) + scaled(1ll, 16777217);", 16777235),
+        ("#define BOTH(v, count, n) v = v * n, count = count / n * n", "*o = 20; BOTH(v, *o, 7); *o += v.z;", 23),
+        ("__device__ float3& operator*=(float3& a, const float& s) { a.x += s; return a; }"
+         " template <class T> __device__ void f(T& t) { t *= 3; }",
+         "*o = 16777217; f(v), f(*o); *o += int(v.x);", 50331655),
+        ("#define TIMES(a, b) ((a) * (b))", "*o = TIMES(v, 2.0).z + (TIMES(1.0, 0.1) == 0.1);", 10),
         ("#define SQUARED(v, n) v * n * n", "*o = (SQUARED(v, 3)).y;", 18),
         (f"{SIGN} struct S {{ signed char x; }};", "*o = sign(char2{1, 2}) + sign(S{1});", 2),
         ("#define BOTH(v) (size(v) + v.y)", "*o = BOTH(make_uint3(5, 6, 7));", 11),
@@ -60,15 +68,18 @@ def test_an_edit_that_suits_every_use_is_made(tmp_path, declarations, body, want
 @pytest.mark.parametrize(
     ("declarations", "body", "line"),
     [
-        (SCALED, "*o = scaled(v, 2).x + scaled(1ll, 16777217);", 5),
-        ("#define BOTH(v, count, n) v = v * n, count = count / n * n", "BOTH(v, *o, 7);", 6),
-        (f"{SIGN} struct C {{ char x; }};", "*o = sign(char2{1, 2}) + sign(C{1});", 5),
-        ("#define BOTH(v) (size(v) + kind(v))", "*o = BOTH(threadIdx);", 6),
-        ("template <class T> __device__ int f(uint3 u) { T t = u; return kind(t); }", "*o = f<dim3>({}) + f<uint3>({});", 5),
+        (f"{SCALED} struct S {{ __device__ operator float() {{ return 2; }} }};"
+         " __device__ int operator*(int, S) { return 1; }", "*o = scaled(v, S{}).x + scaled(1, S{});", 6),
+        ("struct S { int n = 7; S() = default; __device__ S(int n) : n(n) {} };"
+         " template <class T> __device__ T zero() { return T{0}; }", "*o = zero<float2>().y + zero<S>().n;", 6),
+        (f"{SIGN} struct C {{ char x; }};", "*o = sign(char2{1, 2}) + sign(C{1});", 6),
+        ("#define BOTH(v) (size(v) + kind(v))", "*o = BOTH(threadIdx);", 7),
+        ("template <class T> __device__ int f(uint3 u) { T t = u; return kind(t); }",
+         "*o = f<dim3>({}) + f<uint3>({});", 6),
         ("template <int I, class T> __device__ float get(const T& v) { return v.y; }",
-         "auto [x, y, z] = v; *o = x + get<0>(v);", 6),
-        ("constexpr int2 A{2, 3};\n#define BOTH(e) (number<e>() + sizeof(#e))", "*o = BOTH(A.x);", 7),
-        ("#define BOTH(e) (size(e) + sizeof(#e))", "*o = BOTH(threadIdx);", 6),
+         "auto [x, y, z] = v; *o = x + get<0>(v);", 7),
+        ("constexpr int2 A{2, 3};\n#define BOTH(e) (number<e>() + sizeof(#e))", "*o = BOTH(A.x);", 8),
+        ("#define BOTH(e) (size(e) + sizeof(#e))", "*o = BOTH(threadIdx);", 7),
     ],
 )  # fmt: skip
 def test_an_edit_that_would_change_another_use_is_refused(tmp_path, declarations, body, line):
@@ -82,3 +93,11 @@ def test_a_component_that_is_written_out_holds_its_macro(tmp_path):
     program = replace(port.program, source=port.program.source.replace("#define WIDTH 4", "#define WIDTH 8"))
     with pytest.raises(BuildFailed, match="depends on WIDTH"):
         run_kernel(Module(program, open_device("hip", "emulator")), "k", 1, 1, [np.zeros(1, np.int32)])
+
+
+@pytest.mark.parametrize("test", ["ifdef", "ifndef"])
+def test_a_component_that_is_written_out_bars_its_other_definitions(tmp_path, test):
+    tile = f"#{test} BIG\nconstexpr int2 TILE{{8, 8}};\n#else\nconstexpr int2 TILE{{4, 4}};\n#endif"
+    lines = transpile.port(_source(tmp_path, tile, "*o = number<TILE.x>();"), to="hip").source.splitlines()
+    barred = [after for line, after in pairwise(lines) if line.startswith("#error")]
+    assert barred == ["constexpr int2 TILE{8, 8};" if test == "ifdef" else "constexpr int2 TILE{4, 4};"]

@@ -99,7 +99,7 @@ def _is_open(cursor: Cursor) -> bool:
     if not (cursor.kind.is_expression() or cursor.kind == CursorKind.VAR_DECL):
         return False
     type_ = cursor.type.get_canonical()
-    return type_.kind == TypeKind.DEPENDENT or type_.spelling.removeprefix("const ").startswith("type-parameter-")
+    return type_.kind == TypeKind.DEPENDENT or str(type_.spelling).removeprefix("const ").startswith("type-parameter-")
 
 
 def _computed_strings(cursor: Cursor) -> Iterator[Cursor]:

@@ -20,6 +20,7 @@ from transpile.hipify.arguments import argument_extent, as_written, operand_exte
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens
 from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.forwarders import Forwarder, forwarder
 from transpile.hipify.meanings import Meanings, Use
 from transpile.hipify.vectors import (
     REFERENCES,
@@ -127,10 +128,10 @@ def _becomes(parameter: Type, use: Use) -> bool:
         return False
     if parameter.kind in REFERENCES and wanted.kind == TypeKind.RECORD:
         is_read = use.parent.kind == CursorKind.MEMBER_REF_EXPR and use.parent.referenced.kind == CursorKind.FIELD_DECL
-        return is_read or wanted.is_const_qualified() == given.is_const_qualified()
+        return bool(is_read or wanted.is_const_qualified() == given.is_const_qualified())
     while value.kind == CursorKind.PAREN_EXPR:
         (value,) = libclang.children(value)
-    return value.kind not in _PLACES or given.is_const_qualified()
+    return value.kind not in _PLACES or bool(given.is_const_qualified())
 
 
 def _may_be_signed(use: Use) -> bool:
@@ -153,6 +154,11 @@ class _Expressions:
         """Whether each instance converts the 16-bit float that is an argument here."""
         self.wrapped: dict[Extent, dict[str, Callable[[Use], bool]]] = defaultdict(dict)
         """The casts and functions that are wanted round an operand, each with a test of the uses that it suits."""
+        self.forwarders: dict[Extent, set[Forwarder | None]] = defaultdict(set)
+        """What could take the place of each of those."""
+        self.changed_braces: set[Position] = set()
+        self.constructor_braces: set[Position] = set()
+        """Those that are a list of arguments in some use, which an edit for a vector would change too."""
 
     def run(self) -> None:
         for cursor in self.facts.cursors:
@@ -174,13 +180,19 @@ class _Expressions:
                 self._refuse_narrow(Position(file, start))
             elif True in choices:
                 self.changes[file].wrap(start, end, "compat_widened")
-        meanings = Meanings(self.facts)
+        for place in self.changed_braces & self.constructor_braces:
+            self._refuse(place, _DIFFERS)
+        meanings, forwarders = Meanings(self.facts), set[Forwarder]()
         for extent, functions in sorted(self.wrapped.items(), key=lambda item: -item[0].end):
             function, fits = functions.popitem()
-            if functions or not meanings.allow(extent, fits):
+            if not functions and meanings.allow(extent, fits):
+                self.changes[extent.file].wrap(extent.start, extent.end, function)
+            elif None in self.forwarders[extent]:
                 self._refuse(Position(extent.file, extent.start), _DIFFERS)
             else:
-                self.changes[extent.file].wrap(extent.start, extent.end, function)
+                forwarders.update(filter(None, self.forwarders[extent]))
+        for (file, offset), text in sorted(forwarders, key=lambda each: each.text):
+            self.changes[file].insert(offset, text)
         for (file, offset), texts in self.insertions.items():
             if len(texts) > 1:
                 self._refuse(Position(file, offset), _DIFFERS)
@@ -202,6 +214,8 @@ class _Expressions:
         elif _WIDE_VECTOR.fullmatch(name):
             self._ask_for("wide_vectors")
         arguments = list(call.get_arguments())
+        if function.kind == CursorKind.CONSTRUCTOR and arguments and not self.unit.is_ours(function):
+            self._note_braces(arguments[0])
         for index, argument in enumerate(arguments):
             if argument.type.get_canonical().kind == TypeKind.SCHAR and not self.unit.is_ours(function):
                 is_bound = argument.kind == CursorKind.MEMBER_REF_EXPR
@@ -213,6 +227,12 @@ class _Expressions:
                     self.widened[extent].add(converts)
                 elif converts:
                     self._refuse_narrow(self.unit.written_position(call.location))
+
+    def _note_braces(self, first_argument: Cursor) -> None:
+        start = first_argument.extent.start
+        for file, offset in {self.unit.spelling_position(start), self.unit.position(start)}:
+            if file in self.changes and (before := file.tokens[file.token_index(offset) - 1]).text == "{":
+                self.constructor_braces.add(Position(file, before.start))
 
     def _refuse_hidden_names(self, struct: Cursor) -> None:
         """A struct that extends a vector inherits more members in HIP."""
@@ -269,6 +289,8 @@ class _Expressions:
             holds_vector(member) and item.type.get_canonical().kind not in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
             for member, item in zip(members, items, strict=False)
         )
+        if is_short or is_elided or size == 1:
+            self.changed_braces.add(place)
         if (is_short or is_elided or size == 1) and all(_ZERO.fullmatch(token.text) for token in inside):
             self.changes[file].replace(file.tokens[first], "{}", closing)
         elif (is_elided and inside[0].text != ".") or (size and inside[0].text == "."):
@@ -312,7 +334,7 @@ class _Expressions:
         if loses:
             self._refuse(place, "HIP would choose its own operator for vectors over this one")
         for parameter, argument in zip(parameters, arguments, strict=False):
-            self._convert(argument, parameter)
+            self._convert(argument, parameter, partial(forwarder, self.facts, function, arguments))
 
     def _name_braces(self, assignment: Cursor) -> None:
         """In `h = {}`, HIP cannot choose among its assignments to a half."""
@@ -321,21 +343,29 @@ class _Expressions:
         if file in self.changes and file.text(start, start + 1) == "{":
             self.insertions[place].add(record_name(assignment.type))
 
-    def _convert(self, argument: Cursor, parameter: Type) -> None:
+    def _convert(self, argument: Cursor, parameter: Type, forward: Callable[[], Forwarder | None]) -> None:
         """HIP's operators take an operand of any type, so the user's wins only if it too needs no conversion."""
         wanted, argument = referent(parameter), as_written(argument)
         if _differ(wanted, argument.type.get_canonical()):
             is_compound = wanted.kind in (TypeKind.RECORD, TypeKind.POINTER)
             type_ = parameter.spelling if is_compound else wanted.spelling.removeprefix("const ")
             message = "HIP would choose its own operator for these operands"
-            self._wrap(argument, f"static_cast<{type_}>", partial(_becomes, parameter), message)
+            self._wrap(argument, f"static_cast<{type_}>", partial(_becomes, parameter), message, forward())
 
-    def _wrap(self, operand: Cursor, function: str, fits: Callable[[Use], bool], otherwise: str) -> None:
+    def _wrap(
+        self,
+        operand: Cursor,
+        function: str,
+        fits: Callable[[Use], bool],
+        otherwise: str,
+        instead: Forwarder | None = None,
+    ) -> None:
         extent = operand_extent(self.unit, operand)
         if extent is None or extent.file not in self.changes:
             self._refuse(self.unit.position(operand.extent.start), otherwise)
         else:
             self.wrapped[extent][function] = fits
+            self.forwarders[extent].add(instead)
 
     def _refuse(self, place: Position, message: str) -> None:
         hint = "write each vector with `make_float4` or its kin, and each operand in its parameter's type"

@@ -8,20 +8,25 @@ from clang.cindex import Cursor, CursorKind
 
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.text import SourceFile, tokens_of
+from transpile.frontends.cuda.unit import Position
 from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts
 
 _CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
+_MESSAGE = "the port has written out a component that depends on {}: port again to change it"
 
 
 class Settings:
     def __init__(self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
         self.changes, self.survey, self.unit = changes, facts.survey, facts.unit
         self.pinned: set[str] = set()
+        self.barred: set[Position] = set()
 
     def pin(self, value: Cursor) -> bool:
         """Asserts the settings that a value hangs on. False if one of them is not a number."""
         for source in self._sources(value):
+            if source.kind == CursorKind.VAR_DECL:
+                self._bar_other_branches(source)
             words = self.survey.graph.expanded(self.unit.tokens(source))
             for name in sorted(words & self._settings.keys() - self.pinned):
                 text = self._settings[name]
@@ -29,10 +34,32 @@ class Settings:
                 if not (declaration and self._is_number(text)):
                     return False
                 self.pinned.add(name)
-                message = f"the port has written out a component that depends on {name}: port again to change it"
-                assertion = f' static_assert(({name}) == ({text}), "{message}");'
+                assertion = f' static_assert(({name}) == ({text}), "{_MESSAGE.format(name)}");'
                 self.changes[declaration.file].insert(declaration.end, assertion)
         return True
+
+    def _bar_other_branches(self, variable: Cursor) -> None:
+        """Where a conditional chooses among definitions of a variable, the others become errors."""
+        file, offset = self.unit.position(variable.location)
+        for skipped in (each for each in self.unit.skipped if each.file is file and file in self.changes):
+            # With the directive at the near end, which is `#else` or `#elif` if both are branches of one conditional.
+            between = (skipped.end - 1, offset) if skipped.end <= offset else (offset, skipped.start + 1)
+            names = [
+                each.name
+                for each in file.directives_between(*between)
+                if each.name in (*_CONDITIONALS, "else", "endif")
+            ]
+            if names not in (["else"], ["elif"]):
+                continue
+            tokens = file.tokens_between(skipped.start, skipped.end)
+            for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+                line = Position(file, file.line_starts[file.line_of(name.start) - 1])
+                is_declared = (
+                    before.kind == "name" and name.text == variable.spelling and after.text in ("=", "{", "(", "[")
+                )
+                if is_declared and line not in self.barred and not file.directives_between(name.start, name.end):
+                    self.barred.add(line)
+                    self.changes[file].insert(line.offset, f'#error "{_MESSAGE.format(name.text)}"\n')
 
     def _sources(self, value: Cursor) -> Iterator[Cursor]:
         """The value, and the user's definitions that it is made from."""
