@@ -15,6 +15,7 @@ from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
 from transpile.check.launches import Launch
 from transpile.check.original import Original
+from transpile.check.signature import holds_pointers
 from transpile.check.trial import Trial
 from transpile.diagnostics import Diagnostic
 from transpile.frozen import frozen
@@ -168,8 +169,12 @@ class _Search:
         """A fault says more than an idle run, which may only have kept clear of it."""
         inputs = self.original.inputs
         for each in inputs:
-            parts = [other for other in inputs if other.argument == each.argument] if each.kind == "value" else []
-            if set(pointer_offsets(each.element)) - {part.offset for part in parts if part.is_buffer}:
+            if each.kind == "value":
+                filled = {part.offset for part in inputs if part.argument == each.argument and part.is_buffer}
+                unfilled = not filled.issuperset(pointer_offsets(each.element))
+            else:
+                unfilled = holds_pointers(each.element)
+            if unfilled:
                 return flaws.holds_pointers(each.name, self.original.kernel.span)
         counts = Counter((problem.code, problem.span) for problem in self.chosen.problems)
         problems = self.chosen.problems or [flaws.too_large(self.pins, self.original.kernel.span)]
