@@ -17,7 +17,7 @@ from transpile.frontends.cuda.describe import has_attribute, number_kind
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.cuda.unit import Extent, Position, Unit
 from transpile.hipify.arguments import operand_extent
-from transpile.hipify.edits import Changes, bracketed, code_tokens
+from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.meanings import Meanings
 from transpile.hipify.settings import Settings
@@ -50,9 +50,9 @@ def _mark_constants(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -
     for constant in constants:
         if place := _place_for_mark(facts, constant, constants):
             places.add(place)
-        elif (use := unit.position(constant.location)).file in changes:
+        else:
             message = "hiprtc needs this constant in device memory, and its macro declares other things too"
-            changes[use.file].gap_at(use.offset, "E0705", message, "declare it without the macro")
+            gap_in(changes, unit.position(constant.location), "E0705", message, "declare it without the macro")
     for file, offset in places:
         if file in changes:
             changes[file].insert(offset, "COMPAT_CONSTANT ")

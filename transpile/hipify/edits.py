@@ -1,12 +1,13 @@
 """Changes to a file's bytes, and the text that results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from transpile.diagnostics import Diagnostic
 from transpile.frontends.cuda.original import Edit
 from transpile.frontends.cuda.text import SourceFile, Token, closing_index
+from transpile.frontends.cuda.unit import Position
 
 
 class Gap(NamedTuple):
@@ -76,3 +77,9 @@ def bracketed(tokens: list[Token], index: int) -> list[Token]:
     """What lies between the bracket at `index` and its partner, or nothing if there is no such pair."""
     closing = closing_index(tokens, index) if tokens[index].text in ("(", "{") else None
     return tokens[index + 1 : closing or 0]
+
+
+def gap_in(changes: Mapping[SourceFile, Changes], place: Position, code: str, message: str, hint: str) -> None:
+    """A file that is not being ported has no gaps."""
+    if place.file in changes:
+        changes[place.file].gap_at(place.offset, code, message, hint)

@@ -14,7 +14,7 @@ from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.cuda.unit import Extent, Position, Unit
 from transpile.hipify.arguments import as_written, operand_extent, without_implicit_casts
-from transpile.hipify.edits import Changes, code_tokens
+from transpile.hipify.edits import Changes, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.meanings import Meanings, Use
 from transpile.hipify.vectors import member_types, record_name
@@ -149,12 +149,14 @@ class _Indices:
     def _refuse_address(self, place: Cursor) -> None:
         if index := self._index_in(place):
             message = f"`{index.spelling}` has no address in HIP"
-            self._gap(self.unit.written_position(index.location), "E0701", message, "copy it to a variable first")
+            gap_in(
+                self.changes,
+                self.unit.written_position(index.location),
+                "E0701",
+                message,
+                "copy it to a variable first",
+            )
 
     def _refuse_conversion(self, place: Position) -> None:
         message = "HIP does not convert between `uint3` and `dim3`, and no edit here would do so"
-        self._gap(place, "E0705", message, "build the one from the other's `x`, `y` and `z`")
-
-    def _gap(self, place: Position, code: str, message: str, hint: str) -> None:
-        if place.file in self.changes:
-            self.changes[place.file].gap_at(place.offset, code, message, hint)
+        gap_in(self.changes, place, "E0705", message, "build the one from the other's `x`, `y` and `z`")

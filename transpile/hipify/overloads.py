@@ -18,7 +18,7 @@ from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify import tables
 from transpile.hipify.arguments import argument_extent, as_written, operand_extent, without_implicit_casts
 from transpile.hipify.builtins import Builtins
-from transpile.hipify.edits import Changes, bracketed, code_tokens
+from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.forwarders import Forwarder, forwarder
 from transpile.hipify.meanings import Meanings, Use
@@ -242,7 +242,7 @@ class _Expressions:
                 file, offset = place = self.unit.spelling_position(use.location)
                 if file.text(offset - 2, offset) != "::":
                     message = f"HIP's vector has a member `{named.spelling}`, which hides this one"
-                    self._gap(place, "E0705", message, "qualify the name with `::`")
+                    gap_in(self.changes, place, "E0705", message, "qualify the name with `::`")
 
     def _keep_signed(self, place: Cursor) -> None:
         """The components of `char4` and its kin are `signed char` in CUDA, and `char` in HIP."""
@@ -298,7 +298,7 @@ class _Expressions:
         elif size and any(item.kind == CursorKind.INIT_LIST_EXPR for item in items):
             self._refuse(place, "HIP's vectors take no braces round a component")
         elif inside[0].text == "." and _RAW_FLOAT.fullmatch(record_name(type_)):
-            self._gap(place, "E0706", "the bits of a 16-bit float take no designator in HIP", "leave it out")
+            gap_in(self.changes, place, "E0706", "the bits of a 16-bit float take no designator in HIP", "leave it out")
         elif size == 1 and not vector_size(items[0].type) and _is_copied(file, first):
             # The constructor from one value is explicit.
             self.insertions[Position(file, inside[0].start)].add(f"{type_.get_declaration().spelling}(")
@@ -369,12 +369,8 @@ class _Expressions:
 
     def _refuse(self, place: Position, message: str) -> None:
         hint = "write each vector with `make_float4` or its kin, and each operand in its parameter's type"
-        self._gap(place, "E0705", message, hint)
+        gap_in(self.changes, place, "E0705", message, hint)
 
     def _refuse_narrow(self, place: Position) -> None:
         message = "HIP cannot choose among the overloads for this 16-bit float"
-        self._gap(place, "E0706", message, "cast it to `float` where that is meant")
-
-    def _gap(self, place: Position, code: str, message: str, hint: str) -> None:
-        if place.file in self.changes:
-            self.changes[place.file].gap_at(place.offset, code, message, hint)
+        gap_in(self.changes, place, "E0706", message, "cast it to `float` where that is meant")

@@ -78,7 +78,7 @@ def _access(operand: str, size: str, alignment: str, mode: Mode) -> Access:
 def locals_of(function: Function, *, copies: bool = False) -> dict[str, Local]:
     """`copies` adds the structs that it takes by value."""
     found = {}
-    for parameter in split_operands(function.header.partition(f"{function.name}(")[2]) if copies else ():
+    for parameter in function.parameters() if copies else ():
         if copied := parameter.partition("byval(")[2]:
             name = parameter.rpartition(" ")[2]
             found[name] = Local(name, leading_type(copied), indexed=False)

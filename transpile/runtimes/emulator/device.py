@@ -135,9 +135,11 @@ class EmulatedExecutable(HostedExecutable):
         shared = tuple(n for n, binding in enumerate(launch.kernel.bindings) if binding.origin.kind == "shared")
         jitter = launch.jitter if watched else 0
         device = self._device
-        settings = Settings(device.warp_size, device.strict_barriers, shared, launch.schedule, jitter, launch.max_steps)
+        settings = Settings(
+            device.warp_size, device.strict_barriers, shared, launch.schedule, jitter, launch.max_steps, self._addresses
+        )
         self._require_fit(remote, launch)
-        outcome: Outcome = self.send(remote, launch, settings._replace(addresses=self._addresses))
+        outcome: Outcome = self.send(remote, launch, settings)
         return outcome, Report(build, launch, self.buffers_of(launch), outcome)
 
     def _require_fit(self, remote: Remote, launch: Launch) -> None:

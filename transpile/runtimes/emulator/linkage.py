@@ -14,7 +14,6 @@ from transpile.runtimes.emulator.llvm import (
     Variable,
     leading_type,
     size_of,
-    split_operands,
 )
 
 DYNAMIC_SHARED = "@emu_dynamic_shared"
@@ -45,7 +44,7 @@ def add_entries(module: Module, kernels: Sequence[str]) -> None:
     for number, name in enumerate(kernels):
         kernel = module.functions.get(f"@{name}") or module.functions[_quoted(name)]
         body, arguments = [], []
-        parameters = split_operands(kernel.header.partition(f"{kernel.name}(")[2])
+        parameters = kernel.parameters()
         _add_parameter_sizes(module, number, parameters)
         for index, parameter in enumerate(parameters):
             body += [f"%at{index} = getelementptr ptr, ptr %all, i32 {index}", f"%to{index} = load ptr, ptr %at{index}"]

@@ -54,6 +54,9 @@ class Function:
     def references(self) -> list[str]:
         return [name for instruction in self.body for name in SYMBOL.findall(instruction.text)]
 
+    def parameters(self) -> list[str]:
+        return split_operands(self.header.partition(f"{self.name}(")[2])
+
     def loops(self) -> dict[int, int]:
         """From the position of each branch that goes backwards to that of its target.
 

@@ -71,7 +71,7 @@ class Settings(NamedTuple):
     schedule: int
     jitter: int
     max_steps: int | None
-    addresses: tuple[tuple[int, int, bytes], ...] = ()
+    addresses: tuple[tuple[int, int, bytes], ...]
     """The pointers that symbols start with, by symbol and offset, as the caller has them from the first load."""
 
 
