@@ -34,7 +34,7 @@ def read(path: Path, options: Options, text: bytes | None = None, targets: Colle
         return with_deep_stack(lambda: python.read(path, options, text), path)
     from transpile.frontends import cuda
 
-    return with_deep_stack(lambda: cuda.read(path, options, text), path, meanwhile=lambda: _import_stages(targets))
+    return with_deep_stack(lambda: cuda.read(path, options, text, meanwhile=lambda: _import_stages(targets)), path)
 
 
 def _import_stages(targets: Collection[Target]) -> None:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 
 from transpile.check.evidence import Evidence, gather
@@ -14,9 +15,11 @@ from transpile.check.original import Modules, Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.remembering import Passes
 from transpile.check.results import CheckSettings, Result, Verdict, selects
+from transpile.check.searches import Searches
 from transpile.diagnostics import Error, InputError, Refused, Span, internal_error
 from transpile.options import Options, Target
 from transpile.paths import relative_path
+from transpile.runtimes import background
 
 WHOLE_FILE = "(file)"
 """Stands for the kernel in the result for a file that has errors and no known kernel."""
@@ -34,7 +37,7 @@ class FileCheck:
         self._ports: dict[tuple[Target, Path | None], PortUnderTest] = {}
         self._coming: list[PortUnderTest] = []
         """Those that will be checked, and can be compiled while the first launches are looked for."""
-        self._latest: tuple[Original, Evidence] | None = None
+        self._searches = Searches(self._gather)
 
     @cached_property
     def all_kernels(self) -> dict[str, Span]:
@@ -62,18 +65,20 @@ class FileCheck:
         raise Refused(*own or (each for each in self.source.diagnostics if each.severity == "error"))
 
     def evidence(self, name: str) -> tuple[Original, Evidence]:
-        """Only the latest kernel's is kept, for it holds all the arrays of its launches."""
-        if not self._latest or self._latest[0].kernel.name != name:
-            self._latest = None
-            original = self.original(name)
-            self._latest = original, gather(original, self.launches_of(name))
-        return self._latest
+        return self._searches.evidence(name)
+
+    def _gather(self, name: str) -> tuple[Original, Evidence]:
+        original = self.original(name)
+        return original, gather(original, self.launches_of(name))
 
     def results(self, targets: Sequence[Target], ports: Mapping[Target, Path]) -> Iterator[Result]:
         self._coming = [self._port(target, ports.get(target)) for target in targets]
-        for kernel in self.kernels:
-            for target in targets:
-                yield self.check(kernel, target, ports.get(target))
+        try:
+            for kernel in self.kernels:
+                for target in targets:
+                    yield self.check(kernel, target, ports.get(target))
+        finally:
+            background.cancel()
 
     def check(self, kernel: str, target: Target, path: Path | None = None) -> Result:
         """Check the port in a file, or else a fresh one. Only a fault in the user's launch file or usage raises."""
@@ -103,12 +108,18 @@ class FileCheck:
             return replace(result, diagnostics=(internal_error(error, span),))
 
     def _judge(self, blank: Result, port: PortUnderTest) -> Result:
-        if self._coming and not self._latest:
+        if self._coming and self._searches.is_empty:
             self.original(blank.kernel).build_ahead()
         port.require(blank.kernel)
-        while port.is_emulated and self._coming:
-            self._coming.pop(0).build_ahead()
+        if port.is_emulated and self._coming:
+            self._search_while_building(blank.kernel)
         return judge(blank, *self.evidence(blank.kernel), port)
+
+    def _search_while_building(self, first: str) -> None:
+        while self._coming:
+            self._coming.pop(0).build_ahead()
+        self.evidence(first)
+        self._searches.work_ahead(dropwhile(first.__ne__, self.kernels))
 
     def _command(self, kernel: str, port: PortUnderTest) -> str:
         options, settings, usual = self.options, self.settings, Options()

@@ -25,6 +25,11 @@ class Evidence:
     """Faults that kept the search from some store."""
     guessed: set[Trial] = field(default_factory=set)
 
+    @property
+    def size(self) -> int:
+        """The bytes of all inputs."""
+        return sum(array.nbytes for trial in self.trials for array in trial.before.values() if array is not None)
+
 
 def gather(original: Original, launches: Sequence[Launch]) -> Evidence:
     evidence = Evidence()

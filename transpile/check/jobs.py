@@ -41,7 +41,6 @@ def ports_on_disk(file: SourceFile, targets: Sequence[Target], output: Path | No
 
 
 def run_job(job: Job) -> Outcome:
-    from transpile.check import recording
     from transpile.check.checking import FileCheck
 
     try:
@@ -49,6 +48,8 @@ def run_job(job: Job) -> Outcome:
         kernels = tuple(check.all_kernels)
         if job.action == "check":
             return Outcome(job.file, tuple(check.results(job.targets, job.ports)), kernels)
+        from transpile.check import recording
+
         written = recording.write_guesses(check) if job.action == "init" else recording.record(check)
         failed = any(diagnostic.severity == "error" for diagnostic in written.diagnostics)
         return Outcome(job.file, (), kernels, tuple(written.diagnostics), str(written), int(failed))

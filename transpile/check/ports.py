@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,8 +18,9 @@ from transpile.options import Target
 from transpile.port_result import Port
 from transpile.program import Program, base_name
 from transpile.project.stamp import read_stamp, source_digest
-from transpile.runtimes import open_device
+from transpile.runtimes import background, open_device
 from transpile.runtimes.base import BuildFailed, Device, Unavailable
+from transpile.runtimes.hip import compile_for_real
 from transpile.runtimes.module import Module
 from transpile.storage import read_bytes
 
@@ -30,7 +31,7 @@ class PortUnderTest:
     ) -> None:
         self.source, self.target, self.path = source, target, path
         self._settings, self._modules = settings, modules
-        self._answer: Callable[[], str | None] | None = None
+        self._answer: Future[str | None] | None = None
 
     @cached_property
     def devices(self) -> list[Device]:
@@ -116,16 +117,12 @@ class PortUnderTest:
     def compiled_by(self) -> str | None:
         """The vendor's compiler, if it has accepted a port that only the emulator can run here."""
         answer = self._ask_vendor()
-        return answer() if answer else None
+        return answer.result() if answer else None
 
-    def _ask_vendor(self) -> Callable[[], str | None] | None:
-        """Start the vendor's compiler, once, and return what waits for its answer."""
-        if self._answer is None and self.target == "hip" and self.is_emulated:
-            from concurrent.futures import ThreadPoolExecutor
-
-            from transpile.runtimes.hip import compile_for_real
-
-            self._answer = ThreadPoolExecutor(1).submit(compile_for_real, self.program).result
+    def _ask_vendor(self) -> Future[str | None] | None:
+        """Start the vendor's compiler, once."""
+        if self.target == "hip" and self.is_emulated and (not self._answer or self._answer.cancelled()):
+            self._answer = background.start(partial(compile_for_real, self.program))
         return self._answer
 
     @cached_property

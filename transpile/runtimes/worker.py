@@ -24,6 +24,8 @@ MAX_RESIDENTS = 200
 """A child is replaced after making this many objects, since it cannot unload their code."""
 
 _START = "import sys; sys.path[:] = sys.argv[2:]; from transpile.runtimes.worker import serve; serve(sys.argv[1])"
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
+"""Or glibc returns each launch's memory to the system, and the next launch waits to get it back."""
 _tokens = itertools.count()
 
 
@@ -46,6 +48,7 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
+            env=_KEEP_FREED_MEMORY | dict(os.environ),
             pass_fds=self.staging.descriptors,
             start_new_session=True,
         )

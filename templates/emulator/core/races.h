@@ -19,7 +19,7 @@ static struct {
     Finding finding;
 } overwrite;
 
-static void settle_overwrite() {
+[[gnu::cold, gnu::noinline]] static void settle_overwrite() {
     const Finding& race = overwrite.finding;
     if (__builtin_memcmp(overwrite.word, &overwrite.before, 4)) {
         Finding* reported = report(race.kind, race.text, race.site, race.region, race.offset);
@@ -30,12 +30,17 @@ static void settle_overwrite() {
 
 static emu_u64 pages_in(const Region& region) { return region.size / 4 / CELLS_PER_PAGE + 1; }
 
+static inline Cell* known_cell(const Region& region, emu_u64 word) {
+    Cell* page = region.pages ? region.pages[word / CELLS_PER_PAGE] : nullptr;
+    return page ? page + word % CELLS_PER_PAGE : nullptr;
+}
+
 // Null once the memory set aside for this is used up.
 static inline Cell* cell_of(Region& region, emu_u64 word) {
     if (!region.pages && !(region.pages = (Cell**)calloc(pages_in(region), sizeof(Cell*)))) return nullptr;
     Cell*& page = region.pages[word / CELLS_PER_PAGE];
     if (!page && page_count < MAX_PAGES) ++page_count, page = (Cell*)calloc(CELLS_PER_PAGE, sizeof(Cell));
-    return page ? page + word % CELLS_PER_PAGE : nullptr;
+    return known_cell(region, word);
 }
 
 static void forget_uses(Region& region) {
@@ -69,6 +74,26 @@ static void check_write(int index, emu_u64 word, Cell& cell, Use use, bool share
     cell.write = use;
 }
 
+static inline void note_read(Cell& cell, const Use& use, bool shared) {
+    if (is_ordered(cell.first_read, use, shared)) cell.first_read = use;
+    cell.last_read = use;
+}
+
+// Most accesses are plain reads of whole words that have nothing to report. Returns false, having done nothing, for
+// any other.
+static inline bool note_harmless_read(const Region& region, emu_u64 offset, emu_u64 size, unsigned site) {
+    const emu_u64 word = offset / 4, count = size / 4;
+    Cell* const cells = known_cell(region, word);
+    if (!cells || (offset | size) % 4 || word % CELLS_PER_PAGE + count > CELLS_PER_PAGE) return false;
+    const bool shared = region.kind == SHARED;
+    const Use use = {block_number, now, site, current->index, READS, 15};
+    if (shared && (cells->write.block != use.block || !cells->initialised_bytes)) return false;
+    for (emu_u64 i = 0; i < count; ++i)
+        if (cells[i].write.bytes && !is_ordered(cells[i].write, use, shared)) return false;
+    for (emu_u64 i = 0; i < count; ++i) note_read(cells[i], use, shared);
+    return true;
+}
+
 static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned mode, unsigned site) {
     Region& region = launch->regions[index];
     if (mode & (ATOMIC | VOLATILE)) order_signal();
@@ -87,12 +112,8 @@ static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned m
         if (races(cell->write, use, shared)) report_race_with_write(index, word, cell->write, use);
         // One written byte is enough, because copying a struct also reads its padding.
         initialised |= cell->write.block == use.block && cell->initialised_bytes & bytes;
-        if (mode & WRITES) {
-            check_write(index, word, *cell, use, shared);
-        } else {
-            if (is_ordered(cell->first_read, use, shared)) cell->first_read = use;
-            cell->last_read = use;
-        }
+        if (mode & WRITES) check_write(index, word, *cell, use, shared);
+        else note_read(*cell, use, shared);
     }
     if (!initialised && mode & READS) report("uninitialised", "reads what no thread has written", site, index, offset);
 }

@@ -85,7 +85,7 @@ static void wait(State state) {
     switch_fiber(&current->fiber, &scheduler);
 }
 
-[[noreturn]] static void abandon(const char* kind, const char* text) {
+[[noreturn, gnu::noinline]] static void abandon(const char* kind, const char* text) {
     stop(kind, text);
     wait(DONE);
     __builtin_unreachable();

@@ -20,7 +20,7 @@ static void stop_watching() {
     emu_set_rounding(emu::NEAREST);
 }
 
-static void round_at_random() { emu_set_rounding(random_bits() % 2 ? emu::UP : emu::DOWN); }
+[[gnu::cold, gnu::noinline]] static void round_at_random() { emu_set_rounding(random_bits() % 2 ? emu::UP : emu::DOWN); }
 
 static inline void step(unsigned site) {
     emu_hits[site] += emu_hits[site] < 255;
@@ -43,11 +43,16 @@ static inline void widen(long long& start, long long& stop, long long offset, em
     if (empty || offset + (long long)size > stop) stop = offset + size;
 }
 
+static inline bool holds(const Region& region, long long offset, emu_u64 size) {
+    return offset >= 0 && size <= region.size && (emu_u64)offset <= region.size - size;
+}
+
+[[gnu::noinline]]
 static void* access_region(int index, long long offset, emu_u64 size, unsigned align, unsigned mode, unsigned site) {
     Region& region = launch->regions[index];
     if (mode & READS) widen(region.read_start, region.read_stop, offset, size);
     if (mode & WRITES) widen(region.write_start, region.write_stop, offset, size);
-    if (offset < 0 || size > region.size || (emu_u64)offset > region.size - size) {
+    if (!holds(region, offset, size)) {
         report("out-of-bounds", mode & WRITES ? "writes" : "reads", site, index, offset);
         return harmless(size, mode);
     }
@@ -62,6 +67,7 @@ static void* access_region(int index, long long offset, emu_u64 size, unsigned a
     return region.base + offset;
 }
 
+[[gnu::noinline]]
 static void* access_host_address(char* address, emu_u64 size, unsigned align, unsigned mode, unsigned site) {
     if (emu_u64(address - launch->stacks) < stacks_used * launch->stack_size) return address;
     if (address >= launch->values && address + size <= launch->values_end) return address;
@@ -88,7 +94,12 @@ extern "C" void* emu_access(char* address, emu_u64 size, unsigned align, unsigne
     const emu_u64 index = ((emu_u64)address - WATCHED) >> REGION_BITS;
     if (index >= launch->region_count) return access_host_address(address, size, align, mode, site);
     const long long offset = (emu_u64)address % (1ull << REGION_BITS) - REGION_MIDDLE;
-    return access_region(index, offset, size, align, mode, site);
+    Region& region = launch->regions[index];
+    const bool plain = mode == READS && holds(region, offset, size) && !(offset & (align - 1));
+    if (!plain || !note_harmless_read(region, offset, size, site))
+        return access_region(index, offset, size, align, mode, site);
+    widen(region.read_start, region.read_stop, offset, size);
+    return region.base + offset;
 }
 
 extern "C" void* emu_access_local(char* address, emu_u64 size, char* array, emu_u64 array_size, unsigned site) {

@@ -1,14 +1,16 @@
 """A file parsed by libclang, and the way from its cursors back to the user's text."""
 
 import os
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from clang.cindex import Cursor, CursorKind, Index, SourceLocation, TranslationUnit, TranslationUnitLoadError
 
 from transpile import rulebook
+from transpile.deep_stack import with_deep_stack
 from transpile.diagnostics import NOWHERE, Span, refuse
 from transpile.frontends.cuda import headers, libclang
 from transpile.frontends.cuda.text import SourceFile, Token
@@ -64,6 +66,8 @@ class Input:
     options: Options
     text: bytes
     dialect: Dialect = Dialect()
+    meanwhile: Callable[[], object] | None = field(default=None, compare=False, repr=False)
+    """To be done while clang parses. At any other time, two threads would only take Python from each other."""
     folders: tuple[Path, ...] = ()
     """Searched last: where the project keeps headers that no setting points to."""
     hidden: tuple[str, ...] = ()
@@ -247,8 +251,9 @@ def _parse(input_: Input) -> TranslationUnit:
         *headers.generated(rulebook.load(options.rules)),
     ]
     flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+    # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
+    parse = partial(Index.create(excludeDecls=True).parse, name, arguments, in_memory, flags)
     try:
-        # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
-        return Index.create(excludeDecls=True).parse(name, arguments, in_memory, flags)
+        return with_deep_stack(parse, path, input_.meanwhile) if input_.meanwhile else parse()
     except TranslationUnitLoadError:
         refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")

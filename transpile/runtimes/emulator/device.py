@@ -2,13 +2,13 @@
 
 import contextlib
 import sys
-import threading
 from abc import abstractmethod
 from dataclasses import replace
 
 from transpile.diagnostics import Diagnostic, Error
 from transpile.options import Target
 from transpile.program import Program
+from transpile.runtimes import background
 from transpile.runtimes.base import (
     Buffer,
     Device,
@@ -67,7 +67,7 @@ class EmulatedDevice(Device):
             with contextlib.suppress(Error):
                 builder.build(watched and builder.can_watch)
 
-        threading.Thread(target=fill_cache).start()
+        background.start(fill_cache)
         _worker.start()
 
     def _build(self, program: Program, watched: bool) -> Executable:

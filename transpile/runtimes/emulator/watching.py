@@ -66,7 +66,7 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
         name = f"@emu.product.{type_}"
         header = f"define internal {type_} {name}({type_} %left, {type_} %right) alwaysinline {{"
         module.functions[name] = Function(name, header, [Instruction(_PRODUCT_BODY.format(type=type_))])
-        module.declare(f"hidden {type_} @emu_jittered_product_{type_}({type_}, {type_})")
+        module.declare(f"hidden {type_} @emu_jittered_product_{type_}({type_}, {type_}) cold")
     for operation, type_ in itertools.product(("add", "sub", "mul"), ("i32", "i64")):
         name = f"@emu.check.{operation}.{type_}"
         header = f"define internal void {name}({type_} %left, {type_} %right, i32 %site) noinline {{"
