@@ -4,14 +4,18 @@ import os
 import shlex
 from dataclasses import replace
 
+import pytest
+
 from tests.support import write
-from transpile.check import CheckSettings, check_file, ports
+from transpile.check import CheckSettings, check_file, checking, ports
 from transpile.check.checking import FileCheck
+from transpile.check.evidence import gather
 from transpile.check.jobs import Job, crashed
+from transpile.diagnostics import InputError
 from transpile.options import Options
 from transpile.project.discovery import find_sources
 from transpile.project.workers import map_in_workers
-from transpile.runtimes import open_device
+from transpile.runtimes import background, open_device
 from transpile.runtimes.emulator.opencl import OpenClEmulator
 
 SETTINGS = CheckSettings(device="emulator")
@@ -67,3 +71,28 @@ def test_the_command_that_reproduces_a_check_has_every_switch_of_the_port(tmp_pa
     options = Options(fast_math=True, software_fp64=True, overlap=True)
     result = FileCheck(write(tmp_path, SOURCE), options, SETTINGS).check("fill", "metal", tmp_path / "absent.metal")
     assert {"--fast-math", "--software-fp64", "--overlap"} <= set(shlex.split(result.reproduce))
+
+
+THREE = "".join(f"__global__ void add{n}(int* y) {{ y[threadIdx.x] += {n}; }}\n" for n in (1, 2, 3))
+
+
+def test_searching_ahead_changes_no_verdict_and_repeats_no_search(tmp_path, monkeypatch):
+    def run(busy):
+        steps = []
+        monkeypatch.setattr(background, "is_busy", lambda: busy)
+        monkeypatch.setattr(checking, "gather", lambda kernel, *rest: steps.append("search") or gather(kernel, *rest))
+        check = FileCheck(write(tmp_path, THREE), Options(), replace(SETTINGS, rerun=True))
+        return [steps.append("verdict") or result for result in check.results(["opencl"], {})], steps
+
+    (ahead, early), (in_turn, late) = run(busy=True), run(busy=False)
+    assert ahead == in_turn and [result.verdict for result in ahead] == ["equivalent"] * 3
+    assert (early, late) == (["search"] * 3 + ["verdict"] * 3, ["search", "verdict"] * 3)
+
+
+def test_a_fault_met_while_searching_ahead_comes_in_its_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr(background, "is_busy", lambda: True)
+    write(tmp_path, '[[launch]]\nkernel = "add2"\nargs.z = 1\n', "kernel.launch.toml")
+    results = FileCheck(write(tmp_path, THREE), Options(), replace(SETTINGS, rerun=True)).results(["opencl"], {})
+    assert next(results).verdict == "equivalent"
+    with pytest.raises(InputError, match="nothing called `z`"):
+        next(results)

@@ -116,10 +116,11 @@ class FileCheck:
         return judge(blank, *self.evidence(blank.kernel), port)
 
     def _search_while_building(self, first: str) -> None:
-        while self._coming:
-            self._coming.pop(0).build_ahead()
-        self.evidence(first)
-        self._searches.work_ahead(dropwhile(first.__ne__, self.kernels))
+        with background.sparing_a_core():
+            while self._coming:
+                self._coming.pop(0).build_ahead()
+            self.evidence(first)
+            self._searches.work_ahead(dropwhile(first.__ne__, self.kernels))
 
     def _command(self, kernel: str, port: PortUnderTest) -> str:
         options, settings, usual = self.options, self.settings, Options()

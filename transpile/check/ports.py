@@ -140,9 +140,9 @@ class PortUnderTest:
     def build_ahead(self) -> None:
         with contextlib.suppress(Exception):  # It will fail again, where that gives this port's verdict.
             if self.is_emulated and not self.edited and self.program.kernels:
-                self._ask_vendor()
                 for device in self.devices:
                     device.build_ahead(self.program)
+                self._ask_vendor()
 
     def runner(self, original: Original, device: Device) -> Runner:
         return Runner(self._module(device), original.kernel, original.inputs, self._settings.timeout)

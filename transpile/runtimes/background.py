@@ -1,13 +1,15 @@
-"""Compilers that run in the background, on the cores that the main thread leaves free."""
+"""Compilers that run in the background, one on each core."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_pool = ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - 1))
+_pool = ThreadPoolExecutor(max(2, os.cpu_count() or 1))
 _unfinished: set[Future[Any]] = set()
 
 
@@ -16,6 +18,17 @@ def start(work: Callable[[], T]) -> Future[T]:
     _unfinished.add(future := _pool.submit(work))
     future.add_done_callback(_unfinished.discard)
     return future
+
+
+@contextmanager
+def sparing_a_core() -> Iterator[None]:
+    """For a caller whose own work is the more urgent."""
+    done = threading.Event()
+    _pool.submit(done.wait)
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def is_busy() -> bool:
