@@ -403,3 +403,25 @@ def test_16_bit_products_may_be_fused_but_not_wrong(tmp_path, type_):
 
     assert verdict("__hfma(x[i], x[i], y[i])") != "different"
     assert verdict(f"__hfma(x[i], x[i] * {type_}(1.05f), y[i])") == "different"
+
+
+UNGUARDED = """\
+__global__ void turn(float* out, const float* in, int width, int height) {
+    __shared__ float tile[32][33];
+    int x = (blockIdx.x + blockIdx.y) % gridDim.x * 32, y = blockIdx.x * 32;
+    for (int i = 0; i < 32; i += 16)
+        tile[threadIdx.y + i][threadIdx.x] = in[(y + threadIdx.y + i) * width + x + threadIdx.x];
+    __syncthreads();
+    for (int i = 0; i < 32; i += 16)
+        out[(x + threadIdx.y + i) * height + y + threadIdx.x] = tile[threadIdx.x][threadIdx.y + i];
+}
+"""
+
+
+def test_a_kernel_that_tests_no_bounds_is_given_whole_tiles(tmp_path):
+    path = write(tmp_path, UNGUARDED)
+    assert checked(path)["turn"].verdict == "equivalent"
+    right = transpile.port(path, "opencl").source
+    assert "* height" in right
+    port = write(tmp_path, right.replace("* height", "* height + 1"), "wrong.cl")
+    assert checked(path, port)["turn"].verdict == "different"

@@ -62,6 +62,12 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], kernel: Kernel) -> tuple[l
     return list(dict.fromkeys(allowed(suggested))), usual or [spread([max_threads or WARP_SIZE, 1, 1][: len(axes)])]
 
 
+def parts_of_tiles(blocks: Sequence[Dim3], max_threads: int) -> list[Dim3]:
+    """Blocks without a tile's column of padding, and with other numbers of rows, as a thread may take several."""
+    found = [(x - x % 2 or 1, rows, z) for x, y, z in blocks if y > 1 for rows in (32, 16, 8, 4)]
+    return [block for block in found if math.prod(block) <= max_threads]
+
+
 def smallest(usage: Usage, blocks: Sequence[Dim3]) -> Dim3:
     """The least of the blocks, halved down to 32 threads where the kernel does not care."""
     x, y, z = min(blocks, key=math.prod)

@@ -160,6 +160,17 @@ class Proposer:
         given = {**candidate.scalars, name: self._in_range(name, size)}
         return replace(self.draw(candidate.style, candidate.block, candidate.grid, given), fills=candidate.fills)
 
+    def with_round_sizes(self, candidate: Candidate, pitch: int, length: int) -> Candidate:
+        """`length` for each size that a loop runs to, and `pitch` for the others."""
+        usage = self.usage
+        sizes = (usage.indices | usage.loop_limits) - usage.shifts - usage.lower_limits - self.pinned.keys()
+        given = {
+            name: self._in_range(name, length if name in usage.loop_limits else pitch)
+            for name in sizes & candidate.scalars.keys()
+            if self._is_integer(name) and not self._enumerators(name)
+        }
+        return self.restyle(replace(candidate, scalars={**candidate.scalars, **given}), candidate.style)
+
     def with_large_data(self, candidate: Candidate, limit: int) -> Candidate:
         fills = {name: self.contents.large(self.leaves[name], fill, limit) for name, fill in candidate.fills.items()}
         return replace(candidate, fills=fills)

@@ -13,6 +13,7 @@ from transpile.check.guess.host_launch import as_the_host_launches
 from transpile.check.guess.probing import MAX_STEPS, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
+from transpile.check.guess.whole_tiles import find_whole_tiles
 from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.signature import holds_pointers
@@ -67,6 +68,8 @@ class _Search:
     def run(self) -> Guess:
         for style in _STYLES:
             self.find(style)
+        if not self.kept and any(problem.code == flaws.FAULT for problem in self.chosen.problems):
+            self.start_from_whole_tiles()
         if not self.kept:
             return Guess((), (self.commonest_problem(),), self.chosen.first_try)
         self.sweep(self.kept[0].candidate)
@@ -118,6 +121,11 @@ class _Search:
                 return
             if attempt.problem and (not best or attempt.faults <= best.faults):
                 best = attempt
+
+    def start_from_whole_tiles(self) -> None:
+        find_whole_tiles(self.proposer, self.chosen)
+        for style in (_STYLES[0], _STYLES[3]) if self.kept else ():
+            self.chosen.keep_if_sound(self.proposer.restyle(self.kept[0].candidate, style))
 
     def sweep(self, base: Candidate) -> None:
         suspects = {name for span in self.chosen.unreached or () for name in self.usage.controlled_by[span.line]}

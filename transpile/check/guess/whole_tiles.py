@@ -1,0 +1,31 @@
+"""A last resort for kernels that test no bounds, and so need sizes that are whole numbers of their tiles."""
+
+from collections.abc import Iterator
+
+from transpile.check.guess import geometry
+from transpile.check.guess.probing import MAX_STEPS
+from transpile.check.guess.proposals import Candidate, Proposer, Style
+from transpile.check.guess.selection import Selection
+from transpile.limits import MAX_THREADS
+
+_STYLE = Style(1.0, "positive", aligned=True)
+_SIZES = ((512, 32), (64, 64), (256, 256))
+"""For the sizes that only separate rows, and for those that loops run to."""
+_STEPS = 2 * MAX_STEPS
+
+
+def find_whole_tiles(proposer: Proposer, chosen: Selection) -> None:
+    prober = chosen.prober
+    limit = prober.steps + _STEPS
+    prober.fix_allowance(MAX_STEPS)
+    for candidate in _candidates(proposer, prober.original.kernel.max_threads or MAX_THREADS):
+        if prober.steps > limit or chosen.keep_if_sound(candidate):
+            return
+
+
+def _candidates(proposer: Proposer, max_threads: int) -> Iterator[Candidate]:
+    blocks = [*proposer.suggested, *geometry.parts_of_tiles(proposer.suggested, max_threads), *proposer.usual[:4]]
+    for pitch, length in _SIZES:
+        for block in dict.fromkeys(blocks[: 1 if proposer.pins.block else None]):
+            grid = geometry.grid(proposer.usage, block, proposer.random, small=True)
+            yield proposer.with_round_sizes(proposer.draw(_STYLE, block, grid), pitch, length)
