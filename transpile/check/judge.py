@@ -106,7 +106,7 @@ def _require_hardware(original: Original, trials: Sequence[Trial], devices: Sequ
         raise Unavailable(Diagnostic("E0934", span, message, "`transpile doctor` lists the devices that were found"))
 
     def is_from_gpu(trial: Trial) -> bool:
-        return "emulator" not in trial.launch.recorded_on if trial.launch.expected else original.device.kind == "gpu"
+        return trial.launch.recorded_on_gpu if trial.launch.expected else original.device.kind == "gpu"
 
     # The launches that a recording was made from run again on the emulator. They may add to it, but not stand for it.
     real = list(filter(is_from_gpu, trials))

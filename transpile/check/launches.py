@@ -81,6 +81,11 @@ class Launch:
     span: Span = field(default=NOWHERE, compare=False)
     """Its place in a launch file."""
 
+    @property
+    def recorded_on_gpu(self) -> bool:
+        """Results that a person supplied name no device, and are taken at their word."""
+        return bool(self.expected) and "emulator" not in self.recorded_on
+
     def __str__(self) -> str:
         def dimensions(sizes: Dim3 | None) -> str:
             return "x".join(map(str, sizes or ())).removesuffix("x1").removesuffix("x1")
