@@ -303,6 +303,11 @@ REFUSED = {
     "changed_row": ("E0602", "a[0] = GRID[0, 0]"),
     "changed_member": ("E0602", "a[0] = Settings.SIZE"),
     "set_by_function": ("E0602", "a[0] = COUNT"),
+    "set_inline": ("E0602", "a[0] = NAMED"),
+    "set_after_inline": ("E0602", "a[0] = LATER"),
+    "set_by_match": ("E0602", "a[0] = CAPTURED"),
+    "set_inline_by_function": ("E0602", "a[0] = STEP"),
+    "names_inline": ("E0605", "a[0] = (x := a[1]) * x"),
     "huge": ("E0602", "a[0] = HUGE"),
     "allocates": ("E0605", "b = [1, 2]"),
     "catches": ("E0605", "with a: pass"),
@@ -328,6 +333,11 @@ REFUSED = {
 PREAMBLE = """
 TWICE, COUNT, HUGE = 1, 0, 0
 HUGE = 10**10**10
+NAMED = LATER = CAPTURED = STEP = 1
+if (NAMED := 2) > 5: pass
+elif NAMED == 2: LATER = 2
+match 2:
+    case CAPTURED: pass
 FIXED = np.ones(2)
 FILLED = np.zeros(2)
 FILLED[0] = 1
@@ -338,8 +348,8 @@ for row in GRID: row += 1
 class Settings: SIZE = 1
 if Settings.SIZE: Settings.SIZE = 2
 def count():
-    global COUNT
-    COUNT += 1
+    global COUNT, STEP
+    COUNT += (STEP := 2)
 @cuda.jit(device=True)
 def forever(x): return forever(x)
 """

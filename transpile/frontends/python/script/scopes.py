@@ -190,7 +190,9 @@ class Scope(Namespace):
                 if isinstance(statement, cst.FunctionDef | cst.ClassDef):
                     pending.append(statement)
                 elif isinstance(statement, kind):
-                    names = {item.name.value for item in statement.names} & set(syntax.assigned_names(body))
+                    inline = (self.file.named_inline.get(inner, ()) for inner in syntax.nested_statements(body))
+                    assigned = set(syntax.assigned_names(body)).union(*inline)
+                    names = {item.name.value for item in statement.names} & assigned
                     found.update(dict.fromkeys(names, self.file.span(statement)))
         return found
 
@@ -216,6 +218,9 @@ class Scope(Namespace):
             for statement in syntax.simple_statements([line]):
                 self.positions[statement] = position = len(self.positions)
                 self._guards[statement] = guards
+                for name in self.file.named_inline.get(statement, ()):
+                    # It is placed earlier, since the rest of its own statement may read it.
+                    self.bindings[name].append(Binding(statement, max(position - 1, 0), guards, None))
                 for name, compute in self._bound_by(statement, position):
                     binding = Binding(statement, position, guards, compute, comment)
                     (self._stars if name == "*" else self.bindings[name]).append(binding)

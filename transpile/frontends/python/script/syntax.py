@@ -6,7 +6,7 @@ import io
 import tokenize
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,20 @@ class File:
 
     def code(self, node: cst.CSTNode) -> str:
         return self.module.code_for_node(node)
+
+    @cached_property
+    def named_inline(self) -> Mapping[cst.CSTNode, list[str]]:
+        """The names that `:=` binds in each statement or lambda. An `elif` counts with its `if`."""
+        found: dict[cst.CSTNode, list[str]] = {}
+        pending: list[tuple[cst.CSTNode, cst.CSTNode]] = [(self.module, self.module)] if ":=" in self.text else []
+        while pending:
+            node, owner = pending.pop()
+            if isinstance(node, cst.NamedExpr):
+                found.setdefault(owner, []).extend(target_names(node.target))
+            for child in node.children:
+                is_elif = isinstance(node, cst.If) and child is node.orelse
+                pending.append((child, child if isinstance(child, Statement | cst.Lambda) and not is_elif else owner))
+        return found
 
 
 def decode(path: Path, data: bytes) -> str:
@@ -110,6 +124,10 @@ def targets(statement: Statement) -> list[cst.BaseExpression]:
             return [item.asname.name for item in statement.items if item.asname]
         case cst.FunctionDef() | cst.ClassDef():
             return [statement.name]
+        case cst.Match():
+            nodes = (node for case in statement.cases for node in walk(case.pattern))
+            captures = (getattr(node, "name", None) or getattr(node, "rest", None) for node in nodes)
+            return [name for name in captures if isinstance(name, cst.Name)]
     return []
 
 

@@ -102,6 +102,8 @@ def _evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
             return Static(...)
         case cst.Lambda():
             return Static(members.inner_function(frame, node))
+        case cst.NamedExpr():
+            frame.unsupported("`:=`", "assign the name in a statement of its own")
         case cst.List() | cst.ListComp() | cst.Dict() | cst.DictComp() | cst.Set() | cst.SetComp():
             frame.unsupported("a list, dict or set", "a kernel cannot allocate: use a tuple or `cuda.local.array`")
     frame.unsupported(f"`{frame.function.file.code(node).splitlines()[0][:60]}`")
