@@ -4,6 +4,11 @@ import math
 
 from transpile import machine
 
+LOG_2 = 0.6931471805599453
+LOG_10 = 2.302585092994046
+FAR = 1e18
+"""Beyond this, 1 is nothing beside a number, and its square may overflow a float."""
+
 
 def complex_add(a, b):
     return complex(a.real + b.real, a.imag + b.imag)
@@ -55,7 +60,7 @@ def complex_power(a, b):
     if b.imag:
         length /= math.exp(angle * b.imag)
         phase += b.imag * math.log(radius)
-    return complex_rect(length, phase)
+    return complex(length * math.cos(phase), length * math.sin(phase) if phase else phase)
 
 
 def complex_phase(z):
@@ -67,15 +72,30 @@ def complex_polar(z):
 
 
 def complex_rect(radius, angle):
-    return complex(radius * math.cos(angle), radius * math.sin(angle) if angle else angle)
+    if math.isinf(radius) and not (angle and math.isfinite(angle)):
+        return complex(radius, angle if angle else angle / radius)
+    if not radius and not math.isfinite(angle):
+        return machine.like(complex(radius, angle), 0)
+    return complex(radius * math.cos(angle), radius * math.sin(angle))
 
 
 def complex_exp(z):
-    return complex_rect(math.exp(z.real), z.imag)
+    if not z.imag and not math.isfinite(z.real):
+        return complex(math.exp(z.real), z.imag)
+    if math.isinf(z.real) and not math.isfinite(z.imag):
+        return complex(z.real, z.imag - z.imag) if z.real > machine.like(z.real, 0) else machine.like(z, 0)
+    radius = math.exp(z.real)
+    return complex(radius * math.cos(z.imag), radius * math.sin(z.imag))
 
 
 def complex_log(z):
     return complex(math.log(abs(z)), complex_phase(z))
+
+
+def complex_log10(z):
+    """In doubles, as in Numba."""
+    w = complex_log(z)
+    return complex(w.real / LOG_10, w.imag / LOG_10)
 
 
 def complex_sqrt(z):
@@ -97,9 +117,116 @@ def complex_cosh(z):
     return complex(math.cosh(z.real) * math.cos(z.imag), math.sinh(z.real) * math.sin(z.imag))
 
 
+def times_i(z):
+    return complex(-z.imag, z.real)
+
+
+def over_i(z):
+    return complex(z.imag, -z.real)
+
+
+def cmath_sinh(z):
+    """Unlike NumPy's, it stays infinite where the angle is 0 or NaN."""
+    return z if math.isinf(z.real) and (not z.imag or math.isnan(z.imag)) else complex_sinh(z)
+
+
+def cmath_cosh(z):
+    if not math.isinf(z.real):
+        return complex_cosh(z)
+    sign = math.copysign(machine.like(z.real, 1), z.real)
+    if not z.imag or math.isnan(z.imag):
+        return complex(abs(z.real), z.imag * sign)
+    return complex(math.copysign(z.real, math.cos(z.imag)), math.copysign(z.real, math.sin(z.imag)) * sign)
+
+
 def complex_sin(z):
-    return complex(math.sin(z.real) * math.cosh(z.imag), math.cos(z.real) * math.sinh(z.imag))
+    return over_i(cmath_sinh(times_i(z)))
 
 
 def complex_cos(z):
-    return complex(math.cos(z.real) * math.cosh(z.imag), -math.sin(z.real) * math.sinh(z.imag))
+    return cmath_cosh(times_i(z))
+
+
+def complex_tanh(z):
+    """The addition formula. As in Numba, it joins functions of the argument's precision in doubles."""
+    rise, slope = math.tanh(z.real), math.tan(z.imag)
+    if math.isinf(z.real):
+        return complex(rise, math.copysign(0.0, slope if math.isfinite(slope) else 1.0))
+    both = rise * slope
+    scale = 1.0 + both * both
+    secant = 1.0 / math.cosh(z.real)
+    return complex(rise * (1.0 + slope * slope) / scale, slope / scale * secant * secant)
+
+
+def complex_tan(z):
+    return machine.like(z, over_i(complex_tanh(times_i(z))))
+
+
+def is_far(z):
+    far = machine.like(z.real, FAR)
+    return abs(z.real) > far or abs(z.imag) > far
+
+
+def halved(z):
+    half = machine.like(z.real, 0.5)
+    return complex(z.real * half, z.imag * half)
+
+
+def log_twice_radius(z):
+    return math.log(abs(halved(z))) + machine.like(z.real, 2 * LOG_2)
+
+
+def roots_about_one(z):
+    """Those of 1 - z and 1 + z, from which Kahan's formulas make the inverse functions with no cancellation."""
+    one = machine.like(z.real, 1)
+    return complex_sqrt(complex(one - z.real, -z.imag)), complex_sqrt(complex(one + z.real, z.imag))
+
+
+def complex_asin(z):
+    if is_far(z):
+        return complex(math.atan2(z.real, abs(z.imag)), math.copysign(log_twice_radius(z), z.imag))
+    below, above = roots_about_one(z)
+    angle = math.atan2(z.real, below.real * above.real - below.imag * above.imag)
+    return complex(angle, math.asinh(below.real * above.imag - below.imag * above.real))
+
+
+def complex_acos(z):
+    if is_far(z):
+        return complex(math.atan2(abs(z.imag), z.real), math.copysign(log_twice_radius(z), -z.imag))
+    below, above = roots_about_one(z)
+    angle = math.atan2(below.real, above.real)
+    return complex(angle + angle, math.asinh(below.imag * above.real - below.real * above.imag))
+
+
+def complex_asinh(z):
+    return times_i(complex_asin(over_i(z)))
+
+
+def complex_acosh(z):
+    """In doubles, as in Numba."""
+    w = complex_acos(machine.like(0j, z))
+    return complex(abs(w.imag), math.copysign(w.real, z.imag))
+
+
+def complex_atanh(z):
+    """Half the logarithm of (1 + z) / (1 - z), worked out for the right half plane."""
+    one, half = machine.like(z.real, 1), machine.like(z.real, 0.5)
+    x, y = abs(z.real), z.imag
+    if is_far(z):
+        radius = abs(halved(z))
+        real = machine.like(x, 0) if math.isinf(radius) else x * half * half / radius / radius
+        imag = y if math.isnan(y) else math.copysign(machine.like(x, math.pi / 2), y)
+        return complex(math.copysign(real, z.real), imag)
+    gap = math.hypot(one - x, y)
+    if gap < half:
+        real = math.log(math.hypot(one + x, y)) - math.log(gap)
+    else:
+        real = math.log1p(machine.like(x, 4) * x / gap / gap) * half
+    imag = math.atan2(y + y, (one - x) * (one + x) - y * y)
+    if math.isnan(x):
+        imag = y if math.isnan(y) else math.copysign(machine.like(x, math.pi), y)
+    return complex(math.copysign(real * half, z.real), imag * half)
+
+
+def complex_atan(z):
+    return over_i(complex_atanh(times_i(z)))

@@ -8,9 +8,11 @@ ARGUMENTS = {
     "b": "bool", "i8": "int8", "u8": "uint8", "i16": "int16", "u16": "uint16", "i32": "int32", "u32": "uint32",
     "i64": "int64", "u64": "uint64", "f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128",
 }  # fmt: skip
-HEADER = (
-    "import math\nimport numpy as np\nfrom numba import cuda\nN = 3\nHALF = 0.5\nSMALL = np.int16(-7)\nPAIR = (0, 1)\n"
-)
+HEADER = """import cmath, math
+import numpy as np
+from numba import cuda
+N, HALF, SMALL, PAIR = 3, 0.5, np.int16(-7), (0, 1)
+"""
 HELPERS = """
 ZERO, NOTHING = 0, None
 @cuda.jit(device=True)

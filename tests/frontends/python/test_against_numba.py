@@ -10,6 +10,7 @@ import pytest
 
 import transpile
 from tests.frontends.python.generation import ARGUMENTS, HEADER, Generator, function, inputs
+from tests.frontends.python.test_cmath import CALLS
 from tests.support import need, write
 from transpile import porting
 from transpile.diagnostics import NOWHERE, Refused
@@ -91,6 +92,12 @@ def test_types_are_numbas(seed, numba_types):
         apart = (({number: typed[number]}, [expected[number]]) for number in typed)
         wrong += [(case, ours, theirs) for case, ours in apart if (theirs := numba_types(case)) != ours]
     assert not wrong, "\n".join(map(str, wrong))
+
+
+def test_cmath_gives_numbas_types(numba_types):
+    """Some of its functions make a `complex128` of a `complex64`."""
+    cases = {n: [f"r{n} = {call}".replace("values[BASE]", "z").replace("z", "c64")] for n, call in enumerate(CALLS)}
+    assert our_types(cases) == numba_types(cases) is not None
 
 
 @pytest.mark.parametrize("seed", range(max(CASES // BATCH // 5, 1)))

@@ -82,7 +82,7 @@ _CASES: dict[str, Sequence[Case]] = {
     "real": [case for count in (1, 2, 3) for case in _same(_REAL, count)],
     "math.pow": [*_same(_REAL, 2), Case(F32, (F32, I32)), Case(F64, (F64, I32))],
     "math.ldexp": [Case(F32, (F32, I32)), Case(F64, (F64, I32))],
-    "cmath": _same(_COMPLEX, 1),
+    "cmath": [*_same(_COMPLEX, 1), *_same(_COMPLEX, 2)],
     **dict.fromkeys(("popc", "clz", "ffs"), _same(SIGNED + UNSIGNED, 1)),
     "brev": _same((t.U32, U64), 1),
     "match": _same((I32, I64, *_REAL), 1),

@@ -87,7 +87,15 @@ def _split(name: str, frame: Frame, x: Value, /) -> Value:
 
 
 def _complex(name: str, frame: Frame, z: Value, /) -> Value:
-    return frame.support(f"complexes.complex_{name}", *converted(frame, resolved(frame, "cmath", z, spelled=name), z))
+    helper = f"cmath_{name}" if name in _OTHERWISE_IN_CMATH else f"complex_{name}"
+    return frame.support(f"complexes.{helper}", *converted(frame, resolved(frame, "cmath", z, spelled=name), z))
+
+
+def _complex_log(frame: Frame, z: Value, base: Value | None = None, /) -> Value:
+    if base is None:
+        return _complex("log", frame, z)
+    operands = converted(frame, resolved(frame, "cmath", z, base, spelled="log"), z, base)
+    return frame.support("complexes.complex_divide", *(_complex("log", frame, operand) for operand in operands))
 
 
 def _rect(frame: Frame, radius: Value, angle: Value, /) -> Value:
@@ -104,9 +112,9 @@ def _ufunc(name: str, frame: Frame, *args: Value) -> Value:
     operands = [numbers.scalar(frame, arg) for arg in args]
     type_ = _loop_type(t.F32, *operands)
     if type_.kind == "c":
-        if name not in _COMPLEX:
-            frame.unsupported(f"`{name}` of a complex number", "write it with `.real` and `.imag`")
-        return _complex(name, frame, *operands)
+        if name not in _COMPLEX_UFUNCS:
+            frame.unsupported(f"`{name}` of a complex number", "use `cmath`, or write it with `.real` and `.imag`")
+        return frame.support(f"complexes.complex_{name}", *operands)
     return real_call(frame, name, *(numbers.convert(frame, operand, type_) for operand in operands))
 
 
@@ -146,7 +154,11 @@ def libdevice(name: str, frame: Frame, *args: Value) -> Value:
     return Items(tuple(Scalar(r, number_of[r.type]) for r in results if r.type != ir.VOID))
 
 
-_COMPLEX = ("exp", "log", "sqrt", "sin", "cos", "sinh", "cosh", "phase", "polar")
+_CMATH = (*TRIGONOMETRY, "exp", "log10", "sqrt", "phase", "polar")
+_OTHERWISE_IN_CMATH = ("sinh", "cosh")
+"""NumPy's differ from these at infinity."""
+_COMPLEX_UFUNCS = {*TRIGONOMETRY, "log"} - {"tanh", "acosh"}
+"""Numba computes NumPy's `tanh` and `arccosh` by other formulas than `cmath`'s."""
 _UFUNCS = {
     **{name.replace("a", "arc", 1) if name[0] == "a" else name: name for name in (*TRIGONOMETRY, "atan2")},
     **{name: name for name in ("log", "log2", "log10", "hypot", *_ANGLES)},
@@ -168,7 +180,8 @@ FUNCTIONS: dict[str, Intrinsic] = {
     **{f"math.{name}": partial(_split, name) for name in ("frexp", "modf")},
     "math.pow": _pow,
     "math.ldexp": _ldexp,
-    **{f"cmath.{name}": partial(_complex, name) for name in _COMPLEX},
+    **{f"cmath.{name}": partial(_complex, name) for name in _CMATH},
+    "cmath.log": _complex_log,
     "cmath.rect": _rect,
     **{f"numpy.{name}": ufunc_loops.with_output(name, function) for name, function in _ON_NUMBERS.items()},
     "numba.cuda.cbrt": lambda frame, x: real_call(frame, "cbrt", *_as_floats(frame, "real", "cbrt", x)),
