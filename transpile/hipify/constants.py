@@ -19,7 +19,6 @@ from transpile.frontends.cuda.unit import Extent, Position, Unit
 from transpile.hipify.arguments import operand_extent
 from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
-from transpile.hipify.meanings import Meanings
 from transpile.hipify.settings import Settings
 from transpile.hipify.vectors import VECTOR, holds_vector, record_name, vector_size
 
@@ -105,7 +104,7 @@ class _Components:
 
     def __init__(self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
         self.changes, self.facts, self.unit = changes, facts, facts.unit
-        self.meanings, self.settings = Meanings(facts), Settings(changes, facts)
+        self.settings = Settings(changes, facts)
         self.followed: set[Cursor] = set()
         self.replaced: set[Extent] = set()
 
@@ -208,7 +207,7 @@ class _Components:
         if value is None or not (is_written and math.isfinite(value) and number_kind(type_)):
             self._refuse(file, start)
             return
-        if self.meanings.is_quoted(read, extent) or not self.settings.pin(read):
+        if self.facts.meanings.is_quoted(read, extent) or not self.settings.pin(read):
             self._refuse(file, start)
             return
         tokens = file.tokens_between(start, end)

@@ -11,6 +11,7 @@ from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import SourceFile, Token
 from transpile.frontends.cuda.unit import Position
 from transpile.hipify.edits import code_tokens
+from transpile.hipify.meanings import Meanings
 
 _BEFORE_A_DECLARED_NAME = ("*", "&", "&&", ">", ",", "{", "}", ")")
 
@@ -40,6 +41,7 @@ class Facts:
 class ParsedFacts(Facts):
     def __init__(self, survey: Survey) -> None:
         self.survey, self.unit = survey, survey.unit
+        self.meanings = Meanings(survey)
         self._declarations: dict[str, list[Cursor]] = {}
 
     def declarations(self, name: str) -> list[Cursor]:

@@ -16,7 +16,7 @@ from transpile.frontends.cuda.unit import Extent, Position, Unit
 from transpile.hipify.arguments import as_written, operand_extent, without_implicit_casts
 from transpile.hipify.edits import Changes, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
-from transpile.hipify.meanings import Meanings, Use
+from transpile.hipify.meanings import Use
 from transpile.hipify.vectors import member_types, record_name
 
 _INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
@@ -81,9 +81,8 @@ class _Indices:
                 self._refuse_address(libclang.children(cursor)[0])
             elif kind in (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD):
                 self._refuse_returned_references(cursor)
-        meanings = Meanings(facts)
         for (extent, target), copies in self.converted.items():
-            if not meanings.allow(extent, partial(_may_convert, target, copies)):
+            if not facts.meanings.allow(extent, partial(_may_convert, target, copies)):
                 self._refuse_conversion(Position(extent.file, extent.start))
             else:
                 self.changes[extent.file].wrap(extent.start, extent.end, f"compat_{target}")

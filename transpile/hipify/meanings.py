@@ -12,9 +12,9 @@ from clang.cindex import Cursor, CursorKind, TypeKind
 
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.describe import is_device_code
+from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify.arguments import operand_extent, spelled_end
-from transpile.hipify.facts import ParsedFacts
 
 _TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR, CursorKind.FUNCTION_TEMPLATE)
@@ -30,8 +30,8 @@ class Use(NamedTuple):
 
 
 class Meanings:
-    def __init__(self, facts: ParsedFacts) -> None:
-        self.facts, self.unit = facts, facts.unit
+    def __init__(self, survey: Survey) -> None:
+        self.graph, self.unit = survey.graph, survey.unit
 
     def allow(self, extent: Extent, fits: Callable[[Use], bool]) -> bool:
         """Whether this text is a whole expression wherever it is used, and each use fits an edit."""
@@ -50,7 +50,7 @@ class Meanings:
         """Whether `#` makes a string of this text that device code computes with. A message may quote the port."""
         place = self.unit.position(expression.extent.start)
         use = self.unit.macro_uses.get(place)
-        if use is None or "#" not in self.facts.survey.graph.expanded(self.unit.tokens(use)):
+        if use is None or "#" not in self.graph.expanded(self.unit.tokens(use)):
             return False
         text = "".join(extent.file.text(extent.start, extent.end).split())
         return any(text in "".join(string.spelling.split()) for string in self._strings[place])

@@ -21,7 +21,7 @@ from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.forwarders import Forwarder, forwarder
-from transpile.hipify.meanings import Meanings, Use
+from transpile.hipify.meanings import Use
 from transpile.hipify.vectors import (
     REFERENCES,
     VECTOR,
@@ -182,10 +182,10 @@ class _Expressions:
                 self.changes[file].wrap(start, end, "compat_widened")
         for place in self.changed_braces & self.constructor_braces:
             self._refuse(place, _DIFFERS)
-        meanings, forwarders = Meanings(self.facts), set[Forwarder]()
+        forwarders: set[Forwarder] = set()
         for extent, functions in sorted(self.wrapped.items(), key=lambda item: -item[0].end):
             function, fits = functions.popitem()
-            if not functions and meanings.allow(extent, fits):
+            if not functions and self.facts.meanings.allow(extent, fits):
                 self.changes[extent.file].wrap(extent.start, extent.end, function)
             elif None in self.forwarders[extent]:
                 self._refuse(Position(extent.file, extent.start), _DIFFERS)
