@@ -39,6 +39,14 @@
 #define COMPAT_CONSTANT
 #endif
 
+//@ COMPAT_REGISTER
+// The constraint for a thread's own value in an empty asm. On AMD's GPUs, "r" is one register for a whole wavefront.
+#ifdef __AMDGCN__
+#define COMPAT_REGISTER "v"
+#else
+#define COMPAT_REGISTER "r"
+#endif
+
 //@ compat_threadIdx
 __device__ inline const uint3 compat_threadIdx() { return make_uint3(threadIdx.x, threadIdx.y, threadIdx.z); }
 
@@ -139,12 +147,38 @@ __host__ __device__ inline Word compat_each_lane(Operation operation, Words... w
 
 //@ compat_saturate
 // CUDA's conversions to integers clamp, where ROCm's are undefined. Only 32-bit ones from float give 0 for NaN.
-template <class Integer, class Real> __host__ __device__ inline Integer compat_saturate(Real x) {
+template <class Integer, class Real> __host__ __device__ constexpr Integer compat_saturate(Real x) {
     constexpr Integer top_bit = Integer(1ull << (8 * sizeof(Integer) - 1));
     constexpr Integer lowest = top_bit < 0 ? top_bit : 0, highest = ~lowest;
     if (x != x) return sizeof(Integer) == 4 && sizeof(Real) == 4 ? 0 : top_bit;
     return x <= Real(lowest) ? lowest : x >= Real(highest) ? highest : Integer(x);
 }
+
+//@ compat_saturating
+// A float that becomes a 64-bit integer or an unsigned char as it does in CUDA, even if it is out of range or NaN.
+// Any other argument passes through.
+template <class> struct compat_word {};
+template <> struct compat_word<long> { using type = long; };
+template <> struct compat_word<long long> { using type = long long; };
+template <> struct compat_word<unsigned long> { using type = unsigned long; };
+template <> struct compat_word<unsigned long long> { using type = unsigned long long; };
+template <> struct compat_word<unsigned char> { using type = unsigned; };
+template <class Real> struct compat_real {
+    Real x;
+    __host__ __device__ constexpr operator Real() const { return x; }
+    template <class Integer, class Word = typename compat_word<Integer>::type>
+    __host__ __device__ constexpr operator Integer() const { return compat_saturate<Word>(x); }
+};
+template <class T> __host__ __device__ constexpr T&& compat_saturating(T&& other) { return static_cast<T&&>(other); }
+__host__ __device__ constexpr compat_real<float> compat_saturating(float x) { return {x}; }
+__host__ __device__ constexpr compat_real<double> compat_saturating(double x) { return {x}; }
+#define COMPAT_UPDATE(op) \
+    template <class T, class Real> __host__ __device__ constexpr T& operator op##=(T& n, compat_real<Real> r) { \
+        n = compat_saturating(n op r.x); \
+        return n; \
+    }
+COMPAT_UPDATE(+) COMPAT_UPDATE(-) COMPAT_UPDATE(*) COMPAT_UPDATE(/)
+#undef COMPAT_UPDATE
 
 //@ compat_ldca
 template <class T> __device__ inline T compat_ldca(const T* address) { return *address; }

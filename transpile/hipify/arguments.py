@@ -47,6 +47,12 @@ def as_written(expression: Cursor) -> Cursor:
     return expression
 
 
+def is_bit_field(place: Cursor) -> bool:
+    while (place := without_implicit_casts(place)).kind == CursorKind.PAREN_EXPR:
+        (place,) = libclang.children(place)
+    return place.kind == CursorKind.MEMBER_REF_EXPR and (field := place.referenced) is not None and field.is_bitfield()
+
+
 def operand_extent(unit: Unit, operand: Cursor) -> Extent | None:
     """The text that is this expression and no more, which may be in a macro's definition."""
     whole = unit.extent(operand)

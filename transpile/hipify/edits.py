@@ -1,5 +1,6 @@
 """Changes to a file's bytes, and the text that results."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -29,6 +30,8 @@ class Changes:
     notes: list[Diagnostic] = field(default_factory=list)
     words: set[str] = field(default_factory=set)
     """The names that the result holds, and the headers and pieces of support that it asks for."""
+    _openings: dict[int, list[tuple[int, Edit]]] = field(default_factory=lambda: defaultdict(list))
+    """By where they start, the end and the first edit of each wrap."""
 
     def replace(self, first: Token, text: str, last: Token | None = None) -> None:
         self.edits.append(Edit(first.start, (last or first).end, text))
@@ -36,10 +39,16 @@ class Changes:
     def insert(self, offset: int, text: str) -> None:
         self.edits.append(Edit(offset, offset, text))
 
-    def wrap(self, start: int, end: int, function: str) -> None:
-        """Passes some text to a function, which may be a piece of support."""
-        self.insert(start, f"{function}(")
-        self.insert(end, ")")
+    def wrap(self, start: int, end: int, function: str, *, has_brackets: bool = False) -> None:
+        """Passes some text to a function, which may be a piece of support. Wraps nest, in whatever order they come."""
+        space = " " * self.file.data[start - 1 : start].isalnum()
+        opening = Edit(start, start, f"{space}{function}{'' if has_brackets else '('}")
+        inner = (self.edits.index(edit) for other_end, edit in self._openings[start] if other_end < end)
+        self.edits.insert(min(inner, default=len(self.edits)), opening)
+        self._openings[start].append((end, opening))
+        if not has_brackets:
+            after = (index for index, edit in enumerate(self.edits) if edit.start == edit.end == end)
+            self.edits.insert(next(after, len(self.edits)), Edit(end, end, ")"))
         self.words.add(function)
 
     def gap(self, token: Token, code: str, message: str, hint: str, *, device_only: bool = False) -> None:

@@ -7,6 +7,8 @@ from itertools import pairwise
 from clang.cindex import Cursor, CursorKind, SourceLocation
 
 from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.describe import is_device_code
+from transpile.frontends.cuda.outline import FUNCTIONS
 from transpile.frontends.cuda.survey import Survey
 from transpile.frontends.cuda.text import SourceFile, Token
 from transpile.frontends.cuda.unit import Position
@@ -75,6 +77,18 @@ class ParsedFacts(Facts):
     def cursors(self) -> list[Cursor]:
         """All the user's code, with the instances of its templates, parents first."""
         return [cursor for top in self.unit.declarations for cursor in (top, *libclang.descendants(top))]
+
+    @cached_property
+    def device_cursors(self) -> list[Cursor]:
+        """What the device functions hold, parents first."""
+        found, pending = [], list(self.unit.declarations)
+        while pending:
+            cursor = pending.pop()
+            if cursor.kind not in FUNCTIONS:
+                pending += (child for child in libclang.children(cursor) if child.kind.is_declaration())
+            elif is_device_code(cursor):
+                found += libclang.descendants(cursor)
+        return found
 
     @cached_property
     def _possible_declarations(self) -> dict[str, list[tuple[SourceFile, Token]]]:

@@ -42,7 +42,7 @@ _RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
 _PLACES = (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR)
 _FILE_SCOPES = (CursorKind.TRANSLATION_UNIT, CursorKind.NAMESPACE)
 _DIFFERS = "this would need another edit for each instance of its template or macro"
-_ZERO = re.compile(r"0*\.?0*[fFuUlL]*|,")
+_ZERO = re.compile(r"(0+\.?0*|\.0+)[fFuUlL]*|,")
 
 
 def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts, builtins: Builtins) -> None:

@@ -12,12 +12,11 @@ from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Span
 from transpile.frontends.cuda import CudaSource, libclang
-from transpile.frontends.cuda.describe import is_device_code
-from transpile.frontends.cuda.outline import FUNCTIONS
 from transpile.frontends.cuda.text import Directive, SourceFile, closing_index
 from transpile.frontends.cuda.unit import Extent, Position
-from transpile.hipify.arguments import without_implicit_casts
+from transpile.hipify.arguments import is_bit_field
 from transpile.hipify.edits import Changes
+from transpile.hipify.facts import ParsedFacts
 
 ShiftCounts = Callable[[CudaSource], Mapping[Span, bool]]
 """Gives the places of the shifts that could be analysed, each with whether its count is always below the width."""
@@ -27,9 +26,11 @@ _OPERATORS = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATO
 _VARIABLES = (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.FIELD_DECL)
 
 
-def guard_shifts(changes: Mapping[SourceFile, Changes], source: CudaSource, counts: ShiftCounts) -> None:
-    if any(token.text in _SHIFTS for file in changes for token in file.tokens):
-        _Shifts(changes, source, counts).guard()
+def guard_shifts(
+    changes: Mapping[SourceFile, Changes], facts: ParsedFacts, source: CudaSource, counts: ShiftCounts
+) -> None:
+    if not facts.words.isdisjoint(_SHIFTS):
+        _Shifts(changes, source, counts).guard(facts.device_cursors)
 
 
 class _Shifts:
@@ -39,23 +40,14 @@ class _Shifts:
         self.insertions: dict[tuple[Position, str, int], None] = {}
         """Each once, however many instances ask for it. The number tells apart those that close different counts."""
 
-    def guard(self) -> None:
-        for shift in filter(self._may_be_too_long, self._in_device_code()):
+    def guard(self, cursors: list[Cursor]) -> None:
+        shifts = (each for each in cursors if each.kind in _OPERATORS and each.spelling in _SHIFTS)
+        for shift in filter(self._may_be_too_long, shifts):
             self._guard(shift)
         for (file, offset), text, _ in self.insertions:
             if file in self.changes:
                 self.changes[file].insert(offset, text)
                 self.changes[file].words.add("compat_count")
-
-    def _in_device_code(self) -> Iterator[Cursor]:
-        pending = list(self.unit.declarations)
-        while pending:
-            cursor = pending.pop()
-            if cursor.kind not in FUNCTIONS:
-                pending += (child for child in libclang.children(cursor) if child.kind.is_declaration())
-            elif is_device_code(cursor):
-                inside = libclang.descendants(cursor)
-                yield from (each for each in inside if each.kind in _OPERATORS and each.spelling in _SHIFTS)
 
     def _may_be_too_long(self, shift: Cursor) -> bool:
         count = libclang.children(shift)[-1]
@@ -77,11 +69,11 @@ class _Shifts:
         unit, (left, count) = self.unit, libclang.children(shift)
         file, start, end = unit.extent(count)
         is_plain = _token_before(Position(file, start)) == shift.spelling and unit.extent(left).end <= start
-        if _is_bit_field(left) and (shift.spelling.endswith("=") or not is_plain):
+        if is_bit_field(left) and (shift.spelling.endswith("=") or not is_plain):
             self._refuse(unit.written_position(shift.location), "a bit-field")
         elif is_plain:
             self._wrap(Extent(file, start, end))
-            if _is_bit_field(left):  # Passed to a template, it would not become an `int`.
+            if is_bit_field(left):  # Passed to a template, it would not become an `int`.
                 self.insertions[Position(file, unit.extent(left).start), "+", 0] = None
         else:
             starts = (unit.spelling_position(count.extent.start), unit.written_position(count.extent.start))
@@ -136,12 +128,6 @@ class _Shifts:
 
 def _is_tested(condition: Directive, position: int) -> bool:
     return "defined" in (token.text for token in condition.operands[max(position - 2, 0) : position])
-
-
-def _is_bit_field(place: Cursor) -> bool:
-    while (place := without_implicit_casts(place)).kind == CursorKind.PAREN_EXPR:
-        (place,) = libclang.children(place)
-    return place.kind == CursorKind.MEMBER_REF_EXPR and (field := place.referenced) is not None and field.is_bitfield()
 
 
 def _token_before(place: Position) -> str:

@@ -1,7 +1,7 @@
 """Respells a file's tokens, in conditionals and macros too. Strings, comments and the user's own names stay."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from clang.cindex import CursorKind
 
@@ -19,6 +19,12 @@ _MEMBER_ACCESS = (".", "->")
 
 def respell(changes: Changes, facts: Facts, builtins: Builtins) -> None:
     _Speller(changes, facts, builtins).run()
+
+
+def _barrier_registers(operands: list[Token]) -> list[Token]:
+    """The constraints of an empty `asm`, if each names one of PTX's registers and keeps its operand's value."""
+    constraints = [token for token, after in pairwise(operands) if token.kind == "string" and after.text == "("]
+    return constraints if all(re.fullmatch(r'"\+?[hrlfd]"', token.text) for token in constraints) else []
 
 
 class _Speller:
@@ -140,6 +146,9 @@ class _Speller:
             self._write(first, meaning, last)
         elif meaning and [token.text for token in operands[:2]] == ['"=r"', "("]:
             self._write(first, f"{self.file.text(operands[1].end, operands[-1].start)} = {meaning}", last)
+        elif strings and not code and (registers := _barrier_registers(operands)):
+            for constraint in registers:
+                self._write(constraint, '"+" COMPAT_REGISTER' if "+" in constraint.text else "COMPAT_REGISTER")
         elif code or operands or not strings:
             hint = "write it with built-in functions, or give AMD's GPUs their own version"
             self.changes.gap(first, "E0702", "inline PTX has no equal in HIP", hint, device_only=True)

@@ -1,22 +1,33 @@
 // Operators, math and integer functions.
 #pragma once
 
-// AMD's GPUs take a shift's count modulo the width. Their conversions to 32 bits clamp, and wider ones do not.
+// AMD's GPUs take a shift's count modulo the width.
 #define HIP_SHIFTS(name, Signed) \
     EMU_OPERATOR unsigned Signed emu_op_shl_##name(unsigned Signed a, unsigned Signed n) { return a << n % (8 * sizeof a); } \
     EMU_OPERATOR unsigned Signed emu_op_lshr_##name(unsigned Signed a, unsigned Signed n) { return a >> n % (8 * sizeof a); } \
     EMU_OPERATOR Signed emu_op_ashr_##name(Signed a, unsigned Signed n) { return a >> n % (8 * sizeof a); }
 HIP_SHIFTS(i32, int)
 HIP_SHIFTS(i64, long long)
+
+// Their conversions to 32 bits clamp. One to 64 bits is two of those, for the upper half and for what remains.
+namespace hip {
+template <class Upper, class Real> inline emu_u64 by_halves(Real x) {
+    const double whole = __builtin_trunc(x), upper = __builtin_floor(whole * 0x1p-32);
+    const Real lower = whole - upper * 0x1p32;
+    return emu_u64(emu::saturate<Upper>(upper)) << 32 | emu::saturate<unsigned>(lower);
+}
+inline long long to_signed(double x) { return by_halves<int>(x); }
+inline long long to_signed(float x) { return __builtin_signbit(x) ? 0 - by_halves<unsigned>(-x) : by_halves<unsigned>(x); }
+}  // namespace hip
 #define HIP_TO_INTEGERS(Real) \
     EMU_OPERATOR signed char emu_op_fptosi_##Real##_i8(Real x) { return emu::saturate<int>(x); } \
-    EMU_OPERATOR unsigned char emu_op_fptoui_##Real##_i8(Real x) { return emu::saturate<unsigned>(x); } \
+    EMU_OPERATOR unsigned char emu_op_fptoui_##Real##_i8(Real x) { return emu::saturate<int>(x); } \
     EMU_OPERATOR short emu_op_fptosi_##Real##_i16(Real x) { return emu::saturate<int>(x); } \
     EMU_OPERATOR unsigned short emu_op_fptoui_##Real##_i16(Real x) { return emu::saturate<unsigned>(x); } \
     EMU_OPERATOR int emu_op_fptosi_##Real##_i32(Real x) { return emu::saturate<int>(x); } \
     EMU_OPERATOR unsigned emu_op_fptoui_##Real##_i32(Real x) { return emu::saturate<unsigned>(x); } \
-    EMU_OPERATOR long long emu_op_fptosi_##Real##_i64(Real x) { return x >= 0x1p63 ? 0x7FFFFFFFll << 32 : emu::saturate<long long>(x); } \
-    EMU_OPERATOR emu_u64 emu_op_fptoui_##Real##_i64(Real x) { return x >= 0x1p64 ? 0xFFFFFFFFull << 32 : emu::saturate<emu_u64>(x); }
+    EMU_OPERATOR long long emu_op_fptosi_##Real##_i64(Real x) { return hip::to_signed(x); } \
+    EMU_OPERATOR emu_u64 emu_op_fptoui_##Real##_i64(Real x) { return hip::by_halves<unsigned>(x); }
 HIP_TO_INTEGERS(float)
 HIP_TO_INTEGERS(double)
 

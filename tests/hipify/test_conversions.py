@@ -1,0 +1,114 @@
+"""A float that its integer cannot hold gives NVIDIA's result in a HIP port."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import marked_line, need, run_kernel, write
+from transpile import hipify, porting
+from transpile.options import Options
+from transpile.runtimes import hip, open_device
+from transpile.runtimes.module import Module
+
+VALUES = [0, 2.5, -0.5, -1, -300, 300, 5e9, -5e9, 2.0**63, -(2.0**63), 1.5e19, -1.5e19, 1e30, np.inf, -np.inf, np.nan]
+SOURCE = r"""
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <stdint.h>
+#define FIXED(x) ((long long)((x) * 4))
+#define BARE(x) (uint64_t)x
+#define HALVED(x) (x) / 2
+#define STORE(to, x) to = x
+struct Count { size_t n; __device__ Count(size_t n) : n(n) {} };
+struct Cell { float weight; long index; };
+__device__ float operator*(float2 a, float s) { return a.x * s; }
+__device__ long long returned(double x) { return(x); }
+__device__ long long bound(const long long& n) { return n; }
+template <class To, class From> __device__ To cast(From x) { return static_cast<To>(x); }
+template <class To, class From> __device__ To assigned(From x) { To y = x; y = x; return y; }
+template <class T, class U> __device__ T added(T sum, U x) { return sum += x; }
+
+__global__ void convert(const double* in, long long* out) {
+    const double d = in[threadIdx.x];
+    float f = d;
+    out += 32 * threadIdx.x;
+    *out++ = f;
+    *out++ = d;
+    *out++ = (unsigned long long)f;
+    *out++ = uint64_t(d);
+    *out++ = (unsigned char)fminf(f, 255);
+    *out++ = make_uchar2(1, fmin(d, 255.0)).y;
+    *out++ = FIXED(f);
+    *out++ = BARE(d);
+    *out++ = HALVED(f);
+    STORE(*out++, f);
+    *out++ = returned(d);
+    *out++ = bound(f);
+    *out++ = Count(f).n;
+    *out++ = Cell{f, f}.index;
+    *out++ = ulonglong2{f}.x;
+    *out++ = cast<long>(f) ^ cast<long>(7) ^ (cast<__half>(f) > __half(1)) ^ (cast<float>(d) < 0);
+    *out++ = cast<size_t>(d) ^ (cast<__nv_bfloat16>(f) > __nv_bfloat16(1.0f));
+    *out++ = assigned<long>(d) ^ (assigned<float>(f) > 1) ^ assigned<int>(2);
+    *out++ = added(5ull, f) ^ added(1, 2) ^ (added(0.5f, d) > 3);
+    *out++ = make_float2(f, 0) * 2;
+    *out++ = 1ll << (size_t)fminf(f, 70);
+    *out++ = (threadIdx.x % 2 ? d : 3);
+    volatile long long scaled = 3;
+    scaled *= f;
+    *out++ = scaled;
+    atomicAdd((unsigned long long*)out++, f);
+    *out++ = (long long)1e18 + (size_t)threadIdx.x + (int)f + (unsigned char)255.0f;  // safe
+}
+size_t host(float x) { return x; }  // safe
+"""
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("conversions"), SOURCE)
+
+
+def _results(module):
+    return run_kernel(module, "convert", 1, len(VALUES), [np.array(VALUES), np.zeros((len(VALUES), 32), np.int64)])[1]
+
+
+def test_floats_out_of_range_give_what_cudas_do(path):
+    wanted, got = (_results(transpile.load(path, to=target, device="emulator")) for target in ("cuda", "hip"))
+    np.testing.assert_equal(got, wanted)
+    assert wanted[VALUES.index(1e30), :4].tolist() == [2**63 - 1, 2**63 - 1, -1, -1]
+    assert wanted[VALUES.index(-1), :6].tolist() == [-1, -1, 0, 0, 0, 0]
+    assert wanted[-1, :4].tolist() == [-(2**63)] * 4
+    port = transpile.port(path, to="hip")
+    assert not port.notes
+    assert {line for line in SOURCE.splitlines() if "// safe" in line} <= set(port.source.splitlines())
+    assert need(hip.compile_for_real(port.program), "ROCm")
+
+
+def test_the_emulator_converts_as_amds_code_does(tmp_path):
+    body = "o[0] = x[0]; o[1] = (double)x[0]; o[2] = (unsigned long long)x[1]; o[3] = (unsigned char)x[1]; o[4] = x[2];"
+    text = f"__global__ void k(const float* x, long long* o) {{ {body} }}"
+    program = hipify.program_of(text, porting.read(write(tmp_path, text), Options()))
+    arguments = [np.float32([1e30, -1, np.nan]), np.ones(5, np.int64)]
+    _, got = run_kernel(Module(program, open_device("hip", "emulator")), "k", 1, 1, arguments)
+    assert got.tolist() == [-(2**32), 2**63 - 2**32, 2**32 - 1, 255, 0]
+
+
+def test_a_type_that_only_the_host_or_a_setting_names_is_seen(tmp_path):
+    kernel = "__global__ void k(T* o, float x) { *o = x; }"
+    template = write(
+        tmp_path, f"template <class T> {kernel}\nvoid run(long* o) {{ k<<<1, 1>>>(o, 1); }}", "template.cu"
+    )
+    assert "compat_saturating(x);" in transpile.port(template, to="hip").source
+    assert "compat_saturating(x);" in transpile.port(write(tmp_path, kernel), to="hip", defines=["T=long"]).source
+
+
+def test_a_float_that_cannot_be_wrapped_is_reported(tmp_path):
+    text = """#define SPLIT(x, whole, rest) whole = x, rest = x - 1
+    __global__ void k(long* whole, float* x) {
+        SPLIT(x[0], whole[0], x[1]);  // first
+        SPLIT(x[2], whole[1], x[3]);  // second
+    }"""
+    notes = transpile.port(write(tmp_path, text), to="hip").notes
+    lines = [marked_line(text, mark) for mark in ("first", "second")]
+    assert [(note.code, note.span.line) for note in notes] == [("W0704", line) for line in lines]

@@ -1,0 +1,109 @@
+"""Keeps NVIDIA's result for a float that its integer cannot hold, by wrapping the float.
+
+AMD GPUs convert to 64 bits in two halves, which do not clamp as a whole, and to `unsigned char` by way of `int`, so
+that -1.0f becomes 255. The wrapper names no type, so it suits every instance of a template.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from clang.cindex import Cursor, CursorKind, Type, TypeKind
+
+from transpile.diagnostics import Diagnostic
+from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.describe import number_kind
+from transpile.frontends.cuda.text import SourceFile, closing_index
+from transpile.frontends.cuda.unit import Extent
+from transpile.hipify.arguments import as_written, is_bit_field, operand_extent
+from transpile.hipify.edits import Changes
+from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.meanings import Use
+from transpile.hipify.vectors import member_types, record_name
+
+_WRAPPER = "compat_saturating"
+_FLOATS = (TypeKind.FLOAT, TypeKind.DOUBLE)
+_NARROW_FLOATS = ("__half", "__nv_bfloat16")
+_SIGNED, _UNSIGNED = (-(2**63), 2**63), (0, 2**64)
+_RANGES = {
+    TypeKind.LONG: _SIGNED,
+    TypeKind.LONGLONG: _SIGNED,
+    TypeKind.ULONG: _UNSIGNED,
+    TypeKind.ULONGLONG: _UNSIGNED,
+    TypeKind.UCHAR: (0, 256),
+}
+_GIVE_A_TYPE = (
+    CursorKind.CSTYLE_CAST_EXPR,
+    CursorKind.CXX_STATIC_CAST_EXPR,
+    CursorKind.CXX_FUNCTIONAL_CAST_EXPR,
+    CursorKind.INIT_LIST_EXPR,
+    CursorKind.RETURN_STMT,
+    CursorKind.VAR_DECL,
+)
+
+
+def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
+    unit, operands = facts.unit, dict[Extent | Cursor, Cursor]()
+    for cursor in facts.device_cursors:
+        for operand in _converted_by(cursor):
+            operands.setdefault(operand_extent(unit, operand) or operand, operand)
+    for extent, operand in operands.items():
+        if isinstance(extent, Extent) and extent.file in changes and facts.meanings.allow(extent, _fits):
+            tokens = extent.file.tokens_between(extent.start, extent.end)
+            is_bracketed = tokens[0].text == "(" and closing_index(tokens, 0) == len(tokens) - 1
+            is_call = is_bracketed and all(part.spelling != "," for part in libclang.descendants(operand))
+            changes[extent.file].wrap(extent.start, extent.end, _WRAPPER, has_brackets=is_call)
+        elif (file := unit.position(operand.location).file) in changes:
+            span = unit.span(operand)
+            message = f"on line {span.line}, a float that its integer cannot hold gives another value than in CUDA"
+            hint = "put it in a variable of its own, and cast that"
+            changes[file].notes.append(Diagnostic("W0704", span, message, hint))
+
+
+def _converted_by(cursor: Cursor) -> Iterator[Cursor]:
+    """The floats that this converts, less the constants that fit. A written cast holds an implicit one."""
+    kind = cursor.kind
+    if kind == CursorKind.UNEXPOSED_EXPR and _kind(cursor) in _RANGES:
+        pairs = [(cursor.type, child) for child in libclang.children(cursor) if child.extent == cursor.extent]
+    elif kind == CursorKind.COMPOUND_ASSIGNMENT_OPERATOR and _kind(cursor) in _RANGES:
+        yield from (value for value in libclang.children(cursor)[1:] if _kind(value) in _FLOATS)
+        return
+    elif kind == CursorKind.INIT_LIST_EXPR:
+        pairs = list(_items(cursor))
+    else:
+        return
+    for type_, operand in pairs:
+        if _kind(operand) in _FLOATS and (limits := _RANGES.get(type_.get_canonical().kind)):
+            value = libclang.evaluate(operand)
+            if value is None or not limits[0] <= value < limits[1]:
+                yield operand
+
+
+def _items(braces: Cursor) -> Iterator[tuple[Type, Cursor]]:
+    """The parse does not show the conversions of items in braces."""
+    type_, items = braces.type.get_canonical(), libclang.children(braces)
+    for member, item in zip(member_types(type_, len(items)) or [type_], items, strict=False):
+        while member.kind == TypeKind.CONSTANTARRAY:
+            member = member.element_type
+        yield member, item
+
+
+def _kind(expression: Cursor) -> TypeKind:
+    return expression.type.get_canonical().kind
+
+
+def _fits(use: Use) -> bool:
+    """Whether the wrapper passes this on as it is, or stands where one type is asked of it."""
+    value, parent = as_written(use.expression), use.parent
+    if _kind(value) not in _FLOATS:
+        is_plain = number_kind(value.type.get_canonical()) or record_name(value.type) in _NARROW_FLOATS
+        return bool(is_plain) and _kind(use.expression) != TypeKind.POINTER and not is_bit_field(value)
+    if not number_kind(use.expression.type.get_canonical()):
+        return False  # With a constructor's, the wrapper's conversion would be one too many.
+    if parent.kind in (CursorKind.COMPOUND_ASSIGNMENT_OPERATOR, CursorKind.BINARY_OPERATOR):
+        target = libclang.children(parent)[0]
+        is_stored = parent.spelling == "=" if parent.kind == CursorKind.BINARY_OPERATOR else not is_bit_field(target)
+        return bool(is_stored and target.extent != use.expression.extent)
+    if parent.kind == CursorKind.CALL_EXPR:
+        # A `double` in the wrapper would be rounded twice on its way to a bfloat16.
+        casts = _NARROW_FLOATS if _kind(value) == TypeKind.FLOAT else ("__half",)
+        return _kind(use.expression) in _RANGES or parent.spelling in casts
+    return parent.kind in _GIVE_A_TYPE and parent.type.kind != TypeKind.AUTO
