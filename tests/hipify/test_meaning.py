@@ -121,8 +121,16 @@ def test_explicit_rounding_survives_rocms_optimiser(tmp_path, monkeypatch, archi
     assert "v_div_fixup" in code["quotient"]
 
 
-def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
+def _build(tmp_path, text, *options):
     hipcc = need(shutil.which("hipcc"), "hipcc")
+    command = [hipcc, *options, "--offload-arch=gfx1030", "-c", write(tmp_path, text, "kernel.hip").name]
+    # ROCM_PATH may name another installation, which has only hiprtc.
+    environment = {**{name: value for name, value in os.environ.items() if name != "ROCM_PATH"}, "HIP_PLATFORM": "amd"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
     write(tmp_path, "#pragma once\n#include <cuda_runtime.h>\n#define TRY(x) if (x != cudaSuccess) return 1\n", "try.h")
     text = """
         #include <cstdio>
@@ -148,11 +156,45 @@ def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
     port = transpile.port(write(tmp_path, text), to="hip", partial=True)
     assert [refusal.kernel for refusal in port.refusals] == ["lost"]
     assert {error.span.line for error in port.errors} == {3, 5, 6, 8}
-    command = [hipcc, "-std=c++17", "--offload-arch=gfx1030", "-c", write(tmp_path, port.source, "kernel.hip").name]
-    # ROCM_PATH may name another installation, which has only hiprtc.
-    environment = {**{name: value for name, value in os.environ.items() if name != "ROCM_PATH"}, "HIP_PLATFORM": "amd"}
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
+    _build(tmp_path, port.source, "-std=c++17")
+
+
+@pytest.mark.parametrize(
+    ("code", "standard"),
+    [
+        ("std::tie(p[0], p[1]) = std::make_tuple(p[1], p[0]);", "c++20"),
+        ("auto both = std::make_pair(1, 2); both = std::make_pair(p[0], 3); *p = both.first;", "c++20"),
+        ("cuda::std::swap(p[0], p[1]);", "c++20"),
+        ("std::array<int, 2> a; a.fill(*p); *p = a[1];", "c++20"),
+        ("std::array<int, 2> a{*p}, b{}; *p = a == b;", "c++20"),
+        ("std::array<int, 2> a{*p}, b; b = a; auto [x, y] = std::make_tuple(b[0], 2); *p = x + y;", "c++17"),
+    ],
+)
+def test_the_heading_gives_the_standard_that_builds(tmp_path, code, standard):
+    includes = "".join(f"#include <{name}>\n" for name in ("array", "tuple", "cuda/std/utility"))
+    host = "void host(std::tuple<int>& t) { t = {}; }"
+    port = transpile.port(write(tmp_path, f"{includes}{host}\n__global__ void k(int* p) {{ {code} }}"), to="hip")
+    assert f"hipcc -std={standard}\n" in port.source
+    _build(tmp_path, port.source, f"-std={standard}", "--cuda-device-only", "-fsyntax-only")
+
+
+def test_an_empty_asm_keeps_its_operands(tmp_path):
+    text = """#define KEEP(x) asm volatile("" : "+r"(x) :: "memory")
+    __host__ __device__ int kept(int n) { KEEP(n); return n; }
+    __global__ void k(double* p) {
+        float f = p[threadIdx.x];
+        double d = f + 1;
+        short s = threadIdx.x;
+        asm volatile("" : "+f"(f), "+d"(d), "+h"(s) : "l"(p));
+        p[threadIdx.x] = f + d + s + kept(threadIdx.x);
+    }
+    __global__ void unset(int* p) { asm("" : "=r"(*p)); }"""
+    port = transpile.port(write(tmp_path, text), to="hip", partial=True)
+    assert [(error.code, error.span.line) for error in port.errors] == [("E0702", 10)]
+    (got,) = run_kernel(Module(port.program, open_device("hip", "emulator")), "k", 1, 2, [np.float64([3, 5])])
+    assert got.tolist() == [7, 13]
+    assert need(hip.compile_for_real(port.program), "ROCm")
+    _build(tmp_path, port.source, "-std=c++17")
 
 
 def test_an_operator_template_that_would_lose_to_hips_is_refused(tmp_path):

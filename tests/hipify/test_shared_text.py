@@ -54,6 +54,7 @@ def _source(tmp_path, declarations, body):
          "*o = f(v) + f(int2{});", 5),
         ("template <class V> __device__ constexpr int bytes() { using T = decltype(V{}.x); return sizeof(T); }"
          " template <class V> __device__ int f(V) { return number<bytes<V>()>(); }", "*o = f(v) + f(short2{});", 6),
+        ("", "int u = 3, f = 4; *o = int2{u}.x + int4{0, f}.y + uint2{0u}.y;", 7),
         (TILE, "*o = sizeof(char[TILE.x]);", 4),
         (f'{TILE}\n#define CHECK(e) if (!(e)) printf("%s", #e)', "CHECK(number<TILE.x>()); *o = 1;", 1),
     ],

@@ -53,7 +53,7 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     support = support_for(words, edited.builtins, options, guarded=place is not None)
     folder = ((place and place(source.path)) or source.path).parent
     code = includes.text(changes).strip("\n")
-    parts = (_heading(source, folder, code), _RUNTIME, support, _defines(options), code)
+    parts = (_heading(edited.facts, source, folder, code), _RUNTIME, support, _defines(options), code)
 
     program = edited.program(verdicts.kernels, verdicts.needed)
     notes = _first_of_each_warning(note for file, change in changes.items() if file in held for note in change.notes)
@@ -104,7 +104,7 @@ class _Edited:
 
     def __init__(self, source: CudaSource, place: Place | None, shift_counts: ShiftCounts) -> None:
         self.source, self.builtins = source, builtins.load(source.options.rules)
-        facts = ParsedFacts(source.survey)
+        self.facts = facts = ParsedFacts(source.survey)
         self.includes = Includes(source.file, facts, place)
         self.changes = {file: Changes(file) for file in source.survey.preprocessed.files}
         for change in self.changes.values():
@@ -182,9 +182,9 @@ class _Verdicts:
                     self.kept.append(definition)
 
 
-def _heading(source: CudaSource, folder: Path, code: str) -> str:
+def _heading(facts: ParsedFacts, source: CudaSource, folder: Path, code: str) -> str:
     flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
-    if re.search(r"#\s*include\s*<bit>", code):
+    if re.search(r"#\s*include\s*<bit>", code) or _calls_cpp20(facts):
         flags = [flag.replace("-std=c++17", "-std=c++20") for flag in flags]
     if source.survey.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
@@ -193,6 +193,14 @@ def _heading(source: CudaSource, folder: Path, code: str) -> str:
         f"Build with: hipcc {' '.join(flags)}",
     )
     return "\n".join("// " + "".join(c if c.isprintable() and c != "\\" else "?" for c in line) for line in lines)
+
+
+def _calls_cpp20(facts: ParsedFacts) -> bool:
+    if "std" not in facts.words or facts.words.isdisjoint(("tuple", "pair", "make_pair", "array", "swap")):
+        return False
+    from transpile.hipify.standards import needs_cpp20
+
+    return needs_cpp20(facts)
 
 
 def _defines(options: Options) -> str:

@@ -40,6 +40,30 @@ def test_a_tuple_has_no_size(tmp_path):
     assert refusal_codes(write(tmp_path, text), "opencl") == {"k": ["E0210"]}
 
 
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+def test_a_tuple_in_a_constant_has_the_librarys_size(tmp_path, target):
+    text = """#include <tuple>
+        using std::tuple;
+        enum { PAIR = sizeof(tuple<int, int>) };
+        constexpr int PACKED = sizeof(tuple<char, char, int>);
+        template <class T> struct Traits { enum { SIZE = sizeof(T), ALIGN = alignof(T) }; };
+        template <int N> __device__ int number() { return N; }
+        struct Room { char bytes[sizeof(tuple<tuple<int>>)]; };
+        __global__ void k(int *p) {
+            p[0] = PAIR, p[1] = PACKED, p[2] = number<sizeof(tuple<short, double, int &>)>(), p[3] = sizeof(Room);
+            p[4] = Traits<tuple<char, std::pair<int, char>>>::SIZE, p[5] = Traits<tuple<char, double>>::ALIGN;
+        }"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.zeros(6, np.int32)])[0].tolist() == [8, 8, 24, 4, 12, 8]
+
+
+def test_a_tuple_is_not_taken_for_a_shorter_one(outcomes):
+    text = """#include <tuple>
+        __device__ int f(std::tuple<int>) { return 1; } __device__ int f(std::tuple<long, long>) { return 2; }
+        __global__ void k(int *p) { *p = f(std::make_tuple(1, 2)); }"""
+    assert outcomes(text) == {"k": ("E0110", 3)}
+
+
 def test_a_host_function_may_return_a_tuple_of_unknown_types(outcomes):
     text = """#include <torch/extension.h>
         #include <tuple>

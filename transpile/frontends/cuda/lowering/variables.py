@@ -145,9 +145,9 @@ def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
     whole, type_, span = frame.bindings[declaration], declaration.type.referent, frame.span(declaration)
     if classes.is_standard(type_, "tuple"):
         for binding in bindings:
-            head, tail = type_.fields
+            (head,), (tail,) = type_.fields, type_.bases
             frame.bindings[binding] = _field(frame, whole, type_, head, span)
-            whole, type_ = members.slot(frame, whole, type_, tail, span), tail.type
+            whole, type_ = members.part_of(frame, whole, type_, tail.type, span), tail.type
         return
     if classes.is_standard(type_, "array"):
         whole, type_ = members.slot(frame, whole, type_, type_.fields[0], span), type_.fields[0].type

@@ -1,0 +1,27 @@
+"""Whether a port needs C++20. Device code can call only the `constexpr` functions of the host's standard library."""
+
+from clang.cindex import Cursor, CursorKind
+
+from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.vectors import record_name
+
+_CONSTEXPR_SINCE_20 = {
+    "operator=": ("tuple", "pair"),
+    "operator==": ("array",),
+    "operator!=": ("array",),
+    "fill": ("array",),
+}
+"""The classes of the standard library for which each function is."""
+
+
+def needs_cpp20(facts: ParsedFacts) -> bool:
+    return any(_is_recent_call(facts, cursor) for cursor in facts.device_cursors)
+
+
+def _is_recent_call(facts: ParsedFacts, call: Cursor) -> bool:
+    if call.kind != CursorKind.CALL_EXPR or (name := call.spelling) not in ("swap", *_CONSTEXPR_SINCE_20):
+        return False
+    if not (function := call.referenced) or not facts.unit.is_ours(function):
+        return False
+    owner = function.semantic_parent if function.kind == CursorKind.CXX_METHOD else next(function.get_arguments())
+    return name == "swap" or record_name(owner.type) in _CONSTEXPR_SINCE_20[name]
