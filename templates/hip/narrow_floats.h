@@ -27,6 +27,28 @@ __host__ __device__ inline float compat_widened(__half x) { return x; }
 //@ widened_bfloat16
 __host__ __device__ inline float compat_widened(compat_bfloat16 x) { return x; }
 
+//@ compat_narrow_real compat_saturating
+// A 16-bit float that clamps to the range of any integer that it becomes, as CUDA's do.
+template <class> struct compat_clamped {};
+#define COMPAT_CLAMPED(T) template <> struct compat_clamped<T> { using type = T; };
+COMPAT_CLAMPED(char) COMPAT_CLAMPED(signed char) COMPAT_CLAMPED(unsigned char)
+COMPAT_CLAMPED(short) COMPAT_CLAMPED(unsigned short)
+COMPAT_CLAMPED(long) COMPAT_CLAMPED(unsigned long) COMPAT_CLAMPED(long long) COMPAT_CLAMPED(unsigned long long)
+#undef COMPAT_CLAMPED
+struct compat_narrow_real {
+    float x;
+    __host__ __device__ operator float() const { return x; }
+    template <class Integer, class = typename compat_clamped<Integer>::type> __host__ __device__ operator Integer() const {
+        return x != x && sizeof(Integer) < 8 ? 0 : compat_saturate<Integer>(x);
+    }
+};
+
+//@ saturating_half half_header
+__host__ __device__ inline compat_narrow_real compat_saturating(__half x) { return {x}; }
+
+//@ saturating_bfloat16
+__host__ __device__ inline compat_narrow_real compat_saturating(compat_bfloat16 x) { return {x}; }
+
 //@ half_comparisons half_header
 // ROCm's own are true for NaN, and its != on pairs asks for one difference where CUDA's asks for two.
 __device__ inline bool COMPAT_PREFER operator<=(const __half& a, const __half& b) { return __hle(a, b); }

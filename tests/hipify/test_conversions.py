@@ -54,6 +54,12 @@ __global__ void convert(const double* in, long long* out) {
     *out++ = make_float2(f, 0) * 2;
     *out++ = 1ll << (size_t)fminf(f, 70);
     *out++ = (threadIdx.x % 2 ? d : 3);
+    const __half h = f;
+    const __nv_bfloat16 b = f;
+    *out++ = (long long)h ^ (size_t)b;
+    *out++ = (int8_t)h + 1000 * (uint8_t)h;
+    *out++ = (short)b + 100000ll * (unsigned short)h;
+    *out++ = cast<char>(b) + 1000 * assigned<unsigned char>(h) + (cast<float>(h) > 2) + (cast<__half>(h) > __half(1));
     volatile long long scaled = 3;
     scaled *= f;
     *out++ = scaled;

@@ -1,15 +1,13 @@
 """A HIP port computes what its original does, where the same text would not, and ROCm's compilers take it."""
 
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import transpile
+from tests.hipify.hipcc import build_with_hipcc
 from tests.support import need, refusal_codes, run_kernel, write
 from transpile import hipify, porting, rulebook
 from transpile.hipify import builtins
@@ -121,15 +119,6 @@ def test_explicit_rounding_survives_rocms_optimiser(tmp_path, monkeypatch, archi
     assert "v_div_fixup" in code["quotient"]
 
 
-def _build(tmp_path, text, *options):
-    hipcc = need(shutil.which("hipcc"), "hipcc")
-    command = [hipcc, *options, "--offload-arch=gfx1030", "-c", write(tmp_path, text, "kernel.hip").name]
-    # ROCM_PATH may name another installation, which has only hiprtc.
-    environment = {**{name: value for name, value in os.environ.items() if name != "ROCM_PATH"}, "HIP_PLATFORM": "amd"}
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-
-
 def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
     write(tmp_path, "#pragma once\n#include <cuda_runtime.h>\n#define TRY(x) if (x != cudaSuccess) return 1\n", "try.h")
     text = """
@@ -156,7 +145,7 @@ def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
     port = transpile.port(write(tmp_path, text), to="hip", partial=True)
     assert [refusal.kernel for refusal in port.refusals] == ["lost"]
     assert {error.span.line for error in port.errors} == {3, 5, 6, 8}
-    _build(tmp_path, port.source, "-std=c++17")
+    build_with_hipcc(tmp_path, port.source, "-std=c++17")
 
 
 @pytest.mark.parametrize(
@@ -175,7 +164,7 @@ def test_the_heading_gives_the_standard_that_builds(tmp_path, code, standard):
     host = "void host(std::tuple<int>& t) { t = {}; }"
     port = transpile.port(write(tmp_path, f"{includes}{host}\n__global__ void k(int* p) {{ {code} }}"), to="hip")
     assert f"hipcc -std={standard}\n" in port.source
-    _build(tmp_path, port.source, f"-std={standard}", "--cuda-device-only", "-fsyntax-only")
+    build_with_hipcc(tmp_path, port.source, f"-std={standard}", "--cuda-device-only", "-fsyntax-only")
 
 
 def test_an_empty_asm_keeps_its_operands(tmp_path):
@@ -194,7 +183,7 @@ def test_an_empty_asm_keeps_its_operands(tmp_path):
     (got,) = run_kernel(Module(port.program, open_device("hip", "emulator")), "k", 1, 2, [np.float64([3, 5])])
     assert got.tolist() == [7, 13]
     assert need(hip.compile_for_real(port.program), "ROCm")
-    _build(tmp_path, port.source, "-std=c++17")
+    build_with_hipcc(tmp_path, port.source, "-std=c++17")
 
 
 def test_an_operator_template_that_would_lose_to_hips_is_refused(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import transpile
+from tests.hipify.hipcc import build_with_hipcc
 from tests.support import need, run_kernel, write
 from transpile.runtimes import hip, open_device
 from transpile.runtimes.base import BuildFailed
@@ -102,3 +103,37 @@ def test_a_component_that_is_written_out_bars_its_other_definitions(tmp_path, te
     lines = transpile.port(_source(tmp_path, tile, "*o = number<TILE.x>();"), to="hip").source.splitlines()
     barred = [after for line, after in pairwise(lines) if line.startswith("#error")]
     assert barred == ["constexpr int2 TILE{8, 8};" if test == "ifdef" else "constexpr int2 TILE{4, 4};"]
+
+
+@pytest.mark.parametrize(
+    "tile",
+    [
+        "constexpr int2 TILE{\n#ifdef BIG\n8,\n#else\n4,\n#endif\n2};",
+        "constexpr int2 TILE{\n#ifdef HUGE_TILES\n16,\n#elif !defined(BIG)\n4,\n#else\n8,\n#endif\n2};",
+        "constexpr int2 TILE{4\n#ifdef BIG\n* 2\n#endif\n, 2};",
+        "constexpr int2 TILE{8\n#ifndef BIG\n/ 2\n#endif\n, 2};",
+        "constexpr int side() {\n#if BIG\nreturn 8;\n#endif\nreturn 4; } constexpr int2 TILE{side(), 2};",
+        "#ifdef BIG\nenum { SIDE = 8 };\n#else\nenum { SIDE = 4 };\n#endif\nconstexpr int2 TILE{SIDE, 2};",
+        "#ifdef BIG\nconstexpr int2 TILE{8, 8};\n#else\n#if 1\nconstexpr int2 TILE{4, 4};\n#endif\n#endif",
+    ],
+)
+def test_a_component_that_is_written_out_holds_its_conditionals(tmp_path, tile):
+    port = transpile.port(_source(tmp_path, tile, "*o = number<TILE.x>();"), to="hip")
+    program, compiler = replace(port.program, source=port.source), need(hip.find_compiler(), "ROCm")
+    assert compiler.compile(program, ["--offload-arch=gfx1100"]).kernels
+    with pytest.raises(BuildFailed, match="port again"):
+        compiler.compile(program, ["--offload-arch=gfx1100", "-DBIG"])
+
+
+def test_the_host_may_take_another_branch_than_a_component_holds(tmp_path):
+    tile = """#if __CUDA_ARCH__ >= 500
+    #define WIDTH 8
+    constexpr int HEIGHT = 2;
+    #else
+    #define WIDTH 4
+    constexpr int HEIGHT = 1;
+    #endif
+    constexpr int2 TILE{WIDTH, HEIGHT};"""
+    port = transpile.port(_source(tmp_path, tile, "*o = number<TILE.x>();"), to="hip")
+    assert "static_assert" in port.source and "#error" in port.source
+    build_with_hipcc(tmp_path, port.source, "-std=c++17")

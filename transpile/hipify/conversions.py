@@ -30,6 +30,7 @@ _RANGES = {
     TypeKind.ULONGLONG: _UNSIGNED,
     TypeKind.UCHAR: (0, 256),
 }
+_CLAMPED = {*_RANGES, TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.USHORT}
 _GIVE_A_TYPE = (
     CursorKind.CSTYLE_CAST_EXPR,
     CursorKind.CXX_STATIC_CAST_EXPR,
@@ -66,6 +67,9 @@ def _converted_by(cursor: Cursor) -> Iterator[Cursor]:
     elif kind == CursorKind.COMPOUND_ASSIGNMENT_OPERATOR and _kind(cursor) in _RANGES:
         yield from (value for value in libclang.children(cursor)[1:] if _kind(value) in _FLOATS)
         return
+    elif kind == CursorKind.CALL_EXPR and _narrow_converts(cursor):
+        yield as_written(cursor)
+        return
     elif kind == CursorKind.INIT_LIST_EXPR:
         pairs = list(_items(cursor))
     else:
@@ -75,6 +79,13 @@ def _converted_by(cursor: Cursor) -> Iterator[Cursor]:
             value = libclang.evaluate(operand)
             if value is None or not limits[0] <= value < limits[1]:
                 yield operand
+
+
+def _narrow_converts(call: Cursor) -> bool:
+    """Whether a 16-bit float becomes an integer here. CUDA's clamp to the integer's own range, however small."""
+    if _kind(call) not in _CLAMPED or not call.spelling.startswith("operator "):
+        return False
+    return record_name(as_written(call).type) in _NARROW_FLOATS
 
 
 def _items(braces: Cursor) -> Iterator[tuple[Type, Cursor]]:
@@ -93,10 +104,11 @@ def _kind(expression: Cursor) -> TypeKind:
 def _fits(use: Use) -> bool:
     """Whether the wrapper passes this on as it is, or stands where one type is asked of it."""
     value, parent = as_written(use.expression), use.parent
-    if _kind(value) not in _FLOATS:
-        is_plain = number_kind(value.type.get_canonical()) or record_name(value.type) in _NARROW_FLOATS
-        return bool(is_plain) and _kind(use.expression) != TypeKind.POINTER and not is_bit_field(value)
-    if not number_kind(use.expression.type.get_canonical()):
+    is_narrow = record_name(value.type) in _NARROW_FLOATS
+    if _kind(value) not in _FLOATS and not is_narrow:
+        is_number = bool(number_kind(value.type.get_canonical()))
+        return is_number and _kind(use.expression) != TypeKind.POINTER and not is_bit_field(value)
+    if not number_kind(use.expression.type.get_canonical()) and parent.spelling not in _NARROW_FLOATS:
         return False  # With a constructor's, the wrapper's conversion would be one too many.
     if parent.kind in (CursorKind.COMPOUND_ASSIGNMENT_OPERATOR, CursorKind.BINARY_OPERATOR):
         target = libclang.children(parent)[0]
@@ -104,6 +116,6 @@ def _fits(use: Use) -> bool:
         return bool(is_stored and target.extent != use.expression.extent)
     if parent.kind == CursorKind.CALL_EXPR:
         # A `double` in the wrapper would be rounded twice on its way to a bfloat16.
-        casts = _NARROW_FLOATS if _kind(value) == TypeKind.FLOAT else ("__half",)
-        return _kind(use.expression) in _RANGES or parent.spelling in casts
+        casts = ("__half",) if _kind(value) == TypeKind.DOUBLE else _NARROW_FLOATS
+        return _kind(use.expression) in _CLAMPED or parent.spelling in casts
     return parent.kind in _GIVE_A_TYPE and parent.type.kind != TypeKind.AUTO

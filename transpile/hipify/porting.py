@@ -38,7 +38,7 @@ _RUNTIME = "#include <hip/hip_runtime.h>"
 # another file, or uses what only a real GPU has. Its text is ported all the same.
 _DEFINED_ELSEWHERE = "E0113"
 _KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
-_WIDE_OR_BYTE = r"\b(u?(long|longlong|char)\d?|u?int(\w*64|\w*8|max|ptr)_t|s?size_t|ptrdiff_t)\b"
+_OTHER_INTEGERS = r"\b(u?(long|longlong|short|char)\d?|u?int(\w*(64|16|8)|max|ptr)_t|s?size_t|ptrdiff_t)\b"
 
 
 def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCounts = lambda _: {}) -> Port:
@@ -118,7 +118,7 @@ class _Edited:
         keep_constants(self.changes, facts)
         keep_bindings(self.changes, facts)
         refuse_handles_as_numbers(self.changes, source.unit)
-        if _may_name_wide_or_byte(facts):
+        if _may_name_other_integers(facts):
             from transpile.hipify.conversions import saturate_conversions
 
             saturate_conversions(self.changes, facts)
@@ -139,14 +139,14 @@ class _Edited:
         )
 
 
-def _may_name_wide_or_byte(facts: ParsedFacts) -> bool:
-    """Whether device code may have a 64-bit integer or an `unsigned char`. A template gets its types from anywhere."""
+def _may_name_other_integers(facts: ParsedFacts) -> bool:
+    """Whether device code may have integers of other than 32 bits. A template gets its types from anywhere."""
     options, graph = facts.unit.options, facts.survey.graph
     settings = (*options.defines, *options.instantiate)
-    if not re.search(_WIDE_OR_BYTE, " ".join((*facts.words, *settings))):
+    if not re.search(_OTHER_INTEGERS, " ".join((*facts.words, *settings))):
         return False
     words = graph.expanded(token for declaration in graph.device_side for token in declaration.tokens)
-    return "template" in words or bool(re.search(_WIDE_OR_BYTE, " ".join((*words, *settings))))
+    return "template" in words or bool(re.search(_OTHER_INTEGERS, " ".join((*words, *settings))))
 
 
 class _Verdicts:

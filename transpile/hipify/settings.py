@@ -7,8 +7,8 @@ from functools import cached_property
 from clang.cindex import Cursor, CursorKind
 
 from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.preprocessor import Conditional
 from transpile.frontends.cuda.text import SourceFile, tokens_of
-from transpile.frontends.cuda.unit import Position
 from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts
 
@@ -20,13 +20,14 @@ class Settings:
     def __init__(self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
         self.changes, self.survey, self.unit = changes, facts.survey, facts.unit
         self.pinned: set[str] = set()
-        self.barred: set[Position] = set()
+        self.barred: set[tuple[SourceFile, int, str]] = set()
+        self._passes_differ = "__CUDA_ARCH__" in facts.words
+        """Whether compiling for the host may take other branches, under the same settings."""
 
     def pin(self, value: Cursor) -> bool:
         """Asserts the settings that a value hangs on. False if one of them is not a number."""
         for source in self._sources(value):
-            if source.kind == CursorKind.VAR_DECL:
-                self._bar_other_branches(source)
+            self._hold_conditionals(source)
             words = self.survey.graph.expanded(self.unit.tokens(source))
             for name in sorted(words & self._settings.keys() - self.pinned):
                 text = self._settings[name]
@@ -34,32 +35,47 @@ class Settings:
                 if not (declaration and self._is_number(text)):
                     return False
                 self.pinned.add(name)
-                assertion = f' static_assert(({name}) == ({text}), "{_MESSAGE.format(name)}");'
-                self.changes[declaration.file].insert(declaration.end, assertion)
+                assertion = f'static_assert(({name}) == ({text}), "{_MESSAGE.format(name)}");'
+                text = f"\n{_on_device(assertion)}" if self._passes_differ else f" {assertion}"
+                self.changes[declaration.file].insert(declaration.end, text)
         return True
 
-    def _bar_other_branches(self, variable: Cursor) -> None:
-        """Where a conditional chooses among definitions of a variable, the others become errors."""
-        file, offset = self.unit.position(variable.location)
-        for skipped in (each for each in self.unit.skipped if each.file is file and file in self.changes):
-            # With the directive at the near end, which is `#else` or `#elif` if both are branches of one conditional.
-            between = (skipped.end - 1, offset) if skipped.end <= offset else (offset, skipped.start + 1)
-            names = [
-                each.name
-                for each in file.directives_between(*between)
-                if each.name in (*_CONDITIONALS, "else", "endif")
-            ]
-            if names not in (["else"], ["elif"]):
+    def _hold_conditionals(self, source: Cursor) -> None:
+        file, start, end = self.unit.extent(source)
+        for conditional in self.survey.preprocessed.conditionals if file in self.changes else ():
+            if conditional.file is not file or conditional.end <= start or conditional.start >= end:
                 continue
-            tokens = file.tokens_between(skipped.start, skipped.end)
-            for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-                line = Position(file, file.line_starts[file.line_of(name.start) - 1])
-                is_declared = (
-                    before.kind == "name" and name.text == variable.spelling and after.text in ("=", "{", "(", "[")
-                )
-                if is_declared and line not in self.barred and not file.directives_between(name.start, name.end):
-                    self.barred.add(line)
-                    self.changes[file].insert(line.offset, f'#error "{_MESSAGE.format(name.text)}"\n')
+            if conditional.start > start:
+                self._bar_other_branches(conditional)
+            elif source.kind.is_declaration() and len(conditional.branches) > 1:
+                self._bar_other_definitions(conditional, source.spelling)
+
+    def _bar_other_branches(self, conditional: Conditional) -> None:
+        """Of a conditional within a definition. Taking no branch is one of them."""
+        file, is_skipped = conditional.file, self.survey.preprocessed.is_skipped
+        others = [branch for branch in conditional.branches if is_skipped(file, branch.end)]
+        for branch in others:
+            self._bar(file, file.line_of(branch.end) + 1, "this conditional")
+        if len(others) < len(conditional.branches) and conditional.branches[-1].name != "else":
+            self._bar(file, file.line_of(conditional.end - 1), "this conditional", "#else\n")
+
+    def _bar_other_definitions(self, conditional: Conditional, name: str) -> None:
+        """Where a conditional chooses among definitions of a name, the others become errors."""
+        file = conditional.file
+        tokens = file.tokens_between(conditional.start, conditional.end)
+        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+            if token.text != name or not self.survey.preprocessed.is_skipped(file, token.start):
+                continue
+            is_declared = (before.kind == "name" and after.text in ("{", "(", "[")) or after.text == "="
+            if is_declared and not file.directives_between(token.start, token.end):
+                self._bar(file, file.line_of(token.start), name)
+
+    def _bar(self, file: SourceFile, line: int, what: str, opening: str = "") -> None:
+        if (place := (file, line, opening)) not in self.barred:
+            self.barred.add(place)
+            error = f'#error "{_MESSAGE.format(what)}"'
+            text = _on_device(error) if self._passes_differ else f"{error}\n"
+            self.changes[file].insert(file.line_starts[line - 1], opening + text)
 
     def _sources(self, value: Cursor) -> Iterator[Cursor]:
         """The value, and the user's definitions that it is made from."""
@@ -92,3 +108,7 @@ class Settings:
             if is_object and reached[name.text] == 1 and (name.text in tested or written[name.text] > 1):
                 found[name.text] = " ".join(token.text for token in body)
         return found
+
+
+def _on_device(line: str) -> str:
+    return f"#ifdef __HIP_DEVICE_COMPILE__\n{line}\n#endif\n"
