@@ -166,8 +166,10 @@ template <> struct compat_word<unsigned char> { using type = unsigned; };
 template <class Real> struct compat_real {
     Real x;
     __host__ __device__ constexpr operator Real() const { return x; }
+#ifdef __HIP_DEVICE_COMPILE__  // The host converts as it did.
     template <class Integer, class Word = typename compat_word<Integer>::type>
     __host__ __device__ constexpr operator Integer() const { return compat_saturate<Word>(x); }
+#endif
 };
 template <class T> __host__ __device__ constexpr T&& compat_saturating(T&& other) { return static_cast<T&&>(other); }
 __host__ __device__ constexpr compat_real<float> compat_saturating(float x) { return {x}; }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import transpile
+from tests.hipify.hipcc import build_with_hipcc
 from tests.support import marked_line, need, run_kernel, write
 from transpile import hipify, porting
 from transpile.options import Options
@@ -19,10 +20,10 @@ SOURCE = r"""
 #define BARE(x) (uint64_t)x
 #define HALVED(x) (x) / 2
 #define STORE(to, x) to = x
-struct Count { size_t n; __device__ Count(size_t n) : n(n) {} };
+struct Count { size_t n; __device__ Count(size_t n) : n(n) {} __device__ Count(float x, int) : n(x) {} };
 struct Cell { float weight; long index; };
 __device__ float operator*(float2 a, float s) { return a.x * s; }
-__device__ long long returned(double x) { return(x); }
+__host__ __device__ long long returned(double x) { return(x); }
 __device__ long long bound(const long long& n) { return n; }
 template <class To, class From> __device__ To cast(From x) { return static_cast<To>(x); }
 template <class To, class From> __device__ To assigned(From x) { To y = x; y = x; return y; }
@@ -44,7 +45,7 @@ __global__ void convert(const double* in, long long* out) {
     STORE(*out++, f);
     *out++ = returned(d);
     *out++ = bound(f);
-    *out++ = Count(f).n;
+    *out++ = Count(f).n + 2 * Count(f, 0).n;
     *out++ = Cell{f, f}.index;
     *out++ = ulonglong2{f}.x;
     *out++ = cast<long>(f) ^ cast<long>(7) ^ (cast<__half>(f) > __half(1)) ^ (cast<float>(d) < 0);
@@ -89,6 +90,10 @@ def test_floats_out_of_range_give_what_cudas_do(path):
     assert not port.notes
     assert {line for line in SOURCE.splitlines() if "// safe" in line} <= set(port.source.splitlines())
     assert need(hip.compile_for_real(port.program), "ROCm")
+
+
+def test_hipcc_builds_them_for_the_host_too(path, tmp_path):
+    build_with_hipcc(tmp_path, transpile.port(path, to="hip").source, "-std=c++17")
 
 
 def test_the_emulator_converts_as_amds_code_does(tmp_path):

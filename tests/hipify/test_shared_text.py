@@ -56,6 +56,10 @@ def _source(tmp_path, declarations, body):
         ("template <class V> __device__ constexpr int bytes() { using T = decltype(V{}.x); return sizeof(T); }"
          " template <class V> __device__ int f(V) { return number<bytes<V>()>(); }", "*o = f(v) + f(short2{});", 6),
         ("", "int u = 3, f = 4; *o = int2{u}.x + int4{0, f}.y + uint2{0u}.y;", 7),
+        ("#define OPS(op) __device__ int2 operator op(int2 a, float s) { return {int(a.x op s), 9}; } \\\n"
+         " __device__ void operator op##=(int2& a, float s) { a = a op s; }\nOPS(*) OPS(+)\n" + SCALED,
+         "int2 w = scaled(int2{3, 0}, 2); *o = w.y; w += 1; *o += w.x + w.y + scaled(16777217, 1);", 16777242),
+        (f"#include <cuda_fp16.h>\n{SCALED}", "*o = scaled(v, __half(2)).z + scaled(v, 2).z + scaled(1.5, 2.0);", 21),
         (TILE, "*o = sizeof(char[TILE.x]);", 4),
         (f'{TILE}\n#define CHECK(e) if (!(e)) printf("%s", #e)', "CHECK(number<TILE.x>()); *o = 1;", 1),
     ],

@@ -38,6 +38,8 @@ _GIVE_A_TYPE = (
     CursorKind.INIT_LIST_EXPR,
     CursorKind.RETURN_STMT,
     CursorKind.VAR_DECL,
+    CursorKind.PARM_DECL,
+    CursorKind.CONSTRUCTOR,
 )
 
 

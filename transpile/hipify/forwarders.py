@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from clang.cindex import Cursor, CursorKind, TypeKind
+from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
 from transpile.frontends.cuda.describe import has_attribute, number_kind
 from transpile.frontends.cuda.unit import Position
 from transpile.hipify.arguments import as_written
 from transpile.hipify.facts import ParsedFacts
-from transpile.hipify.vectors import referent, vector_size
+from transpile.hipify.vectors import record_name, referent, vector_size
 
+_NARROW_FLOATS = {"__half": "__half", "__nv_bfloat16": "compat_bfloat16"}
 _SPACES = {"__host__": CursorKind.CUDAHOST_ATTR, "__device__": CursorKind.CUDADEVICE_ATTR}
 
 
@@ -26,16 +27,20 @@ def forwarder(facts: ParsedFacts, operator: Cursor, arguments: list[Cursor]) -> 
     is_plain = operator.kind == CursorKind.FUNCTION_DECL and operator.specialized_template is None
     if not (is_plain and declaration and operator.lexical_parent == operator.semantic_parent):
         return None
-    if place != facts.unit.spelling_position(operator.location) or len(arguments) != 2:
+    if len(arguments) != 2:
         return None
+    # It follows all that a macro declares with the operator, which must then hold neither the scope nor the call.
+    for other in (operator.semantic_parent.location, arguments[0].location):
+        if facts.unit.position(other) == place:
+            return None
     parameters, passed = [], []
     for name, parameter, argument in zip(("compat_a", "compat_b"), operator.get_arguments(), arguments, strict=True):
         wanted, given = parameter.type.get_canonical(), as_written(argument).type.get_canonical()
         if vector_size(wanted) and given.get_declaration() == referent(wanted).get_declaration():
             parameters.append(f"{wanted.spelling} {name}")
             passed.append(f"static_cast<{wanted.spelling}>({name})")
-        elif given.kind != TypeKind.ENUM and number_kind(given) and number_kind(referent(wanted)):
-            parameters.append(f"{given.spelling.removeprefix('const ').removeprefix('volatile ')} {name}")
+        elif (number := _number_name(given)) and number_kind(referent(wanted)):
+            parameters.append(f"{number} {name}")
             passed.append(f"static_cast<{referent(wanted).spelling.removeprefix('const ')}>({name})")
         else:
             return None
@@ -43,3 +48,9 @@ def forwarder(facts: ParsedFacts, operator: Cursor, arguments: list[Cursor]) -> 
     head = f"{spaces}static inline decltype(auto) COMPAT_PREFER {operator.spelling}({', '.join(parameters)})"
     text = f"\n{head} {{ return {operator.spelling}({', '.join(passed)}); }}"
     return Forwarder(Position(declaration.file, declaration.end), text)
+
+
+def _number_name(type_: Type) -> str | None:
+    if type_.kind != TypeKind.ENUM and number_kind(type_):
+        return str(type_.spelling).removeprefix("const ").removeprefix("volatile ")
+    return _NARROW_FLOATS.get(record_name(type_))

@@ -69,7 +69,8 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
     token, before = tokens[index], tokens[index - 1]
     if before.text in (".", "->", "::", "return", "=", "("):
         return False
-    if token.text == "operator" and has_vectors and tokens[index + 2].text == "(":
+    opening = index + (4 if tokens[index + 2].text == "##" else 2)
+    if token.text == "operator" and has_vectors and opening < len(tokens) and tokens[opening].text == "(":
         cursor = facts.cursor_at(file, token)
         if cursor.kind in _FUNCTIONS:
             # A template loses to HIP's more specialised ones, preferred or not, unless it names a vector itself.
@@ -77,7 +78,7 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
             parameters = (child for child in written.get_children() if child.kind == CursorKind.PARM_DECL)
             return any(vector_size(parameter.type) for parameter in parameters)
         in_macro = cursor.kind == CursorKind.MACRO_DEFINITION
-        inside = bracketed(tokens, index + 2)
+        inside = bracketed(tokens, opening)
         if in_macro or facts.is_skipped(file, token.start):
             return any(VECTOR.fullmatch(part.text) or (in_macro and part.text == ",") for part in inside)
     elif token.kind == "name" and tables.load().is_builtin("clashing", token.text):
