@@ -27,6 +27,10 @@ __host__ __device__ long long returned(double x) { return(x); }
 __device__ long long bound(const long long& n) { return n; }
 template <class To, class From> __device__ To cast(From x) { return static_cast<To>(x); }
 template <class To, class From> __device__ To assigned(From x) { To y = x; y = x; return y; }
+template <class T> struct Same { using type = T; };
+template <class T> __device__ T made(typename Same<T>::type x) { return x; }
+template <> __device__ float made<float>(float x) { return -x; }
+template <class T> __device__ T passed(float x) { return made<T>(x); }
 template <class T, class U> __device__ T added(T sum, U x) { return sum += x; }
 
 __global__ void convert(const double* in, long long* out) {
@@ -55,6 +59,7 @@ __global__ void convert(const double* in, long long* out) {
     *out++ = make_float2(f, 0) * 2;
     *out++ = 1ll << (size_t)fminf(f, 70);
     *out++ = (threadIdx.x % 2 ? d : 3);
+    *out++ = passed<long>(f) ^ (passed<float>(f) > 0) ^ (passed<double>(f) > 2);
     const __half h = f;
     const __nv_bfloat16 b = f;
     *out++ = (long long)h ^ (size_t)b;

@@ -4,7 +4,9 @@ AMD GPUs convert to 64 bits in two halves, which do not clamp as a whole, and to
 that -1.0f becomes 255. The wrapper names no type, so it suits every instance of a template.
 """
 
+import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
@@ -17,7 +19,7 @@ from transpile.hipify.arguments import as_written, is_bit_field, operand_extent
 from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.meanings import Use
-from transpile.hipify.vectors import member_types, record_name
+from transpile.hipify.vectors import member_types, record_name, referent
 
 _WRAPPER = "compat_saturating"
 _FLOATS = (TypeKind.FLOAT, TypeKind.DOUBLE)
@@ -31,6 +33,7 @@ _RANGES = {
     TypeKind.UCHAR: (0, 256),
 }
 _CLAMPED = {*_RANGES, TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.USHORT}
+_DEDUCED = re.compile(r"(const )?type-parameter-[\d-]+|.*\.\.\.")
 _GIVE_A_TYPE = (
     CursorKind.CSTYLE_CAST_EXPR,
     CursorKind.CXX_STATIC_CAST_EXPR,
@@ -49,7 +52,11 @@ def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFac
         for operand in _converted_by(cursor):
             operands.setdefault(operand_extent(unit, operand) or operand, operand)
     for extent, operand in operands.items():
-        if isinstance(extent, Extent) and extent.file in changes and facts.meanings.allow(extent, _fits):
+        if (
+            isinstance(extent, Extent)
+            and extent.file in changes
+            and facts.meanings.allow(extent, partial(_fits, facts))
+        ):
             tokens = extent.file.tokens_between(extent.start, extent.end)
             is_bracketed = tokens[0].text == "(" and closing_index(tokens, 0) == len(tokens) - 1
             is_call = is_bracketed and all(part.spelling != "," for part in libclang.descendants(operand))
@@ -103,7 +110,7 @@ def _kind(expression: Cursor) -> TypeKind:
     return expression.type.get_canonical().kind
 
 
-def _fits(use: Use) -> bool:
+def _fits(facts: ParsedFacts, use: Use) -> bool:
     """Whether the wrapper passes this on as it is, or stands where one type is asked of it."""
     value, parent = as_written(use.expression), use.parent
     is_narrow = record_name(value.type) in _NARROW_FLOATS
@@ -119,5 +126,15 @@ def _fits(use: Use) -> bool:
     if parent.kind == CursorKind.CALL_EXPR:
         # A `double` in the wrapper would be rounded twice on its way to a bfloat16.
         casts = ("__half",) if _kind(value) == TypeKind.DOUBLE else _NARROW_FLOATS
-        return _kind(use.expression) in _CLAMPED or parent.spelling in casts
+        return _kind(use.expression) in _CLAMPED or parent.spelling in casts or _deduces_nothing(facts, parent)
     return parent.kind in _GIVE_A_TYPE and parent.type.kind != TypeKind.AUTO
+
+
+def _deduces_nothing(facts: ParsedFacts, call: Cursor) -> bool:
+    """Whether it calls a template that alone has its name, and that takes no type from a number, as `make<T>(x, y)`."""
+    template = call.referenced and call.referenced.specialized_template
+    if not template or template.kind != CursorKind.FUNCTION_TEMPLATE or not template.spelling.isidentifier():
+        return False
+    namesakes = {(each.specialized_template or each).canonical for each in facts.declarations(template.spelling)}
+    parameters = (each for each in libclang.children(template) if each.kind == CursorKind.PARM_DECL)
+    return len(namesakes) == 1 and not any(_DEDUCED.fullmatch(referent(each.type).spelling) for each in parameters)
