@@ -21,7 +21,7 @@ from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.forwarders import Forwarder, forwarder
-from transpile.hipify.meanings import Meanings, Use
+from transpile.hipify.meanings import Use
 from transpile.hipify.vectors import (
     REFERENCES,
     VECTOR,
@@ -42,7 +42,7 @@ _RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
 _PLACES = (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR)
 _FILE_SCOPES = (CursorKind.TRANSLATION_UNIT, CursorKind.NAMESPACE)
 _DIFFERS = "this would need another edit for each instance of its template or macro"
-_ZERO = re.compile(r"0*\.?0*[fFuUlL]*|,")
+_ZERO = re.compile(r"(0+\.?0*|\.0+)[fFuUlL]*|,")
 
 
 def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts, builtins: Builtins) -> None:
@@ -69,7 +69,8 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
     token, before = tokens[index], tokens[index - 1]
     if before.text in (".", "->", "::", "return", "=", "("):
         return False
-    if token.text == "operator" and has_vectors and tokens[index + 2].text == "(":
+    opening = index + (4 if tokens[index + 2].text == "##" else 2)
+    if token.text == "operator" and has_vectors and opening < len(tokens) and tokens[opening].text == "(":
         cursor = facts.cursor_at(file, token)
         if cursor.kind in _FUNCTIONS:
             # A template loses to HIP's more specialised ones, preferred or not, unless it names a vector itself.
@@ -77,7 +78,7 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
             parameters = (child for child in written.get_children() if child.kind == CursorKind.PARM_DECL)
             return any(vector_size(parameter.type) for parameter in parameters)
         in_macro = cursor.kind == CursorKind.MACRO_DEFINITION
-        inside = bracketed(tokens, index + 2)
+        inside = bracketed(tokens, opening)
         if in_macro or facts.is_skipped(file, token.start):
             return any(VECTOR.fullmatch(part.text) or (in_macro and part.text == ",") for part in inside)
     elif token.kind == "name" and tables.load().is_builtin("clashing", token.text):
@@ -182,10 +183,10 @@ class _Expressions:
                 self.changes[file].wrap(start, end, "compat_widened")
         for place in self.changed_braces & self.constructor_braces:
             self._refuse(place, _DIFFERS)
-        meanings, forwarders = Meanings(self.facts), set[Forwarder]()
+        forwarders: set[Forwarder] = set()
         for extent, functions in sorted(self.wrapped.items(), key=lambda item: -item[0].end):
             function, fits = functions.popitem()
-            if not functions and meanings.allow(extent, fits):
+            if not functions and self.facts.meanings.allow(extent, fits):
                 self.changes[extent.file].wrap(extent.start, extent.end, function)
             elif None in self.forwarders[extent]:
                 self._refuse(Position(extent.file, extent.start), _DIFFERS)

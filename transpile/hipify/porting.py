@@ -38,6 +38,7 @@ _RUNTIME = "#include <hip/hip_runtime.h>"
 # another file, or uses what only a real GPU has. Its text is ported all the same.
 _DEFINED_ELSEWHERE = "E0113"
 _KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
+_OTHER_INTEGERS = r"\b(u?(long|longlong|short|char)\d?|u?int(\w*(64|16|8)|max|ptr)_t|s?size_t|ptrdiff_t)\b"
 
 
 def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCounts = lambda _: {}) -> Port:
@@ -52,7 +53,7 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     support = support_for(words, edited.builtins, options, guarded=place is not None)
     folder = ((place and place(source.path)) or source.path).parent
     code = includes.text(changes).strip("\n")
-    parts = (_heading(source, folder, code), _RUNTIME, support, _defines(options), code)
+    parts = (_heading(edited.facts, source, folder, code), _RUNTIME, support, _defines(options), code)
 
     program = edited.program(verdicts.kernels, verdicts.needed)
     notes = _first_of_each_warning(note for file, change in changes.items() if file in held for note in change.notes)
@@ -103,7 +104,7 @@ class _Edited:
 
     def __init__(self, source: CudaSource, place: Place | None, shift_counts: ShiftCounts) -> None:
         self.source, self.builtins = source, builtins.load(source.options.rules)
-        facts = ParsedFacts(source.survey)
+        self.facts = facts = ParsedFacts(source.survey)
         self.includes = Includes(source.file, facts, place)
         self.changes = {file: Changes(file) for file in source.survey.preprocessed.files}
         for change in self.changes.values():
@@ -117,7 +118,11 @@ class _Edited:
         keep_constants(self.changes, facts)
         keep_bindings(self.changes, facts)
         refuse_handles_as_numbers(self.changes, source.unit)
-        guard_shifts(self.changes, source, shift_counts)
+        if _may_name_other_integers(facts):
+            from transpile.hipify.conversions import saturate_conversions
+
+            saturate_conversions(self.changes, facts)
+        guard_shifts(self.changes, facts, source, shift_counts)
         self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}
         """The edits that may depend on how a macro or template is used."""
         # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
@@ -132,6 +137,16 @@ class _Edited:
         return make_program(
             self.source, kernels, f"{support}\n{hip_text(self.source.survey, needed, self._device_edits)}"
         )
+
+
+def _may_name_other_integers(facts: ParsedFacts) -> bool:
+    """Whether device code may have integers of other than 32 bits. A template gets its types from anywhere."""
+    options, graph = facts.unit.options, facts.survey.graph
+    settings = (*options.defines, *options.instantiate)
+    if not re.search(_OTHER_INTEGERS, " ".join((*facts.words, *settings))):
+        return False
+    words = graph.expanded(token for declaration in graph.device_side for token in declaration.tokens)
+    return "template" in words or bool(re.search(_OTHER_INTEGERS, " ".join((*words, *settings))))
 
 
 class _Verdicts:
@@ -167,9 +182,9 @@ class _Verdicts:
                     self.kept.append(definition)
 
 
-def _heading(source: CudaSource, folder: Path, code: str) -> str:
+def _heading(facts: ParsedFacts, source: CudaSource, folder: Path, code: str) -> str:
     flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
-    if re.search(r"#\s*include\s*<bit>", code):
+    if re.search(r"#\s*include\s*<bit>", code) or _calls_cpp20(facts):
         flags = [flag.replace("-std=c++17", "-std=c++20") for flag in flags]
     if source.survey.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
@@ -178,6 +193,14 @@ def _heading(source: CudaSource, folder: Path, code: str) -> str:
         f"Build with: hipcc {' '.join(flags)}",
     )
     return "\n".join("// " + "".join(c if c.isprintable() and c != "\\" else "?" for c in line) for line in lines)
+
+
+def _calls_cpp20(facts: ParsedFacts) -> bool:
+    if "std" not in facts.words or facts.words.isdisjoint(("tuple", "pair", "make_pair", "array", "swap")):
+        return False
+    from transpile.hipify.standards import needs_cpp20
+
+    return needs_cpp20(facts)
 
 
 def _defines(options: Options) -> str:
