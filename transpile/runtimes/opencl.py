@@ -137,9 +137,8 @@ class OpenClDevice(Device):
         return True
 
     def _optimises_soundly(self, source: str) -> bool:
-        """Oclgrind cannot run all that its optimiser makes. PoCL 3.1, unlike 7, gets barriers in branches wrong."""
-        old_pocl = self.name.startswith("pocl") and re.match(r"[0-6]\.", self.handle.driver_version)
-        return self.name != "oclgrind" and not (old_pocl and "barrier" in source)
+        """Oclgrind cannot run all that its optimiser makes. PoCL's gets barriers in branches wrong."""
+        return self.name != "oclgrind" and not (self.name.startswith("pocl") and "barrier" in source)
 
     def _compile(self, source: str, options: tuple[str, ...]) -> Any:
         with warnings.catch_warnings():
