@@ -102,7 +102,10 @@ def complex_sqrt(z):
     half = machine.like(z.real, 0.5)
     if math.isinf(z.imag) or not z:
         return complex(abs(z.imag), z.imag)
-    larger = math.sqrt(abs(z.real) * half + abs(z) * half)
+    # Scaled, so that the sum neither overflows nor loses the bits of a denormal.
+    scale = machine.like(z.real, 0.25 if is_far(z) else 1073741824.0)
+    x, y = z.real * scale * scale, z.imag * scale * scale
+    larger = math.sqrt((abs(x) + math.hypot(x, y)) * half) / scale
     smaller = abs(z.imag) / larger * half
     if z.real >= machine.like(z.real, 0):
         return complex(larger, math.copysign(smaller, z.imag))

@@ -25,7 +25,7 @@ CALLS = [
     "cmath.rect(z.real, z.imag)",
     "cmath.asin(z.real)",
 ]
-SIZES = (0.0, 1e-30, 1e-5, 0.4, 1.0, 1.001, 2.5, 30.0, 800.0, 1e25, 1e38, inf)
+SIZES = (0.0, 1e-44, 1e-30, 1e-5, 0.4, 1.0, 1.001, 2.5, 30.0, 800.0, 1e25, 1e38, inf)
 PARTS = (*SIZES, *(-size for size in SIZES), nan)
 STORES = "".join(f"    out[i, {column}] = {call}\n" for column, call in enumerate(CALLS))
 SOURCE = f"""import cmath
