@@ -18,6 +18,7 @@ SOURCE = r"""
 #include <stdint.h>
 #define FIXED(x) ((long long)((x) * 4))
 #define BARE(x) (uint64_t)x
+#define LAST(...) (long)(__VA_ARGS__)
 #define HALVED(x) (x) / 2
 #define STORE(to, x) to = x
 struct Count { size_t n; __device__ Count(size_t n) : n(n) {} __device__ Count(float x, int) : n(x) {} };
@@ -36,7 +37,7 @@ template <class T, class U> __device__ T added(T sum, U x) { return sum += x; }
 __global__ void convert(const double* in, long long* out) {
     const double d = in[threadIdx.x];
     float f = d;
-    out += 32 * threadIdx.x;
+    out += 40 * threadIdx.x;
     *out++ = f;
     *out++ = d;
     *out++ = (unsigned long long)f;
@@ -46,6 +47,9 @@ __global__ void convert(const double* in, long long* out) {
     *out++ = FIXED(f);
     *out++ = BARE(d);
     *out++ = HALVED(f);
+    *out++ = LAST(f) ^ LAST((void)0, d / 2);
+    const auto generic = [](auto x) { return (size_t)x; };
+    *out++ = generic(f) ^ generic(3);
     STORE(*out++, f);
     *out++ = returned(d);
     *out++ = bound(f);
@@ -82,7 +86,7 @@ def path(tmp_path_factory):
 
 
 def _results(module):
-    return run_kernel(module, "convert", 1, len(VALUES), [np.array(VALUES), np.zeros((len(VALUES), 32), np.int64)])[1]
+    return run_kernel(module, "convert", 1, len(VALUES), [np.array(VALUES), np.zeros((len(VALUES), 40), np.int64)])[1]
 
 
 def test_floats_out_of_range_give_what_cudas_do(path):
@@ -128,3 +132,17 @@ def test_a_float_that_cannot_be_wrapped_is_reported(tmp_path):
     notes = transpile.port(write(tmp_path, text), to="hip").notes
     lines = [marked_line(text, mark) for mark in ("first", "second")]
     assert [(note.code, note.span.line) for note in notes] == [("W0704", line) for line in lines]
+
+
+def test_device_code_inside_host_functions_is_guarded(tmp_path):
+    text = """#define ANYWHERE [=] __host__ __device__
+    void run(const float* x, long* o, int n) {
+        auto first = [=] __device__ (int i) { o[i] = x[i]; o[i] <<= n; };
+        auto second = ANYWHERE (int i) { o[i] = x[i]; o[i] <<= n; };
+        struct Third { __device__ void operator()(const float* x, long* o, int i, int n) { o[i] = x[i]; o[i] <<= n; } };
+        auto host = [=](int i) { o[i] = x[i]; o[i] <<= n; };
+    }"""
+    source = transpile.port(write(tmp_path, text), to="hip").source
+    assert source.count("{ o[i] = compat_saturating(x[i]); o[i] <<= compat_count(n); }") == 3
+    assert "auto host = [=](int i) { o[i] = x[i]; o[i] <<= n; };" in source
+    build_with_hipcc(tmp_path, source, "-std=c++17")

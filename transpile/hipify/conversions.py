@@ -13,7 +13,7 @@ from clang.cindex import Cursor, CursorKind, Type, TypeKind
 from transpile.diagnostics import Diagnostic
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.describe import number_kind
-from transpile.frontends.cuda.text import SourceFile, closing_index
+from transpile.frontends.cuda.text import SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Extent
 from transpile.hipify.arguments import as_written, is_bit_field, operand_extent
 from transpile.hipify.edits import Changes
@@ -58,14 +58,20 @@ def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFac
             and facts.meanings.allow(extent, partial(_fits, facts))
         ):
             tokens = extent.file.tokens_between(extent.start, extent.end)
-            is_bracketed = tokens[0].text == "(" and closing_index(tokens, 0) == len(tokens) - 1
-            is_call = is_bracketed and all(part.spelling != "," for part in libclang.descendants(operand))
-            changes[extent.file].wrap(extent.start, extent.end, _WRAPPER, has_brackets=is_call)
+            changes[extent.file].wrap(extent.start, extent.end, _WRAPPER, has_brackets=_is_argument(tokens, operand))
         elif (file := unit.position(operand.location).file) in changes:
             span = unit.span(operand)
             message = f"on line {span.line}, a float that its integer cannot hold gives another value than in CUDA"
             hint = "put it in a variable of its own, and cast that"
             changes[file].notes.append(Diagnostic("W0704", span, message, hint))
+
+
+def _is_argument(tokens: list[Token], operand: Cursor) -> bool:
+    """Whether the operand is in brackets that can be those of a call, since they can hold no comma operator."""
+    if tokens[0].text != "(" or closing_index(tokens, 0) != len(tokens) - 1:
+        return False
+    is_variadic = any(token.text == "__VA_ARGS__" for token in tokens)
+    return not is_variadic and all(part.spelling != "," for part in libclang.descendants(operand))
 
 
 def _converted_by(cursor: Cursor) -> Iterator[Cursor]:

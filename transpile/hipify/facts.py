@@ -1,6 +1,7 @@
 """What the edit needs to know about a token, beyond its spelling."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -80,14 +81,16 @@ class ParsedFacts(Facts):
 
     @cached_property
     def device_cursors(self) -> list[Cursor]:
-        """What the device functions hold, parents first."""
+        """What the device functions and lambdas hold, parents first."""
         found, pending = [], list(self.unit.declarations)
         while pending:
             cursor = pending.pop()
             if cursor.kind not in FUNCTIONS:
                 pending += (child for child in libclang.children(cursor) if child.kind.is_declaration())
-            elif is_device_code(cursor):
+            elif _is_in_device_code(cursor):
                 found += libclang.descendants(cursor)
+            elif "__device__" in self.survey.graph.expanded(self.unit.tokens(cursor)):
+                pending += _local_classes(cursor)
         return found
 
     @cached_property
@@ -100,3 +103,23 @@ class ParsedFacts(Facts):
                 if token.kind == "name" and (before.kind == "name" or before.text in _BEFORE_A_DECLARED_NAME):
                     places[token.text].append((file, token))
         return places
+
+
+def _is_in_device_code(scope: Cursor | None) -> bool:
+    """An instance of a generic lambda stands at the top level, and only the function around it says where it runs."""
+    while scope is not None and not (scope.kind in FUNCTIONS and is_device_code(scope)):
+        scope = scope.semantic_parent
+    return scope is not None
+
+
+def _local_classes(code: Cursor) -> Iterator[Cursor]:
+    """With those of its lambdas."""
+    pending = libclang.children(code)
+    while pending:
+        cursor = pending.pop()
+        if cursor.kind == CursorKind.LAMBDA_EXPR:
+            yield cursor.type.get_declaration()
+        elif cursor.kind in (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL):
+            yield cursor
+        else:
+            pending += libclang.children(cursor)

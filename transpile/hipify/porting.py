@@ -140,13 +140,16 @@ class _Edited:
 
 
 def _may_name_other_integers(facts: ParsedFacts) -> bool:
-    """Whether device code may have integers of other than 32 bits. A template gets its types from anywhere."""
+    """Whether device code may have integers of other than 32 bits. Templates and lambdas get theirs from anywhere."""
     options, graph = facts.unit.options, facts.survey.graph
     settings = (*options.defines, *options.instantiate)
     if not re.search(_OTHER_INTEGERS, " ".join((*facts.words, *settings))):
         return False
     words = graph.expanded(token for declaration in graph.device_side for token in declaration.tokens)
-    return "template" in words or bool(re.search(_OTHER_INTEGERS, " ".join((*words, *settings))))
+    if "template" in words or re.search(_OTHER_INTEGERS, " ".join((*words, *settings))):
+        return True
+    hosts = set(facts.survey.outline) - set(graph.device_side)
+    return "__device__" in graph.expanded(token for declaration in hosts for token in declaration.tokens)
 
 
 class _Verdicts:
