@@ -19,11 +19,10 @@ from transpile.hipify.arguments import as_written, is_bit_field, operand_extent
 from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.meanings import Use
-from transpile.hipify.vectors import member_types, record_name, referent
+from transpile.hipify.vectors import NARROW_FLOATS, member_types, record_name, referent
 
 _WRAPPER = "compat_saturating"
 _FLOATS = (TypeKind.FLOAT, TypeKind.DOUBLE)
-_NARROW_FLOATS = ("__half", "__nv_bfloat16")
 _SIGNED, _UNSIGNED = (-(2**63), 2**63), (0, 2**64)
 _RANGES = {
     TypeKind.LONG: _SIGNED,
@@ -100,7 +99,7 @@ def _narrow_converts(call: Cursor) -> bool:
     """Whether a 16-bit float becomes an integer here. CUDA's clamp to the integer's own range, however small."""
     if _kind(call) not in _CLAMPED or not call.spelling.startswith("operator "):
         return False
-    return record_name(as_written(call).type) in _NARROW_FLOATS
+    return record_name(as_written(call).type) in NARROW_FLOATS
 
 
 def _items(braces: Cursor) -> Iterator[tuple[Type, Cursor]]:
@@ -119,11 +118,11 @@ def _kind(expression: Cursor) -> TypeKind:
 def _fits(facts: ParsedFacts, use: Use) -> bool:
     """Whether the wrapper passes this on as it is, or stands where one type is asked of it."""
     value, parent = as_written(use.expression), use.parent
-    is_narrow = record_name(value.type) in _NARROW_FLOATS
+    is_narrow = record_name(value.type) in NARROW_FLOATS
     if _kind(value) not in _FLOATS and not is_narrow:
         is_number = bool(number_kind(value.type.get_canonical()))
         return is_number and _kind(use.expression) != TypeKind.POINTER and not is_bit_field(value)
-    if not number_kind(use.expression.type.get_canonical()) and parent.spelling not in _NARROW_FLOATS:
+    if not number_kind(use.expression.type.get_canonical()) and parent.spelling not in NARROW_FLOATS:
         return False  # With a constructor's, the wrapper's conversion would be one too many.
     if parent.kind in (CursorKind.COMPOUND_ASSIGNMENT_OPERATOR, CursorKind.BINARY_OPERATOR):
         target = libclang.children(parent)[0]
@@ -131,7 +130,7 @@ def _fits(facts: ParsedFacts, use: Use) -> bool:
         return bool(is_stored and target.extent != use.expression.extent)
     if parent.kind == CursorKind.CALL_EXPR:
         # A `double` in the wrapper would be rounded twice on its way to a bfloat16.
-        casts = ("__half",) if _kind(value) == TypeKind.DOUBLE else _NARROW_FLOATS
+        casts = ("__half",) if _kind(value) == TypeKind.DOUBLE else NARROW_FLOATS
         return _kind(use.expression) in _CLAMPED or parent.spelling in casts or _deduces_nothing(facts, parent)
     return parent.kind in _GIVE_A_TYPE and parent.type.kind != TypeKind.AUTO
 

@@ -8,9 +8,8 @@ from transpile.frontends.cuda.describe import has_attribute, number_kind
 from transpile.frontends.cuda.unit import Position
 from transpile.hipify.arguments import as_written
 from transpile.hipify.facts import ParsedFacts
-from transpile.hipify.vectors import record_name, referent, vector_size
+from transpile.hipify.vectors import NARROW_FLOATS, record_name, referent, vector_size
 
-_NARROW_FLOATS = {"__half": "__half", "__nv_bfloat16": "compat_bfloat16"}
 _SPACES = {"__host__": CursorKind.CUDAHOST_ATTR, "__device__": CursorKind.CUDADEVICE_ATTR}
 
 
@@ -53,4 +52,4 @@ def forwarder(facts: ParsedFacts, operator: Cursor, arguments: list[Cursor]) -> 
 def _number_name(type_: Type) -> str | None:
     if type_.kind != TypeKind.ENUM and number_kind(type_):
         return str(type_.spelling).removeprefix("const ").removeprefix("volatile ")
-    return _NARROW_FLOATS.get(record_name(type_))
+    return NARROW_FLOATS.get(record_name(type_))

@@ -23,6 +23,7 @@ from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.forwarders import Forwarder, forwarder
 from transpile.hipify.meanings import Use
 from transpile.hipify.vectors import (
+    NARROW_FLOATS,
     REFERENCES,
     VECTOR,
     holds_vector,
@@ -35,7 +36,6 @@ from transpile.hipify.vectors import (
 
 _WIDE_VECTOR = re.compile(r"(make_)?(u?long(long)?|double)4")
 """The vectors that the port defines as CUDA does."""
-_NARROW_FLOATS = ("__half", "__nv_bfloat16")
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _VECTOR_OPERATOR = re.compile(r"operator([-+*/%&|^]|<<|>>)=?|operator[=!]=")
 _RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
@@ -60,7 +60,7 @@ def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts, bu
                 change.words.add("min_max")
             elif token.text == "struct" and VECTOR.fullmatch(tokens[index + 1].text) and tokens[index + 2].text != "{":
                 change.replace(token, tokens[index + 1].text, tokens[index + 1])
-    if has_vectors or not words.isdisjoint(("cuda_fp16", "cuda_bf16", "half", "nv_bfloat16", *_NARROW_FLOATS, "##")):
+    if has_vectors or not words.isdisjoint(("cuda_fp16", "cuda_bf16", "half", "nv_bfloat16", *NARROW_FLOATS, "##")):
         _Expressions(changes, facts, builtins, preferred).run()
 
 
@@ -112,7 +112,7 @@ def _is_copied(file: SourceFile, brace: int) -> bool:
 
 
 def _is_narrow_float(type_: Type) -> bool:
-    return type_.get_canonical().get_declaration().spelling in _NARROW_FLOATS
+    return type_.get_canonical().get_declaration().spelling in NARROW_FLOATS
 
 
 def _differ(wanted: Type, given: Type) -> bool:

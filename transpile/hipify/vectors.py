@@ -8,6 +8,8 @@ VECTOR = re.compile(
     r"(u?(char|short|int)|float)[1-4]|(u?long(long)?|double)[1-3]|cu(Float|Double|fft|fftDouble)?Complex"
 )
 """The vectors that are HIP's own in a port."""
+NARROW_FLOATS = {"__half": "__half", "__nv_bfloat16": "compat_bfloat16"}
+"""CUDA's 16-bit floats, with their names in a port."""
 REFERENCES = (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
 
 
