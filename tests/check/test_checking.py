@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
 
-from tests.support import write
+from tests.support import ROOT, write
 from transpile.check import CheckSettings, check_file, checking, ports
 from transpile.check.checking import FileCheck
 from transpile.check.evidence import gather
@@ -96,3 +98,22 @@ def test_a_fault_met_while_searching_ahead_comes_in_its_turn(tmp_path, monkeypat
     assert next(results).verdict == "equivalent"
     with pytest.raises(InputError, match="nothing called `z`"):
         next(results)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_check_too(tmp_path):
+    script = f"""
+import os, signal
+from transpile.check import CheckSettings, check_file
+from transpile.options import Options
+from pathlib import Path
+def passes():
+    settings = CheckSettings(device="emulator", rerun=True, kernels=("add1",))
+    return check_file(Path({str(write(tmp_path, THREE))!r}), Options(), ["hip"], settings)[0].passed
+assert passes()
+if not os.fork():
+    signal.alarm(60)
+    os._exit(not passes())
+assert os.wait()[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

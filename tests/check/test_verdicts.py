@@ -406,22 +406,30 @@ def test_16_bit_products_may_be_fused_but_not_wrong(tmp_path, type_):
 
 
 UNGUARDED = """\
-__global__ void turn(float* out, const float* in, int width, int height) {
-    __shared__ float tile[32][33];
-    int x = (blockIdx.x + blockIdx.y) % gridDim.x * 32, y = blockIdx.x * 32;
-    for (int i = 0; i < 32; i += 16)
-        tile[threadIdx.y + i][threadIdx.x] = in[(y + threadIdx.y + i) * width + x + threadIdx.x];
-    __syncthreads();
-    for (int i = 0; i < 32; i += 16)
-        out[(x + threadIdx.y + i) * height + y + threadIdx.x] = tile[threadIdx.x][threadIdx.y + i];
+__global__ void product(int K, const float* A, const float* B, float* C, int lda, int ldb, int ldc) {
+    __shared__ float As[32][33], Bs[32][33];
+    int c = threadIdx.x, r = threadIdx.y;
+    A += blockIdx.y * 32 * lda; B += blockIdx.x * 32; C += blockIdx.y * 32 * ldc + blockIdx.x * 32;
+    float upper = 0, lower = 0;
+    for (int k = 0; k < K; k += 32) {
+        for (int i = 0; i < 32; i += 16) {
+            As[r + i][c] = A[(r + i) * lda + k + c];
+            Bs[r + i][c] = B[(k + r + i) * ldb + c];
+        }
+        __syncthreads();
+        for (int d = 0; d < 32; ++d) { upper += As[r][d] * Bs[d][c]; lower += As[r + 16][d] * Bs[d][c]; }
+        __syncthreads();
+    }
+    C[r * ldc + c] = upper; C[(r + 16) * ldc + c] = lower;
 }
 """
 
 
-def test_a_kernel_that_tests_no_bounds_is_given_whole_tiles(tmp_path):
+def test_a_kernel_that_tests_no_bounds_is_given_whole_tiles_of_unequal_sizes(tmp_path):
     path = write(tmp_path, UNGUARDED)
-    assert checked(path)["turn"].verdict == "equivalent"
+    assert checked(path)["product"].verdict == "equivalent"
     right = transpile.port(path, "opencl").source
-    assert "* height" in right
-    port = write(tmp_path, right.replace("* height", "* height + 1"), "wrong.cl")
-    assert checked(path, port)["turn"].verdict == "different"
+    for old, new in (("(k + r + i)", "(r + i)"), ("* ldb", "* lda"), ("r * ldc", "r * ldb")):
+        assert old in right
+        port = write(tmp_path, right.replace(old, new), "wrong.cl")
+        assert checked(path, port)["product"].verdict == "different"

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -116,8 +116,10 @@ class PortUnderTest:
     @property
     def compiled_by(self) -> str | None:
         """The vendor's compiler, if it has accepted a port that only the emulator can run here."""
-        answer = self._ask_vendor()
-        return answer.result() if answer else None
+        while answer := self._ask_vendor():
+            with contextlib.suppress(CancelledError):  # By the end of another thread's check.
+                return answer.result()
+        return None
 
     def _ask_vendor(self) -> Future[str | None] | None:
         """Start the vendor's compiler, once."""

@@ -1,7 +1,5 @@
 """Running one kernel of one program on a launch's values."""
 
-import contextlib
-import io
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -58,10 +56,8 @@ class Runner:
         self._module.reset()
         set_variables(self._module, {each.name: self._own(each, values.get(each.name)) for each in self._variables})
         arguments = arguments_of(self._kernel, self._inputs, values)
-        with contextlib.redirect_stdout(io.StringIO()):  # What the kernel prints would bury the verdicts.
-            result = call(
-                launch.grid, launch.block, arguments, shared_mem=launch.shared_mem or 0, timeout=self._timeout, **how
-            )
+        how |= {"shared_mem": launch.shared_mem or 0, "quiet": True}  # What it prints would bury the verdicts.
+        result = call(launch.grid, launch.block, arguments, timeout=self._timeout, **how)
         return values | self._read_variables(), result
 
     def _own(self, variable: Input, given: Array | None) -> Array | None:

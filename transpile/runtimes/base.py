@@ -127,6 +127,8 @@ class Launch:
     """For watched runs: how many accesses and branches to allow before stopping with an `endless` finding."""
     jitter: int = 0
     """For watched runs: a seed for rounding each inexact result up or down at random, to see how errors grow."""
+    quiet: bool = False
+    """For emulators: drop what the kernel prints."""
 
 
 @frozen

@@ -4,6 +4,7 @@ import bisect
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
+from itertools import count
 from random import Random
 from typing import get_args
 
@@ -161,13 +162,14 @@ class Proposer:
         return replace(self.draw(candidate.style, candidate.block, candidate.grid, given), fills=candidate.fills)
 
     def with_round_sizes(self, candidate: Candidate, pitch: int, length: int) -> Candidate:
-        """`length` for each size that a loop runs to, and `pitch` for the others."""
+        """The sizes that loops run to start at `length`, and the others at `pitch`. They differ, to be told apart."""
         usage = self.usage
         sizes = (usage.indices | usage.loop_limits) - usage.shifts - usage.lower_limits - self.pinned.keys()
+        lengths, pitches = count(length, WARP_SIZE), count(pitch, 2 * WARP_SIZE)
         given = {
-            name: self._in_range(name, length if name in usage.loop_limits else pitch)
-            for name in sizes & candidate.scalars.keys()
-            if self._is_integer(name) and not self._enumerators(name)
+            name: self._in_range(name, next(lengths if name in usage.loop_limits else pitches))
+            for name in candidate.scalars
+            if name in sizes and self._is_integer(name) and not self._enumerators(name)
         }
         return self.restyle(replace(candidate, scalars={**candidate.scalars, **given}), candidate.style)
 

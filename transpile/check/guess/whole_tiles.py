@@ -9,8 +9,9 @@ from transpile.check.guess.selection import Selection
 from transpile.limits import MAX_THREADS
 
 _STYLE = Style(1.0, "positive", aligned=True)
-_SIZES = ((512, 32), (64, 64), (256, 256))
-"""For the sizes that only separate rows, and for those that loops run to."""
+_PITCH = 512
+_LENGTHS = (96, 256)
+"""A loop over tiles must go round more than once, or its counter goes untested."""
 _STEPS = 2 * MAX_STEPS
 
 
@@ -25,7 +26,7 @@ def find_whole_tiles(proposer: Proposer, chosen: Selection) -> None:
 
 def _candidates(proposer: Proposer, max_threads: int) -> Iterator[Candidate]:
     blocks = [*proposer.suggested, *geometry.parts_of_tiles(proposer.suggested, max_threads), *proposer.usual[:4]]
-    for pitch, length in _SIZES:
+    for length in _LENGTHS:
         for block in dict.fromkeys(blocks[: 1 if proposer.pins.block else None]):
             grid = geometry.grid(proposer.usage, block, proposer.random, small=True)
-            yield proposer.with_round_sizes(proposer.draw(_STYLE, block, grid), pitch, length)
+            yield proposer.with_round_sizes(proposer.draw(_STYLE, block, grid), _PITCH, length)

@@ -109,7 +109,7 @@ class EmulatedExecutable(HostedExecutable):
             outcome, report = self._execute(launch, watched=False)
         except WorkerLost as loss:
             raise self._explain(launch, str(loss)) from None
-        sys.stdout.write(outcome.output)
+        sys.stdout.write("" if launch.quiet else outcome.output)
         if outcome.overrun or (outcome.stopped and outcome.events[-1].kind == "out-of-bounds"):
             raise self._explain(launch, "it wrote outside its memory")
         if outcome.stopped:
