@@ -28,9 +28,10 @@ from transpile.passes.literals import narrow_literals, strings_to_tables
 from transpile.passes.local_constants import make_enumerators, promote_hidden_constants
 from transpile.passes.lower_fp64 import lower_fp64
 from transpile.passes.memory_functions import lower_memory_functions
-from transpile.passes.metal_buffers import pack_parameters, require_distinct_buffers
+from transpile.passes.metal_buffers import pack_parameters
 from transpile.passes.naming import name_everything
 from transpile.passes.nesting import limit_nesting
+from transpile.passes.overlaps import let_types_overlap, require_distinct_buffers, require_distinct_types
 from transpile.passes.punning import allow_punning
 from transpile.passes.reporting import lower_reporting
 from transpile.passes.reused_pointers import split_reused_pointers
@@ -67,6 +68,7 @@ _TO_SPACES: tuple[Pass, ...] = (
     split_reused_pointers,
     infer_spaces,  # every pointer now starts at a kernel's parameter or at a variable
     allow_punning,  # sees only the user's casts, not those inside rules
+    let_types_overlap,
 )
 _TO_TARGET: tuple[Pass, ...] = (
     convert_half_constants,  # before doubles are lowered: `half(0.1)` needs none
@@ -85,6 +87,7 @@ PASSES: dict[Target, tuple[Pass, ...]] = {
         _structure_gotos_if_threads_wait,
         *_IN_CUDAS_TERMS,
         *_TO_SPACES,
+        require_distinct_types,
         publish_volatiles,
         widen_column_walks,  # before rules turn built-ins into calls
         *_TO_TARGET,

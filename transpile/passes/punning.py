@@ -27,9 +27,9 @@ def allow_punning(module: ir.Module, context: Context) -> ir.Module:
 def _across_fields(node: ir.Index | ir.Binary) -> ir.Expr:
     """Clang takes `(&v.x)[i]` to touch `x` alone, unless a cast stands between."""
     match node:
-        case ir.Index(ir.AddressOf(ir.Member(whole)) as first) if not _aliases_anything(whole.type):
+        case ir.Index(ir.AddressOf(ir.Member(whole)) as first) if not aliases_anything(whole.type):
             return replace(node, base=ir.PointerCast(first, first.type, span=first.span))
-        case ir.Binary(ir.Op.ADD, ir.AddressOf(ir.Member(whole)) as first) if not _aliases_anything(whole.type):
+        case ir.Binary(ir.Op.ADD, ir.AddressOf(ir.Member(whole)) as first) if not aliases_anything(whole.type):
             return replace(node, left=ir.PointerCast(first, first.type, span=first.span))
     return node
 
@@ -57,12 +57,12 @@ def _read_as_bits(node: ir.Node) -> ir.Node:
     return ir.map_children(node, visit)
 
 
-def _aliases_anything(type_: ir.Type) -> bool:
+def aliases_anything(type_: ir.Type) -> bool:
     """Clang takes the target's own vectors, like bytes, to overlap with every type."""
     return type_ in (ir.VOID, ir.I8, ir.U8) or (isinstance(type_, ir.Vector) and is_native(type_))
 
 
-def _may_meet(first: ir.Type, second: ir.Type, structs: ir.Structs) -> bool:
+def may_meet(first: ir.Type, second: ir.Type, structs: ir.Structs) -> bool:
     """Whether a compiler already allows for the two overlapping."""
 
     def kinds(type_: ir.Type) -> set[ir.Type]:
@@ -79,9 +79,9 @@ def _mark(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
     pairs = {id(cast): tuple(innermost(side.pointee) for side in _sides(cast) or ()) for cast in casts}
     seen_as_bytes: dict[ir.Space, set[ir.Type]] = {}
     for cast in casts:
-        if isinstance(cast.type, ir.Pointer) and any(map(_aliases_anything, pairs[id(cast)])):
+        if isinstance(cast.type, ir.Pointer) and any(map(aliases_anything, pairs[id(cast)])):
             seen_as_bytes.setdefault(cast.type.space, set()).update(
-                t for t in pairs[id(cast)] if not _aliases_anything(t)
+                t for t in pairs[id(cast)] if not aliases_anything(t)
             )
 
     on_the_spot = _used_on_the_spot(module)
@@ -90,13 +90,9 @@ def _mark(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
     for cast in casts:
         assert isinstance(cast.type, ir.Pointer)
         before, after = pairs[id(cast)]
-        others = seen_as_bytes[cast.type.space] if _aliases_anything(before) else {before}
+        others = seen_as_bytes[cast.type.space] if aliases_anything(before) else {before}
         # Compilers keep all pointers in one class, so a cast to a pointer to one needs no mark.
-        if (
-            _aliases_anything(after)
-            or isinstance(after, ir.Pointer)
-            or all(_may_meet(after, t, structs) for t in others)
-        ):
+        if aliases_anything(after) or isinstance(after, ir.Pointer) or all(may_meet(after, t, structs) for t in others):
             continue
         if id(cast) in on_the_spot:
             marked.add(id(cast))

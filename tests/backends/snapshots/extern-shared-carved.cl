@@ -5,6 +5,7 @@
 // assign_clusters
 //   arguments 0 to 6: points, tags, centres, members, digest, farthest, k, as in the original
 //   argument 7: dynamic_shared, the launch's dynamic shared memory, rounded up to a multiple of 16 bytes
+//   A buffer that it writes must not overlap one of another type, unless it is ported with --overlap.
 
 // Assigns 2-D points to their nearest centre and reports per-block membership and the XOR of member tags.
 

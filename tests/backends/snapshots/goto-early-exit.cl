@@ -4,6 +4,7 @@
 //
 // find_landing_site
 //   arguments 0 to 4: maps, site, probes, tolerance, count, as in the original
+//   A buffer that it writes must not overlap one of another type, unless it is ported with --overlap.
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 

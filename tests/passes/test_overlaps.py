@@ -1,0 +1,47 @@
+"""One array given for two parameters of different types, which nvcc allows for and the targets' compilers do not."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import write
+
+# No barrier here: with one, an old PoCL would not be asked to optimise.
+SOURCE = """
+struct Cell { float value; };
+__device__ float read(const Cell* cell) { return cell->value; }
+
+__global__ void two_types(const Cell* cell, int* i, float* out)
+{
+    float before = read(cell);
+    i[0] = 0x40000000;
+    out[0] = read(cell) + 10 * before;
+}
+
+__global__ void seen_as_floats(char* bytes, int* i) { *i = 1; *(float*)bytes = 2; i[1] = *i; }
+
+__global__ void allowed(const float* __restrict__ f, int* i, unsigned* u, unsigned char* c) { *i = *u = *c = *f; }
+"""
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("overlaps"), SOURCE)
+
+
+@pytest.mark.parametrize("target", ["opencl", "metal"])
+def test_one_array_as_two_types(path, target):
+    module = transpile.load(path, target)
+    x, out = np.ones(2, np.float32), np.zeros(1, np.float32)
+    module.get_function("two_types")(1, 1, (x.view([("value", "f4")]), x.view(np.int32), out))
+    assert out[0] == 12
+    module.get_function("seen_as_floats")(1, 1, (x.view(np.int8), x.view(np.int32)))
+    assert x.tolist() == [2, 2]
+
+
+def test_opencl_says_which_buffers_must_not_overlap(path):
+    def distinct(**options):
+        return [kernel.distinct for kernel in transpile.port(path, "opencl", **options).program.kernels]
+
+    assert distinct() == [((0, 1), (1, 2)), ((0, 1),), ()]
+    assert distinct(overlap=True) == [(), (), ()]
