@@ -28,6 +28,12 @@
     TRANSPILE_HALF_COMPARISON(H, >, __h##both##gt##two) \
     TRANSPILE_HALF_COMPARISON(H, >=, __h##both##ge##two)
 
+#define TRANSPILE_HALF_STEPS(H, two, one) \
+    TRANSPILE_INLINE H &operator++(H &a) { return a = __hadd##two(a, one); } \
+    TRANSPILE_INLINE H &operator--(H &a) { return a = __hsub##two(a, one); } \
+    TRANSPILE_INLINE H operator++(H &a, int) { H old = a; ++a; return old; } \
+    TRANSPILE_INLINE H operator--(H &a, int) { H old = a; --a; return old; }
+
 // The assignments for `volatile` are templates so that the type stays trivially copyable.
 #define TRANSPILE_HALF_TYPES(H, name, Other) \
     struct Other; \
@@ -70,7 +76,5 @@
     }; \
     TRANSPILE_HALF_OPERATORS(H, , ) \
     TRANSPILE_HALF_OPERATORS(H##2, 2, b) \
-    TRANSPILE_INLINE H &operator++(H &a) { return a = __hadd(a, __float2##name(1.0f)); } \
-    TRANSPILE_INLINE H &operator--(H &a) { return a = __hsub(a, __float2##name(1.0f)); } \
-    TRANSPILE_INLINE H operator++(H &a, int) { H old = a; ++a; return old; } \
-    TRANSPILE_INLINE H operator--(H &a, int) { H old = a; --a; return old; }
+    TRANSPILE_HALF_STEPS(H, , __float2##name(1.0f)) \
+    TRANSPILE_HALF_STEPS(H##2, 2, __float2##name##2_rn(1.0f))

@@ -29,6 +29,13 @@ CASES = {
         "*out = again(loop);",
     ),
     "allocation": ("E0206", "", "int* p = new int(1); *out = *p;"),
+    "allocation_of_a_pointer": ("E0206", "", "*out = !new (void*)(out);"),
+    "placed_array": ("E0206", "", "new (out) size_t[2]();"),
+    "placed_by_the_class": (
+        "E0206",
+        "struct A { __device__ static void* operator new(size_t, void* p) { return (int*)p + 1; } }; struct B : A {};",
+        "new (out) B();",
+    ),
     "heap": ("E0206", "", "*out = *(int*)malloc(4);"),
     "backward_goto": ("E0207", "", "top: if (--*out) goto top;"),
     "goto_into_block": ("E0207", "", "if (*out) goto inside; if (out[1]) { inside: *out = 1; }"),

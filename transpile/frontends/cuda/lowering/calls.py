@@ -42,6 +42,10 @@ def call(frame: Frame, node: Node) -> ir.Expr:
     span = frame.span(node)
     if function is None:
         assert target is not None
+        if (callee := syntax.bare(target)).kind is Kind.MEMBER_REF_EXPR and not callee.referenced and not arguments:
+            # `p->~T()`, where `T` is no class.
+            expressions.perform(frame, callee.operands[0])
+            return places.NOTHING
         return function_pointers.call(frame, node, target, arguments)
     if function.kind is Kind.CONSTRUCTOR:
         return objects.construct(frame, function, arguments, node.type, span)

@@ -82,6 +82,8 @@ def _lowering(kind: Kind) -> Callable[[Frame, Node], ir.Expr]:
             return lambda frame, node: initialisers.value(frame, node.operands[-1], node.type)
         case Kind.LAMBDA_EXPR:
             return objects.closure
+        case Kind.CXX_NEW_EXPR:
+            return objects.placed
         case Kind.CXX_THIS_EXPR:
             return lambda frame, node: places.address(frame, members.selected(frame, node, None, node.type.pointee))
         case Kind.CXX_UNARY_EXPR:
@@ -161,6 +163,6 @@ def _unexposed(frame: Frame, node: Node) -> ir.Expr:
 
 
 def _refuse(frame: Frame, node: Node) -> ir.Expr:
-    if node.kind in (Kind.CXX_NEW_EXPR, Kind.CXX_DELETE_EXPR):
-        Unsupported.ALLOCATION.refuse(frame.span(node), "`new` and `delete` are not supported in kernels")
+    if node.kind is Kind.CXX_DELETE_EXPR:
+        Unsupported.ALLOCATION.refuse(frame.span(node), "`delete` is not supported in kernels")
     Unsupported.CONSTRUCT.refuse(frame.span(node), "this kind of expression is not supported")

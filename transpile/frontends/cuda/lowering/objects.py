@@ -15,6 +15,7 @@ from transpile.frontends.cuda.lowering import (
     calls,
     classes,
     constants,
+    conversions,
     expressions,
     initialisers,
     members,
@@ -25,7 +26,7 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.bit_fields import BitField
 from transpile.frontends.cuda.lowering.frame import Cleanup, Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
+from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.types import is_half
 from transpile.ir import build
 from transpile.ir.places import holds
@@ -199,6 +200,38 @@ def declare(frame: Frame, variable: ir.Variable, fill: Filler) -> ir.Local:
     frame.emit(ir.Declare(variable, zero if zeroed else None, span=variable.span), *before[zeroed:])
     places.store(frame, place, value)
     return place
+
+
+def placed(frame: Frame, node: Node) -> ir.Expr:
+    """`new (address) T(...)`."""
+    span, type_ = frame.span(node), node.type.pointee.plain
+    address, init, is_default = syntax.placement(node) or Unsupported.ALLOCATION.refuse(
+        span, "`new` is supported in kernels only as the standard `new (address) T`, for one object"
+    )
+    while inner := _before_void(address):
+        address = inner
+    if address.type.pointee.plain is not type_:
+        frame.types.require_exact(type_, span)
+    given = places.decay(frame, expressions.value(frame, address))
+    pointer = frame.temporary("placed", conversions.convert(frame, given, frame.types.pointer_to(type_, span)))
+    place = build.deref(pointer)
+    if init is None or (is_default and not classes.needs_construction(type_)):
+        return pointer
+    if is_default and (constructor := syntax.bare(init).referenced) and constructor.is_defaulted:
+        value = default_initialise(frame, type_, span, place)
+    else:
+        value = initialisers.value(frame, init, type_, place)
+    if value is not place and classes.is_empty(type_):
+        sequencing.discard(frame, value)
+    else:
+        places.store(frame, place, value)
+    return pointer
+
+
+def _before_void(node: Node) -> Node | None:
+    """The pointer that a cast to `void *` takes, whose type tells whether the memory is seen as another."""
+    inner = node.operands[-1] if node.kind in (*syntax.CASTS, Kind.PAREN_EXPR) else syntax.implicit_operand(node)
+    return inner if syntax.is_void_pointer(node.type) and inner and inner.type.kind is TypeKind.POINTER else None
 
 
 def cleanup(frame: Frame, place: ir.Expr, type_: CType) -> Cleanup:

@@ -224,3 +224,58 @@ TEST(braces_that_no_constructor_template_fits)
     Splat pairs[] = {{1, 2}, {3.0, 1.0f * in[0]}};
     PUT(pairs[0].y + pairs[1].y);
 }
+
+#include <new>
+
+template <class T, int N> struct FixedVector {
+    alignas(T) unsigned char bytes[N * sizeof(T)];
+    int size = 0;
+    __device__ T* data() { return reinterpret_cast<T*>(bytes); }
+    template <class... A> __device__ T& emplace(A&&... args) { return *::new ((void*)(data() + size++)) T(args...); }
+    __device__ ~FixedVector() { while (size) data()[--size].~T(); }
+};
+
+struct Lodger {
+    int id, *log;
+    __device__ Lodger(int id, int* log) : id(id), log(log) { *log += id; }
+    __device__ ~Lodger() { *log = 10 * *log + id; }
+};
+
+struct Anchored {
+    int value, *own;
+    __device__ Anchored(int value) : value(value), own(&this->value) {}
+};
+
+template <class A, class B> struct Couple { A a; B b; };
+#define RENEW(p, T, value) new (p) T(value)
+
+TEST(placement_new)
+{
+    int log = 0, *total = out++;
+    *total = 0;
+    {
+        FixedVector<Lodger, 3> lodgers;
+        PUT(lodgers.emplace(in[0], total).id);
+        lodgers.emplace(in[1], total);
+    }
+    FixedVector<float, 2> numbers;
+    PUT(numbers.emplace(in[2]) + 1);
+    PUT(numbers.emplace());
+    PUT(*new (numbers.bytes) short(in[6]));
+
+    Anchored room(0);
+    Anchored* anchored = new (&room) Anchored(in[3]);
+    anchored->value += 5;
+    PUT(*anchored->own);
+
+    Couple<int, Couple<short, short>> pairs[2], *next = pairs;
+    new (next++) Couple<int, Couple<short, short>>{in[4], {2, 3}};
+    RENEW(next, int, 4);
+    new (&log) decltype(log)(7);
+    PUT(log);
+    new (&next->b) Couple<short, short>();
+    PUT(next - pairs), PUT(pairs[0].a), PUT(pairs[0].b.b), PUT(pairs[1].b.a);
+    PUT(new (pairs) Couple<int, Couple<short, short>> == pairs);
+    PUT(*new (&log) const int{in[5]});
+    PUT(pairs[1].a);
+}

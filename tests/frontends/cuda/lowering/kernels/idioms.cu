@@ -26,6 +26,9 @@ TEST(packed_loads_and_halves) {
     for (half v : h.payload) PUT(2 * (float)v);
     half list[3] = {1.0f, in[1]}; PUT((float)list[1] + (float)list[2]); PUT(list[0] < list[1]);
     half2 two(list[0], list[1]); two.y = two.x + two.y; PUT(__high2float(two * two));
+    PUT(__low2float(two++)), PUT(__high2float(++two)), PUT(__high2float(two--)), PUT(__low2float(--two));
+    __nv_bfloat162 pair = __floats2bfloat162_rn(in[3], 256);
+    pair++, PUT(__low2float(pair)), PUT(__high2float(--pair));
     PUT(cast<int>(cast<__nv_bfloat16>(in[2] + 300)));
 }
 

@@ -46,6 +46,7 @@ from transpile.frontends.cuda.lowering.syntax.expressions import (
     string_bytes,
     template_argument,
 )
+from transpile.frontends.cuda.lowering.syntax.placement import is_void_pointer, placement
 from transpile.frontends.cuda.lowering.syntax.statements import (
     LOOPS,
     Control,
@@ -96,11 +97,13 @@ __all__ = [
     "is_object",
     "is_pointer_shown_as_array",
     "is_variable",
+    "is_void_pointer",
     "is_volatile",
     "measured_type",
     "member_base",
     "member_initialisers",
     "mentions_this",
+    "placement",
     "range_variables",
     "returned_variable",
     "string_bytes",
