@@ -227,3 +227,11 @@ def test_rules_are_offered_for_an_undefined_function_and_not_for_a_variable(read
     """
     offered = {refusal.kernel: "--rules" in refusal.diagnostics[0].hint for refusal in read(text).refusals}
     assert offered == {"calls": True, "reads": False}
+
+
+def test_a_feature_is_named_behind_a_macro(outcomes):
+    text = """#include <curand_kernel.h>
+    #define State curandState
+    #define draw curand_uniform
+    __global__ void k(State *state, float *out) { *out = draw(state); }"""
+    assert outcomes(text)["k"][0] == "E0122"

@@ -72,7 +72,7 @@ class Faults:
                 message = f"this depends on `{macro.text}`, which the missing header `{header}` may define"
                 self._doubt(conditional, Diagnostic("E0111", span, message, _include_hint(header)))
         for declaration in outline:
-            if not declaration.cursors and _defines_device_function(declaration):
+            if not declaration.cursors and not declaration.owner and _defines_device_function(declaration):
                 self._mark_lost(declaration)
 
     def _mark_lost(self, declaration: Declaration) -> None:

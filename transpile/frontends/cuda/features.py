@@ -64,6 +64,8 @@ KEPT_BY_HIP = frozenset({"E0120", "E0121", "E0122"})
 def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterator[Diagnostic]:
     """The first use of each feature. A name that the user's code declares is the user's own."""
     tokens, found = declaration.tokens, set()
+    if declaration.is_macro and len(tokens) == 1:  # Another name for a function or type.
+        tokens = [*tokens, tokens[0]._replace(kind="punctuation", text="(")]
     for index, token in enumerate(tokens[:-1]):
         if token.kind != "name" and tokens[index + 1].text != "<<<":
             continue

@@ -9,14 +9,14 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from clang.cindex import Cursor, CursorKind
 
 from transpile.diagnostics import Diagnostic
 from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import guided_class
+from transpile.frontends.cuda.describe import guided_class, has_attribute
 from transpile.frontends.cuda.preprocessor import Inclusion, Preprocessed
 from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token, closing_index
 from transpile.frontends.cuda.unit import Position
@@ -25,6 +25,8 @@ METHODS = {CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR, CursorKind.DESTRUCTOR,
 FUNCTIONS = {CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE, *METHODS}
 RECORDS = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL, CursorKind.CLASS_TEMPLATE}
 RECORDS |= {CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION}
+_OF_NO_OBJECT = {*RECORDS, CursorKind.ENUM_DECL, CursorKind.VAR_DECL, CursorKind.TYPEDEF_DECL}
+_OF_NO_OBJECT |= {CursorKind.TYPE_ALIAS_DECL, CursorKind.TYPE_ALIAS_TEMPLATE_DECL}
 _CALLED_IMPLICITLY = {"begin", "end", "get"}
 _BASIC = {"const", "volatile", "unsigned", "signed", "char", "short", "int", "long", "float", "double", "bool"}
 _SPECIFIER = r"__\w+__|inline|static|constexpr|operator|template|typename|class|struct|void"
@@ -32,7 +34,7 @@ _SPECIFIER = r"__\w+__|inline|static|constexpr|operator|template|typename|class|
 
 @dataclass(eq=False, slots=True)
 class Declaration:
-    """A declaration at file scope, a member function or a macro."""
+    """A declaration at file scope, a member function, a macro, or a part of a class that is the host's."""
 
     file: SourceFile
     start: int
@@ -48,6 +50,8 @@ class Declaration:
     fragments: list[SourceFile] = field(default_factory=list)
     """Files that are included in the middle of it."""
     is_macro: bool = False
+    nested: set[str] = field(default_factory=set)
+    """For a class that is the host's, the names that `Class::name` can use without depending on the class's fields."""
     faults: list[Diagnostic] = field(default_factory=list)
     """Why a kernel that depends on it cannot be ported."""
 
@@ -154,25 +158,40 @@ class Outline:
                 declaration.names |= _declared_names(cursor, declaration.tokens)
             if cursor.kind in RECORDS:
                 declaration.members += self._methods(declaration, cursor)
+        if len(declaration.cursors) == 1 and _is_host_class(record := declaration.cursors[0], declaration.tokens):
+            self._take_apart(declaration, record)
         if declaration.members:
             members = declaration.members = sorted(declaration.members, key=_start)
             declaration.tokens = [token for token in declaration.tokens if not _holding(members, token.start, 1)]
 
+    def _take_apart(self, declaration: Declaration, record: Cursor) -> None:
+        """A host class that holds a `std::vector`, say, is still the scope of its structs and constants."""
+        parts, name, tokens = list(self._parts(declaration, record)), record.spelling, declaration.tokens
+        nested = {each for part in parts for cursor in part.cursors for each in _static_names(cursor)}
+        if not nested or declaration.owner:
+            return
+        taken = [
+            part
+            for part in parts
+            if not any(part.start <= method.start < part.end for method in declaration.members)
+            and any(cursor.kind != CursorKind.CXX_ACCESS_SPEC_DECL for cursor in part.cursors)
+        ]
+        head = list(takewhile(lambda token: token.text != "{", tokens))
+        if bases := list(dropwhile(lambda token: token.text != ":", head)):
+            inherited = _inherited_names(record)
+            if inherited is None or any(token.text in inherited for token in tokens[len(head) :]):
+                return
+            taken.append(Declaration(declaration.file, bases[0].start, bases[-1].end, bases))
+        for part in taken:
+            names = {each for cursor in part.cursors for each in _static_names(cursor)}
+            part.names, part.owner, part.cursors = {name, *(n for each in names for n in _both(each))}, name, []
+        declaration.members += taken
+        declaration.names.add(f"{name}::")
+        declaration.nested = nested
+
     def _methods(self, declaration: Declaration, record: Cursor) -> Iterator[Declaration]:
         """The member functions that can be taken out of a class without changing what is left."""
-        file, start, end = self.unit.extent(record)
-        children = [child for child in record.get_children() if child.kind.is_declaration()]
-        if file is not declaration.file or Position(file, start) in self.unit.macro_uses:
-            return
-        if not any(child.kind in FUNCTIONS | RECORDS or child.kind == CursorKind.FRIEND_DECL for child in children):
-            return
-        tokens = [token for token in declaration.tokens if start <= token.start < end]
-        body = next((index + 1 for index, token in enumerate(tokens) if token.text == "{"), len(tokens))
-        extents = [(self.unit.extent(child), _befriended(child)) for child in children]
-        leaves = [
-            _Leaf(e.start, e.end, child) for e, child in extents if e.file is file and e.start > tokens[body - 1].start
-        ]
-        for member in cut(file, tokens[body:-1], sorted(leaves, key=lambda leaf: (leaf.start, -leaf.end))):
+        for member in self._parts(declaration, record):
             if member.is_function and not any(map(_shapes_class, member.cursors)):
                 member.owner = record.spelling
                 member.names = {name for cursor in member.cursors for name in _member_names(cursor, record.spelling)}
@@ -183,6 +202,22 @@ class Outline:
                         method.names |= {record.spelling} if method.owner in method.names else set()
                         method.owner = record.spelling
                         yield method
+
+    def _parts(self, declaration: Declaration, record: Cursor) -> Iterator[Declaration]:
+        """The declarations in a class, unless all are fields."""
+        file, start, end = self.unit.extent(record)
+        children = [child for child in record.get_children() if child.kind.is_declaration()]
+        if file is not declaration.file or Position(file, start) in self.unit.macro_uses:
+            return
+        if all(child.kind == CursorKind.FIELD_DECL for child in children):
+            return
+        tokens = [token for token in declaration.tokens if start <= token.start < end]
+        body = next((index + 1 for index, token in enumerate(tokens) if token.text == "{"), len(tokens))
+        extents = [(self.unit.extent(child), _befriended(child)) for child in children]
+        leaves = [
+            _Leaf(e.start, e.end, child) for e, child in extents if e.file is file and e.start > tokens[body - 1].start
+        ]
+        yield from cut(file, tokens[body:-1], sorted(leaves, key=lambda leaf: (leaf.start, -leaf.end)))
 
 
 def cut(
@@ -290,6 +325,38 @@ def _befriended(cursor: Cursor) -> Cursor:
 def _shapes_class(method: Cursor) -> bool:
     is_special = method.is_virtual_method() or method.is_default_method() or method.is_deleted_method()
     return bool(is_special or guided_class(method))
+
+
+def _is_host_class(cursor: Cursor, tokens: Sequence[Token]) -> bool:
+    """Whether no kernel can have an object of it: clang rejected it, or its virtual functions are all the host's."""
+    if cursor.kind not in (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL):
+        return False
+    if libclang.is_invalid(cursor):
+        return True
+    members = cursor.get_children() if any(token.text in ("virtual", ":") for token in tokens) else ()
+    virtual = [member for member in members if member.kind in METHODS and member.is_virtual_method()]
+    return bool(virtual) and not any(has_attribute(member, CursorKind.CUDADEVICE_ATTR) for member in virtual)
+
+
+def _static_names(member: Cursor) -> set[str]:
+    """What a member declares that needs no object: types, enumerators, static variables and static functions."""
+    if member.kind in _OF_NO_OBJECT or (member.kind in FUNCTIONS and member.is_static_method()):
+        return _declared_names(member, ()) if member.kind == CursorKind.ENUM_DECL else {member.spelling}
+    return set()
+
+
+def _inherited_names(record: Cursor) -> set[str] | None:
+    """The `_static_names` in a class's bases. None where clang shows none, or not what one holds."""
+    bases = [child for child in record.get_children() if child.kind == CursorKind.CXX_BASE_SPECIFIER]
+    names: set[str] = set()
+    for base in (base.type.get_canonical().get_declaration() for base in bases):
+        members = list(base.get_children())
+        derives = any(member.kind == CursorKind.CXX_BASE_SPECIFIER for member in members)
+        further = _inherited_names(base) if derives else set()
+        if further is None or base.specialized_template is not None:
+            return None
+        names |= further.union(*map(_static_names, members))
+    return names if bases else None
 
 
 def _both(name: str) -> set[str]:

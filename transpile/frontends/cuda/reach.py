@@ -11,7 +11,7 @@ from clang.cindex import Cursor, CursorKind
 
 from transpile.frontends.cuda import libclang
 from transpile.frontends.cuda.describe import guided_class, has_attribute
-from transpile.frontends.cuda.outline import FUNCTIONS, Declaration, Outline
+from transpile.frontends.cuda.outline import FUNCTIONS, RECORDS, Declaration, Outline
 from transpile.frontends.cuda.text import Token
 
 DEVICE_WORDS = {"__device__", "__global__", "__constant__", "__shared__", "__managed__"}
@@ -33,9 +33,19 @@ class Graph:
                 self._macros[name].append(macro)
         self.device_side = [declaration for declaration in outline if not self._is_host_only(declaration)]
         """Everything but the functions and variables that only the host can use."""
+        self._scopes: dict[str, set[str]] = {}
+        """The `nested` names of each of the host's classes. Those of namesakes count only where all have them."""
+        for declaration in self.device_side:
+            if declaration.nested:
+                name = declaration.cursors[0].spelling
+                self._scopes[name] = self._scopes.get(name, declaration.nested) & declaration.nested
         for declaration in (*self.device_side, *outline.macros, *extra):
             for name in declaration.names:
                 self._by_name[name].append(declaration)
+        for name in list(self._scopes):
+            # Anything else of that name, such as a namespace's own class or a macro, may be what is meant.
+            if any(not each.nested and each.owner != name and not _declares_only(each) for each in self._by_name[name]):
+                del self._scopes[name]
 
     def reach(
         self, roots: Iterable[Declaration], names: Iterable[str] = (), avoiding: Iterable[Declaration] = ()
@@ -65,7 +75,7 @@ class Graph:
             for owner in {member.owner for member in declaration.members}:
                 owners.add(owner)
                 add(waiting.pop(owner, ()))
-                use({owner})
+                use(set() if declaration.nested else {owner})
             use(self._mentioned(declaration))
         return reached
 
@@ -101,11 +111,25 @@ class Graph:
             tokens = [*declaration.tokens, *(token for file in declaration.fragments for token in code(file))]
             names = names_in(tokens)
             # Two questions need the tree: what pasted tokens name, and whether a name is only a local variable's.
-            if declaration.cursors and ("##" in self.expanded(tokens) or self._may_hide(tokens)):
+            pastes = bool(declaration.cursors) and "##" in self.expanded(tokens)
+            if pastes or (declaration.cursors and not declaration.nested and self._may_hide(tokens)):
                 local, outer = _local_and_outer_names(declaration.cursors)
                 names = (names - (local - self._macros.keys())) | outer
+            for name in () if pastes else names & self._scopes.keys():
+                if self._is_only_a_scope(name, declaration, tokens):
+                    names = names - {name} | {f"{name}::"}
+            if declaration.owner in self._scopes and any(map(_needs_outermost_object, declaration.cursors)):
+                names.add(declaration.owner)
             self._mentions[declaration] = names
         return self._mentions[declaration]
+
+    def _is_only_a_scope(self, name: str, declaration: Declaration, tokens: Sequence[Token]) -> bool:
+        """Whether a class of the host's is named only to get at what needs no object of it."""
+        uses = [
+            [token.text for token in tokens[at + 1 : at + 3]] for at, each in enumerate(tokens) if each.text == name
+        ]
+        uses = uses[bool(declaration.nested) and name in declaration.names :]
+        return all(use[:1] == ["::"] and use[-1] in self._scopes[name] for use in uses)
 
     def _may_hide(self, tokens: Sequence[Token]) -> bool:
         """Whether something might be declared here under a name that is also declared at file scope."""
@@ -116,6 +140,16 @@ class Graph:
             and after.text in ("=", ";", ",", ")", "[", ":")
             for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
         )
+
+
+def _declares_only(declaration: Declaration) -> bool:
+    return [token.text for token in declaration.tokens[::2]] in (["class", ";"], ["struct", ";"])
+
+
+def _needs_outermost_object(member: Cursor) -> bool:
+    outer = member.semantic_parent.semantic_parent
+    is_outermost = outer is None or outer.kind not in RECORDS
+    return member.kind in FUNCTIONS and is_outermost and not member.is_static_method()
 
 
 def head_of(declaration: Declaration) -> list[Token]:

@@ -1,5 +1,6 @@
 """Any struct of bit-fields gets clang's layout, and each field keeps its own bits."""
 
+import tracemalloc
 from pathlib import Path
 
 from hypothesis import given, settings
@@ -45,3 +46,14 @@ def test_fields_keep_their_values(members, packed):
     assert lowered.refusals == ()
     (table,) = lowered.module.variables
     assert [value_of(item) for item in table.init.items] == [held(*member) for member in members]
+
+
+def test_a_huge_struct_costs_no_memory():
+    text = "struct S { char pool[1 << 24]; unsigned flag : 1; }; __global__ void k(S* s) { s->flag = s->pool[5]; }"
+    source = porting.read(Path("pool.cu"), Options(), text.encode())
+    tracemalloc.start()
+    try:
+        assert porting.lower(source).refusals == ()
+        assert tracemalloc.get_traced_memory()[1] < 1 << 24
+    finally:
+        tracemalloc.stop()

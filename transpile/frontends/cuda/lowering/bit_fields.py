@@ -35,17 +35,18 @@ class BitField(NamedTuple):
 
 def units(type_: CType, *, union: bool) -> list[Unit]:
     """No unit overlaps another field, which another thread may be writing."""
-    taken: set[int] = set()
+    taken: list[range] = []
     for other in () if union else type_.fields:
         if not other.cursor.is_bitfield():
             start = other.cursor.get_field_offsetof() // 8
-            taken.update(range(start, start + other.type.size))
+            taken.append(range(start, start + other.type.size))
 
     def covering(start: int, end: int, members: list[Node]) -> Unit:
         # The declared type is tried first, so that neighbours share one integer.
         for size in (members[-1].type.size, *_INTEGER_BYTES):
             offset = start - start % size
-            if end <= offset + size <= type_.size and taken.isdisjoint(range(offset, offset + size)):
+            is_free = not any(max(offset, field.start) < min(offset + size, field.stop) for field in taken)
+            if end <= offset + size <= type_.size and is_free:
                 return Unit(offset, size, ir.Int(size * 8, signed=False), members)
         return Unit(start, end - start, ir.Array(ir.U8, end - start), members)
 

@@ -1,0 +1,59 @@
+"""A kernel may use the structs and constants inside a host's class, but nothing that depends on the class's fields."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import run_kernel, write
+
+CLASSES = """
+#include <vector>
+struct Table { std::vector<int> rows; };
+class Model { public: virtual void train(Table&) = 0; };
+class Net : public Model {
+public:
+    static constexpr int WIDTH = 3;
+    enum Mode { ADD = 5, SCALE };
+    typedef float Real;
+    struct Cache { std::vector<float> values; };
+    struct Settings { Real weights[WIDTH]; } settings;
+    struct Bias { int amount = 7; __device__ int twice() const { return 2 * amount; } };
+    static __device__ int offset() { return 100; }
+    __device__ int depth() const { return layers; }
+    void train(Table&) override;
+private:
+    std::vector<Real> history;
+    int layers;
+};
+struct Plugin : Model { struct Step { int size; }; void train(Table&); };
+struct Wide { typedef double Real; std::vector<int> rows; };
+typedef float Real;
+struct Heir : Wide { struct Inner { Real value; }; };
+"""
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+def test_nested_names_run(tmp_path, target):
+    kernel = """__global__ void k(const Net::Settings* settings, Net::Real* out) {
+        Net::Bias bias;
+        Plugin::Step step{1000};
+        *out = settings->weights[Net::WIDTH - 1] * Net::SCALE + bias.twice() + Net::offset() + step.size;
+    }"""
+    module = transpile.load(write(tmp_path, CLASSES + kernel), to=target, device="emulator")
+    settings = np.array([([0, 0, 0.5],)], [("weights", "f4", 3)])
+    assert run_kernel(module, "k", 1, 1, [settings, np.zeros(1, np.float32)])[1][0] == 3 + 14 + 100 + 1000
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "sizeof(Net)",
+        "sizeof(Net::Cache)",
+        "sizeof(Net::settings)",
+        "((Net*)out)->depth()",
+        "Net::WIDTH + sizeof(Net)",
+        "sizeof(Heir::Inner)",
+    ],
+)
+def test_what_needs_the_fields_is_refused(outcomes, value):
+    assert outcomes(f"{CLASSES}__global__ void k(int* out) {{ *out = {value}; }}")["k"][0] == "E0110"
