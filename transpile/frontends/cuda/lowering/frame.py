@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from transpile import ir
 from transpile.diagnostics import Span
@@ -29,6 +29,13 @@ class Cleanup:
 
     place: ir.Expr
     body: list[ir.Stmt]
+
+
+class Carry(NamedTuple):
+    """PTX's carry flag."""
+
+    value: ir.Expr
+    is_borrow: bool
 
 
 @dataclass
@@ -66,6 +73,10 @@ class Frame:
         """The counters of range-`for` loops, which change only between turns."""
         self.elided: Node | None = None
         """The variable that is the returned object itself, so is neither copied nor destroyed."""
+        self.siblings: list[Node] = []
+        """The statements in the innermost braces."""
+        self.carry: tuple[Node, Carry] | None = None
+        """The latest inline PTX, with what it left."""
         self.returns: ir.Type = ir.VOID
         self.is_kernel = False
         self.is_ours = site is not None

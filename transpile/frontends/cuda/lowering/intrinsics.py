@@ -1,13 +1,10 @@
-"""What has no body in C++: built-ins, the compiler's own functions, and the inline PTX that has a portable meaning."""
+"""What has no body in C++: built-ins, and the compiler's own functions."""
 
-import re
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from transpile import ir
 from transpile.diagnostics import Span
-from transpile.frontends.cuda.lowering import constants, expressions, operators, places, sequencing, syntax
+from transpile.frontends.cuda.lowering import constants, expressions, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee
@@ -70,57 +67,3 @@ def compiler_builtin(frame: Frame, node: Node, name: str, arguments: list[Node])
         intrinsic, type_ = _BIT_COUNTS[name]
         return ir.Builtin(intrinsic, (build.convert(expressions.value(frame, arguments[0]), type_),), ir.I32, span=span)
     Unsupported.CONSTRUCT.refuse(span, f"`{name}` is not supported")
-
-
-def _lane() -> ir.Expr:
-    return ir.Builtin("__laneid", (), ir.U32)
-
-
-def _lanes(pattern: int) -> ir.Expr:
-    return build.binary(ir.Op.SHL, ir.Number(pattern, ir.U32, hex(pattern)), _lane())
-
-
-def _other_lanes(pattern: int) -> ir.Expr:
-    return ir.Unary(ir.UnaryOp.COMPLEMENT, _lanes(pattern), ir.U32)
-
-
-_REGISTERS: dict[str, Callable[[], ir.Expr]] = {
-    "laneid": _lane,
-    "lanemask_eq": lambda: _lanes(1),
-    "lanemask_ge": lambda: _lanes(0xFFFFFFFF),
-    "lanemask_gt": lambda: _lanes(0xFFFFFFFE),
-    "lanemask_lt": lambda: _other_lanes(0xFFFFFFFF),
-    "lanemask_le": lambda: _other_lanes(0xFFFFFFFE),
-}
-_ACTIONS = {
-    "bar.sync 0": "__syncthreads",
-    "membar.cta": "__threadfence_block",
-    "membar.gl": "__threadfence",
-    "membar.sys": "__threadfence_system",
-    "trap": "__trap",
-}
-_READ_REGISTER = re.compile(r"mov\.[usb]32 %0 ?, ?%%?(\w+)")
-
-
-def assembly(frame: Frame, node: Node) -> None:
-    span, operands = frame.span(node), node.operands
-    code = " ".join(re.sub(r"\\[nt]", " ", syntax.assembly_text(node)).split()).rstrip("; ")
-    register = _READ_REGISTER.fullmatch(code)
-    if not code and not syntax.has_pure_outputs(node) and not any(_has_effects(frame, each) for each in operands):
-        return
-    if code in _ACTIONS and not operands:
-        sequencing.discard(frame, ir.Builtin(_ACTIONS[code], (), ir.VOID, span=span))
-    elif code == "exit" and frame.is_kernel:
-        frame.emit(ir.Return(span=span))
-    elif register and register[1] in _REGISTERS and len(operands) == 1 and isinstance(frame.type(operands[0]), ir.Int):
-        value = ir.rewrite_expressions(_REGISTERS[register[1]](), lambda part: replace(part, span=span))
-        sequencing.discard(frame, operators.assign(frame, operands[0], lambda: value))
-    else:
-        instruction = re.search(r"[a-z][\w.:]+", code)
-        Unsupported.ASSEMBLY.refuse(span, f"inline PTX{f' (`{instruction[0]}`)' if instruction else ''} has no port")
-
-
-def _has_effects(frame: Frame, operand: Node) -> bool:
-    with frame.capture() as statements:
-        sequencing.perform(frame, partial(expressions.perform, frame, operand))
-    return bool(statements)

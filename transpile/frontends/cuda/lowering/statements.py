@@ -12,9 +12,9 @@ from transpile.frontends.cuda.lowering import (
     conversions,
     expressions,
     initialisers,
-    intrinsics,
     loops,
     places,
+    ptx,
     sequencing,
     syntax,
     variables,
@@ -54,6 +54,7 @@ def contents(frame: Frame, node: Node) -> None:
     children = node.children if braced else [node]
     frame.scopes[-1].labels.update(label for child in children for label in _labels(child))
     for child in children:
+        frame.siblings = children
         lower(frame, child)
         if braced and frame.body:
             frame.emit(*frame.comments.after(child))
@@ -136,7 +137,7 @@ def simple(frame: Frame, node: Node) -> None:
         case Kind.GOTO_STMT:
             _goto(frame, node)
         case Kind.ASM_STMT:
-            intrinsics.assembly(frame, node)
+            ptx.assembly(frame, node)
         case Kind.CASE_STMT | Kind.DEFAULT_STMT:
             Unsupported.JUMP.refuse(span, "this `case` jumps into a nested block")
         case kind if kind is not Kind.NULL_STMT:

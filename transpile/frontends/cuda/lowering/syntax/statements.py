@@ -115,6 +115,24 @@ def assembly_text(statement: Node) -> str:
     return "".join(token.text[1:-1] if token.kind == "string" else "?" for token in code)
 
 
+def is_volatile_assembly(statement: Node) -> bool:
+    return any("volatile" in token.text for token in _header(statement)[0])
+
+
+def constraints(statement: Node) -> list[str]:
+    """Of inline assembly's outputs and then its inputs. One that a macro hides is `?`, or empty for an input."""
+    tokens: list[Token] = []
+    for token in _header(statement)[1]:
+        tokens += [token._replace(text=":")] * 2 if token.text == "::" else [token]
+    operands = (_split(clause, ",") for clause in _split(tokens, ":")[1:3])
+    return [
+        operand[0].text[1:-1] if operand[0].kind == "string" else hidden
+        for clause, hidden in zip(operands, ("?", ""), strict=False)
+        for operand in clause
+        if operand
+    ]
+
+
 def has_pure_outputs(statement: Node) -> bool:
     """Whether inline assembly has an operand such as `"=r"(x)`, whose old value is lost."""
     tokens = _header(statement)[1]
