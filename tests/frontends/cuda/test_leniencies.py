@@ -76,3 +76,14 @@ def test_headers_that_no_build_includes_unasked_are_not(outcomes):
 @pytest.mark.parametrize("body", ["__shared__ int a = 1; *out = a;", "__shared__ S s; *out = [=] { return s.a; }();"])
 def test_shared_variables_that_cannot_be_respelled_are_refused(outcomes, body):
     assert outcomes(f"struct S {{ int a = 1; }};\n__global__ void k(int *out) {{ {body} }}") == {"k": ("E0110", 2)}
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])
+def test_declarations_that_only_nvcc_matches(tmp_path, target):
+    text = """extern __device__ __device_builtin__ void __syncthreads(void);
+    template <class T> inline __device__ int rank(T) { return 1; }
+    template <> inline __host__ __device__ int rank(float) { return 20; }
+    template <> inline __host__ __device__ int rank(double) { return 300; }
+    __global__ void k(int *out) { __syncthreads(); *out = rank(0) + rank(0.0f) + rank(0.0); }"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.int32)])[0][0] == 321

@@ -10,8 +10,15 @@ from transpile.frontends.cuda.text import BRACKETS, SourceFile, Token, closing_i
 from transpile.frontends.cuda.unit import Input, Position, Unit
 from transpile.splicing import Change, edited
 
-_REDECLARED = re.compile(r"out-of-line definition of .* does not match|.* function .* cannot overload __")
-_EARLIER = ("member declaration nearly matches", "previous declaration is here")
+_REDECLARED = re.compile(
+    r"out-of-line definition of .* does not match|.* function .* cannot overload __|no function template matches"
+)
+_EARLIER = (
+    "member declaration nearly matches",
+    "previous declaration is here",
+    "candidate template ignored: target attributes do not match",
+)
+_BUILTIN_PROTOTYPE = re.compile(rb"[\w \t]*\b__device_builtin__\b[\w \t]*\([\w \t,*]*\);[ \t]*(?://.*)?\r?\n")
 _SPACES = ("__host__", "__device__")
 
 
@@ -73,6 +80,13 @@ def _drop_unroll(file: SourceFile, offset: int) -> Iterator[Change]:
             yield directive.start, directive.start, b"// "
 
 
+def _drop_builtin_prototype(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`extern __device__ __device_builtin__ void __syncthreads(void);`, which is there for editors' sake."""
+    start = file.line_starts[file.line_of(offset) - 1]
+    if _BUILTIN_PROTOTYPE.match(file.data, start):
+        yield start, start, b"// "
+
+
 def _leave_unconstructed(file: SourceFile, offset: int) -> Iterator[Change]:
     """No constructor or default member value runs for a `__shared__` variable. So it is bytes, seen as its type."""
     index = file.token_index(offset)
@@ -109,5 +123,6 @@ _RESPELLINGS: dict[str, Callable[[SourceFile, int], Iterator[Change]]] = {
     "invalid % escape in inline assembly string": _escape_registers,
     "string literal with user-defined suffix cannot be used here": _space_after_linkage,
     "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_unroll,
+    "unknown type name '__device_builtin__'": _drop_builtin_prototype,
     "initialization is not supported for __shared__ variables": _leave_unconstructed,
 }
