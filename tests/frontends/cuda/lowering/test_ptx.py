@@ -126,6 +126,18 @@ __global__ void operands(int* data) {
     asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(data), "r"(data[1]), "r"(data[0]) : "memory");
 }
 
+__global__ void chains(unsigned* x) {
+    asm volatile("add.cc.u32 %0, %0, %1;" : "+r"(x[0]) : "r"(x[4]));
+    for (int i = 1; i < 4; i++) asm volatile("addc.cc.u32 %0, %0, %1;" : "+r"(x[i]) : "r"(x[4 + i]));
+    unsigned top = 5;
+    asm volatile("addc.u32 %0, %0, 0;" : "+r"(top));
+    if (top == 6) {
+        asm volatile("sub.cc.u32 %0, %0, 7;" : "+r"(top));
+        asm volatile("subc.u32 %0, 50, 0;" : "=r"(x[5]));
+    }
+    x[4] = top;
+}
+
 __global__ void floats(float* x) {
     float first;
     asm("ld.global.f32 %0, [%1];" : "=f"(first) : "l"(x));
@@ -155,6 +167,12 @@ def test_each_instruction(module):
 def test_operands_are_read_first_and_once(module):
     (data,) = run_kernel(module, "operands", 1, 1, (np.array([2, 3, 40, 50, 100, 0, 0, 0, 0, 0], np.int32),))
     assert data.tolist() == [3, 2, 40, 51, 109, 4, 2, 10, 52, 39]
+
+
+def test_a_carry_goes_round_a_loop(module):
+    ones = 2**32 - 1
+    (x,) = run_kernel(module, "chains", 1, 1, (np.array([ones, ones, 3, ones, 2, 0, 4, 1], np.uint32),))
+    assert x[:6].tolist() == [1, 0, 8, 0, ones, 49]
 
 
 def test_approximate_functions(module):

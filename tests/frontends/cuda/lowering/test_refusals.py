@@ -25,6 +25,17 @@ CASES = {
         "",
         'if (out[1]) asm volatile("add.cc.u32 %0, %0, 1;" : "+r"(*out)); asm("addc.u32 %0, 0, 0;" : "=r"(out[1]));',
     ),
+    "carry_past_a_call": (
+        "E0203",
+        '__device__ void set(int x) { asm volatile("add.cc.u32 %0, %0, 1;" : "+r"(x)); }',
+        'asm volatile("add.cc.u32 %0, %0, 1;" : "+r"(*out)); set(-1); asm("addc.u32 %0, 0, 0;" : "=r"(out[1]));',
+    ),
+    "carry_from_another_case": (
+        "E0203",
+        "",
+        'switch (*out) { case 0: asm("add.cc.u32 %0, %0, 1;" : "+r"(*out)); '
+        'case 1: asm("addc.u32 %0, 0, 0;" : "=r"(*out)); }',
+    ),
     "carry_as_borrow": ("E0203", "", 'asm("add.cc.u32 %0, %0, 1; subc.u32 %0, 0, 0;" : "+r"(*out));'),
     "register_from_afar": ("E0203", "", 'asm(".reg .b32 t; mov.b32 t, 1;"); asm("mov.b32 %0, t;" : "=r"(*out));'),
     "ordered_load": ("E0203", "", 'asm("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(out[1]) : "l"(out));'),

@@ -46,7 +46,7 @@ def perform(frame: Frame, node: Node) -> None:
             perform(frame, operand)
     elif inner.kind in syntax.CASTS and inner.type.kind is TypeKind.VOID:
         perform(frame, inner.operands[-1])
-    else:
+    elif inner.kind is not Kind.DECL_REF_EXPR or inner.type.kind is not TypeKind.FUNCTIONPROTO:
         sequencing.discard(frame, objects.materialised(frame, node))
 
 

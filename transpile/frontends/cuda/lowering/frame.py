@@ -34,7 +34,7 @@ class Cleanup:
 class Carry(NamedTuple):
     """PTX's carry flag."""
 
-    value: ir.Expr
+    variable: ir.Local
     is_borrow: bool
 
 
@@ -73,10 +73,8 @@ class Frame:
         """The counters of range-`for` loops, which change only between turns."""
         self.elided: Node | None = None
         """The variable that is the returned object itself, so is neither copied nor destroyed."""
-        self.siblings: list[Node] = []
-        """The statements in the innermost braces."""
-        self.carry: tuple[Node, Carry] | None = None
-        """The latest inline PTX, with what it left."""
+        self.carry: Carry | None = None
+        """Only where inline PTX has set it on every way here."""
         self.returns: ir.Type = ir.VOID
         self.is_kernel = False
         self.is_ours = site is not None

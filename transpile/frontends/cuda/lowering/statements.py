@@ -33,12 +33,14 @@ _JUMPS = ir.Break | ir.Continue | ir.Return | ir.Goto
 def scope(frame: Frame, entered: Scope | None = None) -> Iterator[list[ir.Stmt]]:
     """Collect the statements of a scope, which ends by destroying its objects."""
     frame.scopes.append(entered := entered or Scope())
+    carry = frame.carry
     with frame.capture() as statements:
         yield statements
         code = [statement for statement in statements if not isinstance(statement, ir.Comment)]
         if entered.cleanups and not isinstance(code[-1], _JUMPS):
             sequencing.clean_up(frame, entered.cleanups)
     frame.scopes.pop()
+    frame.carry = carry if frame.carry is carry else None
 
 
 def body(frame: Frame, node: Node, entered: Scope | None = None) -> ir.Body:
@@ -54,7 +56,6 @@ def contents(frame: Frame, node: Node) -> None:
     children = node.children if braced else [node]
     frame.scopes[-1].labels.update(label for child in children for label in _labels(child))
     for child in children:
-        frame.siblings = children
         lower(frame, child)
         if braced and frame.body:
             frame.emit(*frame.comments.after(child))
@@ -80,6 +81,8 @@ def enclosed(statements: Sequence[ir.Stmt]) -> ir.Body:
 
 def lower(frame: Frame, node: Node) -> None:
     frame.emit(*frame.comments.before(node))
+    if frame.carry and node.kind is not Kind.ASM_STMT:
+        frame.carry = ptx.carry_through(frame.carry, node)
     match node.kind:
         case Kind.COMPOUND_STMT:
             frame.emit(ir.Block(body(frame, node), span=frame.span(node)))
@@ -241,6 +244,7 @@ def _switch(frame: Frame, node: Node) -> None:
         with scope(frame, Scope(labels={label for c in children for label in _labels(c)}, exits=(ir.Break,))) as flat:
             for child in children:
                 while child.kind in _CASES:
+                    frame.carry = None
                     comments = frame.comments.before(child)
                     starts.append((len(flat), _case_label(frame, child, value.type)))
                     frame.emit(*(comment for comment in comments if comment is not BLANK_LINE))

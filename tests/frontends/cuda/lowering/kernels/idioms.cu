@@ -167,3 +167,7 @@ TEST(empty_assembly_computes_nothing) {
     asm volatile("" ::: "memory"); asm volatile("" : : "l"(in)); asm("");
     PUT(v[0] + v[1] + f);
 }
+
+__device__ int names_itself(int x) { (void)names_itself; return x + 1; }
+
+TEST(a_function_cast_to_void_is_not_called) { PUT(names_itself(in[0])); }

@@ -44,8 +44,8 @@ _SPECIAL: dict[str, Callable[[], ir.Expr]] = {
 
 
 class Registers:
-    def __init__(self, frame: Frame, carry: Carry | None, *, is_volatile: bool) -> None:
-        self.frame, self.carry, self.is_volatile = frame, carry, is_volatile
+    def __init__(self, frame: Frame, *, is_volatile: bool) -> None:
+        self.frame, self.is_volatile = frame, is_volatile
         self.held: dict[str, ir.Expr] = {}
         """Unsigned integers and `bool`s, and the pointers that are operands."""
         self.immediates: dict[str, int] = {}
@@ -100,13 +100,15 @@ class Registers:
         if not _carries(instruction):
             return [arithmetic.result(instruction, values, self.keep)]
         borrows, takes = instruction.name.startswith("sub"), instruction.name.endswith("c")
-        # What a subtraction makes of an addition's carry, or the reverse, differs between GPUs and the manual.
-        if takes and (self.carry is None or self.carry.is_borrow != borrows):
+        # What a subtraction makes of an addition's carry, or the reverse, is not relied on.
+        flag = self.frame.carry.variable if self.frame.carry and self.frame.carry.is_borrow == borrows else None
+        if takes and flag is None:
             raise NoPort
-        taken = self.carry.value if takes and self.carry else None
-        value, carry = arithmetic.with_carry(instruction, values, taken, self.keep)
-        if "cc" in instruction.modes:
-            self.carry = Carry(self.frame.temporary("carry", carry), borrows)
+        value, carry = arithmetic.with_carry(instruction, values, flag if takes else None, self.keep)
+        if "cc" in instruction.modes and flag:
+            places.store(self.frame, flag, carry)
+        elif "cc" in instruction.modes:
+            self.frame.carry = Carry(self.frame.temporary("borrow" if borrows else "carry", carry), borrows)
         return [value]
 
     def _moved(self, bits: int, count: int, sources: list[str]) -> list[ir.Expr]:

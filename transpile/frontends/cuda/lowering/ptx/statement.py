@@ -3,15 +3,14 @@
 import re
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 
 from transpile import ir
 from transpile.frontends.cuda.lowering import expressions, members, objects, places, sequencing, syntax
-from transpile.frontends.cuda.lowering.frame import Carry, Frame
+from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.ptx.arithmetic import NoPort, as_float, cast, unsigned
 from transpile.frontends.cuda.lowering.ptx.registers import Registers
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import Kind, Node
+from transpile.frontends.cuda.lowering.tree import Node
 from transpile.ir import build
 
 _ACTIONS = {
@@ -36,30 +35,17 @@ def assembly(frame: Frame, node: Node) -> None:
     elif lines == ["exit"] and frame.is_kernel:
         frame.emit(ir.Return(span=span))
     else:
-        registers = Registers(frame, _last_carry(frame, node), is_volatile=syntax.is_volatile_assembly(node))
+        registers = Registers(frame, is_volatile=syntax.is_volatile_assembly(node))
         with frame.capture() as body:
             sequencing.perform(frame, partial(_run, registers, node, lines))
         located = partial(ir.rewrite, change=lambda part: part if part.span.file else replace(part, span=span))
         frame.emit(*map(located, body))
-        frame.carry = (node, registers.carry) if registers.carry else None
 
 
 def _lines(code: str) -> list[str]:
     """Without the braces of scopes. No name is declared twice in what is ported, so they mean nothing."""
     lines = (" ".join(line.split()).lstrip("{} ") for line in code.split(";"))
     return [line for line in lines if line]
-
-
-def _last_carry(frame: Frame, node: Node) -> Carry | None:
-    """The carry flag, if the statement just before this one left it."""
-    if frame.carry is None:
-        return None
-    setter, carry = frame.carry
-    return (
-        carry
-        if (setter, node) in pairwise(each for each in frame.siblings if each.kind is not Kind.NULL_STMT)
-        else None
-    )
 
 
 def _run(registers: Registers, node: Node, lines: list[str]) -> None:
