@@ -235,3 +235,8 @@ def test_a_feature_is_named_behind_a_macro(outcomes):
     #define draw curand_uniform
     __global__ void k(State *state, float *out) { *out = draw(state); }"""
     assert outcomes(text)["k"][0] == "E0122"
+
+
+def test_an_address_for_ptx_is_not_called_a_mistake(outcomes):
+    text = "__global__ void k(size_t *out) { __shared__ int s; *out = __cvta_generic_to_shared(&s); }"
+    assert outcomes(text) == {"k": ("E0203", 1)}

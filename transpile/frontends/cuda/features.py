@@ -55,6 +55,12 @@ _FEATURES = (
         "PyTorch's types",
         "pass pointers, sizes and strides, and instantiate with `float`, `double` or `__half`",
     ),
+    Feature(
+        "E0203",
+        r"__cvta_\w+ \(",
+        "addresses for inline PTX",
+        "copy to and from shared memory with plain assignments",
+    ),
 )
 _FIRST_WORDS = re.compile("|".join(f"(?P<{feature.code}>{feature.pattern})" for feature in _FEATURES))
 KEPT_BY_HIP = frozenset({"E0120", "E0121", "E0122"})
