@@ -227,3 +227,16 @@ def test_rules_are_offered_for_an_undefined_function_and_not_for_a_variable(read
     """
     offered = {refusal.kernel: "--rules" in refusal.diagnostics[0].hint for refusal in read(text).refusals}
     assert offered == {"calls": True, "reads": False}
+
+
+def test_a_feature_is_named_behind_a_macro(outcomes):
+    text = """#include <curand_kernel.h>
+    #define State curandState
+    #define draw curand_uniform
+    __global__ void k(State *state, float *out) { *out = draw(state); }"""
+    assert outcomes(text)["k"][0] == "E0122"
+
+
+def test_an_address_for_ptx_is_not_called_a_mistake(outcomes):
+    text = "__global__ void k(size_t *out) { __shared__ int s; *out = __cvta_generic_to_shared(&s); }"
+    assert outcomes(text) == {"k": ("E0203", 1)}

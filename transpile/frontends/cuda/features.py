@@ -55,6 +55,12 @@ _FEATURES = (
         "PyTorch's types",
         "pass pointers, sizes and strides, and instantiate with `float`, `double` or `__half`",
     ),
+    Feature(
+        "E0203",
+        r"__cvta_\w+ \(",
+        "addresses for inline PTX",
+        "copy to and from shared memory with plain assignments",
+    ),
 )
 _FIRST_WORDS = re.compile("|".join(f"(?P<{feature.code}>{feature.pattern})" for feature in _FEATURES))
 KEPT_BY_HIP = frozenset({"E0120", "E0121", "E0122"})
@@ -64,6 +70,8 @@ KEPT_BY_HIP = frozenset({"E0120", "E0121", "E0122"})
 def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterator[Diagnostic]:
     """The first use of each feature. A name that the user's code declares is the user's own."""
     tokens, found = declaration.tokens, set()
+    if declaration.is_macro and len(tokens) == 1:  # Another name for a function or type.
+        tokens = [*tokens, tokens[0]._replace(kind="punctuation", text="(")]
     for index, token in enumerate(tokens[:-1]):
         if token.kind != "name" and tokens[index + 1].text != "<<<":
             continue
