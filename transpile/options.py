@@ -33,7 +33,7 @@ class Options:
     """Make exact doubles in software on OpenCL too, for devices without `cl_khr_fp64`. Metal always does."""
     fast_math: bool = False
     overlap: bool = False
-    """Pass a Metal kernel's pointers in an argument buffer, where unlike its parameters they may overlap."""
+    """Let any two arrays overlap: Metal takes them in an argument buffer, and OpenCL with `may_alias` types."""
     rules: tuple[Path, ...] = ()
     """The user's own rule files, which take precedence over ours."""
     root: Path | None = None

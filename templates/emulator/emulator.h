@@ -49,6 +49,9 @@ emu_u64 emu_exchange_active(emu_u64 value);
 // What a lane gave to the exchange that this thread has just left. It is arbitrary for a lane that took no part.
 emu_u64 emu_lane_value(unsigned lane);
 
+// The same, for a shuffle that the user wrote. A watched run notes it if the lane took no part.
+emu_u64 emu_shuffled_value(unsigned lane);
+
 // Lets other threads run. Call it when an atomic operation changes nothing, as this thread may be spinning.
 void emu_yield(void);
 

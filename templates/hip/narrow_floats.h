@@ -137,6 +137,10 @@ struct alignas(4) compat_bfloat162 {
     __host__ __device__ compat_bfloat162(compat_bfloat16 x, compat_bfloat16 y) : x(x), y(y) {}
     __host__ __device__ compat_bfloat162 operator-() const { return {-x, -y}; }
     __host__ __device__ compat_bfloat162 operator+() const { return *this; }
+    __host__ __device__ compat_bfloat162& operator++() { return ++x, ++y, *this; }
+    __host__ __device__ compat_bfloat162& operator--() { return --x, --y, *this; }
+    __host__ __device__ compat_bfloat162 operator++(int) { return {x++, y++}; }
+    __host__ __device__ compat_bfloat162 operator--(int) { return {x--, y--}; }
 
 #define COMPAT_OPERATOR(op) \
     friend __host__ __device__ compat_bfloat162 operator op(compat_bfloat162 a, compat_bfloat162 b) { return {a.x op b.x, a.y op b.y}; } \

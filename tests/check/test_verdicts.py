@@ -433,3 +433,38 @@ def test_a_kernel_that_tests_no_bounds_is_given_whole_tiles_of_unequal_sizes(tmp
         assert old in right
         port = write(tmp_path, right.replace(old, new), "wrong.cl")
         assert checked(path, port)["product"].verdict == "different"
+
+
+UNDEFINED = """\
+struct Table { float scale[4]; };
+__device__ float look_up(const Table& table, int kind) { return table.scale[kind]; }
+__global__ void strays(Table table, const int* kind, float* y) { y[threadIdx.x] = look_up(table, kind[threadIdx.x]); }
+__global__ void absent(int* y) {
+    int right = __shfl_down_sync(~0u, y[threadIdx.x], 1);
+    if (threadIdx.x + 1 < blockDim.x) y[threadIdx.x] = right;
+}
+"""
+UNDEFINED_LAUNCHES = """\
+[[launch]]
+kernel = "strays"
+grid = 1
+block = 4
+args = { kind = { value = [0, 3, 9, 1] }, y = { shape = 4 }, "table.scale" = { value = [1, 2, 3, 4] } }
+[[launch]]
+kernel = "absent"
+grid = 1
+block = 16
+args.y.shape = 16
+"""
+
+
+def test_a_port_is_not_blamed_where_the_original_is_as_undefined(tmp_path):
+    path = write(tmp_path, UNDEFINED)
+    guessed = check_file(path, Options(), ["opencl", "metal"], SETTINGS)
+    assert [result.verdict for result in guessed] == ["equivalent"] * 4
+    write(tmp_path, UNDEFINED_LAUNCHES, "kernel.launch.toml")
+    right = transpile.port(path, "metal").source
+    port = write(tmp_path, right.replace("scale[kind]", "scale[kind % 4] + kind / 4"), "other.metal")
+    strays, absent = check_file(path, Options(), ["metal"], SETTINGS, {"metal": port})
+    assert (strays.verdict, strays.diagnostics[0].span.line) == ("inconclusive", 2)
+    assert (absent.verdict, "shuffles from a lane" in absent.diagnostics[0].message) == ("inconclusive", True)

@@ -45,3 +45,15 @@ def test_opencl_says_which_buffers_must_not_overlap(path):
 
     assert distinct() == [((0, 1), (1, 2)), ((0, 1),), ()]
     assert distinct(overlap=True) == [(), (), ()]
+
+
+@pytest.mark.parametrize("target", ["opencl", "metal"])
+def test_a_repeated_launch_notices_when_its_arrays_come_to_overlap(tmp_path, target):
+    text = "__global__ void k(const float* a, float* b, int* c) { float x = *a; *b = 5; *c = 10 * x + *a; }"
+    module = transpile.load(write(tmp_path, text), target)
+    a, b, c = (module.to_device(np.ones(1, type_)) for type_ in (np.float32, np.float32, np.int32))
+    launch = module.get_function("k").enqueue
+    for same, expected in [(False, 11), (False, 11), (True, 15), (False, 11), (True, 15)]:
+        a.copy_to_device(np.ones(1, np.float32))
+        launch(1, 1, (a, a if same else b, c))
+        assert c.copy_to_host()[0] == expected

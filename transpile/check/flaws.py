@@ -21,7 +21,7 @@ ENDLESS = "E0925"
 MEMORY = "E0926"
 UNSTABLE = "E0927"
 
-BLEMISHES = ("overflow", "uninitialised")
+BLEMISHES = ("overflow", "stray", "uninitialised")
 """Findings that real code has and lives with. They count against the original only where they show in a result."""
 
 _FAULTS = {
@@ -32,6 +32,7 @@ _FAULTS = {
     "divergence": "has a barrier or warp operation that not all its threads reach",
     "undefined": "does something undefined",
     "overflow": "has a result that no integer can hold",
+    "stray": "goes out of bounds",
     "assert": "fails an assertion",
 }
 
@@ -68,6 +69,11 @@ def fault(finding: Finding, launch: Launch) -> Diagnostic:
     if finding.kind == "endless":
         return endless(launch, span)
     return Diagnostic(FAULT, span, f"the original {_FAULTS[finding.kind]}: {finding.message}", _blame(launch))
+
+
+def absent_lane(launch: Launch, kernel: Span) -> Diagnostic:
+    message = "the original shuffles from a lane that has exited or does not exist, which gives an undefined value"
+    return Diagnostic(FAULT, kernel, message, _blame(launch))
 
 
 def endless(launch: Launch, span: Span) -> Diagnostic:

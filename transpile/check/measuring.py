@@ -65,8 +65,12 @@ class Rig:
             seconds = trial.finished.observation.steps * _SECONDS_FOR_A_STEP if trial.finished else trial.seconds
             if isinstance(failure, TimedOut) and seconds * _HOPELESS_TIME > self._original.settings.timeout:
                 return Measurement("doubtful", cause)
+            as_original = trial.finished and trial.finished.observation.shuffles_from_absent
+            if as_original and "shuffle from a lane" in cause.message:
+                return Measurement("undecided", flaws.absent_lane(trial.launch, kernel))
             message = f"the port fails where the original does not, {where}: {cause.message}"
-            return _blamed(trial, Diagnostic("E0931", cause.span if cause.span.line else kernel, message), Comparison())
+            span = cause.span if cause.span.line and self._port.path else kernel  # A fresh port's lines are in no file.
+            return _blamed(trial, Diagnostic("E0931", span, message), Comparison())
         if found.wrong:
             count = f"{found.wrong:,} element{'s differ' if found.wrong > 1 else ' differs'}"
             return _blamed(trial, Diagnostic("E0930", kernel, f"{count} from the original's {where}"), found)
@@ -86,9 +90,9 @@ class Rig:
 
 
 def _blamed(trial: Trial, difference: Diagnostic, comparison: Comparison) -> Measurement:
-    """Overflow and NaN as an integer are undefined. They count against the original once a port differs."""
+    """Some things that are undefined count against the original only once a port differs."""
     for finding in trial.findings:
-        if finding.kind == "overflow":
+        if finding.kind in ("overflow", "stray"):
             return Measurement("undecided", flaws.fault(finding, trial.launch))
     return Measurement("different", difference, comparison)
 

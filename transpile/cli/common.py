@@ -49,7 +49,7 @@ SoftwareFp64 = Annotated[bool, _port_option("--software-fp64", help="Exact doubl
 FastMath = Annotated[
     bool, _port_option("--fast-math", help="Trade accuracy for speed, as nvcc's --use_fast_math does.")
 ]
-Overlap = Annotated[bool, _port_option("--overlap", help="Let a Metal kernel be given one array for two parameters.")]
+Overlap = Annotated[bool, _port_option("--overlap", help="Let any kernel be given one array for two parameters.")]
 Rules = Annotated[list[Path] | None, _port_option("--rules", metavar="FILE", help="Rules for your own built-ins.")]
 CompileCommands = Annotated[
     Path | None, _port_option("--compile-commands", metavar="FILE", help="Take -I and -D from this build database.")

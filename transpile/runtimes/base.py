@@ -143,6 +143,7 @@ class Finding:
         "divergence",
         "undefined",
         "overflow",
+        "stray",
         "assert",
         "endless",
     ]
@@ -181,6 +182,8 @@ class Observation:
     steps: int = 0
     finished: bool = True
     """False if the last finding stopped the run. Buffers are then left as they were."""
+    shuffles_from_absent: bool = False
+    """Whether a shuffle read a lane that took no part. That is no fault unless the value is used."""
 
 
 class Executable(ABC):

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from transpile.program import Kernel
-from transpile.runtimes.arrays import DeviceArray
+from transpile.runtimes.arrays import DeviceArray, overlap
 from transpile.runtimes.base import Address, Launch, Value
 
 Slot = Address | Value | None
@@ -22,7 +22,7 @@ class WarmLaunches:
     """Learns from launches that were checked and bound in full, and declines whatever it has not learnt."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self._distinct = kernel.distinct
+        self._kernel = kernel
         self._shape: object = None
         self._template: Launch | None = None
         self._places = [
@@ -38,7 +38,7 @@ class WarmLaunches:
 
     def learn(self, shape: tuple[Any, Any, int], args: Sequence[Any], launch: Launch) -> None:
         """`shape` is the grid, block and shared memory as the caller wrote them."""
-        if self._distinct or any(isinstance(part, list) for part in shape):
+        if launch.kernel is not self._kernel or any(isinstance(part, list) for part in shape):
             return
         slots = list(launch.slots)
         for value, places, arrays in zip(args, self._places, self._arrays, strict=True):
@@ -65,4 +65,7 @@ class WarmLaunches:
                     return None
         except (KeyError, OverflowError, struct.error):
             return None
+        for first, second in self._kernel.distinct:
+            if overlap(args[first], args[second]):
+                return None
         return Launch(template.kernel, template.grid, template.block, slots, template.shared_mem)

@@ -268,6 +268,11 @@ emu_u64 emu_lane_value(unsigned lane) {
     return present ? core::warps[emu_warp].values[lane] : core::garbage() * 0x0101010101010101ull;
 }
 
+emu_u64 emu_shuffled_value(unsigned lane) {
+    if (core::launch->hits && !(core::current->partners >> lane & 1)) core::report("absent", "", 0);
+    return emu_lane_value(lane);
+}
+
 void emu_exit() {
     --core::live_count;
     core::wait(core::DONE);

@@ -109,6 +109,13 @@ extern "C" void* emu_access_local(char* address, emu_u64 size, char* array, emu_
     return harmless(size, READS);
 }
 
+// What lies beyond a thread's own struct differs from one compiler to the next.
+extern "C" void emu_index_member(char* array, emu_u64 index, emu_u64 length, unsigned site) {
+    using namespace core;
+    if (index >= length && ((emu_u64)array - WATCHED) >> REGION_BITS >= launch->region_count)
+        report("stray", "indexes outside an array in a struct", site);
+}
+
 extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_site); }
 
 extern "C" void emu_fill_unset(void* variable, emu_u64 size) { __builtin_memset(variable, core::garbage(), size); }

@@ -65,7 +65,7 @@ inline int __all(int predicate) { return __ballot(!predicate) == 0; }
 #define EMU_SHUFFLE(name, T, Lane)                                                \
     inline T name##_sync(unsigned mask, T value, Lane operand, int width = 32) {  \
         emu_exchange(mask, emu::bits<emu_u64>(value));                            \
-        return emu::bits<T>(emu_lane_value(emu::source_of##name(operand & 31, width))); \
+        return emu::bits<T>(emu_shuffled_value(emu::source_of##name(operand & 31, width))); \
     }                                                                             \
     inline T name(T value, Lane operand, int width = 32) { return name##_sync(__activemask(), value, operand, width); }
 #define EMU_SHUFFLES(T)                   \

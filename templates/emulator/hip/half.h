@@ -102,10 +102,12 @@ inline __half2 __hfma2(__half2 a, __half2 b, __half2 c) { return {__hfma(a.x, b.
     inline __half2& operator op##=(__half2& a, const __half2& b) { return a = a op b; }
 HIP_HALF_ARITHMETIC(__hadd, __hadd2, +) HIP_HALF_ARITHMETIC(__hsub, __hsub2, -)
 HIP_HALF_ARITHMETIC(__hmul, __hmul2, *) HIP_HALF_ARITHMETIC(__hdiv, __h2div, /)
-inline __half& operator++(__half& a) { return a += 1; }
-inline __half& operator--(__half& a) { return a -= 1; }
-inline __half operator++(__half& a, int) { __half old = a; return ++a, old; }
-inline __half operator--(__half& a, int) { __half old = a; return --a, old; }
+#define HIP_HALF_STEP(op) \
+    inline __half& operator op##op(__half& a) { return a op##= 1; } \
+    inline __half2& operator op##op(__half2& a) { return op##op a.x, op##op a.y, a; } \
+    inline __half operator op##op(__half& a, int) { __half old = a; return op##op a, old; } \
+    inline __half2 operator op##op(__half2& a, int) { __half2 old = a; return op##op a, old; }
+HIP_HALF_STEP(+) HIP_HALF_STEP(-)
 
 #define HIP_HALF_TEST(name, ordered, unordered) \
     HIP_HALF_BINARY(bool, __h##name, __h##name##2, ordered) \

@@ -13,6 +13,7 @@ from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.native import Event, Outcome
 from transpile.runtimes.emulator.sites import Site
 
+_ABSENT = "absent"
 _ENOUGH_HITS = {"store": 8, "tie": 1}
 
 
@@ -26,7 +27,7 @@ class Report:
     def findings(self) -> tuple[Finding, ...]:
         """One of each kind for each line and piece of memory, and always the one that stopped the run."""
         unique: dict[object, Finding] = {}
-        for event in self._outcome.events:
+        for event in (event for event in self._outcome.events if event.kind != _ABSENT):
             span = self._span(event.site)
             last = self._outcome.stopped and event is self._outcome.events[-1]
             unique.setdefault((event.kind, span.file, span.line, event.region, last), self._finding(event))
@@ -48,6 +49,7 @@ class Report:
             stores_not_run=_never_run(stores, outcome.hits),
             steps=outcome.steps,
             finished=not outcome.stopped,
+            shuffles_from_absent=any(event.kind == _ABSENT for event in outcome.events),
         )
 
     def _span(self, site: int) -> Span:

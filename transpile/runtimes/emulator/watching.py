@@ -15,6 +15,8 @@ _SIGNED = re.compile(rf"%{NAME} = (add|sub|mul) nsw (i32|i64) ([^ ,]+), ([^ ,]+)
 _PRODUCT = re.compile(rf"(%{NAME}) = fmul (float|double) ([^ ,]+), ([^ ,]+)$")
 _TO_INTEGER = re.compile(rf"%{NAME} = call \w+ @emu_op_fpto[su]i_\w+\((float|double) (\S+)\)$")
 _ORDERING = re.compile(rf"%{NAME} = (icmp|fcmp) [suo][lg][te] (i\d+|float|double) ([^ ,]+), ([^ ,]+)$")
+_MEMBER = re.compile(rf"(%{NAME}) = getelementptr (?:\w+ )*%")
+_ELEMENT = re.compile(rf"%{NAME} = getelementptr (?:\w+ )*\[(\d+) x .*, ptr (%{NAME}), i64 0, i64 (%{NAME})$")
 _BRANCH = re.compile(rf"br i1 (%{NAME}),")
 _SWITCH = re.compile(rf"switch (i\d+) (%{NAME}),")
 _CASE = re.compile(rf"i\d+ (-?\d+), label (%{NAME})")
@@ -55,6 +57,7 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
     module.declare(
         "hidden ptr @emu_access(ptr, i64, i32, i32, i32)",
         "hidden ptr @emu_access_local(ptr, i64, ptr, i64, i32)",
+        "hidden void @emu_index_member(ptr, i64, i64, i32)",
         "hidden void @emu_reach(i32)",
         "hidden void @emu_overflowed(i32)",
         "hidden void @emu_converted(i32, i32)",
@@ -79,6 +82,7 @@ class _Instrumenter:
     def __init__(self, function: Function, sites: Sites) -> None:
         self.function, self.sites = function, sites
         self.locals = locals_of(function, copies=True)
+        self.members = {found[1] for instruction in function.body if (found := _MEMBER.match(instruction.text))}
         self.names = (f"%emu.{number}" for number in itertools.count())
 
     def run(self, moved: dict[str, str]) -> None:
@@ -123,6 +127,10 @@ class _Instrumenter:
             yield f"{is_nan} = fcmp uno {type_} {value}, {value}"
             yield f"{widened} = zext i1 {is_nan} to i32"
             yield f"call void @emu_converted(i32 {widened}, i32 {self.sites.add(self.function, instruction)})"
+        elif (element := _ELEMENT.match(instruction.text)) and element[2] in self.members:
+            length, array, index = element.groups()
+            site = self.sites.add(self.function, instruction)
+            yield f"call void @emu_index_member(ptr {array}, i64 {index}, i64 {length}, i32 {site})"
         elif ordering := _ORDERING.match(instruction.text):
             opcode, type_, left, right = ordering.groups()
             equal, reached, hits, hit = (next(self.names) for _ in range(4))

@@ -7,6 +7,7 @@ import pytest
 
 import transpile
 from tests.support import run_kernel, write
+from transpile.runtimes import open_device
 
 
 def signed(value, bits):
@@ -150,9 +151,11 @@ __global__ void floats(float* x) {
 """  # fmt: skip
 
 
-@pytest.fixture(scope="module", params=["opencl", "metal"])
+@pytest.fixture(scope="module", params=["cuda", "opencl", "metal"])
 def module(request, tmp_path_factory):
-    return transpile.load(write(tmp_path_factory.mktemp("ptx"), SOURCE), to=request.param, device="emulator")
+    if request.param == "cuda" and open_device("cuda").kind != "gpu":
+        pytest.skip("only an NVIDIA GPU runs the original")
+    return transpile.load(write(tmp_path_factory.mktemp("ptx"), SOURCE), to=request.param)
 
 
 def test_each_instruction(module):
