@@ -45,3 +45,19 @@ def test_opencl_says_which_buffers_must_not_overlap(path):
 
     assert distinct() == [((0, 1), (1, 2)), ((0, 1),), ()]
     assert distinct(overlap=True) == [(), (), ()]
+
+
+VECTORS = """
+__global__ void element(float4* v, int* i) { *i = 1; v->x = 2; i[1] = *i; }
+__global__ void two_vectors(float4* f, int4* i) { int* first = &i->x; *first = 1; f->x = 2; first[1] = *first; }
+"""
+CAST = "__global__ void cast(int* i) { *i = 1; ((float4*)i)->x = 2; i[1] = *i; }"
+
+
+@pytest.mark.parametrize(
+    ("source", "kernel", "count"), [(VECTORS, "element", 2), (VECTORS, "two_vectors", 2), (CAST, "cast", 1)]
+)
+def test_an_element_of_a_vector_meets_another_type(tmp_path, source, kernel, count):
+    x = np.zeros(4, np.float32)
+    transpile.load(write(tmp_path, source), "opencl").get_function(kernel)(1, 1, (x, x.view(np.int32))[-count:])
+    assert x.tolist() == [2, 2, 0, 0]

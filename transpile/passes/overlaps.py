@@ -76,11 +76,16 @@ def _element(param: ir.Variable) -> ir.Type:
 
 
 def _views(module: ir.Module) -> dict[ir.Type, set[ir.Type]]:
-    """The types that global memory of each type is cast to."""
+    """The types that global memory of each type is cast to, and the elements by which its vectors are written."""
     found: dict[ir.Type, set[ir.Type]] = {}
     for node in ir.walk(*module.functions):
         if isinstance(node, ir.PointerCast) and isinstance(node.operand.type, ir.Pointer) and _is_typed(node.type):
             found.setdefault(innermost(node.operand.type.pointee), set()).add(innermost(node.type.pointee))
+        place = written_place(node) or addressed_place(node)
+        if isinstance(place, ir.Member) and aliases_anything(place.base.type) and not aliases_anything(place.type):
+            pointer = pointer_to(place)
+            if pointer and isinstance(pointer.type, ir.Pointer) and pointer.type.space is ir.Space.GLOBAL:
+                found.setdefault(place.base.type, set()).add(place.type)
     return found
 
 

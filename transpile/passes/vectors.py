@@ -1,11 +1,13 @@
 """CUDA's vectors are structs. The target's own serve where they have the same layout, with two differences mended."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import types_of
-from transpile.ir.places import address_of, declared_variables, pointer_like
+from transpile.ir.places import address_of, declared_variables, innermost, pointer_like
 from transpile.passes.context import Context
 from transpile.passes.target_tables import scalar_spelling
 
@@ -31,7 +33,8 @@ def lower_vectors(module: ir.Module, context: Context) -> ir.Module:
 
     module = ir.retype(module, as_struct)
     tables = {entry.variable.name: entry.variable for entry in module.variables}
-    functions = tuple(_reach_elements(function, tables) for function in module.functions)
+    punned = cache(partial(_is_punned, module, context.options.overlap))
+    functions = tuple(_reach_elements(function, tables, punned) for function in module.functions)
     return replace(module, functions=functions, structs=(*made.values(), *module.structs))
 
 
@@ -51,13 +54,30 @@ def _struct_for(vector: ir.Vector, names: build.Names, context: Context) -> ir.S
     )
 
 
-def _reach_elements(function: ir.Function, tables: dict[str, ir.Variable]) -> ir.Function:
+def _is_punned(module: ir.Module, overlap: bool, vector: ir.Pointer) -> bool:
+    """Whether a vector's memory may be seen as another type too. Compilers allow for that with no single element."""
+    assert isinstance(vector.pointee, ir.Vector)
+    if overlap and vector.space is ir.Space.GLOBAL:
+        return True
+    casts = (node for node in ir.walk(*module.functions) if isinstance(node, ir.PointerCast))
+    sides = (
+        {innermost(type_.pointee) for type_ in (cast.type, cast.operand.type) if isinstance(type_, ir.Pointer)}
+        for cast in casts
+    )
+    own = {vector.pointee, vector.pointee.element}
+    return any(vector.pointee in types and not types <= own for types in sides)
+
+
+def _reach_elements(
+    function: ir.Function, tables: dict[str, ir.Variable], punned: Callable[[ir.Pointer], bool]
+) -> ir.Function:
     variables = declared_variables(function)
 
     def as_array(element: ir.Member) -> tuple[ir.Expr, ir.Expr]:
         """A pointer to the vector's first element, and this one's index."""
-        vector = address_of(element.base, pointer_like(element.base, variables, tables))
-        first = ir.PointerCast(vector, pointer_like(element, variables, tables), span=element.span)
+        whole, part = (pointer_like(place, variables, tables) for place in (element.base, element))
+        part = replace(part, may_alias=True) if punned(whole) else part
+        first = ir.PointerCast(address_of(element.base, whole), part, span=element.span)
         return first, ir.Number(ir.COMPONENTS.index(element.name), ir.I32)
 
     def change(node: ir.Node) -> ir.Node:
