@@ -57,3 +57,20 @@ def test_nested_names_run(tmp_path, target):
 )
 def test_what_needs_the_fields_is_refused(outcomes, value):
     assert outcomes(f"{CLASSES}__global__ void k(int* out) {{ *out = {value}; }}")["k"][0] == "E0110"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "struct Host { std::vector<int> rows; std::string name; typedef decltype(name) Part; };",
+        "typedef int size_type; struct Host : Model, std::vector<int> { struct Part { size_type size; }; };",
+    ],
+)
+def test_a_part_that_depends_on_the_hosts_library_is_refused(outcomes, text):
+    kernel = "__global__ void k(int* out) { *out = sizeof(Host::Part); }"
+    assert outcomes(f"#include <string>{CLASSES}{text}\n{kernel}")["k"][0] == "E0110"
+
+
+def test_a_part_may_have_a_field_named_as_the_hosts_is(outcomes):
+    text = "struct Host { std::vector<int> rows; struct View { int* rows; }; };"
+    assert outcomes(f"{CLASSES}{text}\n__global__ void k(Host::View v) {{ *v.rows = 1; }}") == {"k": "ok"}

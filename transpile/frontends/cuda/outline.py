@@ -168,7 +168,7 @@ class Outline:
         """A host class that holds a `std::vector`, say, is still the scope of its structs and constants."""
         parts, name, tokens = list(self._parts(declaration, record)), record.spelling, declaration.tokens
         nested = {each for part in parts for cursor in part.cursors for each in _static_names(cursor)}
-        if not nested or declaration.owner:
+        if not nested or declaration.owner or _measures_fields(parts, declaration.members):
             return
         taken = [
             part
@@ -179,7 +179,9 @@ class Outline:
         head = list(takewhile(lambda token: token.text != "{", tokens))
         if bases := list(dropwhile(lambda token: token.text != ":", head)):
             inherited = _inherited_names(record)
-            if inherited is None or any(token.text in inherited for token in tokens[len(head) :]):
+            shown = sum(child.kind == CursorKind.CXX_BASE_SPECIFIER for child in record.get_children())
+            is_lost = shown <= sum(token.text == "," for token in bases)
+            if inherited is None or is_lost or any(token.text in inherited for token in tokens[len(head) :]):
                 return
             taken.append(Declaration(declaration.file, bases[0].start, bases[-1].end, bases))
         for part in taken:
@@ -343,6 +345,23 @@ def _static_names(member: Cursor) -> set[str]:
     if member.kind in _OF_NO_OBJECT or (member.kind in FUNCTIONS and member.is_static_method()):
         return _declared_names(member, ()) if member.kind == CursorKind.ENUM_DECL else {member.spelling}
     return set()
+
+
+def _measures_fields(parts: Sequence[Declaration], methods: Sequence[Declaration]) -> bool:
+    """Whether a part that needs no object names one of the class's fields all the same, as in `sizeof(rows)`."""
+    fields = {cursor.spelling for part in parts for cursor in part.cursors if cursor.kind == CursorKind.FIELD_DECL}
+    hosts = [m for m in methods if not any(has_attribute(c, CursorKind.CUDADEVICE_ATTR) for c in m.cursors)]
+    hosts.sort(key=_start)
+    for part in (part for part in parts if any(map(_static_names, part.cursors))):
+        named = {
+            token.text
+            for before, token in pairwise(part.tokens)
+            if token.text in fields and before.text not in (".", "->") and not _holding(hosts, token.start, 1)
+        }
+        within = (each for cursor in part.cursors for each in (cursor, *libclang.descendants(cursor)))
+        if named and named - {each.spelling for each in within if each.kind.is_declaration()}:
+            return True
+    return False
 
 
 def _inherited_names(record: Cursor) -> set[str] | None:
