@@ -279,3 +279,12 @@ TEST(placement_new)
     PUT(*new (&log) const int{in[5]});
     PUT(pairs[1].a);
 }
+
+#define ZEROED_COUPLE Couple<int, int>()
+
+TEST(placement_new_whose_parentheses_a_macro_hides)
+{
+    Couple<int, int> couple{in[0] + 1, 2};
+    new (&couple) ZEROED_COUPLE;
+    PUT(couple.a), PUT(couple.b);
+}

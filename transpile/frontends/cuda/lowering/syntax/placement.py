@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.text import BRACKETS, Token, closing_index
+from transpile.frontends.cuda.unit import Position
 
 
 class Placement(NamedTuple):
@@ -20,17 +21,18 @@ def placement(node: Node) -> Placement | None:
     tokens, start = file.tokens, file.token_index(offset)
     is_global = tokens[start].text == "::"
     end = _past_one_argument(tokens, start + is_global + 1)
-    after = _after_type(tokens, end) if end else None
-    if after in (None, "[") or not node.operands:
+    stop = _past_type(tokens, end) if end else None
+    if stop is None or tokens[stop].text == "[" or not node.operands:
         return None
     (address, *others), type_ = node.operands, node.type.pointee
     if not is_void_pointer(address.type) or (not is_global and _has_own_new(type_)):
         return None
     init = others[-1] if others and others[-1].type.plain is type_.plain else None
-    looks_default = after not in ("(", "{")
+    looks_default = tokens[stop].text not in ("(", "{")
     if type_.is_class and init:
         is_bare = init.kind is Kind.CALL_EXPR and not init.arguments and node.spelled == node.written
-        return Placement(address, init, looks_default and is_bare)
+        hides = any(Position(file, token.start) in node.tree.unit.macro_uses for token in tokens[end:stop])
+        return Placement(address, init, looks_default and is_bare and not hides)
     # Where the text and the tree disagree, a macro or a typedef hides an initialiser or an array's size.
     return None if type_.is_class or looks_default != (init is None) else Placement(address, init, looks_default)
 
@@ -50,15 +52,15 @@ def _past_one_argument(tokens: list[Token], index: int) -> int | None:
     return end + 1
 
 
-def _after_type(tokens: list[Token], start: int) -> str | None:
-    """The token that follows a type, or None if no type starts here."""
+def _past_type(tokens: list[Token], start: int) -> int | None:
+    """The index of the token that follows a type, or None if no type starts here."""
     index = start
     while index < len(tokens):
         token = tokens[index]
         if token.text == "<" or (token.text == "(" and tokens[index - 1].text == "decltype"):
             index = closing_index(tokens, index) or len(tokens)
         elif token.kind not in ("name", "comment") and token.text not in ("::", "*"):
-            return token.text if index > start else None
+            return index if index > start else None
         index += 1
     return None
 
