@@ -17,7 +17,6 @@ _RENAMED = {
     "__transpile_assert": "assert",
     "__builtin_memcpy": "memcpy",
     "__builtin_memset": "memset",
-    "__builtin_trap": "__trap",
 }
 _BIT_COUNTS = {
     f"__builtin_{name}{suffix}": (intrinsic + suffix, wide if suffix else narrow)
@@ -42,6 +41,11 @@ def builtin(callee: Callee, args: list[ir.Expr], span: Span) -> ir.Expr:
     return ir.Builtin(name, tuple(args), callee.returns, span=span)
 
 
+def trap(span: Span) -> ir.Expr:
+    """An assertion that fails, as the prelude's `__trap` is."""
+    return ir.Builtin("assert", (ir.Number(0, ir.BOOL, span=span),), ir.VOID, span=span)
+
+
 def _uncast(arg: ir.Expr) -> ir.Expr:
     """A pointer as it was before it became `void *`, since its type tells how the memory is aligned."""
     if isinstance(arg, ir.PointerCast) and isinstance(arg.operand.type, ir.Pointer):
@@ -56,6 +60,8 @@ def compiler_builtin(frame: Frame, node: Node, name: str, arguments: list[Node])
         return places.NOTHING
     if name in _FIRST_ARGUMENT:
         return expressions.value(frame, arguments[0])
+    if name == "__builtin_trap":
+        return trap(span)
     if name in _RENAMED:
         args = sequencing.in_order(frame, (partial(expressions.value, frame, argument) for argument in arguments))
         return builtin(Callee(name, (), frame.type(node)), args, span)

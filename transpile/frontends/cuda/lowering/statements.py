@@ -81,7 +81,7 @@ def enclosed(statements: Sequence[ir.Stmt]) -> ir.Body:
 
 def lower(frame: Frame, node: Node) -> None:
     frame.emit(*frame.comments.before(node))
-    if frame.carry and node.kind is not Kind.ASM_STMT:
+    if frame.carry:
         frame.carry = ptx.carry_through(frame.carry, node)
     match node.kind:
         case Kind.COMPOUND_STMT:
@@ -241,10 +241,11 @@ def _switch(frame: Frame, node: Node) -> None:
         value = build.convert(value, build.promoted(value.type))
         children = parts.body.children if parts.body.kind is Kind.COMPOUND_STMT else [parts.body]
         starts: list[tuple[int, ir.Expr | None]] = []
+        carry = frame.carry
         with scope(frame, Scope(labels={label for c in children for label in _labels(c)}, exits=(ir.Break,))) as flat:
             for child in children:
                 while child.kind in _CASES:
-                    frame.carry = None
+                    frame.carry = carry
                     comments = frame.comments.before(child)
                     starts.append((len(flat), _case_label(frame, child, value.type)))
                     frame.emit(*(comment for comment in comments if comment is not BLANK_LINE))

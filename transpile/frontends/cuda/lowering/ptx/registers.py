@@ -51,6 +51,8 @@ class Registers:
         self.immediates: dict[str, int] = {}
         self.writable: set[str] = set()
         """Any other register would outlive the statement."""
+        self.twins: dict[str, list[str]] = {}
+        """The inputs that start with an output's value. nvcc may give them its register, so writing it spoils them."""
 
     def run(self, line: str) -> None:
         if declared := _DECLARATION.fullmatch(line):
@@ -81,6 +83,8 @@ class Registers:
                 raise NoPort
             values = [ir.Select(condition, new, old, new.type) for new, old in zip(values, olds, strict=True)]
         self.held.update(zip(targets, values, strict=True))
+        for twin in (twin for target in targets for twin in self.twins.pop(target, ())):
+            self.held.pop(twin, None)
 
     def keep(self, value: ir.Expr, name: str = "bits") -> ir.Expr:
         return value if isinstance(value, ir.Local | ir.Number) else self.frame.temporary(name, value)

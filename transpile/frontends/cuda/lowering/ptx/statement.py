@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from transpile import ir
-from transpile.frontends.cuda.lowering import expressions, members, objects, places, sequencing, syntax
+from transpile.frontends.cuda.lowering import expressions, intrinsics, members, objects, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.ptx.arithmetic import NoPort, as_float, cast, unsigned
 from transpile.frontends.cuda.lowering.ptx.registers import Registers
@@ -18,7 +18,6 @@ _ACTIONS = {
     "membar.cta": "__threadfence_block",
     "membar.gl": "__threadfence",
     "membar.sys": "__threadfence_system",
-    "trap": "__trap",
 }
 _WIDTHS = {"h": 16, "r": 32, "f": 32, "l": 64, "d": 64}
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -32,6 +31,8 @@ def assembly(frame: Frame, node: Node) -> None:
         return
     if len(lines) == 1 and lines[0] in _ACTIONS and not operands:
         sequencing.discard(frame, ir.Builtin(_ACTIONS[lines[0]], (), ir.VOID, span=span))
+    elif lines == ["trap"] and not operands:
+        sequencing.discard(frame, intrinsics.trap(span))
     elif lines == ["exit"] and frame.is_kernel:
         frame.emit(ir.Return(span=span))
     else:
@@ -74,12 +75,13 @@ def _bind(registers: Registers, node: Node, lines: list[str]) -> list[ir.Expr]:
     steps = [partial(_locate if at < count else _evaluate, frame, operand) for at, operand in enumerate(operands)]
     # Where something is stored before the statement's end, what was read must be a copy.
     stores = count > 1 or any(line.startswith("st.") for line in lines)
-    outputs = []
-    for at, (value, constraint) in enumerate(zip(sequencing.in_order(frame, steps), constraints, strict=True)):
+    values, outputs = sequencing.in_order(frame, steps), []
+    for at in (at for at in range(count) if constraints[at].startswith("+")):
+        old = build.deref(values[at])
+        registers.twins[f"%{at}"] = [f"%{other}" for other in range(count, len(values)) if values[other] == old]
+    for at, (value, constraint) in enumerate(zip(values, constraints, strict=True)):
         if constraint == "n":
-            if not isinstance(known := operands[at].evaluate(), int):
-                raise NoPort
-            registers.immediates[f"%{at}"] = known
+            registers.immediates[f"%{at}"] = _immediate(operands[at], value.type)
             continue
         if frame.effects.writes(value) or (stores and _may_change(frame, value)):
             value = sequencing.saved(frame, value)
@@ -90,6 +92,13 @@ def _bind(registers: Registers, node: Node, lines: list[str]) -> list[ir.Expr]:
         if not constraint.startswith("="):
             registers.held[f"%{at}"] = sequencing.saved(frame, bits) if stores and at < count else bits
     return outputs
+
+
+def _immediate(operand: Node, type_: ir.Type) -> int:
+    """nvcc writes it into the text as a signed number, whatever its type."""
+    if not isinstance(known := operand.evaluate(), int):
+        raise NoPort
+    return known - (1 << type_.bits) if isinstance(type_, ir.Int) and known >= 1 << type_.bits - 1 else known
 
 
 def _may_change(frame: Frame, value: ir.Expr) -> bool:
