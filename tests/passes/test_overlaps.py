@@ -51,7 +51,7 @@ VECTORS = """
 __global__ void element(float4* v, int* i) { *i = 1; v->x = 2; i[1] = *i; }
 __global__ void two_vectors(float4* f, int4* i) { int* first = &i->x; *first = 1; f->x = 2; first[1] = *first; }
 """
-CAST = "__global__ void cast(int* i) { *i = 1; ((float4*)i)->x = 2; i[1] = *i; }"
+CAST = "__global__ void cast(int* i) { *i = 1; ((float4*)i)[i[3]].x = 2; i[1] = *i; }"
 
 
 @pytest.mark.parametrize(
