@@ -57,3 +57,19 @@ def test_a_repeated_launch_notices_when_its_arrays_come_to_overlap(tmp_path, tar
         a.copy_to_device(np.ones(1, np.float32))
         launch(1, 1, (a, a if same else b, c))
         assert c.copy_to_host()[0] == expected
+
+
+VECTORS = """
+__global__ void element(float4* v, int* i) { *i = 1; v->x = 2; i[1] = *i; }
+__global__ void two_vectors(float4* f, int4* i) { int* first = &i->x; *first = 1; f->x = 2; first[1] = *first; }
+"""
+CAST = "__global__ void cast(int* i) { *i = 1; ((float4*)i)[i[3]].x = 2; i[1] = *i; }"
+
+
+@pytest.mark.parametrize(
+    ("source", "kernel", "count"), [(VECTORS, "element", 2), (VECTORS, "two_vectors", 2), (CAST, "cast", 1)]
+)
+def test_an_element_of_a_vector_meets_another_type(tmp_path, source, kernel, count):
+    x = np.zeros(4, np.float32)
+    transpile.load(write(tmp_path, source), "opencl").get_function(kernel)(1, 1, (x, x.view(np.int32))[-count:])
+    assert x.tolist() == [2, 2, 0, 0]
