@@ -202,7 +202,8 @@ def complex_acos(z):
 
 
 def complex_asinh(z):
-    return times_i(complex_asin(over_i(z)))
+    w = times_i(complex_asin(over_i(z)))
+    return complex(math.copysign(w.real, z.real), w.imag)  # A GPU's minus may leave a NaN's sign as it was.
 
 
 def complex_acosh(z):

@@ -57,6 +57,9 @@ def test_values_are_numbas(tmp_path, target, dtype, rtol, atol):
     # At these, Numba gives an infinity the sign of a NaN, which differs between processors.
     corners = np.isinf(values.real) & np.isinf(values.imag)
     same[np.ix_(corners, [CALLS.index(call) for call in ("cmath.cos(z)", "cmath.cosh(z)", "np.cos(z)")])] = True
+    arcsines = [CALLS.index(call) for call in ("cmath.asin(z)", "np.arcsin(z)")]
+    corners = np.ix_(np.isinf(values.real) & np.isnan(values.imag), arcsines)
+    same[..., 1][corners] = np.isinf(found.imag[corners]) & np.isinf(expected.imag[corners])
     wrong = [
         f"{CALLS[column]} at {values[row]} is {found[row, column]}, not {expected[row, column]}"
         for column, row in np.argwhere(~same.all(axis=2).T)

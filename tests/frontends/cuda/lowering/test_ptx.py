@@ -19,13 +19,13 @@ def bit(value, position):
 
 
 def extract(a, start, length, bits, is_signed):
-    start, length = start & 255, length & 255
+    start, length = (start & 255, length & 255) if bits == 32 else (start, length)
     sign = is_signed and length and bit(a, min(start + length - 1, bits - 1))
     return sum((bit(a, start + i) if i < length and start + i < bits else sign) << i for i in range(bits))
 
 
 def insert(a, b, start, length, bits):
-    start, length = start & 255, length & 255
+    start, length = (start & 255, length & 255) if bits == 32 else (start, length)
     return sum((bit(a, i - start) if start <= i < start + length else bit(b, i)) << i for i in range(bits))
 
 
@@ -115,8 +115,8 @@ template <int TABLE> __device__ int combine(int a, int b, int c) {
 __global__ void operands(int* data) {
     int a = data[0], b = data[1], *next = data + 4;
     asm("mov.b32 %0, %3; mov.b32 %1, %2;" : "=r"(a), "=r"(b) : "r"(a), "r"(b));
-    asm("mad.lo.s32 %0, %1, %1, %0;" : "+r"(*next++) : "r"(a++));
-    *next++ = a, *next++ = b, *next++ = combine<0xF0 & 0xCC | 0xAA>(6, 3, 8);
+    asm("mad.lo.s32 %0, %1, %1, %0;" : "+r"(*next) : "r"(a++));
+    next++, *next++ = a, *next++ = b, *next++ = combine<0xF0 & 0xCC | 0xAA>(6, 3, 8);
     asm("" ::"r"(data[3]++));
     int2 pair;
     asm("ld.global.nc.v2.u32 {%0, %1}, [%2+8];" : "=r"(pair.x), "=r"(pair.y) : POINTER(data));
@@ -161,10 +161,12 @@ def module(request, tmp_path_factory):
 def test_each_instruction(module):
     out = np.zeros((len(ROWS), len(CASES)), np.uint64)
     out = run_kernel(module, "each", len(ROWS), 1, (np.array(ROWS, np.uint64), out))[1]
+    wrong = []
     for (text, constraints, meaning), column in zip(CASES, out.T.tolist(), strict=True):
         result, *moduli = (1 << (32 if kind == "r" else 64) for kind in constraints)
         expected = [meaning(*(v % m for v, m in zip(row, moduli, strict=False))) % result for row in ROWS]
-        assert column == expected, text
+        wrong += [(text, *each) for each in zip(ROWS, column, expected, strict=True) if each[1] != each[2]][:1]
+    assert not wrong, wrong
 
 
 def test_operands_are_read_first_and_once(module):
@@ -180,4 +182,5 @@ def test_a_carry_goes_round_a_loop(module):
 
 def test_approximate_functions(module):
     (x,) = run_kernel(module, "floats", 1, 1, (np.array([3, -130, -1e-38, 65536, 0.5], np.float32),))
-    np.testing.assert_allclose(x, [8, 0, -np.inf, 0.5, np.tanh(0.5)], rtol=1e-6)
+    np.testing.assert_allclose(x[:4], [8, 0, -np.inf, 0.5], rtol=1e-6)
+    np.testing.assert_allclose(x[4], np.tanh(0.5), rtol=2**-11)  # The manual's bound, which the original needs.

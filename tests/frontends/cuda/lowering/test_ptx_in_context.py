@@ -5,6 +5,7 @@ import pytest
 
 import transpile
 from tests.support import refusal_codes, run_kernel, write
+from transpile.runtimes import open_device
 
 SOURCE = """
 __global__ void carry_from_a_case(int* x) {
@@ -55,12 +56,15 @@ __global__ void carry_from_an_operand(int* x) {
     asm volatile("addc.u32 %0, %1, 0;" : "=r"(x[2]) : "r"(less_one(x[1])));
 }
 __global__ void shared_register(int* x) { asm("add.u32 %0, %0, 10; add.u32 %0, %0, %1;" : "+r"(*x) : "r"(*x)); }
+__global__ void evaluated_twice(int* x) { asm("add.u32 %0, %0, 10;" : "+r"(*x++)); }
 """
 
 
-@pytest.fixture(scope="module", params=["opencl", "metal"])
+@pytest.fixture(scope="module", params=["cuda", "opencl", "metal"])
 def module(request, tmp_path_factory):
-    return transpile.load(write(tmp_path_factory.mktemp("ptx"), SOURCE), to=request.param, device="emulator")
+    if request.param == "cuda" and open_device("cuda").kind != "gpu":
+        pytest.skip("only an NVIDIA GPU runs the original")
+    return transpile.load(write(tmp_path_factory.mktemp("ptx"), SOURCE), to=request.param)
 
 
 @pytest.mark.parametrize("kernel", EXPECTED)
@@ -70,7 +74,7 @@ def test_value(module, kernel):
 
 def test_what_cannot_be_followed_is_refused(tmp_path):
     codes = refusal_codes(write(tmp_path, REFUSED), "opencl")
-    assert codes == {"carry_from_an_operand": ["E0203"], "shared_register": ["E0203"]}
+    assert codes == {name: ["E0203"] for name in ("carry_from_an_operand", "shared_register", "evaluated_twice")}
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

@@ -138,15 +138,17 @@ def _of_integers(instruction: Instruction, values: list[ir.Expr], keep: Keep) ->
             zeros = cast(ir.Builtin(f"__clz{suffix}", (cast(a, ir.Int(bits, signed=True)),), ir.I32), ir.U32)
             return zeros if name == "clz" else binary(Op.SUB, number(bits - 1), zeros)
         case "bfe", (), [_, start, length]:
-            field = cast(binary(Op.SHR, typed[0], _low_byte(start)), word)
+            start, length = _bit_count(start, bits), _bit_count(length, bits)
+            field = cast(binary(Op.SHR, typed[0], start), word)
             if not instruction.is_signed:
                 return binary(Op.AND, field, _ones(length, bits))
             # Flipping the field's sign bit and taking it away again extends it.
-            sign = keep(binary(Op.SHL, number(1, bits), binary(Op.SUB, _low_byte(length), number(1))))
+            sign = keep(binary(Op.SHL, number(1, bits), binary(Op.SUB, length, number(1))))
             return binary(Op.SUB, binary(Op.XOR, binary(Op.AND, field, _ones(length, bits)), sign), sign)
         case "bfi", (), [field, base, start, length]:
-            mask = keep(binary(Op.SHL, _ones(length, bits), _low_byte(start)))
-            return _merged(mask, binary(Op.SHL, field, _low_byte(start)), base)
+            start, length = _bit_count(start, bits), _bit_count(length, bits)
+            mask = keep(binary(Op.SHL, _ones(length, bits), start))
+            return _merged(mask, binary(Op.SHL, field, start), base)
         case "prmt", (), [a, b, selector] if bits == 32:
             return _permuted(a, b, selector, keep)
         case "lop3", (), [a, b, c, ir.Number(int(table))]:
@@ -189,14 +191,15 @@ def _not(value: ir.Expr) -> ir.Expr:
     return ir.Unary(ir.UnaryOp.COMPLEMENT, value, value.type)
 
 
-def _low_byte(value: ir.Expr) -> ir.Expr:
-    return binary(Op.AND, value, number(0xFF))
+def _bit_count(value: ir.Expr, bits: int) -> ir.Expr:
+    """The manual takes its low byte, and NVIDIA's code for 64 bits all of it."""
+    return binary(Op.AND, value, number(0xFF)) if bits == 32 else value
 
 
 def _ones(length: ir.Expr, bits: int) -> ir.Expr:
     if isinstance(length, ir.Number):
-        return number((1 << (int(length.value) & 0xFF)) - 1, bits)
-    return binary(Op.SUB, binary(Op.SHL, number(1, bits), _low_byte(length)), number(1, bits))
+        return number((1 << min(int(length.value), bits)) - 1, bits)
+    return binary(Op.SUB, binary(Op.SHL, number(1, bits), length), number(1, bits))
 
 
 def _merged(mask: ir.Expr, inside: ir.Expr, outside: ir.Expr) -> ir.Expr:

@@ -27,7 +27,7 @@ def assembly(frame: Frame, node: Node) -> None:
     span, operands = frame.span(node), node.operands
     text = syntax.assembly_text(node).replace("\\n", "\n").replace("\\t", " ").replace("%%", "%")
     lines = _lines(_COMMENT.sub("", text))
-    if not lines and not syntax.has_pure_outputs(node) and not any(_has_effects(frame, each) for each in operands):
+    if not lines and not syntax.has_pure_outputs(node) and not any(_effects(frame, each) for each in operands):
         return
     if len(lines) == 1 and lines[0] in _ACTIONS and not operands:
         sequencing.discard(frame, ir.Builtin(_ACTIONS[lines[0]], (), ir.VOID, span=span))
@@ -72,6 +72,9 @@ def _bind(registers: Registers, node: Node, lines: list[str]) -> list[ir.Expr]:
     count = sum(constraint.startswith(("=", "+")) for constraint in constraints)
     if any(members.bit_field(frame, operand) for operand in operands[:count]):
         raise NoPort
+    updated = [operand for operand, constraint in zip(operands, constraints, strict=True) if constraint[:1] == "+"]
+    if any(frame.effects.writes(step) for operand in updated for step in _effects(frame, operand)):
+        raise NoPort  # nvcc evaluates such an operand twice.
     steps = [partial(_locate if at < count else _evaluate, frame, operand) for at, operand in enumerate(operands)]
     # Where something is stored before the statement's end, what was read must be a copy.
     stores = count > 1 or any(line.startswith("st.") for line in lines)
@@ -140,7 +143,7 @@ def _store_outputs(registers: Registers, outputs: list[ir.Expr]) -> None:
         frame.emit(build.assign(place, value))
 
 
-def _has_effects(frame: Frame, operand: Node) -> bool:
+def _effects(frame: Frame, operand: Node) -> list[ir.Stmt]:
     with frame.capture() as statements:
         sequencing.perform(frame, partial(expressions.perform, frame, operand))
-    return bool(statements)
+    return statements
