@@ -1,4 +1,4 @@
-"""Inline PTX in ports, against the PTX manual's definitions written out over Python's integers."""
+"""Inline PTX against its definitions over Python's integers. On an NVIDIA GPU the originals are held to them too."""
 
 import itertools
 
@@ -119,7 +119,7 @@ __global__ void operands(int* data) {
     next++, *next++ = a, *next++ = b, *next++ = combine<0xF0 & 0xCC | 0xAA>(6, 3, 8);
     asm("" ::"r"(data[3]++));
     int2 pair;
-    asm("ld.global.nc.v2.u32 {%0, %1}, [%2+8];" : "=r"(pair.x), "=r"(pair.y) : POINTER(data));
+    asm volatile("ld.global.ca.v2.u32 {%0, %1}, [%2+8];" : "=r"(pair.x), "=r"(pair.y) : POINTER(data) : "memory");
     asm volatile("add.cc.u32 %0, %0, -1;" : "+r"(pair.x));
 
     asm volatile("addc.u32 %0, %0, 0;" : "+r"(pair.y));  // takes the carry
