@@ -6,10 +6,8 @@ checks fresh ports of the conformance kernels under each seed, with guessed laun
 """
 
 import argparse
-import copy
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 from transpile.check import CheckSettings, reports
@@ -30,9 +28,7 @@ def main() -> None:
         unused = FileCheck(path, Options(), CheckSettings(rerun=True))
         for kind, launches in (("guessed", []), ("recorded", unused.launches)):
             for seed in range(arguments.seeds):
-                check = copy.copy(unused)  # The copies share their ports and builds.
-                check.settings, check.launches = replace(check.settings, seed=seed), launches
-                for result in check.results(parse_targets(arguments.to), {}):
+                for result in unused.again(seed, launches).results(parse_targets(arguments.to), {}):
                     tally[kind][result.verdict] += 1
                     if not result.passed:
                         print(f"{kind}, seed {seed}:", "\n  ".join(reports.lines(result)), flush=True)

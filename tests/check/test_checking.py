@@ -117,3 +117,14 @@ if not os.fork():
 assert os.wait()[1] == 0
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+def test_a_check_made_again_gathers_its_own_evidence(tmp_path):
+    write(tmp_path, '[[launch]]\nkernel = "add1"\ngrid = 1\nblock = 7\nargs.y.shape = 7\n', "kernel.launch.toml")
+    check = FileCheck(write(tmp_path, THREE), Options(), SETTINGS)
+    given, first, second = (
+        [trial.launch for trial in each.evidence("add1")[1].trials]
+        for each in (check, check.again(1, []), check.again(2, []))
+    )
+    assert len(given) == 1 < len(first)
+    assert first != second

@@ -1,5 +1,6 @@
 """Checking the kernels of one file."""
 
+import copy
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -38,6 +39,13 @@ class FileCheck:
         self._coming: list[PortUnderTest] = []
         """Those that will be checked, and can be compiled while the first launches are looked for."""
         self._searches = Searches(self._gather)
+
+    def again(self, seed: int, launches: list[Launch]) -> "FileCheck":
+        """A check with other evidence, which shares this one's ports and builds."""
+        other = copy.copy(self)
+        other.settings, other.launches = replace(self.settings, seed=seed), launches
+        other._passes, other._searches = Passes(self.source, other.settings), Searches(other._gather)
+        return other
 
     @cached_property
     def all_kernels(self) -> dict[str, Span]:
