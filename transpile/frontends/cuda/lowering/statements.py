@@ -14,7 +14,6 @@ from transpile.frontends.cuda.lowering import (
     initialisers,
     loops,
     places,
-    ptx,
     sequencing,
     syntax,
     variables,
@@ -82,7 +81,9 @@ def enclosed(statements: Sequence[ir.Stmt]) -> ir.Body:
 def lower(frame: Frame, node: Node) -> None:
     frame.emit(*frame.comments.before(node))
     if frame.carry:
-        frame.carry = ptx.carry_through(frame.carry, node)
+        from transpile.frontends.cuda.lowering.ptx import carry_through
+
+        frame.carry = carry_through(frame.carry, node)
     match node.kind:
         case Kind.COMPOUND_STMT:
             frame.emit(ir.Block(body(frame, node), span=frame.span(node)))
@@ -140,7 +141,9 @@ def simple(frame: Frame, node: Node) -> None:
         case Kind.GOTO_STMT:
             _goto(frame, node)
         case Kind.ASM_STMT:
-            ptx.assembly(frame, node)
+            from transpile.frontends.cuda.lowering.ptx import assembly
+
+            assembly(frame, node)
         case Kind.CASE_STMT | Kind.DEFAULT_STMT:
             Unsupported.JUMP.refuse(span, "this `case` jumps into a nested block")
         case kind if kind is not Kind.NULL_STMT:
