@@ -108,9 +108,19 @@ template <unsigned... I> struct Indices {};
 template <unsigned N, unsigned... I> struct Count : Count<N - 1, N - 1, I...> {};
 template <unsigned... I> struct Count<0, I...> : Indices<I...> {};
 
+// A kernel's reference parameter is passed as a pointer.
+template <class T> struct Passed {
+    typedef T Type;
+    static T&& from(void* argument) { return static_cast<T&&>(*static_cast<T*>(argument)); }
+};
+template <class T> struct Passed<T&> {
+    typedef T* Type;
+    static T& from(void* argument) { return **static_cast<T**>(argument); }
+};
+
 template <class... Parameters, unsigned... I>
 inline void call_with(void (*kernel)(Parameters...), void** arguments, Indices<I...>) {
-    kernel(static_cast<Parameters&&>(*static_cast<Parameters*>(arguments[I]))...);
+    kernel(Passed<Parameters>::from(arguments[I])...);
 }
 
 template <class... Parameters> inline void call(void (*kernel)(Parameters...), void** arguments) {
@@ -120,7 +130,7 @@ template <class... Parameters> inline void call(void (*kernel)(Parameters...), v
 // 0 after the last. It is called outside a launch, so it must have no branch for the core to hear of.
 template <class... Parameters> inline emu_u64 parameter_size(void (*)(Parameters...), emu_u64 at) {
     emu_u64 size = 0, position = 0;
-    ((size += (position++ == at) * sizeof(Parameters)), ...);
+    ((size += (position++ == at) * sizeof(typename Passed<Parameters>::Type)), ...);
     return size;
 }
 

@@ -468,3 +468,11 @@ def test_a_port_is_not_blamed_where_the_original_is_as_undefined(tmp_path):
     strays, absent = check_file(path, Options(), ["metal"], SETTINGS, {"metal": port})
     assert (strays.verdict, strays.diagnostics[0].span.line) == ("inconclusive", 2)
     assert (absent.verdict, "shuffles from a lane" in absent.diagnostics[0].message) == ("inconclusive", True)
+
+
+def test_a_kernel_may_take_a_reference_to_managed_memory(tmp_path):
+    text = """struct Sums { int n; float of[64]; };
+    __global__ void by_reference(Sums& sums, const float& step) { sums.of[threadIdx.x % 64] = threadIdx.x % 64 * step; }
+    """
+    results = check_file(write(tmp_path, text), Options(), ["opencl", "hip", "metal"], SETTINGS)
+    assert [result.verdict for result in results] == ["equivalent"] * 3
