@@ -70,6 +70,12 @@ def make_options(**given: Any) -> Options:
     return options
 
 
+def split_define(define: str) -> tuple[str, str]:
+    """A macro's name and its value, which is 1 where none is given."""
+    name, equals, value = define.partition("=")
+    return name, value if equals else "1"
+
+
 def parse_targets(*lists: str) -> tuple[Target, ...]:
     """Targets from names, which may be joined by commas."""
     known: dict[str, Target] = {target: target for target in SUFFIXES}

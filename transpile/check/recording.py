@@ -123,8 +123,8 @@ def record(check: FileCheck) -> Written:
 def _require_no_better(original: Original, recorded: Sequence[Launch]) -> None:
     """What a GPU recorded of this very source cannot be made again without one."""
     for launch in recorded:
-        is_current = launch.source == recording_digest(original.source)
-        if launch.recorded_on_gpu and original.device.kind != "gpu" and is_current:
+        is_irreplaceable = launch.recorded_on_gpu and original.device.kind != "gpu"
+        if is_irreplaceable and launch.source == recording_digest(original.source):
             message = f"this recording from {launch.recorded_on or 'a GPU'} is kept, since there is no NVIDIA GPU here"
             raise Error(Diagnostic("E0934", launch.span, message, "record on one, or first delete its launches"))
 

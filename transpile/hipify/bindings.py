@@ -47,14 +47,13 @@ def _competes(declaration: Cursor) -> bool:
     if declaration.semantic_parent.kind not in _NAMESPACES:
         return False
     children = libclang.children(declaration.specialized_template or declaration)
-    parameters = [referent(child.type) for child in children if child.kind == CursorKind.PARM_DECL]
+    parameters = [child for child in children if child.kind == CursorKind.PARM_DECL]
     if not parameters or not any(child.kind == CursorKind.TEMPLATE_NON_TYPE_PARAMETER for child in children):
         return False
-    first = parameters[0]
+    first = referent(parameters[0].type)
     takes_any = first.spelling.removeprefix("const ").removeprefix("volatile ").startswith("type-parameter-")
     takes_vector = is_or_extends_vector(first) or record_name(first) == "__half2"
-    later = [child for child in children if child.kind == CursorKind.PARM_DECL][1:]
-    return (takes_any or takes_vector) and all(map(_is_optional, later))
+    return (takes_any or takes_vector) and all(map(_is_optional, parameters[1:]))
 
 
 def _is_optional(parameter: Cursor) -> bool:

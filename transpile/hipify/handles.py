@@ -9,7 +9,7 @@ from transpile.frontends.cuda.outline import FUNCTIONS
 from transpile.frontends.cuda.text import SourceFile
 from transpile.frontends.cuda.unit import Unit
 from transpile.hipify.arguments import without_implicit_casts
-from transpile.hipify.edits import Changes
+from transpile.hipify.edits import Changes, gap_in
 
 _HANDLES = ("cudaTextureObject_t", "cudaSurfaceObject_t")
 _CASTS = (CursorKind.CSTYLE_CAST_EXPR, CursorKind.CXX_FUNCTIONAL_CAST_EXPR, CursorKind.CXX_REINTERPRET_CAST_EXPR)
@@ -25,11 +25,9 @@ def refuse_handles_as_numbers(changes: Mapping[SourceFile, Changes], unit: Unit)
         else:
             misuses = [cursor] if _takes_handle_for_number(cursor) else []
         for misuse in misuses:
-            file, offset = unit.written_position(misuse.location)
-            if file in changes:
-                message = "HIP's texture and surface objects are pointers, not numbers"
-                hint = "convert one with a cast to or from `unsigned long long`, and compute with that"
-                changes[file].gap_at(offset, "E0701", message, hint)
+            message = "HIP's texture and surface objects are pointers, not numbers"
+            hint = "convert one with a cast to or from `unsigned long long`, and compute with that"
+            gap_in(changes, unit.written_position(misuse.location), "E0701", message, hint)
 
 
 def _returned(function: Cursor) -> Iterator[Cursor]:

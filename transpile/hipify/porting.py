@@ -29,7 +29,7 @@ from transpile.hipify.shifts import ShiftCounts, guard_shifts
 from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
 from transpile.hipify.support import support_for
-from transpile.options import Options
+from transpile.options import Options, split_define
 from transpile.port_result import Port
 from transpile.program import Kernel, Program
 
@@ -208,11 +208,8 @@ def _calls_cpp20(facts: ParsedFacts) -> bool:
 
 def _defines(options: Options) -> str:
     """The `-D` settings that the port was made and checked under."""
-    pairs = (define.partition("=") for define in options.defines)
-    return "\n".join(
-        f"#ifndef {name.partition('(')[0]}\n#define {name} {value if equals else 1}\n#endif"
-        for name, equals, value in pairs
-    )
+    pairs = map(split_define, options.defines)
+    return "\n".join(f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif" for name, value in pairs)
 
 
 def _first_of_each_warning(notes: Iterator[Diagnostic]) -> tuple[Diagnostic, ...]:

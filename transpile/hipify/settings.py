@@ -11,6 +11,7 @@ from transpile.frontends.cuda.preprocessor import Conditional
 from transpile.frontends.cuda.text import SourceFile, tokens_of
 from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts
+from transpile.options import split_define
 
 _CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
 _MESSAGE = "the port has written out a component that depends on {}: port again to change it"
@@ -100,8 +101,7 @@ class Settings:
         tested = {token.text for each in directives if each.name in _CONDITIONALS for token in each.operands}
         written = Counter(each.operands[0].text for each in directives if each.name == "define")
         reached = Counter(macro.spelling for macro in self.unit.macro_definitions)
-        pairs = (define.partition("=") for define in self.unit.options.defines)
-        found = {name: value if equals else "1" for name, equals, value in pairs}
+        found = dict(map(split_define, self.unit.options.defines))
         for macro in self.unit.macro_definitions:
             name, *body = (token for token in self.unit.tokens(macro) if token.kind != "comment")
             is_object = body and body[0].start > name.end

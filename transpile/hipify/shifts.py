@@ -15,7 +15,7 @@ from transpile.frontends.cuda import CudaSource, libclang
 from transpile.frontends.cuda.text import Directive, SourceFile, closing_index
 from transpile.frontends.cuda.unit import Extent, Position
 from transpile.hipify.arguments import is_bit_field
-from transpile.hipify.edits import Changes
+from transpile.hipify.edits import Changes, gap_in
 from transpile.hipify.facts import ParsedFacts
 
 ShiftCounts = Callable[[CudaSource], Mapping[Span, bool]]
@@ -119,11 +119,8 @@ class _Shifts:
         return self.graph.expanded(used)
 
     def _refuse(self, place: Position, what: str) -> None:
-        if place.file in self.changes:
-            message = f"AMD GPUs shift by 32 or more otherwise, and that cannot be mended in {what}"
-            self.changes[place.file].gap_at(
-                place.offset, "E0701", message, "write `count & 31` if it is always below 32"
-            )
+        message = f"AMD GPUs shift by 32 or more otherwise, and that cannot be mended in {what}"
+        gap_in(self.changes, place, "E0701", message, "write `count & 31` if it is always below 32")
 
 
 def _is_tested(condition: Directive, position: int) -> bool:

@@ -49,6 +49,19 @@ def decode(data: bytes) -> str:
     return data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
 
 
+def split_at(tokens: list[Token], *separators: str) -> list[list[Token]]:
+    """The pieces between the separators that stand outside all brackets."""
+    pieces: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += BRACKETS.get(token.text, 0)
+        if token.text in separators and not depth:
+            pieces.append([])
+        else:
+            pieces[-1].append(token)
+    return pieces
+
+
 def closing_index(tokens: Sequence[Token], index: int, step: int = 1) -> int | None:
     """The position of the bracket that matches `tokens[index]`. With a step of -1 it is sought backwards.
 

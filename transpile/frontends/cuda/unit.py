@@ -15,7 +15,7 @@ from transpile.diagnostics import NOWHERE, Span, refuse
 from transpile.frontends.cuda import headers, libclang
 from transpile.frontends.cuda.text import SourceFile, Token
 from transpile.frozen import frozen
-from transpile.options import Options
+from transpile.options import Options, split_define
 from transpile.paths import real
 
 MAX_BRACKET_DEPTH = 1024
@@ -213,9 +213,7 @@ class Unit:
 def macro_definitions(input_: Input) -> Iterator[tuple[str, str]]:
     """The name and value of each macro that the settings define."""
     yield "__CUDA_ARCH__", str(input_.options.cuda_arch)
-    for define in (*input_.dialect.defines, *input_.options.defines):
-        name, equals, value = define.partition("=")
-        yield name, value if equals else "1"
+    yield from map(split_define, (*input_.dialect.defines, *input_.options.defines))
 
 
 def _opening(input_: Input) -> str:

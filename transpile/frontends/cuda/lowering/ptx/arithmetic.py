@@ -21,14 +21,11 @@ class Instruction(NamedTuple):
 
     @property
     def bits(self) -> int:
-        return 1 if self.type == "pred" else int(self.type[1:])
+        return int(self.type[1:])
 
     @property
     def is_signed(self) -> bool:
         return self.type[0] == "s"
-
-    def __str__(self) -> str:
-        return ".".join((self.name, *self.modes, self.type))
 
 
 Keep = Callable[[ir.Expr], ir.Expr]
@@ -111,7 +108,7 @@ def _of_integers(instruction: Instruction, values: list[ir.Expr], keep: Keep) ->
         case "and" | "or" | "xor", (), [a, b]:
             return binary(_BITWISE[name], a, b)
         case "not", (), [a]:
-            return _not(a)
+            return complement(a)
         case "neg", (), [a]:
             return binary(Op.SUB, number(0, bits), a)
         case "add" | "sub", (), [a, b]:
@@ -187,7 +184,7 @@ def _typed(value: ir.Expr, instruction: Instruction) -> ir.Expr:
     return cast(value, ir.Int(instruction.bits, signed=True)) if instruction.is_signed else value
 
 
-def _not(value: ir.Expr) -> ir.Expr:
+def complement(value: ir.Expr) -> ir.Expr:
     return ir.Unary(ir.UnaryOp.COMPLEMENT, value, value.type)
 
 
@@ -203,7 +200,7 @@ def _ones(length: ir.Expr, bits: int) -> ir.Expr:
 
 
 def _merged(mask: ir.Expr, inside: ir.Expr, outside: ir.Expr) -> ir.Expr:
-    return binary(Op.OR, binary(Op.AND, inside, mask), binary(Op.AND, outside, _not(mask)))
+    return binary(Op.OR, binary(Op.AND, inside, mask), binary(Op.AND, outside, complement(mask)))
 
 
 def _product(instruction: Instruction, part: str, a: ir.Expr, b: ir.Expr) -> ir.Expr:

@@ -29,17 +29,13 @@ def _lanes(pattern: int) -> ir.Expr:
     return build.binary(Op.SHL, ir.Number(pattern, ir.U32, hex(pattern)), _lane())
 
 
-def _other_lanes(pattern: int) -> ir.Expr:
-    return ir.Unary(ir.UnaryOp.COMPLEMENT, _lanes(pattern), ir.U32)
-
-
 _SPECIAL: dict[str, Callable[[], ir.Expr]] = {
     "%laneid": _lane,
     "%lanemask_eq": lambda: _lanes(1),
     "%lanemask_ge": lambda: _lanes(0xFFFFFFFF),
     "%lanemask_gt": lambda: _lanes(0xFFFFFFFE),
-    "%lanemask_lt": lambda: _other_lanes(0xFFFFFFFF),
-    "%lanemask_le": lambda: _other_lanes(0xFFFFFFFE),
+    "%lanemask_lt": lambda: arithmetic.complement(_lanes(0xFFFFFFFF)),
+    "%lanemask_le": lambda: arithmetic.complement(_lanes(0xFFFFFFFE)),
 }
 
 
@@ -86,8 +82,8 @@ class Registers:
         for twin in (twin for target in targets for twin in self.twins.pop(target, ())):
             self.held.pop(twin, None)
 
-    def keep(self, value: ir.Expr, name: str = "bits") -> ir.Expr:
-        return value if isinstance(value, ir.Local | ir.Number) else self.frame.temporary(name, value)
+    def keep(self, value: ir.Expr) -> ir.Expr:
+        return value if isinstance(value, ir.Local | ir.Number) else self.frame.temporary("bits", value)
 
     def _results(self, instruction: Instruction, count: int, sources: list[str]) -> list[ir.Expr]:
         widths = arithmetic.source_widths(instruction)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
-from transpile.frontends.cuda.text import BRACKETS, Token, closing_index
+from transpile.frontends.cuda.text import Token, closing_index, split_at
 from transpile.frontends.cuda.unit import Position
 
 
@@ -44,12 +44,7 @@ def is_void_pointer(type_: CType) -> bool:
 def _past_one_argument(tokens: list[Token], index: int) -> int | None:
     if index >= len(tokens) or tokens[index].text != "(" or not (end := closing_index(tokens, index)):
         return None
-    depth = 0
-    for token in tokens[index + 1 : end]:
-        depth += BRACKETS.get(token.text, 0)
-        if not depth and token.text in (",", "..."):
-            return None
-    return end + 1
+    return end + 1 if len(split_at(tokens[index + 1 : end], ",", "...")) == 1 else None
 
 
 def _past_type(tokens: list[Token], start: int) -> int | None:

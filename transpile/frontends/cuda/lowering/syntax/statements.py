@@ -6,11 +6,9 @@ from typing import NamedTuple
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.syntax.expressions import bare
 from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Kind, Node
-from transpile.frontends.cuda.text import Token
+from transpile.frontends.cuda.text import BRACKETS, Token, split_at
 
 LOOPS = frozenset({Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT})
-
-_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 class Control(NamedTuple):
@@ -59,7 +57,7 @@ def hidden_declarations(statement: Node) -> list[Node]:
     found = {
         v for v in used if v and v.kind is Kind.VAR_DECL and v.spelled.file is file and start <= v.spelled.offset < end
     }
-    if len(found) != len(_split(init[0], ",")):
+    if len(found) != len(split_at(init[0], ",")):
         Unsupported.HIDDEN.refuse(statement.span, "this statement's initialiser must declare variables that it uses")
     return sorted(found, key=lambda variable: variable.spelled.offset)
 
@@ -111,7 +109,7 @@ def unroll_hints(function: Node) -> dict[int, str]:
 
 
 def assembly_text(statement: Node) -> str:
-    code = _split(_header(statement)[1], ":", "::")[0]
+    code = split_at(_header(statement)[1], ":", "::")[0]
     return "".join(token.text[1:-1] if token.kind == "string" else "?" for token in code)
 
 
@@ -124,7 +122,7 @@ def constraints(statement: Node) -> list[str]:
     tokens: list[Token] = []
     for token in _header(statement)[1]:
         tokens += [token._replace(text=":")] * 2 if token.text == "::" else [token]
-    operands = (_split(clause, ",") for clause in _split(tokens, ":")[1:3])
+    operands = (split_at(clause, ",") for clause in split_at(tokens, ":")[1:3])
     return [
         operand[0].text[1:-1] if operand[0].kind == "string" else hidden
         for clause, hidden in zip(operands, ("?", ""), strict=False)
@@ -136,13 +134,13 @@ def constraints(statement: Node) -> list[str]:
 def has_pure_outputs(statement: Node) -> bool:
     """Whether inline assembly has an operand such as `"=r"(x)`, whose old value is lost."""
     tokens = _header(statement)[1]
-    code, *clauses = _split(tokens, ":", "::")
+    code, *clauses = split_at(tokens, ":", "::")
     outputs = clauses[0] if clauses and tokens[len(code)].text == ":" else []
-    return any(not operand[0].text.startswith('"+') for operand in _split(outputs, ",") if operand)
+    return any(not operand[0].text.startswith('"+') for operand in split_at(outputs, ",") if operand)
 
 
 def _clauses(statement: Node) -> list[list[Token]]:
-    return _split(_header(statement)[1], ";")
+    return split_at(_header(statement)[1], ";")
 
 
 def _header(statement: Node) -> tuple[list[Token], list[Token]]:
@@ -154,20 +152,8 @@ def _header(statement: Node) -> tuple[list[Token], list[Token]]:
     for index in range(file.token_index(offset), len(file.tokens)):
         token = file.tokens[index]
         if token.kind != "comment":
-            depth += _DEPTH.get(token.text, 0)
+            depth += BRACKETS.get(token.text, 0)
             if inside and not depth:
                 return keywords, inside[1:]
             (inside if depth else keywords).append(token)
     Unsupported.HIDDEN.refuse(statement.span, "macros hide the parts of this statement")
-
-
-def _split(tokens: list[Token], *separators: str) -> list[list[Token]]:
-    pieces: list[list[Token]] = [[]]
-    depth = 0
-    for token in tokens:
-        depth += _DEPTH.get(token.text, 0)
-        if token.text in separators and not depth:
-            pieces.append([])
-        else:
-            pieces[-1].append(token)
-    return pieces
