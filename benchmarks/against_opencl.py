@@ -17,15 +17,15 @@ from typing import Any
 
 import numpy as np
 
-from transpile import porting
 from transpile.bench.launches import bench_launches, choose_launch
 from transpile.bench.timing import MEMORY, device_arguments, measure
 from transpile.check import CheckSettings
 from transpile.check.checking import FileCheck
 from transpile.check.running import arguments_of
-from transpile.check.values import copy_values, make_values
+from transpile.core.program import Binding, DataType, Kernel, Origin, Parameter
+from transpile.launches.values import copy_values, make_values
 from transpile.options import Options
-from transpile.program import Binding, DataType, Kernel, Origin, Parameter
+from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.module import Module
 

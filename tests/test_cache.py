@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from transpile import cache
+from transpile.core import cache
 
 KEY = cache.digest("key")
 
@@ -55,3 +55,8 @@ def test_a_table_is_read_again_when_it_changes(tmp_path):
     for number in (1, 2):
         path.write_text(f"n = {number}")
         assert cache.cached_toml(path) == {"n": number}
+
+
+def test_a_missing_folder_is_no_stamp():
+    with pytest.raises(FileNotFoundError):
+        cache.tool_stamp("templates/moved_away")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from transpile import Refused
-from transpile.deep_stack import with_deep_stack
+from transpile.core.deep_stack import with_deep_stack
 
 
 def depth_of(levels):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
 
 
 def classes(decorate):

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import ROOT, write
 from tools.write_reference import DOCS, PAGES
-from transpile.catalogue import explanations
+from transpile.core.catalogue import explanations
 
 MANUAL = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 CODE = re.compile(r"\b[EWN]0\d{3}\b")

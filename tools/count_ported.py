@@ -13,14 +13,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from transpile import hipify, porting
-from transpile.deep_stack import with_deep_stack
-from transpile.diagnostics import Error, Span
+from transpile import hipify
+from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import Error, Span
+from transpile.core.program import Program
+from transpile.core.user_options import parse_targets
 from transpile.frontends.cuda import CudaSource
+from transpile.frontends.port import Port
 from transpile.frontends.source import Source
-from transpile.options import Target, parse_targets
-from transpile.port_result import Port
-from transpile.program import Program
+from transpile.options import TargetName
+from transpile.pipeline import porting
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.workers import map_in_workers
 from transpile.runtimes import hip, metal
@@ -41,13 +43,13 @@ _DEFINITION = re.compile(r"\b__global__\b[^;{}]*\)\s*\{")
 
 @dataclass
 class Found:
-    ported: set[tuple[Target, str, int]] = field(default_factory=set)
-    refused: dict[tuple[Target, str, int], str] = field(default_factory=dict)
-    uncompiled: dict[tuple[Target, str, int], str] = field(default_factory=dict)
+    ported: set[tuple[TargetName, str, int]] = field(default_factory=set)
+    refused: dict[tuple[TargetName, str, int], str] = field(default_factory=dict)
+    uncompiled: dict[tuple[TargetName, str, int], str] = field(default_factory=dict)
     """Kernels that are reported as ported, with the reason why no compiler could confirm that."""
     faults: list[str] = field(default_factory=list)
 
-    def fate(self, keys: list[tuple[Target, str, int]]) -> str:
+    def fate(self, keys: list[tuple[TargetName, str, int]]) -> str:
         """What became of the definition whose head has these lines."""
         if self.ported.intersection(keys):
             return "ported"
@@ -92,10 +94,10 @@ def compile_kept(source: Source, port: Port) -> dict[Span, str]:
     return left_out
 
 
-def port_file(targets: tuple[Target, ...], uncompiled: tuple[Target, ...], file: SourceFile) -> Found:
+def port_file(targets: tuple[TargetName, ...], uncompiled: tuple[TargetName, ...], file: SourceFile) -> Found:
     found = Found()
 
-    def key(target: Target, span: Span) -> tuple[Target, str, int]:
+    def key(target: TargetName, span: Span) -> tuple[TargetName, str, int]:
         return target, str(Path(span.file).resolve()), span.line
 
     try:

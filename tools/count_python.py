@@ -11,9 +11,10 @@ import ast
 from collections import Counter
 from pathlib import Path
 
-from transpile import porting
-from transpile.diagnostics import Error
-from transpile.options import Options, parse_targets
+from transpile.core.diagnostics import Error
+from transpile.core.user_options import parse_targets
+from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import open_device
 
 PLANE, CUBE, ROW = "float32[:, :]", "float32[:, :, :]", "float32[:]"

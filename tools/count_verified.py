@@ -8,7 +8,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from transpile.program import base_name
+from transpile.core.program import base_name
 
 
 def count(path: Path) -> Counter[str]:

@@ -14,10 +14,10 @@ from collections import Counter
 from pathlib import Path
 
 from tools.count_ported import compile_port
-from transpile import porting
-from transpile.check.instances import read_source
-from transpile.diagnostics import Error
-from transpile.options import Options, Target
+from transpile.core.diagnostics import Error
+from transpile.options import Options, TargetName
+from transpile.pipeline import porting
+from transpile.project.launch_instances import read_source
 from transpile.project.workers import map_in_workers
 from transpile.runtimes import open_device
 
@@ -49,7 +49,7 @@ def damaged(seed: int) -> tuple[Path, bytes]:
 def try_one(seed: int) -> tuple[int, str]:
     """What became of one damaged file: `ported`, `refused`, or a fault."""
     sample, text = damaged(seed)
-    targets: tuple[Target, ...] = ("opencl", "hip", "metal")
+    targets: tuple[TargetName, ...] = ("opencl", "hip", "metal")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, sample.name)
         path.write_bytes(text)

@@ -16,10 +16,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from transpile import porting
 from transpile.check import CheckSettings
 from transpile.check.checking import FileCheck
-from transpile.options import SUFFIXES, Options, Target, parse_targets
+from transpile.core.target import SUFFIXES
+from transpile.core.user_options import parse_targets
+from transpile.options import Options, TargetName
+from transpile.pipeline import porting
 
 ROOT = Path(__file__).parent.parent
 
@@ -99,7 +101,7 @@ def sample(candidates: list[Mutant], random: Random) -> Iterator[Mutant]:
 
 
 def mutate_file(
-    path: Path, target: Target, count: int, seed: int, folder: Path, tally: Counter[tuple[str, str]]
+    path: Path, target: TargetName, count: int, seed: int, folder: Path, tally: Counter[tuple[str, str]]
 ) -> None:
     check = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=8))
     check.launches = []  # Keep the instances that a launch file names, but guess the launches.

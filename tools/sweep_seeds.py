@@ -12,7 +12,8 @@ from pathlib import Path
 
 from transpile.check import CheckSettings, reports
 from transpile.check.checking import FileCheck
-from transpile.options import Options, parse_targets
+from transpile.core.user_options import parse_targets
+from transpile.options import Options
 
 CONFORMANCE = Path(__file__).parent.parent / "tests" / "conformance"
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from transpile.builtin_facts import Builtins
-from transpile.catalogue import explanations
-from transpile.options import USUAL_TARGETS
+from transpile.core.catalogue import explanations
+from transpile.core.target import USUAL_TARGETS
+from transpile.rulebook.builtin_facts import Builtins
 
 DOCS = Path(__file__).parent.parent / "docs"
 _WRITTEN = "<!-- Written by `python -m tools.write_reference`. -->"

@@ -4,11 +4,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from transpile.diagnostics import NOWHERE, Refused, reject
-from transpile.options import Target, make_options, parse_targets
+from transpile.core.diagnostics import NOWHERE, Refused, reject
+from transpile.core.user_options import make_options, parse_targets
+from transpile.options import TargetName
 
 if TYPE_CHECKING:
-    from transpile.port_result import Port
+    from transpile.frontends.port import Port
 
 
 def port(path: str | PathLike[str], to: str, *, partial: bool = False, **options: Any) -> "Port":
@@ -16,7 +17,7 @@ def port(path: str | PathLike[str], to: str, *, partial: bool = False, **options
 
     Raises `Refused` if any kernel cannot be ported, unless `partial` asks for the others and a list of `.refusals`.
     """
-    from transpile import porting
+    from transpile.pipeline import porting
 
     target = _one_target(to)
     result = porting.port_source(porting.read(Path(path), make_options(**options)), target)
@@ -34,7 +35,7 @@ def load(path: str | PathLike[str], to: str, *, device: str | None = None, **opt
         from transpile import live
 
         return live.load(Path(path), _one_target(to), device, make_options(**options))
-    from transpile import loading
+    from transpile.pipeline import loading
 
     return loading.load(Path(path), _one_target(to), device, make_options(**options))
 
@@ -58,7 +59,7 @@ def random_states(count: int, seed: int) -> Any:
     return live.random_states(count, seed)
 
 
-def _one_target(to: str) -> Target:
+def _one_target(to: str) -> TargetName:
     target, *others = parse_targets(to)
     if others:
         reject("E0002", NOWHERE, f"`{to}` names several targets", "call this once for each")

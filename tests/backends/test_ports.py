@@ -9,7 +9,7 @@ import pytest
 
 import transpile
 from tests.support import CONFORMANCE, run_kernel, write
-from transpile.options import SUFFIXES
+from transpile.core.target import SUFFIXES
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 CASES = [

@@ -5,13 +5,14 @@ from dataclasses import replace
 import pytest
 
 from tests.support import write
-from transpile import Refused, porting
+from transpile import Refused
 from transpile.bench.timing import require_agreement
 from transpile.check import CheckSettings
 from transpile.check.checking import FileCheck
-from transpile.check.launches import Data, Launch
-from transpile.check.values import make_values
+from transpile.launches.description import Data, Launch
+from transpile.launches.values import make_values
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.module import Module
 

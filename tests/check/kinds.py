@@ -1,7 +1,7 @@
 """Parameter types for tests that run no kernel."""
 
-from transpile.check.signature import inputs_of
-from transpile.program import DataField, DataType, Kernel, Parameter
+from transpile.core.program import DataField, DataType, Kernel, Parameter
+from transpile.launches.signature import inputs_of
 
 INT = DataType("int", 4, 4, "int")
 LONG = DataType("int", 8, 8, "long")

@@ -13,7 +13,7 @@ from transpile.check import CheckSettings, check_file, checking, ports
 from transpile.check.checking import FileCheck
 from transpile.check.evidence import gather
 from transpile.check.jobs import Job, crashed
-from transpile.diagnostics import InputError
+from transpile.core.diagnostics import InputError
 from transpile.options import Options
 from transpile.project.discovery import find_sources
 from transpile.project.workers import map_in_workers

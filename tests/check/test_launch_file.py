@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support import write
 from transpile import InputError
-from transpile.check.launch_file import format_launches, read_launches
-from transpile.check.launches import Data, Fill, Launch
-from transpile.paths import launch_path
+from transpile.core.paths import launch_path
+from transpile.launches.description import Data, Fill, Launch
+from transpile.launches.launch_file import format_launches, read_launches
 
 TEXT = """\
 version = 1

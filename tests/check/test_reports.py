@@ -9,7 +9,7 @@ from transpile import Diagnostic, InputError
 from transpile.check import Difference, Result, reports
 from transpile.check.baseline import read_baseline
 from transpile.check.results import once_each
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
 
 
 def result(verdict, kernel="k", path="a.cu", defined="", **more):

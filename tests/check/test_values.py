@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from tests.check.kinds import FLOAT, INT, RECORD, inputs, pointer
 from transpile import InputError
-from transpile.check.fills import generate
-from transpile.check.launches import Data, Fill, Launch
-from transpile.check.values import TooLarge, check_names, copy_values, make_values
+from transpile.launches.description import Data, Fill, Launch
+from transpile.launches.fills import generate
+from transpile.launches.values import TooLarge, check_names, copy_values, make_values
 
 INPUTS = inputs(n=INT, x=pointer(FLOAT), y=pointer(FLOAT), records=pointer(RECORD))
 USUAL = {"n": Data(value=3), "x": Data((5,)), "y": Data((5,)), "records": Data((4,))}

@@ -9,8 +9,8 @@ import numpy as np
 
 from tests.fuzz import execution, language
 from tests.fuzz.tree import shrink
-from transpile import porting
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.module import Module
 

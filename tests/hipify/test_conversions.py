@@ -6,8 +6,9 @@ import pytest
 import transpile
 from tests.hipify.hipcc import build_with_hipcc
 from tests.support import marked_line, need, run_kernel, write
-from transpile import hipify, porting
+from transpile import hipify
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import hip, open_device
 from transpile.runtimes.module import Module
 

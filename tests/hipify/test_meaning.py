@@ -9,9 +9,10 @@ import pytest
 import transpile
 from tests.hipify.hipcc import build_with_hipcc
 from tests.support import need, refusal_codes, run_kernel, write
-from transpile import hipify, porting, rulebook
+from transpile import hipify, rulebook
 from transpile.hipify import builtins
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import hip, open_device
 from transpile.runtimes.hip.compiler import ARCHITECTURES
 from transpile.runtimes.module import Module

@@ -10,8 +10,9 @@ import pytest
 
 import transpile
 from tests.support import need, run_kernel, write
-from transpile import hipify, porting
+from transpile import hipify
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import hip, open_device
 from transpile.runtimes.base import BuildFailed
 from transpile.runtimes.module import Module

@@ -7,8 +7,8 @@ import pytest
 
 import transpile
 from tests.support import command, refusal_codes, run_kernel, write
-from transpile import porting
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import hip
 
 SOURCE = r"""

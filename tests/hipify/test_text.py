@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 import transpile
 from tests.support import write
-from transpile import hipify, porting
+from transpile import hipify
 from transpile.hipify import tables
 from transpile.options import Options
+from transpile.pipeline import porting
 
 KERNEL = "__global__ void fill(int* out) { out[threadIdx.x] = 1; }\n"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import refusal_codes, write
-from transpile import porting
 from transpile.passes.execution import operations
 from transpile.passes.scheduling_hints import may_need_nvidia
+from transpile.pipeline import porting
 
 GROUPS = "#include <cooperative_groups.h>\n"
 TILE = "auto tile = cooperative_groups::tiled_partition<32>(cooperative_groups::this_thread_block());"

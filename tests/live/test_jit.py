@@ -8,8 +8,8 @@ import pytest
 
 import transpile
 from tests.support import write
-from transpile import porting
-from transpile.diagnostics import Error
+from transpile.core.diagnostics import Error
+from transpile.pipeline import porting
 
 numba = pytest.importorskip("numba")
 cuda = pytest.importorskip("numba.cuda")

@@ -1,5 +1,5 @@
 from tests.support import write
-from transpile import porting
+from transpile.pipeline import porting
 from transpile.project import batch
 from transpile.project.discovery import find_sources
 from transpile.project.job import run_job

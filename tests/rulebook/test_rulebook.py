@@ -7,7 +7,7 @@ import pytest
 import transpile
 from tests.support import refusal_codes, run_kernel, write
 from transpile import ir, rulebook
-from transpile.diagnostics import InputError
+from transpile.core.diagnostics import InputError
 from transpile.frontends.cuda import compile_library
 from transpile.rulebook.checks import check_rule
 from transpile.rulebook.describe import describe

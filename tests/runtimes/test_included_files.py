@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import need, write
-from transpile.program import Program
+from transpile.core.program import Program
 from transpile.runtimes import hip, metal
 from transpile.runtimes.base import BuildFailed
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import transpile
 from tests.support import write
-from transpile.program import Binding, DataType, Kernel, Origin, Parameter, Program
+from transpile.core.program import Binding, DataType, Kernel, Origin, Parameter, Program
 from transpile.runtimes import list_devices, open_device
 from transpile.runtimes.module import Module
 

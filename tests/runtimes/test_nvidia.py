@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tests.support import write
-from transpile import porting
 from transpile.check import CheckSettings, check_file
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import list_devices, open_device
 from transpile.runtimes.base import LaunchFailed, TimedOut
 from transpile.runtimes.module import Module

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support import ROOT, need
-from transpile.program import Binding, DataType, Kernel, Origin, Parameter, Program
+from transpile.core.program import Binding, DataType, Kernel, Origin, Parameter, Program
 from transpile.runtimes import list_devices, open_device
 from transpile.runtimes.base import BuildFailed, LaunchFailed, TimedOut, Unavailable
 from transpile.runtimes.module import Module

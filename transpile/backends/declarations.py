@@ -10,7 +10,7 @@ from transpile.backends.wrapping import INDENT, flat, wrap
 from transpile.ir.constants import file_constants, types_of
 from transpile.ir.graph import structs_in_order, structs_seen_by_host
 from transpile.ir.places import innermost
-from transpile.passes.target_tables import is_predefined
+from transpile.rulebook.target_tables import is_predefined
 
 
 class DeclarationPrinter:

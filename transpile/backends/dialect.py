@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from transpile import ir
-from transpile.options import Options, Target
-from transpile.passes.target_tables import ScalarSpelling, scalar_spelling, spaces_of
-from transpile.program import Origin
+from transpile.core.program import Origin
+from transpile.options import Options, TargetName
+from transpile.rulebook.target_tables import ScalarSpelling, scalar_spelling, spaces_of
 
 
 class Dialect(ABC):
@@ -20,7 +20,7 @@ class Dialect(ABC):
     restrict: ClassVar[str] = "__restrict__"
     null: ClassVar[str] = "nullptr"
 
-    def __init__(self, target: Target, options: Options) -> None:
+    def __init__(self, target: TargetName, options: Options) -> None:
         self.target, self.options = target, options
         self.spaces = spaces_of(target)
 

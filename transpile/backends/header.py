@@ -7,10 +7,10 @@ from transpile import ir
 from transpile.backends.comments import paragraph
 from transpile.backends.dialect import Dialect
 from transpile.backends.literals import float_digits
-from transpile.options import Target
-from transpile.program import Binding, DataType, DeviceVariable, Kernel
+from transpile.core.program import Binding, DataType, DeviceVariable, Kernel
+from transpile.options import TargetName
 
-_TITLES: dict[Target, str] = {"opencl": "OpenCL C 1.2", "metal": "Metal 3.2", "cuda": "CUDA", "hip": "HIP"}
+_TITLES: dict[TargetName, str] = {"opencl": "OpenCL C 1.2", "metal": "Metal 3.2", "cuda": "CUDA", "hip": "HIP"}
 _INDENT = "  "
 
 

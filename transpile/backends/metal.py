@@ -4,7 +4,7 @@ from itertools import count
 
 from transpile import ir
 from transpile.backends.dialect import Dialect
-from transpile.program import Origin
+from transpile.core.program import Origin
 
 
 class Metal(Dialect):

@@ -10,9 +10,9 @@ from transpile.backends.dialect import Dialect
 from transpile.backends.expressions import ExpressionPrinter
 from transpile.backends.header import header_lines
 from transpile.backends.statements import FunctionPrinter
-from transpile.diagnostics import NOWHERE
-from transpile.program import Binding, Kernel, Program
-from transpile.support import skeleton
+from transpile.core.diagnostics import NOWHERE
+from transpile.core.program import Binding, Kernel, Program
+from transpile.core.support_code import skeleton
 
 
 def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:

@@ -7,7 +7,7 @@ from transpile.backends import conversions
 from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import ExpressionPrinter
 from transpile.backends.wrapping import INDENT, RELUCTANT, SPACE, WIDTH, flat, group, wrap
-from transpile.diagnostics import NOWHERE, Span
+from transpile.core.diagnostics import NOWHERE, Span
 from transpile.ir.constants import value_of
 
 _Simple = ir.Evaluate | ir.Jump | ir.Goto

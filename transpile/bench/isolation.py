@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from transpile.bench.timing import FileTimer, Job, Timing
-from transpile.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic, Span
 from transpile.runtimes.staging import Staging
 from transpile.runtimes.worker import Remote, Worker, WorkerLost
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from transpile.check.benchmark import largest_trial
 from transpile.check.checking import FileCheck
-from transpile.check.instances import is_of
-from transpile.check.launch_file import read_launches
-from transpile.check.launches import Data, Launch
 from transpile.check.original import Original
-from transpile.check.values import check_names, is_complete
-from transpile.diagnostics import reject
-from transpile.program import LaunchSite
+from transpile.core.diagnostics import reject
+from transpile.core.program import LaunchSite
+from transpile.launches.description import Data, Launch
+from transpile.launches.launch_file import read_launches
+from transpile.launches.values import check_names, is_complete
+from transpile.project.launch_instances import is_of
 
 
 def bench_launches(source: Path) -> list[Launch]:

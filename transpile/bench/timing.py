@@ -8,20 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from transpile import porting
 from transpile.bench.launches import bench_launches, choose_launch
 from transpile.check.checking import FileCheck
 from transpile.check.compare import Tolerance, compare, distance, leaf_arrays
-from transpile.check.instances import with_instances
-from transpile.check.launches import Launch
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner, arguments_of, set_variables
-from transpile.check.values import Values, make_values
-from transpile.diagnostics import NOWHERE, Diagnostic, Error, InputError, Refused, refuse
-from transpile.frozen import frozen
-from transpile.options import Options, Target
-from transpile.program import Program
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, InputError, Refused, refuse
+from transpile.core.frozen import frozen
+from transpile.core.program import Program
+from transpile.launches.description import Launch
+from transpile.launches.values import Values, make_values
+from transpile.options import Options, TargetName
+from transpile.pipeline import porting
+from transpile.project.launch_instances import with_instances
 from transpile.runtimes import list_devices, open_device
 from transpile.runtimes.base import Device, LaunchFailed
 from transpile.runtimes.module import Module
@@ -39,7 +39,7 @@ class Job:
 
     path: Path
     options: Options
-    target: Target
+    target: TargetName
     original_device: str
     port_device: str
     rounds: int
@@ -53,7 +53,7 @@ class Job:
 class Timing:
     path: Path
     kernel: str
-    target: Target
+    target: TargetName
     launch: str = ""
     original: tuple[float, ...] = ()
     port: tuple[float, ...] = ()
@@ -73,7 +73,7 @@ class Timing:
         return low, high
 
 
-def common_devices(target: Target) -> tuple[Device, Device]:
+def common_devices(target: TargetName) -> tuple[Device, Device]:
     """Where the original and the port run: one chip, and no emulator."""
     original = open_device("cuda")
     for port in list_devices(target) if original.kind != "emulator" else ():

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from transpile.check.results import CheckSettings, Difference, Result, Verdict
-from transpile.options import Options, Target
+from transpile.options import Options, TargetName
 
 __all__ = ["CheckSettings", "Difference", "Result", "Verdict", "check_file"]
 
@@ -16,9 +16,9 @@ __all__ = ["CheckSettings", "Difference", "Result", "Verdict", "check_file"]
 def check_file(
     path: Path,
     options: Options,
-    targets: Sequence[Target],
+    targets: Sequence[TargetName],
     settings: CheckSettings | None = None,
-    ports: Mapping[Target, Path] | None = None,
+    ports: Mapping[TargetName, Path] | None = None,
 ) -> list[Result]:
     """A result for each kernel and target. A target's file in `ports` is tested as it stands, or else a fresh port."""
     from transpile.check.checking import FileCheck

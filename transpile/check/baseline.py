@@ -8,12 +8,12 @@ from itertools import groupby
 from pathlib import Path
 
 from transpile.check.results import Result
-from transpile.diagnostics import did_you_mean, reject
-from transpile.frozen import frozen
-from transpile.options import SUFFIXES
-from transpile.paths import absolute
+from transpile.core.diagnostics import did_you_mean, reject
+from transpile.core.frozen import frozen
+from transpile.core.paths import absolute
+from transpile.core.storage import read_toml, span_of_key
+from transpile.core.target import SUFFIXES
 from transpile.project.settings import find_settings, folders_above
-from transpile.storage import read_toml, span_of_key
 
 NAME = "transpile-baseline.toml"
 VERSION = 1

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from transpile.check.checking import FileCheck
 from transpile.check.evidence import guess
-from transpile.check.launches import Launch
 from transpile.check.trial import Trial
-from transpile.check.values import check_names, is_complete
-from transpile.diagnostics import Error
+from transpile.core.diagnostics import Error
+from transpile.launches.description import Launch
+from transpile.launches.values import check_names, is_complete
 
 
 def largest_trial(check: FileCheck, kernel: str) -> Trial:

@@ -9,17 +9,17 @@ from itertools import dropwhile
 from pathlib import Path
 
 from transpile.check.evidence import Evidence, gather
-from transpile.check.instances import is_of, read_source
 from transpile.check.judge import judge
-from transpile.check.launches import Launch
 from transpile.check.original import Modules, Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.remembering import Passes
 from transpile.check.results import CheckSettings, Result, Verdict, selects
 from transpile.check.searches import Searches
-from transpile.diagnostics import Error, InputError, Refused, Span, internal_error
-from transpile.options import Options, Target
-from transpile.paths import relative_path
+from transpile.core.diagnostics import Error, InputError, Refused, Span, internal_error
+from transpile.core.paths import relative_path
+from transpile.launches.description import Launch
+from transpile.options import Options, TargetName
+from transpile.project.launch_instances import is_of, read_source
 from transpile.runtimes import background
 
 WHOLE_FILE = "(file)"
@@ -29,13 +29,15 @@ WHOLE_FILE = "(file)"
 class FileCheck:
     """Work is done when first needed and then shared: one build for all kernels, one search for all targets."""
 
-    def __init__(self, path: Path, options: Options, settings: CheckSettings, targets: Sequence[Target] = ()) -> None:
+    def __init__(
+        self, path: Path, options: Options, settings: CheckSettings, targets: Sequence[TargetName] = ()
+    ) -> None:
         """Naming the `targets` to come saves time."""
         self.path, self.options, self.settings = path, options, settings
         self.source, self.launches = read_source(path, options, settings.memory, targets)
         self._modules = Modules()
         self._passes = Passes(self.source, settings)
-        self._ports: dict[tuple[Target, Path | None], PortUnderTest] = {}
+        self._ports: dict[tuple[TargetName, Path | None], PortUnderTest] = {}
         self._coming: list[PortUnderTest] = []
         """Those that will be checked, and can be compiled while the first launches are looked for."""
         self._searches = Searches(self._gather)
@@ -79,7 +81,7 @@ class FileCheck:
         original = self.original(name)
         return original, gather(original, self.launches_of(name))
 
-    def results(self, targets: Sequence[Target], ports: Mapping[Target, Path]) -> Iterator[Result]:
+    def results(self, targets: Sequence[TargetName], ports: Mapping[TargetName, Path]) -> Iterator[Result]:
         self._coming = [self._port(target, ports.get(target)) for target in targets]
         try:
             for kernel in self.kernels:
@@ -88,11 +90,11 @@ class FileCheck:
         finally:
             background.cancel()
 
-    def check(self, kernel: str, target: Target, path: Path | None = None) -> Result:
+    def check(self, kernel: str, target: TargetName, path: Path | None = None) -> Result:
         """Check the port in a file, or else a fresh one. Only a fault in the user's launch file or usage raises."""
         return self.check_port(kernel, self._port(target, path))
 
-    def _port(self, target: Target, path: Path | None) -> PortUnderTest:
+    def _port(self, target: TargetName, path: Path | None) -> PortUnderTest:
         if (target, path) not in self._ports:
             self._ports[target, path] = PortUnderTest(self.source, target, path, self.settings, self._modules)
         return self._ports[target, path]

@@ -13,9 +13,11 @@ from transpile.check.baseline import default_path, read_baseline
 from transpile.check.checking import FileCheck
 from transpile.check.jobs import ports_on_disk
 from transpile.check.results import CheckSettings
-from transpile.diagnostics import Error, Span
-from transpile.options import USUAL_TARGETS, Target, parse_targets
-from transpile.paths import absolute
+from transpile.core.diagnostics import Error, Span
+from transpile.core.paths import absolute
+from transpile.core.target import USUAL_TARGETS
+from transpile.core.user_options import parse_targets
+from transpile.options import TargetName
 from transpile.project.discovery import SOURCE_SUFFIXES, SourceFile, find_sources
 from transpile.project.settings import find_settings
 
@@ -104,7 +106,7 @@ class KernelFile(pytest.File):
 
 
 class KernelTest(pytest.Item):
-    def __init__(self, *, kernel: str, target: Target, span: Span, readable: bool, **arguments: Any) -> None:
+    def __init__(self, *, kernel: str, target: TargetName, span: Span, readable: bool, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.kernel, self.target, self.span, self.readable = kernel, target, span, readable
         self.definition = Path(span.file).resolve(), span.line

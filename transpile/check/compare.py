@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from transpile.check.fills import Array
 from transpile.check.results import Difference
-from transpile.check.signature import Input, Leaf
-from transpile.check.values import Values
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
+from transpile.launches.fills import Array
+from transpile.launches.signature import Input, Leaf
+from transpile.launches.values import Values
 from transpile.runtimes.dtypes import dtype_of
 
 RELATIVE = {"half": 2e-3, "bfloat": 1.6e-2, "float": 1e-5, "double": 1e-12}

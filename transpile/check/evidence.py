@@ -4,14 +4,15 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from transpile import cache, rulebook
+from transpile import rulebook
 from transpile.check.guess.search import Guess, search
-from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.trial import Trial
-from transpile.check.values import TooLarge, check_names, is_complete
-from transpile.diagnostics import Diagnostic, Error, InputError, Span
+from transpile.core import cache
+from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
 from transpile.frontends.source import Source
+from transpile.launches.description import Launch
+from transpile.launches.values import TooLarge, check_names, is_complete
 from transpile.project.stamp import source_digest
 
 

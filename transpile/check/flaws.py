@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from transpile.check.compare import Comparison, changed, leaf_arrays
-from transpile.check.launches import Launch
 from transpile.check.results import Difference
-from transpile.check.signature import Input
-from transpile.check.values import Values
-from transpile.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.launches.description import Launch
+from transpile.launches.signature import Input
+from transpile.launches.values import Values
 from transpile.runtimes.base import Finding, LaunchFailed
 
 FAULT = "E0920"

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Literal
 
 from transpile.check.results import CheckSettings, Result
-from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
-from transpile.frozen import frozen
-from transpile.options import Target
+from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, internal_error
+from transpile.core.frozen import frozen
+from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 
 
 @frozen
 class Job:
     file: SourceFile
-    targets: tuple[Target, ...]
-    ports: Mapping[Target, Path]
+    targets: tuple[TargetName, ...]
+    ports: Mapping[TargetName, Path]
     settings: CheckSettings
     action: Literal["check", "init", "record"] = "check"
 
@@ -34,7 +34,7 @@ class Outcome:
     """The exit status that the diagnostics call for."""
 
 
-def ports_on_disk(file: SourceFile, targets: Sequence[Target], output: Path | None) -> dict[Target, Path]:
+def ports_on_disk(file: SourceFile, targets: Sequence[TargetName], output: Path | None) -> dict[TargetName, Path]:
     """Every port that an output folder should hold, or else those that do lie beside the source."""
     paths = {target: file.port_path(target, output) for target in targets}
     return {target: path for target, path in paths.items() if output or (path.exists() and path != file.path)}

@@ -11,7 +11,7 @@ from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import Result
 from transpile.check.trial import Trial
-from transpile.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic, Span
 from transpile.runtimes.base import Device, Unavailable
 
 

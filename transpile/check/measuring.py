@@ -9,9 +9,9 @@ from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.running import Runner
 from transpile.check.trial import MAX_STEPS, Trial
-from transpile.check.values import Values
-from transpile.diagnostics import Diagnostic
-from transpile.frozen import frozen
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.frozen import frozen
+from transpile.launches.values import Values
 from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable
 
 _HOPELESS_TIME = 200

@@ -5,17 +5,18 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from transpile import ir, porting
+from transpile import ir
 from transpile.check.guess.flow import usage_of
 from transpile.check.guess.usage import Usage, blind_usage
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
-from transpile.check.signature import Input, inputs_of, seen_through_casts
-from transpile.deep_stack import with_deep_stack
-from transpile.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.core.program import Kernel, LaunchSite, Program
 from transpile.frontends.source import Source
 from transpile.ir.build import spelling
-from transpile.program import Kernel, LaunchSite, Program
+from transpile.launches.signature import Input, inputs_of, seen_through_casts
+from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.base import BuildFailed, Device
 from transpile.runtimes.module import Module

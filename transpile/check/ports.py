@@ -7,27 +7,27 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from transpile import porting
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
-from transpile.deep_stack import with_deep_stack
-from transpile.diagnostics import Diagnostic, Refused, Span
+from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import Diagnostic, Refused, Span
+from transpile.core.program import Program, base_name
+from transpile.core.storage import read_bytes
+from transpile.frontends.port import Port
 from transpile.frontends.source import Source
-from transpile.options import Target
-from transpile.port_result import Port
-from transpile.program import Program, base_name
+from transpile.options import TargetName
+from transpile.pipeline import porting
 from transpile.project.stamp import read_stamp, source_digest
 from transpile.runtimes import background, open_device
 from transpile.runtimes.base import BuildFailed, Device, Unavailable
 from transpile.runtimes.hip import compile_for_real
 from transpile.runtimes.module import Module
-from transpile.storage import read_bytes
 
 
 class PortUnderTest:
     def __init__(
-        self, source: Source, target: Target, path: Path | None, settings: CheckSettings, modules: Modules
+        self, source: Source, target: TargetName, path: Path | None, settings: CheckSettings, modules: Modules
     ) -> None:
         self.source, self.target, self.path = source, target, path
         self._settings, self._modules = settings, modules

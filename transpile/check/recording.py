@@ -13,20 +13,20 @@ from pathlib import Path
 
 import numpy as np
 
-from transpile.cache import digest
 from transpile.check.checking import FileCheck
 from transpile.check.evidence import gather, guess, recording_digest
-from transpile.check.instances import is_of
 from transpile.check.judge import gaps
-from transpile.check.launch_file import VERSION, format_launches, read_launches
-from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.trial import Trial
-from transpile.check.values import Values
-from transpile.diagnostics import Diagnostic, Error, InputError, Span
-from transpile.paths import launch_path, relative_path
-from transpile.program import base_name
-from transpile.storage import read_text, write_file
+from transpile.core.cache import digest
+from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
+from transpile.core.paths import launch_path, relative_path
+from transpile.core.program import base_name
+from transpile.core.storage import read_text, write_file
+from transpile.launches.description import Launch
+from transpile.launches.launch_file import VERSION, format_launches, read_launches
+from transpile.launches.values import Values
+from transpile.project.launch_instances import is_of
 
 _MARK = "# The launches below were recorded. `transpile check --record` rewrites them."
 _COMMENT = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)

@@ -14,12 +14,12 @@ from functools import cache as memoized
 from functools import cached_property
 from pathlib import Path
 
-from transpile import cache
-from transpile.check.launches import Launch
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import CheckSettings, Result
-from transpile.deep_stack import with_deep_stack
+from transpile.core import cache
+from transpile.core.deep_stack import with_deep_stack
 from transpile.frontends.source import Source
+from transpile.launches.description import Launch
 from transpile.runtimes import open_device
 from transpile.runtimes.emulator.toolchain import toolchain
 from transpile.runtimes.hip import find_compiler

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from transpile.check.results import VERDICTS, Result
-from transpile.diagnostics import Diagnostic, Span
-from transpile.paths import relative_path
-from transpile.storage import require_replaceable
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.paths import relative_path
+from transpile.core.storage import require_replaceable
 
 VERSION = 1
 

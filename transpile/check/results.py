@@ -6,10 +6,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from transpile.diagnostics import NOWHERE, Diagnostic, Span
-from transpile.frozen import frozen
-from transpile.options import Target
-from transpile.program import base_name
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Span
+from transpile.core.frozen import frozen
+from transpile.core.limits import LAUNCH_BYTES
+from transpile.core.program import base_name
+from transpile.options import TargetName
 
 Verdict = Literal["equivalent", "different", "inconclusive", "refused", "not run"]
 VERDICTS: tuple[Verdict, ...] = ("equivalent", "different", "inconclusive", "refused", "not run")
@@ -25,7 +26,7 @@ class CheckSettings:
     require_hardware: bool = False
     timeout: float = 20.0
     """Seconds for one launch."""
-    memory: int = 1 << 30
+    memory: int = LAUNCH_BYTES
     """Bytes for the arrays of one launch."""
     rerun: bool = False
     """Run even what has passed on the emulator, and has not changed since."""
@@ -56,7 +57,7 @@ class Result:
 
     path: Path
     kernel: str
-    target: Target
+    target: TargetName
     verdict: Verdict
     span: Span = NOWHERE
     """The kernel's definition."""

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from transpile.check.fills import Array
-from transpile.check.launches import GLOBAL, Launch
-from transpile.check.signature import Input, holds_pointers
-from transpile.check.values import Values, copy_values
-from transpile.frozen import frozen
-from transpile.program import DataType, Kernel
+from transpile.core.frozen import frozen
+from transpile.core.program import DataType, Kernel
+from transpile.launches.description import GLOBAL, Launch
+from transpile.launches.fills import Array
+from transpile.launches.signature import Input, holds_pointers
+from transpile.launches.values import Values, copy_values
 from transpile.runtimes.base import Footprint, Observation
 from transpile.runtimes.module import Module
 

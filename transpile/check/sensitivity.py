@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from transpile.check.compare import changed, distance, is_smooth, leaf_arrays
-from transpile.check.fills import Array
-from transpile.check.signature import Input
-from transpile.check.values import Values, copy_values
+from transpile.launches.fills import Array
+from transpile.launches.signature import Input
+from transpile.launches.values import Values, copy_values
 
 
 class Sensitivity:

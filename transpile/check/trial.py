@@ -8,12 +8,12 @@ from functools import cached_property
 
 from transpile.check import flaws
 from transpile.check.compare import Comparison, Tolerance, compare
-from transpile.check.launches import Launch
 from transpile.check.original import Original
 from transpile.check.running import Watched
 from transpile.check.sensitivity import Sensitivity
-from transpile.check.values import Values, cut_like, make_values, read_expected, same_bytes
-from transpile.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.launches.description import Launch
+from transpile.launches.values import Values, cut_like, make_values, read_expected, same_bytes
 from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
 
 MAX_STEPS = 200_000_000

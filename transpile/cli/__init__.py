@@ -35,7 +35,7 @@ def _leave() -> None:
 def _run() -> None:
     from transpile.cli.app import app
     from transpile.cli.terminal import print_diagnostics
-    from transpile.diagnostics import NOWHERE, Diagnostic, Error, InputError, internal_error
+    from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, InputError, internal_error
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from transpile import __version__
-from transpile.diagnostics import NOWHERE, did_you_mean, reject
+from transpile.core.diagnostics import NOWHERE, did_you_mean, reject
 
 # Each is the function of that name in the module of that name, imported only when it is used.
 COMMANDS = ["port", "check", "bench", "doctor", "explain", "rules"]

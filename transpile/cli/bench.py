@@ -8,10 +8,10 @@ import typer
 
 from transpile.cli import common
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, say
-from transpile.diagnostics import NOWHERE, refuse
+from transpile.core.diagnostics import NOWHERE, refuse
+from transpile.core.storage import require_replaceable, write_file
 from transpile.project.discovery import find_sources
 from transpile.project.settings import Settings
-from transpile.storage import require_replaceable, write_file
 
 if TYPE_CHECKING:
     from transpile.bench.timing import Timing

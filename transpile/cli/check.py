@@ -14,13 +14,14 @@ from transpile.check.jobs import Job, Outcome, crashed, ports_on_disk, run_job
 from transpile.check.results import CheckSettings, Result, once_each, selects
 from transpile.cli import common
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, render, say, shown
-from transpile.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean, reject
-from transpile.options import SUFFIXES, USUAL_TARGETS, Target
-from transpile.program import base_name
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean, reject
+from transpile.core.program import base_name
+from transpile.core.storage import write_file
+from transpile.core.target import SUFFIXES, USUAL_TARGETS
+from transpile.options import TargetName
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.settings import find_settings
 from transpile.project.workers import map_in_workers
-from transpile.storage import write_file
 
 _COLOURS = {"equivalent": "green", "different": "red", "inconclusive": "yellow", "refused": "red", "not run": "yellow"}
 _DEFAULTS = CheckSettings()
@@ -164,7 +165,7 @@ def run_checks(work: Sequence[Job], workers: int | None, baseline: Baseline) -> 
     return outcomes, [baseline.apply(result) for result in results]
 
 
-def _named_ports(ports: Sequence[Path], files: Sequence[SourceFile]) -> dict[Target, Path]:
+def _named_ports(ports: Sequence[Path], files: Sequence[SourceFile]) -> dict[TargetName, Path]:
     targets = {suffix: target for target, suffix in SUFFIXES.items()}
     for port in ports:
         if port.suffix not in targets:

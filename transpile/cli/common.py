@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from transpile.diagnostics import NOWHERE, reject
-from transpile.options import SUFFIXES, Options, Target, parse_targets
+from transpile.core.diagnostics import NOWHERE, reject
+from transpile.core.target import SUFFIXES
+from transpile.core.user_options import parse_targets
+from transpile.options import Options, TargetName
 from transpile.project.settings import OptionValues, Settings
 
 
@@ -61,7 +63,9 @@ def given(context: typer.Context) -> OptionValues:
     return {field.name: value for field in fields(Options) if (value := context.params.get(field.name))}
 
 
-def choose_targets(to: list[str] | None, settings: Settings, default: tuple[Target, ...] = ()) -> tuple[Target, ...]:
+def choose_targets(
+    to: list[str] | None, settings: Settings, default: tuple[TargetName, ...] = ()
+) -> tuple[TargetName, ...]:
     targets = parse_targets(*to or ()) or settings.to or default
     if not targets:
         reject("E0002", NOWHERE, "no target was named", "add --to opencl, --to hip or --to metal")

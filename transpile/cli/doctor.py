@@ -4,12 +4,12 @@ import platform
 
 from transpile import __version__
 from transpile.cli.terminal import paint, printable, say
-from transpile.storage import cache_folder
+from transpile.core.storage import cache_folder
 
 
 def doctor() -> None:
     """List the compilers and devices that were found, what each check will run on, and how to add what is missing."""
-    from transpile.doctor import languages, tools
+    from transpile.runtimes.doctor import languages, tools
 
     say(f"transpile {__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}")
     say(f"cache: {printable(str(cache_folder()))}\n")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from transpile.catalogue import explanation, explanations
 from transpile.cli.terminal import paint, say
+from transpile.core.catalogue import explanation, explanations
 
 
 def explain(

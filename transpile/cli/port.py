@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from transpile.check.project_report import report_facts, require_report_path, write_report
 from transpile.cli import common
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, say, shown
-from transpile.diagnostics import NOWHERE, Diagnostic, reject
-from transpile.options import Target
+from transpile.core.diagnostics import NOWHERE, Diagnostic, reject
+from transpile.options import TargetName
 from transpile.project import batch, writing
 from transpile.project.discovery import find_sources, standard_input
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
-from transpile.project.report import report_facts, require_report_path, write_report
 from transpile.project.settings import find_settings
 from transpile.project.tally import Tally, tally
 
@@ -186,7 +186,7 @@ def _diff_line(line: str) -> str:
     return paint(text, colour) if colour else text
 
 
-def _print_totals(counts: Tally, targets: Sequence[Target]) -> None:
+def _print_totals(counts: Tally, targets: Sequence[TargetName]) -> None:
     for target in targets:
         ported, total = counts.count(target)
         share = f" ({100 * ported // total}%)" if total else ""

@@ -7,7 +7,7 @@ import typer
 
 from transpile.cli import common
 from transpile.cli.terminal import paint, printable, say
-from transpile.options import USUAL_TARGETS
+from transpile.core.target import USUAL_TARGETS
 
 
 def rules(
@@ -18,8 +18,8 @@ def rules(
     """Show what a built-in becomes on each target."""
     from pathlib import Path
 
-    from transpile.builtin_facts import Builtins
     from transpile.project.settings import Settings, find_settings
+    from transpile.rulebook.builtin_facts import Builtins
 
     builtins = Builtins((*find_settings(Path.cwd()).options.get("rules", ()), *(rules or ())))
     if name is None:

@@ -11,8 +11,8 @@ from typing import Any
 
 import typer
 
-from transpile.diagnostics import Diagnostic, Span
-from transpile.paths import shortened
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.paths import shortened
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _EXCERPT_WIDTH = 120

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic, Span
-from transpile.frozen import frozen
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.frozen import frozen
+from transpile.core.program import Kernel, LaunchSite, Program
 from transpile.options import Options
-from transpile.program import Kernel, LaunchSite, Program
 
 
 @frozen

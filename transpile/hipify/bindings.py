@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
-from clang.cindex import Cursor, CursorKind
-
-from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import has_attribute
-from transpile.frontends.cuda.text import SourceFile
+from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
+from transpile.frontends.cuda.clang.describe import has_attribute
+from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.hipify.edits import Changes, code_tokens
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.vectors import is_or_extends_vector, record_name, referent, vector_size

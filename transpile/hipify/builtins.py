@@ -7,10 +7,10 @@ from string import Template
 from typing import NamedTuple
 
 from transpile import ir, rulebook
+from transpile.core.storage import data_folder
 from transpile.hipify import tables
 from transpile.rulebook import Rule, Rulebook
 from transpile.rulebook.library import load_library
-from transpile.storage import data_folder
 
 PREFIX = "compat_"
 

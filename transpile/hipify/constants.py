@@ -10,12 +10,10 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from clang.cindex import Cursor, CursorKind, Type, TypeKind
-
-from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import has_attribute, number_kind
-from transpile.frontends.cuda.text import SourceFile
-from transpile.frontends.cuda.unit import Extent, Position, Unit
+from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, libclang
+from transpile.frontends.cuda.clang.describe import has_attribute, number_kind
+from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.frontends.cuda.clang.unit import Extent, Position, Unit
 from transpile.hipify.arguments import operand_extent
 from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts

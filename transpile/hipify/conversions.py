@@ -8,13 +8,11 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from clang.cindex import Cursor, CursorKind, Type, TypeKind
-
-from transpile.diagnostics import Diagnostic
-from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import number_kind
-from transpile.frontends.cuda.text import SourceFile, Token, closing_index
-from transpile.frontends.cuda.unit import Extent
+from transpile.core.diagnostics import Diagnostic
+from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, libclang
+from transpile.frontends.cuda.clang.describe import number_kind
+from transpile.frontends.cuda.clang.text import SourceFile, Token, closing_index
+from transpile.frontends.cuda.clang.unit import Extent
 from transpile.hipify.arguments import as_written, is_bit_field, operand_extent
 from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from transpile.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic
+from transpile.frontends.cuda.clang.text import SourceFile, Token, closing_index
+from transpile.frontends.cuda.clang.unit import Position
 from transpile.frontends.cuda.original import Edit
-from transpile.frontends.cuda.text import SourceFile, Token, closing_index
-from transpile.frontends.cuda.unit import Position
 
 
 class Gap(NamedTuple):

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from clang.cindex import Cursor, CursorKind, SourceLocation
-
-from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import is_device_code
-from transpile.frontends.cuda.outline import FUNCTIONS
-from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.text import SourceFile, Token
-from transpile.frontends.cuda.unit import Position
+from transpile.frontends.cuda.clang import Cursor, CursorKind, SourceLocation, libclang
+from transpile.frontends.cuda.clang.describe import is_device_code
+from transpile.frontends.cuda.clang.text import SourceFile, Token
+from transpile.frontends.cuda.clang.unit import Position
+from transpile.frontends.cuda.index.declarations import FUNCTIONS
+from transpile.frontends.cuda.index.kernel_index import Survey
 from transpile.hipify.edits import code_tokens
 from transpile.hipify.meanings import Meanings
 

@@ -7,12 +7,12 @@ The original text stays in both cases, for whoever ports it by hand.
 from collections import defaultdict
 from collections.abc import Mapping
 
-from transpile.diagnostics import Diagnostic
-from transpile.frontends.cuda.outline import Declaration
-from transpile.frontends.cuda.reach import DEVICE_WORDS, head_of
-from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.text import SourceFile, closing_index
-from transpile.frontends.cuda.unit import Position
+from transpile.core.diagnostics import Diagnostic
+from transpile.frontends.cuda.clang.text import SourceFile, closing_index
+from transpile.frontends.cuda.clang.unit import Position
+from transpile.frontends.cuda.index.declarations import Declaration
+from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.reachable import DEVICE_WORDS, head_of
 from transpile.hipify.edits import Changes, Gap
 
 

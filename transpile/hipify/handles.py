@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from clang.cindex import Cursor, CursorKind, Type, TypeKind
-
-from transpile.frontends.cuda import describe, libclang
-from transpile.frontends.cuda.outline import FUNCTIONS
-from transpile.frontends.cuda.text import SourceFile
-from transpile.frontends.cuda.unit import Unit
+from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, describe, libclang
+from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.frontends.cuda.clang.unit import Unit
+from transpile.frontends.cuda.index.declarations import FUNCTIONS
 from transpile.hipify.arguments import without_implicit_casts
 from transpile.hipify.edits import Changes, gap_in
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from transpile import cache
+from transpile.core import cache
+from transpile.core.paths import same_file
+from transpile.frontends.cuda.clang.text import Directive, SourceFile
+from transpile.frontends.cuda.clang.unit import Position
 from transpile.frontends.cuda.original import Edit
-from transpile.frontends.cuda.text import Directive, SourceFile
-from transpile.frontends.cuda.unit import Position
 from transpile.hipify import tables
 from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import ParsedFacts
-from transpile.paths import same_file
 
 Place = Callable[[Path], Path | None]
 """Where the port of a file goes, or None if it has no port of its own."""

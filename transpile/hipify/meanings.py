@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from clang.cindex import Cursor, CursorKind, TypeKind
-
-from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import is_device_code
-from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.unit import Extent, Position
+from transpile.frontends.cuda.clang import Cursor, CursorKind, TypeKind, libclang
+from transpile.frontends.cuda.clang.describe import is_device_code
+from transpile.frontends.cuda.clang.unit import Extent, Position
+from transpile.frontends.cuda.index.kernel_index import Survey
 from transpile.hipify.arguments import operand_extent, spelled_end
 
 _TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)

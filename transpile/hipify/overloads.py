@@ -9,12 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from clang.cindex import Cursor, CursorKind, Type, TypeKind
-
-from transpile.frontends.cuda import libclang
-from transpile.frontends.cuda.describe import has_attribute, is_device_code
-from transpile.frontends.cuda.text import SourceFile, Token, closing_index
-from transpile.frontends.cuda.unit import Extent, Position
+from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, libclang
+from transpile.frontends.cuda.clang.describe import has_attribute, is_device_code
+from transpile.frontends.cuda.clang.text import SourceFile, Token, closing_index
+from transpile.frontends.cuda.clang.unit import Extent, Position
 from transpile.hipify import tables
 from transpile.hipify.arguments import argument_extent, as_written, operand_extent, without_implicit_casts
 from transpile.hipify.builtins import Builtins

@@ -6,13 +6,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from transpile.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.core.program import Kernel, Program
 from transpile.frontends.cuda import CudaSource, read
-from transpile.frontends.cuda.features import KEPT_BY_HIP
-from transpile.frontends.cuda.instances import instance_name
-from transpile.frontends.cuda.outline import Declaration
-from transpile.frontends.cuda.survey import Definition, is_nameable
-from transpile.frontends.cuda.text import SourceFile
+from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.frontends.cuda.index.declarations import Declaration
+from transpile.frontends.cuda.index.features import KEPT_BY_HIP
+from transpile.frontends.cuda.index.instances import instance_name
+from transpile.frontends.cuda.index.kernel_index import Definition, is_nameable
+from transpile.frontends.port import Port
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
 from transpile.hipify.bindings import keep_bindings
@@ -30,8 +32,6 @@ from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
 from transpile.hipify.support import support_for
 from transpile.options import Options, split_define
-from transpile.port_result import Port
-from transpile.program import Kernel, Program
 
 _RUNTIME = "#include <hip/hip_runtime.h>"
 # Why a kernel that is sound cannot be launched by us: it has no instance that we can name, calls a function of

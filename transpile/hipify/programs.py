@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from transpile.core.program import Kernel, Program, base_name
+from transpile.core.storage import data_folder
 from transpile.frontends import cuda
-from transpile.frontends.cuda import CudaSource, Dialect, headers
+from transpile.frontends.cuda import CudaSource, Dialect
+from transpile.frontends.cuda.clang import headers
+from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.frontends.cuda.index.declarations import Declaration
+from transpile.frontends.cuda.index.kernel_index import Survey
 from transpile.frontends.cuda.original import Edit, device_text
-from transpile.frontends.cuda.outline import Declaration
-from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.text import SourceFile
 from transpile.hipify import builtins
 from transpile.hipify.support import respelled
 from transpile.options import Options
-from transpile.program import Kernel, Program, base_name
-from transpile.storage import data_folder
 
 _FAST_MATH = ("-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero")
 _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h")

@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from clang.cindex import Cursor, CursorKind
-
-from transpile.diagnostics import Span
-from transpile.frontends.cuda import CudaSource, libclang
-from transpile.frontends.cuda.text import Directive, SourceFile, closing_index
-from transpile.frontends.cuda.unit import Extent, Position
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda import CudaSource
+from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
+from transpile.frontends.cuda.clang.text import Directive, SourceFile, closing_index
+from transpile.frontends.cuda.clang.unit import Extent, Position
 from transpile.hipify.arguments import is_bit_field
 from transpile.hipify.edits import Changes, gap_in
 from transpile.hipify.facts import ParsedFacts

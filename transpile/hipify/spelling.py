@@ -3,10 +3,9 @@
 import re
 from itertools import pairwise, takewhile
 
-from clang.cindex import CursorKind
-
-from transpile.diagnostics import Diagnostic
-from transpile.frontends.cuda.text import Token, closing_index
+from transpile.core.diagnostics import Diagnostic
+from transpile.frontends.cuda.clang import CursorKind
+from transpile.frontends.cuda.clang.text import Token, closing_index
 from transpile.hipify import tables
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens

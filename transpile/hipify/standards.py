@@ -1,7 +1,6 @@
 """Whether a port needs C++20. Device code can call only the `constexpr` functions of the host's standard library."""
 
-from clang.cindex import Cursor, CursorKind
-
+from transpile.frontends.cuda.clang import Cursor, CursorKind
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.vectors import record_name
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from string import Template
 
-from transpile.frontends.cuda.text import SourceFile
+from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.hipify import tables
 from transpile.hipify.builtins import PREFIX, Builtins, Definition, Piece, written_pieces
 from transpile.hipify.edits import Changes, apply

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
-from transpile.cache import cached_toml
-from transpile.frozen import frozen
-from transpile.storage import data_folder
+from transpile.core.cache import cached_toml
+from transpile.core.frozen import frozen
+from transpile.core.storage import data_folder
 
 
 @frozen

@@ -17,8 +17,8 @@ from dataclasses import field
 from enum import Enum
 from typing import ClassVar, Literal
 
-from transpile.diagnostics import NOWHERE, Span
-from transpile.frozen import frozen
+from transpile.core.diagnostics import NOWHERE, Span
+from transpile.core.frozen import frozen
 from transpile.ir.types import I8, U32, U64, Pointer, Space, Type
 
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from transpile import ir
+from transpile.core.limits import MAX_BLOCK, MAX_GRID
 from transpile.ir.constants import limits
-from transpile.limits import MAX_BLOCK, MAX_GRID
 
 
 class Interval(NamedTuple):

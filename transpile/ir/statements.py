@@ -2,11 +2,11 @@
 
 from dataclasses import field
 
-from transpile.diagnostics import NOWHERE, Span
-from transpile.frozen import frozen
+from transpile.core.diagnostics import NOWHERE, Span
+from transpile.core.frozen import frozen
+from transpile.core.program import DeviceVariable, Origin, Parameter
 from transpile.ir.expressions import Constant, Expr, Node
 from transpile.ir.types import Space, StructDef, Type
-from transpile.program import DeviceVariable, Origin, Parameter
 
 Body = tuple["Stmt", ...]
 

@@ -4,9 +4,9 @@ from dataclasses import field
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from transpile.diagnostics import NOWHERE, Span
-from transpile.frozen import frozen
-from transpile.program import Origin
+from transpile.core.diagnostics import NOWHERE, Span
+from transpile.core.frozen import frozen
+from transpile.core.program import Origin
 
 if TYPE_CHECKING:
     from transpile.ir.expressions import Expr

@@ -8,15 +8,15 @@ from transpile.live.definitions import LiveDefinition
 from transpile.live.random import random_states
 from transpile.live.script import ScriptModule
 from transpile.live.site import Site
-from transpile.options import Options, Target
+from transpile.options import Options, TargetName
 
 __all__ = ["ElementwiseKernel", "Kernel", "ReductionKernel", "ScriptModule", "jit", "load", "random_states"]
 
 
-def jit(kernel: Any, target: Target, device: str | None, options: Options) -> Launcher:
+def jit(kernel: Any, target: TargetName, device: str | None, options: Options) -> Launcher:
     """Nothing is ported, and no device is opened, until the first launch."""
     return wrap(LiveDefinition(getattr(kernel, "original", kernel)), Site(target, device, options))
 
 
-def load(path: Path, target: Target, device: str | None, options: Options) -> ScriptModule:
+def load(path: Path, target: TargetName, device: str | None, options: Options) -> ScriptModule:
     return ScriptModule(path, Site(target, device, options))

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from transpile.diagnostics import reject
+from transpile.core.diagnostics import reject
 from transpile.frontends.python import types as t
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.script.objects import Elementwise, RawKernel, Reduction

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from transpile.diagnostics import NOWHERE, Span, reject
+from transpile.core.diagnostics import NOWHERE, Span, reject
 from transpile.frontends.python import foreign
 from transpile.frontends.python import types as t
 from transpile.frontends.python.assumptions import Assumptions

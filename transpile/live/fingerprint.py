@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from transpile import cache
+from transpile.core import cache
 from transpile.frontends.python import foreign
 
 

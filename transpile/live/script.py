@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from transpile.diagnostics import Refused, Span, did_you_mean, reject
+from transpile.core.diagnostics import Refused, Span, did_you_mean, reject
 from transpile.frontends.python.script.objects import RawKernel, RawModule
 from transpile.live.callables import Launcher, wrap
 from transpile.live.definitions import BuiltDefinition, ScriptDefinition
@@ -19,7 +19,7 @@ class ScriptModule:
     """`module.saxpy` is `module.get_function("saxpy")`."""
 
     def __init__(self, path: Path, site: Site) -> None:
-        from transpile.deep_stack import with_deep_stack
+        from transpile.core.deep_stack import with_deep_stack
         from transpile.frontends.python.script.discovery import definitions
         from transpile.frontends.python.script.project import Project
 

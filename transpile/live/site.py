@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from transpile import cache
-from transpile.deep_stack import with_deep_stack
-from transpile.diagnostics import Refused
+from transpile.core import cache
+from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import Refused
+from transpile.frontends.port import Port
 from transpile.frontends.source import Source
-from transpile.options import Options, Target
-from transpile.port_result import Port
+from transpile.options import Options, TargetName
 from transpile.runtimes import open_device
 from transpile.runtimes.base import Device
 from transpile.runtimes.module import Module
@@ -18,7 +18,7 @@ from transpile.runtimes.module import Module
 
 @dataclass(frozen=True)
 class Site:
-    target: Target
+    target: TargetName
     device_name: str | None
     options: Options
 
@@ -42,7 +42,7 @@ class Site:
         return Module(port.program, self.device, refused, lambda: ported(replace(options, overlap=True)).program)
 
     def _port(self, read: Callable[[Options], Source], options: Options) -> Port:
-        from transpile import porting
+        from transpile.pipeline import porting
 
         port = porting.port_source(with_deep_stack(lambda: read(options), Path()), self.target)
         if not port.program.kernels:

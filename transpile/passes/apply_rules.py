@@ -7,7 +7,7 @@ from functools import partial
 from typing import NoReturn, TypeVar
 
 from transpile import ir, rulebook
-from transpile.diagnostics import Span, refuse
+from transpile.core.diagnostics import Span, refuse
 from transpile.ir import build, graph
 from transpile.passes.context import Context
 from transpile.passes.link_library import link_library, variant_name
@@ -18,7 +18,6 @@ from transpile.rulebook.rule import RuleSyntaxError, space_of
 
 N = TypeVar("N", bound=ir.Node)
 
-_TARGET_NAMES = {"opencl": "OpenCL", "metal": "Metal", "hip": "HIP", "cuda": "CUDA"}
 _HINT_RULES = "give it a rule for this target with `--rules FILE`"
 
 
@@ -34,14 +33,14 @@ def apply_rules(module: ir.Module, context: Context) -> ir.Module:
 
 def has_software_doubles(context: Context) -> bool:
     options = context.options
-    return context.target == "metal" or (
-        context.target == "opencl" and (options.software_fp64 or options.fp64 != "exact")
+    return not context.target.has_doubles or (
+        context.target.optional_doubles and (options.software_fp64 or options.fp64 != "exact")
     )
 
 
 def use_fast_math(module: ir.Module, context: Context) -> ir.Module:
     """Under `--fast-math`, use the rules' fast forms. This is for the user's code: the library stays precise."""
-    if not context.options.fast_math or context.target not in ("opencl", "metal"):
+    if not context.options.fast_math or context.target.cuda_builtins:
         return module
     expander = _Expander(context, module)
     return expander.with_helpers(ir.rewrite_module(module, expander.fast_form, only=ir.Builtin))
@@ -101,7 +100,7 @@ class _Expander:
         return value
 
     def _rule(self, call: ir.Builtin) -> Rule:
-        rule = self._book.find(call.name, tuple(arg.type for arg in call.args), self._context.target)
+        rule = self._book.find(call.name, tuple(arg.type for arg in call.args), self._context.target.name)
         if rule is None:
             refuse("E0303", call.span, f"there is no rule for `{call.name}` with these arguments", _HINT_RULES)
         return rule
@@ -109,13 +108,13 @@ class _Expander:
     def _code(self, rule: Rule, call: ir.Builtin) -> Code | None:
         """What the call means on this target, or None where the target has CUDA's own function."""
         target, space = self._context.target, space_of(call.args)
-        own = rule.translations.get(target)
+        own = rule.translations.get(target.name)
         if own and own.refuse:
             self._refuse(call, own)
         in_software = rule.uses_double and has_software_doubles(self._context)
         if own and own.serves(space, result_used=call.type != ir.VOID) and not in_software:
             return Code(own.code, native=True, support=own.support.replace("$space", space.value))
-        if target in ("cuda", "hip") and not rule.internal and rule.packaged:
+        if target.cuda_builtins and not rule.internal and rule.packaged:
             return None
         if (portable := rule.translations.get("portable")) is None:
             self._refuse(call, Translation(refuse="no rule gives it a meaning", hint=_HINT_RULES))
@@ -123,12 +122,12 @@ class _Expander:
 
     def _refuse(self, call: ir.Builtin, why: Translation) -> NoReturn:
         name = self._active[0].prototype.name if self._active else call.name
-        message = f"`{name}` cannot be ported to {_TARGET_NAMES[self._context.target]}, where {why.refuse}"
+        message = f"`{name}` cannot be ported to {self._context.target.title}, where {why.refuse}"
         refuse("E0301", call.span, message, why.hint)
 
     def _uses_ptx(self, rule: Rule) -> bool:
         context = self._context
-        available = context.target == "opencl" and context.options.cuda_arch >= rule.ptx_arch
+        available = context.target.inline_ptx and context.options.cuda_arch >= rule.ptx_arch
         return bool(rule.ptx) and available and not (rule.uses_double and has_software_doubles(context))
 
     def _apply(

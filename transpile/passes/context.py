@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic
-from transpile.options import Options, Target
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.target import Target
+from transpile.options import Options
 
 
 @dataclass(slots=True)

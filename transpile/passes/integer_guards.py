@@ -68,7 +68,9 @@ class _Guards:
         if op in ir.SHIFTS:
             return not count_fits(self.ranges, right, left.type)
         return (
-            op is ir.Op.REM and self.target == "metal" and min(self.ranges.of(left).low, self.ranges.of(right).low) < 0
+            op is ir.Op.REM
+            and not self.target.signed_remainder
+            and min(self.ranges.of(left).low, self.ranges.of(right).low) < 0
         )
 
     def _guarded(self, op: ir.Op, left: ir.Expr, right: ir.Expr) -> ir.Expr:
@@ -84,11 +86,11 @@ class _Guards:
         value = value_of(node.operand)
         if value is not None and value - value == 0 and int(value) == value_of(node):
             return node
-        if self.target == "cuda":
+        if self.target.saturating_casts:
             return node
         wide = ir.Int(max(type_.bits, 32), type_.signed)
         name = f"__{'float' if source == ir.F32 else 'double'}2{_CUDA_NAMES[wide]}_rz"
-        if source == ir.F32 and wide.bits == 32 and self.target == "opencl":
+        if source == ir.F32 and wide.bits == 32 and self.target.cheap_float_casts:
             name = f"__cast_float2{_CUDA_NAMES[wide]}"
         return _folded(node) or build.convert(ir.Builtin(name, (node.operand,), wide, span=node.span), type_)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic, refuse
+from transpile.core.diagnostics import Diagnostic, refuse
 from transpile.ir import build
 from transpile.ir.places import changeable_locals, declared_variables, holds, innermost
 from transpile.passes.context import Context
@@ -25,7 +25,7 @@ class _BoundForms:
 
     def __init__(self, module: ir.Module, context: Context) -> None:
         self.structs = module.structs_by_name()
-        self.forbidden = ir.Pointer | ir.Bool if context.target == "opencl" else ir.Pointer
+        self.forbidden = ir.Pointer if context.target.bool_parameters else ir.Pointer | ir.Bool
         self._names, self._twins = build.Names(self.structs), dict[str, ir.Struct]()
 
     def of(self, type_: ir.Type) -> ir.Type:
@@ -78,7 +78,7 @@ class _Signature:
                 return param
             self._declare(param, ir.PointerCast(build.local(bound), param.type, span=param.span))
             return bound
-        space = ir.Space.CONSTANT if self.context.target == "metal" else ir.Space.PRIVATE
+        space = ir.Space.CONSTANT if self.context.target.constant_parameters else ir.Space.PRIVATE
         type_ = self.forms.of(param.type)
         if type_ == param.type and (space is ir.Space.PRIVATE or param.name not in self.changeable):
             return replace(param, space=space, volatile=False)
@@ -135,10 +135,7 @@ class _Signature:
         if not isinstance(param.type, ir.Pointer) or not holds(param.type.pointee, ir.Pointer, self.forms.structs):
             return ""
         name = build.spelling(param.name)
-        if self.context.target == "metal":
-            hint = "store each buffer's `gpuAddress` there, and call `useResource` on it"
-        else:
-            hint = "store pointers to shared virtual memory there, and name them with CL_KERNEL_EXEC_INFO_SVM_PTRS"
+        hint = self.context.target.stored_pointer_hint
         if param.origin and param.origin.kind != "shared":
             message = f"the memory behind `{name}` holds pointers, which the host must fill with device addresses"
             self.context.notes.append(Diagnostic("W0413", param.span, message, hint))
@@ -149,6 +146,6 @@ class _Signature:
         """Neither target takes a pointer to a pointer, and Metal's attribute cannot follow an array's brackets."""
         if any(isinstance(part, ir.Pointer) for part in ir.walk_type(pointer.pointee)):
             return replace(pointer, pointee=ir.U64, restrict=False)
-        if self.context.target == "metal" and isinstance(pointer.pointee, ir.Array):
+        if not self.context.target.array_pointer_parameters and isinstance(pointer.pointee, ir.Array):
             return replace(pointer, pointee=innermost(pointer.pointee), restrict=False)
         return pointer

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
-from transpile import cache, ir
-from transpile.diagnostics import Span
+from transpile import ir
+from transpile.core import cache
+from transpile.core.diagnostics import Span
 from transpile.ir.build import spelling
 from transpile.passes.context import Context
 from transpile.rulebook.library import ir_name, load_library
@@ -73,7 +74,7 @@ def _compiled(compile_library: _Compile, names: tuple[str, ...]) -> ir.Module:
     text = load_library().text
     key = cache.digest(
         "library functions",
-        cache.tool_stamp("transpile/frontends/cuda", "transpile/ir", "templates/cuda_headers", "rules/builtins"),
+        cache.tool_stamp("transpile/frontends/cuda", "transpile/ir", "templates", "rules"),
         text,
         *names,
     )

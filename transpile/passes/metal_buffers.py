@@ -8,12 +8,12 @@ from transpile.ir.build import unrestricted
 from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
 from transpile.passes.overlaps import clashes, functions_dropping_const
-from transpile.passes.target_tables import spaces_of
+from transpile.rulebook.target_tables import spaces_of
 
 
 def pack_parameters(module: ir.Module, context: Context) -> ir.Module:
     """Gather in one struct the values that find no slot, and the pointers that find none or may overlap."""
-    slots, structs = spaces_of(context.target).buffer_slots or 0, list(module.structs)
+    slots, structs = spaces_of(context.target.name).buffer_slots or 0, list(module.structs)
     names, writers = build.Names(struct.name for struct in structs), functions_dropping_const(module)
 
     def pack(kernel: ir.Function) -> ir.Function:

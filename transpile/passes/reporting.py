@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic, refuse
+from transpile.core.diagnostics import Diagnostic, refuse
 from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.ir.places import has_effects
@@ -22,7 +22,7 @@ def lower_reporting(module: ir.Module, context: Context) -> ir.Module:
 
     def change(node: ir.Node) -> ir.Node | ir.Body:
         match node:
-            case ir.Evaluate(ir.Builtin("printf" | "assert" as name, (first, *_))) if context.target == "metal":
+            case ir.Evaluate(ir.Builtin("printf" | "assert" as name, (first, *_))) if not context.target.has_printf:
                 what = f"printed {first.value.strip()!r}" if isinstance(first, ir.Text) else f"called {name}"
                 remark = ir.Comment(f"The original {what} here.", span=node.span)
                 return (*[remark] * (not value_of(first)), ir.map_children(node, change))
@@ -37,11 +37,11 @@ def lower_reporting(module: ir.Module, context: Context) -> ir.Module:
 
 
 def _printf(call: ir.Builtin, context: Context) -> ir.Expr:
-    if context.target in ("cuda", "hip"):
+    if context.target.cuda_builtins:
         return ir.Native("printf", call.args, call.type, pure=False, span=call.span)
     # CUDA's printf gives the number of its arguments, and OpenCL's gives 0.
     result = ir.Number(len(call.args) - 1, ir.I32, span=call.span)
-    if context.target == "metal":
+    if not context.target.has_printf:
         hint = "write what you want to see to a buffer"
         context.notes.append(Diagnostic("W0401", call.span, "Metal has no `printf`, so this prints nothing", hint))
         return in_order([arg for arg in call.args if has_effects(arg)], result)
@@ -92,9 +92,9 @@ def _fit(argument: ir.Expr, kind: str, context: Context) -> ir.Expr | None:
 
 def _assert(call: ir.Builtin, condition: ir.Expr, context: Context) -> ir.Expr:
     hint = "return an error flag in a buffer, or define NDEBUG to leave assertions out"
-    if context.target in ("cuda", "hip"):
+    if context.target.has_trap:
         failure: ir.Expr = ir.Native("__trap", (), ir.VOID, pure=False)
-    elif context.target == "metal":
+    elif not context.target.has_printf:
         context.notes.append(Diagnostic("W0403", call.span, "Metal cannot stop a kernel, so this is not checked", hint))
         return ir.Convert(condition, ir.VOID, span=call.span)
     else:

@@ -1,7 +1,7 @@
 """Tells which shifts are sure to have a count below their width."""
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
 from transpile.ir import build
 from transpile.ir.intervals import Interval
 from transpile.passes.ranges import Ranges

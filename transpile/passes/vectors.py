@@ -9,7 +9,7 @@ from transpile.ir import build
 from transpile.ir.constants import types_of
 from transpile.ir.places import address_of, declared_variables, innermost, pointer_like
 from transpile.passes.context import Context
-from transpile.passes.target_tables import scalar_spelling
+from transpile.rulebook.target_tables import scalar_spelling
 
 _LARGEST_ALIGN = 16
 
@@ -44,7 +44,7 @@ def is_native(vector: ir.Vector) -> bool:
 
 def _struct_for(vector: ir.Vector, names: build.Names, context: Context) -> ir.StructDef:
     element = replace(vector.element, alias="") if isinstance(vector.element, ir.Int | ir.Float) else vector.element
-    spelled = f"{scalar_spelling(element, context.target).name}{vector.count}"
+    spelled = f"{scalar_spelling(element, context.target.name).name}{vector.count}"
     size, align, _ = ir.layout_of(vector, {})
     return ir.StructDef(
         names.fresh(f"cuda_{spelled}"),

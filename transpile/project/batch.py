@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from transpile.diagnostics import Span, reject
-from transpile.options import SUFFIXES, Target
-from transpile.paths import absolute
+from transpile.core.diagnostics import Span, reject
+from transpile.core.paths import absolute
+from transpile.core.target import SUFFIXES
+from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.job import Job, companions, crashed, run_job
 from transpile.project.outcome import FileOutcome
@@ -20,7 +21,7 @@ _INCLUDED_NAME = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*[/\\])?([^">\n]+)[
 
 
 def plan(
-    files: Sequence[SourceFile], targets: Sequence[Target], output: Path | None, *, manifest: bool, host: bool
+    files: Sequence[SourceFile], targets: Sequence[TargetName], output: Path | None, *, manifest: bool, host: bool
 ) -> list[Job]:
     if output and output.suffix in (SUFFIXES[t] for t in targets) and len(files) * len(targets) > 1:
         reject("E0002", Span(str(output)), "several ports cannot go to one file", "give -o a folder")

@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from transpile.diagnostics import Span, reject
-from transpile.paths import absolute
+from transpile.core.diagnostics import Span, reject
+from transpile.core.paths import absolute
+from transpile.core.storage import read_text
 from transpile.project.settings import OptionValues
-from transpile.storage import read_text
 
 NAME = "compile_commands.json"
 

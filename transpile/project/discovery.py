@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.diagnostics import Span, did_you_mean, reject
-from transpile.frozen import frozen
-from transpile.options import SUFFIXES, Options, Target, make_options
-from transpile.paths import absolute, same_file
+from transpile.core.diagnostics import Span, did_you_mean, reject
+from transpile.core.frozen import frozen
+from transpile.core.paths import absolute, same_file
+from transpile.core.storage import read_bytes
+from transpile.core.target import SUFFIXES
+from transpile.core.user_options import make_options
+from transpile.options import Options, TargetName
 from transpile.project.compile_commands import find_compile_commands, read_compile_commands
 from transpile.project.settings import OptionValues, Settings, combine, find_settings, folders_above
 from transpile.project.stamp import read_stamp, stamp_at
-from transpile.storage import read_bytes
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -36,13 +38,13 @@ class SourceFile:
     named: bool
     """The user named the file itself, so it is an error for it to hold no kernel."""
 
-    def targets(self, wanted: Sequence[Target]) -> tuple[Target, ...]:
+    def targets(self, wanted: Sequence[TargetName]) -> tuple[TargetName, ...]:
         """In a folder, `cuda` is a target for the Python files alone, and `hip` the only one for host files."""
         if self.path.suffix in HOST_SUFFIXES and not self.named:
             return tuple(t for t in wanted if t == "hip")
         return tuple(t for t in wanted if t != "cuda" or self.named or self.path.suffix == ".py")
 
-    def port_path(self, target: Target, output: Path | None) -> Path:
+    def port_path(self, target: TargetName, output: Path | None) -> Path:
         """Beside the source, in the tree under `output`, or `output` itself if it has the target's suffix."""
         if output and output.suffix == SUFFIXES[target]:
             return output

@@ -5,23 +5,23 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.diagnostics import Diagnostic, Error, InputError, Span, internal_error
-from transpile.frozen import frozen
-from transpile.options import Target
-from transpile.paths import absolute, launch_path
+from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, internal_error
+from transpile.core.frozen import frozen
+from transpile.core.paths import absolute, launch_path
+from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
 from transpile.project.stamp import source_digest, stamped
 
 if TYPE_CHECKING:
+    from transpile.frontends.port import Port
     from transpile.frontends.source import Source
-    from transpile.port_result import Port
 
 
 @frozen
 class Job:
     file: SourceFile
-    paths: Mapping[Target, Path]
+    paths: Mapping[TargetName, Path]
     """Where each target's port goes."""
     manifest: bool = False
     host: bool = False
@@ -58,18 +58,18 @@ def crashed(job: Job) -> FileOutcome:
 
 def _read(job: Job) -> "Source":
     """A launch file names instances of templates, and gives Python kernels their types."""
-    from transpile import porting
+    from transpile.pipeline import porting
 
     if job.text is None and launch_path(job.file.path).exists():
-        from transpile.check import CheckSettings
-        from transpile.check.instances import read_source
+        from transpile.core.limits import LAUNCH_BYTES
+        from transpile.project.launch_instances import read_source
 
-        return read_source(job.file.path, job.file.options, CheckSettings().memory, job.paths)[0]
+        return read_source(job.file.path, job.file.options, LAUNCH_BYTES, job.paths)[0]
     return porting.read(job.file.path, job.file.options, job.text, job.paths)
 
 
-def _port(job: Job, source: "Source", target: Target, made_from: str) -> TargetOutcome:
-    from transpile import porting
+def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> TargetOutcome:
+    from transpile.pipeline import porting
 
     path = job.paths[target]
     places = {**job.hip_ports, absolute(job.file.path): absolute(path)}

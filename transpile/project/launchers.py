@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from transpile.frozen import frozen
-from transpile.program import Binding, DataType, Kernel, Program
-from transpile.support import environment
+from transpile.core.frozen import frozen
+from transpile.core.program import Binding, DataType, Kernel, Program
+from transpile.core.support_code import environment
 
 _INT64 = DataType("int", 8, 8)
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from transpile.port_result import Port
-from transpile.program import Binding, DataType, Kernel
+from transpile.core.program import Binding, DataType, Kernel
+from transpile.frontends.port import Port
 
 VERSION = 1
 

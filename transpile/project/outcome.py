@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from transpile.diagnostics import Diagnostic, Span
-from transpile.frozen import frozen
-from transpile.options import Target
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.frozen import frozen
+from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 
 
@@ -25,7 +25,7 @@ class KernelOutcome:
 
 @frozen
 class TargetOutcome:
-    target: Target
+    target: TargetName
     kernels: tuple[KernelOutcome, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
     outputs: tuple[Output, ...] = ()

@@ -5,8 +5,8 @@ import pickle
 from functools import cached_property
 from pathlib import Path
 
-from transpile import cache
-from transpile.paths import is_build_file, launch_path, project_files
+from transpile.core import cache
+from transpile.core.paths import is_build_file, launch_path, project_files
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
 

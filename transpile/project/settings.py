@@ -5,12 +5,13 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
-from transpile.diagnostics import InputError, reject
-from transpile.frozen import frozen
-from transpile.options import LIST_OPTIONS, PATH_OPTIONS, Target, make_options, parse_targets
-from transpile.paths import absolute
-from transpile.storage import read_bytes, read_toml, span_of_key
-from transpile.toml_keys import STRINGS, Schema, check_keys
+from transpile.core.diagnostics import InputError, reject
+from transpile.core.frozen import frozen
+from transpile.core.paths import absolute
+from transpile.core.storage import read_bytes, read_toml, span_of_key
+from transpile.core.toml_keys import STRINGS, Schema, check_keys
+from transpile.core.user_options import LIST_OPTIONS, PATH_OPTIONS, make_options, parse_targets
+from transpile.options import TargetName
 
 VERSION = 1
 
@@ -34,7 +35,7 @@ _KEYS: Schema = {
 @frozen
 class Settings:
     folder: Path | None = None
-    to: tuple[Target, ...] = ()
+    to: tuple[TargetName, ...] = ()
     output: Path | None = None
     exclude: tuple[str, ...] = ()
     compile_commands: Path | None = None

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from transpile.cache import digest
-from transpile.frozen import frozen
-from transpile.storage import read_bytes
+from transpile.core.cache import digest
+from transpile.core.frozen import frozen
+from transpile.core.storage import read_bytes
 
 _DIGITS = 12
 _STAMP = re.compile(rb"^[^\n]*transpile-stamp\W+source ([0-9a-f]{12}), output ([0-9a-f]{12})[^\n]*\n?", re.MULTILINE)

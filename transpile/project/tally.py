@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import field
 from pathlib import Path
 
-from transpile.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean
-from transpile.frozen import frozen
-from transpile.options import Target
-from transpile.program import base_name
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean
+from transpile.core.frozen import frozen
+from transpile.core.program import base_name
+from transpile.options import TargetName
 from transpile.project.outcome import FileOutcome, KernelOutcome, TargetOutcome
 
 
@@ -30,14 +30,14 @@ class Standing:
 class Definition:
     name: str
     span: Span
-    standings: dict[Target, Standing] = field(default_factory=dict)
+    standings: dict[TargetName, Standing] = field(default_factory=dict)
 
 
 @frozen
 class Cause:
     code: str
     kernels: int
-    targets: tuple[Target, ...]
+    targets: tuple[TargetName, ...]
     example: Diagnostic
     """With the message that this code gave most often."""
 
@@ -52,7 +52,7 @@ class Tally:
     def has_errors(self) -> bool:
         return any(diagnostic.severity == "error" for diagnostic in self.diagnostics)
 
-    def count(self, target: Target) -> tuple[int, int]:
+    def count(self, target: TargetName) -> tuple[int, int]:
         """How many kernels were ported, and out of how many."""
         standings = [d.standings[target] for d in self.definitions if target in d.standings]
         return sum(not standing.refused_by for standing in standings), len(standings)
@@ -60,7 +60,7 @@ class Tally:
     def causes(self) -> list[Cause]:
         """The reasons for refusal, the one that blocks most kernels first."""
         blocked: dict[str, dict[tuple[str, Span], Diagnostic]] = defaultdict(dict)
-        targets: dict[str, dict[Target, None]] = defaultdict(dict)
+        targets: dict[str, dict[TargetName, None]] = defaultdict(dict)
         for definition in self.definitions:
             for target, standing in definition.standings.items():
                 for diagnostic in (d for d in standing.refused_by if d.severity == "error"):

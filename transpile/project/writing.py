@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from transpile.diagnostics import Diagnostic, InputError, Span
-from transpile.frozen import frozen
-from transpile.paths import real, shortened
+from transpile.core.diagnostics import Diagnostic, InputError, Span
+from transpile.core.frozen import frozen
+from transpile.core.paths import real, shortened
+from transpile.core.storage import read_bytes, remove_file, write_file
 from transpile.project.job import Job, companions
 from transpile.project.outcome import FileOutcome, Output
 from transpile.project.stamp import plain, read_stamp, stamp_at
-from transpile.storage import read_bytes, remove_file, write_file
 
 
 @frozen

@@ -4,10 +4,11 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from transpile import cache, ir
+from transpile import ir
+from transpile.core import cache
+from transpile.core.storage import data_folder, read_text
 from transpile.rulebook.book import Rulebook
 from transpile.rulebook.rule import Accuracy, Param, Prototype, Rule, Translation
-from transpile.storage import data_folder, read_text
 
 __all__ = ["Accuracy", "Param", "Prototype", "Rule", "Rulebook", "Translation", "load"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from transpile import ir
 from transpile.ir.build import promoted
-from transpile.options import Target
+from transpile.options import TargetName
 from transpile.rulebook.rule import Prototype, Rule, signature_of
 
 _ARITHMETIC = "((__is_arithmetic({0}) && !__is_same({0}, long double)) || __is_enum({0}))"
@@ -46,7 +46,7 @@ class Rulebook:
     def overloads(self, name: str) -> tuple[Rule, ...]:
         return tuple(map(self._rule, self._positions.get(name, ())))
 
-    def find(self, name: str, types: tuple[ir.Type, ...], target: Target | None = None) -> Rule | None:
+    def find(self, name: str, types: tuple[ir.Type, ...], target: TargetName | None = None) -> Rule | None:
         """The overload for arguments of these types, which the caller then converts to its parameters'.
 
         A user's rule that says nothing about the target gives way to one that does.

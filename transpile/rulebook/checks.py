@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from transpile import ir, support
-from transpile.diagnostics import reject
-from transpile.options import SUFFIXES
+from transpile import ir
+from transpile.core import support_code
+from transpile.core.diagnostics import reject
+from transpile.core.target import SUFFIXES
 from transpile.rulebook.book import Rulebook
 from transpile.rulebook.expressions import Code, meaning
 from transpile.rulebook.ptx import instruction
@@ -23,7 +24,7 @@ def check_rule(book: Rulebook, rule: Rule) -> None:
         except RuleSyntaxError as error:
             reject("E0310", rule.span, f"cannot use `{field}` of the rule for `{name}`: {error}")
     for target in SUFFIXES:
-        if (own := rule.translations.get(target)) and own.support and not support.exists(own.support, target):
+        if (own := rule.translations.get(target)) and own.support and not support_code.exists(own.support, target):
             reject("E0310", rule.span, f"there is no support template `{own.support}` for {target}")
 
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from transpile.frozen import frozen
-from transpile.options import Target
+from transpile.core.frozen import frozen
+from transpile.options import TargetName
 from transpile.rulebook.rule import Rule, Translation
 
 
@@ -16,7 +16,7 @@ class Description:
     remark: str = ""
 
 
-def describe(rule: Rule, target: Target) -> Description:
+def describe(rule: Rule, target: TargetName) -> Description:
     own, portable = rule.translations.get(target), rule.translations.get("portable")
     if own and own.refuse:
         return Description("refused", own.refuse, own.hint)

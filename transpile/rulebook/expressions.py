@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import did_you_mean
-from transpile.frozen import frozen
+from transpile.core.diagnostics import did_you_mean
+from transpile.core.frozen import frozen
 from transpile.ir import build
 from transpile.rulebook import parsed
 from transpile.rulebook.book import Rulebook

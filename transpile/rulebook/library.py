@@ -9,10 +9,11 @@ import re
 from functools import cache as memoized
 from typing import Any
 
-from transpile import cache, ir, support
-from transpile.diagnostics import Span
-from transpile.frozen import frozen
-from transpile.storage import data_folder, read_toml
+from transpile import ir
+from transpile.core import cache, support_code
+from transpile.core.diagnostics import Span
+from transpile.core.frozen import frozen
+from transpile.core.storage import data_folder, read_toml
 
 _DEFINITION = re.compile(r"^__device__ (?:__noinline__ )?([^(){};]*?(\w+)\([^(){};]*\))\s*\{", re.MULTILINE)
 _REAL = re.compile(r"(?<![a-z])real(?![a-z])")
@@ -66,7 +67,7 @@ def load_library() -> Library:
 
 def _render() -> Library:
     coefficients = read_toml(data_folder("templates") / "library" / "coefficients.toml")
-    files = [name for name in support.environment("library").list_templates() if name.endswith(".cu.j2")]
+    files = [name for name in support_code.environment("library").list_templates() if name.endswith(".cu.j2")]
     text = "\n\n".join(
         _render_file(name, real, coefficients)
         for name in files
@@ -79,7 +80,7 @@ def _render() -> Library:
 
 def _render_file(name: str, real: str, coefficients: dict[str, Any]) -> str:
     parts = {constant: values[real] for constant, values in coefficients["constants"].items()}
-    template = support.environment("library").get_template(name)
+    template = support_code.environment("library").get_template(name)
     text = template.render(
         **coefficients,
         **_FORMATS[real],

@@ -2,7 +2,7 @@
 
 from functools import cache as memoized
 
-from transpile import cache
+from transpile.core import cache
 from transpile.rulebook.rule import Prototype, Term
 
 

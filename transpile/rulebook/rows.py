@@ -7,16 +7,16 @@ from string import Template
 from typing import Any, get_args
 
 from transpile import ir
-from transpile.diagnostics import Span, did_you_mean, reject
-from transpile.options import Target
+from transpile.core.diagnostics import Span, did_you_mean, reject
+from transpile.core.storage import read_toml, table_lines
+from transpile.core.toml_keys import Schema, check_keys
+from transpile.options import TargetName
 from transpile.rulebook.c_syntax import parse_prototype, parse_type
 from transpile.rulebook.rule import Accuracy, Rule, RuleSyntaxError, Translation
-from transpile.storage import read_toml, table_lines
-from transpile.toml_keys import Schema, check_keys
 
 Table = Mapping[str, Any]
 
-_COLUMNS = ("portable", *(target for target in get_args(Target) if target != "cuda"))
+_COLUMNS = ("portable", *(target for target in get_args(TargetName) if target != "cuda"))
 _FILE: Schema = {"rule": (list,), "sets": (dict,), "defaults": (dict,)}
 _TRANSLATION: Schema = {
     "code": (str,),

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from transpile import ir
-from transpile.diagnostics import Span
-from transpile.frozen import frozen
+from transpile.core.diagnostics import Span
+from transpile.core.frozen import frozen
 
 Signature = tuple[ir.Type, ...]
 Term = tuple[Any, ...]

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from transpile.diagnostics import reject
-from transpile.program import DataType, Kernel
+from transpile.core.diagnostics import reject
+from transpile.core.program import DataType, Kernel
 from transpile.runtimes.arrays import DeviceArray
 from transpile.runtimes.base import Device
 from transpile.runtimes.dtypes import can_hold, dtype_of, pointer_offsets

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import ArrayLike, NDArray
 
-from transpile.diagnostics import NOWHERE, reject
+from transpile.core.diagnostics import NOWHERE, reject
 from transpile.runtimes.base import Address, Buffer, Device
 
 

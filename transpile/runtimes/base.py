@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
-from transpile.diagnostics import NOWHERE, Diagnostic, Error, Span
-from transpile.frozen import frozen
-from transpile.options import Target
-from transpile.program import Dim3, Kernel, Program
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span
+from transpile.core.frozen import frozen
+from transpile.core.program import Dim3, Kernel, Program
+from transpile.options import TargetName
 
 
 class BuildFailed(Error):
@@ -210,7 +210,7 @@ class Executable(ABC):
 
 
 class Device(ABC):
-    language: Target
+    language: TargetName
     name: str
     """What `--device` takes."""
     description: str

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from transpile.program import DataType
+from transpile.core.program import DataType
 
 _NUMBERS = {"bool": "b", "int": "i", "uint": "u", "float": "f", "complex": "c", "bfloat": "u", "pointer": "u"}
 

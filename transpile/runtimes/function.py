@@ -9,8 +9,8 @@ from typing import Any, TypeVar, assert_never
 
 import numpy as np
 
-from transpile.diagnostics import refuse, reject
-from transpile.program import Dim3, Kernel, Origin
+from transpile.core.diagnostics import refuse, reject
+from transpile.core.program import Dim3, Kernel, Origin
 from transpile.runtimes.arguments import Arguments, Array, Key
 from transpile.runtimes.arrays import DeviceArray, Visit, overlap
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from transpile.diagnostics import NOWHERE, Diagnostic
-from transpile.frozen import frozen
-from transpile.program import Dim3, Program
+from transpile.core.diagnostics import NOWHERE, Diagnostic
+from transpile.core.frozen import frozen
+from transpile.core.program import Dim3, Program
 from transpile.runtimes.base import Address, Buffer, BuildFailed, Executable, Launch, Value, out_of_memory, timed_out
 from transpile.runtimes.staging import Layout
 from transpile.runtimes.worker import Remote, WorkerLost, WorkerTimedOut

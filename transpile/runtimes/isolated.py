@@ -1,7 +1,7 @@
 """Runs a driver's device in a child process."""
 
-from transpile.options import Target
-from transpile.program import Program
+from transpile.core.program import Program
+from transpile.options import TargetName
 from transpile.runtimes.base import Address, Buffer, Device, Executable, Launch, LaunchFailed, Value, crashed
 from transpile.runtimes.hosted import Bytes, HostBuffer, HostedExecutable, Place, Request
 from transpile.runtimes.registry import open_device
@@ -42,7 +42,7 @@ def _symbols(program: Program) -> list[str]:
 class _Resident:
     """The program as it is built in the child."""
 
-    def __init__(self, staging: Staging, language: Target, name: str, program: Program) -> None:
+    def __init__(self, staging: Staging, language: TargetName, name: str, program: Program) -> None:
         self._staging, self._program = staging, program
         self._device = open_device(language, name)
         self._executable = self._device.build(program)

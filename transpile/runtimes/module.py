@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from transpile.diagnostics import NOWHERE, Diagnostic, InputError, Refused, did_you_mean, reject
-from transpile.program import DeviceVariable, Kernel, Program, unspaced
+from transpile.core.diagnostics import NOWHERE, Diagnostic, InputError, Refused, did_you_mean, reject
+from transpile.core.program import DeviceVariable, Kernel, Program, unspaced
 from transpile.runtimes.arrays import DeviceArray, to_device
 from transpile.runtimes.base import Device, Executable
 from transpile.runtimes.dtypes import can_hold, dtype_of

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import Any
 
-from transpile.program import Kernel, Program
+from transpile.core.program import Kernel, Program
 from transpile.runtimes import nvrtc
 from transpile.runtimes.base import (
     Address,

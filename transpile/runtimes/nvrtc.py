@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from transpile import cache
-from transpile.program import Program
+from transpile.core import cache
+from transpile.core.program import Program
+from transpile.core.storage import data_folder
 from transpile.runtimes.base import address_of, build_failed
-from transpile.storage import data_folder
 
 
 class Compiled(NamedTuple):
@@ -49,7 +49,7 @@ def compile_program(program: Program, gpu: str) -> Compiled:
 
     key = cache.digest(
         "nvrtc",
-        cache.tool_stamp("templates/cuda_headers"),
+        cache.tool_stamp("templates"),
         text,
         repr((nvrtc.getVersion(), options, kernels, variables)),
     )

@@ -14,9 +14,10 @@ from typing import Any
 
 import pyopencl as cl
 
-from transpile import cache as disk_cache
-from transpile.diagnostics import Error
-from transpile.program import Kernel, Program
+from transpile.core import cache as disk_cache
+from transpile.core.diagnostics import Error
+from transpile.core.program import Kernel, Program
+from transpile.core.storage import cache_folder, write_atomically
 from transpile.runtimes.base import (
     Address,
     Buffer,
@@ -31,7 +32,6 @@ from transpile.runtimes.base import (
     out_of_memory,
     wrong_parameters,
 )
-from transpile.storage import cache_folder, write_atomically
 
 _NVIDIA_DRIVER = "libnvidia-opencl.so.1"
 _SHORT_NAMES = {"Portable": "pocl", "Intel(R)": "intel"}

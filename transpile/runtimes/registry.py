@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import assert_never
 
-from transpile.diagnostics import NOWHERE, did_you_mean, reject
-from transpile.options import SUFFIXES, Target
+from transpile.core.diagnostics import NOWHERE, did_you_mean, reject
+from transpile.core.target import SUFFIXES
+from transpile.options import TargetName
 from transpile.runtimes.base import Device
 
 
-def open_device(language: Target, name: str | None = None, *, isolated: bool = False) -> Device:
+def open_device(language: TargetName, name: str | None = None, *, isolated: bool = False) -> Device:
     """The device of that name, or else the one that `TRANSPILE_DEVICE` names if there is such, or else the best.
 
     An `isolated` device runs in a child process, where a crash or an endless loop fails only that launch.
@@ -25,19 +26,19 @@ def open_device(language: Target, name: str | None = None, *, isolated: bool = F
     return _isolate(language, device.name) if isolated and device.kind != "emulator" else device
 
 
-def list_devices(language: Target | None = None) -> list[Device]:
+def list_devices(language: TargetName | None = None) -> list[Device]:
     """The best of each language comes first."""
     return [device for each in ([language] if language else SUFFIXES) for device in _devices(each)]
 
 
 @cache
-def _isolate(language: Target, name: str) -> Device:
+def _isolate(language: TargetName, name: str) -> Device:
     from transpile.runtimes.isolated import IsolatedDevice
 
     return IsolatedDevice(open_device(language, name))
 
 
-def _devices(language: Target, only_emulators: bool = False) -> Iterable[Device]:
+def _devices(language: TargetName, only_emulators: bool = False) -> Iterable[Device]:
     match language:
         case "cuda":
             return _cuda_devices(only_emulators)

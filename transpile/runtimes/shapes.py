@@ -4,9 +4,9 @@ import math
 import operator
 from typing import Any, NoReturn
 
-from transpile.diagnostics import reject
-from transpile.limits import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS
-from transpile.program import Dim3, Kernel
+from transpile.core.diagnostics import reject
+from transpile.core.limits import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS
+from transpile.core.program import Dim3, Kernel
 
 
 def launch_shape(kernel: Kernel, grid: Any, block: Any, shared_mem: Any) -> tuple[Dim3, Dim3, int]:

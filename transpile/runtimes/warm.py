@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from transpile.program import Kernel
+from transpile.core.program import Kernel
 from transpile.runtimes.arrays import DeviceArray, overlap
 from transpile.runtimes.base import Address, Launch, Value
 

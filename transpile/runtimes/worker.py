@@ -17,7 +17,7 @@ import threading
 from collections.abc import Callable
 from typing import IO, Any
 
-from transpile.diagnostics import Error
+from transpile.core.diagnostics import Error
 from transpile.runtimes.staging import Staging
 
 MAX_RESIDENTS = 200

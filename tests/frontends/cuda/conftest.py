@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support import write
-from transpile import porting
 from transpile.options import Options
+from transpile.pipeline import porting
 
 
 @pytest.fixture

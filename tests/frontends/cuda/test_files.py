@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import transpile
 from tests.support import run_kernel, write
-from transpile import porting
 from transpile.frontends.cuda import reading
-from transpile.frontends.cuda.text import SourceFile
+from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.options import Options
+from transpile.pipeline import porting
 
 CLEAN = """#include <stdint.h>
 #define TWICE(x) \\

@@ -8,9 +8,9 @@ import pytest
 
 import transpile
 from tests.support import run_kernel, write
-from transpile.frontends.cuda import headers
-from transpile.frontends.cuda.faults import first_error
-from transpile.frontends.cuda.unit import Input, Unit
+from transpile.frontends.cuda.clang import headers
+from transpile.frontends.cuda.clang.unit import Input, Unit
+from transpile.frontends.cuda.index.faults import first_error
 from transpile.options import Options
 
 FACTS = """

@@ -5,7 +5,6 @@ import pytest
 
 import transpile
 from tests.support import run_kernel, write
-from transpile.frontends.cuda import survey
 
 FILL = "template <class T, int N> __global__ void fill(T *out) { *out = N; }\n"
 
@@ -184,7 +183,7 @@ def test_an_instance_that_only_the_host_can_name_is_refused(outcomes):
 
 
 def test_instances_are_limited(outcomes, monkeypatch):
-    monkeypatch.setattr(survey, "MAX_INSTANCES", 1)
+    monkeypatch.setattr(kernel_index, "MAX_INSTANCES", 1)
     assert outcomes(FILL, instantiate=("fill<int, 1>", "fill<int, 2>")) == {"fill": ("E0104", 1)}
 
 

@@ -1,8 +1,8 @@
 """What is found under a project's folder with no flags."""
 
 from tests.support import command, write
-from transpile import porting
 from transpile.options import Options
+from transpile.pipeline import porting
 
 
 def read_in(root, name, files):

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from transpile import porting
 from transpile.frontends.python import signature_of
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.module import Module
 from transpile.runtimes.python import reference_device

@@ -12,8 +12,7 @@ import transpile
 from tests.frontends.python.generation import ARGUMENTS, HEADER, Generator, function, inputs
 from tests.frontends.python.test_cmath import CALLS
 from tests.support import need, write
-from transpile import porting
-from transpile.diagnostics import NOWHERE, Refused
+from transpile.core.diagnostics import NOWHERE, Refused
 from transpile.frontends.python import signature_of
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.script.project import Project
@@ -21,6 +20,7 @@ from transpile.frontends.python.translate.kernels import translate_kernel
 from transpile.frontends.python.translate.unit import Unit
 from transpile.frontends.python.types import element_of
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes.module import Module
 from transpile.runtimes.python import reference_device
 

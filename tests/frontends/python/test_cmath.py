@@ -9,9 +9,9 @@ import pytest
 
 from tests.frontends.python.cases import TARGETS
 from tests.support import need, write
-from transpile import porting
 from transpile.frontends.python import signature_of
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.module import Module
 from transpile.runtimes.python import reference_device

@@ -8,10 +8,10 @@ from random import Random
 import pytest
 
 from tests.frontends.python import test_cupy, test_numba
-from transpile import porting
 from transpile.frontends.python import signature_of
 from transpile.ir.validate import validate
 from transpile.options import Options
+from transpile.pipeline import porting
 
 WORD = re.compile(r"(?<![\w.])[\w.]+(?:\[\w+\])?|(?<= )[-+*/%<>=&|^]+(?= )")
 ODD = (

@@ -10,9 +10,9 @@ import pytest
 
 import transpile
 from tests.support import refusal_codes, write
-from transpile import porting
 from transpile.frontends.python import mentions_kernels
 from transpile.options import Options
+from transpile.pipeline import porting
 
 HEAD = "import math\nimport numpy as np\nfrom numba import cuda, float32\n"
 

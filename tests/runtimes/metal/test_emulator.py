@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import run_kernel
-from transpile.program import Binding, DataType, Kernel, Origin, Parameter, Program
+from transpile.core.program import Binding, DataType, Kernel, Origin, Parameter, Program
 from transpile.runtimes import open_device
 from transpile.runtimes.base import BuildFailed, LaunchFailed, Unavailable
 from transpile.runtimes.module import Module

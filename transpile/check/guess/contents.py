@@ -10,9 +10,9 @@ import numpy as np
 
 from transpile.check.guess.geometry import BEYOND_A_BYTE
 from transpile.check.guess.usage import Usage
-from transpile.check.launches import Fill
-from transpile.check.signature import Leaf
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
+from transpile.launches.description import Fill
+from transpile.launches.signature import Leaf
 
 Flavour = Literal["signed", "positive", "wide", "ties", "edges", "clustered", "specials"]
 """`ties` are a few small whole numbers, `edges` lie on what the kernel compares with, `clustered` values are all close

@@ -8,7 +8,7 @@ from itertools import product
 from transpile.check.guess import geometry
 from transpile.check.guess.proposals import Proposer, Style
 from transpile.check.guess.selection import Selection
-from transpile.program import Dim3
+from transpile.core.program import Dim3
 
 _STEPS_FOR_EXTRAS = 2_000_000
 _PROBES_FOR_DEPTH, _STEPS_FOR_DEPTH = 12, 600_000

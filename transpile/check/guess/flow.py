@@ -14,9 +14,9 @@ from transpile.check.guess import terms
 from transpile.check.guess.memory import Memory
 from transpile.check.guess.terms import LOOP, POSITIONS, Term, extent_name, opaque, thread_name
 from transpile.check.guess.usage import Guard, Usage
-from transpile.check.launches import GLOBAL
-from transpile.check.signature import Input
 from transpile.ir import Op
+from transpile.launches.description import GLOBAL
+from transpile.launches.signature import Input
 
 _MAX_CALLS = 2000
 _MAX_MODULUS = 1 << 20

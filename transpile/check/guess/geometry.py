@@ -8,8 +8,8 @@ from random import Random
 
 from transpile.check.guess.terms import thread_name
 from transpile.check.guess.usage import Usage
-from transpile.limits import MAX_BLOCK, MAX_THREADS, WARP_SIZE
-from transpile.program import Dim3, Kernel, LaunchSite
+from transpile.core.limits import MAX_BLOCK, MAX_THREADS, WARP_SIZE
+from transpile.core.program import Dim3, Kernel, LaunchSite
 
 _USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
     0: ((),),

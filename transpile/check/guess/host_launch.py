@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from transpile.check.guess.probing import Prober
 from transpile.check.guess.proposals import Candidate
-from transpile.check.launches import Launch
 from transpile.check.trial import Trial
+from transpile.launches.description import Launch
 
 _MAX_HOST_THREADS, _MAX_HOST_BYTES = 1 << 16, 1 << 20
 

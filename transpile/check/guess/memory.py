@@ -7,7 +7,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.check.guess import terms
 from transpile.check.guess.terms import Cell, Term
-from transpile.check.signature import Input
+from transpile.launches.signature import Input
 
 _MAX_COPIES = 16
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from transpile.check import flaws
 from transpile.check.guess.proposals import Candidate
 from transpile.check.guess.terms import extent_name
-from transpile.check.launches import Data, Launch
 from transpile.check.original import Original
-from transpile.check.signature import Input
 from transpile.check.trial import Trial
-from transpile.check.values import TooLarge, contents_of
-from transpile.diagnostics import Diagnostic
-from transpile.frozen import frozen
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.frozen import frozen
+from transpile.launches.description import Data, Launch
+from transpile.launches.signature import Input
+from transpile.launches.values import TooLarge, contents_of
 from transpile.runtimes.base import Footprint
 
 MAX_STEPS = 30_000_000

@@ -12,11 +12,11 @@ from transpile.check.guess import geometry
 from transpile.check.guess.contents import Contents, Flavour
 from transpile.check.guess.terms import LOOP, POSITIONS, extent_name, thread_name
 from transpile.check.guess.usage import Guard, Usage
-from transpile.check.launches import Data, Fill, Launch
-from transpile.check.signature import Input, Leaf
-from transpile.frozen import frozen
-from transpile.limits import WARP_SIZE
-from transpile.program import Dim3, Kernel, LaunchSite
+from transpile.core.frozen import frozen
+from transpile.core.limits import WARP_SIZE
+from transpile.core.program import Dim3, Kernel, LaunchSite
+from transpile.launches.description import Data, Fill, Launch
+from transpile.launches.signature import Input, Leaf
 
 _GEOMETRY = "#geometry"
 _MAX_SIZE = 1 << 20

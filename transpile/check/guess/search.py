@@ -14,12 +14,12 @@ from transpile.check.guess.probing import MAX_STEPS, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
 from transpile.check.guess.whole_tiles import find_whole_tiles
-from transpile.check.launches import Launch
 from transpile.check.original import Original
-from transpile.check.signature import holds_pointers
 from transpile.check.trial import Trial
-from transpile.diagnostics import Diagnostic
-from transpile.frozen import frozen
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.frozen import frozen
+from transpile.launches.description import Launch
+from transpile.launches.signature import holds_pointers
 from transpile.runtimes.dtypes import pointer_offsets
 
 _STYLES = (

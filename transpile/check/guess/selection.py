@@ -5,9 +5,9 @@ import numpy as np
 from transpile.check.compare import changed, leaf_arrays
 from transpile.check.guess.probing import Attempt, Prober
 from transpile.check.guess.proposals import Candidate
-from transpile.check.launches import Launch
 from transpile.check.trial import Trial
-from transpile.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.launches.description import Launch
 
 _FEWEST_TO_COMPARE, _SAMPLE = 16, 4096
 

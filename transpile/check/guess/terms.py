@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
 from transpile.ir import Op
 
 LOOP = "#loop"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from transpile import ir
 from transpile.check.guess.terms import Term, thread_name
-from transpile.check.signature import Input
-from transpile.frozen import frozen
-from transpile.program import LaunchSite
+from transpile.core.frozen import frozen
+from transpile.core.program import LaunchSite
+from transpile.launches.signature import Input
 
 
 @frozen

@@ -6,7 +6,7 @@ from transpile.check.guess import geometry
 from transpile.check.guess.probing import MAX_STEPS
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
-from transpile.limits import MAX_THREADS
+from transpile.core.limits import MAX_THREADS
 
 _STYLE = Style(1.0, "positive", aligned=True)
 _PITCH = 512

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from clang.cindex import CursorKind
-
 from transpile import ir
-from transpile.diagnostics import Refused, Span, reject
-from transpile.frontends.cuda.faults import first_error
+from transpile.core.diagnostics import Refused, Span, reject
+from transpile.core.storage import read_bytes
+from transpile.frontends.cuda.clang import CursorKind
+from transpile.frontends.cuda.clang.unit import Dialect, Input, Unit
+from transpile.frontends.cuda.index.faults import first_error
 from transpile.frontends.cuda.reading import read_input
 from transpile.frontends.cuda.source import CudaSource
-from transpile.frontends.cuda.unit import Dialect, Input, Unit
 from transpile.options import Options
-from transpile.storage import read_bytes
 
 __all__ = ["CudaSource", "Dialect", "compile_library", "read"]
 

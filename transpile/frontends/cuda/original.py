@@ -5,16 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from clang.cindex import CursorKind
-
-from transpile.frontends.cuda import headers, libclang
-from transpile.frontends.cuda.outline import Declaration
-from transpile.frontends.cuda.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
-from transpile.frontends.cuda.reach import DEVICE_WORDS
-from transpile.frontends.cuda.ruled import added_rules, rule_definitions
-from transpile.frontends.cuda.survey import Survey
-from transpile.frontends.cuda.text import Directive, SourceFile, decode
-from transpile.frontends.cuda.unit import Position, macro_definitions
+from transpile.frontends.cuda.clang import CursorKind, headers, libclang
+from transpile.frontends.cuda.clang.text import Directive, SourceFile, decode
+from transpile.frontends.cuda.clang.unit import Position, macro_definitions
+from transpile.frontends.cuda.index.declarations import Declaration
+from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
+from transpile.frontends.cuda.index.reachable import DEVICE_WORDS
+from transpile.frontends.cuda.index.user_rules import added_rules, rule_definitions
 
 _IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h"]
 _IMPLICIT_HEADERS += ["assert.h", "new", "utility"]

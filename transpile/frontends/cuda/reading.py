@@ -7,16 +7,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from transpile.diagnostics import Diagnostic, Span, did_you_mean, reject
-from transpile.frontends.cuda import headers, leniencies, lost_instances, probes
-from transpile.frontends.cuda.instances import instance_name, tidy
-from transpile.frontends.cuda.preprocessor import Preprocessed
-from transpile.frontends.cuda.project import Project, project_at
-from transpile.frontends.cuda.survey import Definition, Survey
-from transpile.frontends.cuda.text import SourceFile
-from transpile.frontends.cuda.unit import Input, Unit, macro_definitions
+from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
+from transpile.core.paths import same_file
+from transpile.frontends.cuda.clang import headers
+from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.frontends.cuda.clang.unit import Input, Unit, macro_definitions
+from transpile.frontends.cuda.index import probes
+from transpile.frontends.cuda.index.instances import instance_name, tidy
+from transpile.frontends.cuda.index.kernel_index import Definition, Survey
+from transpile.frontends.cuda.index.preprocessor import Preprocessed
+from transpile.frontends.cuda.recovery import lost_instances, nvcc_compatibility
+from transpile.frontends.cuda.recovery.project_search import Project, project_at
 from transpile.frontends.source import Refusal
-from transpile.paths import same_file
 
 MAX_FILE_BYTES = 32 << 20
 _MAX_INCLUDERS = 4
@@ -72,7 +74,7 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
     notes: list[Diagnostic] = []
     survey = _with_headers(input_, project, notes)
-    if survey.faults.errors and (respelled := leniencies.respelled(survey.unit)):
+    if survey.faults.errors and (respelled := nvcc_compatibility.respelled(survey.unit)):
         survey = _with_headers(respelled, project, notes)
     if implied := _implied_headers(survey):
         survey = _with_headers(replace(survey.unit.input, implied=implied), project, notes)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from transpile.diagnostics import Diagnostic
-from transpile.frontends.cuda import probes
-from transpile.frontends.cuda.instances import Instance
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.program import LaunchSite, Program
+from transpile.frontends.cuda.clang.text import tokens_of
+from transpile.frontends.cuda.index import probes
+from transpile.frontends.cuda.index.declarations import function_name
+from transpile.frontends.cuda.index.instances import Instance
+from transpile.frontends.cuda.index.preprocessor import tokens_outside
 from transpile.frontends.cuda.original import reference_text
-from transpile.frontends.cuda.outline import function_name
-from transpile.frontends.cuda.preprocessor import tokens_outside
 from transpile.frontends.cuda.reading import Reading
-from transpile.frontends.cuda.text import tokens_of
 from transpile.frontends.source import Lowered, Refusal, Source
-from transpile.program import LaunchSite, Program
 
 _HIDING = ("##", "asm", "__asm", "__asm__")
 
@@ -76,7 +76,7 @@ class CudaSource(Source):
                 yield None if has_groups or self.options.rules or not words.isdisjoint(_HIDING) else words
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
-        from transpile.frontends.cuda.launches import launch_sites
+        from transpile.frontends.cuda.host.launch_sites import launch_sites
 
         return launch_sites(self.survey, self.instances)
 

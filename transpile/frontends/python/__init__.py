@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from transpile.diagnostics import NOWHERE, reject
+from transpile.core.diagnostics import NOWHERE, reject
 from transpile.options import Options
 
 if TYPE_CHECKING:

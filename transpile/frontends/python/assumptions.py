@@ -1,6 +1,6 @@
 """What a launch can promise beyond its arguments' types. A live kernel is specialised on these too."""
 
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
 
 COMPACT_LIMIT = 1 << 30
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from transpile.core.program import DataField, DataType
 from transpile.frontends.python import types as t
-from transpile.program import DataField, DataType
 
 
 def data_type(type_: t.Type, *, const: bool = False) -> DataType:

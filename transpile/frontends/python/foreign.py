@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from transpile.diagnostics import NOWHERE, refuse
+from transpile.core.diagnostics import NOWHERE, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script.objects import Elementwise, RawKernel, RawModule, Reduction
 

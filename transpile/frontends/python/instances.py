@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from transpile.diagnostics import Refused, Span, refuse
+from transpile.core.diagnostics import Refused, Span, refuse
+from transpile.core.frozen import frozen
 from transpile.frontends.python import types as t
 from transpile.frontends.python.example_types import example_types
 from transpile.frontends.python.rules.numba import rate
 from transpile.frontends.python.script import libraries, signatures, syntax
 from transpile.frontends.python.script.evaluation import Evaluator
 from transpile.frontends.python.script.objects import Function, KernelObject, Namespace, RawKernel, RawModule
-from transpile.frozen import frozen
 
 
 @frozen

@@ -15,7 +15,7 @@ from typing import Any
 import libcst as cst
 import numpy as np
 
-from transpile.diagnostics import NOWHERE, Span, refuse
+from transpile.core.diagnostics import NOWHERE, Span, refuse
 from transpile.frontends.python import foreign
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries, syntax

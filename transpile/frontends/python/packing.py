@@ -15,13 +15,13 @@ from typing import Any
 import libcst as cst
 import numpy as np
 
-from transpile.diagnostics import NOWHERE, Refused
+from transpile.core.diagnostics import NOWHERE, Refused
+from transpile.core.program import Binding, Kernel, Origin, Parameter, Program
 from transpile.frontends.python import types as t
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.objects import Elementwise, Function, Jit, Namespace, Reduction, Symbol
 from transpile.options import Options
-from transpile.program import Binding, Kernel, Origin, Parameter, Program
 
 
 def bindings(parameters: Sequence[Parameter]) -> tuple[Binding, ...]:

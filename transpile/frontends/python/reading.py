@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from transpile.diagnostics import Refused
+from transpile.core.diagnostics import Refused
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.instances import Instance, instances_of
 from transpile.frontends.python.script.discovery import definitions, is_only_called

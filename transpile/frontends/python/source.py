@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic, Refused
+from transpile.core.diagnostics import Diagnostic, Refused
+from transpile.core.program import Kernel, LaunchSite, Program
 from transpile.frontends.python import cuda_text, packing
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.instances import Instance
@@ -18,7 +19,6 @@ from transpile.frontends.python.translate.kernels import translate_kernel
 from transpile.frontends.python.translate.unit import Unit, tuple_name
 from transpile.frontends.source import Lowered, Refusal, Source
 from transpile.options import Options
-from transpile.program import Kernel, LaunchSite, Program
 
 
 class PythonSource(Source):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
 
 Layout = Literal["C", "F", "A"]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from transpile.diagnostics import refuse
+from transpile.core.diagnostics import refuse
+from transpile.core.frozen import frozen
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script.objects import Elementwise, Reduction
-from transpile.frozen import frozen
 
 REDUCTION_THREADS = 512
 """The largest block in which a reduction can run."""

@@ -1,7 +1,7 @@
 """Which code waits for other threads, directly or through calls."""
 
 from transpile import ir
-from transpile.options import Target
+from transpile.core.target import Target
 from transpile.passes.execution import operations
 from transpile.passes.execution.operations import Company
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 from itertools import pairwise
 
 from transpile import ir
-from transpile.options import Target
+from transpile.core.target import Target
 
 BARRIERS = frozenset({"__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or"})
 FENCES = frozenset({"__threadfence", "__threadfence_block", "__threadfence_system"})
@@ -44,7 +44,8 @@ def company(node: ir.Node, target: Target) -> Company:
         return Company.NONE
     if node.name in BARRIERS:
         return Company.BLOCK
-    gathers = node.name in WARP_OPERATIONS if target == "opencl" else node.name == "__syncwarp"
+    in_memory = target.synchronization is not None and target.synchronization.warps_in_memory
+    gathers = node.name in WARP_OPERATIONS if in_memory else node.name == "__syncwarp"
     return Company.WARP if gathers else Company.NONE
 
 

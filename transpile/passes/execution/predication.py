@@ -7,8 +7,8 @@ Code whose conditions cannot vary between threads is left exactly as it is.
 from dataclasses import replace
 
 from transpile import ir
+from transpile.core.target import Target
 from transpile.ir import build
-from transpile.options import Target
 from transpile.passes.execution.calls import Calls
 from transpile.passes.execution.flattening import flatten
 from transpile.passes.execution.masking import mask_function

@@ -7,8 +7,8 @@ nothing that it ends on moves by the loop's own doing, as a counter or the value
 from collections.abc import Iterator
 
 from transpile import ir
-from transpile.closure import closure
-from transpile.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.reachability import closure
 from transpile.ir.places import root_of
 from transpile.passes.execution import operations
 from transpile.passes.execution.effects import (

@@ -7,19 +7,15 @@ memory, through which lanes talk on a device that has no warps.
 from dataclasses import replace
 
 from transpile import ir
+from transpile.core.limits import MAX_THREADS, WARP_SIZE
+from transpile.core.target import Target
 from transpile.ir import build
 from transpile.ir.graph import functions_reaching
 from transpile.ir.places import declared_variables
-from transpile.limits import MAX_THREADS, WARP_SIZE
-from transpile.options import Target
 from transpile.passes.execution import operations
 
 _SPELLED: dict[ir.Type, str] = {ir.I32: "int", ir.U32: "uint", ir.F32: "float", ir.I64: "long", ir.U64: "ulong"}
 _WARP = ir.NativeType("tp_warp", 16, 8, "warp")
-_BOTH_MEMORIES = {
-    "opencl": "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
-    "metal": "metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device",
-}
 
 
 def spell_for_cuda(module: ir.Module) -> ir.Module:
@@ -56,7 +52,8 @@ def _support(name: str, args: tuple[ir.Expr, ...], type_: ir.Type, template: str
 
 class _Speller:
     def __init__(self, module: ir.Module, target: Target) -> None:
-        self.target = target
+        assert target.synchronization
+        self.spelled = target.synchronization
         self.module_names = build.Names(entry.variable.name for entry in module.variables)
         self.variables: dict[str, ir.Variable] = {}
         self.need_scratch = functions_reaching(module, self.uses_scratch)
@@ -64,7 +61,7 @@ class _Speller:
 
     def uses_scratch(self, node: ir.Node) -> bool:
         exchanges = operations.WARP_OPERATIONS - {"__syncwarp"}
-        return self.target == "opencl" and isinstance(node, ir.Builtin) and node.name in exchanges
+        return self.spelled.warps_in_memory and isinstance(node, ir.Builtin) and node.name in exchanges
 
     def function(self, function: ir.Function) -> ir.Function:
         if function.name not in self.need_scratch:
@@ -88,12 +85,12 @@ class _Speller:
         return ir.Global(self.variables[wanted.name].name, wanted.type)
 
     def lane(self) -> ir.Expr:
-        if self.target == "metal":
-            return self.module_variable(ir.Variable("simd_lane", ir.U32, attribute="thread_index_in_simdgroup"))
+        if self.spelled.lane_attribute:
+            return self.module_variable(ir.Variable("simd_lane", ir.U32, attribute=self.spelled.lane_attribute))
         return ir.Native("tp_lane", (), ir.U32, "warp_lane")
 
     def warp(self) -> ir.Expr:
-        if self.target == "metal":
+        if not self.spelled.warps_in_memory:
             return self.lane()
         assert self.scratch
         return self.scratch
@@ -111,36 +108,35 @@ class _Speller:
 
     def builtin(self, call: ir.Builtin) -> ir.Expr | None:
         name, args = call.name.removeprefix("__").removesuffix("_sync"), call.args
-        both = ir.Native(_BOTH_MEMORIES[self.target], None, ir.U32)
-        match call.name, self.target:
-            case "__syncthreads", _:
-                barrier = "barrier" if self.target == "opencl" else "metal::threadgroup_barrier"
-                return ir.Native(barrier, (both,), ir.VOID, pure=False)
-            case "__threadfence_block", "opencl":
-                return ir.Native("mem_fence", (both,), ir.VOID, pure=False)
-            case "__threadfence_block", _:
+        both = ir.Native(self.spelled.memory_flags, None, ir.U32)
+        match call.name:
+            case "__syncthreads":
+                return ir.Native(self.spelled.barrier, (both,), ir.VOID, pure=False)
+            case "__threadfence_block" if self.spelled.block_fence:
+                return ir.Native(self.spelled.block_fence, (both,), ir.VOID, pure=False)
+            case "__threadfence_block":
                 return _support(name, (), ir.VOID)
-            case "__threadfence" | "__threadfence_system", _:
+            case "__threadfence" | "__threadfence_system":
                 return _support("threadfence", (), ir.VOID)
-            case "__syncwarp", _:
+            case "__syncwarp":
                 return _support(name, args, ir.VOID, "warp_sync")
-            case "__laneid", _:
+            case "__laneid":
                 return self.lane()
             case "__nanosleep", _:  # It may sleep for no time at all.
                 return ir.Convert(args[0], ir.VOID, implicit=False)
-            case operations.CONVERGED, _:
+            case operations.CONVERGED:
                 return _support(name, (), ir.U32, "warp_converged")
-            case operations.WARP_NEEDS | operations.WARP_REPEATS, "metal":
-                return ir.Native("metal::simd_any", args, ir.BOOL, pure=False)
-            case operations.WARP_NEEDS, _:
+            case operations.WARP_NEEDS | operations.WARP_REPEATS if self.spelled.warp_any:
+                return ir.Native(self.spelled.warp_any, args, ir.BOOL, pure=False)
+            case operations.WARP_NEEDS:
                 return _support(name, args, ir.BOOL)
-            case operations.WARP_REPEATS, _:
+            case operations.WARP_REPEATS:
                 return _support(name, (self.tally(), *args), ir.BOOL)
         if call.name in operations.BARRIERS:
             return _support(name, (self.tally(), *args), call.type, f"syncthreads:{name.removeprefix('syncthreads_')}")
         if call.name in operations.VOTES or call.name == "__activemask":
             return _support(
-                name, (*([self.warp()] if self.target == "opencl" else []), *args), call.type, f"warp_vote:{name}"
+                name, (*([self.warp()] if self.spelled.warps_in_memory else []), *args), call.type, f"warp_vote:{name}"
             )
         return self.exchange(call, name) if call.name in operations.WARP_OPERATIONS else None
 

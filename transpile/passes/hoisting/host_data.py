@@ -3,9 +3,9 @@
 import struct
 
 from transpile import ir
-from transpile.diagnostics import refuse
+from transpile.core.diagnostics import refuse
+from transpile.core.program import DataField, DataType
 from transpile.ir.constants import value_of
-from transpile.program import DataField, DataType
 
 
 def data_type(type_: ir.Type, structs: ir.Structs) -> DataType:

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from transpile import ir
+from transpile.core.program import DeviceVariable, Origin
 from transpile.ir import build
 from transpile.ir.places import holds
 from transpile.passes.context import Context
 from transpile.passes.hoisting.host_data import data_type, initial_bytes
 from transpile.passes.hoisting.pass_down import Hoisted, pass_down, pointer_form
-from transpile.passes.target_tables import spaces_of
-from transpile.program import DeviceVariable, Origin
+from transpile.rulebook.target_tables import spaces_of
 
 # What every OpenCL device, and CUDA itself, has of constant memory.
 _CONSTANT_BYTES = 64 << 10
@@ -52,7 +52,7 @@ class _ConstantMemory:
     """What is left of the target's constant memory. A variable that finds no room goes to global memory."""
 
     def __init__(self, module: ir.Module, context: Context) -> None:
-        self.structs, self.limit = module.structs_by_name(), spaces_of(context.target).constant_arguments
+        self.structs, self.limit = module.structs_by_name(), spaces_of(context.target.name).constant_arguments
         self.bytes_left = _CONSTANT_BYTES
         reached: dict[str, set[str]] = {}
         for function in module.functions if module.variables else ():

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from transpile import ir
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
 from transpile.ir import build
 from transpile.ir.places import declared_variables
 

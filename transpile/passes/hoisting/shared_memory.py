@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.program import Origin
 from transpile.ir import build
 from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
 from transpile.passes.hoisting.pass_down import place_in, pointer_form, use_element_pointer
-from transpile.passes.target_tables import spaces_of
-from transpile.program import Origin
+from transpile.rulebook.target_tables import spaces_of
 
 # With this alignment a compiler can read four words at once, as nvcc does.
 _VECTOR_ALIGN = 16
@@ -40,7 +40,7 @@ def _point_into_parameter(
 ) -> ir.Function:
     pointers = {array.name: pointer_form(array) for array in arrays}
     # OpenCL aligns the memory only as the parameter's type asks, where CUDA and Metal give 16 bytes.
-    aligned = context.target == "metal" or ir.layout_of(arrays[0].type, structs).align >= _VECTOR_ALIGN
+    aligned = context.target.aligned_dynamic_shared or ir.layout_of(arrays[0].type, structs).align >= _VECTOR_ALIGN
     if len(arrays) == 1 and aligned:
         param = replace(pointers[arrays[0].name], origin=Origin("shared"))
     else:
@@ -92,10 +92,10 @@ def _aligned(variable: ir.Variable, structs: ir.Structs) -> ir.Variable:
 def _fit(kernel: ir.Function, structs: ir.Structs, context: Context) -> ir.Function:
     assert kernel.entry
     variables = [s.variable for s in kernel.body if isinstance(s, ir.Declare) and _is_shared(s)]
-    limit = spaces_of(context.target).shared_bytes
+    limit = spaces_of(context.target.name).shared_bytes
     if (total := _offsets(variables, structs)[-1]) <= limit:
         return kernel
-    if context.target != "metal":
+    if not context.target.fixed_shared_limit:
         remark = f"Needs up to {total} bytes of local memory, and some devices have only {limit}."
         return replace(kernel, entry=replace(kernel.entry, remarks=(*kernel.entry.remarks, remark)))
     by_size = sorted(variables, key=lambda variable: ir.layout_of(variable.type, structs).size)

@@ -1,7 +1,7 @@
 """Makes `double` out of integers and floats, where the target has none."""
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic
 from transpile.options import Fp64
 from transpile.passes.apply_rules import expand_builtins, has_software_doubles, use_fast_math
 from transpile.passes.context import Context

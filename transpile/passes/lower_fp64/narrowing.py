@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import NOWHERE
+from transpile.core.diagnostics import NOWHERE
 from transpile.ir import build
 from transpile.ir.constants import converted, value_of
 

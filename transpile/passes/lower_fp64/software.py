@@ -4,7 +4,7 @@ import struct
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import NOWHERE
+from transpile.core.diagnostics import NOWHERE
 from transpile.ir import build
 from transpile.rulebook.library import library_call
 

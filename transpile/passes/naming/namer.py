@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from transpile import ir
+from transpile.core.target import Target
 from transpile.ir.build import spelling
 from transpile.ir.constants import file_constants, rewrite_with_extents, types_of, walk_with_extents
-from transpile.options import Target
 from transpile.passes.naming.spellings import Scope, identifiers_in, names_defined_in
-from transpile.passes.target_tables import is_predefined, reserved_in
+from transpile.rulebook.target_tables import is_predefined, reserved_in
 
 
 def name_everything(module: ir.Module, target: Target, support: str) -> ir.Module:
@@ -18,7 +18,7 @@ def name_everything(module: ir.Module, target: Target, support: str) -> ir.Modul
 
 class _Namer:
     def __init__(self, module: ir.Module, target: Target, support: str) -> None:
-        self.module, self.target, self.reserved = module, target, reserved_in(target)
+        self.module, self.target, self.reserved = module, target, reserved_in(target.name)
         self.macros, defined = names_defined_in(support)
         self.nodes = {function.name: list(walk_with_extents(function)) for function in module.functions}
         nodes = [*walk_with_extents(*module.variables), *(node for found in self.nodes.values() for node in found)]
@@ -42,7 +42,7 @@ class _Namer:
         self.tables = {name: scope.issue(name) for name in tables}
         # Constants become macros, which would replace a variable or a field of the same name too.
         self.constants = {
-            name: spelling(name) if is_predefined(constant, target) else scope.issue(name, inner)
+            name: spelling(name) if is_predefined(constant, target.name) else scope.issue(name, inner)
             for name, constant in constants.items()
         }
         self.macros |= set(self.constants.values())

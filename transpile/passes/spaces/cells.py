@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
 from transpile.ir.places import holds, innermost
 
 Spaces = frozenset[ir.Space]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from transpile import ir
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
 from transpile.ir import build
 from transpile.passes.spaces.cells import POINTEE, Cell, Shapes, Spaces
 

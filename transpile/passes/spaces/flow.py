@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from transpile import ir
-from transpile.diagnostics import refuse
-from transpile.frozen import frozen
+from transpile.core.diagnostics import refuse
+from transpile.core.frozen import frozen
 from transpile.ir.places import declared_variables, innermost, pointer_to, root_of
 from transpile.passes.spaces.addresses import trace_addresses
 from transpile.passes.spaces.cells import POINTEE, Cell, Shapes, Spaces, merge, spread

@@ -15,7 +15,7 @@ from transpile.passes.spaces.concrete import ConcreteTypes, Solution
 from transpile.passes.spaces.flow import Flow, Program
 from transpile.passes.spaces.rewriting import Rewriter
 from transpile.passes.spaces.tagged import TaggedPointers
-from transpile.passes.target_tables import spaces_of
+from transpile.rulebook.target_tables import spaces_of
 
 Choice = Sequence[tuple[ir.Space, ...]]
 """For each pointer of a signature or a struct, its spaces."""
@@ -28,9 +28,9 @@ def infer_spaces(module: ir.Module, context: Context) -> ir.Module:
 
     Ensures: no pointer is generic, and every conversion between pointers that C would warn of is a cast.
     """
-    words = {ir.Space(name): word.strip("_") or name for name, word in spaces_of(context.target).keywords.items()}
+    words = {ir.Space(name): word.strip("_") or name for name, word in spaces_of(context.target.name).keywords.items()}
     instances = _Instances(module, words)
-    coherent = kernels_needing_coherence(module) if context.target == "metal" else set()
+    coherent = set() if context.target.coherent_memory else kernels_needing_coherence(module)
     for kernel in module.kernels:
         instances.of(kernel.name, (), coherent=kernel.name in coherent)
     return instances.module()

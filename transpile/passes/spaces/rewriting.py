@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from transpile import ir
-from transpile.diagnostics import refuse
+from transpile.core.diagnostics import refuse
 from transpile.ir import build
 from transpile.ir.places import has_effects, pointer_like, pointer_to, root_of
 from transpile.passes.spaces.cells import Spaces

@@ -3,20 +3,20 @@
 import re
 from functools import cached_property
 
-from transpile import cache
-from transpile.diagnostics import NOWHERE, Diagnostic
-from transpile.frozen import frozen
-from transpile.program import Program
+from transpile.core import cache
+from transpile.core.diagnostics import NOWHERE, Diagnostic
+from transpile.core.frozen import frozen
+from transpile.core.program import Program
+from transpile.core.storage import data_folder
 from transpile.runtimes.base import Unavailable, build_failed
 from transpile.runtimes.emulator import linkage, operators
 from transpile.runtimes.emulator.convergence import insert_joins
 from transpile.runtimes.emulator.llvm import Module
+from transpile.runtimes.emulator.sanitizer import instrument
 from transpile.runtimes.emulator.sites import Site, Sites, mark_calls
 from transpile.runtimes.emulator.toolchain import CompileError, toolchain
 from transpile.runtimes.emulator.unit import GENERATED, Unit
 from transpile.runtimes.emulator.unset_locals import expose_unset_locals
-from transpile.runtimes.emulator.watching import instrument
-from transpile.storage import data_folder
 
 _CORE_NEEDS = ("emulator.h", "mathematics.h", "narrow_floats.h")
 
@@ -49,7 +49,7 @@ class Builder:
             raise build_failed(self.program, "the emulator's compiler", str(error)) from None
 
     def _key(self, *inputs: object) -> str:
-        ours = cache.tool_stamp("transpile/runtimes/emulator", "templates/emulator", "templates/cuda_headers")
+        ours = cache.tool_stamp("transpile/runtimes/emulator", "templates")
         return cache.digest("emulator", ours, str(data_folder("templates")), self.toolchain.stamp, repr(inputs))
 
     @cached_property

@@ -1,12 +1,12 @@
 """The emulator as the reference for CUDA: the user's own text, compiled as C++ against `templates/emulator/cuda`."""
 
-from transpile.program import Program
+from transpile.core.program import Program
+from transpile.core.storage import data_folder
 from transpile.runtimes.base import Executable
 from transpile.runtimes.emulator.device import EmulatedDevice
 from transpile.runtimes.emulator.ptx import without_ptx
 from transpile.runtimes.emulator.toolchain import toolchain
 from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker, without_shared_alignas
-from transpile.storage import data_folder
 
 _SLOW_HEADERS = ("math_libraries.h", "cuda_bf16.h", "cuda_fp16.h")
 """Worth precompiling with the prelude. Each includes those after it."""

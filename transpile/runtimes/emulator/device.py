@@ -5,9 +5,9 @@ import sys
 from abc import abstractmethod
 from dataclasses import replace
 
-from transpile.diagnostics import Diagnostic, Error
-from transpile.options import Target
-from transpile.program import Program
+from transpile.core.diagnostics import Diagnostic, Error
+from transpile.core.program import Program
+from transpile.options import TargetName
 from transpile.runtimes import background
 from transpile.runtimes.base import (
     Buffer,
@@ -43,7 +43,7 @@ class EmulatedDevice(Device):
 
     def __init__(
         self,
-        language: Target,
+        language: TargetName,
         name: str = "emulator",
         description: str = "the emulator",
         warp_size: int = 32,

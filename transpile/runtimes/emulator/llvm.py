@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from transpile.closure import closure
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.core.reachability import closure
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 SYMBOL = re.compile(rf"@{NAME}")

@@ -16,9 +16,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from transpile.diagnostics import NOWHERE, Diagnostic
-from transpile.frozen import frozen
-from transpile.program import Dim3
+from transpile.core.diagnostics import NOWHERE, Diagnostic
+from transpile.core.frozen import frozen
+from transpile.core.program import Dim3
 from transpile.runtimes.base import BuildFailed, Footprint, out_of_memory
 from transpile.runtimes.hosted import Bytes, Place, Request
 from transpile.runtimes.staging import Layout, Staging

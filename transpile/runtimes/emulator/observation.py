@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, cast
 
-from transpile.diagnostics import Span
-from transpile.program import Kernel
+from transpile.core.diagnostics import Span
+from transpile.core.program import Kernel
 from transpile.runtimes.base import Address, Buffer, Finding, Launch, Observation, Value
 from transpile.runtimes.emulator.building import Build
 from transpile.runtimes.emulator.linkage import RegionKind

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from transpile.program import Program
+from transpile.core.program import Program
+from transpile.core.storage import data_folder
 from transpile.runtimes.base import build_failed
 from transpile.runtimes.emulator.device import EmulatedDevice
 from transpile.runtimes.emulator.toolchain import CompileError, toolchain
 from transpile.runtimes.emulator.unit import Unit, line_marker
-from transpile.storage import data_folder
 
 _EXTENSIONS = (
     "cl_khr_fp64",

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from transpile.diagnostics import NOWHERE, Span
-from transpile.frozen import frozen
+from transpile.core.diagnostics import NOWHERE, Span
+from transpile.core.frozen import frozen
 from transpile.runtimes.emulator.accesses import Mode, accesses_of
 from transpile.runtimes.emulator.llvm import Function, Instruction, Module, Variable
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from transpile.diagnostics import NOWHERE, Diagnostic
+from transpile.core.diagnostics import NOWHERE, Diagnostic
+from transpile.core.storage import data_folder
 from transpile.runtimes.base import Unavailable
-from transpile.storage import data_folder
 
 TIMEOUT = 600
 LIBRARY_SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from transpile.frozen import frozen
-from transpile.program import Program
+from transpile.core.frozen import frozen
+from transpile.core.program import Program
 from transpile.runtimes.base import address_of
 
 GENERATED = "<stdin>"

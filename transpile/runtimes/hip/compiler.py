@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from transpile import cache
-from transpile.frozen import frozen
-from transpile.program import Program
+from transpile.core import cache
+from transpile.core.frozen import frozen
+from transpile.core.program import Program
+from transpile.core.storage import data_folder
 from transpile.runtimes.base import address_of, build_failed
-from transpile.storage import data_folder
 
 ARCHITECTURES = ("gfx942", "gfx1100")
 """One with wavefronts of 64, and one with wavefronts of 32."""
@@ -64,7 +64,7 @@ def compile_for_real(program: Program, architectures: Sequence[str] = ARCHITECTU
     if (compiler := find_compiler()) is None:
         return None
     names = (*(kernel.entry for kernel in program.kernels), *(variable.name for variable in program.variables))
-    stamp = cache.tool_stamp("transpile/runtimes/hip", "templates/hip", "templates/cuda_headers")
+    stamp = cache.tool_stamp("transpile/runtimes/hip", "templates")
     key = cache.digest("hiprtc", stamp, program.source, repr((compiler, architectures, program.build_options, names)))
     if program.includes_own_files or cache.get(key) is None:
         for architecture in architectures:

@@ -1,6 +1,6 @@
 """HIP text on the emulator, compiled as C++ against `templates/emulator/hip`."""
 
-from transpile.program import Program
+from transpile.core.program import Program
 from transpile.runtimes.emulator import EmulatedDevice, Unit, entry_points, line_marker
 from transpile.runtimes.hip.compiler import STANDARD_HEADERS, without_hip_includes
 

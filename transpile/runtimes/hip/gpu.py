@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from transpile.diagnostics import NOWHERE, Diagnostic
-from transpile.program import Program
+from transpile.core.diagnostics import NOWHERE, Diagnostic
+from transpile.core.program import Program
 from transpile.runtimes.base import (
     Address,
     Buffer,

@@ -2,7 +2,7 @@
 
 import re
 
-from transpile.storage import data_folder
+from transpile.core.storage import data_folder
 
 HEADERS = data_folder("templates") / "emulator" / "metal"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from transpile.program import Kernel, Program
+from transpile.core.program import Kernel, Program
 from transpile.runtimes.base import Buffer, Executable, Launch, Observation, build_failed
 from transpile.runtimes.emulator import EmulatedDevice, Unit, line_marker
 from transpile.runtimes.emulator.toolchain import toolchain

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from clang.cindex import Cursor, CursorKind
 
+from transpile.core.splicing import Change, edited
 from transpile.runtimes.metal.kernels import threadgroup_variables
 from transpile.runtimes.metal.tree import FUNCTIONS, SPACE_WORDS, Tree, is_kernel
-from transpile.splicing import Change, edited
 
 
 def without_spaces(tree: Tree) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from transpile.limits import WARP_SIZE
-from transpile.program import Binding, Kernel, Program
+from transpile.core.limits import WARP_SIZE
+from transpile.core.program import Binding, Kernel, Program
 from transpile.runtimes.base import (
     Address,
     Buffer,

@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from itertools import combinations
 
-from transpile.diagnostics import Diagnostic
-from transpile.frozen import frozen
-from transpile.program import Binding, Kernel
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.frozen import frozen
+from transpile.core.program import Binding, Kernel
 from transpile.runtimes.base import Address, Launch, LaunchFailed, cannot_launch
 
 MAX_THREADS = 1024

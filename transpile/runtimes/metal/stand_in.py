@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile import cache
-from transpile.diagnostics import Diagnostic, Span
-from transpile.frozen import frozen
-from transpile.program import includes_own_files
+from transpile.core import cache
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.frozen import frozen
+from transpile.core.program import includes_own_files
 from transpile.runtimes.base import BuildFailed
 from transpile.runtimes.metal.dialect import HEADERS, as_cxx, swizzles_flag
 from transpile.runtimes.metal.signatures import Signature

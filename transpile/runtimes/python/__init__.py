@@ -3,8 +3,8 @@
 import importlib.util
 from typing import NoReturn
 
-from transpile.diagnostics import Diagnostic
-from transpile.program import Program
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.program import Program
 from transpile.runtimes import open_device
 from transpile.runtimes.base import Device, Unavailable
 

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from dataclasses import replace
 
-from transpile import cache
-from transpile.program import Program
+from transpile.core import cache
+from transpile.core.program import Program
 from transpile.runtimes.emulator.cuda import CudaEmulator
 from transpile.runtimes.emulator.unit import Unit
 from transpile.runtimes.python import no_reference

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from transpile.program import Program
+from transpile.core.program import Program
 from transpile.runtimes.base import Address, Buffer, Executable, Launch, Value, build_failed
 from transpile.runtimes.python.unpacking import Unpacker, library_member
 

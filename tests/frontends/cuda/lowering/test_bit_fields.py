@@ -6,9 +6,9 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from transpile import porting
 from transpile.ir.constants import value_of
 from transpile.options import Options
+from transpile.pipeline import porting
 
 TYPES = {"char": 8, "short": 16, "int": 32, "long long": 64}
 

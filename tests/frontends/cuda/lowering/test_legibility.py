@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from transpile import ir, porting
+from transpile import ir
 from transpile.options import Options
+from transpile.pipeline import porting
 
 SOURCE = """/*
  * Licence text,

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from transpile import porting
-from transpile.diagnostics import Refused
+from transpile.core.diagnostics import Refused
 from transpile.frontends.cuda import compile_library
 from transpile.options import Options
+from transpile.pipeline import porting
 
 # Each case is one line: what the kernel needs, and then its body.
 CASES = {

@@ -11,18 +11,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from clang.cindex import Cursor
-
 from transpile import ir
-from transpile.diagnostics import Refused, internal_error
-from transpile.frontends.cuda.instances import Instance
+from transpile.core.diagnostics import Refused, internal_error
+from transpile.core.program import Kernel
+from transpile.frontends.cuda.clang import Cursor
+from transpile.frontends.cuda.clang.unit import Unit
+from transpile.frontends.cuda.index.instances import Instance
 from transpile.frontends.cuda.lowering import functions, variables
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.module import ModuleBuilder
-from transpile.frontends.cuda.unit import Unit
 from transpile.frontends.source import Lowered, Refusal
 from transpile.ir.graph import prune
-from transpile.program import Kernel
 
 __all__ = ["lower", "lower_functions"]
 

@@ -4,7 +4,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from transpile import ir
-from transpile.frontends.cuda.lowering.tree import CType, Node
+from transpile.frontends.cuda.clang.tree import CType, Node
 from transpile.ir import build
 
 _INTEGER_BYTES = (1, 2, 4, 8)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from transpile import ir
-from transpile.diagnostics import Refused, Span
+from transpile.core.diagnostics import Refused, Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering import (
     classes,
     constants,
@@ -26,7 +27,6 @@ from transpile.frontends.cuda.lowering.effects import Effects, region
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee, Passing
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering.types import alike, is_half
 from transpile.ir import build
 from transpile.ir.validate import is_place

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Container, Iterator
 from functools import wraps
 
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import syntax
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 
 
 def subobjects(type_: CType) -> list[Node]:

@@ -6,9 +6,9 @@ from itertools import takewhile
 from textwrap import dedent
 
 from transpile import ir
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Kind, Node
-from transpile.frontends.cuda.text import SourceFile, Token
-from transpile.frontends.cuda.unit import Unit
+from transpile.frontends.cuda.clang.text import SourceFile, Token
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node
+from transpile.frontends.cuda.clang.unit import Unit
 
 BLANK_LINE = ir.Comment("")
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from transpile import ir
-from transpile.diagnostics import NOWHERE, Refused, Span
+from transpile.core.diagnostics import NOWHERE, Refused, Span
+from transpile.frontends.cuda.clang.tree import Kind, Node
 from transpile.frontends.cuda.lowering import expressions, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import Kind, Node
 from transpile.ir import build
 from transpile.ir.constants import converted, value_of
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import classes, expressions, members, objects, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.types import alike
 from transpile.ir import build
 from transpile.ir.build import unrestricted

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.lowering import effects, places, sequencing
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.signatures import Callee

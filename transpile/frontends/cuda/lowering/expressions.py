@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from transpile import ir
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     bit_fields,
     calls,
@@ -22,7 +23,6 @@ from transpile.frontends.cuda.lowering import (
 )
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Kind, Node, TypeKind
 from transpile.ir import build
 
 

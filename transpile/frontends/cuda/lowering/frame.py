@@ -11,11 +11,11 @@ from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import CType, Node
 from transpile.frontends.cuda.lowering import syntax
 from transpile.frontends.cuda.lowering.comments import Reader
 from transpile.frontends.cuda.lowering.effects import Analysis
-from transpile.frontends.cuda.lowering.tree import CType, Node
 from transpile.ir import build
 from transpile.ir.build import unrestricted
 

@@ -7,7 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import CType, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     calls,
     classes,
@@ -21,7 +22,6 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.effects import Summary
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Node, TypeKind
 from transpile.frontends.cuda.lowering.types import FUNCTION_ID
 from transpile.ir import build
 

@@ -8,7 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.core.program import Kernel, Origin
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node
+from transpile.frontends.cuda.index.user_rules import added_rules
 from transpile.frontends.cuda.lowering import (
     classes,
     effects,
@@ -25,12 +28,9 @@ from transpile.frontends.cuda.lowering.comments import BLANK_LINE
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee, Passing
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering.types import is_function_pointer
-from transpile.frontends.cuda.ruled import added_rules
 from transpile.ir import build
 from transpile.ir.places import holds, locals_in
-from transpile.program import Kernel, Origin
 from transpile.rulebook.rule import signature_of
 
 if TYPE_CHECKING:

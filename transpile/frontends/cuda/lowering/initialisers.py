@@ -11,7 +11,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering import (
     calls,
     classes,
@@ -27,7 +28,6 @@ from transpile.frontends.cuda.lowering import (
 )
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
 

@@ -3,12 +3,12 @@
 from functools import partial
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import Node
 from transpile.frontends.cuda.lowering import constants, expressions, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee
-from transpile.frontends.cuda.lowering.tree import Node
 from transpile.ir import build
 
 _HINTS = ("__builtin_assume", "__builtin_unreachable", "__builtin_prefetch")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from transpile import ir
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     calls,
     classes,
@@ -23,7 +24,6 @@ from transpile.frontends.cuda.lowering import (
 )
 from transpile.frontends.cuda.lowering.frame import Frame, Scope
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.ir import build
 from transpile.ir.constants import value_of
 

@@ -9,10 +9,10 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from transpile.frontends.cuda.clang.text import Token
+from transpile.frontends.cuda.clang.tree import Kind, Node, Tree
+from transpile.frontends.cuda.clang.unit import Position
 from transpile.frontends.cuda.lowering import syntax
-from transpile.frontends.cuda.lowering.tree import Kind, Node, Tree
-from transpile.frontends.cuda.text import Token
-from transpile.frontends.cuda.unit import Position
 
 _OPERATORS = (Kind.BINARY_OPERATOR, Kind.UNARY_OPERATOR, Kind.CONDITIONAL_OPERATOR, Kind.CSTYLE_CAST_EXPR)
 _STANDARD = re.compile(r"(FLT|DBL|M|CUDART)_\w+|[A-Z\d_]+_(MAX|MIN|BIT)|INFINITY|NAN|HUGE_VALF?")

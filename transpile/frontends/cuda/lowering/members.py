@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node
 from transpile.frontends.cuda.lowering import bit_fields, classes, expressions, objects, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.bit_fields import BitField
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node
 from transpile.ir import build
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import NOWHERE, Refused, Span
+from transpile.core.diagnostics import NOWHERE, Refused, Span
+from transpile.frontends.cuda.clang.tree import Node, Tree
+from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.lowering import constants, effects, function_pointers, functions
 from transpile.frontends.cuda.lowering.comments import Comments
 from transpile.frontends.cuda.lowering.frame import Frame
@@ -13,9 +15,7 @@ from transpile.frontends.cuda.lowering.macros import Macros
 from transpile.frontends.cuda.lowering.naming import Naming
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee
-from transpile.frontends.cuda.lowering.tree import Node, Tree
 from transpile.frontends.cuda.lowering.types import Types
-from transpile.frontends.cuda.unit import Unit
 from transpile.ir import graph
 from transpile.ir.build import Names
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from functools import cached_property
 
-from transpile.frontends.cuda import libclang
+from transpile.frontends.cuda.clang import libclang
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, Tree
 from transpile.frontends.cuda.lowering import syntax
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, CType, Kind, Node, Tree
 
 MAX_SUFFIX = 48
 MAX_NEEDLESS_WORDS = 3

@@ -10,7 +10,8 @@ from dataclasses import replace
 from functools import partial
 
 from transpile import ir
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     calls,
     classes,
@@ -26,7 +27,6 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.bit_fields import BitField
 from transpile.frontends.cuda.lowering.frame import Cleanup, Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.types import is_half
 from transpile.ir import build
 from transpile.ir.places import holds

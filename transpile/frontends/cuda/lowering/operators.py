@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from transpile import ir
+from transpile.frontends.cuda.clang.tree import Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     bit_fields,
     conversions,
@@ -16,7 +17,6 @@ from transpile.frontends.cuda.lowering import (
 )
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import Node, TypeKind
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
 from transpile.ir.build import unrestricted

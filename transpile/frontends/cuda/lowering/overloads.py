@@ -6,10 +6,10 @@ The code is known to compile, so this only has to tell candidates apart. When it
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import classes, syntax
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 
 _SMALL = {
     TypeKind.BOOL,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from transpile import ir
+from transpile.frontends.cuda.clang.tree import CType, Node
 from transpile.frontends.cuda.lowering.bit_fields import Bits
-from transpile.frontends.cuda.lowering.tree import CType, Node
 
 
 class Slot(NamedTuple):

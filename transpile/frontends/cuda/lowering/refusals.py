@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NoReturn
 
-from transpile.diagnostics import Span, refuse
+from transpile.core.diagnostics import Span, refuse
 
 
 class Unsupported(Enum):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from transpile import ir
+from transpile.core.frozen import frozen
 from transpile.frontends.cuda.lowering.types import Types
-from transpile.frozen import frozen
 from transpile.ir import build
 
 MAX_COPIED_BYTES = 32

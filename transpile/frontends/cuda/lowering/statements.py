@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from transpile import ir
+from transpile.frontends.cuda.clang.tree import Kind, Node
 from transpile.frontends.cuda.lowering import (
     constants,
     conversions,
@@ -21,7 +22,6 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.comments import BLANK_LINE
 from transpile.frontends.cuda.lowering.frame import Frame, Scope
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import Kind, Node
 from transpile.ir import build
 
 _CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)

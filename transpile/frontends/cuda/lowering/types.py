@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import Refused, Span
+from transpile.core.diagnostics import Refused, Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import bit_fields, classes, records, syntax
 from transpile.frontends.cuda.lowering.bit_fields import Bits
 from transpile.frontends.cuda.lowering.comments import Comments
 from transpile.frontends.cuda.lowering.naming import Naming
 from transpile.frontends.cuda.lowering.records import Placed, Record, Slot
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.ir.build import Names, unrestricted
 
 FUNCTION_ID = ir.U64

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Literal
 
 from transpile import ir
-from transpile.diagnostics import Span
-from transpile.frontends.cuda import describe
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang import describe
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     classes,
     constants,
@@ -24,7 +25,6 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.interpreter import Interpreter, NotConstant
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
 

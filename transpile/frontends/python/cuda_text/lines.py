@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from transpile.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic, Span
 
 _SHORTEST_FRAGMENT = 4
 

@@ -9,7 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic, Refused, Span, did_you_mean, refuse
+from transpile.core.diagnostics import Diagnostic, Refused, Span, did_you_mean, refuse
+from transpile.core.program import Kernel, Origin, Program, unspaced
+from transpile.core.storage import data_folder
 from transpile.frontends.python.cuda_text.lines import LineMap
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.packing import bindings
@@ -19,8 +21,6 @@ from transpile.frontends.source import Lowered, Refusal
 from transpile.ir.graph import prune
 from transpile.ir.places import locals_in
 from transpile.options import Options
-from transpile.program import Kernel, Origin, Program, unspaced
-from transpile.storage import data_folder
 
 _HARMLESS_OPTION = re.compile(
     r"-(O\d|[gGw]|-?(std|arch|gpu-architecture|maxrregcount|diag-suppress|ftz|prec-div|prec-sqrt)=.*|-?fmad=true"

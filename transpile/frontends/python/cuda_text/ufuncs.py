@@ -7,15 +7,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import fields
 
-from transpile.diagnostics import refuse
+from transpile.core.diagnostics import refuse
+from transpile.core.frozen import frozen
+from transpile.core.program import Origin, Parameter
+from transpile.core.support_code import environment
 from transpile.frontends.python import types as t
 from transpile.frontends.python.data_types import data_type
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.script.objects import Elementwise, Reduction
 from transpile.frontends.python.ufunc_parameters import REDUCTION_THREADS, UfuncParameter, bind_types, parameters_of
-from transpile.frozen import frozen
-from transpile.program import Origin, Parameter
-from transpile.support import environment
 
 _SPELLINGS = (
     *("bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long long"),

@@ -8,13 +8,13 @@ from typing import Any
 
 import libcst as cst
 
-from transpile.diagnostics import Diagnostic, Refused, Span
+from transpile.core.diagnostics import Diagnostic, Refused, Span
+from transpile.core.frozen import frozen
+from transpile.core.program import LaunchSite
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.objects import Function, Jit, KernelObject, RawKernel, RawModule, Symbol
 from transpile.frontends.python.script.scopes import Binding, Scope
 from transpile.frontends.python.script.unported import unported
-from transpile.frozen import frozen
-from transpile.program import LaunchSite
 
 _MAKERS = frozenset(
     {"numba.cuda.jit", "cupyx.jit.rawkernel", "transpile.jit"}

@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 import libcst as cst
 import numpy as np
 
-from transpile.diagnostics import Span, refuse
+from transpile.core.diagnostics import Span, refuse
+from transpile.core.frozen import frozen
 from transpile.frontends.python import types as t
 from transpile.frontends.python.foreign import is_library
 from transpile.frontends.python.script import libraries, syntax
@@ -25,7 +26,6 @@ from transpile.frontends.python.script.objects import (
     Symbol,
 )
 from transpile.frontends.python.script.syntax import File
-from transpile.frozen import frozen
 
 Operator = cst.BaseBinaryOp | cst.BaseAugOp | cst.BaseUnaryOp | cst.BaseCompOp
 _SPELLINGS = {

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from transpile.diagnostics import NOWHERE, Span
+from transpile.core.diagnostics import NOWHERE, Span
+from transpile.core.frozen import frozen
 from transpile.frontends.python import types as t
-from transpile.frozen import frozen
 
 if TYPE_CHECKING:
     from transpile.frontends.python.script.syntax import Definition, File

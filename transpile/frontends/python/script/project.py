@@ -4,14 +4,14 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from transpile.diagnostics import Span
+from transpile.core.diagnostics import Span
+from transpile.core.storage import read_bytes
 from transpile.frontends.python.foreign import is_library
 from transpile.frontends.python.script import libraries, syntax
 from transpile.frontends.python.script.objects import Found, Symbol
 from transpile.frontends.python.script.scopes import Scope
 from transpile.frontends.python.script.syntax import File
 from transpile.options import Options
-from transpile.storage import read_bytes
 
 
 class Project:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import libcst as cst
 import numpy as np
 
-from transpile.diagnostics import Refused, Span, refuse
+from transpile.core.diagnostics import Refused, Span, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries, syntax
 from transpile.frontends.python.script.changes import attributes_set, first_change

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import libcst as cst
 
-from transpile.diagnostics import Refused, Span
+from transpile.core.diagnostics import Refused, Span
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries
 from transpile.frontends.python.script.evaluation import Evaluator

@@ -14,7 +14,7 @@ from typing import Any
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from transpile.diagnostics import Span, refuse
+from transpile.core.diagnostics import Span, refuse
 
 Statement = cst.BaseStatement | cst.BaseSmallStatement
 Definition = cst.FunctionDef | cst.Lambda

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from transpile.diagnostics import Diagnostic, Refused
+from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.evaluation import Evaluator
 from transpile.frontends.python.script.objects import Symbol

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from transpile import ir
-from transpile.closure import closure
+from transpile.core.reachability import closure
 from transpile.frontends.python.assumptions import Assumptions
 
 

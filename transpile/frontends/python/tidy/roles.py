@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from transpile import ir
-from transpile.frozen import frozen
+from transpile.core.frozen import frozen
 
 
 class Kind(Enum):

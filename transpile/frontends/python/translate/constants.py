@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from transpile.diagnostics import refuse
+from transpile.core.diagnostics import refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries
 from transpile.frontends.python.script.evaluation import FAILURES

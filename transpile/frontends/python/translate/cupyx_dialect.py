@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from transpile import ir
+from transpile.core.limits import WARP_SIZE
 from transpile.frontends.python import types as t
 from transpile.frontends.python.rules import cupyx as rules
 from transpile.frontends.python.rules.numba import Case
@@ -19,7 +20,6 @@ from transpile.frontends.python.translate.dialect import CallFunction, Dialect, 
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import NONE, Range, Scalar, Static, Value, View
 from transpile.ir import build
-from transpile.limits import WARP_SIZE
 
 
 class CupyxDialect(Dialect):

@@ -9,7 +9,7 @@ from typing import Any
 import libcst as cst
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic, Refused, refuse
+from transpile.core.diagnostics import Diagnostic, Refused, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.evaluation import KEYWORDS, literal_value, spelling

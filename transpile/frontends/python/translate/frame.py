@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 import libcst as cst
 
 from transpile import ir
-from transpile.diagnostics import NOWHERE, Diagnostic, Refused, Span, refuse
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Refused, Span, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script.objects import Function, Jit
 from transpile.frontends.python.tidy.roles import Kind, Role

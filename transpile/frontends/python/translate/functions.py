@@ -7,7 +7,8 @@ from functools import cache
 import libcst as cst
 
 from transpile import ir
-from transpile.diagnostics import Refused, Span, refuse
+from transpile.core.diagnostics import Refused, Span, refuse
+from transpile.core.storage import data_folder
 from transpile.frontends.python import types as t
 from transpile.frontends.python.rules import numba as numba_rules
 from transpile.frontends.python.script import syntax
@@ -25,7 +26,6 @@ from transpile.frontends.python.translate.values import COMPUTED, NONE, Items, S
 from transpile.ir import build
 from transpile.ir.places import address_of
 from transpile.options import Options
-from transpile.storage import data_folder
 
 _MAX_CALL_DEPTH = 100
 

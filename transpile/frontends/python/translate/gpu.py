@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Literal
 
 from transpile import ir
+from transpile.core.limits import WARP_SIZE
 from transpile.frontends.python import types as t
 from transpile.frontends.python.translate import arrays, numbers
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import NONE, Items, Scalar, Value, View
 from transpile.ir import build
 from transpile.ir.places import address_of
-from transpile.limits import WARP_SIZE
 
 _POSITIONS: tuple[Literal["threadIdx", "blockIdx", "blockDim", "gridDim"], ...] = (
     "threadIdx",

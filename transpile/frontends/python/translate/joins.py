@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.frozen import frozen
 from transpile.frontends.python import types as t
 from transpile.frontends.python.rules.numba import unify
 from transpile.frontends.python.tidy.roles import Kind
 from transpile.frontends.python.translate import parts
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import COMPUTED, Items, Scalar, Static, Unusable, Value, View
-from transpile.frozen import frozen
 from transpile.ir import build
 
 

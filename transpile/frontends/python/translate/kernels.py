@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import libcst as cst
 
 from transpile import ir
-from transpile.diagnostics import refuse
+from transpile.core.diagnostics import refuse
+from transpile.core.program import Origin, Parameter
 from transpile.frontends.python import types as t
 from transpile.frontends.python.data_types import data_type
 from transpile.frontends.python.script import syntax
@@ -16,7 +17,6 @@ from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.unit import Unit
 from transpile.frontends.python.translate.values import Definition, Items, Made, RecordAt, Scalar, Value, View
 from transpile.ir import build
-from transpile.program import Origin, Parameter
 
 
 def translate_kernel(unit: Unit, function: Function, types: Sequence[t.Type], name: str, spelling: str) -> ir.Function:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from transpile import ir
+from transpile.core.limits import WARP_SIZE
 from transpile.frontends.python import types as t
 from transpile.frontends.python.translate import gpu, members, numbers, parts
 from transpile.frontends.python.translate.dialect import Intrinsic
@@ -12,7 +13,6 @@ from transpile.frontends.python.translate.numba_math import converted, resolved
 from transpile.frontends.python.translate.values import NONE, Items, Scalar, Value, View
 from transpile.ir import build
 from transpile.ir.places import address_of
-from transpile.limits import WARP_SIZE
 
 _INTEGERS = (t.I32, t.U32, t.I64, t.U64)
 _ALL = (*_INTEGERS, t.F32, t.F64)

@@ -4,7 +4,7 @@ import math
 from functools import partial, reduce
 
 from transpile import ir
-from transpile.diagnostics import refuse
+from transpile.core.diagnostics import refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.rules import numba as rules
 from transpile.frontends.python.translate import numbers, ufunc_loops

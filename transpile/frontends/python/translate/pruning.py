@@ -14,7 +14,7 @@ from typing import Any
 
 import libcst as cst
 
-from transpile.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic
 from transpile.frontends.python.script import evaluation, syntax
 from transpile.frontends.python.script.evaluation import KEYWORDS, literal_value, spelling
 from transpile.frontends.python.script.objects import Jit, Symbol

@@ -8,7 +8,7 @@ from functools import partial
 import libcst as cst
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic, Refused
+from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.evaluation import spelling

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from transpile import ir
-from transpile.diagnostics import NOWHERE, Refused, Span, refuse
+from transpile.core.diagnostics import NOWHERE, Refused, Span, refuse
+from transpile.core.frozen import frozen
 from transpile.frontends.python import types as t
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.data_types import item_names
 from transpile.frontends.python.script.objects import Found, Function
 from transpile.frontends.python.tidy.roles import Roles
 from transpile.frontends.python.translate.values import Definition
-from transpile.frozen import frozen
 from transpile.ir import build
 
 CallKey = tuple[Function, tuple[t.Type, ...], tuple[Definition, ...]]

@@ -6,9 +6,9 @@ from enum import Enum
 from typing import Any
 
 from transpile import ir
-from transpile.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.frozen import frozen
 from transpile.frontends.python import types as t
-from transpile.frozen import frozen
 
 
 class Made(Enum):

@@ -2,9 +2,9 @@
 
 import re
 
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node
 from transpile.frontends.cuda.lowering import syntax
 from transpile.frontends.cuda.lowering.frame import Carry
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Kind, Node
 
 _OPAQUE = (Kind.CALL_EXPR, Kind.LABEL_STMT)
 _SETS_CARRY = re.compile(r"(add|mad)c?(\.\w+)?\.cc")

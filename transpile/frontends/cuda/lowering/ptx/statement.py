@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from transpile import ir
+from transpile.frontends.cuda.clang.tree import Node
 from transpile.frontends.cuda.lowering import expressions, intrinsics, members, objects, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.ptx.arithmetic import NoPort, as_float, cast, unsigned
 from transpile.frontends.cuda.lowering.ptx.registers import Registers
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import Node
 from transpile.ir import build
 
 _ACTIONS = {

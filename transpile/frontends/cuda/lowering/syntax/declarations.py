@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.syntax.expressions import VARIABLES, bare, identifier
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, CType, Kind, Node, TypeKind
 
 
 def is_variable(declaration: Node) -> bool:

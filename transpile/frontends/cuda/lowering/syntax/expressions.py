@@ -3,10 +3,9 @@
 import codecs
 from typing import NamedTuple
 
-from clang.cindex import SourceRange
-
+from transpile.frontends.cuda.clang import SourceRange
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, CType, Kind, Node, TypeKind
 
 CASTS = frozenset(
     {

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from transpile.frontends.cuda.lowering.tree import CType, Kind, Node, TypeKind
-from transpile.frontends.cuda.text import Token, closing_index, split_at
-from transpile.frontends.cuda.unit import Position
+from transpile.frontends.cuda.clang.text import Token, closing_index, split_at
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
+from transpile.frontends.cuda.clang.unit import Position
 
 
 class Placement(NamedTuple):

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
+from transpile.frontends.cuda.clang.text import BRACKETS, Token, split_at
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.syntax.expressions import bare
-from transpile.frontends.cuda.lowering.tree import FUNCTIONS, Kind, Node
-from transpile.frontends.cuda.text import BRACKETS, Token, split_at
 
 LOOPS = frozenset({Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT})
 

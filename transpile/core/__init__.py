@@ -1,0 +1,1 @@
+"""What every part shares: diagnostics, programs, the record of each target, files and the cache."""

@@ -1,0 +1,103 @@
+"""A bounded cache in the user's cache folder that parallel runs can share.
+
+An entry carries a digest of its contents, so a damaged one is a miss. The cache is never needed: where it cannot be
+written, work is simply done again.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from transpile.core.storage import PACKAGE, cache_folder, data_folder, read_toml, write_atomically
+
+T = TypeVar("T")
+
+SHARDS = 256
+MAX_BYTES = 2 << 30
+_DIGEST_BYTES = 32
+_making: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
+
+
+def digest(*parts: str | bytes) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else part.encode(errors="surrogateescape")
+        total.update(len(data).to_bytes(8, "little") + data)
+    return total.hexdigest()
+
+
+@cache
+def tool_stamp(*parts: str) -> str:
+    """Changes whenever our own files do: those in the named folders of the repository, or else all of them."""
+    stamps = []
+    for top, _, inner in (part.partition("/") for part in parts or ("transpile", "rules", "templates")):
+        root = (PACKAGE if top == "transpile" else data_folder(top)) / inner
+        for folder, subfolders, names in os.walk(root, onerror=_raise):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+            for name in sorted(names):
+                status = os.stat(f"{folder}/{name}")  # noqa: PTH116 (making a `Path` costs more than this)
+                stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
+    return digest(*stamps)
+
+
+def _raise(error: OSError) -> None:
+    """A folder that has moved must not drop out of a key in silence."""
+    raise error
+
+
+def get(key: str) -> bytes | None:
+    path = _path(key)
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    with contextlib.suppress(OSError):  # A cache that can only be read still serves.
+        os.utime(path)
+    data = stored[_DIGEST_BYTES:]
+    return data if hashlib.sha256(data).digest() == stored[:_DIGEST_BYTES] else None
+
+
+def put(key: str, data: bytes) -> None:
+    with contextlib.suppress(OSError):
+        write_atomically(_path(key), hashlib.sha256(data).digest() + data)
+        _trim(_path(key).parent)
+
+
+def cached(key: str, make: Callable[[], bytes]) -> bytes:
+    """The entry for a key from `digest`, made if it is missing and no other thread is making it."""
+    with _making.setdefault(key, threading.Lock()):
+        if (data := get(key)) is None:
+            put(key, data := make())
+    return data
+
+
+def cached_object(key: str, make: Callable[[], T]) -> T:
+    """`cached`, for anything that pickles."""
+    found: T = pickle.loads(cached(key, lambda: pickle.dumps(make())))
+    return found
+
+
+def cached_toml(path: Path) -> dict[str, Any]:
+    """One of our own tables, which take longer to parse than a small file takes to port."""
+    return cached_object(digest("toml", path.read_bytes()), lambda: read_toml(path))
+
+
+def _path(key: str) -> Path:
+    return cache_folder().joinpath("entries", key[:2], key[2:])
+
+
+def _trim(shard: Path) -> None:
+    """Drop the entries used longest ago from one shard, which keeps the cost of a write small."""
+    entries = sorted(os.scandir(shard), key=lambda entry: -entry.stat().st_mtime_ns)
+    total = 0
+    for entry in entries[1:]:
+        total += entry.stat().st_size
+        if total > MAX_BYTES // SHARDS:
+            Path(entry).unlink(missing_ok=True)

@@ -1,0 +1,358 @@
+"""libclang's cursors and types as plain objects that ask it each question once.
+
+A call through ctypes costs microseconds, and the Python bindings make several for each property that is read.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from clang import cindex
+
+from transpile.core.diagnostics import NOWHERE, Span
+from transpile.frontends.cuda.clang import Cursor, PrintingPolicy, PrintingPolicyProperty, Type, libclang
+from transpile.frontends.cuda.clang import CursorKind as Kind
+from transpile.frontends.cuda.clang import TypeKind as TypeKind
+from transpile.frontends.cuda.clang.text import Token
+from transpile.frontends.cuda.clang.unit import Position, Unit
+
+__all__ = ["FUNCTIONS", "CType", "Kind", "Node", "Tree", "TypeKind"]
+
+FUNCTIONS = frozenset(
+    {Kind.FUNCTION_DECL, Kind.CXX_METHOD, Kind.CONSTRUCTOR, Kind.DESTRUCTOR, Kind.CONVERSION_FUNCTION}
+)
+
+_api = cindex.conf.lib
+_KINDS = {kind.value: kind for kind in Kind}
+_TYPE_KINDS = {kind.value: kind for kind in TypeKind}
+_DECLARATIONS = frozenset(kind.value for kind in Kind if kind.is_declaration() or kind is Kind.MACRO_DEFINITION)
+_EXPRESSIONS = frozenset(kind.value for kind in Kind if kind.is_expression())
+_INVALID = range(Kind.INVALID_FILE.value, Kind.INVALID_CODE.value + 1)
+_CONTINUE = 1
+
+
+def _collect(cursor: Cursor, *rest: Any) -> int:
+    rest[-1].append(cursor)
+    return _CONTINUE
+
+
+_COLLECT_CHILD = cindex.cursor_visit_callback(_collect)
+_COLLECT_MEMBER = cindex.fields_visit_callback(_collect)
+
+
+class Tree:
+    """Makes the nodes of one unit. Each declaration and each type has one object, so `is` compares them."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self._declarations: dict[int, Node] = {}
+        self._types: dict[int, CType] = {}
+
+    def node(self, cursor: Cursor) -> "Node":
+        if cursor._kind_id not in _DECLARATIONS:
+            return Node(self, cursor)
+        key = cursor.data[0]
+        if key not in self._declarations:
+            self._declarations[key] = Node(self, cursor)
+        return self._declarations[key]
+
+    def optional(self, cursor: Cursor) -> "Node | None":
+        return None if cursor._kind_id in _INVALID else self.node(cursor)
+
+    def type(self, type_: Type) -> "CType":
+        key = type_.data[0]
+        if key not in self._types:
+            self._types[key] = CType(self, type_)
+        return self._types[key]
+
+
+class Node:
+    """A declaration, statement or expression."""
+
+    def __init__(self, tree: Tree, cursor: Cursor) -> None:
+        cursor._tu = tree.unit.translation_unit
+        self.tree, self.cursor = tree, cursor
+        self.kind = _KINDS.get(cursor._kind_id, Kind.NOT_IMPLEMENTED)
+        if self.kind is Kind.BUILTIN_BIT_CAST_EXPR:
+            # libclang numbers this kind among the statements, and so would not tell its type.
+            cursor._kind_id = Kind.UNEXPOSED_EXPR.value
+        self.is_expression = cursor._kind_id in _EXPRESSIONS
+
+    def __repr__(self) -> str:
+        return f"<{self.kind.name} {self.name} at {self.span}>"
+
+    @cached_property
+    def children(self) -> list["Node"]:
+        found: list[Cursor] = []
+        _api.clang_visitChildren(self.cursor, _COLLECT_CHILD, found)
+        return [self.tree.node(cursor) for cursor in found]
+
+    @cached_property
+    def operands(self) -> list["Node"]:
+        """The children that are expressions. Those inside a written type, such as an array's extent, come first."""
+        return [child for child in self.children if child.is_expression]
+
+    @property
+    def identity(self) -> int:
+        """Tells statements and expressions apart. Cursors for one of them may differ, by how each was reached."""
+        return int(self.cursor.data[1])
+
+    def walk(self) -> Iterator["Node"]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+    @cached_property
+    def type(self) -> "CType":
+        """libclang reports a parameter written as an array, and expressions of its type, as arrays."""
+        return self.tree.type(_api.clang_getCursorType(self.cursor))
+
+    @cached_property
+    def name(self) -> str:
+        return str(cindex._CXString.from_result(_api.clang_getCursorSpelling(self.cursor)))
+
+    @cached_property
+    def referenced(self) -> "Node | None":
+        return self.tree.optional(_api.clang_getCursorReferenced(self.cursor))
+
+    @cached_property
+    def arguments(self) -> list["Node"]:
+        """A call's arguments, or a function's parameters."""
+        count = _api.clang_Cursor_getNumArguments(self.cursor)
+        return [self.tree.node(_api.clang_Cursor_getArgument(self.cursor, index)) for index in range(count)]
+
+    @cached_property
+    def operator(self) -> str:
+        """The symbol of a built-in operator. A postfix one starts with `x`."""
+        if self.kind is Kind.UNARY_OPERATOR:
+            return _UNARY[libclang.function("clang_getCursorUnaryOperatorKind")(self.cursor)]
+        return _BINARY[_api.clang_getCursorBinaryOperatorKind(self.cursor)]
+
+    def evaluate(self) -> int | float | None:
+        """The value of a constant. clang skips over side effects, so the caller must know that there are none."""
+        return libclang.evaluate(self.cursor)
+
+    # Where it is.
+
+    @cached_property
+    def extent(self) -> Any:
+        return _api.clang_getCursorExtent(self.cursor)
+
+    @cached_property
+    def location(self) -> Any:
+        """Of a declaration's or member's name, or else of the first token."""
+        return _api.clang_getCursorLocation(self.cursor)
+
+    @cached_property
+    def spelled(self) -> Position:
+        """Where the characters of the token at `location` are, which may be in a macro's definition."""
+        return self.tree.unit.spelling_position(self.location)
+
+    @cached_property
+    def written(self) -> Position:
+        """Where that token, or the macro that produced it, stands in the code."""
+        return self.tree.unit.written_position(self.location)
+
+    @cached_property
+    def token(self) -> Token | None:
+        """The token at `location`, unless the preprocessor made it up."""
+        file, offset = self.spelled
+        found = file.tokens_between(offset, offset + 1)
+        return found[0] if found else None
+
+    @cached_property
+    def span(self) -> Span:
+        file, start = self.written
+        if not file.name:
+            return NOWHERE
+        found = file.tokens_between(start, start + 1)
+        return file.span(start, found[0].end if found else None)
+
+    @cached_property
+    def is_ours(self) -> bool:
+        """Whether it is in the prelude or a stand-in header."""
+        return self.written.file.ours
+
+    # What a declaration says.
+
+    @cached_property
+    def definition(self) -> "Node | None":
+        return self.tree.optional(_api.clang_getCursorDefinition(self.cursor))
+
+    @cached_property
+    def first_declaration(self) -> "Node":
+        return self.tree.node(_api.clang_getCanonicalCursor(self.cursor))
+
+    @cached_property
+    def parent(self) -> "Node":
+        return self.tree.node(_api.clang_getCursorSemanticParent(self.cursor))
+
+    @cached_property
+    def template(self) -> "Node | None":
+        """What it was instantiated from, or specialises."""
+        return self.tree.optional(_api.clang_getSpecializedCursorTemplate(self.cursor))
+
+    @cached_property
+    def initialiser(self) -> "Node | None":
+        """Of a variable, or the default of a parameter."""
+        return self.tree.optional(libclang.function("clang_Cursor_getVarDeclInitializer")(self.cursor))
+
+    @cached_property
+    def result(self) -> "CType":
+        return self.tree.type(_api.clang_getCursorResultType(self.cursor))
+
+    @cached_property
+    def body(self) -> "Node | None":
+        return next((child for child in reversed(self.children) if child.kind is Kind.COMPOUND_STMT), None)
+
+    @cached_property
+    def has_this(self) -> bool:
+        return self.kind in FUNCTIONS and self.kind is not Kind.FUNCTION_DECL and not self.cursor.is_static_method()
+
+    @cached_property
+    def is_defaulted(self) -> bool:
+        """Whether the compiler writes this special member."""
+        return bool((self.definition or self).cursor.is_default_method())
+
+    @cached_property
+    def is_local(self) -> bool:
+        """Whether it is declared in a function."""
+        return self.parent.kind in FUNCTIONS or self.parent.kind is Kind.FUNCTION_TEMPLATE
+
+    @cached_property
+    def is_static(self) -> bool:
+        """Whether a variable outlives its function, as `__shared__` ones do."""
+        storage = self.cursor.storage_class
+        return storage in (cindex.StorageClass.STATIC, cindex.StorageClass.EXTERN) or not self.is_local
+
+    def has(self, attribute: Any) -> bool:
+        return any(child.kind is attribute for child in self.children)
+
+    def printed(self, *, whole: bool = False) -> str:
+        """A declaration as clang prints it, with macros and template arguments substituted: by default, its head."""
+        policy = PrintingPolicy.create(self.cursor)
+        policy.set_property(PrintingPolicyProperty.TerseOutput, not whole)
+        policy.set_property(PrintingPolicyProperty.SuppressInitializers, not whole)
+        return str(self.cursor.pretty_printed(policy))
+
+
+class CType:
+    """A C++ type. `kind` and the qualifiers see through typedefs; `pointee` and `element` keep them if they can."""
+
+    def __init__(self, tree: Tree, type_: Type) -> None:
+        type_._tu = tree.unit.translation_unit
+        self.tree, self.written = tree, type_
+        self._canonical = type_.get_canonical()
+        self.kind = _TYPE_KINDS.get(self._canonical._kind_id, TypeKind.UNEXPOSED)
+        self.is_reference = self.kind in (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
+        self.is_array = self.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
+        self.is_class = self.kind is TypeKind.RECORD
+        self.answers: dict[object, bool] = {}
+        """For `classes`, by question."""
+
+    def __repr__(self) -> str:
+        return self.spelling
+
+    @property
+    def spelling(self) -> str:
+        return str(self._canonical.spelling)
+
+    @cached_property
+    def plain(self) -> "CType":
+        """With no typedef or qualifier."""
+        return self.tree.type(_unqualified(self._canonical))
+
+    @cached_property
+    def const(self) -> bool:
+        return bool(self._canonical.is_const_qualified())
+
+    @cached_property
+    def volatile(self) -> bool:
+        return bool(self._canonical.is_volatile_qualified())
+
+    @cached_property
+    def restrict(self) -> bool:
+        return bool(self._canonical.is_restrict_qualified())
+
+    @cached_property
+    def pointee(self) -> "CType":
+        return self.tree.type(self._structure.get_pointee())
+
+    @cached_property
+    def element(self) -> "CType":
+        return self.tree.type(self._structure.get_array_element_type())
+
+    @property
+    def referent(self) -> "CType":
+        """What a reference refers to, or else the type itself."""
+        return self.pointee if self.is_reference else self
+
+    @property
+    def innermost(self) -> "CType":
+        """An array's element, through all its dimensions."""
+        return self.element.innermost if self.is_array else self
+
+    @cached_property
+    def count(self) -> int | None:
+        return int(self._canonical.get_array_size()) if self.kind is TypeKind.CONSTANTARRAY else None
+
+    @cached_property
+    def size(self) -> int:
+        """Negative if it is incomplete."""
+        return int(self._canonical.get_size())
+
+    @cached_property
+    def align(self) -> int:
+        return int(self._canonical.get_align())
+
+    @cached_property
+    def declaration(self) -> Node:
+        return self.tree.node(_api.clang_getTypeDeclaration(self._canonical))
+
+    @cached_property
+    def typedef(self) -> Node | None:
+        """The typedef that the source names it by."""
+        written = self.written.get_named_type() if self.written._kind_id == TypeKind.ELABORATED.value else self.written
+        named = written._kind_id == TypeKind.TYPEDEF.value
+        return self.tree.node(_api.clang_getTypeDeclaration(written)) if named else None
+
+    @cached_property
+    def underlying(self) -> "CType":
+        """The integer type of an enum."""
+        return self.tree.type(self.declaration.cursor.enum_type)
+
+    @cached_property
+    def fields(self) -> list[Node]:
+        return self._members(_api.clang_Type_visitFields)
+
+    @cached_property
+    def bases(self) -> list[Node]:
+        # These are no declarations, so a class must have only one list of them for `is` to compare them.
+        return self._members(_api.clang_visitCXXBaseClasses) if self is self.plain else self.plain.bases
+
+    @cached_property
+    def methods(self) -> list[Node]:
+        """Constructors and the destructor too, but no templates."""
+        return self._members(_api.clang_visitCXXMethods)
+
+    @property
+    def _structure(self) -> Type:
+        return self.written if self.written._kind_id == self._canonical._kind_id else self._canonical
+
+    def _members(self, visit: Any) -> list[Node]:
+        found: list[Cursor] = []
+        if self.is_class:
+            visit(self._canonical, _COLLECT_MEMBER, found)
+        return [self.tree.node(cursor) for cursor in found]
+
+
+_unqualified = _api["clang_getUnqualifiedType"]
+_unqualified.restype, _unqualified.argtypes = Type, (Type,)
+
+_UNARY = ("", "x++", "x--", "++", "--", "&", "*", "+", "-", "~", "!", "__real", "__imag", "__extension__", "co_await")
+_BINARY = (
+    *("", ".*", "->*", "*", "/", "%", "+", "-", "<<", ">>", "<=>", "<", ">", "<=", ">=", "==", "!=", "&", "^", "|"),
+    *("&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", ","),
+)

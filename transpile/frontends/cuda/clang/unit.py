@@ -1,0 +1,257 @@
+"""A file parsed by libclang, and the way from its cursors back to the user's text."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from clang.cindex import Cursor, CursorKind, Index, SourceLocation, TranslationUnit, TranslationUnitLoadError
+
+from transpile import rulebook
+from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import NOWHERE, Span, refuse
+from transpile.core.frozen import frozen
+from transpile.core.paths import real
+from transpile.frontends.cuda.clang import headers, libclang
+from transpile.frontends.cuda.clang.text import SourceFile, Token
+from transpile.options import Options, split_define
+
+MAX_BRACKET_DEPTH = 1024
+MAX_TEMPLATE_DEPTH = 512
+SEPARATOR = b"\n\n"
+"""Between the main file and the appendix. The first line break may follow a backslash."""
+_KEEP_GOING = 0x200
+_ARGUMENTS = (
+    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-nobuiltininc", "-std=gnu++17"),
+    # The same sizes and predefined macros on every machine, whatever toolkit is installed.
+    *("--target=x86_64-unknown-linux-gnu", f"--cuda-path={headers.FOLDER}", "-U__CUDA_ARCH__"),
+    *("-U__clang__", "-U__llvm__", "-U__CUDA__", "-fgnuc-version=11"),
+    # The bindings add their own libc++, which needs a C library, unless they see this option.
+    *("-isystem", str(headers.FOLDER / "none")),
+    *("-fno-builtin", "-fno-spell-checking", "-ferror-limit=0", "-w"),
+    *(f"-fbracket-depth={MAX_BRACKET_DEPTH}", f"-ftemplate-depth={MAX_TEMPLATE_DEPTH}"),
+    # Errors to clang that nvcc accepts.
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-Wno-return-mismatch"),
+    *("-Wno-address-of-temporary", "-Wno-non-pod-varargs", "-Wno-missing-template-arg-list-after-template-kw"),
+)
+
+
+class Position(NamedTuple):
+    file: SourceFile
+    offset: int
+
+
+class Extent(NamedTuple):
+    file: SourceFile
+    start: int
+    end: int
+
+
+@frozen
+class Dialect:
+    """What reading a close relative of CUDA, such as HIP, adds. Headers under `templates/` count as ours."""
+
+    prelude: Path | None = None
+    includes: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+
+
+@frozen
+class Input:
+    """Everything that a parse depends on, besides the headers on disk."""
+
+    path: Path
+    options: Options
+    text: bytes
+    dialect: Dialect = Dialect()
+    meanwhile: Callable[[], object] | None = field(default=None, compare=False, repr=False)
+    """To be done while clang parses. At any other time, two threads would only take Python from each other."""
+    folders: tuple[Path, ...] = ()
+    """Searched last: where the project keeps headers that no setting points to."""
+    hidden: tuple[str, ...] = ()
+    """Names that the prelude must leave to the user, as NVRTC and some toolkits do."""
+    implied: tuple[str, ...] = ()
+    """Stand-ins to read first, which the file does not name but a real build would have included."""
+    appendix: str = ""
+    """Our own code, parsed as if it followed `text`. Its offsets lie beyond the main file's `data`."""
+    overlay: tuple[tuple[str, bytes], ...] = ()
+    """Headers' names, each with the contents to read in place of the file's."""
+
+
+class Unit:
+    def __init__(self, input_: Input) -> None:
+        self.input = input_
+        self.path, self.options = input_.path, input_.options
+        self.main = SourceFile(str(self.path), input_.text)
+        self.settings = SourceFile("", _opening(input_).encode(), ours=True)
+        """Where the `-D` macros are defined. Like a command line, it has no name."""
+        self._files: dict[int | None, SourceFile] = {None: SourceFile("", b"", ours=True)}
+        self._by_path = {real(self.path): self.main}
+        """Clang has a handle for each way in which a file's name is spelled."""
+        self.translation_unit = _parse(input_)
+        handle, _ = libclang.file_and_offset(self.translation_unit.cursor.extent.end, "clang_getExpansionLocation")
+        self._files[handle] = self.main
+
+    def position(self, location: SourceLocation) -> Position:
+        """Where a location is in a file. Whatever a macro produced is at the start of the outermost macro's use."""
+        return self._position(location, "clang_getExpansionLocation")
+
+    def written_position(self, location: SourceLocation) -> Position:
+        """Like `position`, but a macro's argument is where the user wrote it."""
+        return self._position(location, "clang_getFileLocation")
+
+    def spelling_position(self, location: SourceLocation) -> Position:
+        """Where a token's characters are, which may be in a macro's definition. Pasted tokens are in no file."""
+        return self._position(location, "clang_getSpellingLocation")
+
+    def extent(self, cursor: Cursor) -> Extent:
+        """The bytes that a cursor covers, with any macro use at either end taken whole."""
+        extent = cursor.extent
+        file, start = self.position(extent.start)
+        end_file, end = self.position(extent.end)
+        if end_file is not file:
+            return Extent(file, start, len(file.data))
+        if self.written_position(extent.end).offset != end and (use := self.macro_uses.get(Position(file, end))):
+            end = self.position(use.extent.end).offset
+        return Extent(file, start, max(start, end))
+
+    def span(self, cursor: Cursor) -> Span:
+        """What to underline: a declaration's name, or else the cursor's first line."""
+        if cursor.kind.is_declaration():
+            file, start = self.written_position(cursor.location)
+            end = start + len(cursor.spelling.encode())
+        else:
+            extent = cursor.extent
+            file, start = self.written_position(extent.start)
+            end = self.written_position(extent.end).offset
+        return file.span(start, end) if file.name else NOWHERE
+
+    def text(self, cursor: Cursor) -> str:
+        file, start, end = self.extent(cursor)
+        return file.text(start, end)
+
+    def tokens(self, cursor: Cursor) -> list[Token]:
+        """The tokens of `extent(cursor)` as written, comments included."""
+        file, start, end = self.extent(cursor)
+        return file.tokens_between(start, end)
+
+    def is_ours(self, cursor: Cursor) -> bool:
+        """Whether a declaration is in the prelude or a stand-in header."""
+        return self.file(libclang.file_of(cursor)).ours
+
+    @cached_property
+    def files(self) -> tuple[SourceFile, ...]:
+        """The user's files that were read, the main one first."""
+        included = (self.included_file(inclusion) for inclusion in self.inclusions)
+        return tuple(dict.fromkeys((self.main, *(file for file in included if file and not file.ours))))
+
+    @cached_property
+    def declarations(self) -> list[Cursor]:
+        """The user's declarations at file scope, with every function that was instantiated from their templates."""
+        macros = (
+            CursorKind.MACRO_DEFINITION.value,
+            CursorKind.MACRO_INSTANTIATION.value,
+        )  # most are, and `kind` is slow
+        others = (cursor for cursor in self._top_level if cursor._kind_id not in macros)
+        return [cursor for cursor in others if cursor.kind.is_declaration() and not self.is_ours(cursor)]
+
+    @cached_property
+    def inclusions(self) -> list[Cursor]:
+        """Each `#include` that was reached in the user's files, in order."""
+        return self._preprocessing(CursorKind.INCLUSION_DIRECTIVE)
+
+    @cached_property
+    def macro_definitions(self) -> list[Cursor]:
+        """Each `#define` that was reached in the user's files, in order."""
+        return self._preprocessing(CursorKind.MACRO_DEFINITION)
+
+    @cached_property
+    def macro_uses(self) -> dict[Position, Cursor]:
+        """The macros named in the user's text, by where each starts. `referenced` gives the definition."""
+        uses = self._preprocessing(CursorKind.MACRO_INSTANTIATION)
+        return {self.position(use.location): use for use in uses}
+
+    @cached_property
+    def skipped(self) -> list[Extent]:
+        """What conditionals left out of the user's files, the directives at both ends included."""
+        ranges = libclang.skipped_ranges(self.translation_unit)
+        extents = (Extent(*self.position(skipped.start), self.position(skipped.end).offset) for skipped in ranges)
+        return [extent for extent in extents if not extent.file.ours]
+
+    def included_file(self, inclusion: Cursor) -> SourceFile | None:
+        """The file that an `#include` found."""
+        handle = libclang.function("clang_getIncludedFile")(inclusion)
+        return self.file(handle) if handle else None
+
+    @cached_property
+    def _top_level(self) -> list[Cursor]:
+        return libclang.children(self.translation_unit.cursor)
+
+    def _preprocessing(self, kind: CursorKind) -> list[Cursor]:
+        wanted = kind.value
+        return [cursor for cursor in self._top_level if cursor._kind_id == wanted and not self.is_ours(cursor)]
+
+    def _position(self, location: SourceLocation, getter: str) -> Position:
+        handle, offset = libclang.file_and_offset(location, getter)
+        return Position(self.file(handle), offset)
+
+    def file(self, handle: int | None) -> SourceFile:
+        """The file that one of libclang's handles stands for."""
+        if handle not in self._files:
+            assert handle is not None
+            name = os.path.normpath(libclang.file_name(handle))
+            data = libclang.file_contents(self.translation_unit, handle)
+            file = SourceFile(name, data, ours=Path(name).is_relative_to(headers.FOLDER.parent))
+            if not file.ours:
+                file = self._by_path.setdefault(real(name), file)
+            self._files[handle] = self.settings if Path(name) == headers.OPENING else file
+        return self._files[handle]
+
+
+def macro_definitions(input_: Input) -> Iterator[tuple[str, str]]:
+    """The name and value of each macro that the settings define."""
+    yield "__CUDA_ARCH__", str(input_.options.cuda_arch)
+    yield from map(split_define, (*input_.dialect.defines, *input_.options.defines))
+
+
+def _opening(input_: Input) -> str:
+    """The prelude and the `-D` settings. Most of those come second, so that `-DN=4` cannot change a name of ours."""
+    defines = {name: f"#define {name} {value}" for name, value in macro_definitions(input_)}
+    lines = [defines.pop(name) for name in list(defines) if name.startswith(("_", "NDEBUG"))]
+    lines += (f"#define {name} __hidden_{name}" for name in input_.hidden)
+    lines += (f'#include "{path.as_posix()}"' for path in (headers.PRELUDE, input_.dialect.prelude) if path)
+    lines += (f"#include <{name}>" for name in input_.implied)
+    lines += (f"#undef {name}" for name in input_.hidden)
+    return "".join(f"{line}\n" for line in (*lines, *defines.values()))
+
+
+def _parse(input_: Input) -> TranslationUnit:
+    path, options, dialect = input_.path, input_.options, input_.dialect
+    # Build files name the real toolkit's folder, whose headers only nvcc can read.
+    includes = [folder for folder in options.includes if not (folder / "crt" / "host_defines.h").exists()]
+    arguments = [
+        *_ARGUMENTS,
+        *(f"-iquote{folder}" for folder in includes),
+        *(
+            f"-I{folder}"
+            for folder in (*dialect.includes, headers.TOOLKIT, headers.STANDARD, *includes, *input_.folders)
+        ),
+        f"-include{headers.OPENING}",
+    ]
+    # A name that starts with a dash would be read as an option.
+    name = f"./{path}" if str(path).startswith("-") else str(path)
+    in_memory = [
+        (name, input_.text + SEPARATOR + input_.appendix.encode()),
+        (str(headers.OPENING), _opening(input_).encode()),
+        *input_.overlay,
+        *headers.generated(rulebook.load(options.rules)),
+    ]
+    flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+    # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
+    parse = partial(Index.create(excludeDecls=True).parse, name, arguments, in_memory, flags)
+    try:
+        return with_deep_stack(parse, path, input_.meanwhile) if input_.meanwhile else parse()
+    except TranslationUnitLoadError:
+        refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")

@@ -1,0 +1,291 @@
+"""Accounts for every kernel in a parsed file: each is an instance that can be ported, or a refusal with reasons."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.program import Binding, DeviceVariable, Kernel, Origin
+from transpile.frontends.cuda.clang import Cursor, CursorKind, describe, libclang
+from transpile.frontends.cuda.clang.text import tokens_of
+from transpile.frontends.cuda.clang.unit import Unit
+from transpile.frontends.cuda.index import unknown_names
+from transpile.frontends.cuda.index.declarations import Declaration, Outline, function_name
+from transpile.frontends.cuda.index.faults import Faults
+from transpile.frontends.cuda.index.features import features_in
+from transpile.frontends.cuda.index.instances import Instance, instance_name, template_arguments, tidy
+from transpile.frontends.cuda.index.overloads import Overloads
+from transpile.frontends.cuda.index.preprocessor import Preprocessed
+from transpile.frontends.cuda.index.reachable import DEVICE_WORDS, Graph, head_of, names_in
+from transpile.frontends.cuda.index.user_rules import added_rules
+from transpile.frontends.source import Refusal
+
+MAX_INSTANCES = 4096
+_MAX_REASONS = 3
+_VARIABLE_ATTRIBUTES = (CursorKind.CUDADEVICE_ATTR, CursorKind.CUDACONSTANT_ATTR)
+
+
+@dataclass(eq=False, slots=True)
+class Definition:
+    """A `__global__` function or template, as it is written."""
+
+    name: str
+    span: Span
+    declaration: Declaration
+    cursor: Cursor | None
+    """None where clang made nothing of it."""
+    instances: list[Cursor] = field(default_factory=list)
+
+    @property
+    def is_template(self) -> bool:
+        return self.cursor is not None and self.cursor.kind == CursorKind.FUNCTION_TEMPLATE
+
+
+class Survey:
+    def __init__(self, unit: Unit, preprocessed: Preprocessed | None = None) -> None:
+        self.unit = unit
+        self.preprocessed = preprocessed or Preprocessed(unit)
+        self.outline = Outline(self.preprocessed)
+        self.faults = Faults(self.outline)
+        self.graph = Graph(self.outline, self.faults.phantoms)
+        self.definitions = self._definitions()
+        self.undefined = self._undefined()
+        """Device functions and variables that are declared and never defined, by name."""
+        self._own_names = {name for declaration in self.graph.device_side for name in declaration.names}
+        self._features: dict[Declaration, list[Diagnostic]] = {}
+        self._overloads = Counter(instance_name(cursor) for d in self.definitions for cursor in d.instances)
+        self._place_instance_faults()
+
+    def reach(self, definition: Definition, instance: Cursor | None = None) -> list[Declaration]:
+        """What a kernel depends on, itself first."""
+        arguments = names_in(tokens_of(template_arguments(instance))) if instance else set()
+        # Its own name leads to its prototypes, but also to its overloads, which it does not depend on.
+        others = {other.declaration for other in self._namesakes[definition.name]} - {definition.declaration}
+        roots = [definition.declaration, *self._prototypes(definition)]
+        reached = self.graph.reach(roots, arguments, others)
+        return self._chosen_overloads.reach(roots, arguments, others) if self.reasons(reached) else reached
+
+    @cached_property
+    def _chosen_overloads(self) -> Overloads:
+        return Overloads(self.graph)
+
+    def judge(self, definition: Definition, names: Mapping[str, str]) -> Iterator[Instance | Refusal]:
+        """Each instance of a kernel, or why it has none. `names` gives those that the user spelled differently."""
+        if not definition.instances or len(definition.instances) > MAX_INSTANCES:
+            reasons = self.reasons(self.reach(definition))
+            # A template that lacks only an instance says so, but an error may well be why it has none.
+            if not any(reason.code in ("E0110", "E0104") for reason in reasons) and not (
+                reasons and not definition.is_template
+            ):
+                reasons.append(_without_instances(definition))
+            yield Refusal(definition.name, definition.span, tuple(reasons))
+            return
+        for cursor in definition.instances:
+            name = entry = instance_name(cursor)
+            reached = self.reach(definition, cursor)
+            reasons = self.reasons(reached) + self._own_faults.get(cursor, [])
+            if self._overloads[name] > 1 or cursor.spelling in self._stray_prototypes:
+                types = ", ".join(type_.spelling for type_ in cursor.type.get_canonical().argument_types())
+                entry = f"static_cast<void (*)({types})>({name})"
+                name += f"({types})" if self._overloads[name] > 1 else ""
+            if not is_nameable(cursor):
+                name = re.sub(r"\((lambda|unnamed).*?:(\d+):\d+\)", r"\1 at line \2", name)
+                message = (
+                    "a template argument of this kernel is a lambda or class that exists only inside a host function"
+                )
+                reasons.append(Diagnostic("E0114", definition.span, message, "make it a functor at file scope"))
+            elif not reasons and (libclang.is_invalid(cursor) or not cursor.is_definition()):
+                reasons.append(_not_understood(definition))
+            if reasons:
+                yield Refusal(names.get(name, name), definition.span, tuple(reasons))
+            else:
+                yield Instance(cursor, self._kernel(cursor, names.get(name, name), entry, definition.span, reached))
+
+    @cached_property
+    def _stray_prototypes(self) -> set[str]:
+        """The names of kernels that are never defined. One may overload another, whose bare name is then ambiguous."""
+        return {
+            cursor.spelling
+            for cursor in self.outline.functions
+            if cursor.get_definition() is None and describe.has_attribute(cursor, CursorKind.CUDAGLOBAL_ATTR)
+        }
+
+    def variables(self, declarations: Iterable[Declaration]) -> list[DeviceVariable]:
+        """The variables among these that the host can set and read."""
+        found = {
+            describe.qualified_name(cursor): describe.device_variable(cursor)
+            for declaration in declarations
+            for cursor in declaration.cursors
+            if cursor.kind == CursorKind.VAR_DECL and cursor.is_definition() and _is_settable(cursor)
+        }
+        return list(found.values())
+
+    def _kernel(self, cursor: Cursor, name: str, entry: str, span: Span, reached: list[Declaration]) -> Kernel:
+        parameters = describe.parameters_of(cursor)
+        bindings = tuple(
+            Binding(parameter.name, Origin("buffer" if parameter.type.kind == "pointer" else "value", index), index)
+            for index, parameter in enumerate(parameters)
+        )
+        variables = tuple(variable.name for variable in self.variables(reached))
+        return Kernel(name, entry, parameters, bindings, span, describe.max_threads(cursor), variables)
+
+    def reasons(self, reached: list[Declaration]) -> list[Diagnostic]:
+        """Unsupported features come first, since they explain the errors that follow from them."""
+        features: dict[str, Diagnostic] = {}
+        for declaration in reached:
+            if declaration not in self._features:
+                self._features[declaration] = list(features_in(declaration, self._own_names))
+            for feature in self._features[declaration]:
+                features.setdefault(feature.code, feature)
+        faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
+        return [*features.values(), *unknown_names.foremost(list(faults))[: 1 if features else _MAX_REASONS]]
+
+    def _prototypes(self, definition: Definition) -> list[Declaration]:
+        """What must be kept for the definition to compile: an earlier declaration, or the template it specialises."""
+        if definition.cursor is None:
+            return []
+        earlier = [definition.cursor.canonical, definition.cursor.specialized_template]
+        places = (self.outline.at(self.unit.position(cursor.location)) for cursor in earlier if cursor is not None)
+        return [declaration for declaration in places if declaration]
+
+    def _definitions(self) -> list[Definition]:
+        by_place: dict[object, Definition] = {}
+        kernels = [
+            cursor for cursor in self.outline.functions if describe.has_attribute(cursor, CursorKind.CUDAGLOBAL_ATTR)
+        ]
+        # Templates first, since an instance is known by sharing its template's place.
+        for cursor in sorted(dict.fromkeys(kernels), key=lambda cursor: cursor.kind != CursorKind.FUNCTION_TEMPLATE):
+            declaration = self.outline.at(self.unit.position(cursor.location))
+            if declaration is None or not (cursor.is_definition() or self._lost_body(cursor, declaration)):
+                continue
+            place = (declaration, cursor.spelling, cursor.location.int_data)
+            if place not in by_place:
+                by_place[place] = Definition(
+                    describe.qualified_name(cursor), self.unit.span(cursor), declaration, cursor
+                )
+            if cursor.kind != CursorKind.FUNCTION_TEMPLATE:
+                by_place[place].instances.append(cursor)
+        definitions = list(by_place.values())
+        definitions += self._misread({definition.declaration for definition in definitions})
+        order = {file: index for index, file in enumerate(self.preprocessed.files)}
+        definitions.sort(
+            key=lambda d: (d.declaration.file is self.unit.main, order[d.declaration.file], d.declaration.start)
+        )
+        self._namesakes: dict[str, list[Definition]] = defaultdict(list)
+        for definition in definitions:
+            self._namesakes[definition.name].append(definition)
+        return definitions
+
+    def _lost_body(self, cursor: Cursor, declaration: Declaration) -> bool:
+        """Whether a function that clang has no body for has one in the text, which an error made it drop."""
+        return declaration.tokens[-1].text == "}" and (libclang.is_invalid(cursor) or bool(declaration.faults))
+
+    def _misread(self, known: set[Declaration]) -> Iterator[Definition]:
+        """Kernels that only the text shows: clang dropped them, or read them as part of something else."""
+        names = {name for declaration in known for name in declaration.names}
+        for declaration in (*self.outline, *self.faults.phantoms):
+            if declaration in known or not declaration.faults:
+                continue
+            tokens = declaration.tokens
+            for index in (index for index, token in enumerate(tokens) if token.text == "__global__"):
+                end = next((token.text for token in tokens[index:] if token.text in ("{", ";")), "{")
+                name = function_name(tokens[index:]) or tokens[index]
+                if end == "{" and not (declaration in self.faults.phantoms and name.text in names):
+                    yield Definition(name.text, declaration.file.span(name.start, name.end), declaration, None)
+
+    def _undefined(self) -> dict[str, Declaration]:
+        declared: dict[str, Declaration] = {}
+        defined: set[str] = set()
+        for declaration in self.graph.device_side:
+            words = self.graph.expanded(head_of(declaration))
+            if "__global__" in words or "__shared__" in words or words.isdisjoint(DEVICE_WORDS) or declaration.owner:
+                continue
+            for cursor in declaration.cursors:
+                if (
+                    declaration.is_function and not describe.guided_class(cursor)
+                ) or cursor.kind == CursorKind.VAR_DECL:
+                    is_builtin = self.unit.is_ours(cursor.canonical) or added_rules(self.unit.options, cursor.spelling)
+                    if cursor.get_definition() is not None or declaration.faults or is_builtin:
+                        defined.add(cursor.spelling)
+                    else:
+                        declared.setdefault(cursor.spelling, declaration)
+        undefined = {name: declaration for name, declaration in declared.items() if name not in defined}
+        for name, declaration in undefined.items():
+            cursor = next(cursor for cursor in declaration.cursors if cursor.spelling == name)
+            hint = "include the file that defines it, or port the folder that holds both"
+            if declaration.is_function:
+                hint += "; a function can also be given a rule, with `--rules`"
+            declaration.faults.append(
+                Diagnostic("E0113", self.unit.span(cursor), f"`{name}` is declared here and defined elsewhere", hint)
+            )
+        return undefined
+
+    def _place_instance_faults(self) -> None:
+        """An error in one instance of a kernel spares the others. One in a helper's instance spares none."""
+        self._own_faults: dict[Cursor, list[Diagnostic]] = defaultdict(list)
+        for fault in self.faults.of_instances:
+            # Clang leaves out the arguments that have their default values.
+            wanted = tidy(fault.instance)
+            matches = [
+                cursor
+                for definition in self.definitions
+                if definition.declaration is fault.declaration
+                for cursor in definition.instances
+                if (name := instance_name(cursor)) == wanted or name.startswith(f"{wanted[:-1]},")
+            ]
+            for cursor in matches:
+                faults = [*self._own_faults[cursor], fault.diagnostic]
+                self._own_faults[cursor] = unknown_names.foremost(faults)[:_MAX_REASONS]
+            if not matches:
+                fault.declaration.faults.append(fault.diagnostic)
+
+
+def _is_settable(variable: Cursor) -> bool:
+    in_device_memory = describe.has_attribute(variable, *_VARIABLE_ATTRIBUTES)
+    is_shared = describe.has_attribute(variable, CursorKind.CUDASHARED_ATTR)
+    return in_device_memory and not is_shared and not variable.type.get_canonical().is_const_qualified()
+
+
+def is_nameable(instance: Cursor) -> bool:
+    """Whether code outside every host function can name this instance of a kernel."""
+    return not re.search(r"\((lambda|unnamed)", instance_name(instance)) and not _has_local_argument(instance)
+
+
+def _has_local_argument(instance: Cursor) -> bool:
+    for index in range(max(instance.get_num_template_arguments(), 0)):
+        if instance.get_template_argument_kind(index).name == "TYPE":
+            declaration = instance.get_template_argument_type(index).get_declaration()
+            scope = declaration.semantic_parent if declaration.kind.is_declaration() else None
+            if scope is not None and scope.kind in (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD):
+                return True
+    return False
+
+
+def _not_understood(definition: Definition) -> Diagnostic:
+    hint = "look for errors in the declarations that it uses, and give the `-D` and `-I` settings of its build"
+    return Diagnostic("E0110", definition.span, f"clang could not understand `{definition.name}`", hint)
+
+
+def _without_instances(definition: Definition) -> Diagnostic:
+    if not definition.is_template or definition.cursor is None:
+        return _not_understood(definition)
+    if definition.instances:
+        message = f"`{definition.name}` has more than {MAX_INSTANCES} instances"
+        return Diagnostic("E0104", definition.span, message, "make some template parameters ordinary arguments")
+    kinds = (CursorKind.TEMPLATE_TYPE_PARAMETER, CursorKind.TEMPLATE_NON_TYPE_PARAMETER)
+    parameters = [child for child in definition.cursor.get_children() if child.kind in kinds]
+    example = ", ".join(_example_argument(parameter) for parameter in parameters)
+    names = ", ".join(parameter.spelling for parameter in parameters)
+    message = f"nothing says which instances of `{definition.name}<{names}>` are wanted"
+    return Diagnostic(
+        "E0112", definition.span, message, f"name one, as in --instantiate '{definition.name}<{example}>'"
+    )
+
+
+def _example_argument(parameter: Cursor) -> str:
+    if parameter.kind == CursorKind.TEMPLATE_TYPE_PARAMETER:
+        return "float"
+    described = describe.data_type(parameter.type)
+    return "true" if described.kind == "bool" else parameter.spelling if described.enumerators else "128"

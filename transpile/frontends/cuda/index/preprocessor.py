@@ -1,0 +1,231 @@
+"""What the preprocessor did with the user's files: what it entered, left out, defined and could not find."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.clang import headers, libclang
+from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index
+from transpile.frontends.cuda.clang.unit import Position, Unit, macro_definitions
+
+OPENING = ("if", "ifdef", "ifndef")
+BRANCHING = ("elif", "elifdef", "elifndef", "else")
+_NOT_A_SETTING = re.compile(
+    r"defined|true|false|and|or|not|NDEBUG|MACOSX|_?WIN(32|64)|_(MSC|M)_\w+|_OPENMP|__(has|cpp)_\w+"
+    r"|__(APPLE|MACH|ANDROID|QNX|CYGWIN|MINGW|FreeBSD|i386|arm|ARM|aarch64|powerpc|SSE|AVX|clang|INTEL|PGI)\w*"
+    r"|__(CUDACC|CUDA_ARCH|CUDA_NO|NVCOMPILER|HIP|OPENCL|DEVICE_EMULATION)\w*"
+)
+
+
+@dataclass(eq=False, slots=True)
+class Inclusion:
+    """One reading of a file."""
+
+    file: SourceFile
+    children: dict[int, "Inclusion"] = field(default_factory=dict)
+    """By the offset of the directive. Those of the appendix lie beyond the file's end."""
+
+
+class MissingHeader(NamedTuple):
+    name: str
+    span: Span
+
+
+class Macro(NamedTuple):
+    name: str
+    body: list[Token]
+    """Without its parameters."""
+    file: SourceFile
+    start: int
+
+
+@dataclass(eq=False, slots=True)
+class Conditional:
+    """From an `#if` to its `#endif`."""
+
+    file: SourceFile
+    branches: list[Directive]
+    end: int
+    undefined: Token | None = None
+    """The first name in an evaluated condition that is, or expands to, something that nothing had defined."""
+    missing: MissingHeader | None = None
+    """A project header that was sought before it and not found, and so might have defined that name."""
+
+    @property
+    def start(self) -> int:
+        return self.branches[0].start
+
+
+class Preprocessed:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.root, self.entries = _inclusion_tree(unit)
+        self.files = tuple(self.entries)
+        self.skipped = _skipped_every_time(unit, self.entries)
+        self.missing: dict[Position, MissingHeader] = {}
+        self.stand_ins: dict[Position, str] = {}
+        """Each `#include` of a header of ours, with that header's name."""
+        for inclusion in unit.inclusions:
+            position, included = unit.position(inclusion.location), unit.included_file(inclusion)
+            if included is None:
+                self.missing[position] = MissingHeader(inclusion.spelling, unit.span(inclusion))
+            elif included.ours:
+                self.stand_ins[position] = headers.aliases().get(inclusion.spelling, inclusion.spelling)
+        self.macros: list[Macro] = []
+        self.conditionals: list[Conditional] = []
+        self._defined: dict[str, Macro] = {}
+        self._missing_so_far: MissingHeader | None = None
+        self._followed: set[SourceFile] = set()
+        settings = "".join(f"#define {name} {value}\n" for name, value in macro_definitions(unit.input))
+        self._follow(Inclusion(SourceFile("", settings.encode())))
+        self._follow(self.root)
+
+    @cached_property
+    def missing_project_headers(self) -> list[MissingHeader]:
+        return [header for header in self.missing.values() if not headers.is_system_header(header.name)]
+
+    def is_skipped(self, file: SourceFile, offset: int) -> bool:
+        """Whether conditionals left this place out. The directive that begins a gap is not in it."""
+        ranges = self.skipped.get(file, [])
+        index = bisect_right(ranges, (offset, 0)) - 1
+        return index >= 0 and offset < ranges[index][1]
+
+    def code(self, file: SourceFile) -> list[Token]:
+        """The tokens that reached the parser, before macros were expanded."""
+        return tokens_outside(file, 0, len(file.data), self.skipped.get(file, []))
+
+    def _follow(self, inclusion: Inclusion) -> None:
+        """Go through the directives in the order in which the preprocessor met them."""
+        file = inclusion.file
+        if file in self._followed:
+            return
+        self._followed.add(file)
+        conditionals = {conditional.start: conditional for conditional in _conditionals(file)}
+        for directive in file.directives:
+            if self.is_skipped(file, directive.start):
+                continue
+            header = self.missing.get(Position(file, directive.start))
+            if header and headers.may_hold_settings(header.name):
+                self._missing_so_far = self._missing_so_far or header
+            elif directive.start in inclusion.children:
+                self._follow(inclusion.children[directive.start])
+            elif directive.start in conditionals:
+                self._evaluate(conditionals[directive.start])
+            elif directive.name == "define" and directive.operands:
+                self.macros.append(macro := _macro(file, directive))
+                self._defined[macro.name] = macro
+            elif directive.name == "undef" and directive.operands:
+                self._defined.pop(directive.operands[0].text, None)
+        for child in inclusion.children.values():
+            self._follow(child)
+
+    def _evaluate(self, conditional: Conditional) -> None:
+        self.conditionals.append(conditional)
+        conditional.missing = self._missing_so_far
+        if _is_include_guard(conditional):
+            return
+        for branch in conditional.branches:
+            for index, token in enumerate(branch.operands):
+                before = [earlier.text for earlier in branch.operands[max(index - 2, 0) : index]]
+                only_tested = branch.name.endswith("def") or before[-1:] == ["defined"] or before == ["defined", "("]
+                if token.kind == "name" and self._is_undefined(token, conditional.file, expand=not only_tested):
+                    conditional.undefined = token
+                    return
+            if not self.is_skipped(conditional.file, branch.end + 1):
+                return
+
+    def _is_undefined(self, token: Token, file: SourceFile, *, expand: bool) -> bool:
+        if token.text not in self._defined:
+            return _may_be_setting(token.text) and Position(file, token.start) not in self.unit.macro_uses
+        names = [token.text] if expand else []
+        for name in names:
+            if name not in self._defined and _may_be_setting(name):
+                return True
+            body = self._defined[name].body if name in self._defined else []
+            names += {part.text for part in body if part.kind == "name"}.difference(names)
+        return False
+
+
+def tokens_outside(file: SourceFile, start: int, end: int, gaps: list[tuple[int, int]]) -> list[Token]:
+    """The tokens of a range that are in no comment, directive or gap."""
+    found: list[Token] = []
+    for gap_start, gap_end in sorted(
+        [*gaps, *((d.start, d.end) for d in file.directives_between(start, end)), (end, end)]
+    ):
+        found += (token for token in file.tokens_between(start, min(gap_start, end)) if token.kind != "comment")
+        start = max(start, gap_end)
+    return found
+
+
+def _may_be_setting(name: str) -> bool:
+    """Whether a project's header might define this. The rest describe the compiler or the platform."""
+    return not _NOT_A_SETTING.fullmatch(name)
+
+
+def _macro(file: SourceFile, directive: Directive) -> Macro:
+    name, *body = directive.operands
+    if body and body[0].text == "(" and body[0].start == name.end and (close := closing_index(body, 0)):
+        parameters = {token.text for token in body[:close] if token.kind == "name"}
+        body = [token for token in body[close + 1 :] if token.text not in parameters]
+    return Macro(name.text, body, file, directive.start)
+
+
+def _conditionals(file: SourceFile) -> Iterator[Conditional]:
+    open_: list[Conditional] = []
+    for directive in file.directives:
+        if directive.name in OPENING:
+            open_.append(Conditional(file, [directive], len(file.data)))
+            yield open_[-1]
+        elif directive.name in BRANCHING and open_:
+            open_[-1].branches.append(directive)
+        elif directive.name == "endif" and open_:
+            open_.pop().end = directive.end
+
+
+def _is_include_guard(conditional: Conditional) -> bool:
+    directives = list(islice((directive for directive in conditional.file.directives if directive.name != "pragma"), 3))
+    if len(directives) < 3 or conditional.branches != directives[:1] or directives[1].name != "define":
+        return False
+    tested = [token.text for token in directives[0].operands if token.text not in "()"]
+    guard = [token.text for token in directives[1].operands[:1]]
+    is_negative = tested == (guard if directives[0].name == "ifndef" else ["!", "defined", *guard])
+    is_whole_file = not tokens_outside(conditional.file, conditional.end, len(conditional.file.data), [])
+    has_code = directives[2].end != conditional.end or tokens_outside(conditional.file, 0, conditional.end, [])
+    return is_negative and is_whole_file and bool(has_code)
+
+
+def _inclusion_tree(unit: Unit) -> tuple[Inclusion, Counter[SourceFile]]:
+    """The main file's inclusion, and how often each of the user's files was entered."""
+    root, entries = Inclusion(unit.main), Counter([unit.main])
+    stack = [root]
+    for handle, depth, location in libclang.inclusions(unit.translation_unit):
+        includer, offset = unit.position(location)
+        if includer.ours or unit.file(handle).ours:
+            continue
+        if offset < len(includer.data):
+            offset = next((directive.start for directive in includer.directives_between(offset, offset + 1)), offset)
+        stack[depth:] = [Inclusion(unit.file(handle))]
+        stack[-2].children[offset] = stack[-1]
+        entries[stack[-1].file] += 1
+    return root, entries
+
+
+def _skipped_every_time(unit: Unit, entries: Counter[SourceFile]) -> dict[SourceFile, list[tuple[int, int]]]:
+    """For each file, the ranges that none of its readings saw."""
+    edges: dict[SourceFile, list[tuple[int, int]]] = defaultdict(list)
+    for file, start, end in unit.skipped:
+        edges[file] += [(start, 1), (min(end, len(file.data)), -1)]
+    skipped: dict[SourceFile, list[tuple[int, int]]] = {file: [] for file in edges}
+    for file, changes in edges.items():
+        count = 0
+        for (offset, change), (following, _) in pairwise(sorted(changes)):
+            count += change
+            if count >= entries[file] and offset < following:
+                skipped[file].append((offset, following))
+    return skipped

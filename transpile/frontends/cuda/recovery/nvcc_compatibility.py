@@ -1,0 +1,128 @@
+"""What nvcc accepts and clang does not, respelled to mean the same to both. Lines keep their numbers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise, takewhile
+
+from transpile.core.splicing import Change, edited
+from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index
+from transpile.frontends.cuda.clang.unit import Input, Position, Unit
+
+_REDECLARED = re.compile(
+    r"out-of-line definition of .* does not match|.* function .* cannot overload __|no function template matches"
+)
+_EARLIER = (
+    "member declaration nearly matches",
+    "previous declaration is here",
+    "candidate template ignored: target attributes do not match",
+)
+_BUILTIN_PROTOTYPE = re.compile(rb"[\w \t]*\b__device_builtin__\b[\w \t]*\([\w \t,*]*\);[ \t]*(?://.*)?\r?\n")
+_SPACES = ("__host__", "__device__")
+
+
+def respelled(unit: Unit) -> Input | None:
+    """The input to parse instead, if clang reported any such error."""
+    changes: dict[SourceFile, set[Change]] = defaultdict(set)
+    for error in unit.translation_unit.diagnostics:
+        if respell := _RESPELLINGS.get(error.spelling):
+            file, offset = unit.spelling_position(error.location)
+            changes[file].update(() if file.ours else respell(file, offset))
+        elif _REDECLARED.match(error.spelling):
+            for earlier in (note for note in error.children if note.spelling in _EARLIER):
+                places = [unit.spelling_position(each.location) for each in (error, earlier)]
+                for file, change in _unite_spaces(places):
+                    changes[file].add(change)
+    texts = {file.name: edited(file.data, found) for file, found in changes.items() if found}
+    if not texts:
+        return None
+    return replace(unit.input, text=texts.pop(unit.main.name, unit.main.data), overlay=tuple(texts.items()))
+
+
+def _unite_spaces(names: Sequence[Position]) -> Iterator[tuple[SourceFile, Change]]:
+    """A function that only some of its declarations call `__device__` or `__host__`."""
+    if any(file.ours or not file.name for file, _ in names):
+        return
+    heads = [{token.text for token in _specifiers(file, file.token_index(offset))} for file, offset in names]
+    spaces = [space for space in _SPACES if any(space in head for head in heads)]
+    for (file, offset), head in zip(names, heads, strict=True):
+        tokens, index = file.tokens, file.token_index(offset)
+        while index > 1 and tokens[index - 1].text == "::":
+            is_instance = tokens[index - 2].text.startswith(">")
+            index = (closing_index(tokens, index - 2, -1) or 1) - 1 if is_instance else index - 2
+        if lacking := "".join(f"{space} " for space in spaces if space not in head):
+            yield file, (tokens[index].start, tokens[index].start, lacking.encode())
+
+
+def _specifiers(file: SourceFile, name_index: int) -> list[Token]:
+    """What comes before a name in its declaration, backwards."""
+    return list(takewhile(lambda token: token.text not in (";", "{", "}"), reversed(file.tokens[:name_index])))
+
+
+def _escape_registers(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`%laneid` in inline PTX, for `%%laneid`."""
+    string = file.tokens[file.token_index(offset + 1) - 1]
+    for register in re.compile(rb"(?<!%)%[a-z]{2}").finditer(file.data, string.start, string.end):
+        yield register.start(), register.start(), b"%"
+
+
+def _space_after_linkage(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`extern "C"__global__`."""
+    if file.data.endswith(b'"C"', 0, offset):
+        yield offset, offset, b" "
+
+
+def _drop_unroll(file: SourceFile, offset: int) -> Iterator[Change]:
+    """A `#pragma unroll` that no loop follows."""
+    for directive in file.directives_between(0, offset)[-1:]:
+        if directive.name == "pragma" and directive.operands and directive.operands[0].text == "unroll":
+            yield directive.start, directive.start, b"// "
+
+
+def _drop_builtin_prototype(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`extern __device__ __device_builtin__ void __syncthreads(void);`, which is there for editors' sake."""
+    start = file.line_starts[file.line_of(offset) - 1]
+    if _BUILTIN_PROTOTYPE.match(file.data, start):
+        yield start, start, b"// "
+
+
+def _leave_unconstructed(file: SourceFile, offset: int) -> Iterator[Change]:
+    """No constructor or default member value runs for a `__shared__` variable. So it is bytes, seen as its type."""
+    index = file.token_index(offset)
+    if not file.name or index == len(file.tokens) or file.directives_between(offset, offset + 1):
+        return
+    name = file.tokens[index]
+    before = _specifiers(file, index)
+    scope = _rest_of_scope(file.tokens[index:])
+    after = list(takewhile(lambda token: token.text != ";", scope))
+    # A lambda that copies what it uses would copy the object that a reference stands for.
+    copied = any(first.text + second.text == "[=" for first, second in pairwise(scope))
+    words = {token.text for token in (*before, *after)}
+    if copied or len(after) == len(scope) or "__shared__" not in words or not words.isdisjoint(("=", "{")):
+        return
+    for token in before:
+        if token.text in ("__shared__", "static", "__device__"):
+            yield token.start, token.end, b"typedef" if token.text == "__shared__" else b""
+    type_, bytes_, end = f"{name.text}_type", f"{name.text}_bytes", scope[len(after)].end
+    yield name.start, name.end, type_.encode()
+    storage = f" __shared__ __align__(alignof({type_})) unsigned char {bytes_}[sizeof({type_})];"
+    yield end, end, f"{storage} {type_}& {name.text} = *({type_}*){bytes_};".encode()
+
+
+def _rest_of_scope(tokens: list[Token]) -> list[Token]:
+    """Up to the brace that closes the enclosing block, or nothing if there is none."""
+    depth = 0
+    for position, token in enumerate(tokens):
+        if (depth := depth + BRACKETS.get(token.text, 0)) < 0:
+            return tokens[:position]
+    return []
+
+
+_RESPELLINGS: dict[str, Callable[[SourceFile, int], Iterator[Change]]] = {
+    "invalid % escape in inline assembly string": _escape_registers,
+    "string literal with user-defined suffix cannot be used here": _space_after_linkage,
+    "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_unroll,
+    "unknown type name '__device_builtin__'": _drop_builtin_prototype,
+    "initialization is not supported for __shared__ variables": _leave_unconstructed,
+}

@@ -1,0 +1,120 @@
+"""The files under a project's folder, searched for what one of them needs and does not name."""
+
+import re
+import time
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from transpile.core.paths import is_build_file, project_files, real
+
+_SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
+_MAX_SEARCHED_BYTES = 4 << 20
+_SETTING = re.compile(r"""(?<![\w-])-D ?((\w+)[^\s"');,]*)""")
+_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
+_DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2000}\{")
+_DEVICE_VARIABLE = re.compile(
+    rb"^(?!\s*extern\b)[\w \t]{0,80}__(?:device|constant)__[^;{}()#]{0,200}?(\w+)\s*[\[=;]", re.MULTILINE
+)
+# Searching takes at most a twentieth of the time, and a project small enough for it not to matter is never stale.
+_REUSE_FACTOR = 20
+
+_projects: dict[Path, "Project"] = {}
+
+
+def project_at(root: Path) -> "Project":
+    known = _projects.get(root)
+    if known is None or time.monotonic() > known.created + known.cost * _REUSE_FACTOR:
+        _projects.clear()
+        known = _projects[root] = Project(root)
+    return known
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.created = time.monotonic()
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        for folder, name in project_files(root):
+            self._by_name[name].append(Path(folder, name))
+        self.cost = time.monotonic() - self.created
+
+    def find_header(self, name: str, includer: Path) -> Path | None:
+        """The one file that `#include "name"` can mean: the only one there is, or the only one below the includer."""
+        parts = PurePosixPath(name.replace("\\", "/")).parts
+        if not parts or ".." in parts:
+            return None
+        found = [
+            path for path in self._by_name.get(parts[-1], ()) if path.parts[-len(parts) :] == parts and path.is_file()
+        ]
+        below = [path for path in found if real(path).is_relative_to(real(includer).parent)]
+        for candidates in (found, below):
+            if candidates and len({_read(path) for path in candidates}) == 1:
+                return (below or candidates)[0]
+        return None
+
+    def includers_of(self, path: Path) -> list[Path]:
+        """The files that include this one, directly or not, and that nothing includes in turn. CUDA files first."""
+        reached = [real(path)]
+        outermost = []
+        for included in reached:
+            for includer in self._includers.get(included, ()):
+                if real(includer) not in reached:
+                    reached.append(real(includer))
+                    outermost += [] if real(includer) in self._includers else [includer]
+        return sorted(outermost, key=lambda includer: includer.suffix != ".cu")
+
+    def find_definition(self, name: str, user: Path) -> Path | None:
+        """The one file that defines a `__device__` function or variable, or the only one below its user."""
+        found = [path for path in self._definitions.get(name, ()) if real(path) != real(user)]
+        beside = [path for path in found if real(path).is_relative_to(real(user).parent)]
+        return next((candidates[0] for candidates in (found, beside) if len(candidates) == 1), None)
+
+    def settings(self, macro: str, user: Path) -> set[str]:
+        """Each `NAME` or `NAME=VALUE` that build files pass for a macro: those above its user, or else the others."""
+        found = self._settings.get(macro, [])
+        above = {setting for folder, setting in found if real(user).is_relative_to(folder)}
+        return above or {setting for _, setting in found}
+
+    @cached_property
+    def _settings(self) -> dict[str, list[tuple[Path, str]]]:
+        settings: dict[str, list[tuple[Path, str]]] = defaultdict(list)
+        for path in (path for name, paths in self._by_name.items() if is_build_file(name) for path in paths):
+            for setting, macro in _SETTING.findall(re.sub("#.*", "", _read(path).decode(errors="replace"))):
+                settings[macro].append((real(path).parent, setting))
+        return settings
+
+    @cached_property
+    def _includers(self) -> dict[Path, list[Path]]:
+        start = time.monotonic()
+        includers: dict[Path, list[Path]] = defaultdict(list)
+        for path in self._sources():
+            for match in _INCLUDE.finditer(_read(path)):
+                name = match[1].decode(errors="replace")
+                if PurePosixPath(name).name not in self._by_name:
+                    continue
+                beside = path.parent / name
+                if included := beside if _read(beside) else self.find_header(name, path):
+                    includers[real(included)].append(path)
+        self.cost += time.monotonic() - start
+        return dict(includers)
+
+    @cached_property
+    def _definitions(self) -> dict[str, list[Path]]:
+        start = time.monotonic()
+        definitions: dict[str, list[Path]] = defaultdict(list)
+        for path in self._sources():
+            if b"__device__" in (data := _read(path)) or b"__constant__" in data:
+                for name in {*_DEVICE_FUNCTION.findall(data), *_DEVICE_VARIABLE.findall(data)}:
+                    definitions[name.decode()].append(path)
+        self.cost += time.monotonic() - start
+        return definitions
+
+    def _sources(self) -> list[Path]:
+        return sorted(path for name, paths in self._by_name.items() if name.endswith(_SOURCES) for path in paths)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= _MAX_SEARCHED_BYTES else b""
+    except OSError:
+        return b""

@@ -1,0 +1,28 @@
+"""The outcome of porting one file to one target."""
+
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.frozen import frozen
+from transpile.core.program import Program
+from transpile.frontends.source import Refusal
+
+
+@frozen
+class Port:
+    source: str
+    """The text of the file that the user keeps."""
+    program: Program
+    """The kernels that were ported, and how to bind them."""
+    refusals: tuple[Refusal, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()
+    """Messages that belong to no refused kernel."""
+    kept: tuple[tuple[str, Span], ...] = ()
+    """Templates that are ported whole, as HIP's are, but have no known instance to launch."""
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        refused = (diagnostic for refusal in self.refusals for diagnostic in refusal.diagnostics)
+        return tuple(dict.fromkeys((*refused, *self.notes)))
+
+    @property
+    def errors(self) -> tuple[Diagnostic, ...]:
+        return tuple(diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error")

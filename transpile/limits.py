@@ -1,8 +1,0 @@
-"""The sizes that CUDA allows a launch, which every port and device keeps to."""
-
-WARP_SIZE = 32
-MAX_THREADS = 1024
-"""In one block."""
-MAX_BLOCK = (1024, 1024, 64)
-MAX_GRID = (2**31 - 1, 65535, 65535)
-MAX_SHARED_BYTES = 227 << 10

@@ -1,0 +1,130 @@
+"""From a file to a port: picks the front and back end, and keeps one refused kernel from stopping the rest."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from transpile import ir
+from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import Diagnostic, Refused, Span, reject
+from transpile.core.program import Program
+from transpile.core.target import TARGETS
+from transpile.frontends.port import Port
+from transpile.frontends.source import Lowered, Refusal, Source
+from transpile.ir.graph import prune
+from transpile.options import Options, TargetName
+from transpile.passes.context import Context
+from transpile.passes.scheduling_hints import may_need_nvidia
+
+if TYPE_CHECKING:
+    from transpile.frontends.cuda import CudaSource
+
+_GRID_BARRIER = "E0502"
+"""HIP has cooperative launches."""
+_lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
+
+
+def read(path: Path, options: Options, text: bytes | None = None, targets: Collection[TargetName] = ()) -> Source:
+    """Read a CUDA or Python file. `text` stands in for its contents. Naming the `targets` to come saves time."""
+    if path.suffix == ".py":
+        from transpile.frontends import python
+
+        return with_deep_stack(lambda: python.read(path, options, text), path)
+    from transpile.frontends import cuda
+
+    return with_deep_stack(lambda: cuda.read(path, options, text, meanwhile=lambda: _import_stages(targets)), path)
+
+
+def _import_stages(targets: Collection[TargetName]) -> None:
+    """Python is free while clang parses, which takes about as long as importing what comes after it."""
+    if "hip" in targets:
+        import_module("transpile.hipify")
+    if "opencl" in targets or "metal" in targets:
+        import_module("transpile.frontends.cuda.lowering")
+        import_module("transpile.pipeline.targets")
+
+
+def lower(source: Source) -> Lowered:
+    """`source.lower()`, done once however many targets ask."""
+    if source not in _lowered:
+        _lowered[source] = with_deep_stack(source.lower, source.path)
+    return _lowered[source]
+
+
+def port_source(source: Source, target: TargetName, place: Callable[[Path], Path | None] | None = None) -> Port:
+    """`place` says where the HIP port of each included file goes, if it has one. Other headers are inlined."""
+    if source.path.suffix != ".py" and target == "cuda":
+        reject("E0002", Span(str(source.path)), "this file is CUDA already", "choose opencl, hip or metal")
+    if source.path.suffix != ".py" and target == "hip":
+        from transpile import hipify
+        from transpile.frontends.cuda import CudaSource
+
+        assert isinstance(source, CudaSource)
+        port = with_deep_stack(lambda: _without_waits(hipify.port(source, place, _shift_counts), source), source.path)
+    else:
+        port = port_lowered(lower(source), target, source.options, source.path)
+    kept = {span for _, span in port.kept}
+    unread = (refusal for refusal in source.refusals if refusal.span not in kept)
+    refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
+    return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
+
+
+def _shift_counts(source: Source) -> dict[Span, bool]:
+    from transpile.passes.shift_counts import shift_counts
+
+    return shift_counts(lower(source).module)
+
+
+def _without_waits(port: Port, source: "CudaSource") -> Port:
+    """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can, but costs time."""
+    if not any(words is None or may_need_nvidia(words) for words in source.words_reached()):
+        return port
+    from transpile.passes.execution import needs_nvidia
+
+    found = needs_nvidia(lower(source).module, TARGETS["hip"])
+    kernels, refusals = [], list(port.refusals)
+    for kernel in port.program.kernels:
+        if reasons := tuple(d for d in found.get(kernel.name, ()) if d.code != _GRID_BARRIER):
+            refusals.append(Refusal(kernel.name, kernel.span, reasons))
+        else:
+            kernels.append(kernel)
+    return replace(port, program=replace(port.program, kernels=tuple(kernels)), refusals=tuple(refusals))
+
+
+def overlapping_form(source: Source, target: TargetName) -> Program:
+    """The port to use for a launch whose arrays overlap, where the usual one does not allow that."""
+    return port_lowered(lower(source), target, replace(source.options, overlap=True), source.path).program
+
+
+def port_lowered(lowered: Lowered, target: TargetName, options: Options, path: Path) -> Port:
+    """Run a target's passes and printer over as many of the kernels as they accept."""
+    from transpile.pipeline.targets import emit
+
+    def attempt(module: ir.Module) -> tuple[Program, list[Diagnostic]]:
+        context = Context(TARGETS[target], options, _compile_library)
+        return with_deep_stack(lambda: emit(module, context), path), context.notes
+
+    module, refusals = lowered.module, list(lowered.refusals)
+    try:
+        program, notes = attempt(module)
+    except Refused:
+        kept = []
+        for kernel in module.kernels:
+            assert kernel.entry
+            try:
+                attempt(prune(module, [kernel.name]))
+                kept.append(kernel.name)
+            except Refused as refusal:
+                refusals.append(Refusal(kernel.entry.name, kernel.span, refusal.diagnostics))
+        program, notes = attempt(prune(module, kept))
+    program = replace(program, path=path, options=options)
+    return Port(program.source, program, tuple(refusals), (*lowered.notes, *notes))
+
+
+def _compile_library(text: str, names: tuple[str, ...]) -> ir.Module:
+    from transpile.frontends.cuda import compile_library
+
+    return compile_library(text, names)

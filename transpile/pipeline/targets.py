@@ -1,0 +1,150 @@
+"""Each target's passes, in order, and the way from IR to its text."""
+
+import os
+from dataclasses import replace
+
+from transpile import ir
+from transpile.backends.cuda import Cuda
+from transpile.backends.dialect import Dialect
+from transpile.backends.metal import Metal
+from transpile.backends.opencl import OpenCL
+from transpile.backends.program import print_program
+from transpile.core import support_code
+from transpile.core.diagnostics import NOWHERE
+from transpile.core.program import Program
+from transpile.ir.constants import types_of
+from transpile.ir.graph import prune
+from transpile.ir.validate import validate
+from transpile.options import TargetName
+from transpile.passes.apply_rules import apply_rules
+from transpile.passes.column_walks import widen_column_walks
+from transpile.passes.constness import loosen_const
+from transpile.passes.context import Context, Pass
+from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
+from transpile.passes.gotos import structure_gotos
+from transpile.passes.half_constants import convert_half_constants
+from transpile.passes.hoisting import hoist_variables, place_shared_memory
+from transpile.passes.integer_guards import guard_integers
+from transpile.passes.kernel_parameters import lower_kernel_parameters
+from transpile.passes.literals import narrow_literals, strings_to_tables
+from transpile.passes.local_constants import make_enumerators, promote_hidden_constants
+from transpile.passes.lower_fp64 import lower_fp64
+from transpile.passes.memory_functions import lower_memory_functions
+from transpile.passes.metal_buffers import pack_parameters
+from transpile.passes.naming import name_everything
+from transpile.passes.nesting import limit_nesting
+from transpile.passes.overlaps import let_types_overlap, require_distinct_buffers, require_distinct_types
+from transpile.passes.punning import allow_punning
+from transpile.passes.reporting import lower_reporting
+from transpile.passes.reused_pointers import split_reused_pointers
+from transpile.passes.scopes import settle_scopes
+from transpile.passes.spaces import infer_spaces
+from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
+from transpile.passes.unused_values import drop_unused_values
+from transpile.passes.vectors import lower_vectors
+
+
+def _structure_gotos_if_threads_wait(module: ir.Module, context: Context) -> ir.Module:
+    """OpenCL has `goto`, but finding which threads reach a barrier takes structured code."""
+    waits = any(map(waits_for_threads, ir.walk(*module.functions)))
+    return structure_gotos(module, context) if waits else module
+
+
+def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
+    return prune(module)
+
+
+# While pointers are still generic, as in CUDA. Whatever these add is given its spaces with the user's code.
+_IN_CUDAS_TERMS: tuple[Pass, ...] = (
+    lower_reporting,
+    lower_memory_functions,
+    guard_integers,  # before predication, which hides the loops that bound a shift count
+    lower_execution,  # may add shared variables, so it precedes hoisting
+    loosen_const,
+)
+_TO_SPACES: tuple[Pass, ...] = (
+    hoist_variables,
+    place_shared_memory,
+    lower_kernel_parameters,  # after hoisting, whose buffers may point to pointers too
+    split_reused_pointers,
+    infer_spaces,  # every pointer now starts at a kernel's parameter or at a variable
+    allow_punning,  # sees only the user's casts, not those inside rules
+    let_types_overlap,
+)
+_TO_TARGET: tuple[Pass, ...] = (
+    convert_half_constants,  # before doubles are lowered: `half(0.1)` needs none
+    lower_fp64,
+    apply_rules,  # an atomic's rule depends on its space
+    lower_vectors,  # after the rules, which are chosen by CUDA's types
+)
+# For the compiler's sake. The others leave dead values, and declarations that a case label would jump past.
+_FINISH: tuple[Pass, ...] = (drop_unused_values, limit_nesting, settle_scopes, promote_hidden_constants, _drop_unused)
+
+# HIP takes the same way as CUDA, and its text is then edited as a user's CUDA is.
+_FOR_CUDA: tuple[Pass, ...] = (structure_gotos, *_IN_CUDAS_TERMS, allow_punning, apply_rules, *_FINISH)
+
+PASSES: dict[TargetName, tuple[Pass, ...]] = {
+    "opencl": (
+        _structure_gotos_if_threads_wait,
+        *_IN_CUDAS_TERMS,
+        *_TO_SPACES,
+        require_distinct_types,
+        publish_volatiles,
+        widen_column_walks,  # before rules turn built-ins into calls
+        *_TO_TARGET,
+        call_work_item_functions,
+        narrow_literals,
+        *_FINISH,
+        make_enumerators,  # of the constants that stayed local
+    ),
+    "metal": (
+        structure_gotos,
+        *_IN_CUDAS_TERMS,
+        strings_to_tables,  # those that `printf` has not taken with it
+        *_TO_SPACES,
+        *_TO_TARGET,
+        pass_positions_down,  # after the vectors, since these are Metal's own `uint3`
+        pack_parameters,  # once every parameter is there
+        require_distinct_buffers,  # of those that were not packed
+        *_FINISH,
+    ),
+    "cuda": _FOR_CUDA,
+    "hip": _FOR_CUDA,
+}
+_DIALECTS: dict[TargetName, type[Dialect]] = {"opencl": OpenCL, "metal": Metal, "cuda": Cuda, "hip": Cuda}
+
+
+def emit(module: ir.Module, context: Context) -> Program:
+    """Run the target's passes and its printer. Raises `Refused` if any kernel cannot be ported."""
+    target, options = context.target.name, context.options
+    module = run_passes(prune(module), context)
+    support = support_code.render(_support_used(module), target)
+    program = print_program(
+        name_everything(module, context.target, support), _DIALECTS[target](target, options), support
+    )
+    return _as_hip(program, context) if target == "hip" else program
+
+
+def run_passes(module: ir.Module, context: Context) -> ir.Module:
+    every_stage = os.environ.get("TRANSPILE_VALIDATE")
+    if every_stage:
+        validate(module, "the front end")
+    for step in PASSES[context.target.name]:
+        module = step(module, context)
+        if every_stage or step is PASSES[context.target.name][-1]:
+            validate(module, step.__name__)
+    return module
+
+
+def _support_used(module: ir.Module) -> list[str]:
+    users = (*types_of(module), *ir.walk(*module.variables, *module.functions))
+    names = (user.support for user in users if isinstance(user, ir.NativeType | ir.Native | ir.CompileTimeIf))
+    return list(filter(None, dict.fromkeys(names)))
+
+
+def _as_hip(program: Program, context: Context) -> Program:
+    from transpile import hipify
+
+    source, build_options = hipify.from_cuda(program.source, context.options)
+    added = source.count("\n") - program.source.count("\n")
+    return replace(program, source=source, build_options=build_options, lines=(*[NOWHERE] * added, *program.lines))
