@@ -44,7 +44,11 @@ def program_of(text: str, source: CudaSource, path: Path | None = None) -> Progr
 def hip_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}) -> str:
     """Device code with no trace of CUDA's headers and macros. HIP's runtimes have all their own built in."""
     text = re.sub(r"^#define __CUDA_ARCH__ .*", "", device_text(survey, needed, edits), count=1, flags=re.MULTILINE)
-    return re.sub(r"#include <([\w/.]+)>", lambda line: "" if (headers.TOOLKIT / line[1]).exists() else line[0], text)
+    return re.sub(
+        r"#include <([\w/.]+)>",
+        lambda line: "" if any((top / line[1]).exists() for top in (headers.TOOLKIT, headers.DEVICE)) else line[0],
+        text,
+    )
 
 
 def make_program(source: CudaSource, kernels: Sequence[Kernel], text: str) -> Program:

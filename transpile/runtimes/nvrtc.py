@@ -73,4 +73,7 @@ def _include_options() -> list[str]:
     toolkit = filter(None, map(find_nvidia_header_directory, ("cudart", "nvcc", "cccl")))
     ours = data_folder("templates") / "cuda_headers"
     cupys = Path(cupy.__file__).parent / "_core" / "include"
-    return [f"-I{folder}" for folder in (ours / "standard", *dict.fromkeys(toolkit), cupys, ours / "toolkit")]
+    return [
+        f"-I{folder}"
+        for folder in (ours / "standard", *dict.fromkeys(toolkit), cupys, ours / "toolkit", ours.parent / "device")
+    ]

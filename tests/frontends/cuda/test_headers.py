@@ -102,7 +102,7 @@ def error_in(text):
 def test_every_stand_in_parses_under_each_of_its_names():
     files = [
         path.relative_to(top).as_posix()
-        for top in (headers.STANDARD, headers.TOOLKIT)
+        for top in (headers.STANDARD, headers.TOOLKIT, headers.DEVICE)
         for path in top.rglob("*")
         if path.is_file()
     ]

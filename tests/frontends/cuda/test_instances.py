@@ -5,6 +5,7 @@ import pytest
 
 import transpile
 from tests.support import run_kernel, write
+from transpile.frontends.cuda.index import kernel_index
 
 FILL = "template <class T, int N> __global__ void fill(T *out) { *out = N; }\n"
 

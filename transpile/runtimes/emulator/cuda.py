@@ -23,7 +23,7 @@ class CudaEmulator(EmulatedDevice):
 
     def translate(self, program: Program) -> Unit:
         templates = data_folder("templates")
-        folders = ("emulator/cuda/include", "cuda_headers/standard", "cuda_headers/toolkit", "python/include")
+        folders = ("emulator/cuda/include", "cuda_headers/standard", "device", "cuda_headers/toolkit", "python/include")
         flags = (
             *(f"-I{templates / folder}" for folder in folders),
             f"-D__CUDA_ARCH__={program.options.cuda_arch}",

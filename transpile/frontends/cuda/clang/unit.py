@@ -236,7 +236,14 @@ def _parse(input_: Input) -> TranslationUnit:
         *(f"-iquote{folder}" for folder in includes),
         *(
             f"-I{folder}"
-            for folder in (*dialect.includes, headers.TOOLKIT, headers.STANDARD, *includes, *input_.folders)
+            for folder in (
+                *dialect.includes,
+                headers.DEVICE,
+                headers.TOOLKIT,
+                headers.STANDARD,
+                *includes,
+                *input_.folders,
+            )
         ),
         f"-include{headers.OPENING}",
     ]
