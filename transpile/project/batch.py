@@ -13,7 +13,7 @@ from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.job import Job, companions, crashed, run_job
 from transpile.project.outcome import FileOutcome
-from transpile.project.reuse import Memory
+from transpile.project.reuse import OutcomeCache
 from transpile.project.stamp import stamp_at
 from transpile.project.workers import map_in_workers
 
@@ -44,15 +44,15 @@ def keeping_companions(job: Job) -> Job:
 
 def run_jobs(jobs: Sequence[Job], workers: int | None = None) -> Iterator[tuple[FileOutcome, bool]]:
     """Each outcome as it comes, and whether it was remembered from an earlier run."""
-    started, memory = time.time_ns(), Memory()
+    started, outcomes = time.time_ns(), OutcomeCache()
     fresh: dict[Path, Job] = {}
     for job in jobs:
-        if outcome := memory.recall(job):
+        if outcome := outcomes.recall(job):
             yield outcome, True
         else:
             fresh[job.file.path] = job
     for outcome in map_in_workers(run_job, list(fresh.values()), crashed, workers):
-        memory.keep(fresh[outcome.file.path], outcome, started)
+        outcomes.keep(fresh[outcome.file.path], outcome, started)
         yield outcome, False
 
 

@@ -13,7 +13,7 @@ from transpile.project.outcome import FileOutcome
 _CODE_SUFFIXES = (".cu", ".cuh", ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".c", ".cc", ".cpp", ".cxx")
 
 
-class Memory:
+class OutcomeCache:
     """One run's view of the cache. It reads each file and lists each project once."""
 
     def __init__(self) -> None:

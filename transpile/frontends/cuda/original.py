@@ -9,7 +9,7 @@ from transpile.frontends.cuda.clang import CursorKind, headers, libclang
 from transpile.frontends.cuda.clang.text import Directive, SourceFile, decode
 from transpile.frontends.cuda.clang.unit import Position, macro_definitions
 from transpile.frontends.cuda.index.declarations import Declaration
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS
 from transpile.frontends.cuda.index.user_rules import added_rules, rule_definitions
@@ -30,69 +30,75 @@ class Edit(NamedTuple):
     text: str
 
 
-def reference_text(survey: Survey, needed: Iterable[Declaration]) -> str:
+def reference_text(kernel_index: KernelIndex, needed: Iterable[Declaration]) -> str:
     """The device text, after the functions that it takes from the user's rules."""
-    text = device_text(survey, needed)
-    return rule_definitions(survey.unit.options, text, survey.outline.functions) + text
+    text = device_text(kernel_index, needed)
+    return rule_definitions(kernel_index.unit.options, text, kernel_index.outline.functions) + text
 
 
-def device_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}) -> str:
+def device_text(
+    kernel_index: KernelIndex, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}
+) -> str:
     """The files with their includes inlined, and every declaration blanked but `needed`. Lines keep their numbers.
 
     `edits` are applied too, where they fall in text that is kept.
     """
-    kept, options = {*needed, *_unnamed_dependencies(survey)}, survey.unit.options
+    kept, options = {*needed, *_unnamed_dependencies(kernel_index)}, kernel_index.unit.options
     # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
-    defines = {**_VERSIONS, **dict(macro_definitions(survey.unit.input))}
-    lines = [f"#include <{name}>\n" for name in (*_IMPLICIT_HEADERS, *survey.unit.input.implied)]
-    lines += (f"#define {name} __users_{name}\n" for name in survey.unit.input.hidden if not added_rules(options, name))
+    defines = {**_VERSIONS, **dict(macro_definitions(kernel_index.unit.input))}
+    lines = [f"#include <{name}>\n" for name in (*_IMPLICIT_HEADERS, *kernel_index.unit.input.implied)]
+    lines += (
+        f"#define {name} __users_{name}\n" for name in kernel_index.unit.input.hidden if not added_rules(options, name)
+    )
     lines += (f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif\n" for name, value in defines.items())
-    return "".join((*lines, *_inlined(survey, survey.preprocessed.root, kept, edits)))
+    return "".join((*lines, *_inlined(kernel_index, kernel_index.preprocessed.root, kept, edits)))
 
 
-def blanked_ranges(survey: Survey, file: SourceFile, kept: set[Declaration]) -> Iterator[tuple[int, int]]:
+def blanked_ranges(kernel_index: KernelIndex, file: SourceFile, kept: set[Declaration]) -> Iterator[tuple[int, int]]:
     """The code of a file that the device does not need. Directives within it still count."""
-    for declaration in survey.outline.by_file.get(file, ()):
+    for declaration in kernel_index.outline.by_file.get(file, ()):
         unwanted = (
             [member for member in declaration.members if member not in kept] if declaration in kept else [declaration]
         )
         yield from ((part.start, part.end) for part in unwanted)
     # Host code for other platforms must not appear when the reference is compiled on one of them.
-    for start, end in survey.preprocessed.skipped.get(file, ()):
+    for start, end in kernel_index.preprocessed.skipped.get(file, ()):
         words = (token.text for token in tokens_outside(file, start, end, []))
-        if survey.outline.at(Position(file, start)) not in kept and DEVICE_WORDS.isdisjoint(words):
+        if kernel_index.outline.at(Position(file, start)) not in kept and DEVICE_WORDS.isdisjoint(words):
             yield start, end
 
 
-def _unnamed_dependencies(survey: Survey) -> Iterator[Declaration]:
+def _unnamed_dependencies(kernel_index: KernelIndex) -> Iterator[Declaration]:
     """What code can use without naming it, so is kept whenever it is sound: operators, `using namespace`, pragmas."""
-    for declaration in survey.graph.device_side:
+    for declaration in kernel_index.graph.device_side:
         cursors = declaration.cursors
         is_operator = declaration.is_function and not declaration.owner and not cursors[0].spelling.isidentifier()
         is_using = any(cursor.kind == CursorKind.USING_DIRECTIVE for cursor in cursors)
-        is_pragma = not cursors and "_Pragma" in survey.graph.expanded(declaration.tokens)
+        is_pragma = not cursors and "_Pragma" in kernel_index.graph.expanded(declaration.tokens)
         if is_operator or is_using or is_pragma:
-            reached = survey.graph.reach([declaration])
-            if not survey.reasons(reached):
+            reached = kernel_index.graph.reach([declaration])
+            if not kernel_index.reasons(reached):
                 yield from reached
 
 
 def _inlined(
-    survey: Survey, inclusion: Inclusion, kept: set[Declaration], edits: Mapping[SourceFile, Sequence[Edit]]
+    kernel_index: KernelIndex, inclusion: Inclusion, kept: set[Declaration], edits: Mapping[SourceFile, Sequence[Edit]]
 ) -> Iterator[str]:
     file = inclusion.file
     changes = [
-        _blank(file, *gap) for span in blanked_ranges(survey, file, kept) for gap in _between_directives(file, *span)
+        _blank(file, *gap)
+        for span in blanked_ranges(kernel_index, file, kept)
+        for gap in _between_directives(file, *span)
     ]
-    changes += _constant_floats(survey, file, kept)
-    changes += _settled_conditionals(survey.preprocessed, file)
+    changes += _constant_floats(kernel_index, file, kept)
+    changes += _settled_conditionals(kernel_index.preprocessed, file)
     for directive in file.directives:
         child = inclusion.children.get(directive.start)
-        enclosing = survey.outline.at(Position(file, directive.start))
+        enclosing = kernel_index.outline.at(Position(file, directive.start))
         if child and (enclosing is None or enclosing in kept):
-            text = "".join(_inlined(survey, child, kept, edits)) + _line_marker(file, directive.end)
+            text = "".join(_inlined(kernel_index, child, kept, edits)) + _line_marker(file, directive.end)
             changes.append(Edit(directive.start, directive.end, text))
-        elif stand_in := survey.preprocessed.stand_ins.get(Position(file, directive.start)):
+        elif stand_in := kernel_index.preprocessed.stand_ins.get(Position(file, directive.start)):
             text = headers.portable_include(stand_in)
             changes.append(
                 Edit(directive.start, directive.end, text + _blank(file, directive.start, directive.end).text)
@@ -108,16 +114,16 @@ def _inlined(
     yield decode(file.data[offset:]) + "\n\n"
     for position, child in inclusion.children.items():
         if position >= len(file.data):
-            yield from _inlined(survey, child, kept, edits)
+            yield from _inlined(kernel_index, child, kept, edits)
 
 
-def _constant_floats(survey: Survey, file: SourceFile, kept: set[Declaration]) -> Iterator[Edit]:
+def _constant_floats(kernel_index: KernelIndex, file: SourceFile, kept: set[Declaration]) -> Iterator[Edit]:
     """nvcc folds `const float b = -a;` for kernels to use. NVRTC does so only if both are `constexpr`."""
-    for declaration in survey.outline.by_file.get(file, ()):
+    for declaration in kernel_index.outline.by_file.get(file, ()):
         cursors = declaration.cursors
         if declaration not in kept or declaration.owner or {cursor.kind for cursor in cursors} != {CursorKind.VAR_DECL}:
             continue
-        is_plain = survey.graph.expanded(declaration.tokens).isdisjoint({*DEVICE_WORDS, "constexpr", "extern"})
+        is_plain = kernel_index.graph.expanded(declaration.tokens).isdisjoint({*DEVICE_WORDS, "constexpr", "extern"})
         first = declaration.tokens[0]
         if is_plain and first.text in ("const", "static") and all(type(libclang.evaluate(c)) is float for c in cursors):
             yield Edit(first.start, first.end, f"constexpr {first.text}")

@@ -14,7 +14,7 @@ from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.frontends.cuda.clang.unit import Input, Unit, macro_definitions
 from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.instances import instance_name, tidy
-from transpile.frontends.cuda.index.kernel_index import Definition, Survey
+from transpile.frontends.cuda.index.kernel_index import Definition, KernelIndex
 from transpile.frontends.cuda.index.preprocessor import Preprocessed
 from transpile.frontends.cuda.recovery import lost_instances, nvcc_compatibility
 from transpile.frontends.cuda.recovery.project_search import Project, project_at
@@ -28,7 +28,7 @@ _PLAIN_SETTING = re.compile(r"\w+(=-?[\w.]+)?")
 
 @dataclass(eq=False, slots=True)
 class Reading:
-    survey: Survey
+    kernel_index: KernelIndex
     file: SourceFile
     """The file that was asked for. It is the unit's main file unless it had to be read through one that includes it."""
     definitions: list[Definition]
@@ -73,43 +73,45 @@ def _check_is_text(path: Path, text: bytes) -> None:
 def _read(input_: Input, project: Project | None, wanted: Path | None = None, extra: Sequence[str] = ()) -> Reading:
     """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
     notes: list[Diagnostic] = []
-    survey = _with_headers(input_, project, notes)
-    if survey.faults.errors and (respelled := nvcc_compatibility.respelled(survey.unit)):
-        survey = _with_headers(respelled, project, notes)
-    if implied := _implied_headers(survey):
-        survey = _with_headers(replace(survey.unit.input, implied=implied), project, notes)
-    if survey.faults.redefined:
-        survey = _with_headers(
-            replace(survey.unit.input, hidden=tuple(sorted(survey.faults.redefined))), project, notes
+    kernel_index = _with_headers(input_, project, notes)
+    if kernel_index.faults.errors and (respelled := nvcc_compatibility.respelled(kernel_index.unit)):
+        kernel_index = _with_headers(respelled, project, notes)
+    if implied := _implied_headers(kernel_index):
+        kernel_index = _with_headers(replace(kernel_index.unit.input, implied=implied), project, notes)
+    if kernel_index.faults.redefined:
+        kernel_index = _with_headers(
+            replace(kernel_index.unit.input, hidden=tuple(sorted(kernel_index.faults.redefined))), project, notes
         )
-    if project and (settings := _missing_settings(survey, project)):
+    if project and (settings := _missing_settings(kernel_index, project)):
         for setting, span in settings.items():
             message = f"read with -D{setting}, which this needs and the project's build files give"
             notes.append(Diagnostic("N0143", span, message, "give another `-D` yourself"))
         options = replace(input_.options, defines=(*input_.options.defines, *settings))
-        survey = _with_headers(replace(survey.unit.input, options=options), project, notes)
-    own_files = {file.name for file in survey.preprocessed.files}
-    while project and (appendix := _included_definitions(survey, project, notes)):
-        survey = _with_headers(
-            replace(survey.unit.input, appendix=survey.unit.input.appendix + appendix), project, notes
+        kernel_index = _with_headers(replace(kernel_index.unit.input, options=options), project, notes)
+    own_files = {file.name for file in kernel_index.preprocessed.files}
+    while project and (appendix := _included_definitions(kernel_index, project, notes)):
+        kernel_index = _with_headers(
+            replace(kernel_index.unit.input, appendix=kernel_index.unit.input.appendix + appendix), project, notes
         )
-    requests = dict(_requests(survey, notes))
-    names = [*requests, *extra, *lost_instances.dropped_launches(survey)]
-    names += lost_instances.default_instances(survey, names)
-    first_line = survey.unit.input.appendix.count("\n")
+    requests = dict(_requests(kernel_index, notes))
+    names = [*requests, *extra, *lost_instances.dropped_launches(kernel_index)]
+    names += lost_instances.default_instances(kernel_index, names)
+    first_line = kernel_index.unit.input.appendix.count("\n")
     if names:
-        appendix = survey.unit.input.appendix + probes.instantiations(names)
-        survey = Survey(Unit(replace(survey.unit.input, appendix=appendix)))
-    files = survey.preprocessed.files
-    file = next((file for file in files if wanted and same_file(file.name, wanted)), survey.unit.main)
-    own_files = own_files if wanted is None else {file.name} - {survey.unit.main.name}
-    definitions = [definition for definition in survey.definitions if definition.declaration.file.name in own_files]
-    reading = Reading(survey, file, definitions, diagnostics=notes)
+        appendix = kernel_index.unit.input.appendix + probes.instantiations(names)
+        kernel_index = KernelIndex(Unit(replace(kernel_index.unit.input, appendix=appendix)))
+    files = kernel_index.preprocessed.files
+    file = next((file for file in files if wanted and same_file(file.name, wanted)), kernel_index.unit.main)
+    own_files = own_files if wanted is None else {file.name} - {kernel_index.unit.main.name}
+    definitions = [
+        definition for definition in kernel_index.definitions if definition.declaration.file.name in own_files
+    ]
+    reading = Reading(kernel_index, file, definitions, diagnostics=notes)
     _settle_requests(reading, list(requests.values()), first_line)
     return reading
 
 
-def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic]) -> Survey:
+def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic]) -> KernelIndex:
     """Each header that is found may ask for more."""
     while True:
         preprocessed = Preprocessed(Unit(input_))
@@ -123,33 +125,33 @@ def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic
                         Diagnostic("N0140", span, f"`{name}` is taken to be {found}", "choose another with `-I`")
                     )
         if len(folders) == len(input_.folders):
-            return Survey(preprocessed.unit, preprocessed)
+            return KernelIndex(preprocessed.unit, preprocessed)
         input_ = replace(input_, folders=tuple(folders))
 
 
-def _blocking_errors(survey: Survey) -> list[Diagnostic]:
-    reached = survey.graph.reach(definition.declaration for definition in survey.definitions)
-    return [*survey.faults.everywhere, *(fault for declaration in reached for fault in declaration.faults)]
+def _blocking_errors(kernel_index: KernelIndex) -> list[Diagnostic]:
+    reached = kernel_index.graph.reach(definition.declaration for definition in kernel_index.definitions)
+    return [*kernel_index.faults.everywhere, *(fault for declaration in reached for fault in declaration.faults)]
 
 
-def _implied_headers(survey: Survey) -> tuple[str, ...]:
-    missing = [header.name for header in survey.preprocessed.missing.values()]
-    if not headers.implied([error.message for error in survey.faults.errors], missing):
+def _implied_headers(kernel_index: KernelIndex) -> tuple[str, ...]:
+    missing = [header.name for header in kernel_index.preprocessed.missing.values()]
+    if not headers.implied([error.message for error in kernel_index.faults.errors], missing):
         return ()
-    return headers.implied([error.message for error in _blocking_errors(survey)], missing)
+    return headers.implied([error.message for error in _blocking_errors(kernel_index)], missing)
 
 
-def _missing_settings(survey: Survey, project: Project) -> dict[str, Span]:
+def _missing_settings(kernel_index: KernelIndex, project: Project) -> dict[str, Span]:
     """Each `-D` of the project's own build without which the file does not compile, and where that first shows."""
-    faults, definitions = survey.faults, survey.definitions
+    faults, definitions = kernel_index.faults, kernel_index.definitions
     if not faults.switches and not faults.lacking:
         return {}
     # An error in host code matters only if it may hide a launch.
     hiding = [] if all(definition.instances for definition in definitions) else faults.errors
-    settings = partial(project.settings, user=survey.unit.path)
-    given = {name for name, _ in macro_definitions(survey.unit.input)}
+    settings = partial(project.settings, user=kernel_index.unit.path)
+    given = {name for name, _ in macro_definitions(kernel_index.unit.input)}
     found: dict[str, Span] = {}
-    for fault in (*_blocking_errors(survey), *hiding):
+    for fault in (*_blocking_errors(kernel_index), *hiding):
         macros = faults.lacking.get(fault, set())
         if fault in faults.switches:
             macro, switch = faults.switches[fault]
@@ -160,27 +162,27 @@ def _missing_settings(survey: Survey, project: Project) -> dict[str, Span]:
     return found
 
 
-def _included_definitions(survey: Survey, project: Project, notes: list[Diagnostic]) -> str:
+def _included_definitions(kernel_index: KernelIndex, project: Project, notes: list[Diagnostic]) -> str:
     """`#include` lines for the files that define what kernels use and this file only declares."""
-    if not survey.undefined:
+    if not kernel_index.undefined:
         return ""
-    reached = set(survey.graph.reach(definition.declaration for definition in survey.definitions))
+    reached = set(kernel_index.graph.reach(definition.declaration for definition in kernel_index.definitions))
     lines: dict[str, None] = {}
-    for name, declaration in survey.undefined.items():
-        found = project.find_definition(name, survey.unit.path) if declaration in reached else None
-        if found is None or any(same_file(file.name, found) for file in survey.preprocessed.files):
+    for name, declaration in kernel_index.undefined.items():
+        found = project.find_definition(name, kernel_index.unit.path) if declaration in reached else None
+        if found is None or any(same_file(file.name, found) for file in kernel_index.preprocessed.files):
             continue
         line = f'#include "{found.resolve().as_posix()}"\n'
-        if line not in survey.unit.input.appendix and line.count('"') == 2 and line.count("\n") == 1:
+        if line not in kernel_index.unit.input.appendix and line.count('"') == 2 and line.count("\n") == 1:
             lines[line] = None
             notes.append(Diagnostic("N0140", declaration.faults[-1].span, f"`{name}` is taken from {found}"))
     return "".join(lines)
 
 
-def _requests(survey: Survey, notes: list[Diagnostic]) -> Iterator[tuple[str, str]]:
+def _requests(kernel_index: KernelIndex, notes: list[Diagnostic]) -> Iterator[tuple[str, str]]:
     """Each `--instantiate` that concerns this file, as C++ and as the user wrote it."""
-    kernels = {definition.name: definition for definition in survey.definitions}
-    for request in survey.unit.options.instantiate:
+    kernels = {definition.name: definition for definition in kernel_index.definitions}
+    for request in kernel_index.unit.options.instantiate:
         head, bracket, rest = tidy(request).partition("<")
         if "(" in head:
             continue  # a Python kernel's signature
@@ -188,15 +190,17 @@ def _requests(survey: Survey, notes: list[Diagnostic]) -> Iterator[tuple[str, st
         matches = [head] if head in kernels else [name for name in kernels if name.endswith(f"::{head}")]
         if len(matches) == 1 and (bracket or kernels[matches[0]].is_template):
             yield matches[0] + request[request.find("<") :] if bracket else f"{matches[0]}<>", head + bracket + rest
-        elif len(matches) != 1 and survey.unit.options.root is None:
+        elif len(matches) != 1 and kernel_index.unit.options.root is None:
             message = f"no kernel in this file matches --instantiate '{request}'"
-            notes.append(Diagnostic("W0115", Span(survey.unit.main.name), message, did_you_mean(head, list(kernels))))
+            notes.append(
+                Diagnostic("W0115", Span(kernel_index.unit.main.name), message, did_you_mean(head, list(kernels)))
+            )
 
 
 def _settle_requests(reading: Reading, requests: list[str], first_line: int) -> None:
-    survey = reading.survey
-    probed = probes.probed_instances(survey.unit) if requests else {}
-    errors = dict(reversed(survey.faults.in_appendix))
+    kernel_index = reading.kernel_index
+    probed = probes.probed_instances(kernel_index.unit) if requests else {}
+    errors = dict(reversed(kernel_index.faults.in_appendix))
     for index, request in enumerate(requests):
         if first_line + index not in errors and index in probed:
             reading.names.setdefault(instance_name(probed[index]), request)
@@ -214,12 +218,16 @@ def _settle_requests(reading: Reading, requests: list[str], first_line: int) -> 
 
 def _may_need_includer(reading: Reading) -> bool:
     """Whether the file might mean something else, or more, where another includes it."""
-    survey = reading.survey
+    kernel_index = reading.kernel_index
     if not reading.definitions and b"__global__" not in reading.file.data:
         return False
-    has_open_question = any(conditional.undefined for conditional in survey.preprocessed.conditionals)
+    has_open_question = any(conditional.undefined for conditional in kernel_index.preprocessed.conditionals)
     has_templates = any(definition.is_template for definition in reading.definitions)
-    return has_open_question or has_templates or any(survey.reasons(survey.reach(d)) for d in reading.definitions)
+    return (
+        has_open_question
+        or has_templates
+        or any(kernel_index.reasons(kernel_index.reach(d)) for d in reading.definitions)
+    )
 
 
 def _through_includers(input_: Input, includers: list[Path], project: Project) -> Reading | None:
@@ -235,8 +243,8 @@ def _through_includers(input_: Input, includers: list[Path], project: Project) -
     best, *others = readings
     known = set(_instance_names(best))
     if extra := list(dict.fromkeys(name for other in others for name in _instance_names(other) if name not in known)):
-        best = _read(replace(best.survey.unit.input, appendix=""), project, input_.path, extra)
-    message = f"read as it is when {best.survey.unit.path} includes it"
+        best = _read(replace(best.kernel_index.unit.input, appendix=""), project, input_.path, extra)
+    message = f"read as it is when {best.kernel_index.unit.path} includes it"
     best.diagnostics.append(Diagnostic("N0141", Span(str(input_.path)), message))
     return best
 

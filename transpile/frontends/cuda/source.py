@@ -19,17 +19,20 @@ _HIDING = ("##", "asm", "__asm", "__asm__")
 
 class CudaSource(Source):
     def __init__(self, path: Path, reading: Reading) -> None:
-        self.survey, self.unit = reading.survey, reading.survey.unit
+        self.kernel_index, self.unit = reading.kernel_index, reading.kernel_index.unit
         self.path, self.options = path, self.unit.options
+        self.survey = self.kernel_index
         self.file = reading.file
         """The text of `path`. It is `unit.main` unless it had to be read through a file that includes it."""
         self.definitions = tuple(reading.definitions)
         """Every `__global__` function and template, whatever became of it."""
         outcomes = [
-            outcome for definition in self.definitions for outcome in self.survey.judge(definition, reading.names)
+            outcome
+            for definition in self.definitions
+            for outcome in self.kernel_index.outcomes(definition, reading.names)
         ]
         instances = [outcome for outcome in outcomes if isinstance(outcome, Instance)]
-        self.instances = tuple(probes.with_launch_bounds(self.survey, instances))
+        self.instances = tuple(probes.with_launch_bounds(self.kernel_index, instances))
         self.kernels = tuple(instance.kernel for instance in self.instances)
         # An instance that was asked for in vain says more than that the template has none.
         answered = {refusal.span for refusal in reading.refusals}
@@ -52,10 +55,10 @@ class CudaSource(Source):
             for definition in self.definitions
             for cursor in definition.instances
             if cursor in sound
-            for declaration in self.survey.reach(definition, cursor)
+            for declaration in self.kernel_index.reach(definition, cursor)
         )
-        variables = tuple(self.survey.variables(needed))
-        text = reference_text(self.survey, needed)
+        variables = tuple(self.kernel_index.variables(needed))
+        text = reference_text(self.kernel_index, needed)
         return Program("cuda", text, self.kernels, variables, path=self.path, options=self.options)
 
     def words_reached(self) -> Iterator[set[str] | None]:
@@ -63,26 +66,26 @@ class CudaSource(Source):
 
         None where its text does not show them all: in pasted names, inline PTX, groups, or the user's rules.
         """
-        survey = self.survey
-        has_groups = any(name.startswith("cooperative_groups") for name in survey.preprocessed.stand_ins.values())
+        kernel_index = self.kernel_index
+        has_groups = any(name.startswith("cooperative_groups") for name in kernel_index.preprocessed.stand_ins.values())
         kernels = {instance.cursor: instance.kernel for instance in self.instances}
         for definition in self.definitions:
             for cursor in (cursor for cursor in definition.instances if cursor in kernels):
                 tokens = tokens_of(kernels[cursor].entry)
-                for declaration in survey.reach(definition, cursor):
+                for declaration in kernel_index.reach(definition, cursor):
                     tokens += declaration.tokens
                     tokens += (token for file in declaration.fragments for token in file.tokens)
-                words = survey.graph.expanded(tokens)
+                words = kernel_index.graph.expanded(tokens)
                 yield None if has_groups or self.options.rules or not words.isdisjoint(_HIDING) else words
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
         from transpile.frontends.cuda.host.launch_sites import launch_sites
 
-        return launch_sites(self.survey, self.instances)
+        return launch_sites(self.kernel_index, self.instances)
 
     def _kernels_left_out(self) -> Iterator[Diagnostic]:
         known = {definition.name.rpartition(":")[2] for definition in self.definitions}
-        for start, end in self.survey.preprocessed.skipped.get(self.file, ()):
+        for start, end in self.kernel_index.preprocessed.skipped.get(self.file, ()):
             tokens = tokens_outside(self.file, start, end, [])
             for index in (index for index, token in enumerate(tokens) if token.text == "__global__"):
                 if (name := function_name(tokens[index:])) and name.text not in known:
@@ -94,9 +97,9 @@ class CudaSource(Source):
 
     def _errors_without_kernels(self) -> Iterator[Diagnostic]:
         """Where no kernel was found, an error may be the reason."""
-        faults = self.survey.faults
+        faults = self.kernel_index.faults
         if not self.definitions:
             yield from faults.everywhere[:1]
-        if not self.definitions and not faults.everywhere and not self.survey.preprocessed.missing:
+        if not self.definitions and not faults.everywhere and not self.kernel_index.preprocessed.missing:
             for error in faults.errors[:1]:
                 yield Diagnostic("W0116", error.span, f"no kernel was found, perhaps because of this: {error.message}")

@@ -49,7 +49,7 @@ class Faults:
         self.of_instances: list[InstanceFault] = []
         self.in_appendix: list[tuple[int, str]] = []
         """Clang's messages about our own code, each with its line there, from 0."""
-        self.phantoms: list[Declaration] = []
+        self.placeholders: list[Declaration] = []
         """Stand for the macros and functions in branches that were perhaps wrongly left out."""
         self.errors: list[Diagnostic] = []
         """All of clang's errors in the user's code, those that are tolerated too."""
@@ -125,7 +125,7 @@ class Faults:
             message = f"a macro or declaration of this file breaks `{Path(file.name).name}`: {error.spelling}"
             diagnostic = Diagnostic("E0110", Span(self.unit.main.name), message, "include that header first")
         names |= {f".{name}" for name in names}
-        self.phantoms.append(Declaration(self.unit.main, 0, 0, [], names=names, faults=[diagnostic]))
+        self.placeholders.append(Declaration(self.unit.main, 0, 0, [], names=names, faults=[diagnostic]))
 
     def _place(self, message: str, location: SourceLocation, notes: list[Any]) -> Diagnostic:
         position = self.unit.position(location)
@@ -233,18 +233,20 @@ class Faults:
             declaration.faults.append(diagnostic)
         directives = file.directives_between(start, end)
         macros = {d.operands[0].text for d in directives if d.name in ("define", "undef") and d.operands}
-        self.phantoms.append(Declaration(file, start, start, [], names=macros, is_macro=True, faults=[diagnostic]))
+        self.placeholders.append(Declaration(file, start, start, [], names=macros, is_macro=True, faults=[diagnostic]))
         if any(d.name == "pragma" and d.operands and d.operands[0].text == "pack" for d in directives):
-            self.phantoms.append(
+            self.placeholders.append(
                 Declaration(file, start, start, [], names={"struct", "class", "union"}, faults=[diagnostic])
             )
         if enclosing:
             return
         for gap_start, gap_end in self.preprocessed.skipped.get(file, ()):
-            for phantom in cut(file, tokens_outside(file, gap_start, gap_end, [])) if start <= gap_start < end else ():
-                if _defines_device_function(phantom) and (name := function_name(phantom.tokens)):
-                    phantom.names, phantom.faults = {name.text}, [diagnostic]
-                    self.phantoms.append(phantom)
+            for placeholder in (
+                cut(file, tokens_outside(file, gap_start, gap_end, [])) if start <= gap_start < end else ()
+            ):
+                if _defines_device_function(placeholder) and (name := function_name(placeholder.tokens)):
+                    placeholder.names, placeholder.faults = {name.text}, [diagnostic]
+                    self.placeholders.append(placeholder)
 
 
 def first_error(unit: Unit) -> Diagnostic | None:

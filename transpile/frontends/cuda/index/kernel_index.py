@@ -43,13 +43,13 @@ class Definition:
         return self.cursor is not None and self.cursor.kind == CursorKind.FUNCTION_TEMPLATE
 
 
-class Survey:
+class KernelIndex:
     def __init__(self, unit: Unit, preprocessed: Preprocessed | None = None) -> None:
         self.unit = unit
         self.preprocessed = preprocessed or Preprocessed(unit)
         self.outline = Outline(self.preprocessed)
         self.faults = Faults(self.outline)
-        self.graph = Graph(self.outline, self.faults.phantoms)
+        self.graph = Graph(self.outline, self.faults.placeholders)
         self.definitions = self._definitions()
         self.undefined = self._undefined()
         """Device functions and variables that are declared and never defined, by name."""
@@ -71,7 +71,7 @@ class Survey:
     def _chosen_overloads(self) -> Overloads:
         return Overloads(self.graph)
 
-    def judge(self, definition: Definition, names: Mapping[str, str]) -> Iterator[Instance | Refusal]:
+    def outcomes(self, definition: Definition, names: Mapping[str, str]) -> Iterator[Instance | Refusal]:
         """Each instance of a kernel, or why it has none. `names` gives those that the user spelled differently."""
         if not definition.instances or len(definition.instances) > MAX_INSTANCES:
             reasons = self.reasons(self.reach(definition))
@@ -185,14 +185,14 @@ class Survey:
     def _misread(self, known: set[Declaration]) -> Iterator[Definition]:
         """Kernels that only the text shows: clang dropped them, or read them as part of something else."""
         names = {name for declaration in known for name in declaration.names}
-        for declaration in (*self.outline, *self.faults.phantoms):
+        for declaration in (*self.outline, *self.faults.placeholders):
             if declaration in known or not declaration.faults:
                 continue
             tokens = declaration.tokens
             for index in (index for index, token in enumerate(tokens) if token.text == "__global__"):
                 end = next((token.text for token in tokens[index:] if token.text in ("{", ";")), "{")
                 name = function_name(tokens[index:]) or tokens[index]
-                if end == "{" and not (declaration in self.faults.phantoms and name.text in names):
+                if end == "{" and not (declaration in self.faults.placeholders and name.text in names):
                     yield Definition(name.text, declaration.file.span(name.start, name.end), declaration, None)
 
     def _undefined(self) -> dict[str, Declaration]:
@@ -289,3 +289,6 @@ def _example_argument(parameter: Cursor) -> str:
         return "float"
     described = describe.data_type(parameter.type)
     return "true" if described.kind == "bool" else parameter.spelling if described.enumerators else "128"
+
+
+Survey = KernelIndex

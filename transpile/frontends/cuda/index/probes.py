@@ -9,7 +9,7 @@ from transpile.frontends.cuda.clang import Cursor, CursorKind, describe, libclan
 from transpile.frontends.cuda.clang.text import closing_index, tokens_of
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index.instances import Instance, template_arguments
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.index.reachable import head_of
 
 _PREFIX = "__transpile_probe"
@@ -44,13 +44,15 @@ def probed_instances(unit: Unit) -> dict[int, Cursor]:
     return found
 
 
-def with_launch_bounds(survey: Survey, instances: Sequence[Instance]) -> list[Instance]:
+def with_launch_bounds(kernel_index: KernelIndex, instances: Sequence[Instance]) -> list[Instance]:
     """Fill in `max_threads` for instances of templates, whose attributes libclang does not show."""
-    lines = [line for index, instance in enumerate(instances) if (line := _bound_probe(survey, index, instance.cursor))]
+    lines = [
+        line for index, instance in enumerate(instances) if (line := _bound_probe(kernel_index, index, instance.cursor))
+    ]
     if not lines:
         return list(instances)
-    appendix = survey.unit.input.appendix + "#define __transpile_first(first, ...) (first)\n" + "".join(lines)
-    probed = Unit(replace(survey.unit.input, appendix=appendix))
+    appendix = kernel_index.unit.input.appendix + "#define __transpile_first(first, ...) (first)\n" + "".join(lines)
+    probed = Unit(replace(kernel_index.unit.input, appendix=appendix))
     bounds = {
         probe.spelling: libclang.evaluate(probe)
         for probe in probed.declarations
@@ -64,16 +66,19 @@ def with_launch_bounds(survey: Survey, instances: Sequence[Instance]) -> list[In
     ]
 
 
-def _bound_probe(survey: Survey, index: int, instance: Cursor) -> str:
+def _bound_probe(kernel_index: KernelIndex, index: int, instance: Cursor) -> str:
     """A constant that has the value of the template's `__launch_bounds__` for this instance's arguments."""
-    template, declaration = instance.specialized_template, survey.outline.at(survey.unit.position(instance.location))
+    template, declaration = (
+        instance.specialized_template,
+        kernel_index.outline.at(kernel_index.unit.position(instance.location)),
+    )
     written = head_of(declaration) if declaration else []
     opening = next((place + 1 for place, token in enumerate(written[:-1]) if token.text == "__launch_bounds__"), None)
     if template is None or opening is None:
         return ""
     arguments = written[opening : (closing_index(written, opening) or opening) + 1]
-    words = survey.graph.expanded(arguments)
-    macros = [macro.name for macro in survey.preprocessed.macros if macro.name in words]
+    words = kernel_index.graph.expanded(arguments)
+    macros = [macro.name for macro in kernel_index.preprocessed.macros if macro.name in words]
     if len(macros) != len(set(macros)):
         return ""  # A macro that is redefined may mean something else at the end of the file.
     bound = "__transpile_first" + " ".join(token.text for token in arguments)

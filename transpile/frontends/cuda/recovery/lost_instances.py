@@ -13,7 +13,7 @@ from transpile.frontends.cuda.clang import Cursor, CursorKind, headers, libclang
 from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index.instances import instance_name
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 
 _GUESSES = f'#include "{(headers.FOLDER / "host_guesses.h").as_posix()}"\n'.encode()
 _STAND_IN = "__transpile_unknown"
@@ -32,28 +32,28 @@ _PARAMETERS = (
 )
 
 
-def default_instances(survey: Survey, named: Sequence[str]) -> list[str]:
+def default_instances(kernel_index: KernelIndex, named: Sequence[str]) -> list[str]:
     """For each template that has no other instance, the one that its own default arguments make."""
     covered = {name.partition("<")[0] for name in named}
     return [
         f"{definition.name}<>"
-        for definition in survey.definitions
+        for definition in kernel_index.definitions
         if definition.cursor and definition.is_template and not definition.instances
-        if definition.name not in covered and not _required_arguments(survey.unit, definition.cursor)
+        if definition.name not in covered and not _required_arguments(kernel_index.unit, definition.cursor)
     ]
 
 
-def dropped_launches(survey: Survey) -> list[str]:
+def dropped_launches(kernel_index: KernelIndex) -> list[str]:
     """They come from a parse of the files with each launch, and each call of a host template, cut to the bone."""
-    kernels = {d.cursor.spelling: d.cursor for d in survey.definitions if d.cursor and d.is_template}
-    if not kernels or not survey.faults.errors:
+    kernels = {d.cursor.spelling: d.cursor for d in kernel_index.definitions if d.cursor and d.is_template}
+    if not kernels or not kernel_index.faults.errors:
         return []
-    device_side = set(survey.graph.device_side)
-    hosts = [d for d in survey.outline if d not in device_side and d.is_function]
+    device_side = set(kernel_index.graph.device_side)
+    hosts = [d for d in kernel_index.outline if d not in device_side and d.is_function]
     templates = kernels | {c.spelling: c for d in hosts for c in d.cursors if c.kind == CursorKind.FUNCTION_TEMPLATE}
-    required = {name: _required_arguments(survey.unit, cursor) for name, cursor in templates.items()}
-    edits: dict[SourceFile, list[Change]] = {file: [] for file in survey.preprocessed.files}
-    for declaration in (*survey.outline, *survey.outline.macros):
+    required = {name: _required_arguments(kernel_index.unit, cursor) for name, cursor in templates.items()}
+    edits: dict[SourceFile, list[Change]] = {file: [] for file in kernel_index.preprocessed.files}
+    for declaration in (*kernel_index.outline, *kernel_index.outline.macros):
         if declaration not in device_side and declaration.file in edits:
             file, start, tokens = declaration.file, declaration.start, declaration.tokens
             if declaration.is_macro:  # Its own tokens lack its parameters.
@@ -61,21 +61,21 @@ def dropped_launches(survey: Survey) -> list[str]:
             else:
                 body = tokens[next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens)) :]
             edits[file] += _bare_launches(body, required)
-    types = {found[1] for error in survey.faults.errors if (found := _UNKNOWN_TYPE.fullmatch(error.message))}
+    types = {found[1] for error in kernel_index.faults.errors if (found := _UNKNOWN_TYPE.fullmatch(error.message))}
     for declaration in hosts:
         is_template = declaration.owner or declaration.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
-        if is_template and not survey.graph.expanded(declaration.tokens).isdisjoint(("<<<", *templates)):
-            for file, change in _without_invalid_locals(survey.unit, declaration.cursors[0], types | _COMPLETED):
+        if is_template and not kernel_index.graph.expanded(declaration.tokens).isdisjoint(("<<<", *templates)):
+            for file, change in _without_invalid_locals(kernel_index.unit, declaration.cursors[0], types | _COMPLETED):
                 edits.get(file, []).append(change)
     texts = {file.name: edited(file.data, changes) for file, changes in edits.items() if changes}
     if not texts:
         return []
-    text = _GUESSES + texts.pop(survey.unit.main.name, survey.unit.main.data).removeprefix(codecs.BOM_UTF8)
-    dialect = survey.unit.input.dialect
+    text = _GUESSES + texts.pop(kernel_index.unit.main.name, kernel_index.unit.main.data).removeprefix(codecs.BOM_UTF8)
+    dialect = kernel_index.unit.input.dialect
     guesses = (f"{name}={_STAND_IN}" for name in sorted(types - {"scalar_t"}))
     dialect = replace(dialect, defines=(*dialect.defines, *guesses))
-    unit = Unit(replace(survey.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
-    known = {instance_name(cursor) for definition in survey.definitions for cursor in definition.instances}
+    unit = Unit(replace(kernel_index.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
+    known = {instance_name(cursor) for definition in kernel_index.definitions for cursor in definition.instances}
     made = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
     names = dict.fromkeys(map(instance_name, made))
     return [name for name in names if name not in known and name.endswith(">") and _STAND_IN not in name]
