@@ -22,11 +22,23 @@ class Options:
     """Make exact doubles in software on OpenCL too, for devices without `cl_khr_fp64`. Metal always does."""
     fast_math: bool = False
     overlap: bool = False
-    """Let any two arrays overlap: Metal takes them in an argument buffer, and OpenCL with `may_alias` types."""
+    """Let any two pointers reach the same memory, whatever their types and wherever they are stored."""
     rules: tuple[Path, ...] = ()
     """The user's own rule files, which take precedence over ours."""
     root: Path | None = None
     """The project folder, searched for headers, definitions and launches that the file itself does not name."""
+    forced_includes: tuple[Path, ...] = ()
+    """Headers that are read ahead of the file, as with nvcc's `-include`."""
+    undefines: tuple[str, ...] = ()
+    """Macros that are removed after `defines` are applied, as with nvcc's `-U`."""
+    std: str = ""
+    """The C++ standard, as nvcc's `-std` takes it: `c++17`. Empty leaves the choice to the front end."""
+    allow_locks: bool = False
+    """Port what needs a lock, although only NVIDIA promises that a waiting thread lets the others run."""
+    flush_denormals: bool = False
+    """Take subnormal `float` operands and results for zero, as nvcc's `-ftz=true` does."""
+    status_buffer: bool = False
+    """Report `printf`, `assert` and `__trap` to the host through one more buffer. See `core/status.py`."""
 
     @property
     def cuda_arch(self) -> int:

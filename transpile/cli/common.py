@@ -52,6 +52,15 @@ FastMath = Annotated[
     bool, _port_option("--fast-math", help="Trade accuracy for speed, as nvcc's --use_fast_math does.")
 ]
 Overlap = Annotated[bool, _port_option("--overlap", help="Let any kernel be given one array for two parameters.")]
+AllowLocks = Annotated[
+    bool, _port_option("--allow-locks", help="Port spin locks, and atomics that need one. The port may hang.")
+]
+FlushDenormals = Annotated[
+    bool, _port_option("--flush-denormals", help="Take subnormal floats for zero, as nvcc's -ftz=true does.")
+]
+StatusBuffer = Annotated[
+    bool, _port_option("--status-buffer", help="Report printf, assert and __trap to the host in one more buffer.")
+]
 Rules = Annotated[list[Path] | None, _port_option("--rules", metavar="FILE", help="Rules for your own built-ins.")]
 CompileCommands = Annotated[
     Path | None, _port_option("--compile-commands", metavar="FILE", help="Take -I and -D from this build database.")

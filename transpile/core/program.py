@@ -70,9 +70,12 @@ class Origin:
     - `shared`: the launch's dynamic shared memory.
     - `shared_size`: its length in bytes, as a 32-bit unsigned value.
     - `scratch`: a buffer of `offset` bytes for each block of the grid, whose contents do not matter.
+    - `status`: the buffer in which the kernel reports its `messages`. See `status.py`.
     """
 
-    kind: Literal["value", "buffer", "shape", "stride", "start", "variable", "shared", "shared_size", "scratch"]
+    kind: Literal[
+        "value", "buffer", "shape", "stride", "start", "variable", "shared", "shared_size", "scratch", "status"
+    ]
     argument: int = 0
     offset: int = 0
     axis: int = 0
@@ -93,6 +96,21 @@ class Binding:
 
 
 @frozen
+class Message:
+    """A `printf`, `assert` or `__trap`, which a port reports by its `id` in the status buffer."""
+
+    id: int
+    """A 32-bit digest of the other fields, and never 0. So the kernels of all programs can share one buffer."""
+    kind: Literal["printf", "assert", "trap"]
+    text: str
+    """The format of a `printf`, or the condition of an `assert` where that is known."""
+    arguments: str = ""
+    """A letter for each argument of a `printf`: `i` and `l` are integers of 32 and 64 bits, `f` is a float, `d` a
+    double and `s` a string."""
+    span: Span = NOWHERE
+
+
+@frozen
 class Kernel:
     name: str
     """What users call it: `saxpy`, `billing::price`, `reduce<float, 128>`."""
@@ -108,6 +126,8 @@ class Kernel:
     """The device variables that it can reach."""
     distinct: tuple[tuple[int, int], ...] = ()
     """Pairs of arguments that this program, unlike the original, needs not to overlap. Such a launch is refused."""
+    messages: tuple[Message, ...] = ()
+    """What it can report, if it has a `status` binding."""
 
 
 def base_name(kernel: str) -> str:

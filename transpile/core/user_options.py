@@ -10,8 +10,10 @@ from transpile.core.diagnostics import NOWHERE, did_you_mean, reject
 from transpile.core.target import TARGETS
 from transpile.options import Fp64, Options, TargetName
 
-PATH_OPTIONS = ("includes", "rules")
-LIST_OPTIONS = ("instantiate", "defines", *PATH_OPTIONS)
+PATH_OPTIONS = ("includes", "forced_includes", "rules")
+LIST_OPTIONS = ("instantiate", "defines", "undefines", *PATH_OPTIONS)
+STANDARDS = ("c++03", "c++11", "c++14", "c++17", "c++20")
+"""Those that nvcc takes."""
 
 
 def make_options(**given: Any) -> Options:
@@ -36,6 +38,11 @@ def make_options(**given: Any) -> Options:
     for define in options.defines:
         if not re.fullmatch(r"[^\W\d]\w*(\([\w, .]*\))?(=[^\r\n]*)?", define):
             reject("E0002", NOWHERE, f"{define!r} does not define a macro", "write `NAME` or `NAME=VALUE`, on one line")
+    for name in options.undefines:
+        if not name.isidentifier():
+            reject("E0002", NOWHERE, f"{name!r} is not a macro's name")
+    if options.std and options.std not in STANDARDS:
+        reject("E0002", NOWHERE, f"`{options.std}` is not a C++ standard", f"choose one of {', '.join(STANDARDS)}")
     return options
 
 
