@@ -1,0 +1,1 @@
+__global__ void total(int* sum, const int* x) { *sum += STEP * x[threadIdx.x]; }
