@@ -25,7 +25,7 @@ from transpile.frontends.cuda.host.values import (
 )
 from transpile.frontends.cuda.index.declarations import FUNCTIONS
 from transpile.frontends.cuda.index.instances import Instance
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 
 _MAX_STEPS = 60_000
 _MAX_CALL_DEPTH = 8
@@ -48,11 +48,11 @@ class _Return(Exception):
         self.value = value
 
 
-def launch_sites(survey: Survey, instances: Sequence[Instance]) -> tuple[LaunchSite, ...]:
-    host = _Host(survey, instances)
-    functions = [cursor for cursor in survey.outline.functions if cursor.is_definition()]
+def launch_sites(kernel_index: KernelIndex, instances: Sequence[Instance]) -> tuple[LaunchSite, ...]:
+    host = _Host(kernel_index, instances)
+    functions = [cursor for cursor in kernel_index.outline.functions if cursor.is_definition()]
     functions += [
-        cursor for declaration in survey.outline for member in declaration.members for cursor in member.cursors
+        cursor for declaration in kernel_index.outline for member in declaration.members for cursor in member.cursors
     ]
     launchers = [function for function in functions if host.launches_in(function)]
     for main in (function for function in functions if launchers and function.spelling == "main"):
@@ -65,17 +65,19 @@ def launch_sites(survey: Survey, instances: Sequence[Instance]) -> tuple[LaunchS
 
 
 class _Host:
-    def __init__(self, survey: Survey, instances: Sequence[Instance]) -> None:
-        self.survey, self.unit = survey, survey.unit
+    def __init__(self, kernel_index: KernelIndex, instances: Sequence[Instance]) -> None:
+        self.kernel_index, self.unit = kernel_index, kernel_index.unit
         self.sites: dict[LaunchSite, None] = {}
         self._kernels = {instance.cursor.canonical: instance.kernel for instance in instances}
-        self._device_side = set(survey.graph.device_side)
-        self._skipped = _irrelevant_functions(survey)
+        self._device_side = set(kernel_index.graph.device_side)
+        self._skipped = _irrelevant_functions(kernel_index)
 
     def launches_in(self, function: Cursor) -> bool:
-        declaration = self.survey.outline.at(self.unit.position(function.location))
+        declaration = self.kernel_index.outline.at(self.unit.position(function.location))
         is_host_code = declaration not in self._device_side and function.kind != CursorKind.FUNCTION_TEMPLATE
-        return declaration is not None and is_host_code and "<<<" in self.survey.graph.expanded(declaration.tokens)
+        return (
+            declaration is not None and is_host_code and "<<<" in self.kernel_index.graph.expanded(declaration.tokens)
+        )
 
     def start(self, function: Cursor, *, everywhere: bool = False, ignoring: Iterable[str] = ()) -> None:
         self._variables: dict[Any, Value] = {}
@@ -314,12 +316,12 @@ class _Host:
         self.sites[site] = None
 
 
-def _irrelevant_functions(survey: Survey) -> set[str]:
+def _irrelevant_functions(kernel_index: KernelIndex) -> set[str]:
     """The long functions that lead to no launch or allocation. Most of a program's host code is in these."""
-    functions = [declaration for declaration in survey.outline if declaration.is_function]
+    functions = [declaration for declaration in kernel_index.outline if declaration.is_function]
     users: dict[str, set[str]] = defaultdict(set)
     for function in functions:
-        for word in survey.graph.expanded(function.tokens):
+        for word in kernel_index.graph.expanded(function.tokens):
             users[word] |= function.names
     relevant = closure(("<<<", *_ALLOCATORS), users)
     return {
