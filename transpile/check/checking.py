@@ -149,4 +149,6 @@ class FileCheck:
         words += [word for flag, values in valued.items() for value in values for word in (flag, str(value))]
         words += ["--fast-math"] * options.fast_math + ["--software-fp64"] * options.software_fp64
         words += ["--overlap"] * options.overlap
+        words += ["--allow-locks"] * options.allow_locks
+        words += ["--flush-denormals"] * options.flush_denormals
         return shlex.join(words)
