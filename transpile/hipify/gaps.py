@@ -25,11 +25,11 @@ def set_aside(changes: Mapping[SourceFile, Changes], survey: Survey) -> dict[Dec
         change.notes += reasons
         opening = f"#if 0  // Not ported: {reasons[0].message}."
         if declaration in finder.removed:
-            _insert_line(change, declaration.start, opening)
-            _insert_line(change, declaration.end, "#endif")
+            change.insert_line(declaration.start, opening)
+            change.insert_line(declaration.end, "#endif")
         else:
-            _insert_line(change, _body_start(declaration), opening)
-            _insert_line(change, declaration.tokens[-1].start, "#endif\n    __builtin_trap();")
+            change.insert_line(_body_start(declaration), opening)
+            change.insert_line(declaration.tokens[-1].start, "#endif\n    __builtin_trap();")
     return finder.reasons
 
 
@@ -92,13 +92,3 @@ def _body_start(declaration: Declaration) -> int:
     is_function = declaration.is_function or (not declaration.cursors and not declaration.members)
     opening = closing_index(tokens, len(tokens) - 1, -1) if is_function and tokens[-1].text == "}" else None
     return tokens[opening].end if opening else declaration.end
-
-
-def _insert_line(change: Changes, offset: int, text: str) -> None:
-    """Puts text on lines of its own, with no more line breaks than that needs."""
-    data = change.file.data
-    line_start = data.rfind(b"\n", 0, offset) + 1
-    if not data[line_start:offset].strip():
-        change.insert(line_start, f"{text}\n")
-    else:
-        change.insert(offset, f"\n{text}" if data.startswith((b"\n", b"\r\n"), offset) else f"\n{text}\n")

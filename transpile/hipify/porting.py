@@ -8,6 +8,7 @@ from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, Program
+from transpile.core.splicing import merged
 from transpile.frontends.cuda import CudaSource, read
 from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.frontends.cuda.index.declarations import Declaration
@@ -19,7 +20,7 @@ from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
 from transpile.hipify.bindings import keep_bindings
 from transpile.hipify.constants import keep_constants
-from transpile.hipify.edits import Changes, apply, merged
+from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
 from transpile.hipify.handles import refuse_handles_as_numbers
