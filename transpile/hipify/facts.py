@@ -10,7 +10,7 @@ from transpile.frontends.cuda.clang.describe import is_device_code
 from transpile.frontends.cuda.clang.text import SourceFile, Token
 from transpile.frontends.cuda.clang.unit import Position
 from transpile.frontends.cuda.index.declarations import FUNCTIONS
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.hipify.edits import code_tokens
 from transpile.hipify.meanings import Meanings
 
@@ -40,9 +40,9 @@ class Facts:
 
 
 class ParsedFacts(Facts):
-    def __init__(self, survey: Survey) -> None:
-        self.survey, self.unit = survey, survey.unit
-        self.meanings = Meanings(survey)
+    def __init__(self, kernel_index: KernelIndex) -> None:
+        self.kernel_index, self.unit = kernel_index, kernel_index.unit
+        self.meanings = Meanings(kernel_index)
         self._declarations: dict[str, list[Cursor]] = {}
 
     def declarations(self, name: str) -> list[Cursor]:
@@ -61,7 +61,7 @@ class ParsedFacts(Facts):
         return Position(file, token.start) in places
 
     def is_skipped(self, file: SourceFile, offset: int) -> bool:
-        return self.survey.preprocessed.is_skipped(file, offset)
+        return self.kernel_index.preprocessed.is_skipped(file, offset)
 
     def cursor_at(self, file: SourceFile, token: Token) -> Cursor:
         parsed = self.unit.translation_unit
@@ -70,7 +70,7 @@ class ParsedFacts(Facts):
     @cached_property
     def words(self) -> set[str]:
         """The tokens of the user's files."""
-        return {token.text for file in self.survey.preprocessed.files for token in file.tokens}
+        return {token.text for file in self.kernel_index.preprocessed.files for token in file.tokens}
 
     @cached_property
     def cursors(self) -> list[Cursor]:
@@ -87,7 +87,7 @@ class ParsedFacts(Facts):
                 pending += (child for child in libclang.children(cursor) if child.kind.is_declaration())
             elif _is_in_device_code(cursor):
                 found += libclang.descendants(cursor)
-            elif "__device__" in self.survey.graph.expanded(self.unit.tokens(cursor)):
+            elif "__device__" in self.kernel_index.graph.expanded(self.unit.tokens(cursor)):
                 pending += _local_classes(cursor)
         return found
 
@@ -95,7 +95,7 @@ class ParsedFacts(Facts):
     def _possible_declarations(self) -> dict[str, list[tuple[SourceFile, Token]]]:
         """Asking clang about a token is slow, so those that can only be uses are left out."""
         places = defaultdict(list)
-        for file in self.survey.preprocessed.files:
+        for file in self.kernel_index.preprocessed.files:
             tokens = code_tokens(file)
             for before, token in pairwise(tokens):
                 if token.kind == "name" and (before.kind == "name" or before.text in _BEFORE_A_DECLARED_NAME):

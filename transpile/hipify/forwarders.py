@@ -21,7 +21,7 @@ def forwarder(facts: ParsedFacts, operator: Cursor, arguments: list[Cursor]) -> 
     """One that takes these operands as they are. None unless they are a vector and a number, for a plain function."""
     operator = operator.canonical
     place = facts.unit.position(operator.location)
-    declaration = facts.survey.outline.at(place)
+    declaration = facts.kernel_index.outline.at(place)
     is_plain = operator.kind == CursorKind.FUNCTION_DECL and operator.specialized_template is None
     if not (is_plain and declaration and operator.lexical_parent == operator.semantic_parent):
         return None

@@ -11,14 +11,14 @@ from transpile.core.diagnostics import Diagnostic
 from transpile.frontends.cuda.clang.text import SourceFile, closing_index
 from transpile.frontends.cuda.clang.unit import Position
 from transpile.frontends.cuda.index.declarations import Declaration
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS, head_of
 from transpile.hipify.edits import Changes, Gap
 
 
-def set_aside(changes: Mapping[SourceFile, Changes], survey: Survey) -> dict[Declaration, list[Diagnostic]]:
+def set_aside(changes: Mapping[SourceFile, Changes], kernel_index: KernelIndex) -> dict[Declaration, list[Diagnostic]]:
     """Edits the declarations that have gaps, and returns the reasons for each. Each file gets its own as notes."""
-    finder = _Finder(changes, survey)
+    finder = _Finder(changes, kernel_index)
     finder.run()
     for declaration, reasons in finder.reasons.items():
         change = changes[declaration.file]
@@ -34,8 +34,8 @@ def set_aside(changes: Mapping[SourceFile, Changes], survey: Survey) -> dict[Dec
 
 
 class _Finder:
-    def __init__(self, changes: Mapping[SourceFile, Changes], survey: Survey) -> None:
-        self.changes, self.survey = changes, survey
+    def __init__(self, changes: Mapping[SourceFile, Changes], kernel_index: KernelIndex) -> None:
+        self.changes, self.kernel_index = changes, kernel_index
         self.reasons: dict[Declaration, list[Diagnostic]] = defaultdict(list)
         self.removed: set[Declaration] = set()
         self._lost_names: list[tuple[str, Gap]] = []
@@ -44,7 +44,7 @@ class _Finder:
     def run(self) -> None:
         for file, change in self.changes.items():
             for gap in change.gaps:
-                if not self.survey.preprocessed.is_skipped(file, gap.offset):
+                if not self.kernel_index.preprocessed.is_skipped(file, gap.offset):
                     self._locate(change, gap)
         if self._lost_names:
             self._spread()
@@ -52,7 +52,7 @@ class _Finder:
     def _locate(self, change: Changes, gap: Gap) -> None:
         directive = next(iter(change.file.directives_between(gap.offset, gap.offset + 1)), None)
         if directive is None:
-            if declaration := self.survey.outline.at(Position(change.file, gap.offset)):
+            if declaration := self.kernel_index.outline.at(Position(change.file, gap.offset)):
                 self._add(declaration, gap)
         elif directive.name == "define":
             self._lost_names.append((directive.operands[0].text, gap))
@@ -62,10 +62,10 @@ class _Finder:
     def _spread(self) -> None:
         users: dict[str, list[tuple[Declaration, int]]] = defaultdict(list)
         macro_users: dict[str, set[str]] = defaultdict(set)
-        for declaration in self.survey.outline:
+        for declaration in self.kernel_index.outline:
             for token in declaration.tokens:
                 users[token.text].append((declaration, token.start))
-        for macro in self.survey.preprocessed.macros:
+        for macro in self.kernel_index.preprocessed.macros:
             for token in macro.body:
                 macro_users[token.text].add(macro.name)
         seen = set()
@@ -77,7 +77,7 @@ class _Finder:
                     self._add(declaration, gap._replace(offset=offset))
 
     def _add(self, declaration: Declaration, gap: Gap) -> None:
-        if gap.device_only and DEVICE_WORDS.isdisjoint(self.survey.graph.expanded(head_of(declaration))):
+        if gap.device_only and DEVICE_WORDS.isdisjoint(self.kernel_index.graph.expanded(head_of(declaration))):
             return
         if gap.diagnostic not in self.reasons[declaration]:
             self.reasons[declaration].append(gap.diagnostic)

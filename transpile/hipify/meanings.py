@@ -11,7 +11,7 @@ from typing import NamedTuple
 from transpile.frontends.cuda.clang import Cursor, CursorKind, TypeKind, libclang
 from transpile.frontends.cuda.clang.describe import is_device_code
 from transpile.frontends.cuda.clang.unit import Extent, Position
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.hipify.arguments import operand_extent, spelled_end
 
 _TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
@@ -28,8 +28,8 @@ class Use(NamedTuple):
 
 
 class Meanings:
-    def __init__(self, survey: Survey) -> None:
-        self.graph, self.unit = survey.graph, survey.unit
+    def __init__(self, kernel_index: KernelIndex) -> None:
+        self.graph, self.unit = kernel_index.graph, kernel_index.unit
 
     def allow(self, extent: Extent, fits: Callable[[Use], bool]) -> bool:
         """Whether this text is a whole expression wherever it is used, and each use fits an edit."""

@@ -78,12 +78,12 @@ def kept_program(source: CudaSource, spans: Collection[Span]) -> Program:
     """The device code of some kernels that a port keeps and we cannot launch. It serves only to be compiled."""
     edited, kernels, needed = _Edited(source, None, lambda _: {}), [], []
     for definition in (definition for definition in edited.verdicts.kept if definition.span in spans):
-        needed += source.survey.reach(definition)
+        needed += source.kernel_index.reach(definition)
         # A template's instance is compiled only if it is named.
         for cursor in definition.instances if definition.is_template else ():
             if is_nameable(cursor):
                 kernels.append(Kernel(name := instance_name(cursor), name, (), (), definition.span))
-                needed += source.survey.reach(definition, cursor)
+                needed += source.kernel_index.reach(definition, cursor)
     return edited.program(kernels, needed)
 
 
@@ -105,14 +105,14 @@ class _Edited:
 
     def __init__(self, source: CudaSource, place: Place | None, shift_counts: ShiftCounts) -> None:
         self.source, self.builtins = source, builtins.load(source.options.rules)
-        self.facts = facts = ParsedFacts(source.survey)
+        self.facts = facts = ParsedFacts(source.kernel_index)
         self.includes = Includes(source.file, facts, place)
-        self.changes = {file: Changes(file) for file in source.survey.preprocessed.files}
+        self.changes = {file: Changes(file) for file in source.kernel_index.preprocessed.files}
         for change in self.changes.values():
             respell(change, facts, self.builtins)
         if any("alignas" in change.words for change in self.changes.values()):
             for change in self.changes.values():
-                put_alignas_first(change, source.survey.graph)
+                put_alignas_first(change, source.kernel_index.graph)
         made = {file: len(change.edits) for file, change in self.changes.items()}
         keep_overloads(self.changes, facts, self.builtins)
         keep_indices(self.changes, facts)
@@ -130,26 +130,26 @@ class _Edited:
         self._device_edits = {file: merged(change.edits) for file, change in self.changes.items()}
         for change in self.changes.values():
             self.includes.port_toolkit_includes(change)
-        self.verdicts = _Verdicts(source, set_aside(self.changes, source.survey))
+        self.verdicts = _Verdicts(source, set_aside(self.changes, source.kernel_index))
 
     def program(self, kernels: Sequence[Kernel], needed: Iterable[Declaration]) -> Program:
         words = set().union(*(change.words for change in self.changes.values()))
         support = support_for(words, self.builtins, self.source.options)
         return make_program(
-            self.source, kernels, f"{support}\n{hip_text(self.source.survey, needed, self._device_edits)}"
+            self.source, kernels, f"{support}\n{hip_text(self.source.kernel_index, needed, self._device_edits)}"
         )
 
 
 def _may_name_other_integers(facts: ParsedFacts) -> bool:
     """Whether device code may have integers of other than 32 bits. Templates and lambdas get theirs from anywhere."""
-    options, graph = facts.unit.options, facts.survey.graph
+    options, graph = facts.unit.options, facts.kernel_index.graph
     settings = (*options.defines, *options.instantiate)
     if not re.search(_OTHER_INTEGERS, " ".join((*facts.words, *settings))):
         return False
     words = graph.expanded(token for declaration in graph.device_side for token in declaration.tokens)
     if "template" in words or re.search(_OTHER_INTEGERS, " ".join((*words, *settings))):
         return True
-    hosts = set(facts.survey.outline) - set(graph.device_side)
+    hosts = set(facts.kernel_index.outline) - set(graph.device_side)
     return "__device__" in graph.expanded(token for declaration in hosts for token in declaration.tokens)
 
 
@@ -173,14 +173,14 @@ class _Verdicts:
         for definition in source.definitions:
             for cursor in definition.instances:
                 if kernel := instances.get(cursor):
-                    reached = source.survey.reach(definition, cursor)
+                    reached = source.kernel_index.reach(definition, cursor)
                     if found := faults(reached):
                         self.refusals.append(Refusal(kernel.name, definition.span, found))
                     else:
                         self.kernels.append(kernel)
                         self.needed.update(dict.fromkeys(reached))
             if definition.span in codes and codes[definition.span] <= _KEPT:
-                if found := faults(source.survey.reach(definition)):
+                if found := faults(source.kernel_index.reach(definition)):
                     self.refusals.append(Refusal(definition.name, definition.span, found))
                 else:
                     self.kept.append(definition)
@@ -190,7 +190,7 @@ def _heading(facts: ParsedFacts, source: CudaSource, folder: Path, code: str) ->
     flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
     if re.search(r"#\s*include\s*<bit>", code) or _calls_cpp20(facts):
         flags = [flag.replace("-std=c++17", "-std=c++20") for flag in flags]
-    if source.survey.undefined or "#include" in source.unit.input.appendix:
+    if source.kernel_index.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
     lines = (
         f"Ported from {source.path.name} to HIP by transpile.",

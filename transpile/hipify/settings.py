@@ -17,7 +17,7 @@ _MESSAGE = "the port has written out a component that depends on {}: port again 
 
 class Settings:
     def __init__(self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
-        self.changes, self.survey, self.unit = changes, facts.survey, facts.unit
+        self.changes, self.kernel_index, self.unit = changes, facts.kernel_index, facts.unit
         self.pinned: set[str] = set()
         self.barred: set[tuple[SourceFile, int, str]] = set()
         self._passes_differ = "__CUDA_ARCH__" in facts.words
@@ -27,10 +27,10 @@ class Settings:
         """Asserts the settings that a value hangs on. False if one of them is not a number."""
         for source in self._sources(value):
             self._hold_conditionals(source)
-            words = self.survey.graph.expanded(self.unit.tokens(source))
+            words = self.kernel_index.graph.expanded(self.unit.tokens(source))
             for name in sorted(words & self._settings.keys() - self.pinned):
                 text = self._settings[name]
-                declaration = self.survey.outline.at(self.unit.position(source.location))
+                declaration = self.kernel_index.outline.at(self.unit.position(source.location))
                 if not (declaration and self._is_number(text)):
                     return False
                 self.pinned.add(name)
@@ -41,7 +41,7 @@ class Settings:
 
     def _hold_conditionals(self, source: Cursor) -> None:
         file, start, end = self.unit.extent(source)
-        for conditional in self.survey.preprocessed.conditionals if file in self.changes else ():
+        for conditional in self.kernel_index.preprocessed.conditionals if file in self.changes else ():
             if conditional.file is not file or conditional.end <= start or conditional.start >= end:
                 continue
             if conditional.start > start:
@@ -51,7 +51,7 @@ class Settings:
 
     def _bar_other_branches(self, conditional: Conditional) -> None:
         """Of a conditional within a definition. Taking no branch is one of them."""
-        file, is_skipped = conditional.file, self.survey.preprocessed.is_skipped
+        file, is_skipped = conditional.file, self.kernel_index.preprocessed.is_skipped
         others = [branch for branch in conditional.branches if is_skipped(file, branch.end)]
         for branch in others:
             self._bar(file, file.line_of(branch.end) + 1, "this conditional")
@@ -63,7 +63,7 @@ class Settings:
         file = conditional.file
         tokens = file.tokens_between(conditional.start, conditional.end)
         for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-            if token.text != name or not self.survey.preprocessed.is_skipped(file, token.start):
+            if token.text != name or not self.kernel_index.preprocessed.is_skipped(file, token.start):
                 continue
             is_declared = (before.kind == "name" and after.text in ("{", "(", "[")) or after.text == "="
             if is_declared and not file.directives_between(token.start, token.end):
@@ -88,8 +88,8 @@ class Settings:
                     pending.append(named)
 
     def _is_number(self, text: str) -> bool:
-        words = self.survey.graph.expanded(tokens_of(text))
-        macros = {macro.name for macro in self.survey.preprocessed.macros} | self._settings.keys()
+        words = self.kernel_index.graph.expanded(tokens_of(text))
+        macros = {macro.name for macro in self.kernel_index.preprocessed.macros} | self._settings.keys()
         return bool(words) and not any(word.isidentifier() for word in words - macros - {"true", "false"})
 
     @cached_property

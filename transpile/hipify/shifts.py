@@ -35,7 +35,7 @@ def guard_shifts(
 class _Shifts:
     def __init__(self, changes: Mapping[SourceFile, Changes], source: CudaSource, counts: ShiftCounts) -> None:
         self.changes, self.source, self.counts = changes, source, counts
-        self.unit, self.graph = source.unit, source.survey.graph
+        self.unit, self.graph = source.unit, source.kernel_index.graph
         self.insertions: dict[tuple[Position, str, int], None] = {}
         """Each once, however many instances ask for it. The number tells apart those that close different counts."""
 
