@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from transpile.core.splicing import Edit, spliced
 from transpile.frontends.cuda.clang import CursorKind, headers, libclang
 from transpile.frontends.cuda.clang.text import Directive, SourceFile, decode
 from transpile.frontends.cuda.clang.unit import Position, macro_definitions
@@ -22,12 +22,6 @@ _PLATFORM = re.compile(
     r"_?WIN(32|64)|_MSC_VER|_*(linux|unix)_*|__(APPLE|MACH|GNUC|clang|x86_64|aarch64|arm|NVCC|CUDACC_RTC|CUDA_RUNTIME_H)_\w*"
 )
 _DEVICE = re.compile(r"__(CUDA_ARCH|HIP|AMD|gfx)")
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
 
 
 def reference_text(kernel_index: KernelIndex, needed: Iterable[Declaration]) -> str:
@@ -106,12 +100,10 @@ def _inlined(
         elif not _is_kept(directive, within_kept_code=enclosing in kept):
             changes.append(_blank(file, directive.start, directive.end))
     yield _line_marker(file, 0)
-    offset = 0
-    for start, end, text in sorted((*changes, *edits.get(file, ())), key=lambda edit: (edit.start, -edit.end)):
-        if start >= offset:
-            yield decode(file.data[offset:start]) + text
-            offset = end
-    yield decode(file.data[offset:]) + "\n\n"
+    # What is blanked or inlined takes the edits that start with it along.
+    taken = {change.start for change in changes}
+    changes += (edit for edit in edits.get(file, ()) if edit.start != edit.end or edit.start not in taken)
+    yield decode(spliced(file.data, changes)) + "\n\n"
     for position, child in inclusion.children.items():
         if position >= len(file.data):
             yield from _inlined(kernel_index, child, kept, edits)
