@@ -58,6 +58,9 @@ def port(
     software_fp64: common.SoftwareFp64 = False,
     fast_math: common.FastMath = False,
     overlap: common.Overlap = False,
+    allow_locks: common.AllowLocks = False,
+    flush_denormals: common.FlushDenormals = False,
+    status_buffer: common.StatusBuffer = False,
     rules: common.Rules = None,
     compile_commands: common.CompileCommands = None,
 ) -> None:

@@ -19,9 +19,10 @@ OptionValues = Mapping[str, Any]
 """Some of the fields of `Options`, by name."""
 
 _OPTION_KEYS: Schema = {
-    **dict.fromkeys(LIST_OPTIONS, (STRINGS,)),
-    **dict.fromkeys(("arch", "fp64"), (str,)),
+    **dict.fromkeys((name.replace("_", "-") for name in LIST_OPTIONS), (STRINGS,)),
+    **dict.fromkeys(("arch", "fp64", "std"), (str,)),
     **dict.fromkeys(("software-fp64", "fast-math", "overlap"), (bool,)),
+    **dict.fromkeys(("allow-locks", "flush-denormals", "status-buffer"), (bool,)),
 }
 _KEYS: Schema = {
     **_OPTION_KEYS,
@@ -110,7 +111,7 @@ def _check(path: Path, name: str, table: Any, keys: Schema, line: int = 0) -> No
 
 def _option_values(folder: Path, table: Mapping[str, Any]) -> OptionValues:
     return {
-        key.replace("-", "_"): [folder / item for item in value] if key in PATH_OPTIONS else value
+        name: [folder / item for item in value] if name in PATH_OPTIONS else value
         for key, value in table.items()
-        if key in _OPTION_KEYS
+        if key in _OPTION_KEYS and (name := key.replace("-", "_"))
     }
