@@ -12,7 +12,7 @@ from transpile.frontends.cuda import CudaSource, Dialect
 from transpile.frontends.cuda.clang import headers
 from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.frontends.cuda.index.declarations import Declaration
-from transpile.frontends.cuda.index.kernel_index import Survey
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.original import Edit, device_text
 from transpile.hipify import builtins
 from transpile.hipify.support import respelled
@@ -29,21 +29,27 @@ def build_options(options: Options) -> tuple[str, ...]:
 def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:
     """The kernels of `source` that a HIP file has, as it stands. `path` is where that file's includes start from."""
     options = replace(source.options, root=None, instantiate=())
-    survey = cuda.read(path or source.path, options, text.encode(errors="surrogateescape"), _HIP).survey
-    defined = {definition.name for definition in survey.definitions}
+    kernel_index = cuda.read(path or source.path, options, text.encode(errors="surrogateescape"), _HIP).kernel_index
+    defined = {definition.name for definition in kernel_index.definitions}
     kernels = [kernel for kernel in source.kernels if base_name(kernel.name) in defined]
     names = {base_name(kernel.name) for kernel in kernels}
-    roots = [definition.declaration for definition in survey.definitions if definition.name in names]
+    roots = [definition.declaration for definition in kernel_index.definitions if definition.name in names]
     # Operators are used without being named. The parse lacks HIP's headers, so its errors rule none of them out.
-    roots += [each for each in survey.graph.device_side if each.is_function and not each.owner and _is_operator(each)]
+    roots += [
+        each for each in kernel_index.graph.device_side if each.is_function and not each.owner and _is_operator(each)
+    ]
     arguments = {word for kernel in kernels for word in re.findall(r"\w+", _entry(kernel, options))}
-    needed = survey.graph.reach(roots, arguments)
-    return replace(make_program(source, kernels, hip_text(survey, needed)), path=path or source.path)
+    needed = kernel_index.graph.reach(roots, arguments)
+    return replace(make_program(source, kernels, hip_text(kernel_index, needed)), path=path or source.path)
 
 
-def hip_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}) -> str:
+def hip_text(
+    kernel_index: KernelIndex, needed: Iterable[Declaration], edits: Mapping[SourceFile, Sequence[Edit]] = {}
+) -> str:
     """Device code with no trace of CUDA's headers and macros. HIP's runtimes have all their own built in."""
-    text = re.sub(r"^#define __CUDA_ARCH__ .*", "", device_text(survey, needed, edits), count=1, flags=re.MULTILINE)
+    text = re.sub(
+        r"^#define __CUDA_ARCH__ .*", "", device_text(kernel_index, needed, edits), count=1, flags=re.MULTILINE
+    )
     return re.sub(
         r"#include <([\w/.]+)>",
         lambda line: "" if any((top / line[1]).exists() for top in (headers.TOOLKIT, headers.DEVICE)) else line[0],
@@ -54,7 +60,7 @@ def hip_text(survey: Survey, needed: Iterable[Declaration], edits: Mapping[Sourc
 def make_program(source: CudaSource, kernels: Sequence[Kernel], text: str) -> Program:
     options = source.options
     reached = {name for kernel in kernels for name in kernel.variables}
-    variables = source.survey.variables(source.survey.graph.device_side)
+    variables = source.kernel_index.variables(source.kernel_index.graph.device_side)
     return Program(
         "hip",
         text,
