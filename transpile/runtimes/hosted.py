@@ -34,6 +34,12 @@ class HostBuffer(Buffer):
     def read(self, into: memoryview) -> None:
         into.cast("B")[:] = self.data[: into.nbytes]
 
+    def write_at(self, offset: int, data: memoryview) -> None:
+        self.data[offset : offset + data.nbytes] = data
+
+    def read_at(self, offset: int, into: memoryview) -> None:
+        into[:] = self.data[offset : offset + into.nbytes]
+
 
 class Place(NamedTuple):
     """An address in one of a request's buffers."""
