@@ -32,31 +32,48 @@ def load(path: str | PathLike[str], to: str, *, device: str | None = None, **opt
     A kernel that cannot be ported raises `Refused` when it is asked for, or at once if the file has no other.
     """
     if Path(path).suffix == ".py":
-        from transpile import live
+        from transpile.live.script import ScriptModule
+        from transpile.live.site import Site
 
-        return live.load(Path(path), _one_target(to), device, make_options(**options))
+        return ScriptModule(Path(path), Site(_one_target(to), device, make_options(**options)))
     from transpile.pipeline import loading
 
     return loading.load(Path(path), _one_target(to), device, make_options(**options))
 
 
-def jit(kernel: Any = None, to: str = "opencl", *, device: str | None = None, **options: Any) -> Any:
+def jit(kernel: Any = None, to: str = "opencl", *, device: str | bool | None = None, **options: Any) -> Any:
     """Make a Numba or CuPy kernel, or a plain function, launchable as `kernel[grid, block](...)` on any vendor.
 
-    With no kernel this is a decorator.
+    With no kernel this is a decorator. `device` names the device to run on, and `device=True` makes a device function,
+    as in Numba. Nothing is ported, and no device is opened, until the first launch.
     """
-    from transpile import live
+    from transpile.live.callables import wrap
+    from transpile.live.definitions import LiveDefinition
+    from transpile.live.site import Site
 
     if kernel is None:
         return lambda function: jit(function, to, device=device, **options)
-    return live.jit(kernel, _one_target(to), device, make_options(**options))
+    site = Site(_one_target(to), device if isinstance(device, str) else None, make_options(**options))
+    return wrap(LiveDefinition(getattr(kernel, "original", kernel)), site)
+
+
+def install(to: str, *, device: str | None = None, learn: str | PathLike[str] | None = None, **options: Any) -> None:
+    """From now on `numba.cuda`, `cupy` and `pycuda` run on `to`, in this process and in those that it starts.
+
+    `learn` names a folder. The kernels of its source files that run are saved beside them, for porting those files.
+    """
+    from transpile.live import hook
+    from transpile.live.settings import Settings
+
+    folder = None if learn is None else str(Path(learn).resolve())
+    hook.install(Settings(_one_target(to), device, make_options(**options), folder))
 
 
 def random_states(count: int, seed: int) -> Any:
     """The array that Numba's `create_xoroshiro128p_states` makes, with no GPU."""
-    from transpile import live
+    from transpile.live import random
 
-    return live.random_states(count, seed)
+    return random.random_states(count, seed)
 
 
 def _one_target(to: str) -> TargetName:

@@ -16,7 +16,7 @@ from transpile.frontends.python.script.objects import Elementwise, RawKernel, Re
 from transpile.frontends.python.ufunc_parameters import REDUCTION_THREADS, UfuncParameter, bind_types, parameters_of
 from transpile.live.arguments import argument_key, launch_facts
 from transpile.live.definitions import Definition
-from transpile.live.site import Site
+from transpile.live.site import Call, Site
 from transpile.runtimes.arrays import DeviceArray, to_device
 from transpile.runtimes.function import Extents, Function
 from transpile.runtimes.module import Module
@@ -55,7 +55,10 @@ class Launcher:
         return built
 
     def _launch(self, grid: Extents, block: Extents, shared_mem: int, *args: Any) -> None:
-        self.specialise(args, _most_threads(grid, block))[1].enqueue(grid, block, args, shared_mem)
+        function = self.specialise(args, _most_threads(grid, block))[1]
+        for observer in self._site.observers:
+            observer(Call(self._definition, grid, block, shared_mem, args))
+        function.enqueue(grid, block, args, shared_mem)
 
     def _reject(self, message: str, hint: str) -> NoReturn:
         reject("E0611", self._definition.span, f"`{self._definition.name}` {message}", hint)

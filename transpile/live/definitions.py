@@ -38,10 +38,11 @@ class Definition(ABC):
     def build(self, site: Site, args: Sequence[Any], assumptions: Assumptions) -> Module:
         identity = self.identity(args)
         return site.build(
-            lambda options: self._read(options, args, assumptions), identity and f"{identity} {assumptions}"
+            lambda options: self.read(options, args, assumptions), identity and f"{identity} {assumptions}"
         )
 
-    def _read(self, options: Options, args: Sequence[Any], assumptions: Assumptions) -> Source:
+    def read(self, options: Options, args: Sequence[Any], assumptions: Assumptions) -> Source:
+        """The kernel alone, typed for these arguments."""
         from transpile.frontends.python.instances import Instance, fit_signature
         from transpile.frontends.python.live import Converter
         from transpile.frontends.python.source import PythonSource

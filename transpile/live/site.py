@@ -1,9 +1,10 @@
 """Where kernels run, and how one instance of a kernel gets there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from transpile.core import cache
 from transpile.core.deep_stack import with_deep_stack
@@ -13,7 +14,21 @@ from transpile.frontends.source import Source
 from transpile.options import Options, TargetName
 from transpile.runtimes import open_device
 from transpile.runtimes.base import Device
+from transpile.runtimes.function import Extents
 from transpile.runtimes.module import Module
+
+if TYPE_CHECKING:
+    from transpile.live.definitions import Definition
+
+
+class Call(NamedTuple):
+    """One launch. Its arguments are those of the port's parameters: numbers, tuples, NumPy arrays and device arrays."""
+
+    definition: "Definition"
+    grid: Extents
+    block: Extents
+    shared_mem: int
+    args: tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -21,6 +36,12 @@ class Site:
     target: TargetName
     device_name: str | None
     options: Options
+    observers: list[Callable[[Call], None]] = field(default_factory=list, compare=False)
+    """Each is called before every launch."""
+
+    @property
+    def is_open(self) -> bool:
+        return "device" in vars(self)
 
     @cached_property
     def device(self) -> Device:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.frontends.python.cases import TARGETS, THOROUGH, Cases, zeros
-from transpile.live import random_states
+from transpile.live.random import random_states
 
 SOURCE = Path(__file__).parent / "kernels" / "numba_features.py"
 case = Cases(SOURCE)

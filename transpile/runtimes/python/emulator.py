@@ -14,6 +14,7 @@ from transpile.runtimes.emulator.unit import Unit
 from transpile.runtimes.python import no_reference
 
 _COMPILE_SECONDS = 300
+_NOT_INHERITED = ("NUMBA_", "TRANSPILE_INSTALL")
 # The code is edited before it is optimised, and is cached for any processor of this architecture.
 _SETTINGS = {"NUMBA_OPT": "0", "NUMBA_LOOP_VECTORIZE": "0", "NUMBA_CPU_NAME": "generic", "NUMBA_DISABLE_JIT": "0"}
 
@@ -37,7 +38,7 @@ class NumbaEmulator(CudaEmulator):
 
 def _compile(program: Program) -> bytes:
     """In a process of its own, since it teaches Numba a `cuda` module that the user's own code must not meet."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     command = [sys.executable, "-P", "-m", "transpile.runtimes.python.compiling"]
     try:
         done = subprocess.run(
