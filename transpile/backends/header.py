@@ -63,6 +63,8 @@ def _meaning(binding: Binding, kernel: Kernel) -> str:
             return "the launch's dynamic shared memory, rounded up to a multiple of 16 bytes"
         case "scratch":
             return f"a buffer of {origin.offset} bytes for each threadgroup, for shared memory that does not fit"
+        case "status":
+            return "the status buffer, for the messages that the manifest lists"
         case "shared_size":
             return "the bytes of dynamic shared memory"
     parameter = kernel.parameters[origin.argument]

@@ -54,6 +54,7 @@ def _describe(kernel: ir.Function, printer: FunctionPrinter) -> Kernel:
         max_threads=kernel.entry.max_threads,
         variables=tuple(binding.origin.name for binding in bindings if binding.origin.kind == "variable"),
         distinct=kernel.entry.distinct,
+        messages=kernel.entry.messages,
     )
 
 

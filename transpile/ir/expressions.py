@@ -293,8 +293,8 @@ class Call(Node):
 class Builtin(Node):
     """A CUDA built-in under its CUDA name, with the meaning that CUDA documents and every argument present.
 
-    The name and the argument types select a rule. `printf` takes a `Text` and promoted arguments, `assert` a `Bool`,
-    and `memcpy` and `memset` take pointers of any type.
+    The name and the argument types select a rule. `printf` takes a `Text` and promoted arguments, `assert` a `Bool`
+    and perhaps a `Text`, and `memcpy` and `memset` take pointers of any type.
     """
 
     name: str

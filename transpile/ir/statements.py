@@ -4,7 +4,7 @@ from dataclasses import field
 
 from transpile.core.diagnostics import NOWHERE, Span
 from transpile.core.frozen import frozen
-from transpile.core.program import DeviceVariable, Origin, Parameter
+from transpile.core.program import DeviceVariable, Message, Origin, Parameter
 from transpile.ir.expressions import Constant, Expr, Node
 from transpile.ir.types import Space, StructDef, Type
 
@@ -27,7 +27,7 @@ class Variable(Node):
     volatile: bool = False
     align: int = 0
     origin: Origin | None = None
-    """For a kernel's parameter, what the host binds to it."""
+    """For a kernel's parameter, or a module variable that is to become one, what the host binds to it."""
     attribute: str = ""
     """For a kernel's parameter that the target itself supplies, which one: `thread_position_in_threadgroup`."""
 
@@ -177,7 +177,7 @@ Stmt = (
 
 @frozen
 class Entry:
-    """What makes a function a kernel. The fields are those of `transpile.program.Kernel`."""
+    """What makes a function a kernel. The fields are those of `transpile.core.program.Kernel`."""
 
     name: str
     parameters: tuple[Parameter, ...]
@@ -185,6 +185,7 @@ class Entry:
     distinct: tuple[tuple[int, int], ...] = ()
     remarks: tuple[str, ...] = ()
     """What the host must know to launch the port, for its header."""
+    messages: tuple[Message, ...] = ()
 
 
 @frozen

@@ -6,6 +6,8 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 
+NOTHING = ir.Convert(ir.Number(0, ir.I32), ir.VOID)
+
 
 class Helpers:
     """Each helper is defined once, however often it is asked for."""

@@ -17,7 +17,6 @@ from transpile.ir.graph import prune
 from transpile.ir.validate import validate
 from transpile.options import TargetName
 from transpile.passes.apply_rules import apply_rules
-from transpile.passes.column_walks import widen_column_walks
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
@@ -90,7 +89,6 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         *_TO_SPACES,
         require_distinct_types,
         publish_volatiles,
-        widen_column_walks,  # before rules turn built-ins into calls
         *_TO_TARGET,
         call_work_item_functions,
         narrow_literals,

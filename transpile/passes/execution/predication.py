@@ -10,10 +10,10 @@ from transpile import ir
 from transpile.core.target import Target
 from transpile.ir import build
 from transpile.passes.execution.calls import Calls
-from transpile.passes.execution.flattening import flatten
 from transpile.passes.execution.masking import mask_function
 from transpile.passes.execution.operations import Company
 from transpile.passes.execution.uniformity import Uniformity
+from transpile.passes.flattening import flatten
 
 
 def predicate(module: ir.Module, target: Target) -> ir.Module:

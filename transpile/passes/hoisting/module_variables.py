@@ -27,6 +27,10 @@ def hoist_variables(module: ir.Module, context: Context) -> ir.Module:
         if variable.attribute:
             hoisted[variable.name] = Hoisted(variable, replace(variable, attribute=""))
             continue
+        if variable.origin:
+            pointer = pointer_form(variable)
+            hoisted[variable.name] = Hoisted(replace(pointer, origin=variable.origin), pointer)
+            continue
         if variable.space is ir.Space.SHARED:
             hoisted[variable.name] = Hoisted(variable, pointer_form(variable), entry.comment)
             continue

@@ -1,4 +1,4 @@
-"""Leaves `if`, and the bodies of loops, as the only things that decide whether a waiting operation runs."""
+"""Leaves `if`, and the bodies of loops, as the only things that decide whether certain operations run."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,55 +6,57 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.passes.gotos import structure_function
+from transpile.passes.helpers import NOTHING
 
 
-def flatten(function: ir.Function, waits: Callable[[ir.Node], bool]) -> ir.Function:
-    """`waits` says whether a node holds an operation that waits for other threads.
+def flatten(function: ir.Function, holds: Callable[[ir.Node], bool], *, keeps_switches: bool = False) -> ir.Function:
+    """`holds` says whether a node holds one of the operations.
 
-    Ensures: none is inside a `switch`, `?:`, `&&`, `||` or comma, or in the condition or step of a loop.
+    Ensures: none is inside a `switch`, `?:`, `&&`, `||` or comma, or in the head of a loop.
     """
-    flattener = _Flattener(function, waits)
+    flattener = _Flattener(function, holds, keeps_switches)
     flat = replace(function, body=flattener.body(function.body))
     return structure_function(flat) if any(isinstance(node, ir.Goto) for node in ir.walk(flat)) else flat
 
 
 class _Flattener:
-    def __init__(self, function: ir.Function, waits: Callable[[ir.Node], bool]) -> None:
-        self.waits = waits
+    def __init__(self, function: ir.Function, holds: Callable[[ir.Node], bool], keeps_switches: bool) -> None:
+        self.holds, self.keeps_switches = holds, keeps_switches
         self.names = build.Names(n.name for n in ir.walk(function) if isinstance(n, ir.Variable | ir.Label))
 
     def body(self, body: ir.Body) -> ir.Body:
         return tuple(flat for statement in body for flat in self.statement(statement))
 
     def statement(self, statement: ir.Stmt) -> ir.Body:
-        if not self.waits(statement):
+        if not self.holds(statement):
             return (statement,)
-        if isinstance(statement, ir.Switch):
+        if isinstance(statement, ir.Switch) and not self.keeps_switches:
             return self.body(self.switch(statement))
         if isinstance(statement, ir.Loop):
             return self.loop(statement)
         before: list[ir.Stmt] = []
-        flat = ir.map_children(
-            statement, lambda part: self.statement(part) if isinstance(part, ir.Stmt) else self.value(part, before)
-        )
-        return (*before, flat)
+        head = ir.map_children(statement, lambda part: self.value(part, before) if isinstance(part, ir.Expr) else part)
+        return (*before,) if head == ir.Evaluate(NOTHING) else (*before, ir.map_bodies(head, self.body))
 
     def value(self, expr: ir.Node, before: list[ir.Stmt]) -> ir.Node:
         """The expression, with its conditional parts moved into `before` as statements."""
-        if not self.waits(expr):
+        if not self.holds(expr):
             return expr
         match expr:
             case ir.Sequence(first, second):
                 before += self.statement(ir.Evaluate(first, span=first.span))
                 return self.value(second, before)
-            case ir.Binary(ir.Op.LOGICAL_AND, left, right) if self.waits(right):
+            case ir.Binary(ir.Op.LOGICAL_AND, left, right) if self.holds(right):
                 return self.value(ir.Select(left, right, ir.Number(0, ir.BOOL), ir.BOOL, span=expr.span), before)
-            case ir.Binary(ir.Op.LOGICAL_OR, left, right) if self.waits(right):
+            case ir.Binary(ir.Op.LOGICAL_OR, left, right) if self.holds(right):
                 return self.value(ir.Select(left, ir.Number(1, ir.BOOL), right, ir.BOOL, span=expr.span), before)
             case ir.Select(condition, then, otherwise, ir.Void()):
-                before += self.statement(ir.If(condition, (ir.Evaluate(then),), (ir.Evaluate(otherwise),)))
-                return ir.Convert(ir.Number(0, ir.I32), ir.VOID)
-            case ir.Select(condition, then, otherwise, type_) if self.waits(then) or self.waits(otherwise):
+                if then == NOTHING:
+                    condition, then, otherwise = build.logical_not(condition), otherwise, then
+                rest = () if otherwise == NOTHING else (ir.Evaluate(otherwise),)
+                before += self.statement(ir.If(condition, (ir.Evaluate(then),), rest, span=expr.span))
+                return NOTHING
+            case ir.Select(condition, then, otherwise, type_) if self.holds(then) or self.holds(otherwise):
                 chosen = self.declare("chosen", build.zero(type_), before)
                 arms = (build.assign(chosen, then),), (build.assign(chosen, otherwise),)
                 before += self.statement(ir.If(condition, *arms, span=expr.span))
@@ -67,10 +69,10 @@ class _Flattener:
         return build.local(variable)
 
     def loop(self, loop: ir.Loop) -> ir.Body:
-        if isinstance(loop, ir.For) and any(map(self.waits, loop.init)):
+        if isinstance(loop, ir.For) and any(map(self.holds, loop.init)):
             return (ir.Block(self.body((*loop.init, replace(loop, init=())))),)
         step = loop.step if isinstance(loop, ir.For) else None
-        if not any(part and self.waits(part) for part in (loop.condition, step)):
+        if not any(part and self.holds(part) for part in (loop.condition, step)):
             return (replace(loop, body=self.body(loop.body)),)
         test = (ir.If(build.logical_not(loop.condition), (ir.Break(),)),) if loop.condition else ()
         body = self.retarget(loop.body, ir.Continue, "next")
