@@ -73,7 +73,7 @@ def build_failed(program: Program, compiler: str, log: str) -> BuildFailed:
 
 
 class Buffer(ABC):
-    """Device memory. Reads and writes begin at its start, and may be shorter than it."""
+    """Device memory. `read` and `write` begin at its start, and may be shorter than it."""
 
     size: int
 
@@ -82,6 +82,17 @@ class Buffer(ABC):
 
     @abstractmethod
     def read(self, into: memoryview) -> None: ...
+
+    def write_at(self, offset: int, data: memoryview) -> None:
+        before = bytearray(offset)
+        self.read(memoryview(before))
+        self.write(memoryview(before + data) if offset else data)
+
+    def read_at(self, offset: int, into: memoryview) -> None:
+        whole = memoryview(bytearray(offset + into.nbytes)) if offset else into
+        self.read(whole)
+        if offset:
+            into[:] = whole[offset:]
 
 
 @frozen
@@ -229,6 +240,9 @@ class Device(ABC):
     def build_for_watching(self, program: Program) -> Executable:
         """The same as `build`, but quicker for a caller that will only `watch`."""
         return self.build(program)
+
+    def synchronize(self) -> None:  # noqa: B027 (most devices finish each launch before they return)
+        """Wait for every launch that `enqueue` has started."""
 
     @abstractmethod
     def allocate(self, size: int) -> Buffer: ...
