@@ -54,6 +54,6 @@ struct __nv_bfloat162;
 #include <utility>
 #include <cuda_runtime.h>
 
-__device__ inline void __trap() { __transpile_assert(false); }
-__device__ inline void __brkpt() { __transpile_assert(false); }
+__device__ void __trap();
+__device__ void __brkpt();
 }
