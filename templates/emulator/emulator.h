@@ -62,6 +62,12 @@ void emu_yield(void);
 [[noreturn]] void emu_fail(const char* what);
 [[noreturn]] void emu_assert_failed(const char* condition);
 
+// End the launch: a shuffle read a lane that took no part, in a language where the read itself is undefined.
+[[noreturn]] void emu_inactive_lane(const char* what);
+
+// End the launch through no fault of the kernel's: the emulator cannot run what it does.
+[[noreturn]] void emu_unsupported(const char* what);
+
 // Something undefined that a GPU survives. A watched run reports it, and every run goes on.
 void emu_suspect(const char* what);
 

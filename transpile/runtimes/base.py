@@ -9,6 +9,22 @@ from transpile.core.frozen import frozen
 from transpile.core.program import Dim3, Kernel, Program
 from transpile.options import TargetName
 
+FaultKind = Literal[
+    "out-of-bounds",
+    "misaligned",
+    "uninitialized",
+    "race",
+    "divergence",
+    "undefined",
+    "inactive-lane",
+    "overflow",
+    "member-overrun",
+    "assert",
+    "endless",
+    "unsupported",
+]
+"""All are the kernel's fault but `unsupported`, which is something that the emulator cannot run."""
+
 
 class BuildFailed(Error):
     """The device's compiler rejected the program."""
@@ -16,6 +32,9 @@ class BuildFailed(Error):
 
 class LaunchFailed(Error):
     """The kernel crashed, ran out of time or memory, or did something that its language leaves undefined."""
+
+    kind: FaultKind | None = None
+    """Where the device can tell."""
 
 
 class TimedOut(LaunchFailed):
@@ -83,6 +102,10 @@ class Buffer(ABC):
     @abstractmethod
     def read(self, into: memoryview) -> None: ...
 
+    def address(self) -> int | None:
+        """The pointer by which a kernel reaches it, if one can be stored in memory on this device."""
+        return None
+
     def write_at(self, offset: int, data: memoryview) -> None:
         before = bytearray(offset)
         self.read(memoryview(before))
@@ -132,7 +155,7 @@ class Launch:
     schedule: int = 0
     """For emulators: 0 runs blocks and threads in order, 1 in reverse, and any other value seeds a shuffle.
 
-    Under 0, uninitialised memory and absent lanes read as zeros; otherwise as garbage (locals only if watched).
+    Under 0, uninitialized memory and absent lanes read as zeros; otherwise as garbage (locals only if watched).
     """
     max_steps: int | None = None
     """For watched runs: how many accesses and branches to allow before stopping with an `endless` finding."""
@@ -140,24 +163,15 @@ class Launch:
     """For watched runs: a seed for rounding each inexact result up or down at random, to see how errors grow."""
     quiet: bool = False
     """For emulators: drop what the kernel prints."""
+    linked: Sequence[Address] = ()
+    """The arrays that stored pointers may refer to. A device in a child process translates those: see `relocation`."""
 
 
 @frozen
 class Finding:
     """A fault in the kernel that a watched run saw."""
 
-    kind: Literal[
-        "out-of-bounds",
-        "misaligned",
-        "uninitialised",
-        "race",
-        "divergence",
-        "undefined",
-        "overflow",
-        "stray",
-        "assert",
-        "endless",
-    ]
+    kind: FaultKind
     span: Span
     message: str
     buffer: Buffer | None = None
@@ -195,6 +209,10 @@ class Observation:
     """False if the last finding stopped the run. Buffers are then left as they were."""
     shuffles_from_absent: bool = False
     """Whether a shuffle read a lane that took no part. That is no fault unless the value is used."""
+    contended: frozenset[Span] = frozenset()
+    """The accesses that more than one thread made."""
+    repeated: frozenset[Span] = frozenset()
+    """The accesses that some thread made more than once."""
 
 
 class Executable(ABC):

@@ -104,11 +104,20 @@ class _Buffer(Buffer):
     def __init__(self, device: NvidiaDevice, pointer: int, size: int, owner: object) -> None:
         self._device, self.pointer, self.size, self._owner = device, pointer, size, owner
 
+    def address(self) -> int:
+        return self.pointer
+
     def write(self, data: memoryview) -> None:
-        self._copy(self.pointer, _host_address(data), data.nbytes)
+        self.write_at(0, data)
 
     def read(self, into: memoryview) -> None:
-        self._copy(_host_address(into), self.pointer, into.nbytes)
+        self.read_at(0, into)
+
+    def write_at(self, offset: int, data: memoryview) -> None:
+        self._copy(self.pointer + offset, _host_address(data), data.nbytes)
+
+    def read_at(self, offset: int, into: memoryview) -> None:
+        self._copy(_host_address(into), self.pointer + offset, into.nbytes)
 
     def _copy(self, destination: int, source: int, size: int) -> None:
         runtime = self._device.cuda.runtime

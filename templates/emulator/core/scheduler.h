@@ -279,6 +279,10 @@ void emu_exit() {
     __builtin_unreachable();
 }
 
+void emu_inactive_lane(const char* what) { core::abandon("inactive-lane", what); }
+
+void emu_unsupported(const char* what) { core::abandon("unsupported", what); }
+
 void emu_yield() {
     if (++core::current->idle_atomics % core::IDLE_ATOMICS_PER_YIELD == 0) core::wait(core::YIELDED);
 }

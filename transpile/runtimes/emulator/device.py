@@ -175,5 +175,8 @@ class EmulatedExecutable(HostedExecutable):
 
 
 def _failure(launch: Launch, finding: Finding) -> LaunchFailed:
-    hint = "correct the kernel, or the sizes and values that it is launched with"
-    return LaunchFailed(Diagnostic("E0802", finding.span, f"`{launch.kernel.name}` failed: {finding.message}", hint))
+    hint = "fix the kernel, or the sizes and values that it is launched with"
+    hint = "run it on a GPU" if finding.kind == "unsupported" else hint
+    failure = LaunchFailed(Diagnostic("E0802", finding.span, f"`{launch.kernel.name}` failed: {finding.message}", hint))
+    failure.kind = finding.kind
+    return failure

@@ -8,10 +8,13 @@ from transpile.core.frozen import frozen
 from transpile.runtimes.emulator.accesses import Mode, accesses_of
 from transpile.runtimes.emulator.llvm import Function, Instruction, Module, Variable
 
-Role = Literal["store", "branch", "tie", "other"]
+Role = Literal["store", "load", "branch", "tie", "other"]
 """A `tie` is a comparison such as `<`, and counts as reached when its two sides are equal."""
 
-_CAN_STOP = {"@emu_barrier", "@emu_barrier_for", "@emu_exchange", "@emu_fail", "@emu_assert_failed"}
+_CAN_STOP = {
+    *("@emu_barrier", "@emu_barrier_for", "@emu_exchange"),
+    *("@emu_fail", "@emu_assert_failed", "@emu_inactive_lane", "@emu_unsupported"),
+}
 
 
 @frozen
@@ -19,6 +22,8 @@ class Site:
     span: Span
     role: Role = "other"
     function: str = ""
+    variable: str = ""
+    """For the read of a local variable that may be uninitialized, its name."""
 
 
 @dataclass(slots=True)
@@ -27,10 +32,10 @@ class Sites:
 
     all: list[Site] = field(default_factory=lambda: [Site(NOWHERE)])
 
-    def add(self, function: Function, instruction: Instruction, role: Role = "other") -> int:
+    def add(self, function: Function, instruction: Instruction, role: Role = "other", variable: str = "") -> int:
         if instruction.span is None:
             return 0
-        self.all.append(Site(instruction.span, role, function.name))
+        self.all.append(Site(instruction.span, role, function.name, variable))
         return len(self.all) - 1
 
 

@@ -41,13 +41,22 @@ def _expose(function: Function, sites: Sites) -> None:
         elif flag and Mode.WRITES in own[-1].mode:
             added = [f"store i1 true, ptr {flag}"]
         elif flag:
-            check = f"call void @emu.check.set(i1 %emu.was{position}, i32 {sites.add(function, instruction)})"
+            site = sites.add(function, instruction, variable=_source_name(own[-1].pointer, function))
+            check = f"call void @emu.check.set(i1 %emu.was{position}, i32 {site})"
             added = [f"%emu.was{position} = load i1, ptr {flag}", check]
         else:
             flag = flags.get(instruction.text.partition(" = alloca ")[0])
             added = [f"{flag} = alloca i1"] if flag else []
         body += [instruction, *map(Instruction, added)]
     function.body = body
+
+
+def _source_name(variable: str, function: Function) -> str:
+    """Clang adds a number to a name that the function already has, and so to those that shadow another."""
+    name = variable.removeprefix("%").strip('"')
+    declared = {instruction.text.partition(" = alloca ")[0] for instruction in function.body}
+    stems = (name[:end] for end in range(len(name.rstrip("0123456789")), len(name)))
+    return next((stem for stem in stems if f"%{stem}" in declared), name)
 
 
 def _plain_scalars(function: Function, accesses: list[list[Access]]) -> list[str]:
