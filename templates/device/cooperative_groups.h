@@ -1,13 +1,19 @@
-// Cooperative groups, in plain CUDA over the barrier and warp built-ins.
+// Cooperative groups, over the barrier and warp built-ins.
 #pragma once
+#include <transpile/warp.h>
+
 #include <type_traits>
 
 namespace cooperative_groups {
 
 struct thread_block {
+    struct arrival_token {};
+
     __device__ static void sync() { __syncthreads(); }
-    __device__ static unsigned thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
-    __device__ static unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
+    __device__ static arrival_token barrier_arrive() { return {}; }
+    __device__ static void barrier_wait(arrival_token) { __syncthreads(); }
+    __device__ static unsigned thread_rank() { return transpile::thread_rank(); }
+    __device__ static unsigned size() { return transpile::block_size(); }
     __device__ static unsigned num_threads() { return size(); }
     __device__ static dim3 group_index() { return dim3(blockIdx.x, blockIdx.y, blockIdx.z); }
     __device__ static dim3 thread_index() { return dim3(threadIdx.x, threadIdx.y, threadIdx.z); }
@@ -17,22 +23,27 @@ struct thread_block {
 
 struct grid_group {
     typedef unsigned long long Count;
+
     __device__ static void sync() { __grid_sync(); }
     __device__ static Count block_rank() { return ((Count)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
     __device__ static Count num_blocks() { return (Count)gridDim.x * gridDim.y * gridDim.z; }
-    __device__ static Count thread_rank() { return block_rank() * thread_block::size() + thread_block::thread_rank(); }
-    __device__ static Count size() { return num_blocks() * thread_block::size(); }
+    __device__ static Count thread_rank() { return block_rank() * transpile::block_size() + transpile::thread_rank(); }
+    __device__ static Count size() { return num_blocks() * transpile::block_size(); }
     __device__ static Count num_threads() { return size(); }
-    __device__ static dim3 block_index() { return thread_block::group_index(); }
+    __device__ static dim3 block_index() { return dim3(blockIdx.x, blockIdx.y, blockIdx.z); }
     __device__ static dim3 group_dim() { return dim3(gridDim.x, gridDim.y, gridDim.z); }
     __device__ static dim3 dim_blocks() { return group_dim(); }
+    // Whether the launch was cooperative. No other target has such launches.
+    __device__ static bool is_valid() {
+#ifdef __HIPCC__
+        return compat_can_sync_grid();
+#else
+        return false;
+#endif
+    }
 };
 
 namespace detail {
-__device__ inline unsigned lane() { return thread_block::thread_rank() % 32; }
-
-// The lanes of the calling thread's tile.
-__device__ inline unsigned tile_mask(unsigned size) { return 0xffffffffu >> (32 - size) << (lane() & ~(size - 1)); }
 
 // The lane that holds the given one of a mask's set bits, counting from 0.
 __device__ inline unsigned lane_of_rank(unsigned mask, unsigned rank) {
@@ -40,94 +51,114 @@ __device__ inline unsigned lane_of_rank(unsigned mask, unsigned rank) {
     return __ffs(mask) - 1;
 }
 
-// A value of any type as words, which the shuffle built-ins can move.
-template <class Type> struct words {
-    static constexpr int count = (sizeof(Type) + 3) / 4;
-    unsigned word[count];
-};
+// How tiles wider than a warp meet: each warp offers one lane's value, and each thread takes that of some warp.
+template <class Type> __device__ Type from_warp(Type value, unsigned offering_lane, unsigned warp) {
+    __shared__ transpile::words<Type> offered[32];
+    if (transpile::lane() == offering_lane) offered[transpile::thread_rank() / 32] = transpile::to_words(value);
+    __syncthreads();
+    transpile::words<Type> taken = offered[warp];
+    __syncthreads();
+    memcpy(&value, &taken, sizeof(Type));
+    return value;
 }
 
-#define TRANSPILE_GROUP_SHUFFLE(name, Lane, mask, width) \
-    template <class Type> \
-    __device__ static std::enable_if_t<std::is_arithmetic_v<Type>, Type> name(Type value, Lane lane) { \
-        return __##name##_sync(mask, value, lane, width); \
-    } \
-    template <class Type> \
-    __device__ static std::enable_if_t<!std::is_arithmetic_v<Type>, Type> name(Type value, Lane lane) { \
-        detail::words<Type> parts = {}; \
-        memcpy(&parts, &value, sizeof(Type)); \
-        for (int i = 0; i < parts.count; ++i) parts.word[i] = __##name##_sync(mask, parts.word[i], lane, width); \
-        memcpy(&value, &parts, sizeof(Type)); \
-        return value; \
-    }
-// A whole warp's mask is a constant, which lets a port take its fastest path.
-#define TRANSPILE_TILE_MASK (Size == 32 ? 0xffffffffu : detail::tile_mask(Size))
+// The first warp of the calling thread's tile.
+__device__ inline unsigned first_warp(unsigned tile_size) { return (transpile::thread_rank() & ~(tile_size - 1)) / 32; }
+
+}
 
 // `Parent` is kept so that both spellings of the type are accepted. The tile knows its parent's size itself.
-// A larger tile is an error at each use, where a `static_assert` would be one at the first alone.
-template <unsigned Size, class Parent = void, class = std::enable_if_t<Size <= 32 && (Size & (Size - 1)) == 0>>
+// Another size is an error at each use, where a `static_assert` would be one at the first alone.
+template <unsigned Size, class Parent = void, class = std::enable_if_t<(Size <= 1024 && (Size & (Size - 1)) == 0)>>
 struct thread_block_tile {
-    unsigned parent_size;
+    unsigned parent_size;  // 0 for the block
 
     __device__ explicit thread_block_tile(unsigned parent_size) : parent_size(parent_size) {}
     __device__ operator thread_block_tile<Size>() const { return thread_block_tile<Size>(parent_size); }
 
-    __device__ static void sync() { __syncwarp(TRANSPILE_TILE_MASK); }
     __device__ static constexpr unsigned size() { return Size; }
     __device__ static constexpr unsigned num_threads() { return Size; }
-    __device__ static unsigned thread_rank() { return thread_block::thread_rank() % Size; }
-    __device__ unsigned meta_group_size() const { return ((parent_size ? parent_size : thread_block::size()) + Size - 1) / Size; }
-    __device__ unsigned meta_group_rank() const { return (thread_block::thread_rank() & (parent_size - 1)) / Size; }
-
-    TRANSPILE_GROUP_SHUFFLE(shfl, int, TRANSPILE_TILE_MASK, Size)
-    TRANSPILE_GROUP_SHUFFLE(shfl_up, unsigned, TRANSPILE_TILE_MASK, Size)
-    TRANSPILE_GROUP_SHUFFLE(shfl_down, unsigned, TRANSPILE_TILE_MASK, Size)
-    TRANSPILE_GROUP_SHUFFLE(shfl_xor, int, TRANSPILE_TILE_MASK, Size)
-
-    __device__ static int any(int predicate) { return __any_sync(TRANSPILE_TILE_MASK, predicate); }
-    __device__ static int all(int predicate) { return __all_sync(TRANSPILE_TILE_MASK, predicate); }
-    __device__ static unsigned ballot(int predicate) { return by_rank(__ballot_sync(TRANSPILE_TILE_MASK, predicate)); }
-    template <class Type>
-    __device__ static unsigned match_any(Type value) { return by_rank(__match_any_sync(TRANSPILE_TILE_MASK, value)); }
-    template <class Type>
-    __device__ static unsigned match_all(Type value, int &predicate) {
-        return by_rank(__match_all_sync(TRANSPILE_TILE_MASK, value, &predicate));
+    __device__ static unsigned thread_rank() { return transpile::thread_rank() % Size; }
+    __device__ unsigned meta_group_size() const {
+        return ((parent_size ? parent_size : transpile::block_size()) + Size - 1) / Size;
     }
+    __device__ unsigned meta_group_rank() const { return (transpile::thread_rank() & (parent_size - 1)) / Size; }
 
-private:
+    __device__ static void sync() {
+        if constexpr (Size > 32) __syncthreads();
+        else __syncwarp(transpile::part_mask<Size>());
+    }
+    template <class Type> __device__ static Type shfl(Type value, int rank) {
+        if constexpr (Size > 32) return detail::from_warp(value, rank % 32, detail::first_warp(Size) + rank % Size / 32);
+        else return transpile::shuffle(transpile::part_mask<Size>(), value, rank, Size);
+    }
+    template <class Type> __device__ static Type shfl_up(Type value, unsigned delta) {
+        return transpile::shuffle_up(lane_mask(), value, delta, Size);
+    }
+    template <class Type> __device__ static Type shfl_down(Type value, unsigned delta) {
+        return transpile::shuffle_down(lane_mask(), value, delta, Size);
+    }
+    template <class Type> __device__ static Type shfl_xor(Type value, unsigned flips) {
+        return transpile::shuffle_xor(lane_mask(), value, flips, Size);
+    }
+    __device__ static int any(int predicate) {
+        if constexpr (Size > 32) {
+            unsigned warp = detail::first_warp(Size) + transpile::lane() % (Size / 32);
+            return __any_sync(0xffffffffu, detail::from_warp(__any_sync(0xffffffffu, predicate), 0, warp));
+        } else {
+            return __any_sync(lane_mask(), predicate);
+        }
+    }
+    __device__ static int all(int predicate) {
+        if constexpr (Size > 32) return !any(!predicate);
+        else return __all_sync(lane_mask(), predicate);
+    }
+    __device__ static unsigned ballot(int predicate) { return by_rank(__ballot_sync(lane_mask(), predicate)); }
+    template <class Type> __device__ static unsigned match_any(Type value) {
+        return by_rank(__match_any_sync(lane_mask(), value));
+    }
+    template <class Type> __device__ static unsigned match_all(Type value, int& predicate) {
+        return by_rank(__match_all_sync(lane_mask(), value, &predicate));
+    }
+    __device__ static unsigned lane_mask() {
+        static_assert(Size <= 32, "only a tile within a warp has this operation");
+        return transpile::part_mask<Size>();
+    }
     __device__ static unsigned by_rank(unsigned lanes) {
-        return (lanes & TRANSPILE_TILE_MASK) >> (detail::lane() & ~(Size - 1));
+        return (lanes & lane_mask()) >> (transpile::lane() & ~(Size - 1));
     }
 };
-#undef TRANSPILE_TILE_MASK
-#undef TRANSPILE_GROUP_SHUFFLE
 
-// Any set of one warp's lanes.
+// Any lanes of one warp, ranked in order.
 struct coalesced_group {
     unsigned mask;
+    unsigned rank_in_parent, groups_in_parent;
 
     __device__ void sync() const { __syncwarp(mask); }
+    __device__ unsigned lane_mask() const { return mask; }
     __device__ unsigned size() const { return __popc(mask); }
     __device__ unsigned num_threads() const { return size(); }
-    __device__ unsigned thread_rank() const { return __popc(mask & ((1u << detail::lane()) - 1)); }
+    __device__ unsigned thread_rank() const { return __popc(mask & ((1u << transpile::lane()) - 1)); }
+    __device__ unsigned meta_group_rank() const { return rank_in_parent; }
+    __device__ unsigned meta_group_size() const { return groups_in_parent; }
     __device__ int any(int predicate) const { return __any_sync(mask, predicate); }
     __device__ int all(int predicate) const { return __all_sync(mask, predicate); }
-
-    template <class Type>
-    __device__ Type shfl(Type value, unsigned rank) const { return __shfl_sync(mask, value, detail::lane_of_rank(mask, rank % size())); }
-    template <class Type>
-    __device__ Type shfl_up(Type value, unsigned delta) const {
+    template <class Type> __device__ Type shfl(Type value, unsigned rank) const {
+        return transpile::shuffle(mask, value, detail::lane_of_rank(mask, rank % size()));
+    }
+    template <class Type> __device__ Type shfl_up(Type value, unsigned delta) const {
         unsigned rank = thread_rank();
         return shfl(value, delta <= rank ? rank - delta : rank);
     }
-    template <class Type>
-    __device__ Type shfl_down(Type value, unsigned delta) const {
+    template <class Type> __device__ Type shfl_down(Type value, unsigned delta) const {
         unsigned rank = thread_rank();
         return shfl(value, rank + delta < size() ? rank + delta : rank);
     }
     __device__ unsigned ballot(int predicate) const { return by_rank(__ballot_sync(mask, predicate)); }
-    template <class Type> __device__ unsigned match_any(Type value) const { return by_rank(__match_any_sync(mask, value)); }
-    template <class Type> __device__ unsigned match_all(Type value, int &predicate) const {
+    template <class Type> __device__ unsigned match_any(Type value) const {
+        return by_rank(__match_any_sync(mask, value));
+    }
+    template <class Type> __device__ unsigned match_all(Type value, int& predicate) const {
         return by_rank(__match_all_sync(mask, value, &predicate));
     }
     __device__ unsigned by_rank(unsigned lanes) const {
@@ -137,59 +168,86 @@ struct coalesced_group {
     }
 };
 
-// A block or a tile, chosen at run time.
+// A block or some lanes of a warp, chosen at run time.
 struct thread_group {
-    unsigned tile_size;  // 0 for the whole block
+    unsigned mask;  // 0 for the whole block
 
-    __device__ explicit thread_group(unsigned tile_size) : tile_size(tile_size) {}
-    __device__ thread_group(thread_block) : tile_size(0) {}
-    template <unsigned Size, class Parent>
-    __device__ thread_group(thread_block_tile<Size, Parent>) : tile_size(Size) {}
+    __device__ explicit thread_group(unsigned mask) : mask(mask) {}
+    __device__ thread_group(thread_block) : mask(0) {}
+    template <class Lanes, class = decltype(&Lanes::lane_mask)>
+    __device__ thread_group(Lanes lanes) : mask(lanes.lane_mask()) {}
 
     __device__ void sync() const {
-        if (tile_size) __syncwarp(detail::tile_mask(tile_size));
+        if (mask) __syncwarp(mask);
         else __syncthreads();
     }
-    __device__ unsigned long long size() const { return tile_size ? tile_size : thread_block::size(); }
+    __device__ unsigned long long size() const { return mask ? __popc(mask) : transpile::block_size(); }
     __device__ unsigned long long num_threads() const { return size(); }
-    __device__ unsigned long long thread_rank() const { return thread_block::thread_rank() & (tile_size - 1); }
+    __device__ unsigned long long thread_rank() const {
+        return mask ? __popc(mask & ((1u << transpile::lane()) - 1)) : transpile::thread_rank();
+    }
 };
 
-__device__ inline thread_block this_thread_block() { return {}; }
-__device__ inline grid_group this_grid() { return {}; }
-__device__ inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(0); }
-__device__ inline coalesced_group coalesced_threads() { return {__activemask()}; }
+// Older GPUs need this memory for wide tiles. These tiles have their own.
+template <unsigned... Limits> struct block_tile_memory {};
 
-// A parent size of 0 stands for the block.
-template <unsigned Size>
-__device__ thread_block_tile<Size, thread_block> tiled_partition(thread_block) {
+__device__ inline thread_block this_thread_block() { return {}; }
+template <unsigned... Limits> __device__ thread_block this_thread_block(block_tile_memory<Limits...>&) { return {}; }
+__device__ inline grid_group this_grid() { return {}; }
+__device__ inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(1); }
+__device__ inline coalesced_group coalesced_threads() { return {__activemask(), 0, 1}; }
+
+template <unsigned Size> __device__ thread_block_tile<Size, thread_block> tiled_partition(thread_block) {
     return thread_block_tile<Size, thread_block>(0);
 }
+
 template <unsigned Size, unsigned ParentSize, class Parent>
-__device__ thread_block_tile<Size, thread_block_tile<ParentSize, Parent>> tiled_partition(thread_block_tile<ParentSize, Parent>) {
+__device__ auto tiled_partition(thread_block_tile<ParentSize, Parent>) {
     return thread_block_tile<Size, thread_block_tile<ParentSize, Parent>>(ParentSize);
 }
-__device__ inline thread_group tiled_partition(thread_group, unsigned size) { return thread_group(size); }
 
-template <unsigned Size, class Parent>
-__device__ coalesced_group binary_partition(thread_block_tile<Size, Parent>, bool predicate) {
-    unsigned mask = detail::tile_mask(Size), chosen = __ballot_sync(mask, predicate);
-    return {mask & (predicate ? chosen : ~chosen)};
+__device__ inline coalesced_group tiled_partition(coalesced_group parent, unsigned size) {
+    unsigned tile = parent.thread_rank() / size, mask = 0;
+    for (unsigned rank = tile * size; rank < (tile + 1) * size && rank < parent.size(); ++rank)
+        mask |= 1u << detail::lane_of_rank(parent.mask, rank);
+    return {mask, tile, (parent.size() + size - 1) / size};
 }
-__device__ inline coalesced_group binary_partition(coalesced_group group, bool predicate) {
-    unsigned chosen = __ballot_sync(group.mask, predicate);
-    return {group.mask & (predicate ? chosen : ~chosen)};
+
+// The last tile of a block may be short.
+__device__ inline thread_group tiled_partition(thread_group, unsigned size) {
+    unsigned in_warp = transpile::block_size() - (transpile::thread_rank() & ~31u);
+    return thread_group(transpile::part_mask(size) & (in_warp < 32 ? (1u << in_warp) - 1 : 0xffffffffu));
 }
-template <unsigned Size, class Parent, class Label>
-__device__ coalesced_group labeled_partition(thread_block_tile<Size, Parent>, Label label) {
-    return {__match_any_sync(detail::tile_mask(Size), label)};
+
+template <class Lanes> __device__ coalesced_group binary_partition(Lanes parent, bool predicate) {
+    unsigned lanes = parent.lane_mask(), chosen = __ballot_sync(lanes, predicate) & lanes;
+    if (chosen == 0 || chosen == lanes) return {lanes, 0, 1};
+    return {predicate ? chosen : lanes & ~chosen, predicate, 2};
 }
-template <class Label>
-__device__ coalesced_group labeled_partition(coalesced_group group, Label label) {
-    return {__match_any_sync(group.mask, label)};
+
+template <class Lanes, class Label> __device__ coalesced_group labeled_partition(Lanes parent, Label label) {
+    unsigned mask;
+    if constexpr (std::is_pointer_v<Label>) mask = __match_any_sync(parent.lane_mask(), (unsigned long long)label);
+    else mask = __match_any_sync(parent.lane_mask(), label);
+    unsigned leader = __ffs(mask) - 1, leaders = __ballot_sync(parent.lane_mask(), transpile::lane() == leader);
+    return {mask, (unsigned)__popc(leaders & ((1u << leader) - 1)), (unsigned)__popc(leaders)};
+}
+
+template <class Group, class Function, class... Arguments>
+__device__ void invoke_one(Group group, Function&& function, Arguments&&... arguments) {
+    if (group.thread_rank() == 0) function(arguments...);
+}
+
+template <class Group, class Function, class... Arguments>
+__device__ auto invoke_one_broadcast(Group group, Function&& function, Arguments&&... arguments) {
+    std::decay_t<decltype(function(arguments...))> result = {};
+    if (group.thread_rank() == 0) result = function(arguments...);
+    return group.shfl(result, 0);
 }
 
 template <class Group> __device__ void sync(Group group) { return group.sync(); }
+template <class Group> __device__ void synchronize(Group group) { return group.sync(); }
 template <class Group> __device__ auto thread_rank(Group group) { return group.thread_rank(); }
 template <class Group> __device__ auto group_size(Group group) { return group.size(); }
+
 }

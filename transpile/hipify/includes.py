@@ -4,11 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from transpile.core import cache
+from transpile.core import cache, device_library
 from transpile.core.paths import same_file
-from transpile.frontends.cuda.clang.text import Directive, SourceFile
-from transpile.frontends.cuda.clang.unit import Position
-from transpile.frontends.cuda.original import Edit
+from transpile.core.splicing import Edit
+from transpile.frontends.cuda.syntax import Directive, Position, SourceFile
 from transpile.hipify import tables
 from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import ParsedFacts
@@ -25,7 +24,11 @@ def includes_of(file: SourceFile) -> Iterator[tuple[Directive, str]]:
 
 def port_toolkit_include(changes: Changes, directive: Directive, name: str, *, is_skipped: bool = False) -> None:
     changes.words.add(name)
-    if (text := tables.load().includes.get(name)) is not None:
+    library = device_library.library_of(name)
+    if library and library.is_left_to_rocm:
+        return
+    # What the port uses of the device library is at its top.
+    if (text := "" if library else tables.load().includes.get(name)) is not None:
         ends_line = changes.file.data.startswith((b"\n", b"\r\n"), directive.end)
         end = changes.file.data.index(b"\n", directive.end) + 1 if ends_line and not text else directive.end
         changes.edits.append(Edit(directive.start, end, text))

@@ -5,15 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from transpile.core import device_library
 from transpile.core.program import Kernel, Program, base_name
+from transpile.core.splicing import Edit
 from transpile.core.storage import data_folder
 from transpile.frontends import cuda
 from transpile.frontends.cuda import CudaSource, Dialect
-from transpile.frontends.cuda.clang import headers
-from transpile.frontends.cuda.clang.text import SourceFile
-from transpile.frontends.cuda.index.declarations import Declaration
-from transpile.frontends.cuda.index.kernel_index import KernelIndex
-from transpile.frontends.cuda.original import Edit, device_text
+from transpile.frontends.cuda.syntax import Declaration, KernelIndex, SourceFile, device_text, headers
 from transpile.hipify import builtins
 from transpile.hipify.support import respelled
 from transpile.options import Options
@@ -52,7 +50,7 @@ def hip_text(
     )
     return re.sub(
         r"#include <([\w/.]+)>",
-        lambda line: "" if any((top / line[1]).exists() for top in (headers.TOOLKIT, headers.DEVICE)) else line[0],
+        lambda line: "" if (headers.TOOLKIT / line[1]).exists() or _is_library(line[1]) else line[0],
         text,
     )
 
@@ -74,6 +72,10 @@ def make_program(source: CudaSource, kernels: Sequence[Kernel], text: str) -> Pr
 
 def _entry(kernel: Kernel, options: Options) -> str:
     return respelled(kernel.entry, builtins.load(options.rules))[0]
+
+
+def _is_library(header: str) -> bool:
+    return bool(device_library.file_of(header)) or (device_library.FOLDER / header).exists()
 
 
 def _is_operator(function: Declaration) -> bool:

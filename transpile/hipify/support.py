@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from string import Template
 
-from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.core import device_library
+from transpile.frontends.cuda.syntax import SourceFile
 from transpile.hipify import tables
 from transpile.hipify.builtins import PREFIX, Builtins, Definition, Piece, written_pieces
 from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import Facts
+from transpile.hipify.library import carried, rule_functions
 from transpile.hipify.spelling import respell
 from transpile.options import Options
 from transpile.rulebook import Rule
@@ -17,15 +19,36 @@ from transpile.rulebook import Rule
 _TYPES = {"cuda_fp16.h": "half_header", "cuda_bf16.h": "compat_bfloat16"}
 
 
-def support_for(words: set[str], builtins: Builtins, options: Options, *, guarded: bool = False) -> str:
-    """`words` are as in `Changes`. With `guarded`, ports that include one another can each bring the same piece."""
-    gatherer = _Gatherer(words, builtins)
+def support_for(
+    words: set[str], builtins: Builtins, options: Options, *, guarded: bool = False, standalone: bool = False
+) -> str:
+    """`words` are as in `Changes`. With `guarded`, ports that include one another can each bring the same piece.
+
+    With `standalone`, it holds the device library's version of what a port would take from ROCm's libraries.
+    """
+    library, library_words = _device_library(words, builtins, standalone=standalone)
+    gatherer = _Gatherer(words | library_words, builtins)
     known = -1
     while known < len(gatherer.pieces):
         known = len(gatherer.pieces)
         gatherer.gather()
-    texts = (_guard(name, text) if guarded else text for name, text in gatherer.pieces.items())
+    # One guard serves the whole library, as a port carries all that the ports which it includes do.
+    pieces = {**gatherer.pieces, "device_library": library} if library else gatherer.pieces
+    texts = (_guard(name, text) if guarded else text for name, text in pieces.items())
     return Template("\n\n".join(texts)).safe_substitute(arch=options.cuda_arch)
+
+
+def _device_library(words: set[str], builtins: Builtins, *, standalone: bool) -> tuple[str, set[str]]:
+    """The part of the device library that a port with these words carries, as HIP, and its own words."""
+    if not device_library.files_for(words):
+        return "", set()
+    spellings = tables.load()
+    as_written = {word.removesuffix("()") for word in words}
+    as_written.update(name for name, new_name in spellings.renamed.items() if new_name in words)
+    headers, cuda = carried(as_written, standalone=standalone)
+    text, own_words = respelled(cuda, builtins)
+    includes = "\n".join(filter(None, (spellings.includes.get(name, f"#include <{name}>") for name in headers)))
+    return "\n\n".join(filter(None, (includes, text))), {*own_words, *headers}
 
 
 def respelled(cuda: str, builtins: Builtins) -> tuple[str, set[str]]:
@@ -109,7 +132,7 @@ class _Gatherer:
         self._require(set(re.findall(r"\w+", text)) & written_pieces().keys())
 
     def _add_library_function(self, name: str) -> None:
-        if (text := self.builtins.library_function(name.removeprefix(PREFIX))) and self._start(name):
+        if (text := rule_functions().get(name)) and self._start(name):
             self.pieces[name] = self._ported(text, "")
 
     def _ported(self, cuda: str, header: str) -> str:

@@ -1,19 +1,22 @@
+// Values meet in the order that they do on NVIDIA's GPUs, so that floats round as they do there.
 #pragma once
 #include <cooperative_groups.h>
 
 namespace cooperative_groups {
-#define TRANSPILE_OPERATION(name, result) \
-    template <class Type> struct name { __device__ Type operator()(Type a, Type b) const { return result; } };
-TRANSPILE_OPERATION(plus, a + b)
-TRANSPILE_OPERATION(less, b < a ? b : a)
-TRANSPILE_OPERATION(greater, a < b ? b : a)
-TRANSPILE_OPERATION(bit_and, a & b)
-TRANSPILE_OPERATION(bit_or, a | b)
-TRANSPILE_OPERATION(bit_xor, a ^ b)
-#undef TRANSPILE_OPERATION
 
-template <class Group, class Type, class Operation = plus<Type>>
-__device__ Type inclusive_scan(Group group, Type value, Operation operation = {}) {
+template <class Type> struct plus { __device__ Type operator()(Type a, Type b) const { return a + b; } };
+template <class Type> struct less { __device__ Type operator()(Type a, Type b) const { return b < a ? b : a; } };
+template <class Type> struct greater { __device__ Type operator()(Type a, Type b) const { return a < b ? b : a; } };
+template <class Type> struct bit_and { __device__ Type operator()(Type a, Type b) const { return a & b; } };
+template <class Type> struct bit_or { __device__ Type operator()(Type a, Type b) const { return a | b; } };
+template <class Type> struct bit_xor { __device__ Type operator()(Type a, Type b) const { return a ^ b; } };
+
+namespace detail {
+
+template <class Group> constexpr unsigned warps_in = 0;
+template <unsigned Size, class Parent> constexpr unsigned warps_in<thread_block_tile<Size, Parent>> = Size / 32;
+
+template <class Lanes, class Type, class Operation> __device__ Type scan_lanes(Lanes group, Type value, Operation operation) {
     for (unsigned distance = 1; distance < group.size(); distance *= 2) {
         Type earlier = group.shfl_up(value, distance);
         if (distance <= group.thread_rank()) value = operation(value, earlier);
@@ -21,9 +24,38 @@ __device__ Type inclusive_scan(Group group, Type value, Operation operation = {}
     return value;
 }
 
+// What the earlier warps of a wide tile add up to, given each warp's own scan. The first warp gets no meaningful value.
+template <unsigned Warps, class Type, class Operation> __device__ Type earlier_warps(Type scanned, Operation operation) {
+    thread_block_tile<Warps> warps(0);
+    Type totals = scan_lanes(warps, from_warp(scanned, 31, first_warp(32 * Warps) + warps.thread_rank()), operation);
+    return warps.shfl(totals, transpile::thread_rank() / 32 + Warps - 1);
+}
+
+}
+
+template <class Group, class Type, class Operation = plus<Type>>
+__device__ Type inclusive_scan(Group group, Type value, Operation operation = {}) {
+    if constexpr (detail::warps_in<Group> > 1) {
+        value = detail::scan_lanes(thread_block_tile<32>(0), value, operation);
+        Type earlier = detail::earlier_warps<detail::warps_in<Group>>(value, operation);
+        return group.thread_rank() < 32 ? value : operation(value, earlier);
+    } else {
+        return detail::scan_lanes(group, value, operation);
+    }
+}
+
 template <class Group, class Type, class Operation = plus<Type>>
 __device__ Type exclusive_scan(Group group, Type value, Operation operation = {}) {
-    Type earlier = group.shfl_up(inclusive_scan(group, value, operation), 1);
-    return group.thread_rank() == 0 ? Type{} : earlier;
+    if constexpr (detail::warps_in<Group> > 1) {
+        thread_block_tile<32> warp(0);
+        value = detail::scan_lanes(warp, value, operation);
+        Type earlier = detail::earlier_warps<detail::warps_in<Group>>(value, operation), in_warp = warp.shfl_up(value, 1);
+        if (group.thread_rank() < 32) return warp.thread_rank() == 0 ? Type{} : in_warp;
+        return warp.thread_rank() == 0 ? earlier : operation(in_warp, earlier);
+    } else {
+        Type earlier = group.shfl_up(detail::scan_lanes(group, value, operation), 1);
+        return group.thread_rank() == 0 ? Type{} : earlier;
+    }
 }
+
 }

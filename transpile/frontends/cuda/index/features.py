@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from transpile.core import device_library
 from transpile.core.diagnostics import Diagnostic
 from transpile.frontends.cuda.index.declarations import Declaration
 
@@ -76,8 +77,14 @@ def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterato
         if token.kind != "name" and tokens[index + 1].text != "<<<":
             continue
         words = " ".join(word.text for word in tokens[index : index + (3 if token.text == "cuda" else 2)])
+        is_qualified = tokens[index + 1].text == "::" and index + 2 < len(tokens)
         match = _FIRST_WORDS.match(words)
         if not match or match.lastgroup in found or (token.text in own_names and match.lastgroup != "E0126"):
+            continue
+        if (
+            device_library.declares(tokens[index + 2].text if is_qualified else token.text)
+            and match.lastgroup != "E0126"
+        ):
             continue
         # The little of Thrust that compiles is what CuPy's `complex.cuh` declares.
         if words == "thrust ::" and not declaration.faults:

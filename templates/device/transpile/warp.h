@@ -1,0 +1,76 @@
+// What the libraries' collective operations share.
+#pragma once
+#include <type_traits>
+
+namespace transpile {
+
+__device__ inline unsigned thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
+__device__ inline unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
+__device__ inline unsigned lane() { return thread_rank() % 32; }
+
+// The lanes of the calling thread's part of its warp, where parts have `width` lanes.
+__device__ inline unsigned part_mask(unsigned width) { return 0xffffffffu >> (32 - width) << (lane() & ~(width - 1)); }
+
+// A whole warp's mask is a constant, which lets a port take its fastest path.
+template <unsigned Width> __device__ unsigned part_mask() {
+    if constexpr (Width == 32) return 0xffffffffu;
+    else return part_mask(Width);
+}
+
+// A value of any type as words, which the shuffle built-ins can move.
+template <class Type> struct words {
+    static constexpr int count = (sizeof(Type) + 3) / 4;
+    unsigned word[count];
+};
+
+template <class Type> __device__ words<Type> to_words(const Type& value) {
+    words<Type> parts = {};
+    memcpy(&parts, &value, sizeof(Type));
+    return parts;
+}
+
+template <class Type> __device__ Type shuffle(unsigned mask, Type value, int source, int width = 32) {
+    if constexpr (std::is_arithmetic_v<Type>) {
+        return __shfl_sync(mask, value, source, width);
+    } else {
+        words<Type> parts = to_words(value);
+        for (int i = 0; i < parts.count; ++i) parts.word[i] = __shfl_sync(mask, parts.word[i], source, width);
+        memcpy(&value, &parts, sizeof(Type));
+        return value;
+    }
+}
+
+template <class Type> __device__ Type shuffle_up(unsigned mask, Type value, unsigned delta, int width = 32) {
+    if constexpr (std::is_arithmetic_v<Type>) {
+        return __shfl_up_sync(mask, value, delta, width);
+    } else {
+        words<Type> parts = to_words(value);
+        for (int i = 0; i < parts.count; ++i) parts.word[i] = __shfl_up_sync(mask, parts.word[i], delta, width);
+        memcpy(&value, &parts, sizeof(Type));
+        return value;
+    }
+}
+
+template <class Type> __device__ Type shuffle_down(unsigned mask, Type value, unsigned delta, int width = 32) {
+    if constexpr (std::is_arithmetic_v<Type>) {
+        return __shfl_down_sync(mask, value, delta, width);
+    } else {
+        words<Type> parts = to_words(value);
+        for (int i = 0; i < parts.count; ++i) parts.word[i] = __shfl_down_sync(mask, parts.word[i], delta, width);
+        memcpy(&value, &parts, sizeof(Type));
+        return value;
+    }
+}
+
+template <class Type> __device__ Type shuffle_xor(unsigned mask, Type value, int flips, int width = 32) {
+    if constexpr (std::is_arithmetic_v<Type>) {
+        return __shfl_xor_sync(mask, value, flips, width);
+    } else {
+        words<Type> parts = to_words(value);
+        for (int i = 0; i < parts.count; ++i) parts.word[i] = __shfl_xor_sync(mask, parts.word[i], flips, width);
+        memcpy(&value, &parts, sizeof(Type));
+        return value;
+    }
+}
+
+}

@@ -1,0 +1,37 @@
+"""The device library is compiled into both an original and its port, so only a GPU's recording can show its faults."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tools.record_library import PROBES, probes_in
+
+COLUMNS = {
+    "cuda": ("cuda", None),
+    "opencl": ("opencl", None),
+    "hip": ("hip", "emulator"),
+    "hip64": ("hip", "emulator64"),
+    "metal": ("metal", None),
+}
+
+
+def differences(path, module):
+    """A line for each output of a file's probes that is not what the GPU gave."""
+    recording = np.load(path.with_suffix(".npz"))
+    for probe in probes_in(path):
+        arguments = [parameter.initial() for parameter in probe.parameters]
+        module.get_function(probe.name)(probe.grid, probe.block, tuple(arguments))
+        for name, got in probe.outputs(arguments).items():
+            want = recording[name]
+            same = (
+                np.isclose(got, want, probe.rtol, probe.atol, equal_nan=True) if got.dtype.kind == "f" else got == want
+            )
+            if len(wrong := np.flatnonzero(~same)):
+                yield f"{name}: {len(wrong)} differ, at {wrong[:6]}: {got[wrong[:3]]}, not {want[wrong[:3]]}"
+
+
+@pytest.mark.parametrize("column", COLUMNS)
+@pytest.mark.parametrize("path", sorted(PROBES.glob("*.cu")), ids=lambda path: path.stem)
+def test_probes_give_what_the_gpu_gave(path, column):
+    target, device = COLUMNS[column]
+    assert "\n".join(differences(path, transpile.load(path, to=target, device=device))) == ""

@@ -1,0 +1,117 @@
+"""The index of the device library: which of its files a header's name means, and which names those files have."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, NamedTuple
+
+from transpile.core.cache import cached_toml
+from transpile.core.storage import data_folder
+
+FOLDER = data_folder("templates") / "device"
+_INCLUDE = re.compile(r"#include <([\w/.]+)>")
+
+
+class Edition(NamedTuple):
+    """ROCm's own version of a library."""
+
+    header: str = ""
+    namespace: str = ""
+    names: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()
+
+
+class Library(NamedTuple):
+    """A row of `index.toml`, which describes the fields."""
+
+    name: str
+    headers: dict[str, list[str]]
+    names: tuple[str, ...] = ()
+    code: str = ""
+    hint: str = ""
+    through: tuple[str, ...] = ()
+    rocm: Edition | None = None
+
+    @property
+    def is_left_to_rocm(self) -> bool:
+        return self.rocm is not None and not self.rocm.names
+
+
+@cache
+def libraries() -> tuple[Library, ...]:
+    return tuple(map(_library, cached_toml(FOLDER / "index.toml")["library"]))
+
+
+def file_of(header: str) -> str | None:
+    """The file that `#include <header>` reads, if it is the device library's."""
+    return found[0] if (found := _headers().get(header)) else None
+
+
+def library_of(header: str) -> Library | None:
+    return found[1] if (found := _headers().get(header)) else None
+
+
+def files_for(headers: Iterable[str]) -> list[str]:
+    """The files that these headers bring, directly or not, each after those that it includes."""
+    wanted = set(headers)
+    files: dict[str, None] = {}
+    entered: set[str] = set()
+
+    def read(file: str) -> None:
+        if file not in entered:
+            entered.add(file)
+            for included in filter(None, map(file_of, _INCLUDE.findall(text_of(file)))):
+                read(included)
+            files[file] = None
+
+    for library in libraries():
+        for index, (file, aliases) in enumerate(library.headers.items()):
+            if not wanted.isdisjoint((file, *aliases, *(() if index else library.through))):
+                read(file)
+    return list(files)
+
+
+def forwarders() -> dict[str, str]:
+    """The text of each header that has no file of its own."""
+    return {header: f"#include <{file}>\n" for header, (file, _) in _headers().items() if header != file}
+
+
+def with_file_names(source: str) -> str:
+    """For a compiler that has only `FOLDER`, and none of the `forwarders`."""
+    return _INCLUDE.sub(lambda line: f"#include <{file_of(line[1]) or line[1]}>", source)
+
+
+@cache
+def text_of(file: str) -> str:
+    return (FOLDER / file).read_text(encoding="utf-8")
+
+
+def declares(name: str, library: Library | None = None) -> bool:
+    """Whether the code of a library, or of any, has this identifier."""
+    return any(name in _words(file) for each in ((library,) if library else libraries()) for file in each.headers)
+
+
+@cache
+def _words(file: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", re.sub(r"//.*|#include.*", "", text_of(file))))
+
+
+@cache
+def _headers() -> dict[str, tuple[str, Library]]:
+    return {
+        header: (file, library)
+        for library in libraries()
+        for file, aliases in library.headers.items()
+        for header in (file, *aliases)
+    }
+
+
+def _library(row: dict[str, Any]) -> Library:
+    fields = _with_tuples(row)
+    if "rocm" in row:
+        fields["rocm"] = Edition(**_with_tuples(row["rocm"]))
+    return Library(**fields)
+
+
+def _with_tuples(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}

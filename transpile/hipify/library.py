@@ -1,0 +1,146 @@
+"""Chooses the part of the device library that a HIP port carries: what the port names, and what that names in turn."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import groupby, pairwise
+
+from transpile.core import device_library
+from transpile.core.cache import cached_object, digest, tool_stamp
+from transpile.core.device_library import Edition
+from transpile.core.splicing import Splicer
+from transpile.frontends.cuda.syntax import decode
+from transpile.hipify.builtins import PREFIX
+from transpile.hipify.library_pieces import Piece, pieces_of
+from transpile.rulebook.library import load_library
+
+LIBCU_NAMESPACE = "transpile/libcu.h"
+"""The file that makes `cuda::std` hold the standard library."""
+_PRIVATE_NAMESPACES = {"detail", "transpile"}
+
+
+def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str]:
+    """The headers to include and the CUDA text to port, for code with these words, its headers' names among them.
+
+    A `standalone` text takes nothing from ROCm's libraries, which hiprtc and the emulator lack.
+    """
+    pieces: list[Piece] = []
+    includes: list[str] = []
+    borrowed: dict[Edition, tuple[str, ...]] = {}
+    for file in device_library.files_for(words):
+        library = device_library.library_of(file)
+        assert library
+        if library.is_left_to_rocm and not standalone:
+            continue
+        own = pieces_of(device_library.text_of(file))
+        if library.rocm and not standalone and any(name in words for name in library.rocm.names):
+            namespace = next((piece.namespace[:1] for piece in own if piece.namespace), ())
+            borrowed[library.rocm] = borrowed.get(library.rocm) or namespace
+        pieces += own
+    foreign = {name for edition in borrowed for name in (*edition.names, *edition.shared)}
+    pieces = [piece for piece in pieces if piece.names.isdisjoint(foreign)]
+    kept = reach(pieces, words)
+    used_files = {piece.file for piece in kept}
+    for piece in pieces:
+        if piece.include and piece.file in used_files and not device_library.file_of(piece.include):
+            includes.append(piece.include)
+    includes += (edition.header for edition in borrowed)
+    parts = [_using(edition, namespace, words) for edition, namespace in borrowed.items()]
+    parts += (*_empty_namespaces(pieces, kept, words), *_in_namespaces([p for p in pieces if p in kept], kept))
+    return list(dict.fromkeys(includes)), "\n\n".join(parts)
+
+
+def is_libcu(name: str) -> bool:
+    """Whether the device library declares this in `cuda` or `cuda::std`."""
+    library = device_library.library_of(LIBCU_NAMESPACE)
+    assert library
+    if not device_library.declares(name, library):
+        return False
+    pieces = (piece for file in library.headers for piece in pieces_of(device_library.text_of(file)))
+    return any(name in piece.names and piece.namespace in (("cuda",), ("cuda", "std")) for piece in pieces)
+
+
+@cache
+def rule_functions() -> dict[str, str]:
+    """The CUDA text of each function and constant that portable expressions use, under a port's name for it."""
+    text = load_library().text
+    return cached_object(digest("rule functions", tool_stamp("transpile/hipify"), text), lambda: _prefixed(text))
+
+
+def _prefixed(text: str) -> dict[str, str]:
+    defining = [piece for piece in pieces_of(text) if piece.tokens[-1].text == "}" or piece.tokens[0].text == "#"]
+    own = {name for piece in defining for name in piece.names}
+    found = {}
+    for piece in defining:
+        splicer, first = Splicer(piece.file.data[: piece.tokens[-1].end]), piece.tokens[0]
+        if first.text == "__device__":
+            splicer.insert(first.end, " inline")
+        for before, token in pairwise(piece.tokens):
+            if token.text in own and before.text != ".":
+                splicer.insert(token.start, PREFIX)
+        found.update(dict.fromkeys((PREFIX + name for name in piece.names), decode(splicer.result()[first.start :])))
+    return found
+
+
+def reach(pieces: Sequence[Piece], words: Collection[str]) -> set[Piece]:
+    """The declarations and member functions that code with these words may need."""
+    classes = {name for piece in pieces if piece.is_class for name in piece.names}
+    convertible = {name for piece in pieces if piece.is_class and piece.converts for name in piece.names}
+    kept: set[Piece] = set()
+    mentioned: set[str] = set()
+    members = set(words)
+    kept_classes: set[str] = set()
+
+    def is_needed(piece: Piece) -> bool:
+        operands = piece.parameters & classes
+        if not operands - convertible <= kept_classes:
+            return False
+        if "operator" in piece.names:
+            return operands <= kept_classes and (bool(operands) or piece.file in {each.file for each in kept})
+        is_public = _PRIVATE_NAMESPACES.isdisjoint(piece.namespace) or not _PRIVATE_NAMESPACES.isdisjoint(words)
+        spellings = (f"{scope}::{name}" for scope in piece.namespace for name in piece.names)
+        return not mentioned.isdisjoint((*piece.names, *spellings)) or (is_public and not piece.names.isdisjoint(words))
+
+    while True:
+        found = [piece for piece in pieces if piece not in kept and is_needed(piece)]
+        found += (m for piece in kept for m in piece.methods if m not in kept and not m.names.isdisjoint(members))
+        if not found:
+            return kept
+        kept.update(found)
+        for piece in found:
+            kept_classes |= piece.names if piece.is_class else set()
+            members.update(token.text for token in piece.tokens)
+            mentioned.update(_free_names(piece))
+
+
+def _free_names(piece: Piece) -> Iterator[str]:
+    """The names in a piece that may mean a declaration outside any class, each with the scope that qualifies it."""
+    texts = ["", "", *(token.text for token in piece.tokens)]
+    for scope, before, name in zip(texts, texts[1:], texts[2:], strict=False):
+        if before == "::":
+            yield f"{scope}::{name}" if scope == ">" or (scope.isidentifier() and scope != "return") else name
+        elif before not in (".", "->") and name not in piece.names:
+            yield name
+
+
+def _in_namespaces(pieces: Iterable[Piece], kept: set[Piece]) -> Iterator[str]:
+    for namespace, group in groupby(pieces, lambda piece: piece.namespace):
+        text = "".join(piece.text(kept) for piece in group).strip("\n")
+        text = re.sub(r"\n*\nprivate:\n+(?=\};)", "\n", re.sub(r"(?<=\{\n)\n+|\n+(?=\n\};)", "", text))
+        name = "::".join(namespace)
+        yield f"namespace {name} {{\n\n{text}\n\n}}" if name else text
+
+
+def _empty_namespaces(pieces: Iterable[Piece], kept: set[Piece], words: Collection[str]) -> Iterator[str]:
+    """A file may open a namespace, or give it another name, and use nothing in it."""
+    filled = {piece.namespace[:length] for piece in kept for length in range(len(piece.namespace) + 1)}
+    named = (piece.namespace for piece in pieces if piece.namespace and all(name in words for name in piece.namespace))
+    for namespace in dict.fromkeys(named):
+        if namespace not in filled and _PRIVATE_NAMESPACES.isdisjoint(namespace):
+            yield f"namespace {'::'.join(namespace)} {{}}"
+
+
+def _using(edition: Edition, namespace: tuple[str, ...], words: Collection[str]) -> str:
+    names = (*(name for name in edition.names if name in words), *edition.shared)
+    lines = "".join(f"using {edition.namespace}::{name};\n" for name in names)
+    return f"namespace {namespace[0]} {{\n{lines}}}"
