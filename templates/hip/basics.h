@@ -122,9 +122,6 @@ COMPAT_WIDE_VECTOR(ulonglong4, unsigned long long)
 #define ulonglong4 compat_ulonglong4
 #define make_ulonglong4 compat_make_ulonglong4
 
-//@ complex_header
-#include <hip/hip_complex.h>
-
 //@ compat_nanosleep
 __device__ inline void compat_nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
 

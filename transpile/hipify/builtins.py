@@ -10,7 +10,6 @@ from transpile import ir, rulebook
 from transpile.core.storage import data_folder
 from transpile.hipify import tables
 from transpile.rulebook import Rule, Rulebook
-from transpile.rulebook.library import load_library
 
 PREFIX = "compat_"
 
@@ -107,15 +106,6 @@ class Builtins:
         code = portable.code.replace("library::", PREFIX)
         code = re.sub(r"\(([\w ]+)\)bit_cast\(", r"compat_bit_cast<\1>(", code)
         return Definition(head, _on_each_lane(rule, code, arguments) if rule.lanes else code, is_hip=False)
-
-    def library_function(self, name: str) -> str:
-        """The CUDA text of a function or constant that portable expressions use, with the library's names prefixed."""
-        text = load_library().text
-        own = {*load_library().prototypes, *re.findall(r"^#define (\w+)", text, re.MULTILINE)}
-        pattern = rf"^#define {name}\b[^\n]*|^__device__ [^(\n]*\b{name}\([^;{{]*\{{.*?^\}}"
-        found = re.search(pattern, text, re.MULTILINE | re.DOTALL) if name in own else None
-        definition = found[0].replace("__device__", "__device__ inline", 1) if found else ""
-        return re.sub(r"(?<![.\w])\w+", lambda word: PREFIX * (word[0] in own) + word[0], definition)
 
 
 def _compat(name: str) -> str:

@@ -134,7 +134,7 @@ class _Edited:
 
     def program(self, kernels: Sequence[Kernel], needed: Iterable[Declaration]) -> Program:
         words = set().union(*(change.words for change in self.changes.values()))
-        support = support_for(words, self.builtins, self.source.options)
+        support = support_for(words, self.builtins, self.source.options, standalone=True)
         return make_program(
             self.source, kernels, f"{support}\n{hip_text(self.source.kernel_index, needed, self._device_edits)}"
         )

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise, takewhile
 
+from transpile.core.device_library import declares
 from transpile.core.diagnostics import Diagnostic
 from transpile.frontends.cuda.clang import CursorKind
 from transpile.frontends.cuda.clang.text import Token, closing_index
@@ -10,6 +11,7 @@ from transpile.hipify import tables
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens
 from transpile.hipify.facts import Facts
+from transpile.hipify.library import LIBCU_NAMESPACE, is_libcu
 
 _NOTHING = Token("punctuation", "", 0, 0)
 _ASSEMBLY = ("asm", "__asm", "__asm__")
@@ -105,7 +107,7 @@ class _Speller:
         self.changes.words.add(name)
         if name not in self._missing:
             row = self.tables.missing_name(name)
-            self._missing[name] = row if row and not self.facts.declarations(name) else None
+            self._missing[name] = row if row and not (self.facts.declarations(name) or declares(name)) else None
         if (row := self._missing[name]) and (before.text, after.text) == ("case", ":"):
             self.changes.replace(before, f"/* HIP never gives {name}. */", after)
         elif row:
@@ -153,10 +155,12 @@ class _Speller:
             self.changes.gap(first, "E0702", "inline PTX has no equal in HIP", hint, device_only=True)
 
     def _standard_library(self, index: int) -> None:
-        """`cuda::std` is the standard library, which HIP's device code can use as it is."""
-        cuda, _, member = self.tokens[index : index + 3]
-        if member.text == "std" and not self.tokens[index + 4].text.startswith("atomic"):
+        """Most of `cuda::std` is the standard library, which HIP's device code can use. A port carries the rest."""
+        cuda, _, member, scope, name = self.tokens[index : index + 5]
+        if member.text == "std" and scope.text == "::" and not is_libcu(name.text):
             self._write(cuda, "std", member)
+        elif member.text == "std" or is_libcu(member.text):
+            self.changes.words.update(("cuda", LIBCU_NAMESPACE))
         else:
             message = f"HIP has no equal for `cuda::{member.text}`, which belongs to libcu++"
             self.changes.gap(cuda, "E0701", message, "use `atomicAdd` and its kin, fences and `__syncthreads()`")
