@@ -42,8 +42,7 @@ def builtin(callee: Callee, args: list[ir.Expr], span: Span) -> ir.Expr:
 
 
 def trap(span: Span) -> ir.Expr:
-    """An assertion that fails, as the prelude's `__trap` is."""
-    return ir.Builtin("assert", (ir.Number(0, ir.BOOL, span=span),), ir.VOID, span=span)
+    return ir.Builtin("__trap", (), ir.VOID, span=span)
 
 
 def _uncast(arg: ir.Expr) -> ir.Expr:
