@@ -22,10 +22,10 @@ template <class Narrow, class Word, class From> inline Narrow to_narrow_integer(
 
 #ifndef __clang__
 EMU_OPERATOR void __ubsan_handle_float_cast_overflow(void*, void*) {
-    emu_fail("a conversion to an integer is out of range, and only clang can emulate that: unset `CXX`");
+    emu_fail("a conversion to an integer is out of range, and only clang can emulate that: unset `TRANSPILE_CXX`");
 }
 EMU_OPERATOR void __ubsan_handle_shift_out_of_bounds(void*, void*, void*) {
-    emu_fail("a shift count is out of range, and only clang can emulate that: unset `CXX`");
+    emu_fail("a shift count is out of range, and only clang can emulate that: unset `TRANSPILE_CXX`");
 }
 #endif
 
