@@ -1,10 +1,8 @@
 """The committed list of refused and inconclusive kernels that a team accepts for now."""
 
-import json
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
 from transpile.check.results import Result
@@ -50,19 +48,19 @@ class Baseline:
         return Baseline(self.path, entries)
 
     def text(self) -> str:
-        def quoted(text: str) -> str:
-            return json.dumps(text, ensure_ascii=False)
+        import tomlkit
 
-        lines = [
-            "# Kernels that `transpile check` lets pass unverified. Rewrite with --update-baseline.",
-            f"version = {VERSION}",
-        ]
-        for file, in_file in groupby(sorted(self.entries), key=lambda key: key[0]):
-            lines += ["", f"[{quoted(file)}]"]
-            for kernel, keys in groupby(in_file, key=lambda key: key[1]):
-                verdicts = ", ".join(f"{key[2]} = {quoted(self.entries[key])}" for key in keys)
-                lines.append(f"{quoted(kernel)} = {{ {verdicts} }}")
-        return "".join(f"{line}\n" for line in lines)
+        document = tomlkit.document()
+        document.add(
+            tomlkit.comment("Kernels that `transpile check` lets pass unverified. Rewrite with --update-baseline.")
+        )
+        document["version"] = VERSION
+        for (file, kernel, target), verdict in sorted(self.entries.items()):
+            kernels = document.setdefault(file, tomlkit.table())
+            kernels.setdefault(tomlkit.items.SingleKey(kernel, tomlkit.items.KeyType.Basic), tomlkit.inline_table())[
+                target
+            ] = verdict
+        return tomlkit.dumps(document)
 
     def _key(self, result: Result) -> _Key:
         return self._place(result.span.file or result.path), result.kernel, result.target
@@ -94,7 +92,7 @@ def read_baseline(path: Path, *, must_exist: bool = False) -> Baseline:
                     hint = did_you_mean(target, list(SUFFIXES))
                     reject("E0903", span_of_key(path, target), f"there is no target `{target}`", hint)
                 if verdict not in _ACCEPTABLE:
-                    hint = "only `refused` and `inconclusive` can be accepted: a port that differs must be mended"
+                    hint = "only `refused` and `inconclusive` can be accepted: a port that differs must be fixed"
                     reject("E0903", span_of_key(path, kernel), f"a baseline cannot list `{verdict}`", hint)
                 entries[file, kernel, target] = verdict
     return Baseline(path, entries)

@@ -53,6 +53,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         place = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
         span = Span(str(path), *map(int, place.groups() if place else ()))
         reject("E0003", span, f"this is not TOML: {str(error).partition(' (at line')[0]}")
+    except (RecursionError, ValueError):
+        reject("E0003", Span(str(path)), "this TOML is nested too deeply, or has a number that is too long")
 
 
 def span_of_key(path: Path, key: str, after: int = 0) -> Span:
@@ -82,17 +84,27 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def write_file(path: Path, data: bytes) -> None:
-    """Write one of the user's files."""
+    """Write one of the user's files, or to their pipe or device."""
     try:
-        write_atomically(path, data)
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(data)
+        else:
+            write_atomically(path, data)
     except OSError as error:
         reject("E0006", Span(str(path)), f"cannot write this file: {error.strerror}", "choose another place for it")
 
 
+def _is_stream(path: Path) -> bool:
+    """`/dev/stdout` is one even where it leads to a file, which others are writing too."""
+    return os.path.exists(path) and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))
+
+
 def require_replaceable(path: Path | None, *marks: str) -> None:
     """A report replaces only an earlier one, which has all the `marks` near its start."""
-    if path and path.is_file() and (old := read_bytes(path)[:400]) and not all(m.encode() in old for m in marks):
-        message = "this file is left as it is, because it is no such report of ours"
+    old = read_bytes(path)[:400] if path and os.path.isfile(path) and not _is_stream(path) else b""
+    if old and not all(mark.encode() in old for mark in marks):
+        message = "this file exists and is not an earlier report, so it was not overwritten"
         reject("E0004", Span(str(path)), message, "name another file for the report, or delete this one")
 
 
