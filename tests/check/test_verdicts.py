@@ -380,7 +380,7 @@ def test_a_port_calls_its_own_functions_through_a_table(tmp_path, factor, verdic
     ("edit", "verdict"), [("__builtin_fmaf(x[i], x[i], -1.0f)", "equivalent"), ("x[i] * x[i] - 1.0001f", "different")]
 )
 def test_rounding_is_allowed_for_in_a_launch_that_is_not_watched(tmp_path, monkeypatch, edit, verdict):
-    monkeypatch.setenv("CXX", need(shutil.which("g++"), "g++"))
+    monkeypatch.setenv("TRANSPILE_CXX", need(shutil.which("g++"), "g++"))
     path = write(tmp_path, f"__global__ void k(const float* x, float* y) {{ {INDEX} y[i] = x[i] * x[i] - 1.0f; }}\n")
     data = "x = { shape = 64, low = 1.0001, high = 1.001 }, y = { shape = 64 }"
     path.with_suffix(".launch.toml").write_text(

@@ -277,5 +277,5 @@ def test_hardware_is_required_of_recordings_and_not_of_the_launches_beside_them(
 
 def test_initial_launches_serve_where_none_can_be_guessed(project):
     check(project, "src", "--init")
-    done = check(project, "src", "--to", "hip", env={"CXX": need(shutil.which("g++"), "g++")})
+    done = check(project, "src", "--to", "hip", env={"TRANSPILE_CXX": need(shutil.which("g++"), "g++")})
     assert (done.returncode, "3 launches" in done.stdout) == (0, True)

@@ -50,7 +50,7 @@ def _blame(launch: Launch) -> str:
 
 def unwatchable(kernel: Span) -> Diagnostic:
     message = "no launch can be guessed, because the emulator cannot watch the original"
-    return Diagnostic("E0928", kernel, message, "give a whole launch in a launch file; if CXX is set, it must be clang")
+    return Diagnostic("E0928", kernel, message, "give a whole launch in a launch file; TRANSPILE_CXX must be clang")
 
 
 def holds_pointers(name: str, kernel: Span) -> Diagnostic:

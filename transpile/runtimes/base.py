@@ -248,6 +248,13 @@ class Device(ABC):
     hardware: str
     """Equal for two devices that are the same chip behind different drivers."""
     has_fp64: bool = True
+    binds_null: bool = True
+    """Whether a buffer argument may be null. Metal's validation layer aborts on one."""
+
+    @property
+    def fault(self) -> str:
+        """Why a device that is listed cannot be used, if it cannot."""
+        return ""
 
     @abstractmethod
     def build(self, program: Program) -> Executable: ...
@@ -264,3 +271,8 @@ class Device(ABC):
 
     @abstractmethod
     def allocate(self, size: int) -> Buffer: ...
+
+    def lend(self, memory: memoryview) -> Buffer:
+        """A buffer with these contents. A device may work in that very memory, which must then outlive it."""
+        (buffer := self.allocate(memory.nbytes)).write(memory)
+        return buffer

@@ -7,12 +7,11 @@ import math
 import mmap
 import shutil
 import struct
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
-from functools import cache, lru_cache
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint, c_uint64, c_void_p
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,12 +19,12 @@ from transpile.core.diagnostics import NOWHERE, Diagnostic
 from transpile.core.frozen import frozen
 from transpile.core.program import Dim3
 from transpile.runtimes.base import BuildFailed, Footprint, out_of_memory
+from transpile.runtimes.guards import Guards, address_in, protect
 from transpile.runtimes.hosted import Bytes, Place, Request
-from transpile.runtimes.staging import Layout, Staging
+from transpile.runtimes.staging import Staging
 
 STACK_SIZE = 640 << 10
 """CUDA allows a thread 512 KB of local memory."""
-_CANARY = b"\xc5"
 _SHARED_REGION = 1
 
 
@@ -135,13 +134,7 @@ class Library:
         return list(itertools.takewhile(bool, map(size_at, itertools.count())))
 
     def run(self, request: Request, settings: Settings) -> tuple[Outcome, bool]:
-        memory = self._staging.memory(request.layout)
-        base = _address(memory)
-        _guard(base, request.layout)
-        margins = [(e.pages().start, e.start) for e in request.layout.extents]
-        margins += [(e.stop, e.pages().stop) for e in request.layout.extents]
-        for start, stop in margins:
-            memory[start:stop] = _CANARY * (stop - start)
+        guards = Guards(self._staging, request.layout)
         views = self._staging.views(request.layout)
         moved = [(views[n][at : at + 8], theirs, self._initial[n][at : at + 8]) for n, at, theirs in settings.addresses]
         for pointer, theirs, ours in moved:
@@ -152,7 +145,7 @@ class Library:
 
         regions = [(self._library.emu_dynamic_shared_address(), request.shared_mem, _SHARED_REGION)]
         regions += [(row.base, row.size, row.kind) for row in self._globals]
-        regions += [(base + extent.start, extent.size, 0) for extent in request.layout.extents]
+        regions += [(guards.base + extent.start, extent.size, 0) for extent in request.layout.extents]
         seen_at = [watched_address(n) if self._site_count else region[0] for n, region in enumerate(regions)]
         values = _pack(request, settings, shared=seen_at[0], buffers=seen_at[1 + len(self._globals) :])
         hits = ctypes.create_string_buffer(self._site_count)
@@ -177,17 +170,17 @@ class Library:
             launch.steps,
             hits.raw,
             tuple((r.size, Footprint(range(*r.read), range(*r.written))) for r in table) if self._site_count else (),
-            any(memory[start:stop].strip(_CANARY) for start, stop in margins),
+            guards.are_overwritten(),
         )
         return outcome, not (outcome.stopped or outcome.overrun)
 
     def _describe(self, request: Request, settings: Settings, values: mmap.mmap) -> _Launch:
         return _Launch(
             entry=ctypes.cast(self._library[f"emu_entry_{request.kernel}"], c_void_p),
-            arguments=_address(values),
-            values=_address(values),
-            values_end=_address(values) + len(values),
-            stacks=_address(_stacks(256 if math.prod(request.block) <= 256 else 1024)),
+            arguments=address_in(values),
+            values=address_in(values),
+            values_end=address_in(values) + len(values),
+            stacks=address_in(_stacks(256 if math.prod(request.block) <= 256 else 1024)),
             stack_size=STACK_SIZE,
             globals=self._table,
             grid=request.grid,
@@ -225,7 +218,7 @@ def _pack(request: Request, settings: Settings, shared: int, buffers: Sequence[i
         offsets[-1] += -offsets[-1] % 128
         offsets.append(offsets[-1] + len(value))
     memory = mmap.mmap(-1, offsets[-1] + 128)
-    base = _address(memory)
+    base = address_in(memory)
     for number, (offset, value) in enumerate(zip(offsets, values, strict=False)):
         struct.pack_into("Q", memory, 8 * number, base + offset)
         memory[offset : offset + len(value)] = value
@@ -247,28 +240,6 @@ def _load(code: bytes, suffix: str) -> ctypes.CDLL:
         shutil.rmtree(path.parent, ignore_errors=True)
 
 
-def _address(memory: mmap.mmap) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
-
-
-_system = ctypes.WinDLL("kernel32") if sys.platform == "win32" else ctypes.CDLL(None)  # type: ignore[attr-defined,unused-ignore]
-
-
-def _protect(address: int, size: int, usable: bool) -> None:
-    if sys.platform == "win32":
-        _system.VirtualProtect(c_void_p(address), c_size_t(size), 4 if usable else 1, ctypes.byref(c_uint()))
-    else:
-        _system.mprotect(c_void_p(address), c_size_t(size), mmap.PROT_READ | mmap.PROT_WRITE if usable else 0)
-
-
-@lru_cache(maxsize=1)
-def _guard(base: int, layout: Layout) -> None:
-    """Leave only the buffers' own pages usable. They stay so while launches keep their layout."""
-    _protect(base, layout.capacity, usable=False)
-    for extent in layout.extents:
-        _protect(base + extent.pages().start, extent.pages().size, usable=True)
-
-
 @cache
 def _stacks(count: int) -> mmap.mmap:
     try:
@@ -276,5 +247,5 @@ def _stacks(count: int) -> mmap.mmap:
     except OSError:
         raise out_of_memory(count * STACK_SIZE) from None
     for number in range(count):
-        _protect(_address(memory) + number * STACK_SIZE, mmap.PAGESIZE, usable=False)
+        protect(address_in(memory) + number * STACK_SIZE, mmap.PAGESIZE, usable=False)
     return memory
