@@ -248,6 +248,9 @@ class Device(ABC):
     hardware: str
     """Equal for two devices that are the same chip behind different drivers."""
     has_fp64: bool = True
+    processors: int | None = None
+    """A GPU's multiprocessors or compute units, if its driver tells."""
+    memory_bytes: int | None = None
     binds_null: bool = True
     """Whether a buffer argument may be null. Metal's validation layer aborts on one."""
 
