@@ -55,7 +55,7 @@ class KernelCollection:
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "KernelFile | None":
         if file := self.files.get(file_path):
-            # pytest imports a package before it runs any test inside, and this one may need the very GPU that is absent.
+            # pytest imports a package before it runs any test inside, and this one may need a GPU.
             package = next((node for node in parent.listchain() if isinstance(node, pytest.Package)), None)
             parent = package.parent if package and isinstance(package.parent, pytest.Collector) else parent
             return KernelFile.from_parent(parent, path=file_path, file=file, collection=self)

@@ -97,12 +97,12 @@ def write_file(path: Path, data: bytes) -> None:
 
 def _is_stream(path: Path) -> bool:
     """`/dev/stdout` is one even where it leads to a file, which others are writing too."""
-    return os.path.exists(path) and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))
+    return path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))
 
 
 def require_replaceable(path: Path | None, *marks: str) -> None:
     """A report replaces only an earlier one, which has all the `marks` near its start."""
-    old = read_bytes(path)[:400] if path and os.path.isfile(path) and not _is_stream(path) else b""
+    old = read_bytes(path)[:400] if path and path.is_file() and not _is_stream(path) else b""
     if old and not all(mark.encode() in old for mark in marks):
         message = "this file exists and is not an earlier report, so it was not overwritten"
         reject("E0004", Span(str(path)), message, "name another file for the report, or delete this one")
