@@ -8,10 +8,11 @@ from transpile.core.diagnostics import Error
 from transpile.core.frozen import frozen
 from transpile.core.target import USUAL_TARGETS
 from transpile.options import TargetName
-from transpile.runtimes import list_devices, open_device
+from transpile.runtimes import list_devices
 from transpile.runtimes.base import Device
 from transpile.runtimes.emulator.toolchain import toolchain
 from transpile.runtimes.hip import find_compiler
+from transpile.runtimes.registry import find_device
 
 _FROM_CLONE = "in the clone, run `pip install '.[{}]'`"
 
@@ -55,14 +56,15 @@ def languages() -> list[Language]:
     for name in names:
         devices = tuple(list_devices(name))
         real = any(device.kind != "emulator" for device in devices)
-        found.append(Language(name, devices, open_device(name).name, "" if real else _remedy(name)))
+        found.append(Language(name, devices, find_device(name).name, "" if real else _remedy(name)))
     return found
 
 
 def _remedy(language: TargetName) -> str:
     match language:
         case "cuda" if shutil.which("nvidia-smi"):
-            return f"to use this machine's NVIDIA GPU, {_FROM_CLONE.format('nvidia')}"
+            older = "or `nvidia-cuda12` for a driver before 580 or a GPU before Turing"
+            return f"to use this machine's NVIDIA GPU, {_FROM_CLONE.format('nvidia')}, {older}"
         case "cuda":
             return "to compare with a real NVIDIA GPU, run `transpile check --record` on one"
         case "opencl":

@@ -1,10 +1,17 @@
 """Runs a driver's device in a child process."""
 
+import os
+import sys
+import tempfile
+from functools import cache
+from typing import IO
+
 from transpile.core.program import Program
 from transpile.options import TargetName
 from transpile.runtimes.base import Address, Buffer, Device, Executable, Launch, LaunchFailed, Value, crashed
+from transpile.runtimes.guards import Guards
 from transpile.runtimes.hosted import Bytes, HostBuffer, HostedExecutable, Place, Request
-from transpile.runtimes.registry import open_device
+from transpile.runtimes.registry import find_device
 from transpile.runtimes.staging import Staging
 from transpile.runtimes.worker import Remote, Worker, WorkerLost
 
@@ -13,6 +20,7 @@ class IsolatedDevice(Device):
     def __init__(self, device: Device) -> None:
         self.language, self.name, self.description = device.language, device.name, device.description
         self.kind, self.hardware, self.has_fp64 = device.kind, device.hardware, device.has_fp64
+        self.binds_null = device.binds_null
         self._worker = Worker()
 
     def build(self, program: Program) -> Executable:
@@ -26,13 +34,14 @@ class IsolatedDevice(Device):
 class _IsolatedExecutable(HostedExecutable):
     def run(self, launch: Launch) -> float:
         try:
-            seconds: float = self.send(self.remote, launch)
+            seconds, printed = self.send(self.remote, launch)
         except WorkerLost as loss:
             raise crashed(launch.kernel, str(loss)) from None
         except LaunchFailed:
             self.remote.worker.stop()  # A fault on a GPU spoils everything else in its context.
             raise
-        return seconds
+        sys.stdout.write("" if launch.quiet else printed)
+        return float(seconds)
 
 
 def _symbols(program: Program) -> list[str]:
@@ -44,7 +53,7 @@ class _Resident:
 
     def __init__(self, staging: Staging, language: TargetName, name: str, program: Program) -> None:
         self._staging, self._program = staging, program
-        self._device = open_device(language, name)
+        self._device = find_device(language, name)
         self._executable = self._device.build(program)
         self._symbols = [self._executable.variable(name) for name in _symbols(program)]
 
@@ -54,9 +63,9 @@ class _Resident:
             symbol.read(memoryview(value))
         return list(map(bytes, values))
 
-    def run(self, request: Request) -> tuple[float, bool]:
-        views = self._staging.views(request.layout)
-        buffers = self._symbols + [self._device.allocate(len(view)) for view in views[len(self._symbols) :]]
+    def run(self, request: Request) -> tuple[tuple[float, str], bool]:
+        guards, views = Guards(self._staging, request.layout), self._staging.views(request.layout)
+        buffers = self._symbols + [self._device.lend(view) for view in views[len(self._symbols) :]]
 
         def address(place: Place) -> Address:
             return Address(buffers[place.buffer], place.offset)
@@ -67,10 +76,28 @@ class _Resident:
             else (address(slot) if slot else None)
             for slot in request.slots
         ]
-        for buffer, view in zip(buffers, views, strict=True):
-            buffer.write(view)
+        for symbol, view in zip(self._symbols, views, strict=False):
+            symbol.write(view)
         kernel = self._program.kernels[request.kernel]
+        _take_printed()  # What building said.
         seconds = self._executable.run(Launch(kernel, request.grid, request.block, slots, request.shared_mem))
+        if guards.are_overwritten():
+            raise crashed(kernel, "it wrote outside its memory")
         for buffer, view in zip(buffers, views, strict=True):
             buffer.read(view)
-        return seconds, True
+        return (seconds, _take_printed()), True
+
+
+@cache
+def _printed() -> IO[bytes]:
+    """Where this child's standard output goes. Drivers write a kernel's `printf` there themselves."""
+    file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (open for as long as the process runs)
+    os.dup2(file.fileno(), 1)
+    return file
+
+
+def _take_printed() -> str:
+    (file := _printed()).seek(0)
+    if text := file.read():
+        file.truncate(0)
+    return text.decode(errors="replace")

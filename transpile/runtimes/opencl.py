@@ -5,9 +5,10 @@ import ctypes
 import os
 import re
 import sys
+import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -46,13 +47,9 @@ _LEAST_BYTES = 16
 """OpenCL has no empty buffers."""
 
 
-def devices() -> Iterator[Device]:
-    """Those that can build a program, GPUs first."""
-    return (device for device in _listed() if device.works)
-
-
 @cache
-def _listed() -> list["OpenClDevice"]:
+def devices() -> list["OpenClDevice"]:
+    """GPUs come first."""
     _register_nvidia_driver()
     handles = []
     with contextlib.suppress(cl.Error):  # No platform, or no device on one, is an error to OpenCL.
@@ -100,13 +97,18 @@ class OpenClDevice(Device):
         self.has_fp64 = "cl_khr_fp64" in handle.extensions.split()
 
     @cached_property
+    def context(self) -> Any:
+        """Held here because on Intel's driver a queue does not keep its context alive."""
+        return cl.Context([self.handle])
+
+    @cached_property
     def queue(self) -> Any:
-        return cl.CommandQueue(cl.Context([self.handle]))
+        return cl.CommandQueue(self.context)
 
     @cached_property
     def _timing_queue(self) -> Any:
         """Apart from `queue`, because timestamps make every launch slower."""
-        return cl.CommandQueue(self.queue.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        return cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
 
     @cached_property
     def _delay(self) -> Any:
@@ -117,6 +119,10 @@ class OpenClDevice(Device):
     def time(self, start: Callable[[Any], Any]) -> float:
         """The seconds taken by the command that `start` puts into the queue that it is given."""
         self.queue.finish()
+        if self.handle.platform.name == "Apple":  # Its events count ticks of 42 ns, where they count at all.
+            started = time.perf_counter()
+            start(self.queue).wait()
+            return time.perf_counter() - started
         if self.kind == "gpu":
             # An idle GPU stamps the start before it has the kernel. A busy one times the kernel alone, as for CUDA.
             cl.enqueue_nd_range_kernel(self._timing_queue, self._delay, (1,), (1,))
@@ -125,16 +131,16 @@ class OpenClDevice(Device):
         return float(event.profile.end - event.profile.start) * 1e-9
 
     @cached_property
-    def works(self) -> bool:
+    def fault(self) -> str:
         """Some drivers list a processor that their compiler does not know."""
         key = disk_cache.digest("OpenCL trial build", self.description, self.handle.platform.version)
         if not disk_cache.get(key):
             try:
                 self._compile("kernel void trial(global int *out) { *out = 1; }", ())
-            except cl.Error:
-                return False
+            except cl.Error as error:
+                return " ".join(str(error).split())
             disk_cache.put(key, b"passed")
-        return True
+        return ""
 
     def _optimises_soundly(self, source: str) -> bool:
         """Oclgrind cannot run all that its optimiser makes. PoCL's gets barriers in branches wrong."""
@@ -145,7 +151,7 @@ class OpenClDevice(Device):
             warnings.simplefilter("ignore", cl.CompilerWarning)
             text = source.encode(errors="replace").decode()
             own = ["-w"] if self._optimises_soundly(source) else ["-w", "-cl-opt-disable"]
-            return cl.Program(self.queue.context, text).build([*options, *own], cache_dir=False)
+            return cl.Program(self.context, text).build([*options, *own], cache_dir=False)
 
     def build(self, program: Program) -> Executable:
         try:
@@ -157,12 +163,18 @@ class OpenClDevice(Device):
     def allocate(self, size: int) -> Buffer:
         return _Buffer(self, size)
 
+    def lend(self, memory: memoryview) -> Buffer:
+        return _Buffer(self, memory.nbytes, memory) if self.kind == "cpu" else super().lend(memory)
+
 
 class _Buffer(Buffer):
-    def __init__(self, device: OpenClDevice, size: int) -> None:
+    def __init__(self, device: OpenClDevice, size: int, storage: memoryview | None = None) -> None:
         self.size, self._queue = size, device.queue
         try:
-            self.memory = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, max(size, _LEAST_BYTES))
+            if storage:
+                self.memory = cl.Buffer(device.context, cl.mem_flags.USE_HOST_PTR, hostbuf=storage)
+            else:
+                self.memory = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, max(size, _LEAST_BYTES))
         except cl.Error:
             raise out_of_memory(size) from None
 

@@ -12,30 +12,46 @@ from transpile.runtimes.base import Device
 
 
 def open_device(language: TargetName, name: str | None = None, *, isolated: bool = False) -> Device:
-    """The device of that name, or else the one that `TRANSPILE_DEVICE` names if there is such, or else the best.
+    """The device of that name, or else the one that `TRANSPILE_DEVICE` names, or else the best.
 
-    An `isolated` device runs in a child process, where a crash or an endless loop fails only that launch.
+    An `isolated` device runs in a child process, where a crash or an endless loop fails only that launch. A CPU's
+    driver always does, since its kernels could otherwise overwrite this process's memory.
     """
+    device = find_device(language, name)
+    in_child = device.kind == "cpu" or (isolated and device.kind == "gpu")
+    return _isolate(language, device.name) if in_child else device
+
+
+def find_device(language: TargetName, name: str | None = None) -> Device:
+    """As `open_device`, but always in this process."""
     wanted = name or os.environ.get("TRANSPILE_DEVICE")
-    candidates = _devices(language, only_emulators=wanted == "emulator")
-    device = next((device for device in candidates if wanted in (None, "", device.name)), None)
-    if device is None and name:
-        names = [device.name for device in list_devices(language)]
-        reject("E0807", NOWHERE, f"there is no {language} device named `{name}`", did_you_mean(name, names))
-    device = device or next(iter(_devices(language)))
-    return _isolate(language, device.name) if isolated and device.kind != "emulator" else device
+    for device in _devices(language, only_emulators=wanted == "emulator"):
+        if device.name == wanted or not (wanted or device.fault):
+            if device.fault:
+                message = f"the {language} device `{wanted}` cannot build a program: {device.fault}"
+                reject("E0807", NOWHERE, message, "repair its driver, or choose another device")
+            return device
+    # The variable serves every language at once, so it is enough that one has such a device.
+    others = (device for each in SUFFIXES if not name and each != language for device in _devices(each))
+    if any(device.name == wanted and not device.fault for device in others):
+        return next(device for device in _devices(language) if not device.fault)
+    names = list(dict.fromkeys(device.name for device in list_devices(language if name else None)))
+    message = (
+        f"there is no {language} device named `{name}`" if name else f"TRANSPILE_DEVICE names no device: `{wanted}`"
+    )
+    reject("E0807", NOWHERE, message, did_you_mean(wanted or "", names))
 
 
 def list_devices(language: TargetName | None = None) -> list[Device]:
-    """The best of each language comes first."""
-    return [device for each in ([language] if language else SUFFIXES) for device in _devices(each)]
+    """Those that work. The best of each language comes first."""
+    return [device for each in ([language] if language else SUFFIXES) for device in _devices(each) if not device.fault]
 
 
 @cache
 def _isolate(language: TargetName, name: str) -> Device:
     from transpile.runtimes.isolated import IsolatedDevice
 
-    return IsolatedDevice(open_device(language, name))
+    return IsolatedDevice(find_device(language, name))
 
 
 def _devices(language: TargetName, only_emulators: bool = False) -> Iterable[Device]:

@@ -49,7 +49,10 @@
 typedef _Float16 half;
 #endif
 
-#define coherent(scope)
+// The emulator's memory is coherent anyway, so only the scope is checked.
+#define coherent(scope) METAL_COHERENT_##scope
+#define METAL_COHERENT_device
+#define METAL_COHERENT_threadgroup
 #define __METAL_VERSION__ 320
 #define METAL_FUNC inline
 

@@ -2,14 +2,15 @@
 
 import struct
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import numpy as np
 import pytest
 
 import transpile
 from tests.support import write
-from transpile.runtimes.base import BuildFailed, LaunchFailed, Unavailable
+from transpile.runtimes import registry
+from transpile.runtimes.base import BuildFailed, LaunchFailed, TimedOut, Unavailable
 from transpile.runtimes.metal.gpu import list_gpus
 from transpile.runtimes.module import Module
 
@@ -34,16 +35,22 @@ def metal():
     gpu.newLibraryWithSource_options_error_.return_value = Mock(), "a warning"
     pipeline = Mock(threadExecutionWidth=lambda: 32, maxTotalThreadsPerThreadgroup=lambda: 512)
     pipeline.staticThreadgroupMemoryLength.return_value = 0
-    gpu.newComputePipelineStateWithFunction_error_.return_value = pipeline, None
+    gpu.newComputePipelineStateWithDescriptor_options_reflection_error_.return_value = pipeline, None
     commands = gpu.newCommandQueue().commandBuffer()
     commands.configure_mock(status=lambda: 4, GPUStartTime=lambda: 1.0, GPUEndTime=lambda: 1.25)
+    commands.addCompletedHandler_.side_effect = lambda handler: handler(commands)
     return SimpleNamespace(
-        api=api, gpu=gpu, pipeline=pipeline, commands=commands, encoder=commands.computeCommandEncoder()
+        pool=MagicMock(),
+        api=api,
+        gpu=gpu,
+        pipeline=pipeline,
+        commands=commands,
+        encoder=commands.computeCommandEncoder(),
     )
 
 
 def kernel(metal, folder, text=KERNEL, **options):
-    (device,) = list_gpus(metal.api)
+    (device,) = list_gpus(metal.api, metal.pool)
     return Module(transpile.port(write(folder, text), to="metal", **options).program, device).get_function("k")
 
 
@@ -72,6 +79,32 @@ def test_an_argument_buffer_holds_addresses(metal, tmp_path):
         for call in metal.encoder.setBytes_length_atIndex_.call_args_list
     )
     assert metal.encoder.useResource_usage_.call_args.args[1] == 3
+
+
+def test_a_pipeline_is_rebuilt_for_a_larger_block(metal, tmp_path):
+    descriptor = metal.api.MTLComputePipelineDescriptor.new()
+    asked = descriptor.setMaxTotalThreadsPerThreadgroup_
+    metal.pipeline.maxTotalThreadsPerThreadgroup = lambda: asked.call_args.args[0] or 512
+    function = kernel(metal, tmp_path)
+    asked.assert_not_called()
+    for threads in (64, 1000, 64, 1024):
+        function(1, threads, (np.zeros(1, np.int32), 1))
+    assert [call.args[0] for call in asked.call_args_list] == [0, 1024]
+    assert metal.pool().__exit__.call_count == 5
+
+
+def test_a_launch_that_never_ends(metal, tmp_path):
+    metal.commands.addCompletedHandler_.side_effect = None
+    with pytest.raises(TimedOut):
+        kernel(metal, tmp_path)(1, 32, (np.zeros(1, np.int32), 1), timeout=0.01)
+
+
+def test_a_null_pointer_is_never_bound_as_a_buffer(metal, tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_devices", lambda *_, **__: list(list_gpus(metal.api, metal.pool)))
+    source = write(tmp_path, "__global__ void k(int* a, const int* b) { *a = b ? *b : 1; }")
+    transpile.load(source, "metal").get_function("k")(1, 1, (np.zeros(1, np.int32), None))
+    assert all(call.args[0] for call in metal.encoder.setBuffer_offset_atIndex_.call_args_list)
+    assert metal.encoder.setBytes_length_atIndex_.call_args.args[0] == struct.pack("2Q", 4096, 0)
 
 
 def test_failures(metal, tmp_path):

@@ -66,8 +66,8 @@ class Builder:
     def _compile(self, watched: bool) -> Build:
         if not self.toolchain.is_clang:
             if self.unit.language != "c++":
-                message = f"emulating {self.program.path.name} needs clang, and `CXX` names another compiler"
-                raise Unavailable(Diagnostic("E0805", NOWHERE, message, "unset `CXX`, or set it to clang++"))
+                message = f"emulating {self.program.path.name} needs clang, and `TRANSPILE_CXX` names another compiler"
+                raise Unavailable(Diagnostic("E0805", NOWHERE, message, "unset `TRANSPILE_CXX`, or set it to clang++"))
             assembly = self.toolchain.to_assembly(self.unit.text, self.unit.flags)
             return Build(self._link(self.toolchain.to_object(_with_dynamic_shared(assembly), "assembler")))
 

@@ -88,11 +88,15 @@ def close(module: Module, keep_visible: bool) -> list[Global]:
     """Returns the program's variables, in the order of the table `emu_globals` that it adds for the core."""
     module.other = [line if line.startswith("%") else _EXCLUSIVE.sub("", line) for line in module.other]
     dynamic = {name for name, v in module.variables.items() if "thread_local" in v.linkage and not v.initial}
+    # Clang asks whether another file gives such a variable an initializer. Only ELF can leave that symbol undefined.
+    absent = {name for name in module.declarations if name.startswith("@_ZTH")}
+    module.declarations = {name: text for name, text in module.declarations.items() if name not in absent}
+    replaced = dict.fromkeys(dynamic, DYNAMIC_SHARED) | dict.fromkeys(absent, "null")
     for function in module.functions.values():
         linkage = _EXPORT if function.name.startswith(_EXPORTED) else "" if keep_visible else "internal"
         function.header = _EXCLUSIVE.sub("", _COMDAT.sub("", _LINKAGE.sub(f"define {linkage} ", function.header)))
         for instruction in function.body:
-            instruction.text = _without_thread_locals(instruction.text, dynamic)
+            instruction.text = _without_thread_locals(instruction.text, replaced)
     module.declarations.pop("@llvm.threadlocal.address.p0", None)
     module.variables = {name: variable for name, variable in module.variables.items() if name not in dynamic}
     module.variables[DYNAMIC_SHARED] = Variable(DYNAMIC_SHARED, ["external", "hidden"], False, "i8", "", ", align 1024")
@@ -120,9 +124,9 @@ def _kind(variable: Variable) -> RegionKind:
     return RegionKind.VARIABLE
 
 
-def _without_thread_locals(text: str, dynamic: set[str]) -> str:
+def _without_thread_locals(text: str, replaced: dict[str, str]) -> str:
     if "@" not in text:
         return text
     if "@llvm.threadlocal.address" in text:
         text = f"{text.partition(' = ')[0]} = getelementptr i8, ptr {SYMBOL.findall(text)[1]}, i64 0"
-    return SYMBOL.sub(lambda symbol: DYNAMIC_SHARED if symbol[0] in dynamic else symbol[0], text)
+    return SYMBOL.sub(lambda symbol: replaced.get(symbol[0], symbol[0]), text)

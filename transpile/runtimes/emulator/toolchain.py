@@ -1,4 +1,4 @@
-"""Runs the C++ compiler: the clang inside the `ziglang` wheel, or the one that `CXX` names."""
+"""Runs the C++ compiler: the clang inside the `ziglang` wheel, or the one that `TRANSPILE_CXX` names."""
 
 import importlib.util
 import os
@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Literal
 
 from transpile.core.diagnostics import NOWHERE, Diagnostic
 from transpile.core.storage import data_folder
@@ -21,15 +22,12 @@ TIMEOUT = 600
 LIBRARY_SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
 
 _CODE_FLAGS = ("-w", "-ffp-contract=off", "-fno-stack-protector", "-fno-asynchronous-unwind-tables")
-_PLATFORM_FLAGS = {"darwin": (), "win32": ("-mno-stack-arg-probe",)}.get(
-    sys.platform, ("-fPIC", "-fstack-clash-protection")
-)
+_SYSTEM_FLAGS = {"darwin": (), "win32": ("-mno-stack-arg-probe",)}
+_OTHER_SYSTEM_FLAGS = ("-fPIC", "-fstack-clash-protection")
 _SOURCE_FLAGS = ("-nostdinc", "-fno-strict-aliasing", "-fno-math-errno", "-fvisibility=hidden")
 _CXX_FLAGS = ("-std=gnu++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 # LLVM IR exactly as the source says, with the line of each instruction. Endless loops and missing returns survive.
-# It is laid out for Linux on every system, as CUDA's types are, so `long` has 64 bits.
 _IR_FLAGS = (
-    f"--target={'aarch64' if platform.machine().lower() in ('arm64', 'aarch64') else 'x86_64'}-unknown-linux-gnu",
     *("-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
     *("-gline-tables-only", "-fdebug-compilation-dir=.", "-fno-discard-value-names"),
     *("-Xclang", "-mno-constructor-aliases", "-Wno-everything", "-fbracket-depth=16384", "-ftemplate-depth=4096"),
@@ -52,9 +50,32 @@ class CompileError(Exception):
 
 
 @dataclass(frozen=True)
+class Machine:
+    processor: Literal["x86_64", "aarch64"]
+    system: str
+    """As `sys.platform` names it."""
+
+    @property
+    def triple(self) -> str:
+        """In the form that both clang and zig take."""
+        system = {"darwin": "macos-none", "win32": "windows-gnu"}.get(self.system, "linux-gnu")
+        return f"{self.processor}-{system}"
+
+    @property
+    def ir_flags(self) -> tuple[str, ...]:
+        """LLVM IR is laid out for Linux on every system, as CUDA's types are, so `long` has 64 bits."""
+        return (f"--target={self.processor}-unknown-linux-gnu", *_IR_FLAGS)
+
+
+THIS_MACHINE = Machine("aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86_64", sys.platform)
+
+
+@dataclass(frozen=True)
 class Toolchain:
     command: tuple[str, ...]
     is_zig: bool
+    machine: Machine = THIS_MACHINE
+    """Where its libraries run. Only the wheel's compiler can build for another."""
 
     @cached_property
     def is_clang(self) -> bool:
@@ -64,7 +85,7 @@ class Toolchain:
     def stamp(self) -> str:
         """Changes with the compiler."""
         status = Path(self.command[0]).stat()
-        return f"{self.command} {status.st_size} {status.st_mtime_ns} {platform.machine()}"
+        return f"{self.command} {status.st_size} {status.st_mtime_ns} {self.machine}"
 
     def to_llvm(self, text: str, language: str, flags: Sequence[str], precompiled: bytes = b"") -> str:
         """`precompiled` comes from `precompile`, with the same flags, and is read before the text."""
@@ -72,10 +93,10 @@ class Toolchain:
             if precompiled:
                 (header := Path(folder, "prelude.pch")).write_bytes(precompiled)
                 flags = (*flags, "-Xclang", "-include-pch", "-Xclang", str(header), "-Xclang", "-fno-validate-pch")
-            return _text(self._translate(text, language, ("-S", "-emit-llvm", *_IR_FLAGS, *flags)))
+            return _text(self._translate(text, language, ("-S", "-emit-llvm", *self.machine.ir_flags, *flags)))
 
     def precompile(self, text: str, flags: Sequence[str]) -> bytes:
-        return self._translate(text, "c++-header", ("-fpch-instantiate-templates", *_IR_FLAGS, *flags))
+        return self._translate(text, "c++-header", ("-fpch-instantiate-templates", *self.machine.ir_flags, *flags))
 
     def preprocess(self, text: str, language: str, flags: Sequence[str]) -> str:
         return _text(self._translate(text, language, ("-E", *flags)))
@@ -94,7 +115,7 @@ class Toolchain:
         own = (*_SOURCE_FLAGS, *_CXX_FLAGS) if language == "c++" else ()
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "unit.o")
-            command = [*self.command, *_CODE_FLAGS, *_PLATFORM_FLAGS, *own, *flags, "-c", "-x", language, "-"]
+            command = [*self.command, *_CODE_FLAGS, *self._machine_flags(), *own, *flags, "-c", "-x", language, "-"]
             _run([*command, "-o", str(output)], text.encode(errors="surrogateescape"))
             return output.read_bytes()
 
@@ -108,10 +129,16 @@ class Toolchain:
             _run([*self._linker(), "-shared", *map(str, inputs), "-o", str(output)])
             return output.read_bytes()
 
+    def _machine_flags(self) -> Sequence[str]:
+        flags = _SYSTEM_FLAGS.get(self.machine.system, _OTHER_SYSTEM_FLAGS)
+        return (*flags, f"--target={self.machine.triple}") if self.is_zig else flags
+
     def _linker(self) -> Sequence[str]:
         if not self.is_zig:
             return self.command
-        return (self.command[0], "ld.lld", "-z", "noexecstack") if sys.platform == "linux" else (self.command[0], "cc")
+        if self.machine.system == "linux":
+            return (self.command[0], "ld.lld", "-z", "noexecstack")
+        return (self.command[0], "cc", f"--target={self.machine.triple}")
 
 
 def _text(output: bytes) -> str:
@@ -129,7 +156,7 @@ def _run(command: Sequence[str], stdin: bytes = b"") -> bytes:
 
 
 def toolchain() -> Toolchain:
-    return _find(os.environ.get("CXX", ""))
+    return _find(os.environ.get("TRANSPILE_CXX", ""))
 
 
 @cache
@@ -137,10 +164,10 @@ def _find(override: str) -> Toolchain:
     if words := shlex.split(override, posix=os.name == "posix"):
         if program := shutil.which(words[0]):
             return Toolchain((program, *words[1:]), is_zig=False)
-        problem, hint = f"`CXX` names `{words[0]}`, which was not found", "correct or unset `CXX`"
+        problem, hint = f"`TRANSPILE_CXX` names `{words[0]}`, which was not found", "correct or unset `TRANSPILE_CXX`"
     elif (spec := importlib.util.find_spec("ziglang")) and spec.origin:
         zig = Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
         return Toolchain((str(zig), "clang"), is_zig=True)
     else:
-        problem, hint = "the `ziglang` package is not installed", "run `pip install ziglang`, or set `CXX`"
+        problem, hint = "the `ziglang` package is not installed", "run `pip install ziglang`, or set `TRANSPILE_CXX`"
     raise Unavailable(Diagnostic("E0805", NOWHERE, f"the emulator needs a C++ compiler, and {problem}", hint))

@@ -15,6 +15,7 @@ from transpile.runtimes.metal.stand_in import compile_only
 
 class MetalEmulator(EmulatedDevice):
     has_fp64 = False
+    binds_null = False
 
     def __init__(self) -> None:
         super().__init__("metal", description="emulated Metal", strict_barriers=True)
@@ -28,7 +29,7 @@ class MetalEmulator(EmulatedDevice):
         code = compile_only(program.source).cxx
         text = f'#include <metal_stdlib>\n{line_marker(program.path)}{code}\n#line 1 "{GENERATED}"\n{"".join(entries)}'
         # Each operation on `half` rounds to it, and swizzles are properties.
-        for_clang = ("-fexcess-precision=16", "-fdeclspec") if toolchain().is_clang else ()
+        for_clang = ("-Xclang", "-ffloat16-excess-precision=none", "-fdeclspec") if toolchain().is_clang else ()
         return Unit(text, (f"-I{HEADERS}", swizzles_flag(program.source), *for_clang))
 
 

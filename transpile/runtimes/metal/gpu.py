@@ -3,8 +3,11 @@
 Written from Metal's documentation and tested against a mock of its API. It has not been run on a Mac.
 """
 
+import math
 import struct
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
@@ -21,28 +24,35 @@ from transpile.runtimes.base import (
     cannot_launch,
     crashed,
     out_of_memory,
+    timed_out,
 )
+from transpile.runtimes.hosted import DEFAULT_TIMEOUT
 from transpile.runtimes.metal.signatures import buffer_slots, dynamic_bytes, is_address, require_limits
 
 _LEAST_BYTES = 16
 """Metal has no empty buffers."""
 _MAX_INLINE_BYTES = 4096
 
+Pool = Callable[[], AbstractContextManager[object]]
+"""Opens an autorelease pool. Python has none, so without it each command buffer would live for ever."""
+
 
 @cache
 def devices() -> tuple[Device, ...]:
     try:
         import Metal
+        import objc
     except ImportError:
         return ()
-    return tuple(list_gpus(Metal))
+    return tuple(list_gpus(Metal, objc.autorelease_pool))
 
 
-def list_gpus(api: Any) -> Iterator[Device]:
+def list_gpus(api: Any, pool: Pool) -> Iterator[Device]:
     """Ports are Metal 3.2, whose compiler came with the `mathMode` option."""
     handles = api.MTLCopyAllDevices() if hasattr(api.MTLCompileOptions.new(), "setMathMode_") else ()
     return (
-        MetalDevice(api, handle, f"apple-{index + 1}" if index else "apple") for index, handle in enumerate(handles)
+        MetalDevice(api, pool, handle, f"apple-{index + 1}" if index else "apple")
+        for index, handle in enumerate(handles)
     )
 
 
@@ -50,14 +60,16 @@ class MetalDevice(Device):
     language = "metal"
     kind = "gpu"
     has_fp64 = False
+    binds_null = False
 
-    def __init__(self, api: Any, handle: Any, name: str) -> None:
-        self.api, self.handle, self.name = api, handle, name
+    def __init__(self, api: Any, pool: Pool, handle: Any, name: str) -> None:
+        self.api, self.pool, self.handle, self.name = api, pool, handle, name
         self.description = self.hardware = str(handle.name())
         self.queue = handle.newCommandQueue()
 
     def build(self, program: Program) -> Executable:
-        return _MetalExecutable(self, program)
+        with self.pool():
+            return _MetalExecutable(self, program)
 
     def allocate(self, size: int) -> "_MetalBuffer":
         handle = self.handle.newBufferWithLength_options_(
@@ -88,15 +100,29 @@ class _MetalExecutable(Executable):
         # Without these, Metal takes fast math. A port that may have it names the fast functions itself.
         options.setMathMode_(api.MTLMathModeSafe)
         options.setMathFloatingPointFunctions_(api.MTLMathFloatingPointFunctionsPrecise)
-        library = self._made(*device.handle.newLibraryWithSource_options_error_(program.source, options, None))
-        self._pipelines = {kernel.name: self._pipeline(library, kernel) for kernel in program.kernels}
+        self._library = self._made(*device.handle.newLibraryWithSource_options_error_(program.source, options, None))
+        self._pipelines: dict[str, Any] = {}
         self._variables = {variable.name: device.allocate(variable.type.size) for variable in program.variables}
         for variable in program.variables:
             self._variables[variable.name].write(memoryview(variable.initial or bytes(variable.type.size)))
 
-    def _pipeline(self, library: Any, kernel: Kernel) -> Any:
-        function = self._made(library.newFunctionWithName_(kernel.entry), f"error: there is no kernel `{kernel.entry}`")
-        return self._made(*self._device.handle.newComputePipelineStateWithFunction_error_(function, None))
+    def _pipeline(self, kernel: Kernel, threads: int) -> Any:
+        """Made at a kernel's first launch, so that one which this GPU does not support stops no other."""
+        if kernel.name not in self._pipelines:
+            self._pipelines[kernel.name] = self._new_pipeline(kernel, 0)
+        # Metal allows fewer threads to a kernel with many registers, unless it is told how many it must allow.
+        if self._pipelines[kernel.name].maxTotalThreadsPerThreadgroup() < threads and not kernel.max_threads:
+            self._pipelines[kernel.name] = self._new_pipeline(kernel, threads + -threads % WARP_SIZE)
+        return self._pipelines[kernel.name]
+
+    def _new_pipeline(self, kernel: Kernel, threads: int) -> Any:
+        function = self._library.newFunctionWithName_(kernel.entry)
+        descriptor = self._device.api.MTLComputePipelineDescriptor.new()
+        descriptor.setComputeFunction_(self._made(function, f"error: there is no kernel `{kernel.entry}`"))
+        descriptor.setMaxTotalThreadsPerThreadgroup_(threads)
+        make = self._device.handle.newComputePipelineStateWithDescriptor_options_reflection_error_
+        pipeline, *_, error = make(descriptor, self._device.api.MTLPipelineOptionNone, None, None)
+        return self._made(pipeline, error)
 
     def _made(self, result: Any, error: Any) -> Any:
         """Warnings also come as an error, so it is the result that tells."""
@@ -108,7 +134,12 @@ class _MetalExecutable(Executable):
         return self._variables[name]
 
     def run(self, launch: Launch) -> float:
-        device, kernel, pipeline = self._device, launch.kernel, self._pipelines[launch.kernel.name]
+        with self._device.pool():
+            return self._run(launch)
+
+    def _run(self, launch: Launch) -> float:
+        device, kernel = self._device, launch.kernel
+        pipeline = self._pipeline(kernel, math.prod(launch.block))
         if (width := pipeline.threadExecutionWidth()) != WARP_SIZE and "simd" in self._program.source:
             raise cannot_launch(kernel, f"its SIMD groups are {width} wide, and the port needs {WARP_SIZE}")
         limits = pipeline.maxTotalThreadsPerThreadgroup(), pipeline.staticThreadgroupMemoryLength()
@@ -124,8 +155,11 @@ class _MetalExecutable(Executable):
         sizes = (device.api.MTLSizeMake(*extents) for extents in (launch.grid, launch.block))
         encoder.dispatchThreadgroups_threadsPerThreadgroup_(*sizes)
         encoder.endEncoding()
+        done = threading.Event()
+        commands.addCompletedHandler_(lambda _: done.set())
         commands.commit()
-        commands.waitUntilCompleted()
+        if not done.wait(limit := launch.timeout or DEFAULT_TIMEOUT):
+            raise timed_out(kernel, limit)
         if commands.status() != device.api.MTLCommandBufferStatusCompleted:
             raise crashed(kernel, _describe(commands.error()))
         return float(commands.GPUEndTime() - commands.GPUStartTime())
