@@ -95,6 +95,7 @@ class OpenClDevice(Device):
         self.description = f"{self.hardware} ({handle.platform.name}, driver {handle.driver_version})"
         self.kind = "gpu" if _is_gpu(handle) else "cpu"
         self.has_fp64 = "cl_khr_fp64" in handle.extensions.split()
+        self.processors, self.memory_bytes = handle.max_compute_units, handle.global_mem_size
 
     @cached_property
     def context(self) -> Any:
@@ -160,6 +161,12 @@ class OpenClDevice(Device):
             log = re.sub(r"\S*\.cl(?=:\d)", lambda _: program.path.name, str(error))  # PoCL names its own copy.
             raise build_failed(program, self.description, log) from None
 
+    def synchronize(self) -> None:
+        try:
+            self.queue.finish()
+        except cl.Error as error:
+            raise failed_earlier(str(error)) from None
+
     def allocate(self, size: int) -> Buffer:
         return _Buffer(self, size)
 
@@ -184,10 +191,16 @@ class _Buffer(Buffer):
     def read(self, into: memoryview) -> None:
         self._copy(into, self.memory, into.nbytes)
 
-    def _copy(self, destination: Any, source: Any, size: int) -> None:
+    def write_at(self, offset: int, data: memoryview) -> None:
+        self._copy(self.memory, data, data.nbytes, dst_offset=offset)
+
+    def read_at(self, offset: int, into: memoryview) -> None:
+        self._copy(into, self.memory, into.nbytes, src_offset=offset)
+
+    def _copy(self, destination: Any, source: Any, size: int, **offset: int) -> None:
         try:
             if size:
-                cl.enqueue_copy(self._queue, destination, source)
+                cl.enqueue_copy(self._queue, destination, source, **offset)
         except cl.MemoryError:
             raise out_of_memory(self.size) from None
         except cl.Error as error:
