@@ -231,7 +231,7 @@ def test_printf_reaches_standard_output(kernel, capsys):
 
 
 def test_gcc_serves_for_plain_runs(path, monkeypatch):
-    monkeypatch.setenv("CXX", need(shutil.which("g++"), "g++"))
+    monkeypatch.setenv("TRANSPILE_CXX", need(shutil.which("g++"), "g++"))
     kernel = transpile.load(path, to="cuda", device="emulator").get_function
     data = np.arange(64, dtype=np.int32)
     kernel("reverse")(1, 64, (data,), shared_mem=256)
@@ -243,6 +243,6 @@ def test_gcc_serves_for_plain_runs(path, monkeypatch):
 
 
 def test_a_missing_compiler_is_named(path, monkeypatch):
-    monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setenv("TRANSPILE_CXX", "no-such-compiler")
     with pytest.raises(transpile.Error, match=r"E0805.*no-such-compiler"):
         transpile.load(path, to="cuda", device="emulator")
