@@ -65,6 +65,7 @@ class MetalDevice(Device):
     def __init__(self, api: Any, pool: Pool, handle: Any, name: str) -> None:
         self.api, self.pool, self.handle, self.name = api, pool, handle, name
         self.description = self.hardware = str(handle.name())
+        self.memory_bytes = handle.recommendedMaxWorkingSetSize()
         self.queue = handle.newCommandQueue()
 
     def build(self, program: Program) -> Executable:
