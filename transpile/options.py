@@ -39,6 +39,8 @@ class Options:
     """Take subnormal `float` operands and results for zero, as nvcc's `-ftz=true` does."""
     status_buffer: bool = False
     """Report `printf`, `assert` and `__trap` to the host through one more buffer. See `core/status.py`."""
+    software_divide: bool = False
+    """Make exact `/` and `sqrt` on floats in software, for OpenCL devices that only have approximate ones."""
 
     @property
     def cuda_arch(self) -> int:

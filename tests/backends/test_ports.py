@@ -10,6 +10,8 @@ import pytest
 import transpile
 from tests.support import CONFORMANCE, run_kernel, write
 from transpile.core.target import SUFFIXES
+from transpile.runtimes import open_device
+from transpile.runtimes.module import Module
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 CASES = [
@@ -58,7 +60,7 @@ def test_a_sum_of_many_doubles_nests_no_deeper_than_compilers_allow(tmp_path):
     assert max(map(len, module.program.source.splitlines())) <= 120
 
 
-def test_printf_and_assert_print_on_opencl(tmp_path, capfd):
+def test_printf_and_assert_print_on_opencl_with_no_status_buffer(tmp_path, capfd):
     source = r"""
     #include <cassert>
     #include <cstdio>
@@ -66,9 +68,10 @@ def test_printf_and_assert_print_on_opencl(tmp_path, capfd):
     {
         out[1] = printf("%s %5.2f %lld %zu%%\n", "??/", x, big, sizeof(int));
         assert(out[0]++ == 1);
+        out[0] = 9;
     }
     """
-    module = transpile.load(write(tmp_path, source), "opencl")
+    module = Module(transpile.port(write(tmp_path, source), "opencl").program, open_device("opencl"), {})
     assert run_kernel(module, "k", 1, 1, (np.zeros(2, np.int32), 1.5, 2**40))[0].tolist() == [1, 4]
     assert capfd.readouterr().out == f"??/  1.50 {2**40} 4%\nkernel.cu:7: assertion failed\n"
 

@@ -88,14 +88,6 @@ def test_one_array_for_two_parameters(module):
     assert x.tolist() == [11, 12]
 
 
-def test_metal_says_which_buffers_must_not_overlap(path):
-    def distinct(**options):
-        kernels = transpile.port(path, "metal", **options).program.kernels
-        return [kernel.distinct for kernel in kernels if kernel.name.startswith("in_")]
-
-    assert (distinct(), distinct(overlap=True)) == ([((0, 1),)] * 2, [()] * 2)
-
-
 def test_pointers_in_a_buffer_are_kept_and_reported(module, path):
     assert run_kernel(module, "table", 1, 1, (np.array([8, 8], np.uint64), np.zeros(1, np.int32)))[1][0] == 1
     notes = transpile.port(path, module.program.language).notes

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import transpile
-from tests.support import write
+from tests.support import run_kernel, write
 
 # No barrier here: with one, an old PoCL would not be asked to optimise.
 SOURCE = """
@@ -39,12 +39,27 @@ def test_one_array_as_two_types(path, target):
     assert x.tolist() == [2, 2]
 
 
-def test_opencl_says_which_buffers_must_not_overlap(path):
-    def distinct(**options):
-        return [kernel.distinct for kernel in transpile.port(path, "opencl", **options).program.kernels]
+def test_only_kernels_whose_order_matters_pay_for_overlap(tmp_path):
+    text = """
+    __global__ void once(const int* a, float* b, int n) { if (threadIdx.x < n) b[threadIdx.x] = a[threadIdx.x]; }
+    __global__ void promised(const int* __restrict__ a, float* b) { b[0] = a[0]; b[1] = a[1]; }
+    __global__ void twice(const int* a, float* b) { b[0] = a[0]; b[1] = a[1]; }
+    __global__ void waits(const int* a, float* b) { int x = a[threadIdx.x ^ 1]; __syncthreads(); b[threadIdx.x] = x; }
+    __global__ void stored(int** a, float* __restrict__ b, float* c) { **a = 1; *b = *c; }
+    """
+    for target, mark in [("metal", "tp_may_overlap("), ("opencl", "_may_alias")]:
+        kernels = transpile.port(write(tmp_path, text), target).source.split("kernel void ")[1:]
+        assert [kernel.partition("(")[0] for kernel in kernels if mark in kernel] == ["twice", "waits", "stored"]
 
-    assert distinct() == [((0, 1), (1, 2)), ((0, 1),), ()]
-    assert distinct(overlap=True) == [(), (), ()]
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_metal_takes_a_struct_with_a_pointer_to_a_pointer(tmp_path, overlap):
+    text = """struct Table { float** rows; int count; };
+    struct Row { float* data; int count; };
+    __global__ void k(const Table* table, Row* row, int* out) { out[0] = table->count; out[1] = row->count; }"""
+    module = transpile.load(write(tmp_path, text), "metal", overlap=overlap)
+    record = np.array([(0, 7, 0)], [("pointer", "u8"), ("count", "i4"), ("padding", "i4")]).view(np.uint8)
+    assert run_kernel(module, "k", 1, 1, (record, record, np.zeros(2, np.int32)))[2].tolist() == [7, 7]
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

@@ -32,4 +32,6 @@ class Cuda(Dialect):
         return f"bit_cast<{type_name}>"
 
     def build_options(self) -> tuple[str, ...]:
-        return ("--use_fast_math",) if self.options.fast_math and self.target == "cuda" else ()
+        if self.target != "cuda":
+            return ()
+        return ("--use_fast_math",) if self.options.fast_math else ("--ftz=true",) * self.options.flush_denormals

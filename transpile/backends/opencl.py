@@ -2,6 +2,7 @@
 
 from transpile import ir
 from transpile.backends.dialect import Dialect
+from transpile.core.limits import MAX_THREADS
 
 
 class OpenCL(Dialect):
@@ -32,7 +33,7 @@ class OpenCL(Dialect):
         return f"const {declaration} = {value};"
 
     def kernel_prefix(self, entry: ir.Entry) -> str:
-        return "__kernel"
+        return f"TP_MAX_THREADS({min(entry.max_threads or MAX_THREADS, MAX_THREADS)})\n__kernel"
 
     def vector(self, type_name: str, items: str) -> str:
         return f"({type_name})({items})"
@@ -42,5 +43,7 @@ class OpenCL(Dialect):
 
     def build_options(self) -> tuple[str, ...]:
         # nvcc's fast math keeps infinities and NaNs, which -cl-fast-relaxed-math would not.
-        fast = ("-cl-mad-enable", "-cl-denorms-are-zero")
-        return ("-cl-std=CL1.2", *(fast if self.options.fast_math else ("-cl-fp32-correctly-rounded-divide-sqrt",)))
+        options = self.options
+        divide = () if options.software_divide else ("-cl-fp32-correctly-rounded-divide-sqrt",)
+        flush = ("-cl-denorms-are-zero",) if options.fast_math or options.flush_denormals else ()
+        return "-cl-std=CL1.2", *(("-cl-mad-enable",) if options.fast_math else divide), *flush

@@ -26,7 +26,7 @@ class FunctionPrinter:
         self.lines += ["", *comment_lines(function.comment)]
         prefix = self.dialect.kernel_prefix(function.entry) if function.entry else self.dialect.helper_prefix(function)
         *attributes, prefix = prefix.splitlines()
-        self.lines += attributes
+        self.lines += [*(function.entry.attributes if function.entry else ()), *attributes]
         before, _, after = f"{prefix} {self.expressions.declare(function.returns, '@')}".partition("@")
         start, params = f"{before}{function.name}(", self.parameters(function)
         line = f"{start}{', '.join(params) or 'void' * self.dialect.is_c}){after}"

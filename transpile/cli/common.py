@@ -48,6 +48,9 @@ Fp64Mode = Annotated[
     str | None, _port_option("--fp64", metavar="MODE", help="Doubles: exact (the default), pair or float.")
 ]
 SoftwareFp64 = Annotated[bool, _port_option("--software-fp64", help="Exact doubles for OpenCL devices that have none.")]
+SoftwareDivide = Annotated[
+    bool, _port_option("--software-divide", help="Exact / and sqrt for OpenCL devices that only approximate them.")
+]
 FastMath = Annotated[
     bool, _port_option("--fast-math", help="Trade accuracy for speed, as nvcc's --use_fast_math does.")
 ]

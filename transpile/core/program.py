@@ -126,6 +126,8 @@ class Kernel:
     """The device variables that it can reach."""
     distinct: tuple[tuple[int, int], ...] = ()
     """Pairs of arguments that this program, unlike the original, needs not to overlap. Such a launch is refused."""
+    may_overlap: bool = False
+    """It was printed so that its buffers may overlap, even in a language that assumes that they do not."""
     messages: tuple[Message, ...] = ()
     """What it can report, if it has a `status` binding."""
 

@@ -40,6 +40,8 @@ class Target:
     has_doubles: bool
     optional_doubles: bool
     """Some of its devices lack doubles, so the options may ask for them in software."""
+    flushes_doubles_too: bool
+    """The build option that takes subnormal floats for zero may do the same to doubles."""
     has_printf: bool
     has_trap: bool
     saturating_casts: bool
@@ -53,15 +55,21 @@ class Target:
     """None where barriers and warp operations keep CUDA's spelling."""
     independent_threads: bool
     """Every thread makes progress, and threads can meet from different places in the code."""
+    grid_barriers: bool
+    """It has cooperative launches, whose blocks can wait for each other."""
     lockstep_width: int
     """How many threads take one arm of a branch after the other, or 0 where predication makes that the block."""
 
+    wide_atomics: bool
+    """It has atomics on 64 bits."""
     coherent_memory: bool
     """Blocks see each other's writes after a fence, with no qualifier on the pointer."""
     bool_parameters: bool
     constant_parameters: bool
     """A kernel's by-value arguments arrive in the constant address space."""
     array_pointer_parameters: bool
+    nested_pointers: bool
+    """A struct behind a kernel's parameter may have a pointer that leads to another."""
     aligned_dynamic_shared: bool
     """Dynamic shared memory is aligned to 16 bytes, whatever its type."""
     fixed_shared_limit: bool
@@ -80,6 +88,7 @@ def _cuda_like(name: TargetName, title: str, suffix: str, *, nvidia: bool, locks
         inline_ptx=False,
         has_doubles=True,
         optional_doubles=False,
+        flushes_doubles_too=False,
         has_printf=True,
         has_trap=True,
         saturating_casts=nvidia,
@@ -87,11 +96,14 @@ def _cuda_like(name: TargetName, title: str, suffix: str, *, nvidia: bool, locks
         signed_remainder=True,
         synchronization=None,
         independent_threads=nvidia,
+        grid_barriers=True,
         lockstep_width=lockstep_width,
+        wide_atomics=True,
         coherent_memory=True,
         bool_parameters=True,
         constant_parameters=False,
         array_pointer_parameters=True,
+        nested_pointers=True,
         aligned_dynamic_shared=True,
         fixed_shared_limit=False,
         stored_pointer_hint="",
@@ -107,6 +119,7 @@ _OPENCL = Target(
     inline_ptx=True,
     has_doubles=True,
     optional_doubles=True,
+    flushes_doubles_too=True,
     has_printf=True,
     has_trap=False,
     saturating_casts=False,
@@ -121,11 +134,14 @@ _OPENCL = Target(
         warps_in_memory=True,
     ),
     independent_threads=False,
+    grid_barriers=False,
     lockstep_width=0,
+    wide_atomics=True,
     coherent_memory=True,
     bool_parameters=False,
     constant_parameters=False,
     array_pointer_parameters=True,
+    nested_pointers=True,
     aligned_dynamic_shared=False,
     fixed_shared_limit=False,
     stored_pointer_hint=(
@@ -141,6 +157,7 @@ _METAL = Target(
     inline_ptx=False,
     has_doubles=False,
     optional_doubles=False,
+    flushes_doubles_too=False,
     has_printf=False,
     has_trap=False,
     saturating_casts=False,
@@ -155,11 +172,14 @@ _METAL = Target(
         warps_in_memory=False,
     ),
     independent_threads=False,
+    grid_barriers=False,
     lockstep_width=0,
+    wide_atomics=False,
     coherent_memory=False,
     bool_parameters=True,
     constant_parameters=True,
     array_pointer_parameters=False,
+    nested_pointers=False,
     aligned_dynamic_shared=True,
     fixed_shared_limit=True,
     stored_pointer_hint="store each buffer's `gpuAddress` there, and call `useResource` on it",

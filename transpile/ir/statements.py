@@ -182,10 +182,13 @@ class Entry:
     name: str
     parameters: tuple[Parameter, ...]
     max_threads: int | None = None
-    distinct: tuple[tuple[int, int], ...] = ()
     remarks: tuple[str, ...] = ()
     """What the host must know to launch the port, for its header."""
     messages: tuple[Message, ...] = ()
+    attributes: tuple[str, ...] = ()
+    """Macros of the support code, to print before the kernel."""
+    flush_denormals: bool = False
+    """It takes subnormal floats for zero whatever the options say, as CuPy's kernels do."""
 
 
 @frozen

@@ -17,6 +17,8 @@ class Context:
     """Turns CUDA text of ours into IR: the named `__device__` functions and what they use."""
     notes: list[Diagnostic] = field(default_factory=list)
     """Warnings and notes. A pass raises `Refused` for an error, and the other kernels are then ported alone."""
+    device_flushes: bool = False
+    """The port is built to take subnormal floats for zero, so its code need not."""
 
 
 Pass = Callable[[ir.Module, Context], ir.Module]

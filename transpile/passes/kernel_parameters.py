@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, refuse
 from transpile.ir import build
-from transpile.ir.places import changeable_locals, declared_variables, holds, innermost
+from transpile.ir.places import changeable_locals, declared_variables, holds, innermost, stored_types
 from transpile.passes.context import Context
 from transpile.passes.helpers import counting_loop
 
@@ -143,8 +143,14 @@ class _Signature:
         return ""
 
     def _bindable(self, pointer: ir.Pointer) -> ir.Pointer:
-        """Neither target takes a pointer to a pointer, and Metal's attribute cannot follow an array's brackets."""
-        if any(isinstance(part, ir.Pointer) for part in ir.walk_type(pointer.pointee)):
+        """Neither target takes a pointer to a pointer, and Metal's attribute cannot follow an array's brackets.
+
+        Nor does Metal take a struct that has a pointer to a pointer.
+        """
+        structs = self.forms.structs
+        stored = [part for part in stored_types(pointer.pointee, structs) if isinstance(part, ir.Pointer)]
+        nested = any(holds(inner.pointee, ir.Pointer, structs) for inner in stored)
+        if isinstance(innermost(pointer.pointee), ir.Pointer) or (nested and not self.context.target.nested_pointers):
             return replace(pointer, pointee=ir.U64, restrict=False)
         if not self.context.target.array_pointer_parameters and isinstance(pointer.pointee, ir.Array):
             return replace(pointer, pointee=innermost(pointer.pointee), restrict=False)

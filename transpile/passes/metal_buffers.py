@@ -5,28 +5,29 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.build import unrestricted
-from transpile.ir.places import declared_variables
+from transpile.ir.places import declared_variables, holds
 from transpile.passes.context import Context
-from transpile.passes.overlaps import clashes, functions_dropping_const
+from transpile.passes.overlaps import overlapping_parameters
 from transpile.rulebook.target_tables import spaces_of
 
 
 def pack_parameters(module: ir.Module, context: Context) -> ir.Module:
     """Gather in one struct the values that find no slot, and the pointers that find none or may overlap."""
     slots, structs = spaces_of(context.target.name).buffer_slots or 0, list(module.structs)
-    names, writers = build.Names(struct.name for struct in structs), functions_dropping_const(module)
+    by_name = module.structs_by_name()
+    names = build.Names(struct.name for struct in structs)
 
     def pack(kernel: ir.Function) -> ir.Function:
         bound = [param for param in kernel.params if param.origin and param.origin.kind != "shared"]
         pointers = [param for param in bound if isinstance(param.type, ir.Pointer)]
         packs_pointers = len(pointers) + (len(bound) > len(pointers)) > slots
-        if packs_pointers or (context.options.overlap and clashes(kernel, writers)):
+        if packs_pointers or (context.options.overlap and overlapping_parameters(kernel, module)):
             chosen = bound
         else:
             chosen = [param for param in bound if param not in pointers and len(bound) > slots]
         if not chosen:
             return kernel
-        fields = tuple(ir.Field(param.name, unrestricted(param.type), origin=param.origin) for param in chosen)
+        fields = tuple(ir.Field(param.name, _field_type(param.type, by_name), origin=param.origin) for param in chosen)
         structs.append(ir.StructDef(names.fresh(f"{build.spelling(kernel.name)}_arguments"), fields))
         return _unpack(kernel, chosen, structs[-1])
 
@@ -34,16 +35,23 @@ def pack_parameters(module: ir.Module, context: Context) -> ir.Module:
     return replace(module, functions=functions, structs=tuple(structs))
 
 
+def _field_type(type_: ir.Type, structs: ir.Structs) -> ir.Type:
+    """No pointer in a buffer's struct may lead to another."""
+    leads_on = isinstance(type_, ir.Pointer) and holds(type_.pointee, ir.Pointer, structs)
+    return unrestricted(replace(type_, pointee=ir.U64) if isinstance(type_, ir.Pointer) and leads_on else type_)
+
+
 def _unpack(kernel: ir.Function, chosen: list[ir.Variable], struct: ir.StructDef) -> ir.Function:
     assert kernel.entry
     name = build.Names(declared_variables(kernel)).fresh("arguments")
     packed = ir.Variable(name, ir.Struct(struct.name), ir.Space.CONSTANT, origin=chosen[0].origin)
-    copies = (
-        ir.Declare(
-            replace(param, space=ir.Space.PRIVATE, origin=None), ir.Member(build.local(packed), field.name, field.type)
-        )
-        for param, field in zip(chosen, struct.fields, strict=True)
-    )
+
+    def copy(param: ir.Variable, field: ir.Field) -> ir.Stmt:
+        value: ir.Expr = ir.Member(build.local(packed), field.name, field.type)
+        value = value if field.type == unrestricted(param.type) else ir.PointerCast(value, param.type)
+        return ir.Declare(replace(param, space=ir.Space.PRIVATE, origin=None), value)
+
+    copies = map(copy, chosen, struct.fields)
     remarks = kernel.entry.remarks
     if any(isinstance(param.type, ir.Pointer) for param in chosen):
         remarks += ("Store each buffer's gpuAddress at its byte, and call useResource on the buffer.",)

@@ -1,127 +1,88 @@
-"""Which of a kernel's arrays a port needs not to overlap, although CUDA lets any of them.
+"""Lets a kernel's arrays overlap, as CUDA does unless they are `__restrict__`.
 
-Metal takes no two buffers to overlap. OpenCL's compilers take that of two with different types, which nvcc does not.
+OpenCL's compilers assume that accesses of two types never meet, which nvcc does not. Metal's assumes that of any two
+buffer arguments. Either lets them reorder accesses, so neither matters to a kernel that only stores as it ends.
 """
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
-from typing import TypeGuard
 
 from transpile import ir
-from transpile.ir.constants import types_of
-from transpile.ir.graph import functions_reaching
-from transpile.ir.places import addressed_place, innermost, pointer_to, written_place
+from transpile.ir import build
+from transpile.ir.graph import reachable
+from transpile.ir.places import addressed_place, holds, innermost, pointer_to, written_place
 from transpile.passes.context import Context
+from transpile.passes.execution.effects import final_statements
 from transpile.passes.punning import aliases_anything, may_meet
 
-Pairs = tuple[tuple[int, int], ...]
 
+def let_buffers_overlap(module: ir.Module, context: Context) -> ir.Module:
+    """Ensures: no access whose order matters can be traced to a buffer argument, where that may overlap another."""
 
-def require_distinct_buffers(module: ir.Module, context: Context) -> ir.Module:
-    """Record which arguments must not overlap, so that such a launch is refused. Two that are only read may."""
-    writers = functions_dropping_const(module)
-    remark = "A buffer that it writes must not overlap another, unless it is ported with --overlap."
-    return _require(module, lambda kernel: clashes(kernel, writers), remark)
+    def untrace(kernel: ir.Function) -> ir.Function:
+        if not (params := overlapping_parameters(kernel, module)) or not _order_matters(kernel, module):
+            return kernel
+        copies = (
+            build.assign(pointer, ir.Native("tp_may_overlap", (pointer,), pointer.type, "may_overlap"))
+            for pointer in map(build.local, params)
+        )
+        changeable = tuple(replace(param, const=False) if param in params else param for param in kernel.params)
+        return replace(kernel, params=changeable, body=(*copies, ir.Comment(""), *kernel.body))
 
-
-def require_distinct_types(module: ir.Module, context: Context) -> ir.Module:
-    """As `require_distinct_buffers`, for the arguments that a compiler tells apart by their types."""
-    suspects = [kernel for kernel in module.kernels if len(set(map(_element, _shareable(kernel)))) > 1]
-    if context.options.overlap or not suspects:
-        return module
-    structs, writers = module.structs_by_name(), functions_dropping_const(module)
-    views = _views(module) if any(aliases_anything(_element(p)) for k in suspects for p in _shareable(k)) else {}
-
-    def types(param: ir.Variable) -> set[ir.Type]:
-        element = _element(param)
-        return views.get(element, set()) if aliases_anything(element) else {element}
-
-    def pairs(kernel: ir.Function) -> Pairs:
-        def differ(first: ir.Variable, second: ir.Variable) -> bool:
-            both = first in shareable and second in shareable
-            return both and not all(may_meet(a, b, structs) for a in types(first) for b in types(second))
-
-        shareable = _shareable(kernel)
-        return clashes(kernel, writers, differ) if any(kernel is each for each in suspects) else ()
-
-    remark = "A buffer that it writes must not overlap one of another type, unless it is ported with --overlap."
-    return _require(module, pairs, remark)
+    return replace(module, functions=tuple(untrace(f) if f.entry else f for f in module.functions))
 
 
 def let_types_overlap(module: ir.Module, context: Context) -> ir.Module:
-    """Under `--overlap`, ensures that no compiler tells two accesses to global memory apart by their types."""
-    if not context.options.overlap:
-        return module
-    structs = module.structs_by_name()
-    typed = {innermost(type_.pointee) for type_ in types_of(module) if _is_typed(type_)}
-    if all(may_meet(first, second, structs) for first, second in combinations(typed, 2)):
-        return module
-    return ir.retype(module, lambda type_: replace(type_, may_alias=True) if _is_typed(type_) else type_)
+    """Ensures: no compiler tells two accesses to global memory apart by their types, where their order matters.
 
-
-def _is_typed(type_: ir.Type) -> TypeGuard[ir.Pointer]:
-    if not isinstance(type_, ir.Pointer) or type_.space is not ir.Space.GLOBAL:
-        return False
-    return not aliases_anything(element := innermost(type_.pointee)) and not isinstance(element, ir.Pointer)
-
-
-def _shareable(kernel: ir.Function) -> list[ir.Variable]:
-    return [p for p in kernel.params if _is_buffer(p) and isinstance(p.type, ir.Pointer) and not p.type.restrict]
-
-
-def _element(param: ir.Variable) -> ir.Type:
-    assert isinstance(param.type, ir.Pointer)
-    return innermost(param.type.pointee)
-
-
-def _views(module: ir.Module) -> dict[ir.Type, set[ir.Type]]:
-    """The types that global memory of each type is cast to, and the elements by which its vectors are written."""
-    found: dict[ir.Type, set[ir.Type]] = {}
-    for node in ir.walk(*module.functions):
-        if isinstance(node, ir.PointerCast) and isinstance(node.operand.type, ir.Pointer) and _is_typed(node.type):
-            found.setdefault(innermost(node.operand.type.pointee), set()).add(innermost(node.type.pointee))
-        place = written_place(node) or addressed_place(node)
-        if isinstance(place, ir.Member) and aliases_anything(place.base.type) and not aliases_anything(place.type):
-            pointer = pointer_to(place)
-            if pointer and isinstance(pointer.type, ir.Pointer) and pointer.type.space is ir.Space.GLOBAL:
-                found.setdefault(place.base.type, set()).add(place.type)
-    return found
-
-
-def _require(module: ir.Module, find: Callable[[ir.Function], Pairs], remark: str) -> ir.Module:
-    def require(kernel: ir.Function) -> ir.Function:
-        assert kernel.entry
-        if not (pairs := find(kernel)):
-            return kernel
-        return replace(kernel, entry=replace(kernel.entry, distinct=pairs, remarks=(*kernel.entry.remarks, remark)))
-
-    return replace(module, functions=tuple(require(f) if f.entry else f for f in module.functions))
-
-
-def functions_dropping_const(module: ir.Module) -> set[str]:
-    return functions_reaching(module, _drops_const)
-
-
-def clashes(
-    kernel: ir.Function, writers: set[str], matters: Callable[[ir.Variable, ir.Variable], bool] = lambda *_: True
-) -> Pairs:
-    """The pairs of arguments that are bound as buffers, and of which one may be written.
-
-    `writers` are the functions that cast `const` away.
+    Requires: built-ins and vectors are lowered, so that every access has its last type.
     """
-    written = _maybe_written(kernel, trusts_const=kernel.name not in writers)
-    buffers = [(p.origin.argument, p) for p in kernel.params if _is_buffer(p) and p.origin]
-    pairs = {
-        (min(a, b), max(a, b))
-        for (a, first), (b, second) in combinations(buffers, 2)
-        if (first.name in written or second.name in written) and matters(first, second)
-    }
-    return tuple(sorted(pairs))
+    structs = module.structs_by_name()
+    marked: dict[str, set[ir.Type]] = {}
+    for kernel in module.kernels:
+        if overlapping_parameters(kernel, module) and _order_matters(kernel, module):
+            functions = reachable(module, [kernel.name])
+            if types := _types_to_mark(functions, structs):
+                for function in functions:
+                    marked.setdefault(function.name, set()).update(types)
+    if not marked:
+        return module
+    functions = tuple(
+        _marked(ir.Module((f,)), marked[f.name]).functions[0] if f.name in marked else f for f in module.functions
+    )
+    fields = _marked(ir.Module(structs=module.structs), set().union(*marked.values()))
+    return replace(module, functions=functions, structs=fields.structs)
 
 
-def _is_buffer(param: ir.Variable) -> bool:
-    return isinstance(param.type, ir.Pointer) and param.origin is not None and param.origin.kind == "buffer"
+def overlapping_parameters(kernel: ir.Function, module: ir.Module) -> list[ir.Variable]:
+    """The buffers that may overlap each other, or what a stored pointer reaches, if one of them may be written."""
+    params = [
+        param
+        for param in kernel.params
+        if param.origin and param.origin.kind in ("buffer", "variable") and _global_pointer(param.type)
+    ]
+    nodes = list(ir.walk(*reachable(module, [kernel.name])))
+    structs = module.structs_by_name()
+    if any(_makes_pointer(node, structs) for node in nodes):
+        return params
+    written = any(map(_drops_const, nodes)) or any(not p.type.const for p in params if isinstance(p.type, ir.Pointer))
+    return params if written and len(params) > 1 else []
+
+
+def _global_pointer(type_: ir.Type) -> ir.Pointer | None:
+    """The type, if it points to global memory and is not `restrict`."""
+    return type_ if isinstance(type_, ir.Pointer) and type_.space is ir.Space.GLOBAL and not type_.restrict else None
+
+
+def _makes_pointer(node: ir.Node, structs: ir.Structs) -> bool:
+    """Whether it gives a pointer that comes from no parameter."""
+    if isinstance(node, ir.PointerCast):
+        return isinstance(node.operand.type, ir.Int) and bool(_global_pointer(node.type))
+    if isinstance(node, ir.Deref | ir.Index | ir.Member) and (pointer := pointer_to(node)):
+        outside = isinstance(pointer.type, ir.Pointer) and pointer.type.space is not ir.Space.PRIVATE
+        return outside and holds(node.type, ir.Pointer, structs)
+    return False
 
 
 def _drops_const(node: ir.Node) -> bool:
@@ -131,11 +92,40 @@ def _drops_const(node: ir.Node) -> bool:
     return False
 
 
-def _maybe_written(kernel: ir.Function, trusts_const: bool) -> set[str]:
-    """The pointer parameters that are neither const nor only ever read through."""
-    nodes = list(ir.walk(*kernel.body))
-    read = {id(pointer_to(node)) for node in nodes if isinstance(node, ir.Deref | ir.Index)}
-    read -= {id(pointer_to(place)) for node in nodes if (place := written_place(node) or addressed_place(node))}
-    changed = {node.name for node in nodes if isinstance(node, ir.Local) and id(node) not in read}
-    const = {p.name for p in kernel.params if isinstance(p.type, ir.Pointer) and p.type.const}
-    return changed - const if trusts_const else changed
+def _order_matters(kernel: ir.Function, module: ir.Module) -> bool:
+    """Whether a thread can do anything after it has stored to global memory, or waits for threads that may have."""
+    last = {id(s.expr) for s in final_statements(kernel.body) if isinstance(s, ir.Evaluate)}
+    return any(_is_ordered(node) and id(node) not in last for node in ir.walk(*reachable(module, [kernel.name])))
+
+
+def _is_ordered(node: ir.Node) -> bool:
+    if isinstance(node, ir.Native):
+        return not node.pure
+    pointer = pointer_to(place) if (place := written_place(node)) else None
+    return pointer is not None and isinstance(pointer.type, ir.Pointer) and pointer.type.space is ir.Space.GLOBAL
+
+
+def _types_to_mark(functions: tuple[ir.Function, ...], structs: ir.Structs) -> set[ir.Type]:
+    """As few as leave no store that a compiler could tell apart from another access."""
+    nodes = list(ir.walk(*functions))
+    uses = Counter(_accessed_types(node for node in nodes if isinstance(node, ir.Deref | ir.Index)))
+    changed = set(_accessed_types(place for node in nodes if (place := written_place(node) or addressed_place(node))))
+    pairs = [(first, second) for first in changed for second in uses if not may_meet(first, second, structs)]
+    rank = {type_: position for position, (type_, _) in enumerate(uses.most_common())}
+    rarer = {max(pair, key=rank.__getitem__) for pair in pairs}
+    return min(rarer, {first for first, _ in pairs}, key=len)
+
+
+def _accessed_types(places: Iterator[ir.Expr]) -> Iterator[ir.Type]:
+    for place in places:
+        pointer = _global_pointer(through.type) if (through := pointer_to(place)) else None
+        if pointer and not pointer.may_alias and not aliases_anything(element := innermost(pointer.pointee)):
+            yield ir.U64 if isinstance(element, ir.Pointer) else element
+
+
+def _marked(module: ir.Module, types: set[ir.Type]) -> ir.Module:
+    def mark(type_: ir.Type) -> ir.Type:
+        pointer = _global_pointer(type_)
+        return replace(pointer, may_alias=True) if pointer and innermost(pointer.pointee) in types else type_
+
+    return ir.retype(module, mark)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from transpile import ir
@@ -17,13 +16,7 @@ from transpile.frontends.source import Lowered, Refusal, Source
 from transpile.ir.graph import prune
 from transpile.options import Options, TargetName
 from transpile.passes.context import Context
-from transpile.passes.scheduling_hints import may_need_nvidia
 
-if TYPE_CHECKING:
-    from transpile.frontends.cuda import CudaSource
-
-_GRID_BARRIER = "E0502"
-"""HIP has cooperative launches."""
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
@@ -78,20 +71,20 @@ def _shift_counts(source: Source) -> dict[Span, bool]:
     return shift_counts(lower(source).module)
 
 
-def _without_waits(port: Port, source: "CudaSource") -> Port:
-    """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can, but costs time."""
-    if not any(words is None or may_need_nvidia(words) for words in source.words_reached()):
-        return port
-    from transpile.passes.execution import needs_nvidia
+def _without_waits(port: Port, source: Source) -> Port:
+    """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can."""
+    from transpile.passes.execution import MAY_HANG, is_allowed, needs_nvidia
 
     found = needs_nvidia(lower(source).module, TARGETS["hip"])
-    kernels, refusals = [], list(port.refusals)
+    kernels, refusals, text = [], list(port.refusals), port.source
     for kernel in port.program.kernels:
-        if reasons := tuple(d for d in found.get(kernel.name, ()) if d.code != _GRID_BARRIER):
+        waits = found.get(kernel.name, [])
+        if reasons := tuple(reason for reason in waits if not is_allowed(reason, source.options)):
             refusals.append(Refusal(kernel.name, kernel.span, reasons))
         else:
             kernels.append(kernel)
-    return replace(port, program=replace(port.program, kernels=tuple(kernels)), refusals=tuple(refusals))
+            text = f"// {kernel.name}: {MAY_HANG}\n{text}" if waits else text
+    return replace(port, source=text, program=replace(port.program, kernels=tuple(kernels)), refusals=tuple(refusals))
 
 
 def overlapping_form(source: Source, target: TargetName) -> Program:
@@ -120,7 +113,7 @@ def port_lowered(lowered: Lowered, target: TargetName, options: Options, path: P
             except Refused as refusal:
                 refusals.append(Refusal(kernel.entry.name, kernel.span, refusal.diagnostics))
         program, notes = attempt(prune(module, kept))
-    program = replace(program, path=path, options=options)
+    program = replace(program, path=path)
     return Port(program.source, program, tuple(refusals), (*lowered.notes, *notes))
 
 

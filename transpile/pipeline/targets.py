@@ -19,6 +19,8 @@ from transpile.options import TargetName
 from transpile.passes.apply_rules import apply_rules
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
+from transpile.passes.denormals import device_flushes, flush_denormals
+from transpile.passes.division import divide_in_software
 from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
 from transpile.passes.gotos import structure_gotos
 from transpile.passes.half_constants import convert_half_constants
@@ -32,7 +34,7 @@ from transpile.passes.memory_functions import lower_memory_functions
 from transpile.passes.metal_buffers import pack_parameters
 from transpile.passes.naming import name_everything
 from transpile.passes.nesting import limit_nesting
-from transpile.passes.overlaps import let_types_overlap, require_distinct_buffers, require_distinct_types
+from transpile.passes.overlaps import let_buffers_overlap, let_types_overlap
 from transpile.passes.punning import allow_punning
 from transpile.passes.reporting import lower_reporting
 from transpile.passes.reused_pointers import split_reused_pointers
@@ -41,6 +43,7 @@ from transpile.passes.spaces import infer_spaces
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
 from transpile.passes.unused_values import drop_unused_values
 from transpile.passes.vectors import lower_vectors
+from transpile.passes.wide_atomics import lower_wide_atomics
 
 
 def _structure_gotos_if_threads_wait(module: ir.Module, context: Context) -> ir.Module:
@@ -57,7 +60,9 @@ def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
 _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     lower_reporting,
     lower_memory_functions,
+    flush_denormals,
     guard_integers,  # before predication, which hides the loops that bound a shift count
+    lower_wide_atomics,  # its locks are spins, and have fences
     lower_execution,  # may add shared variables, so it precedes hoisting
     loosen_const,
 )
@@ -68,7 +73,6 @@ _TO_SPACES: tuple[Pass, ...] = (
     split_reused_pointers,
     infer_spaces,  # every pointer now starts at a kernel's parameter or at a variable
     allow_punning,  # sees only the user's casts, not those inside rules
-    let_types_overlap,
 )
 _TO_TARGET: tuple[Pass, ...] = (
     convert_half_constants,  # before doubles are lowered: `half(0.1)` needs none
@@ -87,9 +91,10 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         _structure_gotos_if_threads_wait,
         *_IN_CUDAS_TERMS,
         *_TO_SPACES,
-        require_distinct_types,
         publish_volatiles,
         *_TO_TARGET,
+        divide_in_software,
+        let_types_overlap,
         call_work_item_functions,
         narrow_literals,
         *_FINISH,
@@ -103,7 +108,7 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         *_TO_TARGET,
         pass_positions_down,  # after the vectors, since these are Metal's own `uint3`
         pack_parameters,  # once every parameter is there
-        require_distinct_buffers,  # of those that were not packed
+        let_buffers_overlap,  # those that were not packed
         *_FINISH,
     ),
     "cuda": _FOR_CUDA,
@@ -114,13 +119,14 @@ _DIALECTS: dict[TargetName, type[Dialect]] = {"opencl": OpenCL, "metal": Metal, 
 
 def emit(module: ir.Module, context: Context) -> Program:
     """Run the target's passes and its printer. Raises `Refused` if any kernel cannot be ported."""
-    target, options = context.target.name, context.options
-    module = run_passes(prune(module), context)
+    module = prune(module)
+    context.device_flushes = device_flushes(module, context)
+    target, options = context.target.name, replace(context.options, flush_denormals=context.device_flushes)
+    module = run_passes(module, context)
     support = support_code.render(_support_used(module), target)
-    program = print_program(
-        name_everything(module, context.target, support), _DIALECTS[target](target, options), support
-    )
-    return _as_hip(program, context) if target == "hip" else program
+    named = name_everything(module, context.target, support)
+    program = replace(print_program(named, _DIALECTS[target](target, options), support), options=options)
+    return _as_hip(program) if target == "hip" else program
 
 
 def run_passes(module: ir.Module, context: Context) -> ir.Module:
@@ -140,9 +146,9 @@ def _support_used(module: ir.Module) -> list[str]:
     return list(filter(None, dict.fromkeys(names)))
 
 
-def _as_hip(program: Program, context: Context) -> Program:
+def _as_hip(program: Program) -> Program:
     from transpile import hipify
 
-    source, build_options = hipify.from_cuda(program.source, context.options)
+    source, build_options = hipify.from_cuda(program.source, program.options)
     added = source.count("\n") - program.source.count("\n")
     return replace(program, source=source, build_options=build_options, lines=(*[NOWHERE] * added, *program.lines))

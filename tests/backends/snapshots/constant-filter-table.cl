@@ -19,6 +19,13 @@
 
 // Blurs an image with a host-supplied filter, adds a Sobel edge term, and dithers it to four grey levels.
 
+// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
+#endif
+
 #define RADIUS 2
 
 // CUDA's value >> count, in which a count of 32 or more shifts every bit out.
@@ -49,6 +56,7 @@ static int blur(
     return shift_right(sum, *blur_shift);
 }
 
+TP_MAX_THREADS(1024)
 __kernel void edge_dither(
     __global const uchar* image,
     __global float* out,

@@ -9,7 +9,6 @@
 //   buffer(6): sobel_argument, the variable sobel (see below)
 //   buffer(7): bayer, a variable (see below)
 //   buffer(8): grey_level, a variable (see below)
-//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
 //
 // Make one buffer for each of these variables, and keep it between launches:
 //   blur_taps: 20 bytes, at first zero

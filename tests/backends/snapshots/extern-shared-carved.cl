@@ -5,21 +5,28 @@
 // assign_clusters
 //   arguments 0 to 6: points, tags, centres, members, digest, farthest, k, as in the original
 //   argument 7: dynamic_shared, the launch's dynamic shared memory, rounded up to a multiple of 16 bytes
-//   A buffer that it writes must not overlap one of another type, unless it is ported with --overlap.
 
 // Assigns 2-D points to their nearest centre and reports per-block membership and the XOR of member tags.
 
-typedef ulong __attribute__((may_alias)) ulong_may_alias;
+// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
+#endif
+
 typedef int __attribute__((may_alias)) int_may_alias;
+typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;
 
+TP_MAX_THREADS(1024)
 __kernel void assign_clusters(
     __global const float2* points,
     __global const ulong* tags,
     __global const float2* centres,
-    __global int* members,
+    __global int_may_alias* members,
     __global ulong* digest,
-    __global int* farthest,
+    __global int_may_alias* farthest,
     int k,
     __local uint4* dynamic_shared)
 {

@@ -5,7 +5,6 @@
 // assign_clusters
 //   buffer(0) to buffer(6): points, tags, centres, members, digest, farthest, k, as in the original
 //   threadgroup(0): arena, the launch's dynamic shared memory, rounded up to a multiple of 16 bytes
-//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
 
 // Assigns 2-D points to their nearest centre and reports per-block membership and the XOR of member tags.
 
@@ -13,6 +12,15 @@
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
 
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef int __attribute__((may_alias)) int_may_alias;
@@ -37,6 +45,13 @@ kernel void assign_clusters(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    points = tp_may_overlap(points);
+    tags = tp_may_overlap(tags);
+    centres = tp_may_overlap(centres);
+    members = tp_may_overlap(members);
+    digest = tp_may_overlap(digest);
+    farthest = tp_may_overlap(farthest);
+
     threadgroup ulong_may_alias* s_tag = (threadgroup ulong_may_alias*)arena;
     threadgroup float2* s_centre = (threadgroup float2*)(s_tag + blockDim.x);
     threadgroup int_may_alias* s_count = (threadgroup int_may_alias*)&s_centre[k];

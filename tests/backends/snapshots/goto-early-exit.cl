@@ -4,16 +4,25 @@
 //
 // find_landing_site
 //   arguments 0 to 4: maps, site, probes, tolerance, count, as in the original
-//   A buffer that it writes must not overlap one of another type, unless it is ported with --overlap.
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 
+// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
+#endif
+
 #define SIDE 6
 
+typedef int __attribute__((may_alias)) int_may_alias;
+
+TP_MAX_THREADS(1024)
 __kernel void find_landing_site(
     __global const short* maps,
-    __global int* site,
-    __global int* probes,
+    __global int_may_alias* site,
+    __global int_may_alias* probes,
     int tolerance,
     int count)
 {

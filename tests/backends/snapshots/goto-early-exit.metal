@@ -4,7 +4,6 @@
 //
 // find_landing_site
 //   buffer(0) to buffer(4): maps, site, probes, tolerance, count, as in the original
-//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 
@@ -12,6 +11,15 @@
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
 
 #define SIDE 6
 
@@ -25,6 +33,10 @@ kernel void find_landing_site(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    maps = tp_may_overlap(maps);
+    site = tp_may_overlap(site);
+    probes = tp_may_overlap(probes);
+
     int id = blockIdx.x * blockDim.x + threadIdx.x;
     int result = -1;
     int looked = 0;

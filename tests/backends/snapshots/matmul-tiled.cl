@@ -7,8 +7,16 @@
 
 // C = A * B for row-major matrices (m x k times k x n), in 16 x 16 tiles.
 
+// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
+#endif
+
 #define TILE 16
 
+TP_MAX_THREADS(1024)
 __kernel void matmul(__global const float* A, __global const float* B, __global float* C, int m, int n, int k)
 {
     __local float a_tile[TILE][TILE] __attribute__((aligned(16)));

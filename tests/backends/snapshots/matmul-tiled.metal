@@ -4,7 +4,6 @@
 //
 // matmul
 //   buffer(0) to buffer(5): A, B, C, m, n, k, as in the original
-//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
 
 // C = A * B for row-major matrices (m x k times k x n), in 16 x 16 tiles.
 
@@ -12,6 +11,15 @@
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
 
 #define TILE 16
 
@@ -25,6 +33,10 @@ kernel void matmul(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
+    A = tp_may_overlap(A);
+    B = tp_may_overlap(B);
+    C = tp_may_overlap(C);
+
     threadgroup float a_tile[TILE][TILE] __attribute__((aligned(16)));
     threadgroup float b_tile[TILE][TILE] __attribute__((aligned(16)));
 

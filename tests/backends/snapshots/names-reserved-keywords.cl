@@ -7,6 +7,13 @@
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
 
+// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
+#endif
+
 typedef struct {
     int vertex;
     int fragment;
@@ -27,6 +34,7 @@ static Sample describe(int vertex, __global const uchar* constant_)
     return image2d_t_;
 }
 
+TP_MAX_THREADS(1024)
 __kernel void smooth_mesh(
     __global const int* device,
     __global const int* kernel_,

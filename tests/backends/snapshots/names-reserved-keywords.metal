@@ -4,7 +4,6 @@
 //
 // smooth_mesh
 //   buffer(0) to buffer(6): device_, kernel_, constant_, write_only, fragment_, half_, size, as in the original
-//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
 
@@ -12,6 +11,15 @@
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
 
 struct Sample {
     int vertex_;
@@ -51,6 +59,12 @@ kernel void smooth_mesh(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    device_ = tp_may_overlap(device_);
+    kernel_ = tp_may_overlap(kernel_);
+    constant_ = tp_may_overlap(constant_);
+    write_only = tp_may_overlap(write_only);
+    fragment_ = tp_may_overlap(fragment_);
+
     threadgroup int threadgroup_[64] __attribute__((aligned(16)));
     const int thread_ = threadIdx.x;
     const int global = blockIdx.x * blockDim.x + thread_;

@@ -7,6 +7,13 @@
 
 // Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
 
+// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
+#endif
+
 #define IN_GLOBAL 0
 #define IN_LOCAL 1
 #define CACHE 48
@@ -39,6 +46,7 @@ static int lower_bound(tagged_pointer table, int size, int key)
     return lo;
 }
 
+TP_MAX_THREADS(1024)
 __kernel void bucket_lookup(
     __global const int* edges,
     __global const int* table_start,

@@ -4,7 +4,6 @@
 //
 // bucket_lookup
 //   buffer(0) to buffer(4): edges, table_start, queries, bucket, slack, as in the original
-//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
 
 // Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
 
@@ -12,6 +11,15 @@
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
 
 #define IN_DEVICE 0
 #define IN_THREADGROUP 1
@@ -55,6 +63,12 @@ kernel void bucket_lookup(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    edges = tp_may_overlap(edges);
+    table_start = tp_may_overlap(table_start);
+    queries = tp_may_overlap(queries);
+    bucket = tp_may_overlap(bucket);
+    slack = tp_may_overlap(slack);
+
     threadgroup int cache[CACHE] __attribute__((aligned(16)));
     const int begin = table_start[blockIdx.x];
     const int size = table_start[blockIdx.x + 1] - begin;

@@ -7,6 +7,13 @@
 
 // 2x2 max pooling of an image, staged through a padded tile.
 
+// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
+#endif
+
 typedef struct {
     __global float* data;
     int pitch;
@@ -53,6 +60,7 @@ static View_local crop_local(View_local v, int row, int col)
     return part;
 }
 
+TP_MAX_THREADS(1024)
 __kernel void max_pool(__global float* image, __global float* pooled, int in_pitch, int out_pitch)
 {
     __local float storage[16 * 17] __attribute__((aligned(16)));

@@ -4,7 +4,6 @@
 //
 // max_pool
 //   buffer(0) to buffer(3): image, pooled, in_pitch, out_pitch, as in the original
-//   A buffer that it writes must not overlap another, unless it is ported with --overlap.
 
 // 2x2 max pooling of an image, staged through a padded tile.
 
@@ -12,6 +11,15 @@
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
 
 struct View_device {
     device float* data;
@@ -67,6 +75,9 @@ kernel void max_pool(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
+    image = tp_may_overlap(image);
+    pooled = tp_may_overlap(pooled);
+
     threadgroup float storage[16 * 17] __attribute__((aligned(16)));
     const int r = threadIdx.y;
     const int c = threadIdx.x;

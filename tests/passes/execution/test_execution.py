@@ -129,7 +129,7 @@ __global__ void polite_lock(int* p)
 __global__ void flag(volatile int* p) { int seen; do { seen = p[blockIdx.x - 1]; } while (!seen); p[blockIdx.x] = 1; }
 __global__ void count(int* p) { atomicAdd(p, 1); for (;;) if (atomicAdd(p, 0) == gridDim.x) break; }
 __global__ void grid(int* p) { p[0] = 1; cooperative_groups::this_grid().sync(); }
-__global__ void bounded(volatile int* p) { for (int i = 0; i < 100 && !p[0]; ++i) p[1] = i; }
+__global__ void stops_early(volatile int* p) { for (int i = 0; i < 100 && !p[0]; ++i) p[1 + i] = i; }
 __global__ void probe(int* p) { for (int slot = 0; atomicCAS(p + slot, 0, 1) != 0;) slot = (slot + 1) % 64; }
 """
 

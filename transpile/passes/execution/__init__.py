@@ -1,27 +1,30 @@
 """Keeps CUDA's execution model on other devices: warps of 32, and barriers that finished threads do not hold up."""
 
+from dataclasses import replace
+
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.core.target import Target
 from transpile.ir.graph import reachable
+from transpile.options import Options
 from transpile.passes.context import Context
 from transpile.passes.execution.divergent_barriers import find_divergent_barriers
 from transpile.passes.execution.lockstep import order_volatile_accesses
 from transpile.passes.execution.operations import waits_for_threads, with_masks
 from transpile.passes.execution.predication import predicate
-from transpile.passes.execution.progress import spin_waits
+from transpile.passes.execution.progress import GRID_BARRIER, SPIN, spin_waits
 from transpile.passes.execution.publishing import publish_volatiles
 from transpile.passes.execution.spelling import spell_for_cuda, spell_operations
 
-__all__ = ["lower_execution", "needs_nvidia", "publish_volatiles", "waits_for_threads"]
+__all__ = ["MAY_HANG", "is_allowed", "lower_execution", "needs_nvidia", "publish_volatiles", "waits_for_threads"]
+
+MAY_HANG = "It may hang: it waits on a lock, and this target does not promise that the holder runs meanwhile."
 
 
 def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     """Requires: no `Goto` in a module that waits for threads. Ensures: no barrier, fence or warp `Builtin` remains."""
-    if not context.target.independent_threads and (
-        waits := [d for found in needs_nvidia(module, context.target).values() for d in found]
-    ):
-        raise Refused(*waits)
+    if not context.target.independent_threads:
+        module = _allow_or_refuse(module, context)
     if context.target.synchronization is None:
         return spell_for_cuda(module)
     module = order_volatile_accesses(with_masks(module))
@@ -33,9 +36,27 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
 def needs_nvidia(module: ir.Module, target: Target) -> dict[str, list[Diagnostic]]:
     """The kernels that rely on how NVIDIA GPUs schedule threads, by the names that users call them, and where."""
     places = [*spin_waits(module), *find_divergent_barriers(module, target)]
+    places = [place for place in places if not (target.grid_barriers and place[1].code == GRID_BARRIER)]
     found = {}
     for kernel in module.kernels if places else ():
         assert kernel.entry
         reached = {function.name for function in reachable(module, [kernel.name])}
         found[kernel.entry.name] = [diagnostic for function, diagnostic in places if function in reached]
     return found
+
+
+def is_allowed(reason: Diagnostic, options: Options) -> bool:
+    return options.allow_locks and reason.code == SPIN
+
+
+def _allow_or_refuse(module: ir.Module, context: Context) -> ir.Module:
+    found = needs_nvidia(module, context.target)
+    if reasons := [reason for each in found.values() for reason in each if not is_allowed(reason, context.options)]:
+        raise Refused(*reasons)
+
+    def remarked(function: ir.Function) -> ir.Function:
+        if not (entry := function.entry) or not found.get(entry.name):
+            return function
+        return replace(function, entry=replace(entry, remarks=(*entry.remarks, MAY_HANG)))
+
+    return replace(module, functions=tuple(map(remarked, module.functions)))

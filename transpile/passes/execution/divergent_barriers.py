@@ -1,19 +1,22 @@
-"""Finds threads that meet, at a warp operation or a barrier, from the two arms of one branch.
+"""Finds threads that meet, at a warp operation or a barrier, from different places in the code.
 
 NVIDIA GPUs let them wait for each other in different places. Elsewhere a group that runs in step takes one arm after
 the other: a warp, an AMD wavefront, or the whole block once it is predicated.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile
+from itertools import combinations, dropwhile
+from typing import NamedTuple
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.limits import WARP_SIZE
 from transpile.core.target import Target
+from transpile.ir import build
 from transpile.ir.constants import value_of
-from transpile.ir.places import declared_variables, root_of, written_place
+from transpile.ir.places import changeable_locals, locals_in
 from transpile.passes.execution import operations
+from transpile.passes.execution.splitting import Splitting
 
 Arm = tuple[ir.Node, ...]
 
@@ -21,38 +24,177 @@ _BARE_JUMPS = (ir.Return(), ir.Break(), ir.Continue())
 _HINT = "prepare in the branch what each thread needs, and make the call once after the branch"
 
 
+class _Rendezvous(NamedTuple):
+    """Calls with the same operation and mask meet each other."""
+
+    operation: str
+    mask: int | str = 0
+    """A constant, or the name of the function's parameter that holds it. A barrier has none."""
+
+
+class _Partial(NamedTuple):
+    """A rendezvous that some threads go round, and may make up for at another call."""
+
+    rendezvous: _Rendezvous
+    condition: ir.Expr
+    bound: int | None
+    """As `Splitting.bound` gives it."""
+
+
 def find_divergent_barriers(module: ir.Module, target: Target) -> Iterator[tuple[str, Diagnostic]]:
     """Each such place, with the name of the function that holds it."""
-    meetings: dict[str, set[str]] = {}
-    for function in module.functions:
-        meetings[function.name] = _meetings((function,), meetings)
+    if not any(map(operations.waits_for_threads, ir.walk(*module.functions))):
+        return
+    finder = _Finder(module, target)
+    for function in (function for function in module.functions if finder.reached[function.name]):
+        found = {diagnostic.span: diagnostic for diagnostic in (*finder.in_arms(function), *finder.in_turn(function))}
+        yield from ((function.name, diagnostic) for diagnostic in found.values())
 
-    def holds_barrier(node: ir.Node) -> bool:
-        return not _meetings((node,), meetings).isdisjoint(operations.BARRIERS)
 
-    lanes, threads = _Splitting(module, meetings, WARP_SIZE), _Splitting(module, meetings, target.lockstep_width)
-    for function in (function for function in module.functions if meetings[function.name]):
+class _Finder:
+    def __init__(self, module: ir.Module, target: Target) -> None:
+        self.functions, self.target = module.functions_by_name(), target
+        self.reached: dict[str, set[_Rendezvous]] = {}
+        self.masks: dict[str, dict[str, int | str]] = {}
+        for function in module.functions:
+            self.masks[function.name] = _fixed_values(function)
+            self.reached[function.name] = self.rendezvous_in(function, (function,))
+        waiting = {name for name, found in self.reached.items() if found}
+        self.lanes = Splitting(module, waiting, WARP_SIZE)
+        self.threads = Splitting(module, waiting, target.lockstep_width)
+        self.partials: dict[str, tuple[list[_Partial], list[_Partial]]] = {}
+        """For each function, those that nothing common to all threads comes before, and those that none follows."""
+
+    def rendezvous_in(self, function: ir.Function, roots: Arm) -> set[_Rendezvous]:
+        def mask_of(value: ir.Expr) -> int | str | None:
+            inner = value.operand if isinstance(value, ir.Convert) else value
+            known = self.masks[function.name].get(inner.name) if isinstance(inner, ir.Local) else value_of(value)
+            return known if known is None or isinstance(known, str) else int(known) % 2**32
+
+        found: set[_Rendezvous] = set()
+        for node in ir.walk(*roots):
+            if isinstance(node, ir.Call):
+                given = dict(zip((p.name for p in self.functions[node.function].params), node.args, strict=True))
+                for operation, inner in self.reached[node.function]:
+                    mask = mask_of(given[inner]) if isinstance(inner, str) else inner
+                    found |= set() if mask is None else {_Rendezvous(operation, mask)}
+            elif isinstance(node, ir.Builtin) and node.name in operations.WARP_OPERATIONS and node.args:
+                found |= {_Rendezvous(node.name, mask)} if (mask := mask_of(node.args[0])) else set()
+            elif isinstance(node, ir.Builtin) and node.name in operations.BARRIERS:
+                found.add(_Rendezvous(node.name))
+        return found
+
+    def splitting(self, rendezvous: _Rendezvous) -> Splitting:
+        return self.lanes if rendezvous.mask else self.threads
+
+    def in_arms(self, function: ir.Function) -> Iterator[Diagnostic]:
+        """The same rendezvous in two arms of one branch."""
+
+        def holds_barrier(node: ir.Node) -> bool:
+            return any(not each.mask for each in self.rendezvous_in(function, (node,)))
+
         for node, arms in _branches(function):
-            if not (both := _meetings(arms[0], meetings)):
+            if not (both := self.rendezvous_in(function, arms[0])):
                 continue
-            both &= _meetings(arms[1], meetings)
-            if both and not target.lockstep_width and isinstance(node, ir.If):
+            both = {each for each in both & self.rendezvous_in(function, arms[1]) if not isinstance(each.mask, str)}
+            if both and not self.target.lockstep_width and isinstance(node, ir.If):
                 if node.otherwise and operations.barriers_pair_up(node, holds_barrier):
-                    both -= operations.BARRIERS  # Predication runs these arms side by side.
-                if _only_waits(dropwhile(lambda part: not _meetings((part,), meetings), node.then)):
+                    both = {each for each in both if each.mask}  # Predication runs these arms side by side.
+                if _only_waits(dropwhile(lambda part: not self.rendezvous_in(function, (part,)), node.then)):
                     both = set()  # The first arm has nothing to learn from the second.
-            for name in sorted(both):
-                if (threads if name in operations.BARRIERS else lanes).splits(function.name, node.condition):
-                    message = f"threads can take different arms here, and meet at `{name}` in each"
-                    yield function.name, Diagnostic("E0503", node.span, message, _HINT)
-                    break
+            condition = node.value if isinstance(node, ir.Switch) else node.condition
+            if names := [each.operation for each in both if self.splitting(each).splits(function.name, condition)]:
+                message = f"threads can take different arms here, and meet at `{min(names)}` in each"
+                yield Diagnostic("E0503", node.span, message, _HINT)
+
+    def in_turn(self, function: ir.Function) -> list[Diagnostic]:
+        """The same rendezvous in one branch after another, or in several rounds of a loop, for different threads."""
+        found: list[Diagnostic] = []
+        first: list[_Partial] = []
+        start = _Partial(_Rendezvous(""), build.zero(ir.BOOL), None)
+
+        def enter(node: ir.Node, pending: list[_Partial], entered: list[_Partial]) -> None:
+            first.extend(entered if start in pending else ())
+            if names := [b.rendezvous.operation for a in pending for b in entered if _may_complete(a, b)]:
+                message = f"threads that went round an earlier `{min(names)}` can meet it from this one"
+                found.append(Diagnostic("E0503", node.span, message, _HINT))
+
+        def visit(node: ir.Node, pending: list[_Partial]) -> list[_Partial]:
+            if not (inside := self.rendezvous_in(function, (node,))):
+                return pending
+            if isinstance(node, ir.If | ir.Select) and (entered := self.partials_at(function, node)):
+                enter(node, pending, entered)
+                for arm in (node.then, node.otherwise) if isinstance(node, ir.If) else ():
+                    visit(ir.Block(arm), [])
+                return [*pending, *entered]
+            if isinstance(node, ir.If):
+                arms = (visit(ir.Block(arm), pending) for arm in (node.then, node.otherwise))
+                return list(dict.fromkeys(partial for arm in arms for partial in arm))
+            if isinstance(node, ir.Switch):
+                return list(dict.fromkeys(partial for case in node.cases for partial in visit(case, pending)))
+            for child in ir.children(node):
+                pending = visit(child, pending)
+            if isinstance(node, ir.Loop):
+                changed = changeable_locals(*node.body, *filter(None, [node.step] if isinstance(node, ir.For) else []))
+                for partial in pending:
+                    if _picks_in_turn(partial.condition, changed) and partial.condition in ir.walk(node):
+                        enter(partial.condition, [partial._replace(condition=start.condition)], [partial])
+            elif isinstance(node, ir.Call) and self.reached[node.function]:
+                opening, closing = self.partials[node.function]
+                enter(node, pending, opening)
+                return closing if start not in closing else [*pending, *(each for each in closing if each != start)]
+            return [] if isinstance(node, ir.Builtin) and node.name in {each.operation for each in inside} else pending
+
+        last = visit(ir.Block(function.body), [start])
+        self.partials[function.name] = first, last
+        return found
+
+    def partials_at(self, function: ir.Function, branch: ir.If | ir.Select) -> list[_Partial]:
+        arms = (branch.then, branch.otherwise) if isinstance(branch, ir.If) else ((branch.then,), (branch.otherwise,))
+        then, otherwise = (self.rendezvous_in(function, arm) for arm in arms)
+        partials = []
+        for each in sorted(then ^ otherwise, key=str):
+            splitting = self.splitting(each)
+            if not isinstance(each.mask, str) and splitting.splits(function.name, branch.condition):
+                condition = branch.condition if each in then else build.logical_not(branch.condition)
+                partials.append(_Partial(each, condition, splitting.bound(function.name, condition)))
+        return partials
 
 
-def _branches(function: ir.Function) -> Iterator[tuple[ir.If | ir.Select, tuple[Arm, Arm]]]:
+def _may_complete(earlier: _Partial, later: _Partial) -> bool:
+    """Two bounds on the same side pick threads of which one set holds the other."""
+    nested = earlier.condition == later.condition or (earlier.bound is not None and earlier.bound == later.bound)
+    return earlier.rendezvous == later.rendezvous and not nested
+
+
+def _picks_in_turn(condition: ir.Expr, changed: set[str]) -> bool:
+    """As `lane / 8 == round` does."""
+    if not isinstance(condition, ir.Binary) or condition.op is not ir.Op.EQ:
+        return False
+    sides = [side.operand if isinstance(side, ir.Convert) else side for side in (condition.left, condition.right)]
+    return any(
+        isinstance(counter, ir.Local) and counter.name in changed and changed.isdisjoint(locals_in(other))
+        for counter, other in (sides, sides[::-1])
+    )
+
+
+def _fixed_values(function: ir.Function) -> dict[str, int | str]:
+    """The variables that never change, each with its constant, or its own name if it is a helper's parameter."""
+    values: dict[str, int | str] = {} if function.entry else {param.name: param.name for param in function.params}
+    for node in ir.walk(function):
+        if isinstance(node, ir.Declare) and node.init and isinstance(known := value_of(node.init), int):
+            values[node.variable.name] = known
+    changed = changeable_locals(function)
+    return {name: value for name, value in values.items() if name not in changed}
+
+
+def _branches(function: ir.Function) -> Iterator[tuple[ir.If | ir.Select | ir.Switch, tuple[Arm, Arm]]]:
     """What follows an `if` that ends in a jump is its other arm."""
     for node in ir.walk(function):
         if isinstance(node, ir.Select):
             yield node, ((node.then,), (node.otherwise,))
+        elif isinstance(node, ir.Switch):
+            yield from ((node, (first.body, second.body)) for first, second in combinations(node.cases, 2))
         elif not isinstance(node, ir.Expr):
             for body in (node.then, node.otherwise) if isinstance(node, ir.If) else (tuple(ir.children(node)),):
                 for position, branch in enumerate(body):
@@ -69,83 +211,3 @@ def _only_waits(statements: Iterable[ir.Stmt]) -> bool:
     )
     calls = [statement.expr if isinstance(statement, ir.Evaluate) else None for statement in code]
     return all(isinstance(call, ir.Builtin) and call.name in ("__syncthreads", "__syncwarp") for call in calls)
-
-
-def _meetings(roots: Arm, callees: dict[str, set[str]]) -> set[str]:
-    """The barriers, and the warp operations with a full mask, that code can reach."""
-    found: set[str] = set()
-    for node in ir.walk(*roots):
-        if isinstance(node, ir.Call):
-            found |= callees[node.function]
-        elif isinstance(node, ir.Builtin) and node.name in operations.WARP_OPERATIONS and node.args:
-            found |= {node.name} if value_of(node.args[0]) == operations.FULL_MASK.value else set()
-        elif isinstance(node, ir.Builtin) and node.name in operations.BARRIERS:
-            found.add(node.name)
-    return found
-
-
-class _Splitting:
-    """Which values tell apart the threads of a group of `size`, or with a size of 0 those of a block.
-
-    It goes by the idioms that code uses to find its group. `uniformity` errs the other way, and would refuse good code.
-    """
-
-    def __init__(self, module: ir.Module, meetings: dict[str, set[str]], size: int) -> None:
-        self.module, self.meetings, self.size = module, meetings, size
-        self.variables: dict[str, set[str]] = {}
-
-    def splits(self, function: str, condition: ir.Expr) -> bool:
-        if not self.variables:
-            self._trace()
-        return self._tells_apart(condition, self.variables[function])
-
-    def _trace(self) -> None:
-        functions = self.module.functions_by_name()
-        self.variables = {name: set() for name in functions}
-        for function in (function for function in reversed(self.module.functions) if self.meetings[function.name]):
-            values, flows = self.variables[function.name], list(_flows(function))
-            while new := {name for name, value in flows if name not in values and self._tells_apart(value, values)}:
-                values |= new
-            for call in (node for node in ir.walk(function) if isinstance(node, ir.Call)):
-                pairs = zip(functions[call.function].params, call.args, strict=True)
-                self.variables[call.function].update(param.name for param, a in pairs if self._tells_apart(a, values))
-
-    def _tells_apart(self, node: ir.Node, values: set[str]) -> bool:
-        match node:
-            case ir.ThreadIndex("threadIdx", axis):
-                return axis == 0 or self.size != WARP_SIZE
-            case ir.Local(name):
-                return name in values
-            case ir.Builtin(name) if name in operations.ALL:
-                return name == "__laneid"
-            case ir.Call(name) if self.meetings[name]:  # Most often a reduction.
-                return False
-            case ir.Binary(ir.Op.SHR, _, count) if self.size and 2 ** min(value_of(count) or 0, 32) >= self.size:
-                return False
-            case ir.Binary(ir.Op.DIV | ir.Op.AND | ir.Op.LT | ir.Op.GE, _, right) if self._whole_groups(right):
-                return False
-            case ir.Binary(ir.Op.GT | ir.Op.LE, _, right) if (
-                self.size and (value_of(right) or 0) % self.size == self.size - 1
-            ):
-                return False
-        return any(self._tells_apart(child, values) for child in ir.children(node))
-
-    def _whole_groups(self, count: ir.Expr) -> bool:
-        if not self.size or not isinstance(count.type, ir.Int):
-            return False
-        if (value := value_of(count)) is not None:
-            return value != 0 and value % self.size == 0
-        leaves = [node for node in ir.walk(count) if isinstance(node, ir.Local | ir.ThreadIndex)]
-        return bool(leaves) and all(leaf == ir.ThreadIndex("blockDim", 0) for leaf in leaves)
-
-
-def _flows(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
-    """Each private variable, with a value that goes into it."""
-    variables = declared_variables(function)
-    for node in ir.walk(function):
-        if isinstance(node, ir.Declare) and node.init:
-            yield node.variable.name, node.init
-        elif place := written_place(node):
-            root = root_of(place)
-            if isinstance(root, ir.Local) and variables[root.name].space is ir.Space.PRIVATE:
-                yield root.name, node.value if isinstance(node, ir.Assign) else node

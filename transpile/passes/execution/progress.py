@@ -1,108 +1,210 @@
 """Finds kernels that wait for other threads without a barrier: spin locks, polled flags and grid-wide barriers.
 
-Only NVIDIA promises that the awaited thread runs meanwhile. A loop waits if it ends on something that it polls, and
-nothing that it ends on moves by the loop's own doing, as a counter or the value in a compare-and-swap retry does.
+Only NVIDIA promises that the awaited thread runs meanwhile. A loop waits if
+
+- it ends on something that it polls, and nothing that it ends on moves by the loop's own doing, as an index or the
+  value in a compare-and-swap retry does. A count of tries is no such thing, since it only limits the wait; or
+- it takes and releases a lock, and tries the same one again if it fails.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.reachability import closure
-from transpile.ir.places import root_of
+from transpile.ir.constants import value_of
+from transpile.ir.places import address_of, addressed_place, locals_in, pointer_to, root_of, written_place
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import (
-    assignments,
-    escaping_jumps,
-    is_volatile,
-    mentions_volatile,
-    variables_of,
-    volatile_reads,
-)
-from transpile.passes.execution.uniformity import small_value
-from transpile.passes.scheduling_hints import POLLING
+from transpile.passes.execution.effects import assignments, escaping_jumps, is_volatile, variables_of, volatile_reads
+
+SPIN, GRID_BARRIER = "E0501", "E0502"
 
 _POLLS, _MOVES = "#polls", "#moves"
-_HINT = "only NVIDIA promises that the awaited thread runs meanwhile: use a barrier, an atomic or a second launch"
+_HINT = (
+    "only NVIDIA promises that the awaited thread runs meanwhile: use a barrier, an atomic or a second launch, "
+    "or pass `--allow-locks` and risk a hang"
+)
+_UNCACHED_LOADS = ("__ldcv", "__ldcg")
+_Step = tuple[ir.Node, tuple[ir.Expr, ...]]
+_LockUse = tuple[Literal["acquire", "release"], ir.Expr]
+"""With the lock's address."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Summary:
+    """What a function does, as its callers see it."""
+
+    sources: set[str]
+    written: set[int]
+    """The positions of the pointer parameters that it stores through."""
+    locks: list[_LockUse]
+    """In terms of its parameters."""
+    params: tuple[str, ...]
 
 
 def spin_waits(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
     """Each place that waits, with the name of the function that holds it."""
-    names = {node.name for node in ir.walk(*module.functions) if isinstance(node, ir.Builtin)}
-    if not mentions_volatile(module) and not any(name.startswith((*POLLING, operations.GRID_SYNC)) for name in names):
-        return
-    summaries: dict[str, set[str]] = {}
+    summaries: dict[str, _Summary] = {}
     for function in module.functions:
         finder = _Finder(module, function, summaries)
-        summaries[function.name] = finder.sources(function, set()) & {_POLLS, _MOVES}
+        summaries[function.name] = finder.summary()
         yield from ((function.name, diagnostic) for diagnostic in finder.waits())
 
 
 class _Finder:
-    def __init__(self, module: ir.Module, function: ir.Function, summaries: dict[str, set[str]]) -> None:
+    def __init__(self, module: ir.Module, function: ir.Function, summaries: dict[str, _Summary]) -> None:
         self.function, self.summaries = function, summaries
         self.variables = variables_of(module, function)
+        self.reloads = False
+        """In the loop at hand a fence or a sleep makes every load poll."""
+
+    def summary(self) -> _Summary:
+        params = tuple(param.name for param in self.function.params)
+        stored = {pointer.name for pointer in self.stored_through(self.function) if isinstance(pointer, ir.Local)}
+        locks = [use for use in dict.fromkeys(self.locks(self.function)) if set(locals_in(use[1])) <= set(params)]
+        written = {position for position, name in enumerate(params) if name in stored}
+        return _Summary(self.sources(self.function, set()) & {_POLLS, _MOVES}, written, locks, params)
 
     def waits(self) -> Iterator[Diagnostic]:
-        polls = _POLLS in self.summaries[self.function.name]
+        polls = _POLLS in self.summaries[self.function.name].sources
         for node in ir.walk(self.function):
             if isinstance(node, ir.Builtin) and node.name == operations.GRID_SYNC:
                 hint = "end the kernel here, and launch the rest as a second kernel"
-                yield Diagnostic("E0502", node.span, "this waits for every block of the grid", hint)
-            elif polls and isinstance(node, ir.Loop) and self.is_wait(node):
-                yield Diagnostic("E0501", node.span, "this loop spins until another thread lets it go on", _HINT)
+                yield Diagnostic(GRID_BARRIER, node.span, "this waits for every block of the grid", hint)
+            elif isinstance(node, ir.Loop):
+                names = {part.name for part in ir.walk(node) if isinstance(part, ir.Builtin)}
+                synchronizes = not names.isdisjoint(operations.BARRIERS)
+                self.reloads = not synchronizes and not names.isdisjoint({*operations.FENCES, "__nanosleep"})
+                if (polls or self.reloads or any(self.locks(node))) and _Loop(self, node).waits(synchronizes):
+                    yield Diagnostic(SPIN, node.span, "this loop spins on a lock or flag of another thread's", _HINT)
 
-    def is_wait(self, loop: ir.Loop) -> bool:
-        body = ir.Block(loop.body)
-        repeated = [part for part in ir.children(loop) if not isinstance(loop, ir.For) or part not in loop.init]
-        steps = [step for part in repeated for step in assignments(part)]
-        changed = {name for node, _ in steps if (name := _written(node))}
-        if any(isinstance(n, ir.Builtin) and n.name in operations.BARRIERS for n in ir.walk(body)) and any(
-            isinstance(node, ir.Write) and is_volatile(node.target, self.variables) for node, _ in steps
-        ):
-            return False  # The block sets the flag itself, between barriers.
-        feeds: dict[str, set[str]] = {name: set() for name in changed}
-        for node, controls in steps:
-            if name := _written(node):
-                value = node.value if isinstance(node, ir.Assign) else node
-                feeds[name].update(*(self.sources(part, changed) for part in (value, *controls)))
-        leaving = {id(jump) for jump in escaping_jumps(body) if not isinstance(jump, ir.Continue)}
-        exits = [c for node, controls in steps if id(node) in leaving or isinstance(node, ir.Goto) for c in controls]
-        tested = set().union(*(self.sources(part, changed) for part in (*exits, loop.condition) if part))
-        behind = closure(tested, feeds)
-        moves = _MOVES in behind or any(self.counts(name, steps, changed) for name in behind & changed)
-        return _POLLS in behind and not moves
+    def stored_through(self, node: ir.Node) -> Iterator[ir.Expr]:
+        """The pointers that plain stores go through, in the node or in what it calls."""
+        for inner in ir.walk(node):
+            if (place := written_place(inner)) and (pointer := pointer_to(place)):
+                yield _base(pointer)
+            elif isinstance(inner, ir.Call):
+                yield from (_base(inner.args[position]) for position in self.summaries[inner.function].written)
 
-    def counts(self, name: str, steps: list[tuple[ir.Node, tuple[ir.Expr, ...]]], changed: set[str]) -> bool:
-        """Whether a variable's next value is computed from its last."""
-        values: dict[str, set[str]] = {written: set() for written in changed}
-        for node, _ in steps:
-            if written := _written(node):
-                values[written] |= self.sources(node.value if isinstance(node, ir.Assign) else node, changed)
-        return name in closure(values[name], values)
+    def locks(self, node: ir.Node) -> Iterator[_LockUse]:
+        dropped = {id(inner.expr) for inner in ir.walk(node) if isinstance(inner, ir.Evaluate)}
+        for inner in ir.walk(node):
+            match inner:
+                case ir.Builtin(name, (address, *values)) if name.startswith("atomic"):
+                    if id(inner) in dropped and value_of(values[-1]) is not None:
+                        yield "release", _uncast(address)
+                    elif value_of(values[0]) is not None and name.startswith(("atomicCAS", "atomicExch", "atomicOr")):
+                        yield "acquire", _uncast(address)
+                case ir.Assign(target, value) if pointer_to(target) and value_of(value) is not None:
+                    yield "release", _uncast(address_of(target))
+                case ir.Call(name, args):
+                    given = dict(zip(self.summaries[name].params, args, strict=True))
+                    for verb, address in self.summaries[name].locks:
+                        yield verb, _uncast(_substituted(address, given))
 
-    def sources(self, node: ir.Node, changed: set[str]) -> set[str]:
-        """The local variables that a node reads, and whether it polls memory or moves it on."""
+    def sources(self, node: ir.Node, changed: set[str], reset: frozenset[str] = frozenset()) -> set[str]:
+        """The local variables that a node reads, and whether it polls memory or moves it on.
+
+        `reset` are the variables that start afresh in each round.
+        """
         found = {_POLLS} if any(volatile_reads(node, self.variables)) else set()
         for inner in ir.walk(node):
             if isinstance(inner, ir.Local):
                 found.add(inner.name)
             elif isinstance(inner, ir.Call):
-                found |= self.summaries[inner.function]
-                if any(isinstance(arg, ir.AddressOf) and isinstance(arg.place, ir.Local) for arg in inner.args):
-                    found.add(_MOVES)
-            elif isinstance(inner, ir.Builtin) and inner.name.startswith(POLLING):
+                found |= self.summaries[inner.function].sources
+                lent = (inner.args[position] for position in self.summaries[inner.function].written)
+                roots = (root_of(place) for arg in lent if (place := addressed_place(_base(arg))))
+                found.update(_MOVES for root in roots if isinstance(root, ir.Local) and root.name not in reset)
+            elif isinstance(inner, ir.Builtin) and inner.name.startswith(("atomic", *_UNCACHED_LOADS)):
                 found.add(_POLLS if _only_looks(inner, changed) else _MOVES)
+            elif self.reloads and isinstance(inner, ir.Deref | ir.Index | ir.Global):
+                found.add(_POLLS)
         return found
+
+
+class _Loop:
+    def __init__(self, finder: _Finder, loop: ir.Loop) -> None:
+        self.finder, self.loop = finder, loop
+        self.repeated = [part for part in ir.children(loop) if not isinstance(loop, ir.For) or part not in loop.init]
+        self.steps = [step for part in self.repeated for step in assignments(part)]
+        self.writes = [(name, node, controls) for node, controls in self.steps if (name := _written(node))]
+        self.changed = {name for name, _, _ in self.writes}
+        self.reset = frozenset(name for name, node, _ in self.writes if _stores_constant(node))
+        self.values: dict[str, set[str]] = {name: set() for name in self.changed}
+        """What each variable's next value is computed from."""
+        self.feeds: dict[str, set[str]] = {name: set() for name in self.changed}
+        """The same, and what decides whether it gets one."""
+        for name, node, controls in self.writes:
+            self.values[name] |= self.sources([_stored(node)])
+            self.feeds[name] |= self.sources([_stored(node), *controls])
+        self.advancing = {name for name in self.changed if name in closure(self.values[name], self.values)}
+
+    def sources(self, nodes: Iterable[ir.Node]) -> set[str]:
+        return set().union(*(self.finder.sources(node, self.changed, self.reset) for node in nodes))
+
+    def waits(self, synchronizes: bool) -> bool:
+        stores = (place for node, _ in self.steps if (place := written_place(node)))
+        if synchronizes and any(is_volatile(place, self.finder.variables) for place in stores):
+            return False  # The block sets the flag itself, between barriers.
+        leaving = {id(jump) for jump in escaping_jumps(ir.Block(self.loop.body)) if not isinstance(jump, ir.Continue)}
+        exits = [c for node, tests in self.steps if id(node) in leaving or isinstance(node, ir.Goto) for c in tests]
+        exits += [self.loop.condition] if self.loop.condition else []
+        behind = closure(self.sources(exits), self.feeds)
+        if _MOVES in behind:
+            return _POLLS not in behind and self.undoes_its_atomic(exits)
+        if _POLLS in behind and (not behind & self.advancing or self.only_counts_tries(behind)):
+            return True
+        return self.retries_a_lock()
+
+    def on_success(self, controls: Iterable[ir.Expr]) -> bool:
+        return _POLLS in closure(self.sources(controls), self.values)
+
+    def only_counts_tries(self, behind: set[str]) -> bool:
+        """Whether a round in which the poll fails does no work: it only counts, and perhaps sleeps."""
+        idle = [(name, node) for name, node, controls in self.writes if not self.on_success(controls)]
+        counters = {name for name, _ in idle if name in self.advancing} | (behind & self.advancing)
+        derived = {name for name in self.changed if closure({name}, self.values) & counters}
+        for node in ir.walk(*self.repeated):
+            sleeps = isinstance(node, ir.Builtin) and node.name in ("__nanosleep", "min", "umin")
+            works = isinstance(node, ir.Index | ir.Deref | ir.Call | ir.Builtin) and not sleeps
+            if works and derived.intersection(locals_in(node)):
+                return False
+        stores = [controls for node, controls in self.steps if isinstance(node, ir.Write) and not _written(node)]
+        computes = any(not isinstance(n.type, ir.Int | ir.Bool) for _, n in idle if isinstance(n, ir.Write))
+        return not computes and all(map(self.on_success, stores))
+
+    def retries_a_lock(self) -> bool:
+        uses = {use for part in self.repeated for use in self.finder.locks(part)}
+        always = {name for name, _, controls in self.writes if name in self.advancing and not self.on_success(controls)}
+        return any(
+            verb == "acquire" and ("release", lock) in uses and not closure(set(locals_in(lock)), self.values) & always
+            for verb, lock in uses
+        )
+
+    def undoes_its_atomic(self, exits: list[ir.Expr]) -> bool:
+        """A semaphore: it takes one, and puts it back if there was none to take."""
+        taken = set(_constant_adds(exits))
+        return any((address, -amount) in taken for address, amount in _constant_adds(self.repeated))
+
+
+def _constant_adds(roots: Iterable[ir.Node]) -> Iterator[tuple[ir.Expr, int]]:
+    for node in ir.walk(*roots):
+        match node:
+            case ir.Builtin("atomicAdd" | "atomicSub" as name, (address, value)) if amount := value_of(value):
+                signed = (int(amount) + 2**31) % 2**32 - 2**31
+                yield _uncast(address), signed if name == "atomicAdd" else -signed
 
 
 def _only_looks(call: ir.Builtin, changed: set[str]) -> bool:
     """Whether repeating an atomic can end differently only because of another thread."""
     if call.name.startswith("atomicCAS"):
-        return not any(isinstance(node, ir.Local) and node.name in changed for node in ir.walk(call.args[1]))
+        return changed.isdisjoint(locals_in(call.args[1]))
     if call.name.startswith(("atomicAdd", "atomicSub", "atomicXor")):
-        return small_value(call.args[1]) == 0
-    return not call.name.startswith(("atomicInc", "atomicDec", "clock"))
+        return value_of(call.args[1]) == 0
+    return not call.name.startswith(("atomicInc", "atomicDec"))
 
 
 def _written(node: ir.Node) -> str | None:
@@ -110,3 +212,39 @@ def _written(node: ir.Node) -> str | None:
         return node.variable.name
     whole = root_of(node.target) if isinstance(node, ir.Write) else None
     return whole.name if isinstance(whole, ir.Local) else None
+
+
+def _stored(write: ir.Node) -> ir.Node:
+    return write.value if isinstance(write, ir.Assign) else write
+
+
+def _stores_constant(node: ir.Node) -> bool:
+    value = node.init if isinstance(node, ir.Declare) else node.value if isinstance(node, ir.Assign) else None
+    return value is not None and value_of(value) is not None
+
+
+def _base(pointer: ir.Expr) -> ir.Expr:
+    """The pointer that this one is an offset from, or the address of the variable that it points into."""
+    match pointer:
+        case ir.PointerCast(inner) | ir.Binary(_, inner) if isinstance(inner.type, ir.Pointer):
+            return _base(inner)
+        case ir.AddressOf(place) | ir.Decay(place) if through := pointer_to(place):
+            return _base(through)
+    return pointer
+
+
+def _uncast(address: ir.Expr) -> ir.Expr:
+    """An address in a form in which two spellings of it compare equal."""
+    match address:
+        case ir.PointerCast(inner) if isinstance(inner.type, ir.Pointer):
+            return _uncast(inner)
+        case ir.AddressOf(ir.Index(base, index)) | ir.Binary(ir.Op.ADD, base, index):
+            whole = base.array if isinstance(base, ir.Decay) else _uncast(base)
+            return ir.Binary(ir.Op.ADD, whole, index.operand if isinstance(index, ir.Convert) else index, ir.VOID)
+        case ir.AddressOf(place):
+            return ir.AddressOf(place, ir.VOID)
+    return address
+
+
+def _substituted(expr: ir.Expr, given: dict[str, ir.Expr]) -> ir.Expr:
+    return ir.rewrite(expr, lambda local: given[local.name], only=ir.Local)

@@ -77,7 +77,8 @@ class _Speller:
         start = _support("warp_start", (ir.Decay(build.local(cells), ir.Pointer(ir.U32)),), _WARP, "warp")
         self.scratch = ir.AddressOf(build.local(state), ir.Pointer(_WARP))
         spelled = ir.rewrite_expressions(function, self.expression)
-        return replace(spelled, body=(ir.Declare(cells), ir.Declare(state, start), ir.Comment(""), *spelled.body))
+        body = (ir.Declare(cells), ir.Declare(state, start), ir.Comment(""), *spelled.body)
+        return replace(spelled, body=body, entry=replace(function.entry, attributes=("TP_WARP_SUBGROUPS",)))
 
     def module_variable(self, wanted: ir.Variable) -> ir.Global:
         if wanted.name not in self.variables:

@@ -1,5 +1,7 @@
 """Makes `double` out of integers and floats, where the target has none."""
 
+from dataclasses import replace
+
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic
 from transpile.options import Fp64
@@ -8,7 +10,7 @@ from transpile.passes.context import Context
 from transpile.passes.lower_fp64.approximation import approximate
 from transpile.passes.lower_fp64.narrowing import fold_constants, narrow
 from transpile.passes.lower_fp64.software import use_software
-from transpile.passes.lower_fp64.updates import expand_updates
+from transpile.passes.updates import expand_updates
 from transpile.rulebook.rule import holds_double
 
 _NOTES: dict[Fp64, tuple[str, str]] = {
@@ -40,12 +42,16 @@ def lower_fp64(module: ir.Module, context: Context) -> ir.Module:
         module = expand_builtins(module, context)
         if not _mentions_double(module):
             return module
-    module = expand_updates(narrow(module))
+    module = _without_updates(narrow(module))
     _note_first_use(module, context)
     if context.options.fp64 != "exact":
         module = approximate(module, context)
-    module = expand_updates(fold_constants(expand_builtins(module, context)))
+    module = _without_updates(fold_constants(expand_builtins(module, context)))
     return expand_builtins(use_software(module), context)
+
+
+def _without_updates(module: ir.Module) -> ir.Module:
+    return replace(module, functions=tuple(expand_updates(function, ir.F64) for function in module.functions))
 
 
 def _mentions_double(module: ir.Module) -> bool:

@@ -26,7 +26,12 @@ def use_software(module: ir.Module) -> ir.Module:
 
     Ensures: no double remains, and every size and alignment is as it was. The library is still to be linked.
     """
-    module = ir.rewrite_module(module, _lowered, only=ir.Number | ir.Constant | ir.Unary | ir.Binary | ir.Convert)
+    declared = {node.constant.name for node in ir.walk(*module.functions) if isinstance(node, ir.DeclareConstant)}
+
+    def lowered(node: ir.Node) -> ir.Node:
+        return node if isinstance(node, ir.Constant) and node.name in declared else _lowered(node)
+
+    module = ir.rewrite_module(module, lowered, only=ir.Number | ir.Constant | ir.Unary | ir.Binary | ir.Convert)
     return ir.rewrite_module(ir.retype(module, _as_bits), _simplified, only=ir.BitCast | ir.Convert)
 
 

@@ -20,6 +20,7 @@ class _Namer:
     def __init__(self, module: ir.Module, target: Target, support: str) -> None:
         self.module, self.target, self.reserved = module, target, reserved_in(target.name)
         self.macros, defined = names_defined_in(support)
+        self.macros.add("TP_MAX_THREADS")
         self.nodes = {function.name: list(walk_with_extents(function)) for function in module.functions}
         nodes = [*walk_with_extents(*module.variables), *(node for found in self.nodes.values() for node in found)]
         aliases = dict.fromkeys((t.alias, t) for t in types_of(module) if isinstance(t, ir.Int | ir.Float) and t.alias)

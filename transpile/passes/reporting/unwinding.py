@@ -53,7 +53,9 @@ class _Unwinder:
             return (statement,)
         before: list[ir.Stmt] = []
         match statement:
-            case ir.Evaluate(call) | ir.Declare(_, call) | ir.Return(call) if call and self._is_stopping_call(call):
+            case ir.Evaluate(ir.Call() as call) | ir.Declare(_, ir.Call() as call) | ir.Return(ir.Call() as call) if (
+                call.function in self.stopping
+            ):
                 passed = ir.map_children(statement, lambda part: self._passed(part, before) if part is call else part)
                 return (*before, passed) if isinstance(passed, ir.Return) else (*before, passed, self._test())
         hoisted = ir.map_children(

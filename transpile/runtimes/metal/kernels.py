@@ -98,6 +98,8 @@ def _problem_with(type_: Type, input_: Input) -> str:
         spaces = ("device", "constant") if attribute == "buffer" else ("threadgroup",)
         if type_.kind not in INDIRECT or space_of(type_.get_pointee()) not in spaces:
             return f"a '{attribute}' parameter must point or refer to {' or '.join(spaces)} memory"
+        if attribute == "buffer" and _leads_to_pointer(type_.get_pointee(), through=2):
+            return "a buffer's struct cannot have a pointer that leads to another pointer"
         return (
             "" if 0 <= input_.index <= _MAX_INDEX else f"a '{attribute}' index must be a number from 0 to {_MAX_INDEX}"
         )
@@ -106,6 +108,16 @@ def _problem_with(type_: Type, input_: Input) -> str:
         is_valid = shape is not None and (attribute in _POSITIONS or shape[1] == 1)
         return "" if is_valid else f"'{SPACE_WORDS.sub('', type_.spelling)}' is not a type that '{attribute}' can have"
     return f"'{attribute}' is not a known attribute" if attribute else f"'{input_.name}' cannot be passed by value"
+
+
+def _leads_to_pointer(type_: Type, through: int) -> bool:
+    """Whether so many pointers can be followed in turn from a value of the type."""
+    type_ = type_.get_canonical()
+    if type_.kind == TypeKind.POINTER:
+        return through == 1 or _leads_to_pointer(type_.get_pointee(), through - 1)
+    if type_.kind == TypeKind.CONSTANTARRAY:
+        return _leads_to_pointer(type_.element_type, through)
+    return type_.kind == TypeKind.RECORD and any(_leads_to_pointer(f.type, through) for f in type_.get_fields())
 
 
 def _mismatches(kernel: Cursor, shapes: dict[str, tuple[str, int] | None]) -> Iterator[Fault]:

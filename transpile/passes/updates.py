@@ -1,4 +1,4 @@
-"""Spells out `x += y` and `x++` on doubles, so that each operation is a `Binary`."""
+"""Spells out `x += y` and `x++` on one floating-point type, so that each operation is a `Binary`."""
 
 from dataclasses import replace
 
@@ -8,20 +8,15 @@ from transpile.ir.places import declared_variables, has_effects
 from transpile.passes.helpers import in_order
 
 
-def expand_updates(module: ir.Module) -> ir.Module:
-    """Ensures: no `Update` or `Step` involves a double, and each target is still evaluated once."""
-    return replace(
-        module, functions=tuple(_Updates(f).expanded() if _updates_doubles(f) else f for f in module.functions)
-    )
-
-
-def _updates_doubles(function: ir.Function) -> bool:
-    return ir.F64 in ir.types_in(node for node in ir.walk(function) if isinstance(node, ir.Update | ir.Step))
+def expand_updates(function: ir.Function, type_: ir.Float) -> ir.Function:
+    """Ensures: no `Update` or `Step` involves the type, and each target is still evaluated once."""
+    updates = (node for node in ir.walk(function) if isinstance(node, ir.Update | ir.Step))
+    return _Updates(function, type_).expanded() if type_ in ir.types_in(updates) else function
 
 
 class _Updates:
-    def __init__(self, function: ir.Function) -> None:
-        self._function = function
+    def __init__(self, function: ir.Function, type_: ir.Float) -> None:
+        self._function, self._type = function, type_
         self._names = build.Names(declared_variables(function))
         self._temporaries: list[ir.Declare] = []
 
@@ -32,13 +27,13 @@ class _Updates:
     def _expand(self, node: ir.Node) -> ir.Node:
         effects: list[ir.Expr] = []
         match node:
-            case ir.Update(op, target, value, computed_in) if ir.F64 in (computed_in, target.type):
+            case ir.Update(op, target, value, computed_in) if self._type in (computed_in, target.type):
                 place = self._settled(target, effects)
                 return in_order(effects, _assign(place, op, build.convert(place, computed_in), value))
-            case ir.Step(target, delta, prefix) if target.type == ir.F64:
+            case ir.Step(target, delta, prefix) if target.type == self._type:
                 place = self._settled(target, effects)
                 old = place if prefix else self._saved(place, "old", effects)
-                change = _assign(place, ir.Op.ADD if delta > 0 else ir.Op.SUB, old, ir.Number(1.0, ir.F64))
+                change = _assign(place, ir.Op.ADD if delta > 0 else ir.Op.SUB, old, ir.Number(1.0, self._type))
                 return in_order(effects, change) if prefix else in_order([*effects, change], old)
         return node
 
@@ -69,9 +64,9 @@ class _Updates:
 def _without_old_value(node: ir.Node) -> ir.Node:
     """`x++` is `++x` where its value is not used."""
     match node:
-        case ir.Evaluate(ir.Step(type=ir.F64) as step):
+        case ir.Evaluate(ir.Step(type=ir.Float()) as step):
             return replace(node, expr=replace(step, prefix=True))
-        case ir.For(step=ir.Step(type=ir.F64) as step):
+        case ir.For(step=ir.Step(type=ir.Float()) as step):
             return replace(node, step=replace(step, prefix=True))
     return node
 

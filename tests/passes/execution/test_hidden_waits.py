@@ -1,0 +1,74 @@
+"""Locks and meetings that do not show in the shape of one loop or one branch, beside look-alikes that are neither."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import refusal_codes, run_kernel, write
+
+HELPERS = """
+struct Mutex {
+    int* word;
+    __device__ bool try_lock() { return atomicCAS(word, 0, 1) == 0; }
+    __device__ void unlock() { atomicExch(word, 0); }
+};
+__device__ bool swap_if(int* p, int& expected, int value)
+{
+    int seen = atomicCAS(p, expected, value);
+    bool same = seen == expected;
+    expected = seen;
+    return same;
+}
+__device__ int turn(unsigned mask, int v) { return __shfl_xor_sync(mask, v, 1); }
+__device__ void when(bool go, int* p) { if (go) *p = __shfl_sync(~0u, *p, 0); }
+__device__ void unless(bool stay, int* p) { if (!stay) *p = __shfl_sync(~0u, *p, 1); }
+"""
+WAITS = {
+    "tries": "for (int k = 0; k < 99999; k++) if (atomicCAS(p, 0, 1) == 0) { p[1]++; atomicExch(p, 0); break; }",
+    "tries_kept": "for (int k = 0; k < 999; k++) if (!atomicExch(p, 1)) { p[1 + t] = k; atomicExch(p, 0); break; }",
+    "timeout": "int k = 0; while (!*(volatile int*)p && ++k < 1000) {} p[1] = p[2];",
+    "backoff": "for (unsigned ns = 8; atomicExch(p, 1); ns = ns < 256 ? ns * 2 : ns) __nanosleep(ns);",
+    "jobs": "for (int i = t; i < n;) if (!atomicCAS(&p[i % 4], 0, 1)) { p[9]++; atomicExch(p + i % 4, 0); i += 64; }",
+    "member": "Mutex m{p}; while (!m.try_lock()) {} p[1]++; m.unlock();",
+    "member_tries": "Mutex m{p}; for (int k = 0; k < n; ++k) if (m.try_lock()) { p[1]++; m.unlock(); return; }",
+    "by_reference": "int expected = 0; while (!swap_if(p, expected, 1)) expected = 0;",
+    "fenced": "while (p[0] == 0) __threadfence();",
+    "semaphore": "while (atomicSub(p, 1) <= 0) atomicAdd(p, 1);",
+}
+MEETINGS = {
+    "two_ifs": "if (t < 16) p[t] = turn(~0u, t); if (t >= 16) p[t] = 2 * turn(~0u, t);",
+    "two_helpers": "when(t % 2, p + t); unless(t % 2, p + t);",
+    "rounds": "for (int k = 0; k < 4; ++k) if (t / 8 % 4 == k) p[t] = __ballot_sync(~0u, p[t]);",
+    "cases": "switch (t % 2) { case 0: p[t] = turn(~0u, 1); break; default: p[t] = turn(~0u, 2); }",
+    "half_mask": "if (t < 16) { if (t & 1) p[t] = turn(0xffff, 1); else p[t] = turn(0xffff, 2); }",
+    "barriers": "if (t % 2) { __syncthreads(); p[t] = p[0]; } if (t % 2 == 0) { p[t] = 1; __syncthreads(); }",
+}
+NEITHER = {
+    "search": "for (int i = t; i < n && !*(volatile int*)p; i += 64) if (p[i + 1] == 7) atomicExch(p, i);",
+    "iterates": "float x = t; for (int k = 0; k < n && !*(volatile int*)p; ++k) x = x * x + 1; p[t] = x;",
+    "retry": "int expected = p[0]; while (!swap_if(p, expected, expected + 1)) {}",
+    "claims": "for (int i = t; i < n; i += 64) if (atomicExch(&p[i], 1) == 0) { p[n + i]++; atomicExch(&p[i], 0); }",
+    "unrolled": "if (t < n) p[t] = turn(~0u, t); if (t + 64 < n) p[t + 64] = turn(~0u, t);",
+    "own_masks": "if (t < 16) p[t] = turn(0xffff, 1); else p[t] = turn(0xffff0000, 2);",
+    "between": "if (p[t]) p[t] = turn(~0u, t); __syncthreads(); if (p[t] > 4) p[t] = turn(~0u, t);",
+    "by_warps": "if (t < 32) p[t] = turn(~0u, t); if (t >= 32) p[t] = turn(~0u, -t);",
+}
+
+
+def source_of(bodies):
+    kernels = (f"__global__ void {name}(int* p, int n) {{ int t = threadIdx.x; {bodies[name]} }}" for name in bodies)
+    return HELPERS + "\n".join(kernels)
+
+
+@pytest.mark.parametrize("target", ["opencl", "hip"])
+def test_each_is_refused_and_no_look_alike(tmp_path, target):
+    found = refusal_codes(write(tmp_path, source_of(WAITS | MEETINGS | NEITHER)), target)
+    assert found == {name: ["E0501"] for name in WAITS} | {name: ["E0503"] for name in MEETINGS}
+
+
+@pytest.mark.parametrize("target", ["opencl", "hip", "metal"])
+def test_allow_locks_ports_a_lock_and_says_that_it_may_hang(tmp_path, target):
+    path = write(tmp_path, source_of({"member": WAITS["member"]}))
+    assert "may hang" in transpile.port(path, target, allow_locks=True).source.partition("\n\n")[0]
+    module = transpile.load(path, target, device="emulator", allow_locks=True)
+    assert run_kernel(module, "member", 5, 1, (np.zeros(2, np.int32), 0))[0].tolist() == [0, 5]

@@ -1,0 +1,42 @@
+"""Flushing subnormals, and exact division on a device that has none."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import run_kernel, write
+
+TINY = np.float32(1e-40)
+FLOATS = """
+__global__ void k(const float* x, float* y)
+{
+    y[0] = x[0];
+    y[1] = x[0] * 1e30f;
+    y[2] = x[1] * 1e-10f;
+    y[3] = x[0] > 0;
+    y[4] = -x[1];
+    y[4] *= 1e-10f;
+}
+"""
+DOUBLES = "__global__ void wide(double* x) { x[0] *= 0.5; }"
+
+
+@pytest.mark.parametrize(
+    ("target", "more"), [("cuda", ""), ("opencl", ""), ("hip", ""), ("metal", DOUBLES), ("opencl", DOUBLES)]
+)
+def test_subnormal_floats_are_zero_in_arithmetic_alone(tmp_path, target, more):
+    module = transpile.load(write(tmp_path, FLOATS + more), target, flush_denormals=True)
+    y = run_kernel(module, "k", 1, 1, (np.array([TINY, 1e-30], np.float32), np.ones(5, np.float32)))[1]
+    assert y.tobytes() == np.array([TINY, 0, 0, 0, -0.0], np.float32).tobytes()
+    if more:
+        assert run_kernel(module, "wide", 1, 1, (np.array([2.0**-1030]),))[0][0] == 2.0**-1031
+
+
+def test_division_in_software_is_correctly_rounded(tmp_path):
+    text = "__global__ void k(float* x, float* y) { int t = threadIdx.x; x[t] /= y[t]; y[t] = sqrtf(y[t]); }"
+    module = transpile.load(write(tmp_path, text), "opencl", software_divide=True)
+    assert module.program.build_options == ("-cl-std=CL1.2",)
+    assert "exact_divide(x[t], y[t])" in module.program.source
+    x, y = np.random.default_rng(1).integers(1, 0x7F800000, (2, 256), dtype=np.uint32).view(np.float32)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(run_kernel(module, "k", 1, 256, (x, y)), [x / y, np.sqrt(y)])
