@@ -31,6 +31,8 @@ def compile_program(program: Program, gpu: str) -> Compiled:
         options.append("--device-int128")
     if program.options.fast_math and not {"--use_fast_math", "-use_fast_math"} & set(options):
         options.append("--use_fast_math")
+    elif program.options.flush_denormals and not {"--ftz=true", "-ftz=true"} & set(options):
+        options.append("--ftz=true")
     kernels = {kernel.name: address_of(kernel) for kernel in program.kernels}
     variables = {variable.name: f"&{variable.name}" for variable in program.variables}
 

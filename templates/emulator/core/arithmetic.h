@@ -6,17 +6,25 @@
 #pragma GCC visibility push(hidden)
 extern "C" {
 
+static bool emu_flushes_denormals;
+
 unsigned emu_set_rounding(unsigned rounding) {
     static unsigned current;
 #if defined(__x86_64__)
-    const unsigned control = 0x1F80 | (rounding >> 1 | rounding % 2 << 1) << 13;
+    const unsigned control = (emu_flushes_denormals ? 0x9FC0 : 0x1F80) | (rounding >> 1 | rounding % 2 << 1) << 13;
     asm volatile("ldmxcsr %0" : : "m"(control));
 #else
-    asm volatile("msr fpcr, %0" : : "r"((emu_u64)rounding << 22));
+    asm volatile("msr fpcr, %0" : : "r"((emu_u64)rounding << 22 | (emu_u64)emu_flushes_denormals << 24));
 #endif
     const unsigned earlier = current;
     current = rounding;
     return earlier;
+}
+
+// Takes subnormal operands and results for zero, until it is switched off. The processor does so for doubles too.
+__attribute__((visibility("default"))) void emu_flush_denormals(int on) {
+    emu_flushes_denormals = on;
+    emu_set_rounding(emu::NEAREST);
 }
 
 // For dialects that are not C++.

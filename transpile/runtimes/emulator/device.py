@@ -138,6 +138,7 @@ class EmulatedExecutable(HostedExecutable):
         settings = Settings(
             device.warp_size, device.strict_barriers, shared, launch.schedule, jitter, launch.max_steps, self._addresses
         )
+        settings = settings._replace(flush_denormals=self.program.options.flush_denormals)
         self._require_fit(remote, launch)
         outcome: Outcome = self.send(remote, launch, settings)
         return outcome, Report(build, launch, self.buffers_of(launch), outcome)

@@ -72,6 +72,7 @@ class Settings(NamedTuple):
     max_steps: int | None
     addresses: tuple[tuple[int, int, bytes], ...]
     """The pointers that symbols start with, by symbol and offset, as the caller has them from the first load."""
+    flush_denormals: bool = False
 
 
 class Event(NamedTuple):
@@ -155,7 +156,9 @@ class Library:
             launch.hits, launch.regions, launch.region_count = ctypes.addressof(hits), table, len(regions)
 
         started = time.perf_counter()
+        self._library.emu_flush_denormals(settings.flush_denormals)
         self._library.emu_run(ctypes.byref(launch))
+        self._library.emu_flush_denormals(False)
         seconds = time.perf_counter() - started
 
         for symbol, view in zip(self._symbols, views, strict=False):
