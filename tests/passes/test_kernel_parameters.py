@@ -97,3 +97,12 @@ def test_pointers_in_a_buffer_are_kept_and_reported(module, path):
 def test_more_shared_memory_than_metal_has(module):
     out = run_kernel(module, "large", (2, 3), 32, (np.zeros(6, np.int32),))[0]
     assert out.tolist() == [200 * block + 3 for block in range(6)]
+
+
+def test_the_zeros_that_end_a_large_initializer_cost_nothing(tmp_path):
+    text = "__device__ float table[SIZE] = {1, 0, 2};\n__global__ void k(float* x) { x[0] = table[2] + table[99]; }"
+    port = transpile.port(write(tmp_path, text), "opencl", defines=["SIZE=100000000"])
+    assert "at first {1.0, 0.0, 2.0}" in port.source
+    assert len(port.program.variables[0].initial) == 12
+    module = transpile.load(tmp_path / "kernel.cu", "metal", defines=["SIZE=100000"])
+    assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.float32)])[0][0] == 2

@@ -12,6 +12,7 @@ from transpile.options import TargetName
 
 _TITLES: dict[TargetName, str] = {"opencl": "OpenCL C 1.2", "metal": "Metal 3.2", "cuda": "CUDA", "hip": "HIP"}
 _INDENT = "  "
+_SHORT = 16
 
 
 def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialect) -> list[str]:
@@ -83,19 +84,28 @@ def _meaning(binding: Binding, kernel: Kernel) -> str:
 
 
 def _describe(variable: DeviceVariable) -> str:
-    start = _values(variable.type, variable.initial, 0) if variable.initial else "zero"
+    start = _values(variable.type, variable.initial.rstrip(b"\0"), 0) if variable.initial else "zero"
     return f"{variable.name}: {variable.type.size} bytes, at first {start}"
 
 
 def _values(type_: DataType, data: bytes, offset: int) -> str:
+    """As C would initialize it, with the zeros that end a long array left off. `data` may stop short."""
     if type_.kind == "array" and type_.element:
-        parts = [(type_.element, offset + i * type_.element.size) for i in range(type_.count)]
+        step = type_.element.size
+        shown = (
+            type_.count if type_.count <= _SHORT else -(-len(data[offset : offset + type_.size].rstrip(b"\0")) // step)
+        )
+        parts = [(type_.element, offset + i * step) for i in range(shown)]
     elif type_.kind in ("struct", "union"):
         parts = [(field.type, offset + field.offset) for field in type_.fields[: 1 if type_.kind == "union" else None]]
     elif type_.kind == "float" and type_.size > 2:
-        (value,) = struct.unpack_from("<f" if type_.size == 4 else "<d", data, offset)
+        (value,) = struct.unpack("<f" if type_.size == 4 else "<d", _bytes_of(type_, data, offset))
         return float_digits(value, ir.Float(8 * type_.size), "") if value - value == 0 else str(value)
     else:
-        bits = int.from_bytes(data[offset : offset + type_.size], "little", signed=type_.kind == "int")
+        bits = int.from_bytes(_bytes_of(type_, data, offset), "little", signed=type_.kind == "int")
         return hex(bits) if type_.kind in ("float", "bfloat") else str(bits)
     return "{" + ", ".join(_values(part, data, start) for part, start in parts) + "}"
+
+
+def _bytes_of(type_: DataType, data: bytes, offset: int) -> bytes:
+    return data[offset : offset + type_.size].ljust(type_.size, b"\0")

@@ -153,7 +153,10 @@ class DeviceVariable:
     type: DataType
     constant: bool
     initial: bytes | None = None
-    """Its value before the host sets it. None means zeros, or in CUDA and HIP the symbol's own initialiser."""
+    """Its value before the host sets it. None means zeros, or in CUDA and HIP the symbol's own initializer.
+
+    More than 64 KiB of zeros at the end are left off.
+    """
 
 
 @frozen

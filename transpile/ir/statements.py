@@ -226,6 +226,8 @@ class Module:
     variables: tuple[ModuleVariable, ...] = ()
     host_variables: tuple[DeviceVariable, ...] = ()
     """Module variables that a pass has turned into buffers of the host's."""
+    support: tuple[str, ...] = ()
+    """Support templates that no node names, and that apply to all the code."""
     comment: str = field(default="", compare=False)
     """The comment that opens the file, which often holds its licence."""
     span: Span = field(default=NOWHERE, compare=False)

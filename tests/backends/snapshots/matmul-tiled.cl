@@ -14,6 +14,12 @@
 #define TP_MAX_THREADS(count)
 #endif
 
+// PoCL miscompiles optimized code that has a barrier inside a branch or a loop.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#pragma clang optimize off
+#define always_inline unused
+#endif
+
 #define TILE 16
 
 TP_MAX_THREADS(1024)

@@ -200,3 +200,16 @@ def test_uniform_control_flow_gets_no_predication(tmp_path, target):
     kernel = transpile.port(write(tmp_path, source), to=target).source.rpartition("void k(")[2]
     assert "bool" not in kernel
     assert kernel.count("return;") == 2
+
+
+def test_a_barrier_in_a_branch_is_right_with_the_stated_options(tmp_path):
+    source = """
+    __global__ void k(int* x, int n) {
+        __shared__ int s[64];
+        int t = threadIdx.x;
+        s[t] = x[t];
+        if (n > 3) { __syncthreads(); if (t < n) x[t] = s[63 - t]; }
+        else if (t & 1) x[t] = 0;
+    }"""
+    out, _ = run_kernel(transpile.load(write(tmp_path, source), "opencl"), "k", 1, 64, [VALUES, 50])
+    assert out.tolist() == [*VALUES[::-1][:50], *VALUES[50:]]

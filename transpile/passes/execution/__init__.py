@@ -8,6 +8,7 @@ from transpile.core.target import Target
 from transpile.ir.graph import reachable
 from transpile.options import Options
 from transpile.passes.context import Context
+from transpile.passes.execution.calls import waits_conditionally
 from transpile.passes.execution.divergent_barriers import find_divergent_barriers
 from transpile.passes.execution.lockstep import order_volatile_accesses
 from transpile.passes.execution.operations import waits_for_threads, with_masks
@@ -30,6 +31,8 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     module = order_volatile_accesses(with_masks(module))
     if any(map(waits_for_threads, ir.walk(*module.functions))):
         module = predicate(module, context.target)
+        if (support := context.target.synchronization.nested_barriers) and waits_conditionally(module, context.target):
+            module = replace(module, support=(*module.support, support))
     return spell_operations(module, context.target)
 
 

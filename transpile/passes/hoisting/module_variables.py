@@ -43,10 +43,8 @@ def hoist_variables(module: ir.Module, context: Context) -> ir.Module:
             continue
         name, pointer = entry.host_name or host_names.fresh(variable.name), pointer_form(variable)
         hoisted[variable.name] = Hoisted(replace(pointer, origin=Origin("variable", name=name)), pointer)
-        initial = initial_bytes(entry.init, structs) if entry.init else b""
-        buffers.append(
-            DeviceVariable(name, data_type(variable.type, structs), read_only, initial if any(initial) else None)
-        )
+        initial = initial_bytes(entry.init, structs) if entry.init else None
+        buffers.append(DeviceVariable(name, data_type(variable.type, structs), read_only, initial))
     return pass_down(
         replace(module, variables=tuple(tables), host_variables=(*module.host_variables, *buffers)), hoisted
     )
