@@ -199,3 +199,5 @@ class LaunchSite:
     arguments: tuple[int | float | None, ...]
     buffer_bytes: tuple[int | None, ...] = ()
     """For each argument, the size that the host allocated."""
+    aliases: tuple[tuple[int, ...], ...] = ()
+    """The positions of arguments that are one pointer, as in `f<<<...>>>(x, x)`."""
