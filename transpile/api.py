@@ -47,9 +47,9 @@ def jit(kernel: Any = None, to: str = "opencl", *, device: str | bool | None = N
     With no kernel this is a decorator. `device` names the device to run on, and `device=True` makes a device function,
     as in Numba. Nothing is ported, and no device is opened, until the first launch.
     """
-    from transpile.live.callables import wrap
     from transpile.live.definitions import LiveDefinition
     from transpile.live.site import Site
+    from transpile.live.ufuncs import wrap
 
     if kernel is None:
         return lambda function: jit(function, to, device=device, **options)

@@ -119,5 +119,5 @@ def test_results_stay_on_the_device_with_their_inputs(module):
     ],
 )
 def test_bad_calls(module, args, keywords, message):
-    with pytest.raises(transpile.diagnostics.Error, match=message):
+    with pytest.raises(transpile.Error, match=message):
         module.squared_difference(*args, **keywords)

@@ -13,7 +13,7 @@ from transpile.runtimes.arrays import DeviceArray
 def argument_key(arg: Any) -> object:
     """Equal for two arguments of one type in every dialect."""
     kind = type(arg)
-    if kind is DeviceArray:
+    if isinstance(arg, DeviceArray):
         return arg.dtype, arg.ndim, arg.c_contiguous, arg.f_contiguous
     if kind is float:
         return kind
@@ -28,19 +28,18 @@ def argument_key(arg: Any) -> object:
     return arg if callable(arg) and isinstance(arg, Hashable) else kind
 
 
-def launch_facts(args: Sequence[Any], threads: int) -> tuple[bool, bool]:
+def launch_facts(args: Sequence[Any], threads: int) -> tuple[bool, bool, bool]:
     """The fields of `Assumptions`, given the most threads on one axis of the grid."""
-    compact = threads <= COMPACT_LIMIT
+    compact, offsets = threads <= COMPACT_LIMIT, False
     on_device, on_host = [], []
     for arg in args:
-        if type(arg) is DeviceArray:
-            on_device.append(id(arg))
-            compact = compact and 0 < arg.size <= COMPACT_LIMIT
+        if isinstance(arg, DeviceArray):
+            on_device.append(arg.memory)
+            compact = compact and 0 < arg.size <= COMPACT_LIMIT and arg.memory.size <= COMPACT_LIMIT * arg.itemsize
+            offsets = offsets or arg.offset != 0
         elif isinstance(arg, np.ndarray):
             on_host.append(arg)
             reach = sum(abs(stride) * extent for stride, extent in zip(arg.strides, arg.shape, strict=True))
             compact = compact and 0 < arg.size <= COMPACT_LIMIT and reach <= COMPACT_LIMIT * arg.itemsize
-    disjoint = len(set(on_device)) == len(on_device)
-    if len(on_host) > 1:
-        disjoint = disjoint and not any(itertools.starmap(np.may_share_memory, itertools.combinations(on_host, 2)))
-    return compact, disjoint
+    shared = len(on_host) > 1 and any(itertools.starmap(np.may_share_memory, itertools.combinations(on_host, 2)))
+    return compact, not shared and len(set(on_device)) == len(on_device), offsets or shared

@@ -15,10 +15,12 @@ from transpile.frontends.source import Source
 from transpile.live.arguments import argument_key
 from transpile.live.fingerprint import fingerprint
 from transpile.live.site import Site
+from transpile.live.snapshots import snapshot
 from transpile.options import Options
 from transpile.runtimes.module import Module
 
 if TYPE_CHECKING:
+    from transpile.frontends.python.instances import Instance
     from transpile.frontends.python.live import Converter
 
 
@@ -29,11 +31,11 @@ class Definition(ABC):
     """None for a Python function."""
 
     @abstractmethod
-    def kernel(self, converter: "Converter") -> KernelObject: ...
+    def kernel(self, converter: "Converter", args: Sequence[Any]) -> KernelObject: ...
 
     def identity(self, args: Sequence[Any]) -> str | None:
-        """What a port depends on, if it may be cached."""
-        return None
+        """What a port depends on besides the files that it includes, if it may be cached."""
+        return self.cuda_text and f"{self.name} {self.cuda_text!r} {self.span} {list(map(argument_key, args))}"
 
     def build(self, site: Site, args: Sequence[Any], assumptions: Assumptions) -> Module:
         identity = self.identity(args)
@@ -43,18 +45,25 @@ class Definition(ABC):
 
     def read(self, options: Options, args: Sequence[Any], assumptions: Assumptions) -> Source:
         """The kernel alone, typed for these arguments."""
-        from transpile.frontends.python.instances import Instance, fit_signature
-        from transpile.frontends.python.live import Converter
         from transpile.frontends.python.source import PythonSource
 
+        return PythonSource(Path(self.span.file or self.name), options, [self.instance(args)], assumptions)
+
+    def instance(self, args: Sequence[Any]) -> "Instance":
+        from transpile.frontends.python.instances import Instance, fit_signature
+        from transpile.frontends.python.live import Converter
+
         converter = Converter()
-        kernel = self.kernel(converter)
+        kernel = self.kernel(converter, args)
+        if isinstance(kernel, RawKernel):
+            return Instance(self.name, self.span, kernel)
+        if isinstance(kernel, Elementwise):
+            kernel = replace(kernel, reduce_dims=False)  # The launcher has joined the axes.
         narrow = isinstance(kernel, Function) and (kernel.jit or Jit()).dialect == "cupyx"
         types = tuple(self._type_of(arg, narrow, converter) for arg in args)
         if isinstance(kernel, Function):
             types = fit_signature(kernel, types)
-        instance = Instance(self.name, self.span, kernel, types)
-        return PythonSource(Path(self.span.file or self.name), options, [instance], assumptions)
+        return Instance(self.name, self.span, kernel, types)
 
     def _type_of(self, arg: Any, narrow: bool, converter: "Converter") -> t.Type:
         if foreign.python_function(arg):
@@ -72,7 +81,7 @@ class ScriptDefinition(Definition):
         self.name, self.span, self._kernel = name, span, kernel
         self.cuda_text = None if isinstance(kernel, Function) else kernel
 
-    def kernel(self, converter: "Converter") -> KernelObject:
+    def kernel(self, converter: "Converter", args: Sequence[Any]) -> KernelObject:
         return self._kernel
 
 
@@ -90,6 +99,7 @@ class BuiltDefinition(ScriptDefinition):
 class LiveDefinition(Definition):
     def __init__(self, original: Any) -> None:
         self.original, self.cuda_text = original, foreign.cuda_text_kernel(original)
+        self._snapshots: dict[object, Any] = {}
         if function := foreign.python_function(original):
             self.name = function.__name__ if function.__name__.isidentifier() else "kernel_function"
             self.span = Span(function.__code__.co_filename, function.__code__.co_firstlineno)
@@ -99,14 +109,20 @@ class LiveDefinition(Definition):
             hint = "pass a Numba or CuPy kernel, or a plain function"
             reject("E0611", NOWHERE, f"a `{type(original).__name__}` is not a kernel", hint)
 
-    def kernel(self, converter: "Converter") -> KernelObject:
-        kernel: KernelObject = converter.convert(self.original)
+    def kernel(self, converter: "Converter", args: Sequence[Any]) -> KernelObject:
+        kernel: KernelObject = self.cuda_text or converter.convert(self._snapshot(args))
         if isinstance(kernel, Function) and kernel.jit is None:
             return replace(kernel, jit=Jit(calls_plain_functions=True))
         return kernel
 
     def identity(self, args: Sequence[Any]) -> str | None:
-        if self.cuda_text and "#include" in repr(self.cuda_text):
-            return None
+        if self.cuda_text:
+            return super().identity(args)
         described = (fingerprint(arg) if foreign.python_function(arg) else repr(argument_key(arg)) for arg in args)
-        return " ".join((repr(self.cuda_text) if self.cuda_text else fingerprint(self.original), *described))
+        return " ".join((fingerprint(self._snapshot(args)), *described))
+
+    def _snapshot(self, args: Sequence[Any]) -> Any:
+        """The function as it was at its first launch with these types."""
+        if (key := tuple(map(argument_key, args))) not in self._snapshots:
+            self._snapshots[key] = snapshot(self.original)
+        return self._snapshots[key]

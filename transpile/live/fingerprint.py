@@ -44,12 +44,11 @@ def _describe(value: Any, words: tuple[str, ...], seen: dict[object, int]) -> It
 
 
 def _function(function: types.FunctionType, wrapper: Any, seen: dict[object, int]) -> Iterator[str | bytes]:
-    codes = list(foreign.codes(function.__code__))
-    for code in codes:
+    for code in foreign.codes(function.__code__):
         constants = [constant for constant in code.co_consts if not isinstance(constant, types.CodeType)]
         yield from (code.co_code, repr((constants, code.co_names, code.co_varnames, code.co_freevars)))
     yield repr(foreign.decoration(wrapper))
-    words = tuple(dict.fromkeys(name for code in codes for name in (*code.co_names, *code.co_freevars)))
+    words = foreign.words_in(function.__code__)
     names = foreign.visible_names(function)
     for word in (word for word in words if word in names):
         yield word

@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from transpile.core.diagnostics import Refused, Span, did_you_mean, reject
 from transpile.frontends.python.script.objects import RawKernel, RawModule
-from transpile.live.callables import Launcher, wrap
-from transpile.live.definitions import BuiltDefinition, ScriptDefinition
+from transpile.live.callables import Launcher
+from transpile.live.definitions import ScriptDefinition
 from transpile.live.site import Site
+from transpile.live.texts import TextModule
+from transpile.live.ufuncs import wrap
 from transpile.runtimes.arrays import DeviceArray, to_device
 from transpile.runtimes.module import Module
 
@@ -27,7 +29,6 @@ class ScriptModule:
         found = with_deep_stack(lambda: definitions(Project(site.options).read(path)), path)
         self._found = {definition.name: definition for definition in found}
         self._launchers: dict[str, Any] = {}
-        self._texts: dict[RawModule, Module] = {}
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name not in self.__dict__.get("_found", ()):
@@ -50,16 +51,18 @@ class ScriptModule:
     def get_global(self, name: str) -> NDArray[Any]:
         return self._holder(name).get_global(name)
 
-    def _launcher(self, name: str) -> Launcher:
+    def _launcher(self, name: str) -> Launcher | TextModule:
         found = self._found.get(name)
         if found and found.kernel is None:
             raise Refused(*found.problems)
-        if found and found.kernel and not isinstance(found.kernel, RawModule):
+        if found and isinstance(found.kernel, RawModule):
+            return TextModule(found.kernel, self._site)
+        if found and found.kernel:
             kernel, span = found.kernel, found.span
         else:
             kernel, span = self._in_text(name)
         if isinstance(kernel, RawKernel):
-            return wrap(BuiltDefinition(span, kernel, self._text_module(kernel.module)), self._site)
+            return TextModule(kernel.module, self._site).get_function(kernel.entry)
         return wrap(ScriptDefinition(name, span, kernel), self._site)
 
     def _in_text(self, name: str) -> tuple[RawKernel, Span]:
@@ -75,22 +78,9 @@ class ScriptModule:
         return list(dict.fromkeys(kernel for kernel in kernels if isinstance(kernel, RawModule)))
 
     def _holder(self, name: str) -> Module:
-        built = (self._text_module(module) for module in self._modules() if name in module.code)
+        built = (TextModule(module, self._site).built for module in self._modules() if name in module.code)
         holders = [module for module in built if any(name == variable.name for variable in module.program.variables)]
         if len(holders) != 1:
             message = f"{len(holders)} of this script's CUDA strings have a device variable named `{name}`"
             reject("E0611", Span(str(self._path)), message, "name a variable that one string defines")
         return holders[0]
-
-    def _text_module(self, module: RawModule) -> Module:
-        """All the kernels of one string are built together, so that they share its device variables."""
-        from transpile.frontends.python.assumptions import Assumptions
-        from transpile.frontends.python.instances import Instance
-        from transpile.frontends.python.source import PythonSource
-
-        if module not in self._texts:
-            whole = [Instance(self._path.stem, module.span, module)]
-            self._texts[module] = self._site.build(
-                lambda options: PythonSource(self._path, options, whole, Assumptions()), None
-            )
-        return self._texts[module]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from transpile.core.diagnostics import reject
 from transpile.core.program import DataType, Kernel
-from transpile.runtimes.arrays import DeviceArray
+from transpile.runtimes.arrays import DeviceArray, as_array, contiguity
 from transpile.runtimes.base import Device
 from transpile.runtimes.dtypes import can_hold, dtype_of, pointer_offsets
 
@@ -37,17 +37,16 @@ class Arguments:
                 self.values[position] = self._encode(parameter.name, parameter.type, value, (position, 0))
 
     def _add_array(self, name: str, type_: DataType, value: Any, key: Key) -> None:
+        value = as_array(value)
         if isinstance(value, DeviceArray):
-            c_order, f_order = value.c_contiguous, value.f_contiguous
             if (value.device.language, value.device.name) != (self._device.language, self._device.name):
                 self._reject(name, f"is on the {value.device.language} device `{value.device.name}`", "copy it over")
-        elif isinstance(value, np.ndarray):
-            c_order, f_order = value.flags.c_contiguous, value.flags.f_contiguous
         elif value is None and type_.kind == "pointer":
             return
-        else:
+        elif not isinstance(value, np.ndarray):
             self._reject(name, f"takes an array, not {_describe(value)}", "pass a NumPy array")
         assert type_.element
+        c_order, f_order = contiguity(value)
         if not can_hold(value.dtype, type_.element):
             wanted = dtype_of(type_.element)
             self._reject(
@@ -69,6 +68,7 @@ class Arguments:
         if type_.kind == "pointer":
             self._add_array(name, type_, value, key)
             return bytes(type_.size)
+        value = as_array(value)
         if type_.kind not in ("struct", "union", "array"):
             return self._number(name, type_, value[()] if isinstance(value, np.ndarray) and not value.ndim else value)
         if isinstance(value, np.ndarray | np.generic) and value.nbytes == type_.size and not value.dtype.hasobject:

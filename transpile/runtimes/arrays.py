@@ -2,86 +2,252 @@
 
 import ctypes
 import math
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from transpile.core.diagnostics import NOWHERE, reject
 from transpile.runtimes.base import Address, Buffer, Device
+from transpile.runtimes.memory import LOCK, Memory, bytes_of
+
+_DLPACK_CPU = 1
 
 
 class DeviceArray:
-    """A contiguous array that stays on a device between launches. Make one with `to_device`."""
+    """An array that stays on a device between launches, or a view of one. Make one with `to_device`."""
 
     def __init__(
-        self,
-        device: Device,
-        shape: tuple[int, ...],
-        dtype: np.dtype[Any],
-        fortran: bool = False,
-        at: Address | None = None,
+        self, memory: Memory, shape: tuple[int, ...], dtype: np.dtype[Any], strides: Any = None, offset: int = 0
     ) -> None:
-        self.device, self.shape, self.dtype = device, shape, dtype
-        self.ndim, self.size = len(shape), math.prod(shape)
-        self.itemsize, self.nbytes = dtype.itemsize, self.size * dtype.itemsize
-        self.strides = tuple(
-            dtype.itemsize * math.prod(shape[:axis] if fortran else shape[axis + 1 :]) for axis in range(self.ndim)
-        )
-        flat = sum(extent > 1 for extent in shape) <= 1
-        self.c_contiguous, self.f_contiguous = flat or not fortran, flat or fortran
-        self.address = at or Address(device.allocate(self.nbytes))
+        """`offset` is the first element's, in bytes. Raises ValueError if the array would not lie in the memory."""
+        self.memory, self.device, self.offset = memory, memory.device, offset if math.prod(shape) else 0
+        view = np.ndarray(shape, dtype, memory.mirror, self.offset, strides)
+        self.shape, self.strides, self.dtype, self.itemsize = view.shape, view.strides, view.dtype, view.itemsize
+        self.ndim, self.size, self.nbytes = view.ndim, view.size, view.nbytes
+        self.c_contiguous, self.f_contiguous = view.flags.c_contiguous, view.flags.f_contiguous
+
+    @classmethod
+    def empty(cls, device: Device, shape: Any, dtype: DTypeLike, order: Any = "C", strides: Any = None) -> Self:
+        pattern = np.empty(shape, dtype, order)
+        if pattern.dtype.hasobject:
+            reject("E0811", NOWHERE, "an array of Python objects cannot go to a device", "give it a numeric dtype")
+        strides = strides or pattern.strides
+        reach = _reach(pattern.shape, strides, pattern.itemsize)
+        return cls.over(Memory(device, len(reach)), pattern.shape, pattern.dtype, strides, -reach.start)
+
+    @classmethod
+    def over(
+        cls, memory: Memory, shape: tuple[int, ...], dtype: np.dtype[Any], strides: Any = None, offset: int = 0
+    ) -> Self:
+        """The constructor, for subclasses that have their library's."""
+        array = cls.__new__(cls)
+        DeviceArray.__init__(array, memory, shape, dtype, strides, offset)
+        return array
+
+    @classmethod
+    def described_by(cls, interface: Mapping[str, Any], device: Device) -> Self:
+        """From a `__cuda_array_interface__`, which must lead back to one of our own arrays."""
+        shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+        if dtype.kind == "V" and "descr" in interface:
+            dtype = np.lib.format.descr_to_dtype(interface["descr"])
+        if not math.prod(shape):
+            return cls.empty(device, shape, dtype)
+        if interface.get("mask") is not None:
+            raise NotImplementedError("Masked arrays are not supported")
+        if not (found := Memory.at(interface["data"][0])):
+            message = "this array's memory has been freed, or belongs to a CUDA library that transpile does not replace"
+            reject("E0811", NOWHERE, message, "copy it to a NumPy array first")
+        return cls.over(found[0], shape, dtype, interface.get("strides"), found[1])
+
+    @property
+    def address(self) -> Address:
+        """For a launch, after which the host must fetch the elements again."""
+        return Address(self.memory.for_kernel(), self.offset)
+
+    @property
+    def span(self) -> range:
+        """The bytes of `memory` that it reaches."""
+        reach = _reach(self.shape, self.strides, self.itemsize)
+        return range(reach.start + self.offset, reach.stop + self.offset)
+
+    def interface(self) -> dict[str, Any]:
+        """A `__cuda_array_interface__`."""
+        return {
+            "shape": self.shape,
+            "strides": None if self.c_contiguous else self.strides,
+            "typestr": self.dtype.str,
+            **({"descr": self.dtype.descr} if self.dtype.names else {}),
+            "data": (self.memory.pointer + self.offset if self.size else 0, False),
+            "stream": None,
+            "version": 3,
+        }
 
     def __len__(self) -> int:
-        return self.shape[0]
+        return len(self.unfetched())
 
     def __repr__(self) -> str:
-        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+        return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
 
-    def with_shape(self, shape: tuple[int, ...]) -> "DeviceArray":
-        """The same memory, in the same order, with other extents."""
-        if math.prod(shape) != self.size:
-            reject("E0811", NOWHERE, f"an array of shape {self.shape} cannot take shape {shape}", "keep its size")
-        return DeviceArray(self.device, shape, self.dtype, not self.c_contiguous, self.address)
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("`copy=False` is not supported: a device array reaches the host only as a copy")
+        return np.asarray(self.copy_to_host(), dtype)
 
-    def copy_to_device(self, array: ArrayLike) -> None:
-        values = np.asarray(array)
+    def __getitem__(self, index: Any) -> Any:
+        """One element, which is copied to the host, or a view."""
+        parts = index if isinstance(index, tuple) else (index,)
+        is_view = any(part is Ellipsis for part in parts)
+        view = self.view_by(lambda array: array[index if is_view or isinstance(index, str) else (*parts, ...)])
+        if view is None:
+            raise IndexError("a device array can be indexed only by integers and slices")
+        return view if view.ndim or is_view else view.copy_to_host()[()]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        parts = index if isinstance(index, tuple) else (index,)
+        target = DeviceArray.__getitem__(self, parts if any(part is Ellipsis for part in parts) else (*parts, ...))
+        target.store(value)
+
+    def unfetched(self) -> NDArray[Any]:
+        """A NumPy view of the mirror, whose elements may be out of date."""
+        return np.ndarray(self.shape, self.dtype, self.memory.mirror, self.offset, self.strides)
+
+    def on_host(self) -> NDArray[Any]:
+        """A NumPy view that holds the elements until the next launch. Write only through `changing`."""
+        with LOCK:
+            self.memory.fetch(self.span)
+            return self.unfetched()
+
+    @contextmanager
+    def changing(self) -> Iterator[NDArray[Any]]:
+        with LOCK:
+            try:
+                yield self.on_host()
+            finally:
+                self.memory.changed(self.span)
+
+    def view_of(self, view: NDArray[Any]) -> Self | None:
+        """The device array for a NumPy view of the mirror, or None if it is no such view."""
+        offset = view.ctypes.data - self.memory.mirror.ctypes.data
+        if view.size and not 0 <= offset < self.memory.size:
+            return None
+        return self.over(self.memory, view.shape, view.dtype, view.strides if view.size else None, offset)
+
+    def view_by(self, make: Callable[[NDArray[Any]], NDArray[Any]]) -> Self | None:
+        """The view that a NumPy operation would make, or None if it would copy. Nothing is transferred."""
+        with LOCK:
+            return self.view_of(make(self.unfetched()))
+
+    def store(self, value: Any) -> None:
+        """`self[...] = value`, with NumPy's broadcasting and casts."""
+        with LOCK, np.errstate(all="ignore"):
+            value = as_array(value)
+            values = value.on_host() if isinstance(value, DeviceArray) else np.asarray(value)
+            if self.c_contiguous or self.f_contiguous:
+                if (values.shape, values.strides, values.dtype) != (self.shape, self.strides, self.dtype):
+                    values, given = np.empty_like(self.unfetched()), values
+                    values[...] = given
+                self.memory.write(self.offset, bytes_of(values))
+            else:
+                with self.changing() as elements:
+                    elements[...] = values
+
+    def copy_to_device(self, array: Any) -> None:
+        array = as_array(array)
+        values = array if isinstance(array, DeviceArray) else np.asarray(array)
         self._require_alike(values)
-        self.address.buffer.write(_memory(values if values.strides == self.strides else self._like(values)))
+        self.store(values)
 
     def copy_to_host(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
-        values = self._like(None)
-        self.address.buffer.read(_memory(values))
         if out is None:
-            return values
+            out = np.empty_like(self.unfetched())
         self._require_alike(out)
-        out[...] = values
+        if (self.c_contiguous or self.f_contiguous) and out.strides == self.strides and out.flags.writeable:
+            self.memory.read(self.offset, bytes_of(np.asarray(out)))
+        else:
+            out[...] = self.on_host()
         return out
 
-    def _like(self, contents: NDArray[Any] | None) -> NDArray[Any]:
-        values = np.empty(self.shape, self.dtype, order="C" if self.c_contiguous else "F")
-        if contents is not None:
-            values[...] = contents
-        return values
-
-    def _require_alike(self, array: NDArray[Any]) -> None:
+    def _require_alike(self, array: "NDArray[Any] | DeviceArray") -> None:
         if (array.shape, array.dtype) != (self.shape, self.dtype):
             message = f"cannot copy between {array.dtype}{list(array.shape)} and {self.dtype}{list(self.shape)}"
             reject("E0811", NOWHERE, message, "give both arrays one shape and dtype")
 
 
-def to_device(array: ArrayLike, device: Device) -> DeviceArray:
-    values = np.asarray(array)
-    if values.dtype.hasobject:
-        reject("E0811", NOWHERE, "an array of Python objects cannot go to a device", "give it a numeric dtype")
-    result = DeviceArray(
-        device, values.shape, values.dtype, values.flags.f_contiguous and not values.flags.c_contiguous
-    )
-    result.copy_to_device(values)
+class HoldsArray:
+    """An array of a library whose operators would get in the way of being a `DeviceArray`."""
+
+    _array: DeviceArray
+
+
+def to_device(array: Any, device: Device) -> DeviceArray:
+    array = as_array(array)
+    values = array if isinstance(array, DeviceArray) else np.asarray(array)
+    c_order, f_order = contiguity(values)
+    result = DeviceArray.empty(device, values.shape, values.dtype, "F" if f_order and not c_order else "C")
+    result.store(values)
     return result
+
+
+def restrided(array: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+    """A view of a NumPy or device array that begins at the same element."""
+    if isinstance(array, DeviceArray):
+        return array.over(array.memory, shape, array.dtype, strides, array.offset)
+    return np.lib.stride_tricks.as_strided(array, shape, strides)
+
+
+def contiguity(array: NDArray[Any] | DeviceArray) -> tuple[bool, bool]:
+    """Whether it is in C's order, and whether in Fortran's."""
+    if isinstance(array, DeviceArray):
+        return array.c_contiguous, array.f_contiguous
+    return array.flags.c_contiguous, array.flags.f_contiguous
+
+
+def as_array(value: Any) -> Any:
+    """An array of any library as a NumPy array or a `DeviceArray` that shares its memory. Anything else as it is."""
+    if isinstance(value, HoldsArray):
+        value = value._array
+    if isinstance(value, DeviceArray):
+        return value.unfetched() if value.memory.is_mapped else value
+    if isinstance(value, _PLAIN):
+        return value
+    if hasattr(value, "__dlpack__"):
+        return _from_dlpack(value)
+    if (interface := getattr(value, "__cuda_array_interface__", None)) and (found := Memory.at(interface["data"][0])):
+        return as_array(DeviceArray.described_by(interface, found[0].device))
+    return value
+
+
+_PLAIN = (int, float, np.ndarray, np.generic)
+
+
+def _from_dlpack(value: Any) -> NDArray[Any]:
+    torch = sys.modules.get("torch")
+    if value.__dlpack_device__()[0] != _DLPACK_CPU:
+        message = f"this `{type(value).__name__}` is on another library's device, whose memory a port cannot reach"
+        reject("E0811", NOWHERE, message, "move it to the CPU")
+    try:
+        if not (torch and isinstance(value, torch.Tensor)):
+            return np.from_dlpack(value)
+        # NumPy has no bfloat16, and takes what older versions of PyTorch export through DLPack for read-only.
+        bits = value.detach().view(torch.uint16) if value.dtype == torch.bfloat16 else value.detach()
+        return np.asarray(bits.numpy())
+    except (BufferError, RuntimeError, TypeError) as error:
+        message = f"this `{type(value).__name__}` cannot share its memory: {error}"
+        reject("E0811", NOWHERE, message, "pass a dense array of numbers")
+
+
+def _reach(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> range:
+    """The bytes that an array spans, counted from its first element."""
+    if 0 in shape:
+        return range(0)
+    ends = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
+    return range(sum(end for end in ends if end < 0), sum(end for end in ends if end > 0) + itemsize)
 
 
 def _bounds(array: NDArray[Any]) -> range:
@@ -94,14 +260,19 @@ def _span(addresses: range) -> memoryview:
     return memoryview((ctypes.c_ubyte * len(addresses)).from_address(addresses.start)).cast("B")
 
 
-def _memory(array: NDArray[Any]) -> memoryview:
-    return _span(_bounds(array))
+def host_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """A view of all the bytes that an array spans, which keeps the array alive."""
+    addresses = _bounds(array)
+    data = (ctypes.c_ubyte * len(addresses)).from_address(addresses.start)
+    vars(data)["owner"] = array
+    return np.frombuffer(data, np.uint8)
 
 
 def overlap(first: Any, second: Any) -> bool:
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         return np.may_share_memory(first, second)
-    return isinstance(first, DeviceArray) and isinstance(second, DeviceArray) and first.address == second.address
+    # A kernel that is given a pointer may go past the end of its view.
+    return isinstance(first, DeviceArray) and isinstance(second, DeviceArray) and first.memory is second.memory
 
 
 @dataclass(slots=True)

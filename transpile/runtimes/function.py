@@ -107,7 +107,7 @@ class Function:
             case "buffer":
                 address = addresses.get(key)
                 if address and address.offset and origin.argument in self._with_start:
-                    return Address(address.buffer, address.offset % arguments.arrays[key].itemsize)
+                    return Address(address.buffer, address.offset % self._unit(origin))
                 return address
             case "shape":
                 return _long(arguments.arrays[key].shape[origin.axis])
@@ -119,7 +119,7 @@ class Function:
             case "stride":
                 return _long(arguments.arrays[key].strides[origin.axis] // arguments.arrays[key].itemsize)
             case "start":
-                return _long(addresses[key].offset // arguments.arrays[key].itemsize)
+                return _long(addresses[key].offset // self._unit(origin) if key in addresses else 0)
             case "variable":
                 return Address(self._executable.variable(origin.name))
             case "scratch":
@@ -130,6 +130,12 @@ class Function:
                 return Value(struct.pack("I", shared_mem))
             case _:
                 assert_never(origin.kind)
+
+    def _unit(self, origin: Origin) -> int:
+        """The bytes by which a `start` counts."""
+        element = self.kernel.parameters[origin.argument].type.element
+        assert element
+        return element.size
 
     def _build_for(self, arrays: dict[Key, Array]) -> tuple[Kernel, Executable]:
         for first, second in itertools.permutations(arrays, 2) if self.kernel.distinct else ():

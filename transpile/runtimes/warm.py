@@ -42,7 +42,7 @@ class WarmLaunches:
             return
         slots = list(launch.slots)
         for value, places, arrays in zip(args, self._places, self._arrays, strict=True):
-            if isinstance(value, DeviceArray):
+            if isinstance(value, DeviceArray) and not value.memory.is_mapped:
                 arrays[value] = [slots[place] for place in places]
             for place in places:
                 slots[place] = None  # Or the template would keep the caller's buffers alive.
@@ -61,6 +61,7 @@ class WarmLaunches:
                 elif isinstance(value, DeviceArray):
                     for place, slot in zip(places, arrays[value], strict=False):
                         slots[place] = slot
+                    value.memory.for_kernel()
                 else:
                     return None
         except (KeyError, OverflowError, struct.error):

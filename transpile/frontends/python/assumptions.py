@@ -11,3 +11,5 @@ class Assumptions:
     """No array spans more than `COMPACT_LIMIT` elements, nor the grid more threads on an axis, so indices fit `int`."""
     disjoint: bool = False
     """No two array arguments share memory."""
+    offsets: bool = False
+    """An array may begin inside its buffer, so each needs a `start` even if it is contiguous."""

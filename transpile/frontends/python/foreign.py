@@ -4,7 +4,7 @@ import contextlib
 import types
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,35 @@ from transpile.core.diagnostics import NOWHERE, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script.objects import Elementwise, RawKernel, RawModule, Reduction
 
-_LIBRARIES = frozenset({"numba", "numpy", "cupy", "cupyx", "math", "cmath", "transpile"})
-_NUMBA_OPTIONS = ("device", "fastmath", "inline", "forceinline", "launch_bounds", "link", "extensions")
+_LIBRARIES = frozenset({"numba", "numpy", "cupy", "cupyx", "math", "cmath", "transpile", "numba_cuda_mlir"})
+NUMBA_OPTIONS = ("device", "fastmath", "inline", "forceinline", "launch_bounds", "link", "extensions", "debug")
+"""Those that change what a function computes."""
+
+Decoration = tuple[str, dict[str, Any], list[tuple[Any, ...]]]
+"""A decorator's library, its options, and the types of its signatures with the result, or None, first."""
+
+
+class Decorated:
+    """A function under one of the decorators that we provide."""
+
+    def __init__(self, py_func: types.FunctionType, decoration: Decoration | None) -> None:
+        self.py_func, self.decoration = py_func, decoration
+        self.compiled: Decorated | None = None
+        """A copy whose globals are as they were when the original would have compiled it."""
+
+
+@dataclass(frozen=True)
+class LibraryName:
+    """What we provide for a library's object that has a meaning only inside kernels."""
+
+    dotted: str
+
+
+@dataclass(frozen=True)
+class TypeName:
+    """What we provide for one of Numba's types."""
+
+    type: t.Type
 
 
 def is_library(module: str | None) -> bool:
@@ -31,9 +58,10 @@ def python_function(value: Any) -> types.FunctionType | None:
     return inner if isinstance(inner, types.FunctionType) else None
 
 
-def decoration(value: Any) -> tuple[str, dict[str, Any], list[tuple[t.Type, ...]]] | None:
-    """A decorator's library, its options, and its signatures with the result first."""
+def decoration(value: Any) -> Decoration | None:
     module = type(value).__module__
+    if module.startswith("transpile"):
+        return getattr(value, "decoration", None)
     if module.startswith("cupyx"):
         return "cupyx", {"mode": value._mode, "device": value._device}, []
     if not module.startswith("numba"):
@@ -43,17 +71,23 @@ def decoration(value: Any) -> tuple[str, dict[str, Any], list[tuple[t.Type, ...]
     signatures = [(found.signature.return_type, *found.signature.args) for found in declared]
     return (
         "numba.cuda" if module.startswith("numba.cuda") else "numba",
-        {name: options[name] for name in _NUMBA_OPTIONS if options.get(name)},
+        {name: options[name] for name in NUMBA_OPTIONS if options.get(name)},
         [tuple(numba_type(type_) or t.NONE for type_ in signature) for signature in signatures],
     )
 
 
 def numba_type(value: Any) -> t.Type | None:
+    if isinstance(value, TypeName):
+        return value.type
     if not type(value).__module__.startswith("numba") or ".types" not in type(value).__module__:
         return None
     match type(value).__name__:
         case "Boolean" | "Integer" | "Float" | "Complex":
             return t.element_of(np.dtype(value.name))
+        case "NoneType":
+            return t.NONE
+        case "EnumMember" | "IntEnumMember":
+            return numba_type(value.dtype)
         case "Record":
             return t.element_of(value.dtype)
         case "Array" if isinstance(element := numba_type(value.dtype), t.Number | t.Record):
@@ -64,6 +98,8 @@ def numba_type(value: Any) -> t.Type | None:
 
 
 def cuda_text_kernel(value: Any) -> RawKernel | Elementwise | Reduction | None:
+    if type(value).__module__.startswith("transpile"):
+        return getattr(value, "cuda_text", None)
     if not type(value).__module__.startswith("cupy."):
         return None
 
@@ -94,6 +130,11 @@ def visible_names(function: types.FunctionType) -> Mapping[str, Any]:
         with contextlib.suppress(ValueError):  # The variable is not yet assigned.
             enclosed[name] = cell.cell_contents
     return ChainMap(enclosed, function.__globals__)
+
+
+def words_in(code: types.CodeType) -> tuple[str, ...]:
+    """The globals, attributes and enclosed variables that a function names."""
+    return tuple(dict.fromkeys(name for inner in codes(code) for name in (*inner.co_names, *inner.co_freevars)))
 
 
 def codes(code: types.CodeType) -> Iterator[types.CodeType]:

@@ -41,6 +41,8 @@ class Converter:
                 self._functions[id(value)] = self._function(function, _jit_of(value))
             return self._functions[id(value)]
         match value:
+            case foreign.LibraryName(dotted):
+                return libraries.symbol(dotted)
             case types.ModuleType() if foreign.is_library(value.__name__):
                 return libraries.symbol(value.__name__.replace(".simulator", ""))
             case tuple():
@@ -92,6 +94,8 @@ def _jit_of(value: Any) -> Jit | None:
     match foreign.decoration(value):
         case ("cupyx", options, _):
             return Jit("cupyx-numpy" if options["mode"] == "numpy" else "cupyx", options["device"])
+        case ("transpile", _, _):
+            return Jit(calls_plain_functions=True)
         case (library, options, signatures):
             jit = libraries.numba_options(on_host=library == "numba", **options)
             return replace(jit, signatures=tuple(Signature(given[1:], given[0]) for given in signatures))

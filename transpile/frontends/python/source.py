@@ -32,7 +32,7 @@ class PythonSource(Source):
         script: Scope | None = None,
     ) -> None:
         """`script` is absent for live kernels."""
-        self.path, self.options, self._script = path, options, script
+        self.path, self.options, self._script, self._assumptions = path, options, script, assumptions
         self._instances = {instance.name: instance for instance in instances}
         failed = list(refusals)
         self._module = _translate(instances, assumptions, failed)
@@ -58,7 +58,7 @@ class PythonSource(Source):
         self.dependencies = tuple(dict.fromkeys((path, *(file for file in imported if file.is_file()), *included)))
 
     def lower(self) -> Lowered:
-        lowered = [text.lower() for text in self._texts]
+        lowered = [text.lower(self._assumptions.offsets) for text in self._texts]
         module = cuda_text.merge([self._module, *(part.module for part in lowered)])
         comment = _opening_comment(self._script) if self._script else ""
         refusals = tuple(refusal for part in lowered for refusal in part.refusals)

@@ -13,6 +13,7 @@ from transpile.core.diagnostics import Diagnostic, Refused, Span, did_you_mean, 
 from transpile.core.program import Kernel, Origin, Program, unspaced
 from transpile.core.storage import data_folder
 from transpile.frontends.python.cuda_text.lines import LineMap
+from transpile.frontends.python.cuda_text.starts import with_starts
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.packing import bindings
 from transpile.frontends.python.script import syntax
@@ -67,7 +68,8 @@ class CudaText:
         self.take(entry, kernel.name, kernel.span)
         self.kernels, self._origins = [kernel], origins
 
-    def lower(self) -> Lowered:
+    def lower(self, offsets: bool) -> Lowered:
+        """`offsets` lets each array begin inside its buffer."""
         lowered, lines = self._source.lower(), self._lines
         by_entry = {function.entry.name: function for function in lowered.module.kernels if function.entry}
         failed = {refusal.kernel: refusal.diagnostics for refusal in lowered.refusals}
@@ -75,7 +77,8 @@ class CudaText:
         refusals = []
         for number, kernel in enumerate(self.kernels):
             if function := by_entry.get(self._entries[kernel.name]):
-                functions.append(self._as_kernel(function, kernel, f"{function.name}#{number}"))
+                function = self._as_kernel(function, kernel, f"{function.name}#{number}")
+                functions.append(with_starts(function) if offsets else function)
             else:
                 refusals.append(
                     Refusal(kernel.name, kernel.span, lines.diagnostics(failed[self._entries[kernel.name]]))

@@ -40,6 +40,10 @@ _NUMBERS: dict[str, t.Number] = {
     **{"half": t.F16, "single": t.F32, "double": t.F64, "csingle": t.C64, "cdouble": t.C128},
 }
 _ALIASES = {
+    "numba_cuda_mlir": "numba",
+    **{f"numba.cuda.{name}": f"numba.{name}" for name in ("literal_unroll", "Array", "Tuple", "UniTuple")},
+    "numba.cuda.intrinsics": "numba.cuda",
+    "numba.cuda.stubs": "numba.cuda",
     "numba.core.types": "numba.types",
     "numba.cuda.types": "numba.types",
     "numba.types": "numba",
@@ -264,7 +268,7 @@ def _rawkernel(*, mode: str = "cuda", device: bool = False) -> Jit:
     return Jit("cupyx-numpy" if mode == "numpy" else "cupyx", device)
 
 
-def _raw_module(
+def raw_module(
     *, code: str, options: tuple[str, ...] = (), name_expressions: Any = None, **_for_the_build: Any
 ) -> RawModule:
     return RawModule(_text(code), tuple(map(_text, options)), tuple(map(_text, name_expressions or ())))
@@ -273,7 +277,7 @@ def _raw_module(
 def _raw_kernel(
     code: str, name: str, options: tuple[str, ...] = (), *_backend: Any, **_for_the_build: Any
 ) -> RawKernel:
-    return RawKernel(_raw_module(code=code, options=options), _text(name))
+    return RawKernel(raw_module(code=code, options=options), _text(name))
 
 
 def _text(value: Any) -> str:
@@ -282,14 +286,14 @@ def _text(value: Any) -> str:
     return value
 
 
-def _elementwise(*args: Any, **keywords: Any) -> Elementwise:
+def elementwise(*args: Any, **keywords: Any) -> Elementwise:
     made = Elementwise(*args, **keywords)
     for text in (made.in_params, made.out_params, made.operation, made.preamble, made.loop_prep, made.after_loop):
         _text(text)
     return replace(made, options=tuple(map(_text, made.options)))
 
 
-def _reduction(*args: Any, **keywords: Any) -> Reduction:
+def reduction(*args: Any, **keywords: Any) -> Reduction:
     made = Reduction(*args, **keywords)
     for text in (made.in_params, made.out_params, made.map_expr, made.reduce_expr, made.post_map_expr, made.preamble):
         _text(text)
@@ -297,11 +301,14 @@ def _reduction(*args: Any, **keywords: Any) -> Reduction:
     return replace(made, identity=identity, options=tuple(map(_text, made.options)))
 
 
-def _live(kernel: Any = None, **_how_to_run: Any) -> Any:
+def _live(kernel: Any = None, *_target: Any, device: Any = None, **_how_to_run: Any) -> Any:
     """`transpile.jit`, in a script that has moved over."""
+    jit = Jit(device=device is True, calls_plain_functions=True)
     if isinstance(kernel, Function) and kernel.jit is None:
-        return replace(kernel, jit=Jit(calls_plain_functions=True))
-    return Symbol("transpile.jit") if kernel is None else kernel
+        return replace(kernel, jit=jit)
+    if kernel is None:
+        return jit if jit.device else Symbol("transpile.jit")
+    return kernel
 
 
 _MAKERS: dict[str, Callable[..., Any]] = {
@@ -318,8 +325,8 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "numba.Tuple": lambda items: as_type(tuple(items)),
     "cupyx.jit.rawkernel": _rawkernel,
     "cupy.RawKernel": _raw_kernel,
-    "cupy.RawModule": _raw_module,
-    "cupy.ElementwiseKernel": _elementwise,
-    "cupy.ReductionKernel": _reduction,
+    "cupy.RawModule": raw_module,
+    "cupy.ElementwiseKernel": elementwise,
+    "cupy.ReductionKernel": reduction,
     "transpile.jit": _live,
 }

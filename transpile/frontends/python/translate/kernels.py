@@ -72,9 +72,13 @@ def _receive(frame: Frame, params: list[ir.Variable], position: int, name: str, 
         origins += [Origin("stride", position, axis=axis) for axis in axes]
     value = parts.assemble(type_, iter(list(map(parameter, joins.variables(frame, name, type_), origins))))
     frame.names[name] = value
-    if isinstance(value, View) and value.type.layout == "A" and isinstance(value.data, ir.Local):
+    if isinstance(value, View) and isinstance(value.data, ir.Local) and _has_start(frame, value):
         start = parameter(frame.variable(f"{name}_start", ir.I64, Kind.PART), Origin("start", position))
         frame.emit(build.assign(value.data, numbers.plus(value.data, start)))
+
+
+def _has_start(frame: Frame, view: View) -> bool:
+    return view.type.layout == "A" or frame.unit.assumptions.offsets
 
 
 def _fields(frame: Frame, place: ir.Expr, type_: t.Type) -> Value:

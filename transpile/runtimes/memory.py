@@ -1,0 +1,120 @@
+"""One allocation on a device, with a mirror on the host. Bytes move only when the other side needs them."""
+
+import itertools
+import threading
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from transpile.runtimes.base import Buffer, Device
+
+LOCK = threading.RLock()
+"""Held for each launch and transfer, since a driver's kernel objects keep their arguments."""
+
+_ADDRESS_BITS = 38
+_numbers = itertools.count(1 << 12)
+_addressed: "WeakValueDictionary[int, Memory]" = WeakValueDictionary()
+
+
+class Memory:
+    __slots__ = (
+        "__weakref__",
+        "_buffer",
+        "_mirror",
+        "_number",
+        "_on_device",
+        "_on_host",
+        "device",
+        "is_mapped",
+        "size",
+    )
+
+    def __init__(self, device: Device, size: int) -> None:
+        self.device, self.size = device, size
+        self.is_mapped = False
+        """The program writes to the mirror at will, so launches must take its arrays as they take NumPy's."""
+        self._buffer: Buffer | None = None
+        self._mirror: NDArray[np.uint8] | None = None
+        self._on_host = self._on_device = True
+        self._number = 0
+
+    @classmethod
+    def holding(cls, device: Device, data: NDArray[np.uint8], *, is_mapped: bool = False) -> "Memory":
+        """`data` becomes the mirror, without a copy."""
+        memory = cls(device, data.size)
+        memory._mirror, memory._on_device, memory.is_mapped = data, False, is_mapped
+        return memory
+
+    @property
+    def mirror(self) -> NDArray[np.uint8]:
+        """Only `fetch` makes its contents right. Until then the system gives it no pages."""
+        with LOCK:
+            if self._mirror is None:
+                self._mirror = np.empty(self.size, np.uint8)
+            return self._mirror
+
+    @property
+    def pointer(self) -> int:
+        """A number that stands for the allocation's address. No other allocation gets it, and `at` finds it again."""
+        with LOCK:
+            if not self._number:
+                self._number = next(_numbers)
+                _addressed[self._number] = self
+        return self._number << _ADDRESS_BITS
+
+    @staticmethod
+    def at(pointer: int) -> "tuple[Memory, int] | None":
+        """The live allocation that a pointer is in, and its offset there."""
+        number, offset = divmod(pointer, 1 << _ADDRESS_BITS)
+        memory = _addressed.get(number)
+        return (memory, offset) if memory is not None and offset <= memory.size else None
+
+    def for_kernel(self) -> Buffer:
+        """The buffer, up to date, for a launch that may write to it."""
+        if self._on_host or self._buffer is None:
+            with LOCK:
+                self._buffer = self._buffer or self.device.allocate(self.size)
+                if not self._on_device:
+                    self._buffer.write(self.mirror.data)
+                self._mirror, self._on_host, self._on_device = None, False, True
+        return self._buffer
+
+    def fetch(self, span: range) -> None:
+        """Bring these bytes of the mirror up to date, or all of them unless they are few."""
+        with LOCK:
+            if not self._on_host and span:
+                assert self._buffer
+                span = span if len(span) * 4 < self.size else range(self.size)
+                self._buffer.read_at(span.start, self.mirror[span.start : span.stop].data)
+                self._on_host = len(span) == self.size
+
+    def changed(self, span: range) -> None:
+        """These bytes of the mirror were fetched, and then written."""
+        with LOCK:
+            if self._on_host:
+                self._on_device = False
+            elif span:
+                assert self._buffer
+                self._buffer.write_at(span.start, self.mirror[span.start : span.stop].data)
+
+    def read(self, offset: int, into: NDArray[np.uint8]) -> None:
+        with LOCK:
+            if self._on_host:
+                into[:] = self.mirror[offset : offset + into.size]
+            elif into.size:
+                assert self._buffer
+                self._buffer.read_at(offset, into.data)
+
+    def write(self, offset: int, data: NDArray[np.uint8]) -> None:
+        with LOCK:
+            if self._on_device and data.size:
+                self.for_kernel().write_at(offset, data.data)
+            else:
+                self.mirror[offset : offset + data.size] = data
+
+
+def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """The elements in the order in which they lie in memory. It is a view if there are no gaps between them."""
+    return array.ravel(order="K").view(np.uint8)
