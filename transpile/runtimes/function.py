@@ -19,10 +19,14 @@ from transpile.runtimes.warm import WarmLaunches
 
 T = TypeVar("T")
 Extents = int | Sequence[int]
+LINKED = -1
+"""Stands for an argument's position in the key of an array that is given as `linked`. Its number is the offset."""
 
 
 class Function:
     """Every way of calling it updates NumPy arrays in place. The keywords are the later fields of `Launch`.
+
+    Of those, `linked` takes NumPy arrays, which go to the device with the arguments.
 
     `for_overlap` gives another build of the kernel, for launches that this one's `distinct` forbids.
     """
@@ -84,6 +88,8 @@ class Function:
         arguments = Arguments(self.kernel, self._device, args)
         arrays = arguments.arrays
         kernel, executable = self._build_for(arrays)
+        linked = {(LINKED, number): array for number, array in enumerate(how.pop("linked", ()))}
+        arrays = {**arrays, **linked}
         on_host = [array for array in arrays.values() if isinstance(array, np.ndarray)]
         visit = Visit(self._device, on_host) if on_host else None
         visiting = visit.addresses if visit else {}
@@ -92,6 +98,7 @@ class Function:
             for key, array in arrays.items()
         }
         slots = [self._slot(binding.origin, arguments, addresses, blocks, shared_mem) for binding in kernel.bindings]
+        how["linked"] = [addresses[key] for key in linked]
         result = run(executable, Launch(kernel, blocks, threads, slots, shared_mem, **how))
         for array in visit.copy_back() if visit else ():
             name = next(self.kernel.parameters[key[0]].name for key, given in arrays.items() if given is array)
