@@ -14,8 +14,9 @@ from transpile.core.program import Kernel, base_name
 from transpile.core.storage import read_bytes
 from transpile.frontends.python import signature_of
 from transpile.frontends.source import Source
+from transpile.launches.array_files import read_array, read_arrays
 from transpile.launches.description import GLOBAL, Data, Launch
-from transpile.launches.values import parse_dtype, read_array, read_arrays
+from transpile.launches.values import parse_dtype
 from transpile.options import Options
 from transpile.pipeline import porting
 from transpile.runtimes.dtypes import dtype_of
