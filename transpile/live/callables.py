@@ -43,7 +43,7 @@ class Launcher:
     def device_array(self, shape: int | Sequence[int], dtype: DTypeLike = np.float64) -> DeviceArray:
         return DeviceArray.empty(self._site.device, shape, dtype)
 
-    def specialise(self, args: Sequence[Any], threads: int = 1) -> tuple[Module, Function]:
+    def port_for(self, args: Sequence[Any], threads: int = 1) -> tuple[Module, Function]:
         """The port for these arguments, and for a grid with at most this many threads on an axis."""
         if isinstance(self._definition.cuda_text, RawKernel):
             args, facts = (), (False, False, True)
@@ -58,7 +58,7 @@ class Launcher:
         require_own_device()
         args = tuple(map(as_array, args))
         with LOCK:
-            function = self.specialise(args, _most_threads(grid, block))[1]
+            function = self.port_for(args, _most_threads(grid, block))[1]
             for observer in self._site.observers:
                 observer(Call(self._definition, grid, block, shared_mem, args))
             function.enqueue(grid, block, args, shared_mem)
@@ -97,6 +97,10 @@ class Kernel(Launcher):
             self._reject("needs a grid and a block", "launch it as `kernel[grid, block](...)`, or use `.forall(n)`")
         self._launch(launch[0], launch[1], launch[3] if len(launch) == 4 else shared_mem, *launch[2])
 
+    def _most_block_threads(self, args: tuple[Any, ...], threads: int) -> int | None:
+        with LOCK:
+            return self.port_for(tuple(map(as_array, args)), threads)[1].kernel.max_threads
+
     def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Callable[..., None]:
         """Launch at least `ntasks` threads in a row."""
         if ntasks < 0:
@@ -104,9 +108,7 @@ class Kernel(Launcher):
 
         def launch(*args: Any) -> None:
             if ntasks:
-                with LOCK:
-                    most = self.specialise(tuple(map(as_array, args)), ntasks)[1].kernel.max_threads or THREADS
-                threads = tpb or min(THREADS, most)
+                threads = tpb or min(THREADS, self._most_block_threads(args, ntasks) or THREADS)
                 self._launch(-(-ntasks // threads), threads, sharedmem, *args)
 
         return launch

@@ -22,6 +22,9 @@ _DLPACK_CPU = 1
 class DeviceArray:
     """An array that stays on a device between launches, or a view of one. Make one with `to_device`."""
 
+    is_record = False
+    """A kernel takes its one element for a record, not for an array of no dimensions."""
+
     def __init__(
         self, memory: Memory, shape: tuple[int, ...], dtype: np.dtype[Any], strides: Any = None, offset: int = 0
     ) -> None:
@@ -101,17 +104,13 @@ class DeviceArray:
 
     def __getitem__(self, index: Any) -> Any:
         """One element, which is copied to the host, or a view."""
-        parts = index if isinstance(index, tuple) else (index,)
-        is_view = any(part is Ellipsis for part in parts)
-        view = self.view_by(lambda array: array[index if is_view or isinstance(index, str) else (*parts, ...)])
-        if view is None:
+        whole = as_view(index)
+        if (view := self.view_by(lambda array: array[whole])) is None:
             raise IndexError("a device array can be indexed only by integers and slices")
-        return view if view.ndim or is_view else view.copy_to_host()[()]
+        return view if view.ndim or whole is index else view.copy_to_host()[()]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        parts = index if isinstance(index, tuple) else (index,)
-        target = DeviceArray.__getitem__(self, parts if any(part is Ellipsis for part in parts) else (*parts, ...))
-        target.store(value)
+        DeviceArray.__getitem__(self, as_view(index)).store(value)
 
     def unfetched(self) -> NDArray[Any]:
         """A NumPy view of the mirror, whose elements may be out of date."""
@@ -192,6 +191,12 @@ def to_device(array: Any, device: Device) -> DeviceArray:
     result = DeviceArray.empty(device, values.shape, values.dtype, "F" if f_order and not c_order else "C")
     result.store(values)
     return result
+
+
+def as_view(index: Any) -> Any:
+    """The index with which NumPy gives a view even of one element."""
+    parts = index if isinstance(index, tuple) else (index,)
+    return index if isinstance(index, str) or any(part is Ellipsis for part in parts) else (*parts, ...)
 
 
 def restrided(array: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:

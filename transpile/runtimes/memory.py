@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -22,6 +22,7 @@ class Memory:
     __slots__ = (
         "__weakref__",
         "_buffer",
+        "_is_borrowed",
         "_mirror",
         "_number",
         "_on_device",
@@ -31,6 +32,8 @@ class Memory:
         "size",
     )
 
+    bytes_in_use: ClassVar[int] = 0
+
     def __init__(self, device: Device, size: int) -> None:
         self.device, self.size = device, size
         self.is_mapped = False
@@ -38,13 +41,24 @@ class Memory:
         self._buffer: Buffer | None = None
         self._mirror: NDArray[np.uint8] | None = None
         self._on_host = self._on_device = True
-        self._number = 0
+        self._number, self._is_borrowed = 0, False
+        Memory.bytes_in_use += size
+
+    def __del__(self) -> None:
+        type(self).bytes_in_use -= self.size
 
     @classmethod
     def holding(cls, device: Device, data: NDArray[np.uint8], *, is_mapped: bool = False) -> "Memory":
         """`data` becomes the mirror, without a copy."""
         memory = cls(device, data.size)
         memory._mirror, memory._on_device, memory.is_mapped = data, False, is_mapped
+        return memory
+
+    @classmethod
+    def over(cls, device: Device, buffer: Buffer) -> "Memory":
+        """A buffer that kernels reach without being given it, so that the mirror is never known to be up to date."""
+        memory = cls(device, buffer.size)
+        memory._buffer, memory._on_host, memory._is_borrowed = buffer, False, True
         return memory
 
     @property
@@ -88,7 +102,7 @@ class Memory:
                 assert self._buffer
                 span = span if len(span) * 4 < self.size else range(self.size)
                 self._buffer.read_at(span.start, self.mirror[span.start : span.stop].data)
-                self._on_host = len(span) == self.size
+                self._on_host = len(span) == self.size and not self._is_borrowed
 
     def changed(self, span: range) -> None:
         """These bytes of the mirror were fetched, and then written."""

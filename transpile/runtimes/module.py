@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from transpile.core.diagnostics import NOWHERE, Diagnostic, InputError, Refused, did_you_mean, reject
 from transpile.core.program import DeviceVariable, Kernel, Program, unspaced
 from transpile.runtimes.arrays import DeviceArray, to_device
-from transpile.runtimes.base import Device, Executable
+from transpile.runtimes.base import Buffer, Device, Executable
 from transpile.runtimes.dtypes import can_hold, dtype_of
 from transpile.runtimes.function import Function
 
@@ -75,6 +75,10 @@ class Module:
     def get_global(self, name: str) -> NDArray[Any]:
         variable = self._variable(name)
         return np.ndarray((), dtype_of(variable.type), self._read(variable))
+
+    def storage(self, name: str) -> Buffer:
+        """Of a device variable."""
+        return self._executable.variable(self._variable(name).name)
 
     def reset(self) -> None:
         """Give every device variable its initial value again."""

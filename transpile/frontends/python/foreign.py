@@ -13,7 +13,7 @@ from transpile.core.diagnostics import NOWHERE, refuse
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script.objects import Elementwise, RawKernel, RawModule, Reduction
 
-_LIBRARIES = frozenset({"numba", "numpy", "cupy", "cupyx", "math", "cmath", "transpile", "numba_cuda_mlir"})
+_LIBRARIES = frozenset({"numba", "numpy", "cupy", "cupyx", "math", "cmath", "transpile", "numba_cuda_mlir", "pycuda"})
 NUMBA_OPTIONS = ("device", "fastmath", "inline", "forceinline", "launch_bounds", "link", "extensions", "debug")
 """Those that change what a function computes."""
 

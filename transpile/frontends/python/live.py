@@ -6,7 +6,7 @@ import inspect
 import sys
 import types
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
 from pathlib import Path
@@ -70,6 +70,13 @@ class Converter:
         }
         name = function.__code__.co_name if isinstance(node, cst.FunctionDef) else "lambda_function"
         return Function(name, node, file, _Globals(function, self), jit, defaults)
+
+
+def result_type(value: Any, types: Sequence[t.Type]) -> t.Type:
+    """What a live device function returns for arguments of these types."""
+    from transpile.frontends.python.translate.functions import infer_result
+
+    return infer_result(Converter().convert(value), types)
 
 
 class _Globals(Namespace):

@@ -11,6 +11,11 @@ from transpile.frontends.python.script.objects import Elementwise, Reduction
 
 REDUCTION_THREADS = 512
 """The largest block in which a reduction can run."""
+_SPELLINGS = (
+    *("bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long long"),
+    *("unsigned long long", "float16", "float", "double", "complex<float>", "complex<double>"),
+)
+C_TYPES = dict(zip(t.NUMBERS, _SPELLINGS, strict=True))
 
 
 @frozen
@@ -48,7 +53,7 @@ def bind_types(kernel: Elementwise | Reduction, given: Sequence[t.Type]) -> tupl
     letters: dict[str, t.Number] = {}
     for parameter, type_ in reversed(list(zip((*inputs, *outputs), given, strict=False))):
         element = type_.element if isinstance(type_, t.Array) else type_
-        if not isinstance(element, t.Number) or ((parameter.is_output or parameter.raw) and element is type_):
+        if not isinstance(element, t.Number) or (parameter.is_output and element is type_):
             refuse("E0614", kernel.span, f"`{parameter.name}` cannot be a `{type_}`", "pass an array of numbers")
         if isinstance(type_, t.Array):
             wanted = letters.setdefault(parameter.type, element) if isinstance(parameter.type, str) else parameter.type

@@ -15,13 +15,13 @@ from transpile.frontends.python import types as t
 from transpile.frontends.python.data_types import data_type
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.script.objects import Elementwise, Reduction
-from transpile.frontends.python.ufunc_parameters import REDUCTION_THREADS, UfuncParameter, bind_types, parameters_of
-
-_SPELLINGS = (
-    *("bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long long"),
-    *("unsigned long long", "float16", "float", "double", "complex<float>", "complex<double>"),
+from transpile.frontends.python.ufunc_parameters import (
+    C_TYPES,
+    REDUCTION_THREADS,
+    UfuncParameter,
+    bind_types,
+    parameters_of,
 )
-_C_TYPES = dict(zip(t.NUMBERS, _SPELLINGS, strict=True))
 
 
 @frozen
@@ -99,7 +99,7 @@ def generate(instance: Instance) -> Generated:
     arrays: list[_Operand] = []
     parameters, slots = [], []
     for position, (parameter, type_, number) in enumerate(zip(declared, given, numbers, strict=False)):
-        element = parameter.type if isinstance(parameter.type, str) else _C_TYPES[number]
+        element = parameter.type if isinstance(parameter.type, str) else C_TYPES[number]
         if isinstance(type_, t.Array):
             arrays.append(_operand(parameter, element, type_, user_text))
             slots += _slots(arrays[-1], position)
@@ -124,12 +124,12 @@ def generate(instance: Instance) -> Generated:
             kernel=kernel,
             entry=entry,
             declarations=[declaration for declaration, _ in slots],
-            letters={letter: _C_TYPES[number] for letter, number in sorted(letters.items())},
+            letters={letter: C_TYPES[number] for letter, number in sorted(letters.items())},
             arrays=arrays,
             broadcast=[array for array in arrays if not array.raw],
             rank=rank,
             extents=["size"] if needs_size else _extents(arrays, rank, isinstance(kernel, Elementwise)),
-            words=words | {word for number in numbers for word in re.findall(r"\w+", _C_TYPES[number])},
+            words=words | {word for number in numbers for word in re.findall(r"\w+", C_TYPES[number])},
             first_output=next((array.element for array in arrays if array.is_output), "int"),
             threads=REDUCTION_THREADS,
         )

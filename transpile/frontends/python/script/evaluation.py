@@ -209,7 +209,7 @@ class Evaluator:
 
     def _call(self, node: cst.Call) -> Any:
         callee = self.value(node.func)
-        if isinstance(callee, Symbol) and not is_library(callee.name) and not libraries.is_pure(callee):
+        if isinstance(callee, Symbol) and not is_library(callee.name) and not libraries.is_known(callee):
             self._unknown(node.func, "the result of ")
         value = self.data if libraries.is_pure(callee) and callee.name == "builtins.str" else self.value
         args: list[Any] = []

@@ -30,7 +30,7 @@ MAX_ITEMS = 1 << 22
 
 XOROSHIRO_STATE = t.Record(np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True), "xoroshiro128p_state")
 
-_NUMBERS: dict[str, t.Number] = {
+NUMBERS: dict[str, t.Number] = {
     **{str(number): number for number in t.NUMBERS},
     **{f"{number.kind}{number.bits // 8}": number for number in t.NUMBERS},
     **dict.fromkeys(("boolean", "bool_"), t.BOOL),
@@ -96,8 +96,8 @@ READING_ATTRIBUTES = frozenset().union(*_METHODS.values()) - {"T", "ravel", "res
 def member(owner: str, name: str) -> Any:
     """`owner.name`: a number type, a constant, or else just its name."""
     if owner in ("numba", "numba.cuda", "numpy", "cupy"):
-        if name in _NUMBERS:
-            return _NUMBERS[name]
+        if name in NUMBERS:
+            return NUMBERS[name]
         if name in ("void", "none") and owner.startswith("numba"):
             return t.NONE
     if owner == "numba.cuda.random" and name in ("xoroshiro128p_dtype", "xoroshiro128p_type"):
@@ -132,7 +132,7 @@ def symbol(dotted: str) -> Any:
 def exports(library: str, name: str) -> bool:
     """Whether `from library import *` is known to bring this name."""
     if library == "numba":
-        return name in _NUMBERS or name in ("void", "jit", "njit", "vectorize", "guvectorize", "from_dtype", "types")
+        return name in NUMBERS or name in ("void", "jit", "njit", "vectorize", "guvectorize", "from_dtype", "types")
     return library in _CONSTANTS and name[0] != "_" and name in vars(_CONSTANTS[library])
 
 
@@ -189,6 +189,10 @@ def array_type(element: t.Element, axes: tuple[Any, ...]) -> t.Array:
 
 def is_pure(callee: Any) -> bool:
     return isinstance(callee, Symbol) and callee.name in _PURE
+
+
+def is_known(callee: Symbol) -> bool:
+    return callee.name in _PURE or callee.name in _MAKERS
 
 
 def call(callee: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
@@ -274,6 +278,22 @@ def raw_module(
     return RawModule(_text(code), tuple(map(_text, options)), tuple(map(_text, name_expressions or ())))
 
 
+def source_module(
+    source: str,
+    nvcc: str = "nvcc",
+    options: Any = None,
+    keep: bool = False,
+    no_extern_c: bool = False,
+    arch: Any = None,
+    code: Any = None,
+    cache_dir: Any = None,
+    include_dirs: Any = (),
+) -> RawModule:
+    """PyCUDA's. The `extern "C"` in which it wraps the text changes only the names in the binary."""
+    given = (*map(_text, options or ()), *(f"-I{folder}" for folder in include_dirs))
+    return RawModule(_text(source), given, library="pycuda")
+
+
 def _raw_kernel(
     code: str, name: str, options: tuple[str, ...] = (), *_backend: Any, **_for_the_build: Any
 ) -> RawKernel:
@@ -299,6 +319,11 @@ def reduction(*args: Any, **keywords: Any) -> Reduction:
         _text(text)
     identity = None if made.identity is None else str(made.identity)
     return replace(made, identity=identity, options=tuple(map(_text, made.options)))
+
+
+def _memoize(function: Any = None, **_how_many: Any) -> Any:
+    """A function that we can work out has no effects, so remembering its results changes nothing."""
+    return function if isinstance(function, Function) else Symbol("functools.cache")
 
 
 def _live(kernel: Any = None, *_target: Any, device: Any = None, **_how_to_run: Any) -> Any:
@@ -328,5 +353,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "cupy.RawModule": raw_module,
     "cupy.ElementwiseKernel": elementwise,
     "cupy.ReductionKernel": reduction,
+    "pycuda.compiler.SourceModule": source_module,
+    **dict.fromkeys(("cupy.memoize", "cupy._util.memoize", "functools.lru_cache", "functools.cache"), _memoize),
     "transpile.jit": _live,
 }

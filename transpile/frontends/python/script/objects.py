@@ -93,6 +93,8 @@ class RawModule:
     options: tuple[str, ...] = ()
     name_expressions: tuple[str, ...] = ()
     span: Span = field(default=NOWHERE, compare=False)
+    library: Literal["cupy", "pycuda"] = "cupy"
+    """CuPy compiles with NVRTC and flushes denormals. PyCUDA uses nvcc."""
 
 
 @frozen

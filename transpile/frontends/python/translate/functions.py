@@ -10,6 +10,7 @@ from transpile import ir
 from transpile.core.diagnostics import Refused, Span, refuse
 from transpile.core.storage import data_folder
 from transpile.frontends.python import types as t
+from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.rules import numba as numba_rules
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.evaluation import Evaluator
@@ -22,7 +23,7 @@ from transpile.frontends.python.translate.dialect import RETURNS, Dialect
 from transpile.frontends.python.translate.frame import Frame, Inference
 from transpile.frontends.python.translate.numba_dialect import NumbaDialect
 from transpile.frontends.python.translate.unit import CallKey, Compiled, Unit, tuple_name
-from transpile.frontends.python.translate.values import COMPUTED, NONE, Items, Scalar, Unusable, Value
+from transpile.frontends.python.translate.values import COMPUTED, NONE, Definition, Items, Made, Scalar, Unusable, Value
 from transpile.ir import build
 from transpile.ir.places import address_of
 from transpile.options import Options
@@ -204,10 +205,7 @@ def _device_function(caller: Frame, key: CallKey, names: Sequence[str], result: 
     def bind(frame: Frame) -> None:
         params.clear()
         for name, type_, definition in zip(names, types, definitions, strict=True):
-            params.extend(own := joins.variables(frame, name, type_))
-            frame.names[name] = parts.assemble(type_, iter(own))
-            frame.first_types[name] = type_
-            pruning.define(frame, name, definition)
+            params.extend(_bind_parameter(frame, name, type_, definition))
 
     span = caller.span if jit.is_support else function.span
     frame = translate(unit, function, span, bind, is_kernel=False, result=result)
@@ -217,6 +215,25 @@ def _device_function(caller: Frame, key: CallKey, names: Sequence[str], result: 
     if variant not in unit.variants:
         unit.variants[variant] = _add_function(frame, params, types, span)
     return replace(unit.variants[variant], result=made)
+
+
+def infer_result(function: Function, types: Sequence[t.Type]) -> t.Type:
+    def bind(frame: Frame) -> None:
+        for param, type_ in zip(syntax.parameters(function.node), types, strict=True):
+            _bind_parameter(frame, param.name.value, type_, Definition(Made.ARGUMENT))
+
+    frame = translate(Unit(Assumptions()), function, function.span, bind, is_kernel=False, result=None)
+    returns = frame.inference.types[RETURNS]
+    assert isinstance(returns, t.Type)
+    return returns
+
+
+def _bind_parameter(frame: Frame, name: str, type_: t.Type, definition: Definition) -> Sequence[ir.Local]:
+    variables = joins.variables(frame, name, type_)
+    frame.names[name] = parts.assemble(type_, iter(variables))
+    frame.first_types[name] = type_
+    pruning.define(frame, name, definition)
+    return variables
 
 
 def _add_function(frame: Frame, params: Sequence[ir.Local], types: Sequence[t.Type], span: Span) -> Compiled:

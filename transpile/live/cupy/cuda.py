@@ -1,0 +1,213 @@
+"""`cupy.cuda`: the device, streams, events and memory."""
+
+import contextlib
+import ctypes
+from typing import Any, Self
+
+import numpy as np
+
+from transpile.core.diagnostics import NOWHERE, reject
+from transpile.live import hardware, session
+from transpile.runtimes import memory
+from transpile.runtimes.arrays import DeviceArray
+
+
+class CUDARuntimeError(RuntimeError):
+    pass
+
+
+def _camel(name: str) -> str:
+    return name.title().replace("_", "").replace("Multiprocessor", "MultiProcessor")
+
+
+class Device(contextlib.AbstractContextManager["Device"]):
+    id = 0
+
+    def __init__(self, device: Any = None) -> None:
+        self.id = 0 if device is None else int(device)
+
+    def __int__(self) -> int:
+        return self.id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return self.id
+
+    def __repr__(self) -> str:
+        return f"<CUDA Device {self.id}>"
+
+    def __enter__(self) -> Self:
+        return self.use()
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+    def use(self) -> Self:
+        hardware.require_only_device(self.id, CUDARuntimeError)
+        return self
+
+    def synchronize(self) -> None:
+        session.synchronize()
+
+    @property
+    def compute_capability(self) -> str:
+        return "".join(map(str, hardware.compute_capability()))
+
+    @property
+    def mem_info(self) -> tuple[int, int]:
+        return hardware.memory()
+
+    @property
+    def attributes(self) -> dict[str, int]:
+        return {_camel(name): value for name, value in hardware.attributes().items()}
+
+
+class Event(hardware.Event):
+    done = True
+
+    def __init__(self, block: bool = False, disable_timing: bool = False, interprocess: bool = False) -> None:
+        super().__init__()
+
+
+class Stream(hardware.Stream):
+    null: "Stream"
+
+    def __init__(
+        self, null: bool = False, non_blocking: bool = False, ptds: bool = False, priority: Any = None
+    ) -> None:
+        super().__init__(0 if null else None)
+
+    def __enter__(self) -> Self:
+        _current.append(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _current.pop()
+
+    @property
+    def ptr(self) -> int:
+        return int(self)
+
+    @property
+    def done(self) -> bool:
+        self.synchronize()
+        return True
+
+    def use(self) -> Self:
+        _current[-1] = self
+        return self
+
+    def record(self, event: Event | None = None) -> Event:
+        event = event or Event()
+        event.record(self)
+        return event
+
+    def wait_event(self, event: Event) -> None:
+        """Later work follows it anyway."""
+
+    def launch_host_func(self, callback: Any, arg: Any) -> None:
+        self.synchronize()
+        callback(arg)
+
+
+Stream.null = Stream(null=True)
+_current = [Stream.null]
+
+
+class UnownedMemory:
+    def __init__(self, ptr: int, size: int, owner: Any = None, device_id: int = -1) -> None:
+        self.ptr, self.size, self._owner = ptr, size, owner
+
+
+class MemoryPointer:
+    def __init__(self, mem: UnownedMemory, offset: int) -> None:
+        self.mem, self.ptr, self.device, self.device_id = mem, mem.ptr + offset, Device(), 0
+
+    @classmethod
+    def to(cls, array: DeviceArray) -> Self:
+        return cls(UnownedMemory(array.memory.pointer, array.memory.size, array.memory), array.offset)
+
+    def __int__(self) -> int:
+        return self.ptr
+
+    def __add__(self, offset: int) -> "MemoryPointer":
+        return MemoryPointer(self.mem, self.ptr - self.mem.ptr + offset)
+
+    def place(self) -> tuple[memory.Memory, int]:
+        if not (found := memory.Memory.at(self.ptr)):
+            reject("E0811", NOWHERE, "this pointer is in no device array that is still alive", "keep the array")
+        return found
+
+    def memset(self, value: int, size: int) -> None:
+        self._bytes(size).store(value & 0xFF)
+
+    def copy_from_device(self, src: "MemoryPointer", size: int) -> None:
+        self._bytes(size).store(src._bytes(size))
+
+    def _bytes(self, size: int) -> DeviceArray:
+        found, offset = self.place()
+        return DeviceArray(found, (size,), np.dtype(np.uint8), None, offset)
+
+
+class MemoryPool:
+    """Memory is freed as soon as its last array goes, so a pool never holds any."""
+
+    def __init__(self, allocator: Any = None) -> None:
+        pass
+
+    def malloc(self, size: int) -> MemoryPointer:
+        return alloc(size)
+
+    def free_all_blocks(self, stream: Any = None) -> None:
+        pass
+
+    def used_bytes(self) -> int:
+        return memory.Memory.bytes_in_use
+
+    total_bytes = used_bytes
+
+    def free_bytes(self) -> int:
+        return 0
+
+    n_free_blocks = free_bytes
+
+
+def alloc(size: int) -> MemoryPointer:
+    return MemoryPointer.to(DeviceArray.empty(session.device(), size, np.uint8))
+
+
+def _properties(device: int) -> dict[str, Any]:
+    Device(device).use()
+    known, (major, minor) = hardware.attributes(), hardware.compute_capability()
+    renamed = {"MAX_SHARED_MEMORY_PER_BLOCK": "sharedMemPerBlock"}
+    return {
+        **{renamed.get(name, name[0].lower() + _camel(name)[1:]): value for name, value in known.items()},
+        **{"name": hardware.name().encode(), "major": major, "minor": minor, "totalGlobalMem": hardware.memory()[1]},
+        "maxThreadsDim": tuple(known[f"MAX_BLOCK_DIM_{axis}"] for axis in "XYZ"),
+        "maxGridSize": tuple(known[f"MAX_GRID_DIM_{axis}"] for axis in "XYZ"),
+    }
+
+
+RUNTIME: dict[str, Any] = {
+    "CUDARuntimeError": CUDARuntimeError,
+    "is_hip": False,
+    "getDeviceCount": lambda: 1,
+    "getDevice": lambda: 0,
+    "setDevice": lambda device: Device(device).use() and None,
+    "getDeviceProperties": _properties,
+    "deviceSynchronize": session.synchronize,
+    "streamSynchronize": lambda stream: session.synchronize(),
+    "memGetInfo": hardware.memory,
+}
+CUDA: dict[str, Any] = {
+    **{kind.__name__: kind for kind in (Device, Event, Stream, MemoryPointer, MemoryPool, UnownedMemory)},
+    "OutOfMemoryError": MemoryError,
+    "alloc": alloc,
+    "alloc_pinned_memory": ctypes.create_string_buffer,
+    "is_available": lambda: True,
+    "get_device_id": lambda: 0,
+    "get_current_stream": lambda device_id=-1: _current[-1],
+    "get_elapsed_time": lambda start_event, end_event: start_event.milliseconds_until(end_event),
+}

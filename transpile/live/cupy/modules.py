@@ -1,0 +1,94 @@
+"""The names in `cupy`, `cupyx` and their submodules."""
+
+import functools
+import importlib.util
+import math
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from transpile.frontends.python import types as t
+from transpile.frontends.python.ufunc_parameters import C_TYPES
+from transpile.live import hook
+from transpile.live.cupy import cuda, kernels, numpy_functions
+from transpile.live.cupy.arrays import call, ndarray
+from transpile.live.cupy.numpy_functions import lookup
+from transpile.live.kernel_names import KernelName
+
+VERSION = "14.0.0"
+"""The CuPy whose behavior this follows."""
+_KERNEL_CLASSES = ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel", "fuse", "memoize", "clear_memo")
+_SCIPY = ("fft", "fftpack", "interpolate", "linalg", "ndimage", "signal", "spatial", "special", "stats")
+
+
+def _module_for(host: str, device: str) -> Callable[..., Any]:
+    return lambda *args: import_module(device if any(isinstance(arg, ndarray) for arg in args) else host)
+
+
+def _core() -> dict[str, Any]:
+    return {"ndarray": ndarray, **{name: getattr(kernels, name) for name in _KERNEL_CLASSES}}
+
+
+def _cupy() -> hook.Contents:
+    pool = cuda.MemoryPool()
+    return {
+        **_core(),
+        **numpy_functions.FUNCTIONS,
+        "__version__": VERSION,
+        "is_available": lambda: True,
+        "get_array_module": _module_for("numpy", "cupy"),
+        **dict.fromkeys(("get_default_memory_pool", "get_default_pinned_memory_pool"), lambda: pool),
+        "__getattr__": lookup(np, "cupy"),
+    }
+
+
+def _cupyx() -> hook.Contents:
+    scatters = {"add": np.add, "max": np.maximum, "min": np.minimum}
+    return {
+        **{f"scatter_{name}": functools.partial(call, ufunc.at) for name, ufunc in scatters.items()},
+        **{f"{name}_pinned": getattr(np, name) for name in ("empty", "zeros", "empty_like", "zeros_like")},
+        "rsqrt": lambda x: 1 / call(np.sqrt, x),
+    }
+
+
+def _jit() -> hook.Contents:
+    """A kernel that uses a name which has no port is refused at that line."""
+    return {
+        "rawkernel": kernels.rawkernel,
+        "__getattr__": lambda name: None if name.startswith("_") else KernelName(f"cupyx.jit.{name}"),
+    }
+
+
+_MODULES: dict[str, Callable[[], hook.Contents]] = {
+    "cupy": _cupy,
+    "cupy._core": _core,
+    "cupy._core.core": _core,
+    "cupy._core.internal": lambda: {
+        "prod": math.prod,
+        "_normalize_axis_index": np.lib.array_utils.normalize_axis_index,
+    },
+    "cupy._core._scalar": lambda: {"get_typename": lambda dtype: C_TYPES[t.element_of(np.dtype(dtype))]},  # type: ignore[index]
+    "cupy._util": _core,
+    **{f"cupy.cuda{name}": lambda: cuda.CUDA for name in ("", ".device", ".stream", ".memory")},
+    "cupy.cuda.runtime": lambda: cuda.RUNTIME,
+    "cupy.random": lambda: numpy_functions.RANDOM,
+    "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
+    "cupy.lib": dict,
+    "cupyx": _cupyx,
+    "cupyx.jit": _jit,
+    "cupyx.scipy": lambda: {"get_array_module": _module_for("scipy", "cupyx.scipy")},
+}
+
+
+def contents(name: str) -> hook.Contents | None:
+    if name in _MODULES:
+        return _MODULES[name]()
+    if name in ("cupy.linalg", "cupy.fft", "cupy.lib.stride_tricks"):
+        return {"__getattr__": lookup(import_module(name.replace("cupy", "numpy")), name)}
+    match name.split("."):
+        case ["cupyx", "scipy", part, *rest] if part in _SCIPY and rest in ([], ["distance"], ["windows"]):
+            if importlib.util.find_spec("scipy") and importlib.util.find_spec(own := name.removeprefix("cupyx.")):
+                return {"__getattr__": lookup(import_module(own), name)}
+    return None

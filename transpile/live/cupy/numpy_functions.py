@@ -1,0 +1,173 @@
+"""The rest of CuPy's array library, and `cupyx.scipy`, as NumPy and SciPy working on the host."""
+
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from transpile.live.cupy.arrays import adopt, call, ndarray
+from transpile.runtimes.arrays import DeviceArray, as_array
+
+_SHARED_CLASSES = ("dtype", "finfo", "iinfo", "errstate", "ndindex", "broadcast")
+
+
+class ufunc:
+    def __init__(self, function: np.ufunc) -> None:
+        self._function, self.name, self.__name__ = function, function.__name__, function.__name__
+
+    def __repr__(self) -> str:
+        return f"<ufunc 'cupy_{self.name}'>"
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return call(self._function, *args, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("nin", "nout", "nargs", "types"):
+            return getattr(self._function, name)
+        if name in ("reduce", "accumulate", "reduceat", "outer", "at"):
+            return functools.partial(call, getattr(self._function, name))
+        raise AttributeError(f"transpile does not provide `{name}` of CuPy's ufuncs")
+
+
+class _Indexed:
+    def __init__(self, maker: Any) -> None:
+        self._maker = maker
+
+    def __getitem__(self, key: Any) -> Any:
+        return call(lambda index: self._maker[index], key)
+
+
+def lookup(library: types.ModuleType, module: str) -> Callable[[str], Any]:
+    """What `module` has under a name, given the library that does its work."""
+
+    def find(name: str) -> Any:
+        value = None if name.startswith("_") else getattr(library, name, None)
+        if isinstance(value, np.ufunc):
+            return ufunc(value)
+        if isinstance(value, type):
+            return value if name in _SHARED_CLASSES or issubclass(value, np.generic | Exception) else None
+        if callable(value):
+            return _named(lambda *args, **keywords: call(value, *args, **keywords), module, name)
+        return value if isinstance(value, float) else None
+
+    return find
+
+
+def _named(function: Any, module: str, name: str) -> Any:
+    function.__module__, function.__name__, function.__qualname__ = module, name, name
+    return function
+
+
+def array(
+    obj: Any,
+    dtype: DTypeLike | None = None,
+    copy: bool | None = True,
+    order: Any = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    *,
+    blocking: bool = False,
+) -> ndarray:
+    order, inner = (order or "K").upper(), obj if isinstance(obj, ndarray) else as_array(obj)
+    source = ndarray.over(inner) if isinstance(inner, DeviceArray) else inner
+    if isinstance(source, ndarray) and not copy:
+        in_order = {"C": source._c_contiguous, "F": source._f_contiguous}.get(order, True)
+        if in_order and (dtype is None or source.dtype == dtype):
+            return source if source.ndim >= ndmin else source[(None,) * (ndmin - source.ndim)]
+    if not isinstance(source, ndarray) and order in "KA":
+        # What comes from the host is contiguous in one order or the other.
+        order = "F" if isinstance(source, np.ndarray) and np.isfortran(source) else "C"
+    result: ndarray = call(np.array, source, dtype, order=order, ndmin=ndmin)
+    return result
+
+
+def asarray(
+    a: Any, dtype: Any = None, order: Any = None, *, copy: bool | None = None, blocking: bool = False
+) -> ndarray:
+    return array(a, dtype, copy, order)
+
+
+def asnumpy(a: Any, stream: Any = None, order: Any = "C", out: Any = None, *, blocking: bool = True) -> NDArray[Any]:
+    if isinstance(inner := as_array(a), DeviceArray):
+        return ndarray.over(inner).get(order=order, out=out)
+    if out is None:
+        return np.asarray(a, order=order)
+    out[...] = a
+    return np.asarray(out)
+
+
+def _through_host(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For functions whose results are no arrays of CuPy's."""
+
+    def host(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(host, value))
+        return value.get() if isinstance(value, ndarray) else value
+
+    return lambda *args, **keywords: function(*map(host, args), **{key: host(v) for key, v in keywords.items()})
+
+
+def testing(name: str) -> Any:
+    return (
+        _through_host(getattr(np.testing, name)) if name.startswith("assert_") and hasattr(np.testing, name) else None
+    )
+
+
+class _Random:
+    """NumPy's generators, so the numbers are not those of cuRAND."""
+
+    def __init__(self, generator: Any) -> None:
+        self._generator = generator
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        draw = getattr(vars(self).get("_generator"), name)
+
+        def drawn(*args: Any, dtype: Any = None, **keywords: Any) -> Any:
+            if name in ("randint", "integers") and dtype is not None:
+                keywords["dtype"] = dtype
+            result = call(draw, *args, **keywords)
+            if isinstance(result, int | float):
+                result = adopt(np.array(result))
+            return result if dtype is None else array(result, dtype, copy=False)
+
+        return drawn
+
+
+class RandomState(_Random):
+    def __init__(self, seed: Any = None, method: Any = None) -> None:
+        super().__init__(np.random.RandomState(seed if seed is None else int(seed) % (1 << 32)))
+
+    def seed(self, seed: Any = None) -> None:
+        RandomState.__init__(self, seed)
+
+
+class Generator(_Random):
+    pass
+
+
+_state = RandomState()
+RANDOM: dict[str, Any] = {
+    "RandomState": RandomState,
+    "Generator": Generator,
+    "default_rng": lambda seed=None: seed if isinstance(seed, Generator) else Generator(np.random.default_rng(seed)),
+    "get_random_state": lambda: _state,
+    "seed": _state.seed,
+    "__getattr__": lambda name: (
+        (lambda *args, **keywords: getattr(_state, name)(*args, **keywords))
+        if hasattr(np.random.RandomState, name)
+        else None
+    ),
+}
+FUNCTIONS: dict[str, Any] = {
+    **{"array": array, "asarray": asarray, "asanyarray": asarray, "asnumpy": asnumpy, "ufunc": ufunc},
+    "ascontiguousarray": lambda a, dtype=None: array(a, dtype, False, "C", ndmin=1),
+    "asfortranarray": lambda a, dtype=None: array(a, dtype, False, "F", ndmin=1),
+    "empty": lambda shape, dtype=float, order="C": ndarray(shape, float if dtype is None else dtype, order=order),
+    "argsort": lambda a, axis=-1, kind=None: asarray(a).argsort(axis),
+    **{name: _through_host(getattr(np, name)) for name in ("save", "savez", "savez_compressed", "array_str")},
+    **{name: _Indexed(getattr(np, name)) for name in ("mgrid", "ogrid", "r_", "c_")},
+    **{name: getattr(np, name) for name in ("newaxis", "s_", "index_exp", "exceptions")},
+}

@@ -1,0 +1,149 @@
+"""`cuda.jit`."""
+
+import functools
+import inspect
+import itertools
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from transpile.frontends.python import foreign
+from transpile.frontends.python import types as t
+from transpile.live import generated, session
+from transpile.live.callables import Kernel
+from transpile.live.definitions import LiveDefinition
+from transpile.live.numba_cuda.types import is_signature, read_signature
+from transpile.live.snapshots import snapshot
+from transpile.runtimes.arrays import DeviceArray, as_array
+from transpile.runtimes.function import Extents
+
+CUDA = foreign.LibraryName("numba.cuda")
+"""For the globals of the kernels that we write."""
+_OPTIONS = frozenset(
+    {*foreign.NUMBA_OPTIONS, "opt", "lineinfo", "cache", "lto", "shared_memory_carveout", "max_registers"}
+    | {"boundscheck", "nopython", "nogil", "error_model", "target_backend", "_nrt"}
+)
+
+
+class ArgHint:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+class In(ArgHint):
+    """What the kernel writes to it is not copied back."""
+
+
+class Out(ArgHint):
+    pass
+
+
+class InOut(ArgHint):
+    pass
+
+
+class CUDADispatcher(Kernel, foreign.Decorated):
+    py_func: Any = None
+    decoration: Any = None
+
+    def __init__(self, function: types.FunctionType, signatures: list[Any], options: dict[str, Any]) -> None:
+        kept = {name: options[name] for name in foreign.NUMBA_OPTIONS if options.get(name)}
+        foreign.Decorated.__init__(self, function, ("numba.cuda", kept, list(map(read_signature, signatures))))
+        if not options.get("device") and any(found[0] not in (None, t.NONE) for found in self.decoration[2]):
+            raise TypeError("CUDA kernel must have void return type.")
+        if signatures:
+            self.compiled = snapshot(self)
+        Kernel.__init__(self, LiveDefinition(self), session.site())
+        functools.update_wrapper(self, function, updated=())
+        self.targetoptions, self._signatures, self.specialized = options, signatures, len(signatures) == 1
+        self._has_star = bool(function.__code__.co_flags & inspect.CO_VARARGS)
+        self._spreaders: dict[str, CUDADispatcher] = {}
+
+    def __repr__(self) -> str:
+        return f"CUDADispatcher({self.py_func!r})"
+
+    def __reduce__(self) -> Any:
+        """By name, as a function is."""
+        return self.py_func.__qualname__
+
+    def __get__(self, owner: Any, kind: Any = None) -> Any:
+        return self
+
+    def __call__(self, *args: Any, **keywords: Any) -> None:
+        raise ValueError("Kernel launch configuration was not specified. Use the syntax `kernel[blocks, threads](...)`")
+
+    def configure(
+        self, griddim: Extents, blockdim: Extents, stream: Any = 0, sharedmem: int = 0
+    ) -> Callable[..., None]:
+        return self[griddim, blockdim, stream, sharedmem]
+
+    def specialize(self, *args: Any) -> "CUDADispatcher":
+        """A dispatcher for the types of these arguments alone."""
+        if self.specialized:
+            raise RuntimeError("Dispatcher already specialized")
+        signature = tuple(foreign.TypeName(t.type_of(_plain(arg))) for arg in args)
+        return CUDADispatcher(self.py_func, [signature], self.targetoptions)
+
+    def _launch(self, grid: Extents, block: Extents, shared_mem: int, *args: Any) -> None:
+        kernel, args = self._resolved(args)
+        Kernel._launch(kernel, grid, block, shared_mem, *args)
+
+    def _most_block_threads(self, args: tuple[Any, ...], threads: int) -> int | None:
+        return Kernel._most_block_threads(*self._resolved(args), threads)
+
+    def _resolved(self, args: tuple[Any, ...]) -> tuple[Kernel, tuple[Any, ...]]:
+        """A port's parameters are flat. For `*args` and tuples of arrays, a kernel of ours puts them together again."""
+        args = tuple(map(_plain, args))
+        if not self._has_star and not any(isinstance(arg, tuple) and _holds_arrays(arg) for arg in args):
+            return self, args
+        classes: dict[str, type] = {}
+        numbers = itertools.count()
+        call = ", ".join(_spelled(arg, numbers, classes) for arg in args)
+        if (key := f"{call} {list(map(id, classes.values()))}") not in self._spreaders:
+            name, names = self._definition.name, ", ".join(f"arg{number}" for number in range(next(numbers)))
+            text = f"def {name}({names}):\n    {name}_body({call})\n"
+            function = generated.define(text, name, **{f"{name}_body": self}, **classes)
+            self._spreaders[key] = CUDADispatcher(function, [], self.targetoptions)
+        return self._spreaders[key], tuple(_leaves(args))
+
+
+def _plain(arg: Any) -> Any:
+    if isinstance(arg, ArgHint):
+        value = as_array(arg.value)
+        return value.copy("K") if isinstance(arg, In) and isinstance(value, np.ndarray | np.void) else value
+    return as_array(arg)
+
+
+def _holds_arrays(items: tuple[Any, ...]) -> bool:
+    return not items or any(isinstance(leaf, np.ndarray | np.void | DeviceArray) for leaf in _leaves(items))
+
+
+def _leaves(items: tuple[Any, ...]) -> Iterator[Any]:
+    for item in items:
+        yield from _leaves(item) if isinstance(item, tuple) else (_plain(item),)
+
+
+def _spelled(arg: Any, numbers: Iterator[int], classes: dict[str, type]) -> str:
+    if not isinstance(arg, tuple):
+        return f"arg{next(numbers)}"
+    maker = f"Fields{len(classes)}" if hasattr(arg, "_fields") else ""
+    if maker:
+        classes[maker] = type(arg)
+    return f"{maker}({''.join(f'{_spelled(item, numbers, classes)}, ' for item in arg)})"
+
+
+def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
+    if unknown := options.keys() - _OPTIONS:
+        raise TypeError(f"transpile does not provide the option `{min(unknown)}` of `cuda.jit`")
+    if options.get("boundscheck"):
+        raise NotImplementedError("bounds checking is not supported for CUDA")
+    signatures = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig] if is_signature(func_or_sig) else []
+
+    def decorate(function: Any) -> CUDADispatcher:
+        if (plain := foreign.python_function(function)) is None:
+            raise TypeError(f"`cuda.jit` takes a function or a signature, not a `{type(function).__name__}`")
+        return CUDADispatcher(plain, signatures, options | {"device": device})
+
+    return decorate if func_or_sig is None or signatures else decorate(func_or_sig)

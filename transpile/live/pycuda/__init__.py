@@ -1,0 +1,1 @@
+"""PyCUDA's `SourceModule` on any device, with the memory, arrays and events that its programs use."""
