@@ -15,6 +15,7 @@ from transpile.runtimes.arguments import Arguments, Array, Key
 from transpile.runtimes.arrays import DeviceArray, Visit, overlap
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value
 from transpile.runtimes.shapes import launch_shape
+from transpile.runtimes.status import StatusReader
 from transpile.runtimes.warm import WarmLaunches
 
 T = TypeVar("T")
@@ -40,6 +41,7 @@ class Function:
     ) -> None:
         self.kernel, self._executable, self._device, self._for_overlap = kernel, executable, device, for_overlap
         self._warm = WarmLaunches(kernel)
+        self._status = StatusReader(kernel, device) if kernel.messages else None
         self._with_start = {binding.origin.argument for binding in kernel.bindings if binding.origin.kind == "start"}
 
     def __call__(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> float:
@@ -51,6 +53,8 @@ class Function:
         shape = grid, block, shared_mem
         if not how and (warm := self._warm.bind(shape, args)):
             self._executable.enqueue(warm)
+            if self._status:
+                self._status.report()
             return
 
         def start(built: Executable, launch: Launch) -> None:
@@ -104,6 +108,8 @@ class Function:
             name = next(self.kernel.parameters[key[0]].name for key, given in arrays.items() if given is array)
             message = f"`{self.kernel.name}` wrote to `{name}`, which is a read-only array"
             reject("E0811", self.kernel.span, message, "pass a copy of it")
+        if self._status:
+            self._status.report()
         return result, addresses
 
     def _slot(
@@ -131,6 +137,8 @@ class Function:
                 return Address(self._executable.variable(origin.name))
             case "scratch":
                 return Address(self._device.allocate(origin.offset * math.prod(grid)))
+            case "status":
+                return Address(self._status.buffer) if self._status else None
             case "shared":
                 return None
             case "shared_size":

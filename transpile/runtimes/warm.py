@@ -15,7 +15,7 @@ Slot = Address | Value | None
 
 _NUMBERS = (int, float, np.integer, np.floating)
 _FORMATS = {"int4": "i", "int8": "q", "uint4": "I", "uint8": "Q", "float4": "f", "float8": "d"}
-_OF_NO_ARGUMENT = ("variable", "scratch", "shared", "shared_size")
+_OF_NO_ARGUMENT = ("variable", "scratch", "status", "shared", "shared_size")
 
 
 class WarmLaunches:
