@@ -273,13 +273,6 @@ def host_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8)
 
 
-def overlap(first: Any, second: Any) -> bool:
-    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
-        return np.may_share_memory(first, second)
-    # A kernel that is given a pointer may go past the end of its view.
-    return isinstance(first, DeviceArray) and isinstance(second, DeviceArray) and first.memory is second.memory
-
-
 @dataclass(slots=True)
 class _Group:
     addresses: range

@@ -1,6 +1,5 @@
 """A kernel that can be called with NumPy arrays and numbers."""
 
-import itertools
 import math
 import struct
 from collections.abc import Callable, Sequence
@@ -9,10 +8,10 @@ from typing import Any, TypeVar, assert_never
 
 import numpy as np
 
-from transpile.core.diagnostics import refuse, reject
+from transpile.core.diagnostics import reject
 from transpile.core.program import Dim3, Kernel, Origin
 from transpile.runtimes.arguments import Arguments, Array, Key
-from transpile.runtimes.arrays import DeviceArray, Visit, overlap
+from transpile.runtimes.arrays import DeviceArray, Visit
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value
 from transpile.runtimes.shapes import launch_shape
 from transpile.runtimes.status import StatusReader
@@ -29,7 +28,7 @@ class Function:
 
     Of those, `linked` takes NumPy arrays, which go to the device with the arguments.
 
-    `for_overlap` gives another build of the kernel, for launches that this one's `distinct` forbids.
+    `for_overlap` gives another build of the kernel, which can take null pointers on any device.
     """
 
     def __init__(
@@ -42,6 +41,11 @@ class Function:
         self.kernel, self._executable, self._device, self._for_overlap = kernel, executable, device, for_overlap
         self._warm = WarmLaunches(kernel)
         self._status = StatusReader(kernel, device) if kernel.messages else None
+        self._bound_alone = {
+            (each.origin.argument, each.origin.offset)
+            for each in kernel.bindings
+            if each.origin.kind == "buffer" and each.offset is None
+        }
         self._with_start = {binding.origin.argument for binding in kernel.bindings if binding.origin.kind == "start"}
 
     def __call__(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> float:
@@ -153,13 +157,8 @@ class Function:
         return element.size
 
     def _build_for(self, arrays: dict[Key, Array]) -> tuple[Kernel, Executable]:
-        for first, second in itertools.permutations(arrays, 2) if self.kernel.distinct else ():
-            if overlap(arrays[first], arrays[second]) and (first[0], second[0]) in self.kernel.distinct:
-                if self._for_overlap:
-                    return self._for_overlap()
-                names = " and ".join(f"`{self.kernel.parameters[key[0]].name}`" for key in (first, second))
-                message = f"{names} overlap, which this {self._device.language} port of `{self.kernel.name}` forbids"
-                refuse("E0813", self.kernel.span, message, "port it with `--overlap`, or pass a copy for one of them")
+        if self._for_overlap and not self._device.binds_null and not self._bound_alone <= arrays.keys():
+            return self._for_overlap()  # Its argument buffer can hold a null pointer.
         return self.kernel, self._executable
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from transpile.core.program import Kernel
-from transpile.runtimes.arrays import DeviceArray, overlap
+from transpile.runtimes.arrays import DeviceArray
 from transpile.runtimes.base import Address, Launch, Value
 
 Slot = Address | Value | None
@@ -66,7 +66,4 @@ class WarmLaunches:
                     return None
         except (KeyError, OverflowError, struct.error):
             return None
-        for first, second in self._kernel.distinct:
-            if overlap(args[first], args[second]):
-                return None
         return Launch(template.kernel, template.grid, template.block, slots, template.shared_mem)
