@@ -56,6 +56,7 @@ def port(
     arch: common.Arch = None,
     fp64: common.Fp64Mode = None,
     software_fp64: common.SoftwareFp64 = False,
+    software_divide: common.SoftwareDivide = False,
     fast_math: common.FastMath = False,
     overlap: common.Overlap = False,
     allow_locks: common.AllowLocks = False,

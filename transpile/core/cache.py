@@ -9,6 +9,7 @@ import hashlib
 import os
 import pickle
 import threading
+import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,7 @@ T = TypeVar("T")
 
 SHARDS = 256
 MAX_BYTES = 2 << 30
+MAX_FILES_BYTES = 512 << 20
 _DIGEST_BYTES = 32
 _making: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
 
@@ -67,7 +69,7 @@ def get(key: str) -> bytes | None:
 def put(key: str, data: bytes) -> None:
     with contextlib.suppress(OSError):
         write_atomically(_path(key), hashlib.sha256(data).digest() + data)
-        _trim(_path(key).parent)
+        _trim(_path(key).parent, MAX_BYTES // SHARDS)
 
 
 def cached(key: str, make: Callable[[], bytes]) -> bytes:
@@ -84,6 +86,36 @@ def cached_object(key: str, make: Callable[[], T]) -> T:
     return found
 
 
+def cached_file(key: str, make: Callable[[Path], bool]) -> Path | None:
+    """An entry that another program must read from a file. `make` writes one, and says whether it could."""
+    path = cache_folder() / "files" / key
+    with contextlib.suppress(OSError):
+        if get(key) == _checksum(path):
+            with contextlib.suppress(OSError):
+                os.utime(path)
+            return path
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+        if not make(partial):
+            return None
+        put(key, _checksum(partial))
+        partial.replace(path)
+    except OSError:
+        return None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+    with contextlib.suppress(OSError):
+        _trim(path.parent, MAX_FILES_BYTES)
+    return path
+
+
+def _checksum(path: Path) -> bytes:
+    return zlib.crc32(path.read_bytes()).to_bytes(4, "little")
+
+
 def cached_toml(path: Path) -> dict[str, Any]:
     """One of our own tables, which take longer to parse than a small file takes to port."""
     return cached_object(digest("toml", path.read_bytes()), lambda: read_toml(path))
@@ -93,11 +125,11 @@ def _path(key: str) -> Path:
     return cache_folder().joinpath("entries", key[:2], key[2:])
 
 
-def _trim(shard: Path) -> None:
+def _trim(shard: Path, limit: int) -> None:
     """Drop the entries used longest ago from one shard, which keeps the cost of a write small."""
     entries = sorted(os.scandir(shard), key=lambda entry: -entry.stat().st_mtime_ns)
     total = 0
     for entry in entries[1:]:
         total += entry.stat().st_size
-        if total > MAX_BYTES // SHARDS:
+        if total > limit:
             Path(entry).unlink(missing_ok=True)

@@ -1,0 +1,23 @@
+// GCC's header for all of the library.
+#pragma once
+#include <common_library.h>
+#include <bitset>
+#include <cassert>
+#include <cctype>
+#include <cfloat>
+#include <chrono>
+#include <climits>
+#include <complex>
+#include <ctime>
+#include <deque>
+#include <fstream>
+#include <iomanip>
+#include <list>
+#include <mutex>
+#include <queue>
+#include <random>
+#include <set>
+#include <stack>
+#include <thread>
+#include <unordered_set>
+#include <valarray>

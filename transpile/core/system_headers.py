@@ -1,0 +1,74 @@
+"""The headers of C and C++ that CUDA is read and emulated with: glibc and libc++, as our dependencies ship them.
+
+They are those of 64-bit Linux on every machine. Ahead of them come ours, which add what only a GPU has.
+"""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from transpile.core.storage import data_folder
+from transpile.options import Options
+
+FOLDER = data_folder("templates") / "cuda_headers"
+STANDARD = FOLDER / "standard"
+"""The C headers that device code uses. They also serve compilers that have no C library, such as NVRTC."""
+_GLIBC = ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any")
+_GLIBC_MINOR = 36
+
+
+@cache
+def _package(name: str) -> Path:
+    spec = find_spec(name)
+    assert spec and spec.origin, f"the `{name}` package is a dependency"
+    return Path(os.path.normpath(spec.origin)).parent
+
+
+def cpp_library() -> Path:
+    return _package("clang") / "native" / "libcxx"
+
+
+def c_library() -> tuple[Path, ...]:
+    glibc = (_package("ziglang") / "lib" / "libc" / "include" / name for name in _GLIBC)
+    return FOLDER / "hosted", *glibc
+
+
+def compiler_headers() -> Path:
+    """Clang's own, such as `stdarg.h`."""
+    return _package("clang") / "native" / "resource" / "include"
+
+
+def c_flags() -> tuple[str, ...]:
+    """What a compiler needs to find the C library behind `STANDARD`."""
+    return "-D_TRANSPILE_HOSTED", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}", *(f"-isystem{folder}" for folder in c_library())
+
+
+def clang_flags() -> tuple[str, ...]:
+    """What clang needs to find both libraries behind `STANDARD`."""
+    return *c_flags(), f"-isystem{compiler_headers()}", f"-isystem{cpp_library()}"
+
+
+@cache
+def cpp_header_names() -> frozenset[str]:
+    """`vector`, `cstdio` and so on."""
+    return frozenset(
+        path.name for path in cpp_library().iterdir() if not path.suffix and path.name[0].islower() and path.is_file()
+    )
+
+
+def cpp_standard(options: Options) -> str:
+    """What to compile with: the standard that was asked for, but at least the C++17 that our headers need."""
+    return options.std if options.std in ("c++20", "c++23") else "c++17"
+
+
+def is_hosted(name: str) -> bool:
+    """Whether `#include <name>` needs one of the two libraries, and not only `STANDARD`."""
+    is_c = not (STANDARD / name).is_file() and any((folder / name).is_file() for folder in c_library())
+    return is_c or name in cpp_header_names()
+
+
+@cache
+def stamp() -> str:
+    """Changes when either package is installed anew."""
+    return " ".join(f"{path} {path.stat().st_mtime_ns}" for path in (cpp_library(), c_library()[-1]))
