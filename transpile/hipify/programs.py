@@ -21,7 +21,8 @@ _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h
 
 
 def build_options(options: Options) -> tuple[str, ...]:
-    return ("-std=c++17", *(_FAST_MATH if options.fast_math else ()))
+    flush = ("-fgpu-flush-denormals-to-zero",) if options.flush_denormals else ()
+    return ("-std=c++17", *(_FAST_MATH if options.fast_math else flush))
 
 
 def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:
