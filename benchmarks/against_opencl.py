@@ -23,7 +23,8 @@ from transpile.check import CheckSettings
 from transpile.check.checking import FileCheck
 from transpile.check.running import arguments_of
 from transpile.core.program import Binding, DataType, Kernel, Origin, Parameter
-from transpile.launches.values import copy_values, make_values
+from transpile.launches.memory import copy_values
+from transpile.launches.values import make_values
 from transpile.options import Options
 from transpile.pipeline import porting
 from transpile.runtimes import open_device
@@ -68,11 +69,11 @@ def time_pairs(path: Path, text: str, given: argparse.Namespace) -> Iterator[tup
 
         results = []
         for call, more in (calls[0], calls[-1]):
-            results.append(arguments_of(original.kernel, original.inputs, copy_values(values)))
+            results.append(arguments_of(original.kernel, original.inputs, copy_values(values), launch))
             call((*results[-1], *more))
         remark = "" if agree(*results) else "  its results differ"
 
-        arguments = device_arguments(ours, original, values)
+        arguments = device_arguments(ours, original, launch, values)
         times = measure([partial(call, (*arguments, *more)) for call, more in calls], ROUNDS)
         ported, plain, alike = map(statistics.median, times)
         name = f"{path.stem}: {kernel.name}"

@@ -23,7 +23,9 @@ from transpile.runtimes.emulator.opencl import OpenClEmulator
 SETTINGS = CheckSettings(device="emulator")
 SOURCE = """\
 struct Node { Node* next; int value; };
-__global__ void follow(Node* nodes) { nodes[threadIdx.x].value = nodes[threadIdx.x].next->value; }
+__global__ void follow(const Node* nodes, int* y) {
+    for (auto n = nodes + threadIdx.x; n; n = n->next) y[threadIdx.x] += n->value;
+}
 __global__ void fill(int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] = 12345; }
 """
 
@@ -33,10 +35,8 @@ def checked(folder, kernel):
     return result
 
 
-def test_an_array_of_pointers_cannot_be_guessed(tmp_path):
-    result = checked(tmp_path, "follow")
-    assert (result.verdict, [d.code for d in result.diagnostics]) == ("inconclusive", ["E0928"])
-    assert "`nodes`" in result.diagnostics[0].message
+def test_an_array_of_pointers_is_guessed(tmp_path):
+    assert checked(tmp_path, "follow").verdict == "equivalent"
 
 
 class MiscompilingDriver(OpenClEmulator):

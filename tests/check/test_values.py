@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 
 from tests.check.kinds import FLOAT, INT, RECORD, inputs, pointer
 from transpile import InputError
+from transpile.launches.array_files import TooLarge
 from transpile.launches.description import Data, Fill, Launch
 from transpile.launches.fills import generate
-from transpile.launches.values import TooLarge, check_names, copy_values, make_values
+from transpile.launches.memory import copy_values
+from transpile.launches.values import check_names, make_values
 
 INPUTS = inputs(n=INT, x=pointer(FLOAT), y=pointer(FLOAT), records=pointer(RECORD))
 USUAL = {"n": Data(value=3), "x": Data((5,)), "y": Data((5,)), "records": Data((4,))}

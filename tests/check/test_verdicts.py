@@ -31,7 +31,7 @@ __global__ void huge(float* y) {{ y[threadIdx.x] = 1; }}
 __global__ void races(float* sum, const float* x, int n) {{ {INDEX} if (i < n) *sum += x[i]; }}
 __global__ void no_barrier(int* y) {{ __shared__ int s[64]; int t = threadIdx.x; s[t] = y[t]; y[t] = s[63 - t]; }}
 __global__ void unset(int* y) {{ __shared__ int s[64]; y[threadIdx.x] = s[threadIdx.x % 64]; }}
-__global__ void slots(int* next, int* y, int n) {{ {INDEX} if (i < n) y[atomicAdd(next, 1)] = i; }}
+__global__ void slots(int* next, int* y, int n) {{ {INDEX} if (i < n) y[i] = atomicExch(next, i); }}
 __global__ void idle(float* y, int n) {{ {INDEX} if (i < n) y[i] = 2; }}
 __global__ void nans(float* y, float* z) {{ {INDEX} y[i] = sqrtf(-1.0f - y[i] * y[i]); z[i] = 1; }}
 __global__ void dead(float* y) {{ {INDEX} if (y[i] * y[i] < -1.0f) y[i] = 3; else y[i] = 4; }}
@@ -75,8 +75,8 @@ def flawed(tmp_path_factory):
         ("races", "E0920", "data race"),
         ("in_step", "E0920", "data race"),
         ("no_barrier", "E0920", ""),
-        ("unset", "E0920", "uninitialised"),
-        ("faded", "E0920", "uninitialised"),
+        ("unset", "E0920", "uninitialized"),
+        ("faded", "E0920", "uninitialized"),
         ("slots", "E0921", "order of its threads"),
         ("idle", "E0922", "n=0"),
         ("only_reads", "E0922", "changed no memory"),
@@ -357,7 +357,7 @@ def test_structs_passed_by_value_have_bounds(tmp_path):
     results = checked(write(tmp_path, BY_VALUE))
     assert results["permute"].verdict == "equivalent"
     assert "outside a local array" in results["beyond"].diagnostics[0].message
-    assert results["lists"].diagnostics[0].code == "E0928"
+    assert results["lists"].verdict == "equivalent"
 
 
 FUNCTION_TABLE = f"""\

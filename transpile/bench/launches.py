@@ -43,7 +43,7 @@ def _at_host_size(launch: Launch, site: LaunchSite, original: Original) -> Launc
     if not (gx and gy and gz and bx and by and bz) or site.shared_mem is None:
         return None
     args = dict(launch.args)
-    for each in (each for each in original.inputs if each.kind != "variable"):
+    for each in (each for each in original.inputs if each.is_argument):
         if each.is_buffer:
             size = site.buffer_bytes[each.argument] if each.argument < len(site.buffer_bytes) else None
             if not size:

@@ -18,7 +18,8 @@ from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, InputError, R
 from transpile.core.frozen import frozen
 from transpile.core.program import Program
 from transpile.launches.description import Launch
-from transpile.launches.values import Values, make_values
+from transpile.launches.memory import Values
+from transpile.launches.values import make_values
 from transpile.options import Options, TargetName
 from transpile.pipeline import porting
 from transpile.project.launch_instances import with_instances
@@ -162,16 +163,16 @@ def require_agreement(original: Original, launch: Launch, before: Values, refere
 def _launcher(module: Module, original: Original, launch: Launch, before: Values) -> Callable[[], float]:
     """A call that launches on arrays that stay on the device, and returns the time."""
     set_variables(module, before)
-    function, arguments = module.get_function(original.kernel.name), device_arguments(module, original, before)
+    function, arguments = module.get_function(original.kernel.name), device_arguments(module, original, launch, before)
     assert launch.grid and launch.block
     return partial(function, launch.grid, launch.block, arguments, launch.shared_mem or 0)
 
 
-def device_arguments(module: Module, original: Original, before: Values) -> tuple[object, ...]:
+def device_arguments(module: Module, original: Original, launch: Launch, before: Values) -> tuple[object, ...]:
     """The kernel's arguments, with their arrays copied to the module's device."""
     buffers = {each.name for each in original.inputs if each.is_buffer}
     copies = {
         id(array): module.to_device(array) for name, array in before.items() if name in buffers and array is not None
     }
     values = {name: copies.get(id(array), array) for name, array in before.items()}
-    return arguments_of(original.kernel, original.inputs, values)  # type: ignore[arg-type]
+    return arguments_of(original.kernel, original.inputs, values, launch)  # type: ignore[arg-type]

@@ -11,8 +11,8 @@ from pathlib import Path
 from transpile.check.evidence import Evidence, gather
 from transpile.check.judge import judge
 from transpile.check.original import Modules, Original
+from transpile.check.pass_cache import Passes
 from transpile.check.ports import PortUnderTest
-from transpile.check.remembering import Passes
 from transpile.check.results import CheckSettings, Result, Verdict, selects
 from transpile.check.searches import Searches
 from transpile.core.diagnostics import Error, InputError, Refused, Span, internal_error

@@ -8,9 +8,10 @@ import numpy as np
 from transpile.check.results import Difference
 from transpile.core.frozen import frozen
 from transpile.launches.fills import Array
+from transpile.launches.memory import Values, linkable
 from transpile.launches.signature import Input, Leaf
-from transpile.launches.values import Values
 from transpile.runtimes.dtypes import dtype_of
+from transpile.runtimes.relocation import LINK_TAG, unlink
 
 RELATIVE = {"half": 2e-3, "bfloat": 1.6e-2, "float": 1e-5, "double": 1e-12}
 """The default tolerance for each precision, before the original's own sensitivity is added."""
@@ -59,6 +60,8 @@ class Comparison:
     """Elements that are out of tolerance, and that rounding cannot explain."""
     unstable: int = 0
     """Elements that differ grossly, but also do so between the original's own runs."""
+    slight: int = 0
+    """Those of the wrong ones that differ too little to come from a comparison that went the other way."""
     first: Difference | None = None
     worst: Difference | None = None
     largest_error: float = 0.0
@@ -79,6 +82,9 @@ def leaf_arrays(inputs: Sequence[Input], *runs: Values) -> Iterator[tuple[Input,
                 whole = (np.pad(array.view(np.uint8), (0, -array.nbytes % leaf.type.size)) for array in flat)
                 flat = [leaf.read(array.view(dtype_of(leaf.type))) for array in whole]
             yield each, leaf, flat
+        for leaf in each.pointers:  # Of one to anything but an array, only whether it is null can be compared.
+            flat = [leaf.stored(array).reshape(-1) for array in arrays]
+            yield each, leaf, [np.where(words >> 56 == LINK_TAG, words, words != 0) for words in flat]
 
 
 def changed(old: Array, new: Array) -> Array:
@@ -114,7 +120,8 @@ def compare(
         if spread is not None or not written.size:
             allowed = np.where(np.isin(places, written) | (moved > 0), allowed, 0.0)
         if each.holds:  # Some of the bytes may be no floats after all, so only what rounding moves may differ.
-            allowed = np.where(moved > 0, allowed, 0.0)
+            is_inexact = spread and leaf.name in spread and 2 * np.count_nonzero(spread[leaf.name]) > written.size
+            allowed = np.where((moved > 0) | bool(is_inexact), allowed, 0.0)
             found.unstable += int((apart == 0).sum())
         errors = _relative(apart, wanted, want[written] if written.size else want)
 
@@ -124,6 +131,7 @@ def compare(
         wrong = np.flatnonzero((apart > allowed) & ~unstable)
         found.unstable += int(unstable.sum())
         found.wrong += wrong.size
+        found.slight += int((~gross[wrong]).sum())
         if (largest := float(errors.max())) > found.largest_error:
             found.largest_error, found.errors = largest, _plot(places, errors, want.size)
         if wrong.size:
@@ -132,7 +140,8 @@ def compare(
             worst = wrong[errors[wrong].argmax()]
             shape = leaf.stored(stored).shape
             first, last = (
-                _difference(each, leaf, shape, places[at], want, have, allowed[at]) for at in (wrong[0], worst)
+                _difference(each, leaf, shape, places[at], (want, have), allowed[at], linkable(inputs))
+                for at in (wrong[0], worst)
             )
             found.first = found.first or first
             if errors[worst] > found._worst_error:
@@ -166,8 +175,21 @@ def _plot(places: Array, errors: Array, length: int) -> tuple[float, ...]:
 
 
 def _difference(
-    each: Input, leaf: Leaf, shape: tuple[int, ...], place: int, want: Array, have: Array, allowed: float
+    each: Input,
+    leaf: Leaf,
+    shape: tuple[int, ...],
+    place: int,
+    sides: Sequence[Array],
+    allowed: float,
+    arrays: Sequence[str],
 ) -> Difference:
+    def shown(value: np.generic) -> str:
+        pointer = unlink(int(value)) if isinstance(value, np.uint64 | np.int64) else None
+        if pointer and pointer[0] < len(arrays):
+            return f"the address of byte {pointer[1]} of {arrays[pointer[0]]}"
+        return ("an address in no array" if value else "null") if leaf.target else str(value)
+
+    want, have = (shown(side[place]) for side in sides)
     start = place * each.holds.size // each.element.size if each.holds else place
     index = tuple(int(n) for n in np.unravel_index(start, shape)) if shape else ()
-    return Difference(each.name, index, ".".join(leaf.path), str(want[place]), str(have[place]), float(allowed))
+    return Difference(each.name, index, ".".join(leaf.path), want, have, float(allowed))

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from transpile import rulebook
 from transpile.check.guess.search import Guess, search
 from transpile.check.original import Original
+from transpile.check.races import Race
 from transpile.check.trial import Trial
 from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
 from transpile.frontends.source import Source
+from transpile.launches.array_files import TooLarge
 from transpile.launches.description import Launch
-from transpile.launches.values import TooLarge, check_names, is_complete
+from transpile.launches.values import check_names, is_complete
 from transpile.project.stamp import source_digest
 
 
@@ -23,8 +25,10 @@ class Evidence:
     problems: list[Diagnostic] = field(default_factory=list)
     """Each of these keeps every port of the kernel from passing."""
     obstacles: list[Diagnostic] = field(default_factory=list)
-    """Faults that kept the search from some store."""
-    guessed: set[Trial] = field(default_factory=set)
+    """Faults that kept a search from some store, or from any launch."""
+    races: list[Race] = field(default_factory=list)
+    """Those of the launches that were set aside."""
+    warnings: list[Diagnostic] = field(default_factory=list)
 
     @property
     def size(self) -> int:
@@ -73,7 +77,10 @@ def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
         (evidence.obstacles if found.trials else evidence.problems).extend(found.problems)
         known = [trial.launch for trial in evidence.trials]
         trials = [trial for trial in found.trials if trial.launch not in known]
-        evidence.guessed.update(trials)
+        evidence.races += found.races
+        evidence.warnings += found.warnings
+        for trial in trials:
+            trial.is_optional = True
     for trial in trials:
         if trial.flaw:
             evidence.problems.append(trial.flaw)
@@ -82,17 +89,18 @@ def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
 
 
 def guess(original: Original, pins: Launch) -> Guess:
-    if not original.watcher:
+    if not original.sanitizer:
         return Guess((), original.why_unwatched)
     program, settings = original.watched_program, original.settings
     facts = (program.options, original.kernel, original.sites, pins, pins.span, settings.seed, settings.memory)
     key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))
     if stored := cache.get(key):
-        launches, problems = pickle.loads(stored)
-        return Guess(tuple(Trial(original, launch) for launch in launches), problems)
+        launches, problems, races = pickle.loads(stored)
+        return Guess(tuple(Trial(original, launch) for launch in launches), problems, races=races)
+    original.budget.start_share()
     found = search(original, pins)
-    if found.trials:
-        cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems)))
+    if found.trials and not found.warnings:
+        cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems, found.races)))
     return found
 
 

@@ -1,6 +1,6 @@
 """The reasons for which a launch proves nothing about a port."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from transpile.check.compare import Comparison, changed, leaf_arrays
 from transpile.check.results import Difference
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
+from transpile.launches.memory import Values
 from transpile.launches.signature import Input
-from transpile.launches.values import Values
 from transpile.runtimes.base import Finding, LaunchFailed
 
 FAULT = "E0920"
@@ -21,23 +21,24 @@ ENDLESS = "E0925"
 MEMORY = "E0926"
 UNSTABLE = "E0927"
 
-BLEMISHES = ("overflow", "stray", "uninitialised")
+TOLERATED = ("overflow", "member-overrun", "uninitialized")
 """Findings that real code has and lives with. They count against the original only where they show in a result."""
 
 _FAULTS = {
     "out-of-bounds": "goes out of bounds",
     "misaligned": "makes a misaligned access",
-    "uninitialised": "reads uninitialised memory",
+    "uninitialized": "reads uninitialized memory",
     "race": "has a data race",
     "divergence": "has a barrier or warp operation that not all its threads reach",
     "undefined": "does something undefined",
+    "inactive-lane": "does something undefined",
     "overflow": "has a result that no integer can hold",
-    "stray": "goes out of bounds",
+    "member-overrun": "goes out of bounds",
     "assert": "fails an assertion",
 }
 
 
-def mend(launch: Launch, change: str) -> str:
+def where_to(launch: Launch, change: str) -> str:
     """A hint that says what to change, and where."""
     if launch.span.file:
         return f"in the launch at {launch.span}, {change}"
@@ -45,26 +46,20 @@ def mend(launch: Launch, change: str) -> str:
 
 
 def _blame(launch: Launch) -> str:
-    return f"mend the original; or if it is never launched so ({launch}), {mend(launch, 'give what it needs')}"
+    if launch.captured:
+        return f"fix the original, which does so under {launch}"
+    remedy = f"check the program's own launches with --run, or {where_to(launch, 'give valid arguments')}"
+    return f"fix the original; or if it is never launched like this ({launch}), {remedy}"
 
 
 def unwatchable(kernel: Span) -> Diagnostic:
-    message = "no launch can be guessed, because the emulator cannot watch the original"
+    message = "no launch can be guessed, because the emulator's sanitizer cannot run the original"
     return Diagnostic("E0928", kernel, message, "give a whole launch in a launch file; TRANSPILE_CXX must be clang")
-
-
-def holds_pointers(name: str, kernel: Span) -> Diagnostic:
-    message = f"no launch could be guessed: `{name}` holds pointers, which a check cannot fill"
-    return Diagnostic("E0928", kernel, message, "pass the arrays as parameters, or accept the kernel in the baseline")
-
-
-def is_emulators_limit(finding: Finding) -> bool:
-    return finding.message.startswith("the emulator cannot")
 
 
 def fault(finding: Finding, launch: Launch) -> Diagnostic:
     span = finding.span
-    if is_emulators_limit(finding):
+    if finding.kind == "unsupported":
         return Diagnostic("E0928", span, finding.message, "give a whole launch, and run or record it on an NVIDIA GPU")
     if finding.kind == "endless":
         return endless(launch, span)
@@ -77,8 +72,8 @@ def absent_lane(launch: Launch, kernel: Span) -> Diagnostic:
 
 
 def endless(launch: Launch, span: Span) -> Diagnostic:
-    hint = f"if it does end ({launch}), {mend(launch, 'give it less work, or raise --timeout')}"
-    return Diagnostic(ENDLESS, span, "the original did not finish, and may loop for ever", hint)
+    hint = f"if it does end ({launch}), {where_to(launch, 'give it less work, or raise --timeout')}"
+    return Diagnostic(ENDLESS, span, "the original did not finish, and may loop forever", hint)
 
 
 def crash(failure: LaunchFailed, launch: Launch, kernel: Span) -> Diagnostic:
@@ -89,7 +84,7 @@ def crash(failure: LaunchFailed, launch: Launch, kernel: Span) -> Diagnostic:
 
 
 def too_large(launch: Launch, kernel: Span) -> Diagnostic:
-    hint = mend(launch, "give sizes that it can run with")
+    hint = where_to(launch, "give sizes that it can run with")
     return Diagnostic(MEMORY, kernel, "every launch that was tried needs too much memory", hint)
 
 
@@ -103,7 +98,7 @@ def instability(found: Comparison, launch: Launch, kernel: Span) -> Diagnostic:
     message = (
         f"{found.unstable:,} of the port's results differ, but the original's own change as much with its rounding"
     )
-    return Diagnostic(UNSTABLE, kernel, f"{message} ({launch})", mend(launch, "give better conditioned inputs"))
+    return Diagnostic(UNSTABLE, kernel, f"{message} ({launch})", where_to(launch, "give better conditioned inputs"))
 
 
 def results_by_leaf(inputs: Sequence[Input], before: Values, after: Values, infinity_counts: bool) -> dict[str, bool]:
@@ -119,17 +114,59 @@ def results_by_leaf(inputs: Sequence[Input], before: Values, after: Values, infi
 def emptiness(results: Sequence[dict[str, bool]], launch: Launch, kernel: Span) -> Diagnostic | None:
     """Whether some launches, taken together, left nothing worth comparing in any array, or only NaN in one."""
     if not any(results):
-        hint = mend(launch, "set the sizes and inputs so that it has work to do")
+        hint = where_to(launch, "set the sizes and inputs so that it has work to do")
         return Diagnostic(NOTHING, kernel, f"the original changed no memory ({launch})", hint)
     for name in (name for result in results for name in result):
         if not any(result.get(name) for result in results):
-            hint = mend(launch, "give inputs in the range that it is meant for")
+            hint = where_to(launch, "give inputs in the range that it is meant for")
             return Diagnostic(
                 NOT_NUMBERS, kernel, f"most of what the original wrote to `{name}` is NaN or infinite", hint
             )
     return None
 
 
-def store_not_run(span: Span, launch: Launch) -> Diagnostic:
-    hint = mend(launch, "add a launch that reaches it")
-    return Diagnostic(STORE, span, "no launch executed this store, so a port could get it wrong unseen", hint)
+def store_not_run(span: Span, guards: Iterable[str], launch: Launch) -> Diagnostic:
+    """`guards` are the arguments that decide whether it runs."""
+    *others, last = [f"`{name}`" for name in sorted(guards)] or [""]
+    names = f"{', '.join(others)} and {last}" if others else last
+    message = "no launch executed this store, so it is untested" + (
+        f"; whether it runs depends on {names}" * bool(names)
+    )
+    change = f"set {names} so that it runs" if names else "add a launch that reaches it"
+    return Diagnostic(STORE, span, message, where_to(launch, change))
+
+
+def only_trivial(race: Diagnostic) -> Diagnostic:
+    message = f"{race.message}; the launches without this race are too simple to test that access"
+    return Diagnostic(FAULT, race.span, message, race.hint)
+
+
+def address_dependence(difference: Difference, launch: Launch, kernel: Span) -> Diagnostic:
+    message = f"the original's result depends on where its arrays are in memory: with them moved, {difference}"
+    return Diagnostic(
+        "E0940", kernel, f"{message} ({launch})", "store whole pointers or offsets, or list it in the baseline"
+    )
+
+
+def nondeterminism(difference: Difference, device: str, launch: Launch, kernel: Span) -> Diagnostic:
+    message = f"the original gives different results from run to run on {device}: the second time, {difference}"
+    return Diagnostic(ORDER, kernel, f"{message} ({launch})", "look for a data race, or list it in the baseline")
+
+
+def other_order(launch: Launch, kernel: Span) -> Diagnostic:
+    message = "the port gives the original's values, but in an order that the original was not seen to give"
+    return Diagnostic(
+        ORDER, kernel, f"{message} ({launch})", "test what must hold of the result, and list it in the baseline"
+    )
+
+
+def narrow_index(access: str, wanted: int, got: int, launch: Launch, kernel: Span) -> Diagnostic:
+    reached = f"only up to byte {got:,}" if got > 0 else "not at all, or before its start"
+    message = f"the port seems to narrow an index: with {launch}, the original {access} up to byte {wanted:,}"
+    hint = "give each index in the port a type as wide as it has in the original"
+    return Diagnostic("E0941", kernel, f"{message}, and the port {reached}", hint)
+
+
+def out_of_time(kernel: Span, seconds: float, left: str) -> Diagnostic:
+    message = f"the time budget of {seconds:g} s for this kernel ran out {left}"
+    return Diagnostic("E0942", kernel, message, "raise --budget, or give small launches in a launch file")

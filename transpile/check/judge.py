@@ -9,6 +9,7 @@ from transpile.check.evidence import Evidence, first_of_each
 from transpile.check.measuring import Rig
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
+from transpile.check.races import Race, untested
 from transpile.check.results import Result
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic, Span
@@ -19,59 +20,74 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     """Fill in `result`. Raises `Unavailable` or `BuildFailed` if the port cannot be run."""
     if original.settings.require_hardware:
         _require_hardware(original, evidence.trials, port.devices)
-    rig = Rig(original, port)
-    result = replace(result, reference=_reference(original, evidence.trials), device=_described(rig.devices))
+    rig, kernel, budget = Rig(original, port), result.span, original.budget
+    rig.build_all()
+    budget.start_share()
     decisive: list[Trial] = []
     problems = list(evidence.problems)
     set_aside: list[Diagnostic] = []
     worst = Comparison()
+
+    def placed(result: Result) -> Result:
+        return replace(result, reference=_reference(original, evidence.trials), device=_described(list(rig.used)))
+
     for number, trial in enumerate(evidence.trials):
+        if trial.is_optional and budget.is_spent():
+            problems.append(flaws.out_of_time(kernel, budget.seconds, f"after {number} launches of the port"))
+            break
         found = rig.measure(trial, schedule=number)
         if not found.reason:
             decisive.append(trial)
             worst = max(worst, found.comparison, key=lambda each: each.largest_error)
         elif found.outcome == "different":
-            return _different(result, found.reason, found.comparison)
-        elif found.outcome == "undecided" and trial in evidence.guessed:
+            return _different(placed(result), found.reason, found.comparison)
+        elif found.outcome == "undecided" and trial.is_optional:
             set_aside.append(found.reason)
         else:
             problems.append(found.reason)
             if found.outcome == "doubtful":
                 break
-    problems = first_of_each(problems)
-    rig.build_all()
+    problems, result = first_of_each(problems), placed(result)
     if port.compiled_by:
         result = replace(result, device=f"{result.device}, and compiled by {port.compiled_by}")
 
-    untested = [] if problems else gaps(decisive, result.span)
-    if set_aside and (untested or len(set_aside) > len(decisive)):
+    missing = [] if problems else gaps(decisive, kernel, evidence.races)
+    if set_aside and (missing or len(set_aside) > len(decisive)):
         problems.append(set_aside[0])
-    elif untested:
-        problems += [*untested, *evidence.obstacles]
+    elif missing or not (decisive or problems):
+        problems += [*missing, *evidence.obstacles]
+    guessed = (trial for trial in decisive if trial.is_optional and trial.finished and not trial.launch.captured)
+    if not problems and (usual := next(guessed, None)) and (narrowed := rig.narrowed_index(usual)):
+        problems.append(narrowed)
     watched = [trial.watched.observation for trial in decisive if trial.watched]
     return replace(
         result,
         verdict="equivalent" if decisive and not problems else "inconclusive",
-        diagnostics=(*problems, *result.diagnostics),
+        diagnostics=(*problems, *evidence.warnings, *result.diagnostics),
         largest_error=worst.largest_error if decisive else None,
         errors=worst.errors,
         launches=len(decisive),
         set_aside=len(set_aside),
         branches_run=len(frozenset().union(*(seen.branches_run for seen in watched))),
         branches=watched[0].branches if watched else None,
+        captured=sum(trial.launch.captured for trial in decisive),
+        unordered=tuple(dict.fromkeys(part.input for trial in decisive for each in trial.lists for part in each)),
     )
 
 
-def gaps(trials: Sequence[Trial], kernel: Span) -> list[Diagnostic]:
-    """What these launches, taken together, leave untested."""
+def gaps(trials: Sequence[Trial], kernel: Span, races: Sequence[Race] = ()) -> list[Diagnostic]:
+    """What these launches, taken together, leave untested. `races` are those of launches that were set aside."""
     if not trials:
         return []
-    launch = trials[0].launch
+    launch, original = trials[0].launch, trials[0].original
     if empty := flaws.emptiness([trial.results(trial.expected) for trial in trials], launch, kernel):
         return [empty]
     unrun = [stores for trial in trials if (stores := trial.stores_not_run) is not None]
     lines = {(span.file, span.line): span for span in sorted(set.intersection(*unrun), reverse=True)} if unrun else {}
-    return [flaws.store_not_run(span, launch) for span in sorted(lines.values())[:5]]
+    names = {name for each in original.inputs for name in (each.name, *(leaf.name for leaf in each.leaves))}
+    guards = original.usage.controlled_by
+    stores = [flaws.store_not_run(span, guards[span.line] & names, launch) for span in sorted(lines.values())[:5]]
+    return stores or [flaws.only_trivial(race.problem) for race in untested(races, trials)[:1]]
 
 
 def _different(result: Result, reason: Diagnostic, found: Comparison) -> Result:

@@ -9,11 +9,13 @@ from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.running import Runner
 from transpile.check.trial import MAX_STEPS, Trial
-from transpile.core.diagnostics import Diagnostic
+from transpile.check.wide_indices import narrowed_index
+from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.core.frozen import frozen
-from transpile.launches.values import Values
+from transpile.launches.memory import Values
 from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable
 
+_METAL_OVERLAP = "E0731"
 _HOPELESS_TIME = 200
 """A port that is stopped after this many times the original's time is taken never to end."""
 _SECONDS_FOR_A_STEP = 5e-8
@@ -36,9 +38,10 @@ class Rig:
     def __init__(self, original: Original, port: PortUnderTest) -> None:
         self._original, self._port = original, port
         self.devices = [port.emulator, *port.devices] if port.edited and port.emulator else port.devices
+        self.used = dict.fromkeys(self.devices)
+        """These, and the emulator if it had to take a launch that a driver could not."""
 
     def build_all(self) -> None:
-        """A device is otherwise first used when a launch gets as far as it."""
         for device in self.devices:
             self._port.runner(self._original, device)
 
@@ -46,37 +49,75 @@ class Rig:
         worst = Measurement("same")
         for device in self.devices:
             found = self._on(device, trial, schedule)
-            if found.outcome == "different" and device.kind == "cpu":
-                found = self._second_opinion(found, device, trial)
+            if found.outcome == "different":
+                found = self._confirmed(found, device, trial, schedule)
             if found.outcome != "same":
                 return found
             worst = max(worst, found, key=lambda each: each.comparison.largest_error)
         return worst
 
-    def _on(self, device: Device, trial: Trial, schedule: int) -> Measurement:
+    def narrowed_index(self, trial: Trial) -> Diagnostic | None:
+        """Our own ports keep every type, so only one that a person has edited is tried."""
+        emulator = next((device for device in self.devices if device.kind == "emulator"), None)
+        if not (self._port.edited and emulator):
+            return None
+        return narrowed_index(trial, self._port.runner(self._original, emulator))
+
+    def _on(self, device: Device, trial: Trial, schedule: int, expected: Values | None = None) -> Measurement:
         runner = self._port.runner(self._original, device)
         kernel, where = self._original.kernel.span, f"on {device.description}, with {trial.launch}"
         try:
-            found = trial.compare(_run(runner, trial, schedule, watched=self._port.edited))
+            got = _run(runner, trial, schedule, watched=self._port.edited)
         except Unavailable as error:
-            return Measurement("undecided", error.diagnostics[0])
+            return self._elsewhere(device, trial, schedule) or Measurement("undecided", error.diagnostics[0])
         except LaunchFailed as failure:
             cause = failure.diagnostics[0]
+            if cause.code == _METAL_OVERLAP and not self._port.edited:
+                message = f"this port cannot take a launch that the original takes ({trial.launch}): {cause.message}"
+                raise Refused(Diagnostic("E0813", kernel, message, "port the source again")) from None
             seconds = trial.finished.observation.steps * _SECONDS_FOR_A_STEP if trial.finished else trial.seconds
-            if isinstance(failure, TimedOut) and seconds * _HOPELESS_TIME > self._original.settings.timeout:
+            may_end = isinstance(failure, TimedOut) and seconds * _HOPELESS_TIME > self._original.settings.timeout
+            if may_end or failure.kind == "unsupported":
                 return Measurement("doubtful", cause)
-            as_original = trial.finished and trial.finished.observation.shuffles_from_absent
-            if as_original and "shuffle from a lane" in cause.message:
+            if failure.kind == "inactive-lane" and _shuffles_from_absent(trial):
                 return Measurement("undecided", flaws.absent_lane(trial.launch, kernel))
             message = f"the port fails where the original does not, {where}: {cause.message}"
             span = cause.span if cause.span.line and self._port.path else kernel  # A fresh port's lines are in no file.
-            return _blamed(trial, Diagnostic("E0931", span, message), Comparison())
+            return Measurement("different", Diagnostic("E0931", span, message))
+        found = trial.compare(got, expected)
+        if found.wrong and trial.matches_in_any_order(got):
+            return Measurement("undecided", flaws.other_order(trial.launch, kernel))
         if found.wrong:
             count = f"{found.wrong:,} element{'s differ' if found.wrong > 1 else ' differs'}"
-            return _blamed(trial, Diagnostic("E0930", kernel, f"{count} from the original's {where}"), found)
+            return Measurement("different", Diagnostic("E0930", kernel, f"{count} from the original's {where}"), found)
         if found.unstable:
             return Measurement("undecided", flaws.instability(found, trial.launch, kernel))
         return Measurement("same", None, found)
+
+    def _elsewhere(self, driver: Device, trial: Trial, schedule: int) -> Measurement | None:
+        """A driver may refuse the offsets, or the size of block, with which the program launched on another device."""
+        is_allowed = (
+            trial.launch.captured and driver.kind != "emulator" and not self._original.settings.require_hardware
+        )
+        if not is_allowed or not (emulator := self._port.emulator):
+            return None
+        self.used[emulator] = None
+        return self._on(emulator, trial, schedule)
+
+    def _confirmed(self, found: Measurement, device: Device, trial: Trial, schedule: int) -> Measurement:
+        """A difference is the port's fault only if neither the original nor a driver can be blamed."""
+        lists = trial.lists
+        if trial.doubt:
+            return Measurement("undecided", trial.doubt)
+        if trial.lists is not lists and (found := self._on(device, trial, schedule)).outcome != "different":
+            return found
+        absent = flaws.absent_lane(trial.launch, self._original.kernel.span) if _shuffles_from_absent(trial) else None
+        if trial.finished and (garbage := trial.uninitialized_read or absent):
+            # Only on the emulator, and in its first schedule, do both sides find the same in such memory.
+            emulator = device if device.kind == "emulator" else self._port.emulator
+            if not emulator or self._on(emulator, trial, 0, trial.finished.after).outcome != "different":
+                return Measurement("undecided", garbage)
+        return self._second_opinion(found, device, trial) if device.kind == "cpu" else found
 
     def _second_opinion(self, found: Measurement, driver: Device, trial: Trial) -> Measurement:
         """Drivers for CPUs are known to miscompile some correct kernels."""
@@ -89,12 +130,8 @@ class Rig:
         return Measurement("doubtful", Diagnostic("E0939", found.reason.span, message, hint))
 
 
-def _blamed(trial: Trial, difference: Diagnostic, comparison: Comparison) -> Measurement:
-    """Some things that are undefined count against the original only once a port differs."""
-    for finding in trial.findings:
-        if finding.kind in ("overflow", "stray"):
-            return Measurement("undecided", flaws.fault(finding, trial.launch))
-    return Measurement("different", difference, comparison)
+def _shuffles_from_absent(trial: Trial) -> bool:
+    return bool(trial.finished and trial.finished.observation.shuffles_from_absent)
 
 
 def _run(runner: Runner, trial: Trial, schedule: int, *, watched: bool) -> Values:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from transpile import ir
+from transpile.check.budget import Budget
 from transpile.check.guess.flow import usage_of
 from transpile.check.guess.usage import Usage, blind_usage
 from transpile.check.results import CheckSettings
@@ -15,7 +16,7 @@ from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, LaunchSite, Program
 from transpile.frontends.source import Source
 from transpile.ir.build import spelling
-from transpile.launches.signature import Input, inputs_of, seen_through_casts
+from transpile.launches.signature import UNTYPED, Input, inputs_of, seen_through_casts
 from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.base import BuildFailed, Device
@@ -50,11 +51,17 @@ class Original:
         fixed = {spelling(v.variable.name) for v in self._module.variables if not v.host_name}
         variables = [variable for variable in self.program.variables if variable.name not in fixed]
         self._declared = inputs_of(self.kernel, variables)
+        self.budget = Budget(settings.budget)
         self.why_unwatched: tuple[Diagnostic, ...] = ()
 
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
-        return tuple(seen_through_casts(each, self.usage.used_as[each.name]) for each in self._declared)
+        typed = (seen_through_casts(each, self.usage.used_as.get(each.name, ())) for each in self._declared)
+        return (*typed, UNTYPED)
+
+    def runner(self, module: Module) -> Runner:
+        """For this kernel in the original's program, or in a port's."""
+        return Runner(module, self.kernel, self.inputs, self.settings.timeout, self.usage.handles_addresses)
 
     @cached_property
     def sites(self) -> list[LaunchSite]:
@@ -83,12 +90,12 @@ class Original:
             try:
                 self._modules.get(self.program, device)
             except BuildFailed:
-                return open_device("cuda", "emulator") if self.watcher else device
+                return open_device("cuda", "emulator") if self.sanitizer else device
         return device
 
     @cached_property
     def reference(self) -> Runner:
-        return Runner(self._modules.get(self.program, self.device), self.kernel, self.inputs, self.settings.timeout)
+        return self.runner(self._modules.get(self.program, self.device))
 
     @cached_property
     def watched_program(self) -> Program:
@@ -102,26 +109,39 @@ class Original:
         return port.program
 
     @cached_property
-    def watcher(self) -> Runner | None:
+    def sanitizer(self) -> Runner | None:
         try:
             module = self._modules.get(self.watched_program, open_device("cuda", "emulator"), watched=True)
-            return Runner(module, self.kernel, self.inputs, self.settings.timeout)
+            return self.runner(module)
         except Error as error:
             self.why_unwatched = error.diagnostics
             return None
 
     def build_ahead(self) -> None:
-        with contextlib.suppress(Error):  # `watcher` will meet it again.
+        with contextlib.suppress(Error):  # `sanitizer` will meet it again.
             open_device("cuda", "emulator").build_ahead(self.watched_program, watched=True)
 
     @property
-    def watcher_is_reference(self) -> bool:
+    def sanitizer_is_reference(self) -> bool:
         return not self.program.library and self.device.kind == "emulator"
 
     def place(self, span: Span) -> Span:
-        """Where something that the watcher saw is in the user's source."""
+        """Where something that the sanitizer saw is in the user's source."""
         if not self.program.library:
             return span if span.line else self.kernel.span
         lines = self.watched_program.lines
         found = lines[span.line - 1] if 0 < span.line <= len(lines) else self.kernel.span
+        found = self._first_calls.get(found, found)
         return replace(found, column=0) if found.line else self.kernel.span
+
+    @cached_property
+    def _first_calls(self) -> dict[Span, Span]:
+        """A helper of ours is placed at the file's first use of it. This moves it to this kernel's first use."""
+        functions, calls = self._module.functions_by_name(), dict[Span, Span]()
+        reached = [each for each in self._module.kernels if each.entry and each.entry.name == self.kernel.name]
+        for caller in reached:
+            for node in ir.walk(*caller.body):
+                if isinstance(node, ir.Call) and (callee := functions[node.function]) not in reached:
+                    calls.setdefault(callee.span, calls.get(node.span, node.span))
+                    reached.append(callee)
+        return calls

@@ -129,13 +129,16 @@ class PortUnderTest:
 
     @cached_property
     def emulator(self) -> Device | None:
-        """A second opinion beside a driver for the CPU, which cannot watch and has bugs of its own."""
-        if self.devices[0].kind != "cpu":
+        """A second opinion beside a driver, which cannot watch and has bugs of its own."""
+        if self.is_emulated:
             return None
         device = open_device(self.target, "emulator")
         try:
             self._module(device)
-        except BuildFailed:  # The driver has the last word on that, and may know more than the emulator does.
+        except (
+            BuildFailed,
+            Unavailable,
+        ):  # The driver has the last word on that, and may know more than the emulator does.
             return None
         return device
 
@@ -147,7 +150,7 @@ class PortUnderTest:
                 self._ask_vendor()
 
     def runner(self, original: Original, device: Device) -> Runner:
-        return Runner(self._module(device), original.kernel, original.inputs, self._settings.timeout)
+        return original.runner(self._module(device))
 
     def _module(self, device: Device) -> Module:
         overlapping = None if self.path else partial(porting.overlapping_form, self.source, self.target)

@@ -3,15 +3,11 @@
 What a person wrote there is never rewritten. Guesses are added after it, and recordings after a line that marks them.
 """
 
-import io
 import re
 import tomllib
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-import numpy as np
 
 from transpile.check.checking import FileCheck
 from transpile.check.evidence import gather, guess, recording_digest
@@ -23,9 +19,9 @@ from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
 from transpile.core.paths import launch_path, relative_path
 from transpile.core.program import base_name
 from transpile.core.storage import read_text, write_file
-from transpile.launches.description import Launch
+from transpile.launches.description import Data, Launch
 from transpile.launches.launch_file import VERSION, format_launches, read_launches
-from transpile.launches.values import Values
+from transpile.launches.recorded import recording_files
 from transpile.project.launch_instances import is_of
 
 _MARK = "# The launches below were recorded. `transpile check --record` rewrites them."
@@ -94,13 +90,13 @@ def record(check: FileCheck) -> Written:
         given = [replace(each, expected=None, source="") for each in check.launches_of(kernel) if each not in ours]
         try:
             original = check.original(kernel)
-            _require_no_better(original, [each for each in ours if is_of(each, kernel)])
+            earlier = [each for each in ours if is_of(each, kernel)]
+            _require_no_better(original, earlier)
             evidence = gather(original, given)
-            trials = [t for t in evidence.trials if not any(data.same_as for data in t.launch.args.values())]
-            written.diagnostics += [*evidence.problems, *gaps(evidence.trials, original.kernel.span)]
-            if trials:
+            written.diagnostics += [*evidence.problems, *gaps(evidence.trials, original.kernel.span, evidence.races)]
+            if evidence.trials:
                 written.device = _device(original)
-                launches += [_recorded(trial, written) for trial in trials]
+                launches += _with_tolerances([_recorded(trial, written) for trial in evidence.trials], earlier)
                 written.kernels.append(kernel)
         except InputError:
             raise
@@ -140,35 +136,41 @@ def _recorded(trial: Trial, written: Written) -> Launch:
     launch, inputs = trial.launch, trial.original.inputs
     stem = re.sub(r"\W+", "_", base_name(launch.kernel))[:60]
 
-    def save(kind: str, values: Values) -> Path:
-        data = _npz(values)
+    def save(kind: str, data: bytes) -> Path:
         path = _folder(written.path) / f"{stem}-{digest(data)[:10]}.{kind}.npz"
         write_file(path, data)
         return path
 
+    before, after = recording_files(inputs, trial.before, trial.expected)
     return Launch(
         launch.kernel,
         launch.grid,
         launch.block,
         launch.shared_mem or 0,
+        {name: data.layout for name, data in launch.args.items() if data.layout != Data()},
         rtol=launch.rtol,
         atol=launch.atol,
-        inputs=save("inputs", {each.name: trial.before[each.name] for each in inputs}),
-        expected=save("expected", {each.name: trial.expected[each.name] for each in inputs if each.kind != "value"}),
+        inputs=save("inputs", before),
+        expected=save("expected", after),
         recorded_on=written.device,
         source=recording_digest(trial.original.source),
+        captured=launch.captured,
     )
 
 
-def _npz(values: Values) -> bytes:
-    """As `numpy.savez_compressed`, but with the same bytes each time, and for any names. A null pointer is empty."""
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, array in values.items():
-            member = io.BytesIO()
-            np.save(member, np.zeros(0, np.uint8) if array is None else array, allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
-    return stream.getvalue()
+def _with_tolerances(launches: Sequence[Launch], earlier: Sequence[Launch]) -> list[Launch]:
+    """Keep those that a person added to `earlier` recordings: by their inputs, or else by their place in the list."""
+    by_inputs = {launch.inputs: launch for launch in earlier}
+    kept = {launch.inputs for launch in launches}
+    replaced = [launch for launch in earlier if launch.inputs not in kept]
+    # There may be fewer launches now, and then those with a tolerance must not be the ones that go.
+    while len(replaced) > sum(launch.inputs not in by_inputs for launch in launches):
+        replaced.remove(next((each for each in reversed(replaced) if each.rtol is each.atol is None), replaced[-1]))
+    found = []
+    for launch in launches:
+        old = by_inputs.get(launch.inputs) or (replaced.pop(0) if replaced else launch)
+        found.append(replace(launch, rtol=old.rtol, atol=old.atol) if launch.rtol is launch.atol is None else launch)
+    return found
 
 
 def _folder(launch_file: Path) -> Path:

@@ -23,6 +23,8 @@ def headline(result: Result) -> str:
         facts.append(f"largest error {result.largest_error:.2g}")
     if result.launches:
         facts.append(f"{result.launches} launch{'es' * (result.launches > 1)}")
+        facts[-1] += f" ({result.captured} from the program)" if result.captured else ""
+        facts += [f"{name} in any order" for name in result.unordered]
         facts += [f"{result.set_aside} more undecided"] * bool(result.set_aside)
         share = f"{result.branches_run}/{result.branches} branches" if result.branches else "no branches"
         facts.append("branches not measured" if result.branches is None else share)
@@ -67,6 +69,8 @@ def as_json(result: Result) -> dict[str, Any]:
         "line": result.span.line,
         **{name: getattr(result, name) for name in plain},
         "set_aside": result.set_aside,
+        "captured": result.captured,
+        "unordered": result.unordered,
         "port": result.port or None,
         "largest_error": number(result.largest_error),
         "differences": [asdict(each) | {"allowed": number(each.allowed)} for each in result.differences],

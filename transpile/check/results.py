@@ -30,6 +30,8 @@ class CheckSettings:
     """Bytes for the arrays of one launch."""
     rerun: bool = False
     """Run even what has passed on the emulator, and has not changed since."""
+    budget: float = 120.0
+    """Seconds for one kernel's guessed and captured launches."""
 
 
 @frozen
@@ -86,6 +88,10 @@ class Result:
     """A baseline lists it."""
     remembered: bool = field(default=False, compare=False)
     """It passed on an earlier run, and nothing that it depends on has changed."""
+    captured: int = 0
+    """How many of the launches that were compared came from the user's program."""
+    unordered: tuple[str, ...] = ()
+    """The arrays whose order atomics decide, and that were compared after sorting."""
 
     @property
     def passed(self) -> bool:

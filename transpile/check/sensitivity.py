@@ -4,22 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from transpile.check.compare import changed, distance, is_smooth, leaf_arrays
+from transpile.check.compare import Tolerance, changed, compare, distance, is_smooth, leaf_arrays
 from transpile.launches.fills import Array
+from transpile.launches.memory import Values, copy_values
 from transpile.launches.signature import Input
-from transpile.launches.values import Values, copy_values
 
 
 class Sensitivity:
     def __init__(self, inputs: Sequence[Input], before: Values, usual: Values) -> None:
         self._inputs, self._before, self._usual = inputs, before, usual
         self.spread: dict[str, Array] = {}
+        self.jumps = 0
+        """The most results that one run changed grossly, as happens where rounding decides a comparison."""
 
     def add_rounded(self, other: Values) -> None:
         """Take in the results of a run that rounded differently."""
         for _, leaf, (one, two) in leaf_arrays(self._inputs, self._usual, other):
             if one.tobytes() != two.tobytes():
                 self._widen(leaf.name, distance(one, two))
+        found = compare(self._inputs, self._before, self._usual, other, Tolerance(), None)
+        self.jumps = max(self.jumps, found.wrong - found.slight)
 
     def precisions(self) -> list[int]:
         """The sizes of the plain floats that the run wrote."""

@@ -8,12 +8,15 @@ from functools import cached_property
 
 from transpile.check import flaws
 from transpile.check.compare import Comparison, Tolerance, compare
+from transpile.check.lists import List, find_lists, in_order, loosened
 from transpile.check.original import Original
 from transpile.check.running import Watched
 from transpile.check.sensitivity import Sensitivity
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
-from transpile.launches.values import Values, cut_like, make_values, read_expected, same_bytes
+from transpile.launches.memory import Values, cut_like, same_bytes
+from transpile.launches.recorded import read_expected
+from transpile.launches.values import make_values
 from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
 
 MAX_STEPS = 200_000_000
@@ -23,32 +26,41 @@ ROUNDINGS = 32
 NUDGES = 6
 """And how many, after those, with the inputs moved by an ulp."""
 
-_REVERSED = 1
+_REVERSED, _SHUFFLES = 1, (2, 3)
 
 
 class Trial:
-    def __init__(self, original: Original, launch: Launch, max_steps: int = MAX_STEPS) -> None:
+    """`values` are the launch's arguments, for one that does not describe them itself."""
+
+    def __init__(
+        self, original: Original, launch: Launch, max_steps: int = MAX_STEPS, values: Values | None = None
+    ) -> None:
         self.original, self.launch, self._max_steps = original, launch, max_steps
-        self._given = make_values(launch, original.inputs, original.settings.memory)
+        self._given = values or make_values(launch, original.inputs, original.settings.memory)
         self._nudged = False
         self._roundings = 0
         self._failure: LaunchFailed | None = None
+        self.lists: list[List] = []
+        """The results whose order atomics decide. They are known once `fault` is."""
+        self.is_optional = False
+        """The check chose it, so it is set aside if it cannot decide, and is subject to the time budget."""
         self.seconds = 0.0
         """How long the original took, if it was run unwatched."""
 
     @cached_property
     def before(self) -> Values:
         original = self.original
-        if all(each.name in self._given for each in original.inputs) or (self.launch.expected and not original.watcher):
+        is_whole = all(each.name in self._given for each in original.inputs if each.kind == "variable")
+        if is_whole or (self.launch.expected and not original.sanitizer):
             return self._given
-        return (original.watcher or original.reference).with_initial_variables(self._given)
+        return (original.sanitizer or original.reference).with_initial_variables(self._given)
 
     @cached_property
     def watched(self) -> Watched | None:
-        if not self.original.watcher:
+        if not self.original.sanitizer:
             return None
         try:
-            return self.original.watcher.watch(self.launch, self.before, self._max_steps)
+            return self.original.sanitizer.watch(self.launch, self.before, self._max_steps)
         except LaunchFailed as failure:
             self._failure = failure
             return None
@@ -82,9 +94,9 @@ class Trial:
         original = self.original
         if self.launch.expected:
             return read_expected(self.launch, original.inputs, self.before, original.settings.memory)
-        if self.finished and original.watcher_is_reference:
+        if self.finished and original.sanitizer_is_reference:
             return self.finished.after
-        if self._failure and original.watcher_is_reference and not isinstance(self._failure, TimedOut):
+        if self._failure and original.sanitizer_is_reference and not isinstance(self._failure, TimedOut):
             raise self._failure
         reference, start = original.reference, time.monotonic()
         after = reference.run(self.launch, self.before)
@@ -93,8 +105,8 @@ class Trial:
 
     @cached_property
     def fault(self) -> Diagnostic | None:
-        """What the watcher holds against the original under this launch."""
-        return (self._first_fault(self.watched) or self._order_dependence()) if self.watched else None
+        """What the sanitizer holds against the original under this launch."""
+        return (self._first_fault(self.watched) or self._order_dependence(_REVERSED)) if self.watched else None
 
     @cached_property
     def flaw(self) -> Diagnostic | None:
@@ -113,42 +125,73 @@ class Trial:
         span = self.original.kernel.span
         if not self._failure:
             return flaws.unwatchable(span)
-        if limit := next(filter(flaws.is_emulators_limit, self.findings), None):
+        if limit := next((finding for finding in self.findings if finding.kind == "unsupported"), None):
             return flaws.fault(limit, self.launch)
         if isinstance(self._failure, TimedOut):
             return flaws.endless(self.launch, next((f.span for f in self.findings if f.kind == "endless"), span))
         return flaws.crash(self._failure, self.launch, span)
 
-    def _order_dependence(self) -> Diagnostic | None:
+    def _order_dependence(self, *schedules: int) -> Diagnostic | None:
         if not (forward := self.finished):
             return None
-        kernel, tolerance = self.original.kernel.span, Tolerance(self.launch.rtol, self.launch.atol)
-        # Every schedule but the first also puts other garbage in uninitialised memory.
-        unset = next((finding for finding in self.findings if finding.kind == "uninitialised"), None)
-        for schedule in (_REVERSED, 2, 3) if unset else (_REVERSED,):
-            try:
-                other = self._watch_again(schedule)
-            except LaunchFailed as failure:
-                return flaws.crash(failure, self.launch, kernel)
+        kernel, inputs = self.original.kernel.span, self.original.inputs
+        # Every schedule but the first also puts other garbage in uninitialized memory.
+        unset = self.uninitialized_read
+        try:
+            runs = {each: self._watch_again(each) for each in (*schedules, *(_SHUFFLES if unset else ()))}
+            if not unset and find_lists(inputs, self.before, [forward.after, *(run.after for run in runs.values())]):
+                runs |= {each: self._watch_again(each) for each in (_REVERSED, *_SHUFFLES) if each not in runs}
+                self.lists = find_lists(inputs, self.before, [forward.after, *(run.after for run in runs.values())])
+                self._forget_sensitivity()
+        except LaunchFailed as failure:
+            return flaws.crash(failure, self.launch, kernel)
+        tolerance = Tolerance(self.launch.rtol, self.launch.atol)
+        for other in runs.values():
             if fault := self._first_fault(other):
                 return fault
             if difference := self._compare(forward.after, other.after, tolerance, ROUNDINGS // 2).first:
-                return (
-                    flaws.fault(unset, self.launch)
-                    if unset
-                    else flaws.order_dependence(difference, self.launch, kernel)
-                )
+                return unset or flaws.order_dependence(difference, self.launch, kernel)
         return None
 
+    @property
+    def uninitialized_read(self) -> Diagnostic | None:
+        return next((flaws.fault(each, self.launch) for each in self.findings if each.kind == "uninitialized"), None)
+
+    @cached_property
+    def doubt(self) -> Diagnostic | None:
+        """Why the original may have no one result after all. This is costly, and is asked only once a port differs."""
+        original, kernel = self.original, self.original.kernel.span
+        for finding in self.findings:
+            if finding.kind in ("overflow", "member-overrun"):
+                return flaws.fault(finding, self.launch)
+        if fault := self._order_dependence(*_SHUFFLES):
+            return fault
+        with contextlib.suppress(LaunchFailed):
+            if original.usage.handles_addresses and self.finished and original.sanitizer:
+                moved = original.sanitizer.run(self.launch, self.before)
+                if difference := self.compare(moved, self.finished.after).first:
+                    return flaws.address_dependence(difference, self.launch, kernel)
+            for _ in range(3 if not self.launch.expected and original.device.kind == "gpu" else 0):
+                if difference := self.compare(original.reference.run(self.launch, self.before)).first:
+                    return flaws.nondeterminism(difference, original.device.description, self.launch, kernel)
+        return None
+
+    def matches_in_any_order(self, got: Values) -> bool:
+        lists = loosened(self.lists, got)
+        expected, got = in_order(lists, self.expected), in_order(lists, got)
+        return (
+            bool(lists) and not compare(self.original.inputs, self.before, expected, got, self._tolerance, None).wrong
+        )
+
     def _watch_again(self, schedule: int, jitter: int = 0, before: Values | None = None) -> Watched:
-        watcher = self.original.watcher
-        watched = watcher and watcher.watch(self.launch, before or self.before, MAX_STEPS, schedule, jitter)
+        sanitizer = self.original.sanitizer
+        watched = sanitizer and sanitizer.watch(self.launch, before or self.before, MAX_STEPS, schedule, jitter)
         assert watched, "it was watched once"
         return watched
 
     def _first_fault(self, watched: Watched) -> Diagnostic | None:
         for finding in watched.observation.findings:
-            if finding.kind not in ("endless", *flaws.BLEMISHES) and not flaws.is_emulators_limit(finding):
+            if finding.kind not in ("endless", "unsupported", *flaws.TOLERATED):
                 return flaws.fault(self._placed(finding), self.launch)
         return None
 
@@ -161,13 +204,21 @@ class Trial:
         original = self.original
         return flaws.results_by_leaf(original.inputs, self.before, after, original.usage.has_infinity)
 
-    def compare(self, got: Values) -> Comparison:
+    @property
+    def _tolerance(self) -> Tolerance:
         options = self.original.source.options
-        tolerance = Tolerance(self.launch.rtol, self.launch.atol, options.fp64, options.fast_math)
-        return self._compare(self.expected, got, tolerance, ROUNDINGS)
+        return Tolerance(self.launch.rtol, self.launch.atol, options.fp64, options.fast_math)
+
+    def compare(self, got: Values, expected: Values | None = None) -> Comparison:
+        found = self._compare(expected or self.expected, got, self._tolerance, ROUNDINGS)
+        # Rounding that decides comparisons was seen to change as many results, if not these very ones.
+        if found.wrong and not found.slight and found.wrong <= self._sensitivity.jumps:
+            return Comparison(unstable=found.wrong + found.unstable)
+        return found
 
     def _compare(self, expected: Values, got: Values, tolerance: Tolerance, roundings: int) -> Comparison:
         """Measure the original's sensitivity only as far as is needed to explain what differs."""
+        expected, got = in_order(self.lists, expected), in_order(self.lists, got)
 
         def compared() -> Comparison:
             spread = self._sensitivity.spread if self.finished or self._nudged else None
@@ -188,22 +239,27 @@ class Trial:
 
     @cached_property
     def _sensitivity(self) -> Sensitivity:
-        return Sensitivity(self.original.inputs, self.before, self.finished.after if self.finished else self.expected)
+        usual = self.finished.after if self.finished else self.expected
+        return Sensitivity(self.original.inputs, self.before, in_order(self.lists, usual))
+
+    def _forget_sensitivity(self) -> None:
+        vars(self).pop("_sensitivity", None)
+        self._roundings, self._nudged = 0, False
 
     def _round_otherwise(self) -> None:
         self._roundings += 1
         schedule = self._roundings if self._roundings > ROUNDINGS // 2 else 0
         with contextlib.suppress(LaunchFailed):
             if (other := self._watch_again(schedule, self._roundings)).observation.finished:
-                self._sensitivity.add_rounded(other.after)
+                self._sensitivity.add_rounded(in_order(self.lists, other.after))
 
     def _nudge_inputs(self) -> None:
         """A launch not watched to its end runs again where its results came from, unless that is a recording."""
-        self._nudged = True
-        for size, seed in itertools.product(self._sensitivity.precisions(), range(NUDGES)):
-            nudged = self._sensitivity.nudged(size, seed)
+        self._nudged, sensitivity = True, self._sensitivity
+        for size, seed in itertools.product(sensitivity.precisions(), range(NUDGES)):
+            nudged = sensitivity.nudged(size, seed)
             with contextlib.suppress(LaunchFailed):
                 if self.finished and (other := self._watch_again(0, before=nudged)).observation.finished:
-                    self._sensitivity.add_nudged(size, other.after)
+                    sensitivity.add_nudged(size, in_order(self.lists, other.after))
                 elif not self.finished and not self.launch.expected:
-                    self._sensitivity.add_nudged(size, self.original.reference.run(self.launch, nudged))
+                    sensitivity.add_nudged(size, self.original.reference.run(self.launch, nudged))

@@ -56,6 +56,9 @@ def check(
     timeout: Annotated[float, _option(_HOW, min=0.1, help="For one launch.", metavar="SECONDS")] = _DEFAULTS.timeout,
     memory: Annotated[int, _option(_HOW, min=1, help="For one launch's arrays.", metavar="MIB")] = _DEFAULTS.memory
     >> 20,
+    budget: Annotated[
+        float, _option(_HOW, min=0.001, help="For one kernel's guessed and captured launches.", metavar="SECONDS")
+    ] = _DEFAULTS.budget,
     rerun: Annotated[bool, _option(_HOW, "--rerun", help="Run even what passed before, unchanged.")] = False,
     jobs: common.Jobs = None,
     require_hardware: Annotated[bool, _option(_CI, "--require-hardware", help="Pass only what ran on GPUs.")] = False,
@@ -95,7 +98,7 @@ def check(
     targets = tuple(named) or common.choose_targets(to, project, USUAL_TARGETS)
     if named and to and set(common.choose_targets(to, project)) != set(named):
         reject("E0002", NOWHERE, "--to names other targets than the ports that were given", "leave --to out")
-    settings = CheckSettings(seed, tuple(kernel or ()), device, require_hardware, timeout, memory << 20, rerun)
+    settings = CheckSettings(seed, tuple(kernel or ()), device, require_hardware, timeout, memory << 20, rerun, budget)
     accepted = read_baseline(baseline or default_path(paths[0]), must_exist=bool(baseline) and not update_baseline)
     action: Literal["check", "init", "record"] = "init" if init else "record" if record else "check"
 

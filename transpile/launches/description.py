@@ -11,9 +11,11 @@ from transpile.core.program import Dim3
 
 GLOBAL = "global."
 """Starts the name of a `__device__` or `__constant__` variable."""
+POINTEE = "*"
+"""Starts the name of the array that a stored pointer refers to. By itself it names such memory of no known type."""
 
 Number = int | float | complex
-Distribution = Literal["uniform", "integers", "normal", "log", "bits", "choice", "ascending", "permutation"]
+Distribution = Literal["uniform", "integers", "normal", "log", "bits", "choice", "ascending", "permutation", "forward"]
 
 
 @frozen
@@ -27,6 +29,7 @@ class Fill:
     - `choice`: picks from `values`.
     - `ascending`: starts at 0 and rises by whole steps in the range, as the row starts of a sparse matrix do.
     - `permutation`: 0, 1, 2 and so on, shuffled within runs of `high`, or as a whole.
+    - `forward`: each element's own index plus a whole step in the range, or -1 past the end, as in a linked list.
 
     With any other kind than `choice`, picks from `values` replace a quarter of the elements.
     """
@@ -53,6 +56,17 @@ class Data:
     same_as: str | None = None
     """Another parameter, whose array is passed for this one too."""
     null: bool = False
+    offset: int = 0
+    """How many bytes into its array, or that of `same_as`, the parameter points."""
+    strides: tuple[int, ...] | None = None
+    """In bytes, for a recorded array of a Python kernel."""
+    into: str | None = None
+    """For stored pointers, the array that they refer to. The numbers are then indices in it, and -1 is null."""
+
+    @property
+    def layout(self) -> "Data":
+        """Where the array is, without what it holds."""
+        return Data(same_as=self.same_as, offset=self.offset, strides=self.strides)
 
     @property
     def has_size(self) -> bool:
@@ -73,13 +87,15 @@ class Launch:
     rtol: float | None = None
     atol: float | None = None
     inputs: Path | None = None
-    """An `.npz` file with every argument, in order."""
+    """An `.npz` file with every argument, in order. `args` then gives only their layout."""
     expected: Path | None = None
     recorded_on: str = ""
     source: str = ""
     """The digest of the source that was recorded."""
     span: Span = field(default=NOWHERE, compare=False)
     """Its place in a launch file."""
+    captured: bool = False
+    """The user's program made it, so it cannot be guessed again."""
 
     @property
     def recorded_on_gpu(self) -> bool:
@@ -95,4 +111,6 @@ class Launch:
             for name, data in self.args.items()
             if isinstance(data.value, int | float) and data.shape is None
         ]
-        return ", ".join([f"grid {dimensions(self.grid)}", f"block {dimensions(self.block)}", *numbers[:12]])
+        aliases = [f"{name}={data.same_as}" for name, data in self.args.items() if data.same_as]
+        geometry = [f"grid {dimensions(self.grid)}", f"block {dimensions(self.block)}"]
+        return ", ".join([*geometry, *numbers[:12], *aliases, *(["from the program"] if self.captured else [])])

@@ -24,7 +24,7 @@ def generate(fill: Fill, count: int, dtype: np.dtype[Any], seed: int, name: str)
     if dtype.kind == "c":
         return generate(fill, 2 * count, np.dtype(f"f{dtype.itemsize // 2}"), seed, name).view(dtype)
 
-    if count > _PERIOD and fill.kind not in ("ascending", "permutation"):
+    if count > _PERIOD and fill.kind not in ("ascending", "permutation", "forward"):
         return np.resize(generate(fill, _PERIOD, dtype, seed, name), count)
 
     def raw(stream: int, size: int = count) -> Array:
@@ -49,6 +49,9 @@ def generate(fill: Fill, count: int, dtype: np.dtype[Any], seed: int, name: str)
         runs = -(-count // run)
         shuffled = np.argsort(raw(0, runs * run).reshape(runs, run)) + np.arange(runs)[:, None] * run
         values = shuffled.reshape(-1)[:count]
+    elif fill.kind == "forward":
+        values = np.arange(count) + whole(low, high)
+        values[values >= count] = -1
     elif fill.kind == "normal":
         bell = np.sqrt(-2 * np.log1p(-unit(0))) * np.cos(2 * np.pi * unit(1))
         values = (low + high) / 2 + (high - low) / 2 * bell

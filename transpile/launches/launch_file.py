@@ -1,9 +1,7 @@
 """Reading and writing `NAME.launch.toml`."""
 
-import json
 import math
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
@@ -16,6 +14,10 @@ from transpile.core.toml_keys import Schema, check_keys
 from transpile.launches.description import Data, Distribution, Fill, Launch, Number
 
 VERSION = 1
+
+MAX_AXES = 32
+MAX_RUN = 1 << 26
+"""Of a `permutation`, which is shuffled whole however few of its elements are used."""
 
 _NUMBER = (int, float)
 _LAUNCH_KEYS: Schema = {
@@ -30,6 +32,7 @@ _LAUNCH_KEYS: Schema = {
     "expected": (str,),
     "recorded_on": (str,),
     "source": (str,),
+    "captured": (bool,),
     "args": (dict,),
 }
 DATA_KEYS: Schema = {
@@ -44,6 +47,9 @@ DATA_KEYS: Schema = {
     "dtype": (str,),
     "same_as": (str,),
     "null": (bool,),
+    "offset": (int,),
+    "strides": (list,),
+    "into": (str,),
 }
 
 
@@ -68,6 +74,14 @@ class _Table:
     def __init__(self, path: Path, line: int, items: dict[str, Any], keys: Schema) -> None:
         self.path, self.line, self.items = path, line, items
         check_keys(items, keys, self.reject)
+        for key, value in items.items():
+            self.require_64_bits(key, value)
+
+    def require_64_bits(self, key: str, value: Any) -> None:
+        for each in value if isinstance(value, list) else ():
+            self.require_64_bits(key, each)
+        if isinstance(value, int) and not -(1 << 63) <= value <= 1 << 64:
+            self.reject(key, f"`{key}` has a whole number of more than 64 bits")
 
     def reject(self, key: str, message: str, hint: str = "") -> NoReturn:
         reject_key(Span(str(self.path), self.line), key, message, hint)
@@ -75,12 +89,15 @@ class _Table:
     def file(self, key: str) -> Path | None:
         return self.path.parent / self.items[key] if key in self.items else None
 
-    def sizes(self, key: str, least: int) -> tuple[int, ...] | None:
+    def sizes(self, key: str, least: float) -> tuple[int, ...] | None:
         if key not in self.items:
             return None
         sizes = self.items[key] if isinstance(self.items[key], list) else [self.items[key]]
         if not all(type(size) is int and size >= least for size in sizes):
-            self.reject(key, f"`{key}` must hold whole numbers of at least {least}")
+            bound = f" of at least {least}" if math.isfinite(least) else ""
+            self.reject(key, f"`{key}` must hold whole numbers{bound}")
+        if len(sizes) > MAX_AXES:
+            self.reject(key, f"`{key}` has {len(sizes)} axes, and the most is {MAX_AXES}")
         return tuple(sizes)
 
     def dimensions(self, key: str, limits: Dim3) -> Dim3 | None:
@@ -111,14 +128,18 @@ def _launch(table: _Table) -> Launch:
     for key, needed in (("expected", "inputs"), ("inputs", "grid"), ("inputs", "block")):
         if key in items and needed not in items:
             table.reject(key, f"a launch with `{key}` needs `{needed}` too")
-    if "inputs" in items and "args" in items:
-        table.reject("args", "`inputs` already gives every argument", "keep one of the two")
+    args = dict(_arguments(table, "", items.get("args", {})))
+    if "inputs" in items and any(data != data.layout for data in args.values()):
+        hint = "beside it, `args` can have only `same_as`, `offset` and `strides`"
+        table.reject("args", "`inputs` already gives every argument", hint)
+    if "inputs" not in items and any(data.strides is not None for data in args.values()):
+        table.reject("strides", "`strides` lays out an array of `inputs`, which this launch lacks")
     return Launch(
         items["kernel"],
         table.dimensions("grid", MAX_GRID),
         table.dimensions("block", MAX_BLOCK),
         items.get("shared_mem"),
-        dict(_arguments(table, "", items.get("args", {}))),
+        args,
         items.get("seed", 0),
         items.get("rtol"),
         items.get("atol"),
@@ -127,22 +148,30 @@ def _launch(table: _Table) -> Launch:
         items.get("recorded_on", ""),
         items.get("source", ""),
         Span(str(table.path), table.line),
+        items.get("captured", False),
     )
 
 
 def _arguments(launch: _Table, prefix: str, items: dict[str, Any]) -> Iterator[tuple[str, Data]]:
     for key, value in items.items():
-        if isinstance(value, dict) and not value.keys() & DATA_KEYS.keys():
+        if isinstance(value, dict) and not _describes_data(value):
             yield from _arguments(launch, f"{prefix}{key}.", value)
         elif isinstance(value, dict):
             yield prefix + key, _data(_Table(launch.path, launch.line, value, DATA_KEYS), key)
         else:
+            launch.require_64_bits(key, value)
             yield prefix + key, Data(value=_value(launch, key, value))
+
+
+def _describes_data(table: dict[str, Any]) -> bool:
+    """Or else a struct's fields. Those are often called `offset` or `strides`, so these keys alone decide nothing."""
+    is_pointer = isinstance(table.get("into"), str)
+    return is_pointer or bool(table.keys() & DATA_KEYS.keys() - {"offset", "strides", "into"})
 
 
 def _data(table: _Table, name: str) -> Data:
     items = table.items
-    contents = [key for key in ("fill", "value", "file", "same_as", "null") if key in items]
+    contents = [key for key in ("fill", "value", "file", "same_as") if key in items] + ["null"] * items.get("null", 0)
     if len(contents) > 1:
         table.reject(name, f"`{name}` has both `{contents[0]}` and `{contents[1]}`", "keep one of them")
     has_fill = bool(items.keys() & {"fill", "low", "high", "values"})
@@ -157,6 +186,9 @@ def _data(table: _Table, name: str) -> Data:
         items.get("dtype"),
         items.get("same_as"),
         items.get("null", False),
+        items.get("offset", 0),
+        table.sizes("strides", -math.inf),
+        items.get("into"),
     )
 
 
@@ -176,6 +208,8 @@ def _fill(table: _Table, name: str) -> Fill:
         table.reject(name, f"`high` of `{name}` must be above 0, or have a `low` with it")
     if kind == "log" and not (low and high and abs(low) < high):
         table.reject(name, f"the `log` fill of `{name}` needs 0 < abs(low) < high")
+    if kind == "permutation" and high and high > MAX_RUN:
+        table.reject(name, f"`high` of the `permutation` of `{name}` can be {MAX_RUN:,} at most")
     return Fill(kind, low, high, values)
 
 
@@ -200,34 +234,36 @@ def _value(table: _Table, name: str, value: Any) -> Number | tuple[Number, ...]:
 
 def format_launches(launches: Sequence[Launch], folder: Path) -> str:
     """`[[launch]]` tables for a file in `folder`."""
+    import tomlkit
 
-    def text(value: Any) -> str:
+    def plain(value: Any) -> Any:
         if isinstance(value, Path):
-            return text(Path(os.path.relpath(value, folder)).as_posix())
-        if isinstance(value, str | bool):
-            return json.dumps(value, ensure_ascii=False)
+            return Path(os.path.relpath(value, folder)).as_posix()
         if isinstance(value, tuple):
-            return f"[{', '.join(map(text, value))}]"
-        return text(repr(value)) if isinstance(value, complex) else repr(value)
+            return list(map(plain, value))
+        return repr(value) if isinstance(value, complex) else value
 
-    def assignments(items: Mapping[str, Any]) -> list[str]:
-        return [f"{key} = {text(value)}" for key, value in items.items() if value is not None]
+    def present(items: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: plain(value) for key, value in items.items() if value is not None}
 
-    def argument(name: str, data: Data) -> str:
-        key = name if re.fullmatch(r"[A-Za-z0-9_]+", name) else text(name)
+    def argument(data: Data) -> Any:
         if data == Data(value=data.value):
-            return f"{key} = {text(data.value)}"
-        items: dict[str, Any] = {"shape": data.shape, "dtype": data.dtype, "value": data.value, "file": data.file}
-        items |= {"key": data.key, "same_as": data.same_as, "null": data.null or None}
+            return plain(data.value)
+        items = {key: getattr(data, key) for key in ("shape", "dtype", "value", "file", "key", "same_as", "into")}
+        items |= {"null": data.null or None, "offset": data.offset or None, "strides": data.strides}
         if fill := data.fill:
             items |= {"fill": fill.kind, "low": fill.low, "high": fill.high, "values": fill.values or None}
-        return f"{key} = {{ {', '.join(assignments(items))} }}"
+        table = tomlkit.inline_table()
+        table.update(present(items))
+        if not _describes_data(table):
+            table["null"] = False
+        return table
 
     tables = []
     for launch in launches:
         items = {key: getattr(launch, key) for key in _LAUNCH_KEYS if key != "args"}
-        items |= {key: items[key] or None for key in ("seed", "recorded_on", "source")}
-        arguments = [argument(name, data) for name, data in launch.args.items() if data != Data()]
-        lines = ["[[launch]]", *assignments(items), *(["[launch.args]", *arguments] if arguments else [])]
-        tables.append("".join(f"{line}\n" for line in lines))
+        items |= {key: items[key] or None for key in ("seed", "recorded_on", "source", "captured")}
+        arguments = tomlkit.table()
+        arguments.update({name: argument(data) for name, data in launch.args.items() if data != Data()})
+        tables.append(tomlkit.dumps({"launch": [present(items | {"args": arguments or None})]}))
     return "\n".join(tables)

@@ -9,16 +9,18 @@ import numpy as np
 from transpile import ir
 from transpile.core.frozen import frozen
 from transpile.core.program import DataType, DeviceVariable, Kernel
-from transpile.launches.description import GLOBAL
+from transpile.launches.description import GLOBAL, POINTEE
 from transpile.launches.fills import Array
-from transpile.runtimes.dtypes import dtype_of
+from transpile.runtimes.dtypes import dtype_of, pointer_offsets
 
 BYTE = DataType("uint", 1, 1, "unsigned char")
+_MAX_POINTEES = 64
+"""Stored pointers of further types refer to memory of no known type."""
 
 
 @frozen
 class Leaf:
-    """A number that each element of an input holds, or a fixed array of them. Padding is in no leaf."""
+    """A number or pointer that each element of an input holds, or a fixed array of them. Padding is in no leaf."""
 
     name: str
     """The input's name, and the path after it."""
@@ -26,6 +28,8 @@ class Leaf:
     type: DataType
     single: bool
     """A launch has just one of it."""
+    target: str = ""
+    """For a pointer, the input that holds elements of the type that it points to."""
 
     @property
     def is_float(self) -> bool:
@@ -57,10 +61,13 @@ class Leaf:
 
 @frozen
 class Input:
-    """A parameter passed by value, the array behind a pointer, a Python kernel's array, or a device variable."""
+    """A parameter passed by value, the array behind a pointer, a Python kernel's array, or a device variable.
+
+    A `pointee` is an array that only stored pointers lead to. A launch may leave it out.
+    """
 
     name: str
-    kind: Literal["value", "pointer", "ndarray", "variable"]
+    kind: Literal["value", "pointer", "ndarray", "variable", "pointee"]
     element: DataType
     leaves: tuple[Leaf, ...]
     argument: int = -1
@@ -70,11 +77,21 @@ class Input:
     order: Literal["C", "F"] = "C"
     holds: DataType | None = None
     """For bytes, the float type through which alone the kernel uses them, as in a pitched image."""
+    pointers: tuple[Leaf, ...] = ()
+    """Those that are stored in it. `leaves` has the numbers."""
 
     @property
     def is_buffer(self) -> bool:
         """Whether the launch chooses its size."""
-        return self.kind in ("pointer", "ndarray")
+        return self.kind in ("pointer", "ndarray", "pointee")
+
+    @property
+    def is_argument(self) -> bool:
+        return self.argument >= 0
+
+
+UNTYPED = Input(POINTEE, "pointee", BYTE, (Leaf(POINTEE, (), BYTE, single=False),))
+"""Memory that a program reaches through integers, or through pointers whose type says nothing."""
 
 
 def inputs_of(kernel: Kernel, variables: Sequence[DeviceVariable]) -> tuple[Input, ...]:
@@ -96,13 +113,44 @@ def inputs_of(kernel: Kernel, variables: Sequence[DeviceVariable]) -> tuple[Inpu
         if variable.name in kernel.variables:
             name = GLOBAL + variable.name
             found.append(Input(name, "variable", variable.type, tuple(_leaves(name, (), variable.type, single=True))))
-    return tuple(found)
+    return tuple(_with_pointees(found))
+
+
+def _with_pointees(inputs: list[Input]) -> Iterator[Input]:
+    """Give each input its stored pointers, and add the arrays that they lead to. A list or tree stays in one array."""
+    waiting: list[tuple[Input, dict[str, str]]] = [(each, {}) for each in inputs]
+    for each, outer in waiting:
+        arrays = {**outer, _unqualified(each.element): each.name} if each.is_buffer else outer
+        pointers = []
+        for leaf in _leaves(each.name, (), each.element, single=False, pointers=True) if each.kind != "value" else ():
+            element = _pointee(leaf.type)
+            target = arrays.get(_unqualified(leaf.type.element or BYTE)) if element is BYTE else None
+            if not target and len(waiting) < len(inputs) + _MAX_POINTEES:
+                target = POINTEE + leaf.name
+                numbers = tuple(_leaves(target, (), element, single=False))
+                waiting.append((Input(target, "pointee", element, numbers), arrays))
+            pointers.append(replace(leaf, target=target or POINTEE))
+        yield replace(each, pointers=tuple(pointers))
+
+
+def _unqualified(type_: DataType) -> str:
+    return " ".join(word for word in type_.name.split() if word not in ("const", "volatile", "struct", "class"))
+
+
+def _pointee(pointer: DataType) -> DataType:
+    element = pointer.element
+    return element if element and element.kind != "void" and element.size else BYTE
 
 
 def seen_through_casts(each: Input, used_as: Collection[ir.Type]) -> Input:
     """`used_as` are the types of the kernel's accesses to the input."""
     numbers = {type_.element if isinstance(type_, ir.Vector) else type_ for type_ in used_as}
-    if each.kind != "pointer" or each.element.kind not in ("int", "uint") or each.element.size > 1 or len(numbers) != 1:
+    if (
+        each.kind not in ("pointer", "pointee")
+        or each.element.kind not in ("int", "uint")
+        or each.element.size > 1
+        or len(numbers) != 1
+    ):
         return each
     (number,) = numbers
     if isinstance(number, ir.Half):
@@ -112,29 +160,29 @@ def seen_through_casts(each: Input, used_as: Collection[ir.Type]) -> Input:
     return each
 
 
-def holds_pointers(type_: DataType) -> bool:
-    inner = [type_.element] if type_.kind == "array" and type_.element else [field.type for field in type_.fields]
-    return type_.kind == "pointer" or any(map(holds_pointers, inner))
-
-
-def _leaves(name: str, path: tuple[str, ...], type_: DataType, *, single: bool) -> Iterator[Leaf]:
+def _leaves(
+    name: str, path: tuple[str, ...], type_: DataType, *, single: bool, pointers: bool = False
+) -> Iterator[Leaf]:
+    """The numbers, or else the pointers."""
     if type_.kind == "array":
         assert type_.element
-        yield from _leaves(name, path, type_.element, single=False)
+        yield from _leaves(name, path, type_.element, single=False, pointers=pointers)
     elif type_.kind in ("struct", "union"):
         fields = list(zip(dtype_of(type_).names or (), type_.fields, strict=True))
         if type_.kind == "union" and fields:  # Which member is live is not known, and the largest covers the others.
             fields = [max(fields, key=lambda named: named[1].type.size)]
         for key, field in fields:
-            yield from _leaves(name, (*path, key), field.type, single=single)
-    elif type_.kind not in ("pointer", "void"):
+            yield from _leaves(name, (*path, key), field.type, single=single, pointers=pointers)
+    elif type_.kind != "void" and (type_.kind == "pointer") == pointers:
         yield Leaf(".".join((name, *path)), path, type_, single)
 
 
 def _pointers(name: str, offset: int, type_: DataType) -> Iterator[tuple[str, int, DataType]]:
     if type_.kind == "pointer":
-        known = type_.element and type_.element.kind != "void" and type_.element.size
-        yield name, offset, type_.element if type_.element and known else BYTE
+        yield name, offset, _pointee(type_)
     elif type_.kind == "struct":
         for field in type_.fields:
             yield from _pointers(f"{name}.{field.name}", offset + field.offset, field.type)
+    elif type_.kind == "array" and (item := type_.element) and pointer_offsets(item):
+        for index in range(type_.count):
+            yield from _pointers(f"{name}[{index}]", offset + index * item.size, item)

@@ -102,7 +102,7 @@ class Buffer(ABC):
     @abstractmethod
     def read(self, into: memoryview) -> None: ...
 
-    def address(self) -> int | None:
+    def device_address(self) -> int | None:
         """The pointer by which a kernel reaches it, if one can be stored in memory on this device."""
         return None
 

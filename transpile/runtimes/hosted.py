@@ -8,6 +8,7 @@ from transpile.core.diagnostics import NOWHERE, Diagnostic
 from transpile.core.frozen import frozen
 from transpile.core.program import Dim3, Program
 from transpile.runtimes.base import Address, Buffer, BuildFailed, Executable, Launch, Value, out_of_memory, timed_out
+from transpile.runtimes.relocation import Linker
 from transpile.runtimes.staging import Layout
 from transpile.runtimes.worker import Remote, WorkerLost, WorkerTimedOut
 
@@ -63,6 +64,12 @@ class Request:
     slots: tuple[Place | Bytes | None, ...]
     shared_mem: int
     layout: Layout
+    linked: tuple[Place, ...] = ()
+
+    def linker(self, addresses: Sequence[int]) -> Linker:
+        """`addresses` are those of the request's buffers on the device."""
+        extents = self.layout.extents
+        return Linker([range(addresses[n] + offset, addresses[n] + extents[n].size) for n, offset in self.linked])
 
 
 class HostedExecutable(Executable):
@@ -89,7 +96,7 @@ class HostedExecutable(Executable):
         """In the order in which a request numbers them."""
         addresses = [slot for slot in launch.slots if isinstance(slot, Address)]
         addresses += [address for slot in launch.slots if isinstance(slot, Value) for _, address in slot.pointers]
-        return list(dict.fromkeys([*self.symbols, *(address.buffer for address in addresses)]))
+        return list(dict.fromkeys([*self.symbols, *(address.buffer for address in (*addresses, *launch.linked))]))
 
     def send(self, remote: Remote, launch: Launch, *settings: object) -> Any:
         """Call `remote.run(request, *settings)`, which returns a result and whether to keep what the buffers hold."""
@@ -116,7 +123,8 @@ class HostedExecutable(Executable):
             for buffer, view in zip(buffers, views, strict=True):
                 buffer.read(view)
             kernel = self._kernels[launch.kernel.name]
-            request = Request(kernel, launch.grid, launch.block, slots, launch.shared_mem, layout)
+            linked = tuple(map(place, launch.linked))
+            request = Request(kernel, launch.grid, launch.block, slots, launch.shared_mem, layout, linked)
             try:
                 result, keep = remote.call("run", request, *settings, timeout=timeout)
             except WorkerTimedOut:

@@ -104,7 +104,7 @@ class _Buffer(Buffer):
     def __init__(self, device: NvidiaDevice, pointer: int, size: int, owner: object) -> None:
         self._device, self.pointer, self.size, self._owner = device, pointer, size, owner
 
-    def address(self) -> int:
+    def device_address(self) -> int:
         return self.pointer
 
     def write(self, data: memoryview) -> None:

@@ -11,10 +11,17 @@ from typing import Any
 
 LINK_TAG = 0x6B
 """The top byte of every link."""
+WATCHED_REACH = 1 << 30
+"""How far past an array's start a watched run can tell that a pointer is still that array's."""
 
 
 def link(array: int, offset: int = 0) -> int:
     return (LINK_TAG << 56) + (array << 40) + offset
+
+
+def unlink(word: int) -> tuple[int, int] | None:
+    """The array and the offset, if the word is a link."""
+    return divmod(word - link(0), 1 << 40) if word >> 56 == LINK_TAG else None
 
 
 def relocate(memory: Iterable[Any], old: Sequence[range], new: Sequence[int]) -> None:
@@ -48,8 +55,10 @@ class Linker:
     def to_addresses(self, memory: Iterable[Any]) -> None:
         relocate(memory, self._links, [extent.start for extent in self._extents])
 
-    def to_links(self, memory: Iterable[Any]) -> None:
-        relocate(memory, self._extents, [extent.start for extent in self._links])
+    def to_links(self, memory: Iterable[Any], reach: int = 0) -> None:
+        """Where arrays are at least `reach` bytes apart, a pointer that far past the start of one is still its own."""
+        extents = [range(extent.start, max(extent.stop, extent.start + reach)) for extent in self._extents]
+        relocate(memory, extents, [extent.start for extent in self._links])
 
     def value(self, data: bytes) -> bytes:
         """An argument that is passed by value, with addresses for its links."""

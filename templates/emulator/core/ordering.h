@@ -7,7 +7,7 @@ namespace core {
 
 constexpr unsigned MAX_THREADS = 1024, MAX_WARPS = MAX_THREADS / 32, REMEMBERED_BLOCKS = 1 << 16;
 
-// The bits of an access's mode. `transpile.runtimes.emulator.watching` passes them.
+// The bits of an access's mode. `transpile.runtimes.emulator.sanitizer` passes them.
 enum Mode : unsigned { READS = 1, WRITES = 2, ATOMIC = 4, VOLATILE = 8, COMPARES = 16 };
 
 struct Use {

@@ -6,7 +6,7 @@ namespace core {
 
 struct Cell {
     Use write, first_read, last_read;
-    unsigned initialised_bytes;  // By the block that wrote last.
+    unsigned initialized_bytes;  // By the block that wrote last.
 };
 
 constexpr emu_u64 CELLS_PER_PAGE = 128, MAX_PAGES = (512 << 20) / (CELLS_PER_PAGE * sizeof(Cell));
@@ -69,8 +69,8 @@ static void check_write(int index, emu_u64 word, Cell& cell, Use use, bool share
     const Use& read = races(cell.last_read, use, shared) ? cell.last_read : cell.first_read;
     if (races(read, use, shared))
         report("race", "overwrites what another thread read", use.site, index, word * 4)->other_site = read.site;
-    if (cell.write.block != block_number) cell.initialised_bytes = 0;
-    cell.initialised_bytes |= use.bytes;
+    if (cell.write.block != block_number) cell.initialized_bytes = 0;
+    cell.initialized_bytes |= use.bytes;
     cell.write = use;
 }
 
@@ -87,7 +87,7 @@ static inline bool note_harmless_read(const Region& region, emu_u64 offset, emu_
     if (!cells || (offset | size) % 4 || word % CELLS_PER_PAGE + count > CELLS_PER_PAGE) return false;
     const bool shared = region.kind == SHARED;
     const Use use = {block_number, now, site, current->index, READS, 15};
-    if (shared && (cells->write.block != use.block || !cells->initialised_bytes)) return false;
+    if (shared && (cells->write.block != use.block || !cells->initialized_bytes)) return false;
     for (emu_u64 i = 0; i < count; ++i)
         if (cells[i].write.bytes && !is_ordered(cells[i].write, use, shared)) return false;
     for (emu_u64 i = 0; i < count; ++i) note_read(cells[i], use, shared);
@@ -98,7 +98,7 @@ static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned m
     Region& region = launch->regions[index];
     if (mode & (ATOMIC | VOLATILE)) order_signal();
     const bool shared = region.kind == SHARED;
-    bool initialised = !shared;
+    bool initialized = !shared;
     Cell* cell = nullptr;
     for (emu_u64 word = offset / 4, end = offset + size; word * 4 < end; ++word) {
         cell = cell && word % CELLS_PER_PAGE ? cell + 1 : cell_of(region, word);
@@ -111,11 +111,11 @@ static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned m
         const Use use = {block_number, now, site, current->index, (unsigned char)mode, (unsigned char)bytes};
         if (races(cell->write, use, shared)) report_race_with_write(index, word, cell->write, use);
         // One written byte is enough, because copying a struct also reads its padding.
-        initialised |= cell->write.block == use.block && cell->initialised_bytes & bytes;
+        initialized |= cell->write.block == use.block && cell->initialized_bytes & bytes;
         if (mode & WRITES) check_write(index, word, *cell, use, shared);
         else note_read(*cell, use, shared);
     }
-    if (!initialised && mode & READS) report("uninitialised", "reads what no thread has written", site, index, offset);
+    if (!initialized && mode & READS) report("uninitialized", "reads what no thread has written", site, index, offset);
 }
 
 }  // namespace core

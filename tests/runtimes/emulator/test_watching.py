@@ -67,10 +67,10 @@ __global__ void choose(int* out, int n) {
 #define EITHER(out, n) if (n) out[0] = 1; else out[0] = 2;
 __global__ void one_line(int* out, int n) { if (n > 1) out[0] = 3; else out[0] = 4; EITHER(out, n) }
 __global__ void unset(int* out, int n) {
-    int scalar, array[2], by_pointer, initialised = out[0];
+    int scalar, array[2], by_pointer, initialized = out[0];
     if (n) scalar = array[1] = 5;
     memset(&by_pointer, 0, 4);
-    out[0] = scalar + by_pointer + initialised;  // unset
+    out[0] = scalar + by_pointer + initialized;  // unset
     out[1] = array[1];
 }
 __global__ void endless(int* out) { out[0] = 1; for (;;) {} }  // endless
@@ -141,7 +141,7 @@ def test_races_in_shared_memory_know_barriers_and_warps(kernel):
     assert kinds(64, sync=1) == kinds(32, sync=2) == set()
     assert "race" in kinds(64, sync=2)
     assert "race" in kinds(32, sync=0)
-    assert kinds(64, sync=1, writers=63) == {"uninitialised"}
+    assert kinds(64, sync=1, writers=63) == {"uninitialized"}
 
 
 def test_races_in_global_memory(kernel):
@@ -186,7 +186,7 @@ def test_stores_on_one_line_or_in_one_macro_are_told_apart(kernel):
 
 def test_local_variables_that_were_never_set(kernel):
     out = zeros(2)
-    assert found(kernel("unset"), 1, 1, (out, 0)) == {("uninitialised", line("unset"))}
+    assert found(kernel("unset"), 1, 1, (out, 0)) == {("uninitialized", line("unset"))}
     assert not out.any()
     kernel("unset").watch(1, 1, (out, 0), schedule=1)
     assert out.all()

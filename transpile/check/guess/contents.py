@@ -18,6 +18,9 @@ Flavour = Literal["signed", "positive", "wide", "ties", "edges", "clustered", "s
 """`ties` are a few small whole numbers, `edges` lie on what the kernel compares with, `clustered` values are all close
 to one, and `specials` are the ends of their type."""
 
+ROW = 1024
+"""The most elements that a guessed pointer in an array has to itself."""
+
 _MAX_EDGES = 36
 
 
@@ -94,6 +97,35 @@ class Contents:
             return fill
         least, beyond = _bounds(leaf)
         return Fill("integers", least + 1, beyond)  # Negating the least is undefined, in ways that are not watched.
+
+    def is_plain_data(self, leaf: Leaf) -> bool:
+        """Whether the kernel reads it, and any value will do."""
+        usage = self.usage
+        special = usage.indices | usage.loop_limits | usage.divisors | usage.shifts | self.floats_in_bytes
+        return leaf.name in usage.seen - special and leaf.type.kind != "bool" and not leaf.type.enumerators
+
+    @staticmethod
+    def near(leaf: Leaf, middle: float) -> Fill:
+        """Within a tenth of a number, or as close to that as the type allows."""
+        if leaf.is_float:
+            middle = math.copysign(min(abs(middle), 3e4), middle) if leaf.type.size == 2 else middle
+            width = min(abs(middle) / 10, 8.0) if abs(middle) < 1e5 else abs(middle) / 10
+            return Fill("uniform", middle - width, middle + width)
+        least, beyond = _bounds(leaf)
+        number = min(max(int(middle if least else abs(middle)), least + 1), beyond - 1)
+        width = max(abs(number) // 10, 3)
+        return (
+            Fill("integers", number, min(number + width, 0))
+            if number < 0
+            else Fill("integers", max(number - width, 1), number + 1)
+        )
+
+    def pointers(self, is_recursive: bool) -> Fill:
+        """Indices in the array that stored pointers refer to: short chains in a list or tree, and else rows."""
+        if is_recursive:
+            return Fill("forward", *self.random.choice(((1, 2), (1, 40), (20, 400), (300, 1500))), (-1,))
+        step = self.random.choice((1, 16, 256, ROW, ROW))
+        return Fill("ascending", step, step + 1)
 
     def _marks(self, name: str, scalars: Mapping[str, int | float]) -> list[int | float]:
         """The numbers that a leaf is compared with."""

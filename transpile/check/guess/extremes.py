@@ -3,15 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from transpile.check.guess import geometry
+from transpile.check.guess.probing import Attempt
 from transpile.check.guess.proposals import Proposer, Style
 from transpile.check.guess.selection import Selection
 from transpile.core.program import Dim3
+from transpile.launches.description import Fill
 
 _STEPS_FOR_EXTRAS = 2_000_000
 _PROBES_FOR_DEPTH, _STEPS_FOR_DEPTH = 12, 600_000
+_FAR = ((-120.0, -2.0), (1000.0, 30.0))
+_FARTHEST = ((-1e32, -1e9), (1e32, 1e9))
+"""Of each pair, the second serves where the first makes the original overflow."""
+_DENSE_SPECIALS = Fill("uniform", -2, 2, (math.nan, math.nan, math.inf, -math.inf, -0.0))
+"""So many that even a small launch has each. Where results depend on many elements, it makes them all NaN."""
+_LONG_SUMS, _SUMS_TO_LENGTHEN = (67_000, 4100), 2
 _LARGE_BLOCK, _SIZES_TO_ENLARGE = 256, 4
 
 
@@ -27,15 +36,17 @@ class Extremes:
             self.stretch(grids)
         self.fill_large_block()
         self.enlarge_values()
+        self.move_values()
+        self.lengthen_sums()
         self.deepen_coverage()
 
     def enlarge_block(self) -> None:
         """One launch with many warps in a block, if none has them yet and the kernel can take them."""
-        base, proposer = self.kept[0].candidate, self.proposer
+        bases, proposer = [each.candidate for each in self.kept[:3]], self.proposer
         largest = max(math.prod(each.candidate.block) for each in self.kept)
         blocks = [each for each in (*proposer.suggested, *proposer.usual) if largest < _LARGE_BLOCK <= math.prod(each)]
         if blocks and not self.pins.block:
-            self.chosen.keep_if_sound(replace(proposer.draw(base.style, blocks[0]), fills=base.fills))
+            self.chosen.keep_first_sound(replace(proposer.draw(b.style, blocks[0]), fills=b.fills) for b in bases)
 
     def stretch(self, grids: Sequence[Dim3]) -> None:
         """One launch with a long axis, in which an index that was made too narrow shows."""
@@ -58,7 +69,7 @@ class Extremes:
 
     def enlarge_values(self) -> None:
         """Launches with long loops and with large data, in which a value that was made too narrow shows."""
-        base = min((each for each in self.kept if each.candidate.style.reach), key=lambda each: each.steps)
+        base = self._cheapest
         first, limit = base.candidate, self.prober.steps + _STEPS_FOR_EXTRAS
         if (large := self.proposer.with_large_data(first, geometry.BEYOND_A_BYTE)) != first:
             self.chosen.keep_if_sound(large)
@@ -68,13 +79,44 @@ class Extremes:
             if never_large and self.prober.steps + base.steps * growth < limit:
                 self.chosen.keep_if_sound(self.proposer.with_large(first, name, geometry.BEYOND_A_BYTE))
 
+    def move_values(self) -> None:
+        """Data that is all of one sign and far from zero shows a wrong identity, and halves show another rounding."""
+        proposer, base = self.proposer, self._cheapest.candidate
+        for ladder in (*_FAR, *(_FARTHEST if self.usage.has_identity else ())):
+            moved = (proposer.with_data(base, partial(proposer.contents.near, middle=middle)) for middle in ladder)
+            self.chosen.keep_first_sound(candidate for candidate in moved if candidate != base)
+        dense = proposer.with_data(base, lambda leaf: _DENSE_SPECIALS if leaf.is_float else None)
+        if dense != base and not self.prober.original.source.options.fast_math:
+            self.chosen.keep_if_sound(dense)
+        if self.usage.rounds:
+            self.chosen.keep_if_sound(proposer.with_halves(base))
+
+    def lengthen_sums(self) -> None:
+        """A long loop over positive data, in which an accumulator or a counter that was made too narrow shows."""
+        proposer, base = self.proposer, self._cheapest.candidate
+        names = [name for name in proposer.sizes(base) if name in self.usage.loop_limits]
+        for name in names[:_SUMS_TO_LENGTHEN]:
+            cost = self._cheapest.steps / max(base.scalars[name], 1)
+            few = proposer.draw(Style(0.0, "positive"), base.block, base.grid)
+            for length, (start, share) in product(_LONG_SUMS, ((base, 1), (few, math.prod(base.block)))):
+                candidate = replace(proposer.with_size(start, name, length), fills=base.fills)
+                candidate = proposer.with_data(
+                    candidate, lambda leaf: Fill("uniform", 0.5, 1) if leaf.is_float else None
+                )
+                if cost * length / share < _STEPS_FOR_EXTRAS and self.chosen.keep_if_sound(candidate):
+                    break
+
+    @property
+    def _cheapest(self) -> Attempt:
+        return min((each for each in self.kept if each.candidate.style.reach), key=lambda each: each.steps)
+
     def deepen_coverage(self) -> None:
         """Many ties cannot happen, and many stores are for one thread, so this gives up early."""
         limit = self.prober.steps + _STEPS_FOR_DEPTH
         bases = sorted(self.kept, key=lambda each: each.steps)[:6]
         for turn in range(_PROBES_FOR_DEPTH):
             base = self.random.choice([each for each in bases if each.candidate.style.reach] or bases)
-            if not self.chosen.barely_tested or self.prober.steps + base.steps > limit:
+            if not self.chosen.barely_tested or self.prober.steps + base.steps > limit or self.prober.is_out_of_time:
                 return
             candidate = self.proposer.vary(base.candidate, self.usage.compared) if turn % 3 else base.candidate
             candidate = self.proposer.tied(candidate) if turn % 3 < 2 else candidate

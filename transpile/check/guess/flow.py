@@ -20,6 +20,7 @@ from transpile.launches.signature import Input
 
 _MAX_CALLS = 2000
 _MAX_MODULUS = 1 << 20
+_ROUNDING_WORDS = ("round", "rint", "nearbyint", "floor", "ceil", "trunc", "2int", "2uint", "2ll", "2ull", "remainder")
 _WARP_WORDS = ("shfl", "ballot", "_sync", "syncwarp", "activemask", "laneid", "__any", "__all")
 
 
@@ -140,6 +141,7 @@ class _Walk:
         match expr:
             case ir.Number(number) | ir.SizeOf(_, number):
                 self.usage.has_infinity |= isinstance(number, float) and math.isinf(number)
+                self.usage.has_identity |= abs(number) >= 1e4
                 return terms.constant(number)
             case ir.Constant(_, value):
                 return self.value(value)
@@ -158,6 +160,9 @@ class _Walk:
                     self.usage.flags |= tested.sources
                 return opaque(tested)
             case ir.Convert(operand) | ir.PointerCast(operand):
+                is_cast = isinstance(operand.type, ir.Pointer) != isinstance(expr.type, ir.Pointer)
+                self.usage.handles_addresses |= is_cast and not isinstance(operand, ir.Number)
+                self.usage.rounds |= isinstance(operand.type, ir.Float) and isinstance(expr.type, ir.Int)
                 return self.value(operand)
             case ir.Unary(ir.UnaryOp.NOT, operand):
                 return opaque(self.test(operand, negated=not self.negated, loop=self.in_loop_test))
@@ -222,22 +227,27 @@ class _Walk:
 
     def load(self, address: Term, type_: ir.Type) -> Term:
         for cell in address.cells:
-            self.usage.used_as[cell[0]].add(type_)
+            self.note_access(cell, type_)
         found = [self.memory.read(cell, type_) for cell in address.cells]
         return found[0] if len(found) == 1 else opaque(*found, Term(frozenset() if found else address.sources))
+
+    def note_access(self, cell: terms.Cell, type_: ir.Type) -> None:
+        self.usage.used_as[cell[0]].add(type_)
+        self.usage.handles_addresses |= isinstance(type_, ir.Pointer) and cell[0] in self.memory.buffers
 
     def store(self, address: Term, value: Term, at: ir.Expr) -> Term:
         for cell in address.cells:
             self.memory.write(cell, value, indexed=bool(address.sources))
             if not cell[0].startswith("#"):
                 self.usage.written.add(cell[0])
-                self.usage.used_as[cell[0]].add(at.type)
+                self.note_access(cell, at.type)
                 self.usage.scatters |= frozenset() if isinstance(at, ir.Builtin) else address.sources
         self.usage.controlled_by[at.span.line] |= self.control
         return value
 
     def builtin(self, call: ir.Builtin, args: Sequence[Term]) -> Term:
         self.usage.uses_warps |= any(word in call.name for word in _WARP_WORDS)
+        self.usage.rounds |= any(word in call.name for word in _ROUNDING_WORDS)
         if call.name.startswith("atomic") and args:
             self.store(self.addressed(args[0], call), opaque(*args[1:]), call)
             return opaque(self.load(args[0], call.type))

@@ -19,6 +19,8 @@ _USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
 }
 _MANY_BLOCKS, _MANY_WARPS = 160, 192
 BEYOND_A_BYTE = 330
+BEYOND_A_SHORT = 86_000
+"""Threads, so that more than 65,536 have work even where the last fifth has none."""
 _LONG_AXES = (BEYOND_A_BYTE, 170)
 
 
@@ -84,7 +86,7 @@ def grid(usage: Usage, block: Dim3, random: Random, *, small: bool) -> Dim3:
 
 
 def long_grids(usage: Usage, block: Dim3) -> list[list[Dim3]]:
-    """Grids in which an index outgrows a byte. Each list stretches other axes, and goes from longest to cheapest."""
+    """Grids in which an index outgrows 16 bits, or 8. Each list stretches other axes, the longest first."""
     axes = _grid_axes(usage)
 
     def stretched(some: Sequence[int], extent: int) -> Dim3:
@@ -93,12 +95,18 @@ def long_grids(usage: Usage, block: Dim3) -> list[list[Dim3]]:
 
     if len(axes) == 1:
         width = block[axes[0]]
-        extents = {_MANY_BLOCKS * width, _MANY_WARPS * WARP_SIZE * width // math.prod(block), BEYOND_A_BYTE}
+        extents = {
+            BEYOND_A_SHORT,
+            _MANY_BLOCKS * width,
+            _MANY_WARPS * WARP_SIZE * width // math.prod(block),
+            BEYOND_A_BYTE,
+        }
         return [[stretched(axes, extent) for extent in sorted(extents, reverse=True)]]
     limits = [_limits(usage, axis) for axis in axes]
     if any(one & other for one, other in combinations(limits, 2)):  # As in a square matrix.
         return [[stretched(axes, extent) for extent in _LONG_AXES]]
-    return [[stretched([axis], extent) for extent in _LONG_AXES] for axis in axes]
+    each_axis = [[stretched([axis], extent) for extent in _LONG_AXES] for axis in axes]
+    return [*each_axis, [stretched(axes, math.ceil(BEYOND_A_SHORT ** (1 / len(axes))))]] if axes else []
 
 
 def _grid_axes(usage: Usage) -> list[int]:

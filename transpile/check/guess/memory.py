@@ -15,7 +15,8 @@ _MAX_COPIES = 16
 class Memory:
     def __init__(self, inputs: Sequence[Input]) -> None:
         self._leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
-        self._buffers = {each.name for each in inputs if each.is_buffer}
+        self.buffers = {each.name for each in inputs if each.is_buffer}
+        self._targets = {leaf.name: leaf.target for each in inputs for leaf in each.pointers}
         self._held: dict[Cell, Term] = {}
         self._declared_at: dict[str, int] = {}
         self._depth = 0
@@ -57,7 +58,9 @@ class Memory:
             return Term(cells=(cell,))
         for _ in range(_MAX_COPIES):
             name = ".".join(cell)
-            if isinstance(type_, ir.Pointer) and name in self._buffers:
+            if isinstance(type_, ir.Pointer) and name in self._targets:
+                return Term(cells=((self._targets[name],),))
+            if isinstance(type_, ir.Pointer) and name in self.buffers:
                 return Term(cells=((name,),))
             if leaf := self._leaves.get(name) or self._leaves.get(cell[0]):  # The second is under a pointer cast.
                 own = cell in self._held and leaf.single

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from transpile.check import flaws
+from transpile.check.guess.contents import ROW
 from transpile.check.guess.proposals import Candidate
 from transpile.check.guess.terms import extent_name
 from transpile.check.original import Original
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.frozen import frozen
+from transpile.launches.array_files import TooLarge
 from transpile.launches.description import Data, Launch
 from transpile.launches.signature import Input
-from transpile.launches.values import TooLarge, contents_of
+from transpile.launches.values import contents_of
 from transpile.runtimes.base import Footprint
 
 MAX_STEPS = 30_000_000
@@ -23,6 +25,8 @@ _BYTES_FOR_A_STEP = 4
 _FIRST_LENGTH = 2048
 _SHARED_BYTES = 32 << 10
 """The most that every target's devices have."""
+_ROWS = 64
+"""Of an array that stored pointers refer to. Further pointers start again at its first row."""
 _MARGIN = 8
 """Elements after the last that the original touches, in which a port's overrun shows."""
 
@@ -35,7 +39,8 @@ class Attempt:
     problem: Diagnostic | None
     """Why it is of no use."""
     faults: int = 0
-    blemished: bool = False
+    tainted: bool = False
+    """It has findings that count only where they show in a result."""
     too_costly: bool = False
     """It was cut short, and the next is allowed more."""
 
@@ -50,7 +55,11 @@ class Prober:
         self.steps = 0
         """The work done so far."""
         self._allowance, self._most = _FIRST_ALLOWANCE, MAX_STEPS
-        self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer}
+        self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer and each.is_argument}
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.original.budget.is_spent()
 
     def fix_allowance(self, steps: int) -> None:
         """From here on, give up a launch that needs more."""
@@ -109,15 +118,14 @@ class Prober:
             self.steps += MAX_STEPS
             return Attempt(candidate, None, trial.failure(), faults=9)
         self.steps += watched.observation.steps + self._bytes(sizes) // _BYTES_FOR_A_STEP
-        faults = [finding for finding in trial.findings if finding.kind not in flaws.BLEMISHES]
+        faults = [finding for finding in trial.findings if finding.kind not in flaws.TOLERATED]
         if faults:
             return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults))
         problem = flaws.emptiness([trial.results(watched.after)], launch, kernel)
-        if (
-            problem and trial.findings and trial.fault
-        ):  # It may have changed nothing by copying zeros that it never set.
+        # It may have changed nothing by copying zeros that it never set.
+        if problem and trial.findings and trial.fault:
             return Attempt(candidate, trial, trial.fault, faults=1)
-        return Attempt(candidate, trial, problem, blemished=bool(trial.findings))
+        return Attempt(candidate, trial, problem, tainted=bool(trial.findings))
 
     def _bytes(self, lengths: Mapping[str, int]) -> int:
         return sum(lengths.get(each.name, 0) * each.element.size for each in self.original.inputs)
@@ -133,28 +141,42 @@ class Prober:
 
     def _is_free(self, each: Input, candidate: Candidate) -> bool:
         extents = all(extent_name(each.name, axis) in candidate.scalars for axis in range(each.rank))
-        return not extents and not self.pins.args.get(each.name, Data()).has_size
+        return each.is_argument and not extents and not self.pins.args.get(each.name, Data()).has_size
 
     def launch(self, candidate: Candidate, lengths: Mapping[str, int], shared_mem: int) -> Launch:
         """The candidate in full, with whatever a launch file pins in place of what was drawn."""
         pins = self.pins
         args: dict[str, Data] = {}
         typed = bool(self.original.program.library)
+        pointers = {
+            leaf.name: Data(fill=candidate.fills[leaf.name], into=leaf.target)
+            for each in self.original.inputs
+            for leaf in each.pointers
+            if leaf.name in candidate.fills and not pins.args.get(leaf.name, Data()).into
+        }
+        targets = {data.into for data in (*pointers.values(), *pins.args.values())}
         for each in self.original.inputs:
+            if each.kind == "pointee" and each.name not in targets and each.name not in pins.args:
+                continue
             drawn = {leaf.name: _contents(candidate, leaf.name, leaf.type.kind == "complex") for leaf in each.leaves}
             own = {name: data for name, data in drawn.items() if data and not contents_of(pins, name)}
             whole = Data()
             if own.keys() == drawn.keys() and len(set(own.values())) == 1 and (each.is_buffer or each.name in own):
                 whole, own = next(iter(own.values())), {}
             if each.is_buffer:
-                whole = replace(whole, shape=_shape(each, candidate, lengths[each.name]))
+                whole = replace(whole, shape=_shape(each, candidate, lengths.get(each.name, _ROWS * ROW)))
             if typed and [leaf.name for leaf in each.leaves] == [each.name] and each.kind != "variable":
                 whole = replace(whole, dtype=each.leaves[0].dtype.name)
+            stored = {leaf.name: pointers[leaf.name] for leaf in each.pointers if leaf.name in pointers}
+            whole, own = replace(stored.pop(each.name, whole), shape=whole.shape), own | stored
+            if each.name in candidate.aliases and each.name not in pins.args:
+                whole, own = Data(same_as=candidate.aliases[each.name]), {}
             if each.name in candidate.nulls and each.name not in pins.args:
                 whole, own = Data(null=True), {}
             if pinned := pins.args.get(each.name):
-                shape = pinned.shape if pinned.has_size else whole.shape
-                whole = replace(pinned if contents_of(pins, each.name) else whole, shape=shape, dtype=whole.dtype)
+                shape, dtype = pinned.shape if pinned.has_size else whole.shape, whole.dtype
+                whole = pinned if contents_of(pins, each.name) or pinned.into else whole
+                whole = replace(whole, shape=shape, dtype=dtype, offset=pinned.offset)
             args |= {each.name: whole, **own}
         args = {**args, **{name: data for name, data in pins.args.items() if name not in args}}
         return replace(

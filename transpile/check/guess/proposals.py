@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from itertools import count
 from random import Random
@@ -15,7 +15,7 @@ from transpile.check.guess.usage import Guard, Usage
 from transpile.core.frozen import frozen
 from transpile.core.limits import WARP_SIZE
 from transpile.core.program import Dim3, Kernel, LaunchSite
-from transpile.launches.description import Data, Fill, Launch
+from transpile.launches.description import POINTEE, Data, Fill, Launch
 from transpile.launches.signature import Input, Leaf
 
 _GEOMETRY = "#geometry"
@@ -44,6 +44,8 @@ class Candidate:
     fills: Mapping[str, Fill] = field(default_factory=dict)
     nulls: frozenset[str] = frozenset()
     seed: int = 0
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The parameters that are given another's array."""
 
     @property
     def threads(self) -> int:
@@ -69,6 +71,14 @@ class Proposer:
         self.suggested, self.usual = geometry.blocks(usage, sites, kernel)
         self.leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
         self.variables = {leaf.name: each.name for each in inputs if each.kind == "variable" for leaf in each.leaves}
+        order = [each.name for each in inputs]
+        self.pointers = {
+            leaf.name: leaf.target != POINTEE and order.index(leaf.target) <= order.index(each.name)
+            for each in inputs
+            for leaf in each.pointers
+            if leaf.target in usage.used_as and each.name not in usage.initial
+        }
+        """The stored pointers that the kernel follows, each with whether it leads back, as in a list."""
         self.nullable = [each.name for each in inputs if each.kind == "pointer" and each.name in usage.optional]
         self.pinned = dict(_pinned_numbers(inputs, pins.args))
         self.inner_extents = [name for each in inputs for name in _extents(each)[1:]]
@@ -132,6 +142,7 @@ class Proposer:
             for name, leaf in self.leaves.items()
             if not leaf.single and self._is_set(name)
         }
+        fills |= {name: self.contents.pointers(is_recursive) for name, is_recursive in self.pointers.items()}
         fills |= {name: candidate.fills[name] for name in keep if name in candidate.fills}
         return replace(candidate, style=style, scalars=scalars, fills=fills, seed=self.random.randrange(1, 10_000))
 
@@ -146,16 +157,26 @@ class Proposer:
         fills = {name: self.contents.few(self.leaves[name]) for name in free if name in candidate.fills}
         return replace(candidate, scalars={**candidate.scalars, **scalars}, fills={**candidate.fills, **fills})
 
-    def free_sizes(self, candidate: Candidate) -> list[str]:
-        """The integers that say how much there is to do, and that do not follow from the number of threads."""
+    def sizes(self, candidate: Candidate) -> list[str]:
+        """The integers that say how much there is to do."""
         usage = self.usage
         sizes = (usage.loop_limits | usage.compared | usage.indices) - usage.shifts - usage.lower_limits
-        free = sizes - self._pitches() - self._solved_for(candidate.scalars).keys() - self.pinned.keys()
+        free = sizes - self._pitches() - self.pinned.keys()
         return [
             name
             for name in candidate.scalars
             if name in free and self._is_integer(name) and not self._enumerators(name)
         ]
+
+    def free_sizes(self, candidate: Candidate) -> list[str]:
+        """Those that do not follow from the number of threads."""
+        solved = self._solved_for(candidate.scalars)
+        return [name for name in self.sizes(candidate) if name not in solved]
+
+    def with_size(self, candidate: Candidate, name: str, size: int) -> Candidate:
+        """Unlike `with_large`, this also sets a size that would follow from the number of threads."""
+        candidate = self.with_large(candidate, name, size)
+        return replace(candidate, scalars={**candidate.scalars, name: self._in_range(name, size)})
 
     def with_large(self, candidate: Candidate, name: str, size: int) -> Candidate:
         given = {**candidate.scalars, name: self._in_range(name, size)}
@@ -174,12 +195,35 @@ class Proposer:
         return self.restyle(replace(candidate, scalars={**candidate.scalars, **given}), candidate.style)
 
     def with_large_data(self, candidate: Candidate, limit: int) -> Candidate:
-        fills = {name: self.contents.large(self.leaves[name], fill, limit) for name, fill in candidate.fills.items()}
-        return replace(candidate, fills=fills)
+        numbers = {name: fill for name, fill in candidate.fills.items() if name in self.leaves}
+        fills = {name: self.contents.large(self.leaves[name], fill, limit) for name, fill in numbers.items()}
+        return replace(candidate, fills={**candidate.fills, **fills})
+
+    def with_data(self, candidate: Candidate, fill: Callable[[Leaf], Fill | None]) -> Candidate:
+        """Other contents for the arrays in which any value will do."""
+        leaves = (self.leaves[name] for name in candidate.fills if name in self.leaves)
+        fills = {leaf.name: own for leaf in leaves if self.contents.is_plain_data(leaf) and (own := fill(leaf))}
+        return replace(candidate, fills={**candidate.fills, **fills})
+
+    def with_halves(self, candidate: Candidate) -> Candidate:
+        """Data and factors for which many results lie exactly between two whole numbers."""
+        halves = Fill("choice", values=(*(n / 2 for n in range(-13, 14)), -0.25, 0.25, 0.75, 1.25))
+        floats = [name for name in candidate.scalars if name in self.leaves and self.leaves[name].is_float]
+        ones = dict.fromkeys(
+            (name for name in floats if name not in self.pinned and name not in self.usage.compared), 1.0
+        )
+        candidate = self.with_data(candidate, lambda leaf: halves if leaf.is_float else None)
+        return replace(candidate, scalars={**candidate.scalars, **ones})
 
     def vary(self, candidate: Candidate, suspects: Iterable[str] = ()) -> Candidate:
         """Change a thing or two, most likely among the suspects."""
-        knobs = [*self.leaves, *(n for n in self.scalar_names if n not in self.leaves), *self.nullable, _GEOMETRY]
+        knobs = [
+            *self.leaves,
+            *(n for n in self.scalar_names if n not in self.leaves),
+            *self.nullable,
+            *self.pointers,
+            _GEOMETRY,
+        ]
         suspected = {_GEOMETRY if name in POSITIONS else name for name in suspects}
         likely = [name for name in knobs if name in suspected]
         for _ in range(self.random.choice((1, 1, 2, 3))):
@@ -208,6 +252,8 @@ class Proposer:
             fresh = self.draw(candidate.style)
             moved = replace(candidate, grid=fresh.grid, block=fresh.block)
             return replace(moved, scalars=self._fitted(moved, scalars))
+        if name in self.pointers:
+            return replace(candidate, fills={**candidate.fills, name: self.contents.pointers(self.pointers[name])})
         if name in self.nullable and (name not in self.leaves or random.random() < 0.5):
             return replace(candidate, nulls=candidate.nulls ^ {name})
         style = Style(random.choice((0.6, 0.83, 1.0, 2.3)), random.choice((*get_args(Flavour)[:-1], "clustered")))

@@ -1,26 +1,27 @@
 """The search for a few launches under which the original is well behaved and runs all its code.
 
-Budgets are counted in probes and steps, never in seconds, so one seed gives the same launches on any machine.
+Its effort is counted in probes and steps, so one seed gives the same launches on any machine that stays within the
+time budget.
 """
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from random import Random
 
 from transpile.check import flaws
 from transpile.check.guess.extremes import Extremes
-from transpile.check.guess.host_launch import as_the_host_launches
+from transpile.check.guess.host_launch import as_the_host_launches, in_place
 from transpile.check.guess.probing import MAX_STEPS, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
 from transpile.check.guess.whole_tiles import find_whole_tiles
 from transpile.check.original import Original
+from transpile.check.races import Race, untested
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.frozen import frozen
 from transpile.launches.description import Launch
-from transpile.launches.signature import holds_pointers
-from transpile.runtimes.dtypes import pointer_offsets
 
 _STYLES = (
     Style(0.85, "signed"),
@@ -35,11 +36,12 @@ _EXTRA_STYLES = (Style(0.0, "signed"), Style(0.8, "specials"))
 
 _PROBES_UNTIL_FIRST = 30
 _PROBES_FOR_A_STYLE = 8
-_BLEMISHES_TO_AVOID = 3
+_TAINTED_TO_AVOID = 3
 _ORDERS_TO_GIVE_UP = 12
 """It takes dozens of runs to be sure that one launch depends on the order of its threads."""
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
+_PROBES_FOR_RACES = 24
 _MAX_STEPS_IN_ALL = 5 * MAX_STEPS
 
 
@@ -50,6 +52,8 @@ class Guess:
     """Why there are no launches, or why some store could not be reached."""
     best_try: Launch | None = None
     """Where none was found, one for a person to start from."""
+    races: tuple[Race, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 def search(original: Original, pins: Launch) -> Guess:
@@ -71,7 +75,11 @@ class _Search:
         if not self.kept and any(problem.code == flaws.FAULT for problem in self.chosen.problems):
             self.start_from_whole_tiles()
         if not self.kept:
-            return Guess((), (self.commonest_problem(),), self.chosen.first_try)
+            return Guess(
+                (),
+                (*self.out_of_time("before a usable launch was found"), self.commonest_problem()),
+                self.chosen.first_try,
+            )
         self.sweep(self.kept[0].candidate)
         if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
             self.sweep(self.kept[1].candidate)
@@ -81,18 +89,54 @@ class _Search:
                 self.find(style)
         unreached = self.chosen.unreached or set()
         problems = [fault for unrun, fault in self.chosen.faults_at_stores if unreached - unrun][:1]
+        self.test_racy_accesses()
+        in_place(self.chosen)
         Extremes(self.proposer, self.chosen).add()
         host = as_the_host_launches(self.prober, self.kept[0].candidate)
-        return Guess((*(attempt.trial for attempt in self.kept if attempt.trial), *host), tuple(problems))
+        problems += self.out_of_time("while launches were being guessed")
+        races = tuple(dict.fromkeys(self.chosen.races))
+        return Guess((*self.chosen.trials, *host), tuple(problems), races=races, warnings=self.cut_short())
+
+    def out_of_time(self, when: str) -> list[Diagnostic]:
+        budget = self.original.budget
+        return [flaws.out_of_time(self.original.kernel.span, budget.seconds, when)] * budget.ran_out
+
+    def cut_short(self) -> tuple[Diagnostic, ...]:
+        notes = self.out_of_time("while launches were being guessed, so there are fewer than usual")
+        return tuple(replace(note, code="W0943") for note in notes)
+
+    def test_racy_accesses(self) -> None:
+        """Where the kept launches avoid a race only by doing next to nothing there, look for one that does more."""
+        for turn in range(_PROBES_FOR_RACES):
+            if not (races := self.chosen.untested_races) or self.spent:
+                return
+            base, race = self.random.choice(self.kept).candidate, self.random.choice(races)
+            if turn % 3:
+                candidate = self.proposer.vary(
+                    base, self.usage.loop_limits | self.usage.controlled_by[race.problem.span.line]
+                )
+            else:
+                candidate = self.proposer.draw(_STYLES[-1], base.block)
+                candidate = replace(candidate, fills=base.fills)
+            attempt = self.chosen.attempt(candidate)
+            if attempt.problem and attempt.faults:
+                attempt = self.chosen.attempt(self.proposer.vary(candidate, self.suspects(attempt.problem)))
+            if (
+                attempt.trial
+                and not attempt.problem
+                and len(untested(self.chosen.races, [*self.chosen.trials, attempt.trial])) < len(races)
+            ):
+                self.chosen.keep(attempt)
 
     @property
     def spent(self) -> bool:
         reordered = sum(problem.code == flaws.ORDER for problem in self.chosen.problems)
-        return self.prober.steps > _MAX_STEPS_IN_ALL or (reordered >= _ORDERS_TO_GIVE_UP and not self.kept)
+        is_hopeless = reordered >= _ORDERS_TO_GIVE_UP and not self.kept
+        return self.prober.steps > _MAX_STEPS_IN_ALL or is_hopeless or self.prober.is_out_of_time
 
     def find(self, style: Style) -> None:
-        """Draw a launch in one style, and mend it by changing what its fault depends on."""
-        proposer, best, blemished = self.proposer, None, 0
+        """Draw a launch in one style, and repair it by changing what its fault depends on."""
+        proposer, best, tainted = self.proposer, None, 0
         for turn in range(_PROBES_FOR_A_STYLE if self.kept else _PROBES_UNTIL_FIRST):
             if self.spent:
                 return
@@ -104,7 +148,7 @@ class _Search:
             elif self.kept and (turn or any(self.usage.tiles)):
                 candidate, best = proposer.draw(style, self.random.choice(self.kept).candidate.block), None
             else:
-                first = None if self.kept or self.chosen.problems or blemished else next(iter(proposer.suggested), None)
+                first = None if self.kept or self.chosen.problems or tainted else next(iter(proposer.suggested), None)
                 candidate, best = proposer.draw(style, first), None
             attempt = self.chosen.attempt(candidate)
             if attempt.too_costly:
@@ -113,10 +157,8 @@ class _Search:
             if not proposer.rounds and attempt.trial and any(f.kind == "misaligned" for f in attempt.trial.findings):
                 proposer.rounds, best = True, None
                 continue
-            blemished += bool(attempt.blemished and not attempt.problem)
-            usable = (
-                not attempt.blemished or blemished > _BLEMISHES_TO_AVOID or any(each.blemished for each in self.kept)
-            )
+            tainted += bool(attempt.tainted and not attempt.problem)
+            usable = not attempt.tainted or tainted > _TAINTED_TO_AVOID or any(each.tainted for each in self.kept)
             if not attempt.problem and usable and self.chosen.keep(attempt):
                 return
             if attempt.problem and (not best or attempt.faults <= best.faults):
@@ -136,7 +178,7 @@ class _Search:
             self.keep_if_new(candidate)
 
     def keep_if_new(self, candidate: Candidate) -> bool:
-        """If it runs something new but has a problem, try a few times to mend that."""
+        """If it runs something new but has a problem, try a few times to repair that."""
         attempt = self.chosen.attempt(candidate)
         for _ in range(3):
             if attempt.problem and self.chosen.is_new(attempt):
@@ -175,15 +217,6 @@ class _Search:
 
     def commonest_problem(self) -> Diagnostic:
         """A fault says more than an idle run, which may only have kept clear of it."""
-        inputs = self.original.inputs
-        for each in inputs:
-            if each.kind == "value":
-                filled = {part.offset for part in inputs if part.argument == each.argument and part.is_buffer}
-                unfilled = not filled.issuperset(pointer_offsets(each.element))
-            else:
-                unfilled = holds_pointers(each.element)
-            if unfilled:
-                return flaws.holds_pointers(each.name, self.original.kernel.span)
         counts = Counter((problem.code, problem.span) for problem in self.chosen.problems)
         problems = self.chosen.problems or [flaws.too_large(self.pins, self.original.kernel.span)]
         return max(problems, key=lambda each: (each.code != flaws.NOTHING, counts[each.code, each.span]))

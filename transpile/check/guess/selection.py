@@ -1,10 +1,13 @@
 """The launches that a search has kept, what they cover between them, and what was wrong with the others."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from transpile.check.compare import changed, leaf_arrays
 from transpile.check.guess.probing import Attempt, Prober
 from transpile.check.guess.proposals import Candidate
+from transpile.check.races import Race, races_of, untested
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
@@ -19,6 +22,7 @@ class Selection:
         self.problems: list[Diagnostic] = []
         self.first_try: Launch | None = None
         self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
+        self.races: list[Race] = []
         self.branches: set[int] = set()
         self.branch_count = 0
         self.unreached: set[Span] | None = None
@@ -29,6 +33,14 @@ class Selection:
     @property
     def runs_all_code(self) -> bool:
         return not self.unreached and len(self.branches) == self.branch_count
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [attempt.trial for attempt in self.kept if attempt.trial]
+
+    @property
+    def untested_races(self) -> list[Race]:
+        return untested(self.races, self.trials)
 
     def attempt(self, candidate: Candidate) -> Attempt:
         attempt = self.prober.probe(candidate)
@@ -44,6 +56,7 @@ class Selection:
             self.problems.append(attempt.problem)
         if attempt.trial and attempt.problem and attempt.faults:
             self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
+            self.races += races_of(attempt.trial)
 
     def is_new(self, attempt: Attempt) -> bool:
         watched = attempt.trial.watched if attempt.trial else None
@@ -71,8 +84,13 @@ class Selection:
         return True
 
     def keep_if_sound(self, candidate: Candidate) -> bool:
+        if self.prober.is_out_of_time:
+            return False
         attempt = self.prober.probe(candidate)
-        return not attempt.problem and not attempt.blemished and self.keep(attempt)
+        return not attempt.problem and not attempt.tainted and self.keep(attempt)
+
+    def keep_first_sound(self, candidates: Iterable[Candidate]) -> bool:
+        return any(map(self.keep_if_sound, candidates))
 
 
 def _variety(trial: Trial) -> dict[str, bool]:

@@ -58,6 +58,12 @@ class Usage:
     """Of the fixed arrays that data indexes."""
     uses_warps: bool = False
     has_infinity: bool = False
+    has_identity: bool = False
+    """It has a constant so large that it may stand for "above all data", as where a search for the least starts."""
+    rounds: bool = False
+    """It rounds floats to whole numbers."""
+    handles_addresses: bool = False
+    """It turns pointers into integers or back, or keeps them in arrays."""
     addressed_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     """For each line, what its addresses and divisors depend on."""
     controlled_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))

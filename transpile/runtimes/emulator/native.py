@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint, c_uint64, c_void_p
+from enum import IntFlag
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -21,16 +22,26 @@ from transpile.core.program import Dim3
 from transpile.runtimes.base import BuildFailed, Footprint, out_of_memory
 from transpile.runtimes.guards import Guards, address_in, protect
 from transpile.runtimes.hosted import Bytes, Place, Request
+from transpile.runtimes.relocation import WATCHED_REACH, Linker
 from transpile.runtimes.staging import Staging
 
 STACK_SIZE = 640 << 10
 """CUDA allows a thread 512 KB of local memory."""
+SITE_BYTES = 16
+"""The size of `Site` in the core's sanitizer.h."""
 _SHARED_REGION = 1
 
 
 def watched_address(region: int) -> int:
-    """Where a watched program sees the first byte of a region. See the core's watcher.h."""
-    return (1 << 62) + (region << 40) + (1 << 39)
+    """Where a sanitized program sees the first byte of a region. See the core's sanitizer.h."""
+    return (0x5E << 56) + (region << 40) + (1 << 39)
+
+
+class Sharing(IntFlag):
+    """As in the core's sanitizer.h."""
+
+    CONTENDED = 1
+    REPEATED = 2
 
 
 class _Global(ctypes.Structure):
@@ -96,6 +107,9 @@ class Outcome:
     output: str
     steps: int
     hits: bytes
+    """How often each site was reached, up to 255."""
+    sharing: bytes
+    """The `Sharing` flags of each."""
     regions: tuple[tuple[int, Footprint], ...]
     """The size and footprint of each."""
     overrun: bool
@@ -140,16 +154,19 @@ class Library:
         moved = [(views[n][at : at + 8], theirs, self._initial[n][at : at + 8]) for n, at, theirs in settings.addresses]
         for pointer, theirs, ours in moved:
             pointer[:] = ours if pointer == theirs else pointer
-        for symbol, view in zip(self._symbols, views, strict=False):
-            if bytes(symbol) != bytes(view):  # A variable that is never changed may be in read-only memory.
-                symbol[:] = view
 
         regions = [(self._library.emu_dynamic_shared_address(), request.shared_mem, _SHARED_REGION)]
         regions += [(row.base, row.size, row.kind) for row in self._globals]
         regions += [(guards.base + extent.start, extent.size, 0) for extent in request.layout.extents]
         seen_at = [watched_address(n) if self._site_count else region[0] for n, region in enumerate(regions)]
-        values = _pack(request, settings, shared=seen_at[0], buffers=seen_at[1 + len(self._globals) :])
-        hits = ctypes.create_string_buffer(self._site_count)
+        buffers = seen_at[1 + len(self._globals) :]
+        linker = request.linker(buffers)
+        linker.to_addresses(views)
+        for symbol, view in zip(self._symbols, views, strict=False):
+            if bytes(symbol) != bytes(view):  # A variable that is never changed may be in read-only memory.
+                symbol[:] = view
+        values = _pack(request, settings, linker, shared=seen_at[0], buffers=buffers)
+        hits = ctypes.create_string_buffer(self._site_count * SITE_BYTES)
         table = (_Region * len(regions))(*itertools.starmap(_Region, regions))
         launch = self._describe(request, settings, values)
         if self._site_count:
@@ -165,13 +182,15 @@ class Library:
             view[:] = symbol
         for pointer, theirs, ours in moved:
             pointer[:] = theirs if pointer == ours else pointer
+        linker.to_links(views, WATCHED_REACH if self._site_count else 0)
         outcome = Outcome(
             seconds,
             bool(launch.stopped),
             tuple(map(_event, launch.findings[: launch.finding_count])),
             launch.output.decode(errors="replace"),
             launch.steps,
-            hits.raw,
+            hits.raw[::SITE_BYTES],
+            hits.raw[1::SITE_BYTES],
             tuple((r.size, Footprint(range(*r.read), range(*r.written))) for r in table) if self._site_count else (),
             guards.are_overwritten(),
         )
@@ -203,12 +222,12 @@ def _event(finding: _Finding) -> Event:
     return Event(kind, text, *place, tuple(finding.block), tuple(finding.thread))
 
 
-def _pack(request: Request, settings: Settings, shared: int, buffers: Sequence[int]) -> mmap.mmap:
+def _pack(request: Request, settings: Settings, linker: Linker, shared: int, buffers: Sequence[int]) -> mmap.mmap:
     """A table of pointers, one for each slot, and then the values that they point to."""
     values = []
     for number, slot in enumerate(request.slots):
         if isinstance(slot, Bytes):
-            data = bytearray(slot.data)
+            data = bytearray(linker.value(slot.data))
             for at, place in slot.pointers:
                 struct.pack_into("Q", data, at, buffers[place.buffer] + place.offset)
             values.append(bytes(data))

@@ -10,7 +10,7 @@ from transpile.core.program import Kernel
 from transpile.runtimes.base import Address, Buffer, Finding, Launch, Observation, Value
 from transpile.runtimes.emulator.building import Build
 from transpile.runtimes.emulator.linkage import RegionKind
-from transpile.runtimes.emulator.native import Event, Outcome
+from transpile.runtimes.emulator.native import Event, Outcome, Sharing
 from transpile.runtimes.emulator.sites import Site
 
 _ABSENT = "absent"
@@ -39,6 +39,7 @@ class Report:
         branches = [number for number, site in sites if site.role == "branch"]
         stores = [(number, site) for number, site in sites if site.role == "store"]
         shared = outcome.regions[0][1]
+        accesses = [(outcome.sharing[number], site.span) for number, site in sites if site.role in ("load", "store")]
         return Observation(
             self.findings(),
             {buffer: outcome.regions[region][1] for region, buffer in self._buffers.items()},
@@ -50,6 +51,8 @@ class Report:
             steps=outcome.steps,
             finished=not outcome.stopped,
             shuffles_from_absent=any(event.kind == _ABSENT for event in outcome.events),
+            contended=frozenset(span for flags, span in accesses if flags & Sharing.CONTENDED.value),
+            repeated=frozenset(span for flags, span in accesses if flags & Sharing.REPEATED.value),
         )
 
     def _span(self, site: int) -> Span:
@@ -59,6 +62,8 @@ class Report:
         who = f"thread {event.thread} of block {event.block}"
         if event.region < 0:
             message = f"assertion {event.text} failed" if event.kind == "assert" else event.text
+            if variable := event.site and self._build.sites[event.site].variable:
+                message = f"`{variable}` is read before it is set"
             message = f"{message.replace('  ', ' ')}, in {who}"
         else:
             size, _ = self._outcome.regions[event.region]
@@ -95,7 +100,7 @@ def _buffer_name(kernel: Kernel, slots: Sequence[Address | Value | None], buffer
             return f"`{binding.name}`"
         if isinstance(slot, Value) and any(address.buffer is buffer for _, address in slot.pointers):
             return f"an array in `{binding.name}`"
-    return "a device variable"
+    return "a device variable, or an array that a stored pointer refers to"
 
 
 def _source_name(symbol: str) -> str:

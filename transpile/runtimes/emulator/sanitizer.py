@@ -1,4 +1,4 @@
-"""Instruments a module for watched runs. The core's watcher.h defines what it calls."""
+"""Instruments a module for watched runs. The core's sanitizer.h defines what it calls."""
 
 import itertools
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from transpile.runtimes.emulator.accesses import Access, Mode, accesses_of, locals_of
 from transpile.runtimes.emulator.linkage import DYNAMIC_SHARED, Global
 from transpile.runtimes.emulator.llvm import NAME, SYMBOL, Function, Instruction, Module, Variable, size_of
-from transpile.runtimes.emulator.native import watched_address
+from transpile.runtimes.emulator.native import SITE_BYTES, watched_address
 from transpile.runtimes.emulator.sites import Sites
 
 _STRINGS = ("@.str", "@__func__", "@__FUNCTION__", "@__PRETTY_FUNCTION__")
@@ -110,7 +110,7 @@ class _Instrumenter:
             whole = f"ptr {local.variable}, i64 {size_of(local.type)}"
             yield f"{real} = call ptr @emu_access_local({asked}, {whole}, i32 {site})"
         else:
-            site = self.sites.add(self.function, instruction, "store" if Mode.WRITES in access.mode else "other")
+            site = self.sites.add(self.function, instruction, "store" if Mode.WRITES in access.mode else "load")
             yield f"{real} = call ptr @emu_access({asked}, i32 {access.align}, i32 {access.mode.value}, i32 {site})"
         instruction.text = _with_pointer(instruction.text, access, real)
 
@@ -137,7 +137,7 @@ class _Instrumenter:
             yield f"{equal} = {opcode} {'eq' if opcode == 'icmp' else 'oeq'} {type_} {left}, {right}"
             yield f"{reached} = select i1 {equal}, i64 {self.sites.add(self.function, instruction, 'tie')}, i64 0"
             yield f"{hits} = load ptr, ptr @emu_hits"
-            yield f"{hit} = getelementptr i8, ptr {hits}, i64 {reached}"
+            yield f"{hit} = getelementptr [{SITE_BYTES} x i8], ptr {hits}, i64 {reached}"
             yield f"store i8 1, ptr {hit}"
         elif branch := _BRANCH.match(instruction.text):
             yield from self._report_arm(instruction, [(branch[1], "taken")])

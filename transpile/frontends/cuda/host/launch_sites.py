@@ -189,7 +189,11 @@ class _Host:
         if kind == CursorKind.CALL_EXPR:
             return self._call(cursor, operands)
         if kind in (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR):
-            return self._load(place) if (place := self._place(cursor)) else libclang.evaluate(cursor)
+            if not (place := self._place(cursor)):
+                return libclang.evaluate(cursor)
+            if self._load(place) is None and cursor.type.get_canonical().kind == TypeKind.POINTER:
+                self._store(place, Allocation())
+            return self._load(place)
         if kind == CursorKind.CXX_UNARY_EXPR or not operands:
             return libclang.evaluate(cursor)
         if kind in _WRAPPERS and len(operands) == 1:
@@ -310,10 +314,11 @@ class _Host:
             for value in values
         )
         sizes = tuple(value.size if isinstance(value, Allocation) else None for value in values)
-        site = LaunchSite(
-            kernel.name, self.unit.span(call), _extents(grid), _extents(block), _integer(shared), numbers, sizes
-        )
-        self.sites[site] = None
+        arrays = dict.fromkeys(value for value in values if isinstance(value, Allocation))
+        groups = (tuple(position for position, value in enumerate(values) if value is array) for array in arrays)
+        shape = _extents(grid), _extents(block), _integer(shared)
+        aliases = tuple(group for group in groups if group[1:])
+        self.sites[LaunchSite(kernel.name, self.unit.span(call), *shape, numbers, sizes, aliases)] = None
 
 
 def _irrelevant_functions(kernel_index: KernelIndex) -> set[str]:

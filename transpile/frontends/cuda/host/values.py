@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from transpile.core.frozen import frozen
@@ -22,9 +23,11 @@ class Address:
     place: Place
 
 
-@frozen
+@dataclass(frozen=True, eq=False)
 class Allocation:
-    size: int
+    """Memory that a pointer refers to. Two pointers are known to be equal if they have the very same one."""
+
+    size: int | None = None
 
 
 Value = int | float | Address | Allocation | Mapping[str, "Value"] | None
@@ -104,8 +107,9 @@ def merged(before: Value, one: Value, other: Value) -> Value:
     if isinstance(one, Mapping) and isinstance(other, Mapping):
         earlier = before if isinstance(before, Mapping) else {}
         return {name: merged(earlier.get(name), value, other.get(name)) for name, value in one.items()}
-    if before is None and Allocation in (type(one), type(other)):
-        return one or other
+    sized = [value for value in (one, other) if isinstance(value, Allocation) and value.size]
+    if sized and not (isinstance(before, Allocation) and before.size):
+        return sized[0]
     if before is not one and before is not other:
         return None
     return Usual(before) if isinstance(before, int) else before

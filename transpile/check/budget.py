@@ -1,0 +1,20 @@
+"""The time that a check may spend on the launches that it chooses itself."""
+
+import time
+
+
+class Budget:
+    """A kernel's seconds are spent in shares of a half: one on finding launches, and one on each port."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.start_share()
+
+    def start_share(self) -> None:
+        self._end = time.monotonic() + self.seconds / 2
+        self.ran_out = False
+        """Whether anything was left undone in this share."""
+
+    def is_spent(self) -> bool:
+        self.ran_out = time.monotonic() > self._end
+        return self.ran_out
