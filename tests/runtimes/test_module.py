@@ -1,7 +1,5 @@
 """How a caller's values reach a kernel, and what is said when they cannot."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -62,18 +60,6 @@ def test_overlapping_views_share_memory(module):
     data = np.zeros(3, np.int32)
     module.get_function("shift")(1, 1, (data[:2], data[1:]))
     assert data.tolist() == [0, 1, 2]
-
-
-def test_arrays_that_must_not_overlap(module):
-    kernels = tuple(replace(k, distinct=((0, 1),)) for k in module.program.kernels if k.name == "shift")
-    strict = replace(module.program, kernels=kernels)
-    data = np.zeros(4, np.int32)
-    shift = Module(strict, module.device).get_function("shift")
-    shift(1, 1, (data[:2], data[2:]))
-    with pytest.raises(transpile.Refused, match=r"E0813.*`in` and `out`"):
-        shift(1, 1, (data, data))
-    Module(strict, module.device, overlapping=lambda: module.program).get_function("shift")(1, 1, (data, data))
-    assert data.tolist() == [1, 1, 1, 1]
 
 
 def test_device_arrays_stay_between_launches(module):

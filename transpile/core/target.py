@@ -20,8 +20,8 @@ class Synchronization:
     """The attribute of the parameter that holds the lane, or empty where support code computes it."""
     warp_any: str
     """A vote among the active lanes, or empty where support code supplies it."""
-    nested_barriers: str
-    """The support template that a barrier inside a branch or loop needs, if any."""
+    cooperation_support: str
+    """The support template that code with barriers or shared memory needs, if any."""
     warps_in_memory: bool
     """Some devices have no warps. Their lanes talk through shared memory, so the whole block must take part."""
 
@@ -133,7 +133,7 @@ _OPENCL = Target(
         block_fence="mem_fence",
         lane_attribute="",
         warp_any="",
-        nested_barriers="pocl_barriers",
+        cooperation_support="pocl",
         warps_in_memory=True,
     ),
     independent_threads=False,
@@ -172,7 +172,7 @@ _METAL = Target(
         block_fence="",
         lane_attribute="thread_index_in_simdgroup",
         warp_any="metal::simd_any",
-        nested_barriers="",
+        cooperation_support="",
         warps_in_memory=False,
     ),
     independent_threads=False,

@@ -14,8 +14,7 @@ from transpile.runtimes.module import Module
 
 def load(path: Path, target: TargetName, device_name: str | None, options: Options) -> Module:
     device = open_device(target, device_name)
-    if not device.has_fp64:
-        options = replace(options, software_fp64=True)
+    options = replace(options, status_buffer=True, software_fp64=options.software_fp64 or not device.has_fp64)
     source = porting.read(path, options)
     if target == "cuda":
         program = with_deep_stack(source.original, path)

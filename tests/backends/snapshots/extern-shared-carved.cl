@@ -15,6 +15,14 @@
 #define TP_MAX_THREADS(count)
 #endif
 
+// PoCL's optimizer miscompiles barriers inside branches, and local memory that is passed to a static function.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#pragma clang optimize off
+#define always_inline noinline
+#define inline
+#define static
+#endif
+
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;

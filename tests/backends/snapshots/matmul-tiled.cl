@@ -14,10 +14,12 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-// PoCL miscompiles optimized code that has a barrier inside a branch or a loop.
+// PoCL's optimizer miscompiles barriers inside branches, and local memory that is passed to a static function.
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #pragma clang optimize off
-#define always_inline unused
+#define always_inline noinline
+#define inline
+#define static
 #endif
 
 #define TILE 16

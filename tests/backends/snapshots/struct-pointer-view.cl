@@ -14,6 +14,14 @@
 #define TP_MAX_THREADS(count)
 #endif
 
+// PoCL's optimizer miscompiles barriers inside branches, and local memory that is passed to a static function.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#pragma clang optimize off
+#define always_inline noinline
+#define inline
+#define static
+#endif
+
 typedef struct {
     __global float* data;
     int pitch;

@@ -8,7 +8,6 @@ from transpile.core.target import Target
 from transpile.ir.graph import reachable
 from transpile.options import Options
 from transpile.passes.context import Context
-from transpile.passes.execution.calls import waits_conditionally
 from transpile.passes.execution.divergent_barriers import find_divergent_barriers
 from transpile.passes.execution.lockstep import order_volatile_accesses
 from transpile.passes.execution.operations import waits_for_threads, with_masks
@@ -29,11 +28,15 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     if context.target.synchronization is None:
         return spell_for_cuda(module)
     module = order_volatile_accesses(with_masks(module))
-    if any(map(waits_for_threads, ir.walk(*module.functions))):
-        module = predicate(module, context.target)
-        if (support := context.target.synchronization.nested_barriers) and waits_conditionally(module, context.target):
-            module = replace(module, support=(*module.support, support))
-    return spell_operations(module, context.target)
+    waits = any(map(waits_for_threads, ir.walk(*module.functions)))
+    if (support := context.target.synchronization.cooperation_support) and (waits or _has_shared_memory(module)):
+        module = replace(module, support=(*module.support, support))
+    return spell_operations(predicate(module, context.target) if waits else module, context.target)
+
+
+def _has_shared_memory(module: ir.Module) -> bool:
+    nodes = ir.walk(*module.variables, *module.functions)
+    return any(isinstance(node, ir.Variable) and node.space is ir.Space.SHARED for node in nodes)
 
 
 def needs_nvidia(module: ir.Module, target: Target) -> dict[str, list[Diagnostic]]:

@@ -3,7 +3,6 @@
 from transpile import ir
 from transpile.core.target import Target
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import escaping_jumps
 from transpile.passes.execution.operations import Company
 
 
@@ -23,20 +22,6 @@ class Calls:
         if id(node) not in self._known:  # The entry holds the node, so that its id is not reused.
             self._known[id(node)] = node, max([self.own_company(node), *map(self.company, ir.children(node))])
         return self._known[id(node)][1]
-
-
-def waits_conditionally(module: ir.Module, target: Target) -> bool:
-    """Whether any operation that waits is inside a branch or a loop, or comes after one that may return."""
-    calls = Calls(module, target)
-    for function in module.functions:
-        may_leave = False
-        for statement in function.body:
-            nested = not isinstance(statement, ir.Evaluate | ir.Declare | ir.Return)
-            chooses = any(isinstance(node, ir.Select) and calls.company(node) for node in ir.walk(statement))
-            if calls.company(statement) and (nested or chooses or may_leave):
-                return True
-            may_leave = may_leave or any(escaping_jumps(statement))
-    return False
 
 
 def call_varies(call: ir.Expr) -> bool:
