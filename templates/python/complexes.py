@@ -128,6 +128,15 @@ def over_i(z):
     return complex(z.imag, -z.real)
 
 
+def cmath_sqrt(z):
+    """Numba scales a number down if it is within 1 + sqrt(2) of overflow, and scales only the real part back."""
+    root = complex_sqrt(z)
+    size = max(abs(z.real), abs(z.imag))
+    if math.isfinite(z.real) and math.isfinite(z.imag) and size >= machine.largest(size) / 2.414213562373095:
+        return complex(root.real, root.imag * machine.like(size, 0.5))
+    return root
+
+
 def cmath_sinh(z):
     """Unlike NumPy's, it stays infinite where the angle is 0 or NaN."""
     return z if math.isinf(z.real) and (not z.imag or math.isnan(z.imag)) else complex_sinh(z)

@@ -37,6 +37,11 @@ def integer_power(base, exponent):
     return repeated_product(base, uint64(abs(exponent)))
 
 
+def through_double(power):
+    """Under Python 3.11, an integer power that Numba computes passes through a double."""
+    return machine.like(power, float64(power)) if uint64(abs(power)) >> 53 else power
+
+
 def wrapping_power(base, exponent):
     """CuPy's `**`."""
     if exponent < 0 and base != 1 and base != -1:

@@ -14,7 +14,7 @@ def argument_key(arg: Any) -> object:
     """Equal for two arguments of one type in every dialect."""
     kind = type(arg)
     if isinstance(arg, DeviceArray):
-        return arg.dtype, arg.ndim, arg.c_contiguous, arg.f_contiguous
+        return (arg.dtype, "scalar") if arg.is_record else (arg.dtype, arg.ndim, arg.c_contiguous, arg.f_contiguous)
     if kind is float:
         return kind
     if isinstance(arg, int):
@@ -37,6 +37,8 @@ def launch_facts(args: Sequence[Any], threads: int) -> tuple[bool, bool, bool]:
             on_device.append(arg.memory)
             compact = compact and 0 < arg.size <= COMPACT_LIMIT and arg.memory.size <= COMPACT_LIMIT * arg.itemsize
             offsets = offsets or arg.offset != 0
+        elif isinstance(arg, np.void):
+            on_host.append(np.frombuffer(arg, np.uint8))
         elif isinstance(arg, np.ndarray):
             on_host.append(arg)
             reach = sum(abs(stride) * extent for stride, extent in zip(arg.strides, arg.shape, strict=True))

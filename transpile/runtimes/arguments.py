@@ -38,6 +38,8 @@ class Arguments:
 
     def _add_array(self, name: str, type_: DataType, value: Any, key: Key) -> None:
         value = as_array(value)
+        if isinstance(value, np.void) and type_.kind == "ndarray":
+            value = np.frombuffer(value, value.dtype).reshape(())  # The record itself, for the kernel writes to it.
         if isinstance(value, DeviceArray):
             if (value.device.language, value.device.name) != (self._device.language, self._device.name):
                 self._reject(name, f"is on the {value.device.language} device `{value.device.name}`", "copy it over")
@@ -69,6 +71,8 @@ class Arguments:
             self._add_array(name, type_, value, key)
             return bytes(type_.size)
         value = as_array(value)
+        if isinstance(value, DeviceArray) and value.is_record:
+            value = value.on_host()
         if type_.kind not in ("struct", "union", "array"):
             return self._number(name, type_, value[()] if isinstance(value, np.ndarray) and not value.ndim else value)
         if isinstance(value, np.ndarray | np.generic) and value.nbytes == type_.size and not value.dtype.hasobject:

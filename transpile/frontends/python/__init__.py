@@ -16,7 +16,10 @@ from transpile.options import Options
 if TYPE_CHECKING:
     from transpile.frontends.source import Source
 
-_KERNEL_WORDS = re.compile(rb"\brawkernel\b|\b(?:Raw|Elementwise|Reduction)Kernel\b|\bRawModule\b|\btranspile\.jit\b")
+_KERNEL_WORDS = re.compile(
+    rb"\b(?:rawkernel|(?:Raw|Elementwise|Reduction)Kernel|(?:Raw|Source)Module|transpile\.jit)\b"
+    rb"|\.(?:threadIdx|blockIdx)\b|\bgrid(?:size)?\(\s*[123]\s*\)"
+)
 
 
 def read(path: Path, options: Options, text: bytes | None = None) -> "Source":
@@ -28,7 +31,8 @@ def read(path: Path, options: Options, text: bytes | None = None) -> "Source":
 
 def mentions_kernels(data: bytes) -> bool:
     """A quick test that a file is worth parsing."""
-    if b"numba" in data and b"cuda" in data and re.search(rb"jit|vectorize|[Rr]educe", data):
+    # `cuda` may come from one of the project's own modules.
+    if b"cuda" in data and re.search(rb"(?<!torch\.)\bn?jit\b|vectorize|cuda\.[Rr]educe|import.*\b[Rr]educe", data):
         return True
     return bool(_KERNEL_WORDS.search(data) or (b"cupy" in data and re.search(rb"\b(?:vectorize|fuse)\b", data)))
 

@@ -10,6 +10,7 @@ from transpile.frontends.python.rules.numba import rate
 from transpile.frontends.python.script import libraries, signatures, syntax
 from transpile.frontends.python.script.evaluation import Evaluator
 from transpile.frontends.python.script.objects import Function, KernelObject, Namespace, RawKernel, RawModule
+from transpile.frontends.python.ufunc_parameters import parameters_of
 
 
 @frozen
@@ -31,8 +32,13 @@ def instances_of(
     if isinstance(kernel, Function):
         declared = [signature.parameters for signature in kernel.jit.signatures] if kernel.jit else []
         found = [fit_signature(kernel, types) for types in found] or declared or _annotated(kernel)
+    elif not found and all(
+        isinstance(parameter.type, t.Number) for side in parameters_of(kernel) for parameter in side
+    ):
+        found = [tuple(example_types(kernel))]  # It declares its dtypes, and one dimension serves any shape.
     if not found:
-        hint = f"give them as in `--instantiate '{name}({', '.join(example_types(kernel))})'`, or in a launch file"
+        example = ", ".join(map(str, example_types(kernel)))
+        hint = f"give them as in `--instantiate '{name}({example})'`, in a launch file, or by `transpile run --learn`"
         refuse("E0603", span, f"the argument types of `{name}` are not known", hint)
     found = list(dict.fromkeys(found))
     if len(found) == 1:

@@ -38,18 +38,20 @@ def bindings(parameters: Sequence[Parameter]) -> tuple[Binding, ...]:
     return tuple(Binding(parameters[origin.argument].name, origin, index) for index, origin in enumerate(origins))
 
 
-def pack(instance: Instance, kernel: Kernel, path: Path, options: Options) -> Program:
+def pack(instance: Instance, kernel: Kernel, path: Path, options: Options, reference: Program | None = None) -> Program:
+    """`reference` is CUDA that can stand in for the library where there is no GPU."""
     packer = _Packer()
     document = {
         "kernel": packer.value(instance.kernel),
         "types": [packer.value(type_) for type_ in instance.types],
+        "in_memory": [parameter.type.kind == "ndarray" for parameter in kernel.parameters],
         "functions": packer.functions,
+        "cuda": reference and reference.source,
     }
     numba = isinstance(instance.kernel, Function) and (instance.kernel.jit or Jit()).dialect == "numba"
     kernels = (replace(kernel, bindings=bindings(kernel.parameters)),)
-    return Program(
-        "cuda", json.dumps(document), kernels, path=path, options=options, library="numba" if numba else "cupy"
-    )
+    program = reference or Program("cuda", "", (), path=path, options=options)
+    return replace(program, source=json.dumps(document), kernels=kernels, library="numba" if numba else "cupy")
 
 
 class _Packer:

@@ -12,7 +12,7 @@ from transpile.frontends.python import cuda_text, packing
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.script import discovery, syntax
-from transpile.frontends.python.script.objects import Function
+from transpile.frontends.python.script.objects import Function, RawKernel, RawModule
 from transpile.frontends.python.script.scopes import Scope
 from transpile.frontends.python.tidy import tidy
 from transpile.frontends.python.translate.kernels import translate_kernel
@@ -71,10 +71,12 @@ class PythonSource(Source):
         return self.original_of(self.kernels[0])
 
     def original_of(self, kernel: Kernel) -> Program:
-        for text in self._texts:
-            if kernel in text.kernels and (program := text.original()):
-                return program
-        return packing.pack(self._instances[kernel.name], kernel, self.path, self.options)
+        instance = self._instances.get(kernel.name)
+        cuda = next((text.original() for text in self._texts if kernel in text.kernels), None)
+        if instance and not isinstance(instance.kernel, RawKernel | RawModule):
+            return packing.pack(instance, kernel, self.path, self.options, cuda)
+        assert cuda
+        return cuda
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
         names = defaultdict(list)

@@ -137,7 +137,7 @@ def layout_of(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -
 
 def type_of(argument: Any, integer: Number = I64, real: Number = F64) -> Type:
     """The type of a launch's argument, given those of Python's own numbers. Raises TypeError if it has none."""
-    if isinstance(argument, np.generic):
+    if isinstance(argument, np.generic) or getattr(argument, "is_record", False):
         return element_of(argument.dtype)
     if hasattr(argument, "strides"):
         layout = layout_of(argument.shape, argument.strides, argument.dtype.itemsize)

@@ -47,6 +47,14 @@ def parameters_of(kernel: Elementwise | Reduction) -> tuple[list[UfuncParameter]
     return [parse(text, False) for text in inputs], [parse(text, True) for text in outputs]
 
 
+def snippets(kernel: Elementwise | Reduction) -> str:
+    """All the C++ that the user wrote."""
+    if isinstance(kernel, Elementwise):
+        return "\n".join((kernel.preamble, kernel.loop_prep, kernel.operation, kernel.after_loop))
+    parts = (kernel.preamble, kernel.reduce_type, kernel.identity, kernel.map_expr, kernel.reduce_expr)
+    return "\n".join(filter(None, (*parts, kernel.post_map_expr)))
+
+
 def bind_types(kernel: Elementwise | Reduction, given: Sequence[t.Type]) -> tuple[dict[str, t.Number], list[t.Number]]:
     """What each letter stands for, and each parameter's type. Only arrays bind letters, and they are never cast."""
     inputs, outputs = parameters_of(kernel)

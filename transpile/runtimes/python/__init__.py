@@ -1,6 +1,7 @@
 """References for Python kernels that owe nothing to our front end: Numba and CuPy themselves."""
 
 import importlib.util
+import json
 from typing import NoReturn
 
 from transpile.core.diagnostics import Diagnostic
@@ -12,12 +13,16 @@ RECORD_HINT = "record it with `transpile check --record` on a machine with an NV
 
 
 def reference_device(program: Program, *, isolated: bool = True) -> Device:
-    """An NVIDIA GPU with the program's own library, or else for Numba its CPU compiler on the emulator."""
+    """An NVIDIA GPU with the program's own library, or else the emulator with what can stand in for that."""
     device = open_device("cuda", isolated=isolated)
     if device.kind == "gpu" and (program.library == "cupy" or importlib.util.find_spec("numba_cuda")):
         return device
     if program.library == "cupy":
-        no_reference(program, "CuPy needs an NVIDIA GPU")
+        if not json.loads(program.source)["cuda"]:
+            no_reference(program, "CuPy needs an NVIDIA GPU")
+        from transpile.runtimes.python.emulator import SnippetEmulator
+
+        return SnippetEmulator()
     if not importlib.util.find_spec("numba"):
         no_reference(program, "Numba is not installed", f"install the `numba` extra, or {RECORD_HINT}")
     from transpile.runtimes.python.emulator import NumbaEmulator

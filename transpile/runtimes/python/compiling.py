@@ -8,6 +8,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
+from numba.core.imputils import builtin_registry
+from numba.cpython import numbers
 from numba.extending import intrinsic
 
 from transpile.runtimes.python import hooks, stand_in
@@ -42,16 +44,35 @@ class _ForTheCpu(Unpacker):
         return numba.njit(signatures, inline=self.inline(entry, is_kernel), **_OPTIONS)(function)
 
 
+def _round_integer_powers() -> None:
+    """Under Python 3.11, numba-cuda's integer power passes through a double, and the CPU's does not."""
+
+    def rounded(lower: Callable[..., Any]) -> Callable[..., Any]:
+        def power(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            value, result = lower(context, builder, signature, args), signature.return_type
+            if not isinstance(result, numba.types.Integer):
+                return value
+            return context.cast(builder, context.cast(builder, value, result, numba.float64), numba.float64, result)
+
+        return power
+
+    lowerings, powers = builtin_registry.functions, (numbers.int_power_impl, numbers.static_power_impl)
+    lowerings[:] = [(rounded(lower) if lower in powers else lower, *rest) for lower, *rest in lowerings]
+
+
 def compile_kernel(source: str) -> tuple[str, bytes]:
+    if sys.version_info < (3, 12):
+        _round_integer_powers()
     unpacker = _ForTheCpu(source)
     kernel = unpacker.value(unpacker.document["kernel"])
     types = [unpacker.numba_type(packed) for packed in unpacker.document["types"]]
+    in_memory = unpacker.document["in_memory"]
 
     @intrinsic  # type: ignore[untyped-decorator]
     def arguments(typing: Any, slots: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return context.make_tuple(
-                builder, signature.return_type, hooks.load_arguments(context, builder, types, args[0])
+                builder, signature.return_type, hooks.load_arguments(context, builder, types, in_memory, args[0])
             )
 
         return numba.types.Tuple(types)(slots), generate

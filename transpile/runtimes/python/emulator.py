@@ -1,6 +1,7 @@
-"""Numba's own compiler as the reference where there is no GPU. Its code for the CPU runs as the emulator's threads."""
+"""The references for Python kernels where there is no GPU. Their code for the CPU runs as the emulator's threads."""
 
 import importlib.metadata
+import json
 import os
 import pickle
 import subprocess
@@ -34,6 +35,13 @@ class NumbaEmulator(CudaEmulator):
         )
         glue, code = pickle.loads(cache.cached(key, lambda: _compile(program)))
         return replace(super().translate(replace(program, source=glue, kernels=())), objects=(code,))
+
+
+class SnippetEmulator(CudaEmulator):
+    """Runs the user's own expressions of an `ElementwiseKernel` or `ReductionKernel`, compiled as C++."""
+
+    def translate(self, program: Program) -> Unit:
+        return super().translate(replace(program, source=json.loads(program.source)["cuda"]))
 
 
 def _compile(program: Program) -> bytes:

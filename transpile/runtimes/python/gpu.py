@@ -94,9 +94,10 @@ class LibraryExecutable(Executable):
             if not slots:
                 args.append(self._unpacker.value(packed))
             elif isinstance(slots[0], Address):
-                args.append(
-                    self._array(self._unpacker.dtype(packed), slots[0], [struct.unpack("q", s)[0] for s in slots[1:]])
+                array = self._array(
+                    self._unpacker.dtype(packed), slots[0], [struct.unpack("q", s)[0] for s in slots[1:]]
                 )
+                args.append(array if "array_type" in packed else array.reshape(1)[0])  # A record that is written.
             else:
                 args.append(
                     self._unpacker.argument(packed, np.frombuffer(slots[0], self._unpacker.dtype(packed)).copy()[0])

@@ -85,7 +85,9 @@ def make_array(context: Any, builder: Any, type_: Any, data: Any, shape: Sequenc
     return array._getvalue()
 
 
-def load_arguments(context: Any, builder: Any, argument_types: Sequence[Any], slots: Any) -> list[Any]:
+def load_arguments(
+    context: Any, builder: Any, argument_types: Sequence[Any], in_memory: Sequence[bool], slots: Any
+) -> list[Any]:
     """Each array has a buffer, a start, a shape and strides among the slots, and each other argument its bytes."""
     positions = iter(range(1 << 30))
 
@@ -93,7 +95,12 @@ def load_arguments(context: Any, builder: Any, argument_types: Sequence[Any], sl
         address = builder.load(builder.gep(slots, [ir.Constant(ir.IntType(32), next(positions))]))
         return builder.bitcast(address, context.get_data_type(type_).as_pointer())
 
-    def load(type_: Any) -> Any:
+    def load(type_: Any, is_in_memory: bool) -> Any:
+        if is_in_memory and isinstance(type_, types.Record):
+            array = types.Array(type_, 0, "C")
+            return context.unpack_value(
+                builder, type_, context.make_array(array)(context, builder, load(array, True)).data
+            )
         if isinstance(type_, types.Array):
             data = builder.bitcast(builder.load(slot(types.voidptr)), context.get_data_type(type_.dtype).as_pointer())
             start, *sizes = (builder.load(slot(types.intp)) for _ in range(1 + 2 * type_.ndim))
@@ -104,4 +111,4 @@ def load_arguments(context: Any, builder: Any, argument_types: Sequence[Any], sl
             return context.unpack_value(builder, type_, slot(type_))
         return context.get_constant_null(type_)
 
-    return [load(type_) for type_ in argument_types]
+    return list(map(load, argument_types, in_memory))

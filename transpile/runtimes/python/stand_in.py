@@ -297,7 +297,28 @@ def _extreme(builtin: Any, of_floats: Any, beats: Any) -> Any:
     return function
 
 
+def _round(number: Any, ndigits: Any = None) -> None: ...
+
+
+@overload(_round)
+def _(number: Any, ndigits: Any = None) -> Any:
+    """To a number of digits, a GPU scales in double precision and rounds to a 64-bit integer."""
+    if not isinstance(ndigits, types.Integer):
+        return lambda number, ndigits=None: round(number)
+    real = number if isinstance(number, types.Float) else types.float64
+
+    def to_digits(number, ndigits=None):  # type: ignore[no-untyped-def]
+        near, far = 10.0 ** abs(ndigits - 22 if ndigits > 22 else ndigits), 1e22 if ndigits > 22 else 1.0
+        scaled = number * near * far if ndigits >= 0 else number / near
+        if not math.isfinite(scaled):
+            return real(number)
+        return real(round(scaled) / far / near if ndigits >= 0 else round(scaled) * near)
+
+    return to_digits
+
+
 BUILTINS = {
+    "round": _round,
     "min": _extreme(min, _fmin, operator.lt),
     "max": _extreme(max, _fmax, operator.gt),
     "print": _function(lambda *args: None),

@@ -2,6 +2,7 @@
 
 The document has the `kernel`, its argument `types`, and `functions`: each with its `text` as the user wrote it, less
 its decorators, and the `globals` that it names. A value is plain JSON, or an object whose first key says what it is.
+`in_memory` says which arguments come in buffers, and `cuda` is a text that can stand in for CuPy, if there is one.
 """
 
 import __future__

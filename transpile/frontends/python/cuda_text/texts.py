@@ -6,7 +6,9 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Refused, Span, did_you_mean, refuse
@@ -23,10 +25,14 @@ from transpile.ir.graph import prune
 from transpile.ir.places import locals_in
 from transpile.options import Options
 
+if TYPE_CHECKING:
+    from transpile.frontends.python.cuda_text.ufuncs import Generated
+
 _HARMLESS_OPTION = re.compile(
     r"-(O\d|[gGw]|-?(std|arch|gpu-architecture|maxrregcount|diag-suppress|ftz|prec-div|prec-sqrt)=.*|-?fmad=true"
     r"|-?(use_fast_math|lineinfo|generate-line-info|device-debug|restrict|default-device|extra-device-vectorization))"
 )
+_FLUSHING_OPTION = re.compile(r"-use_fast_math|-ftz[= ]true")
 
 
 class CudaText:
@@ -39,11 +45,13 @@ class CudaText:
             self._source = cuda.read(python, _options(options, module), module.code.encode(errors="replace"))
         except Refused as refused:
             raise Refused(*self._lines.diagnostics(refused.diagnostics)) from None
+        self._flushes = module.library == "cupy" or any(map(_FLUSHING_OPTION.search, module.options))
         self.headers = self._source.dependencies[1:]
         self.kernels: list[Kernel] = []
         self._entries: dict[str, str] = {}
         """For each of `kernels`, its name in the text."""
         self._origins: Sequence[Origin] = ()
+        self._reference = b""
 
     @property
     def names(self) -> list[str]:
@@ -63,14 +71,14 @@ class CudaText:
         missing = Diagnostic("E0614", span, f"the CUDA text has no kernel `{entry}`", did_you_mean(entry, self.names))
         raise Refused(*self._lines.diagnostics(self._source.diagnostics), missing)
 
-    def take_generated(self, kernel: Kernel, entry: str, origins: Sequence[Origin]) -> None:
+    def take_generated(self, kernel: Kernel, made: "Generated") -> None:
         """The text is ours, and its kernel's parameters are the parts of `kernel`'s."""
-        self.take(entry, kernel.name, kernel.span)
-        self.kernels, self._origins = [kernel], origins
+        self.take(made.entry, kernel.name, kernel.span)
+        self.kernels, self._origins, self._reference = [kernel], made.origins, made.reference.encode(errors="replace")
 
     def lower(self, offsets: bool) -> Lowered:
         """`offsets` lets each array begin inside its buffer."""
-        lowered, lines = self._source.lower(), self._lines
+        lowered, lines = self._lowered, self._lines
         by_entry = {function.entry.name: function for function in lowered.module.kernels if function.entry}
         failed = {refusal.kernel: refusal.diagnostics for refusal in lowered.refusals}
         functions = [function for function in lowered.module.functions if not function.entry]
@@ -97,12 +105,26 @@ class CudaText:
             used = set(locals_in(function))
             pairs = zip(params, self._origins, strict=True)
             params = tuple(replace(p, origin=o) for p, o in pairs if p.name in used or o.kind in ("buffer", "value"))
-        entry = replace(function.entry, name=kernel.name, parameters=kernel.parameters)
+        entry = replace(function.entry, name=kernel.name, parameters=kernel.parameters, flush_denormals=self._flushes)
         return replace(function, name=name, params=params, entry=entry, span=kernel.span)
 
-    def original(self) -> Program | None:
-        """None where the text is ours, and so no reference."""
-        return None if self._origins else replace(self._source.original(), kernels=tuple(self.kernels))
+    def original(self) -> Program:
+        """Where the text is ours, this is another that does without its indexing."""
+        from transpile.frontends import cuda
+
+        own = self._source
+        program = (cuda.read(own.path, own.options, self._reference) if self._reference else own).original()
+        options = replace(program.options, flush_denormals=program.options.flush_denormals or self._flushes_floats())
+        return replace(program, kernels=tuple(self.kernels), options=options)
+
+    def _flushes_floats(self) -> bool:
+        """A CPU that flushes floats flushes doubles too, so the reference is asked to only where there are floats."""
+        nodes = (node for function in self._lowered.module.functions for node in ir.walk(function))
+        return self._flushes and any(isinstance(node, ir.Expr) and node.type == ir.F32 for node in nodes)
+
+    @cached_property
+    def _lowered(self) -> Lowered:
+        return self._source.lower()
 
 
 def read_all(
@@ -130,7 +152,7 @@ def read_all(
                 made = generate(instance)
                 text = CudaText(path, options, RawModule(made.text, instance.kernel.options, span=instance.kernel.span))
                 kernel = Kernel(instance.name, made.entry, made.parameters, bindings(made.parameters), instance.span)
-                text.take_generated(replace(kernel, max_threads=made.max_threads), made.entry, made.origins)
+                text.take_generated(replace(kernel, max_threads=made.max_threads), made)
                 yield text
     for module, members in groups.items():
         with refusing(*((member.name, member.span) for member in members)):

@@ -5,7 +5,7 @@ Arrays are broadcast inside the kernel. A reduction folds the axes on which its 
 
 import re
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import asdict
 
 from transpile.core.diagnostics import refuse
 from transpile.core.frozen import frozen
@@ -21,7 +21,10 @@ from transpile.frontends.python.ufunc_parameters import (
     UfuncParameter,
     bind_types,
     parameters_of,
+    snippets,
 )
+
+_COORDINATES = re.compile(r"\b_ind\s*\.\s*(get|ndim)\b")
 
 
 @frozen
@@ -32,6 +35,8 @@ class Generated:
     origins: tuple[Origin, ...]
     """Of the text's own parameters."""
     max_threads: int | None
+    reference: str
+    """Another kernel of the same name round the same expressions, which takes all the parts of every array."""
 
 
 @frozen
@@ -49,6 +54,11 @@ class _Operand:
     @property
     def data(self) -> str:
         return self.name if self.is_pointer else f"{self.name}_data"
+
+    @property
+    def view(self) -> str:
+        """CuPy's name for the whole array."""
+        return self.name if self.raw else f"_raw_{self.name}"
 
     @property
     def qualified(self) -> str:
@@ -94,12 +104,14 @@ def generate(instance: Instance) -> Generated:
         message = f"`{instance.name}` has {len(declared)} parameters, and {len(given)} types were given"
         refuse("E0604", instance.span, message, f"give one for each of {', '.join(p.name for p in declared)}")
     letters, numbers = bind_types(kernel, given)
-    user_text = "\n".join(str(getattr(kernel, f.name)) for f in fields(kernel) if f.name not in ("span", "name"))
+    user_text = snippets(kernel)
 
     arrays: list[_Operand] = []
     parameters, slots = [], []
-    for position, (parameter, type_, number) in enumerate(zip(declared, given, numbers, strict=False)):
-        element = parameter.type if isinstance(parameter.type, str) else C_TYPES[number]
+    elements = [p.type if isinstance(p.type, str) else C_TYPES[p.type] for p in declared]
+    for position, (parameter, type_, number, element) in enumerate(
+        zip(declared, given, numbers, elements, strict=False)
+    ):
         if isinstance(type_, t.Array):
             arrays.append(_operand(parameter, element, type_, user_text))
             slots += _slots(arrays[-1], position)
@@ -116,6 +128,12 @@ def generate(instance: Instance) -> Generated:
         refuse("E0614", instance.span, "a reduction with a raw output cannot be ported", "remove `raw`")
     entry = re.sub(r"\W+", "_", instance.name).strip("_")
     words = set(re.findall(r"\w+", user_text))
+    words |= {parameter.name for parameter in declared}
+    viewed = [array for array in arrays if array.raw or f"_raw_{array.name}" in words]
+    if kernel.reduce_dims and rank > 1 and (_COORDINATES.search(user_text) or not all(array.raw for array in viewed)):
+        message = f"`{instance.name}` reads its shape or coordinates, whose axes CuPy joins or not as the strides allow"
+        refuse("E0622", instance.span, message, "pass `reduce_dims=False`, or port it for one dimension")
+    spelled_letters = {letter: C_TYPES[number] for letter, number in sorted(letters.items())}
     entry += "_kernel" * (entry in words or entry in ("dot", "sum", "norm", "max", "min", "clip", "abs"))
     text = (
         environment("python")
@@ -124,7 +142,8 @@ def generate(instance: Instance) -> Generated:
             kernel=kernel,
             entry=entry,
             declarations=[declaration for declaration, _ in slots],
-            letters={letter: C_TYPES[number] for letter, number in sorted(letters.items())},
+            letters=spelled_letters,
+            viewed=[array for array in viewed if not array.is_pointer],
             arrays=arrays,
             broadcast=[array for array in arrays if not array.raw],
             rank=rank,
@@ -135,9 +154,24 @@ def generate(instance: Instance) -> Generated:
         )
     )
     origins = tuple(origin for _, origin in slots)
-    return Generated(
-        text, entry, tuple(parameters), origins, REDUCTION_THREADS if isinstance(kernel, Reduction) else None
+    reference = (
+        environment("python")
+        .get_template("reference.cu.j2")
+        .render(
+            kernel=kernel,
+            entry=entry,
+            letters=spelled_letters,
+            operands=[
+                {**asdict(parameter), "element": element, "rank": getattr(type_, "rank", None)}
+                for parameter, element, type_ in zip(declared, elements, given, strict=False)
+            ],
+            rank=rank,
+            needs_size=needs_size,
+            is_elementwise=isinstance(kernel, Elementwise),
+        )
     )
+    threads = REDUCTION_THREADS if isinstance(kernel, Reduction) else None
+    return Generated(text, entry, tuple(parameters), origins, threads, reference)
 
 
 def _operand(parameter: UfuncParameter, element: str, type_: t.Array, user_text: str) -> _Operand:

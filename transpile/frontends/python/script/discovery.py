@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,12 +14,14 @@ from transpile.core.program import LaunchSite
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.objects import Function, Jit, KernelObject, RawKernel, RawModule, Symbol
 from transpile.frontends.python.script.scopes import Binding, Scope
+from transpile.frontends.python.script.unfollowed import unfollowed
 from transpile.frontends.python.script.unported import unported
 
-_MAKERS = frozenset(
-    {"numba.cuda.jit", "cupyx.jit.rawkernel", "transpile.jit"}
-    | {f"cupy.{name}" for name in ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel")}
+_TEXT_MAKERS = frozenset(
+    {f"cupy.{name}" for name in ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel")}
+    | {"pycuda.compiler.SourceModule"}
 )
+_MAKERS = _TEXT_MAKERS | {"numba.cuda.jit", "cupyx.jit.rawkernel", "transpile.jit"}
 
 
 @frozen
@@ -36,7 +38,10 @@ class Definition:
 
 def definitions(module: Scope) -> list[Definition]:
     """In source order. Where several have one name, all but the last get their line added to it."""
-    every = list(_in_scope(module))
+    search = _Search()
+    every = list(search.definitions(module))
+    for scope in search.scopes:
+        every += (_refused(name, scope, problem) for name, problem in unfollowed(scope, search.compiled))
     found = [entry for entry in every if entry.scope is module or not _gives_way(entry, every, module)]
     left = Counter(entry.name for entry in found)
     named = []
@@ -66,69 +71,98 @@ def _origin(kernel: KernelObject | RawModule) -> Span:
     return kernel.module.span if isinstance(kernel, RawKernel) else kernel.span
 
 
-def _in_scope(scope: Scope) -> Iterator[Definition]:
-    bindings = [
-        (name, binding) for name, listed in scope.bindings.items() for binding in listed if binding.position >= 0
-    ]
-    bound: set[cst.CSTNode] = set()
-    for name, binding in sorted(bindings, key=lambda entry: entry[1].position):
+class _Search:
+    def __init__(self) -> None:
+        self.scopes: list[Scope] = []
+        """Those of host code."""
+        self.compiled: set[cst.CSTNode] = set()
+        """The functions that were seen to become kernels or device functions."""
+
+    def definitions(self, scope: Scope) -> Iterator[Definition]:
+        self.scopes.append(scope)
+        bindings = [(name, each) for name, listed in scope.bindings.items() for each in listed if each.position >= 0]
+        named: set[cst.CSTNode | None] = set()
+        for name, binding in sorted(bindings, key=lambda entry: entry[1].position):
+            statement = binding.statement
+            if scope.may_run(statement) and (definition := self._named(scope, name, binding)):
+                named.add(getattr(statement, "value", None))
+                yield definition
+            elif isinstance(statement, cst.FunctionDef | cst.ClassDef) and statement not in self.compiled:
+                yield from self.definitions(scope.inner(statement))
+        for statement, position in scope.positions.items():
+            if not isinstance(statement, cst.FunctionDef | cst.ClassDef) and scope.may_run(statement):
+                yield from self._unnamed(scope, position, statement, named)
+        yield from (_refused(name, scope, problem) for name, problem in unported(scope))
+
+    def _named(self, scope: Scope, name: str, binding: Binding) -> Definition | None:
         statement = binding.statement
-        definition = None
-        if scope.may_run(statement):
-            definition = _definition(scope, name, binding)
-        if definition:
-            bound.add(statement)
-            yield definition
-        elif isinstance(statement, cst.FunctionDef | cst.ClassDef) and not _is_compiled(scope, binding):
-            yield from _in_scope(scope.inner(statement))
-    for statement, position in scope.positions.items():
-        # `return cupy.ElementwiseKernel(...)`, and a kernel that is called where it is made, has no name.
-        if isinstance(statement, cst.Return | cst.Expr | cst.Assign) and statement not in bound and statement.value:
-            call = statement.value
-            while isinstance(call, cst.Call) and isinstance(call.func, cst.Call):
-                call = call.func
-            if isinstance(call, cst.Call) and _is_maker(scope, position, call.func, only="cupy."):
-                yield _unnamed(scope, position, call)
-    for name, problem in unported(scope):
-        yield Definition(name, problem.span, scope, None, (problem,))
+        if isinstance(statement, cst.FunctionDef) and statement.decorators:
+            span = made_at = scope.file.span(statement.name)
+            certain = any(_is_maker(scope, binding.position, found.decorator) for found in statement.decorators)
+            if certain:
+                self.compiled.add(statement)
+            certain = certain and not any("device=True" in scope.file.code(found) for found in statement.decorators)
+        elif isinstance(statement, cst.Assign | cst.AnnAssign) and isinstance(call := statement.value, cst.Call):
+            span, made_at = scope.file.span(statement), scope.file.span(call)
+            certain = _is_maker(scope, binding.position, call.func) and not isinstance(call.func, cst.Call)
+            if not certain and not _may_make_kernel(scope, binding.position, call):
+                return None
+        else:
+            return None
+        try:
+            value = scope.value_of(name, binding, span)
+        except Refused as refused:
+            return Definition(name, span, scope, None, refused.diagnostics, made_at) if certain else None
+        return Definition(name, span, scope, value, made_at=made_at) if self._is_kernel(value) else None
+
+    def _unnamed(
+        self, scope: Scope, position: int, statement: syntax.Statement, named: Collection[cst.CSTNode | None]
+    ) -> Iterator[Definition]:
+        """Kernels that are made inside an expression, as in `return cupy.RawKernel(...)` or `{"k": cuda.jit(f)}`."""
+        if getattr(statement, "value", statement) in named:
+            return
+        for call in (node for node in syntax.own_nodes(statement) if isinstance(node, cst.Call)):
+            is_text = not isinstance(call.func, cst.Call) and _is_maker(scope, position, call.func, _TEXT_MAKERS)
+            if not is_text and not (call.args and _is_maker(scope, position, call.func, _MAKERS - _TEXT_MAKERS)):
+                continue
+            span = scope.file.span(call)
+            fallback = scope.owner.name.value if isinstance(scope.owner, cst.FunctionDef) else "kernel"
+            try:
+                value = scope.at(position).value(call)
+            except Refused as refused:
+                if is_text:  # A function is reported where it is defined.
+                    yield Definition(fallback, span, scope, None, refused.diagnostics, span)
+                continue
+            is_new = not isinstance(value, Function) or value.node not in self.compiled
+            if self._is_kernel(value) and is_new:
+                name = getattr(value, "entry", "") or getattr(value, "name", fallback)
+                yield Definition(name, span, scope, value, (), span)
+
+    def _is_kernel(self, value: Any) -> bool:
+        if not isinstance(value, Function):
+            return isinstance(value, KernelObject | RawModule)
+        if value.jit is None:
+            return False
+        self.compiled.add(value.node)
+        # Numba lets a function that returns a value go without `device=True`.
+        return not value.jit.device and isinstance(value.node, cst.FunctionDef) and not syntax.returns_value(value.node)
 
 
-def _is_maker(scope: Scope, position: int, node: cst.BaseExpression, only: str = "") -> bool:
+def _refused(name: str, scope: Scope, problem: Diagnostic) -> Definition:
+    return Definition(name, problem.span, scope, None, (problem,))
+
+
+def _is_maker(scope: Scope, position: int, node: cst.BaseExpression, makers: Collection[str] = _MAKERS) -> bool:
     while isinstance(node, cst.Call):
         node = node.func
     try:
         value = scope.at(position).value(node) if syntax.dotted(node) else None
     except Refused:
-        return syntax.dotted(node).endswith(("cuda.jit", "rawkernel")) and not only
+        spelled = syntax.dotted(node)
+        return spelled.endswith(("cuda.jit", "rawkernel")) and "numba.cuda.jit" in makers
     if isinstance(value, Jit):
-        return not value.device and not only
-    return isinstance(value, Symbol) and value.name in _MAKERS and value.name.startswith(only)
-
-
-def _is_compiled(scope: Scope, binding: Binding) -> bool:
-    decorators = getattr(binding.statement, "decorators", ())
-    return any(_is_maker(scope, binding.position, decorator.decorator) for decorator in decorators)
-
-
-def _definition(scope: Scope, name: str, binding: Binding) -> Definition | None:
-    statement = binding.statement
-    if isinstance(statement, cst.FunctionDef):
-        span = made_at = scope.file.span(statement.name)
-        if not _is_compiled(scope, binding):
-            return None
-        certain = not any("device=True" in scope.file.code(decorator) for decorator in statement.decorators)
-    elif isinstance(statement, cst.Assign | cst.AnnAssign) and isinstance(call := statement.value, cst.Call):
-        span, made_at = scope.file.span(statement), scope.file.span(call)
-        certain = _is_maker(scope, binding.position, call.func) and not isinstance(call.func, cst.Call)
-        if not certain and not _may_make_kernel(scope, binding.position, call):
-            return None
-    else:
-        return None
-    try:
-        value = scope.value_of(name, binding, span)
-    except Refused as refused:
-        return Definition(name, span, scope, None, refused.diagnostics, made_at) if certain else None
-    return Definition(name, span, scope, value, made_at=made_at) if _is_kernel(value) else None
+        return not value.device and "numba.cuda.jit" in makers
+    return isinstance(value, Symbol) and value.name in makers
 
 
 def _may_make_kernel(scope: Scope, position: int, call: cst.Call) -> bool:
@@ -147,26 +181,6 @@ def is_only_called(definition: Definition) -> bool:
     is_numbas = isinstance(definition.kernel, Function) and (definition.kernel.jit or Jit()).dialect == "numba"
     called = re.search(rf"^\s+(?!def\b|#).*?(?<![\w.]){name}\(|^\s+{name}\(", text, re.MULTILINE)
     return is_numbas and bool(called) and not re.search(rf"\b{name}(\[|\.forall)", text)
-
-
-def _is_kernel(value: Any) -> bool:
-    if not isinstance(value, Function):
-        return isinstance(value, KernelObject | RawModule)
-    if value.jit is None or value.jit.device or isinstance(value.node, cst.Lambda):
-        return False
-    # Numba lets a function that returns a value go without `device=True`.
-    returns = (inner for inner in syntax.nested_statements(value.node.body.body) if isinstance(inner, cst.Return))
-    return all(found.value is None or syntax.dotted(found.value) == "None" for found in returns)
-
-
-def _unnamed(scope: Scope, position: int, call: cst.Call) -> Definition:
-    span = scope.file.span(call)
-    fallback = scope.owner.name.value if isinstance(scope.owner, cst.FunctionDef) else "kernel"
-    try:
-        value = scope.at(position).value(call)
-    except Refused as refused:
-        return Definition(fallback, span, scope, None, refused.diagnostics, span)
-    return Definition(getattr(value, "entry", "") or getattr(value, "name", fallback), span, scope, value, (), span)
 
 
 def launch_sites(scope: Scope, names: dict[str, list[str]]) -> Iterator[LaunchSite]:

@@ -48,7 +48,8 @@ FAILURES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError,
 """What a constant expression with a mistake in it raises."""
 
 _MAX_INTEGER_BITS = 4096
-RUN_TIME_HINT = "give the value with `-D NAME=VALUE`, or pass the live kernel to `transpile.jit`"
+LEARN_HINT = "run the program once with `transpile run --learn FOLDER`, which saves its kernels for porting"
+RUN_TIME_HINT = f"give the value with `-D NAME=VALUE`, or {LEARN_HINT}"
 
 
 def spelling(op: Operator) -> str:

@@ -41,6 +41,8 @@ NUMBERS: dict[str, t.Number] = {
 }
 _ALIASES = {
     "numba_cuda_mlir": "numba",
+    **dict.fromkeys(("cupy._core", "cupy.core", "cupy._core.core"), "cupy"),
+    "pycuda.compiler.DynamicSourceModule": "pycuda.compiler.SourceModule",
     **{f"numba.cuda.{name}": f"numba.{name}" for name in ("literal_unroll", "Array", "Tuple", "UniTuple")},
     "numba.cuda.intrinsics": "numba.cuda",
     "numba.cuda.stubs": "numba.cuda",
@@ -173,7 +175,10 @@ def as_type(value: Any) -> t.Type:
     if isinstance(value, tuple):
         return t.Tuple(tuple(map(as_type, value)))
     if isinstance(value, str):
-        return t.element_of(np.dtype(value))
+        try:
+            return t.element_of(np.dtype(value))
+        except (SyntaxError, ValueError):
+            pass
     if value is None or isinstance(value, Function):
         return t.Known(value)
     raise TypeError(f"`{value}` is not a type")
@@ -228,7 +233,7 @@ def _check_size(name: str, args: list[Any], keywords: dict[str, Any]) -> None:
 
 
 _HARMLESS_OPTIONS = frozenset(
-    {"cache", "debug", "lineinfo", "opt", "max_registers", "lto", "nopython", "nogil", "error_model", "boundscheck"}
+    {"cache", "lineinfo", "opt", "max_registers", "lto", "nopython", "nogil", "error_model", "boundscheck"}
     | {"shared_memory_carveout"}
 )
 
@@ -244,6 +249,7 @@ def numba_options(signatures: Any = None, *, on_host: bool = False, **options: A
         device=bool(device),
         signatures=tuple(map(_signature, listed)),
         fast_math=fast_math,
+        debug=bool(options.pop("debug", False)) and not on_host,
         inline=True if is_inlined or forced else None,
         is_inlined=is_inlined,
         max_threads=bounds[0] if isinstance(bounds, tuple) else bounds,

@@ -54,6 +54,8 @@ class Jit:
     device: bool = False
     signatures: tuple[Signature, ...] = ()
     fast_math: bool = False
+    debug: bool = False
+    """Dividing by zero raises, and a kernel tells the host of an exception."""
     inline: bool | None = None
     is_inlined: bool = False
     """Numba pastes it into its callers before it infers types, so that its signatures count for nothing."""

@@ -1,13 +1,15 @@
 """A script and the modules of the user's that it imports."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from transpile.core.diagnostics import Span
 from transpile.core.storage import read_bytes
+from transpile.frontends.python import types as t
 from transpile.frontends.python.foreign import is_library
-from transpile.frontends.python.script import libraries, syntax
+from transpile.frontends.python.script import libraries, signatures, syntax
 from transpile.frontends.python.script.objects import Found, Symbol
 from transpile.frontends.python.script.scopes import Scope
 from transpile.frontends.python.script.syntax import File
@@ -63,8 +65,12 @@ class _Package(Scope):
 
 
 def _define(text: str) -> tuple[str, Any]:
+    """The value is Python's, with NumPy's and Numba's names. Where it is no such expression, it is the text itself."""
     name, given, value = text.partition("=")
     try:
-        return name, syntax.literal(value) if given else True
-    except (ValueError, SyntaxError):
-        return name, libraries.member("numba", value) if libraries.exports("numba", value) else value
+        found = signatures.evaluate(value, None) if given else True
+    except TypeError:
+        return name, value
+    if isinstance(found, t.Record):
+        return name, replace(found, name=name)
+    return name, value if isinstance(found, Symbol) else found

@@ -73,6 +73,10 @@ class Scope(Namespace):
     def find(self, name: str, used_at: Span) -> Found | None:
         return self.find_between(name, used_at, _END, _END)
 
+    def exported(self, name: str, used_at: Span) -> Found | None:
+        """What the scope binds itself, or has from a `*`."""
+        return self.find(name, used_at) if name in self.bindings else self._find_starred(name, used_at)
+
     def at(self, position: int) -> Evaluator:
         """Evaluates expressions as the statement at this position does."""
         return Evaluator(self.file, _Moment(self, position, position), partial(_call, self.project))
@@ -110,7 +114,7 @@ class Scope(Namespace):
         if not all(_same(value, other) for other in others):
             lines = " and ".join(str(self.file.span(binding.statement).line) for binding in possible[1::-1])
             self._unknown(name, used_at, f"it is set on lines {lines}")
-        if place := self._changed_at(name, value):
+        if place := self._changed_at(name, value, end):
             self._unknown(name, used_at, f"{Path(place.file).name}:{place.line} may change it")
         return Found(value, self.file.span(possible[0].statement), possible[0].comment)
 
@@ -147,13 +151,24 @@ class Scope(Namespace):
                 return statement.value and self.at(position).value(statement.value)
         refuse("E0602", called_at, "the result of this call is not known without running the script", RUN_TIME_HINT)
 
-    def _find_elsewhere(self, name: str, used_at: Span) -> Found | None:
+    def _find_starred(self, name: str, used_at: Span, seen: tuple["Scope", ...] = ()) -> Found | None:
         for star in reversed(self._stars):
             module = self.value_of("*", star, used_at)
             if isinstance(module, Symbol) and libraries.exports(module.name, name):
                 return Found(libraries.member(module.name, name))
             if isinstance(module, Scope) and name in module.bindings:
                 return module.find(name, used_at)
+            if (
+                isinstance(module, Scope)
+                and module not in seen
+                and (found := module._find_starred(name, used_at, (*seen, self)))
+            ):
+                return found
+        return None
+
+    def _find_elsewhere(self, name: str, used_at: Span) -> Found | None:
+        if found := self._find_starred(name, used_at):
+            return found
         if self.outer:
             return self.outer.find(name, used_at)
         if name in self._declared_global:
@@ -166,10 +181,13 @@ class Scope(Namespace):
         hint = RUN_TIME_HINT.replace("NAME", name)
         refuse("E0602", span, f"the value of `{name}` is not known without running the script: {reason}", hint)
 
-    def _changed_at(self, name: str, value: Any) -> Span | None:
+    def _changed_at(self, name: str, value: Any, end: int) -> Span | None:
         if name in self._declared_global:
             return self._declared_global[name]
-        for module in () if isinstance(self.owner, cst.FunctionDef) else list(self.project.modules.values()):
+        modules = [] if isinstance(self.owner, cst.FunctionDef) else list(self.project.modules.values())
+        if end != _END and _holds_only_scalars(value) and self._runs_alone_until(end):
+            modules = [self]
+        for module in modules:
             for statement in attributes_set(module.file.module).get(name, ()):
                 if module.may_run(statement):
                     return module.file.span(statement)
@@ -177,6 +195,20 @@ class Scope(Namespace):
             node = first_change(self.owner, name, getattr(value, "ndim", 1) > 1)
             return self.file.span(node) if node else None
         return None
+
+    def _runs_alone_until(self, end: int) -> bool:
+        """Whether this is a module that has imported none of the project's others by then, so that none has run."""
+        if not isinstance(self.owner, cst.Module):
+            return False
+        for node in syntax.walk(self.owner):
+            if isinstance(node, cst.Import | cst.ImportFrom) and self.positions.get(node, 0) < end:
+                if isinstance(node, cst.ImportFrom) and node.relative:
+                    return False
+                names = [node.module] if isinstance(node, cst.ImportFrom) else [alias.name for alias in node.names]
+                tops = (syntax.dotted(name).partition(".")[0] for name in names)
+                if any(isinstance(self.project.module(self.file.path, 0, top), Scope) for top in tops):
+                    return False
+        return True
 
     @cached_property
     def _declared_global(self) -> dict[str, Span]:
@@ -258,9 +290,7 @@ class Scope(Namespace):
             owner = module(source)
             if isinstance(owner, Symbol):
                 return libraries.member(owner.name, name)
-            found = (
-                owner.find(name, self.file.span(statement)) if name in owner.bindings and owner is not self else None
-            )
+            found = owner.exported(name, self.file.span(statement)) if owner is not self else None
             return found.value if found else module(f"{source}.{name}".lstrip("."))
 
         if isinstance(statement, cst.Import):
@@ -322,6 +352,12 @@ def _catches_imports(handler: cst.ExceptHandler) -> bool:
         syntax.dotted(node) for node in syntax.walk(handler.type or cst.Name("None")) if isinstance(node, cst.Name)
     }
     return bool(names & {"ImportError", "ModuleNotFoundError"})
+
+
+def _holds_only_scalars(value: Any) -> bool:
+    """Then what is read out of it stays the same, whatever happens to it later."""
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
+    return all(item is None or isinstance(item, int | float | complex | str | np.number | t.Number) for item in items)
 
 
 def _same(value: Any, other: Any) -> bool:

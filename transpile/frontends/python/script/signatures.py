@@ -9,13 +9,15 @@ from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries
 from transpile.frontends.python.script.evaluation import Evaluator
 from transpile.frontends.python.script.objects import Found, Namespace, Signature, Symbol
+from transpile.frontends.python.script.scopes import Scope
 from transpile.frontends.python.script.syntax import File
 
 _NARROW = {Symbol("builtins.int"): t.I32, Symbol("builtins.float"): t.F32, Symbol("builtins.complex"): t.C64}
+_LIBRARIES = {"np": "numpy", "numpy": "numpy", "math": "math"}
 
 
 class _TypeNames(Namespace):
-    """Numba's names for types, and then the script's own."""
+    """Numba's names for types, the script's own, and then those of the modules beside it."""
 
     def __init__(self, script: Namespace | None) -> None:
         self._script = script
@@ -28,10 +30,17 @@ class _TypeNames(Namespace):
             return Found(Symbol("numpy.dtype" if name == "dtype" else f"builtins.{name}"))
         if name == "xoroshiro128p_state":
             return Found(libraries.XOROSHIRO_STATE)
-        return self._script.find(name, used_at) if self._script else None
+        if self._script and (found := self._script.find(name, used_at)):
+            return found
+        if name in _LIBRARIES:
+            return Found(Symbol(_LIBRARIES[name]))
+        if isinstance(self._script, Scope):
+            module = self._script.project.module(self._script.file.path, 0, name)
+            return Found(module) if isinstance(module, Scope) else None
+        return None
 
 
-def _evaluate(text: str, script: Namespace | None) -> object:
+def evaluate(text: str, script: Namespace | None) -> object:
     try:
         file = File(Path("signature"), text.strip())
         match file.module.body:
@@ -44,7 +53,7 @@ def _evaluate(text: str, script: Namespace | None) -> object:
 
 def parse(text: str) -> Signature:
     """`void(float32[:], int32)` or `(float32[:], int32)`. Raises TypeError for anything else."""
-    value = _evaluate(text, None)
+    value = evaluate(text, None)
     if isinstance(value, Signature):
         return value
     return Signature(tuple(map(libraries.as_type, value if isinstance(value, tuple) else (value,))))
@@ -55,7 +64,7 @@ def parse_types(text: str, script: Namespace, *, narrow: bool = False) -> tuple[
 
     `int`, `float` and `complex` are Python's numbers, which are `narrow` in `cupyx.jit`.
     """
-    values = _evaluate(f"[{text}]", script)
+    values = evaluate(f"[{text}]", script)
     if not isinstance(values, list):
         raise TypeError("expected types with commas between them")
     own = _NARROW if narrow else {}

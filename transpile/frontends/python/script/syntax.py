@@ -89,6 +89,20 @@ def walk(root: cst.CSTNode) -> Iterator[cst.CSTNode]:
             pending.extend(reversed(node.children))
 
 
+def own_nodes(statement: Statement) -> Iterator[cst.CSTNode]:
+    """The nodes of a statement, less those of the statements in its blocks."""
+    pending: list[cst.CSTNode] = [statement]
+    while pending:
+        yield (node := pending.pop())
+        inner = () if isinstance(node, cst.Name) else reversed(node.children)
+        pending.extend(child for child in inner if not isinstance(child, cst.BaseSuite))
+
+
+def returns_value(definition: cst.FunctionDef) -> bool:
+    returns = (inner for inner in nested_statements(definition.body.body) if isinstance(inner, cst.Return))
+    return any(found.value is not None and dotted(found.value) != "None" for found in returns)
+
+
 def simple_statements(body: Iterable[Statement]) -> Iterator[Statement]:
     """A block's statements, with each line opened into those on it."""
     for statement in body:

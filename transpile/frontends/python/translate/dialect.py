@@ -64,6 +64,8 @@ class Dialect(ABC):
 
     def leave(self, frame: Frame) -> None:
         """Return from a function whose thread has stopped."""
+        if frame.is_kernel and frame.jit.debug:
+            frame.effect(frame.builtin("__trap", ir.VOID))
         returns = frame.inference.types.get(RETURNS)
         result = parts.result_type(frame.unit, returns) if isinstance(returns, t.Type) else ir.VOID
         frame.emit(ir.Return(None if result == ir.VOID else build.zero(result)))

@@ -42,7 +42,7 @@ def evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
 def settle(frame: Frame, node: cst.CSTNode, value: Value) -> Value:
     """Numba unifies all the types that a result has had while the types of a loop were still widening."""
     if isinstance(value, Scalar) and frame.dialect.retypes_names:
-        type_ = joins.widen(frame, node, "this", value.type)
+        type_ = joins.widen(frame, (node, frame.copy), "this", value.type)
         if isinstance(type_, t.Number) and type_ != value.type:
             return numbers.convert(frame, value, type_)
     return value

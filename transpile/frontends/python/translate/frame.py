@@ -75,6 +75,8 @@ class Frame:
     """The name that the expression at hand is assigned to, if any."""
     loop_changes: Callable[[ir.Expr], bool] | None = None
     """While the source of a `for` is evaluated, whether the loop may change an expression's value."""
+    copy: tuple[int, ...] = ()
+    """In the body of a `literal_unroll`, which item it is translated for. Each copy has types of its own."""
     depth: int = 0
     effects: int = 0
     reachable: bool = True

@@ -1,6 +1,6 @@
 """The variables behind Python's names: a new one for each assignment, and one more wherever paths meet."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from transpile import ir
@@ -76,8 +76,26 @@ def _meet(frame: Frame, name: str, left: t.Type, right: t.Type) -> t.Type | Diag
     return unify(left, right) or Diagnostic("E0608", frame.span, message, "give both paths one kind of value")
 
 
-def join_branches(frame: Frame, branches: Sequence[tuple[list[ir.Stmt], Mapping[str, Value | Unusable]]]) -> None:
-    """Carry on after the branches that reach their end, given the code of each and the names that it set."""
+Branch = tuple[list[ir.Stmt], Mapping[str, Value | Unusable]]
+"""Its code, and the names that it set."""
+
+
+def translate_branches(frame: Frame, arms: Sequence[Callable[[], None]]) -> tuple[list[list[ir.Stmt]], list[Branch]]:
+    """The code of each arm, and those that reach their end."""
+    blocks, continuing = [], []
+    for translate in arms:
+        frame.reachable = True
+        with frame.block() as code, frame.branch() as changed:
+            translate()
+        blocks.append(code)
+        if frame.reachable:
+            continuing.append((code, changed))
+    frame.reachable = bool(continuing)
+    return blocks, continuing
+
+
+def join_branches(frame: Frame, branches: Sequence[Branch]) -> None:
+    """Carry on after the branches that reach their end."""
     if len(branches) == 1:
         frame.names.update(branches[0][1])
         return
@@ -113,10 +131,10 @@ class Junction:
     """A place, such as a loop's head, that paths reach after it is translated. Its types come from the last pass."""
 
     def __init__(self, frame: Frame, key: object, names: Sequence[str], *, entered_here: bool) -> None:
-        self._frame, self._key, self._names = frame, key, names
+        self._frame, self._key, self._names = frame, (key, frame.copy), names
         if entered_here:
             self._widen()
-        self._types = {name: frame.inference.types.get((key, name)) for name in names}
+        self._types = {name: frame.inference.types.get((self._key, name)) for name in names}
         self._variables = {
             name: variables(frame, name, type_) for name, type_ in self._types.items() if isinstance(type_, t.Type)
         }

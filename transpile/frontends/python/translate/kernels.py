@@ -1,6 +1,7 @@
 """Makes a kernel's entry point: each array arrives as a buffer, with its shape and perhaps its strides."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import libcst as cst
 
@@ -10,9 +11,10 @@ from transpile.core.program import Origin, Parameter
 from transpile.frontends.python import types as t
 from transpile.frontends.python.data_types import data_type
 from transpile.frontends.python.script import syntax
-from transpile.frontends.python.script.objects import Function, Jit
+from transpile.frontends.python.script.objects import Function
+from transpile.frontends.python.tidy.constness import mark_read_only
 from transpile.frontends.python.tidy.roles import Kind
-from transpile.frontends.python.translate import functions, joins, numbers, parts, pruning
+from transpile.frontends.python.translate import arrays, functions, joins, numbers, parts, pruning
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.unit import Unit
 from transpile.frontends.python.translate.values import Definition, Items, Made, RecordAt, Scalar, Value, View
@@ -21,6 +23,25 @@ from transpile.ir import build
 
 def translate_kernel(unit: Unit, function: Function, types: Sequence[t.Type], name: str, spelling: str) -> ir.Function:
     """Adds the kernel to the unit. `name` is what users call it, and `spelling` what the port should."""
+    records = {position for position, type_ in enumerate(types) if isinstance(type_, t.Record)}
+    if records:
+        # A record is passed by value, unless the kernel writes to it: then the caller must see the change.
+        trial = Unit(unit.assumptions)
+        _translate(trial, function, types, name, spelling, records)
+        entry = mark_read_only(trial.module(), unit.assumptions).functions[-1].entry
+        assert entry
+        records = {position for position in records if not entry.parameters[position].type.const}
+    return _translate(unit, function, types, name, spelling, records)
+
+
+def _translate(
+    unit: Unit, function: Function, types: Sequence[t.Type], name: str, spelling: str, in_memory: Collection[int]
+) -> ir.Function:
+    """The records at the positions `in_memory` are passed as arrays of no dimensions."""
+    types = [
+        t.Array(each, 0, "C") if at in in_memory and isinstance(each, t.Record) else each
+        for at, each in enumerate(types)
+    ]
     names = [param.name.value for param in syntax.parameters(function.node)]
     if isinstance(function.node.params.star_arg, cst.Param) or len(names) != len(types):
         message = f"`{function.name}` has {len(names)} parameters, and {len(types)} types were given"
@@ -36,6 +57,8 @@ def translate_kernel(unit: Unit, function: Function, types: Sequence[t.Type], na
         for position, (parameter, type_) in enumerate(zip(names, types, strict=True)):
             frame.first_types[parameter] = type_
             _receive(frame, params, position, parameter, type_)
+            if position in in_memory and isinstance(view := frame.names[parameter], View):
+                frame.names[parameter] = arrays.pick(frame, view, ())
             pruning.define(frame, parameter, Definition(Made.NONE if type_ == t.NONE else Made.ARGUMENT))
 
     frame = functions.translate(unit, function, function.span, bind, is_kernel=True, result=None)
@@ -43,7 +66,8 @@ def translate_kernel(unit: Unit, function: Function, types: Sequence[t.Type], na
     params.append(ir.Variable(frame.shared_bytes.name, ir.U32, origin=Origin("shared_size"), span=function.span))
     if frame.stops:
         frame.prologue.append(ir.Declare(ir.Variable(frame.stopped.name, ir.BOOL), ir.Number(0, ir.BOOL)))
-    entry = ir.Entry(name, parameters, (function.jit or Jit()).max_threads)
+    entry = ir.Entry(name, parameters, frame.jit.max_threads)
+    entry = replace(entry, flush_denormals=frame.jit.fast_math or frame.jit.dialect != "numba")
     body, comment = (*frame.prologue, *frame.code), functions.comment_of(function)
     kernel = ir.Function(
         unit.names.fresh(spelling), tuple(params), ir.VOID, body, entry, None, comment, span=function.span

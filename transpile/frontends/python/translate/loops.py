@@ -1,6 +1,6 @@
 """Translates loops. A `for` becomes a C loop over a counter, whatever it iterates over."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import libcst as cst
@@ -9,10 +9,10 @@ from transpile import ir
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.tidy.roles import Kind
-from transpile.frontends.python.translate import expressions, iteration, joins, numbers, pruning, stores
+from transpile.frontends.python.translate import expressions, iteration, joins, numbers, parts, pruning, stores
 from transpile.frontends.python.translate.frame import Frame, is_simple, reads_memory
 from transpile.frontends.python.translate.joins import Junction, Loop
-from transpile.frontends.python.translate.values import Range, Scalar, Static, Value
+from transpile.frontends.python.translate.values import Range, Scalar, Static, Unrolled, Value
 from transpile.ir import build
 
 Suite = Callable[[Frame, cst.BaseSuite], None]
@@ -28,6 +28,10 @@ def for_loop(frame: Frame, node: cst.For, suite: Suite) -> None:
     outer, frame.loop_changes = frame.loop_changes, changes
     try:
         source = expressions.evaluate(frame, node.iter)
+        unrolled = source.value.items if isinstance(source, Static) and isinstance(source.value, Unrolled) else None
+        if unrolled is not None:
+            unrolled = tuple(parts.hold(frame, item, changes) for item in unrolled)
+            source = Static(iteration.positions(frame, numbers.literal(frame, len(unrolled), t.I64)))
         counted = (
             None if isinstance(source, Static) and isinstance(source.value, Range) else iteration.counted(frame, source)
         )
@@ -36,7 +40,9 @@ def for_loop(frame: Frame, node: cst.For, suite: Suite) -> None:
     bounds = iteration.positions(frame, counted.length) if counted else getattr(source, "value", None)
     assert isinstance(bounds, Range)
     first = next(iter(syntax.target_names(node.target)), "item")
-    numbered = not counted or (isinstance(node.iter, cst.Call) and syntax.dotted(node.iter.func) == "enumerate")
+    numbered = not (counted or unrolled) or (
+        isinstance(node.iter, cst.Call) and syntax.dotted(node.iter.func) == "enumerate"
+    )
     start, test, step, counter = _counter(frame, bounds, first if numbered else f"{first}_index", changes)
 
     def is_counter(name: str, value: Value) -> bool:
@@ -48,9 +54,34 @@ def for_loop(frame: Frame, node: cst.For, suite: Suite) -> None:
         stores.assign_all(frame, [(node.target, counted.item(position) if counted else position)], is_counter)
 
     loop = _enter(frame, node, changing, endless=False)
-    body = _body(frame, node, loop, begin, suite)
+    if unrolled:
+        body = _body(frame, node, loop, lambda: None, lambda *_: _copies(frame, node, unrolled, counter, suite))
+    else:
+        body = _body(frame, node, loop, begin, suite)
     frame.emit(ir.For((start,), test, step, tuple(body), bounds.unroll))
     _leave(frame, node, loop, suite)
+
+
+def _copies(frame: Frame, node: cst.For, items: Sequence[Value], counter: ir.Expr, suite: Suite) -> None:
+    """The body of a `literal_unroll`, once for each item, under tests of the counter."""
+    outer = frame.copy
+
+    def last() -> None:
+        frame.copy = (*outer, len(items))
+        try:
+            stores.assign_all(frame, [(node.target, items[-1])])
+            suite(frame, node.body)
+        finally:
+            frame.copy = outer
+
+    if len(items) == 1:
+        return last()
+    blocks, continuing = joins.translate_branches(
+        frame, (lambda: _copies(frame, node, items[:-1], counter, suite), last)
+    )
+    joins.join_branches(frame, continuing)
+    is_earlier = build.binary(ir.Op.LT, counter, ir.Number(len(items) - 1, counter.type))
+    frame.emit(ir.If(is_earlier, tuple(blocks[0]), tuple(blocks[1])))
 
 
 def _counter(

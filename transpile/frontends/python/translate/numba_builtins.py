@@ -9,7 +9,7 @@ from transpile.frontends.python.translate import iteration, members, numbers
 from transpile.frontends.python.translate.dialect import Intrinsic
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.numba_math import converted, resolved
-from transpile.frontends.python.translate.values import NONE, Items, Range, Scalar, Static, Value, View
+from transpile.frontends.python.translate.values import NONE, Items, Range, Scalar, Static, Unrolled, Value, View
 
 
 def _not_bool(frame: Frame, name: str, value: Value) -> Scalar:
@@ -27,6 +27,11 @@ def _range(frame: Frame, *args: Value) -> Value:
     zero, one = (numbers.literal(frame, value, case.result) for value in (0, 1))
     start, stop = bounds[:2] if len(bounds) > 1 else (zero, bounds[0])
     return Static(Range(start, stop, bounds[2] if len(bounds) > 2 else one))
+
+
+def _literal_unroll(frame: Frame, container: Value) -> Value:
+    is_mixed = isinstance(container, Items) and len(set(container.type.items)) > 1
+    return Static(Unrolled(container.items)) if is_mixed and isinstance(container, Items) else container
 
 
 def _len(frame: Frame, value: Value, /) -> Value:
@@ -140,7 +145,7 @@ def _print(frame: Frame, *args: Value) -> Value:
 FUNCTIONS: dict[str, Intrinsic] = {
     "builtins.range": _range,
     "numba.prange": _range,
-    "numba.literal_unroll": lambda frame, container: container,
+    "numba.literal_unroll": _literal_unroll,
     "builtins.enumerate": iteration.enumerate_,
     "builtins.zip": iteration.zip_,
     "builtins.len": _len,

@@ -1,5 +1,6 @@
 """Numba's operators and conversions."""
 
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +24,8 @@ _DIVISIONS = {
     "//": {"i": "floor_divide", "u": "divide_or_zero", "f": "powers.float_floor_divide"},
     "%": {"i": "floor_modulo", "u": "modulo_or_zero", "f": "powers.float_modulo"},
 }
+_ROUNDS_POWERS = sys.version_info < (3, 12)
+_DOUBLE_BITS = 53
 _LONGEST_PRODUCT = 4
 """A constant power up to this is written out."""
 
@@ -42,12 +45,19 @@ class NumbaDialect(Dialect):
     def binary(self, frame: Frame, op: str, left: Scalar, right: Scalar) -> Scalar:
         case = resolved(frame, op, left, right)
         if op == "**":
-            return _power(frame, case, left, right)
+            power = _power(frame, case, left, right)
+            is_small = isinstance(right.constant, int) and 0 <= left.type.bits * right.constant <= _DOUBLE_BITS
+            if _ROUNDS_POWERS and case.result.is_integer and not is_small and not frame.jit.is_support:
+                return numbers.scalar(frame, frame.support("powers.through_double", power))
+            return power
         if op in ("<<", ">>"):
             count = right if right.type.is_integer else numbers.convert(frame, right, t.I64)
             return numbers.operate(frame, op, numbers.convert(frame, left, case.result), count)
         common = case.operands[0] if case.result == t.BOOL else case.result
         left, right = numbers.convert(frame, left, common), numbers.convert(frame, right, common)
+        if frame.jit.debug and op in ("/", *_DIVISIONS):
+            right = numbers.once(frame, right, "divisor")
+            self.stop_unless(frame, numbers.truth(frame, right))
         if op in _DIVISIONS:
             return numbers.scalar(frame, frame.support(_DIVISIONS[op][common.kind], left, right))
         if op == "/" and common.kind == "c":

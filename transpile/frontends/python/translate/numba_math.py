@@ -155,8 +155,8 @@ def libdevice(name: str, frame: Frame, *args: Value) -> Value:
 
 
 _CMATH = (*TRIGONOMETRY, "exp", "log10", "sqrt", "phase", "polar")
-_OTHERWISE_IN_CMATH = ("sinh", "cosh")
-"""NumPy's differ from these at infinity."""
+_OTHERWISE_IN_CMATH = ("sinh", "cosh", "sqrt")
+"""NumPy's and CuPy's differ from these at infinity, or near it."""
 _COMPLEX_UFUNCS = {*TRIGONOMETRY, "log"} - {"tanh", "acosh"}
 """Numba computes NumPy's `tanh` and `arccosh` by other formulas than `cmath`'s."""
 _UFUNCS = {

@@ -139,18 +139,10 @@ def _if(frame: Frame, node: cst.If) -> None:
     if condition.constant is not None:
         suite(frame, node.body) if condition.constant else otherwise()
         return
-    blocks, continuing = [], []
-    for translate in (partial(suite, frame, node.body), otherwise):
-        frame.reachable = True
-        with frame.block() as code, frame.branch() as changed:
-            translate()
-        blocks.append(code)
-        if frame.reachable:
-            continuing.append((code, changed))
+    blocks, continuing = joins.translate_branches(frame, (partial(suite, frame, node.body), otherwise))
     if doubts[own_doubts] and not syntax.has_jump(node) and _agree(frame, [changed for _, changed in continuing]):
         del doubts[own_doubts]
     joins.join_branches(frame, continuing)
-    frame.reachable = bool(continuing)
     frame.emit(ir.If(condition.expr, tuple(blocks[0]), tuple(blocks[1])))
 
 

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from transpile import ir
 from transpile.frontends.python import types as t
 from transpile.frontends.python.translate import gpu, numbers
@@ -24,6 +26,10 @@ def _lowest(frame: Frame, model: Scalar) -> Value:
     return Scalar(frame.unit.number(-(1 << model.type.bits - 1), model.type), model.type)
 
 
+def _largest(frame: Frame, model: Scalar) -> Value:
+    return Scalar(frame.unit.number(np.finfo(model.type.numpy).max, model.type), model.type)
+
+
 def _swap_bits(frame: Frame, element: View, expected: Scalar, new: Scalar) -> Value:
     """Compare and swap a float by its bits, and give what was found."""
     word = t.Number("u", new.type.bits)
@@ -38,6 +44,7 @@ _FUNCTIONS: dict[str, Intrinsic] = {
     "divide": partial(_truncating, "/"),
     "remainder": partial(_truncating, "%"),
     "lowest": _lowest,
+    "largest": _largest,
     "swap_bits": _swap_bits,
 }
 FUNCTIONS = {f"transpile.machine.{name}": function for name, function in _FUNCTIONS.items()}

@@ -151,6 +151,16 @@ class Counted:
 
 
 @frozen
+class Unrolled:
+    """What `literal_unroll` makes of a tuple whose items differ in type."""
+
+    items: tuple[Value, ...]
+
+    def __str__(self) -> str:
+        return "literal_unroll"
+
+
+@frozen
 class Method:
     owner: Value
     name: str

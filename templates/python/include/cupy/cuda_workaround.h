@@ -1,0 +1,6 @@
+// Under NVRTC this gives CuPy's kernels a part of the standard library.
+#pragma once
+#include <limits>
+#include <tuple>
+#include <type_traits>
+#include <utility>
