@@ -7,7 +7,13 @@ import pytest
 
 import transpile
 from tests.support import write
+from transpile.frontends.python.assumptions import Assumptions
+from transpile.live.script import ScriptModule
+from transpile.live.site import Site
+from transpile.options import Options
 from transpile.runtimes import open_device
+from transpile.runtimes.module import Module
+from transpile.runtimes.python.emulator import SnippetEmulator
 
 SCRIPT = '''
 import cupy as cp
@@ -89,6 +95,20 @@ def assert_same(found, expected):
 @every_call
 def test_as_numpy(module, name, args, keywords, expected):
     assert_same(module.get_function(name)(*copies(args), **keywords), expected)
+
+
+@every_call
+def test_the_reference_without_a_gpu(script, name, args, keywords, expected):
+    """The launch that the port is given is repeated on the user's snippets, compiled for the emulator."""
+    site, calls = Site("opencl", None, Options()), []
+    site.observers.append(lambda call: calls.append(call._replace(args=tuple(copies(call.args)))) or calls.append(call))
+    ScriptModule(script, site).get_function(name)(*copies(args), **keywords)
+    before, after = calls
+    source = before.definition.read(Options(), before.args, Assumptions())
+    reference = Module(source.original_of(source.kernels[0]), SnippetEmulator())
+    reference.get_function(name)(3, 32, before.args)
+    arrays = [tuple(arg for arg in call.args if isinstance(arg, np.ndarray)) for call in (before, after)]
+    assert_same(*arrays)
 
 
 @every_call

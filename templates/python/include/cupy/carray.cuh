@@ -1,7 +1,7 @@
 // What CuPy's header of this name gives kernels, other than the classes of its own generated code.
 #pragma once
-#include <cstddef>
-#include <cmath>
+#include <stddef.h>
+#include <math.h>
 #include <cupy/float16.cuh>
 
 #define CUPY_FOR(i, n) \
