@@ -48,7 +48,7 @@ def buffer_slots(kernel: Kernel) -> dict[int, list[tuple[int, Binding]]]:
 
 
 def is_address(binding: Binding) -> bool:
-    return binding.origin.kind in ("buffer", "variable", "scratch")
+    return binding.origin.kind in ("buffer", "variable", "scratch", "status")
 
 
 def size_of(kernel: Kernel, binding: Binding) -> int:
@@ -76,7 +76,8 @@ def require_limits(launch: Launch, max_threads: int, static_bytes: int, max_byte
 
 def require_no_overlap(launch: Launch, signature: Signature) -> None:
     """Metal compiles each buffer parameter as if no other could reach its memory."""
-    kernel = launch.kernel
+    if (kernel := launch.kernel).may_overlap:
+        return
     inputs = {each.index: each for each in signature.inputs if each.attribute == "buffer"}
     bound = [
         (inputs[binding.index], binding.origin.argument, slot.buffer)
