@@ -8,7 +8,17 @@ from typing import IO
 
 from transpile.core.program import Program
 from transpile.options import TargetName
-from transpile.runtimes.base import Address, Buffer, Device, Executable, Launch, LaunchFailed, Value, crashed
+from transpile.runtimes.base import (
+    Address,
+    Buffer,
+    Device,
+    Executable,
+    Launch,
+    LaunchFailed,
+    Value,
+    cannot_launch,
+    crashed,
+)
 from transpile.runtimes.guards import Guards
 from transpile.runtimes.hosted import Bytes, HostBuffer, HostedExecutable, Place, Request
 from transpile.runtimes.registry import find_device
@@ -70,21 +80,30 @@ class _Resident:
         def address(place: Place) -> Address:
             return Address(buffers[place.buffer], place.offset)
 
+        kernel = self._program.kernels[request.kernel]
+        starts = {place.buffer: buffers[place.buffer].device_address() for place in request.linked}
+        if None in starts.values():
+            raise cannot_launch(kernel, "pointers cannot be stored in its memory")
+        linker = request.linker([starts.get(number) or 0 for number in range(len(buffers))])
         slots = [
-            Value(slot.data, tuple((at, address(place)) for at, place in slot.pointers))
+            Value(linker.value(slot.data), tuple((at, address(place)) for at, place in slot.pointers))
             if isinstance(slot, Bytes)
             else (address(slot) if slot else None)
             for slot in request.slots
         ]
-        for symbol, view in zip(self._symbols, views, strict=False):
-            symbol.write(view)
-        kernel = self._program.kernels[request.kernel]
+        linker.to_addresses(views)
+        for buffer, view in zip(buffers if request.linked else self._symbols, views, strict=False):
+            buffer.write(view)
+        linked = list(map(address, request.linked))
         _take_printed()  # What building said.
-        seconds = self._executable.run(Launch(kernel, request.grid, request.block, slots, request.shared_mem))
+        seconds = self._executable.run(
+            Launch(kernel, request.grid, request.block, slots, request.shared_mem, linked=linked)
+        )
         if guards.are_overwritten():
             raise crashed(kernel, "it wrote outside its memory")
         for buffer, view in zip(buffers, views, strict=True):
             buffer.read(view)
+        linker.to_links(views)
         return (seconds, _take_printed()), True
 
 

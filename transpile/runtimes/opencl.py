@@ -117,6 +117,11 @@ class OpenClDevice(Device):
         kernel.set_arg(0, None)
         return kernel
 
+    @cached_property
+    def address_kernel(self) -> Any:
+        source = "kernel void address(global char *buffer, global ulong *out) { *out = (ulong)buffer; }"
+        return cl.Kernel(self._compile(source, ()), "address")
+
     def time(self, start: Callable[[Any], Any]) -> float:
         """The seconds taken by the command that `start` puts into the queue that it is given."""
         self.queue.finish()
@@ -176,7 +181,7 @@ class OpenClDevice(Device):
 
 class _Buffer(Buffer):
     def __init__(self, device: OpenClDevice, size: int, storage: memoryview | None = None) -> None:
-        self.size, self._queue = size, device.queue
+        self.size, self._queue, self._device = size, device.queue, device
         try:
             if storage:
                 self.memory = cl.Buffer(device.context, cl.mem_flags.USE_HOST_PTR, hostbuf=storage)
@@ -184,6 +189,13 @@ class _Buffer(Buffer):
                 self.memory = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, max(size, _LEAST_BYTES))
         except cl.Error:
             raise out_of_memory(size) from None
+
+    def device_address(self) -> int:
+        """OpenCL does not tell, so a kernel is asked. Drivers leave a buffer in place while there is room for it."""
+        answer, found = _Buffer(self._device, 8), bytearray(8)
+        self._device.address_kernel(self._queue, (1,), (1,), self.memory, answer.memory)
+        answer.read(memoryview(found))
+        return int.from_bytes(found, "little")
 
     def write(self, data: memoryview) -> None:
         self._copy(self.memory, data, data.nbytes)

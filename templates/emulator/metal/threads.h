@@ -82,8 +82,8 @@ template <class T, class Operation> T each_component(T x, Operation operation) {
 template <class T> T shuffle(T value, uint source) {
     return each_component(value, [=](auto x) {
         const emu_u64 active = emu_exchange_active(emu::bits<emu_u64>(x));
-        if (source >= emu_warp_size) emu_fail("Metal leaves undefined a shuffle from a lane that does not exist");
-        if (!(active >> source & 1)) emu_fail("Metal leaves undefined a shuffle from a lane that is not active");
+        if (source >= emu_warp_size) emu_inactive_lane("Metal leaves undefined a shuffle from a lane that does not exist");
+        if (!(active >> source & 1)) emu_inactive_lane("Metal leaves undefined a shuffle from a lane that is not active");
         return emu::bits<decltype(x)>(emu_lane_value(source));
     });
 }

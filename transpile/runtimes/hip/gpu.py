@@ -111,6 +111,9 @@ class _HipBuffer(Buffer):
     def __init__(self, device: HipDevice, address: c_void_p, size: int) -> None:
         self.device, self.address, self.size = device, address, size
 
+    def device_address(self) -> int | None:
+        return self.address.value
+
     def write(self, data: memoryview) -> None:
         self.device.runtime.call("hipMemcpyHtoD", self.address, bytes(data), c_size_t(data.nbytes))
 

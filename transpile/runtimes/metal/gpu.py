@@ -86,6 +86,9 @@ class _MetalBuffer(Buffer):
         self.handle, self.size = handle, size
         self._view = memoryview(handle.contents().as_buffer(max(size, _LEAST_BYTES))).cast("B")
 
+    def device_address(self) -> int:
+        return int(self.handle.gpuAddress())
+
     def write(self, data: memoryview) -> None:
         self._view[: data.nbytes] = data.cast("B")
 
@@ -150,6 +153,9 @@ class _MetalExecutable(Executable):
         encoder.setComputePipelineState_(pipeline)
         for index, bound in buffer_slots(kernel).items():
             self._bind(encoder, index, [(binding, launch.slots[position]) for position, binding in bound])
+        usage = device.api.MTLResourceUsageRead | device.api.MTLResourceUsageWrite
+        for array in launch.linked:
+            encoder.useResource_usage_(_handle(array), usage)
         for binding in kernel.bindings:
             if binding.origin.kind == "shared":
                 encoder.setThreadgroupMemoryLength_atIndex_(dynamic_bytes(launch), binding.index)
