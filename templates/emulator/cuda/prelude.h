@@ -51,6 +51,9 @@
 inline void __transpile_assert(bool condition) {
     if (!condition) emu_assert_failed("");
 }
+inline void __transpile_assert(bool condition, const char* text) {
+    if (!condition) emu_assert_failed(text);
+}
 inline void __trap() { __transpile_assert(false); }
 inline void __brkpt() { __trap(); }
 inline void* malloc(size_t bytes) { return __builtin_malloc(bytes); }

@@ -58,6 +58,9 @@ enum hipSurfaceBoundaryMode {};
 inline void __transpile_assert(bool condition) {
     if (!condition) emu_assert_failed("");
 }
+inline void __transpile_assert(bool condition, const char* text) {
+    if (!condition) emu_assert_failed(text);
+}
 inline void* malloc(size_t bytes) { return __builtin_malloc(bytes); }
 inline void free(void* memory) { __builtin_free(memory); }
 inline long long clock64() { return emu_clock(); }

@@ -1,10 +1,5 @@
-// Lets hiprtc read our stand-ins for the standard headers. It defines a few of their names itself, in other ways.
-#define __CUDACC_RTC__ 1
-#define std transpile_std
-#define int64_t transpile_int64_t
-#define uint64_t transpile_uint64_t
+// What hiprtc needs besides the standard headers.
 #define assert(condition) __hip_assert(condition)
-typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
 // What hipcc gives device code, and hiprtc does not.
 #include <hip_api_types.h>

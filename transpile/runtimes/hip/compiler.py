@@ -15,11 +15,11 @@ from transpile.core.frozen import frozen
 from transpile.core.program import Program
 from transpile.core.storage import data_folder
 from transpile.runtimes.base import address_of, build_failed
+from transpile.runtimes.runtime_libraries import for_hiprtc
 
 ARCHITECTURES = ("gfx942", "gfx1100")
 """One with wavefronts of 64, and one with wavefronts of 32."""
 OLDEST_VERSION = 6
-STANDARD_HEADERS = data_folder("templates") / "cuda_headers" / "standard"
 _TIMEOUT = 600
 
 
@@ -39,9 +39,9 @@ class Compiler:
         """Unless the options name an architecture, it is that of this GPU."""
         names = [address_of(kernel) for kernel in program.kernels] + [f"&{v.name}" for v in program.variables]
         prelude = data_folder("templates") / "hip" / "reading" / "hiprtc.h"
-        flags = [*program.build_options, "-O3", "-w", "-nostdinc", f"-I{STANDARD_HEADERS}", *options]
-        tuples = "#include <tuple_parts.h>\n" if "tuple_size" in program.source else ""
-        text = f"{prelude.read_text(encoding='utf-8')}{tuples}#line 1\n{without_hip_includes(program.source)}\n"
+        library, library_flags = for_hiprtc(program.source)
+        flags = [*program.build_options, "-O3", "-w", *library_flags, *options]
+        text = f"{library}{prelude.read_text(encoding='utf-8')}#line 1\n{without_hip_includes(program.source)}\n"
         request = pickle.dumps((str(self.library), text, flags, names, gpu))
         command = [sys.executable, "-I", str(Path(__file__).with_name("hiprtc.py"))]
         title = f"hiprtc {self.version}"

@@ -2,7 +2,8 @@
 
 from transpile.core.program import Program
 from transpile.runtimes.emulator import EmulatedDevice, Unit, entry_points, line_marker
-from transpile.runtimes.hip.compiler import STANDARD_HEADERS, without_hip_includes
+from transpile.runtimes.emulator.standard_library import library_flags
+from transpile.runtimes.hip.compiler import without_hip_includes
 
 
 class HipEmulator(EmulatedDevice):
@@ -11,7 +12,7 @@ class HipEmulator(EmulatedDevice):
         super().__init__("hip", name, f"emulated {width}-wide wavefronts", warp_size=width)
 
     def translate(self, program: Program) -> Unit:
-        flags = [f"-I{STANDARD_HEADERS}", f"-D__AMDGCN_WAVEFRONT_SIZE={self.warp_size}", "-Wno-narrowing"]
+        flags = [*library_flags(program.options), f"-D__AMDGCN_WAVEFRONT_SIZE={self.warp_size}", "-Wno-narrowing"]
         if "hip_fp16.h" not in program.source:
             flags.append("-DHIP_NO_HALF")
         code = line_marker(program.path) + without_hip_includes(program.source) + entry_points(program)
