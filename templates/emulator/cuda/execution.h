@@ -10,7 +10,7 @@ inline int __syncthreads_count(int predicate) { return emu_barrier(predicate); }
 inline int __syncthreads_or(int predicate) { return emu_barrier(predicate) != 0; }
 inline int __syncthreads_and(int predicate) { return emu_barrier(!predicate) == 0; }
 inline void __syncwarp(unsigned mask = ~0u) { emu_exchange(mask, 0); }
-inline void __grid_sync() { emu_fail("the emulator cannot synchronise a grid, as it runs one block at a time"); }
+inline void __grid_sync() { emu_unsupported("the emulator cannot synchronise a grid, as it runs one block at a time"); }
 
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_block() { __threadfence(); }

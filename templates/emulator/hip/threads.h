@@ -18,7 +18,7 @@ inline void __threadfence_system() { __threadfence(); }
 namespace cooperative_groups {
 struct grid_group {
     bool is_valid() const { return false; }
-    void sync() const { emu_fail("the emulator cannot synchronise a grid"); }
+    void sync() const { emu_unsupported("the emulator cannot synchronise a grid"); }
 };
 inline grid_group this_grid() { return {}; }
 }  // namespace cooperative_groups
