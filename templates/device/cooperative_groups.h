@@ -246,7 +246,6 @@ __device__ auto invoke_one_broadcast(Group group, Function&& function, Arguments
 }
 
 template <class Group> __device__ void sync(Group group) { return group.sync(); }
-template <class Group> __device__ void synchronize(Group group) { return group.sync(); }
 template <class Group> __device__ auto thread_rank(Group group) { return group.thread_rank(); }
 template <class Group> __device__ auto group_size(Group group) { return group.size(); }
 

@@ -1,7 +1,7 @@
 """The index of the device library: which of its files a header's name means, and which names those files have."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -30,6 +30,8 @@ class Library(NamedTuple):
     code: str = ""
     hint: str = ""
     through: tuple[str, ...] = ()
+    implied: Mapping[str, str] = {}
+    nvrtc: Mapping[str, list[str]] = {}
     rocm: Edition | None = None
 
     @property
@@ -71,6 +73,27 @@ def files_for(headers: Iterable[str]) -> list[str]:
     return list(files)
 
 
+def implied_by(text: str) -> tuple[str, ...]:
+    """The files that declare names in this text which nvcc knows with no include."""
+    patterns = (item for library in libraries() for item in library.implied.items())
+    return tuple(file for file, pattern in patterns if re.search(rf"\b(?:{pattern})\b", text))
+
+
+def for_nvrtc(source: str) -> str:
+    """With includes that NVRTC can take from NVIDIA's own headers. Lines keep their numbers: parts come first."""
+    parts: list[str] = []
+
+    def kept(line: re.Match[str]) -> str:
+        library = library_of(line[1])
+        if library is None or (line[1] not in library.implied and line[1] not in library.nvrtc):
+            return line[0]
+        parts.extend(f"#include <{part}>\n" for part in library.nvrtc.get(line[1], ()))
+        return ""
+
+    rest = _INCLUDE.sub(kept, source)
+    return "".join((*parts, "#line 1\n" if parts else "", rest))
+
+
 def forwarders() -> dict[str, str]:
     """The text of each header that has no file of its own."""
     return {header: f"#include <{file}>\n" for header, (file, _) in _headers().items() if header != file}
@@ -88,7 +111,8 @@ def text_of(file: str) -> str:
 
 def declares(name: str, library: Library | None = None) -> bool:
     """Whether the code of a library, or of any, has this identifier."""
-    return any(name in _words(file) for each in ((library,) if library else libraries()) for file in each.headers)
+    files = files_for(library.headers) if library else (file for each in libraries() for file in each.headers)
+    return any(name in _words(file) for file in files)
 
 
 @cache

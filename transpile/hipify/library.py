@@ -16,6 +16,8 @@ from transpile.rulebook.library import load_library
 
 LIBCU_NAMESPACE = "transpile/libcu.h"
 """The file that makes `cuda::std` hold the standard library."""
+_LEAKED = ("float.h",)
+"""Headers that programs get through NVIDIA's libraries without asking."""
 _PRIVATE_NAMESPACES = {"detail", "transpile"}
 
 
@@ -42,7 +44,11 @@ def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str
     kept = reach(pieces, words)
     used_files = {piece.file for piece in kept}
     for piece in pieces:
-        if piece.include and piece.file in used_files and not device_library.file_of(piece.include):
+        if (
+            piece.include
+            and (piece.file in used_files or piece.include in _LEAKED)
+            and not device_library.file_of(piece.include)
+        ):
             includes.append(piece.include)
     includes += (edition.header for edition in borrowed)
     parts = [_using(edition, namespace, words) for edition, namespace in borrowed.items()]
@@ -54,10 +60,11 @@ def is_libcu(name: str) -> bool:
     """Whether the device library declares this in `cuda` or `cuda::std`."""
     library = device_library.library_of(LIBCU_NAMESPACE)
     assert library
-    if not device_library.declares(name, library):
+    if not device_library.declares(name):
         return False
-    pieces = (piece for file in library.headers for piece in pieces_of(device_library.text_of(file)))
-    return any(name in piece.names and piece.namespace in (("cuda",), ("cuda", "std")) for piece in pieces)
+    files = device_library.files_for(library.headers)
+    pieces = (piece for file in files for piece in pieces_of(device_library.text_of(file)))
+    return any(name in piece.names and _PRIVATE_NAMESPACES.isdisjoint(piece.namespace) for piece in pieces)
 
 
 @cache
@@ -134,6 +141,7 @@ def _in_namespaces(pieces: Iterable[Piece], kept: set[Piece]) -> Iterator[str]:
 def _empty_namespaces(pieces: Iterable[Piece], kept: set[Piece], words: Collection[str]) -> Iterator[str]:
     """A file may open a namespace, or give it another name, and use nothing in it."""
     filled = {piece.namespace[:length] for piece in kept for length in range(len(piece.namespace) + 1)}
+    words = {*words, *(token.text for piece in kept for token in piece.tokens)}
     named = (piece.namespace for piece in pieces if piece.namespace and all(name in words for name in piece.namespace))
     for namespace in dict.fromkeys(named):
         if namespace not in filled and _PRIVATE_NAMESPACES.isdisjoint(namespace):

@@ -40,6 +40,7 @@ def support_for(
 
 def _device_library(words: set[str], builtins: Builtins, *, standalone: bool) -> tuple[str, set[str]]:
     """The part of the device library that a port with these words carries, as HIP, and its own words."""
+    words = {*words, *device_library.implied_by(" ".join(words))}
     if not device_library.files_for(words):
         return "", set()
     spellings = tables.load()

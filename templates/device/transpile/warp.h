@@ -29,6 +29,29 @@ template <class Type> __device__ words<Type> to_words(const Type& value) {
     return parts;
 }
 
+template <class Type> __device__ Type load_volatile(const Type* from) {
+    if constexpr (!__is_class(Type)) {
+        return *(const volatile Type*)from;
+    } else {
+        static_assert(alignof(Type) % 4 == 0, "only whole words can be loaded past the cache");
+        words<Type> parts;
+        for (int i = 0; i < parts.count; ++i) parts.word[i] = ((const volatile unsigned*)from)[i];
+        Type value;
+        memcpy(&value, &parts, sizeof(Type));
+        return value;
+    }
+}
+
+template <class Type, class Value> __device__ void store_volatile(Type* to, Value value) {
+    if constexpr (!__is_class(Type)) {
+        *(volatile Type*)to = value;
+    } else {
+        static_assert(alignof(Type) % 4 == 0, "only whole words can be stored past the cache");
+        words<Type> parts = to_words<Type>(value);
+        for (int i = 0; i < parts.count; ++i) ((volatile unsigned*)to)[i] = parts.word[i];
+    }
+}
+
 template <class Type> __device__ Type shuffle(unsigned mask, Type value, int source, int width = 32) {
     if constexpr (std::is_arithmetic_v<Type>) {
         return __shfl_sync(mask, value, source, width);

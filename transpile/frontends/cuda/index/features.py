@@ -1,11 +1,12 @@
 """The parts of CUDA that are refused by name, so that the message says what it is and not only that it is unknown."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from transpile.core import device_library
 from transpile.core.diagnostics import Diagnostic
+from transpile.frontends.cuda.clang.text import Token
 from transpile.frontends.cuda.index.declarations import Declaration
 
 
@@ -30,25 +31,10 @@ _FEATURES = (
         "surfaces",
         "pass the data as a pointer with its pitch",
     ),
-    Feature(
-        "E0122",
-        r"curand(_\w+|4)? \(|curand(State|DirectionVectors)\w* .*",
-        "cuRAND's device functions",
-        "write a counter-based generator as a `__device__` function, or fill a buffer on the host",
-    ),
-    Feature("E0123", r"(cub|cutlass|cute) ::", "CUB and CUTLASS", "write the reduction or scan with warp shuffles"),
-    Feature(
-        "E0124", r"thrust ::", "Thrust's types and algorithms", "use plain pointers, structs and loops in the kernel"
-    ),
+    Feature("E0123", r"(cutlass|cute) ::", "CUTLASS and CuTe", "write the kernel with `wmma` or plain arithmetic"),
     Feature("E0125", r"(wmma|nvcuda) ::", "tensor cores", "multiply tiles in shared memory with ordinary arithmetic"),
     Feature(
         "E0126", r"\S+ <<<|cudaLaunchDevice \(", "launches from device code", "launch the inner kernel from the host"
-    ),
-    Feature(
-        "E0127",
-        r"cuda :: (?!std\b)|__pipeline_\w+ \(",
-        "libcu++'s atomics, barriers and pipelines",
-        "use `atomicAdd` and its like, plain copies and `__syncthreads()`",
     ),
     Feature(
         "E0128",
@@ -64,7 +50,8 @@ _FEATURES = (
     ),
 )
 _FIRST_WORDS = re.compile("|".join(f"(?P<{feature.code}>{feature.pattern})" for feature in _FEATURES))
-KEPT_BY_HIP = frozenset({"E0120", "E0121", "E0122"})
+_LAUNCH = "E0126"
+KEPT_BY_HIP = frozenset({"E0120", "E0121"})
 """The features that our headers declare, so that a kernel refused only for these is otherwise sound."""
 
 
@@ -73,29 +60,49 @@ def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterato
     tokens, found = declaration.tokens, set()
     if declaration.is_macro and len(tokens) == 1:  # Another name for a function or type.
         tokens = [*tokens, tokens[0]._replace(kind="punctuation", text="(")]
+    may_lack_names = declaration.is_macro or bool(declaration.faults)
     for index, token in enumerate(tokens[:-1]):
         if token.kind != "name" and tokens[index + 1].text != "<<<":
             continue
-        words = " ".join(word.text for word in tokens[index : index + (3 if token.text == "cuda" else 2)])
-        is_qualified = tokens[index + 1].text == "::" and index + 2 < len(tokens)
-        match = _FIRST_WORDS.match(words)
-        if not match or match.lastgroup in found or (token.text in own_names and match.lastgroup != "E0126"):
-            continue
-        if (
-            device_library.declares(tokens[index + 2].text if is_qualified else token.text)
-            and match.lastgroup != "E0126"
-        ):
-            continue
-        # The little of Thrust that compiles is what CuPy's `complex.cuh` declares.
-        if words == "thrust ::" and not declaration.faults:
-            continue
-        if (
-            words in ("texture <", "surface <")
-            and index
-            and tokens[index - 1].text not in ("static", "extern", "const")
-        ):
-            continue
-        found.add(match.lastgroup)
-        feature = next(feature for feature in _FEATURES if feature.code == match.lastgroup)
-        span = declaration.file.span(token.start, token.end)
-        yield Diagnostic(feature.code, span, f"{feature.name} are not supported", feature.hint)
+        is_own = token.text in own_names
+        diagnostic = _feature_at(declaration, tokens, index, is_own=is_own)
+        if diagnostic is None and may_lack_names and not is_own:
+            diagnostic = _missing_from_library(declaration, tokens, index)
+        if diagnostic and diagnostic.code not in found:
+            found.add(diagnostic.code)
+            yield diagnostic
+
+
+def _feature_at(declaration: Declaration, tokens: Sequence[Token], index: int, *, is_own: bool) -> Diagnostic | None:
+    token, words = tokens[index], f"{tokens[index].text} {tokens[index + 1].text}"
+    if not (match := _FIRST_WORDS.match(words)):
+        return None
+    feature = next(feature for feature in _FEATURES if feature.code == match.lastgroup)
+    if feature.code != _LAUNCH and (is_own or device_library.declares(_qualified_name(tokens, index)[:2][-1])):
+        return None
+    if words in ("texture <", "surface <") and index and tokens[index - 1].text not in ("static", "extern", "const"):
+        return None
+    span = declaration.file.span(token.start, token.end)
+    return Diagnostic(feature.code, span, f"{feature.name} are not supported", feature.hint)
+
+
+def _missing_from_library(declaration: Declaration, tokens: Sequence[Token], index: int) -> Diagnostic | None:
+    """A name of the form that a library's have, which the device library lacks, on a line that does not compile."""
+    if index and tokens[index - 1].text in ("::", ".", "->"):
+        return None
+    written = "::".join(_qualified_name(tokens, index))
+    for library in device_library.libraries():
+        for match in filter(None, (re.match(rf"(?:{pattern})\b", written) for pattern in library.names)):
+            span = declaration.file.span(tokens[index].start, tokens[index].start + len(match[0]))
+            is_faulty = declaration.is_macro or any(fault.span.line == span.line for fault in declaration.faults)
+            if is_faulty and not device_library.declares(match[0].rpartition(":")[2], library):
+                return Diagnostic(library.code, span, f"`{match[0]}` is not supported", library.hint)
+    return None
+
+
+def _qualified_name(tokens: Sequence[Token], index: int) -> list[str]:
+    parts = [tokens[index].text]
+    while index + 2 < len(tokens) and tokens[index + 1].text == "::" and tokens[index + 2].kind == "name":
+        index += 2
+        parts.append(tokens[index].text)
+    return parts

@@ -1,0 +1,116 @@
+// Moving items between threads, through shared memory.
+#pragma once
+#include <cub/util_type.cuh>
+
+namespace cub {
+
+namespace detail {
+
+// Where in a tile a thread's items lie: side by side, or a whole group or warp apart.
+enum arrangement { blocked, striped, warp_striped };
+
+template <arrangement Arrangement, int Threads, int Items> __device__ int place(int thread, int item) {
+    constexpr int lanes = Threads < 32 ? Threads : 32;
+    if constexpr (Arrangement == blocked) return thread * Items + item;
+    else if constexpr (Arrangement == striped) return item * Threads + thread;
+    else return thread / 32 * 32 * Items + item * lanes + thread % 32;
+}
+
+template <class Type, class Group, int Items> class exchange {
+    // A gap after every 32 items keeps blocked accesses in different banks.
+    static constexpr bool is_padded = Items > 4 && (Items & (Items - 1)) == 0;
+    static constexpr int count = Group::threads * Items;
+
+    __device__ static int padded(int index) { return is_padded ? index + (index >> 5) : index; }
+    template <arrangement To, class Result> __device__ void take(Result (&results)[Items]) {
+        Group::sync();
+#pragma unroll
+        for (int i = 0; i < Items; ++i) results[i] = (Type)storage.tile[padded(place<To, Group::threads, Items>(Group::rank(), i))];
+    }
+    template <arrangement From, arrangement To, class Result>
+    __device__ void rearrange(const Type (&items)[Items], Result (&results)[Items]) {
+#pragma unroll
+        for (int i = 0; i < Items; ++i) storage.tile[padded(place<From, Group::threads, Items>(Group::rank(), i))] = items[i];
+        take<To>(results);
+    }
+    template <arrangement To, class Result, class Rank>
+    __device__ void scatter(const Type (&items)[Items], Result (&results)[Items], Rank (&ranks)[Items]) {
+#pragma unroll
+        for (int i = 0; i < Items; ++i)
+            if ((int)ranks[i] >= 0) storage.tile[padded(ranks[i])] = items[i];
+        take<To>(results);
+    }
+
+public:
+    struct TempStorage {
+        stored<Type> tile[is_padded ? count + count / 32 : count];
+    };
+
+    __device__ exchange() : storage(own_storage<TempStorage>()) {}
+    __device__ exchange(TempStorage& storage) : storage(storage) {}
+
+    template <class Result> __device__ void StripedToBlocked(const Type (&items)[Items], Result (&results)[Items]) {
+        rearrange<striped, blocked>(items, results);
+    }
+    __device__ void StripedToBlocked(Type (&items)[Items]) { StripedToBlocked(items, items); }
+    template <class Result> __device__ void BlockedToStriped(const Type (&items)[Items], Result (&results)[Items]) {
+        rearrange<blocked, striped>(items, results);
+    }
+    __device__ void BlockedToStriped(Type (&items)[Items]) { BlockedToStriped(items, items); }
+    template <class Result> __device__ void WarpStripedToBlocked(const Type (&items)[Items], Result (&results)[Items]) {
+        rearrange<warp_striped, blocked>(items, results);
+    }
+    __device__ void WarpStripedToBlocked(Type (&items)[Items]) { WarpStripedToBlocked(items, items); }
+    template <class Result> __device__ void BlockedToWarpStriped(const Type (&items)[Items], Result (&results)[Items]) {
+        rearrange<blocked, warp_striped>(items, results);
+    }
+    __device__ void BlockedToWarpStriped(Type (&items)[Items]) { BlockedToWarpStriped(items, items); }
+    template <class Result, class Rank>
+    __device__ void ScatterToBlocked(const Type (&items)[Items], Result (&results)[Items], Rank (&ranks)[Items]) {
+        scatter<blocked>(items, results, ranks);
+    }
+    template <class Rank> __device__ void ScatterToBlocked(Type (&items)[Items], Rank (&ranks)[Items]) {
+        scatter<blocked>(items, items, ranks);
+    }
+    template <class Result, class Rank>
+    __device__ void ScatterToStriped(const Type (&items)[Items], Result (&results)[Items], Rank (&ranks)[Items]) {
+        scatter<striped>(items, results, ranks);
+    }
+    template <class Rank> __device__ void ScatterToStriped(Type (&items)[Items], Rank (&ranks)[Items]) {
+        scatter<striped>(items, items, ranks);
+    }
+    template <class Result, class Rank>
+    __device__ void ScatterToStripedGuarded(const Type (&items)[Items], Result (&results)[Items], Rank (&ranks)[Items]) {
+        scatter<striped>(items, results, ranks);
+    }
+    template <class Rank> __device__ void ScatterToStripedGuarded(Type (&items)[Items], Rank (&ranks)[Items]) {
+        scatter<striped>(items, items, ranks);
+    }
+    template <class Result, class Rank, class Flag>
+    __device__ void ScatterToStripedFlagged(const Type (&items)[Items], Result (&results)[Items], Rank (&ranks)[Items],
+                                            Flag (&is_valid)[Items]) {
+        int chosen[Items];
+#pragma unroll
+        for (int i = 0; i < Items; ++i) chosen[i] = is_valid[i] ? (int)ranks[i] : -1;
+        scatter<striped>(items, results, chosen);
+    }
+    template <class Rank, class Flag>
+    __device__ void ScatterToStripedFlagged(Type (&items)[Items], Rank (&ranks)[Items], Flag (&is_valid)[Items]) {
+        ScatterToStripedFlagged(items, items, ranks, is_valid);
+    }
+
+private:
+    TempStorage& storage;
+};
+
+}
+
+enum WarpExchangeAlgorithm { WARP_EXCHANGE_SMEM, WARP_EXCHANGE_SHUFFLE };
+
+template <class Type, int Width, int Items, bool TimeSliced = false, int Height = 1, int Depth = 1, int Architecture = 0>
+using BlockExchange = detail::exchange<Type, detail::block_group<Width, Height, Depth>, Items>;
+
+template <class Type, int Items, int Threads = 32, WarpExchangeAlgorithm Algorithm = WARP_EXCHANGE_SMEM>
+using WarpExchange = detail::exchange<Type, detail::warp_group<Threads>, Items>;
+
+}

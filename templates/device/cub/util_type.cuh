@@ -1,0 +1,152 @@
+// CUB's small types and helpers, those that its newest version has dropped included.
+#pragma once
+#include <transpile/warp.h>
+
+#include <float.h>
+#include <type_traits>
+
+#define CUB_VERSION 300001
+#define CUB_MAJOR_VERSION 3
+#define CUB_MINOR_VERSION 0
+#define CUB_PTX_WARP_THREADS 32
+#define CUB_PTX_LOG_WARP_THREADS 5
+#define CUB_MAX(a, b) (((b) > (a)) ? (b) : (a))
+#define CUB_MIN(a, b) (((b) < (a)) ? (b) : (a))
+#define CUB_QUOTIENT_CEILING(x, y) (((x) + (y) - 1) / (y))
+
+namespace cub {
+
+struct NullType {};
+
+template <int Value> struct Int2Type {
+    enum { VALUE = Value };
+};
+
+// Rounded up.
+template <int Number> struct Log2 {
+    enum { VALUE = 1 + Log2<(Number + 1) / 2>::VALUE };
+};
+
+template <> struct Log2<1> {
+    enum { VALUE = 0 };
+};
+
+template <int Number> struct PowerOfTwo {
+    enum { VALUE = (Number & (Number - 1)) == 0 };
+};
+
+template <class KeyType, class ValueType> struct KeyValuePair {
+    typedef KeyType Key;
+    typedef ValueType Value;
+    Key key;
+    Value value;
+
+    KeyValuePair() = default;
+    __host__ __device__ KeyValuePair(const Key& key, const Value& value) : key(key), value(value) {}
+    __host__ __device__ bool operator!=(const KeyValuePair& other) const { return key != other.key || value != other.value; }
+};
+
+template <class Type> struct DoubleBuffer {
+    Type* d_buffers[2];
+    int selector;
+
+    __host__ __device__ DoubleBuffer(Type* current = nullptr, Type* alternate = nullptr)
+        : d_buffers{current, alternate}, selector(0) {}
+    __host__ __device__ Type* Current() { return d_buffers[selector]; }
+    __host__ __device__ Type* Alternate() { return d_buffers[selector ^ 1]; }
+};
+
+template <class Number, class Divisor> __host__ __device__ constexpr Number DivideAndRoundUp(Number number, Divisor divisor) {
+    return static_cast<Number>(number / divisor + (number % divisor != 0));
+}
+
+__device__ inline unsigned LaneId() { return transpile::lane(); }
+__device__ inline unsigned LaneMaskLt() { return (1u << LaneId()) - 1; }
+__device__ inline unsigned LaneMaskLe() { return (2u << LaneId()) - 1; }
+__device__ inline unsigned LaneMaskGt() { return ~LaneMaskLe(); }
+__device__ inline unsigned LaneMaskGe() { return ~LaneMaskLt(); }
+__device__ inline void CTA_SYNC() { __syncthreads(); }
+__device__ inline void WARP_SYNC(unsigned mask) { __syncwarp(mask); }
+
+__device__ inline int RowMajorTid(int width, int height, int depth) {
+    return (depth == 1 ? 0 : threadIdx.z * width * height) + (height == 1 ? 0 : threadIdx.y * width) + threadIdx.x;
+}
+
+template <int Width, class Type> __device__ Type ShuffleIndex(Type value, int source, unsigned mask) {
+    return transpile::shuffle(mask, value, source, Width);
+}
+
+template <int Width, class Type> __device__ Type ShuffleUp(Type value, int distance, int first_lane, unsigned mask) {
+    Type other = transpile::shuffle_up(mask, value, distance, Width);
+    return (int)(LaneId() % Width) - distance >= first_lane ? other : value;
+}
+
+template <int Width, class Type> __device__ Type ShuffleDown(Type value, int distance, int last_lane, unsigned mask) {
+    Type other = transpile::shuffle_down(mask, value, distance, Width);
+    return (int)(LaneId() % Width) + distance <= last_lane ? other : value;
+}
+
+enum CacheLoadModifier { LOAD_DEFAULT, LOAD_CA, LOAD_CG, LOAD_CS, LOAD_CV, LOAD_LDG, LOAD_VOLATILE };
+enum CacheStoreModifier { STORE_DEFAULT, STORE_WB, STORE_CG, STORE_CS, STORE_WT, STORE_VOLATILE };
+
+// The forms that go past the first cache see, and are seen by, other blocks.
+template <CacheLoadModifier Modifier, class Iterator> __device__ auto ThreadLoad(Iterator from) {
+    if constexpr (Modifier == LOAD_CG || Modifier == LOAD_CV || Modifier == LOAD_VOLATILE) return transpile::load_volatile(from);
+    else return *from;
+}
+
+template <CacheStoreModifier Modifier, class Iterator, class Type> __device__ void ThreadStore(Iterator to, Type value) {
+    if constexpr (Modifier == STORE_CG || Modifier == STORE_WT || Modifier == STORE_VOLATILE) transpile::store_volatile(to, value);
+    else *to = value;
+}
+
+namespace detail {
+
+// `__shared__` memory is never initialised, so a type with a constructor is kept there as words.
+template <class Type> struct as_words {
+    transpile::words<Type> parts;
+
+    __device__ void operator=(const Type& value) { parts = transpile::to_words(value); }
+    __device__ operator Type() const {
+        Type value;
+        transpile::words<Type> copy = parts;
+        memcpy(&value, &copy, sizeof(Type));
+        return value;
+    }
+};
+
+template <class Type> using stored = std::conditional_t<__is_trivially_constructible(Type), Type, as_words<Type>>;
+
+// For a collective that is given no storage.
+template <class Storage> __device__ Storage& own_storage() {
+    __shared__ Storage storage;
+    return storage;
+}
+
+// The threads of a block.
+template <int Width, int Height, int Depth> struct block_group {
+    static constexpr int threads = Width * Height * Depth;
+
+    __device__ static int rank() {
+        if constexpr (Height * Depth == 1) return threadIdx.x;
+        else return (threadIdx.z * Height + threadIdx.y) * Width + threadIdx.x;
+    }
+    __device__ static void sync() { __syncthreads(); }
+};
+
+// A logical warp. A hardware warp holds only one whose size is not a power of two.
+template <int Threads> struct warp_group {
+    static constexpr int threads = Threads;
+    static constexpr int width = (Threads & (Threads - 1)) == 0 ? Threads : 32;
+
+    __device__ static int rank() { return transpile::thread_rank() % width; }
+    __device__ static unsigned mask() {
+        if constexpr (Threads == width) return transpile::part_mask<Threads>();
+        else return (1u << Threads) - 1;
+    }
+    __device__ static void sync() { __syncwarp(mask()); }
+};
+
+}
+
+}

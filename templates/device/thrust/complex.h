@@ -1,0 +1,7 @@
+#pragma once
+#include <transpile/complex.h>
+#include <transpile/thrust.h>
+
+namespace thrust {
+using namespace complex_numbers;
+}

@@ -1,0 +1,100 @@
+// Thrust's random engines and distributions, which give the same numbers as NVIDIA's.
+#pragma once
+#include <transpile/thrust.h>
+
+namespace thrust::random {
+
+template <class Word, Word Multiplier, Word Increment, Word Modulus> struct linear_congruential_engine {
+    static_assert(sizeof(Word) == 4, "only engines of 32 bits are supported");
+    typedef Word result_type;
+    static constexpr Word min = Increment == 0 ? 1 : 0, max = Modulus - 1, default_seed = 1;
+    static constexpr unsigned long long period = Modulus ? Modulus : 1ull << 32;
+    Word state;
+
+    __host__ __device__ explicit linear_congruential_engine(Word value = default_seed) { seed(value); }
+    __host__ __device__ void seed(Word value = default_seed) { state = Increment == 0 && value % period == 0 ? 1 : value % period; }
+    __host__ __device__ Word operator()() { return state = ((unsigned long long)Multiplier * state + Increment) % period; }
+    // Two steps are one step with other constants, so this takes as long as the count has bits.
+    __host__ __device__ void discard(unsigned long long count) {
+        for (unsigned long long multiplier = Multiplier, increment = Increment; count != 0; count >>= 1) {
+            if (count % 2) state = (multiplier * state + increment) % period;
+            increment = (multiplier + 1) * increment % period;
+            multiplier = multiplier * multiplier % period;
+        }
+    }
+    __host__ __device__ bool operator==(const linear_congruential_engine& other) const { return state == other.state; }
+    __host__ __device__ bool operator!=(const linear_congruential_engine& other) const { return state != other.state; }
+};
+
+typedef linear_congruential_engine<unsigned, 16807, 0, 2147483647> minstd_rand0;
+typedef linear_congruential_engine<unsigned, 48271, 0, 2147483647> minstd_rand;
+typedef minstd_rand default_random_engine;
+
+// L'Ecuyer's three combined Tausworthe generators.
+struct taus88 {
+    typedef unsigned result_type;
+    static constexpr unsigned min = 0, max = 0xffffffffu;
+    unsigned first, second, third;
+
+    __host__ __device__ explicit taus88(unsigned value = 341) { seed(value); }
+    __host__ __device__ void seed(unsigned value = 341) { first = second = third = value; }
+    __host__ __device__ unsigned operator()() {
+        first = (first & ~1u) << 12 ^ (first << 13 ^ first) >> 19;
+        second = (second & ~7u) << 4 ^ (second << 2 ^ second) >> 25;
+        third = (third & ~15u) << 17 ^ (third << 3 ^ third) >> 11;
+        return first ^ second ^ third;
+    }
+    __host__ __device__ void discard(unsigned long long count) {
+        for (; count != 0; --count) (*this)();
+    }
+};
+
+template <class Real = double> struct uniform_real_distribution {
+    typedef Real result_type;
+    Real low, high;
+
+    __host__ __device__ explicit uniform_real_distribution(Real low = 0, Real high = 1) : low(low), high(high) {}
+    __host__ __device__ void reset() {}
+    __host__ __device__ Real a() const { return low; }
+    __host__ __device__ Real b() const { return high; }
+    template <class Engine> __host__ __device__ Real operator()(Engine& engine) const {
+        return (Real)(engine() - Engine::min) / (1 + (Real)(Engine::max - Engine::min)) * (high - low) + low;
+    }
+};
+
+template <class Integer = int> struct uniform_int_distribution {
+    typedef Integer result_type;
+    Integer low, high;
+
+    __host__ __device__ explicit uniform_int_distribution(Integer low = 0, Integer high = (std::make_unsigned_t<Integer>)-1 >> std::is_signed_v<Integer>)
+        : low(low), high(high) {}
+    __host__ __device__ void reset() {}
+    __host__ __device__ Integer a() const { return low; }
+    __host__ __device__ Integer b() const { return high; }
+    template <class Engine> __host__ __device__ Integer operator()(Engine& engine) const {
+        return (Integer)uniform_real_distribution<double>((double)low, (double)high + 1)(engine);
+    }
+};
+
+// By the inverse of the distribution function, from whichever tail is nearer.
+template <class Real = double> struct normal_distribution {
+    typedef Real result_type;
+    Real centre, deviation;
+
+    __host__ __device__ explicit normal_distribution(Real mean = 0, Real deviation = 1) : centre(mean), deviation(deviation) {}
+    __host__ __device__ void reset() {}
+    __host__ __device__ Real mean() const { return centre; }
+    __host__ __device__ Real stddev() const { return deviation; }
+    template <class Engine> __host__ __device__ Real operator()(Engine& engine) const {
+        typename Engine::result_type range = Engine::max - Engine::min, drawn = engine() - Engine::min;
+        bool is_upper = drawn > range / 2;
+        Real step = 1 / (Real)range, probability = (is_upper ? range - drawn : drawn) * step + step / 2;
+        return centre + deviation * (Real)(is_upper ? 1.4142135623730951 : -1.4142135623730951) * erfcinv(2 * probability);
+    }
+};
+
+}
+
+namespace thrust {
+using namespace random;
+}
