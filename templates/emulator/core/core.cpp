@@ -3,7 +3,7 @@
 
 #include "arithmetic.h"
 #include "scheduler.h"
-#include "watcher.h"
+#include "sanitizer.h"
 
 namespace core {
 
