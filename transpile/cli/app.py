@@ -8,10 +8,11 @@ import typer
 from typer.core import TyperGroup
 
 from transpile import __version__
+from transpile.cli.compiler_commands import COMPILER_COMMANDS, run_compiler_command
 from transpile.core.diagnostics import NOWHERE, did_you_mean, reject
 
 # Each is the function of that name in the module of that name, imported only when it is used.
-COMMANDS = ["port", "check", "bench", "doctor", "explain", "rules"]
+COMMANDS = ["port", "run", "build", "check", "bench", "doctor", "selftest", "explain", "rules"]
 
 
 class Commands(TyperGroup):
@@ -21,11 +22,17 @@ class Commands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
             return None
+        function = getattr(import_module(f"transpile.cli.{cmd_name}"), cmd_name)
         single = typer.Typer(add_completion=False)
-        single.command(cmd_name)(getattr(import_module(f"transpile.cli.{cmd_name}"), cmd_name))
+        if cmd_name in COMPILER_COMMANDS:  # Typer only prints their help.
+            single.command(cmd_name, help=function.__doc__, options_metavar="...")(lambda: None)
+        else:
+            single.command(cmd_name)(function)
         return typer.main.get_command(single)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and run_compiler_command(args):
+            raise typer.Exit
         own_flags = {"--help", *(flag for param in self.params for flag in param.opts)}
         if args and args[0] not in COMMANDS and args[0].partition("=")[0] not in own_flags:
             hint = did_you_mean(args[0], COMMANDS)

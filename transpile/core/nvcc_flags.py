@@ -162,6 +162,7 @@ class NvccCommand:
     dependency_flags: list[str] = field(default_factory=list)
     """As the host compiler takes them: `-MD`, `-MF`, `a.d`."""
     run_arguments: list[str] = field(default_factory=list)
+    option_files: list[Path] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)
     """Flags that are not nvcc's, or that ask for what only NVIDIA's tools make."""
 
@@ -221,6 +222,7 @@ def _flags(words: Sequence[str], folder: Path, depth: int) -> Iterator[tuple[str
             reject("E1001", NOWHERE, f"the option file `{value}` names itself")
         else:
             for file in _items(value):
+                yield "option_file", file
                 yield from _flags(_words(read_text(folder / file)), folder, depth + 1)
 
 
@@ -251,6 +253,8 @@ def _set_value(command: NvccCommand, kind: str, value: str, folder: Path) -> Non
     match kind, value:
         case "input", _:
             command.inputs.append(folder / value)
+        case "option_file", _:
+            command.option_files.append(folder / value)
         case "output" | "output_folder", _:
             setattr(command, kind, folder / value)
         case "include" | "system_include", _:

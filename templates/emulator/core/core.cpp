@@ -1,6 +1,7 @@
 // The emulator's core, linked into every emulated program. `launch.h` is what Python sees of it.
 #include "launch.h"
 
+#include "../../runtime/src/emulated_grid.h"
 #include "arithmetic.h"
 #include "scheduler.h"
 #include "sanitizer.h"
@@ -9,6 +10,9 @@ namespace core {
 
 static char output[1 << 20];
 static size_t output_length;
+
+// Set in a whole program, where several copies of the library share a grid, and kernels print for themselves.
+static emu_u64* next_block;
 
 // A write just past the launch's dynamic shared memory changes these bytes.
 constexpr unsigned CANARY = 0xC5, CANARY_BYTES = 4096;
@@ -32,8 +36,18 @@ static emu_u64 block_step(emu_u64 count) {
     }
 }
 
+// Blocks start in order, as on a GPU, so one may wait for an earlier one.
+static void share_grid(emu_dim3 grid) {
+    const emu_u64 count = (emu_u64)grid.x * grid.y * grid.z;
+    for (emu_u64 index; !stopped && (index = __atomic_fetch_add(next_block, 1, __ATOMIC_RELAXED)) < count;) {
+        emu_block = position(index, grid);
+        run_block();
+    }
+}
+
 static void run_grid() {
     const emu_dim3 grid = launch->grid;
+    if (next_block) return share_grid(grid);
     const emu_u64 count = (emu_u64)grid.x * grid.y * grid.z, step = block_step(count);
     emu_u64 index = launch->schedule ? step % count : 0;
     for (emu_u64 done = 0; done < count && !stopped; ++done, index = (index + step) % count) {
@@ -68,15 +82,34 @@ EMU_EXPORT void emu_run(Launch* description) {
     launch->output = output, launch->stopped = stopped;
 }
 
+EMU_EXPORT void emu_run_grid(emu_grid* grid) {
+    static Launch shared;
+    shared.entry = grid->entry, shared.arguments = grid->arguments;
+    shared.stacks = grid->stacks, shared.stack_size = grid->stack_size;
+    shared.grid = emu::bits<emu_dim3>(grid->blocks), shared.block = emu::bits<emu_dim3>(grid->threads);
+    shared.warp_size = grid->warp_size, shared.shared_size = grid->shared_size;
+    shared.strict_barriers = grid->strict_barriers, shared.finding_count = 0;
+    next_block = grid->next_block;
+    emu_flush_denormals(grid->flush_denormals);
+    emu_run(&shared);
+    emu_flush_denormals(0);
+    grid->failure = nullptr;
+    if (!stopped) return;
+    const Finding& last = shared.findings[shared.finding_count - 1];
+    grid->failure = last.text, grid->asserted = !__builtin_strcmp(last.kind, "assert");
+    __builtin_memcpy(grid->block, &last.block, sizeof last.block);
+    __builtin_memcpy(grid->thread, &last.thread, sizeof last.thread);
+}
+
 EMU_EXPORT void* emu_dynamic_shared_address() { return emu_dynamic_shared; }
 
 int emu_printf(const char* format, ...) {
     __builtin_va_list arguments;
     __builtin_va_start(arguments, format);
     const size_t room = sizeof output - output_length;
-    const int length = vsnprintf(output + output_length, room, format, arguments);
+    const int length = next_block ? vprintf(format, arguments) : vsnprintf(output + output_length, room, format, arguments);
     __builtin_va_end(arguments);
-    if (length > 0 && (size_t)length < room) output_length += length;
+    if (!next_block && length > 0 && (size_t)length < room) output_length += length;
     return length;
 }
 

@@ -7,6 +7,7 @@ typedef __SIZE_TYPE__ size_t;
 extern "C" {
 void* calloc(size_t, size_t);
 void free(void*);
+int vprintf(const char*, __builtin_va_list);
 int vsnprintf(char*, size_t, const char*, __builtin_va_list);
 }
 

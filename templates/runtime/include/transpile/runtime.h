@@ -1,0 +1,63 @@
+// What the runtime offers beyond CUDA's API, to code that extends or embeds it.
+#pragma once
+#include <cuda_runtime_api.h>
+
+#include <string>
+#include <vector>
+
+namespace transpile {
+
+// Makes `error` the thread's last error, unless it is cudaSuccess, and returns it.
+cudaError_t record_error(cudaError_t error);
+
+// For what CUDA could do and this runtime or device cannot. A program may check no return code, so it is ended.
+[[noreturn]] void fail(const std::string& message);
+// The handler takes the place of printing and exiting, and must throw.
+void set_failure_handler(void (*handler)(const char* message));
+
+struct DeviceFacts {
+    std::string name, description, target;
+    bool is_gpu, shares_host_memory;
+};
+
+DeviceFacts device_facts();
+
+struct Range {
+    void* base;
+    size_t size;
+};
+
+bool find_allocation(const void* pointer, Range* found);
+std::vector<Range> allocations();
+
+// Lets kernels take pointers into memory that is not ours. Each returns the address to use, and calls are counted.
+void* register_host_memory(void* pointer, size_t size);
+void* register_device_buffer(void* metal_buffer);
+void unregister_memory(void* address);
+
+struct Launch {
+    struct Argument {
+        const void* data;
+        size_t size;
+    };
+    struct Variable {
+        const char* name;
+        void* address;
+        size_t size;
+    };
+
+    const char *name, *source;
+    dim3 grid, block;
+    size_t shared_bytes;
+    std::vector<Argument> arguments;
+    std::vector<Variable> variables;
+};
+
+// The hook runs before each launch, and may call CUDA's API. It may change the grid, or return false to skip the launch.
+void set_launch_hook(bool (*hook)(Launch& launch));
+
+// `source` gives the id<MTLCommandBuffer> of another library, which then gets our launches and commits them itself.
+// `wait` makes it do that, and returns when they have run.
+void set_metal_encoder_source(void* (*source)(), void (*wait)());
+
+}  // namespace transpile

@@ -1,0 +1,200 @@
+// Checks a launch as CUDA does, binds its arguments as the manifest says, and hands it to the device.
+#include <cstring>
+
+#include "host_views.h"
+#include "state.h"
+
+namespace transpile {
+namespace {
+
+struct Configuration {
+    dim3 grid, block;
+    size_t shared_bytes;
+    cudaStream_t stream;
+};
+
+// A stack, since the arguments of one launch may make another.
+constexpr unsigned MAX_PENDING = 16;
+thread_local Configuration configurations[MAX_PENDING];
+thread_local unsigned configured;
+
+bool (*launch_hook)(Launch&);
+
+// A thread's objects end before any driver shuts down. Some drivers crash if kernels still run then.
+struct FinishAtExit {
+    bool armed = false;
+    ~FinishAtExit() { api(synchronize); }
+};
+thread_local FinishAtExit finish_at_exit;
+
+void require_valid(const KernelState& kernel, const Configuration& launch) {
+    const dim3 grid = launch.grid, block = launch.block;
+    const size_t bound = kernel.info->launch_bound ? kernel.info->launch_bound : MAX_THREADS;
+    require(volume(grid) && grid.x <= MAX_GRID_X && grid.y <= MAX_GRID_YZ && grid.z <= MAX_GRID_YZ);
+    require(block.x <= bound && block.y <= bound && block.z <= MAX_BLOCK_DEPTH && volume(block) && volume(block) <= bound);
+    require(launch.shared_bytes <= std::max(SHARED_BYTES, kernel.opted_in_bytes));
+}
+
+uintptr_t pointer_in(const void* argument, size_t offset) {
+    uintptr_t pointer;
+    memcpy(&pointer, static_cast<const char*>(argument) + offset, sizeof pointer);
+    return pointer;
+}
+
+const Memory& scratch_memory(size_t size) {
+    Memory& scratch = state().scratch;
+    if (scratch.size >= size && scratch.address) return scratch;
+    synchronize();
+    if (scratch.address) device().release(scratch);
+    scratch = device().allocate(round_up(size + 1, ALIGNMENT), false);
+    if (!scratch.address) throw Unsupported{device().description + " has no room for " + std::to_string(size) + " bytes of scratch memory"};
+    return scratch;
+}
+
+class Binder {
+public:
+    Binder(KernelState& launched, const Configuration& configuration, const void* const* values)
+        : kernel(launched), launch(configuration), arguments(values), views(launched.module->manifest) {}
+
+    void run() {
+        static Dispatch dispatch;  // Its vectors keep their room.
+        const KernelInfo& info = *kernel.info;
+        dispatch.grid = launch.grid, dispatch.block = launch.block, dispatch.shared_bytes = launch.shared_bytes;
+        dispatch.arguments.clear(), dispatch.reached.clear();
+        if (info.follows_pointers) follow_pointers();
+        for (const Binding& binding : info.bindings) dispatch.arguments.push_back(bind(binding));
+        for (unsigned number : info.variables) address(nullptr, variable_of(*kernel.module, number).allocation->base);
+        if (info.reaches_all && device().has_addresses)
+            for (auto& entry : state().allocations)
+                if (entry.second.memory.address) dispatch.reached.push_back(&entry.second.memory);
+        state().busy = true;
+        kernel.function->launch(dispatch);
+        views.take_back();
+    }
+
+private:
+    // A pointer that is in no allocation is passed as it is. A kernel may never use it, or only with an offset.
+    Argument address(const Binding* binding, uintptr_t pointer) {
+        Allocation* allocation = allocation_for_pointer(pointer);
+        if (!allocation) return {binding, nullptr, 0, nullptr, pointer};
+        const uintptr_t on_device = views.lend(*allocation, pointer);
+        return {binding, nullptr, 0, &allocation->memory, on_device};
+    }
+
+    static Argument whole(const Binding& binding, const Memory& memory) { return {&binding, nullptr, 0, &memory, memory.address}; }
+
+    Argument bind(const Binding& binding) {
+        switch (binding.kind) {
+        case Binding::VALUE: return {&binding, value(binding.argument), kernel.info->parameters[binding.argument].size, nullptr, 0};
+        case Binding::BUFFER: return address(&binding, pointer_in(arguments[binding.argument], binding.offset));
+        case Binding::VARIABLE: return address(&binding, variable_of(*kernel.module, binding.argument).allocation->base);
+        case Binding::SHARED: return {&binding, nullptr, launch.shared_bytes, nullptr, 0};
+        case Binding::SHARED_SIZE: return {&binding, &shared_size, sizeof shared_size, nullptr, 0};
+        case Binding::SCRATCH: return whole(binding, scratch_memory(binding.offset * volume(launch.grid)));
+        case Binding::STATUS: break;
+        }
+        return whole(binding, status_buffer(kernel.info->prints));
+    }
+
+    // Where the code is C++, a struct is passed whole, with its pointers.
+    const void* value(unsigned position) {
+        const ParameterInfo& parameter = kernel.info->parameters[position];
+        if (parameter.layout < 0 || !state().host_allocations) return arguments[position];
+        const char* bytes = static_cast<const char*>(arguments[position]);
+        copies.emplace_back(bytes, bytes + parameter.size);
+        for (const Layout::Pointer& pointer : kernel.module->manifest.layouts[parameter.layout].pointers) {
+            const uintptr_t on_device = address(nullptr, pointer_in(bytes, pointer.offset)).address;
+            memcpy(&copies.back()[pointer.offset], &on_device, sizeof on_device);
+        }
+        return copies.back().data();
+    }
+
+    void follow_pointers() {
+        const KernelInfo& info = *kernel.info;
+        const Manifest& manifest = kernel.module->manifest;
+        if (!device().has_addresses)
+            throw Unsupported{"`" + info.name + "` loads pointers from memory, and " + device().description + " has no shared virtual memory"};
+        if (!has_foreign_addresses()) return;
+        for (size_t i = 0; i < info.parameters.size(); ++i) {
+            if (info.parameters[i].layout < 0) continue;
+            for (const Layout::Pointer& pointer : manifest.layouts[info.parameters[i].layout].pointers)
+                views.follow(pointer_in(arguments[i], pointer.offset), pointer.target);
+        }
+        for (unsigned number : info.variables)
+            views.follow(variable_of(*kernel.module, number).allocation->base, manifest.variables[number].layout);
+    }
+
+    KernelState& kernel;
+    const Configuration& launch;
+    const void* const* arguments;
+    const uint32_t shared_size = uint32_t(launch.shared_bytes);
+    HostViews views;
+    std::vector<std::vector<char>> copies;
+};
+
+bool passes_hook(KernelState& kernel, Configuration& launch, const void* const* arguments) {
+    const Manifest& manifest = kernel.module->manifest;
+    Launch seen{kernel.info->name.c_str(), manifest.source.c_str(), launch.grid, launch.block, launch.shared_bytes, {}, {}};
+    for (const ParameterInfo& parameter : kernel.info->parameters) seen.arguments.push_back({*arguments++, parameter.size});
+    for (unsigned number : kernel.info->variables) {
+        const Allocation& allocation = *variable_of(*kernel.module, number).allocation;
+        seen.variables.push_back({manifest.variables[number].name.c_str(), (void*)allocation.base, allocation.size});
+    }
+    const bool wanted = launch_hook(seen);
+    launch.grid = seen.grid;
+    return wanted;
+}
+
+void run(KernelState& kernel, Configuration launch, const void* const* arguments) {
+    place_managed_variables();
+    if (launch_hook && !passes_hook(kernel, launch, arguments)) return;
+    finish_at_exit.armed = true;
+    Binder(kernel, launch, arguments).run();
+}
+
+void submit_launch(const void* address, const Configuration& launch, const void* const* arguments) {
+    KernelState& kernel = kernel_at(address);
+    require_valid(kernel, launch);
+    require(arguments || kernel.info->parameters.empty());
+    Capture* capture = capture_of(launch.stream);
+    if (!capture) return run(kernel, launch, arguments);
+    std::vector<std::string> values;
+    for (const ParameterInfo& parameter : kernel.info->parameters) values.emplace_back(static_cast<const char*>(*arguments++), parameter.size);
+    capture->operations.push_back([=] {
+        std::vector<const void*> pointers;
+        for (const std::string& value : values) pointers.push_back(value.data());
+        run(kernel_at(address), launch, pointers.data());
+    });
+}
+
+}  // namespace
+
+void set_launch_hook(bool (*hook)(Launch&)) { launch_hook = hook; }
+
+void configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+    // An argument that throws leaves its configuration behind, so old ones are overwritten.
+    configurations[configured++ % MAX_PENDING] = {grid, block, shared_bytes, stream};
+}
+
+void launch_configured(const Stub& stub, const void* const* arguments) {
+    api([&] {
+        require(configured, cudaErrorMissingConfiguration);
+        const Configuration launch = configurations[--configured % MAX_PENDING];
+        if (!state().kernels.count(stub.address)) register_kernel(stub);  // It is launched by a static initializer.
+        submit_launch(stub.address, launch, arguments);
+    });
+}
+
+}  // namespace transpile
+
+using namespace transpile;
+
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+    return api([&] { submit_launch(kernel, {grid, block, shared_bytes, stream}, arguments); });
+}
+
+// A kernel that waits for its whole grid has no port, and any other needs nothing more.
+cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                                        cudaStream_t stream) {
+    return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+}

@@ -1,0 +1,295 @@
+// OpenCL devices. Addresses come from shared virtual memory, or where there is none from buffers and offsets.
+#include <dirent.h>
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "device.h"
+#include "opencl_api.h"
+
+namespace transpile {
+namespace {
+
+using cl::Handle;
+
+constexpr char NVIDIA_DRIVER[] = "libnvidia-opencl.so.1";
+
+// Containers often get NVIDIA's driver without the file that tells the loader about it.
+void register_nvidia_driver() {
+    if (getenv("OCL_ICD_VENDORS") || getenv("OCL_ICD_FILENAMES")) return;
+    bool listed = false;
+    if (DIR* folder = opendir("/etc/OpenCL/vendors")) {
+        while (const dirent* entry = readdir(folder)) listed |= strstr(entry->d_name, "nvidia") != nullptr;
+        closedir(folder);
+    }
+    if (listed || !dlopen(NVIDIA_DRIVER, RTLD_LAZY)) return;
+    setenv("OCL_ICD_FILENAMES", NVIDIA_DRIVER, 0);  // for Khronos's loader
+    setenv("OCL_ICD_VENDORS", NVIDIA_DRIVER, 0);    // for ocl-icd
+}
+
+bool load_opencl(const std::string& packaged_loader) {
+    register_nvidia_driver();
+    void* library = nullptr;
+    for (const char* name : {"libOpenCL.so.1", "/System/Library/Frameworks/OpenCL.framework/OpenCL", packaged_loader.c_str()})
+        if (!library && *name) library = dlopen(name, RTLD_LAZY);
+    if (!library) return false;
+#define TRANSPILE_LOAD(Result, name, ...) cl::name = reinterpret_cast<decltype(cl::name)>(dlsym(library, "cl" #name));
+    TRANSPILE_OPENCL_FUNCTIONS(TRANSPILE_LOAD)
+    return true;
+}
+
+template <class Query> std::string text_from(Query query) {
+    size_t size = 0;
+    query(0, nullptr, &size);
+    std::string text(size, 0);
+    query(size, text.data(), nullptr);
+    return text.c_str();
+}
+
+class OpenClDevice : public Device {
+public:
+    OpenClDevice(Handle platform, Handle device) : handle(device) {
+        const std::string vendor = text_from([&](auto... rest) { cl::GetPlatformInfo(platform, cl::PLATFORM_NAME, rest...); });
+        for (char letter : vendor.substr(0, vendor.find(' '))) name += char(tolower(letter));
+        name = name == "portable" ? "pocl" : name == "intel(r)" ? "intel" : name;
+        description = text(cl::DEVICE_NAME) + " (OpenCL, " + vendor + ")";
+        is_gpu = (number(cl::DEVICE_TYPE) & (cl::TYPE_GPU | cl::TYPE_CPU)) == cl::TYPE_GPU;  // A simulator claims every type.
+        const uint64_t svm = cl::SVMAlloc ? number(cl::DEVICE_SVM_CAPABILITIES) : 0;
+        has_addresses = svm & cl::SVM_COARSE, shares_host_memory = svm & cl::SVM_FINE;
+        memory_bytes = number(cl::DEVICE_MEMORY_SIZE), shared_bytes = number(cl::DEVICE_LOCAL_MEMORY_SIZE);
+        max_threads = number(cl::DEVICE_MAX_WORK_GROUP_SIZE), cache_bytes = number(cl::DEVICE_CACHE_SIZE);
+        units = number(cl::DEVICE_UNITS), megahertz = number(cl::DEVICE_MEGAHERTZ);
+    }
+
+    bool open() {
+        context = cl::CreateContext(nullptr, 1, &handle, nullptr, nullptr, nullptr);
+        return context && (queue = cl::CreateCommandQueue(context, handle, 0, nullptr));
+    }
+
+    uint64_t number(uint32_t key) const {
+        uint64_t value = 0;
+        cl::GetDeviceInfo(handle, key, sizeof value, &value, nullptr);
+        return value;
+    }
+
+    std::string text(uint32_t key) const {
+        return text_from([&](auto... rest) { cl::GetDeviceInfo(handle, key, rest...); });
+    }
+
+    Memory allocate(size_t size, bool for_host) override {
+        if (has_addresses) {
+            void* address = cl::SVMAlloc(context, cl::READ_WRITE | (for_host ? +cl::FINE_GRAIN_BUFFER : 0), size, 0);
+            return {uintptr_t(address), for_host ? static_cast<char*>(address) : nullptr, size, nullptr};
+        }
+        // Addresses that nothing else can have stand for the buffer's.
+        void* reserved = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+        if (reserved == MAP_FAILED) return {};
+        if (Handle buffer = cl::CreateBuffer(context, cl::READ_WRITE, size, nullptr, nullptr)) return {uintptr_t(reserved), nullptr, size, buffer};
+        munmap(reserved, size);
+        return {};
+    }
+
+    void release(const Memory& memory) override {
+        ++releases;
+        if (has_addresses) return cl::SVMFree(context, at(memory, 0));
+        cl::ReleaseMemObject(memory.handle);
+        munmap(at(memory, 0), memory.size);
+    }
+
+    void write(const Memory& to, size_t offset, const void* from, size_t size) override {
+        check(has_addresses ? cl::EnqueueSVMMemcpy(queue, true, at(to, offset), from, size, 0, nullptr, nullptr)
+                            : cl::EnqueueWriteBuffer(queue, to.handle, true, offset, size, from, 0, nullptr, nullptr));
+    }
+
+    void read(void* to, const Memory& from, size_t offset, size_t size) override {
+        check(has_addresses ? cl::EnqueueSVMMemcpy(queue, true, to, at(from, offset), size, 0, nullptr, nullptr)
+                            : cl::EnqueueReadBuffer(queue, from.handle, true, offset, size, to, 0, nullptr, nullptr));
+    }
+
+    void copy(const Memory& to, size_t to_offset, const Memory& from, size_t from_offset, size_t size) override {
+        if (to.address == from.address && std::max(to_offset, from_offset) - std::min(to_offset, from_offset) < size) {
+            std::vector<char> bytes(size);  // OpenCL refuses ranges that overlap.
+            read(bytes.data(), from, from_offset, size);
+            return write(to, to_offset, bytes.data(), size);
+        }
+        check(has_addresses ? cl::EnqueueSVMMemcpy(queue, false, at(to, to_offset), at(from, from_offset), size, 0, nullptr, nullptr)
+                            : cl::EnqueueCopyBuffer(queue, from.handle, to.handle, from_offset, to_offset, size, 0, nullptr, nullptr));
+    }
+
+    void fill(const Memory& to, size_t offset, unsigned char value, size_t size) override {
+        const uint32_t pattern = value * 0x01010101u;
+        const size_t width = (offset | size) % sizeof pattern ? 1 : sizeof pattern;
+        check(has_addresses ? cl::EnqueueSVMMemFill(queue, at(to, offset), &pattern, width, size, 0, nullptr, nullptr)
+                            : cl::EnqueueFillBuffer(queue, to.handle, &pattern, width, offset, size, 0, nullptr, nullptr));
+    }
+
+    void finish() override { check(cl::Finish(queue)); }
+    std::unique_ptr<Program> build(const Manifest& manifest) override;
+
+    Handle compile(const Manifest& manifest, std::string options) {
+        // Oclgrind cannot run all that its optimizer makes. PoCL's gets barriers in branches wrong.
+        if (name == "oclgrind" || (!name.compare(0, 4, "pocl") && strstr(manifest.code, "barrier"))) options += " -cl-opt-disable";
+        Handle program = cl::CreateProgramWithSource(context, 1, &manifest.code, nullptr, nullptr);
+        if (!cl::BuildProgram(program, 1, &handle, (options + " -w").c_str(), nullptr, nullptr)) return program;
+        const std::string log = text_from([&](auto... rest) { cl::GetProgramBuildInfo(program, handle, cl::PROGRAM_BUILD_LOG, rest...); });
+        throw Unsupported{description + " cannot build the port of " + manifest.source + ":\n" + log};
+    }
+
+    void check(cl::Status status) const {
+        if (status)
+            throw DeviceFault{cudaErrorLaunchFailure, description + " failed with OpenCL error " + std::to_string(status) +
+                                                          ", as it does when a kernel goes outside its memory"};
+    }
+
+    static char* at(const Memory& memory, size_t offset) { return reinterpret_cast<char*>(memory.address + offset); }
+
+    Handle handle, context = nullptr, queue = nullptr;
+    uint64_t releases = 0;  // A driver may hold more of an argument than its address, and addresses are used again.
+};
+
+class OpenClFunction : public Function {
+public:
+    OpenClFunction(OpenClDevice& owner, const Manifest& described, const KernelInfo& launched, Handle program)
+        : device(owner), manifest(described), info(launched) {
+        take_from(program);
+        uint64_t local_bytes = 0;
+        cl::GetKernelWorkGroupInfo(kernel, device.handle, cl::KERNEL_WORK_GROUP_SIZE, sizeof max_threads, &max_threads, nullptr);
+        cl::GetKernelWorkGroupInfo(kernel, device.handle, cl::KERNEL_LOCAL_MEMORY_SIZE, sizeof local_bytes, &local_bytes, nullptr);
+        static_shared_bytes = local_bytes;
+        if (device.name == "nvidia") max_threads = device.max_threads;  // It answers 256 for every kernel.
+    }
+
+    ~OpenClFunction() override { cl::ReleaseKernel(kernel); }
+
+    void launch(const Dispatch& dispatch) override {
+        // A GPU's driver refuses for itself, and may count a few bytes of its own. A CPU's may crash.
+        if (!device.is_gpu && static_shared_bytes + dispatch.shared_bytes > device.shared_bytes) refuse(dispatch, cl::OUT_OF_RESOURCES);
+        cl::Status status = enqueue(dispatch);
+        if (status == cl::OUT_OF_RESOURCES && device.name == "nvidia") {
+            // NVIDIA's compiler knows no launch bounds here, and may have used more registers than this block can have.
+            const size_t registers = std::min<size_t>(255, (64 << 10) / round_up(volume(dispatch.block), 128) / 8 * 8);
+            Handle program = device.compile(manifest, manifest.options + " -cl-nv-maxrregcount=" + std::to_string(registers));
+            cl::ReleaseKernel(kernel);
+            take_from(program);
+            cl::ReleaseProgram(program);
+            status = enqueue(dispatch);
+        }
+        if (status) refuse(dispatch, status);
+    }
+
+private:
+    void take_from(Handle program) {
+        if (!(kernel = cl::CreateKernel(program, info.entry.c_str(), nullptr)))
+            throw Unsupported{"the port of " + manifest.source + " has no kernel `" + info.entry + "`"};
+        bound.assign(info.bindings.size(), "");
+    }
+
+    cl::Status enqueue(const Dispatch& dispatch) {
+        if (std::exchange(releases_seen, device.releases) != device.releases) bound.assign(bound.size(), "");
+        cl::Status status = cl::SUCCESS;
+        for (size_t i = 0; i < bound.size() && !status; ++i) status = bind(dispatch.arguments[i], bound[i]);
+        if (!status && !dispatch.reached.empty()) {
+            std::vector<uintptr_t> addresses;
+            for (const Memory* memory : dispatch.reached) addresses.push_back(memory->address);
+            status = cl::SetKernelExecInfo(kernel, cl::KERNEL_EXEC_INFO_SVM_POINTERS, addresses.size() * sizeof addresses[0], addresses.data());
+        }
+        const size_t local[] = {dispatch.block.x, dispatch.block.y, dispatch.block.z};
+        const size_t global[] = {local[0] * dispatch.grid.x, local[1] * dispatch.grid.y, local[2] * dispatch.grid.z};
+        if (!status) status = cl::EnqueueNDRangeKernel(device.queue, kernel, 3, nullptr, global, local, 0, nullptr, nullptr);
+        for (; !parts.empty(); parts.pop_back()) cl::ReleaseMemObject(parts.back());
+        return status;
+    }
+
+    // `last` is what the parameter was last set to.
+    cl::Status bind(const Argument& argument, std::string& last) {
+        const unsigned index = argument.binding->index;
+        const bool is_local = argument.binding->kind == Binding::SHARED;
+        if (!argument.data && !is_local && !device.has_addresses) return bind_buffer(index, argument);
+        const uintptr_t word = is_local ? std::max<size_t>(argument.size, 1) : argument.address;
+        const std::string_view bytes(static_cast<const char*>(argument.data ? argument.data : &word), argument.data ? argument.size : sizeof word);
+        if (bytes == last) return cl::SUCCESS;
+        last = bytes;
+        if (argument.data) return cl::SetKernelArg(kernel, index, argument.size, argument.data);
+        if (is_local) return cl::SetKernelArg(kernel, index, word, nullptr);
+        return cl::SetKernelArgSVMPointer(kernel, index, reinterpret_cast<void*>(word));
+    }
+
+    cl::Status bind_buffer(unsigned index, const Argument& argument) {
+        Handle buffer = argument.memory ? argument.memory->handle : nullptr;
+        if (const size_t offset = buffer ? argument.address - argument.memory->address : 0) {
+            const size_t region[] = {offset, argument.memory->size - offset};
+            if (!(buffer = cl::CreateSubBuffer(buffer, 0, cl::BUFFER_REGION, region, nullptr)))
+                throw Unsupported{"`" + info.name + "` is given a pointer " + std::to_string(offset) + " bytes into an allocation. " +
+                                  device.description + " has no shared virtual memory, and takes only multiples of " +
+                                  std::to_string(device.number(cl::DEVICE_BASE_ALIGNMENT_BITS) / 8)};
+            parts.push_back(buffer);
+        }
+        return cl::SetKernelArg(kernel, index, sizeof buffer, &buffer);
+    }
+
+    [[noreturn]] void refuse(const Dispatch& dispatch, cl::Status status) const {
+        device.finish();  // An earlier kernel may be what failed.
+        require_room(device, *this, info, dispatch);
+        throw Unsupported{device.description + " cannot launch `" + info.name + "`: OpenCL error " + std::to_string(status)};
+    }
+
+    OpenClDevice& device;
+    const Manifest& manifest;
+    const KernelInfo& info;
+    Handle kernel = nullptr;
+    std::vector<std::string> bound;
+    std::vector<Handle> parts;
+    uint64_t releases_seen = 0;
+};
+
+struct OpenClProgram : Program {
+    OpenClProgram(OpenClDevice& owner, const Manifest& described)
+        : device(owner), manifest(described), handle(owner.compile(described, described.options)) {}
+    ~OpenClProgram() override { cl::ReleaseProgram(handle); }
+
+    std::unique_ptr<Function> function(const KernelInfo& kernel) override {
+        return std::make_unique<OpenClFunction>(device, manifest, kernel, handle);
+    }
+
+    OpenClDevice& device;
+    const Manifest& manifest;
+    Handle handle;
+};
+
+std::unique_ptr<Program> OpenClDevice::build(const Manifest& manifest) {
+    if (manifest.needs_fp64 && text(cl::DEVICE_EXTENSIONS).find("cl_khr_fp64") == std::string::npos)
+        throw Unsupported{manifest.source + " uses doubles, which " + description + " lacks: build it with --software-fp64"};
+    if (manifest.options.find("correctly-rounded") != std::string::npos && !(number(cl::DEVICE_SINGLE_FP_CONFIG) & cl::CORRECTLY_ROUNDED_DIVIDE_SQRT))
+        throw Unsupported{description + " lacks the exact division of " + manifest.source + ": build it with --software-divide"};
+    return std::make_unique<OpenClProgram>(*this, manifest);
+}
+
+template <class List> std::vector<Handle> handles_from(List list) {
+    uint32_t count = 0;
+    std::vector<Handle> handles(list(0, nullptr, &count) ? 0 : count);
+    if (!handles.empty()) list(count, handles.data(), nullptr);
+    return handles;
+}
+
+}  // namespace
+
+// Devices are ranked and named as `transpile doctor` lists them.
+std::unique_ptr<Device> open_opencl(const std::string& wanted, const Manifest& manifest) {
+    if (!load_opencl(manifest.opencl_loader)) return nullptr;
+    std::vector<std::unique_ptr<OpenClDevice>> found;
+    for (Handle platform : handles_from(cl::GetPlatformIDs))
+        for (Handle handle : handles_from([&](auto... rest) { return cl::GetDeviceIDs(platform, cl::TYPE_ALL, rest...); }))
+            found.push_back(std::make_unique<OpenClDevice>(platform, handle));
+    std::stable_sort(found.begin(), found.end(), [](auto& a, auto& b) { return std::pair(a->is_gpu, a->units) > std::pair(b->is_gpu, b->units); });
+    std::map<std::string, int> seen;
+    for (auto& device : found) {
+        const int count = ++seen[device->name];
+        if ((wanted.empty() || wanted == device->name + (count > 1 ? "-" + std::to_string(count) : "")) && device->open()) return std::move(device);
+    }
+    return nullptr;
+}
+
+}  // namespace transpile

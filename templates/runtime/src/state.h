@@ -1,0 +1,152 @@
+// The state that all of CUDA's API shares, and the boundary at which its calls take the lock and return codes.
+#pragma once
+#include <transpile/runtime.h>
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "device.h"
+
+namespace transpile {
+
+using Operation = std::function<void()>;
+
+struct Capture {
+    cudaStream_t origin;
+    std::vector<Operation> operations;  // In the order of the calls, which satisfies every dependency.
+    bool invalid = false;
+};
+
+}  // namespace transpile
+
+// Every stream feeds the device's one queue. That is one of the orders that CUDA allows.
+struct CUstream_st {
+    unsigned flags = 0;
+    std::shared_ptr<transpile::Capture> capture;
+};
+
+namespace transpile {
+
+// CUDA's limits, as on every GPU since Volta.
+constexpr size_t MAX_THREADS = 1024, MAX_BLOCK_DEPTH = 64, MAX_GRID_X = 0x7FFFFFFF, MAX_GRID_YZ = 65535;
+constexpr size_t SHARED_BYTES = 48 << 10, OPT_IN_SHARED_BYTES = 227 << 10, ALIGNMENT = 512;
+
+struct Allocation {
+    enum Kind { DEVICE, VARIABLE, MANAGED, PINNED, REGISTERED, BUFFER } kind;
+    uintptr_t base;  // As the program sees it.
+    size_t size;
+    Memory memory;
+    // The host's bytes are the real ones, and `memory` is a copy that is made around each launch that reaches them.
+    bool mirrored = false;
+    bool owns_memory = true;
+    bool is_symbol = false;  // The copy is part of a program's code.
+    unsigned registrations = 1;
+
+    bool on_host() const { return kind == MANAGED || kind == PINNED || kind == REGISTERED; }
+};
+
+struct Variable {
+    const volatile void* shadow = nullptr;
+    size_t size = 0;
+    bool managed = false;
+    Allocation* allocation = nullptr;
+};
+
+struct Module {
+    explicit Module(const Image& image) : text(image.manifest), manifest(image) {}
+    const char* text;
+    Manifest manifest;
+    std::unique_ptr<Program> program;
+    std::map<std::string, Variable> variables;
+    std::vector<Variable*> by_number;
+    size_t shadows_seen = 0;
+};
+
+struct KernelState {
+    explicit KernelState(const Stub& registered) : stub(registered) {}
+    Stub stub;
+    Module* module = nullptr;
+    const KernelInfo* info = nullptr;
+    std::unique_ptr<Function> function;
+    size_t opted_in_bytes = 0;
+};
+
+struct State {
+    std::recursive_mutex lock;
+    std::unique_ptr<Device> opened;
+    cudaError_t fault = cudaSuccess;
+    bool busy = false, exiting = false;
+
+    std::map<uintptr_t, Allocation> allocations;
+    size_t allocated_bytes = 0, host_allocations = 0;
+
+    std::map<const char*, std::unique_ptr<Module>> modules;  // By manifest, which linked files share.
+    const Image* first_image = nullptr;
+    std::unordered_map<const void*, KernelState> kernels;
+    std::unordered_map<const void*, std::string> kernel_keys;
+    struct Shadow {
+        const Image* image;
+        std::string name;
+        size_t size;
+        bool managed;
+    };
+    std::map<const volatile void*, Shadow> shadows;
+    std::vector<const void*> unplaced;  // Managed variables that are not in the table of allocations yet.
+    Memory scratch, status;
+    bool status_pending = false;
+    double build_seconds = 0;
+
+    std::unordered_set<cudaStream_t> streams;
+};
+
+State& state();
+Device& device();
+const Manifest& main_manifest();
+double seconds_now();
+void warn(const std::string& message);
+
+inline void require(bool condition, cudaError_t code = cudaErrorInvalidValue) {
+    if (!condition) throw ApiError{code};
+}
+
+// Runs one call of the API. After a device fault only those that `survive` it are run.
+cudaError_t api_call(void (*body)(void*), void* context, bool survives);
+
+template <class Body> cudaError_t api(Body body, bool survives = false) {
+    return api_call([](void* context) { (*static_cast<Body*>(context))(); }, &body, survives);
+}
+
+// memory.cpp
+Allocation* allocation_at(uintptr_t address);        // It holds that byte.
+Allocation* allocation_for_pointer(uintptr_t value);  // Or it ends just before it.
+Allocation& add_allocation(Allocation allocation);
+Allocation& allocate(Allocation::Kind kind, size_t size);
+Allocation& register_on_host(Allocation::Kind kind, void* pointer, size_t size);
+void remove_allocation(Allocation& allocation);
+
+// modules.cpp
+Module& module_of(const Image* image);
+KernelState& kernel_at(const void* address);
+Variable& variable_of(Module& module, unsigned number);
+Variable& variable_for_shadow(const void* shadow);
+void place_managed_variables();
+void reset_modules();
+
+// status.cpp
+const Memory& status_buffer(bool prints);
+void report_status();
+
+// streams.cpp
+void synchronize();
+Capture* capture_of(cudaStream_t stream);
+
+// Does `operation` now, or adds it to the graph that `stream` is capturing.
+template <class Body> void submit(cudaStream_t stream, Body operation) {
+    if (Capture* capture = capture_of(stream)) capture->operations.emplace_back(std::move(operation));
+    else operation();
+}
+
+}  // namespace transpile

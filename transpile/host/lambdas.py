@@ -1,0 +1,242 @@
+"""Device lambdas in host code. Each becomes a struct template, so that a kernel's instance for it has a name.
+
+The struct's parameters are the types of what the lambda captures, and the local types and constants that it uses.
+The host compiler fills those in. Only their names come from the parse, which need not understand their types.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from itertools import dropwhile
+from typing import Literal
+
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.frozen import frozen
+from transpile.core.paths import real
+from transpile.core.splicing import Edit, spliced
+from transpile.frontends.cuda import CudaSource
+from transpile.frontends.cuda.syntax import (
+    FUNCTIONS,
+    Cursor,
+    CursorKind,
+    Extent,
+    Token,
+    Unit,
+    closing_index,
+    decode,
+    is_device_code,
+    libclang,
+    number_kind,
+)
+
+_TYPES = {CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL, CursorKind.TEMPLATE_TYPE_PARAMETER}
+_CLASSES = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.CLASS_TEMPLATE}
+_REFERENCES = {CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF}
+
+
+@frozen
+class Use:
+    """A name of the enclosing function's. A `constant` is captured and is a template argument too."""
+
+    name: str
+    kind: Literal["variable", "constant", "value", "type"]
+    is_static: bool = False
+
+
+@frozen
+class Closure:
+    number: int
+    span: Span
+    namespaces: tuple[str, ...] = ()
+    uses: tuple[Use, ...] = ()
+    call_operator: str = ""
+    """Its last line is `last_line` of the lambda's file."""
+    last_line: int = 0
+    refusal: Diagnostic | None = None
+    name: str = ""
+
+    def in_host_code(self, initializers: Mapping[str, str]) -> tuple[str, str]:
+        """The type that names it, and a list that captures the struct's fields in order."""
+        if self.refusal:
+            return f"::transpile::Closure<{self.number}>", "="
+        arguments, captures = [str(self.number)], []
+        for use in self.uses:
+            if use.kind in ("variable", "constant"):
+                value = initializers.get(use.name) or (use.name if use.is_static else "")
+                captures.append(f"{use.name} = {value}" if value else use.name)
+                arguments.append(f"::transpile::{'Decayed' if value else 'Captured'}<decltype({value or use.name})>")
+            if use.kind in ("constant", "value"):
+                arguments.append(f"::transpile::Value<::transpile::Decayed<decltype({use.name})>, {use.name}>")
+            if use.kind == "type":
+                arguments.append(use.name)
+        return f"::transpile::Closure<{', '.join(arguments)}>", ", ".join(captures)
+
+    def in_device_code(self) -> str:
+        parameters, fields = [], []
+        for use in self.uses:
+            if use.kind in ("variable", "constant"):
+                parameters.append(f"class Captured_{use.name}")
+                fields.append(f"Captured_{use.name} {'unused_' if use.kind == 'constant' else ''}{use.name};")
+            if use.kind != "variable":
+                parameters.append(f"{'class' if use.kind == 'type' else 'auto'} {use.name}")
+        head = f"template <{', '.join(parameters) or 'class...'}> struct {self.name}"
+        return in_namespaces(self.namespaces, f"{head} {{ {' '.join(fields)} {self.call_operator} }};")
+
+
+def in_namespaces(namespaces: tuple[str, ...], code: str) -> str:
+    return "".join((*(f"namespace {name} {{ " for name in namespaces), code, " }" * len(namespaces)))
+
+
+class Closures:
+    """Those of one translation unit, numbered as they are asked for."""
+
+    def __init__(self, read: Callable[[], CudaSource], tag: str = "") -> None:
+        """`tag` keeps their names apart from those of other units."""
+        self.found: list[Closure] = []
+        self._read, self._tag = read, tag
+
+    @cached_property
+    def _source(self) -> CudaSource:
+        return self._read()
+
+    @property
+    def _unit(self) -> Unit:
+        return self._source.unit
+
+    @cached_property
+    def _lambdas(self) -> dict[tuple[str, int], dict[int, Cursor]]:
+        """By file and line, and then by where each ends."""
+        lambdas: dict[tuple[str, int], dict[int, Cursor]] = defaultdict(dict)
+        for declaration in self._unit.declarations:
+            for cursor in self._device_lambdas(declaration):
+                file, offset = self._unit.position(cursor.extent.start)
+                written = self._unit.written_position(cursor.extent.end).offset
+                # A template comes before its instances, in which the names of its parameters are gone.
+                lambdas[str(real(file.name)), file.line_of(offset)].setdefault(written, cursor)
+        return lambdas
+
+    def at(self, place: Span, earlier: int) -> Closure:
+        on_line = [cursor for _, cursor in sorted(self._lambdas[str(real(place.file)), place.line].items())]
+        described = self._describe(on_line[earlier], place) if earlier < len(on_line) else _NOT_UNDERSTOOD
+        if isinstance(described, str):
+            refusal = Diagnostic("E1005", place, described, "write it as a struct with a `__device__` call operator")
+            described = Closure(len(self.found), place, refusal=refusal)
+        self.found.append(replace(described, name=f"lambda{self._tag}_{len(self.found) + 1}"))
+        return self.found[-1]
+
+    def _device_lambdas(self, cursor: Cursor) -> Iterator[Cursor]:
+        pending = [cursor]
+        while pending:
+            cursor = pending.pop()
+            if cursor.kind == CursorKind.LAMBDA_EXPR and "__device__" in self._source.kernel_index.graph.expanded(
+                self._head(cursor)
+            ):
+                yield cursor
+            elif cursor.kind not in FUNCTIONS or not is_device_code(cursor):
+                pending += reversed(libclang.children(cursor))
+
+    def _written(self, cursor: Cursor) -> Extent:
+        file, start = self._unit.written_position(cursor.extent.start)
+        return Extent(file, start, self._unit.written_position(cursor.extent.end).offset)
+
+    def _head(self, lambda_: Cursor) -> list[Token]:
+        """A lambda that is wholly in a macro has the macro's use for its head."""
+        file, start, end = self._written(lambda_)
+        body = self._written(libclang.children(lambda_)[-1]).start
+        return [
+            token
+            for token in file.tokens_between(start, body if body > start else max(end, start + 1))
+            if token.kind != "comment"
+        ]
+
+    def _describe(self, lambda_: Cursor, place: Span) -> Closure | str:
+        children, head = libclang.children(lambda_), self._head(lambda_)
+        file, start, end = self._written(children[-1])
+        if not file.data.startswith(b"{", start):
+            return "a device lambda in a macro's definition is unsupported"
+        first, last = file.span(head[0].start), file.span(end)
+        if error := next(
+            (error for error in self._source.kernel_index.faults.errors if first <= error.span <= last), None
+        ):
+            return f"this lambda cannot be read: {error.message}"
+        if head[0].text == "[":
+            head = head[(closing_index(head, 0) or 0) + 1 :]
+        signature = list(dropwhile(lambda token: token.kind == "name" and token.text != "mutable", head))
+        own = range(signature[0].start if signature else start, end)
+        uses: dict[str, Use] = {}
+        for cursor in libclang.descendants(lambda_):
+            use = self._use(cursor, own) if self._written(cursor).start in own else None
+            if isinstance(use, str):
+                return use
+            if use:
+                uses.setdefault(use.name, use)
+        operator = f"{_call_operator(file.data, signature)} {file.text(start, end)}"
+        return Closure(len(self.found), place, self._namespaces(lambda_), tuple(uses.values()), operator, last.line)
+
+    def _use(self, cursor: Cursor, own: range) -> Use | str | None:
+        """What a part of the lambda takes from outside it, or why that is unsupported."""
+        target = cursor.referenced if cursor.kind in (*_REFERENCES, CursorKind.MEMBER_REF_EXPR) else None
+        is_member = cursor.kind == CursorKind.MEMBER_REF_EXPR and not libclang.children(cursor)
+        if cursor.kind == CursorKind.CXX_THIS_EXPR or is_member:
+            return "a device lambda that captures `this` is unsupported"
+        if target is None or cursor.kind not in _REFERENCES:
+            return None
+        file, offset = self._unit.written_position(cursor.location)
+        declared = self._unit.written_position(target.location)
+        if declared.file is file and declared.offset in own:
+            return None
+        parent, name = target.semantic_parent, target.spelling
+        if target.kind == CursorKind.TEMPLATE_NON_TYPE_PARAMETER:
+            return Use(name, "value")
+        is_qualified = file.data[:offset].rstrip().endswith((b"::", b".", b"->"))
+        in_class = parent is not None and parent.kind in _CLASSES and not is_qualified
+        in_function = parent is not None and parent.kind in FUNCTIONS
+        if target.kind in _TYPES and (in_class or in_function or target.kind == CursorKind.TEMPLATE_TYPE_PARAMETER):
+            return Use(name, "type")
+        if not in_class and not in_function:
+            return None
+        if target.kind not in (CursorKind.VAR_DECL, CursorKind.PARM_DECL):
+            return f"a device lambda that uses `{name}`, which is declared in a function or class, is unsupported"
+        is_static = in_class or target.storage_class.name == "STATIC"
+        return Use(name, "constant" if self._is_integer_constant(target) else "variable", is_static)
+
+    def _is_integer_constant(self, variable: Cursor) -> bool:
+        type_ = variable.type.get_canonical()
+        if (
+            variable.kind != CursorKind.VAR_DECL
+            or not type_.is_const_qualified()
+            or number_kind(type_) in (None, "float")
+        ):
+            return False
+        return (
+            any(token.text == "constexpr" for token in self._unit.tokens(variable))
+            or libclang.evaluate(variable) is not None
+        )
+
+    @staticmethod
+    def _namespaces(lambda_: Cursor) -> tuple[str, ...]:
+        names = []
+        scope = lambda_.type.get_declaration()
+        while (scope := scope.semantic_parent) is not None:
+            if scope.kind == CursorKind.NAMESPACE and scope.spelling:
+                names.append(scope.spelling)
+        return tuple(reversed(names))
+
+
+_NOT_UNDERSTOOD = "this lambda cannot be read, because of errors in the host code around it"
+
+
+def _call_operator(data: bytes, signature: list[Token]) -> str:
+    """`signature` is all between a lambda's specifiers and its body."""
+    close = (closing_index(signature, 0) or 0) + 1 if signature and signature[0].text == "(" else 0
+    parameters, rest = signature[:close], [token.text for token in signature[close:]]
+    generic = [token for token in parameters if token.text == "auto"]
+    text = "()"
+    if parameters:
+        shift = parameters[0].start
+        edits = (Edit(token.start - shift, token.end - shift, f"Auto{n}") for n, token in enumerate(generic))
+        text = decode(spliced(data[shift : parameters[-1].end], edits))
+    template = f"template <{', '.join(f'class Auto{n}' for n in range(len(generic)))}> " if generic else ""
+    after = " ".join(word for word in rest if word not in ("mutable", "constexpr"))
+    return f"{template}__device__ auto operator(){text} {'' if 'mutable' in rest else 'const'} {after}"

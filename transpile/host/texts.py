@@ -1,0 +1,98 @@
+"""The tokens of the text that is edited, and the place in the user's files that each came from."""
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from transpile.core.diagnostics import Span
+from transpile.frontends.cuda.syntax import SourceFile, Token
+
+SPECIFIERS = frozenset(("__global__", "__device__", "__host__", "__constant__", "__managed__"))
+
+_LINE_MARKER = re.compile(rb'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)$', re.MULTILINE)
+_NEEDS_EDIT = re.compile(rb"__(?:global|device|host|constant|managed)__|<\s*<\s*<")
+_DIRECTIVE = re.compile(rb"^[ \t]*#(?:\\\r?\n|[^\n])*", re.MULTILINE)
+_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
+
+
+class Text:
+    """Code as it is written. `macros` gives the specifiers that each of the user's macros expands to."""
+
+    keeps_specifiers = True
+
+    def __init__(self, file: SourceFile, tokens: list[Token], macros: Mapping[str, frozenset[str]]) -> None:
+        self.data, self.tokens = file.data, tokens
+        self._file, self._macros = file, macros
+
+    def specifiers(self, token: Token) -> frozenset[str]:
+        return frozenset((token.text,)) if token.text in SPECIFIERS else self._macros.get(token.text, frozenset())
+
+    def place(self, token: Token) -> Span:
+        return self._file.span(token.start, token.end)
+
+    def remains(self, start: int, end: int) -> str:
+        """What must stay of a range whose code is removed."""
+        directives = self._file.directives_between(start, end)
+        kept = [self._file.text(d.start, d.end) for d in directives if d.start >= start and d.name != "pragma"]
+        return "".join(f"\n{line}" for line in kept) + "\n" if kept else ""
+
+    def joined(self, tokens: Sequence[Token]) -> str:
+        """On one line."""
+        gaps = (" " if before.end < after.start else "" for before, after in pairwise(tokens))
+        return "".join(gap + token.text for gap, token in zip(("", *gaps), tokens, strict=False))
+
+
+class _Region(NamedTuple):
+    start: int
+    end: int
+    file: str
+    line: int
+
+
+class PreprocessedText(Text):
+    """A whole translation unit. Only the files that need an edit, and those that include them, have tokens."""
+
+    keeps_specifiers = False
+
+    def __init__(self, data: bytes) -> None:
+        self.data, self._macros = data, {}
+        self._regions, wanted = _regions(data)
+        self.files = tuple(dict.fromkeys(region.file for region in self._regions if not region.file.startswith("<")))
+        self.tokens = [token for region in self._regions if region.file in wanted for token in self._code(region)]
+
+    def _code(self, region: _Region) -> list[Token]:
+        code = _DIRECTIVE.sub(lambda line: b" " * len(line[0]), self.data[region.start : region.end])
+        shift = region.start
+        tokens = SourceFile("", code).tokens
+        return [Token(kind, text, start + shift, end + shift) for kind, text, start, end in tokens if kind != "comment"]
+
+    def place(self, token: Token) -> Span:
+        region = self._regions[bisect_right(self._regions, token.start, key=lambda region: region.start) - 1]
+        return Span(region.file, region.line + self.data.count(b"\n", region.start, token.start))
+
+    def remains(self, start: int, end: int) -> str:
+        """Lines keep their numbers."""
+        _, *lines = self.data[start:end].split(b"\n")
+        return "".join("\n" + (os.fsdecode(line) if _LINE_MARKER.fullmatch(line) else "") for line in lines)
+
+
+def _regions(data: bytes) -> tuple[list[_Region], set[str]]:
+    markers = list(_LINE_MARKER.finditer(data))
+    regions: list[_Region] = []
+    wanted: set[str] = set()
+    includers = [""]
+    for marker, following in zip(markers, [*markers[1:], None], strict=True):
+        name = os.fsdecode(_ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], marker[2]))
+        flags = marker[3].split()
+        if b"1" in flags:
+            includers.append(name)
+        elif b"2" in flags and len(includers) > 1:
+            includers.pop()
+        includers[-1] = name
+        regions.append(_Region(marker.end() + 1, following.start() if following else len(data), name, int(marker[1])))
+        if name not in wanted and _NEEDS_EDIT.search(data, regions[-1].start, regions[-1].end):
+            wanted.update(includers)
+    return regions, wanted

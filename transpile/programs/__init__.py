@@ -1,0 +1,7 @@
+"""Building and running whole CUDA programs.
+
+- `building` compiles and links, with the `compilers` of the host and the runtime of `runtime_library`.
+- `device_code` ports the kernels that the host code can launch, and `images` packs them for the runtime.
+- `artifacts` caches files. A warm run imports only that.
+- `nvcc` is the command that takes nvcc's place, and `emulation` the one that a program calls for the emulator.
+"""

@@ -1,0 +1,339 @@
+"""Compiles and links a program as nvcc would, with ports in place of NVIDIA's device code."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from transpile.core import cache
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span, reject
+from transpile.core.frozen import frozen
+from transpile.core.nvcc_flags import Language, NvccCommand
+from transpile.core.paths import absolute
+from transpile.core.storage import read_bytes
+from transpile.options import Options, TargetName
+from transpile.programs import artifacts, runtime_library
+from transpile.programs.artifacts import Artifact
+from transpile.programs.compilers import CompilerFailed, host_compiler
+from transpile.programs.unsupported import explained
+
+if TYPE_CHECKING:
+    from transpile.programs.images import DeviceCode
+    from transpile.programs.linking import Unit
+
+_LANGUAGES: dict[str, Language] = {".cu": "cu", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".C": "c++"}
+_LINKABLE = re.compile(r".*\.(o|obj|a|lib|dylib|so(\.[\d.]+)?)")
+_NVCC_MACROS = ("__NVCC__", "__CUDACC_VER_MAJOR__=12", "__CUDACC_VER_MINOR__=8", "__CUDACC_VER_BUILD__=0")
+_TOOLKIT_LIBRARY = re.compile(
+    r"-l(cud(art|a|adevrt|nn)|cu(blas|blasLt|rand|fft|sparse|solver|libos)|nvToolsExt)(_static)?"
+)
+"""The runtime stands in for some. A call of the others does not compile."""
+_DEVICE_CODE_WARNINGS = (
+    "unused-function",
+    "unused-variable",
+    "unused-parameter",
+    "unused-but-set-variable",
+    "unused-local-typedefs",
+)
+"""What only device code used is unused once that is gone."""
+
+
+@frozen
+class Messages:
+    """What a step that succeeded had to say."""
+
+    log: str = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class Builder:
+    """`options` gives what nvcc has no flag for. Kernels that have no port are reported, and do not fail the build."""
+
+    def __init__(
+        self,
+        command: NvccCommand,
+        target: TargetName,
+        options: Options | None = None,
+        report: Callable[[Iterable[Diagnostic]], None] | None = None,
+        host_only_includes: Sequence[Path] = (),
+    ) -> None:
+        if command.unsupported:
+            hint = "pass the host compiler's own flags with `-Xcompiler`"
+            reject("E1001", NOWHERE, f"the flag `{command.unsupported[0]}` is unsupported", hint)
+        if not command.fmad:
+            reject(
+                "E1001", NOWHERE, "`--fmad=false` is unsupported", "use `__fmul_rn` and `__fadd_rn` where it matters"
+            )
+        self.command, self.target, self.options, self.report = command, target, options or Options(), report
+        self.host_only_includes = tuple(host_only_includes)
+        self.compiler = host_compiler(command.host_compiler)
+
+    def language_of(self, path: Path) -> Language | None:
+        """None for an object or library."""
+        if _LINKABLE.fullmatch(path.name):
+            return None
+        if language := self.command.language or _LANGUAGES.get(path.suffix):
+            return language
+        reject(
+            "E1001", Span(str(path)), "this is not a source, object or library file", "name its language with `-x cu`"
+        )
+
+    def device_options(self, source: Path) -> Options:
+        command, own = self.command, self.options
+        defined = {define.partition("=")[0] for define in command.defines}
+        return replace(
+            own,
+            includes=(
+                *map(absolute, self._includes(*command.includes, *command.system_includes)),
+                runtime_library.LIBRARIES,
+            ),
+            defines=(*own.defines, *self._macros("cu")),
+            undefines=tuple(name for name in command.undefines if name not in defined),
+            forced_includes=tuple(
+                absolute(name) if Path(name).exists() else Path(name) for name in command.forced_includes
+            ),
+            std=(command.std or own.std).replace("gnu++", "c++"),
+            arch=command.arch or own.arch,
+            fast_math=command.fast_math or own.fast_math,
+            flush_denormals=command.fast_math or command.ftz or own.flush_denormals,
+            overlap=True,
+            status_buffer=True,
+        )
+
+    def compile(self, source: Path) -> Path:
+        """A cached object."""
+        return self._object(source).path
+
+    def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = False) -> None:
+        """Shared objects have one runtime between them, in the cache, unless they ask for their own."""
+        command = self.command
+        make = runtime_library.shared_runtime if command.shared and not own_runtime else runtime_library.runtime_object
+        libraries = [flag for flag in command.linker_flags if not _TOOLKIT_LIBRARY.fullmatch(flag)]
+        with tempfile.TemporaryDirectory() as scratch:
+            images = (
+                [path] if self.link_device_code(inputs, path := Path(scratch, "images.o"), even_if_empty=False) else []
+            )
+            runtime = make(self.compiler, self._abi_flags)
+            flags = (*command.host_flags, *(["-shared"] if command.shared else []))
+            self._say(
+                Messages(
+                    self.compiler.run(
+                        *flags, *inputs, *images, runtime, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output
+                    )[1]
+                )
+            )
+
+    def link_device_code(self, inputs: Sequence[Path], output: Path, *, even_if_empty: bool = True) -> bool:
+        """Ports the relocatable device code of these objects into one more. Returns whether they have any."""
+        archives = [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
+        objects = [path for path in (*inputs, *archives) if b"transpile: to link" in read_bytes(path)]
+        text = ""
+        if objects:
+            from transpile.programs import images, linking
+
+            for symbols, code in linking.port_together(linking.pending_units([*inputs, *archives])):
+                self._say(Messages("", _diagnostics(code)))
+                text += images.as_source(symbols, code) + "".join(map(linking.linked_mark, symbols))
+        if text or even_if_empty:
+            with tempfile.TemporaryDirectory() as scratch:
+                (source := Path(scratch, "images.cpp")).write_text(f"#include <transpile/stubs.h>\n{text}")
+                self.compiler.run("-std=c++17", "-fPIC", *runtime_library.include_flags(), "-c", source, "-o", output)
+        return bool(text)
+
+    def program(self, extra_sources: Sequence[Path] = ()) -> Path:
+        """A cached executable of the command's inputs."""
+        return self.executable(extra_sources).path
+
+    def executable(self, extra_sources: Sequence[Path] = ()) -> Artifact[None]:
+        def make() -> Artifact[None]:
+            objects, dependencies = self.objects((*self.command.inputs, *extra_sources))
+            path = artifacts.made_once(
+                artifacts.fresh_name(), lambda output: self.link(objects, output, own_runtime=True)
+            )
+            return Artifact(path, (*dependencies, *map(str, self._library_files())), None)
+
+        return artifacts.remembered(self._key("program", self.command, extra_sources), make)
+
+    def objects(self, inputs: Sequence[Path]) -> tuple[list[Path], list[str]]:
+        """What to link for each input, and the files that those were made from."""
+        if not inputs:
+            reject("E1001", NOWHERE, "no input file was named")
+        with ThreadPoolExecutor() as pool:
+            pool.submit(runtime_library.runtime_object, self.compiler, self._abi_flags)
+            # Only one thread runs the CUDA front end.
+            plain = {path: pool.submit(self._object, path) for path in inputs if self.language_of(path) in ("c", "c++")}
+            made = {path: self._object(path) for path in inputs if self.language_of(path) == "cu"}
+            made |= {path: future.result() for path, future in plain.items()}
+        dependencies = [file for path in inputs for file in (made[path].dependencies if path in made else [str(path)])]
+        return [made[path].path if path in made else path for path in inputs], dependencies
+
+    def preprocess(self, source: Path, *flags: str) -> bytes:
+        """With flags such as `-M`, whatever the preprocessor then prints."""
+        read_bytes(source)
+        language = self.language_of(source) or "c++"
+        try:
+            text, log = self.compiler.run(*self._source_flags(language), *flags, "-E", source)
+        except CompilerFailed as failure:
+            raise self._explained(failure) from None
+        self._say(Messages(log))
+        return text
+
+    def _key(self, *inputs: object) -> str:
+        return artifacts.key_for(self.compiler.stamp, self.target, self.options, self.host_only_includes, inputs)
+
+    def _say(self, messages: Messages) -> None:
+        if self.report:
+            sys.stderr.write(messages.log)
+            if messages.diagnostics:
+                self.report(messages.diagnostics)
+
+    def _explained(self, failure: CompilerFailed) -> Error:
+        error = explained(failure)
+        if error is failure:
+            self._say(Messages(failure.log))
+        return error
+
+    def _library_files(self) -> list[Path]:
+        """Where the `-l` flags may lead, outside the system's folders."""
+        flags = self.command.linker_flags
+        folders, names = ([flag[2:] for flag in flags if flag.startswith(start)] for start in ("-L", "-l"))
+        return [Path(folder, f"lib{name}{suffix}") for folder in folders for name in names for suffix in (".a", ".so")]
+
+    @staticmethod
+    def _includes(*folders: Path) -> Iterator[Path]:
+        """Build files name the real toolkit's folder, whose headers only nvcc can read."""
+        return (
+            folder
+            for folder in folders
+            if not any((top / "crt" / "host_defines.h").exists() for top in (folder, folder.parent))
+        )
+
+    def _macros(self, language: Language) -> list[str]:
+        command = self.command
+        flagged = {"CUDA_API_PER_THREAD_DEFAULT_STREAM": command.per_thread_stream}
+        if language == "cu":
+            flagged |= {"__CUDACC_RDC__": command.relocatable, "__CUDACC_EXTENDED_LAMBDA__": True}
+        return [*(name for name, is_set in flagged.items() if is_set), *command.defines]
+
+    @cached_property
+    def _abi_flags(self) -> list[str]:
+        return [*self.command.host_flags, *(f"-D{define}" for define in self.command.defines)]
+
+    def _code_flags(self, language: Language) -> list[str]:
+        command = self.command
+        standard = [] if language == "c" else [f"-std={command.std or 'gnu++17'}"]
+        return [*standard, *([f"-O{command.optimize}"] if command.optimize else []), *command.host_flags]
+
+    def _source_flags(self, language: Language) -> list[str]:
+        command = self.command
+        flags = [*self._code_flags(language), *(f"-I{folder}" for folder in self._includes(*command.includes))]
+        flags += (
+            flag
+            for folder in self._includes(*command.system_includes, *self.host_only_includes)
+            for flag in ("-isystem", str(folder))
+        )
+        flags += (*runtime_library.include_flags(), *(f"-U{name}" for name in command.undefines))
+        flags += (f"-D{macro}" for macro in (*_NVCC_MACROS, *self.options.defines, *self._macros(language)))
+        if language == "cu":
+            flags += ("-D__CUDACC__", "-include", str(runtime_library.FOLDER / "include" / "cuda_runtime.h"))
+        flags += (flag for name in command.forced_includes for flag in ("-include", name))
+        return [*flags, "-x", "c" if language == "c" else "c++"]
+
+    def _object(self, source: Path) -> Artifact[Messages]:
+        read_bytes(source)
+        language = self.language_of(source) or "c++"
+        settings = (self._source_flags(language), self.device_options(source), self.command.relocatable)
+        make = self._cuda_object if language == "cu" else self._plain_object
+        try:
+            made = artifacts.remembered(self._key("object", source, settings), lambda: make(source))
+        except CompilerFailed as failure:
+            raise self._explained(failure) from None
+        self._say(made.facts)
+        return made
+
+    def _assemble(self, *arguments: str | Path) -> tuple[Path, str]:
+        logs: list[str] = []
+        name = artifacts.fresh_name(".o")
+        return artifacts.made_once(
+            name, lambda output: logs.append(self.compiler.run(*arguments, "-c", "-o", output)[1])
+        ), logs[0]
+
+    def _plain_object(self, source: Path) -> Artifact[Messages]:
+        with tempfile.TemporaryDirectory() as scratch:
+            rule = Path(scratch, "rule")
+            path, log = self._assemble(
+                *self._source_flags(self.language_of(source) or "c++"), source, "-MD", "-MT", "object", "-MF", rule
+            )
+            files = re.findall(r"(?:\\[ #]|\S)+", os.fsdecode(rule.read_bytes()).replace("\\\n", " "))[1:]
+        return Artifact(path, tuple(re.sub(r"\\([ #])|\$(\$)", r"\1\2", file) for file in files), Messages(log))
+
+    def _cuda_object(self, source: Path) -> Artifact[Messages]:
+        from transpile.programs import images
+
+        with tempfile.TemporaryDirectory() as scratch:
+            unit, assembly, files, log = self.host_code(source, Path(scratch))
+            diagnostics: tuple[Diagnostic, ...] = ()
+            if self.command.relocatable:
+                addition = unit.as_assembly()
+            else:
+                code = unit.port()
+                addition, diagnostics = images.as_assembly(unit.symbol, code), _diagnostics(code)
+                files += map(str, code.dependencies)
+            with assembly.open("a") as file:
+                file.write(addition)
+            path, _ = self._assemble(assembly)
+        return Artifact(path, (*files, *map(str, self.options.rules)), Messages(log, diagnostics))
+
+    def host_code(self, source: Path, scratch: Path) -> "tuple[Unit, Path, list[str], str]":
+        """The kernels that a CUDA file launches, its host code's assembly, the files that it reads, and warnings."""
+        options = self.device_options(source)
+        symbol = f"transpile_image_{cache.digest(str(absolute(source)), repr(options))[:16]}"
+        with ThreadPoolExecutor(1) as pool:
+            preprocessing = pool.submit(
+                self.preprocess, source, f"-DTRANSPILE_IMAGE={symbol}", "-DTRANSPILE_KEEP_SPECIFIERS"
+            )
+            from transpile.core.splicing import spliced
+            from transpile.host.editing import Editor
+            from transpile.host.instances import requests_in
+            from transpile.host.lambdas import Closures
+            from transpile.host.texts import PreprocessedText
+            from transpile.programs import device_code, linking
+
+            text = PreprocessedText(preprocessing.result())
+            closures = Closures(
+                lambda: device_code.read(source, options), symbol[-16:] if self.command.relocatable else ""
+            )
+            editor = Editor(closures.at, symbol, relocatable=self.command.relocatable)
+            edited, assembly = scratch / "host.ii", scratch / "host.s"
+            edited.write_bytes(spliced(text.data, editor.edits(text)))
+            flags = (*self._code_flags("cu"), *(f"-Wno-{name}" for name in _DEVICE_CODE_WARNINGS), "-fno-lto")
+            compiling = pool.submit(self.compiler.run, *flags, "-S", edited, "-o", assembly)
+            for stage in ("frontends.cuda.lowering", "pipeline.targets") if editor.stubs else ():
+                import_module(f"transpile.{stage}")
+            log = compiling.result()[1]
+        requests = requests_in(assembly.read_bytes(), editor.stubs, closures.found)
+        path = absolute(source) if self.command.relocatable else source
+        unit = linking.Unit(
+            symbol, path, options, self.target, tuple(requests), tuple(closures.found), editor.variable_count > 0
+        )
+        return unit, assembly, [file for file in text.files if not file.endswith("//")], log
+
+
+def _diagnostics(code: "DeviceCode") -> tuple[Diagnostic, ...]:
+    from transpile.programs.images import Unported
+
+    unported = [entry for entry in code.entries.values() if isinstance(entry, Unported)]
+    reasons = (reason for entry in unported for reason in entry.diagnostics)
+    names = [f"`{entry.name}`" for entry in unported]
+    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    summary = Diagnostic(
+        "W1008", Span(str(code.program.path)), f"the program ends if it launches a kernel that has no port: {listed}"
+    )
+    return tuple(dict.fromkeys((*code.notes, *reasons, *([summary] if names else []))))

@@ -1,0 +1,110 @@
+"""Ports the kernel instances that host code can launch."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from transpile import ir
+from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import Diagnostic
+from transpile.core.program import Kernel, Program
+from transpile.frontends.cuda import CudaSource
+from transpile.frontends.cuda.syntax import SourceFile, instance_name
+from transpile.frontends.port import Port
+from transpile.host.instances import Appendix, Request
+from transpile.host.lambdas import Closure
+from transpile.ir.places import holds
+from transpile.options import Options, TargetName
+from transpile.pipeline import porting
+from transpile.programs.images import DeviceCode, Unported
+
+DEFINED_ELSEWHERE = "E0113"
+_ADVICE_TO_HOSTS = ("W0413",)
+"""Notes on what a host must do, which the runtime does."""
+
+
+def read(path: Path, options: Options, text: bytes | None = None, target: TargetName | None = None) -> CudaSource:
+    source = porting.read(path, options, text, [target] if target else [])
+    assert isinstance(source, CudaSource)
+    return source
+
+
+def without_kernels(path: Path, options: Options, target: TargetName) -> DeviceCode:
+    return DeviceCode(Program(target, "", (), path=path, options=options), {})
+
+
+class Instances:
+    """A file, read with the instances that its stubs ask for."""
+
+    def __init__(
+        self,
+        path: Path,
+        text: bytes,
+        options: Options,
+        target: TargetName,
+        requests: Sequence[Request],
+        closures: Sequence[Closure],
+    ) -> None:
+        self._requests, self._target = requests, target
+        text += b"\n\n"
+        self._appendix = Appendix(requests, closures, str(path), len(SourceFile("", text).line_starts))
+        self._source = read(path, options, text + self._appendix.text.encode(errors="surrogateescape"), target)
+        self._cursors = self._appendix.instances(self._source)
+
+    @property
+    def needs_other_files(self) -> bool:
+        return any(each.code == DEFINED_ELSEWHERE for refusal in self._source.refusals for each in refusal.diagnostics)
+
+    def port(self) -> DeviceCode:
+        source = copy.copy(self._source)
+        source.instances = tuple(instance for instance in source.instances if instance.cursor in self._cursors)
+        source.kernels = tuple(instance.kernel for instance in source.instances)
+        if self._target == "cuda":
+            original = with_deep_stack(source.original, source.path)
+            port = Port(original.source, original, source.refusals)
+        else:
+            port = porting.port_source(source, self._target)
+        program = replace(port.program, kernels=tuple(map(self._relocated, port.program.kernels)))
+        kernels = {kernel.name: kernel for kernel in program.kernels}
+        names = {instance.cursor: instance.kernel.name for instance in source.instances}
+        entries: dict[str, Kernel | Unported] = {}
+        for number, (request, cursor) in enumerate(zip(self._requests, self._cursors, strict=True)):
+            name = names.get(cursor) or (instance_name(cursor) if cursor else request.qualified_name)
+            is_ported = cursor in names and name in kernels
+            entries[request.key] = kernels[name] if is_ported else Unported(name, self._reasons(number, name, port))
+        notes = tuple(note for note in port.notes if note.severity == "warning" and note.code not in _ADVICE_TO_HOSTS)
+        casts = self._target in ("opencl", "metal") and _casts_addresses(porting.lower(source).module)
+        return DeviceCode(program, entries, casts, self._placed(notes), source.dependencies)
+
+    def _reasons(self, number: int, name: str, port: Port) -> tuple[Diagnostic, ...]:
+        request = self._requests[number]
+        refusals = dict.fromkeys((*port.refusals, *self._source.refusals))
+        own = [refusal for refusal in refusals if name in (refusal.kernel, refusal.kernel.rpartition("(")[0])]
+        # Where clang made nothing of a definition, it alone is refused, and the instance is merely missing.
+        whole = [refusal for refusal in refusals if refusal.kernel == request.qualified_name.partition("<")[0]]
+        reasons = [reason for refusal in own or whole for reason in refusal.diagnostics if reason.code != "E0112"]
+        return request.refusals or self._placed(reasons) or (self._appendix.error_for(number, self._source),)
+
+    def _placed(self, diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+        return tuple(
+            dict.fromkeys(replace(each, span=self._appendix.original_place(each.span)) for each in diagnostics)
+        )
+
+    def _relocated(self, kernel: Kernel) -> Kernel:
+        place = self._appendix.original_place
+        return replace(
+            kernel, messages=tuple(replace(message, span=place(message.span)) for message in kernel.messages)
+        )
+
+
+def _casts_addresses(module: ir.Module) -> bool:
+    structs = module.structs_by_name()
+    return any(
+        isinstance(node.operand.type, ir.Int) or holds(node.type.pointee, ir.Pointer, structs)
+        for function in module.functions
+        for node in ir.walk(function)
+        if isinstance(node, ir.PointerCast)
+        and isinstance(node.type, ir.Pointer)
+        and not isinstance(node.operand, ir.Number)
+    )

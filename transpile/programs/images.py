@@ -1,0 +1,179 @@
+"""A file's device code as the C++ runtime takes it: the port's text, and a manifest that `manifest.cpp` reads."""
+
+import base64
+import importlib.util
+import os
+import pickle
+import re
+import sys
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from transpile.core import cache
+from transpile.core.diagnostics import Diagnostic, Error
+from transpile.core.frozen import frozen
+from transpile.core.program import Binding, DataType, Kernel, Program
+from transpile.core.storage import PACKAGE
+from transpile.programs import artifacts
+
+_TEXTURE = "_descriptor"
+"""Ends the name of what a texture or surface object points to, which reaches its texels by an offset."""
+
+
+@frozen
+class Unported:
+    name: str
+    diagnostics: tuple[Diagnostic, ...]
+
+
+@frozen
+class DeviceCode:
+    program: Program
+    entries: Mapping[str, Kernel | Unported]
+    """By the key of each stub."""
+    casts_addresses: bool = False
+    """Its kernels may load pointers that the types of their parameters do not show."""
+    notes: tuple[Diagnostic, ...] = ()
+    dependencies: tuple[Path, ...] = ()
+
+
+def manifest(code: DeviceCode, *, standalone: bool = False) -> str:
+    """A `standalone` program has no transpile to turn to for the emulator."""
+    program, layouts = code.program, _Layouts()
+    lines = [
+        f"source {_quoted(str(program.path))}",
+        f"target {program.language}",
+        f"architecture {program.options.cuda_arch // 10}",
+        f"options {_quoted(' '.join(program.build_options))}",
+        *(["needs_fp64"] if "cl_khr_fp64" in program.source else []),
+    ]
+    lines += (
+        f"variable {_quoted(v.name)} {v.type.size} {layouts.of(v.type)} {_quoted((v.initial or b'').rstrip(bytes(1)))}"
+        for v in program.variables
+    )
+    for message in {message.id: message for kernel in program.kernels for message in kernel.messages}.values():
+        fields = (message.text, message.arguments, str(message.span))
+        lines.append(f"message {message.id} {message.kind} {' '.join(map(_quoted, fields))}")
+    for key, entry in code.entries.items():
+        details = (
+            [f"refused {_quoted(str(Error(*entry.diagnostics)))}"]
+            if isinstance(entry, Unported)
+            else _kernel(entry, code, layouts)
+        )
+        lines += [f"kernel {_quoted(entry.name)}", f"  key {_quoted(key)}", *(f"  {line}" for line in details)]
+    lines += layouts.lines
+    return "\n".join((*lines, *(() if standalone else _installation(program)))) + "\n"
+
+
+def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[str]:
+    program = code.program
+    numbers = {variable.name: number for number, variable in enumerate(program.variables)}
+    bound = (binding.origin.name for binding in kernel.bindings if binding.origin.kind == "variable")
+    # A port binds just the variables that it uses. C++ holds its own.
+    names = [name for name in kernel.variables if name in numbers] if program.language in ("hip", "cuda") else bound
+    variables = [numbers[name] for name in names]
+    pointees = [
+        pointer.element
+        for parameter in kernel.parameters
+        for _, pointer in _pointers(parameter.type)
+        if pointer.element
+    ]
+    yield f"entry {_quoted(kernel.entry)} {program.kernels.index(kernel)}"
+    yield from (f"parameter {parameter.type.size} {layouts.of(parameter.type)}" for parameter in kernel.parameters)
+    yield from (_binding(binding, numbers) for binding in kernel.bindings)
+    yield from (f"reaches {number}" for number in variables)
+    if kernel.max_threads:
+        yield f"launch_bound {kernel.max_threads}"
+    if any(message.kind == "printf" for message in kernel.messages):
+        yield "prints"
+    if any(_pointers(type_) for type_ in (*pointees, *(program.variables[number].type for number in variables))):
+        yield "follows_pointers"
+    elif code.casts_addresses or any(type_.name.endswith(_TEXTURE) for type_ in pointees):
+        yield "reaches_all"
+
+
+def _binding(binding: Binding, variables: Mapping[str, int]) -> str:
+    origin = binding.origin
+    argument = variables[origin.name] if origin.kind == "variable" else origin.argument
+    packed_at = -1 if binding.offset is None else binding.offset
+    return f"binding {origin.kind} {binding.index} {packed_at} {argument} {origin.offset}"
+
+
+def _pointers(type_: DataType, start: int = 0) -> list[tuple[int, DataType]]:
+    if type_.kind == "pointer":
+        return [(start, type_)]
+    if type_.kind == "array" and type_.element:
+        inner, step = _pointers(type_.element), type_.element.size
+        return [(start + i * step + at, pointer) for i in range(type_.count if inner else 0) for at, pointer in inner]
+    return [found for field in type_.fields for found in _pointers(field.type, start + field.offset)]
+
+
+class _Layouts:
+    """Numbers the types that hold pointers."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._numbers: dict[tuple[str, DataType], int] = {}
+
+    def of(self, type_: DataType, enclosing: Mapping[str, int] = {}) -> int:
+        name = re.sub(r"\b(const|volatile|struct|class) |\w+::", "", type_.name)
+        if type_.kind == "void":  # A struct that is reached from within itself is described so.
+            return enclosing.get(name, -1)
+        if (name, type_) in self._numbers or not (pointers := _pointers(type_)):
+            return self._numbers.get((name, type_), -1)
+        number = self._numbers[name, type_] = len(self.lines)
+        self.lines.append("")
+        within = {**enclosing, name: number}
+        fields = (f" {at} {self.of(pointer.element, within) if pointer.element else -1}" for at, pointer in pointers)
+        self.lines[number] = f"layout {type_.size}{''.join(fields)}"
+        return number
+
+
+def _installation(program: Program) -> Iterator[str]:
+    """What the runtime needs of this transpile: a cache, the emulator's builder, and PyOpenCL's loader."""
+    packed = base64.b64encode(zlib.compress(pickle.dumps(replace(program, lines=())), 1)).decode()
+    start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from transpile.programs.emulation import main; main()"
+    command = (sys.executable, "-P", "-c", start, str(PACKAGE.parent))
+    yield f"cache {_quoted(str(artifacts.folder()))} {cache.digest(cache.tool_stamp(), repr(program))[:32]}"
+    yield f"emulate {packed} {' '.join(map(_quoted, command))}"
+    spec = importlib.util.find_spec("pyopencl") if program.language == "opencl" else None
+    for loader in Path(spec.origin).parent.parent.glob("pyopencl*/**/libOpenCL*") if spec and spec.origin else ():
+        yield f"opencl_loader {_quoted(str(loader))}"
+
+
+def unpacked(text: bytes) -> Program:
+    program: Program = pickle.loads(zlib.decompress(base64.b64decode(text)))
+    return program
+
+
+def _quoted(text: str | bytes) -> str:
+    return '"' + re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%02x" % ord(byte[0]), os.fsencode(text)).decode() + '"'
+
+
+def string_literal(text: str | bytes) -> str:
+    """For C++ and for assemblers."""
+    return '"' + re.sub(rb'[^ -~]|["\\?]', lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(text)).decode() + '"'
+
+
+def as_assembly(symbol: str, code: DeviceCode) -> str:
+    """A `transpile::Image` that is local to the file that it is added to."""
+    label = f"_{symbol}" if sys.platform == "darwin" else symbol
+    parts = {"manifest": manifest(code), "code": code.program.source, "prefix": ""}
+    texts = "".join(f"{label}_{name}:\n\t.asciz {string_literal(text)}\n" for name, text in parts.items())
+    return f"\n\t.data\n\t.p2align 3\n{label}:\n\t.quad {', '.join(f'{label}_{name}' for name in parts)}\n{texts}"
+
+
+def as_source(symbols: list[str], code: DeviceCode) -> str:
+    """One image under several names, each of which is the prefix of its own keys."""
+    first = symbols[0]
+    lines = [
+        f"static const char {first}_manifest[] = {string_literal(manifest(code))};",
+        f"static const char {first}_code[] = {string_literal(code.program.source)};",
+        *(
+            f'extern "C" const transpile::Image {name} = {{{first}_manifest, {first}_code, "{name} "}};'
+            for name in symbols
+        ),
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,82 @@
+"""The C++ runtime in `templates/runtime`: its headers, and its object, which is built once for each compiler."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from functools import cache as once
+from pathlib import Path
+
+from transpile.core import cache, device_library
+from transpile.core.storage import data_folder, write_atomically
+from transpile.programs import artifacts
+from transpile.programs.compilers import HostCompiler
+
+FOLDER = data_folder("templates") / "runtime"
+LIBRARIES = FOLDER / "libraries"
+"""Host libraries with kernels of their own, which are ported like the user's."""
+HEADER_FOLDERS = (
+    FOLDER / "include",
+    LIBRARIES,
+    device_library.FOLDER,
+    data_folder("templates") / "cuda_headers" / "toolkit",
+)
+SYSTEM_LIBRARIES = ("-pthread", *(("-ldl",) if sys.platform == "linux" else ()))
+
+_ABI_FLAGS = (
+    "-fsanitize",
+    "-stdlib=",
+    "-D_GLIBCXX_",
+    "-D_LIBCPP_",
+    "-m32",
+    "-m64",
+    "-mmacosx",
+    "--target",
+    "--sysroot",
+)
+"""Of a program's flags, those that its runtime must share."""
+
+
+def sources() -> list[Path]:
+    return sorted((FOLDER / "src").glob("*.cpp"))
+
+
+@once
+def forwarders() -> dict[str, str]:
+    """The text of each header that has no file of its own."""
+    aliases = cache.cached_toml(FOLDER / "aliases.toml")
+    own = {alias: f"#include <{header}>\n" for header, names in aliases.items() for alias in names}
+    return {**own, **device_library.forwarders()}
+
+
+@once
+def include_flags() -> tuple[str, ...]:
+    folder = artifacts.folder() / f"include-{cache.digest(repr(forwarders()))[:16]}"
+    for name, text in forwarders().items():
+        if not (folder / name).exists():
+            write_atomically(folder / name, text.encode())
+    return tuple(flag for each in (*HEADER_FOLDERS, folder) for flag in ("-isystem", str(each)))
+
+
+def runtime_object(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:
+    flags = ("-std=c++17", "-O1", "-fPIC", "-w", *(flag for flag in program_flags if flag.startswith(_ABI_FLAGS)))
+    files = sorted(path for folder in ("src", "include") for path in (FOLDER / folder).rglob("*") if path.is_file())
+    key = cache.digest(compiler.stamp, *flags, *(path.read_bytes() for path in files))
+
+    def compile_as_one(output: Path) -> None:
+        """The standard headers, which take most of the time, are then read once."""
+        with tempfile.TemporaryDirectory() as scratch:
+            unit = Path(scratch, "runtime.cpp")
+            unit.write_text("".join(f"#include <{path.name}>\n" for path in sources()))
+            compiler.run(*flags, *include_flags(), f"-I{FOLDER / 'src'}", "-c", unit, "-o", output)
+
+    return artifacts.made_once(f"runtime-{key[:32]}.o", compile_as_one)
+
+
+def shared_runtime(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:
+    """For shared objects that must have one device between them."""
+    code = runtime_object(compiler, program_flags)
+    path = code.with_suffix(".so")
+    own_name = f"-Wl,-install_name,{path}" if sys.platform == "darwin" else f"-Wl,-soname,{path}"
+    return artifacts.made_once(
+        path.name, lambda output: compiler.run("-shared", code, own_name, *SYSTEM_LIBRARIES, "-o", output)
+    )

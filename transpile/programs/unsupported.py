@@ -1,0 +1,31 @@
+"""Finds, in what the host compiler printed, the calls and headers of CUDA's that the runtime does not have."""
+
+import re
+
+from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.programs.compilers import CompilerFailed
+
+_ERROR = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
+_QUOTE = "['\u2018\u2019]"
+_UNDECLARED = re.compile(
+    rf"(?:use of undeclared identifier|unknown type name) {_QUOTE}(\w+){_QUOTE}"
+    rf"|{_QUOTE}(\w+){_QUOTE} (?:was not declared|has not been declared|does not name a type)"
+)
+_MISSING = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
+_CUDA_NAME = re.compile(
+    r"(cuda|cu|cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse|nccl|nvml|nvrtc|nvtx)[A-Z]\w+|CU[a-z]\w+|CU(DA|BLAS|DNN|FFT|RAND|SPARSE|SOLVER)_\w+"
+)
+_CUDA_HEADER = re.compile(
+    r"(cub|thrust|cutlass|cute|cuda|nvtx3|cooperative_groups)/.*|(cu(da|blas|dnn|fft|rand|solver|sparse|pti|file)|nccl|nv[a-zA-Z]|npp).*\.h"
+)
+
+
+def explained(failure: CompilerFailed) -> Error:
+    """Valid CUDA gets one message for its first cause, in place of the compiler's many."""
+    if not (error := _ERROR.search(failure.log)):
+        return failure
+    for pattern, known in ((_UNDECLARED, _CUDA_NAME), (_MISSING, _CUDA_HEADER)):
+        if (found := pattern.search(error[3])) and known.fullmatch(name := found[1] or found[2]):
+            hint = "docs/programs.md lists the parts of CUDA that programs can use"
+            return Refused(Diagnostic("E1003", Span(error[1], int(error[2])), f"`{name}` is unsupported", hint))
+    return failure
