@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from functools import cached_property
 
-from transpile.frontends.cuda.clang import libclang
+from transpile.frontends.cuda.clang import describe, libclang
 from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, Tree
 from transpile.frontends.cuda.lowering import syntax
 
@@ -59,7 +59,18 @@ class Naming:
 
     def of_variable(self, declaration: Node) -> str:
         """Also of an enumerator, enum or class: its own name, after its scope's where that is needed."""
-        return joined(self._scope(declaration), declaration.name)
+        return joined(
+            self._scope(declaration), declaration.name, words(describe.variable_arguments(declaration.cursor))
+        )
+
+    def for_host(self, variable: Node) -> str:
+        """What the host calls a device variable. One that an unnamed namespace's parent hides has no such name."""
+        name = describe.qualified_name(variable.cursor)
+        rivals = (other for other in self._namesakes.get(variable.name, ()) if other.kind is Kind.VAR_DECL)
+        hidden = _is_in_unnamed_namespace(variable) and any(
+            describe.qualified_name(other.cursor) == name and not _is_in_unnamed_namespace(other) for other in rivals
+        )
+        return "" if hidden else name
 
     def of_function(self, function: Node) -> str:
         name, scope = function.name, self._scope(function)
@@ -132,6 +143,13 @@ class Naming:
             elif node.kind in (Kind.FUNCTION_DECL, Kind.VAR_DECL, *_CLASSES) and not node.template:
                 found[node.name].append(node)
         return found
+
+
+def _is_in_unnamed_namespace(declaration: Node) -> bool:
+    parent = declaration.parent
+    return parent.kind in _SCOPES and (
+        (parent.kind is Kind.NAMESPACE and not parent.name) or _is_in_unnamed_namespace(parent)
+    )
 
 
 def joined(*parts: str) -> str:

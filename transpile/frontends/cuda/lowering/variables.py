@@ -8,7 +8,6 @@ from typing import Literal
 
 from transpile import ir
 from transpile.core.diagnostics import Span
-from transpile.frontends.cuda.clang import describe
 from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     classes,
@@ -217,7 +216,9 @@ def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVa
         space = ir.Space.GLOBAL
     # A table of functions works only as long as the host cannot put addresses of its own there.
     private = (table and space is ir.Space.CONSTANT) or (value is not None and is_function_pointer(type_.innermost))
-    host_name = "" if shared or private or declaration.is_local else describe.qualified_name(declaration.cursor)
+    host_name = "" if shared or private or declaration.is_local else module.naming.for_host(declaration)
+    if any(other.host_name == host_name for other in module.variables.values()):
+        host_name = ""  # The name is also a buffer's identity.
     if host_name:
         frame.types.require_exact(type_, span, host=True)
     comment = module.comments.of(declaration)
