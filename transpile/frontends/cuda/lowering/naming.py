@@ -1,6 +1,7 @@
 """Readable, stable C names for what C++ tells apart by scope, overloading or template arguments."""
 
 import re
+import zlib
 from collections import Counter, defaultdict
 from functools import cached_property
 
@@ -92,7 +93,7 @@ class Naming:
             suffix = ""
         elif not suffix and function.name not in ("operator++", "operator--") and self._is_overloaded(function):
             suffix = joined(*dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments))
-        return joined(scope, name, suffix[:MAX_SUFFIX].rstrip("_"))
+        return joined(scope, name, _shortened(suffix, name))
 
     def device_variables(self) -> list[Node]:
         """The user's `__device__` and `__constant__` variables that the host can change."""
@@ -161,6 +162,17 @@ def words(text: str) -> str:
     for pattern, replacement in _TYPE_WORDS:
         text = re.sub(pattern, replacement, text)
     return "_".join(re.findall(r"[^\W_]+", text))
+
+
+def _shortened(suffix: str, name: str) -> str:
+    """A long suffix loses the words that the name has already, and then its start, for which a digest stands."""
+    if len(suffix) <= MAX_SUFFIX:
+        return suffix
+    known = name.lower().split("_")
+    kept = joined(*(word for word in suffix.split("_") if word.lower() not in known))
+    if len(kept) <= MAX_SUFFIX:
+        return kept
+    return joined(kept[4 - MAX_SUFFIX :].partition("_")[2], f"{zlib.crc32(suffix.encode()) % 0x10000:04x}")
 
 
 def _template_arguments(function: Node) -> str:
