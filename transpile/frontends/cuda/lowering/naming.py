@@ -60,9 +60,9 @@ class Naming:
 
     def of_variable(self, declaration: Node) -> str:
         """Also of an enumerator, enum or class: its own name, after its scope's where that is needed."""
-        return joined(
-            self._scope(declaration), declaration.name, words(describe.variable_arguments(declaration.cursor))
-        )
+        arguments = describe.qualified_name(declaration.cursor).rpartition(f"{declaration.name}<")[2]
+        is_instance = declaration.kind is Kind.UNEXPOSED_DECL and arguments.endswith(">")
+        return joined(self._scope(declaration), declaration.name, words(arguments) if is_instance else "")
 
     def for_host(self, variable: Node) -> str:
         """What the host calls a device variable. One that an unnamed namespace's parent hides has no such name."""
