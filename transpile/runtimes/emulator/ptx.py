@@ -38,4 +38,4 @@ def _replacement(statement: re.Match[str]) -> str:
     if register and register[1] in _REGISTERS and statement["output"]:
         return f"EMU_PTX_READ({_REGISTERS[register[1]]}, {lines}"
     action = _ACTIONS.get(code) if strings else None
-    return f"""EMU_PTX({action or 'emu_fail("the emulator cannot run this inline PTX")'}, {lines}"""
+    return f"""EMU_PTX({action or 'emu_unsupported("the emulator cannot run this inline PTX")'}, {lines}"""
