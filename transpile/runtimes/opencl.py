@@ -53,7 +53,7 @@ def devices() -> list["OpenClDevice"]:
     _register_nvidia_driver()
     handles = []
     with contextlib.suppress(cl.Error):  # No platform, or no device on one, is an error to OpenCL.
-        for platform in cl.get_platforms():
+        for platform in dict.fromkeys(cl.get_platforms()):  # Two ICD files may name one driver.
             with contextlib.suppress(cl.Error):
                 handles += platform.get_devices()
     handles.sort(key=lambda handle: (not _is_gpu(handle), -handle.max_compute_units))
