@@ -1,0 +1,29 @@
+// PyTorch's portability and assertion macros, as nvcc sees them.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+#define C10_HOST __host__
+#define C10_DEVICE __device__
+#define C10_HOST_DEVICE __host__ __device__
+#define C10_ALWAYS_INLINE __attribute__((always_inline)) inline
+#define C10_NOINLINE __attribute__((noinline))
+#define C10_RESTRICT __restrict
+#define C10_UNUSED __attribute__((unused))
+#define C10_LIKELY(condition) (condition)
+#define C10_UNLIKELY(condition) (condition)
+#define C10_API
+#define TORCH_API
+#define C10_WARP_SIZE 32
+#define C10_MAX_THREADS_PER_BLOCK(threads) ((threads) <= 1024 ? (threads) : 256)
+#define C10_LAUNCH_BOUNDS_0 __launch_bounds__(256)
+#define C10_LAUNCH_BOUNDS_1(threads) __launch_bounds__(C10_MAX_THREADS_PER_BLOCK(threads))
+#define C10_LAUNCH_BOUNDS_2(threads, blocks) __launch_bounds__(C10_MAX_THREADS_PER_BLOCK(threads))
+
+// These hold under NDEBUG too.
+#define CUDA_KERNEL_ASSERT(condition) if (!(condition)) { __trap(); }
+#define CUDA_KERNEL_ASSERT_MSG(condition, message) CUDA_KERNEL_ASSERT(condition)
+
+namespace c10 {}
+namespace at { using namespace c10; }
+namespace torch { using namespace at; }
