@@ -1,7 +1,7 @@
 // The interface between the emulator's core and a dialect: the headers that give one GPU language its built-ins.
 //
-// Blocks run one after another on one host thread. A block's threads take turns, and a thread loses its turn only
-// inside the functions declared here.
+// A copy of the library runs blocks one after another on one host thread. A block's threads take turns, and a thread
+// loses its turn only inside the functions declared here.
 //
 // What a dialect must know:
 // - It defines `emu_entry_N` for the program's Nth kernel, most easily with EMU_ENTRY.
@@ -152,7 +152,11 @@ template <class T, class Change> inline T atomic_update(T* address, Change chang
     T old;
     __atomic_load(address, &old, __ATOMIC_RELAXED);
     T updated = change(old);
+#ifdef EMU_MANY_CORES  // Other blocks run at the same time.
+    while (!__atomic_compare_exchange(address, &old, &updated, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) updated = change(old);
+#else
     __atomic_exchange(address, &updated, &old, __ATOMIC_RELAXED);
+#endif
     if (bits<emu_u64>(old) == bits<emu_u64>(updated)) emu_yield();
     return old;
 }
