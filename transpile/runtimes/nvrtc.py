@@ -1,6 +1,5 @@
 """Compiles CUDA with NVRTC as nvcc would. CuPy's own way would flush denormals to zero."""
 
-import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +7,9 @@ from typing import NamedTuple
 from transpile.core import cache
 from transpile.core.program import Program
 from transpile.core.storage import data_folder
+from transpile.core.system_headers import cpp_standard
 from transpile.runtimes.base import address_of, build_failed
+from transpile.runtimes.runtime_libraries import for_nvrtc
 
 
 class Compiled(NamedTuple):
@@ -24,9 +25,17 @@ def compile_program(program: Program, gpu: str) -> Compiled:
 
     arch = f"#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {program.options.cuda_arch}\n"
     missing = (data_folder("templates") / "cuda_headers" / "nvrtc.h").read_text("utf-8")
-    text = f"{arch}{missing}{_cooperative_groups(program.source)}#line 1\n{program.source}"
+    library, source = for_nvrtc(program.source)
+    text = f"{arch}{library}{missing}#line 1\n{source}"
     text = text.encode(errors="replace").decode()
-    options = [f"-arch={gpu}", "-std=c++17", "-default-device", "-w", *_include_options(), *program.build_options]
+    options = [
+        f"-arch={gpu}",
+        f"-std={cpp_standard(program.options)}",
+        "-default-device",
+        "-w",
+        *_include_options(),
+        *program.build_options,
+    ]
     if sys.platform == "linux" and "__int128" in text:
         options.append("--device-int128")
     if program.options.fast_math and not {"--use_fast_math", "-use_fast_math"} & set(options):
@@ -56,15 +65,6 @@ def compile_program(program: Program, gpu: str) -> Compiled:
         repr((nvrtc.getVersion(), options, kernels, variables)),
     )
     return cache.cached_object(key, compile_)
-
-
-def _cooperative_groups(source: str) -> str:
-    """Include these first. Under NVRTC they define standard integer types as on Windows, so those are renamed."""
-    includes = re.findall(r"^\s*(#include <cooperative_groups.*>)", source, re.MULTILINE)
-    kinds = ("ptr", "max", *(f"{kind}{bits}" for kind in ("", "_fast", "_least") for bits in (8, 16, 32, 64)))
-    names = ["time_t", *(f"{sign}int{kind}_t" for sign in ("", "u") for kind in kinds)] if includes else []
-    lines = (*(f"#define {name} toolkit_{name}" for name in names), *includes, *(f"#undef {name}" for name in names))
-    return "".join(f"{line}\n" for line in lines)
 
 
 def _include_options() -> list[str]:
