@@ -44,15 +44,19 @@ struct __nv_bfloat162;
 #include <assert.h>
 #include <limits.h>
 #include <math.h>
-#include <new>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <type_traits>
-#include <utility>
 #include <cuda_runtime.h>
+
+// Kernels have these with no #include, so the C++ library must not declare them again.
+#define _LIBCPP___NEW_PLACEMENT_NEW_DELETE_H
+__host__ __device__ inline void *operator new(size_t, void *place) noexcept { return place; }
+__host__ __device__ inline void *operator new[](size_t, void *place) noexcept { return place; }
+__host__ __device__ inline void operator delete(void *, void *) noexcept {}
+__host__ __device__ inline void operator delete[](void *, void *) noexcept {}
 
 __device__ void __trap();
 __device__ void __brkpt();

@@ -15,8 +15,8 @@ STACK_BYTES = 255 << 20
 MAX_DEPTH = 200_000
 
 
-def with_deep_stack(work: Callable[[], T], path: Path, meanwhile: Callable[[], object] = lambda: None) -> T:
-    """Run `work` where it can recurse as deeply as any reasonable source needs, and `meanwhile` on this thread."""
+def with_deep_stack(work: Callable[[], T], path: Path) -> T:
+    """Run `work` where it can recurse as deeply as any reasonable source needs."""
     results: list[T] = []
     errors: list[BaseException] = []
 
@@ -34,7 +34,6 @@ def with_deep_stack(work: Callable[[], T], path: Path, meanwhile: Callable[[], o
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     threading.stack_size(usual)
-    meanwhile()
     thread.join()
     if errors:
         raise errors[0]

@@ -64,8 +64,8 @@ def cpp_standard(options: Options) -> str:
 
 def is_hosted(name: str) -> bool:
     """Whether `#include <name>` needs one of the two libraries, and not only `STANDARD`."""
-    is_c = not (STANDARD / name).is_file() and any((folder / name).is_file() for folder in c_library())
-    return is_c or name in cpp_header_names()
+    is_in_folders = not (STANDARD / name).is_file() and any((folder / name).is_file() for folder in c_library())
+    return is_in_folders or name in cpp_header_names()
 
 
 @cache

@@ -22,8 +22,9 @@ def for_nvrtc(source: str) -> tuple[str, str]:
     names = _INCLUDE.findall(source)
     library = [name for name in names if system_headers.is_hosted(name)]
     toolkit = [name for name in names if name.startswith(("cooperative_groups", "cuda/", "cub/", "thrust/"))]
-    lines = [_NVRTC_LIBRARY.read_text("utf-8")] if library else []
-    for name in (name for name in library if name not in _OWN_C_HEADERS):
+    wanted = [name for name in library if name not in ("initializer_list", "new")]  # NVRTC has these built in.
+    lines = [_NVRTC_LIBRARY.read_text("utf-8")] if wanted else []
+    for name in (name for name in wanted if name not in _OWN_C_HEADERS):
         lines += (f"#if __has_include(<cuda/std/{name}>)", f"#include <cuda/std/{name}>", "#endif")
     lines += (f"#include <{name}>" for name in toolkit)
     if lines:

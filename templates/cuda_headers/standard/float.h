@@ -1,5 +1,9 @@
 #pragma once
 
+#ifdef _TRANSPILE_HOSTED
+#include_next <float.h>
+#endif
+
 #define FLT_RADIX 2
 #define FLT_MANT_DIG 24
 #define FLT_DIG 6

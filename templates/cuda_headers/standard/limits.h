@@ -1,5 +1,10 @@
 #pragma once
 
+#ifdef _TRANSPILE_HOSTED
+#define _GCC_LIMITS_H_  // The rest of this file is the compiler's part.
+#include_next <limits.h>
+#endif
+
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
@@ -18,4 +23,7 @@
 #define LLONG_MIN (-9223372036854775807LL - 1)
 #define LLONG_MAX 9223372036854775807LL
 #define ULLONG_MAX 18446744073709551615ULL
+#define LONG_LONG_MIN LLONG_MIN
+#define LONG_LONG_MAX LLONG_MAX
+#define ULONG_LONG_MAX ULLONG_MAX
 #define PATH_MAX 4096

@@ -1,6 +1,11 @@
 #pragma once
 #include <stddef.h>
 
+// The macros below replace those of the C library, since a port names only constants that are plain numbers.
+#ifdef _TRANSPILE_HOSTED
+#include_next <stdint.h>
+#endif
+
 #define TRANSPILE_INTEGERS(bits, T, Fast) \
     typedef signed T int##bits##_t, int_least##bits##_t; \
     typedef unsigned T uint##bits##_t, uint_least##bits##_t; \

@@ -145,8 +145,8 @@ def test_a_failed_template_of_ours_stops_each_kernel_that_uses_it(read):
         #include <cooperative_groups.h>
         __global__ void a() { std::array<void, 2> x; }
         __global__ void b() { std::array<void, 2> x; }
-        __global__ void c() { cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block()).sync(); }
-        __global__ void d() { cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block()).sync(); }
+        __global__ void c() { cooperative_groups::tiled_partition<48>(cooperative_groups::this_thread_block()).sync(); }
+        __global__ void d() { cooperative_groups::tiled_partition<48>(cooperative_groups::this_thread_block()).sync(); }
         __global__ void e() { cooperative_groups::tiled_partition<8>(cooperative_groups::this_thread_block()).sync(); }
     """
     assert [kernel.name for kernel in read(text).kernels] == ["e"]
@@ -186,12 +186,12 @@ def test_unsupported_features_are_refused_by_name(outcomes):
         __global__ void reference(float *out) { *out = tex1Dfetch(table, 0); }
         __global__ void object(float *out, cudaTextureObject_t t) { *out = tex2D<float>(t, 0, 0); }
         __global__ void write(cudaSurfaceObject_t s) { surf2Dwrite(1.0f, s, 0, 0); }
-        __global__ void draw(float *out, curandState *state) { *out = curand_uniform(state); }
-        __global__ void sum(float *out) { typedef cub::BlockReduce<float, 32> R; }
-        __global__ void order(float *out) { thrust::sort(thrust::seq, out, out + 4); }
+        __global__ void draw(float *out, curandStateMtgp32 *state) { *out = curand_uniform(state); }
+        __global__ void sum(float *out) { typedef cub::BlockRadixRank<32, 4> R; }
+        __global__ void order(float *out) { thrust::shuffle(thrust::seq, out, out + 4); }
         __global__ void multiply() { nvcuda::wmma::fragment<int> a; }
         __global__ void parent(float *out) { order<<<1, 1>>>(out); }
-        __global__ void wait() { __shared__ cuda::barrier<cuda::thread_scope_block> b; }
+        __global__ void wait() { __shared__ cuda::latch<cuda::thread_scope_block> b; }
         __global__ void access(torch::PackedTensorAccessor32<float, 2> a) {}
         __global__ void compare(int *out, int texture, int surface) { *out = texture < surface; }
     """

@@ -104,7 +104,7 @@ def test_every_stand_in_parses_under_each_of_its_names():
         path.relative_to(top).as_posix()
         for top in (headers.STANDARD, headers.TOOLKIT, headers.DEVICE)
         for path in top.rglob("*")
-        if path.is_file()
+        if path.is_file() and path.suffix != ".toml"
     ]
     assert error_in("".join(f"#include <{name}>\n" for name in (*files, *headers.aliases()))) is None
 
@@ -179,9 +179,9 @@ def test_short_macro_names_do_not_reach_into_our_headers(outcomes):
     assert outcomes(text, defines=("T=float", "n=2")) == {"k": "ok"}
 
 
-def test_a_header_that_a_macro_breaks_stops_the_kernels_that_use_it(outcomes):
-    text = "#define low 1\n#include <algorithm>\n__global__ void k(int *p) { *p = std::clamp(*p, 0, 9); }"
-    assert outcomes(text)["k"][0] == "E0110"
+def test_a_macro_cannot_break_the_cpp_library(outcomes):
+    text = "#define value_type 1\n#include <array>\n__global__ void k(int *p) { *p = std::array<int, 2>{1, 2}[*p]; }"
+    assert outcomes(text) == {"k": "ok"}
 
 
 @pytest.mark.parametrize("target", ["cuda", "opencl", "hip", "metal"])

@@ -53,10 +53,12 @@ def test_nested_names_run(tmp_path, target):
         "((Net*)out)->depth()",
         "Net::WIDTH + sizeof(Net)",
         "sizeof(Heir::Inner)",
+        "sizeof(std::vector<int>)",
+        "sizeof(Table[2])",
     ],
 )
 def test_what_needs_the_fields_is_refused(outcomes, value):
-    assert outcomes(f"{CLASSES}__global__ void k(int* out) {{ *out = {value}; }}")["k"][0] == "E0110"
+    assert outcomes(f"{CLASSES}__global__ void k(int* out) {{ *out = {value}; }}")["k"][0] == "E0130"
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,7 @@ def test_what_needs_the_fields_is_refused(outcomes, value):
 )
 def test_a_part_that_depends_on_the_hosts_library_is_refused(outcomes, text):
     kernel = "__global__ void k(int* out) { *out = sizeof(Host::Part); }"
-    assert outcomes(f"#include <string>{CLASSES}{text}\n{kernel}")["k"][0] == "E0110"
+    assert outcomes(f"#include <string>{CLASSES}{text}\n{kernel}")["k"][0] == "E0130"
 
 
 def test_a_part_may_have_a_field_named_as_the_hosts_is(outcomes):

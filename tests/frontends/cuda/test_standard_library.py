@@ -57,13 +57,6 @@ def test_a_tuple_in_a_constant_has_the_librarys_size(tmp_path, target):
     assert run_kernel(module, "k", 1, 1, [np.zeros(6, np.int32)])[0].tolist() == [8, 8, 24, 4, 12, 8]
 
 
-def test_a_tuple_is_not_taken_for_a_shorter_one(outcomes):
-    text = """#include <tuple>
-        __device__ int f(std::tuple<int>) { return 1; } __device__ int f(std::tuple<long, long>) { return 2; }
-        __global__ void k(int *p) { *p = f(std::make_tuple(1, 2)); }"""
-    assert outcomes(text) == {"k": ("E0110", 3)}
-
-
 def test_a_host_function_may_return_a_tuple_of_unknown_types(outcomes):
     text = """#include <torch/extension.h>
         #include <tuple>
@@ -82,12 +75,8 @@ def test_a_host_function_may_return_a_tuple_of_unknown_types(outcomes):
 @pytest.mark.parametrize(
     ("code", "hint"),
     [
-        ("cuda::std::span<int> s(p, 3);", "transpile does not know `cuda::std::span`"),
-        ("*p = std::gcd(p[0], p[1]);", "transpile does not know `std::gcd`"),
-        ("std::optional<int> o;", "transpile does not know `std::optional`"),
         ("cg::cluster_group g;", "transpile does not know `cooperative_groups::cluster_group`"),
-        ("cg::this_thread_block().barrier_arrive();", "transpile does not know `cooperative_groups::thread_block::"),
-        ("*p = std::numeric_limits<int>::traps;", "transpile does not know `std::numeric_limits::traps`"),
+        ("cg::this_thread_block().split_in_two();", "transpile does not know `cooperative_groups::thread_block::"),
         ("__nv_fp8_e4m3 x;", "transpile does not know what `cuda_fp8.h` declares"),
         ("using namespace cg; this_cluster();", "if it is from `cooperative_groups`, transpile does not know it"),
         ("using namespace std; *p = gcd(1, 2);", "if it is from `std`, transpile does not know it"),
@@ -104,11 +93,11 @@ def test_a_name_that_our_headers_lack_is_not_blamed_on_the_source(read, code, hi
 
 
 @pytest.mark.parametrize("whole", ["pair<Part, int>", "tuple<int, Part>", "array<Part, 2>"])
-def test_a_comparison_that_fails_stops_only_the_kernels_that_make_it(outcomes, whole):
+def test_a_comparison_that_fails_stops_only_the_kernels_that_make_it(tmp_path, whole):
     text = f"""#include <array>
         #include <tuple>
         struct Part {{ int v; __device__ Part operator+(Part o) const {{ return {{v + o.v}}; }} }};
         bool host(std::{whole} a) {{ return a != a; }}
         __global__ void adds(Part *p) {{ p[0] = p[0] + p[1]; }}
         __global__ void compares(int *p) {{ std::{whole} a; *p = a != a; }}"""
-    assert outcomes(text) == {"adds": "ok", "compares": ("E0110", 6)}
+    assert list(refusal_codes(write(tmp_path, text), "opencl")) == ["compares"]

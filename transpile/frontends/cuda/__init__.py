@@ -1,6 +1,5 @@
 """The front end for CUDA C++. It reads files as they are, through libclang and with no CUDA toolkit."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from transpile import ir
@@ -17,11 +16,7 @@ __all__ = ["CudaSource", "Dialect", "compile_library", "read"]
 
 
 def read(
-    path: Path,
-    options: Options,
-    text: bytes | None = None,
-    dialect: Dialect | None = None,
-    meanwhile: Callable[[], object] | None = None,
+    path: Path, options: Options, text: bytes | None = None, dialect: Dialect | None = None, meanwhile: object = None
 ) -> CudaSource:
     """Parse a file and find its kernels. `text` stands in for the file's contents."""
     for place in (path, *options.includes):
@@ -29,7 +24,7 @@ def read(
             str(place).encode()
         except UnicodeEncodeError:
             reject("E0001", Span(str(place)), "this name is not UTF-8, which the parser needs", "rename it")
-    input_ = Input(path, options, read_bytes(path) if text is None else text, dialect or Dialect(), meanwhile)
+    input_ = Input(path, options, read_bytes(path) if text is None else text, dialect or Dialect())
     return CudaSource(path, read_input(input_, on_disk=text is None))
 
 

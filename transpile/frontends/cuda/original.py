@@ -12,14 +12,16 @@ from transpile.frontends.cuda.index.declarations import Declaration
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS
+from transpile.frontends.cuda.index.system_uses import headers_used
 from transpile.frontends.cuda.index.user_rules import added_rules, rule_definitions
 
 _IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h"]
-_IMPLICIT_HEADERS += ["assert.h", "new", "utility"]
+_IMPLICIT_HEADERS += ["assert.h"]
 # The versions that the parse saw, for conditionals to agree with it.
 _VERSIONS = {"CUDART_VERSION": "12080", "__CUDACC_VER_MAJOR__": "12", "__CUDACC_VER_MINOR__": "8"}
 _PLATFORM = re.compile(
-    r"_?WIN(32|64)|_MSC_VER|_*(linux|unix)_*|__(APPLE|MACH|GNUC|clang|x86_64|aarch64|arm|NVCC|CUDACC_RTC|CUDA_RUNTIME_H)_\w*"
+    r"__cplusplus|__cpp_\w+|_*(GLIBC|GLIBCXX|LIBCPP|WORDSIZE|BYTE_ORDER|POSIX|XOPEN|GNU)\w*|_?WIN(32|64)|"
+    r"_MSC_VER|_*(linux|unix)_*|__(APPLE|MACH|GNUC|clang|x86_64|aarch64|arm|NVCC|CUDACC_RTC|CUDA_RUNTIME_H)_\w*"
 )
 _DEVICE = re.compile(r"__(CUDA_ARCH|HIP|AMD|gfx)")
 
@@ -40,7 +42,8 @@ def device_text(
     kept, options = {*needed, *_unnamed_dependencies(kernel_index)}, kernel_index.unit.options
     # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
     defines = {**_VERSIONS, **dict(macro_definitions(kernel_index.unit.input))}
-    lines = [f"#include <{name}>\n" for name in (*_IMPLICIT_HEADERS, *kernel_index.unit.input.implied)]
+    implied = (name for name in kernel_index.unit.input.implied if not headers.is_cpp_header(name))
+    lines = [f"#include <{name}>\n" for name in (*_IMPLICIT_HEADERS, *headers_used(kernel_index, kept), *implied)]
     lines += (
         f"#define {name} __users_{name}\n" for name in kernel_index.unit.input.hidden if not added_rules(options, name)
     )
@@ -93,12 +96,14 @@ def _inlined(
             text = "".join(_inlined(kernel_index, child, kept, edits)) + _line_marker(file, directive.end)
             changes.append(Edit(directive.start, directive.end, text))
         elif stand_in := kernel_index.preprocessed.stand_ins.get(Position(file, directive.start)):
-            text = headers.portable_include(stand_in)
+            text = "" if stand_in == "cuda_runtime.h" else f"#include <{stand_in}>"
             changes.append(
                 Edit(directive.start, directive.end, text + _blank(file, directive.start, directive.end).text)
             )
         elif not _is_kept(directive, within_kept_code=enclosing in kept):
             changes.append(_blank(file, directive.start, directive.end))
+    for child in (child for position, child in inclusion.children.items() if position < 0):
+        yield from _inlined(kernel_index, child, kept, edits)
     yield _line_marker(file, 0)
     # What is blanked or inlined takes the edits that start with it along.
     taken = {change.start for change in changes}

@@ -136,6 +136,7 @@ def _blocking_errors(kernel_index: KernelIndex) -> list[Diagnostic]:
 
 def _implied_headers(kernel_index: KernelIndex) -> tuple[str, ...]:
     missing = [header.name for header in kernel_index.preprocessed.missing.values()]
+    missing += kernel_index.preprocessed.stand_ins.values()
     if not headers.implied([error.message for error in kernel_index.faults.errors], missing):
         return ()
     return headers.implied([error.message for error in _blocking_errors(kernel_index)], missing)

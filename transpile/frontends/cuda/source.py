@@ -5,7 +5,6 @@ from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.program import LaunchSite, Program
-from transpile.frontends.cuda.clang.text import tokens_of
 from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.declarations import function_name
 from transpile.frontends.cuda.index.instances import Instance
@@ -13,8 +12,6 @@ from transpile.frontends.cuda.index.preprocessor import tokens_outside
 from transpile.frontends.cuda.original import reference_text
 from transpile.frontends.cuda.reading import Reading
 from transpile.frontends.source import Lowered, Refusal, Source
-
-_HIDING = ("##", "asm", "__asm", "__asm__")
 
 
 class CudaSource(Source):
@@ -60,23 +57,6 @@ class CudaSource(Source):
         variables = tuple(self.kernel_index.variables(needed))
         text = reference_text(self.kernel_index, needed)
         return Program("cuda", text, self.kernels, variables, path=self.path, options=self.options)
-
-    def words_reached(self) -> Iterator[set[str] | None]:
-        """For each kernel, every built-in and keyword that it may reach, among other words.
-
-        None where its text does not show them all: in pasted names, inline PTX, groups, or the user's rules.
-        """
-        kernel_index = self.kernel_index
-        has_groups = any(name.startswith("cooperative_groups") for name in kernel_index.preprocessed.stand_ins.values())
-        kernels = {instance.cursor: instance.kernel for instance in self.instances}
-        for definition in self.definitions:
-            for cursor in (cursor for cursor in definition.instances if cursor in kernels):
-                tokens = tokens_of(kernels[cursor].entry)
-                for declaration in kernel_index.reach(definition, cursor):
-                    tokens += declaration.tokens
-                    tokens += (token for file in declaration.fragments for token in file.tokens)
-                words = kernel_index.graph.expanded(tokens)
-                yield None if has_groups or self.options.rules or not words.isdisjoint(_HIDING) else words
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
         from transpile.frontends.cuda.host.launch_sites import launch_sites

@@ -14,6 +14,8 @@ _UNSIGNED |= {TypeKind.CHAR16, TypeKind.CHAR32, TypeKind.UINT128}
 _FLOATS = {TypeKind.FLOAT, TypeKind.DOUBLE, TypeKind.LONGDOUBLE, TypeKind.FLOAT16}
 _POINTERS = {TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE}
 _ARRAYS = {TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY}
+_ENCODED_TYPES = {"b": "bool", "C": "char", "r": "signed char", "S": "short", "I": "int", "L": "long", "K": "long long"}
+_ENCODED_TYPES |= {code.lower(): f"unsigned {_ENCODED_TYPES[code]}" for code in "CSILK"} | {"f": "float", "d": "double"}
 
 
 def parameters_of(kernel: Cursor) -> tuple[Parameter, ...]:
@@ -114,13 +116,29 @@ def is_device_code(function: Cursor) -> bool:
 
 def qualified_name(cursor: Cursor) -> str:
     """With its namespaces and classes, less those that have no name."""
-    parts = [cursor.spelling]
+    parts = [cursor.spelling + variable_arguments(cursor)]
     scope = cursor.semantic_parent
     while scope is not None and scope.kind != CursorKind.TRANSLATION_UNIT:
         if scope.spelling and scope.kind != CursorKind.LINKAGE_SPEC:
             parts.append(scope.displayname)
         scope = scope.semantic_parent
     return "::".join(reversed(parts))
+
+
+def variable_arguments(cursor: Cursor) -> str:
+    """`<float, 4>` for an instance of a variable template. libclang shows them only in its encoded name."""
+    if cursor.kind != CursorKind.UNEXPOSED_DECL:
+        return ""
+    encoded = cursor.get_usr().partition(f"@{cursor.spelling}>#")[2]
+    return f"<{', '.join(map(_decoded, encoded.split('#')))}>" if encoded else ""
+
+
+def _decoded(argument: str) -> str:
+    if value := re.fullmatch(r"V(\w)(-?\d+)", argument):
+        return ("false", "true")[int(value[2])] if value[1] == "b" else value[2]
+    if re.fullmatch(r"\$(@[NSUE]@\w+)+", argument):
+        return "::".join(argument.split("@")[2::2])
+    return _ENCODED_TYPES.get(argument, argument)
 
 
 def device_variable(variable: Cursor) -> DeviceVariable:

@@ -1,24 +1,27 @@
-"""Our stand-ins for the headers of the CUDA toolkit and of C and C++, so that reading needs neither installed."""
+"""The headers that a file is read with in place of the CUDA toolkit's, so that reading needs none installed."""
 
+import os
 import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any
 
+from transpile.core import device_library, system_headers
 from transpile.core.cache import cached_toml
-from transpile.core.storage import data_folder
 from transpile.rulebook import Rulebook
 
-FOLDER = data_folder("templates") / "cuda_headers"
-STANDARD = FOLDER / "standard"
-"""C and C++ headers in portable code, which also serve compilers that have none, such as NVRTC."""
+FOLDER, STANDARD = system_headers.FOLDER, system_headers.STANDARD
 TOOLKIT = FOLDER / "toolkit"
-DEVICE = FOLDER.parent / "device"
+DEVICE = device_library.FOLDER
 """The device library, which is ported like the user's own code."""
 OPENING = FOLDER / "opening.h"
-"""Exists only in memory: it includes the prelude and applies the settings."""
+"""Exists only in memory: it follows the preamble, and applies the settings."""
 PRELUDE = FOLDER / "prelude.h"
+HOST_COMPILER = FOLDER / "host_compiler.h"
+_RUNTIME_LIBRARIES = f"{FOLDER.parent / 'runtime' / 'libraries'}{os.sep}"
+IMPLICIT = ("implicit_library.h",)
+"""What nvcc's own headers bring of the C++ library."""
 
 
 @cache
@@ -34,7 +37,7 @@ def aliases() -> dict[str, str]:
 
 def implied(errors: Collection[str], missing: Collection[str]) -> tuple[str, ...]:
     """The stand-ins that these errors call for, and that nvcc or one of the `missing` headers would have included."""
-    return tuple(
+    return device_library.implied_by(" ".join(errors)) + tuple(
         name
         for name, row in _table()["implied"].items()
         if any(re.search(row["error"], error) for error in errors)
@@ -47,15 +50,36 @@ def generated(book: Rulebook) -> tuple[tuple[str, bytes], ...]:
     """The headers that exist only in memory, by path: the aliases, and the built-ins that the rules declare."""
     builtins = {STANDARD / "builtins" / (name or "common.h"): text for name, text in book.declarations.items()}
     forwards = {STANDARD / alias: f"#include <{name}>\n" for alias, name in aliases().items()}
-    incomplete = {STANDARD / name: portable_include(name) for name in _table()["incomplete"]}
-    return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards, **incomplete}.items())
+    forwards |= {DEVICE / alias: text for alias, text in device_library.forwarders().items()}
+    return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards}.items())
 
 
-def portable_include(name: str) -> str:
-    """One line that stands for an `#include` of ours, for a compiler that sees only the headers on disk."""
-    if names := _table()["incomplete"].get(name):
-        return f"namespace std {{ {names} }}"
-    return "" if name == "cuda_runtime.h" else f"#include <{name}>"
+def is_ours(path: str) -> bool:
+    """Whether a file is one that we supply, and not the user's. The runtime's libraries have kernels, and are ported."""
+    return path.startswith(_supplied()) and not path.startswith(_RUNTIME_LIBRARIES)
+
+
+def is_system(path: str) -> bool:
+    """Whether a file belongs to the C or C++ library that we supply."""
+    return path.startswith(_supplied()[1:])
+
+
+def is_cpp_library(path: str) -> bool:
+    return path.startswith(_supplied()[-1])
+
+
+@cache
+def _supplied() -> tuple[str, ...]:
+    libraries = (*system_headers.c_library(), system_headers.compiler_headers(), system_headers.cpp_library())
+    return tuple(f"{folder}{os.sep}" for folder in (FOLDER.parent, *libraries))
+
+
+def is_cpp_header(name: str) -> bool:
+    return name in system_headers.cpp_header_names() or name in _table()["made_of_cpp"]
+
+
+def needs_cpp20(names: Collection[str]) -> bool:
+    return any(name in names for name in _table()["cpp20"])
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, cast
 
@@ -95,11 +95,15 @@ def _tokens(data: bytes) -> list[Token]:
 class SourceFile:
     """Offsets count the bytes of `data`, which is the file as it was saved, but for lines that end in a lone CR."""
 
-    def __init__(self, name: str, data: bytes, *, ours: bool = False) -> None:
+    def __init__(self, name: str, data: bytes | Callable[[], bytes], *, ours: bool = False) -> None:
         self.name = name
-        self.data = re.sub(rb"\r(?!\n)", b"\n", data)
+        self._saved = data
         self.ours = ours
-        """Whether it is the prelude or a stand-in header, and not the user's."""
+        """Whether it is a header that we supply, and not the user's."""
+
+    @cached_property
+    def data(self) -> bytes:
+        return re.sub(rb"\r(?!\n)", b"\n", self._saved if isinstance(self._saved, bytes) else self._saved())
 
     def text(self, start: int = 0, end: int | None = None) -> str:
         return decode(self.data[start:end])

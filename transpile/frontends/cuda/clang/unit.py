@@ -1,8 +1,8 @@
 """A file parsed by libclang, and the way from its cursors back to the user's text."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import field
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from typing import NamedTuple
 from clang.cindex import Cursor, CursorKind, Index, SourceLocation, TranslationUnit, TranslationUnitLoadError
 
 from transpile import rulebook
-from transpile.core.deep_stack import with_deep_stack
+from transpile.core import system_headers
 from transpile.core.diagnostics import NOWHERE, Span, refuse
 from transpile.core.frozen import frozen
-from transpile.core.paths import real
-from transpile.frontends.cuda.clang import headers, libclang
+from transpile.core.paths import absolute, real
+from transpile.frontends.cuda.clang import headers, libclang, preamble
 from transpile.frontends.cuda.clang.text import SourceFile, Token
 from transpile.options import Options, split_define
 
@@ -23,12 +23,13 @@ MAX_TEMPLATE_DEPTH = 512
 SEPARATOR = b"\n\n"
 """Between the main file and the appendix. The first line break may follow a backslash."""
 _KEEP_GOING = 0x200
+_OLDER_STANDARDS = {"03": "199711L", "98": "199711L", "11": "201103L", "14": "201402L"}
+"""The value of `__cplusplus` in each."""
 _ARGUMENTS = (
-    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-nobuiltininc", "-std=gnu++17"),
+    *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-nobuiltininc"),
     # The same sizes and predefined macros on every machine, whatever toolkit is installed.
     *("--target=x86_64-unknown-linux-gnu", f"--cuda-path={headers.FOLDER}", "-U__CUDA_ARCH__"),
-    *("-U__clang__", "-U__llvm__", "-U__CUDA__", "-fgnuc-version=11"),
-    # The bindings add their own libc++, which needs a C library, unless they see this option.
+    # The bindings put their libc++ ahead of our C headers, unless they see this option.
     *("-isystem", str(headers.FOLDER / "none")),
     *("-fno-builtin", "-fno-spell-checking", "-ferror-limit=0", "-w"),
     *(f"-fbracket-depth={MAX_BRACKET_DEPTH}", f"-ftemplate-depth={MAX_TEMPLATE_DEPTH}"),
@@ -66,8 +67,6 @@ class Input:
     options: Options
     text: bytes
     dialect: Dialect = Dialect()
-    meanwhile: Callable[[], object] | None = field(default=None, compare=False, repr=False)
-    """To be done while clang parses. At any other time, two threads would only take Python from each other."""
     folders: tuple[Path, ...] = ()
     """Searched last: where the project keeps headers that no setting points to."""
     hidden: tuple[str, ...] = ()
@@ -90,7 +89,11 @@ class Unit:
         self._files: dict[int | None, SourceFile] = {None: SourceFile("", b"", ours=True)}
         self._by_path = {real(self.path): self.main}
         """Clang has a handle for each way in which a file's name is spelled."""
-        self.translation_unit = _parse(input_)
+        self.library = _library_headers(input_)
+        """The headers of the C++ library that are read ahead of the file."""
+        if not self.options.std and headers.needs_cpp20(self.library):
+            self.options = replace(self.options, std="c++20")
+        self.translation_unit = _parse(replace(input_, options=self.options), self.library)
         handle, _ = libclang.file_and_offset(self.translation_unit.cursor.extent.end, "clang_getExpansionLocation")
         self._files[handle] = self.main
 
@@ -144,8 +147,8 @@ class Unit:
     @cached_property
     def files(self) -> tuple[SourceFile, ...]:
         """The user's files that were read, the main one first."""
-        included = (self.included_file(inclusion) for inclusion in self.inclusions)
-        return tuple(dict.fromkeys((self.main, *(file for file in included if file and not file.ours))))
+        included = (self.file(handle) for handle, _, _ in libclang.inclusions(self.translation_unit))
+        return tuple(dict.fromkeys((self.main, *(file for file in included if not file.ours))))
 
     @cached_property
     def declarations(self) -> list[Cursor]:
@@ -156,6 +159,11 @@ class Unit:
         )  # most are, and `kind` is slow
         others = (cursor for cursor in self._top_level if cursor._kind_id not in macros)
         return [cursor for cursor in others if cursor.kind.is_declaration() and not self.is_ours(cursor)]
+
+    @cached_property
+    def constructors(self) -> list[Cursor]:
+        """Every constructor that was instantiated, from our templates too."""
+        return [cursor for cursor in self._top_level if cursor._kind_id == CursorKind.CONSTRUCTOR.value]
 
     @cached_property
     def inclusions(self) -> list[Cursor]:
@@ -177,8 +185,28 @@ class Unit:
     def skipped(self) -> list[Extent]:
         """What conditionals left out of the user's files, the directives at both ends included."""
         ranges = libclang.skipped_ranges(self.translation_unit)
-        extents = (Extent(*self.position(skipped.start), self.position(skipped.end).offset) for skipped in ranges)
-        return [extent for extent in extents if not extent.file.ours]
+        starts = ((self.position(skipped.start), skipped) for skipped in ranges)
+        return [Extent(*start, self.position(skipped.end).offset) for start, skipped in starts if not start.file.ours]
+
+    def error_in_our_function(self, function: Cursor) -> str | None:
+        """An error in the text of a function of our headers, as a user's macro can cause. Clang drops the statement."""
+        if libclang.is_invalid(function):
+            return "it has an error for these types"
+        if not self._errors_in_our_text:
+            return None
+        file, start, end = self.extent(function)
+        return next(
+            (text for at, text in self._errors_in_our_text if at.file is file and start <= at.offset < end), None
+        )
+
+    @cached_property
+    def _errors_in_our_text(self) -> list[tuple[Position, str]]:
+        """Those that every instance of a template has, so not those that come with a note on who asked for one."""
+        errors = (error for error in self.translation_unit.diagnostics if error.severity >= error.Error)
+        general = (
+            e for e in errors if not any(note.spelling.startswith(("in inst", "called by")) for note in e.children)
+        )
+        return [(at, error.spelling) for error in general if (at := self.position(error.location)).file.ours]
 
     def included_file(self, inclusion: Cursor) -> SourceFile | None:
         """The file that an `#include` found."""
@@ -202,63 +230,92 @@ class Unit:
         if handle not in self._files:
             assert handle is not None
             name = os.path.normpath(libclang.file_name(handle))
-            data = libclang.file_contents(self.translation_unit, handle)
-            file = SourceFile(name, data, ours=Path(name).is_relative_to(headers.FOLDER.parent))
+            contents = partial(libclang.file_contents, self.translation_unit, handle)
+            file = SourceFile(name, contents, ours=True) if headers.is_ours(name) else SourceFile(name, contents())
             if not file.ours:
                 file = self._by_path.setdefault(real(name), file)
-            self._files[handle] = self.settings if Path(name) == headers.OPENING else file
+            self._files[handle] = self.settings if name == str(headers.OPENING) else file
         return self._files[handle]
 
 
 def macro_definitions(input_: Input) -> Iterator[tuple[str, str]]:
     """The name and value of each macro that the settings define."""
-    yield "__CUDA_ARCH__", str(input_.options.cuda_arch)
-    yield from map(split_define, (*input_.dialect.defines, *input_.options.defines))
+    options = input_.options
+    yield "__CUDA_ARCH__", str(options.cuda_arch)
+    yield "__CUDA_ARCH_LIST__", str(options.cuda_arch)
+    if options.arch[-1] in "af":
+        yield "__CUDA_ARCH_FAMILY_SPECIFIC__", str(options.cuda_arch)
+    if options.arch[-1] == "a":
+        yield "__CUDA_ARCH_SPECIFIC__", str(options.cuda_arch)
+        yield f"__CUDA_ARCH_FEAT_SM{options.cuda_arch // 10}_ALL", "1"
+    defines = map(split_define, (*input_.dialect.defines, *options.defines))
+    yield from ((name, value) for name, value in defines if name.partition("(")[0] not in options.undefines)
+
+
+def _preamble(input_: Input, library: frozenset[str]) -> str:
+    """It sees only the settings with reserved names, so that `-DN=4` cannot change a name of ours."""
+    defines = dict(macro_definitions(input_))
+    lines = [f"#define {name} {value}" for name, value in defines.items() if name.startswith(("_", "NDEBUG"))]
+    lines += (f"#define {name} __hidden_{name}" for name in input_.hidden)
+    lines += (_include(headers.PRELUDE), *preamble.library_text(library), *_supplements(input_))
+    lines += (f"#undef {name}" for name in input_.hidden)
+    return "".join(f"{line}\n" for line in (*lines, _include(headers.HOST_COMPILER)))
+
+
+def _supplements(input_: Input) -> Iterator[str]:
+    yield from [_include(input_.dialect.prelude)] if input_.dialect.prelude else ()
+    yield from (f"#include <{name}>" for name in input_.implied)
 
 
 def _opening(input_: Input) -> str:
-    """The prelude and the `-D` settings. Most of those come second, so that `-DN=4` cannot change a name of ours."""
-    defines = {name: f"#define {name} {value}" for name, value in macro_definitions(input_)}
-    lines = [defines.pop(name) for name in list(defines) if name.startswith(("_", "NDEBUG"))]
-    lines += (f"#define {name} __hidden_{name}" for name in input_.hidden)
-    lines += (f'#include "{path.as_posix()}"' for path in (headers.PRELUDE, input_.dialect.prelude) if path)
-    lines += (f"#include <{name}>" for name in input_.implied)
-    lines += (f"#undef {name}" for name in input_.hidden)
-    return "".join(f"{line}\n" for line in (*lines, *defines.values()))
+    options = input_.options
+    lines = [f"#define {name} {value}" for name, value in dict(macro_definitions(input_)).items()]
+    lines += (f"#undef {name}" for name in options.undefines)
+    if older := _OLDER_STANDARDS.get(options.std[-2:]):
+        lines += ("#undef __cplusplus", f"#define __cplusplus {older}")
+    return "".join(f"{line}\n" for line in (*lines, *map(_include, options.forced_includes)))
 
 
-def _parse(input_: Input) -> TranslationUnit:
-    path, options, dialect = input_.path, input_.options, input_.dialect
-    # Build files name the real toolkit's folder, whose headers only nvcc can read.
-    includes = [folder for folder in options.includes if not (folder / "crt" / "host_defines.h").exists()]
+def _include(path: Path) -> str:
+    return f'#include "{absolute(path).as_posix()}"'
+
+
+def _user_folders(input_: Input) -> list[Path]:
+    """Build files name the real toolkit's folder, whose headers only nvcc can read."""
+    return [folder for folder in input_.options.includes if not (folder / "crt" / "host_defines.h").exists()]
+
+
+def _library_headers(input_: Input) -> frozenset[str]:
+    ours = "\n".join(("", *_supplements(input_), _opening(input_), input_.appendix))
+    folders = (*input_.dialect.includes, headers.DEVICE, headers.TOOLKIT, *_user_folders(input_), *input_.folders)
+    return preamble.library_headers(input_.path, input_.text + ours.encode(errors="surrogateescape"), folders)
+
+
+def _parse(input_: Input, library: frozenset[str]) -> TranslationUnit:
+    path, includes = input_.path, _user_folders(input_)
+    ours = (*input_.dialect.includes, headers.DEVICE, headers.TOOLKIT, headers.STANDARD)
+    standard = f"-std=gnu{system_headers.cpp_standard(input_.options)[1:]}"
+    shared = [*_ARGUMENTS, standard, *(f"-I{folder}" for folder in ours), *system_headers.clang_flags()]
+    first, generated = _preamble(input_, library), headers.generated(rulebook.load(input_.options.rules))
     arguments = [
-        *_ARGUMENTS,
+        *shared,
         *(f"-iquote{folder}" for folder in includes),
-        *(
-            f"-I{folder}"
-            for folder in (
-                *dialect.includes,
-                headers.DEVICE,
-                headers.TOOLKIT,
-                headers.STANDARD,
-                *includes,
-                *input_.folders,
-            )
-        ),
+        *(f"-I{folder}" for folder in (*includes, *input_.folders)),
+        *preamble.arguments_for(first, shared, generated),
         f"-include{headers.OPENING}",
     ]
     # A name that starts with a dash would be read as an option.
     name = f"./{path}" if str(path).startswith("-") else str(path)
     in_memory = [
         (name, input_.text + SEPARATOR + input_.appendix.encode()),
+        (str(preamble.PATH), first.encode()),
         (str(headers.OPENING), _opening(input_).encode()),
         *input_.overlay,
-        *headers.generated(rulebook.load(options.rules)),
+        *generated,
     ]
     flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
-    # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
-    parse = partial(Index.create(excludeDecls=True).parse, name, arguments, in_memory, flags)
     try:
-        return with_deep_stack(parse, path, input_.meanwhile) if input_.meanwhile else parse()
+        # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
+        return Index.create(excludeDecls=True).parse(name, arguments, in_memory, flags)
     except TranslationUnitLoadError:
         refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")

@@ -16,7 +16,8 @@ from transpile.core.diagnostics import Diagnostic
 from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
 from transpile.frontends.cuda.clang.describe import guided_class, has_attribute
 from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index
-from transpile.frontends.cuda.clang.unit import Position
+from transpile.frontends.cuda.clang.unit import Position, Unit
+from transpile.frontends.cuda.index.host_types import host_parts
 from transpile.frontends.cuda.index.preprocessor import Inclusion, Preprocessed
 
 METHODS = {CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR, CursorKind.DESTRUCTOR, CursorKind.CONVERSION_FUNCTION}
@@ -156,7 +157,9 @@ class Outline:
                 declaration.names |= _declared_names(cursor, declaration.tokens)
             if cursor.kind in RECORDS:
                 declaration.members += self._methods(declaration, cursor)
-        if len(declaration.cursors) == 1 and _is_host_class(record := declaration.cursors[0], declaration.tokens):
+        if len(declaration.cursors) == 1 and _is_host_class(
+            self.unit, record := declaration.cursors[0], declaration.tokens
+        ):
             self._take_apart(declaration, record)
         if declaration.members:
             members = declaration.members = sorted(declaration.members, key=_start)
@@ -327,11 +330,11 @@ def _shapes_class(method: Cursor) -> bool:
     return bool(is_special or guided_class(method))
 
 
-def _is_host_class(cursor: Cursor, tokens: Sequence[Token]) -> bool:
-    """Whether no kernel can have an object of it: clang rejected it, or its virtual functions are all the host's."""
+def _is_host_class(unit: Unit, cursor: Cursor, tokens: Sequence[Token]) -> bool:
+    """Whether no kernel can have an object of it: its layout is unknown, or its virtual functions are the host's."""
     if cursor.kind not in (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL):
         return False
-    if libclang.is_invalid(cursor):
+    if libclang.is_invalid(cursor) or any(host_parts(unit, cursor, nested=False)):
         return True
     members = cursor.get_children() if any(token.text in ("virtual", ":") for token in tokens) else ()
     virtual = [member for member in members if member.kind in METHODS and member.is_virtual_method()]

@@ -124,6 +124,7 @@ class Faults:
             names.update(_DECLARED.findall(line)[:1])
             message = f"a macro or declaration of this file breaks `{Path(file.name).name}`: {error.spelling}"
             diagnostic = Diagnostic("E0110", Span(self.unit.main.name), message, "include that header first")
+        names.discard("operator")  # Lowering finds a failed one.
         names |= {f".{name}" for name in names}
         self.placeholders.append(Declaration(self.unit.main, 0, 0, [], names=names, faults=[diagnostic]))
 

@@ -11,7 +11,7 @@ from transpile.core.program import Binding, DeviceVariable, Kernel, Origin
 from transpile.frontends.cuda.clang import Cursor, CursorKind, describe, libclang
 from transpile.frontends.cuda.clang.text import tokens_of
 from transpile.frontends.cuda.clang.unit import Unit
-from transpile.frontends.cuda.index import unknown_names
+from transpile.frontends.cuda.index import host_types, unknown_names
 from transpile.frontends.cuda.index.declarations import Declaration, Outline, function_name
 from transpile.frontends.cuda.index.faults import Faults
 from transpile.frontends.cuda.index.features import features_in
@@ -24,6 +24,7 @@ from transpile.frontends.source import Refusal
 
 MAX_INSTANCES = 4096
 _MAX_REASONS = 3
+_MEASURING = ("sizeof", "alignof", "__alignof__", "__alignof", "##")
 _VARIABLE_ATTRIBUTES = (CursorKind.CUDADEVICE_ATTR, CursorKind.CUDACONSTANT_ATTR)
 
 
@@ -50,6 +51,7 @@ class KernelIndex:
         self.outline = Outline(self.preprocessed)
         self.faults = Faults(self.outline)
         self.graph = Graph(self.outline, self.faults.placeholders)
+        self._mark_host_types()
         self.definitions = self._definitions()
         self.undefined = self._undefined()
         """Device functions and variables that are declared and never defined, by name."""
@@ -141,6 +143,17 @@ class KernelIndex:
                 features.setdefault(feature.code, feature)
         faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
         return [*features.values(), *unknown_names.foremost(list(faults))[: 1 if features else _MAX_REASONS]]
+
+    def _mark_host_types(self) -> None:
+        for declaration in self.graph.device_side if self.unit.library else ():
+            is_measuring = not self.graph.expanded(declaration.tokens).isdisjoint(_MEASURING)
+            for cursor in declaration.cursors:
+                measured = host_types.measured(self.unit, cursor) if is_measuring else ()
+                for use, name in (*host_types.host_parts(self.unit, cursor, nested=True), *measured):
+                    message = f"the size of `std::{name}` depends on the C++ library that the host is built with"
+                    hint = "give the kernel a struct that holds only numbers, pointers and arrays"
+                    holder = self.outline.at(self.unit.position(use.location)) or declaration
+                    holder.faults.append(Diagnostic("E0130", self.unit.span(use), message, hint))
 
     def _prototypes(self, definition: Definition) -> list[Declaration]:
         """What must be kept for the definition to compile: an earlier declaration, or the template it specialises."""

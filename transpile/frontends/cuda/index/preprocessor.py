@@ -29,7 +29,7 @@ class Inclusion:
 
     file: SourceFile
     children: dict[int, "Inclusion"] = field(default_factory=dict)
-    """By the offset of the directive. Those of the appendix lie beyond the file's end."""
+    """By the offset of the directive. Those of `-include` are negative; the appendix lies beyond the end."""
 
 
 class MissingHeader(NamedTuple):
@@ -71,12 +71,16 @@ class Preprocessed:
         self.missing: dict[Position, MissingHeader] = {}
         self.stand_ins: dict[Position, str] = {}
         """Each `#include` of a header of ours, with that header's name."""
+        self.system: dict[Position, str] = {}
+        """Each `#include` of the C or C++ library, but for the few C headers that are ours."""
         for inclusion in unit.inclusions:
             position, included = unit.position(inclusion.location), unit.included_file(inclusion)
             if included is None:
                 self.missing[position] = MissingHeader(inclusion.spelling, unit.span(inclusion))
             elif included.ours:
-                self.stand_ins[position] = headers.aliases().get(inclusion.spelling, inclusion.spelling)
+                name = headers.aliases().get(inclusion.spelling, inclusion.spelling)
+                is_system = headers.is_system(included.name) or headers.is_cpp_header(name)
+                (self.system if is_system else self.stand_ins)[position] = name
         self.macros: list[Macro] = []
         self.conditionals: list[Conditional] = []
         self._defined: dict[str, Macro] = {}
@@ -106,6 +110,8 @@ class Preprocessed:
         if file in self._followed:
             return
         self._followed.add(file)
+        for child in (child for offset, child in inclusion.children.items() if offset < 0):
+            self._follow(child)
         conditionals = {conditional.start: conditional for conditional in _conditionals(file)}
         for directive in file.directives:
             if self.is_skipped(file, directive.start):
@@ -204,15 +210,19 @@ def _inclusion_tree(unit: Unit) -> tuple[Inclusion, Counter[SourceFile]]:
     """The main file's inclusion, and how often each of the user's files was entered."""
     root, entries = Inclusion(unit.main), Counter([unit.main])
     stack = [root]
-    for handle, depth, location in libclang.inclusions(unit.translation_unit):
-        includer, offset = unit.position(location)
-        if includer.ours or unit.file(handle).ours:
+    for handle, _, location in libclang.inclusions(unit.translation_unit):
+        (includer, offset), file = unit.position(location), unit.file(handle)
+        if includer is unit.settings:
+            includer, offset = unit.main, offset - len(includer.data) - 1
+        if includer.ours or file.ours:
             continue
-        if offset < len(includer.data):
+        if 0 <= offset < len(includer.data):
             offset = next((directive.start for directive in includer.directives_between(offset, offset + 1)), offset)
-        stack[depth:] = [Inclusion(unit.file(handle))]
-        stack[-2].children[offset] = stack[-1]
-        entries[stack[-1].file] += 1
+        while len(stack) > 1 and (stack[-1].file is not includer or offset in stack[-1].children):
+            stack.pop()
+        stack[-1].children[offset] = Inclusion(file)
+        stack.append(stack[-1].children[offset])
+        entries[file] += 1
     return root, entries
 
 
