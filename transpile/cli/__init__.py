@@ -33,15 +33,17 @@ def _leave() -> None:
 
 
 def _run() -> None:
-    from transpile.cli.app import app
-    from transpile.cli.terminal import print_diagnostics
+    from transpile.cli.compiler_commands import print_diagnostics, run_compiler_command
     from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, InputError, internal_error
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="transpile")
+        if not run_compiler_command(sys.argv[1:]):
+            from transpile.cli.app import app
+
+            app(prog_name="transpile")
     except Error as error:
         print_diagnostics(error.diagnostics)
         sys.exit(2 if isinstance(error, InputError) else 1)
