@@ -231,8 +231,8 @@ def test_rules_are_offered_for_an_undefined_function_and_not_for_a_variable(read
 
 def test_a_feature_is_named_behind_a_macro(outcomes):
     text = """#include <curand_kernel.h>
-    #define State curandState
-    #define draw curand_uniform
+    #define State curandStateMtgp32
+    #define draw curand_mtgp32_single
     __global__ void k(State *state, float *out) { *out = draw(state); }"""
     assert outcomes(text)["k"][0] == "E0122"
 

@@ -55,7 +55,7 @@ def generated(book: Rulebook) -> tuple[tuple[str, bytes], ...]:
 
 
 def is_ours(path: str) -> bool:
-    """Whether a file is one that we supply, and not the user's. The runtime's libraries have kernels, and are ported."""
+    """Whether we supply a file. The runtime's libraries count as the user's, since their kernels are ported."""
     return path.startswith(_supplied()) and not path.startswith(_RUNTIME_LIBRARIES)
 
 
