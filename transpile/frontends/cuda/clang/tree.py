@@ -10,7 +10,7 @@ from typing import Any
 from clang import cindex
 
 from transpile.core.diagnostics import NOWHERE, Span
-from transpile.frontends.cuda.clang import Cursor, PrintingPolicy, PrintingPolicyProperty, Type, libclang
+from transpile.frontends.cuda.clang import Cursor, PrintingPolicy, PrintingPolicyProperty, Type, headers, libclang
 from transpile.frontends.cuda.clang import CursorKind as Kind
 from transpile.frontends.cuda.clang import TypeKind as TypeKind
 from transpile.frontends.cuda.clang.text import Token
@@ -174,6 +174,11 @@ class Node:
     def is_ours(self) -> bool:
         """Whether it is in the prelude or a stand-in header."""
         return self.written.file.ours
+
+    @cached_property
+    def is_system(self) -> bool:
+        """Whether it is in the C or C++ library."""
+        return headers.is_system(self.written.file.name)
 
     # What a declaration says.
 

@@ -16,6 +16,12 @@ def is_union(type_: CType) -> bool:
     return type_.is_class and type_.declaration.kind is Kind.UNION_DECL
 
 
+def has_unportable_layout(type_: CType) -> bool:
+    """Whether libc++ lays it out in another way than the library that host code is built with."""
+    names = ("tuple", "basic_string_view")
+    return type_.is_class and type_.declaration.name in names and type_.declaration.is_system
+
+
 def is_standard(type_: CType, name: str) -> bool:
     """Whether it is an instance of that template in our own headers."""
     return type_.is_class and type_.declaration.name == name and type_.declaration.is_ours
@@ -65,6 +71,12 @@ def constructors(type_: CType) -> list[Node]:
     return [m for m in type_.methods if m.kind is Kind.CONSTRUCTOR and not m.cursor.is_deleted_method()]
 
 
+def instantiated_constructors(type_: CType) -> list[Node]:
+    """Those that the file uses, with the instances of templates, which `constructors` lacks."""
+    nodes = map(type_.tree.node, type_.tree.unit.constructors)
+    return [node for node in nodes if node.parent.type.plain is type_.plain]
+
+
 def has_constructor_template(type_: CType, arguments: int = 0) -> bool:
     """Whether it has one with room for that many arguments."""
     pattern = type_.declaration.template or type_.declaration
@@ -93,13 +105,16 @@ def has_only_constructor_templates(type_: CType) -> bool:
     return has_constructor_template(type_) and not any(c.cursor.is_default_constructor() for c in constructors(type_))
 
 
-def inherited_constructor(constructor: Node) -> tuple[Node, Node] | None:
-    """The base, and that base's constructor, which `using Base::Base` stands for."""
+def inherited_constructor(constructor: Node, owner: CType) -> tuple[list[Node], Node] | None:
+    """The constructor that `using Base::Base` stands for, after the bases that lead to its class."""
     wanted = [parameter.type.plain for parameter in constructor.arguments]
-    for base in constructor.parent.type.bases:
-        for candidate in constructors(base.type):
-            if [parameter.type.plain for parameter in candidate.arguments] == wanted:
-                return base, candidate
+    for base in owner.bases:
+        candidates = (*constructors(base.type), *instantiated_constructors(base.type))
+        fitting = {c.first_declaration: c for c in candidates if [p.type.plain for p in c.arguments] == wanted}
+        if fitting:
+            return ([base], next(iter(fitting.values()))) if len(fitting) == 1 else None
+        if further := inherited_constructor(constructor, base.type):
+            return [base, *further[0]], further[1]
     return None
 
 

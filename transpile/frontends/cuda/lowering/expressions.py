@@ -17,6 +17,7 @@ from transpile.frontends.cuda.lowering import (
     operators,
     places,
     sequencing,
+    standard_library,
     statements,
     syntax,
     variables,
@@ -28,7 +29,7 @@ from transpile.ir import build
 
 def value(frame: Frame, node: Node) -> ir.Expr:
     if inner := syntax.implicit_operand(node):
-        converted = conversions.implicit(frame, node, inner)
+        converted = standard_library.read_selection(frame, node, inner) or conversions.implicit(frame, node, inner)
         return constants.folded(converted) if frame.is_ours else converted
     result = _lowering(node.kind)(frame, node)
     return constants.named_by_macro(frame, node, constants.folded(result) if frame.is_ours else result)
@@ -151,6 +152,8 @@ def _unexposed(frame: Frame, node: Node) -> ir.Expr:
         if node.type.is_class or node.type.is_array:
             return objects.default_value(frame, node.type, frame.span(node))
         return build.zero(frame.type(node)) if node.type.kind is TypeKind.POINTER else constants.evaluated(frame, node)
+    if standard_library.is_rewritten_comparison(node):
+        return value(frame, operands[0])
     if syntax.is_elvis(node):
         tested = sequencing.saved(frame, places.decay(frame, value(frame, operands[0])))
         first = conversions.convert(frame, tested, frame.type(node))

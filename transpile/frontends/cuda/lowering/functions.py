@@ -60,6 +60,8 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
         Unsupported.CONSTRUCT.refuse(site, f"the kernel `{node.name}` cannot be used from device code")
     if _has_rule(module, node, site):
         return _builtin(module, node, site)
+    if node.is_ours and (error := module.unit.error_in_our_function(node.cursor)):
+        Unsupported.CONSTRUCT.refuse(site, f"`{node.name}` does not compile in this file: {error}")
     if node.body is None:
         if not node.first_declaration.is_ours or node.has_this:
             Unsupported.UNDEFINED.refuse(site, f"`{node.name}` is declared but not defined in this file")

@@ -12,7 +12,7 @@ from transpile.frontends.cuda.lowering.signatures import Callee
 from transpile.ir import build
 
 _HINTS = ("__builtin_assume", "__builtin_unreachable", "__builtin_prefetch")
-_FIRST_ARGUMENT = ("__builtin_expect", "__builtin_assume_aligned")
+_FIRST_ARGUMENT = ("__builtin_expect", "__builtin_assume_aligned", "__builtin_launder")
 _RENAMED = {
     "__transpile_assert": "assert",
     "__builtin_memcpy": "memcpy",
@@ -59,6 +59,8 @@ def compiler_builtin(frame: Frame, node: Node, name: str, arguments: list[Node])
         return places.NOTHING
     if name in _FIRST_ARGUMENT:
         return expressions.value(frame, arguments[0])
+    if name == "__builtin_addressof":
+        return places.address(frame, expressions.value(frame, arguments[0]))
     if name == "__builtin_trap":
         return trap(span)
     if name in _RENAMED:

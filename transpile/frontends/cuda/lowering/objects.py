@@ -53,11 +53,13 @@ def construct(
     if is_half(type_) and (read := _volatile_half(frame, arguments[0], type_)):
         return read
     if syntax.is_inherited(constructor):
-        base, inherited = classes.inherited_constructor(constructor) or Unsupported.HIDDEN.refuse(
-            span, "cannot tell which inherited constructor this is"
-        )
-        given = {base: partial(construct, frame, inherited, arguments, base.type, span)}
-        return initialisers.assemble(frame, type_, given, span, into)
+        bases, inherited = classes.inherited_constructor(
+            constructor, constructor.parent.type
+        ) or Unsupported.HIDDEN.refuse(span, "cannot tell which inherited constructor this is")
+        make = partial(construct, frame, inherited, arguments, bases[-1].type, span)
+        for base, owner in reversed(list(zip(bases, (type_, *(base.type for base in bases)), strict=False))):
+            make = partial(initialisers.assemble, frame, owner, {base: make}, span)
+        return make(into)
     if not frame.module.callee(constructor, span).in_place:
         return calls.invoke(frame, constructor, None, arguments, span)
     place = storage(frame, type_, span, into, self_referring=True)

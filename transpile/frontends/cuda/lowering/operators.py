@@ -13,6 +13,7 @@ from transpile.frontends.cuda.lowering import (
     objects,
     places,
     sequencing,
+    standard_library,
     syntax,
 )
 from transpile.frontends.cuda.lowering.frame import Frame
@@ -38,6 +39,9 @@ def binary(frame: Frame, node: Node) -> ir.Expr:
             return ir.Sequence(joined, result, result.type, span=joined.span)
         frame.emit(*first, *second)
         return result
+    if symbol == "<=>":
+        sides = sequencing.in_order(frame, (lambda: _operand(frame, left), lambda: _operand(frame, right)))
+        return standard_library.three_way(frame, node, *sides)
     op = _OPS.get(symbol) or Unsupported.CONSTRUCT.refuse(frame.span(node), f"the operator `{symbol}` is not supported")
     if op in ir.LOGICAL:
         tested = expressions.condition(frame, left)

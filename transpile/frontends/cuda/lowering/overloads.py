@@ -31,6 +31,8 @@ class _Rank(IntEnum):
 
 
 def constructor(type_: CType, items: list[Node], span: Span) -> Node:
+    if (exact := _exact_for_numbers(type_, items)) is not None:
+        return exact
     ranked = {}
     for candidate in classes.constructors(type_):
         parameters = candidate.arguments
@@ -48,6 +50,18 @@ def constructor(type_: CType, items: list[Node], span: Span) -> Node:
     if len(best) != 1 or from_list or (any(ranked[best[0]]) and classes.has_constructor_template(type_, len(items))):
         Unsupported.HIDDEN.refuse(span, f"cannot tell which constructor of `{type_.plain.spelling}` these braces call")
     return best[0]
+
+
+def _exact_for_numbers(type_: CType, items: list[Node]) -> Node | None:
+    """Those of `std::pair` and `std::tuple` are templates. From numbers, all that take just these types do the same."""
+    is_tuple = classes.is_standard(type_, "pair") or classes.is_standard(type_, "tuple")
+    if not is_tuple or not items or any(item.type.is_class or item.type.is_array for item in items):
+        return None
+    wanted = [item.type.plain for item in items]
+    fitting = (
+        c for c in classes.instantiated_constructors(type_) if [p.type.referent.plain for p in c.arguments] == wanted
+    )
+    return None if "&" in type_.plain.spelling else next(fitting, None)
 
 
 def conversion_function(source: CType, target: CType) -> Node | None:

@@ -115,7 +115,7 @@ class Types:
             if inner.is_array or (host and (inner.kind is TypeKind.POINTER or inner.is_reference)):
                 pending.append(inner.element if inner.is_array else inner.pointee)
             elif inner.is_class and inner.size > 0:
-                if classes.is_standard(inner, "tuple"):
+                if classes.has_unportable_layout(inner):
                     Unsupported.LAYOUT.refuse(span, f"the layout of `{inner.plain.spelling}` differs between libraries")
                 if not self.record(inner, span).exact:
                     Unsupported.LAYOUT.refuse(span, f"no C struct has the layout of `{inner.plain.spelling}`")

@@ -19,6 +19,7 @@ from transpile.frontends.cuda.lowering import (
     objects,
     places,
     sequencing,
+    standard_library,
     syntax,
 )
 from transpile.frontends.cuda.lowering.frame import Frame
@@ -143,10 +144,15 @@ def _is_fixed(frame: Frame, place: ir.Expr) -> bool:
 def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
     whole, type_, span = frame.bindings[declaration], declaration.type.referent, frame.span(declaration)
     if classes.is_standard(type_, "tuple"):
-        for binding in bindings:
-            (head,), (tail,) = type_.fields, type_.bases
-            frame.bindings[binding] = _field(frame, whole, type_, head, span)
-            whole, type_ = members.part_of(frame, whole, type_, tail.type, span), tail.type
+        for binding, (leaf, leaf_type) in zip(
+            bindings, standard_library.tuple_leaves(frame, whole, type_, span), strict=True
+        ):
+            # An element of an empty class is the leaf's base.
+            frame.bindings[binding] = (
+                _field(frame, leaf, leaf_type, leaf_type.fields[0], span)
+                if leaf_type.fields
+                else members.part_of(frame, leaf, leaf_type, leaf_type.bases[0].type, span)
+            )
         return
     if classes.is_standard(type_, "array"):
         whole, type_ = members.slot(frame, whole, type_, type_.fields[0], span), type_.fields[0].type
