@@ -1,7 +1,6 @@
 """A file's device code as the C++ runtime takes it: the port's text, and a manifest that `manifest.cpp` reads."""
 
 import base64
-import importlib.util
 import os
 import pickle
 import re
@@ -132,15 +131,12 @@ class _Layouts:
 
 
 def _installation(program: Program) -> Iterator[str]:
-    """What the runtime needs of this transpile: a cache, the emulator's builder, and PyOpenCL's loader."""
+    """What the runtime needs of this transpile: a cache, and the emulator's builder."""
     packed = base64.b64encode(zlib.compress(pickle.dumps(replace(program, lines=())), 1)).decode()
     start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from transpile.programs.emulation import main; main()"
     command = (sys.executable, "-P", "-c", start, str(PACKAGE.parent))
     yield f"cache {_quoted(str(artifacts.folder()))} {cache.digest(cache.tool_stamp(), repr(program))[:32]}"
     yield f"emulate {packed} {' '.join(map(_quoted, command))}"
-    spec = importlib.util.find_spec("pyopencl") if program.language == "opencl" else None
-    for loader in Path(spec.origin).parent.parent.glob("pyopencl*/**/libOpenCL*") if spec and spec.origin else ():
-        yield f"opencl_loader {_quoted(str(loader))}"
 
 
 def unpacked(text: bytes) -> Program:

@@ -92,7 +92,7 @@ struct Device {
 };
 
 // Each gives the device called `name`, or with an empty name its best, or else nothing.
-std::unique_ptr<Device> open_opencl(const std::string& name, const Manifest& manifest);
+std::unique_ptr<Device> open_opencl(const std::string& name);
 std::unique_ptr<Device> open_metal(const std::string& name);
 std::unique_ptr<Device> open_emulator(const std::string& name, const Manifest& manifest);
 

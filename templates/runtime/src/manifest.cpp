@@ -81,7 +81,6 @@ Manifest::Manifest(const Image& image) : code(image.code) {
         else if (keyword == "architecture") architecture = fields.number();
         else if (keyword == "needs_fp64") needs_fp64 = true;
         else if (keyword == "cache") cache = fields.word(), digest = fields.word();
-        else if (keyword == "opencl_loader") opencl_loader = fields.word();
         else if (keyword == "emulate") {
             for (emulated = fields.word(); fields.more();) emulate_command.push_back(fields.word());
         } else if (keyword == "layout") {

@@ -66,7 +66,6 @@ struct Manifest {
     bool needs_fp64 = false;
     // Where transpile keeps this program's files, and how to have it build for the emulator. Both may be empty.
     std::string cache, digest, emulated;
-    std::string opencl_loader;  // For a system that has drivers and no loader of its own.
     std::vector<std::string> emulate_command;
     std::vector<Layout> layouts;
     std::vector<VariableInfo> variables;

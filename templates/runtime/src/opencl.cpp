@@ -1,8 +1,5 @@
 // OpenCL devices. Addresses come from shared virtual memory, or where there is none from buffers and offsets.
-#include <dirent.h>
-#include <dlfcn.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -15,32 +12,6 @@ namespace {
 
 using cl::Handle;
 
-constexpr char NVIDIA_DRIVER[] = "libnvidia-opencl.so.1";
-
-// Containers often get NVIDIA's driver without the file that tells the loader about it.
-void register_nvidia_driver() {
-    if (getenv("OCL_ICD_VENDORS") || getenv("OCL_ICD_FILENAMES")) return;
-    bool listed = false;
-    if (DIR* folder = opendir("/etc/OpenCL/vendors")) {
-        while (const dirent* entry = readdir(folder)) listed |= strstr(entry->d_name, "nvidia") != nullptr;
-        closedir(folder);
-    }
-    if (listed || !dlopen(NVIDIA_DRIVER, RTLD_LAZY)) return;
-    setenv("OCL_ICD_FILENAMES", NVIDIA_DRIVER, 0);  // for Khronos's loader
-    setenv("OCL_ICD_VENDORS", NVIDIA_DRIVER, 0);    // for ocl-icd
-}
-
-bool load_opencl(const std::string& packaged_loader) {
-    register_nvidia_driver();
-    void* library = nullptr;
-    for (const char* name : {"libOpenCL.so.1", "/System/Library/Frameworks/OpenCL.framework/OpenCL", packaged_loader.c_str()})
-        if (!library && *name) library = dlopen(name, RTLD_LAZY);
-    if (!library) return false;
-#define TRANSPILE_LOAD(Result, name, ...) cl::name = reinterpret_cast<decltype(cl::name)>(dlsym(library, "cl" #name));
-    TRANSPILE_OPENCL_FUNCTIONS(TRANSPILE_LOAD)
-    return true;
-}
-
 template <class Query> std::string text_from(Query query) {
     size_t size = 0;
     query(0, nullptr, &size);
@@ -51,13 +22,13 @@ template <class Query> std::string text_from(Query query) {
 
 class OpenClDevice : public Device {
 public:
-    OpenClDevice(Handle platform, Handle device) : handle(device) {
+    OpenClDevice(Handle owner, Handle device) : platform(owner), handle(device) {
         const std::string vendor = text_from([&](auto... rest) { cl::GetPlatformInfo(platform, cl::PLATFORM_NAME, rest...); });
         for (char letter : vendor.substr(0, vendor.find(' '))) name += char(tolower(letter));
         name = name == "portable" ? "pocl" : name == "intel(r)" ? "intel" : name;
         description = text(cl::DEVICE_NAME) + " (OpenCL, " + vendor + ")";
         is_gpu = (number(cl::DEVICE_TYPE) & (cl::TYPE_GPU | cl::TYPE_CPU)) == cl::TYPE_GPU;  // A simulator claims every type.
-        const uint64_t svm = cl::SVMAlloc ? number(cl::DEVICE_SVM_CAPABILITIES) : 0;
+        const uint64_t svm = text(cl::DEVICE_VERSION) >= "OpenCL 2" ? number(cl::DEVICE_SVM_CAPABILITIES) : 0;
         has_addresses = svm & cl::SVM_COARSE, shares_host_memory = svm & cl::SVM_FINE;
         memory_bytes = number(cl::DEVICE_MEMORY_SIZE), shared_bytes = number(cl::DEVICE_LOCAL_MEMORY_SIZE);
         max_threads = number(cl::DEVICE_MAX_WORK_GROUP_SIZE), cache_bytes = number(cl::DEVICE_CACHE_SIZE);
@@ -65,6 +36,7 @@ public:
     }
 
     bool open() {
+        cl::use_platform(platform);
         context = cl::CreateContext(nullptr, 1, &handle, nullptr, nullptr, nullptr);
         return context && (queue = cl::CreateCommandQueue(context, handle, 0, nullptr));
     }
@@ -146,7 +118,7 @@ public:
 
     static char* at(const Memory& memory, size_t offset) { return reinterpret_cast<char*>(memory.address + offset); }
 
-    Handle handle, context = nullptr, queue = nullptr;
+    Handle platform, handle, context = nullptr, queue = nullptr;
     uint64_t releases = 0;  // A driver may hold more of an argument than its address, and addresses are used again.
 };
 
@@ -267,22 +239,20 @@ std::unique_ptr<Program> OpenClDevice::build(const Manifest& manifest) {
     return std::make_unique<OpenClProgram>(*this, manifest);
 }
 
-template <class List> std::vector<Handle> handles_from(List list) {
-    uint32_t count = 0;
-    std::vector<Handle> handles(list(0, nullptr, &count) ? 0 : count);
-    if (!handles.empty()) list(count, handles.data(), nullptr);
-    return handles;
-}
-
 }  // namespace
 
 // Devices are ranked and named as `transpile doctor` lists them.
-std::unique_ptr<Device> open_opencl(const std::string& wanted, const Manifest& manifest) {
-    if (!load_opencl(manifest.opencl_loader)) return nullptr;
+std::unique_ptr<Device> open_opencl(const std::string& wanted) {
     std::vector<std::unique_ptr<OpenClDevice>> found;
-    for (Handle platform : handles_from(cl::GetPlatformIDs))
-        for (Handle handle : handles_from([&](auto... rest) { return cl::GetDeviceIDs(platform, cl::TYPE_ALL, rest...); }))
-            found.push_back(std::make_unique<OpenClDevice>(platform, handle));
+    for (const cl::Driver& driver : cl::installed_drivers()) {
+        // A CPU's driver takes longer to load than many programs take to run.
+        if (driver.is_for_cpus && wanted.empty() && std::any_of(found.begin(), found.end(), [](auto& each) { return each->is_gpu; })) break;
+        for (Handle platform : cl::platforms_of(driver)) {
+            cl::use_platform(platform);
+            for (Handle handle : cl::handles_from([&](auto... rest) { return cl::GetDeviceIDs(platform, cl::TYPE_ALL, rest...); }))
+                found.push_back(std::make_unique<OpenClDevice>(platform, handle));
+        }
+    }
     std::stable_sort(found.begin(), found.end(), [](auto& a, auto& b) { return std::pair(a->is_gpu, a->units) > std::pair(b->is_gpu, b->units); });
     std::map<std::string, int> seen;
     for (auto& device : found) {

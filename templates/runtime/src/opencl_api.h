@@ -1,7 +1,11 @@
 // The part of OpenCL's interface that the runtime uses. It is loaded at run time, so building needs no SDK.
+//
+// Each function's number is its place in a driver's dispatch table, which the cl_khr_icd extension fixes.
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 namespace transpile::cl {
 
@@ -24,6 +28,7 @@ enum : uint32_t {
     DEVICE_MEMORY_SIZE = 0x101F,
     DEVICE_LOCAL_MEMORY_SIZE = 0x1023,
     DEVICE_NAME = 0x102B,
+    DEVICE_VERSION = 0x102F,
     DEVICE_EXTENSIONS = 0x1030,
     DEVICE_SVM_CAPABILITIES = 0x1053,
     PROGRAM_BUILD_LOG = 0x1183,
@@ -35,39 +40,56 @@ enum : uint32_t {
 
 #define TRANSPILE_EVENTS uint32_t, const Handle*, Handle*
 #define TRANSPILE_OPENCL_FUNCTIONS(ROW) \
-    ROW(Status, GetPlatformIDs, uint32_t, Handle*, uint32_t*) \
-    ROW(Status, GetPlatformInfo, Handle, uint32_t, size_t, void*, size_t*) \
-    ROW(Status, GetDeviceIDs, Handle, uint64_t, uint32_t, Handle*, uint32_t*) \
-    ROW(Status, GetDeviceInfo, Handle, uint32_t, size_t, void*, size_t*) \
-    ROW(Handle, CreateContext, const intptr_t*, uint32_t, const Handle*, void*, void*, Status*) \
-    ROW(Handle, CreateCommandQueue, Handle, Handle, uint64_t, Status*) \
-    ROW(Status, Finish, Handle) \
-    ROW(Handle, CreateBuffer, Handle, uint64_t, size_t, void*, Status*) \
-    ROW(Handle, CreateSubBuffer, Handle, uint64_t, uint32_t, const void*, Status*) \
-    ROW(Status, ReleaseMemObject, Handle) \
-    ROW(Status, EnqueueReadBuffer, Handle, Handle, uint32_t, size_t, size_t, void*, TRANSPILE_EVENTS) \
-    ROW(Status, EnqueueWriteBuffer, Handle, Handle, uint32_t, size_t, size_t, const void*, TRANSPILE_EVENTS) \
-    ROW(Status, EnqueueCopyBuffer, Handle, Handle, Handle, size_t, size_t, size_t, TRANSPILE_EVENTS) \
-    ROW(Status, EnqueueFillBuffer, Handle, Handle, const void*, size_t, size_t, size_t, TRANSPILE_EVENTS) \
-    ROW(void*, SVMAlloc, Handle, uint64_t, size_t, uint32_t) \
-    ROW(void, SVMFree, Handle, void*) \
-    ROW(Status, EnqueueSVMMemcpy, Handle, uint32_t, void*, const void*, size_t, TRANSPILE_EVENTS) \
-    ROW(Status, EnqueueSVMMemFill, Handle, void*, const void*, size_t, size_t, TRANSPILE_EVENTS) \
-    ROW(Handle, CreateProgramWithSource, Handle, uint32_t, const char* const*, const size_t*, Status*) \
-    ROW(Status, BuildProgram, Handle, uint32_t, const Handle*, const char*, void*, void*) \
-    ROW(Status, GetProgramBuildInfo, Handle, Handle, uint32_t, size_t, void*, size_t*) \
-    ROW(Status, ReleaseProgram, Handle) \
-    ROW(Handle, CreateKernel, Handle, const char*, Status*) \
-    ROW(Status, ReleaseKernel, Handle) \
-    ROW(Status, GetKernelWorkGroupInfo, Handle, Handle, uint32_t, size_t, void*, size_t*) \
-    ROW(Status, SetKernelArg, Handle, uint32_t, size_t, const void*) \
-    ROW(Status, SetKernelArgSVMPointer, Handle, uint32_t, const void*) \
-    ROW(Status, SetKernelExecInfo, Handle, uint32_t, size_t, const void*) \
-    ROW(Status, EnqueueNDRangeKernel, Handle, Handle, uint32_t, const size_t*, const size_t*, const size_t*, TRANSPILE_EVENTS)
+    ROW(0, Status, GetPlatformIDs, uint32_t, Handle*, uint32_t*) \
+    ROW(1, Status, GetPlatformInfo, Handle, uint32_t, size_t, void*, size_t*) \
+    ROW(2, Status, GetDeviceIDs, Handle, uint64_t, uint32_t, Handle*, uint32_t*) \
+    ROW(3, Status, GetDeviceInfo, Handle, uint32_t, size_t, void*, size_t*) \
+    ROW(4, Handle, CreateContext, const intptr_t*, uint32_t, const Handle*, void*, void*, Status*) \
+    ROW(9, Handle, CreateCommandQueue, Handle, Handle, uint64_t, Status*) \
+    ROW(47, Status, Finish, Handle) \
+    ROW(14, Handle, CreateBuffer, Handle, uint64_t, size_t, void*, Status*) \
+    ROW(82, Handle, CreateSubBuffer, Handle, uint64_t, uint32_t, const void*, Status*) \
+    ROW(18, Status, ReleaseMemObject, Handle) \
+    ROW(48, Status, EnqueueReadBuffer, Handle, Handle, uint32_t, size_t, size_t, void*, TRANSPILE_EVENTS) \
+    ROW(49, Status, EnqueueWriteBuffer, Handle, Handle, uint32_t, size_t, size_t, const void*, TRANSPILE_EVENTS) \
+    ROW(50, Status, EnqueueCopyBuffer, Handle, Handle, Handle, size_t, size_t, size_t, TRANSPILE_EVENTS) \
+    ROW(102, Status, EnqueueFillBuffer, Handle, Handle, const void*, size_t, size_t, size_t, TRANSPILE_EVENTS) \
+    ROW(126, void*, SVMAlloc, Handle, uint64_t, size_t, uint32_t) \
+    ROW(127, void, SVMFree, Handle, void*) \
+    ROW(129, Status, EnqueueSVMMemcpy, Handle, uint32_t, void*, const void*, size_t, TRANSPILE_EVENTS) \
+    ROW(130, Status, EnqueueSVMMemFill, Handle, void*, const void*, size_t, size_t, TRANSPILE_EVENTS) \
+    ROW(26, Handle, CreateProgramWithSource, Handle, uint32_t, const char* const*, const size_t*, Status*) \
+    ROW(30, Status, BuildProgram, Handle, uint32_t, const Handle*, const char*, void*, void*) \
+    ROW(33, Status, GetProgramBuildInfo, Handle, Handle, uint32_t, size_t, void*, size_t*) \
+    ROW(29, Status, ReleaseProgram, Handle) \
+    ROW(34, Handle, CreateKernel, Handle, const char*, Status*) \
+    ROW(37, Status, ReleaseKernel, Handle) \
+    ROW(40, Status, GetKernelWorkGroupInfo, Handle, Handle, uint32_t, size_t, void*, size_t*) \
+    ROW(38, Status, SetKernelArg, Handle, uint32_t, size_t, const void*) \
+    ROW(134, Status, SetKernelArgSVMPointer, Handle, uint32_t, const void*) \
+    ROW(135, Status, SetKernelExecInfo, Handle, uint32_t, size_t, const void*) \
+    ROW(59, Status, EnqueueNDRangeKernel, Handle, Handle, uint32_t, const size_t*, const size_t*, const size_t*, TRANSPILE_EVENTS)
 
-// One that the loader lacks is null.
-#define TRANSPILE_POINTER(Result, name, ...) inline Result (*name)(__VA_ARGS__);
+// Those of the platform in use.
+#define TRANSPILE_POINTER(number, Result, name, ...) inline Result (*name)(__VA_ARGS__);
 TRANSPILE_OPENCL_FUNCTIONS(TRANSPILE_POINTER)
 #undef TRANSPILE_POINTER
+
+struct Driver {
+    std::string library;
+    bool is_for_cpus;
+};
+
+// Those for CPUs come last.
+std::vector<Driver> installed_drivers();
+std::vector<Handle> platforms_of(const Driver& driver);
+void use_platform(Handle platform);
+
+template <class List> std::vector<Handle> handles_from(List list) {
+    uint32_t count = 0;
+    std::vector<Handle> handles(list(0, nullptr, &count) ? 0 : count);
+    if (!handles.empty()) list(count, handles.data(), nullptr);
+    return handles;
+}
 
 }  // namespace transpile::cl

@@ -18,7 +18,7 @@ void (*failure_handler)(const char*);
 std::unique_ptr<Device> open_named(const std::string& name, const Manifest& manifest) {
     std::unique_ptr<Device> found;
     if (name.compare(0, 8, "emulator")) {
-        if (manifest.target == "opencl") found = open_opencl(name, manifest);
+        if (manifest.target == "opencl") found = open_opencl(name);
         if (manifest.target == "metal") found = open_metal(name);
     }
     return found ? std::move(found) : open_emulator(name, manifest);
