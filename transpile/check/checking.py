@@ -17,6 +17,8 @@ from transpile.check.results import CheckSettings, Result, Verdict, selects
 from transpile.check.searches import Searches
 from transpile.core.diagnostics import Error, InputError, Refused, Span, internal_error
 from transpile.core.paths import relative_path
+from transpile.frontends.source import Source
+from transpile.launches.capture import Capture
 from transpile.launches.description import Launch
 from transpile.options import Options, TargetName
 from transpile.project.launch_instances import is_of, read_source
@@ -30,11 +32,21 @@ class FileCheck:
     """Work is done when first needed and then shared: one build for all kernels, one search for all targets."""
 
     def __init__(
-        self, path: Path, options: Options, settings: CheckSettings, targets: Sequence[TargetName] = ()
+        self,
+        path: Path,
+        options: Options,
+        settings: CheckSettings,
+        targets: Sequence[TargetName] = (),
+        source: Source | None = None,
     ) -> None:
-        """Naming the `targets` to come saves time."""
+        """Naming the `targets` to come saves time. A `source` stands in for the file and its launch file."""
         self.path, self.options, self.settings = path, options, settings
-        self.source, self.launches = read_source(path, options, settings.memory, targets)
+        self.source, self.launches = (source, []) if source else read_source(path, options, settings.memory, targets)
+        self.is_from_file = source is None
+        self.captures: dict[str, list[Capture]] = {}
+        """Each kernel's launches by the user's program."""
+        self.instances: dict[str, str] = {}
+        """For a Python kernel that the program typed, its name with those types."""
         self._modules = Modules()
         self._passes = Passes(self.source, settings)
         self._ports: dict[tuple[TargetName, Path | None], PortUnderTest] = {}
@@ -79,7 +91,7 @@ class FileCheck:
 
     def _gather(self, name: str) -> tuple[Original, Evidence]:
         original = self.original(name)
-        return original, gather(original, self.launches_of(name))
+        return original, gather(original, self.launches_of(name), self.captures.get(name, ()))
 
     def results(self, targets: Sequence[TargetName], ports: Mapping[TargetName, Path]) -> Iterator[Result]:
         self._coming = [self._port(target, ports.get(target)) for target in targets]
@@ -108,6 +120,8 @@ class FileCheck:
             result = replace(result, diagnostics=port.warnings)
             if not any(each.name == kernel for each in self.source.kernels):
                 self.original(kernel)
+            if kernel in self.captures:
+                return self._judge(result, port)
             return self._passes.recall_or(lambda: self._judge(result, port), result, self.launches_of(kernel), port)
         except InputError:
             raise
@@ -134,7 +148,8 @@ class FileCheck:
 
     def _command(self, kernel: str, port: PortUnderTest) -> str:
         options, settings, usual = self.options, self.settings, Options()
-        words = ["transpile", "check", relative_path(self.path), "--kernel", kernel]
+        program = settings.program if kernel in self.captures else ()
+        words = ["transpile", "check", *([] if program else [relative_path(self.path)]), "--kernel", kernel]
         words += ["--against", relative_path(port.path)] if port.path else ["--to", port.target, "--fresh"]
         valued: dict[str, Sequence[object]] = {
             "--seed": [settings.seed] * bool(settings.seed),
@@ -151,4 +166,4 @@ class FileCheck:
         words += ["--overlap"] * options.overlap
         words += ["--allow-locks"] * options.allow_locks
         words += ["--flush-denormals"] * options.flush_denormals
-        return shlex.join(words)
+        return shlex.join((*words, *program))

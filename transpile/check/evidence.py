@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from transpile import rulebook
+from transpile.check import flaws
+from transpile.check.capture.fitting import Fitted, fit
 from transpile.check.guess.search import Guess, search
 from transpile.check.original import Original
 from transpile.check.races import Race
@@ -13,6 +15,7 @@ from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
 from transpile.frontends.source import Source
 from transpile.launches.array_files import TooLarge
+from transpile.launches.capture import Capture
 from transpile.launches.description import Launch
 from transpile.launches.values import check_names, is_complete
 from transpile.project.stamp import source_digest
@@ -36,8 +39,10 @@ class Evidence:
         return sum(array.nbytes for trial in self.trials for array in trial.before.values() if array is not None)
 
 
-def gather(original: Original, launches: Sequence[Launch]) -> Evidence:
+def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Capture] = ()) -> Evidence:
     evidence = Evidence()
+    fitted = fit(original, captures) if captures else Fitted()
+    has_real = bool(fitted.trials) or any(launch.captured for launch in launches)
     digest = recording_digest(original.source) if any(launch.source for launch in launches) else ""
     recorded = any(launch.expected for launch in launches)
     for launch in launches or [Launch(original.kernel.name)]:
@@ -49,14 +54,21 @@ def gather(original: Original, launches: Sequence[Launch]) -> Evidence:
         if evidence.trials and launch == Launch(launch.kernel) and not evidence.trials[0].watched:
             continue  # It asks only for more guesses, and none can be made here.
         try:
-            _add(evidence, original, launch)
+            _add(evidence, original, launch, can_do_without=has_real)
         except InputError:
             raise
         except Error as error:
             # Where nothing can run the original, the recordings that were made for just that case stand alone.
             if isinstance(error, TooLarge) or launch.expected or not recorded:
                 evidence.problems.extend(error.diagnostics)
-    evidence.problems = first_of_each(evidence.problems)
+    if has_real:  # The program has shown how it launches the kernel, and so which races matter.
+        evidence.races.clear()
+    evidence.trials[:0] = fitted.trials
+    evidence.races += fitted.races
+    evidence.obstacles += fitted.problems
+    evidence.problems = first_of_each([*(fitted.problems[:1] if evidence.problems else ()), *evidence.problems])
+    if not evidence.problems:
+        evidence.warnings += (flaws.in_program(fault) for fault in first_of_each(fitted.faults))
     return evidence
 
 
@@ -68,13 +80,14 @@ def first_of_each(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
     return list(first.values())
 
 
-def _add(evidence: Evidence, original: Original, launch: Launch) -> None:
+def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_without: bool) -> None:
     check_names(launch, original.inputs)
     if is_complete(launch, original.inputs):
         trials = [Trial(original, replace(launch, seed=launch.seed + original.settings.seed))]
+        trials[0].is_optional = bool(launch.source or launch.captured)
     else:
         found = guess(original, launch)
-        (evidence.obstacles if found.trials else evidence.problems).extend(found.problems)
+        (evidence.obstacles if found.trials or can_do_without else evidence.problems).extend(found.problems)
         known = [trial.launch for trial in evidence.trials]
         trials = [trial for trial in found.trials if trial.launch not in known]
         evidence.races += found.races

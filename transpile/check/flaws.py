@@ -141,6 +141,10 @@ def only_trivial(race: Diagnostic) -> Diagnostic:
     return Diagnostic(FAULT, race.span, message, race.hint)
 
 
+def in_program(fault: Diagnostic) -> Diagnostic:
+    return Diagnostic("W0946", fault.span, f"a launch by the program was set aside, as {fault.message}", fault.hint)
+
+
 def address_dependence(difference: Difference, launch: Launch, kernel: Span) -> Diagnostic:
     message = f"the original's result depends on where its arrays are in memory: with them moved, {difference}"
     return Diagnostic(

@@ -1,14 +1,18 @@
 """One file's share of a check, in a form that a worker process can be given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from transpile.check.results import CheckSettings, Result
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, internal_error
 from transpile.core.frozen import frozen
 from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
+
+if TYPE_CHECKING:
+    from transpile.check.checking import FileCheck
+    from transpile.launches.capture import Capture
 
 
 @frozen
@@ -18,6 +22,9 @@ class Job:
     ports: Mapping[TargetName, Path]
     settings: CheckSettings
     action: Literal["check", "init", "record"] = "check"
+    captures: tuple["Capture", ...] = ()
+    only_captured: bool = False
+    """The file is a Python module that the user did not name, so its text is not searched for other kernels."""
 
 
 @frozen
@@ -40,23 +47,39 @@ def ports_on_disk(file: SourceFile, targets: Sequence[TargetName], output: Path 
     return {target: path for target, path in paths.items() if output or (path.exists() and path != file.path)}
 
 
-def run_job(job: Job) -> Outcome:
-    from transpile.check.checking import FileCheck
-
+def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcome:
+    """`tell` is given each result as soon as it is known."""
     try:
-        check = FileCheck(job.file.path, job.file.options, job.settings, job.targets)
-        kernels = tuple(check.all_kernels)
+        checks = _checks(job)
+        kernels = tuple(kernel for check in checks for kernel in check.all_kernels)
         if job.action == "check":
-            return Outcome(job.file, tuple(check.results(job.targets, job.ports)), kernels)
+            results = []
+            for check in checks:
+                for result in check.results(job.targets, job.ports if check.is_from_file else {}):
+                    results.append(result)
+                    tell(result)
+            return Outcome(job.file, tuple(results), kernels)
         from transpile.check import recording
 
-        written = recording.write_guesses(check) if job.action == "init" else recording.record(check)
-        failed = any(diagnostic.severity == "error" for diagnostic in written.diagnostics)
-        return Outcome(job.file, (), kernels, tuple(written.diagnostics), str(written), int(failed))
+        written = [recording.write_guesses(each) if job.action == "init" else recording.record(each) for each in checks]
+        diagnostics = tuple(diagnostic for each in written for diagnostic in each.diagnostics)
+        failed = any(diagnostic.severity == "error" for diagnostic in diagnostics)
+        return Outcome(job.file, (), kernels, diagnostics, "".join(map(str, written)), int(failed))
     except Error as error:
         return Outcome(job.file, diagnostics=error.diagnostics, status=2 if isinstance(error, InputError) else 1)
     except Exception as error:
         return Outcome(job.file, diagnostics=(internal_error(error, Span(str(job.file.path))),), status=1)
+
+
+def _checks(job: Job) -> list["FileCheck"]:
+    from transpile.check.checking import FileCheck
+
+    subject = job.file.path, job.file.options, job.settings, job.targets
+    if not job.captures:
+        return [FileCheck(*subject)]
+    from transpile.check.capture.matching import checks_of
+
+    return list(checks_of(*subject, job.captures, read=not job.only_captured))
 
 
 def crashed(job: Job) -> Outcome:

@@ -55,8 +55,8 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     if set_aside and (missing or len(set_aside) > len(decisive)):
         problems.append(set_aside[0])
     elif missing or not (decisive or problems):
-        problems += [*missing, *evidence.obstacles]
-    guessed = (trial for trial in decisive if trial.is_optional and trial.finished and not trial.launch.captured)
+        problems += [*missing, *first_of_each(evidence.obstacles)[:2]]
+    guessed = (t for t in decisive if t.is_optional and t.finished and not (t.launch.captured or t.launch.inputs))
     if not problems and (usual := next(guessed, None)) and (narrowed := rig.narrowed_index(usual)):
         problems.append(narrowed)
     watched = [trial.watched.observation for trial in decisive if trial.watched]

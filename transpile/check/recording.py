@@ -84,6 +84,9 @@ def _enough(trials: Sequence[Trial]) -> list[Trial]:
 def record(check: FileCheck) -> Written:
     """Store the inputs of each kernel's launches, and what the original makes of them."""
     written, launches = Written(launch_path(check.path)), []
+    if not check.is_from_file:
+        written.diagnostics += (_not_recordable(name, span) for name, span in check.all_kernels.items())
+        return written
     by_hand, _ = _parts(written.path)
     ours = [launch for launch in check.launches if launch.source]
     for kernel in check.kernels:
@@ -92,11 +95,16 @@ def record(check: FileCheck) -> Written:
             original = check.original(kernel)
             earlier = [each for each in ours if is_of(each, kernel)]
             _require_no_better(original, earlier)
-            evidence = gather(original, given)
+            captures = check.captures.get(kernel, ())
+            again = [replace(each, expected=None, source="") for each in earlier if each.captured and not captures]
+            evidence = gather(original, [*again, *(given or [Launch(kernel)])], captures)
             written.diagnostics += [*evidence.problems, *gaps(evidence.trials, original.kernel.span, evidence.races)]
+            written.diagnostics += evidence.warnings
             if evidence.trials:
                 written.device = _device(original)
-                launches += _with_tolerances([_recorded(trial, written) for trial in evidence.trials], earlier)
+                name = check.instances.get(kernel) or next((each.kernel for each in again), None)
+                recorded = (_recorded(trial, written) for trial in evidence.trials)
+                launches += _with_tolerances([replace(each, kernel=name or each.kernel) for each in recorded], earlier)
                 written.kernels.append(kernel)
         except InputError:
             raise
@@ -114,6 +122,13 @@ def record(check: FileCheck) -> Written:
             if file and file.parent == _folder(written.path):
                 file.unlink(missing_ok=True)
     return written
+
+
+def _not_recordable(kernel: str, span: Span) -> Diagnostic:
+    message = f"`{kernel}` was not recorded, because only the running program can define it"
+    return Diagnostic(
+        "W0947", span, message, "save its types and values with `transpile run --learn`, and record again"
+    )
 
 
 def _require_no_better(original: Original, recorded: Sequence[Launch]) -> None:

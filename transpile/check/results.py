@@ -32,6 +32,8 @@ class CheckSettings:
     """Run even what has passed on the emulator, and has not changed since."""
     budget: float = 120.0
     """Seconds for one kernel's guessed and captured launches."""
+    program: tuple[str, ...] = ()
+    """The words of the command that ran the user's program, if it was run."""
 
 
 @frozen
@@ -94,6 +96,16 @@ class Result:
     """The arrays whose order atomics decide, and that were compared after sorting."""
 
     @property
+    def definition(self) -> tuple[Path, int, TargetName]:
+        """The same for the results of one kernel from all the files that include it."""
+        return Path(self.span.file or self.path).resolve(), self.span.line, self.target
+
+    @property
+    def weight(self) -> tuple[int, bool]:
+        """Of those results, the one that says most has the least."""
+        return ("different", "not run", "equivalent", "inconclusive", "refused").index(self.verdict), not self.captured
+
+    @property
     def passed(self) -> bool:
         return self.verdict == "equivalent"
 
@@ -112,12 +124,11 @@ def once_each(results: Iterable[Result]) -> list[Result]:
 
     A header alone may lack the instance or the launch that its includer has, so the result that says most is kept.
     """
-    says_most = ("different", "not run", "equivalent", "inconclusive", "refused")
-    ranked = sorted(results, key=lambda result: (says_most.index(result.verdict), str(result.path)))
+    ranked = sorted(results, key=lambda result: (result.weight, str(result.path)))
     kept: dict[tuple[object, ...], Result] = {}
     files: dict[tuple[object, ...], Path] = {}
     for result in ranked:
-        definition = Path(result.span.file or result.path).resolve(), result.span.line, result.target
+        definition = result.definition
         if files.setdefault(definition, result.path) == result.path or result.verdict != "refused":
             kept.setdefault((*definition, result.kernel), result)
     return sorted(kept.values(), key=lambda result: (result.path, result.span, result.kernel, result.target))

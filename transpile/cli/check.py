@@ -3,17 +3,19 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from transpile.check import reports
-from transpile.check.baseline import Baseline, default_path, read_baseline
-from transpile.check.jobs import Job, Outcome, crashed, ports_on_disk, run_job
-from transpile.check.results import CheckSettings, Result, once_each, selects
-from transpile.cli import common
-from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, render, say, shown
+from transpile.check.baseline import default_path, read_baseline
+from transpile.check.jobs import Job, Outcome, ports_on_disk, run_job
+from transpile.check.results import CheckSettings, selects
+from transpile.cli import common, running
+from transpile.cli.terminal import counted, paint, print_diagnostics, say, shown
+from transpile.cli.verdicts import run_checks
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean, reject
 from transpile.core.program import base_name
 from transpile.core.storage import write_file
@@ -21,10 +23,10 @@ from transpile.core.target import SUFFIXES, USUAL_TARGETS
 from transpile.options import TargetName
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.settings import find_settings
-from transpile.project.workers import map_in_workers
 
-_COLOURS = {"equivalent": "green", "different": "red", "inconclusive": "yellow", "refused": "red", "not run": "yellow"}
 _DEFAULTS = CheckSettings()
+_COPIES = 4
+"""A captured launch may take this share of --memory, as it is copied while it is cut down."""
 
 
 def _option(panel: str, *names: str, help: str, metavar: str | None = None, **more: Any) -> Any:
@@ -36,7 +38,7 @@ _WHAT, _HOW, _CI = "What to check", "How to run it", "For CI"
 
 def check(
     context: typer.Context,
-    paths: common.Paths,
+    paths: running.Paths = None,
     to: common.To = None,
     output: Annotated[
         Path | None, _option(_WHAT, "-o", "--output", help="Test the ports there; a missing one fails.")
@@ -47,6 +49,8 @@ def check(
         list[str] | None, _option(_WHAT, "--kernel", "-k", help="Only these; * matches.", metavar="NAME")
     ] = None,
     exclude: common.Exclude = None,
+    run: running.Run = False,
+    module: running.Module = None,
     init: Annotated[bool, _option(_HOW, "--init", help="Write guessed launches to NAME.launch.toml.")] = False,
     record: Annotated[bool, _option(_HOW, "--record", help="Store the original's results, to check against.")] = False,
     seed: Annotated[int, _option(_HOW, min=0, help="Gives other launches and inputs.")] = 0,
@@ -86,29 +90,45 @@ def check(
     compile_commands: common.CompileCommands = None,
 ) -> None:
     """Run each kernel and its ports on the same inputs, and compare. This runs the kernels' code."""
-    for clash in ({"--init": init, "--record": record}, {"--against": against, "-o": output, "--fresh": fresh}):
+    for clash in (
+        {"--init": init, "--record": record},
+        {"--init": init, "--run": run},
+        {"--against": against, "-o": output, "--fresh": fresh},
+    ):
         if sum(map(bool, clash.values())) > 1:
             reject("E0002", NOWHERE, f"give only one of {', '.join(clash)}")
     reports.require_report_paths(json, junit)
     flags = common.given(context)
-    project = find_settings(paths[0])
+    paths, program = running.split(context, paths, run, module)
+    start = paths[0] if paths else Path()
+    project = find_settings(start)
     output = None if fresh or against else output or project.output
-    files = find_sources(paths, flags, exclude or (), output, compile_commands)
+    files = find_sources(paths, flags, exclude or (), output, compile_commands) if paths else []
     named = _named_ports([output] if output and output.suffix in SUFFIXES.values() else against or [], files)
     targets = tuple(named) or common.choose_targets(to, project, USUAL_TARGETS)
     if named and to and set(common.choose_targets(to, project)) != set(named):
         reject("E0002", NOWHERE, "--to names other targets than the ports that were given", "leave --to out")
     settings = CheckSettings(seed, tuple(kernel or ()), device, require_hardware, timeout, memory << 20, rerun, budget)
-    accepted = read_baseline(baseline or default_path(paths[0]), must_exist=bool(baseline) and not update_baseline)
+    accepted = read_baseline(baseline or default_path(start), must_exist=bool(baseline) and not update_baseline)
     action: Literal["check", "init", "record"] = "init" if init else "record" if record else "check"
 
-    own_share = {file.path: file for file in _shard(files, shard)}
-    work = [
-        Job(file, own, named or ({} if fresh else ports_on_disk(file, own, output)), settings, action)
-        for file in own_share.values()
-        if (own := file.targets(targets))
-    ]
-    outcomes, results = run_checks(work, jobs, accepted)
+    with running.subjects(files, program, flags, device, budget, settings.memory // _COPIES) as subjects:
+        settings = replace(settings, program=program.words if program else ())
+        own_share = {file.path for file in _shard([each.file for each in subjects], shard)}
+        work = [
+            Job(
+                file,
+                own,
+                named or ({} if fresh else ports_on_disk(file, own, output)),
+                settings,
+                action,
+                captures,
+                is_extra,
+            )
+            for file, captures, is_extra in subjects
+            if file.path in own_share and (own := file.targets(targets))
+        ]
+        outcomes, results = run_checks(work, jobs, accepted)
     others = [Job(file, (), {}, settings) for file in files if file.path not in own_share]
     status = max([_found_nothing(outcomes, others, settings), *(each.status for each in outcomes)])
     if action != "check":
@@ -134,40 +154,6 @@ def check(
         for line in reports.annotations(results, problems):
             say(line)
     raise typer.Exit(status)
-
-
-def print_result(result: Result, said: set[Diagnostic]) -> None:
-    """`said` holds the diagnostics printed so far: what is wrong with an original is the same for all its targets."""
-    say(f"{paint(f'{result.verdict:12}', _COLOURS[result.verdict], bold=True)} {printable(reports.headline(result))}")
-    for diagnostic in () if result.accepted else result.diagnostics:
-        if diagnostic not in said:
-            said.add(diagnostic)
-            say(render(diagnostic))
-    for line in reports.details(result):
-        say(f"{'':5} = {printable(line)}")
-
-
-def run_checks(work: Sequence[Job], workers: int | None, baseline: Baseline) -> tuple[list[Outcome], list[Result]]:
-    """Print each file's results as they come, but for those that another file may yet replace."""
-    outcomes: list[Outcome] = []
-    printed: set[Result] = set()
-    said: set[Diagnostic] = set()
-    with progress(len(work), "Checking") as advance:
-        for outcome in map_in_workers(run_job, work, crashed, workers):
-            outcomes.append(outcome)
-            print_diagnostics(dict.fromkeys(outcome.diagnostics))
-            if outcome.wrote:
-                say(f"wrote {printable(outcome.wrote)}")
-            for result in outcome.results:
-                if len(work) == 1 or (result.passed and Path(result.span.file).resolve() == result.path.resolve()):
-                    print_result(baseline.apply(result), said)
-                    printed.add(result)
-            advance()
-    results = once_each(result for outcome in outcomes for result in outcome.results)
-    for result in results:
-        if result not in printed:
-            print_result(baseline.apply(result), said)
-    return outcomes, [baseline.apply(result) for result in results]
 
 
 def _named_ports(ports: Sequence[Path], files: Sequence[SourceFile]) -> dict[TargetName, Path]:
@@ -209,7 +195,9 @@ def _found_nothing(outcomes: Sequence[Outcome], others: Sequence[Job], settings:
     for pattern in unmatched():
         hint = did_you_mean(pattern, list(dict.fromkeys(map(base_name, kernels)))[:200])
         reject("E0002", NOWHERE, f"there is no kernel `{pattern}`", hint)
-    empty = [Span(str(each.file.path)) for each in outcomes if each.file.named and not each.kernels]
+    empty = [
+        Span(str(each.file.path)) for each in outcomes if each.file.named and not each.kernels and not settings.program
+    ]
     print_diagnostics(
         Diagnostic("E0938", span, "there is no kernel here to check") for span in empty or [NOWHERE] * (not kernels)
     )

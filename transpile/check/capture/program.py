@@ -1,0 +1,141 @@
+"""Builds and runs the user's program, script or test suite, with its launches being saved."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span, reject
+from transpile.core.frozen import frozen
+from transpile.core.storage import read_bytes
+from transpile.launches import capture
+from transpile.launches.capture import Capture, read_captures
+from transpile.options import Options, TargetName
+from transpile.runtimes import list_devices
+
+_COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
+_LAST_LINES = 8
+
+
+@frozen
+class Command:
+    paths: tuple[Path, ...]
+    """Sources and folders that make one program, or a script, or an executable that transpile built."""
+    module: str | None
+    """As for `python -m`. `paths` then only says which other kernels to check."""
+    arguments: tuple[str, ...]
+    options: Options
+
+    @property
+    def executable(self) -> Path | None:
+        return next(filter(is_executable, self.paths), None)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """What to add to `transpile check` to run it again."""
+        paths = () if self.module else map(str, self.paths)
+        return (*paths, *(("-m", self.module) if self.module else ()), "--run", "--", *self.arguments)
+
+
+@frozen
+class Run:
+    captures: tuple[Capture, ...]
+    warnings: tuple[Diagnostic, ...]
+
+
+def is_executable(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.X_OK) and path.suffix not in (*_COMPILED, ".cuh", ".h", ".hpp", ".py")
+
+
+@contextlib.contextmanager
+def captured(command: Command, device: str | None, seconds: float, memory: int) -> Iterator[Run]:
+    """The captures last as long as the context. `memory` bounds the bytes of each."""
+    from transpile.live.settings import Settings
+
+    target, device = _fastest(device)
+    script = next((path for path in command.paths if path.suffix == ".py"), None)
+    if command.module or script:
+        words = [sys.executable, *(("-m", command.module) if command.module else (str(script),))]
+    else:
+        words = [str((command.executable or _build(command, target)).absolute())]
+    with tempfile.TemporaryDirectory(prefix="transpile-") as folder:
+        environment = {**os.environ, capture.FOLDER_VARIABLE: folder, capture.BYTES_VARIABLE: str(memory)}
+        plugins = ("transpile.check.capture.observer:attach",)
+        environment |= Settings(target, device, command.options, plugins=plugins).environment()
+        environment |= {} if command.executable else {"TRANSPILE_DEVICE": device}
+        ending, output = _run([*words, *command.arguments], environment, seconds)
+        captures = tuple(read_captures(Path(folder)))
+        if not captures:
+            message = f"the program {ending or 'ended'} before it had launched any kernel{output}"
+            hint = "see that `transpile run` runs it, and give its arguments after `--`"
+            raise Error(Diagnostic("E0944", NOWHERE, message, hint))
+        yield Run(captures, tuple(_warnings(ending, output, (Path(folder) / "skipped").exists())))
+
+
+def _warnings(ending: str, output: str, has_skipped: bool) -> Iterator[Diagnostic]:
+    if has_skipped:
+        message = "long launches were skipped or cut down to save time, so the program's own results are not valid"
+        yield Diagnostic("W0945", NOWHERE, message, "give it a smaller problem, or run it on a GPU")
+    if ending:
+        yield Diagnostic("W0945", NOWHERE, f"the program {ending}, so only its launches until then are used{output}")
+
+
+def _fastest(wanted: str | None) -> tuple[TargetName, str]:
+    """Where the program runs. That need not be where ports are checked, as it only supplies inputs."""
+    targets: tuple[TargetName, ...] = ("metal", "opencl") if sys.platform == "darwin" else ("opencl",)
+    for target in () if wanted and wanted.startswith("emulator") else targets:
+        for device in list_devices(target):
+            if device.kind != "emulator" and device.name == (wanted or device.name):
+                return target, device.name
+    return "cuda", "emulator"
+
+
+def _build(command: Command, target: TargetName) -> Path:
+    from transpile.core.nvcc_flags import parse_nvcc_command
+    from transpile.programs.building import Builder
+
+    options = command.options
+    flags = [*(f"-I{folder}" for folder in options.includes), *(f"-D{define}" for define in options.defines)]
+    words = ["-O2", f"-arch={options.arch}", *flags, *map(str, _translation_units(command.paths))]
+    return Builder(parse_nvcc_command(words), target, options=options).program()
+
+
+def _translation_units(paths: Sequence[Path]) -> list[Path]:
+    """The named sources, and those at the top of the named folders that no other includes."""
+    named = [path for path in paths if path.suffix in _COMPILED and not path.is_dir()]
+    found = [file for path in paths if path.is_dir() for file in sorted(path.iterdir()) if file.is_file()]
+    texts = (read_bytes(file) for file in (*named, *found) if file.suffix in (*_COMPILED, ".cuh", ".h", ".hpp"))
+    included = {
+        Path(os.fsdecode(name)).name for text in texts for name in re.findall(rb'#\s*include\s*"([^"]+)"', text)
+    }
+    units = [*named, *(file for file in found if file.suffix in _COMPILED and file.name not in included)]
+    if not units:
+        hint = "name its .cu and .cpp files, a script, or `-m pytest`"
+        reject("E0002", Span(str(paths[0])) if paths else NOWHERE, "there is no program here to run", hint)
+    return units
+
+
+def _run(words: Sequence[str], environment: dict[str, str], seconds: float) -> tuple[str, str]:
+    """How it ended, if not well, and its last lines."""
+    with tempfile.TemporaryFile() as log:
+        try:
+            process = subprocess.Popen(words, env=environment, stdout=log, stderr=log, start_new_session=True)
+        except OSError as error:
+            reject("E0001", Span(words[0]), f"cannot run this file: {error.strerror}")
+        try:
+            status = process.wait(seconds)
+            ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}" * bool(status)
+        except subprocess.TimeoutExpired:
+            ending = f"was stopped after {seconds:g} s"
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+            process.wait()
+        log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
+        lines = log.read().decode(errors="replace").strip().splitlines()[-_LAST_LINES:]
+    return ending, "".join([". Its last output:" * bool(lines), *(f"\n    {line}" for line in lines)])

@@ -1,0 +1,95 @@
+"""A launch as a running program made it, in the temporary file that carries it to the check.
+
+The file is a series of 64-bit words and of byte strings, each of which starts with its length: the kernel's name and
+source; grid, block and shared memory; two flags; then the arguments, the variables and the regions of memory, each
+list after its count. `templates/runtime/src/capture.cpp` writes it too.
+"""
+
+import math
+import struct
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from transpile.core.frozen import frozen
+from transpile.core.program import Dim3
+from transpile.launches.fills import Array
+
+FOLDER_VARIABLE, BYTES_VARIABLE = "TRANSPILE_CAPTURE", "TRANSPILE_CAPTURE_BYTES"
+SUFFIX = ".launch"
+
+
+@frozen
+class Contents:
+    arguments: Sequence[bytes]
+    """As the kernel takes them. A Python array is its address, its shape and its strides, in 64 bits each."""
+    variables: Mapping[str, bytes]
+    regions: Mapping[int, Array]
+    """Bytes, by their address on the device."""
+
+
+@frozen
+class Capture:
+    path: Path
+    kernel: str
+    source: str
+    grid: Dim3
+    block: Dim3
+    shared_mem: int
+    is_whole: bool = True
+    """No allocation was too large to be saved in full."""
+    after_skipping: bool = False
+    """Earlier launches were skipped or cut down, so the data may not be what the program would have had."""
+
+    @property
+    def threads(self) -> int:
+        return math.prod((*self.grid, *self.block))
+
+    def contents(self) -> Contents:
+        with self.path.open("rb") as file:
+            _header(self.path, file)
+            arguments = [_bytes(file) for _ in range(_word(file))]
+            variables = {_bytes(file).decode(): _bytes(file) for _ in range(_word(file))}
+            regions = {_word(file): np.fromfile(file, np.uint8, _word(file)) for _ in range(_word(file))}
+        return Contents(arguments, variables, regions)
+
+    def save(self, contents: Contents) -> None:
+        def put(*items: int | bytes | Array) -> None:
+            for item in items:
+                file.write(struct.pack("Q", item if isinstance(item, int) else len(item)))
+                file.write(b"" if isinstance(item, int) else item)
+
+        with (partial := self.path.with_suffix("")).open("wb") as file:
+            put(self.kernel.encode(), self.source.encode(errors="surrogateescape"), *self.grid, *self.block)
+            put(self.shared_mem, self.is_whole, self.after_skipping, len(contents.arguments), *contents.arguments)
+            put(
+                len(contents.variables),
+                *(x for name, data in contents.variables.items() for x in (name.encode(), data)),
+            )
+            put(len(contents.regions), *(x for region in contents.regions.items() for x in region))
+        partial.replace(self.path)
+
+
+def read_captures(folder: Path) -> list[Capture]:
+    """In the order in which each process made them."""
+    captures = []
+    for path in sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: list(map(int, path.stem.split("-")))):
+        with path.open("rb") as file:
+            captures.append(_header(path, file))
+    return captures
+
+
+def _header(path: Path, file: BinaryIO) -> Capture:
+    kernel, source = (_bytes(file).decode(errors="surrogateescape") for _ in range(2))
+    gx, gy, gz, bx, by, bz, shared_mem, is_whole, after_skipping = (_word(file) for _ in range(9))
+    return Capture(path, kernel, source, (gx, gy, gz), (bx, by, bz), shared_mem, bool(is_whole), bool(after_skipping))
+
+
+def _word(file: BinaryIO) -> int:
+    return int.from_bytes(file.read(8), "little")
+
+
+def _bytes(file: BinaryIO) -> bytes:
+    return file.read(_word(file))
