@@ -9,6 +9,7 @@ from transpile.core import device_library
 from transpile.core.program import Kernel, Program, base_name
 from transpile.core.splicing import Edit
 from transpile.core.storage import data_folder
+from transpile.core.system_headers import cpp_standard
 from transpile.frontends import cuda
 from transpile.frontends.cuda import CudaSource, Dialect
 from transpile.frontends.cuda.syntax import Declaration, KernelIndex, SourceFile, device_text, headers
@@ -22,7 +23,7 @@ _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h
 
 def build_options(options: Options) -> tuple[str, ...]:
     flush = ("-fgpu-flush-denormals-to-zero",) if options.flush_denormals else ()
-    return ("-std=c++17", *(_FAST_MATH if options.fast_math else flush))
+    return (f"-std={cpp_standard(options)}", *(_FAST_MATH if options.fast_math else flush))
 
 
 def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:
