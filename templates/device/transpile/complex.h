@@ -157,7 +157,10 @@ template <class Real> __host__ __device__ complex<Real> log10(complex<Real> z) {
 template <class Real> __host__ __device__ complex<Real> sqrt(complex<Real> z) {
     if (z.re == 0 && z.im == 0) return {0, z.im};
     if (::isinf(z.im)) return {::fabs(z.im), z.im};
-    Real larger = ::sqrt(::fabs(z.re) / 2 + abs(z / (Real)2)), smaller = ::fabs(z.im) / (2 * larger);
+    // Scaled, so that neither the largest numbers overflow nor the smallest lose digits.
+    bool is_large = ::fabs(z.re) > 1 || ::fabs(z.im) > 1;
+    complex<Real> scaled = z * (is_large ? (Real)0.125 : (Real)2);
+    Real larger = ::sqrt(::fabs(scaled.re) + abs(scaled)) * (is_large ? 2 : (Real)0.5), smaller = ::fabs(z.im) / (2 * larger);
     return z.re >= 0 ? complex<Real>(larger, ::copysign(smaller, z.im)) : complex<Real>(smaller, ::copysign(larger, z.im));
 }
 

@@ -23,8 +23,9 @@ template <class Type> struct words {
     unsigned word[count];
 };
 
-template <class Type> __device__ words<Type> to_words(const Type& value) {
-    words<Type> parts = {};
+template <class Type> __device__ words<Type> to_words(Type value) {
+    words<Type> parts;
+    if constexpr (sizeof(Type) % 4 != 0) parts.word[parts.count - 1] = 0;
     memcpy(&parts, &value, sizeof(Type));
     return parts;
 }

@@ -24,7 +24,7 @@ public:
     template <class Operation> __device__ Type Reduce(Type value, Operation operation, int valid = Block::threads) {
         int thread = Block::rank(), lane = thread % 32;
         int in_warp = min(valid, (int)Block::threads) - (thread - lane);
-        value = detail::warp_reduce<32>(value, operation, lane, min(in_warp, 32));
+        value = detail::warp_reduce<32, Block::threads % 32 != 0>(value, operation, lane, min(in_warp, 32));
         if (lane == 0) storage.partials[thread / 32] = value;
         __syncthreads();
         if (thread == 0) {

@@ -6,13 +6,14 @@ namespace cub {
 
 namespace detail {
 
-// Each lane gets the total of the lanes from itself up to `end`.
-template <int Threads, class Type, class Operation>
+// Each lane gets the total of the lanes from itself up to `end`. `IsShort` says that later lanes may not exist.
+template <int Threads, bool IsShort = (Threads & (Threads - 1)) != 0, class Type, class Operation>
 __device__ Type warp_reduce(Type value, Operation operation, int lane, int end) {
     using Warp = warp_group<Threads>;
 #pragma unroll
     for (int distance = 1; distance < Threads; distance *= 2) {
-        Type later = transpile::shuffle_down(Warp::mask(), value, distance, Warp::width);
+        unsigned delta = IsShort && lane + distance >= end ? 0 : distance;
+        Type later = transpile::shuffle_down(Warp::mask(), value, delta, Warp::width);
         if (lane + distance < end) value = operation(value, later);
     }
     return value;

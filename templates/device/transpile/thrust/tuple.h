@@ -1,6 +1,5 @@
 // Thrust's pairs and tuples. They are laid out as structs are, by every compiler: the host's and the device's must agree.
 #pragma once
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
