@@ -60,6 +60,7 @@ def include_flags() -> tuple[str, ...]:
 def runtime_object(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:
     flags = ("-std=c++17", "-O1", "-fPIC", "-w", *(flag for flag in program_flags if flag.startswith(_ABI_FLAGS)))
     files = sorted(path for folder in ("src", "include") for path in (FOLDER / folder).rglob("*") if path.is_file())
+    files += sorted((FOLDER.parent / "emulator").glob("*.h"))
     key = cache.digest(compiler.stamp, *flags, *(path.read_bytes() for path in files))
 
     def compile_as_one(output: Path) -> None:

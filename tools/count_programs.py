@@ -1,0 +1,192 @@
+"""Counts the whole programs that pass with transpile in nvcc's place: `python -m tools.count_programs FOLDER...`.
+
+Each folder has a Makefile. It needs nvcc and an NVIDIA GPU, and builds in the folders themselves.
+
+A program counts if nvcc's build of it ends with status 0 in time. It passes if transpile's build does so too and prints
+the same: the same words, and numbers within 1e-3 of their value. Lines about time or the device are left out.
+"""
+
+import argparse
+import contextlib
+import json
+import math
+import os
+import re
+import shlex
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+BUILD_SECONDS = 300
+NUMBER = re.compile(r"(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
+VERDICT = re.compile(r"\b(pass|fail|success|error|mismatch|non-matching|incorrect|wrong)", re.IGNORECASE)
+VARIES = re.compile(
+    r"tim(e|ing)|elapsed|took|takes|latency|duration|speed|throughput|bandwidth|perf|rate\b|flop|ops\b|/s(ec)?\b"
+    r"|\bsec|[\d(\[ ][mun]?s\b|(milli|micro|nano)sec|per sec|device (name|\d)|nvidia",
+    re.IGNORECASE,
+)
+
+
+class Run(NamedTuple):
+    status: int | None
+    """None if it ran out of time."""
+    seconds: float
+    output: str
+    errors: str
+
+
+class Result(NamedTuple):
+    outcome: str
+    detail: str = ""
+    ratio: float | None = None
+
+
+def run(command: str, folder: Path, seconds: float, environment: dict[str, str]) -> Run:
+    started = time.perf_counter()
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(
+        command,
+        shell=True,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=pipe,
+        stderr=pipe,
+        start_new_session=True,
+    )
+    status = None
+    try:
+        streams = process.communicate(timeout=seconds)
+        status = process.returncode
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        streams = process.communicate()
+    return Run(status, time.perf_counter() - started, *(stream.decode(errors="replace") for stream in streams))
+
+
+def results_in(output: str) -> list[str]:
+    lines = (line.strip() for line in output.splitlines())
+    return [" ".join(VERDICT.findall(line)) if VARIES.search(line) else line for line in lines]
+
+
+def same_line(got: str, want: str) -> bool:
+    ours, theirs = NUMBER.split(got), NUMBER.split(want)
+    if [text.split() for text in ours[::2]] != [text.split() for text in theirs[::2]]:
+        return False
+    return all(
+        a == b
+        or (not (a + b).replace("-", "").isdigit() and math.isclose(float(a), float(b), rel_tol=1e-3, abs_tol=1e-5))
+        for a, b in zip(ours[1::2], theirs[1::2], strict=True)
+    )
+
+
+def compare(got: str, want: str) -> Result:
+    pairs = zip_longest(results_in(got), results_in(want), fillvalue="(nothing)")
+    different = [(a, b) for a, b in pairs if not same_line(a, b)]
+    for a, b in different:
+        if VERDICT.findall(a) != VERDICT.findall(b):
+            return Result("WRONG", f"got {a!r}, want {b!r}")
+    return Result("differs", "got {!r}, want {!r}".format(*different[0])) if different else Result("pass")
+
+
+def first_error(log: str) -> str:
+    lines = log.strip().splitlines() or [""]
+    return next((line for line in lines if re.search(r"error\b|undefined", line)), lines[-1])
+
+
+class Counting:
+    def __init__(self, options: argparse.Namespace, tools: Path) -> None:
+        self.options, self.started = options, time.monotonic()
+        self.alone = threading.Lock() if options.time else contextlib.nullcontext()
+        # Some Makefiles name nvcc outright.
+        for name in ("nvcc", "transpile-nvcc"):
+            (tools / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m transpile build "$@"\n')
+            (tools / name).chmod(0o755)
+        self.ours = {**os.environ, "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", "TRANSPILE_TARGET": options.to}
+
+    def attempt(
+        self, folder: Path, compiler: str, environment: dict[str, str], seconds: float
+    ) -> tuple[Run, Run | None]:
+        """The build, and the run if there was one. It is kept under `--out`."""
+        make = f"make -s CC={compiler} {self.options.make}"
+        build, last = run(f"{make} clean; {make}", folder, BUILD_SECONDS, environment), None
+        for _ in range(2 if self.options.time else 1):
+            if build.status == 0 and (last is None or last.status == 0):
+                with self.alone:
+                    last = run(self.options.run or f"{make} run", folder, seconds, environment)
+        self.kept(folder, compiler).write_text(
+            json.dumps([build._replace(errors=build.errors[:8000]), last and shortened(last)])
+        )
+        return build, last and shortened(last)
+
+    def kept(self, folder: Path, compiler: str) -> Path:
+        return Path(self.options.out, f"{folder.name}.{compiler}.json")
+
+    def result(self, folder: Path) -> Result:
+        if time.monotonic() - self.started > self.options.stop_after:
+            return Result("not run")
+        if (earlier := self.kept(folder, "nvcc")).exists():
+            original = Run(*fields) if (fields := json.loads(earlier.read_text())[1]) else None
+        else:
+            _, original = self.attempt(folder, "nvcc", dict(os.environ), self.options.timeout)
+        if not original or original.status != 0:
+            return Result("excluded", "nvcc cannot build it" if not original else f"status {original.status}")
+        build, ours = self.attempt(folder, "transpile-nvcc", self.ours, max(self.options.timeout, 2 * original.seconds))
+        if not ours:
+            return Result("unbuilt", first_error(build.errors))
+        if ours.status != 0:
+            return Result("timeout") if ours.status is None else Result("failed", first_error(ours.errors))
+        return compare(ours.output, original.output)._replace(ratio=ours.seconds / original.seconds)
+
+
+def shortened(done: Run) -> Run:
+    """Its first and last lines."""
+    lines = done.output.splitlines()
+    return done._replace(
+        output="\n".join(lines if len(lines) <= 400 else lines[:200] + lines[-200:]), errors=done.errors[:4000]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--out", type=Path, required=True, help="keeps what each printed; nvcc's part is used again")
+    parser.add_argument("--to", default="opencl")
+    parser.add_argument("--make", default="", help="more words for make, such as ARCH=sm_90")
+    parser.add_argument("--run", help="the command that runs a program; by default `make run`")
+    parser.add_argument("--timeout", type=float, default=30)
+    parser.add_argument(
+        "--time", action="store_true", help="run one program at a time, twice, and compare the second times"
+    )
+    parser.add_argument(
+        "--stop-after", type=float, default=math.inf, metavar="SECONDS", help="start no program after this"
+    )
+    parser.add_argument("-j", "--jobs", type=int, default=1)
+    options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as tools, ThreadPoolExecutor(options.jobs) as pool:
+        counting = Counting(options, Path(tools))
+
+        def report(folder: Path) -> Result:
+            if (result := counting.result(folder)).outcome != "not run":
+                ratio = f"{result.ratio:.2f}" if result.ratio else ""
+                print(f"{result.outcome:9}{folder.name:28}{ratio:6}{result.detail[:200]}", flush=True)
+            return result
+
+        results = list(pool.map(report, options.folders))
+    print(", ".join(f"{count} {outcome}" for outcome, count in Counter(each.outcome for each in results).most_common()))
+    if options.time and (ratios := [each.ratio for each in results if each.outcome == "pass" and each.ratio]):
+        print(f"time / nvcc's, geometric mean over those that pass: {statistics.geometric_mean(ratios):.3f}")
+
+
+if __name__ == "__main__":
+    main()
