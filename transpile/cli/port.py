@@ -217,7 +217,7 @@ def _check(
 
     from transpile.check import CheckSettings, jobs, reports
     from transpile.check.baseline import default_path, read_baseline
-    from transpile.cli.check import run_checks
+    from transpile.cli.verdicts import run_checks
 
     checks = [
         jobs.Job(job.file, tuple(job.paths), {t: p for t, p in job.paths.items() if p in on_disk}, CheckSettings())
