@@ -74,7 +74,7 @@ def run(command: str, folder: Path, seconds: float, environment: dict[str, str])
 
 
 def results_in(output: str) -> list[str]:
-    lines = (line.strip() for line in output.splitlines())
+    lines = (line.strip() for line in re.sub(r":\n(?=[\d.]+\n)", ": ", output + "\n").splitlines())
     return [" ".join(VERDICT.findall(line)) if VARIES.search(line) else line for line in lines]
 
 

@@ -46,7 +46,7 @@ def requests_in(assembly: bytes, stubs: Sequence[Stub], closures: Sequence[Closu
         number, signature, *arguments = speller.arguments()
         stub = stubs[int(number)]
         name = f"{stub.name}<{', '.join(arguments)}>" if stub.is_template else stub.name
-        found.append((int(number), name, Request(key, stub, name, signature, tuple(speller.refusals))))
+        found.append((int(number), name, Request(key, stub, name, signature, tuple(dict.fromkeys(speller.refusals)))))
     return [request for *_, request in sorted(found, key=lambda row: row[:2])]
 
 

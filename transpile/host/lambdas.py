@@ -194,7 +194,7 @@ class Closures:
         in_function = parent is not None and parent.kind in FUNCTIONS
         if target.kind in _TYPES and (in_class or in_function or target.kind == CursorKind.TEMPLATE_TYPE_PARAMETER):
             return Use(name, "type")
-        if not in_class and not in_function:
+        if name.startswith("operator") or not (in_class or in_function):
             return None
         if target.kind not in (CursorKind.VAR_DECL, CursorKind.PARM_DECL):
             return f"a device lambda that uses `{name}`, which is declared in a function or class, is unsupported"

@@ -61,8 +61,16 @@ template <class Type> struct Passed<Type&> {
     const void* bytes() const { return &value; }
 };
 
+// In a template, GCC keeps the `__restrict__` of a parameter's `decltype` in a function type that is made from it.
+template <class Type> struct Unrestricted { using Result = Type; };
+template <class Type> struct Unrestricted<Type* __restrict__> { using Result = Type*; };
+template <class... Parameters> struct Unrestricted<void(Parameters...)> {
+    using Result = void(typename Unrestricted<Parameters>::Result...);
+};
+
 // The body of a kernel's stub is `Kernel<...>::launch(parameters)`. Each instance registers itself before `main`.
-template <int Number, class Signature, Signature* Address, class... Arguments> struct Kernel {
+template <int Number, class Declared, typename Unrestricted<Declared>::Result* Address, class... Arguments> struct Kernel {
+    using Signature = typename Unrestricted<Declared>::Result;
     template <class> struct Of;
     template <class... Parameters> struct Of<void(Parameters...)> {
         static Stub stub() {
@@ -83,8 +91,8 @@ template <int Number, class Signature, Signature* Address, class... Arguments> s
     }
 };
 
-template <int Number, class Signature, Signature* Address, class... Arguments>
-const bool Kernel<Number, Signature, Address, Arguments...>::registered = register_kernel(Of<Signature>::stub());
+template <int Number, class Declared, typename Unrestricted<Declared>::Result* Address, class... Arguments>
+const bool Kernel<Number, Declared, Address, Arguments...>::registered = register_kernel(Of<Signature>::stub());
 
 // A device lambda, with a type that can be named. Device code has a struct of the same captures in its place.
 template <int Number, class... Arguments> struct Closure;
