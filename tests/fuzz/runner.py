@@ -106,5 +106,5 @@ def _launch(kind, module, seed):
     out, records = np.zeros(threads * kind.OUTPUTS, np.uint64), np.zeros(threads * 8, np.uint64)
     scratch = np.zeros(threads * 4, np.int32)
     block = (kind.THREADS // 4, 4) if kind is execution and seed % 4 == 0 else kind.THREADS
-    module.get_function(f"kernel{seed}")(kind.BLOCKS, block, (words, out, scratch, records), timeout=60)
+    module.get_function(f"kernel{seed}")(kind.BLOCKS, block, (words, out, scratch, records), timeout=20)
     return np.concatenate([out, scratch.view(np.uint32)])

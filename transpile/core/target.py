@@ -22,6 +22,8 @@ class Synchronization:
     """A vote among the active lanes, or empty where support code supplies it."""
     cooperation_support: str
     """The support template that code with barriers or shared memory needs, if any."""
+    late_returns: bool
+    """Some threads may return, and others go on, after a barrier that the whole block could have gone round."""
     warps_in_memory: bool
     """Some devices have no warps. Their lanes talk through shared memory, so the whole block must take part."""
 
@@ -134,6 +136,7 @@ _OPENCL = Target(
         lane_attribute="",
         warp_any="",
         cooperation_support="pocl",
+        late_returns=False,
         warps_in_memory=True,
     ),
     independent_threads=False,
@@ -173,6 +176,7 @@ _METAL = Target(
         lane_attribute="thread_index_in_simdgroup",
         warp_any="metal::simd_any",
         cooperation_support="",
+        late_returns=True,
         warps_in_memory=False,
     ),
     independent_threads=False,

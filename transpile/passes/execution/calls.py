@@ -9,6 +9,7 @@ from transpile.passes.execution.operations import Company
 class Calls:
     def __init__(self, module: ir.Module, target: Target) -> None:
         self.target = target
+        self.late_returns = target.synchronization is None or target.synchronization.late_returns
         self.masked_names: dict[str, str] = {}
         self._functions: dict[str, Company] = {}
         self._known: dict[int, tuple[ir.Node, Company]] = {}

@@ -269,6 +269,8 @@ class _Walk:
         self.facts.absorb(condition, self.varying, guarded=guard is not None)
         if not self.facts.varies(condition, self.varying) and (guard is None or self.facts.is_harmless(condition)):
             before = set(self.varying)
+            if not self.calls.late_returns:
+                later = max(later, self.calls.company(statement))
             then = self.body(statement.then, later)
             self.varying, after_then = before, self.varying
             otherwise = self.body(statement.otherwise, later)

@@ -10,6 +10,7 @@ from transpile import ir
 from transpile.core.target import Target
 from transpile.ir import build
 from transpile.passes.execution.calls import Calls
+from transpile.passes.execution.late_returns import nest_late_returns
 from transpile.passes.execution.masking import mask_function
 from transpile.passes.execution.operations import Company
 from transpile.passes.execution.uniformity import Uniformity
@@ -39,4 +40,8 @@ def predicate(module: ir.Module, target: Target) -> ir.Module:
                 functions.append(result or function)
                 for name, callee_masked, params in callees:
                     wanted.setdefault((name, callee_masked), set()).update(params)
-    return replace(module, functions=tuple(reversed(functions)))
+    module = replace(module, functions=tuple(reversed(functions)))
+    if calls.late_returns:
+        return module
+    calls = Calls(module, target)
+    return replace(module, functions=tuple(nest_late_returns(function, calls) for function in module.functions))
