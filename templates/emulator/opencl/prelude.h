@@ -118,13 +118,19 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 #define EMU_OUT_T(T, S, U, ...) EMU_WRITABLE_SPACES(EMU_WITH_OUT, T, T, __VA_ARGS__)
 #define EMU_OUT_INT(T, S, U, ...) EMU_WRITABLE_SPACES(EMU_WITH_OUT, T, int, __VA_ARGS__)
 
-#define EMU_UPDATE(space, T, U, name, parameters, ...)                                           \
-    EMU_BUILTIN T name(volatile space T* address parameters(T)) {                                \
-        const T old = __builtin_astype(__atomic_load_n((space U*)address, __ATOMIC_RELAXED), T), \
-                updated = __VA_ARGS__;                                                           \
-        __atomic_exchange_n((space U*)address, __builtin_astype(updated, U), __ATOMIC_RELAXED);  \
-        if (old == updated) emu_yield();                                                         \
-        return old;                                                                              \
+#ifdef EMU_MANY_CORES  // Other work-groups run at the same time.
+#define EMU_STORED(address, seen, bits) __atomic_compare_exchange_n(address, &seen, bits, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
+#else
+#define EMU_STORED(address, seen, bits) (__atomic_exchange_n(address, bits, __ATOMIC_RELAXED), 1)
+#endif
+#define EMU_UPDATE(space, T, U, name, parameters, ...)                                        \
+    EMU_BUILTIN T name(volatile space T* address parameters(T)) {                             \
+        for (U seen = __atomic_load_n((space U*)address, __ATOMIC_RELAXED);;) {               \
+            const T old = __builtin_astype(seen, T), updated = __VA_ARGS__;                   \
+            if (!EMU_STORED((space U*)address, seen, __builtin_astype(updated, U))) continue; \
+            if (old == updated) emu_yield();                                                  \
+            return old;                                                                       \
+        }                                                                                     \
     }
 #define EMU_SWAP(space, T, name)                                                                    \
     EMU_BUILTIN T name(volatile space T* address, T x, T y) {                                       \
