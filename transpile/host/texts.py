@@ -45,7 +45,7 @@ class Text:
         return "".join(gap + token.text for gap, token in zip(("", *gaps), tokens, strict=False))
 
 
-class _Region(NamedTuple):
+class Region(NamedTuple):
     start: int
     end: int
     file: str
@@ -60,10 +60,10 @@ class PreprocessedText(Text):
     def __init__(self, data: bytes) -> None:
         self.data, self._macros = data, {}
         self._regions, wanted = _regions(data)
-        self.files = tuple(dict.fromkeys(region.file for region in self._regions if not region.file.startswith("<")))
+        self.files = files_in(self._regions)
         self.tokens = [token for region in self._regions if region.file in wanted for token in self._code(region)]
 
-    def _code(self, region: _Region) -> list[Token]:
+    def _code(self, region: Region) -> list[Token]:
         code = _DIRECTIVE.sub(lambda line: b" " * len(line[0]), self.data[region.start : region.end])
         shift = region.start
         tokens = SourceFile("", code).tokens
@@ -79,9 +79,18 @@ class PreprocessedText(Text):
         return "".join("\n" + (os.fsdecode(line) if _LINE_MARKER.fullmatch(line) else "") for line in lines)
 
 
-def _regions(data: bytes) -> tuple[list[_Region], set[str]]:
+def regions_of(data: bytes) -> list[Region]:
+    """The runs of a preprocessor's output that come from one file."""
+    return _regions(data)[0]
+
+
+def files_in(regions: Sequence[Region]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(region.file for region in regions if not region.file.startswith("<")))
+
+
+def _regions(data: bytes) -> tuple[list[Region], set[str]]:
     markers = list(_LINE_MARKER.finditer(data))
-    regions: list[_Region] = []
+    regions: list[Region] = []
     wanted: set[str] = set()
     includers = [""]
     for marker, following in zip(markers, [*markers[1:], None], strict=True):
@@ -92,7 +101,7 @@ def _regions(data: bytes) -> tuple[list[_Region], set[str]]:
         elif b"2" in flags and len(includers) > 1:
             includers.pop()
         includers[-1] = name
-        regions.append(_Region(marker.end() + 1, following.start() if following else len(data), name, int(marker[1])))
+        regions.append(Region(marker.end() + 1, following.start() if following else len(data), name, int(marker[1])))
         if name not in wanted and _NEEDS_EDIT.search(data, regions[-1].start, regions[-1].end):
             wanted.update(includers)
     return regions, wanted

@@ -43,17 +43,24 @@ def sources() -> list[Path]:
 @once
 def forwarders() -> dict[str, str]:
     """The text of each header that has no file of its own."""
-    aliases = cache.cached_toml(FOLDER / "aliases.toml")
-    own = {alias: f"#include <{header}>\n" for header, names in aliases.items() for alias in names}
-    return {**own, **device_library.forwarders()}
+    return {**forwarders_of(FOLDER / "aliases.toml"), **device_library.forwarders()}
+
+
+def forwarders_of(table: Path) -> dict[str, str]:
+    return {alias: f"#include <{header}>\n" for header, names in cache.cached_toml(table).items() for alias in names}
+
+
+def forwarding_folder(headers: dict[str, str]) -> Path:
+    folder = artifacts.folder() / f"include-{cache.digest(repr(headers))[:16]}"
+    for name, text in headers.items():
+        if not (folder / name).exists():
+            write_atomically(folder / name, text.encode())
+    return folder
 
 
 @once
 def include_flags() -> tuple[str, ...]:
-    folder = artifacts.folder() / f"include-{cache.digest(repr(forwarders()))[:16]}"
-    for name, text in forwarders().items():
-        if not (folder / name).exists():
-            write_atomically(folder / name, text.encode())
+    folder = forwarding_folder(forwarders())
     return tuple(flag for each in (*HEADER_FOLDERS, folder) for flag in ("-isystem", str(each)))
 
 

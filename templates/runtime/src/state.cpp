@@ -94,6 +94,7 @@ cudaError_t api_call(void (*body)(void*), void* context, bool survives) {
     try {
         if (all.fault && !survives) return record_error(all.fault);
         body(context);
+        if (all.blocking && all.busy) synchronize();
         return cudaSuccess;
     } catch (const ApiError& error) {
         return record_error(error.code);
@@ -106,6 +107,8 @@ cudaError_t api_call(void (*body)(void*), void* context, bool survives) {
         fail(unsupported.message);
     }
 }
+
+void make_calls_blocking() { state().blocking = true; }
 
 DeviceFacts device_facts() {
     DeviceFacts facts;

@@ -82,6 +82,7 @@ struct State {
 
     std::map<uintptr_t, Allocation> allocations;
     size_t allocated_bytes = 0, host_allocations = 0;
+    bool blocking = false;
 
     std::map<const char*, std::unique_ptr<Module>> modules;  // By manifest, which linked files share.
     const Image* first_image = nullptr;

@@ -15,6 +15,9 @@ cudaError_t record_error(cudaError_t error);
 // The handler takes the place of printing and exiting, and must throw.
 void set_failure_handler(void (*handler)(const char* message));
 
+// From now on no call returns before the device has done its work.
+void make_calls_blocking();
+
 struct DeviceFacts {
     std::string name, description, target;
     bool is_gpu, shares_host_memory;
