@@ -36,7 +36,6 @@ def emulated(program: Program, device_name: str) -> bytes:
     build = builder.build(watched=False)
     # Each core has a copy of the library, so a variable in it would have as many values.
     can_spread = builder.toolchain.is_clang and all(entry.kind != RegionKind.VARIABLE for entry in build.globals)
-    can_spread &= "atomic" not in program.source
     facts = (
         device.warp_size,
         device.strict_barriers,
