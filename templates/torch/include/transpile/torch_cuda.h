@@ -1,0 +1,80 @@
+// What PyTorch's CUDA libraries give an extension. There is one device and one stream, so a guard has nothing to do.
+#pragma once
+#include <ATen/Context.h>
+#include <ATen/DeviceGuard.h>
+#include <ATen/core/Tensor.h>
+#include <cuda.h>
+#include <cuda_runtime.h>
+
+#define C10_CUDA_API
+#define TORCH_CUDA_CPP_API
+#define TORCH_CUDA_CU_API
+#define C10_CUDA_CHECK(...)                                                                      \
+    do {                                                                                         \
+        const cudaError_t transpile_error = (__VA_ARGS__);                                       \
+        if (transpile_error != cudaSuccess) (void)cudaGetLastError();                            \
+        TORCH_CHECK(transpile_error == cudaSuccess, "CUDA error: ", cudaGetErrorString(transpile_error)); \
+    } while (0)
+#define AT_CUDA_CHECK C10_CUDA_CHECK
+#define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
+
+namespace c10::cuda {
+
+struct CUDAStream {
+    operator cudaStream_t() const { return nullptr; }
+    cudaStream_t stream() const { return nullptr; }
+    Device device() const { return Device(DeviceType::TRANSPILE_TENSOR_DEVICE); }
+    DeviceIndex device_index() const { return 0; }
+    StreamId id() const { return 0; }
+    bool query() const { return cudaStreamQuery(nullptr) == cudaSuccess; }
+    void synchronize() const { C10_CUDA_CHECK(cudaStreamSynchronize(nullptr)); }
+    bool operator==(const CUDAStream&) const { return true; }
+    bool operator!=(const CUDAStream&) const { return false; }
+};
+
+inline CUDAStream getCurrentCUDAStream(DeviceIndex = -1) { return {}; }
+inline CUDAStream getDefaultCUDAStream(DeviceIndex = -1) { return {}; }
+inline CUDAStream getStreamFromPool(bool = false, DeviceIndex = -1) { return {}; }
+inline void setCurrentCUDAStream(CUDAStream) {}
+inline DeviceIndex device_count() { return 1; }
+inline DeviceIndex current_device() { return 0; }
+inline void set_device(DeviceIndex) {}
+inline void device_synchronize() { C10_CUDA_CHECK(cudaDeviceSynchronize()); }
+inline void stream_synchronize(cudaStream_t stream) { C10_CUDA_CHECK(cudaStreamSynchronize(stream)); }
+
+struct CUDAGuard {
+    CUDAGuard() = default;
+    template <class Place> explicit CUDAGuard(const Place&) {}
+    ~CUDAGuard() {}
+    void set_device(Device) {}
+    void reset_device(Device) {}
+    void set_index(DeviceIndex) {}
+    void reset_stream(CUDAStream) {}
+};
+using OptionalCUDAGuard = CUDAGuard;
+using CUDAStreamGuard = CUDAGuard;
+using OptionalCUDAStreamGuard = CUDAGuard;
+
+}  // namespace c10::cuda
+
+namespace at::cuda {
+
+using namespace c10::cuda;
+
+inline cudaDeviceProp* getCurrentDeviceProperties()
+{
+    static cudaDeviceProp properties = [] {
+        cudaDeviceProp found;
+        C10_CUDA_CHECK(cudaGetDeviceProperties(&found, 0));
+        return found;
+    }();
+    return &properties;
+}
+inline cudaDeviceProp* getDeviceProperties(DeviceIndex) { return getCurrentDeviceProperties(); }
+inline int warp_size() { return 32; }
+inline bool is_available() { return true; }
+inline int64_t getNumGPUs() { return 1; }
+
+template <class Integer> constexpr Integer ATenCeilDiv(Integer a, Integer b) { return (a + b - 1) / b; }
+
+}  // namespace at::cuda

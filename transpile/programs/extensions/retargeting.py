@@ -1,0 +1,71 @@
+"""Edits an extension's preprocessed host code, so that what it calls CUDA is the device that its tensors are on."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from transpile.core.diagnostics import Span, reject
+from transpile.core.splicing import Edit, spliced
+from transpile.host.texts import Region, regions_of
+
+TensorDevice = Literal["CPU", "MPS"]
+
+_DEVICE_OF = {
+    "c10/core/Device.h": "type_",
+    "c10/core/TensorImpl.h": "device_type()",
+    "ATen/core/TensorBase.h": "device().type()",
+    "ATen/core/DeprecatedTypeProperties.h": "device_type()",
+}
+"""PyTorch's classes that have an `is_cuda`, and how each knows its device."""
+_TENSOR = "ATen/core/TensorBase.h"
+_IS_CUDA = re.compile(rb"(bool )?\bis_cuda\b(?=\(\))")
+_UNTYPED_DATA = re.compile(rb"(?<=return )this->unsafeGetTensorImpl\(\)->(?:mutable_)?data\(\)(?=;)")
+_TYPED_DATA = re.compile(rb"(?<=[T>]\* )(const_|mutable_|)data_ptr\(\) const;")
+_CUDA_NAME = re.compile(
+    rb'"(?:\\.|[^"\\\n])*"|\b(?:k|(?:DeviceType|DispatchKey|Backend)\s*::\s*(?:Autograd|Autocast)?)(CUDA)\b'
+)
+_CPU_CASE = re.compile(rb"\bcase\s[\w:\s]*?(?:\bk|DeviceType\s*::\s*)(CPU)\s*:(?!:)")
+_CUDA_CASE = re.compile(_CPU_CASE.pattern.replace(b"CPU", b"CUDA"))
+
+
+def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
+    edits: list[Edit] = []
+    for region in regions_of(text):
+        if region.file.startswith(f"{torch_headers}/"):
+            edits += _in_pytorch(text, region, region.file.removeprefix(f"{torch_headers}/"), device)
+        elif text.find(b"CUDA", region.start, region.end) >= 0:
+            edits += _in_extension(text, region, device)
+    tensor = torch_headers / _TENSOR
+    if f'"{tensor}"'.encode() in text and not all(
+        any(mark in edit.text for edit in edits) for mark in ("address_of", "require_type")
+    ):
+        reject("E1301", Span(str(tensor)), "this PyTorch defines `data_ptr` in a way that transpile does not know")
+    return spliced(text, edits)
+
+
+def _in_pytorch(text: bytes, region: Region, header: str, device: TensorDevice) -> Iterator[Edit]:
+    """PyTorch's own inline code keeps the old meaning of `is_cuda`, under another name."""
+    for found in _IS_CUDA.finditer(text, region.start, region.end):
+        ours = ""
+        if found[1] and header in _DEVICE_OF:
+            ours = f"bool is_cuda() const {{ return {_DEVICE_OF[header]} == ::c10::DeviceType::{device}; }} "
+        yield Edit(*found.span(), f"{ours}{'bool ' if found[1] else ''}is_nvidia")
+    if header != _TENSOR:
+        return
+    for found in _UNTYPED_DATA.finditer(text, region.start, region.end):
+        yield Edit(*found.span(), f"::transpile::pytorch::address_of(*this, {found[0].decode()})")
+    # The typed forms are compiled into PyTorch's library. They get definitions here, over the untyped ones.
+    for found in _TYPED_DATA.finditer(text, region.start, region.end):
+        check = "::transpile::pytorch::require_type(*this, int(::c10::CppTypeToScalarType<std::remove_cv_t<T>>::value))"
+        untyped = "const_data_ptr()" if found[1] == b"const_" else "mutable_data_ptr()"
+        yield Edit(found.end() - 1, found.end(), f" {{ {check}; return (T*){untyped}; }}")
+
+
+def _in_extension(text: bytes, region: Region, device: TensorDevice) -> Iterator[Edit]:
+    for found in _CUDA_NAME.finditer(text, region.start, region.end):
+        if found[1]:
+            yield Edit(*found.span(1), device)
+    # A switch cannot have two cases for the CPU, and the one that launches kernels is wanted.
+    if device == "CPU" and _CUDA_CASE.search(text, region.start, region.end):
+        yield from (Edit(*found.span(1), "CUDA") for found in _CPU_CASE.finditer(text, region.start, region.end))
