@@ -22,7 +22,10 @@ REPLACED = {
 """Packages, each with the module whose `contents(name)` gives the names in it and in its submodules, or None."""
 SUPPLIED = {"numba": "transpile.live.numba_cuda.modules"}
 """The same, for packages that are replaced only where they are not installed."""
-PATCHED: dict[str, str] = {}
+PATCHED = {
+    "torch": "transpile.programs.extensions.hooks:patch_torch",
+    "torch.utils.cpp_extension": "transpile.programs.extensions.hooks:patch_extensions",
+}
 """Modules that are imported as usual, each with the `module:function` that is then given it and the `Settings`."""
 
 Contents = Mapping[str, Any]
