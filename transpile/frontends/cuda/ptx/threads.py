@@ -1,0 +1,81 @@
+"""What a warp or a block does together, and what stops a thread."""
+
+from collections.abc import Callable
+
+from transpile.frontends.cuda.ptx.operation import Operation
+from transpile.frontends.cuda.ptx.values import Unsupported, Value, call, cast, expression, library
+
+_SHUFFLES = {"idx": "", "up": "_up", "down": "_down", "bfly": "_xor"}
+
+
+def _truth(value: Value) -> Value:
+    return expression(f"{value} != 0", "pred")
+
+
+def _shuffle(op: Operation) -> None:
+    op.need("sync")
+    mode = op.need(*_SHUFFLES)
+    value, lane, limits, mask = op.sources("u32", "u32", "u32", "u32")
+    target, *in_range = op.operand(0).split("|")
+    if limits.known == (0 if mode == "up" else 31) and not in_range:
+        lane = lane if lane.known is not None and lane.known < 32 else expression(f"{lane} & 31", "u32")
+        op.result(call(f"__shfl{_SHUFFLES[mode]}_sync", "u32", mask, value.code, lane))
+        return
+    source = op.keep(library(f"shfl_{mode}_source", "s32", lane, limits))
+    op.write(target, library("shfl_from", "u32", mask, value, source))
+    for predicate in in_range:
+        op.write(predicate, expression(f"{source} >= 0", "pred"))
+
+
+def _vote(op: Operation) -> None:
+    op.need("sync")
+    mode = op.need("all", "any", "uni", "ballot")
+    predicate, mask = op.sources("pred", "u32")
+    outcome = call(f"__{mode}_sync", "u32", mask, predicate)
+    op.result(outcome if mode == "ballot" else _truth(outcome))
+
+
+def _match(op: Operation) -> None:
+    op.need("sync")
+    value, mask = op.sources(op.type, "u32")
+    if op.need("any", "all") == "any":
+        op.result(call("__match_any_sync", "u32", mask, value.code))
+        return
+    lanes = op.keep(library("match_all", "u32", mask, value, of=op.type))
+    targets = op.operand(0).split("|")
+    op.write_each(targets, [lanes, _truth(lanes)][: len(targets)])
+
+
+def _reduce(op: Operation) -> None:
+    op.need("sync")
+    if op.type not in ("u32", "s32"):
+        raise Unsupported
+    value, mask = op.sources(op.type, "u32")
+    op.result(call(f"__reduce_{op.need('add', 'min', 'max', 'and', 'or', 'xor')}_sync", op.type, mask, value.code))
+
+
+def _barrier(op: Operation) -> None:
+    op.ignore("cta|aligned")
+    if op.take("warp") and op.need("sync"):
+        op.perform(call("__syncwarp", "", op.read(op.operand(0), "u32")))
+    elif op.need("sync", "red") == "red":
+        mode = op.need("popc", "and", "or")
+        _, predicate = op.sources("u32", "pred")
+        outcome = call(f"__syncthreads_{'count' if mode == 'popc' else mode}", "s32", predicate)
+        op.result(cast(outcome, "u32") if mode == "popc" else _truth(outcome))
+    elif len(op.operands) == 1:
+        op.perform("__syncthreads()")
+    else:
+        op.perform(library("named_barrier", "", *(op.read(operand, "u32") for operand in op.operands)))
+
+
+INSTRUCTIONS: dict[str, Callable[[Operation], None]] = {
+    **dict.fromkeys(("bar", "barrier"), _barrier),
+    **dict.fromkeys(("trap", "brkpt"), lambda op: op.perform("__trap()")),
+    "shfl": _shuffle,
+    "vote": _vote,
+    "match": _match,
+    "redux": _reduce,
+    "activemask": lambda op: op.result(call("__activemask", "u32")),
+    "nanosleep": lambda op: op.perform(call("__nanosleep", "", op.read(op.operand(0), "u32"))),
+}
