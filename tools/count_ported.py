@@ -24,6 +24,7 @@ from transpile.frontends.source import Source
 from transpile.options import TargetName
 from transpile.pipeline import porting
 from transpile.project.discovery import SourceFile, find_sources
+from transpile.project.settings import OptionValues
 from transpile.project.workers import map_in_workers
 from transpile.runtimes import hip, metal
 from transpile.runtimes.emulator.opencl import OpenClEmulator
@@ -47,7 +48,14 @@ class Found:
     refused: dict[tuple[TargetName, str, int], str] = field(default_factory=dict)
     uncompiled: dict[tuple[TargetName, str, int], str] = field(default_factory=dict)
     """Kernels that are reported as ported, with the reason why no compiler could confirm that."""
+    reasons: dict[tuple[TargetName, str, int], str] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+
+    def add(self, other: "Found") -> None:
+        self.ported |= other.ported
+        self.refused |= other.refused
+        self.uncompiled |= other.uncompiled
+        self.reasons |= other.reasons
 
     def fate(self, keys: list[tuple[TargetName, str, int]]) -> str:
         """What became of the definition whose head has these lines."""
@@ -105,6 +113,7 @@ def port_file(targets: tuple[TargetName, ...], uncompiled: tuple[TargetName, ...
         for target in targets:
             port = porting.port_source(source, target)
             refused = {key(target, refusal.span): refusal.diagnostics[0].code for refusal in port.refusals}
+            found.reasons |= {key(target, refusal.span): str(refusal.diagnostics[0]) for refusal in port.refusals}
             spans = [*(kernel.span for kernel in port.program.kernels), *(span for _, span in port.kept)]
             try:
                 if port.program.kernels and target not in uncompiled:
@@ -117,8 +126,8 @@ def port_file(targets: tuple[TargetName, ...], uncompiled: tuple[TargetName, ...
             except (Error, CompileError) as error:
                 found.faults.append(f"{file.path}: the {target} port does not compile: {str(error)[:400]}")
             found.refused |= refused
-    except Error:
-        pass
+    except Error as error:
+        found.faults.append(f"{file.path}: cannot be read: {str(error)[:400]}")
     except Exception as error:
         found.faults.append(f"{file.path}: {type(error).__name__}: {str(error)[:400]}")
     return found
@@ -145,21 +154,26 @@ def main() -> None:
     given = parser.parse_args()
     targets, rows = parse_targets(given.to), []
     work = partial(port_file, targets, parse_targets(*given.no_compile))
-    for folder in given.folders:
-        files = find_sources([folder], {"instantiate": given.instantiate, "defines": given.D}, ["*.py"])
-        total = Found()
-        for found in map_in_workers(work, files, lambda file: Found(faults=[f"{file.path}: died"]), given.jobs):
-            total.ported |= found.ported
-            total.refused |= found.refused
-            total.uncompiled |= found.uncompiled
-            for fault in found.faults:
-                print(fault, flush=True)
-        heads = definitions(folder)
-        for target in targets:
-            fates = [total.fate([(target, path, line) for line in lines]) for path, lines in heads]
-            print(f"{folder} {target}: {summary(Counter(fates))}", flush=True)
-            for (path, lines), fate in zip(heads, fates, strict=True):
-                rows.append({"file": path, "line": lines[0], "target": target, "fate": fate})
+    settings: OptionValues = {"instantiate": given.instantiate, "defines": given.D}
+    files = [file for folder in given.folders for file in find_sources([folder], settings, ["*.py"])]
+    total = Found()
+    for found in map_in_workers(work, files, lambda file: Found(faults=[f"{file.path}: died"]), given.jobs):
+        total.add(found)
+        for fault in found.faults:
+            print(fault, flush=True)
+    heads = {folder: definitions(folder) for folder in given.folders}
+    for target in targets:
+        overall: Counter[str] = Counter()
+        for folder in given.folders:
+            fates: Counter[str] = Counter()
+            for path, lines in heads[folder]:
+                keys = [(target, path, line) for line in lines]
+                fates[fate := total.fate(keys)] += 1
+                reason = next((total.reasons[key] for key in keys if key in total.reasons and fate != "ported"), "")
+                rows.append({"file": path, "line": lines[0], "target": target, "fate": fate, "reason": reason})
+            print(f"{folder} {target}: {summary(fates)}")
+            overall += fates
+        print(f"all {target}: {summary(overall)}")
     if given.json:
         given.json.write_text(json.dumps(rows, indent=1))
 
