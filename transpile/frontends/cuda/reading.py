@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
 from transpile.core.paths import same_file
+from transpile.frontends.cuda import ptx
 from transpile.frontends.cuda.clang import headers
 from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.frontends.cuda.clang.unit import Input, Unit, macro_definitions
@@ -93,6 +94,8 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
         kernel_index = _with_headers(
             replace(kernel_index.unit.input, appendix=kernel_index.unit.input.appendix + appendix), project, notes
         )
+    if without_ptx := ptx.rewritten(kernel_index):
+        kernel_index = _with_headers(without_ptx, project, notes)
     requests = dict(_requests(kernel_index, notes))
     names = [*requests, *extra, *lost_instances.dropped_launches(kernel_index)]
     names += lost_instances.default_instances(kernel_index, names)

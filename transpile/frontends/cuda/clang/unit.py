@@ -50,6 +50,15 @@ class Extent(NamedTuple):
     end: int
 
 
+class Rewrite(NamedTuple):
+    """The bytes of a file that stand for inline PTX, and what the user wrote there."""
+
+    file: str
+    start: int
+    end: int
+    original: str
+
+
 @frozen
 class Dialect:
     """What reading a close relative of CUDA, such as HIP, adds. Headers under `templates/` count as ours."""
@@ -77,6 +86,7 @@ class Input:
     """Our own code, parsed as if it followed `text`. Its offsets lie beyond the main file's `data`."""
     overlay: tuple[tuple[str, bytes], ...] = ()
     """Headers' names, each with the contents to read in place of the file's."""
+    rewrites: tuple[Rewrite, ...] = ()
 
 
 class Unit:
