@@ -108,7 +108,7 @@ class _MetalExecutable(Executable):
         self._pipelines: dict[str, Any] = {}
         self._variables = {variable.name: device.allocate(variable.type.size) for variable in program.variables}
         for variable in program.variables:
-            self._variables[variable.name].write(memoryview(variable.initial or bytes(variable.type.size)))
+            self._variables[variable.name].write(memoryview((variable.initial or b"").ljust(variable.type.size, b"\0")))
 
     def _pipeline(self, kernel: Kernel, threads: int) -> Any:
         """Made at a kernel's first launch, so that one which this GPU does not support stops no other."""
