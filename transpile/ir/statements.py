@@ -192,6 +192,16 @@ class Entry:
 
 
 @frozen
+class Instruction:
+    """The PTX instruction that does what a function does. Its operands are the function's parameters."""
+
+    text: str
+    architecture: int
+    """The first `__CUDA_ARCH__` that has it."""
+    immediates: tuple[int, ...] = ()
+
+
+@frozen
 class Function(Node):
     name: str
     params: tuple[Variable, ...]
@@ -201,6 +211,7 @@ class Function(Node):
     inline: bool | None = None
     """True for `__forceinline__`, False for `__noinline__`."""
     comment: str = field(default="", compare=False)
+    instruction: Instruction | None = None
     walked: list[Node] = field(default_factory=list, init=False, repr=False, compare=False)
     """`walk` keeps the nodes here, since most passes only look at most functions."""
 

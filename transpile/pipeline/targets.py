@@ -33,6 +33,7 @@ from transpile.passes.lower_fp64 import lower_fp64
 from transpile.passes.memory_functions import lower_memory_functions
 from transpile.passes.metal_buffers import pack_parameters
 from transpile.passes.naming import name_everything
+from transpile.passes.native_instructions import use_native_instructions
 from transpile.passes.nesting import limit_nesting
 from transpile.passes.overlaps import let_buffers_overlap, let_types_overlap
 from transpile.passes.punning import allow_punning
@@ -58,6 +59,7 @@ def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
 
 # While pointers are still generic, as in CUDA. Whatever these add is given its spaces with the user's code.
 _IN_CUDAS_TERMS: tuple[Pass, ...] = (
+    use_native_instructions,  # before any pass adds a parameter
     lower_reporting,
     lower_memory_functions,
     flush_denormals,
