@@ -1,5 +1,6 @@
 """Makes `double` out of integers and floats, where the target has none."""
 
+from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
@@ -11,8 +12,10 @@ from transpile.passes.lower_fp64.approximation import approximate
 from transpile.passes.lower_fp64.narrowing import fold_constants, narrow
 from transpile.passes.lower_fp64.software import use_software
 from transpile.passes.updates import expand_updates
+from transpile.rulebook.library import ir_name
 from transpile.rulebook.rule import holds_double
 
+_MOST_INLINED = 64
 _NOTES: dict[Fp64, tuple[str, str]] = {
     "exact": (
         "`double` arithmetic is done in software from here on: exactly, but many times slower than `float`",
@@ -47,7 +50,17 @@ def lower_fp64(module: ir.Module, context: Context) -> ir.Module:
     if context.options.fp64 != "exact":
         module = approximate(module, context)
     module = _without_updates(fold_constants(expand_builtins(module, context)))
-    return expand_builtins(use_software(module), context)
+    return _outline_operations(expand_builtins(use_software(module), context))
+
+
+def _outline_operations(module: ir.Module) -> ir.Module:
+    """An operation is inlined only where it has few uses. Hundreds of copies take a compiler minutes."""
+    uses = Counter(node.function for node in ir.walk(*module.functions) if isinstance(node, ir.Call))
+    operations = {ir_name(f"f64_{name}") for name in ("add", "sub", "mul", "div", "sqrt")}
+    if sum(uses[name] for name in operations) <= _MOST_INLINED:
+        return module
+    functions = tuple(replace(f, inline=False) if f.name in operations else f for f in module.functions)
+    return replace(module, functions=functions)
 
 
 def _without_updates(module: ir.Module) -> ir.Module:

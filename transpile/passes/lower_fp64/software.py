@@ -71,6 +71,8 @@ def _literal(value: float, text: str) -> ir.Expr:
 def _to_double(operand: ir.Expr, node: ir.Convert) -> ir.Expr:
     if operand.type == ir.F32:
         return library_call("f64_from_float", (operand,), node.type, node.span)
+    if build.promoted(operand.type) == ir.I32:
+        return library_call("f64_from_int", (build.convert(operand, ir.I32),), node.type, node.span)
     name, whole = ("f64_from_ulong", ir.U64) if operand.type == ir.U64 else ("f64_from_long", ir.I64)
     return library_call(name, (build.convert(operand, whole),), node.type, node.span)
 
