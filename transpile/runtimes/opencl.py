@@ -148,15 +148,12 @@ class OpenClDevice(Device):
             disk_cache.put(key, b"passed")
         return ""
 
-    def _optimises_soundly(self, source: str) -> bool:
-        """Oclgrind cannot run all that its optimiser makes. PoCL's gets barriers in branches wrong."""
-        return self.name != "oclgrind" and not (self.name.startswith("pocl") and "barrier" in source)
-
     def _compile(self, source: str, options: tuple[str, ...]) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
             text = source.encode(errors="replace").decode()
-            own = ["-w"] if self._optimises_soundly(source) else ["-w", "-cl-opt-disable"]
+            # Oclgrind cannot run all that its optimizer makes.
+            own = ["-w", "-cl-opt-disable"] if self.name == "oclgrind" else ["-w"]
             return cl.Program(self.context, text).build([*options, *own], cache_dir=False)
 
     def build(self, program: Program) -> Executable:

@@ -10,13 +10,14 @@ from transpile.passes.gotos import structure_function
 
 
 def nest_late_returns(function: ir.Function, calls: Calls) -> ir.Function:
-    """Ensures: after the last operation that waits, such a function runs to its end, and `if` skips what is left."""
+    """Ensures: from the last statement that waits, such a function runs to its end, and `if` skips what is left."""
     waiting = [position for position, statement in enumerate(function.body) if calls.company(statement)]
     if function.returns != ir.VOID or not waiting:
         return function
-    head, tail = function.body[: waiting[-1] + 1], ir.Block(function.body[waiting[-1] + 1 :])
+    head, tail = function.body[: waiting[-1]], ir.Block(function.body[waiting[-1] :])
     avoidable = any(
-        isinstance(node, ir.Return) or (isinstance(node, ir.If) and calls.company(node)) for node in ir.walk(*head)
+        isinstance(node, ir.Return) or (isinstance(node, ir.If) and calls.company(node))
+        for node in ir.walk(*head, tail.body[0])
     )
     if not avoidable or not any(escaping_jumps(tail)):
         return function
