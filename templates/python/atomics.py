@@ -1,4 +1,4 @@
-"""Support code for the atomic minimum and maximum of floats. As in Numba, each returns the value it first read."""
+"""Support code for atomics that CUDA lacks. As in Numba, a float's minimum and maximum return the value first read."""
 
 import math
 
@@ -43,3 +43,21 @@ def atomic_nanmin(element, value):
     if not math.isnan(value):
         lower_to(element, first, value)
     return first
+
+
+def atomic_inc(element, limit):
+    zero, one = machine.like(limit, 0), machine.like(limit, 1)
+    seen = element[()]
+    while True:
+        old, seen = seen, machine.swap_bits(element, seen, zero if seen >= limit else seen + one)
+        if seen == old:
+            return old
+
+
+def atomic_dec(element, limit):
+    zero, one = machine.like(limit, 0), machine.like(limit, 1)
+    seen = element[()]
+    while True:
+        old, seen = seen, machine.swap_bits(element, seen, limit if seen == zero or seen > limit else seen - one)
+        if seen == old:
+            return old

@@ -5,7 +5,7 @@ The files here are never imported. They are Numba's Python, which our own front 
 
 import math
 
-from numba import cuda
+from numba import cuda, uint64
 
 from transpile import machine
 
@@ -22,6 +22,11 @@ def slice_bound(index, length):
 def stepped_slice_bound(index, length, step):
     lowest = -1 if step < 0 else 0
     return max(index + length, lowest) if index < 0 else min(index, length + lowest)
+
+
+def reshaped_extent(extent, others, size):
+    """A negative extent stands for whatever the others leave."""
+    return extent if extent >= 0 else machine.divide(size, others) if others > 0 else 0
 
 
 def range_length(start, stop, step):
@@ -69,6 +74,13 @@ def floor_of_quotient(a, b):
 
 def rest_of_quotient(a, b):
     return cuda.fma(-math.floor(a / b), b, a)
+
+
+def compare_integers(a, b):
+    """The sign of `a - b`, exactly, where one is signed and the other is a `uint64`."""
+    if a < 0 or b < 0:
+        return -1 if a < 0 else 1
+    return int(uint64(a) > uint64(b)) - int(uint64(a) < uint64(b))
 
 
 def min_or_nan(a, b):

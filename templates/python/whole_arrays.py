@@ -14,6 +14,14 @@ def fill(array, value):
                 fill(array[i], value)
 
 
+def copy(array, values):
+    for i in range(len(array)):
+        if array.ndim == 1:
+            array[i] = values[i]
+        else:
+            copy(array[i], values[i])
+
+
 def contains(array, value):
     found = False
     for item in array:

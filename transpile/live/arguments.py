@@ -38,7 +38,7 @@ def launch_facts(args: Sequence[Any], threads: int) -> tuple[bool, bool, bool]:
             compact = compact and 0 < arg.size <= COMPACT_LIMIT and arg.memory.size <= COMPACT_LIMIT * arg.itemsize
             offsets = offsets or arg.offset != 0
         elif isinstance(arg, np.void):
-            on_host.append(np.frombuffer(arg, np.uint8))
+            on_host.append(np.asarray(arg))
         elif isinstance(arg, np.ndarray):
             on_host.append(arg)
             reach = sum(abs(stride) * extent for stride, extent in zip(arg.strides, arg.shape, strict=True))

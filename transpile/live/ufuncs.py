@@ -161,4 +161,4 @@ def _merge_axes(arrays: list[Any], shape: Shape) -> list[Any]:
 
 def broadcast_strides(array: Any, shape: Shape) -> Shape:
     own = (0 if extent == 1 else stride for extent, stride in zip(array.shape, array.strides, strict=True))
-    return (*[0] * (len(shape) - array.ndim), *own)
+    return (*[0] * (len(shape) - array.ndim), *own)[array.ndim - min(array.ndim, len(shape)) :]

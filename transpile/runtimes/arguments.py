@@ -39,7 +39,7 @@ class Arguments:
     def _add_array(self, name: str, type_: DataType, value: Any, key: Key) -> None:
         value = as_array(value)
         if isinstance(value, np.void) and type_.kind == "ndarray":
-            value = np.frombuffer(value, value.dtype).reshape(())  # The record itself, for the kernel writes to it.
+            value = np.asarray(value)  # The record itself, for the kernel writes to it.
         if isinstance(value, DeviceArray):
             if (value.device.language, value.device.name) != (self._device.language, self._device.name):
                 self._reject(name, f"is on the {value.device.language} device `{value.device.name}`", "copy it over")

@@ -24,6 +24,8 @@ def data_type(type_: t.Type, *, const: bool = False) -> DataType:
 
 def tuple_dtype(type_: t.Tuple) -> np.dtype[Any]:
     """The struct in which a tuple of numbers is passed. Raises TypeError for any other tuple."""
+    if not type_.items:
+        raise TypeError("a tuple argument may not be empty")
 
     def dtype_of(item: t.Type) -> np.dtype[Any]:
         if not isinstance(item, t.Number | t.Tuple):

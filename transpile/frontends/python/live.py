@@ -16,7 +16,7 @@ import libcst as cst
 import numpy as np
 
 from transpile.core.diagnostics import NOWHERE, Span, refuse
-from transpile.frontends.python import foreign
+from transpile.frontends.python import exec_sources, foreign
 from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries, syntax
 from transpile.frontends.python.script.objects import Found, Function, Jit, Namespace, Signature, Symbol
@@ -124,12 +124,16 @@ def _parse(function: types.FunctionType) -> tuple[syntax.File, syntax.Definition
     """Only the function's own lines are parsed, unless it is a lambda, which may stand anywhere in a statement."""
     code = function.__code__
     place = Span(code.co_filename, code.co_firstlineno)
-    try:
-        lines, first = inspect.getsourcelines(code)
-        whole = "".join(inspect.findsource(code)[0])
-    except (OSError, SyntaxError):
-        hint = "define it in a file or a notebook, not with `exec` or at the interactive prompt"
-        refuse("E0613", NOWHERE, f"the source of `{function.__name__}` cannot be found", hint)
+    if whole := exec_sources.source_of(code):
+        first = code.co_firstlineno
+        lines = inspect.getblock(whole.splitlines(keepends=True)[first - 1 :])
+    else:
+        try:
+            lines, first = inspect.getsourcelines(code)
+            whole = "".join(inspect.findsource(code)[0])
+        except (OSError, SyntaxError):
+            hint = "define it in a file or a notebook; what `exec` defines is found only under `transpile run`"
+            refuse("E0613", NOWHERE, f"the source of `{function.__name__}` cannot be found", hint)
     if not _is_current(code, whole):
         refuse("E0613", place, f"the file has changed since `{function.__name__}` was defined", "import it again")
     if code.co_name == "<lambda>":

@@ -2,14 +2,17 @@
 
 import contextlib
 import copy as copying
+import ctypes
 from collections.abc import Iterator
-from typing import Any, Self
+from importlib import import_module
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
-from transpile.runtimes.arrays import DeviceArray, as_array, as_view, contiguity, host_bytes
+from transpile.live.numba_cuda.driver import Stream
+from transpile.runtimes.arrays import DeviceArray, as_array, as_view, host_bytes
 from transpile.runtimes.memory import Memory
 
 errmsg_contiguous_buffer = (
@@ -37,6 +40,15 @@ class DeviceNDArrayBase(DeviceArray):
     def gpu_data(self) -> DeviceArray:
         """What another array can be made over."""
         return self
+
+    @property
+    def device_ctypes_pointer(self) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self.interface()["data"][0])
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What `numba.typeof` asks for."""
+        return import_module("numba").typeof(self.unfetched()[()] if self.is_record else self.unfetched())
 
     @property
     def alloc_size(self) -> int:
@@ -70,6 +82,8 @@ class DeviceNDArrayBase(DeviceArray):
         if ary.size:
             sentry_contiguous(self)
             source = _geometry(ary)
+            if not isinstance(ary, np.ndarray | np.void):
+                sentry_contiguous(source)
             _require_compatible(self.unfetched(), source, same_strides=not isinstance(ary, np.ndarray))
             values = as_array(ary)
             self.store(np.reshape(values.on_host() if isinstance(values, DeviceArray) else values, self.shape))
@@ -156,6 +170,13 @@ class MappedNDArray(np.ndarray):  # type: ignore[type-arg,unused-ignore]
     """The host and kernels see the same elements, because each launch copies it in and out as any NumPy array."""
 
     __cuda_ndarray__ = True
+    stream: Any = 0
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        # The pointer must stay valid for as long as this array lives.
+        array = vars(self).setdefault("_device_view", _mapped(np.asarray(self)))
+        return dict(array.bind(self.stream).__cuda_array_interface__)
 
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
         return _mapped(self).copy_to_host(ary)
@@ -166,6 +187,9 @@ class MappedNDArray(np.ndarray):  # type: ignore[type-arg,unused-ignore]
 
 class ManagedNDArray(MappedNDArray):
     pass
+
+
+Streamed = TypeVar("Streamed", bound=DeviceNDArrayBase | MappedNDArray)
 
 
 def is_cuda_ndarray(obj: Any) -> bool:
@@ -182,12 +206,10 @@ def require_cuda_ndarray(obj: Any) -> None:
 
 
 def from_cuda_array_interface(desc: Any, owner: Any = None, sync: bool = True) -> DeviceNDArray:
-    return DeviceNDArray.described_by(desc, session.device())
+    return _on_stream(DeviceNDArray.described_by(desc, session.device()), Stream(n) if (n := desc.get("stream")) else 0)
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> DeviceNDArray:
-    if isinstance(obj, MappedNDArray):
-        return _mapped(obj)
     if not is_cuda_array(obj):
         raise TypeError("*obj* doesn't implement the cuda array interface.")
     return from_cuda_array_interface(obj.__cuda_array_interface__)
@@ -225,9 +247,7 @@ def device_array(
     shape: Any, dtype: DTypeLike = np.float64, strides: Any = None, order: str = "C", stream: Any = 0
 ) -> DeviceNDArray:
     strides = (strides,) if isinstance(strides, int) else strides
-    array = DeviceNDArray.empty(session.device(), _shape(shape), dtype, order, strides)
-    array.stream = stream
-    return array
+    return _on_stream(DeviceNDArray.empty(session.device(), _shape(shape), dtype, order, strides), stream)
 
 
 def device_array_like(ary: Any, stream: Any = 0) -> DeviceNDArray:
@@ -251,11 +271,11 @@ def mapped_array(
     portable: bool = False,
     wc: bool = False,
 ) -> MappedNDArray:
-    return pinned_array(shape, dtype, strides, order).view(MappedNDArray)
+    return _on_stream(pinned_array(shape, dtype, strides, order).view(MappedNDArray), stream)
 
 
 def mapped_array_like(ary: Any, stream: Any = 0, portable: bool = False, wc: bool = False) -> MappedNDArray:
-    return pinned_array_like(ary).view(MappedNDArray)
+    return _on_stream(pinned_array_like(ary).view(MappedNDArray), stream)
 
 
 def managed_array(
@@ -266,7 +286,7 @@ def managed_array(
     stream: Any = 0,
     attach_global: bool = True,
 ) -> ManagedNDArray:
-    return pinned_array(shape, dtype, strides, order).view(ManagedNDArray)
+    return _on_stream(pinned_array(shape, dtype, strides, order).view(ManagedNDArray), stream)
 
 
 @contextlib.contextmanager
@@ -281,12 +301,24 @@ def mapped(*arylist: Any, stream: Any = 0) -> Iterator[Any]:
     yield arrays[0] if len(arrays) == 1 else arrays
 
 
-def sentry_contiguous(ary: Any) -> None:
-    """An axis that is broadcast takes no memory, and does not count."""
+def array_core(ary: Any) -> NDArray[Any]:
+    """Without the repeats along the axes that are broadcast, which take no memory."""
     geometry = _geometry(ary)
-    core = geometry[(*(slice(None) if stride else slice(1) for stride in geometry.strides), ...)]
-    if not any(contiguity(core)):
+    return geometry[(*(slice(None) if stride else slice(1) for stride in geometry.strides), ...)]
+
+
+def is_contiguous(ary: Any) -> bool:
+    return array_core(ary).flags.c_contiguous
+
+
+def sentry_contiguous(ary: Any) -> None:
+    if not array_core(ary).flags.forc:
         raise ValueError(errmsg_contiguous_buffer)
+
+
+def _on_stream(array: Streamed, stream: Any) -> Streamed:
+    array.stream = stream
+    return array
 
 
 def _mapped(array: NDArray[Any]) -> DeviceNDArray:
@@ -307,8 +339,7 @@ def _require_compatible(first: NDArray[Any], second: NDArray[Any], *, same_strid
     if first.squeeze().shape != second.squeeze().shape:
         raise ValueError(f"incompatible shape: {first.shape} and {second.shape}")
     if same_strides and first.size and first.squeeze().strides != second.squeeze().strides:
-        sentry_contiguous(second)
-        raise ValueError(f"incompatible strides: {first.strides} and {second.strides}")
+        raise ValueError(f"incompatible strides: {first.strides} vs. {second.strides}")
 
 
 def _shape(shape: Any) -> tuple[int, ...]:

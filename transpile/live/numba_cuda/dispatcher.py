@@ -5,6 +5,7 @@ import inspect
 import itertools
 import types
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from transpile.frontends.python import types as t
 from transpile.live import generated, session
 from transpile.live.callables import Kernel
 from transpile.live.definitions import LiveDefinition
+from transpile.live.numba_cuda.devicearray import as_cuda_array, is_cuda_array
 from transpile.live.numba_cuda.types import is_signature, read_signature
 from transpile.live.snapshots import snapshot
 from transpile.runtimes.arrays import DeviceArray, as_array
@@ -21,6 +23,8 @@ from transpile.runtimes.function import Extents
 
 CUDA = foreign.LibraryName("numba.cuda")
 """For the globals of the kernels that we write."""
+_NUMBERS = (int, float, complex, np.number, np.bool_)
+_KNOWN = (DeviceArray, np.ndarray, *_NUMBERS)
 _OPTIONS = frozenset(
     {*foreign.NUMBA_OPTIONS, "opt", "lineinfo", "cache", "lto", "shared_memory_carveout", "max_registers"}
     | {"boundscheck", "nopython", "nogil", "error_model", "target_backend", "_nrt"}
@@ -50,6 +54,7 @@ class CUDADispatcher(Kernel, foreign.Decorated):
 
     def __init__(self, function: types.FunctionType, signatures: list[Any], options: dict[str, Any]) -> None:
         kept = {name: options[name] for name in foreign.NUMBA_OPTIONS if options.get(name)}
+        self.extensions = list(kept.pop("extensions", ()))
         foreign.Decorated.__init__(self, function, ("numba.cuda", kept, list(map(read_signature, signatures))))
         if not options.get("device") and any(found[0] not in (None, t.NONE) for found in self.decoration[2]):
             raise TypeError("CUDA kernel must have void return type.")
@@ -60,6 +65,9 @@ class CUDADispatcher(Kernel, foreign.Decorated):
         self.targetoptions, self._signatures, self.specialized = options, signatures, len(signatures) == 1
         self._has_star = bool(function.__code__.co_flags & inspect.CO_VARARGS)
         self._spreaders: dict[str, CUDADispatcher] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"transpile does not provide `{name}` of Numba's kernels")
 
     def __repr__(self) -> str:
         return f"CUDADispatcher({self.py_func!r})"
@@ -79,6 +87,11 @@ class CUDADispatcher(Kernel, foreign.Decorated):
     ) -> Callable[..., None]:
         return self[griddim, blockdim, stream, sharedmem]
 
+    def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Callable[..., None]:
+        if ntasks < 0:
+            raise ValueError(f"Can't create ForAll with negative task count: {ntasks}")
+        return super().forall(ntasks, tpb, stream, sharedmem)
+
     def specialize(self, *args: Any) -> "CUDADispatcher":
         """A dispatcher for the types of these arguments alone."""
         if self.specialized:
@@ -87,16 +100,22 @@ class CUDADispatcher(Kernel, foreign.Decorated):
         return CUDADispatcher(self.py_func, [signature], self.targetoptions)
 
     def _launch(self, grid: Extents, block: Extents, shared_mem: int, *args: Any) -> None:
-        kernel, args = self._resolved(args)
+        afterwards: list[Callable[[], object]] = []
+        kernel, args = self._resolved(args, afterwards)
         Kernel._launch(kernel, grid, block, shared_mem, *args)
+        for retrieve in afterwards:
+            retrieve()
 
     def _most_block_threads(self, args: tuple[Any, ...], threads: int) -> int | None:
-        return Kernel._most_block_threads(*self._resolved(args), threads)
+        return Kernel._most_block_threads(*self._resolved(args, []), threads)
 
-    def _resolved(self, args: tuple[Any, ...]) -> tuple[Kernel, tuple[Any, ...]]:
+    def _resolved(self, args: tuple[Any, ...], afterwards: list[Any]) -> tuple[Kernel, tuple[Any, ...]]:
         """A port's parameters are flat. For `*args` and tuples of arrays, a kernel of ours puts them together again."""
+        for extension in reversed(self.extensions):
+            typeof = import_module("numba").typeof
+            args = tuple(extension.prepare_args(typeof(_plain(arg)), arg, stream=0, retr=afterwards)[1] for arg in args)
         args = tuple(map(_plain, args))
-        if not self._has_star and not any(isinstance(arg, tuple) and _holds_arrays(arg) for arg in args):
+        if not self._has_star and not any(isinstance(arg, tuple) and _needs_spreading(arg) for arg in args):
             return self, args
         classes: dict[str, type] = {}
         numbers = itertools.count()
@@ -113,11 +132,17 @@ def _plain(arg: Any) -> Any:
     if isinstance(arg, ArgHint):
         value = as_array(arg.value)
         return value.copy("K") if isinstance(arg, In) and isinstance(value, np.ndarray | np.void) else value
-    return as_array(arg)
+    arg = as_array(arg)
+    return arg if isinstance(arg, _KNOWN) or not is_cuda_array(arg) else as_cuda_array(arg)
 
 
-def _holds_arrays(items: tuple[Any, ...]) -> bool:
-    return not items or any(isinstance(leaf, np.ndarray | np.void | DeviceArray) for leaf in _leaves(items))
+def wrap_arg(value: Any, default: type[ArgHint] = InOut) -> ArgHint:
+    return value if isinstance(value, ArgHint) else default(value)
+
+
+def _needs_spreading(items: tuple[Any, ...]) -> bool:
+    """Whether a tuple holds what a struct of numbers cannot."""
+    return not items or any(_needs_spreading(i) if isinstance(i, tuple) else not isinstance(i, _NUMBERS) for i in items)
 
 
 def _leaves(items: tuple[Any, ...]) -> Iterator[Any]:

@@ -1,11 +1,12 @@
 """The names in `numba.cuda` and its submodules, and in as much of `numba` as GPU code needs where it is absent."""
 
+import pkgutil
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from transpile.frontends.python import foreign
+from transpile.frontends.python import exec_sources, foreign
 from transpile.live import hook, random
 from transpile.live.kernel_names import GROUPS, KernelName
 from transpile.live.numba_cuda import devicearray, dispatcher, driver, types, ufuncs
@@ -49,7 +50,7 @@ def _type_named(name: str) -> Any:
 
 
 def _of_numba(name: str) -> hook.Contents:
-    return {"__getattr__": lambda attribute: getattr(import_module(name), attribute, None)}
+    return {"__getattr__": lambda attribute: getattr(pkgutil.resolve_name(name), attribute, None)}
 
 
 def _public(module: Any) -> dict[str, Any]:
@@ -62,6 +63,13 @@ def create_xoroshiro128p_states(n: int, seed: int, subsequence_start: int = 0, s
 
 def init_xoroshiro128p_states(states: Any, seed: int, subsequence_start: int = 0, stream: Any = 0) -> None:
     states.copy_to_device(random.random_states(len(states), int(seed), int(subsequence_start)))
+
+
+def _transpose(a: Any, b: Any = None) -> Any:
+    if b is None:
+        return a.T
+    b.store(a.on_host().T)
+    return b
 
 
 class _CpuFunction(foreign.Decorated):
@@ -86,6 +94,7 @@ def _cuda() -> hook.Contents:
         **{"vectorize": ufuncs.vectorize, "guvectorize": ufuncs.guvectorize},
         **dict.fromkeys(("reduce", "Reduce"), ufuncs.Reduce),
         "implementation": "transpile",
+        "HAS_NUMBA": _has_numba(),
         "__getattr__": _type_named,
     }
 
@@ -112,10 +121,24 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     **dict.fromkeys(("numba.types", "numba.core.types"), lambda: types.NAMES),
     "numba.cuda": _cuda,
     **dict.fromkeys(("numba.cuda.api", "numba.cuda.stubs", "numba.cuda.intrinsics", "numba.cuda.decorators"), _cuda),
-    **dict.fromkeys(("numba.cuda.cudadrv", "numba.cuda.kernels", "numba.cuda.misc", "numba.cuda.core"), dict),
+    **dict.fromkeys(
+        (
+            "numba.cuda.cudadrv",
+            "numba.cuda.kernels",
+            "numba.cuda.misc",
+            "numba.cuda.core",
+            "numba.cuda.np",
+            "numba.cuda.typing",
+        ),
+        dict,
+    ),
     "numba.cuda.types": lambda: {"__getattr__": _type_named},
     "numba.cuda.core.errors": lambda: _of_numba("numba.core.errors"),
-    "numba.cuda.core.config": lambda: _of_numba("numba.core.config") if _has_numba() else {},
+    **dict.fromkeys(("numba.cuda.config", "numba.cuda.core.config"), lambda: _of_numba("numba.config")),
+    "numba.config": lambda: {"ENABLE_CUDASIM": 0, "DISABLE_JIT": 0},
+    "numba.cuda.typing.typeof": lambda: _of_numba("numba"),
+    "numba.cuda.np.numpy_support": lambda: _of_numba("numba.np.numpy_support" if _has_numba() else "numba"),
+    "numba.cuda.kernels.transpose": lambda: {"transpose": _transpose},
     "numba.cuda.args": lambda: _public(dispatcher),
     "numba.cuda.dispatcher": lambda: _public(dispatcher),
     "numba.cuda.vectorizers": lambda: _public(ufuncs),
@@ -142,6 +165,7 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
 
 
 def contents(name: str) -> hook.Contents | None:
+    exec_sources.start_keeping()
     top, dot, rest = name.partition(".")
     if top == "numba_cuda_mlir":
         import_module("numba")

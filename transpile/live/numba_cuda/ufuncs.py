@@ -13,7 +13,14 @@ from transpile.frontends.python import foreign
 from transpile.frontends.python import types as t
 from transpile.live import generated
 from transpile.live.callables import MOST_BLOCKS, THREADS
-from transpile.live.numba_cuda.devicearray import DeviceNDArray, as_cuda_array, device_array, is_cuda_array, to_device
+from transpile.live.numba_cuda.devicearray import (
+    DeviceNDArray,
+    as_cuda_array,
+    device_array,
+    is_cuda_array,
+    is_cuda_ndarray,
+    to_device,
+)
 from transpile.live.numba_cuda.dispatcher import CUDA, CUDADispatcher, jit
 from transpile.live.numba_cuda.types import read_signature
 from transpile.live.snapshots import snapshot
@@ -196,7 +203,8 @@ class CUDAGUFuncVectorize(_Ufunc):
             for axis, symbol in enumerate(symbols, split):
                 if extents.setdefault(symbol, shape[axis]) != shape[axis]:
                     raise ValueError(f"arg #{number}: shape[{axis}] mismatch argument")
-        return np.broadcast_shapes(*outer), extents
+        # An input of one element adds no axis to the loop.
+        return np.broadcast_shapes(outer[0], *(shape for shape in outer if shape != (1,))), extents
 
 
 class Reduce:
@@ -275,4 +283,4 @@ def _output(out: Any, shape: Shape, dtype: np.dtype[Any]) -> DeviceNDArray:
 def _result(output: DeviceNDArray, out: Any, stays_on_device: bool) -> Any:
     if out is None:
         return output if stays_on_device else output.copy_to_host()
-    return out if is_cuda_array(out) else output.copy_to_host(out)
+    return (out if is_cuda_ndarray(out) else output) if is_cuda_array(out) else output.copy_to_host(out)

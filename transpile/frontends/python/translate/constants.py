@@ -10,9 +10,9 @@ from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries
 from transpile.frontends.python.script.evaluation import FAILURES
 from transpile.frontends.python.script.objects import Found, Symbol
-from transpile.frontends.python.translate import arrays
+from transpile.frontends.python.translate import arrays, numbers
 from transpile.frontends.python.translate.frame import Frame
-from transpile.frontends.python.translate.values import Items, Scalar, Static, Value
+from transpile.frontends.python.translate.values import Items, Scalar, Static, Value, View
 
 
 def from_script(frame: Frame, name: str, found: Found) -> Value:
@@ -52,7 +52,10 @@ def table(frame: Frame, name: str, found: Found) -> Value:
     except TypeError as error:
         frame.mistake(str(error))
     if not found.value.size:
-        frame.unsupported(f"the empty array `{name}`", "give it at least one element")
+        # C has no empty arrays.
+        one = table(frame, name, found._replace(value=np.zeros((1,) * found.value.ndim, found.value.dtype)))
+        assert isinstance(one, View)
+        return arrays.reshaped(frame, one, tuple(map(numbers.index_number, found.value.shape)))
     place = frame.unit.table(name, found)
     return arrays.of_storage(place, element, read_only=True) if found.value.ndim else arrays.element_at(place, element)
 

@@ -88,8 +88,11 @@ def atomic_target(frame: Frame, name: str, array: Value, index: Value, allowed: 
         frame.mistake(
             f"atomic `{name}` does not take `{array.type}`", f"it takes arrays of {', '.join(map(str, allowed))}"
         )
-    if isinstance(index, Scalar) and not index.type.is_integer:
-        index = numbers.convert(frame, index, t.I64)
+
+    def whole(part: Value) -> Value:
+        return numbers.convert(frame, part, t.I64) if isinstance(part, Scalar) and not part.type.is_integer else part
+
+    index = Items(tuple(map(whole, index.items))) if isinstance(index, Items) else whole(index)
     element = arrays.subscript(frame, array, index)
     if not isinstance(element, Scalar):
         frame.mistake(f"atomic `{name}` needs one index for each dimension", "pass them as a tuple")

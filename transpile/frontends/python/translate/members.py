@@ -86,11 +86,15 @@ def _cast(type_: t.Number, frame: Frame, value: Value) -> Value:
 def _reshape(frame: Frame, view: View, *shape: Value) -> Value:
     given = shape[0].items if len(shape) == 1 and isinstance(shape[0], Items) else shape
     sizes = [numbers.scalar(frame, extent) for extent in given]
-    extents = [numbers.convert(frame, size, t.I64).expr for size in sizes]
+    extents = [numbers.once(frame, numbers.convert(frame, size, t.I64), "extent").expr for size in sizes]
+    total, given_extents = Scalar(arrays.size(view), t.I64), list(extents)
     for axis, size in enumerate(sizes):
-        if size.constant == -1:
-            others = reduce(numbers.times, extents[:axis] + extents[axis + 1 :], numbers.index_number(1))
-            extents[axis] = build.binary(ir.Op.DIV, arrays.size(view), others)
+        if not isinstance(size.constant, int) or size.constant < 0:
+            others = reduce(numbers.times, given_extents[:axis] + given_extents[axis + 1 :], numbers.index_number(1))
+            found = frame.support("reshaped_extent", Scalar(extents[axis], t.I64), Scalar(others, t.I64), total)
+            extents[axis] = frame.once(numbers.scalar(frame, found).expr, "extent")
+    count = reduce(numbers.times, extents, numbers.index_number(1))
+    frame.dialect.stop_unless(frame, build.binary(ir.Op.EQ, count, total.expr))
     return arrays.reshaped(frame, view, tuple(extents))
 
 
@@ -118,9 +122,27 @@ def _accumulate(helper: str, start: int, frame: Frame, view: View) -> Value:
 
 
 def array_extreme(helper: str, frame: Frame, view: View) -> Value:
-    return frame.support(
-        f"whole_arrays.{helper}", view, arrays.pick(frame, view, [numbers.index_number(0)] * view.type.rank)
-    )
+    """Of an empty array, this raises."""
+    frame.dialect.stop_if_zero(frame, arrays.size(view))
+    return frame.support(helper, view, arrays.pick(frame, view, [numbers.index_number(0)] * view.type.rank))
+
+
+def _seeded(helper: str, start: int, whole: t.Number, frame: Frame, view: View) -> Value:
+    """The sum starts in the type `whole` for integers, and in their own type for floats."""
+    element = view.type.element
+    if not isinstance(element, t.Number):
+        frame.mistake("records cannot be added or multiplied")
+    total = numbers.literal(frame, start, element if element.kind in "fc" else whole)
+    return frame.support(f"statistics.{helper}", view, total)
+
+
+def _of_array(name: str, method: Intrinsic) -> Intrinsic:
+    def function(frame: Frame, a: Value) -> Value:
+        if not isinstance(a, View) or not a.type.rank:
+            frame.unsupported(f"`np.{name}` of `{a.type}`", "pass an array")
+        return method(frame, a)
+
+    return function
 
 
 def _fill(frame: Frame, view: View, value: Value) -> Value:
@@ -140,15 +162,31 @@ def _bit_count(frame: Frame, value: Scalar) -> Value:
     return frame.dialect.functions["numba.cuda.popc"](frame, value)
 
 
+_REDUCTIONS: dict[str, Intrinsic] = {
+    "sum": partial(_accumulate, "add_up", 0),
+    "prod": partial(_accumulate, "multiply_up", 1),
+    **{name: partial(array_extreme, f"whole_arrays.array_{name}") for name in ("min", "max")},
+    **{name: partial(array_extreme, f"statistics.{name}") for name in ("argmin", "argmax")},
+    **{name: partial(_seeded, name, 0, t.F64) for name in ("mean", "var", "std")},
+    "any": lambda frame, view: frame.support("statistics.any_of", view),
+    "all": lambda frame, view: frame.support("statistics.all_of", view),
+}
+"""Both methods and functions."""
+_ARRAY_FUNCTIONS: dict[str, Intrinsic] = {
+    **_REDUCTIONS,
+    **{f"a{name}": _REDUCTIONS[name] for name in ("min", "max")},
+    **{name: partial(array_extreme, f"statistics.{name}") for name in ("nanmin", "nanmax")},
+    **{name: partial(_seeded, name, start, t.I64) for start, name in enumerate(("nansum", "nanprod"))},
+    "nanmean": lambda frame, view: frame.support("statistics.nanmean", view),
+    "count_nonzero": lambda frame, view: frame.support("statistics.count_nonzero", view),
+}
+NUMPY_FUNCTIONS = {f"numpy.{name}": _of_array(name, method) for name, method in _ARRAY_FUNCTIONS.items()}
 _ARRAY_METHODS: dict[str, Intrinsic] = {
     "reshape": _reshape,
     "ravel": lambda frame, view: arrays.reshaped(frame, view, (arrays.size(view),)),
     "transpose": lambda frame, view: arrays.attribute(frame, view, "T"),
     "view": _view,
-    "sum": partial(_accumulate, "add_up", 0),
-    "prod": partial(_accumulate, "multiply_up", 1),
-    "min": partial(array_extreme, "array_min"),
-    "max": partial(array_extreme, "array_max"),
+    **_REDUCTIONS,
     "fill": _fill,
 }
 _NUMBER_METHODS: dict[str, Intrinsic] = {

@@ -49,7 +49,7 @@ def _abs(frame: Frame, x: Value, /) -> Value:
 def _extreme(name: str, frame: Frame, first: Value, /, *others: Value) -> Value:
     """Two floats go to `fmin` or `fmax`. Anything else is compared in turn, and then an earlier NaN stays."""
     if isinstance(first, View) and not others and first.type.rank == 1:
-        return members.array_extreme(f"{name}_of_items", frame, first)
+        return members.array_extreme(f"whole_arrays.{name}_of_items", frame, first)
     items = (first, *others) if others else first.items if isinstance(first, Items) else ()
     if not items:
         frame.mistake(f"`{name}` needs several numbers, a tuple or a one-dimensional array")
@@ -143,6 +143,7 @@ def _print(frame: Frame, *args: Value) -> Value:
 
 
 FUNCTIONS: dict[str, Intrinsic] = {
+    **members.NUMPY_FUNCTIONS,
     "builtins.range": _range,
     "numba.prange": _range,
     "numba.literal_unroll": _literal_unroll,

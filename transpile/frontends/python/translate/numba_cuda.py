@@ -20,13 +20,18 @@ _ATOMICS = {
     **{"add": ("atomicAdd", _ALL), "sub": ("atomicSub", _ALL), "exch": ("atomicExch", _INTEGERS)},
     **{name: (f"atomic{name[-3:].title()}", _ALL) for name in ("min", "max", "nanmin", "nanmax")},
     **{name: (f"atomic{name.rstrip('_').title()}", _INTEGERS) for name in ("and_", "or_", "xor")},
-    **{name: (f"atomic{name.title()}", (t.U32,)) for name in ("inc", "dec")},
+    **{name: (f"atomic{name.title()}", (t.U32, t.U64)) for name in ("inc", "dec")},
 }
 _RANDOM = ("next", "jump", "uniform_float32", "uniform_float64", "normal_float32", "normal_float64")
 
 
 def _array(space: ir.Space, frame: Frame, shape: Value, dtype: Value, alignment: Value | None = None) -> Value:
     extents = shape.items if isinstance(shape, Items) else (shape,)
+    if (literal := shape.definition.literal) is not None:
+        frame.pruning.choices.append(literal)
+        extents = tuple(
+            numbers.literal(frame, n, t.I64) for n in (literal if isinstance(literal, tuple) else (literal,))
+        )
     dynamic = space is ir.Space.SHARED and [getattr(extent, "constant", None) for extent in extents] == [0]
     if not extents:
         frame.unsupported("an array of no dimensions", "give it a shape of 1")
@@ -43,7 +48,8 @@ def _atomic(name: str, frame: Frame, ary: Value, idx: Value, val: Value) -> Valu
     builtin, allowed = _ATOMICS[name]
     target = gpu.atomic_target(frame, name, ary, idx, allowed)
     value = numbers.convert(frame, numbers.scalar(frame, val), target.type)
-    if target.type.kind == "f" and builtin in ("atomicMin", "atomicMax"):
+    is_float_extreme = target.type.kind == "f" and builtin in ("atomicMin", "atomicMax")
+    if is_float_extreme or (target.type == t.U64 and name in ("inc", "dec")):
         element = View(t.Array(target.type, 0, "C"), address_of(target.expr), (), ())
         return frame.support(f"atomics.atomic_{name}", element, value)
     if name == "sub" and target.type not in (t.I32, t.U32):

@@ -11,6 +11,7 @@ from transpile.frontends.python.translate import numbers, ufunc_loops
 from transpile.frontends.python.translate.dialect import Intrinsic
 from transpile.frontends.python.translate.frame import Frame
 from transpile.frontends.python.translate.values import Items, Scalar, Value
+from transpile.ir import build
 from transpile.ir.places import address_of
 
 TRIGONOMETRY = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh")
@@ -127,6 +128,31 @@ def _ufunc_extreme(name: str, keeps_nan: bool, frame: Frame, x: Value, y: Value,
     return numbers.extreme(frame, name, first, second)
 
 
+def _ufunc_comparison(op: str, frame: Frame, x: Value, y: Value, /) -> Value:
+    first, second = (numbers.once(frame, numbers.scalar(frame, value)) for value in (x, y))
+    type_ = _loop_type(t.BOOL, first, second)
+    if type_.kind == "c" and op not in ("==", "!="):
+        frame.unsupported(f"`{op}` of complex numbers", "compare `.real` and `.imag`")
+    if type_.kind == "f" and first.type.is_integer and second.type.is_integer:
+        order = numbers.scalar(frame, frame.support("compare_integers", first, second))
+        return numbers.operate(frame, op, order, numbers.literal(frame, 0, order.type))
+    return frame.dialect.binary(frame, op, *(numbers.convert(frame, value, type_) for value in (first, second)))
+
+
+def _ufunc_logical(op: str, frame: Frame, x: Value, y: Value, /) -> Value:
+    return numbers.operate(frame, op, *(Scalar(numbers.truth(frame, value), t.BOOL) for value in (x, y)))
+
+
+def _ufunc_bitwise(op: str, frame: Frame, *args: Value) -> Value:
+    """Unlike the operators, these keep NumPy's narrow types."""
+    operands = [numbers.scalar(frame, arg) for arg in args]
+    type_ = _loop_type(t.BOOL, *operands)
+    if type_.kind in "fc":
+        frame.mistake(f"`{op}` does not take ({', '.join(str(operand.type) for operand in operands)})")
+    operate = frame.dialect.unary if op == "~" else frame.dialect.binary
+    return numbers.convert(frame, operate(frame, op, *(numbers.convert(frame, x, type_) for x in operands)), type_)
+
+
 def libdevice(name: str, frame: Frame, *args: Value) -> Value:
     """The CUDA built-in of much the same name. What that stores through a pointer is returned here."""
     from transpile import rulebook
@@ -164,11 +190,25 @@ _UFUNCS = {
     **{name: name for name in ("log", "log2", "log10", "hypot", *_ANGLES)},
     **{"deg2rad": "radians", "rad2deg": "degrees"},
 }
+_COMPARISONS = {
+    "equal": "==",
+    "not_equal": "!=",
+    "less": "<",
+    "less_equal": "<=",
+    "greater": ">",
+    "greater_equal": ">=",
+}
+_BITWISE = {"and": "&", "or": "|", "xor": "^"}
 _ON_NUMBERS: dict[str, Intrinsic] = {
     **{name: partial(_ufunc, function) for name, function in _UFUNCS.items()},
     **{f"{name}imum": partial(_ufunc_extreme, name, True) for name in ("min", "max")},
     **{f"f{name}": partial(_ufunc_extreme, name, False) for name in ("min", "max")},
     "isnan": partial(classify, "isnan"),
+    **{name: partial(_ufunc_comparison, op) for name, op in _COMPARISONS.items()},
+    **{f"logical_{name}": partial(_ufunc_logical, op) for name, op in _BITWISE.items()},
+    "logical_not": lambda frame, x: Scalar(build.logical_not(numbers.truth(frame, x)), t.BOOL),
+    **{f"bitwise_{name}": partial(_ufunc_bitwise, op) for name, op in (_BITWISE | {"not": "~"}).items()},
+    "invert": partial(_ufunc_bitwise, "~"),
 }
 FUNCTIONS: dict[str, Intrinsic] = {
     **{f"math.{name}": partial(_unary, name) for name in (*_UNARY, *_ROUNDING, *_ANGLES)},

@@ -201,13 +201,24 @@ def passed(value: Value, callee: Jit) -> Definition:
     """What a function sees of an argument."""
     if callee.is_support:
         return COMPUTED
+    literal = literal_of(value) if callee.is_inlined or not callee.signatures else None
     if callee.is_inlined:
-        return replace(value.definition, late=True)
+        return replace(value.definition, late=True, literal=literal)
     if value == NONE:
         return Definition(Made.NONE)
     is_literal = isinstance(value, Scalar) and isinstance(value.constant, int) and not value.is_numpy
     is_literal |= value.definition.made is Made.NOT_NONE and not isinstance(value, View | Items)
-    return Definition(Made.NOT_NONE if is_literal and not callee.signatures else Made.ARGUMENT)
+    return Definition(Made.NOT_NONE if is_literal and not callee.signatures else Made.ARGUMENT, literal=literal)
+
+
+def literal_of(value: Value) -> int | tuple[int, ...] | None:
+    if value.definition.literal is not None:
+        return value.definition.literal
+    parts = [item.constant if isinstance(item, Scalar) else None for item in getattr(value, "items", (value,))]
+    whole = [part for part in parts if isinstance(part, int)]
+    if not whole or len(whole) < len(parts):
+        return None
+    return tuple(whole) if isinstance(value, Items) else whole[0]
 
 
 @contextlib.contextmanager

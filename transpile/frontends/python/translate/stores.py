@@ -83,5 +83,13 @@ def locate(frame: Frame, target: cst.BaseExpression, found: Sequence[Value]) -> 
 def write(frame: Frame, target: cst.BaseExpression, found: Sequence[Value], value: Value) -> None:
     if isinstance(target, cst.Name):
         joins.assign(frame, target.value, value)
+    elif (
+        isinstance(place := locate(frame, target, found), View)
+        and isinstance(found[0], RecordAt)
+        and isinstance(value, View)
+    ):
+        if value.type.rank != place.type.rank:
+            frame.mistake(f"`{value.type}` cannot be stored in `{place.type}`", "copy the elements in a loop")
+        frame.support("whole_arrays.copy", place, value)
     else:
-        arrays.store(frame, locate(frame, target, found), value)
+        arrays.store(frame, place, value)

@@ -30,6 +30,8 @@ class Definition:
     """Numba may not see it until its last look."""
     sure: bool = True
     """Otherwise Numba may not see it at all."""
+    literal: int | tuple[int, ...] | None = None
+    """For a parameter, the integers that the call wrote out. Numba knows them, and they can size an array."""
 
 
 COMPUTED = Definition(Made.COMPUTED)
