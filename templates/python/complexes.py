@@ -243,3 +243,38 @@ def complex_atanh(z):
 
 def complex_atan(z):
     return over_i(complex_atanh(times_i(z)))
+
+
+def numpy_tanh(z):
+    above, below = complex_sinh(z), complex_cosh(z)
+    scale = machine.like(z.real, 1) / (below.real * below.real + below.imag * below.imag)
+    product = above * below.conjugate()
+    return complex(product.real * scale, product.imag * scale)
+
+
+def numpy_acosh(z):
+    one = machine.like(z, 1)
+    return complex_log(z + complex_sqrt(z + one) * complex_sqrt(z - one))
+
+
+def numpy_log2(z):
+    w, factor = complex_log(z), machine.like(z.real, 1 / LOG_2)
+    return complex(w.real * factor, w.imag * factor)
+
+
+def numpy_log10(z):
+    w, factor = complex_log(z), machine.like(z.real, 1 / LOG_10)
+    return complex(w.real * factor, w.imag * factor)
+
+
+def complex_exceeds(a, b, or_equals):
+    """NumPy's order: by the real parts, and then by the imaginary ones."""
+    if a.real == b.real:
+        return a.imag > b.imag or (or_equals and a.imag == b.imag)
+    return a.real > b.real and not math.isnan(a.imag) and not math.isnan(b.imag)
+
+
+def complex_extreme(a, b, is_maximum, keeps_nan):
+    if a != a or b != b:
+        return a if (a != a if keeps_nan else b != b) else b
+    return a if (complex_exceeds(a, b, True) if is_maximum else complex_exceeds(b, a, True)) else b

@@ -17,7 +17,7 @@ from transpile.runtimes.module import Module
 from transpile.runtimes.python import reference_device
 
 NAMES = "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
-UFUNCS = "log sin cos tan sinh cosh arcsin arccos arctan arcsinh arctanh"
+UFUNCS = "log sin cos tan sinh cosh arcsin arccos arctan arcsinh arctanh log2 log10"
 CALLS = [
     *(f"cmath.{name}(z)" for name in NAMES.split()),
     *(f"np.{name}(z)" for name in UFUNCS.split()),
@@ -25,7 +25,7 @@ CALLS = [
     "cmath.rect(z.real, z.imag)",
     "cmath.asin(z.real)",
 ]
-SIZES = (0.0, 1e-44, 1e-30, 1e-5, 0.4, 1.0, 1.001, 2.5, 30.0, 800.0, 1e25, 1e38, inf)
+SIZES = (0.0, 1e-44, 1e-30, 1e-5, 0.4, 1.0, 1.001, 2.5, 30.0, 800.0, 1e25, 1e38, 2e38, inf)
 PARTS = (*SIZES, *(-size for size in SIZES), nan)
 STORES = "".join(f"    out[i, {column}] = {call}\n" for column, call in enumerate(CALLS))
 SOURCE = f"""import cmath

@@ -115,7 +115,7 @@ def _ufunc(name: str, frame: Frame, *args: Value) -> Value:
     if type_.kind == "c":
         if name not in _COMPLEX_UFUNCS:
             frame.unsupported(f"`{name}` of a complex number", "use `cmath`, or write it with `.real` and `.imag`")
-        return frame.support(f"complexes.complex_{name}", *operands)
+        return frame.support(f"complexes.{'numpy' if name in _OTHERWISE_IN_NUMPY else 'complex'}_{name}", *operands)
     return real_call(frame, name, *(numbers.convert(frame, operand, type_) for operand in operands))
 
 
@@ -123,6 +123,9 @@ def _ufunc_extreme(name: str, keeps_nan: bool, frame: Frame, x: Value, y: Value,
     first, second = numbers.scalar(frame, x), numbers.scalar(frame, y)
     type_ = _loop_type(t.BOOL, first, second)
     first, second = (numbers.convert(frame, value, type_) for value in (first, second))
+    if type_.kind == "c":
+        flags = (numbers.literal(frame, flag, t.BOOL) for flag in (name == "max", keeps_nan))
+        return frame.support("complexes.complex_extreme", first, second, *flags)
     if keeps_nan and first.type.kind == "f":
         return frame.support(f"{name}_or_nan", first, second)
     return numbers.extreme(frame, name, first, second)
@@ -132,7 +135,8 @@ def _ufunc_comparison(op: str, frame: Frame, x: Value, y: Value, /) -> Value:
     first, second = (numbers.once(frame, numbers.scalar(frame, value)) for value in (x, y))
     type_ = _loop_type(t.BOOL, first, second)
     if type_.kind == "c" and op not in ("==", "!="):
-        frame.unsupported(f"`{op}` of complex numbers", "compare `.real` and `.imag`")
+        sides = [numbers.convert(frame, value, type_) for value in ((first, second) if ">" in op else (second, first))]
+        return frame.support("complexes.complex_exceeds", *sides, numbers.literal(frame, "=" in op, t.BOOL))
     if type_.kind == "f" and first.type.is_integer and second.type.is_integer:
         order = numbers.scalar(frame, frame.support("compare_integers", first, second))
         return numbers.operate(frame, op, order, numbers.literal(frame, 0, order.type))
@@ -183,8 +187,9 @@ def libdevice(name: str, frame: Frame, *args: Value) -> Value:
 _CMATH = (*TRIGONOMETRY, "exp", "log10", "sqrt", "phase", "polar")
 _OTHERWISE_IN_CMATH = ("sinh", "cosh", "sqrt")
 """NumPy's and CuPy's differ from these at infinity, or near it."""
-_COMPLEX_UFUNCS = {*TRIGONOMETRY, "log"} - {"tanh", "acosh"}
-"""Numba computes NumPy's `tanh` and `arccosh` by other formulas than `cmath`'s."""
+_OTHERWISE_IN_NUMPY = ("tanh", "acosh", "log2", "log10")
+"""Numba computes these by other formulas than `cmath`'s."""
+_COMPLEX_UFUNCS = {*TRIGONOMETRY, "log", *_OTHERWISE_IN_NUMPY}
 _UFUNCS = {
     **{name.replace("a", "arc", 1) if name[0] == "a" else name: name for name in (*TRIGONOMETRY, "atan2")},
     **{name: name for name in ("log", "log2", "log10", "hypot", *_ANGLES)},
