@@ -36,17 +36,15 @@ class _Finder:
     settings: Settings
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        provider = next((found for top, found in REPLACED.items() if _is_within(name, top)), None)
-        top = name.partition(".")[0]
-        if provider is None and top in SUPPLIED:
-            if name == top and (installed := self._find_elsewhere(name, path)):
+        provider = _provider(name)
+        if name in SUPPLIED:
+            if installed := self._find_elsewhere(name, path):
                 return installed
-            if name == top or is_ours(sys.modules.get(top)):
-                provider = SUPPLIED[top]
+            provider = SUPPLIED[name]
         if provider:
             contents = import_module(provider).contents(name)
-            if contents is None:
-                return None
+            if contents is None:  # Or a later finder would bring in part of the real library.
+                raise ModuleNotFoundError(f"transpile does not provide the module `{name}`", name=name)
             return ModuleSpec(name, _Loader(contents), origin="transpile", is_package=True)  # type: ignore[arg-type]
         if name in PATCHED and (spec := self._find_elsewhere(name, path)):
             spec.loader = _PatchingLoader(spec.loader)  # type: ignore[assignment]
@@ -71,7 +69,7 @@ class _Loader:
         def attribute(name: str) -> Any:
             dotted = f"{module.__name__}.{name}"
             if not name.startswith("__"):
-                if _finder.find_spec(dotted, []):
+                if import_module(_provider(dotted) or "").contents(dotted) is not None:
                     return import_module(dotted)
                 if (value := more(name)) is not None:
                     return vars(module).setdefault(name, value)
@@ -147,6 +145,12 @@ def _activate(chosen: Settings) -> None:
             parent, _, attribute = name.rpartition(".")
             if name in REPLACED and parent in sys.modules:
                 vars(sys.modules[parent]).pop(attribute, None)
+
+
+def _provider(name: str) -> str | None:
+    top = name.partition(".")[0]
+    replaced = (found for package, found in REPLACED.items() if _is_within(name, package))
+    return next(replaced, SUPPLIED.get(top) if is_ours(sys.modules.get(top)) else None)
 
 
 def _patch(module: ModuleType) -> None:
