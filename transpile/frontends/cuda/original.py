@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from transpile.core.splicing import Edit, spliced
+from transpile.frontends.cuda import ptx
 from transpile.frontends.cuda.clang import CursorKind, headers, libclang
 from transpile.frontends.cuda.clang.text import Directive, SourceFile, decode
 from transpile.frontends.cuda.clang.unit import Position, macro_definitions
@@ -28,7 +29,8 @@ _DEVICE = re.compile(r"__(CUDA_ARCH|HIP|AMD|gfx)")
 
 def reference_text(kernel_index: KernelIndex, needed: Iterable[Declaration]) -> str:
     """The device text, after the functions that it takes from the user's rules."""
-    text = device_text(kernel_index, needed)
+    preamble, edits = ptx.reference_edits(kernel_index.preprocessed)
+    text = preamble + device_text(kernel_index, needed, edits)
     return rule_definitions(kernel_index.unit.options, text, kernel_index.outline.functions) + text
 
 

@@ -5,7 +5,6 @@ from transpile.core.program import Program
 from transpile.core.storage import data_folder
 from transpile.runtimes.base import Executable
 from transpile.runtimes.emulator.device import EmulatedDevice
-from transpile.runtimes.emulator.ptx import without_ptx
 from transpile.runtimes.emulator.standard_library import library_flags
 from transpile.runtimes.emulator.toolchain import toolchain
 from transpile.runtimes.emulator.unit import Unit, entry_points, line_marker, without_shared_alignas
@@ -34,6 +33,6 @@ class CudaEmulator(EmulatedDevice):
             *[f"-DEMU_PRELOAD=<{name}>" for name in _SLOW_HEADERS if f"#include <{name}>" in program.source][:1],
             *(() if toolchain().is_clang else _GCC_CHECKS),
         )
-        source = line_marker(program.path) + without_ptx(without_shared_alignas(with_file_names(program.source)))
+        source = line_marker(program.path) + without_shared_alignas(with_file_names(program.source))
         text = f'#include "cuda/prelude.h"\n{source}{entry_points(program)}'
         return Unit(text, flags, symbols=tuple(variable.name for variable in program.variables))

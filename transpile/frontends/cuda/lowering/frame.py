@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from transpile import ir
 from transpile.core.diagnostics import Span
@@ -29,13 +29,6 @@ class Cleanup:
 
     place: ir.Expr
     body: list[ir.Stmt]
-
-
-class Carry(NamedTuple):
-    """PTX's carry flag."""
-
-    variable: ir.Local
-    is_borrow: bool
 
 
 @dataclass
@@ -73,8 +66,6 @@ class Frame:
         """The counters of range-`for` loops, which change only between turns."""
         self.elided: Node | None = None
         """The variable that is the returned object itself, so is neither copied nor destroyed."""
-        self.carry: Carry | None = None
-        """Only where inline PTX has set it on every way here."""
         self.returns: ir.Type = ir.VOID
         self.is_kernel = False
         self.is_ours = site is not None

@@ -13,6 +13,7 @@ from transpile.core.program import Kernel, Origin
 from transpile.frontends.cuda.clang.tree import CType, Kind, Node
 from transpile.frontends.cuda.index.user_rules import added_rules
 from transpile.frontends.cuda.lowering import (
+    assembly,
     classes,
     effects,
     initialisers,
@@ -79,7 +80,7 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     name = module.names.fresh(module.naming.of_function(node))
     inline, comment = syntax.inlining(node), module.comments.of(node)
     function = ir.Function(name, tuple(params), frame.returns, _body(frame, node), None, inline, comment, span=span)
-    return _simplified(frame, node, function, types, passing)
+    return _simplified(frame, node, replace(function, instruction=assembly.instruction_of(node)), types, passing)
 
 
 def _is_special(node: Node) -> bool:
@@ -219,7 +220,8 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
     function = replace(function, params=tuple(params), body=body)
     if constructs and not keeps_address:
         function, passing = _returning_its_object(frame, function), passing[1:]
-    return Callee(function.name, tuple(passing), function.returns, function, node.is_ours, keeps_address)
+    expands = node.is_ours and not function.instruction
+    return Callee(function.name, tuple(passing), function.returns, function, expands, keeps_address)
 
 
 def _can_keep_address(constructor: ir.Function, type_: CType, summary: effects.Summary) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from transpile import ir
 from transpile.frontends.cuda.clang.tree import Kind, Node
 from transpile.frontends.cuda.lowering import (
+    assembly,
     constants,
     conversions,
     expressions,
@@ -32,14 +33,12 @@ _JUMPS = ir.Break | ir.Continue | ir.Return | ir.Goto
 def scope(frame: Frame, entered: Scope | None = None) -> Iterator[list[ir.Stmt]]:
     """Collect the statements of a scope, which ends by destroying its objects."""
     frame.scopes.append(entered := entered or Scope())
-    carry = frame.carry
     with frame.capture() as statements:
         yield statements
         code = [statement for statement in statements if not isinstance(statement, ir.Comment)]
         if entered.cleanups and not isinstance(code[-1], _JUMPS):
             sequencing.clean_up(frame, entered.cleanups)
     frame.scopes.pop()
-    frame.carry = carry if frame.carry is carry else None
 
 
 def body(frame: Frame, node: Node, entered: Scope | None = None) -> ir.Body:
@@ -80,10 +79,6 @@ def enclosed(statements: Sequence[ir.Stmt]) -> ir.Body:
 
 def lower(frame: Frame, node: Node) -> None:
     frame.emit(*frame.comments.before(node))
-    if frame.carry:
-        from transpile.frontends.cuda.lowering.ptx import carry_through
-
-        frame.carry = carry_through(frame.carry, node)
     match node.kind:
         case Kind.COMPOUND_STMT:
             frame.emit(ir.Block(body(frame, node), span=frame.span(node)))
@@ -141,9 +136,7 @@ def simple(frame: Frame, node: Node) -> None:
         case Kind.GOTO_STMT:
             _goto(frame, node)
         case Kind.ASM_STMT:
-            from transpile.frontends.cuda.lowering.ptx import assembly
-
-            assembly(frame, node)
+            assembly.lower(frame, node)
         case Kind.CASE_STMT | Kind.DEFAULT_STMT:
             Unsupported.JUMP.refuse(span, "this `case` jumps into a nested block")
         case kind if kind is not Kind.NULL_STMT:
@@ -244,11 +237,9 @@ def _switch(frame: Frame, node: Node) -> None:
         value = build.convert(value, build.promoted(value.type))
         children = parts.body.children if parts.body.kind is Kind.COMPOUND_STMT else [parts.body]
         starts: list[tuple[int, ir.Expr | None]] = []
-        carry = frame.carry
         with scope(frame, Scope(labels={label for c in children for label in _labels(c)}, exits=(ir.Break,))) as flat:
             for child in children:
                 while child.kind in _CASES:
-                    frame.carry = carry
                     comments = frame.comments.before(child)
                     starts.append((len(flat), _case_label(frame, child, value.type)))
                     frame.emit(*(comment for comment in comments if comment is not BLANK_LINE))

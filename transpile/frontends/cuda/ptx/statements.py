@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index, split_at
@@ -74,7 +75,7 @@ def token_runs(preprocessed: Preprocessed, file: SourceFile) -> Iterator[tuple[D
 
 
 def one_line(tokens: Sequence[Token]) -> str:
-    gaps = ("", *(" " * (token.start != before.end) for before, token in zip(tokens, tokens[1:], strict=False)))
+    gaps = ("", *(" " * (token.start != before.end) for before, token in pairwise(tokens)))
     return "".join(gap + token.text.replace("\\\n", "") for gap, token in zip(gaps, tokens, strict=False))
 
 

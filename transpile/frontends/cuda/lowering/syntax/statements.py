@@ -108,37 +108,6 @@ def unroll_hints(function: Node) -> dict[int, str]:
     return dict(zip(hinted, hints, strict=True)) if len(hinted) == len(hints) else {}
 
 
-def assembly_text(statement: Node) -> str:
-    code = split_at(_header(statement)[1], ":", "::")[0]
-    return "".join(token.text[1:-1] if token.kind == "string" else "?" for token in code)
-
-
-def is_volatile_assembly(statement: Node) -> bool:
-    return any("volatile" in token.text for token in _header(statement)[0])
-
-
-def constraints(statement: Node) -> list[str]:
-    """Of inline assembly's outputs and then its inputs. One that a macro hides is `?`, or empty for an input."""
-    tokens: list[Token] = []
-    for token in _header(statement)[1]:
-        tokens += [token._replace(text=":")] * 2 if token.text == "::" else [token]
-    operands = (split_at(clause, ",") for clause in split_at(tokens, ":")[1:3])
-    return [
-        operand[0].text[1:-1] if operand[0].kind == "string" else hidden
-        for clause, hidden in zip(operands, ("?", ""), strict=False)
-        for operand in clause
-        if operand
-    ]
-
-
-def has_pure_outputs(statement: Node) -> bool:
-    """Whether inline assembly has an operand such as `"=r"(x)`, whose old value is lost."""
-    tokens = _header(statement)[1]
-    code, *clauses = split_at(tokens, ":", "::")
-    outputs = clauses[0] if clauses and tokens[len(code)].text == ":" else []
-    return any(not operand[0].text.startswith('"+') for operand in split_at(outputs, ",") if operand)
-
-
 def _clauses(statement: Node) -> list[list[Token]]:
     return split_at(_header(statement)[1], ";")
 
