@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import write
 from transpile import Refused
-from transpile.bench.timing import require_agreement
+from transpile.bench.agreement import require_agreement
 from transpile.check import CheckSettings
 from transpile.check.checking import FileCheck
 from transpile.launches.description import Data, Launch

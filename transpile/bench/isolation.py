@@ -15,15 +15,15 @@ from transpile.runtimes.worker import Remote, Worker, WorkerLost
 class IsolatedTimer:
     def __init__(self) -> None:
         self._worker = Worker()
-        self._remote = Remote(self._worker, _Resident)
+        self._remote = Remote(self._worker, _ChildTimer)
 
     def time_file(self, job: Job) -> Iterator[Timing]:
-        for name in self._remote.call("kernels", job):
-            yield self._time(job, name)
+        for number, name in enumerate(self._remote.call("kernels", job)):
+            yield self._time(job, number, name)
 
-    def _time(self, job: Job, name: str) -> Timing:
+    def _time(self, job: Job, number: int, name: str) -> Timing:
         try:
-            timing: Timing = self._remote.call("time", job, name)
+            timing: Timing = self._remote.call("time", job, number)
         except WorkerLost as loss:
             message = f"`{name}` or its port crashed: {loss}"
             problem = Diagnostic("E0802", Span(str(job.path)), message, "run `transpile check` to find the line")
@@ -33,7 +33,7 @@ class IsolatedTimer:
         return timing
 
 
-class _Resident:
+class _ChildTimer:
     """The child's side. It keeps only the latest file."""
 
     def __init__(self, staging: Staging) -> None:
@@ -42,5 +42,5 @@ class _Resident:
     def kernels(self, job: Job) -> list[str]:
         return self._timer(job).kernels
 
-    def time(self, job: Job, name: str) -> Timing:
-        return self._timer(job).time(name)
+    def time(self, job: Job, number: int) -> Timing:
+        return self._timer(job).time(number)

@@ -1,18 +1,23 @@
-"""Chooses the launch to time: from `NAME.bench.toml`, else the launch file, else the host code, else a guess."""
+"""Chooses the launch to time: the running program's, or else from a bench or launch file, the host code or a guess."""
 
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from transpile.check.benchmark import largest_trial
 from transpile.check.checking import FileCheck
 from transpile.check.original import Original
-from transpile.core.diagnostics import reject
+from transpile.core.diagnostics import refuse, reject
 from transpile.core.program import LaunchSite
+from transpile.launches.captured_memory import launch_of
 from transpile.launches.description import Data, Launch
 from transpile.launches.launch_file import read_launches
-from transpile.launches.values import check_names, is_complete
+from transpile.launches.memory import Values
+from transpile.launches.values import check_names, is_complete, make_values
 from transpile.project.launch_instances import is_of
+
+Origin = Literal["program", "bench file", "launch file", "host code", "guessed"]
 
 
 def bench_launches(source: Path) -> list[Launch]:
@@ -20,8 +25,19 @@ def bench_launches(source: Path) -> list[Launch]:
     return read_launches(source.with_suffix(".bench.toml"))
 
 
-def choose_launch(check: FileCheck, original: Original, given: list[Launch]) -> tuple[Launch, str]:
-    """The launch, and where it came from."""
+def launch_and_values(
+    check: FileCheck, original: Original, given: list[Launch], memory: int
+) -> tuple[Launch, Values, Origin]:
+    if captures := check.captures.get(original.kernel.name):
+        if not (whole := [capture for capture in captures if capture.is_whole]):
+            message = "the program's launches of this kernel have too much memory to be captured whole"
+            refuse("E0926", original.kernel.span, message, "give the program a smaller problem, or raise --memory")
+        return *launch_of(max(whole, key=lambda capture: capture.threads), original.inputs), "program"
+    launch, origin = choose_launch(check, original, given)
+    return launch, make_values(launch, original.inputs, memory), origin
+
+
+def choose_launch(check: FileCheck, original: Original, given: list[Launch]) -> tuple[Launch, Origin]:
     name = original.kernel.name
     if launch := next((launch for launch in given if is_of(launch, name)), None):
         check_names(launch, original.inputs)

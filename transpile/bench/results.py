@@ -22,6 +22,7 @@ def as_json(timings: Sequence[Timing], device: str) -> str:
             "kernel": timing.kernel,
             "target": timing.target,
             "launch": timing.launch,
+            "origin": timing.origin,
             "ratio": None if timing.problems else timing.ratio,
             "quartiles": None if timing.problems else timing.spread,
             "original_seconds": timing.original,

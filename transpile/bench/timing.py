@@ -1,25 +1,26 @@
 """Measures each kernel of a file, after making sure that both sides compute the same thing."""
 
+import math
 import statistics
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
-from transpile.bench.launches import bench_launches, choose_launch
+from transpile.bench.agreement import require_agreement
+from transpile.bench.launches import Origin, bench_launches, launch_and_values
+from transpile.bench.resident import Resident
+from transpile.check.capture.matching import checks_of
 from transpile.check.checking import FileCheck
-from transpile.check.compare import Tolerance, compare, distance, leaf_arrays
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
-from transpile.check.running import Runner, arguments_of, set_variables
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, InputError, Refused, refuse
 from transpile.core.frozen import frozen
 from transpile.core.program import Program
+from transpile.launches.capture import Capture
 from transpile.launches.description import Launch
 from transpile.launches.memory import Values
-from transpile.launches.values import make_values
 from transpile.options import Options, TargetName
 from transpile.pipeline import porting
 from transpile.project.launch_instances import with_instances
@@ -28,6 +29,7 @@ from transpile.runtimes.base import Device, LaunchFailed
 from transpile.runtimes.module import Module
 
 MEMORY = 16 << 30
+FEWEST_ROUNDS = 3
 _IN_A_ROW = 3
 """Launches of one side in each round. The first after the other side's pays for the switch, so the median is kept."""
 _LONG = 0.02
@@ -48,6 +50,12 @@ class Job:
     """Patterns. With none, all are timed."""
     build_options: tuple[str, ...] = ()
     """More options for the port's compiler."""
+    captures: tuple[Capture, ...] = ()
+    """If there are any, only these launches are timed."""
+    only_captured: bool = False
+    """The file is a Python module that the user did not name."""
+    budget: float = math.inf
+    """Seconds after which a kernel starts no further round."""
 
 
 @frozen
@@ -62,6 +70,7 @@ class Timing:
     problems: tuple[Diagnostic, ...] = ()
     """Why there are no times."""
     crashed: bool = False
+    origin: Origin | None = None
 
     @property
     def ratio(self) -> float:
@@ -88,36 +97,56 @@ class FileTimer:
     """Reads and ports the file once, for all its kernels."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._launches, self._modules = job, bench_launches(job.path), Modules()
+        self._job, self._modules = job, Modules()
+        self._launches = [] if job.captures else bench_launches(job.path)
         instances = [launch.kernel for launch in self._launches if "<" in launch.kernel or "(" in launch.kernel]
-        self._check = FileCheck(job.path, with_instances(job.options, instances), CheckSettings(kernels=job.kernels))
-        self._port = porting.port_source(self._check.source, job.target)
-        self.kernels = self._check.kernels
+        subject = job.path, with_instances(job.options, instances), CheckSettings(kernels=job.kernels)
+        if job.captures:
+            checks = checks_of(*subject, (), job.captures, read=not job.only_captured)
+            self._checks = [(check, name) for check in checks for name in check.kernels if name in check.captures]
+        else:
+            check = FileCheck(*subject)
+            self._checks = [(check, name) for name in check.kernels]
+        self._port = cache(lambda check: porting.port_source(check.source, job.target))
+        self.kernels = [name for _, name in self._checks]
 
-    def time(self, name: str) -> Timing:
+    def time(self, number: int) -> Timing:
+        """Of one of `kernels`."""
+        check, name = self._checks[number]
         timing = Timing(self._job.path, name, self._job.target)
         try:
-            if reasons := [d for refusal in self._port.refusals if refusal.kernel == name for d in refusal.diagnostics]:
+            port = self._port(check)
+            if reasons := [d for refusal in port.refusals if refusal.kernel == name for d in refusal.diagnostics]:
                 raise Refused(*reasons)
-            original = self._check.original(name)
-            launch, origin = choose_launch(self._check, original, self._launches)
-            timing = replace(timing, launch=f"{launch} ({origin})")
-            sides = self._sides(original)
-            before = make_values(launch, original.inputs, MEMORY)
-            require_agreement(original, launch, before, *sides)
-            first, second = measure([_launcher(side, original, launch, before) for side in sides], self._job.rounds)
+            original = check.original(name)
+            launch, before, origin = launch_and_values(check, original, self._launches, MEMORY)
+            timing = replace(timing, launch=f"{launch} ({origin})", origin=origin)
+            sides = self._sides(original, port.program)
+            before = original.runner(sides[0]).with_initial_variables(before)
+            written = require_agreement(original, launch, before, *sides)
+            # A program's launch may do little, or go astray, on what it left behind the last time.
+            state = written & original.inputs_read if launch.captured else set()
+            residents = (Resident(side, original, launch, before) for side in sides)
+            first, second = measure(
+                [partial(_run, each, state) for each in residents], self._job.rounds, self._job.budget
+            )
             return replace(timing, original=first, port=second)
         except InputError:
             raise
         except Error as error:
             return replace(timing, problems=error.diagnostics, crashed=isinstance(error, LaunchFailed))
 
-    def _sides(self, original: Original) -> tuple[Module, Module]:
-        job, port = self._job, self._port.program
+    def _sides(self, original: Original, port: Program) -> tuple[Module, Module]:
+        job = self._job
         port = replace(port, build_options=(*port.build_options, *job.build_options))
         cuda, device = open_device("cuda", job.original_device), open_device(job.target, job.port_device)
         reference = self._modules.get(original.program, _reference_device(original.program, cuda))
         return reference, self._modules.get(port, device)
+
+
+def _run(resident: Resident, state: set[str]) -> float:
+    resident.restore(state)
+    return resident.run()
 
 
 def _reference_device(program: Program, cuda: Device) -> Device:
@@ -131,10 +160,13 @@ def _reference_device(program: Program, cuda: Device) -> Device:
     return device
 
 
-def measure(sides: Sequence[Callable[[], float]], rounds: int) -> list[tuple[float, ...]]:
+def measure(sides: Sequence[Callable[[], float]], rounds: int, budget: float = math.inf) -> list[tuple[float, ...]]:
     """Each side's seconds in each round. They take turns at going first."""
     times: list[list[float]] = [[] for _ in sides]
+    end = time.monotonic() + budget
     for number in range(rounds + 1):
+        if number > FEWEST_ROUNDS and time.monotonic() > end:
+            break
         for turn in range(len(sides)):
             side = (number + turn) % len(sides)
             first = sides[side]()
@@ -143,36 +175,6 @@ def measure(sides: Sequence[Callable[[], float]], rounds: int) -> list[tuple[flo
     return [tuple(each[1:]) for each in times]  # The first round warms up.
 
 
-def require_agreement(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> None:
-    """Float atomics land in any order, so the original's differences from itself are allowed to the port too."""
-    inputs, options = original.inputs, original.source.options
-    first, second = (Runner(module, original.kernel, inputs, 600) for module in (reference, port))
-    before = first.with_initial_variables(before)
-    expected, again, got = first.run(launch, before), first.run(launch, before), second.run(launch, before)
-    spread = {
-        leaf.name: np.full(one.shape, np.nanmax(distance(one, other), initial=0) if leaf.is_float else 0.0)
-        for _, leaf, (one, other) in leaf_arrays(inputs, expected, again)
-    }
-    tolerance = Tolerance(launch.rtol, launch.atol, options.fp64, options.fast_math)
-    found = compare(inputs, before, expected, got, tolerance, spread)
-    if found.wrong:
-        hint = "`transpile check` tells which side is at fault; if rounding errors only grow, give an `rtol`"
-        refuse("E0021", original.kernel.span, f"the port's results differ, so it is not timed: {found.worst}", hint)
-
-
-def _launcher(module: Module, original: Original, launch: Launch, before: Values) -> Callable[[], float]:
-    """A call that launches on arrays that stay on the device, and returns the time."""
-    set_variables(module, before)
-    function, arguments = module.get_function(original.kernel.name), device_arguments(module, original, launch, before)
-    assert launch.grid and launch.block
-    return partial(function, launch.grid, launch.block, arguments, launch.shared_mem or 0)
-
-
 def device_arguments(module: Module, original: Original, launch: Launch, before: Values) -> tuple[object, ...]:
     """The kernel's arguments, with their arrays copied to the module's device."""
-    buffers = {each.name for each in original.inputs if each.is_buffer}
-    copies = {
-        id(array): module.to_device(array) for name, array in before.items() if name in buffers and array is not None
-    }
-    values = {name: copies.get(id(array), array) for name, array in before.items()}
-    return arguments_of(original.kernel, original.inputs, values, launch)  # type: ignore[arg-type]
+    return Resident(module, original, launch, before).arguments()

@@ -75,6 +75,12 @@ class Original:
                 return self._usage_of(function)
         return blind_usage(self._declared, self.sites)
 
+    @property
+    def inputs_read(self) -> set[str]:
+        """Those whose contents the kernel may use."""
+        seen = self.usage.seen
+        return {each.name for each in self.inputs if each.pointers or any(leaf.name in seen for leaf in each.leaves)}
+
     def _usage_of(self, function: ir.Function) -> Usage:
         return with_deep_stack(lambda: usage_of(self._module, function, self._declared), self.source.path)
 

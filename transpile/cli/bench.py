@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from transpile.cli import common
+from transpile.cli import common, running
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, say
 from transpile.core.diagnostics import NOWHERE, refuse
 from transpile.core.storage import require_replaceable, write_file
@@ -22,9 +22,15 @@ _BAR = 20
 
 def bench(
     context: typer.Context,
-    paths: common.Paths,
+    paths: running.Paths = None,
     to: common.To = None,
     kernel: Annotated[list[str] | None, typer.Option("--kernel", "-k", help="Only these; * matches.")] = None,
+    run: running.Run = False,
+    module: running.Module = None,
+    memory: Annotated[int, typer.Option(min=1, metavar="MIB", help="With --run, for one launch's arrays.")] = 2048,
+    budget: Annotated[
+        float, typer.Option(min=0.001, metavar="SECONDS", help="For the program's run, and for one kernel's rounds.")
+    ] = 120,
     rounds: Annotated[int, typer.Option(min=3, help="How often the two sides take turns.")] = 15,
     json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every time as JSON.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the ratios as SVG.")] = None,
@@ -51,21 +57,23 @@ def bench(
     require_replaceable(json, '"device"', '"geometric_mean"')
     require_replaceable(plot, "<svg ", "Time of the port")
     flags = common.given(context)
-    files = find_sources(paths, flags, exclude or (), None, compile_commands)
+    sources, program = running.split(context, paths, run, module)
+    files = find_sources(sources, flags, exclude or (), None, compile_commands) if sources else []
     targets = common.choose_targets(to, Settings(), ("opencl",))
     devices = {target: common_devices(target) for target in targets}
     device = " and ".join(port.description for _, port in devices.values())
-    say(paint(f"{'kernel':40} {'original':>11} {'port':>11}  ratio  quartiles    on {device}", bold=True))
     timings: list[Timing] = []
-    timer, patterns, extra = IsolatedTimer(), tuple(kernel or ()), tuple(build_option or ())
-    for file in files:
-        for target in file.targets(targets):
-            original, port = devices[target]
-            job = Job(file.path, file.options, target, original.name, port.name, rounds, patterns, extra)
-            for timing in timer.time_file(job):
-                timings.append(timing)
-                say(_row(timing))
-                print_diagnostics(timing.problems)
+    timer, how = IsolatedTimer(), (rounds, tuple(kernel or ()), tuple(build_option or ()))
+    with running.subjects(files, program, flags, None, budget, memory << 20) as subjects:
+        say(paint(f"{'kernel':40} {'original':>11} {'port':>11}  ratio  quartiles    on {device}", bold=True))
+        for file, captures, is_extra in subjects:
+            for target in file.targets(targets) if captures or not program else ():
+                first, second = (each.name for each in devices[target])
+                job = Job(file.path, file.options, target, first, second, *how, captures, is_extra, budget)
+                for timing in timer.time_file(job):
+                    timings.append(timing)
+                    say(_row(timing))
+                    print_diagnostics(timing.problems)
     if not timings:
         refuse("E0007", NOWHERE, "no kernel was found to time")
     if mean := results.geometric_mean(timings):
@@ -85,5 +93,5 @@ def _row(timing: "Timing") -> str:
     original, port = (f"{1e6 * statistics.median(times):8.1f} us" for times in (timing.original, timing.port))
     low, high = timing.spread
     bar = ("#" * min(round(_BAR * timing.ratio), 3 * _BAR)).ljust(_BAR)
-    small = "  (a small guessed launch)" if timing.launch.endswith("(guessed)") else ""
+    small = "  (a small guessed launch)" if timing.origin == "guessed" else ""
     return f"{name} {original} {port}  {timing.ratio:5.3f}  {low:.3f}-{high:.3f}  {bar[:_BAR]}|{bar[_BAR:]}{small}"

@@ -1,0 +1,39 @@
+"""A program's own launches are timed, each time from the memory that the program gave them."""
+
+from tests.support import need, write
+from transpile.bench.timing import FileTimer, Job
+from transpile.check.capture.program import Command, captured
+from transpile.options import Options
+from transpile.runtimes import list_devices
+
+PROGRAM = """\
+__global__ void append(int* count, int* list) {
+    int slot = atomicAdd(count, 1);
+    if (slot >= 512) __trap();
+    list[slot] = blockIdx.x * blockDim.x + threadIdx.x;
+}
+__global__ void shifted(const float* x, float* y) { y[threadIdx.x] = 2 * x[(int)threadIdx.x - 1]; }
+__global__ void never_launched(int* y) { y[threadIdx.x] = 1; }
+int main() {
+    int *count, *list;
+    float *x, *y;
+    cudaMalloc(&count, 4), cudaMalloc(&list, 2048), cudaMalloc(&x, 1024), cudaMalloc(&y, 1024);
+    cudaMemset(x, 1, 1024);
+    for (int blocks : {1, 8}) cudaMemset(count, 0, 4), append<<<blocks, 64>>>(count, list);
+    shifted<<<1, 64>>>(x + 3, y);
+    return cudaDeviceSynchronize();
+}
+"""
+
+
+def test_the_largest_launch_of_each_kernel_is_timed(tmp_path):
+    pocl = need([device.name for device in list_devices("opencl") if device.name.startswith("pocl")], "PoCL")[0]
+    path = write(tmp_path, f"#include <initializer_list>\n{PROGRAM}")
+    with captured(Command((path,), None, (), Options()), "emulator", 60, 1 << 20) as run:
+        timer = FileTimer(Job(path, Options(), "opencl", "emulator", pocl, rounds=3, captures=run.captures))
+        timings = [timer.time(number) for number in range(len(timer.kernels))]
+    assert [(each.kernel, each.origin, each.problems, len(each.port)) for each in timings] == [
+        ("append", "program", (), 3),
+        ("shifted", "program", (), 3),
+    ]
+    assert timings[0].launch.startswith("grid 8, block 64")

@@ -1,0 +1,54 @@
+"""A port is timed only if it computes what its original does."""
+
+from itertools import product
+
+import numpy as np
+
+from transpile.bench.resident import Resident
+from transpile.check.compare import Comparison, Tolerance, changed, compare, distance, leaf_arrays
+from transpile.check.lists import find_lists, in_order
+from transpile.check.original import Original
+from transpile.check.sensitivity import Sensitivity
+from transpile.core.diagnostics import refuse
+from transpile.launches.description import Launch
+from transpile.launches.memory import Values, same_bytes
+from transpile.runtimes.module import Module
+
+_NUDGES = 3
+
+
+def require_agreement(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> set[str]:
+    """Returns the inputs that the launch changes.
+
+    The port is allowed the original's differences from itself, from run to run and with its inputs moved by an ulp.
+    """
+    inputs, options = original.inputs, original.source.options
+    tolerance = Tolerance(launch.rtol, launch.atol, options.fp64, options.fast_math)
+
+    def results(module: Module, start: Values) -> Values:
+        module.reset()
+        (resident := Resident(module, original, launch, start)).run()
+        return resident.results()
+
+    expected, got = results(reference, before), results(port, before)
+    written = {each.name for each, _, pair in leaf_arrays(inputs, before, expected) if changed(*pair).size}
+    if same_bytes(expected, got) or not compare(inputs, before, expected, got, tolerance, {}).wrong:
+        return written
+    again = results(reference, before)
+    lists = find_lists(inputs, before, [expected, again, got]) if original.usage.has_atomics else []
+    expected, again, got = (in_order(lists, values) for values in (expected, again, got))
+    sensitivity = Sensitivity(inputs, before, expected)
+    for _, leaf, (one, other) in leaf_arrays(inputs, expected, again):  # Atomics land in any order.
+        if (apart := np.nanmax(distance(one, other), initial=0)) > 0:
+            sensitivity.spread[leaf.name] = np.full(one.shape, apart)
+
+    def compared() -> Comparison:
+        return compare(inputs, before, expected, got, tolerance, sensitivity.spread)
+
+    for seed, size in product(range(_NUDGES), sensitivity.precisions()):
+        if compared().wrong:
+            sensitivity.add_nudged(size, in_order(lists, results(reference, sensitivity.nudged(size, seed))))
+    if (found := compared()).wrong:
+        hint = "`transpile check` tells which side is at fault; if rounding errors only grow, give an `rtol`"
+        refuse("E0021", original.kernel.span, f"the port's results differ, so it is not timed: {found.worst}", hint)
+    return written
