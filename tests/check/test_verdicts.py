@@ -77,7 +77,6 @@ def flawed(tmp_path_factory):
         ("no_barrier", "E0920", ""),
         ("unset", "E0920", "uninitialized"),
         ("faded", "E0920", "uninitialized"),
-        ("slots", "E0921", "order of its threads"),
         ("idle", "E0922", "n=0"),
         ("only_reads", "E0922", "changed no memory"),
         ("nans", "E0923", "`y`"),
@@ -89,6 +88,10 @@ def test_what_is_wrong_with_an_original_is_said_at_its_line(flawed, kernel, code
     assert (result.verdict, result.diagnostics[0].code) == ("inconclusive", code)
     assert words in result.diagnostics[0].message
     assert result.diagnostics[0].span.line == result.span.line
+
+
+def test_a_result_that_atomics_decide_is_compared_with_the_threads_in_the_same_order(flawed):
+    assert flawed["slots"].passed
 
 
 @pytest.mark.parametrize("kernel", ["whole_grid", "ptx"])

@@ -117,7 +117,7 @@ class FileCheck:
             self.path, kernel, port.target, "not run", span, port=shown, reproduce=self._command(kernel, port)
         )
         try:
-            result = replace(result, diagnostics=port.warnings)
+            result = replace(result, launched=kernel in self.captures, diagnostics=port.warnings)
             if not any(each.name == kernel for each in self.source.kernels):
                 self.original(kernel)
             if kernel in self.captures:

@@ -8,8 +8,8 @@ from transpile import rulebook
 from transpile.check import flaws
 from transpile.check.capture.fitting import Fitted, fit
 from transpile.check.guess.search import Guess, search
+from transpile.check.hazards import Hazard
 from transpile.check.original import Original
-from transpile.check.races import Race
 from transpile.check.trial import Trial
 from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
@@ -29,7 +29,7 @@ class Evidence:
     """Each of these keeps every port of the kernel from passing."""
     obstacles: list[Diagnostic] = field(default_factory=list)
     """Faults that kept a search from some store, or from any launch."""
-    races: list[Race] = field(default_factory=list)
+    hazards: list[Hazard] = field(default_factory=list)
     """Those of the launches that were set aside."""
     warnings: list[Diagnostic] = field(default_factory=list)
 
@@ -62,9 +62,9 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
             if isinstance(error, TooLarge) or launch.expected or not recorded:
                 evidence.problems.extend(error.diagnostics)
     if has_real:  # The program has shown how it launches the kernel, and so which races matter.
-        evidence.races.clear()
+        evidence.hazards.clear()
     evidence.trials[:0] = fitted.trials
-    evidence.races += fitted.races
+    evidence.hazards += fitted.hazards
     evidence.obstacles += fitted.problems
     evidence.problems = first_of_each([*(fitted.problems[:1] if evidence.problems else ()), *evidence.problems])
     if not evidence.problems:
@@ -90,7 +90,7 @@ def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_witho
         (evidence.obstacles if found.trials or can_do_without else evidence.problems).extend(found.problems)
         known = [trial.launch for trial in evidence.trials]
         trials = [trial for trial in found.trials if trial.launch not in known]
-        evidence.races += found.races
+        evidence.hazards += found.hazards
         evidence.warnings += found.warnings
         for trial in trials:
             trial.is_optional = True
@@ -108,12 +108,12 @@ def guess(original: Original, pins: Launch) -> Guess:
     facts = (program.options, original.kernel, original.sites, pins, pins.span, settings.seed, settings.memory)
     key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))
     if stored := cache.get(key):
-        launches, problems, races = pickle.loads(stored)
-        return Guess(tuple(Trial(original, launch) for launch in launches), problems, races=races)
+        launches, problems, hazards = pickle.loads(stored)
+        return Guess(tuple(Trial(original, launch) for launch in launches), problems, hazards=hazards)
     original.budget.start_share()
     found = search(original, pins)
     if found.trials and not found.warnings:
-        cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems, found.races)))
+        cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems, found.hazards)))
     return found
 
 

@@ -89,6 +89,7 @@ def too_large(launch: Launch, kernel: Span) -> Diagnostic:
 
 
 def order_dependence(difference: Difference, launch: Launch, kernel: Span) -> Diagnostic:
+    """It keeps a port from passing only if that gives another result in the same order, or cannot be emulated."""
     message = f"the original's result depends on the order of its threads: with them reversed, {difference}"
     hint = "test such a kernel by what must hold of its result, and list it in the baseline"
     return Diagnostic(ORDER, kernel, f"{message} ({launch})", hint)
@@ -136,9 +137,19 @@ def store_not_run(span: Span, guards: Iterable[str], launch: Launch) -> Diagnost
     return Diagnostic(STORE, span, message, where_to(launch, change))
 
 
-def only_trivial(race: Diagnostic) -> Diagnostic:
-    message = f"{race.message}; the launches without this race are too simple to test that access"
-    return Diagnostic(FAULT, race.span, message, race.hint)
+def only_trivial(fault: Diagnostic) -> Diagnostic:
+    message = f"{fault.message}; the launches that avoid this are too simple to test that access"
+    return Diagnostic(FAULT, fault.span, message, fault.hint)
+
+
+def harmless(race: Diagnostic) -> Diagnostic:
+    message = f"{race.message}; the result was the same whichever came first"
+    return Diagnostic("W0948", race.span, message, "if that is so by design, make both accesses atomic or volatile")
+
+
+def garbage_dependence(difference: Difference, launch: Launch, kernel: Span) -> Diagnostic:
+    message = f"the original's result depends on uninitialized memory: with other contents there, {difference}"
+    return Diagnostic(FAULT, kernel, message, _blame(launch))
 
 
 def in_program(fault: Diagnostic) -> Diagnostic:

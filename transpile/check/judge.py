@@ -6,10 +6,10 @@ from dataclasses import replace
 from transpile.check import flaws
 from transpile.check.compare import Comparison
 from transpile.check.evidence import Evidence, first_of_each
+from transpile.check.hazards import Hazard, untested
 from transpile.check.measuring import Rig
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
-from transpile.check.races import Race, untested
 from transpile.check.results import Result
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic, Span
@@ -29,7 +29,9 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     worst = Comparison()
 
     def placed(result: Result) -> Result:
-        return replace(result, reference=_reference(original, evidence.trials), device=_described(list(rig.used)))
+        return replace(
+            result, reference=_reference(original, evidence.trials), device=_described(list(rig.used) or rig.devices)
+        )
 
     for number, trial in enumerate(evidence.trials):
         if trial.is_optional and budget.is_spent():
@@ -51,7 +53,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     if port.compiled_by:
         result = replace(result, device=f"{result.device}, and compiled by {port.compiled_by}")
 
-    missing = [] if problems else gaps(decisive, kernel, evidence.races)
+    missing = [] if problems else gaps(decisive, kernel, evidence.hazards)
     if set_aside and (missing or len(set_aside) > len(decisive)):
         problems.append(set_aside[0])
     elif missing or not (decisive or problems):
@@ -59,11 +61,12 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     guessed = (t for t in decisive if t.is_optional and t.finished and not (t.launch.captured or t.launch.inputs))
     if not problems and (usual := next(guessed, None)) and (narrowed := rig.narrowed_index(usual)):
         problems.append(narrowed)
+    harmless = [flaws.harmless(trial.race) for trial in decisive if trial.race]
     watched = [trial.watched.observation for trial in decisive if trial.watched]
     return replace(
         result,
         verdict="equivalent" if decisive and not problems else "inconclusive",
-        diagnostics=(*problems, *evidence.warnings, *result.diagnostics),
+        diagnostics=(*problems, *evidence.warnings, *harmless[: not problems], *result.diagnostics),
         largest_error=worst.largest_error if decisive else None,
         errors=worst.errors,
         launches=len(decisive),
@@ -75,19 +78,20 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     )
 
 
-def gaps(trials: Sequence[Trial], kernel: Span, races: Sequence[Race] = ()) -> list[Diagnostic]:
-    """What these launches, taken together, leave untested. `races` are those of launches that were set aside."""
+def gaps(trials: Sequence[Trial], kernel: Span, hazards: Sequence[Hazard] = ()) -> list[Diagnostic]:
+    """What these launches, taken together, leave untested. `hazards` are those of launches that were set aside."""
     if not trials:
         return []
     launch, original = trials[0].launch, trials[0].original
-    if empty := flaws.emptiness([trial.results(trial.expected) for trial in trials], launch, kernel):
+    empty = flaws.emptiness([trial.results(trial.expected) for trial in trials], launch, kernel)
+    if empty and not original.usage.does_nothing:
         return [empty]
     unrun = [stores for trial in trials if (stores := trial.stores_not_run) is not None]
     lines = {(span.file, span.line): span for span in sorted(set.intersection(*unrun), reverse=True)} if unrun else {}
     names = {name for each in original.inputs for name in (each.name, *(leaf.name for leaf in each.leaves))}
     guards = original.usage.controlled_by
     stores = [flaws.store_not_run(span, guards[span.line] & names, launch) for span in sorted(lines.values())[:5]]
-    return stores or [flaws.only_trivial(race.problem) for race in untested(races, trials)[:1]]
+    return stores or [flaws.only_trivial(each.problem) for each in untested(hazards, trials)[:1]]
 
 
 def _different(result: Result, reason: Diagnostic, found: Comparison) -> Result:

@@ -38,14 +38,16 @@ class Rig:
     def __init__(self, original: Original, port: PortUnderTest) -> None:
         self._original, self._port = original, port
         self.devices = [port.emulator, *port.devices] if port.edited and port.emulator else port.devices
-        self.used = dict.fromkeys(self.devices)
-        """These, and the emulator if it had to take a launch that a driver could not."""
+        self.used: dict[Device, None] = {}
+        """Those that have run a launch. The emulator also takes some that a driver cannot decide."""
 
     def build_all(self) -> None:
         for device in self.devices:
             self._port.runner(self._original, device)
 
     def measure(self, trial: Trial, schedule: int) -> Measurement:
+        if trial.order_dependence:
+            return self._in_the_same_order(trial)
         worst = Measurement("same")
         for device in self.devices:
             found = self._on(device, trial, schedule)
@@ -55,6 +57,23 @@ class Rig:
                 return found
             worst = max(worst, found, key=lambda each: each.comparison.largest_error)
         return worst
+
+    def _in_the_same_order(self, trial: Trial) -> Measurement:
+        """Threads run in a known order on the emulator, so there even such a launch has one result for each."""
+        emulator = self._port.devices[0] if self._port.is_emulated else self._port.emulator
+        undecided, found = Measurement("undecided", trial.order_dependence), None
+        if not emulator or self._original.settings.require_hardware:
+            return undecided
+        runner = self._port.runner(self._original, emulator)
+        for schedule in trial.by_schedule:
+            try:
+                found = trial.matches_under(schedule, _run(runner, trial, schedule, watched=self._port.edited))
+            except LaunchFailed as failure:
+                return self._failed(failure, emulator, trial)
+            if not found:
+                return undecided
+        self.used[emulator] = None
+        return Measurement("same", None, found or Comparison())
 
     def narrowed_index(self, trial: Trial) -> Diagnostic | None:
         """Our own ports keep every type, so only one that a person has edited is tried."""
@@ -71,19 +90,8 @@ class Rig:
         except Unavailable as error:
             return self._elsewhere(device, trial, schedule) or Measurement("undecided", error.diagnostics[0])
         except LaunchFailed as failure:
-            cause = failure.diagnostics[0]
-            if cause.code == _METAL_OVERLAP and not self._port.edited:
-                message = f"this port cannot take a launch that the original takes ({trial.launch}): {cause.message}"
-                raise Refused(Diagnostic("E0813", kernel, message, "port the source again")) from None
-            seconds = trial.finished.observation.steps * _SECONDS_FOR_A_STEP if trial.finished else trial.seconds
-            may_end = isinstance(failure, TimedOut) and seconds * _HOPELESS_TIME > self._original.settings.timeout
-            if may_end or failure.kind == "unsupported":
-                return Measurement("doubtful", cause)
-            if failure.kind == "inactive-lane" and _shuffles_from_absent(trial):
-                return Measurement("undecided", flaws.absent_lane(trial.launch, kernel))
-            message = f"the port fails where the original does not, {where}: {cause.message}"
-            span = cause.span if cause.span.line and self._port.path else kernel  # A fresh port's lines are in no file.
-            return Measurement("different", Diagnostic("E0931", span, message))
+            return self._failed(failure, device, trial)
+        self.used[device] = None
         found = trial.compare(got, expected)
         if found.wrong and trial.matches_in_any_order(got):
             return Measurement("undecided", flaws.other_order(trial.launch, kernel))
@@ -94,14 +102,31 @@ class Rig:
             return Measurement("undecided", flaws.instability(found, trial.launch, kernel))
         return Measurement("same", None, found)
 
+    def _failed(self, failure: LaunchFailed, device: Device, trial: Trial) -> Measurement:
+        kernel, cause = self._original.kernel.span, failure.diagnostics[0]
+        self.used[device] = None
+        if cause.code == _METAL_OVERLAP and not self._port.edited:
+            message = f"this port cannot take a launch that the original takes ({trial.launch}): {cause.message}"
+            raise Refused(Diagnostic("E0813", kernel, message, "port the source again"))
+        seconds = trial.finished.observation.steps * _SECONDS_FOR_A_STEP if trial.finished else trial.seconds
+        may_end = isinstance(failure, TimedOut) and seconds * _HOPELESS_TIME > self._original.settings.timeout
+        if may_end or failure.kind == "unsupported":
+            return Measurement("doubtful", cause)
+        if failure.kind == "inactive-lane" and _shuffles_from_absent(trial):
+            return Measurement("undecided", flaws.absent_lane(trial.launch, kernel))
+        message = f"the port fails where the original does not, on {device.description}, with {trial.launch}"
+        span = cause.span if cause.span.line and self._port.path else kernel  # A fresh port's lines are in no file.
+        return Measurement("different", Diagnostic("E0931", span, f"{message}: {cause.message}"))
+
     def _elsewhere(self, driver: Device, trial: Trial, schedule: int) -> Measurement | None:
-        """A driver may refuse the offsets, or the size of block, with which the program launched on another device."""
+        """OpenCL's drivers take a pointer into the middle of a buffer only at some offsets."""
         is_allowed = (
-            trial.launch.captured and driver.kind != "emulator" and not self._original.settings.require_hardware
+            any(data.offset for data in trial.launch.args.values())
+            and driver.kind != "emulator"
+            and not self._original.settings.require_hardware
         )
         if not is_allowed or not (emulator := self._port.emulator):
             return None
-        self.used[emulator] = None
         return self._on(emulator, trial, schedule)
 
     def _confirmed(self, found: Measurement, device: Device, trial: Trial, schedule: int) -> Measurement:
@@ -112,8 +137,8 @@ class Rig:
         if trial.lists is not lists and (found := self._on(device, trial, schedule)).outcome != "different":
             return found
         absent = flaws.absent_lane(trial.launch, self._original.kernel.span) if _shuffles_from_absent(trial) else None
-        if trial.finished and (garbage := trial.uninitialized_read or absent):
-            # Only on the emulator, and in its first schedule, do both sides find the same in such memory.
+        if trial.finished and (garbage := trial.race or trial.uninitialized_read or absent):
+            # Only on the emulator, and in its first schedule, do both sides read the same there.
             emulator = device if device.kind == "emulator" else self._port.emulator
             if not emulator or self._on(emulator, trial, 0, trial.finished.after).outcome != "different":
                 return Measurement("undecided", garbage)
@@ -141,7 +166,7 @@ def _run(runner: Runner, trial: Trial, schedule: int, *, watched: bool) -> Value
     steps = min(_WATCHED_STEPS * (trial.finished.observation.steps + 10_000), MAX_STEPS)
     if watched and (seen := runner.watch(trial.launch, trial.before, steps, schedule)):
         for finding in seen.observation.findings:
-            if finding.kind in ("out-of-bounds", "race", "misaligned"):
+            if finding.kind in ("out-of-bounds", "race", "misaligned") and not (finding.with_reader and trial.race):
                 raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
         if seen.observation.finished:
             return seen.after

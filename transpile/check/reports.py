@@ -69,6 +69,7 @@ def as_json(result: Result) -> dict[str, Any]:
         "line": result.span.line,
         **{name: getattr(result, name) for name in plain},
         "set_aside": result.set_aside,
+        "launched": result.launched,
         "captured": result.captured,
         "unordered": result.unordered,
         "port": result.port or None,

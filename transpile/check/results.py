@@ -92,6 +92,8 @@ class Result:
     """It passed on an earlier run, and nothing that it depends on has changed."""
     captured: int = 0
     """How many of the launches that were compared came from the user's program."""
+    launched: bool = False
+    """The user's program launched it, whether or not those launches could be used."""
     unordered: tuple[str, ...] = ()
     """The arrays whose order atomics decide, and that were compared after sorting."""
 

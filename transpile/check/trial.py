@@ -42,6 +42,10 @@ class Trial:
         self._failure: LaunchFailed | None = None
         self.lists: list[List] = []
         """The results whose order atomics decide. They are known once `fault` is."""
+        self.order_dependence: Diagnostic | None = None
+        """Set with `fault`, if atomics decide more than the order of lists. Only the emulator can then test a port."""
+        self.by_schedule: dict[int, Values] = {}
+        """The results of such a launch."""
         self.is_optional = False
         """The check chose it, so it is set aside if it cannot decide, and is subject to the time budget."""
         self.seconds = 0.0
@@ -106,7 +110,15 @@ class Trial:
     @cached_property
     def fault(self) -> Diagnostic | None:
         """What the sanitizer holds against the original under this launch."""
-        return (self._first_fault(self.watched) or self._order_dependence(_REVERSED)) if self.watched else None
+        if not self.watched:
+            return None
+        fault = self._first_fault(self.watched) or self._order_dependence(_REVERSED)
+        return fault or (None if self.finished else self.race)
+
+    @property
+    def race(self) -> Diagnostic | None:
+        """Where `fault` is None, this one has made no difference under any schedule."""
+        return next((flaws.fault(each, self.launch) for each in self.findings if each.kind == "race"), None)
 
     @cached_property
     def flaw(self) -> Diagnostic | None:
@@ -136,22 +148,38 @@ class Trial:
             return None
         kernel, inputs = self.original.kernel.span, self.original.inputs
         # Every schedule but the first also puts other garbage in uninitialized memory.
-        unset = self.uninitialized_read
+        suspect = self.race or self.uninitialized_read
         try:
-            runs = {each: self._watch_again(each) for each in (*schedules, *(_SHUFFLES if unset else ()))}
-            if not unset and find_lists(inputs, self.before, [forward.after, *(run.after for run in runs.values())]):
+            runs = {each: self._watch_again(each) for each in (*schedules, *(_SHUFFLES if suspect else ()))}
+            if not suspect and find_lists(inputs, self.before, [forward.after, *(run.after for run in runs.values())]):
                 runs |= {each: self._watch_again(each) for each in (_REVERSED, *_SHUFFLES) if each not in runs}
                 self.lists = find_lists(inputs, self.before, [forward.after, *(run.after for run in runs.values())])
                 self._forget_sensitivity()
         except LaunchFailed as failure:
             return flaws.crash(failure, self.launch, kernel)
         tolerance = Tolerance(self.launch.rtol, self.launch.atol)
+        if fault := next(filter(None, map(self._first_fault, runs.values())), None):
+            return fault
+        races = (each for run in runs.values() for each in run.observation.findings if each.kind == "race")
+        suspect = suspect or next((flaws.fault(self._placed(each), self.launch) for each in races), None)
         for other in runs.values():
-            if fault := self._first_fault(other):
-                return fault
-            if difference := self._compare(forward.after, other.after, tolerance, ROUNDINGS // 2).first:
-                return unset or flaws.order_dependence(difference, self.launch, kernel)
+            found = self._compare(forward.after, other.after, tolerance, 0 if self.race else ROUNDINGS // 2)
+            if suspect and (found.first or (self.race and found.unstable)):
+                return suspect
+            if found.first and not self.original.usage.has_atomics:
+                return flaws.garbage_dependence(found.first, self.launch, kernel)
+            if found.first:
+                self.order_dependence = flaws.order_dependence(found.first, self.launch, kernel)
+                self.by_schedule = {0: forward.after} | {
+                    each: run.after for each, run in runs.items() if each == _REVERSED
+                }
+                break
         return None
+
+    def matches_under(self, schedule: int, got: Values) -> Comparison | None:
+        """For a launch whose result depends on the schedule: the comparison, if a port did as the original did."""
+        found = compare(self.original.inputs, self.before, self.by_schedule[schedule], got, self._tolerance, None)
+        return None if found.wrong else found
 
     @property
     def uninitialized_read(self) -> Diagnostic | None:
@@ -164,7 +192,7 @@ class Trial:
         for finding in self.findings:
             if finding.kind in ("overflow", "member-overrun"):
                 return flaws.fault(finding, self.launch)
-        if fault := self._order_dependence(*_SHUFFLES):
+        if fault := self._order_dependence(*_SHUFFLES) or self.order_dependence:
             return fault
         with contextlib.suppress(LaunchFailed):
             if original.usage.handles_addresses and self.finished and original.sanitizer:
@@ -191,7 +219,7 @@ class Trial:
 
     def _first_fault(self, watched: Watched) -> Diagnostic | None:
         for finding in watched.observation.findings:
-            if finding.kind not in ("endless", "unsupported", *flaws.TOLERATED):
+            if finding.kind not in ("endless", "unsupported", *flaws.TOLERATED) and not finding.with_reader:
                 return flaws.fault(self._placed(finding), self.launch)
         return None
 
@@ -232,7 +260,7 @@ class Trial:
             for _ in range(min(max(self._roundings, 2), roundings - self._roundings)):
                 self._round_otherwise()
             found = compared()
-        if found.wrong and not self._nudged:
+        if found.wrong and not self._nudged and (roundings or not steps):
             self._nudge_inputs()
             found = compared()
         return found

@@ -178,6 +178,8 @@ class Finding:
     """The launch's buffer that it concerns, if any."""
     other: Span | None = None
     """Where the other thread was. The message names it too."""
+    with_reader: bool = False
+    """For a race, whether one of the two only reads. What it reads may then make no difference."""
 
 
 @frozen

@@ -4,6 +4,9 @@
 
 namespace core {
 
+// A race in which one of the two only reads.
+constexpr const char* READ_RACE = "read race";
+
 struct Cell {
     Use write, first_read, last_read;
     unsigned initialized_bytes;  // By the block that wrote last.
@@ -56,7 +59,7 @@ static inline bool races(const Use& earlier, const Use& use, bool shared) {
 
 [[gnu::noinline]] static void report_race_with_write(int index, emu_u64 word, const Use& write, Use use) {
     if (use.mode & READS) {
-        report("race", "reads what another thread wrote", use.site, index, word * 4)->other_site = write.site;
+        report(use.mode & WRITES ? "race" : READ_RACE, "reads what another thread wrote", use.site, index, word * 4)->other_site = write.site;
         return;
     }
     const char* text = "overwrites what another thread wrote";
@@ -68,7 +71,7 @@ static inline bool races(const Use& earlier, const Use& use, bool shared) {
 static void check_write(int index, emu_u64 word, Cell& cell, Use use, bool shared) {
     const Use& read = races(cell.last_read, use, shared) ? cell.last_read : cell.first_read;
     if (races(read, use, shared))
-        report("race", "overwrites what another thread read", use.site, index, word * 4)->other_site = read.site;
+        report(READ_RACE, "overwrites what another thread read", use.site, index, word * 4)->other_site = read.site;
     if (cell.write.block != block_number) cell.initialized_bytes = 0;
     cell.initialized_bytes |= use.bytes;
     cell.write = use;

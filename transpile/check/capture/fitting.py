@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from transpile.check import flaws
+from transpile.check.hazards import Hazard, hazards_of
 from transpile.check.original import Original
-from transpile.check.races import Race, races_of
 from transpile.check.trial import MAX_STEPS, Trial
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.program import Dim3
@@ -33,7 +33,7 @@ class Fitted:
     """Why some launches are of no use."""
     faults: list[Diagnostic] = field(default_factory=list)
     """Those of the problems that the program really has: nothing of their launches was changed."""
-    races: list[Race] = field(default_factory=list)
+    hazards: list[Hazard] = field(default_factory=list)
 
 
 def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
@@ -55,7 +55,7 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
             fitted.problems.append(problem)
             if trial.fault and trial.launch == launch and capture.is_whole and not capture.after_skipping:
                 fitted.faults.append(problem)
-                fitted.races += races_of(trial)
+                fitted.hazards += hazards_of(trial)
         else:
             trial.is_optional = True
             fitted.trials.append(trial)

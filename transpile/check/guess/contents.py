@@ -22,6 +22,7 @@ ROW = 1024
 """The most elements that a guessed pointer in an array has to itself."""
 
 _MAX_EDGES = 36
+_SPARSE = 30_000
 
 
 @frozen
@@ -54,6 +55,9 @@ class Contents:
             return Fill("integers", 0x3C, 0x42, (0xBE, 0xBF))
         if name in usage.written - usage.seen:  # Unlike any result, so that a stray or missing store shows.
             return Fill("uniform", -900, 900) if leaf.is_float else Fill("bits")
+        cases = [int(n) for n in sorted(usage.constants[name]) if name in usage.flags and abs(n) < 100]
+        if name in usage.flags and not leaf.is_float and self.random.random() < (0.2 if name in usage.indices else 0.4):
+            return self._cases([n for n in cases if n >= _bounds(leaf)[0]])
         if name in usage.indices or (name in usage.loop_limits and not leaf.is_float):
             if self.random.random() < (0.4 if leaf.is_float else 0.85):
                 return self._positions(leaf, marks)
@@ -65,6 +69,12 @@ class Contents:
         if name in usage.equated and leaf.is_float and not fill.values:  # Random floats are never equal to anything.
             return replace(fill, values=_few(marks))
         return fill
+
+    def _cases(self, cases: list[int]) -> Fill:
+        """For data that is tested for truth or for being one of some constants: those, and often one above all."""
+        values = cases if cases[1:] and self.random.random() < 0.7 else list(dict.fromkeys((*cases, 0, 1)))
+        usual = [self.random.choice(values)] * self.random.choice((0, 0, 6, 30))
+        return Fill("choice", values=(*values, *usual))
 
     def clusters(self, leaf: Leaf, scalars: Mapping[str, int | float]) -> list[Fill]:
         """Narrow ranges, for code that runs only if many elements are alike."""
@@ -150,7 +160,7 @@ class Contents:
         limit = min(random.choice(limits), _bounds(leaf)[1])
         if leaf.is_float:
             return Fill("uniform", 0, limit)
-        choices = [Fill("integers", 0, limit)] * 2
+        choices = [Fill("integers", 0, limit)] * 2 + [Fill("integers", 1, self.random.choice((3, limit + 1)))]
         if usage.constants[name]:
             choices.append(Fill("integers", -1 if _bounds(leaf)[0] else 0, limit + 2))
         if name in usage.divisors:
@@ -159,6 +169,8 @@ class Contents:
             choices += [Fill("ascending", 0, random.choice((4, 12, 80))), Fill("ascending", 1, 70)]
         elif leaf.type.size > 1 and name in usage.scatters:
             choices += [Fill("permutation", high=limit)] * 3 + [Fill("ascending", 1, limit + 1)]
+        if leaf.type.size > 2 and name in usage.scatters:  # So far apart that threads seldom meet.
+            choices += [Fill("integers", 0, _SPARSE), Fill("permutation", high=_SPARSE)]
         return random.choice(choices)
 
     def _floats(self, leaf: Leaf, flavour: Flavour, marks: list[int | float]) -> Fill:

@@ -15,12 +15,14 @@ from transpile.check.guess.memory import Memory
 from transpile.check.guess.terms import LOOP, POSITIONS, Term, extent_name, opaque, thread_name
 from transpile.check.guess.usage import Guard, Usage
 from transpile.ir import Op
+from transpile.ir.graph import reachable
 from transpile.launches.description import GLOBAL
 from transpile.launches.signature import Input
 
 _MAX_CALLS = 2000
 _MAX_MODULUS = 1 << 20
 _ROUNDING_WORDS = ("round", "rint", "nearbyint", "floor", "ceil", "trunc", "2int", "2uint", "2ll", "2ull", "remainder")
+_IDLE_CALLS = ("clock", "__syncthreads", "__nanosleep")
 _WARP_WORDS = ("shfl", "ballot", "_sync", "syncwarp", "activemask", "laneid", "__any", "__all")
 
 
@@ -30,6 +32,10 @@ def usage_of(module: ir.Module, kernel: ir.Function, inputs: Sequence[Input]) ->
         walk.define(definition)
     arguments = [walk.parameter(position, parameter) for position, parameter in enumerate(kernel.params)]
     walk.call(kernel, arguments)
+    nodes = [node for function in reachable(module, [kernel.name]) for node in ir.walk(*function.body)]
+    is_own = (isinstance(node.target, ir.Local) for node in nodes if isinstance(node, ir.Write))
+    has_calls = any(isinstance(node, ir.Builtin) and not node.name.startswith(_IDLE_CALLS) for node in nodes)
+    walk.usage.does_nothing = all(is_own) and not has_calls
     return walk.usage
 
 
@@ -248,6 +254,9 @@ class _Walk:
     def builtin(self, call: ir.Builtin, args: Sequence[Term]) -> Term:
         self.usage.uses_warps |= any(word in call.name for word in _WARP_WORDS)
         self.usage.rounds |= any(word in call.name for word in _ROUNDING_WORDS)
+        self.usage.has_atomics |= "atomic" in call.name.lower()
+        if call.name in ("assert", "__trap"):
+            self.usage.addressed_by[call.span.line] |= opaque(*args).sources | self.control
         if call.name.startswith("atomic") and args:
             self.store(self.addressed(args[0], call), opaque(*args[1:]), call)
             return opaque(self.load(args[0], call.type))

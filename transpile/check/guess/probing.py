@@ -10,7 +10,7 @@ from transpile.check.guess.proposals import Candidate
 from transpile.check.guess.terms import extent_name
 from transpile.check.original import Original
 from transpile.check.trial import Trial
-from transpile.core.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.launches.array_files import TooLarge
 from transpile.launches.description import Data, Launch
@@ -25,6 +25,8 @@ _BYTES_FOR_A_STEP = 4
 _FIRST_LENGTH = 2048
 _SHARED_BYTES = 32 << 10
 """The most that every target's devices have."""
+LEAD = 2048
+"""Elements before a pointer's target, for a stencil that counts on a halo. Any driver can bind such an offset."""
 _ROWS = 64
 """Of an array that stored pointers refer to. Further pointers start again at its first row."""
 _MARGIN = 8
@@ -54,6 +56,11 @@ class Prober:
         self.original, self.pins = original, pins
         self.steps = 0
         """The work done so far."""
+        self.harmful: set[Span] = set()
+        """The races that have been seen to change a result."""
+        self.lead = 0
+        """How many elements to put before each array that is read before its start, once that is allowed."""
+        self._underrun: set[str] = set()
         self._allowance, self._most = _FIRST_ALLOWANCE, MAX_STEPS
         self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer and each.is_argument}
 
@@ -72,6 +79,9 @@ class Prober:
             attempt = self.run(candidate, self.launch(candidate, lengths, _SHARED_BYTES))
             needed = self._needed(attempt)
             grown = {name: n + n // 8 + _MARGIN for name, n in needed.items() if n > lengths[name]}
+            early = self.read_before_start(attempt) - self._underrun if self.lead else set()
+            self._underrun |= early
+            grown |= {name: grown.get(name, lengths[name]) + self.lead for name in early}
             lengths |= grown
             if not grown or self._bytes(lengths) > self._allowance * _BYTES_FOR_A_STEP:
                 break
@@ -119,13 +129,28 @@ class Prober:
             return Attempt(candidate, None, trial.failure(), faults=9)
         self.steps += watched.observation.steps + self._bytes(sizes) // _BYTES_FOR_A_STEP
         faults = [finding for finding in trial.findings if finding.kind not in flaws.TOLERATED]
+        if faults and all(finding.with_reader and finding.span not in self.harmful for finding in faults):
+            self.steps += 3 * watched.observation.steps
+            self.harmful.update(finding.span for finding in faults if trial.fault)
+            faults = faults if trial.fault else []
         if faults:
             return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults))
-        problem = flaws.emptiness([trial.results(watched.after)], launch, kernel)
+        is_idle = self.original.usage.does_nothing
+        problem = None if is_idle else flaws.emptiness([trial.results(watched.after)], launch, kernel)
         # It may have changed nothing by copying zeros that it never set.
         if problem and trial.findings and trial.fault:
             return Attempt(candidate, trial, trial.fault, faults=1)
         return Attempt(candidate, trial, problem, tainted=bool(trial.findings))
+
+    def read_before_start(self, attempt: Attempt) -> set[str]:
+        """The arrays of which it reads a little, and writes nothing, before where their pointers point."""
+        footprints = attempt.trial.watched.footprints if attempt.trial and attempt.trial.watched else {}
+        return {
+            each.name
+            for each in self.original.inputs
+            if each.kind == "pointer" and each.name in footprints and each.name not in self.pins.args
+            if -LEAD * each.element.size <= footprints[each.name].read.start < 0 <= footprints[each.name].written.start
+        }
 
     def _bytes(self, lengths: Mapping[str, int]) -> int:
         return sum(lengths.get(each.name, 0) * each.element.size for each in self.original.inputs)
@@ -167,8 +192,11 @@ class Prober:
                 whole = replace(whole, shape=_shape(each, candidate, lengths.get(each.name, _ROWS * ROW)))
             if typed and [leaf.name for leaf in each.leaves] == [each.name] and each.kind != "variable":
                 whole = replace(whole, dtype=each.leaves[0].dtype.name)
+            if each.name in self._underrun and not candidate.aliases:
+                length = max(lengths[each.name], self.lead + _MARGIN)
+                whole = replace(whole, shape=(length,), offset=self.lead * each.element.size)
             stored = {leaf.name: pointers[leaf.name] for leaf in each.pointers if leaf.name in pointers}
-            whole, own = replace(stored.pop(each.name, whole), shape=whole.shape), own | stored
+            whole, own = replace(stored.pop(each.name, whole), shape=whole.shape, offset=whole.offset), own | stored
             if each.name in candidate.aliases and each.name not in pins.args:
                 whole, own = Data(same_as=candidate.aliases[each.name]), {}
             if each.name in candidate.nulls and each.name not in pins.args:

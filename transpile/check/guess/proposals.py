@@ -162,11 +162,7 @@ class Proposer:
         usage = self.usage
         sizes = (usage.loop_limits | usage.compared | usage.indices) - usage.shifts - usage.lower_limits
         free = sizes - self._pitches() - self.pinned.keys()
-        return [
-            name
-            for name in candidate.scalars
-            if name in free and self._is_integer(name) and not self._enumerators(name)
-        ]
+        return [name for name in self.integers(candidate) if name in free]
 
     def free_sizes(self, candidate: Candidate) -> list[str]:
         """Those that do not follow from the number of threads."""
@@ -204,6 +200,24 @@ class Proposer:
         leaves = (self.leaves[name] for name in candidate.fills if name in self.leaves)
         fills = {leaf.name: own for leaf in leaves if self.contents.is_plain_data(leaf) and (own := fill(leaf))}
         return replace(candidate, fills={**candidate.fills, **fills})
+
+    def integers(self, candidate: Candidate) -> list[str]:
+        return [name for name in candidate.scalars if self._is_integer(name) and not self._enumerators(name)]
+
+    def with_scalars(self, candidate: Candidate, scalars: Mapping[str, int | float]) -> Candidate:
+        own = {n: self._in_range(n, int(value)) if self._is_integer(n) else value for n, value in scalars.items()}
+        return replace(candidate, scalars={**candidate.scalars, **own, **self.pinned})
+
+    def with_indices(self, candidate: Candidate, fill: Fill) -> Candidate:
+        """One fill for all the arrays of indices, lengths and divisors."""
+        usage = self.usage
+        names = (
+            (usage.indices | usage.loop_limits | usage.divisors | usage.shifts)
+            & candidate.fills.keys()
+            & self.leaves.keys()
+        )
+        whole = (name for name in names if self._is_integer(name) and not self._enumerators(name))
+        return replace(candidate, fills={**candidate.fills, **dict.fromkeys(sorted(whole), fill)})
 
     def with_halves(self, candidate: Candidate) -> Candidate:
         """Data and factors for which many results lie exactly between two whole numbers."""
@@ -256,7 +270,7 @@ class Proposer:
             return replace(candidate, fills={**candidate.fills, name: self.contents.pointers(self.pointers[name])})
         if name in self.nullable and (name not in self.leaves or random.random() < 0.5):
             return replace(candidate, nulls=candidate.nulls ^ {name})
-        style = Style(random.choice((0.6, 0.83, 1.0, 2.3)), random.choice((*get_args(Flavour)[:-1], "clustered")))
+        style = Style(random.choice((0.1, 0.6, 0.83, 1.0, 2.3)), random.choice((*get_args(Flavour)[:-1], "clustered")))
         if name not in self.scalar_names:
             fill = self.contents.fill(self.leaves[name], style.flavour, scalars)
             return replace(candidate, fills={**candidate.fills, name: fill})

@@ -12,12 +12,13 @@ from random import Random
 from transpile.check import flaws
 from transpile.check.guess.extremes import Extremes
 from transpile.check.guess.host_launch import as_the_host_launches, in_place
-from transpile.check.guess.probing import MAX_STEPS, Prober
+from transpile.check.guess.probing import LEAD, MAX_STEPS, Prober
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
+from transpile.check.guess.simple_launches import find_simple_launch
 from transpile.check.guess.whole_tiles import find_whole_tiles
+from transpile.check.hazards import Hazard, untested
 from transpile.check.original import Original
-from transpile.check.races import Race, untested
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.frozen import frozen
@@ -37,12 +38,10 @@ _EXTRA_STYLES = (Style(0.0, "signed"), Style(0.8, "specials"))
 _PROBES_UNTIL_FIRST = 30
 _PROBES_FOR_A_STYLE = 8
 _TAINTED_TO_AVOID = 3
-_ORDERS_TO_GIVE_UP = 12
-"""It takes dozens of runs to be sure that one launch depends on the order of its threads."""
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
-_PROBES_FOR_RACES = 24
-_MAX_STEPS_IN_ALL = 5 * MAX_STEPS
+_PROBES_FOR_HAZARDS = 24
+_STEPS_UNTIL_FIRST, _STEPS_AFTER_FIRST = 3 * MAX_STEPS, 3 * MAX_STEPS
 
 
 @frozen
@@ -52,7 +51,7 @@ class Guess:
     """Why there are no launches, or why some store could not be reached."""
     best_try: Launch | None = None
     """Where none was found, one for a person to start from."""
-    races: tuple[Race, ...] = ()
+    hazards: tuple[Hazard, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
 
 
@@ -68,34 +67,40 @@ class _Search:
         self.prober = Prober(original, pins)
         self.chosen = Selection(self.prober)
         self.kept = self.chosen.kept
+        self.most_steps = _STEPS_UNTIL_FIRST
 
     def run(self) -> Guess:
         for style in _STYLES:
-            self.find(style)
-        if not self.kept and any(problem.code == flaws.FAULT for problem in self.chosen.problems):
-            self.start_from_whole_tiles()
+            self.find(style, patiently=style in _STYLES[:3])
+        if not self.kept:
+            self.last_resorts()
         if not self.kept:
             return Guess(
                 (),
                 (*self.out_of_time("before a usable launch was found"), self.commonest_problem()),
                 self.chosen.first_try,
             )
+        self.most_steps = self.prober.steps + _STEPS_AFTER_FIRST
         self.sweep(self.kept[0].candidate)
         if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
             self.sweep(self.kept[1].candidate)
         self.widen_coverage()
+        if self.chosen.unreached and not self.spent:
+            find_simple_launch(self.proposer, self.chosen, is_slow=False)
         for style in _EXTRA_STYLES:
             if style.flavour != "specials" or not self.original.source.options.fast_math:
                 self.find(style)
         unreached = self.chosen.unreached or set()
         problems = [fault for unrun, fault in self.chosen.faults_at_stores if unreached - unrun][:1]
-        self.test_racy_accesses()
+        self.test_hazards()
         in_place(self.chosen)
         Extremes(self.proposer, self.chosen).add()
         host = as_the_host_launches(self.prober, self.kept[0].candidate)
         problems += self.out_of_time("while launches were being guessed")
-        races = tuple(dict.fromkeys(self.chosen.races))
-        return Guess((*self.chosen.trials, *host), tuple(problems), races=races, warnings=self.cut_short())
+        hazards = tuple(dict.fromkeys(self.chosen.hazards))
+        if not (trials := (*self.chosen.trials, *host)):
+            return Guess((), (self.commonest_problem(),), self.chosen.first_try)
+        return Guess(trials, tuple(problems), hazards=hazards, warnings=self.cut_short())
 
     def out_of_time(self, when: str) -> list[Diagnostic]:
         budget = self.original.budget
@@ -105,39 +110,31 @@ class _Search:
         notes = self.out_of_time("while launches were being guessed, so there are fewer than usual")
         return tuple(replace(note, code="W0943") for note in notes)
 
-    def test_racy_accesses(self) -> None:
-        """Where the kept launches avoid a race only by doing next to nothing there, look for one that does more."""
-        for turn in range(_PROBES_FOR_RACES):
-            if not (races := self.chosen.untested_races) or self.spent:
+    def test_hazards(self) -> None:
+        """Where the kept launches avoid a fault only by doing next to nothing there, look for one that does more."""
+        chosen, usage = self.chosen, self.usage
+        for turn in range(_PROBES_FOR_HAZARDS):
+            if not (hazards := chosen.untested_hazards) or self.spent:
                 return
-            base, race = self.random.choice(self.kept).candidate, self.random.choice(races)
+            base, line = self.random.choice(self.kept).candidate, self.random.choice(hazards).problem.span.line
             if turn % 3:
-                candidate = self.proposer.vary(
-                    base, self.usage.loop_limits | self.usage.controlled_by[race.problem.span.line]
-                )
+                candidate = self.proposer.vary(base, usage.loop_limits | usage.controlled_by[line])
             else:
-                candidate = self.proposer.draw(_STYLES[-1], base.block)
-                candidate = replace(candidate, fills=base.fills)
-            attempt = self.chosen.attempt(candidate)
+                candidate = replace(self.proposer.draw(_STYLES[-1], base.block), fills=base.fills)
+            attempt = chosen.attempt(candidate)
             if attempt.problem and attempt.faults:
-                attempt = self.chosen.attempt(self.proposer.vary(candidate, self.suspects(attempt.problem)))
-            if (
-                attempt.trial
-                and not attempt.problem
-                and len(untested(self.chosen.races, [*self.chosen.trials, attempt.trial])) < len(races)
-            ):
-                self.chosen.keep(attempt)
+                attempt = chosen.attempt(self.proposer.vary(candidate, self.suspects(attempt.problem)))
+            if attempt.trial and not attempt.problem and len(untested(hazards, [attempt.trial])) < len(hazards):
+                chosen.keep(attempt)
 
     @property
     def spent(self) -> bool:
-        reordered = sum(problem.code == flaws.ORDER for problem in self.chosen.problems)
-        is_hopeless = reordered >= _ORDERS_TO_GIVE_UP and not self.kept
-        return self.prober.steps > _MAX_STEPS_IN_ALL or is_hopeless or self.prober.is_out_of_time
+        return self.prober.steps > self.most_steps or self.prober.is_out_of_time
 
-    def find(self, style: Style) -> None:
+    def find(self, style: Style, *, patiently: bool = False) -> None:
         """Draw a launch in one style, and repair it by changing what its fault depends on."""
         proposer, best, tainted = self.proposer, None, 0
-        for turn in range(_PROBES_FOR_A_STYLE if self.kept else _PROBES_UNTIL_FIRST):
+        for turn in range(_PROBES_UNTIL_FIRST if patiently and not self.kept else _PROBES_FOR_A_STYLE):
             if self.spent:
                 return
             if self.kept and turn >= _PROBES_FOR_A_STYLE - 3:
@@ -164,10 +161,25 @@ class _Search:
             if attempt.problem and (not best or attempt.faults <= best.faults):
                 best = attempt
 
-    def start_from_whole_tiles(self) -> None:
-        find_whole_tiles(self.proposer, self.chosen)
-        for style in (_STYLES[0], _STYLES[3]) if self.kept else ():
-            self.chosen.keep_if_sound(self.proposer.restyle(self.kept[0].candidate, style))
+    def last_resorts(self) -> None:
+        """Each is tried only if those before it found nothing. What one finds is then given other data."""
+        proposer, chosen, prober = self.proposer, self.chosen, self.prober
+        codes = Counter(problem.code for problem in chosen.problems)
+        if chosen.reads_before_start:
+            prober.lead, self.most_steps = LEAD, prober.steps + MAX_STEPS
+            for style in _STYLES:
+                self.find(style)
+        if not self.kept and chosen.is_slow and codes[flaws.ENDLESS] >= codes[flaws.FAULT]:
+            prober.fix_allowance(MAX_STEPS)
+            find_simple_launch(proposer, chosen, is_slow=True)
+        if not self.kept:
+            find_simple_launch(proposer, chosen, is_slow=False)
+        if not self.kept and codes[flaws.FAULT]:
+            find_whole_tiles(proposer, chosen)
+        keep = self.usage.indices | self.usage.loop_limits | self.usage.divisors
+        for style in (_STYLES[0], _STYLES[3]) if len(self.kept) == 1 else ():
+            base = self.kept[0].candidate
+            chosen.keep_first_sound(proposer.restyle(base, style, kept) for kept in ((), keep))
 
     def sweep(self, base: Candidate) -> None:
         suspects = {name for span in self.chosen.unreached or () for name in self.usage.controlled_by[span.line]}
@@ -212,6 +224,10 @@ class _Search:
             return usage.loop_limits
         if problem.code == flaws.NOTHING:
             return set().union(*usage.controlled_by.values())
+        if (
+            problem.span == self.original.kernel.span
+        ):  # As where a value that is none of the cases leaves a result unset.
+            return usage.flags | usage.equated
         at_line = usage.addressed_by[problem.span.line]
         return at_line | (usage.controlled_by[problem.span.line] if self.random.random() < 0.5 else set())
 

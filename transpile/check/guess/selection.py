@@ -7,7 +7,7 @@ import numpy as np
 from transpile.check.compare import changed, leaf_arrays
 from transpile.check.guess.probing import Attempt, Prober
 from transpile.check.guess.proposals import Candidate
-from transpile.check.races import Race, races_of, untested
+from transpile.check.hazards import Hazard, hazards_of, untested
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
@@ -22,7 +22,9 @@ class Selection:
         self.problems: list[Diagnostic] = []
         self.first_try: Launch | None = None
         self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
-        self.races: list[Race] = []
+        self.hazards: list[Hazard] = []
+        self.reads_before_start = self.is_slow = False
+        """Whether any launch that was tried did, or was."""
         self.branches: set[int] = set()
         self.branch_count = 0
         self.unreached: set[Span] | None = None
@@ -36,11 +38,14 @@ class Selection:
 
     @property
     def trials(self) -> list[Trial]:
-        return [attempt.trial for attempt in self.kept if attempt.trial]
+        """Without those whose race has since been seen to matter."""
+        trials = (attempt.trial for attempt in self.kept if attempt.trial)
+        harmful = self.prober.harmful
+        return [trial for trial in trials if not any(f.kind == "race" and f.span in harmful for f in trial.findings)]
 
     @property
-    def untested_races(self) -> list[Race]:
-        return untested(self.races, self.trials)
+    def untested_hazards(self) -> list[Hazard]:
+        return untested(self.hazards, self.trials)
 
     def attempt(self, candidate: Candidate) -> Attempt:
         attempt = self.prober.probe(candidate)
@@ -50,13 +55,15 @@ class Selection:
     def note(self, attempt: Attempt) -> None:
         if attempt.trial:
             self.first_try = self.first_try or attempt.trial.launch
+        self.reads_before_start |= bool(attempt.problem and self.prober.read_before_start(attempt))
         if attempt.too_costly:
+            self.is_slow = True
             return
         if attempt.problem:
             self.problems.append(attempt.problem)
         if attempt.trial and attempt.problem and attempt.faults:
             self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
-            self.races += races_of(attempt.trial)
+            self.hazards += hazards_of(attempt.trial)
 
     def is_new(self, attempt: Attempt) -> bool:
         watched = attempt.trial.watched if attempt.trial else None

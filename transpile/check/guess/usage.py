@@ -58,6 +58,9 @@ class Usage:
     """Of the fixed arrays that data indexes."""
     uses_warps: bool = False
     has_infinity: bool = False
+    has_atomics: bool = False
+    does_nothing: bool = False
+    """It has no store, atomic operation or call with an effect, other than on its own variables."""
     has_identity: bool = False
     """It has a constant so large that it may stand for "above all data", as where a search for the least starts."""
     rounds: bool = False
@@ -65,7 +68,7 @@ class Usage:
     handles_addresses: bool = False
     """It turns pointers into integers or back, or keeps them in arrays."""
     addressed_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """For each line, what its addresses and divisors depend on."""
+    """For each line, what its addresses, divisors and assertions depend on."""
     controlled_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     """For each line that stores, what decides whether it runs."""
 
@@ -75,4 +78,4 @@ def blind_usage(inputs: Sequence[Input], sites: Sequence[LaunchSite]) -> Usage:
     axes = {0, *(axis for site in sites for axis in (1, 2) if site.block[axis] != 1)}
     integers = {leaf.name for each in inputs for leaf in each.leaves if not leaf.is_float}
     seen = {thread_name(which, axis) for which in ("threadIdx", "blockIdx") for axis in axes}
-    return Usage(seen, loop_limits=integers, indices=set(integers), uses_warps=True)
+    return Usage(seen, loop_limits=integers, indices=set(integers), uses_warps=True, has_atomics=True)

@@ -13,7 +13,7 @@ from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.native import Event, Outcome, Sharing
 from transpile.runtimes.emulator.sites import Site
 
-_ABSENT = "absent"
+_ABSENT, _READ_RACE = "absent", "read race"
 _ENOUGH_HITS = {"store": 8, "tie": 1}
 
 
@@ -72,7 +72,9 @@ class Report:
         if other := self._span(event.other_site) if event.other_site else None:
             message += f"; the other thread was at {other}"
         buffer = self._buffers.get(event.region)
-        return Finding(cast(Any, event.kind), self._span(event.site), message, buffer, other)
+        with_reader = event.kind == _READ_RACE
+        kind = cast(Any, "race" if with_reader else event.kind)
+        return Finding(kind, self._span(event.site), message, buffer, other, with_reader)
 
     def _name(self, region: int) -> str:
         if region == 0:

@@ -1,0 +1,41 @@
+"""Races and overruns that were met and avoided, and whether the launches that avoid them still test anything."""
+
+from collections.abc import Iterable, Iterator
+
+from transpile.check import flaws
+from transpile.check.trial import Trial
+from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.frozen import frozen
+
+
+@frozen
+class Hazard:
+    """A launch avoids it trivially if one thread makes the accesses, or if the loop around them runs once."""
+
+    problem: Diagnostic
+    contended: frozenset[Span]
+    repeated: frozenset[Span]
+    """Which of the accesses were so in the launch that met it."""
+
+    def is_tested_by(self, trials: Iterable[Trial]) -> bool:
+        seen = (trial.watched.observation for trial in trials if trial.watched)
+        return any(self.contended <= each.contended and self.repeated <= each.repeated for each in seen)
+
+
+def hazards_of(trial: Trial) -> Iterator[Hazard]:
+    if not trial.watched:
+        return
+    seen = trial.watched.observation
+    for finding, placed in zip(seen.findings, trial.findings, strict=True):
+        if finding.kind in ("race", "out-of-bounds"):
+            accesses = {finding.span, finding.other}
+            yield Hazard(flaws.fault(placed, trial.launch), seen.contended & accesses, seen.repeated & accesses)
+
+
+def untested(hazards: Iterable[Hazard], trials: Iterable[Trial]) -> list[Hazard]:
+    """One counts as tested if some launch that met it was no busier there than one that avoids it."""
+    by_place: dict[Span, list[Hazard]] = {}
+    for hazard in hazards:
+        by_place.setdefault(hazard.problem.span, []).append(hazard)
+    sound = list(trials)
+    return [alike[0] for alike in by_place.values() if not any(each.is_tested_by(sound) for each in alike)]
