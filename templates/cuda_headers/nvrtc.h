@@ -14,6 +14,7 @@
 #define __builtin_trap __trap
 
 // As in <cmath>, integer and mixed arguments choose the `double` overload. NVRTC finds them ambiguous, or takes `float`.
+#ifndef __TRANSPILE_NVRTC__
 template <bool> struct __promotable {};
 template <> struct __promotable<true> { typedef int type; };
 template <class T> struct __number { enum { is = false }; };
@@ -33,6 +34,30 @@ TP_PROMOTE(llround) TP_PROMOTE(log) TP_PROMOTE(log10) TP_PROMOTE(log1p) TP_PROMO
 TP_PROMOTE(lrint) TP_PROMOTE(lround) TP_PROMOTE(nearbyint) TP_PROMOTE(nextafter) TP_PROMOTE(pow) TP_PROMOTE(remainder)
 TP_PROMOTE(rint) TP_PROMOTE(round) TP_PROMOTE(signbit) TP_PROMOTE(sin) TP_PROMOTE(sinh) TP_PROMOTE(sqrt)
 TP_PROMOTE(tan) TP_PROMOTE(tanh) TP_PROMOTE(tgamma) TP_PROMOTE(trunc)
+#define TP_PROMOTE_FIRST(name, Second) \
+    template <class T, typename __promotable<__number<T>::is>::type = 0> \
+    inline double name(T x, Second y) { return name(double(x), y); }
+TP_PROMOTE_FIRST(ldexp, int) TP_PROMOTE_FIRST(scalbn, int) TP_PROMOTE_FIRST(scalbln, long) TP_PROMOTE_FIRST(frexp, int*)
+template <class A, class B, typename __promotable<__number<A>::is && __number<B>::is>::type = 0>
+inline double remquo(A x, B y, int* quotient) { return remquo(double(x), double(y), quotient); }
+
+// No overload can hide NVRTC's `float pow(float, int)` and `int isnan(float)`, so nvcc's get other names.
+inline float __nvcc_pow(float x, float y) { return pow(x, y); }
+inline double __nvcc_pow(double x, double y) { return pow(x, y); }
+TP_PROMOTE(__nvcc_pow)
+#define pow __nvcc_pow
+#define TP_PREDICATE(name) \
+    inline bool __nvcc_##name(float x) { return name(x); } \
+    inline bool __nvcc_##name(double x) { return name(x); } \
+    TP_PROMOTE(__nvcc_##name)
+TP_PREDICATE(isnan) TP_PREDICATE(isinf) TP_PREDICATE(isfinite) TP_PREDICATE(signbit)
+#define isnan __nvcc_isnan
+#define isinf __nvcc_isinf
+#define isfinite __nvcc_isfinite
+#define signbit __nvcc_signbit
+#undef TP_PREDICATE
+#undef TP_PROMOTE_FIRST
 #undef TP_NUMBER
 #undef TP_INTEGER
 #undef TP_PROMOTE
+#endif

@@ -7,10 +7,10 @@ from pathlib import Path
 from transpile import ir
 from transpile.core import cache
 from transpile.core.storage import data_folder, read_text
-from transpile.rulebook.book import Rulebook
+from transpile.rulebook.book import NVRTC, Rulebook
 from transpile.rulebook.rule import Accuracy, Param, Prototype, Rule, Translation
 
-__all__ = ["Accuracy", "Param", "Prototype", "Rule", "Rulebook", "Translation", "load"]
+__all__ = ["NVRTC", "Accuracy", "Param", "Prototype", "Rule", "Rulebook", "Translation", "load"]
 
 
 def load(extra: tuple[Path, ...] = ()) -> Rulebook:

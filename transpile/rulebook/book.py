@@ -8,8 +8,18 @@ from transpile.ir.build import promoted
 from transpile.options import TargetName
 from transpile.rulebook.rule import Prototype, Rule, signature_of
 
-_ARITHMETIC = "((__is_arithmetic({0}) && !__is_same({0}, long double)) || __is_enum({0}))"
-_PROMOTION = "template <bool> struct __promotable {};\ntemplate <> struct __promotable<true> { typedef int type; };\n"
+NVRTC = "__TRANSPILE_NVRTC__"
+"""The macro under which built-ins have NVRTC's overloads, as in CuPy's strings, and not nvcc's."""
+# NVRTC has no promoting templates, so an integer beside a `float` chooses the `float` overload. It finds the other
+# mixes ambiguous, and we take them as nvcc does.
+_PROMOTION = f"""template <bool> struct __promotable {{}};
+template <> struct __promotable<true> {{ typedef int type; }};
+template <class... _T> constexpr bool __promotes = ((__is_arithmetic(_T) && !__is_same(_T, long double)) && ...)
+#ifdef {NVRTC}
+    && (!(__is_same(_T, float) || ...) || (__is_same(_T, double) || ...))
+#endif
+    ;
+"""
 
 
 class Rulebook:
@@ -38,6 +48,10 @@ class Rulebook:
     @property
     def rules(self) -> tuple[Rule, ...]:
         return tuple(map(self._rule, range(len(self._pickled or self._rules))))
+
+    def all_names(self) -> list[str]:
+        """With the internal ones. Unlike `names`, this loads no rule."""
+        return list(self._positions)
 
     def names(self) -> list[str]:
         """The names that CUDA code can call."""
@@ -70,7 +84,7 @@ def _declarations(rules: Iterable[Rule], header: str) -> str:
     lines = dict.fromkeys(
         line
         for rule in rules
-        if rule.header == header and (not rule.internal or rule.prototype.name.startswith("__"))
+        if rule.header == header and rule.declared and (not rule.internal or rule.prototype.name.startswith("__"))
         for line in _declare(rule)
     )
     return ("" if header else _PROMOTION) + "".join(f"{line}\n" for line in lines)
@@ -84,7 +98,10 @@ def _converts(given: ir.Type, wanted: ir.Type) -> bool:
 def _declare(rule: Rule) -> Iterator[str]:
     params = ", ".join(param.spelling for param in rule.prototype.params)
     for name in rule.names:
-        yield f"{rule.prototype.returns_spelling} {name}({params});"
+        line = f"{rule.prototype.returns_spelling} {name}({params});"
+        if rule.nvrtc_returns:
+            line = f"#ifdef {NVRTC}\n{rule.nvrtc_returns} {name}({params});\n#else\n{line}\n#endif"
+        yield line
     if rule.promotes and rule.uses_double:
         yield _promoting_template(rule.prototype)
 
@@ -93,7 +110,7 @@ def _promoting_template(prototype: Prototype) -> str:
     """Takes any numbers where the prototype takes `double`. It has no body: a call of it is a built-in too."""
     free = {param.name: f"__{param.name.upper()}" for param in prototype.params if param.type == ir.F64}
     classes = "".join(f"class {name}, " for name in free.values())
-    condition = " && ".join(_ARITHMETIC.format(name) for name in free.values())
+    condition = f"__promotes<{', '.join(free.values())}>"
     params = ", ".join(free.get(param.name, param.spelling) for param in prototype.params)
     return (
         f"template <{classes}typename __promotable<{condition}>::type = 0> "

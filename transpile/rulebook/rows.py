@@ -27,9 +27,9 @@ _TRANSLATION: Schema = {
     "hint": (str,),
 }
 _ROW: Schema = {
-    **dict.fromkeys(("cuda", "fast", "ptx", "lanes", "header"), (str,)),
+    **dict.fromkeys(("cuda", "fast", "ptx", "lanes", "header", "nvrtc_returns"), (str,)),
     **dict.fromkeys(_COLUMNS, (str, dict)),
-    **dict.fromkeys(("promotes", "internal"), (bool,)),
+    **dict.fromkeys(("promotes", "internal", "declared"), (bool,)),
     **dict.fromkeys(("also", "domain"), (list,)),
     **dict.fromkeys(("ulps", "absolute"), (int, float, dict)),
     "ptx_arch": (int, str),
@@ -109,6 +109,8 @@ def _rule(row: Table, type_name: str, span: Span) -> Rule:
         header=row.get("header", ""),
         promotes=row.get("promotes", False),
         internal=row.get("internal", False),
+        declared=row.get("declared", True),
+        nvrtc_returns=row.get("nvrtc_returns", ""),
     )
 
 

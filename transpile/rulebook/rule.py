@@ -98,6 +98,10 @@ class Rule:
     """As in `<cmath>`, integer and mixed arguments choose the `double` overload."""
     internal: bool = False
     """CUDA has no such function. Other rules can call it, and so can the library if its name starts with `__`."""
+    declared: bool = True
+    """If not, it is no overload of CUDA's: it ports those calls of the promoting template that have these types."""
+    nvrtc_returns: str = ""
+    """The result's type under NVRTC, if that differs from nvcc's."""
     packaged: bool = False
     """It is ours, not from a file of the user's."""
 

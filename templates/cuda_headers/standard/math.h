@@ -20,6 +20,12 @@
 #define INFINITY (__builtin_huge_valf())
 #define NAN (__builtin_nanf(""))
 
+#if defined(__TRANSPILE_NVRTC__) && !defined(__CUDACC_RTC__)
+__host__ __device__ inline float pow(float x, int n) { return __powif(x, n); }
+template <class Real, class Enum, char (*)[__is_same(Real, double) && __is_enum(Enum)] = nullptr>
+__host__ __device__ inline double pow(Real x, Enum n) { return pow(x, int(n)); }
+#endif
+
 typedef float float_t;
 typedef double double_t;
 
@@ -33,6 +39,14 @@ using ::frexpf, ::hypot, ::hypotf, ::ilogb, ::ilogbf, ::isfinite, ::isinf, ::isn
 using ::lgammaf, ::llrint, ::llrintf, ::llround, ::llroundf, ::log, ::log10, ::log10f, ::log1p, ::log1pf, ::log2;
 using ::log2f, ::logb, ::logbf, ::logf, ::lrint, ::lrintf, ::lround, ::lroundf, ::modf, ::modff, ::nearbyint;
 using ::nearbyintf, ::nextafter, ::nextafterf, ::pow, ::powf, ::remainder, ::remainderf, ::remquo, ::remquof;
-using ::rint, ::rintf, ::round, ::roundf, ::scalbn, ::scalbnf, ::signbit, ::sin, ::sinf, ::sinh, ::sinhf, ::sqrt;
-using ::sqrtf, ::tan, ::tanf, ::tanh, ::tanhf, ::tgamma, ::tgammaf, ::trunc, ::truncf;
+using ::rint, ::rintf, ::round, ::roundf, ::scalbln, ::scalblnf, ::scalbn, ::scalbnf, ::signbit, ::sin, ::sinf;
+using ::sinh, ::sinhf, ::sqrt, ::sqrtf, ::tan, ::tanf, ::tanh, ::tanhf, ::tgamma, ::tgammaf, ::trunc, ::truncf;
+
+#ifndef __CUDACC_RTC__
+// nvcc's `std` lacks the overloads that mix `float` and `double`, between which an enumerator could not choose.
+template <class Real, class Enum, char (*)[__is_enum(Enum) && (__is_same(Real, float) || __is_same(Real, double))] = nullptr>
+__host__ __device__ inline Real copysign(Real x, Enum y) { return copysign(x, Real(y)); }
+template <class Enum, class Real, char (*)[__is_enum(Enum) && (__is_same(Real, float) || __is_same(Real, double))] = nullptr, int = 0>
+__host__ __device__ inline Real copysign(Enum x, Real y) { return copysign(Real(x), y); }
+#endif
 }

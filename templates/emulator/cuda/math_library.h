@@ -14,9 +14,19 @@ template <class T> inline T inexact(double value, double absolute_error = 0) {
                : value * (1 + 2 * ulp * emu_noise()) + absolute_error * emu_noise();
 }
 
+// What <cmath>'s templates take. NVRTC has none, so there an integer beside a float chooses the float overload.
 template <class... T>
-using if_numbers =
-    typename std::enable_if<((std::is_arithmetic<T>::value || std::is_enum<T>::value) && ...), int>::type;
+using if_numbers = typename std::enable_if<(std::is_arithmetic<T>::value && ...)
+#ifdef __TRANSPILE_NVRTC__
+                                               && (!(std::is_same<T, float>::value || ...) || (std::is_same<T, double>::value || ...))
+#endif
+                                               , int>::type;
+
+#ifdef __TRANSPILE_NVRTC__
+typedef int Predicate;
+#else
+typedef bool Predicate;
+#endif
 
 inline double norm(double a, double b, double c, double d) {
     return __builtin_hypot(__builtin_hypot(a, b), __builtin_hypot(c, d));
@@ -51,6 +61,10 @@ inline double norm(double a, double b, double c, double d) {
 #define EMU_SIGMOID(name) EMU_EXACT_1(name, emu::inexact<T>(__builtin_##name(x) * (emu_jitter ? 1 - 0x1p-53 : 1)))
 #define EMU_C_2(name) EMU_EXACT_2(name, emu::inexact<T>(__builtin_##name(x, y)))
 #define EMU_EXTRA(name, parameters, result) EMU_FUNCTION(EMU_SAME, name, parameters, emu::inexact<T>(result))
+// These have no overload for float.
+#define EMU_LENGTH(name, parameters, result)                                        \
+    inline double name(parameters(double)) { return emu::inexact<double>(result); } \
+    inline float name##f(parameters(float)) { return emu::inexact<float>(result); }
 
 EMU_EXACT_1(fabs, __builtin_fabs(x))
 EMU_EXACT_1(sqrt, __builtin_sqrt(x))
@@ -91,20 +105,21 @@ EMU_EXTRA(normcdf, EMU_X, emu::normcdf(x))
 EMU_EXTRA(normcdfinv, EMU_X, emu::normcdfinv(x))
 EMU_EXTRA(cyl_bessel_i0, EMU_X, emu::bessel_i(0, x))
 EMU_EXTRA(cyl_bessel_i1, EMU_X, emu::bessel_i(1, x))
-EMU_EXTRA(rhypot, EMU_XY, 1 / __builtin_hypot(x, y))
-EMU_EXTRA(norm3d, EMU_XYZ, emu::norm(x, y, z, 0))
-EMU_EXTRA(rnorm3d, EMU_XYZ, 1 / emu::norm(x, y, z, 0))
-EMU_EXTRA(norm4d, EMU_XYZW, emu::norm(x, y, z, w))
-EMU_EXTRA(rnorm4d, EMU_XYZW, 1 / emu::norm(x, y, z, w))
+EMU_LENGTH(rhypot, EMU_XY, 1 / __builtin_hypot(x, y))
+EMU_LENGTH(norm3d, EMU_XYZ, emu::norm(x, y, z, 0))
+EMU_LENGTH(rnorm3d, EMU_XYZ, 1 / emu::norm(x, y, z, 0))
+EMU_LENGTH(norm4d, EMU_XYZW, emu::norm(x, y, z, w))
+EMU_LENGTH(rnorm4d, EMU_XYZW, 1 / emu::norm(x, y, z, w))
 
 namespace emu::c_library {
 extern "C" double jn(int, double), yn(int, double);
 }
 #define EMU_BESSEL(kind)                                                                               \
     inline double kind##n(int n, double x) { return n < 0 ? __builtin_nan("") : emu::c_library::kind##n(n, x); } \
-    inline float kind##nf(int n, float x) { return kind##n(n, x); }                                    \
-    EMU_EXTRA(kind##0, EMU_X, kind##n(0, x))                                                           \
-    EMU_EXTRA(kind##1, EMU_X, kind##n(1, x))
+    inline float kind##nf(int n, float x) { return kind##n(n, (double)x); }                            \
+    inline float kind##n(int n, float x) { return kind##nf(n, x); }                                    \
+    EMU_EXTRA(kind##0, EMU_X, kind##n(0, (double)x))                                                   \
+    EMU_EXTRA(kind##1, EMU_X, kind##n(1, (double)x))
 EMU_BESSEL(j)
 EMU_BESSEL(y)
 
@@ -122,9 +137,13 @@ EMU_FUNCTION(EMU_INT, ilogb, EMU_X, x == 0 || x != x ? -0x7FFFFFFF - 1 : __built
 EMU_FUNCTION(EMU_SAME, ldexp, EMU_X_INT, __builtin_ldexp(x, n))
 EMU_FUNCTION(EMU_SAME, scalbn, EMU_X_INT, __builtin_ldexp(x, n))
 EMU_FUNCTION(EMU_SAME, scalbln, EMU_X_LONG, __builtin_ldexp(x, min(max(n, -9999l), 9999l)))
+template <class X, emu::if_numbers<X> = 0> inline double ldexp(X x, int n) { return ldexp((double)x, n); }
+template <class X, emu::if_numbers<X> = 0> inline double scalbn(X x, int n) { return scalbn((double)x, n); }
+template <class X, emu::if_numbers<X> = 0> inline double scalbln(X x, long n) { return scalbln((double)x, n); }
 
-inline float pow(float x, int n) { return pow((double)x, (double)n); }
-inline double pow(double x, int n) { return pow(x, (double)n); }
+inline float __powif(float x, int n) { return emu::inexact<float>(__builtin_pow(x, n)); }
+inline double copysign(float x, double y) { return __builtin_copysign(x, y); }
+inline double copysign(double x, float y) { return __builtin_copysign(x, y); }
 
 // The C library is given locals to fill, because it cannot follow a watched pointer.
 #define EMU_WITH_OUTPUTS(T, f)                                                                             \
@@ -144,6 +163,10 @@ inline double pow(double x, int n) { return pow(x, (double)n); }
 EMU_WITH_OUTPUTS(double, )
 EMU_WITH_OUTPUTS(float, )
 EMU_WITH_OUTPUTS(float, f)
+template <class X, emu::if_numbers<X> = 0> inline double frexp(X x, int* exponent) { return frexp((double)x, exponent); }
+template <class X, class Y, emu::if_numbers<X, Y> = 0> inline double remquo(X x, Y y, int* quotient) {
+    return remquo((double)x, (double)y, quotient);
+}
 
 #define EMU_FLOAT_MIN_MAX(T, A, B)                       \
     inline T min(A a, B b) { return fmin((T)a, (T)b); } \
@@ -155,11 +178,11 @@ EMU_FLOAT_MIN_MAX(double, double, float)
 inline float abs(float x) { return fabs(x); }
 inline double abs(double x) { return fabs(x); }
 
-#define EMU_CLASS(name, old_name)                                \
-    inline bool name(float x) { return __builtin_##name(x); }    \
-    inline bool name(double x) { return __builtin_##name(x); }   \
-    inline int __##old_name##f(float x) { return name(x); }      \
-    inline int __##old_name(double x) { return name(x); }        \
+#define EMU_CLASS(name, old_name)                                        \
+    inline emu::Predicate name(float x) { return !!__builtin_##name(x); }  \
+    inline emu::Predicate name(double x) { return !!__builtin_##name(x); } \
+    inline int __##old_name##f(float x) { return name(x); }              \
+    inline int __##old_name(double x) { return name(x); }                \
     EMU_PROMOTE_1(name)
 EMU_CLASS(isnan, isnan)
 EMU_CLASS(isinf, isinf)

@@ -42,7 +42,18 @@
 #include "memory.h"
 #include "rounding.h"
 
-#define printf emu_printf
+// It returns the number of arguments that its format takes.
+template <class... Arguments> inline int emu_cuda_printf(const char* format, Arguments... arguments) {
+    emu_printf(format, arguments...);
+    int taken = 0;
+    while (*format) {
+        if (*format++ != '%') continue;
+        for (; *format && *format < 'A' && *format != '%'; format++) taken += *format == '*';
+        if (*format) taken += *format++ != '%';
+    }
+    return taken;
+}
+#define printf emu_cuda_printf
 
 // What `transpile.runtimes.emulator.ptx` puts in place of the start of an `asm` statement.
 #define EMU_PTX(action, ...) action

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from transpile.runtimes.runtime_libraries import for_hiprtc
 ARCHITECTURES = ("gfx942", "gfx1100")
 """One with wavefronts of 64, and one with wavefronts of 32."""
 OLDEST_VERSION = 6
+_WHEEL = "_rocm_sdk_core"
+"""The package in which AMD's wheels keep ROCm's libraries."""
 _TIMEOUT = 600
 
 
@@ -38,10 +41,8 @@ class Compiler:
     def compile(self, program: Program, options: Sequence[str], gpu: int = 0) -> CodeObject:
         """Unless the options name an architecture, it is that of this GPU."""
         names = [address_of(kernel) for kernel in program.kernels] + [f"&{v.name}" for v in program.variables]
-        prelude = data_folder("templates") / "hip" / "reading" / "hiprtc.h"
-        library, library_flags = for_hiprtc(program.source)
-        flags = [*program.build_options, "-O3", "-w", *library_flags, *options]
-        text = f"{library}{prelude.read_text(encoding='utf-8')}#line 1\n{without_hip_includes(program.source)}\n"
+        text, flags = with_prelude(program.source)
+        flags = [*program.build_options, "-O3", "-w", *flags, *options]
         request = pickle.dumps((str(self.library), text, flags, names, gpu))
         command = [sys.executable, "-I", str(Path(__file__).with_name("hiprtc.py"))]
         title = f"hiprtc {self.version}"
@@ -57,6 +58,13 @@ class Compiler:
         kernels = dict(zip((kernel.name for kernel in program.kernels), symbols, strict=False))
         variables = dict(zip((variable.name for variable in program.variables), symbols[len(kernels) :], strict=True))
         return CodeObject(code, kernels, variables)
+
+
+def with_prelude(source: str) -> tuple[str, list[str]]:
+    """A port's device code after the standard headers that hiprtc lacks, and the flags that those need."""
+    prelude = (data_folder("templates") / "hip" / "reading" / "hiprtc.h").read_text(encoding="utf-8")
+    library, flags = for_hiprtc(source)
+    return f"{library}{prelude}#line 1\n{without_hip_includes(source)}\n", list(flags)
 
 
 def compile_for_real(program: Program, architectures: Sequence[str] = ARCHITECTURES) -> str | None:
@@ -75,10 +83,11 @@ def compile_for_real(program: Program, architectures: Sequence[str] = ARCHITECTU
 
 def find_compiler() -> Compiler | None:
     for library in find_libraries("hiprtc"):
-        version = re.search(r"\.so\.(\d+)\.(\d+)|hiprtc(\d\d)(\d\d)", library.resolve().name)
-        major, minor = (int(part) for part in version.groups() if part) if version else (0, 0)
-        if major >= OLDEST_VERSION:
-            return Compiler(library, f"{major}.{minor}")
+        # AMD's wheels name only the major version.
+        version = re.search(r"\.so\.(\d+)(?:\.(\d+))?|hiprtc(\d\d)(\d\d)", library.resolve().name)
+        parts = [int(part) for part in version.groups() if part] if version else [0]
+        if parts[0] >= OLDEST_VERSION:
+            return Compiler(library, ".".join(map(str, parts)))
     return None
 
 
@@ -86,6 +95,8 @@ def find_libraries(name: str) -> Iterator[Path]:
     """A library of ROCm's, in each of the places where ROCm may be installed."""
     hipcc = shutil.which("hipcc")
     roots = [os.environ.get(variable) for variable in ("ROCM_PATH", "HIP_PATH", "CONDA_PREFIX")]
+    wheel = find_spec(_WHEEL)
+    roots += (wheel and wheel.submodule_search_locations) or ()
     for root in filter(None, (*roots, hipcc and Path(hipcc).resolve().parents[1], "/opt/rocm")):
         for pattern in (
             f"lib/lib{name}.so*",

@@ -1,0 +1,94 @@
+"""Every built-in has nvcc's result type for every mix of argument types, in each place where overloads are resolved.
+
+`TRANSPILE_EVERY_MIX=1` also asks all that `overloads.questions` would sample.
+"""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.hipify.rocm import read_by_rocm7
+from tests.rulebook import overloads
+from tests.support import need, run_kernel, write
+from transpile import hipify, rulebook
+from transpile.frontends import cuda
+from transpile.frontends.cuda.clang.unit import Input, Unit
+from transpile.options import Options
+from transpile.runtimes.hip import find_compiler
+
+EVERY_MIX = bool(os.environ.get("TRANSPILE_EVERY_MIX"))
+DEFINES = {"nvcc": (), "nvrtc": (rulebook.NVRTC,)}
+
+
+def ask(compiler, without=""):
+    """NVRTC differs from nvcc in few calls, and only those are asked again."""
+    asked = overloads.questions(compiler, every_mix=EVERY_MIX, without=without)
+    same = overloads.recorded("nvcc") if compiler == "nvrtc" else {}
+    return {call: row for call, row in asked.items() if same.get(call) != overloads.recorded(compiler)[call]}
+
+
+def answers_on(device, to, path, asked, **options):
+    module = transpile.load(path, to=to, device=device, **options)
+    size = sum(len(row) + 2 for row in asked.values())
+    (table,) = run_kernel(module, "answers", (1,), (1,), [np.zeros(size, np.uint8)])
+    return overloads.answers_in(table.tobytes(), asked)
+
+
+def test_the_recording_is_of_todays_rules():
+    assert set(overloads.calls()) == set(overloads.recorded("nvcc")), "run tools/record_overloads.py"
+
+
+@pytest.mark.parametrize("compiler", DEFINES)
+def test_the_front_end(compiler):
+    """OpenCL and Metal get these types through the IR."""
+    asked = ask(compiler)
+    unit = Unit(Input(Path("calls.cu"), Options(defines=DEFINES[compiler]), overloads.source(asked).encode()))
+    assert not overloads.differences(asked, overloads.answers_among(unit.declarations, asked))
+
+
+@pytest.mark.parametrize("compiler", DEFINES)
+def test_the_emulated_original(tmp_path, compiler):
+    asked = ask(compiler)
+    rows = answers_on("emulator", "cuda", write(tmp_path, overloads.source(asked)), asked, defines=DEFINES[compiler])
+    assert not overloads.differences(asked, rows)
+
+
+@pytest.fixture(scope="module")
+def hip(tmp_path_factory):
+    """A 16-bit float is converted by an edit of its call, which these calls of no known type do not get."""
+    asked = ask("nvcc", without="HB")
+    path = write(tmp_path_factory.mktemp("hip"), overloads.source(asked))
+    return asked, path, hipify.port(cuda.read(path, Options()))
+
+
+def test_emulated_hip(hip):
+    asked, path, _ = hip
+    assert not overloads.differences(asked, answers_on("emulator", "hip", path, asked))
+
+
+def test_hiprtc(hip):
+    asked, _, port = hip
+    code = need(find_compiler(), "ROCm").compile(port.program, ["--offload-arch=gfx1100"])
+    assert not overloads.differences(asked, overloads.answers_in(code.data, asked))
+
+
+def test_rocm_7(hip):
+    asked, _, port = hip
+    assert not overloads.differences(asked, overloads.answers_among(read_by_rocm7(port.program.source), asked))
+
+
+def test_hip_calls_whose_types_are_known(tmp_path):
+    """These keep their names where the types allow."""
+    lines = ["#include <cuda_bf16.h>", "enum Enumeration { enumerator };", "__global__ void k(char* p) {"]
+    for call in ("min(?, ?)", "max(?, ?)", "pow(?, ?)"):
+        for mix, result in overloads.recorded("nvcc")[call].items():
+            arguments = ", ".join(f"*({overloads.ARGUMENTS[letter]}*)p" for letter in mix)
+            lines.append(f"static_assert(__is_same(decltype({call[:3]}({arguments})), {overloads.RESULTS[result]}));")
+    port = hipify.port(cuda.read(write(tmp_path, "\n".join([*lines, "}"])), Options()))
+    assert re.search(r"\(min\(\*\(float\*\)p, \*\(float\*\)p", port.source)
+    assert not port.errors
+    need(find_compiler(), "ROCm").compile(port.program, ["--offload-arch=gfx1100"])
