@@ -79,7 +79,7 @@ __host__ __device__ inline signed char compat_signed(char&& c) { return c; }
 
 //@ vector_bindings
 // HIP's vectors are unions, which a structured binding can take apart only as tuples.
-#ifdef __HIPCC_RTC__
+#if defined(__HIPCC_RTC__) && !defined(_LIBCPP_VERSION)
 namespace std {
 template <class> struct tuple_size;
 template <size_t, class> struct tuple_element;
@@ -152,14 +152,15 @@ template <class Integer, class Real> __host__ __device__ constexpr Integer compa
 }
 
 //@ compat_saturating
-// A float that becomes a 64-bit integer or an unsigned char as it does in CUDA, even if it is out of range or NaN.
-// Any other argument passes through.
+// A float that becomes an integer as it does in CUDA, even if it is out of range or NaN: a narrow integer takes the low
+// bits of a clamped 32-bit one. Any other argument passes through.
 template <class> struct compat_word {};
-template <> struct compat_word<long> { using type = long; };
-template <> struct compat_word<long long> { using type = long long; };
-template <> struct compat_word<unsigned long> { using type = unsigned long; };
-template <> struct compat_word<unsigned long long> { using type = unsigned long long; };
-template <> struct compat_word<unsigned char> { using type = unsigned; };
+#define COMPAT_WORD(T, Word) \
+    template <> struct compat_word<signed T> { using type = Word; }; \
+    template <> struct compat_word<unsigned T> { using type = unsigned Word; };
+COMPAT_WORD(char, int) COMPAT_WORD(short, int) COMPAT_WORD(int, int) COMPAT_WORD(long, long) COMPAT_WORD(long long, long long)
+#undef COMPAT_WORD
+template <> struct compat_word<char> { using type = int; };
 template <class Real> struct compat_real {
     Real x;
     __host__ __device__ constexpr operator Real() const { return x; }
@@ -211,21 +212,63 @@ template <class T, class U> __device__ inline void compat_stcs(T* address, U val
 //@ compat_stwt
 template <class T, class U> __device__ inline void compat_stwt(T* address, U value) { *address = value; }
 
-//@ min_max
-// CUDA's overloads of min and max. Without them HIP converts both arguments to int. As templates they yield to
-// those that a later ROCm brings.
-#define COMPAT_MIN_MAX(where, Result, A, B) \
-    template <int = 0> where inline Result min(A a, B b) { return b != b || (Result)a < (Result)b ? a : b; } \
-    template <int = 0> where inline Result max(A a, B b) { return b != b || (Result)a > (Result)b ? a : b; }
-#define COMPAT_MIXED_MIN_MAX(Wide, Narrow) \
-    COMPAT_MIN_MAX(__host__ __device__, Wide, Wide, Wide) \
-    COMPAT_MIN_MAX(__host__ __device__, Narrow, Narrow, Narrow) \
-    COMPAT_MIN_MAX(__host__ __device__, Wide, Wide, Narrow) \
-    COMPAT_MIN_MAX(__host__ __device__, Wide, Narrow, Wide)
-COMPAT_MIXED_MIN_MAX(unsigned, int)
-COMPAT_MIXED_MIN_MAX(unsigned long, long)
-COMPAT_MIXED_MIN_MAX(unsigned long long, long long)
-COMPAT_MIXED_MIN_MAX(double, float)
+//@ COMPAT_EXTREMES
+// CUDA's overloads of min or max. HIP's turn mixed arguments into doubles, do not promote, and take only int on the host.
+#define COMPAT_EXTREME(name, op, T, A, B) __host__ __device__ inline T name(A a, B b) { return (T)a op (T)b ? a : b; }
+#define COMPAT_INTEGER_EXTREMES(name, op, T) \
+    COMPAT_EXTREME(name, op, T, T, T) COMPAT_EXTREME(name, op, unsigned T, unsigned T, unsigned T) \
+    COMPAT_EXTREME(name, op, unsigned T, T, unsigned T) COMPAT_EXTREME(name, op, unsigned T, unsigned T, T)
+#define COMPAT_EXTREMES(name, op, real) \
+    COMPAT_INTEGER_EXTREMES(name, op, int) \
+    COMPAT_INTEGER_EXTREMES(name, op, long) \
+    COMPAT_INTEGER_EXTREMES(name, op, long long) \
+    __host__ __device__ inline float name(float a, float b) { return real##f(a, b); } \
+    __host__ __device__ inline double name(double a, double b) { return real(a, b); } \
+    __host__ __device__ inline double name(double a, float b) { return real(a, double(b)); } \
+    __host__ __device__ inline double name(float a, double b) { return real(double(a), b); }
+
+//@ compat_min
+COMPAT_EXTREMES(compat_min, <, fmin)
+
+//@ compat_max
+COMPAT_EXTREMES(compat_max, >, fmax)
+
+//@ compat_if_class
+template <class A, class B, bool = __is_class(A) || __is_class(B)> struct compat_if_class {};
+template <class A, class B> struct compat_if_class<A, B, true> { using type = int; };
+
+//@ min_of_classes
+template <class A, class B, typename compat_if_class<A, B>::type = 0>
+__host__ __device__ inline auto compat_min(const A& a, const B& b) { return min(a, b); }
+
+//@ max_of_classes
+template <class A, class B, typename compat_if_class<A, B>::type = 0>
+__host__ __device__ inline auto compat_max(const A& a, const B& b) { return max(a, b); }
+
+//@ compat_pow
+// In CUDA a float to the power of an int is a double. In HIP it is a float.
+template <class A, class B> __host__ __device__ inline auto compat_pow(A&& x, B&& y) -> decltype(pow(x, y)) { return pow(x, y); }
+__host__ __device__ inline double compat_pow(float x, int n) { return n == 2 ? double(x) * x : pow(double(x), n); }
+
+//@ compat_printf
+// On the device, CUDA's printf returns the number of arguments that its format takes.
+#ifdef __HIP_DEVICE_COMPILE__
+__host__ __device__ constexpr int compat_arguments_of(const char* format) {
+    int count = 0;
+    for (bool in_conversion = false; *format; format++) {
+        if (*format == '%') count += (in_conversion = !in_conversion) ? 1 : -1;
+        else if (*format == '*') count += in_conversion;
+        else if (*format >= 'A') in_conversion = false;
+    }
+    return count;
+}
+#define compat_printf(format, ...) (printf(format, ##__VA_ARGS__), compat_arguments_of(format))
+#else
+#define compat_printf printf
+#endif
+
+//@ undefined_macros
+// Nothing defines the COMPAT_NO_ macros, so conditionals take the branches that they take under nvcc.
 
 //@ atomic_logic_signed
 #define COMPAT_SIGNED_ATOMIC(name) \
@@ -238,10 +281,6 @@ COMPAT_SIGNED_ATOMIC(atomicXor) COMPAT_SIGNED_ATOMIC(atomicXor_system)
 
 //@ load_ushort4
 template <int = 0> __device__ inline ushort4 __ldg(const ushort4* address) { return *address; }
-
-//@ sincos_float
-template <int = 0> __device__ inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
-template <int = 0> __device__ inline void sincospi(float x, float* sine, float* cosine) { sincospif(x, sine, cosine); }
 
 //@ function_attributes
 #ifndef __HIPCC_RTC__

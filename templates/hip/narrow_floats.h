@@ -22,7 +22,7 @@ __host__ __device__ inline float compat_fma_to_odd(float a, float b, float c) {
 template <class T> __host__ __device__ constexpr T&& compat_widened(T&& x) { return static_cast<T&&>(x); }
 
 //@ widened_half half_header
-__host__ __device__ inline float compat_widened(__half x) { return x; }
+__host__ __device__ inline float compat_widened(__half x) { return __half2float(x); }
 
 //@ widened_bfloat16
 __host__ __device__ inline float compat_widened(compat_bfloat16 x) { return x; }
@@ -44,7 +44,7 @@ struct compat_narrow_real {
 };
 
 //@ saturating_half half_header
-__host__ __device__ inline compat_narrow_real compat_saturating(__half x) { return {x}; }
+__host__ __device__ inline compat_narrow_real compat_saturating(__half x) { return {__half2float(x)}; }
 
 //@ saturating_bfloat16
 __host__ __device__ inline compat_narrow_real compat_saturating(compat_bfloat16 x) { return {x}; }
@@ -55,7 +55,9 @@ __device__ inline bool COMPAT_PREFER operator<=(const __half& a, const __half& b
 __device__ inline bool COMPAT_PREFER operator>=(const __half& a, const __half& b) { return __hge(a, b); }
 __device__ inline bool COMPAT_PREFER operator<=(const __half2& a, const __half2& b) { return __hble2(a, b); }
 __device__ inline bool COMPAT_PREFER operator>=(const __half2& a, const __half2& b) { return __hbge2(a, b); }
-__device__ inline bool COMPAT_PREFER operator!=(const __half2& a, const __half2& b) { return a.x != b.x && a.y != b.y; }
+__device__ inline bool COMPAT_PREFER operator!=(const __half2& a, const __half2& b) {
+    return __hneu(__low2half(a), __low2half(b)) && __hneu(__high2half(a), __high2half(b));
+}
 
 //@ pair_bindings half_header vector_bindings
 #define COMPAT_TUPLE(cv) \
@@ -181,10 +183,10 @@ template <class T, class Change> __device__ inline T compat_atomic_update(T* add
 //@ atomic_add_half half_header
 // Templates, so that they yield to those that a later ROCm brings.
 template <int = 0> __device__ inline __half atomicAdd(__half* address, __half value) {
-    return compat_atomic_update(address, [=](__half old) { return old + value; });
+    return compat_atomic_update(address, [=](__half old) { return __hadd(old, value); });
 }
 template <int = 0> __device__ inline __half2 atomicAdd(__half2* address, __half2 value) {
-    return compat_atomic_update(address, [=](__half2 old) { return old + value; });
+    return compat_atomic_update(address, [=](__half2 old) { return __hadd2(old, value); });
 }
 
 //@ atomic_add_bfloat16

@@ -18,7 +18,9 @@ template <class T> __device__ inline T compat_from_lane(T value, unsigned lane) 
 
 //@ compat_promoted
 // CUDA shuffles nothing narrower than an int, but for 16-bit floats.
-template <class T> using compat_promoted = decltype(+*(T*)nullptr);
+template <class T, bool = __is_class(T)> struct compat_promotion { using type = decltype(+T()); };
+template <class T> struct compat_promotion<T, true> { using type = T; };
+template <class T> using compat_promoted = typename compat_promotion<T>::type;
 
 //@ compat_shfl_sync
 template <class T, class Result = compat_promoted<T>>

@@ -75,7 +75,7 @@ __global__ void convert(const double* in, long long* out) {
     scaled *= f;
     *out++ = scaled;
     atomicAdd((unsigned long long*)out++, f);
-    *out++ = (long long)1e18 + (size_t)threadIdx.x + (int)f + (unsigned char)255.0f;  // safe
+    *out++ = (long long)1e18 + (size_t)threadIdx.x + (unsigned char)255.0f;  // safe
 }
 size_t host(float x) { return x; }  // safe
 """
@@ -124,15 +124,15 @@ def test_a_type_that_only_the_host_or_a_setting_names_is_seen(tmp_path):
     assert "compat_saturating(x);" in transpile.port(write(tmp_path, kernel), to="hip", defines=["T=long"]).source
 
 
-def test_a_float_that_cannot_be_wrapped_is_reported(tmp_path):
+def test_a_float_that_cannot_be_wrapped_is_refused(tmp_path):
     text = """#define SPLIT(x, whole, rest) whole = x, rest = x - 1
     __global__ void k(long* whole, float* x) {
         SPLIT(x[0], whole[0], x[1]);  // first
         SPLIT(x[2], whole[1], x[3]);  // second
     }"""
-    notes = transpile.port(write(tmp_path, text), to="hip").notes
+    errors = transpile.port(write(tmp_path, text), to="hip", partial=True).errors
     lines = [marked_line(text, mark) for mark in ("first", "second")]
-    assert [(note.code, note.span.line) for note in notes] == [("W0704", line) for line in lines]
+    assert [(note.code, note.span.line) for note in errors] == [("E0708", line) for line in lines]
 
 
 def test_device_code_inside_host_functions_is_guarded(tmp_path):

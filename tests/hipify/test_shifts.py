@@ -92,7 +92,7 @@ def test_shifts_that_cannot_be_too_long_stay_as_written(path):
     ],
 )
 def test_a_count_that_cannot_be_wrapped_is_refused(tmp_path, text):
-    assert "E0701" in str(refusal_codes(write(tmp_path, text), "hip"))
+    assert "E0708" in str(refusal_codes(write(tmp_path, text), "hip"))
 
 
 def test_a_header_is_inlined_where_its_own_port_would_not_serve(tmp_path):

@@ -1,8 +1,16 @@
 """Where the text of a call's argument is, so that an edit there changes that argument and nothing else."""
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
-from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, closing_index
-from transpile.frontends.cuda.clang.unit import Extent, Position, Unit
+from transpile.frontends.cuda.syntax import (
+    BRACKETS,
+    Cursor,
+    CursorKind,
+    Extent,
+    Position,
+    SourceFile,
+    Unit,
+    closing_index,
+    libclang,
+)
 
 _NAMES = (CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF)
 _END_WITH_A_CHILD = (CursorKind.BINARY_OPERATOR, CursorKind.CONDITIONAL_OPERATOR, CursorKind.CSTYLE_CAST_EXPR)

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
-from transpile.frontends.cuda.clang.describe import has_attribute
-from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.frontends.cuda.syntax import Cursor, CursorKind, SourceFile, has_attribute, libclang
 from transpile.hipify.edits import Changes, code_tokens
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.vectors import is_or_extends_vector, record_name, referent, vector_size

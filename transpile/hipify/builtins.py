@@ -55,8 +55,13 @@ class Builtins:
 
     def overloads(self, name: str) -> list[Rule]:
         """The overloads that CUDA code can call. Of two rules for one, the later is the user's."""
-        callable_ = (rule for rule in self._book.overloads(name) if not rule.internal)
+        callable_ = (rule for rule in self._book.overloads(name) if rule.declared and not rule.internal)
         return list({_parameter_types(rule): rule for rule in callable_}.values())
+
+    def names(self) -> list[str]:
+        """Every built-in that a port may rename."""
+        written = (f"__{name.removeprefix(PREFIX)}" for name in written_pieces() if name.startswith(PREFIX))
+        return [*self._book.all_names(), *filter(self.is_written, written)]
 
     def is_added(self, name: str) -> bool:
         """Whether only the user's rules know it, so that the source may have a function of its own by this name."""
@@ -64,7 +69,7 @@ class Builtins:
 
     def is_written(self, name: str) -> bool:
         """Whether a piece of `templates/hip/` takes this built-in's place."""
-        return (name.startswith("__") or name == "warpSize") and _compat(name) in written_pieces()
+        return self._tables.is_builtin("written", name) and _compat(name) in written_pieces()
 
     def spelling(self, name: str) -> str:
         """A built-in's name in the port. Overloads for our own bfloat16 clash with nothing, so need no new name."""
@@ -88,14 +93,15 @@ class Builtins:
     def definition(self, name: str, rule: Rule) -> Definition | None:
         """What the port defines for an overload, unless ROCm's own serves."""
         spelling = self.spelling(name)
-        if self.is_same(name, rule) and spelling == name:
+        is_lacking = name in rule.aliases and self._tables.is_builtin("double_only", name)
+        if self.is_same(name, rule) and spelling == name and not is_lacking:
             return None
         head = str(rule.named(spelling))
         if own := rule.translations.get("hip"):
             return None if own.refuse else Definition(head, own.code, is_hip=True)
         arguments = ", ".join(parameter.name for parameter in rule.prototype.params)
         if self.is_same(name, rule) or self._tables.is_builtin("retyped", name):
-            return Definition(head, f"{name}({arguments})", is_hip=True)
+            return Definition(head, f"{rule.prototype.name if is_lacking else name}({arguments})", is_hip=True)
         for pattern, expression in self._tables.expressions[rule.header].items():
             if re.fullmatch(pattern, name):
                 return Definition(

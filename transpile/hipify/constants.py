@@ -10,10 +10,19 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, libclang
-from transpile.frontends.cuda.clang.describe import has_attribute, number_kind
-from transpile.frontends.cuda.clang.text import SourceFile
-from transpile.frontends.cuda.clang.unit import Extent, Position, Unit
+from transpile.frontends.cuda.syntax import (
+    Cursor,
+    CursorKind,
+    Extent,
+    Position,
+    SourceFile,
+    Type,
+    TypeKind,
+    Unit,
+    has_attribute,
+    libclang,
+    number_kind,
+)
 from transpile.hipify.arguments import operand_extent
 from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts
@@ -34,10 +43,9 @@ _ATTRIBUTES = ("__launch_bounds__", "alignas", "__align__")
 
 
 def keep_constants(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
-    has_vectors = any(map(VECTOR.fullmatch, facts.words))
-    if has_vectors or "dim3" in facts.words:
+    if facts.names_vectors or "dim3" in facts.words:
         _mark_constants(changes, facts)
-    if has_vectors and "constexpr" in facts.words:
+    if facts.names_vectors and "constexpr" in facts.words:
         _Components(changes, facts).run()
 
 

@@ -1,36 +1,54 @@
 """Keeps NVIDIA's result for a float that its integer cannot hold, by wrapping the float.
 
-AMD GPUs convert to 64 bits in two halves, which do not clamp as a whole, and to `unsigned char` by way of `int`, so
-that -1.0f becomes 255. The wrapper names no type, so it suits every instance of a template.
+NVIDIA GPUs clamp. AMD's do so only from `float` to `int`: they convert to 64 bits in two halves and to `unsigned char`
+by way of `int`, give 0 for a `double` NaN, and their compiler folds a constant that is out of range to any value. The
+wrapper names no type, so it suits every instance of a template.
 """
 
 import re
+import struct
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 
-from transpile.core.diagnostics import Diagnostic
-from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, libclang
-from transpile.frontends.cuda.clang.describe import number_kind
-from transpile.frontends.cuda.clang.text import SourceFile, Token, closing_index
-from transpile.frontends.cuda.clang.unit import Extent
+from transpile.frontends.cuda.syntax import (
+    Cursor,
+    CursorKind,
+    Extent,
+    SourceFile,
+    Token,
+    Type,
+    TypeKind,
+    closing_index,
+    libclang,
+    number_kind,
+)
 from transpile.hipify.arguments import as_written, is_bit_field, operand_extent
-from transpile.hipify.edits import Changes
+from transpile.hipify.edits import Changes, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.meanings import Use
 from transpile.hipify.vectors import NARROW_FLOATS, member_types, record_name, referent
 
 _WRAPPER = "compat_saturating"
 _FLOATS = (TypeKind.FLOAT, TypeKind.DOUBLE)
-_SIGNED, _UNSIGNED = (-(2**63), 2**63), (0, 2**64)
 _RANGES = {
-    TypeKind.LONG: _SIGNED,
-    TypeKind.LONGLONG: _SIGNED,
-    TypeKind.ULONG: _UNSIGNED,
-    TypeKind.ULONGLONG: _UNSIGNED,
+    **dict.fromkeys((TypeKind.LONG, TypeKind.LONGLONG), (-(2**63), 2**63)),
+    **dict.fromkeys((TypeKind.ULONG, TypeKind.ULONGLONG), (0, 2**64)),
+    **dict.fromkeys((TypeKind.CHAR_S, TypeKind.SCHAR), (-128, 128)),
+    TypeKind.INT: (-(2**31), 2**31),
+    TypeKind.UINT: (0, 2**32),
+    TypeKind.SHORT: (-(2**15), 2**15),
+    TypeKind.USHORT: (0, 2**16),
     TypeKind.UCHAR: (0, 256),
 }
-_CLAMPED = {*_RANGES, TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.USHORT}
+_CLAMPED = _RANGES.keys() - {TypeKind.INT, TypeKind.UINT}
+"""The integers to which HIP converts a 16-bit float otherwise than CUDA."""
 _DEDUCED = re.compile(r"(const )?type-parameter-[\d-]+|.*\.\.\.")
+_MAY_BE_CONSTANT = (
+    CursorKind.FLOATING_LITERAL,
+    CursorKind.DECL_REF_EXPR,
+    CursorKind.CALL_EXPR,
+    CursorKind.BINARY_OPERATOR,
+)
 _GIVE_A_TYPE = (
     CursorKind.CSTYLE_CAST_EXPR,
     CursorKind.CXX_STATIC_CAST_EXPR,
@@ -45,9 +63,11 @@ _GIVE_A_TYPE = (
 
 def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
     unit, operands = facts.unit, dict[Extent | Cursor, Cursor]()
+    has_huge_constant = cache(partial(_has_huge_constant, facts))
     for cursor in facts.device_cursors:
-        for operand in _converted_by(cursor):
-            operands.setdefault(operand_extent(unit, operand) or operand, operand)
+        for integer, operand in _conversions_in(cursor):
+            if (integer, _kind(operand)) != (TypeKind.INT, TypeKind.FLOAT) or has_huge_constant():
+                operands.setdefault(operand_extent(unit, operand) or operand, operand)
     for extent, operand in operands.items():
         if (
             isinstance(extent, Extent)
@@ -56,11 +76,25 @@ def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFac
         ):
             tokens = extent.file.tokens_between(extent.start, extent.end)
             changes[extent.file].wrap(extent.start, extent.end, _WRAPPER, has_brackets=_is_argument(tokens, operand))
-        elif (file := unit.position(operand.location).file) in changes:
-            span = unit.span(operand)
-            message = f"on line {span.line}, a float that its integer cannot hold gives another value than in CUDA"
-            hint = "put it in a variable of its own, and cast that"
-            changes[file].notes.append(Diagnostic("W0704", span, message, hint))
+        else:
+            message = "HIP does not clamp this conversion to an integer, and its macro or template leaves no place to"
+            hint = "put the value in a variable of its own, and cast that"
+            gap_in(changes, unit.position(operand.location), "E0708", message, hint)
+
+
+def _has_huge_constant(facts: ParsedFacts) -> bool:
+    """Whether device code has a floating constant outside `int`'s range, which inlining may bring to a conversion."""
+    low, high = _RANGES[TypeKind.INT]
+    constants = (each for each in facts.device_cursors if each.kind in _MAY_BE_CONSTANT and _kind(each) in _FLOATS)
+    return any(value is not None and not low <= value < high for value in map(_value, constants))
+
+
+def _value(expression: Cursor) -> float | None:
+    """Also of `__int_as_float(0x7f800000)`, which is how CUDA's headers write infinity."""
+    if expression.kind == CursorKind.CALL_EXPR and expression.spelling in ("__int_as_float", "__uint_as_float"):
+        bits = libclang.evaluate(libclang.children(expression)[-1])
+        return None if bits is None else float(struct.unpack("f", struct.pack("I", int(bits) % 2**32))[0])
+    return libclang.evaluate(expression)
 
 
 def _is_argument(tokens: list[Token], operand: Cursor) -> bool:
@@ -71,26 +105,30 @@ def _is_argument(tokens: list[Token], operand: Cursor) -> bool:
     return not is_variadic and all(part.spelling != "," for part in libclang.descendants(operand))
 
 
-def _converted_by(cursor: Cursor) -> Iterator[Cursor]:
-    """The floats that this converts, less the constants that fit. A written cast holds an implicit one."""
+def _conversions_in(cursor: Cursor) -> Iterator[tuple[TypeKind, Cursor]]:
+    """The floats that this converts, each after its integer, less the constants that fit.
+
+    A written cast holds an implicit one.
+    """
     kind = cursor.kind
     if kind == CursorKind.UNEXPOSED_EXPR and _kind(cursor) in _RANGES:
-        pairs = [(cursor.type, child) for child in libclang.children(cursor) if child.extent == cursor.extent]
+        floats = (child for child in libclang.children(cursor) if _kind(child) in _FLOATS)
+        pairs = [(cursor.type, child) for child in floats if child.extent == cursor.extent]
     elif kind == CursorKind.COMPOUND_ASSIGNMENT_OPERATOR and _kind(cursor) in _RANGES:
-        yield from (value for value in libclang.children(cursor)[1:] if _kind(value) in _FLOATS)
+        yield from ((_kind(cursor), value) for value in libclang.children(cursor)[1:] if _kind(value) in _FLOATS)
         return
     elif kind == CursorKind.CALL_EXPR and _narrow_converts(cursor):
-        yield as_written(cursor)
+        yield _kind(cursor), as_written(cursor)
         return
     elif kind == CursorKind.INIT_LIST_EXPR:
         pairs = list(_items(cursor))
     else:
         return
     for type_, operand in pairs:
-        if _kind(operand) in _FLOATS and (limits := _RANGES.get(type_.get_canonical().kind)):
+        if _kind(operand) in _FLOATS and (limits := _RANGES.get(integer := type_.get_canonical().kind)):
             value = libclang.evaluate(operand)
             if value is None or not limits[0] <= value < limits[1]:
-                yield operand
+                yield integer, operand
 
 
 def _narrow_converts(call: Cursor) -> bool:
@@ -129,7 +167,7 @@ def _fits(facts: ParsedFacts, use: Use) -> bool:
     if parent.kind == CursorKind.CALL_EXPR:
         # A `double` in the wrapper would be rounded twice on its way to a bfloat16.
         casts = ("__half",) if _kind(value) == TypeKind.DOUBLE else NARROW_FLOATS
-        return _kind(use.expression) in _CLAMPED or parent.spelling in casts or _deduces_nothing(facts, parent)
+        return _kind(use.expression) in _RANGES or parent.spelling in casts or _deduces_nothing(facts, parent)
     return parent.kind in _GIVE_A_TYPE and parent.type.kind != TypeKind.AUTO
 
 

@@ -1,12 +1,13 @@
 """Changes to a file's bytes, and the text that results."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.splicing import Edit, Splicer, spliced
-from transpile.frontends.cuda.clang.text import SourceFile, Token, closing_index, decode
-from transpile.frontends.cuda.clang.unit import Position
+from transpile.frontends.cuda.syntax import Position, SourceFile, Token, closing_index, decode
+from transpile.hipify.tables import Caution
 
 
 class Gap(NamedTuple):
@@ -26,8 +27,16 @@ class Changes(Splicer):
         self.file = file
         self.gaps: list[Gap] = []
         self.notes: list[Diagnostic] = []
+        self.cautions: dict[Caution, Diagnostic] = {}
+        """Each with the first place that calls for it."""
         self.words: set[str] = set()
         """The names that the result holds, and the headers and pieces of support that it asks for."""
+
+    def write(self, first: Token, text: str, last: Token | None = None) -> None:
+        """Replaces tokens with text that may name pieces of support."""
+        self.words.update(re.findall(r"\w+", text))
+        if text != first.text or last not in (None, first):
+            self.replace(first, text, last)
 
     def wrap(self, start: int, end: int, function: str, *, has_brackets: bool = False) -> None:
         """Passes some text to a function, which may be a piece of support."""
@@ -54,6 +63,12 @@ def bracketed(tokens: list[Token], index: int) -> list[Token]:
     """What lies between the bracket at `index` and its partner, or nothing if there is no such pair."""
     closing = closing_index(tokens, index) if tokens[index].text in ("(", "{") else None
     return tokens[index + 1 : closing or 0]
+
+
+def qualified(tokens: list[Token], index: int) -> Token:
+    """The `std` of `std::name`, or else the name."""
+    is_standard = [token.text for token in tokens[max(index - 2, 0) : index]] == ["std", "::"]
+    return tokens[index - 2 if is_standard else index]
 
 
 def gap_in(changes: Mapping[SourceFile, Changes], place: Position, code: str, message: str, hint: str) -> None:

@@ -5,14 +5,23 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, SourceLocation, libclang
-from transpile.frontends.cuda.clang.describe import is_device_code
-from transpile.frontends.cuda.clang.text import SourceFile, Token
-from transpile.frontends.cuda.clang.unit import Position
-from transpile.frontends.cuda.index.declarations import FUNCTIONS
-from transpile.frontends.cuda.index.kernel_index import KernelIndex
+from transpile.frontends.cuda.syntax import (
+    FUNCTIONS,
+    Cursor,
+    CursorKind,
+    KernelIndex,
+    Position,
+    SourceFile,
+    SourceLocation,
+    Token,
+    Type,
+    TypeKind,
+    is_device_code,
+    libclang,
+)
 from transpile.hipify.edits import code_tokens
 from transpile.hipify.meanings import Meanings
+from transpile.hipify.vectors import VECTOR, member_types
 
 _BEFORE_A_DECLARED_NAME = ("*", "&", "&&", ">", ",", "{", "}", ")")
 
@@ -79,8 +88,13 @@ class ParsedFacts(Facts):
 
     @cached_property
     def device_cursors(self) -> list[Cursor]:
-        """What the device functions and lambdas hold, parents first."""
-        found, pending = [], list(self.unit.declarations)
+        """All that may run on the device, parents first.
+
+        That is what device functions and lambdas hold, with the `constexpr` functions that they call and the default
+        values of the members that they construct.
+        """
+        found: list[Cursor] = []
+        pending = list(self.unit.declarations)
         while pending:
             cursor = pending.pop()
             if cursor.kind not in FUNCTIONS:
@@ -89,7 +103,27 @@ class ParsedFacts(Facts):
                 found += libclang.descendants(cursor)
             elif "__device__" in self.kernel_index.graph.expanded(self.unit.tokens(cursor)):
                 pending += _local_classes(cursor)
+        seen: set[Cursor] = set()
+        for cursor in found:
+            for code in self._unmarked_code(cursor):
+                if code not in seen:
+                    seen.add(code)
+                    found += libclang.descendants(code)
         return found
+
+    @cached_property
+    def names_vectors(self) -> bool:
+        return any(map(VECTOR.fullmatch, self.words))
+
+    def _unmarked_code(self, use: Cursor) -> Iterator[Cursor]:
+        """The user's functions and members that an expression runs, and that are not marked `__device__`."""
+        kind = use.kind
+        function = use.referenced if kind == CursorKind.CALL_EXPR else None
+        is_users = function and function.kind in FUNCTIONS and not self.unit.is_ours(function)
+        if function and is_users and (definition := function.get_definition()) and not _is_in_device_code(definition):
+            yield definition
+        if kind == CursorKind.INIT_LIST_EXPR or (function and function.kind == CursorKind.CONSTRUCTOR):
+            yield from _fields_within(use.type.get_canonical())
 
     @cached_property
     def _possible_declarations(self) -> dict[str, list[tuple[SourceFile, Token]]]:
@@ -121,3 +155,10 @@ def _local_classes(code: Cursor) -> Iterator[Cursor]:
             yield cursor
         else:
             pending += libclang.children(cursor)
+
+
+def _fields_within(type_: Type) -> Iterator[Cursor]:
+    """With those of its bases and members, whose construction the parse may not show."""
+    yield from type_.get_fields() if type_.kind == TypeKind.RECORD else ()
+    for member in member_types(type_, 1):
+        yield from _fields_within(member)

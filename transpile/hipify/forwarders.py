@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind
-from transpile.frontends.cuda.clang.describe import has_attribute, number_kind
-from transpile.frontends.cuda.clang.unit import Position
+from transpile.frontends.cuda.syntax import Cursor, CursorKind, Position, Type, TypeKind, has_attribute, number_kind
 from transpile.hipify.arguments import as_written
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.vectors import NARROW_FLOATS, record_name, referent, vector_size

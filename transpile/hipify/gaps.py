@@ -8,11 +8,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from transpile.core.diagnostics import Diagnostic
-from transpile.frontends.cuda.clang.text import SourceFile, closing_index
-from transpile.frontends.cuda.clang.unit import Position
-from transpile.frontends.cuda.index.declarations import Declaration
-from transpile.frontends.cuda.index.kernel_index import KernelIndex
-from transpile.frontends.cuda.index.reachable import DEVICE_WORDS, head_of
+from transpile.frontends.cuda.syntax import (
+    DEVICE_WORDS,
+    Declaration,
+    KernelIndex,
+    Position,
+    SourceFile,
+    closing_index,
+    head_of,
+)
 from transpile.hipify.edits import Changes, Gap
 
 

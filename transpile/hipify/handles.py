@@ -2,10 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, describe, libclang
-from transpile.frontends.cuda.clang.text import SourceFile
-from transpile.frontends.cuda.clang.unit import Unit
-from transpile.frontends.cuda.index.declarations import FUNCTIONS
+from transpile.frontends.cuda.syntax import (
+    FUNCTIONS,
+    Cursor,
+    CursorKind,
+    SourceFile,
+    Type,
+    TypeKind,
+    Unit,
+    describe,
+    libclang,
+)
 from transpile.hipify.arguments import without_implicit_casts
 from transpile.hipify.edits import Changes, gap_in
 

@@ -8,9 +8,7 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, TypeKind, libclang
-from transpile.frontends.cuda.clang.text import SourceFile
-from transpile.frontends.cuda.clang.unit import Extent, Position, Unit
+from transpile.frontends.cuda.syntax import Cursor, CursorKind, Extent, Position, SourceFile, TypeKind, Unit, libclang
 from transpile.hipify.arguments import as_written, operand_extent, without_implicit_casts
 from transpile.hipify.edits import Changes, code_tokens, gap_in
 from transpile.hipify.facts import ParsedFacts

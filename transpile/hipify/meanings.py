@@ -8,10 +8,16 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, TypeKind, libclang
-from transpile.frontends.cuda.clang.describe import is_device_code
-from transpile.frontends.cuda.clang.unit import Extent, Position
-from transpile.frontends.cuda.index.kernel_index import KernelIndex
+from transpile.frontends.cuda.syntax import (
+    Cursor,
+    CursorKind,
+    Extent,
+    KernelIndex,
+    Position,
+    TypeKind,
+    is_device_code,
+    libclang,
+)
 from transpile.hipify.arguments import operand_extent, spelled_end
 
 _TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)

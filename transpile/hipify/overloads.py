@@ -1,7 +1,7 @@
 """Keeps each call on the function that CUDA chose, although HIP's headers offer other candidates.
 
-HIP's vectors are classes with constructors and operators where CUDA's are plain structs, it has more atomic functions,
-and fewer overloads of `min` and `max`. Its `__half` converts to every type equally well.
+HIP's vectors are classes with constructors and operators where CUDA's are plain structs, and it has more atomic
+functions. Its `__half` converts to every type equally well.
 """
 
 import re
@@ -9,10 +9,18 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, libclang
-from transpile.frontends.cuda.clang.describe import has_attribute, is_device_code
-from transpile.frontends.cuda.clang.text import SourceFile, Token, closing_index
-from transpile.frontends.cuda.clang.unit import Extent, Position
+from transpile.frontends.cuda.syntax import (
+    Cursor,
+    CursorKind,
+    Extent,
+    Position,
+    SourceFile,
+    Token,
+    Type,
+    TypeKind,
+    closing_index,
+    libclang,
+)
 from transpile.hipify import tables
 from transpile.hipify.arguments import argument_extent, as_written, operand_extent, without_implicit_casts
 from transpile.hipify.builtins import Builtins
@@ -36,6 +44,7 @@ _WIDE_VECTOR = re.compile(r"(make_)?(u?long(long)?|double)4")
 """The vectors that the port defines as CUDA does."""
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _VECTOR_OPERATOR = re.compile(r"operator([-+*/%&|^]|<<|>>)=?|operator[=!]=")
+_HALVES = ("__half", "__half2", "__nv_bfloat16", "__nv_bfloat162")
 _RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
 _PLACES = (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR)
 _FILE_SCOPES = (CursorKind.TRANSLATION_UNIT, CursorKind.NAMESPACE)
@@ -44,63 +53,46 @@ _ZERO = re.compile(r"(0+\.?0*|\.0+)[fFuUlL]*|,")
 
 
 def keep_overloads(changes: Mapping[SourceFile, Changes], facts: ParsedFacts, builtins: Builtins) -> None:
-    words = facts.words
-    has_vectors = any(map(VECTOR.fullmatch, words))
     preferred = set()
     for file, change in changes.items():
         tokens = code_tokens(file)
         for index, token in enumerate(tokens[:-2]):
-            if _clashes(facts, file, tokens, index, has_vectors):
+            if _clashes(facts, file, tokens, index):
                 change.insert(token.start, "COMPAT_PREFER ")
                 change.words.add("COMPAT_PREFER")
                 preferred.add(Position(file, token.start))
-            elif token.text in ("min", "max") and _needs_min_max(facts, file, tokens, index):
-                change.words.add("min_max")
             elif token.text == "struct" and VECTOR.fullmatch(tokens[index + 1].text) and tokens[index + 2].text != "{":
                 change.replace(token, tokens[index + 1].text, tokens[index + 1])
-    if has_vectors or not words.isdisjoint(("cuda_fp16", "cuda_bf16", "half", "nv_bfloat16", *NARROW_FLOATS, "##")):
-        _Expressions(changes, facts, builtins, preferred).run()
+    _Expressions(changes, facts, builtins, preferred).run()
 
 
-def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: int, has_vectors: bool) -> bool:
+def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: int) -> bool:
     """Whether a declaration starts here that HIP's headers may have too."""
     token, before = tokens[index], tokens[index - 1]
     if before.text in (".", "->", "::", "return", "=", "("):
         return False
     opening = index + (4 if tokens[index + 2].text == "##" else 2)
-    if token.text == "operator" and has_vectors and opening < len(tokens) and tokens[opening].text == "(":
+    if token.text == "operator" and opening < len(tokens) and tokens[opening].text == "(":
         cursor = facts.cursor_at(file, token)
         if cursor.kind in _FUNCTIONS:
             # A template loses to HIP's more specialised ones, preferred or not, unless it names a vector itself.
             written = cursor.specialized_template or cursor
             parameters = (child for child in written.get_children() if child.kind == CursorKind.PARM_DECL)
-            return any(vector_size(parameter.type) for parameter in parameters)
+            return any(vector_size(each.type) or record_name(each.type) in _HALVES for each in parameters)
         in_macro = cursor.kind == CursorKind.MACRO_DEFINITION
         inside = bracketed(tokens, opening)
         if in_macro or facts.is_skipped(file, token.start):
-            return any(VECTOR.fullmatch(part.text) or (in_macro and part.text == ",") for part in inside)
+            may_take_vectors = in_macro and facts.names_vectors and any(part.text == "," for part in inside)
+            return may_take_vectors or any(VECTOR.fullmatch(part.text) for part in inside)
     elif token.kind == "name" and tables.load().is_builtin("clashing", token.text):
-        places = (facts.unit.written_position(cursor.location) for cursor in facts.declarations(token.text))
-        return before.text != "define" and Position(file, token.start) in places
+        functions = (cursor for cursor in facts.declarations(token.text) if _is_global_function(cursor))
+        places = (facts.unit.written_position(cursor.location) for cursor in functions)
+        return Position(file, token.start) in places and (facts.owns(token.text) or token.text.startswith("atomic"))
     return False
 
 
-def _needs_min_max(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: int) -> bool:
-    """HIP has them for `int` everywhere, and in device code for two arguments of any one type."""
-    before, token = tokens[index - 1], tokens[index]
-    is_member = before.text in (".", "->", "define") or (before.text == "::" and tokens[index - 2].text in ("std", ">"))
-    if tokens[index + 1].text != "(" or is_member or facts.is_skipped(file, token.start):
-        return False
-    cursor = facts.cursor_at(file, token)
-    callee = cursor.referenced
-    if callee is None or callee.kind != CursorKind.FUNCTION_DECL:
-        return not cursor.kind.is_declaration() and cursor.kind != CursorKind.MACRO_INSTANTIATION
-    if not facts.unit.is_ours(callee):
-        return False
-    types = {argument.type.get_canonical().kind for argument in callee.get_arguments()}
-    caller = cursor.semantic_parent
-    on_device = caller is not None and is_device_code(caller) and not has_attribute(caller, CursorKind.CUDAHOST_ATTR)
-    return types != {TypeKind.INT} and not (on_device and types in ({TypeKind.FLOAT}, {TypeKind.DOUBLE}))
+def _is_global_function(cursor: Cursor) -> bool:
+    return cursor.kind in _FUNCTIONS and cursor.semantic_parent.kind in (*_FILE_SCOPES, CursorKind.LINKAGE_SPEC)
 
 
 def _is_copied(file: SourceFile, brace: int) -> bool:
@@ -140,7 +132,7 @@ def _may_be_signed(use: Use) -> bool:
 
 
 class _Expressions:
-    """Mends the braces and operators that would mean something else, in every instance of the user's templates."""
+    """Fixes the braces and operators that would mean something else, in every instance of the user's templates."""
 
     def __init__(
         self, changes: Mapping[SourceFile, Changes], facts: ParsedFacts, builtins: Builtins, preferred: set[Position]
@@ -206,6 +198,8 @@ class _Expressions:
         if (function := call.referenced) is None:
             return
         name = call.spelling
+        if name.startswith("operator") or name == "__half":
+            self._note_half_operator(call, function)
         if name.startswith("operator"):
             self._operator(call, function)
         elif name == "atomicAdd" and vector_size(call.type):
@@ -226,6 +220,13 @@ class _Expressions:
                     self.widened[extent].add(converts)
                 elif converts:
                     self._refuse_narrow(self.unit.written_position(call.location))
+
+    def _note_half_operator(self, call: Cursor, function: Cursor) -> None:
+        """Those that `__HIP_NO_HALF_OPERATORS__` and `__HIP_NO_HALF_CONVERSIONS__` would take away."""
+        types = [function.semantic_parent.type, *(each.type for each in function.get_arguments())]
+        is_copy = call.spelling in ("__half", "operator=") and all(map(record_name, types))
+        if not is_copy and self.unit.is_ours(function) and any(record_name(each) in _HALVES[:2] for each in types[:2]):
+            self._ask_for("half_operators")
 
     def _note_braces(self, first_argument: Cursor) -> None:
         start = first_argument.extent.start

@@ -10,16 +10,15 @@ from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, Program
 from transpile.core.splicing import merged
 from transpile.frontends.cuda import CudaSource, read
-from transpile.frontends.cuda.clang.text import SourceFile
-from transpile.frontends.cuda.index.declarations import Declaration
-from transpile.frontends.cuda.index.features import KEPT_BY_HIP
-from transpile.frontends.cuda.index.instances import instance_name
-from transpile.frontends.cuda.index.kernel_index import Definition, is_nameable
+from transpile.frontends.cuda.syntax import KEPT_BY_HIP, Declaration, Definition, SourceFile, instance_name, is_nameable
 from transpile.frontends.port import Port
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
 from transpile.hipify.bindings import keep_bindings
+from transpile.hipify.call_sites import keep_call_results
+from transpile.hipify.conditionals import keep_branches
 from transpile.hipify.constants import keep_constants
+from transpile.hipify.conversions import saturate_conversions
 from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
@@ -27,10 +26,12 @@ from transpile.hipify.handles import refuse_handles_as_numbers
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
 from transpile.hipify.indices import keep_indices
 from transpile.hipify.overloads import keep_overloads
+from transpile.hipify.pasting import pasted_names
 from transpile.hipify.programs import build_options, hip_text, make_program
 from transpile.hipify.shifts import ShiftCounts, guard_shifts
 from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
+from transpile.hipify.standards import needs_cpp20
 from transpile.hipify.support import support_for
 from transpile.options import Options, split_define
 
@@ -39,7 +40,9 @@ _RUNTIME = "#include <hip/hip_runtime.h>"
 # another file, or uses what only a real GPU has. Its text is ported all the same.
 _DEFINED_ELSEWHERE = "E0113"
 _KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
-_OTHER_INTEGERS = r"\b(u?(long|longlong|short|char)\d?|u?int(\w*(64|16|8)|max|ptr)_t|s?size_t|ptrdiff_t)\b"
+_HALF_OPERATORS = """// This code uses the operators and conversions of __half, which PyTorch's build turns off.
+#undef __HIP_NO_HALF_OPERATORS__
+#undef __HIP_NO_HALF_CONVERSIONS__"""
 
 
 def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCounts = lambda _: {}) -> Port:
@@ -54,10 +57,12 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     support = support_for(words, edited.builtins, options, guarded=place is not None)
     folder = ((place and place(source.path)) or source.path).parent
     code = includes.text(changes).strip("\n")
-    parts = (_heading(edited.facts, source, folder, code), _RUNTIME, support, _defines(options), code)
+    heading = _heading(edited.facts, source, folder)
+    half_operators = _HALF_OPERATORS if "half_operators" in words else ""
+    parts = (heading, half_operators, _RUNTIME, support, edited.pasted, _defines(options), code)
 
     program = edited.program(verdicts.kernels, verdicts.needed)
-    notes = _first_of_each_warning(note for file, change in changes.items() if file in held for note in change.notes)
+    notes = _notes([change for file, change in changes.items() if file in held])
     text = "\n\n".join(filter(None, parts)) + "\n"
     kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
     return Port(text, program, tuple(verdicts.refusals), notes, kept)
@@ -113,16 +118,16 @@ class _Edited:
         if any("alignas" in change.words for change in self.changes.values()):
             for change in self.changes.values():
                 put_alignas_first(change, source.kernel_index.graph)
+        keep_branches(self.changes, facts)
+        self.pasted = _macros(pasted_names(self.changes, facts, self.builtins))
         made = {file: len(change.edits) for file, change in self.changes.items()}
         keep_overloads(self.changes, facts, self.builtins)
+        keep_call_results(self.changes, facts)
         keep_indices(self.changes, facts)
         keep_constants(self.changes, facts)
         keep_bindings(self.changes, facts)
         refuse_handles_as_numbers(self.changes, source.unit)
-        if _may_name_other_integers(facts):
-            from transpile.hipify.conversions import saturate_conversions
-
-            saturate_conversions(self.changes, facts)
+        saturate_conversions(self.changes, facts)
         guard_shifts(self.changes, facts, source, shift_counts)
         self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}
         """The edits that may depend on how a macro or template is used."""
@@ -135,22 +140,8 @@ class _Edited:
     def program(self, kernels: Sequence[Kernel], needed: Iterable[Declaration]) -> Program:
         words = set().union(*(change.words for change in self.changes.values()))
         support = support_for(words, self.builtins, self.source.options, standalone=True)
-        return make_program(
-            self.source, kernels, f"{support}\n{hip_text(self.source.kernel_index, needed, self._device_edits)}"
-        )
-
-
-def _may_name_other_integers(facts: ParsedFacts) -> bool:
-    """Whether device code may have integers of other than 32 bits. Templates and lambdas get theirs from anywhere."""
-    options, graph = facts.unit.options, facts.kernel_index.graph
-    settings = (*options.defines, *options.instantiate)
-    if not re.search(_OTHER_INTEGERS, " ".join((*facts.words, *settings))):
-        return False
-    words = graph.expanded(token for declaration in graph.device_side for token in declaration.tokens)
-    if "template" in words or re.search(_OTHER_INTEGERS, " ".join((*words, *settings))):
-        return True
-    hosts = set(facts.kernel_index.outline) - set(graph.device_side)
-    return "__device__" in graph.expanded(token for declaration in hosts for token in declaration.tokens)
+        code = hip_text(self.source.kernel_index, needed, self._device_edits)
+        return make_program(self.source, kernels, f"{support}\n{self.pasted}\n{code}")
 
 
 class _Verdicts:
@@ -186,9 +177,9 @@ class _Verdicts:
                     self.kept.append(definition)
 
 
-def _heading(facts: ParsedFacts, source: CudaSource, folder: Path, code: str) -> str:
+def _heading(facts: ParsedFacts, source: CudaSource, folder: Path) -> str:
     flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
-    if re.search(r"#\s*include\s*<bit>", code) or _calls_cpp20(facts):
+    if needs_cpp20(facts):
         flags = [flag.replace("-std=c++17", "-std=c++20") for flag in flags]
     if source.kernel_index.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
@@ -199,22 +190,18 @@ def _heading(facts: ParsedFacts, source: CudaSource, folder: Path, code: str) ->
     return "\n".join("// " + "".join(c if c.isprintable() and c != "\\" else "?" for c in line) for line in lines)
 
 
-def _calls_cpp20(facts: ParsedFacts) -> bool:
-    if "std" not in facts.words or facts.words.isdisjoint(("tuple", "pair", "make_pair", "array", "swap")):
-        return False
-    from transpile.hipify.standards import needs_cpp20
-
-    return needs_cpp20(facts)
-
-
 def _defines(options: Options) -> str:
     """The `-D` settings that the port was made and checked under."""
     pairs = map(split_define, options.defines)
     return "\n".join(f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif" for name, value in pairs)
 
 
-def _first_of_each_warning(notes: Iterator[Diagnostic]) -> tuple[Diagnostic, ...]:
-    first: dict[object, Diagnostic] = {}
-    for note in notes:
-        first.setdefault(note if note.severity == "error" else note.message, note)
-    return tuple(first.values())
+def _macros(translations: Mapping[str, str]) -> str:
+    lines = [f"#define {name} {text}" for name, text in sorted(translations.items())]
+    return "\n".join(("// The names that macros paste together.", *lines)) if lines else ""
+
+
+def _notes(changes: Sequence[Changes]) -> tuple[Diagnostic, ...]:
+    """A caution is given once, at its first place."""
+    cautions = {caution: note for change in reversed(changes) for caution, note in change.cautions.items()}
+    return (*dict.fromkeys(note for change in changes for note in change.notes), *cautions.values())

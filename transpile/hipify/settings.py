@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
-from transpile.frontends.cuda.clang.text import SourceFile, tokens_of
-from transpile.frontends.cuda.index.preprocessor import Conditional
+from transpile.frontends.cuda.syntax import Conditional, Cursor, CursorKind, SourceFile, libclang, tokens_of
 from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts
 from transpile.options import split_define

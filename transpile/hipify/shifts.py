@@ -10,9 +10,16 @@ from itertools import pairwise
 
 from transpile.core.diagnostics import Span
 from transpile.frontends.cuda import CudaSource
-from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
-from transpile.frontends.cuda.clang.text import Directive, SourceFile, closing_index
-from transpile.frontends.cuda.clang.unit import Extent, Position
+from transpile.frontends.cuda.syntax import (
+    Cursor,
+    CursorKind,
+    Directive,
+    Extent,
+    Position,
+    SourceFile,
+    closing_index,
+    libclang,
+)
 from transpile.hipify.arguments import is_bit_field
 from transpile.hipify.edits import Changes, gap_in
 from transpile.hipify.facts import ParsedFacts
@@ -118,8 +125,8 @@ class _Shifts:
         return self.graph.expanded(used)
 
     def _refuse(self, place: Position, what: str) -> None:
-        message = f"AMD GPUs shift by 32 or more otherwise, and that cannot be mended in {what}"
-        gap_in(self.changes, place, "E0701", message, "write `count & 31` if it is always below 32")
+        message = f"this shift count may be >= the width of the type, and HIP cannot be given CUDA's result in {what}"
+        gap_in(self.changes, place, "E0708", message, "write `count & 31` if it is always below 32")
 
 
 def _is_tested(condition: Directive, position: int) -> bool:

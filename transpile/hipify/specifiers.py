@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from transpile.frontends.cuda.clang.text import Token, closing_index, tokens_of
-from transpile.frontends.cuda.index.reachable import DEVICE_WORDS, Graph
+from transpile.frontends.cuda.syntax import DEVICE_WORDS, Graph, Token, closing_index, tokens_of
 from transpile.hipify.edits import Changes, code_tokens
 
 

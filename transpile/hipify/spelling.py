@@ -5,11 +5,10 @@ from itertools import pairwise, takewhile
 
 from transpile.core.device_library import declares
 from transpile.core.diagnostics import Diagnostic
-from transpile.frontends.cuda.clang import CursorKind
-from transpile.frontends.cuda.clang.text import Token, closing_index
+from transpile.frontends.cuda.syntax import CursorKind, Token, closing_index
 from transpile.hipify import tables
 from transpile.hipify.builtins import Builtins
-from transpile.hipify.edits import Changes, bracketed, code_tokens
+from transpile.hipify.edits import Changes, bracketed, code_tokens, qualified
 from transpile.hipify.facts import Facts
 from transpile.hipify.library import LIBCU_NAMESPACE, is_libcu
 
@@ -51,25 +50,29 @@ class _Speller:
                 self._launch(index)
 
     def _name(self, index: int) -> None:
-        token, after = self.tokens[index], self.tokens[index + 1]
+        before, token, after = self.tokens[index - 1], self.tokens[index], self.tokens[index + 1]
         name = token.text
-        if name == "warpSize":
+        if after.text == "##" or (before.text == "##" and self.tokens[index - 2].kind != "punctuation"):
+            self.changes.words.add(name)  # It is a part of a name, and `pasting` sees to the whole.
+        elif name == "warpSize":
             self._warp_size(index)
         elif name in _ASSEMBLY:
             self._assembly(index)
-        elif name == "cuda" and after.text == "::" and not self.facts.owns(name):
+        elif name == "cuda" and after.text == "::" and not self._is_nested(index) and not self.facts.owns(name):
             self._standard_library(index)
-        elif after.text == "##" and re.match("__[a-z]|cuda$|cublas", name):
-            hint = "write each name out in full"
-            self.changes.gap(token, "E0703", f"names that are pasted together from `{name}` cannot be translated", hint)
         elif name in self.tables.renamed and not self._is_users(name):
             self._caution(token)
-            self._write(token, self.tables.renamed[name])
+            self.changes.write(token, self.tables.renamed[name])
         elif self._is_builtin(index):
             self._builtin(index)
         else:
             self._caution(token)
             self._unchanged(index)
+
+    def _is_nested(self, index: int) -> bool:
+        """Whether a name is in another's namespace, as PyTorch's `at::cuda` is."""
+        scope, before = self.tokens[index - 2], self.tokens[index - 1]
+        return before.text == "::" and scope.kind == "name" and scope.end == before.start
 
     def _is_users(self, name: str) -> bool:
         """Names with two underscores are the compiler's, and a macro for an API call must stay one."""
@@ -94,12 +97,12 @@ class _Speller:
         token = self.tokens[index]
         if refusal := self.builtins.refusal(token.text):
             reason, hint = refusal
-            self.changes.gap(token, "E0701", f"HIP has no `{token.text}`: {reason}", hint, device_only=True)
+            self.changes.gap(token, "E0701", f"`{token.text}` is unsupported in HIP: {reason}", hint, device_only=True)
         else:
             self.changes.words.add(f"{token.text}()")
             spelling = self.builtins.spelling(token.text)
-            is_qualified = [before.text for before in self.tokens[max(index - 2, 0) : index]] == ["std", "::"]
-            self._write(self.tokens[index - 2] if is_qualified and spelling != token.text else token, spelling, token)
+            first = qualified(self.tokens, index) if spelling != token.text else token
+            self.changes.write(first, spelling, token)
 
     def _unchanged(self, index: int) -> None:
         before, token, after = self.tokens[index - 1], self.tokens[index], self.tokens[index + 1]
@@ -111,18 +114,13 @@ class _Speller:
         if (row := self._missing[name]) and (before.text, after.text) == ("case", ":"):
             self.changes.replace(before, f"/* HIP never gives {name}. */", after)
         elif row:
-            self.changes.gap(token, "E0701", f"HIP has no equal for `{name}`, which belongs to {row.what}", row.hint)
-
-    def _write(self, token: Token, text: str, last: Token | None = None) -> None:
-        self.changes.words.update(re.findall(r"\w+", text))
-        if text != token.text:
-            self.changes.replace(token, text, last)
+            self.changes.gap(token, "E0701", f"`{name}` is unsupported in HIP: it belongs to {row.what}", row.hint)
 
     def _caution(self, token: Token) -> None:
         caution = self.tables.cautions.get(token.text)
         if caution and not self.facts.is_skipped(self.file, token.start) and not self.facts.owns(token.text):
             span = self.file.span(token.start, token.end)
-            self.changes.notes.append(Diagnostic("W0704", span, caution.message, caution.hint))
+            self.changes.cautions.setdefault(caution, Diagnostic("W0704", span, caution.message, caution.hint))
 
     def _warp_size(self, index: int) -> None:
         """The host's `properties.warpSize` must agree with the kernels', whatever the wavefront is."""
@@ -133,7 +131,7 @@ class _Speller:
                 while first > 0 and self.tokens[first].text in ("]", ")"):
                     first = closing_index(self.tokens, first, -1) or 0
                     first -= self.tokens[first - 1].kind == "name" or self.tokens[first - 1].text in ("]", ")")
-        self._write(self.tokens[first], "compat_warpSize", self.tokens[index])
+        self.changes.write(self.tokens[first], "compat_warpSize", self.tokens[index])
 
     def _assembly(self, index: int) -> None:
         first, opening = self.tokens[index], index + 1 + (self.tokens[index + 1].kind == "name")
@@ -144,25 +142,25 @@ class _Speller:
         code = re.sub(r"mov\.[sb]32", "mov.u32", re.sub(r" ?, ?%%?", ", %", code))
         meaning, last = self.tables.ptx.get(code), self.tokens[opening + len(inside) + 1]
         if meaning and not operands and "%0" not in code:
-            self._write(first, meaning, last)
+            self.changes.write(first, meaning, last)
         elif meaning and [token.text for token in operands[:2]] == ['"=r"', "("]:
-            self._write(first, f"{self.file.text(operands[1].end, operands[-1].start)} = {meaning}", last)
+            self.changes.write(first, f"{self.file.text(operands[1].end, operands[-1].start)} = {meaning}", last)
         elif strings and not code and (registers := _barrier_registers(operands)):
             for constraint in registers:
-                self._write(constraint, '"+" COMPAT_REGISTER' if "+" in constraint.text else "COMPAT_REGISTER")
+                self.changes.write(constraint, '"+" COMPAT_REGISTER' if "+" in constraint.text else "COMPAT_REGISTER")
         elif code or operands or not strings:
             hint = "write it with built-in functions, or give AMD's GPUs their own version"
-            self.changes.gap(first, "E0702", "inline PTX has no equal in HIP", hint, device_only=True)
+            self.changes.gap(first, "E0702", "this inline PTX is unsupported in HIP", hint, device_only=True)
 
     def _standard_library(self, index: int) -> None:
         """Most of `cuda::std` is the standard library, which HIP's device code can use. A port carries the rest."""
         cuda, _, member, scope, name = self.tokens[index : index + 5]
         if member.text == "std" and scope.text == "::" and not is_libcu(name.text):
-            self._write(cuda, "std", member)
+            self.changes.write(cuda, "std", member)
         elif member.text == "std" or is_libcu(member.text):
             self.changes.words.update(("cuda", LIBCU_NAMESPACE))
         else:
-            message = f"HIP has no equal for `cuda::{member.text}`, which belongs to libcu++"
+            message = f"libcu++'s `cuda::{member.text}` is unsupported in HIP"
             self.changes.gap(cuda, "E0701", message, "use `atomicAdd` and its kin, fences and `__syncthreads()`")
 
     def _launch(self, index: int) -> None:

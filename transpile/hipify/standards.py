@@ -1,7 +1,8 @@
 """Whether a port needs C++20. Device code can call only the `constexpr` functions of the host's standard library."""
 
-from transpile.frontends.cuda.clang import Cursor, CursorKind
+from transpile.frontends.cuda.syntax import Cursor, CursorKind
 from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.includes import includes_of
 from transpile.hipify.vectors import record_name
 
 _CONSTEXPR_SINCE_20 = {
@@ -14,7 +15,10 @@ _CONSTEXPR_SINCE_20 = {
 
 
 def needs_cpp20(facts: ParsedFacts) -> bool:
-    return any(_is_recent_call(facts, cursor) for cursor in facts.device_cursors)
+    files = facts.kernel_index.preprocessed.files
+    if any(name == "bit" for file in files for _, name in includes_of(file)):
+        return True
+    return "std" in facts.words and any(_is_recent_call(facts, cursor) for cursor in facts.device_cursors)
 
 
 def _is_recent_call(facts: ParsedFacts, call: Cursor) -> bool:

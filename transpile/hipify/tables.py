@@ -43,10 +43,14 @@ class Tables:
     same: dict[str, list[str]] = field(default_factory=dict)
     """By header. Compiling all these patterns would take longer than a small port does."""
     builtins: dict[str, re.Pattern[str]] = field(default_factory=dict)
+    macros: dict[str, re.Pattern[str]] = field(default_factory=dict)
     expressions: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def missing_name(self, name: str) -> Missing | None:
         return next((row for row in self.missing if name in row.names or row.pattern.fullmatch(name)), None)
+
+    def missing_names(self) -> list[str]:
+        return sorted(name for row in self.missing for name in row.names)
 
     def missing_header(self, name: str) -> Missing | None:
         return next((row for row in self.missing if any(fnmatchcase(name, glob) for glob in row.headers)), None)
@@ -58,6 +62,10 @@ class Tables:
         """Whether a name is in one of the lists under `[builtins]`."""
         return bool(self.builtins[kind].fullmatch(name))
 
+    def is_macro(self, kind: str, name: str) -> bool:
+        """Whether a name is in one of the lists under `[macros]`."""
+        return bool(self.macros[kind].fullmatch(name))
+
     def add(self, data: dict[str, Any]) -> None:
         for family in data.get("family", ()):
             self.renamed.update((family["cuda"] + name, family["hip"] + name) for name in family["names"])
@@ -67,6 +75,7 @@ class Tables:
         self.expressions.update(data.get("expressions", {}))
         self.same.update(data.get("same", {}))
         self.builtins.update((kind, _any_of(patterns)) for kind, patterns in data.get("builtins", {}).items())
+        self.macros.update((kind, _any_of(patterns)) for kind, patterns in data.get("macros", {}).items())
         for row in data.get("missing", ()):
             names, pattern = frozenset(row.get("names", ())), _any_of(row.get("patterns", []))
             self.missing.append(Missing(row["what"], row["hint"], names, pattern, tuple(row.get("headers", ()))))

@@ -2,7 +2,7 @@
 
 import re
 
-from transpile.frontends.cuda.clang import CursorKind, Type, TypeKind
+from transpile.frontends.cuda.syntax import CursorKind, Type, TypeKind
 
 VECTOR = re.compile(
     r"(u?(char|short|int)|float)[1-4]|(u?long(long)?|double)[1-3]|cu(Float|Double|fft|fftDouble)?Complex"

@@ -85,6 +85,11 @@ HIP_FUNCTION(real, remquo, (real x, real y, int* quotient), [=](int q) { real re
 HIP_OVERLOAD(float, real, pow, (real x, int n), __builtin_pow(x, n))
 HIP_OVERLOAD(double, real, pow, (real x, int n), __builtin_pow(x, n))
 
+#define HIP_WITH_INTEGER(name, Integer) \
+    template <class T, hip::IfNumbers<T> = 0> double name(T x, Integer n) { return name(double(x), n); }
+HIP_WITH_INTEGER(ldexp, int) HIP_WITH_INTEGER(scalbn, int) HIP_WITH_INTEGER(scalbln, long) HIP_WITH_INTEGER(frexp, int*)
+template <class A, class B, hip::IfNumbers<A, B> = 0> double remquo(A x, B y, int* quotient) { return remquo(double(x), double(y), quotient); }
+
 extern "C" {
 double hip_j0(double) __asm__("j0"), hip_j1(double) __asm__("j1"), hip_y0(double) __asm__("y0"), hip_y1(double) __asm__("y1");
 }
@@ -116,12 +121,13 @@ inline long long llabs(long long x) { return labs(x); }
 inline long abs(long x) { return labs(x); }
 inline long long abs(long long x) { return labs(x); }
 
-// Mixed arguments end up in the overloads for int.
+// Mixed arguments become doubles.
 #define HIP_EXTREME(name, comparison) \
     template <class T> T name(T a, T b) { return a comparison b ? a : b; } \
     inline int name(int a, int b) { return a comparison b ? a : b; } \
     inline float name(float a, float b) { return f##name(a, b); } \
-    inline double name(double a, double b) { return f##name(a, b); }
+    inline double name(double a, double b) { return f##name(a, b); } \
+    template <class A, class B, hip::IfNumbers<A, B> = 0> double name(A a, B b) { return f##name(double(a), double(b)); }
 HIP_EXTREME(min, <)
 HIP_EXTREME(max, >)
 

@@ -66,4 +66,5 @@ inline void free(void* memory) { __builtin_free(memory); }
 inline long long clock64() { return emu_clock(); }
 inline long clock() { return emu_clock(); }
 
+#include <new>
 #include <string.h>
