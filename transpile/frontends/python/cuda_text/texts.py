@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile import ir
+from transpile import ir, rulebook
 from transpile.core.diagnostics import Diagnostic, Refused, Span, did_you_mean, refuse
 from transpile.core.program import Kernel, Origin, Program, unspaced
 from transpile.core.storage import data_folder
@@ -177,7 +177,7 @@ def _lines_of(path: Path) -> list[str]:
 
 
 def _options(options: Options, module: RawModule) -> Options:
-    defines, includes = list(options.defines), list(options.includes)
+    defines, includes = [*options.defines, rulebook.NVRTC], list(options.includes)
     words = iter([word for option in module.options for word in shlex.split(option, posix=False)])
     for word in words:
         if found := re.fullmatch(r"(-D|-I|--define-macro|--include-path)=?(.*)", word):
