@@ -1,4 +1,5 @@
 // Checks a launch as CUDA does, binds its arguments as the manifest says, and hands it to the device.
+#include <atomic>
 #include <cstring>
 
 #include "host_views.h"
@@ -19,6 +20,7 @@ thread_local Configuration configurations[MAX_PENDING];
 thread_local unsigned configured;
 
 bool (*launch_hook)(Launch&);
+std::atomic<unsigned long> launches;
 
 // A thread's objects end before any driver shuts down. Some drivers crash if kernels still run then.
 struct FinishAtExit {
@@ -149,6 +151,7 @@ void run(KernelState& kernel, Configuration launch, const void* const* arguments
     place_managed_variables();
     if (launch_hook && !passes_hook(kernel, launch, arguments)) return;
     finish_at_exit.armed = true;
+    ++launches;
     Binder(kernel, launch, arguments).run();
 }
 
@@ -168,6 +171,8 @@ void submit_launch(const void* address, const Configuration& launch, const void*
 }
 
 }  // namespace
+
+unsigned long launch_count() { return launches; }
 
 void set_launch_hook(bool (*hook)(Launch&)) { launch_hook = hook; }
 

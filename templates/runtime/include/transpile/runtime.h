@@ -56,6 +56,9 @@ struct Launch {
     std::vector<Variable> variables;
 };
 
+// How many kernels have been launched.
+unsigned long launch_count();
+
 // The hook runs before each launch, and may call CUDA's API. It may change the grid, or return false to skip the launch.
 void set_launch_hook(bool (*hook)(Launch& launch));
 
