@@ -1,6 +1,7 @@
 """A file's device code as the C++ runtime takes it: the port's text, and a manifest that `manifest.cpp` reads."""
 
 import base64
+import json
 import os
 import pickle
 import re
@@ -13,12 +14,14 @@ from pathlib import Path
 from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error
 from transpile.core.frozen import frozen
+from transpile.core.paths import absolute
 from transpile.core.program import Binding, DataType, Kernel, Program
 from transpile.core.storage import PACKAGE
-from transpile.programs import artifacts
+from transpile.programs import artifacts, runtime_library
 
 _TEXTURE = "_descriptor"
 """Ends the name of what a texture or surface object points to, which reaches its texels by an offset."""
+_RECIPE_OPTIONS = ("undefines", "forced_includes", "std", "arch", "fast_math", "flush_denormals")
 
 
 @frozen
@@ -137,6 +140,16 @@ def _installation(program: Program) -> Iterator[str]:
     command = (sys.executable, "-P", "-c", start, str(PACKAGE.parent))
     yield f"cache {_quoted(str(artifacts.folder()))} {cache.digest(cache.tool_stamp(), repr(program))[:32]}"
     yield f"emulate {packed} {' '.join(map(_quoted, command))}"
+    yield f"recipe {_quoted(_recipe(program))}"
+
+
+def _recipe(program: Program) -> str:
+    """How `check --run` can read the source as the build did, from any folder."""
+    options = program.options
+    flags = {name: getattr(options, name) for name in _RECIPE_OPTIONS}
+    flags["includes"] = [absolute(folder) for folder in options.includes if folder != runtime_library.LIBRARIES]
+    flags["defines"] = [define for define in options.defines if not define.startswith("__CUDACC_")]
+    return json.dumps({"source": absolute(program.path), "flags": flags}, default=str)
 
 
 def unpacked(text: bytes) -> Program:

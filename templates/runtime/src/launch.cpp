@@ -142,6 +142,7 @@ bool passes_hook(KernelState& kernel, Configuration& launch, const void* const* 
         const Allocation& allocation = *variable_of(*kernel.module, number).allocation;
         seen.variables.push_back({manifest.variables[number].name.c_str(), (void*)allocation.base, allocation.size});
     }
+    seen.recipe = manifest.recipe.c_str();
     const bool wanted = launch_hook(seen);
     launch.grid = seen.grid;
     return wanted;

@@ -76,6 +76,7 @@ Manifest::Manifest(const Image& image) : code(image.code) {
     for (Fields fields(image.manifest); fields.next_line();) {
         const std::string keyword = fields.word();
         if (keyword == "source") source = fields.word();
+        else if (keyword == "recipe") recipe = fields.word();
         else if (keyword == "target") target = fields.word();
         else if (keyword == "options") options = fields.word();
         else if (keyword == "architecture") architecture = fields.number();

@@ -67,6 +67,7 @@ struct Manifest {
     // Where transpile keeps this program's files, and how to have it build for the emulator. Both may be empty.
     std::string cache, digest, emulated;
     std::vector<std::string> emulate_command;
+    std::string recipe;
     std::vector<Layout> layouts;
     std::vector<VariableInfo> variables;
     std::vector<KernelInfo> kernels;

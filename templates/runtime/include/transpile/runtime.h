@@ -54,6 +54,7 @@ struct Launch {
     size_t shared_bytes;
     std::vector<Argument> arguments;
     std::vector<Variable> variables;
+    const char* recipe = "";  // JSON with the source's absolute path and the flags that it was built with, if known.
 };
 
 // How many kernels have been launched.
