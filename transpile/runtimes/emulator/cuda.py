@@ -25,12 +25,14 @@ class CudaEmulator(EmulatedDevice):
     def translate(self, program: Program) -> Unit:
         templates = data_folder("templates")
         folders = ("emulator/cuda/include", "device", "cuda_headers/toolkit", "python/include")
+        # A header that the source configures must be read after the macro that does so.
+        opening = "" if "#define __CUDA_NO_" in program.source else program.source
         flags = (
             *(f"-I{templates / folder}" for folder in folders),
             *library_flags(program.options),
             f"-D__CUDA_ARCH__={program.options.cuda_arch}",
             *(option for option in program.build_options if option.startswith(("-D", "-U"))),
-            *[f"-DEMU_PRELOAD=<{name}>" for name in _SLOW_HEADERS if f"#include <{name}>" in program.source][:1],
+            *[f"-DEMU_PRELOAD=<{name}>" for name in _SLOW_HEADERS if f"#include <{name}>" in opening][:1],
             *(() if toolchain().is_clang else _GCC_CHECKS),
         )
         source = line_marker(program.path) + without_shared_alignas(with_file_names(program.source))
