@@ -83,12 +83,11 @@ class PortUnderTest:
 
             source = self.source
             assert isinstance(source, CudaSource)
-            program = with_deep_stack(lambda: hipify.program_of(text, source, self.path), self.path)
-        else:
-            # A kernel that we refuse may have been written by hand, with its parameters as in the original.
-            ported = {kernel.name for kernel in fresh.kernels}
-            by_hand = [kernel for kernel in self.source.kernels if kernel.name not in ported]
-            program = replace(fresh, source=text, kernels=(*fresh.kernels, *by_hand), lines=())
+            return with_deep_stack(lambda: hipify.program_of(text, source, self.path), self.path)
+        # A kernel that we refuse may have been written by hand, with its parameters as in the original.
+        ported = {kernel.name for kernel in fresh.kernels}
+        by_hand = [kernel for kernel in self.source.kernels if kernel.name not in ported]
+        program = replace(fresh, source=text, kernels=(*fresh.kernels, *by_hand), lines=())
         defined = set(re.findall(r"(\w+)\s*\(", re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.DOTALL)))
         kernels = tuple(k for k in program.kernels if base_name(k.entry).rpartition("::")[2] in defined)
         return replace(program, kernels=kernels, path=self.path)
