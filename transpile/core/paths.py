@@ -44,6 +44,11 @@ def is_build_file(name: str) -> bool:
     return is_named or name.startswith(("Makefile", "makefile", "GNUmakefile"))
 
 
+def learned_path(script: Path) -> Path:
+    """Where `transpile run --learn` saves a script's kernels."""
+    return script.with_suffix(".learned.json")
+
+
 def launch_path(source: Path) -> Path:
     """`kernel.launch.toml`, or `kernel.cuh.launch.toml` where `kernel.cu` has the first claim to that name."""
     if source.suffix != ".cu" and source.with_suffix(".cu").exists():

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from transpile.core import cache
-from transpile.core.paths import is_build_file, launch_path, project_files
+from transpile.core.paths import is_build_file, launch_path, learned_path, project_files
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
 
@@ -83,8 +83,8 @@ def _key(job: Job) -> str:
 
 
 def _inputs(job: Job, outcome: FileOutcome) -> tuple[Path, ...]:
-    launches = launch_path(job.file.path)
-    return *outcome.dependencies, *job.file.options.rules, *([launches] if launches.exists() else [])
+    beside = launch_path(job.file.path), learned_path(job.file.path)
+    return *outcome.dependencies, *job.file.options.rules, *(path for path in beside if path.exists())
 
 
 def _may_depend_on_any_file(outcome: FileOutcome) -> bool:
