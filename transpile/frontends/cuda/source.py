@@ -56,7 +56,9 @@ class CudaSource(Source):
         )
         variables = tuple(self.kernel_index.variables(needed))
         text = reference_text(self.kernel_index, needed)
-        return Program("cuda", text, self.kernels, variables, path=self.path, options=self.options)
+        # As in the parse, reserved names are defined ahead of our headers, which may test them.
+        reserved = tuple(f"-D{define}" for define in self.options.defines if define.startswith("__"))
+        return Program("cuda", text, self.kernels, variables, reserved, self.path, self.options)
 
     def launch_sites(self) -> tuple[LaunchSite, ...]:
         from transpile.frontends.cuda.host.launch_sites import launch_sites
