@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span
 from transpile.core.frozen import frozen
 from transpile.core.program import Dim3, Kernel, Program
-from transpile.options import TargetName
+from transpile.options import Options, TargetName
 
 FaultKind = Literal[
     "out-of-bounds",
@@ -255,11 +256,23 @@ class Device(ABC):
     memory_bytes: int | None = None
     binds_null: bool = True
     """Whether a buffer argument may be null. Metal's validation layer aborts on one."""
+    is_guest: bool = False
+    """It is another library's, and runs those launches of any module in its language that are given its arrays."""
+    has_exact_divide: bool = True
+    """Whether its compiler can round a float's quotient and root correctly."""
 
     @property
     def fault(self) -> str:
         """Why a device that is listed cannot be used, if it cannot."""
         return ""
+
+    def fitted(self, options: Options) -> Options:
+        """With software in place of the arithmetic that this device lacks."""
+        return replace(
+            options,
+            software_fp64=options.software_fp64 or not self.has_fp64,
+            software_divide=options.software_divide or not self.has_exact_divide,
+        )
 
     @abstractmethod
     def build(self, program: Program) -> Executable: ...
