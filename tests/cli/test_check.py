@@ -1,9 +1,11 @@
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -279,3 +281,44 @@ def test_initial_launches_serve_where_none_can_be_guessed(project):
     check(project, "src", "--init")
     done = check(project, "src", "--to", "hip", env={"TRANSPILE_CXX": need(shutil.which("g++"), "g++")})
     assert (done.returncode, "3 launches" in done.stdout) == (0, True)
+
+
+def test_a_report_goes_into_a_pipe_whatever_compiler_the_environment_names(project):
+    os.mkfifo(pipe := project / "results.json")
+    with ThreadPoolExecutor() as pool:
+        report = pool.submit(pipe.read_text)
+        done = check(project, "src", "--to", "opencl", "--rerun", "--json", pipe, env={"CXX": "no-such-compiler"})
+    assert (done.returncode, json.loads(report.result())["passed"], pipe.is_fifo()) == (0, True, True)
+
+
+def test_recording_again_keeps_a_tolerance_that_was_added(project):
+    check(project, "src", "--record")
+    path = project / "src" / "scale.launch.toml"
+    path.write_text(path.read_text().replace('kernel = "scale"\n', 'kernel = "scale"\nrtol = 0.0\n', 1))
+    for seed in (0, 1):
+        assert check(project, "src", "--record", "--seed", seed).returncode == 0
+        assert path.read_text().count("rtol = 0.0") == 1
+
+
+def test_a_shape_with_too_many_axes_is_a_mistake_in_the_launch_file(project):
+    write(project, f'[[launch]]\nkernel = "scale"\nargs.y = {{ shape = {[1] * 65} }}\n', "src/scale.launch.toml")
+    done = check(project, "src")
+    assert (done.returncode, "scale.launch.toml:3" in done.stderr, "E0901" in done.stderr) == (2, True, True)
+
+
+def test_pytest_does_not_import_the_package_that_holds_a_kernel(tmp_path):
+    write(tmp_path, "import built_by_nvcc\n", "ops/__init__.py")
+    write(tmp_path, SOURCE, "ops/csrc/scale.cu")
+    words = [sys.executable, "-m", "pytest", "ops", "--transpile-to", "metal", "--transpile-device", "emulator"]
+    assert "1 passed" in subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False).stdout
+
+
+def test_each_verdict_reaches_a_pipe_as_it_comes_and_a_kernel_has_a_budget(project):
+    endless = "__global__ void endless(unsigned* y) { for (unsigned k = 0; k != 1; k += 2) y[threadIdx.x] += k; }"
+    write(project, f"{SOURCE}{endless}\n", "src/scale.cu")
+    write(project, RACY, "src/sum.cu")
+    words = [sys.executable, "-m", "transpile", "check", "src", "--to", "opencl", "--device", "emulator", "-j1"]
+    with subprocess.Popen([*words, "--budget", "2"], cwd=project, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline().startswith("equivalent")
+        assert process.poll() is None
+        assert "E0942" in process.stdout.read()

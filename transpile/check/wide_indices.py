@@ -34,10 +34,10 @@ def narrowed_index(trial: Trial, port: Runner) -> Diagnostic | None:
     assert original.sanitizer and usual and trial.launch.grid
     steps = min(2 * usual.observation.steps // math.prod(trial.launch.grid) + 10_000, _MAX_STEPS)
 
-    def watch(runner: Runner, launch: Launch, limit: int) -> Watched | None:
+    def watch(runner: Runner, launch: Launch, limit: int, schedule: int = _LAST_BLOCK_FIRST) -> Watched | None:
         values = {**trial.before, **make_values(launch, original.inputs, original.settings.memory)}
         try:
-            return runner.watch(launch, values, limit, _LAST_BLOCK_FIRST)
+            return runner.watch(launch, values, limit, schedule)
         except LaunchFailed:
             return None
 
@@ -49,11 +49,14 @@ def narrowed_index(trial: Trial, port: Runner) -> Diagnostic | None:
         if not far or any(finding.kind not in ("out-of-bounds", "endless") for finding in far.observation.findings):
             continue
         wanted = {key: end for key, _ in sorted(alike) if (end := _ends(far)[key]) > 1 << 17}
-        reached = watch(port, launch, _PORT_STEPS * steps) if wanted else None
-        for (name, verb), end in wanted.items() if reached else ():
-            assert reached
-            if (got := _ends(reached)[name, verb]) < end - max(end // 8, 1 << 16):
-                return flaws.narrow_index(f"{verb} `{name}`", end, got, launch, original.kernel.span)
+        reached = dict.fromkeys(wanted, -math.inf)
+        for schedule in (_LAST_BLOCK_FIRST, 0):  # A port may give its last elements to its first block.
+            if wanted and (run := watch(port, launch, _PORT_STEPS * steps, schedule)):
+                reached = {key: max(reached[key], _ends(run)[key]) for key in wanted}
+                wanted = {key: end for key, end in wanted.items() if reached[key] < end - max(end // 8, 1 << 16)}
+        for (name, verb), end in wanted.items():
+            if math.isfinite(got := reached[name, verb]):
+                return flaws.narrow_index(f"{verb} `{name}`", end, int(got), launch, original.kernel.span)
     return None
 
 

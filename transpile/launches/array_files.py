@@ -4,8 +4,10 @@ import io
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -37,17 +39,27 @@ def read_arrays(path: Path, memory: int) -> dict[str, Array]:
                 raise ValueError("it is cut short, or is no .npz file")
             mapped = np.lib.format.open_memmap(path, mode="r")
             require_room(mapped.nbytes, memory, Span(str(path)))
-            return {"": np.array(mapped)}
+            return {"": _with_padding(mapped, path.read_bytes) if mapped.dtype.names else np.array(mapped)}
         with np.load(path, allow_pickle=False) as archive:
             require_room(sum(member.file_size for member in archive.zip.infolist()), memory, Span(str(path)))
             arrays = dict(archive)
-        if all(isinstance(array, np.ndarray) for array in arrays.values()):
-            return arrays
+            if all(isinstance(array, np.ndarray) for array in arrays.values()):
+                return {
+                    key: _with_padding(array, partial(archive.zip.read, member)) if array.dtype.names else array
+                    for (key, array), member in zip(arrays.items(), archive.zip.namelist(), strict=True)
+                }
         raise ValueError("it holds other things than arrays")
     except (OSError, ValueError, EOFError, MemoryError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
         hint = "save plain arrays with numpy.save or numpy.savez, or record again"
         raise InputError(Diagnostic("E0902", Span(str(path)), f"cannot read its arrays: {cause}", hint)) from None
+
+
+def _with_padding(array: Array, read_file: Callable[[], bytes]) -> Array:
+    """NumPy leaves garbage between the fields of the structs that it reads, which may look like a stored pointer."""
+    data = read_file()
+    order: Literal["C", "F"] = "C" if array.flags.c_contiguous else "F"
+    return np.ndarray(array.shape, array.dtype, bytearray(data[len(data) - array.nbytes :]), order=order)
 
 
 def read_array(data: Data, name: str, memory: int) -> Array:

@@ -1,15 +1,16 @@
 """A launch as a running program made it, in the temporary file that carries it to the check.
 
-The file is a series of 64-bit words and of byte strings, each of which starts with its length: the kernel's name and
-source; grid, block and shared memory; two flags; then the arguments, the variables and the regions of memory, each
-list after its count. `templates/runtime/src/capture.cpp` writes it too.
+The file is a series of 64-bit words and of byte strings, each of which starts with its length: the kernel's name,
+source and recipe; grid, block and shared memory; two flags; then the arguments, the variables and the regions of
+memory, each list after its count. `templates/runtime/src/capture.cpp` writes it too.
 """
 
+import json
 import math
 import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -42,6 +43,12 @@ class Capture:
     """No allocation was too large to be saved in full."""
     after_skipping: bool = False
     """Earlier launches were skipped or cut down, so the data may not be what the program would have had."""
+    recipe: str = ""
+    """For a compiled program, JSON with its `source` and the `flags` of its build."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return dict(json.loads(self.recipe)["flags"]) if self.recipe else {}
 
     @property
     def threads(self) -> int:
@@ -62,7 +69,8 @@ class Capture:
                 file.write(b"" if isinstance(item, int) else item)
 
         with (partial := self.path.with_suffix("")).open("wb") as file:
-            put(self.kernel.encode(), self.source.encode(errors="surrogateescape"), *self.grid, *self.block)
+            put(self.kernel.encode(), self.source.encode(errors="surrogateescape"), self.recipe.encode())
+            put(*self.grid, *self.block)
             put(self.shared_mem, self.is_whole, self.after_skipping, len(contents.arguments), *contents.arguments)
             put(
                 len(contents.variables),
@@ -82,9 +90,11 @@ def read_captures(folder: Path) -> list[Capture]:
 
 
 def _header(path: Path, file: BinaryIO) -> Capture:
-    kernel, source = (_bytes(file).decode(errors="surrogateescape") for _ in range(2))
+    kernel, source, recipe = (_bytes(file).decode(errors="surrogateescape") for _ in range(3))
+    source = json.loads(recipe)["source"] if recipe else source
     gx, gy, gz, bx, by, bz, shared_mem, is_whole, after_skipping = (_word(file) for _ in range(9))
-    return Capture(path, kernel, source, (gx, gy, gz), (bx, by, bz), shared_mem, bool(is_whole), bool(after_skipping))
+    shape = (gx, gy, gz), (bx, by, bz), shared_mem
+    return Capture(path, kernel, source, *shape, bool(is_whole), bool(after_skipping), recipe)
 
 
 def _word(file: BinaryIO) -> int:

@@ -149,7 +149,7 @@ static Word save(const Launch& launch) {
 
     const std::string path = state.folder + "/" + std::to_string(getpid()) + "-" + std::to_string(state.files++);
     File file(path);
-    file.text(launch.name), file.text(launch.source);
+    file.text(launch.name), file.text(launch.source), file.text(launch.recipe);
     for (const dim3 extents : {launch.grid, launch.block}) file.word(extents.x), file.word(extents.y), file.word(extents.z);
     file.word(launch.shared_bytes), file.word(memory.is_whole), file.word(state.has_skipped);
     file.word(launch.arguments.size());

@@ -16,8 +16,9 @@ from transpile.core.diagnostics import Diagnostic
 from transpile.core.program import Dim3
 from transpile.launches.capture import Capture
 from transpile.launches.captured_memory import launch_of
-from transpile.launches.description import POINTEE, Data, Launch
-from transpile.launches.memory import Values, alias, copy_values, raw_bytes
+from transpile.launches.description import POINTEE, Data, Fill, Launch
+from transpile.launches.fills import generate
+from transpile.launches.memory import Values, alias, copy_values, overlapping, raw_bytes
 
 _STEPS = 6_000_000
 _MAX_THREADS = 1 << 17
@@ -46,6 +47,7 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
         launch, values = launch_of(capture, original.inputs)
         launch = replace(launch, kernel=original.kernel.name)
         trial = _smaller(original, launch, values) if original.sanitizer else Trial(original, launch, values=values)
+        trial = _with_stale_results(trial)
         run = trial.watched.observation.branches_run if trial.watched else frozenset()
         if len(fitted.trials) >= _ALWAYS_KEPT and run <= branches:
             continue
@@ -61,6 +63,24 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
             fitted.trials.append(trial)
             branches |= run
     return fitted
+
+
+def _with_stale_results(trial: Trial) -> Trial:
+    """An array that the kernel only writes may already hold the results, and would then hide a missing store."""
+    original, values = trial.original, copy_values(trial.before)
+    shared = {name for _, group in overlapping(values) if len(group) > 1 for name in group}
+    used = trial.finished.footprints if trial.finished else {}
+    outputs = [
+        (each, array)
+        for each in original.inputs
+        if each.name in used and used[each.name].written and not used[each.name].read
+        if each.name not in shared and (array := values[each.name]) is not None
+    ]
+    for each, array in outputs:
+        for leaf in each.leaves:
+            fill = Fill("uniform", -900, 900) if leaf.is_float else Fill("bits")
+            leaf.write(array, generate(fill, leaf.stored(array).size, leaf.dtype, 0, leaf.name))
+    return Trial(original, trial.launch, MAX_STEPS, values) if outputs else trial
 
 
 def _smaller(original: Original, launch: Launch, values: Values) -> Trial:

@@ -36,6 +36,10 @@ class Command:
         return next(filter(is_executable, self.paths), None)
 
     @property
+    def is_python(self) -> bool:
+        return bool(self.module) or any(path.suffix == ".py" for path in self.paths)
+
+    @property
     def words(self) -> tuple[str, ...]:
         """What to add to `transpile check` to run it again."""
         paths = () if self.module else map(str, self.paths)
@@ -59,7 +63,7 @@ def captured(command: Command, device: str | None, seconds: float, memory: int) 
 
     target, device = _fastest(device)
     script = next((path for path in command.paths if path.suffix == ".py"), None)
-    if command.module or script:
+    if command.is_python:
         words = [sys.executable, *(("-m", command.module) if command.module else (str(script),))]
     else:
         words = [str((command.executable or _build(command, target)).absolute())]

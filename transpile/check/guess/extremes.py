@@ -20,6 +20,8 @@ _FARTHEST = ((-1e32, -1e9), (1e32, 1e9))
 """Of each pair, the second serves where the first makes the original overflow."""
 _DENSE_SPECIALS = Fill("uniform", -2, 2, (math.nan, math.nan, math.inf, -math.inf, -0.0))
 """So many that even a small launch has each. Where results depend on many elements, it makes them all NaN."""
+_ALIKE = Fill("uniform", 0.7, 0.70001)
+"""A sum of these in floats rounds the same way at each step, so that its errors add up."""
 _LONG_SUMS, _SUMS_TO_LENGTHEN = (67_000, 4100), 2
 _LARGE_BLOCK, _SIZES_TO_ENLARGE = 256, 4
 
@@ -95,14 +97,13 @@ class Extremes:
         """A long loop over positive data, in which an accumulator or a counter that was made too narrow shows."""
         proposer, base = self.proposer, self._cheapest.candidate
         names = [name for name in proposer.sizes(base) if name in self.usage.loop_limits]
+        terms = _ALIKE if self.usage.sums_doubles else Fill("uniform", 0.5, 1)
         for name in names[:_SUMS_TO_LENGTHEN]:
             cost = self._cheapest.steps / max(base.scalars[name], 1)
             few = proposer.draw(Style(0.0, "positive"), base.block, base.grid)
             for length, (start, share) in product(_LONG_SUMS, ((base, 1), (few, math.prod(base.block)))):
                 candidate = replace(proposer.with_size(start, name, length), fills=base.fills)
-                candidate = proposer.with_data(
-                    candidate, lambda leaf: Fill("uniform", 0.5, 1) if leaf.is_float else None
-                )
+                candidate = proposer.with_data(candidate, lambda leaf: terms if leaf.is_float else None)
                 if cost * length / share < _STEPS_FOR_EXTRAS and self.chosen.keep_if_sound(candidate):
                     break
 

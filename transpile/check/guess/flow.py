@@ -242,6 +242,7 @@ class _Walk:
         self.usage.handles_addresses |= isinstance(type_, ir.Pointer) and cell[0] in self.memory.buffers
 
     def store(self, address: Term, value: Term, at: ir.Expr) -> Term:
+        self.usage.sums_doubles |= isinstance(at.type, ir.Float) and at.type.bits == 64 and LOOP in value.sources
         for cell in address.cells:
             self.memory.write(cell, value, indexed=bool(address.sources))
             if not cell[0].startswith("#"):

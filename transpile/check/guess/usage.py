@@ -63,6 +63,8 @@ class Usage:
     """It has no store, atomic operation or call with an effect, other than on its own variables."""
     has_identity: bool = False
     """It has a constant so large that it may stand for "above all data", as where a search for the least starts."""
+    sums_doubles: bool = False
+    """A loop updates a variable of type double."""
     rounds: bool = False
     """It rounds floats to whole numbers."""
     handles_addresses: bool = False

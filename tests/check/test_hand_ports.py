@@ -1,0 +1,254 @@
+"""Ports as people write them: slips that ordinary data hides must not pass, and fair ones must not be blamed."""
+
+import importlib.util
+
+import pytest
+
+from tests.support import marked_line, need, write
+from transpile.check import CheckSettings, check_file
+from transpile.options import Options
+
+SETTINGS = CheckSettings(device="emulator", timeout=10)
+INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
+
+ORIGINAL = f"""\
+#include <cfloat>
+#include <cstdio>
+__global__ void broadcast(const int* x, int* y, int rounds) {{
+    __shared__ int pick;
+    int sum = 0;
+    for (int r = 0; r < rounds; ++r) {{
+        if (threadIdx.x == 0) pick = x[r];  // races
+        __syncthreads();
+        sum += pick;  // races too
+    }}
+    y[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+}}
+__global__ void softmax(const float* x, float* y, int rows, int cols) {{
+    {INDEX}
+    if (i >= rows) return;
+    float m = -FLT_MAX, s = 0;
+    for (int c = 0; c < cols; c++) m = fmaxf(m, x[i * cols + c]);
+    for (int c = 0; c < cols; c++) s += expf(x[i * cols + c] - m);
+    for (int c = 0; c < cols; c++) y[i * cols + c] = expf(x[i * cols + c] - m) / s;
+}}
+__global__ void short_index(const float* x, float* y, int n) {{ {INDEX} if (i < n) y[i] = x[i] + 1; }}
+__global__ void int_index(const float* x, float* y, size_t n) {{
+    size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = x[i] + 1;
+}}
+__global__ void in_place(const float* a, float* b, int n) {{ {INDEX} if (i < n) {{ b[i] = a[i] + 1; b[i] += a[i]; }} }}
+__global__ void nearest(const float* x, int* y, float scale) {{ {INDEX} y[i] = rintf(x[i] * scale); }}
+__global__ void total(const float* x, float* y, int n) {{
+    double sum = 0;
+    for (int k = 0; k < n; k++) sum += x[k];
+    y[threadIdx.x] = sum;
+}}
+__global__ void variance(const float* x, float* y) {{
+    {INDEX}
+    float mean = 0, sum = 0;
+    for (int k = 0; k < 8; k++) mean += x[8 * i + k] / 8;
+    for (int k = 0; k < 8; k++) sum += (x[8 * i + k] - mean) * (x[8 * i + k] - mean);
+    y[i] = sum / 8;
+}}
+struct Image {{ void* pixels; size_t pitch; }};
+__global__ void squash(Image image, int width) {{
+    float* row = (float*)((char*)image.pixels + blockIdx.x * image.pitch);
+    if (threadIdx.x < width) row[threadIdx.x] = 1.0f / (1.0f + expf(-row[threadIdx.x]));
+}}
+__global__ void stamp(unsigned long long* cells) {{ {INDEX} cells[i] = (unsigned long long)(cells + i); }}
+__global__ void escapes(int* turns) {{
+    {INDEX}
+    float cx = -0.75f + i % 251 * 0.001f, cy = 0.1f + i % 13 * 0.01f, x = 0, y = 0;
+    int n = 0;
+    for (; n < 300 && x * x + y * y < 4; n++) {{ float t = x * x - y * y + cx; y = 2 * x * y + cy; x = t; }}
+    turns[i] = n;
+}}
+__global__ void positives(const int* x, int* n, int* list) {{ {INDEX} if (x[i] > 0) list[atomicAdd(n, 1)] = i; }}
+__global__ void never_filled(const int* x, int* y, int n) {{
+    __shared__ int tile[64];
+    {INDEX}
+    if (i >= n) return;
+    tile[threadIdx.x] = x[i];
+    __syncthreads();
+    y[i] = tile[63 - threadIdx.x];  // unfilled
+}}
+__global__ void unset(const float* x, float* y) {{
+    float total;
+    for (int k = 0; k < 4; k++) total += x[k];
+    y[threadIdx.x] = total;
+}}
+void launch(float* d, int* e, int n) {{
+    in_place<<<(n + 63) / 64, 64>>>(d, d, n);
+    broadcast<<<4, 128>>>(e, e + 1000, n);
+}}
+"""
+LAUNCHES = """\
+[[launch]]
+kernel = "never_filled"
+grid = 2
+block = 64
+args = { n = 100, x = { shape = 100 }, y = { shape = 100 } }
+"""
+PORT = """\
+#define INDEX int i = get_global_id(0);
+kernel void broadcast(global const int* x, global int* y, int rounds) {
+    local int pick;
+    int sum = 0;
+    for (int r = 0; r < rounds; ++r) {
+        if (get_local_id(0) == 0) pick = x[r];
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        sum = pick;
+    }
+    y[get_global_id(0)] = sum;
+}
+kernel void softmax(global const float* x, global float* y, int rows, int cols) {
+    INDEX
+    if (i >= rows) return;
+    float m = FLT_MIN, s = 0;
+    for (int c = 0; c < cols; c++) m = fmax(m, x[i * cols + c]);
+    for (int c = 0; c < cols; c++) s += exp(x[i * cols + c] - m);
+    for (int c = 0; c < cols; c++) y[i * cols + c] = exp(x[i * cols + c] - m) / s;
+}
+kernel void short_index(global const float* x, global float* y, int n) {
+    ushort i = get_global_id(0);
+    if (i < n) y[i] = x[i] + 1;
+}
+kernel void int_index(global const float* x, global float* y, ulong n) { INDEX if (i < n) y[i] = x[i] + 1; }
+kernel void in_place(global const float* a, global float* b, int n) { INDEX if (i < n) b[i] = a[i] + 1 + a[i]; }
+kernel void nearest(global const float* x, global int* y, float scale) { INDEX y[i] = round(x[i] * scale); }
+kernel void total(global const float* x, global float* y, int n) {
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += x[k];
+    y[get_local_id(0)] = sum;
+}
+kernel void variance(global const float* x, global float* y) {
+    INDEX
+    float mean = 0, squares = 0;
+    for (int k = 0; k < 8; k++) mean += x[8 * i + k] / 8, squares += x[8 * i + k] * x[8 * i + k] / 8;
+    y[i] = squares - mean * mean;
+}
+typedef struct { ulong pixels, pitch; } Image;
+kernel void squash(Image image, int width, global char* pixels) {
+    global float* at = (global float*)(pixels + get_group_id(0) * image.pitch) + get_local_id(0);
+    if (get_local_id(0) < (uint)width) *at = 1.0f / (1.0f + exp2(-*at * 1.442695041f));
+}
+kernel void stamp(global ulong* cells) { INDEX cells[i] = (ulong)(cells + i); }
+kernel void escapes(global int* turns) {
+    INDEX
+    float cx = -0.75f + i % 251 * 0.001f, cy = 0.1f + i % 13 * 0.01f, x = 0, y = 0;
+    int n = 0;
+    for (; n < 300 && fma(x, x, y * y) < 4; n++) { float t = fma(x, x, -y * y) + cx; y = fma(2 * x, y, cy); x = t; }
+    turns[i] = n;
+}
+kernel void positives(global const int* x, global int* count, global int* list) {
+    int i = get_global_size(0) - 1 - get_global_id(0);
+    if (x[i] > 0) list[atomic_add(count, 1)] = i;
+}
+kernel void never_filled(global const int* x, global int* y, int n) {
+    local int tile[64];
+    INDEX
+    tile[get_local_id(0)] = i < n ? x[i] : 77;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (i < n) y[i] = tile[63 - get_local_id(0)];
+}
+kernel void unset(global const float* x, global float* y) { y[get_local_id(0)] = x[0] + x[1] + x[2] + x[3]; }
+"""
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("by_hand")
+    write(folder, LAUNCHES, "kernel.launch.toml")
+    found = check_file(
+        write(folder, ORIGINAL), Options(), ["opencl"], SETTINGS, {"opencl": write(folder, PORT, "k.cl")}
+    )
+    return {result.kernel: result for result in found}
+
+
+@pytest.mark.parametrize("kernel", ["softmax", "short_index", "in_place", "nearest", "total", "variance"])
+def test_a_slip_that_ordinary_data_hides_is_different(results, kernel):
+    assert results[kernel].verdict == "different"
+
+
+def test_a_narrowed_64_bit_index_is_reported(results):
+    assert (results["int_index"].verdict, results["int_index"].diagnostics[0].code) == ("inconclusive", "E0941")
+
+
+def test_a_pass_does_not_rest_on_launches_too_simple_to_race(results):
+    result = results["broadcast"]
+    assert (result.verdict, "data race" in result.diagnostics[0].message) == ("inconclusive", True)
+    assert result.diagnostics[0].span.line in (marked_line(ORIGINAL, "races"), marked_line(ORIGINAL, "races too"))
+
+
+@pytest.mark.parametrize("kernel", ["squash", "stamp", "positives"])
+def test_a_fair_port_passes(results, kernel):
+    assert (results[kernel].verdict, results[kernel].diagnostics) == ("equivalent", ())
+
+
+def test_a_list_that_atomics_fill_is_said_to_be_in_any_order(results):
+    assert results["positives"].unordered == ("list",)
+
+
+def test_a_count_that_a_fused_product_changes_is_not_blamed_on_the_port(results):
+    assert results["escapes"].verdict != "different"
+    assert results["escapes"].set_aside
+
+
+def test_shared_memory_that_exited_threads_never_filled_is_the_originals_fault(results):
+    (problem,) = results["never_filled"].diagnostics
+    assert (results["never_filled"].verdict, problem.span.line) == ("inconclusive", marked_line(ORIGINAL, "unfilled"))
+    assert "uninitialized" in problem.message
+
+
+def test_a_scalar_that_is_read_before_it_is_set_is_named(results):
+    assert (results["unset"].verdict, "`total`" in results["unset"].diagnostics[0].message) == ("inconclusive", True)
+
+
+def test_our_own_ports_take_the_hosts_launch_in_place_and_count_printfs_arguments(tmp_path):
+    text = f"""#include <cstdio>
+    __global__ void in_place(const float* a, float* b) {{ {INDEX} b[i] = a[i] + 1; b[i] += a[i]; }}
+    __global__ void prints(int* x) {{ x[threadIdx.x] = printf("%d %d\\n", 1, 23); }}
+    void launch(float* d) {{ in_place<<<2, 64>>>(d, d); }}
+    """
+    found = check_file(write(tmp_path, text), Options(), ["metal"], SETTINGS)
+    assert [(result.verdict, result.diagnostics) for result in found] == [("equivalent", ())] * 2
+
+
+SCRIPT = """\
+from numba import cuda
+
+@cuda.jit("void(float32[:], float32[:])")
+def rounds(a, out):
+    i = cuda.grid(1)
+    if i < out.size:
+        out[i] = round(a[i % a.size], 1)
+
+@cuda.jit("void(int32[:], int32[:])")
+def endless(a, b):
+    s = 0
+    while b[s] != 123456789:
+        s = (s + 1) % b.shape[0]
+    a[0] = s
+"""
+SCRIPT_LAUNCHES = """\
+[[launch]]
+kernel = "rounds"
+grid = 1
+block = 2
+args = { a = { shape = 2, value = [1.55, 1e20] }, out = { shape = 2, value = 0 } }
+[[launch]]
+kernel = "endless"
+grid = 1
+block = 1
+args = { a = { shape = 1 }, b = { shape = 4, value = 0 } }
+"""
+
+
+def test_numbas_rounding_is_the_gpus_and_a_kernel_is_blamed_for_its_own_loop(tmp_path):
+    need(importlib.util.find_spec("numba"), "Numba")
+    write(tmp_path, SCRIPT_LAUNCHES, "k.launch.toml")
+    settings = CheckSettings(device="emulator", timeout=2)
+    rounds, endless = check_file(write(tmp_path, SCRIPT, "k.py"), Options(), ["opencl"], settings)
+    assert rounds.passed
+    assert (endless.diagnostics[0].code, endless.diagnostics[0].span.line >= endless.span.line) == ("E0925", True)

@@ -1,0 +1,96 @@
+"""`transpile check --run`: programs, scripts and test suites supply the launches."""
+
+import importlib.util
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import transpile
+from tests.support import command, need, write
+
+PROGRAM = Path(__file__).parent / "recorded_program" / "lists.cu"
+
+
+def check(folder, *args, program=()):
+    """The exit status, and each kernel's result."""
+    done = command("check", *args, "--device", "emulator", "--json", "results.json", *program, cwd=folder)
+    assert (folder / "results.json").exists(), done.stderr
+    return done.returncode, {r["kernel"]: r for r in json.loads((folder / "results.json").read_text())["results"]}
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recorded")
+    shutil.copy(PROGRAM, folder)
+    done = command("check", "lists.cu", "--run", "--record", "--device", "emulator", "--", "200", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return folder
+
+
+def test_a_programs_launches_verify_what_guesses_cannot(tmp_path):
+    shutil.copy(PROGRAM, tmp_path)
+    status, results = check(tmp_path, "lists.cu", "--to", "metal", program=("--run", "--", "200"))
+    assert status == 0
+    assert {name: result["captured"] > 0 for name, result in results.items()} == dict.fromkeys(results, True)
+    assert results["walk"]["launches"] > results["walk"]["captured"]  # Guesses are added.
+
+
+def test_recorded_launches_are_checked_without_the_program(recorded):
+    right = transpile.port(recorded / "lists.cu", to="opencl").source
+    assert right.count("0x5EC2E7") == 1
+    write(recorded, right.replace("0x5EC2E7", "0x5EC2E8"), "wrong.cl")
+    _, results = check(recorded, "lists.cu", "--against", "wrong.cl")
+    assert {name: result["verdict"] for name, result in results.items()} == {
+        "walk": "equivalent",
+        "secret": "different",
+        "halves": "equivalent",
+        "again": "equivalent",
+    }
+    assert "from the program" in results["secret"]["diagnostics"][0]["message"]
+
+
+def test_an_executable_is_checked_with_the_flags_that_it_was_built_with(tmp_path):
+    kernel = "template <int N> __global__ void fill(int* y) { y[threadIdx.x] = N + OFFSET; }"
+    write(tmp_path, "#define OFFSET 3\n", "include/offset.h")
+    main = "int main() { int* y; cudaMalloc(&y, 128); fill<SIZE><<<1, 32>>>(y); return cudaDeviceSynchronize(); }"
+    write(tmp_path, f"#include <offset.h>\n{kernel}\n{main}\n", "src/main.cu")
+    built = command(
+        "build", "main.cu", "-I../include", "-DSIZE=7", "--to", "opencl", "-o", "../app", cwd=tmp_path / "src"
+    )
+    assert built.returncode == 0, built.stderr
+    status, results = check(tmp_path, "app", "--to", "opencl", program=["--run"])
+    assert (status, {name: result["captured"] for name, result in results.items()}) == (0, {"fill<7>": 1})
+
+
+def test_a_program_that_launches_nothing_fails_with_its_last_words(tmp_path):
+    write(tmp_path, 'raise SystemExit("usage: sums FILE")\n', "sums.py")
+    done = command("check", "sums.py", "--run", cwd=tmp_path)
+    assert (done.returncode, "E0944" in done.stderr, "usage: sums FILE" in done.stderr) == (1, True, True)
+
+
+SUITE = """\
+import numpy as np
+from numba import cuda
+
+@cuda.jit
+def column_sums(table, out):
+    j = cuda.grid(1)
+    if j < out.size:
+        for i in range(table.shape[0]):
+            out[j] += table[i, j]
+
+def test_sums():
+    table, out = np.arange(120, dtype=np.int32).reshape(6, 20), np.zeros(10, np.int64)
+    column_sums[1, 32](table[:, ::2], out)
+    assert (out == table[:, ::2].sum(0)).all()
+"""
+
+
+def test_a_test_suite_gives_a_python_kernel_its_types_and_launches(tmp_path):
+    need(importlib.util.find_spec("numba"), "Numba")
+    write(tmp_path, SUITE, "test_sums.py")
+    status, results = check(tmp_path, "--to", "opencl", program=("--run", "-m", "pytest", "--", "-q", "test_sums.py"))
+    (result,) = results.values()
+    assert (status, result["verdict"], result["captured"]) == (0, "equivalent", 1)
