@@ -27,6 +27,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 BUILD_SECONDS = 300
+NVCC, OURS = "nvcc", "transpile-nvcc"
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
 VERDICT = re.compile(r"\b(pass|fail|success|error|mismatch|non-matching|incorrect|wrong)", re.IGNORECASE)
 VARIES = re.compile(
@@ -78,13 +79,13 @@ def results_in(output: str) -> list[str]:
     return [" ".join(VERDICT.findall(line)) if VARIES.search(line) else line for line in lines]
 
 
-def same_line(got: str, want: str) -> bool:
+def same_line(got: str, want: str, tolerance: float = 1e-3) -> bool:
     ours, theirs = NUMBER.split(got), NUMBER.split(want)
     if [text.split() for text in ours[::2]] != [text.split() for text in theirs[::2]]:
         return False
     return all(
         a == b
-        or (not (a + b).replace("-", "").isdigit() and math.isclose(float(a), float(b), rel_tol=1e-3, abs_tol=1e-5))
+        or (not re.fullmatch(r"[-\d]+", a + b) and math.isclose(float(a), float(b), rel_tol=tolerance, abs_tol=1e-5))
         for a, b in zip(ours[1::2], theirs[1::2], strict=True)
     )
 
@@ -103,56 +104,72 @@ def first_error(log: str) -> str:
     return next((line for line in lines if re.search(r"error\b|undefined", line)), lines[-1])
 
 
+class Record(NamedTuple):
+    build: Run
+    run: Run | None
+    """None if the build failed."""
+
+
+def judge(ours: Record | None, original: Record | None) -> Result:
+    if original and (not original.run or original.run.status != 0):
+        return Result("excluded", f"status {original.run.status}" if original.run else "nvcc cannot build it")
+    if not ours:
+        return Result("not run")
+    if not ours.run:
+        return Result("unbuilt", first_error(ours.build.errors))
+    if ours.run.status != 0:
+        return Result("timeout") if ours.run.status is None else Result("failed", first_error(ours.run.errors))
+    if not original or not original.run:
+        return Result("unjudged", " ".join(dict.fromkeys(VERDICT.findall(ours.run.output))))
+    return compare(ours.run.output, original.run.output)._replace(ratio=ours.run.seconds / original.run.seconds)
+
+
 class Counting:
     def __init__(self, options: argparse.Namespace, tools: Path) -> None:
         self.options, self.started = options, time.monotonic()
         self.alone = threading.Lock() if options.time else contextlib.nullcontext()
         # Some Makefiles name nvcc outright.
-        for name in ("nvcc", "transpile-nvcc"):
+        for name in (NVCC, OURS):
             (tools / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m transpile build "$@"\n')
             (tools / name).chmod(0o755)
-        self.ours = {**os.environ, "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", "TRANSPILE_TARGET": options.to}
+        ours = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", "TRANSPILE_TARGET": options.to}
+        self.environments = {NVCC: dict(os.environ), OURS: {**os.environ, **ours}}
 
-    def attempt(
-        self, folder: Path, compiler: str, environment: dict[str, str], seconds: float
-    ) -> tuple[Run, Run | None]:
-        """The build, and the run if there was one. It is kept under `--out`."""
-        make = f"make -s CC={compiler} {self.options.make}"
+    def attempt(self, folder: Path, compiler: str, seconds: float) -> None:
+        if compiler not in self.options.compilers or time.monotonic() - self.started > self.options.stop_after:
+            return
+        make, environment = f"make -s CC={compiler} {self.options.make}", self.environments[compiler]
         build, last = run(f"{make} clean; {make}", folder, BUILD_SECONDS, environment), None
         for _ in range(2 if self.options.time else 1):
             if build.status == 0 and (last is None or last.status == 0):
                 with self.alone:
                     last = run(self.options.run or f"{make} run", folder, seconds, environment)
-        self.kept(folder, compiler).write_text(
-            json.dumps([build._replace(errors=build.errors[:8000]), last and shortened(last)])
-        )
-        return build, last and shortened(last)
+        self.file(folder, compiler).write_text(json.dumps([shortened(build), last and shortened(last)]))
 
-    def kept(self, folder: Path, compiler: str) -> Path:
+    def file(self, folder: Path, compiler: str) -> Path:
         return Path(self.options.out, f"{folder.name}.{compiler}.json")
 
+    def kept(self, folder: Path, compiler: str) -> Record | None:
+        if not (path := self.file(folder, compiler)).exists():
+            return None
+        build, last = json.loads(path.read_text())
+        return Record(Run(*build), last and Run(*last))
+
     def result(self, folder: Path) -> Result:
-        if time.monotonic() - self.started > self.options.stop_after:
-            return Result("not run")
-        if (earlier := self.kept(folder, "nvcc")).exists():
-            original = Run(*fields) if (fields := json.loads(earlier.read_text())[1]) else None
-        else:
-            _, original = self.attempt(folder, "nvcc", dict(os.environ), self.options.timeout)
-        if not original or original.status != 0:
-            return Result("excluded", "nvcc cannot build it" if not original else f"status {original.status}")
-        build, ours = self.attempt(folder, "transpile-nvcc", self.ours, max(self.options.timeout, 2 * original.seconds))
-        if not ours:
-            return Result("unbuilt", first_error(build.errors))
-        if ours.status != 0:
-            return Result("timeout") if ours.status is None else Result("failed", first_error(ours.errors))
-        return compare(ours.output, original.output)._replace(ratio=ours.seconds / original.seconds)
+        if not self.kept(folder, NVCC):
+            self.attempt(folder, NVCC, self.options.timeout)
+        original = self.kept(folder, NVCC)
+        if judge(None, original).outcome != "excluded":
+            self.attempt(folder, OURS, self.options.timeout)
+        return judge(self.kept(folder, OURS), original)
 
 
 def shortened(done: Run) -> Run:
     """Its first and last lines."""
     lines = done.output.splitlines()
     return done._replace(
-        output="\n".join(lines if len(lines) <= 400 else lines[:200] + lines[-200:]), errors=done.errors[:4000]
+        output="\n".join(line[:1000] for line in (lines if len(lines) <= 400 else lines[:200] + lines[-200:])),
+        errors=done.errors[:4000] + done.errors[4000:][-4000:],
     )
 
 
@@ -160,6 +177,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="keeps what each printed; nvcc's part is used again")
+    parser.add_argument(
+        "--compilers", nargs="*", default=(NVCC, OURS), help="those to use now; the others' results come from --out"
+    )
     parser.add_argument("--to", default="opencl")
     parser.add_argument("--make", default="", help="more words for make, such as ARCH=sm_90")
     parser.add_argument("--run", help="the command that runs a program; by default `make run`")
