@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -13,7 +13,8 @@ from transpile.cli import common
 from transpile.cli.terminal import counted, print_diagnostics, say
 from transpile.core.diagnostics import NOWHERE, reject
 from transpile.core.paths import absolute, relative_path
-from transpile.core.user_options import make_options
+from transpile.core.user_options import LIST_OPTIONS, make_options
+from transpile.options import Options
 from transpile.project.discovery import SourceFile, find_sources
 from transpile.project.settings import OptionValues, combine, find_settings
 
@@ -83,15 +84,23 @@ def subjects(
         for capture in run.captures:
             launched.setdefault(file_of(capture), []).append(capture)
         named = {absolute(file.path): file for file in files}
-        found = [
-            Subject(
-                named.get(path) or _unnamed(path, program, flags),
-                tuple(own),
-                path not in named and path.suffix == ".py",
-            )
-            for path, own in launched.items()
-        ]
+        found = []
+        for path, own in launched.items():
+            file = _as_built(named.get(path) or _unnamed(path, program, flags), own[0], program)
+            found.append(Subject(file, tuple(own), is_extra=path not in named and path.suffix == ".py"))
         yield [*found, *(Subject(file) for path, file in named.items() if path not in launched)]
+
+
+def _as_built(file: SourceFile, capture: "Capture", program: "Command") -> SourceFile:
+    """A program that was built elsewhere, or by a script, may have had flags that the check was not given."""
+    if not capture.flags or not (program.executable or program.is_python):
+        return file
+    usual, built = Options(), make_options(**capture.flags)
+    given = {name: value for name, value in asdict(file.options).items() if value != getattr(usual, name)}
+    merged = combine(asdict(built), given)
+    return replace(
+        file, options=Options(**merged | {name: tuple(dict.fromkeys(merged[name])) for name in LIST_OPTIONS})
+    )
 
 
 def _unnamed(path: Path, program: "Command", flags: OptionValues) -> SourceFile:
