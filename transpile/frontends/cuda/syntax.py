@@ -32,6 +32,7 @@ from transpile.frontends.cuda.index.kernel_index import Definition, KernelIndex,
 from transpile.frontends.cuda.index.preprocessor import Conditional
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS, Graph, head_of
 from transpile.frontends.cuda.original import device_text
+from transpile.frontends.cuda.ptx import why_unsupported
 
 __all__ = [
     "BRACKETS",
@@ -68,4 +69,5 @@ __all__ = [
     "number_kind",
     "split_at",
     "tokens_of",
+    "why_unsupported",
 ]
