@@ -16,9 +16,10 @@ def headers_used(kernel_index: KernelIndex, code: Collection[Declaration]) -> li
     names = sorted({*unit.library, *kernel_index.preprocessed.system.values()})
     if names and any(_uses_system(kernel_index, declaration) for declaration in code):
         return names
-    # The language itself calls for these two.
+    # The language itself calls for the first two. The third is ours, so its macros count as no use of a library.
     has_new = any(token.text == "new" for declaration in code for token in declaration.tokens)
-    return [name for name, is_used in (("initializer_list", unit.library), ("new", has_new)) if is_used]
+    few = (("initializer_list", unit.library), ("new", has_new), ("float.h", "cfloat" in names))
+    return [name for name, is_used in few if is_used]
 
 
 def _uses_system(kernel_index: KernelIndex, declaration: Declaration) -> bool:
