@@ -282,20 +282,6 @@ COMPAT_SIGNED_ATOMIC(atomicXor) COMPAT_SIGNED_ATOMIC(atomicXor_system)
 //@ load_ushort4
 template <int = 0> __device__ inline ushort4 __ldg(const ushort4* address) { return *address; }
 
-//@ function_attributes
-#ifndef __HIPCC_RTC__
-// CUDA takes a kernel where HIP takes an untyped pointer.
-template <class... A> hipError_t hipFuncSetAttribute(void (*kernel)(A...), hipFuncAttribute attribute, int value) {
-    return hipFuncSetAttribute((const void*)kernel, attribute, value);
-}
-template <class... A> hipError_t hipFuncSetCacheConfig(void (*kernel)(A...), hipFuncCache_t config) {
-    return hipFuncSetCacheConfig((const void*)kernel, config);
-}
-template <class... A> hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, void (*kernel)(A...)) {
-    return hipFuncGetAttributes(attributes, (const void*)kernel);
-}
-#endif
-
 //@ compat_count
 // A shift count. In CUDA, one of the width or more shifts every bit out. AMD GPUs take it modulo the width.
 // In a macro, `x << compat_count() + n` and `x <<= compat_count() = n` do the same with no brackets round `n`.

@@ -17,6 +17,18 @@ __host__ __device__ inline float compat_fma_to_odd(float a, float b, float c) {
     return compat_round_to_odd(lost > 0 ? sum + fabs(sum) * 0x1p-52 : lost < 0 ? sum - fabs(sum) * 0x1p-52 : sum);
 }
 
+//@ compat_rounded
+// A float on its way to a half. ROCm would fuse a product into the conversion, and lose its rounding and a zero's sign.
+// Any other argument passes through.
+template <class T> __host__ __device__ constexpr T&& compat_rounded(T&& x) { return static_cast<T&&>(x); }
+__host__ __device__ inline float compat_opaque(float x) {
+#ifdef __AMDGCN__
+    asm("" : "+v"(x));
+#endif
+    return x;
+}
+__host__ __device__ constexpr float compat_rounded(float x) { return __builtin_constant_p(x) ? x : compat_opaque(x); }
+
 //@ compat_widened
 // Among overloads, CUDA's 16-bit floats choose the one for float. Any other argument passes through.
 template <class T> __host__ __device__ constexpr T&& compat_widened(T&& x) { return static_cast<T&&>(x); }

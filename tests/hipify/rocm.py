@@ -10,6 +10,8 @@ from clang.cindex import Diagnostic, Index
 from tests.support import need
 from transpile.runtimes.hip.compiler import with_prelude
 
+PYTORCH_FLAGS = ("-D__HIP_NO_HALF_OPERATORS__=1", "-D__HIP_NO_HALF_CONVERSIONS__=1")
+"""What PyTorch adds when it builds an extension for ROCm."""
 _AS_HIPRTC = ("-x", "hip", "--cuda-device-only", "--offload-arch=gfx942", "-nogpulib", "-nogpuinc", "-std=c++17", "-w")
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import transpile
 from tests.hipify.hipcc import build_with_hipcc
+from tests.hipify.rocm import PYTORCH_FLAGS, read_by_rocm7
 from tests.support import need, refusal_codes, run_kernel, write
 from transpile import hipify, rulebook
 from transpile.hipify import builtins
@@ -67,7 +68,9 @@ def test_lane_registers_and_group_copies(tmp_path):
 
 
 def test_rocm_compiles_the_traps():
-    assert "gfx942 and gfx1100" in need(hip.compile_for_real(transpile.port(TRAPS, to="hip").program), "ROCm")
+    program = transpile.port(TRAPS, to="hip").program
+    assert "gfx942 and gfx1100" in need(hip.compile_for_real(program), "ROCm")
+    read_by_rocm7(program.source)
 
 
 def test_rocm_compiles_a_kernel_that_cannot_be_launched():
@@ -91,7 +94,9 @@ def test_rocm_compiles_a_call_of_every_built_in(tmp_path):
     program = transpile.port(write(tmp_path, text), to="hip").program
     assert len(calls) > 1000
     assert "__vsadu4" not in program.source and "compat_vsadu4" in program.source
-    assert compiler.compile(program, ["--offload-arch=gfx1100"]).kernels["k"]
+    assert compiler.compile(program, ["--offload-arch=gfx1100", *PYTORCH_FLAGS]).kernels["k"]
+    read_by_rocm7(program.source)
+    read_by_rocm7(program.source, *PYTORCH_FLAGS)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -103,6 +108,9 @@ def test_explicit_rounding_survives_rocms_optimiser(tmp_path, monkeypatch, archi
         "product": ("float", "__fmul_rn(p[0], p[1]) + p[2]"),
         "sum": ("double", "__dsub_rn(p[0] * p[1], p[2])"),
         "narrow": ("__half", "__hadd_rn(__hmul_rn(p[0], p[1]), p[2])"),
+        "called": ("float", "__half2float(__float2half(p[0] * p[1]))"),
+        "cast": ("float", "(__half)__fmul_rn(p[0], p[1])"),
+        "pair": ("float", "__high2float(__floats2half2_rn(p[0], p[1] * p[2]))"),
         "root": ("float", "__fsqrt_rn(p[0])"),
         "quotient": ("float", "__fdiv_rn(p[0], p[1])"),
     }
@@ -129,7 +137,7 @@ def test_hipcc_builds_a_whole_program_with_a_refused_kernel(tmp_path):
         static cudnnHandle_t handle;
         void convolve() { cudnnCreate(&handle); }
         __constant__ float table[2];
-        __global__ void lost(int* p) { asm("exit;"); }
+        __global__ void lost(int* p) { asm("mov.u32 %0, %%smid;" : "=r"(*p)); }
         template <class T> __global__ void sum(T* p) { *p = __shfl_down_sync(~0u, *p, 1) + table[0]; }
         int main(int count, char**) {
             register float* p;

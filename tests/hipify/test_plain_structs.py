@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import transpile
+from tests.hipify.rocm import read_by_rocm7
 from tests.support import need, run_kernel, write
 from transpile import hipify
 from transpile.options import Options
@@ -32,7 +33,9 @@ def test_the_port_computes_what_the_original_does(modules, kernel):
 
 
 def test_hiprtc_compiles_the_port():
-    assert need(hip.compile_for_real(transpile.port(KERNELS, to="hip").program), "ROCm")
+    program = transpile.port(KERNELS, to="hip").program
+    assert need(hip.compile_for_real(program), "ROCm")
+    read_by_rocm7(program.source)
 
 
 LIBRARY = """#include <cuda/std/bit>

@@ -18,6 +18,7 @@ from transpile.frontends.cuda.syntax import (
     TypeKind,
     is_device_code,
     libclang,
+    why_unsupported,
 )
 from transpile.hipify.edits import code_tokens
 from transpile.hipify.meanings import Meanings
@@ -40,6 +41,9 @@ class Facts:
     def declares(self, file: SourceFile, token: Token) -> bool:
         """Whether this is the name in a declaration, not a use of it."""
         return False
+
+    def why_ptx_is_left(self, file: SourceFile, statement: Token) -> str | None:
+        return None
 
     def owns(self, name: str) -> bool:
         """Whether the name means something of the user's, who has not merely declared CUDA's function again."""
@@ -71,6 +75,9 @@ class ParsedFacts(Facts):
 
     def is_skipped(self, file: SourceFile, offset: int) -> bool:
         return self.kernel_index.preprocessed.is_skipped(file, offset)
+
+    def why_ptx_is_left(self, file: SourceFile, statement: Token) -> str | None:
+        return why_unsupported(self.kernel_index.preprocessed, Position(file, statement.start))
 
     def cursor_at(self, file: SourceFile, token: Token) -> Cursor:
         parsed = self.unit.translation_unit

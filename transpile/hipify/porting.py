@@ -28,6 +28,8 @@ from transpile.hipify.indices import keep_indices
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.pasting import pasted_names
 from transpile.hipify.programs import build_options, hip_text, make_program
+from transpile.hipify.pytorch import keep_pytorch_warps, uses_pytorch
+from transpile.hipify.roundings import keep_roundings
 from transpile.hipify.shifts import ShiftCounts, guard_shifts
 from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
@@ -119,6 +121,7 @@ class _Edited:
             for change in self.changes.values():
                 put_alignas_first(change, source.kernel_index.graph)
         keep_branches(self.changes, facts)
+        keep_pytorch_warps(self.changes, facts)
         self.pasted = _macros(pasted_names(self.changes, facts, self.builtins))
         made = {file: len(change.edits) for file, change in self.changes.items()}
         keep_overloads(self.changes, facts, self.builtins)
@@ -128,6 +131,7 @@ class _Edited:
         keep_bindings(self.changes, facts)
         refuse_handles_as_numbers(self.changes, source.unit)
         saturate_conversions(self.changes, facts)
+        keep_roundings(self.changes, facts)
         guard_shifts(self.changes, facts, source, shift_counts)
         self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}
         """The edits that may depend on how a macro or template is used."""
@@ -186,6 +190,7 @@ def _heading(facts: ParsedFacts, source: CudaSource, folder: Path) -> str:
     lines = (
         f"Ported from {source.path.name} to HIP by transpile.",
         f"Build with: hipcc {' '.join(flags)}",
+        *(("PyTorch's CUDAExtension and cpp_extension.load do so under ROCm.",) if uses_pytorch(facts) else ()),
     )
     return "\n".join("// " + "".join(c if c.isprintable() and c != "\\" else "?" for c in line) for line in lines)
 

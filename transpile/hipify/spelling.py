@@ -134,23 +134,19 @@ class _Speller:
         self.changes.write(self.tokens[first], "compat_warpSize", self.tokens[index])
 
     def _assembly(self, index: int) -> None:
+        """The reader has rewritten the PTX that it knows."""
         first, opening = self.tokens[index], index + 1 + (self.tokens[index + 1].kind == "name")
         inside = bracketed(self.tokens, opening)
         strings = list(takewhile(lambda token: token.kind == "string", inside))
         operands = [token for token in inside[len(strings) :] if token.text not in (":", "::", '"memory"')]
-        code = re.sub(r"(\\[nt]|\s)+", " ", "".join(token.text[1:-1] for token in strings)).strip("; ")
-        code = re.sub(r"mov\.[sb]32", "mov.u32", re.sub(r" ?, ?%%?", ", %", code))
-        meaning, last = self.tables.ptx.get(code), self.tokens[opening + len(inside) + 1]
-        if meaning and not operands and "%0" not in code:
-            self.changes.write(first, meaning, last)
-        elif meaning and [token.text for token in operands[:2]] == ['"=r"', "("]:
-            self.changes.write(first, f"{self.file.text(operands[1].end, operands[-1].start)} = {meaning}", last)
-        elif strings and not code and (registers := _barrier_registers(operands)):
+        code = re.sub(r"\\[nt]|[\s;]", "", "".join(token.text[1:-1] for token in strings))
+        if strings and not code and (registers := _barrier_registers(operands)):
             for constraint in registers:
                 self.changes.write(constraint, '"+" COMPAT_REGISTER' if "+" in constraint.text else "COMPAT_REGISTER")
         elif code or operands or not strings:
-            hint = "write it with built-in functions, or give AMD's GPUs their own version"
-            self.changes.gap(first, "E0702", "this inline PTX is unsupported in HIP", hint, device_only=True)
+            hint = "write it with built-in functions"
+            message = ": ".join(filter(None, ("unsupported inline PTX", self.facts.why_ptx_is_left(self.file, first))))
+            self.changes.gap(first, "E0702", message, hint, device_only=True)
 
     def _standard_library(self, index: int) -> None:
         """Most of `cuda::std` is the standard library, which HIP's device code can use. A port carries the rest."""

@@ -35,7 +35,7 @@ class Addition:
 @dataclass(slots=True)
 class Tables:
     renamed: dict[str, str] = field(default_factory=dict)
-    ptx: dict[str, str] = field(default_factory=dict)
+    pytorch: dict[str, str] = field(default_factory=dict)
     includes: dict[str, str] = field(default_factory=dict)
     missing: list[Missing] = field(default_factory=list)
     cautions: dict[str, Caution] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Tables:
         for family in data.get("family", ()):
             self.renamed.update((family["cuda"] + name, family["hip"] + name) for name in family["names"])
         self.renamed.update(data.get("renamed", {}))
-        self.ptx.update(data.get("ptx", {}))
+        self.pytorch.update(data.get("pytorch", {}))
         self.includes.update(data.get("includes", {}))
         self.expressions.update(data.get("expressions", {}))
         self.same.update(data.get("same", {}))

@@ -55,10 +55,6 @@ template <class... Arguments> inline int emu_cuda_printf(const char* format, Arg
 }
 #define printf emu_cuda_printf
 
-// What `transpile.runtimes.emulator.ptx` puts in place of the start of an `asm` statement.
-#define EMU_PTX(action, ...) action
-#define EMU_PTX_READ(value, output) (void)(output = value)
-
 inline void __transpile_assert(bool condition) {
     if (!condition) emu_assert_failed("");
 }

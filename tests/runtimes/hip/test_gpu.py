@@ -95,3 +95,13 @@ def test_hiprtc_gives_code_and_symbols_or_the_errors(program):
     with pytest.raises(BuildFailed, match=r"kernel.cu:2:.*'__syncwarp'"):
         broken = replace(program, source=program.source.replace("*out =", "__syncwarp(); *out ="))
         compiler.compile(broken, ["--offload-arch=gfx942"])
+
+
+def test_rocm_is_found_in_amds_wheels(tmp_path, monkeypatch):
+    write(tmp_path, "", "_rocm_sdk_core/__init__.py")
+    library = write(tmp_path, "", "_rocm_sdk_core/lib/libhiprtc.so.7")
+    monkeypatch.syspath_prepend(tmp_path)
+    for variable in ("ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"):
+        monkeypatch.delenv(variable, raising=False)
+    compiler = hip.find_compiler()
+    assert (compiler.library, compiler.version) == (library, "7")

@@ -1,0 +1,57 @@
+// The forms of CUDA's host API that HIP lacks. `basics.h` describes the form of this file.
+// The functions are templates, so that they yield to those that a later ROCm brings.
+
+//@ function_attributes
+#ifndef __HIPCC_RTC__
+// CUDA takes a kernel where HIP takes an untyped pointer.
+template <class... A> hipError_t hipFuncSetAttribute(void (*kernel)(A...), hipFuncAttribute attribute, int value) {
+    return hipFuncSetAttribute((const void*)kernel, attribute, value);
+}
+template <class... A> hipError_t hipFuncSetCacheConfig(void (*kernel)(A...), hipFuncCache_t config) {
+    return hipFuncSetCacheConfig((const void*)kernel, config);
+}
+template <class... A> hipError_t hipFuncSetSharedMemConfig(void (*kernel)(A...), hipSharedMemConfig config) {
+    return hipFuncSetSharedMemConfig((const void*)kernel, config);
+}
+template <class... A> hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, void (*kernel)(A...)) {
+    return hipFuncGetAttributes(attributes, (const void*)kernel);
+}
+#endif
+
+//@ typed_launch
+#ifndef __HIPCC_RTC__
+template <class... A>
+hipError_t hipLaunchKernel(void (*kernel)(A...), dim3 grid, dim3 block, void** arguments, size_t shared = 0, hipStream_t stream = 0) {
+    return hipLaunchKernel((const void*)kernel, grid, block, arguments, shared, stream);
+}
+#endif
+
+//@ COMPAT_HOST_LOCATION
+#define COMPAT_HOST_LOCATION hipMemLocationType(2)
+
+//@ memory_locations
+#ifndef __HIPCC_RTC__
+// CUDA 13 takes a location where HIP takes a device's number.
+inline int compat_device_at(hipMemLocation location) { return location.type == hipMemLocationTypeDevice ? location.id : hipCpuDeviceId; }
+template <int = 0> hipError_t hipMemAdvise(const void* memory, size_t bytes, hipMemoryAdvise advice, hipMemLocation location) {
+    return hipMemAdvise(memory, bytes, advice, compat_device_at(location));
+}
+template <int = 0>
+hipError_t hipMemPrefetchAsync(const void* memory, size_t bytes, hipMemLocation location, unsigned, hipStream_t stream = 0) {
+    return hipMemPrefetchAsync(memory, bytes, compat_device_at(location), stream);
+}
+#endif
+
+//@ graph_flags
+#ifndef __HIPCC_RTC__
+template <int = 0> hipError_t hipGraphInstantiate(hipGraphExec_t* instance, hipGraph_t graph, unsigned long long flags = 0) {
+    return hipGraphInstantiateWithFlags(instance, graph, flags);
+}
+#endif
+
+//@ COMPAT_WARP_SIZE_ATTRIBUTE
+#ifndef __HIPCC_RTC__
+// The host must agree with the kernels, whatever the wavefront is.
+enum compat_warp_size_attribute { COMPAT_WARP_SIZE_ATTRIBUTE };
+inline hipError_t hipDeviceGetAttribute(int* value, compat_warp_size_attribute, int) { return *value = compat_warpSize, hipSuccess; }
+#endif

@@ -1,0 +1,46 @@
+"""Keeps a float from fusing into its conversion to half, by wrapping the float.
+
+ROCm's compiler turns `half(a * b)` into one instruction that computes `a * b + 0`, even from `__fmul_rn` or through a
+variable. That loses the sign of a zero, and the rounding to `float`. `rules/hip/` sees to `__float2half` and its kin.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from transpile.frontends.cuda.syntax import Cursor, CursorKind, Extent, SourceFile, TypeKind, libclang
+from transpile.hipify.arguments import as_written, operand_extent
+from transpile.hipify.edits import Changes, gap_in
+from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.meanings import Use
+from transpile.hipify.vectors import record_name
+
+_HALVES = ("__half", "Half")
+_ASSIGNMENTS = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR)
+
+
+def keep_roundings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
+    operands = {operand_extent(facts.unit, each) or each: each for each in _floats_that_become_halves(facts)}
+    for extent, operand in operands.items():
+        if isinstance(extent, Extent) and extent.file in changes and facts.meanings.allow(extent, _is_read):
+            changes[extent.file].wrap(extent.start, extent.end, "compat_rounded")
+        else:
+            message = "HIP fuses a product into this conversion to half, and its macro leaves no place to prevent that"
+            gap_in(changes, facts.unit.position(operand.location), "E0708", message, "convert with `__float2half`")
+
+
+def _floats_that_become_halves(facts: ParsedFacts) -> Iterator[Cursor]:
+    for call in facts.device_cursors:
+        if call.kind != CursorKind.CALL_EXPR or call.spelling not in (*_HALVES, "operator="):
+            continue
+        if record_name(call.type) in _HALVES and (arguments := list(call.get_arguments())):
+            value = as_written(arguments[-1])
+            if value.type.get_canonical().kind == TypeKind.FLOAT and libclang.evaluate(value) is None:
+                yield value
+
+
+def _is_read(use: Use) -> bool:
+    """The wrapper gives a float by value, so a macro must not also assign to its argument or take its address."""
+    parent = use.parent
+    if parent.kind in _ASSIGNMENTS:
+        is_assigned = parent.spelling.endswith("=") and parent.spelling not in ("==", "!=", "<=", ">=")
+        return not is_assigned or libclang.children(parent)[0] != use.expression
+    return parent.kind != CursorKind.UNARY_OPERATOR or use.expression.kind == CursorKind.UNEXPOSED_EXPR
