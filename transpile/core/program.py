@@ -130,6 +130,10 @@ class Kernel:
     """It was printed so that its buffers may overlap, even in a language that assumes that they do not."""
     messages: tuple[Message, ...] = ()
     """What it can report, if it has a `status` binding."""
+    broadcast: tuple[str, ...] = ()
+    """The arrays whose shapes must agree as NumPy's broadcasting asks, as those of CuPy's `ElementwiseKernel` do."""
+    reduced: tuple[str, ...] = ()
+    """Those among them that have an extent of 1 on each axis that the kernel folds."""
 
 
 def base_name(kernel: str) -> str:
