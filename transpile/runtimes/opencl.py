@@ -95,6 +95,7 @@ class OpenClDevice(Device):
         self.description = f"{self.hardware} ({handle.platform.name}, driver {handle.driver_version})"
         self.kind = "gpu" if _is_gpu(handle) else "cpu"
         self.has_fp64 = "cl_khr_fp64" in handle.extensions.split()
+        self.has_exact_divide = bool(handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
         self.processors, self.memory_bytes = handle.max_compute_units, handle.global_mem_size
 
     @cached_property
