@@ -51,9 +51,9 @@ class PortUnderTest:
     @cached_property
     def _fresh(self) -> Port:
         source = self.source
-        lacks_doubles = self.target == "opencl" and not self.path and not self.devices[0].has_fp64
-        if lacks_doubles and not source.options.software_fp64:
-            source = porting.read(source.path, replace(source.options, software_fp64=True))
+        fitted = self.devices[0].fitted(source.options)
+        if self.target == "opencl" and not self.path and fitted != source.options:
+            source = porting.read(source.path, fitted)
         return porting.port_source(source, self.target)
 
     @cached_property
