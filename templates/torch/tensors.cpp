@@ -1,5 +1,5 @@
-// Linked into each extension: makes tensors' storage known to the runtime for as long as it lives.
-#include <ATen/core/TensorBase.h>
+// Linked last into each extension: makes tensors' storage known to the runtime for as long as it is in use.
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/detail/MPSHooksInterface.h>
 #include <transpile/runtime.h>
 #include <transpile/torch_prelude.h>
@@ -11,13 +11,19 @@
 namespace transpile::pytorch {
 namespace {
 
+constexpr auto DEVICE = c10::DeviceType::TRANSPILE_TENSOR_DEVICE;
+constexpr auto KEY = c10::DispatchKey::TRANSPILE_TENSOR_DEVICE;
+
+// Extensions launch on pointers such as `x.contiguous().data_ptr()`, whose tensor is gone by then. CUDA's caching
+// allocator forgives that, so the last few storages whose address was taken are held until the next launch.
+constexpr size_t MAX_HELD = 64;
+
 struct Owner {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;
     const void* data;
     size_t size;
 
-    bool is_current() const
-    {
+    bool is_current() const {
         const auto alive = storage.lock();
         return alive && alive->data() == data && alive->nbytes() == size;
     }
@@ -30,11 +36,20 @@ struct Registration {
     std::vector<Owner> owners;
 };
 
+// These are never destroyed: PyTorch may be gone by then.
+auto& registrations = *new std::list<Registration>;
+auto& held = *new std::list<c10::Storage>;
+unsigned long held_since_launch;
 std::mutex mutex;
-auto& registrations = *new std::list<Registration>;  // Never destroyed: PyTorch may be gone by then.
 
-void forget_freed_storage()
-{
+void hold(const c10::Storage& storage) {
+    const unsigned long launches = launch_count();
+    if (std::exchange(held_since_launch, launches) != launches) held.clear();
+    held.push_back(storage);
+    if (held.size() > MAX_HELD) held.pop_front();
+}
+
+void forget_freed_storage() {
     registrations.remove_if([](Registration& each) {
         auto& owners = each.owners;
         owners.erase(std::remove_if(owners.begin(), owners.end(), [](auto& owner) { return !owner.is_current(); }), owners.end());
@@ -44,11 +59,12 @@ void forget_freed_storage()
 }
 
 // The address of the storage's first byte.
-char* registered(const c10::Storage& storage)
-{
+char* registered(const c10::Storage& storage) {
     const std::lock_guard lock(mutex);
+    hold(storage);
     forget_freed_storage();
     const bool is_buffer = storage.device_type() == c10::kMPS;  // Its "pointer" is an id<MTLBuffer>.
+    if (!is_buffer) make_calls_blocking();                      // PyTorch reads host memory without asking anyone.
     void* const data = const_cast<void*>(storage.data());
     const uintptr_t start = uintptr_t(data), end = start + (is_buffer ? 1 : storage.nbytes());
     Registration merged{start, end, nullptr, {{storage.getWeakStorageImpl(), data, storage.nbytes()}}};
@@ -70,31 +86,44 @@ char* registered(const c10::Storage& storage)
     return static_cast<char*>(merged.address) + (start - merged.start);
 }
 
+void call_device_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) { op.callBoxedForDispatchKey(KEY, *stack); }
+
+// An operator that the extension has just registered for CUDA alone takes CPU tensors too.
+void serve_cpu_tensors() {
+    auto& dispatcher = c10::Dispatcher::singleton();
+    for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+        const auto op = dispatcher.findOp(name);
+        if (name.getNamespace() == "aten" || !op->hasKernelForDispatchKey(KEY) || op->hasComputedKernelForDispatchKey(c10::DispatchKey::CPU)) continue;
+        const auto kernel = c10::KernelFunction::makeFromBoxedFunction<call_device_kernel>();
+        new c10::RegistrationHandleRAII(dispatcher.registerImpl(name, c10::DispatchKey::CPU, kernel, std::nullopt, nullptr, "transpile"));
+    }
+}
+
 [[maybe_unused]] const bool is_set_up = [] {
     set_failure_handler([](const char* message) { TORCH_CHECK(false, message); });
-    if (c10::DeviceType::TRANSPILE_TENSOR_DEVICE == c10::kMPS) {
+    if (DEVICE == c10::kMPS)
         set_metal_encoder_source([] { return at::detail::getMPSHooks().getCommandBuffer(); },
                                  [] { at::detail::getMPSHooks().deviceSynchronize(); });
-    } else {
-        make_calls_blocking();  // PyTorch reads a CPU tensor without asking anyone.
-    }
+    serve_cpu_tensors();
     return true;
 }();
 
 }  // namespace
 
-void* address_of(const at::TensorBase& tensor, const void* data)
-{
+c10::DeviceType device_in_use() {
+    const bool is_used = DEVICE == c10::kMPS ? at::detail::getMPSHooks().getCurrentAllocatedMemory() : c10::is_privateuse1_backend_registered();
+    return is_used ? DEVICE : c10::kCPU;
+}
+
+void* address_of(const at::TensorBase& tensor, const void* data) {
     if (!data) return nullptr;
-    TORCH_CHECK(tensor.is_cpu() || tensor.device().type() == c10::DeviceType::TRANSPILE_TENSOR_DEVICE,
-                "this extension was built by transpile for tensors on ", c10::DeviceType::TRANSPILE_TENSOR_DEVICE,
-                ", and was given one on ", tensor.device());
+    TORCH_CHECK(tensor.is_cpu() || tensor.device().type() == DEVICE, "transpile built this extension for tensors on the CPU or on ",
+                DEVICE, ", and it was given one on ", tensor.device());
     const c10::Storage& storage = tensor.storage();
     return registered(storage) + (uintptr_t(data) - uintptr_t(storage.data()));
 }
 
-void require_type(const at::TensorBase& tensor, int scalar_type)
-{
+void require_type(const at::TensorBase& tensor, int scalar_type) {
     const auto wanted = static_cast<c10::ScalarType>(scalar_type), found = tensor.scalar_type();
     TORCH_CHECK(found == wanted || c10::toUnderlying(found) == wanted, "expected scalar type ", wanted, " but found ", found);
 }

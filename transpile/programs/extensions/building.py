@@ -20,27 +20,17 @@ from transpile.options import Options, TargetName
 from transpile.programs import artifacts, runtime_library
 from transpile.programs.artifacts import Artifact
 from transpile.programs.building import Builder, Messages
+from transpile.programs.compilers import host_compiler
+from transpile.programs.extensions.installed import PyTorch
 from transpile.programs.extensions.retargeting import TensorDevice, retargeted
 
 _FOLDER = data_folder("templates") / "torch"
-_TENSORS = _FOLDER / "tensors.cpp"
+_TENSORS, _DEVICE = _FOLDER / "tensors.cpp", _FOLDER / "device.cpp"
 _WORKER = "import sys; sys.path[:] = sys.argv[1:]; import transpile.programs.extensions.building as b; b.serve()"
 # Our edits change inline members of PyTorch's classes, whose namesakes in its libraries must not replace them.
 _HOST_FLAGS = ("-fPIC", "-fvisibility-inlines-hidden", "-w")
 # On an NVIDIA machine PyTorch has loaded the real runtime, whose functions have the names of ours.
 _LINK_FLAGS = {"linux": ("-Wl,-Bsymbolic-functions",), "darwin": ("-undefined", "dynamic_lookup")}
-
-
-@frozen
-class PyTorch:
-    """What a build needs to know of the installed PyTorch."""
-
-    includes: tuple[Path, ...]
-    """Its own folder of headers comes first."""
-    libraries: Path
-    standard: str
-    defines: tuple[str, ...]
-    nvcc_flags: tuple[str, ...]
 
 
 @frozen
@@ -62,8 +52,7 @@ def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
     builder = _ExtensionBuilder(extension, _TENSORS)
 
     def make() -> Artifact[tuple[Diagnostic, ...]]:
-        # Where an operator has kernels for both, those for CUDA are registered last, and so are used.
-        sources = [_TENSORS, *sorted(extension.sources, key=lambda source: source.suffix == ".cu")]
+        sources = [*extension.sources, _TENSORS]
         with ThreadPoolExecutor(int(os.environ.get("MAX_JOBS") or 0) or os.cpu_count()) as pool:
             objects = list(pool.map(partial(_compile_apart, extension), sources))
         inputs = [each.path for each in objects]
@@ -72,6 +61,15 @@ def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
         return Artifact(path, tuple(files), tuple(found for each in objects for found in each.facts.diagnostics))
 
     return artifacts.remembered(artifacts.key_for(builder.compiler.stamp, extension), make)
+
+
+def device_library(pytorch: PyTorch) -> Path:
+    """The cached library that registers our device with PyTorch."""
+    compiler = host_compiler()
+    flags = (f"-std={pytorch.standard}", *(f"-D{define}" for define in pytorch.defines), "-O1", "-shared", *_HOST_FLAGS)
+    inputs = (*(f"-isystem{folder}" for folder in pytorch.includes), _DEVICE, f"-L{pytorch.libraries}")
+    name = cache.digest(compiler.stamp, repr(pytorch), _DEVICE.read_bytes()) + ".so"
+    return artifacts.made_once(name, partial(compiler.run, *flags, *inputs, "-lc10", "-ltorch_cpu", "-o"))
 
 
 def _compile_apart(extension: Extension, source: Path) -> Artifact[Messages]:
@@ -101,7 +99,7 @@ def serve() -> None:
 def _command(extension: Extension, source: Path) -> NvccCommand:
     pytorch = extension.pytorch
     flags = [f"-std={pytorch.standard}", *(f"-D{define}" for define in pytorch.defines)]
-    flags += [*pytorch.nvcc_flags, *extension.nvcc_flags] if source.suffix == ".cu" else []
+    flags += extension.nvcc_flags if source.suffix == ".cu" else ()
     command = parse_nvcc_command(flags)
     command.host_flags += _HOST_FLAGS
     if source != _TENSORS:  # That one object serves every extension.

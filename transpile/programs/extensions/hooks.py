@@ -3,11 +3,9 @@
 import importlib.machinery
 import importlib.util
 import os
-import re
 import shlex
 import shutil
 import sys
-import sysconfig
 from collections.abc import Iterable, Sequence
 from functools import cache, wraps
 from inspect import signature
@@ -15,11 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
-from transpile.core.diagnostics import NOWHERE, Error, did_you_mean, reject
+from transpile.core.diagnostics import NOWHERE, Error, reject
 from transpile.core.paths import absolute
-from transpile.core.storage import data_folder, read_text
+from transpile.core.storage import data_folder
 from transpile.options import Options, TargetName
-from transpile.programs.extensions.building import Extension, PyTorch, shared_object, version_of
+from transpile.programs.extensions.building import Extension, shared_object, version_of
+from transpile.programs.extensions.installed import installed_pytorch
 from transpile.programs.extensions.retargeting import TensorDevice
 
 _versions: dict[str, list[str]] = {}
@@ -36,33 +35,27 @@ class Settings(Protocol):
 
 
 def tensor_device(settings: Settings) -> TensorDevice:
-    """Where the tensors are that an extension takes for CUDA's."""
+    """Where the tensors go that a script puts on `cuda`."""
     import torch
 
-    chosen = os.environ.get("TRANSPILE_TENSORS", "").lower()
-    if chosen not in ("", "cpu", "mps"):
-        reject("E0002", NOWHERE, f"TRANSPILE_TENSORS is `{chosen}`", did_you_mean(chosen, ["cpu", "mps"]))
     on_apple = settings.target == "metal" and (settings.device or os.environ.get("TRANSPILE_DEVICE")) != "emulator"
-    return "MPS" if chosen != "cpu" and on_apple and torch.backends.mps.is_available() else "CPU"
+    wanted = on_apple and os.environ.get("TRANSPILE_MPS") != "0"
+    return "MPS" if wanted and torch.backends.mps.is_available() else "PrivateUse1"
 
 
 def patch_torch(module: Any, settings: Settings) -> None:
-    """Where PyTorch has no CUDA, a request for it could only fail."""
+    """A PyTorch that has a GPU under the name `cuda` keeps it, until the script builds an extension."""
     from transpile.programs.extensions.placement import place_on
 
-    if not module.backends.cuda.is_built():
-        place_on(tensor_device(settings).lower())
+    if not module.cuda.is_available():
+        place_on(tensor_device(settings))
 
 
 def patch_extensions(module: Any, settings: Settings) -> None:
     """`module` is `torch.utils.cpp_extension`. Extensions with no CUDA in them are built as before."""
-    import torch
-
     from transpile.programs.extensions.placement import place_on
 
-    place_on(tensor_device(settings).lower())
-    # A script that builds an extension asks this to choose a device, and its `setup.py` whether to build at all.
-    torch.cuda.is_available = lambda: Path(sys._getframe(1).f_code.co_filename).name == "setup.py"
+    place_on(tensor_device(settings))
     module.CUDA_HOME = module.CUDA_HOME or str(data_folder("templates") / "runtime")
     if settings.device:
         os.environ["TRANSPILE_DEVICE"] = settings.device
@@ -150,9 +143,12 @@ def _build(
     verbose: bool = True,
 ) -> Path:
     """`flags` are the host compiler's, nvcc's and the linker's."""
+    from torch.utils.cpp_extension import COMMON_NVCC_FLAGS
+
     host, nvcc, link = map(tuple, flags)
+    nvcc = (*COMMON_NVCC_FLAGS, *nvcc)
     folders = tuple(map(absolute, includes))
-    facts = _installed(), settings.target, settings.options, tensor_device(settings)
+    facts = installed_pytorch(), settings.target, settings.options, tensor_device(settings)
     try:
         built = shared_object(Extension(name, tuple(sources), folders, host, nvcc, link, *facts))
     except Error as error:
@@ -160,18 +156,3 @@ def _build(
     for diagnostic in built.facts if verbose else ():
         print(diagnostic, file=sys.stderr)
     return built.path
-
-
-@cache
-def _installed() -> PyTorch:
-    import torch
-    from torch.utils import cpp_extension
-
-    folders = (*cpp_extension.include_paths(), sysconfig.get_path("include", scheme="posix_prefix"))
-    standard = max(re.findall(r"-std=(c\+\+\d\d)", read_text(Path(cpp_extension.__file__))))
-    defines = [f"_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
-    for fact in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"):  # Older versions must agree with pybind11 on these.
-        if value := getattr(torch._C, f"_PYBIND11_{fact}", None):
-            defines.append(f'PYBIND11_{fact}="{value}"')
-    libraries = Path(torch.__file__).parent / "lib"
-    return PyTorch(tuple(map(Path, folders)), libraries, standard, tuple(defines), (*cpp_extension.COMMON_NVCC_FLAGS,))

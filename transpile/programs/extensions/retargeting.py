@@ -9,7 +9,8 @@ from transpile.core.diagnostics import Span, reject
 from transpile.core.splicing import Edit, spliced
 from transpile.host.texts import Region, regions_of
 
-TensorDevice = Literal["CPU", "MPS"]
+TensorDevice = Literal["PrivateUse1", "MPS"]
+"""As PyTorch's C++ names it. The first is templates/torch/device.cpp."""
 
 _DEVICE_OF = {
     "c10/core/Device.h": "type_",
@@ -22,18 +23,18 @@ _TENSOR = "ATen/core/TensorBase.h"
 _IS_CUDA = re.compile(rb"(bool )?\bis_cuda\b(?=\(\))")
 _UNTYPED_DATA = re.compile(rb"(?<=return )this->unsafeGetTensorImpl\(\)->(?:mutable_)?data\(\)(?=;)")
 _TYPED_DATA = re.compile(rb"(?<=[T>]\* )(const_|mutable_|)data_ptr\(\) const;")
-_CUDA_NAME = re.compile(
-    rb'"(?:\\.|[^"\\\n])*"|\b(?:k|(?:DeviceType|DispatchKey|Backend)\s*::\s*(?:Autograd|Autocast)?)(CUDA)\b'
-)
-_CPU_CASE = re.compile(rb"\bcase\s[\w:\s]*?(?:\bk|DeviceType\s*::\s*)(CPU)\s*:(?!:)")
-_CUDA_CASE = re.compile(_CPU_CASE.pattern.replace(b"CPU", b"CUDA"))
+_STRING_OR_CUDA = re.compile(rb'"(?:\\.|[^"\\\n])*"|\b(k|Autograd|Autocast|)CUDA\b')
+_GAP = rb"(?:\s|^#.*$)*"
+"""Line markers stand between the tokens of a system header's macro and those of its arguments."""
+_QUALIFIERS = re.compile(rb"(\busing\s+)?((?:::%b)?(?:\b(\w+)%b::%b)*)\Z" % (_GAP, _GAP, _GAP), re.MULTILINE)
+_LONGEST_QUALIFIERS = 2000
 
 
 def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
     edits: list[Edit] = []
     for region in regions_of(text):
         if region.file.startswith(f"{torch_headers}/"):
-            edits += _in_pytorch(text, region, region.file.removeprefix(f"{torch_headers}/"), device)
+            edits += _in_pytorch(text, region, region.file.removeprefix(f"{torch_headers}/"))
         elif text.find(b"CUDA", region.start, region.end) >= 0:
             edits += _in_extension(text, region, device)
     tensor = torch_headers / _TENSOR
@@ -44,12 +45,12 @@ def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
     return spliced(text, edits)
 
 
-def _in_pytorch(text: bytes, region: Region, header: str, device: TensorDevice) -> Iterator[Edit]:
+def _in_pytorch(text: bytes, region: Region, header: str) -> Iterator[Edit]:
     """PyTorch's own inline code keeps the old meaning of `is_cuda`, under another name."""
     for found in _IS_CUDA.finditer(text, region.start, region.end):
         ours = ""
         if found[1] and header in _DEVICE_OF:
-            ours = f"bool is_cuda() const {{ return {_DEVICE_OF[header]} == ::c10::DeviceType::{device}; }} "
+            ours = f"bool is_cuda() const {{ return {_DEVICE_OF[header]} == ::transpile::pytorch::device_in_use(); }} "
         yield Edit(*found.span(), f"{ours}{'bool ' if found[1] else ''}is_nvidia")
     if header != _TENSOR:
         return
@@ -63,9 +64,14 @@ def _in_pytorch(text: bytes, region: Region, header: str, device: TensorDevice) 
 
 
 def _in_extension(text: bytes, region: Region, device: TensorDevice) -> Iterator[Edit]:
-    for found in _CUDA_NAME.finditer(text, region.start, region.end):
-        if found[1]:
-            yield Edit(*found.span(1), device)
-    # A switch cannot have two cases for the CPU, and the one that launches kernels is wanted.
-    if device == "CPU" and _CUDA_CASE.search(text, region.start, region.end):
-        yield from (Edit(*found.span(1), "CUDA") for found in _CPU_CASE.finditer(text, region.start, region.end))
+    for found in _STRING_OR_CUDA.finditer(text, region.start, region.end):
+        prefix = found[1]
+        before = prefix is not None and _QUALIFIERS.search(text, found.start() - _LONGEST_QUALIFIERS, found.start())
+        if not before or before[1]:
+            continue
+        if before[3] in (b"DispatchKey", b"Backend"):
+            yield Edit(found.end(1), found.end(), device)
+        elif (prefix, before[3]) in ((b"", b"DeviceType"), *((b"k", name) for name in (None, b"at", b"c10", b"torch"))):
+            lines = re.sub(rb"(?m)^[^#\n].*", b"", before[2]).decode(errors="surrogateescape")
+            call = f"::transpile::pytorch::cuda_device(::c10::DeviceType::{device})"
+            yield Edit(before.start(), found.end(), f"{lines} {call}")

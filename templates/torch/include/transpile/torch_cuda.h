@@ -23,7 +23,7 @@ namespace c10::cuda {
 struct CUDAStream {
     operator cudaStream_t() const { return nullptr; }
     cudaStream_t stream() const { return nullptr; }
-    Device device() const { return Device(DeviceType::TRANSPILE_TENSOR_DEVICE); }
+    Device device() const { return Device(transpile::pytorch::device_in_use()); }
     DeviceIndex device_index() const { return 0; }
     StreamId id() const { return 0; }
     bool query() const { return cudaStreamQuery(nullptr) == cudaSuccess; }

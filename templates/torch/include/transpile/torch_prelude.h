@@ -1,9 +1,16 @@
-// Read ahead of each file of an extension. transpile makes PyTorch's `data_ptr` call these.
+// Read ahead of each file of an extension. transpile makes `data_ptr`, `is_cuda` and `kCUDA` call these.
 #pragma once
 
+#include <cstdint>
+
 namespace at { class TensorBase; }
+namespace c10 { enum class DeviceType : int8_t; }
 
 namespace transpile::pytorch {
+// The device that stands for CUDA. It is the CPU in a process that has no tensor on the other one.
+c10::DeviceType device_in_use();
+constexpr c10::DeviceType cuda_device(c10::DeviceType usual) { return __builtin_is_constant_evaluated() ? usual : device_in_use(); }
+
 // The address by which kernels reach `data`, which lies in the tensor's storage.
 void* address_of(const at::TensorBase& tensor, const void* data);
 // Raises PyTorch's own error unless the tensor's elements have that c10::ScalarType.
