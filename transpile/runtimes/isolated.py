@@ -30,6 +30,7 @@ class IsolatedDevice(Device):
     def __init__(self, device: Device) -> None:
         self.language, self.name, self.description = device.language, device.name, device.description
         self.kind, self.hardware, self.has_fp64 = device.kind, device.hardware, device.has_fp64
+        self.has_exact_divide = device.has_exact_divide
         self.binds_null, self.processors, self.memory_bytes = device.binds_null, device.processors, device.memory_bytes
         self._worker = Worker()
 

@@ -8,7 +8,7 @@ import struct
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from transpile.core.limits import WARP_SIZE
@@ -19,19 +19,24 @@ from transpile.runtimes.base import (
     Device,
     Executable,
     Launch,
-    Value,
     build_failed,
-    cannot_launch,
     crashed,
     out_of_memory,
     timed_out,
 )
 from transpile.runtimes.hosted import DEFAULT_TIMEOUT
-from transpile.runtimes.metal.signatures import buffer_slots, dynamic_bytes, is_address, require_limits
+from transpile.runtimes.metal.signatures import (
+    MAX_INLINE_BYTES,
+    buffer_slots,
+    dynamic_bytes,
+    is_address,
+    packed,
+    require_limits,
+    require_simd_width,
+)
 
 _LEAST_BYTES = 16
 """Metal has no empty buffers."""
-_MAX_INLINE_BYTES = 4096
 
 Pool = Callable[[], AbstractContextManager[object]]
 """Opens an autorelease pool. Python has none, so without it each command buffer would live for ever."""
@@ -144,18 +149,16 @@ class _MetalExecutable(Executable):
     def _run(self, launch: Launch) -> float:
         device, kernel = self._device, launch.kernel
         pipeline = self._pipeline(kernel, math.prod(launch.block))
-        if (width := pipeline.threadExecutionWidth()) != WARP_SIZE and "simd" in self._program.source:
-            raise cannot_launch(kernel, f"its SIMD groups are {width} wide, and the port needs {WARP_SIZE}")
+        require_simd_width(self._program, kernel, pipeline.threadExecutionWidth())
         limits = pipeline.maxTotalThreadsPerThreadgroup(), pipeline.staticThreadgroupMemoryLength()
         require_limits(launch, *limits, device.handle.maxThreadgroupMemoryLength())
         commands = device.queue.commandBuffer()
         encoder = commands.computeCommandEncoder()
         encoder.setComputePipelineState_(pipeline)
         for index, bound in buffer_slots(kernel).items():
-            self._bind(encoder, index, [(binding, launch.slots[position]) for position, binding in bound])
-        usage = device.api.MTLResourceUsageRead | device.api.MTLResourceUsageWrite
+            self._bind(encoder, index, launch, bound)
         for array in launch.linked:
-            encoder.useResource_usage_(_handle(array), usage)
+            self._reached(encoder, array)
         for binding in kernel.bindings:
             if binding.origin.kind == "shared":
                 encoder.setThreadgroupMemoryLength_atIndex_(dynamic_bytes(launch), binding.index)
@@ -171,31 +174,24 @@ class _MetalExecutable(Executable):
             raise crashed(kernel, _describe(commands.error()))
         return float(commands.GPUEndTime() - commands.GPUStartTime())
 
-    def _bind(self, encoder: Any, index: int, bound: list[tuple[Binding, Address | Value | None]]) -> None:
-        binding, slot = bound[0]
+    def _bind(self, encoder: Any, index: int, launch: Launch, bound: list[tuple[int, Binding]]) -> None:
+        position, binding = bound[0]
         if binding.offset is None and is_address(binding):
-            if isinstance(slot, Address):
+            if isinstance(slot := launch.slots[position], Address):
                 encoder.setBuffer_offset_atIndex_(_handle(slot), slot.offset, index)
             else:
                 encoder.setBuffer_offset_atIndex_(None, 0, index)
-            return
-        data = bytearray()
-        for binding, slot in sorted(bound, key=lambda pair: pair[0].offset or 0):
-            data = data.ljust(binding.offset or 0, b"\0") + self._bytes_of(encoder, slot)
-        data += bytes(-len(data) % _LEAST_BYTES)
-        if len(data) <= _MAX_INLINE_BYTES:
-            encoder.setBytes_length_atIndex_(bytes(data), len(data), index)
+        elif len(data := packed(launch, bound, partial(self._reached, encoder))) <= MAX_INLINE_BYTES:
+            encoder.setBytes_length_atIndex_(data, len(data), index)
         else:
             (buffer := self._device.allocate(len(data))).write(memoryview(data))
             encoder.setBuffer_offset_atIndex_(buffer.handle, 0, index)
 
-    def _bytes_of(self, encoder: Any, slot: Address | Value | None) -> bytes:
+    def _reached(self, encoder: Any, address: Address) -> bytes:
         """Metal must be told of each buffer that a kernel reaches by its address alone."""
-        if isinstance(slot, Address):
-            api = self._device.api
-            encoder.useResource_usage_(_handle(slot), api.MTLResourceUsageRead | api.MTLResourceUsageWrite)
-            return struct.pack("Q", _handle(slot).gpuAddress() + slot.offset)
-        return slot.data if slot else bytes(8)
+        api = self._device.api
+        encoder.useResource_usage_(_handle(address), api.MTLResourceUsageRead | api.MTLResourceUsageWrite)
+        return struct.pack("Q", _handle(address).gpuAddress() + address.offset)
 
 
 def _handle(address: Address) -> Any:

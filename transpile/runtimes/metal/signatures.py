@@ -2,17 +2,21 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.frozen import frozen
-from transpile.core.program import Binding, Kernel
+from transpile.core.limits import WARP_SIZE
+from transpile.core.program import Binding, Kernel, Program
 from transpile.runtimes.base import Address, Launch, LaunchFailed, cannot_launch
 
 MAX_THREADS = 1024
 MAX_THREADGROUP_BYTES = 32768
 THREADGROUP_GRANULE = 16
 ADDRESS_BYTES = 8
+MAX_INLINE_BYTES = 4096
+"""The most that `setBytes` takes."""
 
 
 @frozen
@@ -58,11 +62,26 @@ def size_of(kernel: Kernel, binding: Binding) -> int:
     return 4 if binding.origin.kind == "shared_size" else ADDRESS_BYTES
 
 
+def packed(launch: Launch, bound: Sequence[tuple[int, Binding]], pointer: Callable[[Address], bytes]) -> bytes:
+    """The contents of a buffer of values, given the eight bytes that stand for an address."""
+    data = b""
+    for position, binding in sorted(bound, key=lambda pair: pair[1].offset or 0):
+        slot = launch.slots[position]
+        value = pointer(slot) if isinstance(slot, Address) else slot.data if slot else bytes(ADDRESS_BYTES)
+        data = data.ljust(binding.offset or 0, b"\0") + value
+    return data + bytes(-len(data) % 16)
+
+
 def dynamic_bytes(launch: Launch) -> int:
     """The length to give the launch's `threadgroup` parameter, which Metal wants in whole granules, and not empty."""
     if all(binding.origin.kind != "shared" for binding in launch.kernel.bindings):
         return 0
     return max(math.ceil(launch.shared_mem / THREADGROUP_GRANULE), 1) * THREADGROUP_GRANULE
+
+
+def require_simd_width(program: Program, kernel: Kernel, width: int) -> None:
+    if width != WARP_SIZE and "simd" in program.source:
+        raise cannot_launch(kernel, f"its SIMD groups are {width} wide, and the port needs {WARP_SIZE}")
 
 
 def require_limits(launch: Launch, max_threads: int, static_bytes: int, max_bytes: int = MAX_THREADGROUP_BYTES) -> None:
