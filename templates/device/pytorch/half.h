@@ -44,6 +44,12 @@ TRANSPILE_TORCH_FLOAT(Half, __half, __float2half, __half2float, __half_as_ushort
 #define TRANSPILE_TORCH_TO_NATIVE explicit
 TRANSPILE_TORCH_FLOAT(BFloat16, __nv_bfloat16, __float2bfloat16, __bfloat162float, __bfloat16_as_ushort, __ushort_as_bfloat16)
 
+// PyTorch builds without __half's operators, so that two Halfs are compared as floats.
+#define TRANSPILE_TORCH_COMPARISON(op) \
+    inline __host__ __device__ bool operator op(const Half& a, const Half& b) { return float(a) op float(b); }
+TRANSPILE_TORCH_COMPARISON(==) TRANSPILE_TORCH_COMPARISON(!=) TRANSPILE_TORCH_COMPARISON(<)
+TRANSPILE_TORCH_COMPARISON(<=) TRANSPILE_TORCH_COMPARISON(>) TRANSPILE_TORCH_COMPARISON(>=)
+
 inline __host__ __device__ bool operator<(BFloat16& a, BFloat16& b) { return float(a) < float(b); }
 inline __host__ __device__ bool operator>(BFloat16& a, BFloat16& b) { return float(a) > float(b); }
 }  // namespace c10

@@ -117,7 +117,8 @@ class _ExtensionBuilder(Builder):
     def __init__(self, extension: Extension, source: Path) -> None:
         replaced = runtime_library.forwarding_folder(runtime_library.forwarders_of(_FOLDER / "replaced.toml"))
         folders = (replaced, _FOLDER / "include", *extension.pytorch.includes)
-        super().__init__(_command(extension, source), extension.target, extension.options, host_only_includes=folders)
+        target = extension.target if source.suffix == ".cu" else "cuda"  # Other objects serve every target.
+        super().__init__(_command(extension, source), target, extension.options, host_only_includes=folders)
         self._extension = extension
 
     def artifact(self, source: Path) -> Artifact[Messages]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
-from transpile.core.diagnostics import NOWHERE, Error, reject
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, reject
 from transpile.core.paths import absolute
 from transpile.core.storage import data_folder
 from transpile.options import Options, TargetName
@@ -21,6 +21,7 @@ from transpile.programs.extensions.building import Extension, shared_object, ver
 from transpile.programs.extensions.installed import installed_pytorch
 from transpile.programs.extensions.retargeting import TensorDevice
 
+_NO_PORT = Diagnostic("W1303", NOWHERE, "the extension is built, and raises these errors when it needs those kernels")
 _versions: dict[str, list[str]] = {}
 """The builds that this process has loaded under each name. A library cannot be loaded twice under one."""
 
@@ -154,5 +155,5 @@ def _build(
     except Error as error:
         raise RuntimeError(f"Error building extension '{name}':\n{error}") from None
     for diagnostic in built.facts if verbose else ():
-        print(diagnostic, file=sys.stderr)
+        print(_NO_PORT if diagnostic.code == "W1008" else diagnostic, file=sys.stderr)
     return built.path

@@ -30,6 +30,8 @@ def installed_pytorch() -> PyTorch:
     folders = (root / "include", root / "include" / "torch" / "csrc" / "api" / "include", python)
     standard = max(re.findall(r"-std=(c\+\+\d\d)", read_text(root / "utils" / "cpp_extension.py")))
     defines = [f"_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
+    numbers = re.findall(r"\d+", torch.__version__)  # Device code is read without PyTorch's own headers.
+    defines += (f"TORCH_VERSION_{part}={n}" for part, n in zip(("MAJOR", "MINOR", "PATCH"), numbers, strict=False))
     for fact in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"):  # Older versions must agree with pybind11 on these.
         if value := getattr(torch._C, f"_PYBIND11_{fact}", None):
             defines.append(f'PYBIND11_{fact}="{value}"')
