@@ -79,7 +79,6 @@ def test_rounded_intrinsics_do_not_fuse_and_mixed_arguments_promote(tmp_path, to
 
 def test_what_a_target_lacks_is_refused(tmp_path):
     source = """
-    __global__ void wide(unsigned long long* n) { atomicAdd(n, 1); }
     __global__ void real(double* x) { atomicAdd(x, 1.0); }
     __global__ void timed(long long* t) { *t = clock64(); }
     __global__ void own(int* out) { int n = 0; atomicAdd(&n, 1); *out = n; }
@@ -87,8 +86,7 @@ def test_what_a_target_lacks_is_refused(tmp_path):
     __global__ void fine(int* n) { atomicAdd(n, 1); }"""
     path = write(tmp_path, source)
     assert refusal_codes(path, "opencl") == {"timed": ["E0301"], "own": ["E0302"]}
-    lacking = {kernel: ["E0301"] for kernel in ("wide", "real", "timed", "old")}
-    assert refusal_codes(path, "metal") == {**lacking, "own": ["E0302"]}
+    assert refusal_codes(path, "metal") == {"real": ["E0431"], "old": ["E0431"], "timed": ["E0301"], "own": ["E0302"]}
 
 
 def test_metal_has_a_64_bit_maximum_whose_result_is_not_used(tmp_path):

@@ -10,7 +10,8 @@ KERNELS = Path(__file__).parent / "kernels"
 
 
 def kernels_of(path, to):
-    parts = re.split(r"^(?:__)?kernel void (\w+)", transpile.port(path, to).source, flags=re.MULTILINE)
+    own = transpile.port(path, to).source.partition("// Support code")[0]
+    parts = re.split(r"^(?:__)?kernel void (\w+)", own, flags=re.MULTILINE)
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 

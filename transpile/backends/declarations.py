@@ -1,6 +1,7 @@
 """What a port defines before its functions: constants, typedefs, structs and tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from transpile import ir
 from transpile.backends.comments import comment_lines
@@ -18,19 +19,40 @@ class DeclarationPrinter:
         self.module, self.structs = module, module.structs_by_name()
         self.functions, self.expressions, self.dialect = functions, functions.expressions, functions.dialect
         self.types = list(types_of(module))
+        own = tuple(function for function in module.functions if not function.support)
+        used = {node.name for node in ir.walk(*own) if isinstance(node, ir.Global)}
+        self._tables = tuple(entry for entry in module.variables if entry.variable.name in used)
+        # A prototype may name a constant too, as an array's length.
+        heads = (replace(function, body=()) for function in module.functions if function.support)
+        self._early = file_constants(replace(module, functions=(*heads, *own), variables=self._tables))
 
-    def sections(self) -> list[str]:
-        """Paragraphs of the file, in an order in which each needs only those before it."""
-        sections = [self._constants(), self._typedefs(), *self._structs(), *map(self._variable, self.module.variables)]
+    def early_sections(self) -> list[str]:
+        """The paragraphs before the user's code, in an order in which each needs only those before it."""
+        sections = [
+            self._constants(self._early),
+            self._typedefs(),
+            *self._structs(),
+            *map(self._variable, self._tables),
+        ]
         return ["\n".join(lines) for lines in sections if lines]
+
+    def early_macros(self) -> set[str]:
+        return {name for name, constant in self._early.items() if not is_predefined(constant, self.dialect.target)}
+
+    def late_sections(self) -> list[str]:
+        """What only the support code needs."""
+        constants = {name: value for name, value in file_constants(self.module).items() if name not in self._early}
+        early = {entry.variable.name for entry in self._tables}
+        tables = (self._variable(entry) for entry in self.module.variables if entry.variable.name not in early)
+        return ["\n".join(lines) for lines in (self._constants(constants), *tables) if lines]
 
     def scalars(self) -> set[ir.Scalar]:
         parts = (type_.element if isinstance(type_, ir.Vector) else type_ for type_ in self.types)
         return {part for part in parts if isinstance(part, ir.Scalar)}
 
-    def _constants(self) -> list[str]:
+    def _constants(self, constants: dict[str, ir.Constant]) -> list[str]:
         lines: list[str] = []
-        for constant in sorted(file_constants(self.module).values(), key=lambda constant: constant.defined_at):
+        for constant in sorted(constants.values(), key=lambda constant: constant.defined_at):
             if is_predefined(constant, self.dialect.target):
                 continue
             value = flat(self.expressions.exact_code(constant.value).at(Level.POSTFIX))

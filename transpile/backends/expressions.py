@@ -53,6 +53,7 @@ _CLEAR = {
     **dict.fromkeys((Level.OR, Level.XOR, Level.AND, Level.SHIFT), Level.PREFIX),
     **dict.fromkeys((Level.EQUALITY, Level.RELATION), Level.SUM),
 }
+_OVERLOADS = frozenset(f"operator{op.value}" for op in (*ir.Op, *ir.UnaryOp))
 
 
 class Code(NamedTuple):
@@ -192,6 +193,8 @@ class ExpressionPrinter:
             case ir.Construct(_, type_):
                 build = self.dialect.vector if isinstance(type_, ir.Vector) else self.dialect.aggregate
                 return Code(build(self.declare(type_), self._items(expr)))
+            case ir.Call(name, args) | ir.Native(name, args) if args and name in _OVERLOADS:
+                return self._overloaded(name.removeprefix("operator"), args)
             case ir.Call(name, args):
                 return Code(f"{name}({listed([self.value(arg) for arg in args])})")
             case ir.Native(name, arguments):
@@ -233,14 +236,13 @@ class ExpressionPrinter:
         elif left.type != ir.F64 or level != Level.EQUALITY:  # compilers warn when a float cannot equal a literal
             left, right = conversions.balanced(left, right)
         first = self.exact_code(left) if isinstance(expr.type, ir.Pointer) else self.code(left)
-        tight = _CLEAR.get(level, Level(level + 1))
         if isinstance(left, ir.Unary) and left.op is ir.UnaryOp.NOT and expr.op not in ir.LOGICAL:
-            start = first.at(Level.POSTFIX)  # compilers take `!a == b` for a slip
-        elif first.level == level and level not in (Level.EQUALITY, Level.RELATION, Level.SHIFT):
-            start = first.text
-        else:
-            start = first.at(tight)
-        return Code(f"{start} {expr.op.value}{SPACE}{self.code(right).at(tight)}", level)
+            first = Code(first.at(Level.POSTFIX))  # compilers take `!a == b` for a slip
+        return _infix(first, expr.op, self.code(right))
+
+    def _overloaded(self, sign: str, args: tuple[ir.Expr, ...]) -> Code:
+        first, *second = map(self.exact_code, args)
+        return _infix(first, ir.Op(sign), second[0]) if second else _prefixed(sign, first)
 
     def _select(self, expr: ir.Select) -> Code:
         then, otherwise = conversions.balanced(expr.then, expr.otherwise)
@@ -297,6 +299,13 @@ class ExpressionPrinter:
         # C++ allows no narrowing between braces, but for a constant that fits.
         literal = as_literal(item)
         return self.code(literal).at(Level.ASSIGN) if isinstance(literal, ir.Number) else self.exact(item)
+
+
+def _infix(left: Code, op: ir.Op, right: Code) -> Code:
+    level = _LEVELS[op]
+    tight = _CLEAR.get(level, Level(level + 1))
+    chains = left.level == level and level not in (Level.EQUALITY, Level.RELATION, Level.SHIFT)
+    return Code(f"{left.text if chains else left.at(tight)} {op.value}{SPACE}{right.at(tight)}", level)
 
 
 def _prefixed(sign: str, operand: Code) -> Code:

@@ -1,6 +1,7 @@
 """The comment that opens a port: where it came from, how to build it, and how to bind each kernel."""
 
 import struct
+from itertools import groupby
 from pathlib import PurePath
 
 from transpile import ir
@@ -21,8 +22,9 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
     if options := dialect.build_options():
         lines += paragraph(f"Build options: {' '.join(options)}", hang=_INDENT)
     lines += paragraph(dialect.launch)
-    for kernel, function in zip(kernels, module.kernels, strict=True):
-        lines += ["//", *_kernel_lines(kernel, function, dialect)]
+    pairs = zip(kernels, module.kernels, strict=True)
+    for description, alike in groupby(pairs, lambda pair: _kernel_lines(*pair, dialect)):
+        lines += ["//", *(line for kernel, _ in alike for line in paragraph(_title(kernel))), *description]
     bound = {name for kernel in kernels for name in kernel.variables}
     if variables := [variable for variable in module.host_variables if variable.name in bound]:
         lines += ["//", *paragraph("Make one buffer for each of these variables, and keep it between launches:")]
@@ -30,13 +32,16 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
     return lines
 
 
+def _title(kernel: Kernel) -> str:
+    return kernel.entry if kernel.entry == kernel.name else f"{kernel.entry} (the original's {kernel.name})"
+
+
 def _kernel_lines(kernel: Kernel, function: ir.Function, dialect: Dialect) -> list[str]:
     assert function.entry
-    title = kernel.entry if kernel.entry == kernel.name else f"{kernel.entry} (the original's {kernel.name})"
     same = 0
     while same < len(kernel.bindings) and _is_as_given(kernel.bindings[same], same):
         same += 1
-    lines = paragraph(title)
+    lines = []
     if same:
         names = ", ".join(binding.name for binding in kernel.bindings[:same])
         lines += paragraph(f"{dialect.slots_name(same)}: {names}, as in the original", _INDENT, _INDENT)

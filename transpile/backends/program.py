@@ -10,36 +10,62 @@ from transpile.backends.dialect import Dialect
 from transpile.backends.expressions import ExpressionPrinter
 from transpile.backends.header import header_lines
 from transpile.backends.statements import FunctionPrinter
+from transpile.backends.support_layout import divide_support
+from transpile.backends.wrapping import WIDTH
 from transpile.core.diagnostics import NOWHERE
 from transpile.core.program import Binding, Kernel, Program
 from transpile.core.support_code import skeleton
 
+_DIVIDER = "// " + "-" * (WIDTH - 3) + "\n// Support code: what the original has from its language and libraries."
+
 
 def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
-    """Requires: the target's passes have run, so every name is final and every node has a spelling."""
-    functions = FunctionPrinter(ExpressionPrinter(dialect, module.structs_by_name()))
-    declarations = DeclarationPrinter(module, functions)
+    """The user's code comes first, after prototypes of the support code that it calls.
+
+    Requires: the target's passes have run, so every name is final and every node has a spelling.
+    """
+    expressions = ExpressionPrinter(dialect, module.structs_by_name())
+    own, ours = FunctionPrinter(expressions), FunctionPrinter(expressions)
     for function in module.functions:
-        functions.function(function)
-    kernels = tuple(_describe(kernel, functions) for kernel in module.kernels)
+        (ours if function.support else own).function(function)
+    kernels = tuple(_describe(kernel, own) for kernel in module.kernels)
+    declarations = DeclarationPrinter(module, own)
     scalars = declarations.scalars()
     opening = skeleton(
         dialect.skeleton,
         headers=tuple(sorted({header for scalar in scalars if (header := dialect.scalar(scalar).header)})),
         doubles=ir.F64 in scalars or bool(re.search(r"^[^/\n]*\bdouble\d*\b", support, re.MULTILINE)),
-        bit_casts=any("bit_cast<" in line for line in functions.lines),
+        bit_casts=any("bit_cast<" in line for line in (*own.lines, *ours.lines)),
     )
+    early = [*declarations.early_sections(), _prototypes(module, own)]
+    first, rest = divide_support(support, "\n".join([*early, *own.lines]), declarations.early_macros())
     comments = map("\n".join, (header_lines(module, kernels, dialect), comment_lines(module.comment)))
-    sections = (*comments, opening, support.strip(), *declarations.sections())
-    before = "\n\n".join(filter(None, sections))
+    before = _paragraphs(*comments, opening, first, *early)
+    between = ["", *_paragraphs(_DIVIDER, rest, *declarations.late_sections())] if rest or ours.lines else []
     return Program(
         language=dialect.target,
-        source="\n".join([before, *functions.lines, ""]),
+        source="\n".join([*before, *own.lines, *between, *ours.lines, ""]),
         kernels=kernels,
         variables=module.host_variables,
         build_options=dialect.build_options(),
-        lines=(*[NOWHERE] * (before.count("\n") + 1), *functions.spans),
+        lines=(*[NOWHERE] * len(before), *own.spans, *[NOWHERE] * len(between), *ours.spans),
     )
+
+
+def _paragraphs(*sections: str) -> list[str]:
+    return "\n\n".join(filter(None, sections)).split("\n")
+
+
+def _prototypes(module: ir.Module, printer: FunctionPrinter) -> str:
+    own = (function for function in module.functions if not function.support)
+    calls = {(node.function, *map(_overload, node.args)) for node in ir.walk(*own) if isinstance(node, ir.Call)}
+    called = (f for f in module.functions if f.support and (f.name, *map(_overload, f.params)) in calls)
+    return "\n".join("\n".join(printer.head(function)) + ";" for function in called)
+
+
+def _overload(value: ir.Expr | ir.Variable) -> ir.Type | None:
+    """What tells operators of one name apart."""
+    return None if isinstance(value.type, ir.Pointer) else value.type
 
 
 def _describe(kernel: ir.Function, printer: FunctionPrinter) -> Kernel:

@@ -24,19 +24,22 @@ class FunctionPrinter:
 
     def function(self, function: ir.Function) -> None:
         self.lines += ["", *comment_lines(function.comment)]
+        self.lines += [*self.head(function), "{"]
+        self.span = function.span
+        self._body(function.body)
+        self.lines.append("}")
+        self._credit(function.span)
+
+    def head(self, function: ir.Function) -> list[str]:
+        """The lines before its opening brace."""
         prefix = self.dialect.kernel_prefix(function.entry) if function.entry else self.dialect.helper_prefix(function)
         *attributes, prefix = prefix.splitlines()
-        self.lines += [*(function.entry.attributes if function.entry else ()), *attributes]
         before, _, after = f"{prefix} {self.expressions.declare(function.returns, '@')}".partition("@")
         start, params = f"{before}{function.name}(", self.parameters(function)
         line = f"{start}{', '.join(params) or 'void' * self.dialect.is_c}){after}"
         if len(line) > WIDTH and params:
             line = f"{start}\n{INDENT}" + f",\n{INDENT}".join(params) + f"){after}"
-        self.lines += [*line.splitlines(), "{"]
-        self.span = function.span
-        self._body(function.body)
-        self.lines.append("}")
-        self._credit(function.span)
+        return [*(function.entry.attributes if function.entry else ()), *attributes, *line.splitlines()]
 
     def parameters(self, function: ir.Function) -> list[str]:
         # A parameter that lives in constant memory is a reference to the host's bytes.

@@ -41,6 +41,8 @@ class Target:
     """It has CUDA's built-in functions, under their own names."""
     inline_ptx: bool
     """Its compiler takes inline PTX on NVIDIA GPUs, so a rule's `ptx` form serves there."""
+    overloading: bool
+    """Its language is C++, so functions can be operators."""
     has_doubles: bool
     optional_doubles: bool
     """Some of its devices lack doubles, so the options may ask for them in software."""
@@ -90,6 +92,7 @@ def _cuda_like(name: TargetName, title: str, suffix: str, *, nvidia: bool, locks
         dialect="cuda",
         cuda_builtins=True,
         inline_ptx=False,
+        overloading=True,
         has_doubles=True,
         optional_doubles=False,
         flushes_doubles_too=False,
@@ -121,6 +124,7 @@ _OPENCL = Target(
     dialect="opencl",
     cuda_builtins=False,
     inline_ptx=True,
+    overloading=False,
     has_doubles=True,
     optional_doubles=True,
     flushes_doubles_too=True,
@@ -161,6 +165,7 @@ _METAL = Target(
     dialect="metal",
     cuda_builtins=False,
     inline_ptx=False,
+    overloading=True,
     has_doubles=False,
     optional_doubles=False,
     flushes_doubles_too=False,

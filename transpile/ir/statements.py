@@ -212,6 +212,10 @@ class Function(Node):
     """True for `__forceinline__`, False for `__noinline__`."""
     comment: str = field(default="", compare=False)
     instruction: Instruction | None = None
+    support: bool = False
+    """It is not the user's, so the port has it after the user's code."""
+    operator: str = ""
+    """The C++ operator that it overloads, such as `+`."""
     walked: list[Node] = field(default_factory=list, init=False, repr=False, compare=False)
     """`walk` keeps the nodes here, since most passes only look at most functions."""
 

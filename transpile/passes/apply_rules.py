@@ -143,7 +143,7 @@ class _Expander:
             value = _located(meaning(self._book, rule, code, params), call.span)
         except RuleSyntaxError as error:
             refuse("E0303", call.span, f"cannot use the rule for `{call.name}` at {rule.span}: {error}")
-        if not ptx and _fits_in_place(value, params, args):
+        if not ptx and _fits_in_place(value, params, args) and not self._works_on_bits(rule, value):
             given = dict(zip(params, args, strict=True))
             value = ir.rewrite(finish(value), partial(_given, given), only=ir.Local | ir.Deref)
         else:
@@ -153,15 +153,24 @@ class _Expander:
             value = ir.Call(self._helper_names[key], args, rule.prototype.returns, span=call.span)
         return build.convert(value, ir.VOID) if call.type == ir.VOID else converted(value, call.type)
 
+    def _works_on_bits(self, rule: Rule, value: ir.Expr) -> bool:
+        """Whether it takes a software double apart, which reads better under the function's name."""
+        casts = any(isinstance(node, ir.BitCast | ir.Builtin) for node in ir.walk(*ir.children(value)))
+        return casts and rule.prototype.returns == ir.F64 and has_software_doubles(self._context)
+
     def _add_helper(self, rule: Rule, params: tuple[ir.Local, ...], value: ir.Expr, ptx: bool, span: Span) -> str:
         prototype = rule.prototype
         body = _statements(value) if prototype.returns == ir.VOID else (ir.Return(value),)
         if ptx:
             body = (ir.CompileTimeIf(ON_NVIDIA, (ir.Return(instruction(rule, params)),), body),)
-        name = self._names.fresh(variant_name(prototype.name.lstrip("_"), space_of(params)))
+        stem = prototype.name.lstrip("_")
+        if prototype.returns == ir.F64 and "double" not in stem:
+            stem += "_double"
+        name = self._names.fresh(variant_name(stem, space_of(params)))
         variables = tuple(ir.Variable(param.name, param.type) for param in params)
         comment = "" if rule.internal else f"CUDA's {prototype.name}."
-        self._helpers.append(ir.Function(name, variables, prototype.returns, body, comment=comment, span=span))
+        helper = ir.Function(name, variables, prototype.returns, body, comment=comment, span=span, support=True)
+        self._helpers.append(helper)
         return name
 
 

@@ -93,7 +93,9 @@ def _flush_function() -> ir.Function:
 
     value = ir.Select(ir.Convert(masked(0x7F800000), ir.BOOL), x, ir.BitCast(masked(0x80000000), ir.F32), ir.F32)
     comment = "Flush to zero: the original takes a subnormal float for a zero of the same sign."
-    return ir.Function("ftz", (ir.Variable(x.name, ir.F32),), ir.F32, (ir.Return(value),), comment=comment)
+    return ir.Function(
+        "ftz", (ir.Variable(x.name, ir.F32),), ir.F32, (ir.Return(value),), comment=comment, support=True
+    )
 
 
 _FLUSH = _flush_function()

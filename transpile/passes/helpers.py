@@ -18,7 +18,7 @@ class Helpers:
 
     def call(self, helper: ir.Function, *args: ir.Expr) -> ir.Expr:
         if helper not in self._made:
-            self._made[helper] = replace(helper, name=self._names.fresh(helper.name))
+            self._made[helper] = replace(helper, name=self._names.fresh(helper.name), support=True)
         return ir.Call(self._made[helper].name, args, helper.returns, span=args[0].span)
 
     def add_to(self, module: ir.Module) -> ir.Module:

@@ -52,7 +52,7 @@ class _Linker:
         original, space = self._originals[spelling(call.function)], space_of(call.args)
         name = ir_name(variant_name(spelling(original.name), space))
         if name not in self._defined and name not in self.added:
-            self.added[name] = replace(self._adopted(original, space, span), name=name, span=span)
+            self.added[name] = replace(self._adopted(original, space, span), name=name, span=span, support=True)
         return replace(call, function=name)
 
     def _adopted(self, function: ir.Function, space: ir.Space, span: Span) -> ir.Function:

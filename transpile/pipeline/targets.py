@@ -16,6 +16,7 @@ from transpile.ir.constants import types_of
 from transpile.ir.graph import prune
 from transpile.ir.validate import validate
 from transpile.options import TargetName
+from transpile.passes.accessors import fold_accessors
 from transpile.passes.apply_rules import apply_rules
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
@@ -31,16 +32,20 @@ from transpile.passes.literals import narrow_literals, strings_to_tables
 from transpile.passes.local_constants import make_enumerators, promote_hidden_constants
 from transpile.passes.lower_fp64 import lower_fp64
 from transpile.passes.memory_functions import lower_memory_functions
+from transpile.passes.merging import merge_instances
 from transpile.passes.metal_buffers import pack_parameters
 from transpile.passes.naming import name_everything
 from transpile.passes.native_instructions import use_native_instructions
 from transpile.passes.nesting import limit_nesting
+from transpile.passes.operators import name_operators, use_vector_operators
 from transpile.passes.overlaps import let_buffers_overlap, let_types_overlap
+from transpile.passes.powers import expand_powers
 from transpile.passes.punning import allow_punning
 from transpile.passes.reporting import lower_reporting
 from transpile.passes.reused_pointers import split_reused_pointers
 from transpile.passes.scopes import settle_scopes
 from transpile.passes.spaces import infer_spaces
+from transpile.passes.synonyms import collapse_synonyms
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
 from transpile.passes.unused_values import drop_unused_values
 from transpile.passes.vectors import lower_vectors
@@ -59,6 +64,10 @@ def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
 
 # While pointers are still generic, as in CUDA. Whatever these add is given its spaces with the user's code.
 _IN_CUDAS_TERMS: tuple[Pass, ...] = (
+    collapse_synonyms,
+    fold_accessors,
+    merge_instances,  # early, so that the others have less to do
+    expand_powers,
     use_native_instructions,  # before any pass adds a parameter
     lower_reporting,
     lower_memory_functions,
@@ -81,6 +90,7 @@ _TO_TARGET: tuple[Pass, ...] = (
     lower_fp64,
     apply_rules,  # an atomic's rule depends on its space
     lower_vectors,  # after the rules, which are chosen by CUDA's types
+    use_vector_operators,
 )
 # For the compiler's sake. The others leave dead values, and declarations that a case label would jump past.
 _FINISH: tuple[Pass, ...] = (drop_unused_values, limit_nesting, settle_scopes, promote_hidden_constants, _drop_unused)
@@ -127,6 +137,8 @@ def emit(module: ir.Module, context: Context) -> Program:
     module = run_passes(module, context)
     support = support_code.render(_support_used(module), target)
     named = name_everything(module, context.target, support)
+    if context.target.overloading:
+        named = name_operators(named)
     program = replace(print_program(named, _DIALECTS[target](target, options), support), options=options)
     return _as_hip(program) if target == "hip" else program
 

@@ -28,11 +28,7 @@
 
 #define RADIUS 2
 
-// CUDA's value >> count, in which a count of 32 or more shifts every bit out.
-static int shift_right(int value, uint count)
-{
-    return count < 32 ? value >> count : value >> 31;
-}
+static int shift_right(int value, uint count);
 
 static int pixel(__global const uchar* image, int x, int y, int w, int h)
 {
@@ -82,4 +78,13 @@ __kernel void edge_dither(
     int threshold = bayer[(2 * (y & 1) + (x & 1)) % sizeof(uchar[4])];
     int level = (blur(image, x, y, w, h, blur_taps, blur_shift) + as_int(abs(edge)) / 8 + threshold) / 64;
     out[y * w + x] = grey_level[min(level, 5)];  // overexposed pixels come out black
+}
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Support code: what the original has from its language and libraries.
+
+// CUDA's value >> count, in which a count of 32 or more shifts every bit out.
+static int shift_right(int value, uint count)
+{
+    return count < 32 ? value >> count : value >> 31;
 }

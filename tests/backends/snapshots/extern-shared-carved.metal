@@ -13,24 +13,14 @@
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
 
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
-}
+static inline Pointer tp_may_overlap(Pointer argument);
 
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;
 
-// CUDA's __float2uint_rz.
-static uint float2uint_rz(float x)
-{
-    return metal::isnan(x) ? 0u : x >= 4294967296.0f ? 0xffffffffu : (uint)metal::precise::fmax(x, 0.0f);
-}
+static uint float2uint_rz(float x);
 
 kernel void assign_clusters(
     device const float2* points [[buffer(0)]],
@@ -96,4 +86,22 @@ kernel void assign_clusters(
         digest[blockIdx.x * k + t] = x;
         farthest[blockIdx.x * k + t] = worst;
     }
+}
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Support code: what the original has from its language and libraries.
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
+
+// CUDA's __float2uint_rz.
+static uint float2uint_rz(float x)
+{
+    return metal::isnan(x) ? 0u : x >= 4294967296.0f ? 0xffffffffu : (uint)metal::precise::fmax(x, 0.0f);
 }

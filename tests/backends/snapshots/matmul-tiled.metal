@@ -12,14 +12,8 @@
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
 
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
-}
+static inline Pointer tp_may_overlap(Pointer argument);
 
 #define TILE 16
 
@@ -59,4 +53,16 @@ kernel void matmul(
     }
 
     if (row < m && col < n) C[row * n + col] = sum;
+}
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Support code: what the original has from its language and libraries.
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
 }

@@ -12,14 +12,8 @@
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
 
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
-}
+static inline Pointer tp_may_overlap(Pointer argument);
 
 struct Sample {
     int vertex_;
@@ -27,11 +21,7 @@ struct Sample {
     bool read_only;
 };
 
-// C's a % b. Metal's is undefined if either is negative.
-static int signed_mod(int a, int b)
-{
-    return a - a / b * b;
-}
+static int signed_mod(int a, int b);
 
 static int sampler(device const int* device_, int global, int size)
 {
@@ -87,4 +77,22 @@ kernel void smooth_mesh(
         }
         fragment_[s.fragment_] = restrict_;
     }
+}
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Support code: what the original has from its language and libraries.
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
+
+// C's a % b. Metal's is undefined if either is negative.
+static int signed_mod(int a, int b)
+{
+    return a - a / b * b;
 }

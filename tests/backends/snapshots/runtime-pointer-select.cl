@@ -22,8 +22,8 @@
 #define static
 #endif
 
-#define IN_GLOBAL 0
 #define IN_LOCAL 1
+#define IN_GLOBAL 0
 #define CACHE 48
 
 // A pointer whose memory space is known only at run time. The members for other spaces are null.
@@ -33,11 +33,7 @@ typedef struct {
     __local const int* in_local;
 } tagged_pointer;
 
-static int load(tagged_pointer p, int i)
-{
-    if (p.space == IN_GLOBAL) return p.in_global[i];
-    return p.in_local[i];
-}
+static int load(tagged_pointer p, int i);
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
@@ -77,4 +73,13 @@ __kernel void bucket_lookup(
     const int b = lower_bound(table, size, queries[i]);
     bucket[i] = b;
     slack[i] = b < size ? load(table, b) - queries[i] : -1;
+}
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Support code: what the original has from its language and libraries.
+
+static int load(tagged_pointer p, int i)
+{
+    if (p.space == IN_GLOBAL) return p.in_global[i];
+    return p.in_local[i];
 }

@@ -12,17 +12,11 @@
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
 
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
-}
+static inline Pointer tp_may_overlap(Pointer argument);
 
-#define IN_DEVICE 0
 #define IN_THREADGROUP 1
+#define IN_DEVICE 0
 #define CACHE 48
 
 // A pointer whose memory space is known only at run time. The members for other spaces are null.
@@ -32,11 +26,7 @@ struct tagged_pointer {
     threadgroup const int* in_threadgroup;
 };
 
-static int load(tagged_pointer p, int i)
-{
-    if (p.space == IN_DEVICE) return p.in_device[i];
-    return p.in_threadgroup[i];
-}
+static int load(tagged_pointer p, int i);
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
@@ -83,4 +73,22 @@ kernel void bucket_lookup(
     const int b = lower_bound(table, size, queries[i]);
     bucket[i] = b;
     slack[i] = b < size ? load(table, b) - queries[i] : -1;
+}
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Support code: what the original has from its language and libraries.
+
+// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
+// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer untraced = argument;
+    return untraced;
+}
+
+static int load(tagged_pointer p, int i)
+{
+    if (p.space == IN_DEVICE) return p.in_device[i];
+    return p.in_threadgroup[i];
 }

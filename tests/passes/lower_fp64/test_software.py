@@ -111,3 +111,42 @@ def test_software_doubles_pass_through_shuffles_and_atomics(tmp_path, fp64):
     }"""
     module = transpile.load(write(tmp_path, source), to="opencl", software_fp64=True, fp64=fp64)
     assert run_kernel(module, "k", (2,), (64,), [np.zeros(1)])[0][0] == 2 * (2016 + 64 * 2**-30)
+
+
+def test_a_kernel_that_takes_no_double_is_told_what_to_type(tmp_path):
+    source = """__global__ void first(float* x) {
+        x[0] = x[1] / (1.0 + x[2]);
+    }
+    __global__ void second(float* x) { x[0] = x[1] * x[2] * 3.5 + x[3]; }"""
+    notes = transpile.port(write(tmp_path, source), to="metal").diagnostics
+    assert [(note.span.line, note.hint.split("write ")[1].split(",")[0]) for note in notes] == [
+        (2, "`1.0f`"),
+        (4, "`3.5f`"),
+    ]
+
+
+PAIR_FUNCTIONS = {
+    **dict.fromkeys(("exp", "exp2", "expm1", "sinh", "cosh", "tanh", "atan", "floor", "ceil", "trunc"), (-9, 9)),
+    **dict.fromkeys(("log", "log2", "log10", "log1p", "rsqrt"), (2, 1e6)),
+    **dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "exp10"), (-0.9, 0.9)),
+    **dict.fromkeys(("pow", "atan2", "fmin", "fmax"), (0.1, 4)),
+}
+
+
+def test_pairs_have_math_functions_of_their_own(tmp_path):
+    calls = [
+        f"{name}(x[{row}][i]{', x[0][i]' * (span == (0.1, 4))})"
+        for row, (name, span) in enumerate(PAIR_FUNCTIONS.items())
+    ]
+    calls += [f"{name}(x[0][i] * 65536.0) + 2" for name in ("sin", "cos")]
+    stores = "".join(f"out[{row}][i] = {call};" for row, call in enumerate(calls))
+    path = write(tmp_path, f"__global__ void k(double x[][512], double out[][512]) {{ int i = threadIdx.x; {stores} }}")
+    random = np.random.default_rng(0)
+    given = np.array([random.uniform(*span, 512) for span in PAIR_FUNCTIONS.values()])
+    given = (given.view(np.uint64) >> np.uint64(6) << np.uint64(6)).view(np.float64)  # Two floats hold these.
+    given[:, :5] = [0, -0.0, np.inf, -np.inf, np.nan]
+    sides = transpile.load(path, "cuda"), transpile.load(path, "metal", fp64="pair")
+    wanted, got = (run_kernel(side, "k", 1, 512, [given, np.zeros((len(calls), 512))])[1] for side in sides)
+    for call, got_row, wanted_row in zip(calls, got, wanted, strict=True):
+        np.testing.assert_allclose(got_row, wanted_row, rtol=3e-13, err_msg=call)
+    assert "exp_fixed" not in sides[1].program.source

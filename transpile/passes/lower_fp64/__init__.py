@@ -4,33 +4,19 @@ from collections import Counter
 from dataclasses import replace
 
 from transpile import ir
-from transpile.core.diagnostics import Diagnostic
-from transpile.options import Fp64
+from transpile.ir.graph import callees
 from transpile.passes.apply_rules import expand_builtins, has_software_doubles, use_fast_math
 from transpile.passes.context import Context
 from transpile.passes.lower_fp64.approximation import approximate
 from transpile.passes.lower_fp64.narrowing import fold_constants, narrow
+from transpile.passes.lower_fp64.notes import notes_on_doubles
 from transpile.passes.lower_fp64.software import use_software
+from transpile.passes.lower_fp64.weighted_sums import speed_up_weighted_sums
 from transpile.passes.updates import expand_updates
-from transpile.rulebook.library import ir_name
+from transpile.rulebook.library import ir_name, library_call
 from transpile.rulebook.rule import holds_double
 
 _MOST_INLINED = 64
-_NOTES: dict[Fp64, tuple[str, str]] = {
-    "exact": (
-        "`double` arithmetic is done in software from here on: exactly, but many times slower than `float`",
-        "if only `float` was meant, write `1.0f` for `1.0` in CUDA C++, and `float32(1)` for `1.0` or `1` in Numba; "
-        "or pass `--fp64 pair` (13 digits, a float's range) or `--fp64 float` (7 digits)",
-    ),
-    "pair": (
-        "`double` arithmetic is done in pairs of floats from here on, with 13 digits and the range of a `float`",
-        "`--fp64 exact` gives the original's 16 digits and range, more slowly",
-    ),
-    "float": (
-        "`double` arithmetic is done in `float` from here on, with 7 digits",
-        "`--fp64 exact` gives the original's 16 digits and range, more slowly",
-    ),
-}
 
 
 def lower_fp64(module: ir.Module, context: Context) -> ir.Module:
@@ -46,18 +32,27 @@ def lower_fp64(module: ir.Module, context: Context) -> ir.Module:
         if not _mentions_double(module):
             return module
     module = _without_updates(narrow(module))
-    _note_first_use(module, context)
-    if context.options.fp64 != "exact":
-        module = approximate(module, context)
+    exact = context.options.fp64 == "exact"
+    module = speed_up_weighted_sums(module) if exact else module
+    context.notes += notes_on_doubles(module, context.options.fp64)
+    module = module if exact else approximate(module, context)
+    module = ir.rewrite_module(module, _truncation, only=ir.Builtin)
     module = _without_updates(fold_constants(expand_builtins(module, context)))
-    return _outline_operations(expand_builtins(use_software(module), context))
+    return _outline_operations(expand_builtins(use_software(module, context.target.overloading), context))
+
+
+def _truncation(call: ir.Builtin) -> ir.Expr:
+    """The rules compare with each limit in turn, where one test of the exponent will do."""
+    name = {"__double2int_rz": "int_from_double", "__double2uint_rz": "uint_from_double"}.get(call.name)
+    return library_call(name, call.args, call.type, call.span) if name and call.args[0].type == ir.F64 else call
 
 
 def _outline_operations(module: ir.Module) -> ir.Module:
     """An operation is inlined only where it has few uses. Hundreds of copies take a compiler minutes."""
     uses = Counter(node.function for node in ir.walk(*module.functions) if isinstance(node, ir.Call))
     operations = {ir_name(f"f64_{name}") for name in ("add", "sub", "mul", "div", "sqrt")}
-    if sum(uses[name] for name in operations) <= _MOST_INLINED:
+    overloads = {f.name for f in module.functions if f.operator and operations.intersection(callees(f))}
+    if sum(uses[name] for name in operations | overloads) <= _MOST_INLINED:
         return module
     functions = tuple(replace(f, inline=False) if f.name in operations else f for f in module.functions)
     return replace(module, functions=functions)
@@ -70,17 +65,3 @@ def _without_updates(module: ir.Module) -> ir.Module:
 def _mentions_double(module: ir.Module) -> bool:
     fields = (field.type for struct in module.structs for field in struct.fields)
     return any(map(holds_double, (*fields, *ir.types_in(ir.walk(*module.functions, *module.variables)))))
-
-
-def _note_first_use(module: ir.Module, context: Context) -> None:
-    """Copying a double costs nothing, so only arithmetic counts."""
-    spans = [
-        node.span
-        for node in ir.walk(*module.functions)
-        if isinstance(node, ir.Binary | ir.Convert | ir.Builtin)
-        and node.span.line
-        and any(part.type == ir.F64 for part in (node, *ir.children(node)) if isinstance(part, ir.Expr))
-    ]
-    if spans:
-        first = min(spans, key=lambda span: (span.file != module.span.file, span))
-        context.notes.append(Diagnostic("N0304", first, *_NOTES[context.options.fp64]))

@@ -15,7 +15,15 @@ from transpile.ir.constants import converted, value_of
 from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
 from transpile.passes.lower_fp64.software import binary_call
-from transpile.rulebook.library import ir_name, library_call
+from transpile.rulebook.library import ir_name, library_call, load_library
+
+_PAIR_NAMES = {
+    "sqrt": "wide_sqrt_float",
+    "fabs": "pair_abs",
+    "min": "pair_fmin",
+    "max": "pair_fmax",
+    "__dmul_rn": "pair_mul",
+}
 
 
 def approximate(module: ir.Module, context: Context) -> ir.Module:
@@ -63,7 +71,7 @@ class _Floats(_Form):
         return replace(node, type=ir.F32) if node.type == ir.F64 else node
 
     def builtin(self, node: ir.Builtin) -> ir.Expr | None:
-        name = re.sub(r"^__double2(?=u?(int|ll)_)", "__float2", node.name)
+        name = re.sub(r"^__double2(?=u?(int|ll)_)", "__float2", node.name).replace("__dmul_", "__fmul_")
         rule = self._book.find(name, tuple(arg.type for arg in node.args))
         if rule is None or rule.uses_double:
             return None
@@ -72,7 +80,6 @@ class _Floats(_Form):
 
 class _Pairs(_Form):
     type = ir.Vector(ir.F32, 2)
-    _BUILTINS = (("sqrt", "wide_sqrt_float"), ("fabs", "pair_abs"), ("abs", "pair_abs"), ("fma", "pair_fma"))
 
     def of(self, value: ir.Expr) -> ir.Expr:
         if (number := value_of(value)) is not None and (high := converted(number, ir.F32)) is not None:
@@ -97,7 +104,8 @@ class _Pairs(_Form):
         return binary_call("pair_", node, ir.BOOL if node.op in ir.COMPARISONS else self.type)
 
     def builtin(self, node: ir.Builtin) -> ir.Expr | None:
-        if (name := dict(self._BUILTINS).get(node.name)) and all(arg.type == self.type for arg in node.args):
+        name = _PAIR_NAMES.get(node.name, f"pair_{node.name}")
+        if name in load_library().prototypes and all(arg.type == self.type for arg in node.args):
             return library_call(name, node.args, self.type, node.span)
         return None
 

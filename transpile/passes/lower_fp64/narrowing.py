@@ -76,34 +76,36 @@ def _narrowed(node: ir.Node) -> ir.Node:
     match node:
         case ir.Convert(operand, ir.F32) if operand.type == ir.F64:
             return _rounded(operand) or node
-        case ir.Convert(operand, ir.BOOL) if operand.type == ir.F64 and (same := _exactly(operand)):
+        case ir.Convert(operand, ir.BOOL) if operand.type == ir.F64 and (same := as_exact_float(operand)):
             return replace(node, operand=same)
-        case ir.Update(value=value, computed_in=ir.F64, type=ir.F32) if same := _exactly(value):
+        case ir.Update(value=value, computed_in=ir.F64, type=ir.F32) if same := as_exact_float(value):
             return replace(node, value=same, computed_in=ir.F32)
         case ir.Binary(op, left) if op in ir.COMPARISONS and left.type == ir.F64:
             return _comparison(node) or node
-        case ir.Builtin(name, (operand,)) if name in _TESTS and operand.type == ir.F64 and (same := _exactly(operand)):
+        case ir.Builtin(name, (operand,)) if (
+            name in _TESTS and operand.type == ir.F64 and (same := as_exact_float(operand))
+        ):
             return replace(node, args=(same,))
     return node
 
 
-def _exactly(value: ir.Expr) -> ir.Expr | None:
+def as_exact_float(value: ir.Expr) -> ir.Expr | None:
     """A float expression with the same value as this one, which is a double or an argument that becomes one."""
     match value:
         case ir.Number() | ir.Constant() if (number := value_of(value)) is not None:
-            return _as_float(value) if _is_float(number) else None
+            return _as_float(value) if is_float(number) else None
         case _ if value.type == ir.F32:
             return value
         case _ if value.type == ir.BOOL or (isinstance(value.type, ir.Int) and value.type.bits <= 16):
             return build.convert(value, ir.F32)
         case ir.Convert(operand, ir.F64):
-            return _exactly(operand)
+            return as_exact_float(operand)
         case ir.Builtin(name, args, ir.F64) if name in _EXACT:
-            return _on_floats(value, [_exactly(arg) for arg in args])
+            return _on_floats(value, [as_exact_float(arg) for arg in args])
         case ir.Unary(_, operand, ir.F64):
-            return _on_floats(value, [_exactly(operand)])
+            return _on_floats(value, [as_exact_float(operand)])
         case ir.Select(condition, then, otherwise, ir.F64):
-            return _on_floats(value, [condition, _exactly(then), _exactly(otherwise)])
+            return _on_floats(value, [condition, as_exact_float(then), as_exact_float(otherwise)])
     return None
 
 
@@ -115,16 +117,16 @@ def _rounded(value: ir.Expr) -> ir.Expr | None:
         case ir.Convert(operand) if isinstance(operand.type, ir.Int) and operand.type.bits <= 32:
             return build.convert(operand, ir.F32)
         case ir.Binary(_, left, right):
-            return _on_floats(value, [_exactly(left), _exactly(right)])
+            return _on_floats(value, [as_exact_float(left), as_exact_float(right)])
         case ir.Builtin("sqrt", (operand,)):
-            return _on_floats(value, [_exactly(operand)])
+            return _on_floats(value, [as_exact_float(operand)])
         case ir.Builtin(name, args) if name in _MONOTONIC:
-            return _on_floats(value, [_rounded(arg) if arg.type == ir.F64 else _exactly(arg) for arg in args])
+            return _on_floats(value, [_rounded(arg) if arg.type == ir.F64 else as_exact_float(arg) for arg in args])
         case ir.Unary(_, operand):
             return _on_floats(value, [_rounded(operand)])
         case ir.Select(condition, then, otherwise):
             return _on_floats(value, [condition, _rounded(then), _rounded(otherwise)])
-    return _exactly(value)
+    return as_exact_float(value)
 
 
 def _on_floats(
@@ -140,13 +142,13 @@ def _as_float(constant: ir.Expr) -> ir.Expr:
     return constant if constant.type == ir.F32 else _folded(ir.Convert(constant, ir.F32, span=constant.span))
 
 
-def _is_float(number: float) -> bool:
+def is_float(number: float) -> bool:
     """Subnormals do not count, since a GPU may take them for zero."""
     return number != number or (converted(number, ir.F32) == number and not 0 < abs(number) < _LEAST_NORMAL)
 
 
 def _comparison(node: ir.Binary) -> ir.Expr | None:
-    left, right = _exactly(node.left), _exactly(node.right)
+    left, right = as_exact_float(node.left), as_exact_float(node.right)
     if left and right:
         return replace(node, left=left, right=right)
     if node.op not in ir.MIRRORED:

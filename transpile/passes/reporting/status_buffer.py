@@ -110,7 +110,9 @@ class StatusBuffer:
         body = (ir.Declare(position, start), full, *(record(*each) for each in arguments)) if kinds else None
         comment = "Leaves the arguments of a printf for the host to format."
         name = f"print_{kinds or 'text'}"
-        return ir.Function(name, (message, *params), ir.VOID, body or (ir.Evaluate(start),), comment=comment)
+        return ir.Function(
+            name, (message, *params), ir.VOID, body or (ir.Evaluate(start),), comment=comment, support=True
+        )
 
 
 def _fitted(value: ir.Expr, kind: str) -> tuple[str, ir.Expr]:

@@ -1,0 +1,58 @@
+"""Divides the text of the support code, so that as little as possible of it stands before the user's code."""
+
+import re
+from collections.abc import Iterator
+
+_NAME = re.compile(r"[A-Za-z_]\w*")
+_COMMENT = re.compile(r"//.*")
+_FUNCTION = re.compile(
+    r"(?:^//.*\n)*(?P<head>(?:^template .*\n)?^static [^;{}=#]*?(?P<name>\w+)\([^;{}#]*\))"
+    r"(?: \{.*\}.*|\n\{\n(?:.*\n)*?\})$\n?",
+    re.MULTILINE,
+)
+_CONDITIONAL = re.compile(r"^#(?:if|elif|else|endif).*\n?", re.MULTILINE)
+_EMPTY_CONDITIONAL = re.compile(r"^#if.*\n(?:#el.*\n)*#endif.*\n", re.MULTILINE)
+_DEFINED = re.compile(r"^#(?:define|undef) (\w+)|^\} (\w+);|^(?:enum class|struct) (\w+)", re.MULTILINE)
+
+
+def divide_support(support: str, code: str, macros: set[str]) -> tuple[str, str]:
+    """What must precede `code`, and what can follow it. `macros` are those that stand between the two."""
+    needed = _names(code)
+    before: list[str] = []
+    after: list[str] = []
+    for item in reversed(list(_items(support))):
+        rest = _COMMENT.sub("", _CONDITIONAL.sub("", _FUNCTION.sub("", item))).strip()
+        defined = {name for names in _DEFINED.findall(rest) for name in names if name}
+        functions = {found["name"] for found in _FUNCTION.finditer(item)}
+        if macros & _names(item) or (rest and (not defined or "#pragma" in rest or (defined | functions) & needed)):
+            before.append(item + "\n")
+        else:
+            after.append(item + "\n")
+            before.append(_prototypes(item, needed) if functions & needed else "")
+        needed |= _names(before[-1])
+    return "".join(reversed(before)).strip(), "".join(reversed(after)).strip()
+
+
+def _names(text: str) -> set[str]:
+    return set(_NAME.findall(_COMMENT.sub("", text)))
+
+
+def _items(support: str) -> Iterator[str]:
+    """The paragraphs, but that a function or a conditional is never divided."""
+    item, depth = "", 0
+    for line in (*support.splitlines(), ""):
+        if line or depth:
+            item += line + "\n"
+            code = _COMMENT.sub("", line)
+            depth += line.startswith("#if") - line.startswith("#endif") + (code == "{") - (code == "}")
+        elif item:
+            yield item
+            item = ""
+
+
+def _prototypes(item: str, wanted: set[str]) -> str:
+    text = _FUNCTION.sub(lambda found: f"{found['head']};\n" if found["name"] in wanted else "", item)
+    text = "".join(line + "\n" for line in text.splitlines() if line and not line.startswith("//"))
+    while _EMPTY_CONDITIONAL.search(text):
+        text = _EMPTY_CONDITIONAL.sub("", text)
+    return text

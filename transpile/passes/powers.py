@@ -1,0 +1,34 @@
+"""Squares and cubes need no `pow`, which costs a hundred instructions and on some targets is 16 ulp off."""
+
+from transpile import ir
+from transpile.ir import build
+from transpile.ir.constants import value_of
+from transpile.passes.context import Context
+from transpile.passes.helpers import Helpers
+
+_NAMES = {2: "square", 3: "cube"}
+
+
+def expand_powers(module: ir.Module, context: Context) -> ir.Module:
+    """Ensures: a square is correctly rounded, a cube is within CUDA's 2 ulp, and neither fuses with a sum."""
+    if context.target.cuda_builtins:
+        return module
+    helpers = Helpers(module)
+
+    def change(call: ir.Builtin) -> ir.Expr:
+        match call:
+            case ir.Builtin("pow" | "powf", (base, exponent), ir.Float(bits)) if base.type == call.type:
+                if (power := value_of(exponent)) in _NAMES:
+                    return helpers.call(_power(ir.Float(bits), int(power or 0)), base)
+        return call
+
+    return helpers.add_to(ir.rewrite_module(module, change, only=ir.Builtin))
+
+
+def _power(type_: ir.Float, exponent: int) -> ir.Function:
+    x = ir.Variable("x", type_)
+    base = build.local(x)
+    others = base if exponent == 2 else build.binary(ir.Op.MUL, base, base)
+    product = ir.Builtin("__fmul_rn" if type_ == ir.F32 else "__dmul_rn", (others, base), type_)
+    name = _NAMES[exponent] + ("f" if type_ == ir.F32 else "")
+    return ir.Function(name, (x,), type_, (ir.Return(product),), comment=f"pow(x, {exponent})")
