@@ -168,6 +168,17 @@ class Prober:
         extents = all(extent_name(each.name, axis) in candidate.scalars for axis in range(each.rank))
         return each.is_argument and not extents and not self.pins.args.get(each.name, Data()).has_size
 
+    def _agreed_shape(self, each: Input, candidate: Candidate, lengths: Mapping[str, int]) -> tuple[int, ...]:
+        """Arrays that are broadcast together take their shapes from the one with the most axes."""
+        kernel = self.original.kernel
+        together = [other for other in self.original.inputs if other.name in kernel.broadcast]
+        widest = max(together, key=lambda other: other.rank) if each in together else each
+        shape = _shape(widest, candidate, lengths.get(widest.name, _ROWS * ROW))
+        if each is widest:
+            return shape
+        shape = shape[len(shape) - each.rank :]
+        return (*shape[:-1], 1) if each.name in kernel.reduced and shape else shape
+
     def launch(self, candidate: Candidate, lengths: Mapping[str, int], shared_mem: int) -> Launch:
         """The candidate in full, with whatever a launch file pins in place of what was drawn."""
         pins = self.pins
@@ -189,7 +200,7 @@ class Prober:
             if own.keys() == drawn.keys() and len(set(own.values())) == 1 and (each.is_buffer or each.name in own):
                 whole, own = next(iter(own.values())), {}
             if each.is_buffer:
-                whole = replace(whole, shape=_shape(each, candidate, lengths.get(each.name, _ROWS * ROW)))
+                whole = replace(whole, shape=self._agreed_shape(each, candidate, lengths))
             if typed and [leaf.name for leaf in each.leaves] == [each.name] and each.kind != "variable":
                 whole = replace(whole, dtype=each.leaves[0].dtype.name)
             if each.name in self._underrun and not candidate.aliases:
