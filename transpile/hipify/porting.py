@@ -42,6 +42,8 @@ _RUNTIME = "#include <hip/hip_runtime.h>"
 # another file, or uses what only a real GPU has. Its text is ported all the same.
 _DEFINED_ELSEWHERE = "E0113"
 _KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
+_CONFIGURES_HEADERS = re.compile(r"NDEBUG\b|_[A-Z]")
+"""The `-D` settings that the C and C++ libraries read. Others follow HIP's header, whose names they may hide."""
 _HALF_OPERATORS = """// This code uses the operators and conversions of __half, which PyTorch's build turns off.
 #undef __HIP_NO_HALF_OPERATORS__
 #undef __HIP_NO_HALF_CONVERSIONS__"""
@@ -61,7 +63,9 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     code = includes.text(changes).strip("\n")
     heading = _heading(edited.facts, source, folder)
     half_operators = _HALF_OPERATORS if "half_operators" in words else ""
-    parts = (heading, half_operators, _RUNTIME, support, edited.pasted, _defines(options), code)
+    early = [define for define in options.defines if _CONFIGURES_HEADERS.match(define)]
+    late = [define for define in options.defines if define not in early]
+    parts = (heading, half_operators, _defines(early), _RUNTIME, support, edited.pasted, _defines(late), code)
 
     program = edited.program(verdicts.kernels, verdicts.needed)
     notes = _notes([change for file, change in changes.items() if file in held])
@@ -195,9 +199,9 @@ def _heading(facts: ParsedFacts, source: CudaSource, folder: Path) -> str:
     return "\n".join("// " + "".join(c if c.isprintable() and c != "\\" else "?" for c in line) for line in lines)
 
 
-def _defines(options: Options) -> str:
+def _defines(settings: Iterable[str]) -> str:
     """The `-D` settings that the port was made and checked under."""
-    pairs = map(split_define, options.defines)
+    pairs = map(split_define, settings)
     return "\n".join(f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif" for name, value in pairs)
 
 

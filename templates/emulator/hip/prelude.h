@@ -53,7 +53,7 @@ enum hipSurfaceBoundaryMode {};
 #include "threads.h"
 
 #define printf emu_printf
-#define __builtin_trap() emu_fail("it trapped")
+#define __builtin_trap() emu_assert_failed("")
 
 inline void __transpile_assert(bool condition) {
     if (!condition) emu_assert_failed("");
