@@ -80,7 +80,13 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     name = module.names.fresh(module.naming.of_function(node))
     inline, comment = syntax.inlining(node), module.comments.of(node)
     function = ir.Function(name, tuple(params), frame.returns, _body(frame, node), None, inline, comment, span=span)
+<<<<<<< Updated upstream
     return _simplified(frame, node, replace(function, instruction=assembly.instruction_of(node)), types, passing)
+=======
+    symbol = "" if node.name.isidentifier() else node.name.removeprefix("operator").strip()
+    function = replace(function, support=node.is_ours, operator=symbol)
+    return _simplified(frame, node, function, types, passing)
+>>>>>>> Stashed changes
 
 
 def _is_special(node: Node) -> bool:
@@ -212,7 +218,7 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
         elif passing[position] is Passing.POINTER and changes_nothing and position in summary.borrowed:
             assert isinstance(param.type, ir.Pointer)
             readable = param.name in certainly_read and not param.type.volatile
-            if readable and signatures.is_cheap_to_copy(param.type.pointee, frame.types):
+            if readable and signatures.is_cheap_to_copy(param.type.pointee, frame.types, function):
                 passing[position] = Passing.COPY
     pairs = list(zip(function.params, passing, strict=True))
     body = signatures.with_values(function.body, [param for param, how in pairs if how is Passing.COPY])
@@ -220,7 +226,15 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
     function = replace(function, params=tuple(params), body=body)
     if constructs and not keeps_address:
         function, passing = _returning_its_object(frame, function), passing[1:]
+<<<<<<< Updated upstream
     expands = node.is_ours and not function.instruction
+=======
+    if function.operator and len(params) < len(types):
+        function = replace(function, operator="")
+    # `a * b + c` on complex numbers reads better as operators, or as calls, than as its parts.
+    arithmetic = function.operator in ("+", "-", "*", "/") and isinstance(function.returns, ir.Struct)
+    expands = node.is_ours and not (arithmetic and not holds(function.returns, ir.Pointer, frame.types.structs))
+>>>>>>> Stashed changes
     return Callee(function.name, tuple(passing), function.returns, function, expands, keeps_address)
 
 

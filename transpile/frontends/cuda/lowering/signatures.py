@@ -7,6 +7,8 @@ from transpile import ir
 from transpile.core.frozen import frozen
 from transpile.frontends.cuda.lowering.types import Types
 from transpile.ir import build
+from transpile.ir.constants import value_of
+from transpile.ir.places import innermost
 
 MAX_COPIED_BYTES = 32
 
@@ -34,12 +36,21 @@ class Callee:
     """Whether it is a constructor that keeps its object's address, so takes that instead of returning a value."""
 
 
-def is_cheap_to_copy(type_: ir.Type, types: Types) -> bool:
-    """Arrays are left in place: a copy that is indexed at run time would go to slow memory."""
+def is_cheap_to_copy(type_: ir.Type, types: Types, user: ir.Function | None = None) -> bool:
+    """A copy of an array that is indexed at run time would go to slow memory, so `user` must do nothing of the kind."""
     if isinstance(type_, ir.Struct):
         parts = (field.type for field in types.structs[type_.name].fields)
-        return types.layout(type_).size <= MAX_COPIED_BYTES and all(is_cheap_to_copy(part, types) for part in parts)
+        if user and not any(map(_may_index_freely, ir.walk(user))):
+            parts = (innermost(part) for part in parts)
+        small = types.layout(type_).size <= MAX_COPIED_BYTES
+        return small and all(is_cheap_to_copy(part, types, user) for part in parts)
     return not isinstance(type_, ir.Array)
+
+
+def _may_index_freely(node: ir.Node) -> bool:
+    if isinstance(node, ir.Index):
+        return value_of(node.index) is None
+    return isinstance(node, ir.Decay) or (isinstance(node, ir.Call) and isinstance(node.type, ir.Pointer))
 
 
 def with_real_class(function: ir.Function) -> ir.Function:

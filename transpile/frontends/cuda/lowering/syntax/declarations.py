@@ -84,7 +84,7 @@ def inlining(function: Node) -> bool | None:
     if not function.has(Kind.UNEXPOSED_ATTR):
         return None
     head = function.printed()
-    return True if "always_inline" in head else False if "noinline))" in head else None
+    return True if "always_inline" in head else False if "noinline))" in head or "__noinline__" in head else None
 
 
 class Capture(NamedTuple):
