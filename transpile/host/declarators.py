@@ -107,6 +107,8 @@ def name_start(tokens: Sequence[Token], end: int) -> int:
     start = end - 1
     if tokens[start].text in (">", ">>", ">>>"):
         start = (closing_index(tokens, start, -1) or start) - 1
+    while start > 1 and tokens[start - 1].text == "##":
+        start -= 2
     if start > 0 and tokens[start - 1].text in ("template", "~"):
         start -= 1
     if start <= 0 or tokens[start - 1].text != "::":

@@ -11,7 +11,7 @@ from transpile.frontends.cuda.syntax import Token, closing_index
 from transpile.host import declarators
 from transpile.host.declarators import Function, declared_name, listed, outermost
 from transpile.host.lambdas import Closure
-from transpile.host.texts import Text
+from transpile.host.texts import CAPTURE_LIST, Text
 
 _NEVER_CALLED = "{ __builtin_trap(); }"
 _OPENINGS = (["<<<"], ["<<", "<"], ["<", "<<"], ["<", "<", "<"])
@@ -27,6 +27,7 @@ class Stub:
     """As it is written, with the arguments of an explicit specialization."""
     is_template: bool
     span: Span
+    in_macro: bool = False
 
 
 class Editor:
@@ -40,7 +41,7 @@ class Editor:
         self.lambdas: Counter[tuple[str, int]] = Counter()
         self.declared: set[str] = set()
         """Device variables that are declared `extern` ahead of their definitions."""
-        self.variable_count = 0
+        self.variables: list[str] = []
 
     def edits(self, text: Text) -> list[Edit]:
         return list(_Scan(self, text).edits())
@@ -123,8 +124,10 @@ class _Scan:
     def _annotated(self, index: int) -> Generator[Edit, None, int]:
         """Edits the declaration or lambda that has a specifier here. Returns the last position of its head."""
         tokens = self.tokens
+        if CAPTURE_LIST in self.text.specifiers(tokens[index]):
+            return (yield from self._lambda(index, index))
         if tokens[index - 1].text == "]" and tokens[index - 2].text != "]":
-            return (yield from self._lambda(index))
+            return (yield from self._lambda(closing_index(tokens, index - 1, -1) or 0, index))
         template, start = declarators.template_head(tokens, declarators.declaration_start(tokens, index))
         if not (function := declarators.function_at(tokens, min(start, index))):
             end = next((first for first, _ in outermost(tokens, start) if tokens[first].text == ";"), index)
@@ -172,7 +175,8 @@ class _Scan:
             types.append(f"decltype({value}){dots}")
         address = f"{name}<{', '.join(arguments)}>" if template else name
         kernel = ", ".join((str(len(stubs)), f"void({', '.join(types)})", address, *as_types))
-        stubs.append(Stub(self.namespaces, name, bool(template), self.text.place(tokens[function.name])))
+        place = self.text.place(tokens[function.name])
+        stubs.append(Stub(self.namespaces, name, bool(template), place, self.text.is_macro))
         yield from edits
         yield self._replace(
             function.body, function.end, f"{{ ::transpile::Kernel<{kernel}>::launch({', '.join(values)}); }}"
@@ -196,18 +200,18 @@ class _Scan:
                 continue
             is_private &= name not in editor.declared
             managed = ", true" if "__managed__" in words else ""
-            symbol = f'transpile_symbol_{editor.variable_count}({editor.image}, {written}, "{name}"{managed})'
+            symbol = f'transpile_symbol_{len(editor.variables)}({editor.image}, {written}, "{name}"{managed})'
             registrations.append(f" static const ::transpile::Symbol {symbol};")
-            editor.variable_count += 1
+            editor.variables.append(name)
         # Without relocatable device code, each file that defines a variable has its own.
-        if is_private and registrations and not self.text.keeps_specifiers:
+        if is_private and registrations:
             yield Edit(tokens[start].start, tokens[start].start, "static ")
         yield Edit(tokens[end].end, tokens[end].end, "".join(registrations))
 
-    def _lambda(self, index: int) -> Generator[Edit, None, int]:
+    def _lambda(self, opening: int, index: int) -> Generator[Edit, None, int]:
+        """Its capture list opens at one position, and its specifiers start at the other."""
         tokens = self.tokens
-        specifiers = list(takewhile(self.text.specifiers, tokens[index : index + 3]))
-        opening, words = closing_index(tokens, index - 1, -1) or 0, self._words(specifiers)
+        words = self._words(list(takewhile(self.text.specifiers, tokens[index : index + 3])))
         body, end = next((group for group in outermost(tokens, index) if tokens[group[0]].text == "{"), (0, 0))
         if "__device__" not in words or not body:
             return index
@@ -217,7 +221,7 @@ class _Scan:
         items = listed(tokens[opening + 1 : index - 1])
         given = {item[0].text: self.text.joined(item[2:]) for item in items if len(item) > 2 and item[1].text == "="}
         name, captures = closure.in_host_code(given)
-        yield self._replace(opening, index - 1, f"::transpile::lambda<{name}>([{captures}]")
+        yield self._replace(opening, max(opening, index - 1), f"::transpile::lambda<{name}>([{captures}]")
         if "__host__" not in words:
             yield self._replace(body, end, _NEVER_CALLED)
         yield Edit(tokens[end].end, tokens[end].end, ")")

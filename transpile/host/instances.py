@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from transpile.core.diagnostics import Diagnostic, Span
@@ -50,6 +50,11 @@ def requests_in(assembly: bytes, stubs: Sequence[Stub], closures: Sequence[Closu
     return [request for *_, request in sorted(found, key=lambda row: row[:2])]
 
 
+def host_arguments(request: Request, closure_numbers: Mapping[int, int]) -> list[str]:
+    """Its template arguments as `transpile::Named` takes them, with other numbers for its lambdas."""
+    return _HostSpeller(_HOST_ONLY.sub("", request.key.partition(_MARK)[2]), closure_numbers).arguments()[2:]
+
+
 def _string(directives: bytes) -> str:
     text = b"".join(line.partition(b'"')[2][:-1] for line in directives.split(b"\n"))
     plain = re.sub(
@@ -88,6 +93,19 @@ class _Speller:
                 closure = self._closures[int(arguments[0])]
                 self.refusals += [closure.refusal] if closure.refusal else []
                 return f"{'::'.join((*closure.namespaces, closure.name))}<{', '.join(arguments[1:])}>"
+        return f"{template}<{', '.join(arguments)}>"
+
+
+class _HostSpeller(_Speller):
+    def __init__(self, text: str, closure_numbers: Mapping[int, int]) -> None:
+        super().__init__(text, ())
+        self._numbers = closure_numbers
+
+    def _applied(self, template: str, arguments: list[str]) -> str:
+        if template == "transpile::Lambda":
+            return arguments[0]
+        if template == "transpile::Closure":
+            arguments[0] = str(self._numbers[int(arguments[0])])
         return f"{template}<{', '.join(arguments)}>"
 
 

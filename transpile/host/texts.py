@@ -5,16 +5,22 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from transpile.core.diagnostics import Span
+from transpile.core.paths import absolute
 from transpile.frontends.cuda.syntax import SourceFile, Token
 
 SPECIFIERS = frozenset(("__global__", "__device__", "__host__", "__constant__", "__managed__"))
+CAPTURE_LIST = "[]"
+"""Counts among the specifiers of a macro that opens a lambda, as `[=] __device__` does."""
 
 _LINE_MARKER = re.compile(rb'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)$', re.MULTILINE)
 _NEEDS_EDIT = re.compile(rb"__(?:global|device|host|constant|managed)__|<\s*<\s*<")
 _DIRECTIVE = re.compile(rb"^[ \t]*#(?:\\\r?\n|[^\n])*", re.MULTILINE)
+_CODE = ("pragma", "include")
+"""Directives that belong to the code around them."""
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 
 
@@ -22,9 +28,13 @@ class Text:
     """Code as it is written. `macros` gives the specifiers that each of the user's macros expands to."""
 
     keeps_specifiers = True
+    is_macro = False
+    """The tokens are the body of a `#define`."""
 
-    def __init__(self, file: SourceFile, tokens: list[Token], macros: Mapping[str, frozenset[str]]) -> None:
-        self.data, self.tokens = file.data, tokens
+    def __init__(
+        self, file: SourceFile, tokens: list[Token], macros: Mapping[str, frozenset[str]], *, is_macro: bool = False
+    ) -> None:
+        self.data, self.tokens, self.is_macro = file.data, tokens, is_macro
         self._file, self._macros = file, macros
 
     def specifiers(self, token: Token) -> frozenset[str]:
@@ -36,7 +46,7 @@ class Text:
     def remains(self, start: int, end: int) -> str:
         """What must stay of a range whose code is removed."""
         directives = self._file.directives_between(start, end)
-        kept = [self._file.text(d.start, d.end) for d in directives if d.start >= start and d.name != "pragma"]
+        kept = [self._file.text(d.start, d.end) for d in directives if d.start >= start and d.name not in _CODE]
         return "".join(f"\n{line}" for line in kept) + "\n" if kept else ""
 
     def joined(self, tokens: Sequence[Token]) -> str:
@@ -86,6 +96,16 @@ def regions_of(data: bytes) -> list[Region]:
 
 def files_in(regions: Sequence[Region]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(region.file for region in regions if not region.file.startswith("<")))
+
+
+def lines_in(data: bytes) -> dict[Path, set[int]]:
+    """The lines of each file that a preprocessor's output has something of."""
+    found: dict[Path, set[int]] = {}
+    for region in regions_of(data):
+        if not region.file.startswith("<") and not region.file.endswith("//"):
+            lines = enumerate(data[region.start : region.end].split(b"\n"), region.line)
+            found.setdefault(absolute(region.file), set()).update(number for number, text in lines if text.strip())
+    return found
 
 
 def _regions(data: bytes) -> tuple[list[Region], set[str]]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from transpile.core import cache
-from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span, reject
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Refused, Span, reject
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import Language, NvccCommand
 from transpile.core.paths import absolute
@@ -25,7 +25,6 @@ from transpile.programs.compilers import CompilerFailed, host_compiler
 from transpile.programs.unsupported import explained
 
 if TYPE_CHECKING:
-    from transpile.programs.images import DeviceCode
     from transpile.programs.linking import Unit
 
 _LANGUAGES: dict[str, Language] = {".cu": "cu", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".C": "c++"}
@@ -51,6 +50,16 @@ class Messages:
 
     log: str = ""
     diagnostics: tuple[Diagnostic, ...] = ()
+
+
+@frozen
+class HostCode:
+    unit: "Unit"
+    assembly: bytes
+    files: tuple[str, ...]
+    log: str
+    stubs: int
+    variables: tuple[str, ...]
 
 
 class Builder:
@@ -115,20 +124,24 @@ class Builder:
         """Shared objects have one runtime between them, in the cache, unless they ask for their own."""
         command = self.command
         make = runtime_library.shared_runtime if command.shared and not own_runtime else runtime_library.runtime_object
-        libraries = [flag for flag in command.linker_flags if not _TOOLKIT_LIBRARY.fullmatch(flag)]
+        libraries = self._not_cudas(command.linker_flags)
         with tempfile.TemporaryDirectory() as scratch:
             images = (
                 [path] if self.link_device_code(inputs, path := Path(scratch, "images.o"), even_if_empty=False) else []
             )
             runtime = make(self.compiler, self._abi_flags)
-            flags = (*command.host_flags, *(["-shared"] if command.shared else []))
-            self._say(
-                Messages(
-                    self.compiler.run(
-                        *flags, *inputs, *images, runtime, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output
-                    )[1]
-                )
-            )
+            self._link(*inputs, *images, runtime, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output)
+
+    def _link(self, *arguments: str | Path) -> None:
+        self._run_compiler(*self.command.host_flags, *(["-shared"] if self.command.shared else []), *arguments)
+
+    def _run_compiler(self, *arguments: str | Path) -> bytes:
+        try:
+            output, log = self.compiler.run(*arguments)
+        except CompilerFailed as failure:
+            raise self.explained(failure) from None
+        self._say(Messages(log))
+        return output
 
     def link_device_code(self, inputs: Sequence[Path], output: Path, *, even_if_empty: bool = True) -> bool:
         """Ports the relocatable device code of these objects into one more. Returns whether they have any."""
@@ -139,7 +152,7 @@ class Builder:
             from transpile.programs import images, linking
 
             for symbols, code in linking.port_together(linking.pending_units([*inputs, *archives])):
-                self._say(Messages("", _diagnostics(code)))
+                self._say(Messages("", tuple(images.diagnostics(code))))
                 text += images.as_source(symbols, code) + "".join(map(linking.linked_mark, symbols))
         if text or even_if_empty:
             with tempfile.TemporaryDirectory() as scratch:
@@ -166,7 +179,7 @@ class Builder:
         if not inputs:
             reject("E1001", NOWHERE, "no input file was named")
         with ThreadPoolExecutor() as pool:
-            pool.submit(runtime_library.runtime_object, self.compiler, self._abi_flags)
+            pool.submit(self._prepare_runtime)
             # Only one thread runs the CUDA front end.
             plain = {path: pool.submit(self._object, path) for path in inputs if self.language_of(path) in ("c", "c++")}
             made = {path: self._object(path) for path in inputs if self.language_of(path) == "cu"}
@@ -178,12 +191,14 @@ class Builder:
         """With flags such as `-M`, whatever the preprocessor then prints."""
         read_bytes(source)
         language = self.language_of(source) or "c++"
-        try:
-            text, log = self.compiler.run(*self._source_flags(language), *flags, "-E", source)
-        except CompilerFailed as failure:
-            raise self._explained(failure) from None
-        self._say(Messages(log))
-        return text
+        return self._run_compiler(*self._source_flags(language), *flags, "-E", source)
+
+    def _prepare_runtime(self) -> None:
+        runtime_library.runtime_object(self.compiler, self._abi_flags)
+
+    @staticmethod
+    def _not_cudas(linker_flags: Iterable[str]) -> list[str]:
+        return [flag for flag in linker_flags if not _TOOLKIT_LIBRARY.fullmatch(flag)]
 
     def _key(self, *inputs: object) -> str:
         return artifacts.key_for(self.compiler.stamp, self.target, self.options, self.host_only_includes, inputs)
@@ -194,10 +209,11 @@ class Builder:
             if messages.diagnostics:
                 self.report(messages.diagnostics)
 
-    def _explained(self, failure: CompilerFailed) -> Error:
+    def explained(self, failure: CompilerFailed) -> Error:
         error = explained(failure)
-        if error is failure:
+        if error is failure and self.report:
             self._say(Messages(failure.log))
+            return Refused(*failure.diagnostics)
         return error
 
     def _library_files(self) -> list[Path]:
@@ -254,7 +270,7 @@ class Builder:
         try:
             made = artifacts.remembered(self._key("object", source, settings), lambda: make(source))
         except CompilerFailed as failure:
-            raise self._explained(failure) from None
+            raise self.explained(failure) from None
         self._say(made.facts)
         return made
 
@@ -277,22 +293,20 @@ class Builder:
     def _cuda_object(self, source: Path) -> Artifact[Messages]:
         from transpile.programs import images
 
+        host = self.host_code(source)
+        files, diagnostics = [*host.files, *map(str, self.options.rules)], list[Diagnostic]()
+        if self.command.relocatable:
+            addition = host.unit.as_assembly()
+        else:
+            code = host.unit.port()
+            addition, diagnostics = images.as_assembly(host.unit.symbol, code), images.diagnostics(code)
+            files += map(str, code.dependencies)
         with tempfile.TemporaryDirectory() as scratch:
-            unit, assembly, files, log = self.host_code(source, Path(scratch))
-            diagnostics: tuple[Diagnostic, ...] = ()
-            if self.command.relocatable:
-                addition = unit.as_assembly()
-            else:
-                code = unit.port()
-                addition, diagnostics = images.as_assembly(unit.symbol, code), _diagnostics(code)
-                files += map(str, code.dependencies)
-            with assembly.open("a") as file:
-                file.write(addition)
+            (assembly := Path(scratch, "host.s")).write_bytes(host.assembly + addition.encode())
             path, _ = self._assemble(assembly)
-        return Artifact(path, (*files, *map(str, self.options.rules)), Messages(log, diagnostics))
+        return Artifact(path, tuple(files), Messages(host.log, tuple(diagnostics)))
 
-    def host_code(self, source: Path, scratch: Path) -> "tuple[Unit, Path, list[str], str]":
-        """The kernels that a CUDA file launches, its host code's assembly, the files that it reads, and warnings."""
+    def host_code(self, source: Path) -> HostCode:
         options = self.device_options(source)
         symbol = f"transpile_image_{cache.digest(str(absolute(source)), repr(options))[:16]}"
         with ThreadPoolExecutor(1) as pool:
@@ -311,29 +325,40 @@ class Builder:
                 lambda: device_code.read(source, options), symbol[-16:] if self.command.relocatable else ""
             )
             editor = Editor(closures.at, symbol, relocatable=self.command.relocatable)
-            edited, assembly = scratch / "host.ii", scratch / "host.s"
-            edited.write_bytes(spliced(text.data, editor.edits(text)))
-            flags = (*self._code_flags("cu"), *(f"-Wno-{name}" for name in _DEVICE_CODE_WARNINGS), "-fno-lto")
-            compiling = pool.submit(self.compiler.run, *flags, "-S", edited, "-o", assembly)
+            compiling = pool.submit(self._assembly_of, spliced(text.data, editor.edits(text)))
             for stage in ("frontends.cuda.lowering", "pipeline.targets") if editor.stubs else ():
                 import_module(f"transpile.{stage}")
-            log = compiling.result()[1]
-        requests = requests_in(assembly.read_bytes(), editor.stubs, closures.found)
+            log, _, assembly = compiling.result().partition(b"\0")
+        requests = requests_in(assembly, editor.stubs, closures.found)
         path = absolute(source) if self.command.relocatable else source
         unit = linking.Unit(
-            symbol, path, options, self.target, tuple(requests), tuple(closures.found), editor.variable_count > 0
+            symbol, path, options, self.target, tuple(requests), tuple(closures.found), bool(editor.variables)
         )
-        return unit, assembly, [file for file in text.files if not file.endswith("//")], log
+        files = tuple(file for file in text.files if not file.endswith("//"))
+        return HostCode(unit, assembly, files, log.decode(), len(editor.stubs), tuple(editor.variables))
+
+    def _assembly_of(self, edited: bytes) -> bytes:
+        """Warnings, a zero and the assembly. An edit to a kernel's body leaves these as they were."""
+        flags = (*self._code_flags("cu"), *(f"-Wno-{name}" for name in _DEVICE_CODE_WARNINGS), "-fno-lto")
+
+        def make(output: Path) -> None:
+            with tempfile.TemporaryDirectory() as scratch:
+                (path := Path(scratch, "host.ii")).write_bytes(edited)
+                log = self.compiler.run(*flags, "-S", path, "-o", output)[1]
+            output.write_bytes(log.encode() + b"\0" + output.read_bytes())
+
+        key = cache.digest(artifacts.key_for(self.compiler.stamp, flags), edited)
+        return artifacts.made_once(f"{key[:32]}.s", make).read_bytes()
 
 
-def _diagnostics(code: "DeviceCode") -> tuple[Diagnostic, ...]:
-    from transpile.programs.images import Unported
+def builder_for(
+    command: NvccCommand, target: TargetName, options: Options, report: Callable[[Iterable[Diagnostic]], None]
+) -> Builder:
+    if target == "hip":
+        from transpile.programs.hipcc import HipccBuilder, find_hipcc
 
-    unported = [entry for entry in code.entries.values() if isinstance(entry, Unported)]
-    reasons = (reason for entry in unported for reason in entry.diagnostics)
-    names = [f"`{entry.name}`" for entry in unported]
-    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-    summary = Diagnostic(
-        "W1008", Span(str(code.program.path)), f"the program ends if it launches a kernel that has no port: {listed}"
-    )
-    return tuple(dict.fromkeys((*code.notes, *reasons, *([summary] if names else []))))
+        if hipcc := find_hipcc():
+            builder = HipccBuilder(command, target, options, report)
+            builder.compiler = hipcc
+            return builder
+    return Builder(command, target, options, report)

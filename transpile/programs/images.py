@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from transpile.core import cache
-from transpile.core.diagnostics import Diagnostic, Error
+from transpile.core.diagnostics import Diagnostic, Error, Span
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute
 from transpile.core.program import Binding, DataType, Kernel, Program
@@ -39,6 +39,18 @@ class DeviceCode:
     """Its kernels may load pointers that the types of their parameters do not show."""
     notes: tuple[Diagnostic, ...] = ()
     dependencies: tuple[Path, ...] = ()
+
+
+def diagnostics(code: DeviceCode) -> list[Diagnostic]:
+    """What to say when it is built."""
+    unported = [entry for entry in code.entries.values() if isinstance(entry, Unported)]
+    reasons = (reason for entry in unported for reason in entry.diagnostics)
+    names = [f"`{entry.name}`" for entry in unported]
+    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    summary = Diagnostic(
+        "W1008", Span(str(code.program.path)), f"the program ends if it launches a kernel that has no port: {listed}"
+    )
+    return list(dict.fromkeys((*code.notes, *reasons, *([summary] if names else []))))
 
 
 def manifest(code: DeviceCode, *, standalone: bool = False) -> str:

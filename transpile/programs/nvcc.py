@@ -11,7 +11,7 @@ from transpile.core.nvcc_flags import NvccCommand, parse_nvcc_command
 from transpile.core.paths import same_file
 from transpile.core.storage import read_bytes, write_file
 from transpile.programs.arguments import Arguments
-from transpile.programs.building import Builder
+from transpile.programs.building import Builder, builder_for
 from transpile.programs.compilers import run_tool
 from transpile.programs.running import start
 
@@ -31,7 +31,7 @@ def run_command(arguments: Arguments, report: Callable[[Iterable[Diagnostic]], N
         reject(
             "E1001", Span(str(command.output)), "this file is both an input and the output", "name another with `-o`"
         )
-    builder = Builder(command, arguments.target, arguments.options, report)
+    builder = builder_for(command, arguments.target, arguments.options, report)
     sources = [path for path in command.inputs if builder.language_of(path)]
     if command.phase in ("preprocess", "dependencies"):
         _preprocess(builder, sources)

@@ -16,14 +16,14 @@ from transpile.programs.artifacts import Artifact
 def run(arguments: Arguments, report: Callable[[Iterable[Diagnostic]], None]) -> NoReturn:
     def build() -> Artifact[str]:
         from transpile.core.nvcc_flags import parse_nvcc_command
-        from transpile.programs.building import Builder
+        from transpile.programs.building import builder_for
 
         command = parse_nvcc_command(arguments.compiler)
         if command.phase not in ("link", "run") or command.output or command.shared:
             reject(
                 "E0002", NOWHERE, "`run` makes a program and keeps no file", "use `transpile build` with these flags"
             )
-        builder = Builder(command, arguments.target, arguments.options, report)
+        builder = builder_for(command, arguments.target, arguments.options, report)
         path, dependencies, _ = builder.executable()
         files = (*dependencies, builder.compiler.command[0], *map(str, command.option_files))
         return Artifact(path, files, command.inputs[0].stem)
@@ -31,9 +31,15 @@ def run(arguments: Arguments, report: Callable[[Iterable[Diagnostic]], None]) ->
     if device := arguments.settings.get("--device"):
         os.environ["TRANSPILE_DEVICE"] = device
     program = artifacts.remembered(
-        artifacts.key_for("run", arguments.compiler, arguments.target, arguments.given), build
+        artifacts.key_for("run", arguments.compiler, arguments.target, arguments.given, _chooses_hipcc(arguments)),
+        build,
     )
     start(program.path, program.facts, arguments.program)
+
+
+def _chooses_hipcc(arguments: Arguments) -> str | None:
+    """For HIP, the device decides how the program is built."""
+    return os.environ.get("TRANSPILE_DEVICE") if arguments.target == "hip" else None
 
 
 def start(executable: Path, name: str, arguments: Sequence[str]) -> NoReturn:

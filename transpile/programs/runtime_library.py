@@ -1,5 +1,6 @@
 """The C++ runtime in `templates/runtime`: its headers, and its object, which is built once for each compiler."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from functools import cache as once
 from pathlib import Path
 
 from transpile.core import cache, device_library
+from transpile.core.paths import absolute
 from transpile.core.storage import data_folder, write_atomically
 from transpile.programs import artifacts
 from transpile.programs.compilers import HostCompiler
@@ -22,6 +24,7 @@ HEADER_FOLDERS = (
 )
 SYSTEM_LIBRARIES = ("-pthread", *(("-ldl",) if sys.platform == "linux" else ()))
 
+_INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 _ABI_FLAGS = (
     "-fsanitize",
     "-stdlib=",
@@ -59,16 +62,29 @@ def forwarding_folder(headers: dict[str, str]) -> Path:
 
 
 @once
+def own_forwarders() -> Path:
+    return forwarding_folder(forwarders())
+
+
 def include_flags() -> tuple[str, ...]:
-    folder = forwarding_folder(forwarders())
-    return tuple(flag for each in (*HEADER_FOLDERS, folder) for flag in ("-isystem", str(each)))
+    return tuple(flag for each in (*HEADER_FOLDERS, own_forwarders()) for flag in ("-isystem", str(each)))
+
+
+def files() -> list[Path]:
+    """All that the runtime is built from."""
+    found, pending = {FOLDER / "CMakeLists.txt"}, [*sources(), FOLDER / "include" / "transpile" / "host_code.h"]
+    while pending:
+        found.add(path := pending.pop())
+        for name in _INCLUDE.findall(path.read_text(encoding="utf-8")):
+            places = (absolute(folder / name) for folder in (path.parent, *HEADER_FOLDERS))
+            if (header := next(filter(Path.is_file, places), None)) and header not in found:
+                pending.append(header)
+    return sorted(found)
 
 
 def runtime_object(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:
     flags = ("-std=c++17", "-O1", "-fPIC", "-w", *(flag for flag in program_flags if flag.startswith(_ABI_FLAGS)))
-    files = sorted(path for folder in ("src", "include") for path in (FOLDER / folder).rglob("*") if path.is_file())
-    files += sorted((FOLDER.parent / "emulator").glob("*.h"))
-    key = cache.digest(compiler.stamp, *flags, *(path.read_bytes() for path in files))
+    key = cache.digest(compiler.stamp, *flags, *(path.read_bytes() for path in files()))
 
     def compile_as_one(output: Path) -> None:
         """The standard headers, which take most of the time, are then read once."""

@@ -75,7 +75,8 @@ bool read_kernel_line(const std::string& keyword, Fields& fields, Manifest& mani
 Manifest::Manifest(const Image& image) : code(image.code) {
     for (Fields fields(image.manifest); fields.next_line();) {
         const std::string keyword = fields.word();
-        if (keyword == "source") source = fields.word();
+        if (keyword == "//") while (fields.more()) fields.word();
+        else if (keyword == "source") source = fields.word();
         else if (keyword == "recipe") recipe = fields.word();
         else if (keyword == "target") target = fields.word();
         else if (keyword == "options") options = fields.word();

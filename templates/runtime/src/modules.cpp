@@ -36,7 +36,8 @@ void require_same_layout(const KernelState& kernel) {
 
 void load(KernelState& kernel) {
     Module& module = *(kernel.module = &module_of(kernel.stub.image));
-    const auto named = state().kernel_keys.find(kernel.stub.address);
+    auto named = state().kernel_keys.find(kernel.stub.address);
+    if (named == state().kernel_keys.end()) named = state().kernel_keys.find(kernel.stub.instance);
     const std::string key = kernel.stub.image->prefix + (named == state().kernel_keys.end() ? kernel.stub.key : named->second);
     const auto found = module.manifest.kernel_by_key.find(key);
     if (found == module.manifest.kernel_by_key.end())

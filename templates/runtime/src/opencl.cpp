@@ -102,8 +102,8 @@ public:
     std::unique_ptr<Program> build(const Manifest& manifest) override;
 
     Handle compile(const Manifest& manifest, std::string options) {
-        // Oclgrind cannot run all that its optimizer makes. PoCL's gets barriers in branches wrong.
-        if (name == "oclgrind" || (!name.compare(0, 4, "pocl") && strstr(manifest.code, "barrier"))) options += " -cl-opt-disable";
+        // Oclgrind cannot run all that its optimizer makes.
+        if (name == "oclgrind") options += " -cl-opt-disable";
         Handle program = cl::CreateProgramWithSource(context, 1, &manifest.code, nullptr, nullptr);
         if (!cl::BuildProgram(program, 1, &handle, (options + " -w").c_str(), nullptr, nullptr)) return program;
         const std::string log = text_from([&](auto... rest) { cl::GetProgramBuildInfo(program, handle, cl::PROGRAM_BUILD_LOG, rest...); });

@@ -18,6 +18,7 @@ struct Stub {
     const void* address;
     const char* key;      // The kernel's entry in the manifest.
     const size_t* sizes;  // Of its parameters, and then 0.
+    const void* instance;  // Another address by which it may be given a key.
 };
 
 // `kernel<<<grid, block>>>(x)` is `(configure(grid, block), kernel(x))`.
@@ -48,6 +49,29 @@ template <class Type, Type> struct Value;
 template <template <class...> class> struct Template;
 template <int Number, class Signature, class... Arguments> struct Instance;
 
+// A device lambda, with a type that can be named. Device code has a struct of the same captures in its place.
+template <int Number, class... Arguments> struct Closure;
+template <class Name, class Function> struct Lambda : Function {
+    explicit Lambda(const Function& function) : Function(function) {}
+};
+
+// Source that is kept names its kernels' instances itself, since another compiler may build it.
+template <int Number, class... Arguments> struct Named { static char tag; };
+template <int Number, class... Arguments> char Named<Number, Arguments...>::tag;
+template <int Number, class... Arguments> bool name_instance(const char* key) { return name_kernel(&Named<Number, Arguments...>::tag, key); }
+template <class Type> using Pointer = Type*;
+
+// A type with the names of its lambdas in their place.
+template <class Type> struct Nameable { using Result = Type; };
+template <class Type> struct Nameable<const Type> { using Result = const typename Nameable<Type>::Result; };
+template <class Name, class Function> struct Nameable<Lambda<Name, Function>> : Nameable<Name> {};
+template <int Number, class... Arguments> struct Nameable<Closure<Number, Arguments...>> {
+    using Result = Closure<Number, typename Nameable<Arguments>::Result...>;
+};
+template <template <class...> class Class, class... Arguments> struct Nameable<Class<Arguments...>> {
+    using Result = Class<typename Nameable<Arguments>::Result...>;
+};
+
 // A reference parameter is passed as a pointer.
 template <class Type> struct Passed {
     static constexpr size_t size = sizeof(Type);
@@ -75,7 +99,8 @@ template <int Number, class Declared, typename Unrestricted<Declared>::Result* A
     template <class... Parameters> struct Of<void(Parameters...)> {
         static Stub stub() {
             static const size_t sizes[] = {Passed<Parameters>::size..., 0};
-            return {&TRANSPILE_IMAGE, (const void*)Address, transpile_name_of<Instance<Number, Signature, Arguments...>>(), sizes};
+            return {&TRANSPILE_IMAGE, (const void*)Address, transpile_name_of<Instance<Number, Signature, Arguments...>>(), sizes,
+                    &Named<Number, typename Nameable<Arguments>::Result...>::tag};
         }
 
         static void launch(Passed<Parameters>... values) {
@@ -93,12 +118,6 @@ template <int Number, class Declared, typename Unrestricted<Declared>::Result* A
 
 template <int Number, class Declared, typename Unrestricted<Declared>::Result* Address, class... Arguments>
 const bool Kernel<Number, Declared, Address, Arguments...>::registered = register_kernel(Of<Signature>::stub());
-
-// A device lambda, with a type that can be named. Device code has a struct of the same captures in its place.
-template <int Number, class... Arguments> struct Closure;
-template <class Name, class Function> struct Lambda : Function {
-    explicit Lambda(const Function& function) : Function(function) {}
-};
 
 template <class Name, class Function> Lambda<Name, Function> lambda(const Function& function) {
     return Lambda<Name, Function>(function);
