@@ -80,13 +80,9 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     name = module.names.fresh(module.naming.of_function(node))
     inline, comment = syntax.inlining(node), module.comments.of(node)
     function = ir.Function(name, tuple(params), frame.returns, _body(frame, node), None, inline, comment, span=span)
-<<<<<<< Updated upstream
-    return _simplified(frame, node, replace(function, instruction=assembly.instruction_of(node)), types, passing)
-=======
     symbol = "" if node.name.isidentifier() else node.name.removeprefix("operator").strip()
-    function = replace(function, support=node.is_ours, operator=symbol)
+    function = replace(function, instruction=assembly.instruction_of(node), support=node.is_ours, operator=symbol)
     return _simplified(frame, node, function, types, passing)
->>>>>>> Stashed changes
 
 
 def _is_special(node: Node) -> bool:
@@ -226,15 +222,12 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
     function = replace(function, params=tuple(params), body=body)
     if constructs and not keeps_address:
         function, passing = _returning_its_object(frame, function), passing[1:]
-<<<<<<< Updated upstream
-    expands = node.is_ours and not function.instruction
-=======
     if function.operator and len(params) < len(types):
         function = replace(function, operator="")
     # `a * b + c` on complex numbers reads better as operators, or as calls, than as its parts.
     arithmetic = function.operator in ("+", "-", "*", "/") and isinstance(function.returns, ir.Struct)
-    expands = node.is_ours and not (arithmetic and not holds(function.returns, ir.Pointer, frame.types.structs))
->>>>>>> Stashed changes
+    arithmetic = arithmetic and not holds(function.returns, ir.Pointer, frame.types.structs)
+    expands = node.is_ours and not function.instruction and not arithmetic
     return Callee(function.name, tuple(passing), function.returns, function, expands, keeps_address)
 
 
