@@ -17,7 +17,6 @@ from transpile.frontends.cuda.index.system_uses import headers_used
 from transpile.frontends.cuda.index.user_rules import added_rules, rule_definitions
 
 _IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h"]
-_IMPLICIT_HEADERS += ["assert.h"]
 # The versions that the parse saw, for conditionals to agree with it.
 _VERSIONS = {"CUDART_VERSION": "12080", "__CUDACC_VER_MAJOR__": "12", "__CUDACC_VER_MINOR__": "8"}
 _PLATFORM = re.compile(
@@ -50,6 +49,7 @@ def device_text(
         f"#define {name} __users_{name}\n" for name in kernel_index.unit.input.hidden if not added_rules(options, name)
     )
     lines += (f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif\n" for name, value in defines.items())
+    lines.append("#include <assert.h>\n")  # It depends on `NDEBUG`, which may be one of those.
     return "".join((*lines, *_inlined(kernel_index, kernel_index.preprocessed.root, kept, edits)))
 
 
@@ -97,7 +97,7 @@ def _inlined(
         if child and (enclosing is None or enclosing in kept):
             text = "".join(_inlined(kernel_index, child, kept, edits)) + _line_marker(file, directive.end)
             changes.append(Edit(directive.start, directive.end, text))
-        elif stand_in := kernel_index.preprocessed.stand_ins.get(Position(file, directive.start)):
+        elif stand_in := _header_read_in_place(kernel_index.preprocessed, Position(file, directive.start)):
             text = "" if stand_in == "cuda_runtime.h" else f"#include <{stand_in}>"
             changes.append(
                 Edit(directive.start, directive.end, text + _blank(file, directive.start, directive.end).text)
@@ -114,6 +114,10 @@ def _inlined(
     for position, child in inclusion.children.items():
         if position >= len(file.data):
             yield from _inlined(kernel_index, child, kept, edits)
+
+
+def _header_read_in_place(preprocessed: Preprocessed, include: Position) -> str | None:
+    return "assert.h" if preprocessed.system.get(include) == "cassert" else preprocessed.stand_ins.get(include)
 
 
 def _constant_floats(kernel_index: KernelIndex, file: SourceFile, kept: set[Declaration]) -> Iterator[Edit]:
