@@ -29,6 +29,7 @@ from transpile.ir.places import address_of
 from transpile.options import Options
 
 _MAX_CALL_DEPTH = 100
+_COMPLEX_OPERATORS = {"complex_add": "+", "complex_subtract": "-", "complex_multiply": "*", "complex_divide": "/"}
 
 
 @cache
@@ -245,9 +246,9 @@ def _add_function(frame: Frame, params: Sequence[ir.Local], types: Sequence[t.Ty
     name = unit.names.fresh(function.name)
     body = (*frame.prologue, *frame.code)
     result_type = parts.result_type(unit, returns)
-    unit.functions.append(
-        ir.Function(name, variables, result_type, body, None, jit.inline, comment_of(function), span=span)
-    )
+    made = ir.Function(name, variables, result_type, body, None, jit.inline, comment_of(function), span=span)
+    operator = _COMPLEX_OPERATORS.get(function.name, "") if jit.is_support else ""
+    unit.functions.append(replace(made, support=jit.is_support, operator=operator))
     unit.roles.suffixes[name] = tuple(map(tuple_name, types))
     if jit.is_support:
         unit.roles.support[name] = function.name
