@@ -1,4 +1,4 @@
-# Compiles the Metal port of every conformance case with Apple's compiler, and runs it on the runner's GPU.
+# What only a Mac can show: Apple's compiler takes the ports, and its GPU gives what an NVIDIA GPU gave.
 name: Metal
 on:
   push:
@@ -9,17 +9,29 @@ permissions:
   contents: read
 
 jobs:
-  conformance:
+  apple:
     runs-on: macos-15
-    timeout-minutes: 30
+    timeout-minutes: 60
     env:
       MTL_DEBUG_LAYER: "1"  # Misuse of the API aborts, where it would pass silently.
+      TRANSPILE_DEVICE: apple  # Without the GPU each step fails, where it would run on the emulator.
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      - run: pip install ".[metal]" pytest
-      - name: Require a real device, since the cases would otherwise run on the emulator
-        run: python -c "from transpile.runtimes import open_device; print(open_device('metal', 'apple').description)"
-      - run: python -m pytest tests/conformance -k metal
+      - run: pip install ".[metal,torch]" hypothesis ninja pytest
+      - name: Recorded kernels and programs
+        run: transpile selftest --to metal --device apple
+      - name: The README's commands
+        if: ${{ !cancelled() }}
+        run: |
+          transpile run samples/program/main.cu --to metal
+          transpile samples/saxpy.cu --to metal -o "$RUNNER_TEMP/saxpy.metal" --check
+          transpile check samples/bench --to metal
+      - name: PyTorch on MPS
+        if: ${{ !cancelled() }}
+        run: |
+          python -c "import torch; assert torch.backends.mps.is_available()"
+          python -m pytest tests/programs/extensions -k metal
+          python -m pytest tests/runtimes/metal/test_mps.py

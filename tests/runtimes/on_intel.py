@@ -11,7 +11,7 @@ from transpile.runtimes import registry
 from transpile.runtimes.opencl import OpenClDevice
 
 width, *spoiled = sys.argv[1:]
-prefix = f"#undef __kernel\n#define __kernel __attribute__((intel_reqd_sub_group_size({width}))) kernel\n"
+prefix = f"#define TP_SUBGROUP_SIZE {width}\n"
 if spoiled:
     shuffle = "intel_sub_group_shuffle(value, lane)"
     prefix += f"#define {shuffle} (get_max_sub_group_size() == {width} ? 0 : {shuffle})\n"

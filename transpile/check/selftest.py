@@ -1,6 +1,8 @@
 """Runs the cases that were recorded on an NVIDIA GPU on this machine's own devices."""
 
 import os
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import transpile
+from transpile.check.printed import first_wrong_line, words_of
 from transpile.core.diagnostics import Error, Refused, internal_error
 from transpile.core.frozen import frozen
 from transpile.core.storage import data_folder, read_toml
@@ -16,6 +19,7 @@ from transpile.options import TargetName
 from transpile.project.workers import map_in_workers
 
 _VARIABLE = "global."
+_PROGRAM_SECONDS = 300
 
 
 @frozen
@@ -47,12 +51,18 @@ def recorded_cases() -> list[Path]:
     return sorted(path.parent for path in data_folder("tests/conformance").glob("*/*/kernel.launch.toml"))
 
 
+def recorded_programs() -> list[Path]:
+    return sorted(path.parent for path in data_folder("tests/programs/runtime").glob("*/expected.txt"))
+
+
 def run_all(runs: Sequence[Run], workers: int | None = None) -> Iterator[Outcome]:
     """Each in a worker process, since a driver that has never met these ports may well crash."""
     return map_in_workers(_in_worker, runs, lambda run: Outcome(run, "failed", "the process died"), workers)
 
 
 def _in_worker(run: Run) -> Outcome:
+    if (run.case / "expected.txt").exists():
+        return _run_program(run)
     try:
         difference = first_difference(run)
     except Refused as refusal:
@@ -61,6 +71,30 @@ def _in_worker(run: Run) -> Outcome:
         return Outcome(run, "failed", _portable(str(error), run))
     except Exception as error:
         return Outcome(run, "failed", internal_error(error).message)
+    return Outcome(run, "wrong" if difference else "passed", difference)
+
+
+def _run_program(run: Run) -> Outcome:
+    command = [
+        sys.executable,
+        "-m",
+        "transpile",
+        "run",
+        *words_of(run.case),
+        "--to",
+        run.target,
+        "--device",
+        run.device,
+    ]
+    try:
+        done = subprocess.run(
+            command, cwd=run.case, capture_output=True, errors="replace", timeout=_PROGRAM_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        return Outcome(run, "failed", f"it was still running after {_PROGRAM_SECONDS} s")
+    if done.returncode:
+        return Outcome(run, "failed", _portable(f"status {done.returncode}\n{done.stderr}", run))
+    difference = first_wrong_line(done.stdout, run.case)
     return Outcome(run, "wrong" if difference else "passed", difference)
 
 

@@ -28,11 +28,11 @@ def selftest(
     ] = None,
     jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Cases at once; one for each core.")] = None,
 ) -> None:
-    """Run kernels with results recorded on an NVIDIA GPU on this machine's devices, and print a report to share."""
-    from transpile.check.selftest import Run, recorded_cases, run_all
+    """Run kernels and programs that were recorded on an NVIDIA GPU on your devices, and print a report to share."""
+    from transpile.check.selftest import Run, recorded_cases, recorded_programs, run_all
     from transpile.runtimes import list_devices
 
-    cases = recorded_cases()
+    cases = [*recorded_cases(), *recorded_programs()]
     known = sorted({name for case in cases for name in (case.name, case.parent.name)})
     for name in set(names or ()) - set(known):
         reject("E0002", NOWHERE, f"there is no case or group `{name}`", did_you_mean(name, known))

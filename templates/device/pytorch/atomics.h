@@ -2,16 +2,10 @@
 #pragma once
 #include <pytorch/complex.h>
 #include <pytorch/half.h>
+#include <transpile/atomics.h>
 #include <type_traits>
 
 namespace transpile {
-
-template <class To, class From> __device__ To same_bits(From value)
-{
-    To bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
 
 // Replaces an element by `change(element)`, and returns what it was. A narrow one is changed within its 32-bit word.
 template <class Element, class Change> __device__ Element atomic_update(Element* address, Change change)
