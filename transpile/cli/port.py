@@ -46,6 +46,7 @@ def port(
         list[Path] | None, _option("--report", help="Write a .html or .json report.", metavar="FILE")
     ] = None,
     host: Annotated[bool, _option("--host", help="Write launch functions for host code.")] = False,
+    program: Annotated[bool, _option("--program", help="Write the whole program, for CMake to build.")] = False,
     manifest: Annotated[bool | None, _option(help="Describe each port in JSON; on for folders and --host.")] = None,
     verbose: Annotated[bool, _option("--verbose", "-v", help="Print every message, however many there are.")] = False,
     exclude: common.Exclude = None,
@@ -77,6 +78,17 @@ def port(
     folder = None if printing else output
     for path in report or ():
         require_report_path(path, force=force)
+    if program:
+        if piped or check or host or manifest or report:
+            reject("E0002", NOWHERE, "--program takes files, and none of --check, --host, --manifest and --report")
+        from transpile.cli.program import plan_program
+
+        files = find_sources(paths, flags, exclude or (), folder, compile_commands, whole_program=True)
+        changes, diagnostics = plan_program(paths, files, targets, folder, force)
+        _print_messages(diagnostics, verbose=verbose)
+        changes = changes if dry_run or diff else [writing.apply(change) for change in changes]
+        status = _print_changes(changes, dry_run=dry_run, diff=diff, each=False)
+        raise typer.Exit(max(status, int(any(each.severity == "error" for each in diagnostics))))
     files = (
         [standard_input(flags)]
         if piped

@@ -63,12 +63,16 @@ def find_sources(
     compile_commands: Path | None = None,
     *,
     host_files: bool = False,
+    whole_program: bool = False,
 ) -> list[SourceFile]:
-    """The named files, and the sources in the named folders. `flags` are the options given on the command line."""
+    """The named files, and the sources in the named folders. `flags` are the options given on the command line.
+
+    `host_files` adds the C and C++ files that use CUDA, and `whole_program` all of them.
+    """
     for path in paths:
         _require_readable(path)
     base = _mirrored(paths, output)
-    suffixes = (*SOURCE_SUFFIXES, *HOST_SUFFIXES) if host_files else SOURCE_SUFFIXES
+    suffixes = (*SOURCE_SUFFIXES, *HOST_SUFFIXES) if host_files or whole_program else SOURCE_SUFFIXES
     found: dict[Path, SourceFile] = {}
     for path in paths:
         settings = find_settings(path)
@@ -76,7 +80,8 @@ def find_sources(
         listing = compile_commands or settings.compile_commands or (root and find_compile_commands(root))
         commands = read_compile_commands(listing) if listing else {}
         per_file = [(_patterns(settings.folder or base, [key]), values) for key, values in settings.files.items()]
-        for file in _walk(path, suffixes, settings, exclude, output) if path.is_dir() else [path]:
+        candidates = _walk(path, suffixes, settings, exclude, output) if path.is_dir() else [path]
+        for file in (each for each in candidates if each == path or _is_source(each, whole_program)):
             place = absolute(file)
             matching = [values for patterns, values in per_file if _ignored([patterns], place)]
             layers = [{"root": root}, commands.get(place, {}), settings.options, *matching, flags]
@@ -164,21 +169,21 @@ def _walk(
             if _ignored(layers + excluded, absolute(path), folder=is_folder):
                 continue
             if not is_folder:
-                yield from [path] if _is_source(path) else []
+                yield path
             elif not path.is_symlink() and os.path.realpath(path) != skipped and not (path / "pyvenv.cfg").exists():
                 yield from visit(path, layers)
 
     return visit(top, inherited)
 
 
-def _is_source(path: Path) -> bool:
+def _is_source(path: Path, whole_program: bool) -> bool:
     try:
         data = path.read_bytes()
     except OSError:
         return True  # Porting it says what is wrong, and the other files go on.
     if path.suffix != ".py":
         return not _is_our_output(path, data) and (
-            path.suffix in SOURCE_SUFFIXES or _USES_CUDA.search(data) is not None
+            whole_program or path.suffix in SOURCE_SUFFIXES or _USES_CUDA.search(data) is not None
         )
     from transpile.frontends.python import mentions_kernels
 

@@ -50,7 +50,7 @@ def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force:
             names = " and ".join(str(source) for _, source in claims[place])
             yield _blocked(outputs[0], "E0005", f"{names} would both be ported to this file", "rename or exclude one")
         else:
-            yield from _changes(outputs, sources, force=force)
+            yield from changes_for(outputs, sources, force=force)
     ports = {job.file.path: job.paths.values() for job in jobs}
     for outcome in outcomes:
         for port in ports[outcome.file.path]:
@@ -69,7 +69,7 @@ def apply(change: Change) -> Change:
     return change
 
 
-def _changes(outputs: Sequence[Output], sources: set[Path], *, force: bool) -> Iterator[Change]:
+def changes_for(outputs: Sequence[Output], sources: set[Path], *, force: bool) -> Iterator[Change]:
     """Where a port is left as it is, so are the manifest and launchers that describe it."""
     for output in outputs:
         if real(output.path) in sources:
