@@ -111,6 +111,18 @@ class Message:
 
 
 @frozen
+class Variant:
+    """The edit that lets the facts of a launch be built into a kernel. See `variants.py`."""
+
+    preamble: str
+    head: str
+    """The kernel's text up to its body, which `new_head` replaces."""
+    new_head: str
+    written: tuple[int, ...]
+    """The bindings whose memory it may change."""
+
+
+@frozen
 class Kernel:
     name: str
     """What users call it: `saxpy`, `billing::price`, `reduce<float, 128>`."""
@@ -130,6 +142,7 @@ class Kernel:
     """It was printed so that its buffers may overlap, even in a language that assumes that they do not."""
     messages: tuple[Message, ...] = ()
     """What it can report, if it has a `status` binding."""
+    variant: Variant | None = None
     broadcast: tuple[str, ...] = ()
     """The arrays whose shapes must agree as NumPy's broadcasting asks, as those of CuPy's `ElementwiseKernel` do."""
     reduced: tuple[str, ...] = ()
