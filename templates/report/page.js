@@ -2,6 +2,8 @@
 const byId = (id) => document.getElementById(id);
 const facts = JSON.parse(byId("facts").textContent);
 const targets = Object.keys(facts.totals);
+// Worst first. Colour alone would not tell them apart for everyone.
+const MARKS = { different: "≠", refused: "✕", inconclusive: "?", "not run": "–", equivalent: "✓", ported: "→" };
 
 // Strings become text nodes, so nothing that a user wrote is ever read as markup.
 function make(tag, attributes, ...children) {
@@ -16,6 +18,7 @@ function make(tag, attributes, ...children) {
 }
 
 const row = (tag, ...cells) => make("tr", {}, cells.map((cell) => make(tag, {}, cell)));
+const breakable = (name) => name.split(/(?<=[_/]|::)/).flatMap((part) => [part, make("wbr", {})]);
 const tone = (status) => status.replace(" ", "-");
 
 function message(diagnostic, withPlace) {
@@ -71,8 +74,8 @@ function showDetail(kernel, target, button) {
   if (kernel.file in facts.files) panes.append(listing(kernel.file, cell.diagnostics, (_, number) => number === kernel.line));
   if (cell.port) panes.append(listing(cell.port, cell.diagnostics, startsKernel));
   byId("detail").replaceChildren(
-    make("h2", {}, `${kernel.name} on ${target}: ${cell.status}`),
-    ...cell.checks.flatMap(checkSummary),
+    make("h2", {}, breakable(kernel.name), ` on ${target}: ${cell.status}`),
+    ...cell.checks.filter((check) => check.verdict !== "refused").flatMap(checkSummary),
     ...cell.diagnostics.filter((d) => d.severity === "error").map((d) => message(d, true)),
     panes,
   );
@@ -82,7 +85,8 @@ function showDetail(kernel, target, button) {
 function statusButton(kernel, target) {
   const cell = kernel.targets[target];
   if (!cell) return "";
-  return make("button", { class: tone(cell.status), onclick: (event) => showDetail(kernel, target, event.target) }, cell.status);
+  const onclick = (event) => showDetail(kernel, target, event.target);
+  return make("button", { class: tone(cell.status), title: cell.status, onclick }, `${MARKS[cell.status]} ${target}`);
 }
 
 function showKernels() {
@@ -92,11 +96,13 @@ function showKernels() {
     const text = [kernel.name, kernel.file, ...cells.flatMap((cell) => cell.diagnostics.map((d) => d.code))].join(" ");
     return text.toLowerCase().includes(words) && cells.some((cell) => ["", cell.status].includes(byId("status").value));
   });
-  const rows = kernels.map((kernel) => {
-    const name = make("div", {}, kernel.name, make("div", { class: "quiet" }, `${kernel.file}:${kernel.line}`));
-    return row("td", name, ...targets.map((target) => statusButton(kernel, target)));
-  });
-  byId("kernels").replaceChildren(make("tbody", {}, row("th", "Kernel", ...targets), rows));
+  const rows = kernels.flatMap((kernel, index) => [
+    kernel.file === kernels[index - 1]?.file ? "" : make("h3", {}, breakable(kernel.file)),
+    make("div", { class: "kernel" },
+      make("span", { class: "name" }, breakable(kernel.name)),
+      make("span", { class: "targets" }, targets.map((target) => statusButton(kernel, target)))),
+  ]);
+  byId("kernels").replaceChildren(make("div", {}, rows));
   byId("shown").textContent = `${kernels.length} of ${facts.kernels.length}`;
 }
 
@@ -117,8 +123,15 @@ const cells = facts.kernels.flatMap((kernel) => Object.values(kernel.targets));
 const ofKernels = new Set(cells.flatMap((cell) => cell.diagnostics.map((d) => JSON.stringify(d))));
 const others = facts.diagnostics.filter((d) => !ofKernels.has(JSON.stringify(d)));
 if (others.length) byId("others").append(make("h2", {}, "Other messages"), ...others.map((d) => message(d, true)));
-for (const status of new Set(cells.map((cell) => cell.status))) byId("status").append(make("option", {}, status));
+const counts = Object.keys(MARKS).map((status) => [status, cells.filter((cell) => cell.status === status).length]);
+for (const [status, count] of counts.filter(([, count]) => count)) {
+  const onclick = () => {
+    byId("status").value = byId("status").value === status ? "" : status;
+    showKernels();
+  };
+  byId("status").append(make("option", {}, status));
+  byId("legend").append(make("button", { class: tone(status), onclick }, `${MARKS[status]} ${count} ${status}`));
+}
 byId("search").oninput = byId("status").onchange = showKernels;
 showKernels();
-["different", "refused", "inconclusive", "not-run", "equivalent", "ported"]
-  .map((status) => byId("kernels").querySelector(`.${status}`)).find(Boolean)?.click();
+Object.keys(MARKS).map((status) => byId("kernels").querySelector(`.${tone(status)}`)).find(Boolean)?.click();
