@@ -1,6 +1,5 @@
 """Code that is too deep for the tool is refused."""
 
-import threading
 from pathlib import Path
 
 import pytest
@@ -17,8 +16,3 @@ def test_deep_recursion_works_and_endless_recursion_is_refused():
     assert with_deep_stack(lambda: depth_of(50_000), Path("deep.cu")) == 50_000
     with pytest.raises(Refused, match=r"deep\.cu: error\[E0010\]"):
         with_deep_stack(lambda: depth_of(-1), Path("deep.cu"))
-
-
-def test_other_work_is_done_while_it_runs():
-    done = threading.Event()
-    assert with_deep_stack(lambda: done.wait(30), Path("deep.cu"), meanwhile=done.set)

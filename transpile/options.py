@@ -7,6 +7,9 @@ from typing import Literal
 TargetName = Literal["opencl", "hip", "metal", "cuda"]
 Fp64 = Literal["exact", "pair", "float"]
 
+RUN_TIME_VALUE = "__set_by_the_build_script()"
+"""The value of a macro that a build script works out only when it runs. It compiles neither in code nor in an `#if`."""
+
 
 @dataclass(frozen=True, slots=True)
 class Options:
@@ -41,6 +44,8 @@ class Options:
     """Report `printf`, `assert` and `__trap` to the host through one more buffer. See `core/status.py`."""
     software_divide: bool = False
     """Make exact `/` and `sqrt` on floats in software, for OpenCL devices that only have approximate ones."""
+    kernels: tuple[str, ...] = ()
+    """If there are any, only the kernels and instances that one of these selects are ported. `*` matches anything."""
 
     @property
     def cuda_arch(self) -> int:

@@ -33,7 +33,8 @@ def relative_path(path: Path | str) -> str:
 def project_files(root: Path) -> Iterator[tuple[str, str]]:
     """The folder and name of each file that a search of a project can find, in a fixed order."""
     for folder, subfolders, names in os.walk(root):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and not is_environment)
         for name in sorted(names):
             yield folder, name
 

@@ -5,6 +5,7 @@ Nothing here mentions the IR, so an original and its port are described in the s
 
 import re
 from dataclasses import field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -157,6 +158,12 @@ def base_name(kernel: str) -> str:
 def unspaced(kernel: str) -> str:
     """A kernel's name in the form in which two spellings of it are compared."""
     return "".join(kernel.split())
+
+
+def selects(pattern: str, kernel: str) -> bool:
+    """Whether `--kernel PATTERN` means this kernel. It may leave out the namespace and an instance's arguments."""
+    wanted, names = unspaced(pattern), (unspaced(kernel), base_name(kernel))
+    return any(name == wanted or name.endswith(f"::{wanted}") or fnmatchcase(name, wanted) for name in names)
 
 
 @frozen

@@ -11,7 +11,7 @@ from transpile.core.target import TARGETS
 from transpile.options import Fp64, Options, TargetName
 
 PATH_OPTIONS = ("includes", "forced_includes", "rules")
-LIST_OPTIONS = ("instantiate", "defines", "undefines", *PATH_OPTIONS)
+LIST_OPTIONS = ("instantiate", "kernels", "defines", "undefines", *PATH_OPTIONS)
 STANDARDS = ("c++03", "c++11", "c++14", "c++17", "c++20")
 """Those that nvcc takes."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -21,23 +20,14 @@ _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
 def read(path: Path, options: Options, text: bytes | None = None, targets: Collection[TargetName] = ()) -> Source:
-    """Read a CUDA or Python file. `text` stands in for its contents. Naming the `targets` to come saves time."""
+    """Read a CUDA or Python file. `text` stands in for its contents."""
     if path.suffix == ".py":
         from transpile.frontends import python
 
         return with_deep_stack(lambda: python.read(path, options, text), path)
     from transpile.frontends import cuda
 
-    return with_deep_stack(lambda: cuda.read(path, options, text, meanwhile=lambda: _import_stages(targets)), path)
-
-
-def _import_stages(targets: Collection[TargetName]) -> None:
-    """Python is free while clang parses, which takes about as long as importing what comes after it."""
-    if "hip" in targets:
-        import_module("transpile.hipify")
-    if "opencl" in targets or "metal" in targets:
-        import_module("transpile.frontends.cuda.lowering")
-        import_module("transpile.pipeline.targets")
+    return with_deep_stack(lambda: cuda.read(path, options, text), path)
 
 
 def lower(source: Source) -> Lowered:

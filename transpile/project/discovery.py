@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.core.diagnostics import Span, did_you_mean, reject
+from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, same_file
 from transpile.core.storage import read_bytes
 from transpile.core.target import SUFFIXES
 from transpile.core.user_options import make_options
 from transpile.options import Options, TargetName
-from transpile.project.compile_commands import find_compile_commands, read_compile_commands
+from transpile.project.build_flags import Build
 from transpile.project.settings import OptionValues, Settings, combine, find_settings, folders_above
 from transpile.project.stamp import read_stamp, stamp_at
 
@@ -37,6 +37,8 @@ class SourceFile:
     options: Options
     named: bool
     """The user named the file itself, so it is an error for it to hold no kernel."""
+    notes: tuple[Diagnostic, ...] = ()
+    """About the flags that the project's build gives it."""
 
     def targets(self, wanted: Sequence[TargetName]) -> tuple[TargetName, ...]:
         """In a folder, `cuda` is a target for the Python files alone, and `hip` the only one for host files."""
@@ -74,19 +76,20 @@ def find_sources(
     base = _mirrored(paths, output)
     suffixes = (*SOURCE_SUFFIXES, *HOST_SUFFIXES) if host_files or whole_program else SOURCE_SUFFIXES
     found: dict[Path, SourceFile] = {}
+    builds: dict[tuple[Path | None, Path | None], Build] = {}
     for path in paths:
         settings = find_settings(path)
         root = _project_root(path, settings)
-        listing = compile_commands or settings.compile_commands or (root and find_compile_commands(root))
-        commands = read_compile_commands(listing) if listing else {}
-        per_file = [(_patterns(settings.folder or base, [key]), values) for key, values in settings.files.items()]
+        key = root, compile_commands or settings.compile_commands
+        build = builds[key] = builds.get(key) or Build(*key)
+        per_file = [(_patterns(settings.folder or base, [glob]), values) for glob, values in settings.files.items()]
         candidates = _walk(path, suffixes, settings, exclude, output) if path.is_dir() else [path]
         for file in (each for each in candidates if each == path or _is_source(each, whole_program)):
             place = absolute(file)
             matching = [values for patterns, values in per_file if _ignored([patterns], place)]
-            layers = [{"root": root}, commands.get(place, {}), settings.options, *matching, flags]
-            options = make_options(**combine(*layers))
-            found.setdefault(place, SourceFile(file, place.relative_to(base), options, named=file == path))
+            built = build.flags(file)
+            options = make_options(**combine({"root": root}, built.options, settings.options, *matching, flags))
+            found.setdefault(place, SourceFile(file, place.relative_to(base), options, file == path, built.notes))
     return list(found.values())
 
 

@@ -64,8 +64,8 @@ def _read(job: Job) -> "Source":
         from transpile.core.limits import LAUNCH_BYTES
         from transpile.project.launch_instances import read_source
 
-        return read_source(job.file.path, job.file.options, LAUNCH_BYTES, job.paths)[0]
-    return porting.read(job.file.path, job.file.options, job.text, job.paths)
+        return read_source(job.file.path, job.file.options, LAUNCH_BYTES)[0]
+    return porting.read(job.file.path, job.file.options, job.text)
 
 
 def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> TargetOutcome:

@@ -67,13 +67,18 @@ def folders_above(start: Path) -> list[Path]:
 
 
 def combine(*layers: OptionValues) -> dict[str, Any]:
-    """A later layer replaces single values and extends lists. Its include folders are searched first."""
+    """A later layer replaces single values and extends lists. Its macros count, and its folders come first."""
     combined: dict[str, Any] = {}
     for layer in layers:
+        if defined := {define.partition("=")[0] for define in layer.get("defines", ())}:
+            for name in {"defines", "undefines"} & combined.keys():
+                combined[name] = tuple(each for each in combined[name] if each.partition("=")[0] not in defined)
         for name, value in layer.items():
             earlier = combined.get(name, ())
             if name == "includes":
                 combined[name] = (*value, *earlier)
+            elif name == "kernels":
+                combined[name] = value
             else:
                 combined[name] = (*earlier, *value) if name in LIST_OPTIONS else value
     return combined

@@ -18,7 +18,6 @@ class CudaSource(Source):
     def __init__(self, path: Path, reading: Reading) -> None:
         self.kernel_index, self.unit = reading.kernel_index, reading.kernel_index.unit
         self.path, self.options = path, self.unit.options
-        self.survey = self.kernel_index
         self.file = reading.file
         """The text of `path`. It is `unit.main` unless it had to be read through a file that includes it."""
         self.definitions = tuple(reading.definitions)

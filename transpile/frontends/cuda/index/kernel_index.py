@@ -302,6 +302,3 @@ def _example_argument(parameter: Cursor) -> str:
         return "float"
     described = describe.data_type(parameter.type)
     return "true" if described.kind == "bool" else parameter.spelling if described.enumerators else "128"
-
-
-Survey = KernelIndex
