@@ -66,7 +66,7 @@ StatusBuffer = Annotated[
 ]
 Rules = Annotated[list[Path] | None, _port_option("--rules", metavar="FILE", help="Rules for your own built-ins.")]
 CompileCommands = Annotated[
-    Path | None, _port_option("--compile-commands", metavar="FILE", help="Take -I and -D from this build database.")
+    Path | None, _port_option("--compile-commands", metavar="FILE", help="Take each file's flags from this build database.")
 ]
 
 

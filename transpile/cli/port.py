@@ -49,6 +49,9 @@ def port(
     program: Annotated[bool, _option("--program", help="Write the whole program, for CMake to build.")] = False,
     manifest: Annotated[bool | None, _option(help="Describe each port in JSON; on for folders and --host.")] = None,
     verbose: Annotated[bool, _option("--verbose", "-v", help="Print every message, however many there are.")] = False,
+    kernels: Annotated[
+        list[str] | None, _option("--kernel", "-k", help="Only these kernels or instances; * matches.", metavar="NAME")
+    ] = None,
     exclude: common.Exclude = None,
     jobs: common.Jobs = None,
     includes: common.Includes = None,
@@ -105,8 +108,8 @@ def port(
     if not printing:
         work = [batch.keeping_companions(job) for job in work]
 
-    outcomes = _run(work, jobs)
-    counts = tally(outcomes, instantiate or ())
+    outcomes = _run(work, jobs, afresh=force)
+    counts = tally(outcomes, instantiate or (), kernels or ())
     _print_messages(counts.diagnostics, verbose=verbose or len(files) == 1)
     status = 2 if any(outcome.unreadable for outcome in outcomes) else int(counts.has_errors)
     if diff and status == 1 and _baseline_accepts(outcomes, counts, paths[0]):
@@ -134,10 +137,10 @@ def port(
     raise typer.Exit(status)
 
 
-def _run(work: Sequence[Job], workers: int | None) -> list[FileOutcome]:
+def _run(work: Sequence[Job], workers: int | None, *, afresh: bool) -> list[FileOutcome]:
     outcomes = []
     with progress(len(work), "Porting") as advance:
-        for outcome, remembered in batch.run_jobs(work, workers):
+        for outcome, remembered in batch.run_jobs(work, workers, afresh=afresh):
             outcomes.append(outcome)
             advance()
             if len(work) > 1 and not sys.stderr.isatty():
@@ -206,12 +209,18 @@ def _print_totals(counts: Tally, targets: Sequence[TargetName]) -> None:
     for target in targets:
         ported, total = counts.count(target)
         share = f" ({100 * ported // total}%)" if total else ""
-        say(f"{paint(f'{target:7}', bold=True)} {ported:,} of {counted(total, 'kernel')} ported{share}")
+        instances, of = counts.count_instances(target)
+        detail = f"; {instances:,} of {counted(of, 'instance')}" if of > total else ""
+        say(f"{paint(f'{target:7}', bold=True)} {ported:,} of {counted(total, 'kernel')} ported{share}{detail}")
+    if any(len(set(each.values())) > 1 for d in counts.definitions for each in d.instances.values()):
+        say("a kernel counts as ported when all its instances are; choose instances with --kernel 'name<float*'")
     if causes := counts.causes():
         say(paint("\nkernels  cause of refusal", bold=True))
         for cause in causes[:_CAUSES_SHOWN]:
             message = printable(cause.example.message.partition("\n")[0])
             say(f"{cause.kernels:7,}  {paint(cause.code, 'red')} {message} ({', '.join(cause.targets)})")
+        if others := len(causes[_CAUSES_SHOWN:]):
+            say(f"{'':7}  and {counted(others, 'other cause')}: see them with --report")
 
 
 def _print_failures(outcomes: Sequence[FileOutcome]) -> None:
@@ -232,7 +241,12 @@ def _check(
     from transpile.cli.verdicts import run_checks
 
     checks = [
-        jobs.Job(job.file, tuple(job.paths), {t: p for t, p in job.paths.items() if p in on_disk}, CheckSettings())
+        jobs.Job(
+            job.file,
+            tuple(job.paths),
+            {target: path for target, path in job.paths.items() if path in on_disk},
+            CheckSettings(kernels=job.file.options.kernels),
+        )
         for job in work
     ]
     with redirect_stdout(sys.stderr) if printing else nullcontext():

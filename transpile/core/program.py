@@ -166,6 +166,10 @@ def selects(pattern: str, kernel: str) -> bool:
     return any(name == wanted or name.endswith(f"::{wanted}") or fnmatchcase(name, wanted) for name in names)
 
 
+def is_chosen(kernel: str, options: Options) -> bool:
+    return not options.kernels or any(selects(pattern, kernel) for pattern in options.kernels)
+
+
 @frozen
 class DeviceVariable:
     """A `__device__` or `__constant__` variable that the host can set and read.

@@ -41,6 +41,10 @@ class Source(ABC):
     dependencies: tuple[Path, ...]
     """The user's files that were read, `path` first."""
 
+    def sought(self) -> tuple[Path, ...]:
+        """The places where a header was looked for in vain. One that appears there changes what the file means."""
+        return ()
+
     @abstractmethod
     def lower(self) -> Lowered:
         """The IR of `kernels`, less those that use something the IR cannot express."""

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from transpile import ir
 from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic, Refused, Span, reject
-from transpile.core.program import Program
+from transpile.core.program import Program, base_name, is_chosen
 from transpile.core.target import TARGETS
 from transpile.frontends.port import Port
 from transpile.frontends.source import Lowered, Refusal, Source
@@ -33,7 +33,11 @@ def read(path: Path, options: Options, text: bytes | None = None, targets: Colle
 def lower(source: Source) -> Lowered:
     """`source.lower()`, done once however many targets ask."""
     if source not in _lowered:
-        _lowered[source] = with_deep_stack(source.lower, source.path)
+        lowered = with_deep_stack(source.lower, source.path)
+        if source.options.kernels:
+            names = [k.name for k in lowered.module.kernels if k.entry and is_chosen(k.entry.name, source.options)]
+            lowered = replace(lowered, module=prune(lowered.module, names))
+        _lowered[source] = lowered
     return _lowered[source]
 
 
@@ -52,7 +56,18 @@ def port_source(source: Source, target: TargetName, place: Callable[[Path], Path
     kept = {span for _, span in port.kept}
     unread = (refusal for refusal in source.refusals if refusal.span not in kept)
     refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
-    return replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
+    port = replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
+    return _only_chosen(port, source.options) if source.options.kernels else port
+
+
+def _only_chosen(port: Port, options: Options) -> Port:
+    """A HIP port keeps its whole text, whose host code launches the other kernels too."""
+    kernels = tuple(kernel for kernel in port.program.kernels if is_chosen(kernel.name, options))
+    # What stops a whole template stops the instances that were chosen of it.
+    templates = replace(options, kernels=tuple(map(base_name, options.kernels)))
+    refusals = tuple(r for r in port.refusals if is_chosen(r.kernel, options if "<" in r.kernel else templates))
+    kept = tuple(each for each in port.kept if is_chosen(each[0], templates))
+    return replace(port, program=replace(port.program, kernels=kernels), refusals=refusals, kept=kept)
 
 
 def _shift_counts(source: Source) -> dict[Span, bool]:

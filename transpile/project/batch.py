@@ -42,12 +42,14 @@ def keeping_companions(job: Job) -> Job:
     return replace(job, kept=tuple(path for pair in pairs for path, asked in pair if not asked and stamp_at(path)))
 
 
-def run_jobs(jobs: Sequence[Job], workers: int | None = None) -> Iterator[tuple[FileOutcome, bool]]:
-    """Each outcome as it comes, and whether it was remembered from an earlier run."""
+def run_jobs(
+    jobs: Sequence[Job], workers: int | None = None, *, afresh: bool = False
+) -> Iterator[tuple[FileOutcome, bool]]:
+    """Each outcome as it comes, and whether it was remembered from an earlier run, which `afresh` rules out."""
     started, outcomes = time.time_ns(), OutcomeCache()
     fresh: dict[Path, Job] = {}
     for job in jobs:
-        if outcome := outcomes.recall(job):
+        if not afresh and (outcome := outcomes.recall(job)):
             yield outcome, True
         else:
             fresh[job.file.path] = job

@@ -1,5 +1,6 @@
 """Porting one file to its targets, without writing anything."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import field, replace
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, internal_error
 from transpile.core.frozen import frozen
-from transpile.core.paths import absolute, launch_path
+from transpile.core.paths import absolute, launch_path, real
+from transpile.core.program import is_chosen
 from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
@@ -48,7 +50,10 @@ def run_job(job: Job) -> FileOutcome:
     except Exception as error:
         return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
     targets = tuple(_port(job, source, target, made_from) for target in job.paths)
-    return FileOutcome(file, targets, tuple(map(absolute, source.dependencies)), made_from=made_from)
+    dependencies = tuple(map(absolute, source.dependencies))
+    names = (*(kernel.name for kernel in source.kernels), *(refusal.kernel for refusal in source.refusals))
+    left_out = tuple(name for name in names if not is_chosen(name, file.options))
+    return FileOutcome(file, targets, dependencies, made_from=made_from, sought=source.sought(), left_out=left_out)
 
 
 def crashed(job: Job) -> FileOutcome:
@@ -93,8 +98,18 @@ def _placed(kernel: KernelOutcome) -> KernelOutcome:
     return replace(kernel, span=replace(kernel.span, file=str(absolute(Path(kernel.span.file)))))
 
 
+def _origin(job: Job, port: Path) -> str:
+    """The way from a port to its source, unless they lie side by side."""
+    if job.text is not None or absolute(port).parent == absolute(job.file.path).parent:
+        return ""
+    try:
+        return Path(os.path.relpath(real(job.file.path), real(port.parent))).as_posix()
+    except ValueError:  # They are on different drives.
+        return real(job.file.path).as_posix()
+
+
 def _outputs(job: Job, port: "Port", path: Path, made_from: str) -> tuple[Output, ...]:
-    outputs = [Output(path, stamped(port.source, made_from))]
+    outputs = [Output(path, stamped(port.source, made_from, origin=_origin(job, path)))]
     manifest_path, launchers_path = companions(path)
     if (job.manifest or manifest_path in job.kept) and port.program.kernels:
         from transpile.project.manifest import manifest

@@ -7,7 +7,9 @@ from typing import Any
 from transpile.core.program import Binding, DataType, Kernel
 from transpile.frontends.port import Port
 
-VERSION = 1
+MAX_KERNELS_IN_FULL = 16
+"""A manifest of more is of version 2, where kernels share their signatures."""
+_SIGNATURE = ("parameters", "bindings", "must_not_overlap")
 
 _ORIGIN_DETAILS = {
     "value": ("argument",),
@@ -22,8 +24,8 @@ _ORIGIN_DETAILS = {
 
 def manifest(port: Port, source: Path, port_name: str) -> str:
     program = port.program
-    facts = {
-        "version": VERSION,
+    facts: dict[str, Any] = {
+        "version": 1,
         "source": source.as_posix(),
         "port": port_name,
         "target": program.language,
@@ -35,7 +37,32 @@ def manifest(port: Port, source: Path, port_name: str) -> str:
         ],
         "refused": [{"name": r.kernel, "codes": [d.code for d in r.diagnostics]} for r in port.refusals],
     }
-    return json.dumps(facts, indent=2) + "\n"
+    if len(program.kernels) > MAX_KERNELS_IN_FULL:
+        numbers: dict[str, int] = {}
+        for kernel in facts["kernels"]:
+            signature = json.dumps({key: kernel.pop(key) for key in _SIGNATURE if key in kernel})
+            kernel["signature"] = numbers.setdefault(signature, len(numbers))
+        facts |= {"version": 2, "signatures": list(map(json.loads, numbers))}
+    return _laid_out(facts) + "\n"
+
+
+def _laid_out(value: Any, indent: str = "") -> str:
+    """Each parameter, binding and field on a line of its own, so that a change shows in a diff."""
+    if indent and not _holds_records(value):
+        return json.dumps(value)
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines = [f"{inner}{json.dumps(key)}: {_laid_out(each, inner)}" for key, each in value.items()]
+    else:
+        lines = [inner + _laid_out(each, inner) for each in value]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n" + ",\n".join(lines) + f"\n{indent}{closing}"
+
+
+def _holds_records(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_records, value.values()))
+    return isinstance(value, list) and any(isinstance(each, dict) for each in value)
 
 
 def _kernel(kernel: Kernel) -> dict[str, Any]:

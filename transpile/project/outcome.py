@@ -44,3 +44,7 @@ class FileOutcome:
     """The failure is one of input, not an error in the source."""
     made_from: str = ""
     """The digest of its sources that stamps hold, if it could be read."""
+    sought: tuple[Path, ...] = ()
+    """Where a header was looked for in vain."""
+    left_out: tuple[str, ...] = ()
+    """The kernels that `--kernel` did not choose."""

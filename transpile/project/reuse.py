@@ -1,6 +1,7 @@
 """Remembers each file's outcome, so that a second run redoes only what a change affects."""
 
 import contextlib
+import os
 import pickle
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +32,7 @@ class OutcomeCache:
         """`started_ns` is when the run began: a file saved since then may not be the one that was read."""
         with contextlib.suppress(OSError):
             settled = all(path.stat().st_mtime_ns < started_ns for path in _inputs(job, outcome))
+            settled = settled and not any(map(os.path.lexists, outcome.sought))
             if settled and job.text is None and not outcome.failure:
                 cache.put(_key(job), pickle.dumps((self._state(job, outcome), outcome)))
 
@@ -38,8 +40,8 @@ class OutcomeCache:
         """A digest of everything outside the job that its outcome depends on."""
         options = job.file.options
         parts = [f"{self._content(path)} {job.hip_ports.get(path)}" for path in _inputs(job, outcome)]
-        headers = [path.name for path in outcome.dependencies[1:]]
-        parts += [str((folder / name).exists()) for folder in options.includes for name in headers]
+        headers = sorted({path.name for path in (*outcome.dependencies[1:], *outcome.sought)})
+        parts += [str(path) for path in outcome.sought if os.path.lexists(path)]
         if options.root and (headers or _may_depend_on_any_file(outcome)):
             project = self._projects.setdefault(options.root, _Project(options.root))
             parts += [repr(project.by_name.get(name)) for name in headers]

@@ -10,8 +10,9 @@ from typing import Literal
 
 from transpile.core.diagnostics import Diagnostic, InputError, Span
 from transpile.core.frozen import frozen
-from transpile.core.paths import real, shortened
+from transpile.core.paths import real, same_file, shortened
 from transpile.core.storage import read_bytes, remove_file, write_file
+from transpile.project.discovery import SOURCE_SUFFIXES
 from transpile.project.job import Job, companions
 from transpile.project.outcome import FileOutcome, Output
 from transpile.project.stamp import plain, read_stamp, stamp_at
@@ -44,11 +45,15 @@ def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force:
         for outputs in (target.outputs for target in outcome.targets if target.outputs):
             claims[real(outputs[0].path)].append((outputs, outcome.file.path))
     taken = set(sources)
-    for place, ((outputs, _), *others) in claims.items():
+    for place, ((outputs, source), *others) in claims.items():
         taken.update(real(output.path) for output in outputs)
         if others:
-            names = " and ".join(str(source) for _, source in claims[place])
+            names = " and ".join(str(each) for _, each in claims[place])
             yield _blocked(outputs[0], "E0005", f"{names} would both be ported to this file", "rename or exclude one")
+        elif not force and (other := _other_source(place, source)):
+            message = f"this file is left as it is, because it is the port of {shortened(other)}"
+            hint = "replace it with --force, or choose another place with -o"
+            yield _blocked(outputs[0], "E0004", message, hint)
         else:
             yield from changes_for(outputs, sources, force=force)
     ports = {job.file.path: job.paths.values() for job in jobs}
@@ -81,10 +86,25 @@ def changes_for(outputs: Sequence[Output], sources: set[Path], *, force: bool) -
             return
 
 
+def _other_source(port: Path, source: Path) -> Path | None:
+    """The file that a port on disk was made from, if that is another one and still exists."""
+    if (stamp := stamp_at(port)) is None:
+        return None
+    if stamp.origin:
+        candidates = [port.parent / stamp.origin]
+    else:
+        heading = read_bytes(port)[:2000]
+        beside = (port.with_suffix(suffix) for suffix in (*SOURCE_SUFFIXES, ""))
+        candidates = [path for path in beside if b"Ported from " + os.fsencode(path.name) + b" " in heading]
+    return next((real(path) for path in candidates if path.is_file() and not same_file(path, source)), None)
+
+
 def _leftovers(outcome: FileOutcome, paths: Sequence[Path]) -> Iterator[Change]:
     """What an earlier run wrote and this one has nothing for. It goes only if it is surely this source's, and stale."""
     stamps = {path: stamp for path in paths if (stamp := stamp_at(path))}
     old = {path: read_bytes(path) for path in stamps}
+    if any(_other_source(path, outcome.file.path) for path in stamps):
+        return
     is_its_own = any(os.fsencode(outcome.file.path.name) in data for data in old.values())
     is_stale = outcome.made_from and all(s.source != outcome.made_from and not s.edited for s in stamps.values())
     if is_its_own and is_stale:

@@ -1,10 +1,12 @@
 """A CUDA file that has been read."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic
-from transpile.core.program import LaunchSite, Program
+from transpile.core.paths import absolute
+from transpile.core.program import LaunchSite, Program, is_chosen
 from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.declarations import function_name
 from transpile.frontends.cuda.index.instances import Instance
@@ -39,10 +41,16 @@ class CudaSource(Source):
         others = (Path(file.name) for file in self.unit.files if file is not self.file)
         self.dependencies = (path, *others)
 
+    def sought(self) -> tuple[Path, ...]:
+        folders = (*self.options.includes, *self.unit.input.folders)
+        asked = self.kernel_index.preprocessed.header_names()
+        places = {folder / name for file, name in asked for folder in (Path(file.name).parent, *folders)}
+        return tuple(sorted(place for place in map(absolute, places) if not os.path.lexists(place)))
+
     def lower(self) -> Lowered:
         from transpile.frontends.cuda.lowering import lower
 
-        return lower(self.unit, self.instances)
+        return lower(self.unit, [each for each in self.instances if is_chosen(each.kernel.name, self.options)])
 
     def original(self) -> Program:
         sound = {instance.cursor for instance in self.instances}

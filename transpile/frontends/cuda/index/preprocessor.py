@@ -16,6 +16,7 @@ from transpile.frontends.cuda.clang.unit import Position, Unit, macro_definition
 
 OPENING = ("if", "ifdef", "ifndef")
 BRANCHING = ("elif", "elifdef", "elifndef", "else")
+_HEADER_NAME = re.compile(r'["<]([\w./+-]{1,200})[">]')
 _NOT_A_SETTING = re.compile(
     r"defined|true|false|and|or|not|NDEBUG|MACOSX|_?WIN(32|64)|_(MSC|M)_\w+|_OPENMP|__(has|cpp)_\w+"
     r"|__(APPLE|MACH|ANDROID|QNX|CYGWIN|MINGW|FreeBSD|i386|arm|ARM|aarch64|powerpc|SSE|AVX|clang|INTEL|PGI)\w*"
@@ -93,6 +94,15 @@ class Preprocessed:
     @cached_property
     def missing_project_headers(self) -> list[MissingHeader]:
         return [header for header in self.missing.values() if not headers.is_system_header(header.name)]
+
+    def header_names(self) -> set[tuple[SourceFile, str]]:
+        """Each header that was asked for, by `#include` or `__has_include`, with the file that asked."""
+        names = {(self.unit.position(each.location).file, each.spelling) for each in self.unit.inclusions}
+        asking = [file for file in self.files if b"__has_include" in file.data]
+        # Its operand may come from a macro, so every directive counts.
+        texts = (file.text(d.start, d.end) for file in asking for d in file.directives)
+        found = {name for text in (*texts, *self.unit.options.defines) for name in _HEADER_NAME.findall(text)}
+        return names | {(file, name) for file in asking for name in found}
 
     def is_skipped(self, file: SourceFile, offset: int) -> bool:
         """Whether conditionals left this place out. The directive that begins a gap is not in it."""
