@@ -9,6 +9,39 @@
 #undef __CUDA__
 #undef __NVPTX__
 #undef __PTX__
+#undef __LITTLE_ENDIAN__
+#undef __GNUC_GNU_INLINE__
+#define __GNUC_STDC_INLINE__ 1
+#define __FLOAT_WORD_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __GCC_IEC_559 2
+#define __NVCC_DIAG_PRAGMA_SUPPORT__ 1
+
+// Clang takes these features of later standards in C++17 too.
+#undef __cpp_static_assert
+#undef __cpp_structured_bindings
+#undef __cpp_unicode_characters
+#define __cpp_static_assert 201411L
+#define __cpp_structured_bindings 201606L
+#define __cpp_unicode_characters 201411L
+#undef __cpp_constexpr_in_decltype
+#undef __cpp_deleted_function
+#undef __cpp_named_character_escapes
+#undef __cpp_pack_indexing
+#undef __cpp_placeholder_variables
+#undef __cpp_static_call_operator
+#undef __cpp_trivial_relocatability
+#undef __cpp_variadic_friend
+
+// Headers ask for these guards, to learn whether they are compiled with CUDA's or C's own declarations.
+#define _ASSERT_H 1
+#define _MATH_H 1
+#define _STDDEF_H
+#define __DEVICE_FUNCTIONS_H__
+#define __DEVICE_LAUNCH_PARAMETERS_H__
+#define __DEVICE_TYPES_H__
+#define __HOST_DEFINES_H__
+#define __MATH_FUNCTIONS_H__
+#define __VECTOR_FUNCTIONS_H__
 
 #undef __GNUC__
 #undef __GNUG__

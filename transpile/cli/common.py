@@ -39,6 +39,7 @@ Exclude = Annotated[
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Files at once; by default one for each core.")]
 Includes = Annotated[list[Path] | None, _port_option("-I", "--include", metavar="DIR", help="Look for headers here.")]
 Defines = Annotated[list[str] | None, _port_option("-D", "--define", metavar="NAME[=VALUE]", help="Define a macro.")]
+Undefines = Annotated[list[str] | None, _port_option("-U", "--undefine", metavar="NAME", help="A macro has no value.")]
 Instantiate = Annotated[
     list[str] | None,
     _port_option("--instantiate", metavar="KERNEL", help="An instance: 'reduce<float, 128>' or 'saxpy(float32[:])'."),
@@ -66,7 +67,8 @@ StatusBuffer = Annotated[
 ]
 Rules = Annotated[list[Path] | None, _port_option("--rules", metavar="FILE", help="Rules for your own built-ins.")]
 CompileCommands = Annotated[
-    Path | None, _port_option("--compile-commands", metavar="FILE", help="Take each file's flags from this build database.")
+    Path | None,
+    _port_option("--compile-commands", metavar="FILE", help="Take each file's flags from this build database."),
 ]
 
 

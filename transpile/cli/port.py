@@ -56,6 +56,7 @@ def port(
     jobs: common.Jobs = None,
     includes: common.Includes = None,
     defines: common.Defines = None,
+    undefines: common.Undefines = None,
     instantiate: common.Instantiate = None,
     arch: common.Arch = None,
     fp64: common.Fp64Mode = None,

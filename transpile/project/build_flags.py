@@ -107,7 +107,7 @@ def _flags(compilation: Compilation, *, announced: bool) -> Flags:
         "fast_math": command.fast_math,
         "flush_denormals": command.fast_math or command.ftz,
     }
-    hint = f"if it matters, set what it means in transpile.toml, or leave {Path(span.file).name} out of the project"
+    hint = "if it matters, set what it means in transpile.toml"
     notes = [
         Diagnostic("W0030", span, f"the flag `{flag}` is not applied", hint)
         for flag in _unapplied(command, nvcc=compilation.nvcc)

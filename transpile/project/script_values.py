@@ -316,7 +316,9 @@ class _Script:
         given = function.args
         names = [each.arg for each in (*given.posonlyargs, *given.args)]
         defaults = [*zip(reversed(names), reversed(given.defaults), strict=False)]
-        defaults += [(each.arg, value) for each, value in zip(given.kwonlyargs, given.kw_defaults, strict=True) if value]
+        defaults += [
+            (each.arg, value) for each, value in zip(given.kwonlyargs, given.kw_defaults, strict=True) if value
+        ]
         scope: _Scope = dict.fromkeys((*names, *(each.arg for each in given.kwonlyargs)), UNKNOWN)
         scope |= {name: self._value(value, self._globals) for name, value in defaults}
         scope |= dict(zip(names, arguments, strict=False)) | keywords

@@ -13,7 +13,9 @@ from transpile.core.frozen import frozen
 from transpile.core.storage import read_bytes
 
 _DIGITS = 12
-_STAMP = re.compile(rb"^[^\n]*transpile-stamp\W+source ([0-9a-f]{12}), output ([0-9a-f]{12})(?:, from (\S+))?[^\n]*\n?", re.MULTILINE)
+_STAMP = re.compile(
+    rb"^[^\n]*transpile-stamp\W+source ([0-9a-f]{12}), output ([0-9a-f]{12})(?:, from (\S+))?[^\n]*\n?", re.MULTILINE
+)
 
 
 @frozen

@@ -143,7 +143,7 @@ def _unmatched(
     for wanted in (*map(base_name, instantiate), *chosen):
         among = (*kernels, *(() if wanted in chosen else left_out))
         if not any(selects(wanted.removeprefix("::"), name) for name in among):
-            hint = did_you_mean(wanted, list(dict.fromkeys((*names, *left_out)))[:200])
+            hint = did_you_mean(wanted, list(dict.fromkeys((*names, *map(base_name, left_out))))[:200])
             yield Diagnostic("E0008", NOWHERE, f"there is no kernel `{wanted}`", hint)
     if not names and not left_out and not any(target.outputs for outcome in outcomes for target in outcome.targets):
         place = Span(str(outcomes[0].file.path)) if len(outcomes) == 1 else NOWHERE

@@ -60,7 +60,7 @@ def test_launches_are_found_among_host_errors(read):
     assert names(read(FILL + text)) == expected
 
 
-def test_pytorchs_dispatch_gives_float_and_double(read):
+def test_pytorchs_dispatch_gives_each_of_its_types(read):
     text = """
         #include <torch/extension.h>
         std::vector<torch::Tensor> forward(const at::Tensor &x, torch::Tensor y) {
@@ -71,7 +71,7 @@ def test_pytorchs_dispatch_gives_float_and_double(read):
             return {x};
         }
     """
-    assert names(read(FILL + text)) == {"fill<float, 1>", "fill<double, 1>"}
+    assert names(read(FILL + text)) == {"fill<float, 1>", "fill<double, 1>", "fill<c10::Half, 1>"}
 
 
 def test_launches_are_found_through_pasted_names_deduction_and_macros_with_errors(read):

@@ -2,15 +2,15 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
+from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, refuse, reject
 from transpile.core.paths import same_file
 from transpile.frontends.cuda import ptx
-from transpile.frontends.cuda.clang import headers
+from transpile.frontends.cuda.clang import expansion, headers
 from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.frontends.cuda.clang.unit import Input, Unit, macro_definitions
 from transpile.frontends.cuda.index import probes
@@ -42,6 +42,9 @@ class Reading:
 
 def read_input(input_: Input, *, on_disk: bool) -> Reading:
     _check_is_text(input_.path, input_.text)
+    if macro := expansion.oversized_macro(file := SourceFile(str(input_.path), input_.text)):
+        message = f"`{macro.text}` expands to more than {expansion.MAX_MACRO_TOKENS:,} tokens"
+        refuse("E0104", file.span(macro.start, macro.end), message, "write a loop or a function in its place")
     project = project_at(input_.options.root) if input_.options.root else None
     reading = _read(input_, project)
     if project and on_disk and _may_need_includer(reading):
@@ -97,8 +100,9 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     if without_ptx := ptx.rewritten(kernel_index):
         kernel_index = _with_headers(without_ptx, project, notes)
     requests = dict(_requests(kernel_index, notes))
-    names = [*requests, *extra, *lost_instances.dropped_launches(kernel_index)]
-    names += lost_instances.default_instances(kernel_index, names)
+    recovery = lost_instances.recover(kernel_index)
+    names = [*requests, *extra, *recovery.found]
+    names += lost_instances.default_instances(kernel_index, [*names, *recovery.lost])
     first_line = kernel_index.unit.input.appendix.count("\n")
     if names:
         appendix = kernel_index.unit.input.appendix + probes.instantiations(names)
@@ -111,7 +115,21 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     ]
     reading = Reading(kernel_index, file, definitions, diagnostics=notes)
     _settle_requests(reading, list(requests.values()), first_line)
+    _settle_losses(reading, recovery, requests)
     return reading
+
+
+def _settle_losses(reading: Reading, recovery: lost_instances.Recovery, requests: Collection[str]) -> None:
+    """Where the user names a kernel's instances, those are the ones that are wanted."""
+    named = {request.partition("<")[0] for request in requests}
+    guessed = recovery.guessed.difference(reading.names)
+    for definition in reading.definitions if recovery.lost else ():
+        definition.instances = [each for each in definition.instances if instance_name(each) not in guessed]
+        if definition.is_template and definition.name not in named:
+            lost = (each for each in recovery.lost.items() if each[0].partition("<")[0] == definition.name)
+            # An error that stops every instance says more.
+            if not reading.kernel_index.reasons(reading.kernel_index.reach(definition)):
+                reading.refusals += (Refusal(name, definition.span, (reason,)) for name, reason in lost)
 
 
 def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic]) -> KernelIndex:
@@ -138,11 +156,15 @@ def _blocking_errors(kernel_index: KernelIndex) -> list[Diagnostic]:
 
 
 def _implied_headers(kernel_index: KernelIndex) -> tuple[str, ...]:
-    missing = [header.name for header in kernel_index.preprocessed.missing.values()]
-    missing += kernel_index.preprocessed.stand_ins.values()
-    if not headers.implied([error.message for error in kernel_index.faults.errors], missing):
-        return ()
-    return headers.implied([error.message for error in _blocking_errors(kernel_index)], missing)
+    preprocessed, causes = kernel_index.preprocessed, kernel_index.faults.causes
+    included = [*(header.name for header in preprocessed.missing.values()), *preprocessed.included_ours.values()]
+    tested = headers.implied([name for name in preprocessed.undefined if name.isupper()], included)
+    if not headers.implied([error.name for error in causes.values()], included):
+        return tested
+    # An error in host code matters only if it may hide a launch.
+    has_templates = any(definition.is_template for definition in kernel_index.definitions)
+    errors = kernel_index.faults.errors if has_templates else _blocking_errors(kernel_index)
+    return tuple(dict.fromkeys((*tested, *headers.implied([causes[e].name for e in errors if e in causes], included))))
 
 
 def _missing_settings(kernel_index: KernelIndex, project: Project) -> dict[str, Span]:

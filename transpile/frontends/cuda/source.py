@@ -7,6 +7,7 @@ from pathlib import Path
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.paths import absolute
 from transpile.core.program import LaunchSite, Program, is_chosen
+from transpile.frontends.cuda.clang.text import closing_index
 from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.declarations import function_name
 from transpile.frontends.cuda.index.instances import Instance
@@ -84,11 +85,23 @@ class CudaSource(Source):
                         "N0142", self.file.span(name.start, name.end), message, "choose that branch with `-D`"
                     )
 
+    def _launches(self) -> bool:
+        """Whether it launches a kernel that it does not even declare."""
+        tokens = self.kernel_index.preprocessed.code(self.unit.main)
+        declared = {cursor.spelling for cursor in self.kernel_index.outline.functions}
+        ends = (at - 1 for at, token in enumerate(tokens) if token.text == "<<<" and at)
+        names = ((closing_index(tokens, at, -1) or 1) - 1 if tokens[at].text[0] == ">" else at for at in ends)
+        return any(tokens[at].text not in declared for at in names)
+
     def _errors_without_kernels(self) -> Iterator[Diagnostic]:
         """Where no kernel was found, an error may be the reason."""
         faults = self.kernel_index.faults
         if not self.definitions:
             yield from faults.everywhere[:1]
+        if not self.definitions and not faults.everywhere and self._launches():
+            for name, span in self.kernel_index.preprocessed.missing_project_headers[:1]:
+                message = f"this file launches kernels but defines none, and `{name}` was not found"
+                yield Diagnostic("E0133", span, message, f"add the folder that holds `{name}` with `-I`")
         if not self.definitions and not faults.everywhere and not self.kernel_index.preprocessed.missing:
             for error in faults.errors[:1]:
                 yield Diagnostic("W0116", error.span, f"no kernel was found, perhaps because of this: {error.message}")

@@ -64,6 +64,19 @@ def data_type(type_: Type, enclosing: frozenset[str] = frozenset()) -> DataType:
     return DataType("void", 1, 1, name)
 
 
+def field_count(type_: Type, known: dict[str, int]) -> int:
+    """How many fields `data_type` would list. `known` keeps the answer for each class, by name."""
+    type_ = type_.get_canonical()
+    while type_.kind in _POINTERS or type_.kind in _ARRAYS:
+        type_ = (type_.get_pointee() if type_.kind in _POINTERS else type_.get_array_element_type()).get_canonical()
+    if type_.kind != TypeKind.RECORD or type_.get_size() < 0:
+        return 1
+    if (name := type_.spelling) not in known:
+        known[name] = 1
+        known[name] = sum(field_count(part.type, known) for part in (*type_.get_bases(), *type_.get_fields()))
+    return known[name]
+
+
 def number_kind(canonical: Type) -> Literal["bool", "int", "uint", "float"] | None:
     kind = canonical.kind
     if kind == TypeKind.ENUM:

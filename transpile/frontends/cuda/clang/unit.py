@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,7 +15,8 @@ from transpile.core import system_headers
 from transpile.core.diagnostics import NOWHERE, Span, refuse
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, real
-from transpile.frontends.cuda.clang import headers, libclang, preamble
+from transpile.frontends.cuda.clang import expansion, headers, libclang, memory_limit, preamble
+from transpile.frontends.cuda.clang.errors import ClangError, Remark, errors_of
 from transpile.frontends.cuda.clang.text import SourceFile, Token
 from transpile.options import Options, split_define
 
@@ -87,6 +89,8 @@ class Input:
     overlay: tuple[tuple[str, bytes], ...] = ()
     """Headers' names, each with the contents to read in place of the file's."""
     rewrites: tuple[Rewrite, ...] = ()
+    heads_only: bool = False
+    """Skip the bodies of functions, for a quick answer about headers or constants."""
 
 
 class Unit:
@@ -155,6 +159,10 @@ class Unit:
         return self.file(libclang.file_of(cursor)).ours
 
     @cached_property
+    def errors(self) -> list[ClangError]:
+        return errors_of(self.translation_unit)
+
+    @cached_property
     def files(self) -> tuple[SourceFile, ...]:
         """The user's files that were read, the main one first."""
         included = (self.file(handle) for handle, _, _ in libclang.inclusions(self.translation_unit))
@@ -212,11 +220,8 @@ class Unit:
     @cached_property
     def _errors_in_our_text(self) -> list[tuple[Position, str]]:
         """Those that every instance of a template has, so not those that come with a note on who asked for one."""
-        errors = (error for error in self.translation_unit.diagnostics if error.severity >= error.Error)
-        general = (
-            e for e in errors if not any(note.spelling.startswith(("in inst", "called by")) for note in e.children)
-        )
-        return [(at, error.spelling) for error in general if (at := self.position(error.location)).file.ours]
+        general = (e for e in self.errors if not e.is_in_instance and all(n.kind != Remark.CALLER for n in e.notes))
+        return [(at, error.message) for error in general if (at := self.position(error.location)).file.ours]
 
     def included_file(self, inclusion: Cursor) -> SourceFile | None:
         """The file that an `#include` found."""
@@ -324,8 +329,13 @@ def _parse(input_: Input, library: frozenset[str]) -> TranslationUnit:
         *generated,
     ]
     flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
-    try:
+    flags |= TranslationUnit.PARSE_SKIP_FUNCTION_BODIES if input_.heads_only else 0
+    limit = memory_limit.MAX_BYTES + memory_limit.BYTES_PER_SOURCE_BYTE * len(input_.text)
+    with suppress(TranslationUnitLoadError, MemoryError), memory_limit.memory_limit(limit) as is_too_large:
         # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
         return Index.create(excludeDecls=True).parse(name, arguments, in_memory, flags)
-    except TranslationUnitLoadError:
-        refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")
+    if is_too_large.is_set():
+        message = f"the templates and macros of this file expand to more than {limit >> 20} MiB"
+        span = expansion.branching_template(SourceFile(str(path), input_.text))
+        refuse("E0104", span, message, "turn a template that calls itself several times into a loop")
+    refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")

@@ -2,33 +2,44 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.frozen import frozen
-from transpile.frontends.cuda.clang import SourceLocation
+from transpile.frontends.cuda.clang.errors import INSTANCES, UNKNOWN, ClangError, Problem, Remark
 from transpile.frontends.cuda.clang.text import Directive, SourceFile
-from transpile.frontends.cuda.clang.unit import MAX_BRACKET_DEPTH, MAX_TEMPLATE_DEPTH, SEPARATOR, Position, Unit
+from transpile.frontends.cuda.clang.unit import (
+    MAX_BRACKET_DEPTH,
+    MAX_TEMPLATE_DEPTH,
+    SEPARATOR,
+    Position,
+    Unit,
+    macro_definitions,
+)
 from transpile.frontends.cuda.index import unknown_names
 from transpile.frontends.cuda.index.declarations import Declaration, Outline, cut, function_name
-from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Conditional, Inclusion, tokens_outside
+from transpile.frontends.cuda.index.preprocessor import (
+    BRANCHING,
+    OPENING,
+    Conditional,
+    Doubt,
+    Inclusion,
+    tokens_outside,
+)
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS
 from transpile.frontends.cuda.index.user_rules import added_rules
+from transpile.options import RUN_TIME_VALUE
 
-_ERROR = 3
-_REQUESTED_BY = re.compile(r"in instantiation of function template specialization '(.*)' requested here")
-_REDEFINITION = re.compile(r"typedef redefinition|redefinition of .* as different kind|definition of type .* conflicts")
-_REDECLARATION = re.compile(r"cannot overload|follows non-static|different language linkage|constexpr declaration")
-_INSTANCE = re.compile(r"in instantiation of (?:template class|member function|function template \w+) '(?:\w+::)*(\w+)")
 _DECLARED = re.compile(r"(?:(?<=struct )|\b(?=[a-z_]\w*\)?\())(\w+)")
 _LIMITS = {
-    "#include nested too deeply": "these headers include each other without end; add `#pragma once` to one",
-    "bracket nesting level exceeded": f"brackets may be nested {MAX_BRACKET_DEPTH} deep; split the expression",
-    "recursive template instantiation exceeded": f"templates may be nested {MAX_TEMPLATE_DEPTH} deep",
+    Problem.INCLUDES_TOO_DEEP: "these headers include each other without end; add `#pragma once` to one",
+    Problem.BRACKETS_TOO_DEEP: f"brackets may be nested {MAX_BRACKET_DEPTH} deep; split the expression",
+    Problem.TEMPLATES_TOO_DEEP: f"templates may be nested {MAX_TEMPLATE_DEPTH} deep",
 }
+_REDECLARED = (Problem.REDECLARATION, Problem.OTHER_EXECUTION_SPACE)
+_SETTINGS = "if nvcc compiles it, give the `-D` and `-I` of its build, or else report it as a bug in transpile"
 
 
 @frozen
@@ -53,6 +64,8 @@ class Faults:
         """Stand for the macros and functions in branches that were perhaps wrongly left out."""
         self.errors: list[Diagnostic] = []
         """All of clang's errors in the user's code, those that are tolerated too."""
+        self.causes: dict[Diagnostic, ClangError] = {}
+        """What clang said, for each of those."""
         self.switches: dict[Diagnostic, tuple[str, str]] = {}
         """For an error about an unknown macro: its name, and the `-D` under which the source would define it."""
         self.lacking: dict[Diagnostic, set[str]] = {}
@@ -61,15 +74,12 @@ class Faults:
         """The types and variables of our headers whose names the user's code gives to something else, and the
         functions of the user's rules that it declares for itself."""
         self._inclusions = {inclusion.file: inclusion for inclusion in reversed(list(_walk(self.preprocessed.root)))}
-        for error in self.unit.translation_unit.diagnostics:
-            if error.severity >= _ERROR and "' file not found" not in error.spelling:
-                self._sort(error)
+        self._unsupported: set[Diagnostic] = set()
+        for error in self.unit.errors:
+            self._sort(error)
         for conditional in self.preprocessed.conditionals:
-            if conditional.undefined and conditional.missing:
-                macro, header = conditional.undefined, conditional.missing.name
-                span = conditional.file.span(macro.start, macro.end)
-                message = f"this depends on `{macro.text}`, which the missing header `{header}` may define"
-                self._doubt(conditional, Diagnostic("E0111", span, message, _include_hint(header)))
+            if conditional.doubt:
+                self._doubt(conditional, _undecided(conditional.file, conditional.doubt))
         for declaration in outline:
             if not declaration.cursors and not declaration.owner and _defines_device_function(declaration):
                 self._mark_lost(declaration)
@@ -87,103 +97,120 @@ class Faults:
                 message = f"clang skipped `{name.text}` after an error at {cause.span}: {cause.message}"
                 declaration.faults.append(Diagnostic("E0110", span, message, cause.hint))
 
-    def _sort(self, error: Any) -> None:
+    def _sort(self, error: ClangError) -> None:
         """By whose code an error is in: our appendix, the settings, our headers or the user's."""
-        notes = list(error.children)
         file, offset = self.unit.position(error.location)
         appendix = self.unit.input.appendix.encode()
-        if appendix and file is self.unit.main and offset >= len(file.data) and error.spelling != "expected '}'":
-            reason = next((f": {note.spelling}" for note in notes if note.spelling.startswith("candidate")), "")
+        is_beyond = file is self.unit.main and offset >= len(file.data)
+        if appendix and is_beyond and error.kind is not Problem.UNCLOSED_BRACE:
+            reason = next((f": {note.message}" for note in error.notes if note.kind is Remark.CANDIDATE), "")
             line = appendix.count(b"\n", 0, max(offset - len(file.data) - len(SEPARATOR), 0))
-            self.in_appendix.append((line, error.spelling + reason))
+            self.in_appendix.append((line, error.message + reason))
         elif file is self.unit.settings:
-            message = f"in a `-D` setting: {error.spelling}"
-            self.everywhere.append(Diagnostic("E0105", Span(self.unit.main.name), message, "write NAME or NAME=VALUE"))
+            is_header = error.kind is Problem.MISSING_HEADER
+            message = f"in {'an `-include`' if is_header else 'a `-D`'} setting: {error.message}"
+            hint = _include_hint(error.name) if is_header else "write NAME or NAME=VALUE"
+            self.everywhere.append(Diagnostic("E0105", Span(self.unit.main.name), message, hint))
+        elif error.kind is Problem.MISSING_HEADER:
+            pass
         elif file.ours:
-            self._place_ours(error, notes)
+            self._place_ours(error)
         else:
-            self._place(error.spelling, error.location, notes)
-            if notes and self.unit.position(notes[-1].location).file.ours:
+            self._place(error)
+            if error.notes and self.unit.position(error.notes[-1].location).file.ours:
                 file, offset = self.unit.spelling_position(error.location)
                 for name in (token.text for token in file.tokens_between(offset, offset + 1)):
-                    is_ruled = _REDECLARATION.search(error.spelling) and added_rules(self.unit.options, name)
-                    if is_ruled or _REDEFINITION.match(error.spelling):
+                    is_ruled = error.kind in _REDECLARED and added_rules(self.unit.options, name)
+                    if is_ruled or error.kind is Problem.REDEFINITION:
                         self.redefined.add(name)
 
-    def _place_ours(self, error: Any, notes: list[Any]) -> None:
+    def _place_ours(self, error: ClangError) -> None:
         """Clang reports a failed declaration or instance once, then quietly drops its uses. So mark its name."""
         names: set[str] = set()
-        for note in (note for note in notes if note.spelling.startswith(("in instantiation", "while "))):
-            names.update(_INSTANCE.findall(note.spelling))
+        for note in (note for note in error.notes if note.kind in (*INSTANCES, Remark.SUBSTITUTION)):
+            names.update(re.findall(r"^(?:\w+::)*(\w+)", note.name))
             if not self.unit.position(note.location).file.ours:
-                diagnostic = self._place(error.spelling, note.location, notes)
+                diagnostic = self._place(error._replace(location=note.location))
                 break
         else:
             file, offset = self.unit.position(error.location)
             line = file.data[file.line_starts[file.line_of(offset) - 1] :].partition(b"\n")[0].decode()
             names.update(_DECLARED.findall(line)[:1])
-            message = f"a macro or declaration of this file breaks `{Path(file.name).name}`: {error.spelling}"
+            message = f"a macro or declaration of this file breaks `{Path(file.name).name}`: {error.message}"
             diagnostic = Diagnostic("E0110", Span(self.unit.main.name), message, "include that header first")
         names.discard("operator")  # Lowering finds a failed one.
         names |= {f".{name}" for name in names}
         self.placeholders.append(Declaration(self.unit.main, 0, 0, [], names=names, faults=[diagnostic]))
 
-    def _place(self, message: str, location: SourceLocation, notes: list[Any]) -> Diagnostic:
-        position = self.unit.position(location)
-        diagnostic = self._diagnostic(message, self.unit.written_position(location))
+    def _place(self, error: ClangError) -> Diagnostic:
+        position = self.unit.position(error.location)
+        diagnostic = self._diagnostic(error)
         self.errors.append(diagnostic)
+        self.causes.setdefault(diagnostic, error)
         directive, declaration = _directive_at(position), self.outline.at(position)
         if directive and directive.name != "pragma":
             self._place_in_directive(position.file, directive, diagnostic)
         elif declaration is None:
             self.everywhere += [] if directive else [diagnostic]
-        elif self._breaks_file(message, declaration):
+        elif self._breaks_file(error, declaration):
             self.everywhere.append(diagnostic)
-        elif requests := [found[1] for note in notes if (found := _REQUESTED_BY.fullmatch(note.spelling))]:
+        elif requests := [note.name for note in error.notes if note.kind is Remark.FUNCTION_INSTANCE]:
             self.of_instances.append(InstanceFault(declaration, requests[0], diagnostic))
         else:
             declaration.faults.append(diagnostic)
         return diagnostic
 
-    def _breaks_file(self, message: str, declaration: Declaration) -> bool:
+    def _breaks_file(self, error: ClangError, declaration: Declaration) -> bool:
         """Whether an error casts doubt on every declaration, as a lost brace does on where each one ends."""
-        if message.startswith("static assertion failed"):
+        if error.kind is Problem.STATIC_ASSERTION:
             return declaration.tokens[0].text == "static_assert"
-        if not message.startswith(("extraneous closing brace", "expected '}'", "expected unqualified-id")):
-            return False
+        return error.kind in (Problem.UNCLOSED_BRACE, Problem.STRAY_BRACE) and self._is_unbalanced
+
+    @cached_property
+    def _is_unbalanced(self) -> bool:
         texts = [token.text for file in self.preprocessed.files for token in self.preprocessed.code(file)]
         return texts.count("{") != texts.count("}")
 
-    def _diagnostic(self, message: str, position: Position) -> Diagnostic:
-        file, offset = position
+    def foremost(self, faults: Sequence[Diagnostic]) -> list[Diagnostic]:
+        """Only the errors about unknown names, if there are any, since clang misreads the code around one."""
+        causes = [(fault, self.causes.get(fault)) for fault in faults]
+        unknown = {error.name: fault for fault, error in reversed(causes) if error and error.kind in UNKNOWN}
+        lacking = [fault for fault in reversed(unknown.values()) if fault in self._unsupported]
+        kept = [fault for fault, error in causes if error is None or fault in unknown.values()]
+        return lacking or (kept if unknown else list(faults))
+
+    def _diagnostic(self, error: ClangError) -> Diagnostic:
+        file, offset = self.unit.written_position(error.location)
         token = file.tokens_between(offset, offset + 1)
         span = file.span(min(offset, len(file.data.rstrip())), token[0].end if token else None)
-        if limit := next((hint for start, hint in _LIMITS.items() if message.startswith(start)), None):
-            return Diagnostic("E0104", span, message, limit)
-        unknown = re.fullmatch(r"(?:use of undeclared identifier|unknown type name) '(\w+)'", message)
-        if unknown and len(switches := self._hidden_macros.get(unknown[1], set())) == 1:
+        if error.kind in _LIMITS:
+            return Diagnostic("E0104", span, error.message, _LIMITS[error.kind])
+        if error.kind in UNKNOWN and RUN_TIME_VALUE.startswith(f"{error.name}("):
+            unset = [name for name, value in macro_definitions(self.unit.input) if value == RUN_TIME_VALUE]
+            name = token[0].text if token and token[0].text in unset else " or ".join(unset)
+            message = f"the project's build script works out `{name}` only when it runs"
+            return Diagnostic("E0132", span, message, f"give its value, as in `-D {unset[0]}=64`")
+        is_bare = error.kind in (Problem.UNKNOWN_NAME, Problem.UNKNOWN_TYPE)
+        if is_bare and len(switches := self._hidden_macros.get(error.name, set())) == 1:
             (switch,) = switches
-            diagnostic = Diagnostic("E0110", span, message, f"the source defines it only under `-D{switch}`")
-            self.switches[diagnostic] = unknown[1], switch
+            diagnostic = Diagnostic("E0110", span, error.message, f"the source defines it only under `-D{switch}`")
+            self.switches[diagnostic] = error.name, switch
             return diagnostic
-        diagnostic = Diagnostic("E0110", span, message, self._hint(message))
-        if unknown:
-            self.lacking[diagnostic] = {unknown[1]}
+        what = unknown_names.unsupported(error, (header.name for header in self.preprocessed.missing.values()))
+        hint = f"transpile does not know {what}; write what the kernel needs of it in plain C++"
+        diagnostic = Diagnostic("E0110", span, error.message, hint if what else self._hint(error.name * is_bare))
+        if what:
+            self._unsupported.add(diagnostic)
+        if is_bare:
+            self.lacking[diagnostic] = {error.name}
         return diagnostic
 
-    def _hint(self, message: str) -> str:
-        if name := unknown_names.library_name(message):
-            return unknown_names.hint(f"`{name}`")
-        unknown = unknown_names.bare_name(message)
-        missing = (header.name for header in self.preprocessed.missing.values())
-        if header := unknown_names.declaring_header(unknown, missing):
-            return unknown_names.hint(f"what `{header}` declares")
+    def _hint(self, unknown: str) -> str:
         if lost := self.preprocessed.missing_project_headers:
             return f"`{lost[0].name}` was not found; {_include_hint(lost[0].name)}"
-        hint = "correct the source, or give the `-D` and `-I` settings that its build uses"
-        if unknown and self._opened_libraries:
-            return f"if it is from {self._opened_libraries}, transpile does not know it; otherwise {hint}"
-        return hint
+        if unknown and (library := self._opened_libraries or "CUDA" * unknown_names.may_be_toolkits(unknown)):
+            return f"if it is from {library}, transpile does not know it; otherwise give the `-D` and `-I` of its build"
+        return _SETTINGS
 
     @cached_property
     def _opened_libraries(self) -> str:
@@ -206,14 +233,14 @@ class Faults:
         return hidden
 
     def _place_in_directive(self, file: SourceFile, directive: Directive, diagnostic: Diagnostic) -> None:
-        if directive.name in (*OPENING, *BRANCHING) and not diagnostic.message.startswith("unterminated"):
+        if directive.name in (*OPENING, *BRANCHING) and self.causes[diagnostic].kind != Problem.UNCLOSED_CONDITIONAL:
             for conditional in self.preprocessed.conditionals:
                 if conditional.file is file and directive in conditional.branches:
                     self._doubt(conditional, diagnostic)
                     return
         if directive.name == "error":
             around = [c for c in self.preprocessed.conditionals if c.file is file and c.start < directive.start < c.end]
-            if any(conditional.undefined and conditional.missing for conditional in around):
+            if any(conditional.doubt for conditional in around):
                 return  # The missing header may choose another branch, for which all of them are in doubt.
             self.lacking[diagnostic] = {t.text for c in around[-1:] for branch in c.branches for t in branch.operands}
         self.everywhere.append(diagnostic)
@@ -252,11 +279,22 @@ class Faults:
 
 def first_error(unit: Unit) -> Diagnostic | None:
     """For text in which no error is tolerated."""
-    for error in unit.translation_unit.diagnostics:
-        if error.severity >= _ERROR:
-            file, offset = unit.position(error.location)
-            return Diagnostic("E0110", file.span(offset), error.spelling)
+    for error in unit.errors[:1]:
+        file, offset = unit.position(error.location)
+        return Diagnostic("E0110", file.span(offset), error.message)
     return None
+
+
+def _undecided(file: SourceFile, doubt: Doubt) -> Diagnostic:
+    token, macro, header, is_stand_in = doubt
+    hint = f"give its value with `-D {macro}=...`, or say that it has none with `-U {macro}`"
+    if not header:
+        why = "nvcc's own compiler and headers define otherwise than transpile's"
+    elif is_stand_in:
+        why = f"the real `{header}` may define, and transpile's version does not"
+    else:
+        why, hint = f"the missing header `{header}` may define", f"{_include_hint(header)}; or {hint}"
+    return Diagnostic("E0111", file.span(token.start, token.end), f"this depends on `{macro}`, which {why}", hint)
 
 
 def _include_hint(header: str) -> str:

@@ -11,7 +11,7 @@ from transpile.core.program import Binding, DeviceVariable, Kernel, Origin
 from transpile.frontends.cuda.clang import Cursor, CursorKind, describe, libclang
 from transpile.frontends.cuda.clang.text import tokens_of
 from transpile.frontends.cuda.clang.unit import Unit
-from transpile.frontends.cuda.index import host_types, unknown_names
+from transpile.frontends.cuda.index import host_types
 from transpile.frontends.cuda.index.declarations import Declaration, Outline, function_name
 from transpile.frontends.cuda.index.faults import Faults
 from transpile.frontends.cuda.index.features import features_in
@@ -23,6 +23,7 @@ from transpile.frontends.cuda.index.user_rules import added_rules
 from transpile.frontends.source import Refusal
 
 MAX_INSTANCES = 4096
+MAX_FIELDS = 65_536
 _MAX_REASONS = 3
 _MEASURING = ("sizeof", "alignof", "__alignof__", "__alignof", "##")
 _VARIABLE_ATTRIBUTES = (CursorKind.CUDADEVICE_ATTR, CursorKind.CUDACONSTANT_ATTR)
@@ -56,6 +57,7 @@ class KernelIndex:
         self.undefined = self._undefined()
         """Device functions and variables that are declared and never defined, by name."""
         self._own_names = {name for declaration in self.graph.device_side for name in declaration.names}
+        self._field_counts: dict[str, int] = {}
         self._features: dict[Declaration, list[Diagnostic]] = {}
         self._overloads = Counter(instance_name(cursor) for d in self.definitions for cursor in d.instances)
         self._place_instance_faults()
@@ -87,7 +89,7 @@ class KernelIndex:
         for cursor in definition.instances:
             name = entry = instance_name(cursor)
             reached = self.reach(definition, cursor)
-            reasons = self.reasons(reached) + self._own_faults.get(cursor, [])
+            reasons = self.reasons(reached) or list(self._own_faults.get(cursor, ()))
             if self._overloads[name] > 1 or cursor.spelling in self._stray_prototypes:
                 types = ", ".join(type_.spelling for type_ in cursor.type.get_canonical().argument_types())
                 entry = f"static_cast<void (*)({types})>({name})"
@@ -98,12 +100,19 @@ class KernelIndex:
                     "a template argument of this kernel is a lambda or class that exists only inside a host function"
                 )
                 reasons.append(Diagnostic("E0114", definition.span, message, "make it a functor at file scope"))
+            elif not reasons and (crowded := self._crowded_parameter(cursor)):
+                message = f"the type of `{crowded.spelling}` has more than {MAX_FIELDS:,} fields, in all its levels"
+                reasons.append(Diagnostic("E0104", self.unit.span(crowded), message, "make arrays of like fields"))
             elif not reasons and (libclang.is_invalid(cursor) or not cursor.is_definition()):
                 reasons.append(_not_understood(definition))
             if reasons:
                 yield Refusal(names.get(name, name), definition.span, tuple(reasons))
             else:
                 yield Instance(cursor, self._kernel(cursor, names.get(name, name), entry, definition.span, reached))
+
+    def _crowded_parameter(self, kernel: Cursor) -> Cursor | None:
+        parameters = kernel.get_arguments()
+        return next((p for p in parameters if describe.field_count(p.type, self._field_counts) > MAX_FIELDS), None)
 
     @cached_property
     def _stray_prototypes(self) -> set[str]:
@@ -142,7 +151,7 @@ class KernelIndex:
             for feature in self._features[declaration]:
                 features.setdefault(feature.code, feature)
         faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
-        return [*features.values(), *unknown_names.foremost(list(faults))[: 1 if features else _MAX_REASONS]]
+        return [*features.values(), *self.faults.foremost(list(faults))[: 1 if features else _MAX_REASONS]]
 
     def _mark_host_types(self) -> None:
         for declaration in self.graph.device_side if self.unit.library else ():
@@ -250,7 +259,7 @@ class KernelIndex:
             ]
             for cursor in matches:
                 faults = [*self._own_faults[cursor], fault.diagnostic]
-                self._own_faults[cursor] = unknown_names.foremost(faults)[:_MAX_REASONS]
+                self._own_faults[cursor] = self.faults.foremost(faults)[:_MAX_REASONS]
             if not matches:
                 fault.declaration.faults.append(fault.diagnostic)
 
@@ -277,7 +286,7 @@ def _has_local_argument(instance: Cursor) -> bool:
 
 
 def _not_understood(definition: Definition) -> Diagnostic:
-    hint = "look for errors in the declarations that it uses, and give the `-D` and `-I` settings of its build"
+    hint = "give the `-D` and `-I` of its build, so that the declarations which it uses are found"
     return Diagnostic("E0110", definition.span, f"clang could not understand `{definition.name}`", hint)
 
 

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from transpile.core.diagnostics import Span
-from transpile.frontends.cuda.clang import headers, libclang
+from transpile.frontends.cuda.clang import headers, libclang, unread_macros
 from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index
 from transpile.frontends.cuda.clang.unit import Position, Unit, macro_definitions
 
@@ -38,6 +38,17 @@ class MissingHeader(NamedTuple):
     span: Span
 
 
+class Doubt(NamedTuple):
+    """Why nvcc may take another branch of a conditional."""
+
+    token: Token
+    macro: str
+    """It is the token, or in what the token expands to."""
+    header: str = ""
+    """The one that may define the macro. With none, the compilers' own macros differ."""
+    is_stand_in: bool = False
+
+
 class Macro(NamedTuple):
     name: str
     body: list[Token]
@@ -55,8 +66,11 @@ class Conditional:
     end: int
     undefined: Token | None = None
     """The first name in an evaluated condition that is, or expands to, something that nothing had defined."""
-    missing: MissingHeader | None = None
-    """A project header that was sought before it and not found, and so might have defined that name."""
+    doubt: Doubt | None = None
+
+    @property
+    def missing(self) -> Doubt | None:
+        return self.doubt
 
     @property
     def start(self) -> int:
@@ -74,18 +88,25 @@ class Preprocessed:
         """Each `#include` of a header of ours, with that header's name."""
         self.system: dict[Position, str] = {}
         """Each `#include` of the C or C++ library, but for the few C headers that are ours."""
+        self.included_ours: dict[Position, str] = {}
+        """Each `#include` of either kind, with the name as it is written."""
         for inclusion in unit.inclusions:
             position, included = unit.position(inclusion.location), unit.included_file(inclusion)
             if included is None:
                 self.missing[position] = MissingHeader(inclusion.spelling, unit.span(inclusion))
             elif included.ours:
+                self.included_ours[position] = inclusion.spelling
                 name = headers.aliases().get(inclusion.spelling, inclusion.spelling)
                 is_system = headers.is_system(included.name) or headers.is_cpp_header(name)
                 (self.system if is_system else self.stand_ins)[position] = name
         self.macros: list[Macro] = []
         self.conditionals: list[Conditional] = []
         self._defined: dict[str, Macro] = {}
-        self._missing_so_far: MissingHeader | None = None
+        self.undefined: set[str] = set()
+        """The names that conditionals tested and that nothing had defined."""
+        self._unread: dict[str, bool] = {}
+        """The headers so far that are missing, or that are stand-ins, which is what the value tells."""
+        self._undone = set(unit.options.undefines)
         self._followed: set[SourceFile] = set()
         settings = "".join(f"#define {name} {value}\n" for name, value in macro_definitions(unit.input))
         self._follow(Inclusion(SourceFile("", settings.encode())))
@@ -126,9 +147,12 @@ class Preprocessed:
         for directive in file.directives:
             if self.is_skipped(file, directive.start):
                 continue
-            header = self.missing.get(Position(file, directive.start))
-            if header and headers.may_hold_settings(header.name):
-                self._missing_so_far = self._missing_so_far or header
+            position = Position(file, directive.start)
+            if header := self.missing.get(position):
+                self._unread.setdefault(header.name, False)
+                self._undone = set(self.unit.options.undefines)
+            elif position in self.included_ours:
+                self._unread.setdefault(self.included_ours[position], True)
             elif directive.start in inclusion.children:
                 self._follow(inclusion.children[directive.start])
             elif directive.start in conditionals:
@@ -138,34 +162,53 @@ class Preprocessed:
                 self._defined[macro.name] = macro
             elif directive.name == "undef" and directive.operands:
                 self._defined.pop(directive.operands[0].text, None)
+                self._undone.add(directive.operands[0].text)
         for child in inclusion.children.values():
             self._follow(child)
 
     def _evaluate(self, conditional: Conditional) -> None:
         self.conditionals.append(conditional)
-        conditional.missing = self._missing_so_far
         if _is_include_guard(conditional):
             return
         for branch in conditional.branches:
             for index, token in enumerate(branch.operands):
                 before = [earlier.text for earlier in branch.operands[max(index - 2, 0) : index]]
                 only_tested = branch.name.endswith("def") or before[-1:] == ["defined"] or before == ["defined", "("]
-                if token.kind == "name" and self._is_undefined(token, conditional.file, expand=not only_tested):
-                    conditional.undefined = token
-                    return
+                if token.kind == "name":
+                    self._test(conditional, token, expand=not only_tested)
             if not self.is_skipped(conditional.file, branch.end + 1):
                 return
 
-    def _is_undefined(self, token: Token, file: SourceFile, *, expand: bool) -> bool:
-        if token.text not in self._defined:
-            return _may_be_setting(token.text) and Position(file, token.start) not in self.unit.macro_uses
-        names = [token.text] if expand else []
+    def _test(self, conditional: Conditional, token: Token, *, expand: bool) -> None:
+        names = [token.text]
         for name in names:
-            if name not in self._defined and _may_be_setting(name):
-                return True
-            body = self._defined[name].body if name in self._defined else []
-            names += {part.text for part in body if part.kind == "name"}.difference(names)
-        return False
+            if name in self._defined:
+                body = self._defined[name].body if expand else []
+                names += sorted({part.text for part in body if part.kind == "name"}.difference(names))
+            elif self._is_predefined(name, Position(conditional.file, token.start) if name == token.text else None):
+                if unread_macros.nvcc_defines_otherwise(name):
+                    conditional.doubt = conditional.doubt or Doubt(token, name)
+            else:
+                self.undefined.add(name)
+                conditional.undefined = conditional.undefined or (token if _may_be_setting(name) else None)
+                conditional.doubt = conditional.doubt or self._doubt(token, name)
+
+    def _is_predefined(self, name: str, written: Position | None) -> bool:
+        """Clang shows a macro's use only where the text names it."""
+        if written:
+            return written in self.unit.macro_uses
+        return unread_macros.nvcc_defines_otherwise(name) or name in unread_macros.defined_by_stand_ins()
+
+    def _doubt(self, token: Token, name: str) -> Doubt | None:
+        """Of a name that nothing has defined."""
+        if name in self._undone:
+            return None
+        if unread_macros.only_nvcc_defines(name):
+            return Doubt(token, name)
+        for header, is_stand_in in self._unread.items() if _may_be_setting(name) else ():
+            if (unread_macros.stand_in_lacks if is_stand_in else unread_macros.missing_may_define)(header, name):
+                return Doubt(token, name, header, is_stand_in)
+        return None
 
 
 def tokens_outside(file: SourceFile, start: int, end: int, gaps: list[tuple[int, int]]) -> list[Token]:

@@ -52,7 +52,7 @@ def with_launch_bounds(kernel_index: KernelIndex, instances: Sequence[Instance])
     if not lines:
         return list(instances)
     appendix = kernel_index.unit.input.appendix + "#define __transpile_first(first, ...) (first)\n" + "".join(lines)
-    probed = Unit(replace(kernel_index.unit.input, appendix=appendix))
+    probed = Unit(replace(kernel_index.unit.input, appendix=appendix, heads_only=True))
     bounds = {
         probe.spelling: libclang.evaluate(probe)
         for probe in probed.declarations

@@ -1,30 +1,35 @@
-"""The instances of kernel templates that a file means and that clang did not make.
+"""The instances of kernel templates that a file means and that clang did not make, or made by a guess.
 
-Host code is read without most of its headers, and clang drops a launch that has an error in or near it.
+Host code is read without some of its headers. Clang then drops a launch that has an error in or near it, and takes a
+typedef of an unknown type for `int`. So the files are parsed again with each launch cut to the bone, and with a marker
+for each unknown type. A use that this does not explain either is refused.
 """
 
-import codecs
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from transpile.core.diagnostics import Diagnostic
 from transpile.core.splicing import Change, edited
 from transpile.frontends.cuda.clang import Cursor, CursorKind, headers, libclang
-from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index
-from transpile.frontends.cuda.clang.unit import Unit
+from transpile.frontends.cuda.clang.errors import UNKNOWN, ClangError, Problem
+from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index, split_at
+from transpile.frontends.cuda.clang.unit import Position, Unit
+from transpile.frontends.cuda.index.declarations import Declaration
 from transpile.frontends.cuda.index.instances import instance_name
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
+from transpile.frontends.cuda.recovery.template_uses import Place, Resolved, Use, Uses, code_of, resolved_in
 
-_GUESSES = f'#include "{(headers.FOLDER / "host_guesses.h").as_posix()}"\n'.encode()
-_STAND_IN = "__transpile_unknown"
-_COMPLETED = {"string", "vector"}
-"""The types that those guesses define."""
-_UNKNOWN_TYPE = re.compile(r"unknown type name '(\w+)'")
+_MARKERS = headers.FOLDER / "unknown_types.h"
+_MARKER = "__transpile_unknown"
+_MARKED = re.compile(rf"{_MARKER}<(\d+)>")
 _TENSOR_DATA = re.compile(r"(?:\w+_cast < (.+?) > \( )?.*(?:\.|->) (?:\w+_)?data(?:_ptr)? < (.+?) > \( \)")
 _ANYTHING = "{}"
 """An argument that fits any parameter and decides no template argument."""
 _BEFORE_OPERAND = ("=", "+=", "<<", "return")
 """After these, a function's name cannot stand in for its call."""
+_TYPEDEFS = (CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL)
 _PARAMETERS = (
     CursorKind.TEMPLATE_TYPE_PARAMETER,
     CursorKind.TEMPLATE_NON_TYPE_PARAMETER,
@@ -32,53 +37,254 @@ _PARAMETERS = (
 )
 
 
-def default_instances(kernel_index: KernelIndex, named: Sequence[str]) -> list[str]:
+@dataclass
+class Recovery:
+    found: list[str] = field(default_factory=list)
+    """The instances that clang dropped."""
+    guessed: set[str] = field(default_factory=set)
+    """Those that it made of a type which it did not know."""
+    lost: dict[str, Diagnostic] = field(default_factory=dict)
+    """Those that cannot be told, named as far as they are known, each with the reason."""
+
+
+def default_instances(index: KernelIndex, named: Sequence[str]) -> list[str]:
     """For each template that has no other instance, the one that its own default arguments make."""
     covered = {name.partition("<")[0] for name in named}
     return [
         f"{definition.name}<>"
-        for definition in kernel_index.definitions
+        for definition in index.definitions
         if definition.cursor and definition.is_template and not definition.instances
-        if definition.name not in covered and not _required_arguments(kernel_index.unit, definition.cursor)
+        if definition.name not in covered and not _required_arguments(index.unit, definition.cursor)
     ]
 
 
-def dropped_launches(kernel_index: KernelIndex) -> list[str]:
-    """They come from a parse of the files with each launch, and each call of a host template, cut to the bone."""
-    kernels = {d.cursor.spelling: d.cursor for d in kernel_index.definitions if d.cursor and d.is_template}
-    if not kernels or not kernel_index.faults.errors:
-        return []
-    device_side = set(kernel_index.graph.device_side)
-    hosts = [d for d in kernel_index.outline if d not in device_side and d.is_function]
-    templates = kernels | {c.spelling: c for d in hosts for c in d.cursors if c.kind == CursorKind.FUNCTION_TEMPLATE}
-    required = {name: _required_arguments(kernel_index.unit, cursor) for name, cursor in templates.items()}
-    edits: dict[SourceFile, list[Change]] = {file: [] for file in kernel_index.preprocessed.files}
-    for declaration in (*kernel_index.outline, *kernel_index.outline.macros):
-        if declaration not in device_side and declaration.file in edits:
-            file, start, tokens = declaration.file, declaration.start, declaration.tokens
-            if declaration.is_macro:  # Its own tokens lack its parameters.
-                body: Sequence[Token] = file.directives_between(start, start + 1)[0].operands
-            else:
-                body = tokens[next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens)) :]
-            edits[file] += _bare_launches(body, required)
-    types = {found[1] for error in kernel_index.faults.errors if (found := _UNKNOWN_TYPE.fullmatch(error.message))}
-    for declaration in hosts:
-        is_template = declaration.owner or declaration.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
-        if is_template and not kernel_index.graph.expanded(declaration.tokens).isdisjoint(("<<<", *templates)):
-            for file, change in _without_invalid_locals(kernel_index.unit, declaration.cursors[0], types | _COMPLETED):
+def recover(index: KernelIndex) -> Recovery:
+    is_in_doubt = index.faults.errors or any(conditional.doubt for conditional in index.preprocessed.conditionals)
+    if not is_in_doubt or not any(definition.is_template for definition in index.definitions):
+        return Recovery()
+    uses = Uses(index)
+    first = _Parse(uses, index.unit, {})
+    known = {instance_name(cursor) for definition in index.definitions for cursor in definition.instances}
+    typedefs = list(_unknown_typedefs(index))
+    recovery = Recovery(lost=dict(_in_doubt(uses)))
+    may_be_guessed = typedefs and any(re.search(r"\bint\b", name) for name in known)
+    if not index.faults.errors or not (may_be_guessed or any(map(first.is_open, uses.all))):
+        return recovery
+
+    causes: list[tuple[str, Diagnostic]] = []
+    second = _parse_again(uses, typedefs, causes)
+    made = (c for c in second.unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in uses.kernels)
+    names = [name for name in dict.fromkeys(map(instance_name, made)) if name.endswith(">")]
+    for name in names:
+        if marked := _MARKED.search(name):
+            shown = _MARKED.sub(lambda each: causes[int(each[1])][0], name)
+            recovery.lost[shown] = _reason(shown, causes[int(marked[1])][1])
+            recovery.guessed |= {_MARKED.sub("int", name)}.intersection(known).difference(names)
+        elif name not in known:
+            recovery.found.append(name)
+    # An instance is often named twice, to set its attributes and to launch it.
+    settled = {(use.declaration, use.text) for use in uses.all if use.arguments and not second.is_open(use)}
+    for use in (use for use in uses.all if (use.declaration, use.text) not in settled and use.text not in known):
+        if (error := second.error_in(use)) or (first.is_open(use) and second.is_dropped(use)):
+            cause = _cause(index, use, error)
+            recovery.lost |= {name: _reason(name, cause, use) for name in _unknown_instances(uses, use)}
+    return recovery
+
+
+class _Parse:
+    """What became of each use in one parse, whose text is the files' with some changes."""
+
+    def __init__(self, uses: Uses, unit: Unit, changes: Mapping[SourceFile, Sequence[Change]]) -> None:
+        self.unit, self._changes, self._index = unit, changes, uses.index
+        holders = {place for use in uses.all if use.is_call for place in self._names_of(use.declaration)}
+        self._resolved: Resolved = resolved_in(unit, holders, set(uses.leads_to))
+        self._errors: dict[str, list[tuple[int, ClangError]]] = defaultdict(list)
+        for error in unit.errors:
+            for file, offset in {unit.spelling_position(error.location), unit.written_position(error.location)}:
+                self._errors[file.name].append((offset, error))
+
+    def is_open(self, use: Use) -> bool:
+        """Whether this parse may lack an instance that the use makes."""
+        if use.is_call:
+            is_resolved = self._place(use.file, use.name.start) in self._resolved.names
+            return not is_resolved or any(error.is_in_instance for error in self._errors_between(use, whole=True))
+        return bool(self.error_in(use) or self._errors_between(use, whole=not use.declaration.is_macro))
+
+    def is_dropped(self, use: Use) -> bool:
+        """Whether a function that exists lacks it. One that `if constexpr` discards is not meant to exist."""
+        words = [token.text for token in use.declaration.tokens]
+        has_choice = any(pair == ("if", "constexpr") for pair in zip(words, words[1:], strict=False))
+        exists = not use.declaration.cursors or not self._resolved.functions.isdisjoint(self._names_of(use.declaration))
+        is_resolved = self._place(use.file, use.name.start) in self._resolved.names
+        return use.is_call and exists and not is_resolved and not has_choice and self._has_errors(use.declaration)
+
+    def error_in(self, use: Use) -> ClangError | None:
+        """One in the arguments of a template, or in a macro's argument that is a name alone."""
+        tokens = use.arguments
+        parts = [tokens] if not tokens or tokens[0].text == "<" else split_at(tokens[1:-1], ",")
+        for part in filter(None, parts):
+            is_name = all(token.kind == "name" or token.text == "::" for token in part)
+            start, end = (self._place(use.file, offset)[1] for offset in (part[0].start, part[-1].start))
+            for offset, error in self._errors[use.file.name]:
+                if start <= offset <= end and error.kind in UNKNOWN and (part is tokens or is_name):
+                    return error
+        return None
+
+    def _errors_between(self, use: Use, *, whole: bool) -> list[ClangError]:
+        start, end = (use.declaration.start, use.declaration.end) if whole else (use.name.start, use.end)
+        return [error for offset, error in self._errors[use.file.name] if start <= offset < end]
+
+    def _has_errors(self, declaration: Declaration) -> bool:
+        """In it, or in anything that it names. Without one, nothing was dropped."""
+        faults = self._index.faults
+        reached = self._index.graph.reach([declaration])
+        names = {token.text for token in declaration.tokens}
+        named = (each for each in self._index.outline if not each.names.isdisjoint(names))
+        of_instances = {fault.declaration for fault in faults.of_instances}
+        return any(each.faults or each in of_instances for each in (*reached, *named))
+
+    def _names_of(self, declaration: Declaration) -> Iterator[Place]:
+        return (self._place(*self._index.unit.position(cursor.location)) for cursor in declaration.cursors)
+
+    def _place(self, file: SourceFile, offset: int) -> Place:
+        shift = done = 0
+        for start, end, text in self._changes.get(file, ()):
+            if start >= done and end <= offset:
+                shift, done = shift + len(text) - (end - start), end
+        return file.name, offset + shift
+
+
+def _parse_again(
+    uses: Uses, typedefs: Sequence[tuple[Position, list[Token], Diagnostic]], causes: list[tuple[str, Diagnostic]]
+) -> _Parse:
+    """`causes` gets the name that each marker stands for, and the error that made it unknown."""
+    index, input_ = uses.index, uses.index.unit.input
+
+    def marker(name: str, error: Diagnostic) -> str:
+        causes.append((name, error))
+        return f"{_MARKER}<{len(causes) - 1}>"
+
+    device_side = set(index.graph.device_side)
+    hosts = [host for host in uses.hosts if host not in device_side]
+    functions = [host for host in hosts if host.is_function]
+    templates = uses.kernels | {
+        c.spelling: c for host in functions for c in host.cursors if c.kind == CursorKind.FUNCTION_TEMPLATE
+    }
+    required = {name: _required_arguments(index.unit, cursor) for name, cursor in templates.items()}
+    edits: dict[SourceFile, list[Change]] = {file: [] for file in index.preprocessed.files}
+    for host in (host for host in hosts if host.file in edits):
+        tokens = code_of(host)
+        body = 0 if host.is_macro else next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens))
+        edits[host.file] += _bare_launches(tokens[body:], required)
+    mended = {error.name: each for each, error in index.faults.causes.items() if error.kind is Problem.UNKNOWN_TYPE}
+    defines = [f"{name}={marker(name, error)}" for name, error in sorted(mended.items()) if name != "scalar_t"]
+    for (file, _), tokens, error in typedefs:
+        name = _typedef_name(tokens)
+        text = f"using {name} = {marker(name, error)}"
+        edits.get(file, []).append((tokens[0].start, tokens[-1].end, text.encode()))
+    for host in functions:
+        is_template = host.owner or host.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
+        if is_template and not index.graph.expanded(host.tokens).isdisjoint(("<<<", *templates)):
+            for file, change in _without_invalid_locals(index.unit, host.cursors[0], set(mended)):
                 edits.get(file, []).append(change)
-    texts = {file.name: edited(file.data, changes) for file, changes in edits.items() if changes}
-    if not texts:
-        return []
-    text = _GUESSES + texts.pop(kernel_index.unit.main.name, kernel_index.unit.main.data).removeprefix(codecs.BOM_UTF8)
-    dialect = kernel_index.unit.input.dialect
-    guesses = (f"{name}={_STAND_IN}" for name in sorted(types - {"scalar_t"}))
-    dialect = replace(dialect, defines=(*dialect.defines, *guesses))
-    unit = Unit(replace(kernel_index.unit.input, text=text, overlay=tuple(texts.items()), dialect=dialect))
-    known = {instance_name(cursor) for definition in kernel_index.definitions for cursor in definition.instances}
-    made = (c for c in unit.declarations if c.kind == CursorKind.FUNCTION_DECL and c.spelling in kernels)
-    names = dict.fromkeys(map(instance_name, made))
-    return [name for name in names if name not in known and name.endswith(">") and _STAND_IN not in name]
+    changes = {file: _applicable(found) for file, found in edits.items() if found}
+    texts = dict(input_.overlay) | {file.name: edited(file.data, found) for file, found in changes.items()}
+    unit = Unit(
+        replace(
+            input_,
+            text=texts.pop(index.unit.main.name, input_.text),
+            overlay=tuple(texts.items()),
+            options=replace(input_.options, forced_includes=(_MARKERS, *input_.options.forced_includes)),
+            dialect=replace(input_.dialect, defines=(*input_.dialect.defines, *defines)),
+        )
+    )
+    return _Parse(uses, unit, changes)
+
+
+def _applicable(changes: Sequence[Change]) -> list[Change]:
+    """In order, without those that lie in another."""
+    kept: list[Change] = []
+    for change in sorted(set(changes), key=lambda change: (change[0], -change[1])):
+        if not kept or change[0] >= kept[-1][1]:
+            kept.append(change)
+    return kept
+
+
+def _unknown_typedefs(index: KernelIndex) -> Iterator[tuple[Position, list[Token], Diagnostic]]:
+    """Each `typedef` and alias that has an error whatever the template arguments, without its `;`."""
+    seen: set[Position] = set()
+    for diagnostic, error in index.faults.causes.items():
+        places = (index.unit.written_position(error.location), index.unit.spelling_position(error.location))
+        for file, offset in () if error.is_in_instance else places:
+            tokens = _statement_at(file, offset)
+            start = next((at for at, token in enumerate(tokens) if token.text in ("typedef", "using")), len(tokens))
+            tokens = tokens[start:]
+            if tokens and tokens[0].start < offset and _typedef_name(tokens):
+                position = Position(file, tokens[0].start)
+                yield from [(position, tokens, diagnostic)] if position not in seen else ()
+                seen.add(position)
+
+
+def _statement_at(file: SourceFile, offset: int) -> list[Token]:
+    tokens = file.tokens
+    start = end = file.token_index(offset)
+    while start and tokens[start - 1].text not in (";", "{", "}"):
+        start -= 1
+    while end < len(tokens) and tokens[end].text not in (";", "{", "}"):
+        end += 1
+    is_whole = end < len(tokens) and tokens[end].text == ";"
+    return [token for token in tokens[start:end] if token.kind != "comment"] if is_whole else []
+
+
+def _typedef_name(tokens: Sequence[Token]) -> str:
+    if tokens[0].text == "using":
+        return tokens[1].text if len(tokens) > 2 and tokens[2].text == "=" else ""
+    end = next((at for at, token in enumerate(tokens) if token.text == "["), len(tokens))
+    return tokens[end - 1].text if tokens[end - 1].kind == "name" else ""
+
+
+def _in_doubt(uses: Uses) -> Iterator[tuple[str, Diagnostic]]:
+    """The uses whose types or constants come from a conditional that an unread header may decide."""
+    index = uses.index
+    types = {
+        name
+        for declaration in index.graph.device_side
+        if any(cursor.kind in _TYPEDEFS for cursor in declaration.cursors)
+        for name in declaration.names
+    }
+    for use in uses.all if any(conditional.doubt for conditional in index.preprocessed.conditionals) else ():
+        is_explicit = use.arguments and use.arguments[0].text == "<"
+        names = index.graph.expanded(use.arguments if is_explicit else use.declaration.tokens)
+        if is_explicit or use.is_call:
+            reached = index.graph.reach((), names if is_explicit else names & types)
+            for fault in [fault for each in reached for fault in each.faults if fault.code == "E0111"][:1]:
+                yield from ((name, fault) for name in _unknown_instances(uses, use))
+
+
+def _unknown_instances(uses: Uses, use: Use) -> list[str]:
+    return [f"{each.name}<?>" for each in uses.index.definitions if each.cursor and each.cursor.spelling in use.kernels]
+
+
+def _cause(index: KernelIndex, use: Use, error: ClangError | None) -> Diagnostic:
+    """The error of the first parse that best explains why a use has no instance."""
+    span = use.file.span(use.name.start, use.end)
+    own = [
+        *use.declaration.faults,
+        *(f.diagnostic for f in index.faults.of_instances if f.declaration is use.declaration),
+    ]
+    alike = [each for each in index.faults.errors if error and each.message == error.message]
+    on_line = [each for each in (*alike, *own) if (each.span.file, each.span.line) == (span.file, span.line)]
+    return next(iter((*on_line, *alike, *own, *index.faults.errors)))
+
+
+def _reason(name: str, cause: Diagnostic, use: Use | None = None) -> Diagnostic:
+    kernel = name.partition("<")[0]
+    span = use.file.span(use.name.start, use.end) if use else cause.span
+    place = "" if (cause.span.file, cause.span.line) == (span.file, span.line) else f" at {cause.span}"
+    message = f"cannot tell which instance of `{kernel}` this asks for: {cause.message}{place}"
+    return Diagnostic(
+        "E0131", span, message, f"{cause.hint}; or name the instances, with --instantiate '{kernel}<...>'"
+    )
 
 
 def _required_arguments(unit: Unit, template: Cursor) -> int:
@@ -138,7 +344,7 @@ def _plain_argument(text: str) -> str:
 def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> Iterator[tuple[SourceFile, Change]]:
     """Clang abandons a block of a template at the first declaration that it could not understand."""
     for cursor in libclang.descendants(template):
-        if cursor.kind == CursorKind.DECL_STMT and any(map(libclang.is_invalid, cursor.get_children())):
+        if cursor.kind == CursorKind.DECL_STMT and any(map(_is_invalid_variable, cursor.get_children())):
             file, start, end = unit.extent(cursor)
             # Of a macro that declares it, the rest is kept.
             macro_file, spelled = unit.spelling_position(cursor.extent.start)
@@ -153,3 +359,7 @@ def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> I
         ):
             file, start, end = unit.extent(cursor)
             yield file, (start, end, f"int {cursor.spelling}".encode())
+
+
+def _is_invalid_variable(cursor: Cursor) -> bool:
+    return cursor.kind not in _TYPEDEFS and libclang.is_invalid(cursor)

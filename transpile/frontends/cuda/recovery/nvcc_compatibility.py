@@ -7,30 +7,27 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from transpile.core.splicing import Change, edited
+from transpile.frontends.cuda.clang.errors import Problem, Remark
 from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index
 from transpile.frontends.cuda.clang.unit import Input, Position, Unit
 
-_REDECLARED = re.compile(
-    r"out-of-line definition of .* does not match|.* function .* cannot overload __|no function template matches"
-)
-_EARLIER = (
-    "member declaration nearly matches",
-    "previous declaration is here",
-    "candidate template ignored: target attributes do not match",
-)
 _BUILTIN_PROTOTYPE = re.compile(rb"[\w \t]*\b__device_builtin__\b[\w \t]*\([\w \t,*]*\);[ \t]*(?://.*)?\r?\n")
+_SPACED = re.compile(rb"<<\s+<|<\s+<\s*<|>>\s+>|>\s+>\s*>")
 _SPACES = ("__host__", "__device__")
 
 
 def respelled(unit: Unit) -> Input | None:
     """The input to parse instead, if clang reported any such error."""
     changes: dict[SourceFile, set[Change]] = defaultdict(set)
-    for error in unit.translation_unit.diagnostics:
-        if respell := _RESPELLINGS.get(error.spelling):
+    for file in unit.files:
+        changes[file].update(_join_chevrons(file))
+    for error in unit.errors:
+        is_builtin = error.kind is Problem.UNKNOWN_TYPE and error.name == "__device_builtin__"
+        if respell := _drop_builtin_prototype if is_builtin else _RESPELLINGS.get(error.kind):
             file, offset = unit.spelling_position(error.location)
             changes[file].update(() if file.ours else respell(file, offset))
-        elif _REDECLARED.match(error.spelling):
-            for earlier in (note for note in error.children if note.spelling in _EARLIER):
+        elif error.kind is Problem.OTHER_EXECUTION_SPACE:
+            for earlier in (note for note in error.notes if note.kind is Remark.EARLIER_DECLARATION):
                 places = [unit.spelling_position(each.location) for each in (error, earlier)]
                 for file, change in _unite_spaces(places):
                     changes[file].add(change)
@@ -38,6 +35,30 @@ def respelled(unit: Unit) -> Input | None:
     if not texts:
         return None
     return replace(unit.input, text=texts.pop(unit.main.name, unit.main.data), overlay=tuple(texts.items()))
+
+
+def _join_chevrons(file: SourceFile) -> Iterator[Change]:
+    """`<< <grid, block >> >`, as editors lay a launch out."""
+    tokens = [token for token in file.tokens if token.kind != "comment"] if _SPACED.search(file.data) else []
+    depth = None  # Of brackets, inside a launch's configuration.
+    for at, token in enumerate(tokens):
+        if depth is None:
+            run = _three_of("<", tokens[at : at + 3]) if at and tokens[at - 1].text != "operator" else []
+            depth = 0 if run else None
+        else:
+            depth += BRACKETS.get(token.text, 0)
+            run = [] if depth else _three_of(">", tokens[at : at + 3])
+            run = run if [each.text for each in tokens[at + len(run) : at + len(run) + 1]] == ["("] else []
+            depth = None if run or token.text == ";" else depth
+        if run[1:]:
+            gaps = b"".join(file.data[before.end : after.start] for before, after in pairwise(run))
+            yield run[0].start, run[-1].end, token.text[0].encode() * 3 + gaps
+
+
+def _three_of(mark: str, tokens: list[Token]) -> list[Token]:
+    """The first tokens, if together they are the mark three times."""
+    runs = (tokens[:count] for count in (1, 2, 3))
+    return next((run for run in runs if "".join(token.text for token in run) == mark * 3), [])
 
 
 def _unite_spaces(names: Sequence[Position]) -> Iterator[tuple[SourceFile, Change]]:
@@ -119,10 +140,9 @@ def _rest_of_scope(tokens: list[Token]) -> list[Token]:
     return []
 
 
-_RESPELLINGS: dict[str, Callable[[SourceFile, int], Iterator[Change]]] = {
-    "invalid % escape in inline assembly string": _escape_registers,
-    "string literal with user-defined suffix cannot be used here": _space_after_linkage,
-    "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_unroll,
-    "unknown type name '__device_builtin__'": _drop_builtin_prototype,
-    "initialization is not supported for __shared__ variables": _leave_unconstructed,
+_RESPELLINGS: dict[Problem, Callable[[SourceFile, int], Iterator[Change]]] = {
+    Problem.UNESCAPED_REGISTER: _escape_registers,
+    Problem.STRING_SUFFIX: _space_after_linkage,
+    Problem.UNROLL_WITHOUT_LOOP: _drop_unroll,
+    Problem.INITIALIZED_SHARED: _leave_unconstructed,
 }
