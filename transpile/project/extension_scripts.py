@@ -87,7 +87,7 @@ def _flags(given: dict[str, Any]) -> Iterator[str]:
     with suppress(ValueError):  # PyTorch joins them for a shell, which would fail on these too.
         flags = iter(split_command(" ".join(words)))
         for flag in flags:
-            flag += next(flags, "") if flag in ("-D", "-U", "-I") else ""  # noqa: PLW2901
+            flag += next(flags, "") if flag in ("-D", "-U", "-I") else ""
             name = flag.partition("=")[0]
             if HOLE not in flag and flag.startswith(_TAKEN):
                 yield flag

@@ -39,7 +39,8 @@ def test_an_instance_of_an_unknown_type_is_refused(read, host):
     [
         "typedef my::Stream stream; void run(stream s, float *x) { halve<<<1, 1, 0, s>>>(x); }",
         "template <class T> void never_called(T *x) { my::Timer t; halve<<<1, 1>>>(x); }",
-        "template <class T> void f(T *x) { my::log(); if constexpr (sizeof(T) > 4) start(x); }\ntemplate void f(float *);",
+        "template <class T> void f(T *x) { my::log(); if constexpr (sizeof(T) > 4) start(x); }"
+        "template void f(float *);",
         "void run(float *x) { CHECK(my::configure(halve<float>, 1)); my::Plan plan; plan.start(x); }",
         "#define GO(T, s) halve<T><<<1, 1, 0, s>>>(0)\nvoid run() { GO(float, my::stream); }",
     ],

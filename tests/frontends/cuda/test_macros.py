@@ -21,7 +21,7 @@ def test_every_macro_that_differs_from_nvccs_is_recorded():
     recorded = tomllib.loads(unread_macros.DIFFERENCES.read_text())
     recorded |= recorded.pop("header")
     found = compare_macros.differences(["cuda_bf16.h"])
-    assert {key: names - set(recorded[key].split()) for key, names in found.items()} == dict.fromkeys(found, set())
+    assert not {name for key, names in found.items() for name in names.difference(recorded[key].split())}
 
 
 @pytest.mark.parametrize(

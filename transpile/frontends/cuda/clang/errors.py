@@ -46,7 +46,8 @@ _TYPE = r"'(?:[^']*' \(aka ')?(?:const )?"
 _PROBLEMS = {
     r"'(?P<name>.*)' file not found": Problem.MISSING_HEADER,
     r"unknown type name '(?P<name>\w+)'": Problem.UNKNOWN_TYPE,
-    r"(?:use of undeclared identifier|no template named|function-like macro) '(?P<name>\w+)'(?! in )": Problem.UNKNOWN_NAME,
+    r"(?:use of undeclared identifier|no template named|function-like macro) '"
+    r"(?P<name>\w+)'(?! in )": Problem.UNKNOWN_NAME,
     rf"no [\w ]+ named '(?P<name>\w+)' in (?:namespace )?{_TYPE}(?P<scope>[\w:]*)": Problem.UNKNOWN_MEMBER,
     rf".*(?:undefined template|incomplete (?:\w+ )?type) {_TYPE}(?P<name>\w+(?:::\w+)+)": Problem.UNKNOWN_MEMBER,
     r".*(?P<scope>std)::(?P<name>initializer_list|\w+_ordering).* was not found": Problem.UNKNOWN_MEMBER,

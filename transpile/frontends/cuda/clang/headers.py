@@ -25,21 +25,26 @@ IMPLICIT = ("implicit_library.h",)
 
 
 @cache
-def table() -> dict[str, Any]:
+def _table() -> dict[str, Any]:
     return cached_toml(FOLDER / "headers.toml")
+
+
+@cache
+def names_table() -> dict[str, Any]:
+    return cached_toml(FOLDER / "names.toml")
 
 
 @cache
 def aliases() -> dict[str, str]:
     """Header names that have no file of their own, each with the stand-in that it means."""
-    return {alias: name for name, others in table()["aliases"].items() for alias in others}
+    return {alias: name for name, others in _table()["aliases"].items() for alias in others}
 
 
 def implied(unknown: Collection[str], included: Collection[str]) -> tuple[str, ...]:
     """The stand-ins that have these names, and that nvcc or one of the `included` headers would have brought."""
     return device_library.implied_by(" ".join(unknown)) + tuple(
         name
-        for name, row in table()["implied"].items()
+        for name, row in names_table()["implied"].items()
         if any(re.match(row["names"], each) for each in unknown)
         if "through" not in row or any(re.match(row["through"], header) for header in included)
     )
@@ -75,20 +80,20 @@ def _supplied() -> tuple[str, ...]:
 
 
 def is_cpp_header(name: str) -> bool:
-    return name in system_headers.cpp_header_names() or name in table()["made_of_cpp"]
+    return name in system_headers.cpp_header_names() or name in _table()["made_of_cpp"]
 
 
 def needs_cpp20(names: Collection[str]) -> bool:
-    return any(name in names for name in table()["cpp20"])
+    return any(name in names for name in _table()["cpp20"])
 
 
 @cache
 def is_system_header(name: str) -> bool:
     """Whether a header that we lack belongs to the platform or a to a library that is always installed."""
-    return any(fnmatchcase(name, pattern) for pattern in table()["system"])
+    return any(fnmatchcase(name, pattern) for pattern in _table()["system"])
 
 
 @cache
 def may_hold_settings(name: str) -> bool:
     """Whether a header that we lack may be the project's own, and so may define what its conditionals test."""
-    return not is_system_header(name) and not any(fnmatchcase(name, pattern) for pattern in table()["vendored"])
+    return not is_system_header(name) and not any(fnmatchcase(name, pattern) for pattern in _table()["vendored"])

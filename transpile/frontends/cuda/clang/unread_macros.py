@@ -44,7 +44,7 @@ def missing_may_define(header: str, macro: str) -> bool:
 
 
 def is_of_library(header: str, macro: str) -> bool:
-    rows = headers.table()["library_macros"].items()
+    rows = headers.names_table()["library_macros"].items()
     return any(re.match(pattern, macro) and _is_among(header, names) for pattern, names in rows)
 
 

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.splicing import Change, edited
@@ -113,7 +114,7 @@ class _Parse:
     def is_dropped(self, use: Use) -> bool:
         """Whether a function that exists lacks it. One that `if constexpr` discards is not meant to exist."""
         words = [token.text for token in use.declaration.tokens]
-        has_choice = any(pair == ("if", "constexpr") for pair in zip(words, words[1:], strict=False))
+        has_choice = ("if", "constexpr") in pairwise(words)
         exists = not use.declaration.cursors or not self._resolved.functions.isdisjoint(self._names_of(use.declaration))
         is_resolved = self._place(use.file, use.name.start) in self._resolved.names
         return use.is_call and exists and not is_resolved and not has_choice and self._has_errors(use.declaration)
