@@ -222,7 +222,7 @@ def test_the_report_shows_users_text_as_text(tmp_path):
 
     page = BeautifulSoup(rendered(tmp_path / "r.html"), "html.parser")
     assert (page.title.text, page.find("img")) == ("transpile report", None)
-    assert [button.text for button in page.select("#kernels button")] == ["ported", "ported", "refused", "refused"]
+    assert [b["title"] for b in page.select("#kernels button")] == ["ported", "ported", "refused", "refused"]
     assert "a</script><img src=x>.cu:2" in page.select_one("#kernels").text
     assert page.select_one(".code .line").text == f"// {attack}"
     assert "while" in page.select_one(".code .message").find_previous_sibling().text
@@ -246,6 +246,6 @@ def test_the_report_plots_the_error_of_an_edited_port(tmp_path):
     port.write_text(port.read_text().replace("* a;", "* a * 1.01f;"))
     assert command(source, "--to", "metal", "--check", "--report", "r.html", cwd=tmp_path).returncode == 1
     page = BeautifulSoup(rendered(tmp_path / "r.html"), "html.parser")
-    assert [button.text for button in page.select("#kernels button")] == ["different"]
+    assert [b["title"] for b in page.select("#kernels button")] == ["different"]
     assert any(float(bar["height"]) > 0 for bar in page.select("svg rect"))
     assert "* a * 1.01f;" in page.select(".code")[1].text
