@@ -46,7 +46,7 @@ def test_options_come_from_the_build_then_the_settings_then_the_flags(tmp_path):
 
     a, b = found(tmp_path / "src", flags={"defines": ["FLAG"], "arch": "sm_90"}).values()
     assert a.defines == ("BUILD=1", "NAME=a b", "ALL", "FLAG")
-    assert a.includes == (tmp_path / "lib", tmp_path / "gen")
+    assert a.includes == (tmp_path / "gen", tmp_path / "lib")
     assert (a.arch, a.fast_math, a.root) == ("sm_90", False, tmp_path)
     assert (b.defines, b.fast_math) == (("ALL", "FLAG"), True)
 
