@@ -91,7 +91,7 @@ class Includes:
     ) -> str:
         edits = [*self._repointed(file, own_folder=False), *changes[file].edits]
         if file is not self.file:
-            edits += [Edit(once.start, once.end, "") for once in file.directives if _is_pragma_once(once)]
+            edits += [Edit(once.start, once.end, "") for once in file.directives if is_pragma_once(once)]
         for directive, name in includes_of(file):
             header = self._headers.get(Position(file, directive.start))
             if header not in self._inlined and header is not self.file:
@@ -103,7 +103,7 @@ class Includes:
             else:
                 seen.add(header)
                 body = self._text(header, changes, seen, (*open_, header)).strip("\n")
-                if self._shares_headers and any(map(_is_pragma_once, header.directives)):
+                if self._shares_headers and any(map(is_pragma_once, header.directives)):
                     guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
                     body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
                 text = f"// ---- {title} ----\n{body}\n\n// ---- end of {title} ----"
@@ -150,12 +150,12 @@ def relative(path: Path, folder: Path) -> str:
         return path.absolute().as_posix()
 
 
-def _is_pragma_once(directive: Directive) -> bool:
+def is_pragma_once(directive: Directive) -> bool:
     return directive.name == "pragma" and [token.text for token in directive.operands] == ["once"]
 
 
 def _is_read_once(file: SourceFile) -> bool:
-    if any(map(_is_pragma_once, file.directives)):
+    if any(map(is_pragma_once, file.directives)):
         return True
     opening = [(directive.name, directive.operands[0].text) for directive in file.directives[:2] if directive.operands]
     is_guarded = len(opening) == 2 and opening == [("ifndef", opening[0][1]), ("define", opening[0][1])]

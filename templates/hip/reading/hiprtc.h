@@ -1,5 +1,8 @@
 // What hiprtc needs besides the standard headers.
-#define assert(condition) __hip_assert(condition)
+__host__ __device__ inline void __transpile_assert(bool condition, const char*) {
+    if (!condition) __builtin_trap();
+}
+#include <assert.h>
 
 // What hipcc gives device code, and hiprtc does not.
 #include <hip_api_types.h>
