@@ -56,7 +56,11 @@ class Generator(Chooser):
         ]
         leave = "{ out[0] = x; out[1] = u + w; return; }"
         context = Context(jumps=((leave, LANE if self.ragged else WARP),))
-        body = (*(Code(line, needed=True) for line in start), *self.statements(context, 2, 2, 5), Code(leave))
+        body = (
+            *(Code(line, needed=True) for line in start),
+            *self.statements(context, self.pick(2, 2, 2, 3), 2, 5),
+            Code(leave),
+        )
         head = f"__global__ void {name}(const unsigned* in, u64* out, int* scratch, u64* records) {{"
         return Code("", (*definitions, Code(head, body, "}", needed=True)))
 

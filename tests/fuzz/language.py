@@ -8,12 +8,17 @@ import re
 from tests.fuzz.choosing import Chooser
 from tests.fuzz.tree import Code
 
-THREADS, BLOCKS, OUTPUTS = 8, 1, 16
+THREADS, BLOCKS, OUTPUTS = 8, 1, 24
 
 INTEGERS = ["bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long long", "u64"]
 FLOATS = ["float", "float", "double"]
 FIELDS = {"c": "signed char", "v.y": "float", "l": "long long", "s[1]": "short", "b": "bool", "q.z": "unsigned char"}
 
+REAL_PLACES = ["dd.x", "dd[1]", "dd[t & 1]", "ff.r", "ff[0]", "d2.y", "held", "kept"]
+REAL_CONSTANTS = [
+    *("0.1f", "0.3", "2.5f", "(-7.0)", "1e-3", "THIRD", "weights[t % 3]", "corners[t & 1].y", "right::bias"),
+    *("unit<float>", "unit<double>", "offset<float>", "offset<double>", "Pair<float>::scale", "dd.first()"),
+]
 PRELUDE = """\
 typedef unsigned long long u64;
 struct Record { signed char c; float3 v; long long l; short s[3]; bool b; uchar4 q; };
@@ -33,6 +38,26 @@ __device__ int fold(const int* p, int n = 4) { unsigned s = 0; while (n--) s = s
 __device__ int* either(bool first, int* a, int* b) { return first ? a : b; }
 __device__ unsigned bump(unsigned& n) { n = n * 7 + 3; return n >> 2; }
 __device__ Record turned(Record r) { r.c = (signed char)r.s[1]; r.b = !r.b; r.v.y = -r.v.y; return r; }
+#define THIRD (1.0 / 3)
+__constant__ double weights[3] = {0.1, -THIRD, 1e3};
+__device__ const float2 corners[2] = {{0.5f, -3}, {7, 0.1f}};
+namespace left { __device__ int bias = 5; }
+namespace right { __device__ double bias = -2.25; }
+template <typename T> constexpr T unit = T(7) / T(2);
+template <typename T> __device__ T offset = T(10) / 4;
+template <int N, typename T> __device__ T stepped(T x) { constexpr T step = T(N) / 2; return N % 2 ? x + step : x - N; }
+template <typename A, typename B> __device__ auto larger(A a, B b) { return a < b ? b : a; }
+template <typename T> struct Pair {
+    union { T x, r; };
+    T y;
+    static constexpr double scale = sizeof(T) / 16.0;
+    __device__ T& operator[](int i) { switch (i) { case 0: return x; default: return y; } }
+    __device__ T first() const { return r; }
+    __device__ Pair operator-() const { return {{T(-y)}, T(-x)}; }
+};
+template <typename T> __device__ Pair<T> operator+(const Pair<T>& a, const Pair<T>& b) {
+    return {{tame<T>(a.x + b.x)}, tame<T>(a.y + b.y)};
+}
 __device__ u64 digest(const Record& r) {
     return r.c + (u64)r.l * 3 + r.s[1] * 5 + r.b + r.q.z + __float_as_uint(r.v.y + 0.0f);
 }
@@ -50,6 +75,17 @@ STATE = {
     "p": ("int* p = own;", "fold(p)"),
     "r": ("Record r = {(signed char)in[t + 1], {1, 2.5f}, (int)in[t + 2]};", "digest(r)"),
     "stored": ("Record& stored = reinterpret_cast<Record*>(records)[t]; stored = r;", "digest(stored)"),
+    "dd": ("Pair<double> dd = {{t / 3.0}, 0.7};", "__double_as_longlong(dd.x + dd.y + 0.0)"),
+    "ff": ("Pair<float> ff = {{t / 7.0f}, -2};", "__float_as_uint(ff.x + ff.y + 0.0f)"),
+    "d2": ("double2 d2 = make_double2(0.1, t);", "__double_as_longlong(d2.x - d2.y + 0.0)"),
+    "held": (
+        f"__shared__ double doubles[{THREADS}]; volatile double& held = doubles[t]; held = t;",
+        "__double_as_longlong(held + 0.0)",
+    ),
+    "kept": (
+        f"static __device__ double lasting[{THREADS}] = {{1.5, -0.1}}; double& kept = lasting[t];",
+        "__double_as_longlong(kept + 0.0)",
+    ),
     "bits": ("Bits bits = {};", "bits.low + bits.middle * 32 + bits.high"),
 }
 
@@ -59,10 +95,12 @@ class Generator(Chooser):
         super().__init__(seed)
         self.variables = {f"v{n}": self.random.choice(INTEGERS + FLOATS) for n in range(4)}
         self.counters = []
+        self.constants = []
+        """The local floating-point constants that are in scope."""
 
     def kernel(self, name):
         """Only the state that the statements use is set up, and written out afterwards."""
-        statements = self.statements(2, 2, 4)
+        statements = self.statements(self.pick(2, 2, 2, 4), 2, 4)
         used = {"log", *re.findall(r"\w+", "".join(map(str, statements)))}
         state = dict(STATE)
         for at, (variable, type_) in enumerate(self.variables.items()):
@@ -87,6 +125,8 @@ class Generator(Chooser):
         if not floating and self.random.random() < 0.3:
             index = self.pick("0", "3", "t & 3", "log % 4")
             return self.pick(f"{self.pointer()}[{index}]", "*p", "bits.low", "bits.middle", "bits.high"), "int"
+        if floating and self.random.random() < 0.3:
+            return self.pick(*REAL_PLACES), "double"
         return self.random.choice([(place, t) for place, t in places.items() if (t in FLOATS) == floating])
 
     def pointer(self):
@@ -117,6 +157,12 @@ class Generator(Chooser):
             f"{self.pick('min', 'max')}((int){a}, ({self.pick('int', 'unsigned')}){b})",
             f"{self.pick('__popc', '__clz', '__ffs', '__brev')}({a})",
             f"table[{a} & 3]",
+            f"{self.pick('min', 'max')}(({self.pick('long long', 'u64')}){a}, ({self.pick('long long', 'u64')}){b})",
+            f"abs(({self.pick('short', 'signed char')}){a} * {self.pick('1', '3ll', '5l')})",
+            f"((int)((unsigned char){a} * {self.pick('0.92', '1.1', '-0.7', 'THIRD')}))",
+            f"larger({a}, {b})",
+            f"stepped<{self.pick(1, 2, 5)}>((unsigned){a})",
+            f"({a} ^ {self.pick('left::bias', 'unit<int>', 'offset<int>', 'offset<short>')})",
             lambda: f"fold({self.pointer()} + 1, 2)",
             f"((int)sizeof({a} + {b}))",
         )
@@ -124,7 +170,8 @@ class Generator(Chooser):
     def real(self, depth):
         """An expression of type float or double."""
         if depth <= 0:
-            return self.pick("0.1f", "0.3", "2.5f", "(-7.0)", lambda: self.place(True)[0], lambda: self.place(True)[0])
+            constant = self.pick(self.pick(*REAL_CONSTANTS), *self.constants[-2:])
+            return self.pick(constant, lambda: self.place(True)[0])
         a = self.real(depth - 1)
         return self.pick(
             lambda: f"({a} {self.pick('+', '-')} {self.real(depth - 1)})",
@@ -138,6 +185,14 @@ class Generator(Chooser):
             f"sqrt(fabs({a}))",
             f"(({self.pick(*FLOATS)}){a})",
             f"(-{a})",
+            lambda: f"({self.pick('fmin', 'fmax', 'min', 'max', 'larger')}({a}, {self.real(0)}) + 0)",
+            lambda: f"{self.pick('fdim', 'fdimf')}({a}, {self.real(0)})",
+            lambda: f"copysign({a}, {self.real(0)} + 0)",
+            lambda: f"fma(tame({a}), tame({self.real(0)}), {self.real(0)})",
+            lambda: f"{self.pick('sqrt', 'floor', 'sqrtf')}((unsigned short){self.integer(0)})",
+            f"ldexp({a}, t - 4)",
+            f"((float)({a} {self.pick('*', '/', '+', '-')} {self.pick('0.1', '0.92', 'THIRD')}))",
+            f"stepped<{self.pick(1, 2, 5)}>({a} + 0)",
         )
 
     def condition(self, depth):
@@ -176,6 +231,9 @@ class Generator(Chooser):
             lambda: f"{{ Pun u; u.whole = {self.integer(1)}; u.bytes[t & 3] ^= 5; log += u.halves[1]; }}",
             f"reinterpret_cast<unsigned char*>({pointer})[t + 3] = log;",
             f"for (int& each : own) each ^= {self.integer(0)};",
+            self.pick(
+                "dd = dd + -dd + dd;", "ff = -(ff + ff);", "d2 = make_double2(d2.y, dd.y);", "exchange(dd.r, kept);"
+            ),
             lambda: f"Tracer {self.fresh('tracer')}(log, {self.serial});",
         )
 
@@ -215,8 +273,24 @@ class Generator(Chooser):
             name, inner = self.fresh("visit"), self.statements(depth - 1)
             return Code(f"{{ auto {name} = [&](auto by) {{ log ^= by;", inner, f"}}; {name}(t); {name}(5u); }}")
 
+        def constants():
+            name, type_ = self.fresh("c"), self.pick(*FLOATS, "double")
+            value = self.pick("0.7", "1.0f / 3", "THIRD * 3", "unit<double> / 9", "5", "sizeof(Record) / 7.0")
+            declaration, use = self.pick(
+                (
+                    f"{self.pick('constexpr', 'const', 'static const', 'static constexpr')} {type_} {name} = {value};",
+                    name,
+                ),
+                (f"{self.pick('constexpr', 'static const')} {type_} {name}[] = {{{value}, 0.2}};", f"{name}[t & 1]"),
+                (f"enum {{ {name}n = 3 }}; constexpr {type_} {name} = {name}n * {value};", name),
+            )
+            self.constants.append(use)
+            inner = body()
+            self.constants.pop()
+            return Code(f"{{ {declaration}", inner, "}")
+
         def branch():
             arms = Code(f"if ({self.condition(1)}) {{", body(), "}", needed=True), Code("else {", body(), "}")
             return Code("{", arms[: self.random.randint(1, 2)], "}")
 
-        return self.pick(branch, branch, loop, loop, switch, skip, closure)
+        return self.pick(branch, branch, loop, loop, switch, skip, closure, constants, constants)

@@ -11,6 +11,7 @@ from transpile.backends.expressions import ExpressionPrinter
 from transpile.backends.header import header_lines
 from transpile.backends.statements import FunctionPrinter
 from transpile.backends.support_layout import divide_support
+from transpile.backends.variants import describe_variant
 from transpile.backends.wrapping import WIDTH
 from transpile.core.diagnostics import NOWHERE
 from transpile.core.program import Binding, Kernel, Program
@@ -81,6 +82,7 @@ def _describe(kernel: ir.Function, printer: FunctionPrinter) -> Kernel:
         variables=tuple(binding.origin.name for binding in bindings if binding.origin.kind == "variable"),
         may_overlap=True,
         messages=kernel.entry.messages,
+        variant=describe_variant(kernel, printer),
     )
 
 

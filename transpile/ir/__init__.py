@@ -66,6 +66,7 @@ from transpile.ir.statements import (
     Stmt,
     Switch,
     Variable,
+    VariantPlan,
     While,
 )
 from transpile.ir.traversal import (
@@ -207,6 +208,7 @@ __all__ = [
     "UnaryOp",
     "Update",
     "Variable",
+    "VariantPlan",
     "Vector",
     "Void",
     "While",

@@ -176,6 +176,17 @@ Stmt = (
 
 
 @frozen
+class VariantPlan:
+    """What a runtime may build into a kernel once it knows the launch. Parameters are listed by position."""
+
+    integers: tuple[int, ...]
+    restrictable: tuple[int, ...]
+    """Those that may be `restrict` if they overlap no other."""
+    written: tuple[int, ...]
+    reads_grid: bool
+
+
+@frozen
 class Entry:
     """What makes a function a kernel. The fields are those of `transpile.core.program.Kernel`."""
 
@@ -189,6 +200,7 @@ class Entry:
     """Macros of the support code, to print before the kernel."""
     flush_denormals: bool = False
     """It takes subnormal floats for zero whatever the options say, as CuPy's kernels do."""
+    variants: VariantPlan | None = None
 
 
 @frozen

@@ -64,9 +64,9 @@ def overlapping_parameters(kernel: ir.Function, module: ir.Module) -> list[ir.Va
     ]
     nodes = list(ir.walk(*reachable(module, [kernel.name])))
     structs = module.structs_by_name()
-    if any(_makes_pointer(node, structs) for node in nodes):
+    if any(makes_pointer(node, structs) for node in nodes):
         return params
-    written = any(map(_drops_const, nodes)) or any(not p.type.const for p in params if isinstance(p.type, ir.Pointer))
+    written = any(map(drops_const, nodes)) or any(not p.type.const for p in params if isinstance(p.type, ir.Pointer))
     return params if written and len(params) > 1 else []
 
 
@@ -75,7 +75,7 @@ def _global_pointer(type_: ir.Type) -> ir.Pointer | None:
     return type_ if isinstance(type_, ir.Pointer) and type_.space is ir.Space.GLOBAL and not type_.restrict else None
 
 
-def _makes_pointer(node: ir.Node, structs: ir.Structs) -> bool:
+def makes_pointer(node: ir.Node, structs: ir.Structs) -> bool:
     """Whether it gives a pointer that comes from no parameter."""
     if isinstance(node, ir.PointerCast):
         return isinstance(node.operand.type, ir.Int) and bool(_global_pointer(node.type))
@@ -85,7 +85,7 @@ def _makes_pointer(node: ir.Node, structs: ir.Structs) -> bool:
     return False
 
 
-def _drops_const(node: ir.Node) -> bool:
+def drops_const(node: ir.Node) -> bool:
     match node:
         case ir.PointerCast(operand, ir.Pointer(space=ir.Space.GLOBAL, const=False)):
             return isinstance(operand.type, ir.Pointer) and operand.type.const

@@ -48,6 +48,7 @@ from transpile.passes.spaces import infer_spaces
 from transpile.passes.synonyms import collapse_synonyms
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
 from transpile.passes.unused_values import drop_unused_values
+from transpile.passes.variants import plan_variants
 from transpile.passes.vectors import lower_vectors
 from transpile.passes.wide_atomics import lower_wide_atomics
 
@@ -107,6 +108,7 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         *_TO_TARGET,
         divide_in_software,
         let_types_overlap,
+        plan_variants,
         call_work_item_functions,
         narrow_literals,
         *_FINISH,
