@@ -26,9 +26,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from transpile.check.printed import same_line
+
 BUILD_SECONDS = 300
 NVCC, OURS = "nvcc", "transpile-nvcc"
-NUMBER = re.compile(r"(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
 VERDICT = re.compile(r"\b(pass|fail|success|error|mismatch|non-matching|incorrect|wrong)", re.IGNORECASE)
 VARIES = re.compile(
     r"tim(e|ing)|elapsed|took|takes|latency|duration|speed|throughput|bandwidth|perf|rate\b|flop|ops\b|/s(ec)?\b"
@@ -77,17 +78,6 @@ def run(command: str, folder: Path, seconds: float, environment: dict[str, str])
 def results_in(output: str) -> list[str]:
     lines = (line.strip() for line in re.sub(r":\n(?=[\d.]+\n)", ": ", output + "\n").splitlines())
     return [" ".join(VERDICT.findall(line)) if VARIES.search(line) else line for line in lines]
-
-
-def same_line(got: str, want: str, tolerance: float = 1e-3) -> bool:
-    ours, theirs = NUMBER.split(got), NUMBER.split(want)
-    if [text.split() for text in ours[::2]] != [text.split() for text in theirs[::2]]:
-        return False
-    return all(
-        a == b
-        or (not re.fullmatch(r"[-\d]+", a + b) and math.isclose(float(a), float(b), rel_tol=tolerance, abs_tol=1e-5))
-        for a, b in zip(ours[1::2], theirs[1::2], strict=True)
-    )
 
 
 def compare(got: str, want: str) -> Result:

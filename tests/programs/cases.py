@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import command, need
-from tools.count_programs import same_line
+from transpile.check.printed import first_wrong_line, words_of
 
 FOLDER = Path(__file__).parent
 
@@ -14,15 +14,8 @@ def cases_in(*groups):
     return [path.parent for group in groups for path in sorted(FOLDER.glob(f"{group}/*/expected.txt"))]
 
 
-def words_of(case):
-    """The files and flags, as nvcc took them."""
-    flags = (case / "flags").read_text().split() if (case / "flags").exists() else []
-    return [*sorted(path.name for path in case.iterdir() if path.suffix in (".cu", ".cpp")), *flags]
-
-
 def assert_prints_expected(output, case):
-    got, want = output.splitlines(), (case / "expected.txt").read_text().splitlines()
-    assert [b if same_line(a, b, 1e-4) else a for a, b in zip(got, want, strict=False)] + got[len(want) :] == want
+    assert first_wrong_line(output, case) == ""
 
 
 def assert_runs(case, target, device):
