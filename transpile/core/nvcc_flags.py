@@ -140,7 +140,7 @@ class NvccCommand:
     """As written, since each is looked for in the folder of the command and then on the include path."""
     defines: list[str] = field(default_factory=list)
     undefines: list[str] = field(default_factory=list)
-    """These apply before `defines`."""
+    """These apply before `defines`, which lacks what a later `-U` undid."""
     std: str | None = None
     """`c++17`."""
     arch: str | None = None
@@ -170,15 +170,15 @@ class NvccCommand:
 def parse_nvcc_command(words: Sequence[str], folder: Path = Path(), *, nvcc: bool = True) -> NvccCommand:
     """Read the words after the compiler's name.
 
-    With `nvcc` false they are those of gcc or clang, where a comma is part of a macro and `-U` undoes an earlier `-D`.
+    With `nvcc` false they are those of gcc or clang, where a comma is part of a macro.
     """
     command = NvccCommand()
     for kind, value in _flags(words, folder, 0):
         if not nvcc and kind == "define":
             command.defines.append(value)
-        elif not nvcc and kind == "undefine":
-            command.defines = [each for each in command.defines if each.partition("=")[0] != value]
-            command.undefines.append(value)
+        elif kind == "undefine":
+            command.defines = [each for each in command.defines if each.partition("=")[0] not in _items(value)]
+            command.undefines += _items(value)
         elif kind == "switch":
             _set_switch(command, value)
         else:
@@ -259,7 +259,7 @@ def _set_value(command: NvccCommand, kind: str, value: str, folder: Path) -> Non
             setattr(command, kind, folder / value)
         case "include" | "system_include", _:
             getattr(command, f"{kind}s").extend(folder / item for item in _items(value))
-        case "define" | "undefine" | "forced_include", _:
+        case "define" | "forced_include", _:
             getattr(command, f"{kind}s").extend(_items(value))
         case "library", _:
             command.linker_flags += [f"-l{item}" for item in _items(value)]
