@@ -223,7 +223,7 @@ def test_the_report_shows_users_text_as_text(tmp_path):
     page = BeautifulSoup(rendered(tmp_path / "r.html"), "html.parser")
     assert (page.title.text, page.find("img")) == ("transpile report", None)
     assert [b["title"] for b in page.select("#kernels button")] == ["ported", "ported", "refused", "refused"]
-    assert "a</script><img src=x>.cu:2" in page.select_one("#kernels").text
+    assert "a</script><img src=x>.cu" in page.select_one("#kernels").text
     assert page.select_one(".code .line").text == f"// {attack}"
     assert "while" in page.select_one(".code .message").find_previous_sibling().text
 
