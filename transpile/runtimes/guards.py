@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from transpile.runtimes.staging import Layout, Staging
 
-_CANARY = b"\xc5"
+CANARY = b"\xc5"
 
 
 class Guards:
@@ -21,10 +21,10 @@ class Guards:
         self._margins = [(extent.pages().start, extent.start) for extent in layout.extents]
         self._margins += [(extent.stop, extent.pages().stop) for extent in layout.extents]
         for start, stop in self._margins:
-            self._memory[start:stop] = _CANARY * (stop - start)
+            self._memory[start:stop] = CANARY * (stop - start)
 
     def are_overwritten(self) -> bool:
-        return any(self._memory[start:stop].strip(_CANARY) for start, stop in self._margins)
+        return any(self._memory[start:stop].strip(CANARY) for start, stop in self._margins)
 
 
 def address_in(memory: mmap.mmap) -> int:

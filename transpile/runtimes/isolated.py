@@ -96,7 +96,7 @@ class _Resident:
         for buffer, view in zip(buffers if request.linked else self._symbols, views, strict=False):
             buffer.write(view)
         linked = list(map(address, request.linked))
-        _take_printed()  # What building said.
+        take_printed()  # What building said.
         seconds = self._executable.run(
             Launch(kernel, request.grid, request.block, slots, request.shared_mem, linked=linked)
         )
@@ -105,7 +105,7 @@ class _Resident:
         for buffer, view in zip(buffers, views, strict=True):
             buffer.read(view)
         linker.to_links(views)
-        return (seconds, _take_printed()), True
+        return (seconds, take_printed()), True
 
 
 @cache
@@ -116,7 +116,7 @@ def _printed() -> IO[bytes]:
     return file
 
 
-def _take_printed() -> str:
+def take_printed() -> str:
     (file := _printed()).seek(0)
     if text := file.read():
         file.truncate(0)
