@@ -98,6 +98,9 @@ def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[s
     yield from (f"parameter {parameter.type.size} {layouts.of(parameter.type)}" for parameter in kernel.parameters)
     yield from (_binding(binding, numbers) for binding in kernel.bindings)
     yield from (f"reaches {number}" for number in variables)
+    if variant := kernel.variant:
+        yield f"variant {' '.join(map(_quoted, (variant.preamble, variant.head, variant.new_head)))}"
+        yield from (f"writes {position}" for position in variant.written)
     if kernel.max_threads:
         yield f"launch_bound {kernel.max_threads}"
     if any(message.kind == "printf" for message in kernel.messages):

@@ -96,6 +96,9 @@ std::unique_ptr<Device> open_opencl(const std::string& name);
 std::unique_ptr<Device> open_metal(const std::string& name);
 std::unique_ptr<Device> open_emulator(const std::string& name, const Manifest& manifest);
 
+// The same kernel, which gets variants that are built for its launches once it is hot.
+std::unique_ptr<Function> specializing(std::unique_ptr<Function> plain, Device& device, const Manifest& manifest, const KernelInfo& kernel);
+
 // Throws if the block needs more threads or shared memory than the device has for this kernel.
 void require_room(const Device& device, const Function& function, const KernelInfo& kernel, const Dispatch& dispatch);
 

@@ -55,6 +55,9 @@ struct KernelInfo {
     std::vector<ParameterInfo> parameters;
     std::vector<Binding> bindings;
     std::vector<unsigned> variables;
+    // For variants.cpp, and empty if it can have none.
+    std::string preamble, head, new_head;
+    std::vector<unsigned> written;
 };
 
 struct Manifest {

@@ -47,7 +47,7 @@ void load(KernelState& kernel) {
     require_same_layout(kernel);
     Program& program = program_of(module);
     const BuildTimer timer;
-    kernel.function = program.function(*kernel.info);
+    kernel.function = specializing(program.function(*kernel.info), device(), module.manifest, *kernel.info);
 }
 
 // `info` is null for a variable that no kernel can change or no longer needs. Its shadow has its value.
