@@ -24,8 +24,8 @@ _ADVICE_TO_HOSTS = ("W0413",)
 """Notes on what a host must do, which the runtime does."""
 
 
-def read(path: Path, options: Options, text: bytes | None = None, target: TargetName | None = None) -> CudaSource:
-    source = porting.read(path, options, text, [target] if target else [])
+def read(path: Path, options: Options, text: bytes | None = None) -> CudaSource:
+    source = porting.read(path, options, text)
     assert isinstance(source, CudaSource)
     return source
 
@@ -49,7 +49,7 @@ class Instances:
         self._requests, self._target = requests, target
         text += b"\n\n"
         self._appendix = Appendix(requests, closures, str(path), len(SourceFile("", text).line_starts))
-        self._source = read(path, options, text + self._appendix.text.encode(errors="surrogateescape"), target)
+        self._source = read(path, options, text + self._appendix.text.encode(errors="surrogateescape"))
         self._cursors = self._appendix.instances(self._source)
 
     @property
