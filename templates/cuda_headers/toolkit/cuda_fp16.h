@@ -1,4 +1,6 @@
 #pragma once
+#define __CUDA_FP16_H__
+#define __CUDA_FP16_TYPES_EXIST__
 #include <half_types.h>
 
 #pragma clang force_cuda_host_device begin
