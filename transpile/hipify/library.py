@@ -8,9 +8,11 @@ from itertools import groupby, pairwise
 from transpile.core import device_library
 from transpile.core.cache import cached_object, digest, tool_stamp
 from transpile.core.device_library import Edition
-from transpile.core.splicing import Splicer
-from transpile.frontends.cuda.syntax import decode
+from transpile.core.splicing import Edit, Splicer
+from transpile.frontends.cuda.syntax import SourceFile, decode
 from transpile.hipify.builtins import PREFIX
+from transpile.hipify.edits import apply
+from transpile.hipify.includes import includes_of, is_pragma_once
 from transpile.hipify.library_pieces import Piece, pieces_of
 from transpile.rulebook.library import load_library
 
@@ -24,15 +26,18 @@ _PRIVATE_NAMESPACES = {"detail", "transpile"}
 def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str]:
     """The headers to include and the CUDA text to port, for code with these words, its headers' names among them.
 
-    A `standalone` text takes nothing from ROCm's libraries, which hiprtc and the emulator lack.
+    A `standalone` text takes nothing from ROCm's libraries, which hiprtc and the emulator lack. Only compilers read
+    it, so it has our version of those whole.
     """
     pieces: list[Piece] = []
     includes: list[str] = []
     borrowed: dict[Edition, tuple[str, ...]] = {}
+    whole: list[SourceFile] = []
     for file in device_library.files_for(words):
         library = device_library.library_of(file)
         assert library
-        if library.is_left_to_rocm and not standalone:
+        if library.is_left_to_rocm:
+            whole += [SourceFile(file, device_library.text_of(file).encode())] if standalone else []
             continue
         own = pieces_of(device_library.text_of(file))
         if library.rocm and not standalone and any(name in words for name in library.rocm.names):
@@ -41,6 +46,7 @@ def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str
         pieces += own
     foreign = {name for edition in borrowed for name in (*edition.names, *edition.shared)}
     pieces = [piece for piece in pieces if piece.names.isdisjoint(foreign)]
+    words = {*words, *(token.text for file in whole for token in file.tokens)}
     kept = reach(pieces, words)
     used_files = {piece.file for piece in kept}
     for piece in pieces:
@@ -50,10 +56,17 @@ def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str
             and not device_library.file_of(piece.include)
         ):
             includes.append(piece.include)
+    includes += (name for file in whole for _, name in includes_of(file) if not device_library.file_of(name))
     includes += (edition.header for edition in borrowed)
     parts = [_using(edition, namespace, words) for edition, namespace in borrowed.items()]
     parts += (*_empty_namespaces(pieces, kept, words), *_in_namespaces([p for p in pieces if p in kept], kept))
+    parts += map(_without_includes, whole)
     return list(dict.fromkeys(includes)), "\n\n".join(parts)
+
+
+def _without_includes(file: SourceFile) -> str:
+    dropped = (each for each in file.directives if each.name == "include" or is_pragma_once(each))
+    return apply(file, (Edit(each.start, each.end, "") for each in dropped))
 
 
 def is_libcu(name: str) -> bool:
