@@ -9,6 +9,8 @@ from transpile.core.cache import cached_toml
 from transpile.core.storage import data_folder
 
 FOLDER = data_folder("templates") / "device"
+PROGRAMS = data_folder("templates") / "runtime" / "libraries"
+"""The libraries' editions for whole programs. Their kernels are ported like the user's, so they count as the user's."""
 _INCLUDE = re.compile(r"#include <([\w/.]+)>")
 
 
@@ -97,6 +99,12 @@ def for_nvrtc(source: str) -> str:
 def forwarders() -> dict[str, str]:
     """The text of each header that has no file of its own."""
     return {header: f"#include <{file}>\n" for header, (file, _) in _headers().items() if header != file}
+
+
+@cache
+def program_forwarders() -> dict[str, str]:
+    """Those of the `forwarders` that lead into `PROGRAMS`, which a whole program searches first."""
+    return {header: text for header, text in forwarders().items() if (PROGRAMS / _headers()[header][0]).exists()}
 
 
 def with_file_names(source: str) -> str:

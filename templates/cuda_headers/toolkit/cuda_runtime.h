@@ -36,6 +36,7 @@ cudaError_t cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, cudaStre
 cudaError_t cudaMalloc(void *pointer, size_t bytes), cudaMallocManaged(void *pointer, size_t bytes, unsigned flags = 1);
 cudaError_t cudaMallocAsync(void *pointer, size_t bytes, cudaStream_t), cudaMallocHost(void *pointer, size_t bytes);
 cudaError_t cudaFree(void *), cudaFreeHost(void *), cudaMemset(void *, int, size_t);
+cudaError_t cudaMemsetAsync(void *, int, size_t, cudaStream_t = 0);
 cudaError_t cudaMemcpy(void *, const void *, size_t, cudaMemcpyKind);
 cudaError_t cudaMemcpyAsync(void *, const void *, size_t, cudaMemcpyKind, cudaStream_t = 0);
 template <class T>

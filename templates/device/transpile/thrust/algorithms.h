@@ -31,6 +31,12 @@ template <class Test> struct counted {
     template <class Type> __host__ __device__ ptrdiff_t operator()(const Type& value) { return test(value) ? 1 : 0; }
 };
 
+template <class Test, class Type> struct replacing {
+    Test test;
+    Type value;
+    template <class Old, class Flag> __host__ __device__ Type operator()(const Old& old, const Flag& flag) { return test(flag) ? value : (Type)old; }
+};
+
 template <class Less> struct flipped {
     Less less;
     template <class Left, class Right> __host__ __device__ bool operator()(const Left& a, const Right& b) { return less(b, a); }
@@ -97,6 +103,12 @@ __host__ __device__ Out transform_if(Policy policy, In first, In last, Out out, 
     return transform_if(policy, first, last, first, out, function, test);
 }
 
+template <class Policy, class In, class Other, class Stencil, class Out, class Function, class Test, detail::if_policy<Policy> = 0>
+__host__ __device__ Out transform_if(Policy policy, In first, In last, Other other, Stencil stencil, Out out, Function function, Test test) {
+    auto pairs = thrust::make_zip_iterator(first, other);
+    return transform_if(policy, pairs, pairs + (last - first), stencil, out, zip_function<Function>(function), test);
+}
+
 template <class Policy, class In, class Stencil, class Test, class Type, detail::if_policy<Policy> = 0>
 __host__ __device__ void replace_if(Policy policy, In first, In last, Stencil stencil, Test test, const Type& value) {
     transform_if(policy, first, last, stencil, first, detail::always<Type>{value}, test);
@@ -110,6 +122,27 @@ __host__ __device__ void replace_if(Policy policy, In first, In last, Test test,
 template <class Policy, class In, class Type, detail::if_policy<Policy> = 0>
 __host__ __device__ void replace(Policy policy, In first, In last, const Type& old, const Type& value) {
     thrust::replace_if(policy, first, last, detail::is_equal_to<Type>{old}, value);
+}
+
+template <class Policy, class In, class Stencil, class Out, class Test, class Type, detail::if_policy<Policy> = 0>
+__host__ __device__ Out replace_copy_if(Policy policy, In first, In last, Stencil stencil, Out out, Test test, const Type& value) {
+    return transform(policy, first, last, stencil, out, detail::replacing<Test, detail::value_t<Out>>{test, (detail::value_t<Out>)value});
+}
+
+template <class Policy, class In, class Out, class Test, class Type, detail::if_policy<Policy> = 0>
+__host__ __device__ Out replace_copy_if(Policy policy, In first, In last, Out out, Test test, const Type& value) {
+    return thrust::replace_copy_if(policy, first, last, first, out, test, value);
+}
+
+template <class Policy, class In, class Out, class Type, detail::if_policy<Policy> = 0>
+__host__ __device__ Out replace_copy(Policy policy, In first, In last, Out out, const Type& old, const Type& value) {
+    return thrust::replace_copy_if(policy, first, last, out, detail::is_equal_to<Type>{old}, value);
+}
+
+template <class Policy, class Map, class Stencil, class In, class Out, class Test = identity<>, detail::if_policy<Policy> = 0>
+__host__ __device__ Out gather_if(Policy policy, Map first, Map last, Stencil stencil, In in, Out out, Test test = {}) {
+    auto gathered = thrust::make_permutation_iterator(in, first);
+    return transform_if(policy, gathered, gathered + (last - first), stencil, out, identity<>(), test);
 }
 
 template <class Policy, class Map, class In, class Out, detail::if_policy<Policy> = 0>
@@ -147,6 +180,26 @@ __host__ __device__ Out remove_copy_if(Policy policy, In first, In last, Out out
     return copy_if(policy, first, last, first, out, detail::negated<Test>{test});
 }
 
+template <class Policy, class In, class Stencil, class Out, class Test, detail::if_policy<Policy> = 0>
+__host__ __device__ Out remove_copy_if(Policy policy, In first, In last, Stencil stencil, Out out, Test test) {
+    return copy_if(policy, first, last, stencil, out, detail::negated<Test>{test});
+}
+
+template <class Policy, class In, class Stencil, class Out, class Rest, class Test, detail::if_policy<Policy> = 0>
+__host__ __device__ pair<Out, Rest> stable_partition_copy(Policy policy, In first, In last, Stencil stencil, Out out, Rest rest, Test test) {
+    return {copy_if(policy, first, last, stencil, out, test), thrust::remove_copy_if(policy, first, last, stencil, rest, test)};
+}
+
+template <class Policy, class In, class Out, class Rest, class Test, detail::if_policy<Policy> = 0>
+__host__ __device__ pair<Out, Rest> stable_partition_copy(Policy policy, In first, In last, Out out, Rest rest, Test test) {
+    return thrust::stable_partition_copy(policy, first, last, first, out, rest, test);
+}
+
+template <class Policy, class... Arguments, detail::if_policy<Policy> = 0>
+__host__ __device__ auto partition_copy(Policy policy, Arguments... arguments) {
+    return thrust::stable_partition_copy(policy, arguments...);
+}
+
 template <class Policy, class In, class Out, class Type, detail::if_policy<Policy> = 0>
 __host__ __device__ Out remove_copy(Policy policy, In first, In last, Out out, const Type& value) {
     return thrust::remove_copy_if(policy, first, last, out, detail::is_equal_to<Type>{value});
@@ -169,9 +222,17 @@ __host__ __device__ pair<Keys, Values> unique_by_key(Policy policy, Keys keys, K
     return {keys + kept, values + kept};
 }
 
+template <class Policy, class Keys, class Values, class KeysOut, class Out, class Same = equal_to<>, detail::if_policy<Policy> = 0>
+__host__ __device__ pair<KeysOut, Out> unique_by_key_copy(Policy policy, Keys keys, Keys last, Values values, KeysOut keys_out, Out out, Same same = {}) {
+    auto pairs = thrust::make_zip_iterator(keys, values);
+    auto outputs = thrust::make_zip_iterator(keys_out, out);
+    ptrdiff_t kept = unique_copy(policy, pairs, pairs + (last - keys), outputs, detail::by_key<Same>{same}) - outputs;
+    return {keys_out + kept, out + kept};
+}
+
 template <class Policy, class In, class Function, class Type, class Operation, detail::if_policy<Policy> = 0>
 __host__ __device__ Type transform_reduce(Policy policy, In first, In last, Function function, Type initial, Operation operation) {
-    transform_iterator<Function, In> transformed(first, function);
+    transform_iterator<Function, In, Type> transformed(first, function);
     return reduce(policy, transformed, transformed + (last - first), initial, operation);
 }
 
@@ -189,6 +250,13 @@ __host__ __device__ ptrdiff_t count_if(Policy policy, In first, In last, Test te
 template <class Policy, class In, class Type, detail::if_policy<Policy> = 0>
 __host__ __device__ ptrdiff_t count(Policy policy, In first, In last, const Type& value) {
     return thrust::count_if(policy, first, last, detail::is_equal_to<Type>{value});
+}
+
+template <class Policy, class In, class Same = equal_to<>, detail::if_policy<Policy> = 0>
+__host__ __device__ ptrdiff_t unique_count(Policy policy, In first, In last, Same same = {}) {
+    if (first == last) return 0;
+    auto pairs = thrust::make_zip_iterator(first, first + 1);
+    return last - first - thrust::count_if(policy, pairs, pairs + (last - first - 1), zip_function<Same>(same));
 }
 
 template <class Policy, class In, class Type, detail::if_policy<Policy> = 0>
@@ -229,8 +297,23 @@ __host__ __device__ bool equal(Policy policy, In first, In last, Other other, Sa
 }
 
 template <class Policy, class In, class Less = less<>, detail::if_policy<Policy> = 0>
+__host__ __device__ In is_sorted_until(Policy policy, In first, In last, Less less = {}) {
+    return first == last ? last : thrust::mismatch(policy, first + 1, last, first, detail::negated<Less>{less}).first;
+}
+
+template <class Policy, class In, class Less = less<>, detail::if_policy<Policy> = 0>
 __host__ __device__ bool is_sorted(Policy policy, In first, In last, Less less = {}) {
-    return first == last || thrust::equal(policy, first + 1, last, first, detail::negated<Less>{less});
+    return thrust::is_sorted_until(policy, first, last, less) == last;
+}
+
+template <class Policy, class In, class Test, detail::if_policy<Policy> = 0>
+__host__ __device__ In partition_point(Policy policy, In first, In last, Test test) {
+    return thrust::find_if_not(policy, first, last, test);
+}
+
+template <class Policy, class In, class Test, detail::if_policy<Policy> = 0>
+__host__ __device__ bool is_partitioned(Policy policy, In first, In last, Test test) {
+    return thrust::none_of(policy, thrust::find_if_not(policy, first, last, test), last, test);
 }
 
 template <class Policy, class In, class Less = less<>, detail::if_policy<Policy> = 0>
@@ -251,7 +334,7 @@ __host__ __device__ Out transform_inclusive_scan(Policy policy, In first, In las
 
 template <class Policy, class In, class Out, class Function, class Type, class Operation, detail::if_policy<Policy> = 0>
 __host__ __device__ Out transform_exclusive_scan(Policy policy, In first, In last, Out out, Function function, Type initial, Operation operation) {
-    transform_iterator<Function, In> transformed(first, function);
+    transform_iterator<Function, In, Type> transformed(first, function);
     return exclusive_scan(policy, transformed, transformed + (last - first), out, initial, operation);
 }
 
@@ -266,9 +349,8 @@ __host__ __device__ void sort_by_key(Policy policy, Keys keys, Keys last, Values
 }
 
 template <class Policy, class In, class Type, class Less = less<>, detail::if_policy<Policy> = 0>
-__host__ __device__ bool binary_search(Policy, In first, In last, const Type& value, Less less = {}) {
-    In found = thrust::lower_bound(seq, first, last, value, less);
-    return found != last && !less(value, detail::value_at(found, 0));
+__host__ __device__ bool binary_search(Policy policy, In first, In last, const Type& value, Less less = {}) {
+    return lower_bound(policy, first, last, value, less) != upper_bound(policy, first, last, value, less);
 }
 
 template <class Policy, class In, class Type, class Less = less<>, detail::if_policy<Policy> = 0>
@@ -291,24 +373,35 @@ __host__ __device__ Out binary_search(Policy policy, In first, In last, Values v
     return transform(policy, values, values_last, out, detail::searching<2, In, Less>{first, last, less});
 }
 
+template <class Policy, class Keys, class Others, class Values, class OtherValues, class KeysOut, class Out, class Less = less<>,
+          detail::if_policy<Policy> = 0>
+__host__ __device__ pair<KeysOut, Out> merge_by_key(Policy policy, Keys keys, Keys last, Others others, Others others_last, Values values,
+                                                    OtherValues other_values, KeysOut keys_out, Out out, Less less = {}) {
+    auto left = thrust::make_zip_iterator(keys, values);
+    auto right = thrust::make_zip_iterator(others, other_values);
+    auto outputs = thrust::make_zip_iterator(keys_out, out);
+    ptrdiff_t count = merge(policy, left, left + (last - keys), right, right + (others_last - others), outputs, detail::by_key<Less>{less}) - outputs;
+    return {keys_out + count, out + count};
+}
+
 template <class Policy, class In, class Other, class Out, class Less = less<>, detail::if_policy<Policy> = 0>
 __host__ __device__ Out set_intersection(Policy policy, In first, In last, Other other, Other other_last, Out out, Less less = {}) {
-    return detail::combine_sets<false, true, false>(policy, first, last, other, other_last, out, less);
+    return combine_sets(policy, detail::kept<false, true, false>(), first, last, other, other_last, out, less);
 }
 
 template <class Policy, class In, class Other, class Out, class Less = less<>, detail::if_policy<Policy> = 0>
 __host__ __device__ Out set_union(Policy policy, In first, In last, Other other, Other other_last, Out out, Less less = {}) {
-    return detail::combine_sets<true, true, true>(policy, first, last, other, other_last, out, less);
+    return combine_sets(policy, detail::kept<true, true, true>(), first, last, other, other_last, out, less);
 }
 
 template <class Policy, class In, class Other, class Out, class Less = less<>, detail::if_policy<Policy> = 0>
 __host__ __device__ Out set_difference(Policy policy, In first, In last, Other other, Other other_last, Out out, Less less = {}) {
-    return detail::combine_sets<true, false, false>(policy, first, last, other, other_last, out, less);
+    return combine_sets(policy, detail::kept<true, false, false>(), first, last, other, other_last, out, less);
 }
 
 template <class Policy, class In, class Other, class Out, class Less = less<>, detail::if_policy<Policy> = 0>
 __host__ __device__ Out set_symmetric_difference(Policy policy, In first, In last, Other other, Other other_last, Out out, Less less = {}) {
-    return detail::combine_sets<true, false, true>(policy, first, last, other, other_last, out, less);
+    return combine_sets(policy, detail::kept<true, false, true>(), first, last, other, other_last, out, less);
 }
 
 }

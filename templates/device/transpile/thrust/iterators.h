@@ -2,11 +2,16 @@
 #pragma once
 #include <transpile/thrust/tuple.h>
 
+#include <float.h>
 #include <type_traits>
 #include <utility>
 #ifndef __CUDA_ARCH__
 #include <iterator>
 #endif
+
+#define THRUST_VERSION 300001
+#define THRUST_MAJOR_VERSION 3
+#define THRUST_MINOR_VERSION 0
 
 namespace thrust {
 
@@ -32,7 +37,8 @@ template <class Iterator> using value_t = typename value_of<Iterator>::type;
 template <class Iterator> using reference_t = decltype(std::declval<const Iterator&>()[0]);
 template <class Iterator> using if_fancy = typename std::remove_reference_t<Iterator>::is_fancy;
 
-template <class Value, class Reference, int Side> struct fancy {
+// `Self` keeps the bases of nested iterators distinct, so that the host and the device lay them out alike.
+template <class Self, class Value, class Reference, int Side> struct fancy {
     typedef void is_fancy;
     typedef Value value_type;
     typedef Reference reference;
@@ -65,6 +71,9 @@ template <class Iterator> struct iterator_difference {
     typedef ptrdiff_t type;
 };
 
+template <class Iterator> using iterator_value_t = detail::value_t<Iterator>;
+template <class Iterator> using iterator_difference_t = ptrdiff_t;
+
 template <class Iterator> __host__ __device__ ptrdiff_t distance(Iterator first, Iterator last) { return last - first; }
 template <class Iterator, class Count> __host__ __device__ void advance(Iterator& iterator, Count count) { iterator += count; }
 template <class Iterator> __host__ __device__ Iterator next(Iterator iterator, ptrdiff_t count = 1) { return iterator + count; }
@@ -76,13 +85,13 @@ template <class Type> using device_reference = Type&;
 template <class Type> class device_reference;
 #endif
 
-template <class Type> struct device_ptr : detail::fancy<std::remove_cv_t<Type>, device_reference<Type>, detail::device_side> {
+template <class Type> struct device_ptr : detail::fancy<device_ptr<Type>, std::remove_cv_t<Type>, device_reference<Type>, detail::device_side> {
     typedef Type element_type;
     Type* address;
 
     __host__ __device__ device_ptr(decltype(nullptr) = nullptr) : address(nullptr) {}
-    template <class Other> __host__ __device__ explicit device_ptr(Other* address) : address(address) {}
-    template <class Other> __host__ __device__ device_ptr(const device_ptr<Other>& other) : address(other.address) {}
+    template <class Other> __host__ __device__ explicit device_ptr(Other* address) : address(static_cast<Type*>(address)) {}
+    template <class Other> __host__ __device__ device_ptr(const device_ptr<Other>& other) : address(static_cast<Type*>(other.address)) {}
 
     __host__ __device__ Type* get() const { return address; }
     __host__ __device__ device_ptr base() const { return *this; }
@@ -93,12 +102,25 @@ template <class Type> struct device_ptr : detail::fancy<std::remove_cv_t<Type>, 
     __host__ __device__ const Type* position() const { return address; }
 };
 
+template <> struct device_ptr<void> {
+    void* address;
+
+    __host__ __device__ explicit device_ptr(void* address = nullptr) : address(address) {}
+    template <class Other> __host__ __device__ device_ptr(const device_ptr<Other>& other) : address((void*)other.address) {}
+    __host__ __device__ void* get() const { return address; }
+};
+
+template <class Type> __host__ __device__ bool operator==(const device_ptr<Type>& pointer, decltype(nullptr)) { return !pointer.address; }
+template <class Type> __host__ __device__ bool operator!=(const device_ptr<Type>& pointer, decltype(nullptr)) { return pointer.address; }
+
 template <class Type> __host__ __device__ device_ptr<Type> device_pointer_cast(Type* address) { return device_ptr<Type>(address); }
 template <class Type> __host__ __device__ device_ptr<Type> device_pointer_cast(device_ptr<Type> pointer) { return pointer; }
 template <class Type> __host__ __device__ Type* raw_pointer_cast(Type* address) { return address; }
 template <class Type> __host__ __device__ Type* raw_pointer_cast(device_ptr<Type> pointer) { return pointer.address; }
 
-template <class Type, class... Unused> struct counting_iterator : detail::fancy<Type, Type, detail::either_side> {
+template <class Type> __host__ __device__ Type& raw_reference_cast(Type& element) { return element; }
+
+template <class Type, class... Unused> struct counting_iterator : detail::fancy<counting_iterator<Type>, Type, Type, detail::either_side> {
     Type value;
 
     __host__ __device__ explicit counting_iterator(Type value = Type()) : value(value) {}
@@ -110,7 +132,7 @@ template <class Type, class... Unused> struct counting_iterator : detail::fancy<
 
 template <class Type> __host__ __device__ counting_iterator<Type> make_counting_iterator(Type value) { return counting_iterator<Type>(value); }
 
-template <class Type, class... Unused> struct constant_iterator : detail::fancy<Type, Type, detail::either_side> {
+template <class Type, class... Unused> struct constant_iterator : detail::fancy<constant_iterator<Type>, Type, Type, detail::either_side> {
     Type value;
     ptrdiff_t index;
 
@@ -132,7 +154,7 @@ struct discarded {
 
 }
 
-template <class System = use_default> struct discard_iterator : detail::fancy<detail::discarded, detail::discarded, detail::either_side> {
+template <class System = use_default> struct discard_iterator : detail::fancy<discard_iterator<System>, detail::discarded, detail::discarded, detail::either_side> {
     ptrdiff_t index;
 
     __host__ __device__ discard_iterator(ptrdiff_t index = 0) : index(index) {}
@@ -145,19 +167,28 @@ __host__ __device__ inline discard_iterator<> make_discard_iterator(ptrdiff_t in
 
 namespace detail {
 
-template <class Function, class Iterator> using result_t = std::decay_t<decltype(std::declval<Function&>()(std::declval<value_t<Iterator>&>()))>;
+// The host does not know what a device function returns, so an algorithm names the type itself.
+template <class Function, class Iterator, class Named> struct result_of {
+    typedef std::decay_t<Named> type;
+};
+
+template <class Function, class Iterator> struct result_of<Function, Iterator, use_default> {
+    typedef std::decay_t<decltype(std::declval<Function&>()(std::declval<value_t<Iterator>&>()))> type;
+};
 
 }
 
-template <class Function, class Iterator, class... Unused>
+template <class Function, class Iterator, class Reference = use_default, class Value = use_default>
 struct transform_iterator
-    : detail::fancy<detail::result_t<Function, Iterator>, detail::result_t<Function, Iterator>, detail::side_of<Iterator>> {
+    : detail::fancy<transform_iterator<Function, Iterator, Reference>, typename detail::result_of<Function, Iterator, Reference>::type,
+                    typename detail::result_of<Function, Iterator, Reference>::type, detail::side_of<Iterator>> {
     Iterator inner;
     mutable Function function;
 
     __host__ __device__ transform_iterator(Iterator inner = Iterator(), Function function = Function()) : inner(inner), function(function) {}
     __host__ __device__ Iterator base() const { return inner; }
-    __host__ __device__ detail::result_t<Function, Iterator> operator[](ptrdiff_t index) const {
+    __host__ __device__ Function functor() const { return function; }
+    __host__ __device__ typename transform_iterator::value_type operator[](ptrdiff_t index) const {
         detail::value_t<Iterator> value = inner[index];
         return function(value);
     }
@@ -183,7 +214,7 @@ template <class Function, class Iterator> struct transformed_place {
 
 template <class Function, class Iterator>
 struct transform_output_iterator
-    : detail::fancy<detail::value_t<Iterator>, detail::transformed_place<Function, Iterator>, detail::side_of<Iterator>> {
+    : detail::fancy<transform_output_iterator<Function, Iterator>, detail::value_t<Iterator>, detail::transformed_place<Function, Iterator>, detail::side_of<Iterator>> {
     Iterator inner;
     Function function;
 
@@ -200,7 +231,7 @@ __host__ __device__ transform_output_iterator<Function, Iterator> make_transform
 
 template <class Elements, class Indices>
 struct permutation_iterator
-    : detail::fancy<detail::value_t<Elements>, detail::reference_t<Elements>, detail::side_of<Elements> | detail::side_of<Indices>> {
+    : detail::fancy<permutation_iterator<Elements, Indices>, detail::value_t<Elements>, detail::reference_t<Elements>, detail::side_of<Elements> | detail::side_of<Indices>> {
     Elements elements;
     Indices indices;
 
@@ -217,7 +248,7 @@ __host__ __device__ permutation_iterator<Elements, Indices> make_permutation_ite
 }
 
 template <class Iterator>
-struct reverse_iterator : detail::fancy<detail::value_t<Iterator>, detail::reference_t<Iterator>, detail::side_of<Iterator>> {
+struct reverse_iterator : detail::fancy<reverse_iterator<Iterator>, detail::value_t<Iterator>, detail::reference_t<Iterator>, detail::side_of<Iterator>> {
     Iterator inner;
 
     __host__ __device__ explicit reverse_iterator(Iterator inner = Iterator()) : inner(inner) {}
@@ -235,7 +266,7 @@ template <class Tuple> struct zip_iterator;
 
 template <class... Iterators>
 struct zip_iterator<tuple<Iterators...>>
-    : detail::fancy<tuple<detail::value_t<Iterators>...>, tuple<detail::reference_t<Iterators>...>, (detail::side_of<Iterators> | ...)> {
+    : detail::fancy<zip_iterator<tuple<Iterators...>>, tuple<detail::value_t<Iterators>...>, tuple<detail::reference_t<Iterators>...>, (detail::side_of<Iterators> | ...)> {
     tuple<Iterators...> inner;
 
     __host__ __device__ zip_iterator() {}

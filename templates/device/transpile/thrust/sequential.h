@@ -124,6 +124,15 @@ __host__ __device__ Out inclusive_scan(sequential_policy, In first, In last, Out
     return out;
 }
 
+template <class In, class Out, class Type, class Operation>
+__host__ __device__ Out inclusive_scan(sequential_policy, In first, In last, Out out, Type total, Operation operation) {
+    for (; first != last; ++first, ++out) {
+        total = operation(total, *first);
+        *out = total;
+    }
+    return out;
+}
+
 template <class In, class Out, class Type = detail::value_t<In>, class Operation = plus<>>
 __host__ __device__ Out exclusive_scan(sequential_policy, In first, In last, Out out, Type total = Type(), Operation operation = {}) {
     for (; first != last; ++first, ++out) {
@@ -215,9 +224,11 @@ __host__ __device__ Out merge(sequential_policy, In first, In last, Other other,
 
 namespace detail {
 
-// Walks two sorted ranges together, and keeps the elements that are in the first alone, in both, or in the second alone.
+// Whether to keep the elements that are in the first of two sorted ranges alone, in both, or in the second alone.
+template <bool OnlyFirst, bool Both, bool OnlySecond> struct kept {};
+
 template <bool OnlyFirst, bool Both, bool OnlySecond, class In, class Other, class Out, class Less>
-__host__ __device__ Out combine_sets(sequential_policy, In first, In last, Other other, Other other_last, Out out, Less less) {
+__host__ __device__ Out combine_sets(sequential_policy, kept<OnlyFirst, Both, OnlySecond>, In first, In last, Other other, Other other_last, Out out, Less less) {
     while (first != last && other != other_last) {
         bool is_first = less(*first, *other), is_second = less(*other, *first);
         if (is_second && OnlySecond) *out++ = *other;
@@ -298,6 +309,17 @@ template <class Keys, class Values, class Less = less<>>
 __host__ __device__ void stable_sort_by_key(sequential_policy, Keys keys, Keys last, Values values, Less less = {}) {
     auto pairs = thrust::make_zip_iterator(keys, values);
     thrust::stable_sort(seq, pairs, pairs + (last - keys), detail::by_key<Less>{less});
+}
+
+// The elements that pass keep their order.
+template <class In, class Test> __host__ __device__ In partition(sequential_policy, In first, In last, Test test) {
+    for (In next = first; next != last; ++next) {
+        if (test(*next)) {
+            thrust::swap_ranges(seq, next, next + 1, first);
+            ++first;
+        }
+    }
+    return first;
 }
 
 template <class In, class Test> __host__ __device__ In stable_partition(sequential_policy, In first, In last, Test test) {

@@ -1,0 +1,71 @@
+#pragma once
+#include <transpile/cub/calling.h>
+
+#include <tuple>
+
+namespace cub {
+
+namespace detail {
+
+template <int Step, class In, class Out, class Operation>
+cudaError_t subtract(void* storage, size_t& bytes, In in, Out out, ptrdiff_t count, Operation operation, cudaStream_t stream) {
+    return call(storage, bytes, stream, [&](auto& work) { parallel::adjacent_difference<Step>(work, in, count, out, operation); });
+}
+
+}
+
+struct DeviceAdjacentDifference {
+    template <class In, class Out, class Operation = Difference>
+    static cudaError_t SubtractLeftCopy(void* storage, size_t& bytes, In in, Out out, long long count, Operation operation = {}, cudaStream_t stream = 0) {
+        return detail::subtract<-1>(storage, bytes, in, out, count, operation, stream);
+    }
+    template <class In, class Out, class Operation = Difference>
+    static cudaError_t SubtractRightCopy(void* storage, size_t& bytes, In in, Out out, long long count, Operation operation = {}, cudaStream_t stream = 0) {
+        return detail::subtract<1>(storage, bytes, in, out, count, operation, stream);
+    }
+    template <class In, class Operation = Difference>
+    static cudaError_t SubtractLeft(void* storage, size_t& bytes, In in, long long count, Operation operation = {}, cudaStream_t stream = 0) {
+        return detail::subtract<-1>(storage, bytes, in, in, count, operation, stream);
+    }
+    template <class In, class Operation = Difference>
+    static cudaError_t SubtractRight(void* storage, size_t& bytes, In in, long long count, Operation operation = {}, cudaStream_t stream = 0) {
+        return detail::subtract<1>(storage, bytes, in, in, count, operation, stream);
+    }
+};
+
+struct DeviceFor {
+    template <class In, class Function> static cudaError_t ForEachN(In in, long long count, Function function, cudaStream_t stream = 0) {
+        return detail::call(stream, [&](auto& work) { detail::parallel::for_each_index(work, count, detail::parallel::applying<In, Function>{in, function}); });
+    }
+    template <class In, class Function> static cudaError_t ForEach(In first, In last, Function function, cudaStream_t stream = 0) {
+        return ForEachN(first, last - first, function, stream);
+    }
+    template <class Count, class Function> static cudaError_t Bulk(Count count, Function function, cudaStream_t stream = 0) {
+        return ForEachN(thrust::counting_iterator<Count>(), count, function, stream);
+    }
+    template <class In, class Function>
+    static cudaError_t ForEachN(void* storage, size_t& bytes, In in, long long count, Function function, cudaStream_t stream = 0) {
+        return storage ? ForEachN(in, count, function, stream) : (bytes = 1, cudaSuccess);
+    }
+    template <class In, class Function> static cudaError_t ForEach(void* storage, size_t& bytes, In first, In last, Function function, cudaStream_t stream = 0) {
+        return ForEachN(storage, bytes, first, last - first, function, stream);
+    }
+    template <class Count, class Function> static cudaError_t Bulk(void* storage, size_t& bytes, Count count, Function function, cudaStream_t stream = 0) {
+        return ForEachN(storage, bytes, thrust::counting_iterator<Count>(), count, function, stream);
+    }
+};
+
+struct DeviceTransform {
+    template <class In, class Out, class Function> static cudaError_t Transform(In in, Out out, long long count, Function function, cudaStream_t stream = 0) {
+        return detail::call(stream, [&](auto& work) {
+            detail::parallel::for_each_index(work, count, detail::parallel::transforming<Out, Function, In>{in, out, function});
+        });
+    }
+    template <class... Ins, class Out, class Function>
+    static cudaError_t Transform(std::tuple<Ins...> ins, Out out, long long count, Function function, cudaStream_t stream = 0) {
+        auto zipped = std::apply([](Ins... each) { return thrust::make_zip_iterator(each...); }, ins);
+        return Transform(zipped, out, count, thrust::make_zip_function(function), stream);
+    }
+};
+
+}
