@@ -13,10 +13,11 @@ from transpile.check.judge import judge
 from transpile.check.original import Modules, Original
 from transpile.check.pass_cache import Passes
 from transpile.check.ports import PortUnderTest
-from transpile.check.results import CheckSettings, Result, Verdict, selects
+from transpile.check.results import CheckSettings, Result, Verdict
 from transpile.check.searches import Searches
 from transpile.core.diagnostics import Error, InputError, Refused, Span, internal_error
 from transpile.core.paths import relative_path
+from transpile.core.program import selects
 from transpile.frontends.source import Source
 from transpile.launches.capture import Capture
 from transpile.launches.description import Launch
@@ -41,7 +42,7 @@ class FileCheck:
     ) -> None:
         """Naming the `targets` to come saves time. A `source` stands in for the file and its launch file."""
         self.path, self.options, self.settings = path, options, settings
-        self.source, self.launches = (source, []) if source else read_source(path, options, settings.memory, targets)
+        self.source, self.launches = (source, []) if source else read_source(path, options, settings.memory)
         self.is_from_file = source is None
         self.captures: dict[str, list[Capture]] = {}
         """Each kernel's launches by the user's program."""

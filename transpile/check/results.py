@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.core.limits import LAUNCH_BYTES
-from transpile.core.program import base_name
 from transpile.options import TargetName
 
 Verdict = Literal["equivalent", "different", "inconclusive", "refused", "not run"]
@@ -115,10 +113,6 @@ class Result:
     def fails(self) -> bool:
         """Whether it should fail a build."""
         return not (self.passed or self.accepted)
-
-
-def selects(pattern: str, kernel: str) -> bool:
-    return pattern in (kernel, base_name(kernel)) or fnmatchcase(kernel, pattern)
 
 
 def once_each(results: Iterable[Result]) -> list[Result]:

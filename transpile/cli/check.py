@@ -12,12 +12,12 @@ import typer
 from transpile.check import reports
 from transpile.check.baseline import default_path, read_baseline
 from transpile.check.jobs import Job, Outcome, ports_on_disk, run_job
-from transpile.check.results import CheckSettings, selects
+from transpile.check.results import CheckSettings
 from transpile.cli import common, running
 from transpile.cli.terminal import counted, paint, print_diagnostics, say, shown
 from transpile.cli.verdicts import run_checks
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Span, did_you_mean, reject
-from transpile.core.program import base_name
+from transpile.core.program import base_name, selects
 from transpile.core.storage import write_file
 from transpile.core.target import SUFFIXES, USUAL_TARGETS
 from transpile.options import TargetName
@@ -78,6 +78,7 @@ def check(
     github: Annotated[bool | None, _option(_CI, help="Print annotations; on by default in GitHub Actions.")] = None,
     includes: common.Includes = None,
     defines: common.Defines = None,
+    undefines: common.Undefines = None,
     instantiate: common.Instantiate = None,
     arch: common.Arch = None,
     fp64: common.Fp64Mode = None,
