@@ -15,14 +15,14 @@ from transpile.runtimes.worker import Remote, WorkerLost, WorkerTimedOut
 DEFAULT_TIMEOUT = 600.0
 
 
-def _largest_buffer() -> int:
+def largest_buffer() -> int:
     """A launch holds each buffer twice, and the caller has a third copy."""
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 3 if hasattr(os, "sysconf") else 8 << 30
 
 
 class HostBuffer(Buffer):
     def __init__(self, size: int) -> None:
-        if size > _largest_buffer():
+        if size > largest_buffer():
             raise out_of_memory(size)
         try:
             self.size, self.data = size, memoryview(bytearray(size))

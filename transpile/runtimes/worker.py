@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from transpile.core.diagnostics import Error
@@ -38,7 +38,7 @@ class WorkerTimedOut(WorkerLost):
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, descriptors: Sequence[int]) -> None:
         self.parent = os.getpid()
         self.staging = Staging.create()
         self.residents: set[int] = set()
@@ -49,7 +49,7 @@ class _Child:
             stdout=subprocess.PIPE,
             stderr=self.log,
             env=_KEEP_FREED_MEMORY | dict(os.environ),
-            pass_fds=self.staging.descriptors,
+            pass_fds=(*self.staging.descriptors, *descriptors),
             start_new_session=True,
         )
         self.replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -87,7 +87,9 @@ class _Child:
 class Worker:
     """Starts its child when first needed, and again after losing it. Hold `lock` from staging to reply."""
 
-    def __init__(self) -> None:
+    def __init__(self, descriptors: Sequence[int] = ()) -> None:
+        """Each child inherits these open files."""
+        self._descriptors = descriptors
         self.lock = threading.RLock()
         self._child: _Child | None = None
         atexit.register(self.stop)
@@ -95,7 +97,7 @@ class Worker:
     def start(self) -> _Child:
         with self.lock:
             if self._child is None or self._child.parent != os.getpid():
-                self._child = _Child()
+                self._child = _Child(self._descriptors)
             return self._child
 
     def stop(self) -> None:
