@@ -19,7 +19,8 @@ OPENING = FOLDER / "opening.h"
 """Exists only in memory: it follows the preamble, and applies the settings."""
 PRELUDE = FOLDER / "prelude.h"
 HOST_COMPILER = FOLDER / "host_compiler.h"
-_RUNTIME_LIBRARIES = f"{FOLDER.parent / 'runtime' / 'libraries'}{os.sep}"
+PROGRAMS = device_library.PROGRAMS
+_RUNTIME_LIBRARIES = f"{PROGRAMS}{os.sep}"
 IMPLICIT = ("implicit_library.h",)
 """What nvcc's own headers bring of the C++ library."""
 
@@ -56,6 +57,7 @@ def generated(book: Rulebook) -> tuple[tuple[str, bytes], ...]:
     builtins = {STANDARD / "builtins" / (name or "common.h"): text for name, text in book.declarations.items()}
     forwards = {STANDARD / alias: f"#include <{name}>\n" for alias, name in aliases().items()}
     forwards |= {DEVICE / alias: text for alias, text in device_library.forwarders().items()}
+    forwards |= {PROGRAMS / alias: text for alias, text in device_library.program_forwarders().items()}
     return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards}.items())
 
 

@@ -300,15 +300,21 @@ def _user_folders(input_: Input) -> list[Path]:
     return [folder for folder in input_.options.includes if not (folder / "crt" / "host_defines.h").exists()]
 
 
+def _program_folders(input_: Input) -> list[Path]:
+    """A whole program's editions of the libraries hide the device library's."""
+    return [folder for folder in input_.options.includes if folder == headers.PROGRAMS]
+
+
 def _library_headers(input_: Input) -> frozenset[str]:
     ours = "\n".join(("", *_supplements(input_), _opening(input_), input_.appendix))
-    folders = (*input_.dialect.includes, headers.DEVICE, headers.TOOLKIT, *_user_folders(input_), *input_.folders)
+    supplied = (*input_.dialect.includes, *_program_folders(input_), headers.DEVICE, headers.TOOLKIT)
+    folders = (*supplied, *_user_folders(input_), *input_.folders)
     return preamble.library_headers(input_.path, input_.text + ours.encode(errors="surrogateescape"), folders)
 
 
 def _parse(input_: Input, library: frozenset[str]) -> TranslationUnit:
     path, includes = input_.path, _user_folders(input_)
-    ours = (*input_.dialect.includes, headers.DEVICE, headers.TOOLKIT, headers.STANDARD)
+    ours = (*input_.dialect.includes, *_program_folders(input_), headers.DEVICE, headers.TOOLKIT, headers.STANDARD)
     standard = f"-std=gnu{system_headers.cpp_standard(input_.options)[1:]}"
     shared = [*_ARGUMENTS, standard, *(f"-I{folder}" for folder in ours), *system_headers.clang_flags()]
     first, generated = _preamble(input_, library), headers.generated(rulebook.load(input_.options.rules))
