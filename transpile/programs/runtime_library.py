@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from functools import cache as once
 from pathlib import Path
 
-from transpile.core import cache, device_library
+from transpile.core import cache, device_library, system_headers
 from transpile.core.paths import absolute
 from transpile.core.storage import data_folder, write_atomically
 from transpile.programs import artifacts
 from transpile.programs.compilers import HostCompiler
 
 FOLDER = data_folder("templates") / "runtime"
-LIBRARIES = FOLDER / "libraries"
-"""Host libraries with kernels of their own, which are ported like the user's."""
+LIBRARIES = device_library.PROGRAMS
 HEADER_FOLDERS = (
     FOLDER / "include",
     LIBRARIES,
@@ -46,7 +45,11 @@ def sources() -> list[Path]:
 @once
 def forwarders() -> dict[str, str]:
     """The text of each header that has no file of its own."""
-    return {**forwarders_of(FOLDER / "aliases.toml"), **device_library.forwarders()}
+    libcu = {
+        f"cuda/std/{name}": f"#include <{name}>\n#include <transpile/libcu.h>\n"
+        for name in system_headers.cpp_header_names()
+    }
+    return {**libcu, **forwarders_of(FOLDER / "aliases.toml"), **device_library.forwarders()}
 
 
 def forwarders_of(table: Path) -> dict[str, str]:
