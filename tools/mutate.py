@@ -1,18 +1,20 @@
 """How many wrong ports does `transpile check` let pass?
 
-    python -m tools.mutate --count 600
+    python -m tools.mutate --seed 1
 
 makes single changes to ports of the samples and conformance kernels, checks each with guessed launches as an edited
-port is checked, and prints those that pass. Some changes alter nothing, so the survivors have to be read.
+port is checked, and prints each outcome. Some changes alter nothing, so the survivors have to be read.
 """
 
 import argparse
 import re
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import cycle, takewhile
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
@@ -53,7 +55,29 @@ CHANGES: dict[str, list[tuple[str, str]]] = {
         (r"(?<![\w.])(\d+)(u?)(?![\w.])", r"(\1\2 + 1)"),
         (r"(?<![\w.])(\d+\.\d+f)\b", r"(\1 * 1.001f + 1e-3f)"),
     ],
-    "barrier": [(r"\b(\w*barrier|__syncthreads)\([^;]*\);", ";")],
+    "barrier": [(r"\b[\w:]*(barrier|syncthreads|syncwarp)\([^;]*\);", ";")],
+    "fence": [
+        (r"\b\w*threadfence\w*\(\);", ";"),
+        (r"CLK_LOCAL_MEM_FENCE \| | \| CLK_GLOBAL_MEM_FENCE", ""),
+        (r"[\w:]*mem_threadgroup \| | \| [\w:]*mem_device", ""),
+    ],
+    "rounding": [
+        (r"\brint(f?)\(", r"round\1("),
+        (r"\bround(f?)\(", r"rint\1("),
+        (r"\b(?:floor|ceil|rint|round)(f?)\(", r"trunc\1("),
+        (r"\b(?:ceil|trunc|rint)(f?)\(", r"floor\1("),
+        (r"\b(?:rint|round)(f?)\(", r"floor\1(0.5f + "),
+        (r"\bfmod(f?)\(", r"remainder\1("),
+        (r"\(int\)(?=\([^()]*[*/])", "(int)rint"),
+    ],
+    "identity": [
+        (r"-(?:INFINITY|FLT_MAX)", "0.0f"),
+        (r"-(?:INFINITY|FLT_MAX)", "FLT_MIN"),
+        (r"(?<=[ (-])(?:INFINITY|FLT_MAX)", "1e9f"),
+        (r"\bINT_M(?:IN|AX)\b", "0"),
+        (r"\bINT_MIN\b", "-32768"),
+        (r"^(\s+(?:float|double|int|uint) \w+ = )(?:-?1|1\.0f?);", r"\g<1>0;"),
+    ],
     "atomic": [
         (r"[\w:]*atomic\w*add\w*\((?:\([^()]*\))?([^;]+?), ([^,;]+?)(, [\w:]*memory_order\w+)?\);", r"*(\1) += \2;")
     ],
@@ -61,6 +85,9 @@ CHANGES: dict[str, list[tuple[str, str]]] = {
         (r"^(\s+(?:const )?)double(?= \w+ =)", r"\1float"),
         (r"^(\s+(?:const )?)(?:long long|long|ulong)(?= \w+ =)", r"\1int"),
         (r"^(\s+(?:const )?)(?:int|uint)(?= \w+ =)", r"\1char"),
+        (r"^(\s+(?:const )?)int(?= \w+ =)", r"\1short"),
+        (r"^(\s+(?:const )?)(?:uint|unsigned|unsigned int)(?= \w+ =)", r"\1unsigned short"),
+        (r"^(\s+(?:const )?)(?:size_t|ulong|unsigned long long)(?= \w+ =)", r"\1unsigned"),
         (r"^(\s+(?:const )?)float(?= \w+ =)", r"\1int"),
     ],
 }
@@ -77,6 +104,8 @@ def mutants(lines: list[str], names: set[str]) -> Iterator[Mutant]:
     """Every single change inside the functions that the user's source names, and so none in support code."""
     inside = False
     for number, line in enumerate(lines):
+        if line.startswith("// Support code"):
+            return
         if re.match(r"\w|\[\[", line) and (called := re.findall(r"(\w+)\(", line)):
             inside = bool(names.intersection(called))
             continue
@@ -100,55 +129,49 @@ def sample(candidates: list[Mutant], random: Random) -> Iterator[Mutant]:
         yield from (own.pop() for own in by_kind if own)
 
 
-def mutate_file(
-    path: Path, target: TargetName, count: int, seed: int, folder: Path, tally: Counter[tuple[str, str]]
-) -> None:
-    check = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=8))
+def mutate_file(path: Path, target: TargetName, count: int, seed: int) -> Counter[tuple[str, str]]:
+    tally: Counter[tuple[str, str]] = Counter()
+    check = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=8, device="emulator"))
     check.launches = []  # Keep the instances that a launch file names, but guess the launches.
     if not all(check.check(kernel, target).passed for kernel in check.kernels):
-        print(f"skipped {path.relative_to(ROOT)} -> {target}: its port is not verified")
-        return
+        print(f"skipped {path.relative_to(ROOT)} -> {target}: its port is not verified", flush=True)
+        return tally
     lines = porting.port_source(check.source, target).source.split("\n")
     names = set(re.findall(r"(\w+)\s*\(", path.read_text(encoding="utf-8"))) | set(check.kernels)
-    for number, mutant in enumerate(
-        sample(list(mutants(lines, names)), Random(f"{seed} {path.parent.name}/{path.name}"))
-    ):
-        if not count:
-            break
-        port = folder / f"mutant{number}{SUFFIXES[target]}"
-        port.write_text("\n".join([*lines[: mutant.line], mutant.text, *lines[mutant.line + 1 :]]), encoding="utf-8")
-        failed = next((r for kernel in check.kernels if not (r := check.check(kernel, target, port)).passed), None)
-        if failed and failed.verdict in ("not run", "refused"):
-            continue  # It does not compile, which says nothing of the check.
-        count -= 1
-        tally[mutant.kind, failed.verdict if failed else "survived"] += 1
-        if not failed:
+    chosen = sample(list(mutants(lines, names)), Random(f"{seed} {path.parent.name}/{path.name}"))
+    with tempfile.TemporaryDirectory() as folder:
+        for number, mutant in enumerate(takewhile(lambda _: tally.total() < count, chosen)):
+            port = Path(folder, f"mutant{number}{SUFFIXES[target]}")
+            port.write_text("\n".join([*lines[: mutant.line], mutant.text, *lines[mutant.line + 1 :]]), "utf-8")
+            failed = next((r for kernel in check.kernels if not (r := check.check(kernel, target, port)).passed), None)
+            if failed and failed.verdict in ("not run", "refused"):
+                continue  # It does not compile, which says nothing of the check.
+            tally[mutant.kind, outcome := failed.verdict if failed else "survived"] += 1
+            change = f"\n  - {lines[mutant.line].strip()}\n  + {mutant.text.strip()}" * (not failed)
             place = f"{path.relative_to(ROOT)} -> {target}, line {mutant.line + 1}"
-            print(f"survived {place}\n  - {lines[mutant.line].strip()}\n  + {mutant.text.strip()}", flush=True)
+            print(f"{outcome} {mutant.kind} {place}{change}", flush=True)
+    return tally
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", nargs="*", type=Path, help="by default the samples and the conformance kernels")
-    parser.add_argument("--count", type=int, default=600)
+    parser.add_argument("--each", type=int, default=8, help="changes to each port; three times that in tools/mutants")
     parser.add_argument("--to", default="opencl,hip,metal", help="the files take these targets in turn")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("-j", "--jobs", type=int, default=1)
     arguments = parser.parse_args()
-    usual = [
-        *ROOT.glob("samples/**/*.cu"),
-        *ROOT.glob("samples/**/*.py"),
-        *ROOT.glob("tests/conformance/*/*/kernel.[cp][uy]"),
-    ]
+    usual = [*ROOT.glob("samples/**/*.cu"), *ROOT.glob("samples/**/*.py")]
+    usual += ROOT.glob("tests/conformance/*/*/kernel.[cp][uy]")
     sources = [path.resolve() for path in arguments.sources] or sorted(usual)
+    Random(arguments.seed).shuffle(sources)
     targets = parse_targets(arguments.to)
-    tally: Counter[tuple[str, str]] = Counter()
-    with tempfile.TemporaryDirectory() as folder:
-        for number, path in enumerate(sources):
-            share = -(-(arguments.count - tally.total()) // (len(sources) - number))
-            mutate_file(
-                path, targets[(number + arguments.seed) % len(targets)], share, arguments.seed, Path(folder), tally
-            )
-            print(f"[{tally.total()}] {path.relative_to(ROOT)}", file=sys.stderr)
+    own = [] if arguments.sources else sorted(ROOT.glob("tools/mutants/*.cu"))
+    work = [(path, target, 3 * arguments.each) for path in own for target in targets]
+    work += [(path, target, arguments.each) for path, target in zip(sources, cycle(targets))]
+    with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
+        futures = [pool.submit(mutate_file, *each, arguments.seed) for each in work]
+        tally = sum((future.result() for future in futures), Counter[tuple[str, str]]())
     outcomes = ("different", "inconclusive", "survived")
     print(f"\n{'':10}" + "".join(f"{outcome:>14}" for outcome in outcomes))
     for kind in CHANGES:
