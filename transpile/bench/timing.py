@@ -102,7 +102,7 @@ class FileTimer:
         instances = [launch.kernel for launch in self._launches if "<" in launch.kernel or "(" in launch.kernel]
         subject = job.path, with_instances(job.options, instances), CheckSettings(kernels=job.kernels)
         if job.captures:
-            checks = checks_of(*subject, (), job.captures, read=not job.only_captured)
+            checks = checks_of(*subject, job.captures, read=not job.only_captured)
             self._checks = [(check, name) for check in checks for name in check.kernels if name in check.captures]
         else:
             check = FileCheck(*subject)

@@ -37,10 +37,9 @@ class FileCheck:
         path: Path,
         options: Options,
         settings: CheckSettings,
-        targets: Sequence[TargetName] = (),
         source: Source | None = None,
     ) -> None:
-        """Naming the `targets` to come saves time. A `source` stands in for the file and its launch file."""
+        """A `source` stands in for the file and its launch file."""
         self.path, self.options, self.settings = path, options, settings
         self.source, self.launches = (source, []) if source else read_source(path, options, settings.memory)
         self.is_from_file = source is None

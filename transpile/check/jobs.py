@@ -58,7 +58,8 @@ def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcom
                 for result in check.results(job.targets, job.ports if check.is_from_file else {}):
                     results.append(result)
                     tell(result)
-            return Outcome(job.file, tuple(results), kernels)
+            warnings = tuple(note for note in job.file.notes if note.severity == "warning")
+            return Outcome(job.file, tuple(results), kernels, warnings)
         from transpile.check import recording
 
         written = [recording.write_guesses(each) if job.action == "init" else recording.record(each) for each in checks]
@@ -74,7 +75,7 @@ def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcom
 def _checks(job: Job) -> list["FileCheck"]:
     from transpile.check.checking import FileCheck
 
-    subject = job.file.path, job.file.options, job.settings, job.targets
+    subject = job.file.path, job.file.options, job.settings
     if not job.captures:
         return [FileCheck(*subject)]
     from transpile.check.capture.matching import checks_of

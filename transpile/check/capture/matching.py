@@ -14,7 +14,7 @@ from transpile.check.results import CheckSettings
 from transpile.core.paths import absolute
 from transpile.core.program import base_name, unspaced
 from transpile.launches.capture import Capture
-from transpile.options import Options, TargetName
+from transpile.options import Options
 from transpile.project.launch_instances import with_instances
 
 
@@ -26,14 +26,13 @@ def checks_of(
     path: Path,
     options: Options,
     settings: CheckSettings,
-    targets: Sequence[TargetName],
     captures: Sequence[Capture],
     *,
     read: bool = True,
 ) -> Iterator[FileCheck]:
     """The check of a file's text if it is to be `read`, and one for each kernel that only the running program knew."""
     unmatched: dict[str, list[Capture]] = {}
-    check = _reading(path, options, settings, targets, captures) if read else None
+    check = _reading(path, options, settings, captures) if read else None
     for capture in captures:
         live = _snapshot(capture.source)
         if check and (name := _kernel_of(capture, check)):
@@ -53,16 +52,14 @@ def checks_of(
         yield check
 
 
-def _reading(
-    path: Path, options: Options, settings: CheckSettings, targets: Sequence[TargetName], captures: Sequence[Capture]
-) -> FileCheck:
+def _reading(path: Path, options: Options, settings: CheckSettings, captures: Sequence[Capture]) -> FileCheck:
     """The file, with the instances of its own templates and untyped kernels that the program launched."""
-    check = FileCheck(path, options, settings, targets)
+    check = FileCheck(path, options, settings)
     own = set(map(base_name, check.all_kernels))
     unknown = (capture for capture in captures if base_name(capture.kernel) in own and not _kernel_of(capture, check))
     names = (live.instance if (live := _snapshot(capture.source)) else capture.kernel for capture in unknown)
     if instances := [name for name in names if name != base_name(name)]:
-        return FileCheck(path, with_instances(options, instances), settings, targets)
+        return FileCheck(path, with_instances(options, instances), settings)
     return check
 
 
