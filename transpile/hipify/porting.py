@@ -41,7 +41,7 @@ _RUNTIME = "#include <hip/hip_runtime.h>"
 # Why a kernel that is sound cannot be launched by us: it has no instance that we can name, calls a function of
 # another file, or uses what only a real GPU has. Its text is ported all the same.
 _DEFINED_ELSEWHERE = "E0113"
-_KEPT = KEPT_BY_HIP | {"E0112", "E0114", _DEFINED_ELSEWHERE}
+_KEPT = KEPT_BY_HIP | {"E0112", "E0114", "E0131", _DEFINED_ELSEWHERE}
 _CONFIGURES_HEADERS = re.compile(r"NDEBUG\b|_[A-Z]")
 """The `-D` settings that the C and C++ libraries read. Others follow HIP's header, whose names they may hide."""
 _HALF_OPERATORS = """// This code uses the operators and conversions of __half, which PyTorch's build turns off.
