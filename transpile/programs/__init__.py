@@ -2,7 +2,7 @@
 
 - `building` compiles and links, with the `compilers` of the host and the runtime of `runtime_library`.
 - `device_code` ports the kernels that the host code can launch, and `images` packs them for the runtime.
-- `hipcc` builds for an AMD GPU instead, with HIP's own runtime.
+- `hipcc` builds for an AMD GPU instead, with HIP's own runtime. `devices` fits a build to an OpenCL device.
 - `standalone` and `layout` write a program as source to keep.
 - `artifacts` caches files. A warm run imports only that.
 - `nvcc` is the command that takes nvcc's place, and `emulation` the one that a program calls for the emulator.

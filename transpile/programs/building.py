@@ -22,6 +22,7 @@ from transpile.options import Options, TargetName
 from transpile.programs import artifacts, runtime_library
 from transpile.programs.artifacts import Artifact
 from transpile.programs.compilers import CompilerFailed, host_compiler
+from transpile.programs.devices import for_opencl_device
 from transpile.programs.unsupported import explained
 
 if TYPE_CHECKING:
@@ -354,6 +355,8 @@ class Builder:
 def builder_for(
     command: NvccCommand, target: TargetName, options: Options, report: Callable[[Iterable[Diagnostic]], None]
 ) -> Builder:
+    if target == "opencl":
+        options = for_opencl_device(options)
     if target == "hip":
         from transpile.programs.hipcc import HipccBuilder, find_hipcc
 

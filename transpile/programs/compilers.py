@@ -11,6 +11,9 @@ from pathlib import Path
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Refused, reject
 from transpile.core.frozen import frozen
 
+_AS_OTHER_COMPILERS = ("-fno-sanitize=undefined", "-UNDEBUG", "-mcpu=baseline")
+"""Left to itself, zig traps on overflow, drops `assert` at -O2, and fuses the host's multiplies and adds."""
+
 
 class CompilerFailed(Refused):
     """`log` is what the compiler printed, with its own files and lines."""
@@ -66,4 +69,4 @@ def host_compiler(named: str | None = None) -> HostCompiler:
     assert spec
     assert spec.origin
     zig = str(Path(spec.origin).with_name("zig"))
-    return HostCompiler((zig, "c++", "-fno-sanitize=undefined"), (zig, "ar"))
+    return HostCompiler((zig, "c++", *_AS_OTHER_COMPILERS), (zig, "ar"))

@@ -49,7 +49,7 @@ def hip_source(path: Path, options: Options) -> HipSource | None:
     """None for a file of plain C or C++. Headers that need edits are part of the text."""
     from transpile.pipeline import porting
 
-    source = porting.read(path, replace(options, root=None), targets=["hip"])
+    source = porting.read(path, replace(options, root=None))
     if path.suffix != ".cu" and not any(_USES_CUDA.search(read_bytes(file)) for file in source.dependencies):
         return None
     port = porting.port_source(source, "hip")

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from transpile.core import cache
+from transpile.core import cache, offsets
 from transpile.core.diagnostics import Diagnostic, Error, Span
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute
@@ -101,6 +101,8 @@ def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[s
     if variant := kernel.variant:
         yield f"variant {' '.join(map(_quoted, (variant.preamble, variant.head, variant.new_head)))}"
         yield from (f"writes {position}" for position in variant.written)
+    if found := offsets.heads(program, kernel):
+        yield f"offsets {' '.join(map(_quoted, found))}"
     if kernel.max_threads:
         yield f"launch_bound {kernel.max_threads}"
     if any(message.kind == "printf" for message in kernel.messages):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from transpile.core.diagnostics import NOWHERE, Diagnostic, reject
-from transpile.programs import artifacts
+from transpile.programs import artifacts, devices
 from transpile.programs.arguments import Arguments
 from transpile.programs.artifacts import Artifact
 
@@ -31,15 +31,10 @@ def run(arguments: Arguments, report: Callable[[Iterable[Diagnostic]], None]) ->
     if device := arguments.settings.get("--device"):
         os.environ["TRANSPILE_DEVICE"] = device
     program = artifacts.remembered(
-        artifacts.key_for("run", arguments.compiler, arguments.target, arguments.given, _chooses_hipcc(arguments)),
+        artifacts.key_for("run", arguments.compiler, arguments.target, arguments.given, devices.settings()),
         build,
     )
     start(program.path, program.facts, arguments.program)
-
-
-def _chooses_hipcc(arguments: Arguments) -> str | None:
-    """For HIP, the device decides how the program is built."""
-    return os.environ.get("TRANSPILE_DEVICE") if arguments.target == "hip" else None
 
 
 def start(executable: Path, name: str, arguments: Sequence[str]) -> NoReturn:

@@ -67,6 +67,7 @@ bool read_kernel_line(const std::string& keyword, Fields& fields, Manifest& mani
     else if (keyword == "binding") kernel.bindings.push_back(read_binding(fields));
     else if (keyword == "reaches") kernel.variables.push_back(fields.number());
     else if (keyword == "variant") kernel.preamble = fields.word(), kernel.head = fields.word(), kernel.new_head = fields.word();
+    else if (keyword == "offsets") kernel.plain_head = fields.word(), kernel.head_with_offsets = fields.word();
     else if (keyword == "writes") kernel.written.push_back(fields.number());
     else return false;
     return true;

@@ -55,6 +55,8 @@ struct KernelInfo {
     std::vector<ParameterInfo> parameters;
     std::vector<Binding> bindings;
     std::vector<unsigned> variables;
+    // For OpenCL without addresses. transpile/core/offsets.py describes them.
+    std::string plain_head, head_with_offsets;
     // For variants.cpp, and empty if it can have none.
     std::string preamble, head, new_head;
     std::vector<unsigned> written;

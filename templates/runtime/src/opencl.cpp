@@ -104,7 +104,12 @@ public:
     Handle compile(const Manifest& manifest, std::string options) {
         // Oclgrind cannot run all that its optimizer makes.
         if (name == "oclgrind") options += " -cl-opt-disable";
-        Handle program = cl::CreateProgramWithSource(context, 1, &manifest.code, nullptr, nullptr);
+        std::string source = manifest.code;
+        for (const KernelInfo& kernel : manifest.kernels)
+            if (const size_t start = source.find(kernel.plain_head); !has_addresses && start != std::string::npos)
+                source.replace(start, kernel.plain_head.size(), kernel.head_with_offsets);
+        const char* const code = source.c_str();
+        Handle program = cl::CreateProgramWithSource(context, 1, &code, nullptr, nullptr);
         if (!cl::BuildProgram(program, 1, &handle, (options + " -w").c_str(), nullptr, nullptr)) return program;
         const std::string log = text_from([&](auto... rest) { cl::GetProgramBuildInfo(program, handle, cl::PROGRAM_BUILD_LOG, rest...); });
         throw Unsupported{description + " cannot build the port of " + manifest.source + ":\n" + log};
@@ -126,6 +131,8 @@ class OpenClFunction : public Function {
 public:
     OpenClFunction(OpenClDevice& owner, const Manifest& described, const KernelInfo& launched, Handle program)
         : device(owner), manifest(described), info(launched) {
+        if (!device.has_addresses && !strstr(manifest.code, info.plain_head.c_str()))
+            throw Unsupported{"the parameters of `" + info.entry + "` were edited, and no longer match the manifest of " + manifest.source};
         take_from(program);
         uint64_t local_bytes = 0;
         cl::GetKernelWorkGroupInfo(kernel, device.handle, cl::KERNEL_WORK_GROUP_SIZE, sizeof max_threads, &max_threads, nullptr);
@@ -162,6 +169,7 @@ private:
     cl::Status enqueue(const Dispatch& dispatch) {
         if (std::exchange(releases_seen, device.releases) != device.releases) bound.assign(bound.size(), "");
         cl::Status status = cl::SUCCESS;
+        next_offset = bound.size();
         for (size_t i = 0; i < bound.size() && !status; ++i) status = bind(dispatch.arguments[i], bound[i]);
         if (!status && !dispatch.reached.empty()) {
             std::vector<uintptr_t> addresses;
@@ -171,7 +179,6 @@ private:
         const size_t local[] = {dispatch.block.x, dispatch.block.y, dispatch.block.z};
         const size_t global[] = {local[0] * dispatch.grid.x, local[1] * dispatch.grid.y, local[2] * dispatch.grid.z};
         if (!status) status = cl::EnqueueNDRangeKernel(device.queue, kernel, 3, nullptr, global, local, 0, nullptr, nullptr);
-        for (; !parts.empty(); parts.pop_back()) cl::ReleaseMemObject(parts.back());
         return status;
     }
 
@@ -179,8 +186,8 @@ private:
     cl::Status bind(const Argument& argument, std::string& last) {
         const unsigned index = argument.binding->index;
         const bool is_local = argument.binding->kind == Binding::SHARED;
-        if (!argument.data && !is_local && !device.has_addresses) return bind_buffer(index, argument);
-        const uintptr_t word = is_local ? std::max<size_t>(argument.size, 1) : argument.address;
+        if (!argument.data && !is_local && !device.has_addresses) return bind_buffer(argument);
+        const uintptr_t word = is_local ? round_up(std::max<size_t>(argument.size, 1), 16) : argument.address;
         const std::string_view bytes(static_cast<const char*>(argument.data ? argument.data : &word), argument.data ? argument.size : sizeof word);
         if (bytes == last) return cl::SUCCESS;
         last = bytes;
@@ -189,17 +196,11 @@ private:
         return cl::SetKernelArgSVMPointer(kernel, index, reinterpret_cast<void*>(word));
     }
 
-    cl::Status bind_buffer(unsigned index, const Argument& argument) {
-        Handle buffer = argument.memory ? argument.memory->handle : nullptr;
-        if (const size_t offset = buffer ? argument.address - argument.memory->address : 0) {
-            const size_t region[] = {offset, argument.memory->size - offset};
-            if (!(buffer = cl::CreateSubBuffer(buffer, 0, cl::BUFFER_REGION, region, nullptr)))
-                throw Unsupported{"`" + info.name + "` is given a pointer " + std::to_string(offset) + " bytes into an allocation. " +
-                                  device.description + " has no shared virtual memory, and takes only multiples of " +
-                                  std::to_string(device.number(cl::DEVICE_BASE_ALIGNMENT_BITS) / 8)};
-            parts.push_back(buffer);
-        }
-        return cl::SetKernelArg(kernel, index, sizeof buffer, &buffer);
+    cl::Status bind_buffer(const Argument& argument) {
+        const Handle buffer = argument.memory ? argument.memory->handle : nullptr;
+        const uint64_t offset = buffer ? argument.address - argument.memory->address : 0;
+        const cl::Status status = cl::SetKernelArg(kernel, argument.binding->index, sizeof buffer, &buffer);
+        return status || argument.binding->kind != Binding::BUFFER ? status : cl::SetKernelArg(kernel, next_offset++, sizeof offset, &offset);
     }
 
     [[noreturn]] void refuse(const Dispatch& dispatch, cl::Status status) const {
@@ -213,7 +214,7 @@ private:
     const KernelInfo& info;
     Handle kernel = nullptr;
     std::vector<std::string> bound;
-    std::vector<Handle> parts;
+    size_t next_offset = 0;
     uint64_t releases_seen = 0;
 };
 
@@ -233,9 +234,9 @@ struct OpenClProgram : Program {
 
 std::unique_ptr<Program> OpenClDevice::build(const Manifest& manifest) {
     if (manifest.needs_fp64 && text(cl::DEVICE_EXTENSIONS).find("cl_khr_fp64") == std::string::npos)
-        throw Unsupported{manifest.source + " uses doubles, which " + description + " lacks: build it with --software-fp64"};
+        throw Unsupported{manifest.source + " uses doubles, which " + description + " lacks: port it with --software-fp64"};
     if (manifest.options.find("correctly-rounded") != std::string::npos && !(number(cl::DEVICE_SINGLE_FP_CONFIG) & cl::CORRECTLY_ROUNDED_DIVIDE_SQRT))
-        throw Unsupported{description + " lacks the exact division of " + manifest.source + ": build it with --software-divide"};
+        throw Unsupported{description + " lacks the exact division of " + manifest.source + ": port it with --software-divide"};
     return std::make_unique<OpenClProgram>(*this, manifest);
 }
 

@@ -22,7 +22,6 @@ enum : uint32_t {
     DEVICE_UNITS = 0x1002,
     DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
     DEVICE_MEGAHERTZ = 0x100C,
-    DEVICE_BASE_ALIGNMENT_BITS = 0x1019,
     DEVICE_SINGLE_FP_CONFIG = 0x101B,
     DEVICE_CACHE_SIZE = 0x101E,
     DEVICE_MEMORY_SIZE = 0x101F,
@@ -35,7 +34,6 @@ enum : uint32_t {
     KERNEL_WORK_GROUP_SIZE = 0x11B0,
     KERNEL_LOCAL_MEMORY_SIZE = 0x11B2,
     KERNEL_EXEC_INFO_SVM_POINTERS = 0x11B6,
-    BUFFER_REGION = 0x1220,
 };
 
 #define TRANSPILE_EVENTS uint32_t, const Handle*, Handle*
@@ -48,7 +46,6 @@ enum : uint32_t {
     ROW(9, Handle, CreateCommandQueue, Handle, Handle, uint64_t, Status*) \
     ROW(47, Status, Finish, Handle) \
     ROW(14, Handle, CreateBuffer, Handle, uint64_t, size_t, void*, Status*) \
-    ROW(82, Handle, CreateSubBuffer, Handle, uint64_t, uint32_t, const void*, Status*) \
     ROW(18, Status, ReleaseMemObject, Handle) \
     ROW(48, Status, EnqueueReadBuffer, Handle, Handle, uint32_t, size_t, size_t, void*, TRANSPILE_EVENTS) \
     ROW(49, Status, EnqueueWriteBuffer, Handle, Handle, uint32_t, size_t, size_t, const void*, TRANSPILE_EVENTS) \
