@@ -106,8 +106,7 @@ def port(
     work = batch.plan(files, targets, folder, manifest=manifest, host=host)
     if piped:
         work = [replace(job, text=sys.stdin.buffer.read()) for job in work]
-    if not printing:
-        work = [batch.keeping_companions(job) for job in work]
+    work = [replace(job, printed=True) if printing else batch.keeping_companions(job) for job in work]
 
     outcomes = _run(work, jobs, afresh=force)
     counts = tally(outcomes, instantiate or (), kernels or ())

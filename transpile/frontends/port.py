@@ -17,6 +17,8 @@ class Port:
     """Messages that belong to no refused kernel."""
     kept: tuple[tuple[str, Span], ...] = ()
     """Templates that are ported whole, as HIP's are, but have no known instance to launch."""
+    long_headers: tuple[str, ...] = ()
+    """The parts of `source` that are inlined headers of thousands of lines. On disk they get a file of their own."""
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:

@@ -33,10 +33,12 @@ class Job:
     """Where the HIP ports of the run's included files go, by absolute path."""
     kept: tuple[Path, ...] = ()
     """Manifests and launchers that an earlier run wrote. They must go on matching their ports."""
+    printed: bool = False
+    """Whether the port goes to standard output, and so must be one text."""
 
 
 def companions(port: Path) -> tuple[Path, Path]:
-    """Where a port's manifest and launchers go."""
+    """Where a port's manifest and launchers go. A HIP port has no launchers, and keeps its long headers there."""
     return port.with_name(f"{port.name}.json"), port.with_name(f"{port.name}.h")
 
 
@@ -109,8 +111,14 @@ def _origin(job: Job, port: Path) -> str:
 
 
 def _outputs(job: Job, port: "Port", path: Path, made_from: str) -> tuple[Output, ...]:
-    outputs = [Output(path, stamped(port.source, made_from, origin=_origin(job, path)))]
     manifest_path, launchers_path = companions(path)
+    text, headers = port.source, ""
+    if port.long_headers and not job.printed:
+        from transpile.hipify import with_headers_apart
+
+        text, headers = with_headers_apart(port, launchers_path.name)
+    outputs = [Output(path, stamped(text, made_from, origin=_origin(job, path)))]
+    outputs += [Output(launchers_path, stamped(headers, made_from))] if headers else []
     if (job.manifest or manifest_path in job.kept) and port.program.kernels:
         from transpile.project.manifest import manifest
 
