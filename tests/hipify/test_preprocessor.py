@@ -56,3 +56,17 @@ def test_a_kernel_in_a_header_is_checked_once(tmp_path):
     done = command("src", "--to", "hip", "-o", "out", "--check", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 check: 1 equivalent" in done.stdout
+
+
+def test_long_headers_go_to_a_file_of_their_own(tmp_path):
+    for name in ("first", "second"):
+        function = f"__device__ inline int {name}(int n) {{ return __popc(n) + BIAS; }}\n"
+        write(tmp_path, "#pragma once\n" + "// A large library.\n" * 1500 + function, f"lib/{name}.h")
+    includes = '#define BIAS 1\n#include "lib/first.h"\n#undef BIAS\n#define BIAS 2\n#include "lib/second.h"\n'
+    write(tmp_path, includes + "__global__ void k(int* p) { p[threadIdx.x] = first(7) * second(threadIdx.x); }\n")
+    done = command("kernel.cu", "--to", "hip", "--check", cwd=tmp_path)
+    assert "1 check: 1 equivalent" in done.stdout, done.stdout + done.stderr
+    port = (tmp_path / "kernel.hip").read_text()
+    assert len(port.splitlines()) < 50 and (tmp_path / "kernel.hip.h").exists()
+    build_with_hipcc(tmp_path, port, "-std=c++17", "-fsyntax-only")
+    assert "A large library" in command("kernel.cu", "--to", "hip", "-o", "-", cwd=tmp_path).stdout

@@ -4,7 +4,8 @@ HIP is C++ too, so templates, macros, host code, comments and formatting all sur
 but not the same meaning is renamed `compat_...` and defined at the top of the port.
 """
 
+from transpile.hipify.includes import with_headers_apart
 from transpile.hipify.porting import from_cuda, kept_program, port
 from transpile.hipify.programs import program_of
 
-__all__ = ["from_cuda", "kept_program", "port", "program_of"]
+__all__ = ["from_cuda", "kept_program", "port", "program_of", "with_headers_apart"]

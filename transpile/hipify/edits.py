@@ -55,6 +55,11 @@ def apply(file: SourceFile, edits: Iterable[Edit]) -> str:
     return decode(spliced(file.data, edits))
 
 
+def comment(line: str) -> str:
+    """A line that may hold a user's file name, which must not end or continue the comment."""
+    return "// " + "".join(each if each.isprintable() and each != "\\" else "?" for each in line)
+
+
 def code_tokens(file: SourceFile) -> list[Token]:
     return [token for token in file.tokens if token.kind != "comment"]
 

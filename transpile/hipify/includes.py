@@ -8,9 +8,12 @@ from transpile.core import cache, device_library
 from transpile.core.paths import same_file
 from transpile.core.splicing import Edit
 from transpile.frontends.cuda.syntax import Directive, Position, SourceFile
+from transpile.frontends.port import Port
 from transpile.hipify import tables
-from transpile.hipify.edits import Changes, apply
+from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import ParsedFacts
+
+_LONG_HEADER_LINES = 1000
 
 Place = Callable[[Path], Path | None]
 """Where the port of a file goes, or None if it has no port of its own."""
@@ -51,6 +54,8 @@ class Includes:
         found = {unit.position(inclusion.location): unit.included_file(inclusion) for inclusion in unit.inclusions}
         self._headers = {position: header for position, header in found.items() if header and not header.ours}
         self._inlined: set[SourceFile] = set()
+        self.long_headers: list[str] = []
+        """What `text` put in place of those of the file's own includes that come to many lines."""
 
     def port_toolkit_includes(self, changes: Changes) -> None:
         file = changes.file
@@ -107,6 +112,8 @@ class Includes:
                     guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
                     body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
                 text = f"// ---- {title} ----\n{body}\n\n// ---- end of {title} ----"
+                if file is self.file and text.count("\n") > _LONG_HEADER_LINES:
+                    self.long_headers.append(text)
             edits.append(Edit(directive.start, directive.end, text))
         return apply(file, edits)
 
@@ -141,6 +148,19 @@ class Includes:
             return Path(header.name)
         beside = Path(file.name).parent / name
         return beside if directive.operands[0].kind == "string" and os.path.isfile(beside) else None  # noqa: PTH113
+
+
+def with_headers_apart(port: Port, name: str) -> tuple[str, str]:
+    """A port's text with its long headers moved to the file `name`, and that file's text."""
+    if '"' in name or not name.isprintable():
+        return port.source, ""
+    text, parts = port.source, list[str]()
+    for number, header in enumerate(port.long_headers, 1):
+        include = f'{header.splitlines()[0]}\n#define COMPAT_HEADER {number}\n#include "{name}"'
+        text = text.replace(header, include, 1)
+        parts.append(f"#{'elif' if parts else 'if'} COMPAT_HEADER == {number}\n#undef COMPAT_HEADER\n{header}")
+    heading = comment(f"The long headers that {port.program.path.name} includes, ported to HIP by transpile.")
+    return text, "\n".join((heading, *parts, "#endif\n"))
 
 
 def relative(path: Path, folder: Path) -> str:

@@ -19,7 +19,7 @@ from transpile.hipify.call_sites import keep_call_results
 from transpile.hipify.conditionals import keep_branches
 from transpile.hipify.constants import keep_constants
 from transpile.hipify.conversions import saturate_conversions
-from transpile.hipify.edits import Changes, apply
+from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
 from transpile.hipify.handles import refuse_handles_as_numbers
@@ -71,7 +71,7 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     notes = _notes([change for file, change in changes.items() if file in held])
     text = "\n\n".join(filter(None, parts)) + "\n"
     kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
-    return Port(text, program, tuple(verdicts.refusals), notes, kept)
+    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.long_headers))
 
 
 def _edited_for_this_use(edited: "_Edited", place: Place | None, shift_counts: ShiftCounts) -> Iterator[SourceFile]:
@@ -196,7 +196,7 @@ def _heading(facts: ParsedFacts, source: CudaSource, folder: Path) -> str:
         f"Build with: hipcc {' '.join(flags)}",
         *(("PyTorch's CUDAExtension and cpp_extension.load do so under ROCm.",) if uses_pytorch(facts) else ()),
     )
-    return "\n".join("// " + "".join(c if c.isprintable() and c != "\\" else "?" for c in line) for line in lines)
+    return "\n".join(map(comment, lines))
 
 
 def _defines(settings: Iterable[str]) -> str:
