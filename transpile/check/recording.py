@@ -37,6 +37,7 @@ class Written:
     """Those that launches were written for."""
     diagnostics: list[Diagnostic] = field(default_factory=list)
     device: str = ""
+    is_emulated: bool = False
 
     def __str__(self) -> str:
         how = f"recorded on {self.device}" if self.device else "guessed"
@@ -101,7 +102,7 @@ def record(check: FileCheck) -> Written:
             written.diagnostics += [*evidence.problems, *gaps(evidence.trials, original.kernel.span, evidence.hazards)]
             written.diagnostics += evidence.warnings
             if evidence.trials:
-                written.device = _device(original)
+                written.device, written.is_emulated = _device(original), original.device.kind == "emulator"
                 name = check.instances.get(kernel) or next((each.kernel for each in again), None)
                 recorded = (_recorded(trial, written) for trial in evidence.trials)
                 launches += _with_tolerances([replace(each, kernel=name or each.kernel) for each in recorded], earlier)
@@ -110,7 +111,7 @@ def record(check: FileCheck) -> Written:
             raise
         except Error as error:
             written.diagnostics += error.diagnostics
-    if launches and "emulator" in written.device:
+    if launches and written.is_emulated:
         message, hint = f"this was recorded on {written.device}", "record on an NVIDIA GPU to have its results"
         written.diagnostics.append(Diagnostic("W0937", Span(str(written.path)), message, hint))
     if launches:

@@ -18,6 +18,8 @@ _PROBES_FOR_DEPTH, _STEPS_FOR_DEPTH = 12, 600_000
 _FAR = ((-120.0, -2.0), (1000.0, 30.0))
 _FARTHEST = ((-1e32, -1e9), (1e32, 1e9))
 """Of each pair, the second serves where the first makes the original overflow."""
+_SCATTERED = Fill("uniform", -4000, 4000)
+"""So far apart that the largest of a few outweighs the others even in an exponent."""
 _DENSE_SPECIALS = Fill("uniform", -2, 2, (math.nan, math.nan, math.inf, -math.inf, -0.0))
 """So many that even a small launch has each. Where results depend on many elements, it makes them all NaN."""
 _ALIKE = Fill("uniform", 0.7, 0.70001)
@@ -87,6 +89,9 @@ class Extremes:
         for ladder in (*_FAR, *(_FARTHEST if self.usage.has_identity else ())):
             moved = (proposer.with_data(base, partial(proposer.contents.near, middle=middle)) for middle in ladder)
             self.chosen.keep_first_sound(candidate for candidate in moved if candidate != base)
+        scattered = proposer.with_data(base, lambda leaf: _SCATTERED if leaf.is_float else None)
+        if scattered != base:
+            self.chosen.keep_if_sound(scattered)
         dense = proposer.with_data(base, lambda leaf: _DENSE_SPECIALS if leaf.is_float else None)
         if dense != base and not self.prober.original.source.options.fast_math:
             self.chosen.keep_if_sound(dense)
@@ -101,7 +106,10 @@ class Extremes:
         for name in names[:_SUMS_TO_LENGTHEN]:
             cost = self._cheapest.steps / max(base.scalars[name], 1)
             few = proposer.draw(Style(0.0, "positive"), base.block, base.grid)
-            for length, (start, share) in product(_LONG_SUMS, ((base, 1), (few, math.prod(base.block)))):
+            starts = [(base, 1), (few, math.prod(base.block))]
+            if not (self.usage.uses_warps or any(self.usage.tiles) or self.pins.block):
+                starts.append((proposer.draw(Style(1.0, "positive"), (2, 1, 1), (1, 1, 1)), base.threads // 2 or 1))
+            for length, (start, share) in product(_LONG_SUMS, starts):
                 candidate = replace(proposer.with_size(start, name, length), fills=base.fills)
                 candidate = proposer.with_data(candidate, lambda leaf: terms if leaf.is_float else None)
                 if cost * length / share < _STEPS_FOR_EXTRAS and self.chosen.keep_if_sound(candidate):
