@@ -1,8 +1,11 @@
 """Typed launch functions for host code: C for OpenCL, Objective-C++ for Metal. They hide the added parameters."""
 
+import json
 import re
+from functools import partial
 from pathlib import Path
 
+from transpile.core import offsets
 from transpile.core.frozen import frozen
 from transpile.core.program import Binding, DataType, Kernel, Program
 from transpile.core.support_code import environment
@@ -33,6 +36,8 @@ def launchers(program: Program, port: Path) -> str:
         structs=list(types.definitions.values()),
         identifier=_identifier,
         packs=_packs,
+        heads={kernel.entry: found for kernel in program.kernels if (found := offsets.heads(program, kernel))},
+        literal=partial(json.dumps, ensure_ascii=False),
     )
 
 
@@ -52,7 +57,7 @@ def _slot(binding: Binding, kernel: Kernel, types: "_Types") -> _Slot:
     if kind in ("value", "shape", "stride", "start"):
         type_ = kernel.parameters[binding.origin.argument].type if kind == "value" else _INT64
         return _Slot(binding, "value", types.declare(type_, binding.name), type_.size)
-    return _Slot(binding, kind, size=4 if kind == "shared_size" else 8)
+    return _Slot(binding, "buffer" if kind == "status" else kind, size=4 if kind == "shared_size" else 8)
 
 
 class _Types:
