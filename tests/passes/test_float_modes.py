@@ -33,10 +33,12 @@ def test_subnormal_floats_are_zero_in_arithmetic_alone(tmp_path, target, more):
 
 
 def test_division_in_software_is_correctly_rounded(tmp_path):
-    text = "__global__ void k(float* x, float* y) { int t = threadIdx.x; x[t] /= y[t]; y[t] = sqrtf(y[t]); }"
+    text = "__global__ void k(float* x, float* y) { int t = blockIdx.x * 256 + threadIdx.x; "
+    text += "x[t] /= y[t]; y[t] = sqrtf(y[t]); }"
     module = transpile.load(write(tmp_path, text), "opencl", software_divide=True)
     assert module.program.build_options == ("-cl-std=CL1.2",)
     assert "exact_divide(x[t], y[t])" in module.program.source
-    x, y = np.random.default_rng(1).integers(1, 0x7F800000, (2, 256), dtype=np.uint32).view(np.float32)
+    x, y = np.random.default_rng(1).integers(0, 2**32, (2, 1 << 18), dtype=np.uint32).view(np.float32)
+    x[:25], y[:25] = (grid.ravel() for grid in np.meshgrid(*[[0, -0.0, 3, np.inf, 1e-42]] * 2))
     with np.errstate(all="ignore"):
-        np.testing.assert_array_equal(run_kernel(module, "k", 1, 256, (x, y)), [x / y, np.sqrt(y)])
+        np.testing.assert_array_equal(run_kernel(module, "k", 1024, 256, (x, y)), [x / y, np.sqrt(y)])

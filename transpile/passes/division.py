@@ -11,7 +11,7 @@ from transpile.rulebook.library import library_call
 
 
 def divide_in_software(module: ir.Module, context: Context) -> ir.Module:
-    """Requires: built-ins are replaced. A software double has enough digits that rounding twice does no harm."""
+    """Requires: built-ins are replaced. Ensures: only the library's own corrections use the device's operations."""
     if not context.options.software_divide or context.options.fast_math:
         return module
 
