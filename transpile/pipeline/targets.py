@@ -23,6 +23,7 @@ from transpile.passes.context import Context, Pass
 from transpile.passes.denormals import device_flushes, flush_denormals
 from transpile.passes.division import divide_in_software
 from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
+from transpile.passes.float_atomics import use_float_atomics
 from transpile.passes.gotos import structure_gotos
 from transpile.passes.half_constants import convert_half_constants
 from transpile.passes.hoisting import hoist_variables, place_shared_memory
@@ -107,6 +108,7 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         publish_volatiles,
         *_TO_TARGET,
         divide_in_software,
+        use_float_atomics,
         let_types_overlap,
         plan_variants,
         call_work_item_functions,
