@@ -12,10 +12,15 @@ from transpile import ir
 Value = int | float
 
 _SPELL_TYPES = frozenset({ir.Variable, ir.PointerCast, ir.SizeOf, ir.Function})
+_WIDEST = 64
 _OPERATIONS: dict[ir.Op, Callable[[Any, Any], Value]] = {
     ir.Op.ADD: operator.add,
     ir.Op.SUB: operator.sub,
     ir.Op.MUL: operator.mul,
+    ir.Op.DIV: lambda a, b: _divide(a, b),
+    ir.Op.REM: lambda a, b: a - b * _divide(a, b),
+    ir.Op.SHL: lambda a, b: a << _shift_count(b),
+    ir.Op.SHR: lambda a, b: a >> _shift_count(b),
     ir.Op.AND: operator.and_,
     ir.Op.OR: operator.or_,
     ir.Op.XOR: operator.xor,
@@ -25,8 +30,8 @@ _OPERATIONS: dict[ir.Op, Callable[[Any, Any], Value]] = {
     ir.Op.LE: operator.le,
     ir.Op.GT: operator.gt,
     ir.Op.GE: operator.ge,
-    ir.Op.LOGICAL_AND: operator.and_,
-    ir.Op.LOGICAL_OR: operator.or_,
+    ir.Op.LOGICAL_AND: lambda a, b: bool(a and b),
+    ir.Op.LOGICAL_OR: lambda a, b: bool(a or b),
 }
 
 
@@ -90,19 +95,26 @@ def value_of(expr: ir.Expr) -> Value | None:
     return None if value is None else converted(value, expr.type)
 
 
-def _combine(op: ir.Op, left: Value, right: Value, type_: ir.Type) -> Value | None:
-    if op in _OPERATIONS:
-        return _OPERATIONS[op](left, right)
-    if not isinstance(type_, ir.Int):
+def operate(op: ir.Op, left: Value, right: Value) -> Value:
+    """C's operator on numbers of no width. Where it has no value it raises `ArithmeticError` or `TypeError`."""
+    return _OPERATIONS[op](left, right)
+
+
+def _divide(left: Value, right: Value) -> Value:
+    if isinstance(left + right, float):
         return left / right if right else left * math.copysign(math.inf, right)
-    left, right = int(left), int(right)
-    if op in ir.SHIFTS:
-        count = right if 0 <= right < type_.bits else type_.bits
-        return left << count if op is ir.Op.SHL else left >> count
-    if right == 0:
-        return None
-    quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-    return quotient if op is ir.Op.DIV else left - quotient * right
+    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+
+
+def _shift_count(count: int) -> int:
+    """One outside every width shifts every bit out."""
+    return count if 0 <= count < _WIDEST else _WIDEST
+
+
+def _combine(op: ir.Op, left: Value, right: Value, type_: ir.Type) -> Value | None:
+    if isinstance(type_, ir.Float):
+        return operate(op, float(left), float(right))
+    return None if op in (ir.Op.DIV, ir.Op.REM) and right == 0 else operate(op, left, right)
 
 
 def as_literal(expr: ir.Expr) -> ir.Expr:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from transpile.ir.expressions import Call, Global, Node
+from transpile.ir.expressions import Call, Global, Node, PointerCast
 from transpile.ir.places import innermost, stored_types
 from transpile.ir.statements import Function, Module
 from transpile.ir.traversal import types_in, walk, walk_type
-from transpile.ir.types import Struct, StructDef
+from transpile.ir.types import Pointer, Struct, StructDef, Type
 
 
 def callees(function: Function) -> list[str]:
@@ -30,6 +30,16 @@ def functions_reaching(module: Module, matches: Callable[[Node], bool]) -> set[s
         if any(matches(node) or (isinstance(node, Call) and node.function in found) for node in walk(function)):
             found.add(function.name)
     return found
+
+
+def pointer_casts(module: Module) -> list[PointerCast]:
+    return [node for node in walk(*module.functions) if isinstance(node, PointerCast)]
+
+
+def recast_types(module: Module) -> list[set[Type]]:
+    """For each cast of a pointer, what its two sides point to, less any array around that."""
+    sides = ((cast.type, cast.operand.type) for cast in pointer_casts(module))
+    return [{innermost(side.pointee) for side in pair if isinstance(side, Pointer)} for pair in sides]
 
 
 def structs_in_order(module: Module) -> list[StructDef]:

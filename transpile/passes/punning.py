@@ -7,6 +7,7 @@ memory to be aligned for the type that it is read as.
 from dataclasses import replace
 
 from transpile import ir
+from transpile.ir.graph import pointer_casts
 from transpile.ir.places import addressed_place, innermost, root_of, stored_types, written_place
 from transpile.passes.context import Context
 from transpile.passes.vectors import is_native
@@ -17,10 +18,10 @@ Memory = tuple[ir.Space, ir.Type]
 def allow_punning(module: ir.Module, context: Context) -> ir.Module:
     """Requires: spaces are known, on the targets that have them."""
     module = ir.rewrite_module(module, _across_fields, ir.Index | ir.Binary)
-    if not any(_sides(node) for node in ir.walk(*module.functions)):
+    if not any(map(_sides, pointer_casts(module))):
         return module
     module = replace(module, functions=tuple(ir.map_children(f, _read_as_bits) for f in module.functions))
-    casts = [node for node in ir.walk(*module.functions) if isinstance(node, ir.PointerCast) and _sides(node)]
+    casts = list(filter(_sides, pointer_casts(module)))
     return _align(_mark(module, casts), casts)
 
 

@@ -7,7 +7,8 @@ from functools import cache, partial
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import types_of
-from transpile.ir.places import address_of, declared_variables, innermost, pointer_like
+from transpile.ir.graph import recast_types
+from transpile.ir.places import address_of, declared_variables, pointer_like
 from transpile.passes.context import Context
 from transpile.rulebook.target_tables import scalar_spelling
 
@@ -59,13 +60,8 @@ def _is_punned(module: ir.Module, overlap: bool, vector: ir.Pointer) -> bool:
     assert isinstance(vector.pointee, ir.Vector)
     if overlap and vector.space is ir.Space.GLOBAL:
         return True
-    casts = (node for node in ir.walk(*module.functions) if isinstance(node, ir.PointerCast))
-    sides = (
-        {innermost(type_.pointee) for type_ in (cast.type, cast.operand.type) if isinstance(type_, ir.Pointer)}
-        for cast in casts
-    )
     own = {vector.pointee, vector.pointee.element}
-    return any(vector.pointee in types and not types <= own for types in sides)
+    return any(vector.pointee in types and not types <= own for types in recast_types(module))
 
 
 def _reach_elements(

@@ -123,7 +123,7 @@ class _Speller:
                 return _support(name, args, ir.VOID, "warp_sync")
             case "__laneid":
                 return self.lane()
-            case "__nanosleep", _:  # It may sleep for no time at all.
+            case "__nanosleep":  # It may sleep for no time at all.
                 return ir.Convert(args[0], ir.VOID, implicit=False)
             case operations.CONVERGED:
                 return _support(name, (), ir.U32, "warp_converged")

@@ -12,6 +12,7 @@ from transpile import ir
 from transpile.core.diagnostics import NOWHERE
 from transpile.ir import build
 from transpile.ir.constants import types_of
+from transpile.ir.graph import recast_types
 from transpile.passes.helpers import Helpers
 from transpile.passes.lower_fp64.narrowing import is_float
 from transpile.rulebook.library import library_call
@@ -199,8 +200,7 @@ def _simplified(node: ir.Node) -> ir.Node:
 def _as_own_type(module: ir.Module) -> ir.Module:
     """The type is an enumeration, which unlike a struct can be copied from any address space, and from `volatile`."""
     names, structs = build.Names(module.structs_by_name()), dict[ir.Vector, ir.StructDef]()
-    casts = (node for node in ir.walk(*module.functions) if isinstance(node, ir.PointerCast))
-    punned = {part for cast in casts for side in (cast, cast.operand) for part in ir.walk_type(side.type)}
+    punned = {type_ for sides in recast_types(module) for type_ in sides}
 
     def without_vectors(type_: ir.Type) -> ir.Type:
         match type_:

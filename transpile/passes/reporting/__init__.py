@@ -15,6 +15,7 @@ from transpile.ir.constants import value_of
 from transpile.ir.places import has_effects
 from transpile.passes.context import Context
 from transpile.passes.helpers import NOTHING, calls_builtin, in_order
+from transpile.passes.reporting.literal_strings import pass_literals_down
 from transpile.passes.reporting.native_printf import opencl_arguments
 from transpile.passes.reporting.status_buffer import StatusBuffer
 from transpile.passes.reporting.unwinding import STOP, unwind
@@ -31,6 +32,8 @@ def lower_reporting(module: ir.Module, context: Context) -> ir.Module:
     """
     if not any(map(_is_report, ir.walk(*module.functions))):
         return module
+    if context.target.has_printf and not (context.target.cuda_builtins or context.options.status_buffer):
+        module = pass_literals_down(module)
     reports = _Reports(module, context)
     module = replace(module, functions=tuple(map(reports.function, module.functions)))
     return unwind(reports.status.add_to(module, context) if reports.status else module)
