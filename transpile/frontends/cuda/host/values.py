@@ -4,11 +4,14 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from transpile.core.frozen import frozen
 from transpile.frontends.cuda.clang import Type
 from transpile.frontends.cuda.clang.describe import number_kind
+from transpile.ir import Op
+from transpile.ir.constants import operate
 
 Place = tuple[Any, ...]
 """A variable's key, then the names of fields within it."""
@@ -32,25 +35,11 @@ class Allocation:
 
 Value = int | float | Address | Allocation | Mapping[str, "Value"] | None
 
+_SAME_NAMES = ("Add", "Sub", "Mul", "Div", "Rem", "Shl", "Shr", "And", "Or", "Xor", "LT", "GT", "LE", "GE", "EQ", "NE")
+_C_OPERATORS = {name: Op[name.upper()] for name in _SAME_NAMES}
+_C_OPERATORS |= {"LAnd": Op.LOGICAL_AND, "LOr": Op.LOGICAL_OR}
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "Add": operator.add,
-    "Sub": operator.sub,
-    "Mul": operator.mul,
-    "Div": lambda a, b: a / b if float in (type(a), type(b)) else abs(a) // abs(b) * (1 if a * b > 0 else -1),
-    "Rem": lambda a, b: abs(a) % abs(b) * (1 if a > 0 else -1),
-    "Shl": lambda a, b: a << min(b, 64),
-    "Shr": operator.rshift,
-    "And": operator.and_,
-    "Or": operator.or_,
-    "Xor": operator.xor,
-    "LT": operator.lt,
-    "GT": operator.gt,
-    "LE": operator.le,
-    "GE": operator.ge,
-    "EQ": operator.eq,
-    "NE": operator.ne,
-    "LAnd": lambda a, b: bool(a and b),
-    "LOr": lambda a, b: bool(a or b),
+    **{name: partial(operate, op) for name, op in _C_OPERATORS.items()},
     "min": min,
     "max": max,
     "pow": math.pow,
