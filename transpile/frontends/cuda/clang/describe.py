@@ -18,15 +18,18 @@ _ENCODED_TYPES = {"b": "bool", "C": "char", "r": "signed char", "S": "short", "I
 _ENCODED_TYPES |= {code.lower(): f"unsigned {_ENCODED_TYPES[code]}" for code in "CSILK"} | {"f": "float", "d": "double"}
 
 
-def parameters_of(kernel: Cursor) -> tuple[Parameter, ...]:
-    """One for each argument, each under a name of its own."""
+def parameters_of(kernel: Cursor, known: dict[int, DataType] | None = None) -> tuple[Parameter, ...]:
+    """One for each argument, each under a name of its own. `known` keeps the types of one unit, for other kernels."""
+    known = {} if known is None else known
     types, declared = kernel.type.get_canonical().argument_types(), list(kernel.get_arguments())
     names = _distinct([parameter.spelling for parameter in declared])
     parameters = []
     for name, parameter, adjusted in zip(names, declared, types, strict=True):
         # The function's type has arrays as pointers, but has lost `__restrict__`.
         type_ = adjusted if parameter.type.get_canonical().kind in _ARRAYS else parameter.type
-        parameters.append(Parameter(name, data_type(type_)))
+        if (key := type_.data[0]) not in known:
+            known[key] = data_type(type_)
+        parameters.append(Parameter(name, known[key]))
     return tuple(parameters)
 
 

@@ -3,9 +3,8 @@
 A call through ctypes costs microseconds, and the Python bindings make several for each property that is read.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeVar
 
 from clang import cindex
 
@@ -29,6 +28,20 @@ _DECLARATIONS = frozenset(kind.value for kind in Kind if kind.is_declaration() o
 _EXPRESSIONS = frozenset(kind.value for kind in Kind if kind.is_expression())
 _INVALID = range(Kind.INVALID_FILE.value, Kind.INVALID_CODE.value + 1)
 _CONTINUE = 1
+_NESTING = frozenset(kind.value for kind in (Kind.LAMBDA_EXPR, Kind.StmtExpr, Kind.FUNCTION_TEMPLATE, *FUNCTIONS))
+_SUBTREES = ("children", "operands", "body", "initialiser")
+T = TypeVar("T")
+
+
+class _once(Generic[T]):  # noqa: N801
+    """`functools.cached_property`, which before Python 3.12 takes a lock that costs more than most of these answers."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        value = instance.__dict__[self._name] = self._compute(instance)
+        return value
 
 
 def _collect(cursor: Cursor, *rest: Any) -> int:
@@ -47,6 +60,14 @@ class Tree:
         self.unit = unit
         self._declarations: dict[int, Node] = {}
         self._types: dict[int, CType] = {}
+        self._recent: list[Node] = []
+
+    def release(self, function: "Node") -> None:
+        """Free the statements of a function, and of those that were first met in it. They are larger than their IR."""
+        for declaration in (function, *self._recent):
+            for name in _SUBTREES:
+                vars(declaration).pop(name, None)
+        self._recent.clear()
 
     def node(self, cursor: Cursor) -> "Node":
         if cursor._kind_id not in _DECLARATIONS:
@@ -54,6 +75,7 @@ class Tree:
         key = cursor.data[0]
         if key not in self._declarations:
             self._declarations[key] = Node(self, cursor)
+            self._recent.append(self._declarations[key])
         return self._declarations[key]
 
     def optional(self, cursor: Cursor) -> "Node | None":
@@ -81,13 +103,13 @@ class Node:
     def __repr__(self) -> str:
         return f"<{self.kind.name} {self.name} at {self.span}>"
 
-    @cached_property
+    @_once
     def children(self) -> list["Node"]:
         found: list[Cursor] = []
         _api.clang_visitChildren(self.cursor, _COLLECT_CHILD, found)
         return [self.tree.node(cursor) for cursor in found]
 
-    @cached_property
+    @_once
     def operands(self) -> list["Node"]:
         """The children that are expressions. Those inside a written type, such as an array's extent, come first."""
         return [child for child in self.children if child.is_expression]
@@ -104,26 +126,36 @@ class Node:
             yield node
             pending.extend(reversed(node.children))
 
-    @cached_property
+    def statements(self) -> Iterator["Node"]:
+        """`walk` of a function, without the expressions if they hold no statement."""
+        if self.has_nested_code:
+            yield from self.walk()
+            return
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending.extend(child for child in reversed(node.children) if not child.is_expression)
+
+    @_once
     def type(self) -> "CType":
         """libclang reports a parameter written as an array, and expressions of its type, as arrays."""
         return self.tree.type(_api.clang_getCursorType(self.cursor))
 
-    @cached_property
+    @_once
     def name(self) -> str:
         return str(cindex._CXString.from_result(_api.clang_getCursorSpelling(self.cursor)))
 
-    @cached_property
+    @_once
     def referenced(self) -> "Node | None":
         return self.tree.optional(_api.clang_getCursorReferenced(self.cursor))
 
-    @cached_property
+    @_once
     def arguments(self) -> list["Node"]:
         """A call's arguments, or a function's parameters."""
         count = _api.clang_Cursor_getNumArguments(self.cursor)
         return [self.tree.node(_api.clang_Cursor_getArgument(self.cursor, index)) for index in range(count)]
 
-    @cached_property
+    @_once
     def operator(self) -> str:
         """The symbol of a built-in operator. A postfix one starts with `x`."""
         if self.kind is Kind.UNARY_OPERATOR:
@@ -136,33 +168,33 @@ class Node:
 
     # Where it is.
 
-    @cached_property
+    @_once
     def extent(self) -> Any:
         return _api.clang_getCursorExtent(self.cursor)
 
-    @cached_property
+    @_once
     def location(self) -> Any:
         """Of a declaration's or member's name, or else of the first token."""
         return _api.clang_getCursorLocation(self.cursor)
 
-    @cached_property
+    @_once
     def spelled(self) -> Position:
         """Where the characters of the token at `location` are, which may be in a macro's definition."""
         return self.tree.unit.spelling_position(self.location)
 
-    @cached_property
+    @_once
     def written(self) -> Position:
         """Where that token, or the macro that produced it, stands in the code."""
         return self.tree.unit.written_position(self.location)
 
-    @cached_property
+    @_once
     def token(self) -> Token | None:
         """The token at `location`, unless the preprocessor made it up."""
         file, offset = self.spelled
         found = file.tokens_between(offset, offset + 1)
         return found[0] if found else None
 
-    @cached_property
+    @_once
     def span(self) -> Span:
         file, start = self.written
         if not file.name:
@@ -170,63 +202,71 @@ class Node:
         found = file.tokens_between(start, start + 1)
         return file.span(start, found[0].end if found else None)
 
-    @cached_property
+    @_once
     def is_ours(self) -> bool:
         """Whether it is in the prelude or a stand-in header."""
         return self.written.file.ours
 
-    @cached_property
+    @_once
     def is_system(self) -> bool:
         """Whether it is in the C or C++ library."""
         return headers.is_system(self.written.file.name)
 
     # What a declaration says.
 
-    @cached_property
+    @_once
     def definition(self) -> "Node | None":
         return self.tree.optional(_api.clang_getCursorDefinition(self.cursor))
 
-    @cached_property
+    @_once
     def first_declaration(self) -> "Node":
         return self.tree.node(_api.clang_getCanonicalCursor(self.cursor))
 
-    @cached_property
+    @_once
     def parent(self) -> "Node":
         return self.tree.node(_api.clang_getCursorSemanticParent(self.cursor))
 
-    @cached_property
+    @_once
     def template(self) -> "Node | None":
         """What it was instantiated from, or specialises."""
         return self.tree.optional(_api.clang_getSpecializedCursorTemplate(self.cursor))
 
-    @cached_property
+    @_once
     def initialiser(self) -> "Node | None":
         """Of a variable, or the default of a parameter."""
         return self.tree.optional(libclang.function("clang_Cursor_getVarDeclInitializer")(self.cursor))
 
-    @cached_property
+    @_once
     def result(self) -> "CType":
         return self.tree.type(_api.clang_getCursorResultType(self.cursor))
 
-    @cached_property
+    @_once
     def body(self) -> "Node | None":
         return next((child for child in reversed(self.children) if child.kind is Kind.COMPOUND_STMT), None)
 
-    @cached_property
+    @_once
+    def has_nested_code(self) -> bool:
+        """Whether a function holds a lambda, a local method or a `({ })`. A template answers for its instances."""
+        pattern = self.template and self.template.definition
+        if pattern and pattern.written == self.written:
+            return pattern.has_nested_code
+        return any(cursor._kind_id in _NESTING for cursor in libclang.descendants(self.cursor))
+
+    @_once
     def has_this(self) -> bool:
         return self.kind in FUNCTIONS and self.kind is not Kind.FUNCTION_DECL and not self.cursor.is_static_method()
 
-    @cached_property
+    @_once
     def is_defaulted(self) -> bool:
         """Whether the compiler writes this special member."""
         return bool((self.definition or self).cursor.is_default_method())
 
-    @cached_property
+    @_once
     def is_local(self) -> bool:
         """Whether it is declared in a function."""
         return self.parent.kind in FUNCTIONS or self.parent.kind is Kind.FUNCTION_TEMPLATE
 
-    @cached_property
+    @_once
     def is_static(self) -> bool:
         """Whether a variable outlives its function, as `__shared__` ones do."""
         storage = self.cursor.storage_class
@@ -264,28 +304,28 @@ class CType:
     def spelling(self) -> str:
         return str(self._canonical.spelling)
 
-    @cached_property
+    @_once
     def plain(self) -> "CType":
         """With no typedef or qualifier."""
         return self.tree.type(_unqualified(self._canonical))
 
-    @cached_property
+    @_once
     def const(self) -> bool:
         return bool(self._canonical.is_const_qualified())
 
-    @cached_property
+    @_once
     def volatile(self) -> bool:
         return bool(self._canonical.is_volatile_qualified())
 
-    @cached_property
+    @_once
     def restrict(self) -> bool:
         return bool(self._canonical.is_restrict_qualified())
 
-    @cached_property
+    @_once
     def pointee(self) -> "CType":
         return self.tree.type(self._structure.get_pointee())
 
-    @cached_property
+    @_once
     def element(self) -> "CType":
         return self.tree.type(self._structure.get_array_element_type())
 
@@ -299,45 +339,45 @@ class CType:
         """An array's element, through all its dimensions."""
         return self.element.innermost if self.is_array else self
 
-    @cached_property
+    @_once
     def count(self) -> int | None:
         return int(self._canonical.get_array_size()) if self.kind is TypeKind.CONSTANTARRAY else None
 
-    @cached_property
+    @_once
     def size(self) -> int:
         """Negative if it is incomplete."""
         return int(self._canonical.get_size())
 
-    @cached_property
+    @_once
     def align(self) -> int:
         return int(self._canonical.get_align())
 
-    @cached_property
+    @_once
     def declaration(self) -> Node:
         return self.tree.node(_api.clang_getTypeDeclaration(self._canonical))
 
-    @cached_property
+    @_once
     def typedef(self) -> Node | None:
         """The typedef that the source names it by."""
         written = self.written.get_named_type() if self.written._kind_id == TypeKind.ELABORATED.value else self.written
         named = written._kind_id == TypeKind.TYPEDEF.value
         return self.tree.node(_api.clang_getTypeDeclaration(written)) if named else None
 
-    @cached_property
+    @_once
     def underlying(self) -> "CType":
         """The integer type of an enum."""
         return self.tree.type(self.declaration.cursor.enum_type)
 
-    @cached_property
+    @_once
     def fields(self) -> list[Node]:
         return self._members(_api.clang_Type_visitFields)
 
-    @cached_property
+    @_once
     def bases(self) -> list[Node]:
         # These are no declarations, so a class must have only one list of them for `is` to compare them.
         return self._members(_api.clang_visitCXXBaseClasses) if self is self.plain else self.plain.bases
 
-    @cached_property
+    @_once
     def methods(self) -> list[Node]:
         """Constructors and the destructor too, but no templates."""
         return self._members(_api.clang_visitCXXMethods)

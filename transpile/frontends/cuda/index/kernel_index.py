@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from transpile.core.diagnostics import Diagnostic, Span
-from transpile.core.program import Binding, DeviceVariable, Kernel, Origin
+from transpile.core.program import Binding, DataType, DeviceVariable, Kernel, Origin
 from transpile.frontends.cuda.clang import Cursor, CursorKind, describe, libclang
 from transpile.frontends.cuda.clang.text import tokens_of
 from transpile.frontends.cuda.clang.unit import Unit
@@ -57,6 +57,8 @@ class KernelIndex:
         self.undefined = self._undefined()
         """Device functions and variables that are declared and never defined, by name."""
         self._own_names = {name for declaration in self.graph.device_side for name in declaration.names}
+        self._reached: dict[tuple[Definition, frozenset[str]], list[Declaration]] = {}
+        self._types: dict[int, DataType] = {}
         self._field_counts: dict[str, int] = {}
         self._features: dict[Declaration, list[Diagnostic]] = {}
         self._overloads = Counter(instance_name(cursor) for d in self.definitions for cursor in d.instances)
@@ -64,7 +66,13 @@ class KernelIndex:
 
     def reach(self, definition: Definition, instance: Cursor | None = None) -> list[Declaration]:
         """What a kernel depends on, itself first."""
-        arguments = names_in(tokens_of(template_arguments(instance))) if instance else set()
+        named = names_in(tokens_of(template_arguments(instance))) if instance else ()
+        key = definition, frozenset(filter(self.graph.declares, named))
+        if key not in self._reached:
+            self._reached[key] = self._reach(*key)
+        return self._reached[key]
+
+    def _reach(self, definition: Definition, arguments: frozenset[str]) -> list[Declaration]:
         # Its own name leads to its prototypes, but also to its overloads, which it does not depend on.
         others = {other.declaration for other in self._namesakes[definition.name]} - {definition.declaration}
         roots = [definition.declaration, *self._prototypes(definition)]
@@ -134,7 +142,7 @@ class KernelIndex:
         return list(found.values())
 
     def _kernel(self, cursor: Cursor, name: str, entry: str, span: Span, reached: list[Declaration]) -> Kernel:
-        parameters = describe.parameters_of(cursor)
+        parameters = describe.parameters_of(cursor, self._types)
         bindings = tuple(
             Binding(parameter.name, Origin("buffer" if parameter.type.kind == "pointer" else "value", index), index)
             for index, parameter in enumerate(parameters)

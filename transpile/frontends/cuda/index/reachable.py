@@ -77,6 +77,9 @@ class Graph:
             use(self._mentioned(declaration))
         return reached
 
+    def declares(self, name: str) -> bool:
+        return name in self._by_name
+
     def expanded(self, tokens: Iterable[Token]) -> set[str]:
         """The text of these tokens, and of those in every macro that they may expand to."""
         words = {token.text for token in tokens}
