@@ -125,6 +125,13 @@ COMPAT_WIDE_VECTOR(ulonglong4, unsigned long long)
 //@ compat_nanosleep
 __device__ inline void compat_nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
 
+//@ compat_isShared
+#define compat_isShared(address) __builtin_amdgcn_is_shared((const __attribute__((address_space(0))) void*)(address))
+
+//@ compat_isGlobal
+#define compat_isGlobal(address) \
+    (!compat_isShared(address) && !__builtin_amdgcn_is_private((const __attribute__((address_space(0))) void*)(address)))
+
 //@ compat_bit_cast
 template <class To, class From> __host__ __device__ inline To compat_bit_cast(const From& from) {
     To to;

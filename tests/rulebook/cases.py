@@ -24,8 +24,8 @@ BELOW = {("__fns", "base"): 32, **{(name, "n"): 20 for name in ("jn", "jnf", "yn
 
 
 def recordable(rule):
-    takes_text = rule.prototype.name in ("nan", "nanf")
-    return not (rule.internal or takes_text) and any(column.code for column in rule.translations.values())
+    takes_array = rule.prototype.name.removesuffix("f") in ("nan", "norm", "rnorm")
+    return not (rule.internal or takes_array) and any(column.code for column in rule.translations.values())
 
 
 def scalar_of(type_):

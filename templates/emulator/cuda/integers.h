@@ -37,6 +37,10 @@ inline emu_u64 __brevll(emu_u64 x) {
 }
 inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
 
+inline unsigned short __nv_bswap16(unsigned short x) { return __builtin_bswap16(x); }
+inline unsigned __nv_bswap32(unsigned x) { return __builtin_bswap32(x); }
+inline emu_u64 __nv_bswap64(emu_u64 x) { return __builtin_bswap64(x); }
+
 inline unsigned __fns(unsigned mask, unsigned base, int offset) {
     if (offset == 0) return base < 32 && mask >> base & 1 ? base : ~0u;
     if (offset == -0x7FFFFFFF - 1) return 0;

@@ -111,6 +111,16 @@ EMU_LENGTH(rnorm3d, EMU_XYZ, 1 / emu::norm(x, y, z, 0))
 EMU_LENGTH(norm4d, EMU_XYZW, emu::norm(x, y, z, w))
 EMU_LENGTH(rnorm4d, EMU_XYZW, 1 / emu::norm(x, y, z, w))
 
+#define EMU_LENGTH_IN_MEMORY(T, f)                                           \
+    inline T norm##f(int count, const T* values) {                           \
+        double length = 0;                                                   \
+        for (int i = 0; i < count; i++) length = __builtin_hypot(length, values[i]); \
+        return emu::inexact<T>(length);                                      \
+    }                                                                        \
+    inline T rnorm##f(int count, const T* values) { return 1 / norm##f(count, values); }
+EMU_LENGTH_IN_MEMORY(double, )
+EMU_LENGTH_IN_MEMORY(float, f)
+
 namespace emu::c_library {
 extern "C" double jn(int, double), yn(int, double);
 }
@@ -198,6 +208,7 @@ EMU_FAST(log, 4e-7) EMU_FAST(log2, 4e-7) EMU_FAST(log10, 4e-7) EMU_FAST(sin, 4e-
 inline float __tanf(float x) { return __sinf(x) / __cosf(x); }
 inline void __sincosf(float x, float* sine, float* cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
 inline float __powf(float x, float y) { return exp2f(y * __log2f(x)); }
+inline double fdivide(double x, double y) { return x / y; }
 inline float fdividef(float x, float y) { return x / y; }
 // It multiplies by a reciprocal, which underflows for the largest divisors.
 inline float __fdividef(float x, float y) {
