@@ -59,7 +59,11 @@ def _with_enumerators(function: ir.Function) -> ir.Function:
     demanding = [constant.value for constant in own if constant.type == ir.I32]
     demanding += [node.label for node in nodes if isinstance(node, ir.Case) and node.label]
     demanding += [extent for node in nodes if isinstance(node, ir.Variable) for extent in extents_of(node.type)]
-    chosen = candidates & {node.name for node in ir.walk(*demanding) if isinstance(node, ir.Constant)}
+    needed = {node.name for node in ir.walk(*demanding) if isinstance(node, ir.Constant)}
+    for constant in reversed(own):  # A use of a long one holds only its value.
+        if constant.name in needed:
+            needed.update(node.name for node in ir.walk(constant) if isinstance(node, ir.Constant))
+    chosen = candidates & needed
 
     def change(node: ir.Node) -> ir.Node:
         match node:
