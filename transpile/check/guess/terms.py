@@ -1,10 +1,11 @@
 """Values as far as they can be known without running a kernel: what they depend on, and a rough formula."""
 
-import operator
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from transpile.core.frozen import frozen
 from transpile.ir import Op
+from transpile.ir.constants import operate
 
 LOOP = "#loop"
 """The source of whatever changes from one turn of a loop to the next."""
@@ -14,17 +15,7 @@ Cell = tuple[str, ...]
 """A variable or input, and a path of fields in it. All the elements of an array are one cell."""
 
 _MAX_FORMULA_SIZE = 80
-_OPERATIONS: dict[Op, Callable[..., int | float]] = {
-    Op.ADD: operator.add,
-    Op.SUB: operator.sub,
-    Op.MUL: operator.mul,
-    Op.DIV: lambda a, b: (a / b if isinstance(a + b, float) else a // b) if b else 0,
-    Op.REM: lambda a, b: a % b if b else 0,
-    Op.SHL: lambda a, b: int(a) << min(abs(int(b)), 64),
-    Op.SHR: lambda a, b: int(a) >> abs(int(b)),
-    Op.AND: lambda a, b: int(a) & int(b),
-    Op.OR: lambda a, b: int(a) | int(b),
-}
+_FOLLOWED = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.REM, Op.SHL, Op.SHR, Op.AND, Op.OR})
 
 
 @frozen
@@ -68,7 +59,7 @@ def opaque(*parts: Term) -> Term:
 
 
 def combine(op: Op, left: Term, right: Term) -> Term:
-    return apply(_OPERATIONS[op], left, right) if op in _OPERATIONS else opaque(left, right)
+    return apply(partial(operate, op), left, right) if op in _FOLLOWED else opaque(left, right)
 
 
 def apply(operation: Callable[..., int | float], *parts: Term) -> Term:
@@ -80,7 +71,7 @@ def apply(operation: Callable[..., int | float], *parts: Term) -> Term:
     def formula(values: Assignment) -> int | float:
         try:
             return operation(*(inner(values) for inner in formulas))
-        except (ArithmeticError, ValueError):
+        except (ArithmeticError, TypeError, ValueError):
             return 0
 
     return Term(unknown.sources, formula, size, unknown.cells) if unknown.sources else constant(formula({}))
