@@ -42,3 +42,13 @@ def test_division_in_software_is_correctly_rounded(tmp_path):
     x[:25], y[:25] = (grid.ravel() for grid in np.meshgrid(*[[0, -0.0, 3, np.inf, 1e-42]] * 2))
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(run_kernel(module, "k", 1024, 256, (x, y)), [x / y, np.sqrt(y)])
+
+
+def test_a_subnormal_constant_is_pointed_out_where_the_gpu_may_flush_it(tmp_path):
+    path = write(tmp_path, "__global__ void k(float* x) {\n*x = logf(fmaxf(*x, 1e-40f)); }")
+    assert [(note.code, note.span.line) for note in transpile.port(path, "metal").diagnostics] == [("W0432", 2)]
+    assert (
+        transpile.port(path, "metal", flush_denormals=True).diagnostics
+        == transpile.port(path, "opencl").diagnostics
+        == ()
+    )

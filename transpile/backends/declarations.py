@@ -60,7 +60,8 @@ class DeclarationPrinter:
         return lines
 
     def _typedefs(self) -> list[str]:
-        aliases = {t.alias: t for t in self.types if isinstance(t, ir.Int | ir.Float) and t.alias}
+        aliases: dict[str, ir.Type] = {t.alias: t for t in self.types if isinstance(t, ir.Int | ir.Float) and t.alias}
+        aliases |= {name: type_ for type_, name in self.dialect.aliases.items() if type_ in self.scalars()}
         lines = [f"typedef {self.dialect.builtin_type(type_)} {name};" for name, type_ in aliases.items()]
         return lines + [line for type_, line in self._aliasing_typedefs() if not isinstance(type_, ir.Struct)]
 

@@ -75,7 +75,8 @@ class ExpressionPrinter:
         """Of a type that is no pointer or array."""
         if isinstance(type_, ir.Struct):
             return type_.name
-        return (isinstance(type_, ir.Int | ir.Float) and type_.alias) or self.dialect.builtin_type(type_)
+        alias = type_.alias if isinstance(type_, ir.Int | ir.Float) else self.dialect.aliases.get(type_)
+        return alias or self.dialect.builtin_type(type_)
 
     def aliasing_name(self, type_: ir.Type) -> str:
         """The typedef through which memory of any type may be accessed as this one."""
@@ -197,6 +198,8 @@ class ExpressionPrinter:
                 return self._overloaded(name.removeprefix("operator"), args)
             case ir.Call(name, args):
                 return Code(f"{name}({listed([self.value(arg) for arg in args])})")
+            case ir.Native(name, arguments, support=support) if arguments and support.startswith("warp"):
+                return Code(f"{name}({listed([self.value(arg) for arg in arguments])})")  # None is overloaded.
             case ir.Native(name, arguments):
                 return Code(name if arguments is None else f"{name}({listed([self.exact(a) for a in arguments])})")
             case ir.Builtin(name):

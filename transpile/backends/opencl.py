@@ -1,5 +1,7 @@
 """OpenCL C 1.2."""
 
+from typing import ClassVar
+
 from transpile import ir
 from transpile.backends.dialect import Dialect
 from transpile.core.limits import MAX_THREADS
@@ -9,6 +11,7 @@ class OpenCL(Dialect):
     skeleton = "opencl.j2"
     launch = "The local size is CUDA's block, and the global size is its grid times its block, with no offset."
     is_c = True
+    aliases: ClassVar[dict[ir.Type, str]] = {ir.F16: "half_bits", ir.BF16: "bfloat16_bits"}
     restrict = "restrict"
     null = "0"
 

@@ -1,12 +1,13 @@
 """Statements and functions as lines."""
 
+from dataclasses import replace
 from typing import assert_never
 
 from transpile import ir
 from transpile.backends import conversions
 from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import ExpressionPrinter
-from transpile.backends.wrapping import INDENT, RELUCTANT, SPACE, WIDTH, flat, group, wrap
+from transpile.backends.wrapping import INDENT, RELUCTANT, SPACE, WIDTH, flat, group, listed, wrap
 from transpile.core.diagnostics import NOWHERE, Span
 from transpile.ir.constants import value_of
 
@@ -72,8 +73,16 @@ class FunctionPrinter:
         around = self.span
         outer = self.indent
         self.indent += INDENT
+        joined = 0
         for position, statement in enumerate(body):
-            if isinstance(statement, ir.Label):
+            if position < joined:
+                continue
+            if len(names := _declared_together(body, position)) > 1:
+                assert isinstance(statement, ir.Declare)
+                self._line(f"{self.variable(statement.variable, listed(names))};")
+                self._credit(statement.span)
+                joined = position + len(names)
+            elif isinstance(statement, ir.Label):
                 following = next((s for s in body[position + 1 :] if not isinstance(s, ir.Comment)), None)
                 self.lines.append(f"{outer}{statement.name}:" + ("" if _can_be_labelled(following) else ";"))
             else:
@@ -200,6 +209,23 @@ class FunctionPrinter:
                 for inner in arm:
                     self._statement(inner)
         self.lines.append("#endif")
+
+
+def _declared_together(body: ir.Body, start: int) -> list[str]:
+    """The names in `float a, b, c;`."""
+    first, names = body[start], []
+    for position in range(start, len(body)):
+        match first, body[position]:
+            case ir.Declare(model, None), ir.Declare(variable, None) as statement if (
+                isinstance(model.type, ir.Scalar | ir.Vector | ir.Struct)
+                and not model.align
+                and repr(replace(variable, name=model.name)) == repr(model)
+                and 0 < statement.span.line == first.span.line
+            ):
+                names.append(variable.name)
+            case _:
+                break
+    return names
 
 
 def aligned(align: int) -> str:

@@ -154,7 +154,9 @@ class _Expander:
         return build.convert(value, ir.VOID) if call.type == ir.VOID else converted(value, call.type)
 
     def _works_on_bits(self, rule: Rule, value: ir.Expr) -> bool:
-        """Whether it takes a software double apart, which reads better under the function's name."""
+        """Whether it takes a software double or a 16-bit float apart, which reads better under the function's name."""
+        if any(isinstance(type_, ir.Half) for type_ in rule.prototype.types):
+            return any(isinstance(node, ir.Binary) and node.op is ir.Op.SHL for node in ir.walk(value))
         casts = any(isinstance(node, ir.BitCast | ir.Builtin) for node in ir.walk(*ir.children(value)))
         return casts and rule.prototype.returns == ir.F64 and has_software_doubles(self._context)
 

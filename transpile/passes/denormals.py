@@ -7,6 +7,7 @@ doubles too. Where that would be wrong, each operand and result is flushed in th
 from dataclasses import replace
 
 from transpile import ir
+from transpile.core.diagnostics import Diagnostic
 from transpile.ir.constants import value_of
 from transpile.ir.graph import reachable
 from transpile.passes.apply_rules import has_software_doubles
@@ -26,6 +27,20 @@ def device_flushes(module: ir.Module, context: Context) -> bool:
         return False
     spoils_doubles = context.target.flushes_doubles_too and not has_software_doubles(context)
     return not spoils_doubles or not any(_computes(node, ir.F64) for node in ir.walk(*module.functions))
+
+
+def note_subnormal_constants(module: ir.Module, context: Context) -> ir.Module:
+    """Data may be subnormal by chance. A constant shows that the code relies on such numbers."""
+    if not context.target.may_flush_floats:
+        return module
+    flushing = _flushing_kernels(module, context)
+    functions = reachable(module, (kernel.name for kernel in module.kernels if kernel.name not in flushing))
+    for node in ir.walk(*(function for function in functions if not function.support)):
+        if isinstance(node, ir.Number) and node.type == ir.F32 and 0 < abs(node.value) < _LEAST_NORMAL:
+            message = f"{node.value:.3g} is a subnormal `float`, which a {context.target.title} GPU may take for zero"
+            hint = "use `FLT_MIN` or more; or pass `--flush-denormals`, so that the original takes it for zero too"
+            context.notes.append(Diagnostic("W0432", node.span, message, hint))
+    return module
 
 
 def flush_denormals(module: ir.Module, context: Context) -> ir.Module:

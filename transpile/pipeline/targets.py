@@ -20,7 +20,7 @@ from transpile.passes.accessors import fold_accessors
 from transpile.passes.apply_rules import apply_rules
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
-from transpile.passes.denormals import device_flushes, flush_denormals
+from transpile.passes.denormals import device_flushes, flush_denormals, note_subnormal_constants
 from transpile.passes.division import divide_in_software
 from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
 from transpile.passes.float_atomics import use_float_atomics
@@ -73,6 +73,7 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     use_native_instructions,  # before any pass adds a parameter
     lower_reporting,
     lower_memory_functions,
+    note_subnormal_constants,
     flush_denormals,
     guard_integers,  # before predication, which hides the loops that bound a shift count
     lower_wide_atomics,  # its locks are spins, and have fences

@@ -23,6 +23,11 @@
 #define static
 #endif
 
+#ifdef cl_intel_vec_len_hint  // Intel's driver for CPUs cannot link this conversion for subgroups of 32 or more.
+static inline uint tp_uint_sat(float x) { return x != x ? 0 : x >= 4294967296.0f ? 0xffffffffu : (uint)fmax(x, 0.0f); }
+#define convert_uint_sat tp_uint_sat
+#endif
+
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;

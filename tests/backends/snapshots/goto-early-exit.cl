@@ -29,8 +29,7 @@ __kernel void find_landing_site(
     int id = get_global_id(0);
     int result = -1;
     int looked = 0;
-    int row;
-    int col;
+    int row, col;
     __global const short* map;
     if (id >= count) goto finished;
     map = maps + id * SIDE * SIDE;

@@ -34,8 +34,7 @@ kernel void find_landing_site(
     int id = blockIdx.x * blockDim.x + threadIdx.x;
     int result = -1;
     int looked = 0;
-    int row;
-    int col;
+    int row, col;
     device const short* map;
     if (id >= count) return;
     map = maps + id * SIDE * SIDE;

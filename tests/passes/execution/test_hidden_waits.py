@@ -41,6 +41,7 @@ MEETINGS = {
     "rounds": "for (int k = 0; k < 4; ++k) if (t / 8 % 4 == k) p[t] = __ballot_sync(~0u, p[t]);",
     "cases": "switch (t % 2) { case 0: p[t] = turn(~0u, 1); break; default: p[t] = turn(~0u, 2); }",
     "half_mask": "if (t < 16) { if (t & 1) p[t] = turn(0xffff, 1); else p[t] = turn(0xffff, 2); }",
+    "voted": "unsigned m = __ballot_sync(~0u, t < n); if (t < n) p[t] = p[t] ? turn(m, 1) : turn(m, 2);",
     "barriers": "if (t % 2) { __syncthreads(); p[t] = p[0]; } if (t % 2 == 0) { p[t] = 1; __syncthreads(); }",
 }
 NEITHER = {
@@ -50,6 +51,7 @@ NEITHER = {
     "claims": "for (int i = t; i < n; i += 64) if (atomicExch(&p[i], 1) == 0) { p[n + i]++; atomicExch(&p[i], 0); }",
     "unrolled": "if (t < n) p[t] = turn(~0u, t); if (t + 64 < n) p[t + 64] = turn(~0u, t);",
     "own_masks": "if (t < 16) p[t] = turn(0xffff, 1); else p[t] = turn(0xffff0000, 2);",
+    "each_side": "unsigned m = __ballot_sync(~0u, t < n); if (t < n) p[t] = turn(m, 1); else p[t] = turn(~m, 2);",
     "between": "if (p[t]) p[t] = turn(~0u, t); __syncthreads(); if (p[t] > 4) p[t] = turn(~0u, t);",
     "by_warps": "if (t < 32) p[t] = turn(~0u, t); if (t >= 32) p[t] = turn(~0u, -t);",
 }

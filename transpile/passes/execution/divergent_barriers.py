@@ -20,15 +20,25 @@ from transpile.passes.execution.splitting import Splitting
 
 Arm = tuple[ir.Node, ...]
 
+_MASK_VOTES = ("__ballot_sync", "__activemask")
 _BARE_JUMPS = (ir.Return(), ir.Break(), ir.Continue())
 _HINT = "prepare in the branch what each thread needs, and make the call once after the branch"
+
+
+class _Voted(NamedTuple):
+    """A mask that a variable keeps from a vote, and that is so the same in every lane that it names."""
+
+    variable: str
+
+
+_Mask = int | str | _Voted
 
 
 class _Rendezvous(NamedTuple):
     """Calls with the same operation and mask meet each other."""
 
     operation: str
-    mask: int | str = 0
+    mask: _Mask = 0
     """A constant, or the name of the function's parameter that holds it. A barrier has none."""
 
 
@@ -55,7 +65,7 @@ class _Finder:
     def __init__(self, module: ir.Module, target: Target) -> None:
         self.functions, self.target = module.functions_by_name(), target
         self.reached: dict[str, set[_Rendezvous]] = {}
-        self.masks: dict[str, dict[str, int | str]] = {}
+        self.masks: dict[str, dict[str, _Mask]] = {}
         for function in module.functions:
             self.masks[function.name] = _fixed_values(function)
             self.reached[function.name] = self.rendezvous_in(function, (function,))
@@ -66,10 +76,10 @@ class _Finder:
         """For each function, those that nothing common to all threads comes before, and those that none follows."""
 
     def rendezvous_in(self, function: ir.Function, roots: Arm) -> set[_Rendezvous]:
-        def mask_of(value: ir.Expr) -> int | str | None:
+        def mask_of(value: ir.Expr) -> _Mask | None:
             inner = value.operand if isinstance(value, ir.Convert) else value
             known = self.masks[function.name].get(inner.name) if isinstance(inner, ir.Local) else value_of(value)
-            return known if known is None or isinstance(known, str) else int(known) % 2**32
+            return known if known is None or isinstance(known, str | _Voted) else int(known) % 2**32
 
         found: set[_Rendezvous] = set()
         for node in ir.walk(*roots):
@@ -77,7 +87,7 @@ class _Finder:
                 given = dict(zip((p.name for p in self.functions[node.function].params), node.args, strict=True))
                 for operation, inner in self.reached[node.function]:
                     mask = mask_of(given[inner]) if isinstance(inner, str) else inner
-                    found |= set() if mask is None else {_Rendezvous(operation, mask)}
+                    found |= set() if mask is None or isinstance(inner, _Voted) else {_Rendezvous(operation, mask)}
             elif isinstance(node, ir.Builtin) and node.name in operations.WARP_OPERATIONS and node.args:
                 found |= {_Rendezvous(node.name, mask)} if (mask := mask_of(node.args[0])) else set()
             elif isinstance(node, ir.Builtin) and node.name in operations.BARRIERS:
@@ -155,7 +165,7 @@ class _Finder:
         partials = []
         for each in sorted(then ^ otherwise, key=str):
             splitting = self.splitting(each)
-            if not isinstance(each.mask, str) and splitting.splits(function.name, branch.condition):
+            if isinstance(each.mask, int) and splitting.splits(function.name, branch.condition):
                 condition = branch.condition if each in then else build.logical_not(branch.condition)
                 partials.append(_Partial(each, condition, splitting.bound(function.name, condition)))
         return partials
@@ -178,12 +188,14 @@ def _picks_in_turn(condition: ir.Expr, changed: set[str]) -> bool:
     )
 
 
-def _fixed_values(function: ir.Function) -> dict[str, int | str]:
-    """The variables that never change, each with its constant, or its own name if it is a helper's parameter."""
-    values: dict[str, int | str] = {} if function.entry else {param.name: param.name for param in function.params}
+def _fixed_values(function: ir.Function) -> dict[str, _Mask]:
+    """The variables that never change, each with its constant or vote, or its name if it is a helper's parameter."""
+    values: dict[str, _Mask] = {} if function.entry else {param.name: param.name for param in function.params}
     for node in ir.walk(function):
         if isinstance(node, ir.Declare) and node.init and isinstance(known := value_of(node.init), int):
             values[node.variable.name] = known
+        elif isinstance(node, ir.Declare) and isinstance(node.init, ir.Builtin) and node.init.name in _MASK_VOTES:
+            values[node.variable.name] = _Voted(node.variable.name)
     changed = changeable_locals(function)
     return {name: value for name, value in values.items() if name not in changed}
 

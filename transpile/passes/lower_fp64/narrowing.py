@@ -80,6 +80,8 @@ def _narrowed(node: ir.Node) -> ir.Node:
             return replace(node, operand=same)
         case ir.Update(value=value, computed_in=ir.F64, type=ir.F32) if same := as_exact_float(value):
             return replace(node, value=same, computed_in=ir.F32)
+        case ir.Binary(ir.Op.DIV, _, ir.Number(divisor), ir.F64) if _is_power_of_two(divisor):
+            return replace(node, op=ir.Op.MUL, right=ir.Number(1 / divisor, ir.F64))
         case ir.Binary(op, left) if op in ir.COMPARISONS and left.type == ir.F64:
             return _comparison(node) or node
         case ir.Builtin(name, (operand,)) if (
@@ -87,6 +89,11 @@ def _narrowed(node: ir.Node) -> ir.Node:
         ):
             return replace(node, args=(same,))
     return node
+
+
+def _is_power_of_two(number: float) -> bool:
+    """Dividing by one is multiplying by another, which software does four times as fast."""
+    return 2.0**-100 < abs(number) < 2.0**100 and abs(math.frexp(number)[0]) == 0.5
 
 
 def as_exact_float(value: ir.Expr) -> ir.Expr | None:

@@ -1,6 +1,7 @@
 """Gives every IR name its final spelling."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from transpile import ir
@@ -9,6 +10,8 @@ from transpile.ir.build import spelling
 from transpile.ir.constants import file_constants, rewrite_with_extents, types_of, walk_with_extents
 from transpile.passes.naming.spellings import Scope, identifiers_in, names_defined_in
 from transpile.rulebook.target_tables import is_predefined, reserved_in
+
+_LONG_NAME = 24
 
 
 def name_everything(module: ir.Module, target: Target, support: str) -> ir.Module:
@@ -20,7 +23,7 @@ class _Namer:
     def __init__(self, module: ir.Module, target: Target, support: str) -> None:
         self.module, self.target, self.reserved = module, target, reserved_in(target.name)
         self.macros, defined = names_defined_in(support)
-        self.macros.add("TP_MAX_THREADS")
+        self.macros |= {"TP_MAX_THREADS", "half_bits", "bfloat16_bits"}  # The printers define these.
         self.nodes = {function.name: list(walk_with_extents(function)) for function in module.functions}
         nodes = [*walk_with_extents(*module.variables), *(node for found in self.nodes.values() for node in found)]
         aliases = dict.fromkeys((t.alias, t) for t in types_of(module) if isinstance(t, ir.Int | ir.Float) and t.alias)
@@ -36,7 +39,8 @@ class _Namer:
         tables = [entry.variable.name for entry in module.variables]
         wanted = [*(f.name for f in functions), *(s.name for s in module.structs), *tables, *constants, *inner]
         scope = Scope(forbidden, [*wanted, *(alias for alias, _ in aliases)])
-        self.functions = {function.name: scope.issue(function.name) for function in functions}
+        short = _short_names(module, {spelling(name) for name in wanted}, forbidden)
+        self.functions = {function.name: scope.issue(short.get(function.name, function.name)) for function in functions}
         self.structs = {struct.name: scope.issue(struct.name) for struct in module.structs}
         # A typedef that the target has itself, such as `uint` or `size_t`, is simply spelled as the type.
         self.aliases = {key: "" if self._is_reserved(spelling(key[0])) else scope.issue(key[0]) for key in aliases}
@@ -154,6 +158,19 @@ class _Namer:
             sized = ir.Module(variables=(ir.ModuleVariable(ir.Variable("", ir.VOID), type_.extent),))
             return replace(type_, extent=ir.retype(sized, self._type).variables[0].init)
         return type_
+
+
+def _short_names(module: ir.Module, taken: set[str], forbidden: Callable[[str], object]) -> dict[str, str]:
+    """A library's method needs no `thread_block_tile_32_` before its name, where the rest is telling and unique."""
+    classes = sorted((f"{spelling(struct.name)}_" for struct in module.structs), key=len, reverse=True)
+    names = {}
+    for function in (function for function in module.functions if function.support):
+        name = spelling(function.name)
+        rest = next((name.removeprefix(prefix) for prefix in classes if name.startswith(prefix)), "")
+        if "_" in rest and len(name) > _LONG_NAME and rest.isidentifier() and not (rest in taken or forbidden(rest)):
+            names[function.name] = rest
+    counts = Counter(names.values())
+    return {name: rest for name, rest in names.items() if counts[rest] == 1}
 
 
 def _declared_name(node: ir.Node) -> str:
