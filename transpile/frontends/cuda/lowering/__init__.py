@@ -36,6 +36,7 @@ def lower(unit: Unit, instances: Sequence[Instance]) -> Lowered:
     for name, node in zip(names, nodes, strict=True):
         with _isolated(name, kernels[name], refusals):
             builder.functions[name] = functions.kernel(builder, node, name, kernels[name])
+        builder.tree.release(node)
     for name in names if builder.add_dispatchers() else ():
         if name not in refusals:
             with _isolated(name, kernels[name], refusals):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from transpile import ir
 from transpile.core.diagnostics import NOWHERE, Refused, Span
@@ -13,6 +14,7 @@ from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.ir import build
 from transpile.ir.constants import converted, value_of
 
+_MAX_NODES_IN_A_USE = 8
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|\d+)[uUlLzZ]*")
 _FLOAT = re.compile(r"(.*[\d.])[fF]?")
 _CHARACTER = re.compile(r"'([ -&(-\[\]-~]|\\[0nrt\\'])'")
@@ -163,7 +165,9 @@ def declare(frame: Frame, variable: Node) -> bool:
     if not written and not certain:
         return False
     constant = frame.module.constant(variable.name, build.convert(written or known, known.type), local=True)
-    frame.bindings[variable] = constant
+    # Each use holds the constant's whole definition, which doubles with every constant that is made of two others.
+    is_long = next(islice(ir.walk(constant), _MAX_NODES_IN_A_USE, None), None) is not None
+    frame.bindings[variable] = replace(constant, value=known) if is_long and isinstance(value, int) else constant
     frame.emit(ir.DeclareConstant(constant, span=known.span))
     return True
 

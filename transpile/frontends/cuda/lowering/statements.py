@@ -12,6 +12,7 @@ from transpile.frontends.cuda.lowering import (
     assembly,
     constants,
     conversions,
+    dead_branches,
     expressions,
     initialisers,
     loops,
@@ -53,10 +54,15 @@ def contents(frame: Frame, node: Node) -> None:
     braced = node.kind is Kind.COMPOUND_STMT
     children = node.children if braced else [node]
     frame.scopes[-1].labels.update(label for child in children for label in _labels(child))
-    for child in children:
+    for position, child in enumerate(children):
         lower(frame, child)
         if braced and frame.body:
             frame.emit(*frame.comments.after(child))
+        has_returned = child.kind is Kind.IF_STMT and dead_branches.ends_in_return(frame.body)
+        if has_returned and not dead_branches.can_be_entered(rest := children[position + 1 :]):
+            for dead in rest:
+                frame.comments.skip(dead)
+            break
     if braced:
         frame.emit(*frame.comments.before_end(node))
 
@@ -210,16 +216,24 @@ def _if(frame: Frame, node: Node) -> None:
             if parts.variable:
                 variables.declare(frame, parts.variable)
             taken = parts.body if constants.evaluated(frame, parts.condition).value else parts.otherwise
-            for branch in filter(None, (parts.body, parts.otherwise)):
-                if branch is taken:
-                    frame.emit(*enclosed(body(frame, branch)))
-                else:
-                    frame.comments.skip(branch)
+            _only(frame, parts, taken)
             return
         condition = conversions.convert(frame, test(frame, parts), ir.BOOL)
+        truth = dead_branches.known_truth(frame, condition)
+        if truth is not None and not dead_branches.can_be_entered((parts.body, parts.otherwise)):
+            _only(frame, parts, parts.body if truth else parts.otherwise)
+            return
         then = body(frame, parts.body)
         otherwise = body(frame, parts.otherwise) if parts.otherwise else ()
         frame.emit(ir.If(condition, then, _chained(otherwise), span=frame.span(node)))
+
+
+def _only(frame: Frame, parts: syntax.Control, taken: Node | None) -> None:
+    for branch in filter(None, (parts.body, parts.otherwise)):
+        if branch is taken:
+            frame.emit(*enclosed(body(frame, branch)))
+        else:
+            frame.comments.skip(branch)
 
 
 def _chained(otherwise: ir.Body) -> ir.Body:

@@ -131,6 +131,8 @@ def initialised_captures(lambda_: Node) -> list[Node]:
 
 def used_by_lambdas(function: Node) -> set[Node]:
     """What the lambdas and local classes in a function refer to."""
+    if not function.has_nested_code:
+        return set()
     nested = (
         node for child in function.children for node in child.walk() if node.kind in (Kind.LAMBDA_EXPR, *FUNCTIONS)
     )

@@ -100,7 +100,7 @@ def unroll_hints(function: Node) -> dict[int, str]:
     """The argument of each `#pragma unroll`, by its statement's identity. Only clang's printer shows them."""
     hinted = [
         node.identity
-        for node in function.walk()
+        for node in function.statements()
         if node.kind is Kind.UNEXPOSED_STMT and node.children and node.children[0].kind in LOOPS
     ]
     pragmas = re.findall(r"#pragma (\w+)[ (]*([^()\n]*)", function.printed(whole=True))
