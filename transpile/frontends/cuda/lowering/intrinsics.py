@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from transpile import ir
+from transpile import ir, rulebook
 from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang.tree import Node
 from transpile.frontends.cuda.lowering import constants, expressions, places, sequencing, syntax
@@ -73,4 +73,8 @@ def compiler_builtin(frame: Frame, node: Node, name: str, arguments: list[Node])
     if name in _BIT_COUNTS:
         intrinsic, type_ = _BIT_COUNTS[name]
         return ir.Builtin(intrinsic, (build.convert(expressions.value(frame, arguments[0]), type_),), ir.I32, span=span)
+    if rulebook.load().overloads(plain := name.removeprefix("__builtin_")):  # the C library's, such as `sqrtf`
+        args = sequencing.in_order(frame, (partial(expressions.value, frame, argument) for argument in arguments))
+        if rule := rulebook.load().find(plain, tuple(arg.type for arg in args)):
+            return build.convert(builtin(Callee(plain, (), rule.prototype.returns), args, span), frame.type(node))
     Unsupported.CONSTRUCT.refuse(span, f"`{name}` is not supported")
