@@ -58,6 +58,13 @@ _SIGNATURES: dict[str, tuple[Any, tuple[Any, ...]]] = {
 }
 
 
+# The bindings ask libclang twice whether a cursor is null before each property, which is most of a walk's time.
+_NULL = cindex.CursorKind.INVALID_FILE.value
+_KINDS = {kind.value: kind for kind in cindex.CursorKind}
+Cursor.is_null = lambda self: self._kind_id == _NULL
+Cursor.kind = property(lambda self: _KINDS[self._kind_id])
+
+
 @atexit.register
 def _leave_memory_to_the_system() -> None:
     """The bindings' destructors fail, noisily, once the interpreter has begun to take their module apart."""
@@ -104,6 +111,21 @@ def children(cursor: Cursor) -> list[Cursor]:
 def descendants(cursor: Cursor) -> list[Cursor]:
     """Everything below a cursor, parents first. Several times faster than `walk_preorder`."""
     return _visited(cursor, _RECURSE)
+
+
+def descendants_of_kind(cursor: Cursor, *kinds: cindex.CursorKind) -> list[Cursor]:
+    """Faster again, as the others never become objects that must be kept."""
+    found: list[Cursor] = []
+    wanted = {kind.value for kind in kinds}
+
+    def visit(child: Cursor, _parent: Cursor, _data: object) -> int:
+        if child._kind_id in wanted:
+            child._tu = cursor._tu
+            found.append(child)
+        return _RECURSE
+
+    cindex.conf.lib.clang_visitChildren(cursor, cindex.cursor_visit_callback(visit), None)
+    return found
 
 
 def _visited(cursor: Cursor, next_step: int) -> list[Cursor]:

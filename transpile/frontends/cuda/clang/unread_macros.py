@@ -4,7 +4,6 @@ A conditional on one of them may take another branch than it does under nvcc, an
 """
 
 import re
-from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
@@ -44,17 +43,18 @@ def missing_may_define(header: str, macro: str) -> bool:
 
 
 def is_of_library(header: str, macro: str) -> bool:
+    return any(pattern.match(macro) for pattern in _library_patterns(header))
+
+
+@cache
+def _library_patterns(header: str) -> tuple[re.Pattern[str], ...]:
     rows = headers.names_table()["library_macros"].items()
-    return any(re.match(pattern, macro) and _is_among(header, names) for pattern, names in rows)
+    return tuple(re.compile(pattern) for pattern, names in rows if any(fnmatchcase(header, each) for each in names))
 
 
 def _prefixes(header: str) -> tuple[str, ...]:
     word = re.split(r"[^A-Za-z0-9]", header)[0].upper()
     return f"{word}_", f"{word.rstrip('0123456789')}_"
-
-
-def _is_among(header: str, patterns: Collection[str]) -> bool:
-    return any(fnmatchcase(header, pattern) for pattern in patterns)
 
 
 @cache

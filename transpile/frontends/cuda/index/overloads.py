@@ -53,14 +53,10 @@ class Overloads:
 
 
 def _functions_named_in(root: Cursor) -> Iterator[Cursor]:
-    for cursor in libclang.descendants(root):
+    for cursor in libclang.descendants_of_kind(root, CursorKind.OVERLOADED_DECL_REF, CursorKind.DECL_REF_EXPR):
         if cursor.kind == CursorKind.OVERLOADED_DECL_REF:
             yield from libclang.overloads(cursor)
-        elif (
-            cursor.kind == CursorKind.DECL_REF_EXPR
-            and (target := cursor.referenced) is not None
-            and target.kind in FUNCTIONS
-        ):
+        elif (target := cursor.referenced) is not None and target.kind in FUNCTIONS:
             yield target
             if (template := target.specialized_template) is not None:
                 yield template

@@ -18,6 +18,7 @@ _LOCALS = {CursorKind.PARM_DECL, CursorKind.FIELD_DECL, CursorKind.TEMPLATE_TYPE
 _LOCALS |= {CursorKind.TEMPLATE_NON_TYPE_PARAMETER}
 _REFERENCES = {CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF}
 _REFERENCES |= {CursorKind.OVERLOADED_DECL_REF}
+_NAMING = (*_LOCALS, *_REFERENCES, CursorKind.VAR_DECL)
 
 
 class Graph:
@@ -173,7 +174,7 @@ def _local_and_outer_names(cursors: Iterable[Cursor]) -> tuple[set[str], set[str
     local: set[str] = set()
     outer: set[str] = set()
     variables: set[Cursor] = set()
-    for cursor in (descendant for root in cursors for descendant in libclang.descendants(root)):
+    for cursor in (descendant for root in cursors for descendant in libclang.descendants_of_kind(root, *_NAMING)):
         kind = cursor.kind
         if kind in _LOCALS or (kind == CursorKind.VAR_DECL and cursor.storage_class.name != "EXTERN"):
             local.add(cursor.spelling)

@@ -15,7 +15,7 @@ Place = tuple[str, int]
 """A file's name and an offset in it."""
 
 _TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE)
-_REFERENCES = (CursorKind.DECL_REF_EXPR.value, CursorKind.MEMBER_REF_EXPR.value)
+_REFERENCES = (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR)
 
 
 class Use(NamedTuple):
@@ -127,8 +127,8 @@ def resolved_in(unit: Unit, holders: set[Place], wanted: set[str]) -> Resolved:
         if ((file.name, offset) not in holders and not is_lambda) or is_templated(function):
             continue
         found.functions.add((file.name, offset))
-        for cursor in libclang.descendants(function):
-            if cursor._kind_id in _REFERENCES and cursor.spelling in wanted and _is_concrete(cursor.referenced):
+        for cursor in libclang.descendants_of_kind(function, *_REFERENCES):
+            if cursor.spelling in wanted and _is_concrete(cursor.referenced):
                 places = unit.written_position(cursor.location), unit.position(cursor.location)
                 found.names.update((file.name, offset) for file, offset in places)
     return found
