@@ -27,7 +27,8 @@ def hazards_of(trial: Trial) -> Iterator[Hazard]:
         return
     seen = trial.watched.observation
     for finding, placed in zip(seen.findings, trial.findings, strict=True):
-        if finding.kind in ("race", "out-of-bounds"):
+        is_real_overrun = not finding.buffer or trial.launch.captured  # A guessed array may just have been too short.
+        if finding.kind == "race" or (finding.kind == "out-of-bounds" and is_real_overrun):
             accesses = {finding.span, finding.other}
             yield Hazard(flaws.fault(placed, trial.launch), seen.contended & accesses, seen.repeated & accesses)
 

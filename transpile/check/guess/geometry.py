@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from random import Random
 
 from transpile.check.guess.terms import thread_name
 from transpile.check.guess.usage import Usage
-from transpile.core.limits import MAX_BLOCK, MAX_THREADS, WARP_SIZE
+from transpile.core.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS, WARP_SIZE
 from transpile.core.program import Dim3, Kernel, LaunchSite
 
 _USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
@@ -21,6 +21,7 @@ _MANY_BLOCKS, _MANY_WARPS = 160, 192
 BEYOND_A_BYTE = 330
 BEYOND_A_SHORT = 86_000
 """Threads, so that more than 65,536 have work even where the last fifth has none."""
+_FARTHEST = 1 << 20
 _LONG_AXES = (BEYOND_A_BYTE, 170)
 
 
@@ -107,6 +108,29 @@ def long_grids(usage: Usage, block: Dim3) -> list[list[Dim3]]:
         return [[stretched(axes, extent) for extent in _LONG_AXES]]
     each_axis = [[stretched([axis], extent) for extent in _LONG_AXES] for axis in axes]
     return [*each_axis, [stretched(axes, math.ceil(BEYOND_A_SHORT ** (1 / len(axes))))]] if axes else []
+
+
+def past_constants(usage: Usage, block: Dim3, max_threads: int) -> Iterator[tuple[Dim3, Dim3 | None]]:
+    """Blocks, and grids if they matter, that reach the numbers with which the kernel compares its position or size."""
+
+    def marks(axis: int, *names: str) -> list[int]:
+        found = (number for name in names for number in usage.constants[thread_name(name, axis)])
+        return sorted({int(number) for number in found if 0 < number <= _FARTHEST}, reverse=True)[:3]
+
+    def along(axis: int, size: int, others: Dim3) -> Dim3:
+        x, y, z = (size if n == axis else other for n, other in enumerate(others))
+        return x, y, z
+
+    for axis in range(3):
+        sizes = (size for mark in marks(axis, "blockDim", "threadIdx") for size in (mark, 1 << mark.bit_length()))
+        for size in dict.fromkeys(sizes):
+            other = along(axis, size, block)
+            if other != block and math.prod(other) <= max_threads and size <= MAX_BLOCK[axis]:
+                yield other, None
+        for mark in marks(axis, "blockIdx", "gridDim"):
+            for blocks in dict.fromkeys((mark // block[axis] + 1, mark + 2)):
+                if blocks * math.prod(block) <= 2 * _FARTHEST and blocks <= MAX_GRID[axis]:
+                    yield block, along(axis, blocks, (1, 1, 1))
 
 
 def _grid_axes(usage: Usage) -> list[int]:

@@ -22,7 +22,7 @@ MAX_STEPS = 30_000_000
 _FIRST_ALLOWANCE = 1_000_000
 _BYTES_FOR_A_STEP = 4
 """Making and copying this much of an array takes about as long as a step."""
-_FIRST_LENGTH = 2048
+_FIRST_LENGTH, _FIRST_BYTES = 2048, 1 << 17
 _SHARED_BYTES = 32 << 10
 """The most that every target's devices have."""
 LEAD = 2048
@@ -62,7 +62,10 @@ class Prober:
         """How many elements to put before each array that is read before its start, once that is allowed."""
         self._underrun: set[str] = set()
         self._allowance, self._most = _FIRST_ALLOWANCE, MAX_STEPS
-        self._lengths = {each.name: _FIRST_LENGTH for each in original.inputs if each.is_buffer and each.is_argument}
+        buffers = [each for each in original.inputs if each.is_buffer and each.is_argument]
+        self._least = {each.name: _at_most(_FIRST_LENGTH, each) for each in buffers}
+        self._margins = {each.name: _at_most(_MARGIN, each) for each in buffers}
+        self._lengths = dict(self._least)
 
     @property
     def is_out_of_time(self) -> bool:
@@ -78,7 +81,7 @@ class Prober:
         for _ in range(4):
             attempt = self.run(candidate, self.launch(candidate, lengths, _SHARED_BYTES))
             needed = self._needed(attempt)
-            grown = {name: n + n // 8 + _MARGIN for name, n in needed.items() if n > lengths[name]}
+            grown = {name: n + n // 8 + self._margins[name] for name, n in needed.items() if n > lengths[name]}
             early = self.read_before_start(attempt) - self._underrun if self.lead else set()
             self._underrun |= early
             grown |= {name: grown.get(name, lengths[name]) + self.lead for name in early}
@@ -91,14 +94,14 @@ class Prober:
             self._allowance = min(2 * self._allowance, MAX_STEPS)
             return replace(attempt, too_costly=True)
         if not attempt.faults:
-            self._lengths = {name: max(_FIRST_LENGTH, needed.get(name, 0) * 9 // 8) for name in lengths}
+            self._lengths = {name: max(self._least[name], needed.get(name, 0) * 9 // 8) for name in lengths}
         return attempt
 
     def confirm(self, attempt: Attempt) -> Attempt:
         """Run with buffers and shared memory cut to size, and in both orders."""
         assert attempt.trial and attempt.trial.watched
         needed = self._needed(attempt)
-        lengths = {name: needed.get(name, 0) + _MARGIN for name in self._lengths}
+        lengths = {name: needed.get(name, 0) + self._margins[name] for name in self._lengths}
         shared = -(-attempt.trial.watched.observation.shared_bytes // 16) * 16
         launch = self.launch(attempt.candidate, lengths, shared)
         if not self.original.program.library and (cut := attempt.trial.shortened(launch)) and not cut.fault:
@@ -173,7 +176,7 @@ class Prober:
         kernel = self.original.kernel
         together = [other for other in self.original.inputs if other.name in kernel.broadcast]
         widest = max(together, key=lambda other: other.rank) if each in together else each
-        shape = _shape(widest, candidate, lengths.get(widest.name, _ROWS * ROW))
+        shape = _shape(widest, candidate, lengths.get(widest.name, _at_most(_ROWS * ROW, widest, 1 << 22)))
         if each is widest:
             return shape
         shape = shape[len(shape) - each.rank :]
@@ -227,6 +230,11 @@ class Prober:
             args={name: data for name, data in args.items() if data != Data()},
             seed=candidate.seed,
         )
+
+
+def _at_most(length: int, each: Input, size: int = _FIRST_BYTES) -> int:
+    """Fewer elements where each is large, as are the planes of `double grid[][400][400]`."""
+    return max(min(length, size // max(each.element.size, 1)), 1)
 
 
 def _contents(candidate: Candidate, name: str, is_complex: bool) -> Data | None:

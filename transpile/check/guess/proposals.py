@@ -20,6 +20,8 @@ from transpile.launches.signature import Input, Leaf
 
 _GEOMETRY = "#geometry"
 _MAX_SIZE = 1 << 20
+_FAR_PITCHES = (1024, 4096, 32768)
+"""Beyond all that a small launch writes, as where one array holds several fields one after another."""
 _VECTOR_LENGTH, _MAX_TILE = 16, 256
 
 
@@ -279,7 +281,8 @@ class Proposer:
         if name in self._solved_for(scalars):
             scalars[name] = self._fitted(replace(candidate, style=style), scalars)[name]
         elif name in self.usage.indices and self._is_integer(name) and random.random() < 0.3:
-            scalars[name] = self._pitch(name, candidate, scalars)
+            far = random.choice(_FAR_PITCHES) * (name in self.usage.scatters and random.random() < 0.5)
+            scalars[name] = self._in_range(name, far) or self._pitch(name, candidate, scalars)
         elif self._is_integer(name) and not self._enumerators(name) and random.random() < 0.6:
             near = [int(v) + step for n, v in scalars.items() if self._is_integer(n) for step in (0, 1)]
             sizes = [self._pitch(name, candidate, scalars), 2 * int(scalars.get(name, 4)) + 1, *candidate.grid]

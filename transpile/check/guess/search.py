@@ -10,6 +10,7 @@ from itertools import islice
 from random import Random
 
 from transpile.check import flaws
+from transpile.check.guess import geometry
 from transpile.check.guess.extremes import Extremes
 from transpile.check.guess.host_launch import as_the_host_launches, in_place
 from transpile.check.guess.probing import LEAD, MAX_STEPS, Prober
@@ -22,6 +23,7 @@ from transpile.check.original import Original
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.frozen import frozen
+from transpile.core.limits import MAX_THREADS
 from transpile.launches.description import Launch
 
 _STYLES = (
@@ -84,6 +86,7 @@ class _Search:
         self.sweep(self.kept[0].candidate)
         if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
             self.sweep(self.kept[1].candidate)
+        self.reach_constants()
         self.widen_coverage()
         if self.chosen.unreached and not self.spent:
             find_simple_launch(self.proposer, self.chosen, is_slow=False)
@@ -188,6 +191,13 @@ class _Search:
             if self.spent or (self.chosen.runs_all_code and all(self.chosen.varied.values())):
                 return
             self.keep_if_new(candidate)
+
+    def reach_constants(self) -> None:
+        base, most = self.kept[0].candidate, self.original.kernel.max_threads or MAX_THREADS
+        for block, grid in geometry.past_constants(self.usage, base.block, most):
+            if self.spent or not self.chosen.unreached:
+                return
+            self.keep_if_new(replace(self.proposer.draw(_STYLES[1], block, grid), fills=base.fills))
 
     def keep_if_new(self, candidate: Candidate) -> bool:
         """If it runs something new but has a problem, try a few times to repair that."""
