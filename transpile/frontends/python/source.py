@@ -32,6 +32,7 @@ class PythonSource(Source):
         script: Scope | None = None,
     ) -> None:
         """`script` is absent for live kernels."""
+        path = path if path.suffix == ".py" else Path(f"{path}.py")  # As for a notebook's cell, or a generated text.
         self.path, self.options, self._script, self._assumptions = path, options, script, assumptions
         self._instances = {instance.name: instance for instance in instances}
         failed = list(refusals)

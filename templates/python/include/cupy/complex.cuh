@@ -64,6 +64,24 @@ COMPLEX cos(complex<T> z) { return complex<T>(cos(z.re) * cosh(z.im), -sin(z.re)
 COMPLEX sinh(complex<T> z) { return complex<T>(sinh(z.re) * cos(z.im), cosh(z.re) * sin(z.im)); }
 COMPLEX cosh(complex<T> z) { return complex<T>(cosh(z.re) * cos(z.im), sinh(z.re) * sin(z.im)); }
 
+COMPLEX log10(complex<T> z) { return log(z) / T(2.30258509299404568402); }
+COMPLEX log2(complex<T> z) { return log(z) / log(T(2)); }
+COMPLEX log1p(complex<T> z) { return log(z + T(1)); }
+COMPLEX expm1(complex<T> z) { return exp(z) - T(1); }
+COMPLEX rint(complex<T> z) { return complex<T>(rint(z.re), rint(z.im)); }
+
+template <typename T> __device__ bool isnan(complex<T> z) { return isnan(z.re) || isnan(z.im); }
+template <typename T> __device__ bool isinf(complex<T> z) { return isinf(z.re) || isinf(z.im); }
+template <typename T> __device__ bool isfinite(complex<T> z) { return isfinite(z.re) && isfinite(z.im); }
+
+// By the real parts and then by the imaginary ones. A NaN loses.
+COMPLEX min(complex<T> a, complex<T> b) {
+    return !isnan(a) && (isnan(b) || a.re < b.re || (a.re == b.re && a.im < b.im)) ? a : b;
+}
+COMPLEX max(complex<T> a, complex<T> b) {
+    return !isnan(a) && (isnan(b) || a.re > b.re || (a.re == b.re && a.im >= b.im)) ? a : b;
+}
+
 // The smaller part is a quotient, because a difference would cancel.
 COMPLEX sqrt(complex<T> z) {
     const T larger = sqrt(fabs(z.re) / 2 + abs(z) / 2);
@@ -95,7 +113,7 @@ template <typename T> __device__ bool operator!=(complex<T> a, T b) { return a !
 // CuPy's is Thrust's, and kernels use both names.
 namespace thrust {
 using ::complex, ::conj, ::real, ::imag, ::norm, ::abs, ::arg, ::polar;
-using ::exp, ::log, ::sin, ::cos, ::sinh, ::cosh, ::sqrt, ::pow;
+using ::exp, ::log, ::log10, ::sin, ::cos, ::sinh, ::cosh, ::sqrt, ::pow;
 }
 
 #undef COMPLEX

@@ -17,7 +17,6 @@ from transpile.core.storage import data_folder
 from transpile.frontends.python.cuda_text.lines import LineMap
 from transpile.frontends.python.cuda_text.starts import with_starts
 from transpile.frontends.python.instances import Instance
-from transpile.frontends.python.packing import bindings
 from transpile.frontends.python.script import syntax
 from transpile.frontends.python.script.objects import Elementwise, RawKernel, RawModule, Reduction
 from transpile.frontends.source import Lowered, Refusal
@@ -71,9 +70,10 @@ class CudaText:
         missing = Diagnostic("E0614", span, f"the CUDA text has no kernel `{entry}`", did_you_mean(entry, self.names))
         raise Refused(*self._lines.diagnostics(self._source.diagnostics), missing)
 
-    def take_generated(self, kernel: Kernel, made: "Generated") -> None:
-        """The text is ours, and its kernel's parameters are the parts of `kernel`'s."""
-        self.take(made.entry, kernel.name, kernel.span)
+    def take_generated(self, made: "Generated") -> None:
+        """The text is ours, and its own kernel's parameters are the parts of `made.kernel`'s."""
+        kernel = made.kernel
+        self.take(kernel.entry, kernel.name, kernel.span)
         self.kernels, self._origins, self._reference = [kernel], made.origins, made.reference.encode(errors="replace")
 
     def lower(self, offsets: bool) -> Lowered:
@@ -151,8 +151,7 @@ def read_all(
             with refusing((instance.name, instance.span)):
                 made = generate(instance)
                 text = CudaText(path, options, RawModule(made.text, instance.kernel.options, span=instance.kernel.span))
-                kernel = Kernel(instance.name, made.entry, made.parameters, bindings(made.parameters), instance.span)
-                text.take_generated(replace(kernel, max_threads=made.max_threads), made)
+                text.take_generated(made)
                 yield text
     for module, members in groups.items():
         with refusing(*((member.name, member.span) for member in members)):
@@ -177,7 +176,8 @@ def _lines_of(path: Path) -> list[str]:
 
 
 def _options(options: Options, module: RawModule) -> Options:
-    defines, includes = [*options.defines, rulebook.NVRTC], list(options.includes)
+    defines = [*options.defines, *([rulebook.NVRTC] if module.library == "cupy" else [])]
+    includes = list(options.includes)
     words = iter([word for option in module.options for word in shlex.split(option, posix=False)])
     for word in words:
         if found := re.fullmatch(r"(-D|-I|--define-macro|--include-path)=?(.*)", word):

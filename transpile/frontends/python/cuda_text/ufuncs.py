@@ -9,11 +9,12 @@ from dataclasses import asdict
 
 from transpile.core.diagnostics import refuse
 from transpile.core.frozen import frozen
-from transpile.core.program import Origin, Parameter
+from transpile.core.program import Kernel, Origin, Parameter
 from transpile.core.support_code import environment
 from transpile.frontends.python import types as t
 from transpile.frontends.python.data_types import data_type
 from transpile.frontends.python.instances import Instance
+from transpile.frontends.python.packing import bindings
 from transpile.frontends.python.script.objects import Elementwise, Reduction
 from transpile.frontends.python.ufunc_parameters import (
     C_TYPES,
@@ -30,11 +31,9 @@ _COORDINATES = re.compile(r"\b_ind\s*\.\s*(get|ndim)\b")
 @frozen
 class Generated:
     text: str
-    entry: str
-    parameters: tuple[Parameter, ...]
+    kernel: Kernel
     origins: tuple[Origin, ...]
     """Of the text's own parameters."""
-    max_threads: int | None
     reference: str
     """Another kernel of the same name round the same expressions, which takes all the parts of every array."""
 
@@ -171,12 +170,24 @@ def generate(instance: Instance) -> Generated:
         )
     )
     threads = REDUCTION_THREADS if isinstance(kernel, Reduction) else None
-    return Generated(text, entry, tuple(parameters), origins, threads, reference)
+    described_kernel = Kernel(
+        instance.name,
+        entry,
+        tuple(parameters),
+        bindings(parameters),
+        instance.span,
+        threads,
+        broadcast=tuple(array.name for array in arrays if not array.raw),
+        reduced=tuple(array.name for array in arrays if array.is_output and isinstance(kernel, Reduction)),
+    )
+    return Generated(text, described_kernel, origins, reference)
 
 
 def _operand(parameter: UfuncParameter, element: str, type_: t.Array, user_text: str) -> _Operand:
     has_methods = re.search(rf"\b{re.escape(parameter.name)}\s*\.", user_text) is not None
-    by_coordinates = re.search(r"_ind\s*\.\s*get|ptrdiff_t\s+\w+\s*\[|\bint\s+\w+\s*\[\s*\d*\s*\]\s*=", user_text)
+    by_coordinates = re.search(
+        r"\[\s*\{|_ind\s*\.\s*get|ptrdiff_t\s+\w+\s*\[|\bint\s+\w+\s*\[\s*\d*\s*\]\s*=", user_text
+    )
     is_pointer = parameter.raw and type_.layout == "C" and not has_methods and not by_coordinates
     return _Operand(parameter.name, element, type_, parameter.raw, parameter.is_output, is_pointer)
 
