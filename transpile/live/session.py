@@ -1,6 +1,7 @@
 """The device and the options that the replaced libraries share within one process."""
 
 from functools import cache
+from pathlib import Path
 
 from transpile.live import hook
 from transpile.live.settings import Settings
@@ -25,6 +26,10 @@ def synchronize() -> None:
 @cache
 def _site(settings: Settings) -> Site:
     made = Site(settings.target, settings.device, settings.options)
+    if settings.learn:
+        from transpile.live.learning import Learner
+
+        made.observers.append(Learner(Path(settings.learn)))
     for plugin in settings.plugins:
         hook.call(plugin, made)
     return made

@@ -23,16 +23,21 @@ class Instance:
 
 
 def instances_of(
-    name: str, span: Span, kernel: KernelObject | RawModule, script: Namespace, asked: Sequence[str]
+    name: str,
+    span: Span,
+    kernel: KernelObject | RawModule,
+    script: Namespace,
+    asked: Sequence[str],
+    met: Sequence[tuple[t.Type, ...]] = (),
 ) -> list[Instance]:
-    """Types come from `asked`, or else the decorator's signatures, or else annotations. They are never guessed."""
+    """Types come from `asked`, the decorator's signatures, those `met` in a run or annotations. None is guessed."""
     if isinstance(kernel, RawKernel | RawModule):
         return [Instance(name, span, kernel)]
     found = [_parse(text, span, kernel, script) for text in asked if text.partition("(")[0].strip() == name]
     if isinstance(kernel, Function):
         declared = [signature.parameters for signature in kernel.jit.signatures] if kernel.jit else []
-        found = [fit_signature(kernel, types) for types in found] or declared or _annotated(kernel)
-    elif not found and all(
+        found = [fit_signature(kernel, types) for types in found] or declared or list(met) or _annotated(kernel)
+    elif not (found := found or list(met)) and all(
         isinstance(parameter.type, t.Number) for side in parameters_of(kernel) for parameter in side
     ):
         found = [tuple(example_types(kernel))]  # It declares its dtypes, and one dimension serves any shape.

@@ -6,7 +6,9 @@ The result is JSON, which `transpile.runtimes.python.unpacking` reads and descri
 import base64
 import io
 import json
-from collections.abc import Sequence
+import symtable
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from enum import Enum
 from pathlib import Path
@@ -20,7 +22,15 @@ from transpile.core.program import Binding, Kernel, Origin, Parameter, Program
 from transpile.frontends.python import types as t
 from transpile.frontends.python.instances import Instance
 from transpile.frontends.python.script import syntax
-from transpile.frontends.python.script.objects import Elementwise, Function, Jit, Namespace, Reduction, Symbol
+from transpile.frontends.python.script.objects import (
+    Elementwise,
+    Function,
+    Jit,
+    Namespace,
+    RawKernel,
+    Reduction,
+    Symbol,
+)
 from transpile.options import Options
 
 
@@ -40,7 +50,7 @@ def bindings(parameters: Sequence[Parameter]) -> tuple[Binding, ...]:
 
 def pack(instance: Instance, kernel: Kernel, path: Path, options: Options, reference: Program | None = None) -> Program:
     """`reference` is CUDA that can stand in for the library where there is no GPU."""
-    packer = _Packer()
+    packer = Packer()
     document = {
         "kernel": packer.value(instance.kernel),
         "types": [packer.value(type_) for type_ in instance.types],
@@ -54,7 +64,7 @@ def pack(instance: Instance, kernel: Kernel, path: Path, options: Options, refer
     return replace(program, source=json.dumps(document), kernels=kernels, library="numba" if numba else "cupy")
 
 
-class _Packer:
+class Packer:
     def __init__(self) -> None:
         self.functions: list[dict[str, Any]] = []
         self._numbers: dict[Function, int] = {}
@@ -81,7 +91,7 @@ class _Packer:
             case Symbol(name):
                 return {"import": name}
             case t.Number() | t.Record():
-                return {"dtype": self.value(np.zeros(0, value.numpy))}
+                return {"dtype": self.value(np.zeros(0, value.numpy)), "name": getattr(value, "name", "")}
             case t.Array(element, rank, layout):
                 return {"array_type": self.value(element), "rank": rank, "layout": layout}
             case t.Tuple(items, names):
@@ -91,18 +101,20 @@ class _Packer:
             case Function():
                 return {"function": self._function(value)}
             case Elementwise() | Reduction():
-                return {type(value).__name__: {key: item for key, item in asdict(value).items() if key != "span"}}
+                return {type(value).__name__: _fields(value)}
+            case RawKernel(module, entry):
+                return {"RawKernel": {"module": _fields(module), "entry": entry}}
             case Namespace() if depth < 4:
-                return {"namespace": self._names(value, words, depth + 1)}
-        return None
+                return {"namespace": self._names(value, words, words, depth + 1)}
+        return {"other": type(value).__name__}
 
-    def _names(self, scope: Namespace, words: frozenset[str], depth: int) -> dict[str, Any]:
+    def _names(self, scope: Namespace, names: frozenset[str], words: frozenset[str], depth: int) -> dict[str, Any]:
         found = {}
-        for name in sorted(words):
+        for name in sorted(names):
             try:
                 entry = scope.find(name, NOWHERE)
             except Refused:
-                continue  # The kernel was translated, so it only has a word of its own that is spelled like this.
+                continue  # The kernel does not need it, or is refused where it does.
             if entry and not (isinstance(entry.value, Symbol) and entry.value.name == f"builtins.{name}"):
                 found[name] = self.value(entry.value, words, depth)
         return found
@@ -118,15 +130,37 @@ class _Packer:
                 if isinstance(node, cst.FunctionDef)
                 else node
             )
+            text = function.file.code(bare)
             entry.update(
                 name=function.name,
                 path=str(function.file.path),
                 line=function.span.line,
-                text=function.file.code(bare),
+                text=text,
                 dialect=jit.dialect,
                 inlined=jit.is_inlined,
                 fast_math=jit.fast_math,
                 signatures=[[self.value(type_) for type_ in (s.returns, *s.parameters)] for s in jit.signatures],
-                globals=self._names(function.scope, syntax.names_in(bare), 0),
+                options=function.jit and _fields(replace(jit, signatures=())),
+                defaults={name: self.value(item) for name, item in (function.defaults or {}).items()},
+                globals=self._names(function.scope, _free_names(text), syntax.names_in(bare), 0),
             )
         return self._numbers[function]
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {key: item for key, item in asdict(value).items() if key != "span"}
+
+
+def _free_names(function: str) -> frozenset[str]:
+    """Those that the function takes from outside. A script's data often has the names of its kernel's parameters."""
+
+    def names(table: symtable.SymbolTable) -> Iterator[str]:
+        yield from (
+            symbol.get_name() for symbol in table.get_symbols() if symbol.is_global() and symbol.is_referenced()
+        )
+        for inner in table.get_children():
+            yield from names(inner)
+
+    with warnings.catch_warnings(action="ignore"):
+        text = function if function.startswith("def") else f"({function})"
+        return frozenset(names(symtable.symtable(text, "kernel", "exec")))

@@ -67,6 +67,17 @@ def _gives_way(own: Definition, every: list[Definition], module: Scope) -> bool:
     return places <= {entry.made_at for entry in made}
 
 
+def lines_of(found: Definition) -> set[int]:
+    """Those at which a running program would place it: the `def` of a function, or the call that is given a text."""
+    if found.kernel:
+        return {_origin(found.kernel).line}
+    lines = {found.span.line, (found.made_at or found.span).line}
+    for statement in (each for each in found.scope.positions if isinstance(each, cst.FunctionDef)):
+        if lines & {found.scope.file.span(decorator).line for decorator in statement.decorators}:
+            lines.add(found.scope.file.span(statement.name).line)
+    return lines
+
+
 def _origin(kernel: KernelObject | RawModule) -> Span:
     return kernel.module.span if isinstance(kernel, RawKernel) else kernel.span
 

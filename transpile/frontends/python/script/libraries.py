@@ -56,6 +56,7 @@ _ALIASES = {
     **dict.fromkeys(("numba.np.numpy_support", "numba.cuda.np.numpy_support"), "numba"),
     **dict.fromkeys(("numba.misc.special", "numba.cuda.misc.special"), "numba"),
 }
+BUILTINS = frozenset(vars(builtins))
 _PYTHON_NUMBERS = {"builtins.bool": t.BOOL, "builtins.int": t.I64, "builtins.float": t.F64, "builtins.complex": t.C128}
 _CONSTANTS = {"math": math, "cmath": cmath, "numpy": np, "cupy": np}
 
