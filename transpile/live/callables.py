@@ -19,6 +19,7 @@ from transpile.runtimes.arrays import DeviceArray, as_array, to_device
 from transpile.runtimes.function import Extents, Function
 from transpile.runtimes.memory import LOCK
 from transpile.runtimes.module import Module
+from transpile.runtimes.warm import Started, WarmLaunches
 
 THREADS = 256
 MOST_BLOCKS = 1 << 16
@@ -28,6 +29,7 @@ class Launcher:
     def __init__(self, definition: Definition, site: Site) -> None:
         self._definition, self._site = definition, site
         self._built: dict[Hashable, tuple[Module, Function]] = {}
+        self._warm = WarmLaunches()
         self.original = getattr(definition, "original", None)
         """What was given to `transpile.jit`."""
 
@@ -56,12 +58,18 @@ class Launcher:
 
     def _launch(self, grid: Extents, block: Extents, shared_mem: int, *args: Any) -> None:
         require_own_device()
+        if self._warm.start(shape := (grid, block, shared_mem), args) is None:
+            self._warm.learn(shape, args, self.start(grid, block, shared_mem, args))
+
+    def start(self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any]) -> Started | None:
+        """Launch by the long way. Gives the launch, if one like it may take the short cut."""
         args = tuple(map(as_array, args))
         with LOCK:
             function = self.port_for(args, _most_threads(grid, block))[1]
             for observer in self._site.observers:
                 observer(Call(self._definition, grid, block, shared_mem, args))
-            function.enqueue(grid, block, args, shared_mem)
+            started = function.start(grid, block, args, shared_mem)
+        return None if self._site.observers else started
 
     def _reject(self, message: str, hint: str) -> NoReturn:
         reject("E0611", self._definition.span, f"`{self._definition.name}` {message}", hint)
@@ -107,8 +115,9 @@ class Kernel(Launcher):
             self._reject(f"cannot run {ntasks} threads", "pass the number of elements")
 
         def launch(*args: Any) -> None:
-            if ntasks:
+            require_own_device()
+            if ntasks and self._warm.start(how := ("forall", ntasks, tpb, sharedmem), args) is None:
                 threads = tpb or min(THREADS, self._most_block_threads(args, ntasks) or THREADS)
-                self._launch(-(-ntasks // threads), threads, sharedmem, *args)
+                self._warm.learn(how, args, self.start(-(-ntasks // threads), threads, sharedmem, args))
 
         return launch

@@ -17,13 +17,14 @@ from transpile.frontends.python.script.objects import RawKernel, RawModule
 from transpile.frontends.source import Source
 from transpile.live.callables import Kernel
 from transpile.live.definitions import BuiltDefinition
-from transpile.live.site import Site
+from transpile.live.site import Site, require_own_device
 from transpile.options import Options
 from transpile.runtimes.arrays import DeviceArray, as_array
 from transpile.runtimes.dtypes import can_hold, dtype_of
 from transpile.runtimes.function import Extents
 from transpile.runtimes.memory import LOCK, Memory
 from transpile.runtimes.module import Module
+from transpile.runtimes.warm import WarmLaunches
 
 
 class TextModule:
@@ -72,10 +73,13 @@ class PointerKernel:
     def __init__(self, launcher: Kernel, kernel: program.Kernel) -> None:
         self._launcher, self._types = launcher, [parameter.type for parameter in kernel.parameters]
         self.max_threads = kernel.max_threads or MAX_THREADS
+        self._warm = WarmLaunches()
 
     def launch(self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any]) -> None:
-        converted = [*map(_passed, self._types, args), *args[len(self._types) :]]
-        self._launcher(grid, block, converted, shared_mem=shared_mem)
+        require_own_device()
+        if self._warm.start(shape := (grid, block, shared_mem), args) is None:
+            converted = [*map(_passed, self._types, args), *args[len(self._types) :]]
+            self._warm.learn(shape, args, self._launcher.start(grid, block, shared_mem, converted))
 
 
 def _passed(type_: program.DataType, value: Any) -> Any:

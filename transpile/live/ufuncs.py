@@ -11,8 +11,9 @@ from transpile.frontends.python.script.objects import Elementwise, Reduction
 from transpile.frontends.python.ufunc_parameters import REDUCTION_THREADS, UfuncParameter, bind_types, parameters_of
 from transpile.live.callables import MOST_BLOCKS, THREADS, Kernel, Launcher
 from transpile.live.definitions import Definition
-from transpile.live.site import Site
+from transpile.live.site import Site, require_own_device
 from transpile.runtimes.arrays import DeviceArray, as_array, contiguity, restrided
+from transpile.runtimes.warm import Started
 
 Shape = tuple[int, ...]
 
@@ -52,6 +53,10 @@ class _Ufunc(Launcher):
             return given or [DeviceArray.empty(self._site.device, shape, type_.numpy) for type_ in types]
         return given or [np.empty(shape, type_.numpy) for type_ in types]
 
+    def _learn(self, how: object, args: Sequence[Any], started: Started | None, outputs: list[Any]) -> None:
+        if all(isinstance(output, DeviceArray) for output in outputs):
+            self._warm.learn(how, args, started, outputs if len(args) == len(self._inputs) else ())
+
 
 class ElementwiseKernel(_Ufunc):
     def __call__(
@@ -63,6 +68,18 @@ class ElementwiseKernel(_Ufunc):
         on_device: bool = False,
     ) -> Any:
         assert isinstance(self._kernel, Elementwise)
+        require_own_device()
+        outputs = self._warm.start(how := (size, block_size, on_device), args)
+        if outputs is None:
+            outputs = self._in_full(how, args, size, block_size, on_device)
+        if self._kernel.no_return:
+            return None
+        results = args[len(self._inputs) :] or tuple(outputs)
+        return results[0] if len(results) == 1 and not self._kernel.return_tuple else results
+
+    def _in_full(
+        self, how: object, args: Sequence[Any], size: int | None, block_size: int, on_device: bool
+    ) -> list[Any]:
         parameters = (*self._inputs, *self._outputs)
         typed, output_types = self._typed(args)
         shape = self._broadcast(typed, parameters)
@@ -79,11 +96,9 @@ class ElementwiseKernel(_Ufunc):
                 merged = _merge_axes([everything[position] for position in positions], shape)
                 for position, array in zip(positions, merged, strict=True):
                     everything[position] = array
-            self._launch(min(-(-count // block_size), MOST_BLOCKS), block_size, 0, *everything)
-        if self._kernel.no_return:
-            return None
-        results = args[len(self._inputs) :] or tuple(outputs)
-        return results[0] if len(results) == 1 and not self._kernel.return_tuple else results
+            started = self.start(min(-(-count // block_size), MOST_BLOCKS), block_size, 0, everything)
+            self._learn(how, args, started, outputs)
+        return outputs
 
 
 class ReductionKernel(_Ufunc):
@@ -96,8 +111,15 @@ class ReductionKernel(_Ufunc):
         stream: Any = None,
         on_device: bool = False,
     ) -> Any:
-        assert isinstance(self._kernel, Reduction)
+        require_own_device()
         args = args if out is None else (*args, out)
+        outputs = self._warm.start(how := (axis, keepdims, on_device), args)
+        if outputs is None:
+            outputs = self._in_full(how, args, axis, keepdims, on_device)
+        return (args[len(self._inputs) :] or outputs)[0]  # As in CuPy, a kernel with several outputs is given them.
+
+    def _in_full(self, how: object, args: Sequence[Any], axis: Any, keepdims: bool, on_device: bool) -> list[Any]:
+        assert isinstance(self._kernel, Reduction)
         typed, output_types = self._typed(args)
         shape = self._broadcast(typed, self._inputs) or ()
         try:
@@ -112,8 +134,9 @@ class ReductionKernel(_Ufunc):
         if count := math.prod(kept):
             # The kernel reduces the axes on which its outputs have an extent of 1.
             views = [_reshaped(output, kept) for output in outputs]
-            self._launch(min(count, MOST_BLOCKS // 16), REDUCTION_THREADS, 0, *typed[: len(self._inputs)], *views)
-        return (args[len(self._inputs) :] or outputs)[0]  # As in CuPy, a kernel with several outputs is given them.
+            everything = [*typed[: len(self._inputs)], *views]
+            self._learn(how, args, self.start(min(count, MOST_BLOCKS // 16), REDUCTION_THREADS, 0, everything), outputs)
+        return outputs
 
 
 def wrap(definition: Definition, site: Site) -> Launcher:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +55,13 @@ class DeviceArray:
         return array
 
     @classmethod
+    def mapping(cls, device: Device, array: NDArray[Any]) -> Self:
+        """The host and kernels see the same elements, because each launch copies them in and out."""
+        data = host_bytes(array)
+        memory = Memory.holding(device, data, is_mapped=True)
+        return cls.over(memory, array.shape, array.dtype, array.strides, array.ctypes.data - data.ctypes.data)
+
+    @classmethod
     def described_by(cls, interface: Mapping[str, Any], device: Device) -> Self:
         """From a `__cuda_array_interface__`, which must lead back to one of our own arrays."""
         shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
@@ -72,6 +80,25 @@ class DeviceArray:
     def address(self) -> Address:
         """For a launch, after which the host must fetch the elements again."""
         return Address(self.memory.for_kernel(), self.offset)
+
+    @cached_property
+    def geometry(self) -> object:
+        """Two arrays that have the same one differ only in their memory, and in where in it they begin."""
+        memory, begins = self.memory, (self.offset > 0, self.offset % (self.itemsize or 1))
+        facts = self.dtype, self.shape, self.strides, self.is_record, memory.size, memory.is_mapped, self.device
+        return _token(*facts, *begins)
+
+    def maker(self) -> Callable[[], Self]:
+        """A quick way to make empty arrays like this one, which does not keep it alive."""
+        kind, size = type(self), self.memory.size
+        fields = {**vars(self), "memory": None, "geometry": self.geometry}
+
+        def make() -> Self:
+            array = kind.__new__(kind)
+            array.__dict__.update(fields, memory=Memory(fields["device"], size))
+            return array
+
+        return make
 
     @property
     def span(self) -> range:
@@ -176,6 +203,11 @@ class DeviceArray:
         if (array.shape, array.dtype) != (self.shape, self.dtype):
             message = f"cannot copy between {array.dtype}{list(array.shape)} and {self.dtype}{list(self.shape)}"
             reject("E0811", NOWHERE, message, "give both arrays one shape and dtype")
+
+
+@lru_cache(maxsize=4096)
+def _token(*facts: object) -> object:
+    return object()
 
 
 class HoldsArray:

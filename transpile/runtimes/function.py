@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar, assert_never
 
 import numpy as np
@@ -15,7 +15,7 @@ from transpile.runtimes.arrays import DeviceArray, Visit
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value
 from transpile.runtimes.shapes import launch_shape
 from transpile.runtimes.status import StatusReader
-from transpile.runtimes.warm import WarmLaunches
+from transpile.runtimes.warm import Started, WarmLaunches
 
 T = TypeVar("T")
 Extents = int | Sequence[int]
@@ -39,7 +39,7 @@ class Function:
         for_overlap: Callable[[], tuple[Kernel, Executable]] | None = None,
     ) -> None:
         self.kernel, self._executable, self._device, self._for_overlap = kernel, executable, device, for_overlap
-        self._warm = WarmLaunches(kernel)
+        self._warm = WarmLaunches()
         self._status = StatusReader(kernel, device) if kernel.messages else None
         self._bound_alone = {
             (each.origin.argument, each.origin.offset)
@@ -55,17 +55,24 @@ class Function:
     def enqueue(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> None:
         """Start the kernel. If all its arrays are on the device, this need not wait for it."""
         shape = grid, block, shared_mem
-        if not how and (warm := self._warm.bind(shape, args)):
-            self._executable.enqueue(warm)
-            if self._status:
-                self._status.report()
-            return
+        if how or not isinstance(args, tuple | list):
+            self._launch(lambda built, launch: built.enqueue(launch), grid, block, args, shared_mem, how)
+        elif self._warm.start(shape, args) is None:
+            self._warm.learn(shape, args, self.start(grid, block, args, shared_mem))
 
-        def start(built: Executable, launch: Launch) -> None:
+    def start(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0) -> Started:
+        """As `enqueue`, for a caller that has its own `WarmLaunches`."""
+
+        def enqueue(built: Executable, launch: Launch) -> Started:
             built.enqueue(launch)
-            self._warm.learn(shape, args, launch)
+            return Started(launch, args, partial(self._enqueue_and_report, built) if self._status else built.enqueue)
 
-        self._launch(start, grid, block, args, shared_mem, how)
+        return self._launch(enqueue, grid, block, args, shared_mem, {})[0]
+
+    def _enqueue_and_report(self, built: Executable, launch: Launch) -> None:
+        assert self._status
+        built.enqueue(launch)
+        self._status.report()
 
     def watch(
         self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any

@@ -1,8 +1,11 @@
 """`cupy.ndarray`, and the calls of NumPy by which such arrays are computed with."""
 
+import copy
+import functools
+import inspect
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -207,6 +210,8 @@ class _Call:
 
     def unwrap(self, value: Any, writes: bool = False) -> Any:
         """An array that should not be written is read-only, so that a function which does write fails aloud."""
+        if isinstance(value, Hosted):
+            return value._host
         if isinstance(value, DeviceArray):
             value = ndarray.over(value)
         if isinstance(value, ndarray):
@@ -252,7 +257,67 @@ class _Call:
         if isinstance(result, list | tuple):
             items = [self.wrap(item, keeps_layout) for item in result]
             return result._make(items) if hasattr(result, "_make") else type(result)(items)
-        return result
+        return Hosted.round(result) if is_hosted(type(result)) else result
+
+
+class _HostedClass(type):
+    kind: type
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return issubclass(type(value), Hosted) and isinstance(value._host, cls.kind)
+
+
+class Hosted(metaclass=_HostedClass):
+    """One of SciPy's objects, such as a sparse matrix, that takes and gives CuPy's arrays."""
+
+    kind: ClassVar[type] = object
+    __array_ufunc__ = None
+    _host: Any
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        vars(self)["_host"] = call(
+            lambda *given, **named: self.kind(*copy.deepcopy(given), **named), *args, **keywords
+        )._host
+
+    @staticmethod
+    def round(host: Any) -> "Hosted":
+        made: Hosted = object.__new__(hosted_class(type(host)))
+        vars(made)["_host"] = host
+        return made
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        value = getattr(self._host, name)
+        if isinstance(value, np.ndarray):
+            return ndarray.over(DeviceArray.mapping(session.device(), value))
+        if inspect.isroutine(value):
+            return lambda *args, **keywords: call(lambda *given, **named: value(*given, **named), *args, **keywords)
+        return Hosted.round(value) if is_hosted(type(value)) else value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._host, name, value.get() if isinstance(value, ndarray) else value)
+
+    def get(self, stream: Any = None) -> Any:
+        return copy.deepcopy(self._host)
+
+
+def is_hosted(kind: type) -> bool:
+    return kind.__module__.startswith("scipy.") and not issubclass(kind, tuple | dict | Exception)
+
+
+@functools.cache
+def hosted_class(kind: type) -> type:
+    operators = (f"__{form}{name}__" for name in (*_ARITHMETIC, *_COMPARISONS, *_OTHER_OPERATORS) for form in ("", "r"))
+    defined = {name for base in kind.__mro__[:-1] for name in vars(base)}
+    methods = {
+        name: functools.partialmethod(_call_method, name) for name in (*operators, "__call__") if name in defined
+    }
+    return _HostedClass(kind.__name__, (Hosted,), {"kind": kind, **methods})
+
+
+def _call_method(owner: Hosted, name: str, *args: Any, **keywords: Any) -> Any:
+    return call(getattr(owner.kind, name), owner, *args, **keywords)
 
 
 def _may_change_first(function: Callable[..., Any], keywords: dict[str, Any]) -> bool:
@@ -355,6 +420,7 @@ _COMPARISONS = {
     **{"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal},
     **{"gt": np.greater, "ge": np.greater_equal},
 }
+_OTHER_OPERATORS = ("neg", "abs", "getitem", "setitem", "repr", "str")
 for _name, _function in {
     **{name: _method(name) for name in _METHODS.split()},
     **{name: _conversion(name) for name in _CONVERSIONS.split()},

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from transpile.core.diagnostics import Refused
 from transpile.frontends.python import types as t
 from transpile.frontends.python.ufunc_parameters import C_TYPES
 from transpile.live import hook
-from transpile.live.cupy import cuda, kernels, numpy_functions
+from transpile.live.cupy import cuda, kernels, numpy_functions, profiler
 from transpile.live.cupy.arrays import call, ndarray
 from transpile.live.cupy.numpy_functions import lookup
 from transpile.live.kernel_names import KernelName
@@ -20,11 +21,16 @@ from transpile.live.kernel_names import KernelName
 VERSION = "14.0.0"
 """The CuPy whose behavior this follows."""
 _KERNEL_CLASSES = ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel", "fuse", "memoize", "clear_memo")
-_SCIPY = ("fft", "fftpack", "interpolate", "linalg", "ndimage", "signal", "spatial", "special", "stats")
+_SCIPY = ("fft", "fftpack", "interpolate", "linalg", "ndimage", "signal", "sparse", "spatial", "special", "stats")
 
 
 def _module_for(host: str, device: str) -> Callable[..., Any]:
     return lambda *args: import_module(device if any(isinstance(arg, ndarray) for arg in args) else host)
+
+
+def _normalize_axes(axes: Any, ndim: int, sort_axes: bool = True) -> tuple[int, ...]:
+    found = np.lib.array_utils.normalize_axis_tuple(range(ndim) if axes is None else axes, ndim)
+    return tuple(sorted(found) if sort_axes else found)
 
 
 def _core() -> dict[str, Any]:
@@ -49,7 +55,7 @@ def _cupyx() -> hook.Contents:
     return {
         **{f"scatter_{name}": functools.partial(call, ufunc.at) for name, ufunc in scatters.items()},
         **{f"{name}_pinned": getattr(np, name) for name in ("empty", "zeros", "empty_like", "zeros_like")},
-        "rsqrt": lambda x: 1 / call(np.sqrt, x),
+        "rsqrt": lambda x, out=None: call(np.divide, 1, call(np.sqrt, x), out=out),
     }
 
 
@@ -68,6 +74,7 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "cupy._core.internal": lambda: {
         "prod": math.prod,
         "_normalize_axis_index": np.lib.array_utils.normalize_axis_index,
+        "_normalize_axis_indices": _normalize_axes,
     },
     "cupy._core._scalar": lambda: {"get_typename": lambda dtype: C_TYPES[t.element_of(np.dtype(dtype))]},  # type: ignore[index]
     "cupy._util": _core,
@@ -76,6 +83,9 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "cupy.random": lambda: numpy_functions.RANDOM,
     "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
     "cupy.lib": dict,
+    "cupy.exceptions": lambda: {name: getattr(np.exceptions, name) for name in np.exceptions.__all__},
+    "cupy.cuda.compiler": lambda: {"CompileException": Refused},
+    "cupyx.profiler": lambda: {"benchmark": profiler.benchmark, "time_range": profiler.time_range},
     "cupyx": _cupyx,
     "cupyx.jit": _jit,
     "cupyx.scipy": lambda: {"get_array_module": _module_for("scipy", "cupyx.scipy")},
@@ -88,7 +98,13 @@ def contents(name: str) -> hook.Contents | None:
     if name in ("cupy.linalg", "cupy.fft", "cupy.lib.stride_tricks"):
         return {"__getattr__": lookup(import_module(name.replace("cupy", "numpy")), name)}
     match name.split("."):
-        case ["cupyx", "scipy", part, *rest] if part in _SCIPY and rest in ([], ["distance"], ["windows"]):
+        case ["cupyx", "scipy", part, *rest] if part in _SCIPY and rest in (
+            [],
+            ["distance"],
+            ["windows"],
+            ["linalg"],
+            ["csgraph"],
+        ):
             if importlib.util.find_spec("scipy") and importlib.util.find_spec(own := name.removeprefix("cupyx.")):
                 return {"__getattr__": lookup(import_module(own), name)}
     return None

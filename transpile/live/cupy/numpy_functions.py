@@ -8,10 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from transpile.live.cupy.arrays import adopt, call, ndarray
+from transpile.live.cupy.arrays import adopt, call, hosted_class, is_hosted, ndarray
 from transpile.runtimes.arrays import DeviceArray, as_array
 
 _SHARED_CLASSES = ("dtype", "finfo", "iinfo", "errstate", "ndindex", "broadcast")
+_RENAMED = {
+    **{"float_": "float64", "complex_": "complex128", "cfloat": "complex128", "singlecomplex": "complex64"},
+    **{"alltrue": "all", "sometrue": "any", "product": "prod", "cumproduct": "cumprod", "round_": "round"},
+    **dict.fromkeys(("Inf", "Infinity", "infty", "PINF"), "inf"),
+    **{"NAN": "nan", "NaN": "nan", "trapz": "trapezoid"},
+}
+"""The names that CuPy has kept from NumPy 1."""
 
 
 class ufunc:
@@ -48,7 +55,8 @@ def lookup(library: types.ModuleType, module: str) -> Callable[[str], Any]:
         if isinstance(value, np.ufunc):
             return ufunc(value)
         if isinstance(value, type):
-            return value if name in _SHARED_CLASSES or issubclass(value, np.generic | Exception) else None
+            is_shared = name in _SHARED_CLASSES or issubclass(value, np.generic | Exception)
+            return value if is_shared else hosted_class(value) if is_hosted(value) else None
         if callable(value):
             return _named(lambda *args, **keywords: call(value, *args, **keywords), module, name)
         return value if isinstance(value, float) else None
@@ -169,5 +177,10 @@ FUNCTIONS: dict[str, Any] = {
     "argsort": lambda a, axis=-1, kind=None: asarray(a).argsort(axis),
     **{name: _through_host(getattr(np, name)) for name in ("save", "savez", "savez_compressed", "array_str")},
     **{name: _Indexed(getattr(np, name)) for name in ("mgrid", "ogrid", "r_", "c_")},
-    **{name: getattr(np, name) for name in ("newaxis", "s_", "index_exp", "exceptions")},
+    **{name: getattr(np, name) for name in ("newaxis", "s_", "index_exp")},
+    **{name: getattr(np.exceptions, name) for name in np.exceptions.__all__},
+    **{old: lookup(np, "cupy")(new) for old, new in _RENAMED.items()},
+    **{"NINF": -np.inf, "PZERO": 0.0, "NZERO": -0.0},
+    "in1d": lambda ar1, ar2, **options: call(np.isin, ar1, ar2, **options).ravel(),
+    "msort": lambda a: call(np.sort, a, axis=0),
 }

@@ -12,8 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
 from transpile.live.numba_cuda.driver import Stream
-from transpile.runtimes.arrays import DeviceArray, as_array, as_view, host_bytes
-from transpile.runtimes.memory import Memory
+from transpile.runtimes.arrays import DeviceArray, as_array, as_view
 
 errmsg_contiguous_buffer = (
     "the array has a non-contiguous buffer, and cannot be transferred: use `np.ascontiguousarray`"
@@ -322,9 +321,7 @@ def _on_stream(array: Streamed, stream: Any) -> Streamed:
 
 
 def _mapped(array: NDArray[Any]) -> DeviceNDArray:
-    data = host_bytes(array)
-    memory = Memory.holding(session.device(), data, is_mapped=True)
-    return DeviceNDArray.over(memory, array.shape, array.dtype, array.strides, array.ctypes.data - data.ctypes.data)
+    return DeviceNDArray.mapping(session.device(), array)
 
 
 def _geometry(array: Any) -> NDArray[Any]:

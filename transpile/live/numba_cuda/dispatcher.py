@@ -4,7 +4,7 @@ import functools
 import inspect
 import itertools
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +20,7 @@ from transpile.live.numba_cuda.types import is_signature, read_signature
 from transpile.live.snapshots import snapshot
 from transpile.runtimes.arrays import DeviceArray, as_array
 from transpile.runtimes.function import Extents
+from transpile.runtimes.warm import Started
 
 CUDA = foreign.LibraryName("numba.cuda")
 """For the globals of the kernels that we write."""
@@ -99,12 +100,13 @@ class CUDADispatcher(Kernel, foreign.Decorated):
         signature = tuple(foreign.TypeName(t.type_of(_plain(arg))) for arg in args)
         return CUDADispatcher(self.py_func, [signature], self.targetoptions)
 
-    def _launch(self, grid: Extents, block: Extents, shared_mem: int, *args: Any) -> None:
+    def start(self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any]) -> Started | None:
         afterwards: list[Callable[[], object]] = []
-        kernel, args = self._resolved(args, afterwards)
-        Kernel._launch(kernel, grid, block, shared_mem, *args)
+        kernel, args = self._resolved(tuple(args), afterwards)
+        started = Kernel.start(kernel, grid, block, shared_mem, args)
         for retrieve in afterwards:
             retrieve()
+        return None if self.extensions else started
 
     def _most_block_threads(self, args: tuple[Any, ...], threads: int) -> int | None:
         return Kernel._most_block_threads(*self._resolved(args, []), threads)

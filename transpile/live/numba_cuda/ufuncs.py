@@ -23,9 +23,11 @@ from transpile.live.numba_cuda.devicearray import (
 )
 from transpile.live.numba_cuda.dispatcher import CUDA, CUDADispatcher, jit
 from transpile.live.numba_cuda.types import read_signature
+from transpile.live.site import require_own_device
 from transpile.live.snapshots import snapshot
 from transpile.live.ufuncs import Shape, broadcast_strides
 from transpile.runtimes.arrays import restrided
+from transpile.runtimes.warm import Started, WarmLaunches
 
 Dtypes = tuple[np.dtype[Any], ...]
 _FAN_IN = 128
@@ -56,6 +58,7 @@ class _Ufunc:
         self._loops: dict[Dtypes, tuple[CUDADispatcher, tuple[Any, ...]]] = {}
         """By the inputs' dtypes, the device function and its signature."""
         self._kernels: dict[tuple[CUDADispatcher, str], CUDADispatcher] = {}
+        self._warm = WarmLaunches()
 
     def disable_compile(self) -> None:
         """It never compiles for other types than its signatures'."""
@@ -63,7 +66,7 @@ class _Ufunc:
     def build_ufunc(self) -> Any:
         return self
 
-    def _run(self, core: CUDADispatcher, lines: Sequence[str], count: int, arrays: Sequence[Any]) -> None:
+    def _run(self, core: CUDADispatcher, lines: Sequence[str], count: int, arrays: Sequence[Any]) -> Started | None:
         """`lines` do the work of position `i`, with `core` and the arrays `a0`, `a1` and so on."""
         name = core._definition.name + "_kernel"
         text = "\n        ".join(
@@ -75,8 +78,7 @@ class _Ufunc:
         )
         if (core, text) not in self._kernels:
             self._kernels[core, text] = jit(generated.define(text + "\n", name, cuda=CUDA, core=core))
-        if count:
-            self._kernels[core, text][_grid(count)](count, *arrays)
+        return self._kernels[core, text].start(*_grid(count), 0, (count, *arrays)) if count else None
 
 
 class CUDAVectorize(_Ufunc):
@@ -90,6 +92,11 @@ class CUDAVectorize(_Ufunc):
         self._loops[tuple(type_.numpy for type_ in signature[1:])] = core, signature
 
     def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
+        require_own_device()
+        if out is None and (made := self._warm.start(None, args)):
+            return made[0]
+        if isinstance(out, DeviceNDArray) and self._warm.start("out", (*args, out)) is not None:
+            return out
         dtypes = self._choose(args)
         core, (result, *_) = self._loops[dtypes]
         # A number counts as an array of one element.
@@ -102,7 +109,11 @@ class CUDAVectorize(_Ufunc):
             arrays = [restrided(a, (a.size,), (a.itemsize if a.c_contiguous else 0,)) for a in arrays]
         lines, at = _coordinates(arrays[0].ndim)
         lines.append(f"a0[{at}] = core({', '.join(f'a{number}[{at}]' for number in range(1, len(arrays)))})")
-        self._run(core, lines, output.size, arrays)
+        started, positions = self._run(core, lines, output.size, arrays), [*range(2, 2 + len(args)), 1]
+        if out is None:
+            self._warm.learn(None, args, started, [output], positions)
+        else:
+            self._warm.learn("out", (*args, out), started, (), positions)
         return _result(output, out, any(map(is_cuda_array, args)))
 
     def reduce(self, arg: Any, stream: Any = 0) -> Any:

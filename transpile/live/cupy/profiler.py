@@ -1,0 +1,70 @@
+"""`cupyx.profiler`."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from transpile.live import session
+
+
+@dataclass
+class Timings:
+    """In seconds by the host's clock: until each call returned, and until the device had finished it."""
+
+    name: str
+    cpu_times: NDArray[np.float64]
+    gpu_times: NDArray[np.float64]
+
+    def __str__(self) -> str:
+        sides = {"CPU": self.cpu_times * 1e6, "GPU-0": self.gpu_times * 1e6}
+        parts = (
+            f"{side}: {us.mean():9.3f} us +/- {us.std():6.3f} (min: {us.min():9.3f} / max: {us.max():9.3f}) us"
+            for side, us in sides.items()
+        )
+        return f"{self.name:20}:    {'    '.join(parts)}"
+
+
+def benchmark(
+    func: Callable[..., object],
+    args: Sequence[Any] = (),
+    kwargs: Mapping[str, Any] | None = None,
+    n_repeat: int = 10_000,
+    *,
+    name: str | None = None,
+    n_warmup: int = 10,
+    max_duration: float = math.inf,
+    devices: Any = None,
+) -> Timings:
+    def once() -> tuple[float, float]:
+        start = time.perf_counter()
+        func(*args, **kwargs or {})
+        returned = time.perf_counter()
+        session.synchronize()
+        return returned - start, time.perf_counter() - start
+
+    for _ in range(n_warmup):
+        once()
+    session.synchronize()
+    times, deadline = [once()], time.perf_counter() + max_duration
+    while len(times) < n_repeat and time.perf_counter() < deadline:
+        times.append(once())
+    returned, finished = np.array(times).T
+    return Timings(name or func.__name__, returned, finished[None])
+
+
+@contextlib.contextmanager
+def time_range(
+    message: str | None = None, color_id: Any = None, argb_color: Any = None, sync: bool = False
+) -> Iterator[None]:
+    """No profiler is listening, so it only waits if it is asked to."""
+    if sync:
+        session.synchronize()
+    yield
+    if sync:
+        session.synchronize()
