@@ -38,9 +38,9 @@ class Learner:
         """Any of the folder's that has run may have set a global."""
         for module in list(sys.modules.values()):
             name = getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(name, str) and self._folder in (path := Path(name).resolve()).parents:
-                if "site-packages" not in path.relative_to(self._folder).parts:
-                    yield path
+            path = Path(name if isinstance(name, str) else "/").resolve()
+            if self._folder in path.parents and "site-packages" not in path.relative_to(self._folder).parts:
+                yield path
 
 
 def _texts_near(script: Path) -> Iterator[Path]:

@@ -59,8 +59,7 @@ class Site:
 
     def build(self, read: Callable[[Options], Source], identity: str | None) -> Module:
         """`identity` covers all that the source depends on. With it, a port is kept on disk and `read` may not run."""
-        software_fp64 = self.options.software_fp64 or not self.device.has_fp64
-        options = replace(self.options, software_fp64=software_fp64, status_buffer=True)
+        options = replace(self.device.fitted(self.options), status_buffer=True)
 
         def ported(options: Options) -> Port:
             if identity is None:

@@ -14,7 +14,7 @@ from transpile.runtimes.module import Module
 
 def load(path: Path, target: TargetName, device_name: str | None, options: Options) -> Module:
     device = open_device(target, device_name)
-    options = replace(options, status_buffer=True, software_fp64=options.software_fp64 or not device.has_fp64)
+    options = replace(device.fitted(options), status_buffer=True)
     source = porting.read(path, options)
     if target == "cuda":
         program = with_deep_stack(source.original, path)

@@ -41,7 +41,8 @@ class Arguments:
         if isinstance(value, np.void) and type_.kind == "ndarray":
             value = np.asarray(value)  # The record itself, for the kernel writes to it.
         if isinstance(value, DeviceArray):
-            if (value.device.language, value.device.name) != (self._device.language, self._device.name):
+            is_here = value.device.is_guest or value.device.name == self._device.name
+            if value.device.language != self._device.language or not is_here:
                 self._reject(name, f"is on the {value.device.language} device `{value.device.name}`", "copy it over")
         elif value is None and type_.kind == "pointer":
             return

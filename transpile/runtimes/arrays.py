@@ -263,8 +263,12 @@ def as_array(value: Any) -> Any:
 _PLAIN = (int, float, np.ndarray, np.generic)
 
 
-def _from_dlpack(value: Any) -> NDArray[Any]:
+def _from_dlpack(value: Any) -> NDArray[Any] | DeviceArray:
     torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor) and value.is_mps:
+        from transpile.runtimes.metal.mps import as_device_array
+
+        return as_device_array(value, _from_dlpack(torch.empty(0, dtype=value.dtype, device="cpu")).dtype)
     if value.__dlpack_device__()[0] != _DLPACK_CPU:
         message = f"this `{type(value).__name__}` is on another library's device, whose memory a port cannot reach"
         reject("E0811", NOWHERE, message, "move it to the CPU")

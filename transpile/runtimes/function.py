@@ -28,7 +28,8 @@ class Function:
 
     Of those, `linked` takes NumPy arrays, which go to the device with the arguments.
 
-    `for_overlap` gives another build of the kernel, which can take null pointers on any device.
+    `for_overlap` gives another build of the kernel, which can take null pointers on any device, and `on_guest` gives
+    the program built on a guest device.
     """
 
     def __init__(
@@ -36,8 +37,10 @@ class Function:
         kernel: Kernel,
         executable: Executable,
         device: Device,
-        for_overlap: Callable[[], tuple[Kernel, Executable]] | None = None,
+        for_overlap: Callable[[], tuple[Kernel, Executable]] | None,
+        on_guest: Callable[[Device], Executable],
     ) -> None:
+        self._on_guest = on_guest
         self.kernel, self._executable, self._device, self._for_overlap = kernel, executable, device, for_overlap
         self._warm = WarmLaunches()
         self._status = StatusReader(kernel, device) if kernel.messages else None
@@ -164,6 +167,9 @@ class Function:
         return element.size
 
     def _build_for(self, arrays: dict[Key, Array]) -> tuple[Kernel, Executable]:
+        for array in arrays.values():
+            if isinstance(array, DeviceArray) and array.device.is_guest:
+                return self.kernel, self._on_guest(array.device)
         if self._for_overlap and not self._device.binds_null and not self._bound_alone <= arrays.keys():
             return self._for_overlap()  # Its argument buffer can hold a null pointer.
         return self.kernel, self._executable

@@ -34,8 +34,11 @@ class Module:
         self._refused = refused or {}
         self._executable = device.build_for_watching(program) if watched else device.build(program)
         other = overlapping and cache(partial(_build, overlapping, device))
+        on_guest = cache(lambda guest: guest.build(program))
         self._functions = {
-            kernel.name: Function(kernel, self._executable, device, other and partial(_kernel_of, other, kernel.name))
+            kernel.name: Function(
+                kernel, self._executable, device, other and partial(_kernel_of, other, kernel.name), on_guest
+            )
             for kernel in program.kernels
         }
         self._variables = {variable.name: variable for variable in program.variables}
