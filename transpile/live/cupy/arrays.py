@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 import operator
+import types
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
@@ -117,8 +118,8 @@ class ndarray(HoldsArray):
             return NotImplemented
         return call(ufunc if method == "__call__" else getattr(ufunc, method), *inputs, **keywords)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
-        if not all(issubclass(kind, ndarray | np.ndarray) for kind in types):
+    def __array_function__(self, function: Any, kinds: Any, args: Any, keywords: Any) -> Any:
+        if not all(issubclass(kind, ndarray | np.ndarray) for kind in kinds):
             return NotImplemented
         return call(function, *args, **keywords)
 
@@ -180,6 +181,8 @@ def adopt(values: NDArray[Any], keeps_layout: bool = False) -> ndarray:
 def call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     """Call a function of NumPy's on the host's copies of the arrays, and give what CuPy's would."""
     name = getattr(function, "__name__", "")
+    if isinstance(keywords.get("axis"), list):
+        keywords["axis"] = tuple(keywords["axis"])
     with LOCK, np.errstate(all="ignore"):
         if name in _NEED_NO_ELEMENTS or (name in _VIEWS and args and isinstance(args[0], ndarray)):
             trial = _Call(fetches=False)
@@ -228,6 +231,8 @@ class _Call:
             return slice(*(int(part) if isinstance(part, ndarray) else part for part in _parts_of(value)))
         if isinstance(value, np.ndarray):
             self._hosts.append(value)
+        if isinstance(value, types.FunctionType | functools.partial):
+            return functools.partial(_call_back, value)
         return value
 
     def view(self, result: Any) -> ndarray | None:
@@ -275,9 +280,8 @@ class Hosted(metaclass=_HostedClass):
     _host: Any
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
-        vars(self)["_host"] = call(
-            lambda *given, **named: self.kind(*copy.deepcopy(given), **named), *args, **keywords
-        )._host
+        made = call(lambda *given, **named: self.kind(*copy.deepcopy(given), **named), *args, **keywords)
+        vars(self)["_host"] = made._host
 
     @staticmethod
     def round(host: Any) -> "Hosted":
@@ -318,6 +322,13 @@ def hosted_class(kind: type) -> type:
 
 def _call_method(owner: Hosted, name: str, *args: Any, **keywords: Any) -> Any:
     return call(getattr(owner.kind, name), owner, *args, **keywords)
+
+
+def _call_back(function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+    """The program's own function, such as `apply_along_axis` takes, works on CuPy's arrays."""
+    given = (adopt(np.array(arg)) if isinstance(arg, np.ndarray) else arg for arg in args)
+    result = function(*given, **keywords)
+    return result.get() if isinstance(result, ndarray) else result
 
 
 def _may_change_first(function: Callable[..., Any], keywords: dict[str, Any]) -> bool:

@@ -33,8 +33,13 @@ def _normalize_axes(axes: Any, ndim: int, sort_axes: bool = True) -> tuple[int, 
     return tuple(sorted(found) if sort_axes else found)
 
 
+def _copy(source: Any, destination: ndarray) -> ndarray:
+    destination[...] = source
+    return destination
+
+
 def _core() -> dict[str, Any]:
-    return {"ndarray": ndarray, **{name: getattr(kernels, name) for name in _KERNEL_CLASSES}}
+    return {"ndarray": ndarray, "elementwise_copy": _copy, **{name: getattr(kernels, name) for name in _KERNEL_CLASSES}}
 
 
 def _cupy() -> hook.Contents:

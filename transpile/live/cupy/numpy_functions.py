@@ -11,7 +11,11 @@ from numpy.typing import DTypeLike, NDArray
 from transpile.live.cupy.arrays import adopt, call, hosted_class, is_hosted, ndarray
 from transpile.runtimes.arrays import DeviceArray, as_array
 
-_SHARED_CLASSES = ("dtype", "finfo", "iinfo", "errstate", "ndindex", "broadcast")
+_SHARED = (
+    *("dtype", "finfo", "iinfo", "errstate", "ndindex", "broadcast", "broadcast_shapes", "promote_types"),
+    *("issubdtype", "isdtype", "mintypecode", "typename", "iterable", "printoptions", "set_printoptions"),
+)
+"""CuPy's are NumPy's own."""
 _RENAMED = {
     **{"float_": "float64", "complex_": "complex128", "cfloat": "complex128", "singlecomplex": "complex64"},
     **{"alltrue": "all", "sometrue": "any", "product": "prod", "cumproduct": "cumprod", "round_": "round"},
@@ -52,10 +56,12 @@ def lookup(library: types.ModuleType, module: str) -> Callable[[str], Any]:
 
     def find(name: str) -> Any:
         value = None if name.startswith("_") else getattr(library, name, None)
+        if library is np and name in _SHARED:
+            return value
         if isinstance(value, np.ufunc):
             return ufunc(value)
         if isinstance(value, type):
-            is_shared = name in _SHARED_CLASSES or issubclass(value, np.generic | Exception)
+            is_shared = issubclass(value, np.generic | Exception)
             return value if is_shared else hosted_class(value) if is_hosted(value) else None
         if callable(value):
             return _named(lambda *args, **keywords: call(value, *args, **keywords), module, name)
@@ -182,5 +188,8 @@ FUNCTIONS: dict[str, Any] = {
     **{old: lookup(np, "cupy")(new) for old, new in _RENAMED.items()},
     **{"NINF": -np.inf, "PZERO": 0.0, "NZERO": -0.0},
     "in1d": lambda ar1, ar2, **options: call(np.isin, ar1, ar2, **options).ravel(),
+    "shares_memory": lambda a, b, max_work=None: call(
+        np.may_share_memory if max_work == "MAY_SHARE_BOUNDS" else np.shares_memory, a, b
+    ),
     "msort": lambda a: call(np.sort, a, axis=0),
 }

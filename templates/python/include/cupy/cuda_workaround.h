@@ -4,3 +4,6 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+
+// Kernels specialize its traits for `float16`, which CUDA's C++ library allows.
+#pragma clang diagnostic ignored "-Winvalid-specialization"
