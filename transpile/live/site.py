@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from transpile.core import cache
 from transpile.core.deep_stack import with_deep_stack
-from transpile.core.diagnostics import NOWHERE, Diagnostic, Refused
+from transpile.core.diagnostics import Refused
 from transpile.frontends.port import Port
 from transpile.frontends.source import Source
 from transpile.options import Options, TargetName
 from transpile.runtimes import open_device
-from transpile.runtimes.base import Device, Unavailable
+from transpile.runtimes.base import Device
 from transpile.runtimes.function import Extents
+from transpile.runtimes.memory import forked
 from transpile.runtimes.module import Module
 
 if TYPE_CHECKING:
@@ -98,5 +99,4 @@ _openers: set[int] = set()
 
 def require_own_device() -> None:
     if _openers and os.getpid() not in _openers:
-        message = "this process was forked after its parent had opened the device, which it therefore cannot use"
-        raise Unavailable(Diagnostic("E0620", NOWHERE, message, "start it with multiprocessing's `spawn` method"))
+        raise forked()

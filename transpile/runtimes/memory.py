@@ -8,7 +8,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from transpile.runtimes.base import Buffer, Device
+from transpile.core.diagnostics import NOWHERE, Diagnostic
+from transpile.runtimes.base import Buffer, Device, Unavailable
 
 LOCK = threading.RLock()
 """Held for each launch and transfer, since a driver's kernel objects keep their arguments."""
@@ -127,6 +128,11 @@ class Memory:
                 self.for_kernel().write_at(offset, data.data)
             else:
                 self.mirror[offset : offset + data.size] = data
+
+
+def forked() -> Unavailable:
+    message = "this process was forked after its parent had opened the device, which it therefore cannot use"
+    return Unavailable(Diagnostic("E0620", NOWHERE, message, "start it with multiprocessing's `spawn` method"))
 
 
 def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
