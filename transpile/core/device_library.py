@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from transpile.core.cache import cached_toml
@@ -34,6 +35,8 @@ class Library(NamedTuple):
     through: tuple[str, ...] = ()
     implied: Mapping[str, str] = {}
     nvrtc: Mapping[str, list[str]] = {}
+    host: Mapping[str, str] = {}
+    called: str = ""
     rocm: Edition | None = None
 
     @property
@@ -72,6 +75,8 @@ def files_for(headers: Iterable[str]) -> list[str]:
         for index, (file, aliases) in enumerate(library.headers.items()):
             if not wanted.isdisjoint((file, *aliases, *(() if index else library.through))):
                 read(file)
+        for header in sorted(wanted & library.host.keys()):
+            read(library.host[header])
     return list(files)
 
 
@@ -107,6 +112,13 @@ def program_forwarders() -> dict[str, str]:
     return {header: text for header, text in forwarders().items() if (PROGRAMS / _headers()[header][0]).exists()}
 
 
+def called_from(objects: Iterable[bytes]) -> list[Path]:
+    """The sources in `PROGRAMS` that define what these object files call."""
+    linked = [library for library in libraries() if library.called]
+    used = {library.name: library for code in objects for library in linked if library.called.encode() in code}
+    return [PROGRAMS / source for library in used.values() for source in library.host.values()]
+
+
 def with_file_names(source: str) -> str:
     """For a compiler that has only `FOLDER`, and none of the `forwarders`."""
     return _INCLUDE.sub(lambda line: f"#include <{file_of(line[1]) or line[1]}>", source)
@@ -114,7 +126,11 @@ def with_file_names(source: str) -> str:
 
 @cache
 def text_of(file: str) -> str:
-    return (FOLDER / file).read_text(encoding="utf-8")
+    return ((PROGRAMS if is_host_source(file) else FOLDER) / file).read_text(encoding="utf-8")
+
+
+def is_host_source(file: str) -> bool:
+    return any(file in library.host.values() for library in libraries())
 
 
 def declares(name: str, library: Library | None = None) -> bool:
@@ -133,7 +149,7 @@ def _headers() -> dict[str, tuple[str, Library]]:
     return {
         header: (file, library)
         for library in libraries()
-        for file, aliases in library.headers.items()
+        for file, aliases in (*library.headers.items(), *((source, []) for source in library.host.values()))
         for header in (file, *aliases)
     }
 

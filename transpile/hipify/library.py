@@ -39,7 +39,8 @@ def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str
         if library.is_left_to_rocm:
             whole += [SourceFile(file, device_library.text_of(file).encode())] if standalone else []
             continue
-        own = pieces_of(device_library.text_of(file))
+        text = device_library.text_of(file)
+        own = pieces_of(_inlined(text) if device_library.is_host_source(file) else text)
         if library.rocm and not standalone and any(name in words for name in library.rocm.names):
             namespace = next((piece.namespace[:1] for piece in own if piece.namespace), ())
             borrowed[library.rocm] = borrowed.get(library.rocm) or namespace
@@ -62,6 +63,13 @@ def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str
     parts += (*_empty_namespaces(pieces, kept, words), *_in_namespaces([p for p in pieces if p in kept], kept))
     parts += map(_without_includes, whole)
     return list(dict.fromkeys(includes)), "\n\n".join(parts)
+
+
+def _inlined(source: str) -> str:
+    """With functions that each file of a program may define."""
+    pieces = pieces_of(source)
+    functions = (piece for piece in pieces if not piece.namespace and piece.tokens[-1].text == "}")
+    return apply(pieces[0].file, (Edit(each.tokens[0].start, each.tokens[0].start, "inline ") for each in functions))
 
 
 def _without_includes(file: SourceFile) -> str:

@@ -65,7 +65,7 @@ enum scan_kind { inclusive, inclusive_from_initial, exclusive };
 
 template <class Type, class In, class Operation, class Store>
 __global__ void __launch_bounds__(block_threads)
-    scan_ranges(In in, even_ranges ranges, Operation operation, const Type* totals, Type carry, scan_kind kind, Store store) {
+    scan_ranges(In in, even_ranges ranges, Operation operation, const Type* totals, Type initial, scan_kind kind, Store store) {
     using Scan = cub::BlockScan<Type, block_threads>;
     constexpr int items = tile<Type>::items, totals_per_thread = most_ranges / block_threads;
     __shared__ typename Scan::TempStorage storage;
@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(block_threads)
     __shared__ tile<Type> staged;
     int thread = threadIdx.x, block = blockIdx.x;
     bool has_carry = kind != inclusive;
-    Type own[items], prefix, total;
+    Type own[items], prefix, total, carry = initial;
     if (block > 0) {
         int next = thread * totals_per_thread, end = min(next + totals_per_thread, block);
         total = totals[min(next, block - 1)];

@@ -1,0 +1,223 @@
+// cuRAND's host generators. Each is a row of subsequences, its lanes, which take turns to draw one group of numbers.
+#include <curand.h>
+#include <curand_kernel.h>
+#include <transpile/curand/host_types.h>
+
+#include <type_traits>
+
+struct curandGenerator_st {
+    curandRngType_t type;
+    bool writes_to_host;
+    bool is_legacy = false, is_seeded = false;
+    cudaStream_t stream = 0;
+    unsigned long long seed = 0;
+    unsigned long long offset = 0;  // where seeding starts; drawing moves it on
+    unsigned lane = 0, used = 0;    // whose turn it is, and how much of its group was given out
+    void* states = nullptr;
+};
+
+namespace transpile {
+
+template <class State> constexpr bool is_philox = std::is_same<State, curandStatePhilox4_32_10>::value;
+
+template <class Value> struct uniform_numbers {
+    template <class State> static constexpr int group = is_philox<State> ? 4 : 1;
+
+    template <class State> __device__ void draw(State* state, Value* values) const {
+        if constexpr (std::is_same<Value, double>::value && is_philox<State>) {
+            double4 four = curand_uniform4_double(state);
+            values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
+        } else if constexpr (is_philox<State>) {
+            uint4 four = curand4(state);
+            unsigned bits[4] = {four.x, four.y, four.z, four.w};
+            for (int i = 0; i < 4; ++i) values[i] = std::is_same<Value, float>::value ? (Value)_curand_uniform(bits[i]) : (Value)bits[i];
+        } else if constexpr (std::is_same<Value, double>::value) {
+            values[0] = curand_uniform_double(state);
+        } else if constexpr (std::is_same<Value, float>::value) {
+            values[0] = curand_uniform(state);
+        } else {
+            values[0] = curand(state);
+        }
+    }
+};
+
+template <class Value> struct normal_numbers {
+    template <class State> static constexpr int group = is_philox<State> ? 4 : 2;
+    Value mean, deviation;
+    bool is_logarithm;
+
+    __device__ Value scaled(Value normal) const {
+        Value value = fma(normal, deviation, mean);
+        return is_logarithm ? exp(value) : value;
+    }
+    template <class State> __device__ void draw(State* state, Value* values) const {
+        for (int i = 0; i < group<State>; i += 2) {
+            if constexpr (std::is_same<Value, double>::value) {
+                double2 pair = curand_normal2_double(state);
+                values[i] = scaled(pair.x), values[i + 1] = scaled(pair.y);
+            } else {
+                float2 pair = curand_normal2(state);
+                values[i] = scaled(pair.x), values[i + 1] = scaled(pair.y);
+            }
+        }
+    }
+};
+
+// `turns` groups have been drawn in all.
+template <class State> __global__ void seed_lanes(State* states, unsigned long long seed, unsigned long long turns) {
+    unsigned lane = blockIdx.x * blockDim.x + threadIdx.x, lanes = gridDim.x * blockDim.x;
+    State state;
+    curand_init(seed, lane, (turns / lanes + (lane < turns % lanes)) * (is_philox<State> ? 4 : 1), &state);
+    states[lane] = state;
+}
+
+// A lane moves on only when all of its group has been given out.
+template <class State, class Value, class Numbers>
+__global__ void draw_in_turn(State* states, unsigned lanes, unsigned first_lane, unsigned used, Numbers numbers, Value* out, long long count) {
+    constexpr int group = Numbers::template group<State>;
+    unsigned turn = blockIdx.x * blockDim.x + threadIdx.x, lane = (first_lane + turn) % lanes;
+    State state = states[lane], kept = state;
+    for (long long first = (long long)turn * group - used; first < count; first += (long long)lanes * group) {
+        Value values[group];
+        numbers.draw(&state, values);
+        for (int i = 0; i < group; ++i)
+            if (first + i >= 0 && first + i < count) out[first + i] = values[i];
+        if (first + group <= count) kept = state;
+    }
+    states[lane] = kept;
+}
+
+constexpr unsigned lanes_per_block = 64, most_lanes = 81920;
+
+inline unsigned lane_count(curandGenerator_t generator) {
+    if (generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10) return 65536;
+    return generator->type == CURAND_RNG_PSEUDO_MRG32K3A && !generator->is_legacy ? most_lanes : 4096;
+}
+
+// Philox counts its offset in numbers, and the others count theirs in groups.
+template <class State> curandStatus_t seed_generator(curandGenerator_t generator) {
+    if (generator->is_seeded) return CURAND_STATUS_SUCCESS;
+    if (!generator->states && cudaMalloc(&generator->states, most_lanes * sizeof(State)) != cudaSuccess) return CURAND_STATUS_ALLOCATION_FAILED;
+    unsigned lanes = lane_count(generator), unit = is_philox<State> ? 4 : 1;
+    unsigned long long turns = generator->offset / unit;
+    seed_lanes<<<lanes / lanes_per_block, lanes_per_block, 0, generator->stream>>>((State*)generator->states, generator->seed, turns);
+    generator->lane = turns % lanes;
+    generator->used = generator->offset % unit;
+    generator->is_seeded = true;
+    return CURAND_STATUS_SUCCESS;
+}
+
+template <class State, class Value, class Numbers> curandStatus_t generate_with(curandGenerator_t generator, Value* out, size_t count, Numbers numbers) {
+    constexpr int group = Numbers::template group<State>;
+    if (!is_philox<State> && count % group != 0) return CURAND_STATUS_LENGTH_NOT_MULTIPLE;
+    if (curandStatus_t status = seed_generator<State>(generator)) return status;
+    if (count == 0) return CURAND_STATUS_SUCCESS;
+    Value* on_device = out;
+    if (generator->writes_to_host && cudaMalloc(&on_device, count * sizeof(Value)) != cudaSuccess) return CURAND_STATUS_ALLOCATION_FAILED;
+    unsigned lanes = lane_count(generator);
+    size_t end = generator->used + count, blocks = (end / group < lanes ? end / group : lanes - 1) / lanes_per_block + 1;
+    draw_in_turn<<<blocks, lanes_per_block, 0, generator->stream>>>((State*)generator->states, lanes, generator->lane, generator->used, numbers,
+                                                                     on_device, count);
+    generator->lane = (generator->lane + end / group) % lanes;
+    generator->used = end % group;
+    generator->offset += end / group;
+    if (generator->writes_to_host) {
+        cudaStreamSynchronize(generator->stream);
+        cudaMemcpy(out, on_device, count * sizeof(Value), cudaMemcpyDeviceToHost);
+        cudaFree(on_device);
+    }
+    return cudaPeekAtLastError() == cudaErrorLaunchFailure ? CURAND_STATUS_LAUNCH_FAILURE : CURAND_STATUS_SUCCESS;
+}
+
+template <class Value, class Numbers> curandStatus_t generate_numbers(curandGenerator_t generator, Value* out, size_t count, Numbers numbers) {
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    if (generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10) return generate_with<curandStatePhilox4_32_10>(generator, out, count, numbers);
+    if (generator->type == CURAND_RNG_PSEUDO_MRG32K3A) return generate_with<curandStateMRG32k3a>(generator, out, count, numbers);
+    return generate_with<curandStateXORWOW>(generator, out, count, numbers);
+}
+
+template <class Setting> curandStatus_t change_generator(curandGenerator_t generator, Setting curandGenerator_st::*setting, Setting value) {
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    generator->*setting = value;
+    generator->is_seeded = false;
+    return CURAND_STATUS_SUCCESS;
+}
+
+inline curandStatus_t create_generator(curandGenerator_t* generator, curandRngType_t type, bool writes_to_host) {
+    bool is_known = type == CURAND_RNG_PSEUDO_DEFAULT || type == CURAND_RNG_PSEUDO_XORWOW || type == CURAND_RNG_PSEUDO_MRG32K3A ||
+                    type == CURAND_RNG_PSEUDO_PHILOX4_32_10;
+    *generator = is_known ? new curandGenerator_st{type, writes_to_host} : nullptr;
+    return is_known ? CURAND_STATUS_SUCCESS : CURAND_STATUS_TYPE_ERROR;
+}
+
+}
+
+curandStatus_t curandCreateGenerator(curandGenerator_t* generator, curandRngType_t type) {
+    return transpile::create_generator(generator, type, false);
+}
+
+curandStatus_t curandCreateGeneratorHost(curandGenerator_t* generator, curandRngType_t type) {
+    return transpile::create_generator(generator, type, true);
+}
+
+curandStatus_t curandDestroyGenerator(curandGenerator_t generator) {
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    cudaFree(generator->states);
+    delete generator;
+    return CURAND_STATUS_SUCCESS;
+}
+
+curandStatus_t curandGetVersion(int* version) {
+    *version = 10400;
+    return CURAND_STATUS_SUCCESS;
+}
+
+curandStatus_t curandSetStream(curandGenerator_t generator, cudaStream_t stream) {
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    generator->stream = stream;
+    return CURAND_STATUS_SUCCESS;
+}
+
+curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed) {
+    return transpile::change_generator(generator, &curandGenerator_st::seed, seed);
+}
+
+curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned long long offset) {
+    return transpile::change_generator(generator, &curandGenerator_st::offset, offset);
+}
+
+curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrdering_t ordering) {
+    bool is_legacy = ordering == CURAND_ORDERING_PSEUDO_LEGACY;
+    if (!is_legacy && ordering != CURAND_ORDERING_PSEUDO_BEST && ordering != CURAND_ORDERING_PSEUDO_DEFAULT) return CURAND_STATUS_OUT_OF_RANGE;
+    return transpile::change_generator(generator, &curandGenerator_st::is_legacy, is_legacy);
+}
+
+curandStatus_t curandGenerate(curandGenerator_t generator, unsigned* out, size_t count) {
+    return transpile::generate_numbers(generator, out, count, transpile::uniform_numbers<unsigned>());
+}
+
+curandStatus_t curandGenerateSeeds(curandGenerator_t generator) { return curandGenerate(generator, nullptr, 0); }
+
+curandStatus_t curandGenerateUniform(curandGenerator_t generator, float* out, size_t count) {
+    return transpile::generate_numbers(generator, out, count, transpile::uniform_numbers<float>());
+}
+
+curandStatus_t curandGenerateUniformDouble(curandGenerator_t generator, double* out, size_t count) {
+    return transpile::generate_numbers(generator, out, count, transpile::uniform_numbers<double>());
+}
+
+curandStatus_t curandGenerateNormal(curandGenerator_t generator, float* out, size_t count, float mean, float deviation) {
+    return transpile::generate_numbers(generator, out, count, transpile::normal_numbers<float>{mean, deviation, false});
+}
+
+curandStatus_t curandGenerateNormalDouble(curandGenerator_t generator, double* out, size_t count, double mean, double deviation) {
+    return transpile::generate_numbers(generator, out, count, transpile::normal_numbers<double>{mean, deviation, false});
+}
+
+curandStatus_t curandGenerateLogNormal(curandGenerator_t generator, float* out, size_t count, float mean, float deviation) {
+    return transpile::generate_numbers(generator, out, count, transpile::normal_numbers<float>{mean, deviation, true});
+}
+
+curandStatus_t curandGenerateLogNormalDouble(curandGenerator_t generator, double* out, size_t count, double mean, double deviation) {
+    return transpile::generate_numbers(generator, out, count, transpile::normal_numbers<double>{mean, deviation, true});
+}
