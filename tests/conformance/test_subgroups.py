@@ -1,5 +1,6 @@
 """The form that OpenCL ports take on a GPU with subgroups, run on an emulator that is given them."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,10 @@ from tests.conformance import test_recordings
 from transpile.runtimes import registry
 from transpile.runtimes.emulator.opencl import OpenClEmulator
 
-CASES = [case for case in test_recordings.CASES if any("shfl" in path.read_text() for path in case.glob("*.cu"))]
+WARP_CODE = re.compile(r"shfl|ballot|__(any|all|match_\w+|reduce_\w+)_sync|__syncwarp")
+CASES = [
+    case for case in test_recordings.CASES if any(WARP_CODE.search(path.read_text()) for path in case.glob("*.cu"))
+]
 # As in OpenCL, a shuffle is an error unless the whole subgroup comes to it.
 SUBGROUPS = """
 #undef __x86_64__
@@ -20,6 +24,14 @@ ulong emu_exchange(ulong mask, ulong value), emu_lane_value(uint lane);
 static uint get_max_sub_group_size(void) { return WIDTH; }
 static uint get_sub_group_local_id(void) { return emu_lane; }
 static uint sub_group_shuffle(uint value, uint lane) { emu_exchange(~0ul, value); return emu_lane_value(lane) ERROR; }
+static void sub_group_barrier(uint flags) { emu_exchange(~0ul, 0); }
+#define FOLD(name, T, step) __attribute__((overloadable)) static T name(T value) { \\
+    emu_exchange(~0ul, (uint)value); T a = emu_lane_value(0); \\
+    for (uint lane = 1; lane < WIDTH; ++lane) { T b = emu_lane_value(lane); a = step; } \\
+    return a; }
+FOLD(sub_group_any, int, a || b) FOLD(sub_group_all, int, a && b) FOLD(sub_group_reduce_add, uint, a + b)
+FOLD(sub_group_reduce_min, int, min(a, b)) FOLD(sub_group_reduce_min, uint, min(a, b))
+FOLD(sub_group_reduce_max, int, max(a, b)) FOLD(sub_group_reduce_max, uint, max(a, b))
 """
 WRONG = "^ 0x400000"
 
