@@ -1,6 +1,7 @@
 """Finds devices. A driver is imported only when the search gets as far as it."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import assert_never
@@ -18,6 +19,8 @@ def open_device(language: TargetName, name: str | None = None, *, isolated: bool
     driver always does, since its kernels could otherwise overwrite this process's memory.
     """
     device = find_device(language, name)
+    if device.kind == "cpu" and not isolated and sys.platform == "linux":
+        return _share(language, device.name)
     in_child = device.kind == "cpu" or (isolated and device.kind == "gpu")
     return _isolate(language, device.name) if in_child else device
 
@@ -45,6 +48,14 @@ def find_device(language: TargetName, name: str | None = None) -> Device:
 def list_devices(language: TargetName | None = None) -> list[Device]:
     """Those that work. The best of each language comes first."""
     return [device for each in ([language] if language else SUFFIXES) for device in _devices(each) if not device.fault]
+
+
+@cache
+def _share(language: TargetName, name: str) -> Device:
+    from transpile.runtimes.shared import SharedDevice
+
+    os.register_at_fork(after_in_child=_share.cache_clear)
+    return SharedDevice(find_device(language, name))
 
 
 @cache
