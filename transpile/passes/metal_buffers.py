@@ -21,6 +21,8 @@ def pack_parameters(module: ir.Module, context: Context) -> ir.Module:
         bound = [param for param in kernel.params if param.origin and param.origin.kind != "shared"]
         pointers = [param for param in bound if isinstance(param.type, ir.Pointer)]
         packs_pointers = len(pointers) + (len(bound) > len(pointers)) > slots
+        # A whole program's pointers may be null or lie outside their buffers, which only an address can say.
+        packs_pointers |= context.options.overlap and context.options.status_buffer
         if packs_pointers or (context.options.overlap and overlapping_parameters(kernel, module)):
             chosen = bound
         else:
