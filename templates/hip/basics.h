@@ -27,6 +27,9 @@
 //@ COMPAT_CUDA_VERSION
 #define COMPAT_CUDA_VERSION (COMPAT_CUDA_MAJOR * 1000 + COMPAT_CUDA_MINOR * 10)
 
+//@ COMPAT_MAXNREG
+#define COMPAT_MAXNREG(registers)
+
 //@ COMPAT_PREFER
 // Makes a function win against the equally good one in HIP's headers.
 #define COMPAT_PREFER __attribute__((enable_if(true, "")))
@@ -241,8 +244,9 @@ COMPAT_EXTREMES(compat_min, <, fmin)
 COMPAT_EXTREMES(compat_max, >, fmax)
 
 //@ compat_if_class
-template <class A, class B, bool = __is_class(A) || __is_class(B)> struct compat_if_class {};
-template <class A, class B> struct compat_if_class<A, B, true> { using type = int; };
+template <bool> struct compat_if {};
+template <> struct compat_if<true> { using type = int; };
+template <class A, class B> struct compat_if_class : compat_if<__is_class(A) || __is_class(B)> {};
 
 //@ min_of_classes
 template <class A, class B, typename compat_if_class<A, B>::type = 0>

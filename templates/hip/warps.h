@@ -16,56 +16,61 @@ template <class T> __device__ inline T compat_from_lane(T value, unsigned lane) 
     return value;
 }
 
+//@ COMPAT_MAYBE_UNSET
+// Often only one lane has set what is shuffled. Unless told, clang would drop the test that picks that lane.
+#define COMPAT_MAYBE_UNSET __attribute__((maybe_undef))
+
 //@ compat_promoted
 // CUDA shuffles nothing narrower than an int, but for 16-bit floats.
-template <class T, bool = __is_class(T)> struct compat_promotion { using type = decltype(+T()); };
-template <class T> struct compat_promotion<T, true> { using type = T; };
+template <class T, bool is_class> struct compat_promotion_of { using type = decltype(+T()); };
+template <class T> struct compat_promotion_of<T, true> { using type = T; };
+template <class T> struct compat_promotion : compat_promotion_of<T, __is_class(T)> {};
 template <class T> using compat_promoted = typename compat_promotion<T>::type;
 
 //@ compat_shfl_sync
 template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_sync(unsigned, T value, int source, int width = 32) {
+__device__ inline Result compat_shfl_sync(unsigned, COMPAT_MAYBE_UNSET T value, int source, int width = 32) {
     return compat_from_lane<Result>(value, (compat_laneid() & -width) | (source & (width - 1)));
 }
 
 //@ compat_shfl_up_sync
 template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_up_sync(unsigned, T value, unsigned delta, int width = 32) {
+__device__ inline Result compat_shfl_up_sync(unsigned, COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
     unsigned lane = compat_laneid();
     return compat_from_lane<Result>(value, (lane & (width - 1)) < delta % 32 ? lane : lane - delta % 32);
 }
 
 //@ compat_shfl_down_sync
 template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_down_sync(unsigned, T value, unsigned delta, int width = 32) {
+__device__ inline Result compat_shfl_down_sync(unsigned, COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
     unsigned lane = compat_laneid(), source = lane + delta % 32;
     return compat_from_lane<Result>(value, source > (lane | (width - 1)) ? lane : source);
 }
 
 //@ compat_shfl_xor_sync
 template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_xor_sync(unsigned, T value, int flips, int width = 32) {
+__device__ inline Result compat_shfl_xor_sync(unsigned, COMPAT_MAYBE_UNSET T value, int flips, int width = 32) {
     unsigned lane = compat_laneid(), source = lane ^ (flips & 31);
     return compat_from_lane<Result>(value, source > (lane | (width - 1)) ? lane : source);
 }
 
 //@ compat_shfl
-template <class T> __device__ inline compat_promoted<T> compat_shfl(T value, int source, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl(COMPAT_MAYBE_UNSET T value, int source, int width = 32) {
     return compat_shfl_sync(~0u, value, source, width);
 }
 
 //@ compat_shfl_up
-template <class T> __device__ inline compat_promoted<T> compat_shfl_up(T value, unsigned delta, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl_up(COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
     return compat_shfl_up_sync(~0u, value, delta, width);
 }
 
 //@ compat_shfl_down
-template <class T> __device__ inline compat_promoted<T> compat_shfl_down(T value, unsigned delta, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl_down(COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
     return compat_shfl_down_sync(~0u, value, delta, width);
 }
 
 //@ compat_shfl_xor
-template <class T> __device__ inline compat_promoted<T> compat_shfl_xor(T value, int flips, int width = 32) {
+template <class T> __device__ inline compat_promoted<T> compat_shfl_xor(COMPAT_MAYBE_UNSET T value, int flips, int width = 32) {
     return compat_shfl_xor_sync(~0u, value, flips, width);
 }
 

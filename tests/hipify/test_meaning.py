@@ -1,6 +1,7 @@
 """A HIP port computes what its original does, where the same text would not, and ROCm's compilers take it."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -99,9 +100,33 @@ def test_rocm_compiles_a_call_of_every_built_in(tmp_path):
     read_by_rocm7(program.source, *PYTORCH_FLAGS)
 
 
+def assembly_of(program, architecture, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    need(hip.find_compiler(), "ROCm").compile(program, [f"--offload-arch={architecture}", "-save-temps"])
+    assembly = "".join(path.read_text() for path in folder.glob("*.s"))
+    return {k.name: re.search(rf"^{k.name}:.*?\.Lfunc_end", assembly, re.S | re.M)[0] for k in program.kernels}
+
+
+def test_what_nvcc_tolerates_survives_rocms_optimiser(tmp_path, monkeypatch):
+    """The emulator tolerates these too, so only AMD's machine code can show them."""
+    text = """__device__ int put(int* p) { *p = 1; }
+    __device__ int first(int v) { return __shfl_sync(~0u, v, 0); }
+    extern "C" {
+    __global__ void unreturned(int* p) { put(p); }
+    __global__ void punned(int* p, int i, int j) { p[i] = 1; ((float*)p)[j] = 2; p[0] = p[i]; }
+    __global__ void passed(int* p) { int v; if (threadIdx.x == 5) v = atomicExch(p, 1); p[1] = first(v); }
+    __global__ void shuffled(int* p) { int v; if (!threadIdx.x) v = atomicExch(p, 1); p[1] = __shfl(v, 0); }
+    }"""
+    port = transpile.port(write(tmp_path, text), to="hip")
+    code = assembly_of(port.program, "gfx942", tmp_path, monkeypatch)
+    assert "global_store" in code["unreturned"] and "global_load" in code["punned"] and "v_cmp_eq" in code["passed"]
+    (bare := tmp_path / "bare").mkdir()
+    assert "v_cmp_eq" in assembly_of(replace(port.program, build_options=()), "gfx942", bare, monkeypatch)["shuffled"]
+    build_with_hipcc(tmp_path, port.source, *port.program.build_options)
+
+
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_explicit_rounding_survives_rocms_optimiser(tmp_path, monkeypatch, architecture):
-    compiler = need(hip.find_compiler(), "ROCm")
     expressions = {
         "plain": ("float", "p[0] * p[1] + p[2]"),
         "single": ("float", "__fadd_rn(__fmul_rn(p[0], p[1]), p[2])"),
@@ -118,10 +143,7 @@ def test_explicit_rounding_survives_rocms_optimiser(tmp_path, monkeypatch, archi
         f'extern "C" __global__ void {name}({T}* p) {{ *p = {code}; }}' for name, (T, code) in expressions.items()
     )
     program = transpile.port(write(tmp_path, "\n".join(("#include <cuda_fp16.h>", *kernels))), to="hip").program
-    monkeypatch.chdir(tmp_path)
-    compiler.compile(program, [f"--offload-arch={architecture}", "-save-temps"])
-    assembly = "".join(path.read_text() for path in tmp_path.glob("*.s"))
-    code = {name: re.search(rf"^{name}:.*?s_endpgm", assembly, re.S | re.M)[0] for name in expressions}
+    code = assembly_of(program, architecture, tmp_path, monkeypatch)
     fused = {name for name, text in code.items() if re.search(r"v_(fma|mad|mac)", text)}
     # A root and a quotient are rounded correctly by steps that use fused operations.
     assert fused == {"plain", "root", "quotient"}
@@ -172,7 +194,7 @@ def test_the_heading_gives_the_standard_that_builds(tmp_path, code, standard):
     includes = "".join(f"#include <{name}>\n" for name in ("array", "tuple", "cuda/std/utility"))
     host = "void host(std::tuple<int>& t) { t = {}; }"
     port = transpile.port(write(tmp_path, f"{includes}{host}\n__global__ void k(int* p) {{ {code} }}"), to="hip")
-    assert f"hipcc -std={standard}\n" in port.source
+    assert f"hipcc -std={standard} " in port.source
     build_with_hipcc(tmp_path, port.source, f"-std={standard}", "--cuda-device-only", "-fsyntax-only")
 
 

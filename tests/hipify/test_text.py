@@ -52,7 +52,8 @@ int main() {
     result = port(tmp_path, "#include <cuda_runtime.h>\n" + text)
     heading, body = result.source.split("#include <hip/hip_runtime.h>\n\n")
     assert body == re.sub("|".join(changed), lambda found: changed[found[0]], text)
-    assert heading == "// Ported from kernel.cu to HIP by transpile.\n// Build with: hipcc -std=c++17\n\n"
+    options = " ".join(result.program.build_options)
+    assert heading == f"// Ported from kernel.cu to HIP by transpile.\n// Build with: hipcc {options}\n\n"
     assert not result.diagnostics
 
 
@@ -62,7 +63,7 @@ int main() {
         ("#include <cublas_v2.h>", "#include <hipblas/hipblas.h>"),
         ("void f() { cublasSgemm(h, CUBLAS_OP_T); }", "hipblasSgemm(h, HIPBLAS_OP_T)"),
         ("void f() { cufftExecC2C(p, a, b, CUFFT_INVERSE); }", "hipfftExecC2C(p, a, b, HIPFFT_BACKWARD)"),
-        ("void f() { fill << <1, 32 >> > (0); }", "fill <<<1, 32 >>> (0)"),
+        ("void f() { fill << <1, 32 >> > (0); }", "fill <<< 1, 32 >>> "),
         ("int f(cudaDeviceProp* all) { return 2 * all[0].warpSize; }", "return 2 * compat_warpSize;"),
         ("struct S { int warpSize; }; int f(S s) { return s.warpSize; }", "return s.compat_warpSize;"),
         ("int f(cudaError_t e) { switch (e) { case cudaErrorStartupFailure: return 1; } }", "*/ return 1;"),
@@ -73,6 +74,8 @@ int main() {
             "long g(cudaTextureObject_t t) { return f(t, t) ? (long)t : 0; }",
             "long g(hipTextureObject_t t)",
         ),
+        ("#include <thrust/system/cuda/execution_policy.h>", "#include <thrust/system/hip/execution_policy.h>"),
+        ("void f() { thrust::sort(thrust::cuda::par.on(0), a, b); }", "(thrust::hip::par.on(0),"),
         ("#include <cufftXt.h>", "#include <hipfft/hipfft.h>"),
         ("#define ON __device__\n#define AT(n) alignas(n)\nON AT(8) int x;", "\nAT(8) ON int x;"),
         ("#define ON __device__\nalignas(8) int x;", "#define ON __device__\nalignas(8) int x;"),

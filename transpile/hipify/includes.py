@@ -14,6 +14,7 @@ from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import ParsedFacts
 
 _LONG_HEADER_LINES = 1000
+_THRUST_FOR_CUDA = "thrust/system/cuda/"
 
 Place = Callable[[Path], Path | None]
 """Where the port of a file goes, or None if it has no port of its own."""
@@ -28,6 +29,9 @@ def includes_of(file: SourceFile) -> Iterator[tuple[Directive, str]]:
 def port_toolkit_include(changes: Changes, directive: Directive, name: str, *, is_skipped: bool = False) -> None:
     changes.words.add(name)
     library = device_library.library_of(name)
+    if name.startswith(_THRUST_FOR_CUDA):
+        changes.replace(directive.operands[0], f"<{name.replace('/cuda/', '/hip/')}>", directive.operands[-1])
+        return
     if library and library.is_left_to_rocm:
         return
     # What the port uses of the device library is at its top.

@@ -194,7 +194,7 @@ def _heading(facts: ParsedFacts, source: CudaSource, folder: Path) -> str:
     lines = (
         f"Ported from {source.path.name} to HIP by transpile.",
         f"Build with: hipcc {' '.join(flags)}",
-        *(("PyTorch's CUDAExtension and cpp_extension.load do so under ROCm.",) if uses_pytorch(facts) else ()),
+        *(("Under ROCm, give these options to PyTorch's CUDAExtension or load().",) if uses_pytorch(facts) else ()),
     )
     return "\n".join(map(comment, lines))
 

@@ -18,12 +18,14 @@ from transpile.hipify.support import respelled
 from transpile.options import Options
 
 _FAST_MATH = ("-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero")
+_AS_NVCC = ("-fno-strict-aliasing", "-fno-strict-return", "-Xclang", "-no-enable-noundef-analysis")
+"""CUDA code puns types through pointers, leaves out `return` and passes unset variables. Only clang acts on that."""
 _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h")
 
 
 def build_options(options: Options) -> tuple[str, ...]:
     flush = ("-fgpu-flush-denormals-to-zero",) if options.flush_denormals else ()
-    return (f"-std={cpp_standard(options)}", *(_FAST_MATH if options.fast_math else flush))
+    return (f"-std={cpp_standard(options)}", *_AS_NVCC, *(_FAST_MATH if options.fast_math else flush))
 
 
 def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:

@@ -60,6 +60,8 @@ class _Speller:
             self._assembly(index)
         elif name == "cuda" and after.text == "::" and not self._is_nested(index) and not self.facts.owns(name):
             self._standard_library(index)
+        elif name == "cuda" and [each.text for each in self.tokens[index - 2 : index]] == ["thrust", "::"]:
+            self.changes.write(token, "hip")
         elif name in self.tables.renamed and not self._is_users(name):
             self._caution(token)
             self.changes.write(token, self.tables.renamed[name])
