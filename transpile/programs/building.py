@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.core import cache
+from transpile.core import cache, device_library
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Refused, Span, reject
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import Language, NvccCommand
@@ -125,13 +125,21 @@ class Builder:
         """Shared objects have one runtime between them, in the cache, unless they ask for their own."""
         command = self.command
         make = runtime_library.shared_runtime if command.shared and not own_runtime else runtime_library.runtime_object
-        libraries = self._not_cudas(command.linker_flags)
+        libraries = [*self._not_cudas(command.linker_flags), *self._called_libraries(inputs)]
         with tempfile.TemporaryDirectory() as scratch:
             images = (
                 [path] if self.link_device_code(inputs, path := Path(scratch, "images.o"), even_if_empty=False) else []
             )
             runtime = make(self.compiler, self._abi_flags)
             self._link(*inputs, *images, runtime, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output)
+
+    def _called_libraries(self, inputs: Sequence[Path]) -> list[Path]:
+        """Our editions of NVIDIA's libraries. They take none of the program's flags, so one build serves all."""
+        archives = [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
+        builder = Builder(
+            NvccCommand(host_compiler=self.command.host_compiler, host_flags=("-fPIC", "-O2")), self.target
+        )
+        return [*map(builder.compile, device_library.called_from(map(read_bytes, (*inputs, *archives))))]
 
     def _link(self, *arguments: str | Path) -> None:
         self._run_compiler(*self.command.host_flags, *(["-shared"] if self.command.shared else []), *arguments)
