@@ -1,6 +1,6 @@
 """Records the result type that nvcc and NVRTC give each built-in, for `tests/rulebook/test_overloads.py`.
 
-It needs the CUDA toolkit and no GPU. From the top of the repository:
+It needs the CUDA toolkit and no GPU, and asks only what the recording lacks. From the top of the repository:
 
     python -m tools.record_overloads PATH/libnvrtc.so.13
 """
@@ -12,12 +12,16 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from ctypes import byref, c_char_p, c_size_t, c_void_p
+from functools import partial
 from pathlib import Path
 
 from tests.rulebook import overloads
 
 ARCHITECTURE = "-arch=sm_90"
+CALLS_AT_ONCE = 40
+"""nvcc takes many gigabytes for all of them."""
 
 
 def nvcc(text: str) -> tuple[str, bytes]:
@@ -52,14 +56,17 @@ def nvrtc(library: str, text: str) -> tuple[str, bytes]:
 
 
 def main(library: str) -> None:
-    questions = {call: overloads.mixes(call) for call in overloads.calls()}
-    unqualified = {call: mixes for call, mixes in questions.items() if not call.startswith("std::")}
-    recording = {}
-    for name, asked, (version, binary) in (
-        ("nvcc", questions, nvcc(overloads.source(questions))),
-        ("nvrtc", unqualified, nvrtc(library, overloads.source(unqualified))),
-    ):
-        recording[name] = {"version": version, "rows": overloads.answers_in(binary, asked)}
+    recording = overloads.recording() if overloads.RECORDING.exists() else {}
+    compilers: dict[str, Callable[[str], tuple[str, bytes]]] = {"nvcc": nvcc, "nvrtc": partial(nvrtc, library)}
+    for name, compile_ in compilers.items():
+        calls = [call for call in overloads.calls() if name == "nvcc" or not call.startswith("std::")]
+        known = recording.setdefault(name, {"rows": {}})
+        rows, new = known["rows"], [call for call in calls if call not in known["rows"]]
+        for first in range(0, len(new), CALLS_AT_ONCE):
+            asked = {call: overloads.mixes(call) for call in new[first : first + CALLS_AT_ONCE]}
+            known["version"], binary = compile_(overloads.source(asked))
+            rows |= overloads.answers_in(binary, asked)
+        known["rows"] = {call: rows[call] for call in calls}
     overloads.RECORDING.write_bytes(lzma.compress(json.dumps(recording, indent=0).encode()))
 
 

@@ -71,6 +71,20 @@ __device__ inline bool COMPAT_PREFER operator!=(const __half2& a, const __half2&
     return __hneu(__low2half(a), __low2half(b)) && __hneu(__high2half(a), __high2half(b));
 }
 
+//@ half_on_host half_header
+#if !defined(__HIPCC_RTC__) && HIP_VERSION_MAJOR < 7
+// These ROCm releases have __half's operators on the device alone.
+#define COMPAT_OPERATOR(op) \
+    template <int = 0> __host__ __half operator op(const __half& a, const __half& b) { return float(a) op float(b); } \
+    template <int = 0> __host__ __half& operator op##=(__half& a, const __half& b) { return a = float(a) op float(b); }
+COMPAT_OPERATOR(+) COMPAT_OPERATOR(-) COMPAT_OPERATOR(*) COMPAT_OPERATOR(/)
+#undef COMPAT_OPERATOR
+#define COMPAT_OPERATOR(op) template <int = 0> __host__ bool operator op(const __half& a, const __half& b) { return float(a) op float(b); }
+COMPAT_OPERATOR(==) COMPAT_OPERATOR(!=) COMPAT_OPERATOR(<) COMPAT_OPERATOR(>) COMPAT_OPERATOR(<=) COMPAT_OPERATOR(>=)
+#undef COMPAT_OPERATOR
+template <int = 0> __host__ __half operator-(const __half& a) { return -float(a); }
+#endif
+
 //@ pair_bindings half_header vector_bindings
 #define COMPAT_TUPLE(cv) \
     template <> struct std::tuple_size<cv __half2> { static constexpr size_t value = 2; }; \

@@ -5,6 +5,8 @@ from tests.hipify.hipcc import build_with_hipcc
 from tests.support import write
 
 SOURCE = """
+#include <cuda_fp16.h>
+__half reference(__half a, __half b) { return a <= b ? a * b - a : -(a += b); }
 template <int N> __global__ void fill(int* out) { out[threadIdx.x] = N; }
 bool start(int* out, cudaGraph_t graph, cudaStream_t stream) {
     float* pinned;

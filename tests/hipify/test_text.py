@@ -94,7 +94,7 @@ def test_translations(tmp_path, cuda, hip):
     [
         ("#include <cudnn.h>", "E0701"),
         ("void f() { cudaGraphConditionalHandleCreate(0, 0); }", "E0701"),
-        ("void f() { curandCreateGenerator(0, 0); }", "W0704"),
+        ("void f() { curandCreateGenerator(0, CURAND_RNG_QUASI_SOBOL32); }", "E0701"),
         ("__global__ void k(float2* p) { float2 two[2] = {1, 2, 3, 4}; *p = two[1]; }", "E0705"),
         ("__device__ unsigned low(cudaTextureObject_t t) { return t & 255; }", "E0701"),
         ("__device__ int low(const cudaSurfaceObject_t* s) { return (int)s[1]; }", "E0701"),

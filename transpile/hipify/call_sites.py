@@ -16,13 +16,11 @@ from transpile.frontends.cuda.syntax import (
     SourceFile,
     Token,
     TypeKind,
-    has_attribute,
-    is_device_code,
     libclang,
 )
 from transpile.hipify.arguments import as_written, without_implicit_casts
 from transpile.hipify.edits import Changes, code_tokens, qualified
-from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.facts import ParsedFacts, runs_only_on_device
 from transpile.hipify.vectors import record_name
 
 _EXTREMES = ("min", "max")
@@ -85,11 +83,7 @@ def _resolves_alike(call: Cursor, *, is_overloaded: bool) -> bool:
     kinds = [as_written(argument).type.get_canonical().kind for argument in call.get_arguments()]
     if call.spelling == "pow":
         return kinds != [TypeKind.FLOAT, TypeKind.INT]
-    caller = call.semantic_parent
-    while caller is not None and caller.kind not in FUNCTIONS:
-        caller = caller.semantic_parent
-    on_device = caller is not None and is_device_code(caller) and not has_attribute(caller, CursorKind.CUDAHOST_ATTR)
-    alike = (TypeKind.INT, *(_UNPROMOTED if on_device and not is_overloaded else ()))
+    alike = (TypeKind.INT, *(_UNPROMOTED if runs_only_on_device(call) and not is_overloaded else ()))
     return len(set(kinds)) == 1 and kinds[0] in alike
 
 

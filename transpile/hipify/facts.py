@@ -16,6 +16,7 @@ from transpile.frontends.cuda.syntax import (
     Token,
     Type,
     TypeKind,
+    has_attribute,
     is_device_code,
     libclang,
     why_unsupported,
@@ -142,6 +143,13 @@ class ParsedFacts(Facts):
                 if token.kind == "name" and (before.kind == "name" or before.text in _BEFORE_A_DECLARED_NAME):
                     places[token.text].append((file, token))
         return places
+
+
+def runs_only_on_device(expression: Cursor) -> bool:
+    function = expression.semantic_parent
+    while function is not None and function.kind not in FUNCTIONS:
+        function = function.semantic_parent
+    return function is not None and is_device_code(function) and not has_attribute(function, CursorKind.CUDAHOST_ATTR)
 
 
 def _is_in_device_code(scope: Cursor | None) -> bool:

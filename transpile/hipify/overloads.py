@@ -25,7 +25,7 @@ from transpile.hipify import tables
 from transpile.hipify.arguments import argument_extent, as_written, operand_extent, without_implicit_casts
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens, gap_in
-from transpile.hipify.facts import ParsedFacts
+from transpile.hipify.facts import ParsedFacts, runs_only_on_device
 from transpile.hipify.forwarders import Forwarder, forwarder
 from transpile.hipify.meanings import Use
 from transpile.hipify.vectors import (
@@ -44,6 +44,7 @@ _WIDE_VECTOR = re.compile(r"(make_)?(u?long(long)?|double)4")
 """The vectors that the port defines as CUDA does."""
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _VECTOR_OPERATOR = re.compile(r"operator([-+*/%&|^]|<<|>>)=?|operator[=!]=")
+_OPERATOR = re.compile(r"operator([-+*/<>]|[=!]=)")
 _HALVES = ("__half", "__half2", "__nv_bfloat16", "__nv_bfloat162")
 _RAW_FLOAT = re.compile(r"__(half|nv_bfloat16)2?_raw")
 _PLACES = (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR)
@@ -227,6 +228,8 @@ class _Expressions:
         is_copy = call.spelling in ("__half", "operator=") and all(map(record_name, types))
         if not is_copy and self.unit.is_ours(function) and any(record_name(each) in _HALVES[:2] for each in types[:2]):
             self._ask_for("half_operators")
+            if _OPERATOR.match(call.spelling) and not runs_only_on_device(call):
+                self._ask_for("half_on_host")
 
     def _note_braces(self, first_argument: Cursor) -> None:
         start = first_argument.extent.start
