@@ -13,6 +13,10 @@ template <class Item> cudaError_t cudaMallocAsync(Item** pointer, size_t bytes, 
     return cudaMallocAsync((void**)pointer, bytes, stream);
 }
 
+template <class Item> cudaError_t cudaMallocFromPoolAsync(Item** pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+    return cudaMallocFromPoolAsync((void**)pointer, bytes, pool, stream);
+}
+
 template <class Item> cudaError_t cudaMallocManaged(Item** pointer, size_t bytes, unsigned flags = cudaMemAttachGlobal) {
     return cudaMallocManaged((void**)pointer, bytes, flags);
 }
@@ -92,6 +96,19 @@ cudaError_t cudaLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, v
     return cudaLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, shared_bytes, stream);
 }
 
+template <class... Parameters, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* configuration, void (*kernel)(Parameters...), Arguments&&... arguments) {
+    return [&](Parameters... values) {
+        void* addresses[] = {(void*)__builtin_addressof(values)..., nullptr};
+        return cudaLaunchKernelExC(configuration, (const void*)kernel, addresses);
+    }(std::forward<Arguments>(arguments)...);
+}
+
+inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphNode_t*, cudaGraphExecUpdateResult* result) {
+    if (result) *result = cudaGraphExecUpdateSuccess;
+    return cudaGraphExecUpdate(executable, graph, nullptr);
+}
+
 template <class Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel* kernel) {
     return cudaFuncGetAttributes(attributes, (const void*)kernel);
 }
@@ -111,6 +128,11 @@ template <class Kernel> cudaError_t cudaFuncSetSharedMemConfig(Kernel* kernel, c
 template <class Kernel>
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel kernel, int threads, size_t shared_bytes) {
     return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, threads, shared_bytes);
+}
+
+template <class Kernel>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, Kernel kernel, int threads, size_t shared_bytes, unsigned) {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
 }
 
 // The largest block that keeps the most threads at work. `shared_bytes` maps a block's size to its shared memory.

@@ -49,26 +49,33 @@ typedef struct dim3 { unsigned x, y, z; } dim3;
     ROW(cudaErrorMemoryAllocation, 2, "out of memory") \
     ROW(cudaErrorInitializationError, 3, "initialization error") \
     ROW(cudaErrorCudartUnloading, 4, "driver shutting down") \
+    ROW(cudaErrorProfilerDisabled, 5, "the profiler is disabled") \
     ROW(cudaErrorInvalidConfiguration, 9, "invalid configuration argument") \
     ROW(cudaErrorInvalidPitchValue, 12, "invalid pitch argument") \
     ROW(cudaErrorInvalidSymbol, 13, "invalid device symbol") \
     ROW(cudaErrorInvalidHostPointer, 16, "invalid host pointer") \
     ROW(cudaErrorInvalidDevicePointer, 17, "invalid device pointer") \
     ROW(cudaErrorInvalidTexture, 18, "invalid texture reference") \
+    ROW(cudaErrorInvalidTextureBinding, 19, "invalid texture binding") \
     ROW(cudaErrorInvalidChannelDescriptor, 20, "invalid channel descriptor") \
     ROW(cudaErrorInvalidMemcpyDirection, 21, "invalid copy direction for memcpy") \
     ROW(cudaErrorInvalidFilterSetting, 26, "invalid filter setting") \
     ROW(cudaErrorInvalidNormSetting, 27, "invalid normalization setting") \
     ROW(cudaErrorNotYetImplemented, 31, "not implemented") \
     ROW(cudaErrorInsufficientDriver, 35, "the driver is too old") \
+    ROW(cudaErrorInvalidSurface, 37, "invalid surface reference") \
     ROW(cudaErrorDevicesUnavailable, 46, "the device is busy or unavailable") \
     ROW(cudaErrorMissingConfiguration, 52, "the launch is not configured") \
+    ROW(cudaErrorPriorLaunchFailure, 53, "an earlier launch failed") \
     ROW(cudaErrorInvalidDeviceFunction, 98, "invalid device function") \
     ROW(cudaErrorNoDevice, 100, "no CUDA-capable device is detected") \
     ROW(cudaErrorInvalidDevice, 101, "invalid device ordinal") \
+    ROW(cudaErrorStartupFailure, 127, "the runtime failed to start") \
     ROW(cudaErrorInvalidKernelImage, 200, "invalid kernel image") \
     ROW(cudaErrorNoKernelImageForDevice, 209, "no kernel image for the device") \
+    ROW(cudaErrorECCUncorrectable, 214, "uncorrectable memory error") \
     ROW(cudaErrorUnsupportedLimit, 215, "unsupported limit") \
+    ROW(cudaErrorDeviceAlreadyInUse, 216, "another thread has the device") \
     ROW(cudaErrorPeerAccessUnsupported, 217, "peer access is unsupported") \
     ROW(cudaErrorInvalidResourceHandle, 400, "invalid resource handle") \
     ROW(cudaErrorIllegalState, 401, "the operation is not allowed in this state") \
@@ -92,6 +99,7 @@ typedef struct dim3 { unsigned x, y, z; } dim3;
     ROW(cudaErrorStreamCaptureInvalidated, 901, "an earlier error invalidated the capture") \
     ROW(cudaErrorStreamCaptureUnmatched, 903, "the capture began in another stream") \
     ROW(cudaErrorCapturedEvent, 907, "the event was recorded in a capturing stream") \
+    ROW(cudaErrorGraphExecUpdateFailure, 910, "the graph cannot be updated") \
     ROW(cudaErrorUnknown, 999, "unknown error")
 
 #define TRANSPILE_ENUMERATOR(name, value, text) name = value,
@@ -103,6 +111,7 @@ typedef struct CUevent_st* cudaEvent_t;
 typedef struct CUgraph_st* cudaGraph_t;
 typedef struct CUgraphExec_st* cudaGraphExec_t;
 typedef struct CUgraphNode_st* cudaGraphNode_t;
+typedef struct CUmemPoolHandle_st* cudaMemPool_t;
 typedef void (*cudaHostFn_t)(void* data);
 typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, void* data);
 
@@ -203,13 +212,18 @@ enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRound
     ROW(cudaDevAttrMaxRegistersPerMultiprocessor, 82, regsPerMultiprocessor) \
     ROW(cudaDevAttrManagedMemory, 83, managedMemory) \
     ROW(cudaDevAttrIsMultiGpuBoard, 84, isMultiGpuBoard) \
+    ROW(cudaDevAttrHostNativeAtomicSupported, 86, hostNativeAtomicSupported) \
     ROW(cudaDevAttrPageableMemoryAccess, 88, pageableMemoryAccess) \
     ROW(cudaDevAttrConcurrentManagedAccess, 89, concurrentManagedAccess) \
     ROW(cudaDevAttrComputePreemptionSupported, 90, computePreemptionSupported) \
     ROW(cudaDevAttrCooperativeLaunch, 95, cooperativeLaunch) \
     ROW(cudaDevAttrMaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin) \
     ROW(cudaDevAttrHostRegisterSupported, 99, hostRegisterSupported) \
+    ROW(cudaDevAttrDirectManagedMemAccessFromHost, 101, directManagedMemAccessFromHost) \
     ROW(cudaDevAttrMaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor) \
+    ROW(cudaDevAttrMaxPersistingL2CacheSize, 108, persistingL2CacheMaxSize) \
+    ROW(cudaDevAttrMaxAccessPolicyWindowSize, 109, accessPolicyMaxWindowSize) \
+    ROW(cudaDevAttrReservedSharedMemoryPerBlock, 111, reservedSharedMemPerBlock) \
     ROW(cudaDevAttrMemoryPoolsSupported, 115, memoryPoolsSupported)
 
 #define TRANSPILE_ENUMERATOR(name, value, member) name = value,
@@ -225,11 +239,11 @@ struct cudaDeviceProp {
     size_t sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor, reservedSharedMemPerBlock;
     int major, minor, warpSize, multiProcessorCount, regsPerBlock, regsPerMultiprocessor;
     int maxThreadsPerBlock, maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor, maxThreadsDim[3], maxGridSize[3];
-    int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, persistingL2CacheMaxSize;
+    int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, persistingL2CacheMaxSize, accessPolicyMaxWindowSize;
     int maxTexture1D, maxTexture1DLinear, maxTexture2D[2], maxTexture3D[3], maxTexture1DLayered[2], maxTexture2DLayered[3];
     int deviceOverlap, asyncEngineCount, concurrentKernels, streamPrioritiesSupported, kernelExecTimeoutEnabled;
     int integrated, canMapHostMemory, hostRegisterSupported, unifiedAddressing, managedMemory, concurrentManagedAccess;
-    int pageableMemoryAccess, directManagedMemAccessFromHost, memoryPoolsSupported;
+    int pageableMemoryAccess, directManagedMemAccessFromHost, memoryPoolsSupported, hostNativeAtomicSupported, clusterLaunch;
     int computeMode, computePreemptionSupported, cooperativeLaunch, cooperativeMultiDeviceLaunch;
     int globalL1CacheSupported, localL1CacheSupported, ECCEnabled, tccDriver, isMultiGpuBoard;
     int pciBusID, pciDeviceID, pciDomainID;
@@ -248,3 +262,47 @@ struct cudaPointerAttributes {
 };
 
 struct cudaMemLocation { enum cudaMemLocationType type; int id; };
+
+typedef enum cudaDataType_t {
+    CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_8I, CUDA_C_32F, CUDA_C_64F, CUDA_C_16F, CUDA_C_8I, CUDA_R_8U, CUDA_C_8U,
+    CUDA_R_32I, CUDA_C_32I, CUDA_R_32U, CUDA_C_32U, CUDA_R_16BF, CUDA_C_16BF
+} cudaDataType;
+typedef cudaDataType cudaDataType_t;
+
+enum cudaMemPoolAttr { cudaMemPoolReuseFollowEventDependencies = 1, cudaMemPoolReuseAllowOpportunistic,
+                       cudaMemPoolReuseAllowInternalDependencies, cudaMemPoolAttrReleaseThreshold };
+
+// The attributes of launches and streams that change no result. Those that do, such as clusters, are not declared.
+enum cudaAccessProperty { cudaAccessPropertyNormal, cudaAccessPropertyStreaming, cudaAccessPropertyPersisting };
+struct cudaAccessPolicyWindow {
+    void* base_ptr;
+    size_t num_bytes;
+    float hitRatio;
+    enum cudaAccessProperty hitProp, missProp;
+};
+typedef enum cudaLaunchAttributeID {
+    cudaLaunchAttributeIgnore, cudaLaunchAttributeAccessPolicyWindow, cudaLaunchAttributeCooperative,
+    cudaLaunchAttributeProgrammaticStreamSerialization = 6, cudaLaunchAttributePriority = 8
+} cudaLaunchAttributeID, cudaStreamAttrID;
+#define cudaStreamAttributeAccessPolicyWindow cudaLaunchAttributeAccessPolicyWindow
+typedef union cudaLaunchAttributeValue {
+    struct cudaAccessPolicyWindow accessPolicyWindow;
+    int cooperative, programmaticStreamSerializationAllowed, priority;
+} cudaLaunchAttributeValue, cudaStreamAttrValue;
+typedef struct cudaLaunchAttribute_st {
+    cudaLaunchAttributeID id;
+    cudaLaunchAttributeValue val;
+} cudaLaunchAttribute;
+typedef struct cudaLaunchConfig_st {
+    dim3 gridDim, blockDim;
+    size_t dynamicSmemBytes;
+    cudaStream_t stream;
+    cudaLaunchAttribute* attrs;
+    unsigned numAttrs;
+} cudaLaunchConfig_t;
+
+enum cudaGraphExecUpdateResult { cudaGraphExecUpdateSuccess, cudaGraphExecUpdateError };
+typedef struct cudaGraphExecUpdateResultInfo_st {
+    enum cudaGraphExecUpdateResult result;
+    cudaGraphNode_t errorNode, errorFromNode;
+} cudaGraphExecUpdateResultInfo;

@@ -66,7 +66,7 @@ public:
         if (info.follows_pointers) follow_pointers();
         for (const Binding& binding : info.bindings) dispatch.arguments.push_back(bind(binding));
         for (unsigned number : info.variables) address(nullptr, variable_of(*kernel.module, number).allocation->base);
-        if (info.reaches_all && device().has_addresses)
+        if ((info.reaches_all || has_stray_pointer) && device().has_addresses)
             for (auto& entry : state().allocations)
                 if (entry.second.memory.address) dispatch.reached.push_back(&entry.second.memory);
         state().busy = true;
@@ -78,6 +78,7 @@ private:
     // A pointer that is in no allocation is passed as it is. A kernel may never use it, or only with an offset.
     Argument address(const Binding* binding, uintptr_t pointer) {
         Allocation* allocation = allocation_for_pointer(pointer);
+        has_stray_pointer |= pointer && (!allocation || pointer - allocation->base == allocation->size);
         if (!allocation) return {binding, nullptr, 0, nullptr, pointer};
         const uintptr_t on_device = views.lend(*allocation, pointer);
         return {binding, nullptr, 0, &allocation->memory, on_device};
@@ -131,6 +132,7 @@ private:
     const void* const* arguments;
     const uint32_t shared_size = uint32_t(launch.shared_bytes);
     HostViews views;
+    bool has_stray_pointer = false;  // Such as `x - 1`, which may lead into any allocation.
     std::vector<std::vector<char>> copies;
 };
 
@@ -203,4 +205,9 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
 cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
                                         cudaStream_t stream) {
     return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* kernel, void** arguments) {
+    if (!launch) return record_error(cudaErrorInvalidValue);
+    return cudaLaunchKernel(kernel, launch->gridDim, launch->blockDim, arguments, launch->dynamicSmemBytes, launch->stream);
 }

@@ -20,7 +20,7 @@ Allocation* allocation_for_pointer(uintptr_t value) {
 
 Allocation& add_allocation(Allocation allocation) {
     State& all = state();
-    all.allocated_bytes += allocation.size;
+    all.allocated_bytes += allocation.device_bytes();
     all.host_allocations += allocation.on_host();
     return all.allocations.insert_or_assign(allocation.base, allocation).first->second;
 }
@@ -28,7 +28,9 @@ Allocation& add_allocation(Allocation allocation) {
 // Sizes are rounded up as CUDA's are. Many programs read a little past the end, and work there.
 Allocation& allocate(Allocation::Kind kind, size_t size) {
     Allocation made{kind, 0, size, {}};
-    require(size <= device().memory_bytes || kind == Allocation::PINNED, cudaErrorMemoryAllocation);
+    // Some drivers promise any amount, and fail or hang when it is used.
+    const size_t room = device().memory_bytes - std::min(device().memory_bytes, state().allocated_bytes);
+    require(size <= room || kind == Allocation::PINNED, cudaErrorMemoryAllocation);
     if (made.on_host() && !device().shares_host_memory) {
         void* pointer = nullptr;
         require(size < SIZE_MAX / 2 && !posix_memalign(&pointer, ALIGNMENT, round_up(size, ALIGNMENT)), cudaErrorMemoryAllocation);
@@ -53,7 +55,7 @@ void remove_allocation(Allocation& allocation) {
     State& all = state();
     const Allocation gone = allocation;
     all.allocations.erase(gone.base);
-    all.allocated_bytes -= gone.size;
+    all.allocated_bytes -= gone.device_bytes();
     all.host_allocations -= gone.on_host();
     if (all.exiting) return;
     if (gone.mirrored && gone.owns_memory) free(reinterpret_cast<void*>(gone.base));
@@ -158,6 +160,18 @@ cudaError_t cudaFreeHost(void* pointer) { return free_for_program(pointer, Alloc
 cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
     const cudaError_t status = api([&] { capture_of(stream); });
     return status ? status : cudaMalloc(pointer, bytes);
+}
+
+// There is one pool, which is the device's memory.
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int number) {
+    return api([&] { require(pool), require(!number, cudaErrorInvalidDevice), *pool = reinterpret_cast<cudaMemPool_t>(&state()); });
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr, void* value) { return api([&] { require(pool && value); }); }
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) { return api([&] { require(pool); }); }
+
+cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+    return pool ? cudaMallocAsync(pointer, bytes, stream) : record_error(cudaErrorInvalidValue);
 }
 
 // Memory that a graph frees lives as long as the graph and its copies, since each launch of them uses it again.

@@ -5,10 +5,12 @@
 #include <transpile/runtime.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <set>
 
-#include "device.h"
+#include "state.h"
 
 namespace transpile {
 namespace metal {
@@ -21,6 +23,7 @@ struct Size {
 
 constexpr size_t STORAGE_SHARED = 0, USAGE_READ_WRITE = 3, STATUS_COMPLETED = 4, VERSION_3_2 = 3 << 16 | 2;
 constexpr long MATH_SAFE = 0, FUNCTIONS_PRECISE = 1;
+constexpr double SPIN_SECONDS = 1e-3, TIMEOUT_SECONDS = 600;
 constexpr size_t MAX_INLINE_BYTES = 4096, GRANULE = 16, SIMD_WIDTH = 32, LAUNCHES_PER_COMMIT = 64;
 
 static void* message_sender;
@@ -60,7 +63,6 @@ public:
         memory_bytes = send<uint64_t>(handle, "recommendedMaxWorkingSetSize");
         shared_bytes = send<size_t>(handle, "maxThreadgroupMemoryLength");
         max_threads = 1024, units = 16;  // Metal does not tell the number of cores.
-        placeholder = send(handle, "newBufferWithLength:options:", GRANULE, STORAGE_SHARED);
     }
 
     Memory allocate(size_t size, bool) override {
@@ -115,12 +117,13 @@ public:
         if (resident.insert(buffer).second) send<void>(encoder, "useResource:usage:", buffer, USAGE_READ_WRITE);
     }
 
+    // Launches gather in one command buffer only while the GPU has others to work on.
     void launched() {
         if (foreign_commands) end_encoding();
-        else if (++uncommitted == LAUNCHES_PER_COMMIT || committed.empty()) commit(), reap(MAX_IN_FLIGHT);
+        else if (reap(MAX_IN_FLIGHT); ++uncommitted == LAUNCHES_PER_COMMIT || committed.size() < 2) commit();
     }
 
-    Id handle, placeholder;
+    Id handle;
 
 private:
     static constexpr size_t MAX_IN_FLIGHT = 16;
@@ -159,11 +162,25 @@ private:
         committed.push_back(std::exchange(commands, nullptr));
     }
 
+    static bool has_ended(Id buffer) { return send<size_t>(buffer, "status") >= STATUS_COMPLETED; }
+
+    // `waitUntilCompleted` has no limit, and a GPU that hangs would hold the program for ever.
+    void wait_for(Id buffer) const {
+        static const double limit = getenv("TRANSPILE_TIMEOUT") ? atof(getenv("TRANSPILE_TIMEOUT")) : TIMEOUT_SECONDS;
+        const double started = seconds_now();
+        for (double waited = 0; !has_ended(buffer); waited = seconds_now() - started) {
+            if (waited > limit)
+                throw DeviceFault{cudaErrorLaunchTimeout, description + " did not finish in time; TRANSPILE_TIMEOUT sets the seconds"};
+            if (waited > SPIN_SECONDS) usleep(useconds_t(std::min(waited * 1e4, 1e3)));
+        }
+    }
+
+    // Releases the command buffers that have ended, and waits until no more than `left` have not.
     void reap(size_t left) {
-        while (committed.size() > left) {
+        while (committed.size() > left || (!committed.empty() && has_ended(committed.front()))) {
             Id oldest = committed.front();
             committed.erase(committed.begin());
-            send<void>(oldest, "waitUntilCompleted");
+            wait_for(oldest);
             const bool failed = send<size_t>(oldest, "status") != STATUS_COMPLETED;
             const std::string reason = failed ? describe(send(oldest, "error")) : "";
             send<void>(oldest, "release");
@@ -193,7 +210,8 @@ public:
 
     void launch(const Dispatch& dispatch) override {
         const Pool pool;
-        if (volume(dispatch.block) > max_threads) make(volume(dispatch.block));
+        // A kernel with launch bounds states its own number, which no other may contradict.
+        if (volume(dispatch.block) > max_threads && !info.launch_bound) make(round_up(volume(dispatch.block), SIMD_WIDTH));
         require_room(gpu, *this, info, dispatch);
         Id encoder = gpu.compute_encoder();
         send<void>(encoder, "setComputePipelineState:", pipeline);
@@ -225,10 +243,8 @@ private:
         const long packed_at = argument.binding->packed_at;
         if (argument.binding->kind == Binding::SHARED)
             return send<void>(encoder, "setThreadgroupMemoryLength:atIndex:", round_up(std::max<size_t>(argument.size, 1), GRANULE), index);
-        if (!argument.data && packed_at < 0) {
-            const size_t offset = argument.memory ? argument.address - argument.memory->address : 0;
-            return send<void>(encoder, "setBuffer:offset:atIndex:", argument.memory ? argument.memory->handle : gpu.placeholder, offset, index);
-        }
+        // A port takes the program's own pointers as addresses, since they may be null. These are the runtime's.
+        if (!argument.data && packed_at < 0) return send<void>(encoder, "setBuffer:offset:atIndex:", argument.memory->handle, size_t(0), index);
         if (argument.memory) gpu.make_resident(argument.memory->handle);
         const size_t start = std::max(packed_at, 0L), size = argument.data ? argument.size : sizeof argument.address;
         std::string& bytes = values[index];

@@ -103,6 +103,10 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int number, int peer) {
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) { return record_error(cudaErrorInvalidDevice); }
 cudaError_t cudaDeviceDisablePeerAccess(int) { return record_error(cudaErrorInvalidDevice); }
 
+cudaError_t cudaDeviceGetPCIBusId(char* text, int length, int number) {
+    return api([&] { require(text && length > 0), require_device(number), snprintf(text, length, "0000:00:00.0"); });
+}
+
 cudaError_t cudaDeviceReset() {
     api(synchronize);
     const cudaError_t status = api([] {
@@ -159,5 +163,6 @@ cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache) { return r
 cudaError_t cudaFuncSetSharedMemConfig(const void* kernel, cudaSharedMemConfig) { return require_kernel(kernel); }
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
 cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return cudaSuccess; }
+cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSuccess; }
 cudaError_t cudaProfilerStart() { return cudaSuccess; }
 cudaError_t cudaProfilerStop() { return cudaSuccess; }

@@ -46,6 +46,7 @@ struct Allocation {
     unsigned registrations = 1;
 
     bool on_host() const { return kind == MANAGED || kind == PINNED || kind == REGISTERED; }
+    size_t device_bytes() const { return kind == PINNED || kind == REGISTERED ? 0 : size; }
 };
 
 struct Variable {

@@ -88,6 +88,10 @@ cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
     return api([&] { stream_object(stream), require(priority), *priority = 0; });
 }
 
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID, const cudaStreamAttrValue* value) {
+    return api([&] { stream_object(stream), require(value); });
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return api([&] { require_not_capturing(stream), synchronize(); });
 }
@@ -135,6 +139,8 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
         object.seconds = seconds_now() - state().build_seconds;
     });
 }
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned) { return cudaEventRecord(event, stream); }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     return api([&] { require(event_object(event).capture.expired(), cudaErrorCapturedEvent), synchronize(); });
@@ -191,6 +197,12 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
 
 cudaError_t cudaGraphClone(cudaGraph_t* clone, cudaGraph_t graph) {
     return api([&] { require(clone && graph), *clone = new CUgraph_st(*graph); });
+}
+
+// Any graph can take another's place, where CUDA asks that they have one shape.
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphExecUpdateResultInfo* result) {
+    if (result) *result = {cudaGraphExecUpdateSuccess, nullptr, nullptr};
+    return api([&] { require(executable && graph), executable->operations = graph->operations; });
 }
 
 cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {

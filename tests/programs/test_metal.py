@@ -1,0 +1,37 @@
+"""The runtime's Metal device, on a mock of Apple's libraries."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support import command
+
+MOCKS = Path(__file__).with_name("mocks")
+PRINTED = ["offsets 0 100 101 100", "arguments 5 7", "stored pointers 2 1", "leaked 0"]
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    path = tmp_path_factory.mktemp("metal") / "program"
+    done = command(
+        "build", "on_metal.cu", "metal.cpp", "-Xcompiler", "-rdynamic", "--to", "metal", "-o", path, cwd=MOCKS
+    )
+    assert done.returncode == 0, done.stderr
+    return path
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "last", "message"),
+    [
+        ("", 0, ["cudaSuccess"], ""),
+        ("unsupported", 1, [], "Mock GPU (Metal) cannot build `unsupported`: not on this GPU"),
+        ("much_shared", 1, [], "needs 40000 bytes of shared memory in a block, and Mock GPU (Metal) has 32768"),
+        ("faults", 0, ["cudaErrorLaunchFailure"], "Mock GPU (Metal) failed: page fault"),
+        ("hangs", 0, ["cudaErrorLaunchTimeout"], "TRANSPILE_TIMEOUT"),
+    ],
+)
+def test_launches_keep_to_metals_rules(program, ending, status, last, message):
+    done = subprocess.run([program, ending], env={"TRANSPILE_TIMEOUT": "0.05"}, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()) == (status, PRINTED + last), done.stderr
+    assert message in done.stderr
