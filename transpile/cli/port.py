@@ -1,7 +1,7 @@
 """`transpile port`, which is also what a source with no command before it means."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 STREAM = Path("-")
 _CAUSES_SHOWN = 12
 _FAILURES_SHOWN = 5
+_MESSAGES_SHOWN = 50
+_ALIKE_SHOWN = 3
+_PLACES_SHOWN = 20
 
 
 def _option(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -110,7 +113,7 @@ def port(
 
     outcomes = _run(work, jobs, afresh=force)
     counts = tally(outcomes, instantiate or (), kernels or ())
-    _print_messages(counts.diagnostics, verbose=verbose or len(files) == 1)
+    _print_messages(counts.diagnostics, verbose=verbose, each_cause=len(files) == 1)
     status = 2 if any(outcome.unreadable for outcome in outcomes) else int(counts.has_errors)
     if diff and status == 1 and _baseline_accepts(outcomes, counts, paths[0]):
         status = 0
@@ -162,16 +165,28 @@ def _baseline_accepts(outcomes: Sequence[FileOutcome], counts: Tally, first: Pat
     )
 
 
-def _print_messages(diagnostics: Sequence[Diagnostic], *, verbose: bool) -> None:
-    """For a large tree, a few of each code are enough to go on with."""
-    seen: Counter[str] = Counter()
-    chosen = []
+def _print_messages(diagnostics: Sequence[Diagnostic], *, verbose: bool, each_cause: bool = False) -> None:
+    """A cause that shows in many places is told once. For a large tree, a few of each code are enough to go on with."""
+    alike: dict[tuple[str, str], list[Diagnostic]] = defaultdict(list)
     for diagnostic in diagnostics:
+        alike[diagnostic.code, diagnostic.message].append(diagnostic)
+    seen: Counter[str] = Counter()
+    hidden = 0
+    for diagnostic in diagnostics:
+        first, *others = alike[diagnostic.code, diagnostic.message]
+        is_common = len(others) >= _ALIKE_SHOWN and not verbose
+        if is_common and diagnostic is not first:
+            continue
         seen[diagnostic.code] += 1
-        if verbose or len(diagnostics) <= 50 or seen[diagnostic.code] <= 3:
-            chosen.append(diagnostic)
-    print_diagnostics(chosen)
-    if hidden := len(diagnostics) - len(chosen):
+        if not (verbose or each_cause) and len(alike) > _MESSAGES_SHOWN and seen[diagnostic.code] > _ALIKE_SHOWN:
+            hidden += 1 + len(others) * is_common
+            continue
+        print_diagnostics([diagnostic])
+        if is_common:
+            places = list(dict.fromkeys(f"{shown(each.span.file)}:{each.span.line}" for each in others))
+            say(f"{'':5} = also at {', '.join(places[:_PLACES_SHOWN])}", err=True)
+            hidden += len(places[_PLACES_SHOWN:])
+    if hidden:
         say(f"{counted(hidden, 'more message')} with these codes: see them with --verbose or --report", err=True)
 
 

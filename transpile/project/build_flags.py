@@ -64,7 +64,7 @@ class Build:
 
     @cached_property
     def _scripted(self) -> dict[Path, Compilation]:
-        from transpile.project.extension_scripts import extension_builds
+        from transpile.core.extension_scripts import extension_builds
 
         builds = extension_builds(self._root) if self._root else {}
         return {source: Compilation(build.flags, build.folder, build.span) for source, build in builds.items()}

@@ -11,7 +11,7 @@ from transpile.core.paths import is_build_file, launch_path, learned_path, proje
 from transpile.project.job import Job
 from transpile.project.outcome import FileOutcome
 
-_CODE_SUFFIXES = (".cu", ".cuh", ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".c", ".cc", ".cpp", ".cxx")
+_CODE_SUFFIXES = (".cu", ".cuh", ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".c", ".cc", ".cpp", ".cxx", ".py")
 
 
 class OutcomeCache:

@@ -102,6 +102,7 @@ class CudaSource(Source):
             for name, span in self.kernel_index.preprocessed.missing_project_headers[:1]:
                 message = f"this file launches kernels but defines none, and `{name}` was not found"
                 yield Diagnostic("E0133", span, message, f"add the folder that holds `{name}` with `-I`")
-        if not self.definitions and not faults.everywhere and not self.kernel_index.preprocessed.missing:
+        may_be_mistyped = self.path.suffix in (".cu", ".cuh") and not self.kernel_index.preprocessed.missing
+        if not self.definitions and not faults.everywhere and may_be_mistyped:
             for error in faults.errors[:1]:
                 yield Diagnostic("W0116", error.span, f"no kernel was found, perhaps because of this: {error.message}")

@@ -175,9 +175,22 @@ class Faults:
         """Only the errors about unknown names, if there are any, since clang misreads the code around one."""
         causes = [(fault, self.causes.get(fault)) for fault in faults]
         unknown = {error.name: fault for fault, error in reversed(causes) if error and error.kind in UNKNOWN}
+        lines = {(fault.span.file, fault.span.line) for fault in unknown.values()}
+        for name, fault in list(unknown.items()):
+            others = lines - {(fault.span.file, fault.span.line)}
+            if any(self._names_on(*line).get(name) == "[" for line in others):
+                del unknown[name]  # It is an array whose length is unknown.
         lacking = [fault for fault in reversed(unknown.values()) if fault in self._unsupported]
         kept = [fault for fault, error in causes if error is None or fault in unknown.values()]
         return lacking or (kept if unknown else list(faults))
+
+    def _names_on(self, name: str, line: int) -> dict[str, str]:
+        """Those that follow a type or a comma, each with the token after it."""
+        for file in (file for file in self.preprocessed.files if file.name == name):
+            tokens = file.tokens_between(file.line_starts[line - 1], [*file.line_starts, len(file.data)][line])
+            triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+            return {it.text: after.text for before, it, after in triples if before.kind == "name" or before.text == ","}
+        return {}
 
     def _diagnostic(self, error: ClangError) -> Diagnostic:
         file, offset = self.unit.written_position(error.location)

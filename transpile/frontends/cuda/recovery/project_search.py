@@ -6,7 +6,9 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from transpile.core.paths import is_build_file, project_files, real
+from transpile.core.extension_scripts import ExtensionBuild, extension_builds
+from transpile.core.paths import is_build_file, project_files, real, same_file
+from transpile.options import RUN_TIME_VALUE
 
 _SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
 _MAX_SEARCHED_BYTES = 4 << 20
@@ -32,6 +34,7 @@ def project_at(root: Path) -> "Project":
 
 class Project:
     def __init__(self, root: Path) -> None:
+        self._root = root
         self.created = time.monotonic()
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for folder, name in project_files(root):
@@ -70,10 +73,19 @@ class Project:
         return next((candidates[0] for candidates in (found, beside) if len(candidates) == 1), None)
 
     def settings(self, macro: str, user: Path) -> set[str]:
-        """Each `NAME` or `NAME=VALUE` that build files pass for a macro: those above its user, or else the others."""
+        """Each `NAME` or `NAME=VALUE` that build files pass for a macro: those above its user, or else the others.
+
+        Between the two come those with which scripts build the files beside it.
+        """
         found = self._settings.get(macro, [])
         above = {setting for folder, setting in found if real(user).is_relative_to(folder)}
-        return above or {setting for _, setting in found}
+        beside = (build for source, build in self._extensions.items() if same_file(source.parent, user.parent))
+        flags = (flag for build in beside for flag in build.flags if RUN_TIME_VALUE not in flag)
+        return (
+            above
+            or {flag[2:] for flag in flags if flag.partition("=")[0] == f"-D{macro}"}
+            or {setting for _, setting in found}
+        )
 
     @cached_property
     def _settings(self) -> dict[str, list[tuple[Path, str]]]:
@@ -82,6 +94,10 @@ class Project:
             for setting, macro in _SETTING.findall(re.sub("#.*", "", _read(path).decode(errors="replace"))):
                 settings[macro].append((real(path).parent, setting))
         return settings
+
+    @cached_property
+    def _extensions(self) -> dict[Path, ExtensionBuild]:
+        return extension_builds(self._root)
 
     @cached_property
     def _includers(self) -> dict[Path, list[Path]]:

@@ -12,7 +12,7 @@ from transpile.core.paths import absolute, project_files
 from transpile.options import RUN_TIME_VALUE
 
 if TYPE_CHECKING:
-    from transpile.project.script_values import Call
+    from transpile.core.script_values import Call
 
 _MARKS = (b"cpp_extension", b"extra_cuda_cflags", b"CUDAExtension")
 _TAKEN = ("-D", "-U", "-I", "-std=", "--std=", "-use_fast_math", "--use_fast_math", "-ftz=", "--ftz=")
@@ -35,13 +35,15 @@ def extension_builds(root: Path) -> dict[Path, ExtensionBuild]:
     """For each CUDA file, the first build that leaves fewest of its macros unknown. No script is run."""
     scripts = [Path(folder, name) for folder, name in project_files(root) if name.endswith(".py")]
     found: dict[Path, ExtensionBuild] = {}
+    ranks: dict[Path, tuple[int, bool]] = {}
     for script in (script for script in scripts if _may_build(script)):
-        from transpile.project.script_values import calls_in
+        from transpile.core.script_values import calls_in
 
         for call in calls_in(absolute(script), scripts):
             for source, build in _builds(call, absolute(script), absolute(root)):
-                if source not in found or _unknowns(build) < _unknowns(found[source]):
-                    found[source] = build
+                rank = sum(flag.endswith(RUN_TIME_VALUE) for flag in build.flags), not call.is_usual
+                if source not in found or rank < ranks[source]:
+                    found[source], ranks[source] = build, rank
     return found
 
 
@@ -51,10 +53,6 @@ def _may_build(script: Path) -> bool:
     except OSError:
         return False
     return any(mark in data for mark in _MARKS)
-
-
-def _unknowns(build: ExtensionBuild) -> int:
-    return sum(flag.endswith(RUN_TIME_VALUE) for flag in build.flags)
 
 
 def _builds(call: "Call", script: Path, root: Path) -> Iterator[tuple[Path, ExtensionBuild]]:
@@ -69,7 +67,7 @@ def _builds(call: "Call", script: Path, root: Path) -> Iterator[tuple[Path, Exte
 
 
 def _flags(given: dict[str, Any]) -> Iterator[str]:
-    from transpile.project.script_values import HOLE
+    from transpile.core.script_values import HOLE
 
     yield from (f"-I{each}" for key in ("include_dirs", "extra_include_paths") for each in _texts(given.get(key)))
     macros = given.get("define_macros")
@@ -97,7 +95,7 @@ def _flags(given: dict[str, Any]) -> Iterator[str]:
 
 def _texts(value: object) -> list[str]:
     """The strings and paths that are known in full."""
-    from transpile.project.script_values import HOLE
+    from transpile.core.script_values import HOLE
 
     items = value if isinstance(value, list | tuple) else [value]
     return [str(item) for item in items if isinstance(item, str | Path) and HOLE not in str(item)]

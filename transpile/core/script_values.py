@@ -41,6 +41,8 @@ class Call(NamedTuple):
     arguments: list[Any]
     keywords: dict[str, Any]
     line: int
+    is_usual: bool
+    """Whether the script may make it with its default options."""
 
 
 class _Ended(Exception):
@@ -107,6 +109,7 @@ class _Script:
         self._globals: _Scope = {"__file__": str(path), "__name__": "__main__"}
         self._uncalled: dict[ast.FunctionDef, None] = {}
         self._steps = self._depth = 0
+        self._is_usual = True
         with suppress(OSError, SyntaxError, ValueError, RecursionError, _Ended), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self._run(ast.parse(path.read_bytes()).body, self._globals)
@@ -144,6 +147,8 @@ class _Script:
                 raise _Ended
             case ast.If(test, body, orelse):
                 truth = _truth(self._value(test, scope))
+                if truth is not None:
+                    self._for_calls_only(orelse if truth else body, scope)
                 self._either([body, orelse] if truth is None else [body if truth else orelse], scope)
             case ast.For(target, items, body):
                 known = self._value(items, scope)
@@ -158,6 +163,13 @@ class _Script:
                 self._run(body, dict(scope))
             case ast.FunctionDef(name):
                 scope[name], self._uncalled[statement] = statement, None
+
+    def _for_calls_only(self, branch: Sequence[ast.stmt], scope: _Scope) -> None:
+        """A branch that other options would take may build other files."""
+        usual, environment, self._is_usual = self._is_usual, dict(self.environment), False
+        with suppress(_Ended):
+            self._run(branch, _copied(scope))
+        self._is_usual, self.environment = usual, environment
 
     def _either(self, branches: Sequence[Sequence[ast.stmt]], scope: _Scope) -> None:
         """Afterwards a name has what all the branches that go on agree on."""
@@ -271,7 +283,7 @@ class _Script:
         if isinstance(function, ast.FunctionDef):
             return self._enter(function, arguments, keywords)
         name = function.name if isinstance(function, _Opaque) else ""
-        self.calls.append(Call(name.rpartition(".")[2], arguments, keywords, node.lineno))
+        self.calls.append(Call(name.rpartition(".")[2], arguments, keywords, node.lineno, self._is_usual))
         match name, arguments:
             case "str", [value]:
                 return _text(value)
@@ -286,6 +298,8 @@ class _Script:
                 return sorted(glob.glob(pattern, root_dir=self._path.parent, recursive=recursive))  # noqa: PTH207
             case "os.listdir", [folder]:
                 return sorted(path.name for path in (self._path.parent / folder).iterdir())
+            case _, [SimpleNamespace() as parser] if name.endswith("args"):  # A framework adds its own options.
+                return parser
         if name in ("bool", "len") and _truth(arguments[0]) is None:
             return UNKNOWN
         return _FUNCTIONS[name](*arguments, **keywords)
@@ -310,7 +324,8 @@ class _Script:
         return getattr(holder, name)(*arguments, **keywords) if name in _METHODS[type(holder)] else UNKNOWN
 
     def _enter(self, function: ast.FunctionDef, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        self._uncalled.pop(function, None)
+        if self._is_usual:
+            self._uncalled.pop(function, None)
         if self._depth >= _MAX_CALL_DEPTH:
             return UNKNOWN
         given = function.args
@@ -339,7 +354,8 @@ class _Script:
             nearest = sorted(self._others, key=lambda other: -len(os.path.commonpath((other.absolute(), self._path))))
             self.environment[name] = None
             for other in (other for other in nearest[:_MAX_SETTERS] if other.absolute() != self._path):
-                if name.encode() in other.read_bytes() and (value := _Script(other, ()).environment.get(name)):
+                value = _Script(other, ()).environment.get(name) if name.encode() in other.read_bytes() else None
+                if value and _is_known(value):
                     self.environment[name] = value
                     break
         return default if self.environment[name] is None else self.environment[name]
@@ -397,6 +413,8 @@ def _operate(op: ast.AST, left: Any, right: Any) -> Any:
 def _copied(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _copied(each) for key, each in value.items()}
+    if isinstance(value, SimpleNamespace):
+        return SimpleNamespace(**_copied(vars(value)))
     return list(value) if isinstance(value, list) else value
 
 
@@ -404,6 +422,8 @@ def _merged(one: Any, other: Any) -> Any:
     """Of lists, what both hold. So a flag that a script adds only for some machines or on request is left out."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one | other | {key: _merged(one[key], other[key]) for key in one.keys() & other.keys()}
+    if isinstance(one, SimpleNamespace) and isinstance(other, SimpleNamespace):
+        return SimpleNamespace(**_merged(vars(one), vars(other)))
     if isinstance(one, list) and isinstance(other, list):
         return [item for item in one if item in other]
     if isinstance(one, _Opaque) and isinstance(other, _Opaque):

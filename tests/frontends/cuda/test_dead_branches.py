@@ -1,0 +1,33 @@
+"""An instance of a template keeps only the branches that its arguments take."""
+
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import run_kernel, write
+
+TEXT = """
+template <int N, bool Twice> __global__ void k(int *o) {
+    const unsigned a = N + N * N, b = a + a * a + a, c = b + b * b + b;
+    const int size = c % 7 + 1;
+    int table[size] = {1}, count = 0;
+    if (N > 2 && o[7]) o[0] = 111; else if (!Twice) o[0] = 222; else o[0] = 333;
+    if (count++ == 0 && Twice) o[1] = 1;
+    o[2] = count + sizeof table;
+    switch (o[7]) { case 0: if (N == 0) { o[3] = 444; break; } o[3] = 5; }
+    if (N == 0) { recursive<N>(); }
+    if (!Twice) return;
+    o[4] = 555;
+}
+"""
+RECURSIVE = "template <int N> __device__ void recursive() { recursive<N>(); }"
+
+
+@pytest.mark.parametrize("target", ["opencl", "metal"])
+def test_the_taken_branches_run_and_the_others_are_gone(tmp_path, target):
+    path = write(tmp_path, RECURSIVE + TEXT)
+    module = transpile.load(path, to=target, device="emulator", instantiate=["k<1, false>", "k<3, true>"])
+    results = [run_kernel(module, name, 1, 1, [np.zeros(8, np.int32)])[0] for name in ("k<1, false>", "k<3, true>")]
+    assert [each[:5].tolist() for each in results] == [[222, 0, 17, 5, 0], [333, 1, 5, 5, 555]]
+    port = transpile.port(path, to=target, instantiate=["k<1, false>"]).source
+    assert [number for number in ("111", "222", "333", "444", "555") if number in port] == ["222"]
