@@ -70,3 +70,40 @@ def test_opencl_prints_literals_that_a_helper_is_handed(tmp_path):
     __global__ void k() { fail("a.cu"); fail("b.cu"); fail("a.cu"); }"""
     source = transpile.port(write(tmp_path, text), "opencl").source
     assert [source.count(f'printf("%s:%d", "{name}", line)') for name in ("a.cu", "b.cu", "ours")] == [1, 1, 1]
+
+
+def test_opencl_prints_a_chosen_literal(tmp_path):
+    text = '__global__ void k(int n) { printf("%s %d", n > 1 ? "many" : n ? "one" : "none", n); }'
+    assert transpile.port(write(tmp_path, text), "opencl").source.count('printf("%s %d", "') == 3
+
+
+def test_each_thread_has_its_own_copy_of_a_struct_argument(tmp_path):
+    text = """struct P { long a; int b; };
+    __global__ void k(P p, int* out) { __syncthreads(); p.b += 1; __syncthreads(); out[threadIdx.x] = p.b; }"""
+    given = np.array((0, 5), np.dtype([("a", "i8"), ("b", "i4")], align=True))[()]
+    assert (
+        run_kernel(transpile.load(write(tmp_path, text), "opencl"), "k", 1, 8, [given, np.zeros(8, "i4")])[1].tolist()
+        == [6] * 8
+    )
+
+
+def test_only_what_may_be_read_unset_is_given_a_value(tmp_path):
+    text = """__device__ int sign(int x) { if (x < 0) return -1; else if (x >= 0) return 1; }
+    __device__ int both(int x) { if (x) return 2; else return 3; }
+    __global__ void k(int* p) {
+        int chosen;
+        int always;
+        int looped;
+        int found;
+        if (threadIdx.x == 0) chosen = atomicAdd(p, 32);
+        if (*p) always = 1; else always = 2;
+        for (int i = 0; i < *p; i++) looped = i;
+        while (true) { found = *p; if (found) break; }
+        p[1] = __shfl_sync(~0u, chosen, 0) + always + looped + found + sign(*p) + both(*p);
+    }"""
+    source = transpile.port(write(tmp_path, text), "metal").source
+    assert [name for name in ("chosen", "always", "looped", "found") if f"int {name} = 0;" in source] == [
+        "chosen",
+        "looped",
+    ]
+    assert source.partition("kernel void")[0].count("return 0;") == 1

@@ -36,6 +36,7 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
         dialect.skeleton,
         headers=tuple(sorted({header for scalar in scalars if (header := dialect.scalar(scalar).header)})),
         doubles=ir.F64 in scalars or bool(re.search(r"^[^/\n]*\bdouble\d*\b", support, re.MULTILINE)),
+        global_ids=any("get_global_" in line for line in (*own.lines, *ours.lines)),
         bit_casts=any("bit_cast<" in line for line in (*own.lines, *ours.lines)),
     )
     early = [*declarations.early_sections(), _prototypes(module, own)]

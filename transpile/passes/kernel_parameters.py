@@ -80,7 +80,9 @@ class _Signature:
             return bound
         space = ir.Space.CONSTANT if self.context.target.constant_parameters else ir.Space.PRIVATE
         type_ = self.forms.of(param.type)
-        if type_ == param.type and (space is ir.Space.PRIVATE or param.name not in self.changeable):
+        # PoCL, where it does not optimize, gives all threads one copy of a struct.
+        writable = space is ir.Space.PRIVATE and not isinstance(type_, ir.Struct)
+        if type_ == param.type and (writable or param.name not in self.changeable):
             return replace(param, space=space, volatile=False)
         bound = replace(self._renamed(param, type_), space=space)
         if type_ == param.type or param.type == ir.BOOL:

@@ -48,6 +48,7 @@ from transpile.passes.scopes import settle_scopes
 from transpile.passes.spaces import infer_spaces
 from transpile.passes.synonyms import collapse_synonyms
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
+from transpile.passes.unset_values import define_unset_values
 from transpile.passes.unused_values import drop_unused_values
 from transpile.passes.variants import plan_variants
 from transpile.passes.vectors import lower_vectors
@@ -78,6 +79,7 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     guard_integers,  # before predication, which hides the loops that bound a shift count
     lower_wide_atomics,  # its locks are spins, and have fences
     lower_execution,  # may add shared variables, so it precedes hoisting
+    define_unset_values,  # after predication, which takes threads past assignments
     loosen_const,
 )
 _TO_SPACES: tuple[Pass, ...] = (

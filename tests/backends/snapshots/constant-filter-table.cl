@@ -19,6 +19,12 @@
 
 // Blurs an image with a host-supplied filter, adds a Sobel edge term, and dithers it to four grey levels.
 
+// NVIDIA's compiler would carry all 64 bits of a global id into addresses. Only 32 are used here.
+#ifdef __NV_CL_C_VERSION
+#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
+#define get_global_size(axis) ((uint)get_num_groups(axis) * (uint)get_local_size(axis))
+#endif
+
 // AMD's compiler allows a work-group only 256 work-items unless it is told of more.
 #ifdef __AMDGCN__
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))

@@ -7,6 +7,12 @@
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 
+// NVIDIA's compiler would carry all 64 bits of a global id into addresses. Only 32 are used here.
+#ifdef __NV_CL_C_VERSION
+#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
+#define get_global_size(axis) ((uint)get_num_groups(axis) * (uint)get_local_size(axis))
+#endif
+
 // AMD's compiler allows a work-group only 256 work-items unless it is told of more.
 #ifdef __AMDGCN__
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))

@@ -34,7 +34,8 @@ kernel void find_landing_site(
     int id = blockIdx.x * blockDim.x + threadIdx.x;
     int result = -1;
     int looked = 0;
-    int row, col;
+    int row;
+    int col = 0;
     device const short* map;
     if (id >= count) return;
     map = maps + id * SIDE * SIDE;

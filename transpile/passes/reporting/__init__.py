@@ -16,7 +16,7 @@ from transpile.ir.places import has_effects
 from transpile.passes.context import Context
 from transpile.passes.helpers import NOTHING, calls_builtin, in_order
 from transpile.passes.reporting.literal_strings import pass_literals_down
-from transpile.passes.reporting.native_printf import opencl_arguments
+from transpile.passes.reporting.native_printf import native_printf
 from transpile.passes.reporting.status_buffer import StatusBuffer
 from transpile.passes.reporting.unwinding import STOP, unwind
 
@@ -72,7 +72,7 @@ class _Reports:
         if self.status:
             effects = self.status.print(call)
         elif self.target.has_printf:
-            effects = [ir.Native("printf", opencl_arguments(call, self.context), ir.I32, pure=False, span=call.span)]
+            effects = [native_printf(call, self.context)]
         else:
             message = f"{self.target.title} has no `printf`, so this prints nothing"
             self.context.notes.append(Diagnostic("W0401", call.span, message, _USE_STATUS))

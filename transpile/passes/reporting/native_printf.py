@@ -1,6 +1,7 @@
 """Fits a `printf` to OpenCL's own."""
 
 import re
+from dataclasses import replace
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, refuse
@@ -9,8 +10,25 @@ from transpile.ir import build
 from transpile.ir.places import has_effects
 from transpile.passes.context import Context
 
+_MOST_CHOICES = 4
 
-def opencl_arguments(call: ir.Builtin, context: Context) -> tuple[ir.Expr, ...]:
+
+def native_printf(call: ir.Builtin, context: Context) -> ir.Expr:
+    """It takes only literal strings, so a choice between two becomes a choice between two calls."""
+    choices = {
+        n: arg for n, arg in enumerate(call.args) if isinstance(arg, ir.Select) and isinstance(arg.then, ir.Text)
+    }
+    if len(choices) <= _MOST_CHOICES:
+        for position, arg in choices.items():
+            then, otherwise = (
+                native_printf(replace(call, args=(*call.args[:position], arm, *call.args[position + 1 :])), context)
+                for arm in (arg.then, arg.otherwise)
+            )
+            return ir.Select(arg.condition, then, otherwise, ir.I32, span=call.span)
+    return ir.Native("printf", _arguments(call, context), ir.I32, pure=False, span=call.span)
+
+
+def _arguments(call: ir.Builtin, context: Context) -> tuple[ir.Expr, ...]:
     """The format and its arguments, made to agree: OpenCL has no `ll` or `z`, and its compilers check the rest."""
     text, *given = call.args
     if not isinstance(text, ir.Text):
