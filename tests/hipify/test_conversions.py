@@ -147,3 +147,15 @@ def test_device_code_inside_host_functions_is_guarded(tmp_path):
     assert source.count("{ o[i] = compat_saturating(x[i]); o[i] <<= compat_count(n); }") == 3
     assert "auto host = [=](int i) { o[i] = x[i]; o[i] <<= n; };" in source
     build_with_hipcc(tmp_path, source, "-std=c++17")
+
+
+def test_a_lambda_that_the_parse_drops_is_reported(tmp_path):
+    text = """#include <thrust/device_vector.h>
+    [[nodiscard]] __device__ int attributed() { return 1; }
+    void run(thrust::device_vector<float>& v, long* o) {
+        thrust::for_each(v.begin(), v.end(), [=] __device__ (float x) { *o = x; });  // dropped
+    }
+    void read(long* o) { auto store = [=] __device__ (float x) { *o = x; }; }"""
+    port = transpile.port(write(tmp_path, text), to="hip")
+    assert [note.span.line for note in port.notes if note.code == "W0709"] == [marked_line(text, "dropped")]
+    assert port.source.count("compat_saturating(x);") == 1

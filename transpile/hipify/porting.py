@@ -25,6 +25,7 @@ from transpile.hipify.gaps import set_aside
 from transpile.hipify.handles import refuse_handles_as_numbers
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
 from transpile.hipify.indices import keep_indices
+from transpile.hipify.lambdas import report_unread_lambdas
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.pasting import pasted_names
 from transpile.hipify.programs import build_options, hip_text, make_program
@@ -137,6 +138,7 @@ class _Edited:
         saturate_conversions(self.changes, facts)
         keep_roundings(self.changes, facts)
         guard_shifts(self.changes, facts, source, shift_counts)
+        report_unread_lambdas(self.changes, facts)
         self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}
         """The edits that may depend on how a macro or template is used."""
         # The device code has no includes and nothing that is set aside, so it takes only the edits made so far.
