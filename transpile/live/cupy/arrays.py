@@ -39,6 +39,7 @@ class ndarray(HoldsArray):
     __module__ = "cupy"  # Libraries tell a CuPy array by this.
     __array_priority__ = 100
     __hash__ = None  # type: ignore[assignment]
+    __class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[var-annotated]
     base: "ndarray | None" = None
 
     def __init__(
@@ -106,6 +107,9 @@ class ndarray(HoldsArray):
 
     def copy(self, order: Any = "C") -> "ndarray":
         return adopt(self.get(order=order), keeps_layout=True)
+
+    def ptp(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+        return call(np.ptp, self, axis, out, keepdims)
 
     def argsort(self, axis: Any = -1) -> Any:
         return call(np.argsort, self, axis, kind="stable")

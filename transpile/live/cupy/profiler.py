@@ -55,7 +55,7 @@ def benchmark(
     while len(times) < n_repeat and time.perf_counter() < deadline:
         times.append(once())
     returned, finished = np.array(times).T
-    return Timings(name or func.__name__, returned, finished[None])
+    return Timings(name or getattr(func, "__name__", "kernel"), returned, finished[None])
 
 
 @contextlib.contextmanager

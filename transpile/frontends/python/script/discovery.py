@@ -12,16 +12,10 @@ from transpile.core.diagnostics import Diagnostic, Refused, Span
 from transpile.core.frozen import frozen
 from transpile.core.program import LaunchSite
 from transpile.frontends.python.script import syntax
-from transpile.frontends.python.script.objects import Function, Jit, KernelObject, RawKernel, RawModule, Symbol
+from transpile.frontends.python.script.objects import Function, Jit, KernelObject, Partial, RawKernel, RawModule, Symbol
 from transpile.frontends.python.script.scopes import Binding, Scope
-from transpile.frontends.python.script.unfollowed import unfollowed
+from transpile.frontends.python.script.unfollowed import MAKERS, TEXT_MAKERS, compiler_uses, lost, unfollowed
 from transpile.frontends.python.script.unported import unported
-
-_TEXT_MAKERS = frozenset(
-    {f"cupy.{name}" for name in ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel")}
-    | {"pycuda.compiler.SourceModule"}
-)
-_MAKERS = _TEXT_MAKERS | {"numba.cuda.jit", "cupyx.jit.rawkernel", "transpile.jit"}
 
 
 @frozen
@@ -42,6 +36,9 @@ def definitions(module: Scope) -> list[Definition]:
     every = list(search.definitions(module))
     for scope in search.scopes:
         every += (_refused(name, scope, problem) for name, problem in unfollowed(scope, search.compiled))
+    reported = {entry.name for entry in every}
+    for scope, use in search.lost:
+        every += (_refused(name, scope, problem) for name, problem in lost(scope, use, reported))
     found = [entry for entry in every if entry.scope is module or not _gives_way(entry, every, module)]
     left = Counter(entry.name for entry in found)
     named = []
@@ -88,6 +85,8 @@ class _Search:
         """Those of host code."""
         self.compiled: set[cst.CSTNode] = set()
         """The functions that were seen to become kernels or device functions."""
+        self.lost: list[tuple[Scope, cst.BaseExpression]] = []
+        """The uses of a compiler whose results are not known."""
 
     def definitions(self, scope: Scope) -> Iterator[Definition]:
         self.scopes.append(scope)
@@ -101,7 +100,7 @@ class _Search:
             elif isinstance(statement, cst.FunctionDef | cst.ClassDef) and statement not in self.compiled:
                 yield from self.definitions(scope.inner(statement))
         for statement, position in scope.positions.items():
-            if not isinstance(statement, cst.FunctionDef | cst.ClassDef) and scope.may_run(statement):
+            if not isinstance(statement, cst.FunctionDef | cst.Import | cst.ImportFrom) and scope.may_run(statement):
                 yield from self._unnamed(scope, position, statement, named)
         yield from (_refused(name, scope, problem) for name, problem in unported(scope))
 
@@ -132,18 +131,19 @@ class _Search:
         """Kernels that are made inside an expression, as in `return cupy.RawKernel(...)` or `{"k": cuda.jit(f)}`."""
         if getattr(statement, "value", statement) in named:
             return
-        for call in (node for node in syntax.own_nodes(statement) if isinstance(node, cst.Call)):
-            is_text = not isinstance(call.func, cst.Call) and _is_maker(scope, position, call.func, _TEXT_MAKERS)
-            if not is_text and not (call.args and _is_maker(scope, position, call.func, _MAKERS - _TEXT_MAKERS)):
-                continue
-            span = scope.file.span(call)
-            fallback = scope.owner.name.value if isinstance(scope.owner, cst.FunctionDef) else "kernel"
+        fallback = scope.owner.name.value if isinstance(scope.owner, cst.FunctionDef) else "kernel"
+        for use in compiler_uses(scope, statement):
+            span = scope.file.span(use)
             try:
-                value = scope.at(position).value(call)
+                value = scope.at(position).value(use)
             except Refused as refused:
-                if is_text:  # A function is reported where it is defined.
+                if _is_maker(scope, position, use, TEXT_MAKERS):
                     yield Definition(fallback, span, scope, None, refused.diagnostics, span)
+                else:
+                    self.lost.append((scope, use))
                 continue
+            if isinstance(statement, cst.ClassDef):
+                self.lost.append((scope, use))  # It derives from a kernel class.
             is_new = not isinstance(value, Function) or value.node not in self.compiled
             if self._is_kernel(value) and is_new:
                 name = getattr(value, "entry", "") or getattr(value, "name", fallback)
@@ -163,7 +163,7 @@ def _refused(name: str, scope: Scope, problem: Diagnostic) -> Definition:
     return Definition(name, problem.span, scope, None, (problem,))
 
 
-def _is_maker(scope: Scope, position: int, node: cst.BaseExpression, makers: Collection[str] = _MAKERS) -> bool:
+def _is_maker(scope: Scope, position: int, node: cst.BaseExpression, makers: Collection[str] = MAKERS) -> bool:
     while isinstance(node, cst.Call):
         node = node.func
     try:
@@ -173,6 +173,8 @@ def _is_maker(scope: Scope, position: int, node: cst.BaseExpression, makers: Col
         return spelled.endswith(("cuda.jit", "rawkernel")) and "numba.cuda.jit" in makers
     if isinstance(value, Jit):
         return not value.device and "numba.cuda.jit" in makers
+    if isinstance(value, Partial):
+        value = None if value.keywords.get("device") else value.callee
     return isinstance(value, Symbol) and value.name in makers
 
 
@@ -181,7 +183,7 @@ def _may_make_kernel(scope: Scope, position: int, call: cst.Call) -> bool:
     if isinstance(call.func, cst.Attribute) and call.func.attr.value == "get_function":
         return True
     try:
-        return isinstance(scope.at(position).value(call.func), Function | Jit)
+        return isinstance(scope.at(position).value(call.func), Function | Jit | Partial)
     except Refused:
         return False
 

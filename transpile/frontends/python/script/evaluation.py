@@ -20,6 +20,7 @@ from transpile.frontends.python.script.objects import (
     Found,
     Function,
     Namespace,
+    Partial,
     RawKernel,
     RawModule,
     Reduction,
@@ -193,6 +194,8 @@ class Evaluator:
 
     def apply(self, callee: Any, args: list[Any], keywords: dict[str, Any], node: cst.BaseExpression) -> Any:
         span = self.file.span(node)
+        if isinstance(callee, Partial):
+            return self.apply(callee.callee, [*callee.args, *args], {**callee.keywords, **keywords}, node)
         if isinstance(callee, Function) and callee.jit is None and self.call_function:
             return self.call_function(callee, args, keywords, span)
         try:

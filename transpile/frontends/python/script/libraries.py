@@ -18,6 +18,7 @@ from transpile.frontends.python.script.objects import (
     Elementwise,
     Function,
     Jit,
+    Partial,
     RawKernel,
     RawModule,
     Reduction,
@@ -344,6 +345,7 @@ def _live(kernel: Any = None, *_target: Any, device: Any = None, **_how_to_run: 
 
 
 _MAKERS: dict[str, Callable[..., Any]] = {
+    "functools.partial": lambda callee, /, *args, **keywords: Partial(callee, args, keywords),
     "builtins.staticmethod": lambda function: function,
     # The original ran where there was a GPU.
     **dict.fromkeys(("numba.cuda.is_available", "cupy.is_available", "cupy.cuda.is_available"), lambda: True),

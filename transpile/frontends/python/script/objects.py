@@ -25,6 +25,15 @@ class Symbol:
         return self.name.removeprefix("builtins.")
 
 
+@frozen
+class Partial:
+    """What `functools.partial` makes."""
+
+    callee: Any
+    args: tuple[Any, ...]
+    keywords: Mapping[str, Any] = field(hash=False)
+
+
 class Found(NamedTuple):
     value: Any
     span: Span = NOWHERE

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import io
+import re
 import tokenize
 import warnings
 from collections import Counter
@@ -42,6 +43,17 @@ class File:
 
     def code(self, node: cst.CSTNode) -> str:
         return self.module.code_for_node(node)
+
+    @cached_property
+    def function_names(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\bdef\s+(\w+)", self.text))
+
+    @cached_property
+    def compiler_aliases(self) -> frozenset[str]:
+        """The names that may stand for `cuda.jit` or its kin. Working out every name of a script would be slow."""
+        words = r"\b(?:jit|rawkernel|\w+Kernel|(?:Raw|Source)Module)\b"
+        found = re.findall(rf"(\w+)\s*=\s*(?:[\w.]+\(\s*)?[\w.]*{words}|{words}\s+as\s+(\w+)", self.text)
+        return frozenset(assigned or imported for assigned, imported in found)
 
     @cached_property
     def named_inline(self) -> Mapping[cst.CSTNode, list[str]]:

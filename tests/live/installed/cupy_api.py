@@ -1,0 +1,106 @@
+"""CuPy's and PyCUDA's. These tests run under `transpile run`."""
+
+import cupy
+import numpy as np
+import pycuda.autoinit  # noqa: F401
+import pytest
+from cupy.testing import assert_array_equal
+from cupyx import jit, profiler
+from pycuda import driver, gpuarray
+from pycuda.compiler import SourceModule
+
+SHIFT = cupy.RawKernel('extern "C" __global__ void shift(int* x, int by) { x[threadIdx.x] += by; }', "shift")
+
+
+def test_kernels_and_numpy_take_turns_on_one_array():
+    x, expected = cupy.arange(8, dtype="int32"), np.arange(8)
+    for start in (0, 1, 3, 0, 1):
+        SHIFT((1,), (4,), (x[start:], start + 1))
+        expected[start : start + 4] += start + 1
+        x[::2] *= 2
+        expected[::2] *= 2
+        assert_array_equal(x, expected)
+    with pytest.raises(TypeError, match="get"):
+        np.asarray(x)
+
+
+def test_each_call_of_an_elementwise_kernel_has_its_own_output():
+    scale = cupy.ElementwiseKernel("T x, T by", "T y", "y = x * by", "scale")
+    total = cupy.ReductionKernel("T x", "T y", "x", "a + b", "y = a", "0", "total")
+    x = np.arange(6).reshape(2, 3)
+    scaled = [scale(cupy.asarray(x), by) for by in (1, 2, 3)]
+    totals = [total(each, axis=axis) for axis in (0, 1) for each in scaled]
+    assert_array_equal(scaled, [x, 2 * x, 3 * x])
+    assert [each.tolist() for each in totals] == [(x * by).sum(axis).tolist() for axis in (0, 1) for by in (1, 2, 3)]
+
+
+def test_what_cupys_headers_give():
+    operation = """
+        near = x[{0, i}];
+        next = nextafter(near, float16(CUDART_INF));
+        least = min(uint64_t(i), 1ull);
+    """
+    kernel = cupy.ElementwiseKernel("raw float64 x", "float16 near, float16 next, uint64 least", operation, "headers")
+    x = np.array([[1 + 2**-11 + 2**-40, -1, 0]])  # The first is rounded up only if it is rounded once.
+    near, following, least = kernel(cupy.asarray(x), size=3)
+    assert_array_equal(near, x[0].astype(np.float16))
+    assert_array_equal(following, np.nextafter(near.get(), np.float16(np.inf)))
+    assert least.tolist() == [0, 1, 1]
+
+
+def test_a_modules_variables_and_templates():
+    code = "__device__ int step; template <typename T> __global__ void add(T* x) { x[threadIdx.x] += step; }"
+    module = cupy.RawModule(code=code, name_expressions=["add<float>"])
+    cupy.ndarray((1,), cupy.int32, module.get_global("step"))[...] = 3
+    module.get_function("add<float>")((1,), (2,), (x := cupy.ones(2, "f"),))
+    assert x.tolist() == [4, 4]
+
+
+def test_jit_fuse_memoize_and_benchmark():
+    @jit.rawkernel()
+    def double(x):
+        x[jit.threadIdx.x] *= 2
+
+    x = cupy.ones(2, "int32")
+    assert profiler.benchmark(double[1, 2], (x,), n_repeat=3, n_warmup=1).gpu_times.shape == (1, 3)
+    assert cupy.fuse()(lambda a: a + 1)(x).tolist() == [17, 17]
+    make = cupy.memoize()(lambda: object())
+    assert make() is make()
+
+
+def test_the_programs_own_functions_get_cupys_arrays():
+    def spread(row):
+        assert isinstance(row, cupy.ndarray)
+        return row.ptp()
+
+    assert cupy.apply_along_axis(spread, 1, cupy.array([[1, 4], [2, 2]])).tolist() == [3, 0]
+
+
+def test_scipys_objects():
+    pytest.importorskip("scipy")
+    from cupyx.scipy import sparse
+
+    matrix = sparse.csr_matrix(cupy.eye(2, dtype="int32"))
+    SHIFT((1,), (2,), (matrix.data, 1))
+    matrix.data[1] = 5
+    assert isinstance(matrix.T.tocsr(), sparse.csr_matrix)
+    assert (matrix @ cupy.ones(2)).get().tolist() == [2, 5]
+
+
+def test_pycuda():
+    twice = SourceModule("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }").get_function("twice")
+    x = np.arange(4, dtype=np.float32)
+    twice(driver.InOut(x), block=(4, 1, 1))
+    memory = driver.mem_alloc(x.nbytes)
+    driver.memcpy_htod(memory, x)
+    twice(memory, block=(4, 1, 1), grid=(1, 1))
+    driver.memcpy_dtoh(x, memory)
+    twice(array := gpuarray.to_gpu(x), block=(4, 1, 1))
+    assert array.get().tolist() == [0, 8, 16, 24]
+
+
+def test_what_is_not_provided_is_named():
+    with pytest.raises(AttributeError, match=r"cupy\.cuda\.nccl"):
+        cupy.cuda.nccl  # noqa: B018
+    with pytest.raises(NotImplementedError, match=r"kernels\.cubin"):
+        cupy.RawModule(path="kernels.cubin")
