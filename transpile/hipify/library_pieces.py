@@ -126,7 +126,7 @@ class _Cutter:
             opening = closing_index(self.tokens, end - 2, -1) or 0
             piece.names |= {part[0].text for part in split_at(self.tokens[opening + 1 : end - 2], ",") if part}
         elif key == "using" and self.tokens[head + 1].text == "namespace":
-            piece.names = set(namespace[-1:])
+            piece.names = set(namespace[:1])
         elif key == "static_assert":
             piece.names = set()
         elif is_function:

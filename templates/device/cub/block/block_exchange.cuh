@@ -10,10 +10,9 @@ namespace detail {
 enum arrangement { blocked, striped, warp_striped };
 
 template <arrangement Arrangement, int Threads, int Items> __device__ int place(int thread, int item) {
-    constexpr int lanes = Threads < 32 ? Threads : 32;
     if constexpr (Arrangement == blocked) return thread * Items + item;
     else if constexpr (Arrangement == striped) return item * Threads + thread;
-    else return thread / 32 * 32 * Items + item * lanes + thread % 32;
+    else return thread / 32 * 32 * Items + item * (Threads < 32 ? Threads : 32) + thread % 32;
 }
 
 template <class Type, class Group, int Items> class exchange {

@@ -12,7 +12,8 @@ __device__ Type warp_reduce(Type value, Operation operation, int lane, int end) 
     using Warp = warp_group<Threads>;
 #pragma unroll
     for (int distance = 1; distance < Threads; distance *= 2) {
-        unsigned delta = IsShort && lane + distance >= end ? 0 : distance;
+        unsigned delta = distance;
+        if constexpr (IsShort) delta = lane + distance < end ? delta : 0;
         Type later = transpile::shuffle_down(Warp::mask(), value, delta, Warp::width);
         if (lane + distance < end) value = operation(value, later);
     }

@@ -1,6 +1,5 @@
 // Thrust in a whole program: what kernels have, and the vectors and algorithms that host code runs on the device.
 #pragma once
-#include <transpile/thrust/algorithms.h>
-#include <transpile/thrust/dispatch.h>
 #include <transpile/thrust/placeholders.h>
+#include <transpile/thrust/shuffle.h>
 #include <transpile/thrust/vectors.h>

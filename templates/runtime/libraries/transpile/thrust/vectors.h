@@ -1,6 +1,6 @@
 // device_vector and its kin. Elements on the device are copied as bytes, and are never destroyed.
 #pragma once
-#include <transpile/thrust/dispatch.h>
+#include <transpile/thrust/copy.h>
 
 #include <initializer_list>
 #include <stdexcept>

@@ -1,4 +1,4 @@
-// cuRAND's host API, for C and C++. curand.cu defines it, and is linked into a program that calls it.
+// cuRAND's host API, for C and C++. runtime/libraries/curand.cu defines it, and is linked into a program that calls it.
 #pragma once
 #define CURAND_H_
 #include <cuda_runtime.h>
@@ -27,4 +27,15 @@ curandStatus_t curandGenerateLogNormalDouble(curandGenerator_t generator, double
 
 #ifdef __cplusplus
 }
+#endif
+
+// Unsupported. They let the host code around a launch be understood.
+#ifdef __CUDA_ARCH__
+constexpr curandRngType CURAND_RNG_PSEUDO_MTGP32{}, CURAND_RNG_PSEUDO_MT19937{}, CURAND_RNG_QUASI_DEFAULT{}, CURAND_RNG_QUASI_SOBOL32{},
+    CURAND_RNG_QUASI_SOBOL64{}, CURAND_RNG_QUASI_SCRAMBLED_SOBOL32{}, CURAND_RNG_QUASI_SCRAMBLED_SOBOL64{};
+constexpr curandOrdering CURAND_ORDERING_QUASI_DEFAULT{};
+enum curandDirectionVectorSet_t { CURAND_DIRECTION_VECTORS_32_JOEKUO6, CURAND_DIRECTION_VECTORS_64_JOEKUO6 };
+curandStatus_t curandSetQuasiRandomGeneratorDimensions(curandGenerator_t generator, unsigned dimensions);
+curandStatus_t curandGetDirectionVectors32(unsigned (**vectors)[32], curandDirectionVectorSet_t set);
+curandStatus_t curandGetDirectionVectors64(unsigned long long (**vectors)[64], curandDirectionVectorSet_t set);
 #endif
