@@ -28,7 +28,6 @@ from typing import NamedTuple
 
 from transpile.check.printed import same_line
 
-BUILD_SECONDS = 300
 NVCC, OURS = "nvcc", "transpile-nvcc"
 VERDICT = re.compile(r"\b(pass|fail|success|error|mismatch|non-matching|incorrect|wrong)", re.IGNORECASE)
 VARIES = re.compile(
@@ -101,9 +100,11 @@ class Record(NamedTuple):
 
 
 def judge(ours: Record | None, original: Record | None) -> Result:
+    if original and original.build.status is None:
+        return Result("not run")
     if original and (not original.run or original.run.status != 0):
         return Result("excluded", f"status {original.run.status}" if original.run else "nvcc cannot build it")
-    if not ours:
+    if not ours or ours.build.status is None:
         return Result("not run")
     if not ours.run:
         return Result("unbuilt", first_error(ours.build.errors))
@@ -129,7 +130,7 @@ class Counting:
         if compiler not in self.options.compilers or time.monotonic() - self.started > self.options.stop_after:
             return
         make, environment = f"make -s CC={compiler} {self.options.make}", self.environments[compiler]
-        build, last = run(f"{make} clean; {make}", folder, BUILD_SECONDS, environment), None
+        build, last = run(f"{make} clean; {make}", folder, self.options.build_timeout, environment), None
         for _ in range(2 if self.options.time else 1):
             if build.status == 0 and (last is None or last.status == 0):
                 with self.alone:
@@ -174,6 +175,7 @@ def main() -> None:
     parser.add_argument("--make", default="", help="more words for make, such as ARCH=sm_90")
     parser.add_argument("--run", help="the command that runs a program; by default `make run`")
     parser.add_argument("--timeout", type=float, default=30)
+    parser.add_argument("--build-timeout", type=float, default=300)
     parser.add_argument(
         "--time", action="store_true", help="run one program at a time, twice, and compare the second times"
     )

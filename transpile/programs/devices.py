@@ -8,6 +8,8 @@ from transpile.core import cache
 from transpile.core.diagnostics import Error
 from transpile.options import Options
 
+FOR_NVIDIA = "TRANSPILE_FOR_NVIDIA"
+"""The macro that marks a build whose locks were allowed only because its device is NVIDIA's."""
 _VARIABLES = ("TRANSPILE_DEVICE", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
 
 
@@ -18,18 +20,22 @@ def settings() -> str:
 
 
 def for_opencl_device(options: Options) -> Options:
-    """With software for the doubles or the exact division that it lacks. Asking loads its driver, so that is cached."""
+    """With software for the arithmetic that it lacks, and with locks if it lets their holders run."""
 
-    def ask() -> tuple[bool, bool]:
+    def ask() -> tuple[str, bool, bool]:
         from transpile.runtimes.registry import find_device
 
-        fitted = find_device("opencl").fitted(Options())
-        return fitted.software_fp64, fitted.software_divide
+        device = find_device("opencl")
+        return device.name, device.has_fp64, device.has_exact_divide
 
     try:
-        doubles, divide = cache.cached_object(cache.digest("OpenCL's arithmetic", settings()), ask)
+        name, has_fp64, has_exact_divide = cache.cached_object(cache.digest("OpenCL's device", settings()), ask)
     except Error:
         return options  # The program says that there is no such device, if it is run with these settings.
+    if name.startswith("nvidia") and not options.allow_locks:
+        options = replace(options, allow_locks=True, defines=(*options.defines, FOR_NVIDIA))
     return replace(
-        options, software_fp64=options.software_fp64 or doubles, software_divide=options.software_divide or divide
+        options,
+        software_fp64=options.software_fp64 or not has_fp64,
+        software_divide=options.software_divide or not has_exact_divide,
     )

@@ -18,6 +18,7 @@ from transpile.core.paths import absolute
 from transpile.core.program import Binding, DataType, Kernel, Program
 from transpile.core.storage import PACKAGE
 from transpile.programs import artifacts, runtime_library
+from transpile.programs.devices import FOR_NVIDIA
 
 _TEXTURE = "_descriptor"
 """Ends the name of what a texture or surface object points to, which reaches its texels by an offset."""
@@ -62,6 +63,7 @@ def manifest(code: DeviceCode, *, standalone: bool = False) -> str:
         f"architecture {program.options.cuda_arch // 10}",
         f"options {_quoted(' '.join(program.build_options))}",
         *(["needs_fp64"] if "cl_khr_fp64" in program.source else []),
+        *(["only_on_nvidia"] if FOR_NVIDIA in program.options.defines and "It may hang" in program.source else []),
     ]
     lines += (
         f"variable {_quoted(v.name)} {v.type.size} {layouts.of(v.type)} {_quoted((v.initial or b'').rstrip(bytes(1)))}"

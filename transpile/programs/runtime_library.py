@@ -86,7 +86,9 @@ def files() -> list[Path]:
 
 
 def runtime_object(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:
-    flags = ("-std=c++17", "-O1", "-fPIC", "-w", *(flag for flag in program_flags if flag.startswith(_ABI_FLAGS)))
+    shared = [flag for flag in program_flags if flag.startswith(_ABI_FLAGS)]
+    level = "-O0" if any(flag.startswith("-fsanitize") for flag in shared) else "-O1"  # Both together are slow.
+    flags = ("-std=c++17", level, "-fPIC", "-w", *shared)
     key = cache.digest(compiler.stamp, *flags, *(path.read_bytes() for path in files()))
 
     def compile_as_one(output: Path) -> None:

@@ -80,6 +80,9 @@ struct Device {
     virtual Memory adopt_host(void*, size_t) { return {}; }
     virtual Memory adopt_buffer(void*) { return {}; }
     virtual void release(const Memory& memory) = 0;
+    // Memory for the host alone that is quick to copy, if the device has such.
+    virtual Memory allocate_pinned(size_t) { return {}; }
+    virtual void release_pinned(const Memory&) {}
 
     // `write` returns once `from` may change, and `read` once the data has come. The defaults go through `host`.
     virtual void write(const Memory& to, size_t offset, const void* from, size_t size);

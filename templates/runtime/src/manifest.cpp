@@ -85,6 +85,7 @@ Manifest::Manifest(const Image& image) : code(image.code) {
         else if (keyword == "options") options = fields.word();
         else if (keyword == "architecture") architecture = fields.number();
         else if (keyword == "needs_fp64") needs_fp64 = true;
+        else if (keyword == "only_on_nvidia") only_on_nvidia = true;
         else if (keyword == "cache") cache = fields.word(), digest = fields.word();
         else if (keyword == "emulate") {
             for (emulated = fields.word(); fields.more();) emulate_command.push_back(fields.word());

@@ -68,7 +68,7 @@ struct Manifest {
     const char* code;
     std::string source, target, options;
     unsigned architecture = 80;
-    bool needs_fp64 = false;
+    bool needs_fp64 = false, only_on_nvidia = false;
     // Where transpile keeps this program's files, and how to have it build for the emulator. Both may be empty.
     std::string cache, digest, emulated;
     std::vector<std::string> emulate_command;

@@ -5,6 +5,8 @@
 
 namespace transpile {
 
+constexpr size_t LEAST_BYTES_TO_PIN = 16 << 10;
+
 Allocation* allocation_at(uintptr_t address) {
     auto& table = state().allocations;
     auto after = table.upper_bound(address);
@@ -31,12 +33,13 @@ Allocation& allocate(Allocation::Kind kind, size_t size) {
     // Some drivers promise any amount, and fail or hang when it is used.
     const size_t room = device().memory_bytes - std::min(device().memory_bytes, state().allocated_bytes);
     require(size <= room || kind == Allocation::PINNED, cudaErrorMemoryAllocation);
+    require(size < SIZE_MAX / 2, cudaErrorMemoryAllocation);
     if (made.on_host() && !device().shares_host_memory) {
-        void* pointer = nullptr;
-        require(size < SIZE_MAX / 2 && !posix_memalign(&pointer, ALIGNMENT, round_up(size, ALIGNMENT)), cudaErrorMemoryAllocation);
+        if (size >= LEAST_BYTES_TO_PIN) made.pinned = device().allocate_pinned(round_up(size, ALIGNMENT));
+        void* pointer = made.pinned.host;
+        require(pointer || !posix_memalign(&pointer, ALIGNMENT, round_up(size, ALIGNMENT)), cudaErrorMemoryAllocation);
         made.base = uintptr_t(pointer), made.mirrored = true;
     } else {
-        require(size < SIZE_MAX / 2, cudaErrorMemoryAllocation);
         made.memory = device().allocate(round_up(size + 1, ALIGNMENT), made.on_host());
         require(made.memory.address, cudaErrorMemoryAllocation);
         made.base = made.on_host() ? uintptr_t(made.memory.host) : made.memory.address;
@@ -58,7 +61,8 @@ void remove_allocation(Allocation& allocation) {
     all.allocated_bytes -= gone.device_bytes();
     all.host_allocations -= gone.on_host();
     if (all.exiting) return;
-    if (gone.mirrored && gone.owns_memory) free(reinterpret_cast<void*>(gone.base));
+    if (gone.pinned.host) device().release_pinned(gone.pinned);
+    else if (gone.mirrored && gone.owns_memory) free(reinterpret_cast<void*>(gone.base));
     const bool is_ours = gone.owns_memory || (gone.mirrored && !gone.is_symbol) || gone.memory.handle;
     if (gone.memory.address && is_ours) device().release(gone.memory);
 }

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "device.h"
-#include "opencl_api.h"
+#include "opencl_locator.h"
 
 namespace transpile {
 namespace {
@@ -38,8 +38,12 @@ public:
     bool open() {
         cl::use_platform(platform);
         context = cl::CreateContext(nullptr, 1, &handle, nullptr, nullptr, nullptr);
-        return context && (queue = cl::CreateCommandQueue(context, handle, 0, nullptr));
+        if (!context || !(queue = cl::CreateCommandQueue(context, handle, 0, nullptr))) return false;
+        if (is_nvidia() && has_addresses && !shares_host_memory) locator = cl::Locator::open(context, handle, queue);
+        return true;
     }
+
+    bool is_nvidia() const { return name == "nvidia"; }
 
     uint64_t number(uint32_t key) const {
         uint64_t value = 0;
@@ -52,33 +56,47 @@ public:
     }
 
     Memory allocate(size_t size, bool for_host) override {
-        if (has_addresses) {
+        if (has_addresses && !locator) {
             void* address = cl::SVMAlloc(context, cl::READ_WRITE | (for_host ? +cl::FINE_GRAIN_BUFFER : 0), size, 0);
             return {uintptr_t(address), for_host ? static_cast<char*>(address) : nullptr, size, nullptr};
         }
-        // Addresses that nothing else can have stand for the buffer's.
-        void* reserved = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-        if (reserved == MAP_FAILED) return {};
-        if (Handle buffer = cl::CreateBuffer(context, cl::READ_WRITE, size, nullptr, nullptr)) return {uintptr_t(reserved), nullptr, size, buffer};
-        munmap(reserved, size);
-        return {};
+        Handle buffer = cl::CreateBuffer(context, cl::READ_WRITE, size, nullptr, nullptr);
+        if (!buffer) return {};
+        if (locator) finish();
+        const uintptr_t address = locator ? locator->add(buffer, size) : reserve_addresses(size);
+        if (!address) cl::ReleaseMemObject(buffer);
+        return {address, nullptr, size, buffer};
     }
 
     void release(const Memory& memory) override {
         ++releases;
-        if (has_addresses) return cl::SVMFree(context, at(memory, 0));
+        if (!memory.handle) return cl::SVMFree(context, at(memory, 0));
+        if (locator) locator->remove(memory.handle, memory.size);
+        else munmap(at(memory, 0), memory.size);
         cl::ReleaseMemObject(memory.handle);
-        munmap(at(memory, 0), memory.size);
+    }
+
+    // Drivers lock such a buffer's pages, and copy them several times as fast as others.
+    Memory allocate_pinned(size_t size) override {
+        Handle buffer = cl::CreateBuffer(context, cl::READ_WRITE | cl::ALLOC_HOST_PTR, size, nullptr, nullptr);
+        void* host = buffer ? cl::EnqueueMapBuffer(queue, buffer, true, cl::MAP_READ_WRITE, 0, size, 0, nullptr, nullptr, nullptr) : nullptr;
+        if (buffer && !host) cl::ReleaseMemObject(buffer);
+        return {0, static_cast<char*>(host), size, buffer};
+    }
+
+    void release_pinned(const Memory& memory) override {
+        cl::EnqueueUnmapMemObject(queue, memory.handle, memory.host, 0, nullptr, nullptr);
+        cl::ReleaseMemObject(memory.handle);
     }
 
     void write(const Memory& to, size_t offset, const void* from, size_t size) override {
-        check(has_addresses ? cl::EnqueueSVMMemcpy(queue, true, at(to, offset), from, size, 0, nullptr, nullptr)
-                            : cl::EnqueueWriteBuffer(queue, to.handle, true, offset, size, from, 0, nullptr, nullptr));
+        check(to.handle ? cl::EnqueueWriteBuffer(queue, to.handle, true, offset, size, from, 0, nullptr, nullptr)
+                        : cl::EnqueueSVMMemcpy(queue, true, at(to, offset), from, size, 0, nullptr, nullptr));
     }
 
     void read(void* to, const Memory& from, size_t offset, size_t size) override {
-        check(has_addresses ? cl::EnqueueSVMMemcpy(queue, true, to, at(from, offset), size, 0, nullptr, nullptr)
-                            : cl::EnqueueReadBuffer(queue, from.handle, true, offset, size, to, 0, nullptr, nullptr));
+        check(from.handle ? cl::EnqueueReadBuffer(queue, from.handle, true, offset, size, to, 0, nullptr, nullptr)
+                          : cl::EnqueueSVMMemcpy(queue, true, to, at(from, offset), size, 0, nullptr, nullptr));
     }
 
     void copy(const Memory& to, size_t to_offset, const Memory& from, size_t from_offset, size_t size) override {
@@ -87,15 +105,16 @@ public:
             read(bytes.data(), from, from_offset, size);
             return write(to, to_offset, bytes.data(), size);
         }
-        check(has_addresses ? cl::EnqueueSVMMemcpy(queue, false, at(to, to_offset), at(from, from_offset), size, 0, nullptr, nullptr)
-                            : cl::EnqueueCopyBuffer(queue, from.handle, to.handle, from_offset, to_offset, size, 0, nullptr, nullptr));
+        check(to.handle ? cl::EnqueueCopyBuffer(queue, from.handle, to.handle, from_offset, to_offset, size, 0, nullptr, nullptr)
+                        : cl::EnqueueSVMMemcpy(queue, false, at(to, to_offset), at(from, from_offset), size, 0, nullptr, nullptr));
     }
 
     void fill(const Memory& to, size_t offset, unsigned char value, size_t size) override {
-        const uint32_t pattern = value * 0x01010101u;
-        const size_t width = (offset | size) % sizeof pattern ? 1 : sizeof pattern;
-        check(has_addresses ? cl::EnqueueSVMMemFill(queue, at(to, offset), &pattern, width, size, 0, nullptr, nullptr)
-                            : cl::EnqueueFillBuffer(queue, to.handle, &pattern, width, offset, size, 0, nullptr, nullptr));
+        unsigned char pattern[16];
+        memset(pattern, value, sizeof pattern);
+        const size_t width = (offset | size) % 4 ? 1 : (offset | size) % 16 ? 4 : 16;
+        check(to.handle ? cl::EnqueueFillBuffer(queue, to.handle, pattern, width, offset, size, 0, nullptr, nullptr)
+                        : cl::EnqueueSVMMemFill(queue, at(to, offset), pattern, width, size, 0, nullptr, nullptr));
     }
 
     void finish() override { check(cl::Finish(queue)); }
@@ -123,6 +142,13 @@ public:
 
     static char* at(const Memory& memory, size_t offset) { return reinterpret_cast<char*>(memory.address + offset); }
 
+    // Addresses that nothing else can have stand for a buffer's.
+    static uintptr_t reserve_addresses(size_t size) {
+        void* reserved = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+        return reserved == MAP_FAILED ? 0 : uintptr_t(reserved);
+    }
+
+    std::unique_ptr<cl::Locator> locator;
     Handle platform, handle, context = nullptr, queue = nullptr;
     uint64_t releases = 0;  // A driver may hold more of an argument than its address, and addresses are used again.
 };
@@ -138,7 +164,7 @@ public:
         cl::GetKernelWorkGroupInfo(kernel, device.handle, cl::KERNEL_WORK_GROUP_SIZE, sizeof max_threads, &max_threads, nullptr);
         cl::GetKernelWorkGroupInfo(kernel, device.handle, cl::KERNEL_LOCAL_MEMORY_SIZE, sizeof local_bytes, &local_bytes, nullptr);
         static_shared_bytes = local_bytes;
-        if (device.name == "nvidia") max_threads = device.max_threads;  // It answers 256 for every kernel.
+        if (device.is_nvidia()) max_threads = device.max_threads;  // It answers 256 for every kernel.
     }
 
     ~OpenClFunction() override { cl::ReleaseKernel(kernel); }
@@ -147,7 +173,7 @@ public:
         // A GPU's driver refuses for itself, and may count a few bytes of its own. A CPU's may crash.
         if (!device.is_gpu && static_shared_bytes + dispatch.shared_bytes > device.shared_bytes) refuse(dispatch, cl::OUT_OF_RESOURCES);
         cl::Status status = enqueue(dispatch);
-        if (status == cl::OUT_OF_RESOURCES && device.name == "nvidia") {
+        if (status == cl::OUT_OF_RESOURCES && device.is_nvidia()) {
             // NVIDIA's compiler knows no launch bounds here, and may have used more registers than this block can have.
             const size_t registers = std::min<size_t>(255, (64 << 10) / round_up(volume(dispatch.block), 128) / 8 * 8);
             Handle program = device.compile(manifest, manifest.options + " -cl-nv-maxrregcount=" + std::to_string(registers));
@@ -171,7 +197,10 @@ private:
         cl::Status status = cl::SUCCESS;
         next_offset = bound.size();
         for (size_t i = 0; i < bound.size() && !status; ++i) status = bind(dispatch.arguments[i], bound[i]);
-        if (!status && !dispatch.reached.empty()) {
+        if (device.locator) {
+            const auto by_address = [](const Argument& argument) { return argument.address && !starts_buffer(argument); };
+            if (!dispatch.reached.empty() || std::any_of(dispatch.arguments.begin(), dispatch.arguments.end(), by_address)) require_unmoved();
+        } else if (!status && !dispatch.reached.empty()) {
             std::vector<uintptr_t> addresses;
             for (const Memory* memory : dispatch.reached) addresses.push_back(memory->address);
             status = cl::SetKernelExecInfo(kernel, cl::KERNEL_EXEC_INFO_SVM_POINTERS, addresses.size() * sizeof addresses[0], addresses.data());
@@ -193,7 +222,18 @@ private:
         last = bytes;
         if (argument.data) return cl::SetKernelArg(kernel, index, argument.size, argument.data);
         if (is_local) return cl::SetKernelArg(kernel, index, word, nullptr);
+        if (starts_buffer(argument)) return cl::SetKernelArg(kernel, index, sizeof(Handle), &argument.memory->handle);
         return cl::SetKernelArgSVMPointer(kernel, index, reinterpret_cast<void*>(word));
+    }
+
+    static bool starts_buffer(const Argument& argument) {
+        return argument.memory && argument.memory->handle && argument.address == argument.memory->address;
+    }
+
+    void require_unmoved() const {
+        if (device.locator->are_unmoved()) return;
+        device.finish();
+        throw Unsupported{device.description + " ran out of memory, and moved an array that the program has a pointer into"};
     }
 
     cl::Status bind_buffer(const Argument& argument) {
@@ -233,6 +273,8 @@ struct OpenClProgram : Program {
 };
 
 std::unique_ptr<Program> OpenClDevice::build(const Manifest& manifest) {
+    if (manifest.only_on_nvidia && !is_nvidia())
+        throw Unsupported{manifest.source + " waits on a lock, which may hang " + description + ": port it with --allow-locks to try"};
     if (manifest.needs_fp64 && text(cl::DEVICE_EXTENSIONS).find("cl_khr_fp64") == std::string::npos)
         throw Unsupported{manifest.source + " uses doubles, which " + description + " lacks: port it with --software-fp64"};
     if (manifest.options.find("correctly-rounded") != std::string::npos && !(number(cl::DEVICE_SINGLE_FP_CONFIG) & cl::CORRECTLY_ROUNDED_DIVIDE_SQRT))

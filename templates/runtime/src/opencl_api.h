@@ -51,6 +51,8 @@ enum : uint32_t {
     ROW(49, Status, EnqueueWriteBuffer, Handle, Handle, uint32_t, size_t, size_t, const void*, TRANSPILE_EVENTS) \
     ROW(50, Status, EnqueueCopyBuffer, Handle, Handle, Handle, size_t, size_t, size_t, TRANSPILE_EVENTS) \
     ROW(102, Status, EnqueueFillBuffer, Handle, Handle, const void*, size_t, size_t, size_t, TRANSPILE_EVENTS) \
+    ROW(56, void*, EnqueueMapBuffer, Handle, Handle, uint32_t, uint64_t, size_t, size_t, TRANSPILE_EVENTS, Status*) \
+    ROW(58, Status, EnqueueUnmapMemObject, Handle, Handle, void*, TRANSPILE_EVENTS) \
     ROW(126, void*, SVMAlloc, Handle, uint64_t, size_t, uint32_t) \
     ROW(127, void, SVMFree, Handle, void*) \
     ROW(129, Status, EnqueueSVMMemcpy, Handle, uint32_t, void*, const void*, size_t, TRANSPILE_EVENTS) \

@@ -44,6 +44,7 @@ struct Allocation {
     bool owns_memory = true;
     bool is_symbol = false;  // The copy is part of a program's code.
     unsigned registrations = 1;
+    Memory pinned = {};  // The host's bytes, if the device gave them.
 
     bool on_host() const { return kind == MANAGED || kind == PINNED || kind == REGISTERED; }
     size_t device_bytes() const { return kind == PINNED || kind == REGISTERED ? 0 : size; }

@@ -1,0 +1,63 @@
+// The addresses of buffers on NVIDIA's GPUs, which take the place of shared virtual memory there.
+//
+// That driver pins as much of the host's memory for each shared allocation, at 0.5 s for a gigabyte. A buffer costs
+// nothing, a kernel can tell its address, and the driver takes such an address as a kernel's argument.
+#pragma once
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "opencl_api.h"
+
+namespace transpile::cl {
+
+class Locator {
+public:
+    // Nothing, if this driver does not take the addresses.
+    static std::unique_ptr<Locator> open(Handle context, Handle device, Handle queue) {
+        const char* source = "kernel void locate(global ulong* found, global char* buffer) { *found = (ulong)buffer; }";
+        Handle program = CreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+        if (BuildProgram(program, 1, &device, "", nullptr, nullptr)) return nullptr;
+        auto made = std::make_unique<Locator>();
+        made->queue = queue, made->kernel = CreateKernel(program, "locate", nullptr);
+        made->found = CreateBuffer(context, READ_WRITE, 2 * sizeof(uint64_t), nullptr, nullptr);
+        if (SetKernelArg(made->kernel, 0, sizeof(Handle), &made->found)) return nullptr;
+        const uintptr_t inside = made->locate(made->found) + sizeof(uint64_t);
+        const bool works = !SetKernelArgSVMPointer(made->kernel, 1, reinterpret_cast<void*>(inside)) && made->run() == inside;
+        return works ? std::move(made) : nullptr;
+    }
+
+    // 0 if the device has no room for it.
+    uintptr_t add(Handle buffer, size_t size) {
+        const uintptr_t address = locate(buffer);
+        if (address) addresses[buffer] = address, most_bytes = std::max(most_bytes, bytes += size);
+        return address;
+    }
+
+    void remove(Handle buffer, size_t size) { addresses.erase(buffer), bytes -= size; }
+
+    // A driver that runs out of memory may move buffers away, so they are looked for again when more has been used.
+    bool are_unmoved() {
+        if (most_bytes < checked_bytes + PAGE_BYTES) return true;
+        checked_bytes = most_bytes;
+        return std::all_of(addresses.begin(), addresses.end(), [&](auto& entry) { return locate(entry.first) == entry.second; });
+    }
+
+private:
+    static constexpr size_t PAGE_BYTES = 2 << 20;
+
+    uintptr_t locate(Handle buffer) { return SetKernelArg(kernel, 1, sizeof buffer, &buffer) ? 0 : run(); }
+
+    uintptr_t run() {
+        const size_t one = 1;
+        uint64_t address = 0;
+        if (EnqueueNDRangeKernel(queue, kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr)) return 0;
+        return EnqueueReadBuffer(queue, found, true, 0, sizeof address, &address, 0, nullptr, nullptr) ? 0 : address;
+    }
+
+    Handle queue = nullptr, kernel = nullptr, found = nullptr;
+    std::map<Handle, uintptr_t> addresses;
+    size_t bytes = 0, most_bytes = 0, checked_bytes = 0;
+};
+
+}  // namespace transpile::cl

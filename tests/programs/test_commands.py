@@ -1,0 +1,155 @@
+"""`transpile run`, `transpile build` and `transpile-nvcc`, as people and build files call them."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import SAMPLES, command, marked_line, need, write
+
+ON_EMULATOR = ("--to", "hip", "--device", "emulator")
+
+ECHO = """
+#include <csignal>
+#include <cstdio>
+#include <string>
+#include "value.h"
+__global__ void fetch(int* x) { *x = VALUE; }
+int main(int argc, char** argv) {
+    int* x;
+    cudaMallocManaged(&x, sizeof *x);
+    fetch<<<1, 1>>>(x);
+    cudaDeviceSynchronize();
+    printf("%d %s %c\\n", *x, argv[1], getchar());
+    if (argv[1] == std::string("signal")) raise(SIGTERM);
+    return 42;
+}
+"""
+
+LACKING = """
+#include <cstdio>
+__device__ int depth(int n) { return n ? depth(n - 1) + depth(n / 2) : 1; }  // recursion
+__global__ void unported(int* x) { *x = depth(*x); }
+__global__ void much_shared(int* x) { extern __shared__ int all[]; all[0] = 1; __syncthreads(); *x = all[0]; }
+int main(int argc, char** argv) {
+    int* x;
+    cudaMalloc(&x, sizeof *x);
+    puts("started");
+    if (*argv[1] == 'u') unported<<<1, 1>>>(x);
+    if (*argv[1] == 'm') much_shared<<<1, 1, 40000>>>(x);
+    puts("ended");
+}
+"""
+
+MAKEFILE = """
+FLAGS = -std=c++17 -O2 -g -gencode arch=compute_70,code=sm_70 -gencode arch=compute_86,code=sm_86 -Xcompiler -Wall
+FLAGS += -I include -include settings.h -DFACTOR=3 -DGONE -UGONE -MMD
+app: main.o plain.o libscale.a
+\t$(CC) main.o plain.o -L. -lscale -lcudart -lm -o $@
+main.o: main.cpp
+\t$(CC) $(FLAGS) -x cu -dc $< -o $@
+scale.o: scale.cu
+\t$(CC) $(FLAGS) -dc $<
+plain.o: plain.c
+\t$(CC) -c $< -o $@
+libscale.a: scale.o
+\t$(CC) -lib $< -o $@
+-include *.d
+"""
+PROJECT = {
+    "Makefile": MAKEFILE,
+    "settings.h": "#define BIAS 100\n",
+    "include/scale.h": "__device__ int scale(int);\nextern __constant__ int shift;\n",
+    "scale.cu": '#include "scale.h"\n__constant__ int shift;\n__device__ int scale(int x) { return x * FACTOR + shift; }\n',
+    "plain.c": "#include <cuda_runtime.h>\nint devices(void) { int new = 0; cudaGetDeviceCount(&new); return new; }\n",
+    "main.cpp": """
+#include <cstdio>
+#include "scale.h"
+extern "C" int devices(void);
+__global__ void compute(int* x) {
+#if defined(__CUDA_ARCH__) && !defined(GONE)
+    x[0] = scale(2) + BIAS, x[1] = __CUDA_ARCH__;
+#endif
+}
+int main() {
+    int *x, shifted = 10;
+    cudaMallocManaged(&x, 2 * sizeof *x);
+    cudaMemcpyToSymbol(shift, &shifted, sizeof shifted);
+    compute<<<1, 1>>>(x);
+    cudaDeviceSynchronize();
+    printf("%d %d %d\\n", x[0], x[1], devices());
+}
+""",
+}
+
+
+def test_the_program_has_its_own_arguments_streams_and_status_and_is_rebuilt_when_a_header_changes(tmp_path):
+    folder = tmp_path / "café & $HOME"
+    write(folder, "\ufeff" + ECHO.replace("\n", "\r\n"), "main.cu")
+    write(folder, "#define VALUE 1\n", "value.h")
+
+    new_to_the_cache = f"-Dfetch=fetch_{os.urandom(8).hex()}"
+
+    def run(argument):
+        done = command("run", "main.cu", *ON_EMULATOR, new_to_the_cache, "--", argument, cwd=folder, stdin="y")
+        return done.returncode, done.stdout, done.stderr
+
+    assert run("--to x") == (42, "1 --to x y\n", "transpile: running on the hip emulator\n")
+    assert run("again") == (42, "1 again y\n", "")
+    assert run("signal")[0] == -signal.SIGTERM
+    write(folder, "#define VALUE 2\n", "value.h")
+    assert run("edited")[1] == "2 edited y\n"
+
+
+def test_a_makefile_builds_with_objects_an_archive_and_relocatable_code(tmp_path):
+    need(shutil.which("make"), "make")
+    for name, text in PROJECT.items():
+        write(tmp_path, text, name)
+    environment = {**os.environ, "TRANSPILE_TARGET": "metal", "TRANSPILE_DEVICE": "emulator"}
+    nvcc = f"CC={sys.executable} -c 'from transpile.cli.compiler_commands import nvcc_main; nvcc_main()'"
+    subprocess.run(["make", nvcc], cwd=tmp_path, env=environment, check=True)
+    assert subprocess.check_output([tmp_path / "app"], env=environment, text=True) == "116 860 1\n"
+    assert "include/scale.h" in (tmp_path / "main.d").read_text()
+
+
+def test_what_a_port_or_device_lacks_ends_the_program_only_when_it_is_needed(tmp_path):
+    built = command("build", write(tmp_path, LACKING), "--to", "metal", "-o", tmp_path / "app")
+    place = f"kernel.cu:{marked_line(LACKING, 'recursion')}:"
+    assert (built.returncode, place in built.stderr, "W1008" in built.stderr) == (0, True, True)
+
+    def run(argument):
+        done = subprocess.run([tmp_path / "app", argument], capture_output=True, text=True)
+        return done.returncode, done.stdout, done.stderr
+
+    assert run("neither")[:2] == (0, "started\nended\n")
+    for argument, message in (("unported", place), ("much", "needs 40000 bytes of shared memory")):
+        status, output, errors = run(argument)
+        assert (status, output, message in errors) == (1, "started\n", True), errors
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("int main() {\n cudaIpcCloseMemHandle(0); }", [], "kernel.cu:2: error[E1003]: `cudaIpcCloseMemHandle` is"),
+        ("#include <nccl.h>\n", [], "kernel.cu:1: error[E1003]: `nccl.h` is unsupported"),
+        ("__global__ void k() {}\nint main() { k<<<1, 1; }", [], "kernel.cu:2: error[E1002]"),
+        ("int main() {\n return missing; }", [], "kernel.cu:2:"),
+        ("int missing();\nint main() { return missing(); }", [], "missing()"),
+        ("int main() {}", ["-ptx"], "error[E1001]: the flag `-ptx` is unsupported"),
+        ("int main() {}", ["-o", "kernel.cu"], "both an input and the output"),
+    ],
+)
+def test_a_build_that_fails_says_why(tmp_path, text, flags, message):
+    write(tmp_path, text)
+    done = command("build", "kernel.cu", "--to", "metal", *flags, cwd=tmp_path)
+    assert done.returncode
+    assert message in done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kernel.cu"]
+
+
+def test_the_sample_runs():
+    done = command("run", SAMPLES / "program" / "heat.cu", "--to", "metal", "--", "0")
+    assert done.stdout == "after 0 steps the middle is at 1000.00, and the heat adds up to 1000\n"
