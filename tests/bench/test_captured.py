@@ -20,7 +20,7 @@ int main() {
     cudaMalloc(&count, 4), cudaMalloc(&list, 2048), cudaMalloc(&x, 1024), cudaMalloc(&y, 1024);
     cudaMemset(x, 1, 1024);
     for (int blocks : {1, 8}) cudaMemset(count, 0, 4), append<<<blocks, 64>>>(count, list);
-    shifted<<<1, 64>>>(x + 3, y);
+    shifted<<<1, 64>>>(x + 3, y), shifted<<<1, 65>>>(x + 3, x + 100);
     return cudaDeviceSynchronize();
 }
 """

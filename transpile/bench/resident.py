@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from transpile.check.original import Original
 from transpile.check.running import arguments_of, set_variables
@@ -19,7 +20,10 @@ _ALIGNMENT = 512
 
 
 class Resident:
-    """Arrays that share memory do so on the device too, and stored pointers become the device's addresses."""
+    """Stored pointers become the device's addresses.
+
+    Arrays that share memory do so there too, unless OpenCL could not be given their offsets. Then each gets a copy.
+    """
 
     def __init__(self, module: Module, original: Original, launch: Launch, before: Values) -> None:
         self._module, self._original, self._launch = module, original, launch
@@ -28,7 +32,11 @@ class Resident:
         buffers = {name: self._start.get(name) for name in linkable(original.inputs)}
         self._arrays = {name: module.to_device(a) for name, a in buffers.items() if a is not None and not a.size}
         for addresses, group in overlapping(buffers):
-            self._arrays |= self._allocate(addresses, group)
+            if self._can_share(addresses, group):
+                self._arrays |= self._allocate(addresses, group)
+                continue
+            for name, array in group.items():
+                self._arrays |= self._allocate(range(*byte_bounds(array)), {name: array})
         self._linker = Linker(self._extents() if self._has_links else ())
         self._linker.to_addresses(self._memory_of(self._start))
         self.restore(self._start.keys())
@@ -60,10 +68,16 @@ class Resident:
         self._linker.to_links(self._memory_of(values := copy_values(values)))
         return values
 
+    def _offsets(self, addresses: range, group: dict[str, Array]) -> set[int]:
+        """Where the parameters point, past a multiple of the alignment."""
+        pointers = (array.ctypes.data + self._launch.args.get(name, Data()).offset for name, array in group.items())
+        return {(pointer - addresses.start) % _ALIGNMENT for pointer in pointers}
+
+    def _can_share(self, addresses: range, group: dict[str, Array]) -> bool:
+        return self._has_links or bool(self._original.program.library) or len(self._offsets(addresses, group)) == 1
+
     def _allocate(self, addresses: range, group: dict[str, Array]) -> dict[str, DeviceArray]:
-        (first, array), *others = group.items()
-        pointer = array.ctypes.data + self._launch.args.get(first, Data()).offset - addresses.start
-        lead = 0 if others or self._has_links else -pointer % _ALIGNMENT
+        lead = 0 if self._has_links else -min(self._offsets(addresses, group)) % _ALIGNMENT
         memory = self._module.to_device(np.zeros(lead + len(addresses), np.uint8)).memory
         return {
             name: DeviceArray(memory, a.shape, a.dtype, a.strides, lead + a.ctypes.data - addresses.start)

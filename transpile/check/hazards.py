@@ -23,7 +23,7 @@ class Hazard:
 
 
 def hazards_of(trial: Trial) -> Iterator[Hazard]:
-    if not trial.watched:
+    if not trial.watched or not (trial.launch.captured or _is_like_the_hosts(trial)):
         return
     seen = trial.watched.observation
     for finding, placed in zip(seen.findings, trial.findings, strict=True):
@@ -31,6 +31,16 @@ def hazards_of(trial: Trial) -> Iterator[Hazard]:
         if finding.kind == "race" or (finding.kind == "out-of-bounds" and is_real_overrun):
             accesses = {finding.span, finding.other}
             yield Hazard(flaws.fault(placed, trial.launch), seen.contended & accesses, seen.repeated & accesses)
+
+
+def _is_like_the_hosts(trial: Trial) -> bool:
+    """A fault says little if the block is not one that the host code uses, or the grid has an axis that it lacks."""
+    grid, block, sites = trial.launch.grid or (), trial.launch.block or (), trial.original.sites
+    return not sites or any(
+        all(size in (1, own or size) for size, own in zip(block, site.block, strict=True))
+        and all(size == 1 or own != 1 for size, own in zip(grid, site.grid, strict=True))
+        for site in sites
+    )
 
 
 def untested(hazards: Iterable[Hazard], trials: Iterable[Trial]) -> list[Hazard]:

@@ -11,7 +11,7 @@ from transpile.check.measuring import Rig
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import Result
-from transpile.check.trial import Trial
+from transpile.check.trial import Trial, untested_stores
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.runtimes.base import Device, Unavailable
 
@@ -86,8 +86,7 @@ def gaps(trials: Sequence[Trial], kernel: Span, hazards: Sequence[Hazard] = ()) 
     empty = flaws.emptiness([trial.results(trial.expected) for trial in trials], launch, kernel)
     if empty and not original.usage.does_nothing:
         return [empty]
-    unrun = [stores for trial in trials if (stores := trial.stores_not_run) is not None]
-    lines = {(span.file, span.line): span for span in sorted(set.intersection(*unrun), reverse=True)} if unrun else {}
+    lines = {(span.file, span.line): span for span in sorted(untested_stores(trials), reverse=True)}
     names = {name for each in original.inputs for name in (each.name, *(leaf.name for leaf in each.leaves))}
     guards = original.usage.controlled_by
     stores = [flaws.store_not_run(span, guards[span.line] & names, launch) for span in sorted(lines.values())[:5]]

@@ -1,6 +1,7 @@
 """The original kernel: what it computes, and what can be seen by watching it."""
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -52,6 +53,9 @@ class Original:
         variables = [variable for variable in self.program.variables if variable.name not in fixed]
         self._declared = inputs_of(self.kernel, variables)
         self.budget = Budget(settings.budget)
+        self.dead: set[Span] = set()
+        """Stores that are known to be unreachable, in the sanitizer's terms."""
+        self._maybe_live: set[Span] = set()
         self.why_unwatched: tuple[Diagnostic, ...] = ()
 
     @cached_property
@@ -122,6 +126,12 @@ class Original:
         except Error as error:
             self.why_unwatched = error.diagnostics
             return None
+
+    def find_dead(self, stores: Iterable[Span]) -> None:
+        """This runs the compiler, so it is asked only of stores that several launches have missed."""
+        if unknown := sorted(set(stores) - self.dead - self._maybe_live):
+            self.dead |= open_device("cuda", "emulator").unreachable(self.watched_program, self.kernel.name, unknown)
+            self._maybe_live.update(unknown)
 
     def build_ahead(self) -> None:
         with contextlib.suppress(Error):  # `sanitizer` will meet it again.

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,6 +28,16 @@ NUDGES = 6
 """And how many, after those, with the inputs moved by an ulp."""
 
 _REVERSED, _SHUFFLES = 1, (2, 3)
+
+
+def untested_stores(trials: Iterable["Trial"]) -> set[Span]:
+    """Those that none of the launches executes, and that some launch might."""
+    watched = [trial for trial in trials if trial.watched]
+    if not watched:
+        return set()
+    missed = (set(trial.watched.observation.stores_not_run) for trial in watched if trial.watched)
+    watched[0].original.find_dead(set.intersection(*missed))
+    return set.intersection(*(trial.stores_not_run or set() for trial in watched))
 
 
 class Trial:
@@ -85,7 +96,9 @@ class Trial:
 
     @property
     def stores_not_run(self) -> set[Span] | None:
-        return {self.original.place(s) for s in self.watched.observation.stores_not_run} if self.watched else None
+        if not self.watched:
+            return None
+        return set(map(self.original.place, set(self.watched.observation.stores_not_run) - self.original.dead))
 
     @property
     def finished(self) -> Watched | None:

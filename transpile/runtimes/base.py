@@ -280,6 +280,10 @@ class Device(ABC):
     def build_ahead(self, program: Program, watched: bool = False) -> None:  # noqa: B027 (most devices cannot)
         """Start in the background on work that `build` will need, and leave it to `build` to report failure."""
 
+    def unreachable(self, program: Program, kernel: str, spans: Sequence[Span]) -> frozenset[Span]:
+        """Those of some places in a kernel that this device's compiler can prove never to run."""
+        return frozenset()
+
     def build_for_watching(self, program: Program) -> Executable:
         """The same as `build`, but quicker for a caller that will only `watch`."""
         return self.build(program)

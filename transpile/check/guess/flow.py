@@ -255,6 +255,7 @@ class _Walk:
     def builtin(self, call: ir.Builtin, args: Sequence[Term]) -> Term:
         self.usage.uses_warps |= any(word in call.name for word in _WARP_WORDS)
         self.usage.rounds |= any(word in call.name for word in _ROUNDING_WORDS)
+        self.usage.has_barriers |= call.name.startswith("__syncthreads")
         self.usage.has_atomics |= "atomic" in call.name.lower()
         if call.name in ("assert", "__trap"):
             self.usage.addressed_by[call.span.line] |= opaque(*args).sources | self.control
@@ -317,6 +318,8 @@ class _Walk:
         low, high = (left, right) if op in (Op.LT, Op.LE) else (right, left)
         if self.in_loop_test:
             usage.loop_limits |= low.sources | high.sources
+            if low.formula and high.formula and low.sources - {LOOP} and not (low.sources | high.sources) & POSITIONS:
+                usage.ranges.append(Guard(low, high))
         if low.sources & POSITIONS and low.formula and high.formula and not high.sources & POSITIONS:
             usage.guards.append(Guard(low, high))
         elif high.sources & POSITIONS and not low.sources & POSITIONS:

@@ -71,6 +71,12 @@ def parts_of_tiles(blocks: Sequence[Dim3], max_threads: int) -> list[Dim3]:
     return [block for block in found if math.prod(block) <= max_threads]
 
 
+def large_blocks(usage: Usage, max_threads: int) -> list[Dim3]:
+    """For code that has its block's size built in where it does not show, as in the arguments of a template."""
+    sizes = (size for size in (1024, 512, 256, 128) if size <= max_threads)
+    return [(size, 1, 1) for size in sizes] if usage.has_barriers else []
+
+
 def smallest(usage: Usage, blocks: Sequence[Dim3]) -> Dim3:
     """The least of the blocks, halved down to 32 threads where the kernel does not care."""
     x, y, z = min(blocks, key=math.prod)

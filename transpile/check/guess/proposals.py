@@ -13,7 +13,7 @@ from transpile.check.guess.contents import Contents, Flavour
 from transpile.check.guess.terms import LOOP, POSITIONS, extent_name, thread_name
 from transpile.check.guess.usage import Guard, Usage
 from transpile.core.frozen import frozen
-from transpile.core.limits import WARP_SIZE
+from transpile.core.limits import MAX_THREADS, WARP_SIZE
 from transpile.core.program import Dim3, Kernel, LaunchSite
 from transpile.launches.description import POINTEE, Data, Fill, Launch
 from transpile.launches.signature import Input, Leaf
@@ -65,6 +65,7 @@ class Proposer:
         random: Random,
     ) -> None:
         self.usage, self.pins, self.random = usage, pins, random
+        self.max_threads = kernel.max_threads or MAX_THREADS
         self.thrifty = False
         """Set once the kernel has proved costly, to keep launches as small as can be."""
         self.rounds = False
@@ -108,6 +109,8 @@ class Proposer:
             if self._is_set(name):
                 scalars[name] = self._scalar(name, style, block)
         scalars = self._fitted(candidate, {**scalars, **(given or {}), **self.pinned})
+        for guard in self.usage.ranges if self.random.random() < 0.85 else ():
+            scalars |= self._not_empty(guard, scalars, keep={*self.pinned, *(given or ())})
         # A scalar that separates rows may be a divisor too, as the width of a periodic grid is.
         also = (
             self.usage.strides & self.usage.divisors - self._solved_for(scalars).keys()
@@ -117,6 +120,16 @@ class Proposer:
         for name in sorted((scalars.keys() - self.pinned.keys()) & (self._pitches() | also)):
             scalars[name] = self._pitch(name, candidate, scalars)
         return self.restyle(self.rounded(replace(candidate, scalars=scalars)), style)
+
+    def _not_empty(self, loop: Guard, scalars: Mapping[str, int | float], keep: set[str]) -> dict[str, int]:
+        """A larger end for a loop that would start past it."""
+        assert loop.position.formula and loop.limit.formula
+        ends = (loop.limit.sources - loop.position.sources - keep) & scalars.keys()
+        name = next((name for name in sorted(ends) if self._is_integer(name) and _rises(loop, name, scalars)), None)
+        if not name or loop.position.formula(scalars) + 1 < loop.limit.formula(scalars):
+            return {}
+        end = _solve(loop, name, scalars, 1)
+        return {name: self._in_range(name, end + self.random.choice((2, 3, 6, 13)))} if end < _MAX_SIZE else {}
 
     def rounded(self, candidate: Candidate) -> Candidate:
         sizes = self.usage.indices & candidate.scalars.keys() - self.pinned.keys() if self.rounds else ()

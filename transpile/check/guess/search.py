@@ -20,10 +20,9 @@ from transpile.check.guess.simple_launches import find_simple_launch
 from transpile.check.guess.whole_tiles import find_whole_tiles
 from transpile.check.hazards import Hazard, untested
 from transpile.check.original import Original
-from transpile.check.trial import Trial
+from transpile.check.trial import Trial, untested_stores
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.frozen import frozen
-from transpile.core.limits import MAX_THREADS
 from transpile.launches.description import Launch
 
 _STYLES = (
@@ -84,6 +83,7 @@ class _Search:
             )
         self.most_steps = self.prober.steps + _STEPS_AFTER_FIRST
         self.sweep(self.kept[0].candidate)
+        self.chosen.unreached = untested_stores(self.chosen.trials) if self.chosen.unreached else set()
         if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
             self.sweep(self.kept[1].candidate)
         self.reach_constants()
@@ -193,8 +193,8 @@ class _Search:
             self.keep_if_new(candidate)
 
     def reach_constants(self) -> None:
-        base, most = self.kept[0].candidate, self.original.kernel.max_threads or MAX_THREADS
-        for block, grid in geometry.past_constants(self.usage, base.block, most):
+        base = self.kept[0].candidate
+        for block, grid in geometry.past_constants(self.usage, base.block, self.proposer.max_threads):
             if self.spent or not self.chosen.unreached:
                 return
             self.keep_if_new(replace(self.proposer.draw(_STYLES[1], block, grid), fills=base.fills))

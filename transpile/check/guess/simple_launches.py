@@ -41,6 +41,8 @@ def find_simple_launch(proposer: Proposer, chosen: Selection, *, is_slow: bool) 
 
 def _candidates(proposer: Proposer) -> Iterator[Candidate]:
     blocks = list(dict.fromkeys([*proposer.suggested[:2], geometry.smallest(proposer.usage, proposer.usual)]))
+    for block in geometry.large_blocks(proposer.usage, proposer.max_threads):
+        yield proposer.with_indices(proposer.draw(_STYLE, block), _INDICES[0])
     for turn in range(_PROBES):
         block = blocks[turn % len(blocks)]
         grid = geometry.grid(proposer.usage, block, proposer.random, small=True)

@@ -25,6 +25,8 @@ class Usage:
 
     seen: set[str] = field(default_factory=set)
     guards: list[Guard] = field(default_factory=list)
+    ranges: list[Guard] = field(default_factory=list)
+    """The tests of loops that run from one argument up to another."""
     loop_limits: set[str] = field(default_factory=set)
     lower_limits: set[str] = field(default_factory=set)
     """What a thread's position must be above."""
@@ -57,6 +59,7 @@ class Usage:
     lengths: set[int] = field(default_factory=set)
     """Of the fixed arrays that data indexes."""
     uses_warps: bool = False
+    has_barriers: bool = False
     has_infinity: bool = False
     has_atomics: bool = False
     does_nothing: bool = False

@@ -6,7 +6,6 @@ from transpile.check.guess import geometry
 from transpile.check.guess.probing import MAX_STEPS
 from transpile.check.guess.proposals import Candidate, Proposer, Style
 from transpile.check.guess.selection import Selection
-from transpile.core.limits import MAX_THREADS
 
 _STYLE = Style(1.0, "positive", aligned=True)
 _PITCH = 512
@@ -19,13 +18,14 @@ def find_whole_tiles(proposer: Proposer, chosen: Selection) -> None:
     prober = chosen.prober
     limit = prober.steps + _STEPS
     prober.fix_allowance(MAX_STEPS)
-    for candidate in _candidates(proposer, prober.original.kernel.max_threads or MAX_THREADS):
+    for candidate in _candidates(proposer):
         if prober.steps > limit or chosen.keep_if_sound(candidate):
             return
 
 
-def _candidates(proposer: Proposer, max_threads: int) -> Iterator[Candidate]:
-    blocks = [*proposer.suggested, *geometry.parts_of_tiles(proposer.suggested, max_threads), *proposer.usual[:4]]
+def _candidates(proposer: Proposer) -> Iterator[Candidate]:
+    blocks = [*proposer.suggested, *geometry.parts_of_tiles(proposer.suggested, proposer.max_threads)]
+    blocks += proposer.usual[:4]
     for length in _LENGTHS:
         for block in dict.fromkeys(blocks[: 1 if proposer.pins.block else None]):
             grid = geometry.grid(proposer.usage, block, proposer.random, small=True)

@@ -1,15 +1,16 @@
 """From a dialect's unit to a shared library that holds it and the core."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from transpile.core import cache
-from transpile.core.diagnostics import NOWHERE, Diagnostic
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.core.program import Program
 from transpile.core.storage import data_folder
 from transpile.runtimes.base import Unavailable, build_failed
-from transpile.runtimes.emulator import linkage, operators
+from transpile.runtimes.emulator import dead_code, linkage, operators
 from transpile.runtimes.emulator.convergence import insert_joins
 from transpile.runtimes.emulator.llvm import Module
 from transpile.runtimes.emulator.sanitizer import instrument
@@ -48,6 +49,19 @@ class Builder:
         except CompileError as error:
             raise build_failed(self.program, "the emulator's compiler", str(error)) from None
 
+    def unreachable(self, kernel_number: int, spans: Sequence[Span]) -> frozenset[Span]:
+        """Those of the places that are known never to run in one kernel of a program in C++."""
+        entry = f"@emu_entry_{kernel_number}"
+        key = self._key("unreachable", self.unit, entry, spans)
+        try:
+            return cache.cached_object(key, lambda: dead_code.unreachable(self._module(), entry, spans))
+        except CompileError:
+            return frozenset()
+
+    def _module(self) -> Module:
+        ours = (GENERATED, str(data_folder("templates")), *_system_headers(self.unit))
+        return Module(self._llvm, is_users=lambda file: not file.startswith(ours))
+
     def _key(self, *inputs: object) -> str:
         ours = cache.tool_stamp("transpile/runtimes/emulator", "templates")
         return cache.digest("emulator", ours, str(data_folder("templates")), self.toolchain.stamp, repr(inputs))
@@ -71,8 +85,7 @@ class Builder:
             assembly = self.toolchain.to_assembly(self.unit.text, self.unit.flags)
             return Build(self._link(self.toolchain.to_object(_with_dynamic_shared(assembly), "assembler")))
 
-        ours = (GENERATED, str(data_folder("templates")), *_system_headers(self.unit))
-        module = Module(self._llvm, is_users=lambda file: not file.startswith(ours))
+        module = self._module()
         if self.unit.language == "cl":
             try:
                 linkage.add_entries(module, [kernel.entry for kernel in self.program.kernels])

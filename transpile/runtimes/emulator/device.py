@@ -3,9 +3,10 @@
 import contextlib
 import sys
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
-from transpile.core.diagnostics import Diagnostic, Error
+from transpile.core.diagnostics import Diagnostic, Error, Span
 from transpile.core.program import Program
 from transpile.options import TargetName
 from transpile.runtimes import background
@@ -69,6 +70,10 @@ class EmulatedDevice(Device):
 
         background.start(fill_cache)
         _worker.start()
+
+    def unreachable(self, program: Program, kernel: str, spans: Sequence[Span]) -> frozenset[Span]:
+        builder, names = Builder(program, self.translate(program)), [each.name for each in program.kernels]
+        return builder.unreachable(names.index(kernel), spans) if builder.can_watch else frozenset()
 
     def _build(self, program: Program, watched: bool) -> Executable:
         _worker.start()  # It gets ready while the compiler runs.
