@@ -104,6 +104,31 @@ template <> struct compat_component<char> { using type = signed char; };
 COMPAT_TUPLE() COMPAT_TUPLE(const) COMPAT_TUPLE(volatile) COMPAT_TUPLE(const volatile)
 #undef COMPAT_TUPLE
 
+//@ compat_is_vector
+// CUDA's vectors are plain structs, where HIP's are classes with constructors.
+#include <type_traits>
+template <class T> constexpr bool compat_is_vector = false;
+template <class T, unsigned N> constexpr bool compat_is_vector<const volatile HIP_vector_type<T, N>> = true;
+
+//@ compat_is_aggregate_v
+template <class T> constexpr bool compat_is_aggregate_v = std::is_aggregate_v<T> || compat_is_vector<const volatile T>;
+
+//@ compat_is_aggregate
+template <class T> struct compat_is_aggregate : std::bool_constant<compat_is_aggregate_v<T>> {};
+
+//@ compat_is_trivial_v
+template <class T> constexpr bool compat_is_trivial_v = __is_trivial(T) || compat_is_vector<const volatile T>;
+
+//@ compat_is_trivial
+template <class T> struct compat_is_trivial : std::bool_constant<compat_is_trivial_v<T>> {};
+
+//@ compat_is_constructible_v
+template <class T, class... From> constexpr bool compat_is_constructible_v = std::is_constructible_v<T, From...> &&
+    !(__cplusplus < 202002 && compat_is_vector<const volatile T> && (std::is_arithmetic_v<std::decay_t<From>> || ...));
+
+//@ compat_is_constructible
+template <class T, class... From> struct compat_is_constructible : std::bool_constant<compat_is_constructible_v<T, From...>> {};
+
 //@ wide_vectors
 // CUDA aligns these to 16 bytes. HIP's own have 32, which would move the members of a struct that holds one.
 #define COMPAT_WIDE_VECTOR(name, T) \

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import transpile
+from tests.hipify.hipcc import build_with_hipcc
 from tests.hipify.rocm import read_by_rocm7
 from tests.support import need, run_kernel, write
 from transpile import hipify
@@ -108,3 +109,15 @@ def test_the_emulator_rejects_what_rocm_does(tmp_path, body):
     program = hipify.program_of(text, porting.read(write(tmp_path, text), Options()))
     with pytest.raises(BuildFailed, match=r"binds to|decompos|constant"):
         run_kernel(Module(program, open_device("hip", "emulator")), "k", 1, 1, [np.zeros(2, np.int32)])
+
+
+def test_traits_see_plain_structs(tmp_path):
+    text = """#include <cuda/std/type_traits>
+    #include <type_traits>
+    static_assert(std::is_aggregate<int2>::value && cuda::std::is_aggregate_v<const float3>);
+    static_assert(std::is_trivial_v<uchar4> && !std::is_aggregate_v<dim3> && !std::is_trivial<dim3>());
+    static_assert(!std::is_constructible_v<float2, float> && std::is_constructible<float2, const float2&>::value);
+    __global__ void k(int* p) { *p = std::is_aggregate_v<int2> + 2 * std::is_constructible_v<int2, int>; }"""
+    path = write(tmp_path, text)
+    assert run_kernel(transpile.load(path, "hip", device="emulator"), "k", 1, 1, [np.zeros(1, np.int32)])[0] == 1
+    build_with_hipcc(tmp_path, transpile.port(path, "hip").source, "-std=c++17", "-fsyntax-only")

@@ -36,6 +36,7 @@ from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
 from transpile.hipify.standards import needs_cpp20
 from transpile.hipify.support import support_for
+from transpile.hipify.traits import keep_traits
 from transpile.options import Options, split_define
 
 _RUNTIME = "#include <hip/hip_runtime.h>"
@@ -134,6 +135,7 @@ class _Edited:
         keep_indices(self.changes, facts)
         keep_constants(self.changes, facts)
         keep_bindings(self.changes, facts)
+        keep_traits(self.changes, facts)
         refuse_handles_as_numbers(self.changes, source.unit)
         saturate_conversions(self.changes, facts)
         keep_roundings(self.changes, facts)
