@@ -94,6 +94,18 @@ def _space_after_linkage(file: SourceFile, offset: int) -> Iterator[Change]:
         yield offset, offset, b" "
 
 
+def _add_template_keyword(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`Cast<T>::apply<4>(x)`, from the start of its qualifier."""
+    tokens, index = file.tokens, file.token_index(offset)
+    while index + 2 < len(tokens) and tokens[index].text != ";":
+        if tokens[index].text == "<" and (closing := closing_index(tokens, index)):
+            index = closing
+            if [token.text for token in tokens[index + 1 : index + 4 : 2]] == ["::", "<"]:
+                yield tokens[index + 2].start, tokens[index + 2].start, b"template "
+                return
+        index += 1
+
+
 def _drop_unroll(file: SourceFile, offset: int) -> Iterator[Change]:
     """A `#pragma unroll` that no loop follows."""
     for directive in file.directives_between(0, offset)[-1:]:
@@ -145,4 +157,5 @@ _RESPELLINGS: dict[Problem, Callable[[SourceFile, int], Iterator[Change]]] = {
     Problem.STRING_SUFFIX: _space_after_linkage,
     Problem.UNROLL_WITHOUT_LOOP: _drop_unroll,
     Problem.INITIALIZED_SHARED: _leave_unconstructed,
+    Problem.MISSING_TEMPLATE_KEYWORD: _add_template_keyword,
 }
