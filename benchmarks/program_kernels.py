@@ -40,8 +40,8 @@ def time_program(out: Path, seconds: float, original: Path) -> None:
         given = [word for word in words if word.endswith((".cu", ".cpp", ".c")) or word.startswith(("-I", "-D"))]
         given += ["--fast-math"] * ("--use_fast_math" in words)
         arguments = next((command[1:] for command in commands if command and command[0].startswith("./")), [])
-        bench = [sys.executable, "-m", "transpile", "bench", *given, "--run", "--specialize", "--rounds", "7"]
-        bench += ["--budget", "2", "--memory", "1024", "--json", str(out / f"{original.name}.json"), "--", *arguments]
+        bench = [sys.executable, "-m", "transpile", "bench", *given, "--run", "--specialize", "--rounds", "5"]
+        bench += ["--budget", "6", "--memory", "1024", "--json", str(out / f"{original.name}.json"), "--", *arguments]
         done = subprocess.run(["timeout", str(seconds), *bench], cwd=folder, capture_output=True, check=False)
     log.write_bytes(done.stdout[-4000:] + done.stderr[-4000:])
 

@@ -24,6 +24,8 @@ def describe_variant(kernel: ir.Function, printer: FunctionPrinter) -> Variant |
             macro, unused = f"TP_VALUE_{position}", printer.variable(param, f"tp_unused_{position}")
             values.append(f"#ifdef {macro}\n{plain} = {macro};\n#endif\n")
             plain = f"#ifdef {macro}\n{unused}\n#else\n{plain}\n#endif"
+        if isinstance(param.type, ir.Pointer) and param.type.space is not ir.Space.SHARED:
+            plain += f"\n#ifdef TP_ALIGNED_{position}\n__attribute__((align_value(16)))\n#endif"
         params.append(plain)
     attributes = "\n".join((*kernel.entry.attributes, "__attribute__((reqd_work_group_size(TP_BLOCK)))"))
     listed = "\n,\n".join(params) or "void"

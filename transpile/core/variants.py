@@ -5,6 +5,7 @@ A variant is made from the port's text alone, so a runtime needs no compiler of 
     TP_BLOCK, TP_GRID   the three extents, as `256, 1, 1`
     TP_VALUE_n          the bits of the integer that binding n has
     TP_ALONE_n          defined if binding n's memory is no other binding's
+    TP_ALIGNED_n        defined if its address is a multiple of 16
 
 `templates/runtime/src/variants.cpp` does the same for programs.
 """

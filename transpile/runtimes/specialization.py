@@ -72,9 +72,9 @@ class Variants:
         self._written = kernel.variant.written
         wanted = set(re.findall(r"TP_\w+", kernel.variant.preamble + kernel.variant.new_head))
         self._wants_grid = "TP_GRID" in wanted
-        self._values, self._arrays = (
+        self._values, self._arrays, self._pointers = (
             {n: name for n in range(len(kernel.bindings)) if (name := f"{prefix}_{n}") in wanted}
-            for prefix in ("TP_VALUE", "TP_ALONE")
+            for prefix in ("TP_VALUE", "TP_ALONE", "TP_ALIGNED")
         )
         self._launches, self._next_sample = 0, _FIRST_SAMPLE
         self._sampled: Facts = {}
@@ -116,6 +116,9 @@ class Variants:
         for position, name in self._values.items():
             if isinstance(slot := slots[position], Value):
                 facts[name] = f"{int.from_bytes(slot.data, 'little')}ul"
+        for position, name in self._pointers.items() if self._device.kind == "gpu" else ():  # A CPU's may be lent.
+            if isinstance(slot := slots[position], Address) and slot.offset % 16 == 0:
+                facts[name] = ""
         buffers = [slot.buffer if isinstance(slot, Address) else None for slot in slots] if self._arrays else []
         facts |= {name: "" for position, name in self._arrays.items() if buffers.count(buffers[position]) == 1}
         return facts
