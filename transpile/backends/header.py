@@ -23,7 +23,7 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
         lines += paragraph(f"Build options: {' '.join(options)}", hang=_INDENT)
     lines += paragraph(dialect.launch)
     pairs = zip(kernels, module.kernels, strict=True)
-    for description, alike in groupby(pairs, lambda pair: _kernel_lines(*pair, dialect)):
+    for description, alike in groupby(pairs, lambda pair: _kernel_lines(pair[0], pair[1], dialect)):
         lines += ["//", *(line for kernel, _ in alike for line in paragraph(_title(kernel))), *description]
     bound = {name for kernel in kernels for name in kernel.variables}
     if variables := [variable for variable in module.host_variables if variable.name in bound]:

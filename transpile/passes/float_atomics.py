@@ -17,6 +17,6 @@ def use_float_atomics(module: ir.Module, context: Context) -> ir.Module:
 
 
 def _with_native(loop: ir.Function) -> ir.Function:
-    args = (*map(build.local, loop.params), ir.Native("__ATOMIC_RELAXED", None, ir.I32))
+    args: tuple[ir.Expr, ...] = (*map(build.local, loop.params), ir.Native("__ATOMIC_RELAXED", None, ir.I32))
     native = ir.Return(ir.Native("__atomic_fetch_add", args, ir.F32, pure=False))
     return replace(loop, body=(ir.CompileTimeIf("TP_FLOAT_ATOMICS", (native,), loop.body, "float_atomics"),))

@@ -85,7 +85,7 @@ class _Flow:
         return None if isinstance(statement, ir.Return) else unset
 
     def _loop(self, loop: ir.Loop, unset: frozenset[str]) -> _Unset:
-        outer = {kind: self._jumps.pop(kind, None) for kind in (ir.Break, ir.Continue)}
+        outer: dict[object, _Unset] = {kind: self._jumps.pop(kind, None) for kind in (ir.Break, ir.Continue)}
         start = self.body(loop.init, unset) if isinstance(loop, ir.For) else unset
         tested = start if isinstance(loop, ir.DoWhile) else self._after(loop.condition, start)
         end = _join(self.body(loop.body, tested), self._jumps.get(ir.Continue))

@@ -199,7 +199,7 @@ def _simplified(node: ir.Node) -> ir.Node:
 
 def _as_own_type(module: ir.Module) -> ir.Module:
     """The type is an enumeration, which unlike a struct can be copied from any address space, and from `volatile`."""
-    names, structs = build.Names(module.structs_by_name()), dict[ir.Vector, ir.StructDef]()
+    names, structs = build.Names(module.structs_by_name()), dict[ir.Type, ir.StructDef]()
     punned = {type_ for sides in recast_types(module) for type_ in sides}
 
     def without_vectors(type_: ir.Type) -> ir.Type:
