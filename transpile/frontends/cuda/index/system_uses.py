@@ -14,12 +14,16 @@ def headers_used(kernel_index: KernelIndex, code: Collection[Declaration]) -> li
     """The headers of either library to compile `code` with: all that the file includes, or none."""
     unit = kernel_index.unit
     names = sorted({*unit.library, *kernel_index.preprocessed.system.values()})
-    if names and any(_uses_system(kernel_index, declaration) for declaration in code):
+    if names and uses_libraries(kernel_index, code):
         return names
     # The language itself calls for the first two. The third is ours, so its macros count as no use of a library.
     has_new = any(token.text == "new" for declaration in code for token in declaration.tokens)
     few = (("initializer_list", unit.library), ("new", has_new), ("float.h", "cfloat" in names))
     return [name for name, is_used in few if is_used]
+
+
+def uses_libraries(kernel_index: KernelIndex, code: Collection[Declaration]) -> bool:
+    return any(_uses_system(kernel_index, declaration) for declaration in code)
 
 
 def _uses_system(kernel_index: KernelIndex, declaration: Declaration) -> bool:
