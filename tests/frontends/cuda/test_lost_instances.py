@@ -49,6 +49,22 @@ def test_an_error_that_decides_no_instance_is_tolerated(outcomes, host):
     assert outcomes(HALVE + START + SOUND + host) == {"halve<float>": "ok"}
 
 
+def test_errors_in_a_host_template_lose_none_of_its_launches(outcomes):
+    text = """template <class Real> struct Estimator { Real operator()(int n); };
+        template <class Real> Real Estimator<Real>::operator()(int n) {
+            my_status_t status = MY_SUCCESS;
+            struct my_attributes attributes;
+            Real *data = my_allocate<Real>(n), total = my::zero();
+            typedef Real Same;
+            for (int round = 0; round < attributes.rounds; ++round)
+                if (status != MY_SUCCESS) throw my::Error(status); else halve<Same><<<attributes.blocks, 1>>>(data);
+            switch (my::mode()) { case 1: { short *narrow = 0; start(narrow); break; } }
+            return total;
+        }
+        template struct Estimator<double>;"""
+    assert outcomes(HALVE + START + text) == {"halve<double>": "ok", "halve<short>": "ok"}
+
+
 def test_an_int_instance_stays_beside_an_unknown_one(outcomes):
     text = HALVE + "typedef my::Half real; void run(real *x, int *n) { halve<<<1, 1>>>(x); halve<<<1, 1>>>(n); }"
     assert outcomes(text) == {"halve<int>": "ok", "halve<real>": ("E0131", 3)}

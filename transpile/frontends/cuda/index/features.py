@@ -83,7 +83,9 @@ def _feature_at(declaration: Declaration, tokens: Sequence[Token], index: int, *
     if words in ("texture <", "surface <") and index and tokens[index - 1].text not in ("static", "extern", "const"):
         return None
     span = declaration.file.span(token.start, token.end)
-    return Diagnostic(feature.code, span, f"{feature.name} are not supported", feature.hint)
+    name = "::".join(_qualified_name(tokens, index))
+    message = f"`{name}` is not supported" if "::" in name else f"{feature.name} are not supported"
+    return Diagnostic(feature.code, span, message, feature.hint)
 
 
 def _missing_from_library(declaration: Declaration, tokens: Sequence[Token], index: int) -> Diagnostic | None:

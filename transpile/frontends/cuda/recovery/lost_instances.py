@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.splicing import Change, edited
@@ -20,6 +20,7 @@ from transpile.frontends.cuda.clang.unit import Position, Unit
 from transpile.frontends.cuda.index.declarations import Declaration
 from transpile.frontends.cuda.index.instances import instance_name
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
+from transpile.frontends.cuda.recovery.bare_bodies import bare_body, declared_in
 from transpile.frontends.cuda.recovery.template_uses import Place, Resolved, Use, Uses, code_of, resolved_in
 
 _MARKERS = headers.FOLDER / "unknown_types.h"
@@ -186,6 +187,7 @@ def _parse_again(
     for host in functions:
         is_template = host.owner or host.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
         if is_template and not index.graph.expanded(host.tokens).isdisjoint(("<<<", *templates)):
+            edits.get(host.file, []).extend(_bare_template(uses, host, edits.get(host.file, ())))
             for file, change in _without_invalid_locals(index.unit, host.cursors[0], set(mended)):
                 edits.get(file, []).append(change)
     changes = {file: _applicable(found) for file, found in edits.items() if found}
@@ -200,6 +202,20 @@ def _parse_again(
         )
     )
     return _Parse(uses, unit, changes)
+
+
+def _bare_template(uses: Uses, host: Declaration, cuts: Sequence[Change]) -> list[Change]:
+    """`cuts` are the changes so far. What they take out of a launch is not needed."""
+    index = uses.index
+    if not host.faults and all(fault.declaration is not host for fault in index.faults.of_instances):
+        return []
+    body = list(dropwhile(lambda token: token.text != "{", host.tokens))
+    needed: set[str] = set()
+    for use in (use for use in uses.all if use.declaration is host):
+        statement = takewhile(lambda token: token.text != ";", (t for t in body if t.start >= use.name.start))
+        needed |= index.graph.expanded(t for t in statement if not any(a <= t.start < b for a, b, _ in cuts))
+    declaring = (macro.name for macro in index.preprocessed.macros if needed & declared_in(macro.body))
+    return list(bare_body(body, {*uses.leads_to, *declaring}, needed))
 
 
 def _applicable(changes: Sequence[Change]) -> list[Change]:

@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from transpile.core.extension_scripts import ExtensionBuild, extension_builds
-from transpile.core.paths import is_build_file, project_files, real, same_file
+from transpile.core.paths import absolute, is_build_file, project_files, real, same_file
 from transpile.options import RUN_TIME_VALUE
 
 _SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx")
 _MAX_SEARCHED_BYTES = 4 << 20
 _SETTING = re.compile(r"""(?<![\w-])-D ?((\w+)[^\s"');,]*)""")
+_INCLUDE_FLAG = re.compile(r"(?<!\S)-I ?([\w./+-]+)(?!\S)")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
 _DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2000}\{")
 _DEVICE_VARIABLE = re.compile(
@@ -42,10 +43,13 @@ class Project:
         self.cost = time.monotonic() - self.created
 
     def find_header(self, name: str, includer: Path) -> Path | None:
-        """The one file that `#include "name"` can mean: the only one there is, or the only one below the includer."""
+        """The one file that `#include "name"` can mean: the Makefile's, the only one, or the only one below."""
         parts = PurePosixPath(name.replace("\\", "/")).parts
         if not parts or ".." in parts:
             return None
+        listed = (folder.joinpath(*parts) for folder in self._include_folders(real(includer).parent))
+        if path := next((path for path in listed if _read(path)), None):
+            return path
         found = [
             path for path in self._by_name.get(parts[-1], ()) if path.parts[-len(parts) :] == parts and path.is_file()
         ]
@@ -86,6 +90,13 @@ class Project:
             or {flag[2:] for flag in flags if flag.partition("=")[0] == f"-D{macro}"}
             or {setting for _, setting in found}
         )
+
+    def _include_folders(self, folder: Path) -> list[Path]:
+        """The plain `-I` folders of the nearest Makefile."""
+        for above in (each for each in (folder, *folder.parents) if each.is_relative_to(real(self._root))):
+            if text := _read(above / "Makefile").decode(errors="replace"):
+                return [absolute(above / path) for path in _INCLUDE_FLAG.findall(re.sub("#.*", "", text))]
+        return []
 
     @cached_property
     def _settings(self) -> dict[str, list[tuple[Path, str]]]:
