@@ -13,7 +13,7 @@ from transpile.frontends.cuda.index.declarations import Declaration
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS
-from transpile.frontends.cuda.index.system_uses import headers_used
+from transpile.frontends.cuda.index.system_uses import headers_used, uses_libraries
 from transpile.frontends.cuda.index.user_rules import added_rules, rule_definitions
 
 _IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h"]
@@ -41,6 +41,7 @@ def device_text(
     `edits` are applied too, where they fall in text that is kept.
     """
     kept, options = {*needed, *_unnamed_dependencies(kernel_index)}, kernel_index.unit.options
+    kept -= _unused_library_usings(kernel_index, kept)
     # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
     defines = {**_VERSIONS, **dict(macro_definitions(kernel_index.unit.input))}
     implied = (name for name in kernel_index.unit.input.implied if not headers.is_cpp_header(name))
@@ -78,6 +79,12 @@ def _unnamed_dependencies(kernel_index: KernelIndex) -> Iterator[Declaration]:
             reached = kernel_index.graph.reach([declaration])
             if not kernel_index.reasons(reached):
                 yield from reached
+
+
+def _unused_library_usings(kernel_index: KernelIndex, kept: set[Declaration]) -> set[Declaration]:
+    """`using namespace std::chrono` names nothing where the C++ library is left out."""
+    usings = {each for each in kept if [token.text for token in each.tokens[:4]] == ["using", "namespace", "std", "::"]}
+    return usings if usings and not uses_libraries(kernel_index, kept) else set()
 
 
 def _inlined(
