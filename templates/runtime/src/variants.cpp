@@ -18,6 +18,16 @@ constexpr double READ_PER_SECOND = 2e9, FASTER = 0.97;
 
 using Facts = std::map<std::string, std::string>;
 
+enum Kind { VALUE, ALONE, ALIGNED };
+constexpr const char* PREFIXES[] = {"TP_VALUE_", "TP_ALONE_", "TP_ALIGNED_"};
+
+// A fact about one binding that the kernel can use.
+struct Hook {
+    Kind kind;
+    size_t position;
+    std::string name;
+};
+
 bool imply(const Facts& known, const Facts& needed) { return std::includes(known.begin(), known.end(), needed.begin(), needed.end()); }
 
 std::string extents(dim3 size) { return std::to_string(size.x) + ", " + std::to_string(size.y) + ", " + std::to_string(size.z); }
@@ -106,8 +116,9 @@ public:
         : plain(std::move(function)), device(owner), manifest(described), kernel(launched), always(at_once) {
         max_threads = plain->max_threads, static_shared_bytes = plain->static_shared_bytes;
         for (size_t i = 0; i < kernel.bindings.size(); ++i)
-            for (const std::string& name : {"TP_VALUE_" + std::to_string(i), "TP_ALONE_" + std::to_string(i)})
-                if (kernel.new_head.find(name + "\n") != std::string::npos) wanted.emplace_back(i, name);
+            for (Kind kind : {VALUE, ALONE, ALIGNED})
+                if (const std::string name = PREFIXES[kind] + std::to_string(i); kernel.new_head.find(name + "\n") != std::string::npos)
+                    wanted.push_back({kind, i, name});
     }
 
     ~SpecializingFunction() override {
@@ -141,12 +152,13 @@ private:
         if (kernel.preamble.find("TP_GRID") != std::string::npos) facts["TP_GRID"] = extents(dispatch.grid);
         const auto& arguments = dispatch.arguments;
         const bool known = std::all_of(arguments.begin(), arguments.end(), is_understood);
-        for (const auto& [position, name] : wanted) {
+        for (const auto& [kind, position, name] : wanted) {
             const Argument& own = arguments[position];
             uint64_t bits = 0;
-            if (own.data) memcpy(&bits, own.data, own.size), facts[name] = std::to_string(bits) + "ul";
+            if (kind == VALUE) memcpy(&bits, own.data, own.size), facts[name] = std::to_string(bits) + "ul";
             const auto meets = [&](const Argument& other) { return overlap(own.memory, other.memory); };
-            if (known && std::count_if(arguments.begin(), arguments.end(), meets) == 1) facts[name] = "";
+            if (kind == ALONE && known && std::count_if(arguments.begin(), arguments.end(), meets) == 1) facts[name] = "";
+            if (kind == ALIGNED && own.memory && (own.address | own.memory->address) % 16 == 0) facts[name] = "";
         }
         return facts;
     }
@@ -202,7 +214,7 @@ private:
     const Manifest& manifest;
     const KernelInfo& kernel;
     const bool always;
-    std::vector<std::pair<size_t, std::string>> wanted;
+    std::vector<Hook> wanted;
     size_t launches = 0, next_sample = FIRST_SAMPLE;
     Facts sampled;
     std::vector<Facts> tried;
