@@ -63,7 +63,7 @@ PROJECT = {
     "Makefile": MAKEFILE,
     "settings.h": "#define BIAS 100\n",
     "include/scale.h": "__device__ int scale(int);\nextern __constant__ int shift;\n",
-    "scale.cu": '#include "scale.h"\n__constant__ int shift;\n__device__ int scale(int x) { return x * FACTOR + shift; }\n',
+    "scale.cu": '#include "scale.h"\n__constant__ int shift;\n__device__ int scale(int x) { return x*FACTOR+shift; }\n',
     "plain.c": "#include <cuda_runtime.h>\nint devices(void) { int new = 0; cudaGetDeviceCount(&new); return new; }\n",
     "main.cpp": """
 #include <cstdio>
