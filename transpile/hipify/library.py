@@ -40,7 +40,9 @@ def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str
             whole += [SourceFile(file, device_library.text_of(file).encode())] if standalone else []
             continue
         text = device_library.text_of(file)
-        own = pieces_of(_inlined(text) if device_library.is_host_source(file) else text)
+        if device_library.is_host_source(file):
+            text = "" if standalone else _inlined(text)
+        own = pieces_of(text)
         if library.rocm and not standalone and any(name in words for name in library.rocm.names):
             namespace = next((piece.namespace[:1] for piece in own if piece.namespace), ())
             borrowed[library.rocm] = borrowed.get(library.rocm) or namespace
