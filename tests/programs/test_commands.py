@@ -115,6 +115,21 @@ def test_a_makefile_builds_with_objects_an_archive_and_relocatable_code(tmp_path
     assert "include/scale.h" in (tmp_path / "main.d").read_text()
 
 
+def test_a_toolkit_folder_serves_a_build_that_links_with_another_compiler(tmp_path):
+    for name, text in PROJECT.items():
+        write(tmp_path, text, name)
+    assert command("build", "--toolkit", "include", "--to", "metal", cwd=tmp_path).returncode == 2
+    assert command("build", "--toolkit", "cuda", "--to", "metal", "--fp64", "pair", cwd=tmp_path).returncode == 0
+    script = """
+        cuda/bin/nvcc -Icuda/include -Iinclude -DBIAS=0 -DFACTOR=1 -x cu -dc main.cpp scale.cu
+        cuda/bin/nvcc -dlink main.o scale.o -o linked.o
+        cc -Icuda/include -c plain.c
+        c++ *.o -Lcuda/lib64 -lcudart -lcublas -pthread -ldl
+        TRANSPILE_DEVICE=emulator ./a.out
+    """
+    assert subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True) == "12 800 1\n"
+
+
 def test_what_a_port_or_device_lacks_ends_the_program_only_when_it_is_needed(tmp_path):
     built = command("build", write(tmp_path, LACKING), "--to", "metal", "-o", tmp_path / "app")
     place = f"kernel.cu:{marked_line(LACKING, 'recursion')}:"

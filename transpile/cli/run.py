@@ -22,6 +22,8 @@ def run(words: list[str]) -> None:
     The options of `transpile port` that shape a port, such as --fp64 and --rules, apply too.
     """
     arguments = split_arguments(words)
+    if "--toolkit" in arguments.settings:
+        reject("E0002", NOWHERE, "`--toolkit` is for `transpile build`")
     if arguments.module or any(word.endswith(".py") and not word.startswith("-") for word in arguments.compiler):
         _run_python(arguments)
     from transpile.programs import running

@@ -4,6 +4,7 @@
 - `device_code` ports the kernels that the host code can launch, and `images` packs them for the runtime.
 - `hipcc` builds for an AMD GPU instead, with HIP's own runtime. `devices` fits a build to an OpenCL device.
 - `standalone` and `layout` write a program as source to keep.
+- `toolkit` writes a folder that stands in for CUDA's toolkit.
 - `artifacts` caches files. A warm run imports only that.
 - `nvcc` is the command that takes nvcc's place, and `emulation` the one that a program calls for the emulator.
 """

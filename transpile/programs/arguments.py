@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from transpile.core.diagnostics import NOWHERE, did_you_mean, reject
@@ -13,7 +14,7 @@ TARGET_VARIABLE = "TRANSPILE_TARGET"
 _TARGETS: tuple[TargetName, ...] = ("opencl", "metal", "hip", "cuda")
 _NVCC_HAS = ("includes", "defines", "undefines", "forced_includes", "std", "root", "status_buffer", "overlap")
 _OPTIONS = {f"--{each.name.replace('_', '-')}": each for each in fields(Options) if each.name not in _NVCC_HAS}
-_SETTINGS = ("--to", "--device", "--learn")
+_SETTINGS = ("--to", "--device", "--learn", "--toolkit")
 
 
 @dataclass
@@ -26,6 +27,15 @@ class Arguments:
     """Python's `-m`."""
     settings: dict[str, str] = field(default_factory=dict)
     given: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def port_flags(self) -> list[str]:
+        """Those that say the same from any folder."""
+        flags = ["--to", self.target]
+        for name, value in self.given.items():
+            flag, values = f"--{name.replace('_', '-')}", value if isinstance(value, list) else [value]
+            flags += (flag if v is True else f"{flag}={Path(v).absolute() if name == 'rules' else v}" for v in values)
+        return flags
 
     @property
     def options(self) -> Options:
