@@ -1,12 +1,14 @@
 """Other libraries' arrays as arguments, and the memory behind device arrays."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import transpile
-from tests.support import write
+from tests.support import need, write
 
 KERNELS = """
 #include <cuda_bf16.h>
@@ -39,7 +41,9 @@ def test_dlpack_arrays_are_updated_in_place(module):
 
 
 def test_tensors(module):
-    torch = pytest.importorskip("torch")
+    need(find_spec("torch"), "PyTorch")
+    import torch
+
     x = torch.zeros(2, 3, requires_grad=True)
     module.get_function("add")(1, 3, (x[1], torch.tensor(1.5), 3))
     number_rows[1, 1](x.T)

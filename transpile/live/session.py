@@ -5,7 +5,7 @@ from pathlib import Path
 
 from transpile.live import hook
 from transpile.live.settings import Settings
-from transpile.live.site import Site
+from transpile.live.site import Site, require_own_device
 from transpile.runtimes.base import Device
 
 
@@ -15,6 +15,7 @@ def site() -> Site:
 
 
 def device() -> Device:
+    require_own_device()
     return site().device
 
 

@@ -1,6 +1,7 @@
 """One allocation on a device, with a mirror on the host. Bytes move only when the other side needs them."""
 
 import itertools
+import os
 import threading
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
@@ -28,6 +29,7 @@ class Memory:
         "_number",
         "_on_device",
         "_on_host",
+        "_process",
         "device",
         "is_mapped",
         "size",
@@ -36,7 +38,7 @@ class Memory:
     bytes_in_use: ClassVar[int] = 0
 
     def __init__(self, device: Device, size: int) -> None:
-        self.device, self.size = device, size
+        self.device, self.size, self._process = device, size, os.getpid()
         self.is_mapped = False
         """The program writes to the mirror at will, so launches must take its arrays as they take NumPy's."""
         self._buffer: Buffer | None = None
@@ -96,13 +98,19 @@ class Memory:
                 self._mirror, self._on_host, self._on_device = None, False, True
         return self._buffer
 
+    def _own_buffer(self) -> Buffer:
+        """In a forked process, a call of the parent's driver would spoil the parent's work too."""
+        assert self._buffer
+        if self._process != os.getpid():
+            raise forked()
+        return self._buffer
+
     def fetch(self, span: range) -> None:
         """Bring these bytes of the mirror up to date, or all of them unless they are few."""
         with LOCK:
             if not self._on_host and span:
-                assert self._buffer
                 span = span if len(span) * 4 < self.size else range(self.size)
-                self._buffer.read_at(span.start, self.mirror[span.start : span.stop].data)
+                self._own_buffer().read_at(span.start, self.mirror[span.start : span.stop].data)
                 self._on_host = len(span) == self.size and not self._is_borrowed
 
     def changed(self, span: range) -> None:
@@ -111,21 +119,20 @@ class Memory:
             if self._on_host:
                 self._on_device = False
             elif span:
-                assert self._buffer
-                self._buffer.write_at(span.start, self.mirror[span.start : span.stop].data)
+                self._own_buffer().write_at(span.start, self.mirror[span.start : span.stop].data)
 
     def read(self, offset: int, into: NDArray[np.uint8]) -> None:
         with LOCK:
             if self._on_host:
                 into[:] = self.mirror[offset : offset + into.size]
             elif into.size:
-                assert self._buffer
-                self._buffer.read_at(offset, into.data)
+                self._own_buffer().read_at(offset, into.data)
 
     def write(self, offset: int, data: NDArray[np.uint8]) -> None:
         with LOCK:
             if self._on_device and data.size:
-                self.for_kernel().write_at(offset, data.data)
+                self.for_kernel()
+                self._own_buffer().write_at(offset, data.data)
             else:
                 self.mirror[offset : offset + data.size] = data
 

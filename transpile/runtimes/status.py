@@ -9,6 +9,10 @@ from transpile.core.program import Kernel
 from transpile.runtimes.base import Buffer, Device, LaunchFailed
 
 
+class KernelFailed(LaunchFailed):
+    failure: status.Failure
+
+
 class StatusReader:
     def __init__(self, kernel: Kernel, device: Device) -> None:
         self._kernel, self._device = kernel, device
@@ -32,7 +36,9 @@ class StatusReader:
             what = "an assertion failed" if failure.message.kind == "assert" else "a trap was reached"
             text = f": {failure.message.text}" if failure.message.text else ""
             message = f"{what} in `{self._kernel.name}`, in block {failure.block}, thread {failure.thread}{text}"
-            raise LaunchFailed(Diagnostic("E0430", failure.message.span, message, "check the launch's arguments"))
+            error = KernelFailed(Diagnostic("E0430", failure.message.span, message, "check the launch's arguments"))
+            error.failure = failure
+            raise error
 
     def _read(self, size: int) -> bytes:
         data = bytearray(size)

@@ -68,6 +68,15 @@ def test_jit_fuse_memoize_and_benchmark():
     assert make() is make()
 
 
+def test_vectorize():
+    @cupy.vectorize
+    def ordered(a, b):
+        return max(a, b), min(a, b) * 0.5
+
+    larger, half = ordered(cupy.array([[1], [5]]), cupy.array([2, 6]))
+    assert (larger.tolist(), half.tolist()) == ([[2, 6], [5, 6]], [[0.5, 0.5], [1, 2.5]])
+
+
 def test_the_programs_own_functions_get_cupys_arrays():
     def spread(row):
         assert isinstance(row, cupy.ndarray)
@@ -77,7 +86,6 @@ def test_the_programs_own_functions_get_cupys_arrays():
 
 
 def test_scipys_objects():
-    pytest.importorskip("scipy")
     from cupyx.scipy import sparse
 
     matrix = sparse.csr_matrix(cupy.eye(2, dtype="int32"))

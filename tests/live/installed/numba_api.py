@@ -2,6 +2,8 @@
 
 import importlib
 import math
+import operator
+import pickle
 
 import numpy as np
 import pytest
@@ -108,6 +110,31 @@ def test_globals_are_those_of_the_first_launch():
     first[1, 1](cuda.to_device(np.zeros(3))[1:])
     first[1, 1](out := np.zeros(2))
     assert out[0] == 1
+
+
+def test_one_signature_takes_integers_as_they_lie():
+    @cuda.jit("void(int32[:], int32)")
+    def store(out, value):
+        out[0] = operator.sub(value, 1)
+
+    store[1, 1](out := np.zeros(1, np.uint32), 0xFFFFFFFF)
+    assert out[0] == 0xFFFFFFFE
+    pickle.loads(pickle.dumps(store))[1, 1](out, 8)
+    assert out[0] == 7
+
+
+def test_a_debug_kernel_raises_its_own_exceptions():
+    @cuda.jit(debug=True, opt=False)
+    def invert(x):
+        if x[0] < 0:
+            raise ValueError("negative")
+        x[0] = 1 / x[0]
+
+    invert[1, 1](cuda.to_device([1.0]))
+    with pytest.raises(ValueError, match=r"line \d+, tid=\[0, 0, 0\] ctaid=\[0, 0, 0\]: negative"):
+        invert[1, 1](cuda.to_device([-1.0]))
+    with pytest.raises(ZeroDivisionError):
+        invert[1, 1](np.zeros(1))
 
 
 def test_what_is_not_provided_is_named():

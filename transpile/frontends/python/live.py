@@ -21,7 +21,10 @@ from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries, syntax
 from transpile.frontends.python.script.objects import Found, Function, Jit, Namespace, Signature, Symbol
 
-_SEARCHED = ("builtins", "math", "cmath", "numba.cuda", "numba.cuda.libdevice", "cupyx.jit", "numpy", "cupy", "numba")
+_SEARCHED = (
+    *("builtins", "math", "cmath", "operator", "numba.cuda", "numba.cuda.libdevice", "cupyx.jit"),
+    *("numpy", "cupy", "numba"),
+)
 _STUBS = ("atomic", "shared", "local", "const", "fp16")
 
 

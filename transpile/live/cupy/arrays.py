@@ -227,7 +227,7 @@ class _Call:
             if writes:
                 self.written.append(value._array)
             else:
-                view.flags.writeable = False
+                view.flags.writeable = not view.size
             return view
         if type(value) in (list, tuple):
             return type(value)(self.unwrap(item, writes) for item in value)

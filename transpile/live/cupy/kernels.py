@@ -1,19 +1,21 @@
 """CuPy's kernel classes."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from transpile.frontends.python import foreign
+from transpile.frontends.python import types as t
 from transpile.frontends.python.script import libraries, objects
 from transpile.frontends.python.ufunc_parameters import parameters_of
-from transpile.live import session, ufuncs
-from transpile.live.callables import Kernel
-from transpile.live.cupy.arrays import ndarray
+from transpile.live import generated, session, ufuncs
+from transpile.live.callables import THREADS, Kernel
+from transpile.live.cupy.arrays import call, ndarray
 from transpile.live.cupy.cuda import MemoryPointer
+from transpile.live.cupy.numpy_functions import asarray
 from transpile.live.definitions import LiveDefinition, ScriptDefinition
 from transpile.live.site import Site
 from transpile.live.texts import PointerKernel, TextModule, caller
@@ -122,6 +124,39 @@ class JitKernel(Kernel, foreign.Decorated):
 
 def rawkernel(*, mode: str = "cuda", device: bool = False) -> Callable[[Any], JitKernel]:
     return lambda function: JitKernel(function, mode, device)
+
+
+class vectorize:
+    """Compiles a function of numbers as `cupyx.jit` does under `mode="numpy"`, and calls it for each element."""
+
+    def __init__(self, pyfunc: Any, otypes: Any = None, doc: Any = None, cache: bool = False) -> None:
+        self.pyfunc, self.otypes, self.__doc__ = pyfunc, otypes, doc or pyfunc.__doc__
+        self._core = JitKernel(pyfunc, "numpy", device=True)
+        self._loops: dict[tuple[np.dtype[Any], ...], tuple[JitKernel, list[np.dtype[Any]]]] = {}
+
+    def __call__(self, *args: Any) -> Any:
+        inputs = call(np.broadcast_arrays, *map(asarray, args))
+        if (dtypes := tuple(array.dtype for array in inputs)) not in self._loops:
+            self._loops[dtypes] = self._loop(dtypes)
+        kernel, results = self._loops[dtypes]
+        outputs = [ndarray(inputs[0].shape, dtype) for dtype in results]
+        if count := inputs[0].size:
+            kernel[-(-count // THREADS), THREADS](*(call(np.ravel, array) for array in (*outputs, *inputs)))
+        if self.otypes:
+            outputs = [call(np.astype, output, dtype) for output, dtype in zip(outputs, self.otypes, strict=True)]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _loop(self, dtypes: Sequence[np.dtype[Any]]) -> tuple[JitKernel, list[np.dtype[Any]]]:
+        from transpile.frontends.python.live import result_type
+
+        result = result_type(self._core, list(map(t.element_of, dtypes)))
+        results: list[Any] = list(result.items) if isinstance(result, t.Tuple) else [result]
+        outputs, inputs = [f"out{n}" for n in range(len(results))], [f"in{n}" for n in range(len(dtypes))]
+        stores, loads = (", ".join(f"{name}[i]" for name in names) for names in (outputs, inputs))
+        text = f"def vectorized({', '.join((*outputs, *inputs))}):\n    i = jit.grid(1)\n    if i < out0.size:\n"
+        names = {"jit": foreign.LibraryName("cupyx.jit"), "core": self._core}
+        function = generated.define(f"{text}        {stores} = core({loads})\n", "vectorized", **names)
+        return JitKernel(function, "numpy", device=False), [number.numpy for number in results]
 
 
 def fuse(*args: Any, kernel_name: str | None = None) -> Any:

@@ -47,6 +47,7 @@ def _cupy() -> hook.Contents:
     return {
         **_core(),
         **numpy_functions.FUNCTIONS,
+        "vectorize": kernels.vectorize,
         "__version__": VERSION,
         "is_available": lambda: True,
         "get_array_module": _module_for("numpy", "cupy"),

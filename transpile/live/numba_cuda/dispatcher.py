@@ -1,10 +1,16 @@
 """`cuda.jit`."""
 
+import ast
+import builtins
 import functools
 import inspect
 import itertools
+import operator
+import pickle
+import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +26,7 @@ from transpile.live.numba_cuda.types import is_signature, read_signature
 from transpile.live.snapshots import snapshot
 from transpile.runtimes.arrays import DeviceArray, as_array
 from transpile.runtimes.function import Extents
+from transpile.runtimes.status import KernelFailed
 from transpile.runtimes.warm import Started
 
 CUDA = foreign.LibraryName("numba.cuda")
@@ -74,8 +81,13 @@ class CUDADispatcher(Kernel, foreign.Decorated):
         return f"CUDADispatcher({self.py_func!r})"
 
     def __reduce__(self) -> Any:
-        """By name, as a function is."""
-        return self.py_func.__qualname__
+        """By name, as a function is. One that no name leads to goes by value, as Dask and Ray can send it."""
+        name, module = self.py_func.__qualname__, self.py_func.__module__
+        if getattr(sys.modules.get(module), name, None) is self and module != "__main__":
+            return name
+        if (pickler := sys.modules.get("numba.cloudpickle") or sys.modules.get("cloudpickle")) is None:
+            return name
+        return _rebuild, (pickler.dumps((self.py_func, self._signatures, self.targetoptions)),)
 
     def __get__(self, owner: Any, kind: Any = None) -> Any:
         return self
@@ -103,10 +115,13 @@ class CUDADispatcher(Kernel, foreign.Decorated):
     def start(self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any]) -> Started | None:
         afterwards: list[Callable[[], object]] = []
         kernel, args = self._resolved(tuple(args), afterwards)
-        started = Kernel.start(kernel, grid, block, shared_mem, args)
+        try:
+            started = Kernel.start(kernel, grid, block, shared_mem, args)
+        except KernelFailed as error:
+            raise _as_raised(error, self.py_func) from None
         for retrieve in afterwards:
             retrieve()
-        return None if self.extensions else started
+        return None if self.extensions or self.targetoptions.get("debug") else started
 
     def _most_block_threads(self, args: tuple[Any, ...], threads: int) -> int | None:
         return Kernel._most_block_threads(*self._resolved(args, []), threads)
@@ -117,6 +132,8 @@ class CUDADispatcher(Kernel, foreign.Decorated):
             typeof = import_module("numba").typeof
             args = tuple(extension.prepare_args(typeof(_plain(arg)), arg, stream=0, retr=afterwards)[1] for arg in args)
         args = tuple(map(_plain, args))
+        if self.specialized and len(args) == len(declared := self.decoration[2][0][1:]):
+            args = tuple(map(_as_declared, args, declared))
         if not self._has_star and not any(isinstance(arg, tuple) and _needs_spreading(arg) for arg in args):
             return self, args
         classes: dict[str, type] = {}
@@ -130,12 +147,48 @@ class CUDADispatcher(Kernel, foreign.Decorated):
         return self._spreaders[key], tuple(_leaves(args))
 
 
+def _rebuild(pickled: bytes) -> CUDADispatcher:
+    return CUDADispatcher(*pickle.loads(pickled))
+
+
 def _plain(arg: Any) -> Any:
     if isinstance(arg, ArgHint):
         value = as_array(arg.value)
         return value.copy("K") if isinstance(arg, In) and isinstance(value, np.ndarray | np.void) else value
-    arg = as_array(arg)
+    arg = arg.value if isinstance(arg, Enum) else as_array(arg)
     return arg if isinstance(arg, _KNOWN) or not is_cuda_array(arg) else as_cuda_array(arg)
+
+
+def _as_declared(arg: Any, type_: t.Type) -> Any:
+    """With one signature Numba checks no argument, so an integer may have the other sign, or too many bits."""
+    element = getattr(type_, "element", type_)
+    if not (isinstance(element, t.Number) and element.is_integer):
+        return arg
+    if type_ is element and isinstance(arg, int | np.integer):
+        return np.uint64(int(arg) % (1 << 64)).astype(element.numpy)
+    if isinstance(arg, np.ndarray | DeviceArray) and arg.dtype.kind in "iu" and arg.dtype != element.numpy:
+        view = operator.methodcaller("view", element.numpy)
+        if arg.itemsize == element.numpy.itemsize:
+            return view(arg) if isinstance(arg, np.ndarray) else arg.view_by(view)
+    return arg
+
+
+def _as_raised(error: KernelFailed, function: types.FunctionType) -> BaseException:
+    """The exception that a kernel under `debug=True` raised, where the port tells which."""
+    failure = error.failure
+    try:
+        raised = ast.parse(failure.message.text, mode="eval").body
+        named, given = (raised.func, raised.args) if isinstance(raised, ast.Call) else (raised, [])
+        first, *attributes = ast.unparse(named).split(".")
+        kind = functools.reduce(getattr, attributes, {**vars(builtins), **foreign.visible_names(function)}[first])
+        values = list(map(ast.literal_eval, given))
+    except (SyntaxError, ValueError, LookupError, AttributeError):
+        return error
+    span = failure.message.span
+    place = f"In function {function.__name__!r}, file {span.file}, line {span.line}, "
+    place += f"tid={list(failure.thread[::-1])} ctaid={list(failure.block[::-1])}"
+    made: BaseException = kind(f"{place}: {values[0]}" if values else place, *values[1:])
+    return made
 
 
 def wrap_arg(value: Any, default: type[ArgHint] = InOut) -> ArgHint:

@@ -113,6 +113,14 @@ def _numba() -> hook.Contents:
 
 
 _WARNINGS = {"NumbaWarning": NumbaWarning, "NumbaPerformanceWarning": NumbaPerformanceWarning}
+_CONFIG: dict[str, Any] = dict.fromkeys(
+    (
+        *("ENABLE_CUDASIM", "CUDA_ENABLE_NRT", "DISABLE_PERFORMANCE_WARNINGS"),
+        *("CUDA_LOW_OCCUPANCY_WARNINGS", "CUDA_WARN_ON_IMPLICIT_COPY"),
+    ),
+    0,
+)
+"""Programs set these. There is no simulator, no allocator for kernels and no such warning, whatever they say."""
 _ERRORS = {name: getattr(driver, name) for name in ("CudaDriverError", "CudaSupportError", "CudaAPIError")}
 _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "numba": _numba,
@@ -134,8 +142,8 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     ),
     "numba.cuda.types": lambda: {"__getattr__": _type_named},
     "numba.cuda.core.errors": lambda: _of_numba("numba.core.errors"),
-    **dict.fromkeys(("numba.cuda.config", "numba.cuda.core.config"), lambda: _of_numba("numba.config")),
-    "numba.config": lambda: {"ENABLE_CUDASIM": 0, "DISABLE_JIT": 0},
+    **dict.fromkeys(("numba.cuda.config", "numba.cuda.core.config"), lambda: _CONFIG | _of_numba("numba.config")),
+    "numba.config": lambda: _CONFIG | {"DISABLE_JIT": 0},
     "numba.cuda.typing.typeof": lambda: _of_numba("numba"),
     "numba.cuda.np.numpy_support": lambda: _of_numba("numba.np.numpy_support" if _has_numba() else "numba"),
     "numba.cuda.kernels.transpose": lambda: {"transpose": _transpose},

@@ -137,7 +137,7 @@ def _tuple_class(*fields: str) -> Any:
 
 def library_member(dotted: str) -> Any:
     """Imports only the libraries that kernels can use."""
-    if dotted.partition(".")[0] not in ("builtins", "math", "cmath", "numpy", "numba", "cupy", "cupyx"):
+    if dotted.partition(".")[0] not in ("builtins", "math", "cmath", "operator", "numpy", "numba", "cupy", "cupyx"):
         return None
     try:
         return pkgutil.resolve_name(dotted)

@@ -45,17 +45,21 @@ class Dialect(ABC):
         assert isinstance(type_, t.Number)
         return type_
 
-    def stop(self, frame: Frame) -> None:
-        """End the thread, as an exception does."""
+    def stop(self, frame: Frame, exception: str = "") -> None:
+        """End the thread, as an exception does. `exception` is its text in Python, which a debug kernel reports."""
         frame.effects += 1
         if not frame.is_kernel:
             frame.stops = True
             frame.emit(build.assign(frame.stopped, ir.Number(1, ir.BOOL)))
+        elif frame.jit.debug and exception:
+            frame.effect(frame.builtin("assert", ir.VOID, ir.Number(0, ir.BOOL), ir.Text(exception)))
+            frame.emit(ir.Return(None))
+            return
         self.leave(frame)
 
-    def stop_unless(self, frame: Frame, condition: ir.Expr) -> None:
+    def stop_unless(self, frame: Frame, condition: ir.Expr, exception: str = "") -> None:
         with frame.block() as stopping:
-            self.stop(frame)
+            self.stop(frame, exception)
         frame.emit(ir.If(build.logical_not(condition), tuple(stopping)))
 
     def stop_if_zero(self, frame: Frame, step: ir.Expr) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 
 from transpile import ir
 from transpile.frontends.python import types as t
+from transpile.frontends.python.script.objects import Symbol
 from transpile.frontends.python.translate import iteration, members, numbers
 from transpile.frontends.python.translate.dialect import Intrinsic
 from transpile.frontends.python.translate.frame import Frame
@@ -127,6 +128,8 @@ def _print(frame: Frame, *args: Value) -> Value:
         match value:
             case Static(str(text)):
                 return text.replace("%", "%%")
+            case Static(Symbol(name)) if f"{name}.x" in frame.dialect.values:
+                return conversion(Items(tuple(frame.dialect.values[f"{name}.{axis}"](frame) for axis in "xyz")))
             case Items(items):
                 return f"({', '.join(map(conversion, items))}{',' * (len(items) == 1)})"
             case Scalar(type=t.Number(kind="b")):
@@ -142,8 +145,23 @@ def _print(frame: Frame, *args: Value) -> Value:
     return NONE
 
 
+def _operator(op: str, frame: Frame, left: Value, right: Value, /) -> Value:
+    return frame.dialect.binary(frame, op, numbers.scalar(frame, left), numbers.scalar(frame, right))
+
+
+def _unary_operator(op: str, frame: Frame, operand: Value, /) -> Value:
+    return frame.dialect.unary(frame, op, numbers.scalar(frame, operand))
+
+
+_OPERATORS = {
+    **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"},
+    **{"lshift": "<<", "rshift": ">>", "and_": "&", "or_": "|", "xor": "^"},
+    **{"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="},
+}
 FUNCTIONS: dict[str, Intrinsic] = {
     **members.NUMPY_FUNCTIONS,
+    **{f"operator.{name}": partial(_operator, op) for name, op in _OPERATORS.items()},
+    **{f"operator.{name}": partial(_unary_operator, op) for name, op in (("neg", "-"), ("pos", "+"), ("invert", "~"))},
     "builtins.range": _range,
     "numba.prange": _range,
     "numba.literal_unroll": _literal_unroll,

@@ -57,7 +57,7 @@ class NumbaDialect(Dialect):
         left, right = numbers.convert(frame, left, common), numbers.convert(frame, right, common)
         if frame.jit.debug and op in ("/", *_DIVISIONS):
             right = numbers.once(frame, right, "divisor")
-            self.stop_unless(frame, numbers.truth(frame, right))
+            self.stop_unless(frame, numbers.truth(frame, right), "ZeroDivisionError('division by zero')")
         if op in _DIVISIONS:
             return numbers.scalar(frame, frame.support(_DIVISIONS[op][common.kind], left, right))
         if op == "/" and common.kind == "c":

@@ -85,11 +85,13 @@ def _statement(frame: Frame, node: syntax.Statement) -> None:
             give_back(frame, expressions.evaluate(frame, node.value) if node.value else NONE)
             frame.pruning.returned.append(pruning.definition_of(frame, node.value or cst.Name("None")))
         case cst.Raise():
-            frame.dialect.stop(frame)
+            frame.dialect.stop(frame, frame.function.file.code(node.exc) if node.exc else "")
             frame.reachable = False
         case cst.Assert():
             if not (holds := expressions.condition(frame, node.test)).constant:
-                frame.dialect.stop_unless(frame, holds.expr if holds.constant is None else ir.Number(0, ir.BOOL))
+                exception = f"AssertionError({frame.function.file.code(node.msg) if node.msg else ''})"
+                condition = holds.expr if holds.constant is None else ir.Number(0, ir.BOOL)
+                frame.dialect.stop_unless(frame, condition, exception)
                 frame.reachable = holds.constant is None
         case cst.FunctionDef() if not node.decorators:
             frame.names[node.name.value] = Static(members.inner_function(frame, node))
