@@ -40,18 +40,19 @@ def time_program(out: Path, seconds: float, original: Path) -> None:
         given = [word for word in words if word.endswith((".cu", ".cpp", ".c")) or word.startswith(("-I", "-D"))]
         given += ["--fast-math"] * ("--use_fast_math" in words)
         arguments = next((command[1:] for command in commands if command and command[0].startswith("./")), [])
-        bench = [sys.executable, "-m", "transpile", "bench", *given, "--run", "--specialize", "--rounds", "5"]
+        bench = [sys.executable, "-m", "transpile", "bench", *given, "--run", "--specialize", "--rounds", "9"]
         bench += ["--budget", "6", "--memory", "1024", "--json", str(out / f"{original.name}.json"), "--", *arguments]
         done = subprocess.run(["timeout", str(seconds), *bench], cwd=folder, capture_output=True, check=False)
     log.write_bytes(done.stdout[-4000:] + done.stderr[-4000:])
 
 
 def report(out: Path) -> None:
+    """Each side's best round counts, since other processes on the GPU only ever add time."""
     rows = [
-        (row["ratio"], row["specialized_ratio"], path.stem, row["kernel"])
+        (min(row["port_seconds"]) / original, min(row["specialized_seconds"]) / original, path.stem, row["kernel"])
         for path in sorted(out.glob("*.json"))
         for row in json.loads(path.read_text())["kernels"]
-        if row["ratio"] and statistics.median(row["original_seconds"]) >= SHORTEST
+        if (original := min(row["original_seconds"], default=0)) >= SHORTEST
     ]
     for plain, specialized, program, kernel in sorted(rows, reverse=True):
         print(f"{plain:5.2f} {specialized:5.2f}  {program}: {kernel}")
