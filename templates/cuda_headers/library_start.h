@@ -53,6 +53,12 @@ template <class To, class From> constexpr void *__transpile_move(To to, From fro
         } else return __builtin_memmove(to, from, bytes);
     } else return __builtin_memmove(to, from, bytes);
 }
+// Of bytes or of wide characters, which is how the library searches for any integer of those sizes.
+template <class Item, class Value> constexpr Item *__transpile_find(Item *items, Value value, size_t count) {
+    for (size_t i = 0; i < count; ++i)
+        if (items[i] == Item(value)) return items + i;
+    return nullptr;
+}
 constexpr size_t __transpile_length(const char *text) {
     size_t count = 0;
     while (text[count]) ++count;
@@ -62,6 +68,8 @@ constexpr size_t __transpile_length(const char *text) {
 #define __builtin_popcountg(...) __transpile_popcount(__VA_ARGS__)
 #define __builtin_clzg(...) __transpile_leading_zeros(__VA_ARGS__)
 #define __builtin_ctzg(...) __transpile_trailing_zeros(__VA_ARGS__)
+#define __builtin_memchr(items, ...) __transpile_find((char *)(items), __VA_ARGS__)
+#define __builtin_wmemchr(...) __transpile_find(__VA_ARGS__)
 #define __builtin_memcmp(...) __transpile_compare(__VA_ARGS__)
 #define __builtin_memmove(...) __transpile_move(__VA_ARGS__)
 #define __builtin_mul_overflow(...) __transpile_multiply(__VA_ARGS__)
