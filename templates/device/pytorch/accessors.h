@@ -62,5 +62,8 @@ template <class Element, bool on_gpu> using acc_type = typename AccumulateType<E
 
 template <class Integer> __host__ __device__ constexpr Integer ceil_div(Integer a, Integer b) { return (a + b - 1) / b; }
 template <class Integer> __host__ __device__ constexpr Integer round_up(Integer a, Integer b) { return ceil_div(a, b) * b; }
+namespace cuda {
+template <class Integer> __host__ __device__ constexpr Integer ATenCeilDiv(Integer a, Integer b) { return ceil_div(a, b); }
+}
 
 }  // namespace at

@@ -4,6 +4,7 @@
 #include <cuda_fp16.h>
 #include <limits>
 #include <pytorch/macros.h>
+#include <type_traits>
 
 #define TRANSPILE_TORCH_FLOAT(Narrow, Native, round, widen, bits_of, with_bits)                         \
     struct alignas(2) Narrow {                                                                          \
@@ -44,9 +45,10 @@ TRANSPILE_TORCH_FLOAT(Half, __half, __float2half, __half2float, __half_as_ushort
 #define TRANSPILE_TORCH_TO_NATIVE explicit
 TRANSPILE_TORCH_FLOAT(BFloat16, __nv_bfloat16, __float2bfloat16, __bfloat162float, __bfloat16_as_ushort, __ushort_as_bfloat16)
 
-// PyTorch builds without __half's operators, so that two Halfs are compared as floats.
-#define TRANSPILE_TORCH_COMPARISON(op) \
-    inline __host__ __device__ bool operator op(const Half& a, const Half& b) { return float(a) op float(b); }
+// PyTorch builds without __half's operators, so that two Halfs are compared as floats. No other operand converts to these.
+#define TRANSPILE_TORCH_COMPARISON(op)                                          \
+    template <class Both, std::enable_if_t<std::is_same_v<Both, Half>, int> = 0> \
+    __host__ __device__ bool operator op(const Both& a, const Both& b) { return float(a) op float(b); }
 TRANSPILE_TORCH_COMPARISON(==) TRANSPILE_TORCH_COMPARISON(!=) TRANSPILE_TORCH_COMPARISON(<)
 TRANSPILE_TORCH_COMPARISON(<=) TRANSPILE_TORCH_COMPARISON(>) TRANSPILE_TORCH_COMPARISON(>=)
 

@@ -98,6 +98,7 @@ public:
     PackedTensorAccessor<Element, rank, Traits, Index> generic_packed_accessor() const;
 
     Tensor operator[](int64_t) const;
+    Tensor to(std::initializer_list<DeviceType>) const;
     TRANSPILE_TORCH_METHOD(contiguous) TRANSPILE_TORCH_METHOD(clone) TRANSPILE_TORCH_METHOD(to) TRANSPILE_TORCH_METHOD(cpu)
     TRANSPILE_TORCH_METHOD(toType) TRANSPILE_TORCH_METHOD(detach) TRANSPILE_TORCH_METHOD(select) TRANSPILE_TORCH_METHOD(t)
     TRANSPILE_TORCH_METHOD(narrow) TRANSPILE_TORCH_METHOD(slice) TRANSPILE_TORCH_METHOD(transpose) TRANSPILE_TORCH_METHOD(sum)

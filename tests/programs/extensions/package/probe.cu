@@ -44,7 +44,7 @@ template <class T> __global__ void statistics_kernel(torch::PackedTensorAccessor
     if (threadIdx.x) return;
     const T a = sum, b = largest;
     out += 12 * blockIdx.x;
-    out[0] = a, out[1] = b, out[2] = a * b + a, out[3] = a / 7, out[4] = a * 0.1f, out[5] = -b < a;
+    out[0] = a, out[1] = b, out[2] = a * b + a, out[3] = a / 7, out[4] = a * 0.1f, out[5] = -b < a && a > 0 && 0.5 < a && b != 2.f;
     out[6] = compat::sqrt(compat::abs(sum)), out[7] = at::ceil_div(x.size(1), STEP), out[8] = out[9] = out[10] = a;
     gpuAtomicMax(out + 8, b), gpuAtomicMin(out + 9, b), gpuAtomicMul(out + 10, b);
     out[11] = TORCH_VERSION_MAJOR;
