@@ -21,7 +21,13 @@ from transpile.programs.compilers import HostCompiler
 from transpile.programs.layout import Layout, Tree, cmake_lists, distinct
 
 _AMD_DRIVER = Path("/dev/kfd")
-_LIBRARIES = {"-lcublas": "-lhipblas", "-lcublasLt": "-lhipblaslt", "-lcufft": "-lhipfft"}
+_LIBRARIES = {
+    "-lcublas": "-lhipblas",
+    "-lcublasLt": "-lhipblaslt",
+    "-lcufft": "-lhipfft",
+    "-lcusparse": "-lhipsparse",
+    "-lnccl": "-lrccl",
+}
 _USES_CUDA = re.compile(rb"\bcu(?:da|blas|rand|fft)|\b__(?:global|device)__\b")
 
 
