@@ -150,10 +150,10 @@ def test_device_code_inside_host_functions_is_guarded(tmp_path):
 
 
 def test_a_lambda_that_the_parse_drops_is_reported(tmp_path):
-    text = """#include <thrust/device_vector.h>
+    text = """#include <other/library.h>
     [[nodiscard]] __device__ int attributed() { return 1; }
-    void run(thrust::device_vector<float>& v, long* o) {
-        thrust::for_each(v.begin(), v.end(), [=] __device__ (float x) { *o = x; });  // dropped
+    void run(other::vector<float>& v, long* o) {
+        other::for_each(v, [=] __device__ (float x) { *o = x; });  // dropped
     }
     void read(long* o) { auto store = [=] __device__ (float x) { *o = x; }; }"""
     port = transpile.port(write(tmp_path, text), to="hip")

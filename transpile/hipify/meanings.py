@@ -33,14 +33,27 @@ class Use(NamedTuple):
     """Whether it is in a template as written, where types are still open."""
 
 
+class _Part(NamedTuple):
+    """Code that is yet to be visited."""
+
+    cursor: Cursor
+    is_generic: bool
+    enclosing: tuple[Position, ...]
+    """Where the widest expression around it starts."""
+    extent: Extent | None
+    """The text that holds all of it, if that is known."""
+
+
 class Meanings:
     def __init__(self, kernel_index: KernelIndex) -> None:
         self.graph, self.unit = kernel_index.graph, kernel_index.unit
+        self._uses: dict[Position, list[Use]] = defaultdict(list)
+        self._unvisited = [_Part(top, False, (), None) for top in self.unit.declarations]
 
     def allow(self, extent: Extent, fits: Callable[[Use], bool]) -> bool:
         """Whether this text is a whole expression wherever it is used, and each use fits an edit."""
         copies: dict[int, list[Use | None]] = defaultdict(list)
-        for use in self._outermost[Position(extent.file, extent.start)]:
+        for use in self._outermost(Position(extent.file, extent.start)):
             copy = use.expression.extent.start.int_data
             if (whole := self._narrowed(use, extent)) or not use.is_generic:
                 copies[copy].append(whole)
@@ -72,23 +85,41 @@ class Meanings:
                 return self._narrowed(Use(child, expression, is_generic or _is_open(child)), extent)
         return None
 
-    @cached_property
-    def _outermost(self) -> dict[Position, list[Use]]:
-        """The widest expressions, by the place of their first token, and of the macro that they start with."""
-        found: dict[Position, list[Use]] = defaultdict(list)
-        pending: list[tuple[Cursor, bool, tuple[Position, ...]]] = [(top, False, ()) for top in self.unit.declarations]
-        while pending:
-            parent, is_generic, inside = pending.pop()
-            is_generic = is_generic or parent.kind in _TEMPLATES or _is_open(parent)
-            for child in libclang.children(parent):
-                start, places = child.extent.start, inside
-                if child.kind.is_expression() and not (parent.kind.is_expression() and parent.extent.start == start):
-                    use = Use(child, parent, is_generic or _is_open(child))
-                    places = (self.unit.position(start),)
-                    for place in {self.unit.spelling_position(start), *(() if places == inside else places)}:
-                        found[place].append(use)
-                pending.append((child, is_generic, places))
-        return found
+    def _outermost(self, place: Position) -> list[Use]:
+        """The widest expressions that start with the token at a place, or with the macro that is used there.
+
+        Only the code around the place is visited, unless that is a macro's definition, which any code may use.
+        """
+        file, offset = place
+        is_in_macro = bool(file.directives_between(offset, offset + 1))
+        waiting, self._unvisited = self._unvisited, []
+        while waiting:
+            part = waiting.pop()
+            extent = part.extent
+            if extent is None or is_in_macro or (extent.file is file and extent.start <= offset <= extent.end):
+                waiting += self._visit(part)
+            else:
+                self._unvisited.append(part)
+        return self._uses[place]
+
+    def _visit(self, part: _Part) -> Iterator[_Part]:
+        """Notes the children that are widest expressions, and gives all children."""
+        parent = part.cursor
+        is_generic = part.is_generic or parent.kind in _TEMPLATES or _is_open(parent)
+        in_expression = parent.kind.is_expression()
+        for child in libclang.children(parent):
+            start, places = child.extent.start, part.enclosing
+            if child.kind.is_expression() and not (in_expression and parent.extent.start == start):
+                use = Use(child, parent, is_generic or _is_open(child))
+                places = (self.unit.position(start),)
+                for place in {self.unit.spelling_position(start), *(() if places == part.enclosing else places)}:
+                    self._uses[place].append(use)
+            yield _Part(child, is_generic, places, None if in_expression else self._bounds(child))
+
+    def _bounds(self, code: Cursor) -> Extent | None:
+        file, start, end = extent = self.unit.extent(code)
+        has_includes = any(each.name == "include" for each in file.directives_between(start, end))
+        return None if has_includes or not file.name else extent
 
     @cached_property
     def _strings(self) -> dict[Position, list[Cursor]]:
