@@ -42,6 +42,10 @@ hipError_t hipMemPrefetchAsync(const void* memory, size_t bytes, hipMemLocation 
 }
 #endif
 
+//@ compat_marker
+// NVTX's markers are for NVIDIA's profilers, and do nothing without one.
+template <class... A> int compat_marker(const A&...) { return 0; }
+
 //@ graph_flags
 #ifndef __HIPCC_RTC__
 template <int = 0> hipError_t hipGraphInstantiate(hipGraphExec_t* instance, hipGraph_t graph, unsigned long long flags = 0) {

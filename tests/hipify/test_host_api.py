@@ -6,9 +6,11 @@ from tests.support import write
 
 SOURCE = """
 #include <cuda_fp16.h>
+#include <nvtx3/nvToolsExt.h>
 __half reference(__half a, __half b) { return a <= b ? a * b - a : -(a += b); }
 template <int N> __global__ void fill(int* out) { out[threadIdx.x] = N; }
 bool start(int* out, cudaGraph_t graph, cudaStream_t stream) {
+    nvtxRangePushA("start"), nvtxRangePop();
     float* pinned;
     cudaMallocHost(&pinned, 256);
     cudaFuncSetAttribute(fill<2>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
