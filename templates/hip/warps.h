@@ -122,8 +122,9 @@ template <class T> __device__ inline unsigned compat_match_any_sync(unsigned mas
 
 //@ compat_match_all_sync
 template <class T> __device__ inline unsigned compat_match_all_sync(unsigned mask, T value, int* alike) {
-    *alike = compat_match_any_sync(mask, value) == compat_ballot_sync(mask, 1);
-    return *alike ? mask : 0;
+    unsigned lanes = compat_ballot_sync(mask, 1);
+    *alike = compat_match_any_sync(mask, value) == lanes;
+    return *alike ? lanes : 0;
 }
 
 //@ compat_reduce_sync
