@@ -165,6 +165,11 @@ def test_a_build_that_fails_says_why(tmp_path, text, flags, message):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kernel.cu"]
 
 
+def test_a_program_may_rely_on_the_standard_headers_that_nvidias_bring(tmp_path):
+    text = "#include <cooperative_groups.h>\nint main() { return std::chrono::seconds(FLT_RADIX * 21).count(); }\n"
+    assert command("run", write(tmp_path, text), *ON_EMULATOR).returncode == 42
+
+
 def test_the_sample_runs():
     done = command("run", SAMPLES / "program" / "heat.cu", "--to", "metal", "--", "0")
     assert done.stdout == "after 0 steps the middle is at 1000.00, and the heat adds up to 1000\n"

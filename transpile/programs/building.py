@@ -1,5 +1,6 @@
 """Compiles and links a program as nvcc would, with ports in place of NVIDIA's device code."""
 
+import contextlib
 import os
 import re
 import sys
@@ -23,7 +24,7 @@ from transpile.programs import artifacts, runtime_library
 from transpile.programs.artifacts import Artifact
 from transpile.programs.compilers import CompilerFailed, host_compiler
 from transpile.programs.devices import for_opencl_device
-from transpile.programs.unsupported import explained
+from transpile.programs.unsupported import explained, may_lack_standard_header
 
 if TYPE_CHECKING:
     from transpile.programs.linking import Unit
@@ -61,6 +62,8 @@ class HostCode:
     log: str
     stubs: int
     variables: tuple[str, ...]
+    headers: tuple[str, ...]
+    """Those that it needs and does not include."""
 
 
 class Builder:
@@ -316,12 +319,20 @@ class Builder:
         return Artifact(path, tuple(files), Messages(host.log, tuple(diagnostics)))
 
     def host_code(self, source: Path) -> HostCode:
+        try:
+            return self._host_code(source, ())
+        except CompilerFailed as failure:
+            if may_lack_standard_header(failure):
+                with contextlib.suppress(CompilerFailed):
+                    return self._host_code(source, (runtime_library.IMPLIED_HEADERS,))
+            raise
+
+    def _host_code(self, source: Path, headers: tuple[str, ...]) -> HostCode:
         options = self.device_options(source)
         symbol = f"transpile_image_{cache.digest(str(absolute(source)), repr(options))[:16]}"
         with ThreadPoolExecutor(1) as pool:
-            preprocessing = pool.submit(
-                self.preprocess, source, f"-DTRANSPILE_IMAGE={symbol}", "-DTRANSPILE_KEEP_SPECIFIERS"
-            )
+            flags = (f"-DTRANSPILE_IMAGE={symbol}", "-DTRANSPILE_KEEP_SPECIFIERS")
+            preprocessing = pool.submit(self.preprocess, source, *flags, *(f"-include{name}" for name in headers))
             from transpile.core.splicing import spliced
             from transpile.host.editing import Editor
             from transpile.host.instances import requests_in
@@ -344,7 +355,7 @@ class Builder:
             symbol, path, options, self.target, tuple(requests), tuple(closures.found), bool(editor.variables)
         )
         files = tuple(file for file in text.files if not file.endswith("//"))
-        return HostCode(unit, assembly, files, log.decode(), len(editor.stubs), tuple(editor.variables))
+        return HostCode(unit, assembly, files, log.decode(), len(editor.stubs), tuple(editor.variables), headers)
 
     def _assembly_of(self, edited: bytes) -> bytes:
         """Warnings, a zero and the assembly. An edit to a kernel's body leaves these as they were."""

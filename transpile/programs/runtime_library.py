@@ -21,6 +21,7 @@ HEADER_FOLDERS = (
     device_library.FOLDER,
     data_folder("templates") / "cuda_headers" / "toolkit",
 )
+IMPLIED_HEADERS = "transpile/implied_headers.h"
 SYSTEM_LIBRARIES = ("-pthread", *(("-ldl",) if sys.platform == "linux" else ()))
 
 _INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
@@ -75,7 +76,7 @@ def include_flags() -> tuple[str, ...]:
 
 def files() -> list[Path]:
     """All that the runtime is built from."""
-    found, pending = {FOLDER / "CMakeLists.txt"}, [*sources(), FOLDER / "include" / "transpile" / "host_code.h"]
+    found, pending = {FOLDER / "CMakeLists.txt"}, [*sources(), *(FOLDER / "include" / "transpile").glob("*.h")]
     while pending:
         found.add(path := pending.pop())
         for name in _INCLUDE.findall(path.read_text(encoding="utf-8")):

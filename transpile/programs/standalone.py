@@ -161,7 +161,7 @@ class _Writer:
             for line in (
                 f"// The host code of {place.name}. Its kernels are in {port.name}.",
                 *lines,
-                "#include <transpile/host_code.h>",
+                *(f"#include <{name}>" for name in ("transpile/host_code.h", *file.host.headers)),
                 *(f'#include "{self.layout.included(name, place)}"' for name in options.forced_includes),
             )
         )

@@ -11,6 +11,9 @@ _UNDECLARED = re.compile(
     rf"(?:use of undeclared identifier|unknown type name) {_QUOTE}(\w+){_QUOTE}"
     rf"|{_QUOTE}(\w+){_QUOTE} (?:was not declared|has not been declared|does not name a type)"
 )
+_UNKNOWN_NAME = re.compile(
+    r"declared|not a member|does not name|no (member|template|type) named|unknown type|incomplete|undefined template"
+)
 _MISSING = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
 _CUDA_NAME = re.compile(
     r"(cuda|cu|cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse|nccl|nvml|nvrtc|nvtx)[A-Z]\w+|CU[a-z]\w+|CU(DA|BLAS|DNN|FFT|RAND|SPARSE|SOLVER)_\w+"
@@ -29,3 +32,9 @@ def explained(failure: CompilerFailed) -> Error:
             hint = "docs/programs.md lists the parts of CUDA that programs can use"
             return Refused(Diagnostic("E1003", Span(error[1], int(error[2])), f"`{name}` is unsupported", hint))
     return failure
+
+
+def may_lack_standard_header(failure: CompilerFailed) -> bool:
+    """Whether the first error is of a name that is unknown, and not one of CUDA's."""
+    error = _ERROR.search(failure.log)
+    return bool(error and _UNKNOWN_NAME.search(error[3])) and explained(failure) is failure
