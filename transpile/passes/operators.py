@@ -19,6 +19,7 @@ def use_vector_operators(module: ir.Module, context: Context) -> ir.Module:
     Requires: vectors are lowered, so that those which remain are the target's own.
     """
     same = {function.name: function.operator for function in module.functions if _is_elementwise(function)}
+    same = {name: sign for name, sign in same.items() if sign != "/" or not context.options.software_divide}
 
     def change(call: ir.Call) -> ir.Expr:
         if call.function not in same:

@@ -11,7 +11,8 @@ _NAMES = {2: "square", 3: "cube"}
 
 def expand_powers(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: a square is correctly rounded, a cube is within CUDA's 2 ulp, and neither fuses with a sum."""
-    if context.target.cuda_builtins:
+    # Fast math gives `powf` another meaning, and so may the user's rules.
+    if context.target.cuda_builtins or context.options.fast_math or context.options.rules:
         return module
     helpers = Helpers(module)
 

@@ -6,10 +6,15 @@ from transpile import ir
 from transpile.ir import build
 from transpile.passes.context import Context
 
+_ANONYMOUS = "members"
+"""How the name of a field begins that had none in the source."""
+
 
 def collapse_synonyms(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: every size, alignment and offset is as it was."""
     unions = {ir.Struct(struct.name): struct.fields[0] for struct in module.structs if _only_renames(struct)}
+    named = {f.type for struct in module.structs for f in struct.fields if not f.name.startswith(_ANONYMOUS)}
+    unions = {type_: field for type_, field in unions.items() if type_ not in named}
     names: dict[tuple[ir.Type, str], str] = {}
     for struct in module.structs if unions else ():
         fresh = build.Names(field.name for field in struct.fields).fresh

@@ -69,13 +69,13 @@ def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
 _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     collapse_synonyms,
     fold_accessors,
-    merge_instances,  # early, so that the others have less to do
-    expand_powers,
     use_native_instructions,  # before any pass adds a parameter
     lower_reporting,
     lower_memory_functions,
     note_subnormal_constants,
     flush_denormals,
+    merge_instances,  # a helper that flushes now differs from one that does not
+    expand_powers,
     guard_integers,  # before predication, which hides the loops that bound a shift count
     lower_wide_atomics,  # its locks are spins, and have fences
     lower_execution,  # may add shared variables, so it precedes hoisting
