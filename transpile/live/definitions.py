@@ -84,6 +84,15 @@ class ScriptDefinition(Definition):
     def kernel(self, converter: "Converter", args: Sequence[Any]) -> KernelObject:
         return self._kernel
 
+    def identity(self, args: Sequence[Any]) -> str | None:
+        if self.cuda_text:
+            return super().identity(args)
+        from transpile.frontends.python.packing import UNDESCRIBED, described
+
+        text = described(self._kernel)
+        is_known = UNDESCRIBED not in text and not any(map(callable, args))
+        return f"{self.name} {self.span} {text} {list(map(argument_key, args))}" if is_known else None
+
 
 class BuiltDefinition(ScriptDefinition):
     """A kernel in a string of CUDA that is already built."""

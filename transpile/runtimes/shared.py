@@ -5,14 +5,17 @@ nothing and arrays outlive a crash. Launches go to the child in batches, when so
 """
 
 import collections
+import contextlib
 import itertools
 import mmap
 import os
 import sys
+import threading
 from collections import defaultdict
 from functools import cached_property, lru_cache
 from typing import Any
 
+from transpile.core.diagnostics import Error
 from transpile.core.program import Program
 from transpile.runtimes.base import Address, Buffer, Device, Executable, Launch, Value, crashed, out_of_memory
 from transpile.runtimes.hosted import largest_buffer
@@ -33,7 +36,7 @@ class SharedDevice(IsolatedDevice):
         self.file = Staging.create().descriptors[0]
         self.heap = _Heap(self)
         self._runner = Remote(Worker((self.file,)), Runner, self.language, self.name, self.file)
-        self._runner.worker.start()  # It imports its driver while the first kernel is ported.
+        threading.Thread(target=self._wake, daemon=True).start()
         self._steps: list[Step] = []
         self._owners: list[_SharedExecutable] = []
         self.busy: set[int] = set()
@@ -41,6 +44,11 @@ class SharedDevice(IsolatedDevice):
         self._process, self._largest = os.getpid(), largest_buffer()
         self._child: object = None
         self._built: set[int] = set()
+
+    def _wake(self) -> None:
+        """The child loads its driver while the first kernel is ported. If it cannot, building that will tell."""
+        with self._runner.worker.lock, contextlib.suppress(Error, WorkerLost):
+            self._runner.prepare()
 
     def build(self, program: Program) -> Executable:
         executable = _SharedExecutable(self, program)
@@ -89,7 +97,9 @@ class SharedDevice(IsolatedDevice):
 
     def _load(self, executable: "_SharedExecutable") -> None:
         """Into the child, which may be a new one."""
-        if (child := self._runner.prepare()) is not self._child:
+        with self._runner.worker.lock:
+            child = self._runner.prepare()
+        if child is not self._child:
             self._child, self._built = child, set()
         if executable.number not in self._built:
             try:

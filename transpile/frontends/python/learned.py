@@ -24,7 +24,7 @@ from transpile.core.paths import learned_path
 from transpile.core.storage import read_bytes
 from transpile.frontends.python import types as t
 from transpile.frontends.python.instances import Instance
-from transpile.frontends.python.packing import Packer
+from transpile.frontends.python.packing import Packer, described
 from transpile.frontends.python.script import libraries, syntax
 from transpile.frontends.python.script.evaluation import Names
 from transpile.frontends.python.script.objects import (
@@ -211,9 +211,7 @@ class _Globals(Namespace):
 
 
 def _identity(kernel: KernelObject) -> str:
-    packer = Packer()
-    packed = packer.value(replace(kernel, reduce_dims=False) if hasattr(kernel, "reduce_dims") else kernel)
-    return json.dumps([packed, [entry | {"path": ""} for entry in packer.functions]], sort_keys=True)
+    return described(replace(kernel, reduce_dims=False) if hasattr(kernel, "reduce_dims") else kernel)
 
 
 def _relative(path: Path, script: Path) -> str:

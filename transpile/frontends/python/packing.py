@@ -26,6 +26,7 @@ from transpile.frontends.python.script.objects import (
     Elementwise,
     Function,
     Jit,
+    KernelObject,
     Namespace,
     RawKernel,
     Reduction,
@@ -62,6 +63,16 @@ def pack(instance: Instance, kernel: Kernel, path: Path, options: Options, refer
     kernels = (replace(kernel, bindings=bindings(kernel.parameters)),)
     program = reference or Program("cuda", "", (), path=path, options=options)
     return replace(program, source=json.dumps(document), kernels=kernels, library="numba" if numba else "cupy")
+
+
+def described(kernel: KernelObject) -> str:
+    """Equal for two kernels with the same texts and globals. It holds `UNDESCRIBED` if it cannot tell of one."""
+    packer = Packer()
+    packed = packer.value(kernel)
+    return json.dumps([packed, [entry | {"path": ""} for entry in packer.functions]], sort_keys=True)
+
+
+UNDESCRIBED = '{"other": '
 
 
 class Packer:

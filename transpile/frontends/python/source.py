@@ -58,6 +58,9 @@ class PythonSource(Source):
         included = (header for text in self._texts for header in text.headers)
         self.dependencies = tuple(dict.fromkeys((path, *(file for file in imported if file.is_file()), *included)))
 
+    def sought(self) -> tuple[Path, ...]:
+        return tuple(path for text in self._texts for path in text.sought())
+
     def lower(self) -> Lowered:
         lowered = [text.lower(self._assumptions.offsets) for text in self._texts]
         module = cuda_text.merge([self._module, *(part.module for part in lowered)])

@@ -56,6 +56,9 @@ class CudaText:
     def names(self) -> list[str]:
         return [*(kernel.name for kernel in self._source.kernels), *(found.kernel for found in self._source.refusals)]
 
+    def sought(self) -> tuple[Path, ...]:
+        return self._source.sought()
+
     def take(self, entry: str, name: str, span: Span) -> Kernel:
         """Make the text's kernel `entry` one of the file's."""
         wanted = unspaced(entry)
