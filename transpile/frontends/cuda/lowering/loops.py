@@ -164,10 +164,23 @@ def _range(frame: Frame, node: Node, count: int | None) -> None:
                 partial(ir.Step, position, 1, True, position.type),
             )
         else:
-            differs = _hidden(frame, node, "operator!=", [cursor.type, ending.result.referent])
-            test = partial(_call, frame, node, differs, cursor.type, position, end)
+            test = partial(_differs, frame, node, [cursor.type, ending.result.referent], position, end)
             step = partial(_call, frame, node, _hidden(frame, node, "operator++", [cursor.type]), cursor.type, position)
     _loop(frame, node, count, test, lambda: sequencing.discard(frame, step()), contents)
+
+
+def _differs(frame: Frame, loop: Node, types: list[CType], position: ir.Expr, end: ir.Expr) -> ir.Expr:
+    """C++20 makes `!=` of `==`. The iterator of a `std::span` is a pointer in a class, compared by templates."""
+    iterator = types[0]
+    if iterator.declaration.name == "__wrap_iter" and iterator.declaration.is_system:
+        held = (members.slot(frame, each, iterator, iterator.fields[0], frame.span(loop)) for each in (position, end))
+        return build.binary(ir.Op.NE, *held)
+    has_own = classes.methods_named(iterator, "operator!=") or overloads.free_function("operator!=", types)
+    has_equal = classes.methods_named(iterator, "operator==") or overloads.free_function("operator==", types)
+    if has_own or not has_equal:
+        return _call(frame, loop, _hidden(frame, loop, "operator!=", types), iterator, position, end)
+    equal = _call(frame, loop, _hidden(frame, loop, "operator==", types), iterator, position, end)
+    return ir.Unary(ir.UnaryOp.NOT, equal, ir.BOOL)
 
 
 def _hidden(frame: Frame, loop: Node, name: str, operands: list[CType], *, const: bool = False) -> Node:
