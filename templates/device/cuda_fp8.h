@@ -163,3 +163,49 @@ struct __nv_fp8x4_e5m2 {
         return make_float4(low.x, low.y, high.x, high.y);
     }
 };
+
+#ifdef __HIPCC__
+enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };
+#endif
+
+// E8M0 is a power of two, with no sign, zero or infinity. It scales a block of narrower floats.
+namespace transpile {
+
+__host__ __device__ inline __nv_fp8_storage_t to_e8m0(float x, bool saturates, bool rounds_up) {
+    const unsigned magnitude = ptx::bits_of_float(x) & 0x7fffffff;
+    if (magnitude > 0x7f800000) return 0xff;
+    const unsigned code = (magnitude >> 23) + (rounds_up && magnitude > 0x400000 && (magnitude & 0x7fffff));
+    return saturates && code == 0xff ? 0xfe : code;
+}
+
+}
+
+__host__ __device__ inline __nv_fp8_storage_t __nv_cvt_float_to_e8m0(float x, __nv_saturation_t saturation, cudaRoundMode rounding) {
+    return transpile::to_e8m0(x, saturation == __NV_SATFINITE, rounding == cudaRoundPosInf);
+}
+
+__host__ __device__ inline __nv_fp8_storage_t __nv_cvt_bfloat16raw_to_e8m0(__nv_bfloat16_raw x, __nv_saturation_t saturation, cudaRoundMode rounding) {
+    return __nv_cvt_float_to_e8m0(transpile::ptx::float_of_bits((unsigned)x.x << 16), saturation, rounding);
+}
+
+__host__ __device__ inline __nv_fp8x2_storage_t __nv_cvt_float2_to_e8m0x2(float2 pair, __nv_saturation_t saturation, cudaRoundMode rounding) {
+    return __nv_cvt_float_to_e8m0(pair.y, saturation, rounding) << 8 | __nv_cvt_float_to_e8m0(pair.x, saturation, rounding);
+}
+
+__host__ __device__ inline __nv_bfloat16_raw __nv_cvt_e8m0_to_bf16raw(__nv_fp8_storage_t x) {
+    return __nv_bfloat16_raw{(unsigned short)(x == 0xff ? 0x7fff : x ? x << 7 : 0x40)};
+}
+
+__host__ __device__ inline __nv_bfloat162_raw __nv_cvt_e8m0x2_to_bf162raw(__nv_fp8x2_storage_t pair) {
+    return __nv_bfloat162_raw{__nv_cvt_e8m0_to_bf16raw(pair).x, __nv_cvt_e8m0_to_bf16raw(pair >> 8).x};
+}
+
+struct __nv_fp8_e8m0 {
+    __nv_fp8_storage_t __x;
+    __nv_fp8_e8m0() = default;
+    template <class Number, transpile::if_fp8_number<Number> = 0>
+    __host__ __device__ explicit __nv_fp8_e8m0(Number value) : __x(transpile::to_e8m0(transpile::fp8_source(value), true, true)) {}
+    __host__ __device__ explicit operator float() const { return transpile::ptx::float_of_bits((unsigned)__nv_cvt_e8m0_to_bf16raw(__x).x << 16); }
+    __host__ __device__ explicit operator double() const { return operator float(); }
+    __host__ __device__ explicit operator __nv_bfloat16() const { return __ushort_as_bfloat16(__nv_cvt_e8m0_to_bf16raw(__x).x); }
+};

@@ -3,10 +3,12 @@
 import ctypes
 import importlib.util
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Any
 
-from transpile.core.program import Kernel, Program
+from transpile.core.program import DataType, Kernel, Program
+from transpile.core.textures import objects_in
 from transpile.runtimes import nvrtc
 from transpile.runtimes.base import (
     Address,
@@ -137,6 +139,8 @@ def _host_address(view: memoryview) -> int:
 class _Executable(Executable):
     def __init__(self, device: NvidiaDevice, program: Program, compiled: nvrtc.Compiled) -> None:
         self._device, self._driver = device, device.cuda.driver
+        self._program = program
+        self._with_textures = {kernel.name for kernel in program.kernels if _has_textures(program, kernel)}
         self._module = device.cuda.Module()
         self._module.load(compiled.code)
         self._functions = {name: self._module.get_function(symbol).ptr for name, symbol in compiled.kernels.items()}
@@ -152,12 +156,39 @@ class _Executable(Executable):
         return self._variables[name]
 
     def run(self, launch: Launch) -> float:
-        values = _values(launch)
-        return self._device.time(launch.kernel, lambda: self._start(launch, values))
+        with self._device.handle, self._arguments(launch) as values:
+            return self._device.time(launch.kernel, lambda: self._start(launch, values))
 
     def enqueue(self, launch: Launch) -> None:
-        with self._device.handle:
-            self._start(launch, _values(launch))
+        with self._device.handle, self._arguments(launch) as values:
+            self._start(launch, values)
+
+    @contextmanager
+    def _arguments(self, launch: Launch) -> Iterator[list[bytes]]:
+        values = [slot_bytes(slot, _pointer) for slot in launch.slots]
+        if launch.kernel.name not in self._with_textures:
+            yield values
+            return
+        from transpile.runtimes.nvidia_textures import DriverError, Objects
+
+        try:
+            with Objects() as objects:
+                for type_, buffer, offset in self._holders(launch):
+                    buffer.read_at(offset, memoryview(data := bytearray(buffer.size - offset)))
+                    buffer.write_at(offset, memoryview(objects.put_in(data, type_)))
+                    objects.callback(buffer.write_at, offset, memoryview(data))
+                yield [objects.put_in(v, p.type) for v, p in zip(values, launch.kernel.parameters, strict=True)]
+        except DriverError as error:
+            raise cannot_launch(launch.kernel, str(error)) from None
+
+    def _holders(self, launch: Launch) -> Iterator[tuple[DataType, Buffer, int]]:
+        """The variables and arrays that hold texture or surface objects."""
+        for variable in self._program.variables:
+            if variable.name in launch.kernel.variables and any(objects_in(variable.type)):
+                yield variable.type, self._variables[variable.name], 0
+        for parameter, slot in zip(launch.kernel.parameters, launch.slots, strict=True):
+            if isinstance(slot, Address) and (element := parameter.type.element) and any(objects_in(element)):
+                yield element, slot.buffer, slot.offset
 
     def _start(self, launch: Launch, values: list[bytes]) -> None:
         function, shared = self._functions[launch.kernel.name], launch.shared_mem
@@ -172,8 +203,10 @@ class _Executable(Executable):
             raise cannot_launch(launch.kernel, str(error)) from None
 
 
-def _values(launch: Launch) -> list[bytes]:
-    return [slot_bytes(slot, _pointer) for slot in launch.slots]
+def _has_textures(program: Program, kernel: Kernel) -> bool:
+    types = [variable.type for variable in program.variables if variable.name in kernel.variables]
+    types += (each for parameter in kernel.parameters for each in (parameter.type, parameter.type.element) if each)
+    return any(any(objects_in(type_)) for type_ in types)
 
 
 def _pointer(address: Address) -> bytes:

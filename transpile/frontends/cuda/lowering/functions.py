@@ -227,8 +227,15 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
     # `a * b + c` on complex numbers reads better as operators, or as calls, than as its parts.
     arithmetic = function.operator in ("+", "-", "*", "/") and isinstance(function.returns, ir.Struct)
     arithmetic = arithmetic and not holds(function.returns, ir.Pointer, frame.types.structs)
-    expands = node.is_ours and not function.instruction and not arithmetic
+    expands = node.is_ours and not function.instruction and not arithmetic and not _reaches_image(node, function)
     return Callee(function.name, tuple(passing), function.returns, function, expands, keeps_address)
+
+
+def _reaches_image(node: Node, function: ir.Function) -> bool:
+    """`tex2D` and its kin stay calls, as in the original. The forms for references and out parameters become those."""
+    objects = [each.type.pointee for each in function.params[:2] if isinstance(each.type, ir.Pointer)]
+    is_call = node.name.startswith(("tex", "surf")) and node.parent.name != "transpile"
+    return is_call and len(objects) == 1 and ("write" in node.name or function.returns != ir.VOID)
 
 
 def _can_keep_address(constructor: ir.Function, type_: CType, summary: effects.Summary) -> bool:

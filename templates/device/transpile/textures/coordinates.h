@@ -1,0 +1,120 @@
+// From a texture's coordinates to texels and their weights, in the fixed-point steps of NVIDIA's texture units.
+#pragma once
+#include <transpile/textures/types.h>
+
+namespace transpile {
+
+enum texture_shape { PLANE, VOLUME, CUBE };
+
+// One coordinate, with all that is needed to place it.
+struct texture_axis {
+    float at;
+    int size, mode;
+    bool is_normalized;
+};
+
+// Two neighbours along an axis, of which -1 is the border, and the second one's share in 256ths.
+struct texel_pair {
+    int first, second, weight;
+};
+
+// In 512ths of a texel, rounded down. A normalized coordinate first loses all but 21 bits after the point, or 22.
+// The tiny addends make a subnormal coordinate count as zero.
+__device__ inline int fixed_position(texture_axis axis) {
+    if (!axis.is_normalized) return max(__float2int_rd(fmaf(axis.at, 512, 0x1p-117f)), -1024);
+    const int extra = axis.size > 8192, one = 0x200000 << extra;
+    const bool repeats = axis.mode == cudaAddressModeWrap || axis.mode == cudaAddressModeMirror;
+    const float near = repeats ? axis.at - 2 * truncf(0.5f * axis.at) : axis.at;
+    const int steps = __float2int_rd(fmaf(near, (float)one, 0x1p-105f));
+    const int kept = repeats ? steps & ((axis.mode == cudaAddressModeWrap ? one : 2 * one) - 1) : max(min(steps, 2 * one), -2 * one);
+    return (int)((long long)kept * axis.size >> (12 + extra));
+}
+
+// A position is at most one texel outside the period in which its mode repeats.
+__device__ inline int addressed(int index, texture_axis axis) {
+    if ((unsigned)index < (unsigned)axis.size) return index;
+    if (axis.mode == cudaAddressModeBorder) return -1;
+    if (axis.mode == cudaAddressModeWrap) return index < 0 ? axis.size - 1 : 0;
+    return index < 0 ? 0 : axis.mode == cudaAddressModeMirror ? max(2 * axis.size - 1 - index, 0) : axis.size - 1;
+}
+
+__device__ inline int nearest_texel(texture_axis axis) { return addressed(fixed_position(axis) >> 9, axis); }
+
+__device__ inline texel_pair unaddressed_pair(texture_axis axis) {
+    const int past_centre = (fixed_position(axis) - 255) >> 1;
+    return {past_centre >> 8, (past_centre >> 8) + 1, past_centre & 255};
+}
+
+__device__ inline texel_pair neighbours(texture_axis axis) {
+    const texel_pair pair = unaddressed_pair(axis);
+    if ((unsigned)pair.first < axis.size - 1u) return pair;
+    return {addressed(pair.first, axis), addressed(pair.second, axis), axis.mode == cudaAddressModeClamp ? 0 : pair.weight};
+}
+
+__device__ inline texture_axis x_axis(cudaTextureObject_t texture, float x) { return {x, texture->width, texture->address_x, texture->is_normalized != 0}; }
+__device__ inline texture_axis y_axis(cudaTextureObject_t texture, float y) { return {y, texture->height, texture->address_y, texture->is_normalized != 0}; }
+__device__ inline texture_axis z_axis(cudaTextureObject_t texture, float z) { return {z, texture->depth, texture->address_z, texture->is_normalized != 0}; }
+
+__device__ inline int row_of(cudaTextureObject_t texture, int y, int plane) { return (y | plane) < 0 ? -1 : plane * texture->height + y; }
+
+__device__ inline int share_of(int whole, int weight) { return (whole * weight + 128) >> 8; }
+
+// Divides `whole` among four texels in reading order. Every weight is a whole number of 256ths.
+__device__ inline int4 quad_weights(int whole, int along_x, int along_y) {
+    const int right = share_of(whole, along_x), left = whole - right;
+    const int upper_left = share_of(left, 256 - along_y), lower_right = share_of(right, along_y);
+    return make_int4(upper_left, right - lower_right, left - upper_left, lower_right);
+}
+
+struct cube_point {
+    float x, y;
+    int face;
+};
+
+// The faces are +x, -x, +y, -y, +z and -z. Between equal components, the last wins.
+__device__ inline cube_point on_cube(float x, float y, float z) {
+    const int axis = fabsf(z) >= fmaxf(fabsf(x), fabsf(y)) ? 2 : fabsf(y) >= fabsf(x) ? 1 : 0;
+    const float major = axis == 2 ? z : axis == 1 ? y : x, sign = major < 0 ? -1.0f : 1.0f;
+    const float right = axis == 2 ? sign * x : axis == 1 ? x : -sign * z, down = axis == 1 ? sign * z : -y;
+    const float scale = major == 0 ? 0.0f : 0.5f / fabsf(major);
+    return {fmaf(right, scale, 0.5f), fmaf(down, scale, 0.5f), 2 * axis + (major < 0)};
+}
+
+// The column and row of a texel that may be just past an edge of its face, and so on the next.
+__device__ inline int2 across_seam(int x, int y, int plane, int size) {
+    const int face = plane % 6;
+    const float sign = face % 2 ? -1.0f : 1.0f, right = 2 * x + 1 - size, down = 2 * y + 1 - size, major = sign * size;
+    const cube_point point = face < 2 ? on_cube(major, -down, -sign * right) : face < 4 ? on_cube(right, major, sign * down) : on_cube(sign * right, -down, major);
+    return make_int2(min((int)(point.x * size), size - 1), (plane - face + point.face) * size + min((int)(point.y * size), size - 1));
+}
+
+// In 256ths, within what the texture allows.
+__device__ inline int allowed_level(cudaTextureObject_t texture, int level) {
+    level = max(min(min(max(level, (int)texture->min_level), (int)texture->max_level), 256 * (texture->levels - 1)), 0);
+    return texture->blends_levels ? level : (level + 128) & ~255;
+}
+
+// The GPU takes no square root.
+__device__ inline float rough_length(float x, float y, float z) {
+    const float high = fmaxf(fabsf(x), fabsf(y)), low = fminf(fabsf(x), fabsf(y));
+    return fmaxf(high, fabsf(z)) + 0.34375f * fmaxf(low, fminf(high, fabsf(z))) + 0.25f * fminf(low, fabsf(z));
+}
+
+// Anisotropic filtering, which only gradients call for, is not reproduced.
+__device__ inline float level_of_gradients(cudaTextureObject_t texture, float4 dx, float4 dy) {
+    if (texture->is_anisotropic) __trap();
+    const float ax = dx.x * texture->width, ay = dx.y * texture->height, az = dx.z * texture->depth;
+    const float bx = dy.x * texture->width, by = dy.y * texture->height, bz = dy.z * texture->depth;
+    const float diagonal = fmaxf(rough_length(ax + bx, ay + by, az + bz), rough_length(ax - bx, ay - by, az - bz));
+    return log2f(fmaxf(fmaxf(rough_length(ax, ay, az), rough_length(bx, by, bz)), 0.6875f * diagonal));
+}
+
+__device__ inline float level_of_gradients(cudaTextureObject_t texture, float2 dx, float2 dy) {
+    return level_of_gradients(texture, make_float4(dx.x, dx.y, 0, 0), make_float4(dy.x, dy.y, 0, 0));
+}
+
+__device__ inline float level_of_gradients(cudaTextureObject_t texture, float dx, float dy) {
+    return level_of_gradients(texture, make_float4(dx, 0, 0, 0), make_float4(dy, 0, 0, 0));
+}
+
+}

@@ -1,0 +1,138 @@
+// Loads one texel, whatever its format, and gives it the type that a kernel asks for.
+#pragma once
+#include <transpile/ptx_memory.h>
+#include <transpile/textures/types.h>
+
+namespace transpile {
+
+// The bits of each channel, as a float or as a 32-bit integer.
+template <int Count> struct texel {
+    unsigned channel[Count];
+};
+
+template <class Texel, class = void> struct texel_traits {
+    static constexpr int count = 1;
+    static constexpr bool is_float = Texel(0.5) != 0;
+};
+
+template <class Texel> struct texel_traits<Texel, decltype((void)Texel().x)> {
+    static constexpr int count = sizeof(Texel) / sizeof(Texel().x);
+    static constexpr bool is_float = texel_traits<decltype(Texel().x + 0)>::is_float;
+};
+
+template <class Channel> __device__ Channel channel_as(unsigned bits) {
+    static_assert(sizeof(Channel) <= 4, "a texture's channels have at most 32 bits");
+    if constexpr (texel_traits<Channel>::is_float) return __uint_as_float(bits);
+    else return (Channel)bits;
+}
+
+template <class Texel, int Count> __device__ Texel texel_as(texel<Count> bits) {
+    static_assert(Count != 3, "a texel has one, two or four channels");
+    if constexpr (!__is_class(Texel)) {
+        return channel_as<Texel>(bits.channel[0]);
+    } else {
+        Texel value;
+        typedef decltype(+value.x) Channel;
+        value.x = channel_as<Channel>(bits.channel[0]);
+        if constexpr (Count > 1) value.y = channel_as<Channel>(bits.channel[1]);
+        if constexpr (Count > 2) value.z = channel_as<Channel>(bits.channel[2]);
+        if constexpr (Count > 2) value.w = channel_as<Channel>(bits.channel[3]);
+        return value;
+    }
+}
+
+// The border is one texel, which stands for any that has a negative `x` or `row`.
+__device__ inline const char* texel_place(cudaTextureObject_t texture, int x, int row, unsigned bytes) {
+    const char* texels = texture->texels ? texture->texels : (const char*)(texture + 1);
+    return (x | row) < 0 ? (const char*)texture->border : texels + (size_t)(unsigned)row * texture->row_bytes + (size_t)(unsigned)x * bytes;
+}
+
+__device__ inline unsigned texel_bytes(cudaTextureObject_t texture) {
+    return texture->channels * (texture->format == WORD ? 4 : texture->format < UINT8 ? 2 : 1);
+}
+
+// Channels of 4 bytes or of 1, in one load.
+template <int Count, int Bytes> __device__ texel<Count> load_channels(const char* place) {
+    if constexpr (Count == 1) {
+        return {{Bytes == 4 ? ptx::load<unsigned>(place) : (unsigned char)*place}};
+    } else if constexpr (Count == 2 && Bytes == 4) {
+        const uint2 words = ptx::load<uint2>(place);
+        return {{words.x, words.y}};
+    } else if constexpr (Bytes == 4) {
+        const uint4 words = ptx::load<uint4>(place);
+        return {{words.x, words.y, words.z, words.w}};
+    } else if constexpr (Count == 2) {
+        const unsigned bytes = ptx::load<unsigned short>(place);
+        return {{bytes & 255, bytes >> 8}};
+    } else {
+        const unsigned bytes = ptx::load<unsigned>(place);
+        return {{bytes & 255, bytes >> 8 & 255, bytes >> 16 & 255, bytes >> 24}};
+    }
+}
+
+// A channel of 8 or 16 bits as it is stored, with its sign.
+__device__ inline int load_narrow(const char* place, int channel, int format) {
+    const bool has_sign = format == SINT8 || format == SNORM8 || format == SINT16 || format == SNORM16;
+    if (format >= UINT8) return has_sign ? (signed char)place[channel] : (unsigned char)place[channel];
+    const unsigned short bits = ptx::load<unsigned short>(place + 2 * channel);
+    return has_sign ? (short)bits : bits;
+}
+
+// `count / 65535.0f`, with no division.
+__device__ inline float of_65535(int count) { return fmaf((float)count, 0x1p-16f, count * 0x1.0001p-32f); }
+
+__device__ inline float half_from_bits(unsigned bits) {
+    const unsigned magnitude = bits & 0x7fff, normal = (magnitude << 13) + (magnitude < 0x7c00 ? 0x38000000 : 0x70000000);
+    return __uint_as_float((bits & 0x8000) << 16 | (magnitude < 0x400 ? __float_as_uint(magnitude * 0x1p-24f) : normal));
+}
+
+// The GPU's table has 8 significant bits.
+__device__ inline float srgb_to_linear(int code) {
+    const float curve = __powf((code + 14.025f) * (1 / 269.025f), 2.4f);
+    return code <= 12 ? code * 0x5p-14f : __uint_as_float((__float_as_uint(curve) + 0x8000) & 0xffff0000);
+}
+
+// The last of two or four channels is alpha, which is linear.
+__device__ inline int channel_format(cudaTextureObject_t texture, int channel) {
+    return texture->format == SRGB8 && channel && channel + 1 == texture->channels ? UNORM8 : texture->format;
+}
+
+__device__ __noinline__ inline unsigned load_channel(cudaTextureObject_t texture, int x, int row, int channel) {
+    if (channel >= texture->channels) return 0;
+    const char* place = texel_place(texture, x, row, texel_bytes(texture));
+    const int format = channel_format(texture, channel);
+    if (format == WORD) return ptx::load<unsigned>(place + 4 * channel);
+    const int stored = load_narrow(place, channel, format);
+    switch (format) {
+    case HALF: return __float_as_uint(half_from_bits(stored));
+    case UNORM16: return __float_as_uint(of_65535(stored));
+    case UNORM8: return __float_as_uint(of_65535(257 * stored));
+    case SNORM16: return __float_as_uint(__fdiv_rn((float)max(stored, -32767), 32767.0f));
+    case SNORM8: return __float_as_uint(__fdiv_rn((float)max(stored, -127), 127.0f));
+    case SRGB8: return __float_as_uint(srgb_to_linear(stored));
+    default: return stored;
+    }
+}
+
+// The formats that are usual for the type come first, each with one load.
+template <class Texel> __device__ Texel load_texel(cudaTextureObject_t texture, int x, int row) {
+    constexpr int count = texel_traits<Texel>::count;
+    constexpr bool is_float = texel_traits<Texel>::is_float;
+    const int format = texture->channels == count ? texture->format : -1;
+    texel<count> bits;
+    if (sizeof(Texel) == 4 * count && format == WORD) {
+        bits = load_channels<count, 4>(texel_place(texture, x, row, 4 * count));
+    } else if (format == (is_float ? UNORM8 : UINT8)) {
+        bits = load_channels<count, 1>(texel_place(texture, x, row, count));
+        if constexpr (is_float) {
+#pragma unroll
+            for (int c = 0; c < count; ++c) bits.channel[c] = __float_as_uint(of_65535(257 * bits.channel[c]));
+        }
+    } else {
+#pragma unroll
+        for (int c = 0; c < count; ++c) bits.channel[c] = load_channel(texture, x, row, c);
+    }
+    return texel_as<Texel>(bits);
+}
+
+}

@@ -1,0 +1,51 @@
+// What a texture or surface object is, and the settings that make one. Host code and kernels share this.
+#pragma once
+
+enum cudaChannelFormatKind {
+    cudaChannelFormatKindSigned, cudaChannelFormatKindUnsigned, cudaChannelFormatKindFloat, cudaChannelFormatKindNone
+};
+
+struct cudaChannelFormatDesc {
+    int x, y, z, w;
+    cudaChannelFormatKind f;
+};
+
+enum cudaTextureAddressMode { cudaAddressModeWrap, cudaAddressModeClamp, cudaAddressModeMirror, cudaAddressModeBorder };
+enum cudaTextureFilterMode { cudaFilterModePoint, cudaFilterModeLinear };
+enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
+enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cudaBoundaryModeTrap };
+
+namespace transpile {
+
+// How a channel is stored, and what a read makes of it. A `WORD` is 32 bits of any type.
+enum texel_format { WORD, HALF, UINT16, SINT16, UNORM16, SNORM16, UINT8, SINT8, UNORM8, SNORM8, SRGB8 };
+
+// What the texels were given as. Only NVIDIA's own texture units need to know, when they run the original.
+enum texel_layout { PLAIN_ARRAY, LINEAR_MEMORY, LAYERED_ARRAY, CUBE_ARRAY, LAYERED_CUBE_ARRAY };
+
+// A texture object points to one of these, or to one for each level of a mipmap.
+struct __align__(16) texture_descriptor {
+    const char* texels;        // Null if they follow this descriptor.
+    unsigned row_bytes;        // A plane is `height` such rows.
+    int width, height, depth;  // Layers and a cube's faces count as depth.
+    unsigned char format, channels, is_filtered, is_normalized;
+    unsigned char address_x, address_y, address_z, levels;
+    unsigned border[4];                      // A texel in the same format.
+    short level_bias, min_level, max_level;  // In 256ths.
+    unsigned char blends_levels, is_anisotropic, is_seamless, layout, kind;
+};
+
+// A surface object points to one of these. It is a texture's descriptor with no sampling.
+struct __align__(16) surface_descriptor {
+    char* texels;  // Null if they follow this descriptor.
+    unsigned row_bytes;
+    int width_bytes, height, depth;
+    unsigned unused[10];
+};
+
+}
+
+typedef const transpile::texture_descriptor* cudaTextureObject_t;
+typedef transpile::surface_descriptor* cudaSurfaceObject_t;
+typedef cudaTextureObject_t CUtexObject;
+typedef cudaSurfaceObject_t CUsurfObject;
