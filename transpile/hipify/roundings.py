@@ -42,5 +42,5 @@ def _is_read(use: Use) -> bool:
     parent = use.parent
     if parent.kind in _ASSIGNMENTS:
         is_assigned = parent.spelling.endswith("=") and parent.spelling not in ("==", "!=", "<=", ">=")
-        return not is_assigned or libclang.children(parent)[0] != use.expression
+        return not is_assigned or bool(libclang.children(parent)[0] != use.expression)
     return parent.kind != CursorKind.UNARY_OPERATOR or use.expression.kind == CursorKind.UNEXPOSED_EXPR
