@@ -1,7 +1,7 @@
 """Counts verified kernels: `python -m tools.count_verified --out RESULTS [--run] FOLDER...`.
 
-Each folder is checked with guessed launches. A Makefile there supplies the `-I` and `-D` flags, and with `--run` the
-program is built in the folder, with transpile in nvcc's place, and checked on the launches of its `run` target too.
+Each folder is checked with guessed launches, and a Makefile there supplies the `-I` and `-D` flags. With `--run` the
+program is built in the folder, with transpile in nvcc's place, and only the kernels that its `run` target launches count.
 With no folder, this counts the results of `transpile check --json` that are in RESULTS.
 
 A check has a result for each instance of a template. A kernel is verified if all its ported instances are equivalent.
@@ -63,10 +63,11 @@ def check_folder(folder: Path, options: argparse.Namespace) -> None:
         call([*words, *shlex.split(options.check), *more], folder, log, options.timeout)
 
     log, flags = options.out / f"{folder.name}.log", flags_of(folder)
-    check(GUESSED, ".")
+    if not options.run:
+        return check(GUESSED, ".")
     runs = [command for command in commands(folder, "run") if command and command[0].startswith("./")]
     environment = {**os.environ, "TRANSPILE_TARGET": "opencl"}
-    if options.run and runs and call(["make", "-s", "CC=transpile-nvcc"], folder, log, options.timeout, environment):
+    if runs and call(["make", "-s", "CC=transpile-nvcc"], folder, log, options.timeout, environment):
         check(RUN, runs[0][0], "--run", "--", *runs[0][1:])
 
 

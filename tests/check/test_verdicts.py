@@ -42,6 +42,7 @@ __global__ void faded(float* y) {{ __shared__ float s[1]; y[threadIdx.x] += s[0]
 __global__ void only_reads(const int* x) {{ if (x[threadIdx.x] == -1) printf("found"); }}
 __global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
 int main() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); host_overrun<<<2, 64>>>(y, 100); }}
+void must_fail() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); sound<<<1, 4096>>>(y, 100); }}
 """
 FLAWED_LAUNCHES = """\
 [[launch]]
@@ -206,6 +207,10 @@ __global__ void modes(View view, Mode mode, const float* extra, int w, int h) {{
     if (mode == Scale && !extra) *cell *= 2;
     atomicAdd(&calls, 1u);
 }}
+__device__ void put(int* y, bool twice) {{ y[threadIdx.x] = 1; if (twice) y[threadIdx.x + 1024] = 2; }}
+__global__ void flag_is_constant(int* y) {{ put(y, false); }}
+__global__ void planes(double grid[][300][300]) {{ grid[blockIdx.x][threadIdx.x % 300][threadIdx.x / 300] += 1; }}
+__global__ void past_a_constant(int* y) {{ {INDEX} if (i < 200000) y[i] += 1; else y[i] = 0; }}
 __global__ void dynamic(float* y) {{
     extern __shared__ float line[];
     {INDEX}
@@ -262,7 +267,8 @@ def edited(sound):
 
 def test_guessed_launches_verify_sound_ports_and_run_all_their_branches(sound):
     results = checked(sound).values()
-    assert [(r.kernel, r.diagnostics) for r in results if not r.passed or r.branches_run != r.branches] == []
+    assert [(r.kernel, r.diagnostics) for r in results if not r.passed] == []
+    assert [r.kernel for r in results if r.branches_run != r.branches] == ["flag_is_constant"]
 
 
 @pytest.mark.parametrize("kernel", WRONG_EDITS)

@@ -51,6 +51,15 @@ def test_recorded_launches_are_checked_without_the_program(recorded):
     assert "from the program" in results["secret"]["diagnostics"][0]["message"]
 
 
+def test_a_program_that_was_recorded_on_a_gpu_checks_without_one():
+    done = command("check", PROGRAM, "--to", "opencl,metal", "--device", "emulator", "--rerun")
+    assert (done.returncode, done.stdout.count("(1 from the program)"), done.stdout.count("on NVIDIA H100")) == (
+        0,
+        8,
+        8,
+    )
+
+
 def test_an_executable_is_checked_with_the_flags_that_it_was_built_with(tmp_path):
     kernel = "template <int N> __global__ void fill(int* y) { y[threadIdx.x] = N + OFFSET; }"
     write(tmp_path, "#define OFFSET 3\n", "include/offset.h")
@@ -62,6 +71,22 @@ def test_an_executable_is_checked_with_the_flags_that_it_was_built_with(tmp_path
     assert built.returncode == 0, built.stderr
     status, results = check(tmp_path, "app", "--to", "opencl", program=["--run"])
     assert (status, {name: result["captured"] for name, result in results.items()}) == (0, {"fill<7>": 1})
+
+
+def test_a_hosts_lambda_and_code_from_another_file_are_checked(tmp_path):
+    write(tmp_path, "__device__ int twice(int x) { return 2 * x; }\n", "twice.cu")
+    text = """__device__ int twice(int x);
+    template <class F> __global__ void each(F f) { f(threadIdx.x); }
+    int main() {
+        int* y;
+        cudaMalloc(&y, 128);
+        each<<<1, 32>>>([=] __device__(int i) { y[i] = twice(i); });
+        return cudaDeviceSynchronize();
+    }
+    """
+    write(tmp_path, text, "main.cu")
+    status, results = check(tmp_path, ".", "--to", "opencl", program=["--run"])
+    assert (status, [result["captured"] for result in results.values()]) == (0, [1])
 
 
 def test_a_program_that_launches_nothing_fails_with_its_last_words(tmp_path):

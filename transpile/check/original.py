@@ -1,6 +1,7 @@
 """The original kernel: what it computes, and what can be seen by watching it."""
 
 import contextlib
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
 from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
+from transpile.core.limits import MAX_THREADS
 from transpile.core.program import Kernel, LaunchSite, Program
 from transpile.frontends.source import Source
 from transpile.ir.build import spelling
@@ -70,7 +72,9 @@ class Original:
     @cached_property
     def sites(self) -> list[LaunchSite]:
         sites = with_deep_stack(self.source.launch_sites, self.source.path)
-        return [site for site in sites if site.kernel == self.kernel.name]
+        own = (site for site in sites if site.kernel == self.kernel.name)
+        most = self.kernel.max_threads or MAX_THREADS  # Some programs test how a launch with more fails.
+        return [site for site in own if math.prod(filter(None, site.block)) <= most]
 
     @cached_property
     def usage(self) -> Usage:

@@ -36,7 +36,7 @@ class Subject(NamedTuple):
     file: SourceFile
     captures: tuple["Capture", ...] = ()
     is_extra: bool = False
-    """It is Python that the user did not name, so only the kernels that ran are wanted."""
+    """It is Python that the user did not name, or no file at all, so only the kernels that ran are wanted."""
 
 
 def split(
@@ -87,7 +87,7 @@ def subjects(
         found = []
         for path, own in launched.items():
             file = _as_built(named.get(path) or _unnamed(path, program, flags), own[0], program)
-            found.append(Subject(file, tuple(own), is_extra=path not in named and path.suffix == ".py"))
+            found.append(Subject(file, tuple(own), is_extra=path not in named and not _is_cuda_file(path)))
         yield [*found, *(Subject(file) for path, file in named.items() if path not in launched)]
 
 
@@ -103,8 +103,12 @@ def _as_built(file: SourceFile, capture: "Capture", program: "Command") -> Sourc
     )
 
 
+def _is_cuda_file(path: Path) -> bool:
+    return path.suffix != ".py" and path.is_file()
+
+
 def _unnamed(path: Path, program: "Command", flags: OptionValues) -> SourceFile:
     path = Path(relative_path(path))
-    if path.suffix == ".py":  # A kernel that was made from a string is in no file.
+    if not _is_cuda_file(path):  # A kernel that was made from a string is in no file, nor is linked device code.
         return SourceFile(path, Path(path.name), program.options, named=False)
     return replace(find_sources([path], flags)[0], named=False)

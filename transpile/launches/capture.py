@@ -7,6 +7,7 @@ memory, each list after its count. `templates/runtime/src/capture.cpp` writes it
 
 import json
 import math
+import os
 import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -44,11 +45,16 @@ class Capture:
     after_skipping: bool = False
     """Earlier launches were skipped or cut down, so the data may not be what the program would have had."""
     recipe: str = ""
-    """For a compiled program, JSON with its `source` and the `flags` of its build."""
+    """For a compiled program, JSON with its `source`, the `flags` of its build, and the `addition` to its text."""
 
     @property
     def flags(self) -> dict[str, Any]:
         return dict(json.loads(self.recipe)["flags"]) if self.recipe else {}
+
+    @property
+    def addition(self) -> bytes:
+        """The code that the build read after the source's own, which names the instances and lambdas."""
+        return os.fsencode(json.loads(self.recipe).get("addition", "")) if self.recipe else b""
 
     @property
     def threads(self) -> int:

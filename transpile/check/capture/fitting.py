@@ -21,7 +21,7 @@ from transpile.launches.fills import generate
 from transpile.launches.memory import Values, alias, copy_values, overlapping, raw_bytes
 
 _STEPS = 6_000_000
-_MAX_THREADS = 1 << 17
+_MOST_THREADS = 1 << 17
 _FIRST_BYTES, _MARGIN = 1 << 20, 64
 _SHORTENINGS, _SHORTER_BY = 6, 16
 _ALWAYS_KEPT, _MOST_KEPT = 2, 5
@@ -85,7 +85,7 @@ def _with_stale_results(trial: Trial) -> Trial:
 
 def _smaller(original: Original, launch: Launch, values: Values) -> Trial:
     assert launch.grid and launch.block
-    most_blocks = _MAX_THREADS // math.prod(launch.block)
+    most_blocks = _MOST_THREADS // math.prod(launch.block)
     whole_grid, trial = launch.grid, _run(original, replace(launch, grid=_shrunk(launch.grid, 2)), values, _STEPS)
     if not _has_ended(trial):
         for shorter, numbers in _with_shorter_loops(original, trial.launch, values):

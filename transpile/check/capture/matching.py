@@ -1,7 +1,7 @@
 """Which kernel of which source each captured launch belongs to."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -11,10 +11,13 @@ from transpile.check.capture import snapshot
 from transpile.check.capture.snapshot import Snapshot
 from transpile.check.checking import FileCheck
 from transpile.check.results import CheckSettings
+from transpile.core.diagnostics import Span, refuse
 from transpile.core.paths import absolute
 from transpile.core.program import base_name, unspaced
+from transpile.core.storage import read_bytes
 from transpile.launches.capture import Capture
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.project.launch_instances import with_instances
 
 
@@ -30,37 +33,58 @@ def checks_of(
     *,
     read: bool = True,
 ) -> Iterator[FileCheck]:
-    """The check of a file's text if it is to be `read`, and one for each kernel that only the running program knew."""
+    """The check of a file's text if it is to be `read`, and others for the kernels that only the program knew."""
     unmatched: dict[str, list[Capture]] = {}
     check = _reading(path, options, settings, captures) if read else None
     for capture in captures:
-        live = _snapshot(capture.source)
         if check and (name := _kernel_of(capture, check)):
+            live = _snapshot(capture.source)
             check.captures.setdefault(name, []).append(capture)
             check.instances |= {name: live.instance} if live and live.instance else {}
-        elif live:
+        else:
             unmatched.setdefault(capture.source, []).append(capture)
-    sources = [live for source in unmatched if (live := _snapshot(source))]
+    others = [_as_the_program_knew(path, options, settings, own) for own in unmatched.values()]
     if check:
-        for refusal, live in product(check.source.refusals, sources):
-            if refusal.kernel == base_name(live.kernels[0].name) or refusal.span.line == live.kernels[0].span.line:
+        known = (each for other in others for each in other.all_kernels.items())
+        for (name, span), refusal in product(known, check.source.refusals):
+            if base_name(refusal.kernel) == base_name(name) or refusal.span.line == span.line:
                 check.all_kernels.pop(refusal.kernel, None)
         yield check
-    for live, own in zip(sources, unmatched.values(), strict=True):
+    yield from others
+
+
+def _as_the_program_knew(path: Path, options: Options, settings: CheckSettings, captures: list[Capture]) -> FileCheck:
+    """A Python kernel with the values of its globals, or C++ with the host's lambdas and the other files' code."""
+    if live := _snapshot(captures[0].source):
         check = FileCheck(live.path, live.options, settings, source=live)
-        check.captures[live.kernels[0].name] = own
-        yield check
+        check.captures[live.kernels[0].name] = captures
+        return check
+    text = (read_bytes(path) if path.is_file() else b"") + captures[0].addition
+    check = FileCheck(path, options, settings, source=porting.read(path, options, text))
+    for capture in captures:
+        if not (name := _kernel_of(capture, check)):
+            message = f"the program launches `{capture.kernel}`, which its source does not define"
+            refuse("E0949", Span(str(path)), message, "build the program again")
+        check.captures.setdefault(name, []).append(capture)
+    check.all_kernels = {name: span for name, span in check.all_kernels.items() if name in check.captures}
+    return check
 
 
 def _reading(path: Path, options: Options, settings: CheckSettings, captures: Sequence[Capture]) -> FileCheck:
-    """The file, with the instances of its own templates and untyped kernels that the program launched."""
-    check = FileCheck(path, options, settings)
-    own = set(map(base_name, check.all_kernels))
-    unknown = (capture for capture in captures if base_name(capture.kernel) in own and not _kernel_of(capture, check))
-    names = (live.instance if (live := _snapshot(capture.source)) else capture.kernel for capture in unknown)
-    if instances := [name for name in names if name != base_name(name)]:
-        return FileCheck(path, with_instances(options, instances), settings)
-    return check
+    """The file, with those instances of its templates and untyped kernels that the program launched and it can name."""
+
+    def instances(some: Iterable[Capture]) -> list[str]:
+        names = (live.instance if (live := _snapshot(capture.source)) else capture.kernel for capture in some)
+        return [name for name in dict.fromkeys(names) if name != base_name(name)]
+
+    plain = FileCheck(path, options, settings)
+    own = set(map(base_name, plain.all_kernels))
+    unknown = [capture for capture in captures if base_name(capture.kernel) in own and not _kernel_of(capture, plain)]
+    while instances(unknown):
+        check = FileCheck(path, with_instances(options, instances(unknown)), settings)
+        if unknown == (unknown := [capture for capture in unknown if _kernel_of(capture, check)]):
+            return check
+    return plain
 
 
 def _kernel_of(capture: Capture, check: FileCheck) -> str | None:

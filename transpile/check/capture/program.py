@@ -102,11 +102,16 @@ def _fastest(wanted: str | None) -> tuple[TargetName, str]:
 def _build(command: Command, target: TargetName) -> Path:
     from transpile.core.nvcc_flags import parse_nvcc_command
     from transpile.programs.building import Builder
+    from transpile.programs.device_code import DEFINED_ELSEWHERE
 
     options = command.options
     flags = [*(f"-I{folder}" for folder in options.includes), *(f"-D{define}" for define in options.defines)]
     words = ["-O2", f"-arch={options.arch}", *flags, *map(str, _translation_units(command.paths))]
-    return Builder(parse_nvcc_command(words), target, options=options).program()
+    notes: list[Diagnostic] = []
+    program = Builder(parse_nvcc_command(["-w", *words]), target, options, notes.extend).program()
+    if any(note.code == DEFINED_ELSEWHERE for note in notes):
+        return Builder(parse_nvcc_command(["-rdc=true", *words]), target, options).program()
+    return program
 
 
 def _translation_units(paths: Sequence[Path]) -> list[Path]:

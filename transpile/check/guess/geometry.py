@@ -71,10 +71,10 @@ def parts_of_tiles(blocks: Sequence[Dim3], max_threads: int) -> list[Dim3]:
     return [block for block in found if math.prod(block) <= max_threads]
 
 
-def large_blocks(usage: Usage, max_threads: int) -> list[Dim3]:
+def unusual_blocks(usage: Usage, max_threads: int) -> list[Dim3]:
     """For code that has its block's size built in where it does not show, as in the arguments of a template."""
-    sizes = (size for size in (1024, 512, 256, 128) if size <= max_threads)
-    return [(size, 1, 1) for size in sizes] if usage.has_barriers else []
+    sizes = (1024, 512, 256, 128) * usage.has_barriers + (8, 4) * (not usage.uses_warps)
+    return [(size, 1, 1) for size in sizes if size <= max_threads]
 
 
 def smallest(usage: Usage, blocks: Sequence[Dim3]) -> Dim3:

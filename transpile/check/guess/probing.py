@@ -75,6 +75,9 @@ class Prober:
         """From here on, give up a launch that needs more."""
         self._allowance = self._most = steps
 
+    def allow(self, steps: int) -> None:
+        self._allowance = min(max(self._allowance, steps), self._most)
+
     def probe(self, candidate: Candidate) -> Attempt:
         """Run with ample buffers, enlarging those that prove too short."""
         lengths = dict(self._lengths)

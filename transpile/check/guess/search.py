@@ -197,7 +197,9 @@ class _Search:
         for block, grid in geometry.past_constants(self.usage, base.block, self.proposer.max_threads):
             if self.spent or not self.chosen.unreached:
                 return
-            self.keep_if_new(replace(self.proposer.draw(_STYLES[1], block, grid), fills=base.fills))
+            candidate = replace(self.proposer.draw(_STYLES[1], block, grid), fills=base.fills)
+            self.prober.allow(2 * candidate.threads * self.kept[0].steps // base.threads)
+            self.keep_if_new(candidate)
 
     def keep_if_new(self, candidate: Candidate) -> bool:
         """If it runs something new but has a problem, try a few times to repair that."""

@@ -41,7 +41,7 @@ def find_simple_launch(proposer: Proposer, chosen: Selection, *, is_slow: bool) 
 
 def _candidates(proposer: Proposer) -> Iterator[Candidate]:
     blocks = list(dict.fromkeys([*proposer.suggested[:2], geometry.smallest(proposer.usage, proposer.usual)]))
-    for block in geometry.large_blocks(proposer.usage, proposer.max_threads):
+    for block in geometry.unusual_blocks(proposer.usage, proposer.max_threads):
         yield proposer.with_indices(proposer.draw(_STYLE, block), _INDICES[0])
     for turn in range(_PROBES):
         block = blocks[turn % len(blocks)]
@@ -60,6 +60,7 @@ def _scalars(proposer: Proposer, candidate: Candidate) -> Iterator[Mapping[str, 
         yield hosts
         yield {name: value for name, value in hosts.items() if name in free or name not in sizes}
     yield {}
+    yield {name: 1 for name in proposer.integers(candidate) if name in proposer.usage.divisors}
     width = candidate.block[0]
     for size in (4, width, 4 * width, 2, 16, 64):
         yield dict.fromkeys(free, size)
