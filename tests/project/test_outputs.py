@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from tests.support import write
 from transpile.cli.app import app
+from transpile.core import progress
 from transpile.project import batch
 
 FILL = "template <class T, int N> __global__ void fill(T *x) { x[0] = N; }\n"
@@ -69,6 +70,13 @@ def test_a_template_needs_an_instance_in_one_file_and_all_its_instances_count(po
     assert port(".", "--dry-run").exit_code == 0
     write(tmp_path, '#include "fill.h"\nvoid run() { fill<long double, 1><<<1, 1>>>(0); }', "c.cu")
     assert "1 of 2 kernels ported (50%); 2 of 3 instances" in port(".", "--dry-run").stdout
+
+
+def test_a_file_that_takes_long_tells_how_far_it_is(port, tmp_path, monkeypatch):
+    write(tmp_path, FILL + "template __global__ void fill<int, 1>(int *);\n__global__ void plain() {}", "k.cu")
+    assert port("k.cu").stderr == ""
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN", 0)
+    assert port("k.cu", "--force").stderr.startswith("k.cu: reading kernel 1 of 2\nk.cu: reading kernel 2 of 2\n")
 
 
 def test_instances_are_chosen_and_share_their_signature_in_a_manifest(port, tmp_path):

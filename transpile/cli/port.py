@@ -11,7 +11,7 @@ import typer
 
 from transpile.check.project_report import report_facts, require_report_path, write_report
 from transpile.cli import common
-from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, say, shown
+from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, say, shown, tell_progress
 from transpile.core.diagnostics import NOWHERE, Diagnostic, reject
 from transpile.options import TargetName
 from transpile.project import batch, writing
@@ -143,7 +143,7 @@ def port(
 def _run(work: Sequence[Job], workers: int | None, *, afresh: bool) -> list[FileOutcome]:
     outcomes = []
     with progress(len(work), "Porting") as advance:
-        for outcome, remembered in batch.run_jobs(work, workers, afresh=afresh):
+        for outcome, remembered in batch.run_jobs(work, workers, tell_progress, afresh=afresh):
             outcomes.append(outcome)
             advance()
             if len(work) > 1 and not sys.stderr.isatty():

@@ -75,6 +75,11 @@ def _lines(file: str) -> list[str]:
         return []
 
 
+def tell_progress(path: Path, report: str) -> None:
+    """On a terminal it takes the place of the bar, which then goes on below it."""
+    say("\r\x1b[K" * sys.stderr.isatty() + f"{shown(path)}: {report}", err=True)
+
+
 @contextlib.contextmanager
 def progress(total: int, doing: str) -> Iterator[Callable[[], None]]:
     """A bar on a terminal, with what is printed meanwhile above it. Yields the call that advances it."""

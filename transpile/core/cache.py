@@ -37,16 +37,21 @@ def digest(*parts: str | bytes) -> str:
 
 @cache
 def tool_stamp(*parts: str) -> str:
-    """Changes whenever our own files do: those in the named folders of the repository, or else all of them."""
-    stamps = []
-    for top, _, inner in (part.partition("/") for part in parts or ("transpile", "rules", "templates")):
-        root = (PACKAGE if top == "transpile" else data_folder(top)) / inner
-        for folder, subfolders, names in os.walk(root, onerror=_raise):
-            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
-            for name in sorted(names):
-                status = os.stat(f"{folder}/{name}")  # noqa: PTH116 (making a `Path` costs more than this)
-                stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
-    return digest(*stamps)
+    """Changes whenever our own files do: those in the named folders of the repository, or else all of them.
+
+    What our code makes holds the classes of `core`, so that folder counts with any other of the package.
+    """
+    if len(parts) != 1:
+        return digest(*map(tool_stamp, parts or ("transpile", "rules", "templates")))
+    top, _, inner = parts[0].partition("/")
+    stamps = [tool_stamp("transpile/core")] if top == "transpile" and inner not in ("", "core") else []
+    root = (PACKAGE if top == "transpile" else data_folder(top)) / inner
+    for folder, subfolders, names in os.walk(root, onerror=_raise):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        for name in sorted(names):
+            status = os.stat(f"{folder}/{name}")  # noqa: PTH116 (making a `Path` costs more than this)
+            stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
+    return digest("\n".join(stamps))
 
 
 def _raise(error: OSError) -> None:

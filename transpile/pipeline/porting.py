@@ -1,6 +1,6 @@
 """From a file to a port: picks the front and back end, and keeps one refused kernel from stopping the rest."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -9,6 +9,7 @@ from transpile import ir
 from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic, Refused, Span, reject
 from transpile.core.program import Program, base_name, is_chosen
+from transpile.core.progress import tracked
 from transpile.core.target import TARGETS
 from transpile.frontends.port import Port
 from transpile.frontends.source import Lowered, Refusal, Source
@@ -19,7 +20,7 @@ from transpile.passes.context import Context
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
-def read(path: Path, options: Options, text: bytes | None = None, targets: Collection[TargetName] = ()) -> Source:
+def read(path: Path, options: Options, text: bytes | None = None, targets: object = ()) -> Source:
     """Read a CUDA or Python file. `text` stands in for its contents."""
     if path.suffix == ".py":
         from transpile.frontends import python
@@ -110,7 +111,7 @@ def port_lowered(lowered: Lowered, target: TargetName, options: Options, path: P
         program, notes = attempt(module)
     except Refused:
         kept = []
-        for kernel in module.kernels:
+        for kernel in tracked(module.kernels, f"finding what {target} refuses, kernel"):
             assert kernel.entry
             try:
                 attempt(prune(module, [kernel.name]))

@@ -2,12 +2,14 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from transpile.core.diagnostics import Span, reject
 from transpile.core.paths import absolute
+from transpile.core.progress import listening
 from transpile.core.target import SUFFIXES
 from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
@@ -43,9 +45,12 @@ def keeping_companions(job: Job) -> Job:
 
 
 def run_jobs(
-    jobs: Sequence[Job], workers: int | None = None, *, afresh: bool = False
+    jobs: Sequence[Job], workers: int | None, tell: Callable[[Path, str], None], *, afresh: bool = False
 ) -> Iterator[tuple[FileOutcome, bool]]:
-    """Each outcome as it comes, and whether it was remembered from an earlier run, which `afresh` rules out."""
+    """Each outcome as it comes, and whether it was remembered from an earlier run, which `afresh` rules out.
+
+    The workers `tell` how far they are with a file that takes long.
+    """
     started, outcomes = time.time_ns(), OutcomeCache()
     fresh: dict[Path, Job] = {}
     for job in jobs:
@@ -53,9 +58,14 @@ def run_jobs(
             yield outcome, True
         else:
             fresh[job.file.path] = job
-    for outcome in map_in_workers(run_job, list(fresh.values()), crashed, workers):
+    for outcome in map_in_workers(partial(_telling, tell), list(fresh.values()), crashed, workers):
         outcomes.keep(fresh[outcome.file.path], outcome, started)
         yield outcome, False
+
+
+def _telling(tell: Callable[[Path, str], None], job: Job) -> FileOutcome:
+    with listening(partial(tell, job.file.path)):
+        return run_job(job)
 
 
 def _hip_ports(files: Sequence[SourceFile], output: Path | None) -> dict[Path, Path]:

@@ -1,6 +1,6 @@
 """Matching a launch file's launches to a source's kernels, and the instances that those launches call for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,18 +10,16 @@ from transpile.core.program import base_name, unspaced
 from transpile.frontends.source import Source
 from transpile.launches.description import Launch
 from transpile.launches.launch_file import read_launches, reject_key
-from transpile.options import Options, TargetName
+from transpile.options import Options
 from transpile.pipeline import porting
 
 
-def read_source(
-    path: Path, options: Options, memory: int, targets: Collection[TargetName] = ()
-) -> tuple[Source, list[Launch]]:
+def read_source(path: Path, options: Options, memory: int) -> tuple[Source, list[Launch]]:
     """Read a source with the instances that its launch file names, or gives the argument types of."""
     launches = read_launches(launch_path(path))
     if path.suffix != ".py":
         instances = [launch.kernel for launch in launches if "<" in launch.kernel]
-        source = porting.read(path, with_instances(options, instances), targets=targets)
+        source = porting.read(path, with_instances(options, instances))
     else:
         from transpile.project.python_types import read_typed
 

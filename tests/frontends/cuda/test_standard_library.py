@@ -1,5 +1,6 @@
-"""Pairs, arrays, tuples and bit functions from our headers give the values that the standard prescribes."""
+"""Pairs, arrays, tuples and bit functions give the values that the standard prescribes."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.support import need, refusal_codes, run_kernel, write
 from transpile.runtimes import hip
 
 SOURCE = Path(__file__).with_name("standard_library.cu")
+USES = SOURCE.with_name("library_uses.cu")
 
 
 @cache
@@ -23,6 +25,16 @@ def loaded(target):
 def test_no_line_fails(kernel, target):
     _, failed = run_kernel(loaded(target), kernel, 1, 1, [np.int32([3, 5, 5, 0]), np.zeros(1, np.int32)])
     assert failed[0] == 0
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "metal"])
+def test_varied_uses_give_the_standards_values(target):
+    """The original is built with the same library as its ports, so only fixed values can show a fault in that."""
+    module = transpile.load(USES, to=target, device="emulator")
+    kernels = re.findall(r"^USE\((\w+)", USES.read_text(), re.MULTILINE)
+    failed = {name: run_kernel(module, name, 1, 1, [np.int32([3, 5, 5, 0]), np.int32([0])])[1][0] for name in kernels}
+    assert len(failed) > 20
+    assert failed == dict.fromkeys(kernels, 0)
 
 
 def test_rocm_compiles_them():
@@ -77,19 +89,19 @@ def test_a_host_function_may_return_a_tuple_of_unknown_types(outcomes):
     [
         ("cg::cluster_group g;", "transpile does not know `cooperative_groups::cluster_group`"),
         ("cg::this_thread_block().split_in_two();", "transpile does not know `cooperative_groups::thread_block::"),
-        ("__nv_fp8_e4m3 x;", "transpile does not know what `cuda_fp8.h` declares"),
+        ("__nv_fp4_e2m1 x;", "transpile does not know what `cuda_fp4.h` declares"),
         ("using namespace cg; this_cluster();", "if it is from `cooperative_groups`, transpile does not know it"),
         ("using namespace std; *p = gcd(1, 2);", "if it is from `std`, transpile does not know it"),
-        ("*p = typo;", "correct the source"),
+        ("*p = typo;", "if nvcc compiles it"),
     ],
 )
 def test_a_name_that_our_headers_lack_is_not_blamed_on_the_source(read, code, hint):
-    names = ("cooperative_groups.h", "cuda/std/span", "cuda_fp8.h", "optional")
+    names = ("cooperative_groups.h", "cuda/std/span", "cuda_fp4.h", "optional")
     text = "".join(f"#include <{name}>\n" for name in names) + "namespace cg = cooperative_groups;\n"
     (refusal,) = read(f"{text}__global__ void k(int *p) {{ {code} }}").refusals
     (diagnostic,) = refusal.diagnostics
     assert diagnostic.hint.startswith(hint)
-    assert ("fp8" in diagnostic.hint) == ("fp8" in code)
+    assert ("fp4" in diagnostic.hint) == ("fp4" in code)
 
 
 @pytest.mark.parametrize("whole", ["pair<Part, int>", "tuple<int, Part>", "array<Part, 2>"])

@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_FILES_KEPT = 128
 _ANGLES = {"<": 1, ">": -1, ">>": -2, ">>>": -3}
 _LINE_END = re.compile(rb"(?<!\\)(?<!\\\r)\n")
 
@@ -86,10 +87,15 @@ def tokens_of(text: str) -> list[Token]:
 
 
 # A file may be parsed several times, and a header is shared by many.
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=_FILES_KEPT)
 def _tokens(data: bytes) -> list[Token]:
     text = bytes.decode if data.isascii() and b"\r" not in data else decode
     return [Token(cast(TokenKind, match.lastgroup), text(match[0]), *match.span()) for match in _TOKEN.finditer(data)]
+
+
+@lru_cache(maxsize=_FILES_KEPT)
+def _directives(data: bytes) -> list[Directive]:
+    return SourceFile("", data)._find_directives()
 
 
 class SourceFile:
@@ -146,6 +152,9 @@ class SourceFile:
 
     @cached_property
     def directives(self) -> list[Directive]:
+        return _directives(self.data)
+
+    def _find_directives(self) -> list[Directive]:
         found: list[Directive] = []
         for index, token in enumerate(self.tokens):
             if token.text == "#" and (not found or token.start > found[-1].end) and self._starts_line(index):

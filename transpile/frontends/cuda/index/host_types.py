@@ -34,7 +34,7 @@ def host_type(unit: Unit, type_: Type) -> str | None:
 
 def host_parts(unit: Unit, record: Cursor, *, nested: bool) -> Iterator[tuple[Cursor, str]]:
     """The fields and bases of a class that are of such a class, and perhaps those of the classes declared in it."""
-    for child in libclang.children(record) if unit.library and record.kind in _RECORDS else ():
+    for child in libclang.children(record) if record.kind in _RECORDS else ():
         if child.kind in _PARTS and (name := host_type(unit, child.type)):
             yield child, name
         elif nested:
@@ -43,8 +43,8 @@ def host_parts(unit: Unit, record: Cursor, *, nested: bool) -> Iterator[tuple[Cu
 
 def measured(unit: Unit, root: Cursor) -> Iterator[tuple[Cursor, str]]:
     """Each `sizeof` and `alignof` of such a class."""
-    for cursor in libclang.descendants(root) if unit.library else ():
-        for operand in libclang.children(cursor) if cursor.kind == CursorKind.CXX_UNARY_EXPR else ():
+    for cursor in libclang.descendants_of_kind(root, CursorKind.CXX_UNARY_EXPR):
+        for operand in libclang.children(cursor):
             template = operand.referenced if operand.kind == CursorKind.TEMPLATE_REF else None
             if template is not None and headers.is_cpp_library(unit.file(libclang.file_of(template)).name):
                 yield from [(cursor, template.spelling)] if template.spelling not in _SAME_SIZE_EVERYWHERE else ()

@@ -25,7 +25,6 @@ from transpile.frontends.source import Refusal
 MAX_INSTANCES = 4096
 MAX_FIELDS = 65_536
 _MAX_REASONS = 3
-_MEASURING = ("sizeof", "alignof", "__alignof__", "__alignof", "##")
 _VARIABLE_ATTRIBUTES = (CursorKind.CUDADEVICE_ATTR, CursorKind.CUDACONSTANT_ATTR)
 
 
@@ -156,6 +155,8 @@ class KernelIndex:
         for declaration in reached:
             if declaration not in self._features:
                 self._features[declaration] = list(features_in(declaration, self._own_names))
+                for cursor in declaration.cursors:
+                    self._mark_host_layouts(declaration, host_types.measured(self.unit, cursor))
             for feature in self._features[declaration]:
                 features.setdefault(feature.code, feature)
         faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
@@ -164,15 +165,16 @@ class KernelIndex:
         return [*features.values(), *self.faults.foremost(others)[: 1 if features else _MAX_REASONS]]
 
     def _mark_host_types(self) -> None:
-        for declaration in self.graph.device_side if self.unit.library else ():
-            is_measuring = not self.graph.expanded(declaration.tokens).isdisjoint(_MEASURING)
+        for declaration in self.graph.device_side:
             for cursor in declaration.cursors:
-                measured = host_types.measured(self.unit, cursor) if is_measuring else ()
-                for use, name in (*host_types.host_parts(self.unit, cursor, nested=True), *measured):
-                    message = f"the size of `std::{name}` depends on the C++ library that the host is built with"
-                    hint = "give the kernel a struct that holds only numbers, pointers and arrays"
-                    holder = self.outline.at(self.unit.position(use.location)) or declaration
-                    holder.faults.append(Diagnostic("E0130", self.unit.span(use), message, hint))
+                self._mark_host_layouts(declaration, host_types.host_parts(self.unit, cursor, nested=True))
+
+    def _mark_host_layouts(self, declaration: Declaration, uses: Iterable[tuple[Cursor, str]]) -> None:
+        for use, name in uses:
+            message = f"the size of `std::{name}` depends on the C++ library that the host is built with"
+            hint = "give the kernel a struct that holds only numbers, pointers and arrays"
+            holder = self.outline.at(self.unit.position(use.location)) or declaration
+            holder.faults.append(Diagnostic("E0130", self.unit.span(use), message, hint))
 
     def _prototypes(self, definition: Definition) -> list[Declaration]:
         """What must be kept for the definition to compile: an earlier declaration, or the template it specialises."""
