@@ -40,6 +40,8 @@ class Options:
     """Port what needs a lock, although only NVIDIA promises that a waiting thread lets the others run."""
     flush_denormals: bool = False
     """Take subnormal `float` operands and results for zero, as nvcc's `-ftz=true` does."""
+    fmad: bool = True
+    """Let a product fuse with a sum. False is nvcc's `--fmad=false`."""
     status_buffer: bool = False
     """Report `printf`, `assert` and `__trap` to the host through one more buffer. See `core/status.py`."""
     software_divide: bool = False
