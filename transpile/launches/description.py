@@ -8,6 +8,7 @@ from typing import Literal
 from transpile.core.diagnostics import NOWHERE, Span
 from transpile.core.frozen import frozen
 from transpile.core.program import Dim3
+from transpile.core.textures import Sampling
 
 GLOBAL = "global."
 """Starts the name of a `__device__` or `__constant__` variable."""
@@ -62,6 +63,8 @@ class Data:
     """In bytes, for a recorded array of a Python kernel."""
     into: str | None = None
     """For stored pointers, the array that they refer to. The numbers are then indices in it, and -1 is null."""
+    sampling: Sampling | None = None
+    """For a texture or surface object. The other fields then describe its texels."""
 
     @property
     def layout(self) -> "Data":

@@ -10,6 +10,7 @@ from transpile.core.diagnostics import Span, did_you_mean, reject
 from transpile.core.limits import MAX_BLOCK, MAX_GRID, MAX_THREADS
 from transpile.core.program import Dim3
 from transpile.core.storage import read_toml, span_of_key, table_lines
+from transpile.core.textures import Sampling
 from transpile.core.toml_keys import Schema, check_keys
 from transpile.launches.description import Data, Distribution, Fill, Launch, Number
 
@@ -50,6 +51,14 @@ DATA_KEYS: Schema = {
     "offset": (int,),
     "strides": (list,),
     "into": (str,),
+    "sampling": (dict,),
+}
+_SAMPLING_KEYS: Schema = {
+    **dict.fromkeys(("layout", "filter", "read"), (str,)),
+    **dict.fromkeys(("normalized", "seamless"), (bool,)),
+    "channels": (int,),
+    "address": (str, list),
+    "border": (list,),
 }
 
 
@@ -166,7 +175,7 @@ def _arguments(launch: _Table, prefix: str, items: dict[str, Any]) -> Iterator[t
 def _describes_data(table: dict[str, Any]) -> bool:
     """Or else a struct's fields. Those are often called `offset` or `strides`, so these keys alone decide nothing."""
     is_pointer = isinstance(table.get("into"), str)
-    return is_pointer or bool(table.keys() & DATA_KEYS.keys() - {"offset", "strides", "into"})
+    return is_pointer or bool(table.keys() & DATA_KEYS.keys() - {"offset", "strides", "into", "sampling"})
 
 
 def _data(table: _Table, name: str) -> Data:
@@ -189,7 +198,16 @@ def _data(table: _Table, name: str) -> Data:
         items.get("offset", 0),
         table.sizes("strides", -math.inf),
         items.get("into"),
+        _sampling(_Table(table.path, table.line, items["sampling"], _SAMPLING_KEYS)) if "sampling" in items else None,
     )
+
+
+def _sampling(table: _Table) -> Sampling:
+    lists = {key: value if isinstance(value, list) else [value] for key, value in table.items.items()}
+    sampling = Sampling(**table.items | {key: tuple(lists[key]) for key in ("address", "border") if key in lists})
+    if mistake := sampling.mistake:
+        table.reject("sampling", mistake)
+    return sampling
 
 
 def _fill(table: _Table, name: str) -> Fill:
@@ -253,6 +271,10 @@ def format_launches(launches: Sequence[Launch], folder: Path) -> str:
         items |= {"null": data.null or None, "offset": data.offset or None, "strides": data.strides}
         if fill := data.fill:
             items |= {"fill": fill.kind, "low": fill.low, "high": fill.high, "values": fill.values or None}
+        if sampling := data.sampling:
+            settings = {key: getattr(sampling, key) for key in _SAMPLING_KEYS}
+            items["sampling"] = tomlkit.inline_table()
+            items["sampling"].update({key: plain(v) for key, v in settings.items() if v != getattr(Sampling(), key)})
         table = tomlkit.inline_table()
         table.update(present(items))
         if not _describes_data(table):

@@ -9,11 +9,13 @@ import numpy as np
 from transpile import ir
 from transpile.core.frozen import frozen
 from transpile.core.program import DataType, DeviceVariable, Kernel
+from transpile.core.textures import object_kind
 from transpile.launches.description import GLOBAL, POINTEE
 from transpile.launches.fills import Array
 from transpile.runtimes.dtypes import dtype_of, pointer_offsets
 
 BYTE = DataType("uint", 1, 1, "unsigned char")
+_IMAGES = {kind: replace(BYTE, name=f"{kind} object") for kind in ("texture", "surface")}
 _MAX_POINTEES = 64
 """Stored pointers of further types refer to memory of no known type."""
 
@@ -86,6 +88,11 @@ class Input:
         return self.kind in ("pointer", "ndarray", "pointee")
 
     @property
+    def image(self) -> str | None:
+        """`texture` or `surface`, if it is the bytes of one: see `transpile.runtimes.textures`."""
+        return next((kind for kind, element in _IMAGES.items() if self.element is element), None)
+
+    @property
     def is_argument(self) -> bool:
         return self.argument >= 0
 
@@ -138,7 +145,7 @@ def _unqualified(type_: DataType) -> str:
 
 
 def _pointee(pointer: DataType) -> DataType:
-    element = pointer.element
+    element = _IMAGES[kind] if (kind := object_kind(pointer)) else pointer.element
     return element if element and element.kind != "void" and element.size else BYTE
 
 

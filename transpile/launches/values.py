@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from transpile.core.diagnostics import Span, did_you_mean
+from transpile.core.textures import Sampling
 from transpile.launches import fills
 from transpile.launches.array_files import read_array, require_room
 from transpile.launches.description import Data, Fill, Launch
@@ -17,6 +18,7 @@ from transpile.launches.recorded import read_inputs
 from transpile.launches.signature import BYTE, Input, Leaf
 from transpile.runtimes.dtypes import can_hold, dtype_of
 from transpile.runtimes.relocation import link
+from transpile.runtimes.textures import Image
 
 
 def is_complete(launch: Launch, inputs: Sequence[Input]) -> bool:
@@ -49,6 +51,7 @@ def check_names(launch: Launch, inputs: Sequence[Input]) -> None:
     names = list(dict.fromkeys((*names, *stored)))
     buffers = [each.name for each in inputs if each.is_buffer]
     pointees = {each.name: each.element for each in inputs if each.kind == "pointer" and each.element != BYTE}
+    images = [each.name for each in inputs if each.image]
     for name, data in launch.args.items():
         holder, _, last = name.rpartition(".")
         if not any(known == name or known.startswith(f"{name}.") for known in names):
@@ -57,6 +60,8 @@ def check_names(launch: Launch, inputs: Sequence[Input]) -> None:
             reject_key(launch.span, last, f"`{launch.kernel}` takes nothing called `{name}`", hint)
         if name not in buffers and (data.shape is not None or data.same_as or data.null):
             reject_key(launch.span, last, f"`{name}` is not an array whose size a launch chooses", "give its value")
+        if data.sampling and name not in images:
+            reject_key(launch.span, "sampling", f"`{name}` is not a texture or surface object", "leave `sampling` out")
         dtype = parse_dtype(launch, data.dtype) if data.dtype else None
         if dtype is not None and name in pointees and not can_hold(dtype, pointees[name]):
             message = f"`{name}` points to {dtype_of(pointees[name])}, not {dtype}"
@@ -102,6 +107,8 @@ def _described(launch: Launch, inputs: Sequence[Input], memory: int) -> Values:
             )
         elif data.null or data.same_as or (each.is_buffer and not data.has_size):
             values[each.name] = None
+        elif each.image:
+            values[each.name] = _image(launch, each, data, memory)
         elif data.file:
             values[each.name] = as_input(read_array(data, each.name, memory), each, Span(str(data.file)), strict=True)
         elif each.kind != "variable" or any(
@@ -113,6 +120,20 @@ def _described(launch: Launch, inputs: Sequence[Input], memory: int) -> Values:
             if leaf.name in linked and (array := values.get(each.name)) is not None:
                 _link(launch, inputs, leaf, array, values)
     return values
+
+
+def _image(launch: Launch, each: Input, data: Data, memory: int) -> Array:
+    if data.file:
+        texels = read_array(data, each.name, memory)
+    else:
+        dtype = parse_dtype(launch, data.dtype or "float32")
+        given = data.value if isinstance(data.value, tuple) else (data.value,)
+        count = math.prod(shape := data.shape or (len(given),))
+        if dtype.kind not in "iuf" or len(given) not in (1, count):
+            reject_key(launch.span, each.name, f"`{each.name}` needs {count} texels, of a float or integer type")
+        drawn = fills.generate(data.fill or Fill(), count, dtype, launch.seed, each.name)
+        texels = np.resize(drawn if data.value is None else fills.convert(given, dtype), shape)
+    return Image(texels, data.sampling or Sampling(), is_surface=each.image == "surface", span=launch.span).packed
 
 
 def _made(launch: Launch, each: Input, data: Data) -> Array:
@@ -178,6 +199,7 @@ def _link(launch: Launch, inputs: Sequence[Input], leaf: Leaf, array: Array, val
             message = f"`{leaf.name}` needs {count} indices in `{target.name}`, from 0 to {length}, or -1 for null"
             reject_key(launch.span, key, message)
         indices = np.array(given, np.int64)
+    indices = np.minimum(indices, 0) if target.image else indices
     start = link(linkable(inputs).index(target.name))
     leaf.write(array, np.where(indices < 0, 0, start + indices * target.element.size).astype(np.uint64))
 

@@ -139,7 +139,7 @@ def _with_nvcc(program: Program, source: str, options: Sequence[str], wanted: Se
 
 
 def _architecture(program: Program) -> str:
-    return f"#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {program.options.cuda_arch}\n"
+    return f"#define TRANSPILE_ON_NVIDIA\n#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {program.options.cuda_arch}\n"
 
 
 def _include_options() -> list[str]:

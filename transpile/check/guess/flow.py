@@ -13,8 +13,10 @@ from transpile import ir
 from transpile.check.guess import terms
 from transpile.check.guess.memory import Memory
 from transpile.check.guess.terms import LOOP, POSITIONS, Term, extent_name, opaque, thread_name
+from transpile.check.guess.textures import use_in
 from transpile.check.guess.usage import Guard, Usage
 from transpile.ir import Op
+from transpile.ir.build import spelling
 from transpile.ir.graph import reachable
 from transpile.launches.description import GLOBAL
 from transpile.launches.signature import Input
@@ -45,6 +47,7 @@ class _Walk:
         self.functions = module.functions_by_name()
         self.structs = module.structs_by_name()
         self.inputs = inputs
+        self.images = {each.name for each in inputs if each.image}
         self.memory = Memory(inputs)
         self.roots: dict[str, str] = {}
         self.frame = self.calls = 0
@@ -194,7 +197,8 @@ class _Walk:
                 fields = (field.name for field in self.structs[name].fields)
                 return self.memory.temporary(dict(zip(fields, map(self.value, items), strict=False)))
             case ir.Call(function, args):
-                return self.call(self.functions[function], [self.value(arg) for arg in args])
+                values = [self.value(arg) for arg in args]
+                return self.image_access(expr, values) or self.call(self.functions[function], values)
             case ir.Builtin():
                 return self.builtin(expr, [self.value(arg) for arg in expr.args])
         return opaque(*(self.value(child) for child in ir.children(expr) if isinstance(child, ir.Expr)))
@@ -251,6 +255,24 @@ class _Walk:
                 self.usage.scatters |= frozenset() if isinstance(at, ir.Builtin) else address.sources
         self.usage.controlled_by[at.span.line] |= self.control
         return value
+
+    def image_access(self, call: ir.Call, args: Sequence[Term]) -> Term | None:
+        """A read or write of a texture or surface. How the device library does that says nothing of the kernel."""
+        name = spelling(call.function)
+        objects = [arg for arg in args if arg.cells and arg.cells[0][0] in self.images]
+        writes = call.type == ir.VOID and "write" in name
+        texel = call.args[0].type if writes else call.type
+        if not objects or texel == ir.VOID or not (use := use_in(name, texel)):
+            return None
+        image, usage = objects[0].cells[0][0], self.usage
+        usage.images.setdefault(image, use)
+        usage.rounds |= name.startswith("tex")
+        if name.startswith("surf"):
+            self.addressed(opaque(*args[1 + writes :]), call)
+        if writes:
+            return self.store(objects[0], args[0], call.args[0])
+        usage.used_as[image].add(texel)
+        return Term(frozenset({image}))
 
     def builtin(self, call: ir.Builtin, args: Sequence[Term]) -> Term:
         self.usage.uses_warps |= any(word in call.name for word in _WARP_WORDS)

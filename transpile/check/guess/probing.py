@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from random import Random
 
 from transpile.check import flaws
 from transpile.check.guess.contents import ROW
 from transpile.check.guess.proposals import Candidate
 from transpile.check.guess.terms import extent_name
+from transpile.check.guess.textures import TextureUse, guess_image
 from transpile.check.original import Original
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic, Span
@@ -172,7 +174,8 @@ class Prober:
 
     def _is_free(self, each: Input, candidate: Candidate) -> bool:
         extents = all(extent_name(each.name, axis) in candidate.scalars for axis in range(each.rank))
-        return each.is_argument and not extents and not self.pins.args.get(each.name, Data()).has_size
+        is_array = each.is_argument and not each.image
+        return is_array and not extents and not self.pins.args.get(each.name, Data()).has_size
 
     def _agreed_shape(self, each: Input, candidate: Candidate, lengths: Mapping[str, int]) -> tuple[int, ...]:
         """Arrays that are broadcast together take their shapes from the one with the most axes."""
@@ -184,6 +187,10 @@ class Prober:
             return shape
         shape = shape[len(shape) - each.rank :]
         return (*shape[:-1], 1) if each.name in kernel.reduced and shape else shape
+
+    def _image(self, each: Input, candidate: Candidate) -> Data:
+        use = self.original.usage.images.get(each.name, TextureUse())
+        return guess_image(use, Random(f"{candidate.seed} {each.name}"), is_surface=each.image == "surface")
 
     def launch(self, candidate: Candidate, lengths: Mapping[str, int], shared_mem: int) -> Launch:
         """The candidate in full, with whatever a launch file pins in place of what was drawn."""
@@ -199,6 +206,9 @@ class Prober:
         targets = {data.into for data in (*pointers.values(), *pins.args.values())}
         for each in self.original.inputs:
             if each.kind == "pointee" and each.name not in targets and each.name not in pins.args:
+                continue
+            if each.image:
+                args[each.name] = pins.args.get(each.name) or self._image(each, candidate)
                 continue
             drawn = {leaf.name: _contents(candidate, leaf.name, leaf.type.kind == "complex") for leaf in each.leaves}
             own = {name: data for name, data in drawn.items() if data and not contents_of(pins, name)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from transpile import ir
 from transpile.check.guess.terms import Term, thread_name
+from transpile.check.guess.textures import TextureUse
 from transpile.core.frozen import frozen
 from transpile.core.program import LaunchSite
 from transpile.launches.signature import Input
@@ -58,6 +59,8 @@ class Usage:
     """For each axis, the block sizes that the code suggests, the surest first."""
     lengths: set[int] = field(default_factory=set)
     """Of the fixed arrays that data indexes."""
+    images: dict[str, TextureUse] = field(default_factory=dict)
+    """The textures and surfaces that it reads or writes."""
     uses_warps: bool = False
     has_barriers: bool = False
     has_infinity: bool = False
