@@ -1,6 +1,7 @@
 """Ports the kernel instances that host code can launch."""
 
 import copy
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +48,7 @@ class Instances:
         closures: Sequence[Closure],
     ) -> None:
         self._requests, self._target = requests, target
+        self._addition = ("" if path.is_file() else os.fsdecode(text)) + "\n\n"
         text += b"\n\n"
         self._appendix = Appendix(requests, closures, str(path), len(SourceFile("", text).line_starts))
         self._source = read(path, options, text + self._appendix.text.encode(errors="surrogateescape"))
@@ -75,7 +77,8 @@ class Instances:
             entries[request.key] = kernels[name] if is_ported else Unported(name, self._reasons(number, name, port))
         notes = tuple(note for note in port.notes if note.severity == "warning" and note.code not in _ADVICE_TO_HOSTS)
         casts = self._target in ("opencl", "metal") and _casts_addresses(porting.lower(source).module)
-        return DeviceCode(program, entries, casts, self._placed(notes), source.dependencies)
+        addition = self._addition + self._appendix.text
+        return DeviceCode(program, entries, casts, self._placed(notes), source.dependencies, addition)
 
     def _reasons(self, number: int, name: str, port: Port) -> tuple[Diagnostic, ...]:
         request = self._requests[number]

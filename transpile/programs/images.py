@@ -40,6 +40,8 @@ class DeviceCode:
     """Its kernels may load pointers that the types of their parameters do not show."""
     notes: tuple[Diagnostic, ...] = ()
     dependencies: tuple[Path, ...] = ()
+    addition: str = ""
+    """What was read after the file's own text, or in place of a file."""
 
 
 def diagnostics(code: DeviceCode) -> list[Diagnostic]:
@@ -80,7 +82,7 @@ def manifest(code: DeviceCode, *, standalone: bool = False) -> str:
         )
         lines += [f"kernel {_quoted(entry.name)}", f"  key {_quoted(key)}", *(f"  {line}" for line in details)]
     lines += layouts.lines
-    return "\n".join((*lines, *(() if standalone else _installation(program)))) + "\n"
+    return "\n".join((*lines, *(() if standalone else _installation(code)))) + "\n"
 
 
 def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[str]:
@@ -152,23 +154,24 @@ class _Layouts:
         return number
 
 
-def _installation(program: Program) -> Iterator[str]:
+def _installation(code: DeviceCode) -> Iterator[str]:
     """What the runtime needs of this transpile: a cache, and the emulator's builder."""
+    program = code.program
     packed = base64.b64encode(zlib.compress(pickle.dumps(replace(program, lines=())), 1)).decode()
     start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from transpile.programs.emulation import main; main()"
     command = (sys.executable, "-P", "-c", start, str(PACKAGE.parent))
     yield f"cache {_quoted(str(artifacts.folder()))} {cache.digest(cache.tool_stamp(), repr(program))[:32]}"
     yield f"emulate {packed} {' '.join(map(_quoted, command))}"
-    yield f"recipe {_quoted(_recipe(program))}"
+    yield f"recipe {_quoted(_recipe(program, code.addition))}"
 
 
-def _recipe(program: Program) -> str:
+def _recipe(program: Program, addition: str) -> str:
     """How `check --run` can read the source as the build did, from any folder."""
     options = program.options
     flags = {name: getattr(options, name) for name in _RECIPE_OPTIONS}
     flags["includes"] = [absolute(folder) for folder in options.includes if folder != runtime_library.LIBRARIES]
     flags["defines"] = [define for define in options.defines if not define.startswith("__CUDACC_")]
-    return json.dumps({"source": absolute(program.path), "flags": flags}, default=str)
+    return json.dumps({"source": absolute(program.path), "flags": flags, "addition": addition}, default=str)
 
 
 def unpacked(text: bytes) -> Program:
