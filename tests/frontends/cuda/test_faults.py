@@ -196,9 +196,9 @@ def test_unsupported_features_are_refused_by_name(outcomes):
     """
     assert outcomes(text) == {
         "compare": "ok",
-        "reference": ("E0120", 3),
-        "object": ("E0120", 4),
-        "write": ("E0121", 5),
+        "reference": "ok",
+        "object": "ok",
+        "write": "ok",
         "draw": ("E0122", 6),
         "sum": ("E0123", 7),
         "order": ("E0124", 8),

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, refuse, reject
 from transpile.core.paths import same_file
-from transpile.frontends.cuda import ptx
+from transpile.frontends.cuda import ptx, texture_references
 from transpile.frontends.cuda.clang import expansion, headers
 from transpile.frontends.cuda.clang.text import SourceFile
 from transpile.frontends.cuda.clang.unit import Input, Unit, macro_definitions
@@ -80,7 +80,10 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     kernel_index = _with_headers(input_, project, notes)
     if kernel_index.faults.errors and (respelled := nvcc_compatibility.respelled(kernel_index.unit)):
         kernel_index = _with_headers(respelled, project, notes)
+    if with_references := texture_references.rewritten(kernel_index):
+        kernel_index = _with_headers(with_references, project, notes)
     if implied := _implied_headers(kernel_index):
+        implied = (*kernel_index.unit.input.implied, *implied)
         kernel_index = _with_headers(replace(kernel_index.unit.input, implied=implied), project, notes)
     if kernel_index.faults.redefined:
         kernel_index = _with_headers(

@@ -33,6 +33,7 @@ from transpile.frontends.cuda.index.preprocessor import Conditional
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS, Graph, head_of
 from transpile.frontends.cuda.original import device_text
 from transpile.frontends.cuda.ptx import why_unsupported
+from transpile.frontends.cuda.texture_references import reference_at
 
 __all__ = [
     "BRACKETS",
@@ -67,6 +68,7 @@ __all__ = [
     "is_nameable",
     "libclang",
     "number_kind",
+    "reference_at",
     "split_at",
     "tokens_of",
     "why_unsupported",

@@ -19,18 +19,6 @@ class Feature(NamedTuple):
 
 
 _FEATURES = (
-    Feature(
-        "E0120",
-        r"cudaTextureObject_t .*|texture <|tex([123]D|Cubemap)[A-Za-z]* [<(]",
-        "textures",
-        "pass the data as a `const __restrict__` pointer, and clamp and interpolate in the kernel",
-    ),
-    Feature(
-        "E0121",
-        r"cudaSurfaceObject_t .*|surface <|surf([123]D|Cubemap)(Layered)?(read|write) [<(]",
-        "surfaces",
-        "pass the data as a pointer with its pitch",
-    ),
     Feature("E0123", r"(cutlass|cute) ::", "CUTLASS and CuTe", "write the kernel with `wmma` or plain arithmetic"),
     Feature("E0125", r"(wmma|nvcuda) ::", "tensor cores", "multiply tiles in shared memory with ordinary arithmetic"),
     Feature(
@@ -51,8 +39,7 @@ _FEATURES = (
 )
 _FIRST_WORDS = re.compile("|".join(f"(?P<{feature.code}>{feature.pattern})" for feature in _FEATURES))
 _LAUNCH = "E0126"
-KEPT_BY_HIP = frozenset({"E0120", "E0121"})
-"""The features that our headers declare, so that a kernel refused only for these is otherwise sound."""
+KEPT_BY_HIP = frozenset[str]()
 
 
 def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterator[Diagnostic]:
@@ -79,8 +66,6 @@ def _feature_at(declaration: Declaration, tokens: Sequence[Token], index: int, *
         return None
     feature = next(feature for feature in _FEATURES if feature.code == match.lastgroup)
     if feature.code != _LAUNCH and (is_own or device_library.declares(_qualified_name(tokens, index)[:2][-1])):
-        return None
-    if words in ("texture <", "surface <") and index and tokens[index - 1].text not in ("static", "extern", "const"):
         return None
     span = declaration.file.span(token.start, token.end)
     name = "::".join(_qualified_name(tokens, index))

@@ -14,7 +14,7 @@ from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index import host_types
 from transpile.frontends.cuda.index.declarations import Declaration, Outline, function_name
 from transpile.frontends.cuda.index.faults import Faults
-from transpile.frontends.cuda.index.features import KEPT_BY_HIP, features_in
+from transpile.frontends.cuda.index.features import features_in
 from transpile.frontends.cuda.index.instances import Instance, instance_name, template_arguments, tidy
 from transpile.frontends.cuda.index.overloads import Overloads
 from transpile.frontends.cuda.index.preprocessor import Preprocessed
@@ -160,7 +160,7 @@ class KernelIndex:
             for feature in self._features[declaration]:
                 features.setdefault(feature.code, feature)
         faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
-        explained = {(each.span.file, each.span.line) for each in features.values() if each.code not in KEPT_BY_HIP}
+        explained = {(each.span.file, each.span.line) for each in features.values()}
         others = [fault for fault in faults if (fault.span.file, fault.span.line) not in explained]
         return [*features.values(), *self.faults.foremost(others)[: 1 if features else _MAX_REASONS]]
 

@@ -98,7 +98,7 @@ class Graph:
         ):
             return False
         words = self.expanded(head_of(declaration))
-        if not words.isdisjoint(DEVICE_WORDS) or "constexpr" in words or {"texture", "<"} <= words:
+        if not words.isdisjoint(DEVICE_WORDS) or "constexpr" in words:
             return False
         if declaration.is_function:
             return not any(
