@@ -1,7 +1,6 @@
 """The `transpile` command. Each subcommand parses, calls the library and prints."""
 
 import atexit
-import contextlib
 import errno
 import gc
 import io
@@ -11,25 +10,12 @@ import sys
 
 def main() -> None:
     gc.set_threshold(500_000)  # Imports and passes make many objects and few cycles.
-    atexit.register(_leave)  # The first to be registered is the last to run.
+    atexit.register(gc.freeze)  # Or Python looks for cycles among them all as it ends.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin when NumPy loads, and are never used.
     try:
         _run()
     except KeyboardInterrupt:  # Typer catches only those that come once it has been imported.
-        atexit.unregister(_leave)
         sys.exit(130)
-    except BaseException as end:
-        if not isinstance(end, SystemExit) or end.code:
-            atexit.unregister(_leave)
-        raise
-
-
-def _leave() -> None:
-    """End a run that succeeded without freeing its objects one by one, which a small port would notice."""
-    with contextlib.suppress(OSError):  # Python then tries again, and reports it.
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
-        os._exit(0)
 
 
 def _run() -> None:
@@ -50,6 +36,7 @@ def _run() -> None:
     except Exception as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             print_diagnostics([Diagnostic("E0006", NOWHERE, f"cannot write: {error.strerror}", "make room")])
-            os._exit(2)  # Standard output may be what is full, and Python would try it again as it ends.
+            sys.stdout = None  # It may be what is full, and Python would try it again as it ends.
+            sys.exit(2)
         print_diagnostics([internal_error(error)])
         sys.exit(1)
