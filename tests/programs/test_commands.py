@@ -170,6 +170,22 @@ def test_a_program_may_rely_on_the_standard_headers_that_nvidias_bring(tmp_path)
     assert command("run", write(tmp_path, text), *ON_EMULATOR).returncode == 42
 
 
+@pytest.mark.parametrize(("flag", "status"), [("--fmad=false", 42), ("--ftz=true", 43)])
+def test_flags_that_change_arithmetic_are_honoured(tmp_path, flag, status):
+    text = """
+    __global__ void k(float* x) { x[0] = x[0] * x[0] - x[1], x[1] = x[2] * 2; }
+    int main() {
+        float* x;
+        cudaMallocManaged(&x, 3 * sizeof *x);
+        x[0] = 4097, x[1] = 16785408, x[2] = 1e-40f;  // The square is one more, which a float cannot hold.
+        k<<<1, 1>>>(x);
+        cudaDeviceSynchronize();
+        return x[1] == 0 ? 43 : x[0] == 0 ? 42 : 0;
+    }
+    """
+    assert command("run", write(tmp_path, text), "--to", "opencl", flag).returncode == status
+
+
 def test_the_sample_runs():
     done = command("run", SAMPLES / "program" / "heat.cu", "--to", "metal", "--", "0")
     assert done.stdout == "after 0 steps the middle is at 1000.00, and the heat adds up to 1000\n"

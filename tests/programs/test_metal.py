@@ -1,11 +1,13 @@
 """The runtime's Metal device, on a mock of Apple's libraries."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import command
+from tests.support import command, write
+from transpile.programs import runtime_library
 
 MOCKS = Path(__file__).with_name("mocks")
 PRINTED = ["offsets 0 100 101 100", "arguments 5 7", "stored pointers 2 1", "leaked 0"]
@@ -35,3 +37,9 @@ def test_launches_keep_to_metals_rules(program, ending, status, last, message):
     done = subprocess.run([program, ending], env={"TRANSPILE_TIMEOUT": "0.05"}, capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()) == (status, PRINTED + last), done.stderr
     assert message in done.stderr
+
+
+def test_the_runtime_compiles_for_a_mac(tmp_path):
+    unit = write(tmp_path, "".join(f'#include "{path}"\n' for path in runtime_library.sources()), "runtime.cpp")
+    zig = (sys.executable, "-m", "ziglang", "c++", "--target=aarch64-macos", "-std=c++17", "-O0", "-g0", "-Werror")
+    subprocess.run([*zig, *runtime_library.include_flags(), "-c", unit, "-o", tmp_path / "runtime.o"], check=True)

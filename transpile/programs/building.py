@@ -80,10 +80,6 @@ class Builder:
         if command.unsupported:
             hint = "pass the host compiler's own flags with `-Xcompiler`"
             reject("E1001", NOWHERE, f"the flag `{command.unsupported[0]}` is unsupported", hint)
-        if not command.fmad:
-            reject(
-                "E1001", NOWHERE, "`--fmad=false` is unsupported", "use `__fmul_rn` and `__fadd_rn` where it matters"
-            )
         self.command, self.target, self.options, self.report = command, target, options or Options(), report
         self.host_only_includes = tuple(host_only_includes)
         self.compiler = host_compiler(command.host_compiler)
@@ -116,6 +112,7 @@ class Builder:
             arch=command.arch or own.arch,
             fast_math=command.fast_math or own.fast_math,
             flush_denormals=command.fast_math or command.ftz or own.flush_denormals,
+            fmad=command.fmad and own.fmad,
             overlap=True,
             status_buffer=True,
         )

@@ -22,7 +22,7 @@ from transpile.programs.devices import FOR_NVIDIA
 
 _TEXTURE = "_descriptor"
 """Ends the name of what a texture or surface object points to, which reaches its texels by an offset."""
-_RECIPE_OPTIONS = ("undefines", "forced_includes", "std", "arch", "fast_math", "flush_denormals")
+_RECIPE_OPTIONS = ("undefines", "forced_includes", "std", "arch", "fast_math", "flush_denormals", "fmad")
 
 
 @frozen
