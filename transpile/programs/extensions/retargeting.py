@@ -20,6 +20,8 @@ _DEVICE_OF = {
 }
 """PyTorch's classes that have an `is_cuda`, and how each knows its device."""
 _TENSOR = "ATen/core/TensorBase.h"
+_CUDA_METHOD = "ATen/core/TensorBody.h"
+"""It defines `Tensor::cuda`, and is the one header of PyTorch's in which CUDA gets its new meaning."""
 _IS_CUDA = re.compile(rb"(bool )?\bis_cuda\b(?=\(\))")
 _UNTYPED_DATA = re.compile(rb"(?<=return )this->unsafeGetTensorImpl\(\)->(?:mutable_)?data\(\)(?=;)")
 _TYPED_DATA = re.compile(rb"(?<=[T>]\* )(const_|mutable_|)data_ptr\(\) const;")
@@ -33,10 +35,11 @@ _LONGEST_QUALIFIERS = 2000
 def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
     edits: list[Edit] = []
     for region in regions_of(text):
-        if region.file.startswith(f"{torch_headers}/"):
-            edits += _in_pytorch(text, region, region.file.removeprefix(f"{torch_headers}/"))
-        elif text.find(b"CUDA", region.start, region.end) >= 0:
-            edits += _in_extension(text, region, device)
+        header = region.file.removeprefix(f"{torch_headers}/")
+        if header != region.file:
+            edits += _in_pytorch(text, region, header)
+        if header in (region.file, _CUDA_METHOD) and text.find(b"CUDA", region.start, region.end) >= 0:
+            edits += _cuda_names(text, region, device)
     tensor = torch_headers / _TENSOR
     if f'"{tensor}"'.encode() in text and not all(
         any(mark in edit.text for edit in edits) for mark in ("address_of", "require_type")
@@ -63,7 +66,7 @@ def _in_pytorch(text: bytes, region: Region, header: str) -> Iterator[Edit]:
         yield Edit(found.end() - 1, found.end(), f" {{ {check}; return (T*){untyped}; }}")
 
 
-def _in_extension(text: bytes, region: Region, device: TensorDevice) -> Iterator[Edit]:
+def _cuda_names(text: bytes, region: Region, device: TensorDevice) -> Iterator[Edit]:
     for found in _STRING_OR_CUDA.finditer(text, region.start, region.end):
         prefix = found[1]
         before = prefix is not None and _QUALIFIERS.search(text, found.start() - _LONGEST_QUALIFIERS, found.start())

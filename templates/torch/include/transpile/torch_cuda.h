@@ -55,6 +55,52 @@ using OptionalCUDAGuard = CUDAGuard;
 using CUDAStreamGuard = CUDAGuard;
 using OptionalCUDAStreamGuard = CUDAGuard;
 
+struct CUDAEvent {
+    explicit CUDAEvent(unsigned = 0) { C10_CUDA_CHECK(cudaEventCreate(&handle)); }
+    CUDAEvent(CUDAEvent&& other) : handle(std::exchange(other.handle, nullptr)) {}
+    ~CUDAEvent() { if (handle) cudaEventDestroy(handle); }
+    operator cudaEvent_t() const { return handle; }
+    cudaEvent_t event() const { return handle; }
+    void record(CUDAStream = {}) { C10_CUDA_CHECK(cudaEventRecord(handle)); }
+    void block(CUDAStream) {}
+    bool query() const { return cudaEventQuery(handle) == cudaSuccess; }
+    void synchronize() const { C10_CUDA_CHECK(cudaEventSynchronize(handle)); }
+    float elapsed_time(const CUDAEvent& end) const {
+        float milliseconds;
+        C10_CUDA_CHECK(cudaEventElapsedTime(&milliseconds, handle, end));
+        return milliseconds;
+    }
+
+private:
+    cudaEvent_t handle = nullptr;
+};
+
+// Scratch memory for kernels. It cannot become a tensor's storage.
+namespace CUDACachingAllocator {
+
+inline void* raw_alloc(size_t size) {
+    void* memory;
+    C10_CUDA_CHECK(cudaMalloc(&memory, size));
+    return memory;
+}
+inline void raw_delete(void* memory) { cudaFree(memory); }
+inline void emptyCache() {}
+
+struct CUDAAllocator {
+    void* raw_alloc(size_t size) const { return CUDACachingAllocator::raw_alloc(size); }
+    void raw_delete(void* memory) const { CUDACachingAllocator::raw_delete(memory); }
+    DataPtr allocate(size_t size) const {
+        void* const memory = raw_alloc(size);
+        return {memory, memory, CUDACachingAllocator::raw_delete, getCurrentCUDAStream().device()};
+    }
+};
+
+inline CUDAAllocator* get() {
+    static CUDAAllocator only;
+    return &only;
+}
+
+}  // namespace CUDACachingAllocator
 }  // namespace c10::cuda
 
 namespace at::cuda {
