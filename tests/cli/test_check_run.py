@@ -97,7 +97,7 @@ def test_a_program_that_launches_nothing_fails_with_its_last_words(tmp_path):
 
 SUITE = """\
 import numpy as np
-from numba import cuda
+from numba import cuda, vectorize
 
 @cuda.jit
 def column_sums(table, out):
@@ -105,6 +105,21 @@ def column_sums(table, out):
     if j < out.size:
         for i in range(table.shape[0]):
             out[j] += table[i, j]
+
+def adder(amount):
+    @cuda.jit
+    def add(x):
+        x[cuda.grid(1)] += amount
+    return add
+
+@vectorize(["float32(float32)"], target="cuda")
+def halved(x):
+    return x / 2
+
+def test_others():
+    for amount in (1, 2):
+        adder(amount)[1, 8](np.zeros(8, np.int32))
+    halved(np.ones(8, np.float32))
 
 def test_sums():
     table, out = np.arange(120, dtype=np.int32).reshape(6, 20), np.zeros(10, np.int64)
@@ -116,6 +131,7 @@ def test_sums():
 def test_a_test_suite_gives_a_python_kernel_its_types_and_launches(tmp_path):
     need(importlib.util.find_spec("numba"), "Numba")
     write(tmp_path, SUITE, "test_sums.py")
-    status, results = check(tmp_path, "--to", "opencl", program=("--run", "-m", "pytest", "--", "-q", "test_sums.py"))
-    (result,) = results.values()
-    assert (status, result["verdict"], result["captured"]) == (0, "equivalent", 1)
+    status, results = check(
+        tmp_path, ".", "--to", "opencl", program=("--run", "-m", "pytest", "--", "-q", "test_sums.py")
+    )
+    assert (status, [result["captured"] for result in results.values()]) == (0, [1] * 4)

@@ -15,7 +15,7 @@ from transpile.check.pass_cache import Passes
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import CheckSettings, Result, Verdict
 from transpile.check.searches import Searches
-from transpile.core.diagnostics import Error, InputError, Refused, Span, internal_error
+from transpile.core.diagnostics import Diagnostic, Error, InputError, Refused, Span, internal_error
 from transpile.core.paths import relative_path
 from transpile.core.program import selects
 from transpile.frontends.source import Source
@@ -47,6 +47,10 @@ class FileCheck:
         """Each kernel's launches by the user's program."""
         self.instances: dict[str, str] = {}
         """For a Python kernel that the program typed, its name with those types."""
+        self.labels: dict[str, str] = {}
+        """What to call a kernel in its results, where another has its name."""
+        self.problems: list[Diagnostic] = []
+        """Those that belong to no kernel."""
         self._modules = Modules()
         self._passes = Passes(self.source, settings)
         self._ports: dict[tuple[TargetName, Path | None], PortUnderTest] = {}
@@ -98,7 +102,8 @@ class FileCheck:
         try:
             for kernel in self.kernels:
                 for target in targets:
-                    yield self.check(kernel, target, ports.get(target))
+                    result = self.check(kernel, target, ports.get(target))
+                    yield replace(result, kernel=self.labels.get(kernel, kernel))
         finally:
             background.cancel()
 

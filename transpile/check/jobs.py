@@ -59,7 +59,8 @@ def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcom
                     results.append(result)
                     tell(result)
             warnings = tuple(note for note in job.file.notes if note.severity == "warning")
-            return Outcome(job.file, tuple(results), kernels, warnings)
+            problems = tuple(problem for check in checks for problem in check.problems)
+            return Outcome(job.file, tuple(results), kernels, (*warnings, *problems), status=int(bool(problems)))
         from transpile.check import recording
 
         written = [recording.write_guesses(each) if job.action == "init" else recording.record(each) for each in checks]

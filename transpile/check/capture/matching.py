@@ -1,6 +1,7 @@
 """Which kernel of which source each captured launch belongs to."""
 
 import pickle
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -11,7 +12,7 @@ from transpile.check.capture import snapshot
 from transpile.check.capture.snapshot import Snapshot
 from transpile.check.checking import FileCheck
 from transpile.check.results import CheckSettings
-from transpile.core.diagnostics import Span, refuse
+from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.paths import absolute
 from transpile.core.program import base_name, unspaced
 from transpile.core.storage import read_bytes
@@ -22,7 +23,7 @@ from transpile.project.launch_instances import with_instances
 
 
 def file_of(capture: Capture) -> Path:
-    return absolute(live.path if (live := _snapshot(capture.source)) else capture.source)
+    return absolute(live.home if (live := _snapshot(capture.source)) else capture.source)
 
 
 def checks_of(
@@ -45,12 +46,17 @@ def checks_of(
             unmatched.setdefault(capture.source, []).append(capture)
     others = [_as_the_program_knew(path, options, settings, own) for own in unmatched.values()]
     if check:
-        known = (each for other in others for each in other.all_kernels.items())
+        known = [each for other in others for each in other.all_kernels.items()]
+        known += (each for source in unmatched if (live := _snapshot(source)) for each in live.functions.items())
         for (name, span), refusal in product(known, check.source.refusals):
             if base_name(refusal.kernel) == base_name(name) or refusal.span.line == span.line:
                 check.all_kernels.pop(refusal.kernel, None)
         yield check
-    yield from others
+    counts = Counter(check.all_kernels.keys() if check else ())
+    for other in others:  # One factory may have made several kernels of one name.
+        counts.update(other.all_kernels.keys())
+        other.labels = {name: f"{name} #{counts[name]}" for name in other.all_kernels if counts[name] > 1}
+        yield other
 
 
 def _as_the_program_knew(path: Path, options: Options, settings: CheckSettings, captures: list[Capture]) -> FileCheck:
@@ -62,10 +68,11 @@ def _as_the_program_knew(path: Path, options: Options, settings: CheckSettings, 
     text = (read_bytes(path) if path.is_file() else b"") + captures[0].addition
     check = FileCheck(path, options, settings, source=porting.read(path, options, text))
     for capture in captures:
-        if not (name := _kernel_of(capture, check)):
+        if name := _kernel_of(capture, check):
+            check.captures.setdefault(name, []).append(capture)
+        else:
             message = f"the program launches `{capture.kernel}`, which its source does not define"
-            refuse("E0949", Span(str(path)), message, "build the program again")
-        check.captures.setdefault(name, []).append(capture)
+            check.problems.append(Diagnostic("E0949", Span(str(path)), message, "build the program again"))
     check.all_kernels = {name: span for name, span in check.all_kernels.items() if name in check.captures}
     return check
 
