@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from transpile.core.diagnostics import reject
 from transpile.core.program import DataType, Kernel
+from transpile.core.textures import object_kind
 from transpile.runtimes.arrays import DeviceArray, as_array, contiguity
 from transpile.runtimes.base import Device
 from transpile.runtimes.dtypes import can_hold, dtype_of, pointer_offsets
+from transpile.runtimes.textures import Image, is_packed
 
 Array = NDArray[Any] | DeviceArray
 Key = tuple[int, int]
@@ -37,7 +39,7 @@ class Arguments:
                 self.values[position] = self._encode(parameter.name, parameter.type, value, (position, 0))
 
     def _add_array(self, name: str, type_: DataType, value: Any, key: Key) -> None:
-        value = as_array(value)
+        value = self._image(name, kind, value) if (kind := object_kind(type_)) else as_array(value)
         if isinstance(value, np.void) and type_.kind == "ndarray":
             value = np.asarray(value)  # The record itself, for the kernel writes to it.
         if isinstance(value, DeviceArray):
@@ -66,6 +68,14 @@ class Arguments:
             function = "asfortranarray" if type_.order == "F" else "ascontiguousarray"
             self._reject(name, f"cannot take an array with strides {value.strides}", f"pass `np.{function}(...)`")
         self.arrays[key] = value
+
+    def _image(self, name: str, kind: str, value: Any) -> Any:
+        if isinstance(value, Image):
+            if value.is_surface == (kind == "surface"):
+                return value.for_launch()
+        elif (value := as_array(value)) is None or (isinstance(value, np.ndarray | DeviceArray) and is_packed(value)):
+            return value
+        self._reject(name, f"takes a {kind}, not {_describe(value)}", f"pass `transpile.{kind.title()}(array)`")
 
     def _encode(self, name: str, type_: DataType, value: Any, key: Key) -> bytes:
         if type_.kind == "pointer":

@@ -13,7 +13,7 @@ from transpile.core.diagnostics import Refused
 from transpile.frontends.python import types as t
 from transpile.frontends.python.ufunc_parameters import C_TYPES
 from transpile.live import hook
-from transpile.live.cupy import cuda, kernels, numpy_functions, profiler
+from transpile.live.cupy import cuda, kernels, numpy_functions, profiler, texture
 from transpile.live.cupy.arrays import call, ndarray
 from transpile.live.cupy.numpy_functions import lookup
 from transpile.live.kernel_names import KernelName
@@ -85,7 +85,8 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "cupy._core._scalar": lambda: {"get_typename": lambda dtype: C_TYPES[t.element_of(np.dtype(dtype))]},  # type: ignore[index]
     "cupy._util": _core,
     **{f"cupy.cuda{name}": lambda: cuda.CUDA for name in ("", ".device", ".stream", ".memory")},
-    "cupy.cuda.runtime": lambda: cuda.RUNTIME,
+    "cupy.cuda.runtime": lambda: cuda.RUNTIME | texture.CONSTANTS,
+    "cupy.cuda.texture": lambda: texture.TEXTURE,
     "cupy.random": lambda: numpy_functions.RANDOM,
     "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
     "cupy.lib": dict,
