@@ -24,7 +24,7 @@ def load(path: Path, target: TargetName, device_name: str | None, options: Optio
     def read(options: Options) -> Source:
         from transpile.pipeline import porting
 
-        return porting.read(path, options, targets=(target,))
+        return porting.read(path, options)
 
     # Any file of a project may come to give a header or an instance.
     identity = None if options.root else f"file {path} in {Path.cwd()}"
