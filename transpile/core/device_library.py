@@ -38,6 +38,7 @@ class Library(NamedTuple):
     host: Mapping[str, str] = {}
     called: str = ""
     rocm: Edition | None = None
+    host_only: bool = False
 
     @property
     def is_left_to_rocm(self) -> bool:
@@ -80,9 +81,11 @@ def files_for(headers: Iterable[str]) -> list[str]:
     return list(files)
 
 
-def implied_by(text: str) -> tuple[str, ...]:
+def implied_by(text: str, *, with_host: bool = False) -> tuple[str, ...]:
     """The files that declare names in this text which nvcc knows with no include."""
-    patterns = (item for library in libraries() for item in library.implied.items())
+    patterns = (
+        item for library in libraries() if with_host or not library.host_only for item in library.implied.items()
+    )
     return tuple(file for file, pattern in patterns if re.search(rf"\b(?:{pattern})\b", text))
 
 
