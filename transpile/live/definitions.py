@@ -35,7 +35,8 @@ class Definition(ABC):
 
     def identity(self, args: Sequence[Any]) -> str | None:
         """What a port depends on besides the files that it includes, if it may be cached."""
-        return self.cuda_text and f"{self.name} {self.cuda_text!r} {self.span} {list(map(argument_key, args))}"
+        text = self.cuda_text
+        return f"{self.name} {text!r} {self.span} {list(map(argument_key, args))}" if text else None
 
     def build(self, site: Site, args: Sequence[Any], assumptions: Assumptions) -> Module:
         identity = self.identity(args)

@@ -55,12 +55,9 @@ class ScriptModule:
         found = self._found.get(name)
         if found and found.kernel is None:
             raise Refused(*found.problems)
-        if found and isinstance(found.kernel, RawModule):
-            return TextModule(found.kernel, self._site)
-        if found and found.kernel:
-            kernel, span = found.kernel, found.span
-        else:
-            kernel, span = self._in_text(name)
+        kernel, span = (found.kernel, found.span) if found and found.kernel else self._in_text(name)
+        if isinstance(kernel, RawModule):
+            return TextModule(kernel, self._site)
         if isinstance(kernel, RawKernel):
             return TextModule(kernel.module, self._site).get_function(kernel.entry)
         return wrap(ScriptDefinition(name, span, kernel), self._site)

@@ -28,6 +28,7 @@ from transpile.frontends.python.packing import Packer, described
 from transpile.frontends.python.script import libraries, syntax
 from transpile.frontends.python.script.evaluation import Names
 from transpile.frontends.python.script.objects import (
+    Elementwise,
     Found,
     Function,
     Jit,
@@ -55,8 +56,8 @@ def lesson(instance: Instance, folder: Path) -> tuple[Path, Json] | None:
         return None
     name, line = next(place for place in places if place[0] in own)
     for entry in packer.functions:
-        path = own.get(entry["path"])
-        entry["path"] = _relative(path, own[name]) if path else f"<{Path(entry['path']).name.strip('<>')}>"
+        file = own.get(entry["path"])
+        entry["path"] = _relative(file, own[name]) if file else f"<{Path(entry['path']).name.strip('<>')}>"
     return own[name], {
         "name": instance.name,
         "signature": f"({', '.join(map(str, instance.types))})",
@@ -211,7 +212,7 @@ class _Globals(Namespace):
 
 
 def _identity(kernel: KernelObject) -> str:
-    return described(replace(kernel, reduce_dims=False) if hasattr(kernel, "reduce_dims") else kernel)
+    return described(replace(kernel, reduce_dims=False) if isinstance(kernel, Elementwise) else kernel)
 
 
 def _relative(path: Path, script: Path) -> str:

@@ -162,7 +162,7 @@ class _Flat:
         return int(self.base.size)
 
     def __iter__(self) -> Iterator[ndarray]:
-        return iter(call(np.ravel, self.base))
+        yield from call(np.ravel, self.base)
 
     def __getitem__(self, index: Any) -> Any:
         return call(lambda array, at: array.flat[at], self.base, index)
@@ -232,7 +232,9 @@ class _Call:
         if type(value) in (list, tuple):
             return type(value)(self.unwrap(item, writes) for item in value)
         if isinstance(value, slice):
-            return slice(*(int(part) if isinstance(part, ndarray) else part for part in _parts_of(value)))
+            return slice(
+                *(part._array.on_host().item() if isinstance(part, ndarray) else part for part in _parts_of(value))
+            )
         if isinstance(value, np.ndarray):
             self._hosts.append(value)
         if isinstance(value, types.FunctionType | functools.partial):
@@ -289,7 +291,8 @@ class Hosted(metaclass=_HostedClass):
 
     @staticmethod
     def round(host: Any) -> "Hosted":
-        made: Hosted = object.__new__(hosted_class(type(host)))
+        kind: type = type(host)
+        made: Hosted = object.__new__(hosted_class(kind))
         vars(made)["_host"] = host
         return made
 

@@ -142,7 +142,7 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     ),
     "numba.cuda.types": lambda: {"__getattr__": _type_named},
     "numba.cuda.core.errors": lambda: _of_numba("numba.core.errors"),
-    **dict.fromkeys(("numba.cuda.config", "numba.cuda.core.config"), lambda: _CONFIG | _of_numba("numba.config")),
+    **dict.fromkeys(("numba.cuda.config", "numba.cuda.core.config"), lambda: {**_CONFIG, **_of_numba("numba.config")}),
     "numba.config": lambda: _CONFIG | {"DISABLE_JIT": 0},
     "numba.cuda.typing.typeof": lambda: _of_numba("numba"),
     "numba.cuda.np.numpy_support": lambda: _of_numba("numba.np.numpy_support" if _has_numba() else "numba"),

@@ -52,7 +52,8 @@ def compiler_uses(scope: Scope, statement: syntax.Statement) -> Iterator[cst.Bas
             use = parents.get(parents[node], node)
         while isinstance(outer := parents.get(use), cst.Call):
             use = outer
-        yield cst.ensure_type(use, cst.BaseExpression)
+        assert isinstance(use, cst.BaseExpression)
+        yield use
 
 
 def _is_used_up(scope: Scope, statement: syntax.Statement, call: cst.Call) -> bool:
