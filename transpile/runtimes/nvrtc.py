@@ -61,6 +61,8 @@ def compile_program(program: Program, gpu: str) -> Compiled:
         options.append("--use_fast_math")
     elif program.options.flush_denormals and not {"--ftz=true", "-ftz=true"} & set(options):
         options.append("--ftz=true")
+    if not program.options.fmad:
+        options.append("--fmad=false")
     kernels = {kernel.name: address_of(kernel) for kernel in program.kernels}
     variables = {variable.name: f"&{variable.name}" for variable in program.variables}
     source = program.source.encode(errors="replace").decode().replace(_BUILT_IN, "")
