@@ -25,7 +25,8 @@ _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h
 
 def build_options(options: Options) -> tuple[str, ...]:
     flush = ("-fgpu-flush-denormals-to-zero",) if options.flush_denormals else ()
-    return (f"-std={cpp_standard(options)}", *_AS_NVCC, *(_FAST_MATH if options.fast_math else flush))
+    unfused = () if options.fmad else ("-ffp-contract=off",)
+    return (f"-std={cpp_standard(options)}", *_AS_NVCC, *(_FAST_MATH if options.fast_math else flush), *unfused)
 
 
 def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:
