@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from transpile import ir
 from transpile.core.diagnostics import Refused, internal_error
 from transpile.core.program import Kernel
+from transpile.core.progress import tracked
 from transpile.frontends.cuda.clang import Cursor
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index.instances import Instance
@@ -33,7 +34,7 @@ def lower(unit: Unit, instances: Sequence[Instance]) -> Lowered:
     names = [builder.names.fresh(builder.naming.of_function(node)) for node in nodes]
     kernels = {name: instance.kernel for name, instance in zip(names, instances, strict=True)}
     refusals: dict[str, Refusal] = {}
-    for name, node in zip(names, nodes, strict=True):
+    for name, node in tracked(list(zip(names, nodes, strict=True)), "reading kernel"):
         with _isolated(name, kernels[name], refusals):
             builder.functions[name] = functions.kernel(builder, node, name, kernels[name])
         builder.tree.release(node)
