@@ -13,3 +13,4 @@ template <class To, class From> __device__ void __pipeline_memcpy_async(To* to, 
 
 __device__ inline void __pipeline_commit() {}
 __device__ inline void __pipeline_wait_prior(size_t) {}
+template <class Barrier> __device__ void __pipeline_arrive_on(Barrier*) {}

@@ -226,3 +226,15 @@ template <class State> __device__ unsigned curand_poisson(State* state, double m
     if (mean > 4000) return __double2uint_rz(sqrt(mean) * curand_normal_double(state) + mean + 0.5);
     return transpile::poisson_by_rejection(state, (float)mean);
 }
+
+__device__ inline uint4 curand_poisson4(curandStatePhilox4_32_10* state, double mean) {
+    unsigned counts[4];
+    if (mean > 4000) {
+        double4 four = curand_normal4_double(state);
+        double normals[4] = {four.x, four.y, four.z, four.w};
+        for (int i = 0; i < 4; ++i) counts[i] = __double2uint_rz(sqrt(mean) * normals[i] + mean + 0.5);
+    } else {
+        for (int i = 0; i < 4; ++i) counts[i] = curand_poisson(state, mean);
+    }
+    return make_uint4(counts[0], counts[1], counts[2], counts[3]);
+}

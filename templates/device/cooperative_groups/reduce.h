@@ -23,4 +23,18 @@ template <class Type, class Operation> __device__ Type reduce(coalesced_group gr
     return group.shfl(detail::scan_lanes(group, value, operation), group.size() - 1);
 }
 
+template <class Group, class Atomic, class Type, class Operation>
+__device__ void reduce_update_async(Group group, Atomic&& place, Type value, Operation operation) {
+    value = reduce(group, value, operation);
+    if (group.thread_rank() == 0) detail::update(place, value, operation);
+}
+
+template <class Group, class Place, class Type, class Operation>
+__device__ void reduce_store_async(Group group, Place&& place, Type value, Operation operation) {
+    value = reduce(group, value, operation);
+    if (group.thread_rank() != 0) return;
+    if constexpr (std::is_pointer_v<std::decay_t<Place>>) *place = value;
+    else place.store(value, cuda::memory_order_relaxed);
+}
+
 }

@@ -1,6 +1,7 @@
 // Values meet in the order that they do on NVIDIA's GPUs, so that floats round as they do there.
 #pragma once
 #include <cooperative_groups.h>
+#include <cuda/atomic>
 
 namespace cooperative_groups {
 
@@ -22,6 +23,17 @@ template <class Lanes, class Type, class Operation> __device__ Type scan_lanes(L
         if (distance <= group.thread_rank()) value = operation(value, earlier);
     }
     return value;
+}
+
+// Combines a value into a `cuda::atomic` or `atomic_ref`, and returns what was there.
+template <class Atomic, class Type, class Operation> __device__ Type update(Atomic& place, Type value, Operation operation) {
+    if constexpr (std::is_same_v<Operation, plus<Type>>) {
+        return place.fetch_add(value, cuda::memory_order_relaxed);
+    } else {
+        Type seen = place.load(cuda::memory_order_relaxed);
+        while (!place.compare_exchange_weak(seen, operation(seen, value), cuda::memory_order_relaxed)) {}
+        return seen;
+    }
 }
 
 // What the earlier warps of a wide tile add up to, given each warp's own scan. The first warp gets no meaningful value.
@@ -56,6 +68,21 @@ __device__ Type exclusive_scan(Group group, Type value, Operation operation = {}
         Type earlier = group.shfl_up(detail::scan_lanes(group, value, operation), 1);
         return group.thread_rank() == 0 ? Type{} : earlier;
     }
+}
+
+template <class Group, class Atomic, class Type, class Operation = plus<Type>>
+__device__ Type inclusive_scan_update(Group group, Atomic&& place, Type value, Operation operation = {}) {
+    Type scanned = inclusive_scan(group, value, operation), before = scanned;
+    if (group.thread_rank() == group.size() - 1) before = detail::update(place, scanned, operation);
+    return operation(group.shfl(before, group.size() - 1), scanned);
+}
+
+template <class Group, class Atomic, class Type, class Operation = plus<Type>>
+__device__ Type exclusive_scan_update(Group group, Atomic&& place, Type value, Operation operation = {}) {
+    Type scanned = exclusive_scan(group, value, operation), before = scanned;
+    if (group.thread_rank() == group.size() - 1) before = detail::update(place, (Type)operation(scanned, value), operation);
+    before = group.shfl(before, group.size() - 1);
+    return group.thread_rank() == 0 ? before : (Type)operation(before, scanned);
 }
 
 }

@@ -3,6 +3,7 @@
 #include <transpile/warp.h>
 
 #include <float.h>
+#include <limits>
 #include <type_traits>
 
 #define CUB_VERSION 300001
@@ -33,6 +34,23 @@ template <> struct Log2<1> {
 
 template <int Number> struct PowerOfTwo {
     enum { VALUE = (Number & (Number - 1)) == 0 };
+};
+
+template <class Type> struct Traits {
+    typedef std::conditional_t<sizeof(Type) == 8, unsigned long long, std::conditional_t<sizeof(Type) == 4, unsigned,
+        std::conditional_t<sizeof(Type) == 2, unsigned short, unsigned char>>> UnsignedBits;
+
+    __host__ __device__ static constexpr Type Max() { return std::numeric_limits<Type>::max(); }
+    __host__ __device__ static constexpr Type Lowest() { return std::numeric_limits<Type>::lowest(); }
+};
+
+template <class Type> using NumericTraits = Traits<Type>;
+template <class Type> using FpLimits = Traits<Type>;
+
+template <class Type> struct Uninitialized {
+    alignas(Type) unsigned char bytes[sizeof(Type)];
+
+    __host__ __device__ Type& Alias() { return *(Type*)bytes; }
 };
 
 template <class KeyType, class ValueType> struct KeyValuePair {
@@ -72,6 +90,11 @@ __device__ inline int RowMajorTid(int width, int height, int depth) {
     return (depth == 1 ? 0 : threadIdx.z * width * height) + (height == 1 ? 0 : threadIdx.y * width) + threadIdx.x;
 }
 
+// The lanes of the whole warp whose lowest `Bits` bits are the same as this one's.
+template <int Bits, int Active = 32> __device__ unsigned MatchAny(unsigned label) {
+    return __match_any_sync(0xffffffffu >> (32 - Active), label & 0xffffffffu >> (32 - Bits));
+}
+
 template <int Width, class Type> __device__ Type ShuffleIndex(Type value, int source, unsigned mask) {
     return transpile::shuffle(mask, value, source, Width);
 }
@@ -99,6 +122,16 @@ template <CacheStoreModifier Modifier, class Iterator, class Type> __device__ vo
     if constexpr (Modifier == STORE_CG || Modifier == STORE_WT || Modifier == STORE_VOLATILE) transpile::store_volatile(to, value);
     else *to = value;
 }
+
+template <CacheLoadModifier Modifier, class Type, class Offset = ptrdiff_t> struct CacheModifiedInputIterator {
+    typedef Type value_type;
+    const Type* ptr;
+
+    __host__ __device__ CacheModifiedInputIterator(const Type* ptr) : ptr(ptr) {}
+    __device__ Type operator[](ptrdiff_t index) const { return ThreadLoad<Modifier>(ptr + index); }
+    __device__ Type operator*() const { return (*this)[0]; }
+    __host__ __device__ CacheModifiedInputIterator operator+(ptrdiff_t count) const { return ptr + count; }
+};
 
 namespace detail {
 

@@ -1,4 +1,4 @@
-// Atomic operations on any type of 4 or 8 bytes, over the built-ins for the few types that have them.
+// Atomic operations on any type of up to 8 bytes, over the built-ins for the few types that have them.
 #pragma once
 #include <transpile/warp.h>
 
@@ -10,8 +10,8 @@ enum atomic_operation { atomic_sum, atomic_difference, atomic_both, atomic_eithe
 
 template <class Type> using atomic_word = std::conditional_t<sizeof(Type) == 8, unsigned long long, unsigned>;
 
-template <class To, class From> __device__ To same_bits(From from) {
-    static_assert(sizeof(To) == sizeof(From), "only types of 4 or 8 bytes can be changed atomically");
+template <class To, class From> __device__ To bits_as(From from) {
+    static_assert(sizeof(To) == sizeof(From), "only types of 1, 2, 4 or 8 bytes can be changed atomically");
     if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
         return (To)from;
     } else {
@@ -21,25 +21,52 @@ template <class To, class From> __device__ To same_bits(From from) {
     }
 }
 
+// Changes one or two bytes within their word, and returns what they were.
+template <class Type, class Change> __device__ Type atomic_change_narrow(Type* place, Change change) {
+    using Bits = std::conditional_t<sizeof(Type) == 1, unsigned char, unsigned short>;
+    unsigned offset = (size_t)place % 4, shift = 8 * offset, *word = (unsigned*)((char*)place - offset);
+    unsigned seen = *(volatile unsigned*)word, expected;
+    do {
+        expected = seen;
+        Bits old = expected >> shift, changed = bits_as<Bits>((Type)change(bits_as<Type>(old)));
+        seen = atomicCAS(word, expected, expected ^ (unsigned)(old ^ changed) << shift);
+    } while (seen != expected);
+    return bits_as<Type>((Bits)(seen >> shift));
+}
+
 template <class Type> __device__ Type atomic_swap(Type* place, Type value) {
     using Word = atomic_word<Type>;
-    return same_bits<Type>(atomicExch((Word*)place, same_bits<Word>(value)));
+    if constexpr (sizeof(Type) < 4) return atomic_change_narrow(place, [value](Type) { return value; });
+    else return bits_as<Type>(atomicExch((Word*)place, bits_as<Word>(value)));
 }
 
 // Compares bits, and leaves in `expected` what was there.
 template <class Type> __device__ bool atomic_swap_if(Type* place, Type& expected, Type value) {
-    using Word = atomic_word<Type>;
-    Word wanted = same_bits<Word>(expected), found = atomicCAS((Word*)place, wanted, same_bits<Word>(value));
-    if (found != wanted) expected = same_bits<Type>(found);
+    using Word = std::conditional_t<sizeof(Type) == 1, unsigned char, std::conditional_t<sizeof(Type) == 2, unsigned short, atomic_word<Type>>>;
+    Word wanted = bits_as<Word>(expected), given = bits_as<Word>(value), found;
+    if constexpr (sizeof(Type) < 4) found = atomic_change_narrow((Word*)place, [wanted, given](Word old) { return old == wanted ? given : old; });
+    else found = atomicCAS((Word*)place, wanted, given);
+    if (found != wanted) expected = bits_as<Type>(found);
     return found == wanted;
+}
+
+template <atomic_operation Operation, class Type> __device__ Type combined(Type old, Type value) {
+    if constexpr (Operation == atomic_sum) return old + value;
+    else if constexpr (Operation == atomic_difference) return old - value;
+    else if constexpr (Operation == atomic_both) return old & value;
+    else if constexpr (Operation == atomic_either) return old | value;
+    else if constexpr (Operation == atomic_one_of) return old ^ value;
+    else if constexpr (Operation == atomic_least) return value < old ? value : old;
+    else return old < value ? value : old;
 }
 
 // Returns what was there.
 template <atomic_operation Operation, class Type> __device__ Type atomic_update(Type* place, Type value) {
     using Word = atomic_word<Type>;
     using Ordered = std::conditional_t<std::is_signed_v<Type>, std::make_signed_t<Word>, Word>;
-    static_assert(sizeof(Type) == sizeof(Word), "only types of 4 or 8 bytes can be changed atomically");
-    if constexpr (std::is_integral_v<Type>) {
+    if constexpr (sizeof(Type) < 4) {
+        return atomic_change_narrow(place, [value](Type old) { return combined<Operation>(old, value); });
+    } else if constexpr (std::is_integral_v<Type>) {
         if constexpr (Operation == atomic_sum) return atomicAdd((Word*)place, (Word)value);
         else if constexpr (Operation == atomic_difference) return atomicAdd((Word*)place, 0 - (Word)value);
         else if constexpr (Operation == atomic_both) return atomicAnd((Word*)place, (Word)value);

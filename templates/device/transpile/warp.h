@@ -33,6 +33,11 @@ template <class Type> __device__ words<Type> to_words(Type value) {
 template <class Type> __device__ Type load_volatile(const Type* from) {
     if constexpr (!__is_class(Type)) {
         return *(const volatile Type*)from;
+    } else if constexpr (sizeof(Type) == 2) {
+        unsigned short bits = *(const volatile unsigned short*)from;
+        Type value;
+        memcpy(&value, &bits, 2);
+        return value;
     } else {
         static_assert(alignof(Type) % 4 == 0, "only whole words can be loaded past the cache");
         words<Type> parts;
@@ -46,6 +51,8 @@ template <class Type> __device__ Type load_volatile(const Type* from) {
 template <class Type, class Value> __device__ void store_volatile(Type* to, Value value) {
     if constexpr (!__is_class(Type)) {
         *(volatile Type*)to = value;
+    } else if constexpr (sizeof(Type) == 2) {
+        *(volatile unsigned short*)to = to_words<Type>(value).word[0];
     } else {
         static_assert(alignof(Type) % 4 == 0, "only whole words can be stored past the cache");
         words<Type> parts = to_words<Type>(value);

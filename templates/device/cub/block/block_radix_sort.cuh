@@ -86,4 +86,60 @@ public:
     }
 };
 
+template <class Key> struct BFEDigitExtractor {
+    unsigned first_bit, bits;
+
+    __device__ explicit BFEDigitExtractor(unsigned first_bit = 0, unsigned bits = 0) : first_bit(first_bit), bits(bits) {}
+    template <class Bits> __device__ unsigned Digit(Bits key) const { return (unsigned)(key >> first_bit) & ((1u << bits) - 1); }
+};
+
+template <class Key> using ShiftDigitExtractor = BFEDigitExtractor<Key>;
+
+// A key's rank is the number of keys with a lower digit, and of earlier keys with the same one.
+template <int Width, int RadixBits, bool Descending, bool Memoize = true, BlockScanAlgorithm Algorithm = BLOCK_SCAN_WARP_SCANS,
+          int BankSize = 0, int Height = 1, int Depth = 1>
+class BlockRadixRank {
+    using Block = detail::block_group<Width, Height, Depth>;
+    using Scan = BlockScan<int, Width, Algorithm, Height, Depth>;
+    static constexpr int digits = 1 << RadixBits;
+
+public:
+    static constexpr int BINS_TRACKED_PER_THREAD = (digits + Block::threads - 1) / Block::threads;
+    struct TempStorage {
+        typename Scan::TempStorage scan;
+        unsigned short counts[digits * Block::threads];
+    };
+
+    __device__ BlockRadixRank() : storage(detail::own_storage<TempStorage>()) {}
+    __device__ BlockRadixRank(TempStorage& storage) : storage(storage) {}
+
+    template <class Bits, int Items, class Extractor> __device__ void RankKeys(Bits (&keys)[Items], int (&ranks)[Items], Extractor extractor) {
+        int thread = Block::rank(), slots[Items], total = 0;
+        for (int digit = 0; digit < digits; ++digit) storage.counts[digit * Block::threads + thread] = 0;
+        for (int i = 0; i < Items; ++i) {
+            slots[i] = (extractor.Digit(keys[i]) ^ (Descending ? digits - 1 : 0)) * Block::threads + thread;
+            ranks[i] = storage.counts[slots[i]]++;
+        }
+        __syncthreads();
+        for (int i = 0; i < digits; ++i) total += storage.counts[thread * digits + i];
+        Scan(storage.scan).ExclusiveSum(total, total);
+        for (int i = 0; i < digits; ++i) {
+            int count = storage.counts[thread * digits + i];
+            storage.counts[thread * digits + i] = total;
+            total += count;
+        }
+        __syncthreads();
+        for (int i = 0; i < Items; ++i) ranks[i] += storage.counts[slots[i]];
+    }
+    template <class Bits, int Items, class Extractor>
+    __device__ void RankKeys(Bits (&keys)[Items], int (&ranks)[Items], Extractor extractor, int (&starts)[BINS_TRACKED_PER_THREAD]) {
+        RankKeys(keys, ranks, extractor);
+        for (int i = 0, digit = Block::rank() * BINS_TRACKED_PER_THREAD; i < BINS_TRACKED_PER_THREAD && digit < digits; ++i, ++digit)
+            starts[i] = storage.counts[(digit ^ (Descending ? digits - 1 : 0)) * Block::threads];
+    }
+
+private:
+    TempStorage& storage;
+};
+
 }

@@ -46,6 +46,47 @@ struct ArgMin {
     }
 };
 
+template <class Type> struct CastOp {
+    template <class Other> __host__ __device__ Type operator()(Other value) const { return (Type)value; }
+};
+
+template <class Same> struct InequalityWrapper {
+    Same op;
+
+    __host__ __device__ InequalityWrapper(Same op) : op(op) {}
+    template <class Left, class Right> __host__ __device__ bool operator()(Left a, Right b) { return !op(a, b); }
+};
+
+template <class Operation> struct SwizzleScanOp {
+    Operation op;
+
+    __host__ __device__ SwizzleScanOp(Operation op) : op(op) {}
+    template <class Type> __host__ __device__ Type operator()(Type a, Type b) { return op(b, a); }
+};
+
+// Scans pairs within runs of equal keys.
+template <class Operation> struct ReduceByKeyOp {
+    Operation op;
+
+    __host__ __device__ ReduceByKeyOp(Operation op = Operation()) : op(op) {}
+    template <class Pair> __host__ __device__ Pair operator()(Pair a, Pair b) {
+        if (a.key == b.key) b.value = op(a.value, b.value);
+        return b;
+    }
+};
+
+// Scans pairs whose keys count the heads of segments.
+template <class Operation> struct ReduceBySegmentOp {
+    Operation op;
+
+    __host__ __device__ ReduceBySegmentOp(Operation op = Operation()) : op(op) {}
+    template <class Pair> __host__ __device__ Pair operator()(Pair a, Pair b) {
+        if (!b.key) b.value = op(a.value, b.value);
+        b.key += a.key;
+        return b;
+    }
+};
+
 template <class Type, int Items, class Operation> __device__ auto ThreadReduce(Type (&items)[Items], Operation operation) {
     std::remove_const_t<Type> total = items[0];
 #pragma unroll

@@ -12,6 +12,8 @@
 #define THRUST_VERSION 300001
 #define THRUST_MAJOR_VERSION 3
 #define THRUST_MINOR_VERSION 0
+#define THRUST_SUBMINOR_VERSION 1
+#define THRUST_PATCH_NUMBER 0
 
 namespace thrust {
 
@@ -60,6 +62,7 @@ template <class Iterator> __host__ __device__ value_t<Iterator> value_at(const I
 template <class Iterator> struct iterator_traits {
     typedef detail::value_t<Iterator> value_type;
     typedef detail::reference_t<Iterator> reference;
+    typedef value_type* pointer;
     typedef ptrdiff_t difference_type;
 };
 
@@ -227,6 +230,40 @@ struct transform_output_iterator
 template <class Iterator, class Function>
 __host__ __device__ transform_output_iterator<Function, Iterator> make_transform_output_iterator(Iterator inner, Function function) {
     return {inner, function};
+}
+
+namespace detail {
+
+template <class Read, class Write, class Iterator> struct converted_place {
+    typedef typename result_of<Read, Iterator, use_default>::type Value;
+    Iterator place;
+    mutable Read read;
+    mutable Write write;
+
+    __host__ __device__ operator Value() const { return read(value_at(place, 0)); }
+    __host__ __device__ void operator=(const Value& value) { *place = write(value); }
+    __host__ __device__ void operator=(const converted_place& other) { *this = (Value)other; }
+};
+
+}
+
+template <class Read, class Write, class Iterator>
+struct transform_input_output_iterator
+    : detail::fancy<transform_input_output_iterator<Read, Write, Iterator>, typename detail::converted_place<Read, Write, Iterator>::Value,
+                    detail::converted_place<Read, Write, Iterator>, detail::side_of<Iterator>> {
+    Iterator inner;
+    Read read;
+    Write write;
+
+    __host__ __device__ transform_input_output_iterator(Iterator inner, Read read, Write write) : inner(inner), read(read), write(write) {}
+    __host__ __device__ detail::converted_place<Read, Write, Iterator> operator[](ptrdiff_t index) const { return {inner + index, read, write}; }
+    __host__ __device__ void advance(ptrdiff_t count) { inner += count; }
+    __host__ __device__ Iterator position() const { return inner; }
+};
+
+template <class Iterator, class Read, class Write>
+__host__ __device__ transform_input_output_iterator<Read, Write, Iterator> make_transform_input_output_iterator(Iterator inner, Read read, Write write) {
+    return {inner, read, write};
 }
 
 template <class Elements, class Indices>
