@@ -16,12 +16,16 @@ __device__ inline __mbarrier_token_t __mbarrier_arrive_and_drop(__mbarrier_t* ba
 }
 
 __device__ inline bool __mbarrier_test_wait(__mbarrier_t* barrier, __mbarrier_token_t token) {
-    barrier->wait({(unsigned)token});
+    __syncthreads();
+    if (barrier->phase == (unsigned)token) __trap();
+    __syncthreads();
     return true;
 }
 
 __device__ inline bool __mbarrier_test_wait_parity(__mbarrier_t* barrier, bool parity) {
-    barrier->wait_parity(parity);
+    __syncthreads();
+    if (barrier->phase % 2 == parity) __trap();
+    __syncthreads();
     return true;
 }
 
