@@ -303,7 +303,8 @@ __device__ inline float sqrt_approx_f32(float x) { return sqrtf(x); }
 __device__ inline float sin_approx_f32(float x) { return __sinf(x); }
 __device__ inline float cos_approx_f32(float x) { return __cosf(x); }
 __device__ inline float tanh_approx_f32(float x) { return __tanhf(x); }
-__device__ inline float div_approx_f32(float a, float b) { return __fdividef(a, b); }
+// It multiplies by a reciprocal, which is zero for the largest divisors.
+__device__ inline float div_approx_f32(float a, float b) { return fabsf(b) > 0x1p126f ? a * copysignf(0.0f, b) : __fdividef(a, b); }
 __device__ inline float div_full_f32(float a, float b) { return a / b; }
 __device__ inline float ex2_approx_ftz_f32(float x) { return flush(exp2f(x)); }
 __device__ inline float lg2_approx_ftz_f32(float x) { return __log2f(flush(x)); }
@@ -312,7 +313,7 @@ __device__ inline float rsqrt_approx_ftz_f32(float x) { return rsqrtf(flush(x));
 __device__ inline float sqrt_approx_ftz_f32(float x) { return sqrtf(flush(x)); }
 __device__ inline float sin_approx_ftz_f32(float x) { return __sinf(flush(x)); }
 __device__ inline float cos_approx_ftz_f32(float x) { return __cosf(x); }
-__device__ inline float div_approx_ftz_f32(float a, float b) { return flush(__fdividef(flush(a), flush(b))); }
+__device__ inline float div_approx_ftz_f32(float a, float b) { return flush(div_approx_f32(flush(a), flush(b))); }
 __device__ inline float div_full_ftz_f32(float a, float b) { return flush(flush(a) / flush(b)); }
 __device__ inline double rsqrt_approx_f64(double x) { return rsqrt(x); }
 __device__ inline double rsqrt_approx_ftz_f64(double x) { return rsqrt(is_subnormal<double>(x) ? 0.0 * x : x); }
@@ -343,10 +344,35 @@ template <class Type> __device__ unsigned match_all(unsigned mask, Type value) {
     return __match_all_sync(mask, value, &all_match);
 }
 
-// Waiting for the whole block does what each group's own barrier does, as long as the whole block comes here.
+#if defined(__HIPCC__) || defined(EMU_SHARED)
+// For each barrier, the times that it has opened, and in the low half the threads that wait at it.
+__device__ inline unsigned* barrier_states() {
+    __shared__ unsigned states[16];
+    return states;
+}
+
+__device__ inline void start_named_barriers() {
+    for (unsigned i = thread_rank(); i < 16; i += block_size()) barrier_states()[i] = 0;
+    __syncthreads();
+}
+
+__device__ inline void named_barrier(unsigned number, unsigned threads) {
+    if (threads >= block_size()) return __syncthreads();
+    unsigned* state = barrier_states() + number;
+    __threadfence_block();
+    const unsigned before = atomicAdd(state, 1u);
+    if ((before & 0xffff) + 1 == threads) atomicAdd(state, 0x10000 - threads);
+    while (atomicAdd(state, 0u) >> 16 == before >> 16) {}
+    __threadfence_block();
+}
+#else
+// These ports take the whole block through any code that has a barrier, so the block's barrier serves for a group's.
+__device__ inline void start_named_barriers() {}
+
 __device__ inline void named_barrier(unsigned, unsigned) {
     __threadfence_block();
     __syncthreads();
 }
+#endif
 
 }

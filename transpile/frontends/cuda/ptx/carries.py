@@ -39,7 +39,7 @@ def place_carry(kernel_index: KernelIndex, statements: Mapping[Position, list[It
 
     found = {each: list(uses(each.file, each.tokens, frozenset())) for each in kernel_index.outline}
     functions = {each: reads for each, reads in found.items() if reads}
-    bodies = [_body(each) for each in functions]
+    bodies = [body_start(each) for each in functions]
     crosses_calls = any(
         reads[0] or any(other in functions for other in kernel_index.graph.reach([each])[1:])
         for each, reads in functions.items()
@@ -50,7 +50,7 @@ def place_carry(kernel_index: KernelIndex, statements: Mapping[Position, list[It
     return Carry(VARIABLE, tuple(filter(None, bodies)))
 
 
-def _body(function: Declaration) -> Position | None:
+def body_start(function: Declaration) -> Position | None:
     tokens = function.tokens
     opening = closing_index(tokens, len(tokens) - 1, -1) if function.is_function and tokens[-1].text == "}" else None
     return Position(function.file, tokens[opening].end) if opening else None

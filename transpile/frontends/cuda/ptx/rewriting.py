@@ -26,7 +26,7 @@ _ADDRESS_CONVERSIONS = {
     "__cvta_global_to_generic": "global_pointer",
 }
 _CHOICE = """\
-#ifdef __CUDACC_RTC__
+#ifdef TRANSPILE_ON_NVIDIA
 #define TRANSPILE_UNBRACKETED(...) __VA_ARGS__
 #define TRANSPILE_PTX(original, ...) TRANSPILE_UNBRACKETED original
 #else
@@ -56,6 +56,9 @@ def rewritten(kernel_index: KernelIndex) -> Input | None:
                 headers += (name for name, type_ in _HALF_HEADERS.items() if re.search(type_, statement.text or ""))
     for file, offset in carry.declared_at:
         edits[file].append((Edit(offset, offset, f" bool {carries.VARIABLE} = false;"), ""))
+    if any("named_barrier" in edit.text for found in edits.values() for edit, _ in found):
+        for file, offset in filter(None, (carries.body_start(each.declaration) for each in kernel_index.definitions)):
+            edits[file].append((Edit(offset, offset, f" {NAMESPACE}start_named_barriers();"), ""))
     for file in preprocessed.files:
         edits[file] += _address_conversions(preprocessed, file)
     changed = {file: sorted(found) for file, found in edits.items() if found}
