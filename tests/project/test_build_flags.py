@@ -29,11 +29,13 @@ def scripted(folder, script, others=(), **flags):
 def test_flags_have_nvccs_meaning(tmp_path):
     write(tmp_path, "#define TILE 16", "inc/cfg.h")
     write(tmp_path, "__global__ void k(int *o) { *o = TILE + HOST + A + B + __CUDA_ARCH__; }", "k.cu")
-    flags = "-Iinc -include cfg.h -Xcompiler=-DHOST=4 -arch=sm_60 -DA=1,B=2 -UC -std=c++14 -ftz=true -O3"
+    flags = (
+        "-Iinc -include cfg.h -Xcompiler=-DHOST=4 -arch=sm_60 -DA=1,B=2 -UC -std=c++14 -ftz=true -fmad=false -rdc=true"
+    )
     file = listed(tmp_path, f"ccache nvcc {flags} -c k.cu")
     options = file.options
-    assert (options.defines, options.undefines, file.notes) == (("HOST=4", "A=1", "B=2"), ("C",), ())
-    assert (options.arch, options.std, options.flush_denormals) == ("sm_60", "c++14", True)
+    assert (options.defines, options.undefines, file.notes) == (("__CUDACC_RDC__", "HOST=4", "A=1", "B=2"), ("C",), ())
+    assert (options.arch, options.std, options.flush_denormals, options.fmad) == ("sm_60", "c++14", True, False)
     assert [kernel.name for kernel in porting.read(file.path, options).kernels] == ["k"]
 
 
@@ -43,7 +45,7 @@ def test_a_comma_in_another_compilers_macro_is_part_of_it(tmp_path):
     assert (file.options.defines, file.notes) == (("PAIR=1,2",), ())
 
 
-@pytest.mark.parametrize("flag", ["--fmad=false", "--new-flag", "-Xcompiler -funsigned-char"])
+@pytest.mark.parametrize("flag", ["--new-flag", "-Xcompiler -funsigned-char"])
 def test_a_flag_that_is_not_applied_is_reported(tmp_path, flag):
     write(tmp_path, KERNEL, "k.cu")
     (note,) = listed(tmp_path, f"nvcc {flag} -c k.cu").notes

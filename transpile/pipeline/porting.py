@@ -20,7 +20,7 @@ from transpile.passes.context import Context
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
-def read(path: Path, options: Options, text: bytes | None = None, targets: object = ()) -> Source:
+def read(path: Path, options: Options, text: bytes | None = None) -> Source:
     """Read a CUDA or Python file. `text` stands in for its contents."""
     if path.suffix == ".py":
         from transpile.frontends import python

@@ -15,6 +15,12 @@ from transpile.project.settings import OptionValues
 
 NAME = "compile_commands.json"
 _STANDARDS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "20", "23": "20"}
+_MACROS_OF_FLAGS = {
+    "__CUDACC_DEBUG__": ("G", "device-debug"),
+    "__CUDACC_EXTENDED_LAMBDA__": ("extended-lambda", "expt-extended-lambda"),
+    "__CUDACC_RELAXED_CONSTEXPR__": ("expt-relaxed-constexpr",),
+    "_OPENMP=201511": ("fopenmp",),
+}
 _HOST_PREPROCESSOR = ("-imacros", "-Wp,", "-Xpreprocessor", "-Xclang", "-idirafter", "-undef")
 _HOST_LAYOUT = ("-funsigned-char", "-fno-signed-char", "-fshort-enums", "-fshort-wchar", "-fpack-struct", "-m32")
 """Flags of the host compiler that reach kernels too."""
@@ -99,7 +105,7 @@ def _flags(compilation: Compilation, *, announced: bool) -> Flags:
     defined = {define.partition("=")[0] for define in command.defines}
     options = {
         "includes": includes,
-        "defines": command.defines,
+        "defines": [*_macros_of_flags(command, compilation.words), *command.defines],
         "undefines": [name for name in command.undefines if name not in defined],
         "forced_includes": [_forced_include(name, (folder, *includes)) for name in command.forced_includes],
         "std": _standard(command.std or ""),
@@ -116,7 +122,14 @@ def _flags(compilation: Compilation, *, announced: bool) -> Flags:
     if announced and (taken := [*taken, *["--use_fast_math"] * command.fast_math]):
         message = f"the sources that this builds are read with {' '.join(taken)}"
         notes.append(Diagnostic("N0031", span, message, "give other values with `-D`"))
-    return Flags({name: value for name, value in options.items() if value}, tuple(notes))
+    given = {name: value for name, value in options.items() if value}
+    return Flags(given if command.fmad else given | {"fmad": False}, tuple(notes))
+
+
+def _macros_of_flags(command: NvccCommand, words: Sequence[str]) -> list[str]:
+    flags = {word.lstrip("-") for word in (*words, *command.host_flags)}
+    macros = [macro for macro, causes in _MACROS_OF_FLAGS.items() if not flags.isdisjoint(causes)]
+    return macros + ["__CUDACC_RDC__"] * command.relocatable
 
 
 def _forced_include(name: str, folders: Sequence[Path]) -> Path:
@@ -134,5 +147,3 @@ def _unapplied(command: NvccCommand, *, nvcc: bool) -> Iterator[str]:
     for flag in (*command.host_flags, *command.unsupported):
         if flag.startswith((*_HOST_PREPROCESSOR, *_HOST_LAYOUT)) or (nvcc and flag in command.unsupported):
             yield flag
-    if not command.fmad:
-        yield "--fmad=false"

@@ -21,7 +21,7 @@ OptionValues = Mapping[str, Any]
 _OPTION_KEYS: Schema = {
     **dict.fromkeys((name.replace("_", "-") for name in LIST_OPTIONS), (STRINGS,)),
     **dict.fromkeys(("arch", "fp64", "std"), (str,)),
-    **dict.fromkeys(("software-fp64", "fast-math", "overlap"), (bool,)),
+    **dict.fromkeys(("software-fp64", "fast-math", "overlap", "fmad"), (bool,)),
     **dict.fromkeys(("software-divide", "allow-locks", "flush-denormals", "status-buffer"), (bool,)),
 }
 _KEYS: Schema = {

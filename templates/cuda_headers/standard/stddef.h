@@ -4,7 +4,7 @@ typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #endif
 #ifdef _TRANSPILE_HOSTED
-typedef struct { long long __widest_integer; long double __widest_real; } max_align_t;
+typedef struct alignas(16) { long long __widest[4]; } max_align_t;
 #endif
 #ifndef NULL
 #define NULL __null

@@ -187,8 +187,8 @@ def test_unsupported_features_are_refused_by_name(outcomes):
         __global__ void object(float *out, cudaTextureObject_t t) { *out = tex2D<float>(t, 0, 0); }
         __global__ void write(cudaSurfaceObject_t s) { surf2Dwrite(1.0f, s, 0, 0); }
         __global__ void draw(float *out, curandStateMtgp32 *state) { *out = curand_uniform(state); }
-        __global__ void sum(float *out) { typedef cub::BlockRadixRank<32, 4> R; }
-        __global__ void order(float *out) { thrust::shuffle(thrust::seq, out, out + 4); }
+        __global__ void sum(float *out) { typedef cub::BlockMystery<32, 4> R; }
+        __global__ void order(float *out) { thrust::mystery(thrust::seq, out, out + 4); }
         __global__ void multiply() { cutlass::Array<int, 2> a; }
         __global__ void parent(float *out) { order<<<1, 1>>>(out); }
         __global__ void wait() { __shared__ cuda::latch<cuda::thread_scope_block> b; }

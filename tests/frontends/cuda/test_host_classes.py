@@ -76,3 +76,11 @@ def test_a_part_that_depends_on_the_hosts_library_is_refused(outcomes, text):
 def test_a_part_may_have_a_field_named_as_the_hosts_is(outcomes):
     text = "struct Host { std::vector<int> rows; struct View { int* rows; }; };"
     assert outcomes(f"{CLASSES}{text}\n__global__ void k(Host::View v) {{ *v.rows = 1; }}") == {"k": "ok"}
+
+
+def test_a_size_that_nvcc_takes_from_the_host_is_its_or_is_refused(outcomes):
+    text = """#include <array>
+        __global__ void real(int *o) { enum { SIZE = sizeof(long double) }; *o = SIZE; }
+        __global__ void empty(int *o) { std::array<int, 0> none; *o = sizeof none; }
+        __global__ void widest() { static_assert(sizeof(max_align_t) == 32 && alignof(max_align_t) == 16); }"""
+    assert outcomes(text) == {"real": ("E0130", 2), "empty": ("E0130", 3), "widest": "ok"}

@@ -97,7 +97,7 @@ def test_the_header_that_would_hold_the_kernels_is_named(read):
 
 def test_one_cause_gives_one_message(read):
     text = """#include <cub/cub.cuh>
-        template <int N> struct Traits { using Rank = cub::BlockRadixRank<N, 4>; };
+        template <int N> struct Traits { using Rank = cub::BlockMystery<N, 4>; };
         template <class T> __global__ void k(int *x) { __shared__ typename T::Rank::TempStorage s; *x = 1; }
         void run(int *x) { k<Traits<32>><<<1, 32>>>(x); k<Traits<64>><<<1, 64>>>(x); }"""
     reasons = {reason for refusal in read(text).refusals for reason in refusal.diagnostics}

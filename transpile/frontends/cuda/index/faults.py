@@ -69,7 +69,7 @@ class Faults:
         self.switches: dict[Diagnostic, tuple[str, str]] = {}
         """For an error about an unknown macro: its name, and the `-D` under which the source would define it."""
         self.lacking: dict[Diagnostic, set[str]] = {}
-        """For an error that a `-D` might mend: the unknown name, or those that the `#if` around an `#error` tests."""
+        """For an error that a `-D` might fix: the unknown name, or those that the `#if` around an `#error` tests."""
         self.redefined: set[str] = set()
         """The types and variables of our headers whose names the user's code gives to something else, and the
         functions of the user's rules that it declares for itself."""

@@ -28,7 +28,7 @@ _FEATURES = (
         "E0128",
         r"(torch|at|c10) ::",
         "PyTorch's types",
-        "pass pointers, sizes and strides, and instantiate with `float`, `double` or `__half`",
+        "use the device types that docs/pytorch.md lists, or pass pointers, sizes and strides",
     ),
     Feature(
         "E0203",

@@ -178,8 +178,8 @@ def _parse_again(
         tokens = code_of(host)
         body = 0 if host.is_macro else next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens))
         edits[host.file] += _bare_launches(tokens[body:], required)
-    mended = {error.name: each for each, error in index.faults.causes.items() if error.kind is Problem.UNKNOWN_TYPE}
-    defines = [f"{name}={marker(name, error)}" for name, error in sorted(mended.items()) if name != "scalar_t"]
+    unknown = {error.name: each for each, error in index.faults.causes.items() if error.kind is Problem.UNKNOWN_TYPE}
+    aliases = "".join(f"using {name} = {marker(name, error)};\n" for name, error in sorted(unknown.items()))
     for (file, _), tokens, error in typedefs:
         name = _typedef_name(tokens)
         text = f"using {name} = {marker(name, error)}"
@@ -188,17 +188,17 @@ def _parse_again(
         is_template = host.owner or host.cursors[0].kind == CursorKind.FUNCTION_TEMPLATE
         if is_template and not index.graph.expanded(host.tokens).isdisjoint(("<<<", *templates)):
             edits.get(host.file, []).extend(_bare_template(uses, host, edits.get(host.file, ())))
-            for file, change in _without_invalid_locals(index.unit, host.cursors[0], set(mended)):
+            for file, change in _without_invalid_locals(index.unit, host.cursors[0], set(unknown)):
                 edits.get(file, []).append(change)
     changes = {file: _applicable(found) for file, found in edits.items() if found}
     texts = dict(input_.overlay) | {file.name: edited(file.data, found) for file, found in changes.items()}
+    texts[str(_MARKERS)] = _MARKERS.read_bytes() + aliases.encode()
     unit = Unit(
         replace(
             input_,
             text=texts.pop(index.unit.main.name, input_.text),
             overlay=tuple(texts.items()),
             options=replace(input_.options, forced_includes=(_MARKERS, *input_.options.forced_includes)),
-            dialect=replace(input_.dialect, defines=(*input_.dialect.defines, *defines)),
         )
     )
     return _Parse(uses, unit, changes)
@@ -358,7 +358,7 @@ def _plain_argument(text: str) -> str:
     return f"({match[1] or f'{match[2]} *'})0" if match else _ANYTHING
 
 
-def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> Iterator[tuple[SourceFile, Change]]:
+def _without_invalid_locals(unit: Unit, template: Cursor, marked: set[str]) -> Iterator[tuple[SourceFile, Change]]:
     """Clang abandons a block of a template at the first declaration that it could not understand."""
     for cursor in libclang.descendants(template):
         if cursor.kind == CursorKind.DECL_STMT and any(map(_is_invalid_variable, cursor.get_children())):
@@ -372,7 +372,7 @@ def _without_invalid_locals(unit: Unit, template: Cursor, mended: set[str]) -> I
         elif (
             cursor.kind == CursorKind.PARM_DECL
             and libclang.is_invalid(cursor)
-            and mended.isdisjoint(token.text for token in unit.tokens(cursor))
+            and marked.isdisjoint(token.text for token in unit.tokens(cursor))
         ):
             file, start, end = unit.extent(cursor)
             yield file, (start, end, f"int {cursor.spelling}".encode())
