@@ -68,12 +68,6 @@ int main() {
         ("struct S { int warpSize; }; int f(S s) { return s.warpSize; }", "return s.compat_warpSize;"),
         ("int f(cudaError_t e) { switch (e) { case cudaErrorStartupFailure: return 1; } }", "*/ return 1;"),
         ('void f() { puts("id "fID"!"); }', '"id " fID"!"'),
-        (
-            "template <class T> bool f(T t, cudaTextureObject_t u) { u = t; auto v = u; u = 0; return v == u && u; }\n"
-            "cudaTextureObject_t h(cudaTextureObject_t t) { if (t) return h(0); return h(t); }\n"
-            "long g(cudaTextureObject_t t) { return f(t, t) ? (long)t : 0; }",
-            "long g(hipTextureObject_t t)",
-        ),
         ("#include <thrust/system/cuda/execution_policy.h>", "#include <thrust/system/hip/execution_policy.h>"),
         ("void f() { thrust::sort(thrust::cuda::par.on(0), a, b); }", "(thrust::hip::par.on(0),"),
         ("void f() { cusparseSpMV(h, CUSPARSE_OPERATION_TRANSPOSE); }", "hipsparseSpMV(h, HIPSPARSE_OPERATION_"),
@@ -97,12 +91,6 @@ def test_translations(tmp_path, cuda, hip):
         ("void f() { cudaGraphConditionalHandleCreate(0, 0); }", "E0701"),
         ("void f() { curandCreateGenerator(0, CURAND_RNG_QUASI_SOBOL32); }", "E0701"),
         ("__global__ void k(float2* p) { float2 two[2] = {1, 2, 3, 4}; *p = two[1]; }", "E0705"),
-        ("__device__ unsigned low(cudaTextureObject_t t) { return t & 255; }", "E0701"),
-        ("__device__ int low(const cudaSurfaceObject_t* s) { return (int)s[1]; }", "E0701"),
-        ("typedef cudaTextureObject_t Image; void f(size_t n) { Image image = n; }", "E0701"),
-        ("void note(size_t); void f(cudaTextureObject_t t) { note(t); }", "E0701"),
-        ("size_t f(cudaTextureObject_t t, bool b) { if (b) { return t; } return 0; }", "E0701"),
-        ("__device__ int mode() { return cudaBoundaryModeClamp; }", "E0701"),
     ],
 )
 def test_what_has_no_equal_is_reported_at_its_line(tmp_path, cuda, expected):

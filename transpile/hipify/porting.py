@@ -10,7 +10,7 @@ from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, Program
 from transpile.core.splicing import merged
 from transpile.frontends.cuda import CudaSource, read
-from transpile.frontends.cuda.syntax import KEPT_BY_HIP, Declaration, Definition, SourceFile, instance_name, is_nameable
+from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, instance_name, is_nameable
 from transpile.frontends.port import Port
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
@@ -22,7 +22,6 @@ from transpile.hipify.conversions import saturate_conversions
 from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
-from transpile.hipify.handles import refuse_handles_as_numbers
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
 from transpile.hipify.indices import keep_indices
 from transpile.hipify.lambdas import report_unread_lambdas
@@ -40,10 +39,10 @@ from transpile.hipify.traits import keep_traits
 from transpile.options import Options, split_define
 
 _RUNTIME = "#include <hip/hip_runtime.h>"
-# Why a kernel that is sound cannot be launched by us: it has no instance that we can name, calls a function of
-# another file, or uses what only a real GPU has. Its text is ported all the same.
+# Why a kernel that is sound cannot be launched by us: it has no instance that we can name, or calls a function
+# of another file. Its text is ported all the same.
 _DEFINED_ELSEWHERE = "E0113"
-_KEPT = KEPT_BY_HIP | {"E0112", "E0114", "E0131", _DEFINED_ELSEWHERE}
+_KEPT = {"E0112", "E0114", "E0131", _DEFINED_ELSEWHERE}
 _CONFIGURES_HEADERS = re.compile(r"NDEBUG\b|_[A-Z]")
 """The `-D` settings that the C and C++ libraries read. Others follow HIP's header, whose names they may hide."""
 _HALF_OPERATORS = """// This code uses the operators and conversions of __half, which PyTorch's build turns off.
@@ -136,7 +135,6 @@ class _Edited:
         keep_constants(self.changes, facts)
         keep_bindings(self.changes, facts)
         keep_traits(self.changes, facts)
-        refuse_handles_as_numbers(self.changes, source.unit)
         saturate_conversions(self.changes, facts)
         keep_roundings(self.changes, facts)
         guard_shifts(self.changes, facts, source, shift_counts)

@@ -40,7 +40,9 @@ def support_for(
 
 def _device_library(words: set[str], builtins: Builtins, *, standalone: bool) -> tuple[str, set[str]]:
     """The part of the device library that a port with these words carries, as HIP, and its own words."""
-    words = {*words, *device_library.implied_by(" ".join(words))}
+    words = {*words, *device_library.implied_by(" ".join(words), with_host=not standalone)}
+    if "texture_reference" in words or "surface_reference" in words:
+        words.add("transpile/textures/references.h")
     if not device_library.files_for(words):
         return "", set()
     spellings = tables.load()

@@ -32,9 +32,7 @@ struct HipIndex {
     union { struct { unsigned x, y, z; }; };  // No structured binding takes ROCm's apart either.
     operator dim3() const { return dim3(x, y, z); }
 };
-// Support code names these. No kernel that uses a surface is run here.
-typedef struct __hip_surface* hipSurfaceObject_t;
-enum hipSurfaceBoundaryMode {};
+typedef struct hipArray* hipArray_t;
 #define EMU_INDEX HipIndex
 #define EMU_EXTENT HipIndex
 
