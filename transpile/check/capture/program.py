@@ -19,6 +19,8 @@ from transpile.options import Options, TargetName
 from transpile.runtimes import list_devices
 
 _COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
+_LIBRARY = "transpile::"
+"""Starts the names of the kernels behind Thrust's and CUB's host calls, which have no original but our own code."""
 _LAST_LINES = 8
 
 
@@ -78,7 +80,8 @@ def captured(command: Command, device: str | None, seconds: float, memory: int) 
             message = f"the program {ending or 'ended'} before it had launched any kernel{output}"
             hint = "see that `transpile run` runs it, and give its arguments after `--`"
             raise Error(Diagnostic("E0944", NOWHERE, message, hint))
-        yield Run(captures, tuple(_warnings(ending, output, (Path(folder) / "skipped").exists())))
+        own = tuple(each for each in captures if not each.kernel.startswith(_LIBRARY))
+        yield Run(own, tuple(_warnings(ending, output, (Path(folder) / "skipped").exists())))
 
 
 def _warnings(ending: str, output: str, has_skipped: bool) -> Iterator[Diagnostic]:
