@@ -80,14 +80,15 @@ def _without_includes(file: SourceFile) -> str:
 
 
 def is_libcu(name: str) -> bool:
-    """Whether the device library declares this in `cuda` or `cuda::std`."""
+    """Whether the device library declares this in `cuda`, in `cuda::std`, or as a namespace within them."""
     library = device_library.library_of(LIBCU_NAMESPACE)
     assert library
     if not device_library.declares(name):
         return False
     files = device_library.files_for(library.headers)
     pieces = (piece for file in files for piece in pieces_of(device_library.text_of(file)))
-    return any(name in piece.names and _PRIVATE_NAMESPACES.isdisjoint(piece.namespace) for piece in pieces)
+    public = (piece for piece in pieces if _PRIVATE_NAMESPACES.isdisjoint(piece.namespace))
+    return any(name in piece.names or name in piece.namespace[1:] for piece in public)
 
 
 @cache

@@ -13,6 +13,8 @@
 #define CUB_PTX_LOG_WARP_THREADS 5
 #define CUB_MAX(a, b) (((b) > (a)) ? (b) : (a))
 #define CUB_MIN(a, b) (((b) < (a)) ? (b) : (a))
+#define CubDebug(status) (status)
+#define CubDebugExit(status) if (status) { exit(1); }
 #define CUB_QUOTIENT_CEILING(x, y) (((x) + (y) - 1) / (y))
 
 namespace cub {

@@ -14,9 +14,6 @@
 #include <iostream>
 #endif
 
-#define CubDebug(status) cub::Debug((cudaError_t)(status), __FILE__, __LINE__)
-#define CubDebugExit(status) if (CubDebug(status)) { exit(1); }
-
 namespace cub {
 
 namespace detail {
@@ -65,13 +62,6 @@ template <class Algorithm> cudaError_t call(cudaStream_t stream, Algorithm algor
     return call(none, bytes, stream, algorithm);
 }
 
-}
-
-inline cudaError_t Debug(cudaError_t status, const char* file, int line) {
-#ifdef CUB_STDERR
-    if (status) fprintf(stderr, "CUDA error %d [%s, %d]: %s\n", status, file, line, cudaGetErrorString(status));
-#endif
-    return status;
 }
 
 // It caches nothing.
