@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, refuse
+from transpile.core.textures import DESCRIPTORS
 from transpile.ir import build
 from transpile.ir.places import changeable_locals, declared_variables, holds, innermost, stored_types
 from transpile.passes.context import Context
@@ -137,6 +138,9 @@ class _Signature:
         if not isinstance(param.type, ir.Pointer) or not holds(param.type.pointee, ir.Pointer, self.forms.structs):
             return ""
         name = build.spelling(param.name)
+        pointee = param.type.pointee
+        if isinstance(pointee, ir.Struct) and (struct := build.spelling(pointee.name)) in DESCRIPTORS:
+            return f"{name} is a buffer that starts with a {struct}, which has the layout of its texels."
         hint = self.context.target.stored_pointer_hint
         if param.origin and param.origin.kind != "shared":
             message = f"the memory behind `{name}` holds pointers, which the host must fill with device addresses"

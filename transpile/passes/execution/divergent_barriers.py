@@ -83,7 +83,9 @@ class _Finder:
 
         found: set[_Rendezvous] = set()
         for node in ir.walk(*roots):
-            if isinstance(node, ir.Call):
+            if isinstance(node, ir.Call) and (number := self.named_barrier(node)):
+                found.add(_Rendezvous(f"bar.sync {number}"))
+            elif isinstance(node, ir.Call):
                 given = dict(zip((p.name for p in self.functions[node.function].params), node.args, strict=True))
                 for operation, inner in self.reached[node.function]:
                     mask = mask_of(given[inner]) if isinstance(inner, str) else inner
@@ -93,6 +95,11 @@ class _Finder:
             elif isinstance(node, ir.Builtin) and node.name in operations.BARRIERS:
                 found.add(_Rendezvous(node.name))
         return found
+
+    def named_barrier(self, call: ir.Call) -> int | float | None:
+        """The number of one of PTX's barriers for part of a block. Number 0 is that of `__syncthreads`."""
+        is_named = self.functions[call.function].support and build.spelling(call.function) == "named_barrier"
+        return value_of(call.args[0]) if is_named else None
 
     def splitting(self, rendezvous: _Rendezvous) -> Splitting:
         return self.lanes if rendezvous.mask else self.threads
