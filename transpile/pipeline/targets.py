@@ -12,6 +12,7 @@ from transpile.backends.program import print_program
 from transpile.core import support_code
 from transpile.core.diagnostics import NOWHERE
 from transpile.core.program import Program
+from transpile.core.progress import tracked
 from transpile.ir.constants import types_of
 from transpile.ir.graph import prune
 from transpile.ir.validate import validate
@@ -154,7 +155,7 @@ def run_passes(module: ir.Module, context: Context) -> ir.Module:
     every_stage = os.environ.get("TRANSPILE_VALIDATE")
     if every_stage:
         validate(module, "the front end")
-    for step in PASSES[context.target.name]:
+    for step in tracked(PASSES[context.target.name], f"porting to {context.target.name}, step"):
         module = step(module, context)
         if every_stage or step is PASSES[context.target.name][-1]:
             validate(module, step.__name__)
