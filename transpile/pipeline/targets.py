@@ -21,6 +21,7 @@ from transpile.passes.accessors import fold_accessors
 from transpile.passes.apply_rules import apply_rules
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
+from transpile.passes.contraction import keep_products_apart
 from transpile.passes.denormals import device_flushes, flush_denormals, note_subnormal_constants
 from transpile.passes.division import divide_in_software
 from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
@@ -74,6 +75,7 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     lower_reporting,
     lower_memory_functions,
     note_subnormal_constants,
+    keep_products_apart,
     flush_denormals,
     merge_instances,  # a helper that flushes now differs from one that does not
     expand_powers,
