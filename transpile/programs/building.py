@@ -360,7 +360,7 @@ class Builder:
 
         def make(output: Path) -> None:
             with tempfile.TemporaryDirectory() as scratch:
-                (path := Path(scratch, "host.ii")).write_bytes(edited)
+                (path := Path(scratch, self.compiler.preprocessed_name)).write_bytes(edited)
                 log = self.compiler.run(*flags, "-S", path, "-o", output)[1]
             output.write_bytes(log.encode() + b"\0" + output.read_bytes())
 

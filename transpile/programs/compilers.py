@@ -11,7 +11,7 @@ from pathlib import Path
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Refused, reject
 from transpile.core.frozen import frozen
 
-_AS_OTHER_COMPILERS = ("-fno-sanitize=undefined", "-UNDEBUG", "-mcpu=baseline")
+_AS_OTHER_COMPILERS = ("-fno-sanitize=undefined", "-UNDEBUG", "-mcpu=baseline", "-Wno-unused-command-line-argument")
 """Left to itself, zig traps on overflow, drops `assert` at -O2, and fuses the host's multiplies and adds."""
 
 
@@ -30,6 +30,11 @@ class CompilerFailed(Refused):
 class HostCompiler:
     command: tuple[str, ...]
     archiver: tuple[str, ...] = ("ar",)
+
+    @property
+    def preprocessed_name(self) -> str:
+        """zig leaves out the system's version, and more, for a file that ends in `.ii`."""
+        return "host.cpp" if Path(self.command[0]).name == "zig" else "host.ii"
 
     @property
     def stamp(self) -> str:
