@@ -19,10 +19,7 @@ from transpile.frontends.cuda.index.user_rules import added_rules, rule_definiti
 _IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h"]
 # The versions that the parse saw, for conditionals to agree with it.
 _VERSIONS = {"CUDART_VERSION": "12080", "__CUDACC_VER_MAJOR__": "12", "__CUDACC_VER_MINOR__": "8"}
-_PLATFORM = re.compile(
-    r"__cplusplus|__cpp_\w+|_*(GLIBC|GLIBCXX|LIBCPP|WORDSIZE|BYTE_ORDER|POSIX|XOPEN|GNU)\w*|_?WIN(32|64)|"
-    r"_MSC_VER|_*(linux|unix)_*|__(APPLE|MACH|GNUC|clang|x86_64|aarch64|arm|NVCC|CUDACC_RTC|CUDA_RUNTIME_H)_\w*"
-)
+_PLATFORM = re.compile(r"_\w+|WIN(32|64)|linux|unix|\w*(BYTE_ORDER|_VERSION)\w*")
 _DEVICE = re.compile(r"__(CUDA_ARCH|HIP|AMD|gfx)")
 
 
