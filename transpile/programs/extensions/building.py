@@ -141,7 +141,7 @@ class _ExtensionBuilder(Builder):
             return super()._plain_object(source)
         text = self.preprocess(source)
         with tempfile.TemporaryDirectory() as scratch:
-            (edited := Path(scratch, "host.ii")).write_bytes(text)
+            (edited := Path(scratch, self.compiler.preprocessed_name)).write_bytes(text)
             path, log = self._assemble(*self._code_flags("c++"), edited)
         return Artifact(path, files_in(regions_of(text)), Messages(log))
 
