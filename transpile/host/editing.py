@@ -1,13 +1,13 @@
 """Turns kernels into stubs and launches into calls, empties device functions, and registers device variables."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from itertools import takewhile
 
 from transpile.core.diagnostics import Span, refuse
 from transpile.core.frozen import frozen
 from transpile.core.splicing import Edit
-from transpile.frontends.cuda.syntax import Token, closing_index
+from transpile.frontends.cuda.syntax import Token, closing_index, reference_at
 from transpile.host import declarators
 from transpile.host.declarators import Function, declared_name, listed, outermost
 from transpile.host.lambdas import Closure
@@ -42,6 +42,7 @@ class Editor:
         self.declared: set[str] = set()
         """Device variables that are declared `extern` ahead of their definitions."""
         self.variables: list[str] = []
+        self.own_types: set[str] = set()
 
     def edits(self, text: Text) -> list[Edit]:
         return list(_Scan(self, text).edits())
@@ -76,6 +77,8 @@ class _Scan:
                     yield Edit(token.start, token.end, " " * len(token.text))
                 if index > handled:
                     handled = yield from self._annotated(index)
+            elif token.text in ("texture", "surface"):
+                yield from self._reference(index, is_registered=index <= handled)
             index += 1
 
     def _namespace_opened(self, brace: int) -> tuple[str, ...] | None:
@@ -145,6 +148,17 @@ class _Scan:
             yield self._replace(function.body, function.end, _NEVER_CALLED if returns or is_operator else "{}")
         return function.parameters
 
+    def _reference(self, index: int, *, is_registered: bool) -> Iterator[Edit]:
+        """A texture or surface reference is a device variable, unless the program has its own type of that name."""
+        tokens = self.tokens
+        if tokens[index - 1].text in ("struct", "class"):
+            self.editor.own_types.add(tokens[index].text)
+        elif tokens[index].text not in self.editor.own_types and (reference := reference_at(tokens, index)):
+            if (start := reference.declaration) is not None and not is_registered and None not in self.scopes:
+                end = next((first for first, _ in outermost(tokens, start) if tokens[first].text == ";"), index)
+                yield from self._variables(start, end, implied={"__device__"})
+            yield reference.edit
+
     def _words(self, tokens: Sequence[Token]) -> set[str]:
         return {word for token in tokens for word in (token.text, *self.text.specifiers(token))}
 
@@ -182,10 +196,10 @@ class _Scan:
             function.body, function.end, f"{{ ::transpile::Kernel<{kernel}>::launch({', '.join(values)}); }}"
         )
 
-    def _variables(self, start: int, end: int) -> Iterator[Edit]:
+    def _variables(self, start: int, end: int, implied: Collection[str] = ()) -> Iterator[Edit]:
         tokens, editor = self.tokens, self.editor
         items = listed(tokens[start:end])
-        words = self._words(items[0]) if items else set()
+        words = {*self._words(items[0]), *implied} if items else set()
         if "typedef" in words or words.isdisjoint(("__device__", "__constant__", "__managed__")):
             return
         registrations, is_private = [], not editor.relocatable and words.isdisjoint(("static", "extern", "inline"))

@@ -17,7 +17,7 @@ CAPTURE_LIST = "[]"
 """Counts among the specifiers of a macro that opens a lambda, as `[=] __device__` does."""
 
 _LINE_MARKER = re.compile(rb'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)$', re.MULTILINE)
-_NEEDS_EDIT = re.compile(rb"__(?:global|device|host|constant|managed)__|<\s*<\s*<")
+_NEEDS_EDIT = re.compile(rb"__(?:global|device|host|constant|managed)__|<\s*<\s*<|\b(?:texture|surface)\s*<")
 _DIRECTIVE = re.compile(rb"^[ \t]*#(?:\\\r?\n|[^\n])*", re.MULTILINE)
 _CODE = ("pragma", "include")
 """Directives that belong to the code around them."""

@@ -113,7 +113,7 @@ def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[s
         yield "prints"
     if any(_pointers(type_) for type_ in (*pointees, *(program.variables[number].type for number in variables))):
         yield "follows_pointers"
-    elif code.casts_addresses or any(type_.name.endswith(_TEXTURE) for type_ in pointees):
+    elif code.casts_addresses:
         yield "reaches_all"
 
 

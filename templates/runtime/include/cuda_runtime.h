@@ -7,6 +7,10 @@
 extern "C++" {
 #include <utility>
 
+#include <transpile/arrays.h>
+#include <transpile/textures/host_references.h>
+#include <transpile/textures/reference_types.h>
+
 template <class Item> cudaError_t cudaMalloc(Item** pointer, size_t bytes) { return cudaMalloc((void**)pointer, bytes); }
 
 template <class Item> cudaError_t cudaMallocAsync(Item** pointer, size_t bytes, cudaStream_t stream) {
