@@ -46,6 +46,23 @@ hipError_t hipMemPrefetchAsync(const void* memory, size_t bytes, hipMemLocation 
 // NVTX's markers are for NVIDIA's profilers, and do nothing without one.
 template <class... A> int compat_marker(const A&...) { return 0; }
 
+//@ math_header
+#include <math.h>  // nvcc includes it, so that the host has its overloads for float.
+
+//@ math_on_host math_header
+#define COMPAT_ON_HOST(name, value) \
+    template <int = 0> __host__ double name(double x) { return value; } \
+    template <int = 0> __host__ float name(float x) { return name(double(x)); } \
+    template <int = 0> __host__ float name##f(float x) { return name(x); }
+COMPAT_ON_HOST(rsqrt, 1 / sqrt(x))
+COMPAT_ON_HOST(rcbrt, 1 / cbrt(x))
+COMPAT_ON_HOST(normcdf, erfcl(-x / sqrtl(2)) / 2)
+COMPAT_ON_HOST(sinpi, x == rint(x) ? 0 * x : sinl(remainder(x, 2) * acosl(-1)))
+COMPAT_ON_HOST(cospi, sinpi(0.5 - fabs(remainder(x, 2))))
+#undef COMPAT_ON_HOST
+template <int = 0> __host__ float exp10(float x) { return pow(10.0, x); }
+template <int = 0> __host__ void sincos(float x, float* sine, float* cosine) { *sine = sinf(x), *cosine = cosf(x); }
+
 //@ graph_flags
 #ifndef __HIPCC_RTC__
 template <int = 0> hipError_t hipGraphInstantiate(hipGraphExec_t* instance, hipGraph_t graph, unsigned long long flags = 0) {

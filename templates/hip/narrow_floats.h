@@ -73,7 +73,7 @@ __device__ inline bool COMPAT_PREFER operator!=(const __half2& a, const __half2&
 
 //@ half_on_host half_header
 #if !defined(__HIPCC_RTC__) && HIP_VERSION_MAJOR < 7
-// These ROCm releases have __half's operators on the device alone.
+// These ROCm releases have __half's operators and functions on the device alone.
 #define COMPAT_OPERATOR(op) \
     template <int = 0> __host__ __half operator op(const __half& a, const __half& b) { return float(a) op float(b); } \
     template <int = 0> __host__ __half& operator op##=(__half& a, const __half& b) { return a = float(a) op float(b); }
@@ -83,6 +83,19 @@ COMPAT_OPERATOR(+) COMPAT_OPERATOR(-) COMPAT_OPERATOR(*) COMPAT_OPERATOR(/)
 COMPAT_OPERATOR(==) COMPAT_OPERATOR(!=) COMPAT_OPERATOR(<) COMPAT_OPERATOR(>) COMPAT_OPERATOR(<=) COMPAT_OPERATOR(>=)
 #undef COMPAT_OPERATOR
 template <int = 0> __host__ __half operator-(const __half& a) { return -float(a); }
+#define COMPAT_ON_HOST(Result, name, value) template <int = 0> __host__ Result name(__half a, __half b) { return value; }
+COMPAT_ON_HOST(__half, __hadd, a + b) COMPAT_ON_HOST(__half, __hsub, a - b) COMPAT_ON_HOST(__half, __hmul, a * b)
+COMPAT_ON_HOST(__half, __hdiv, a / b) COMPAT_ON_HOST(__half, __hmin, fminf(a, b)) COMPAT_ON_HOST(__half, __hmax, fmaxf(a, b))
+COMPAT_ON_HOST(bool, __heq, a == b) COMPAT_ON_HOST(bool, __hlt, a < b) COMPAT_ON_HOST(bool, __hle, a <= b)
+COMPAT_ON_HOST(bool, __hgt, a > b) COMPAT_ON_HOST(bool, __hge, a >= b)
+#undef COMPAT_ON_HOST
+#define COMPAT_ON_HOST(To, name, From, value) template <int = 0> __host__ To name(From x) { return value; }
+COMPAT_ON_HOST(short, __half_as_short, __half, compat_bit_cast<short>(x))
+COMPAT_ON_HOST(unsigned short, __half_as_ushort, __half, compat_bit_cast<short>(x))
+COMPAT_ON_HOST(__half, __short_as_half, short, compat_bit_cast<__half>(x))
+COMPAT_ON_HOST(__half, __ushort_as_half, unsigned short, compat_bit_cast<__half>(x))
+COMPAT_ON_HOST(__half, __int2half_rn, int, float(x)) COMPAT_ON_HOST(__half, __uint2half_rn, unsigned, float(x))
+#undef COMPAT_ON_HOST
 #endif
 
 //@ pair_bindings half_header vector_bindings

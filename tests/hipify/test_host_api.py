@@ -8,6 +8,10 @@ SOURCE = """
 #include <cuda_fp16.h>
 #include <nvtx3/nvToolsExt.h>
 __half reference(__half a, __half b) { return a <= b ? a * b - a : -(a += b); }
+double math(float x, __half h) {
+    static_assert(sizeof(sqrt(x)) == 4 && sizeof(rsqrt(x)) == 4 && sizeof(cospi(1.0)) == 8);
+    return isnan(x) + rsqrtf(x) + normcdf(1.0) + __half_as_ushort(__hadd(h, __float2half_rz(x)));
+}
 template <int N> __global__ void fill(int* out) { out[threadIdx.x] = N; }
 bool start(int* out, cudaGraph_t graph, cudaStream_t stream) {
     nvtxRangePushA("start"), nvtxRangePop();

@@ -77,7 +77,8 @@ def test_rocm_compiles_the_traps():
 def test_rocm_compiles_a_kernel_that_cannot_be_launched():
     source = porting.read(TRAPS, Options())
     program = hipify.kept_program(source, [span for _, span in hipify.port(source).kept])
-    assert need(hip.find_compiler(), "ROCm").compile(program, ["--offload-arch=gfx1100"]).kernels["flip<float>"]
+    compiled = need(hip.find_compiler(), "ROCm").compile(program, ["--offload-arch=gfx1100", "-fgpu-rdc"])
+    assert compiled.kernels["flip<float>"]
 
 
 def test_rocm_compiles_a_call_of_every_built_in(tmp_path):

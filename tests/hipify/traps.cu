@@ -128,10 +128,9 @@ __global__ void types(long long* out) {
 }
 
 // This one is kept, and cannot be launched.
-template <class T> __global__ void flip(cudaSurfaceObject_t image, cudaTextureObject_t source) {
-    T value = surf2Dread<T>(image, 0, 1) + surf1Dread<T>(image, 0) + tex2D<T>(source, 0, 0);
+extern __device__ float elsewhere(float);
+template <class T> __global__ void flip(T* image) {
     delete new T;
-    surf3Dread(&value, image, 0, 0, 0, cudaBoundaryModeZero);
-    surf2Dwrite(value, image, 0, 0, cudaBoundaryModeTrap);
+    *image = elsewhere(*image);
 }
-template __global__ void flip<float>(cudaSurfaceObject_t, cudaTextureObject_t);
+template __global__ void flip<float>(float*);

@@ -25,6 +25,7 @@ class Definition(NamedTuple):
     expression: str
     is_hip: bool
     """Otherwise the expression is CUDA, and its own built-ins need porting."""
+    device_only: bool = False
 
 
 @cache
@@ -98,10 +99,11 @@ class Builtins:
             return None
         head = str(rule.named(spelling))
         if own := rule.translations.get("hip"):
-            return None if own.refuse else Definition(head, own.code, is_hip=True)
+            return None if own.refuse else Definition(head, own.code, is_hip=True, device_only=True)
         arguments = ", ".join(parameter.name for parameter in rule.prototype.params)
         if self.is_same(name, rule) or self._tables.is_builtin("retyped", name):
-            return Definition(head, f"{rule.prototype.name if is_lacking else name}({arguments})", is_hip=True)
+            call = f"{rule.prototype.name if is_lacking else name}({arguments})"
+            return Definition(head, call, is_hip=True, device_only=is_lacking)
         for pattern, expression in self._tables.expressions[rule.header].items():
             if re.fullmatch(pattern, name):
                 return Definition(

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.splicing import Edit, Splicer, spliced
 from transpile.frontends.cuda.syntax import Position, SourceFile, Token, closing_index, decode
-from transpile.hipify.tables import Caution
 
 
 class Gap(NamedTuple):
@@ -27,8 +26,6 @@ class Changes(Splicer):
         self.file = file
         self.gaps: list[Gap] = []
         self.notes: list[Diagnostic] = []
-        self.cautions: dict[Caution, Diagnostic] = {}
-        """Each with the first place that calls for it."""
         self.words: set[str] = set()
         """The names that the result holds, and the headers and pieces of support that it asks for."""
 

@@ -22,6 +22,7 @@ from transpile.hipify.conversions import saturate_conversions
 from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
+from transpile.hipify.host_builtins import host_support
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
 from transpile.hipify.indices import keep_indices
 from transpile.hipify.lambdas import report_unread_lambdas
@@ -58,7 +59,7 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
         source.file,
         *includes.choose_inlined(changes, unshared=set(_edited_for_this_use(edited, place, shift_counts))),
     }
-    words = set().union(*(changes[file].words for file in includes.reached()))
+    words = host_support(edited.facts).union(*(changes[file].words for file in includes.reached()))
     support = support_for(words, edited.builtins, options, guarded=place is not None)
     folder = ((place and place(source.path)) or source.path).parent
     code = includes.text(changes).strip("\n")
@@ -69,7 +70,7 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     parts = (heading, half_operators, _defines(early), _RUNTIME, support, edited.pasted, _defines(late), code)
 
     program = edited.program(verdicts.kernels, verdicts.needed)
-    notes = _notes([change for file, change in changes.items() if file in held])
+    notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
     text = "\n\n".join(filter(None, parts)) + "\n"
     kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
     return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.long_headers))
@@ -210,9 +211,3 @@ def _defines(settings: Iterable[str]) -> str:
 def _macros(translations: Mapping[str, str]) -> str:
     lines = [f"#define {name} {text}" for name, text in sorted(translations.items())]
     return "\n".join(("// The names that macros paste together.", *lines)) if lines else ""
-
-
-def _notes(changes: Sequence[Changes]) -> tuple[Diagnostic, ...]:
-    """A caution is given once, at its first place."""
-    cautions = {caution: note for change in reversed(changes) for caution, note in change.cautions.items()}
-    return (*dict.fromkeys(note for change in changes for note in change.notes), *cautions.values())

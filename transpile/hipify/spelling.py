@@ -4,7 +4,6 @@ import re
 from itertools import pairwise, takewhile
 
 from transpile.core.device_library import declares
-from transpile.core.diagnostics import Diagnostic
 from transpile.frontends.cuda.syntax import CursorKind, Token, closing_index
 from transpile.hipify import tables
 from transpile.hipify.builtins import Builtins
@@ -63,12 +62,10 @@ class _Speller:
         elif name == "cuda" and [each.text for each in self.tokens[index - 2 : index]] == ["thrust", "::"]:
             self.changes.write(token, "hip")
         elif name in self.tables.renamed and not self._is_users(name):
-            self._caution(token)
             self.changes.write(token, self.tables.renamed[name])
         elif self._is_builtin(index):
             self._builtin(index)
         else:
-            self._caution(token)
             self._unchanged(index)
 
     def _is_nested(self, index: int) -> bool:
@@ -117,12 +114,6 @@ class _Speller:
             self.changes.replace(before, f"/* HIP never gives {name}. */", after)
         elif row:
             self.changes.gap(token, "E0701", f"`{name}` is unsupported in HIP: it belongs to {row.what}", row.hint)
-
-    def _caution(self, token: Token) -> None:
-        caution = self.tables.cautions.get(token.text)
-        if caution and not self.facts.is_skipped(self.file, token.start) and not self.facts.owns(token.text):
-            span = self.file.span(token.start, token.end)
-            self.changes.cautions.setdefault(caution, Diagnostic("W0704", span, caution.message, caution.hint))
 
     def _warp_size(self, index: int) -> None:
         """The host's `properties.warpSize` must agree with the kernels', whatever the wavefront is."""

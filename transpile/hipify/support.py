@@ -122,7 +122,7 @@ class _Gatherer:
         self._require_mentioned(f"{head} {definition.expression}")
         expression = definition.expression if definition.is_hip else self._ported(definition.expression, rule.header)
         statement = f"{expression};" if rule.prototype.returns_spelling == "void" else f"return {expression};"
-        where = "__device__" if "hip" in rule.translations else "__host__ __device__"
+        where = "__device__" if definition.device_only else "__host__ __device__"
         if tables.load().is_builtin("unfused", name):
             return f"{where} inline {head} {{\n#pragma clang fp contract(off)\n    {statement}\n}}"
         if rule.promotes and rule.uses_double and len(rule.prototype.params) == 1:
@@ -136,7 +136,7 @@ class _Gatherer:
 
     def _add_library_function(self, name: str) -> None:
         if (text := rule_functions().get(name)) and self._start(name):
-            self.pieces[name] = self._ported(text, "")
+            self.pieces[name] = self._ported(f"__host__ {text}" if text.startswith("__device__") else text, "")
 
     def _ported(self, cuda: str, header: str) -> str:
         text, words = respelled(cuda, self.builtins)

@@ -21,12 +21,6 @@ class Missing:
 
 
 @frozen
-class Caution:
-    message: str
-    hint: str
-
-
-@frozen
 class Addition:
     piece: str
     when: tuple[frozenset[str], ...]
@@ -38,7 +32,7 @@ class Tables:
     pytorch: dict[str, str] = field(default_factory=dict)
     includes: dict[str, str] = field(default_factory=dict)
     missing: list[Missing] = field(default_factory=list)
-    cautions: dict[str, Caution] = field(default_factory=dict)
+    host: dict[str, re.Pattern[str]] = field(default_factory=dict)
     additions: list[Addition] = field(default_factory=list)
     same: dict[str, list[str]] = field(default_factory=dict)
     """By header. Compiling all these patterns would take longer than a small port does."""
@@ -79,8 +73,7 @@ class Tables:
         for row in data.get("missing", ()):
             names, pattern = frozenset(row.get("names", ())), _any_of(row.get("patterns", []))
             self.missing.append(Missing(row["what"], row["hint"], names, pattern, tuple(row.get("headers", ()))))
-        for row in data.get("caution", ()):
-            self.cautions.update(dict.fromkeys(row["names"], Caution(row["message"], row["hint"])))
+        self.host.update((piece, _any_of(patterns)) for piece, patterns in data.get("host", {}).items())
         for row in data.get("addition", ()):
             self.additions.append(Addition(row["piece"], tuple(map(frozenset, row["when"]))))
 
