@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, TypeVar, assert_never
 
@@ -13,8 +13,10 @@ from transpile.core.program import Dim3, Kernel, Origin
 from transpile.runtimes.arguments import Arguments, Array, Key
 from transpile.runtimes.arrays import DeviceArray, Visit
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value
+from transpile.runtimes.relocation import link
 from transpile.runtimes.shapes import launch_shape
 from transpile.runtimes.status import StatusReader
+from transpile.runtimes.textures import Image
 from transpile.runtimes.warm import Started, WarmLaunches
 
 T = TypeVar("T")
@@ -29,7 +31,7 @@ class Function:
     Of those, `linked` takes NumPy arrays, which go to the device with the arguments.
 
     `for_overlap` gives another build of the kernel, which can take null pointers on any device, and `on_guest` gives
-    the program built on a guest device.
+    the program built on a guest device. `images` has the textures and surfaces that device variables stand for.
     """
 
     def __init__(
@@ -39,8 +41,9 @@ class Function:
         device: Device,
         for_overlap: Callable[[], tuple[Kernel, Executable]] | None,
         on_guest: Callable[[Device], Executable],
+        images: Mapping[str, Image],
     ) -> None:
-        self._on_guest = on_guest
+        self._on_guest, self._images = on_guest, images
         self.kernel, self._executable, self._device, self._for_overlap = kernel, executable, device, for_overlap
         self._warm = WarmLaunches()
         self._status = StatusReader(kernel, device) if kernel.messages else None
@@ -58,7 +61,7 @@ class Function:
     def enqueue(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0, **how: Any) -> None:
         """Start the kernel. If all its arrays are on the device, this need not wait for it."""
         shape = grid, block, shared_mem
-        if how or not isinstance(args, tuple | list):
+        if how or self._images or not isinstance(args, tuple | list):
             self._launch(lambda built, launch: built.enqueue(launch), grid, block, args, shared_mem, how)
         elif self._warm.start(shape, args) is None:
             self._warm.learn(shape, args, self.start(grid, block, args, shared_mem))
@@ -106,7 +109,8 @@ class Function:
         arguments = Arguments(self.kernel, self._device, args)
         arrays = arguments.arrays
         kernel, executable = self._build_for(arrays)
-        linked = {(LINKED, number): array for number, array in enumerate(how.pop("linked", ()))}
+        images = {name: image.for_launch() for name, image in self._images.items() if name in kernel.variables}
+        linked = {(LINKED, n): array for n, array in enumerate((*images.values(), *how.pop("linked", ())))}
         arrays = {**arrays, **linked}
         on_host = [array for array in arrays.values() if isinstance(array, np.ndarray)]
         visit = Visit(self._device, on_host) if on_host else None
@@ -117,6 +121,10 @@ class Function:
         }
         slots = [self._slot(binding.origin, arguments, addresses, blocks, shared_mem) for binding in kernel.bindings]
         how["linked"] = [addresses[key] for key in linked]
+        for number, (name, address) in enumerate(zip(images, how["linked"], strict=False)):
+            start = address.buffer.device_address()
+            pointer = link(number) if start is None else start + address.offset
+            executable.variable(name).write(memoryview(struct.pack("Q", pointer)))
         result = run(executable, Launch(kernel, blocks, threads, slots, shared_mem, **how))
         for array in visit.copy_back() if visit else ():
             name = next(self.kernel.parameters[key[0]].name for key, given in arrays.items() if given is array)

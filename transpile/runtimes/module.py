@@ -11,8 +11,9 @@ from transpile.core.diagnostics import NOWHERE, Diagnostic, InputError, Refused,
 from transpile.core.program import DeviceVariable, Kernel, Program, unspaced
 from transpile.runtimes.arrays import DeviceArray, to_device
 from transpile.runtimes.base import Buffer, Device, Executable
-from transpile.runtimes.dtypes import can_hold, dtype_of
+from transpile.runtimes.dtypes import can_hold, dtype_of, pointer_offsets
 from transpile.runtimes.function import Function
+from transpile.runtimes.textures import Image
 
 
 class Module:
@@ -35,9 +36,10 @@ class Module:
         self._executable = device.build_for_watching(program) if watched else device.build(program)
         other = overlapping and cache(partial(_build, overlapping, device))
         on_guest = cache(lambda guest: guest.build(program))
+        self._images = images = dict[str, Image]()
         self._functions = {
             kernel.name: Function(
-                kernel, self._executable, device, other and partial(_kernel_of, other, kernel.name), on_guest
+                kernel, self._executable, device, other and partial(_kernel_of, other, kernel.name), on_guest, images
             )
             for kernel in program.kernels
         }
@@ -59,8 +61,16 @@ class Module:
         return to_device(array, self.device)
 
     def set_global(self, name: str, value: ArrayLike) -> None:
-        """Set a `__device__` or `__constant__` variable, or as much of its start as `value` covers."""
+        """Set a `__device__` or `__constant__` variable, or as much of its start as `value` covers.
+
+        A texture or surface reference, or a variable that holds one object, takes a `Texture` or a `Surface`.
+        """
         variable = self._variable(name)
+        if isinstance(value, Image):
+            if variable.type.size != 8 or pointer_offsets(variable.type) != [0]:
+                reject("E0811", NOWHERE, f"`{variable.name}` is not a texture or surface", "pass an array")
+            self._images[variable.name] = value
+            return
         element = variable.type
         while element.kind == "array" and element.element:
             element = element.element
@@ -85,6 +95,7 @@ class Module:
 
     def reset(self) -> None:
         """Give every device variable its initial value again."""
+        self._images.clear()
         for name, data in self._initial.items():
             self._executable.variable(name).write(memoryview(data))
         self._executable.forget()
