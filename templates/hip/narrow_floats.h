@@ -29,6 +29,14 @@ __host__ __device__ inline float compat_opaque(float x) {
 }
 __host__ __device__ constexpr float compat_rounded(float x) { return __builtin_constant_p(x) ? x : compat_opaque(x); }
 
+//@ compat_half_directed half_header
+// Rounds away from zero or toward it. On the host, ROCm's directed conversions round to nearest.
+__host__ __device__ inline __half compat_half_directed(float x, bool away) {
+    __half nearest = __float2half(compat_rounded(x));
+    float got = fabsf(__half2float(nearest)), wanted = fabsf(x);
+    return compat_bit_cast<__half>(short(compat_bit_cast<short>(nearest) + (away ? got < wanted : -(got > wanted))));
+}
+
 //@ compat_widened
 // Among overloads, CUDA's 16-bit floats choose the one for float. Any other argument passes through.
 template <class T> __host__ __device__ constexpr T&& compat_widened(T&& x) { return static_cast<T&&>(x); }

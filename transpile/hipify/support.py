@@ -136,7 +136,7 @@ class _Gatherer:
 
     def _add_library_function(self, name: str) -> None:
         if (text := rule_functions().get(name)) and self._start(name):
-            self.pieces[name] = self._ported(f"__host__ {text}" if text.startswith("__device__") else text, "")
+            self.pieces[name] = self._ported(text, "")
 
     def _ported(self, cuda: str, header: str) -> str:
         text, words = respelled(cuda, self.builtins)
