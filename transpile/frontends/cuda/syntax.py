@@ -26,7 +26,6 @@ from transpile.frontends.cuda.clang.text import (
 )
 from transpile.frontends.cuda.clang.unit import Extent, Position, Unit
 from transpile.frontends.cuda.index.declarations import FUNCTIONS, Declaration
-from transpile.frontends.cuda.index.features import KEPT_BY_HIP
 from transpile.frontends.cuda.index.instances import instance_name
 from transpile.frontends.cuda.index.kernel_index import Definition, KernelIndex, is_nameable
 from transpile.frontends.cuda.index.preprocessor import Conditional
@@ -39,7 +38,6 @@ __all__ = [
     "BRACKETS",
     "DEVICE_WORDS",
     "FUNCTIONS",
-    "KEPT_BY_HIP",
     "Conditional",
     "Cursor",
     "CursorKind",

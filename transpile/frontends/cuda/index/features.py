@@ -39,7 +39,6 @@ _FEATURES = (
 )
 _FIRST_WORDS = re.compile("|".join(f"(?P<{feature.code}>{feature.pattern})" for feature in _FEATURES))
 _LAUNCH = "E0126"
-KEPT_BY_HIP = frozenset[str]()
 
 
 def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterator[Diagnostic]:
