@@ -255,7 +255,7 @@ class _Script:
         return UNKNOWN
 
     def _items(self, nodes: Iterable[ast.expr], scope: _Scope) -> list[Any]:
-        items = []
+        items: list[Any] = []
         for node in nodes:
             value = self._value(node.value if isinstance(node, ast.Starred) else node, scope)
             items += value if isinstance(node, ast.Starred) and isinstance(value, list | tuple) else [value]
@@ -270,7 +270,8 @@ class _Script:
         return items
 
     def _call(self, node: ast.Call, scope: _Scope) -> Any:
-        arguments, keywords = self._items(node.args, scope), {}
+        arguments = self._items(node.args, scope)
+        keywords: dict[str, Any] = {}
         for keyword in node.keywords:
             value = self._value(keyword.value, scope)
             keywords |= {keyword.arg: value} if keyword.arg else value if isinstance(value, dict) else {}

@@ -49,6 +49,27 @@ def test_an_error_that_decides_no_instance_is_tolerated(outcomes, host):
     assert outcomes(HALVE + START + SOUND + host) == {"halve<float>": "ok"}
 
 
+@pytest.mark.parametrize(
+    "host",
+    [
+        "enum { SIZE = MY_SIZE, TWICE = 2 * SIZE }; void run() { fill<TWICE><<<1, 1>>>(0); }",
+        "void run() { enum { SIZE = MY_SIZE }; constexpr int twice = 2 * SIZE; go<twice>(); }",
+        "typedef my::Half real; void run() { fill<16 / sizeof(real)><<<1, 1>>>(0); }",
+        "typedef my::Half real; void run(real *x) { by_width(x); }",
+        "struct Item { my::Half h; }; void run() { go<sizeof(Item)>(); }",
+        "constexpr int SIZE = my::size; template __global__ void fill<SIZE>(int *);",
+    ],
+)
+def test_an_instance_of_an_unknown_value_is_refused(outcomes, host):
+    text = """#include <mystery.h>
+        template <int N> __global__ void fill(int *x) { *x = N; }
+        template <int N> void go() { fill<N><<<1, 1>>>(0); }
+        template <class T> void by_width(T *) { go<16 / sizeof(T)>(); }
+        void sound() { int count = my::count(); const int size = 7; fill<size><<<count, 1>>>(0); }
+    """
+    assert outcomes(text + host) == {"fill<7>": "ok", "fill<?>": ("E0131", 6)}
+
+
 def test_errors_in_a_host_template_lose_none_of_its_launches(outcomes):
     text = """template <class Real> struct Estimator { Real operator()(int n); };
         template <class Real> Real Estimator<Real>::operator()(int n) {

@@ -126,13 +126,20 @@ def _settle_losses(reading: Reading, recovery: lost_instances.Recovery, requests
     """Where the user names a kernel's instances, those are the ones that are wanted."""
     named = {request.partition("<")[0] for request in requests}
     guessed = recovery.guessed.difference(reading.names)
-    for definition in reading.definitions if recovery.lost else ():
-        definition.instances = [each for each in definition.instances if instance_name(each) not in guessed]
-        if definition.is_template and definition.name not in named:
-            lost = (each for each in recovery.lost.items() if each[0].partition("<")[0] == definition.name)
-            # An error that stops every instance says more.
-            if not reading.kernel_index.reasons(reading.kernel_index.reach(definition)):
-                reading.refusals += (Refusal(name, definition.span, (reason,)) for name, reason in lost)
+    index = reading.kernel_index
+    for definition in (each for each in reading.definitions if recovery.lost and each.is_template):
+        # An error that stops an instance, or all of them, says more than that the instance is a guess.
+        reasons = {each: index.reasons(index.reach(definition, each)) for each in (None, *definition.instances)}
+        told = {(reason.span.file, reason.span.line) for each in reasons.values() for reason in each}
+        definition.instances = [
+            each for each in definition.instances if reasons[each] or instance_name(each) not in guessed
+        ]
+        if definition.name not in named and not reasons[None]:
+            reading.refusals += (
+                Refusal(name, definition.span, (reason,))
+                for name, reason in recovery.lost.items()
+                if name.partition("<")[0] == definition.name and (reason.span.file, reason.span.line) not in told
+            )
 
 
 def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic]) -> KernelIndex:

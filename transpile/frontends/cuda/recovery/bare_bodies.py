@@ -4,10 +4,10 @@ Clang gives up instantiating a block at a declaration with an error, and a state
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from transpile.core.splicing import Change
-from transpile.frontends.cuda.clang.text import Token, closing_index
+from transpile.frontends.cuda.clang.text import BRACKETS, Token, closing_index
 
 _PLAIN_HEADS = {"if": b"if (1)", "switch": b"switch (0)", "for": b"while (1)", "while": b"while (1)"}
 _ALWAYS_KEPT = {"typedef", "using", "struct", "class", "enum", "constexpr", "return"}
@@ -29,6 +29,21 @@ def bare_body(body: Sequence[Token], launchers: Collection[str], needed: set[str
             needed |= _names(statement)
         else:
             yield statement[0].start, statement[-1].end, b";"
+
+
+def dependencies(function: Sequence[Token], names: set[str]) -> tuple[set[str], list[Sequence[Token]]]:
+    """The statements of a function that declare these names and what those use, and the names that none declares."""
+    found = []
+    local: set[str] = set()
+    for statement in reversed(list(_statements(list(dropwhile(lambda token: token.text != "{", function)), []))):
+        if declared := names & declared_in(statement):
+            found.append(statement)
+            names, local = names | _names(statement), local | (declared & _certainly_declared(statement))
+    return names - local, found
+
+
+def _certainly_declared(tokens: Sequence[Token]) -> set[str]:
+    return {name.text for name, after in pairwise(tokens) if after.text == "="}
 
 
 def _statements(tokens: Sequence[Token], heads: list[Sequence[Token]]) -> Iterator[Sequence[Token]]:
@@ -58,8 +73,17 @@ def _names(tokens: Sequence[Token]) -> set[str]:
 
 def declared_in(tokens: Sequence[Token]) -> set[str]:
     """The names that a statement declares, and perhaps more."""
-    after_type = (
-        pair for pair in pairwise(tokens) if pair[0].kind == "name" or pair[0].text in ("*", "&", ">", ">>", ",")
-    )
-    is_call = len(tokens) > 1 and tokens[1].text in ("(", ".", "->", "=") and tokens[0].text not in _PLAIN_HEADS
-    return set() if is_call else {name.text for _, name in after_type if name.kind == "name"}
+    declared: set[str] = set()
+    depth = 0 if not tokens or tokens[0].text not in _PLAIN_HEADS else -1
+    is_enum = bool(tokens) and tokens[0].text == "enum"
+    for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        depth += 0 if is_enum else BRACKETS.get(before.text, 0)
+        follows_type = before.kind == "name" or before.text in ("*", "&", ">", ">>", ",", "{")
+        if (
+            name.kind == "name"
+            and follows_type
+            and depth <= 0
+            and after.text in ("=", ";", ",", "(", "[", "{", "}", ":")
+        ):
+            declared.add(name.text)
+    return declared

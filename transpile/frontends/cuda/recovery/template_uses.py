@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
@@ -18,7 +19,8 @@ _TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE)
 _REFERENCES = (CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR)
 
 
-class Use(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Use:
     declaration: Declaration
     name: Token
     arguments: list[Token]
@@ -109,6 +111,12 @@ def is_templated(cursor: Cursor | None) -> bool:
     return False
 
 
+class Reference(NamedTuple):
+    user: Cursor
+    place: Place
+    target: Cursor
+
+
 class Resolved(NamedTuple):
     """What a parse made of the functions that hold uses."""
 
@@ -116,11 +124,12 @@ class Resolved(NamedTuple):
     """The names of those that exist: they are no templates, or have an instance."""
     names: set[Place]
     """The names in them that mean a function or variable, or the macros that produce such names."""
+    references: list[Reference]
 
 
 def resolved_in(unit: Unit, holders: set[Place], wanted: set[str]) -> Resolved:
     """`holders` are the names of the functions to look into, and `wanted` the names to look for."""
-    found = Resolved(set(), set())
+    found = Resolved(set(), set(), [])
     for function in _functions(unit.declarations):
         file, offset = unit.position(function.location)
         is_lambda = function.spelling == "operator()"
@@ -131,6 +140,8 @@ def resolved_in(unit: Unit, holders: set[Place], wanted: set[str]) -> Resolved:
             if cursor.spelling in wanted and _is_concrete(cursor.referenced):
                 places = unit.written_position(cursor.location), unit.position(cursor.location)
                 found.names.update((file.name, offset) for file, offset in places)
+                place = places[0].file.name, places[0].offset
+                found.references.append(Reference(function.canonical, place, cursor.referenced.canonical))
     return found
 
 
