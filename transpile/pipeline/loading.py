@@ -53,7 +53,9 @@ def build(read: Reader, identity: str | None, device: Device, options: Options, 
 
     port = ported(options)
     refused = {refusal.kernel: refusal.diagnostics for refusal in port.refusals}
-    return Module(port.program, device, refused, lambda: ported(replace(options, overlap=True)).program)
+    return Module(
+        port.program, device, refused, lambda: ported(replace(options, overlap=True)).program, specialize="hot"
+    )
 
 
 def _port(read: Reader, target: TargetName, options: Options) -> tuple[Port, Source]:

@@ -13,6 +13,7 @@ from transpile.runtimes.arrays import DeviceArray, to_device
 from transpile.runtimes.base import Buffer, Device, Executable
 from transpile.runtimes.dtypes import can_hold, dtype_of, pointer_offsets
 from transpile.runtimes.function import Function
+from transpile.runtimes.specialization import When, specializing
 from transpile.runtimes.textures import Image
 
 
@@ -21,6 +22,7 @@ class Module:
 
     `overlapping` makes the same program in a form whose buffers may overlap. It is called only if a launch needs that.
     `watched` saves time for a caller that will only watch.
+    `specialize` says when kernels get variants that are built for their launches.
     """
 
     def __init__(
@@ -30,10 +32,12 @@ class Module:
         refused: Mapping[str, Sequence[Diagnostic]] | None = None,
         overlapping: Callable[[], Program] | None = None,
         watched: bool = False,
+        specialize: When = "never",
     ) -> None:
         self.program, self.device = program, device
         self._refused = refused or {}
-        self._executable = device.build_for_watching(program) if watched else device.build(program)
+        built = device.build_for_watching(program) if watched else device.build(program)
+        self._executable = specializing(built, program, device, specialize)
         other = overlapping and cache(partial(_build, overlapping, device))
         on_guest = cache(lambda guest: guest.build(program))
         self._images = images = dict[str, Image]()
