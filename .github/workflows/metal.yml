@@ -26,7 +26,7 @@ jobs:
       - name: The README's commands
         if: ${{ !cancelled() }}
         run: |
-          transpile run samples/program/main.cu --to metal
+          transpile run samples/program/heat.cu --to metal
           transpile samples/saxpy.cu --to metal -o "$RUNNER_TEMP/saxpy.metal" --check
           transpile check samples/bench --to metal
       - name: PyTorch on MPS
