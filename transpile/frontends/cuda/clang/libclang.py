@@ -140,6 +140,12 @@ def _visited(cursor: Cursor, next_step: int) -> list[Cursor]:
     return found
 
 
+def printed_call_operator(lambda_: Cursor) -> str | None:
+    """With macros expanded, and `this->` before each member. The C API does not show that of a generic lambda."""
+    operator = next((method for method in lambda_.type.get_methods() if method.spelling == "operator()"), None)
+    return None if operator is None else str(operator.pretty_printed(cindex.PrintingPolicy.create(operator)))
+
+
 def overloads(reference: Cursor) -> list[Cursor]:
     """The candidates that name lookup found for a call that a template's arguments decide."""
     lib = cindex.conf.lib
