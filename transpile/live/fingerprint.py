@@ -3,6 +3,7 @@
 import inspect
 import types
 from collections.abc import Iterator
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,7 @@ def _describe(value: Any, words: tuple[str, ...], seen: dict[object, int]) -> It
     elif isinstance(value, types.ModuleType | type):
         yield f"{getattr(value, '__module__', '')} {value.__name__} {getattr(value, '_fields', '')}"
         if not foreign.is_library(getattr(value, "__module__", value.__name__)) and (id(value), words) not in seen:
-            seen[id(value), words] = len(seen)
-            for word in (word for word in words if hasattr(value, word)):
-                yield word
-                yield from _describe(getattr(value, word), words, seen)
+            yield from _attributes(value, words, seen)
     elif isinstance(value, np.ndarray | np.generic):
         yield from (f"{type(value)} {value.dtype!r} {value.shape}", value.tobytes())
     elif isinstance(value, tuple):
@@ -39,8 +37,19 @@ def _describe(value: Any, words: tuple[str, ...], seen: dict[object, int]) -> It
             yield from _describe(item, words, seen)
     elif function:
         yield f"{function.__module__} {function.__qualname__}"
+    elif foreign.has_attributes(value) and not isinstance(value, Enum | int | float | str | list | dict):
+        if (id(value), words) not in seen:
+            yield from _attributes(value, words, seen)
+        yield f"object {seen[id(value), words]}"
     else:
         yield f"{type(value)} {value!r}"
+
+
+def _attributes(value: Any, words: tuple[str, ...], seen: dict[object, int]) -> Iterator[str | bytes]:
+    seen[id(value), words] = len(seen)
+    for word in (word for word in words if hasattr(value, word)):
+        yield word
+        yield from _describe(getattr(value, word), words, seen)
 
 
 def _function(function: types.FunctionType, wrapper: Any, seen: dict[object, int]) -> Iterator[str | bytes]:

@@ -15,12 +15,13 @@ from transpile.frontends.python import foreign
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.script.objects import RawKernel, RawModule
 from transpile.frontends.source import Source
+from transpile.live import stored_pointers
 from transpile.live.callables import Kernel
 from transpile.live.definitions import BuiltDefinition
 from transpile.live.site import Site, require_own_device
 from transpile.options import Options
 from transpile.runtimes.arrays import DeviceArray, as_array
-from transpile.runtimes.dtypes import can_hold, dtype_of
+from transpile.runtimes.dtypes import can_hold, dtype_of, pointer_offsets
 from transpile.runtimes.function import Extents
 from transpile.runtimes.memory import LOCK, Memory
 from transpile.runtimes.module import Module
@@ -74,12 +75,19 @@ class PointerKernel:
         self._launcher, self._types = launcher, [parameter.type for parameter in kernel.parameters]
         self.max_threads = kernel.max_threads or MAX_THREADS
         self._warm = WarmLaunches()
+        self._takes_pointers = any(type_.element and pointer_offsets(type_.element) for type_ in self._types)
 
     def launch(self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any]) -> None:
         require_own_device()
-        if self._warm.start(shape := (grid, block, shared_mem), args) is None:
+        shape = grid, block, shared_mem
+        if self._takes_pointers or self._warm.start(shape, args) is None:
             converted = [*map(_passed, self._types, args), *args[len(self._types) :]]
-            self._warm.learn(shape, args, self._launcher.start(grid, block, shared_mem, converted))
+            with LOCK:
+                if memories := stored_pointers.reached(self._types, converted):
+                    with stored_pointers.translated(memories) as linked:
+                        self._launcher.port_for(())[1](grid, block, converted, shared_mem, linked=linked)
+                else:
+                    self._warm.learn(shape, args, self._launcher.start(grid, block, shared_mem, converted))
 
 
 def _passed(type_: program.DataType, value: Any) -> Any:

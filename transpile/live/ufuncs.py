@@ -81,6 +81,8 @@ class ElementwiseKernel(_Ufunc):
         self, how: object, args: Sequence[Any], size: int | None, block_size: int, on_device: bool
     ) -> list[Any]:
         parameters = (*self._inputs, *self._outputs)
+        if block_size < 1:
+            self._reject(f"cannot run in blocks of {block_size} threads", "pass a positive `block_size`")
         typed, output_types = self._typed(args)
         shape = self._broadcast(typed, parameters)
         if (shape is None) == (size is None) and (size is not None or any(map(_is_array, typed))):

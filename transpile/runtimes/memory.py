@@ -82,6 +82,12 @@ class Memory:
         return self._number << _ADDRESS_BITS
 
     @staticmethod
+    def pointers() -> range:
+        """Where those of the live allocations lie. It is empty if the program has asked for none."""
+        numbers = list(_addressed)
+        return range(min(numbers) << _ADDRESS_BITS, max(numbers) + 1 << _ADDRESS_BITS) if numbers else range(0)
+
+    @staticmethod
     def at(pointer: int) -> "tuple[Memory, int] | None":
         """The live allocation that a pointer is in, and its offset there."""
         number, offset = divmod(pointer, 1 << _ADDRESS_BITS)

@@ -1,12 +1,14 @@
 """CuPy's and PyCUDA's. These tests run under `transpile run`."""
 
+import types
+
 import cupy
 import numpy as np
 import pycuda.autoinit  # noqa: F401
 import pytest
 from cupy.testing import assert_array_equal
 from cupyx import jit, profiler
-from pycuda import driver, gpuarray
+from pycuda import driver, elementwise, gpuarray, reduction
 from pycuda.compiler import SourceModule
 
 SHIFT = cupy.RawKernel('extern "C" __global__ void shift(int* x, int by) { x[threadIdx.x] += by; }', "shift")
@@ -75,6 +77,38 @@ def test_vectorize():
 
     larger, half = ordered(cupy.array([[1], [5]]), cupy.array([2, 6]))
     assert (larger.tolist(), half.tolist()) == ([[2, 6], [5, 6]], [[0.5, 0.5], [1, 2.5]])
+
+
+def test_jit_computes_halves_as_floats():
+    settings = types.SimpleNamespace(step=np.float16(1))
+
+    @cupy.vectorize
+    def there_and_back(x):
+        larger = x + settings.step
+        return larger - x
+
+    result = there_and_back(cupy.array([2048], "float16"))
+    assert (result.dtype, result.tolist()) == (np.float16, [1])
+
+
+def test_tables_of_pointers():
+    code = """
+        extern "C" __global__ void typed(int** rows) { rows[threadIdx.x][0] += 1; rows[threadIdx.x] += 1; }
+        extern "C" __global__ void cast(long long* rows) { ((int*)rows[threadIdx.x])[0] += 10; }
+    """
+    rows = [cupy.zeros(3, "int32"), cupy.ones(4, "int32")[1:]]
+    table = cupy.array([row.data.ptr for row in rows])
+    for name in ("typed", "typed", "cast"):
+        cupy.RawModule(code=code).get_function(name)((1,), (2,), (table,))
+    assert [row.tolist() for row in rows] == [[1, 1, 10], [2, 2, 11]]
+    assert table.tolist() == [row.data.ptr + 8 for row in rows]
+
+
+def test_pycudas_kernel_classes():
+    x = gpuarray.to_gpu(np.arange(1000, dtype=np.int32))
+    elementwise.ElementwiseKernel("int by, int* x", "x[i] *= by")(2, x)
+    dot = reduction.ReductionKernel(np.int64, "0", "a + b", "x[i] * y[i]", "const int* x, const int* y")
+    assert dot(x, x).get() == 4 * sum(n * n for n in range(1000))
 
 
 def test_the_programs_own_functions_get_cupys_arrays():

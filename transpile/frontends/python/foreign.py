@@ -48,6 +48,13 @@ def is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _LIBRARIES
 
 
+def has_attributes(value: Any) -> bool:
+    """Whether a kernel may read constants from it: a module, a class, or one of the program's own objects."""
+    if isinstance(value, types.ModuleType | type):
+        return True
+    return hasattr(value, "__dict__") and not callable(value) and not is_library(type(value).__module__)
+
+
 def python_function(value: Any) -> types.FunctionType | None:
     """The function itself, or the one that a decorator wraps."""
     if isinstance(value, types.FunctionType):

@@ -62,7 +62,7 @@ class Converter:
             pass
         if symbol := _symbol_of(value):
             return symbol
-        return _Attributes(value, self) if isinstance(value, types.ModuleType | type) else Symbol(type(value).__name__)
+        return _Attributes(value, self) if foreign.has_attributes(value) else Symbol(type(value).__name__)
 
     def _function(self, function: types.FunctionType, jit: Jit | None) -> Function:
         file, node = _parse(function)

@@ -207,6 +207,7 @@ CUDA: dict[str, Any] = {
     "alloc": alloc,
     "alloc_pinned_memory": ctypes.create_string_buffer,
     "is_available": lambda: True,
+    "get_compute_capability": lambda: Device().compute_capability,
     "get_device_id": lambda: 0,
     "get_current_stream": lambda device_id=-1: _current[-1],
     "get_elapsed_time": lambda start_event, end_event: start_event.milliseconds_until(end_event),

@@ -36,13 +36,16 @@ class CupyxDialect(Dialect):
         case = rules.resolve(operation, tuple(value.type for value in values), like_numpy=self.like_numpy)
         if case is None:
             frame.mistake(f"`{operation}` does not take ({', '.join(str(value.type) for value in values)})")
-        return case, [self.implicit(frame, *pair) for pair in zip(values, case.operands, strict=True)]
+        for value in values if t.F32 in case.operands and not any(_is_float_constant(v) for v in values) else ():
+            _require_same_as_half(frame, value)
+        converted = (self.implicit(frame, *pair, stored=False) for pair in zip(values, case.operands, strict=True))
+        return case, [numbers.convert(frame, v, _held_as(frame, v.type)) if v.type == t.F16 else v for v in converted]
 
     def binary(self, frame: Frame, op: str, left: Scalar, right: Scalar) -> Scalar:
         if left.constant is not None and right.constant is not None:
             return self._folded(frame, partial(evaluation.combine, op), left, right)
         case, (left, right) = self.operands(frame, op, left, right)
-        type_ = case.operands[0]
+        type_ = left.type
         if type_ == t.U32 and ((op == "*" and left.is_bare_sum) or (op in ("*", "-") and right.is_bare_sum)):
             _refuse_bare_sum(frame)
         if case.result == t.BOOL and case.operands[0] != case.operands[1]:
@@ -78,17 +81,21 @@ class CupyxDialect(Dialect):
         result = numbers.literal(frame, value.item() if from_numpy else value, self.constant_type(frame, value))
         return replace(result, is_numpy=from_numpy)
 
-    def implicit(self, frame: Frame, value: Scalar, type_: t.Number) -> Scalar:
+    def implicit(self, frame: Frame, value: Scalar, type_: t.Number, *, stored: bool = True) -> Scalar:
+        """Only what is `stored` in an array is rounded to a half, and it is a float first."""
         if value.constant is not None:
             return replace(self.cast(frame, value, type_), constant=None)
         if not rules.can_convert(value.type, type_):
             frame.mistake(f"`cupyx.jit` does not convert {value.type} to {type_}", f"write `cupy.{type_}(...)`")
+        if type_ == t.F16 != value.type:
+            value = numbers.convert(frame, value, _held_as(frame, type_))
+            type_ = type_ if stored else value.type
         return value if value.type == type_ and type_.is_integer else numbers.convert(frame, value, type_)
 
     def cast(self, frame: Frame, value: Scalar, type_: t.Number) -> Scalar:
         if value.constant is None:
             source = numbers.part(frame, value, "real") if type_.kind not in "bc" else value
-            return numbers.convert(frame, source, type_, explicit=True)
+            return numbers.convert(frame, source, _held_as(frame, type_), explicit=True)
         try:
             with np.errstate(all="ignore"):
                 exact = type_.numpy.type(value.constant).item()
@@ -106,7 +113,7 @@ class CupyxDialect(Dialect):
         """The first assignment fixes a name's type."""
         first = frame.first_types.setdefault(name, value.type)
         if isinstance(value, Scalar) and isinstance(first, t.Number):
-            return self.implicit(frame, replace(value, constant=None), first)
+            return self.implicit(frame, replace(value, constant=None), _held_as(frame, first))
         if value.type != first:
             frame.mistake(f"`{name}` is `{first}`, and cannot become `{value.type}`", "use another name")
         return value
@@ -117,6 +124,10 @@ class CupyxDialect(Dialect):
             for v in (then, otherwise)
             if not (isinstance(v, Scalar) and v.constant is not None and not v.is_numpy)
         ]
+        if t.F16 in typed and t.F32 in typed and frame.unit.widened_halves:
+            return t.F32
+        for value in (then, otherwise) if typed == [t.F32] else ():
+            _require_same_as_half(frame, value)
         if len(set(typed or (then.type, otherwise.type))) > 1:
             frame.mistake(
                 f"this is `{then.type}` on one path and `{otherwise.type}` on the other", "convert one of them"
@@ -140,6 +151,27 @@ _HELPERS = {
     ("**", "c"): "complexes.complex_power",
     ("/", "c"): "complexes.scaled_divide",
 }
+
+
+def _held_as(frame: Frame, type_: t.Number) -> t.Number:
+    """CuPy declares every `float16` that is not in a global array as a `float`."""
+    if type_ != t.F16 or frame.unit.only_infers:
+        return type_
+    frame.unit.widened_halves = True
+    return t.F32
+
+
+def _is_float_constant(value: Scalar) -> bool:
+    return isinstance(value.constant, float)
+
+
+def _require_same_as_half(frame: Frame, value: Value) -> None:
+    """A constant that meets a `float16` is rounded to one, and we no longer know which floats stand for those."""
+    if frame.unit.widened_halves and isinstance(value, Scalar) and isinstance(value.constant, int | float):
+        with np.errstate(over="ignore"):
+            if not value.is_numpy and float(np.float16(value.constant)) != value.constant:
+                hint = f"write `cupy.float32({value.constant})` or `cupy.float16({value.constant})`"
+                frame.unsupported("in a kernel that uses `float16`, a constant which that cannot hold", hint)
 
 
 def _refuse_bare_sum(frame: Frame) -> NoReturn:
@@ -205,9 +237,9 @@ def _operator(op: str, frame: Frame, x: Value, y: Value, /) -> Value:
 
 
 def _shared_memory(frame: Frame, dtype: Value, size: Value, alignment: Value | None = None) -> Value:
-    return gpu.allocate(
-        frame, ir.Space.SHARED, members.element_type(frame, dtype), () if size == NONE else (size,), alignment
-    )
+    element = members.element_type(frame, dtype)
+    element = _held_as(frame, element) if isinstance(element, t.Number) else element
+    return gpu.allocate(frame, ir.Space.SHARED, element, () if size == NONE else (size,), alignment)
 
 
 def _atomic(name: str, frame: Frame, array: Value, index: Value, value: Value, alt_value: Value | None = None) -> Value:

@@ -223,7 +223,9 @@ def infer_result(function: Function, types: Sequence[t.Type]) -> t.Type:
         for param, type_ in zip(syntax.parameters(function.node), types, strict=True):
             _bind_parameter(frame, param.name.value, type_, Definition(Made.ARGUMENT))
 
-    frame = translate(Unit(Assumptions()), function, function.span, bind, is_kernel=False, result=None)
+    frame = translate(
+        Unit(Assumptions(), only_infers=True), function, function.span, bind, is_kernel=False, result=None
+    )
     returns = frame.inference.types[RETURNS]
     assert isinstance(returns, t.Type)
     return returns

@@ -47,6 +47,9 @@ class Unit:
     structs: dict[object, ir.StructDef] = field(default_factory=dict)
     variables: dict[object, ir.ModuleVariable] = field(default_factory=dict)
     constants: dict[object, ir.Constant] = field(default_factory=dict)
+    only_infers: bool = False
+    """Only the types are wanted, so those of `cupyx.jit`'s halves must stay, though they are computed as floats."""
+    widened_halves: bool = False
 
     def module(self) -> ir.Module:
         return ir.Module(tuple(self.functions), tuple(self.structs.values()), tuple(self.variables.values()))

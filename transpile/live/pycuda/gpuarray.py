@@ -1,0 +1,62 @@
+"""`pycuda.gpuarray`. A `GPUArray` is our CuPy array, with PyCUDA's names added."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from transpile.live import hook
+from transpile.live.cupy.arrays import call, ndarray
+from transpile.live.pycuda import driver
+
+
+class GPUArray(ndarray):
+    def __init__(self, shape: Any, dtype: Any, allocator: Any = None, order: Any = "C") -> None:
+        super().__init__(shape, dtype, order=order)
+
+    gpudata = property(lambda self: driver.DeviceAllocation(self._array))
+    ptr = property(lambda self: int(self.gpudata))
+
+    def get(self, ary: Any = None, pagelocked: bool = False, stream: Any = None) -> Any:  # type: ignore[override]
+        return super().get(order="K", out=ary)
+
+    def get_async(self, stream: Any = None, ary: Any = None) -> Any:
+        return self.get(ary)
+
+    def set_async(self, ary: Any, stream: Any = None) -> None:
+        self.set(ary)
+
+    def copy(self, order: Any = "K") -> Any:
+        return to_gpu(self.get())
+
+    def fill(self, value: Any, stream: Any = None) -> "GPUArray":
+        self[...] = value
+        return self
+
+
+def to_gpu(ary: Any, allocator: Any = None, stream: Any = None) -> GPUArray:
+    array = GPUArray(ary.shape, ary.dtype, order="CF"[np.isfortran(ary)])
+    array.set(ary)
+    return array
+
+
+def _like(other: Any, dtype: Any = None) -> GPUArray:
+    return GPUArray(other.shape, dtype or other.dtype, order="CF"[other.flags.fnc])
+
+
+def contents() -> hook.Contents:
+    def reduction(function: Any) -> Callable[..., Any]:
+        return lambda *arrays, stream=None, **keywords: call(function, *arrays, **keywords)
+
+    return {
+        **dict.fromkeys(("GPUArray", "empty"), GPUArray),
+        **dict.fromkeys(("to_gpu", "to_gpu_async"), to_gpu),
+        "zeros": lambda shape, dtype=np.float64, allocator=None, order="C": GPUArray(shape, dtype, order=order).fill(0),
+        "ones": lambda shape, dtype=np.float64, allocator=None, order="C": GPUArray(shape, dtype, order=order).fill(1),
+        "empty_like": _like,
+        "zeros_like": lambda other, dtype=None: _like(other, dtype).fill(0),
+        "ones_like": lambda other, dtype=None: _like(other, dtype).fill(1),
+        "arange": lambda *args, dtype=None: to_gpu(np.arange(*args, dtype=dtype)),
+        **{name: reduction(getattr(np, name)) for name in ("sum", "max", "min", "maximum", "minimum")},
+        "dot": reduction(lambda a, b: np.dot(a.ravel(), b.ravel())),
+    }
