@@ -26,6 +26,87 @@ hipError_t hipLaunchKernel(void (*kernel)(A...), dim3 grid, dim3 block, void** a
 }
 #endif
 
+//@ cooperative_launch
+#ifndef __HIPCC_RTC__
+template <class Kernel>
+hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, void** arguments, size_t shared = 0) {
+    return hipLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, shared, 0);
+}
+#endif
+
+//@ event_flags
+#ifndef __HIPCC_RTC__
+template <int = 0> hipError_t hipEventCreate(hipEvent_t* event, unsigned flags) { return hipEventCreateWithFlags(event, flags); }
+#endif
+
+//@ typed_mapping
+#ifndef __HIPCC_RTC__
+template <class T> hipError_t hipHostGetDevicePointer(T** mapped, void* host, unsigned flags) {
+    return hipHostGetDevicePointer((void**)mapped, host, flags);
+}
+#endif
+
+//@ capture_status
+#ifndef __HIPCC_RTC__
+template <int = 0> hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus* status) {
+    return hipStreamIsCapturing(stream, status);
+}
+#endif
+
+//@ graph_edges
+#ifndef __HIPCC_RTC__
+// CUDA 13 takes data for each edge, or null.
+template <int = 0>
+hipError_t hipGraphAddDependencies(hipGraph_t graph, const hipGraphNode_t* from, const hipGraphNode_t* to, const void* data, size_t count) {
+    return data ? hipErrorNotSupported : hipGraphAddDependencies(graph, from, to, count);
+}
+template <class Parameters> hipError_t hipGraphAddNode(hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t* after,
+                                                       const void* data, size_t count, Parameters* parameters) {
+    return data ? hipErrorNotSupported : hipGraphAddNode(node, graph, after, count, parameters);
+}
+#endif
+
+//@ compat_launch_config
+#ifndef __HIPCC_RTC__
+// Code that names a launch attribute is refused, so there are none.
+struct compat_launch_config {
+    dim3 gridDim, blockDim;
+    size_t dynamicSmemBytes;
+    hipStream_t stream;
+    void* attrs;
+    unsigned numAttrs;
+};
+#endif
+
+//@ compat_launch
+#ifndef __HIPCC_RTC__
+template <class... P, class... A> hipError_t compat_launch(const compat_launch_config* how, void (*kernel)(P...), A&&... given) {
+    return [&](P... converted) {
+        void* arguments[] = {(void*)&converted..., nullptr};
+        return hipLaunchKernel((const void*)kernel, how->gridDim, how->blockDim, arguments, how->dynamicSmemBytes, how->stream);
+    }(static_cast<A&&>(given)...);
+}
+#endif
+
+//@ compat_event_record
+#ifndef __HIPCC_RTC__
+inline hipError_t compat_event_record(hipEvent_t event, hipStream_t stream = 0, unsigned flags = 0) {
+    return flags ? hipErrorNotSupported : hipEventRecord(event, stream);
+}
+#endif
+
+//@ compat_graph_update
+#ifndef __HIPCC_RTC__
+struct compat_graph_update {
+    hipGraphExecUpdateResult result;
+    hipGraphNode_t errorNode, errorFromNode;
+};
+inline hipError_t hipGraphExecUpdate(hipGraphExec_t instance, hipGraph_t graph, compat_graph_update* outcome) {
+    *outcome = {};
+    return hipGraphExecUpdate(instance, graph, &outcome->errorNode, &outcome->result);
+}
+#endif
+
 //@ COMPAT_HOST_LOCATION
 #define COMPAT_HOST_LOCATION hipMemLocationType(2)
 
@@ -67,6 +148,9 @@ template <int = 0> __host__ void sincos(float x, float* sine, float* cosine) { *
 #ifndef __HIPCC_RTC__
 template <int = 0> hipError_t hipGraphInstantiate(hipGraphExec_t* instance, hipGraph_t graph, unsigned long long flags = 0) {
     return hipGraphInstantiateWithFlags(instance, graph, flags);
+}
+template <int = 0> hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* instance, hipGraph_t graph) {
+    return hipGraphInstantiateWithFlags(instance, graph, 0);
 }
 #endif
 

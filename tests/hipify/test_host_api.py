@@ -35,6 +35,18 @@ bool start(int* out, cudaGraph_t graph, cudaStream_t stream) {
     cudaGraphExec_t instance;
     cudaGraphInstantiate(&instance, graph, nullptr, nullptr, 0);
     cudaGraphInstantiate(&instance, graph, 0);
+    cudaGraphExecUpdateResultInfo outcome;
+    cudaGraphExecUpdate(instance, graph, &outcome);
+    cudaLaunchConfig_t how = {};
+    how.blockDim = 64, how.attrs = nullptr;
+    cudaLaunchKernelEx(&how, fill<2>, out);
+    cudaEventRecordWithFlags(nullptr, stream, cudaEventRecordDefault);
+    cudaLaunchCooperativeKernel(fill<2>, 1, 64, arguments);
+    cudaLaunchCooperativeKernel((void*)fill<2>, 1, 64, arguments, 0, stream);
+    cudaEventCreate(nullptr, cudaEventDisableTiming);
+    cudaHostGetDevicePointer(&out, pinned, 0);
+    cudaGraphAddDependencies(graph, nullptr, nullptr, NULL, 0);
+    cudaStreamGetCaptureInfo(stream, nullptr);
     int warp;
     cudaDeviceGetAttribute(&warp, cudaDevAttrWarpSize, 0);
     return about.numRegs > warp;
