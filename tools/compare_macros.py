@@ -23,8 +23,8 @@ _COMMON = "#include <inttypes.h>\n#include <stdint.h>\n#include <utility>\n"
 """We read these whether or not a file asks. Their macros have the values that the standards give them."""
 _STATED = re.compile(r"CUDA(RT)?_VERSION|__CUDACC_VER_\w+|__GNU[CG]_\w*|__GLIBC(XX)?(_MINOR)?__|_GLIBCXX_RELEASE")
 """The versions that the manual states, whichever are installed."""
-_INTERNAL = re.compile(r"_LIBCPP|TRANSPILE|_TRANSPILE|__builtin|__DECL_SIMD|__cudaCDP|__glibcxx")
-"""No program tests these."""
+_INTERNAL = re.compile(r"_LIBCPP|TRANSPILE|_TRANSPILE|__builtin|__has_|__DECL_SIMD|__cudaCDP|__glibcxx")
+"""No program tests these, but for the queries such as `__has_feature`, which we answer with no."""
 _NUMBER = re.compile(r"\(?(-?(?:0x[0-9a-fA-F]+|[1-9]\d*|0))[uUlL]*\)?")
 
 

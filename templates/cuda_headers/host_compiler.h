@@ -16,6 +16,14 @@
 #define __GCC_IEC_559 2
 #define __NVCC_DIAG_PRAGMA_SUPPORT__ 1
 
+// GCC 12 cannot be asked these. Clang's own headers ask, so they stay defined.
+#undef __has_extension
+#undef __has_feature
+#undef __has_warning
+#define __has_extension(...) 0
+#define __has_feature(...) 0
+#define __has_warning(...) 0
+
 // Clang takes these features of later standards in C++17 too.
 #undef __cpp_static_assert
 #undef __cpp_structured_bindings

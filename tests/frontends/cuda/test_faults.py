@@ -191,7 +191,7 @@ def test_unsupported_features_are_refused_by_name(outcomes):
         __global__ void order(float *out) { thrust::mystery(thrust::seq, out, out + 4); }
         __global__ void multiply() { cutlass::Array<int, 2> a; }
         __global__ void parent(float *out) { order<<<1, 1>>>(out); }
-        __global__ void wait() { __shared__ cuda::latch<cuda::thread_scope_block> b; }
+        __global__ void wait() { __shared__ cuda::mystery<cuda::thread_scope_block> b; }
         __global__ void compare(int *out, int texture, int surface) { *out = texture < surface; }
     """
     assert outcomes(text) == {

@@ -86,6 +86,19 @@ def test_errors_in_a_host_template_lose_none_of_its_launches(outcomes):
     assert outcomes(HALVE + START + text) == {"halve<double>": "ok", "halve<short>": "ok"}
 
 
+def test_an_instance_that_an_unknown_function_launches_is_found(outcomes):
+    text = HALVE + "void run() { my::launch(halve<double>, 1); MY_LAUNCH((halve<short>), 1, 1); }"
+    assert outcomes(text) == {"halve<double>": "ok", "halve<short>": "ok"}
+
+
+def test_a_kernel_behind_an_unknown_macro_is_refused_by_its_name(outcomes):
+    text = """#include <mystery.h>
+        MY_KERNEL void marked(int *x) { x[threadIdx.x] = 1; }
+        __global__ void MY_BOUNDS(256) bounded(int *x) {}
+        MY_EXPORT void host(int *x) { *x = 1; }"""
+    assert outcomes(text) == {"marked": ("E0110", 2), "bounded": ("E0110", 3)}
+
+
 def test_an_int_instance_stays_beside_an_unknown_one(outcomes):
     text = HALVE + "typedef my::Half real; void run(real *x, int *n) { halve<<<1, 1>>>(x); halve<<<1, 1>>>(n); }"
     assert outcomes(text) == {"halve<int>": "ok", "halve<real>": ("E0131", 3)}

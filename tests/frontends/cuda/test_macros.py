@@ -31,6 +31,7 @@ def test_every_macro_that_differs_from_nvccs_is_recorded():
         ("cudnn.h", "!defined USE_DOUBLE && !defined CUDNN && CUDART_VERSION > 9000"),
         ("cooperative_groups.h", "defined FLT_MAX"),
         ("boost/any.hpp", "!TILE"),
+        ("mystery.h", "!__has_include(<windows.h>) && __has_include(<cuda_fp16.h>) && !__has_feature(cxx_rtti)"),
     ],
 )
 def test_a_conditional_takes_nvccs_branch(outcomes, header, condition):
@@ -54,6 +55,10 @@ def test_a_macro_that_nvcc_may_have_is_never_taken_for_zero(outcomes, header, ma
     assert outcomes(kernel(header, f"{macro} >= 1")) == {"k": ("E0111", 3)}
     assert outcomes(f"#define WANTED {macro}\n" + kernel(header, "WANTED >= 1")) == {"k": ("E0111", 4)}
     assert outcomes(kernel(header, f"{macro} >= 1"), defines=(f"{macro}=16",)) == {"k": "ok"}
+
+
+def test_whether_a_library_is_installed_is_not_guessed(outcomes):
+    assert outcomes(kernel("stdio.h", "__has_include(<nccl.h>)")) == {"k": ("E0111", 3)}
 
 
 @pytest.mark.parametrize(

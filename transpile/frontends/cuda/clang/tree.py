@@ -33,7 +33,7 @@ _SUBTREES = ("children", "operands", "body", "initialiser")
 T = TypeVar("T")
 
 
-class _once(Generic[T]):  # noqa: N801
+class _once(Generic[T]):
     """`functools.cached_property`, which before Python 3.12 takes a lock that costs more than most of these answers."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:

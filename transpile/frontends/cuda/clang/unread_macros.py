@@ -8,10 +8,12 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
+from transpile.core import device_library, system_headers
 from transpile.core.cache import cached_toml
 from transpile.frontends.cuda.clang import headers
 
 DIFFERENCES = headers.FOLDER / "macro_differences.toml"
+_OTHER_SYSTEMS = re.compile(r"(sys|mach|OpenGL|GLUT)/|[wW]indows|conio|direct|d3d|.*intrin\.h")
 _VERSION = re.compile(r"VERSION|_VER(?:_|$)|MAJOR|MINOR")
 
 
@@ -37,9 +39,18 @@ def stand_in_lacks(header: str, macro: str) -> bool:
 
 def missing_may_define(header: str, macro: str) -> bool:
     """A library's macros begin with its name, or tell its version. A project's own may be called anything."""
-    if headers.may_hold_settings(header) or is_of_library(header, macro) or _VERSION.search(macro):
-        return True
-    return macro.lstrip("_").upper().startswith(_prefixes(header))
+    return headers.may_hold_settings(header) or is_named_after(header, macro) or bool(_VERSION.search(macro))
+
+
+def is_named_after(header: str, macro: str) -> bool:
+    return is_of_library(header, macro) or macro.lstrip("_").upper().startswith(_prefixes(header))
+
+
+def may_be_installed(header: str) -> bool:
+    """Whether a build may find a header of the toolkit or of a well-known library that we lack."""
+    is_ours = header in headers.aliases() or device_library.file_of(header) or (headers.TOOLKIT / header).exists()
+    is_known = not headers.may_hold_settings(header) and not _OTHER_SYSTEMS.match(header)
+    return is_known and not is_ours and not system_headers.is_hosted(header)
 
 
 def is_of_library(header: str, macro: str) -> bool:

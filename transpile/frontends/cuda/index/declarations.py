@@ -267,7 +267,10 @@ def function_name(tokens: Sequence[Token]) -> Token | None:
             if tokens[before].text in (">", ">>", ">>>"):
                 before = (closing_index(tokens, before, -1) or 1) - 1
             if tokens[before].kind == "name" and not re.fullmatch(r"__\w+__|decltype|alignas", tokens[before].text):
-                return tokens[before]
+                after = (closing_index(tokens, index) or index) + 1
+                following = [token.kind if token.kind == "name" else token.text for token in tokens[after : after + 2]]
+                if following != ["name", "("] or not tokens[before].text.isupper():  # As in `BOUNDS(256) name(`.
+                    return tokens[before]
             index = closing_index(tokens, index) or index
         index += 1
     return None

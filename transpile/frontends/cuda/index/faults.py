@@ -301,13 +301,16 @@ def first_error(unit: Unit) -> Diagnostic | None:
 def _undecided(file: SourceFile, doubt: Doubt) -> Diagnostic:
     token, macro, header, is_stand_in = doubt
     hint = f"give its value with `-D {macro}=...`, or say that it has none with `-U {macro}`"
+    span = file.span(token.start, token.end)
+    if macro == "__has_include":
+        return Diagnostic("E0111", span, f"this depends on whether `{header}` is installed", _include_hint(header))
     if not header:
         why = "nvcc's own compiler and headers define otherwise than transpile's"
     elif is_stand_in:
         why = f"the real `{header}` may define, and transpile's version does not"
     else:
         why, hint = f"the missing header `{header}` may define", f"{_include_hint(header)}; or {hint}"
-    return Diagnostic("E0111", file.span(token.start, token.end), f"this depends on `{macro}`, which {why}", hint)
+    return Diagnostic("E0111", span, f"this depends on `{macro}`, which {why}", hint)
 
 
 def _include_hint(header: str) -> str:

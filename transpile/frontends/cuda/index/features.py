@@ -31,6 +31,12 @@ _FEATURES = (
         "use the device types that docs/pytorch.md lists, or pass pointers, sizes and strides",
     ),
     Feature(
+        "E0129",
+        r"__cluster_dims__ \(",
+        "clusters of blocks",
+        "share the data through global memory and a second launch",
+    ),
+    Feature(
         "E0203",
         r"__cvta_\w+ \(",
         "addresses for inline PTX",

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.program import Binding, DataType, DeviceVariable, Kernel, Origin
 from transpile.frontends.cuda.clang import Cursor, CursorKind, describe, libclang
-from transpile.frontends.cuda.clang.text import tokens_of
+from transpile.frontends.cuda.clang.text import Token, tokens_of
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index import host_types
 from transpile.frontends.cuda.index.declarations import Declaration, Outline, function_name
@@ -229,6 +230,19 @@ class KernelIndex:
                 name = function_name(tokens[index:]) or tokens[index]
                 if end == "{" and not (declaration in self.faults.placeholders and name.text in names):
                     yield Definition(name.text, declaration.file.span(name.start, name.end), declaration, None)
+            if name := self._marked_by_unknown_macro(declaration):
+                yield Definition(name.text, declaration.file.span(name.start, name.end), declaration, None)
+
+    def _marked_by_unknown_macro(self, declaration: Declaration) -> Token | None:
+        """The name of a `void` function that asks for its thread's index, if a macro may make it `__global__`."""
+        head, causes = head_of(declaration), self.faults.causes
+        unknown = {causes[fault].name for fault in declaration.faults if fault in causes}
+        specifiers = [token.text for token in takewhile(lambda token: token.text != "void", head)]
+        if len(specifiers) == len(head) or unknown.isdisjoint(specifiers) or declaration.owner:
+            return None
+        words = self.graph.expanded(declaration.tokens)
+        is_kernel = words.isdisjoint(DEVICE_WORDS - {"__shared__"}) and not words.isdisjoint(("threadIdx", "blockIdx"))
+        return function_name(head[len(specifiers) :]) if is_kernel and "{" in words else None
 
     def _undefined(self) -> dict[str, Declaration]:
         declared: dict[str, Declaration] = {}

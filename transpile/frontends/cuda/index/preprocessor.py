@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from transpile.core.diagnostics import Span
@@ -174,7 +175,9 @@ class Preprocessed:
             for index, token in enumerate(branch.operands):
                 before = [earlier.text for earlier in branch.operands[max(index - 2, 0) : index]]
                 only_tested = branch.name.endswith("def") or before[-1:] == ["defined"] or before == ["defined", "("]
-                if token.kind == "name":
+                if token.text == "__has_include":
+                    self._ask_for_header(conditional, branch.operands[index + 1 :])
+                elif token.kind == "name" and not _is_in_query(branch.operands, index):
                     self._test(conditional, token, expand=not only_tested)
             if not self.is_skipped(conditional.file, branch.end + 1):
                 return
@@ -205,10 +208,20 @@ class Preprocessed:
             return None
         if unread_macros.only_nvcc_defines(name):
             return Doubt(token, name)
-        for header, is_stand_in in self._unread.items() if _may_be_setting(name) else ():
-            if (unread_macros.stand_in_lacks if is_stand_in else unread_macros.missing_may_define)(header, name):
-                return Doubt(token, name, header, is_stand_in)
-        return None
+        doubts = [
+            Doubt(token, name, header, is_stand_in)
+            for header, is_stand_in in (self._unread.items() if _may_be_setting(name) else ())
+            if (unread_macros.stand_in_lacks if is_stand_in else unread_macros.missing_may_define)(header, name)
+        ]
+        return max(doubts, key=lambda doubt: unread_macros.is_named_after(doubt.header, name), default=None)
+
+    def _ask_for_header(self, conditional: Conditional, operands: Sequence[Token]) -> None:
+        """`operands` follow a `__has_include`."""
+        if operands[:1] and (close := closing_index(operands, 0)):
+            name = "".join(token.text for token in operands[1:close])[1:-1]
+            folders = (Path(conditional.file.name).parent, *self.unit.options.includes, *self.unit.input.folders)
+            if unread_macros.may_be_installed(name) and not any((folder / name).exists() for folder in folders):
+                conditional.doubt = conditional.doubt or Doubt(operands[1], "__has_include", name)
 
 
 def tokens_outside(file: SourceFile, start: int, end: int, gaps: list[tuple[int, int]]) -> list[Token]:
@@ -225,6 +238,12 @@ def tokens_outside(file: SourceFile, start: int, end: int, gaps: list[tuple[int,
 def _may_be_setting(name: str) -> bool:
     """Whether a project's header might define this. The rest describe the compiler or the platform."""
     return not _NOT_A_SETTING.fullmatch(name)
+
+
+def _is_in_query(operands: Sequence[Token], index: int) -> bool:
+    """Whether a name is an operand of `__has_include`, `__has_builtin` or their like, and so no macro."""
+    opening = next((at for at in range(index, 0, -1) if operands[at].text in ("(", ")")), 0)
+    return bool(opening) and operands[opening].text == "(" and operands[opening - 1].text.startswith("__has_")
 
 
 def _macro(file: SourceFile, directive: Directive) -> Macro:

@@ -76,7 +76,7 @@ def recover(index: KernelIndex) -> Recovery:
 def _recover_by_parsing(uses: Uses, first: "_Parse", broken: Mapping[Use, Diagnostic], recovery: Recovery) -> None:
     """`broken` has the uses whose template arguments rest on an error."""
     index = uses.index
-    unit, changes, causes = parse_again(uses)
+    unit, changes, causes = parse_again(uses, list(filter(first.is_open, uses.all)))
     second = _Parse(uses, unit, changes)
     guesses = second.guesses(broken, [cause for _, cause in causes])
     known = {instance_name(cursor) for definition in index.definitions for cursor in definition.instances}
@@ -93,7 +93,7 @@ def _recover_by_parsing(uses: Uses, first: "_Parse", broken: Mapping[Use, Diagno
         explained.add(names[name].spelling)
     # An instance is often named twice, to set its attributes and to launch it.
     settled = {(use.declaration, use.text) for use in uses.all if use.arguments and not second.is_open(use)}
-    for use in (use for use in uses.all if use.text not in known):
+    for use in (use for use in uses.all if use.text not in known and use.text not in sound):
         error = second.error_in(use)
         is_dropped = error or (first.is_open(use) and second.is_dropped(use))
         is_unseen = use in broken and not use.is_call and not use.declaration.is_macro and not use.kernels & explained

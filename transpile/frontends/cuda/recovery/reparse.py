@@ -15,7 +15,7 @@ from transpile.frontends.cuda.clang.unit import Position, Unit
 from transpile.frontends.cuda.index.declarations import Declaration
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.recovery.bare_bodies import bare_body, declared_in
-from transpile.frontends.cuda.recovery.template_uses import Uses, code_of
+from transpile.frontends.cuda.recovery.template_uses import Use, Uses, code_of
 
 _MARKERS = headers.FOLDER / "unknown_types.h"
 _MARKER = "__transpile_unknown"
@@ -40,7 +40,7 @@ class Reparse(NamedTuple):
     """For each marker, the name that it stands for and the error that made that unknown."""
 
 
-def parse_again(uses: Uses) -> Reparse:
+def parse_again(uses: Uses, unresolved: Sequence[Use]) -> Reparse:
     causes: list[tuple[str, Diagnostic]] = []
     index, input_ = uses.index, uses.index.unit.input
 
@@ -60,6 +60,8 @@ def parse_again(uses: Uses) -> Reparse:
         tokens = code_of(host)
         body = 0 if host.is_macro else next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens))
         edits[host.file] += _bare_launches(tokens[body:], required)
+    for use in (use for use in unresolved if use.name.text in uses.kernels and use.file in edits):
+        edits[use.file] += _as_address(use, required[use.name.text])
     unknown = {error.name: each for each, error in index.faults.causes.items() if error.kind is Problem.UNKNOWN_TYPE}
     aliases = "".join(f"using {name} = {marker(name, error)};\n" for name, error in sorted(unknown.items()))
     for (file, _), tokens, error in unknown_typedefs(index):
@@ -98,6 +100,17 @@ def _bare_template(uses: Uses, host: Declaration, cuts: Sequence[Change]) -> lis
         needed |= index.graph.expanded(t for t in statement if not any(a <= t.start < b for a, b, _ in cuts))
     declaring = (macro.name for macro in index.preprocessed.macros if needed & declared_in(macro.body))
     return list(bare_body(body, {*uses.leads_to, *declaring}, needed))
+
+
+def _as_address(use: Use, required: int) -> Iterator[Change]:
+    """An instance that is passed to an unknown function is not made, since no parameter gives it a type."""
+    tokens = use.declaration.tokens
+    if use.is_call and use.arguments and len(_listed(use.arguments[1:-1])) >= required:
+        start, after = tokens.index(use.name), tokens[tokens.index(use.arguments[-1]) + 1]
+        while tokens[start - 1].text == "::":
+            start -= 2
+        if after.text in (",", ")") and tokens[start - 1].text in (",", "("):
+            yield tokens[start].start, tokens[start].start, b"(void *)"
 
 
 def _applicable(changes: Sequence[Change]) -> list[Change]:
