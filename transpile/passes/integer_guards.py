@@ -48,6 +48,15 @@ class _Guards:
         return replace(guarded, body=(*self.temporaries, *guarded.body))
 
     def _node(self, original: ir.Node) -> ir.Node:
+        match original:
+            case ir.Binary(
+                ir.Op.EQ | ir.Op.NE, ir.Binary(ir.Op.REM, left, ir.Number(int(power))) as rest, ir.Number(0)
+            ):
+                # Whether a power of two divides a number does not depend on its sign.
+                if power > 0 and power.bit_count() == 1 and self._needs_guard(rest.op, left, rest.right):
+                    original = replace(
+                        original, left=replace(rest, op=ir.Op.AND, right=ir.Number(power - 1, rest.type))
+                    )
         node = ir.map_children(original, self._node)
         match original, node:
             case ir.Binary(op, left, right), ir.Binary() if self._needs_guard(op, left, right):

@@ -31,6 +31,7 @@ from transpile.passes.half_constants import convert_half_constants
 from transpile.passes.hoisting import hoist_variables, place_shared_memory
 from transpile.passes.integer_guards import guard_integers
 from transpile.passes.kernel_parameters import lower_kernel_parameters
+from transpile.passes.literal_conditions import fold_literal_conditions
 from transpile.passes.literals import narrow_literals, strings_to_tables
 from transpile.passes.local_constants import make_enumerators, promote_hidden_constants
 from transpile.passes.lower_fp64 import lower_fp64
@@ -82,6 +83,7 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     guard_integers,  # before predication, which hides the loops that bound a shift count
     lower_wide_atomics,  # its locks are spins, and have fences
     lower_execution,  # may add shared variables, so it precedes hoisting
+    fold_literal_conditions,
     define_unset_values,  # after predication, which takes threads past assignments
     loosen_const,
 )
