@@ -89,3 +89,10 @@ def test_declarations_that_only_nvcc_matches(tmp_path, target):
     __global__ void k(int *out) { __syncthreads(); *out = rank(0) + rank(0.0f) + rank(0.0); }"""
     module = transpile.load(write(tmp_path, text), to=target, device="emulator")
     assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.int32)])[0][0] == 321
+
+
+def test_a_launch_takes_braces_for_its_sizes(tmp_path):
+    text = "template <class T> __global__ void k(T *p) { *p = 1; }\nvoid f(float *p, int n) { k<<<{n, 2}, {4}>>>(p); }"
+    port = transpile.port(write(tmp_path, text), to="hip")
+    assert [kernel.name for kernel in port.program.kernels] == ["k<float>"]
+    assert "k<<<dim3(n, 2), dim3(4)>>>(p);" in port.source

@@ -8,11 +8,12 @@ from itertools import pairwise, takewhile
 
 from transpile.core.splicing import Change, edited
 from transpile.frontends.cuda.clang.errors import Problem, Remark
-from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index
+from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, closing_index, split_at
 from transpile.frontends.cuda.clang.unit import Input, Position, Unit
 
 _BUILTIN_PROTOTYPE = re.compile(rb"[\w \t]*\b__device_builtin__\b[\w \t]*\([\w \t,*]*\);[ \t]*(?://.*)?\r?\n")
 _SPACED = re.compile(rb"<<\s+<|<\s+<\s*<|>>\s+>|>\s+>\s*>")
+_LAUNCH_TYPES = (b"dim3", b"dim3", b"size_t", b"cudaStream_t")
 _SPACES = ("__host__", "__device__")
 
 
@@ -20,7 +21,7 @@ def respelled(unit: Unit) -> Input | None:
     """The input to parse instead, if clang reported any such error."""
     changes: dict[SourceFile, set[Change]] = defaultdict(set)
     for file in unit.files:
-        changes[file].update(_join_chevrons(file))
+        changes[file].update(_join_chevrons(file), _name_launch_types(file))
     for error in unit.errors:
         is_builtin = error.kind is Problem.UNKNOWN_TYPE and error.name == "__device_builtin__"
         if respell := _drop_builtin_prototype if is_builtin else _RESPELLINGS.get(error.kind):
@@ -53,6 +54,17 @@ def _join_chevrons(file: SourceFile) -> Iterator[Change]:
         if run[1:]:
             gaps = b"".join(file.data[before.end : after.start] for before, after in pairwise(run))
             yield run[0].start, run[-1].end, token.text[0].encode() * 3 + gaps
+
+
+def _name_launch_types(file: SourceFile) -> Iterator[Change]:
+    """`<<<{x, y}, 256>>>`, for `dim3(x, y)`."""
+    tokens = [token for token in file.tokens if token.kind != "comment"] if b"<<<" in file.data else []
+    for at in (at for at, token in enumerate(tokens) if token.text == "<<<"):
+        configuration = list(takewhile(lambda token: token.text not in (">>>", ";"), tokens[at + 1 : at + 500]))
+        for type_, part in zip(_LAUNCH_TYPES, split_at(configuration, ","), strict=False):
+            if part and part[0].text == "{" and part[-1].text == "}":
+                yield part[0].start, part[0].end, type_ + b"("
+                yield part[-1].start, part[-1].end, b")"
 
 
 def _three_of(mark: str, tokens: list[Token]) -> list[Token]:
