@@ -82,7 +82,11 @@ def test_a_template_may_not_expand_without_end(tmp_path):
     assert (done.returncode, done.stderr.partition(": the")[0]) == (1, "kernel.cu:2:53: error[E0104]")
 
 
-def test_a_parameter_may_not_have_fields_without_end(outcomes):
+def test_a_type_may_not_have_fields_without_end(outcomes):
     text = "struct S0 { float a; };\n" + "".join(f"struct S{n + 1} {{ S{n} l, r; }};\n" for n in range(20))
     text += "__global__ void large(S20 *p) { p[1] = p[0]; }\n__global__ void small(S4 *p) { p[1] = p[0]; }"
-    assert outcomes(text) == {"large": ("E0104", 22), "small": "ok"}
+    text += """
+        template <int N> struct T { T<N - 1> l, r; };
+        template <> struct T<0> { float a; };
+        __global__ void made(T<20> *p) {}"""
+    assert outcomes(text) == {"large": ("E0104", 21), "small": "ok", "made": ("E0104", 26)}

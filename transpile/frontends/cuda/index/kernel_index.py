@@ -13,7 +13,7 @@ from transpile.frontends.cuda.clang import Cursor, CursorKind, describe, libclan
 from transpile.frontends.cuda.clang.text import Token, tokens_of
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index import host_types
-from transpile.frontends.cuda.index.declarations import Declaration, Outline, function_name
+from transpile.frontends.cuda.index.declarations import RECORDS, Declaration, Outline, function_name
 from transpile.frontends.cuda.index.faults import Faults
 from transpile.frontends.cuda.index.features import features_in
 from transpile.frontends.cuda.index.instances import Instance, instance_name, template_arguments, tidy
@@ -108,9 +108,8 @@ class KernelIndex:
                     "a template argument of this kernel is a lambda or class that exists only inside a host function"
                 )
                 reasons.append(Diagnostic("E0114", definition.span, message, "make it a functor at file scope"))
-            elif not reasons and (crowded := self._crowded_parameter(cursor)):
-                message = f"the type of `{crowded.spelling}` has more than {MAX_FIELDS:,} fields, in all its levels"
-                reasons.append(Diagnostic("E0104", self.unit.span(crowded), message, "make arrays of like fields"))
+            elif not reasons and (crowded := self._too_many_fields(cursor.get_arguments())):
+                reasons += crowded
             elif not reasons and (libclang.is_invalid(cursor) or not cursor.is_definition()):
                 reasons.append(_not_understood(definition))
             if reasons:
@@ -118,9 +117,11 @@ class KernelIndex:
             else:
                 yield Instance(cursor, self._kernel(cursor, names.get(name, name), entry, definition.span, reached))
 
-    def _crowded_parameter(self, kernel: Cursor) -> Cursor | None:
-        parameters = kernel.get_arguments()
-        return next((p for p in parameters if describe.field_count(p.type, self._field_counts) > MAX_FIELDS), None)
+    def _too_many_fields(self, declared: Iterable[Cursor]) -> list[Diagnostic]:
+        """Of classes, or of the types of parameters."""
+        crowded = (each for each in declared if describe.field_count(each.type, self._field_counts) > MAX_FIELDS)
+        message = f"this type has more than {MAX_FIELDS:,} fields, counting those of its fields"
+        return [Diagnostic("E0104", self.unit.span(each), message, "make arrays of like fields") for each in crowded]
 
     @cached_property
     def _stray_prototypes(self) -> set[str]:
@@ -158,6 +159,7 @@ class KernelIndex:
                 self._features[declaration] = list(features_in(declaration, self._own_names))
                 for cursor in declaration.cursors:
                     self._mark_host_layouts(declaration, host_types.measured(self.unit, cursor))
+                    declaration.faults += self._too_many_fields([cursor] if cursor.kind in RECORDS else [])
             for feature in self._features[declaration]:
                 features.setdefault(feature.code, feature)
         faults = dict.fromkeys((*self.faults.everywhere, *(fault for d in reached for fault in d.faults)))
