@@ -73,7 +73,7 @@ def check_folder(folder: Path, options: argparse.Namespace) -> None:
 
 def kernels_in(path: Path) -> dict[tuple[str, ...], list[dict[str, Any]]]:
     """The results for the ported instances of each kernel and target."""
-    kernels = defaultdict(list)
+    kernels: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     for result in json.loads(path.read_text(encoding="utf-8"))["results"]:
         if result["verdict"] != "refused":
             kernels[result["target"], result["file"], result["line"], base_name(result["kernel"])].append(result)

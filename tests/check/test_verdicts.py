@@ -29,6 +29,7 @@ __global__ void underrun(float* y, int n) {{ {INDEX} if (i < n) y[i - 1] = i; }}
 __global__ void overrun(float* y, int n) {{ {INDEX} if (i <= n) y[i] = i; }}
 __global__ void huge(float* y) {{ y[threadIdx.x] = 1; }}
 __global__ void races(float* sum, const float* x, int n) {{ {INDEX} if (i < n) *sum += x[i]; }}
+__global__ void last_store(volatile int* y) {{ y[0] = threadIdx.x; }}
 __global__ void no_barrier(int* y) {{ __shared__ int s[64]; int t = threadIdx.x; s[t] = y[t]; y[t] = s[63 - t]; }}
 __global__ void unset(int* y) {{ __shared__ int s[64]; y[threadIdx.x] = s[threadIdx.x % 64]; }}
 __global__ void slots(int* next, int* y, int n) {{ {INDEX} if (i < n) y[i] = atomicExch(next, i); }}
@@ -74,6 +75,7 @@ def flawed(tmp_path_factory):
         ("overrun", "E0920", "out of bounds"),
         ("host_overrun", "E0920", "out of bounds"),
         ("races", "E0920", "data race"),
+        ("last_store", "E0920", "data race"),
         ("in_step", "E0920", "data race"),
         ("no_barrier", "E0920", ""),
         ("unset", "E0920", "uninitialized"),

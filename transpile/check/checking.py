@@ -161,6 +161,7 @@ class FileCheck:
             "--device": [settings.device] * bool(settings.device),
             "-I": [relative_path(folder) for folder in options.includes],
             "-D": options.defines,
+            "-U": options.undefines,
             "--instantiate": options.instantiate,
             "--rules": [relative_path(file) for file in options.rules],
             "--arch": [options.arch] * (options.arch != usual.arch),

@@ -168,6 +168,12 @@ def nondeterminism(difference: Difference, device: str, launch: Launch, kernel: 
     return Diagnostic(ORDER, kernel, f"{message} ({launch})", "look for a data race, or list it in the baseline")
 
 
+def timing_dependence(difference: Diagnostic, poll: Span) -> Diagnostic:
+    cause = "the original's threads share this volatile memory in no fixed order"
+    message = f"{cause}, so their timing may be why {difference.message}"
+    return Diagnostic(ORDER, poll, message, "check on a GPU, or test what must hold of the result")
+
+
 def other_order(launch: Launch, kernel: Span) -> Diagnostic:
     message = "the port gives the original's values, but in an order that the original was not seen to give"
     return Diagnostic(

@@ -28,7 +28,9 @@ def hazards_of(trial: Trial) -> Iterator[Hazard]:
     seen = trial.watched.observation
     for finding, placed in zip(seen.findings, trial.findings, strict=True):
         is_real_overrun = not finding.buffer or trial.launch.captured  # A guessed array may just have been too short.
-        if finding.kind == "race" or (finding.kind == "out-of-bounds" and is_real_overrun):
+        # One thread tests a store as well as many do, as where any that fails notes its number.
+        is_one_store = finding.span == finding.other and not finding.with_reader
+        if (finding.kind == "race" and not is_one_store) or (finding.kind == "out-of-bounds" and is_real_overrun):
             accesses = {finding.span, finding.other}
             yield Hazard(flaws.fault(placed, trial.launch), seen.contended & accesses, seen.repeated & accesses)
 

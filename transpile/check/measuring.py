@@ -142,6 +142,8 @@ class Rig:
             emulator = device if device.kind == "emulator" else self._port.emulator
             if not emulator or self._on(emulator, trial, 0, trial.finished.after).outcome != "different":
                 return Measurement("undecided", garbage)
+        if trial.finished and (poll := trial.finished.observation.poll) and found.reason:
+            return Measurement("doubtful", flaws.timing_dependence(found.reason, self._original.place(poll)))
         return self._second_opinion(found, device, trial) if device.kind == "cpu" else found
 
     def _second_opinion(self, found: Measurement, driver: Device, trial: Trial) -> Measurement:

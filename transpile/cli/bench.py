@@ -38,6 +38,7 @@ def bench(
     exclude: common.Exclude = None,
     includes: common.Includes = None,
     defines: common.Defines = None,
+    undefines: common.Undefines = None,
     instantiate: common.Instantiate = None,
     arch: common.Arch = None,
     fp64: common.Fp64Mode = None,

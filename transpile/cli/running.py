@@ -75,6 +75,8 @@ def subjects(
     from transpile.check.capture.matching import file_of
     from transpile.check.capture.program import captured
 
+    if not program.is_python and (main := next((file for file in files if file.path.suffix == ".cu"), None)):
+        program = replace(program, options=main.options)  # These have the flags of its build files too.
     say("running the program", err=True)
     with captured(program, device, seconds, memory) as run:
         print_diagnostics(run.warnings)
@@ -98,9 +100,8 @@ def _as_built(file: SourceFile, capture: "Capture", program: "Command") -> Sourc
     usual, built = Options(), make_options(**capture.flags)
     given = {name: value for name, value in asdict(file.options).items() if value != getattr(usual, name)}
     merged = combine(asdict(built), given)
-    return replace(
-        file, options=Options(**merged | {name: tuple(dict.fromkeys(merged[name])) for name in LIST_OPTIONS})
-    )
+    merged.update((name, tuple(dict.fromkeys(merged[name]))) for name in LIST_OPTIONS)
+    return replace(file, options=Options(**merged))
 
 
 def _is_cuda_file(path: Path) -> bool:

@@ -72,7 +72,7 @@ class Capture:
         def put(*items: int | bytes | Array) -> None:
             for item in items:
                 file.write(struct.pack("Q", item if isinstance(item, int) else len(item)))
-                file.write(b"" if isinstance(item, int) else item)
+                file.write(b"" if isinstance(item, int) else item if isinstance(item, bytes) else item.data)
 
         with (partial := self.path.with_suffix("")).open("wb") as file:
             put(self.kernel.encode(), self.source.encode(errors="surrogateescape"), self.recipe.encode())

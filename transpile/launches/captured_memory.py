@@ -163,7 +163,7 @@ class _Memory:
             ):
                 data[part.position : part.position + part.data.size] = part.data
             values[name] = alias(data, each, 0)
-        layouts = {}
+        layouts: dict[str, Data] = {}
         for name, layout, array in (*self._pointers(values), *self._views()):
             values[name] = array
             layouts |= {name: layout} if layout != Data() else {}

@@ -204,7 +204,8 @@ def _data(table: _Table, name: str) -> Data:
 
 def _sampling(table: _Table) -> Sampling:
     lists = {key: value if isinstance(value, list) else [value] for key, value in table.items.items()}
-    sampling = Sampling(**table.items | {key: tuple(lists[key]) for key in ("address", "border") if key in lists})
+    tuples: dict[str, Any] = {key: tuple(lists[key]) for key in ("address", "border") if key in lists}
+    sampling = Sampling(**table.items | tuples)
     if mistake := sampling.mistake:
         table.reject("sampling", mistake)
     return sampling

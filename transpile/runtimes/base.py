@@ -212,6 +212,8 @@ class Observation:
     """False if the last finding stopped the run. Buffers are then left as they were."""
     shuffles_from_absent: bool = False
     """Whether a shuffle read a lane that took no part. That is no fault unless the value is used."""
+    poll: Span | None = None
+    """A volatile access whose order with that of another thread nothing fixes."""
     contended: frozenset[Span] = frozenset()
     """The accesses that more than one thread made."""
     repeated: frozenset[Span] = frozenset()

@@ -53,8 +53,16 @@ static void forget_uses(Region& region) {
 
 static inline bool races(const Use& earlier, const Use& use, bool shared) {
     if (!(earlier.bytes & use.bytes) || is_ordered(earlier, use, shared)) return false;
-    if (earlier.mode & (ATOMIC | VOLATILE) && use.mode & (ATOMIC | VOLATILE)) return false;
+    // Two volatile stores are allowed, but which of them lasts is as much a matter of chance.
+    const bool are_stores = earlier.mode & use.mode & WRITES && !((earlier.mode | use.mode) & ATOMIC);
+    if (earlier.mode & (ATOMIC | VOLATILE) && use.mode & (ATOMIC | VOLATILE) && !are_stores) return false;
     return !((earlier.mode | use.mode) & COMPARES) || earlier.mode & use.mode & WRITES;
+}
+
+// Whether a volatile read may come before or after another thread's volatile store. That is allowed, and no fault.
+static bool is_poll(const Use& earlier, const Use& use, bool shared) {
+    const bool one_reads = (earlier.mode ^ use.mode) & WRITES;
+    return one_reads && earlier.mode & VOLATILE && earlier.bytes & use.bytes && !is_ordered(earlier, use, shared);
 }
 
 [[gnu::noinline]] static void report_race_with_write(int index, emu_u64 word, const Use& write, Use use) {
@@ -112,6 +120,8 @@ static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned m
             if (word * 4 + 4 > end) bytes &= 15 >> (4 - end % 4);
         }
         const Use use = {block_number, now, site, current->index, (unsigned char)mode, (unsigned char)bytes};
+        if (mode & VOLATILE && (is_poll(cell->write, use, shared) || is_poll(cell->last_read, use, shared)))
+            report("poll", "", site);
         if (races(cell->write, use, shared)) report_race_with_write(index, word, cell->write, use);
         // One written byte is enough, because copying a struct also reads its padding.
         initialized |= cell->write.block == use.block && cell->initialized_bytes & bytes;

@@ -109,6 +109,7 @@ def _build(command: Command, target: TargetName) -> Path:
 
     options = command.options
     flags = [*(f"-I{folder}" for folder in options.includes), *(f"-D{define}" for define in options.defines)]
+    flags += (*(f"-U{name}" for name in options.undefines), *(f"--pre-include={h}" for h in options.forced_includes))
     words = ["-O2", f"-arch={options.arch}", *flags, *map(str, _translation_units(command.paths))]
     notes: list[Diagnostic] = []
     program = Builder(parse_nvcc_command(["-w", *words]), target, options, notes.extend).program()

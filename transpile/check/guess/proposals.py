@@ -189,6 +189,11 @@ class Proposer:
         candidate = self.with_large(candidate, name, size)
         return replace(candidate, scalars={**candidate.scalars, name: self._in_range(name, size)})
 
+    def with_one_thread(self, candidate: Candidate) -> Candidate:
+        """The same, with sizes under which only the first thread has work."""
+        thin = replace(candidate, style=replace(candidate.style, reach=0.0))
+        return replace(thin, scalars={**self._fitted(thin, candidate.scalars), **self.pinned})
+
     def with_large(self, candidate: Candidate, name: str, size: int) -> Candidate:
         given = {**candidate.scalars, name: self._in_range(name, size)}
         return replace(self.draw(candidate.style, candidate.block, candidate.grid, given), fills=candidate.fills)

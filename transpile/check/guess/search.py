@@ -203,10 +203,12 @@ class _Search:
 
     def keep_if_new(self, candidate: Candidate) -> bool:
         """If it runs something new but has a problem, try a few times to repair that."""
-        attempt = self.chosen.attempt(candidate)
+        first = attempt = self.chosen.attempt(candidate)
         for _ in range(3):
             if attempt.problem and self.chosen.is_new(attempt):
                 attempt = self.chosen.attempt(self.proposer.vary(candidate, self.suspects(attempt.problem)))
+        if first.trial and first.trial.race and attempt.problem and self.chosen.is_new(first):
+            attempt = self.chosen.attempt(self.proposer.with_one_thread(candidate))
         return not attempt.problem and self.chosen.is_new(attempt) and self.chosen.keep(attempt)
 
     def widen_coverage(self) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, product
 
 from transpile.check.guess import geometry
 from transpile.check.guess.probing import MAX_STEPS
@@ -20,7 +20,7 @@ _INDICES = (
     Fill("integers", 8, 16),
     Fill("ascending", 8, 9),
 )
-_PROBES, _REPAIRS, _STEPS = 60, 2, 2 * MAX_STEPS
+_PROBES, _REPAIRS, _STEPS = 80, 2, 2 * MAX_STEPS
 
 
 def find_simple_launch(proposer: Proposer, chosen: Selection, *, is_slow: bool) -> None:
@@ -65,6 +65,8 @@ def _scalars(proposer: Proposer, candidate: Candidate) -> Iterator[Mapping[str, 
     for size in (4, width, 4 * width, 2, 16, 64):
         yield dict.fromkeys(free, size)
         yield dict.fromkeys(proposer.integers(candidate), size)
+    for name, per_thread in product(sizes[:4], (4, 1)):  # A row that one block takes, and few of all else.
+        yield dict.fromkeys(proposer.integers(candidate), 8) | {name: per_thread * width}
 
 
 def _few_threads(proposer: Proposer) -> Iterator[Candidate]:

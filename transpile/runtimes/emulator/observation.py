@@ -13,7 +13,7 @@ from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.native import Event, Outcome, Sharing
 from transpile.runtimes.emulator.sites import Site
 
-_ABSENT, _READ_RACE = "absent", "read race"
+_ABSENT, _POLL, _READ_RACE = "absent", "poll", "read race"
 _ENOUGH_HITS = {"store": 8, "tie": 1}
 
 
@@ -27,7 +27,7 @@ class Report:
     def findings(self) -> tuple[Finding, ...]:
         """One of each kind for each line and piece of memory, and always the one that stopped the run."""
         unique: dict[object, Finding] = {}
-        for event in (event for event in self._outcome.events if event.kind != _ABSENT):
+        for event in (event for event in self._outcome.events if event.kind not in (_ABSENT, _POLL)):
             span = self._span(event.site)
             last = self._outcome.stopped and event is self._outcome.events[-1]
             unique.setdefault((event.kind, span.file, span.line, event.region, last), self._finding(event))
@@ -51,6 +51,7 @@ class Report:
             steps=outcome.steps,
             finished=not outcome.stopped,
             shuffles_from_absent=any(event.kind == _ABSENT for event in outcome.events),
+            poll=next((self._span(event.site) for event in outcome.events if event.kind == _POLL), None),
             contended=frozenset(span for flags, span in accesses if flags & Sharing.CONTENDED.value),
             repeated=frozenset(span for flags, span in accesses if flags & Sharing.REPEATED.value),
         )
