@@ -36,7 +36,7 @@ def plan_program(
         hipcc.program_tree(sources, name) if targets[0] == "hip" else standalone.program_tree(sources, targets[0], name)
     )
     made_from, originals = source_digest(sources), {real(path) for path in tree.dependencies}
-    changes = []
+    changes: list[writing.Change] = []
     for path, data in sorted(tree.files.items()):
         data = stamped(data.decode(errors="surrogateescape"), made_from)
         if path.name == "CMakeLists.txt":

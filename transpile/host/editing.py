@@ -136,6 +136,8 @@ class _Scan:
             end = next((first for first, _ in outermost(tokens, start) if tokens[first].text == ";"), index)
             if template is None and None not in self.scopes:
                 yield from self._variables(start, end)
+            elif template is not None and "__managed__" in self._words(tokens[start:end]):
+                refuse("E1003", self.text.place(tokens[index]), "a `__managed__` variable template is unsupported")
             return end
         head = tokens[start : function.name]
         words = self._words(head)

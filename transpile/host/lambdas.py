@@ -4,8 +4,9 @@ The struct's parameters are the types of what the lambda captures, and the local
 The host compiler fills those in. Only their names come from the parse, which need not understand their types.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import dropwhile
@@ -28,8 +29,10 @@ from transpile.frontends.cuda.syntax import (
     is_device_code,
     libclang,
     number_kind,
+    tokens_of,
 )
 
+_THIS = "transpile_this"
 _TYPES = {CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL, CursorKind.TEMPLATE_TYPE_PARAMETER}
 _CLASSES = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.CLASS_TEMPLATE}
 _REFERENCES = {CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF}
@@ -76,8 +79,9 @@ class Closure:
         parameters, fields = [], []
         for use in self.uses:
             if use.kind in ("variable", "constant"):
-                parameters.append(f"class Captured_{use.name}")
-                fields.append(f"Captured_{use.name} {'unused_' if use.kind == 'constant' else ''}{use.name};")
+                name = _THIS if use.name in ("this", "*this") else use.name
+                parameters.append(f"class Captured_{name}")
+                fields.append(f"Captured_{name} {'unused_' if use.kind == 'constant' else ''}{name};")
             if use.kind != "variable":
                 parameters.append(f"{'class' if use.kind == 'type' else 'auto'} {use.name}")
         head = f"template <{', '.join(parameters) or 'class...'}> struct {self.name}"
@@ -153,39 +157,63 @@ class Closures:
     def _describe(self, lambda_: Cursor, place: Span) -> Closure | str:
         children, head = libclang.children(lambda_), self._head(lambda_)
         file, start, end = self._written(children[-1])
-        if not file.data.startswith(b"{", start):
-            return "a device lambda in a macro's definition is unsupported"
         first, last = file.span(head[0].start), file.span(end)
         if error := next(
             (error for error in self._source.kernel_index.faults.errors if first <= error.span <= last), None
         ):
             return f"this lambda cannot be read: {error.message}"
+        if not file.data.startswith(b"{", start) or any(map(_uses_this, libclang.descendants(children[-1]))):
+            return self._describe_printed(lambda_, place)
         if head[0].text == "[":
             head = head[(closing_index(head, 0) or 0) + 1 :]
         signature = list(dropwhile(lambda token: token.kind == "name" and token.text != "mutable", head))
         own = range(signature[0].start if signature else start, end)
+
+        def is_own(declaration: Cursor) -> bool:
+            declared = self._unit.written_position(declaration.location)
+            return declared.file is file and declared.offset in own
+
+        uses = self._uses((each for each in libclang.descendants(lambda_) if self._written(each).start in own), is_own)
+        if isinstance(uses, str):
+            return uses
+        operator = f"{_call_operator(file.data, signature)} {file.text(start, end)}"
+        return Closure(len(self.found), place, self._namespaces(lambda_), uses, operator, last.line)
+
+    def _describe_printed(self, lambda_: Cursor, place: Span) -> Closure | str:
+        """One whose text will not serve: a macro makes it, or it names members of the object that it captures."""
+        if not (text := libclang.printed_call_operator(lambda_)):
+            return "a device lambda with `auto` parameters is unsupported in a macro's definition, or with `this`"
+        *head, body = libclang.children(lambda_)
+        roots = [*(each for each in head if each.kind == CursorKind.PARM_DECL), body]
+        parts = [part for root in roots for part in (root, *libclang.descendants(root))]
+        uses = self._uses(parts, parts.__contains__)
+        if isinstance(uses, str):
+            return uses
+        copies_object = any(
+            each.kind == CursorKind.UNARY_OPERATOR and _uses_this(libclang.children(each)[0]) for each in head
+        )
+        code = re.sub(r"^\s*#pragma.*|^inline (constexpr )?", "", text, flags=re.MULTILINE)
+        if any(map(_uses_this, parts)):
+            uses = (Use("*this" if copies_object else "this", "variable"), *uses)
+            pointer = f"(&{_THIS})" if copies_object else _THIS
+            edits = (Edit(token.start, token.end, pointer) for token in tokens_of(code) if token.text == "this")
+            code = decode(spliced(code.encode(), edits))
+        return Closure(len(self.found), place, self._namespaces(lambda_), uses, code.replace("\n", " "), place.line)
+
+    def _uses(self, parts: Iterable[Cursor], is_own: Callable[[Cursor], bool]) -> tuple[Use, ...] | str:
         uses: dict[str, Use] = {}
-        for cursor in libclang.descendants(lambda_):
-            use = self._use(cursor, own) if self._written(cursor).start in own else None
+        for cursor in parts:
+            target = cursor.referenced if cursor.kind in _REFERENCES else None
+            use = None if target is None or is_own(target) else self._use(cursor, target)
             if isinstance(use, str):
                 return use
             if use:
                 uses.setdefault(use.name, use)
-        operator = f"{_call_operator(file.data, signature)} {file.text(start, end)}"
-        return Closure(len(self.found), place, self._namespaces(lambda_), tuple(uses.values()), operator, last.line)
+        return tuple(uses.values())
 
-    def _use(self, cursor: Cursor, own: range) -> Use | str | None:
+    def _use(self, cursor: Cursor, target: Cursor) -> Use | str | None:
         """What a part of the lambda takes from outside it, or why that is unsupported."""
-        target = cursor.referenced if cursor.kind in (*_REFERENCES, CursorKind.MEMBER_REF_EXPR) else None
-        is_member = cursor.kind == CursorKind.MEMBER_REF_EXPR and not libclang.children(cursor)
-        if cursor.kind == CursorKind.CXX_THIS_EXPR or is_member:
-            return "a device lambda that captures `this` is unsupported"
-        if target is None or cursor.kind not in _REFERENCES:
-            return None
         file, offset = self._unit.written_position(cursor.location)
-        declared = self._unit.written_position(target.location)
-        if declared.file is file and declared.offset in own:
-            return None
         parent, name = target.semantic_parent, target.spelling
         if target.kind == CursorKind.TEMPLATE_NON_TYPE_PARAMETER:
             return Use(name, "value")
@@ -225,6 +253,11 @@ class Closures:
 
 
 _NOT_UNDERSTOOD = "this lambda cannot be read, because of errors in the host code around it"
+
+
+def _uses_this(cursor: Cursor) -> bool:
+    is_member = cursor.kind == CursorKind.MEMBER_REF_EXPR and not libclang.children(cursor)
+    return is_member or cursor.kind == CursorKind.CXX_THIS_EXPR
 
 
 def _call_operator(data: bytes, signature: list[Token]) -> str:

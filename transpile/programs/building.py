@@ -125,7 +125,7 @@ class Builder:
         """Shared objects have one runtime between them, in the cache, unless they ask for their own."""
         command = self.command
         make = runtime_library.shared_runtime if command.shared and not own_runtime else runtime_library.runtime_object
-        libraries = [*self._not_cudas(command.linker_flags), *self._called_libraries(inputs)]
+        libraries: list[str | Path] = [*self._not_cudas(command.linker_flags), *self._called_libraries(inputs)]
         with tempfile.TemporaryDirectory() as scratch:
             images = (
                 [path] if self.link_device_code(inputs, path := Path(scratch, "images.o"), even_if_empty=False) else []
@@ -136,9 +136,8 @@ class Builder:
     def _called_libraries(self, inputs: Sequence[Path]) -> list[Path]:
         """Our editions of NVIDIA's libraries. They take none of the program's flags, so one build serves all."""
         archives = [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
-        builder = Builder(
-            NvccCommand(host_compiler=self.command.host_compiler, host_flags=("-fPIC", "-O2")), self.target
-        )
+        command = NvccCommand(host_compiler=self.command.host_compiler, host_flags=["-fPIC", "-O2"])
+        builder = builder_for(command, self.target, Options(), None)
         return [*map(builder.compile, device_library.called_from(map(read_bytes, (*inputs, *archives))))]
 
     def _link(self, *arguments: str | Path) -> None:
@@ -369,7 +368,7 @@ class Builder:
 
 
 def builder_for(
-    command: NvccCommand, target: TargetName, options: Options, report: Callable[[Iterable[Diagnostic]], None]
+    command: NvccCommand, target: TargetName, options: Options, report: Callable[[Iterable[Diagnostic]], None] | None
 ) -> Builder:
     if target == "opencl":
         options = for_opencl_device(options)

@@ -20,8 +20,6 @@ from transpile.core.storage import PACKAGE
 from transpile.programs import artifacts, runtime_library
 from transpile.programs.devices import FOR_NVIDIA
 
-_TEXTURE = "_descriptor"
-"""Ends the name of what a texture or surface object points to, which reaches its texels by an offset."""
 _RECIPE_OPTIONS = ("undefines", "forced_includes", "std", "arch", "fast_math", "flush_denormals", "fmad")
 
 

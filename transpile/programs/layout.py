@@ -44,7 +44,7 @@ class Layout:
     """The project's files keep their places relative to each other. Installed libraries stay where they are."""
 
     def __init__(self, sources: Sequence[Path], read: Iterable[Path]) -> None:
-        base = Path(os.path.commonpath([path.parent for path in sources]))
+        base = Path(os.path.commonpath([path.parent for path in sources if not path.is_relative_to(_TEMPLATES)]))
         own = [path for path in read if not path.is_relative_to(_TEMPLATES) and not _is_forwarder(path)]
         self._own = {path for path in own if path.is_relative_to(base) or _are_near(path, base)}
         self.root = Path(os.path.commonpath([base, *(path.parent for path in self._own)]))
@@ -61,7 +61,7 @@ class Layout:
         return self.ours(path) if path.is_relative_to(_TEMPLATES) else None
 
     def required_place(self, path: Path) -> Path:
-        return path.relative_to(self.root)
+        return self.ours(path) if path.is_relative_to(_TEMPLATES) else path.relative_to(self.root)
 
     def included(self, name: Path, includer: Path) -> str:
         """A forced include, as a file of the tree must name it."""

@@ -111,8 +111,16 @@ Variable& variable_of(Module& module, unsigned number) {
     return *module.by_number[number];
 }
 
+// Their instances have no shadows that we know of, so an unknown symbol may be one.
+static void refuse_variable_templates() {
+    for (auto& entry : state().kernels)
+        for (const VariableInfo& info : module_of(entry.second.stub.image).manifest.variables)
+            if (info.name.back() == '>') throw Unsupported{"the host cannot reach a variable template, such as `" + info.name + "`"};
+}
+
 Variable& variable_for_shadow(const void* address) {
     const auto found = state().shadows.find(address);
+    if (found == state().shadows.end()) refuse_variable_templates();
     require(found != state().shadows.end(), cudaErrorInvalidSymbol);
     Module& module = module_of(found->second.image);
     for (const VariableInfo& info : module.manifest.variables)
