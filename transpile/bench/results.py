@@ -27,6 +27,8 @@ def as_json(timings: Sequence[Timing], device: str) -> str:
             "quartiles": None if timing.problems else timing.spread,
             "original_seconds": timing.original,
             "port_seconds": timing.port,
+            "specialized_ratio": timing.specialized_ratio,
+            "specialized_seconds": timing.specialized,
             "problems": [str(problem) for problem in timing.problems],
         }
         for timing in timings

@@ -56,6 +56,8 @@ class Job:
     """The file is a Python module that the user did not name."""
     budget: float = math.inf
     """Seconds after which a kernel starts no further round."""
+    specialize: bool = False
+    """Also time the port as a hot loop would have it, with this launch built in."""
 
 
 @frozen
@@ -71,6 +73,11 @@ class Timing:
     """Why there are no times."""
     crashed: bool = False
     origin: Origin | None = None
+    specialized: tuple[float, ...] = ()
+
+    @property
+    def specialized_ratio(self) -> float | None:
+        return statistics.median(self.specialized) / statistics.median(self.original) if self.specialized else None
 
     @property
     def ratio(self) -> float:
@@ -126,11 +133,12 @@ class FileTimer:
             written = require_agreement(original, launch, before, *sides)
             # A program's launch may do little, or go astray, on what it left behind the last time.
             state = written & original.inputs_read if launch.captured else set()
-            residents = (Resident(side, original, launch, before) for side in sides)
-            first, second = measure(
+            hot = [Module(sides[1].program, sides[1].device, specialize="always")] if self._job.specialize else []
+            residents = (Resident(side, original, launch, before) for side in (*sides, *hot))
+            first, second, *third = measure(
                 [partial(_run, each, state) for each in residents], self._job.rounds, self._job.budget
             )
-            return replace(timing, original=first, port=second)
+            return replace(timing, original=first, port=second, specialized=third[0] if third else ())
         except InputError:
             raise
         except Error as error:

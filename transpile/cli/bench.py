@@ -35,6 +35,9 @@ def bench(
     json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every time as JSON.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the ratios as SVG.")] = None,
     build_option: Annotated[list[str] | None, typer.Option(help="One more option for the port's compiler.")] = None,
+    specialize: Annotated[
+        bool, typer.Option("--specialize", help="Also time each port with its launch built in.")
+    ] = False,
     exclude: common.Exclude = None,
     includes: common.Includes = None,
     defines: common.Defines = None,
@@ -70,7 +73,7 @@ def bench(
         for file, captures, is_extra in subjects:
             for target in file.targets(targets) if captures or not program else ():
                 first, second = (each.name for each in devices[target])
-                job = Job(file.path, file.options, target, first, second, *how, captures, is_extra, budget)
+                job = Job(file.path, file.options, target, first, second, *how, captures, is_extra, budget, specialize)
                 for timing in timer.time_file(job):
                     timings.append(timing)
                     say(_row(timing))
@@ -80,6 +83,8 @@ def bench(
     if mean := results.geometric_mean(timings):
         timed = sum(not timing.problems for timing in timings)
         say(paint(f"geometric mean of {counted(timed, 'ratio')}: {mean:.3f}", bold=True))
+    if ratios := [ratio for timing in timings if (ratio := timing.specialized_ratio)]:
+        say(paint(f"with each launch built in: {statistics.geometric_mean(ratios):.3f}", bold=True))
     if json:
         write_file(json, results.as_json(timings, device).encode())
     if plot:
@@ -95,4 +100,5 @@ def _row(timing: "Timing") -> str:
     low, high = timing.spread
     bar = ("#" * min(round(_BAR * timing.ratio), 3 * _BAR)).ljust(_BAR)
     small = "  (a small guessed launch)" if timing.origin == "guessed" else ""
-    return f"{name} {original} {port}  {timing.ratio:5.3f}  {low:.3f}-{high:.3f}  {bar[:_BAR]}|{bar[_BAR:]}{small}"
+    hot = f"  {timing.specialized_ratio:5.3f} specialized" if timing.specialized else ""
+    return f"{name} {original} {port}  {timing.ratio:5.3f}  {low:.3f}-{high:.3f}  {bar[:_BAR]}|{bar[_BAR:]}{hot}{small}"
