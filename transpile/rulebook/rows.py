@@ -29,7 +29,7 @@ _TRANSLATION: Schema = {
 _ROW: Schema = {
     **dict.fromkeys(("cuda", "fast", "ptx", "lanes", "header", "nvrtc_returns"), (str,)),
     **dict.fromkeys(_COLUMNS, (str, dict)),
-    **dict.fromkeys(("promotes", "internal", "declared"), (bool,)),
+    **dict.fromkeys(("promotes", "internal", "declared", "converts"), (bool,)),
     **dict.fromkeys(("also", "domain"), (list,)),
     **dict.fromkeys(("ulps", "absolute"), (int, float, dict)),
     "ptx_arch": (int, str),
@@ -110,6 +110,7 @@ def _rule(row: Table, type_name: str, span: Span) -> Rule:
         promotes=row.get("promotes", False),
         internal=row.get("internal", False),
         declared=row.get("declared", True),
+        converts=row.get("converts", False),
         nvrtc_returns=row.get("nvrtc_returns", ""),
     )
 

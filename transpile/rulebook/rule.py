@@ -100,6 +100,8 @@ class Rule:
     """CUDA has no such function. Other rules can call it, and so can the library if its name starts with `__`."""
     declared: bool = True
     """If not, it is no overload of CUDA's: it ports those calls of the promoting template that have these types."""
+    converts: bool = False
+    """It only converts its arguments for another overload. HIP's would convert otherwise, so ports write that out."""
     nvrtc_returns: str = ""
     """The result's type under NVRTC, if that differs from nvcc's."""
     packaged: bool = False
