@@ -1,5 +1,7 @@
 // Thrust's function objects. `<>` takes operands of any types.
 #pragma once
+#include <transpile/libcu.h>
+
 #include <type_traits>
 
 namespace thrust {

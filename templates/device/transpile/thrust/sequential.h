@@ -14,6 +14,9 @@ struct device_policy : sequential_policy {
     template <class Allocator> __host__ __device__ device_policy operator()(const Allocator&) const { return {}; }
 };
 
+typedef host_policy host_system_tag;
+typedef device_policy device_system_tag;
+
 constexpr sequential_policy seq{};
 constexpr host_policy host{};
 constexpr device_policy device{};
