@@ -88,5 +88,5 @@ def test_a_type_may_not_have_fields_without_end(outcomes):
     text += """
         template <int N> struct T { T<N - 1> l, r; };
         template <> struct T<0> { float a; };
-        __global__ void made(T<20> *p) {}"""
+        __global__ void made(T<20> *p) { p[1] = p[0]; }"""
     assert outcomes(text) == {"large": ("E0104", 21), "small": "ok", "made": ("E0104", 26)}
