@@ -60,6 +60,10 @@ def run_tool(command: Sequence[str | Path]) -> tuple[bytes, str]:
 
 def host_compiler(named: str | None = None) -> HostCompiler:
     """`named` is nvcc's `-ccbin`: a compiler, or a folder that holds one."""
+    if os.name == "nt":
+        reject(
+            "E1004", NOWHERE, "whole programs cannot be built on Windows", "use WSL, or port the kernels with --host"
+        )
     if named and Path(named).is_dir():
         named = shutil.which("c++", path=named) or str(Path(named, "g++"))
     words = [named] if named else shlex.split(os.environ.get("CXX", ""))

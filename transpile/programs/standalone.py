@@ -27,7 +27,7 @@ from transpile.programs.compilers import CompilerFailed
 from transpile.programs.layout import Layout, Source, Tree, cmake_lists, distinct
 
 _HINT = "write it without the macro, or use `transpile build`, which edits the code after macros are expanded"
-_VARIABLE = re.compile(rb'::transpile::Symbol transpile_symbol_\d+\(.*?, "(.*?)"')
+_VARIABLE = re.compile(rb'::transpile::Symbol transpile_symbol_\d+\(.*?, "(.*?)"', re.DOTALL)
 
 
 @frozen
@@ -192,14 +192,17 @@ class _Writer:
                     error = next((line for line in failure.log.splitlines() if "error" in line), "")
                     message = f"this file's host code does not compile: {error.replace(scratch + os.sep, '')}"
                     refuse("E1009", Span(str(file.path)), message, _HINT)
-                found = (
-                    text.count(b"::transpile::Kernel<"),
-                    text.count(b"::transpile::lambda<"),
-                    [os.fsdecode(name) for name in _VARIABLE.findall(text)],
-                )
-                if found != (file.host.stubs, len(file.host.unit.closures), list(file.host.variables)):
-                    message = "a macro hides a kernel, a device variable or a device lambda of this file"
-                    refuse("E1009", Span(str(file.path)), message, _HINT)
+                if hidden := _hidden(text, file.host):
+                    refuse("E1009", Span(str(file.path)), f"a macro hides {hidden} of this file", _HINT)
+
+
+def _hidden(preprocessed: bytes, host: HostCode) -> str:
+    if preprocessed.count(b"::transpile::Kernel<") != host.stubs:
+        return "a kernel"
+    if preprocessed.count(b"::transpile::lambda<") != len(host.unit.closures):
+        return "a device lambda"
+    names = set(map(os.fsdecode, _VARIABLE.findall(preprocessed))) ^ set(host.variables)
+    return f"the device variable `{min(names)}`" if names else ""
 
 
 def _is_nameable(request: Request) -> bool:
