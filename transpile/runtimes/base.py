@@ -118,6 +118,15 @@ class Buffer(ABC):
         if offset:
             into[:] = whole[offset:]
 
+    def copy_at(self, offset: int, source: "Address", size: int) -> None:
+        """From another buffer of the same device."""
+        source.buffer.read_at(source.offset, data := memoryview(bytearray(size)))
+        self.write_at(offset, data)
+
+    def fill_at(self, offset: int, size: int, pattern: bytes) -> None:
+        """`pattern` has 1, 2, 4, 8 or 16 bytes, and both numbers are multiples of that."""
+        self.write_at(offset, memoryview(pattern * (size // len(pattern))))
+
 
 @frozen
 class Address:
