@@ -1,10 +1,9 @@
 """Lets structured bindings take vectors and `__half2` apart, although HIP's are unions."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 
 from transpile.frontends.cuda.syntax import Cursor, CursorKind, SourceFile, has_attribute, libclang
-from transpile.hipify.edits import Changes, code_tokens
+from transpile.hipify.edits import Changes
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.vectors import is_or_extends_vector, record_name, referent, vector_size
 
@@ -12,8 +11,6 @@ _NAMESPACES = (CursorKind.TRANSLATION_UNIT, CursorKind.LINKAGE_SPEC, CursorKind.
 
 
 def keep_bindings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
-    if "auto" not in facts.words or not any(map(_may_bind, changes)):
-        return
     for cursor in facts.cursors:
         if cursor.kind != CursorKind.UNEXPOSED_DECL or not cursor.spelling.startswith("["):
             continue
@@ -29,11 +26,6 @@ def keep_bindings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> 
             changes[file].words.add("pair_bindings" if is_pair else "vector_bindings")
             continue
         changes[file].gap_at(offset, "E0705", message, "name its components one by one")
-
-
-def _may_bind(file: SourceFile) -> bool:
-    pairs = pairwise(token.text for token in code_tokens(file))
-    return any(after == "[" and before in ("auto", "const", "&", "&&") for before, after in pairs)
 
 
 def _competes(declaration: Cursor) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from transpile.frontends.cuda.syntax import (
     FUNCTIONS,
@@ -121,7 +121,9 @@ class ParsedFacts(Facts):
 
     @cached_property
     def names_vectors(self) -> bool:
-        return any(map(VECTOR.fullmatch, self.words))
+        """In the text, or by a name that a macro pastes together."""
+        types = (cursor.spelling for cursor in self.cursors if cursor.kind == CursorKind.TYPE_REF)
+        return any(map(VECTOR.fullmatch, chain(self.words, types)))
 
     def _unmarked_code(self, use: Cursor) -> Iterator[Cursor]:
         """The user's functions and members that an expression runs, and that are not marked `__device__`."""

@@ -6,11 +6,10 @@ HIP's index variables are objects of their own classes, whose `x`, `y` and `z` a
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
-from itertools import pairwise
 
 from transpile.frontends.cuda.syntax import Cursor, CursorKind, Extent, Position, SourceFile, TypeKind, Unit, libclang
 from transpile.hipify.arguments import as_written, operand_extent, without_implicit_casts
-from transpile.hipify.edits import Changes, code_tokens, gap_in
+from transpile.hipify.edits import Changes, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.meanings import Use
 from transpile.hipify.vectors import member_types, record_name
@@ -21,21 +20,7 @@ _CONVERSIONS = {"dim3": ("uint3", "dim3"), "operator uint3": ("dim3", "uint3")}
 
 
 def keep_indices(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
-    if any("uint3" in change.words or "make_uint3" in change.words or _needs_types(f) for f, change in changes.items()):
-        _Indices(changes, facts.unit).run(facts)
-
-
-def _needs_types(file: SourceFile) -> bool:
-    """Whether an index variable may be used for more than the value of a component."""
-    words = [token.text for token in code_tokens(file)]
-    deduced = {"auto", *(name for before, name in pairwise(words) if before in ("class", "typename"))}
-    triples = zip(words, words[1:], words[2:], strict=False)
-    if any(after == "&" and name in deduced and before != "const" for before, name, after in triples):
-        return not set(_INDICES).isdisjoint(words)
-    return any(
-        word in _INDICES and (words[index + 1 : index + 2] != ["."] or "&" in words[max(index - 3, 0) : index])
-        for index, word in enumerate(words)
-    )
+    _Indices(changes, facts.unit).run(facts)
 
 
 def _may_convert(target: str, copies: set[int], use: Use) -> bool:
