@@ -12,7 +12,7 @@
 typedef struct _IO_FILE FILE;
 #endif
 
-#ifndef __CUDACC_RTC__
+#if !defined(__CUDACC_RTC__) && !defined(printf)  // NVRTC and the emulator have their own.
 extern "C" __host__ __device__ int printf(const char *format, ...);
 #endif
 
