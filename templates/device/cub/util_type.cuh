@@ -1,9 +1,9 @@
 // CUB's small types and helpers, those that its newest version has dropped included.
 #pragma once
+#include <transpile/libcu.h>
 #include <transpile/warp.h>
 
 #include <float.h>
-#include <limits>
 #include <type_traits>
 
 #define CUB_VERSION 300001
@@ -42,8 +42,8 @@ template <class Type> struct Traits {
     typedef std::conditional_t<sizeof(Type) == 8, unsigned long long, std::conditional_t<sizeof(Type) == 4, unsigned,
         std::conditional_t<sizeof(Type) == 2, unsigned short, unsigned char>>> UnsignedBits;
 
-    __host__ __device__ static constexpr Type Max() { return std::numeric_limits<Type>::max(); }
-    __host__ __device__ static constexpr Type Lowest() { return std::numeric_limits<Type>::lowest(); }
+    __host__ __device__ static constexpr Type Max() { return cuda::std::numeric_limits<Type>::max(); }
+    __host__ __device__ static constexpr Type Lowest() { return cuda::std::numeric_limits<Type>::lowest(); }
 };
 
 template <class Type> using NumericTraits = Traits<Type>;

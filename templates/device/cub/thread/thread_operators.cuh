@@ -94,4 +94,16 @@ template <class Type, int Items, class Operation> __device__ auto ThreadReduce(T
     return total;
 }
 
+template <class Items, class Operation> __device__ auto ThreadReduce(const Items& items, Operation operation) -> std::decay_t<decltype(*items.data())> {
+    auto total = items[0];
+    for (size_t i = 1; i < items.size(); ++i) total = operation(total, items[i]);
+    return total;
+}
+
+template <class Items, class Operation, class Type> __device__ auto ThreadReduce(const Items& items, Operation operation, Type prefix) {
+    auto total = (decltype(operation(prefix, items[0])))prefix;
+    for (auto item : items) total = operation(total, item);
+    return total;
+}
+
 }

@@ -29,7 +29,7 @@ template <class Out, class Ranges> struct writing_in_segment {
 
 // What an empty input gives.
 template <class Operation, class Index, class Type> KeyValuePair<Index, Type> no_extremum() {
-    return {1, std::is_same_v<Operation, ArgMin> ? std::numeric_limits<Type>::max() : std::numeric_limits<Type>::lowest()};
+    return {1, std::is_same_v<Operation, ArgMin> ? ::cuda::std::numeric_limits<Type>::max() : ::cuda::std::numeric_limits<Type>::lowest()};
 }
 
 template <class Operation, class Index, class In, class Store>
@@ -71,11 +71,11 @@ struct DeviceReduce {
     }
     template <class In, class Out, class Count>
     static cudaError_t Min(void* storage, size_t& bytes, In in, Out out, Count count, cudaStream_t stream = 0) {
-        return Reduce(storage, bytes, in, out, count, cub::Min(), std::numeric_limits<detail::value_t<In>>::max(), stream);
+        return Reduce(storage, bytes, in, out, count, cub::Min(), ::cuda::std::numeric_limits<detail::value_t<In>>::max(), stream);
     }
     template <class In, class Out, class Count>
     static cudaError_t Max(void* storage, size_t& bytes, In in, Out out, Count count, cudaStream_t stream = 0) {
-        return Reduce(storage, bytes, in, out, count, cub::Max(), std::numeric_limits<detail::value_t<In>>::lowest(), stream);
+        return Reduce(storage, bytes, in, out, count, cub::Max(), ::cuda::std::numeric_limits<detail::value_t<In>>::lowest(), stream);
     }
     template <class In, class Out> static cudaError_t ArgMin(void* storage, size_t& bytes, In in, Out out, int count, cudaStream_t stream = 0) {
         return detail::find_extremum<cub::ArgMin, int>(storage, bytes, in, count, detail::parallel::writing<Out>{out}, stream);
@@ -117,11 +117,11 @@ struct DeviceSegmentedReduce {
     }
     template <class In, class Out, class Begins, class Ends>
     static cudaError_t Min(void* storage, size_t& bytes, In in, Out out, long long segments, Begins begins, Ends ends, cudaStream_t stream = 0) {
-        return Reduce(storage, bytes, in, out, segments, begins, ends, cub::Min(), std::numeric_limits<detail::value_t<In>>::max(), stream);
+        return Reduce(storage, bytes, in, out, segments, begins, ends, cub::Min(), ::cuda::std::numeric_limits<detail::value_t<In>>::max(), stream);
     }
     template <class In, class Out, class Begins, class Ends>
     static cudaError_t Max(void* storage, size_t& bytes, In in, Out out, long long segments, Begins begins, Ends ends, cudaStream_t stream = 0) {
-        return Reduce(storage, bytes, in, out, segments, begins, ends, cub::Max(), std::numeric_limits<detail::value_t<In>>::lowest(), stream);
+        return Reduce(storage, bytes, in, out, segments, begins, ends, cub::Max(), ::cuda::std::numeric_limits<detail::value_t<In>>::lowest(), stream);
     }
     template <class In, class Out, class Begins, class Ends>
     static cudaError_t ArgMin(void* storage, size_t& bytes, In in, Out out, long long segments, Begins begins, Ends ends, cudaStream_t stream = 0) {
