@@ -99,6 +99,11 @@ def test_a_kernel_behind_an_unknown_macro_is_refused_by_its_name(outcomes):
     assert outcomes(text) == {"marked": ("E0110", 2), "bounded": ("E0110", 3)}
 
 
+def test_a_variable_of_an_unknown_type_stops_its_users(outcomes):
+    text = "table<float, 1, Unknown> t;\n__global__ void k(float *o) { *o = fetch(t, 0); }\n__global__ void other() {}"
+    assert outcomes(text) == {"k": ("E0110", 1), "other": "ok"}
+
+
 def test_an_int_instance_stays_beside_an_unknown_one(outcomes):
     text = HALVE + "typedef my::Half real; void run(real *x, int *n) { halve<<<1, 1>>>(x); halve<<<1, 1>>>(n); }"
     assert outcomes(text) == {"halve<int>": "ok", "halve<real>": ("E0131", 3)}

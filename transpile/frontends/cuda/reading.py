@@ -49,7 +49,10 @@ def read_input(input_: Input, *, on_disk: bool) -> Reading:
     reading = _read(input_, project)
     if project and on_disk and _may_need_includer(reading):
         includers = project.includers_of(input_.path)[:_MAX_INCLUDERS]
-        return _through_includers(input_, includers, project) or reading
+        found = replace(input_, folders=reading.kernel_index.unit.input.folders)
+        if through := _through_includers(found, includers, project):
+            through.diagnostics[:0] = (note for note in reading.diagnostics if note.code == "N0140")
+            return through
     return reading
 
 

@@ -105,6 +105,8 @@ class Graph:
                 has_attribute(cursor, *_DEVICE_ATTRIBUTES) or cursor.is_default_method() or guided_class(cursor)
                 for cursor in cursors
             )
+        if any(map(libclang.is_invalid, cursors)):
+            return False  # Clang says nothing of a kernel that uses it.
         return "const" not in words and not any(cursor.type.get_canonical().is_const_qualified() for cursor in cursors)
 
     def _mentioned(self, declaration: Declaration) -> set[str]:
