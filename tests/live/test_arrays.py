@@ -72,7 +72,13 @@ def test_an_overrun_on_a_cpu_is_an_error_that_spares_other_arrays(module, at):
     assert list(kept.copy_to_host()) == [78, 2, 2]
 
 
-@given(st.lists(st.tuples(st.sampled_from(["new", "launch", "write", "read"]), st.integers(0, 2), st.integers(1, 64))))
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["new", "launch", "write", "read", "fill", "copy"]), st.integers(0, 2), st.integers(1, 64)
+        )
+    )
+)
 def test_memory_is_reused_only_after_its_launches(module, steps):
     host = [np.zeros(1, np.float32) for _ in range(3)]
     device = list(map(module.to_device, host))
@@ -83,6 +89,11 @@ def test_memory_is_reused_only_after_its_launches(module, steps):
         elif action == "launch":
             module.get_function("add").enqueue(1, 64, (device[which], number, len(host[which])))
             host[which] += number
+        elif action == "fill":
+            device[which][number % 2 :] = host[which][number % 2 :] = number
+        elif action == "copy":
+            count = min(len(host[which]), len(host[which - 1]))
+            device[which][-count:], host[which][-count:] = device[which - 1][:count], host[which - 1][:count]
         elif action == "write":
             device[which][0] = host[which][0] = number
         else:

@@ -5,12 +5,13 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from tests.programs.cases import assert_prints_expected, cases_in
-from tests.support import ROOT, command, write
+from tests.support import ROOT, command, need, write
 
 TARGETS = ("opencl", "metal", "hip")
 RUNS = [
@@ -62,6 +63,23 @@ def test_a_script_prints_what_it_did_on_a_gpu(bare_python, case, target):
 def test_the_libraries(library):
     path = Path(__file__).parent / "installed" / f"{library}.py"
     output_of(sys.executable, "-m", "transpile", "run", "--to", "opencl", "-m", "pytest", "-q", path)
+
+
+def test_tensors_reach_kernels_as_they_do_on_a_gpu(tmp_path):
+    need(find_spec("torch"), "PyTorch")
+    text = """
+import cupy, torch
+add = cupy.RawKernel('extern "C" __global__ void add(float* x, const float* y) { x[threadIdx.x] += *y; }', "add")
+x = torch.zeros(4)
+add((1,), (2,), (x[1:].data_ptr(), torch.tensor([0.0, 10.0]).data_ptr() + 4))
+increment[1, 4](cupy.from_dlpack(x), x)
+exported = torch.from_dlpack(y := cupy.ones(1, "f"))
+for _ in range(2):
+    exported += 1
+    add((1,), (1,), (y, x.data_ptr()))
+print(*x.tolist(), exported.item())
+"""
+    assert run(tmp_path, INCREMENT + text) == "1.0 11.0 11.0 1.0 5.0\n"
 
 
 def test_arguments_streams_and_status(tmp_path):

@@ -29,6 +29,7 @@ def attributes() -> dict[str, int]:
         "CAN_MAP_HOST_MEMORY": 1,
         "MANAGED_MEMORY": 1,
         "COOPERATIVE_LAUNCH": 0,
+        "CONCURRENT_KERNELS": 0,
         **({"MULTIPROCESSOR_COUNT": processors} if processors else {}),
     }
 

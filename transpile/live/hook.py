@@ -43,8 +43,8 @@ class _Finder:
             provider = SUPPLIED[name]
         if provider:
             contents = import_module(provider).contents(name)
-            if contents is None:  # Or a later finder would bring in part of the real library.
-                raise ModuleNotFoundError(f"transpile does not provide the module `{name}`", name=name)
+            if contents is None:
+                return None
             return ModuleSpec(name, _Loader(contents), origin="transpile", is_package=True)  # type: ignore[arg-type]
         if name in PATCHED and (spec := self._find_elsewhere(name, path)):
             spec.loader = _PatchingLoader(spec.loader)  # type: ignore[assignment]
@@ -76,6 +76,7 @@ class _Loader:
             raise AttributeError(f"transpile does not provide `{dotted}`")
 
         vars(module).update(self._contents, __getattr__=attribute)
+        _watch_tensors()
 
 
 class _PatchingLoader:
@@ -134,9 +135,9 @@ def _require_portable(chosen: Settings) -> None:
 
 def _activate(chosen: Settings) -> None:
     _finder.settings = chosen
-    if _finder in sys.meta_path:
-        sys.meta_path.remove(_finder)
-    sys.meta_path.insert(0, _finder)
+    # numba-cuda's own finder would bring in those parts of it that we do not provide.
+    others = (each for each in sys.meta_path if each is not _finder and "numba_cuda" not in type(each).__module__)
+    sys.meta_path[:] = [_finder, *others]
     for name, module in list(sys.modules.items()):
         if name in PATCHED:
             _patch(module)
@@ -155,6 +156,12 @@ def _provider(name: str) -> str | None:
 
 def _patch(module: ModuleType) -> None:
     call(PATCHED[module.__name__], module, _finder.settings)
+    _watch_tensors()
+
+
+def _watch_tensors() -> None:
+    if hasattr(sys.modules.get("torch"), "Tensor") and not sys.modules.keys().isdisjoint(("cupy", "pycuda")):
+        call("transpile.live.tensors:watch", sys.modules["torch"])
 
 
 def _is_within(name: str, package: str) -> bool:

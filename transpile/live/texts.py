@@ -15,7 +15,7 @@ from transpile.frontends.python import foreign
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.script.objects import RawKernel, RawModule
 from transpile.frontends.source import Source
-from transpile.live import stored_pointers
+from transpile.live import stored_pointers, tensors
 from transpile.live.callables import Kernel
 from transpile.live.definitions import BuiltDefinition
 from transpile.live.site import Site, require_own_device
@@ -82,6 +82,7 @@ class PointerKernel:
         shape = grid, block, shared_mem
         if self._takes_pointers or self._warm.start(shape, args) is None:
             converted = [*map(_passed, self._types, args), *args[len(self._types) :]]
+            tensors.release()
             with LOCK:
                 if memories := stored_pointers.reached(self._types, converted):
                     with stored_pointers.translated(memories) as linked:
@@ -96,6 +97,12 @@ def _passed(type_: program.DataType, value: Any) -> Any:
         is_boxed = isinstance(value, np.ndarray) and value.size == 1 and type_.kind not in ("struct", "union", "array")
         return value.reshape(()) if is_boxed else value
     assert type_.element
+    if isinstance(value, int | np.integer) and value and not Memory.at(int(value)):
+        if (data := tensors.bytes_from(int(value))) is None:
+            return value
+        if isinstance(value := data, np.ndarray):
+            dtype = dtype_of(type_.element).base
+            return data[: data.size - data.size % dtype.itemsize].view(dtype)
     if isinstance(value, DeviceArray):
         if value.c_contiguous and can_hold(value.dtype, type_.element):
             return value

@@ -37,13 +37,22 @@ class DeviceArray:
         self.c_contiguous, self.f_contiguous = view.flags.c_contiguous, view.flags.f_contiguous
 
     @classmethod
-    def empty(cls, device: Device, shape: Any, dtype: DTypeLike, order: Any = "C", strides: Any = None) -> Self:
+    def empty(
+        cls,
+        device: Device,
+        shape: Any,
+        dtype: DTypeLike,
+        order: Any = "C",
+        strides: Any = None,
+        *,
+        zeroed: bool = False,
+    ) -> Self:
         pattern = np.empty(shape, dtype, order)
         if pattern.dtype.hasobject:
             reject("E0811", NOWHERE, "an array of Python objects cannot go to a device", "give it a numeric dtype")
         strides = strides or pattern.strides
         reach = _reach(pattern.shape, strides, pattern.itemsize)
-        return cls.over(Memory(device, len(reach)), pattern.shape, pattern.dtype, strides, -reach.start)
+        return cls.over(Memory(device, len(reach), zeroed=zeroed), pattern.shape, pattern.dtype, strides, -reach.start)
 
     @classmethod
     def over(
@@ -60,6 +69,14 @@ class DeviceArray:
         data = host_bytes(array)
         memory = Memory.holding(device, data, is_mapped=True)
         return cls.over(memory, array.shape, array.dtype, array.strides, array.ctypes.data - data.ctypes.data)
+
+    @classmethod
+    def sharing(cls, device: Device, other: Any) -> Self:
+        """Over the memory of another library's array."""
+        array = as_array(other)
+        if not isinstance(array, DeviceArray):
+            return cls.mapping(device, array)
+        return cls.over(array.memory, array.shape, array.dtype, array.strides, array.offset)
 
     @classmethod
     def described_by(cls, interface: Mapping[str, Any], device: Device) -> Self:
@@ -85,7 +102,7 @@ class DeviceArray:
     def geometry(self) -> object:
         """Two arrays that have the same one differ only in their memory, and in where in it they begin."""
         memory, begins = self.memory, (self.offset > 0, self.offset % (self.itemsize or 1))
-        facts = self.dtype, self.shape, self.strides, self.is_record, memory.size, memory.is_mapped, self.device
+        facts = self.dtype, self.shape, self.strides, self.is_record, memory.size, self.device
         return _token(*facts, *begins)
 
     def maker(self) -> Callable[[], Self]:
@@ -173,6 +190,8 @@ class DeviceArray:
         """`self[...] = value`, with NumPy's broadcasting and casts."""
         with LOCK, np.errstate(all="ignore"):
             value = as_array(value)
+            if self._stores_on_device(value):
+                return
             values = value.on_host() if isinstance(value, DeviceArray) else np.asarray(value)
             if self.c_contiguous or self.f_contiguous:
                 if (values.shape, values.strides, values.dtype) != (self.shape, self.strides, self.dtype):
@@ -182,6 +201,17 @@ class DeviceArray:
             else:
                 with self.changing() as elements:
                     elements[...] = values
+
+    def _stores_on_device(self, value: Any) -> bool:
+        if not (self.c_contiguous or self.f_contiguous):
+            return False
+        if isinstance(value, DeviceArray):
+            is_alike = (value.shape, value.strides, value.dtype) == (self.shape, self.strides, self.dtype)
+            return is_alike and self.memory.copy(self.offset, value.memory, value.offset, self.nbytes)
+        if not isinstance(value, int | float | complex | np.number) or self.size == 1:
+            return False
+        (element := np.empty((), self.dtype))[...] = value
+        return self.memory.fill(self.offset, self.nbytes, element.tobytes())
 
     def copy_to_device(self, array: Any) -> None:
         array = as_array(array)
@@ -260,6 +290,11 @@ def as_array(value: Any) -> Any:
     return value
 
 
+def is_cuda_tensor(value: Any) -> bool:
+    """One of PyTorch's, on the device that a program knows as `cuda`."""
+    return getattr(value, "is_cuda", False) is True and hasattr(value, "__dlpack__")
+
+
 _PLAIN = (int, float, np.ndarray, np.generic)
 
 
@@ -277,7 +312,7 @@ def _from_dlpack(value: Any) -> NDArray[Any] | DeviceArray:
             return np.from_dlpack(value)
         # NumPy has no bfloat16, and takes what older versions of PyTorch export through DLPack for read-only.
         bits = value.detach().view(torch.uint16) if value.dtype == torch.bfloat16 else value.detach()
-        return np.asarray(bits.numpy())
+        return np.asarray((bits if bits.is_cpu else torch.from_dlpack(bits)).numpy())
     except (BufferError, RuntimeError, TypeError) as error:
         message = f"this `{type(value).__name__}` cannot share its memory: {error}"
         reject("E0811", NOWHERE, message, "pass a dense array of numbers")

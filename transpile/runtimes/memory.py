@@ -1,6 +1,7 @@
 """One allocation on a device, with a mirror on the host. Bytes move only when the other side needs them."""
 
 import itertools
+import math
 import os
 import threading
 from typing import Any, ClassVar
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transpile.core.diagnostics import NOWHERE, Diagnostic
-from transpile.runtimes.base import Buffer, Device, Unavailable
+from transpile.runtimes.base import Address, Buffer, Device, Unavailable
 
 LOCK = threading.RLock()
 """Held for each launch and transfer, since a driver's kernel objects keep their arguments."""
@@ -25,6 +26,7 @@ class Memory:
         "__weakref__",
         "_buffer",
         "_is_borrowed",
+        "_is_zero",
         "_mirror",
         "_number",
         "_on_device",
@@ -37,13 +39,13 @@ class Memory:
 
     bytes_in_use: ClassVar[int] = 0
 
-    def __init__(self, device: Device, size: int) -> None:
+    def __init__(self, device: Device, size: int, *, zeroed: bool = False) -> None:
         self.device, self.size, self._process = device, size, os.getpid()
         self.is_mapped = False
         """The program writes to the mirror at will, so launches must take its arrays as they take NumPy's."""
         self._buffer: Buffer | None = None
         self._mirror: NDArray[np.uint8] | None = None
-        self._on_host = self._on_device = True
+        self._on_host, self._on_device, self._is_zero = True, not zeroed, zeroed
         self._number, self._is_borrowed = 0, False
         Memory.bytes_in_use += size
 
@@ -69,7 +71,7 @@ class Memory:
         """Only `fetch` makes its contents right. Until then the system gives it no pages."""
         with LOCK:
             if self._mirror is None:
-                self._mirror = np.empty(self.size, np.uint8)
+                self._mirror = (np.zeros if self._is_zero else np.empty)(self.size, np.uint8)
             return self._mirror
 
     @property
@@ -99,10 +101,19 @@ class Memory:
         if self._on_host or self._buffer is None:
             with LOCK:
                 self._buffer = self._buffer or self.device.allocate(self.size)
-                if not self._on_device:
+                if self._is_zero and self.size:
+                    self._buffer.fill_at(0, self.size, bytes(math.gcd(self.size, 4)))
+                elif not self._on_device:
                     self._buffer.write(self.mirror.data)
-                self._mirror, self._on_host, self._on_device = None, False, True
+                self._mirror, self._on_host, self._on_device, self._is_zero = None, False, True, False
         return self._buffer
+
+    def map(self) -> None:
+        """From now on the mirror is the only lasting copy, so that another library can share it."""
+        with LOCK:
+            self.fetch(range(self.size))
+            self._mirror, self._buffer = self.mirror, None
+            self.is_mapped, self._on_host, self._on_device, self._is_zero = True, True, False, False
 
     def _own_buffer(self) -> Buffer:
         """In a forked process, a call of the parent's driver would spoil the parent's work too."""
@@ -123,7 +134,7 @@ class Memory:
         """These bytes of the mirror were fetched, and then written."""
         with LOCK:
             if self._on_host:
-                self._on_device = False
+                self._on_device = self._is_zero = False
             elif span:
                 self._own_buffer().write_at(span.start, self.mirror[span.start : span.stop].data)
 
@@ -141,6 +152,32 @@ class Memory:
                 self._own_buffer().write_at(offset, data.data)
             else:
                 self.mirror[offset : offset + data.size] = data
+                self._is_zero = False
+
+    def copy(self, offset: int, source: "Memory", source_offset: int, size: int) -> bool:
+        """Within the device, if that is where the source's bytes are. Says whether it has."""
+        with LOCK:
+            if source._on_host or source is self or source.device is not self.device or not self._takes(size):
+                return False
+            self._own_buffer().copy_at(offset, Address(source._own_buffer(), source_offset), size)
+            return True
+
+    def fill(self, offset: int, size: int, pattern: bytes) -> bool:
+        """On the device, if that is where the bytes are. Says whether it has."""
+        with LOCK:
+            if self._on_host or len(pattern) not in (1, 2, 4, 8, 16) or offset % len(pattern) or not self._takes(size):
+                return False
+            self._own_buffer().fill_at(offset, size, pattern)
+            return True
+
+    def _takes(self, size: int) -> bool:
+        """Get ready for so many bytes to be written on the device, if they can be."""
+        if self.is_mapped or self.device.is_guest or not size:
+            return False
+        if size == self.size:
+            self._on_device, self._is_zero = True, False
+        self.for_kernel()
+        return True
 
 
 def forked() -> Unavailable:

@@ -116,15 +116,12 @@ def _described(how: Any, args: Sequence[Any]) -> tuple[Hashable, list[Any]]:
             key.append(kind)
         elif kind is int:
             key.append(kind if -0x80000000 <= arg <= 0x7FFFFFFF else arg >> 63)
-        elif isinstance(arg, DeviceArray):
-            key.append(arg.geometry)
-            memories.append(arg.memory)
-        elif isinstance(arg, HoldsArray):
-            array = values[position] = arg._array
+        else:
+            array = values[position] = arg._array if isinstance(arg, HoldsArray) else arg
+            if not isinstance(array, DeviceArray) or array.memory.is_mapped:
+                return None, values
             key.append(array.geometry)
             memories.append(array.memory)
-        else:
-            return None, values
     key.append(len(set(memories)) == len(memories))
     return tuple(key), values
 

@@ -26,6 +26,17 @@ def test_kernels_and_numpy_take_turns_on_one_array():
         np.asarray(x)
 
 
+def test_zeros_fills_and_copies():
+    fresh, touched = cupy.zeros(4, "int32"), cupy.zeros_like(cupy.empty(4, "int32"))
+    touched += 1
+    for x in (fresh, touched):
+        SHIFT((1,), (2,), (x, 5))
+    kept = touched.copy()
+    touched[1:].fill(9)
+    cupy.copyto(fresh[2:], touched[:2])
+    assert [x.tolist() for x in (fresh, touched, kept)] == [[5, 5, 6, 9], [6, 9, 9, 9], [6, 6, 1, 1]]
+
+
 def test_each_call_of_an_elementwise_kernel_has_its_own_output():
     scale = cupy.ElementwiseKernel("T x, T by", "T y", "y = x * by", "scale")
     total = cupy.ReductionKernel("T x", "T y", "x", "a + b", "y = a", "0", "total")

@@ -106,7 +106,12 @@ class ndarray(HoldsArray):
             raise ValueError(f"Shape mismatch: {host.shape} and {self.shape}")
 
     def copy(self, order: Any = "C") -> "ndarray":
-        return adopt(self.get(order=order), keeps_layout=True)
+        made = like(self, order=order)
+        made._array.store(self._array)
+        return made
+
+    def fill(self, value: Any) -> Any:
+        self._array.store(value)
 
     def ptp(self, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
         return call(np.ptp, self, axis, out, keepdims)
@@ -116,6 +121,14 @@ class ndarray(HoldsArray):
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         raise TypeError("Implicit conversion to a NumPy array is not allowed. Please use `.get()` to make one.")
+
+    def __dlpack__(self, *, stream: Any = None, **keywords: Any) -> Any:
+        self._array.memory.map()
+        return self._array.unfetched().__dlpack__(**keywords)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """The host, where the elements stay once they are exported."""
+        return self._array.unfetched().__dlpack_device__()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if any(map(_takes_over, inputs)):
@@ -169,6 +182,14 @@ class _Flat:
 
     def __setitem__(self, index: Any, value: Any) -> None:
         call(lambda at, given, array: operator.setitem(array.flat, at, given), index, value, self.base)
+
+
+def like(
+    a: ndarray, dtype: Any = None, order: Any = "K", subok: Any = None, shape: Any = None, zeroed: bool = False
+) -> ndarray:
+    pattern = np.empty_like(a._array.unfetched() if isinstance(a, ndarray) else a, dtype, order or "K", shape=shape)
+    strides = pattern.strides if pattern.size else None
+    return ndarray.over(DeviceArray.empty(session.device(), pattern.shape, pattern.dtype, "C", strides, zeroed=zeroed))
 
 
 def adopt(values: NDArray[Any], keeps_layout: bool = False) -> ndarray:
@@ -424,7 +445,7 @@ def _operator(ufunc: Any, form: str) -> Callable[..., Any]:
 
 
 _METHODS = (
-    "all any argmax argmin argpartition astype choose clip compress conj conjugate cumprod cumsum diagonal dot fill "
+    "all any argmax argmin argpartition astype choose clip compress conj conjugate cumprod cumsum diagonal dot "
     "flatten max mean min nonzero partition prod put ravel repeat reshape round searchsorted sort squeeze std sum "
     "swapaxes take trace transpose var view __neg__ __pos__ __abs__ __invert__"
 )

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from transpile.core.diagnostics import NOWHERE, reject
+from transpile.core.storage import data_folder
 from transpile.live import hardware, session
 from transpile.runtimes import memory
 from transpile.runtimes.arrays import DeviceArray
@@ -174,6 +175,11 @@ class MemoryPool:
     n_free_blocks = free_bytes
 
 
+class PinnedMemoryPool(MemoryPool):
+    def malloc(self, size: int) -> Any:
+        return ctypes.create_string_buffer(size)
+
+
 def alloc(size: int) -> MemoryPointer:
     return MemoryPointer.to(DeviceArray.empty(session.device(), size, np.uint8))
 
@@ -203,11 +209,18 @@ RUNTIME: dict[str, Any] = {
 }
 CUDA: dict[str, Any] = {
     **{kind.__name__: kind for kind in (Device, Event, Stream, MemoryPointer, MemoryPool, UnownedMemory)},
+    "PinnedMemoryPool": PinnedMemoryPool,
+    # Where memory comes from changes only speed, since no array of ours lies in another library's.
+    **dict.fromkeys(("set_allocator", "set_pinned_memory_allocator"), lambda allocator=None: None),
+    "using_allocator": lambda allocator=None: contextlib.nullcontext(),
+    **dict.fromkeys(("malloc_managed", "malloc_async"), alloc),
     "OutOfMemoryError": MemoryError,
     "alloc": alloc,
     "alloc_pinned_memory": ctypes.create_string_buffer,
     "is_available": lambda: True,
     "get_compute_capability": lambda: Device().compute_capability,
+    "ExternalStream": lambda ptr, device_id=-1: Stream(null=not ptr),
+    "get_cuda_path": lambda: str(data_folder("templates") / "python" / "include"),
     "get_device_id": lambda: 0,
     "get_current_stream": lambda device_id=-1: _current[-1],
     "get_elapsed_time": lambda start_event, end_event: start_event.milliseconds_until(end_event),

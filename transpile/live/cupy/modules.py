@@ -38,6 +38,15 @@ def _copy(source: Any, destination: ndarray) -> ndarray:
     return destination
 
 
+def _cuda() -> hook.Contents:
+    """CuPy 13 dropped `compile_with_cache`, which much research code still calls."""
+
+    def compile_with_cache(source: str, options: Any = (), **how: Any) -> kernels.RawModule:
+        return kernels.RawModule(code=source, options=options)
+
+    return cuda.CUDA | {"compile_with_cache": compile_with_cache}
+
+
 def _core() -> dict[str, Any]:
     return {"ndarray": ndarray, "elementwise_copy": _copy, **{name: getattr(kernels, name) for name in _KERNEL_CLASSES}}
 
@@ -84,9 +93,10 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     },
     "cupy._core._scalar": lambda: {"get_typename": lambda dtype: C_TYPES[t.element_of(np.dtype(dtype))]},  # type: ignore[index]
     "cupy._util": _core,
-    **{f"cupy.cuda{name}": lambda: cuda.CUDA for name in ("", ".device", ".stream", ".memory")},
+    **{f"cupy.cuda{name}": _cuda for name in ("", ".device", ".stream", ".memory")},
     "cupy.cuda.runtime": lambda: cuda.RUNTIME | texture.CONSTANTS,
     "cupy.cuda.texture": lambda: texture.TEXTURE,
+    "cupy.cuda.nvtx": lambda: dict.fromkeys(("RangePush", "RangePop", "Mark"), lambda *args, **keywords: None),
     "cupy.random": lambda: numpy_functions.RANDOM,
     "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
     "cupy.lib": dict,

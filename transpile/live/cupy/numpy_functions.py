@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from transpile.live.cupy.arrays import adopt, call, hosted_class, is_hosted, ndarray
-from transpile.runtimes.arrays import DeviceArray, as_array
+from transpile.live import session
+from transpile.live.cupy.arrays import adopt, call, hosted_class, is_hosted, like, ndarray
+from transpile.runtimes.arrays import DeviceArray, as_array, is_cuda_tensor
 
 _SHARED = (
     *("dtype", "finfo", "iinfo", "errstate", "ndindex", "broadcast", "broadcast_shapes", "promote_types"),
@@ -85,6 +86,7 @@ def array(
     *,
     blocking: bool = False,
 ) -> ndarray:
+    obj = from_dlpack(obj) if is_cuda_tensor(obj) else obj
     order, inner = (order or "K").upper(), obj if isinstance(obj, ndarray) else as_array(obj)
     source = ndarray.over(inner) if isinstance(inner, DeviceArray) else inner
     if isinstance(source, ndarray) and not copy:
@@ -104,6 +106,11 @@ def asarray(
     return array(a, dtype, copy, order)
 
 
+def from_dlpack(x: Any, *, device: Any = None, copy: bool | None = None) -> ndarray:
+    shared = ndarray.over(DeviceArray.sharing(session.device(), x))
+    return shared.copy("K") if copy else shared
+
+
 def asnumpy(a: Any, stream: Any = None, order: Any = "C", out: Any = None, *, blocking: bool = True) -> NDArray[Any]:
     if isinstance(inner := as_array(a), DeviceArray):
         return ndarray.over(inner).get(order=order, out=out)
@@ -111,6 +118,13 @@ def asnumpy(a: Any, stream: Any = None, order: Any = "C", out: Any = None, *, bl
         return np.asarray(a, order=order)
     out[...] = a
     return np.asarray(out)
+
+
+def copyto(dst: ndarray, src: Any, casting: str = "same_kind", where: Any = None) -> None:
+    if where is None and isinstance(src, ndarray) and src.dtype == dst.dtype:
+        dst[...] = src
+    else:
+        call(np.copyto, dst, src, casting, True if where is None else where)
 
 
 def _through_host(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -180,6 +194,12 @@ FUNCTIONS: dict[str, Any] = {
     "ascontiguousarray": lambda a, dtype=None: array(a, dtype, False, "C", ndmin=1),
     "asfortranarray": lambda a, dtype=None: array(a, dtype, False, "F", ndmin=1),
     "empty": lambda shape, dtype=float, order="C": ndarray(shape, float if dtype is None else dtype, order=order),
+    "zeros": lambda shape, dtype=float, order="C": ndarray.over(
+        DeviceArray.empty(session.device(), shape, dtype, order or "C", zeroed=True)
+    ),
+    **{"empty_like": like, "zeros_like": functools.partial(like, zeroed=True), "copyto": copyto},
+    "from_dlpack": from_dlpack,
+    "copy": lambda a, order="K": asarray(a).copy(order),
     "argsort": lambda a, axis=-1, kind=None: asarray(a).argsort(axis),
     **{name: _through_host(getattr(np, name)) for name in ("save", "savez", "savez_compressed", "array_str")},
     **{name: _Indexed(getattr(np, name)) for name in ("mgrid", "ogrid", "r_", "c_")},

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
 from transpile.live.numba_cuda.driver import Stream
-from transpile.runtimes.arrays import DeviceArray, as_array, as_view
+from transpile.runtimes.arrays import DeviceArray, as_array, as_view, is_cuda_tensor
 
 errmsg_contiguous_buffer = (
     "the array has a non-contiguous buffer, and cannot be transferred: use `np.ascontiguousarray`"
@@ -85,7 +85,9 @@ class DeviceNDArrayBase(DeviceArray):
                 sentry_contiguous(source)
             _require_compatible(self.unfetched(), source, same_strides=not isinstance(ary, np.ndarray))
             values = as_array(ary)
-            self.store(np.reshape(values.on_host() if isinstance(values, DeviceArray) else values, self.shape))
+            if values.shape != self.shape:
+                values = np.reshape(values.on_host() if isinstance(values, DeviceArray) else values, self.shape)
+            self.store(values)
 
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
         if ary is None:
@@ -196,7 +198,7 @@ def is_cuda_ndarray(obj: Any) -> bool:
 
 
 def is_cuda_array(obj: Any) -> bool:
-    return is_cuda_ndarray(obj) or hasattr(obj, "__cuda_array_interface__")
+    return is_cuda_ndarray(obj) or is_cuda_tensor(obj) or hasattr(obj, "__cuda_array_interface__")
 
 
 def require_cuda_ndarray(obj: Any) -> None:
@@ -211,6 +213,8 @@ def from_cuda_array_interface(desc: Any, owner: Any = None, sync: bool = True) -
 def as_cuda_array(obj: Any, sync: bool = True) -> DeviceNDArray:
     if not is_cuda_array(obj):
         raise TypeError("*obj* doesn't implement the cuda array interface.")
+    if is_cuda_tensor(obj):
+        return DeviceNDArray.sharing(session.device(), obj)
     return from_cuda_array_interface(obj.__cuda_array_interface__)
 
 

@@ -1,5 +1,6 @@
 """The names in `pycuda` and its submodules."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -25,7 +26,7 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
             np.random.default_rng().random(shape, dtype)
         )
     },
-    "pycuda.tools": lambda: {"make_default_context": driver.Context},
+    "pycuda.tools": lambda: {"make_default_context": driver.Context, "context_dependent_memoize": functools.cache},
 }
 
 
