@@ -207,6 +207,18 @@ class _Buffer(Buffer):
     def read_at(self, offset: int, into: memoryview) -> None:
         self._copy(into, self.memory, into.nbytes, src_offset=offset)
 
+    def copy_at(self, offset: int, source: Address, size: int) -> None:
+        assert isinstance(source.buffer, _Buffer)
+        self._copy(
+            self.memory, source.buffer.memory, size, byte_count=size, src_offset=source.offset, dst_offset=offset
+        )
+
+    def fill_at(self, offset: int, size: int, pattern: bytes) -> None:
+        try:
+            cl.enqueue_fill_buffer(self._queue, self.memory, pattern, offset, size)
+        except cl.MemoryError:
+            raise out_of_memory(self.size) from None
+
     def _copy(self, destination: Any, source: Any, size: int, **offset: int) -> None:
         try:
             if size:
