@@ -114,7 +114,7 @@ class _Expander:
         in_software = rule.uses_double and has_software_doubles(self._context)
         if own and own.serves(space, result_used=call.type != ir.VOID) and not in_software:
             return Code(own.code, native=True, support=own.support.replace("$space", space.value))
-        if target.cuda_builtins and not rule.internal and rule.packaged:
+        if target.cuda_builtins and rule.packaged and not (rule.internal or rule.converts):
             return None
         if (portable := rule.translations.get("portable")) is None:
             self._refuse(call, Translation(refuse="no rule gives it a meaning", hint=_HINT_RULES))
