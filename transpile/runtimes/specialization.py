@@ -24,7 +24,7 @@ _HOT = 0.5
 """Seconds that a kernel must have run."""
 _REPAID = 32
 """How many times the cost of a trial it must have run, too."""
-_COPIED_PER_SECOND = 2e9
+_READ_PER_SECOND = 2e9
 _FASTER = 0.97
 _MOST_TRIALS = 4
 
@@ -126,7 +126,7 @@ class Variants:
     def _sample(self, launch: Launch, seconds: float) -> None:
         earlier, self._sampled = self._sampled, self._facts(launch)
         steady = {name: value for name, value in self._sampled.items() if earlier.get(name) == value}
-        trial = 3 * seconds + 6 * sum(buffer.size for buffer in self._outputs(launch)) / _COPIED_PER_SECOND
+        trial = 3 * seconds + 2 * sum(buffer.size for buffer in self._outputs(launch)) / _READ_PER_SECOND
         if seconds >= _SHORTEST and seconds * self._launches >= max(_HOT, _REPAID * trial) and "TP_BLOCK" in steady:
             self._build(steady)
 
@@ -147,15 +147,14 @@ class Variants:
         (facts, built), self._building = self._building, None
         try:
             variant = built.result()
-            start = {buffer: _contents(buffer) for buffer in self._outputs(launch)}
-            copies = {buffer: self._device.allocate(buffer.size) for buffer in start}
+            copies = {buffer: self._device.allocate(buffer.size) for buffer in self._outputs(launch)}
             slots = [
                 Address(copies.get(s.buffer, s.buffer), s.offset) if isinstance(s, Address) else s for s in launch.slots
             ]
 
             def timed(side: Executable) -> float:
                 for buffer, copy in copies.items():
-                    copy.write(memoryview(start[buffer]))
+                    copy.copy_at(0, Address(buffer), buffer.size)
                 return side.run(replace(launch, slots=slots))
 
             timed(variant)  # A first launch is slow.
