@@ -66,6 +66,8 @@ class device_of(device):
 class Stream:
     """All work runs in the order of its calls, which satisfies any wait between streams."""
 
+    cuda_stream = 0
+
     def __init__(self, *args: object, **keywords: object) -> None:
         self.synchronize = synchronize
 
