@@ -5,6 +5,7 @@ A script sees `cuda` wherever it looks. PyTorch's own Python code sees the real 
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property, wraps
 from typing import Any
 
@@ -116,6 +117,8 @@ def place_on(kind: TensorDevice) -> None:
     if _active:
         return
     _active.append(placement := Placement(kind).__enter__())
+    backward = torch.autograd.function.BackwardCFunction
+    backward.apply = _under(placement, backward.apply)  # type: ignore[method-assign,unused-ignore]
     for name in cuda_module.FOR_SCRIPTS:
         setattr(torch.cuda, name, _for_scripts(getattr(cuda_module, name), getattr(torch.cuda, name)))
     for name in cuda_module.CLASSES:
@@ -127,6 +130,17 @@ def place_on(kind: TensorDevice) -> None:
         lambda storage: "cuda:0" if storage.device.type == OUR_DEVICE else None,
         lambda storage, place: storage.to(device=placement.device) if place.startswith("cuda") else None,
     )
+
+
+def _under(placement: Placement, function: Callable[..., Any]) -> Callable[..., Any]:
+    """A mode is off during the calls that it passes on, such as `backward`, which runs the script's own functions."""
+
+    @wraps(function)
+    def placed(*args: Any) -> Any:
+        with nullcontext() if placement in torch.overrides._get_current_function_mode_stack() else placement:
+            return function(*args)
+
+    return placed
 
 
 def _for_scripts(ours: Callable[..., Any], pytorchs: Callable[..., Any]) -> Callable[..., Any]:
