@@ -53,3 +53,14 @@ def test_a_lambda_uses_its_kernels_shared_array_and_constants(module):
 def test_a_static_local_lasts_between_launches(module):
     seen = [run_kernel(module, "count_launches", (1,), (1,), (np.zeros(1, np.int32),))[0][0] for _ in range(2)]
     assert seen == [11, 12]
+
+
+def test_a_local_that_only_holds_a_literal_is_a_format(tmp_path, capfd):
+    text = """
+        __global__ void held(int n) { const char* format = "%d %s\\n"; char s[] = "bins"; printf(format, n, s); }
+        __global__ void changed(int n) { const char* format = "a"; if (n) format = "b"; printf(format); }"""
+    module = transpile.load(write(tmp_path, text), to="metal")
+    module.get_function("held")(1, 1, (3,))
+    assert capfd.readouterr().out == "3 bins\n"
+    with pytest.raises(transpile.Refused, match="E0201"):
+        module.get_function("changed")

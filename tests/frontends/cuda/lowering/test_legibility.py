@@ -103,7 +103,7 @@ def words():
         "// Adds N copies. // Slowly. // x: the value",
         "float block_sum_float_64(float x)",
         "float parts[N]; #pragma unroll 64 for (int i = 0; i < N; i++) { parts[i] = x; // fill } // end of filling",
-        "// The kernel. __kernel void smooth(",
+        "// The kernel. TP_MAX_THREADS(1024) __kernel void smooth(",
         "real tile[TILE][PITCH]",
         "// First paragraph. // Second line.",
         "int mask = 0xff;",

@@ -1,4 +1,4 @@
-"""Inline PTX against its definitions over Python's integers. On an NVIDIA GPU the originals are held to them too."""
+"""Inline PTX against its definitions over Python's integers."""
 
 import itertools
 
@@ -7,7 +7,6 @@ import pytest
 
 import transpile
 from tests.support import run_kernel, write
-from transpile.runtimes import open_device
 
 
 def signed(value, bits):
@@ -153,8 +152,6 @@ __global__ void floats(float* x) {
 
 @pytest.fixture(scope="module", params=["cuda", "opencl", "metal"])
 def module(request, tmp_path_factory):
-    if request.param == "cuda" and open_device("cuda").kind != "gpu":
-        pytest.skip("only an NVIDIA GPU runs the original")
     return transpile.load(write(tmp_path_factory.mktemp("ptx"), SOURCE), to=request.param)
 
 

@@ -5,7 +5,6 @@ import pytest
 
 import transpile
 from tests.support import refusal_codes, run_kernel, write
-from transpile.runtimes import open_device
 
 SOURCE = """
 __global__ void carry_from_a_case(int* x) {
@@ -35,6 +34,13 @@ __global__ void input_read_before_its_twin_is_written(int* x) {
     asm("mul.lo.u32 %0, %0, %1; add.u32 %0, %0, 1;" : "+r"(x[2]) : "r"(x[2]));
 }
 
+__device__ int add(int a, int b) { asm volatile("add.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
+__device__ int less_one(int a) { return add(a, -1); }
+__global__ void carry_from_an_operand(int* x) {
+    asm volatile("add.cc.u32 %0, %0, 0;" : "+r"(x[0]));
+    asm volatile("addc.u32 %0, %1, 0;" : "=r"(x[2]) : "r"(less_one(x[1])));
+}
+
 __global__ void traps(int* x) {
     if (x[0] == 8) asm("trap;");
     if (x[0] == 9) __builtin_trap();
@@ -46,15 +52,10 @@ EXPECTED = {
     "carry_past_accessors": [0, 6, 3, 4],
     "immediates_are_signed": [-1, -54, 4, 4],
     "input_read_before_its_twin_is_written": [1, 2, 10, 4],
+    "carry_from_an_operand": [1, 2, 2, 4],
     "traps": [5, 2, 3, 4],
 }
 REFUSED = """
-__device__ int add(int a, int b) { asm volatile("add.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
-__device__ int less_one(int a) { return add(a, -1); }
-__global__ void carry_from_an_operand(int* x) {
-    asm volatile("add.cc.u32 %0, %0, 0;" : "+r"(x[0]));
-    asm volatile("addc.u32 %0, %1, 0;" : "=r"(x[2]) : "r"(less_one(x[1])));
-}
 __global__ void shared_register(int* x) { asm("add.u32 %0, %0, 10; add.u32 %0, %0, %1;" : "+r"(*x) : "r"(*x)); }
 __global__ void evaluated_twice(int* x) { asm("add.u32 %0, %0, 10;" : "+r"(*x++)); }
 """
@@ -62,8 +63,6 @@ __global__ void evaluated_twice(int* x) { asm("add.u32 %0, %0, 10;" : "+r"(*x++)
 
 @pytest.fixture(scope="module", params=["cuda", "opencl", "metal"])
 def module(request, tmp_path_factory):
-    if request.param == "cuda" and open_device("cuda").kind != "gpu":
-        pytest.skip("only an NVIDIA GPU runs the original")
     return transpile.load(write(tmp_path_factory.mktemp("ptx"), SOURCE), to=request.param)
 
 
@@ -74,7 +73,7 @@ def test_value(module, kernel):
 
 def test_what_cannot_be_followed_is_refused(tmp_path):
     codes = refusal_codes(write(tmp_path, REFUSED), "opencl")
-    assert codes == {name: ["E0203"] for name in ("carry_from_an_operand", "shared_register", "evaluated_twice")}
+    assert codes == {name: ["E0203"] for name in ("shared_register", "evaluated_twice")}
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

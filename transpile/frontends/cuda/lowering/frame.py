@@ -40,6 +40,8 @@ class Scope:
     """Which of `Break` and `Continue` leave this scope and no further one."""
     next_label: str = ""
     """Where `continue` goes instead, in a loop whose step or test had to move to the end of its body."""
+    repeats_from: str = ""
+    """In a loop that is made of jumps back to a label, that label."""
 
 
 class Frame:

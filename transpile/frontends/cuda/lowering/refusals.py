@@ -13,7 +13,7 @@ class Unsupported(Enum):
     VIRTUAL = "E0204", "pick the function with a template parameter, or with a `switch` on a tag"
     RECURSION = "E0205", "write it as a loop, with an array as the stack if one is needed"
     ALLOCATION = "E0206", "allocate on the host and pass a buffer, or use an array of fixed size"
-    JUMP = "E0207", "use a loop, or jump forward to a label in an enclosing block"
+    JUMP = "E0207", "use a loop, or jump to a label in an enclosing block"
     UNDEFINED = "E0209", "include the file that defines it, or port the folder that holds both"
     LAYOUT = "E0210", "declare the padding as fields, or make the base class a member"
     FUNCTION_POINTER = "E0211", "pass an enum and `switch` on it, or make the function a template argument"

@@ -15,6 +15,7 @@ from transpile.frontends.cuda.lowering import (
     dead_branches,
     expressions,
     initialisers,
+    jumps,
     loops,
     places,
     sequencing,
@@ -52,9 +53,18 @@ def body(frame: Frame, node: Node, entered: Scope | None = None) -> ir.Body:
 def contents(frame: Frame, node: Node) -> None:
     """Lower what is inside a body into the current scope."""
     braced = node.kind is Kind.COMPOUND_STMT
-    children = node.children if braced else [node]
-    frame.scopes[-1].labels.update(label for child in children for label in _labels(child))
+    in_turn(frame, node.children if braced else [node], braced=braced)
+    if braced:
+        frame.emit(*frame.comments.before_end(node))
+
+
+def in_turn(frame: Frame, children: Sequence[Node], *, braced: bool) -> None:
+    frame.scopes[-1].labels.update(label for child in children for label in jumps.labels_of(child))
     for position, child in enumerate(children):
+        if child.kind is Kind.LABEL_STMT and (length := jumps.loop_length(frame, children[position:])):
+            jumps.lower_loop(frame, children[position : position + length], is_last=position + length == len(children))
+            in_turn(frame, children[position + length :], braced=braced)
+            break
         lower(frame, child)
         if braced and frame.body:
             frame.emit(*frame.comments.after(child))
@@ -63,8 +73,6 @@ def contents(frame: Frame, node: Node) -> None:
             for dead in rest:
                 frame.comments.skip(dead)
             break
-    if braced:
-        frame.emit(*frame.comments.before_end(node))
 
 
 def tidied(statements: list[ir.Stmt]) -> ir.Body:
@@ -140,7 +148,7 @@ def simple(frame: Frame, node: Node) -> None:
             frame.jumped_to.add(label)
             frame.emit(ir.Goto(label, span=span) if label else ir.Continue(span=span))
         case Kind.GOTO_STMT:
-            _goto(frame, node)
+            jumps.goto(frame, node)
         case Kind.ASM_STMT:
             assembly.lower(frame, node)
         case Kind.CASE_STMT | Kind.DEFAULT_STMT:
@@ -155,24 +163,6 @@ def _leave(frame: Frame, exit_: type) -> Scope:
         if exit_ in left.exits:
             break
     return left
-
-
-def _labels(node: Node) -> Iterator[str]:
-    while node.kind in (Kind.LABEL_STMT, *_CASES):
-        if node.kind is Kind.LABEL_STMT:
-            yield node.name
-        node = node.children[-1]
-
-
-def _goto(frame: Frame, node: Node) -> None:
-    label = node.children[0].name
-    for left in reversed(frame.scopes):
-        if label in left.labels:
-            frame.jumped_to.add(label)
-            frame.emit(ir.Goto(label, span=frame.span(node)))
-            return
-        sequencing.clean_up(frame, left.cleanups)
-    Unsupported.JUMP.refuse(frame.span(node), f"`goto {label}` jumps backwards, or into a block")
 
 
 def _return(frame: Frame, node: Node) -> None:
@@ -251,7 +241,8 @@ def _switch(frame: Frame, node: Node) -> None:
         value = build.convert(value, build.promoted(value.type))
         children = parts.body.children if parts.body.kind is Kind.COMPOUND_STMT else [parts.body]
         starts: list[tuple[int, ir.Expr | None]] = []
-        with scope(frame, Scope(labels={label for c in children for label in _labels(c)}, exits=(ir.Break,))) as flat:
+        labels = {label for child in children for label in jumps.labels_of(child)}
+        with scope(frame, Scope(labels=labels, exits=(ir.Break,))) as flat:
             for child in children:
                 while child.kind in _CASES:
                     comments = frame.comments.before(child)

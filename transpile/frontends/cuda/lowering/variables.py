@@ -55,11 +55,26 @@ def declare(frame: Frame, declaration: Node) -> None:
         frame.bindings[declaration] = build.local(variable)
         frame.emit(ir.Declare(variable, span=variable.span))
     elif not declaration.is_static and not declaration.has(Kind.CUDASHARED_ATTR):
+        if text := _printed_literal(frame, declaration):
+            frame.bindings[declaration] = expressions.value(frame, text)
+            return
         name = "_".join(binding.name for binding in bindings) or declaration.name
         local = _reference if declaration.type.is_reference else _object
         sequencing.perform(frame, partial(local, frame, declaration, name))
         if bindings:
             _bind_parts(frame, declaration, bindings)
+
+
+def _printed_literal(frame: Frame, variable: Node) -> Node | None:
+    """The string that a variable starts as, if it is only ever an argument of `printf`, which wants literals."""
+    text = syntax.bare(variable.initialiser) if variable.initialiser else None
+    if text is None or text.kind is not Kind.STRING_LITERAL or not frame.function or variable in frame.used_by_lambdas:
+        return None
+    nodes = list(frame.function.walk())
+    calls = (node for node in nodes if node.kind is Kind.CALL_EXPR and node.name == "printf")
+    printed = {syntax.bare(argument).identity for call in calls for argument in call.arguments}
+    uses = {node.identity for node in nodes if node.kind is Kind.DECL_REF_EXPR and node.referenced is variable}
+    return text if uses and uses <= printed else None
 
 
 def _variable(frame: Frame, declaration: Node, name: str, space: ir.Space = ir.Space.PRIVATE) -> ir.Variable:

@@ -171,3 +171,41 @@ TEST(empty_assembly_computes_nothing) {
 __device__ int names_itself(int x) { (void)names_itself; return x + 1; }
 
 TEST(a_function_cast_to_void_is_not_called) { PUT(names_itself(in[0])); }
+
+struct Counted { int* count; __device__ ~Counted() { ++*count; } };
+__device__ int steps_to_one(int n) {
+    int steps = 0;
+again:
+    if (n <= 1) return steps;
+    n = n % 2 ? 3 * n + 1 : n / 2, ++steps;
+    goto again;
+}
+
+TEST(jumps_backwards) {
+    PUT(steps_to_one(in[0]));
+    int i = 0, j, ends = 0;
+    if (in[1] % 2) goto outer;
+    i = -2;
+outer:
+    j = 0;
+    Counted each{&ends};
+inner:
+    for (int k = 0; k < 3; ++k) {
+        if (k == in[2] % 4 && ++j < 3) goto inner;
+        if (k == 1) break;
+    }
+    PUT(ends);
+    if (i * j == in[3]) return;
+    if (++i < 3) goto outer;
+}
+
+TEST(threads_meet_after_a_jump_backwards) {
+    __shared__ int tries[4];
+    int n = 0;
+retry:
+    const int square = n * n;
+    if (square < in[0] * 9 && ++n) goto retry;
+    tries[threadIdx.x] = n;
+    __syncthreads();
+    PUT(tries[3 - threadIdx.x] + square);
+}
