@@ -6,7 +6,6 @@ from transpile.frontends.cuda.ptx.operation import Operation, wide_unsigned
 from transpile.frontends.cuda.ptx.syntax import parts_of
 from transpile.frontends.cuda.ptx.values import (
     C_TYPES,
-    NAMESPACE,
     Unsupported,
     Value,
     bits_of,
@@ -145,18 +144,9 @@ def _dot_product(op: Operation) -> None:
         op.result(library(name, "u32", a.code, b.code, c))
 
 
-def _video(op: Operation) -> None:
-    """The forms on two or four lanes that select and mask nothing."""
-    if len(op.types) != 3:
-        raise Unsupported
-    result, *types = op.types
-    lanes = f"{NAMESPACE}lane_{op.name[1:-1]}, {32 // int(op.name[-1])}"
-    a, b, c = op.sources(*types, "u32")
-    if op.take("add"):
-        op.result(library("video_sum", "u32", a.code, b.code, c, of=lanes))
-    else:
-        saturates = "true" if op.take("sat") else "false"
-        op.result(library("video", "u32", a.code, b.code, c, of=f"{lanes}, {saturates}, {C_TYPES[result]}"))
+def _extremum(op: Operation) -> None:
+    value = library(op.name, op.type, *op.sources(op.type, op.type), of=op.type)
+    op.result(library("max", op.type, value, "0", of=op.type) if op.take("relu") else value)
 
 
 def move(op: Operation) -> None:
@@ -187,14 +177,14 @@ INSTRUCTIONS: dict[str, Callable[[Operation], None]] = {
     **dict.fromkeys(("shl", "shr"), _shift),
     **dict.fromkeys(("popc", "clz", "brev"), _bit_count),
     **dict.fromkeys(("dp4a", "dp2a"), _dot_product),
-    **dict.fromkeys(("min", "max"), _templated("", "")),
+    **dict.fromkeys(("min", "max"), _extremum),
     **dict.fromkeys(("szext", "bmsk"), _templated("", "u32")),
-    **{f"v{name}{lanes}": _video for name in ("add", "sub", "absdiff", "min", "max", "avrg") for lanes in "24"},
     "abs": _templated(""),
     "sad": _templated("", "", ""),
     "bfe": _templated("", "u32", "u32"),
     "bfi": _templated("", "", "u32", "u32"),
     "bfind": _templated("", result="u32"),
+    "fns": lambda op: op.result(call("__fns", op.type, *op.sources("u32", "u32", "s32"))),
     "shf": _funnel_shift,
     "prmt": _permute,
     "lop3": _lookup,

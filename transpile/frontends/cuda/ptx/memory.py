@@ -116,7 +116,7 @@ def _convert_address(op: Operation) -> None:
 
 
 def _order_accesses(op: Operation) -> None:
-    op.ignore("sc|acq_rel")
+    op.ignore("sc|acq_rel|proxy|async|alias|global|shared::cta")
     op.perform(_fence(op))
 
 

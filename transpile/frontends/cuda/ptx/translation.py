@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
-from transpile.frontends.cuda.ptx import comparisons, conversions, floats, integers, matrices, memory, threads
+from transpile.frontends.cuda.ptx import comparisons, conversions, floats, integers, matrices, memory, threads, video
 from transpile.frontends.cuda.ptx.operation import Operation, Register
 from transpile.frontends.cuda.ptx.statements import Operand, Statement
 from transpile.frontends.cuda.ptx.syntax import Brace, Instruction, Item, Label, Registers
@@ -19,6 +19,7 @@ _OF_ANY_TYPE: dict[str, Callable[[Operation], None]] = {
     **matrices.INSTRUCTIONS,
     **memory.INSTRUCTIONS,
     **threads.INSTRUCTIONS,
+    **video.INSTRUCTIONS,
     "cvt": conversions.convert,
     "mov": integers.move,
 }
