@@ -12,7 +12,8 @@ from transpile.frontends.cuda.clang.unit import Input
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
 
 _HEADER = "transpile/textures/references.h"
-_UNKNOWN = re.compile(r"template (named |struct )?'(texture|surface)'")
+_UNKNOWN = re.compile(r"template named '(texture|surface)'|identifier 'cuda(ReadMode|TextureType|SurfaceType)")
+"""Where an argument is unknown too, clang reports only that."""
 _SPECIFIERS = ("static", "extern", "const", "__device__")
 
 
@@ -48,6 +49,8 @@ def rewritten(kernel_index: KernelIndex) -> Input | None:
         return None
     edits = {file: list(_edits(file.tokens)) for file in kernel_index.preprocessed.files}
     texts = dict(unit.input.overlay) | {file.name: spliced(file.data, found) for file, found in edits.items() if found}
+    if not any(edits.values()):
+        return None
     return replace(
         unit.input,
         text=texts.pop(unit.main.name, unit.input.text),

@@ -4,7 +4,7 @@
 
 namespace transpile {
 
-enum texture_shape { PLANE, VOLUME, CUBE };
+enum texture_shape { SHAPE_PLANE, SHAPE_VOLUME, SHAPE_CUBE };
 
 // One coordinate, with all that is needed to place it.
 struct texture_axis {

@@ -11,7 +11,7 @@ template <class Texel> __device__ void tex1Dfetch(Texel* texel, cudaTextureObjec
 }
 
 template <class Texel> __device__ Texel tex1D(cudaTextureObject_t texture, float x) {
-    return transpile::sample<Texel, transpile::PLANE>(texture, x, 0.0f, 0.0f, 0);
+    return transpile::sample<Texel, transpile::SHAPE_PLANE>(texture, x, 0.0f, 0.0f, 0);
 }
 
 template <class Texel> __device__ void tex1D(Texel* texel, cudaTextureObject_t texture, float x) {
@@ -19,7 +19,7 @@ template <class Texel> __device__ void tex1D(Texel* texel, cudaTextureObject_t t
 }
 
 template <class Texel> __device__ Texel tex2D(cudaTextureObject_t texture, float x, float y) {
-    return transpile::sample<Texel, transpile::PLANE>(texture, x, y, 0.0f, 0);
+    return transpile::sample<Texel, transpile::SHAPE_PLANE>(texture, x, y, 0.0f, 0);
 }
 
 template <class Texel> __device__ void tex2D(Texel* texel, cudaTextureObject_t texture, float x, float y) {
@@ -27,7 +27,7 @@ template <class Texel> __device__ void tex2D(Texel* texel, cudaTextureObject_t t
 }
 
 template <class Texel> __device__ Texel tex3D(cudaTextureObject_t texture, float x, float y, float z) {
-    return transpile::sample<Texel, transpile::VOLUME>(texture, x, y, z, 0);
+    return transpile::sample<Texel, transpile::SHAPE_VOLUME>(texture, x, y, z, 0);
 }
 
 template <class Texel> __device__ void tex3D(Texel* texel, cudaTextureObject_t texture, float x, float y, float z) {
@@ -35,7 +35,7 @@ template <class Texel> __device__ void tex3D(Texel* texel, cudaTextureObject_t t
 }
 
 template <class Texel> __device__ Texel tex1DLayered(cudaTextureObject_t texture, float x, int layer) {
-    return transpile::sample<Texel, transpile::PLANE>(texture, x, 0.5f, 0.0f, layer);
+    return transpile::sample<Texel, transpile::SHAPE_PLANE>(texture, x, 0.5f, 0.0f, layer);
 }
 
 template <class Texel> __device__ void tex1DLayered(Texel* texel, cudaTextureObject_t texture, float x, int layer) {
@@ -43,7 +43,7 @@ template <class Texel> __device__ void tex1DLayered(Texel* texel, cudaTextureObj
 }
 
 template <class Texel> __device__ Texel tex2DLayered(cudaTextureObject_t texture, float x, float y, int layer) {
-    return transpile::sample<Texel, transpile::PLANE>(texture, x, y, 0.0f, layer);
+    return transpile::sample<Texel, transpile::SHAPE_PLANE>(texture, x, y, 0.0f, layer);
 }
 
 template <class Texel> __device__ void tex2DLayered(Texel* texel, cudaTextureObject_t texture, float x, float y, int layer) {
@@ -51,7 +51,7 @@ template <class Texel> __device__ void tex2DLayered(Texel* texel, cudaTextureObj
 }
 
 template <class Texel> __device__ Texel texCubemap(cudaTextureObject_t texture, float x, float y, float z) {
-    return transpile::sample<Texel, transpile::CUBE>(texture, x, y, z, 0);
+    return transpile::sample<Texel, transpile::SHAPE_CUBE>(texture, x, y, z, 0);
 }
 
 template <class Texel> __device__ void texCubemap(Texel* texel, cudaTextureObject_t texture, float x, float y, float z) {
@@ -59,7 +59,7 @@ template <class Texel> __device__ void texCubemap(Texel* texel, cudaTextureObjec
 }
 
 template <class Texel> __device__ Texel texCubemapLayered(cudaTextureObject_t texture, float x, float y, float z, int layer) {
-    return transpile::sample<Texel, transpile::CUBE>(texture, x, y, z, layer);
+    return transpile::sample<Texel, transpile::SHAPE_CUBE>(texture, x, y, z, layer);
 }
 
 template <class Texel> __device__ void texCubemapLayered(Texel* texel, cudaTextureObject_t texture, float x, float y, float z, int layer) {
@@ -67,7 +67,7 @@ template <class Texel> __device__ void texCubemapLayered(Texel* texel, cudaTextu
 }
 
 template <class Texel> __device__ Texel tex1DLod(cudaTextureObject_t texture, float x, float level) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, 0.0f, 0.0f, 0, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, 0.0f, 0.0f, 0, level);
 }
 
 template <class Texel> __device__ void tex1DLod(Texel* texel, cudaTextureObject_t texture, float x, float level) {
@@ -75,7 +75,7 @@ template <class Texel> __device__ void tex1DLod(Texel* texel, cudaTextureObject_
 }
 
 template <class Texel> __device__ Texel tex2DLod(cudaTextureObject_t texture, float x, float y, float level) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, y, 0.0f, 0, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, y, 0.0f, 0, level);
 }
 
 template <class Texel> __device__ void tex2DLod(Texel* texel, cudaTextureObject_t texture, float x, float y, float level) {
@@ -83,7 +83,7 @@ template <class Texel> __device__ void tex2DLod(Texel* texel, cudaTextureObject_
 }
 
 template <class Texel> __device__ Texel tex3DLod(cudaTextureObject_t texture, float x, float y, float z, float level) {
-    return transpile::sample_level<Texel, transpile::VOLUME>(texture, x, y, z, 0, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_VOLUME>(texture, x, y, z, 0, level);
 }
 
 template <class Texel> __device__ void tex3DLod(Texel* texel, cudaTextureObject_t texture, float x, float y, float z, float level) {
@@ -91,7 +91,7 @@ template <class Texel> __device__ void tex3DLod(Texel* texel, cudaTextureObject_
 }
 
 template <class Texel> __device__ Texel tex1DLayeredLod(cudaTextureObject_t texture, float x, int layer, float level) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, 0.5f, 0.0f, layer, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, 0.5f, 0.0f, layer, level);
 }
 
 template <class Texel> __device__ void tex1DLayeredLod(Texel* texel, cudaTextureObject_t texture, float x, int layer, float level) {
@@ -99,7 +99,7 @@ template <class Texel> __device__ void tex1DLayeredLod(Texel* texel, cudaTexture
 }
 
 template <class Texel> __device__ Texel tex2DLayeredLod(cudaTextureObject_t texture, float x, float y, int layer, float level) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, y, 0.0f, layer, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, y, 0.0f, layer, level);
 }
 
 template <class Texel> __device__ void tex2DLayeredLod(Texel* texel, cudaTextureObject_t texture, float x, float y, int layer, float level) {
@@ -107,7 +107,7 @@ template <class Texel> __device__ void tex2DLayeredLod(Texel* texel, cudaTexture
 }
 
 template <class Texel> __device__ Texel texCubemapLod(cudaTextureObject_t texture, float x, float y, float z, float level) {
-    return transpile::sample_level<Texel, transpile::CUBE>(texture, x, y, z, 0, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_CUBE>(texture, x, y, z, 0, level);
 }
 
 template <class Texel> __device__ void texCubemapLod(Texel* texel, cudaTextureObject_t texture, float x, float y, float z, float level) {
@@ -115,7 +115,7 @@ template <class Texel> __device__ void texCubemapLod(Texel* texel, cudaTextureOb
 }
 
 template <class Texel> __device__ Texel texCubemapLayeredLod(cudaTextureObject_t texture, float x, float y, float z, int layer, float level) {
-    return transpile::sample_level<Texel, transpile::CUBE>(texture, x, y, z, layer, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_CUBE>(texture, x, y, z, layer, level);
 }
 
 template <class Texel> __device__ void texCubemapLayeredLod(Texel* texel, cudaTextureObject_t texture, float x, float y, float z, int layer, float level) {
@@ -123,7 +123,7 @@ template <class Texel> __device__ void texCubemapLayeredLod(Texel* texel, cudaTe
 }
 
 template <class Texel> __device__ Texel tex1DGrad(cudaTextureObject_t texture, float x, float dx, float dy) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, 0.0f, 0.0f, 0, transpile::level_of_gradients(texture, dx, dy));
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, 0.0f, 0.0f, 0, transpile::level_of_gradients(texture, dx, dy));
 }
 
 template <class Texel> __device__ void tex1DGrad(Texel* texel, cudaTextureObject_t texture, float x, float dx, float dy) {
@@ -131,7 +131,7 @@ template <class Texel> __device__ void tex1DGrad(Texel* texel, cudaTextureObject
 }
 
 template <class Texel> __device__ Texel tex2DGrad(cudaTextureObject_t texture, float x, float y, float2 dx, float2 dy) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, y, 0.0f, 0, transpile::level_of_gradients(texture, dx, dy));
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, y, 0.0f, 0, transpile::level_of_gradients(texture, dx, dy));
 }
 
 template <class Texel> __device__ void tex2DGrad(Texel* texel, cudaTextureObject_t texture, float x, float y, float2 dx, float2 dy) {
@@ -139,7 +139,7 @@ template <class Texel> __device__ void tex2DGrad(Texel* texel, cudaTextureObject
 }
 
 template <class Texel> __device__ Texel tex3DGrad(cudaTextureObject_t texture, float x, float y, float z, float4 dx, float4 dy) {
-    return transpile::sample_level<Texel, transpile::VOLUME>(texture, x, y, z, 0, transpile::level_of_gradients(texture, dx, dy));
+    return transpile::sample_level<Texel, transpile::SHAPE_VOLUME>(texture, x, y, z, 0, transpile::level_of_gradients(texture, dx, dy));
 }
 
 template <class Texel> __device__ void tex3DGrad(Texel* texel, cudaTextureObject_t texture, float x, float y, float z, float4 dx, float4 dy) {
@@ -147,7 +147,7 @@ template <class Texel> __device__ void tex3DGrad(Texel* texel, cudaTextureObject
 }
 
 template <class Texel> __device__ Texel tex1DLayeredGrad(cudaTextureObject_t texture, float x, int layer, float dx, float dy) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, 0.5f, 0.0f, layer, transpile::level_of_gradients(texture, dx, dy));
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, 0.5f, 0.0f, layer, transpile::level_of_gradients(texture, dx, dy));
 }
 
 template <class Texel> __device__ void tex1DLayeredGrad(Texel* texel, cudaTextureObject_t texture, float x, int layer, float dx, float dy) {
@@ -155,7 +155,7 @@ template <class Texel> __device__ void tex1DLayeredGrad(Texel* texel, cudaTextur
 }
 
 template <class Texel> __device__ Texel tex2DLayeredGrad(cudaTextureObject_t texture, float x, float y, int layer, float2 dx, float2 dy) {
-    return transpile::sample_level<Texel, transpile::PLANE>(texture, x, y, 0.0f, layer, transpile::level_of_gradients(texture, dx, dy));
+    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, y, 0.0f, layer, transpile::level_of_gradients(texture, dx, dy));
 }
 
 template <class Texel> __device__ void tex2DLayeredGrad(Texel* texel, cudaTextureObject_t texture, float x, float y, int layer, float2 dx, float2 dy) {

@@ -36,8 +36,8 @@ __device__ inline float rounded_to_half(long long sum) {
 
 // A weighted sum of integers becomes a fraction of 16 bits.
 __device__ inline float scaled_sum(int sum, int format) {
-    if (format == UNORM8 || format == UNORM16) return of_65535(share_of(sum, format == UNORM8 ? 257 : 1));
-    const int steps = format == SNORM16 ? share_of(sum, 1) : sum + (((sum & ~15) * 257 + 0x4000) >> 15);
+    if (format == TEXEL_UNORM8 || format == TEXEL_UNORM16) return of_65535(share_of(sum, format == TEXEL_UNORM8 ? 257 : 1));
+    const int steps = format == TEXEL_SNORM16 ? share_of(sum, 1) : sum + (((sum & ~15) * 257 + 0x4000) >> 15);
     return __fdiv_rn((float)max(steps, -32767), 32767.0f);
 }
 
@@ -51,14 +51,14 @@ template <texture_shape Shape>
 __device__ __noinline__ float filter_channel(cudaTextureObject_t mipmap, float x, float y, float z, int plane, int level, int channel) {
     if (channel >= mipmap->channels) return 0;
     const int format = channel_format(mipmap, channel);
-    const bool is_integer = format != WORD && format != HALF && format != SRGB8;
+    const bool is_integer = format != TEXEL_WORD && format != TEXEL_HALF && format != TEXEL_SRGB8;
     float_blend floats = {};
     long long fixed = 0;
     for (int quad = 0; quad < 4; ++quad) {
         const cudaTextureObject_t texture = mipmap + (level >> 8) + quad / 2;
         int whole = quad / 2 ? level & 255 : 256 - (level & 255);
-        if (!whole || (Shape != VOLUME && quad % 2)) continue;
-        if constexpr (Shape == VOLUME) {
+        if (!whole || (Shape != SHAPE_VOLUME && quad % 2)) continue;
+        if constexpr (Shape == SHAPE_VOLUME) {
             const texel_pair planes = filter_pair(texture, z_axis(texture, z));
             const int farther = share_of(whole, planes.weight);
             whole = quad % 2 ? farther : whole - farther;
@@ -67,7 +67,7 @@ __device__ __noinline__ float filter_channel(cudaTextureObject_t mipmap, float x
         const texel_pair columns = filter_pair(texture, x_axis(texture, x)), rows = filter_pair(texture, y_axis(texture, y));
         const int4 shares = quad_weights(whole, columns.weight, rows.weight);
         int weights[4] = {shares.x, shares.y, shares.z, shares.w};
-        if (Shape == CUBE && texture->is_seamless) {
+        if (Shape == SHAPE_CUBE && texture->is_seamless) {
             // Three faces meet at a corner, and share the weight of the fourth texel.
             const int last = texture->width - 1;
             if ((unsigned)columns.first >= (unsigned)last && (unsigned)rows.first >= (unsigned)last && texture->is_filtered) {
@@ -81,15 +81,15 @@ __device__ __noinline__ float filter_channel(cudaTextureObject_t mipmap, float x
             if (!weights[i]) continue;
             const int column = i % 2 ? columns.second : columns.first, line = i / 2 ? rows.second : rows.first;
             int2 at = make_int2(column, row_of(texture, line, plane));
-            if (Shape == CUBE && texture->is_seamless) at = across_seam(column, line, plane, texture->width);
+            if (Shape == SHAPE_CUBE && texture->is_seamless) at = across_seam(column, line, plane, texture->width);
             if (is_integer) fixed += weights[i] * load_narrow(texel_place(texture, at.x, at.y, texel_bytes(texture)), channel, format);
             else floats = blended(floats, values[i] = __uint_as_float(load_channel(texture, at.x, at.y, channel)), weights[i]);
         }
-        if (format == HALF) fixed += weighted_halves(values, weights);
+        if (format == TEXEL_HALF) fixed += weighted_halves(values, weights);
     }
     if (is_integer) return scaled_sum((int)fixed, format);
     if (!isfinite(floats.offsets)) return floats.plain;
-    return format == HALF ? rounded_to_half(fixed) : floats.origin + floats.offsets;
+    return format == TEXEL_HALF ? rounded_to_half(fixed) : floats.origin + floats.offsets;
 }
 
 }

@@ -23,7 +23,7 @@ struct texel_array {
 inline const texel_array* array_of(const void* handle) { return (const texel_array*)handle; }
 
 // The codes that HIP has no names for are given as numbers.
-enum { BAD_CHANNEL_FORMAT = 20, BAD_FILTER_SETTING = 26, BAD_NORM_SETTING = 27 };
+enum { BAD_TEXTURE_CHANNEL_FORMAT = 20, BAD_TEXTURE_FILTER_SETTING = 26, BAD_TEXTURE_NORM_SETTING = 27 };
 
 #ifdef __HIPCC__
 inline cudaError_t failure(int code) { return (cudaError_t)code; }
@@ -57,7 +57,7 @@ inline cudaError_t free_levels(const texel_array* levels) {
 template <class Handle>
 cudaError_t allocate_levels(Handle* handle, const cudaChannelFormatDesc* format, cudaExtent extent, unsigned count, unsigned flags) {
     if (!handle || !format) return failure(cudaErrorInvalidValue);
-    if (!is_valid_format(*format)) return failure(BAD_CHANNEL_FORMAT);
+    if (!is_valid_format(*format)) return failure(BAD_TEXTURE_CHANNEL_FORMAT);
     if (!is_valid_extent(extent, flags)) return failure(cudaErrorInvalidValue);
     const bool is_stack = flags & (cudaArrayLayered | cudaArrayCubemap);
     unsigned most = 0;

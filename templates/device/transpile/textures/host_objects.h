@@ -39,10 +39,10 @@ struct texture_origin {
 
 inline texel_format format_of(const cudaChannelFormatDesc& format, const cudaTextureDesc& settings) {
     const bool is_signed = format.f == cudaChannelFormatKindSigned;
-    if (format.x == 32) return WORD;
-    if (format.f == cudaChannelFormatKindFloat) return HALF;
-    if (settings.readMode == cudaReadModeElementType) return format.x == 8 ? (is_signed ? SINT8 : UINT8) : is_signed ? SINT16 : UINT16;
-    return format.x == 16 ? (is_signed ? SNORM16 : UNORM16) : is_signed ? SNORM8 : settings.sRGB ? SRGB8 : UNORM8;
+    if (format.x == 32) return TEXEL_WORD;
+    if (format.f == cudaChannelFormatKindFloat) return TEXEL_HALF;
+    if (settings.readMode == cudaReadModeElementType) return format.x == 8 ? (is_signed ? TEXEL_SINT8 : TEXEL_UINT8) : is_signed ? TEXEL_SINT16 : TEXEL_UINT16;
+    return format.x == 16 ? (is_signed ? TEXEL_SNORM16 : TEXEL_UNORM16) : is_signed ? TEXEL_SNORM8 : settings.sRGB ? TEXEL_SRGB8 : TEXEL_UNORM8;
 }
 
 inline texel_layout layout_of(const texel_array& array) {
@@ -57,11 +57,11 @@ inline unsigned border_channel(float colour, int format) {
     const float share = colour > 1 ? 1 : colour > 0 ? colour : 0, signed_share = colour < -1 ? -1 : colour < 0 ? colour : share;
     const int exponent = (bits >> 23 & 0xff) - 112;
     switch (format) {
-    case UNORM8: case SRGB8: return (int)(share * 255.0);
-    case UNORM16: return (int)(share * 65535.0);
-    case SNORM8: return (int)(signed_share * 127.0);
-    case SNORM16: return (int)(signed_share * 32767.0);
-    case HALF:
+    case TEXEL_UNORM8: case TEXEL_SRGB8: return (int)(share * 255.0);
+    case TEXEL_UNORM16: return (int)(share * 65535.0);
+    case TEXEL_SNORM8: return (int)(signed_share * 127.0);
+    case TEXEL_SNORM16: return (int)(signed_share * 32767.0);
+    case TEXEL_HALF:
         if (exponent > 30) return (bits >> 16 & 0x8000) | (colour != colour ? 0x7fff : exponent == 143 ? 0x7c00 : 0x7bff);
         return (bits >> 16 & 0x8000) | (exponent > 0 ? exponent << 10 | (bits >> 13 & 0x3ff) : (int)((colour < 0 ? -colour : colour) * 16777216));
     default: return bits;
@@ -140,12 +140,12 @@ inline cudaError_t cudaCreateTextureObject(cudaTextureObject_t* object, const cu
     if (!object || !resource || !settings) return failure(cudaErrorInvalidValue);
     const texel_array array = first_level(*resource);
     if (!array.data) return failure(resource->resType < cudaResourceTypeLinear ? cudaErrorInvalidResourceHandle : cudaErrorInvalidValue);
-    if (!is_valid_format(array.format)) return failure(BAD_CHANNEL_FORMAT);
+    if (!is_valid_format(array.format)) return failure(BAD_TEXTURE_CHANNEL_FORMAT);
     if ((size_t)array.data % array.texel_bytes()) return failure(cudaErrorInvalidValue);
     const bool is_integer = array.format.f != cudaChannelFormatKindFloat, is_scaled = settings->readMode == cudaReadModeNormalizedFloat;
     const bool can_scale = is_integer && array.format.x < 32;
-    if (is_integer && !(is_scaled && can_scale) && settings->filterMode == cudaFilterModeLinear) return failure(BAD_FILTER_SETTING);
-    if (is_scaled && !can_scale) return failure(BAD_NORM_SETTING);
+    if (is_integer && !(is_scaled && can_scale) && settings->filterMode == cudaFilterModeLinear) return failure(BAD_TEXTURE_FILTER_SETTING);
+    if (is_scaled && !can_scale) return failure(BAD_TEXTURE_NORM_SETTING);
     texture_descriptor levels[32];
     levels[0] = describe(array, resource->resType == cudaResourceTypePitch2D ? resource->res.pitch2D.pitchInBytes : array.row_bytes(), *settings);
     if (resource->resType == cudaResourceTypeLinear) levels[0].layout = LINEAR_MEMORY;

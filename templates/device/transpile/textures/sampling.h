@@ -7,10 +7,10 @@ namespace transpile {
 // Filters floats (4 bytes) or normalized bytes (1), with one load for each texel.
 template <int Count, int Bytes, texture_shape Shape>
 __device__ texel<Count> filter_texels(cudaTextureObject_t texture, float x, float y, float z, int plane) {
-    constexpr int taps = Shape == VOLUME ? 8 : 4;
+    constexpr int taps = Shape == SHAPE_VOLUME ? 8 : 4;
     const texel_pair columns = neighbours(x_axis(texture, x)), rows = neighbours(y_axis(texture, y));
     texel_pair planes = {plane, plane, 0};
-    if constexpr (Shape == VOLUME) planes = neighbours(z_axis(texture, z));
+    if constexpr (Shape == SHAPE_VOLUME) planes = neighbours(z_axis(texture, z));
     texel<Count> found[taps];
     int weights[taps];
 #pragma unroll
@@ -47,23 +47,23 @@ template <class Texel, texture_shape Shape>
 __device__ Texel sample_at(cudaTextureObject_t mipmap, float x, float y, float z, unsigned layer, int level) {
     constexpr int count = texel_traits<Texel>::count;
     const cudaTextureObject_t texture = mipmap + (level >> 8);
-    int plane = min(layer, texture->depth / (Shape == CUBE ? 6u : 1u) - 1);
-    if constexpr (Shape == CUBE) {
+    int plane = min(layer, texture->depth / (Shape == SHAPE_CUBE ? 6u : 1u) - 1);
+    if constexpr (Shape == SHAPE_CUBE) {
         const cube_point point = on_cube(x, y, z);
         x = point.x, y = point.y, plane = 6 * plane + point.face;
     }
     if constexpr (texel_traits<Texel>::is_float) {
         if (texture->is_filtered || level & 255) {
-            const bool is_plain = texture->channels == count && !(level & 255) && !(Shape == CUBE && texture->is_seamless);
-            if (is_plain && texture->format == WORD) return texel_as<Texel>(filter_texels<count, 4, Shape>(texture, x, y, z, plane));
-            if (is_plain && texture->format == UNORM8) return texel_as<Texel>(filter_texels<count, 1, Shape>(texture, x, y, z, plane));
+            const bool is_plain = texture->channels == count && !(level & 255) && !(Shape == SHAPE_CUBE && texture->is_seamless);
+            if (is_plain && texture->format == TEXEL_WORD) return texel_as<Texel>(filter_texels<count, 4, Shape>(texture, x, y, z, plane));
+            if (is_plain && texture->format == TEXEL_UNORM8) return texel_as<Texel>(filter_texels<count, 1, Shape>(texture, x, y, z, plane));
             texel<count> bits;
 #pragma unroll
             for (int c = 0; c < count; ++c) bits.channel[c] = __float_as_uint(filter_channel<Shape>(mipmap, x, y, z, plane, level, c));
             return texel_as<Texel>(bits);
         }
     }
-    if constexpr (Shape == VOLUME) plane = nearest_texel(z_axis(texture, z));
+    if constexpr (Shape == SHAPE_VOLUME) plane = nearest_texel(z_axis(texture, z));
     return load_texel<Texel>(texture, nearest_texel(x_axis(texture, x)), row_of(texture, nearest_texel(y_axis(texture, y)), plane));
 }
 

@@ -48,7 +48,7 @@ __device__ inline const char* texel_place(cudaTextureObject_t texture, int x, in
 }
 
 __device__ inline unsigned texel_bytes(cudaTextureObject_t texture) {
-    return texture->channels * (texture->format == WORD ? 4 : texture->format < UINT8 ? 2 : 1);
+    return texture->channels * (texture->format == TEXEL_WORD ? 4 : texture->format < TEXEL_UINT8 ? 2 : 1);
 }
 
 // Channels of 4 bytes or of 1, in one load.
@@ -72,8 +72,8 @@ template <int Count, int Bytes> __device__ texel<Count> load_channels(const char
 
 // A channel of 8 or 16 bits as it is stored, with its sign.
 __device__ inline int load_narrow(const char* place, int channel, int format) {
-    const bool has_sign = format == SINT8 || format == SNORM8 || format == SINT16 || format == SNORM16;
-    if (format >= UINT8) return has_sign ? (signed char)place[channel] : (unsigned char)place[channel];
+    const bool has_sign = format == TEXEL_SINT8 || format == TEXEL_SNORM8 || format == TEXEL_SINT16 || format == TEXEL_SNORM16;
+    if (format >= TEXEL_UINT8) return has_sign ? (signed char)place[channel] : (unsigned char)place[channel];
     const unsigned short bits = ptx::load<unsigned short>(place + 2 * channel);
     return has_sign ? (short)bits : bits;
 }
@@ -94,22 +94,22 @@ __device__ inline float srgb_to_linear(int code) {
 
 // The last of two or four channels is alpha, which is linear.
 __device__ inline int channel_format(cudaTextureObject_t texture, int channel) {
-    return texture->format == SRGB8 && channel && channel + 1 == texture->channels ? UNORM8 : texture->format;
+    return texture->format == TEXEL_SRGB8 && channel && channel + 1 == texture->channels ? TEXEL_UNORM8 : texture->format;
 }
 
 __device__ __noinline__ inline unsigned load_channel(cudaTextureObject_t texture, int x, int row, int channel) {
     if (channel >= texture->channels) return 0;
     const char* place = texel_place(texture, x, row, texel_bytes(texture));
     const int format = channel_format(texture, channel);
-    if (format == WORD) return ptx::load<unsigned>(place + 4 * channel);
+    if (format == TEXEL_WORD) return ptx::load<unsigned>(place + 4 * channel);
     const int stored = load_narrow(place, channel, format);
     switch (format) {
-    case HALF: return __float_as_uint(half_from_bits(stored));
-    case UNORM16: return __float_as_uint(of_65535(stored));
-    case UNORM8: return __float_as_uint(of_65535(257 * stored));
-    case SNORM16: return __float_as_uint(__fdiv_rn((float)max(stored, -32767), 32767.0f));
-    case SNORM8: return __float_as_uint(__fdiv_rn((float)max(stored, -127), 127.0f));
-    case SRGB8: return __float_as_uint(srgb_to_linear(stored));
+    case TEXEL_HALF: return __float_as_uint(half_from_bits(stored));
+    case TEXEL_UNORM16: return __float_as_uint(of_65535(stored));
+    case TEXEL_UNORM8: return __float_as_uint(of_65535(257 * stored));
+    case TEXEL_SNORM16: return __float_as_uint(__fdiv_rn((float)max(stored, -32767), 32767.0f));
+    case TEXEL_SNORM8: return __float_as_uint(__fdiv_rn((float)max(stored, -127), 127.0f));
+    case TEXEL_SRGB8: return __float_as_uint(srgb_to_linear(stored));
     default: return stored;
     }
 }
@@ -120,9 +120,9 @@ template <class Texel> __device__ Texel load_texel(cudaTextureObject_t texture, 
     constexpr bool is_float = texel_traits<Texel>::is_float;
     const int format = texture->channels == count ? texture->format : -1;
     texel<count> bits;
-    if (sizeof(Texel) == 4 * count && format == WORD) {
+    if (sizeof(Texel) == 4 * count && format == TEXEL_WORD) {
         bits = load_channels<count, 4>(texel_place(texture, x, row, 4 * count));
-    } else if (format == (is_float ? UNORM8 : UINT8)) {
+    } else if (format == (is_float ? TEXEL_UNORM8 : TEXEL_UINT8)) {
         bits = load_channels<count, 1>(texel_place(texture, x, row, count));
         if constexpr (is_float) {
 #pragma unroll

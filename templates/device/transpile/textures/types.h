@@ -17,8 +17,11 @@ enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cuda
 
 namespace transpile {
 
-// How a channel is stored, and what a read makes of it. A `WORD` is 32 bits of any type.
-enum texel_format { WORD, HALF, UINT16, SINT16, UNORM16, SNORM16, UINT8, SINT8, UNORM8, SNORM8, SRGB8 };
+// How a channel is stored, and what a read makes of it. A `TEXEL_WORD` is 32 bits of any type.
+enum texel_format {
+    TEXEL_WORD, TEXEL_HALF, TEXEL_UINT16, TEXEL_SINT16, TEXEL_UNORM16, TEXEL_SNORM16,
+    TEXEL_UINT8, TEXEL_SINT8, TEXEL_UNORM8, TEXEL_SNORM8, TEXEL_SRGB8
+};
 
 // What the texels were given as. Only NVIDIA's own texture units need to know, when they run the original.
 enum texel_layout { PLAIN_ARRAY, LINEAR_MEMORY, LAYERED_ARRAY, CUBE_ARRAY, LAYERED_CUBE_ARRAY };
