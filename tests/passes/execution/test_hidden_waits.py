@@ -26,6 +26,8 @@ __device__ void unless(bool stay, int* p) { if (!stay) *p = __shfl_sync(~0u, *p,
 WAITS = {
     "tries": "for (int k = 0; k < 99999; k++) if (atomicCAS(p, 0, 1) == 0) { p[1]++; atomicExch(p, 0); break; }",
     "tries_kept": "for (int k = 0; k < 999; k++) if (!atomicExch(p, 1)) { p[1 + t] = k; atomicExch(p, 0); break; }",
+    "by_continue": "while (true) { if (atomicCAS(p, 0, 1)) continue; break; } p[1]++; atomicExch(p, 0);",
+    "by_goto": "retry: { int old = atomicCAS(p, 0, 1); if (old) goto retry; } p[1]++; atomicExch(p, 0);",
     "timeout": "int k = 0; while (!*(volatile int*)p && ++k < 1000) {} p[1] = p[2];",
     "backoff": "for (unsigned ns = 8; atomicExch(p, 1); ns = ns < 256 ? ns * 2 : ns) __nanosleep(ns);",
     "jobs": "for (int i = t; i < n;) if (!atomicCAS(&p[i % 4], 0, 1)) { p[9]++; atomicExch(p + i % 4, 0); i += 64; }",

@@ -151,7 +151,9 @@ class _Loop:
             return False  # The block sets the flag itself, between barriers.
         leaving = {id(jump) for jump in escaping_jumps(ir.Block(self.loop.body)) if not isinstance(jump, ir.Continue)}
         exits = [c for node, tests in self.steps if id(node) in leaving or isinstance(node, ir.Goto) for c in tests]
-        exits += [self.loop.condition] if self.loop.condition else []
+        exits += [self.loop.condition] if self.loop.condition and value_of(self.loop.condition) is None else []
+        # A loop that otherwise always ends goes on by `continue`.
+        exits = exits or [c for node, tests in self.steps if isinstance(node, ir.Continue) for c in tests]
         behind = closure(self.sources(exits), self.feeds)
         if _MOVES in behind:
             return _POLLS not in behind and self.undoes_its_atomic(exits)
