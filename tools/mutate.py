@@ -7,6 +7,7 @@ port is checked, and prints each outcome. Some changes alter nothing, so the sur
 """
 
 import argparse
+import math
 import re
 import tempfile
 from collections import Counter
@@ -20,6 +21,7 @@ from random import Random
 
 from transpile.check import CheckSettings
 from transpile.check.checking import FileCheck
+from transpile.core.program import base_name
 from transpile.core.target import SUFFIXES
 from transpile.core.user_options import parse_targets
 from transpile.options import Options, TargetName
@@ -131,19 +133,23 @@ def sample(candidates: list[Mutant], random: Random) -> Iterator[Mutant]:
 
 def mutate_file(path: Path, target: TargetName, count: int, seed: int) -> Counter[tuple[str, str]]:
     tally: Counter[tuple[str, str]] = Counter()
-    check = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=8, device="emulator"))
-    check.launches = []  # Keep the instances that a launch file names, but guess the launches.
-    if not all(check.check(kernel, target).passed for kernel in check.kernels):
+    settings = CheckSettings(seed=seed, timeout=8, device="emulator", budget=math.inf)
+    file = FileCheck(path, Options(), settings)
+    checks = {kernel: file.again(seed, []) for kernel in file.kernels}  # Each keeps its own guessed launches.
+    if not all(check.check(kernel, target).passed for kernel, check in checks.items()):
         print(f"skipped {path.relative_to(ROOT)} -> {target}: its port is not verified", flush=True)
         return tally
-    lines = porting.port_source(check.source, target).source.split("\n")
-    names = set(re.findall(r"(\w+)\s*\(", path.read_text(encoding="utf-8"))) | set(check.kernels)
+    lines = porting.port_source(file.source, target).source.split("\n")
+    names = set(re.findall(r"(\w+)\s*\(", path.read_text(encoding="utf-8"))) | set(checks)
     chosen = sample(list(mutants(lines, names)), Random(f"{seed} {path.parent.name}/{path.name}"))
     with tempfile.TemporaryDirectory() as folder:
         for number, mutant in enumerate(takewhile(lambda _: tally.total() < count, chosen)):
             port = Path(folder, f"mutant{number}{SUFFIXES[target]}")
             port.write_text("\n".join([*lines[: mutant.line], mutant.text, *lines[mutant.line + 1 :]]), "utf-8")
-            failed = next((r for kernel in check.kernels if not (r := check.check(kernel, target, port)).passed), None)
+            before = "\n".join(lines[: mutant.line])
+            nearest_first = sorted(checks, key=lambda kernel: -before.rfind(f" {base_name(kernel)}("))
+            results = (checks[kernel].check(kernel, target, port) for kernel in nearest_first)
+            failed = next((result for result in results if not result.passed), None)
             if failed and failed.verdict in ("not run", "refused"):
                 continue  # It does not compile, which says nothing of the check.
             tally[mutant.kind, outcome := failed.verdict if failed else "survived"] += 1
