@@ -212,6 +212,15 @@ __global__ void modes(View view, Mode mode, const float* extra, int w, int h) {{
 __device__ void put(int* y, bool twice) {{ y[threadIdx.x] = 1; if (twice) y[threadIdx.x + 1024] = 2; }}
 __global__ void flag_is_constant(int* y) {{ put(y, false); }}
 __global__ void planes(double grid[][300][300]) {{ grid[blockIdx.x][threadIdx.x % 300][threadIdx.x / 300] += 1; }}
+__global__ void if_aligned(const float* x, float* y) {{
+    if ((size_t)x % 8) y[2 * threadIdx.x] = x[2 * threadIdx.x];
+    else ((float2*)y)[threadIdx.x] = ((const float2*)x)[threadIdx.x];
+}}
+__global__ void notes_a_failure(const float* x, float* y, int* failed, int n) {{
+    {INDEX}
+    if (i < n) y[i] = 2 * x[i];
+    if (i < n && x[i] <= 0) *failed = i;
+}}
 __global__ void past_a_constant(int* y) {{ {INDEX} if (i < 200000) y[i] += 1; else y[i] = 0; }}
 __global__ void dynamic(float* y) {{
     extern __shared__ float line[];
@@ -479,6 +488,21 @@ def test_a_port_is_not_blamed_where_the_original_is_as_undefined(tmp_path):
     strays, absent = check_file(path, Options(), ["metal"], SETTINGS, {"metal": port})
     assert (strays.verdict, strays.diagnostics[0].span.line) == ("inconclusive", 2)
     assert (absent.verdict, "shuffles from a lane" in absent.diagnostics[0].message) == ("inconclusive", True)
+
+
+def test_a_library_may_call_a_lambda_before_its_barrier_and_keep_a_field_in_a_base_class(tmp_path):
+    text = """#include <cub/cub.cuh>
+    #include <cuda/atomic>
+    __global__ void reduces(const float* x, float* y) {
+        using Reduce = cub::BlockReduce<float, 96>;
+        __shared__ Reduce::TempStorage room;
+        float most = Reduce(room).Reduce(x[threadIdx.x], [](float a, float b) { return fmaxf(a, b); });
+        if (!threadIdx.x) *y = most;
+    }
+    __device__ cuda::atomic<unsigned> counter{0};
+    __global__ void counts(unsigned* y) { y[threadIdx.x] = counter++ > 5000; }
+    """
+    assert [(r.verdict, r.diagnostics) for r in checked(write(tmp_path, text)).values()] == [("equivalent", ())] * 2
 
 
 def test_a_kernel_may_take_a_reference_to_managed_memory(tmp_path):

@@ -10,7 +10,7 @@ from transpile.core.frozen import frozen
 from transpile.core.program import DataType, Kernel
 from transpile.launches.description import GLOBAL, POINTEE, Data, Launch
 from transpile.launches.fills import Array
-from transpile.launches.memory import Values, copy_values, linkable, raw_bytes
+from transpile.launches.memory import Values, as_input, copy_values, linkable, raw_bytes
 from transpile.launches.signature import Input
 from transpile.runtimes.base import Footprint, Observation
 from transpile.runtimes.function import LINKED
@@ -90,7 +90,7 @@ class Runner:
         """A variable keeps the pointers that it starts with, since another program's mean nothing here."""
         if given is None or not variable.pointers:
             return given
-        own = self._module.get_global(variable.name.removeprefix(GLOBAL))
+        own = self._read(variable)
         for leaf in variable.leaves:
             leaf.stored(own)[...] = leaf.stored(given)
         for leaf in variable.pointers:
@@ -98,7 +98,12 @@ class Runner:
         return own
 
     def _read_variables(self) -> Values:
-        return {each.name: self._module.get_global(each.name.removeprefix(GLOBAL)) for each in self._variables}
+        return {each.name: self._read(each) for each in self._variables}
+
+    def _read(self, variable: Input) -> Array:
+        """Under the original's type, since a port may arrange the fields of a base class otherwise."""
+        array = self._module.get_global(variable.name.removeprefix(GLOBAL))
+        return as_input(array, variable, self._kernel.span, strict=False) if array.dtype.names else array
 
 
 def _with_links(footprints: dict[str, Footprint], names: Sequence[str], after: Values) -> dict[str, Footprint]:

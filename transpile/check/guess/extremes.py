@@ -42,6 +42,7 @@ class Extremes:
         self.enlarge_values()
         self.move_values()
         self.lengthen_sums()
+        self.empty_loops()
         self.deepen_coverage()
 
     def enlarge_block(self) -> None:
@@ -114,6 +115,15 @@ class Extremes:
                 candidate = proposer.with_data(candidate, lambda leaf: terms if leaf.is_float else None)
                 if cost * length / share < _STEPS_FOR_EXTRAS and self.chosen.keep_if_sound(candidate):
                     break
+
+    def empty_loops(self) -> None:
+        """What a loop starts from shows where it does not run."""
+        base = self._cheapest.candidate
+        names = [
+            name for name in self.proposer.free_sizes(base) if name in self.usage.loop_limits - self.usage.divisors
+        ]
+        for name in names[:_SUMS_TO_LENGTHEN]:
+            self.chosen.keep_if_sound(self.proposer.with_scalars(base, {name: 0}))
 
     @property
     def _cheapest(self) -> Attempt:

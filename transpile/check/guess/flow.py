@@ -6,6 +6,7 @@ can pass a wrong port if it is mistaken.
 
 import math
 import operator
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,6 +25,8 @@ from transpile.launches.signature import Input
 _MAX_CALLS = 2000
 _MAX_MODULUS = 1 << 20
 _ROUNDING_WORDS = ("round", "rint", "nearbyint", "floor", "ceil", "trunc", "2int", "2uint", "2ll", "2ull", "remainder")
+_COLLECTIVE = re.compile(r"Block[A-Z]\w*?_(\d{2,4})(?!\d)")
+"""As in `BlockReduce_float_256`, which is for blocks of that many threads."""
 _IDLE_CALLS = ("clock", "__syncthreads", "__nanosleep")
 _WARP_WORDS = ("shfl", "ballot", "_sync", "syncwarp", "activemask", "laneid", "__any", "__all")
 
@@ -35,6 +38,8 @@ def usage_of(module: ir.Module, kernel: ir.Function, inputs: Sequence[Input]) ->
     arguments = [walk.parameter(position, parameter) for position, parameter in enumerate(kernel.params)]
     walk.call(kernel, arguments)
     nodes = [node for function in reachable(module, [kernel.name]) for node in ir.walk(*function.body)]
+    types = (node.type.name for node in nodes if isinstance(node, ir.Expr) and isinstance(node.type, ir.Struct))
+    walk.usage.tiles[0][:0] = dict.fromkeys(int(found[1]) for name in types if (found := _COLLECTIVE.match(name)))
     is_own = (isinstance(node.target, ir.Local) for node in nodes if isinstance(node, ir.Write))
     has_calls = any(isinstance(node, ir.Builtin) and not node.name.startswith(_IDLE_CALLS) for node in nodes)
     walk.usage.does_nothing = all(is_own) and not has_calls

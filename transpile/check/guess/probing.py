@@ -222,6 +222,8 @@ class Prober:
             if each.name in self._underrun and not candidate.aliases:
                 length = max(lengths[each.name], self.lead + _MARGIN)
                 whole = replace(whole, shape=(length,), offset=self.lead * each.element.size)
+            elif each.name in candidate.unaligned and not candidate.aliases:
+                whole = replace(whole, offset=each.element.size)
             stored = {leaf.name: pointers[leaf.name] for leaf in each.pointers if leaf.name in pointers}
             whole, own = replace(stored.pop(each.name, whole), shape=whole.shape, offset=whole.offset), own | stored
             if each.name in candidate.aliases and each.name not in pins.args:

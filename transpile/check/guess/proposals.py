@@ -48,6 +48,8 @@ class Candidate:
     seed: int = 0
     aliases: Mapping[str, str] = field(default_factory=dict)
     """The parameters that are given another's array."""
+    unaligned: frozenset[str] = frozenset()
+    """The parameters that point to the second element of their array."""
 
     @property
     def threads(self) -> int:
@@ -82,6 +84,7 @@ class Proposer:
             if leaf.target in usage.used_as and each.name not in usage.initial
         }
         """The stored pointers that the kernel follows, each with whether it leads back, as in a list."""
+        self.arrays = [each.name for each in inputs if each.kind == "pointer" and not each.image]
         self.nullable = [each.name for each in inputs if each.kind == "pointer" and each.name in usage.optional]
         self.pinned = dict(_pinned_numbers(inputs, pins.args))
         self.inner_extents = [name for each in inputs for name in _extents(each)[1:]]
@@ -274,6 +277,8 @@ class Proposer:
                 marks = [self._in_range(name, int(n)) for n in sorted(self.usage.constants[name]) if abs(n) < _MAX_SIZE]
                 for value in dict.fromkeys(leaf.type.enumerators or (0, 1, *marks)):
                     yield replace(candidate, scalars={**candidate.scalars, name: value})
+        for names in (self.arrays, *([name] for name in self.arrays)) if self.usage.handles_addresses else ():
+            yield replace(candidate, unaligned=frozenset(names))
         for name in self.nullable:
             yield replace(candidate, nulls=frozenset({name}))
         for name in (name for name, leaf in self.leaves.items() if name in suspects and not leaf.single):

@@ -42,6 +42,7 @@ class Sites:
 def mark_calls(module: Module, sites: Sites, every_call: bool) -> None:
     """Keep `emu_call_site` up to date: at every call into the dialect, or only at those that can stop a launch."""
     dialect = {name for name, function in module.functions.items() if not any(i.span for i in function.body)}
+    users = module.functions.keys() - dialect
     stopping = _CAN_STOP | module.leading_to(lambda function: not _CAN_STOP.isdisjoint(function.references()))
     storing = dialect & module.leading_to(_writes_atomically) if every_call else set()
     for function in module.functions.values():
@@ -52,6 +53,9 @@ def mark_calls(module: Module, sites: Sites, every_call: bool) -> None:
                 site = sites.add(function, instruction, "store" if callee in storing else "other")
                 body.append(Instruction(f"store i32 {site}, ptr @emu_call_site"))
             body.append(instruction)
+            if not instruction.span and instruction.callee in users:  # A library calls the user's lambda, and goes on.
+                body.insert(-1, Instruction(f"%emu.site{len(body)} = load i32, ptr @emu_call_site"))
+                body.append(Instruction(f"store i32 %emu.site{len(body) - 1}, ptr @emu_call_site"))
         function.body = body
     module.variables["@emu_call_site"] = Variable("@emu_call_site", ["external", "hidden"], False, "i32", "", "")
 
