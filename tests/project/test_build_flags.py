@@ -26,6 +26,12 @@ def scripted(folder, script, others=(), **flags):
     return next(file for file in find_sources([folder], flags) if file.path.name == "k.cu")
 
 
+def own(options):
+    """Without the macros that PyTorch adds to every build."""
+    assert "__CUDA_NO_HALF_OPERATORS__" in options.defines
+    return [define for define in options.defines if not define.startswith("__CUDA")]
+
+
 def test_flags_have_nvccs_meaning(tmp_path):
     write(tmp_path, "#define TILE 16", "inc/cfg.h")
     write(tmp_path, "__global__ void k(int *o) { *o = TILE + HOST + A + B + __CUDA_ARCH__; }", "k.cu")
@@ -89,7 +95,7 @@ CUDAExtension("k", sources=[str(p) for p in (Path(__file__).parent.parent / "cud
 )
 def test_a_script_is_read_for_its_macros(tmp_path, script):
     file = scripted(tmp_path, script)
-    assert file.options.defines == ("TILE=16",)
+    assert own(file.options) == ["TILE=16"]
     assert [(note.code, note.span.file) for note in file.notes] == [("N0031", str(tmp_path / "src" / "model.py"))]
 
 
@@ -100,8 +106,8 @@ while True: pass
 load(name="k", sources=["cuda/k.cu"], extra_include_paths=["cuda"],
      extra_cuda_cflags=[f"-DTILE={{int(os.environ['TILE'])}}"])"""
     options = scripted(tmp_path, script, {"train.py": "import os\nos.environ['TILE'] = str(2 ** 3)"}).options
-    assert (options.defines, options.includes, (tmp_path / "ran").exists()) == (
-        ("TILE=8",),
+    assert (own(options), options.includes, (tmp_path / "ran").exists()) == (
+        ["TILE=8"],
         (tmp_path / "cuda",),
         False,
     )
@@ -112,7 +118,7 @@ def test_a_value_that_only_a_run_can_tell_is_asked_for(tmp_path, use):
     script = 'load(name="k", sources=["cuda/k.cu"], extra_cuda_cflags=[f"-DTILE={measure()}"])'
     text = f"#ifndef TILE\n#define TILE 1\n#endif\n__global__ void k(int *o) {{ {use} }}\n__global__ void other() {{}}"
     file = scripted(tmp_path, script, {"cuda/k.cu": text})
-    assert file.options.defines == (f"TILE={RUN_TIME_VALUE}",)
+    assert own(file.options) == [f"TILE={RUN_TIME_VALUE}"]
     (refusal,) = porting.read(file.path, file.options).refusals
     assert [(d.code, "`TILE`" in d.message) for d in refusal.diagnostics] == [("E0132", True)]
-    assert scripted(tmp_path, script, defines=["TILE=3"]).options.defines == ("TILE=3",)
+    assert own(scripted(tmp_path, script, defines=["TILE=3"]).options) == ["TILE=3"]

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from transpile.core.script_values import Call
 
 _MARKS = (b"cpp_extension", b"extra_cuda_cflags", b"CUDAExtension")
+PYTORCH_FLAGS = (
+    *(f"-D__CUDA_NO_{what}__" for what in ("HALF_OPERATORS", "HALF_CONVERSIONS", "HALF2_OPERATORS")),
+    *("-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "--expt-relaxed-constexpr"),
+)
+"""PyTorch puts these before a script's own."""
 _TAKEN = ("-D", "-U", "-I", "-std=", "--std=", "-use_fast_math", "--use_fast_math", "-ftz=", "--ftz=")
 """The architectures are left out: a script asks for those of the machine that it runs on."""
 _PARAMETERS = {
@@ -69,6 +74,7 @@ def _builds(call: "Call", script: Path, root: Path) -> Iterator[tuple[Path, Exte
 def _flags(given: dict[str, Any]) -> Iterator[str]:
     from transpile.core.script_values import HOLE
 
+    yield from PYTORCH_FLAGS
     yield from (f"-I{each}" for key in ("include_dirs", "extra_include_paths") for each in _texts(given.get(key)))
     macros = given.get("define_macros")
     for macro in macros if isinstance(macros, list | tuple) else ():

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic, InputError, Span, reject
+from transpile.core.extension_scripts import PYTORCH_FLAGS, extension_builds
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import NvccCommand, parse_nvcc_command, split_command
 from transpile.core.paths import absolute, real
@@ -70,8 +71,6 @@ class Build:
 
     @cached_property
     def _scripted(self) -> dict[Path, Compilation]:
-        from transpile.core.extension_scripts import extension_builds
-
         builds = extension_builds(self._root) if self._root else {}
         return {source: Compilation(build.flags, build.folder, build.span) for source, build in builds.items()}
 
@@ -119,6 +118,7 @@ def _flags(compilation: Compilation, *, announced: bool) -> Flags:
         for flag in _unapplied(command, nvcc=compilation.nvcc)
     ]
     taken = [f"-D{each}" for each in command.defines if not each.endswith(RUN_TIME_VALUE)]
+    taken = [flag for flag in taken if flag not in PYTORCH_FLAGS]
     if announced and (taken := [*taken, *["--use_fast_math"] * command.fast_math]):
         message = f"the sources that this builds are read with {' '.join(taken)}"
         notes.append(Diagnostic("N0031", span, message, "give other values with `-D`"))
