@@ -12,6 +12,28 @@
 #define __builtin_memcpy memcpy
 #define __builtin_memset memset
 #define __builtin_trap __trap
+#define __builtin_fabs fabs
+#define __builtin_fabsf fabsf
+#define __builtin_sqrt sqrt
+#define __builtin_sqrtf sqrtf
+#define __builtin_floor floor
+#define __builtin_floorf floorf
+#define __builtin_ceil ceil
+#define __builtin_ceilf ceilf
+#define __builtin_trunc trunc
+#define __builtin_truncf truncf
+#define __builtin_rint rint
+#define __builtin_rintf rintf
+#define __builtin_fma fma
+#define __builtin_fmaf fmaf
+#define __builtin_fmin fmin
+#define __builtin_fminf fminf
+#define __builtin_fmax fmax
+#define __builtin_fmaxf fmaxf
+#define __builtin_exp exp
+#define __builtin_expf expf
+#define __builtin_log log
+#define __builtin_logf logf
 
 // As in <cmath>, integer and mixed arguments choose the `double` overload. NVRTC finds them ambiguous, or takes `float`.
 #ifndef __TRANSPILE_NVRTC__

@@ -92,3 +92,17 @@ def test_hip_calls_whose_types_are_known(tmp_path):
     assert re.search(r"\(min\(\*\(float\*\)p, \*\(float\*\)p", port.source)
     assert not port.errors
     need(find_compiler(), "ROCm").compile(port.program, ["--offload-arch=gfx1100"])
+
+
+@pytest.mark.parametrize("to", ["cuda", "hip", "metal"])
+def test_cupys_strings_follow_nvrtc_and_pycudas_nvcc(tmp_path, to):
+    body = "(float* x, int* n, unsigned* u) { x[0] = pow(x[0], n[0]) * 1e-30; u[0] = min(n[1], u[0]) / 2; }"
+    text = f"""import cupy
+from pycuda.compiler import SourceModule
+cupy.RawKernel('extern "C" __global__ void from_cupy{body}', "from_cupy")
+SourceModule("__global__ void from_pycuda{body}")
+"""
+    module = transpile.load(write(tmp_path, text, "kernels.py"), to=to, device="emulator")
+    for kernel, power in (("from_cupy", np.inf), ("from_pycuda", 1e30)):
+        x, _, u = run_kernel(module, kernel, 1, 1, [np.float32([1e20]), np.int32([3, -1]), np.uint32([7])])
+        assert (x[0], u[0]) == (pytest.approx(power), 3)

@@ -39,7 +39,7 @@
 #define NAN (__builtin_nanf(""))
 
 #if defined(__TRANSPILE_NVRTC__) && !defined(__CUDACC_RTC__)
-__host__ __device__ inline float pow(float x, int n) { return __powif(x, n); }
+__host__ __device__ inline float pow(float x, int n) { return __pow_int(x, n); }
 template <class Real, class Enum, char (*)[__is_same(Real, double) && __is_enum(Enum)] = nullptr>
 __host__ __device__ inline double pow(Real x, Enum n) { return pow(x, int(n)); }
 #endif

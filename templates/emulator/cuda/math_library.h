@@ -151,7 +151,7 @@ template <class X, emu::if_numbers<X> = 0> inline double ldexp(X x, int n) { ret
 template <class X, emu::if_numbers<X> = 0> inline double scalbn(X x, int n) { return scalbn((double)x, n); }
 template <class X, emu::if_numbers<X> = 0> inline double scalbln(X x, long n) { return scalbln((double)x, n); }
 
-inline float __powif(float x, int n) { return emu::inexact<float>(__builtin_pow(x, n)); }
+inline float __pow_int(float x, int n) { return emu::inexact<float>(__builtin_pow(x, n)); }
 inline double copysign(float x, double y) { return __builtin_copysign(x, y); }
 inline double copysign(double x, float y) { return __builtin_copysign(x, y); }
 
