@@ -41,7 +41,7 @@ def time_program(out: Path, seconds: float, original: Path) -> None:
         given += ["--fast-math"] * ("--use_fast_math" in words)
         arguments = next((command[1:] for command in commands if command and command[0].startswith("./")), [])
         bench = [sys.executable, "-m", "transpile", "bench", *given, "--run", "--specialize", "--rounds", "9"]
-        bench += ["--budget", "6", "--memory", "1024", "--json", str(out / f"{original.name}.json"), "--", *arguments]
+        bench += ["--budget", "10", "--memory", "1024", "--json", str(out / f"{original.name}.json"), "--", *arguments]
         done = subprocess.run(["timeout", str(seconds), *bench], cwd=folder, capture_output=True, check=False)
     log.write_bytes(done.stdout[-4000:] + done.stderr[-4000:])
 
