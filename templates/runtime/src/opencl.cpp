@@ -39,7 +39,6 @@ public:
         cl::use_platform(platform);
         context = cl::CreateContext(nullptr, 1, &handle, nullptr, nullptr, nullptr);
         if (!context || !(queue = cl::CreateCommandQueue(context, handle, 0, nullptr))) return false;
-        if (is_nvidia() && has_addresses && !shares_host_memory) locator = cl::Locator::open(context, handle, queue);
         return true;
     }
 
@@ -155,11 +154,12 @@ public:
 
 class OpenClFunction : public Function {
 public:
-    OpenClFunction(OpenClDevice& owner, const Manifest& described, const KernelInfo& launched, Handle program)
-        : device(owner), manifest(described), info(launched) {
+    OpenClFunction(OpenClDevice& owner, const Manifest& described, const KernelInfo& launched, Handle built)
+        : device(owner), manifest(described), info(launched), program(built) {
         if (!device.has_addresses && !strstr(manifest.code, info.plain_head.c_str()))
             throw Unsupported{"the parameters of `" + info.entry + "` were edited, and no longer match the manifest of " + manifest.source};
-        take_from(program);
+        form.assign(info.bindings.size(), false);
+        const Handle kernel = instance().kernel;
         uint64_t local_bytes = 0;
         cl::GetKernelWorkGroupInfo(kernel, device.handle, cl::KERNEL_WORK_GROUP_SIZE, sizeof max_threads, &max_threads, nullptr);
         cl::GetKernelWorkGroupInfo(kernel, device.handle, cl::KERNEL_LOCAL_MEMORY_SIZE, sizeof local_bytes, &local_bytes, nullptr);
@@ -167,7 +167,7 @@ public:
         if (device.is_nvidia()) max_threads = device.max_threads;  // It answers 256 for every kernel.
     }
 
-    ~OpenClFunction() override { cl::ReleaseKernel(kernel); }
+    ~OpenClFunction() override { release(); }
 
     void launch(const Dispatch& dispatch) override {
         // A GPU's driver refuses for itself, and may count a few bytes of its own. A CPU's may crash.
@@ -176,58 +176,74 @@ public:
         if (status == cl::OUT_OF_RESOURCES && device.is_nvidia()) {
             // NVIDIA's compiler knows no launch bounds here, and may have used more registers than this block can have.
             const size_t registers = std::min<size_t>(255, (64 << 10) / round_up(volume(dispatch.block), 128) / 8 * 8);
-            Handle program = device.compile(manifest, manifest.options + " -cl-nv-maxrregcount=" + std::to_string(registers));
-            cl::ReleaseKernel(kernel);
-            take_from(program);
-            cl::ReleaseProgram(program);
+            Handle limited = device.compile(manifest, manifest.options + " -cl-nv-maxrregcount=" + std::to_string(registers));
+            release();
+            program = limited, owns_program = true;
             status = enqueue(dispatch);
         }
         if (status) refuse(dispatch, status);
     }
 
 private:
-    void take_from(Handle program) {
-        if (!(kernel = cl::CreateKernel(program, info.entry.c_str(), nullptr)))
+    struct Instance {
+        Handle kernel = nullptr;
+        std::vector<std::string> bound;  // What each parameter was last set to.
+        uint64_t releases_seen = 0;
+    };
+
+    // Once a parameter has been given an address, NVIDIA's driver takes no buffer or null for it.
+    Instance& instance() {
+        Instance& found = instances[form];
+        if (!found.kernel && !(found.kernel = cl::CreateKernel(program, info.entry.c_str(), nullptr)))
             throw Unsupported{"the port of " + manifest.source + " has no kernel `" + info.entry + "`"};
-        bound.assign(info.bindings.size(), "");
+        if (std::exchange(found.releases_seen, device.releases) != device.releases) found.bound.clear();
+        found.bound.resize(form.size());
+        return found;
+    }
+
+    void release() {
+        for (auto& entry : std::exchange(instances, {}))
+            if (entry.second.kernel) cl::ReleaseKernel(entry.second.kernel);
+        if (owns_program) cl::ReleaseProgram(program);
     }
 
     cl::Status enqueue(const Dispatch& dispatch) {
-        if (std::exchange(releases_seen, device.releases) != device.releases) bound.assign(bound.size(), "");
+        for (size_t i = 0; i < form.size(); ++i) form[i] = is_address(dispatch.arguments[i]);
+        Instance& chosen = instance();
         cl::Status status = cl::SUCCESS;
-        next_offset = bound.size();
-        for (size_t i = 0; i < bound.size() && !status; ++i) status = bind(dispatch.arguments[i], bound[i]);
+        next_offset = form.size();
+        for (size_t i = 0; i < form.size() && !status; ++i) status = bind(chosen.kernel, dispatch.arguments[i], chosen.bound[i]);
         if (device.locator) {
-            const auto by_address = [](const Argument& argument) { return argument.address && !starts_buffer(argument); };
-            if (!dispatch.reached.empty() || std::any_of(dispatch.arguments.begin(), dispatch.arguments.end(), by_address)) require_unmoved();
+            if (!dispatch.reached.empty() || form.find(true) != std::string::npos) require_unmoved();
         } else if (!status && !dispatch.reached.empty()) {
             std::vector<uintptr_t> addresses;
             for (const Memory* memory : dispatch.reached) addresses.push_back(memory->address);
-            status = cl::SetKernelExecInfo(kernel, cl::KERNEL_EXEC_INFO_SVM_POINTERS, addresses.size() * sizeof addresses[0], addresses.data());
+            status = cl::SetKernelExecInfo(chosen.kernel, cl::KERNEL_EXEC_INFO_SVM_POINTERS, addresses.size() * sizeof addresses[0], addresses.data());
         }
         const size_t local[] = {dispatch.block.x, dispatch.block.y, dispatch.block.z};
         const size_t global[] = {local[0] * dispatch.grid.x, local[1] * dispatch.grid.y, local[2] * dispatch.grid.z};
-        if (!status) status = cl::EnqueueNDRangeKernel(device.queue, kernel, 3, nullptr, global, local, 0, nullptr, nullptr);
-        return status;
+        return status ? status : cl::EnqueueNDRangeKernel(device.queue, chosen.kernel, 3, nullptr, global, local, 0, nullptr, nullptr);
     }
 
-    // `last` is what the parameter was last set to.
-    cl::Status bind(const Argument& argument, std::string& last) {
+    cl::Status bind(Handle kernel, const Argument& argument, std::string& last) {
         const unsigned index = argument.binding->index;
         const bool is_local = argument.binding->kind == Binding::SHARED;
-        if (!argument.data && !is_local && !device.has_addresses) return bind_buffer(argument);
+        if (!argument.data && !is_local && !device.has_addresses) return bind_with_offset(kernel, argument);
         const uintptr_t word = is_local ? round_up(std::max<size_t>(argument.size, 1), 16) : argument.address;
         const std::string_view bytes(static_cast<const char*>(argument.data ? argument.data : &word), argument.data ? argument.size : sizeof word);
         if (bytes == last) return cl::SUCCESS;
         last = bytes;
         if (argument.data) return cl::SetKernelArg(kernel, index, argument.size, argument.data);
         if (is_local) return cl::SetKernelArg(kernel, index, word, nullptr);
-        if (starts_buffer(argument)) return cl::SetKernelArg(kernel, index, sizeof(Handle), &argument.memory->handle);
-        return cl::SetKernelArgSVMPointer(kernel, index, reinterpret_cast<void*>(word));
+        if (is_address(argument)) return cl::SetKernelArgSVMPointer(kernel, index, reinterpret_cast<void*>(word));
+        const Handle buffer = argument.memory ? argument.memory->handle : nullptr;
+        return cl::SetKernelArg(kernel, index, sizeof buffer, &buffer);
     }
 
-    static bool starts_buffer(const Argument& argument) {
-        return argument.memory && argument.memory->handle && argument.address == argument.memory->address;
+    // Any other pointer is null, or is passed as its buffer.
+    bool is_address(const Argument& argument) const {
+        const bool starts_buffer = argument.memory && argument.memory->handle && argument.address == argument.memory->address;
+        return device.has_addresses && argument.address && !starts_buffer;
     }
 
     void require_unmoved() const {
@@ -236,7 +252,7 @@ private:
         throw Unsupported{device.description + " ran out of memory, and moved an array that the program has a pointer into"};
     }
 
-    cl::Status bind_buffer(const Argument& argument) {
+    cl::Status bind_with_offset(Handle kernel, const Argument& argument) {
         const Handle buffer = argument.memory ? argument.memory->handle : nullptr;
         const uint64_t offset = buffer ? argument.address - argument.memory->address : 0;
         const cl::Status status = cl::SetKernelArg(kernel, argument.binding->index, sizeof buffer, &buffer);
@@ -252,10 +268,11 @@ private:
     OpenClDevice& device;
     const Manifest& manifest;
     const KernelInfo& info;
-    Handle kernel = nullptr;
-    std::vector<std::string> bound;
+    Handle program;
+    bool owns_program = false;
+    std::string form;  // For each argument of the latest launch, whether it is an address.
+    std::map<std::string, Instance> instances;
     size_t next_offset = 0;
-    uint64_t releases_seen = 0;
 };
 
 struct OpenClProgram : Program {

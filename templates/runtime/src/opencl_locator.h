@@ -21,10 +21,11 @@ public:
         auto made = std::make_unique<Locator>();
         made->queue = queue, made->kernel = CreateKernel(program, "locate", nullptr);
         made->found = CreateBuffer(context, READ_WRITE, 2 * sizeof(uint64_t), nullptr, nullptr);
-        if (SetKernelArg(made->kernel, 0, sizeof(Handle), &made->found)) return nullptr;
-        const uintptr_t inside = made->locate(made->found) + sizeof(uint64_t);
-        const bool works = !SetKernelArgSVMPointer(made->kernel, 1, reinterpret_cast<void*>(inside)) && made->run() == inside;
-        return works ? std::move(made) : nullptr;
+        const Handle trial = CreateKernel(program, "locate", nullptr);
+        const uintptr_t start = made->locate(made->found), inside = start + sizeof(uint64_t);
+        const bool works = start && !SetKernelArgSVMPointer(trial, 1, reinterpret_cast<void*>(inside)) && made->run(trial) == inside;
+        ReleaseKernel(trial);
+        return works && made->locate(made->found) == start ? std::move(made) : nullptr;
     }
 
     // 0 if the device has no room for it.
@@ -46,12 +47,13 @@ public:
 private:
     static constexpr size_t PAGE_BYTES = 2 << 20;
 
-    uintptr_t locate(Handle buffer) { return SetKernelArg(kernel, 1, sizeof buffer, &buffer) ? 0 : run(); }
+    uintptr_t locate(Handle buffer) { return SetKernelArg(kernel, 1, sizeof buffer, &buffer) ? 0 : run(kernel); }
 
-    uintptr_t run() {
+    uintptr_t run(Handle launched) {
         const size_t one = 1;
         uint64_t address = 0;
-        if (EnqueueNDRangeKernel(queue, kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr)) return 0;
+        if (SetKernelArg(launched, 0, sizeof found, &found)) return 0;
+        if (EnqueueNDRangeKernel(queue, launched, 1, nullptr, &one, &one, 0, nullptr, nullptr)) return 0;
         return EnqueueReadBuffer(queue, found, true, 0, sizeof address, &address, 0, nullptr, nullptr) ? 0 : address;
     }
 
