@@ -75,7 +75,7 @@ def time_pairs(path: Path, text: str, given: argparse.Namespace) -> Iterator[tup
 
         arguments = device_arguments(ours, original, launch, values)
         times = measure([partial(call, (*arguments, *more)) for call, more in calls], ROUNDS)
-        ported, plain, alike = map(statistics.median, times)
+        ported, plain, alike = map(min, times)  # Other processes on the GPU only ever add time.
         name = f"{path.stem}: {kernel.name}"
         print(f"{name:40} {1e6 * ported:12.1f} us {ported / plain:12.3f} {ported / alike:12.3f}{remark}")
         yield ported / plain, ported / alike
