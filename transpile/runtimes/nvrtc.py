@@ -9,8 +9,10 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -130,6 +132,7 @@ def _with_nvcc(program: Program, source: str, options: Sequence[str], wanted: Se
     )
     libraries = ("-Xcompiler", f"-idirafter,{data_folder('templates') / 'device'}")
     flags = ("--expt-relaxed-constexpr", "--extended-lambda", f"-std={cpp_standard(program.options)}", *libraries)
+    flags += _pytorch_flags()
     with tempfile.TemporaryDirectory() as folder:
         text = f"{_architecture(program)}#define __managed__ __device__\n{source}\n{''.join(table)}"
         Path(folder, "original.cu").write_text(text, "utf-8")
@@ -138,6 +141,15 @@ def _with_nvcc(program: Program, source: str, options: Sequence[str], wanted: Se
         ptx = Path(folder, "original.ptx").read_text("utf-8", "replace")
         found = re.findall(r"tp_symbol(\d+) = (?:generic\()?([\w$]+)", ptx)
         return Path(folder, "original.cubin").read_bytes(), {wanted[int(n)]: symbol for n, symbol in found}
+
+
+def _pytorch_flags() -> tuple[str, ...]:
+    """An extension's kernels are compiled with PyTorch's own headers, where it is installed."""
+    if not (spec := find_spec("torch")) or not spec.origin:
+        return ()
+    root = Path(spec.origin).with_name("include")
+    folders = root, root / "torch" / "csrc" / "api" / "include", sysconfig.get_path("include")
+    return "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE", *(f"-isystem={folder}" for folder in folders)
 
 
 def _architecture(program: Program) -> str:
