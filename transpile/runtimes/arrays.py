@@ -196,11 +196,11 @@ class DeviceArray:
             if self.c_contiguous or self.f_contiguous:
                 if (values.shape, values.strides, values.dtype) != (self.shape, self.strides, self.dtype):
                     values, given = np.empty_like(self.unfetched()), values
-                    values[...] = given
+                    values[...] = castable(given, self.dtype)
                 self.memory.write(self.offset, bytes_of(values))
             else:
                 with self.changing() as elements:
-                    elements[...] = values
+                    elements[...] = castable(values, self.dtype)
 
     def _stores_on_device(self, value: Any) -> bool:
         if not (self.c_contiguous or self.f_contiguous):
@@ -253,6 +253,21 @@ def to_device(array: Any, device: Device) -> DeviceArray:
     result = DeviceArray.empty(device, values.shape, values.dtype, "F" if f_order and not c_order else "C")
     result.store(values)
     return result
+
+
+def castable(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """What NumPy casts to `dtype` as a GPU casts `values`. There a float saturates at the ends of 32 or 64 bits."""
+    if values.dtype.kind != "f" or dtype.kind not in "iu":
+        return values
+    wide = np.dtype(f"{dtype.kind}{max(dtype.itemsize, 4)}")
+    limits, floats = np.iinfo(wide), values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+    with np.errstate(all="ignore"):
+        whole = floats.astype(wide)
+    whole[floats >= float(limits.max + 1)] = limits.max
+    whole[floats <= float(limits.min)] = limits.min
+    is_wide = max(wide.itemsize, floats.itemsize) == 8
+    whole[np.isnan(floats)] = (limits.min or limits.max // 2 + 1) if is_wide else 0
+    return whole
 
 
 def as_view(index: Any) -> Any:

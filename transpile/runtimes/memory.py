@@ -16,9 +16,31 @@ from transpile.runtimes.base import Address, Buffer, Device, Unavailable
 LOCK = threading.RLock()
 """Held for each launch and transfer, since a driver's kernel objects keep their arguments."""
 
+_SPARE_BYTES, _LEAST_COUNTED = 512 << 20, 256 << 10
 _ADDRESS_BITS = 38
 _numbers = itertools.count(1 << 12)
 _addressed: "WeakValueDictionary[int, Memory]" = WeakValueDictionary()
+
+
+class _SpareBuffers:
+    """A driver takes longer to make and free a buffer than to launch. Work runs in order, so one is free at once."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[tuple[Device, int], list[Buffer]] = {}
+        self._bytes = 0
+
+    def keep(self, device: Device, buffer: Buffer) -> None:
+        if self._bytes + max(buffer.size, _LEAST_COUNTED) <= _SPARE_BYTES:
+            self._bytes += max(buffer.size, _LEAST_COUNTED)
+            self._buffers.setdefault((device, buffer.size), []).append(buffer)
+
+    def take(self, device: Device, size: int) -> Buffer:
+        if spare := self._buffers.get((device, size)):
+            self._bytes -= max(size, _LEAST_COUNTED)
+            return spare.pop()
+        if self._bytes + size > _SPARE_BYTES // 2:  # The program has moved on to other sizes.
+            self._buffers, self._bytes = {}, 0
+        return device.allocate(size)
 
 
 class Memory:
@@ -38,6 +60,7 @@ class Memory:
     )
 
     bytes_in_use: ClassVar[int] = 0
+    _spare: ClassVar = _SpareBuffers()
 
     def __init__(self, device: Device, size: int, *, zeroed: bool = False) -> None:
         self.device, self.size, self._process = device, size, os.getpid()
@@ -51,6 +74,8 @@ class Memory:
 
     def __del__(self) -> None:
         type(self).bytes_in_use -= self.size
+        if self._buffer and not self._is_borrowed:
+            self._spare.keep(self.device, self._buffer)
 
     @classmethod
     def holding(cls, device: Device, data: NDArray[np.uint8], *, is_mapped: bool = False) -> "Memory":
@@ -100,7 +125,7 @@ class Memory:
         """The buffer, up to date, for a launch that may write to it."""
         if self._on_host or self._buffer is None:
             with LOCK:
-                self._buffer = self._buffer or self.device.allocate(self.size)
+                self._buffer = self._buffer or self._spare.take(self.device, self.size)
                 if self._is_zero and self.size:
                     self._buffer.fill_at(0, self.size, bytes(math.gcd(self.size, 4)))
                 elif not self._on_device:

@@ -37,23 +37,31 @@ def test_zeros_fills_and_copies():
     assert [x.tolist() for x in (fresh, touched, kept)] == [[5, 5, 6, 9], [6, 9, 9, 9], [6, 6, 1, 1]]
 
 
+def test_the_host_casts_and_takes_as_a_gpu_does():
+    x = cupy.array([-3, 700, 1e10, np.nan], "float32")
+    assert x.astype("int32").tolist() == [-3, 700, 2**31 - 1, 0]
+    assert cupy.asarray(x, "uint8").tolist() == [0, 188, 255, 0]
+    assert x.astype("float64").astype("int32")[3] == -(2**31)
+    assert x.take(cupy.array([5, -4])).tolist() == [700, -3]
+
+
 def test_each_call_of_an_elementwise_kernel_has_its_own_output():
     scale = cupy.ElementwiseKernel("T x, T by", "T y", "y = x * by", "scale")
     total = cupy.ReductionKernel("T x", "T y", "x", "a + b", "y = a", "0", "total")
     x = np.arange(6).reshape(2, 3)
     scaled = [scale(cupy.asarray(x), by) for by in (1, 2, 3)]
     totals = [total(each, axis=axis) for axis in (0, 1) for each in scaled]
-    assert_array_equal(scaled, [x, 2 * x, 3 * x])
+    assert_array_equal(cupy.stack(scaled), [x, 2 * x, 3 * x])
     assert [each.tolist() for each in totals] == [(x * by).sum(axis).tolist() for axis in (0, 1) for by in (1, 2, 3)]
 
 
 def test_what_cupys_headers_give():
     operation = """
-        near = x[{0, i}];
+        near = x[{0L, i}];
         next = nextafter(near, float16(CUDART_INF));
         least = min(uint64_t(i), 1ull);
     """
-    kernel = cupy.ElementwiseKernel("raw float64 x", "float16 near, float16 next, uint64 least", operation, "headers")
+    kernel = cupy.ElementwiseKernel("raw float64 x", "float16 near, float16 next, uint64 least", operation, "headers", preamble="#include <cupy/cuda_workaround.h>")
     x = np.array([[1 + 2**-11 + 2**-40, -1, 0]])  # The first is rounded up only if it is rounded once.
     near, following, least = kernel(cupy.asarray(x), size=3)
     assert_array_equal(near, x[0].astype(np.float16))
@@ -71,11 +79,11 @@ def test_a_modules_variables_and_templates():
 
 def test_jit_fuse_memoize_and_benchmark():
     @jit.rawkernel()
-    def double(x):
+    def twice(x):
         x[jit.threadIdx.x] *= 2
 
     x = cupy.ones(2, "int32")
-    assert profiler.benchmark(double[1, 2], (x,), n_repeat=3, n_warmup=1).gpu_times.shape == (1, 3)
+    assert profiler.benchmark(twice[1, 2], (x,), n_repeat=3, n_warmup=1).gpu_times.shape == (1, 3)
     assert cupy.fuse()(lambda a: a + 1)(x).tolist() == [17, 17]
     make = cupy.memoize()(lambda: object())
     assert make() is make()

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
 from transpile.live.cupy.cuda import Device, MemoryPointer
-from transpile.runtimes.arrays import DeviceArray, HoldsArray, as_array, as_view
+from transpile.runtimes.arrays import DeviceArray, HoldsArray, as_array, as_view, castable
 from transpile.runtimes.memory import LOCK, Memory, bytes_of
 
 _VIEWS = frozenset(
@@ -29,7 +29,7 @@ _IN_PLACE = frozenset(
     "copyto put putmask place fill_diagonal put_along_axis nan_to_num shuffle at fill sort partition setitem".split()  # noqa: SIM905
 )
 """These may change their first argument. Any function may change its later ones."""
-_KEEP_LAYOUT = frozenset({"array", "asfortranarray", "astype", "copy", "require", "pad"})
+_KEEP_LAYOUT = frozenset({"array", "asfortranarray", "astype", "copy", "require", "pad", "roll"})
 """CuPy makes its other results in C's order, where NumPy follows the inputs. A kernel that gets a pointer can tell."""
 _GIVE_ARRAYS = frozenset({"allclose", "array_equal", "array_equiv", "count_nonzero"})
 """NumPy's give Python's numbers."""
@@ -109,6 +109,15 @@ class ndarray(HoldsArray):
         made = like(self, order=order)
         made._array.store(self._array)
         return made
+
+    def astype(self, dtype: Any, order: Any = "K", casting: Any = None, subok: Any = None, copy: bool = True) -> Any:
+        def astype(values: NDArray[Any]) -> NDArray[Any]:
+            return castable(values, np.dtype(dtype)).astype(dtype, order or "K", copy=copy)
+
+        return call(astype, self)
+
+    def take(self, indices: Any, axis: Any = None, out: Any = None) -> Any:
+        return call(np.take, self, indices, axis, out, "wrap")
 
     def fill(self, value: Any) -> Any:
         self._array.store(value)
@@ -445,9 +454,9 @@ def _operator(ufunc: Any, form: str) -> Callable[..., Any]:
 
 
 _METHODS = (
-    "all any argmax argmin argpartition astype choose clip compress conj conjugate cumprod cumsum diagonal dot "
+    "all any argmax argmin argpartition choose clip compress conj conjugate cumprod cumsum diagonal dot "
     "flatten max mean min nonzero partition prod put ravel repeat reshape round searchsorted sort squeeze std sum "
-    "swapaxes take trace transpose var view __neg__ __pos__ __abs__ __invert__"
+    "swapaxes trace transpose var view __neg__ __pos__ __abs__ __invert__"
 )
 _CONVERSIONS = "item tolist tobytes tofile __bool__ __index__ __str__ __repr__ __format__"
 _ARITHMETIC = {

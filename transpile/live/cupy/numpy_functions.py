@@ -93,6 +93,8 @@ def array(
         in_order = {"C": source._c_contiguous, "F": source._f_contiguous}.get(order, True)
         if in_order and (dtype is None or source.dtype == dtype):
             return source if source.ndim >= ndmin else source[(None,) * (ndmin - source.ndim)]
+    if isinstance(source, ndarray) and dtype is not None and source.dtype.kind == "f" and np.dtype(dtype).kind in "iu":
+        source = source.astype(dtype)
     if not isinstance(source, ndarray) and order in "KA":
         # What comes from the host is contiguous in one order or the other.
         order = "F" if isinstance(source, np.ndarray) and np.isfortran(source) else "C"
@@ -199,6 +201,9 @@ FUNCTIONS: dict[str, Any] = {
     ),
     **{"empty_like": like, "zeros_like": functools.partial(like, zeroed=True), "copyto": copyto},
     "from_dlpack": from_dlpack,
+    "astype": lambda x, dtype, *, copy=True: x.astype(dtype, copy=copy),
+    "take": lambda a, indices, axis=None, out=None: asarray(a).take(indices, axis, out),
+    "diag": lambda v, k=0: call(np.diag, v, k).copy(),
     "copy": lambda a, order="K": asarray(a).copy(order),
     "argsort": lambda a, axis=-1, kind=None: asarray(a).argsort(axis),
     **{name: _through_host(getattr(np, name)) for name in ("save", "savez", "savez_compressed", "array_str")},
