@@ -89,6 +89,28 @@ def test_a_hosts_lambda_and_code_from_another_file_are_checked(tmp_path):
     assert (status, [result["captured"] for result in results.values()]) == (0, [1])
 
 
+def test_a_large_launch_is_cut_down_and_varied_until_every_store_has_run(tmp_path):
+    text = """__global__ void edges(const unsigned* key, int* y, int n, int turns, bool also) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (*key * 2654435761u != 777u * 2654435761u) return;
+        for (int k = 0; k < turns; k++) y[i] += k;
+        if (also) y[i] *= 3;
+        if (i == n - 1) y[i] = -1;
+    }
+    int main() {
+        unsigned *key, value = 777;
+        int* y;
+        cudaMalloc(&key, 4), cudaMalloc(&y, 4 << 22), cudaMemset(y, 0, 4 << 22);
+        cudaMemcpy(key, &value, 4, cudaMemcpyHostToDevice);
+        edges<<<1 << 14, 256>>>(key, y, 1 << 22, 40, false);
+        return cudaDeviceSynchronize();
+    }
+    """
+    write(tmp_path, text, "main.cu")
+    status, results = check(tmp_path, "main.cu", "--to", "opencl", program=["--run"])
+    assert (status, results["edges"]["captured"]) == (0, 3)
+
+
 def test_a_program_that_launches_nothing_fails_with_its_last_words(tmp_path):
     write(tmp_path, 'raise SystemExit("usage: sums FILE")\n', "sums.py")
     done = command("check", "sums.py", "--run", cwd=tmp_path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from transpile import rulebook
 from transpile.check import flaws
-from transpile.check.capture.fitting import Fitted, fit
+from transpile.check.capture.fitting import Fitted, fit, reach_more
 from transpile.check.guess.search import Guess, search
 from transpile.check.hazards import Hazard
 from transpile.check.original import Original
@@ -64,6 +64,7 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
     if has_real:  # The program has shown how it launches the kernel, and so which races matter.
         evidence.hazards.clear()
     evidence.trials[:0] = fitted.trials
+    evidence.trials += reach_more(original, captures, evidence.trials) if fitted.trials else []
     evidence.hazards += fitted.hazards
     evidence.obstacles += fitted.problems
     evidence.problems = first_of_each([*(fitted.problems[:1] if evidence.problems else ()), *evidence.problems])

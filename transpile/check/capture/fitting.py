@@ -8,19 +8,22 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from transpile.check import flaws
 from transpile.check.hazards import Hazard, hazards_of
 from transpile.check.original import Original
-from transpile.check.trial import MAX_STEPS, Trial
-from transpile.core.diagnostics import Diagnostic
+from transpile.check.trial import MAX_STEPS, Trial, untested_stores
+from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.program import Dim3
 from transpile.launches.capture import Capture
 from transpile.launches.captured_memory import launch_of
 from transpile.launches.description import POINTEE, Data, Fill, Launch
-from transpile.launches.fills import generate
+from transpile.launches.fills import Array, generate
 from transpile.launches.memory import Values, alias, copy_values, overlapping, raw_bytes
+from transpile.launches.signature import Leaf
 
-_STEPS = 6_000_000
+_STEPS, _LONGEST = 6_000_000, 100_000_000
 _MOST_THREADS = 1 << 17
 _FIRST_BYTES, _MARGIN = 1 << 20, 64
 _SHORTENINGS, _SHORTER_BY = 6, 16
@@ -44,8 +47,7 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
     for capture in captures:
         if len(fitted.trials) >= _MOST_KEPT or original.budget.is_spent():
             break
-        launch, values = launch_of(capture, original.inputs)
-        launch = replace(launch, kernel=original.kernel.name)
+        launch, values = _launch_of(original, capture)
         trial = _smaller(original, launch, values) if original.sanitizer else Trial(original, launch, values=values)
         trial = _with_stale_results(trial)
         run = trial.watched.observation.branches_run if trial.watched else frozenset()
@@ -63,6 +65,50 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
             fitted.trials.append(trial)
             branches |= run
     return fitted
+
+
+def reach_more(original: Original, captures: Sequence[Capture], trials: Sequence[Trial]) -> list[Trial]:
+    """For the stores that `trials` miss: more of the program's grid, or its data with another value of a switch."""
+    added: list[Trial] = []
+    original.budget.start_share()
+    for capture in sorted(captures, key=lambda each: each.threads)[-_ALWAYS_KEPT:]:
+        if not (missed := untested_stores((*trials, *added))):
+            break
+        for variant in _variants(original, *_launch_of(original, capture), missed):
+            trial = _with_stale_results(variant)
+            if trial.finished and missed - (trial.stores_not_run or set()) and not trial.flaw:
+                trial.is_optional = True
+                added.append(trial)
+                missed &= trial.stores_not_run or set()
+            if not missed or original.budget.is_spent():
+                break
+    return added
+
+
+def _variants(original: Original, launch: Launch, values: Values, stores: set[Span]) -> Iterator[Trial]:
+    assert launch.grid and launch.block
+    small = _run(original, replace(launch, grid=_shrunk(launch.grid, 4)), values, _STEPS)
+    if not small.finished or not small.launch.grid:
+        return
+    guards = {name for store in stores for name in original.usage.controlled_by[store.line]}
+    for leaf in (leaf for leaf in _scalars(original, values) if leaf.name in guards):
+        marks = (int(mark) + step for mark in sorted(original.usage.constants[leaf.name])[:4] for step in (0, 1))
+        ragged = small.launch.grid[0] * launch.block[0] - 3
+        for value in dict.fromkeys((0, 1, *marks, launch.block[0] - 3, ragged)):
+            if 0 <= value <= (1 if leaf.type.kind == "bool" else np.iinfo(leaf.dtype).max):
+                yield _run(original, *_with_scalar(original, small.launch, values, leaf, value), _STEPS)
+    (x, y, z), most_blocks = (
+        launch.grid,
+        _LONGEST * math.prod(small.launch.grid) // (small.finished.observation.steps + 1),
+    )
+    for grid in dict.fromkeys(((x, 1, 1), (1, y, 1), (1, 1, z), _shrunk(launch.grid, most_blocks or 1))):
+        if math.prod(small.launch.grid) < math.prod(grid) <= most_blocks:
+            yield _run(original, replace(launch, grid=grid), values, MAX_STEPS)
+
+
+def _launch_of(original: Original, capture: Capture) -> tuple[Launch, Values]:
+    launch, values = launch_of(capture, original.inputs)
+    return replace(launch, kernel=original.kernel.name), values
 
 
 def _with_stale_results(trial: Trial) -> Trial:
@@ -121,27 +167,31 @@ def _shrunk(grid: Dim3, blocks: int) -> Dim3:
 
 def _with_shorter_loops(original: Original, launch: Launch, values: Values) -> Iterator[tuple[Launch, Values]]:
     """Each time, the largest number that a loop runs up to is made smaller."""
-    limits = {
-        leaf.name: (each, leaf)
-        for each in original.inputs
-        for leaf in each.leaves
-        if leaf.single and leaf.type.kind in ("int", "uint") and leaf.name in original.usage.loop_limits
-        if values.get(each.name) is not None
-    }
+    limits = [leaf for leaf in _scalars(original, values) if leaf.name in original.usage.loop_limits]
     for _ in range(_SHORTENINGS if limits else 0):
-        values = values | copy_values({each.name: values[each.name] for each, _ in limits.values()})
-        numbers = {
-            name: leaf.stored(array)
-            for name, (each, leaf) in limits.items()
-            if (array := values[each.name]) is not None
-        }
-        name = max(numbers, key=lambda name: int(numbers[name]))
-        if numbers[name] <= 4 or original.budget.is_spent():
+        number, leaf = max(((int(_stored(original, values, leaf)), leaf) for leaf in limits), key=lambda pair: pair[0])
+        if number <= 4 or original.budget.is_spent():
             return
-        value = max(int(numbers[name]) // _SHORTER_BY, 4)
-        numbers[name][...] = value = min(value - value % 32 if value > 32 else value, 1 << 20)
-        launch = replace(launch, args={**launch.args, name: Data(value=value)})
+        value = min(max(number // _SHORTER_BY, 4), 1 << 20)
+        launch, values = _with_scalar(original, launch, values, leaf, value - value % 32 if value > 32 else value)
         yield launch, values
+
+
+def _scalars(original: Original, values: Values) -> list[Leaf]:
+    leaves = (leaf for each in original.inputs if values.get(each.name) is not None for leaf in each.leaves)
+    return [leaf for leaf in leaves if leaf.single and not leaf.is_float]
+
+
+def _stored(original: Original, values: Values, leaf: Leaf) -> Array:
+    array = next(values[each.name] for each in original.inputs if leaf in each.leaves)
+    assert array is not None
+    return leaf.stored(array)
+
+
+def _with_scalar(original: Original, launch: Launch, values: Values, leaf: Leaf, value: int) -> tuple[Launch, Values]:
+    values = values | copy_values({each.name: values[each.name] for each in original.inputs if leaf in each.leaves})
+    _stored(original, values, leaf)[...] = value
+    return replace(launch, args={**launch.args, leaf.name: Data(value=value)}), values
 
 
 def _run(original: Original, launch: Launch, values: Values, steps: int) -> Trial:
