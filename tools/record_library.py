@@ -83,7 +83,8 @@ def _compile(path: Path, folder: str, arch: str) -> Path | None:
 def _record(path: Path, cubin: Path, folder: Path) -> None:
     import cupy
 
-    module, recording = cupy.RawModule(path=str(cubin)), {}
+    module = cupy.RawModule(path=str(cubin))
+    recording: dict[str, Any] = {}
     for probe in probes_in(path):
         arguments = [cupy.asarray(parameter.initial()) for parameter in probe.parameters]
         module.get_function(probe.name)(probe.grid, probe.block, tuple(arguments))

@@ -1,5 +1,8 @@
 // Complex numbers as pairs of floats or doubles.
 #pragma once
+#if __has_include(<transpile/cpp_builtins.h>) && !defined(__CUDACC__)
+#include <transpile/cpp_builtins.h>
+#endif
 
 typedef float2 cuFloatComplex;
 typedef cuFloatComplex cuComplex;

@@ -1,5 +1,8 @@
 // cuRAND's distributions. Each generator takes as many numbers for one as it does in cuRAND, in the same way.
 #pragma once
+#if __has_include(<transpile/cpp_builtins.h>) && !defined(__CUDACC__)
+#include <transpile/cpp_builtins.h>
+#endif
 #include <transpile/curand/mrg32k3a.h>
 #include <transpile/curand/philox.h>
 #include <transpile/curand/sobol.h>

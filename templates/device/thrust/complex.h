@@ -1,6 +1,7 @@
 #pragma once
-#include <transpile/complex.h>
 #include <transpile/thrust.h>
+
+#include <transpile/complex.h>
 
 namespace thrust {
 using namespace complex_numbers;

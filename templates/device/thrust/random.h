@@ -76,6 +76,30 @@ template <class Integer = int> struct uniform_int_distribution {
     }
 };
 
+#ifdef TRANSPILE_CPP_FILE
+// Without nvcc, Thrust draws these in pairs, by Box and Muller's method.
+inline namespace in_cpp_file {
+
+template <class Real = double> struct normal_distribution {
+    typedef Real result_type;
+    Real centre, deviation, spare = 0;
+    bool has_spare = false;
+
+    explicit normal_distribution(Real mean = 0, Real deviation = 1) : centre(mean), deviation(deviation) {}
+    void reset() { has_spare = false; }
+    Real mean() const { return centre; }
+    Real stddev() const { return deviation; }
+    template <class Engine> Real operator()(Engine& engine) {
+        if (!(has_spare = !has_spare)) return centre + deviation * spare;
+        uniform_real_distribution<Real> uniform;
+        Real angle = (Real)6.283185307179586 * uniform(engine), radius = ::sqrt(-2 * ::log(1 - uniform(engine)));
+        spare = radius * ::sin(angle);
+        return centre + deviation * (radius * ::cos(angle));
+    }
+};
+
+}
+#else
 // By the inverse of the distribution function, from whichever tail is nearer.
 template <class Real = double> struct normal_distribution {
     typedef Real result_type;
@@ -92,6 +116,7 @@ template <class Real = double> struct normal_distribution {
         return centre + deviation * (Real)(is_upper ? 1.4142135623730951 : -1.4142135623730951) * erfcinv(2 * probability);
     }
 };
+#endif
 
 }
 

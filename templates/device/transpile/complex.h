@@ -1,5 +1,6 @@
 // Complex numbers, for both Thrust and libcu++.
 #pragma once
+#include <math.h>
 #include <type_traits>
 #include <utility>
 

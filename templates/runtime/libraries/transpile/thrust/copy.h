@@ -1,6 +1,11 @@
 // A copy that is given no policy may cross between the host and the device.
 #pragma once
+#include <transpile/thrust/host_sort.h>
+#include <transpile/thrust/memory.h>
+// A C++ file has no kernels. Its algorithms reach device memory one element at a time.
+#ifdef __CUDACC__
 #include <transpile/thrust/parallel.h>
+#endif
 #include <transpile/thrust/without_policy.h>
 
 #include <vector>
@@ -38,6 +43,9 @@ template <class In, class Out> Out copy_to_device(In first, In last, Out out) {
 template <class Out, class Value, class = void> constexpr bool is_array_of = false;
 template <class Out, class Value> constexpr bool is_array_of<Out, Value, std::enable_if_t<std::is_same_v<value_t<Out>, Value>>> = is_array<Out>;
 
+template <class In, class Out> constexpr bool are_device_arrays = false;
+template <class In, class Out> constexpr bool are_device_arrays<device_ptr<In>, device_ptr<Out>> = std::is_same_v<const In, const Out>;
+
 template <class In, class Out> Out copy_to_host(In first, In last, Out out) {
     using Value = value_t<In>;
     ptrdiff_t count = last - first;
@@ -62,6 +70,7 @@ template <class In, class Out> __host__ __device__ Out copy(In first, In last, O
 #ifndef __CUDA_ARCH__
     constexpr int from = detail::side_of<In>, to = detail::side_of<Out>;
     if constexpr (from == detail::host_side && to == detail::device_side) return detail::copy_to_device(first, last, out);
+    else if constexpr (detail::are_device_arrays<In, Out>) return detail::copy_to_device(first, last, out);
     else if constexpr (from == detail::device_side && to == detail::host_side) return detail::copy_to_host(first, last, out);
     else
 #endif

@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 #include <transpile/thrust/iterators.h>
 
+#include <memory>
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -11,7 +12,6 @@
 #include <algorithm>
 #include <iostream>
 #include <limits>
-#include <memory>
 #endif
 
 namespace thrust {
@@ -51,6 +51,8 @@ inline void* allocated(size_t bytes, bool is_managed = false) {
     cudaGetLastError();
     throw std::bad_alloc();
 }
+
+using temporary = std::unique_ptr<void, cudaError_t (*)(void*)>;
 
 // Either side may be the host or the device.
 inline void copy_bytes(void* to, const void* from, size_t bytes) {

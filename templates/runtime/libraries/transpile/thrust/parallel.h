@@ -4,7 +4,7 @@
 #include <transpile/parallel/radix_sort.h>
 #include <transpile/thrust/memory.h>
 
-#include <vector>
+#include <functional>
 
 namespace thrust::detail {
 
@@ -63,7 +63,6 @@ namespace detail {
 
 namespace parallel = transpile::parallel;
 using parallel::workspace;
-using temporary = std::unique_ptr<void, cudaError_t (*)(void*)>;
 
 template <class Iterator> Iterator raw(Iterator iterator) { return iterator; }
 template <class Type> Type* raw(device_ptr<Type> pointer) { return pointer.get(); }
@@ -344,19 +343,6 @@ void stable_sort_by_key(device_policy, Keys keys, Keys last, Values values, Less
     using namespace detail;
     if constexpr (has_radix_order<value_t<Keys>, Less>) radix_sort(raw(keys), raw(values), last - keys, is_descending<value_t<Keys>, Less>);
     else run([&](workspace& work) { parallel::merge_sort_by_key(work, raw(keys), raw(values), last - keys, raw(keys), raw(values), less); });
-}
-
-// The host has memory to sort in.
-template <class In, class Less = less<>> void stable_sort(host_policy, In first, In last, Less less = {}) {
-    std::vector<detail::value_t<In>> sorted(first, last);
-    std::stable_sort(sorted.begin(), sorted.end(), less);
-    thrust::copy(seq, sorted.begin(), sorted.end(), first);
-}
-
-template <class Keys, class Values, class Less = less<>>
-void stable_sort_by_key(host_policy, Keys keys, Keys last, Values values, Less less = {}) {
-    auto pairs = thrust::make_zip_iterator(keys, values);
-    thrust::stable_sort(host, pairs, pairs + (last - keys), detail::by_key<Less>{less});
 }
 
 namespace detail {

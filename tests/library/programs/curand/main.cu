@@ -1,0 +1,57 @@
+#include <curand.h>
+
+#include <cstdio>
+#include <cstring>
+#include <vector>
+
+void* memory;
+bool on_host;
+
+template <class Type> std::vector<Type> drawn(size_t count) {
+    std::vector<Type> values(count);
+    if (on_host) memcpy(values.data(), memory, count * sizeof(Type));
+    else cudaMemcpy(values.data(), memory, count * sizeof(Type), cudaMemcpyDeviceToHost);
+    return values;
+}
+
+template <class Word> void show_bits(const char* name, curandStatus_t status, size_t count) {
+    unsigned long long sum = 0;
+    for (Word word : drawn<Word>(count)) sum = sum * 1000003 + word;
+    printf("  %s: %d %llu\n", name, status, sum);
+}
+
+template <class Real> void show_ends(const char* name, curandStatus_t status, size_t count) {
+    std::vector<Real> values = drawn<Real>(count);
+    printf("  %s: %d %.6e %.6e %.6e\n", name, status, values[0], values[1], values[count - 1]);
+}
+
+void draw_all(curandRngType_t type, size_t many) {
+    curandGenerator_t generator;
+    (on_host ? curandCreateGeneratorHost : curandCreateGenerator)(&generator, type);
+    printf("generator %d\n", type);
+    show_bits<unsigned>("with no seed", curandGenerate(generator, (unsigned*)memory, 3), 3);
+    curandSetPseudoRandomGeneratorSeed(generator, 0x123456789abull);
+    curandSetGeneratorOffset(generator, 70003);
+    show_bits<unsigned>("floats", curandGenerateUniform(generator, (float*)memory, 4999), 4999);
+    show_ends<float>("normal", curandGenerateNormal(generator, (float*)memory, 9002, 3, 2), 9002);
+    show_bits<unsigned long long>("doubles", curandGenerateUniformDouble(generator, (double*)memory, 5001), 5001);
+    show_ends<double>("log-normal", curandGenerateLogNormalDouble(generator, (double*)memory, 6, 1, 0.5), 6);
+    show_bits<unsigned>("more than one round", curandGenerate(generator, (unsigned*)memory, many), many);
+    printf("  odd count: %d\n", curandGenerateNormal(generator, (float*)memory, 3, 0, 1));
+    curandSetPseudoRandomGeneratorSeed(generator, 7);
+    curandSetGeneratorOrdering(generator, CURAND_ORDERING_PSEUDO_LEGACY);
+    show_bits<unsigned>("seeded again", curandGenerate(generator, (unsigned*)memory, 5000), 5000);
+    curandDestroyGenerator(generator);
+}
+
+int main(int count, char**) {
+    std::vector<unsigned> host_memory(300000);
+    on_host = count > 1;
+    if (on_host) memory = host_memory.data();
+    else cudaMalloc(&memory, 300000 * sizeof(unsigned));
+    draw_all(CURAND_RNG_PSEUDO_MRG32K3A, 90001);
+    draw_all(CURAND_RNG_PSEUDO_PHILOX4_32_10, 270001);
+    on_host = true;
+    memory = host_memory.data();
+    draw_all(CURAND_RNG_PSEUDO_DEFAULT, 9001);
+}
