@@ -7,9 +7,14 @@
     row(Byte, 0, uint8_t) row(Char, 1, int8_t) row(Short, 2, int16_t) row(Int, 3, int32_t) \
     row(Long, 4, int64_t) row(Half, 5, Half) row(Float, 6, float) row(Double, 7, double) \
     row(ComplexFloat, 9, complex<float>) row(ComplexDouble, 10, complex<double>) row(Bool, 11, bool) row(BFloat16, 15, BFloat16) \
-    row(UInt16, 27, uint16_t) row(UInt32, 28, uint32_t) row(UInt64, 29, uint64_t)
+    row(UInt16, 27, uint16_t) row(UInt32, 28, uint32_t) row(UInt64, 29, uint64_t) row(QInt8, 12, qint8) \
+    row(QUInt8, 13, quint8) row(QInt32, 14, qint32) row(QUInt4x2, 16, quint4x2) row(QUInt2x4, 17, quint2x4)
 
 namespace c10 {
+
+#define TRANSPILE_TORCH_QUANTIZED(name, Integer) struct name { using underlying = Integer; Integer val_; };
+TRANSPILE_TORCH_QUANTIZED(qint8, int8_t) TRANSPILE_TORCH_QUANTIZED(quint8, uint8_t) TRANSPILE_TORCH_QUANTIZED(qint32, int32_t)
+TRANSPILE_TORCH_QUANTIZED(quint4x2, uint8_t) TRANSPILE_TORCH_QUANTIZED(quint2x4, uint8_t)
 
 #define TRANSPILE_TORCH_ENUMERATOR(name, number, ...) name = number,
 enum class ScalarType : int8_t { TRANSPILE_TORCH_TYPES(TRANSPILE_TORCH_ENUMERATOR) ComplexHalf = 8 };
@@ -26,6 +31,11 @@ TRANSPILE_TORCH_TYPES(TRANSPILE_TORCH_MAPPING)
 template <ScalarType kind> using ScalarTypeToCPPTypeT = typename ScalarTypeToCPPType<kind>::type;
 }  // namespace impl
 
+template <class Element> struct CppTypeToScalarType;
+#define TRANSPILE_TORCH_INVERSE(name, number, ...) \
+    template <> struct CppTypeToScalarType<__VA_ARGS__> { static constexpr ScalarType value = k##name; };
+TRANSPILE_TORCH_TYPES(TRANSPILE_TORCH_INVERSE)
+
 }  // namespace c10
 
 namespace torch {
@@ -38,6 +48,7 @@ constexpr Dtype kFloat16 = kHalf, kFloat32 = kFloat, kFloat64 = kDouble, kF16 = 
 #define AT_DISPATCH_SWITCH(type, name, ...) [&] { switch (at::ScalarType()) { __VA_ARGS__ default: __builtin_unreachable(); } }()
 #define TRANSPILE_TORCH_CASE(alias, kind, ...) case kind: { using alias = c10::impl::ScalarTypeToCPPTypeT<kind>; return (__VA_ARGS__)(); }
 #define AT_DISPATCH_CASE(kind, ...) TRANSPILE_TORCH_CASE(scalar_t, kind, __VA_ARGS__)
+#define AT_PRIVATE_CASE_TYPE_USING_HINT(kind, alias, ...) TRANSPILE_TORCH_CASE(alias, kind, __VA_ARGS__)
 #define AT_DISPATCH_INDEX_TYPES(type, name, ...) \
     AT_DISPATCH_SWITCH(type, name, TRANSPILE_TORCH_CASE(index_t, at::kInt, __VA_ARGS__) TRANSPILE_TORCH_CASE(index_t, at::kLong, __VA_ARGS__))
 

@@ -12,6 +12,10 @@
 #define C10_UNUSED __attribute__((unused))
 #define C10_LIKELY(condition) (condition)
 #define C10_UNLIKELY(condition) (condition)
+#define C10_CONCATENATE_IMPL(first, second) first##second
+#define C10_CONCATENATE(first, second) C10_CONCATENATE_IMPL(first, second)
+#define C10_STRINGIZE_IMPL(text) #text
+#define C10_STRINGIZE(text) C10_STRINGIZE_IMPL(text)
 #define C10_API
 #define TORCH_API
 #define C10_WARP_SIZE 32
