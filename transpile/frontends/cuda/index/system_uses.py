@@ -26,6 +26,14 @@ def uses_libraries(kernel_index: KernelIndex, code: Collection[Declaration]) -> 
     return any(_uses_system(kernel_index, declaration) for declaration in code)
 
 
+def opens_inner_namespace(kernel_index: KernelIndex, declaration: Declaration) -> bool:
+    """Whether it is a using-directive for a namespace within `std`."""
+    directives = (cursor for cursor in declaration.cursors if cursor.kind == CursorKind.USING_DIRECTIVE)
+    named = (child.referenced for cursor in directives for child in libclang.children(cursor))
+    inner = (namespace for namespace in named if namespace is not None and namespace.spelling != "std")
+    return any(headers.is_cpp_library(kernel_index.unit.file(libclang.file_of(each)).name) for each in inner)
+
+
 def _uses_system(kernel_index: KernelIndex, declaration: Declaration) -> bool:
     unit = kernel_index.unit
     if any(cursor.kind == CursorKind.USING_DIRECTIVE for cursor in declaration.cursors):
