@@ -28,6 +28,7 @@ from transpile.options import Options, TargetName
 from transpile.pipeline import porting
 
 ROOT = Path(__file__).parent.parent
+DEFINITION = re.compile(r"(\w+)\s*\([^;{}()]*\)\s*(?:const\s*)?\{|\bdef (\w+)")
 
 # Each kind of change is a list of patterns, and what replaces a match.
 CHANGES: dict[str, list[tuple[str, str]]] = {
@@ -103,7 +104,7 @@ class Mutant:
 
 
 def mutants(lines: list[str], names: set[str]) -> Iterator[Mutant]:
-    """Every single change inside the functions that the user's source names, and so none in support code."""
+    """Every single change inside the functions that the user's source defines, and so none in support code."""
     inside = False
     for number, line in enumerate(lines):
         if line.startswith("// Support code"):
@@ -140,7 +141,7 @@ def mutate_file(path: Path, target: TargetName, count: int, seed: int) -> Counte
         print(f"skipped {path.relative_to(ROOT)} -> {target}: its port is not verified", flush=True)
         return tally
     lines = porting.port_source(file.source, target).source.split("\n")
-    names = set(re.findall(r"(\w+)\s*\(", path.read_text(encoding="utf-8"))) | set(checks)
+    names = {c or python for c, python in DEFINITION.findall(path.read_text(encoding="utf-8"))} | set(checks)
     chosen = sample(list(mutants(lines, names)), Random(f"{seed} {path.parent.name}/{path.name}"))
     with tempfile.TemporaryDirectory() as folder:
         for number, mutant in enumerate(takewhile(lambda _: tally.total() < count, chosen)):

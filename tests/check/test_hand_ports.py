@@ -38,7 +38,8 @@ __global__ void int_index(const float* x, float* y, size_t n) {{
     if (i < n) y[i] = x[i] + 1;
 }}
 __global__ void in_place(const float* a, float* b, int n) {{ {INDEX} if (i < n) {{ b[i] = a[i] + 1; b[i] += a[i]; }} }}
-__global__ void nearest(const float* x, int* y, float scale) {{ {INDEX} y[i] = rintf(x[i] * scale); }}
+__global__ void nearest(const float* x, int* y, float by) {{ {INDEX} y[i] = min((int)rintf(x[i] / by), 127); }}
+__global__ void to_bytes(const float* x, int* y) {{ {INDEX} y[i] = roundf(__saturatef(x[i]) * 255.0f); }}
 __global__ void total(const float* x, float* y, int n) {{
     double sum = 0;
     for (int k = 0; k < n; k++) sum += x[k];
@@ -116,7 +117,10 @@ kernel void short_index(global const float* x, global float* y, int n) {
 }
 kernel void int_index(global const float* x, global float* y, ulong n) { INDEX if (i < n) y[i] = x[i] + 1; }
 kernel void in_place(global const float* a, global float* b, int n) { INDEX if (i < n) b[i] = a[i] + 1 + a[i]; }
-kernel void nearest(global const float* x, global int* y, float scale) { INDEX y[i] = round(x[i] * scale); }
+kernel void nearest(global const float* x, global int* y, float scale) {
+    INDEX y[i] = min(convert_int_sat(round(x[i] / scale)), 127);
+}
+kernel void to_bytes(global const float* x, global int* y) { INDEX y[i] = rint(clamp(x[i], 0.0f, 1.0f) * 255.0f); }
 kernel void total(global const float* x, global float* y, int n) {
     float sum = 0;
     for (int k = 0; k < n; k++) sum += x[k];
@@ -166,7 +170,7 @@ def results(tmp_path_factory):
     return {result.kernel: result for result in found}
 
 
-@pytest.mark.parametrize("kernel", ["softmax", "short_index", "in_place", "nearest", "total", "variance"])
+@pytest.mark.parametrize("kernel", ["softmax", "short_index", "in_place", "nearest", "to_bytes", "total", "variance"])
 def test_a_slip_that_ordinary_data_hides_is_different(results, kernel):
     assert results[kernel].verdict == "different"
 

@@ -130,6 +130,12 @@ class Contents:
             else Fill("integers", max(number - width, 1), number + 1)
         )
 
+    def halves(self, leaf: Leaf) -> Fill | None:
+        """As they are, and once the kernel has scaled them."""
+        scaled = (n / 2 / factor for factor in sorted(self.usage.factors[leaf.name])[:3] for n in range(-5, 14, 2))
+        values = (*(n / 2 for n in range(-13, 14)), -0.25, 0.25, 0.75, 1.25, *scaled)
+        return Fill("choice", values=values) if leaf.is_float else None
+
     def pointers(self, is_recursive: bool) -> Fill:
         """Indices in the array that stored pointers refer to: short chains in a list or tree, and else rows."""
         if is_recursive:

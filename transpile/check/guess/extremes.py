@@ -97,7 +97,9 @@ class Extremes:
         if dense != base and not self.prober.original.source.options.fast_math:
             self.chosen.keep_if_sound(dense)
         if self.usage.rounds:
-            self.chosen.keep_if_sound(proposer.with_halves(base))
+            with_ones, with_limits = (proposer.with_halves(base, keep) for keep in ((), self.usage.compared))
+            for candidate in (with_ones, *[with_limits] * (with_limits != with_ones)):
+                self.chosen.keep_if_sound(candidate)
 
     def lengthen_sums(self) -> None:
         """A long loop over positive data, in which an accumulator or a counter that was made too narrow shows."""

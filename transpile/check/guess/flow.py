@@ -308,6 +308,9 @@ class _Walk:
             return Term(left.sources | right.sources | tested)
         if op in (Op.REM, Op.AND) and isinstance(modulus := right.constant, int) and 0 < modulus < _MAX_MODULUS:
             usage.moduli |= {name: max(modulus, usage.moduli.get(name, 0)) for name in left.sources}
+        if isinstance(type_, ir.Float) and op in (Op.MUL, Op.DIV):
+            self.note_factor(left, right.constant, divides=op is Op.DIV)
+            self.note_factor(right, left.constant if op is Op.MUL else None)
         if op in ir.COMPARISONS:
             self.compare(ir.NEGATED[op] if self.negated else op, left, right)
         elif isinstance(type_, ir.Int) and op in (Op.DIV, Op.REM, Op.SHL, Op.SHR):
@@ -322,6 +325,11 @@ class _Walk:
                     if other.sources == {thread_name("blockIdx", axis)} and other.size == 1 and factor.constant:
                         usage.tiles[axis].insert(0, int(factor.constant))
         return terms.combine(op, left, right)
+
+    def note_factor(self, scaled: Term, number: float | None, *, divides: bool = False) -> None:
+        if number and 1e-9 < abs(number) < 1e9:
+            for name in scaled.sources:
+                self.usage.factors[name].add(1 / number if divides else number)
 
     def note_compared(self, left: Term, right: Term) -> None:
         usage = self.usage

@@ -242,15 +242,11 @@ class Proposer:
         whole = (name for name in names if self._is_integer(name) and not self._enumerators(name))
         return replace(candidate, fills={**candidate.fills, **dict.fromkeys(sorted(whole), fill)})
 
-    def with_halves(self, candidate: Candidate) -> Candidate:
+    def with_halves(self, candidate: Candidate, keep: Iterable[str] = ()) -> Candidate:
         """Data and factors for which many results lie exactly between two whole numbers."""
-        halves = Fill("choice", values=(*(n / 2 for n in range(-13, 14)), -0.25, 0.25, 0.75, 1.25))
         floats = [name for name in candidate.scalars if name in self.leaves and self.leaves[name].is_float]
-        ones = dict.fromkeys(
-            (name for name in floats if name not in self.pinned and name not in self.usage.compared), 1.0
-        )
-        candidate = self.with_data(candidate, lambda leaf: halves if leaf.is_float else None)
-        return replace(candidate, scalars={**candidate.scalars, **ones})
+        ones = {name: 1.0 for name in floats if name not in keep}
+        return self.with_scalars(self.with_data(candidate, self.contents.halves), ones)
 
     def vary(self, candidate: Candidate, suspects: Iterable[str] = ()) -> Candidate:
         """Change a thing or two, most likely among the suspects."""

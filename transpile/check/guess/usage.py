@@ -51,6 +51,8 @@ class Usage:
     """The device variables that have an initialiser, with its value if that is one number."""
     constants: dict[str, set[int | float]] = field(default_factory=lambda: defaultdict(set))
     """The numbers that each source is compared with."""
+    factors: dict[str, set[float]] = field(default_factory=lambda: defaultdict(set))
+    """The constants by which each source is multiplied, as a float."""
     moduli: dict[str, int] = field(default_factory=dict)
     """The largest constant at which each source is made to wrap round."""
     peers: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
