@@ -1,5 +1,6 @@
 """The tool's own speed, as ratios from one run: `python benchmarks/tool_speed.py [nvcc] [growth] [tree]`.
 
+With `FILE.cu... [-IFOLDER...]` it compares porting each of those files to OpenCL with compiling it by `nvcc -c`.
 Every figure is of a whole process, on an otherwise idle machine.
 """
 
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,12 +31,13 @@ class Cost(NamedTuple):
     """The peak of the largest process."""
 
 
-def measure(*command: str | Path, device: str = "") -> Cost:
+def measure(*command: str | Path, device: str = "", failing: bool = False) -> Cost:
+    """With `failing`, some kernels may be refused."""
     start = time.perf_counter()
     environment = os.environ | {"TRANSPILE_DEVICE": device}
     process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, int(failing)):
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
@@ -100,8 +103,23 @@ def tree(folder: Path) -> None:
     print(f"again with nothing changed: {100 * again / large:.1f}% of that")
 
 
+def real_files(folder: Path, words: list[str]) -> None:
+    """The headers that transpile precompiles are in its cache, as they are for all but a project's first file."""
+    flags = [word for word in words if word.startswith("-")]
+    for path in (word for word in words if word not in flags):
+        port = (*TRANSPILE, path, *flags, "--to", "opencl", "-o", folder, "--force")
+        measure(*port, "--kernel", "none", failing=True)
+        ours = measure(*port, failing=True)
+        theirs = measure("nvcc", "-c", "-O3", "-arch=sm_80", "--extended-lambda", *flags, path, "-o", folder / "file.o")
+        ratio = ours.processor_seconds / theirs.processor_seconds
+        seconds = f"{ours.processor_seconds:.1f} s of processor time against {theirs.processor_seconds:.1f} s"
+        print(f"{Path(path).name}: {ratio:.2f} x nvcc, {seconds}, {ours.megabytes:.0f} MB", flush=True)
+
+
 if __name__ == "__main__":
     parts = {"nvcc": against_nvcc, "growth": growth, "tree": tree}
-    for part in sys.argv[1:] or parts:
+    named = sys.argv[1:]
+    has_files = any(word.endswith(".cu") for word in named)
+    for work in [partial(real_files, words=named)] if has_files else [parts[name] for name in named or parts]:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[part](Path(scratch))
+            work(Path(scratch))

@@ -1,5 +1,6 @@
 """Running one job for each file in worker processes, so that a file that kills its worker stops no other."""
 
+import gc
 import os
 import signal
 import threading
@@ -57,5 +58,6 @@ def _follow_parent() -> None:
         parent.join()
         os._exit(1)
 
+    gc.set_threshold(500_000)  # As in the command itself: passes make many objects and few cycles.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -1,6 +1,10 @@
 """What is found under a project's folder with no flags."""
 
-from tests.support import command, write
+import numpy as np
+import pytest
+
+import transpile
+from tests.support import command, run_kernel, write
 from transpile.options import Options
 from transpile.pipeline import porting
 
@@ -134,3 +138,25 @@ def test_an_error_directive_that_a_missing_header_may_avoid_stops_only_its_users
         __global__ void plain(int *p) { *p = 1; }"""
     assert outcomes(f'#include "config.h"\n{text}') == {"timed": ("E0111", 2), "plain": "ok"}
     assert outcomes(text) == {"timed": ("E0110", 5), "plain": ("E0110", 5)}
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl", "hip"])
+def test_statics_of_one_name_in_two_files_stay_apart(tmp_path, target):
+    own = "static __device__ int step({} x) {{ return x + {}; }}\nconst int SCALE = {};\n"
+    write(tmp_path, own.format("int", 1, 10) + "__device__ int first(int x) { return step(x) * SCALE; }", "first.cu")
+    write(
+        tmp_path, own.format("long", 2, 100) + "__device__ int other(int x) { return step(x) * SCALE; }", "other.cu"
+    )
+    text = "__device__ int first(int), other(int);\n__global__ void k(int *o) { o[0] = first(1), o[1] = other(1); }"
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator", root=tmp_path)
+    assert run_kernel(module, "k", 1, 1, [np.zeros(2, np.int32)])[0].tolist() == [20, 300]
+
+
+def test_a_file_that_is_included_only_under_the_builds_macro_is_read_so(tmp_path):
+    files = {
+        "main.cu": '#define SIZE 4\n#ifdef USE_GPU\n#include "part.cuh"\n#endif',
+        "part.cuh": "__global__ void k(int *p) { *p = SIZE; }",
+        "Makefile": "FLAGS = -DUSE_GPU",
+    }
+    source = read_in(tmp_path, "part.cuh", files)
+    assert ([kernel.name for kernel in source.kernels], codes(source)) == (["k"], ["N0143", "N0141"])

@@ -17,7 +17,7 @@ from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.instances import instance_name, tidy
 from transpile.frontends.cuda.index.kernel_index import Definition, KernelIndex
 from transpile.frontends.cuda.index.preprocessor import Preprocessed
-from transpile.frontends.cuda.recovery import lost_instances, nvcc_compatibility
+from transpile.frontends.cuda.recovery import linking, lost_instances, nvcc_compatibility
 from transpile.frontends.cuda.recovery.project_search import Project, project_at
 from transpile.frontends.source import Refusal
 
@@ -93,16 +93,14 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
             replace(kernel_index.unit.input, hidden=tuple(sorted(kernel_index.faults.redefined))), project, notes
         )
     if project and (settings := _missing_settings(kernel_index, project)):
-        for setting, span in settings.items():
-            message = f"read with -D{setting}, which this needs and the project's build files give"
-            notes.append(Diagnostic("N0143", span, message, "give another `-D` yourself"))
+        notes += (_setting_note(setting, span) for setting, span in settings.items())
         options = replace(input_.options, defines=(*input_.options.defines, *settings))
         kernel_index = _with_headers(replace(kernel_index.unit.input, options=options), project, notes)
     own_files = {file.name for file in kernel_index.preprocessed.files}
-    while project and (appendix := _included_definitions(kernel_index, project, notes)):
-        kernel_index = _with_headers(
-            replace(kernel_index.unit.input, appendix=kernel_index.unit.input.appendix + appendix), project, notes
-        )
+    while project and (linked := linking.with_definitions(kernel_index, project, notes)):
+        kernel_index = _with_headers(linked, project, notes)
+        if apart := linking.with_statics_apart(kernel_index):
+            kernel_index = _with_headers(apart, project, notes)
     if without_ptx := ptx.rewritten(kernel_index):
         kernel_index = _with_headers(without_ptx, project, notes)
     requests = dict(_requests(kernel_index, notes))
@@ -201,23 +199,6 @@ def _missing_settings(kernel_index: KernelIndex, project: Project) -> dict[str, 
     return found
 
 
-def _included_definitions(kernel_index: KernelIndex, project: Project, notes: list[Diagnostic]) -> str:
-    """`#include` lines for the files that define what kernels use and this file only declares."""
-    if not kernel_index.undefined:
-        return ""
-    reached = set(kernel_index.graph.reach(definition.declaration for definition in kernel_index.definitions))
-    lines: dict[str, None] = {}
-    for name, declaration in kernel_index.undefined.items():
-        found = project.find_definition(name, kernel_index.unit.path) if declaration in reached else None
-        if found is None or any(same_file(file.name, found) for file in kernel_index.preprocessed.files):
-            continue
-        line = f'#include "{found.resolve().as_posix()}"\n'
-        if line not in kernel_index.unit.input.appendix and line.count('"') == 2 and line.count("\n") == 1:
-            lines[line] = None
-            notes.append(Diagnostic("N0140", declaration.faults[-1].span, f"`{name}` is taken from {found}"))
-    return "".join(lines)
-
-
 def _requests(kernel_index: KernelIndex, notes: list[Diagnostic]) -> Iterator[tuple[str, str]]:
     """Each `--instantiate` that concerns this file, as C++ and as the user wrote it."""
     kernels = {definition.name: definition for definition in kernel_index.definitions}
@@ -274,7 +255,7 @@ def _through_includers(input_: Input, includers: list[Path], project: Project) -
     readings = []
     for includer in includers:
         reading = _read(replace(input_, path=includer, text=includer.read_bytes()), project, input_.path)
-        readings += [reading] if reading.definitions else []
+        readings += [reading] if reading.definitions else _with_build_settings(reading, input_.path, project)
         if readings and not any(definition.is_template for definition in readings[0].definitions):
             break
     if not readings:
@@ -286,6 +267,24 @@ def _through_includers(input_: Input, includers: list[Path], project: Project) -
     message = f"read as it is when {best.kernel_index.unit.path} includes it"
     best.diagnostics.append(Diagnostic("N0141", Span(str(input_.path)), message))
     return best
+
+
+def _with_build_settings(reading: Reading, wanted: Path, project: Project) -> list[Reading]:
+    """The includer as its build reads it, if only a `-D` of that makes it include the file."""
+    index = reading.kernel_index
+    choices = (project.settings(macro, index.unit.path) for macro in sorted(index.preprocessed.undefined))
+    for (setting,) in [each for each in choices if len(each) == 1][:_MAX_INCLUDERS]:
+        options = replace(index.unit.options, defines=(*index.unit.options.defines, setting))
+        input_ = Input(index.unit.path, options, index.unit.path.read_bytes(), index.unit.input.dialect)
+        if _PLAIN_SETTING.fullmatch(setting) and (again := _read(input_, project, wanted)).definitions:
+            again.diagnostics.append(_setting_note(setting, Span(str(wanted))))
+            return [again]
+    return []
+
+
+def _setting_note(setting: str, span: Span) -> Diagnostic:
+    message = f"read with -D{setting}, which this needs and the project's build files give"
+    return Diagnostic("N0143", span, message, "give another `-D` yourself")
 
 
 def _instance_names(reading: Reading) -> list[str]:

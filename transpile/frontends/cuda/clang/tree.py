@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from clang import cindex
 
-from transpile.core.diagnostics import NOWHERE, Span
+from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang import Cursor, PrintingPolicy, PrintingPolicyProperty, Type, headers, libclang
 from transpile.frontends.cuda.clang import CursorKind as Kind
 from transpile.frontends.cuda.clang import TypeKind as TypeKind
@@ -196,11 +196,7 @@ class Node:
 
     @_once
     def span(self) -> Span:
-        file, start = self.written
-        if not file.name:
-            return NOWHERE
-        found = file.tokens_between(start, start + 1)
-        return file.span(start, found[0].end if found else None)
+        return self.tree.unit.token_span(self.written)
 
     @_once
     def is_ours(self) -> bool:

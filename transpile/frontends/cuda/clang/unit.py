@@ -101,6 +101,9 @@ class Unit:
         self.settings = SourceFile("", _opening(input_).encode(), ours=True)
         """Where the `-D` macros are defined. Like a command line, it has no name."""
         self._files: dict[int | None, SourceFile] = {None: SourceFile("", b"", ours=True)}
+        self._spans: dict[Position, Span] = {}
+        self._positions: dict[tuple[int, str], Position] = {}
+        """By clang's number for a location, which all the instances of a template share."""
         self._by_path = {real(self.path): self.main}
         """Clang has a handle for each way in which a file's name is spelled."""
         self.library = _library_headers(input_)
@@ -144,6 +147,13 @@ class Unit:
             file, start = self.written_position(extent.start)
             end = self.written_position(extent.end).offset
         return file.span(start, end) if file.name else NOWHERE
+
+    def token_span(self, position: Position) -> Span:
+        if position not in self._spans:
+            file, start = position
+            found = file.tokens_between(start, start + 1) if file.name else None
+            self._spans[position] = NOWHERE if found is None else file.span(start, found[0].end if found else None)
+        return self._spans[position]
 
     def text(self, cursor: Cursor) -> str:
         file, start, end = self.extent(cursor)
@@ -237,8 +247,10 @@ class Unit:
         return [cursor for cursor in self._top_level if cursor._kind_id == wanted and not self.is_ours(cursor)]
 
     def _position(self, location: SourceLocation, getter: str) -> Position:
-        handle, offset = libclang.file_and_offset(location, getter)
-        return Position(self.file(handle), offset)
+        if (key := (location.int_data, getter)) not in self._positions:
+            handle, offset = libclang.file_and_offset(location, getter)
+            self._positions[key] = Position(self.file(handle), offset)
+        return self._positions[key]
 
     def file(self, handle: int | None) -> SourceFile:
         """The file that one of libclang's handles stands for."""
