@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -61,12 +62,16 @@ def build(read: Reader, identity: str | None, device: Device, options: Options, 
 def _port(read: Reader, target: TargetName, options: Options) -> tuple[Port, Source]:
     from transpile.pipeline import porting
 
-    source = with_deep_stack(lambda: read(options), Path())
-    if target == "cuda" and source.path.suffix != ".py":
-        program = with_deep_stack(source.original, source.path)
-        port = Port(program.source, program, source.refusals, source.diagnostics)
-    else:
-        port = porting.port_source(source, target)
+    programs_limit = sys.getrecursionlimit()
+    try:
+        source = with_deep_stack(lambda: read(options), Path())
+        if target == "cuda" and source.path.suffix != ".py":
+            program = with_deep_stack(source.original, source.path)
+            port = Port(program.source, program, source.refusals, source.diagnostics)
+        else:
+            port = porting.port_source(source, target)
+    finally:
+        sys.setrecursionlimit(programs_limit)  # Under ours, its own endless recursion would overflow its stack.
     if port.errors and not port.program.kernels:
         raise Refused(*port.errors)
     return port, source

@@ -4,6 +4,7 @@ import importlib
 import math
 import operator
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -135,6 +136,12 @@ def test_a_debug_kernel_raises_its_own_exceptions():
         invert[1, 1](cuda.to_device([-1.0]))
     with pytest.raises(ZeroDivisionError):
         invert[1, 1](np.zeros(1))
+
+
+def test_porting_leaves_the_recursion_limit():
+    limit = sys.getrecursionlimit()
+    cuda.jit(lambda x: x.fill(limit))[1, 1](np.zeros(1))
+    assert sys.getrecursionlimit() == limit < 10_000
 
 
 def test_what_is_not_provided_is_named():
