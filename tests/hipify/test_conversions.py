@@ -21,6 +21,8 @@ SOURCE = r"""
 #define BARE(x) (uint64_t)x
 #define LAST(...) (long)(__VA_ARGS__)
 #define HALVED(x) (x) / 2
+#define THIRD (1.0 / 3)
+#define AT(array, i) array[i]
 #define STORE(to, x) to = x
 struct Count { size_t n; __device__ Count(size_t n) : n(n) {} __device__ Count(float x, int) : n(x) {} };
 struct Cell { float weight; long index; };
@@ -48,6 +50,8 @@ __global__ void convert(const double* in, long long* out) {
     *out++ = FIXED(f);
     *out++ = BARE(d);
     *out++ = HALVED(f);
+    *out++ = THIRD * d;
+    *out++ = AT(in, threadIdx.x) * 2;
     *out++ = LAST(f) ^ LAST((void)0, d / 2);
     const auto generic = [](auto x) { return (size_t)x; };
     *out++ = generic(f) ^ generic(3);

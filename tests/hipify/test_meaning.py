@@ -136,14 +136,16 @@ def test_explicit_rounding_survives_rocms_optimiser(tmp_path, monkeypatch, archi
         "narrow": ("__half", "__hadd_rn(__hmul_rn(p[0], p[1]), p[2])"),
         "called": ("float", "__half2float(__float2half(p[0] * p[1]))"),
         "cast": ("float", "(__half)__fmul_rn(p[0], p[1])"),
+        "macro": ("float", "NARROW(WIDE(p[0]) * WIDE(p[1]))"),
         "pair": ("float", "__high2float(__floats2half2_rn(p[0], p[1] * p[2]))"),
         "root": ("float", "__fsqrt_rn(p[0])"),
         "quotient": ("float", "__fdiv_rn(p[0], p[1])"),
     }
+    opening = "#include <cuda_fp16.h>\n#define NARROW(x) static_cast<__half>(x)\n#define WIDE(x) float(x)"
     kernels = (
         f'extern "C" __global__ void {name}({T}* p) {{ *p = {code}; }}' for name, (T, code) in expressions.items()
     )
-    program = transpile.port(write(tmp_path, "\n".join(("#include <cuda_fp16.h>", *kernels))), to="hip").program
+    program = transpile.port(write(tmp_path, "\n".join((opening, *kernels))), to="hip").program
     code = assembly_of(program, architecture, tmp_path, monkeypatch)
     fused = {name for name, text in code.items() if re.search(r"v_(fma|mad|mac)", text)}
     # A root and a quotient are rounded correctly by steps that use fused operations.

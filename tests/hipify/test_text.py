@@ -71,6 +71,7 @@ int main() {
         ("#include <thrust/system/cuda/execution_policy.h>", "#include <thrust/system/hip/execution_policy.h>"),
         ("void f() { thrust::sort(thrust::cuda::par.on(0), a, b); }", "(thrust::hip::par.on(0),"),
         ("void f() { cusparseSpMV(h, CUSPARSE_OPERATION_TRANSPOSE); }", "hipsparseSpMV(h, HIPSPARSE_OPERATION_"),
+        ('__device__ int f() { printf("a"); return printf("b"); }', '{ printf("a"); return compat_printf("b"); }'),
         ("#include <cufftXt.h>", "#include <hipfft/hipfft.h>"),
         ("#define ON __device__\n#define AT(n) alignas(n)\nON AT(8) int x;", "\nAT(8) ON int x;"),
         ("#define ON __device__\nalignas(8) int x;", "#define ON __device__\nalignas(8) int x;"),

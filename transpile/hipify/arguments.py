@@ -7,6 +7,7 @@ from transpile.frontends.cuda.syntax import (
     Extent,
     Position,
     SourceFile,
+    Token,
     Unit,
     closing_index,
     libclang,
@@ -65,17 +66,23 @@ def operand_extent(unit: Unit, operand: Cursor) -> Extent | None:
     file, start = unit.spelling_position(operand.extent.start)
     if (file, start) == whole[:2] or _is_whole_macro(unit, Position(*whole[:2]), operand):
         return whole
+    if _continues_macro(unit, whole, Position(file, start)):
+        return whole
     end_file, end = spelled_end(unit, operand)
     if end_file is not file or start >= end:
         return None
     if file.directives_between(start, start + 1) != file.directives_between(end - 1, end):
         return None
-    depth = 0
+    depth, outer = 0, set()
     for token in file.tokens_between(start, end):
-        depth += BRACKETS.get(token.text, 0)
-        if depth < 0 or (not depth and token.text == ","):
+        if (depth := depth + BRACKETS.get(token.text, 0)) < 0:
             return None
-    return None if depth else Extent(file, start, end)
+        if not depth:
+            outer.add(token.text)
+    # In `M(a) * M(b)`, both ends are in the definition of `M`, and the operator is not.
+    written = as_written(operand)
+    operator = {CursorKind.BINARY_OPERATOR: written.spelling, CursorKind.CONDITIONAL_OPERATOR: "?"}.get(written.kind)
+    return None if depth or "," in outer or (operator and operator not in outer) else Extent(file, start, end)
 
 
 def spelled_end(unit: Unit, operand: Cursor) -> Position:
@@ -101,14 +108,41 @@ def spelled_end(unit: Unit, operand: Cursor) -> Position:
     return Position(file, file.tokens[closing].end) if closing else unknown
 
 
+def cast_argument(unit: Unit, cast: Cursor) -> Extent | None:
+    """What the brackets of `static_cast<T>(x)` or `T(x)` hold where they are spelled, which may be in a macro."""
+    file, start = unit.spelling_position(cast.extent.start)
+    listed = _listed(file, file.token_index(start)) if file.name else []
+    return listed[0] if len(listed) == 1 else None
+
+
+def _continues_macro(unit: Unit, whole: Extent, first: Position) -> bool:
+    """Whether an operand starts with the first token that a macro stands for, and goes on after that macro's use."""
+    use = unit.macro_uses.get(Position(whole.file, whole.start))
+    if use is None or (macro := use.referenced) is None or unit.extent(use).end >= whole.end:
+        return False
+    parameters, body = _parts_of(unit, macro)
+    texts = [token.text for token in body]
+    if texts and texts[0] in parameters and texts.count(texts[0]) == 1:
+        arguments = _listed(whole.file, whole.file.token_index(whole.start))
+        return first in [argument[:2] for argument in arguments[parameters.index(texts[0]) :][:1]]
+    return bool(body) and first == (unit.extent(macro).file, body[0].start)
+
+
+def _parts_of(unit: Unit, macro: Cursor) -> tuple[list[str], list[Token]]:
+    """A macro's parameters and body."""
+    name, *body = unit.tokens(macro)
+    if not body or body[0].text != "(" or body[0].start != name.end:
+        return [], body
+    closing = closing_index(body, 0) or 0
+    return [token.text for token in body[1:closing:2]], body[closing + 1 :]
+
+
 def _is_whole_macro(unit: Unit, place: Position, operand: Cursor) -> bool:
     """Whether the operand is all that a macro such as `#define SCALE 0.5` stands for."""
     use = unit.macro_uses.get(place)
     if use is None or (macro := use.referenced) is None or unit.is_ours(macro):
         return use is not None
-    name, *body = unit.tokens(macro)
-    if body and body[0].text == "(" and body[0].start == name.end:
-        body = body[(closing_index(body, 0) or 0) + 1 :]
+    _, body = _parts_of(unit, macro)
     first, last = unit.spelling_position(operand.extent.start).offset, spelled_end(unit, operand).offset
     return bool(body) and (body[0].start, body[-1].end) == (first, last)
 

@@ -120,10 +120,16 @@ def _calls_of(name: str, file: SourceFile, facts: ParsedFacts) -> Iterator[tuple
             yield qualified(tokens, index), token
 
 
+def _is_printf(cursor: Cursor) -> bool:
+    return bool(cursor.kind == CursorKind.CALL_EXPR and cursor.spelling == "printf")
+
+
 def _printfs_whose_result_is_used(facts: ParsedFacts) -> set[Position]:
     cursors = facts.device_cursors
-    calls = {each for each in cursors if each.kind == CursorKind.CALL_EXPR and each.spelling == "printf"}
+    calls = {each.location.int_data: each for each in cursors if _is_printf(each)}
     for statement in (each for each in cursors if calls and each.kind.is_statement() and each.kind not in _USE_A_VALUE):
-        calls.difference_update(libclang.children(statement))
-    callees = (libclang.children(call)[0] for call in calls if call.referenced and _is_builtin(facts, call.referenced))
+        for unused in filter(_is_printf, libclang.children(statement)):
+            calls.pop(unused.location.int_data, None)
+    builtins = (call for call in calls.values() if call.referenced and _is_builtin(facts, call.referenced))
+    callees = (libclang.children(call)[0] for call in builtins)
     return {facts.unit.spelling_position(without_implicit_casts(callee).location) for callee in callees}
