@@ -77,7 +77,9 @@ class _Finder:
                 names = {part.name for part in ir.walk(node) if isinstance(part, ir.Builtin)}
                 synchronizes = not names.isdisjoint(operations.BARRIERS)
                 self.reloads = not synchronizes and not names.isdisjoint({*operations.FENCES, "__nanosleep"})
-                if (polls or self.reloads or any(self.locks(node))) and _Loop(self, node).waits(synchronizes):
+                has_atomic = any(name.startswith("atomic") for name in names)
+                may_lock = any(has_atomic or verb == "acquire" for verb, _ in self.locks(node))
+                if (polls or self.reloads or may_lock) and _Loop(self, node).waits(synchronizes):
                     yield Diagnostic(SPIN, node.span, "this loop spins on a lock or flag of another thread's", _HINT)
 
     def stored_through(self, node: ir.Node) -> Iterator[ir.Expr]:
@@ -128,6 +130,7 @@ class _Finder:
 class _Loop:
     def __init__(self, finder: _Finder, loop: ir.Loop) -> None:
         self.finder, self.loop = finder, loop
+        self._known: dict[int, set[str]] = {}
         self.repeated = [part for part in ir.children(loop) if not isinstance(loop, ir.For) or part not in loop.init]
         self.steps = [step for part in self.repeated for step in assignments(part)]
         self.writes = [(name, node, controls) for node, controls in self.steps if (name := _written(node))]
@@ -143,7 +146,12 @@ class _Loop:
         self.advancing = {name for name in self.changed if name in closure(self.values[name], self.values)}
 
     def sources(self, nodes: Iterable[ir.Node]) -> set[str]:
-        return set().union(*(self.finder.sources(node, self.changed, self.reset) for node in nodes))
+        found: set[str] = set()
+        for node in nodes:
+            if id(node) not in self._known:  # One condition controls many writes.
+                self._known[id(node)] = self.finder.sources(node, self.changed, self.reset)
+            found |= self._known[id(node)]
+        return found
 
     def waits(self, synchronizes: bool) -> bool:
         stores = (place for node, _ in self.steps if (place := written_place(node)))
