@@ -14,7 +14,7 @@ from tools.write_reference import DOCS, PAGES
 from transpile.core.catalogue import explanations
 
 MANUAL = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-CODE = re.compile(r"\b[EWN]0\d{3}\b")
+CODE = re.compile(r"\b[EWN][01]\d{3}\b")
 BLOCK = re.compile(r"^```(\w+) *([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
