@@ -15,7 +15,7 @@ from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.job import Job, companions, crashed, run_job
 from transpile.project.outcome import FileOutcome
-from transpile.project.reuse import OutcomeCache
+from transpile.project.outcome_cache import OutcomeCache
 from transpile.project.stamp import stamp_at
 from transpile.project.workers import map_in_workers
 

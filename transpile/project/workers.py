@@ -35,7 +35,7 @@ def map_in_workers(
         while waiting or running:
             while waiting and idle:
                 job, worker = waiting.popleft(), idle.pop()
-                running[worker.submit(work, job)] = job, worker
+                running[worker.submit(_tidily, work, job)] = job, worker
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job, worker = running.pop(future)
                 broken = isinstance(future.exception(), BrokenProcessPool)
@@ -46,6 +46,13 @@ def map_in_workers(
             process.terminate()
         for worker in idle:
             worker.shutdown()
+
+
+def _tidily(work: Callable[[Job], Result], job: Job) -> Result:
+    """A parse is hundreds of megabytes that only a few objects in cycles hold, too few for Python to collect."""
+    result = work(job)
+    gc.collect()
+    return result
 
 
 def _follow_parent() -> None:
