@@ -13,7 +13,7 @@ from transpile.frontends.cuda.index.declarations import Declaration
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Inclusion, Preprocessed, tokens_outside
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS
-from transpile.frontends.cuda.index.system_uses import headers_used, uses_libraries
+from transpile.frontends.cuda.index.system_uses import headers_used, opens_inner_namespace, uses_libraries
 from transpile.frontends.cuda.index.user_rules import added_rules, rule_definitions
 
 _IMPLICIT_HEADERS = ["stddef.h", "stdint.h", "limits.h", "math.h", "stdio.h", "stdlib.h", "string.h", "time.h"]
@@ -80,7 +80,7 @@ def _unnamed_dependencies(kernel_index: KernelIndex) -> Iterator[Declaration]:
 
 def _unused_library_usings(kernel_index: KernelIndex, kept: set[Declaration]) -> set[Declaration]:
     """`using namespace std::chrono` names nothing where the C++ library is left out."""
-    usings = {each for each in kept if [token.text for token in each.tokens[:4]] == ["using", "namespace", "std", "::"]}
+    usings = {each for each in kept if opens_inner_namespace(kernel_index, each)}
     return usings if usings and not uses_libraries(kernel_index, kept) else set()
 
 
