@@ -27,6 +27,8 @@ class Macro(NamedTuple):
 class Macros:
     def __init__(self, tree: Tree) -> None:
         self._tree, self._unit = tree, tree.unit
+        self._known: dict[tuple[int, int, bool], list[Macro]] = {}
+        """By the places of an expression's ends, which the instances of a template share."""
 
     def expanding_to(self, node: Node) -> list[Macro]:
         """The macros that stand for this expression, the innermost first.
@@ -35,6 +37,12 @@ class Macros:
         """
         if node.spelled == node.written or node.written != (last := _last_operand(node)).written:
             return []
+        key = node.location.int_data, last.location.int_data, node is last
+        if key not in self._known:
+            self._known[key] = self._spelled_as(node, last)
+        return self._known[key]
+
+    def _spelled_as(self, node: Node, last: Node) -> list[Macro]:
         use = self._unit.macro_uses.get(node.written)
         used = self._tree.node(use).referenced if use else None
         if used in self._bodies and used and self._fits(used, node, last):
