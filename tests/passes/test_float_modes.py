@@ -52,3 +52,17 @@ def test_a_subnormal_constant_is_pointed_out_where_the_gpu_may_flush_it(tmp_path
         == transpile.port(path, "opencl").diagnostics
         == ()
     )
+
+
+def test_powers_of_floats_are_within_two_ulps_and_exact_where_they_can_be(tmp_path):
+    text = "__global__ void k(float* x, float* y) { int t = blockIdx.x * 256 + threadIdx.x; x[t] = powf(x[t], y[t]); }"
+    random, count = np.random.default_rng(0), 1 << 18
+    x = np.float32(np.exp2(random.choice([0.6, 4, 126], count) * random.uniform(-1, 1, count)))
+    y = np.float32(random.uniform(-60, 60, count) / np.log2(x + np.float64(1e-9)))
+    x[:60], y[:60] = (grid.ravel() for grid in np.meshgrid([1, 2, 3, 5, 7, 10], range(-2, 8)))
+    x[60:109], y[60:109] = (grid.ravel() for grid in np.meshgrid(*[[0, -1, -3, 1e-40, 1, np.inf, np.nan]] * 2))
+    got = run_kernel(transpile.load(write(tmp_path, text), "metal"), "k", count // 256, 256, (x, y))[0]
+    with np.errstate(all="ignore"):
+        wanted = np.float32(np.float64(x) ** y)
+    np.testing.assert_array_equal(got[12:60], wanted[12:60])
+    np.testing.assert_array_max_ulp(got, wanted, 2)

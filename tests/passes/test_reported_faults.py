@@ -107,3 +107,12 @@ def test_only_what_may_be_read_unset_is_given_a_value(tmp_path):
         "looped",
     ]
     assert source.partition("kernel void")[0].count("return 0;") == 1
+
+
+def test_a_table_may_hold_a_nan(tmp_path):
+    text = """#define MISSING NAN
+    __device__ const float table[] = {NAN, MISSING, INFINITY, 2};
+    __device__ const double wide[] = {NAN, 1};
+    __global__ void k(float* x) { x[threadIdx.x] = table[threadIdx.x] * wide[threadIdx.x > 0]; }"""
+    got = run_kernel(transpile.load(write(tmp_path, text), "opencl"), "k", 1, 4, [np.zeros(4, "f4")])[0]
+    np.testing.assert_array_equal(got, [np.nan, np.nan, np.inf, 2])

@@ -1,5 +1,6 @@
 """What a port defines before its functions: constants, typedefs, structs and tables."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import Level
 from transpile.backends.statements import FunctionPrinter, aligned
 from transpile.backends.wrapping import INDENT, flat, wrap
-from transpile.ir.constants import file_constants, types_of
+from transpile.ir.constants import file_constants, types_of, value_of
 from transpile.ir.graph import structs_in_order, structs_seen_by_host
 from transpile.ir.places import innermost
 from transpile.rulebook.target_tables import is_predefined
@@ -105,7 +106,20 @@ class DeclarationPrinter:
         return [*lines, end]
 
     def _variable(self, entry: ir.ModuleVariable) -> list[str]:
-        return [*comment_lines(entry.comment), *wrap(f"{self.functions.declaration(entry.variable, entry.init)};")]
+        init = entry.init
+        if init and self.dialect.is_c:
+            init = ir.rewrite(init, _computed_nan, only=ir.Number | ir.Constant)
+        return [*comment_lines(entry.comment), *wrap(f"{self.functions.declaration(entry.variable, init)};")]
+
+
+def _computed_nan(node: ir.Number | ir.Constant) -> ir.Expr:
+    """In the OpenCL headers of clang 15 and earlier, `NAN` is no constant expression."""
+    value = value_of(node) or 0
+    if not math.isnan(value):
+        return node
+    zero = ir.Number(0.0, node.type)
+    nan = ir.Binary(ir.Op.DIV, zero, zero, node.type)
+    return nan if math.copysign(1, value) > 0 else ir.Unary(ir.UnaryOp.NEGATE, nan, node.type)
 
 
 def _keyword(struct: ir.StructDef) -> str:

@@ -1,10 +1,17 @@
-"""Squares and cubes need no `pow`, which costs a hundred instructions and on some targets is 16 ulp off."""
+"""A target's `pow` costs a hundred instructions, and may be 16 ulp off where CUDA's is 4.
+
+Squares and cubes become products, and other powers of floats a call of the library's.
+"""
+
+from dataclasses import replace
 
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.passes.context import Context
 from transpile.passes.helpers import Helpers
+from transpile.passes.link_library import link_library
+from transpile.rulebook.library import library_call
 
 _NAMES = {2: "square", 3: "cube"}
 
@@ -21,9 +28,12 @@ def expand_powers(module: ir.Module, context: Context) -> ir.Module:
             case ir.Builtin("pow" | "powf", (base, exponent), ir.Float(bits)) if base.type == call.type:
                 if (power := value_of(exponent)) in _NAMES:
                     return helpers.call(_power(ir.Float(bits), int(power or 0)), base)
+                if base.type == exponent.type == ir.F32:
+                    return library_call("pow_float", call.args, call.type, call.span)
         return call
 
-    return helpers.add_to(ir.rewrite_module(module, change, only=ir.Builtin))
+    functions = tuple(ir.rewrite(function, change, only=ir.Builtin) for function in module.functions)
+    return link_library(helpers.add_to(replace(module, functions=functions)), context)
 
 
 def _power(type_: ir.Float, exponent: int) -> ir.Function:
