@@ -13,9 +13,9 @@ KERNELS = """
 #define WIDE alignas(16)
 struct Range { int low = 99, high = -99; };
 template <class T> struct Box { T value; __device__ Box(T value = 0) : value(value) {} };
-template <class T> struct Scale { template <int N> __device__ static T by(T x) { return N * x; } };
+template <class T> struct Scale { template <int N> __device__ static T by(T x, int) { return N * x; } };
 template <class T> __device__ T swapped(T value) {
-    value = Scale<T>::by<1>(value);
+    value = Scale<T>::by<1>(value, 0);
     static __shared__ Box<T> boxes[2][32], last;
     boxes[threadIdx.x / 32][lane()] = value;
     if (threadIdx.x == 63) last = value;

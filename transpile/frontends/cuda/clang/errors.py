@@ -68,7 +68,7 @@ _PROBLEMS = {
     r"string literal with user-defined suffix cannot be used here": Problem.STRING_SUFFIX,
     r"expected a for, while, or do-while loop to follow '#pragma unroll'": Problem.UNROLL_WITHOUT_LOOP,
     r"initialization is not supported for __shared__ variables": Problem.INITIALIZED_SHARED,
-    r"missing 'template' keyword prior to dependent template name": Problem.MISSING_TEMPLATE_KEYWORD,
+    r"missing 'template' keyword prior|reference to overloaded function could not": Problem.MISSING_TEMPLATE_KEYWORD,
 }
 _REMARKS = {
     r"in instantiation of function template specialization '(?P<name>.*)' requested here": Remark.FUNCTION_INSTANCE,
