@@ -49,16 +49,23 @@ template <class Function> void for_each_index(workspace& work, ptrdiff_t count, 
     work.launch(visit_indices<Function>, blocks_for(count, block_threads * indices_per_thread), count, function);
 }
 
+// A HIP port can give a cast NVIDIA's clamping, and not an assignment in a template.
+template <class Place, class Value> __device__ void assign(Place&& place, const Value& value) {
+    using Type = std::decay_t<Place>;
+    if constexpr (std::is_integral_v<Type> && std::is_floating_point_v<Value>) place = (Type)value;
+    else place = value;
+}
+
 // An algorithm gives each result to a function such as this.
 template <class Out> struct writing {
     Out out;
-    template <class Type> __device__ void operator()(ptrdiff_t index, const Type& value) { out[index] = value; }
+    template <class Type> __device__ void operator()(ptrdiff_t index, const Type& value) { parallel::assign(out[index], value); }
 };
 
 template <class In, class Out> struct copying {
     In in;
     Out out;
-    __device__ void operator()(ptrdiff_t index) { out[index] = in[index]; }
+    __device__ void operator()(ptrdiff_t index) { parallel::assign(out[index], in[index]); }
 };
 
 template <class In, class Out> void copy(workspace& work, In in, ptrdiff_t count, Out out) {
@@ -98,14 +105,14 @@ template <class Out, class Function, class... Ins> struct transforming {
     thrust::zip_iterator<thrust::tuple<Ins...>> ins;
     Out out;
     Function function;
-    __device__ void operator()(ptrdiff_t index) { out[index] = ins[index].passed_to(function); }
+    __device__ void operator()(ptrdiff_t index) { parallel::assign(out[index], ins[index].passed_to(function)); }
 };
 
 template <class Out, class Function, class In> struct transforming<Out, Function, In> {
     In in;
     Out out;
     Function function;
-    __device__ void operator()(ptrdiff_t index) { out[index] = function(in[index]); }
+    __device__ void operator()(ptrdiff_t index) { parallel::assign(out[index], function(in[index])); }
 };
 
 // Each element less its neighbour at `Step`. One that has no such neighbour is kept.
