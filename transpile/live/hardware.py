@@ -9,6 +9,8 @@ from transpile.core import limits
 from transpile.live import session
 from transpile.runtimes.memory import Memory
 
+CUDA_VERSION = 12080
+"""That whose language kernels are read in."""
 _SHARED_BYTES = 48 << 10
 """What CUDA gives a block unless asked for more."""
 _stream_numbers = itertools.count(0x100)
@@ -26,6 +28,9 @@ def attributes() -> dict[str, int]:
         "MAX_SHARED_MEMORY_PER_BLOCK": _SHARED_BYTES,
         "COMPUTE_CAPABILITY_MAJOR": major,
         "COMPUTE_CAPABILITY_MINOR": minor,
+        "MAX_THREADS_PER_MULTIPROCESSOR": 2 * limits.MAX_THREADS,
+        "MAX_THREADS_PER_MULTI_PROCESSOR": 2 * limits.MAX_THREADS,
+        "TOTAL_CONSTANT_MEMORY": 64 << 10,
         "CAN_MAP_HOST_MEMORY": 1,
         "MANAGED_MEMORY": 1,
         "COOPERATIVE_LAUNCH": 0,

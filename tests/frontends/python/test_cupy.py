@@ -126,7 +126,7 @@ e = cupy.ElementwiseKernel("float32 x", "float32 y", """
     y = x;
     y += absent;
 """)
-fused = cupy.RawKernel(BODY, "k", ("--fmad=false",))
+fused = cupy.RawKernel(BODY, "k", ("--no-such-option",))
 other = cupy.RawKernel("__global__ void j() {}", "i")
 '''
     path = write(tmp_path, text, "k.py")

@@ -69,6 +69,14 @@ def test_what_cupys_headers_give():
     assert least.tolist() == [0, 1, 1]
 
 
+def test_compiler_options():
+    code = 'extern "C" __global__ void k(float* x) { x[0] = x[0] * x[0] - x[1] + SUM(1, -1); }'
+    options = ("--fmad=false", "-DSUM(a,b)=(a+b)", "-std=c++14", "-default-device", "--maxrregcount=32")
+    x = np.float32(1 + 2**-12)
+    cupy.RawKernel(code, "k", options)((1,), (1,), (data := cupy.array([x, x * x]),))
+    assert data[0] == 0
+
+
 def test_a_modules_variables_and_templates():
     code = "__device__ int step; template <typename T> __global__ void add(T* x) { x[threadIdx.x] += step; }"
     module = cupy.RawModule(code=code, name_expressions=["add<float>"])

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import basic_indices
 from numba import cuda, guvectorize, literal_unroll, vectorize
+from numba.extending import register_jitable
 from numpy.testing import assert_allclose, assert_array_equal
 
 import transpile
@@ -136,6 +137,19 @@ def test_a_debug_kernel_raises_its_own_exceptions():
         invert[1, 1](cuda.to_device([-1.0]))
     with pytest.raises(ZeroDivisionError):
         invert[1, 1](np.zeros(1))
+
+
+def test_jitable_functions_and_vectors():
+    @register_jitable
+    def last(vector):
+        return vector.z
+
+    @cuda.jit
+    def kernel(x):
+        x[0] = last(cuda.int32x3(cuda.float2(1, 2), x[0]))
+
+    kernel[1, 1](x := np.array([7.9]))
+    assert x[0] == 7
 
 
 def test_porting_leaves_the_recursion_limit():

@@ -1,7 +1,9 @@
 """Looks inside the live objects of Numba and CuPy, without importing either."""
 
 import contextlib
+import sys
 import types
+import weakref
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -16,6 +18,9 @@ from transpile.frontends.python.script.objects import Elementwise, RawKernel, Ra
 _LIBRARIES = frozenset({"numba", "numpy", "cupy", "cupyx", "math", "cmath", "transpile", "numba_cuda_mlir", "pycuda"})
 NUMBA_OPTIONS = ("device", "fastmath", "inline", "forceinline", "launch_bounds", "link", "extensions", "debug")
 """Those that change what a function computes."""
+
+JITABLE: "weakref.WeakSet[types.FunctionType]" = weakref.WeakSet()
+"""What our own `register_jitable` has been given."""
 
 Decoration = tuple[str, dict[str, Any], list[tuple[Any, ...]]]
 """A decorator's library, its options, and the types of its signatures with the result, or None, first."""
@@ -69,6 +74,8 @@ def decoration(value: Any) -> Decoration | None:
     module = type(value).__module__
     if module.startswith("transpile"):
         return getattr(value, "decoration", None)
+    if isinstance(value, types.FunctionType):
+        return ("numba", {}, []) if _is_jitable(value) else None
     if module.startswith("cupyx"):
         return "cupyx", {"mode": value._mode, "device": value._device}, []
     if not module.startswith("numba"):
@@ -81,6 +88,16 @@ def decoration(value: Any) -> Decoration | None:
         {name: options[name] for name in NUMBA_OPTIONS if options.get(name)},
         [tuple(numba_type(type_) or t.NONE for type_ in signature) for signature in signatures],
     )
+
+
+def _is_jitable(function: types.FunctionType) -> bool:
+    """`register_jitable` leaves a function as it is, and gives Numba an overload that returns it."""
+    if function in JITABLE:
+        return True
+    registry = getattr(sys.modules.get("numba.core.typing.templates"), "builtin_registry", None)
+    typings = (type_ for known, type_ in getattr(registry, "globals", ()) if known is function)
+    overloads = (getattr(each, "_overload_func", None) for type_ in typings for each in type_.templates)
+    return any(getattr(overload, "__qualname__", "").startswith("register_jitable.") for overload in overloads)
 
 
 def numba_type(value: Any) -> t.Type | None:

@@ -38,6 +38,8 @@ class PythonSource(Source):
         failed = list(refusals)
         self._module = _translate(instances, assumptions, failed)
         self._texts = list(cuda_text.read_all(path, options, instances, failed))
+        if not all(text.fuses for text in self._texts):
+            self.options = replace(options, fmad=False)  # No kernel is promised that it will fuse.
         own = (
             Kernel(
                 k.entry.name,

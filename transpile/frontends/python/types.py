@@ -101,6 +101,18 @@ C64, C128 = Number("c", 64), Number("c", 128)
 NUMBERS = (BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64, C64, C128)
 NONE = Known(None)
 
+VECTORS = {
+    f"{name}{count}": (number, count)
+    for count in (1, 2, 3, 4)
+    for number, alias in zip(
+        (*SIGNED, *UNSIGNED, F32, F64),
+        ("char", "short", "int", "longlong", "uchar", "ushort", "uint", "ulonglong", "float", "double"),
+        strict=True,
+    )
+    for name in (f"{number}x", alias)
+}
+"""Numba's, such as `float32x3` and `float3`."""
+
 _BY_DTYPE = {number.numpy: number for number in NUMBERS}
 
 

@@ -34,7 +34,8 @@ def parameters_of(kernel: Elementwise | Reduction) -> tuple[list[UfuncParameter]
         try:
             *keywords, spelled, name = text.split()
             type_ = spelled if len(spelled) == 1 else t.element_of(np.dtype(spelled))
-            if keywords in ([], ["raw"]) and name.isidentifier() and name != "i" and not isinstance(type_, t.Record):
+            is_free = name != "i" or isinstance(kernel, Reduction)
+            if keywords in ([], ["raw"]) and name.isidentifier() and is_free and not isinstance(type_, t.Record):
                 return UfuncParameter(name, type_, bool(keywords), is_output)
         except (TypeError, ValueError, SyntaxError):
             pass

@@ -164,6 +164,9 @@ class MemoryPool:
     def free_all_blocks(self, stream: Any = None) -> None:
         pass
 
+    def set_limit(self, size: int | None = None, fraction: float | None = None) -> None:
+        """The limit is on what the pool holds."""
+
     def used_bytes(self) -> int:
         return memory.Memory.bytes_in_use
 
@@ -199,6 +202,7 @@ def _properties(device: int) -> dict[str, Any]:
 RUNTIME: dict[str, Any] = {
     "CUDARuntimeError": CUDARuntimeError,
     "is_hip": False,
+    **dict.fromkeys(("runtimeGetVersion", "driverGetVersion"), lambda: hardware.CUDA_VERSION),
     "getDeviceCount": lambda: 1,
     "getDevice": lambda: 0,
     "setDevice": lambda device: Device(device).use() and None,

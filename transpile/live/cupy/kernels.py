@@ -62,6 +62,9 @@ class RawKernel:
     def max_threads_per_block(self) -> int:
         return self._kernel.max_threads
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"transpile does not provide `{name}` of CuPy's kernels")
+
     def compile(self, log_stream: Any = None) -> None:
         self._kernel  # noqa: B018
 

@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import Any
 
 from transpile.frontends.python import exec_sources, foreign
-from transpile.live import hook, random
+from transpile.frontends.python import types as t
+from transpile.live import hardware, hook, random
 from transpile.live.kernel_names import GROUPS, KernelName
 from transpile.live.numba_cuda import devicearray, dispatcher, driver, types, ufuncs
 
@@ -85,11 +86,18 @@ def _cpu_jit(func_or_sig: Any = None, **options: Any) -> Any:
     return lambda function: _CpuFunction(function, decoration)
 
 
+def _register_jitable(function: Any = None, **options: Any) -> Any:
+    if function is None:
+        return _register_jitable
+    foreign.JITABLE.add(function)
+    return function
+
+
 def _cuda() -> hook.Contents:
     return {
         **driver.API,
         **{name: getattr(devicearray, name) for name in _ARRAY_API.split()},
-        **_kernel_names("numba.cuda", " ".join((_IN_KERNELS, *GROUPS))),
+        **_kernel_names("numba.cuda", " ".join((_IN_KERNELS, *GROUPS, *t.VECTORS))),
         **{name: getattr(dispatcher, name) for name in ("jit", "In", "Out", "InOut")},
         **{"vectorize": ufuncs.vectorize, "guvectorize": ufuncs.guvectorize},
         **dict.fromkeys(("reduce", "Reduce"), ufuncs.Reduce),
@@ -125,6 +133,11 @@ _ERRORS = {name: getattr(driver, name) for name in ("CudaDriverError", "CudaSupp
 _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "numba": _numba,
     "numba.core": dict,
+    **dict.fromkeys(("numba.extending", "numba.cuda.extending"), lambda: {"register_jitable": _register_jitable}),
+    **dict.fromkeys(
+        ("numba.cuda.runtime", "numba.cuda.cudadrv.runtime"),
+        lambda: {"get_version": lambda: divmod(hardware.CUDA_VERSION // 10, 100)},
+    ),
     "numba.core.errors": lambda: _WARNINGS,
     **dict.fromkeys(("numba.types", "numba.core.types"), lambda: types.NAMES),
     "numba.cuda": _cuda,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from transpile import ir, rulebook
 from transpile.core.diagnostics import Diagnostic, Refused, Span, did_you_mean, refuse
+from transpile.core.nvcc_flags import parse_nvcc_command
 from transpile.core.program import Kernel, Origin, Program, unspaced
 from transpile.core.storage import data_folder
 from transpile.frontends.python.cuda_text.lines import LineMap
@@ -27,10 +28,8 @@ from transpile.options import Options
 if TYPE_CHECKING:
     from transpile.frontends.python.cuda_text.ufuncs import Generated
 
-_HARMLESS_OPTION = re.compile(
-    r"-(O\d|[gGw]|-?(std|arch|gpu-architecture|maxrregcount|diag-suppress|ftz|prec-div|prec-sqrt)=.*|-?fmad=true"
-    r"|-?(use_fast_math|lineinfo|generate-line-info|device-debug|restrict|default-device|extra-device-vectorization))"
-)
+_NVRTC_OPTION = re.compile(r"--?(default-device|device-as-default-execution-space|minimal|device-int128)")
+"""Those that nvcc lacks, and that change no result."""
 _FLUSHING_OPTION = re.compile(r"-use_fast_math|-ftz[= ]true")
 
 
@@ -45,6 +44,7 @@ class CudaText:
         except Refused as refused:
             raise Refused(*self._lines.diagnostics(refused.diagnostics)) from None
         self._flushes = module.library == "cupy" or any(map(_FLUSHING_OPTION.search, module.options))
+        self.fuses = self._source.options.fmad
         self.headers = self._source.dependencies[1:]
         self.kernels: list[Kernel] = []
         self._entries: dict[str, str] = {}
@@ -179,20 +179,19 @@ def _lines_of(path: Path) -> list[str]:
 
 
 def _options(options: Options, module: RawModule) -> Options:
-    defines = [*options.defines, *([rulebook.NVRTC] if module.library == "cupy" else [])]
-    includes = list(options.includes)
-    words = iter([word for option in module.options for word in shlex.split(option, posix=False)])
-    for word in words:
-        if found := re.fullmatch(r"(-D|-I|--define-macro|--include-path)=?(.*)", word):
-            value = found[2] or next(words, "")
-            if found[1] in ("-D", "--define-macro"):
-                defines.append(value)
-            else:
-                includes.append(Path(value))
-        elif not _HARMLESS_OPTION.fullmatch(word):
-            hint = "remove it if the kernel's results do not depend on it"
-            refuse("E0610", module.span, f"the compiler option `{word}` cannot be ported", hint)
-    includes.append(data_folder("templates") / "python" / "include")
+    words = [word for option in module.options for word in shlex.split(option, posix=False)]
+    command = parse_nvcc_command([w for w in words if not _NVRTC_OPTION.fullmatch(w)], nvcc=module.library != "cupy")
+    for word in (*command.unsupported, *command.inputs):
+        hint = "remove it if the kernel's results do not depend on it"
+        refuse("E0610", module.span, f"the compiler option `{word}` cannot be ported", hint)
     return replace(
-        options, defines=tuple(defines), includes=tuple(includes), instantiate=module.name_expressions, root=None
+        options,
+        defines=(*options.defines, *([rulebook.NVRTC] if module.library == "cupy" else []), *command.defines),
+        undefines=(*options.undefines, *command.undefines),
+        includes=(*options.includes, *command.includes, data_folder("templates") / "python" / "include"),
+        forced_includes=(*options.forced_includes, *map(Path, command.forced_includes)),
+        std=command.std if command.std == "c++20" else options.std,
+        fmad=options.fmad and command.fmad,
+        instantiate=module.name_expressions,
+        root=None,
     )

@@ -152,6 +152,16 @@ def _random(name: str, frame: Frame, *args: Value) -> Value:
     return frame.support(f"xoroshiro.{name}", *args)
 
 
+def _vector(type_: t.Number, count: int, frame: Frame, *args: Value) -> Value:
+    """It is made of numbers and of shorter vectors, and is only ever read, so a named tuple serves."""
+    given = [item for arg in args for item in (arg.items if isinstance(arg, Items) and arg.names else [arg])]
+    if len(given) != count:
+        frame.mistake(f"this vector has {count} elements, not {len(given)}", "pass one number for each")
+    return Items(
+        tuple(frame.dialect.cast(frame, numbers.scalar(frame, x), type_) for x in given), tuple("xyzw"[:count])
+    )
+
+
 _HALF = {"hadd": "+", "hsub": "-", "hmul": "*", "hdiv": "/", "heq": "==", "hne": "!=", "hlt": "<", "hle": "<="}
 _HALF_MATHS = (
     "sin",
@@ -175,6 +185,7 @@ _HALF_FUNCTIONS: dict[str, tuple[Callable[..., Scalar], int]] = {
     **{"habs": (numbers.absolute, 1), "hneg": (numbers.negate, 1), "hfma": (_half_fma, 3)},
 }
 _FUNCTIONS: dict[str, Intrinsic] = {
+    **{name: partial(_vector, *made) for name, made in t.VECTORS.items()},
     "grid": partial(gpu.grid, t.I64, False),
     "gridsize": partial(gpu.grid, t.I64, True),
     "shared.array": partial(_array, ir.Space.SHARED),
