@@ -149,11 +149,15 @@ def mutate_file(path: Path, target: TargetName, count: int, seed: int) -> Counte
             port.write_text("\n".join([*lines[: mutant.line], mutant.text, *lines[mutant.line + 1 :]]), "utf-8")
             before = "\n".join(lines[: mutant.line])
             nearest_first = sorted(checks, key=lambda kernel: -before.rfind(f" {base_name(kernel)}("))
-            results = (checks[kernel].check(kernel, target, port) for kernel in nearest_first)
-            failed = next((result for result in results if not result.passed), None)
+            results = []
+            for kernel in nearest_first:
+                results.append(checks[kernel].check(kernel, target, port))
+                if failed := None if results[-1].passed else results[-1]:
+                    break
+            passed = "warned" if any(each.code == "W0950" for each in results[0].diagnostics) else "survived"
             if failed and failed.verdict in ("not run", "refused"):
                 continue  # It does not compile, which says nothing of the check.
-            tally[mutant.kind, outcome := failed.verdict if failed else "survived"] += 1
+            tally[mutant.kind, outcome := failed.verdict if failed else passed] += 1
             change = f"\n  - {lines[mutant.line].strip()}\n  + {mutant.text.strip()}" * (not failed)
             place = f"{path.relative_to(ROOT)} -> {target}, line {mutant.line + 1}"
             print(f"{outcome} {mutant.kind} {place}{change}", flush=True)
@@ -179,11 +183,11 @@ def main() -> None:
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
         futures = [pool.submit(mutate_file, *each, arguments.seed) for each in work]
         tally = sum((future.result() for future in futures), Counter[tuple[str, str]]())
-    outcomes = ("different", "inconclusive", "survived")
+    outcomes = ("different", "inconclusive", "warned", "survived")
     print(f"\n{'':10}" + "".join(f"{outcome:>14}" for outcome in outcomes))
     for kind in CHANGES:
         print(f"{kind:10}" + "".join(f"{tally[kind, outcome]:14}" for outcome in outcomes))
-    survivors = sum(count for (_, outcome), count in tally.items() if outcome == "survived")
+    survivors = sum(count for (_, outcome), count in tally.items() if outcome in ("warned", "survived"))
     print(f"{tally.total()} changes, of which {survivors} passed")
 
 

@@ -112,7 +112,7 @@ kernel void softmax(global const float* x, global float* y, int rows, int cols) 
     for (int c = 0; c < cols; c++) y[i * cols + c] = exp(x[i * cols + c] - m) / s;
 }
 kernel void short_index(global const float* x, global float* y, int n) {
-    ushort i = get_global_id(0);
+    ushort i = get_global_id(0);  // narrow
     if (i < n) y[i] = x[i] + 1;
 }
 kernel void int_index(global const float* x, global float* y, ulong n) { INDEX if (i < n) y[i] = x[i] + 1; }
@@ -187,7 +187,12 @@ def test_a_pass_does_not_rest_on_launches_too_simple_to_race(results):
 
 @pytest.mark.parametrize("kernel", ["squash", "stamp", "positives"])
 def test_a_fair_port_passes(results, kernel):
-    assert (results[kernel].verdict, results[kernel].diagnostics) == ("equivalent", ())
+    assert results[kernel].verdict == "equivalent"
+
+
+def test_a_narrower_variable_is_named_at_its_line(results):
+    (warning,) = (each for each in results["squash"].diagnostics if "`i`" in each.message)
+    assert (warning.code, warning.span.line) == ("W0950", marked_line(PORT, "narrow"))
 
 
 def test_a_list_that_atomics_fill_is_said_to_be_in_any_order(results):
@@ -200,7 +205,7 @@ def test_a_count_that_a_fused_product_changes_is_not_blamed_on_the_port(results)
 
 
 def test_shared_memory_that_exited_threads_never_filled_is_the_originals_fault(results):
-    (problem,) = results["never_filled"].diagnostics
+    problem = results["never_filled"].diagnostics[0]
     assert (results["never_filled"].verdict, problem.span.line) == ("inconclusive", marked_line(ORIGINAL, "unfilled"))
     assert "uninitialized" in problem.message
 

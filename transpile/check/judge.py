@@ -66,7 +66,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     return replace(
         result,
         verdict="equivalent" if decisive and not problems else "inconclusive",
-        diagnostics=(*problems, *evidence.warnings, *harmless[: not problems], *result.diagnostics),
+        diagnostics=(*problems, *evidence.warnings, *harmless[: not problems], *port.narrowed, *result.diagnostics),
         largest_error=worst.largest_error if decisive else None,
         errors=worst.errors,
         launches=len(decisive),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from transpile.check.narrow_variables import narrowed_variables
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
@@ -69,6 +70,12 @@ class PortUnderTest:
         message += " or of its rules" * bool(self.source.options.rules)
         hint = "carry the source's changes over to your edits" if stamp.edited else "port the source again"
         return (Diagnostic("W0932", Span(str(self.path)), message, hint),)
+
+    @cached_property
+    def narrowed(self) -> tuple[Diagnostic, ...]:
+        if not (self.path and self._data and self.edited):
+            return ()
+        return tuple(narrowed_variables(self._fresh.source, self._data.decode(errors="replace"), self.path))
 
     @cached_property
     def program(self) -> Program:

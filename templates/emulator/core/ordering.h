@@ -80,7 +80,9 @@ static inline bool is_ordered(const Use& earlier, const Use& use, bool shared) {
         if (!signal_time) return false;
     } else {
         const unsigned fenced = shared ? shared_barrier_time : global_barrier_time;
-        if (earlier.thread == use.thread || earlier.time < (earlier.mode & WRITES ? fenced : barrier_time)) return true;
+        // Ports by hand rely on any barrier to keep a store to global memory after another thread's load.
+        const bool needs_fence = shared || earlier.mode & WRITES;
+        if (earlier.thread == use.thread || earlier.time < (needs_fence ? fenced : barrier_time)) return true;
         if (earlier.time == now) return false;
     }
     return is_ordered_by_lanes_or_fences(earlier, use);
