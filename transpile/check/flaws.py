@@ -21,19 +21,18 @@ ENDLESS = "E0925"
 MEMORY = "E0926"
 UNSTABLE = "E0927"
 
-TOLERATED = ("overflow", "member-overrun", "uninitialized")
+TOLERATED = ("overflow", "stray", "uninitialised")
 """Findings that real code has and lives with. They count against the original only where they show in a result."""
 
 _FAULTS = {
     "out-of-bounds": "goes out of bounds",
     "misaligned": "makes a misaligned access",
-    "uninitialized": "reads uninitialized memory",
+    "uninitialised": "reads uninitialized memory",
     "race": "has a data race",
     "divergence": "has a barrier or warp operation that not all its threads reach",
     "undefined": "does something undefined",
-    "inactive-lane": "does something undefined",
     "overflow": "has a result that no integer can hold",
-    "member-overrun": "goes out of bounds",
+    "stray": "goes out of bounds",
     "assert": "fails an assertion",
 }
 

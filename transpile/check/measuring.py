@@ -112,7 +112,7 @@ class Rig:
         may_end = isinstance(failure, TimedOut) and seconds * _HOPELESS_TIME > self._original.settings.timeout
         if may_end or failure.kind == "unsupported":
             return Measurement("doubtful", cause)
-        if failure.kind == "inactive-lane" and _shuffles_from_absent(trial):
+        if failure.reads_inactive_lane and _shuffles_from_absent(trial):
             return Measurement("undecided", flaws.absent_lane(trial.launch, kernel))
         message = f"the port fails where the original does not, on {device.description}, with {trial.launch}"
         span = cause.span if cause.span.line and self._port.path else kernel  # A fresh port's lines are in no file.

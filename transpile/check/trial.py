@@ -196,14 +196,14 @@ class Trial:
 
     @property
     def uninitialized_read(self) -> Diagnostic | None:
-        return next((flaws.fault(each, self.launch) for each in self.findings if each.kind == "uninitialized"), None)
+        return next((flaws.fault(each, self.launch) for each in self.findings if each.kind == "uninitialised"), None)
 
     @cached_property
     def doubt(self) -> Diagnostic | None:
         """Why the original may have no one result after all. This is costly, and is asked only once a port differs."""
         original, kernel = self.original, self.original.kernel.span
         for finding in self.findings:
-            if finding.kind in ("overflow", "member-overrun"):
+            if finding.kind in ("overflow", "stray"):
                 return flaws.fault(finding, self.launch)
         if fault := self._order_dependence(*_SHUFFLES) or self.order_dependence:
             return fault

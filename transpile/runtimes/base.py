@@ -13,13 +13,12 @@ from transpile.options import Options, TargetName
 FaultKind = Literal[
     "out-of-bounds",
     "misaligned",
-    "uninitialized",
+    "uninitialised",
     "race",
     "divergence",
     "undefined",
-    "inactive-lane",
     "overflow",
-    "member-overrun",
+    "stray",
     "assert",
     "endless",
     "unsupported",
@@ -36,6 +35,7 @@ class LaunchFailed(Error):
 
     kind: FaultKind | None = None
     """Where the device can tell."""
+    reads_inactive_lane = False
 
 
 class TimedOut(LaunchFailed):
@@ -190,6 +190,8 @@ class Finding:
     """Where the other thread was. The message names it too."""
     with_reader: bool = False
     """For a race, whether one of the two only reads. What it reads may then make no difference."""
+    reads_inactive_lane: bool = False
+    """For something undefined, whether it is a shuffle from a lane that takes no part."""
 
 
 @frozen

@@ -128,7 +128,7 @@ static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned m
         if (mode & WRITES) check_write(index, word, *cell, use, shared);
         else note_read(*cell, use, shared);
     }
-    if (!initialized && mode & READS) report("uninitialized", "reads what no thread has written", site, index, offset);
+    if (!initialized && mode & READS) report("uninitialised", "reads what no thread has written", site, index, offset);
 }
 
 }  // namespace core

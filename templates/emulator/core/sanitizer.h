@@ -139,7 +139,7 @@ extern "C" void* emu_access_local(char* address, emu_u64 size, char* array, emu_
 extern "C" void emu_index_member(char* array, emu_u64 index, emu_u64 length, unsigned site) {
     using namespace core;
     if (index >= length && ((emu_u64)array - WATCHED) >> REGION_BITS >= launch->region_count)
-        report("member-overrun", "indexes outside an array in a struct", site);
+        report("stray", "indexes outside an array in a struct", site);
 }
 
 extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_site); }
@@ -147,7 +147,7 @@ extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_sit
 extern "C" void emu_fill_unset(void* variable, emu_u64 size) { __builtin_memset(variable, core::garbage(), size); }
 
 extern "C" void emu_read_unset(unsigned site) {
-    core::report("uninitialized", "reads a variable before it is set", site);
+    core::report("uninitialised", "reads a variable before it is set", site);
 }
 
 // The volatile copies keep the multiplication between the two changes of mode.

@@ -184,5 +184,5 @@ def _failure(launch: Launch, finding: Finding) -> LaunchFailed:
     hint = "fix the kernel, or the sizes and values that it is launched with"
     hint = "run it on a GPU" if finding.kind == "unsupported" else hint
     failure = LaunchFailed(Diagnostic("E0802", finding.span, f"`{launch.kernel.name}` failed: {finding.message}", hint))
-    failure.kind = finding.kind
+    failure.kind, failure.reads_inactive_lane = finding.kind, finding.reads_inactive_lane
     return failure

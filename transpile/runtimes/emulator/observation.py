@@ -14,6 +14,7 @@ from transpile.runtimes.emulator.native import Event, Outcome, Sharing
 from transpile.runtimes.emulator.sites import Site
 
 _ABSENT, _POLL, _READ_RACE = "absent", "poll", "read race"
+_INACTIVE_LANE = "inactive-lane"
 _ENOUGH_HITS = {"store": 8, "tie": 1}
 
 
@@ -73,9 +74,9 @@ class Report:
         if other := self._span(event.other_site) if event.other_site else None:
             message += f"; the other thread was at {other}"
         buffer = self._buffers.get(event.region)
-        with_reader = event.kind == _READ_RACE
-        kind = cast(Any, "race" if with_reader else event.kind)
-        return Finding(kind, self._span(event.site), message, buffer, other, with_reader)
+        with_reader, is_inactive = event.kind == _READ_RACE, event.kind == _INACTIVE_LANE
+        kind = cast(Any, "race" if with_reader else "undefined" if is_inactive else event.kind)
+        return Finding(kind, self._span(event.site), message, buffer, other, with_reader, is_inactive)
 
     def _name(self, region: int) -> str:
         if region == 0:
