@@ -89,7 +89,7 @@ def test_the_emulator_is_strict_about_barriers_and_can_watch_a_port():
         Module(PROGRAM, device).get_function("leave")(1, 2, (data, data))
     racy = Module(program_of(TEXT.replace("barrier(CLK_LOCAL_MEM_FENCE);", ""), "reverse"), device)
     observation, _ = racy.get_function("reverse").watch(1, 4, (data, data.copy()), shared_mem=16)
-    assert {finding.kind for finding in observation.findings} == {"race", "uninitialized"}
+    assert {finding.kind for finding in observation.findings} == {"race", "uninitialised"}
 
 
 BUILTIN_CASES = """

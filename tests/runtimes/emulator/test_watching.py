@@ -141,7 +141,7 @@ def test_races_in_shared_memory_know_barriers_and_warps(kernel):
     assert kinds(64, sync=1) == kinds(32, sync=2) == set()
     assert "race" in kinds(64, sync=2)
     assert "race" in kinds(32, sync=0)
-    assert kinds(64, sync=1, writers=63) == {"uninitialized"}
+    assert kinds(64, sync=1, writers=63) == {"uninitialised"}
 
 
 def test_races_in_global_memory(kernel):
@@ -186,7 +186,7 @@ def test_stores_on_one_line_or_in_one_macro_are_told_apart(kernel):
 
 def test_local_variables_that_were_never_set(kernel):
     out = zeros(2)
-    assert found(kernel("unset"), 1, 1, (out, 0)) == {("uninitialized", line("unset"))}
+    assert found(kernel("unset"), 1, 1, (out, 0)) == {("uninitialised", line("unset"))}
     assert not out.any()
     kernel("unset").watch(1, 1, (out, 0), schedule=1)
     assert out.all()
