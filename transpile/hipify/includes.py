@@ -13,7 +13,7 @@ from transpile.hipify import tables
 from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import ParsedFacts
 
-_LONG_HEADER_LINES = 1000
+_LONG_HEADER_LINES = 500
 _THRUST_FOR_CUDA = "thrust/system/cuda/"
 
 Place = Callable[[Path], Path | None]
@@ -115,8 +115,8 @@ class Includes:
                 if self._shares_headers and any(map(is_pragma_once, header.directives)):
                     guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
                     body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
-                text = f"// ---- {title} ----\n{body}\n\n// ---- end of {title} ----"
-                if file is self.file and text.count("\n") > _LONG_HEADER_LINES:
+                text = titled(title, body)
+                if file is self.file and is_long(text):
                     self.long_headers.append(text)
             edits.append(Edit(directive.start, directive.end, text))
         return apply(file, edits)
@@ -152,6 +152,15 @@ class Includes:
             return Path(header.name)
         beside = Path(file.name).parent / name
         return beside if directive.operands[0].kind == "string" and os.path.isfile(beside) else None  # noqa: PTH113
+
+
+def titled(title: str, text: str) -> str:
+    return f"// ---- {title} ----\n{text}\n\n// ---- end of {title} ----"
+
+
+def is_long(text: str) -> bool:
+    """Whether it would bury the user's own code."""
+    return text.count("\n") > _LONG_HEADER_LINES
 
 
 def with_headers_apart(port: Port, name: str) -> tuple[str, str]:

@@ -23,7 +23,7 @@ from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
 from transpile.hipify.host_builtins import host_support
-from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include, relative
+from transpile.hipify.includes import Includes, Place, includes_of, is_long, port_toolkit_include, relative, titled
 from transpile.hipify.indices import keep_indices
 from transpile.hipify.lambdas import report_unread_lambdas
 from transpile.hipify.overloads import keep_overloads
@@ -61,6 +61,8 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     }
     words = host_support(edited.facts).union(*(changes[file].words for file in includes.reached()))
     support = support_for(words, edited.builtins, options, guarded=place is not None)
+    if is_long(support):
+        includes.long_headers.append(support := titled("support code", support))
     folder = ((place and place(source.path)) or source.path).parent
     code = includes.text(changes).strip("\n")
     heading = _heading(edited.facts, source, folder)
