@@ -187,8 +187,8 @@ class _Level:
         )
 
     def _border(self) -> NDArray[Any]:
-        """A colour that the GPU cuts down to our texel."""
+        """A colour that the GPU makes our texel."""
         texel = np.frombuffer(self.descriptor["border"].tobytes(), self.dtype)[:4]
         if self.read != "element":
-            return np.asarray((texel + np.sign(texel) / 4) / np.iinfo(self.dtype).max, np.float32)
+            return np.asarray(texel / np.iinfo(self.dtype).max, np.float32)
         return texel.astype(np.float32 if self.dtype.kind == "f" else np.uint32)

@@ -14,10 +14,10 @@ DESCRIPTOR = np.dtype(
     [
         ("texels", "u8"),
         ("row_bytes", "u4"),
+        *((name, "u1") for name in ("format", "channels", "is_filtered", "levels")),
         ("extent", "i4", 3),
-        *((name, "u1") for name in ("format", "channels", "is_filtered", "is_normalized")),
         ("address", "u1", 3),
-        ("levels", "u1"),
+        ("is_normalized", "u1"),
         ("border", "u1", 16),
         ("level_bias_and_limits", "i2", 3),
         *((name, "u1") for name in ("blends_levels", "is_anisotropic", "is_seamless", "layout", "kind")),
@@ -62,15 +62,15 @@ class Image:
 
         modes = (*sampling.address, *sampling.address[-1:] * 2)[:3]
         is_cube = "cube" in sampling.layout
-        is_seamless = is_cube and sampling.seamless
-        modes = tuple(m if (sampling.normalized or m == "border") and not is_seamless else "clamp" for m in modes)
+        is_normalized, is_seamless = is_cube or sampling.normalized, is_cube and sampling.seamless
+        modes = tuple(m if (is_normalized or m == "border") and not is_seamless else "clamp" for m in modes)
         fields = {
             "row_bytes": row_bytes,
             "extent": (width_bytes if is_surface else width, height, depth),
             "format": format_,
             "channels": sampling.channels,
             "is_filtered": sampling.filter == "linear",
-            "is_normalized": sampling.normalized or is_cube,
+            "is_normalized": is_normalized,
             "address": [get_args(Address).index(mode) for mode in modes],
             "is_seamless": is_seamless,
             "border": np.resize(_border(sampling, given.dtype).view(np.uint8), 16),
@@ -147,11 +147,11 @@ class Surface(Image):
 
 
 def _border(sampling: Sampling, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The colour cut down to a texel. An integer takes the low bits of the float as they are."""
+    """The colour as a texel. A half is cut short, and an integer takes the low bits of the float as they are."""
     colour = np.array((*sampling.border, 0, 0, 0, 0)[:4], np.float32)
     if sampling.read != "element":
-        shares = np.clip(np.nan_to_num(colour), -(dtype.kind == "i"), 1).astype(np.float64)
-        return np.asarray(shares * np.iinfo(dtype).max).astype(dtype)
+        shares = np.clip(np.nan_to_num(colour), -(dtype.kind == "i"), 1)
+        return np.asarray(np.rint(shares * np.float32(np.iinfo(dtype).max)), dtype)
     if dtype != np.float16:
         return colour.view(np.uint32).astype(f"u{dtype.itemsize}")
     with np.errstate(over="ignore"):

@@ -18,11 +18,13 @@ struct texel_pair {
     int first, second, weight;
 };
 
-// In 512ths of a texel, rounded down. A normalized coordinate first loses all but 21 bits after the point, or 22.
+// In 512ths of a texel, rounded down. A normalized coordinate first loses all but 21 bits after the point, or up to 23.
 // The tiny addends make a subnormal coordinate count as zero.
 __device__ inline int fixed_position(texture_axis axis) {
     if (!axis.is_normalized) return max(__float2int_rd(fmaf(axis.at, 512, 0x1p-117f)), -1024);
-    const int extra = axis.size > 8192, one = 0x200000 << extra;
+    const unsigned usual_steps = __float2int_rd(fmaf(axis.at, 0x1p21f, 0x1p-105f));
+    if (usual_steps < 0x200000 && axis.size <= 8192) return __umulhi(usual_steps << 11, axis.size << 9);
+    const int extra = (axis.size > 8192) + (axis.size > 65536), one = 0x200000 << extra;
     const bool repeats = axis.mode == cudaAddressModeWrap || axis.mode == cudaAddressModeMirror;
     const float near = repeats ? axis.at - 2 * truncf(0.5f * axis.at) : axis.at;
     const int steps = __float2int_rd(fmaf(near, (float)one, 0x1p-105f));
@@ -45,11 +47,14 @@ __device__ inline texel_pair unaddressed_pair(texture_axis axis) {
     return {past_centre >> 8, (past_centre >> 8) + 1, past_centre & 255};
 }
 
-__device__ inline texel_pair neighbours(texture_axis axis) {
-    const texel_pair pair = unaddressed_pair(axis);
-    if ((unsigned)pair.first < axis.size - 1u) return pair;
+__device__ inline bool is_inside(texel_pair pair, texture_axis axis) { return (unsigned)pair.first < axis.size - 1u; }
+
+__device__ inline texel_pair addressed(texel_pair pair, texture_axis axis) {
+    if (is_inside(pair, axis)) return pair;
     return {addressed(pair.first, axis), addressed(pair.second, axis), axis.mode == cudaAddressModeClamp ? 0 : pair.weight};
 }
+
+__device__ inline texel_pair neighbours(texture_axis axis) { return addressed(unaddressed_pair(axis), axis); }
 
 __device__ inline texture_axis x_axis(cudaTextureObject_t texture, float x) { return {x, texture->width, texture->address_x, texture->is_normalized != 0}; }
 __device__ inline texture_axis y_axis(cudaTextureObject_t texture, float y) { return {y, texture->height, texture->address_y, texture->is_normalized != 0}; }
@@ -59,11 +64,11 @@ __device__ inline int row_of(cudaTextureObject_t texture, int y, int plane) { re
 
 __device__ inline int share_of(int whole, int weight) { return (whole * weight + 128) >> 8; }
 
-// Divides `whole` among four texels in reading order. Every weight is a whole number of 256ths.
-__device__ inline int4 quad_weights(int whole, int along_x, int along_y) {
+// The part of `whole` for one of four texels, in reading order. Every weight is a whole number of 256ths.
+__device__ inline int corner_weight(int whole, int along_x, int along_y, int corner) {
     const int right = share_of(whole, along_x), left = whole - right;
     const int upper_left = share_of(left, 256 - along_y), lower_right = share_of(right, along_y);
-    return make_int4(upper_left, right - lower_right, left - upper_left, lower_right);
+    return corner & 2 ? (corner & 1 ? lower_right : left - upper_left) : corner & 1 ? right - lower_right : upper_left;
 }
 
 struct cube_point {

@@ -1,5 +1,6 @@
 // Makes texture and surface objects: descriptors in device memory, followed by the settings that they were made from.
 #pragma once
+#include <math.h>
 #include <string.h>
 #include <transpile/textures/host_arrays.h>
 
@@ -50,17 +51,17 @@ inline texel_layout layout_of(const texel_array& array) {
     return array.flags & cudaArrayLayered ? LAYERED_ARRAY : PLAIN_ARRAY;
 }
 
-// A border's colour is cut down to the texels' format. An integer takes the low bits of the float as they are.
+// A border's colour takes the texels' format. A half is cut short, and an integer takes the low bits of the float as they are.
 inline unsigned border_channel(float colour, int format) {
     unsigned bits;
     memcpy(&bits, &colour, sizeof bits);
     const float share = colour > 1 ? 1 : colour > 0 ? colour : 0, signed_share = colour < -1 ? -1 : colour < 0 ? colour : share;
     const int exponent = (bits >> 23 & 0xff) - 112;
     switch (format) {
-    case TEXEL_UNORM8: case TEXEL_SRGB8: return (int)(share * 255.0);
-    case TEXEL_UNORM16: return (int)(share * 65535.0);
-    case TEXEL_SNORM8: return (int)(signed_share * 127.0);
-    case TEXEL_SNORM16: return (int)(signed_share * 32767.0);
+    case TEXEL_UNORM8: case TEXEL_SRGB8: return lrintf(share * 255);
+    case TEXEL_UNORM16: return lrintf(share * 65535);
+    case TEXEL_SNORM8: return lrintf(signed_share * 127);
+    case TEXEL_SNORM16: return lrintf(signed_share * 32767);
     case TEXEL_HALF:
         if (exponent > 30) return (bits >> 16 & 0x8000) | (colour != colour ? 0x7fff : exponent == 143 ? 0x7c00 : 0x7bff);
         return (bits >> 16 & 0x8000) | (exponent > 0 ? exponent << 10 | (bits >> 13 & 0x3ff) : (int)((colour < 0 ? -colour : colour) * 16777216));
@@ -71,7 +72,8 @@ inline unsigned border_channel(float colour, int format) {
 inline short in_256ths(float level) { return (short)(level > 32 ? 8192 : level > -32 ? level * 256 : -8192); }
 
 inline texture_descriptor describe(const texel_array& array, size_t row_bytes, const cudaTextureDesc& settings) {
-    texture_descriptor texture = {array.data, (unsigned)row_bytes, (int)array.extent.width, (int)array.rows(), (int)array.planes()};
+    texture_descriptor texture = {array.data, (unsigned)row_bytes};
+    texture.width = (int)array.extent.width, texture.height = (int)array.rows(), texture.depth = (int)array.planes();
     const bool is_cube = array.flags & cudaArrayCubemap;
     texture.format = format_of(array.format, settings);
     texture.channels = (unsigned char)(8 * array.texel_bytes() / array.format.x);
@@ -80,9 +82,9 @@ inline texture_descriptor describe(const texel_array& array, size_t row_bytes, c
     texture.is_seamless = is_cube && settings.seamlessCubemap;
     unsigned char* const modes[] = {&texture.address_x, &texture.address_y, &texture.address_z};
     for (int axis = 0; axis < 3; ++axis) {
-        // Only coordinates that are said to be normalized wrap or mirror.
+        // A mipmap's coordinates are always normalized, but wrap or mirror only if the settings say that they are.
         const cudaTextureAddressMode mode = settings.addressMode[axis];
-        *modes[axis] = !texture.is_seamless && (settings.normalizedCoords || mode == cudaAddressModeBorder) ? mode : cudaAddressModeClamp;
+        *modes[axis] = !texture.is_seamless && (texture.is_normalized || mode == cudaAddressModeBorder) ? mode : cudaAddressModeClamp;
     }
     for (int channel = 0, bytes = array.format.x / 8; channel < texture.channels; ++channel) {
         const unsigned bits = border_channel(settings.borderColor[channel], texture.format);

@@ -1,84 +1,182 @@
-// Samples a texture in software, with NVIDIA's weights.
+// Samples a texture in software, with NVIDIA's weights. Words and bytes take one load for each texel, if the kernel reads
+// as many channels as there are. The rest is left to filtering.h.
 #pragma once
 #include <transpile/textures/filtering.h>
 
 namespace transpile {
 
-// Filters floats (4 bytes) or normalized bytes (1), with one load for each texel.
-template <int Count, int Bytes, texture_shape Shape>
-__device__ texel<Count> filter_texels(cudaTextureObject_t texture, float x, float y, float z, int plane) {
-    constexpr int taps = Shape == SHAPE_VOLUME ? 8 : 4;
-    const texel_pair columns = neighbours(x_axis(texture, x)), rows = neighbours(y_axis(texture, y));
-    texel_pair planes = {plane, plane, 0};
-    if constexpr (Shape == SHAPE_VOLUME) planes = neighbours(z_axis(texture, z));
-    texel<Count> found[taps];
-    int weights[taps];
-#pragma unroll
-    for (int i = 0; i < taps; ++i) {
-        const int4 shares = quad_weights(i / 4 ? planes.weight : 256 - planes.weight, columns.weight, rows.weight);
-        const int row = row_of(texture, i & 2 ? rows.second : rows.first, i / 4 ? planes.second : planes.first);
-        weights[i] = i & 2 ? (i & 1 ? shares.w : shares.z) : i & 1 ? shares.y : shares.x;
-        found[i] = load_channels<Count, Bytes>(texel_place(texture, i & 1 ? columns.second : columns.first, row, Count * Bytes));
-    }
-    texel<Count> result;
-#pragma unroll
-    for (int c = 0; c < Count; ++c) {
-        if constexpr (Bytes == 1) {
-            int sum = 0;
-#pragma unroll
-            for (int i = 0; i < taps; ++i) sum += weights[i] * found[i].channel[c];
-            result.channel[c] = __float_as_uint(of_65535(share_of(sum, 257)));
-        } else {
-            // As offsets from one texel, so that equal texels give just their value.
-            const float origin = __uint_as_float(found[0].channel[c]);
-            float offsets = 0;
-#pragma unroll
-            for (int i = 1; i < taps; ++i) offsets = fmaf((float)weights[i], __uint_as_float(found[i].channel[c]) - origin, offsets);
-            const float value = fmaf(offsets, 0x1p-8f, origin);
-            // An infinity that has no weight must not count.
-            result.channel[c] = __float_as_uint(isfinite(value) ? value : filter_channel<Shape>(texture, x, y, z, plane, 0, c));
-        }
-    }
-    return result;
+// The start of a descriptor, in three loads.
+struct texture_view {
+    const char *texels, *border;
+    unsigned row_bytes;
+    unsigned kind;  // The bytes from `format` to `levels`.
+    texture_axis x, y, z;
+};
+
+__device__ inline texture_view view_of(cudaTextureObject_t texture, float x, float y, float z) {
+    const uint2 rows = ptx::load<uint2>(&texture->row_bytes);
+    const int4 axes = ptx::load<int4>(&texture->width);
+    const bool is_normalized = axes.w >> 24;
+    return {texels_of(texture), (const char*)texture->border, rows.x, rows.y, {x, axes.x, axes.w & 255, is_normalized},
+            {y, axes.y, axes.w >> 8 & 255, is_normalized}, {z, axes.z, axes.w >> 16 & 255, is_normalized}};
 }
 
-// `level` is in 256ths.
-template <class Texel, texture_shape Shape>
-__device__ Texel sample_at(cudaTextureObject_t mipmap, float x, float y, float z, unsigned layer, int level) {
+// The bytes of a channel if a kernel's type takes a whole texel of words or of bytes, and else 0.
+template <class Texel> __device__ unsigned whole_texel_step(texture_view view) {
+    const unsigned format = (view.kind & 0xffff) - (texel_traits<Texel>::count << 8);
+    return format == TEXEL_WORD ? 4 : format == (texel_traits<Texel>::is_float ? TEXEL_UNORM8 : TEXEL_UINT8);
+}
+
+__device__ inline const char* place_inside(texture_view view, unsigned x, unsigned y, unsigned z, unsigned bytes) {
+    return view.texels + (size_t)(z * view.y.size + y) * view.row_bytes + (size_t)x * bytes;
+}
+
+__device__ inline const char* place_of(texture_view view, int x, int y, int z, unsigned bytes) {
+    return (x | y | z) < 0 ? view.border : place_inside(view, x, y, z, bytes);
+}
+
+template <int Count> __device__ texel<Count> load_words(const char* place) {
+    if constexpr (Count == 1) {
+        return {{ptx::load<unsigned>(place)}};
+    } else if constexpr (Count == 2) {
+        const uint2 words = ptx::load<uint2>(place);
+        return {{words.x, words.y}};
+    } else {
+        const uint4 words = ptx::load<uint4>(place);
+        return {{words.x, words.y, words.z, words.w}};
+    }
+}
+
+template <int Count> __device__ unsigned load_bytes(const char* place) {
+    if constexpr (Count == 1) return (unsigned char)*place;
+    else if constexpr (Count == 2) return ptx::load<unsigned short>(place);
+    else return ptx::load<unsigned>(place);
+}
+
+template <class Texel> __device__ Texel load_texel(const char* place, unsigned step) {
     constexpr int count = texel_traits<Texel>::count;
-    const cudaTextureObject_t texture = mipmap + (level >> 8);
-    int plane = min(layer, texture->depth / (Shape == SHAPE_CUBE ? 6u : 1u) - 1);
+    if (step == 4) return texel_as<Texel>(load_words<count>(place));
+    const unsigned bytes = load_bytes<count>(place);
+    texel<count> bits;
+#pragma unroll
+    for (int c = 0; c < count; ++c) {
+        bits.channel[c] = bytes >> 8 * c & 255;
+        if constexpr (texel_traits<Texel>::is_float) bits.channel[c] = __float_as_uint(of_65535(257 * bits.channel[c]));
+    }
+    return texel_as<Texel>(bits);
+}
+
+// The texels that a filter blends, in reading order.
+template <int Taps> struct footprint {
+    const char* places[Taps];
+    int weights[Taps];
+};
+
+template <int Taps> __device__ footprint<Taps> footprint_of(texture_view view, int plane, unsigned bytes) {
+    texel_pair columns = unaddressed_pair(view.x), rows = unaddressed_pair(view.y), planes = {plane, plane, 0};
+    if constexpr (Taps == 8) planes = unaddressed_pair(view.z);
+    footprint<Taps> taps;
+    if (is_inside(columns, view.x) && is_inside(rows, view.y) && (Taps == 4 || is_inside(planes, view.z))) {
+        const char* first = place_inside(view, columns.first, rows.first, planes.first, bytes);
+#pragma unroll
+        for (int i = 0; i < Taps; ++i) taps.places[i] = first + (size_t)(unsigned)(i / 4 * view.y.size + i / 2 % 2) * view.row_bytes + i % 2 * bytes;
+    } else {
+        columns = addressed(columns, view.x), rows = addressed(rows, view.y);
+        if constexpr (Taps == 8) planes = addressed(planes, view.z);
+#pragma unroll
+        for (int i = 0; i < Taps; ++i) {
+            const int x = i & 1 ? columns.second : columns.first, y = i & 2 ? rows.second : rows.first;
+            taps.places[i] = place_of(view, x, y, i & 4 ? planes.second : planes.first, bytes);
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < Taps; ++i) taps.weights[i] = corner_weight(i & 4 ? planes.weight : 256 - planes.weight, columns.weight, rows.weight, i);
+    return taps;
+}
+
+// Two channels' sums share a word.
+template <int Count, int Taps> __device__ texel<Count> blend_bytes(footprint<Taps> taps) {
+    unsigned even = 0, odd = 0;
+#pragma unroll
+    for (int i = 0; i < Taps; ++i) {
+        const unsigned bytes = load_bytes<Count>(taps.places[i]);
+        even += taps.weights[i] * (bytes & 0xff00ff), odd += taps.weights[i] * (bytes >> 8 & 0xff00ff);
+    }
+    texel<Count> bits;
+#pragma unroll
+    for (int c = 0; c < Count; ++c) bits.channel[c] = __float_as_uint(of_65535(share_of((c % 2 ? odd : even) >> c / 2 * 16 & 0xffff, 257)));
+    return bits;
+}
+
+// As offsets from one texel, so that equal texels give just their value.
+template <int Count, int Taps> __device__ texel<Count> blend_floats(footprint<Taps> taps) {
+    texel<Count> bits = load_words<Count>(taps.places[0]);
+    float offsets[Count] = {};
+#pragma unroll
+    for (int i = 1; i < Taps; ++i) {
+        const texel<Count> other = load_words<Count>(taps.places[i]);
+#pragma unroll
+        for (int c = 0; c < Count; ++c) {
+            offsets[c] = fmaf((float)taps.weights[i], __uint_as_float(other.channel[c]) - __uint_as_float(bits.channel[c]), offsets[c]);
+        }
+    }
+#pragma unroll
+    for (int c = 0; c < Count; ++c) bits.channel[c] = __float_as_uint(fmaf(offsets[c], 0x1p-8f, __uint_as_float(bits.channel[c])));
+    return bits;
+}
+
+template <int Count> __device__ bool is_finite(texel<Count> bits) {
+    float sum = __uint_as_float(bits.channel[0]);
+#pragma unroll
+    for (int c = 1; c < Count; ++c) sum += __uint_as_float(bits.channel[c]);
+    return isfinite(sum);
+}
+
+// `level` is in 256ths. It is -1 for a call that gives none.
+template <class Texel, texture_shape Shape>
+__device__ Texel sample(cudaTextureObject_t mipmap, float x, float y, float z, unsigned layer, int level = -1) {
+    constexpr int count = texel_traits<Texel>::count, taps = Shape == SHAPE_VOLUME ? 8 : 4;
+    constexpr bool is_float = texel_traits<Texel>::is_float;
+    int plane = 0;
     if constexpr (Shape == SHAPE_CUBE) {
         const cube_point point = on_cube(x, y, z);
-        x = point.x, y = point.y, plane = 6 * plane + point.face;
+        x = point.x, y = point.y, plane = point.face;
     }
-    if constexpr (texel_traits<Texel>::is_float) {
-        if (texture->is_filtered || level & 255) {
-            const bool is_plain = texture->channels == count && !(level & 255) && !(Shape == SHAPE_CUBE && texture->is_seamless);
-            if (is_plain && texture->format == TEXEL_WORD) return texel_as<Texel>(filter_texels<count, 4, Shape>(texture, x, y, z, plane));
-            if (is_plain && texture->format == TEXEL_UNORM8) return texel_as<Texel>(filter_texels<count, 1, Shape>(texture, x, y, z, plane));
-            texel<count> bits;
-#pragma unroll
-            for (int c = 0; c < count; ++c) bits.channel[c] = __float_as_uint(filter_channel<Shape>(mipmap, x, y, z, plane, level, c));
-            return texel_as<Texel>(bits);
+    const texture_view view = view_of(mipmap + (max(level, 0) >> 8), x, y, z);
+    plane += Shape == SHAPE_CUBE ? 6 * min(layer, view.z.size / 6u - 1) : min(layer, view.z.size - 1u);
+    const unsigned step = whole_texel_step<Texel>(view);
+    if (step && (level < 0 ? view.kind >> 24 == 1 : !(level & 255))) {
+        if (!is_float || !(view.kind & 0x10000)) {
+            if constexpr (Shape == SHAPE_VOLUME) plane = nearest_texel(view.z);
+            return load_texel<Texel>(place_of(view, nearest_texel(view.x), nearest_texel(view.y), plane, step * count), step);
+        }
+        if constexpr (is_float) {
+            if (Shape != SHAPE_CUBE || !mipmap->is_seamless) {
+                const footprint<taps> around = footprint_of<taps>(view, plane, step * count);
+                if (step == 1) return texel_as<Texel>(blend_bytes<count>(around));
+                // An infinity that has no weight must not count.
+                if (const texel<count> bits = blend_floats<count>(around); is_finite(bits)) return texel_as<Texel>(bits);
+            }
         }
     }
-    if constexpr (Shape == SHAPE_VOLUME) plane = nearest_texel(z_axis(texture, z));
-    return load_texel<Texel>(texture, nearest_texel(x_axis(texture, x)), row_of(texture, nearest_texel(y_axis(texture, y)), plane));
-}
-
-template <class Texel, texture_shape Shape> __device__ Texel sample(cudaTextureObject_t texture, float x, float y, float z, unsigned layer) {
-    return sample_at<Texel, Shape>(texture, x, y, z, layer, texture->levels > 1 ? allowed_level(texture, 0) : 0);
+    return texel_as<Texel>(sample_by_channel<count, Shape, is_float>(mipmap, x, y, z, plane, level < 0 ? allowed_level(mipmap, 0) : level));
 }
 
 template <class Texel, texture_shape Shape>
 __device__ Texel sample_level(cudaTextureObject_t texture, float x, float y, float z, unsigned layer, float level) {
     const int asked = max(min(__float2int_rd(level * 256), 0x10000), -0x10000) + texture->level_bias;
-    return sample_at<Texel, Shape>(texture, x, y, z, layer, allowed_level(texture, asked));
+    return sample<Texel, Shape>(texture, x, y, z, layer, allowed_level(texture, asked));
 }
 
 template <class Texel> __device__ Texel fetch(cudaTextureObject_t texture, int x) {
-    return (unsigned)x < (unsigned)texture->width ? load_texel<Texel>(texture, x, 0) : Texel{};
+    constexpr int count = texel_traits<Texel>::count;
+    const texture_view view = view_of(texture, 0, 0, 0);
+    if ((unsigned)x >= (unsigned)view.x.size) return Texel{};
+    if (const unsigned step = whole_texel_step<Texel>(view)) return load_texel<Texel>(place_inside(view, x, 0, 0, step * count), step);
+    texel<count> bits;
+#pragma unroll
+    for (int c = 0; c < count; ++c) bits.channel[c] = load_channel(texture, x, 0, c);
+    return texel_as<Texel>(bits);
 }
 
 // One channel of the four texels that a filter would blend, from the lower left anticlockwise.

@@ -41,33 +41,16 @@ template <class Texel, int Count> __device__ Texel texel_as(texel<Count> bits) {
     }
 }
 
-// The border is one texel, which stands for any that has a negative `x` or `row`.
-__device__ inline const char* texel_place(cudaTextureObject_t texture, int x, int row, unsigned bytes) {
-    const char* texels = texture->texels ? texture->texels : (const char*)(texture + 1);
-    return (x | row) < 0 ? (const char*)texture->border : texels + (size_t)(unsigned)row * texture->row_bytes + (size_t)(unsigned)x * bytes;
-}
+__device__ inline const char* texels_of(cudaTextureObject_t texture) { return texture->texels ? texture->texels : (const char*)(texture + 1); }
 
 __device__ inline unsigned texel_bytes(cudaTextureObject_t texture) {
     return texture->channels * (texture->format == TEXEL_WORD ? 4 : texture->format < TEXEL_UINT8 ? 2 : 1);
 }
 
-// Channels of 4 bytes or of 1, in one load.
-template <int Count, int Bytes> __device__ texel<Count> load_channels(const char* place) {
-    if constexpr (Count == 1) {
-        return {{Bytes == 4 ? ptx::load<unsigned>(place) : (unsigned char)*place}};
-    } else if constexpr (Count == 2 && Bytes == 4) {
-        const uint2 words = ptx::load<uint2>(place);
-        return {{words.x, words.y}};
-    } else if constexpr (Bytes == 4) {
-        const uint4 words = ptx::load<uint4>(place);
-        return {{words.x, words.y, words.z, words.w}};
-    } else if constexpr (Count == 2) {
-        const unsigned bytes = ptx::load<unsigned short>(place);
-        return {{bytes & 255, bytes >> 8}};
-    } else {
-        const unsigned bytes = ptx::load<unsigned>(place);
-        return {{bytes & 255, bytes >> 8 & 255, bytes >> 16 & 255, bytes >> 24}};
-    }
+// The border is one texel, which stands for any that has a negative `x` or `row`.
+__device__ inline const char* texel_place(cudaTextureObject_t texture, int x, int row) {
+    if ((x | row) < 0) return (const char*)texture->border;
+    return texels_of(texture) + (size_t)(unsigned)row * texture->row_bytes + (size_t)(unsigned)x * texel_bytes(texture);
 }
 
 // A channel of 8 or 16 bits as it is stored, with its sign.
@@ -78,8 +61,10 @@ __device__ inline int load_narrow(const char* place, int channel, int format) {
     return has_sign ? (short)bits : bits;
 }
 
-// `count / 65535.0f`, with no division.
+// These round as a division would. The most negative number is -1 too.
 __device__ inline float of_65535(int count) { return fmaf((float)count, 0x1p-16f, count * 0x1.0001p-32f); }
+__device__ inline float of_32767(int count) { return fmaxf(fmaf((float)count, 0x1p-15f, count * 0x1.0002p-30f), -1.0f); }
+__device__ inline float of_127(int count) { return fmaxf(fmaf((float)count, 0x1p-7f, count * 0x1.020408p-14f), -1.0f); }
 
 __device__ inline float half_from_bits(unsigned bits) {
     const unsigned magnitude = bits & 0x7fff, normal = (magnitude << 13) + (magnitude < 0x7c00 ? 0x38000000 : 0x70000000);
@@ -97,42 +82,23 @@ __device__ inline int channel_format(cudaTextureObject_t texture, int channel) {
     return texture->format == TEXEL_SRGB8 && channel && channel + 1 == texture->channels ? TEXEL_UNORM8 : texture->format;
 }
 
-__device__ __noinline__ inline unsigned load_channel(cudaTextureObject_t texture, int x, int row, int channel) {
-    if (channel >= texture->channels) return 0;
-    const char* place = texel_place(texture, x, row, texel_bytes(texture));
-    const int format = channel_format(texture, channel);
+__device__ inline unsigned decode_channel(const char* place, int channel, int format) {
     if (format == TEXEL_WORD) return ptx::load<unsigned>(place + 4 * channel);
     const int stored = load_narrow(place, channel, format);
     switch (format) {
     case TEXEL_HALF: return __float_as_uint(half_from_bits(stored));
     case TEXEL_UNORM16: return __float_as_uint(of_65535(stored));
     case TEXEL_UNORM8: return __float_as_uint(of_65535(257 * stored));
-    case TEXEL_SNORM16: return __float_as_uint(__fdiv_rn((float)max(stored, -32767), 32767.0f));
-    case TEXEL_SNORM8: return __float_as_uint(__fdiv_rn((float)max(stored, -127), 127.0f));
+    case TEXEL_SNORM16: return __float_as_uint(of_32767(stored));
+    case TEXEL_SNORM8: return __float_as_uint(of_127(stored));
     case TEXEL_SRGB8: return __float_as_uint(srgb_to_linear(stored));
     default: return stored;
     }
 }
 
-// The formats that are usual for the type come first, each with one load.
-template <class Texel> __device__ Texel load_texel(cudaTextureObject_t texture, int x, int row) {
-    constexpr int count = texel_traits<Texel>::count;
-    constexpr bool is_float = texel_traits<Texel>::is_float;
-    const int format = texture->channels == count ? texture->format : -1;
-    texel<count> bits;
-    if (sizeof(Texel) == 4 * count && format == TEXEL_WORD) {
-        bits = load_channels<count, 4>(texel_place(texture, x, row, 4 * count));
-    } else if (format == (is_float ? TEXEL_UNORM8 : TEXEL_UINT8)) {
-        bits = load_channels<count, 1>(texel_place(texture, x, row, count));
-        if constexpr (is_float) {
-#pragma unroll
-            for (int c = 0; c < count; ++c) bits.channel[c] = __float_as_uint(of_65535(257 * bits.channel[c]));
-        }
-    } else {
-#pragma unroll
-        for (int c = 0; c < count; ++c) bits.channel[c] = load_channel(texture, x, row, c);
-    }
-    return texel_as<Texel>(bits);
+__device__ __noinline__ inline unsigned load_channel(cudaTextureObject_t texture, int x, int row, int channel) {
+    if (channel >= texture->channels) return 0;
+    return decode_channel(texel_place(texture, x, row), channel, channel_format(texture, channel));
 }
 
 }

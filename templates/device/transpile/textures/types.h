@@ -30,9 +30,9 @@ enum texel_layout { PLAIN_ARRAY, LINEAR_MEMORY, LAYERED_ARRAY, CUBE_ARRAY, LAYER
 struct __align__(16) texture_descriptor {
     const char* texels;        // Null if they follow this descriptor.
     unsigned row_bytes;        // A plane is `height` such rows.
+    unsigned char format, channels, is_filtered, levels;
     int width, height, depth;  // Layers and a cube's faces count as depth.
-    unsigned char format, channels, is_filtered, is_normalized;
-    unsigned char address_x, address_y, address_z, levels;
+    unsigned char address_x, address_y, address_z, is_normalized;
     unsigned border[4];                      // A texel in the same format.
     short level_bias, min_level, max_level;  // In 256ths.
     unsigned char blends_levels, is_anisotropic, is_seamless, layout, kind;
@@ -41,9 +41,9 @@ struct __align__(16) texture_descriptor {
 // A surface object points to one of these. It is a texture's descriptor with no sampling.
 struct __align__(16) surface_descriptor {
     char* texels;  // Null if they follow this descriptor.
-    unsigned row_bytes;
+    unsigned row_bytes, format;
     int width_bytes, height, depth;
-    unsigned unused[10];
+    unsigned unused[9];
 };
 
 }
