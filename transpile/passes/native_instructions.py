@@ -38,7 +38,7 @@ def _with_instruction(function: ir.Function) -> ir.Function:
     place = kinds.index("global") + 1 if "global" in kinds else len(kinds)
     kinds[place:place] = map(str, instruction.immediates)
     suffixes = (*map(str, instruction.immediates), *(["sized"] if "global" in kinds[:-2] else []))
-    name = "_".join(("tp", instruction.text.replace(".", "_"), *suffixes)).replace("-", "m")
+    name = "_".join(("tp_asm", instruction.text.replace(".", "_"), *suffixes)).replace("-", "m")
     support = ":".join(("instruction", name, instruction.text, _spelling(function.returns), *kinds))
     is_pure = function.returns != ir.VOID and ".sync" not in instruction.text
     call = ir.Native(name, tuple(args), function.returns, support, is_pure)
