@@ -18,7 +18,7 @@ class Port:
     kept: tuple[tuple[str, Span], ...] = ()
     """Templates that are ported whole, as HIP's are, but have no known instance to launch."""
     long_headers: tuple[str, ...] = ()
-    """The parts of `source` that are inlined headers of thousands of lines. On disk they get a file of their own."""
+    """The parts of `source` that are long inlined headers or support code. On disk they get a file of their own."""
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
