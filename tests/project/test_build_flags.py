@@ -99,6 +99,10 @@ def test_a_script_is_read_for_its_macros(tmp_path, script):
     assert [(note.code, note.span.file) for note in file.notes] == [("N0031", str(tmp_path / "src" / "model.py"))]
 
 
+def test_a_script_that_cannot_be_parsed_is_named(tmp_path):
+    assert [(note.code, note.span.line) for note in scripted(tmp_path, "print 'old'").notes] == [("W0030", 2)]
+
+
 def test_a_script_is_not_run_and_another_may_set_its_environment(tmp_path):
     script = f"""import os
 open({str(tmp_path / "ran")!r}, "w")

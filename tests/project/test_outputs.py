@@ -92,3 +92,12 @@ def test_instances_are_chosen_and_share_their_signature_in_a_manifest(port, tmp_
     shared = all_["kernels"][7]
     assert all_["signatures"][shared.pop("signature")] | shared == few["kernels"][0]
     assert "did you mean `fill" in port("k.cu", "-k", "fil").stderr
+
+
+def test_a_kernel_in_a_cpp_file_is_not_passed_over(port, tmp_path):
+    for name in ("compiled.cpp", "included.h", "alone.hpp"):
+        write(tmp_path, f"__global__ void {name.partition('.')[0]}(int *o)\n{{ *o = 1; }}", name)
+    write(tmp_path, '#include "included.h"', "main.cu")
+    write(tmp_path, 'const char *text = "__global__ void quoted() {}";\n__global__ void declared();', "host.cpp")
+    assert "3 of 3 kernels" in port(".").stdout
+    assert sorted(path.name for path in tmp_path.glob("*.cl")) == ["alone.hpp.cl", "compiled.cpp.cl", "main.cl"]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from transpile.core.diagnostics import Span
+from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.nvcc_flags import split_command
 from transpile.core.paths import absolute, project_files
 from transpile.options import RUN_TIME_VALUE
@@ -36,20 +36,28 @@ class ExtensionBuild(NamedTuple):
     span: Span
 
 
-def extension_builds(root: Path) -> dict[Path, ExtensionBuild]:
-    """For each CUDA file, the first build that leaves fewest of its macros unknown. No script is run."""
+def extension_builds(root: Path) -> tuple[dict[Path, ExtensionBuild], list[Diagnostic]]:
+    """For each CUDA file, the first build that leaves fewest of its macros unknown; and the scripts that are broken."""
     scripts = [Path(folder, name) for folder, name in project_files(root) if name.endswith(".py")]
     found: dict[Path, ExtensionBuild] = {}
+    broken: list[Diagnostic] = []
     ranks: dict[Path, tuple[int, bool]] = {}
     for script in (script for script in scripts if _may_build(script)):
         from transpile.core.script_values import calls_in
 
-        for call in calls_in(absolute(script), scripts):
+        try:
+            calls = calls_in(absolute(script), scripts)
+        except (SyntaxError, ValueError) as error:
+            span = Span(str(script), getattr(error, "lineno", 0) or 0)
+            message = f"no flags are taken from this script, which this Python cannot parse: {error.args[0]}"
+            broken.append(Diagnostic("W0030", span, message, "give its `-D` and `-I` yourself"))
+            continue
+        for call in calls:
             for source, build in _builds(call, absolute(script), absolute(root)):
                 rank = sum(flag.endswith(RUN_TIME_VALUE) for flag in build.flags), not call.is_usual
                 if source not in found or rank < ranks[source]:
                     found[source], ranks[source] = build, rank
-    return found
+    return found, broken
 
 
 def _may_build(script: Path) -> bool:

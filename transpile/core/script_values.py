@@ -97,7 +97,10 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 
 
 def calls_in(script: Path, others: Sequence[Path] = ()) -> list[Call]:
-    """The calls of imported functions. One of the `others` may set an environment variable that the script reads."""
+    """The calls of imported functions. One of the `others` may set an environment variable that the script reads.
+
+    Raises `SyntaxError` or `ValueError` if the script is not Python.
+    """
     return _Script(script, others).calls
 
 
@@ -110,7 +113,7 @@ class _Script:
         self._uncalled: dict[ast.FunctionDef, None] = {}
         self._steps = self._depth = 0
         self._is_usual = True
-        with suppress(OSError, SyntaxError, ValueError, RecursionError, _Ended), warnings.catch_warnings():
+        with suppress(OSError, RecursionError, _Ended), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self._run(ast.parse(path.read_bytes()).body, self._globals)
         with suppress(RecursionError):
@@ -355,7 +358,9 @@ class _Script:
             nearest = sorted(self._others, key=lambda other: -len(os.path.commonpath((other.absolute(), self._path))))
             self.environment[name] = None
             for other in (other for other in nearest[:_MAX_SETTERS] if other.absolute() != self._path):
-                value = _Script(other, ()).environment.get(name) if name.encode() in other.read_bytes() else None
+                value = None
+                with suppress(OSError, SyntaxError, ValueError):
+                    value = _Script(other, ()).environment.get(name) if name.encode() in other.read_bytes() else None
                 if value and _is_known(value):
                     self.environment[name] = value
                     break

@@ -1,6 +1,5 @@
 """Porting many files: plans a job for each, and runs those whose outcome is not already known."""
 
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -12,14 +11,12 @@ from transpile.core.paths import absolute
 from transpile.core.progress import listening
 from transpile.core.target import SUFFIXES
 from transpile.options import TargetName
-from transpile.project.discovery import SourceFile
+from transpile.project.discovery import SourceFile, included_names
 from transpile.project.job import Job, companions, crashed, run_job
 from transpile.project.outcome import FileOutcome
 from transpile.project.outcome_cache import OutcomeCache
 from transpile.project.stamp import stamp_at
 from transpile.project.workers import map_in_workers
-
-_INCLUDED_NAME = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*[/\\])?([^">\n]+)[">]""")
 
 
 def plan(
@@ -71,12 +68,10 @@ def _telling(tell: Callable[[Path, str], None], job: Job) -> FileOutcome:
 def _hip_ports(files: Sequence[SourceFile], output: Path | None) -> dict[Path, Path]:
     """The ports of the files that another of them includes."""
     cuda = [file for file in files if file.path.suffix != ".py" and file.path.is_file()]
-    included: set[bytes] = set()
+    included: set[str] = set()
     for file in cuda:
         try:
-            included.update(_INCLUDED_NAME.findall(file.path.read_bytes()))
+            included.update(included_names(file.path.read_bytes()))
         except OSError:
             continue  # Its own job says what is wrong.
-    return {
-        absolute(f.path): absolute(f.port_path("hip", output)) for f in cuda if bytes(Path(f.path.name)) in included
-    }
+    return {absolute(f.path): absolute(f.port_path("hip", output)) for f in cuda if f.path.name in included}

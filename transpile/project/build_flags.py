@@ -49,6 +49,7 @@ class Build:
 
     def __init__(self, root: Path | None, listing: Path | None) -> None:
         self._root = root
+        self._broken_scripts: list[Diagnostic] = []
         usual = (root / NAME, root / "build" / NAME) if root else ()
         listing = listing or next((path for path in usual if path.is_file()), None)
         self._listed = _read_listing(listing) if listing else {}
@@ -60,7 +61,7 @@ class Build:
                 return _flags(self._listed[path], announced=False)
             if path in self._scripted:
                 return _flags(self._scripted[path], announced=True)
-        return Flags({})
+        return Flags({}, () if source.suffix == ".py" else tuple(self._broken_scripts))
 
     def _with_includers(self, source: Path) -> Iterator[Path]:
         yield source
@@ -71,7 +72,7 @@ class Build:
 
     @cached_property
     def _scripted(self) -> dict[Path, Compilation]:
-        builds = extension_builds(self._root) if self._root else {}
+        builds, self._broken_scripts = extension_builds(self._root) if self._root else ({}, [])
         return {source: Compilation(build.flags, build.folder, build.span) for source, build in builds.items()}
 
 

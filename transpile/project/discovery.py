@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, same_file
+from transpile.core.reachability import closure
 from transpile.core.storage import read_bytes
 from transpile.core.target import SUFFIXES
 from transpile.core.user_options import make_options
@@ -24,6 +27,8 @@ SOURCE_SUFFIXES = (".cu", ".cuh", ".py")
 HOST_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".cxx")
 """Files that a whole program in HIP needs ports of too, if they use CUDA."""
 _USES_CUDA = re.compile(rb"#\s*include\s*<cu(?:da|blas|rand|fft)|\bcuda[A-Z]\w*\s*\(|\b__(?:global|device)__\b")
+_DEFINES_KERNEL = re.compile(rb'^[^/"#\n]*\b__global__\b[^;{"]{0,4000}\{', re.MULTILINE)
+_INCLUDED_NAME = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*[/\\])?([^">\n]+)[">]""")
 
 _Patterns = tuple[Path, "GitIgnoreSpec"]
 """Patterns, and the absolute folder that they are relative to."""
@@ -39,10 +44,12 @@ class SourceFile:
     """The user named the file itself, so it is an error for it to hold no kernel."""
     notes: tuple[Diagnostic, ...] = ()
     """About the flags that the project's build gives it."""
+    has_kernels: bool = False
+    """It is a C or C++ file that defines kernels which no CUDA file brings."""
 
     def targets(self, wanted: Sequence[TargetName]) -> tuple[TargetName, ...]:
         """In a folder, `cuda` is a target for the Python files alone, and `hip` the only one for host files."""
-        if self.path.suffix in HOST_SUFFIXES and not self.named:
+        if self.path.suffix in HOST_SUFFIXES and not (self.named or self.has_kernels):
             return tuple(t for t in wanted if t == "hip")
         return tuple(t for t in wanted if t != "cuda" or self.named or self.path.suffix == ".py")
 
@@ -74,7 +81,6 @@ def find_sources(
     for path in paths:
         _require_readable(path)
     base = _mirrored(paths, output)
-    suffixes = (*SOURCE_SUFFIXES, *HOST_SUFFIXES) if host_files or whole_program else SOURCE_SUFFIXES
     found: dict[Path, SourceFile] = {}
     builds: dict[tuple[Path | None, Path | None], Build] = {}
     for path in paths:
@@ -83,14 +89,38 @@ def find_sources(
         key = root, compile_commands or settings.compile_commands
         build = builds[key] = builds.get(key) or Build(*key)
         per_file = [(_patterns(settings.folder or base, [glob]), values) for glob, values in settings.files.items()]
-        candidates = _walk(path, suffixes, settings, exclude, output) if path.is_dir() else [path]
-        for file in (each for each in candidates if each == path or _is_source(each, whole_program)):
+        candidates = list(_walk(path, settings, exclude, output)) if path.is_dir() else [path]
+        with_kernels = _with_kernels_of_their_own(candidates) if path.is_dir() else set()
+        for file in candidates:
+            is_wanted = host_files or whole_program or file.suffix in SOURCE_SUFFIXES or file in with_kernels
+            if file != path and not (is_wanted and _is_source(file, whole_program)):
+                continue
             place = absolute(file)
             matching = [values for patterns, values in per_file if _ignored([patterns], place)]
             built = build.flags(file)
             options = make_options(**combine({"root": root}, built.options, settings.options, *matching, flags))
-            found.setdefault(place, SourceFile(file, place.relative_to(base), options, file == path, built.notes))
+            facts = file == path, built.notes, file in with_kernels
+            found.setdefault(place, SourceFile(file, place.relative_to(base), options, *facts))
     return list(found.values())
+
+
+def included_names(data: bytes) -> set[str]:
+    """Without their folders, and whatever the conditionals around them say."""
+    return set(map(os.fsdecode, _INCLUDED_NAME.findall(data)))
+
+
+def _with_kernels_of_their_own(files: Sequence[Path]) -> set[Path]:
+    """The C and C++ files that define kernels and that no CUDA file includes. A build may compile them as CUDA."""
+    includes: dict[str, set[str]] = defaultdict(set)
+    defining = set()
+    for file in (file for file in files if file.suffix != ".py"):
+        with suppress(OSError):
+            data = file.read_bytes() if file.is_file() else b""
+            includes[file.name] |= included_names(data)
+            if file.suffix in HOST_SUFFIXES and b"__global__" in data and _DEFINES_KERNEL.search(data):
+                defining.add(file)
+    included = closure([file.name for file in files if file.suffix in SOURCE_SUFFIXES], includes)
+    return {file for file in defining if file.name not in included}
 
 
 def standard_input(flags: OptionValues) -> SourceFile:
@@ -145,9 +175,7 @@ def _ignored(layers: Sequence[_Patterns], place: Path, *, folder: bool = False) 
     return False
 
 
-def _walk(
-    top: Path, suffixes: Sequence[str], settings: Settings, exclude: Sequence[str], output: Path | None
-) -> Iterator[Path]:
+def _walk(top: Path, settings: Settings, exclude: Sequence[str], output: Path | None) -> Iterator[Path]:
     above = folders_above(top)
     inherited = (
         [p for folder in reversed(above[1:]) for p in _gitignore(folder)] if (above[-1] / ".git").exists() else []
@@ -167,7 +195,7 @@ def _walk(
             )
         for path in entries:
             is_folder = path.is_dir()
-            if path.name.startswith(".") or not (is_folder or path.suffix in suffixes):
+            if path.name.startswith(".") or not (is_folder or path.suffix in (*SOURCE_SUFFIXES, *HOST_SUFFIXES)):
                 continue
             if _ignored(layers + excluded, absolute(path), folder=is_folder):
                 continue

@@ -108,7 +108,7 @@ class Project:
 
     @cached_property
     def _extensions(self) -> dict[Path, ExtensionBuild]:
-        return extension_builds(self._root)
+        return extension_builds(self._root)[0]
 
     @cached_property
     def _includers(self) -> dict[Path, list[Path]]:
