@@ -150,8 +150,11 @@ class Counting:
         if not self.kept(folder, NVCC):
             self.attempt(folder, NVCC, self.options.timeout)
         original = self.kept(folder, NVCC)
-        if judge(None, original).outcome != "excluded":
-            self.attempt(folder, OURS, self.options.timeout)
+        outcome = judge(self.kept(folder, OURS), original).outcome
+        if outcome != "excluded" and not (self.options.resume and outcome == "pass"):
+            self.attempt(
+                folder, OURS, max(self.options.timeout, 3 * original.run.seconds if original and original.run else 0)
+            )
         return judge(self.kept(folder, OURS), original)
 
 
@@ -171,6 +174,7 @@ def main() -> None:
     parser.add_argument(
         "--compilers", nargs="*", default=(NVCC, OURS), help="those to use now; the others' results come from --out"
     )
+    parser.add_argument("--resume", action="store_true", help="do not run again what --out shows to pass")
     parser.add_argument("--to", default="opencl")
     parser.add_argument("--make", default="", help="more words for make, such as ARCH=sm_90")
     parser.add_argument("--run", help="the command that runs a program; by default `make run`")

@@ -186,6 +186,13 @@ def test_flags_that_change_arithmetic_are_honoured(tmp_path, flag, status):
     assert command("run", write(tmp_path, text), "--to", "opencl", flag).returncode == status
 
 
+@pytest.mark.parametrize("target", ["hip", "metal"])
+def test_a_trap_is_an_error_that_the_program_sees(tmp_path, target):
+    text = "__global__ void k() { __trap(); }\nint main() { k<<<1, 1>>>(); return cudaDeviceSynchronize() - 700; }\n"
+    done = command("run", write(tmp_path, text), "--to", target, "--device", "emulator")
+    assert (done.returncode, "thread [0,0,0] of block [0,0,0] trapped" in done.stderr) == (19, True)
+
+
 def test_the_sample_runs():
     done = command("run", SAMPLES / "program" / "heat.cu", "--to", "metal", "--", "0")
     assert done.stdout == "after 0 steps the middle is at 1000.00, and the heat adds up to 1000\n"

@@ -29,8 +29,8 @@ def program(tmp_path_factory):
         ("", 0, ["cudaSuccess"], ""),
         ("unsupported", 1, [], "Mock GPU (Metal) cannot build `unsupported`: not on this GPU"),
         ("much_shared", 1, [], "needs 40000 bytes of shared memory in a block, and Mock GPU (Metal) has 32768"),
-        ("faults", 0, ["cudaErrorLaunchFailure"], "Mock GPU (Metal) failed: page fault"),
-        ("hangs", 0, ["cudaErrorLaunchTimeout"], "TRANSPILE_TIMEOUT"),
+        ("faults", 1, [], "Mock GPU (Metal) failed: page fault"),
+        ("hangs", 1, [], "TRANSPILE_TIMEOUT"),
     ],
 )
 def test_launches_keep_to_metals_rules(program, ending, status, last, message):

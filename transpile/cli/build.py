@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from transpile import __version__
 from transpile.cli.compiler_commands import print_diagnostics
 from transpile.core.diagnostics import NOWHERE, reject
 from transpile.programs import nvcc
@@ -24,7 +25,7 @@ def build(words: list[str]) -> None:
         hint = "a built program takes its device from TRANSPILE_DEVICE"
         reject("E0002", NOWHERE, "`--`, `-m`, `--device` and `--learn` are for `transpile run`", hint)
     if not (folder := arguments.settings.get("--toolkit")):
-        nvcc.run_command(arguments, print_diagnostics)
+        nvcc.run_command(arguments, print_diagnostics, __version__)
     elif arguments.compiler:
         reject("E0002", NOWHERE, f"`--toolkit` builds nothing, so it takes no `{arguments.compiler[0]}`")
     else:

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from transpile import __version__
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Span, reject
 from transpile.core.nvcc_flags import NvccCommand, parse_nvcc_command
 from transpile.core.paths import same_file
@@ -15,15 +14,15 @@ from transpile.programs.building import Builder, builder_for
 from transpile.programs.compilers import run_tool
 from transpile.programs.running import start
 
-_VERSION = f"transpile-nvcc {__version__}\nCuda compilation tools, release 12.8, V12.8.0\n"
+_RELEASE = "Cuda compilation tools, release 12.8, V12.8.0"
 """Build systems look for the release, which is that of the API that the runtime follows."""
 _DEFAULT_OUTPUTS = {"link": "a.out", "library": "a.a", "device-link": "a_dlink.o"}
 
 
-def run_command(arguments: Arguments, report: Callable[[Iterable[Diagnostic]], None]) -> None:
+def run_command(arguments: Arguments, report: Callable[[Iterable[Diagnostic]], None], version: str) -> None:
     command = parse_nvcc_command(arguments.compiler)
     if command.phase == "version":
-        sys.stdout.write(_VERSION)
+        sys.stdout.write(f"transpile-nvcc {version}\n{_RELEASE}\n")
         return
     if not command.inputs:
         reject("E1001", NOWHERE, "no input file was named")

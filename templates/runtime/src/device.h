@@ -21,6 +21,8 @@ struct ApiError {
 struct DeviceFault {
     cudaError_t code;
     std::string message;
+    // The driver does not say that the kernel itself gave up, so it may have run under CUDA, and the program ends.
+    bool is_fatal = false;
 };
 
 // CUDA could do this and we cannot, so the program ends.
@@ -106,6 +108,7 @@ std::unique_ptr<Function> specializing(std::unique_ptr<Function> plain, Device& 
 void require_room(const Device& device, const Function& function, const KernelInfo& kernel, const Dispatch& dispatch);
 
 DeviceFault assertion_failure(const std::string& place, dim3 block, dim3 thread, const std::string& condition);
+DeviceFault trap(const std::string& place, dim3 block, dim3 thread);
 
 inline size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
 inline size_t volume(dim3 size) { return size_t(size.x) * size.y * size.z; }

@@ -245,8 +245,9 @@ private:
     void report(const emu_grid& grid) {
         if (!grid.failure || machine.fault.code) return;
         const dim3 block(grid.block[0], grid.block[1], grid.block[2]), thread(grid.thread[0], grid.thread[1], grid.thread[2]);
-        if (grid.asserted) machine.fault = assertion_failure(library.manifest.source, block, thread, grid.failure);
-        else machine.fault = {cudaErrorLaunchFailure, "`" + info.name + "` failed: " + grid.failure};
+        if (!grid.asserted) machine.fault = {cudaErrorLaunchFailure, "`" + info.name + "` failed: " + grid.failure, true};
+        else if (!*grid.failure) machine.fault = trap(library.manifest.source, block, thread);
+        else machine.fault = assertion_failure(library.manifest.source, block, thread, grid.failure);
     }
 
     Library& library;

@@ -170,7 +170,7 @@ private:
         const double started = seconds_now();
         for (double waited = 0; !has_ended(buffer); waited = seconds_now() - started) {
             if (waited > limit)
-                throw DeviceFault{cudaErrorLaunchTimeout, description + " did not finish in time; TRANSPILE_TIMEOUT sets the seconds"};
+                throw DeviceFault{cudaErrorLaunchTimeout, description + " did not finish in time; TRANSPILE_TIMEOUT sets the seconds", true};
             if (waited > SPIN_SECONDS) usleep(useconds_t(std::min(waited * 1e4, 1e3)));
         }
     }
@@ -184,7 +184,7 @@ private:
             const bool failed = send<size_t>(oldest, "status") != STATUS_COMPLETED;
             const std::string reason = failed ? describe(send(oldest, "error")) : "";
             send<void>(oldest, "release");
-            if (failed) throw DeviceFault{cudaErrorLaunchFailure, description + " failed: " + reason};
+            if (failed) throw DeviceFault{cudaErrorLaunchFailure, description + " failed: " + reason, true};
         }
     }
 

@@ -136,7 +136,7 @@ public:
     void check(cl::Status status) const {
         if (status)
             throw DeviceFault{cudaErrorLaunchFailure, description + " failed with OpenCL error " + std::to_string(status) +
-                                                          ", as it does when a kernel goes outside its memory"};
+                                                          ", as it does when a kernel goes outside its memory", true};
     }
 
     static char* at(const Memory& memory, size_t offset) { return reinterpret_cast<char*>(memory.address + offset); }

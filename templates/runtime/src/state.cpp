@@ -99,9 +99,12 @@ cudaError_t api_call(void (*body)(void*), void* context, bool survives) {
     } catch (const ApiError& error) {
         return record_error(error.code);
     } catch (const DeviceFault& fault) {
-        warn("error: " + fault.message);
         all.busy = all.status_pending = false;
-        return record_error(all.fault = fault.code);
+        all.fault = fault.code;
+        held.unlock();
+        if (fault.is_fatal) fail(fault.message);
+        warn("error: " + fault.message);
+        return record_error(fault.code);
     } catch (const Unsupported& unsupported) {
         held.unlock();
         fail(unsupported.message);

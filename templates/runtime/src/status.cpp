@@ -25,7 +25,7 @@ const Message& message_with(uint32_t id) {
         const auto found = entry.second->manifest.messages.find(id);
         if (found != entry.second->manifest.messages.end()) return found->second;
     }
-    throw DeviceFault{cudaErrorIllegalAddress, "a kernel wrote outside its memory"};
+    throw DeviceFault{cudaErrorIllegalAddress, "a kernel wrote outside its memory", true};
 }
 
 template <class Value> Value take(const uint32_t*& words) {
@@ -82,6 +82,10 @@ DeviceFault assertion_failure(const std::string& place, dim3 block, dim3 thread,
     return {cudaErrorAssert, place + ": " + which + " failed in thread " + text_of(thread) + " of block " + text_of(block)};
 }
 
+DeviceFault trap(const std::string& place, dim3 block, dim3 thread) {
+    return {cudaErrorLaunchFailure, place + ": thread " + text_of(thread) + " of block " + text_of(block) + " trapped"};
+}
+
 const Memory& status_buffer(bool prints) {
     Memory& status = state().status;
     const size_t size = sizeof(StatusHeader) + (prints ? PRINT_BYTES : 0);
@@ -106,7 +110,7 @@ void report_status() {
     const Message& message = message_with(header.failure);
     const dim3 block(header.block[0], header.block[1], header.block[2]), thread(header.thread[0], header.thread[1], header.thread[2]);
     if (message.kind == "assert") throw assertion_failure(message.place, block, thread, message.text);
-    throw DeviceFault{cudaErrorLaunchFailure, message.place + ": thread " + text_of(thread) + " of block " + text_of(block) + " trapped"};
+    throw trap(message.place, block, thread);
 }
 
 }  // namespace transpile
