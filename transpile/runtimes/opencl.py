@@ -233,6 +233,8 @@ class _Executable(Executable):
     def __init__(self, device: OpenClDevice, program: Program, built: Any) -> None:
         self._device, self._program = device, program
         self._kernels = {kernel.name: cl.Kernel(built, kernel.entry) for kernel in program.kernels}
+        self._values: dict[str, dict[int, Value]] = {name: {} for name in self._kernels}
+        """The arguments that each still has from its last launch."""
         query = cl.kernel_work_group_info.LOCAL_MEM_SIZE
         self._room = {
             name: device.handle.local_mem_size - kernel.get_work_group_info(query, device.handle)
@@ -259,7 +261,7 @@ class _Executable(Executable):
     def _bind(self, launch: Launch) -> tuple[Any, list[Any]]:
         """Also returns the memory objects, since a sub-buffer must live until its kernel is in the queue."""
         kernel = launch.kernel
-        handle, parts = self._kernels[kernel.name], []
+        handle, values, parts = self._kernels[kernel.name], self._values[kernel.name], []
         # A GPU's driver refuses for itself, and may count a few bytes of its own. A CPU's may crash.
         if launch.shared_mem > self._room[kernel.name] and self._device.kind != "gpu":
             raise cannot_launch(kernel, f"the device has {self._device.handle.local_mem_size} bytes of local memory")
@@ -267,7 +269,9 @@ class _Executable(Executable):
             for binding, slot in zip(kernel.bindings, launch.slots, strict=True):
                 # `set_arg` finds what kind of value it has by trial and error, which costs more than the launch.
                 if isinstance(slot, Value):
-                    handle._set_arg_buf(binding.index, slot.data)
+                    if values.get(binding.index) is not slot:
+                        handle._set_arg_buf(binding.index, slot.data)
+                        values[binding.index] = slot
                 elif slot is not None:
                     parts.append(self._memory_at(kernel, slot))
                     handle.set_arg(binding.index, parts[-1])
