@@ -88,6 +88,15 @@ def test_arguments_streams_and_status(tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (7, "['--to', 'x y'] typed\n", "")
 
 
+def test_a_refusal_and_a_wrong_device_show_none_of_our_frames(tmp_path):
+    write(tmp_path, INCREMENT + "increment[1, 1](1, 2)", "main.py")
+    for words, code in (([], "E0606"), (["--device", "none"], "E0807"), (["--learn", "absent"], "E0002")):
+        done = command("run", "main.py", "--to", "opencl", *words, cwd=tmp_path)
+        assert done.returncode
+        assert code in done.stderr
+        assert str(ROOT / "transpile") not in done.stderr
+
+
 def test_install_reaches_children_and_a_fork_is_refused(tmp_path):
     write(tmp_path, INCREMENT + "def work(n):\n    increment[1, 1](x := np.array([n]), x)\n    return x[0]", "lib.py")
     text = """

@@ -1,15 +1,17 @@
 """The import hook that puts our modules in the place of the libraries that need an NVIDIA GPU."""
 
+import functools
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from transpile.core.diagnostics import NOWHERE, reject
+from transpile.core.diagnostics import NOWHERE, Error, reject
 from transpile.live.settings import Settings
 
 REPLACED = {
@@ -110,27 +112,46 @@ def call(function: str, *args: Any) -> None:
 
 def install(chosen: Settings) -> None:
     """For this process, and for the Python processes that it starts."""
-    _require_portable(chosen)
+    _require_usable(chosen)
     os.environ.update(chosen.environment())
     _activate(chosen)
 
 
 def install_inherited() -> None:
     _activate(Settings.inherited())
+    sys.excepthook = functools.partial(_without_our_frames, sys.excepthook)
+
+
+def _without_our_frames(show: Callable[..., object], kind: type, error: BaseException, trace: Any) -> None:
+    """A refusal that ends the program is about the program's own lines."""
+    if isinstance(error, Error):
+        last = trace
+        while (
+            last and last.tb_next and not last.tb_next.tb_frame.f_globals.get("__name__", "").startswith("transpile.")
+        ):
+            last = last.tb_next
+        if last:
+            last.tb_next = None
+        error.__suppress_context__ = True
+    show(kind, error, trace)
 
 
 def run(python_arguments: Sequence[str], chosen: Settings) -> NoReturn:
     """Become `python ARGUMENTS`, so that the program has the streams, the signals and the exit status."""
-    _require_portable(chosen)
+    _require_usable(chosen)
     command, environment = [sys.executable, *python_arguments], os.environ | chosen.environment()
     if os.name == "posix":
         os.execve(sys.executable, command, environment)
     sys.exit(subprocess.run(command, env=environment, check=False).returncode)
 
 
-def _require_portable(chosen: Settings) -> None:
+def _require_usable(chosen: Settings) -> None:
     if chosen.target == "cuda":
         reject("E0002", NOWHERE, "a Python program runs on CUDA as it is", "choose opencl, hip or metal")
+    if chosen.learn and not Path(chosen.learn).is_dir():
+        reject("E0002", NOWHERE, f"`{chosen.learn}` is not a folder to learn of", "name the folder of the sources")
+    if chosen.device:
+        call("transpile.runtimes.registry:find_device", chosen.target, chosen.device)
 
 
 def _activate(chosen: Settings) -> None:

@@ -146,8 +146,10 @@ class Lesson:
                 return collections.namedtuple("Fields", fields)
             case {"import": dotted}:
                 return Symbol(dotted)
-            case {"dtype": empty}:
-                return t.element_of(self._value(empty).dtype, packed.get("name", ""))
+            case {"dtype": str(number)}:
+                return t.element_of(np.dtype(number))
+            case {"dtype": empty, "name": name}:
+                return t.element_of(self._value(empty).dtype, name)
             case {"array_type": element, "rank": rank, "layout": layout}:
                 return t.Array(self._value(element), rank, layout)
             case {"tuple_type": items, "fields": fields}:

@@ -101,8 +101,10 @@ class Packer:
                 return {"named_tuple": value._fields}
             case Symbol(name):
                 return {"import": name}
-            case t.Number() | t.Record():
-                return {"dtype": self.value(np.zeros(0, value.numpy)), "name": getattr(value, "name", "")}
+            case t.Number():
+                return {"dtype": str(value)}
+            case t.Record():
+                return {"dtype": self.value(np.zeros(0, value.numpy)), "name": value.name}
             case t.Array(element, rank, layout):
                 return {"array_type": self.value(element), "rank": rank, "layout": layout}
             case t.Tuple(items, names):

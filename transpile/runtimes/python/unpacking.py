@@ -76,6 +76,8 @@ class Unpacker(ABC):
                 return self.dtype(element)
             case {"tuple_type": items}:
                 return np.dtype([("", self.dtype(item)) for item in items], align=True)
+            case {"dtype": str(number)}:
+                return np.dtype(number)
         dtype: np.dtype[Any] = self.value(packed["dtype"]).dtype
         return dtype
 
