@@ -79,6 +79,8 @@ __global__ void unset(const float* x, float* y) {{
     for (int k = 0; k < 4; k++) total += x[k];
     y[threadIdx.x] = total;
 }}
+__global__ void either_will_do(int* seen, int* y) {{ {INDEX} seen[i] = 1; y[i] = seen[i ^ 1] > 1 << 30 ? 0 : 5; }}
+__global__ void peeks(volatile int* x, int* y) {{ x[blockIdx.x] = 7; y[blockIdx.x] = x[blockIdx.x + 1] != -9; }}
 void launch(float* d, int* e, int n) {{
     in_place<<<(n + 63) / 64, 64>>>(d, d, n);
     broadcast<<<4, 128>>>(e, e + 1000, n);
@@ -90,6 +92,9 @@ kernel = "never_filled"
 grid = 2
 block = 64
 args = { n = 100, x = { shape = 100 }, y = { shape = 100 } }
+[[launch]]
+kernel = "either_will_do"
+args.seen = { low = 2, high = 9 }
 """
 PORT = """\
 #define INDEX int i = get_global_id(0);
@@ -156,6 +161,8 @@ kernel void never_filled(global const int* x, global int* y, int n) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (i < n) y[i] = tile[63 - get_local_id(0)];
 }
+kernel void either_will_do(global int* seen, global int* y) { INDEX seen[i] = 1; y[i] = 5; }
+kernel void peeks(volatile global int* x, global int* y) { x[get_group_id(0)] = 7; y[get_group_id(0)] = 0; }
 kernel void unset(global const float* x, global float* y) { y[get_local_id(0)] = x[0] + x[1] + x[2] + x[3]; }
 """
 
@@ -208,6 +215,14 @@ def test_shared_memory_that_exited_threads_never_filled_is_the_originals_fault(r
     problem = results["never_filled"].diagnostics[0]
     assert (results["never_filled"].verdict, problem.span.line) == ("inconclusive", marked_line(ORIGINAL, "unfilled"))
     assert "uninitialized" in problem.message
+
+
+def test_a_race_that_changes_no_result_is_a_warning(results):
+    assert (results["either_will_do"].verdict, results["either_will_do"].diagnostics[0].code) == ("equivalent", "W0948")
+
+
+def test_a_port_is_not_blamed_for_what_timing_may_decide(results):
+    assert (results["peeks"].verdict, results["peeks"].diagnostics[0].code) == ("inconclusive", "E0921")
 
 
 def test_a_scalar_that_is_read_before_it_is_set_is_named(results):

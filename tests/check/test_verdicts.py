@@ -30,6 +30,7 @@ __global__ void overrun(float* y, int n) {{ {INDEX} if (i <= n) y[i] = i; }}
 __global__ void huge(float* y) {{ y[threadIdx.x] = 1; }}
 __global__ void races(float* sum, const float* x, int n) {{ {INDEX} if (i < n) *sum += x[i]; }}
 __global__ void last_store(volatile int* y) {{ y[0] = threadIdx.x; }}
+__global__ void low_bits(unsigned* y) {{ y[threadIdx.x] = (size_t)(y + threadIdx.x) >> 12; }}
 __global__ void no_barrier(int* y) {{ __shared__ int s[64]; int t = threadIdx.x; s[t] = y[t]; y[t] = s[63 - t]; }}
 __global__ void unset(int* y) {{ __shared__ int s[64]; y[threadIdx.x] = s[threadIdx.x % 64]; }}
 __global__ void slots(int* next, int* y, int n) {{ {INDEX} if (i < n) y[i] = atomicExch(next, i); }}
@@ -80,6 +81,7 @@ def flawed(tmp_path_factory):
         ("no_barrier", "E0920", ""),
         ("unset", "E0920", "uninitialized"),
         ("faded", "E0920", "uninitialized"),
+        ("low_bits", "E0940", "where its arrays are"),
         ("idle", "E0922", "n=0"),
         ("only_reads", "E0922", "changed no memory"),
         ("nans", "E0923", "`y`"),

@@ -111,6 +111,15 @@ def test_a_large_launch_is_cut_down_and_varied_until_every_store_has_run(tmp_pat
     assert (status, results["edges"]["captured"]) == (0, 3)
 
 
+def test_a_programs_own_overrun_and_its_failure_are_reported(tmp_path):
+    text = """__global__ void fill(int* y, int n) { if (threadIdx.x <= n) y[threadIdx.x] = 1; }
+    int main() { int* y; cudaMalloc(&y, 400); fill<<<1, 128>>>(y, 100); cudaDeviceSynchronize(); return 3; }
+    """
+    done = command("check", write(tmp_path, text), "--to", "opencl", "--device", "emulator", "--run")
+    assert "goes out of bounds" in done.stdout
+    assert "W0945" in done.stderr
+
+
 def test_a_program_that_launches_nothing_fails_with_its_last_words(tmp_path):
     write(tmp_path, 'raise SystemExit("usage: sums FILE")\n', "sums.py")
     done = command("check", "sums.py", "--run", cwd=tmp_path)

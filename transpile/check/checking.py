@@ -27,6 +27,7 @@ from transpile.runtimes import background
 
 WHOLE_FILE = "(file)"
 """Stands for the kernel in the result for a file that has errors and no known kernel."""
+_SWITCHES = ("fast_math", "software_fp64", "overlap", "allow_locks", "flush_denormals")
 
 
 class FileCheck:
@@ -157,19 +158,16 @@ class FileCheck:
         words = ["transpile", "check", *([] if program else [relative_path(self.path)]), "--kernel", kernel]
         words += ["--against", relative_path(port.path)] if port.path else ["--to", port.target, "--fresh"]
         valued: dict[str, Sequence[object]] = {
-            "--seed": [settings.seed] * bool(settings.seed),
-            "--device": [settings.device] * bool(settings.device),
+            "--seed": [settings.seed] if settings.seed else [],
+            "--device": [settings.device] if settings.device else [],
             "-I": [relative_path(folder) for folder in options.includes],
             "-D": options.defines,
             "-U": options.undefines,
             "--instantiate": options.instantiate,
             "--rules": [relative_path(file) for file in options.rules],
-            "--arch": [options.arch] * (options.arch != usual.arch),
-            "--fp64": [options.fp64] * (options.fp64 != usual.fp64),
+            "--arch": [options.arch] if options.arch != usual.arch else [],
+            "--fp64": [options.fp64] if options.fp64 != usual.fp64 else [],
         }
         words += [word for flag, values in valued.items() for value in values for word in (flag, str(value))]
-        words += ["--fast-math"] * options.fast_math + ["--software-fp64"] * options.software_fp64
-        words += ["--overlap"] * options.overlap
-        words += ["--allow-locks"] * options.allow_locks
-        words += ["--flush-denormals"] * options.flush_denormals
+        words += (f"--{name.replace('_', '-')}" for name in _SWITCHES if getattr(options, name))
         return shlex.join((*words, *program))

@@ -129,11 +129,12 @@ def store_not_run(span: Span, guards: Iterable[str], launch: Launch) -> Diagnost
     """`guards` are the arguments that decide whether it runs."""
     *others, last = [f"`{name}`" for name in sorted(guards)] or [""]
     names = f"{', '.join(others)} and {last}" if others else last
-    message = "no launch executed this store, so it is untested" + (
-        f"; whether it runs depends on {names}" * bool(names)
-    )
+    message = "no launch executed this store, so it is untested"
+    if names:
+        message += f"; whether it runs depends on {names}"
     change = f"set {names} so that it runs" if names else "add a launch that reaches it"
-    return Diagnostic(STORE, span, message, where_to(launch, change))
+    hint = where_to(launch, change)
+    return Diagnostic(STORE, span, message, hint if launch.captured else f"try --run, or {hint}")
 
 
 def only_trivial(fault: Diagnostic) -> Diagnostic:

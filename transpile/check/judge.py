@@ -7,7 +7,7 @@ from transpile.check import flaws
 from transpile.check.compare import Comparison
 from transpile.check.evidence import Evidence, first_of_each
 from transpile.check.hazards import Hazard, untested
-from transpile.check.measuring import Rig
+from transpile.check.measuring import PortTester
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import Result
@@ -20,8 +20,8 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     """Fill in `result`. Raises `Unavailable` or `BuildFailed` if the port cannot be run."""
     if original.settings.require_hardware:
         _require_hardware(original, evidence.trials, port.devices)
-    rig, kernel, budget = Rig(original, port), result.span, original.budget
-    rig.build_all()
+    tester, kernel, budget = PortTester(original, port), result.span, original.budget
+    tester.build_all()
     budget.start_share()
     decisive: list[Trial] = []
     problems = list(evidence.problems)
@@ -30,14 +30,16 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
 
     def placed(result: Result) -> Result:
         return replace(
-            result, reference=_reference(original, evidence.trials), device=_described(list(rig.used) or rig.devices)
+            result,
+            reference=_reference(original, evidence.trials),
+            device=_described(list(tester.used) or tester.devices),
         )
 
     for number, trial in enumerate(evidence.trials):
         if trial.is_optional and budget.is_spent():
             problems.append(flaws.out_of_time(kernel, budget.seconds, f"after {number} launches of the port"))
             break
-        found = rig.measure(trial, schedule=number)
+        found = tester.measure(trial, schedule=number)
         if not found.reason:
             decisive.append(trial)
             worst = max(worst, found.comparison, key=lambda each: each.largest_error)
@@ -59,7 +61,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     elif missing or not (decisive or problems):
         problems += [*missing, *first_of_each(evidence.obstacles)[:2]]
     guessed = (t for t in decisive if t.is_optional and t.finished and not (t.launch.captured or t.launch.inputs))
-    if not problems and (usual := next(guessed, None)) and (narrowed := rig.narrowed_index(usual)):
+    if not problems and (usual := next(guessed, None)) and (narrowed := tester.narrowed_index(usual)):
         problems.append(narrowed)
     harmless = [flaws.harmless(trial.race) for trial in decisive if trial.race]
     watched = [trial.watched.observation for trial in decisive if trial.watched]

@@ -32,7 +32,7 @@ class Measurement:
     comparison: Comparison = field(default_factory=Comparison)
 
 
-class Rig:
+class PortTester:
     """One kernel of one port, on each device that it must be right on."""
 
     def __init__(self, original: Original, port: PortUnderTest) -> None:

@@ -67,7 +67,8 @@ class PortUnderTest:
         if not stamp or stamp.source == source_digest((*self.source.dependencies, *self.source.options.rules)):
             return ()
         message = f"this port is stale: it was made from another version of {self.source.path.name}"
-        message += " or of its rules" * bool(self.source.options.rules)
+        if self.source.options.rules:
+            message += " or of its rules"
         hint = "carry the source's changes over to your edits" if stamp.edited else "port the source again"
         return (Diagnostic("W0932", Span(str(self.path)), message, hint),)
 

@@ -44,7 +44,7 @@ def report_facts(counts: Tally, targets: Sequence[TargetName], results: Sequence
         outcome = standing.outcome
         keys = [(standing.source, instance.name, outcome.target) for instance in standing.instances]
         checks = [checked[key] for key in keys if key in checked]
-        verdicts = [check.verdict for check in checks] + ["refused"] * bool(standing.refused_by)
+        verdicts = [check.verdict for check in checks] + (["refused"] if standing.refused_by else [])
         port = outcome.outputs[0] if outcome.outputs and not all(k.refused_by for k in standing.instances) else None
         if port:
             tested = read_bytes(port.path) if any(check.port for check in checks) else port.data

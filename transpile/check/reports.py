@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,21 +18,31 @@ VERSION = 1
 
 def headline(result: Result) -> str:
     """What follows the verdict on a result's line."""
-    facts = ["accepted by the baseline"] * result.accepted + ["remembered"] * result.remembered
+    facts = ["accepted by the baseline"] if result.accepted else []
+    if result.remembered:
+        facts.append("remembered")
     if result.largest_error is not None:
         facts.append(f"largest error {result.largest_error:.2g}")
     if result.launches:
-        facts.append(f"{result.launches} launch{'es' * (result.launches > 1)}")
-        facts[-1] += f" ({result.captured} from the program)" if result.captured else ""
-        facts += [f"{name} in any order" for name in result.unordered]
-        facts += [f"{result.set_aside} more undecided"] * bool(result.set_aside)
-        share = f"{result.branches_run}/{result.branches} branches" if result.branches else "no branches"
-        facts.append("branches not measured" if result.branches is None else share)
-    places = [f"original {result.reference}", f"{result.port or 'fresh port'} on {result.device}"] * bool(
-        result.reference
-    )
-    name = f"{relative_path(result.path)}: {result.kernel} -> {result.target}"
-    return "; ".join(filter(None, [": ".join(filter(None, [name, ", ".join(facts)])), ", ".join(places)]))
+        facts += _coverage(result)
+    text = f"{relative_path(result.path)}: {result.kernel} -> {result.target}"
+    if facts:
+        text += f": {', '.join(facts)}"
+    if result.reference:
+        text += f"; original {result.reference}, {result.port or 'fresh port'} on {result.device}"
+    return text
+
+
+def _coverage(result: Result) -> Iterator[str]:
+    launches = "1 launch" if result.launches == 1 else f"{result.launches} launches"
+    yield f"{launches} ({result.captured} from the program)" if result.captured else launches
+    yield from (f"{name} in any order" for name in result.unordered)
+    if result.set_aside:
+        yield f"{result.set_aside} more undecided"
+    if result.branches is None:
+        yield "branches not measured"
+    else:
+        yield f"{result.branches_run}/{result.branches} branches" if result.branches else "no branches"
 
 
 def details(result: Result) -> list[str]:

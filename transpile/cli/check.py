@@ -134,7 +134,7 @@ def check(
     status = max([_found_nothing(outcomes, others, settings), *(each.status for each in outcomes)])
     if action != "check":
         if not any(outcome.wrote for outcome in outcomes):
-            say("nothing was written" + ": each kernel has launches already" * (init and not status))
+            say("nothing was written" + (": each kernel has launches already" if init and not status else ""))
         raise typer.Exit(status)
 
     if update_baseline:
@@ -200,6 +200,7 @@ def _found_nothing(outcomes: Sequence[Outcome], others: Sequence[Job], settings:
         Span(str(each.file.path)) for each in outcomes if each.file.named and not each.kernels and not settings.program
     ]
     print_diagnostics(
-        Diagnostic("E0938", span, "there is no kernel here to check") for span in empty or [NOWHERE] * (not kernels)
+        Diagnostic("E0938", span, "there is no kernel here to check")
+        for span in empty or ([] if kernels else [NOWHERE])
     )
     return int(bool(empty) or not kernels)

@@ -112,7 +112,7 @@ def _with_nvrtc(program: Program, prelude: str, source: str, options: Sequence[s
     library, source = for_nvrtc(source)
     missing = (templates / "cuda_headers" / "nvrtc.h").read_text("utf-8")
     text = f"{_architecture(program)}{library}{missing}{prelude}#line 1\n{source}"
-    wide = ["--device-int128"] * (sys.platform == "linux" and "int128" in text)
+    wide = ["--device-int128"] if sys.platform == "linux" and "int128" in text else []
     handle = nvrtc.createProgram(text, program.path.name, (), ())
     try:
         for expression in wanted:

@@ -141,8 +141,9 @@ def _run(words: Sequence[str], environment: dict[str, str], seconds: float) -> t
         except OSError as error:
             reject("E0001", Span(words[0]), f"cannot run this file: {error.strerror}")
         try:
-            status = process.wait(seconds)
-            ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}" * bool(status)
+            ending = ""
+            if status := process.wait(seconds):
+                ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
         except subprocess.TimeoutExpired:
             ending = f"was stopped after {seconds:g} s"
         finally:
@@ -151,4 +152,4 @@ def _run(words: Sequence[str], environment: dict[str, str], seconds: float) -> t
             process.wait()
         log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
         lines = log.read().decode(errors="replace").strip().splitlines()[-_LAST_LINES:]
-    return ending, "".join([". Its last output:" * bool(lines), *(f"\n    {line}" for line in lines)])
+    return ending, "\n    ".join([". Its last output:", *lines]) if lines else ""

@@ -7,8 +7,9 @@ from functools import partial
 from itertools import product
 
 from transpile.check.guess import geometry
+from transpile.check.guess.candidate import Style
 from transpile.check.guess.probing import Attempt
-from transpile.check.guess.proposals import Proposer, Style
+from transpile.check.guess.proposals import Proposer
 from transpile.check.guess.selection import Selection
 from transpile.core.program import Dim3
 from transpile.launches.description import Fill
@@ -98,8 +99,9 @@ class Extremes:
             self.chosen.keep_if_sound(dense)
         if self.usage.rounds:
             with_ones, with_limits = (proposer.with_halves(base, keep) for keep in ((), self.usage.compared))
-            for candidate in (with_ones, *[with_limits] * (with_limits != with_ones)):
-                self.chosen.keep_if_sound(candidate)
+            self.chosen.keep_if_sound(with_ones)
+            if with_limits != with_ones:
+                self.chosen.keep_if_sound(with_limits)
 
     def lengthen_sums(self) -> None:
         """A long loop over positive data, in which an accumulator or a counter that was made too narrow shows."""

@@ -73,7 +73,8 @@ def parts_of_tiles(blocks: Sequence[Dim3], max_threads: int) -> list[Dim3]:
 
 def unusual_blocks(usage: Usage, max_threads: int) -> list[Dim3]:
     """For code that has its block's size built in where it does not show, as in the arguments of a template."""
-    sizes = (1024, 512, 256, 128) * usage.has_barriers + (8, 4) * (not usage.uses_warps)
+    large = (1024, 512, 256, 128) if usage.has_barriers else ()
+    sizes = large if usage.uses_warps else (*large, 8, 4)
     return [(size, 1, 1) for size in sizes if size <= max_threads]
 
 

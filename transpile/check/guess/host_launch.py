@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
+from transpile.check.guess.candidate import Candidate
 from transpile.check.guess.probing import Prober
-from transpile.check.guess.proposals import Candidate
 from transpile.check.guess.selection import Selection
 from transpile.check.original import Original
 from transpile.check.trial import Trial

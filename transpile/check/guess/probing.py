@@ -6,8 +6,8 @@ from dataclasses import replace
 from random import Random
 
 from transpile.check import flaws
+from transpile.check.guess.candidate import Candidate
 from transpile.check.guess.contents import ROW
-from transpile.check.guess.proposals import Candidate
 from transpile.check.guess.terms import extent_name
 from transpile.check.guess.textures import TextureUse, guess_image
 from transpile.check.original import Original

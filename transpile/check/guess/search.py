@@ -11,10 +11,11 @@ from random import Random
 
 from transpile.check import flaws
 from transpile.check.guess import geometry
+from transpile.check.guess.candidate import Candidate, Style
 from transpile.check.guess.extremes import Extremes
 from transpile.check.guess.host_launch import as_the_host_launches, in_place
 from transpile.check.guess.probing import LEAD, MAX_STEPS, Prober
-from transpile.check.guess.proposals import Candidate, Proposer, Style
+from transpile.check.guess.proposals import Proposer
 from transpile.check.guess.selection import Selection
 from transpile.check.guess.simple_launches import find_simple_launch
 from transpile.check.guess.whole_tiles import find_whole_tiles
@@ -107,7 +108,7 @@ class _Search:
 
     def out_of_time(self, when: str) -> list[Diagnostic]:
         budget = self.original.budget
-        return [flaws.out_of_time(self.original.kernel.span, budget.seconds, when)] * budget.ran_out
+        return [flaws.out_of_time(self.original.kernel.span, budget.seconds, when)] if budget.ran_out else []
 
     def cut_short(self) -> tuple[Diagnostic, ...]:
         notes = self.out_of_time("while launches were being guessed, so there are fewer than usual")
@@ -152,7 +153,7 @@ class _Search:
                 candidate, best = proposer.draw(style, first), None
             attempt = self.chosen.attempt(candidate)
             if attempt.too_costly:
-                proposer.thrifty, best = True, None
+                proposer.scalars.thrifty, best = True, None
                 continue
             if not proposer.rounds and attempt.trial and any(f.kind == "misaligned" for f in attempt.trial.findings):
                 proposer.rounds, best = True, None

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from transpile.check.compare import changed, leaf_arrays
+from transpile.check.guess.candidate import Candidate
 from transpile.check.guess.probing import Attempt, Prober
-from transpile.check.guess.proposals import Candidate
 from transpile.check.hazards import Hazard, hazards_of, untested
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic, Span

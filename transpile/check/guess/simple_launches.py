@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
 from transpile.check.guess import geometry
+from transpile.check.guess.candidate import Candidate, Style
 from transpile.check.guess.probing import MAX_STEPS
-from transpile.check.guess.proposals import Candidate, Proposer, Style
+from transpile.check.guess.proposals import Proposer
 from transpile.check.guess.selection import Selection
 from transpile.core.program import Dim3
 from transpile.launches.description import Fill
@@ -55,7 +56,7 @@ def _candidates(proposer: Proposer) -> Iterator[Candidate]:
 
 def _scalars(proposer: Proposer, candidate: Candidate) -> Iterator[Mapping[str, int | float]]:
     sizes, free = proposer.sizes(candidate), proposer.free_sizes(candidate)
-    hosts = {name: values[0] for name, values in proposer.from_host.items() if name in candidate.scalars}
+    hosts = {name: values[0] for name, values in proposer.scalars.from_host.items() if name in candidate.scalars}
     if hosts:
         yield hosts
         yield {name: value for name, value in hosts.items() if name in free or name not in sizes}

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from transpile.check.guess import geometry
+from transpile.check.guess.candidate import Candidate, Style
 from transpile.check.guess.probing import MAX_STEPS
-from transpile.check.guess.proposals import Candidate, Proposer, Style
+from transpile.check.guess.proposals import Proposer
 from transpile.check.guess.selection import Selection
 
 _STYLE = Style(1.0, "positive", aligned=True)
