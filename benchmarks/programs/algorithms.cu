@@ -8,6 +8,10 @@
 
 constexpr int COUNT = 10000000, CALLS = 20, ROUNDS = 5;
 
+struct Before {
+    __device__ bool operator()(unsigned a, unsigned b) const { return a < b; }
+};
+
 template <class Call> void measure(const char* name, const unsigned* result, Call call) {
     void* storage = nullptr;
     size_t bytes = 0;
@@ -39,5 +43,8 @@ int main() {
     measure("sort keys", out + COUNT / 3, [&](void* storage, size_t& bytes) { cub::DeviceRadixSort::SortKeys(storage, bytes, in, out, COUNT); });
     measure("sort pairs", values + COUNT / 3, [&](void* storage, size_t& bytes) {
         cub::DeviceRadixSort::SortPairs(storage, bytes, in, out, in, values, COUNT);
+    });
+    measure("merge sort", out + COUNT / 3, [&](void* storage, size_t& bytes) {
+        cub::DeviceMergeSort::SortKeysCopy(storage, bytes, in, out, COUNT, Before());
     });
 }

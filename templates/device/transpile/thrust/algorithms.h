@@ -404,4 +404,38 @@ __host__ __device__ Out set_symmetric_difference(Policy policy, In first, In las
     return combine_sets(policy, detail::kept<true, false, true>(), first, last, other, other_last, out, less);
 }
 
+namespace detail {
+
+template <class Kept, class Policy, class Keys, class Others, class Values, class OtherValues, class KeysOut, class Out, class Less = less<>>
+__host__ __device__ pair<KeysOut, Out> combine_by_key(Policy policy, Keys keys, Keys last, Others others, Others others_last, Values values,
+                                                      OtherValues other_values, KeysOut keys_out, Out out, Less less = {}) {
+    auto left = thrust::make_zip_iterator(keys, values);
+    auto right = thrust::make_zip_iterator(others, other_values);
+    auto outputs = thrust::make_zip_iterator(keys_out, out);
+    ptrdiff_t count = combine_sets(policy, Kept(), left, left + (last - keys), right, right + (others_last - others), outputs, by_key<Less>{less}) - outputs;
+    return {keys_out + count, out + count};
+}
+
+}
+
+template <class Policy, class... Arguments, detail::if_policy<Policy> = 0>
+__host__ __device__ auto set_union_by_key(Policy policy, Arguments... arguments) {
+    return detail::combine_by_key<detail::kept<true, true, true>>(policy, arguments...);
+}
+
+template <class Policy, class... Arguments, detail::if_policy<Policy> = 0>
+__host__ __device__ auto set_difference_by_key(Policy policy, Arguments... arguments) {
+    return detail::combine_by_key<detail::kept<true, false, false>>(policy, arguments...);
+}
+
+template <class Policy, class... Arguments, detail::if_policy<Policy> = 0>
+__host__ __device__ auto set_symmetric_difference_by_key(Policy policy, Arguments... arguments) {
+    return detail::combine_by_key<detail::kept<true, false, true>>(policy, arguments...);
+}
+
+template <class Policy, class Keys, class Others, class Values, class... Rest, detail::if_policy<Policy> = 0>
+__host__ __device__ auto set_intersection_by_key(Policy policy, Keys keys, Keys last, Others others, Others others_last, Values values, Rest... rest) {
+    return detail::combine_by_key<detail::kept<false, true, false>>(policy, keys, last, others, others_last, values, others, rest...);
+}
+
 }

@@ -43,6 +43,8 @@ TRANSPILE_DISPATCH(transform_exclusive_scan) TRANSPILE_DISPATCH(transform_if) TR
 TRANSPILE_DISPATCH(transform_reduce) TRANSPILE_DISPATCH(unique) TRANSPILE_DISPATCH(unique_by_key)
 TRANSPILE_DISPATCH(unique_by_key_copy) TRANSPILE_DISPATCH(unique_copy) TRANSPILE_DISPATCH(unique_count)
 TRANSPILE_DISPATCH(upper_bound)
+TRANSPILE_DISPATCH(set_difference_by_key) TRANSPILE_DISPATCH(set_intersection_by_key)
+TRANSPILE_DISPATCH(set_symmetric_difference_by_key) TRANSPILE_DISPATCH(set_union_by_key)
 #undef TRANSPILE_DISPATCH
 
 template <class... Arguments> void uninitialized_fill(Arguments... arguments) { thrust::fill(arguments...); }

@@ -38,15 +38,15 @@ template <class Algorithm> size_t bytes_for(Algorithm& algorithm) {
     return counting.used ? counting.used : 1;
 }
 
-constexpr int indices_per_thread = 4;
-
-template <class Function> __global__ void __launch_bounds__(block_threads) visit_indices(ptrdiff_t count, Function function) {
-    ptrdiff_t index = (ptrdiff_t)blockIdx.x * (block_threads * indices_per_thread) + threadIdx.x;
-    for (int i = 0; i < indices_per_thread && index < count; ++i, index += block_threads) function(index);
+template <class Function> __global__ void __launch_bounds__(block_threads) visit_indices(ptrdiff_t count, int per_thread, Function function) {
+    ptrdiff_t index = (ptrdiff_t)blockIdx.x * (block_threads * per_thread) + threadIdx.x;
+    for (int i = 0; i < per_thread && index < count; ++i, index += block_threads) function(index);
 }
 
+// A thread takes several indices only when there are enough to fill a GPU.
 template <class Function> void for_each_index(workspace& work, ptrdiff_t count, Function function) {
-    work.launch(visit_indices<Function>, blocks_for(count, block_threads * indices_per_thread), count, function);
+    int per_thread = count < 1 << 21 ? 1 : 4;
+    work.launch(visit_indices<Function>, blocks_for(count, block_threads * per_thread), count, per_thread, function);
 }
 
 // A HIP port can give a cast NVIDIA's clamping, and not an assignment in a template.

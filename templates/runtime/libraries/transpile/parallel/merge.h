@@ -1,6 +1,7 @@
 // Merging, and a stable sort by any comparison. Each thread finds where its few outputs start in the two inputs.
 #pragma once
-#include <transpile/parallel/launching.h>
+#include <cub/block/block_merge_sort.cuh>
+#include <transpile/parallel/tile.h>
 
 namespace transpile::parallel {
 
@@ -39,6 +40,14 @@ void merge(workspace& work, Left left, ptrdiff_t left_count, Right right, ptrdif
     for_each_index(work, blocks_for(left_count + right_count, merged_per_thread), function);
 }
 
+// The two neighbouring runs whose merge gives an output.
+struct run_pair {
+    ptrdiff_t start, middle, end;
+
+    __device__ run_pair(ptrdiff_t output, ptrdiff_t run, ptrdiff_t count)
+        : start(output - output % (2 * run)), middle(start + run < count ? start + run : count), end(middle + run < count ? middle + run : count) {}
+};
+
 // Merges neighbouring sorted runs in pairs. `part` is what one thread writes.
 template <class Type, class Less> struct merging_runs {
     const Type* in;
@@ -47,21 +56,93 @@ template <class Type, class Less> struct merging_runs {
     Less less;
 
     __device__ void operator()(ptrdiff_t index) {
-        ptrdiff_t first = index * part, start = first & -(2 * run);
-        ptrdiff_t middle = start + run < count ? start + run : count, end = middle + run < count ? middle + run : count;
-        merge_part(in + start, middle - start, in + middle, end - middle, first - start, out + start, less);
+        auto [start, middle, end] = run_pair(index * part, run, count);
+        merge_part(in + start, middle - start, in + middle, end - middle, index * part - start, out + start, less);
     }
 };
+
+// Small elements are sorted and merged a tile at a time, in shared memory.
+template <class Type> constexpr bool fits_tiles = sizeof(Type) <= 32 && std::is_default_constructible_v<Type>;
+template <class Type> using merge_tile = tile<Type, sizeof(Type) <= 8 ? 7 : sizeof(Type) <= 16 ? 5 : 3>;
+
+template <class Type, class In, class Less>
+__global__ void __launch_bounds__(block_threads) sort_tiles(In in, ptrdiff_t count, Less less, writing<Type*> store) {
+    using Tile = merge_tile<Type>;
+    using Sort = cub::BlockMergeSort<Type, block_threads, Tile::items>;
+    __shared__ union {
+        Tile staged;
+        typename Sort::TempStorage sorting;
+    } storage;
+    ptrdiff_t first = (ptrdiff_t)blockIdx.x * Tile::size;
+    int valid = count - first < Tile::size ? (int)(count - first) : Tile::size;
+    Type own[Tile::items];
+    storage.staged.load(in, first, valid, own);
+    Sort(storage.sorting).Sort(own, less, valid, own[0]);
+    __syncthreads();
+    storage.staged.store(store, first, valid, own);
+}
+
+// How many of the outputs before each tile come from the left run.
+template <class Type, class Less> struct splitting {
+    const Type* in;
+    ptrdiff_t count, run;
+    Less less;
+    ptrdiff_t* splits;
+
+    __device__ void operator()(ptrdiff_t index) {
+        ptrdiff_t first = index * merge_tile<Type>::size;
+        run_pair runs(first, run, count);
+        splits[index] = cub::detail::merge_path<Type>(in, runs.start, runs.middle, runs.end, first - runs.start, less);
+    }
+};
+
+template <class Type, class Less>
+__global__ void __launch_bounds__(block_threads)
+    merge_tiles(const Type* in, ptrdiff_t count, ptrdiff_t run, const ptrdiff_t* splits, Less less, writing<Type*> store) {
+    using Tile = merge_tile<Type>;
+    __shared__ Tile staged;
+    ptrdiff_t first = (ptrdiff_t)blockIdx.x * Tile::size, split = splits[blockIdx.x];
+    run_pair runs(first, run, count);
+    bool is_last = runs.end - first <= Tile::size;
+    int valid = is_last ? (int)(runs.end - first) : Tile::size, middle = (is_last ? runs.middle - runs.start : splits[blockIdx.x + 1]) - split;
+    const Type *lefts = in + runs.start + split, *rights = in + runs.middle + (first - runs.start - split);
+#pragma unroll
+    for (int i = 0; i < Tile::items; ++i) {
+        int place = i * block_threads + threadIdx.x;
+        if (place < valid) staged.slots[place] = *(place < middle ? lefts + place : rights + (place - middle));
+    }
+    __syncthreads();
+    int taken = min((int)threadIdx.x * Tile::items, valid);
+    int left = cub::detail::merge_path<Type>(&staged.slots[0], 0, middle, valid, taken, less), right = middle + taken - left;
+    Type own[Tile::items], from_left = staged.slots[min(left, valid - 1)], from_right = staged.slots[min(right, valid - 1)];
+#pragma unroll
+    for (int i = 0; i < Tile::items; ++i) {
+        bool takes_right = right < valid && (left >= middle || less(from_right, from_left));
+        own[i] = takes_right ? from_right : from_left;
+        if (takes_right) from_right = staged.slots[min(++right, valid - 1)];
+        else from_left = staged.slots[min(++left, valid - 1)];
+    }
+    __syncthreads();
+    staged.store(store, first, valid, own);
+}
 
 // Returns the sorted elements, which are in the workspace.
 template <class In, class Less> const value_t<In>* merge_sorted(workspace& work, In in, ptrdiff_t count, Less less) {
     using Type = value_t<In>;
     Type *current = work.take<Type>(count), *spare = work.take<Type>(count);
-    parallel::copy(work, in, count, current);
-    for (ptrdiff_t run = 1; run < count; run *= 2) {
-        ptrdiff_t part = 2 * run < merged_per_thread ? 2 * run : merged_per_thread;
-        for_each_index(work, blocks_for(count, part), merging_runs<Type, Less>{current, spare, count, run, part, less});
-        std::swap(current, spare);
+    if constexpr (fits_tiles<Type>) {
+        ptrdiff_t tiles = blocks_for(count, merge_tile<Type>::size), *splits = work.take<ptrdiff_t>(tiles);
+        work.launch(sort_tiles<Type, In, Less>, tiles, in, count, less, writing<Type*>{current});
+        for (ptrdiff_t run = merge_tile<Type>::size; run < count; run *= 2, std::swap(current, spare)) {
+            for_each_index(work, tiles, splitting<Type, Less>{current, count, run, less, splits});
+            work.launch(merge_tiles<Type, Less>, tiles, current, count, run, splits, less, writing<Type*>{spare});
+        }
+    } else {
+        parallel::copy(work, in, count, current);
+        for (ptrdiff_t run = 1; run < count; run *= 2, std::swap(current, spare)) {
+            ptrdiff_t part = 2 * run < merged_per_thread ? 2 * run : merged_per_thread;
+            for_each_index(work, blocks_for(count, part), merging_runs<Type, Less>{current, spare, count, run, part, less});
+        }
     }
     return current;
 }
