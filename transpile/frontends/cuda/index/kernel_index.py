@@ -94,11 +94,13 @@ class KernelIndex:
                 reasons.append(_without_instances(definition))
             yield Refusal(definition.name, definition.span, tuple(reasons))
             return
+        # The arguments of one template may suit another of its name, which then has no instance to show it.
+        has_namesake = sum(other.is_template and other.name == definition.name for other in self.definitions) > 1
         for cursor in definition.instances:
             name = entry = instance_name(cursor)
             reached = self.reach(definition, cursor)
             reasons = self.reasons(reached) or list(self._own_faults.get(cursor, ()))
-            if self._overloads[name] > 1 or cursor.spelling in self._stray_prototypes:
+            if has_namesake or self._overloads[name] > 1 or cursor.spelling in self._stray_prototypes:
                 types = ", ".join(type_.spelling for type_ in cursor.type.get_canonical().argument_types())
                 entry = f"static_cast<void (*)({types})>({name})"
                 name += f"({types})" if self._overloads[name] > 1 else ""
