@@ -117,7 +117,7 @@ class PortUnderTest:
 
     @cached_property
     def edited(self) -> bool:
-        """Whether a person wrote any of it. Such a port is also watched for races and overruns of its own."""
+        """Whether a person wrote any of it. Such a port is also checked for races and overruns of its own."""
         return self._data is not None and not ((stamp := read_stamp(self._data)) and not stamp.edited)
 
     @property

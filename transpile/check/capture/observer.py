@@ -30,6 +30,8 @@ from transpile.runtimes.arrays import DeviceArray
 from transpile.runtimes.shapes import launch_shape
 
 _MAX_SHAPES, _MAX_CAPTURES = 4, 8
+_DISK_BYTES = 4 << 30
+"""Beyond this, only the first launch of each kernel is saved."""
 _LATER_LAUNCHES = (2, 8, 64, 512)
 
 
@@ -58,6 +60,7 @@ class _Observer:
     def __init__(self, site: Site) -> None:
         self._site, self._numbers = site, itertools.count()
         self._folder, self._room = Path(os.environ[capture.FOLDER_VARIABLE]), int(os.environ[capture.BYTES_VARIABLE])
+        self._saved = 0
         self._by_types: dict[object, _History] = {}
         self._by_identity: dict[str, _History] = {}
 
@@ -69,9 +72,11 @@ class _Observer:
             key = shape, tuple(np.shape(arg) for arg in call.args if isinstance(arg, np.ndarray | DeviceArray))
             is_new = key not in history.shapes and len(history.shapes) < _MAX_SHAPES
             is_wanted = (is_new or history.launches in _LATER_LAUNCHES) and history.captures < _MAX_CAPTURES
+            is_wanted &= not history.captures or self._saved < _DISK_BYTES
             if is_wanted and (contents := self._contents(history.kernel, call)):
                 path = self._folder / f"{os.getpid()}-0-{next(self._numbers)}{capture.SUFFIX}"
                 Capture(path, history.kernel.name, str(history.source), *shape).save(contents)
+                self._saved += path.stat().st_size
                 history.shapes.add(key)
                 history.captures += 1
 
