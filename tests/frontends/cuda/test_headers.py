@@ -8,6 +8,7 @@ import pytest
 
 import transpile
 from tests.support import run_kernel, write
+from transpile.core import device_library
 from transpile.frontends.cuda.clang import headers
 from transpile.frontends.cuda.clang.unit import Input, Unit
 from transpile.frontends.cuda.index.faults import first_error
@@ -106,6 +107,8 @@ def test_every_stand_in_parses_under_each_of_its_names():
         for path in top.rglob("*")
         if path.is_file() and path.suffix != ".toml"
     ]
+    hosts = {name for library in device_library.libraries() if library.host_only for name in library.headers}
+    files = sorted(set(files) - hosts)
     assert error_in("".join(f"#include <{name}>\n" for name in (*files, *headers.aliases()))) is None
 
 

@@ -169,13 +169,13 @@ def _blocking_errors(kernel_index: KernelIndex) -> list[Diagnostic]:
 def _implied_headers(kernel_index: KernelIndex) -> tuple[str, ...]:
     preprocessed, causes = kernel_index.preprocessed, kernel_index.faults.causes
     included = [*(header.name for header in preprocessed.missing.values()), *preprocessed.included_ours.values()]
-    tested = headers.implied([name for name in preprocessed.undefined if name.isupper()], included)
-    if not headers.implied([error.name for error in causes.values()], included):
-        return tested
-    # An error in host code matters only if it may hide a launch.
-    has_templates = any(definition.is_template for definition in kernel_index.definitions)
-    errors = kernel_index.faults.errors if has_templates else _blocking_errors(kernel_index)
-    return tuple(dict.fromkeys((*tested, *headers.implied([causes[e].name for e in errors if e in causes], included))))
+    names = [name for name in preprocessed.undefined if name.isupper()]
+    if headers.implied([error.name for error in causes.values()], included):
+        names += (causes[error].name for error in _blocking_errors(kernel_index) if error in causes)
+        # Host code that lacks a part of the C++ library may hide a launch of a template.
+        if any(definition.is_template for definition in kernel_index.definitions):
+            names += (error.name for error in causes.values() if error.name.startswith("std"))
+    return headers.implied(names, included)
 
 
 def _missing_settings(kernel_index: KernelIndex, project: Project) -> dict[str, Span]:
