@@ -17,11 +17,11 @@ template <class Element, class Change> __device__ Element atomic_update(Element*
     Word seen = *word, expected;
     do {
         expected = seen;
-        const Element changed = change(same_bits<Element>(Bits(expected >> shift)));
+        const Element changed = change(bits_as<Element>(Bits(expected >> shift)));
         const Word others = expected & ~(Word(Bits(-1)) << shift);
-        seen = atomicCAS(word, expected, others | Word(same_bits<Bits>(changed)) << shift);
+        seen = atomicCAS(word, expected, others | Word(bits_as<Bits>(changed)) << shift);
     } while (seen != expected);
-    return same_bits<Element>(Bits(seen >> shift));
+    return bits_as<Element>(Bits(seen >> shift));
 }
 
 }  // namespace transpile
