@@ -32,13 +32,7 @@ from transpile.runtimes.emulator.toolchain import CompileError, toolchain
 
 _C_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".inl", ".inc", ".c", ".cpp")
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
-_WITH_TEXTURES = "gfx1100"
-_CURAND = "E0122"
-_NOT_COMPILED = {
-    "E0112": "templates with no instance",
-    "E0114": "instances that only host code can name",
-    _CURAND: "need hipRAND's headers, which hiprtc lacks",
-}
+_NOT_COMPILED = {"E0112": "templates with no instance", "E0114": "instances that only host code can name"}
 _DEFINITION = re.compile(r"\b__global__\b[^;{}]*\)\s*\{")
 
 
@@ -95,10 +89,9 @@ def compile_kept(source: Source, port: Port) -> dict[Span, str]:
     codes = {(refusal.span, d.code) for refusal in source.refusals if refusal.span in kept for d in refusal.diagnostics}
     left_out = {span: _NOT_COMPILED[code] for span, code in sorted(codes) if code in _NOT_COMPILED}
     # A template's text is still read, as far as that goes without its arguments.
-    if readable := kept - {span for span, code in codes if code == _CURAND}:
-        program = with_deep_stack(lambda: hipify.kept_program(source, readable), source.path)
-        # Some call a function of another file.
-        hip.compile_for_real(replace(program, build_options=(*program.build_options, "-fgpu-rdc")), [_WITH_TEXTURES])
+    program = with_deep_stack(lambda: hipify.kept_program(source, kept), source.path)
+    # Some call a function of another file.
+    hip.compile_for_real(replace(program, build_options=(*program.build_options, "-fgpu-rdc")))
     return left_out
 
 

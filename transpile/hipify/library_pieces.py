@@ -121,7 +121,7 @@ class _Cutter:
         piece = self._piece(first, end, namespace)
         piece.names = {self.tokens[name].text}
         if key == "typedef":
-            piece.names |= {_last_name(part) for part in split_at(self.tokens[head : end - 1], ",")}
+            piece.names |= {_last_name(part) for part in split_at(self.tokens[name : end - 1], ",")}
         elif key == "enum" and self.tokens[end - 2].text == "}":
             opening = closing_index(self.tokens, end - 2, -1) or 0
             piece.names |= {part[0].text for part in split_at(self.tokens[opening + 1 : end - 2], ",") if part}
