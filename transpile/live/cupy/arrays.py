@@ -1,12 +1,10 @@
 """`cupy.ndarray`, and the calls of NumPy by which such arrays are computed with."""
 
-import copy
 import functools
-import inspect
 import operator
 import types
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -176,6 +174,12 @@ class ndarray(HoldsArray):
         return self.copy("K")
 
 
+class HoldsHost:
+    """An object of ours that stands for one of SciPy's."""
+
+    _host: Any
+
+
 class _Flat:
     def __init__(self, array: ndarray) -> None:
         self.base = array
@@ -247,7 +251,7 @@ class _Call:
 
     def unwrap(self, value: Any, writes: bool = False) -> Any:
         """An array that should not be written is read-only, so that a function which does write fails aloud."""
-        if isinstance(value, Hosted):
+        if isinstance(value, HoldsHost):
             return value._host
         if isinstance(value, DeviceArray):
             value = ndarray.over(value)
@@ -298,67 +302,11 @@ class _Call:
         if isinstance(result, list | tuple):
             items = [self.wrap(item, keeps_layout) for item in result]
             return result._make(items) if hasattr(result, "_make") else type(result)(items)
-        return Hosted.round(result) if is_hosted(type(result)) else result
+        if type(result).__module__.startswith("scipy."):
+            from transpile.live.cupy.scipy_objects import hosted
 
-
-class _HostedClass(type):
-    kind: type
-
-    def __instancecheck__(cls, value: Any) -> bool:
-        return issubclass(type(value), Hosted) and isinstance(value._host, cls.kind)
-
-
-class Hosted(metaclass=_HostedClass):
-    """One of SciPy's objects, such as a sparse matrix, that takes and gives CuPy's arrays."""
-
-    kind: ClassVar[type] = object
-    __array_ufunc__ = None
-    _host: Any
-
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        made = call(lambda *given, **named: self.kind(*copy.deepcopy(given), **named), *args, **keywords)
-        vars(self)["_host"] = made._host
-
-    @staticmethod
-    def round(host: Any) -> "Hosted":
-        kind: type = type(host)
-        made: Hosted = object.__new__(hosted_class(kind))
-        vars(made)["_host"] = host
-        return made
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        value = getattr(self._host, name)
-        if isinstance(value, np.ndarray):
-            return ndarray.over(DeviceArray.mapping(session.device(), value))
-        if inspect.isroutine(value):
-            return lambda *args, **keywords: call(lambda *given, **named: value(*given, **named), *args, **keywords)
-        return Hosted.round(value) if is_hosted(type(value)) else value
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._host, name, value.get() if isinstance(value, ndarray) else value)
-
-    def get(self, stream: Any = None) -> Any:
-        return copy.deepcopy(self._host)
-
-
-def is_hosted(kind: type) -> bool:
-    return kind.__module__.startswith("scipy.") and not issubclass(kind, tuple | dict | Exception)
-
-
-@functools.cache
-def hosted_class(kind: type) -> type:
-    operators = (f"__{form}{name}__" for name in (*_ARITHMETIC, *_COMPARISONS, *_OTHER_OPERATORS) for form in ("", "r"))
-    defined = {name for base in kind.__mro__[:-1] for name in vars(base)}
-    methods = {
-        name: functools.partialmethod(_call_method, name) for name in (*operators, "__call__") if name in defined
-    }
-    return _HostedClass(kind.__name__, (Hosted,), {"kind": kind, **methods})
-
-
-def _call_method(owner: Hosted, name: str, *args: Any, **keywords: Any) -> Any:
-    return call(getattr(owner.kind, name), owner, *args, **keywords)
+            return hosted(result)
+        return result
 
 
 def _call_back(function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
@@ -459,21 +407,20 @@ _METHODS = (
     "swapaxes trace transpose var view __neg__ __pos__ __abs__ __invert__"
 )
 _CONVERSIONS = "item tolist tobytes tofile __bool__ __index__ __str__ __repr__ __format__"
-_ARITHMETIC = {
+ARITHMETIC = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "floordiv": np.floor_divide},
     **{"mod": np.remainder, "pow": np.power, "matmul": np.matmul, "lshift": np.left_shift, "rshift": np.right_shift},
     **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "divmod": np.divmod},
 }
-_COMPARISONS = {
+COMPARISONS = {
     **{"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal},
     **{"gt": np.greater, "ge": np.greater_equal},
 }
-_OTHER_OPERATORS = ("neg", "abs", "getitem", "setitem", "repr", "str")
 for _name, _function in {
     **{name: _method(name) for name in _METHODS.split()},
     **{name: _conversion(name) for name in _CONVERSIONS.split()},
     **{f"__{kind.__name__}__": _to_number(kind) for kind in (int, float, complex)},
-    **{f"__{form}{name}__": _operator(ufunc, form) for name, ufunc in _ARITHMETIC.items() for form in ("", "r", "i")},
-    **{f"__{name}__": _operator(ufunc, "") for name, ufunc in _COMPARISONS.items()},
+    **{f"__{form}{name}__": _operator(ufunc, form) for name, ufunc in ARITHMETIC.items() for form in ("", "r", "i")},
+    **{f"__{name}__": _operator(ufunc, "") for name, ufunc in COMPARISONS.items()},
 }.items():
     setattr(ndarray, _name, _function)

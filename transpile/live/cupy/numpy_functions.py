@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
-from transpile.live.cupy.arrays import adopt, call, hosted_class, is_hosted, like, ndarray
+from transpile.live.cupy.arrays import adopt, call, like, ndarray
+from transpile.live.cupy.scipy_objects import hosted_class, is_hosted
 from transpile.runtimes.arrays import DeviceArray, as_array, is_cuda_tensor
 
 _SHARED = (
