@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from transpile.check.project_report import report_facts, require_report_path, write_report
 from transpile.cli import common
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, say, shown, tell_progress
 from transpile.core.diagnostics import NOWHERE, Diagnostic, reject
@@ -84,6 +83,8 @@ def port(
     printing = output == STREAM
     folder = None if printing else output
     for path in report or ():
+        from transpile.check.project_report import require_report_path
+
         require_report_path(path, force=force)
     if program:
         if piped or check or host or manifest or report:
@@ -135,6 +136,8 @@ def port(
         results, check_status = _check(work, on_disk, jobs, paths[0], printing=printing)
         status = max(status, check_status)
     for path in report or ():
+        from transpile.check.project_report import report_facts, write_report
+
         write_report(path, report_facts(counts, targets, results))
         say(f"wrote {shown(path)}", err=printing)
     raise typer.Exit(status)
