@@ -42,7 +42,7 @@ template <class Type> struct Traits {
     typedef std::conditional_t<sizeof(Type) == 8, unsigned long long, std::conditional_t<sizeof(Type) == 4, unsigned,
         std::conditional_t<sizeof(Type) == 2, unsigned short, unsigned char>>> UnsignedBits;
 
-    __host__ __device__ static constexpr Type Max() { return cuda::std::numeric_limits<Type>::max(); }
+    __host__ __device__ static constexpr Type Max() { return (cuda::std::numeric_limits<Type>::max)(); }
     __host__ __device__ static constexpr Type Lowest() { return cuda::std::numeric_limits<Type>::lowest(); }
 };
 

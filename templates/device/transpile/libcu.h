@@ -13,9 +13,9 @@ template <class Type> struct narrow_limits {
         static_assert(sizeof(Type) == 2, "the limits of fp8 are unsupported");
         return Type((float)Type(1025.0f) == 1025.0f ? of_half : of_bfloat16);
     }
-    __host__ __device__ static Type max() { return either(65504.0f, 0x1.fep127f); }
+    __host__ __device__ static Type(max)() { return either(65504.0f, 0x1.fep127f); }
     __host__ __device__ static Type lowest() { return either(-65504.0f, -0x1.fep127f); }
-    __host__ __device__ static Type min() { return either(0x1p-14f, 0x1p-126f); }
+    __host__ __device__ static Type(min)() { return either(0x1p-14f, 0x1p-126f); }
     __host__ __device__ static Type epsilon() { return either(0x1p-10f, 0x1p-7f); }
     __host__ __device__ static Type infinity() { return Type(::std::numeric_limits<float>::infinity()); }
     __host__ __device__ static Type quiet_NaN() { return Type(::std::numeric_limits<float>::quiet_NaN()); }
