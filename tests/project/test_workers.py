@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 from transpile.project.workers import map_in_workers
 
@@ -11,3 +13,17 @@ def square_or_die(number):
 
 def test_a_job_that_kills_its_worker_stops_no_other():
     assert sorted(map_in_workers(square_or_die, range(5), lambda number: -number, 2)) == [-2, 0, 1, 9, 16]
+
+
+def test_forks_share_what_is_in_memory_and_their_failures_are_made_good():
+    script = """
+import os
+from transpile.project.workers import map_in_forks
+parent, unpicklable = os.getpid(), lambda n: n * n
+def work(n):
+    if n == 3 and os.getpid() != parent:
+        os._exit(9)
+    return unpicklable(n), os.getpid() == parent
+print(map_in_forks(work, [1, 2, 3], 2), map_in_forks(work, [1, 2], 1))"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout == "[(1, True), (4, False), (9, True)] [(1, True), (4, True)]\n"

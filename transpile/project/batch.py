@@ -55,14 +55,15 @@ def run_jobs(
             yield outcome, True
         else:
             fresh[job.file.path] = job
-    for outcome in map_in_workers(partial(_telling, tell), list(fresh.values()), crashed, workers):
+    cores = workers if len(fresh) == 1 else 1
+    for outcome in map_in_workers(partial(_telling, tell, cores), list(fresh.values()), crashed, workers):
         outcomes.keep(fresh[outcome.file.path], outcome, started)
         yield outcome, False
 
 
-def _telling(tell: Callable[[Path, str], None], job: Job) -> FileOutcome:
+def _telling(tell: Callable[[Path, str], None], cores: int | None, job: Job) -> FileOutcome:
     with listening(partial(tell, job.file.path)):
-        return run_job(job)
+        return run_job(job, cores)
 
 
 def _hip_ports(files: Sequence[SourceFile], output: Path | None) -> dict[Path, Path]:

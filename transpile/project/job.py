@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import field, replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +17,7 @@ from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
 from transpile.project.stamp import source_digest, stamped
+from transpile.project.workers import map_in_forks
 
 if TYPE_CHECKING:
     from transpile.frontends.port import Port
@@ -42,7 +46,8 @@ def companions(port: Path) -> tuple[Path, Path]:
     return port.with_name(f"{port.name}.json"), port.with_name(f"{port.name}.h")
 
 
-def run_job(job: Job) -> FileOutcome:
+def run_job(job: Job, cores: int | None = 1) -> FileOutcome:
+    """With more than one core, or None for all, the targets are ported side by side."""
     file = job.file
     try:
         source = _read(job)
@@ -51,7 +56,9 @@ def run_job(job: Job) -> FileOutcome:
         return FileOutcome(file, failure=error.diagnostics, unreadable=isinstance(error, InputError))
     except Exception as error:
         return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
-    targets = tuple(_port(job, source, target, made_from) for target in job.paths)
+    if cores != 1 and len(job.paths) > 1:
+        _prepare(source)
+    targets = tuple(map_in_forks(partial(_port, job, source, made_from=made_from), list(job.paths), cores))
     dependencies = tuple(map(absolute, source.dependencies))
     names = (*(kernel.name for kernel in source.kernels), *(refusal.kernel for refusal in source.refusals))
     left_out = tuple(name for name in names if not is_chosen(name, file.options))
@@ -73,6 +80,15 @@ def _read(job: Job) -> "Source":
 
         return read_source(job.file.path, job.file.options, LAUNCH_BYTES)[0]
     return porting.read(job.file.path, job.file.options, job.text)
+
+
+def _prepare(source: "Source") -> None:
+    """Do what all the targets need, before each gets a process."""
+    from transpile.pipeline import porting
+
+    import_module("transpile.pipeline.targets")
+    with suppress(Exception):  # Each target meets it again, and reports it.
+        porting.lower(source)
 
 
 def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> TargetOutcome:

@@ -2,11 +2,12 @@
 
 import gc
 import os
+import pickle
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -46,6 +47,43 @@ def map_in_workers(
             process.terminate()
         for worker in idle:
             worker.shutdown()
+
+
+def map_in_forks(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None) -> list[Result]:
+    """For work on what this process holds and cannot send, such as a parse. What a fork fails at is done here."""
+    can_fork = hasattr(os, "fork") and threading.active_count() == 1 and (workers or os.cpu_count() or 1) > 1
+    forks = [_fork(work, job) if can_fork else None for job in jobs[1:]]
+    try:
+        results = [work(job) for job in jobs[:1]]
+        for job, fork in zip(jobs[1:], forks, strict=True):
+            try:
+                results.append(pickle.load(fork[1]) if fork else work(job))
+            except (EOFError, pickle.UnpicklingError):
+                results.append(work(job))
+        return results
+    finally:
+        for process, pipe in filter(None, forks):
+            pipe.close()
+            os.kill(process, signal.SIGKILL)
+            os.waitpid(process, 0)
+
+
+def _fork(work: Callable[[Job], Result], job: Job) -> tuple[int, BinaryIO] | None:
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:  # noqa: PTH123 (it is no path)
+        try:
+            process = os.fork()
+        except OSError:
+            os.close(reading)
+            return None
+        if not process:
+            try:
+                os.close(reading)
+                pickle.dump(work(job), pipe)
+                pipe.flush()
+            finally:
+                os._exit(0)  # A fork must not run its parent's `finally` blocks.
+    return process, open(reading, "rb")  # noqa: PTH123
 
 
 def _tidily(work: Callable[[Job], Result], job: Job) -> Result:
