@@ -19,7 +19,8 @@ def use_native_instructions(module: ir.Module, context: Context) -> ir.Module:
 def _with_instruction(function: ir.Function) -> ir.Function:
     if not (instruction := function.instruction):
         return function
-    kinds, args = [], []
+    kinds: list[str] = []
+    args: list[ir.Expr] = []
     for position, parameter in enumerate(function.params):
         value = build.local(parameter)
         if not isinstance(value.type, ir.Pointer):

@@ -28,6 +28,7 @@ from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.ir import build
 
 _CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)
+_WIDEST_RANGE = 256
 _JUMPS = ir.Break | ir.Continue | ir.Return | ir.Goto
 
 
@@ -246,7 +247,7 @@ def _switch(frame: Frame, node: Node) -> None:
             for child in children:
                 while child.kind in _CASES:
                     comments = frame.comments.before(child)
-                    starts.append((len(flat), _case_label(frame, child, value.type)))
+                    starts += [(len(flat), label) for label in _case_labels(frame, child, value.type)]
                     frame.emit(*(comment for comment in comments if comment is not BLANK_LINE))
                     child = child.children[-1]
                 lower(frame, child)
@@ -265,10 +266,16 @@ def _only_declares(statement: ir.Stmt) -> bool:
     return isinstance(statement, ir.DeclareConstant) or (isinstance(statement, ir.Declare) and not statement.init)
 
 
-def _case_label(frame: Frame, case: Node, type_: ir.Type) -> ir.Expr | None:
-    if len(case.children) > 2:
-        Unsupported.CONSTRUCT.refuse(frame.span(case), "ranges in `case` labels are not supported")
-    return build.convert(constants.required(frame, case.children[0]), type_) if case.kind is Kind.CASE_STMT else None
+def _case_labels(frame: Frame, case: Node, type_: ir.Type) -> list[ir.Expr | None]:
+    """None stands for `default`. GNU's `case 1 ... 4` becomes a label for each value."""
+    if case.kind is Kind.DEFAULT_STMT:
+        return [None]
+    if len(case.children) == 2:
+        return [build.convert(constants.required(frame, case.children[0]), type_)]
+    low, high = (int(constants.evaluated(frame, end).value) for end in case.children[:2])
+    if not 0 <= high - low < _WIDEST_RANGE:
+        Unsupported.CONSTRUCT.refuse(frame.span(case), f"a `case` range must hold 1 to {_WIDEST_RANGE} values")
+    return [constants.number(value, type_, frame.span(case)) for value in range(low, high + 1)]
 
 
 def statement_expression(frame: Frame, node: Node) -> ir.Expr:
