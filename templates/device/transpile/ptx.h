@@ -25,6 +25,8 @@ template <class Type> __device__ void assign(Type& output, unsigned long long va
 template <class Type> __device__ Type select(bool condition, Type a, Type b) { return condition ? a : b; }
 
 __device__ inline unsigned laneid() { return lane(); }
+// PTX promises only a number that no other warp of the block has.
+__device__ inline unsigned warpid() { return thread_rank() / 32; }
 __device__ inline unsigned lanemask_eq() { return 1u << lane(); }
 __device__ inline unsigned lanemask_ge() { return 0xffffffffu << lane(); }
 __device__ inline unsigned lanemask_gt() { return 0xfffffffeu << lane(); }

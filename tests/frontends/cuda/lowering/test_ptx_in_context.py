@@ -41,6 +41,15 @@ __global__ void carry_from_an_operand(int* x) {
     asm volatile("addc.u32 %0, %1, 0;" : "=r"(x[2]) : "r"(less_one(x[1])));
 }
 
+#define SCALE(x, by) asm("mul.lo.s32 %0, %0, " #by ";" : "+r"(x))
+#define TWICE(x) SCALE(x, 2)
+__global__ void text_from_arguments(int* x) { SCALE(x[0], 0x10); TWICE(x[1]); }
+
+__global__ void elects(int* x) {
+    asm("{ .reg .pred p; elect.sync %0|p, 1; selp.b32 %1, 7, 8, p; }" : "=r"(x[0]), "=r"(x[1]));
+    asm("mov.u32 %0, %%warpid;" : "=r"(x[2]));
+}
+
 __global__ void traps(int* x) {
     if (x[0] == 8) asm("trap;");
     if (x[0] == 9) __builtin_trap();
@@ -53,11 +62,15 @@ EXPECTED = {
     "immediates_are_signed": [-1, -54, 4, 4],
     "input_read_before_its_twin_is_written": [1, 2, 10, 4],
     "carry_from_an_operand": [1, 2, 2, 4],
+    "text_from_arguments": [16, 4, 3, 4],
+    "elects": [0, 7, 0, 4],
     "traps": [5, 2, 3, 4],
 }
 REFUSED = """
 __global__ void shared_register(int* x) { asm("add.u32 %0, %0, 10; add.u32 %0, %0, %1;" : "+r"(*x) : "r"(*x)); }
 __global__ void evaluated_twice(int* x) { asm("add.u32 %0, %0, 10;" : "+r"(*x++)); }
+#define SCALE(x, by) asm("mul.f32 %0, %0, " #by ";" : "+f"(x))
+__global__ void no_integer(float* x) { SCALE(*x, 1.5); }
 """
 
 
@@ -73,7 +86,7 @@ def test_value(module, kernel):
 
 def test_what_cannot_be_followed_is_refused(tmp_path):
     codes = refusal_codes(write(tmp_path, REFUSED), "opencl")
-    assert codes == {name: ["E0203"] for name in ("shared_register", "evaluated_twice")}
+    assert codes == {name: ["E0203"] for name in ("shared_register", "evaluated_twice", "no_integer")}
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

@@ -33,7 +33,7 @@ _SPECIAL = {
     **{f"%{name}.{axis}": Value(f"{ours}.{axis}", "u32") for name, ours in _INDICES.items() for axis in "xyz"},
     **{
         f"%{name}": library(name, "u32")
-        for name in ("laneid", *(f"lanemask_{r}" for r in ["eq", "lt", "le", "gt", "ge"]))
+        for name in ("laneid", "warpid", *(f"lanemask_{r}" for r in ["eq", "lt", "le", "gt", "ge"]))
     },
     "%clock": cast(Value("clock()", "s64"), "u32"),
     "%clock64": Value("clock64()", "s64"),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index, split_at
 from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Preprocessed
+from transpile.frontends.cuda.ptx.stringified import Run, with_immediates
 
 KEYWORDS = ("asm", "__asm", "__asm__")
 _QUALIFIERS = ("volatile", "__volatile", "__volatile__")
@@ -62,11 +63,11 @@ def statements_in(preprocessed: Preprocessed, file: SourceFile) -> Iterator[Stat
     strings = _string_macros(preprocessed)
     for macro, tokens in token_runs(preprocessed, file):
         for index in (index for index, token in enumerate(tokens) if token.text in KEYWORDS):
-            if statement := _statement(file, tokens, index, macro, strings):
+            if statement := _statement(preprocessed, file, (macro, tokens), index, strings):
                 yield statement if _can_be_replaced(preprocessed, statement) else statement._replace(text=None)
 
 
-def token_runs(preprocessed: Preprocessed, file: SourceFile) -> Iterator[tuple[Directive | None, Sequence[Token]]]:
+def token_runs(preprocessed: Preprocessed, file: SourceFile) -> Iterator[Run]:
     """The file's code, and then the definition of each of its macros."""
     yield None, preprocessed.code(file)
     for directive in file.directives:
@@ -80,8 +81,9 @@ def one_line(tokens: Sequence[Token]) -> str:
 
 
 def _statement(
-    file: SourceFile, tokens: Sequence[Token], index: int, macro: Directive | None, strings: Mapping[str, str]
+    preprocessed: Preprocessed, file: SourceFile, run: Run, index: int, strings: Mapping[str, str]
 ) -> Statement | None:
+    macro, tokens = run
     opening = index + 1 + (index + 1 < len(tokens) and tokens[index + 1].text in _QUALIFIERS)
     closing = closing_index(tokens, opening) if opening < len(tokens) and tokens[opening].text == "(" else None
     if closing is None or (macro and index == 0):
@@ -90,10 +92,15 @@ def _statement(
     statement = Statement(file, tuple(tokens[index : closing + 1]), semicolon, macro, None)
     template, *clauses = split_at(_with_single_colons(tokens[opening + 1 : closing]), ":")
     lists = [[_operand(each, strings) for each in split_at(clause, ",") if each] for clause in clauses[:2]]
+    outputs, inputs, *_ = (*(tuple(filter(None, operands)) for operands in lists), (), ())
+    if macro and any(token.text == "#" for token in template):
+        name = macro.operands[0].text.encode()
+        runs = (run for each in preprocessed.files if name in each.data for run in token_runs(preprocessed, each))
+        template, immediates = with_immediates(template, macro, runs, len(outputs) + len(inputs))
+        inputs += tuple(Operand("n", (token,), token.text) for token in immediates)
     text = _string(template, strings)
     if text is None or any(None in operands for operands in lists):
         return statement
-    outputs, inputs, *_ = (*(tuple(filter(None, operands)) for operands in lists), (), ())
     return statement._replace(text=text.replace("%%", "%"), outputs=outputs, inputs=inputs)
 
 

@@ -46,6 +46,15 @@ def _match(op: Operation) -> None:
     op.write_each(targets, [lanes, _truth(lanes)][: len(targets)])
 
 
+def _elect(op: Operation) -> None:
+    """PTX leaves the choice open, and the GPU takes the lowest lane."""
+    op.need("sync")
+    [mask] = op.sources("u32")
+    op.perform(call("__syncwarp", "", mask))
+    leader = op.keep(expression(f"__ffs({mask}) - 1u", "u32"))
+    op.write_each(op.operand(0).split("|"), [leader, expression(f"{library('laneid', 'u32')} == {leader}", "pred")])
+
+
 def _reduce(op: Operation) -> None:
     op.need("sync")
     if op.type not in ("u32", "s32"):
@@ -76,6 +85,7 @@ INSTRUCTIONS: dict[str, Callable[[Operation], None]] = {
     "vote": _vote,
     "match": _match,
     "redux": _reduce,
+    "elect": _elect,
     "activemask": lambda op: op.result(call("__activemask", "u32")),
     "nanosleep": lambda op: op.perform(call("__nanosleep", "", op.read(op.operand(0), "u32"))),
 }
