@@ -293,6 +293,7 @@ class _Walk:
             return terms.combine(Op.REM, terms.named(thread_name("threadIdx", 0)), terms.constant(32))
         if call.name.startswith("__ld") and args:
             return self.load(self.addressed(args[0], call), call.type)
+        self.usage.finds_extremes |= call.name.startswith(("fmax", "fmin")) and LOOP in opaque(*args).sources
         if call.name in ("min", "max", "llmin", "llmax") and len(args) == 2:
             self.note_compared(*args)
             return terms.apply(min if "min" in call.name else max, *args)
@@ -333,6 +334,8 @@ class _Walk:
 
     def note_compared(self, left: Term, right: Term) -> None:
         usage = self.usage
+        both = left.sources | right.sources
+        usage.finds_extremes |= LOOP in both and not both.isdisjoint(self.memory.data)
         for one, other in ((left, right), (right, left)):
             number = other.constant
             if number != 0:

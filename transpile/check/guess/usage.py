@@ -73,6 +73,8 @@ class Usage:
     """It has a constant so large that it may stand for "above all data", as where a search for the least starts."""
     sums_doubles: bool = False
     """A loop updates a variable of type double."""
+    finds_extremes: bool = False
+    """A loop of it compares the elements of an array."""
     rounds: bool = False
     """It rounds floats to whole numbers."""
     handles_addresses: bool = False
