@@ -96,3 +96,9 @@ def test_a_launch_takes_braces_for_its_sizes(tmp_path):
     port = transpile.port(write(tmp_path, text), to="hip")
     assert [kernel.name for kernel in port.program.kernels] == ["k<float>"]
     assert "k<<<dim3(n, 2), dim3(4)>>>(p);" in port.source
+
+
+def test_operands_of_ptx_need_no_comma(tmp_path):
+    text = '__global__ void k(int *p) { asm("add.s32 %0, %1, %2;" : "=r"(p[0]) : "r"(p[1]) "r"(p[2])); }'
+    module = transpile.load(write(tmp_path, text), to="opencl", device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.int32([0, 2, 3])])[0][0] == 5

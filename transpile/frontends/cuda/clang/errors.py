@@ -28,6 +28,7 @@ class Problem(Enum):
     UNESCAPED_REGISTER = auto()
     STRING_SUFFIX = auto()
     UNROLL_WITHOUT_LOOP = auto()
+    UNCLOSED_PARENTHESIS = auto()
     INITIALIZED_SHARED = auto()
     MISSING_TEMPLATE_KEYWORD = auto()
 
@@ -57,6 +58,7 @@ _PROBLEMS = {
     r"recursive template instantiation exceeded": Problem.TEMPLATES_TOO_DEEP,
     r"static assertion failed": Problem.STATIC_ASSERTION,
     r"expected '}'": Problem.UNCLOSED_BRACE,
+    r"expected '\)'": Problem.UNCLOSED_PARENTHESIS,
     r"extraneous closing brace|expected unqualified-id": Problem.STRAY_BRACE,
     r"unterminated": Problem.UNCLOSED_CONDITIONAL,
     r"typedef redefinition|redefinition of .* as different kind|definition of type .* conflicts": Problem.REDEFINITION,

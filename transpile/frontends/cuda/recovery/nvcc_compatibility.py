@@ -100,6 +100,14 @@ def _escape_registers(file: SourceFile, offset: int) -> Iterator[Change]:
         yield register.start(), register.start(), b"%"
 
 
+def _separate_operands(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`"r"(a) "l"(b)` in an `asm` statement, with no comma."""
+    index = file.token_index(offset)
+    around = [token.kind if token.kind == "string" else token.text for token in file.tokens[index - 1 : index + 2]]
+    if around == [")", "string", "("] and re.fullmatch(r'"[=+]?\w"', file.tokens[index].text):
+        yield file.tokens[index - 1].end, file.tokens[index - 1].end, b","
+
+
 def _space_after_linkage(file: SourceFile, offset: int) -> Iterator[Change]:
     """`extern "C"__global__`."""
     if file.data.endswith(b'"C"', 0, offset):
@@ -166,6 +174,7 @@ def _rest_of_scope(tokens: list[Token]) -> list[Token]:
 
 _RESPELLINGS: dict[Problem, Callable[[SourceFile, int], Iterator[Change]]] = {
     Problem.UNESCAPED_REGISTER: _escape_registers,
+    Problem.UNCLOSED_PARENTHESIS: _separate_operands,
     Problem.STRING_SUFFIX: _space_after_linkage,
     Problem.UNROLL_WITHOUT_LOOP: _drop_unroll,
     Problem.INITIALIZED_SHARED: _leave_unconstructed,
