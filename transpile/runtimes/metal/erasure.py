@@ -17,6 +17,8 @@ def without_spaces(tree: Tree) -> str:
         for cursor in tree.of_kind(CursorKind.FUNCTION_DECL)
         if is_kernel(cursor)
         for variable in threadgroup_variables(cursor)
+        # In `int a, b;` the extent of `b` is its name alone.
+        if variable.extent.start.offset != variable.location.offset
     }
     edits = [*((offset, offset, b"EMU_SHARED ") for offset in shared), *_separate_overloads(tree)]
     return edited(tree.data, set(edits)).decode()
