@@ -232,7 +232,8 @@ __host__ __device__ pair<KeysOut, Out> unique_by_key_copy(Policy policy, Keys ke
 
 template <class Policy, class In, class Function, class Type, class Operation, detail::if_policy<Policy> = 0>
 __host__ __device__ Type transform_reduce(Policy policy, In first, In last, Function function, Type initial, Operation operation) {
-    transform_iterator<Function, In, Type> transformed(first, function);
+    using Result = detail::known_or<decltype(function(std::declval<detail::value_t<In>&>())), Type>;
+    transform_iterator<Function, In, Result> transformed(first, function);
     return reduce(policy, transformed, transformed + (last - first), initial, operation);
 }
 

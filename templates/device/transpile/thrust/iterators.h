@@ -170,7 +170,13 @@ __host__ __device__ inline discard_iterator<> make_discard_iterator(ptrdiff_t in
 
 namespace detail {
 
-// The host does not know what a device function returns, so an algorithm names the type itself.
+// The host does not know what a device function returns.
+template <class Wanted, class Otherwise>
+using known_or = std::conditional_t<std::is_void_v<Wanted> || std::is_same_v<Wanted, discarded>, Otherwise, std::decay_t<Wanted>>;
+
+template <class Operation, class Initial, class Value>
+using accumulator = known_or<decltype(std::declval<Operation&>()(std::declval<Initial&>(), std::declval<Value&>())), Initial>;
+
 template <class Function, class Iterator, class Named> struct result_of {
     typedef std::decay_t<Named> type;
 };

@@ -139,7 +139,7 @@ __host__ __device__ Out inclusive_scan(sequential_policy, In first, In last, Out
 template <class In, class Out, class Type = detail::value_t<In>, class Operation = plus<>>
 __host__ __device__ Out exclusive_scan(sequential_policy, In first, In last, Out out, Type total = Type(), Operation operation = {}) {
     for (; first != last; ++first, ++out) {
-        detail::value_t<In> value = *first;
+        Type value = detail::value_at(first, 0);
         *out = total;
         total = operation(total, value);
     }

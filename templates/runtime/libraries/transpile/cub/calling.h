@@ -19,18 +19,13 @@ namespace cub {
 namespace detail {
 
 namespace parallel = transpile::parallel;
+using thrust::detail::accumulator;
+using thrust::detail::known_or;
 using thrust::detail::value_t;
 
 // They tell the forms of a call apart, as some leave out an iterator.
 template <class Count> using if_count = std::enable_if_t<std::is_integral_v<Count> || std::is_enum_v<Count>, int>;
 template <class Iterator> using if_iterator = std::enable_if_t<!std::is_arithmetic_v<Iterator> && !std::is_enum_v<Iterator> && !std::is_convertible_v<Iterator, cudaStream_t>, int>;
-
-// The host does not know what a device function returns.
-template <class Wanted, class Otherwise>
-using known_or = std::conditional_t<std::is_void_v<Wanted> || std::is_same_v<Wanted, thrust::detail::discarded>, Otherwise, Wanted>;
-
-template <class Operation, class Initial, class Value>
-using accumulator = known_or<std::decay_t<decltype(std::declval<Operation&>()(std::declval<Initial>(), std::declval<Value>()))>, Initial>;
 
 template <class Out, class In> using result_t = known_or<value_t<Out>, value_t<In>>;
 

@@ -243,9 +243,11 @@ template <class In, class Test> In stable_partition(device_policy, In first, In 
 
 template <class In, class Type = detail::value_t<In>, class Operation = plus<Type>>
 Type reduce(device_policy, In first, In last, Type initial = Type(), Operation operation = {}) {
-    return detail::result_from([&](detail::workspace& work) {
+    using namespace detail;
+    using Total = accumulator<Operation, Type, value_t<In>>;
+    return result_from([&](workspace& work) {
         Type* total = work.take<Type>(1);
-        detail::parallel::reduce(work, detail::raw(first), last - first, operation, initial, true, detail::parallel::writing<Type*>{total});
+        parallel::reduce(work, raw(first), last - first, operation, (Total)initial, true, parallel::writing<Type*>{total});
         return total;
     });
 }
@@ -277,7 +279,8 @@ Out inclusive_scan(device_policy, In first, In last, Out out, Operation operatio
 
 template <class In, class Out, class Type, class Operation>
 Out inclusive_scan(device_policy, In first, In last, Out out, Type initial, Operation operation) {
-    return detail::scan(first, last, out, operation, detail::parallel::inclusive_from_initial, initial);
+    using Total = detail::accumulator<Operation, Type, detail::value_t<In>>;
+    return detail::scan(first, last, out, operation, detail::parallel::inclusive_from_initial, (Total)initial);
 }
 
 template <class In, class Out, class Type = detail::value_t<In>, class Operation = plus<>>
