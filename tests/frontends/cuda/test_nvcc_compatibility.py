@@ -98,6 +98,16 @@ def test_a_launch_takes_braces_for_its_sizes(tmp_path):
     assert "k<<<dim3(n, 2), dim3(4)>>>(p);" in port.source
 
 
+def test_old_c_habits(tmp_path):
+    text = """__global__ void k(int *p) {
+        #pragma unroll -1
+        for (int i = 0; i < 2; ++i) switch (i) { case 0: int n = 5; p[0] = n; break; case 1: n = 6; p[1] = n; }
+        p[2] = (p > 0) + 2 * (p <= NULL);
+    }"""
+    module = transpile.load(write(tmp_path, text), to="opencl", device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.zeros(3, np.int32)])[0].tolist() == [5, 6, 1]
+
+
 def test_operands_of_ptx_need_no_comma(tmp_path):
     text = '__global__ void k(int *p) { asm("add.s32 %0, %1, %2;" : "=r"(p[0]) : "r"(p[1]) "r"(p[2])); }'
     module = transpile.load(write(tmp_path, text), to="opencl", device="emulator")

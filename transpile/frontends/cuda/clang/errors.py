@@ -27,8 +27,10 @@ class Problem(Enum):
     """Two declarations of a function disagree on `__host__` or `__device__`."""
     UNESCAPED_REGISTER = auto()
     STRING_SUFFIX = auto()
-    UNROLL_WITHOUT_LOOP = auto()
+    USELESS_UNROLL = auto()
     UNCLOSED_PARENTHESIS = auto()
+    POINTER_ORDERED_WITH_ZERO = auto()
+    CASE_PAST_INITIALIZATION = auto()
     INITIALIZED_SHARED = auto()
     MISSING_TEMPLATE_KEYWORD = auto()
 
@@ -42,6 +44,7 @@ class Remark(Enum):
     CALLER = auto()
     EARLIER_DECLARATION = auto()
     CANDIDATE = auto()
+    BYPASSED_VARIABLE = auto()
 
 
 _TYPE = r"'(?:[^']*' \(aka ')?(?:const )?"
@@ -59,6 +62,9 @@ _PROBLEMS = {
     r"static assertion failed": Problem.STATIC_ASSERTION,
     r"expected '}'": Problem.UNCLOSED_BRACE,
     r"expected '\)'": Problem.UNCLOSED_PARENTHESIS,
+    r"ordered comparison between pointer and zero": Problem.POINTER_ORDERED_WITH_ZERO,
+    r"cannot jump from switch statement": Problem.CASE_PAST_INITIALIZATION,
+    r"invalid value '-\d+'; must be positive": Problem.USELESS_UNROLL,
     r"extraneous closing brace|expected unqualified-id": Problem.STRAY_BRACE,
     r"unterminated": Problem.UNCLOSED_CONDITIONAL,
     r"typedef redefinition|redefinition of .* as different kind|definition of type .* conflicts": Problem.REDEFINITION,
@@ -68,7 +74,7 @@ _PROBLEMS = {
     r".*(?:cannot overload|follows non-static|different language linkage|constexpr declaration)": Problem.REDECLARATION,
     r"invalid % escape in inline assembly string": Problem.UNESCAPED_REGISTER,
     r"string literal with user-defined suffix cannot be used here": Problem.STRING_SUFFIX,
-    r"expected a for, while, or do-while loop to follow '#pragma unroll'": Problem.UNROLL_WITHOUT_LOOP,
+    r"expected a for, while, or do-while loop to follow '#pragma unroll'": Problem.USELESS_UNROLL,
     r"initialization is not supported for __shared__ variables": Problem.INITIALIZED_SHARED,
     r"missing 'template' keyword prior|reference to overloaded function could not": Problem.MISSING_TEMPLATE_KEYWORD,
 }
@@ -81,6 +87,7 @@ _REMARKS = {
         Remark.EARLIER_DECLARATION
     ),
     r"candidate": Remark.CANDIDATE,
+    r"jump bypasses variable initialization": Remark.BYPASSED_VARIABLE,
 }
 INSTANCES = (Remark.FUNCTION_INSTANCE, Remark.OTHER_INSTANCE)
 UNKNOWN = (Problem.UNKNOWN_NAME, Problem.UNKNOWN_TYPE, Problem.UNKNOWN_MEMBER)

@@ -27,6 +27,10 @@ def respelled(unit: Unit) -> Input | None:
         if respell := _drop_builtin_prototype if is_builtin else _RESPELLINGS.get(error.kind):
             file, offset = unit.spelling_position(error.location)
             changes[file].update(() if file.ours else respell(file, offset))
+        elif error.kind is Problem.CASE_PAST_INITIALIZATION:
+            for note in (note for note in error.notes if note.kind is Remark.BYPASSED_VARIABLE):
+                file, offset = unit.spelling_position(note.location)
+                changes[file].update(() if file.ours else _initialize_later(file, offset))
         elif error.kind is Problem.OTHER_EXECUTION_SPACE:
             for earlier in (note for note in error.notes if note.kind is Remark.EARLIER_DECLARATION):
                 places = [unit.spelling_position(each.location) for each in (error, earlier)]
@@ -108,6 +112,24 @@ def _separate_operands(file: SourceFile, offset: int) -> Iterator[Change]:
         yield file.tokens[index - 1].end, file.tokens[index - 1].end, b","
 
 
+def _compare_with_null(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`p > 0`, for `p != 0`."""
+    for operator, zero in pairwise(file.tokens[file.token_index(offset) :][:2]):
+        if operator.text in (">", "<=") and zero.text in ("0", "NULL"):
+            yield operator.start, operator.end, b"!=" if operator.text == ">" else b"=="
+
+
+def _initialize_later(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`case 0: int n = 1;` before another case, for `int n; n = 1;`."""
+    index = file.token_index(offset)
+    after = split_at(list(takewhile(lambda token: token.text != ";", file.tokens[index:])), ",")
+    before = [token.text for token in takewhile(lambda token: token.text != ":", _specifiers(file, index))]
+    is_alone = len(after) == 1 and len(after[0]) > 2 and after[0][1].text == "=" and after[0][2].text != "{"
+    if is_alone and {"auto", "constexpr", "&", ","}.isdisjoint(before) and ("const" not in before or before[0] == "*"):
+        name = after[0][0]
+        yield name.end, name.end, f"; {name.text}".encode()
+
+
 def _space_after_linkage(file: SourceFile, offset: int) -> Iterator[Change]:
     """`extern "C"__global__`."""
     if file.data.endswith(b'"C"', 0, offset):
@@ -127,7 +149,7 @@ def _add_template_keyword(file: SourceFile, offset: int) -> Iterator[Change]:
 
 
 def _drop_unroll(file: SourceFile, offset: int) -> Iterator[Change]:
-    """A `#pragma unroll` that no loop follows."""
+    """A `#pragma unroll` that no loop follows, or whose count is negative."""
     for directive in file.directives_between(0, offset)[-1:]:
         if directive.name == "pragma" and directive.operands and directive.operands[0].text == "unroll":
             yield directive.start, directive.start, b"// "
@@ -175,8 +197,9 @@ def _rest_of_scope(tokens: list[Token]) -> list[Token]:
 _RESPELLINGS: dict[Problem, Callable[[SourceFile, int], Iterator[Change]]] = {
     Problem.UNESCAPED_REGISTER: _escape_registers,
     Problem.UNCLOSED_PARENTHESIS: _separate_operands,
+    Problem.POINTER_ORDERED_WITH_ZERO: _compare_with_null,
     Problem.STRING_SUFFIX: _space_after_linkage,
-    Problem.UNROLL_WITHOUT_LOOP: _drop_unroll,
+    Problem.USELESS_UNROLL: _drop_unroll,
     Problem.INITIALIZED_SHARED: _leave_unconstructed,
     Problem.MISSING_TEMPLATE_KEYWORD: _add_template_keyword,
 }
