@@ -99,13 +99,17 @@ def test_a_launch_takes_braces_for_its_sizes(tmp_path):
 
 
 def test_old_c_habits(tmp_path):
-    text = """__global__ void k(int *p) {
+    text = """struct Box { __device__ int Box::size() { return 4; } };
+    __global__ void k(int *p) {
+        void *bytes = p;
+        bytes += 2 * Box().size();
+        *(int *)(bytes + 4) = 3 < p[0] < 1;
         #pragma unroll -1
         for (int i = 0; i < 2; ++i) switch (i) { case 0: int n = 5; p[0] = n; break; case 1: n = 6; p[1] = n; }
         p[2] = (p > 0) + 2 * (p <= NULL);
     }"""
     module = transpile.load(write(tmp_path, text), to="opencl", device="emulator")
-    assert run_kernel(module, "k", 1, 1, [np.zeros(3, np.int32)])[0].tolist() == [5, 6, 1]
+    assert run_kernel(module, "k", 1, 1, [np.zeros(4, np.int32)])[0].tolist() == [5, 6, 1, 1]
 
 
 def test_operands_of_ptx_need_no_comma(tmp_path):

@@ -29,6 +29,8 @@ class Problem(Enum):
     STRING_SUFFIX = auto()
     USELESS_UNROLL = auto()
     UNCLOSED_PARENTHESIS = auto()
+    EXTRA_QUALIFICATION = auto()
+    VOID_POINTER_ARITHMETIC = auto()
     POINTER_ORDERED_WITH_ZERO = auto()
     CASE_PAST_INITIALIZATION = auto()
     INITIALIZED_SHARED = auto()
@@ -65,6 +67,8 @@ _PROBLEMS = {
     r"ordered comparison between pointer and zero": Problem.POINTER_ORDERED_WITH_ZERO,
     r"cannot jump from switch statement": Problem.CASE_PAST_INITIALIZATION,
     r"invalid value '-\d+'; must be positive": Problem.USELESS_UNROLL,
+    r"extra qualification on member": Problem.EXTRA_QUALIFICATION,
+    r"arithmetic on a pointer to void": Problem.VOID_POINTER_ARITHMETIC,
     r"extraneous closing brace|expected unqualified-id": Problem.STRAY_BRACE,
     r"unterminated": Problem.UNCLOSED_CONDITIONAL,
     r"typedef redefinition|redefinition of .* as different kind|definition of type .* conflicts": Problem.REDEFINITION,

@@ -38,6 +38,7 @@ _ARGUMENTS = (
     # Errors to clang that nvcc accepts.
     *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-Wno-return-mismatch"),
     *("-Wno-address-of-temporary", "-Wno-non-pod-varargs", "-Wno-missing-template-arg-list-after-template-kw"),
+    "-Wno-parentheses",
 )
 
 

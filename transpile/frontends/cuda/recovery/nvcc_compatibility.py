@@ -130,6 +130,30 @@ def _initialize_later(file: SourceFile, offset: int) -> Iterator[Change]:
         yield name.end, name.end, f"; {name.text}".encode()
 
 
+def _drop_qualifier(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`int Box::size()` inside `Box`."""
+    index = file.token_index(offset)
+    if index > 1 and file.tokens[index - 1].text == "::" and file.tokens[index - 2].kind == "name":
+        yield file.tokens[index - 2].start, offset, b""
+
+
+def _step_by_bytes(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`p + n` and `p += n`, where `p` names a `void *`."""
+    index = file.token_index(offset)
+    if index < 2:
+        return
+    before, name, operator = file.tokens[index - 2 : index + 1]
+    if name.kind == "name" and before.text in ("(", "=", ",", "return", ";", "{", "}", "?", ":"):
+        rest = list(takewhile(lambda token: token.text != ";", file.tokens[index + 1 :]))
+        if operator.text in ("+", "-"):
+            yield name.start, name.start, b"(char *)"
+        elif (
+            operator.text in ("+=", "-=") and before.text in (";", "{", "}") and len(split_at(rest, ",")) == 1 and rest
+        ):
+            yield operator.start, operator.end, f"= (char *){name.text} {operator.text[0]} (".encode()
+            yield rest[-1].end, rest[-1].end, b")"
+
+
 def _space_after_linkage(file: SourceFile, offset: int) -> Iterator[Change]:
     """`extern "C"__global__`."""
     if file.data.endswith(b'"C"', 0, offset):
@@ -198,6 +222,8 @@ _RESPELLINGS: dict[Problem, Callable[[SourceFile, int], Iterator[Change]]] = {
     Problem.UNESCAPED_REGISTER: _escape_registers,
     Problem.UNCLOSED_PARENTHESIS: _separate_operands,
     Problem.POINTER_ORDERED_WITH_ZERO: _compare_with_null,
+    Problem.EXTRA_QUALIFICATION: _drop_qualifier,
+    Problem.VOID_POINTER_ARITHMETIC: _step_by_bytes,
     Problem.STRING_SUFFIX: _space_after_linkage,
     Problem.USELESS_UNROLL: _drop_unroll,
     Problem.INITIALIZED_SHARED: _leave_unconstructed,
