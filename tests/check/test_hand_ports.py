@@ -8,7 +8,7 @@ from tests.support import marked_line, need, write
 from transpile.check import CheckSettings, check_file
 from transpile.options import Options
 
-SETTINGS = CheckSettings(device="emulator", timeout=10)
+SETTINGS = CheckSettings(device="emulator", timeout=10, budget=3600)
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 
 ORIGINAL = f"""\
@@ -272,7 +272,7 @@ args = { a = { shape = 1 }, b = { shape = 4, value = 0 } }
 def test_numbas_rounding_is_the_gpus_and_a_kernel_is_blamed_for_its_own_loop(tmp_path):
     need(importlib.util.find_spec("numba"), "Numba")
     write(tmp_path, SCRIPT_LAUNCHES, "k.launch.toml")
-    settings = CheckSettings(device="emulator", timeout=2)
+    settings = CheckSettings(device="emulator", timeout=2, budget=3600)
     rounds, endless = check_file(write(tmp_path, SCRIPT, "k.py"), Options(), ["opencl"], settings)
     assert rounds.passed
     assert (endless.diagnostics[0].code, endless.diagnostics[0].span.line >= endless.span.line) == ("E0925", True)

@@ -12,7 +12,7 @@ from transpile.check import CheckSettings, check_file
 from transpile.check.checking import FileCheck
 from transpile.options import Options
 
-SETTINGS = CheckSettings(device="emulator", timeout=3)
+SETTINGS = CheckSettings(device="emulator", timeout=3, budget=3600)
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 
 
@@ -36,10 +36,10 @@ __global__ void unset(int* y) {{ __shared__ int s[64]; y[threadIdx.x] = s[thread
 __global__ void slots(int* next, int* y, int n) {{ {INDEX} if (i < n) y[i] = atomicExch(next, i); }}
 __global__ void idle(float* y, int n) {{ {INDEX} if (i < n) y[i] = 2; }}
 __global__ void nans(float* y, float* z) {{ {INDEX} y[i] = sqrtf(-1.0f - y[i] * y[i]); z[i] = 1; }}
-__global__ void dead(float* y) {{ {INDEX} if (y[i] * y[i] < -1.0f) y[i] = 3; else y[i] = 4; }}
+__global__ void rare(unsigned* y) {{ {INDEX} if (y[i] * 2654435761u == 77) y[i] = 3; else y[i] = 4; }}
 __global__ void in_step(int* y, volatile int* zero) {{ for (int k = 0; k < 2; k++) y[threadIdx.x + k] = k + *zero; }}
 __global__ void whole_grid(int* y) {{ y[0] = 1; cooperative_groups::this_grid().sync(); }}
-__global__ void ptx(int* y) {{ asm("dp4a.s32.s32 %0, %0, %0, %0;" : "+r"(y[threadIdx.x])); }}
+__global__ void ptx(int* y) {{ asm volatile("mov.u32 %0, %%pm0;" : "=r"(y[threadIdx.x])); }}
 __global__ void faded(float* y) {{ __shared__ float s[1]; y[threadIdx.x] += s[0] / (1 + s[0] * s[0] * s[0]); }}
 __global__ void only_reads(const int* x) {{ if (x[threadIdx.x] == -1) printf("found"); }}
 __global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
@@ -85,7 +85,7 @@ def flawed(tmp_path_factory):
         ("idle", "E0922", "n=0"),
         ("only_reads", "E0922", "changed no memory"),
         ("nans", "E0923", "`y`"),
-        ("dead", "E0924", "store"),
+        ("rare", "E0924", "depends on `y`"),
     ],
 )
 def test_what_is_wrong_with_an_original_is_said_at_its_line(flawed, kernel, code, words):

@@ -223,7 +223,7 @@ def test_a_plain_write_out_of_bounds_fails_at_its_line_and_changes_nothing(kerne
 def test_plain_failures_name_their_lines(kernel):
     with pytest.raises(LaunchFailed, match=rf"cu:{line('deadlock')}:.*deadlock"):
         kernel("deadlock")(1, 2, (zeros(1),))
-    with pytest.raises(LaunchFailed, match=rf"cu:{line('assert')}:.*assertion failed"):
+    with pytest.raises(LaunchFailed, match=rf"cu:{line('assert')}:.*assertion a != 13 failed"):
         kernel("arithmetic")(1, 1, (zeros(2), 13, 1))
     with pytest.raises(LaunchFailed, match=rf"cu:{line('rest')}:.*dynamic shared memory"):
         kernel("index_all")(1, 1, (zeros(1), 0, 0, 0, 0))
