@@ -11,6 +11,10 @@ _UNDECLARED = re.compile(
     rf"(?:use of undeclared identifier|unknown type name) {_QUOTE}(\w+){_QUOTE}"
     rf"|{_QUOTE}(\w+){_QUOTE} (?:was not declared|has not been declared|does not name a type)"
 )
+_NO_MEMBER = re.compile(
+    rf"(?:named )?{_QUOTE}(\w+){_QUOTE} (?:is not a member of|in namespace) {_QUOTE}(thrust|cub){_QUOTE}"
+    rf"|{_QUOTE}(cub)::(\w+){_QUOTE} has not been declared"
+)
 _UNKNOWN_NAME = re.compile(
     r"declared|not a member|does not name|no (member|template|type) named|unknown type|incomplete|undefined template"
 )
@@ -27,6 +31,9 @@ def explained(failure: CompilerFailed) -> Error:
     """Valid CUDA gets one message for its first cause, in place of the compiler's many."""
     if not (error := _ERROR.search(failure.log)):
         return failure
+    if found := _NO_MEMBER.search(error[3]):
+        name, hint = f"{found[2] or found[3]}::{found[1] or found[4]}", "docs/libraries.md lists what programs can use"
+        return Refused(Diagnostic("E1003", Span(error[1], int(error[2])), f"`{name}` is unsupported", hint))
     for pattern, known in ((_UNDECLARED, _CUDA_NAME), (_MISSING, _CUDA_HEADER)):
         if (found := pattern.search(error[3])) and known.fullmatch(name := found[1] or found[2]):
             hint = "docs/programs.md lists the parts of CUDA that programs can use"
