@@ -9,7 +9,6 @@ from tools.record_library import PROBES, probes_in
 COLUMNS = {
     "cuda": ("cuda", None),
     "opencl": ("opencl", None),
-    "hip": ("hip", "emulator"),
     "hip64": ("hip", "emulator64"),
     "metal": ("metal", None),
 }

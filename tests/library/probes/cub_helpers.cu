@@ -42,6 +42,17 @@ extern "C" __global__ void operators(const unsigned* n, unsigned* out) {
     rows.put(cub::SwizzleScanOp<cuda::std::minus<>>({})(v, 9u), cub::InequalityWrapper<cuda::std::equal_to<>>({})(v % 2, 1u));
 }
 
+// launch: block 64
+extern "C" __global__ void rounding(const float* x, float* out) {
+    __shared__ cub::BlockReduce<float, 64>::TempStorage storage;
+    Rows<float> rows(out);
+    float items[7];
+    cub::LoadDirectStriped<64>(threadIdx.x, x, items);
+    rows.put(cub::ThreadReduce(items, cuda::std::plus<>()), cub::ThreadReduce(items, [](float a, float b) { return a + b; }));
+    float sum = cub::BlockReduce<float, 64>(storage).Sum(items);
+    rows.put_if(threadIdx.x == 0, sum);
+}
+
 extern "C" __global__ void four_counts(unsigned* out) {
     Rows<unsigned> rows(out);
     curandStatePhilox4_32_10_t state;

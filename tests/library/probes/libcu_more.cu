@@ -122,3 +122,16 @@ extern "C" __global__ void views_and_bits(const unsigned* n, unsigned long long*
     rows.put(cuda::device::warp_shuffle_idx(v, 7).data, cuda::device::warp_shuffle_xor(v, 5).data);
     reals[t] = cs::numbers::pi_v<float> * t + (float)cs::numbers::sqrt2;
 }
+
+template <class Type> __device__ void put_limits(Rows<float>& rows) {
+    using Limits = cuda::std::numeric_limits<Type>;
+    rows.put(Limits::max(), Limits::lowest(), Limits::min(), Limits::epsilon(), Limits::infinity(), Limits::quiet_NaN());
+}
+
+extern "C" __global__ void limits_and_means(const int* n, float* out, int* means) {
+    Rows<float> rows(out);
+    put_limits<__half>(rows);
+    put_limits<__nv_bfloat16>(rows);
+    rows.put(cuda::std::lerp(-3.0f, 5.0f, threadIdx.x / 16.0f), cuda::std::lerp(7.0f, 5.0f, threadIdx.x / 16.0f));
+    means[threadIdx.x] = cuda::std::midpoint(n[threadIdx.x], cuda::std::identity()(n[threadIdx.x + 32]));
+}
