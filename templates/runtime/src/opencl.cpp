@@ -39,6 +39,7 @@ public:
         cl::use_platform(platform);
         context = cl::CreateContext(nullptr, 1, &handle, nullptr, nullptr, nullptr);
         if (!context || !(queue = cl::CreateCommandQueue(context, handle, 0, nullptr))) return false;
+        if (is_nvidia() && has_addresses && !shares_host_memory) locator = cl::Locator::open(context, handle, queue);
         return true;
     }
 
