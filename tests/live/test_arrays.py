@@ -1,5 +1,6 @@
 """Other libraries' arrays as arguments, and the memory behind device arrays."""
 
+import gc
 from importlib.util import find_spec
 
 import numpy as np
@@ -70,6 +71,15 @@ def test_an_overrun_on_a_cpu_is_an_error_that_spares_other_arrays(module, at):
             launch(1, 1, (np.zeros(64, np.float32), at))
     module.get_function("add")(1, 3, (kept, 1, 3))
     assert list(kept.copy_to_host()) == [78, 2, 2]
+
+
+def test_an_array_that_dies_in_a_cycle_is_freed_once(module):
+    cycle = [module.to_device(np.zeros(77, np.float32))]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    arrays = [module.to_device(np.full(77, value, np.float32)) for value in range(3)]
+    assert [array[0] for array in arrays] == [0, 1, 2]
 
 
 @given(

@@ -28,8 +28,11 @@ class _SpareBuffers:
     def __init__(self) -> None:
         self._buffers: dict[tuple[Device, int], list[Buffer]] = {}
         self._bytes = 0
+        self._taken: set[Buffer] = set()
+        """Or one that was collected in a cycle with its owner would be freed, and then kept all the same."""
 
     def keep(self, device: Device, buffer: Buffer) -> None:
+        self._taken.discard(buffer)
         if self._bytes + max(buffer.size, _LEAST_COUNTED) <= _SPARE_BYTES:
             self._bytes += max(buffer.size, _LEAST_COUNTED)
             self._buffers.setdefault((device, buffer.size), []).append(buffer)
@@ -37,10 +40,10 @@ class _SpareBuffers:
     def take(self, device: Device, size: int) -> Buffer:
         if spare := self._buffers.get((device, size)):
             self._bytes -= max(size, _LEAST_COUNTED)
-            return spare.pop()
-        if self._bytes + size > _SPARE_BYTES // 2:  # The program has moved on to other sizes.
+        elif self._bytes + size > _SPARE_BYTES // 2:  # The program has moved on to other sizes.
             self._buffers, self._bytes = {}, 0
-        return device.allocate(size)
+        self._taken.add(buffer := spare.pop() if spare else device.allocate(size))
+        return buffer
 
 
 class Memory:
@@ -74,8 +77,12 @@ class Memory:
 
     def __del__(self) -> None:
         type(self).bytes_in_use -= self.size
-        if self._buffer and not self._is_borrowed:
-            self._spare.keep(self.device, self._buffer)
+        self._release()
+
+    def _release(self) -> None:
+        buffer, self._buffer = self._buffer, None
+        if buffer and not self._is_borrowed:
+            self._spare.keep(self.device, buffer)
 
     @classmethod
     def holding(cls, device: Device, data: NDArray[np.uint8], *, is_mapped: bool = False) -> "Memory":
@@ -137,7 +144,7 @@ class Memory:
         """From now on the mirror is the only lasting copy, so that another library can share it."""
         with LOCK:
             self.fetch(range(self.size))
-            self._mirror, self._buffer = self.mirror, None
+            self._release()
             self.is_mapped, self._on_host, self._on_device, self._is_zero = True, True, False, False
 
     def _own_buffer(self) -> Buffer:
