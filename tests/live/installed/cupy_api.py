@@ -1,6 +1,8 @@
 """CuPy's and PyCUDA's. These tests run under `transpile run`."""
 
+import json
 import types
+from pathlib import Path
 
 import cupy
 import numpy as np
@@ -136,6 +138,16 @@ def test_pycudas_kernel_classes():
     elementwise.ElementwiseKernel("int by, int* x", "x[i] *= by")(2, x)
     dot = reduction.ReductionKernel(np.int64, "0", "a + b", "x[i] * y[i]", "const int* x, const int* y")
     assert dot(x, x).get() == 4 * sum(n * n for n in range(1000))
+
+
+def test_random_numbers_are_cupys():
+    """Against the last few of each draw on an H100."""
+    recorded = json.loads(Path(__file__).with_name("cupy_random.json").read_text())
+    for maker, draws in recorded:
+        generator = eval(maker, {"random": cupy.random})
+        for call, expected in draws:
+            drawn = eval(f"generator.{call}", {"generator": generator})
+            np.testing.assert_allclose(drawn.get()[-3:], expected, rtol=1e-5, atol=2e-5, err_msg=f"{maker}.{call}")
 
 
 def test_the_programs_own_functions_get_cupys_arrays():

@@ -97,7 +97,7 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "cupy.cuda.runtime": lambda: cuda.RUNTIME | texture.CONSTANTS,
     "cupy.cuda.texture": lambda: texture.TEXTURE,
     "cupy.cuda.nvtx": lambda: dict.fromkeys(("RangePush", "RangePop", "Mark"), lambda *args, **keywords: None),
-    "cupy.random": lambda: numpy_functions.RANDOM,
+    "cupy.random": lambda: import_module("transpile.live.cupy.random").contents(),
     "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
     "cupy.lib": dict,
     "cupy.exceptions": lambda: {name: getattr(np.exceptions, name) for name in np.exceptions.__all__},

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
-from transpile.live.cupy.arrays import adopt, call, like, ndarray
+from transpile.live.cupy.arrays import call, like, ndarray
 from transpile.live.cupy.scipy_objects import hosted_class, is_hosted
 from transpile.runtimes.arrays import DeviceArray, as_array, is_cuda_tensor
 
@@ -147,51 +147,6 @@ def testing(name: str) -> Any:
     )
 
 
-class _Random:
-    """NumPy's generators, so the numbers are not those of cuRAND."""
-
-    def __init__(self, generator: Any) -> None:
-        self._generator = generator
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        draw = getattr(vars(self).get("_generator"), name)
-
-        def drawn(*args: Any, dtype: Any = None, **keywords: Any) -> Any:
-            if name in ("randint", "integers") and dtype is not None:
-                keywords["dtype"] = dtype
-            result = call(draw, *args, **keywords)
-            if isinstance(result, int | float):
-                result = adopt(np.array(result))
-            return result if dtype is None else array(result, dtype, copy=False)
-
-        return drawn
-
-
-class RandomState(_Random):
-    def __init__(self, seed: Any = None, method: Any = None) -> None:
-        super().__init__(np.random.RandomState(seed if seed is None else int(seed) % (1 << 32)))
-
-    def seed(self, seed: Any = None) -> None:
-        RandomState.__init__(self, seed)
-
-
-class Generator(_Random):
-    pass
-
-
-_state = RandomState()
-RANDOM: dict[str, Any] = {
-    "RandomState": RandomState,
-    "Generator": Generator,
-    "default_rng": lambda seed=None: seed if isinstance(seed, Generator) else Generator(np.random.default_rng(seed)),
-    "get_random_state": lambda: _state,
-    "seed": _state.seed,
-    "__getattr__": lambda name: (
-        (lambda *args, **keywords: getattr(_state, name)(*args, **keywords))
-        if hasattr(np.random.RandomState, name)
-        else None
-    ),
-}
 FUNCTIONS: dict[str, Any] = {
     **{"array": array, "asarray": asarray, "asanyarray": asarray, "asnumpy": asnumpy, "ufunc": ufunc},
     "ascontiguousarray": lambda a, dtype=None: array(a, dtype, False, "C", ndmin=1),
