@@ -153,13 +153,16 @@ def test_device_code_inside_host_functions_is_guarded(tmp_path):
     build_with_hipcc(tmp_path, source, "-std=c++17")
 
 
-def test_a_lambda_that_the_parse_drops_is_reported(tmp_path):
+def test_code_whose_types_are_unknown_is_reported(tmp_path):
     text = """#include <other/library.h>
     [[nodiscard]] __device__ int attributed() { return 1; }
     void run(other::vector<float>& v, long* o) {
         other::for_each(v, [=] __device__ (float x) { *o = x; });  // dropped
     }
+    template <class T> __global__ void store(T* o, float x) { *o = x; }  // open
+    template <int N> __global__ void fill(int* o) { *o = N; }
     void read(long* o) { auto store = [=] __device__ (float x) { *o = x; }; }"""
     port = transpile.port(write(tmp_path, text), to="hip")
-    assert [note.span.line for note in port.notes if note.code == "W0709"] == [marked_line(text, "dropped")]
+    lines = [note.span.line for note in port.notes if note.code == "W0709"]
+    assert lines == [marked_line(text, mark) for mark in ("dropped", "open")]
     assert port.source.count("compat_saturating(x);") == 1

@@ -25,7 +25,6 @@ from transpile.hipify.gaps import set_aside
 from transpile.hipify.host_builtins import host_support
 from transpile.hipify.includes import Includes, Place, includes_of, is_long, port_toolkit_include, relative, titled
 from transpile.hipify.indices import keep_indices
-from transpile.hipify.lambdas import report_unread_lambdas
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.pasting import pasted_names
 from transpile.hipify.programs import build_options, hip_text, make_program
@@ -37,6 +36,7 @@ from transpile.hipify.spelling import respell
 from transpile.hipify.standards import needs_cpp20
 from transpile.hipify.support import support_for
 from transpile.hipify.traits import keep_traits
+from transpile.hipify.unread import report_open_templates, report_unread_lambdas
 from transpile.options import Options, split_define
 
 _RUNTIME = "#include <hip/hip_runtime.h>"
@@ -149,6 +149,7 @@ class _Edited:
         for change in self.changes.values():
             self.includes.port_toolkit_includes(change)
         self.verdicts = _Verdicts(source, set_aside(self.changes, source.kernel_index))
+        report_open_templates(self.changes, self.verdicts.kept)
 
     def program(self, kernels: Sequence[Kernel], needed: Iterable[Declaration]) -> Program:
         words = set().union(*(change.words for change in self.changes.values()))
