@@ -27,6 +27,7 @@ ROUNDINGS = 32
 NUDGES = 6
 """And how many, after those, with the inputs moved by an ulp."""
 
+_LONG = 100_000
 _REVERSED, _SHUFFLES = 1, (2, 3)
 
 
@@ -125,8 +126,18 @@ class Trial:
         """What the sanitizer holds against the original under this launch."""
         if not self.watched:
             return None
+        if self._can_spare_reversal:
+            return None
         fault = self._first_fault(self.watched) or self._order_dependence(_REVERSED)
         return fault or (None if self.finished else self.race)
+
+    @property
+    def _can_spare_reversal(self) -> bool:
+        """A long guessed launch with no finding and no atomics. If a port differs on it, `doubt` still reorders it."""
+        seen, launch = self.finished and self.finished.observation, self.launch
+        if not seen or seen.findings or seen.poll or self.original.usage.has_atomics:
+            return False
+        return seen.steps > _LONG and not launch.span.file and not launch.captured
 
     @property
     def race(self) -> Diagnostic | None:
