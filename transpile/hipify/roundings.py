@@ -53,4 +53,4 @@ def _is_read(use: Use) -> bool:
     if parent.kind in _ASSIGNMENTS:
         is_assigned = parent.spelling.endswith("=") and parent.spelling not in ("==", "!=", "<=", ">=")
         return not is_assigned or bool(libclang.children(parent)[0] != use.expression)
-    return parent.kind != CursorKind.UNARY_OPERATOR or use.expression.kind == CursorKind.UNEXPOSED_EXPR
+    return bool(parent.kind != CursorKind.UNARY_OPERATOR or use.expression.kind == CursorKind.UNEXPOSED_EXPR)
