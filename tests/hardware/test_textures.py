@@ -12,7 +12,7 @@ from tests.programs.cases import assert_prints_expected, assert_runs, cases_in
 from tests.support import command, write
 
 PROGRAMS = Path(__file__).parent / "programs"
-OWN = [PROGRAMS / "references"]
+OWN = [PROGRAMS / "arrays", PROGRAMS / "references"]
 DEVICES = [("opencl", "pocl"), ("metal", "emulator"), ("hip", "emulator")]
 KERNELS = """
 struct Pair { cudaTextureObject_t first, second; };

@@ -81,8 +81,8 @@ __device__ inline cube_point on_cube(float x, float y, float z) {
     const int axis = fabsf(z) >= fmaxf(fabsf(x), fabsf(y)) ? 2 : fabsf(y) >= fabsf(x) ? 1 : 0;
     const float major = axis == 2 ? z : axis == 1 ? y : x, sign = major < 0 ? -1.0f : 1.0f;
     const float right = axis == 2 ? sign * x : axis == 1 ? x : -sign * z, down = axis == 1 ? sign * z : -y;
-    const float scale = major == 0 ? 0.0f : 0.5f / fabsf(major);
-    return {fmaf(right, scale, 0.5f), fmaf(down, scale, 0.5f), 2 * axis + (major < 0)};
+    const float scale = major == 0 ? 0.0f : 1 / fabsf(major);
+    return {fmaf(right * scale, 0.5f, 0.5f), fmaf(down * scale, 0.5f, 0.5f), 2 * axis + (major < 0)};
 }
 
 // The column and row of a texel that may be just past an edge of its face, and so on the next.

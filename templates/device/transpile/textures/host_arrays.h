@@ -178,7 +178,7 @@ inline cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* format, cudaExtent* e
 
 inline cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc* format, cudaArray_const_t array) { return cudaArrayGetInfo(format, nullptr, nullptr, array); }
 
-// Widths and positions count an array's texels, and bytes where there is none.
+// Widths and positions, on both sides, count an array's texels, and bytes where neither side is one.
 inline cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t stream = 0) {
     using namespace transpile;
     if (!copy || !copy->srcArray == !copy->srcPtr.ptr || !copy->dstArray == !copy->dstPtr.ptr) return failure(cudaErrorInvalidValue);
@@ -188,8 +188,10 @@ inline cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t
     if (!box.width || !box.height || !box.depth) return cudaSuccess;
     const auto side = [&](const texel_array* array, cudaPitchedPtr memory, cudaPos place) {
         if (array) return side_in_array(array, {place.x * texel, place.y, place.z}, box);
-        return side_in_memory((char*)memory.ptr + (place.z * memory.ysize + place.y) * memory.pitch + place.x, memory.pitch, memory.ysize);
+        return side_in_memory((char*)memory.ptr + (place.z * memory.ysize + place.y) * memory.pitch + place.x * texel, memory.pitch, memory.ysize);
     };
+    const auto overruns = [&](cudaPitchedPtr memory, cudaPos place) { return memory.ptr && place.x && place.x * texel + box.width > memory.pitch; };
+    if (overruns(copy->dstPtr, copy->dstPos) || overruns(copy->srcPtr, copy->srcPos)) return failure(cudaErrorInvalidValue);
     return copy_planes(side(to, copy->dstPtr, copy->dstPos), side(from, copy->srcPtr, copy->srcPos), box, copy->kind, stream);
 }
 
