@@ -92,7 +92,7 @@ __device__ float filter_channel(cudaTextureObject_t mipmap, float x, float y, fl
             continue;
         }
         if (!(step & 7)) largest = 0;
-        const cudaTextureObject_t texture = mipmap + (level >> 8) + (corner >> 3);
+        const cudaTextureObject_t texture = mipmap + ((level + 32 * (corner & 8)) >> 8);
         const filter_tap tap = tap_of<Shape>(texture, x, y, z, plane, level & 255, corner);
         if (!tap.weight) continue;
         const char* place = texel_place(texture, tap.column, tap.row);
