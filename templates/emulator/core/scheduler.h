@@ -9,7 +9,7 @@
 
 namespace core {
 
-enum State : unsigned char { NEW, READY, AT_BARRIER, AT_EXCHANGE, AT_JOIN, YIELDED, DONE };
+enum State : unsigned char { NEW, READY, AT_BARRIER, AT_EXCHANGE, AT_JOIN, AT_LOOP_END, YIELDED, DONE };
 
 struct Thread {
     Fiber fiber;
@@ -37,7 +37,7 @@ static Warp warps[MAX_WARPS];
 static unsigned short turns[MAX_THREADS], warp_turns[MAX_WARPS];  // The order to run in. A warp's lanes are adjacent.
 static unsigned thread_count, warp_count, live_count, stacks_used;
 static unsigned barrier_count, barrier_votes, barrier_result, barrier_memories;
-static bool any_waited;
+static bool any_waited, any_at_loop_end;
 static Thread* current;
 static Fiber scheduler;
 
@@ -147,7 +147,7 @@ static bool release_lanes(unsigned index) {
     Warp& warp = warps[index];
     emu_u64 in[DONE + 1] = {};
     for (unsigned lane = 0, count = lane_count(index); lane < count; ++lane) in[states[first + lane]] |= 1ull << lane;
-    const emu_u64 live = in[AT_BARRIER] | in[AT_EXCHANGE] | in[AT_JOIN] | in[YIELDED];
+    const emu_u64 live = in[AT_BARRIER] | in[AT_EXCHANGE] | in[AT_JOIN] | in[AT_LOOP_END] | in[YIELDED];
 
     bool exchanged = false;
     for (emu_u64 rest = in[AT_EXCHANGE], group; rest; rest &= ~group) {
@@ -209,12 +209,16 @@ static void run_block() {
     for (unsigned i = 0; i < warp_count; ++i) warps[i].spins = warps[i].volatile_accesses = 0;
     live_count = thread_count;
     barrier_count = barrier_votes = stacks_used = 0;
-    any_waited = false;
+    any_waited = any_at_loop_end = false;
     for (;;) {
         bool busy = false;
         for (unsigned i = 0, turn = 0; i < warp_count && live_count; turn += lane_count(warp_turns[i++]))
             busy |= run_warp(warp_turns[i], turns + turn);
         if (stopped || !live_count) return;
+        if (any_at_loop_end) {
+            for (unsigned i = 0; i < thread_count; ++i) states[i] = states[i] == AT_LOOP_END ? READY : states[i];
+            any_at_loop_end = false, busy = true;
+        }
         if (busy) continue;
         if (barrier_count < live_count) {
             enter(first_thread(AT_EXCHANGE));
@@ -261,6 +265,13 @@ extern "C" void emu_keep_step(emu_u64 rank) { core::meet(core::AT_JOIN, rank, 0,
 extern "C" void emu_keep_step_at_volatile(emu_u64 rank) {
     ++core::warps[emu_warp].volatile_accesses;
     emu_keep_step(rank);
+}
+
+// Lets the other threads catch up. The other schedules are meant to expose races.
+extern "C" void emu_end_iteration() {
+    if (core::launch->schedule) return;
+    core::any_at_loop_end = true;
+    core::wait(core::AT_LOOP_END);
 }
 
 emu_u64 emu_lane_value(unsigned lane) {

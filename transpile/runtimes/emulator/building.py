@@ -13,6 +13,7 @@ from transpile.runtimes.base import Unavailable, build_failed
 from transpile.runtimes.emulator import dead_code, linkage, operators
 from transpile.runtimes.emulator.convergence import insert_joins
 from transpile.runtimes.emulator.llvm import Module
+from transpile.runtimes.emulator.pacing import pace_iterations
 from transpile.runtimes.emulator.sanitizer import instrument
 from transpile.runtimes.emulator.sites import Site, Sites, mark_calls
 from transpile.runtimes.emulator.toolchain import CompileError, toolchain
@@ -99,6 +100,8 @@ class Builder:
         sites = Sites()
         if self.unit.language != "cl":  # OpenCL promises no lock step, so a port must not pass by it.
             insert_joins(module)
+        if not watched:
+            pace_iterations(module)
         mark_calls(module, sites, every_call=watched)
         if watched:
             expose_unset_locals(module, sites)
