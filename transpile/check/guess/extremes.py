@@ -21,7 +21,7 @@ _FARTHEST = ((-1e32, -1e9), (1e32, 1e9))
 """Of each pair, the second serves where the first makes the original overflow."""
 _SCATTERED = Fill("uniform", -4000, 4000)
 """So far apart that the largest of a few outweighs the others even in an exponent."""
-_RISING = Fill("ascending", 100, 200)
+_RISING, _OUTLIERS, _ROWS = Fill("ascending", 100, 200), Fill("log", -1, 1e8), 400
 _DENSE_SPECIALS = Fill("uniform", -2, 2, (math.nan, math.nan, math.inf, -math.inf, -0.0))
 """So many that even a small launch has each. Where results depend on many elements, it makes them all NaN."""
 _ALIKE = Fill("uniform", 0.7, 0.70001)
@@ -43,7 +43,7 @@ class Extremes:
         self.fill_large_block()
         self.enlarge_values()
         self.move_values()
-        self.rise_steeply()
+        self.place_extremes()
         self.lengthen_sums()
         self.empty_loops()
         self.deepen_coverage()
@@ -105,15 +105,19 @@ class Extremes:
             if with_limits != with_ones:
                 self.chosen.keep_if_sound(with_limits)
 
-    def rise_steeply(self) -> None:
-        """Data in which each element outweighs all before it, on the longest loop so far that is cheap."""
-        limits = sorted(self.usage.loop_limits)
-        cheap = [each.candidate for each in self.kept if each.steps < _STEPS_FOR_DEPTH]
-        if self.usage.finds_extremes and limits and cheap:
-            base = max(cheap, key=lambda each: max(each.scalars.get(name, 0) for name in limits))
-            self.chosen.keep_if_sound(
-                self.proposer.with_data(base, lambda leaf: _RISING if leaf.type.size > 2 else None)
-            )
+    def place_extremes(self) -> None:
+        """Data whose largest element outweighs the others: last in a long loop, and anywhere in each of many rows."""
+        limits, proposer = sorted(self.usage.loop_limits), self.proposer
+        cheap = [each for each in self.kept if each.steps < _STEPS_FOR_DEPTH]
+        if not (self.usage.finds_extremes and cheap):
+            return
+        base = max(cheap, key=lambda each: max((each.candidate.scalars.get(name, 0) for name in limits), default=0))
+        longest = base.candidate
+        self.chosen.keep_if_sound(proposer.with_data(longest, lambda leaf: _RISING if leaf.type.size > 2 else None))
+        x, y, z = longest.grid
+        if x > 1 and not self.pins.grid:
+            many = proposer.with_grid(longest, (max(min(x * _STEPS_FOR_DEPTH // (base.steps + 1), _ROWS), x), y, z))
+            self.chosen.keep_if_sound(proposer.with_data(many, lambda leaf: _OUTLIERS if leaf.is_float else None))
 
     def lengthen_sums(self) -> None:
         """A long loop over positive data, in which an accumulator or a counter that was made too narrow shows."""

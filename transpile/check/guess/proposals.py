@@ -145,6 +145,14 @@ class Proposer:
         thin = replace(candidate, style=replace(candidate.style, reach=0.0))
         return replace(thin, scalars={**self.scalars.fitted(thin, candidate.scalars), **self.pinned})
 
+    def with_grid(self, candidate: Candidate, grid: Dim3) -> Candidate:
+        """The sizes that bound a block's position follow it, and the others stay."""
+        moved = replace(candidate, grid=grid)
+        guards = (guard for guard in self.usage.guards if any("blockIdx" in name for name in guard.position.sources))
+        bounds = {name for guard in guards for name in guard.limit.sources} - self.pinned.keys()
+        fitted = self.scalars.fitted(moved, candidate.scalars)
+        return self.with_scalars(moved, {name: size for name, size in fitted.items() if name in bounds})
+
     def with_large(self, candidate: Candidate, name: str, size: int) -> Candidate:
         given = {**candidate.scalars, name: self.scalars.in_range(name, size)}
         return replace(self.draw(candidate.style, candidate.block, candidate.grid, given), fills=candidate.fills)
