@@ -63,15 +63,21 @@ PROJECT = {
     "Makefile": MAKEFILE,
     "settings.h": "#define BIAS 100\n",
     "include/scale.h": "__device__ int scale(int);\nextern __constant__ int shift;\n",
-    "scale.cu": '#include "scale.h"\n__constant__ int shift;\n__device__ int scale(int x) { return x*FACTOR+shift; }\n',
+    "scale.cu": """
+#include "scale.h"
+__constant__ int shift;
+static __device__ int own() { return FACTOR; }
+__device__ int scale(int x) { return x * own() + shift; }
+""",
     "plain.c": "#include <cuda_runtime.h>\nint devices(void) { int new = 0; cudaGetDeviceCount(&new); return new; }\n",
     "main.cpp": """
 #include <cstdio>
 #include "scale.h"
 extern "C" int devices(void);
+static __device__ int own() { return 2; }
 __global__ void compute(int* x) {
 #if defined(__CUDA_ARCH__) && !defined(GONE)
-    x[0] = scale(2) + BIAS, x[1] = __CUDA_ARCH__;
+    x[0] = scale(own()) + BIAS, x[1] = __CUDA_ARCH__;
 #endif
 }
 int main() {
@@ -149,6 +155,7 @@ def test_what_a_port_or_device_lacks_ends_the_program_only_when_it_is_needed(tmp
     ("text", "flags", "message"),
     [
         ("int main() {\n cudaIpcCloseMemHandle(0); }", [], "kernel.cu:2: error[E1003]: `cudaIpcCloseMemHandle` is"),
+        ("#include <cublas_v2.h>\nvoid f(cublasStatus_t s) {}", [], "kernel.cu:2: error[E1003]: `cublasStatus_t` is"),
         ("#include <nccl.h>\n", [], "kernel.cu:1: error[E1003]: `nccl.h` is unsupported"),
         ("__global__ void k() {}\nint main() { k<<<1, 1; }", [], "kernel.cu:2: error[E1002]"),
         ("int main() {\n return missing; }", [], "kernel.cu:2:"),

@@ -11,7 +11,7 @@ from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.program import Kernel, Program
 from transpile.frontends.cuda import CudaSource
-from transpile.frontends.cuda.syntax import SourceFile, instance_name
+from transpile.frontends.cuda.syntax import CursorKind, SourceFile, instance_name, libclang
 from transpile.frontends.port import Port
 from transpile.host.instances import Appendix, Request
 from transpile.host.lambdas import Closure
@@ -21,6 +21,8 @@ from transpile.pipeline import porting
 from transpile.programs.images import DeviceCode, Unported
 
 DEFINED_ELSEWHERE = "E0113"
+_PRIVATE_KINDS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE, CursorKind.VAR_DECL)
+_SEEN_BY_THE_HOST = (CursorKind.CUDAGLOBAL_ATTR, CursorKind.CUDACONSTANT_ATTR)
 _ADVICE_TO_HOSTS = ("W0413",)
 """Notes on what a host must do, which the runtime does."""
 
@@ -57,6 +59,21 @@ class Instances:
     @property
     def needs_other_files(self) -> bool:
         return any(each.code == DEFINED_ELSEWHERE for refusal in self._source.refusals for each in refusal.diagnostics)
+
+    @property
+    def private_names(self) -> set[str]:
+        """Of the file's own functions and constants that no other file can see, and that the host never asks for."""
+        unit = self._source.unit
+        return {
+            cursor.spelling
+            for cursor in unit.declarations
+            if cursor.kind in _PRIVATE_KINDS
+            and cursor.linkage.name == "INTERNAL"
+            and cursor.spelling.isidentifier()
+            and unit.position(cursor.location).file is self._source.file
+            and (cursor.kind != CursorKind.VAR_DECL or cursor.type.is_const_qualified())
+            and not any(child.kind in _SEEN_BY_THE_HOST for child in libclang.children(cursor))
+        }
 
     def port(self) -> DeviceCode:
         source = copy.copy(self._source)

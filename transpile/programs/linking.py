@@ -4,7 +4,7 @@ import base64
 import pickle
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,12 +66,12 @@ def port_together(units: Sequence[Unit]) -> Iterator[tuple[list[str], DeviceCode
     units = [replace(u, requests=tuple(replace(r, key=f"{u.symbol} {r.key}") for r in u.requests)) for u in units]
     alone = [unit.instances() for unit in units]
     if any(instances.needs_other_files for instances in alone):
-        yield [unit.symbol for unit in units], _as_one_file(units).port()
+        yield [unit.symbol for unit in units], _as_one_file(units, [each.private_names for each in alone]).port()
     else:
         yield from (([unit.symbol], instances.port()) for unit, instances in zip(units, alone, strict=True))
 
 
-def _as_one_file(units: Sequence[Unit]) -> device_code.Instances:
+def _as_one_file(units: Sequence[Unit], private_names: Sequence[set[str]]) -> device_code.Instances:
     requests = [request for unit in units for request in unit.requests]
     places = {(request.qualified_name, request.signature, request.stub.span): None for request in requests}
     for (name, _), count in Counter(place[:2] for place in places).items():
@@ -86,7 +86,11 @@ def _as_one_file(units: Sequence[Unit]) -> device_code.Instances:
         includes=tuple(dict.fromkeys(folder for unit in units for folder in unit.options.includes)),
         defines=_common_defines(units),
     )
-    text = "".join(map(_included, units)).encode(errors="surrogateescape")
+    uses = Counter(name for names in private_names for name in names)
+    renames = (
+        {name: f"{name}_{n}" for name in sorted(names) if uses[name] > 1} for n, names in enumerate(private_names)
+    )
+    text = "".join(map(_included, units, renames)).encode(errors="surrogateescape")
     closures = [closure for unit in units for closure in unit.closures]
     return device_code.Instances(
         first.path.with_name("linked device code.cu"), text, options, first.target, requests, closures
@@ -97,10 +101,10 @@ def _common_defines(units: Sequence[Unit]) -> tuple[str, ...]:
     return tuple(define for define in units[0].options.defines if all(define in unit.options.defines for unit in units))
 
 
-def _included(unit: Unit) -> str:
+def _included(unit: Unit, renames: Mapping[str, str]) -> str:
     """The macros of one file and of its command line do not reach the next."""
     directives = SourceFile("", read_bytes(unit.path)).directives
-    settings = dict(map(split_define, unit.options.defines))
+    settings = {**dict(map(split_define, unit.options.defines)), **renames}
     names = {d.operands[0].text for d in directives if d.name == "define" and d.operands} | {
         n.partition("(")[0] for n in settings
     }

@@ -34,8 +34,10 @@ def explained(failure: CompilerFailed) -> Error:
     if found := _NO_MEMBER.search(error[3]):
         name, hint = f"{found[2] or found[3]}::{found[1] or found[4]}", "docs/libraries.md lists what programs can use"
         return Refused(Diagnostic("E1003", Span(error[1], int(error[2])), f"`{name}` is unsupported", hint))
+    # GCC may first complain of what it made of a declaration whose type is unknown.
+    on_its_line = "\n".join(each[3] for each in _ERROR.finditer(failure.log) if each.group(1, 2) == error.group(1, 2))
     for pattern, known in ((_UNDECLARED, _CUDA_NAME), (_MISSING, _CUDA_HEADER)):
-        if (found := pattern.search(error[3])) and known.fullmatch(name := found[1] or found[2]):
+        if (found := pattern.search(on_its_line)) and known.fullmatch(name := found[1] or found[2]):
             hint = "docs/programs.md lists the parts of CUDA that programs can use"
             return Refused(Diagnostic("E1003", Span(error[1], int(error[2])), f"`{name}` is unsupported", hint))
     return failure

@@ -120,12 +120,12 @@ public:
     void finish() override { check(cl::Finish(queue)); }
     std::unique_ptr<Program> build(const Manifest& manifest) override;
 
-    Handle compile(const Manifest& manifest, std::string options) {
+    Handle compile(const Manifest& manifest, std::string options, bool with_offsets) {
         // Oclgrind cannot run all that its optimizer makes.
         if (name == "oclgrind") options += " -cl-opt-disable";
         std::string source = manifest.code;
         for (const KernelInfo& kernel : manifest.kernels)
-            if (const size_t start = source.find(kernel.plain_head); !has_addresses && start != std::string::npos)
+            if (const size_t start = source.find(kernel.plain_head); with_offsets && start != std::string::npos)
                 source.replace(start, kernel.plain_head.size(), kernel.head_with_offsets);
         const char* const code = source.c_str();
         Handle program = cl::CreateProgramWithSource(context, 1, &code, nullptr, nullptr);
@@ -149,6 +149,7 @@ public:
     }
 
     std::unique_ptr<cl::Locator> locator;
+    Memory anchor;
     Handle platform, handle, context = nullptr, queue = nullptr;
     uint64_t releases = 0;  // A driver may hold more of an argument than its address, and addresses are used again.
 };
@@ -156,9 +157,8 @@ public:
 class OpenClFunction : public Function {
 public:
     OpenClFunction(OpenClDevice& owner, const Manifest& described, const KernelInfo& launched, Handle built)
-        : device(owner), manifest(described), info(launched), program(built) {
-        if (!device.has_addresses && !strstr(manifest.code, info.plain_head.c_str()))
-            throw Unsupported{"the parameters of `" + info.entry + "` were edited, and no longer match the manifest of " + manifest.source};
+        : device(owner), manifest(described), info(launched), program(built), options(described.options) {
+        if (!device.has_addresses) take_offsets();
         form.assign(info.bindings.size(), false);
         const Handle kernel = instance().kernel;
         uint64_t local_bytes = 0;
@@ -173,13 +173,16 @@ public:
     void launch(const Dispatch& dispatch) override {
         // A GPU's driver refuses for itself, and may count a few bytes of its own. A CPU's may crash.
         if (!device.is_gpu && static_shared_bytes + dispatch.shared_bytes > device.shared_bytes) refuse(dispatch, cl::OUT_OF_RESOURCES);
+        // NVIDIA's driver refuses an address that lies in no allocation, even one that the kernel never uses.
+        const auto is_stray = [](const Argument& argument) { return argument.address && !argument.memory; };
+        if (device.is_nvidia() && !has_offsets && std::any_of(dispatch.arguments.begin(), dispatch.arguments.end(), is_stray))
+            take_offsets(), rebuild();
         cl::Status status = enqueue(dispatch);
         if (status == cl::OUT_OF_RESOURCES && device.is_nvidia()) {
             // NVIDIA's compiler knows no launch bounds here, and may have used more registers than this block can have.
             const size_t registers = std::min<size_t>(255, (64 << 10) / round_up(volume(dispatch.block), 128) / 8 * 8);
-            Handle limited = device.compile(manifest, manifest.options + " -cl-nv-maxrregcount=" + std::to_string(registers));
-            release();
-            program = limited, owns_program = true;
+            options = manifest.options + " -cl-nv-maxrregcount=" + std::to_string(registers);
+            rebuild();
             status = enqueue(dispatch);
         }
         if (status) refuse(dispatch, status);
@@ -200,6 +203,18 @@ private:
         if (std::exchange(found.releases_seen, device.releases) != device.releases) found.bound.clear();
         found.bound.resize(form.size());
         return found;
+    }
+
+    void take_offsets() {
+        if (!strstr(manifest.code, info.plain_head.c_str()))
+            throw Unsupported{"the parameters of `" + info.entry + "` were edited, and no longer match the manifest of " + manifest.source};
+        has_offsets = true;
+    }
+
+    void rebuild() {
+        Handle built = device.compile(manifest, options, has_offsets);
+        release();
+        program = built, owns_program = true;
     }
 
     void release() {
@@ -229,7 +244,7 @@ private:
     cl::Status bind(Handle kernel, const Argument& argument, std::string& last) {
         const unsigned index = argument.binding->index;
         const bool is_local = argument.binding->kind == Binding::SHARED;
-        if (!argument.data && !is_local && !device.has_addresses) return bind_with_offset(kernel, argument);
+        if (argument.binding->kind == Binding::BUFFER && has_offsets) return bind_with_offset(kernel, argument);
         const uintptr_t word = is_local ? round_up(std::max<size_t>(argument.size, 1), 16) : argument.address;
         const std::string_view bytes(static_cast<const char*>(argument.data ? argument.data : &word), argument.data ? argument.size : sizeof word);
         if (bytes == last) return cl::SUCCESS;
@@ -244,7 +259,7 @@ private:
     // Any other pointer is null, or is passed as its buffer.
     bool is_address(const Argument& argument) const {
         const bool starts_buffer = argument.memory && argument.memory->handle && argument.address == argument.memory->address;
-        return device.has_addresses && argument.address && !starts_buffer;
+        return argument.address && (has_offsets ? !base_of(argument).handle : !starts_buffer);
     }
 
     void require_unmoved() const {
@@ -253,11 +268,19 @@ private:
         throw Unsupported{device.description + " ran out of memory, and moved an array that the program has a pointer into"};
     }
 
+    // A stray pointer is an offset from some other memory, since a compiler takes an offset from null to be null.
+    Memory base_of(const Argument& argument) const {
+        if (argument.memory || !argument.address) return argument.memory ? *argument.memory : Memory{};
+        if (!device.anchor.address) device.anchor = device.allocate(1, false);
+        return device.anchor;
+    }
+
     cl::Status bind_with_offset(Handle kernel, const Argument& argument) {
-        const Handle buffer = argument.memory ? argument.memory->handle : nullptr;
-        const uint64_t offset = buffer ? argument.address - argument.memory->address : 0;
-        const cl::Status status = cl::SetKernelArg(kernel, argument.binding->index, sizeof buffer, &buffer);
-        return status || argument.binding->kind != Binding::BUFFER ? status : cl::SetKernelArg(kernel, next_offset++, sizeof offset, &offset);
+        const Memory whole = base_of(argument);
+        const uint64_t offset = argument.address - whole.address;
+        const cl::Status status = is_address(argument) ? cl::SetKernelArgSVMPointer(kernel, argument.binding->index, OpenClDevice::at(whole, 0))
+                                                       : cl::SetKernelArg(kernel, argument.binding->index, sizeof(Handle), &whole.handle);
+        return status ? status : cl::SetKernelArg(kernel, next_offset++, sizeof offset, &offset);
     }
 
     [[noreturn]] void refuse(const Dispatch& dispatch, cl::Status status) const {
@@ -270,7 +293,8 @@ private:
     const Manifest& manifest;
     const KernelInfo& info;
     Handle program;
-    bool owns_program = false;
+    std::string options;
+    bool owns_program = false, has_offsets = false;
     std::string form;  // For each argument of the latest launch, whether it is an address.
     std::map<std::string, Instance> instances;
     size_t next_offset = 0;
@@ -278,7 +302,7 @@ private:
 
 struct OpenClProgram : Program {
     OpenClProgram(OpenClDevice& owner, const Manifest& described)
-        : device(owner), manifest(described), handle(owner.compile(described, described.options)) {}
+        : device(owner), manifest(described), handle(owner.compile(described, described.options, !owner.has_addresses)) {}
     ~OpenClProgram() override { cl::ReleaseProgram(handle); }
 
     std::unique_ptr<Function> function(const KernelInfo& kernel) override {
