@@ -79,6 +79,10 @@ def adder(amount):
 
 def filler(value):
     return cupy.RawKernel(f'extern "C" __global__ void fill(int* x) {{ x[threadIdx.x] = {value}; }}', "fill")
+
+
+source = "template <typename T> __global__ void clear(T* x) { *x = %s; }" % os.environ["SHIFT"]
+module = cupy.RawModule(code=source, name_expressions=["clear<int>", "clear<float>"])
 """
 MAIN = """
 import cupy
@@ -94,6 +98,7 @@ for factor in (2, 3):
 k.halve(np.ones(4, np.float32))
 k.adder(7)(cupy.zeros((2, 3), np.int32))
 k.filler(9)((1,), (4,), (cupy.zeros(4, np.int32),))
+k.module.get_function("clear<int>")((1,), (1,), (cupy.zeros(1, np.int32),))
 print(*x)
 """
 
@@ -132,7 +137,9 @@ def test_what_ran_ports_with_no_flags(taught, kernels):
     assert result("fill") == [9] * 4
     result("add", y := np.zeros(4, np.int32))
     assert list(y) == [8] * 4
-    assert {"wrapped", "halve", "untyped(float32[::1])"} < {kernel.name for kernel in port.program.kernels}
+    assert {"wrapped", "halve", "untyped(float32[::1])", "clear<float>"} < {
+        kernel.name for kernel in port.program.kernels
+    }
 
 
 def test_check_needs_no_flags_either(kernels):

@@ -257,10 +257,10 @@ def to_device(array: Any, device: Device) -> DeviceArray:
 
 def castable(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """What NumPy casts to `dtype` as a GPU casts `values`. There a float saturates at the ends of 32 or 64 bits."""
-    if values.dtype.kind != "f" or dtype.kind not in "iu":
+    if values.dtype.kind not in "fc" or dtype.kind not in "iu":
         return values
     wide = np.dtype(f"{dtype.kind}{max(dtype.itemsize, 4)}")
-    limits, floats = np.iinfo(wide), values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+    limits, floats = np.iinfo(wide), values.real.astype(np.promote_types(values.real.dtype, np.float32), copy=False)
     with np.errstate(all="ignore"):
         whole = floats.astype(wide)
     whole[floats >= float(limits.max + 1)] = limits.max

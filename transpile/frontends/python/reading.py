@@ -57,15 +57,24 @@ def _taught(script: Scope, lessons: Sequence[Lesson]) -> Iterator[Typed]:
         else:
             names.add(found.name)
             yield found, [each.types for each in same or from_here]
-    variants: defaultdict[str, list[Lesson]] = defaultdict(list)
+    variants: defaultdict[str | RawModule, list[Lesson]] = defaultdict(list)
     for lesson in (each for each in untold if each.kernel):
-        variants[lesson.identity].append(lesson)
-    for first, *others in variants.values():
+        variants[_whole_module(script, lesson) or lesson.identity].append(lesson)
+    for key, (first, *others) in variants.items():
         found = standing_for.get(first) or Definition(first.name, first.span, script, None)
         base = first.name if isinstance(first.kernel, RawKernel) or found.scope is not script else found.name
         name = next(each for each in (base, *(f"{base}@{n}" for n in range(2, len(names) + 3))) if each not in names)
         names.add(name)
-        yield replace(found, name=name, kernel=first.kernel), [each.types for each in (first, *others)]
+        yield (
+            replace(found, name=name, kernel=key if isinstance(key, RawModule) else first.kernel),
+            [each.types for each in (first, *others)],
+        )
+
+
+def _whole_module(script: Scope, lesson: Lesson) -> RawModule | None:
+    """The other kernels of a `RawModule` or `SourceModule` are the script's too, though they did not run."""
+    is_of_module = "Module" in "".join(script.file.lines[lesson.line - 1 : lesson.line])
+    return lesson.kernel.module if is_of_module and isinstance(lesson.kernel, RawKernel) else None
 
 
 def _is_same(found: Definition, lesson: Lesson) -> bool:

@@ -7,7 +7,7 @@ import libcst as cst
 
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.frontends.python.script import syntax
-from transpile.frontends.python.script.evaluation import Evaluator
+from transpile.frontends.python.script.evaluation import LEARN_HINT, Evaluator
 from transpile.frontends.python.script.objects import Symbol
 from transpile.frontends.python.script.scopes import Scope
 
@@ -48,7 +48,7 @@ def _problem(here: Evaluator, node: cst.BaseExpression) -> Diagnostic | None:
     maker = _library_name(here, callee)
     if maker not in _HINTS:
         return None
-    hint = _HINTS[maker]
+    hint = _HINTS[maker] + ("" if maker == "cupy.fuse" else f"; or {LEARN_HINT}")
     try:
         if maker in _FOR_THE_CPU_BY_DEFAULT and not any(_asks_for_cuda(here, arg) for arg in args):
             return None
