@@ -82,16 +82,19 @@ def test_rocm_7(hip):
 
 
 def test_hip_calls_whose_types_are_known(tmp_path):
-    """These keep their names where the types allow."""
+    """`min`, `max` and `pow` keep their names where the types allow, and 16-bit floats get their conversions."""
     lines = ["#include <cuda_bf16.h>", "enum Enumeration { enumerator };", "__global__ void k(char* p) {"]
-    for call in ("min(?, ?)", "max(?, ?)", "pow(?, ?)"):
-        for mix, result in overloads.recorded("nvcc")[call].items():
-            arguments = ", ".join(f"*({overloads.ARGUMENTS[letter]}*)p" for letter in mix)
-            lines.append(f"static_assert(__is_same(decltype({call[:3]}({arguments})), {overloads.RESULTS[result]}));")
+    for call, answers in overloads.recorded("nvcc").items():
+        for mix, result in answers.items():
+            name, _, types = overloads.spelled(call, mix).removesuffix(")").partition("(")
+            if result in overloads.RESULTS and (name in ("min", "max", "pow") or set(mix) in ({"H"}, {"B"})):
+                arguments = ", ".join(f"*({type_}*)p" for type_ in types.split(", "))
+                lines.append(f"static_assert(__is_same(decltype({name}({arguments})), {overloads.RESULTS[result]}));")
     port = hipify.port(cuda.read(write(tmp_path, "\n".join([*lines, "}"])), Options()))
     assert re.search(r"\(min\(\*\(float\*\)p, \*\(float\*\)p", port.source)
     assert not port.errors
     need(find_compiler(), "ROCm").compile(port.program, ["--offload-arch=gfx1100"])
+    read_by_rocm7(port.program.source)
 
 
 @pytest.mark.parametrize("to", ["cuda", "hip", "metal"])
