@@ -100,11 +100,11 @@ def check(
             reject("E0002", NOWHERE, f"give only one of {', '.join(clash)}")
     reports.require_report_paths(json, junit)
     flags = common.given(context)
-    paths, program = running.split(context, paths, run, module)
-    start = paths[0] if paths else Path()
+    sources, program = running.split(context, paths, run, module)
+    start = sources[0] if sources else Path()
     project = find_settings(start)
     output = None if fresh or against else output or project.output
-    files = find_sources(paths, flags, exclude or (), output, compile_commands) if paths else []
+    files = find_sources(sources, flags, exclude or (), output, compile_commands) if sources else []
     named = _named_ports([output] if output and output.suffix in SUFFIXES.values() else against or [], files)
     targets = tuple(named) or common.choose_targets(to, project, USUAL_TARGETS)
     if named and to and set(common.choose_targets(to, project)) != set(named):

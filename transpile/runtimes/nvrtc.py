@@ -132,11 +132,10 @@ def _with_nvcc(program: Program, source: str, options: Sequence[str], wanted: Se
     )
     libraries = ("-Xcompiler", f"-idirafter,{data_folder('templates') / 'device'}")
     flags = ("--expt-relaxed-constexpr", "--extended-lambda", f"-std={cpp_standard(program.options)}", *libraries)
-    flags += _pytorch_flags()
     with tempfile.TemporaryDirectory() as folder:
         text = f"{_architecture(program)}#define __managed__ __device__\n{source}\n{''.join(table)}"
         Path(folder, "original.cu").write_text(text, "utf-8")
-        words = [shutil.which("nvcc") or "nvcc", "-cubin", "--keep", *flags, *options, "original.cu"]
+        words = [shutil.which("nvcc") or "nvcc", "-cubin", "--keep", *flags, *_pytorch_flags(), *options, "original.cu"]
         subprocess.run(words, cwd=folder, capture_output=True, check=True)
         ptx = Path(folder, "original.ptx").read_text("utf-8", "replace")
         found = re.findall(r"tp_symbol(\d+) = (?:generic\()?([\w$]+)", ptx)
