@@ -51,13 +51,42 @@ __device__ inline unsigned lane_of_rank(unsigned mask, unsigned rank) {
     return __ffs(mask) - 1;
 }
 
+#if defined(__HIPCC__) || defined(EMU_SHARED)
+// For each tile of 64 to 512 threads, how many of them have ever reached its barrier.
+__device__ inline unsigned* wide_arrivals() {
+    __shared__ unsigned arrivals[32];
+    return arrivals;
+}
+
+__device__ inline void start_wide_tiles() {
+    __syncthreads();
+    if (transpile::thread_rank() < 32) wide_arrivals()[transpile::thread_rank()] = 0;
+    __syncthreads();
+}
+
+// The warps of one block all make progress.
+__device__ inline void sync_wide_tile(unsigned size) {
+    if (size >= transpile::block_size()) return __syncthreads();
+    unsigned* arrivals = wide_arrivals() + (1024 + transpile::thread_rank()) / size;
+    __threadfence_block();
+    unsigned awaited = (atomicAdd(arrivals, 1u) | (size - 1)) + 1;
+    while ((int)(atomicAdd(arrivals, 0u) - awaited) < 0) {}
+    __syncwarp();
+    __threadfence_block();
+}
+#else
+// These ports take the whole block through any code that has a barrier, so the block's barrier serves for a tile's.
+__device__ inline void start_wide_tiles() {}
+__device__ inline void sync_wide_tile(unsigned) { __syncthreads(); }
+#endif
+
 // How tiles wider than a warp meet: each warp offers one lane's value, and each thread takes that of some warp.
-template <class Type> __device__ Type from_warp(Type value, unsigned offering_lane, unsigned warp) {
+template <unsigned Size, class Type> __device__ Type from_warp(Type value, unsigned offering_lane, unsigned warp) {
     __shared__ transpile::words<Type> offered[32];
     if (transpile::lane() == offering_lane) offered[transpile::thread_rank() / 32] = transpile::to_words(value);
-    __syncthreads();
+    sync_wide_tile(Size);
     transpile::words<Type> taken = offered[warp];
-    __syncthreads();
+    sync_wide_tile(Size);
     memcpy(&value, &taken, sizeof(Type));
     return value;
 }
@@ -85,11 +114,11 @@ struct thread_block_tile {
     __device__ unsigned meta_group_rank() const { return (transpile::thread_rank() & (parent_size - 1)) / Size; }
 
     __device__ static void sync() {
-        if constexpr (Size > 32) __syncthreads();
+        if constexpr (Size > 32) detail::sync_wide_tile(Size);
         else __syncwarp(transpile::part_mask<Size>());
     }
     template <class Type> __device__ static Type shfl(Type value, int rank) {
-        if constexpr (Size > 32) return detail::from_warp(value, rank % 32, detail::first_warp(Size) + rank % Size / 32);
+        if constexpr (Size > 32) return detail::from_warp<Size>(value, rank % 32, detail::first_warp(Size) + rank % Size / 32);
         else return transpile::shuffle(transpile::part_mask<Size>(), value, rank, Size);
     }
     template <class Type> __device__ static Type shfl_up(Type value, unsigned delta) {
@@ -104,7 +133,7 @@ struct thread_block_tile {
     __device__ static int any(int predicate) {
         if constexpr (Size > 32) {
             unsigned warp = detail::first_warp(Size) + transpile::lane() % (Size / 32);
-            return __any_sync(0xffffffffu, detail::from_warp(__any_sync(0xffffffffu, predicate), 0, warp));
+            return __any_sync(0xffffffffu, detail::from_warp<Size>(__any_sync(0xffffffffu, predicate), 0, warp));
         } else {
             return __any_sync(lane_mask(), predicate);
         }
@@ -198,6 +227,7 @@ __device__ inline thread_block_tile<1> this_thread() { return thread_block_tile<
 __device__ inline coalesced_group coalesced_threads() { return {__activemask(), 0, 1}; }
 
 template <unsigned Size> __device__ thread_block_tile<Size, thread_block> tiled_partition(thread_block) {
+    if constexpr (Size > 32) detail::start_wide_tiles();
     return thread_block_tile<Size, thread_block>(0);
 }
 

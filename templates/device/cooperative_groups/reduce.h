@@ -10,7 +10,7 @@ __device__ auto reduce(thread_block_tile<Size, Parent> tile, Type value, Operati
     if constexpr (Size > 32) {
         thread_block_tile<Size / 32> warps(0);
         value = reduce(thread_block_tile<32>(0), value, operation);
-        return reduce(warps, detail::from_warp(value, 0, detail::first_warp(Size) + warps.thread_rank()), operation);
+        return reduce(warps, detail::from_warp<Size>(value, 0, detail::first_warp(Size) + warps.thread_rank()), operation);
     } else {
 #pragma unroll
         for (int distance = Size / 2; distance > 0; distance /= 2) value = operation(value, tile.shfl_xor(value, distance));

@@ -39,7 +39,7 @@ template <class Atomic, class Type, class Operation> __device__ Type update(Atom
 // What the earlier warps of a wide tile add up to, given each warp's own scan. The first warp gets no meaningful value.
 template <unsigned Warps, class Type, class Operation> __device__ Type earlier_warps(Type scanned, Operation operation) {
     thread_block_tile<Warps> warps(0);
-    Type totals = scan_lanes(warps, from_warp(scanned, 31, first_warp(32 * Warps) + warps.thread_rank()), operation);
+    Type totals = scan_lanes(warps, from_warp<32 * Warps>(scanned, 31, first_warp(32 * Warps) + warps.thread_rank()), operation);
     return warps.shfl(totals, transpile::thread_rank() / 32 + Warps - 1);
 }
 
