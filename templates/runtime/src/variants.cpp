@@ -48,7 +48,7 @@ struct KernelVariant {
         }
         for (const auto& [name, value] : facts) source += "#define " + name + " " + value + "\n";
         source += kernel.preamble + text.replace(text.find(kernel.head), kernel.head.size(), kernel.new_head);
-        manifest.code = source.c_str();
+        manifest.code = source.c_str(), manifest.kernels = {kernel};
     }
 
     Facts facts;
