@@ -21,7 +21,11 @@ class Calls:
 
     def company(self, node: ir.Node) -> Company:
         if id(node) not in self._known:  # The entry holds the node, so that its id is not reused.
-            self._known[id(node)] = node, max([self.own_company(node), *map(self.company, ir.children(node))])
+            if isinstance(node, ir.Stmt):
+                found = map(self.company, ir.children(node))
+            else:
+                found = map(self.own_company, (part for part in ir.walk(node) if type(part) in (ir.Call, ir.Builtin)))
+            self._known[id(node)] = node, max(found, default=Company.NONE)
         return self._known[id(node)][1]
 
 

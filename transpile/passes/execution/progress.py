@@ -27,6 +27,7 @@ _HINT = (
     "or pass `--allow-locks` and risk a hang"
 )
 _UNCACHED_LOADS = ("__ldcv", "__ldcg")
+_RELOADING = (*operations.FENCES, "__nanosleep")
 _Step = tuple[ir.Node, tuple[ir.Expr, ...]]
 _LockUse = tuple[Literal["acquire", "release"], ir.Expr]
 """With the lock's address."""
@@ -53,6 +54,10 @@ def spin_waits(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
         yield from ((function.name, diagnostic) for diagnostic in finder.waits())
 
 
+def _builtins_in(node: ir.Node) -> set[str]:
+    return {part.name for part in ir.walk(node) if isinstance(part, ir.Builtin)}
+
+
 class _Finder:
     def __init__(self, module: ir.Module, function: ir.Function, summaries: dict[str, _Summary]) -> None:
         self.function, self.summaries = function, summaries
@@ -69,18 +74,22 @@ class _Finder:
 
     def waits(self) -> Iterator[Diagnostic]:
         polls = _POLLS in self.summaries[self.function.name].sources
+        everywhere = _builtins_in(self.function)
+        any_may_wait = polls or not everywhere.isdisjoint(_RELOADING) or self.may_lock(self.function, everywhere)
         for node in ir.walk(self.function):
             if isinstance(node, ir.Builtin) and node.name == operations.GRID_SYNC:
                 hint = "end the kernel here, and launch the rest as a second kernel"
                 yield Diagnostic(GRID_BARRIER, node.span, "this waits for every block of the grid", hint)
-            elif isinstance(node, ir.Loop):
-                names = {part.name for part in ir.walk(node) if isinstance(part, ir.Builtin)}
+            elif any_may_wait and isinstance(node, ir.Loop):
+                names = _builtins_in(node)
                 synchronizes = not names.isdisjoint(operations.BARRIERS)
-                self.reloads = not synchronizes and not names.isdisjoint({*operations.FENCES, "__nanosleep"})
-                has_atomic = any(name.startswith("atomic") for name in names)
-                may_lock = any(has_atomic or verb == "acquire" for verb, _ in self.locks(node))
-                if (polls or self.reloads or may_lock) and _Loop(self, node).waits(synchronizes):
+                self.reloads = not synchronizes and not names.isdisjoint(_RELOADING)
+                if (polls or self.reloads or self.may_lock(node, names)) and _Loop(self, node).waits(synchronizes):
                     yield Diagnostic(SPIN, node.span, "this loop spins on a lock or flag of another thread's", _HINT)
+
+    def may_lock(self, node: ir.Node, builtins: set[str]) -> bool:
+        has_atomic = any(name.startswith("atomic") for name in builtins)
+        return any(has_atomic or verb == "acquire" for verb, _ in self.locks(node))
 
     def stored_through(self, node: ir.Node) -> Iterator[ir.Expr]:
         """The pointers that plain stores go through, in the node or in what it calls."""
