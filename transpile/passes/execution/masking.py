@@ -19,6 +19,7 @@ from transpile.passes.execution.guarded_body import GuardedBody
 from transpile.passes.execution.masks import FALSE, TRUE, Masks, Region, ask, both, declare, when
 from transpile.passes.execution.operations import Company
 from transpile.passes.execution.termination import surely_ends
+from transpile.passes.execution.trip_counts import same_trip_count
 from transpile.passes.execution.uniformity import Uniformity, Varying, is_positive
 from transpile.passes.gotos import structure_function
 
@@ -354,7 +355,7 @@ class _Walk:
 
     def all_go_round_alike(self, loop: ir.Loop, step: ir.Expr | None) -> bool:
         if loop.condition and self.facts.varies(loop.condition, self.varying):
-            return False
+            return self.guard() is None and same_trip_count(loop, self.function, self.facts, self.varying)
         if self.guard() is None:
             return True
         # Under a guard the loop may be run where the original never ran it, and must end there too.
