@@ -130,7 +130,7 @@ def test_a_toolkit_folder_serves_a_build_that_links_with_another_compiler(tmp_pa
         cuda/bin/nvcc -Icuda/include -Iinclude -DBIAS=0 -DFACTOR=1 -x cu -dc main.cpp scale.cu
         cuda/bin/nvcc -dlink main.o scale.o -o linked.o
         cc -Icuda/include -c plain.c
-        c++ *.o -Lcuda/lib64 -lcudart -lcublas -pthread -ldl
+        cc *.o -Lcuda/lib64 -lcudart -lcublas
         TRANSPILE_DEVICE=emulator ./a.out
     """
     assert subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True) == "12 800 1\n"
@@ -198,6 +198,26 @@ def test_a_trap_is_an_error_that_the_program_sees(tmp_path, target):
     text = "__global__ void k() { __trap(); }\nint main() { k<<<1, 1>>>(); return cudaDeviceSynchronize() - 700; }\n"
     done = command("run", write(tmp_path, text), "--to", target, "--device", "emulator")
     assert (done.returncode, "thread [0,0,0] of block [0,0,0] trapped" in done.stderr) == (19, True)
+
+
+def test_a_few_of_many_instances_are_built_alone(tmp_path):
+    text = """
+    #include <utility>
+    template <int N> __global__ void add(int* x) { *x += N; }
+    template <int... N> auto instance(int n, std::integer_sequence<int, N...>) {
+        void (*const all[])(int*) = {add<N>...};
+        return all[n];
+    }
+    int main() {
+        int* x;
+        cudaMallocManaged(&x, sizeof *x);
+        *x = 0;
+        for (int n : {23, 1, 0, 11, 2, 12, 3, 1}) instance(n, std::make_integer_sequence<int, 24>())<<<1, 1>>>(x);
+        cudaDeviceSynchronize();
+        return *x;
+    }
+    """
+    assert command("run", write(tmp_path, text), "--to", "opencl").returncode == 53
 
 
 def test_the_sample_runs():

@@ -41,6 +41,8 @@ def write_toolkit(folder: Path, flags: Sequence[str]) -> None:
         archive = Path(scratch, "runtime.a")
         run_tool((*compiler.archiver, "qcs", archive, runtime_library.runtime_object(compiler, ())))
         libraries = dict.fromkeys(("cudart", "cudart_static"), read_bytes(archive))
+    if sys.platform == "linux":  # A linker script, so that a C compiler can link the program too.
+        libraries["cudart"] = b"INPUT(-lcudart_static -lstdc++ -lm -lpthread -ldl)\n"
     for name, data in (libraries | dict.fromkeys(_UNUSED_LIBRARIES, b"!<arch>\n")).items():
         write_file(folder / "lib64" / f"lib{name}.a", data)
     if not (folder / "lib").exists():

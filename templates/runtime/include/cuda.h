@@ -5,5 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+// Programs compare the runtime's results with this too.
+typedef enum cudaError_enum { CUDA_SUCCESS } CUresult;
 typedef struct CUstream_st* CUstream;
 typedef struct CUevent_st* CUevent;

@@ -12,6 +12,15 @@ namespace {
 
 using cl::Handle;
 
+constexpr const char* KERNEL_START = "\n__kernel ";
+
+// None in a port that the user keeps, which may have been laid out anew.
+size_t separable_kernels(const Manifest& manifest) {
+    size_t count = 0;
+    for (const char* at = manifest.code; !manifest.cache.empty() && (at = strstr(at, KERNEL_START)); ++at) ++count;
+    return count;
+}
+
 template <class Query> std::string text_from(Query query) {
     size_t size = 0;
     query(0, nullptr, &size);
@@ -120,10 +129,15 @@ public:
     void finish() override { check(cl::Finish(queue)); }
     std::unique_ptr<Program> build(const Manifest& manifest) override;
 
-    Handle compile(const Manifest& manifest, std::string options, bool with_offsets) {
+    // With `only`, the other kernels are merely declared.
+    Handle compile(const Manifest& manifest, std::string options, bool with_offsets, const KernelInfo* only) {
         // Oclgrind cannot run all that its optimizer makes.
         if (name == "oclgrind") options += " -cl-opt-disable";
         std::string source = manifest.code;
+        for (size_t head = 0; only && (head = source.find(KERNEL_START, head + 1)) != std::string::npos;) {
+            const size_t body = source.find("\n{\n", head);
+            if (source.find(" " + only->entry + "(", head) > body) source.replace(body, source.find("\n}\n", body) + 2 - body, ";");
+        }
         for (const KernelInfo& kernel : manifest.kernels)
             if (const size_t start = source.find(kernel.plain_head); with_offsets && start != std::string::npos)
                 source.replace(start, kernel.plain_head.size(), kernel.head_with_offsets);
@@ -212,7 +226,7 @@ private:
     }
 
     void rebuild() {
-        Handle built = device.compile(manifest, options, has_offsets);
+        Handle built = device.compile(manifest, options, has_offsets, separable_kernels(manifest) ? &info : nullptr);
         release();
         program = built, owns_program = true;
     }
@@ -300,18 +314,35 @@ private:
     size_t next_offset = 0;
 };
 
-struct OpenClProgram : Program {
-    OpenClProgram(OpenClDevice& owner, const Manifest& described)
-        : device(owner), manifest(described), handle(owner.compile(described, described.options, !owner.has_addresses)) {}
-    ~OpenClProgram() override { cl::ReleaseProgram(handle); }
+// A file with many instances mostly launches few, so each is built alone until that stops paying.
+class OpenClProgram : public Program {
+public:
+    OpenClProgram(OpenClDevice& owner, const Manifest& described) : device(owner), manifest(described), kernels(separable_kernels(described)) {
+        if (kernels < MANY_KERNELS) build(nullptr);
+    }
+
+    ~OpenClProgram() override {
+        for (Handle each : built) cl::ReleaseProgram(each);
+    }
 
     std::unique_ptr<Function> function(const KernelInfo& kernel) override {
-        return std::make_unique<OpenClFunction>(device, manifest, kernel, handle);
+        if (!is_whole) build(built.size() < kernels / 4 ? &kernel : nullptr);
+        return std::make_unique<OpenClFunction>(device, manifest, kernel, built.back());
+    }
+
+private:
+    static constexpr size_t MANY_KERNELS = 24;
+
+    void build(const KernelInfo* only) {
+        built.push_back(device.compile(manifest, manifest.options, !device.has_addresses, only));
+        is_whole = !only;
     }
 
     OpenClDevice& device;
     const Manifest& manifest;
-    Handle handle;
+    const size_t kernels;
+    std::vector<Handle> built;
+    bool is_whole = false;
 };
 
 std::unique_ptr<Program> OpenClDevice::build(const Manifest& manifest) {
