@@ -16,16 +16,25 @@ __device__ inline __mbarrier_token_t __mbarrier_arrive_and_drop(__mbarrier_t* ba
 }
 
 __device__ inline bool __mbarrier_test_wait(__mbarrier_t* barrier, __mbarrier_token_t token) {
+#if defined(__HIPCC__) || defined(EMU_SHARED)
+    barrier->wait({(unsigned)token});
+#else
+    // With an atomic in it, the caller's loop would be taken for a spin.
     __syncthreads();
     if (barrier->phase == (unsigned)token) __trap();
     __syncthreads();
+#endif
     return true;
 }
 
 __device__ inline bool __mbarrier_test_wait_parity(__mbarrier_t* barrier, bool parity) {
+#if defined(__HIPCC__) || defined(EMU_SHARED)
+    barrier->wait_parity(parity);
+#else
     __syncthreads();
     if (barrier->phase % 2 == parity) __trap();
     __syncthreads();
+#endif
     return true;
 }
 
