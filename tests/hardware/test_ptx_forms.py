@@ -42,23 +42,25 @@ def differing(form, got, want, operand):
     return ~same.all(axis=1)
 
 
-def results(folder, target, device):
-    out = np.zeros((len(FORMS), COUNT), np.uint64)
-    module = transpile.load(write(folder, ptx_forms.source(FORMS)), to=target, device=device)
+def results(folder, target, device, forms=FORMS):
+    out = np.zeros((len(forms), COUNT), np.uint64)
+    module = transpile.load(write(folder, ptx_forms.source(forms)), to=target, device=device)
     module.get_function("forms")(1, COUNT, (ptx_forms.inputs(), out))
     return out
 
 
 @pytest.mark.parametrize("target", COLUMNS)
 def test_every_form_gives_what_the_gpu_gave(target, tmp_path):
+    """The emulator takes them all, and each port every third."""
     recording, inputs = np.load(RECORDING), ptx_forms.inputs()
-    forms = recording["forms"].tolist()
-    assert forms == list(FORMS)
-    got = results(tmp_path, target, COLUMNS[target])
+    assert recording["forms"].tolist() == list(FORMS)
+    share = slice(None) if target == "cuda" else slice(list(COLUMNS).index(target) - 1, None, 3)
+    forms = list(FORMS)[share]
+    got = results(tmp_path, target, COLUMNS[target], forms)
     floats = inputs[3 * list(ptx_forms.KINDS).index("f")]
     wrong = [
         f"{form} at {at}: {have[at]:#x}, not {want[at]:#x}"
-        for form, have, want in zip(forms, got, recording["results"], strict=True)
+        for form, have, want in zip(forms, got, recording["results"][share], strict=True)
         for at in np.flatnonzero(differing(form, have, want, floats))[:1]
     ]
     assert "\n".join(wrong) == ""

@@ -365,6 +365,7 @@ __device__ inline void named_barrier(unsigned number, unsigned threads) {
     const unsigned before = atomicAdd(state, 1u);
     if ((before & 0xffff) + 1 == threads) atomicAdd(state, 0x10000 - threads);
     while (atomicAdd(state, 0u) >> 16 == before >> 16) {}
+    __syncwarp();  // Lanes may leave the loop apart.
     __threadfence_block();
 }
 #else

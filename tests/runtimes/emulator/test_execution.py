@@ -103,7 +103,7 @@ __global__ void assembly(unsigned* out, int unknown) {
                  : "=r"(out[threadIdx.x]));
     if (threadIdx.x == 1) asm("exit;");
     asm volatile("bar.sync 0;" ::: "memory");
-    if (unknown) asm("add.u32 %0, %1, %1;" : "=r"(out[0]) : "r"(unknown));
+    if (unknown) asm("mov.u32 %0, %%smid;" : "=r"(out[0]));
     out[threadIdx.x] += 100;
 }
 
@@ -220,7 +220,7 @@ def test_simple_inline_ptx_runs_and_the_rest_fails_at_its_line(kernel):
     out = np.zeros(3, np.uint32)
     kernel("assembly")(1, 3, (out, 0))
     assert out.tolist() == [101, 3, 107]
-    line = SOURCE[: SOURCE.index("add.u32")].count("\n") + 1
+    line = SOURCE[: SOURCE.index("%smid")].count("\n") + 1
     with pytest.raises(transpile.Error, match=f"cu:{line}:.*inline PTX"):
         kernel("assembly")(1, 3, (out, 1))
 

@@ -92,7 +92,7 @@ def _statement(
     statement = Statement(file, tuple(tokens[index : closing + 1]), semicolon, macro, None)
     template, *clauses = split_at(_with_single_colons(tokens[opening + 1 : closing]), ":")
     lists = [[_operand(each, strings) for each in split_at(clause, ",") if each] for clause in clauses[:2]]
-    outputs, inputs, *_ = (*(tuple(filter(None, operands)) for operands in lists), (), ())
+    outputs, inputs = (tuple(filter(None, operands)) for operands in (*lists, [], [])[:2])
     if macro and any(token.text == "#" for token in template):
         name = macro.operands[0].text.encode()
         runs = (run for each in preprocessed.files if name in each.data for run in token_runs(preprocessed, each))
