@@ -19,6 +19,8 @@ HEADERS = (
     *("cuda.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuComplex.h", "math_constants.h", "mma.h"),
     *("cooperative_groups.h", "cuda_pipeline.h"),
 )
+HOST_LIBRARY = ("glibc", "2.36")
+"""The one that the record is made with."""
 _COMMON = "#include <inttypes.h>\n#include <stdint.h>\n#include <utility>\n"
 """We read these whether or not a file asks. Their macros have the values that the standards give them."""
 _STATED = re.compile(r"CUDA(RT)?_VERSION|__CUDACC_VER_\w+|__GNU[CG]_\w*|__GLIBC(XX)?(_MINOR)?__|_GLIBCXX_RELEASE")

@@ -80,7 +80,9 @@ def test_a_part_may_have_a_field_named_as_the_hosts_is(outcomes):
 
 def test_a_size_that_nvcc_takes_from_the_host_is_its_or_is_refused(outcomes):
     text = """#include <array>
-        __global__ void real(int *o) { enum { SIZE = sizeof(long double) }; *o = SIZE; }
+        template <class T> struct Pair { T both[2]; };
+        __global__ void real() { static_assert(sizeof(Pair<long double>) == 32 && 1.0L / 3 != 1.0 / 3); }
+        __global__ void used(double *o) { long double wide = *o; *o = wide; }
         __global__ void empty(int *o) { std::array<int, 0> none; *o = sizeof none; }
         __global__ void widest() { static_assert(sizeof(max_align_t) == 32 && alignof(max_align_t) == 16); }"""
-    assert outcomes(text) == {"real": ("E0130", 2), "empty": ("E0130", 3), "widest": "ok"}
+    assert outcomes(text) == {"real": "ok", "used": ("E0202", 4), "empty": ("E0130", 5), "widest": "ok"}

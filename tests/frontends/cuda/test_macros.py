@@ -1,5 +1,6 @@
 """A conditional takes the branch that it takes under nvcc, or is refused. Expansion has limits."""
 
+import platform
 import shutil
 import sys
 import tomllib
@@ -21,6 +22,8 @@ def test_every_macro_that_differs_from_nvccs_is_recorded():
     recorded = tomllib.loads(unread_macros.DIFFERENCES.read_text())
     recorded |= recorded.pop("header")
     found = compare_macros.differences(["cuda_bf16.h"])
+    if platform.libc_ver() != compare_macros.HOST_LIBRARY:
+        del found["only_nvcc"], found["otherwise"]  # These hold the macros of the host's own headers.
     assert not {name for key, names in found.items() for name in names.difference(recorded[key].split())}
 
 
@@ -28,6 +31,7 @@ def test_every_macro_that_differs_from_nvccs_is_recorded():
     ("header", "condition"),
     [
         ("stdint.h", "__WORDSIZE == 64 && defined __GNUC__ && !defined __clang__ && !defined __LITTLE_ENDIAN__"),
+        ("stdio.h", "__SIZEOF_LONG_DOUBLE__ == 16"),
         ("cudnn.h", "!defined USE_DOUBLE && !defined CUDNN && CUDART_VERSION > 9000"),
         ("cooperative_groups.h", "defined FLT_MAX"),
         ("boost/any.hpp", "!TILE"),
@@ -48,7 +52,6 @@ def test_a_conditional_takes_nvccs_branch(outcomes, header, condition):
         ("GL/glew.h", "GLEW_VERSION_4_0"),
         ("cuda.h", "CU_TRSF_SRGB"),
         ("stdio.h", "__FLT128_DIG__"),
-        ("stdio.h", "__SIZEOF_LONG_DOUBLE__"),
     ],
 )
 def test_a_macro_that_nvcc_may_have_is_never_taken_for_zero(outcomes, header, macro):

@@ -35,6 +35,7 @@ class Problem(Enum):
     CASE_PAST_INITIALIZATION = auto()
     INITIALIZED_SHARED = auto()
     MISSING_TEMPLATE_KEYWORD = auto()
+    LONG_DOUBLE = auto()
 
 
 class Remark(Enum):
@@ -81,6 +82,7 @@ _PROBLEMS = {
     r"expected a for, while, or do-while loop to follow '#pragma unroll'": Problem.USELESS_UNROLL,
     r"initialization is not supported for __shared__ variables": Problem.INITIALIZED_SHARED,
     r"missing 'template' keyword prior|reference to overloaded function could not": Problem.MISSING_TEMPLATE_KEYWORD,
+    r".* requires 128 bit size .*long double": Problem.LONG_DOUBLE,
 }
 _REMARKS = {
     r"in instantiation of function template specialization '(?P<name>.*)' requested here": Remark.FUNCTION_INSTANCE,
@@ -93,6 +95,8 @@ _REMARKS = {
     r"candidate": Remark.CANDIDATE,
     r"jump bypasses variable initialization": Remark.BYPASSED_VARIABLE,
 }
+_HARMLESS = "expression requires 128 bit size"
+"""Leaves the expression whole. It may be part of a constant; if not, lowering refuses its type."""
 INSTANCES = (Remark.FUNCTION_INSTANCE, Remark.OTHER_INSTANCE)
 UNKNOWN = (Problem.UNKNOWN_NAME, Problem.UNKNOWN_TYPE, Problem.UNKNOWN_MEMBER)
 
@@ -125,7 +129,7 @@ def errors_of(unit: TranslationUnit) -> list[ClangError]:
             [Note(*_classified(note.spelling, _REMARKS, Remark.OTHER), note.location) for note in error.children],
         )
         for error in unit.diagnostics
-        if error.severity >= Diagnostic.Error
+        if error.severity >= Diagnostic.Error and not error.spelling.startswith(_HARMLESS)
     ]
 
 

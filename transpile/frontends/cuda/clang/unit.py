@@ -31,6 +31,7 @@ _ARGUMENTS = (
     *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "-nobuiltininc"),
     # The same sizes and predefined macros on every machine, whatever toolkit is installed.
     *("--target=x86_64-unknown-linux-gnu", f"--cuda-path={headers.FOLDER}", "-U__CUDA_ARCH__"),
+    *("-Xclang", "-mlong-double-80"),  # nvcc gives it the host's 16 bytes in device code too.
     # The bindings put their libc++ ahead of our C headers, unless they see this option.
     *("-isystem", str(headers.FOLDER / "none")),
     *("-fno-builtin", "-fno-spell-checking", "-ferror-limit=0", "-w"),

@@ -198,6 +198,8 @@ class Faults:
         span = file.span(min(offset, len(file.data.rstrip())), token[0].end if token else None)
         if error.kind in _LIMITS:
             return Diagnostic("E0104", span, error.message, _LIMITS[error.kind])
+        if error.kind is Problem.LONG_DOUBLE:
+            return Diagnostic("E0202", span, "the type `long double` is not supported", "use `double`")
         if error.kind in UNKNOWN and RUN_TIME_VALUE.startswith(f"{error.name}("):
             unset = [name for name, value in macro_definitions(self.unit.input) if value == RUN_TIME_VALUE]
             name = token[0].text if token and token[0].text in unset else " or ".join(unset)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from transpile.frontends.cuda.clang import Cursor, CursorKind, Type, TypeKind, headers, libclang
 from transpile.frontends.cuda.clang.unit import Unit
 
-LONG_DOUBLE = "long double"
-"""No class, but as much the host's: it has 16 bytes under nvcc, and 8 in clang's device code."""
 _SAME_SIZE_EVERYWHERE = {"array", "atomic", "bitset", "complex", "duration", "initializer_list", "optional", "pair"}
 _SAME_SIZE_EVERYWHERE |= {"span", "basic_string_view", "reference_wrapper", "time_point", "tuple", "variant"}
 _SAME_SIZE_EVERYWHERE |= {"move_iterator", "reverse_iterator", "partial_ordering", "strong_ordering", "weak_ordering"}
@@ -48,11 +46,7 @@ def host_parts(unit: Unit, record: Cursor, *, nested: bool) -> Iterator[tuple[Cu
 def measured(unit: Unit, root: Cursor) -> Iterator[tuple[Cursor, str]]:
     """Each `sizeof` and `alignof` of such a class."""
     for cursor in libclang.descendants_of_kind(root, CursorKind.CXX_UNARY_EXPR):
-        words = [token.text for token in unit.tokens(cursor)]
-        yield from [(cursor, LONG_DOUBLE)] if words[1:] == ["(", "long", "double", ")"] else ()
         for operand in libclang.children(cursor):
-            if operand.type.get_canonical().kind == TypeKind.LONGDOUBLE:
-                yield cursor, LONG_DOUBLE
             template = operand.referenced if operand.kind == CursorKind.TEMPLATE_REF else None
             if template is not None and headers.is_cpp_library(unit.file(libclang.file_of(template)).name):
                 yield from [(cursor, template.spelling)] if template.spelling not in _SAME_SIZE_EVERYWHERE else ()

@@ -176,8 +176,7 @@ class KernelIndex:
 
     def _mark_host_layouts(self, declaration: Declaration, uses: Iterable[tuple[Cursor, str]]) -> None:
         for use, name in uses:
-            shown = name if name == host_types.LONG_DOUBLE else f"std::{name}"
-            message = f"the size of `{shown}` depends on the compiler and C++ library that the host is built with"
+            message = f"the size of `std::{name}` depends on the compiler and C++ library that the host is built with"
             hint = "give the kernel a struct that holds only numbers, pointers and arrays"
             holder = self.outline.at(self.unit.position(use.location)) or declaration
             holder.faults.append(Diagnostic("E0130", self.unit.span(use), message, hint))
