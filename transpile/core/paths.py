@@ -46,8 +46,8 @@ def is_build_file(name: str) -> bool:
 
 
 def learned_path(script: Path) -> Path:
-    """Where `transpile run --learn` saves a script's kernels."""
-    return script.with_suffix(".learned.json")
+    """Where `transpile run --learn` saves a script's kernels. It is hidden from packages that list their files."""
+    return script.parent / ".learned" / f"{script.stem}.json"
 
 
 def launch_path(source: Path) -> Path:
