@@ -148,7 +148,7 @@ def test_check_needs_no_flags_either(kernels):
 
 
 def test_the_file_holds_neither_data_nor_paths(taught):
-    text = (taught[0] / "lib" / "kernels.learned.json").read_text()
+    text = (taught[0] / "lib" / ".learned" / "kernels.json").read_text()
     assert str(taught[0]) not in text
     assert not any("x" in entry["globals"] for lesson in json.loads(text)["lessons"] for entry in lesson["functions"])
 
@@ -168,6 +168,6 @@ def test_line_ends_are_no_edit(kernels):
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 2}', '{"format": 1, "sources": {}, "lessons": [{}]}'])
 def test_a_damaged_file(kernels, text):
-    write(kernels.parent, text, "kernels.learned.json")
+    write(kernels.parent, text, ".learned/kernels.json")
     with pytest.raises(transpile.InputError, match="E0623"):
         transpile.port(kernels, to="opencl")

@@ -5,13 +5,12 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from tests.programs.cases import assert_prints_expected, cases_in
-from tests.support import ROOT, command, need, write
+from tests.support import ROOT, command, write
 
 TARGETS = ("opencl", "metal", "hip")
 RUNS = [
@@ -59,27 +58,9 @@ def test_a_script_prints_what_it_did_on_a_gpu(bare_python, case, target):
     assert_prints_expected(output_of(bare_python, "-m", "transpile", "run", "main.py", "--to", target, cwd=case), case)
 
 
-@pytest.mark.parametrize("library", ["numba_api", "cupy_api"])
-def test_the_libraries(library):
-    path = Path(__file__).parent / "installed" / f"{library}.py"
-    output_of(sys.executable, "-m", "transpile", "run", "--to", "opencl", "-m", "pytest", "-q", path)
-
-
-def test_tensors_reach_kernels_as_they_do_on_a_gpu(tmp_path):
-    need(find_spec("torch"), "PyTorch")
-    text = """
-import cupy, torch
-add = cupy.RawKernel('extern "C" __global__ void add(float* x, const float* y) { x[threadIdx.x] += *y; }', "add")
-x = torch.zeros(4)
-add((1,), (2,), (x[1:].data_ptr(), torch.tensor([0.0, 10.0]).data_ptr() + 4))
-increment[1, 4](cupy.from_dlpack(x), x)
-exported = torch.from_dlpack(y := cupy.ones(1, "f"))
-for _ in range(2):
-    exported += 1
-    add((1,), (1,), (y, x.data_ptr()))
-print(*x.tolist(), exported.item())
-"""
-    assert run(tmp_path, INCREMENT + text) == "1.0 11.0 11.0 1.0 5.0\n"
+def test_the_libraries():
+    paths = sorted((Path(__file__).parent / "installed").glob("*.py"))
+    output_of(sys.executable, "-m", "transpile", "run", "--to", "opencl", "-m", "pytest", "-q", *paths)
 
 
 def test_arguments_streams_and_status(tmp_path):
@@ -118,26 +99,3 @@ if __name__ == "__main__":
 def test_a_second_start_ports_nothing(tmp_path):
     text = INCREMENT + "import sys\nincrement[1, 1](x := np.ones(1), x)\nprint(x[0], 'libcst' in sys.modules)"
     assert [run(tmp_path, text) for _ in range(2)] == ["2.0 True\n", "2.0 False\n"]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_many_launches_do_not_grow(tmp_path):
-    text = """
-import os, pathlib
-
-def resident_pages():
-    children = " ".join(path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/children"))
-    return sum(int(open(f"/proc/{pid}/statm").read().split()[1]) for pid in ("self", *children.split()))
-
-x = cuda.to_device(np.zeros(1000, np.float32))
-for launch in range(100_000):
-    y = cuda.device_array(1000, np.float32)
-    increment[4, 256](x, y)
-    x = y
-    if launch == 10_000:
-        early = resident_pages()
-print(int(x[999]), (resident_pages() - early) * os.sysconf("SC_PAGE_SIZE"))
-"""
-    last, growth = map(int, run(tmp_path, INCREMENT + text).split())
-    assert last == 100_000
-    assert growth < 2 << 20

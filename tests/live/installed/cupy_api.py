@@ -2,6 +2,7 @@
 
 import json
 import types
+from importlib.util import find_spec
 from pathlib import Path
 
 import cupy
@@ -12,6 +13,8 @@ from cupy.testing import assert_array_equal
 from cupyx import jit, profiler
 from pycuda import driver, elementwise, gpuarray, reduction
 from pycuda.compiler import SourceModule
+
+from tests.support import need
 
 SHIFT = cupy.RawKernel('extern "C" __global__ void shift(int* x, int by) { x[threadIdx.x] += by; }', "shift")
 
@@ -156,6 +159,21 @@ def test_the_programs_own_functions_get_cupys_arrays():
         return row.ptp()
 
     assert cupy.apply_along_axis(spread, 1, cupy.array([[1, 4], [2, 2]])).tolist() == [3, 0]
+
+
+def test_tensors_reach_kernels_as_they_do_on_a_gpu():
+    need(find_spec("torch"), "PyTorch")
+    import torch
+
+    add = cupy.RawKernel('extern "C" __global__ void add(int* x, const int* y) { x[threadIdx.x] += *y; }', "add")
+    x = torch.zeros(4, dtype=torch.int32)
+    add((1,), (2,), (x[1:].data_ptr(), torch.tensor([0, 10], dtype=torch.int32).data_ptr() + 4))
+    SHIFT((1,), (4,), (cupy.from_dlpack(x), 1))
+    exported = torch.from_dlpack(y := cupy.ones(1, "int32"))
+    for _ in range(2):
+        exported += 1
+        add((1,), (1,), (y, x.data_ptr()))
+    assert (x.tolist(), exported.item()) == ([1, 11, 11, 1], 5)
 
 
 def test_scipys_objects():

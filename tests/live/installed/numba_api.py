@@ -2,9 +2,11 @@
 
 import importlib
 import math
+import mmap
 import operator
 import pickle
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -167,3 +169,25 @@ def test_what_is_not_provided_is_named():
         importlib.import_module("numba.cuda.cudadrv.nvvm")
     with pytest.raises(transpile.Refused, match=r"numba_api\.py:\d+"):
         cuda.jit(lambda x: [x].pop())[1, 1](np.zeros(1))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_many_launches_do_not_grow():
+    @cuda.jit
+    def increment(x, y):
+        y[cuda.grid(1)] = x[cuda.grid(1)] + 1
+
+    def resident_bytes():
+        children = " ".join(path.read_text() for path in Path("/proc/self/task").glob("*/children"))
+        pages = (int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in ("self", *children.split()))
+        return sum(pages) * mmap.PAGESIZE
+
+    x = cuda.to_device(np.zeros(8, np.float32))
+    for launch in range(100_000):
+        y = cuda.device_array(8, np.float32)
+        increment[1, 8](x, y)
+        x = y
+        if launch == 10_000:
+            early = resident_bytes()
+    assert x[7] == 100_000
+    assert resident_bytes() - early < 2 << 20
