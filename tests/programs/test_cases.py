@@ -1,7 +1,4 @@
-"""Each program runs on the Metal emulator, which takes the Mac's path, and on one other device in turn.
-
-`TRANSPILE_ALL_DEVICES=1` runs each on all of them.
-"""
+"""The programs take the devices in turn. `TRANSPILE_ALL_DEVICES=1` runs each on all of them."""
 
 import os
 
@@ -9,14 +6,22 @@ import pytest
 
 from tests.programs.cases import assert_runs, cases_in
 
-OTHERS = [("opencl", "pocl"), ("hip", "emulator"), ("opencl", "emulator")]
+METAL = ("metal", "emulator")
+DEVICES = [METAL, ("opencl", "pocl"), ("hip", "emulator"), ("opencl", "emulator")]
+ALWAYS_ON_METAL = ("host-memory", "pointer-rows")
+"""There the host and kernels see memory at different addresses."""
+
+
+def devices_for(number, case):
+    if os.environ.get("TRANSPILE_ALL_DEVICES"):
+        return DEVICES
+    return dict.fromkeys([DEVICES[number % len(DEVICES)], *([METAL] if case.name in ALWAYS_ON_METAL else [])])
+
+
 RUNS = [
     pytest.param(case, target, device, id=f"{case.name}-{target}-{device}")
     for number, case in enumerate(cases_in("runtime", "own"))
-    for target, device in (
-        ("metal", "emulator"),
-        *(OTHERS if os.environ.get("TRANSPILE_ALL_DEVICES") else [OTHERS[number % len(OTHERS)]]),
-    )
+    for target, device in devices_for(number, case)
 ]
 
 

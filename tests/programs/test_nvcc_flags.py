@@ -20,9 +20,9 @@ def test_a_compile_command():
 
 
 def test_macros_are_split_as_nvcc_splits_them():
-    command = parse(r"""-DA=1,B=2 '-DS="a,b"' '-DG=1\,2' -D=Z=3 -D Y -UA""")
+    command = parse(r"""-DA=1,B=2 '-DS="a,b"' '-DG=1\,2' -D=Z=3 -D Y -DC -UC""")
     assert command.defines == ["A=1", "B=2", 'S="a,b"', "G=1,2", "Z=3", "Y"]
-    assert command.undefines == ["A"]
+    assert command.undefines == ["C"]
 
 
 def test_other_compilers_keep_commas_and_undefine_in_order():

@@ -4,7 +4,7 @@ import contextlib
 import os
 import pickle
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -76,6 +76,16 @@ def made_once(name: str, make: Callable[[Path], object]) -> Path:
             partial.unlink(missing_ok=True)
         _trim(os.scandir(path.parent))
     return path
+
+
+@contextlib.contextmanager
+def one_at_a_time(name: str) -> Iterator[None]:
+    """So that the jobs of `make -j` wait for a slow file, and do not each make it."""
+    import fcntl
+
+    with (folder() / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def fresh_name(suffix: str = "") -> str:

@@ -54,8 +54,16 @@ def diagnostics(code: DeviceCode) -> list[Diagnostic]:
     return list(dict.fromkeys((*code.notes, *reasons, *([summary] if names else []))))
 
 
-def manifest(code: DeviceCode, *, standalone: bool = False) -> str:
-    """A `standalone` program has no transpile to turn to for the emulator."""
+def manifest(code: DeviceCode) -> str:
+    return "".join(f"{line}\n" for line in (*_description(code), *_installation(code)))
+
+
+def manifest_to_keep(code: DeviceCode, root: Path) -> str:
+    """It names files from `root`, and has no transpile to turn to for the emulator."""
+    return "".join(f"{line}\n" for line in _description(code)).replace(_quoted(f"{root}{os.sep}")[1:-1], "")
+
+
+def _description(code: DeviceCode) -> list[str]:
     program, layouts = code.program, _Layouts()
     lines = [
         f"source {_quoted(str(program.path))}",
@@ -79,8 +87,7 @@ def manifest(code: DeviceCode, *, standalone: bool = False) -> str:
             else _kernel(entry, code, layouts)
         )
         lines += [f"kernel {_quoted(entry.name)}", f"  key {_quoted(key)}", *(f"  {line}" for line in details)]
-    lines += layouts.lines
-    return "\n".join((*lines, *(() if standalone else _installation(code)))) + "\n"
+    return lines + layouts.lines
 
 
 def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[str]:

@@ -99,7 +99,8 @@ def runtime_object(compiler: HostCompiler, program_flags: Sequence[str]) -> Path
             unit.write_text("".join(f"#include <{path.name}>\n" for path in sources()))
             compiler.run(*flags, *include_flags(), f"-I{FOLDER / 'src'}", "-c", unit, "-o", output)
 
-    return artifacts.made_once(f"runtime-{key[:32]}.o", compile_as_one)
+    with artifacts.one_at_a_time(name := f"runtime-{key[:32]}.o"):
+        return artifacts.made_once(name, compile_as_one)
 
 
 def shared_runtime(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:

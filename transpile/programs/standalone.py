@@ -148,7 +148,8 @@ class _Writer:
             entries = {keys[key]: entry for key, entry in code.entries.items()}
             code = replace(code, entries=entries, program=replace(code.program, path=place))
             self.written[path] = code.program.source.encode(errors="surrogateescape")
-            self.written[path.with_name(f"{path.name}.manifest")] = images.manifest(code, standalone=True).encode()
+            manifest = images.manifest_to_keep(code, self.layout.root)
+            self.written[path.with_name(f"{path.name}.manifest")] = manifest.encode()
             self.diagnostics += images.diagnostics(code)
             yield from ((symbol, path) for symbol in symbols)
 
