@@ -78,6 +78,20 @@ class Graph:
             use(self._mentioned(declaration))
         return reached
 
+    def host_callees(self, declarations: Iterable[Declaration]) -> list[Declaration]:
+        """What the host's methods of a class need, where a macro makes the class and so they cannot be taken out."""
+        made = (each for each in declarations if each.tokens and each.tokens[0].text in self._macros)
+        callers = [each for each in made if not each.members and any(c.kind in RECORDS for c in each.cursors)]
+        found: list[Declaration] = []
+        while callers:
+            cursors = (cursor for each in callers for cursor in each.cursors)
+            uses = (use for root in cursors for use in libclang.descendants_of_kind(root, CursorKind.DECL_REF_EXPR))
+            targets = (target for use in uses if (target := use.referenced))
+            names = {each.spelling for each in targets if each.kind == CursorKind.FUNCTION_DECL} - self._by_name.keys()
+            callers = [each for each in self.outline if each.names & names and not each.owner and each not in found]
+            found += callers
+        return self.reach(found)
+
     def declares(self, name: str) -> bool:
         return name in self._by_name
 
