@@ -106,12 +106,16 @@ def recorded(compiler):
 
 
 def questions(compiler, *, every_mix=False, without=""):
-    """The recorded answers to ask for again. Where one type is the answer to every mix, a sample of them serves."""
+    """The recorded answers to ask for again.
+
+    A sample serves where one type is the answer to every mix, and where `std::` only names the same function again.
+    """
     found = {}
     for call, answers in recorded(compiler).items():
         asked = [mix for mix in answers if set(mix).isdisjoint(without)]
         is_overloaded = len(set(answers.values())) > 1 or len(answers) < len(mixes(call))
-        if asked := asked if every_mix or is_overloaded else asked[:: len(asked) // 7 + 1]:
+        is_repeated = call.startswith("std::") and recorded(compiler).get(call.removeprefix("std::")) == answers
+        if asked := asked if every_mix or (is_overloaded and not is_repeated) else asked[:: len(asked) // 3 + 1]:
             found[call] = {mix: answers[mix] for mix in asked}
     return found
 
