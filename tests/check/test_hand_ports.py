@@ -8,6 +8,8 @@ from tests.support import marked_line, need, write
 from transpile.check import CheckSettings, check_file
 from transpile.options import Options
 
+pytestmark = pytest.mark.xdist_group(__name__)  # Its fixtures are costly.
+
 SETTINGS = CheckSettings(device="emulator", timeout=10, budget=3600)
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 

@@ -12,6 +12,8 @@ from transpile.check import CheckSettings, check_file
 from transpile.check.checking import FileCheck
 from transpile.options import Options
 
+pytestmark = pytest.mark.xdist_group(__name__)  # Its fixtures are costly.
+
 SETTINGS = CheckSettings(device="emulator", timeout=3, budget=3600)
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 

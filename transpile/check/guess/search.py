@@ -73,7 +73,8 @@ class _Search:
 
     def run(self) -> Guess:
         for style in _STYLES:
-            self.find(style, patiently=style in _STYLES[:3])
+            if self.kept or not self.only_geometry_matters:
+                self.find(style, patiently=style in _STYLES[:3])
         if not self.kept:
             self.last_resorts()
         if not self.kept:
@@ -135,6 +136,15 @@ class _Search:
     def spent(self) -> bool:
         return self.prober.steps > self.most_steps or self.prober.is_out_of_time
 
+    @property
+    def only_geometry_matters(self) -> bool:
+        """Whether every launch has failed in a kernel whose addresses and branches depend on no input."""
+        usage, problems = self.usage, self.chosen.problems
+        deciding = usage.indices | usage.compared | usage.flags | usage.equated | usage.optional | usage.divisors
+        deciding |= {name for names in usage.controlled_by.values() for name in names}
+        is_fixed = all(name.startswith("#") for name in deciding)
+        return is_fixed and bool(problems) and all(problem.code == flaws.FAULT for problem in problems)
+
     def find(self, style: Style, *, patiently: bool = False) -> None:
         """Draw a launch in one style, and repair it by changing what its fault depends on."""
         proposer, best, tainted = self.proposer, None, 0
@@ -177,7 +187,7 @@ class _Search:
             prober.fix_allowance(MAX_STEPS)
             find_simple_launch(proposer, chosen, is_slow=True)
         if not self.kept:
-            find_simple_launch(proposer, chosen, is_slow=False)
+            find_simple_launch(proposer, chosen, is_slow=False, briefly=self.only_geometry_matters)
         if not self.kept and codes[flaws.FAULT]:
             find_whole_tiles(proposer, chosen)
         keep = self.usage.indices | self.usage.loop_limits | self.usage.divisors

@@ -21,14 +21,14 @@ _INDICES = (
     Fill("integers", 8, 16),
     Fill("ascending", 8, 9),
 )
-_PROBES, _REPAIRS, _STEPS = 80, 2, 2 * MAX_STEPS
+_FEW, _PROBES, _REPAIRS, _STEPS = 20, 80, 2, 2 * MAX_STEPS
 
 
-def find_simple_launch(proposer: Proposer, chosen: Selection, *, is_slow: bool) -> None:
+def find_simple_launch(proposer: Proposer, chosen: Selection, *, is_slow: bool, briefly: bool = False) -> None:
     """Stops at the first that is sound and, if there are others already, adds to them."""
     prober = chosen.prober
     limit = prober.steps + _STEPS
-    for candidate in islice(_few_threads(proposer) if is_slow else _candidates(proposer), _PROBES):
+    for candidate in islice(_few_threads(proposer) if is_slow else _candidates(proposer), _FEW if briefly else _PROBES):
         if prober.steps > limit or prober.is_out_of_time:
             return
         attempt = chosen.attempt(candidate)
