@@ -66,7 +66,13 @@ def test_what_cupys_headers_give():
         next = nextafter(near, float16(CUDART_INF));
         least = min(uint64_t(i), 1ull);
     """
-    kernel = cupy.ElementwiseKernel("raw float64 x", "float16 near, float16 next, uint64 least", operation, "headers", preamble="#include <cupy/cuda_workaround.h>")
+    kernel = cupy.ElementwiseKernel(
+        "raw float64 x",
+        "float16 near, float16 next, uint64 least",
+        operation,
+        "headers",
+        preamble="#include <cupy/cuda_workaround.h>",
+    )
     x = np.array([[1 + 2**-11 + 2**-40, -1, 0]])  # The first is rounded up only if it is rounded once.
     near, following, least = kernel(cupy.asarray(x), size=3)
     assert_array_equal(near, x[0].astype(np.float16))

@@ -30,7 +30,7 @@ def _shape(size: Any, *parameters: Any) -> tuple[int, ...]:
 def _words(dtype: Any) -> int:
     if np.dtype(dtype).char not in "fd":
         raise TypeError("cupy.random only supports float32 and float64")
-    return np.dtype(dtype).itemsize // 4
+    return int(np.dtype(dtype).itemsize) // 4
 
 
 def _below_one(values: NDArray[Any]) -> NDArray[Any]:
@@ -89,7 +89,7 @@ class RandomState(_Random):
         words, whole = dtype.itemsize // 4, 1 << 8 * dtype.itemsize
 
         def draw(count: int) -> NDArray[Any]:
-            return self._draw(count * words, 1)[0].view(dtype)
+            return self._draw(count * words, 1).ravel().view(dtype)
 
         if limit == 1:
             return np.zeros(shape, dtype)

@@ -49,8 +49,8 @@ class Lanes:
 def uniform(words: Words) -> NDArray[Any]:
     """In (0, 1]: floats of one row of words, or doubles of two."""
     if len(words) == 1:
-        return words[0].astype(np.float32) * np.float32(2**-32) + np.float32(2**-33)
-    return (words[0] ^ words[1].astype(np.uint64) << 21) * 2.0**-53 + 2.0**-54
+        return np.asarray(words[0].astype(np.float32) * np.float32(2**-32) + np.float32(2**-33))
+    return np.asarray((words[0] ^ words[1].astype(np.uint64) << 21) * 2.0**-53 + 2.0**-54)
 
 
 def normal(words: Words) -> NDArray[Any]:
@@ -63,7 +63,7 @@ def normal(words: Words) -> NDArray[Any]:
 
 def _feedback(oldest: Words, newest: Words) -> Words:
     mixed = oldest ^ oldest >> 2
-    return newest ^ newest << 4 ^ mixed ^ mixed << 1
+    return np.asarray(newest ^ newest << 4 ^ mixed ^ mixed << 1, np.uint32)
 
 
 @functools.cache
