@@ -1,8 +1,8 @@
 """What the edit needs to know about a token, beyond its spelling."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from itertools import chain, pairwise
 
 from transpile.frontends.cuda.syntax import (
@@ -92,7 +92,12 @@ class ParsedFacts(Facts):
     @cached_property
     def cursors(self) -> list[Cursor]:
         """All the user's code, with the instances of its templates, parents first."""
-        return [cursor for top in self.unit.declarations for cursor in (top, *libclang.descendants(top))]
+        return [cursor for top in self.unit.declarations for cursor in (top, *self._below(top))]
+
+    @cached_property
+    def _below(self) -> Callable[[Cursor], list[Cursor]]:
+        """Shared by the lists of cursors, as a template's instances may have millions."""
+        return cache(libclang.descendants)
 
     @cached_property
     def device_cursors(self) -> list[Cursor]:
@@ -108,7 +113,7 @@ class ParsedFacts(Facts):
             if cursor.kind not in FUNCTIONS:
                 pending += (child for child in libclang.children(cursor) if child.kind.is_declaration())
             elif _is_in_device_code(cursor):
-                found += libclang.descendants(cursor)
+                found += self._below(cursor)
             elif "__device__" in self.kernel_index.graph.expanded(self.unit.tokens(cursor)):
                 pending += _local_classes(cursor)
         seen: set[Cursor] = set()
