@@ -37,3 +37,15 @@ def test_barriers_in_both_arms_of_a_uniform_branch(tmp_path):
     values = np.arange(1, 65, dtype=np.int32)
     for n in (64, 40, 32, 3, 1):
         assert run_kernel(module, "partial_tree", 1, 64, [values, n])[0][0] == values[:n].sum()
+
+
+def test_threads_part_after_a_barrier_that_the_block_could_have_returned_before(tmp_path):
+    text = """__global__ void k(int* data, int n) {
+        const int t = threadIdx.x;
+        __syncthreads();
+        if (n == 0) { data[t] = -1; return; }
+        if (t < 32) { data[t] = 1; return; }
+        data[t] = 2 + __syncthreads_and(n);
+    }"""
+    out, _ = run_kernel(transpile.load(write(tmp_path, text), to="opencl"), "k", 1, 64, [np.zeros(64, np.int32), 1])
+    assert out.tolist() == [1] * 32 + [3] * 32

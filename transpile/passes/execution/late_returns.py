@@ -7,7 +7,6 @@ from transpile.ir import build
 from transpile.ir.places import declared_variables
 from transpile.passes.execution.calls import Calls
 from transpile.passes.execution.effects import escaping_jumps
-from transpile.passes.execution.operations import Company
 from transpile.passes.gotos import structure_function
 
 
@@ -38,7 +37,7 @@ def rejoin_arms(function: ir.Function, calls: Calls) -> ir.Function:
     """Ensures: an arm that goes on after its last barrier ends in another, which only PoCL sees.
 
     Without it, PoCL 5 takes every thread down the branches that the first one takes there. Where both arms hold
-    barriers it also needs one between them, so they become two `if`s.
+    barriers it also needs one between them, so they become two `if`s. What follows an early return is an arm too.
     """
     if not calls.company(function):
         return function
@@ -46,7 +45,7 @@ def rejoin_arms(function: ir.Function, calls: Calls) -> ir.Function:
     rejoin = ir.Evaluate(ir.Native("TP_REJOIN", (), ir.VOID, "rejoin", pure=False))
 
     def closed(arm: ir.Body) -> ir.Body:
-        last = max((i for i, statement in enumerate(arm) if calls.company(statement) is Company.BLOCK), default=None)
+        last = max((i for i, statement in enumerate(arm) if calls.company(statement)), default=None)
         if last is None or any(escaping_jumps(ir.Block(arm[last:]))):
             return arm
         if not any(map(_may_branch, ir.walk(*arm[last:]))):
@@ -55,14 +54,16 @@ def rejoin_arms(function: ir.Function, calls: Calls) -> ir.Function:
 
     def close(branch: ir.If) -> ir.If | ir.Body:
         arms = branch.then, branch.otherwise
-        if any(calls.company(ir.Block(arm)) is not Company.BLOCK for arm in arms) or any(escaping_jumps(branch)):
+        if not all(calls.company(ir.Block(arm)) for arm in arms) or any(escaping_jumps(branch)):
             return replace(branch, then=closed(branch.then), otherwise=closed(branch.otherwise))
         chosen = ir.Variable(names.fresh("first_arm"), ir.BOOL, const=True)
         first = ir.If(build.local(chosen), closed(branch.then), span=branch.span)
         second = ir.If(build.logical_not(build.local(chosen)), closed(branch.otherwise), span=branch.span)
         return ir.Declare(chosen, branch.condition, span=branch.span), first, rejoin, second
 
-    return ir.rewrite(function, close, only=ir.If)
+    function = ir.rewrite(function, close, only=ir.If)
+    may_return_early = any(escaping_jumps(ir.Block(function.body)))
+    return replace(function, body=closed(function.body)) if may_return_early else function
 
 
 def _may_branch(node: ir.Node) -> bool:
