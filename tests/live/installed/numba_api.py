@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis.extra.numpy import basic_indices
 from numba import cuda, guvectorize, literal_unroll, vectorize
 from numba.extending import register_jitable
@@ -28,6 +28,7 @@ def axpy(a, x, y):
         y[i] = y[i] + a * x[i]
 
 
+@settings(suppress_health_check=[HealthCheck.too_slow])
 @given(basic_indices(CUBE.shape))
 def test_indexing_is_numpys(index):
     array, expected = cuda.to_device(CUBE), CUBE.copy()
