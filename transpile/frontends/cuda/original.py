@@ -38,6 +38,7 @@ def device_text(
     `edits` are applied too, where they fall in text that is kept.
     """
     kept, options = {*needed, *_unnamed_dependencies(kernel_index)}, kernel_index.unit.options
+    kept.update(kernel_index.graph.host_callees(kept))
     kept -= _unused_library_usings(kernel_index, kept)
     # A compiler that has these built in is given the same `__CUDA_ARCH__` by whoever runs it.
     defines = {**_VERSIONS, **dict(macro_definitions(kernel_index.unit.input))}
