@@ -1,6 +1,6 @@
 """Every built-in has nvcc's result type for every mix of argument types, in each place where overloads are resolved.
 
-`TRANSPILE_EVERY_MIX=1` also asks all that `overloads.questions` would sample.
+`TRANSPILE_EVERY_MIX=N`, for N from 0 to 9, asks every mix of a tenth of the calls. All at once take too much memory.
 """
 
 import os
@@ -20,13 +20,14 @@ from transpile.frontends.cuda.clang.unit import Input, Unit
 from transpile.options import Options
 from transpile.runtimes.hip import find_compiler
 
-EVERY_MIX = bool(os.environ.get("TRANSPILE_EVERY_MIX"))
+EVERY_MIX = os.environ.get("TRANSPILE_EVERY_MIX")
 DEFINES = {"nvcc": (), "nvrtc": (rulebook.NVRTC,)}
 
 
 def ask(compiler, without=""):
     """NVRTC differs from nvcc in few calls, and only those are asked again."""
-    asked = overloads.questions(compiler, every_mix=EVERY_MIX, without=without)
+    asked = overloads.questions(compiler, every_mix=bool(EVERY_MIX), without=without)
+    asked = dict(list(asked.items())[int(EVERY_MIX) :: 10]) if EVERY_MIX else asked
     same = overloads.recorded("nvcc") if compiler == "nvrtc" else {}
     return {call: row for call, row in asked.items() if same.get(call) != overloads.recorded(compiler)[call]}
 
