@@ -126,8 +126,17 @@ def mipmaps(random):
         )
 
 
+def ties(random):
+    """Directions to the edge of a texel or of a face. With fractions, the GPU's division may differ."""
+    points = random.randint(-8, 9, (150, 3))[:100] * np.repeat([1, 3], 50)[:, None]
+    points[::3, 0] = points[::3, 1]
+    for address, filtered in product(MODES, (False, True)):
+        yield Case("Cubemap", [texels(random, "f4", 6, 8, 8, 1)], points, address=address, filtered=filtered)
+
+
 def cases():
-    return [case for family in (coordinates, formats, shapes, mipmaps) for case in family(np.random.RandomState(3))]
+    families = coordinates, formats, shapes, mipmaps, ties
+    return [case for family in families for case in family(np.random.RandomState(3))]
 
 
 def run(command, folder):
