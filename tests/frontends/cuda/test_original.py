@@ -99,3 +99,14 @@ def test_names_that_not_every_toolkit_declares_are_the_users_to_define(tmp_path)
         __global__ void k(uint64_t *out) { texture t = {1ull << 40}; *out = t.value; }"""
     module = transpile.load(write(tmp_path, text), to="cuda", device="emulator")
     assert run_kernel(module, "k", (1,), (1,), [np.zeros(1, np.uint64)])[0] == 1 << 40
+
+
+def test_a_class_that_a_macro_makes_keeps_what_its_host_methods_call(tmp_path):
+    text = """inline int mixed(int x) { return x * 31; }
+        inline int hashed(int x) { return mixed(x) + 1; }
+        template <class T> struct hash;
+        #define HASH(T) template <> struct hash<T> { enum { BITS = 8 * sizeof(T) }; int of(T x) { return hashed(x); } }
+        HASH(int);
+        __global__ void k(int *out) { *out = hash<int>::BITS; }"""
+    module = transpile.load(write(tmp_path, text), to="cuda", device="emulator")
+    assert run_kernel(module, "k", (1,), (1,), [np.zeros(1, np.int32)])[0] == 32
