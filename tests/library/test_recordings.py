@@ -1,4 +1,10 @@
-"""The device library is compiled into both an original and its port, so only a GPU's recording can show its faults."""
+"""The device library is compiled into both an original and its port, so only a GPU's recording can show its faults.
+
+Each file runs as it is written, on HIP, and on OpenCL or Metal in turn.
+`TRANSPILE_ALL_DEVICES=1` runs each on all of them.
+"""
+
+import os
 
 import numpy as np
 import pytest
@@ -12,6 +18,12 @@ COLUMNS = {
     "hip64": ("hip", "emulator64"),
     "metal": ("metal", None),
 }
+RUNS = [
+    pytest.param(path, column, id=f"{path.stem}-{column}")
+    for number, path in enumerate(sorted(PROBES.glob("*.cu")))
+    for column in COLUMNS
+    if os.environ.get("TRANSPILE_ALL_DEVICES") or column != ("metal", "opencl")[number % 2]
+]
 
 
 def differences(path, module):
@@ -29,8 +41,7 @@ def differences(path, module):
                 yield f"{name}: {len(wrong)} differ, at {wrong[:6]}: {got[wrong[:3]]}, not {want[wrong[:3]]}"
 
 
-@pytest.mark.parametrize("column", COLUMNS)
-@pytest.mark.parametrize("path", sorted(PROBES.glob("*.cu")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(("path", "column"), RUNS)
 def test_probes_give_what_the_gpu_gave(path, column):
     target, device = COLUMNS[column]
     assert "\n".join(differences(path, transpile.load(path, to=target, device=device))) == ""

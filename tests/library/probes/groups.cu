@@ -61,6 +61,18 @@ extern "C" __global__ void wide_tiles(const unsigned* n, const float* x, unsigne
     floats.put(cg::exclusive_scan(tile, x[threadIdx.x]));
 }
 
+// launch: block 256
+extern "C" __global__ void tiles_apart(const unsigned* n, unsigned* out) {
+    __shared__ unsigned totals[4];
+    cg::thread_block block = cg::this_thread_block();
+    auto tile = cg::tiled_partition<64>(block);
+    unsigned v = n[threadIdx.x];
+    for (unsigned i = 0; i < tile.meta_group_rank(); ++i) v = cg::reduce(tile, v, cg::plus<unsigned>()) + tile.thread_rank();
+    if (tile.thread_rank() == 0) totals[tile.meta_group_rank()] = v;
+    block.sync();
+    out[threadIdx.x] = v + totals[3 - tile.meta_group_rank()];
+}
+
 // launch: block 64
 extern "C" __global__ void partitions(const unsigned* n, const float* x, unsigned* out, float* sums) {
     Rows<unsigned> rows(out);

@@ -135,3 +135,19 @@ extern "C" __global__ void limits_and_means(const int* n, float* out, int* means
     rows.put(cuda::std::lerp(-3.0f, 5.0f, threadIdx.x / 16.0f), cuda::std::lerp(7.0f, 5.0f, threadIdx.x / 16.0f));
     means[threadIdx.x] = cuda::std::midpoint(n[threadIdx.x], cuda::std::identity()(n[threadIdx.x + 32]));
 }
+
+// launch: block 128
+extern "C" __global__ void part_of_a_block(const unsigned* n, unsigned* out) {
+    __shared__ cuda::barrier<cuda::thread_scope_block> upper_half;
+    __shared__ unsigned staged[64], turned[64];
+    unsigned t = threadIdx.x;
+    if (t == 0) init(&upper_half, 64);
+    __syncthreads();
+    if (t >= 64) {
+        staged[t - 64] = n[t];
+        upper_half.arrive_and_wait();
+        turned[t - 64] = staged[127 - t];
+    }
+    __syncthreads();
+    out[t] = turned[t % 64];
+}
