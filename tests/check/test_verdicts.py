@@ -191,6 +191,12 @@ __global__ void pitched(char* image) {{
     row[threadIdx.x] = row[threadIdx.x] * 0.3f + 0.7f;
 }}
 __global__ void pitched_off(void* image) {{ ((double2*)image)[threadIdx.x].y = 1.0 / (threadIdx.x + 3); }}
+__global__ void as_words(void* data) {{
+    uint4 four = ((uint4*)((float*)data + 4 * threadIdx.x))[0];
+    float* v = (float*)&four;
+    v[0] = v[0] * 0.6f + v[1];
+    ((uint4*)((float*)data + 4 * threadIdx.x))[0] = four;
+}}
 __global__ void gate(float* g) {{ g[threadIdx.x] = 1 + tanhf(g[threadIdx.x]); }}
 __global__ void vectors(const float* in, float* out, int pitch, int offset) {{
     *(float4*)&out[blockIdx.x * pitch + 4 * threadIdx.x] = *(const float4*)&in[offset * blockIdx.x + 4 * threadIdx.x];
@@ -261,6 +267,7 @@ FAIR_EDITS = {
     "blend": (r"\+= p\[i\] \* \(1 - q\[i\]\)", "= fma(p[i], 1 - q[i], sum[i])"),
     "projected": (r"y - along \* k", "fma(-along, k, y)"),
     "pitched": (r"= (row\[.*\]) \* 0\.3f \+ 0\.7f", r"= fma(\1, 0.3f, 0.7f)"),
+    "as_words": (r"= v\[0\] \* 0\.6f \+ v\[1\]", "= fma(v[0], 0.6f, v[1])"),
     "gate": (r"1 \+ (tanh\(.*\));", r"1 + 0.99999994f * \1;"),
     "cancels": (r"u\[i\] \* u\[i\] - w \* w \* 0\.997f", "fma(u[i], u[i], -w * (w * 0.997f))"),
 }

@@ -63,6 +63,8 @@ class Original:
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
         typed = (seen_through_casts(each, self.usage.used_as.get(each.name, ())) for each in self._declared)
+        # Floats behind a `void*` are often loaded and stored as wide integers.
+        typed = (each if each.holds else seen_through_casts(each, self.usage.cast_to[each.name]) for each in typed)
         return (*typed, UNTYPED)
 
     def runner(self, module: Module) -> Runner:

@@ -177,7 +177,11 @@ class _Walk:
                 is_cast = isinstance(operand.type, ir.Pointer) != isinstance(expr.type, ir.Pointer)
                 self.usage.handles_addresses |= is_cast and not isinstance(operand, ir.Number)
                 self.usage.rounds |= isinstance(operand.type, ir.Float) and isinstance(expr.type, ir.Int)
-                return self.value(operand)
+                converted = self.value(operand)
+                if isinstance(expr.type, ir.Pointer) and isinstance(expr.type.pointee, ir.Float | ir.Half):
+                    for cell in converted.cells:
+                        self.usage.cast_to[cell[0]].add(expr.type.pointee)
+                return converted
             case ir.Unary(ir.UnaryOp.NOT, operand):
                 return opaque(self.test(operand, negated=not self.negated, loop=self.in_loop_test))
             case ir.Unary(ir.UnaryOp.NEGATE, operand):

@@ -47,6 +47,8 @@ class Usage:
     written: set[str] = field(default_factory=set)
     used_as: dict[str, set[ir.Type]] = field(default_factory=lambda: defaultdict(set))
     """The types of the loads and stores of each variable or input."""
+    cast_to: dict[str, set[ir.Type]] = field(default_factory=lambda: defaultdict(set))
+    """The float types to which pointers into each input are cast."""
     initial: dict[str, int | float | None] = field(default_factory=dict)
     """The device variables that have an initialiser, with its value if that is one number."""
     constants: dict[str, set[int | float]] = field(default_factory=lambda: defaultdict(set))
