@@ -34,7 +34,7 @@ class Library(NamedTuple):
     hint: str = ""
     through: tuple[str, ...] = ()
     implied: Mapping[str, str] = {}
-    nvrtc: Mapping[str, list[str]] = {}
+    built_in: tuple[str, ...] = ()
     host: Mapping[str, str] = {}
     called: str = ""
     rocm: Edition | None = None
@@ -89,19 +89,10 @@ def implied_by(text: str, *, with_host: bool = False) -> tuple[str, ...]:
     return tuple(file for file, pattern in patterns if re.search(rf"\b(?:{pattern})\b", text))
 
 
-def for_nvrtc(source: str) -> str:
-    """With includes that NVRTC can take from NVIDIA's own headers. Lines keep their numbers: parts come first."""
-    parts: list[str] = []
-
-    def kept(line: re.Match[str]) -> str:
-        library = library_of(line[1])
-        if library is None or (line[1] not in library.implied and line[1] not in library.nvrtc):
-            return line[0]
-        parts.extend(f"#include <{part}>\n" for part in library.nvrtc.get(line[1], ()))
-        return ""
-
-    rest = _INCLUDE.sub(kept, source)
-    return "".join((*parts, "#line 1\n" if parts else "", rest))
+def for_nvidia(source: str) -> str:
+    """Without the includes of our files for what NVIDIA's compilers and headers declare themselves."""
+    built_in = {file for library in libraries() for file in library.built_in}
+    return _INCLUDE.sub(lambda line: "" if line[1] in built_in else line[0], source)
 
 
 def forwarders() -> dict[str, str]:
