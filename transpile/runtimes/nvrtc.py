@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from transpile.core import cache
+from transpile.core import cache, device_library
 from transpile.core.program import Program
 from transpile.core.storage import data_folder
 from transpile.core.system_headers import cpp_standard
@@ -67,7 +67,7 @@ def compile_program(program: Program, gpu: str) -> Compiled:
         options.append("--fmad=false")
     kernels = {kernel.name: address_of(kernel) for kernel in program.kernels}
     variables = {variable.name: f"&{variable.name}" for variable in program.variables}
-    source = program.source.encode(errors="replace").decode().replace(_BUILT_IN, "")
+    source = device_library.for_nvidia(program.source.encode(errors="replace").decode().replace(_BUILT_IN, ""))
     standard = cpp_standard(program.options)
 
     def compile_() -> Compiled:
