@@ -1,7 +1,7 @@
 """Counts verified kernels: `python -m tools.count_verified --out RESULTS [--run] FOLDER...`.
 
 Each folder is checked with guessed launches, and a Makefile there supplies the `-I` and `-D` flags. With `--run` the
-program is built in the folder, with transpile in nvcc's place, and only the kernels that its `run` target launches count.
+program is built in the folder, with transpile in nvcc's place, and the kernels that its `run` target launches count.
 With no folder, this counts the results of `transpile check --json` that are in RESULTS.
 
 A check has a result for each instance of a template. A kernel is verified if all its ported instances are equivalent.
