@@ -268,9 +268,14 @@ COMPAT_EXTREMES(compat_min, <, fmin)
 //@ compat_max
 COMPAT_EXTREMES(compat_max, >, fmax)
 
-//@ compat_if_class
+//@ compat_if
 template <bool> struct compat_if {};
 template <> struct compat_if<true> { using type = int; };
+
+//@ compat_if_numbers
+template <class... T> struct compat_if_numbers : compat_if<(... && !(__is_enum(T) || __is_class(T)))> {};
+
+//@ compat_if_class
 template <class A, class B> struct compat_if_class : compat_if<__is_class(A) || __is_class(B)> {};
 
 //@ min_of_classes

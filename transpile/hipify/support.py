@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from string import Template
 
+from transpile import ir
 from transpile.core import device_library
 from transpile.frontends.cuda.syntax import SourceFile
 from transpile.hipify import tables
@@ -59,6 +60,18 @@ def respelled(cuda: str, builtins: Builtins) -> tuple[str, set[str]]:
     changes = Changes(SourceFile("", cuda.encode()))
     respell(changes, Facts(), builtins)
     return apply(changes.file, changes.edits), changes.words
+
+
+def _promoting(name: str, rule: Rule, where: str) -> str:
+    """The overload by which integers and mixed arguments become doubles, as in <cmath>."""
+    params = rule.prototype.params
+    free = {param.name: param.name.upper() + "Number" for param in params if param.type == ir.F64}
+    classes = ", ".join(f"class {type_}" for type_ in free.values())
+    declared = ", ".join(f"{free.get(param.name, param.spelling)} {param.name}" for param in params)
+    passed = ", ".join(f"double({param.name})" if param.name in free else param.name for param in params)
+    condition = f"typename compat_if_numbers<{', '.join(free.values())}>::type = 0"
+    head = f"template <{classes}, {condition}>\n{where} inline {rule.prototype.returns_spelling} {name}({declared})"
+    return f"{head} {{\n    return {name}({passed});\n}}"
 
 
 def _guard(name: str, text: str) -> str:
@@ -129,7 +142,11 @@ class _Gatherer:
             # As a template it takes integers too, as <cmath>'s functions do.
             where, head = f"template <class Number> {where}", head.replace("(double ", "(Number ")
         line = f"{where} inline {head} {{ {statement} }}"
-        return line if len(line) <= 120 else f"{where} inline {head} {{\n    {statement}\n}}"
+        line = line if len(line) <= 120 else f"{where} inline {head} {{\n    {statement}\n}}"
+        if rule.promotes and rule.uses_double and len(rule.prototype.params) > 1:
+            self._require(["compat_if_numbers"])
+            line += "\n" + _promoting(self.builtins.spelling(name), rule, where)
+        return line
 
     def _require_mentioned(self, text: str) -> None:
         self._require(set(re.findall(r"\w+", text)) & written_pieces().keys())
