@@ -107,12 +107,12 @@ class DeviceArray:
 
     def maker(self) -> Callable[[], Self]:
         """A quick way to make empty arrays like this one, which does not keep it alive."""
-        kind, size = type(self), self.memory.size
+        kind, device, size = type(self), self.device, self.memory.size
         fields = {**vars(self), "memory": None, "geometry": self.geometry}
 
-        def make() -> Self:
+        def make() -> Any:
             array = kind.__new__(kind)
-            array.__dict__.update(fields, memory=Memory(fields["device"], size))
+            array.__dict__.update(fields, memory=Memory(device, size))
             return array
 
         return make
@@ -356,7 +356,7 @@ def host_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     addresses = _bounds(array)
     data = (ctypes.c_ubyte * len(addresses)).from_address(addresses.start)
     vars(data)["owner"] = array
-    return np.frombuffer(data, np.uint8)
+    return np.frombuffer(memoryview(data), np.uint8)
 
 
 @dataclass(slots=True)

@@ -144,9 +144,7 @@ def test_an_error_directive_that_a_missing_header_may_avoid_stops_only_its_users
 def test_statics_of_one_name_in_two_files_stay_apart(tmp_path, target):
     own = "static __device__ int step({} x) {{ return x + {}; }}\nconst int SCALE = {};\n"
     write(tmp_path, own.format("int", 1, 10) + "__device__ int first(int x) { return step(x) * SCALE; }", "first.cu")
-    write(
-        tmp_path, own.format("long", 2, 100) + "__device__ int other(int x) { return step(x) * SCALE; }", "other.cu"
-    )
+    write(tmp_path, own.format("long", 2, 100) + "__device__ int other(int x) { return step(x) * SCALE; }", "other.cu")
     text = "__device__ int first(int), other(int);\n__global__ void k(int *o) { o[0] = first(1), o[1] = other(1); }"
     module = transpile.load(write(tmp_path, text), to=target, device="emulator", root=tmp_path)
     assert run_kernel(module, "k", 1, 1, [np.zeros(2, np.int32)])[0].tolist() == [20, 300]

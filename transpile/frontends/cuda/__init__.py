@@ -15,9 +15,7 @@ from transpile.options import Options
 __all__ = ["CudaSource", "Dialect", "compile_library", "read"]
 
 
-def read(
-    path: Path, options: Options, text: bytes | None = None, dialect: Dialect | None = None
-) -> CudaSource:
+def read(path: Path, options: Options, text: bytes | None = None, dialect: Dialect | None = None) -> CudaSource:
     """Parse a file and find its kernels. `text` stands in for the file's contents."""
     for place in (path, *options.includes):
         try:

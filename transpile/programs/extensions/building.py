@@ -67,7 +67,7 @@ def device_library(pytorch: PyTorch) -> Path:
     """The cached library that registers our device with PyTorch."""
     compiler = host_compiler()
     flags = (f"-std={pytorch.standard}", *(f"-D{define}" for define in pytorch.defines), "-O1", "-shared", *_HOST_FLAGS)
-    inputs = (*(f"-isystem{folder}" for folder in pytorch.includes), _DEVICE, f"-L{pytorch.libraries}")
+    inputs = (*(f"-isystem{folder}" for folder in pytorch.includes), str(_DEVICE), f"-L{pytorch.libraries}")
     name = cache.digest(compiler.stamp, repr(pytorch), _DEVICE.read_bytes()) + ".so"
     return artifacts.made_once(name, partial(compiler.run, *flags, *inputs, "-lc10", "-ltorch_cpu", "-o"))
 

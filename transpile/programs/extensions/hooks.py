@@ -74,9 +74,10 @@ def patch_extensions(module: Any, settings: Settings) -> None:
     @wraps(build_extensions)
     def build_all(self: Any) -> None:
         everything = self.extensions
-        for described in (each for each in everything if isinstance(each, cuda_extension)):
+        ours: list[Any] = [each for each in everything if isinstance(each, cuda_extension)]
+        for described in ours:
             _build_for_setup(described, Path(self.get_ext_fullpath(described.name)), settings)
-        self.extensions = [each for each in everything if not isinstance(each, cuda_extension)]
+        self.extensions = [each for each in everything if each not in ours]
         try:
             if self.extensions:
                 build_extensions(self)
