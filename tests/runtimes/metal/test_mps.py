@@ -43,15 +43,14 @@ class Shader:
         self.device = open_device("metal", "emulator")
         self.built = self.device.build(replace(program, source=text, kernels=(self.kernel,)))
 
-    def __call__(self, *arguments, threads, group_size, arg_casts):
-        assert arg_casts == "uint8"
+    def __call__(self, *arguments, threads, group_size):
         assert np.prod(group_size) <= self.max_threads_per_threadgroup
         given = [each if isinstance(each, list) else each.numpy() for each in arguments]
         visit = Visit(self.device, [each for each in given if not isinstance(each, list)])
         slots = []
         for binding in self.kernel.bindings:
             if isinstance(value := given[binding.index], list):
-                slots.append(None if is_address(binding) else Value(bytes(value)))
+                slots.append(None if is_address(binding) else Value(np.array(value, np.int64).tobytes()))
             else:
                 slots.append(visit.addresses[id(value)])
         grid = tuple(count // extent for count, extent in zip(threads, group_size, strict=True))
@@ -109,6 +108,14 @@ def test_a_python_kernel_on_a_transposed_tensor(torch):
     add_row[1, (3, 2)](x[2:].view(2, 3).t())
     assert x.tolist() == [0, 1, 2, 13, 24, 5, 16, 27]
     assert torch.compiled
+
+
+def test_a_pytorch_without_compile_shader(torch, tmp_path, monkeypatch):
+    module = transpile.load(write(tmp_path, "__global__ void k(float* a) { *a = 1; }"), "metal", device="emulator")
+    monkeypatch.setattr(mps.MpsDevice, "build", lambda _, program: mps._Shaders(program))
+    monkeypatch.delattr("torch.mps.compile_shader")
+    with pytest.raises(Unavailable, match=r"PyTorch 2\.7"):
+        module.get_function("k")(1, 1, (torch.arange(2),))
 
 
 def test_what_cannot_be_bound(torch, tmp_path):

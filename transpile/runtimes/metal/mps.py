@@ -90,6 +90,8 @@ class _Shaders(Executable):
         kernel, threads, dynamic = launch.kernel, math.prod(launch.block), signatures.dynamic_bytes(launch)
         if launch.linked or any(is_address(each) and each.offset is not None for each in kernel.bindings):
             raise cannot_launch(kernel, "it takes addresses in a buffer, and PyTorch cannot bind those")
+        if not hasattr(_torch().mps, "compile_shader"):
+            raise cannot_launch(kernel, "MPS tensors need PyTorch 2.7 or later")
         bound = zip(kernel.bindings, launch.slots, strict=True)
         nulls = frozenset(binding.index for binding, slot in bound if is_address(binding) and slot is None)
         shader = self._shader(kernel.name, nulls, dynamic, 0)
@@ -101,12 +103,12 @@ class _Shaders(Executable):
         copies: dict[Buffer, _TensorBuffer] = {}
         arguments = [self._argument(launch, index, copies) for index in range(len(buffer_slots(kernel)))]
         size = [blocks * extent for blocks, extent in zip(launch.grid, launch.block, strict=True)]
-        shader(*arguments, threads=size, group_size=list(launch.block), arg_casts="uint8")
+        shader(*arguments, threads=size, group_size=list(launch.block))
         for buffer, copy in copies.items():
             _copy(copy, buffer)
 
     def _argument(self, launch: Launch, index: int, copies: dict[Buffer, _TensorBuffer]) -> Any:
-        """A tensor, which PyTorch binds at its storage offset, or a list of bytes."""
+        """A tensor, which PyTorch binds at its storage offset, or a list of the 64-bit integers that it copies."""
         bound = buffer_slots(launch.kernel)[index]
         if isinstance(slot := launch.slots[bound[0][0]], Address):
             if isinstance(slot.buffer, _TensorBuffer) and slot.offset < slot.buffer.size:
@@ -117,7 +119,7 @@ class _Shaders(Executable):
                 return copies[slot.buffer].tensor[slot.offset :]
         data = signatures.packed(launch, bound, lambda address: bytes(8))
         if len(data) <= MAX_INLINE_BYTES:
-            return list(data)
+            return memoryview(data).cast("q").tolist()
         (buffer := _device().allocate(len(data))).write(memoryview(data))
         return buffer.tensor
 
