@@ -8,6 +8,10 @@
 #include <list>
 #include <mutex>
 
+#ifdef __APPLE__
+#include <dispatch/dispatch.h>
+#endif
+
 namespace transpile::pytorch {
 namespace {
 
@@ -99,11 +103,23 @@ void serve_cpu_tensors() {
     }
 }
 
+#ifdef __APPLE__
+// PyTorch's threads take turns at its command buffer on a serial queue.
+void lend_command_buffer(MetalEncoding& encode) {
+    dispatch_sync_f(static_cast<dispatch_queue_t>(at::detail::getMPSHooks().getDispatchQueue()), &encode, [](void* encoding) {
+        const auto& hooks = at::detail::getMPSHooks();
+        // Its last kernel's encoder stays open, and Metal aborts on a second. Later versions end it in `getCommandBuffer`.
+        if (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR < 10) hooks.commitStream();
+        (*static_cast<MetalEncoding*>(encoding))(hooks.getCommandBuffer());
+    });
+}
+#endif
+
 [[maybe_unused]] const bool is_set_up = [] {
     set_failure_handler([](const char* message) { TORCH_CHECK(false, message); });
-    if (DEVICE == c10::kMPS)
-        set_metal_encoder_source([] { return at::detail::getMPSHooks().getCommandBuffer(); },
-                                 [] { at::detail::getMPSHooks().deviceSynchronize(); });
+#ifdef __APPLE__
+    if (DEVICE == c10::kMPS) set_metal_encoder_source(lend_command_buffer, [] { at::detail::getMPSHooks().deviceSynchronize(); });
+#endif
     serve_cpu_tensors();
     return true;
 }();

@@ -27,6 +27,7 @@ def program(tmp_path_factory):
     ("ending", "status", "last", "message"),
     [
         ("", 0, ["cudaSuccess"], ""),
+        ("foreign", 0, ["private --denohjjklmn leaked 0", "cudaSuccess"], ""),
         ("unsupported", 1, [], "Mock GPU (Metal) cannot build `unsupported`: not on this GPU"),
         ("much_shared", 1, [], "needs 40000 bytes of shared memory in a block, and Mock GPU (Metal) has 32768"),
         ("faults", 1, [], "Mock GPU (Metal) failed: page fault"),

@@ -25,11 +25,13 @@ constexpr size_t STORAGE_SHARED = 0, USAGE_READ_WRITE = 3, STATUS_COMPLETED = 4,
 constexpr long MATH_SAFE = 0, FUNCTIONS_PRECISE = 1;
 constexpr double SPIN_SECONDS = 1e-3, TIMEOUT_SECONDS = 600;
 constexpr size_t MAX_INLINE_BYTES = 4096, GRANULE = 16, SIMD_WIDTH = 32, LAUNCHES_PER_COMMIT = 64;
+// On macOS a blit takes whole words, and one of 4 GiB does nothing and reports no error.
+constexpr size_t BLIT_WORD = 4, MAX_BLIT_BYTES = size_t(1) << 31;
 
 static void* message_sender;
 static Id (*class_named)(const char*), (*selector_named)(const char*), (*all_devices)(), (*push_pool)();
 static void (*pop_pool)(Id);
-static void* (*foreign_commands)();
+static void (*with_foreign_commands)(MetalEncoding&);
 static void (*wait_for_foreign)();
 
 template <class Result = Id, class... Arguments> Result send(Id receiver, const char* selector, Arguments... arguments) {
@@ -83,44 +85,54 @@ public:
         send<void>(memory.handle, "release");
     }
 
-    // These two stay in the queue's order without waiting for it.
+    void write(const Memory& to, size_t offset, const void* from, size_t size) override {
+        on_host(to, offset, size, true, [&](char* bytes) { memmove(bytes, from, size); });
+    }
+
+    void read(void* to, const Memory& from, size_t offset, size_t size) override {
+        on_host(from, offset, size, false, [&](char* bytes) { memmove(to, bytes, size); });
+    }
+
+    // Where a blit can do them, these two stay in the queue's order without waiting for it.
     void copy(const Memory& to, size_t to_offset, const Memory& from, size_t from_offset, size_t size) override {
-        if (to.handle == from.handle || (to_offset | from_offset | size) % 4) return Device::copy(to, to_offset, from, from_offset, size);
-        blit("copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:", from.handle, from_offset, to.handle, to_offset, size);
+        if (to.handle != from.handle && (to_offset | from_offset | size) % BLIT_WORD == 0) return blit_copy(to, to_offset, from, from_offset, size);
+        on_host(from, from_offset, size, false, [&](char* bytes) { write(to, to_offset, bytes, size); });
     }
 
     void fill(const Memory& to, size_t offset, unsigned char value, size_t size) override {
         struct Range {
             size_t location, length;
         };
-        if ((offset | size) % 4) return Device::fill(to, offset, value, size);
-        blit("fillBuffer:range:value:", to.handle, Range{offset, size}, value);
+        if ((offset | size) % BLIT_WORD) return on_host(to, offset, size, true, [&](char* bytes) { memset(bytes, value, size); });
+        blit(size, [&](Id blitter, size_t done, size_t part) {
+            send<void>(blitter, "fillBuffer:range:value:", to.handle, Range{offset + done, part}, value);
+        });
     }
 
     void finish() override {
         const Pool pool;
-        if (foreign_commands) wait_for_foreign();
+        if (with_foreign_commands) wait_for_foreign();
         commit();
         reap(0);
     }
 
     std::unique_ptr<Program> build(const Manifest& manifest) override;
 
-    // It runs its dispatches one after another.
-    Id compute_encoder() {
-        if (!encoder) encoder = send(send(command_buffer(), "computeCommandEncoder"), "retain");
-        return encoder;
+    // Calls `body`, which must not throw, with an encoder that runs its dispatches one after another.
+    template <class Body> void compute(Body body) {
+        encode([&] {
+            if (!encoder) encoder = send(send(commands, "computeCommandEncoder"), "retain");
+            body(encoder);
+        });
+        if (with_foreign_commands) return;
+        // Launches gather in one command buffer only while the GPU has others to work on.
+        reap(MAX_IN_FLIGHT);
+        if (++uncommitted == LAUNCHES_PER_COMMIT || committed.size() < 2) commit();
     }
 
     // Metal must be told of each buffer that a kernel reaches by its address alone.
     void make_resident(Id buffer) {
         if (resident.insert(buffer).second) send<void>(encoder, "useResource:usage:", buffer, USAGE_READ_WRITE);
-    }
-
-    // Launches gather in one command buffer only while the GPU has others to work on.
-    void launched() {
-        if (foreign_commands) end_encoding();
-        else if (reap(MAX_IN_FLIGHT); ++uncommitted == LAUNCHES_PER_COMMIT || committed.size() < 2) commit();
     }
 
     Id handle;
@@ -130,21 +142,55 @@ private:
 
     static Memory memory_of(Id buffer) {
         if (!buffer) return {};
-        return {send<uint64_t>(buffer, "gpuAddress"), send<char*>(buffer, "contents"), send<size_t>(buffer, "length"), buffer};
+        char* const host = send<size_t>(buffer, "storageMode") == STORAGE_SHARED ? send<char*>(buffer, "contents") : nullptr;
+        return {send<uint64_t>(buffer, "gpuAddress"), host, send<size_t>(buffer, "length"), buffer};
     }
 
-    Id command_buffer() {
-        if (foreign_commands) return foreign_commands();
-        if (!commands) commands = send(send(queue, "commandBuffer"), "retain");
-        return commands;
-    }
-
-    template <class... Arguments> void blit(const char* selector, Arguments... arguments) {
+    // Calls `use` with a range's bytes once the GPU has finished. Those of a private buffer, as PyTorch's may be, are a copy.
+    template <class Use> void on_host(const Memory& memory, size_t offset, size_t size, bool changes, Use use) {
+        if (!size) return;
+        if (memory.host) return finish(), use(memory.host + offset);
+        const size_t skipped = offset % BLIT_WORD, length = round_up(skipped + size, BLIT_WORD);
+        const Memory staging = allocate(length, true);
+        if (!staging.handle) throw ApiError{cudaErrorMemoryAllocation};
         const Pool pool;
-        end_encoding();
-        Id blitter = send(command_buffer(), "blitCommandEncoder");
-        send<void>(blitter, selector, arguments...);
-        send<void>(blitter, "endEncoding");
+        send(staging.handle, "autorelease");
+        blit_copy(staging, 0, memory, offset - skipped, length);
+        finish();
+        use(staging.host + skipped);
+        if (changes) blit_copy(memory, offset - skipped, staging, 0, length);
+    }
+
+    // Calls `body` while `commands` may be added to. Another library's buffer is only lent for that long.
+    template <class Body> void encode(Body body) {
+        const Pool pool;
+        if (!with_foreign_commands) {
+            if (!commands) commands = send(send(queue, "commandBuffer"), "retain");
+            return body();
+        }
+        MetalEncoding on_loan = [&](Id lent) {
+            commands = lent;
+            body();
+            end_encoding();
+            commands = nullptr;
+        };
+        with_foreign_commands(on_loan);
+    }
+
+    template <class Part> void blit(size_t size, Part part) {
+        encode([&] {
+            end_encoding();
+            Id blitter = send(commands, "blitCommandEncoder");
+            for (size_t done = 0; done < size; done += MAX_BLIT_BYTES) part(blitter, done, std::min(size - done, MAX_BLIT_BYTES));
+            send<void>(blitter, "endEncoding");
+        });
+    }
+
+    void blit_copy(const Memory& to, size_t to_offset, const Memory& from, size_t from_offset, size_t size) {
+        blit(size, [&](Id blitter, size_t done, size_t part) {
+            send<void>(blitter, "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:", from.handle, from_offset + done, to.handle,
+                       to_offset + done, part);
+        });
     }
 
     void end_encoding() {
@@ -213,7 +259,11 @@ public:
         // A kernel with launch bounds states its own number, which no other may contradict.
         if (volume(dispatch.block) > max_threads && !info.launch_bound) make(round_up(volume(dispatch.block), SIMD_WIDTH));
         require_room(gpu, *this, info, dispatch);
-        Id encoder = gpu.compute_encoder();
+        gpu.compute([&](Id encoder) { encode(encoder, dispatch); });
+    }
+
+private:
+    void encode(Id encoder, const Dispatch& dispatch) {
         send<void>(encoder, "setComputePipelineState:", pipeline);
         std::map<size_t, std::string> values;  // By buffer index.
         for (const Argument& argument : dispatch.arguments) bind(encoder, argument, values);
@@ -221,10 +271,8 @@ public:
         for (const Memory* memory : dispatch.reached) gpu.make_resident(memory->handle);
         const dim3 grid = dispatch.grid, block = dispatch.block;
         send<void>(encoder, "dispatchThreadgroups:threadsPerThreadgroup:", Size{grid.x, grid.y, grid.z}, Size{block.x, block.y, block.z});
-        gpu.launched();
     }
 
-private:
     // Told of a number of threads, the compiler keeps to the registers that allow it.
     void make(size_t threads) {
         Id descriptor = send(send(class_named("MTLComputePipelineDescriptor"), "new"), "autorelease"), error = nullptr;
@@ -290,7 +338,9 @@ std::unique_ptr<Program> Gpu::build(const Manifest& manifest) { return std::make
 
 }  // namespace metal
 
-void set_metal_encoder_source(void* (*source)(), void (*wait)()) { metal::foreign_commands = source, metal::wait_for_foreign = wait; }
+void set_metal_encoder_source(void (*lend)(MetalEncoding&), void (*wait)()) {
+    metal::with_foreign_commands = lend, metal::wait_for_foreign = wait;
+}
 
 std::unique_ptr<Device> open_metal(const std::string& wanted) {
     using namespace metal;

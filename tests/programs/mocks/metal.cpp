@@ -23,7 +23,7 @@ struct Object {
     std::vector<char> bytes;
     uint64_t address = 0;
     Object* owner = nullptr;
-    bool encoding = false;
+    bool encoding = false, is_private = false;
     Dispatch bound;
     std::vector<std::function<void()>> commands;
 };
@@ -31,6 +31,8 @@ struct Object {
 static std::vector<Object*> objects;
 static std::vector<std::vector<Object*>> pools;
 static uint64_t next_address = uint64_t(1) << 60;
+static Object* foreign_commands;
+static bool is_lent;
 
 static Object* make(const std::string& kind, const std::string& text = "") { return objects.emplace_back(new Object{kind, text}); }
 static Object* pooled(Object* object) { return REQUIRE(!pools.empty()), pools.back().push_back(object), object; }
@@ -47,6 +49,25 @@ size_t living_objects() {
     size_t count = 0;
     for (const Object* object : objects) count += object->references > 0;
     return count;
+}
+
+void* private_buffer(size_t size) {
+    Object* buffer = buffer_of(size);
+    return buffer->is_private = true, buffer;
+}
+
+void lend_commands(std::function<void(void*)>& encode) {
+    if (!foreign_commands) foreign_commands = make("commands");
+    is_lent = true;
+    encode(foreign_commands);
+    is_lent = false;
+    REQUIRE(!foreign_commands->encoding && !foreign_commands->number);
+}
+
+void run_lent_commands() {
+    if (!foreign_commands) return;
+    for (const auto& command : foreign_commands->commands) command();
+    foreign_commands->commands.clear();
 }
 
 char* Dispatch::at(uint64_t address) const {
@@ -106,12 +127,13 @@ static uintptr_t answer(Object* self, const std::string& selector, va_list rest)
     if (is("pipeline", "threadExecutionWidth")) return 16;
     if (is("pipeline", "staticThreadgroupMemoryLength")) return 0;
     if (is("buffer", "gpuAddress")) return self->address;
-    if (is("buffer", "contents")) return id(self->bytes.data());
+    if (is("buffer", "storageMode")) return self->is_private ? 2 : 0;
+    if (is("buffer", "contents")) return REQUIRE(!self->is_private), id(self->bytes.data());
     if (is("buffer", "length")) return self->bytes.size();
 
     if (is("queue", "commandBuffer")) return id(pooled(make("commands")));
     if (is("commands", "computeCommandEncoder") || is("commands", "blitCommandEncoder")) {
-        REQUIRE(!self->encoding && !self->number);
+        REQUIRE(!self->encoding && !self->number && (self != foreign_commands || is_lent));
         Object* encoder = pooled(make(selector));
         return self->encoding = true, encoder->owner = self, id(encoder);
     }
@@ -135,6 +157,7 @@ static uintptr_t answer(Object* self, const std::string& selector, va_list rest)
         Object *from = object(), *to;
         const size_t from_offset = number(), to_offset = (to = object(), number()), size = number();
         REQUIRE((from_offset | to_offset | size) % 4 == 0);
+        REQUIRE(from_offset + size <= from->bytes.size() && to_offset + size <= to->bytes.size());
         return self->owner->commands.push_back([=] { memcpy(&to->bytes[to_offset], &from->bytes[from_offset], size); }), 0;
     }
     REQUIRE(self->kind == "computeCommandEncoder");

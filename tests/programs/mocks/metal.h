@@ -32,4 +32,9 @@ inline Status outcome;
 std::map<std::string, std::function<void(const Dispatch&)>>& kernels();
 size_t living_objects();
 
+// Another library, such as PyTorch, with buffers that the host cannot reach and a command buffer of its own.
+void* private_buffer(size_t size);
+void lend_commands(std::function<void(void*)>& encode);
+void run_lent_commands();
+
 }  // namespace mock

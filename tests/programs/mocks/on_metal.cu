@@ -1,6 +1,9 @@
 // Drives the runtime's Metal device. The mock runs the functions of `mock::kernels` in place of these kernels' ports.
 #include <cstdio>
 #include <cstring>
+#ifndef __CUDA_ARCH__
+#include <transpile/runtime.h>
+#endif
 
 #include "metal.h"
 
@@ -40,6 +43,20 @@ int read(const int* place) {
     return value;
 }
 
+void use_another_librarys_buffer(int* shared) {
+    transpile::set_metal_encoder_source(mock::lend_commands, mock::run_lent_commands);
+    char* const bytes = static_cast<char*>(transpile::register_device_buffer(mock::private_buffer(16)));
+    cudaMemcpy(bytes, "abcdefghijklmno", 16, cudaMemcpyHostToDevice);
+    const size_t living = mock::living_objects();
+    cudaMemset(bytes + 1, '-', 2);
+    cudaMemcpy(bytes + 5, bytes + 13, 2, cudaMemcpyDeviceToDevice);
+    cudaMemset(shared, 0, 4), cudaMemset(shared, 1, 1);
+    add<<<1, 1>>>(reinterpret_cast<int*>(bytes + 8), shared);
+    char text[16] = "";
+    cudaMemcpy(text, bytes + 1, 13, cudaMemcpyDeviceToHost);
+    printf("private %s leaked %zu\n", text, mock::living_objects() - living);
+}
+
 int main(int argc, char** argv) {
     const std::string ending = argc > 1 ? argv[1] : "";
     int *a, *b;
@@ -69,6 +86,7 @@ int main(int argc, char** argv) {
     cudaDeviceSynchronize();
     printf("leaked %zu\n", mock::living_objects() - living);
 
+    if (ending == "foreign") use_another_librarys_buffer(a);
     if (ending == "unsupported") unsupported<<<1, 1>>>();
     if (ending == "faults") faults<<<1, 1>>>();
     if (ending == "hangs") hangs<<<1, 1>>>();

@@ -2,6 +2,7 @@
 #pragma once
 #include <cuda_runtime_api.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -63,8 +64,11 @@ unsigned long launch_count();
 // The hook runs before each launch, and may call CUDA's API. It may change the grid, or return false to skip the launch.
 void set_launch_hook(bool (*hook)(Launch& launch));
 
-// `source` gives the id<MTLCommandBuffer> of another library, which then gets our launches and commits them itself.
-// `wait` makes it do that, and returns when they have run.
-void set_metal_encoder_source(void* (*source)(), void (*wait)());
+using MetalEncoding = std::function<void(void* command_buffer)>;
+
+// Puts our launches and copies in the id<MTLCommandBuffer> of another library, which commits them itself.
+// `lend` calls `encode` with that buffer, while it has no open encoder and no other thread can use it.
+// `wait` commits it, and returns when it has run.
+void set_metal_encoder_source(void (*lend)(MetalEncoding& encode), void (*wait)());
 
 }  // namespace transpile
