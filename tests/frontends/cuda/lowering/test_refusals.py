@@ -13,7 +13,7 @@ from transpile.pipeline import porting
 # Each case is one line: what the kernel needs, and then its body.
 CASES = {
     "member_pointer": ("E0202", "struct M { int a; };", "M m{1}; int M::*p = nullptr; *out = m.*p;"),
-    "case_range": ("E0201", "", "switch (*out) { case 1 ... 300: *out = 0; }"),
+    "case_range": ("E0201", "", "switch (*out) { case 1 ... 4: *out = 0; }"),
     "unknown_builtin": ("E0201", "", "*out = __builtin_parity(*out);"),
     "unexposed_node": ("E0201", "", "*out = __builtin_choose_expr(1, *out, 2);"),
     "long_integer": ("E0202", "", "__int128 wide = *out; *out = wide >> 3;"),

@@ -8,6 +8,7 @@ from transpile.core.diagnostics import Span, refuse
 
 class Unsupported(Enum):
     CONSTRUCT = "E0201", "write this in plainer C++"
+    CASE_RANGE = "E0201", "write a `case` for each value"
     TYPE = "E0202", "use a type of at most 64 bits, or a struct of such types"
     ASSEMBLY = "E0203", "use the CUDA intrinsic that does the same, or plain C++"
     VIRTUAL = "E0204", "pick the function with a template parameter, or with a `switch` on a tag"

@@ -28,7 +28,6 @@ from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.ir import build
 
 _CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)
-_WIDEST_RANGE = 256
 _JUMPS = ir.Break | ir.Continue | ir.Return | ir.Goto
 
 
@@ -247,7 +246,7 @@ def _switch(frame: Frame, node: Node) -> None:
             for child in children:
                 while child.kind in _CASES:
                     comments = frame.comments.before(child)
-                    starts += [(len(flat), label) for label in _case_labels(frame, child, value.type)]
+                    starts.append((len(flat), _case_label(frame, child, value.type)))
                     frame.emit(*(comment for comment in comments if comment is not BLANK_LINE))
                     child = child.children[-1]
                 lower(frame, child)
@@ -266,16 +265,14 @@ def _only_declares(statement: ir.Stmt) -> bool:
     return isinstance(statement, ir.DeclareConstant) or (isinstance(statement, ir.Declare) and not statement.init)
 
 
-def _case_labels(frame: Frame, case: Node, type_: ir.Type) -> list[ir.Expr | None]:
-    """None stands for `default`. GNU's `case 1 ... 4` becomes a label for each value."""
+def _case_label(frame: Frame, case: Node, type_: ir.Type) -> ir.Expr | None:
+    """None stands for `default`."""
     if case.kind is Kind.DEFAULT_STMT:
-        return [None]
-    if len(case.children) == 2:
-        return [build.convert(constants.required(frame, case.children[0]), type_)]
-    low, high = (int(constants.evaluated(frame, end).value) for end in case.children[:2])
-    if not 0 <= high - low < _WIDEST_RANGE:
-        Unsupported.CONSTRUCT.refuse(frame.span(case), f"a `case` range must hold 1 to {_WIDEST_RANGE} values")
-    return [constants.number(value, type_, frame.span(case)) for value in range(low, high + 1)]
+        return None
+    if len(case.children) > 2:
+        message = "nvcc 13 takes only the first value of a `case` range in device code"
+        Unsupported.CASE_RANGE.refuse(frame.span(case), message)
+    return build.convert(constants.required(frame, case.children[0]), type_)
 
 
 def statement_expression(frame: Frame, node: Node) -> ir.Expr:

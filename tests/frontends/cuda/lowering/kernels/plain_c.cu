@@ -50,7 +50,7 @@ TEST(switches) {
         PUT(-k);
     }
     switch ((char)in[0]) {}
-    for (int k = -3; k < 6; ++k) switch (k) { case -2 ... 1: PUT(k); case 3 ... 4: PUT(9); break; default: PUT(8); }
+    for (int k = -3; k < 6; ++k) switch (k) { case -2: case 1: PUT(k); case 3: case 4: PUT(9); break; default: PUT(8); }
     switch ((long long)in[1]) case 2: PUT(2);
 }
 
