@@ -16,6 +16,7 @@ from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
 from transpile.hipify.bindings import keep_bindings
 from transpile.hipify.call_sites import keep_call_results
+from transpile.hipify.case_ranges import refuse_case_ranges
 from transpile.hipify.conditionals import keep_branches
 from transpile.hipify.constants import keep_constants
 from transpile.hipify.conversions import saturate_conversions
@@ -141,6 +142,7 @@ class _Edited:
         saturate_conversions(self.changes, facts)
         keep_roundings(self.changes, facts)
         guard_shifts(self.changes, facts, source, shift_counts)
+        refuse_case_ranges(self.changes, facts)
         report_unread_lambdas(self.changes, facts)
         self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}
         """The edits that may depend on how a macro or template is used."""
