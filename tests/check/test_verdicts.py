@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import transpile
-from tests.support import need, write
+from tests.support import command, need, write
 from transpile.check import CheckSettings, check_file
 from transpile.check.checking import FileCheck
 from transpile.options import Options
@@ -522,3 +522,18 @@ def test_a_kernel_may_take_a_reference_to_managed_memory(tmp_path):
     """
     results = check_file(write(tmp_path, text), Options(), ["opencl", "hip", "metal"], SETTINGS)
     assert [result.verdict for result in results] == ["equivalent"] * 3
+
+
+def test_a_library_may_call_a_function_pointer_and_a_refused_neighbor_does_no_harm(tmp_path):
+    text = """#include <complex>
+#include <cub/cub.cuh>
+__global__ void divide(std::complex<float>* z) { z[0] = z[0] * z[1] / z[2]; }
+__device__ float larger(float a, float b) { return fmaxf(a, b); }
+__global__ __launch_bounds__(64) void top(const float* x, float* y) {
+    using Reduce = cub::BlockReduce<float, 64>;
+    __shared__ Reduce::TempStorage storage;
+    float largest = Reduce(storage).Reduce(x[threadIdx.x], larger);
+    if (threadIdx.x == 0) *y = largest;
+}"""
+    done = command("check", write(tmp_path, text), "--to", "metal", "--kernel", "top")
+    assert "1 equivalent" in done.stdout, done.stdout + done.stderr

@@ -22,7 +22,8 @@ def name_of(value):
 
 def port_of(source, target):
     [launch] = tomllib.loads(source.with_suffix(".launch.toml").read_text())["launch"]
-    return transpile.port(source, target, instantiate=[launch["kernel"]] * ("<" in launch["kernel"]))
+    instances = [launch["kernel"]] * ("<" in launch["kernel"])
+    return transpile.port(source, target, instantiate=instances, allow_locks=source.with_name("may-refuse").exists())
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.parent.name)

@@ -53,7 +53,8 @@ def mark_calls(module: Module, sites: Sites, every_call: bool) -> None:
                 site = sites.add(function, instruction, "store" if callee in storing else "other")
                 body.append(Instruction(f"store i32 {site}, ptr @emu_call_site"))
             body.append(instruction)
-            if not instruction.span and instruction.callee in users:  # A library calls the user's lambda, and goes on.
+            # A library calls the user's lambda, or function through a pointer, and goes on.
+            if not instruction.span and (instruction.callee in users or (instruction.callee or "").startswith("%")):
                 body.insert(-1, Instruction(f"%emu.site{len(body)} = load i32, ptr @emu_call_site"))
                 body.append(Instruction(f"store i32 %emu.site{len(body) - 1}, ptr @emu_call_site"))
         function.body = body

@@ -25,7 +25,10 @@ _CODE_FLAGS = ("-w", "-ffp-contract=off", "-fno-stack-protector", "-fno-asynchro
 _SYSTEM_FLAGS = {"darwin": (), "win32": ("-mno-stack-arg-probe",)}
 _OTHER_SYSTEM_FLAGS = ("-fPIC", "-fstack-clash-protection")
 _SOURCE_FLAGS = ("-nostdinc", "-fno-strict-aliasing", "-fno-math-errno", "-fvisibility=hidden")
-_CXX_FLAGS = ("-std=gnu++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
+_CXX_FLAGS = (
+    *("-std=gnu++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"),
+    "-fcx-fortran-rules",  # Complex products and quotients then need no run-time library.
+)
 # LLVM IR exactly as the source says, with the line of each instruction. Endless loops and missing returns survive.
 _IR_FLAGS = (
     *("-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
