@@ -9,6 +9,9 @@ import pytest
 
 import transpile
 from tests.support import command, need, write
+from transpile.check.capture.program import Command, captured
+from transpile.options import Options
+from transpile.runtimes import list_devices
 
 PROGRAM = Path(__file__).parent / "recorded_program" / "lists.cu"
 
@@ -166,3 +169,23 @@ def test_a_test_suite_gives_a_python_kernel_its_types_and_launches(tmp_path):
         tmp_path, ".", "--to", "opencl", program=("--run", "-m", "pytest", "--", "-q", "test_sums.py")
     )
     assert (status, [result["captured"] for result in results.values()]) == (0, [1] * 4)
+
+
+@pytest.mark.parametrize("may_skip", [False, True])
+def test_a_long_launch_on_a_cpu_is_cut_down_only_on_request(tmp_path, monkeypatch, may_skip):
+    text = """#include <cstdio>
+    __global__ void count(int* blocks) { *blocks = gridDim.x; }
+    int main(int, char** argv) {
+        int *blocks, result;
+        cudaMalloc(&blocks, 4);
+        count<<<65537, 256>>>(blocks);
+        cudaMemcpy(&result, blocks, 4, cudaMemcpyDeviceToHost);
+        fprintf(fopen(argv[1], "w"), "%d", result);
+    }
+    """
+    pocl = need([device.name for device in list_devices("opencl") if device.name.startswith("pocl")], "PoCL")[0]
+    monkeypatch.setenv("TRANSPILE_SKIP_LONG_LAUNCHES", "1" if may_skip else "")
+    output = tmp_path / "result.txt"
+    with captured(Command((write(tmp_path, text),), None, (str(output),), Options()), pocl, 120, 1 << 20) as run:
+        assert [capture.grid for capture in run.captures] == [(65537, 1, 1)]
+        assert (output.read_text(), len(run.warnings)) == (("32769", 1) if may_skip else ("65537", 0))

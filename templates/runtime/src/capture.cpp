@@ -21,7 +21,8 @@ using Clock = std::chrono::steady_clock;
 using Word = std::uint64_t;
 
 constexpr Word MAX_SHAPES = 4, MAX_CAPTURES = 8, BYTES_BEFORE = 1 << 20, DISK_BYTES = Word(4) << 30;
-// On a CPU, a kernel that has had this long is skipped from then on, and a larger grid is cut down to this many threads.
+// With TRANSPILE_SKIP_LONG_LAUNCHES=1 on a CPU, a kernel that has had this long is skipped from then on, and a larger grid
+// is cut down to this many threads. It is never the default, since the program goes on to write wrong results.
 constexpr double SECONDS_FOR_A_KERNEL = 3, SECONDS_OF_SKIPPING = 3;
 constexpr Word MAX_THREADS_ON_A_CPU = 1 << 24;
 
@@ -39,7 +40,7 @@ struct Session {
     History* latest = nullptr;
     Clock::time_point latest_start;
     Word files = 0, bytes = 0;
-    bool has_skipped = false;
+    bool may_skip = false, has_skipped = false;
 };
 
 // Never destroyed, since the program's own destructors may launch kernels.
@@ -185,11 +186,11 @@ static void note_skipping(const Launch& launch) {
 static bool before_launch(Launch& launch) {
     Session& state = session();
     const std::lock_guard<std::mutex> guard(state.lock);
-    static const bool is_gpu = device_facts().is_gpu;
+    static const bool may_skip = state.may_skip && !device_facts().is_gpu;
     const auto seconds_since = [](Clock::time_point start) {
         return std::chrono::duration<double>(Clock::now() - start).count();
     };
-    if (!is_gpu && state.latest) {
+    if (may_skip && state.latest) {
         cudaDeviceSynchronize();
         state.latest->seconds += seconds_since(state.latest_start);
         state.latest = nullptr;
@@ -210,7 +211,7 @@ static bool before_launch(Launch& launch) {
         if (seconds_since(state.latest_start) > SECONDS_OF_SKIPPING) std::fflush(nullptr), std::_Exit(0);
         return false;
     }
-    while (!is_gpu && threads_of(launch) > MAX_THREADS_ON_A_CPU) {
+    while (may_skip && threads_of(launch) > MAX_THREADS_ON_A_CPU) {
         unsigned& longest = launch.grid.z > 1 ? launch.grid.z : launch.grid.y > 1 ? launch.grid.y : launch.grid.x;
         longest = (longest + 1) / 2;
         note_skipping(launch);
@@ -223,6 +224,8 @@ static const bool is_on = [] {
     const char *folder = std::getenv("TRANSPILE_CAPTURE"), *bytes = std::getenv("TRANSPILE_CAPTURE_BYTES");
     if (!folder || !bytes) return false;
     session().folder = folder, session().launch_bytes = std::strtoull(bytes, nullptr, 10);
+    const char* skip = std::getenv("TRANSPILE_SKIP_LONG_LAUNCHES");
+    session().may_skip = skip && !std::strcmp(skip, "1");
     set_launch_hook(before_launch);
     return true;
 }();

@@ -87,7 +87,7 @@ def captured(command: Command, device: str | None, seconds: float, memory: int) 
 def _warnings(ending: str, output: str, has_skipped: bool) -> Iterator[Diagnostic]:
     if has_skipped:
         message = "long launches were skipped or cut down to save time, so the program's own results are not valid"
-        yield Diagnostic("W0945", NOWHERE, message, "give it a smaller problem, or run it on a GPU")
+        yield Diagnostic("W0945", NOWHERE, message, "unset TRANSPILE_SKIP_LONG_LAUNCHES to run them in full")
     if ending:
         yield Diagnostic("W0945", NOWHERE, f"the program {ending}, so only its launches until then are used{output}")
 
