@@ -5,28 +5,23 @@
 
 namespace transpile {
 
-static char* host_bytes(const Memory& memory, size_t offset) {
-    if (!memory.host) throw Unsupported{"the host cannot reach a Metal buffer whose storage is private"};
-    return memory.host + offset;
-}
-
 void Device::write(const Memory& to, size_t offset, const void* from, size_t size) {
     finish();
-    memmove(host_bytes(to, offset), from, size);
+    memmove(to.host + offset, from, size);
 }
 
 void Device::read(void* to, const Memory& from, size_t offset, size_t size) {
     finish();
-    memmove(to, host_bytes(from, offset), size);
+    memmove(to, from.host + offset, size);
 }
 
 void Device::copy(const Memory& to, size_t to_offset, const Memory& from, size_t from_offset, size_t size) {
-    write(to, to_offset, host_bytes(from, from_offset), size);
+    write(to, to_offset, from.host + from_offset, size);
 }
 
 void Device::fill(const Memory& to, size_t offset, unsigned char value, size_t size) {
     finish();
-    memset(host_bytes(to, offset), value, size);
+    memset(to.host + offset, value, size);
 }
 
 void require_room(const Device& device, const Function& function, const KernelInfo& kernel, const Dispatch& dispatch) {
