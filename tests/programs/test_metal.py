@@ -3,11 +3,14 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import ziglang
 
 from tests.support import command, write
-from transpile.programs import runtime_library
+from transpile.core.nvcc_flags import NvccCommand
+from transpile.programs import building, images, runtime_library
 
 MOCKS = Path(__file__).with_name("mocks")
 PRINTED = ["offsets 0 100 101 100", "arguments 5 7", "stored pointers 2 1", "leaked 0"]
@@ -44,3 +47,19 @@ def test_the_runtime_compiles_for_a_mac(tmp_path):
     unit = write(tmp_path, "".join(f'#include "{path}"\n' for path in runtime_library.sources()), "runtime.cpp")
     zig = (sys.executable, "-m", "ziglang", "c++", "--target=aarch64-macos", "-std=c++17", "-O0", "-g0", "-Werror")
     subprocess.run([*zig, *runtime_library.include_flags(), "-c", unit, "-o", tmp_path / "runtime.o"], check=True)
+
+
+@pytest.mark.parametrize("header", ["cstdint", "vector"])
+def test_int64_t_is_one_type_in_a_macs_host_code_and_device_code(header, tmp_path, monkeypatch):
+    source = f"""#include <{header}>
+        #include <stdint.h>
+        template <class T> __device__ int tag() {{ return 11111; }}
+        template <> __device__ int tag<int64_t>() {{ return 22222; }}
+        template <class T> __global__ void k(T* out) {{ *out = tag<T>(); }}
+        int main() {{ k<<<1, 1>>>((int64_t*)nullptr); }}"""
+    for module in (building, images):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(platform="darwin", executable=sys.executable))
+    monkeypatch.setenv("CXX", f"{Path(ziglang.__file__).with_name('zig')} c++ --target=aarch64-macos")
+    made = building.Builder(NvccCommand(), "metal").compile(write(tmp_path, source)).read_bytes()
+    assert b"k<long long>" in made
+    assert b"return 22222" in made

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 _LANGUAGES: dict[str, Language] = {".cu": "cu", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".C": "c++"}
 _LINKABLE = re.compile(r".*\.(o|obj|a|lib|dylib|so(\.[\d.]+)?)")
 _NVCC_MACROS = ("__NVCC__", "__CUDACC_VER_MAJOR__=12", "__CUDACC_VER_MINOR__=8", "__CUDACC_VER_BUILD__=0")
+_HOST_TYPES = {"darwin": ("_TRANSPILE_LONG_LONG_INT64",)}
+"""Host code names the instances of kernels, so `int64_t` must be the same type in device code."""
 _TOOLKIT_LIBRARY = re.compile(
     r"-l(cud(art|a|adevrt|nn)|cu(blas|blasLt|rand|fft|sparse|solver|libos)|nvToolsExt)(_static)?"
 )
@@ -103,7 +105,7 @@ class Builder:
                 *map(absolute, self._includes(*command.includes, *command.system_includes)),
                 runtime_library.LIBRARIES,
             ),
-            defines=(*own.defines, *self._macros("cu")),
+            defines=(*own.defines, *self._macros("cu"), *_HOST_TYPES.get(sys.platform, ())),
             undefines=tuple(name for name in command.undefines if name not in defined),
             forced_includes=tuple(
                 absolute(name) if Path(name).exists() else Path(name) for name in command.forced_includes

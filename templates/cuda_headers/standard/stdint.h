@@ -6,19 +6,25 @@
 #include_next <stdint.h>
 #endif
 
-#define TRANSPILE_INTEGERS(bits, T, Fast) \
-    typedef signed T int##bits##_t, int_least##bits##_t; \
-    typedef unsigned T uint##bits##_t, uint_least##bits##_t; \
+#define TRANSPILE_INTEGERS(bits, T, Least, Fast) \
+    typedef signed T int##bits##_t; \
+    typedef unsigned T uint##bits##_t; \
+    typedef signed Least int_least##bits##_t; \
+    typedef unsigned Least uint_least##bits##_t; \
     typedef signed Fast int_fast##bits##_t; \
     typedef unsigned Fast uint_fast##bits##_t; \
     namespace std { \
     using ::int##bits##_t, ::int_least##bits##_t, ::int_fast##bits##_t; \
     using ::uint##bits##_t, ::uint_least##bits##_t, ::uint_fast##bits##_t; \
     }
-TRANSPILE_INTEGERS(8, char, char)
-TRANSPILE_INTEGERS(16, short, long)
-TRANSPILE_INTEGERS(32, int, long)
-TRANSPILE_INTEGERS(64, long, long)
+TRANSPILE_INTEGERS(8, char, char, char)
+TRANSPILE_INTEGERS(16, short, short, long)
+TRANSPILE_INTEGERS(32, int, int, long)
+#ifdef _TRANSPILE_LONG_LONG_INT64  // As in the host code of a program for macOS, which names the instances of kernels.
+TRANSPILE_INTEGERS(64, long long, long, long)
+#else
+TRANSPILE_INTEGERS(64, long, long, long)
+#endif
 #undef TRANSPILE_INTEGERS
 
 typedef long intptr_t, intmax_t;
