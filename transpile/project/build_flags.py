@@ -1,18 +1,19 @@
 """The options that a project's own build gives each source: from `compile_commands.json`, or from a Python script."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, InputError, Span, reject
-from transpile.core.extension_scripts import PYTORCH_FLAGS, extension_builds
 from transpile.core.frozen import frozen
-from transpile.core.nvcc_flags import NvccCommand, parse_nvcc_command, split_command
 from transpile.core.paths import absolute, real
 from transpile.core.storage import read_text
 from transpile.options import RUN_TIME_VALUE
 from transpile.project.settings import OptionValues
+
+if TYPE_CHECKING:  # A file outside any project has no build, and is spared what reads one.
+    from transpile.core.nvcc_flags import NvccCommand
 
 NAME = "compile_commands.json"
 _STANDARDS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "20", "23": "20"}
@@ -72,12 +73,20 @@ class Build:
 
     @cached_property
     def _scripted(self) -> dict[Path, Compilation]:
-        builds, self._broken_scripts = extension_builds(self._root) if self._root else ({}, [])
+        if not self._root:
+            return {}
+        from transpile.core.extension_scripts import extension_builds
+
+        builds, self._broken_scripts = extension_builds(self._root)
         return {source: Compilation(build.flags, build.folder, build.span) for source, build in builds.items()}
 
 
 def _read_listing(path: Path) -> dict[Path, Compilation]:
     """By the absolute path of each file. The first command for a file counts."""
+    import json
+
+    from transpile.core.nvcc_flags import split_command
+
     found: dict[Path, Compilation] = {}
     try:
         for entry in json.loads(read_text(path)):
@@ -94,6 +103,9 @@ def _read_listing(path: Path) -> dict[Path, Compilation]:
 
 
 def _flags(compilation: Compilation, *, announced: bool) -> Flags:
+    from transpile.core.extension_scripts import PYTORCH_FLAGS
+    from transpile.core.nvcc_flags import parse_nvcc_command
+
     span, folder = compilation.span, compilation.folder
     try:
         command = parse_nvcc_command(compilation.words, folder, nvcc=compilation.nvcc)
@@ -127,7 +139,7 @@ def _flags(compilation: Compilation, *, announced: bool) -> Flags:
     return Flags(given if command.fmad else given | {"fmad": False}, tuple(notes))
 
 
-def _macros_of_flags(command: NvccCommand, words: Sequence[str]) -> list[str]:
+def _macros_of_flags(command: "NvccCommand", words: Sequence[str]) -> list[str]:
     flags = {word.lstrip("-") for word in (*words, *command.host_flags)}
     macros = [macro for macro, causes in _MACROS_OF_FLAGS.items() if not flags.isdisjoint(causes)]
     return macros + ["__CUDACC_RDC__"] * command.relocatable
@@ -143,7 +155,7 @@ def _standard(flag: str) -> str:
     return f"c++{_STANDARDS.get(year, year)}" if year else ""
 
 
-def _unapplied(command: NvccCommand, *, nvcc: bool) -> Iterator[str]:
+def _unapplied(command: "NvccCommand", *, nvcc: bool) -> Iterator[str]:
     """Flags that may change what a kernel computes. Those of another compiler are mostly about warnings and code."""
     for flag in (*command.host_flags, *command.unsupported):
         if flag.startswith((*_HOST_PREPROCESSOR, *_HOST_LAYOUT)) or (nvcc and flag in command.unsupported):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, refuse, reject
 from transpile.core.paths import same_file
@@ -17,9 +18,11 @@ from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.instances import instance_name, tidy
 from transpile.frontends.cuda.index.kernel_index import Definition, KernelIndex
 from transpile.frontends.cuda.index.preprocessor import Preprocessed
-from transpile.frontends.cuda.recovery import linking, lost_instances, nvcc_compatibility
-from transpile.frontends.cuda.recovery.project_search import Project, project_at
 from transpile.frontends.source import Refusal
+
+if TYPE_CHECKING:  # Each means of recovery is imported only for a file that may need it.
+    from transpile.frontends.cuda.recovery.lost_instances import Recovery
+    from transpile.frontends.cuda.recovery.project_search import Project
 
 MAX_FILE_BYTES = 32 << 20
 _MAX_INCLUDERS = 4
@@ -45,7 +48,11 @@ def read_input(input_: Input, *, on_disk: bool) -> Reading:
     if macro := expansion.oversized_macro(file := SourceFile(str(input_.path), input_.text)):
         message = f"`{macro.text}` expands to more than {expansion.MAX_MACRO_TOKENS:,} tokens"
         refuse("E0104", file.span(macro.start, macro.end), message, "write a loop or a function in its place")
-    project = project_at(input_.options.root) if input_.options.root else None
+    project = None
+    if input_.options.root:
+        from transpile.frontends.cuda.recovery.project_search import project_at
+
+        project = project_at(input_.options.root)
     reading = _read(input_, project)
     if project and on_disk and _may_need_includer(reading):
         includers = project.includers_of(input_.path)[:_MAX_INCLUDERS]
@@ -77,12 +84,15 @@ def _check_is_text(path: Path, text: bytes) -> None:
         reject("E0102", span, "this is not a text file: it holds a zero byte", "name a CUDA source file")
 
 
-def _read(input_: Input, project: Project | None, wanted: Path | None = None, extra: Sequence[str] = ()) -> Reading:
+def _read(input_: Input, project: "Project | None", wanted: Path | None = None, extra: Sequence[str] = ()) -> Reading:
     """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
     notes: list[Diagnostic] = []
     kernel_index = _with_headers(input_, project, notes)
-    if kernel_index.faults.errors and (respelled := nvcc_compatibility.respelled(kernel_index.unit)):
-        kernel_index = _with_headers(respelled, project, notes)
+    if kernel_index.faults.errors:
+        from transpile.frontends.cuda.recovery import nvcc_compatibility
+
+        if respelled := nvcc_compatibility.respelled(kernel_index.unit):
+            kernel_index = _with_headers(respelled, project, notes)
     if with_references := texture_references.rewritten(kernel_index):
         kernel_index = _with_headers(with_references, project, notes)
     if implied := _implied_headers(kernel_index):
@@ -97,16 +107,18 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
         options = replace(input_.options, defines=(*input_.options.defines, *settings))
         kernel_index = _with_headers(replace(kernel_index.unit.input, options=options), project, notes)
     own_files = {file.name for file in kernel_index.preprocessed.files}
-    while project and (linked := linking.with_definitions(kernel_index, project, notes)):
-        kernel_index = _with_headers(linked, project, notes)
-        if apart := linking.with_statics_apart(kernel_index):
-            kernel_index = _with_headers(apart, project, notes)
+    if project:
+        kernel_index = _linked(kernel_index, project, notes)
     if without_ptx := ptx.rewritten(kernel_index):
         kernel_index = _with_headers(without_ptx, project, notes)
     requests = dict(_requests(kernel_index, notes))
-    recovery = lost_instances.recover(kernel_index)
-    names = [*requests, *extra, *recovery.found]
-    names += lost_instances.default_instances(kernel_index, [*names, *recovery.lost])
+    names, recovery = [*requests, *extra], None
+    if any(definition.is_template for definition in kernel_index.definitions):
+        from transpile.frontends.cuda.recovery import lost_instances
+
+        recovery = lost_instances.recover(kernel_index)
+        names += recovery.found
+        names += lost_instances.default_instances(kernel_index, [*names, *recovery.lost])
     first_line = kernel_index.unit.input.appendix.count("\n")
     if names:
         appendix = kernel_index.unit.input.appendix + probes.instantiations(names)
@@ -119,11 +131,22 @@ def _read(input_: Input, project: Project | None, wanted: Path | None = None, ex
     ]
     reading = Reading(kernel_index, file, definitions, diagnostics=notes)
     _settle_requests(reading, list(requests.values()), first_line)
-    _settle_losses(reading, recovery, requests)
+    if recovery:
+        _settle_losses(reading, recovery, requests)
     return reading
 
 
-def _settle_losses(reading: Reading, recovery: lost_instances.Recovery, requests: Collection[str]) -> None:
+def _linked(kernel_index: KernelIndex, project: "Project", notes: list[Diagnostic]) -> KernelIndex:
+    from transpile.frontends.cuda.recovery import linking
+
+    while linked := linking.with_definitions(kernel_index, project, notes):
+        kernel_index = _with_headers(linked, project, notes)
+        if apart := linking.with_statics_apart(kernel_index):
+            kernel_index = _with_headers(apart, project, notes)
+    return kernel_index
+
+
+def _settle_losses(reading: Reading, recovery: "Recovery", requests: Collection[str]) -> None:
     """Where the user names a kernel's instances, those are the ones that are wanted."""
     named = {request.partition("<")[0] for request in requests}
     guessed = recovery.guessed.difference(reading.names)
@@ -143,7 +166,7 @@ def _settle_losses(reading: Reading, recovery: lost_instances.Recovery, requests
             )
 
 
-def _with_headers(input_: Input, project: Project | None, notes: list[Diagnostic]) -> KernelIndex:
+def _with_headers(input_: Input, project: "Project | None", notes: list[Diagnostic]) -> KernelIndex:
     """Each header that is found may ask for more."""
     while True:
         preprocessed = Preprocessed(Unit(input_))
@@ -178,7 +201,7 @@ def _implied_headers(kernel_index: KernelIndex) -> tuple[str, ...]:
     return headers.implied(names, included)
 
 
-def _missing_settings(kernel_index: KernelIndex, project: Project) -> dict[str, Span]:
+def _missing_settings(kernel_index: KernelIndex, project: "Project") -> dict[str, Span]:
     """Each `-D` of the project's own build without which the file does not compile, and where that first shows."""
     faults, definitions = kernel_index.faults, kernel_index.definitions
     if not faults.switches and not faults.lacking:
@@ -250,7 +273,7 @@ def _may_need_includer(reading: Reading) -> bool:
     )
 
 
-def _through_includers(input_: Input, includers: list[Path], project: Project) -> Reading | None:
+def _through_includers(input_: Input, includers: list[Path], project: "Project") -> Reading | None:
     """The file as the first includer that reaches its kernels sees it, with the instances that the others launch."""
     readings = []
     for includer in includers:
@@ -269,7 +292,7 @@ def _through_includers(input_: Input, includers: list[Path], project: Project) -
     return best
 
 
-def _with_build_settings(reading: Reading, wanted: Path, project: Project) -> list[Reading]:
+def _with_build_settings(reading: Reading, wanted: Path, project: "Project") -> list[Reading]:
     """The includer as its build reads it, if only a `-D` of that makes it include the file."""
     index = reading.kernel_index
     choices = (project.settings(macro, index.unit.path) for macro in sorted(index.preprocessed.undefined))

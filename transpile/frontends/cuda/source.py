@@ -12,7 +12,6 @@ from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.declarations import function_name
 from transpile.frontends.cuda.index.instances import Instance
 from transpile.frontends.cuda.index.preprocessor import tokens_outside
-from transpile.frontends.cuda.original import reference_text
 from transpile.frontends.cuda.reading import Reading
 from transpile.frontends.source import Lowered, Refusal, Source
 
@@ -54,6 +53,8 @@ class CudaSource(Source):
         return lower(self.unit, [each for each in self.instances if is_chosen(each.kernel.name, self.options)])
 
     def original(self) -> Program:
+        from transpile.frontends.cuda.original import reference_text
+
         sound = {instance.cursor for instance in self.instances}
         needed = dict.fromkeys(
             declaration

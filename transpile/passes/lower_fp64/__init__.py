@@ -7,11 +7,6 @@ from transpile import ir
 from transpile.ir.graph import callees
 from transpile.passes.apply_rules import expand_builtins, has_software_doubles, use_fast_math
 from transpile.passes.context import Context
-from transpile.passes.lower_fp64.approximation import approximate
-from transpile.passes.lower_fp64.narrowing import fold_constants, narrow
-from transpile.passes.lower_fp64.notes import notes_on_doubles
-from transpile.passes.lower_fp64.software import use_software
-from transpile.passes.lower_fp64.weighted_sums import speed_up_weighted_sums
 from transpile.passes.updates import expand_updates
 from transpile.rulebook.library import ir_name, library_call
 from transpile.rulebook.rule import holds_double
@@ -31,6 +26,17 @@ def lower_fp64(module: ir.Module, context: Context) -> ir.Module:
         module = expand_builtins(module, context)
         if not _mentions_double(module):
             return module
+    return _without_doubles(module, context)
+
+
+def _without_doubles(module: ir.Module, context: Context) -> ir.Module:
+    """Most kernels have none, and are spared these imports."""
+    from transpile.passes.lower_fp64.approximation import approximate
+    from transpile.passes.lower_fp64.narrowing import fold_constants, narrow
+    from transpile.passes.lower_fp64.notes import notes_on_doubles
+    from transpile.passes.lower_fp64.software import use_software
+    from transpile.passes.lower_fp64.weighted_sums import speed_up_weighted_sums
+
     module = _without_updates(narrow(module))
     exact = context.options.fp64 == "exact"
     module = speed_up_weighted_sums(module) if exact else module

@@ -2,8 +2,32 @@
 
 Every target and the emulator then see plain C++. `statements` finds the `asm` statements and `syntax` reads their text.
 `translation` turns one into C++, with a module for each family of instructions, and `rewriting` edits the files.
+Most files have no PTX, so those modules are imported only for one that may.
 """
 
-from transpile.frontends.cuda.ptx.rewriting import reference_edits, rewritten, why_unsupported
+from transpile.core.splicing import Edit
+from transpile.frontends.cuda.clang.text import SourceFile
+from transpile.frontends.cuda.clang.unit import Input, Position
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
+from transpile.frontends.cuda.index.preprocessor import Preprocessed
 
-__all__ = ["reference_edits", "rewritten", "why_unsupported"]
+
+def rewritten(kernel_index: KernelIndex) -> Input | None:
+    """The input to parse instead, if the files have inline PTX that can be rewritten."""
+    if not any(b"asm" in file.data or b"__cvta_" in file.data for file in kernel_index.preprocessed.files):
+        return None
+    from transpile.frontends.cuda.ptx import rewriting
+
+    return rewriting.rewritten(kernel_index)
+
+
+def why_unsupported(preprocessed: Preprocessed, position: Position) -> str | None:
+    from transpile.frontends.cuda.ptx import rewriting
+
+    return rewriting.why_unsupported(preprocessed, position)
+
+
+def reference_edits(preprocessed: Preprocessed) -> tuple[str, dict[SourceFile, list[Edit]]]:
+    from transpile.frontends.cuda.ptx import rewriting
+
+    return rewriting.reference_edits(preprocessed)
