@@ -83,6 +83,8 @@ def files_for(headers: Iterable[str]) -> list[str]:
 
 def implied_by(text: str, *, with_host: bool = False) -> tuple[str, ...]:
     """The files that declare names in this text which nvcc knows with no include."""
+    if not text:  # Compiling the patterns takes far longer than searching does.
+        return ()
     patterns = (
         item for library in libraries() if with_host or not library.host_only for item in library.implied.items()
     )
@@ -103,7 +105,9 @@ def forwarders() -> dict[str, str]:
 @cache
 def program_forwarders() -> dict[str, str]:
     """Those of the `forwarders` that lead into `PROGRAMS`, which a whole program searches first."""
-    return {header: text for header, text in forwarders().items() if (PROGRAMS / _headers()[header][0]).exists()}
+    files = {file for header, (file, _) in _headers().items() if header != file}
+    present = {file for file in files if (PROGRAMS / file).exists()}
+    return {header: text for header, text in forwarders().items() if _headers()[header][0] in present}
 
 
 def called_from(objects: Iterable[bytes]) -> list[Path]:

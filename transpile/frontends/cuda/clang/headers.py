@@ -54,11 +54,15 @@ def implied(unknown: Collection[str], included: Collection[str]) -> tuple[str, .
 @lru_cache(maxsize=4)
 def generated(book: Rulebook) -> tuple[tuple[str, bytes], ...]:
     """The headers that exist only in memory, by path: the aliases, and the built-ins that the rules declare."""
-    builtins = {STANDARD / "builtins" / (name or "common.h"): text for name, text in book.declarations.items()}
-    forwards = {STANDARD / alias: f"#include <{name}>\n" for alias, name in aliases().items()}
-    forwards |= {DEVICE / alias: text for alias, text in device_library.forwarders().items()}
-    forwards |= {PROGRAMS / alias: text for alias, text in device_library.program_forwarders().items()}
-    return tuple((str(path), text.encode()) for path, text in {**builtins, **forwards}.items())
+    groups = (
+        (STANDARD / "builtins", {name or "common.h": text for name, text in book.declarations.items()}),
+        (STANDARD, {alias: f"#include <{name}>\n" for alias, name in aliases().items()}),
+        (DEVICE, device_library.forwarders()),
+        (PROGRAMS, device_library.program_forwarders()),
+    )
+    # There are hundreds, and a `Path` for each costs more than all else here.
+    files = {os.path.normpath(f"{folder}/{name}"): text for folder, texts in groups for name, text in texts.items()}
+    return tuple((path, text.encode()) for path, text in files.items())
 
 
 def is_ours(path: str) -> bool:

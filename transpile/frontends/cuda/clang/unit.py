@@ -1,6 +1,7 @@
 """A file parsed by libclang, and the way from its cursors back to the user's text."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -214,6 +215,8 @@ class Unit:
     @cached_property
     def skipped(self) -> list[Extent]:
         """What conditionals left out of the user's files, the directives at both ends included."""
+        if not any(re.search(rb"#\s*if|endif", file.data) for file in self.files):
+            return []  # Clang would load and list all those of the preamble.
         ranges = libclang.skipped_ranges(self.translation_unit)
         starts = ((self.position(skipped.start), skipped) for skipped in ranges)
         return [Extent(*start, self.position(skipped.end).offset) for start, skipped in starts if not start.file.ours]
