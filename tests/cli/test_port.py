@@ -209,6 +209,8 @@ def test_porting_cuda_imports_nothing_heavy(tmp_path):
 
     assert not {"numpy", "libcst", "pyopencl", "rich"} & imported(2)
     assert not {"pycparser", "jinja2", "tomllib"} & imported(3), "what these make of our own files is in the cache"
+    rare = ("frontends.cuda.ptx.rewriting", "frontends.cuda.recovery", "passes.lower_fp64.weighted_sums")
+    assert not {f"transpile.{name}" for name in rare} & imported(4)
 
 
 def test_the_report_shows_users_text_as_text(tmp_path):
