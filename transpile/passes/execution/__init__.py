@@ -15,8 +15,17 @@ from transpile.passes.execution.predication import predicate
 from transpile.passes.execution.progress import GRID_BARRIER, SPIN, spin_waits
 from transpile.passes.execution.publishing import publish_volatiles
 from transpile.passes.execution.spelling import spell_for_cuda, spell_operations
+from transpile.passes.execution.whole_rows import assert_whole_rows
 
-__all__ = ["MAY_HANG", "is_allowed", "lower_execution", "needs_nvidia", "publish_volatiles", "waits_for_threads"]
+__all__ = [
+    "MAY_HANG",
+    "assert_whole_rows",
+    "is_allowed",
+    "lower_execution",
+    "needs_nvidia",
+    "publish_volatiles",
+    "waits_for_threads",
+]
 
 MAY_HANG = "It may hang: it waits on a lock, and this target does not promise that the holder runs meanwhile."
 
@@ -39,9 +48,12 @@ def _has_shared_memory(module: ir.Module) -> bool:
     return any(isinstance(node, ir.Variable) and node.space is ir.Space.SHARED for node in nodes)
 
 
-def needs_nvidia(module: ir.Module, target: Target) -> dict[str, list[Diagnostic]]:
-    """The kernels that rely on how NVIDIA GPUs schedule threads, by the names that users call them, and where."""
-    places = [*spin_waits(module), *find_divergent_barriers(module, target)]
+def needs_nvidia(module: ir.Module, target: Target, *, any_block: bool = True) -> dict[str, list[Diagnostic]]:
+    """The kernels that rely on how NVIDIA GPUs schedule threads, by the names that users call them, and where.
+
+    With `any_block` a row of the block may be narrower than a warp.
+    """
+    places = [*spin_waits(module), *find_divergent_barriers(module, target, last_axis=2 if any_block else 0)]
     places = [place for place in places if not (target.grid_barriers and place[1].code == GRID_BARRIER)]
     found = {}
     for kernel in module.kernels if places else ():
@@ -56,7 +68,7 @@ def is_allowed(reason: Diagnostic, options: Options) -> bool:
 
 
 def _allow_or_refuse(module: ir.Module, context: Context) -> ir.Module:
-    found = needs_nvidia(module, context.target)
+    found = needs_nvidia(module, context.target, any_block=False)  # `assert_whole_rows` has seen to the others.
     if reasons := [reason for each in found.values() for reason in each if not is_allowed(reason, context.options)]:
         raise Refused(*reasons)
 

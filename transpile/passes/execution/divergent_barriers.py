@@ -26,7 +26,7 @@ _HINT = "prepare in the branch what each thread needs, and make the call once af
 
 
 class _Voted(NamedTuple):
-    """A mask that a variable keeps from a vote, and that is so the same in every lane that it names."""
+    """A mask that is a kernel's parameter or is kept from a vote, and so is the same in every lane that it names."""
 
     variable: str
 
@@ -51,18 +51,18 @@ class _Partial(NamedTuple):
     """As `Splitting.bound` gives it."""
 
 
-def find_divergent_barriers(module: ir.Module, target: Target) -> Iterator[tuple[str, Diagnostic]]:
+def find_divergent_barriers(module: ir.Module, target: Target, last_axis: int = 0) -> Iterator[tuple[str, Diagnostic]]:
     """Each such place, with the name of the function that holds it."""
     if not any(map(operations.waits_for_threads, ir.walk(*module.functions))):
         return
-    finder = _Finder(module, target)
+    finder = _Finder(module, target, last_axis)
     for function in (function for function in module.functions if finder.reached[function.name]):
         found = {diagnostic.span: diagnostic for diagnostic in (*finder.in_arms(function), *finder.in_turn(function))}
         yield from ((function.name, diagnostic) for diagnostic in found.values())
 
 
 class _Finder:
-    def __init__(self, module: ir.Module, target: Target) -> None:
+    def __init__(self, module: ir.Module, target: Target, last_axis: int) -> None:
         self.functions, self.target = module.functions_by_name(), target
         self.reached: dict[str, set[_Rendezvous]] = {}
         self.masks: dict[str, dict[str, _Mask]] = {}
@@ -70,8 +70,8 @@ class _Finder:
             self.masks[function.name] = _fixed_values(function)
             self.reached[function.name] = self.rendezvous_in(function, (function,))
         waiting = {name for name, found in self.reached.items() if found}
-        self.lanes = Splitting(module, waiting, WARP_SIZE)
-        self.threads = Splitting(module, waiting, target.lockstep_width)
+        self.lanes = Splitting(module, waiting, WARP_SIZE, last_axis)
+        self.threads = Splitting(module, waiting, target.lockstep_width, last_axis)
         self.partials: dict[str, tuple[list[_Partial], list[_Partial]]] = {}
         """For each function, those that nothing common to all threads comes before, and those that none follows."""
 
@@ -197,7 +197,7 @@ def _picks_in_turn(condition: ir.Expr, changed: set[str]) -> bool:
 
 def _fixed_values(function: ir.Function) -> dict[str, _Mask]:
     """The variables that never change, each with its constant or vote, or its name if it is a helper's parameter."""
-    values: dict[str, _Mask] = {} if function.entry else {param.name: param.name for param in function.params}
+    values: dict[str, _Mask] = {p.name: _Voted(p.name) if function.entry else p.name for p in function.params}
     for node in ir.walk(function):
         if isinstance(node, ir.Declare) and node.init and isinstance(known := value_of(node.init), int):
             values[node.variable.name] = known

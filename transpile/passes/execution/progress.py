@@ -3,7 +3,8 @@
 Only NVIDIA promises that the awaited thread runs meanwhile. A loop waits if
 
 - it ends on something that it polls, and nothing that it ends on moves by the loop's own doing, as an index or the
-  value in a compare-and-swap retry does. A count of tries is no such thing, since it only limits the wait; or
+  value in a compare-and-swap retry does. A count of tries is no such thing, since it only limits the wait,
+  and nor is the index of a sweep that each round starts again; or
 - it takes and releases a lock, and tries the same one again if it fails.
 """
 
@@ -176,7 +177,15 @@ class _Loop:
             return _POLLS not in behind and self.undoes_its_atomic(exits)
         if _POLLS in behind and (not behind & self.advancing or self.only_counts_tries(behind)):
             return True
-        return self.retries_a_lock()
+        return (_POLLS in behind and self.sweeps_again(behind)) or self.retries_a_lock()
+
+    def sweeps_again(self, behind: set[str]) -> bool:
+        """Whether it goes round on a flag, and all that moves belongs to an inner loop that starts afresh each time."""
+        body = [statement.expr if isinstance(statement, ir.Evaluate) else statement for statement in self.loop.body]
+        flags = {_written(statement) for statement in body if _stores_constant(statement)}
+        declared = {node.variable.name for node in ir.walk(*body) if isinstance(node, ir.Declare)}
+        sweeps = any(isinstance(node, ir.Loop) for node in ir.walk(*body))
+        return sweeps and bool(flags & behind) and behind & self.advancing <= flags | declared
 
     def on_success(self, controls: Iterable[ir.Expr]) -> bool:
         return _POLLS in closure(self.sources(controls), self.values)

@@ -15,8 +15,10 @@ class Splitting:
     It goes by the idioms that code uses to find its group. `uniformity` errs the other way, and would refuse good code.
     """
 
-    def __init__(self, module: ir.Module, waiting: set[str], size: int) -> None:
+    def __init__(self, module: ir.Module, waiting: set[str], size: int, last_axis: int = 0) -> None:
         self.module, self.waiting, self.size = module, waiting, size
+        self.last_axis = last_axis
+        """The last axis of `threadIdx` that is taken to differ within a warp."""
         self.variables: dict[str, set[str]] = {}
 
     def splits(self, function: str, condition: ir.Expr) -> bool:
@@ -67,7 +69,7 @@ class Splitting:
     def _tells_apart(self, node: ir.Node, values: set[str]) -> bool:
         match node:
             case ir.ThreadIndex("threadIdx", axis):
-                return axis == 0 or self.size != WARP_SIZE
+                return axis <= self.last_axis or self.size != WARP_SIZE
             case ir.Local(name):
                 return name in values
             case ir.Builtin(name) if name in operations.ALL:
