@@ -76,13 +76,19 @@ struct cube_point {
     int face;
 };
 
-// The faces are +x, -x, +y, -y, +z and -z. Between equal components, the last wins.
+__device__ inline float without_subnormal(float x) { return fabsf(x) < 0x1p-126f ? 0.0f : x; }
+
+// The faces are +x, -x, +y, -y, +z and -z. The direction is scaled first, by a reciprocal that has no subnormals. Between
+// equal components the last wins, and a NaN never does.
 __device__ inline cube_point on_cube(float x, float y, float z) {
-    const int axis = fabsf(z) >= fmaxf(fabsf(x), fabsf(y)) ? 2 : fabsf(y) >= fabsf(x) ? 1 : 0;
+    const float scale = without_subnormal(1 / without_subnormal(fmaxf(fabsf(x), fmaxf(fabsf(y), fabsf(z)))));
+    x *= scale, y *= scale, z *= scale;
+    const float along_x = fmaxf(fabsf(x), -1), along_y = fmaxf(fabsf(y), -1), along_z = fmaxf(fabsf(z), -1);
+    const int axis = along_z >= fmaxf(along_x, along_y) ? 2 : along_y >= along_x ? 1 : 0;
+    x = along_x < 0 ? 0 : x, y = along_y < 0 ? 0 : y, z = along_z < 0 ? 0 : z;
     const float major = axis == 2 ? z : axis == 1 ? y : x, sign = major < 0 ? -1.0f : 1.0f;
     const float right = axis == 2 ? sign * x : axis == 1 ? x : -sign * z, down = axis == 1 ? sign * z : -y;
-    const float scale = major == 0 ? 0.0f : 1 / fabsf(major);
-    return {fmaf(right * scale, 0.5f, 0.5f), fmaf(down * scale, 0.5f, 0.5f), 2 * axis + (major < 0)};
+    return {fmaf(right, 0.5f, 0.5f), fmaf(down, 0.5f, 0.5f), 2 * axis + (major < 0)};
 }
 
 // The column and row of a texel that may be just past an edge of its face, and so on the next.
