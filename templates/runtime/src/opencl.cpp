@@ -136,7 +136,8 @@ public:
         std::string source = manifest.code;
         for (size_t head = 0; only && (head = source.find(KERNEL_START, head + 1)) != std::string::npos;) {
             const size_t body = source.find("\n{\n", head);
-            if (source.find(" " + only->entry + "(", head) > body) source.replace(body, source.find("\n}\n", body) + 2 - body, ";");
+            if (source.substr(head, body - head).find(" " + only->entry + "(") == std::string::npos)
+                source.replace(body, source.find("\n}\n", body) + 2 - body, ";");
         }
         for (const KernelInfo& kernel : manifest.kernels)
             if (const size_t start = source.find(kernel.plain_head); with_offsets && start != std::string::npos)
