@@ -1,6 +1,6 @@
 """The headers of C and C++ that CUDA is read and emulated with: glibc and libc++, as our dependencies ship them.
 
-They are those of 64-bit Linux on every machine. Ahead of them come ours, which add what only a GPU has.
+They are those of 64-bit Linux on every system. Ahead of them come ours, which add what only a GPU has.
 """
 
 import os
@@ -14,7 +14,6 @@ from transpile.options import Options
 FOLDER = data_folder("templates") / "cuda_headers"
 STANDARD = FOLDER / "standard"
 """The C headers that device code uses. They also serve compilers that have no C library, such as NVRTC."""
-_GLIBC = ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any")
 _GLIBC_MINOR = 36
 
 
@@ -29,9 +28,10 @@ def cpp_library() -> Path:
     return _package("clang") / "native" / "libcxx"
 
 
-def c_library() -> tuple[Path, ...]:
-    glibc = (_package("ziglang") / "lib" / "libc" / "include" / name for name in _GLIBC)
-    return FOLDER / "hosted", *glibc
+def c_library(processor: str = "x86_64") -> tuple[Path, ...]:
+    family = processor.removesuffix("_64")
+    names = f"{family}-linux-gnu", "generic-glibc", f"{family}-linux-any", "any-linux-any"
+    return FOLDER / "hosted", *(_package("ziglang") / "lib" / "libc" / "include" / name for name in names)
 
 
 def compiler_headers() -> Path:
@@ -39,14 +39,15 @@ def compiler_headers() -> Path:
     return _package("clang") / "native" / "resource" / "include"
 
 
-def c_flags() -> tuple[str, ...]:
+def c_flags(processor: str = "x86_64") -> tuple[str, ...]:
     """What a compiler needs to find the C library behind `STANDARD`."""
-    return "-D_TRANSPILE_HOSTED", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}", *(f"-isystem{folder}" for folder in c_library())
+    folders = (f"-isystem{folder}" for folder in c_library(processor))
+    return "-D_TRANSPILE_HOSTED", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}", *folders
 
 
-def clang_flags() -> tuple[str, ...]:
+def clang_flags(processor: str = "x86_64") -> tuple[str, ...]:
     """What clang needs to find both libraries behind `STANDARD`."""
-    return *c_flags(), f"-isystem{compiler_headers()}", f"-isystem{cpp_library()}"
+    return *c_flags(processor), f"-isystem{compiler_headers()}", f"-isystem{cpp_library()}"
 
 
 @cache

@@ -13,7 +13,7 @@ from tests.support import ROOT, need, write
 from transpile.check.selftest import Run, first_difference, recorded_cases
 from transpile.core.storage import read_toml
 from transpile.runtimes import open_device, worker
-from transpile.runtimes.emulator import building, device
+from transpile.runtimes.emulator import building, device, standard_library
 from transpile.runtimes.emulator.toolchain import Machine, toolchain
 
 CASES = recorded_cases()
@@ -30,7 +30,8 @@ def name_of(value):
 
 def build_for(monkeypatch, system):
     cross = replace(toolchain(), machine=Machine("aarch64", system))
-    monkeypatch.setattr(building, "toolchain", lambda: cross)
+    for module in (building, standard_library):
+        monkeypatch.setattr(module, "toolchain", lambda: cross)
 
 
 @pytest.mark.parametrize(("case", "target"), IN_TURN, ids=name_of)
@@ -53,9 +54,9 @@ def test_a_case_links_for_both_systems(case, target, monkeypatch):
     with pytest.raises(Built):
         transpile.load(source, target, device="emulator", instantiate=instances)
         first_difference(Run(case, target, "emulator"))  # A Python kernel is ported at its first launch.
-    unit = open_device(target, "emulator").translate(programs[0])
     for system, magic in MAGIC.items():
         build_for(monkeypatch, system)
+        unit = open_device(target, "emulator").translate(programs[0])
         library = building.Builder(programs[0], unit).build(watched=False).library
         assert library.startswith(magic)
         assert system == "darwin" or library[18] == 0xB7  # EM_AARCH64

@@ -12,10 +12,12 @@ from transpile.runtimes.emulator.toolchain import toolchain
 def library_flags(options: Options) -> tuple[str, ...]:
     """Clang gets the libc++ that the source was read with. GCC cannot compile that, and gets its own library."""
     compiler = toolchain()
+    processor = compiler.machine.processor
     common = (f"-I{system_headers.STANDARD}", f"-std=gnu{system_headers.cpp_standard(options)[1:]}")
     if compiler.is_clang:
-        return *common, *system_headers.clang_flags()
-    return *common, *system_headers.c_flags(), *(f"-isystem{folder}" for folder in _own_folders(compiler.command))
+        return *common, *system_headers.clang_flags(processor)
+    own = (f"-isystem{folder}" for folder in _own_folders(compiler.command))
+    return *common, *system_headers.c_flags(processor), *own
 
 
 @cache
