@@ -24,7 +24,7 @@ from transpile.passes.context import Context, Pass
 from transpile.passes.contraction import keep_products_apart
 from transpile.passes.denormals import device_flushes, flush_denormals, note_subnormal_constants
 from transpile.passes.division import divide_in_software
-from transpile.passes.execution import lower_execution, publish_volatiles, waits_for_threads
+from transpile.passes.execution import assert_whole_rows, lower_execution, publish_volatiles, waits_for_threads
 from transpile.passes.float_atomics import use_float_atomics
 from transpile.passes.gotos import structure_gotos
 from transpile.passes.half_constants import convert_half_constants
@@ -73,6 +73,7 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     collapse_synonyms,
     fold_accessors,
     use_native_instructions,  # before any pass adds a parameter
+    assert_whole_rows,
     lower_reporting,
     lower_memory_functions,
     note_subnormal_constants,
