@@ -35,6 +35,8 @@ WAITS = {
     "member_tries": "Mutex m{p}; for (int k = 0; k < n; ++k) if (m.try_lock()) { p[1]++; m.unlock(); return; }",
     "by_reference": "int expected = 0; while (!swap_if(p, expected, 1)) expected = 0;",
     "fenced": "while (p[0] == 0) __threadfence();",
+    "sweeps": "volatile int* v = p; bool again; do { again = false; "
+    "for (int i = t; i < n; i += 64) { int left = v[i]; again |= !left; v[i + 1] = left; } } while (again);",
     "semaphore": "while (atomicSub(p, 1) <= 0) atomicAdd(p, 1);",
 }
 MEETINGS = {
@@ -44,11 +46,14 @@ MEETINGS = {
     "cases": "switch (t % 2) { case 0: p[t] = turn(~0u, 1); break; default: p[t] = turn(~0u, 2); }",
     "half_mask": "if (t < 16) { if (t & 1) p[t] = turn(0xffff, 1); else p[t] = turn(0xffff, 2); }",
     "voted": "unsigned m = __ballot_sync(~0u, t < n); if (t < n) p[t] = p[t] ? turn(m, 1) : turn(m, 2);",
+    "given_mask": "p[t] = t % 2 ? turn(n, 1) : turn(n, 2);",
     "barriers": "if (t % 2) { __syncthreads(); p[t] = p[0]; } if (t % 2 == 0) { p[t] = 1; __syncthreads(); }",
 }
 NEITHER = {
     "search": "for (int i = t; i < n && !*(volatile int*)p; i += 64) if (p[i + 1] == 7) atomicExch(p, i);",
     "iterates": "float x = t; for (int k = 0; k < n && !*(volatile int*)p; ++k) x = x * x + 1; p[t] = x;",
+    "passes": "volatile int* v = p; bool again; int k = 0; do { again = false; "
+    "for (int i = t; i < n; i += 64) { again |= v[i] > k; v[i] = v[i] / 2; } k++; } while (again);",
     "retry": "int expected = p[0]; while (!swap_if(p, expected, expected + 1)) {}",
     "claims": "for (int i = t; i < n; i += 64) if (atomicExch(&p[i], 1) == 0) { p[n + i]++; atomicExch(&p[i], 0); }",
     "unrolled": "if (t < n) p[t] = turn(~0u, t); if (t + 64 < n) p[t + 64] = turn(~0u, t);",
@@ -76,3 +81,17 @@ def test_allow_locks_ports_a_lock_and_says_that_it_may_hang(tmp_path, target):
     assert "may hang" in transpile.port(path, target, allow_locks=True).source.partition("\n\n")[0]
     module = transpile.load(path, target, device="emulator", allow_locks=True)
     assert run_kernel(module, "member", 5, 1, (np.zeros(2, np.int32), 0))[0].tolist() == [0, 5]
+
+
+@pytest.mark.parametrize("target", ["opencl", "metal"])
+@pytest.mark.parametrize(("axis", "whole", "split"), [("y", (32, 2, 1), (16, 2, 1)), ("z", (16, 2, 2), (8, 2, 2))])
+def test_a_launch_fails_if_rows_split_a_warp_that_meets_from_two_places(tmp_path, target, axis, whole, split):
+    rank = "t += blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);"
+    body = f"{rank} if (threadIdx.{axis} == 0) p[t] = turn(~0u, t); else p[t] = turn(~0u, -t);"
+    path = write(tmp_path, source_of({"rows": body}))
+    assert refusal_codes(path, "hip") == {"rows": ["E0503"]}
+    module = transpile.load(path, target, device="emulator")
+    out = run_kernel(module, "rows", 1, whole, (np.zeros(64, np.int32), 0))[0]
+    assert out.tolist() == [t ^ 1 if t < 32 else -(t ^ 1) for t in range(64)]
+    with pytest.raises(transpile.Error, match="multiple of 32"):
+        run_kernel(module, "rows", 1, split, (np.zeros(64, np.int32), 0))
