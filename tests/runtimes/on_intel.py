@@ -17,7 +17,7 @@ if spoiled:
     prefix += f"#define {shuffle} (get_max_sub_group_size() == {width} ? 0 : {shuffle})\n"
 build = OpenClDevice._compile
 OpenClDevice._compile = lambda self, source, options: build(self, prefix + source, options)
-registry._isolate = registry.find_device  # A child process would not see that change.
+registry._isolate = registry._share = registry.find_device  # A child process would not see that change.
 
 cases = [case for case in recorded_cases() if case.name in spoiled or not spoiled]
 cases = [case for case in cases if not Run(case, "opencl", "intel").may_be_refused]

@@ -25,6 +25,12 @@
 #define get_global_size(axis) ((uint)get_num_groups(axis) * (uint)get_local_size(axis))
 #endif
 
+// Intel's driver for CPUs vectorizes `4 * id / 4` wrongly, unless it cannot see how the id counts. The offset is 0.
+#ifdef cl_intel_vec_len_hint
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
+#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
+#endif
+
 // AMD's compiler allows a work-group only 256 work-items unless it is told of more.
 #ifdef __AMDGCN__
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))

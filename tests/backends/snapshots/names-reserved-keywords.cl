@@ -7,6 +7,11 @@
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
 
+// Intel's driver for CPUs vectorizes `4 * id / 4` wrongly, unless it cannot see how the id counts. The offset is 0.
+#ifdef cl_intel_vec_len_hint
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
+#endif
+
 // AMD's compiler allows a work-group only 256 work-items unless it is told of more.
 #ifdef __AMDGCN__
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
