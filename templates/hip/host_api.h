@@ -108,7 +108,11 @@ inline hipError_t hipGraphExecUpdate(hipGraphExec_t instance, hipGraph_t graph, 
 #endif
 
 //@ COMPAT_HOST_LOCATION
+#if HIP_VERSION >= 70100000
 #define COMPAT_HOST_LOCATION hipMemLocationType(2)
+#else  // Older enums have no room for it. Whatever is not a device is taken for the host.
+#define COMPAT_HOST_LOCATION hipMemLocationTypeInvalid
+#endif
 
 //@ memory_locations
 #ifndef __HIPCC_RTC__
