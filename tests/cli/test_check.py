@@ -318,7 +318,9 @@ def test_each_verdict_reaches_a_pipe_as_it_comes_and_a_kernel_has_a_budget(proje
     write(project, f"{SOURCE}{endless}\n", "src/scale.cu")
     write(project, RACY, "src/sum.cu")
     words = [sys.executable, "-m", "transpile", "check", "src", "--to", "opencl", "--device", "emulator", "-j1"]
-    with subprocess.Popen([*words, "--budget", "2"], cwd=project, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(words, cwd=project, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline().startswith("equivalent")
         assert process.poll() is None
-        assert "E0942" in process.stdout.read()
+        assert "E0925" in process.stdout.read()
+    hurried = subprocess.run([*words, "--budget", "0.001"], cwd=project, capture_output=True, text=True, check=False)
+    assert "E0942" in hurried.stdout

@@ -39,6 +39,8 @@ class ndarray(HoldsArray):
     __hash__ = None  # type: ignore[assignment]
     __class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[var-annotated]
     base: "ndarray | None" = None
+    _keeps_layout = False
+    """Whether results are laid out as the inputs are, and not in C's order."""
 
     def __init__(
         self, shape: Any, dtype: DTypeLike = float, memptr: Any = None, strides: Any = None, order: Any = "C"
@@ -239,7 +241,8 @@ def call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
                 array.memory.changed(array.span)
         if name in _GIVE_ARRAYS:
             result = np.array(result)
-        return made.wrap(result, name in _KEEP_LAYOUT or name.endswith("_like") or _asks_for_order(args, keywords))
+        keeps_layout = name in _KEEP_LAYOUT or name.endswith("_like") or _asks_for_order(args, keywords)
+        return made.wrap(result, keeps_layout or any(array._keeps_layout for _, array in made.arrays))
 
 
 class _Call:

@@ -1,4 +1,4 @@
-"""`pycuda.gpuarray`. A `GPUArray` is our CuPy array, with PyCUDA's names added."""
+"""`pycuda.gpuarray`. A `GPUArray` is our CuPy array, with PyCUDA's names, layouts and result types."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,15 @@ from transpile.live.cupy.arrays import call, ndarray
 from transpile.live.pycuda import driver
 
 
+def _comparison(compare: np.ufunc) -> Any:
+    return lambda array, other: call(compare, array, other).astype(array.dtype)
+
+
 class GPUArray(ndarray):
+    _keeps_layout = True
+    __eq__, __ne__, __lt__ = map(_comparison, (np.equal, np.not_equal, np.less))
+    __le__, __gt__, __ge__ = map(_comparison, (np.less_equal, np.greater, np.greater_equal))
+
     def __init__(self, shape: Any, dtype: Any, allocator: Any = None, order: Any = "C") -> None:
         super().__init__(shape, dtype, order=order)
 
@@ -29,6 +37,14 @@ class GPUArray(ndarray):
     def copy(self, order: Any = "K") -> Any:
         return to_gpu(self.get())
 
+    def reshape(self, *shape: Any, order: Any = "C") -> Any:
+        """The same memory under another shape, whatever order it had."""
+        if not self.flags.forc:
+            raise RuntimeError("only contiguous arrays may be used as arguments to this operation")
+        view = self._array.view_of(self._array.unfetched().ravel("K").reshape(*shape, order=order))
+        assert view is not None
+        return self.over(view, self)
+
     def fill(self, value: Any, stream: Any = None) -> "GPUArray":
         self[...] = value
         return self
@@ -44,6 +60,14 @@ def _like(other: Any, dtype: Any = None) -> GPUArray:
     return GPUArray(other.shape, dtype or other.dtype, order="CF"[other.flags.fnc])
 
 
+def _sum(a: Any, dtype: Any = None, stream: Any = None, allocator: Any = None) -> Any:
+    return call(np.sum, a, dtype=dtype or a.dtype)
+
+
+def _dot(a: Any, b: Any, dtype: Any = None, stream: Any = None, allocator: Any = None) -> Any:
+    return _sum(a.reshape(-1) * b.reshape(-1), dtype)
+
+
 def contents() -> hook.Contents:
     def reduction(function: Any) -> Callable[..., Any]:
         return lambda *arrays, stream=None, **keywords: call(function, *arrays, **keywords)
@@ -57,6 +81,7 @@ def contents() -> hook.Contents:
         "zeros_like": lambda other, dtype=None: _like(other, dtype).fill(0),
         "ones_like": lambda other, dtype=None: _like(other, dtype).fill(1),
         "arange": lambda *args, dtype=None: to_gpu(np.arange(*args, dtype=dtype)),
-        **{name: reduction(getattr(np, name)) for name in ("sum", "max", "min", "maximum", "minimum")},
-        "dot": reduction(lambda a, b: np.dot(a.ravel(), b.ravel())),
+        **{name: reduction(getattr(np, name)) for name in ("max", "min", "maximum", "minimum")},
+        "sum": _sum,
+        "dot": _dot,
     }
