@@ -55,3 +55,10 @@ def test_the_source_to_keep_builds_with_cmake(tmp_path, environment):
     for words in (["-B", "build", "-DCMAKE_CXX_COMPILER_FORCED=ON"], ["--build", "build"]):
         subprocess.run([cmake, *words], cwd=tmp_path / "out", env=environment, check=True)
     assert_holds_amd_code(tmp_path / "out" / "build" / "src")
+
+
+def test_the_source_to_keep_links_the_libraries_that_it_calls(tmp_path):
+    text = "#include <cublas_v2.h>\n__global__ void k() {}\nint main() { cublasHandle_t h; return cublasCreate(&h); }\n"
+    done = command(write(tmp_path, text, "main.cu"), "--to", "hip", "--program", "-o", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    assert "PRIVATE hipblas)" in (tmp_path / "out" / "CMakeLists.txt").read_text()

@@ -28,6 +28,7 @@ _LIBRARIES = {
     "-lcusparse": "-lhipsparse",
     "-lnccl": "-lrccl",
 }
+"""Each of ROCm's has its headers in a folder of its name."""
 _USES_CUDA = re.compile(rb"\bcu(?:da|blas|rand|fft)|\b__(?:global|device)__\b")
 
 
@@ -69,8 +70,10 @@ def hip_source(path: Path, options: Options) -> HipSource | None:
 
 class HipccBuilder(Builder):
     def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = False) -> None:
-        libraries = self._not_cudas(_LIBRARIES.get(flag, flag) for flag in self.command.linker_flags)
-        is_relocatable = any(b"__CLANG_OFFLOAD_BUNDLE__hip-" in read_bytes(each) for each in inputs)
+        flags = (_LIBRARIES.get(flag.removesuffix("_static"), flag) for flag in self.command.linker_flags)
+        libraries = self._not_cudas(flags)
+        archives = [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
+        is_relocatable = any(b"__CLANG_OFFLOAD_BUNDLE__hip-" in read_bytes(each) for each in (*inputs, *archives))
         self._link(*(("-fgpu-rdc", "--hip-link") if is_relocatable else ()), *inputs, *libraries, "-o", output)
 
     def _prepare_runtime(self) -> None:
@@ -115,5 +118,7 @@ def program_tree(sources: Mapping[Path, Options], name: str) -> Tree:
             diagnostics += ported.diagnostics
         else:
             compiled.append(layout.source(place, options))
-    files[Path("CMakeLists.txt")] = cmake_lists(name, "hip", compiled, files)
+    names = (flag.removeprefix("-l") for flag in _LIBRARIES.values())
+    libraries = [each for each in names if any(f"#include <{each}/".encode() in text for text in files.values())]
+    files[Path("CMakeLists.txt")] = cmake_lists(name, "hip", compiled, files, libraries)
     return Tree(files, tuple(sorted(read)), tuple(diagnostics))

@@ -92,7 +92,13 @@ def distinct(place: Path, suffix: str, taken: Collection[Path]) -> Path:
     return place.with_name(place.name + suffix) if place.with_suffix(suffix) in taken else place.with_suffix(suffix)
 
 
-def cmake_lists(name: str, target: TargetName, sources: Sequence[Source], files: Mapping[Path, bytes]) -> bytes:
+def cmake_lists(
+    name: str,
+    target: TargetName,
+    sources: Sequence[Source],
+    files: Mapping[Path, bytes],
+    libraries: Sequence[str] = ("transpile_runtime",),
+) -> bytes:
     """Each file that has a `main` makes a program with those that have none. With no `main` they make a library."""
     mains = [source for source in sources if _MAIN.search(files[source.path])]
     rest = [source for source in sources if source not in mains]
@@ -103,7 +109,9 @@ def cmake_lists(name: str, target: TargetName, sources: Sequence[Source], files:
     text = (
         environment("program")
         .get_template("CMakeLists.txt.j2")
-        .render(target=target, sources=sources, programs=programs, has_main=bool(mains), quoted=_quoted)
+        .render(
+            target=target, sources=sources, programs=programs, has_main=bool(mains), libraries=libraries, quoted=_quoted
+        )
     )
     return os.fsencode(text.rstrip() + "\n")
 
