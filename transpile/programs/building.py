@@ -137,10 +137,9 @@ class Builder:
 
     def _called_libraries(self, inputs: Sequence[Path]) -> list[Path]:
         """Our editions of NVIDIA's libraries. They take none of the program's flags, so one build serves all."""
-        archives = [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
         command = NvccCommand(host_compiler=self.command.host_compiler, host_flags=["-fPIC", "-O2"])
         builder = builder_for(command, self.target, Options(), None)
-        return [*map(builder.compile, device_library.called_from(map(read_bytes, (*inputs, *archives))))]
+        return [*map(builder.compile, device_library.called_from(map(read_bytes, (*inputs, *self._archives()))))]
 
     def _link(self, *arguments: str | Path) -> None:
         self._run_compiler(*self.command.host_flags, *(["-shared"] if self.command.shared else []), *arguments)
@@ -155,13 +154,12 @@ class Builder:
 
     def link_device_code(self, inputs: Sequence[Path], output: Path, *, even_if_empty: bool = True) -> bool:
         """Ports the relocatable device code of these objects into one more. Returns whether they have any."""
-        archives = [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
-        objects = [path for path in (*inputs, *archives) if b"transpile: to link" in read_bytes(path)]
+        objects = [path for path in (*inputs, *self._archives()) if b"transpile: to link" in read_bytes(path)]
         text = ""
         if objects:
             from transpile.programs import images, linking
 
-            for symbols, code in linking.port_together(linking.pending_units([*inputs, *archives])):
+            for symbols, code in linking.port_together(linking.pending_units([*inputs, *self._archives()])):
                 self._say(Messages("", tuple(images.diagnostics(code))))
                 text += images.as_source(symbols, code) + "".join(map(linking.linked_mark, symbols))
         if text or even_if_empty:
@@ -225,6 +223,9 @@ class Builder:
             self._say(Messages(failure.log))
             return Refused(*failure.diagnostics)
         return error
+
+    def _archives(self) -> list[Path]:
+        return [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
 
     def _library_files(self) -> list[Path]:
         """Where the `-l` flags may lead, outside the system's folders."""

@@ -72,8 +72,9 @@ class HipccBuilder(Builder):
     def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = False) -> None:
         flags = (_LIBRARIES.get(flag.removesuffix("_static"), flag) for flag in self.command.linker_flags)
         libraries = self._not_cudas(flags)
-        archives = [path for path in self._library_files() if path.suffix == ".a" and path.exists()]
-        is_relocatable = any(b"__CLANG_OFFLOAD_BUNDLE__hip-" in read_bytes(each) for each in (*inputs, *archives))
+        is_relocatable = any(
+            b"__CLANG_OFFLOAD_BUNDLE__hip-" in read_bytes(each) for each in (*inputs, *self._archives())
+        )
         self._link(*(("-fgpu-rdc", "--hip-link") if is_relocatable else ()), *inputs, *libraries, "-o", output)
 
     def _prepare_runtime(self) -> None:
