@@ -5,6 +5,7 @@ import operator
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from types import UnionType
 from typing import Any
 
 from transpile import ir
@@ -131,10 +132,12 @@ def walk_with_extents(*roots: ir.Node) -> Iterator[ir.Node]:
     """`walk`, which also enters the array lengths that the nodes' types spell out."""
     for node in ir.walk(*roots):
         yield node
-        if type(node) in _SPELL_TYPES:
-            for type_ in ir.types_in((node,)):
-                if isinstance(type_, ir.Array) and type_.extent:
-                    yield from walk_with_extents(type_.extent)
+        if type(node) in _SPELL_TYPES and (extents := _spelled_extents(node)):
+            yield from walk_with_extents(*extents)
+
+
+def _spelled_extents(node: ir.Node) -> list[ir.Expr]:
+    return [type_.extent for type_ in ir.types_in((node,)) if isinstance(type_, ir.Array) and type_.extent]
 
 
 def extents_of(type_: ir.Type) -> list[ir.Expr]:
@@ -152,23 +155,25 @@ def file_constants(module: ir.Module) -> dict[str, ir.Constant]:
     return found
 
 
-def rewrite_with_extents(module: ir.Module, change: Callable[[Any], Any]) -> ir.Module:
+def rewrite_with_extents(module: ir.Module, change: Callable[[Any], Any], only: UnionType | None = None) -> ir.Module:
     """`rewrite_module`, which also changes the array lengths that types spell out."""
 
     def in_extent(type_: ir.Type) -> ir.Type:
         if (
             isinstance(type_, ir.Array)
             and type_.extent
-            and (new := ir.rewrite(type_.extent, change)) is not type_.extent
+            and (new := ir.rewrite(type_.extent, change, only)) is not type_.extent
         ):
             return replace(type_, extent=new)
         return type_
 
-    changed = ir.rewrite_module(module, change)
-    return ir.retype(changed, in_extent) if any(in_extent(t) is not t for t in types_of(module)) else changed
+    return ir.retype(ir.rewrite_module(module, change, only), in_extent)
 
 
 def types_of(module: ir.Module) -> Iterator[ir.Type]:
     """`walk_type` of every type in a module, those of its fields and in its arrays' lengths included."""
     fields = (ir.Variable(field.name, field.type) for struct in module.structs for field in struct.fields)
-    return ir.types_in(walk_with_extents(*fields, *module.variables, *module.functions))
+    for type_ in ir.types_below(*fields, *module.variables, *module.functions):
+        yield type_
+        if isinstance(type_, ir.Array) and type_.extent:
+            yield from ir.types_in(walk_with_extents(type_.extent))

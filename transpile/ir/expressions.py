@@ -15,16 +15,26 @@ within the module. What precedes a `#` is the spelling wanted in the port, so `i
 
 from dataclasses import field
 from enum import Enum
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from transpile.core.diagnostics import NOWHERE, Span
 from transpile.core.frozen import frozen
 from transpile.ir.types import I8, U32, U64, Pointer, Space, Type
 
 
+class _Walked:
+    __slots__ = ("contents",)
+    contents: Any
+    """What `traversal` keeps of the nodes below a statement. It is no field, so that no copy has it."""
+
+
 @frozen
-class Node:
+class Node(_Walked):
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+
+class Expression(Node):
+    __slots__ = ()
 
 
 class Op(Enum):
@@ -69,7 +79,7 @@ class UnaryOp(Enum):
 
 
 @frozen
-class Number(Node):
+class Number(Expression):
     """A `Bool`, `Int` or `Float` value that its type holds exactly, or 0 as a null pointer."""
 
     value: int | float
@@ -79,7 +89,7 @@ class Number(Node):
 
 
 @frozen
-class Text(Node):
+class Text(Expression):
     """A string literal, unescaped."""
 
     value: str
@@ -87,7 +97,7 @@ class Text(Node):
 
 
 @frozen
-class Constant(Node):
+class Constant(Expression):
     """A named compile-time scalar: an object-like macro, `constexpr`, enumerator or template argument.
 
     It means `value`, which uses no variable. The port defines it at file scope, in order of `defined_at`,
@@ -102,7 +112,7 @@ class Constant(Node):
 
 
 @frozen
-class SizeOf(Node):
+class SizeOf(Expression):
     """`value` is CUDA's size of the type, whatever passes later do to `of`."""
 
     of: Type
@@ -111,7 +121,7 @@ class SizeOf(Node):
 
 
 @frozen
-class Local(Node):
+class Local(Expression):
     """A parameter, or a variable that the function declares."""
 
     name: str
@@ -119,7 +129,7 @@ class Local(Node):
 
 
 @frozen
-class Global(Node):
+class Global(Expression):
     """One of the module's variables."""
 
     name: str
@@ -127,21 +137,21 @@ class Global(Node):
 
 
 @frozen
-class ThreadIndex(Node):
+class ThreadIndex(Expression):
     which: Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]
     axis: int
     type: ClassVar[Type] = U32
 
 
 @frozen
-class Unary(Node):
+class Unary(Expression):
     op: UnaryOp
     operand: "Expr"
     type: Type
 
 
 @frozen
-class Binary(Node):
+class Binary(Expression):
     """Also pointer + integer, pointer - integer, pointer - pointer (an I64 count) and comparisons of pointers.
 
     A float product may fuse with a sum that uses it, as under nvcc.
@@ -154,7 +164,7 @@ class Binary(Node):
 
 
 @frozen
-class Select(Node):
+class Select(Expression):
     """`condition ? then : otherwise`. It is a value, never a place, and evaluates one arm."""
 
     condition: "Expr"
@@ -164,7 +174,7 @@ class Select(Node):
 
 
 @frozen
-class Sequence(Node):
+class Sequence(Expression):
     """The comma operator."""
 
     first: "Expr"
@@ -173,7 +183,7 @@ class Sequence(Node):
 
 
 @frozen
-class Assign(Node):
+class Assign(Expression):
     """Stores into a place of any type but `Array`, and yields the value."""
 
     target: "Expr"
@@ -182,7 +192,7 @@ class Assign(Node):
 
 
 @frozen
-class Update(Node):
+class Update(Expression):
     """`target op= value`: the target, evaluated once, is converted to `computed_in`, combined, and converted back."""
 
     op: Op
@@ -193,7 +203,7 @@ class Update(Node):
 
 
 @frozen
-class Step(Node):
+class Step(Expression):
     """`++` (a delta of 1) or `--` (-1)."""
 
     target: "Expr"
@@ -203,7 +213,7 @@ class Step(Node):
 
 
 @frozen
-class Convert(Node):
+class Convert(Expression):
     """Between `Bool`, `Int` and `Float` by value, from a pointer to `Bool`, or from anything to `Void`.
 
     Integers wrap. Float to integer truncates, and for 32 and 64 bits saturates, as on NVIDIA GPUs.
@@ -216,7 +226,7 @@ class Convert(Node):
 
 
 @frozen
-class PointerCast(Node):
+class PointerCast(Expression):
     """The same address as another pointer type, or between a pointer and an integer. The types may alias."""
 
     operand: "Expr"
@@ -224,7 +234,7 @@ class PointerCast(Node):
 
 
 @frozen
-class BitCast(Node):
+class BitCast(Expression):
     """The same bits as another scalar or vector type of equal size."""
 
     operand: "Expr"
@@ -232,13 +242,13 @@ class BitCast(Node):
 
 
 @frozen
-class AddressOf(Node):
+class AddressOf(Expression):
     place: "Expr"
     type: Type
 
 
 @frozen
-class Decay(Node):
+class Decay(Expression):
     """A pointer to the first element of an array place."""
 
     array: "Expr"
@@ -246,13 +256,13 @@ class Decay(Node):
 
 
 @frozen
-class Deref(Node):
+class Deref(Expression):
     pointer: "Expr"
     type: Type
 
 
 @frozen
-class Index(Node):
+class Index(Expression):
     """`base[index]`, where the base is a pointer or an array (with no `Decay`), and the index any integer."""
 
     base: "Expr"
@@ -261,7 +271,7 @@ class Index(Node):
 
 
 @frozen
-class Member(Node):
+class Member(Expression):
     """A field of a struct, or x, y, z or w of a vector. `p->f` is a `Member` of a `Deref`."""
 
     base: "Expr"
@@ -270,7 +280,7 @@ class Member(Node):
 
 
 @frozen
-class Construct(Node):
+class Construct(Expression):
     """A struct, vector or array from its first parts, the rest being zero. A union takes its first field.
 
     An array is constructed only as an initialiser or inside another `Construct`.
@@ -281,7 +291,7 @@ class Construct(Node):
 
 
 @frozen
-class Call(Node):
+class Call(Expression):
     """A call of one of the module's functions. Nothing is recursive."""
 
     function: str
@@ -290,7 +300,7 @@ class Call(Node):
 
 
 @frozen
-class Builtin(Node):
+class Builtin(Expression):
     """A CUDA built-in under its CUDA name, with the meaning that CUDA documents and every argument present.
 
     The name and the argument types select a rule. `printf` takes a `Text` and promoted arguments, `assert` a `Bool`
@@ -303,7 +313,7 @@ class Builtin(Node):
 
 
 @frozen
-class Native(Node):
+class Native(Expression):
     """A function of the target language or of our support code, or with `args` of None a bare name.
 
     Only passes make these.
@@ -347,3 +357,5 @@ Expr = (
     | Builtin
     | Native
 )
+if not TYPE_CHECKING:  # The union lets mypy check that a `match` is whole. `isinstance` would try each member in turn.
+    Expr = Expression

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from transpile.ir.expressions import Call, Global, Node, PointerCast
+from transpile.ir.expressions import Builtin, Call, Global, Native, Node, PointerCast
 from transpile.ir.places import innermost, stored_types
 from transpile.ir.statements import Function, Module
-from transpile.ir.traversal import types_in, walk, walk_type
+from transpile.ir.traversal import find, types_below, walk_type
 from transpile.ir.types import Pointer, Struct, StructDef, Type
 
 
 def callees(function: Function) -> list[str]:
-    return list(dict.fromkeys(node.function for node in walk(function) if isinstance(node, Call)))
+    return list(dict.fromkeys(call.function for call in find(Call, function)))
 
 
 def reachable(module: Module, roots: Iterable[str]) -> tuple[Function, ...]:
@@ -24,16 +24,16 @@ def reachable(module: Module, roots: Iterable[str]) -> tuple[Function, ...]:
 
 
 def functions_reaching(module: Module, matches: Callable[[Node], bool]) -> set[str]:
-    """The functions that hold a matching node, or call one that does."""
+    """The functions that hold a matching `Builtin` or `Native`, or call one that does."""
     found: set[str] = set()
     for function in module.functions:
-        if any(matches(node) or (isinstance(node, Call) and node.function in found) for node in walk(function)):
+        if not found.isdisjoint(callees(function)) or any(map(matches, find(Builtin | Native, function))):
             found.add(function.name)
     return found
 
 
 def pointer_casts(module: Module) -> list[PointerCast]:
-    return [node for node in walk(*module.functions) if isinstance(node, PointerCast)]
+    return find(PointerCast, *module.functions)
 
 
 def recast_types(module: Module) -> list[set[Type]]:
@@ -71,12 +71,12 @@ def prune(module: Module, roots: Iterable[str] | None = None) -> Module:
     A variable that the host can set is kept unless `roots` is given, so that host code can still set it.
     """
     functions = reachable(module, (kernel.name for kernel in module.kernels) if roots is None else roots)
-    used = {node.name for node in walk(*functions) if isinstance(node, Global)}
+    used = {node.name for node in find(Global, *functions)}
     variables = tuple(v for v in module.variables if v.variable.name in used or (v.host_name and roots is None))
 
     by_name = module.structs_by_name()
     needed: set[str] = set()
-    pending = list(types_in(walk(*functions, *variables)))
+    pending = list(types_below(*functions, *variables))
     while pending:
         type_ = pending.pop()
         if isinstance(type_, Struct) and type_.name in by_name and type_.name not in needed:

@@ -6,6 +6,9 @@ from types import UnionType
 
 from transpile import ir
 
+ADDRESSES = ir.AddressOf | ir.Decay
+_ACTIONS = ir.Write | ir.Call | ir.Builtin | ir.Native
+
 
 def root_of(place: ir.Expr) -> ir.Expr:
     """The variable or value that a place is part of, or the `Deref` or `Index` by which a pointer reaches it."""
@@ -36,26 +39,28 @@ def addressed_place(node: ir.Node) -> ir.Expr | None:
 
 def locals_in(*roots: ir.Node) -> list[str]:
     """The name of a variable for each mention of it."""
-    return [node.name for node in ir.walk(*roots) if isinstance(node, ir.Local)]
+    return [node.name for node in ir.find(ir.Local, *roots)]
+
+
+def changeable_places(*roots: ir.Node) -> list[ir.Expr]:
+    """Those that the code assigns to or takes the address of."""
+    nodes = ir.find(ir.Write | ADDRESSES, *roots)
+    return [place for node in nodes if (place := written_place(node) or addressed_place(node))]
 
 
 def changeable_locals(*roots: ir.Node) -> set[str]:
     """The variables that the code assigns to or takes the address of, in whole or in part."""
-    places = (written_place(node) or addressed_place(node) for node in ir.walk(*roots))
-    return {root.name for place in places if place and isinstance(root := root_of(place), ir.Local)}
+    return {root.name for place in changeable_places(*roots) if isinstance(root := root_of(place), ir.Local)}
 
 
 def declared_variables(function: ir.Function) -> dict[str, ir.Variable]:
     """A function's parameters and variables."""
-    return {node.name: node for node in ir.walk(function) if isinstance(node, ir.Variable)}
+    return {node.name: node for node in ir.find(ir.Variable, function)}
 
 
 def has_effects(expr: ir.Expr) -> bool:
     """Whether it may matter how often the expression is evaluated."""
-    return any(
-        isinstance(node, ir.Write | ir.Call | ir.Builtin) or (isinstance(node, ir.Native) and not node.pure)
-        for node in ir.walk(expr)
-    )
+    return any(not (isinstance(node, ir.Native) and node.pure) for node in ir.find(_ACTIONS, expr))
 
 
 def stored_types(type_: ir.Type, structs: ir.Structs) -> Iterator[ir.Type]:

@@ -1,6 +1,7 @@
 """The IR's statements, functions and modules. Each body is a scope, as braces are in C."""
 
 from dataclasses import field
+from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import NOWHERE, Span
 from transpile.core.frozen import frozen
@@ -9,6 +10,10 @@ from transpile.ir.expressions import Constant, Expr, Node
 from transpile.ir.types import Space, StructDef, Type
 
 Body = tuple["Stmt", ...]
+
+
+class Statement(Node):
+    __slots__ = ()
 
 
 @frozen
@@ -33,7 +38,7 @@ class Variable(Node):
 
 
 @frozen
-class Declare(Node):
+class Declare(Statement):
     """With no initialiser the contents are undefined."""
 
     variable: Variable
@@ -41,31 +46,31 @@ class Declare(Node):
 
 
 @frozen
-class DeclareConstant(Node):
+class DeclareConstant(Statement):
     """Makes a constant local to its scope, as a template argument or a `constexpr` in a function is."""
 
     constant: Constant
 
 
 @frozen
-class Evaluate(Node):
+class Evaluate(Statement):
     expr: Expr
 
 
 @frozen
-class Block(Node):
+class Block(Statement):
     body: Body
 
 
 @frozen
-class If(Node):
+class If(Statement):
     condition: Expr
     then: Body
     otherwise: Body = ()
 
 
 @frozen
-class For(Node):
+class For(Statement):
     """`init` holds `Declare`s or one `Evaluate`."""
 
     init: Body
@@ -77,14 +82,14 @@ class For(Node):
 
 
 @frozen
-class While(Node):
+class While(Statement):
     condition: Expr
     body: Body
     unroll: int | None = None
 
 
 @frozen
-class DoWhile(Node):
+class DoWhile(Statement):
     body: Body
     condition: Expr
     unroll: int | None = None
@@ -99,42 +104,42 @@ class Case(Node):
 
 
 @frozen
-class Switch(Node):
+class Switch(Statement):
     value: Expr
     cases: tuple[Case, ...]
 
 
 @frozen
-class Break(Node):
+class Break(Statement):
     pass
 
 
 @frozen
-class Continue(Node):
+class Continue(Statement):
     pass
 
 
 @frozen
-class Return(Node):
+class Return(Statement):
     """A thread that returns from its kernel no longer counts at barriers."""
 
     value: Expr | None = None
 
 
 @frozen
-class Goto(Node):
+class Goto(Statement):
     """Jumps forward, to a label in this body or in one that encloses it."""
 
     label: str
 
 
 @frozen
-class Label(Node):
+class Label(Statement):
     name: str
 
 
 @frozen
-class Comment(Node):
+class Comment(Statement):
     """The user's words without the comment markers, as in every `comment` field. Empty text is a blank line."""
 
     text: str
@@ -143,7 +148,7 @@ class Comment(Node):
 
 
 @frozen
-class CompileTimeIf(Node):
+class CompileTimeIf(Statement):
     """`#if condition`, for code that differs between devices. Each arm is a scope. Only passes make these."""
 
     condition: str
@@ -173,6 +178,8 @@ Stmt = (
     | Comment
     | CompileTimeIf
 )
+if not TYPE_CHECKING:  # As for `Expr`.
+    Stmt = Statement
 
 
 @frozen
@@ -228,8 +235,6 @@ class Function(Node):
     """It is not the user's, so the port has it after the user's code."""
     operator: str = ""
     """The C++ operator that it overloads, such as `+`."""
-    walked: list[Node] = field(default_factory=list, init=False, repr=False, compare=False)
-    """`walk` keeps the nodes here, since most passes only look at most functions."""
 
 
 @frozen

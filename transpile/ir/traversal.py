@@ -3,32 +3,41 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
+from functools import cache
 from itertools import chain
+from operator import attrgetter
 from types import UnionType
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, overload
 
 from transpile.ir.expressions import Expr, Node
-from transpile.ir.statements import Block, Body, CompileTimeIf, DoWhile, For, Function, If, Module, Stmt, Switch, While
+from transpile.ir.statements import Block, Body, CompileTimeIf, DoWhile, For, If, Module, Stmt, Switch, While
 from transpile.ir.types import Array, Pointer, Type
 
 N = TypeVar("N", bound=Node)
+Kinds = type | UnionType
 
 _TYPE_FIELDS = ("type", "of", "computed_in", "returns")
-# A field holds nodes if its annotation names one of these. `Number` is the first member of `Expr`, spelled out.
-_NODE_ANNOTATION = re.compile(r"\b(Expr|Stmt|Body|Variable|Constant|Case|Number)\b")
+# A field holds nodes if its annotation names one of these.
+_NODE_ANNOTATION = re.compile(r"\b(Expr|Expression|Stmt|Statement|Body|Variable|Constant|Case)\b")
 
 
 class _Shape:
     """Where one class of node keeps its children and types. Every pass runs on this, so it is worked out once."""
 
+    __slots__ = ("children", "fields", "get_children", "get_fields", "is_expression", "only_child", "types")
+
     def __init__(self, kind: type[Node]) -> None:
-        annotations = {field.name: str(field.type) for field in fields(kind) if field.init}
-        holding = [name for name, text in annotations.items() if _NODE_ANNOTATION.search(text)]
-        self.children = tuple((name, annotations[name].startswith("tuple")) for name in holding)
+        annotations = {field.name: str(field.type) for field in fields(kind) if not field.kw_only}
+        holding = {name: text for name, text in annotations.items() if _NODE_ANNOTATION.search(text)}
+        self.fields = {name: position for position, name in enumerate(annotations)}
+        self.get_fields = attrgetter(*annotations, "span")
+        self.children = tuple((name, text.startswith("tuple")) for name, text in holding.items())
         """Each field that holds nodes, and whether it is a tuple of them."""
-        self.last_child_first = self.children[::-1]
+        is_fixed = not any(text.startswith("tuple") or "None" in text for text in holding.values())
+        self.only_child = next(iter(holding)) if is_fixed and len(holding) == 1 else ""
+        self.get_children = attrgetter(*holding) if is_fixed and len(holding) > 1 else None
         self.types = tuple(name for name in _TYPE_FIELDS if name in annotations)
-        self.slots = {name: getattr(kind, name) for name in annotations}
+        self.is_expression = issubclass(kind, Expr)
 
 
 class _Shapes(dict[type, _Shape]):
@@ -40,51 +49,102 @@ class _Shapes(dict[type, _Shape]):
 _SHAPES = _Shapes()
 
 
+@cache
+def _classes(kinds: Kinds) -> frozenset[type]:
+    """Those that `isinstance` accepts."""
+    parts: Iterable[type] = get_args(kinds) or (kinds.__subclasses__() if isinstance(kinds, type) else ())
+    return frozenset(chain.from_iterable(map(_classes, parts))) or frozenset({kinds})  # type: ignore[arg-type]
+
+
 def _with(node: N, changes: dict[str, Any]) -> N:
     """`dataclasses.replace`, at a third of its cost."""
-    if isinstance(node, Function):
-        return replace(node, **changes)
-    copy = object.__new__(type(node))
-    for name, slot in _SHAPES[type(node)].slots.items():
-        slot.__set__(copy, changes[name] if name in changes else getattr(node, name))
-    return copy
+    shape = _SHAPES[type(node)]
+    *values, span = shape.get_fields(node)
+    for name, value in changes.items():
+        values[shape.fields[name]] = value
+    return type(node)(*values, span=span)
 
 
 def children(node: Node) -> list[Node]:
+    shape = _SHAPES[type(node)]
+    if shape.only_child:
+        return [getattr(node, shape.only_child)]
+    if shape.get_children:
+        return [*shape.get_children(node)]
     found: list[Node] = []
-    for name, many in _SHAPES[type(node)].children:
+    for name, many in shape.children:
         if (value := getattr(node, name)) is not None:
             found += value if many else (value,)
     return found
 
 
+class _Contents:
+    """What a statement or function keeps of the nodes below it, since most passes only look at most code."""
+
+    __slots__ = ("kinds", "nodes", "types")
+
+    def __init__(self, root: Node) -> None:
+        self.nodes = _nodes(children(root))
+        self.kinds = {type(root), *map(type, self.nodes)}
+        self.types: dict[int, Type] | None = None
+
+
+def _contents(root: Node) -> _Contents:
+    if (found := getattr(root, "contents", None)) is None:
+        found = root.contents = _Contents(root)
+    return found
+
+
+def _nodes(roots: Iterable[Node]) -> list[Node]:
+    found: list[Node] = []
+    pending = [*roots][::-1]
+    while pending:
+        found.append(node := pending.pop())
+        shape = _SHAPES[type(node)]
+        if not shape.children:
+            continue
+        if not shape.is_expression:
+            found += _contents(node).nodes
+        elif shape.only_child:
+            pending.append(getattr(node, shape.only_child))
+        else:
+            pending += (shape.get_children or children)(node)[::-1]
+    return found
+
+
 def walk(*roots: Node) -> Iterator[Node]:
     """Every node, each before its children."""
-    return chain.from_iterable(map(_nodes_of, roots))
+    return iter(_nodes(roots))
 
 
-def _nodes_of(root: Node) -> Iterable[Node]:
-    if not isinstance(root, Function):
-        return _descend(root)
-    if not root.walked:
-        root.walked[:] = list(_descend(root))[1:]
-    return chain((root,), root.walked)
+@overload
+def find(kinds: type[N], *roots: Node) -> list[N]: ...
+@overload
+def find(kinds: UnionType, *roots: Node) -> list[Any]: ...
+def find(kinds: Kinds, *roots: Node) -> list[Any]:
+    """The nodes of `walk` that are of these classes. It is several times faster than `isinstance` on each."""
+    wanted = _classes(kinds)
+    holders = [root for root in roots if isinstance(root, Expr) or not wanted.isdisjoint(_contents(root).kinds)]
+    return [node for node in _nodes(holders) if type(node) in wanted]
 
 
-def _descend(root: Node) -> Iterator[Node]:
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        yield node
-        for name, many in _SHAPES[type(node)].last_child_first:
-            if (value := getattr(node, name)) is not None:
-                pending += value[::-1] if many else (value,)
+def contains(kinds: Kinds, *roots: Node) -> bool:
+    """Whether `find` would find anything. For statements and functions it takes no walk."""
+    wanted = _classes(kinds)
+    for root in roots:
+        if not wanted.isdisjoint(map(type, _nodes((root,))) if isinstance(root, Expr) else _contents(root).kinds):
+            return True
+    return False
 
 
 def map_children(node: N, change: Callable[[Any], Any]) -> N:
     """Rebuild a node from `change(child)`. A child in a tuple may become a tuple, which is spliced in."""
+    shape = _SHAPES[type(node)]
+    if name := shape.only_child:
+        new = change(old := getattr(node, name))
+        return node if new is old else _with(node, {name: new})
     changes: dict[str, Any] = {}
-    for name, many in _SHAPES[type(node)].children:
+    for name, many in shape.children:
         if (old := getattr(node, name)) is None:
             continue
         if not many:
@@ -95,10 +155,23 @@ def map_children(node: N, change: Callable[[Any], Any]) -> N:
         for item in old:
             if (new := change(item)) is not item:
                 changes[name] = None
-            items += new if isinstance(new, tuple) else (new,)
+            items += new if type(new) is tuple else (new,)
         if name in changes:
             changes[name] = tuple(items)
     return _with(node, changes) if changes else node
+
+
+def map_expressions(root: N, change: Callable[[Any], Any], near: Kinds) -> N:
+    """Apply `change` to each whole expression, but for those of statements that contain no node of the kinds `near`."""
+    wanted = _classes(near)
+
+    def visit(node: Node) -> Any:
+        if isinstance(node, Expr):
+            return change(node)
+        return node if wanted.isdisjoint(_contents(node).kinds) else map_children(node, visit)
+
+    changed: N = visit(root)
+    return changed
 
 
 def map_bodies(statement: Stmt, change: Callable[[Body], Body]) -> Stmt:
@@ -114,17 +187,20 @@ def map_bodies(statement: Stmt, change: Callable[[Body], Body]) -> Stmt:
             return statement
 
 
-def rewrite(node: N, change: Callable[[Any], Any], only: type | UnionType | None = None) -> N:
+def rewrite(node: N, change: Callable[[Any], Any], only: Kinds | None = None) -> N:
     """Apply `change` to every node, children first. Naming the `only` classes that it changes saves time."""
-    wanted = {*get_args(only), only}
-    if isinstance(node, Function) and only and wanted.isdisjoint(map(type, walk(node))):
-        return node
+    wanted = _classes(only or Node)
+    enters_expressions = not wanted.isdisjoint(_classes(Expr))
+    skips = only not in (None, Expr, Stmt)
 
     def visit(inner: Node) -> Any:
         kind = type(inner)
-        if _SHAPES[kind].children:
+        shape = _SHAPES[kind]
+        if not shape.children:
+            pass
+        elif enters_expressions if shape.is_expression else not (skips and wanted.isdisjoint(_contents(inner).kinds)):
             inner = map_children(inner, visit)
-        return change(inner) if not only or kind in wanted else inner
+        return change(inner) if kind in wanted else inner
 
     rewritten: N = visit(node)
     return rewritten
@@ -135,17 +211,10 @@ def rewrite_expressions(node: N, change: Callable[[Expr], Expr]) -> N:
 
 
 def rewrite_statements(node: N, change: Callable[[Stmt], Stmt | Body]) -> N:
-    def visit(inner: Node) -> Any:
-        if isinstance(inner, Expr):
-            return inner
-        inner = map_children(inner, visit)
-        return change(inner) if isinstance(inner, Stmt) else inner
-
-    rewritten: N = visit(node)
-    return rewritten
+    return rewrite(node, change, Stmt)
 
 
-def rewrite_module(module: Module, change: Callable[[Any], Any], only: type | UnionType | None = None) -> Module:
+def rewrite_module(module: Module, change: Callable[[Any], Any], only: Kinds | None = None) -> Module:
     """Apply `change` to every node of every function and module variable, children first."""
     return replace(
         module,
@@ -164,12 +233,29 @@ def walk_type(type_: Type) -> Iterator[Type]:
 
 def types_in(nodes: Iterable[Node]) -> Iterator[Type]:
     """`walk_type` of every type that the nodes themselves mention, though not once for every mention."""
-    seen: dict[int, Type] = {}
-    for node in nodes:
-        for name in _SHAPES[type(node)].types:
-            if id(type_ := getattr(node, name)) not in seen:
-                seen[id(type_)] = type_
-                yield from walk_type(type_)
+    return chain.from_iterable(map(walk_type, _mentioned(nodes).values()))
+
+
+def types_below(*roots: Node) -> Iterator[Type]:
+    """`types_in(walk(*roots))`, which is kept with each statement."""
+    return chain.from_iterable(map(walk_type, _mentioned_below(roots).values()))
+
+
+def _mentioned(nodes: Iterable[Node]) -> dict[int, Type]:
+    return {id(type_ := getattr(node, name)): type_ for node in nodes for name in _SHAPES[type(node)].types}
+
+
+def _mentioned_below(roots: Iterable[Node]) -> dict[int, Type]:
+    found: dict[int, Type] = {}
+    for root in roots:
+        found |= _mentioned(_nodes((root,))) if isinstance(root, Expr) else _kept_types(root)
+    return found
+
+
+def _kept_types(root: Node) -> dict[int, Type]:
+    if (kept := _contents(root)).types is None:
+        kept.types = _mentioned((root,)) | _mentioned_below(children(root))
+    return kept.types
 
 
 def rewrite_type(type_: Type, change: Callable[[Type], Type]) -> Type:
@@ -184,13 +270,13 @@ def rewrite_type(type_: Type, change: Callable[[Type], Type]) -> Type:
 def retype(module: Module, change: Callable[[Type], Type]) -> Module:
     """Apply `rewrite_type` to every type in the module, struct fields included."""
 
-    known: dict[int, tuple[Type, Type]] = {}
-
-    def retype_node(node: Node) -> Node:
-        for name in _SHAPES[type(node)].types:
-            if id(old := getattr(node, name)) not in known:
-                known[id(old)] = old, rewrite_type(old, change)
-            if (new := known[id(old)][1]) is not old:
+    def visit(node: N) -> N:
+        shape = _SHAPES[type(node)]
+        if not shape.is_expression and changed.keys().isdisjoint(_kept_types(node)):
+            return node
+        node = map_children(node, visit) if shape.children else node
+        for name in shape.types:
+            if new := changed.get(id(getattr(node, name))):
                 node = _with(node, {name: new})
         return node
 
@@ -198,4 +284,7 @@ def retype(module: Module, change: Callable[[Type], Type]) -> Module:
         replace(struct, fields=tuple(replace(f, type=rewrite_type(f.type, change)) for f in struct.fields))
         for struct in module.structs
     )
-    return rewrite_module(replace(module, structs=structs), retype_node)
+    mentioned = _mentioned_below((*module.functions, *module.variables))
+    changed = {key: new for key, old in mentioned.items() if (new := rewrite_type(old, change)) is not old}
+    functions, variables = tuple(map(visit, module.functions)), tuple(map(visit, module.variables))
+    return replace(module, structs=structs, functions=functions, variables=variables)

@@ -26,7 +26,7 @@ def apply_rules(module: ir.Module, context: Context) -> ir.Module:
 
     Ensures: no `Builtin` remains, and each argument of one is still evaluated once.
     """
-    if not any(isinstance(node, ir.Builtin) for node in ir.walk(*module.functions, *module.variables)):
+    if not ir.contains(ir.Builtin, *module.functions, *module.variables):
         return module
     return expand_builtins(use_fast_math(module, context), context)
 
@@ -80,7 +80,7 @@ class _Expander:
         return node
 
     def function(self, function: ir.Function) -> ir.Function:
-        if not any(isinstance(node, ir.Builtin) for node in ir.walk(function)):
+        if not ir.contains(ir.Builtin, function):
             return function
         return ir.rewrite_statements(self.expand(ir.rewrite_statements(function, _mark_unused)), _unmark_unused)
 

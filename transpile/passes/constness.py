@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from transpile import ir
-from transpile.ir.constants import types_of, value_of
+from transpile.ir.constants import value_of
 from transpile.ir.places import addressed_place, declared_variables, root_of, written_place
 from transpile.passes.context import Context
 from transpile.passes.helpers import change_functions
@@ -15,7 +15,7 @@ def loosen_const(module: ir.Module, context: Context) -> ir.Module:
     Ensures: a const variable has an initialiser and never changes, and an array's extent is made of integers alone.
     """
     module = change_functions(module, lambda node: isinstance(node, ir.Variable) and node.const, _loosen)
-    return ir.retype(module, _plain_extent) if any(_plain_extent(t) is not t for t in types_of(module)) else module
+    return ir.retype(module, _plain_extent)
 
 
 def _loosen(function: ir.Function) -> ir.Function:

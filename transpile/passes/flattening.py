@@ -16,13 +16,13 @@ def flatten(function: ir.Function, holds: Callable[[ir.Node], bool], *, keeps_sw
     """
     flattener = _Flattener(function, holds, keeps_switches)
     flat = replace(function, body=flattener.body(function.body))
-    return structure_function(flat) if any(isinstance(node, ir.Goto) for node in ir.walk(flat)) else flat
+    return structure_function(flat) if ir.contains(ir.Goto, flat) else flat
 
 
 class _Flattener:
     def __init__(self, function: ir.Function, holds: Callable[[ir.Node], bool], keeps_switches: bool) -> None:
         self.holds, self.keeps_switches = holds, keeps_switches
-        self.names = build.Names(n.name for n in ir.walk(function) if isinstance(n, ir.Variable | ir.Label))
+        self.names = build.Names(n.name for n in ir.find(ir.Variable | ir.Label, function))
 
     def body(self, body: ir.Body) -> ir.Body:
         return tuple(flat for statement in body for flat in self.statement(statement))

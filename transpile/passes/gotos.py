@@ -16,7 +16,7 @@ def structure_gotos(module: ir.Module, context: Context) -> ir.Module:
 
 
 def structure_function(function: ir.Function) -> ir.Function:
-    if not any(isinstance(node, ir.Label) for node in ir.walk(function)):
+    if not ir.contains(ir.Label, function):
         return function
     names = build.Names(declared_variables(function))
 
@@ -33,9 +33,8 @@ def structure_function(function: ir.Function) -> ir.Function:
         starts: dict[str, int] = {}
         for position, statement in enumerate(inner):
             if not isinstance(statement, ir.Label):
-                for node in ir.walk(statement):
-                    if isinstance(node, ir.Goto):
-                        starts.setdefault(node.label, len(done))
+                for jump in ir.find(ir.Goto, statement):
+                    starts.setdefault(jump.label, len(done))
                 done.append(statement)
             elif (start := starts.pop(statement.name, None)) is not None:
                 after = inner[position + 1 :]
@@ -86,7 +85,7 @@ class _Jumps:
         return (*kept, *lifted, ir.Declare(self.flag, ir.Number(0, ir.BOOL)), *self._guard(skipped))
 
     def _occur_in(self, statement: ir.Node) -> bool:
-        return any(isinstance(node, ir.Goto) and node.label == self.label for node in ir.walk(statement))
+        return any(jump.label == self.label for jump in ir.find(ir.Goto, statement))
 
     def _can_stand_in(self, following: ir.Stmt, skipped: ir.Body) -> bool:
         """Whether each jump can simply be the statement that it jumps to."""

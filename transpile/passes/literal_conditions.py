@@ -6,12 +6,8 @@ from transpile.passes.context import Context
 
 def fold_literal_conditions(module: ir.Module, context: Context) -> ir.Module:
     """Named constants stay, since a reader may want to change them."""
-    functions = (f for f in module.functions if any(map(_has_literal_condition, ir.walk(f))))
+    functions = (f for f in module.functions if any(_folded(n) is not n for n in ir.find(ir.Binary | ir.Select, f)))
     return ir.rewrite_module(module, _folded, only=ir.Binary | ir.Select) if any(functions) else module
-
-
-def _has_literal_condition(node: ir.Node) -> bool:
-    return isinstance(node, ir.Binary | ir.Select) and _folded(node) is not node
 
 
 def _folded(node: ir.Binary | ir.Select) -> ir.Expr:

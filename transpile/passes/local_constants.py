@@ -47,8 +47,7 @@ def make_enumerators(module: ir.Module, context: Context) -> ir.Module:
 
 
 def _with_enumerators(function: ir.Function) -> ir.Function:
-    nodes = list(ir.walk(function))
-    own = [node.constant for node in nodes if isinstance(node, ir.DeclareConstant)]
+    own = [node.constant for node in ir.find(ir.DeclareConstant, function)]
     candidates = {
         c.name
         for c in own
@@ -57,8 +56,8 @@ def _with_enumerators(function: ir.Function) -> ir.Function:
     if not candidates:
         return function
     demanding = [constant.value for constant in own if constant.type == ir.I32]
-    demanding += [node.label for node in nodes if isinstance(node, ir.Case) and node.label]
-    demanding += [extent for node in nodes if isinstance(node, ir.Variable) for extent in extents_of(node.type)]
+    demanding += [node.label for node in ir.find(ir.Case, function) if node.label]
+    demanding += [extent for node in ir.find(ir.Variable, function) for extent in extents_of(node.type)]
     needed = {node.name for node in ir.walk(*demanding) if isinstance(node, ir.Constant)}
     for constant in reversed(own):  # A use of a long one holds only its value.
         if constant.name in needed:
@@ -80,4 +79,5 @@ def _with_enumerators(function: ir.Function) -> ir.Function:
                 )
         return node
 
-    return rewrite_with_extents(ir.Module((function,)), change).functions[0] if chosen else function
+    only = ir.Constant | ir.DeclareConstant
+    return rewrite_with_extents(ir.Module((function,)), change, only).functions[0] if chosen else function

@@ -19,8 +19,12 @@ def limit_nesting(module: ir.Module, context: Context) -> ir.Module:
     return replace(module, functions=tuple(map(_limit, module.functions)))
 
 
+def _is_crowded(node: ir.Node) -> bool:
+    return len(ir.find(ir.Call | ir.Native, node)) >= _DEEPEST
+
+
 def _limit(function: ir.Function) -> ir.Function:
-    if sum(isinstance(node, ir.Call | ir.Native) for node in ir.walk(function)) < _DEEPEST:
+    if not _is_crowded(function):
         return function
     names = build.Names(declared_variables(function))
 
@@ -47,6 +51,9 @@ def _limit(function: ir.Function) -> ir.Function:
     def in_body(body: ir.Body) -> ir.Body:
         result: list[ir.Stmt] = []
         for statement in body:
+            if not _is_crowded(statement):
+                result.append(statement)
+                continue
             if isinstance(statement, ir.Evaluate | ir.Declare | ir.Return):
                 statement = ir.map_children(statement, lambda part: split(part, result)[0])
             result.append(ir.map_bodies(statement, in_body))

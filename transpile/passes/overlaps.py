@@ -11,7 +11,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import reachable
-from transpile.ir.places import addressed_place, holds, innermost, pointer_to, written_place
+from transpile.ir.places import changeable_places, holds, innermost, pointer_to, written_place
 from transpile.passes.context import Context
 from transpile.passes.execution.effects import final_statements
 from transpile.passes.punning import aliases_anything, may_meet
@@ -62,11 +62,10 @@ def overlapping_parameters(kernel: ir.Function, module: ir.Module) -> list[ir.Va
         for param in kernel.params
         if param.origin and param.origin.kind in ("buffer", "variable") and _global_pointer(param.type)
     ]
-    nodes = list(ir.walk(*reachable(module, [kernel.name])))
-    structs = module.structs_by_name()
-    if any(makes_pointer(node, structs) for node in nodes):
+    functions = reachable(module, [kernel.name])
+    if makes_pointers(functions, module.structs_by_name()):
         return params
-    written = any(map(drops_const, nodes)) or any(not p.type.const for p in params if isinstance(p.type, ir.Pointer))
+    written = drops_const(functions) or any(not p.type.const for p in params if isinstance(p.type, ir.Pointer))
     return params if written and len(params) > 1 else []
 
 
@@ -75,17 +74,26 @@ def _global_pointer(type_: ir.Type) -> ir.Pointer | None:
     return type_ if isinstance(type_, ir.Pointer) and type_.space is ir.Space.GLOBAL and not type_.restrict else None
 
 
-def makes_pointer(node: ir.Node, structs: ir.Structs) -> bool:
-    """Whether it gives a pointer that comes from no parameter."""
+def makes_pointers(functions: tuple[ir.Function, ...], structs: ir.Structs) -> bool:
+    """Whether they have a pointer that comes from no parameter."""
+    nodes = ir.find(ir.PointerCast | ir.Deref | ir.Index | ir.Member, *functions)
+    return any(_makes_pointer(node, structs) for node in nodes)
+
+
+def _makes_pointer(node: ir.Expr, structs: ir.Structs) -> bool:
     if isinstance(node, ir.PointerCast):
         return isinstance(node.operand.type, ir.Int) and bool(_global_pointer(node.type))
-    if isinstance(node, ir.Deref | ir.Index | ir.Member) and (pointer := pointer_to(node)):
+    if not isinstance(node.type, ir.Scalar) and (pointer := pointer_to(node)):
         outside = isinstance(pointer.type, ir.Pointer) and pointer.type.space is not ir.Space.PRIVATE
         return outside and holds(node.type, ir.Pointer, structs)
     return False
 
 
-def drops_const(node: ir.Node) -> bool:
+def drops_const(functions: tuple[ir.Function, ...]) -> bool:
+    return any(map(_drops_const, ir.find(ir.PointerCast, *functions)))
+
+
+def _drops_const(node: ir.Node) -> bool:
     match node:
         case ir.PointerCast(operand, ir.Pointer(space=ir.Space.GLOBAL, const=False)):
             return isinstance(operand.type, ir.Pointer) and operand.type.const
@@ -107,16 +115,15 @@ def _is_ordered(node: ir.Node) -> bool:
 
 def _types_to_mark(functions: tuple[ir.Function, ...], structs: ir.Structs) -> set[ir.Type]:
     """As few as leave no store that a compiler could tell apart from another access."""
-    nodes = list(ir.walk(*functions))
-    uses = Counter(_accessed_types(node for node in nodes if isinstance(node, ir.Deref | ir.Index)))
-    changed = set(_accessed_types(place for node in nodes if (place := written_place(node) or addressed_place(node))))
+    uses = Counter(_accessed_types(ir.find(ir.Deref | ir.Index, *functions)))
+    changed = set(_accessed_types(changeable_places(*functions)))
     pairs = [(first, second) for first in changed for second in uses if not may_meet(first, second, structs)]
     rank = {type_: position for position, (type_, _) in enumerate(uses.most_common())}
     rarer = {max(pair, key=rank.__getitem__) for pair in pairs}
     return min(rarer, {first for first, _ in pairs}, key=len)
 
 
-def _accessed_types(places: Iterator[ir.Expr]) -> Iterator[ir.Type]:
+def _accessed_types(places: list[ir.Expr]) -> Iterator[ir.Type]:
     for place in places:
         pointer = _global_pointer(through.type) if (through := pointer_to(place)) else None
         if pointer and not pointer.may_alias and not aliases_anything(element := innermost(pointer.pointee)):

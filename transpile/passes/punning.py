@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.ir.graph import pointer_casts
-from transpile.ir.places import addressed_place, innermost, root_of, stored_types, written_place
+from transpile.ir.places import ADDRESSES, addressed_place, innermost, root_of, stored_types, written_place
 from transpile.passes.context import Context
 from transpile.passes.vectors import is_native
 
@@ -20,7 +20,9 @@ def allow_punning(module: ir.Module, context: Context) -> ir.Module:
     module = ir.rewrite_module(module, _across_fields, ir.Index | ir.Binary)
     if not any(map(_sides, pointer_casts(module))):
         return module
-    module = replace(module, functions=tuple(ir.map_children(f, _read_as_bits) for f in module.functions))
+    module = replace(
+        module, functions=tuple(ir.map_expressions(f, _read_as_bits, ir.PointerCast) for f in module.functions)
+    )
     casts = list(filter(_sides, pointer_casts(module)))
     return _align(_mark(module, casts), casts)
 
@@ -110,16 +112,17 @@ def _mark(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
         punned = isinstance(type_, ir.Pointer) and (type_.space, innermost(type_.pointee)) in stored
         return replace(type_, may_alias=True) if punned and isinstance(type_, ir.Pointer) else type_
 
-    module = replace(module, functions=tuple(ir.map_children(function, mark_cast) for function in module.functions))
+    module = replace(
+        module, functions=tuple(ir.map_expressions(f, mark_cast, ir.PointerCast) for f in module.functions)
+    )
     return ir.retype(module, mark_type) if stored else module
 
 
 def _used_on_the_spot(module: ir.Module) -> set[int]:
     """The `id` of each pointer that is only read or written through."""
-    nodes = list(ir.walk(*module.functions))
-    addressed = {id(root_of(place)) for node in nodes if (place := addressed_place(node))}
-    accesses = (node for node in nodes if isinstance(node, ir.Deref | ir.Index) and id(node) not in addressed)
-    atomics = (node for node in nodes if isinstance(node, ir.Builtin) and node.name.startswith("atomic"))
+    addressed = {id(root_of(p)) for node in ir.find(ADDRESSES, *module.functions) if (p := addressed_place(node))}
+    accesses = (node for node in ir.find(ir.Deref | ir.Index, *module.functions) if id(node) not in addressed)
+    atomics = (node for node in ir.find(ir.Builtin, *module.functions) if node.name.startswith("atomic"))
     return {id(ir.children(node)[0]) for node in (*accesses, *atomics)}
 
 
@@ -137,7 +140,7 @@ def _align(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
         return replace(variable, align=align) if align > max(own, variable.align) else variable
 
     def in_function(function: ir.Function) -> ir.Function:
-        roots = (root_of(place) for node in ir.walk(function) if (place := addressed_place(node)))
+        roots = (root_of(place) for node in ir.find(ADDRESSES, function) if (place := addressed_place(node)))
         reached = {root.name for root in roots if isinstance(root, ir.Local)}
 
         def change(node: ir.Declare) -> ir.Declare:

@@ -6,7 +6,6 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.passes.context import Context
-from transpile.passes.helpers import change_functions
 from transpile.passes.hoisting import Hoisted, pass_down
 
 _OPENCL = {
@@ -46,9 +45,8 @@ def call_work_item_functions(module: ir.Module, context: Context) -> ir.Module:
 
     Cutting only the result would often give the same value, but NVIDIA's compiler then keeps 64-bit operations.
     """
-    return change_functions(
-        module, lambda node: isinstance(node, ir.ThreadIndex), lambda f: ir.map_children(f, _work_items)
-    )
+    functions = (ir.map_expressions(function, _work_items, ir.ThreadIndex) for function in module.functions)
+    return replace(module, functions=tuple(functions))
 
 
 def _work_items(node: ir.Node) -> ir.Node:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from transpile import ir
 from transpile.ir.graph import reachable
-from transpile.ir.places import addressed_place, root_of, written_place
+from transpile.ir.places import changeable_places, locals_in, root_of
 from transpile.passes.context import Context
 from transpile.passes.execution.effects import mentions_volatile
-from transpile.passes.overlaps import drops_const, makes_pointer
+from transpile.passes.overlaps import drops_const, makes_pointers
 
 
 def plan_variants(module: ir.Module, context: Context) -> ir.Module:
@@ -18,17 +18,15 @@ def plan_variants(module: ir.Module, context: Context) -> ir.Module:
 def _planned(kernel: ir.Function, module: ir.Module) -> ir.Function:
     assert kernel.entry
     functions = reachable(module, [kernel.name])
-    nodes, structs = list(ir.walk(*functions)), module.structs_by_name()
+    natives = ir.find(ir.Native, *functions)
     # A variant is tried on copies of the arguments, so the kernel must have no effect on anything else.
-    if any(
-        makes_pointer(node, structs) or (isinstance(node, ir.Native) and node.spelling == "printf") for node in nodes
-    ):
+    if makes_pointers(functions, module.structs_by_name()) or any(node.spelling == "printf" for node in natives):
         return kernel
     buffers = {n: param for n, param in enumerate(kernel.params) if isinstance(param.type, ir.Pointer)}
-    keeps_const = not any(map(drops_const, nodes))
+    keeps_const = not drops_const(functions)
     read_only = {n for n, param in buffers.items() if _is_only_read(param, kernel, keeps_const)}
     # `restrict` lets a compiler keep a value in a register across a barrier, past another thread's store.
-    communicates = any(isinstance(node, ir.Native) and not node.pure for node in nodes)
+    communicates = any(not node.pure for node in natives)
     communicates |= mentions_volatile(ir.Module(functions))
     restrictable = (
         n
@@ -43,7 +41,7 @@ def _planned(kernel: ir.Function, module: ir.Module) -> ir.Function:
         integers=tuple(integers),
         restrictable=tuple(restrictable),
         written=tuple(n for n in buffers if n not in read_only),
-        reads_grid=any(isinstance(node, ir.ThreadIndex) and node.which == "gridDim" for node in nodes),
+        reads_grid=any(node.which == "gridDim" for node in ir.find(ir.ThreadIndex, *functions)),
     )
     return replace(kernel, entry=replace(kernel.entry, variants=plan))
 
@@ -52,10 +50,7 @@ def _is_only_read(param: ir.Variable, kernel: ir.Function, keeps_const: bool) ->
     assert isinstance(param.type, ir.Pointer)
     if param.type.space is ir.Space.CONSTANT or (param.type.const and keeps_const):
         return True
-    nodes = list(ir.walk(kernel))
-    changed = {id(root_of(place)) for node in nodes if (place := written_place(node) or addressed_place(node))}
-    reads = (
-        ir.children(node)[0] for node in nodes if isinstance(node, ir.Index | ir.Deref) and id(node) not in changed
-    )
-    uses = sum(isinstance(node, ir.Local) and node.name == param.name for node in nodes)
+    changed = {id(root_of(place)) for place in changeable_places(kernel)}
+    reads = (ir.children(node)[0] for node in ir.find(ir.Index | ir.Deref, kernel) if id(node) not in changed)
+    uses = locals_in(kernel).count(param.name)
     return uses == sum(isinstance(base, ir.Local) and base.name == param.name for base in reads)

@@ -168,7 +168,7 @@ def run_passes(module: ir.Module, context: Context) -> ir.Module:
 
 
 def _support_used(module: ir.Module) -> list[str]:
-    users = (*types_of(module), *ir.walk(*module.variables, *module.functions))
+    users = (*types_of(module), *ir.find(ir.Native | ir.CompileTimeIf, *module.variables, *module.functions))
     names = (user.support for user in users if isinstance(user, ir.NativeType | ir.Native | ir.CompileTimeIf))
     return list(filter(None, dict.fromkeys((*module.support, *names))))
 

@@ -70,4 +70,4 @@ def _without_updates(module: ir.Module) -> ir.Module:
 
 def _mentions_double(module: ir.Module) -> bool:
     fields = (field.type for struct in module.structs for field in struct.fields)
-    return any(map(holds_double, (*fields, *ir.types_in(ir.walk(*module.functions, *module.variables)))))
+    return any(map(holds_double, (*fields, *ir.types_below(*module.functions, *module.variables))))

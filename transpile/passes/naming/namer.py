@@ -7,11 +7,12 @@ from dataclasses import replace
 from transpile import ir
 from transpile.core.target import Target
 from transpile.ir.build import spelling
-from transpile.ir.constants import file_constants, rewrite_with_extents, types_of, walk_with_extents
+from transpile.ir.constants import file_constants, rewrite_with_extents, types_of
 from transpile.passes.naming.spellings import Scope, identifiers_in, names_defined_in
 from transpile.rulebook.target_tables import is_predefined, reserved_in
 
 _LONG_NAME = 24
+_NAMED = ir.Local | ir.Variable | ir.Global | ir.Constant | ir.Member | ir.Label | ir.Goto | ir.Call
 
 
 def name_everything(module: ir.Module, target: Target, support: str) -> ir.Module:
@@ -24,13 +25,12 @@ class _Namer:
         self.module, self.target, self.reserved = module, target, reserved_in(target.name)
         self.macros, defined = names_defined_in(support)
         self.macros |= {"TP_MAX_THREADS", "half_bits", "bfloat16_bits"}  # The printers define these.
-        self.nodes = {function.name: list(walk_with_extents(function)) for function in module.functions}
-        nodes = [*walk_with_extents(*module.variables), *(node for found in self.nodes.values() for node in found)]
+        roots = (*module.variables, *module.functions)
         aliases = dict.fromkeys((t.alias, t) for t in types_of(module) if isinstance(t, ir.Int | ir.Float) and t.alias)
         constants = file_constants(module)
-        inner = {spelling(name) for node in nodes if (name := _declared_name(node))}
+        inner = set(map(spelling, _declared_names(*roots)))
         inner |= {spelling(field.name) for struct in module.structs for field in struct.fields}
-        defined |= _native_names(nodes)
+        defined |= _native_names(*roots)
 
         def forbidden(name: str) -> object:
             return self._is_reserved(name) or name in self.reserved.at_file_scope or name in defined
@@ -77,10 +77,9 @@ class _Namer:
         return replace(outside, functions=tuple(map(self._function, self.module.functions)))
 
     def _function(self, function: ir.Function) -> ir.Function:
-        nodes = self.nodes[function.name]
-        used = _native_names(nodes) | {self.functions[node.function] for node in nodes if isinstance(node, ir.Call)}
-        used |= {self.tables[node.name] for node in nodes if isinstance(node, ir.Global)}
-        declared = [name for node in nodes if (name := _declared_name(node))]
+        used = _native_names(function) | {self.functions[node.function] for node in ir.find(ir.Call, function)}
+        used |= {self.tables[node.name] for node in ir.find(ir.Global, function)}
+        declared = _declared_names(function)
         scope = Scope(lambda name: self._is_reserved(name) or name in used or name in self.types, declared)
         variables: dict[str, str] = {}
         constants: dict[str, str] = {}
@@ -110,7 +109,7 @@ class _Namer:
             scope.taken.difference_update(opened)
 
         enter((*function.params, *function.body))
-        labels = [node.name for node in nodes if isinstance(node, ir.Label)]
+        labels = [node.name for node in ir.find(ir.Label, function)]
         label_scope = Scope(self._is_reserved, labels)
         label_names = {name: label_scope.issue(name) for name in labels}
         renamed = self._rename(ir.Module((function,)), variables, constants, label_names).functions[0]
@@ -143,7 +142,7 @@ class _Namer:
                     return node
             return node if new == name else replace(node, name=new)
 
-        module = rewrite_with_extents(module, change)
+        module = rewrite_with_extents(module, change, _NAMED)
         changes = any(old != new for old, new in self.structs.items()) or any(
             k[0] != new for k, new in self.aliases.items()
         )
@@ -173,6 +172,10 @@ def _short_names(module: ir.Module, taken: set[str], forbidden: Callable[[str], 
     return {name: rest for name, rest in names.items() if counts[rest] == 1}
 
 
+def _declared_names(*roots: ir.Node) -> list[str]:
+    return list(filter(None, map(_declared_name, ir.find(ir.Variable | ir.DeclareConstant | ir.Label, *roots))))
+
+
 def _declared_name(node: ir.Node) -> str:
     match node:
         case ir.Variable(name, space=space) if space is not ir.Space.CONSTANT or node.origin:
@@ -182,6 +185,6 @@ def _declared_name(node: ir.Node) -> str:
     return ""
 
 
-def _native_names(nodes: Iterable[ir.Node]) -> set[str]:
-    spelled = {node.spelling for node in nodes if isinstance(node, ir.Native)}
+def _native_names(*roots: ir.Node) -> set[str]:
+    spelled = {node.spelling for node in ir.find(ir.Native, *roots)}
     return identifiers_in(" ".join(spelled))

@@ -91,9 +91,8 @@ class _Instances:
         module = self.helpers.add_to(module)
         if not struct_names:
             return module
-        return ir.retype(
-            module, lambda t: ir.Struct(struct_names.get(t.name, t.name)) if isinstance(t, ir.Struct) else t
-        )
+        renamed = {ir.Struct(old): ir.Struct(new) for old, new in struct_names.items() if old != new}
+        return ir.retype(module, lambda type_: renamed.get(type_, type_) if isinstance(type_, ir.Struct) else type_)
 
     def _names(self, name: str, copies: Mapping[str, Choice]) -> dict[str, str]:
         if len(copies) == 1:
