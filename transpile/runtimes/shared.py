@@ -210,7 +210,7 @@ class _SharedExecutable(Executable):
         return IsolatedDevice.build(self._device, self.program)
 
     def run(self, launch: Launch) -> float:
-        if launch.linked or launch.timeout or launch.quiet:
+        if launch.linked or launch.timeout:
             return self._staged.run(launch)
         with LOCK:
             self._device.synchronize()
