@@ -21,10 +21,7 @@ class Calls:
 
     def company(self, node: ir.Node) -> Company:
         if id(node) not in self._known:  # The entry holds the node, so that its id is not reused.
-            if isinstance(node, ir.Stmt):
-                found = map(self.company, ir.children(node))
-            else:
-                found = map(self.own_company, (part for part in ir.walk(node) if type(part) in (ir.Call, ir.Builtin)))
+            found = map(self.own_company, ir.find(operations.CALLS, node))
             self._known[id(node)] = node, max(found, default=Company.NONE)
         return self._known[id(node)][1]
 

@@ -82,7 +82,7 @@ class _Finder:
             return known if known is None or isinstance(known, str | _Voted) else int(known) % 2**32
 
         found: set[_Rendezvous] = set()
-        for node in ir.walk(*roots):
+        for node in ir.find(operations.CALLS, *roots):
             if isinstance(node, ir.Call) and (number := self.named_barrier(node)):
                 found.add(_Rendezvous(f"bar.sync {number}"))
             elif isinstance(node, ir.Call):
@@ -198,10 +198,10 @@ def _picks_in_turn(condition: ir.Expr, changed: set[str]) -> bool:
 def _fixed_values(function: ir.Function) -> dict[str, _Mask]:
     """The variables that never change, each with its constant or vote, or its name if it is a helper's parameter."""
     values: dict[str, _Mask] = {p.name: _Voted(p.name) if function.entry else p.name for p in function.params}
-    for node in ir.walk(function):
-        if isinstance(node, ir.Declare) and node.init and isinstance(known := value_of(node.init), int):
+    for node in ir.find(ir.Declare, function):
+        if node.init and isinstance(known := value_of(node.init), int):
             values[node.variable.name] = known
-        elif isinstance(node, ir.Declare) and isinstance(node.init, ir.Builtin) and node.init.name in _MASK_VOTES:
+        elif isinstance(node.init, ir.Builtin) and node.init.name in _MASK_VOTES:
             values[node.variable.name] = _Voted(node.variable.name)
     changed = changeable_locals(function)
     return {name: value for name, value in values.items() if name not in changed}
@@ -209,12 +209,12 @@ def _fixed_values(function: ir.Function) -> dict[str, _Mask]:
 
 def _branches(function: ir.Function) -> Iterator[tuple[ir.If | ir.Select | ir.Switch, tuple[Arm, Arm]]]:
     """What follows an `if` that ends in a jump is its other arm."""
-    for node in ir.walk(function):
+    for node in ir.find(ir.Function | ir.Stmt | ir.Case | ir.Select, function):
         if isinstance(node, ir.Select):
             yield node, ((node.then,), (node.otherwise,))
         elif isinstance(node, ir.Switch):
             yield from ((node, (first.body, second.body)) for first, second in combinations(node.cases, 2))
-        elif not isinstance(node, ir.Expr):
+        elif ir.contains(ir.If, node):
             for body in (node.then, node.otherwise) if isinstance(node, ir.If) else (tuple(ir.children(node)),):
                 for position, branch in enumerate(body):
                     if isinstance(branch, ir.If) and branch.otherwise:

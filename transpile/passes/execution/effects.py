@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from transpile import ir
 from transpile.ir.places import declared_variables, pointer_to, root_of
 
+_PLACES = ir.Local | ir.Global | ir.Deref | ir.Index | ir.Member
+_STEPS = ir.Write | ir.Declare | ir.Goto | ir.Jump
+
 
 def address_parts(place: ir.Expr) -> Iterator[ir.Expr]:
     """The values that are computed to find a place."""
@@ -28,14 +31,14 @@ def variables_of(module: ir.Module, function: ir.Function) -> dict[tuple[type, s
 
 
 def mentions_volatile(module: ir.Module) -> bool:
-    nodes = list(ir.walk(*module.variables, *module.functions))
-    holders = (*ir.types_in(nodes), *nodes)
+    roots = (*module.variables, *module.functions)
+    holders = (*ir.types_below(*roots), *ir.find(ir.Variable, *roots))
     return any(holder.volatile for holder in holders if isinstance(holder, ir.Pointer | ir.Variable))
 
 
 def is_volatile(place: ir.Node, variables: dict[tuple[type, str], ir.Variable]) -> bool:
     """Whether a place is volatile memory that other threads can reach."""
-    if not isinstance(place, ir.Local | ir.Global | ir.Deref | ir.Index | ir.Member):
+    if not isinstance(place, _PLACES):
         return False
     whole = root_of(place)
     if isinstance(whole, ir.Local | ir.Global):
@@ -70,13 +73,13 @@ def escaping_jumps(statement: ir.Node, *, in_loop: bool = False, in_switch: bool
         return
     in_loop, in_switch = in_loop or isinstance(statement, ir.Loop), in_switch or isinstance(statement, ir.Switch)
     for child in ir.children(statement):
-        if not isinstance(child, ir.Expr):
+        if not isinstance(child, ir.Expr) and ir.contains(ir.Jump, child):
             yield from escaping_jumps(child, in_loop=in_loop, in_switch=in_switch)
 
 
 def assignments(node: ir.Node, controls: tuple[ir.Expr, ...] = ()) -> Iterator[tuple[ir.Node, tuple[ir.Expr, ...]]]:
     """Each write, declaration and jump in a node, with the conditions inside that node that decide whether it runs."""
-    if isinstance(node, ir.Write | ir.Declare | ir.Goto | ir.Jump):
+    if isinstance(node, _STEPS):
         yield node, controls
     deciding: ir.Expr | None = None
     if isinstance(node, ir.If | ir.Select | ir.Loop):
@@ -85,7 +88,7 @@ def assignments(node: ir.Node, controls: tuple[ir.Expr, ...] = ()) -> Iterator[t
         deciding = node.value
     elif isinstance(node, ir.Binary) and node.op in ir.LOGICAL:
         deciding = node.left
-    for child in ir.children(node):
+    for child in (child for child in ir.children(node) if ir.contains(_STEPS, child)):
         once = child is deciding and not isinstance(node, ir.Loop)
         yield from assignments(child, controls if once or deciding is None else (*controls, deciding))
 

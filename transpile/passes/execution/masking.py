@@ -40,7 +40,7 @@ def mask_function(
         result = walk.run(varying)
         if walk.knowledge() == known:
             break
-    if any(isinstance(node, ir.Goto) for node in ir.walk(result)):
+    if ir.contains(ir.Goto, result):
         result = structure_function(result)
     return result if walk.masks.count else None, walk.callees
 

@@ -28,6 +28,7 @@ WARP_REPEATS = "__warp_repeats"
 """Whether this thread must go round a loop again, given whether it takes part."""
 
 FULL_MASK = ir.Number(0xFFFFFFFF, ir.U32, "0xffffffff")
+CALLS = ir.Call | ir.Builtin
 
 
 class Company(IntEnum):

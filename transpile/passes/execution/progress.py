@@ -18,7 +18,14 @@ from transpile.core.reachability import closure
 from transpile.ir.constants import value_of
 from transpile.ir.places import address_of, addressed_place, locals_in, pointer_to, root_of, written_place
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import assignments, escaping_jumps, is_volatile, variables_of, volatile_reads
+from transpile.passes.execution.effects import (
+    assignments,
+    escaping_jumps,
+    is_volatile,
+    mentions_volatile,
+    variables_of,
+    volatile_reads,
+)
 
 SPIN, GRID_BARRIER = "E0501", "E0502"
 
@@ -56,13 +63,14 @@ def spin_waits(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
 
 
 def _builtins_in(node: ir.Node) -> set[str]:
-    return {part.name for part in ir.walk(node) if isinstance(part, ir.Builtin)}
+    return {part.name for part in ir.find(ir.Builtin, node)}
 
 
 class _Finder:
     def __init__(self, module: ir.Module, function: ir.Function, summaries: dict[str, _Summary]) -> None:
         self.function, self.summaries = function, summaries
         self.variables = variables_of(module, function)
+        self.has_volatiles = mentions_volatile(ir.Module((function,), variables=module.variables))
         self.reloads = False
         """In the loop at hand a fence or a sleep makes every load poll."""
 
@@ -77,7 +85,7 @@ class _Finder:
         polls = _POLLS in self.summaries[self.function.name].sources
         everywhere = _builtins_in(self.function)
         any_may_wait = polls or not everywhere.isdisjoint(_RELOADING) or self.may_lock(self.function, everywhere)
-        for node in ir.walk(self.function):
+        for node in ir.find(ir.Builtin | ir.Loop, self.function):
             if isinstance(node, ir.Builtin) and node.name == operations.GRID_SYNC:
                 hint = "end the kernel here, and launch the rest as a second kernel"
                 yield Diagnostic(GRID_BARRIER, node.span, "this waits for every block of the grid", hint)
@@ -94,15 +102,15 @@ class _Finder:
 
     def stored_through(self, node: ir.Node) -> Iterator[ir.Expr]:
         """The pointers that plain stores go through, in the node or in what it calls."""
-        for inner in ir.walk(node):
+        for inner in ir.find(ir.Write | ir.Call, node):
             if (place := written_place(inner)) and (pointer := pointer_to(place)):
                 yield _base(pointer)
             elif isinstance(inner, ir.Call):
                 yield from (_base(inner.args[position]) for position in self.summaries[inner.function].written)
 
     def locks(self, node: ir.Node) -> Iterator[_LockUse]:
-        dropped = {id(inner.expr) for inner in ir.walk(node) if isinstance(inner, ir.Evaluate)}
-        for inner in ir.walk(node):
+        dropped = {id(inner.expr) for inner in ir.find(ir.Evaluate, node)}
+        for inner in ir.find(ir.Builtin | ir.Assign | ir.Call, node):
             match inner:
                 case ir.Builtin(name, (address, *values)) if name.startswith("atomic"):
                     if id(inner) in dropped and value_of(values[-1]) is not None:
@@ -121,8 +129,8 @@ class _Finder:
 
         `reset` are the variables that start afresh in each round.
         """
-        found = {_POLLS} if any(volatile_reads(node, self.variables)) else set()
-        for inner in ir.walk(node):
+        found = {_POLLS} if self.has_volatiles and any(volatile_reads(node, self.variables)) else set()
+        for inner in ir.find(ir.Local | ir.Call | ir.Builtin | ir.Deref | ir.Index | ir.Global, node):
             if isinstance(inner, ir.Local):
                 found.add(inner.name)
             elif isinstance(inner, ir.Call):

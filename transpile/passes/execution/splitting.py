@@ -1,11 +1,12 @@
 """Which conditions split a warp, a wavefront or a block."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from transpile import ir
 from transpile.core.limits import WARP_SIZE
 from transpile.ir.constants import value_of
-from transpile.ir.places import declared_variables, root_of, written_place
+from transpile.ir.places import declared_variables, locals_in, root_of, written_place
 from transpile.passes.execution import operations
 
 
@@ -60,9 +61,15 @@ class Splitting:
         self.variables = {name: set() for name in functions}
         for function in (function for function in reversed(self.module.functions) if function.name in self.waiting):
             values, flows = self.variables[function.name], list(_flows(function))
-            while new := {name for name, value in flows if name not in values and self._tells_apart(value, values)}:
-                values |= new
-            for call in (node for node in ir.walk(function) if isinstance(node, ir.Call)):
+            readers = defaultdict(list)
+            for flow in flows:
+                for name in set(locals_in(flow[1])):
+                    readers[name].append(flow)
+            for name, value in flows:  # It grows by those that must be looked at again.
+                if name not in values and self._tells_apart(value, values):
+                    values.add(name)
+                    flows += readers[name]
+            for call in ir.find(ir.Call, function):
                 pairs = zip(functions[call.function].params, call.args, strict=True)
                 self.variables[call.function].update(param.name for param, a in pairs if self._tells_apart(a, values))
 
@@ -98,7 +105,7 @@ class Splitting:
 def _flows(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
     """Each private variable, with a value that goes into it."""
     variables = declared_variables(function)
-    for node in ir.walk(function):
+    for node in ir.find(ir.Declare | ir.Write, function):
         if isinstance(node, ir.Declare) and node.init:
             yield node.variable.name, node.init
         elif place := written_place(node):

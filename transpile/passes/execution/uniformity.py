@@ -47,7 +47,7 @@ class Facts:
         self.assigned: set[str | None] = set()
         self.escaped: set[str | None] = set()
         """Private variables that a pointer can change."""
-        for node in ir.walk(function):
+        for node in ir.find(ir.Write | ir.AddressOf | ir.Decay, function):
             if isinstance(node, ir.Write):
                 self.assigned.add(self.private(node.target))
             elif isinstance(node, ir.AddressOf | ir.Decay) and not (
