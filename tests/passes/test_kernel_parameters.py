@@ -44,6 +44,13 @@ __global__ void large(int* out)
     if (threadIdx.x == 0) out[block] = wide[2][2998] + small[2];
 }}
 
+struct Weights {{ int of[64]; __device__ int sum(int n) const {{ return n ? of[n] + of[n - 1] : 0; }} }};
+struct Counter {{ mutable int calls; __device__ int next() const {{ return ++calls; }} }};
+__device__ void halve(const Weights& w, int n) {{ const_cast<Weights&>(w).of[n] /= 2; }}
+
+__global__ void read_only(Weights w, Counter c, int* out) {{ out[threadIdx.x] = w.sum(threadIdx.x) * c.next(); }}
+__global__ void cast_away(Weights v, int* out) {{ halve(v, 2); out[threadIdx.x] = v.sum(threadIdx.x); }}
+
 __global__ void table(int** rows, int* out) {{ out[0] = rows[0] == rows[1]; }}
 """
 FLAGS = np.dtype([("on", "?", 2), ("pad", "i1"), ("scale", "i4")], align=True)
@@ -70,6 +77,14 @@ def test_pointers_in_a_struct_become_buffers_after_the_users(module):
     origins = [(b.origin.kind, b.origin.argument, b.origin.offset) for b in kernel.bindings]
     assert origins == [("value", 0, 0), ("buffer", 1, 0), ("buffer", 0, 8), ("buffer", 0, 16)]
     assert "the buffer that r points to at byte 16" in module.program.source
+
+
+def test_a_struct_that_is_only_read_is_not_copied(module):
+    weights, counter = np.array((range(64),), [("of", "i4", 64)]), np.array((1,), [("calls", "i4")])
+    out = np.zeros(4, np.int32)
+    assert run_kernel(module, "read_only", 1, 4, (weights, counter, out))[-1].tolist() == [0, 2, 6, 10]
+    assert run_kernel(module, "cast_away", 1, 4, (weights, out))[-1].tolist() == [0, 1, 2, 4]
+    assert [f"{name}_argument" in module.program.source for name in "wcv"] == [False, True, True]
 
 
 def test_more_values_than_slots(module):

@@ -6,7 +6,17 @@ from transpile import ir
 from transpile.core.diagnostics import Diagnostic, refuse
 from transpile.core.textures import DESCRIPTORS
 from transpile.ir import build
-from transpile.ir.places import changeable_locals, declared_variables, holds, innermost, stored_types
+from transpile.ir.graph import reachable
+from transpile.ir.places import (
+    addressed_place,
+    changeable_locals,
+    declared_variables,
+    holds,
+    innermost,
+    root_of,
+    stored_types,
+    written_place,
+)
 from transpile.passes.context import Context
 from transpile.passes.helpers import counting_loop
 
@@ -17,7 +27,7 @@ def lower_kernel_parameters(module: ir.Module, context: Context) -> ir.Module:
     A pointer in a struct becomes a buffer after the user's parameters. On Metal, values are in constant memory.
     """
     forms = _BoundForms(module, context)
-    functions = tuple(_Signature(f, forms, context).kernel() if f.entry else f for f in module.functions)
+    functions = tuple(_Signature(f, module, forms, context).kernel() if f.entry else f for f in module.functions)
     return replace(module, functions=functions, structs=tuple(forms.structs.values()))
 
 
@@ -52,6 +62,7 @@ class _BoundForms:
 @dataclass
 class _Signature:
     original: ir.Function
+    module: ir.Module
     forms: _BoundForms
     context: Context
     buffers: list[ir.Variable] = field(default_factory=list)
@@ -83,7 +94,7 @@ class _Signature:
         type_ = self.forms.of(param.type)
         # PoCL, where it does not optimize, gives all threads one copy of a struct.
         writable = space is ir.Space.PRIVATE and not isinstance(type_, ir.Struct)
-        if type_ == param.type and (writable or param.name not in self.changeable):
+        if type_ == param.type and (writable or self._is_only_read(param)):
             return replace(param, space=space, volatile=False)
         bound = replace(self._renamed(param, type_), space=space)
         if type_ == param.type or param.type == ir.BOOL:
@@ -92,6 +103,24 @@ class _Signature:
             self._declare(replace(param, const=False), None)
             self.prologue += self._rebuild(build.local(param), build.local(bound), param, build.spelling(param.name), 0)
         return bound
+
+    def _is_only_read(self, param: ir.Variable) -> bool:
+        """Then a large struct is read where the launch put it, and no thread needs a copy in its slow memory."""
+        if param.name not in self.changeable:
+            return True
+        if not isinstance(param.type, ir.Struct):
+            return False
+        functions = {function.name: function for function in reachable(self.module, [self.original.name])}
+        if any(_is_read_only(cast.operand.type) for cast in ir.find(ir.PointerCast, *functions.values())):
+            return False
+        calls = ir.find(ir.Call, self.original)
+        passed = (pair for call in calls for pair in zip(call.args, functions[call.function].params, strict=True))
+        lent = {id(arg) for arg, taker in passed if _is_read_only(taker.type)}
+        for node in ir.find(ir.Write | ir.AddressOf | ir.Decay, self.original):
+            place = written_place(node) or addressed_place(node)
+            if place and root_of(place) == build.local(param) and id(node) not in lent:
+                return False
+        return True
 
     def _renamed(self, param: ir.Variable, type_: ir.Type) -> ir.Variable:
         name = self.names.fresh(f"{build.spelling(param.name)}_argument")
@@ -161,3 +190,7 @@ class _Signature:
         if not self.context.target.array_pointer_parameters and isinstance(pointer.pointee, ir.Array):
             return replace(pointer, pointee=innermost(pointer.pointee), restrict=False)
         return pointer
+
+
+def _is_read_only(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.Pointer) and type_.const
