@@ -1,62 +1,111 @@
-"""Times the kernels of whole programs on their own launches.
+"""Times the kernels of whole programs on their own launches, as `transpile bench --run --specialize` does.
 
     python benchmarks/program_kernels.py FOLDER... --out DIR
 
-Each folder has a Makefile with a `run` target, as HeCBench's do. It needs an NVIDIA GPU. `transpile bench --run` does
-the timing, and each program's JSON is kept under `--out`, so that a second call goes on where the first stopped.
+Each folder has a Makefile with a `run` target, as HeCBench's do. It needs an NVIDIA GPU. Processes take turns at a GPU
+every few milliseconds, which leaves the best round of a short kernel alone. So those are timed at once, and a program
+with longer ones keeps them ready on the device until all have run, and then times them by itself.
 """
 
 import argparse
 import json
+import os
 import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-SHORTEST = 20e-6
+from transpile.bench.results import as_json
+from transpile.bench.timing import Contest, FileTimer, Job, common_devices
+from transpile.check.capture.program import Command
+from transpile.cli.running import subjects
+from transpile.core.user_options import make_options
+from transpile.project.discovery import find_sources
+
+SHORTEST, LONG = 20e-6, 1e-3
 SLOW = 1.10
+ROUNDS, ROUNDS_SECONDS = 7, 0.5
+RUN_SECONDS, CAPTURE_BYTES = 5, 1 << 30
 
 
-def dry_run(folder: Path) -> list[list[str]]:
-    printed = subprocess.run(["make", "-nB", "run"], cwd=folder, capture_output=True, text=True, check=False).stdout
+def dry_run() -> list[list[str]]:
+    printed = subprocess.run(["make", "-nB", "run"], capture_output=True, text=True, check=False).stdout
     return [shlex.split(line, comments=True) for line in printed.replace("\\\n", " ").splitlines()]
 
 
-def time_program(out: Path, seconds: float, original: Path) -> None:
-    if (log := out / f"{original.name}.log").exists():
-        return
+def prepared_kernels() -> Iterator[Contest]:
+    """Of the program in the current folder."""
+    commands = dry_run()
+    words = dict.fromkeys(word for command in commands if command[:1] == ["nvcc"] for word in command)
+    paths = tuple(Path(word) for word in words if word.endswith((".cu", ".cpp", ".c")))
+    flags = {
+        "includes": [Path(word[2:]) for word in words if word.startswith("-I")],
+        "defines": [word[2:] for word in words if word.startswith("-D")],
+        "fast_math": "--use_fast_math" in words,
+    }
+    arguments = next((command[1:] for command in commands if command and command[0].startswith("./")), [])
+    files = find_sources([path for path in paths if path.suffix == ".cu"], flags)
+    program = Command(paths, None, tuple(arguments), make_options(**flags))
+    original, port = (device.name for device in common_devices("opencl"))
+    with subjects(files, program, flags, None, RUN_SECONDS, CAPTURE_BYTES) as found:
+        for file, captures, _ in (subject for subject in found if subject.captures):
+            wanted = {"captures": captures, "budget": ROUNDS_SECONDS, "specialize": True, "differing": True}
+            timer = FileTimer(Job(file.path, file.options, "opencl", original, port, ROUNDS, **wanted))
+            yield from map(timer.prepare, range(len(timer.kernels)))
+
+
+def time_program(folder: Path, out: Path) -> None:
+    """In a child. It prints a line once only long kernels are left, and times those when it reads one."""
+    timings, long = [], []
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(shutil.copytree(original, Path(scratch, original.name)))
-        for sibling in original.parent.iterdir():  # Programs include each other's headers and data.
-            if sibling != original:
-                Path(scratch, sibling.name).symlink_to(sibling)
-        commands = dry_run(folder)
-        words = dict.fromkeys(word for command in commands if command[:1] == ["nvcc"] for word in command)
-        given = [word for word in words if word.endswith((".cu", ".cpp", ".c")) or word.startswith(("-I", "-D"))]
-        given += ["--fast-math"] * ("--use_fast_math" in words)
-        arguments = next((command[1:] for command in commands if command and command[0].startswith("./")), [])
-        bench = [sys.executable, "-m", "transpile", "bench", *given, "--run", "--specialize", "--rounds", "9"]
-        bench += ["--budget", "10", "--memory", "1024", "--json", str(out / f"{original.name}.json"), "--", *arguments]
-        done = subprocess.run(["timeout", str(seconds), *bench], cwd=folder, capture_output=True, check=False)
-    log.write_bytes(done.stdout[-4000:] + done.stderr[-4000:])
+        for sibling in folder.parent.iterdir():  # Programs include each other's headers and data.
+            (shutil.copytree if sibling == folder else os.symlink)(sibling, Path(scratch, sibling.name))
+        os.chdir(Path(scratch, folder.name))
+        for contest in prepared_kernels():
+            if contest.runs and contest.runs[0]() > LONG and contest.runs[0]() > LONG:
+                long.append(contest)
+            else:
+                timings.append(contest.time())
+                out.write_text(as_json(timings, ""))
+    if long and input("ready\n"):
+        out.write_text(as_json([*timings, *(contest.time() for contest in long)], ""))
+
+
+def start(out: Path, seconds: float, folder: Path) -> subprocess.Popen[bytes]:
+    """Returns when the child has ended or is waiting."""
+    command = [sys.executable, __file__, str(folder.resolve()), "--child", "--out", str(out.resolve())]
+    with (out / f"{folder.name}.log").open("wb") as log:
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+    (limit := threading.Timer(seconds, child.kill)).start()
+    assert child.stdout
+    any(line == b"ready\n" for line in child.stdout)
+    limit.cancel()
+    return child
+
+
+def finish(child: subprocess.Popen[bytes]) -> None:
+    child.communicate(b"go\n")
 
 
 def report(out: Path) -> None:
     """Each side's best round counts, since other processes on the GPU only ever add time."""
     rows = [
-        (min(row["port_seconds"]) / original, min(row["specialized_seconds"]) / original, path.stem, row["kernel"])
+        (min(row["port_seconds"]) / original, min(row["specialized_seconds"]) / original, path.stem, row)
         for path in sorted(out.glob("*.json"))
         for row in json.loads(path.read_text())["kernels"]
         if (original := min(row["original_seconds"], default=0)) >= SHORTEST
     ]
-    for plain, specialized, program, kernel in sorted(rows, reverse=True):
-        print(f"{plain:5.2f} {specialized:5.2f}  {program}: {kernel}")
-    for title, ratios in zip(("port", "specialized"), zip(*rows, strict=True), strict=False):
+    for plain, specialized, program, row in sorted(rows, key=lambda row: -row[0]):
+        print(f"{plain:5.2f} {specialized:5.2f}  {program}: {row['kernel']}  {row['difference']}")
+    for column, title in enumerate(("port", "specialized") if rows else ()):
+        ratios = [row[column] for row in rows]
         slow = sum(ratio > SLOW for ratio in ratios)
         print(f"{title}: geometric mean {statistics.geometric_mean(ratios):.3f}; {slow} of {len(rows)} above {SLOW}")
 
@@ -66,11 +115,15 @@ if __name__ == "__main__":
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one program")
-    parser.add_argument("-j", "--jobs", type=int, default=1, help="more than 1 disturbs the times of long kernels")
+    parser.add_argument("-j", "--jobs", type=int, default=1)
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.child:
+        time_program(options.folders[0], options.out / f"{options.folders[0].name}.json")
+        sys.exit()
     options.out.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(options.jobs) as pool:
-        list(
-            pool.map(partial(time_program, options.out.resolve(), options.timeout), map(Path.resolve, options.folders))
-        )
+        children = list(pool.map(partial(start, options.out, options.timeout), options.folders))
+    for child in children:
+        finish(child)
     report(options.out)

@@ -1,9 +1,12 @@
 """A program's own launches are timed, each time from the memory that the program gave them."""
 
+from dataclasses import replace
+
 from tests.support import need, write
 from transpile.bench.timing import FileTimer, Job
 from transpile.check.capture.program import Command, captured
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.runtimes import list_devices
 
 PROGRAM = """\
@@ -37,3 +40,19 @@ def test_the_largest_launch_of_each_kernel_is_timed(tmp_path):
         ("shifted", "program", (), 3),
     ]
     assert timings[0].launch.startswith("grid 8, block 64")
+
+
+def test_a_port_that_differs_is_timed_only_on_request(tmp_path, monkeypatch):
+    def wrong_port(*given, right=porting.port_source):
+        port = right(*given)
+        return replace(port, program=replace(port.program, source=port.program.source.replace("12345", "54321")))
+
+    monkeypatch.setattr(porting, "port_source", wrong_port)
+    path = write(tmp_path, "__global__ void fill(int* out) { *out = 12345; }")
+    launch = 'kernel = "fill"\ngrid = 1\nblock = 1\nargs.out = { shape = 1, value = 0 }'
+    path.with_suffix(".bench.toml").write_text(f"[[launch]]\n{launch}")
+    job = Job(path, Options(), "opencl", "emulator", "emulator", rounds=3)
+    refused, timed = (FileTimer(replace(job, differing=differing)).time(0) for differing in (False, True))
+    assert ([problem.code for problem in refused.problems], refused.port) == (["E0021"], ())
+    assert "is 54321, and should be 12345" in timed.difference
+    assert len(timed.port) == 3

@@ -1,6 +1,7 @@
-"""A port is timed only if it computes what its original does."""
+"""Whether a port computes what its original does, on the launch that is to be timed."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from transpile.check.compare import Comparison, Tolerance, changed, compare, dis
 from transpile.check.lists import find_lists, in_order
 from transpile.check.original import Original
 from transpile.check.sensitivity import Sensitivity
-from transpile.core.diagnostics import refuse
 from transpile.launches.description import Launch
 from transpile.launches.memory import Values, same_bytes
 from transpile.runtimes.module import Module
@@ -17,8 +17,14 @@ from transpile.runtimes.module import Module
 _NUDGES = 3
 
 
-def require_agreement(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> set[str]:
-    """Returns the inputs that the launch changes.
+class Outcome(NamedTuple):
+    written: set[str]
+    """The inputs that the launch changes."""
+    difference: str = ""
+
+
+def compare_sides(original: Original, launch: Launch, before: Values, reference: Module, port: Module) -> Outcome:
+    """Runs both.
 
     The port is allowed the original's differences from itself, from run to run and with its inputs moved by an ulp.
     """
@@ -33,7 +39,7 @@ def require_agreement(original: Original, launch: Launch, before: Values, refere
     expected, got = results(reference, before), results(port, before)
     written = {each.name for each, _, pair in leaf_arrays(inputs, before, expected) if changed(*pair).size}
     if same_bytes(expected, got) or not compare(inputs, before, expected, got, tolerance, {}).wrong:
-        return written
+        return Outcome(written)
     again = results(reference, before)
     lists = find_lists(inputs, before, [expected, again, got]) if original.usage.has_atomics else []
     expected, again, got = (in_order(lists, values) for values in (expected, again, got))
@@ -48,7 +54,4 @@ def require_agreement(original: Original, launch: Launch, before: Values, refere
     for seed, size in product(range(_NUDGES), sensitivity.precisions()):
         if compared().wrong:
             sensitivity.add_nudged(size, in_order(lists, results(reference, sensitivity.nudged(size, seed))))
-    if (found := compared()).wrong:
-        hint = "`transpile check` tells which side is at fault; if rounding errors only grow, give an `rtol`"
-        refuse("E0021", original.kernel.span, f"the port's results differ, so it is not timed: {found.worst}", hint)
-    return written
+    return Outcome(written, str(found.worst) if (found := compared()).wrong else "")

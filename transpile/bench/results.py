@@ -29,6 +29,7 @@ def as_json(timings: Sequence[Timing], device: str) -> str:
             "port_seconds": timing.port,
             "specialized_ratio": timing.specialized_ratio,
             "specialized_seconds": timing.specialized,
+            "difference": timing.difference,
             "problems": [str(problem) for problem in timing.problems],
         }
         for timing in timings

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from transpile.bench.agreement import require_agreement
+from transpile.bench.agreement import compare_sides
 from transpile.bench.launches import Origin, bench_launches, launch_and_values
 from transpile.bench.resident import Resident
 from transpile.check.capture.matching import checks_of
@@ -58,6 +58,8 @@ class Job:
     """Seconds after which a kernel starts no further round."""
     specialize: bool = False
     """Also time the port as a hot loop would have it, with this launch built in."""
+    differing: bool = False
+    """Time a port even if its results differ."""
 
 
 @frozen
@@ -74,6 +76,8 @@ class Timing:
     crashed: bool = False
     origin: Origin | None = None
     specialized: tuple[float, ...] = ()
+    difference: str = ""
+    """Where the port's results differ most, if it was timed all the same."""
 
     @property
     def specialized_ratio(self) -> float | None:
@@ -88,6 +92,25 @@ class Timing:
         """The first and third quartile of the rounds' own ratios."""
         low, _, high = statistics.quantiles(p / o for p, o in zip(self.port, self.original, strict=True))
         return low, high
+
+
+@frozen
+class Contest:
+    """A kernel that is ready to be timed, with its arrays on the device."""
+
+    job: Job
+    timing: Timing
+    runs: Sequence[Callable[[], float]] = ()
+    """Of the original, the port and perhaps its variant. There are none if `timing` has problems."""
+
+    def time(self) -> Timing:
+        if not self.runs:
+            return self.timing
+        try:
+            first, second, *third = measure(self.runs, self.job.rounds, self.job.budget)
+        except Error as error:
+            return _failed(self.timing, error)
+        return replace(self.timing, original=first, port=second, specialized=third[0] if third else ())
 
 
 def common_devices(target: TargetName) -> tuple[Device, Device]:
@@ -119,6 +142,10 @@ class FileTimer:
 
     def time(self, number: int) -> Timing:
         """Of one of `kernels`."""
+        return self.prepare(number).time()
+
+    def prepare(self, number: int) -> Contest:
+        """Builds and compares both sides."""
         check, name = self._checks[number]
         timing = Timing(self._job.path, name, self._job.target)
         try:
@@ -130,19 +157,20 @@ class FileTimer:
             timing = replace(timing, launch=f"{launch} ({origin})", origin=origin)
             sides = self._sides(original, port.program)
             before = original.runner(sides[0]).with_initial_variables(before)
-            written = require_agreement(original, launch, before, *sides)
+            written, difference = compare_sides(original, launch, before, *sides)
+            if difference and not self._job.differing:
+                message = f"the port's results differ, so it is not timed: {difference}"
+                hint = "`transpile check` tells which side is at fault; if it is only rounding, add --differing"
+                refuse("E0021", original.kernel.span, message, hint)
             # A program's launch may do little, or go astray, on what it left behind the last time.
             state = written & original.inputs_read if launch.captured else set()
             hot = [Module(sides[1].program, sides[1].device, specialize="always")] if self._job.specialize else []
-            residents = (Resident(side, original, launch, before) for side in (*sides, *hot))
-            first, second, *third = measure(
-                [partial(_run, each, state) for each in residents], self._job.rounds, self._job.budget
-            )
-            return replace(timing, original=first, port=second, specialized=third[0] if third else ())
+            runs = [partial(_run, Resident(side, original, launch, before), state) for side in (*sides, *hot)]
         except InputError:
             raise
         except Error as error:
-            return replace(timing, problems=error.diagnostics, crashed=isinstance(error, LaunchFailed))
+            return Contest(self._job, _failed(timing, error))
+        return Contest(self._job, replace(timing, difference=difference), runs)
 
     def _sides(self, original: Original, port: Program) -> tuple[Module, Module]:
         job = self._job
@@ -150,6 +178,10 @@ class FileTimer:
         cuda, device = open_device("cuda", job.original_device), open_device(job.target, job.port_device)
         reference = self._modules.get(original.program, _reference_device(original.program, cuda))
         return reference, self._modules.get(port, device)
+
+
+def _failed(timing: Timing, error: Error) -> Timing:
+    return replace(timing, problems=error.diagnostics, crashed=isinstance(error, LaunchFailed))
 
 
 def _run(resident: Resident, state: set[str]) -> float:

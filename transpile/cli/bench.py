@@ -38,6 +38,7 @@ def bench(
     specialize: Annotated[
         bool, typer.Option("--specialize", help="Also time each port with its launch built in.")
     ] = False,
+    differing: Annotated[bool, typer.Option("--differing", help="Also time ports whose results differ.")] = False,
     exclude: common.Exclude = None,
     includes: common.Includes = None,
     defines: common.Defines = None,
@@ -73,7 +74,8 @@ def bench(
         for file, captures, is_extra in subjects:
             for target in file.targets(targets) if captures or not program else ():
                 first, second = (each.name for each in devices[target])
-                job = Job(file.path, file.options, target, first, second, *how, captures, is_extra, budget, specialize)
+                wanted = captures, is_extra, budget, specialize, differing
+                job = Job(file.path, file.options, target, first, second, *how, *wanted)
                 for timing in timer.time_file(job):
                     timings.append(timing)
                     say(_row(timing))
@@ -99,6 +101,7 @@ def _row(timing: "Timing") -> str:
     original, port = (f"{1e6 * statistics.median(times):8.1f} us" for times in (timing.original, timing.port))
     low, high = timing.spread
     bar = ("#" * min(round(_BAR * timing.ratio), 3 * _BAR)).ljust(_BAR)
-    small = "  (a small guessed launch)" if timing.origin == "guessed" else ""
+    notes = "  (a small guessed launch)" if timing.origin == "guessed" else ""
+    notes += f"  (results differ: {printable(timing.difference)})" if timing.difference else ""
     hot = f"  {timing.specialized_ratio:5.3f} specialized" if timing.specialized else ""
-    return f"{name} {original} {port}  {timing.ratio:5.3f}  {low:.3f}-{high:.3f}  {bar[:_BAR]}|{bar[_BAR:]}{hot}{small}"
+    return f"{name} {original} {port}  {timing.ratio:5.3f}  {low:.3f}-{high:.3f}  {bar[:_BAR]}|{bar[_BAR:]}{hot}{notes}"
