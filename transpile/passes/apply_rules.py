@@ -13,7 +13,7 @@ from transpile.passes.context import Context
 from transpile.passes.link_library import link_library, variant_name
 from transpile.rulebook import Rule, Translation
 from transpile.rulebook.expressions import Code, arguments_for, converted, meaning
-from transpile.rulebook.ptx import ON_NVIDIA, instruction
+from transpile.rulebook.ptx import ON_NVIDIA, has_ptx, instruction
 from transpile.rulebook.rule import RuleSyntaxError, space_of
 
 N = TypeVar("N", bound=ir.Node)
@@ -66,6 +66,7 @@ class _Expander:
         self._helper_names: dict[tuple[int, Code, tuple[ir.Type, ...]], str] = {}
         self._helpers: list[ir.Function] = []
         self._active: list[Rule] = []
+        self._in_users_code = False
 
     def with_helpers(self, module: ir.Module) -> ir.Module:
         helpers, self._helpers = self._helpers, []
@@ -82,6 +83,7 @@ class _Expander:
     def function(self, function: ir.Function) -> ir.Function:
         if not ir.contains(ir.Builtin, function):
             return function
+        self._in_users_code = not function.support
         return ir.rewrite_statements(self.expand(ir.rewrite_statements(function, _mark_unused)), _unmark_unused)
 
     def _builtin(self, call: ir.Builtin) -> ir.Expr:
@@ -127,8 +129,8 @@ class _Expander:
 
     def _uses_ptx(self, rule: Rule) -> bool:
         context = self._context
-        available = context.target.inline_ptx and context.options.cuda_arch >= rule.ptx_arch
-        return bool(rule.ptx) and available and not (rule.uses_double and has_software_doubles(context))
+        in_software = rule.uses_double and has_software_doubles(context)
+        return bool(rule.ptx) and context.target.inline_ptx and not in_software
 
     def _apply(
         self, rule: Rule, code: Code, call: ir.Builtin, finish: Callable[[ir.Expr], ir.Expr], ptx: bool = False
@@ -143,7 +145,7 @@ class _Expander:
             value = _located(meaning(self._book, rule, code, params), call.span)
         except RuleSyntaxError as error:
             refuse("E0303", call.span, f"cannot use the rule for `{call.name}` at {rule.span}: {error}")
-        if not ptx and _fits_in_place(value, params, args) and not self._works_on_bits(rule, value):
+        if not ptx and _fits_in_place(value, params, args) and not self._needs_its_name(rule, code, value):
             given = dict(zip(params, args, strict=True))
             value = ir.rewrite(finish(value), partial(_given, given), only=ir.Local | ir.Deref)
         else:
@@ -153,8 +155,12 @@ class _Expander:
             value = ir.Call(self._helper_names[key], args, rule.prototype.returns, span=call.span)
         return build.convert(value, ir.VOID) if call.type == ir.VOID else converted(value, call.type)
 
-    def _works_on_bits(self, rule: Rule, value: ir.Expr) -> bool:
-        """Whether it takes a software double or a 16-bit float apart, which reads better under the function's name."""
+    def _needs_its_name(self, rule: Rule, code: Code, value: ir.Expr) -> bool:
+        """Whether a reader would not recognize it in place: it is long, or takes apart a type that is only bits."""
+        steps = [node for node in ir.walk(value) if isinstance(node, ir.Builtin | ir.Call | ir.Binary | ir.Unary)]
+        ours = any(isinstance(s, ir.Call) or (isinstance(s, ir.Builtin) and self._rule(s).internal) for s in steps)
+        if self._in_users_code and len(self._active) == 1 and not code.native and len(steps) > (1 if ours else 2):
+            return True
         if any(isinstance(type_, ir.Half) for type_ in rule.prototype.types):
             return any(isinstance(node, ir.Binary) and node.op is ir.Op.SHL for node in ir.walk(value))
         casts = any(isinstance(node, ir.BitCast | ir.Builtin) for node in ir.walk(*ir.children(value)))
@@ -164,7 +170,11 @@ class _Expander:
         prototype = rule.prototype
         body = _statements(value) if prototype.returns == ir.VOID else (ir.Return(value),)
         if ptx:
-            body = (ir.CompileTimeIf(ON_NVIDIA, (ir.Return(instruction(rule, params)),), body),)
+            native: ir.Body = (ir.Return(instruction(rule, params)),)
+            if rule.ptx_arch <= self._context.options.cuda_arch:
+                body = (ir.CompileTimeIf(ON_NVIDIA, native, body),)
+            else:
+                body = (ir.CompileTimeIf(ON_NVIDIA, (ir.If(has_ptx(rule.ptx_arch), native),)), *body)
         stem = prototype.name.lstrip("_")
         if prototype.returns == ir.F64 and "double" not in stem:
             stem += "_double"

@@ -12,8 +12,8 @@ _INTEGERS = {2: "short", 4: "int", 8: "long"}
 
 def instruction(rule: Rule, args: tuple[ir.Expr, ...]) -> ir.Expr:
     """A call of the support function that holds the instruction."""
-    if not re.fullmatch(r"[\w.$]+", rule.ptx, re.ASCII):
-        raise RuleSyntaxError("it must be the name of one instruction, such as `brev.b32`")
+    if not re.fullmatch(r"[\w.$]+( \w+)*", rule.ptx, re.ASCII):
+        raise RuleSyntaxError("it must be the name of one instruction, such as `brev.b32`, and any last operands")
     text, returns = rule.ptx.replace("$space", space_of(args).value), rule.prototype.returns
     support = ":".join(("ptx", text, *map(_spelling, rule.prototype.types)))
     operands = tuple(
@@ -21,7 +21,13 @@ def instruction(rule: Rule, args: tuple[ir.Expr, ...]) -> ir.Expr:
         for arg in args
     )
     pure = not any(isinstance(arg.type, ir.Pointer) for arg in args)
-    return bit_cast(ir.Native(f"tp_{text.replace('.', '_')}", operands, _register(returns), support, pure), returns)
+    name = "tp_" + re.sub(r"\W", "_", text)
+    return bit_cast(ir.Native(name, operands, _register(returns), support, pure), returns)
+
+
+def has_ptx(architecture: int) -> ir.Expr:
+    """Whether the GPU is NVIDIA's, and at least as new as this `__CUDA_ARCH__`. Its compiler settles that."""
+    return ir.Native("TP_HAS_PTX", (ir.Number(architecture, ir.I32),), ir.BOOL, "has_ptx")
 
 
 def _register(type_: ir.Type) -> ir.Int | ir.Float:
