@@ -213,3 +213,24 @@ def test_a_barrier_in_a_branch_is_right_with_the_stated_options(tmp_path):
     }"""
     out, _ = run_kernel(transpile.load(write(tmp_path, source), "opencl"), "k", 1, 64, [VALUES, 50])
     assert out.tolist() == [*VALUES[::-1][:50], *VALUES[50:]]
+
+
+CORRELATED = """
+__global__ void loop(int* p, unsigned n) { START for (unsigned k = 0; k < n; ++k) { SWAP } FINISH }
+__global__ void branch(int* p, unsigned n) { START if (n) { SWAP } FINISH }
+"""
+
+
+def test_branches_that_a_skipped_barrier_decides_are_right_on_the_driver(tmp_path):
+    """PoCL 5 and 6 get these wrong unless a barrier follows the loop or branch."""
+    parts = {
+        "START": "__shared__ int s[64]; int t = threadIdx.x, odd = 0; s[t] = p[t];",
+        "SWAP": "__syncthreads(); odd = s[63 - t] & 1;",
+        "FINISH": "if (odd && p[t] > 3) p[t] = -1;",
+    }
+    path = write(tmp_path, "".join(f"#define {name} {text}\n" for name, text in parts.items()) + CORRELATED)
+    module = transpile.load(path, "opencl")
+    for kernel in ("loop", "branch"):
+        out, _ = run_kernel(module, kernel, 1, 64, [VALUES, 3])
+        assert out.tolist() == np.where((VALUES[::-1] % 2 == 1) & (VALUES > 3), -1, VALUES).tolist()
+    assert transpile.port(path, "opencl").source.count("    TP_REJOIN();") == 2

@@ -10,9 +10,9 @@ from transpile import ir
 from transpile.core.target import Target
 from transpile.ir import build
 from transpile.passes.execution.calls import Calls
-from transpile.passes.execution.late_returns import nest_late_returns, rejoin_arms
 from transpile.passes.execution.masking import mask_function
 from transpile.passes.execution.operations import Company
+from transpile.passes.execution.rejoining import rejoin
 from transpile.passes.execution.uniformity import Uniformity
 from transpile.passes.flattening import flatten
 
@@ -44,4 +44,4 @@ def predicate(module: ir.Module, target: Target) -> ir.Module:
     if calls.late_returns:
         return module
     calls = Calls(module, target)
-    return replace(module, functions=tuple(rejoin_arms(nest_late_returns(f, calls), calls) for f in module.functions))
+    return replace(module, functions=tuple(rejoin(function, calls) for function in module.functions))

@@ -1,13 +1,13 @@
 """Which conditions split a warp, a wavefront or a block."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from transpile import ir
 from transpile.core.limits import WARP_SIZE
 from transpile.ir.constants import value_of
-from transpile.ir.places import declared_variables, locals_in, root_of, written_place
+from transpile.ir.places import locals_in
 from transpile.passes.execution import operations
+from transpile.passes.execution.effects import flows
 
 
 class Splitting:
@@ -30,14 +30,14 @@ class Splitting:
     def bound(self, function: str, condition: ir.Expr) -> int | None:
         """-1 if the condition picks the group's first threads, as `i < n` does, and 1 if its last. Else None."""
         values = self.variables[function]
-        flows = list(_flows(self.module.functions_by_name()[function]))
+        stored = list(flows(self.module.functions_by_name()[function]))
 
         def rises(node: ir.Node, seen: frozenset[str] = frozenset()) -> bool:
             if not self._tells_apart(node, values):
                 return True
             match node:
                 case ir.Local(name):
-                    return name in seen or all(rises(v, seen | {name}) for each, v in flows if each == name)
+                    return name in seen or all(rises(v, seen | {name}) for each, v in stored if each == name)
                 case ir.Binary(ir.Op.SUB, left, right):
                     return rises(left, seen) and not self._tells_apart(right, values)
                 case ir.Binary(op) | ir.Update(op) if op in (ir.Op.XOR, ir.Op.SUB):
@@ -60,15 +60,15 @@ class Splitting:
         functions = self.module.functions_by_name()
         self.variables = {name: set() for name in functions}
         for function in (function for function in reversed(self.module.functions) if function.name in self.waiting):
-            values, flows = self.variables[function.name], list(_flows(function))
+            values, stored = self.variables[function.name], list(flows(function))
             readers = defaultdict(list)
-            for flow in flows:
+            for flow in stored:
                 for name in set(locals_in(flow[1])):
                     readers[name].append(flow)
-            for name, value in flows:  # It grows by those that must be looked at again.
+            for name, value in stored:  # It grows by those that must be looked at again.
                 if name not in values and self._tells_apart(value, values):
                     values.add(name)
-                    flows += readers[name]
+                    stored += readers[name]
             for call in ir.find(ir.Call, function):
                 pairs = zip(functions[call.function].params, call.args, strict=True)
                 self.variables[call.function].update(param.name for param, a in pairs if self._tells_apart(a, values))
@@ -100,15 +100,3 @@ class Splitting:
             return value != 0 and value % self.size == 0
         leaves = [node for node in ir.walk(count) if isinstance(node, ir.Local | ir.ThreadIndex)]
         return bool(leaves) and all(leaf == ir.ThreadIndex("blockDim", 0) for leaf in leaves)
-
-
-def _flows(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
-    """Each private variable, with a value that goes into it."""
-    variables = declared_variables(function)
-    for node in ir.find(ir.Declare | ir.Write, function):
-        if isinstance(node, ir.Declare) and node.init:
-            yield node.variable.name, node.init
-        elif place := written_place(node):
-            root = root_of(place)
-            if isinstance(root, ir.Local) and variables[root.name].space is ir.Space.PRIVATE:
-                yield root.name, node.value if isinstance(node, ir.Assign) else node
