@@ -5,6 +5,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.passes.context import Context
+from transpile.rulebook.ptx import has_ptx
 
 _SPELLINGS: dict[ir.Type, str] = {ir.U16: "ushort", ir.I32: "int", ir.U32: "uint", ir.F32: "float", ir.F64: "double"}
 
@@ -43,9 +44,10 @@ def _with_instruction(function: ir.Function) -> ir.Function:
     support = ":".join(("instruction", name, instruction.text, _spelling(function.returns), *kinds))
     is_pure = function.returns != ir.VOID and ".sync" not in instruction.text
     call = ir.Native(name, tuple(args), function.returns, support, is_pure)
-    available = ir.Native("TP_HAS_PTX", (ir.Number(instruction.architecture, ir.I32),), ir.BOOL, "has_ptx")
     native = ir.Evaluate(call) if function.returns == ir.VOID else ir.Return(call)
-    return replace(function, body=(ir.If(available, (native,), function.body),), instruction=None)
+    return replace(
+        function, body=(ir.If(has_ptx(instruction.architecture), (native,), function.body),), instruction=None
+    )
 
 
 def _spelling(type_: ir.Type) -> str:
