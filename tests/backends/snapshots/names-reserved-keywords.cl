@@ -20,11 +20,16 @@
 #endif
 
 // PoCL's optimizer miscompiles barriers inside branches, and local memory that is passed to a static function.
+// PoCL 5 and 6 also crash on a branch that ends in a barrier, so each is followed by a store.
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #pragma clang optimize off
 #define always_inline noinline
 #define inline
 #define static
+#define bool volatile bool
+void tp_barrier(uint flags) { barrier(flags); bool passed = true; }
+#undef barrier
+#define barrier tp_barrier
 #endif
 
 typedef struct {
