@@ -56,7 +56,8 @@ class Builtins:
 
     def overloads(self, name: str) -> list[Rule]:
         """The overloads that CUDA code can call. Of two rules for one, the later is the user's."""
-        callable_ = (rule for rule in self._book.overloads(name) if rule.declared and not rule.internal)
+        is_private = name.startswith("__")  # Other rules are written in terms of these.
+        callable_ = (rule for rule in self._book.overloads(name) if rule.declared and (is_private or not rule.internal))
         return list({_parameter_types(rule): rule for rule in callable_}.values())
 
     def names(self) -> list[str]:
