@@ -74,8 +74,8 @@ def time_program(folder: Path, out: Path) -> None:
             else:
                 timings.append(contest.time())
                 out.write_text(as_json(timings, ""))
-    if long and input("ready\n"):
-        out.write_text(as_json([*timings, *(contest.time() for contest in long)], ""))
+        if long and input("ready\n"):
+            out.write_text(as_json([*timings, *(contest.time() for contest in long)], ""))
 
 
 def start(out: Path, seconds: float, folder: Path) -> subprocess.Popen[bytes]:

@@ -1,6 +1,7 @@
 """`transpile bench`."""
 
 import statistics
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -74,9 +75,8 @@ def bench(
         for file, captures, is_extra in subjects:
             for target in file.targets(targets) if captures or not program else ():
                 first, second = (each.name for each in devices[target])
-                wanted = captures, is_extra, budget, specialize, differing
-                job = Job(file.path, file.options, target, first, second, *how, *wanted)
-                for timing in timer.time_file(job):
+                job = Job(file.path, file.options, target, first, second, *how, captures, is_extra, budget)
+                for timing in timer.time_file(replace(job, specialize=specialize, differing=differing)):
                     timings.append(timing)
                     say(_row(timing))
                     print_diagnostics(timing.problems)
