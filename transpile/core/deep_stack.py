@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from transpile.core.diagnostics import Diagnostic, Refused, Span
 
@@ -13,28 +13,45 @@ T = TypeVar("T")
 # Generated kernels have expressions of thousands of terms, and clang, the front ends and the passes all recurse.
 STACK_BYTES = 255 << 20
 MAX_DEPTH = 200_000
+_starting = threading.Lock()
+"""The size of a new thread's stack is one setting for the whole process."""
+
+
+class Task(threading.Thread, Generic[T]):
+    """Runs `work` at once, where it can recurse as deeply as any reasonable source needs."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        super().__init__(daemon=True)
+        self._work = work
+        self._error: BaseException | None = None
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH))
+        with _starting:
+            usual = threading.stack_size(STACK_BYTES)
+            try:
+                self.start()
+            finally:
+                threading.stack_size(usual)
+
+    def run(self) -> None:
+        try:
+            self._result = self._work()
+        except BaseException as error:
+            self._error = error
+
+    def has_ended(self, within_seconds: float) -> bool:
+        self.join(within_seconds)
+        return not self.is_alive()
+
+    def result(self) -> T:
+        self.join()
+        if self._error:
+            raise self._error
+        return self._result
 
 
 def with_deep_stack(work: Callable[[], T], path: Path) -> T:
-    """Run `work` where it can recurse as deeply as any reasonable source needs."""
-    results: list[T] = []
-    errors: list[BaseException] = []
-
-    def run() -> None:
-        try:
-            results.append(work())
-        except RecursionError:
-            hint = "split the longest expression into several statements"
-            errors.append(Refused(Diagnostic("E0010", Span(str(path)), "the code is nested too deeply", hint)))
-        except BaseException as error:
-            errors.append(error)
-
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH))
-    usual = threading.stack_size(STACK_BYTES)
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    threading.stack_size(usual)
-    thread.join()
-    if errors:
-        raise errors[0]
-    return results[0]
+    try:
+        return Task(work).result()
+    except RecursionError:
+        hint = "split the longest expression into several statements"
+        raise Refused(Diagnostic("E0010", Span(str(path)), "the code is nested too deeply", hint)) from None

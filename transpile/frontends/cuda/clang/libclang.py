@@ -95,6 +95,10 @@ def evaluate(cursor: Cursor) -> int | float | None:
     return value
 
 
+def extent(cursor: Cursor) -> SourceRange:
+    return cindex.conf.lib.clang_getCursorExtent(cursor)
+
+
 def initializer(variable: Cursor) -> Cursor | None:
     return Cursor.from_cursor_result(function("clang_Cursor_getVarDeclInitializer")(variable), variable)
 

@@ -3,13 +3,20 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from clang.cindex import Cursor, CursorKind, Index, SourceLocation, TranslationUnit, TranslationUnitLoadError
+from clang.cindex import (
+    Cursor,
+    CursorKind,
+    Index,
+    SourceLocation,
+    SourceRange,
+    TranslationUnit,
+    TranslationUnitLoadError,
+)
 
 from transpile import rulebook
 from transpile.core import system_headers
@@ -107,6 +114,7 @@ class Unit:
         self._spans: dict[Position, Span] = {}
         self._positions: dict[tuple[int, str], Position] = {}
         """By clang's number for a location, which all the instances of a template share."""
+        self._extents: dict[tuple[int, int], Extent] = {}
         self._by_path = {real(self.path): self.main}
         """Clang has a handle for each way in which a file's name is spelled."""
         self.library = _library_headers(input_)
@@ -131,7 +139,12 @@ class Unit:
 
     def extent(self, cursor: Cursor) -> Extent:
         """The bytes that a cursor covers, with any macro use at either end taken whole."""
-        extent = cursor.extent
+        extent = libclang.extent(cursor)
+        if (key := (extent.begin_int_data, extent.end_int_data)) not in self._extents:
+            self._extents[key] = self._extent(extent)
+        return self._extents[key]
+
+    def _extent(self, extent: SourceRange) -> Extent:
         file, start = self.position(extent.start)
         end_file, end = self.position(extent.end)
         if end_file is not file:
@@ -354,11 +367,13 @@ def _parse(input_: Input, library: frozenset[str]) -> TranslationUnit:
     flags = _KEEP_GOING | TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
     flags |= TranslationUnit.PARSE_SKIP_FUNCTION_BODIES if input_.heads_only else 0
     limit = memory_limit.MAX_BYTES + memory_limit.BYTES_PER_SOURCE_BYTE * len(input_.text)
-    with suppress(TranslationUnitLoadError, MemoryError), memory_limit.memory_limit(limit) as is_too_large:
-        # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
-        return Index.create(excludeDecls=True).parse(name, arguments, in_memory, flags)
-    if is_too_large.is_set():
+    # With `excludeDecls`, the top level is all that the parser produced, instances of templates included.
+    parse = partial(Index.create(excludeDecls=True).parse, name, arguments, in_memory, flags)
+    try:
+        return memory_limit.within(limit, parse)
+    except MemoryError:
         message = f"the templates and macros of this file expand to more than {limit >> 20} MiB"
         span = expansion.branching_template(SourceFile(str(path), input_.text))
         refuse("E0104", span, message, "turn a template that calls itself several times into a loop")
-    refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")
+    except TranslationUnitLoadError:
+        refuse("E0105", Span(str(path)), "clang could not parse this file", "check the `-D` and `-I` settings")
