@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 from transpile.core.diagnostics import Span
 
@@ -90,7 +90,8 @@ def tokens_of(text: str) -> list[Token]:
 @lru_cache(maxsize=_FILES_KEPT)
 def _tokens(data: bytes) -> list[Token]:
     text = bytes.decode if data.isascii() and b"\r" not in data else decode
-    return [Token(cast(TokenKind, match.lastgroup), text(match[0]), *match.span()) for match in _TOKEN.finditer(data)]
+    new = tuple.__new__  # `Token(...)` would add a call in Python for each.
+    return [new(Token, (match.lastgroup, text(match[0]), *match.span())) for match in _TOKEN.finditer(data)]
 
 
 @lru_cache(maxsize=_FILES_KEPT)

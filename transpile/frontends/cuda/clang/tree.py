@@ -26,10 +26,12 @@ _KINDS = {kind.value: kind for kind in Kind}
 _TYPE_KINDS = {kind.value: kind for kind in TypeKind}
 _DECLARATIONS = frozenset(kind.value for kind in Kind if kind.is_declaration() or kind is Kind.MACRO_DEFINITION)
 _EXPRESSIONS = frozenset(kind.value for kind in Kind if kind.is_expression())
+_LITERALS = frozenset({Kind.INTEGER_LITERAL.value, Kind.FLOATING_LITERAL.value})
 _INVALID = range(Kind.INVALID_FILE.value, Kind.INVALID_CODE.value + 1)
+_BIT_CAST = Kind.BUILTIN_BIT_CAST_EXPR.value
 _CONTINUE = 1
 _NESTING = frozenset(kind.value for kind in (Kind.LAMBDA_EXPR, Kind.StmtExpr, Kind.FUNCTION_TEMPLATE, *FUNCTIONS))
-_SUBTREES = ("children", "operands", "body", "initialiser")
+_SUBTREES = ("children", "operands", "wrapped", "body", "initialiser")
 T = TypeVar("T")
 
 
@@ -59,6 +61,8 @@ class Tree:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self._declarations: dict[int, Node] = {}
+        self._literals: dict[int, Node] = {}
+        """The instances of a template share these."""
         self._types: dict[int, CType] = {}
         self._recent: list[Node] = []
 
@@ -70,7 +74,11 @@ class Tree:
         self._recent.clear()
 
     def node(self, cursor: Cursor) -> "Node":
-        if cursor._kind_id not in _DECLARATIONS:
+        if (kind := cursor._kind_id) in _LITERALS:
+            if (literal := self._literals.get(key := cursor.data[1])) is None:
+                literal = self._literals[key] = Node(self, cursor)
+            return literal
+        if kind not in _DECLARATIONS:
             return Node(self, cursor)
         key = cursor.data[0]
         if key not in self._declarations:
@@ -94,11 +102,11 @@ class Node:
     def __init__(self, tree: Tree, cursor: Cursor) -> None:
         cursor._tu = tree.unit.translation_unit
         self.tree, self.cursor = tree, cursor
-        self.kind = _KINDS.get(cursor._kind_id, Kind.NOT_IMPLEMENTED)
-        if self.kind is Kind.BUILTIN_BIT_CAST_EXPR:
+        self.kind = _KINDS.get(kind := cursor._kind_id) or Kind.NOT_IMPLEMENTED
+        if kind == _BIT_CAST:
             # libclang numbers this kind among the statements, and so would not tell its type.
-            cursor._kind_id = Kind.UNEXPOSED_EXPR.value
-        self.is_expression = cursor._kind_id in _EXPRESSIONS
+            cursor._kind_id = kind = Kind.UNEXPOSED_EXPR.value
+        self.is_expression = kind in _EXPRESSIONS
 
     def __repr__(self) -> str:
         return f"<{self.kind.name} {self.name} at {self.span}>"
@@ -113,6 +121,15 @@ class Node:
     def operands(self) -> list["Node"]:
         """The children that are expressions. Those inside a written type, such as an array's extent, come first."""
         return [child for child in self.children if child.is_expression]
+
+    @_once
+    def wrapped(self) -> "Node | None":
+        """What an implicit cast or a temporary's bookkeeping wraps. Only they cover just their one child's text."""
+        if self.kind is not Kind.UNEXPOSED_EXPR or len(self.children) != 1 or not self.children[0].is_expression:
+            return None
+        outer, inner = self.extent, self.children[0].extent
+        same = outer.begin_int_data == inner.begin_int_data and outer.end_int_data == inner.end_int_data
+        return self.children[0] if same else None
 
     @property
     def identity(self) -> int:
@@ -164,6 +181,10 @@ class Node:
 
     def evaluate(self) -> int | float | None:
         """The value of a constant. clang skips over side effects, so the caller must know that there are none."""
+        return self._value
+
+    @_once
+    def _value(self) -> int | float | None:
         return libclang.evaluate(self.cursor)
 
     # Where it is.

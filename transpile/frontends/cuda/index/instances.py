@@ -1,6 +1,7 @@
 """Kernels as they can be launched: plain ones, and the instances of templates."""
 
 import re
+from functools import lru_cache
 
 from transpile.core.frozen import frozen
 from transpile.core.program import Kernel
@@ -26,10 +27,16 @@ def template_arguments(function: Cursor) -> str:
     if function.get_num_template_arguments() <= 0:
         return ""
     # A pack is printed in brackets of its own, so one that comes first would read as a shift.
-    head = declaration_text(function).replace(f"{function.spelling}<<", f"{function.spelling}< <")
+    return _arguments_in(
+        declaration_text(function).replace(f"{function.spelling}<<", f"{function.spelling}< <"), function.spelling
+    )
+
+
+@lru_cache(maxsize=4096)
+def _arguments_in(head: str, name: str) -> str:
     tokens = tokens_of(head)
     texts = [token.text for token in tokens]
-    start = next(index + 1 for index in range(len(texts)) if texts[index : index + 2] == [function.spelling, "<"])
+    start = next(index + 1 for index in range(len(texts)) if texts[index : index + 2] == [name, "<"])
     end = closing_index(tokens, start) or len(tokens) - 1
     arguments = head.encode()[tokens[start].start : tokens[end].end].decode()
     # A kernel's pack is always last.

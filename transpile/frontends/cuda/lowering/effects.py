@@ -10,6 +10,9 @@ from transpile import ir
 from transpile.ir.validate import is_place
 
 MEMORY = "*"
+_POINTERS = ir.Local | ir.AddressOf | ir.Decay
+_NONE: frozenset[str] = frozenset()
+_WRITERS = ir.Write | ir.Call | ir.Builtin
 
 
 class Effects(NamedTuple):
@@ -50,9 +53,13 @@ class Analysis:
         return self._reads[id(node)][1]
 
     def writes(self, node: ir.Node) -> frozenset[str]:
-        if id(node) not in self._writes:
-            self._writes[id(node)] = node, _written(node, self._summaries).union(*map(self.writes, ir.children(node)))
-        return self._writes[id(node)][1]
+        if (known := self._writes.get(id(node))) is None:
+            found = _written(node, self._summaries) if isinstance(node, _WRITERS) else _NONE
+            for child in ir.children(node):
+                if below := self.writes(child):
+                    found |= below
+            known = self._writes[id(node)] = node, found
+        return known[1]
 
     def of(self, node: ir.Node) -> Effects:
         return Effects(self.reads(node), self.writes(node))
@@ -69,7 +76,7 @@ class Analysis:
 
 
 def summarise(function: ir.Function, summaries: Summaries) -> Summary:
-    written = {region for node in ir.walk(function) for region in _written(node, summaries)}
+    written = {region for node in ir.find(_WRITERS, function) for region in _written(node, summaries)}
     kept = {_target(pointer) for pointer in _kept_pointers(function, summaries)}
     positions = {
         MEMORY + parameter.name: position
@@ -91,7 +98,7 @@ def always_evaluated(node: ir.Node) -> Iterator[str]:
         case ir.Block(body):
             for statement in body:
                 yield from always_evaluated(statement)
-                if any(isinstance(inner, ir.Return | ir.Goto) for inner in ir.walk(statement)):
+                if ir.contains(ir.Return | ir.Goto, statement):
                     break
         case ir.Select(first) | ir.If(first) | ir.While(first) | ir.Switch(first) | ir.For(condition=first):
             yield from always_evaluated(first) if first else ()
@@ -184,5 +191,5 @@ def _kept_pointers(function: ir.Function, summaries: Summaries) -> Iterator[ir.E
         if not isinstance(node, ir.Deref):
             lent = summaries[node.function].borrowed if isinstance(node, ir.Call) else frozenset()
             for position, child in enumerate(ir.children(node)):
-                if isinstance(child, ir.Local | ir.AddressOf | ir.Decay) and position not in lent:
+                if isinstance(child, _POINTERS) and position not in lent:
                     yield child

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from transpile import ir
 from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node, TypeKind
@@ -51,6 +52,7 @@ def perform(frame: Frame, node: Node) -> None:
         sequencing.discard(frame, objects.materialised(frame, node))
 
 
+@cache
 def _lowering(kind: Kind) -> Callable[[Frame, Node], ir.Expr]:
     match kind:
         case Kind.DECL_REF_EXPR:

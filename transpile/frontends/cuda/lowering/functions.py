@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from transpile import ir
@@ -201,7 +201,7 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
     summary = effects.summarise(function, frame.module.summaries)
     constructs = node.kind is Kind.CONSTRUCTOR
     # An object that is read only under some condition may not be there otherwise, as `x[i]` is not past the end.
-    certainly_read = set(effects.always_evaluated(ir.Block(function.body)))
+    certainly_read = cache(lambda: set(effects.always_evaluated(ir.Block(function.body))))
     changes_nothing = not summary.writes_elsewhere and summary.written <= ({0} if constructs else set())
     keeps_address = constructs and 0 not in summary.borrowed and _can_keep_address(function, types[0], summary)
     for position, (param, type_) in enumerate(zip(function.params, types, strict=True)):
@@ -213,7 +213,7 @@ def _simplified(frame: Frame, node: Node, function: ir.Function, types: list[CTy
                 passing[position] = Passing.OMITTED
         elif passing[position] is Passing.POINTER and changes_nothing and position in summary.borrowed:
             assert isinstance(param.type, ir.Pointer)
-            readable = param.name in certainly_read and not param.type.volatile
+            readable = param.name in certainly_read() and not param.type.volatile
             if readable and signatures.is_cheap_to_copy(param.type.pointee, frame.types, function):
                 passing[position] = Passing.COPY
     pairs = list(zip(function.params, passing, strict=True))

@@ -191,4 +191,4 @@ def as_items(array: ir.Expr) -> ir.Expr:
 
 
 def mentions(name: str, *nodes: ir.Node) -> bool:
-    return any(isinstance(node, ir.Local) and node.name == name for node in ir.walk(*nodes))
+    return any(node.name == name for node in ir.find(ir.Local, *nodes))

@@ -14,7 +14,7 @@ _SOURCES = (".cu", ".cuh", ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".c", ".
 _MAX_SEARCHED_BYTES = 4 << 20
 _SETTING = re.compile(r"""(?<![\w-])-D ?((\w+)[^\s"');,]*)""")
 _INCLUDE_FLAG = re.compile(r"(?<!\S)-I ?([\w./+-]+)(?!\S)")
-_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.MULTILINE)
+_INCLUDE = re.compile(rb'\n[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]')  # `^` is several times slower
 _DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2000}\{")
 _DEVICE_VARIABLE = re.compile(
     rb"^(?!\s*extern\b)[\w \t]{0,80}__(?:device|constant)__[^;{}()#]{0,200}?(\w+)\s*[\[=;]", re.MULTILINE
@@ -114,16 +114,23 @@ class Project:
     def _includers(self) -> dict[Path, list[Path]]:
         start = time.monotonic()
         includers: dict[Path, list[Path]] = defaultdict(list)
+        found: dict[tuple[Path, bytes], Path | None] = {}
         for path in self._sources():
-            for match in _INCLUDE.finditer(_read(path)):
-                name = match[1].decode(errors="replace")
-                if PurePosixPath(name).name not in self._by_name:
-                    continue
-                beside = path.parent / name
-                if included := beside if _read(beside) else self.find_header(name, path):
-                    includers[real(included)].append(path)
+            folder = path.parent
+            for written in _INCLUDE.findall(b"\n" + _read(path)):
+                if (folder, written) not in found:
+                    found[folder, written] = self._included(written.decode(errors="replace"), path)
+                if included := found[folder, written]:
+                    includers[included].append(path)
         self.cost += time.monotonic() - start
         return dict(includers)
+
+    def _included(self, name: str, includer: Path) -> Path | None:
+        if name.rpartition("/")[2] not in self._by_name:
+            return None
+        beside = includer.parent / name
+        found = beside if beside.is_file() else self.find_header(name, includer)
+        return found and real(found)
 
     @cached_property
     def _definitions(self) -> dict[str, list[Path]]:

@@ -18,20 +18,16 @@ CASTS = frozenset(
 )
 VARIABLES = frozenset({Kind.VAR_DECL, Kind.PARM_DECL, Kind.UNEXPOSED_DECL})
 """Structured bindings, and the object that they take apart, are unexposed."""
+_UNEXPOSED, _PARENTHESES = Kind.UNEXPOSED_EXPR, Kind.PAREN_EXPR  # Reading a member of an `Enum` is slow.
 
 
 def implicit_operand(node: Node) -> Node | None:
-    """What an implicit cast or a temporary's bookkeeping wraps. Only they cover exactly the text of their one child."""
-    if node.kind is not Kind.UNEXPOSED_EXPR or len(node.children) != 1 or not node.operands:
-        return None
-    outer, inner = node.extent, node.operands[0].extent
-    same = outer.begin_int_data == inner.begin_int_data and outer.end_int_data == inner.end_int_data
-    return node.operands[0] if same else None
+    return node.wrapped if node.kind is _UNEXPOSED else None
 
 
 def bare(node: Node) -> Node:
     """Without parentheses and implicit casts."""
-    while inner := node.operands[0] if node.kind is Kind.PAREN_EXPR else implicit_operand(node):
+    while inner := node.operands[0] if node.kind is _PARENTHESES else implicit_operand(node):
         node = inner
     return node
 
