@@ -34,6 +34,8 @@ class Options:
     """Headers that are read ahead of the file, as with nvcc's `-include`."""
     undefines: tuple[str, ...] = ()
     """Macros that are removed after `defines` are applied, as with nvcc's `-U`."""
+    undecided: tuple[str, ...] = ()
+    """Macros that the project's build may or may not define. What tests one that is not given otherwise is refused."""
     std: str = ""
     """The C++ standard, as nvcc's `-std` takes it: `c++17`. Empty leaves the choice to the front end."""
     allow_locks: bool = False

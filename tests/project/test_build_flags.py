@@ -8,6 +8,7 @@ from tests.support import write
 from transpile.options import RUN_TIME_VALUE
 from transpile.pipeline import porting
 from transpile.project.discovery import find_sources
+from transpile.project.job import Job, run_job
 
 KERNEL = "__global__ void k(int *o) { o[0] = TILE; }"
 
@@ -51,11 +52,13 @@ def test_a_comma_in_another_compilers_macro_is_part_of_it(tmp_path):
     assert (file.options.defines, file.notes) == (("PAIR=1,2",), ())
 
 
-@pytest.mark.parametrize("flag", ["--new-flag", "-Xcompiler -funsigned-char"])
-def test_a_flag_that_is_not_applied_is_reported(tmp_path, flag):
+@pytest.mark.parametrize(("flag", "code"), [("--new-flag", "W0030"), ("-Xcompiler -funsigned-char", "E0032")])
+def test_a_flag_that_is_not_applied_is_reported(tmp_path, flag, code):
     write(tmp_path, KERNEL, "k.cu")
-    (note,) = listed(tmp_path, f"nvcc {flag} -c k.cu").notes
-    assert (note.code, flag.split()[-1] in note.message) == ("W0030", True)
+    file = listed(tmp_path, f"nvcc {flag} -DTILE=1 -c k.cu")
+    (note,) = file.notes
+    assert (note.code, note.span.line, flag.split()[-1] in note.message) == (code, 1, True)
+    assert bool(run_job(Job(file, {"opencl": tmp_path / "k.cl"})).targets) == (code == "W0030")
 
 
 def test_a_header_has_the_flags_of_the_file_that_includes_it(tmp_path):
@@ -70,6 +73,13 @@ def test_a_header_has_the_flags_of_the_file_that_includes_it(tmp_path):
     [
         'T = 4 * 4\nload(name="k", sources=["cuda/k.cu"], extra_cuda_cflags=["-Xptxas -O3", f"-DTILE={T}"])',
         'flags = ["-D", "TILE=%d" % 16]\nif unknown():\n    flags += ["-DDEBUG"]\nload("k", ["cuda/k.cu"], [], flags)',
+        """flags = []
+def add(to, verbose=False):
+    to += ["-DTILE=16"]
+    if verbose:
+        flags.append("-DVERBOSE")
+add(flags)
+load("k", ["cuda/k.cu"], [], flags)""",
         """import argparse
 parser = argparse.ArgumentParser()
 parser.add_argument("-t", "--tile-size", default=16, type=int)
@@ -97,6 +107,50 @@ def test_a_script_is_read_for_its_macros(tmp_path, script):
     file = scripted(tmp_path, script)
     assert own(file.options) == ["TILE=16"]
     assert [(note.code, note.span.file) for note in file.notes] == [("N0031", str(tmp_path / "src" / "model.py"))]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'if unknown():\n    flags += ["-D", "FAST"]',
+        'flags.append("-DFAST" if unknown() else "")',
+        'flags += ["-DFAST=1"] if unknown() else ["-DFAST=2"]',
+        'def add(to):\n    if unknown():\n        to.append("-O3 -DFAST")\nadd(flags)',
+        'def add():\n    if unknown():\n        flags.append("-DFAST")\nadd()',
+        'try:\n    import fast\n    flags.append("-DFAST")\nexcept ImportError:\n    pass',
+        'flags += [f"-D{name}" for name in ["FAST"] if unknown(name)]',
+        'for each in unknown():\n    flags.append("-DFAST")',
+        'macros += [("FAST", None)] if unknown() else []',
+        "from helpers import more\nflags += more()",
+    ],
+)
+def test_a_macro_that_a_script_may_or_may_not_give_is_asked_for(tmp_path, script):
+    call = 'CUDAExtension("k", ["cuda/k.cu"], define_macros=macros, extra_compile_args={"nvcc": flags})'
+    script = f'flags, macros = ["-D", "TILE=16"], []\n{script}\n{call}'
+    text = f"{KERNEL}\n__global__ void tests(int *o) {{\n#ifdef FAST\n*o = 1;\n#endif\n}}"
+    others = {"cuda/k.cu": text, "helpers.py": 'def more():\n    return ["-DFAST"]'}
+
+    def refusals(**flags):
+        file = scripted(tmp_path, script, others, **flags)
+        return [
+            (r.kernel, d.code, d.span.line)
+            for r in porting.read(file.path, file.options).refusals
+            for d in r.diagnostics
+        ]
+
+    assert refusals() == [("tests", "E0132", 3)]
+    assert refusals(defines=["FAST"]) == refusals(undefines=["FAST"]) == []
+
+
+def test_fast_math_under_an_unknown_condition_is_left_out_and_reported(tmp_path):
+    file = scripted(tmp_path, 'load("k", ["cuda/k.cu"], [], ["--use_fast_math"] if unknown() else [])')
+    assert (file.options.fast_math, [(note.code, note.span.line) for note in file.notes]) == (False, [("W0030", 2)])
+
+
+def test_scripts_that_disagree_are_named(tmp_path):
+    call = 'load("k", ["cuda/k.cu"], extra_cuda_cflags=["-DTILE=%d"])'
+    file = scripted(tmp_path, call % 1, {"src/other.py": call % 2})
+    assert (own(file.options), "other.py:1 gives -DTILE=2" in file.notes[0].message) == (["TILE=1"], True)
 
 
 def test_a_script_that_cannot_be_parsed_is_named(tmp_path):

@@ -8,6 +8,7 @@ import ast
 import glob
 import operator
 import os.path
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -17,6 +18,8 @@ from typing import Any, NamedTuple
 
 HOLE = "\ufffc"
 """Stands for the unknown part of a string."""
+MAYBE = "\ufff9"
+"""Begins each word that only some paths through the script give."""
 _MAX_STEPS = 200_000
 _MAX_CALL_DEPTH = 8
 _MAX_LENGTH = 100_000
@@ -141,7 +144,11 @@ class _Script:
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self._value(value, scope), scope)
             case ast.AugAssign(target, op, value):
-                self._assign(target, self._value(ast.BinOp(target, op, value), scope), scope)
+                held, result = self._value(target, scope), self._value(ast.BinOp(target, op, value), scope)
+                if isinstance(held, list) and isinstance(result, list):
+                    held[:] = result
+                else:
+                    self._assign(target, result, scope)
             case ast.Expr(value):
                 self._value(value, scope)
             case ast.Return(value):
@@ -157,9 +164,13 @@ class _Script:
                 known = self._value(items, scope)
                 for item in list(known) if isinstance(known, list | tuple) else [UNKNOWN]:
                     self._assign(target, item, scope)
-                    self._run(body, scope)
+                    self._either([body, []] if item is UNKNOWN else [body], scope)
             case ast.While(body=body):
                 self._either([body, []], scope)
+            case ast.Try(body, handlers) if not all(isinstance(each.body[-1], ast.Raise) for each in handlers):
+                before = {name: _copied(value) for name, value in scope.items() if isinstance(value, list | dict)}
+                self._run(body, scope)
+                scope.update({name: _merged(scope[name], value) for name, value in before.items()})
             case ast.With(body=body) | ast.Try(body=body):
                 self._run(body, scope)
             case ast.ClassDef(body=body):
@@ -169,29 +180,40 @@ class _Script:
 
     def _for_calls_only(self, branch: Sequence[ast.stmt], scope: _Scope) -> None:
         """A branch that other options would take may build other files."""
-        usual, environment, self._is_usual = self._is_usual, dict(self.environment), False
+        usual, environment, outer = self._is_usual, dict(self.environment), self._globals
+        self._is_usual, self._globals = False, _copied(outer)
         with suppress(_Ended):
-            self._run(branch, _copied(scope))
-        self._is_usual, self.environment = usual, environment
+            self._run(branch, self._globals if scope is outer else _copied(scope))
+        self._is_usual, self.environment, self._globals = usual, environment, outer
 
     def _either(self, branches: Sequence[Sequence[ast.stmt]], scope: _Scope) -> None:
         """Afterwards a name has what all the branches that go on agree on."""
         if len(branches) == 1:
             self._run(branches[0], scope)
             return
-        before, outcomes, ends = dict(scope), [], []
+        scopes = [scope] if scope is self._globals else [scope, self._globals]
+        before, outcomes, ends = list(map(dict, scopes)), [], []
         for branch in branches:
-            scope.clear()
-            scope.update({name: _copied(value) for name, value in before.items()})
+            for each, earlier in zip(scopes, before, strict=True):
+                each.clear()
+                each.update(_copied(earlier))
             try:
                 self._run(branch, scope)
-                outcomes.append(dict(scope))
+                outcomes.append(list(map(dict, scopes)))
             except _Ended as end:
                 ends.append(end.value)
         if not outcomes:
             raise _Ended(_merged(*ends))
-        scope.clear()
-        scope.update(_merged(outcomes[0], outcomes[-1]))
+        changed: list[tuple[list[Any], list[Any]]] = []
+        for each, earlier, one, other in zip(scopes, before, outcomes[0], outcomes[-1], strict=True):
+            each.clear()
+            each.update(_merged(one, other))
+            for name, held in earlier.items():  # A caller may hold the same list.
+                if isinstance(held, list) and isinstance(each[name], list):
+                    changed += [(held, each[name])] if each[name] != held else ()
+                    each[name] = held
+        for held, items in changed:
+            held[:] = items
 
     def _assign(self, target: ast.expr, value: Any, scope: _Scope) -> None:
         match target:
@@ -268,8 +290,9 @@ class _Script:
         items = []
         for each in self._value(loop.iter, scope):
             self._assign(loop.target, each, scope)
-            if all(_truth(self._value(test, scope)) for test in loop.ifs):
-                items.append(self._value(item, scope))
+            if False not in (truths := [_truth(self._value(test, scope)) for test in loop.ifs]):
+                value = self._value(item, scope)
+                items.append(_maybe(value) if None in truths else value)
         return items
 
     def _call(self, node: ast.Call, scope: _Scope) -> Any:
@@ -386,11 +409,15 @@ def _attribute(holder: Any, name: str) -> Any:
 def _is_known(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_known, value))
-    return not isinstance(value, _Opaque) and not (isinstance(value, str) and HOLE in value)
+    return not isinstance(value, _Opaque) and not (isinstance(value, str) and (HOLE in value or MAYBE in value))
 
 
 def _truth(value: Any) -> bool | None:
-    return None if isinstance(value, _Opaque) or value == HOLE else bool(value)
+    return (
+        None
+        if isinstance(value, _Opaque) or (isinstance(value, str) and (value == HOLE or MAYBE in value))
+        else bool(value)
+    )
 
 
 def _text(value: Any) -> str:
@@ -424,14 +451,26 @@ def _copied(value: Any) -> Any:
     return list(value) if isinstance(value, list) else value
 
 
+def _maybe(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_maybe, value))
+    return re.sub(r"(?<!\S)(?=\S)", MAYBE, str(value).replace(MAYBE, "")) if isinstance(value, str | Path) else value
+
+
 def _merged(one: Any, other: Any) -> Any:
-    """Of lists, what both hold. So a flag that a script adds only for some machines or on request is left out."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one | other | {key: _merged(one[key], other[key]) for key in one.keys() & other.keys()}
     if isinstance(one, SimpleNamespace) and isinstance(other, SimpleNamespace):
         return SimpleNamespace(**_merged(vars(one), vars(other)))
     if isinstance(one, list) and isinstance(other, list):
-        return [item for item in one if item in other]
+        shared = next(
+            (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
+        )
+        first, second = one[shared:], other[shared:]
+        items = [item if item in second else _maybe(item) for item in first]
+        return [*one[:shared], *items, *(_maybe(item) for item in second if item not in first)]
+    if isinstance(one, str) and isinstance(other, str) and one != other and re.match(rf"[ {MAYBE}]*-\D", one or other):
+        return " ".join(_merged(one.split(), other.split()))
     if isinstance(one, _Opaque) and isinstance(other, _Opaque):
         return max(one, other, key=lambda each: each.name.endswith("CUDAExtension")) if one.name else UNKNOWN
     return one if one == other else UNKNOWN

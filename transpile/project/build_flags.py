@@ -1,5 +1,6 @@
 """The options that a project's own build gives each source: from `compile_commands.json`, or from a Python script."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -7,15 +8,17 @@ from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, InputError, Span, reject
 from transpile.core.frozen import frozen
-from transpile.core.paths import absolute, real
+from transpile.core.paths import absolute, real, shortened
 from transpile.core.storage import read_text
 from transpile.options import RUN_TIME_VALUE
 from transpile.project.settings import OptionValues
 
 if TYPE_CHECKING:  # A file outside any project has no build, and is spared what reads one.
+    from transpile.core.extension_scripts import ExtensionBuild
     from transpile.core.nvcc_flags import NvccCommand
 
 NAME = "compile_commands.json"
+_RIVALS_SHOWN = 3
 _STANDARDS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "20", "23": "20"}
 _MACROS_OF_FLAGS = {
     "__CUDACC_DEBUG__": ("G", "device-debug"),
@@ -23,7 +26,8 @@ _MACROS_OF_FLAGS = {
     "__CUDACC_RELAXED_CONSTEXPR__": ("expt-relaxed-constexpr",),
     "_OPENMP=201511": ("fopenmp",),
 }
-_HOST_PREPROCESSOR = ("-imacros", "-Wp,", "-Xpreprocessor", "-Xclang", "-idirafter", "-undef")
+_HOST_PREPROCESSOR = ("-imacros", "-Wp,-D", "-Wp,-U", "-Wp,-i", "-Xpreprocessor", "-undef")
+_HARDENING = re.compile(r"-Wp(,-[DU]_(FORTIFY_SOURCE|GLIBCXX_ASSERTIONS)(=\d)?)+")
 _HOST_LAYOUT = ("-funsigned-char", "-fno-signed-char", "-fshort-enums", "-fshort-wchar", "-fpack-struct", "-m32")
 """Flags of the host compiler that reach kernels too."""
 
@@ -59,9 +63,9 @@ class Build:
         """A header has those of a file that includes it."""
         for path in () if source.suffix == ".py" else self._with_includers(absolute(source)):
             if path in self._listed:
-                return _flags(self._listed[path], announced=False)
+                return _flags(self._listed[path])
             if path in self._scripted:
-                return _flags(self._scripted[path], announced=True)
+                return _script_flags(self._scripted[path])
         return Flags({}, () if source.suffix == ".py" else tuple(self._broken_scripts))
 
     def _with_includers(self, source: Path) -> Iterator[Path]:
@@ -72,13 +76,13 @@ class Build:
             yield from map(absolute, project_at(self._root).includers_of(source))
 
     @cached_property
-    def _scripted(self) -> dict[Path, Compilation]:
+    def _scripted(self) -> dict[Path, "ExtensionBuild"]:
         if not self._root:
             return {}
         from transpile.core.extension_scripts import extension_builds
 
         builds, self._broken_scripts = extension_builds(self._root)
-        return {source: Compilation(build.flags, build.folder, build.span) for source, build in builds.items()}
+        return builds
 
 
 def _read_listing(path: Path) -> dict[Path, Compilation]:
@@ -102,8 +106,28 @@ def _read_listing(path: Path) -> dict[Path, Compilation]:
     return found
 
 
-def _flags(compilation: Compilation, *, announced: bool) -> Flags:
+def _script_flags(build: "ExtensionBuild") -> Flags:
+    flags = _flags(Compilation(build.flags, build.folder, build.span))
+    notes = list(flags.notes)
+    for what in build.left_out:
+        message = f"this build decides on {what} only when it runs, and its sources are read without"
+        notes.append(Diagnostic("W0030", build.span, message, "give what applies with `-D` or `--fast-math`"))
+    if _shown(build) or build.rivals:
+        message = f"the sources that this builds are read with {_shown(build) or 'no macros'}"
+        for rival in build.rivals[:_RIVALS_SHOWN]:
+            message += f"; {shortened(rival.span.file)}:{rival.span.line} gives {_shown(rival) or 'none'}"
+        notes.append(Diagnostic("N0031", build.span, message, "give other values with `-D`"))
+    return Flags({**flags.options, "undecided": build.undecided}, tuple(notes))
+
+
+def _shown(build: "ExtensionBuild") -> str:
     from transpile.core.extension_scripts import PYTORCH_FLAGS
+
+    own = (flag for flag in build.flags if flag not in PYTORCH_FLAGS and not flag.startswith(("-I", "-std", "--std")))
+    return " ".join(flag.replace(RUN_TIME_VALUE, "?") for flag in own)
+
+
+def _flags(compilation: Compilation) -> Flags:
     from transpile.core.nvcc_flags import parse_nvcc_command
 
     span, folder = compilation.span, compilation.folder
@@ -125,18 +149,19 @@ def _flags(compilation: Compilation, *, announced: bool) -> Flags:
         "fast_math": command.fast_math,
         "flush_denormals": command.fast_math or command.ftz,
     }
-    hint = "if it matters, set what it means in transpile.toml"
-    notes = [
-        Diagnostic("W0030", span, f"the flag `{flag}` is not applied", hint)
-        for flag in _unapplied(command, nvcc=compilation.nvcc)
-    ]
-    taken = [f"-D{each}" for each in command.defines if not each.endswith(RUN_TIME_VALUE)]
-    taken = [flag for flag in taken if flag not in PYTORCH_FLAGS]
-    if announced and (taken := [*taken, *["--use_fast_math"] * command.fast_math]):
-        message = f"the sources that this builds are read with {' '.join(taken)}"
-        notes.append(Diagnostic("N0031", span, message, "give other values with `-D`"))
+    notes = [_not_applied(flag, span) for flag in _unapplied(command, nvcc=compilation.nvcc)]
     given = {name: value for name, value in options.items() if value}
     return Flags(given if command.fmad else given | {"fmad": False}, tuple(notes))
+
+
+def _not_applied(flag: str, span: Span) -> Diagnostic:
+    if not span.line:
+        span = Span(span.file, read_text(Path(span.file)).partition(flag)[0].count("\n") + 1)
+    if flag.startswith((*_HOST_PREPROCESSOR, *_HOST_LAYOUT)):
+        hint = "give `--compile-commands` a copy without it, and any macros and headers with `-D` and `-I`"
+        return Diagnostic("E0032", span, f"the flag `{flag}` changes what kernels mean, and cannot be applied", hint)
+    hint = "if it matters, set what it means in transpile.toml"
+    return Diagnostic("W0030", span, f"the flag `{flag}` is not applied", hint)
 
 
 def _macros_of_flags(command: "NvccCommand", words: Sequence[str]) -> list[str]:
@@ -158,5 +183,6 @@ def _standard(flag: str) -> str:
 def _unapplied(command: "NvccCommand", *, nvcc: bool) -> Iterator[str]:
     """Flags that may change what a kernel computes. Those of another compiler are mostly about warnings and code."""
     for flag in (*command.host_flags, *command.unsupported):
-        if flag.startswith((*_HOST_PREPROCESSOR, *_HOST_LAYOUT)) or (nvcc and flag in command.unsupported):
+        is_suspect = flag.startswith((*_HOST_PREPROCESSOR, *_HOST_LAYOUT, "-Xclang", "-idirafter"))
+        if not _HARDENING.fullmatch(flag) and (is_suspect or (nvcc and flag in command.unsupported)):
             yield flag

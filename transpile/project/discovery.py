@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
+from transpile.core.diagnostics import Diagnostic, Refused, Span, did_you_mean, reject
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, same_file
 from transpile.core.reachability import closure
@@ -46,6 +46,10 @@ class SourceFile:
     """About the flags that the project's build gives it."""
     has_kernels: bool = False
     """It is a C or C++ file that defines kernels which no CUDA file brings."""
+
+    def require_usable_flags(self) -> None:
+        if errors := [note for note in self.notes if note.severity == "error"]:
+            raise Refused(*errors)
 
     def targets(self, wanted: Sequence[TargetName]) -> tuple[TargetName, ...]:
         """In a folder, `cuda` is a target for the Python files alone, and `hip` the only one for host files."""

@@ -50,6 +50,7 @@ def run_job(job: Job, cores: int | None = 1) -> FileOutcome:
     """With more than one core, or None for all, the targets are ported side by side."""
     file = job.file
     try:
+        file.require_usable_flags()
         source = _read(job)
         made_from = source_digest((*source.dependencies[job.text is not None :], *file.options.rules), job.text)
     except Error as error:

@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import subprocess
 import sys
 import tomllib
 
@@ -11,6 +12,10 @@ from tests.support import command, need, write
 from tools import compare_macros
 from transpile import Refused
 from transpile.frontends.cuda.clang import unread_macros
+
+ENDLESS = """template <int N, long K> __device__ int f() {
+    if constexpr (N == 0) return K; else return f<N - 1, 2 * K>() + f<N - 1, 2 * K + 1>(); }
+    __global__ void k(int *x) { *x = f<30, 1>(); }"""
 
 
 def kernel(header, condition):
@@ -78,11 +83,45 @@ def test_a_macro_may_not_expand_without_end(read, macros, use):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_a_template_may_not_expand_without_end(tmp_path):
-    text = """template <int N, long K> __device__ int f() {
-        if constexpr (N == 0) return K; else return f<N - 1, 2 * K>() + f<N - 1, 2 * K + 1>(); }
-        __global__ void k(int *x) { *x = f<30, 1>(); }"""
-    done = command(write(tmp_path, text).name, "--to", "opencl", cwd=tmp_path)
-    assert (done.returncode, done.stderr.partition(": the")[0]) == (1, "kernel.cu:2:53: error[E0104]")
+    done = command(write(tmp_path, ENDLESS).name, "--to", "opencl", cwd=tmp_path)
+    assert (done.returncode, done.stderr.partition(": the")[0]) == (1, "kernel.cu:2:49: error[E0104]")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_process_goes_on_after_parses_that_were_stopped(tmp_path):
+    """With handlers of its own for the signals, and wherever in the parse the memory runs out."""
+    script = f"""if True:
+        import faulthandler, os, transpile
+        from transpile.frontends.cuda.clang import memory_limit
+        transpile.port({str(write(tmp_path, "__global__ void k() {}", "good.cu"))!r}, to="opencl")
+        faulthandler.enable()
+        memory_limit._MIN_SECONDS = 0
+        for memory_limit.MAX_BYTES in (20 << 20, 50 << 20):
+            try:
+                transpile.port({str(write(tmp_path, ENDLESS))!r}, to="opencl")
+            except transpile.Refused as refusal:
+                print(refusal.diagnostics[0].code)
+        os.wait() if os.fork() else os._exit(0)
+        print(len(transpile.port({str(tmp_path / "good.cu")!r}, to="metal").program.kernels))"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300, check=False)
+    assert (done.returncode, done.stdout.split()) == (0, ["E0104", "E0104", "1"])
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_settled"),
+    [
+        ("!(defined(USE_HIP) && CUDNN_MAJOR >= 8)", True),
+        ("CUDNN_MAJOR >= 8 || defined __CUDACC__", True),
+        ("(!defined(USE_HIP) || CUDNN_MAJOR) && !defined(OTHER)", True),
+        ("defined(USE_HIP) || CUDNN_MAJOR < 8", False),
+        ("defined(__CUDACC__) && !defined(CUDNN_MAJOR)", False),
+        ("defined(USE_HIP) && EITHER", False),
+        ("defined(USE_HIP) && 1 ? 0 : !CUDNN_MAJOR", False),
+    ],
+)
+def test_an_unsure_macro_counts_only_if_it_can_decide_a_condition(outcomes, condition, is_settled):
+    text = "#define EITHER 0 || !CUDNN_MAJOR\n" + kernel("cudnn.h", condition)
+    assert outcomes(text) == {"k": "ok" if is_settled else ("E0111", 4)}
 
 
 def test_a_type_may_not_have_fields_without_end(outcomes):

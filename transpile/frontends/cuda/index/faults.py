@@ -30,7 +30,7 @@ from transpile.frontends.cuda.index.preprocessor import (
 )
 from transpile.frontends.cuda.index.reachable import DEVICE_WORDS
 from transpile.frontends.cuda.index.user_rules import added_rules
-from transpile.options import RUN_TIME_VALUE
+from transpile.options import RUN_TIME_VALUE, Options
 
 _DECLARED = re.compile(r"(?:(?<=struct )|\b(?=[a-z_]\w*\)?\())(\w+)")
 _LIMITS = {
@@ -79,7 +79,7 @@ class Faults:
             self._sort(error)
         for conditional in self.preprocessed.conditionals:
             if conditional.doubt:
-                self._doubt(conditional, _undecided(conditional.file, conditional.doubt))
+                self._doubt(conditional, _undecided(conditional.file, conditional.doubt, self.unit.options))
         for declaration in outline:
             if not declaration.cursors and not declaration.owner and _defines_device_function(declaration):
                 self._mark_lost(declaration)
@@ -300,12 +300,14 @@ def first_error(unit: Unit) -> Diagnostic | None:
     return None
 
 
-def _undecided(file: SourceFile, doubt: Doubt) -> Diagnostic:
+def _undecided(file: SourceFile, doubt: Doubt, options: Options) -> Diagnostic:
     token, macro, header, is_stand_in = doubt
     hint = f"give its value with `-D {macro}=...`, or say that it has none with `-U {macro}`"
     span = file.span(token.start, token.end)
     if macro == "__has_include":
         return Diagnostic("E0111", span, f"this depends on whether `{header}` is installed", _include_hint(header))
+    if macro in options.undecided:
+        return Diagnostic("E0132", span, f"the project's build script decides on `{macro}` only when it runs", hint)
     if not header:
         why = "nvcc's own compiler and headers define otherwise than transpile's"
     elif is_stand_in:

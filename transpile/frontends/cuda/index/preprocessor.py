@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang import headers, libclang, unread_macros
-from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index
+from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index, split_at
 from transpile.frontends.cuda.clang.unit import Position, Unit, macro_definitions
 
 OPENING = ("if", "ifdef", "ifndef")
@@ -46,7 +46,7 @@ class Doubt(NamedTuple):
     macro: str
     """It is the token, or in what the token expands to."""
     header: str = ""
-    """The one that may define the macro. With none, the compilers' own macros differ."""
+    """The one that may define the macro. With none, the compilers' own macros differ, or the build may give it."""
     is_stand_in: bool = False
 
 
@@ -172,29 +172,62 @@ class Preprocessed:
         if _is_include_guard(conditional):
             return
         for branch in conditional.branches:
-            for index, token in enumerate(branch.operands):
-                before = [earlier.text for earlier in branch.operands[max(index - 2, 0) : index]]
-                only_tested = branch.name.endswith("def") or before[-1:] == ["defined"] or before == ["defined", "("]
-                if token.text == "__has_include":
-                    self._ask_for_header(conditional, branch.operands[index + 1 :])
-                elif token.kind == "name" and not _is_in_query(branch.operands, index):
-                    self._test(conditional, token, expand=not only_tested)
+            doubts = dict(self._doubts_in(conditional, branch))
+            if doubts and self._truth(branch.operands, doubts, conditional.file) is None:
+                conditional.doubt = conditional.doubt or next(iter(doubts.values()))
             if not self.is_skipped(conditional.file, branch.end + 1):
                 return
 
-    def _test(self, conditional: Conditional, token: Token, *, expand: bool) -> None:
-        names = [token.text]
-        for name in names:
+    def _doubts_in(self, conditional: Conditional, branch: Directive) -> Iterator[tuple[Token, Doubt]]:
+        for index, token in enumerate(branch.operands):
+            before = [earlier.text for earlier in branch.operands[max(index - 2, 0) : index]]
+            only_tested = branch.name.endswith("def") or before[-1:] == ["defined"] or before == ["defined", "("]
+            if token.text == "__has_include":
+                found = list(self._ask_for_header(conditional.file, branch.operands[index + 1 :]))
+            elif token.kind == "name" and not _is_in_query(branch.operands, index):
+                found = list(self._test(conditional, token, expand=not only_tested))
+            else:
+                continue
+            yield from ((token, doubt) for doubt in found[:1])
+
+    def _truth(self, operands: Sequence[Token], doubts: Collection[Token], file: SourceFile) -> bool | None:
+        """Of a condition that is settled by `defined` on macros in no doubt, as `defined(HIP) && VERSION > 5` is."""
+        names = self._expansion(token.text for token in operands)
+        bodies = (part.text for name in names if name in self._defined for part in self._defined[name].body)
+        if not {"||", "?"}.isdisjoint(bodies) or len(split_at(list(operands), "?", ",")) > 1:
+            return None
+        for operator, deciding in (("||", True), ("&&", False)):
+            if len(parts := split_at(list(operands), operator)) > 1:
+                truths = {self._truth(part, doubts, file) for part in parts}
+                return deciding if deciding in truths else None if None in truths else not deciding
+        match [token.text for token in operands]:
+            case ["(", *_] if closing_index(operands, 0) == len(operands) - 1:
+                return self._truth(operands[1:-1], doubts, file)
+            case ["!", *_]:
+                return None if (truth := self._truth(operands[1:], doubts, file)) is None else not truth
+            case ["defined", name] | ["defined", "(", name, ")"]:
+                token = next(token for token in operands[1:] if token.text == name)
+                is_defined = name in self._defined or Position(file, token.start) in self.unit.macro_uses
+                return None if token in doubts else is_defined
+        return None
+
+    def _expansion(self, written: Iterable[str]) -> list[str]:
+        """These names, and all that the user's macros may turn them into."""
+        names = list(written)
+        for name in (name for name in names if name in self._defined):
+            names += sorted({part.text for part in self._defined[name].body if part.kind == "name"}.difference(names))
+        return names
+
+    def _test(self, conditional: Conditional, token: Token, *, expand: bool) -> Iterator[Doubt]:
+        for name in self._expansion([token.text]) if expand else [token.text]:
             if name in self._defined:
-                body = self._defined[name].body if expand else []
-                names += sorted({part.text for part in body if part.kind == "name"}.difference(names))
-            elif self._is_predefined(name, Position(conditional.file, token.start) if name == token.text else None):
-                if unread_macros.nvcc_defines_otherwise(name):
-                    conditional.doubt = conditional.doubt or Doubt(token, name)
+                continue
+            if self._is_predefined(name, Position(conditional.file, token.start) if name == token.text else None):
+                yield from [Doubt(token, name)] if unread_macros.nvcc_defines_otherwise(name) else ()
             else:
                 self.undefined.add(name)
                 conditional.undefined = conditional.undefined or (token if _may_be_setting(name) else None)
-                conditional.doubt = conditional.doubt or self._doubt(token, name)
+                yield from filter(None, [self._doubt(token, name)])
 
     def _is_predefined(self, name: str, written: Position | None) -> bool:
         """Clang shows a macro's use only where the text names it."""
@@ -206,7 +239,7 @@ class Preprocessed:
         """Of a name that nothing has defined."""
         if name in self._undone:
             return None
-        if unread_macros.only_nvcc_defines(name):
+        if unread_macros.only_nvcc_defines(name) or name in self.unit.options.undecided:
             return Doubt(token, name)
         doubts = [
             Doubt(token, name, header, is_stand_in)
@@ -215,13 +248,13 @@ class Preprocessed:
         ]
         return max(doubts, key=lambda doubt: unread_macros.is_named_after(doubt.header, name), default=None)
 
-    def _ask_for_header(self, conditional: Conditional, operands: Sequence[Token]) -> None:
+    def _ask_for_header(self, file: SourceFile, operands: Sequence[Token]) -> Iterator[Doubt]:
         """`operands` follow a `__has_include`."""
         if operands[:1] and (close := closing_index(operands, 0)):
             name = "".join(token.text for token in operands[1:close])[1:-1]
-            folders = (Path(conditional.file.name).parent, *self.unit.options.includes, *self.unit.input.folders)
+            folders = (Path(file.name).parent, *self.unit.options.includes, *self.unit.input.folders)
             if unread_macros.may_be_installed(name) and not any((folder / name).exists() for folder in folders):
-                conditional.doubt = conditional.doubt or Doubt(operands[1], "__has_include", name)
+                yield Doubt(operands[1], "__has_include", name)
 
 
 def tokens_outside(file: SourceFile, start: int, end: int, gaps: list[tuple[int, int]]) -> list[Token]:
