@@ -13,7 +13,9 @@ from transpile.options import Options, TargetName
 TARGET_VARIABLE = "TRANSPILE_TARGET"
 _TARGETS: tuple[TargetName, ...] = ("opencl", "metal", "hip", "cuda")
 _NVCC_HAS = ("includes", "defines", "undefines", "forced_includes", "std", "fmad", "root", "status_buffer", "overlap")
-_OPTIONS = {f"--{each.name.replace('_', '-')}": each for each in fields(Options) if each.name not in _NVCC_HAS}
+_OPTIONS = {
+    f"--{each.name.replace('_', '-')}": each for each in fields(Options) if each.name not in (*_NVCC_HAS, "undecided")
+}
 _SETTINGS = ("--to", "--device", "--learn", "--toolkit")
 
 
