@@ -20,6 +20,7 @@ from transpile.passes.execution.whole_rows import assert_whole_rows
 __all__ = [
     "MAY_HANG",
     "assert_whole_rows",
+    "check_scheduling",
     "is_allowed",
     "lower_execution",
     "needs_nvidia",
@@ -32,8 +33,6 @@ MAY_HANG = "It may hang: it waits on a lock, and this target does not promise th
 
 def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     """Requires: no `Goto` in a module that waits for threads. Ensures: no barrier, fence or warp `Builtin` remains."""
-    if not context.target.independent_threads:
-        module = _allow_or_refuse(module, context)
     if context.target.synchronization is None:
         return spell_for_cuda(module)
     module = order_volatile_accesses(with_masks(module))
@@ -67,7 +66,10 @@ def is_allowed(reason: Diagnostic, options: Options) -> bool:
     return options.allow_locks and reason.code == SPIN
 
 
-def _allow_or_refuse(module: ir.Module, context: Context) -> ir.Module:
+def check_scheduling(module: ir.Module, context: Context) -> ir.Module:
+    """Ensures: no kernel relies on how NVIDIA GPUs schedule threads, unless the options allow it."""
+    if context.target.independent_threads:
+        return module
     found = needs_nvidia(module, context.target, any_block=False)  # `assert_whole_rows` has seen to the others.
     if reasons := [reason for each in found.values() for reason in each if not is_allowed(reason, context.options)]:
         raise Refused(*reasons)
