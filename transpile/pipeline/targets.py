@@ -24,7 +24,13 @@ from transpile.passes.context import Context, Pass
 from transpile.passes.contraction import keep_products_apart
 from transpile.passes.denormals import device_flushes, flush_denormals, note_subnormal_constants
 from transpile.passes.division import divide_in_software
-from transpile.passes.execution import assert_whole_rows, lower_execution, publish_volatiles, waits_for_threads
+from transpile.passes.execution import (
+    assert_whole_rows,
+    check_scheduling,
+    lower_execution,
+    publish_volatiles,
+    waits_for_threads,
+)
 from transpile.passes.float_atomics import use_float_atomics
 from transpile.passes.gotos import structure_gotos
 from transpile.passes.half_constants import convert_half_constants
@@ -82,7 +88,8 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     merge_instances,  # a helper that flushes now differs from one that does not
     expand_powers,
     guard_integers,  # before predication, which hides the loops that bound a shift count
-    lower_wide_atomics,  # its locks are spins, and have fences
+    check_scheduling,
+    lower_wide_atomics,  # answers for its own locks, which have fences
     lower_execution,  # may add shared variables, so it precedes hoisting
     fold_literal_conditions,
     define_unset_values,  # after predication, which takes threads past assignments
