@@ -50,6 +50,7 @@ def ports_on_disk(file: SourceFile, targets: Sequence[TargetName], output: Path 
 def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcome:
     """`tell` is given each result as soon as it is known."""
     try:
+        job.file.require_usable_flags()
         checks = _checks(job)
         kernels = tuple(kernel for check in checks for kernel in check.all_kernels)
         if job.action == "check":
