@@ -159,7 +159,7 @@ def _can_be_replaced(preprocessed: Preprocessed, statement: Statement) -> bool:
     if any(each.name not in (*OPENING, *BRANCHING, "endif") for each in file.directives_between(start, end)):
         return False
     return all(
-        start < each.start and each.end < end and not (each.missing and each.undefined)
+        start < each.start and each.end < end and not (each.doubt and each.undefined)
         for each in preprocessed.conditionals
         if each.file is file and any(start < at < end for at in (each.end, *(part.start for part in each.branches)))
     )
