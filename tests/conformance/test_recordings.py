@@ -15,6 +15,7 @@ COLUMNS = {
     "metal": ("metal", None),
 }
 CASES = recorded_cases()
+PORTED_WITH_NO_LOCK = {"atomics-double-and-half-add"}
 
 
 @pytest.mark.parametrize("column", COLUMNS)
@@ -22,7 +23,7 @@ CASES = recorded_cases()
 def test_case(case, column):
     target, device = COLUMNS[column]
     run = Run(case, target, open_device(target, device).name)
-    if run.may_be_refused and run.device != "nvidia":
+    if run.may_be_refused and run.device != "nvidia" and case.name not in PORTED_WITH_NO_LOCK:
         with pytest.raises(transpile.Refused, match="--allow-locks"):
             first_difference(run)
     else:

@@ -1,72 +1,194 @@
 """64-bit atomics, on a target that has only a minimum and a maximum that give no result.
 
-An add or a bitwise operation whose result is unused is done on the two 32-bit halves. The rest need a lock.
+Some whose result is unused are made of 32-bit atomics, and never wait. The rest take a lock. One that only a block's
+threads share is safe, since they all make progress. One in global memory may hang, and needs `--allow-locks`.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.ir import build
-from transpile.ir.graph import reachable
+from transpile.ir.graph import functions_reaching
+from transpile.ir.places import stored_types
 from transpile.passes.context import Context
+from transpile.passes.execution import MAY_HANG
+from transpile.passes.execution.effects import address_parts, is_volatile, variables_of
 from transpile.passes.helpers import in_order
 from transpile.passes.link_library import link_library
+from transpile.passes.spaces.origins import Instance, Origins, kernel_instances, may_overlap
 from transpile.rulebook.library import library_call
 
 _NAME = re.compile(r"atomic(Add|And|Or|Xor|Exch|CAS|Min|Max)(_block|_system)?")
+_WIDE = (ir.I64, ir.U64, ir.F64)
 _BY_HALVES = ("add", "and", "or", "xor")
-_LOCKS = ir.Array(ir.U32, 1024)
+_BLOCK_LOCK = ir.Variable("atomic_lock", ir.Array(ir.U32, 1), ir.Space.SHARED)
+_DEVICE_LOCKS = ir.Variable("atomic_locks", ir.Array(ir.U32, 1024), ir.Space.GLOBAL)
+_PARKED_SUMS = ir.Variable("parked_sums", ir.Array(ir.U32, 3 << 18), ir.Space.GLOBAL)
 _HINT = "pass `--allow-locks` to use one, at the risk of a hang; or use 32 bits, or combine per-block results later"
 
 
+class _Access(NamedTuple):
+    node: ir.Expr
+    origins: Origins
+    is_volatile: bool = False
+
+    @property
+    def is_shared(self) -> bool:
+        return _is_shared(self.origins)
+
+
+class _Locks(NamedTuple):
+    """A lock excludes only those who take it, so in one kernel and space either all 64-bit atomics do or none."""
+
+    in_block: bool
+    in_device: bool
+
+
 def lower_wide_atomics(module: ir.Module, context: Context) -> ir.Module:
-    """Requires: barriers and fences are not yet lowered, nor variables hoisted."""
+    """Requires: spins are checked, barriers and fences are not yet lowered, and variables are not yet hoisted."""
     if context.target.wide_atomics or not any(map(_operation, ir.walk(*module.functions))):
         return module
-    unused = _unused_values(module)
-    lock_free = {id(n) for n in ir.walk(*module.functions) if id(n) in unused and _needs_no_lock(n)}
-    if context.options.allow_locks:
-        locked = _functions_that_lock(module, lock_free)
-    elif calls := [n for n in _atomics(*module.functions) if id(n) not in lock_free]:
-        raise Refused(*dict.fromkeys(_refusal(call, id(call) in unused, context) for call in calls))
-    else:
-        locked = set()
-    name = build.Names(entry.variable.name for entry in module.variables).fresh("atomic_locks")
-    locks = ir.Decay(ir.Global(name, _LOCKS), ir.Pointer(ir.U32))
+    lowering, refusals = _Lowering(module), list[Diagnostic]()
+    for kernel in kernel_instances(module):
+        locks, reasons = lowering.locks_for(kernel)
+        lowering.function(kernel, locks)
+        refusals += (Diagnostic("E0431", at.span, why.format(context.target.title), _HINT) for at, why in reasons)
+    if refusals and not context.options.allow_locks:
+        raise Refused(*dict.fromkeys(refusals))
+    return link_library(lowering.module(), context)
 
-    def lower(function: ir.Function) -> ir.Function:
-        def change(call: ir.Builtin) -> ir.Expr:
-            if not _operation(call):
-                return call
-            return _locked(call, locks) if function.name in locked else _by_halves(call)
 
-        return ir.rewrite(function, change, only=ir.Builtin)
+class _Lowering:
+    def __init__(self, module: ir.Module) -> None:
+        self.original, self.unused = module, _unused_values(module)
+        self.affected = functions_reaching(module, lambda node: bool(_operation(node)))
+        self.function_names = build.Names(function.name for function in module.functions)
+        self.variable_names = build.Names(entry.variable.name for entry in module.variables)
+        self.variables: dict[ir.Variable, ir.Variable] = {}
+        self.copies: dict[str, list[ir.Function]] = {}
+        self.made: dict[tuple[Instance, _Locks], str] = {}
 
-    table = (ir.ModuleVariable(ir.Variable(name, _LOCKS, ir.Space.GLOBAL)),) if locked else ()
-    lowered = replace(module, functions=tuple(map(lower, module.functions)), variables=(*module.variables, *table))
-    return link_library(lowered, context)
+    def locks_for(self, kernel: Instance) -> tuple[_Locks, list[tuple[ir.Expr, str]]]:
+        """Also the atomics for which it needs a lock in global memory, each with the reason."""
+        instances = list(kernel.with_callees()) if kernel.function.name in self.affected else []
+        atomics = [_Access(n, each.of_pointer(n.args[0])) for each in instances for n in _atomics(each.function)]
+        reads = [read for each in instances for read in self._reads(each)]
+        needs = [(atomic, why) for atomic in atomics if (why := self._why_lock(atomic, reads))]
+        in_block = any(atomic.is_shared for atomic, _ in needs)
+        reasons = [(atomic.node, why) for atomic, why in needs if not atomic.is_shared]
+        if in_block:
+            either = (atomic for atomic in atomics if ir.Space.SHARED in atomic.origins and not atomic.is_shared)
+            reasons += ((each.node, _needs_lock(each.node, " as it may be in shared memory")) for each in either)
+        return _Locks(in_block and not reasons, bool(reasons)), reasons
+
+    def _why_lock(self, atomic: _Access, reads: list[_Access]) -> str:
+        call, operation = atomic.node, _operation(atomic.node)
+        is_native = operation in ("min", "max") and call.type == ir.U64 and ir.Space.SHARED not in atomic.origins
+        if not (is_native or operation in _BY_HALVES) or (call.type == ir.F64 and atomic.is_shared):
+            return _needs_lock(call)
+        if id(call) not in self.unused:
+            return _needs_lock(call, " when its result is used")
+        # Halves are seen apart only by a read that races. A `double` is not even a number meanwhile.
+        watching = () if is_native else (read for read in reads if read.is_volatile or call.type == ir.F64)
+        if read := next((read for read in watching if may_overlap(read.origins, atomic.origins)), None):
+            return _needs_lock(call, f" when the kernel also reads that memory, as at line {read.node.span.line}")
+        return ""
+
+    def _reads(self, instance: Instance) -> Iterator[_Access]:
+        """Those that may take in a 64-bit number."""
+        variables, structs = variables_of(self.original, instance.function), self.original.structs_by_name()
+        pending: list[ir.Node] = list(instance.function.body)
+        while pending:
+            match node := pending.pop():
+                case ir.AddressOf(place) | ir.Decay(place):
+                    pending += address_parts(place)
+                case ir.Assign(place, value):
+                    pending += (*address_parts(place), value)
+                case ir.Local() | ir.Global() | ir.Deref() | ir.Index() | ir.Member():
+                    pending += address_parts(node)
+                    if any(type_ in _WIDE for type_ in stored_types(node.type, structs)):
+                        yield _Access(node, instance.of_place(node), is_volatile(node, variables))
+                case ir.Builtin(name, args) if name.startswith("__ld"):
+                    pending += args
+                    yield _Access(node, instance.of_pointer(args[0]), name in ("__ldcg", "__ldcv"))
+                case _:
+                    pending += ir.children(node)
+
+    def function(self, instance: Instance, locks: _Locks) -> str:
+        """The name of the copy that serves this instance."""
+        original = instance.function
+        if original.name not in self.affected:
+            return original.name
+
+        def visit(node: Any) -> Any:
+            changed = ir.map_children(node, visit)
+            if isinstance(node, ir.Call):
+                return replace(changed, function=self.function(instance.callee(node), locks))
+            return self._atomic(changed, instance.of_pointer(node.args[0]), locks) if _operation(node) else changed
+
+        if (instance, locks) not in self.made:
+            made, copies = self._started(visit(original), locks), self.copies.setdefault(original.name, [])
+            if not (same := [copy for copy in copies if replace(copy, name=made.name) == made]):
+                same = [replace(made, name=self.function_names.fresh(made.name)) if copies else made]
+                copies += same
+            self.made[instance, locks] = same[0].name
+        return self.made[instance, locks]
+
+    def _started(self, function: ir.Function, locks: _Locks) -> ir.Function:
+        if (entry := function.entry) and locks.in_device and MAY_HANG not in entry.remarks:
+            return replace(function, entry=replace(entry, remarks=(*entry.remarks, MAY_HANG)))
+        if entry and locks.in_block:
+            start = library_call("start_block_lock", (self._pointer(_BLOCK_LOCK),), ir.VOID, function.span)
+            return replace(function, body=(ir.Evaluate(start), *function.body))
+        return function
+
+    def _atomic(self, call: ir.Builtin, origins: Origins, locks: _Locks) -> ir.Expr:
+        if locks.in_device:
+            return _locked(call, "hashed_lock", self._pointer(_DEVICE_LOCKS))
+        if locks.in_block and _is_shared(origins):
+            return _locked(call, "locked", self._pointer(_BLOCK_LOCK))
+        if call.type == ir.F64:
+            arguments = (self._pointer(_PARKED_SUMS), *_arguments(call, ir.F64))
+            effect = library_call("add_or_hand_over", arguments, ir.VOID, call.span)
+        elif (operation := _operation(call)) in _BY_HALVES:
+            effect = library_call(f"atomic_{operation}_halves", _arguments(call, ir.U64), ir.VOID, call.span)
+        else:
+            effect = replace(call, type=ir.VOID)
+        return in_order([effect], build.zero(call.type))
+
+    def _pointer(self, array: ir.Variable) -> ir.Expr:
+        if array not in self.variables:
+            self.variables[array] = replace(array, name=self.variable_names.fresh(array.name))
+        return ir.Decay(ir.Global(self.variables[array].name, array.type), ir.Pointer(ir.U32))
+
+    def module(self) -> ir.Module:
+        functions = (copy for each in self.original.functions for copy in self.copies.get(each.name, [each]))
+        variables = (*self.original.variables, *map(ir.ModuleVariable, self.variables.values()))
+        return replace(self.original, functions=tuple(functions), variables=variables)
 
 
 def _operation(node: ir.Node) -> str:
     """Which 64-bit atomic it is, or nothing."""
-    if isinstance(node, ir.Builtin) and node.type in (ir.I64, ir.U64, ir.F64) and (found := _NAME.fullmatch(node.name)):
+    if isinstance(node, ir.Builtin) and node.type in _WIDE and (found := _NAME.fullmatch(node.name)):
         return found[1].lower()
     return ""
 
 
-def _atomics(*functions: ir.Function) -> Iterator[ir.Builtin]:
-    return (node for node in ir.walk(*functions) if isinstance(node, ir.Builtin) and _operation(node))
+def _atomics(function: ir.Function) -> Iterator[ir.Builtin]:
+    return (node for node in ir.walk(function) if isinstance(node, ir.Builtin) and _operation(node))
 
 
-def _needs_no_lock(node: ir.Node) -> bool:
-    """Given that its result is unused."""
-    operation = _operation(node)
-    if not operation or not isinstance(node, ir.Builtin) or node.type == ir.F64:
-        return False
-    return operation in _BY_HALVES or (operation in ("min", "max") and node.type == ir.U64)
+def _is_shared(origins: Origins) -> bool:
+    return ir.Space.SHARED in origins and ir.Space.GLOBAL not in origins
+
+
+def _needs_lock(call: ir.Expr, when: str = "") -> str:
+    assert isinstance(call, ir.Builtin)
+    return f"`{call.name}` on {'a `double`' if call.type == ir.F64 else '64 bits'} needs a lock on {{}}{when}"
 
 
 def _unused_values(module: ir.Module) -> set[int]:
@@ -101,33 +223,6 @@ def _unused_values(module: ir.Module) -> set[int]:
     return unused
 
 
-def _functions_that_lock(module: ir.Module, lock_free: set[int]) -> set[str]:
-    """A lock excludes only those who take it, so in one kernel either all 64-bit atomics do or none."""
-    shared = any(entry.variable.space is ir.Space.SHARED for entry in module.variables)
-    groups: list[set[str]] = []
-    locked: set[str] = set()
-    for kernel in module.kernels:
-        functions = reachable(module, [kernel.name])
-        groups.append({function.name for function in functions if any(_atomics(function))})
-        # The target's own minimum and maximum work in global memory alone.
-        has_shared = shared or any(isinstance(n, ir.Variable) and n.space is ir.Space.SHARED for n in ir.walk(kernel))
-        if any(
-            id(n) not in lock_free or (has_shared and _operation(n) in ("min", "max")) for n in _atomics(*functions)
-        ):
-            locked |= groups[-1]
-    while joining := [group for group in groups if group & locked and not group <= locked]:
-        locked = locked.union(*joining)
-    return locked
-
-
-def _refusal(call: ir.Builtin, unused: bool, context: Context) -> Diagnostic:
-    what = "a `double`" if call.type == ir.F64 else "64 bits"
-    when = " when its result is used" if _needs_no_lock(call) and not unused else ""
-    return Diagnostic(
-        "E0431", call.span, f"`{call.name}` on {what} needs a lock on {context.target.title}{when}", _HINT
-    )
-
-
 def _arguments(call: ir.Builtin, type_: ir.Type) -> tuple[ir.Expr, ...]:
     address, *values = call.args
     pointer = ir.Pointer(type_)
@@ -135,19 +230,11 @@ def _arguments(call: ir.Builtin, type_: ir.Type) -> tuple[ir.Expr, ...]:
     return address if plain else ir.PointerCast(address, pointer), *(build.convert(value, type_) for value in values)
 
 
-def _by_halves(call: ir.Builtin) -> ir.Expr:
-    if (operation := _operation(call)) in _BY_HALVES:
-        effect = library_call(f"atomic_{operation}_halves", _arguments(call, ir.U64), ir.VOID, call.span)
-    else:
-        effect = replace(call, type=ir.VOID)
-    return in_order([effect], build.zero(call.type))
-
-
-def _locked(call: ir.Builtin, locks: ir.Expr) -> ir.Expr:
+def _locked(call: ir.Builtin, stem: str, locks: ir.Expr) -> ir.Expr:
     name, type_ = _operation(call), call.type
     if type_ == ir.F64 or (type_ == ir.I64 and name in ("min", "max")):
         name += "_double" if type_ == ir.F64 else "_signed"
     else:
         type_ = ir.U64
-    result = library_call(f"locked_{name}", (locks, *_arguments(call, type_)), type_, call.span)
+    result = library_call(f"{stem}_{name}", (locks, *_arguments(call, type_)), type_, call.span)
     return build.convert(result, call.type)
