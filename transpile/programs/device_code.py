@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from transpile import ir
 from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.program import Kernel, Program
@@ -15,10 +14,10 @@ from transpile.frontends.cuda.syntax import CursorKind, SourceFile, instance_nam
 from transpile.frontends.port import Port
 from transpile.host.instances import Appendix, Request
 from transpile.host.lambdas import Closure
-from transpile.ir.places import holds
 from transpile.options import Options, TargetName
 from transpile.pipeline import porting
 from transpile.programs.images import DeviceCode, Unported
+from transpile.programs.traits import traits_of
 
 DEFINED_ELSEWHERE = "E0113"
 _PRIVATE_KINDS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE, CursorKind.VAR_DECL)
@@ -34,7 +33,7 @@ def read(path: Path, options: Options, text: bytes | None = None) -> CudaSource:
 
 
 def without_kernels(path: Path, options: Options, target: TargetName) -> DeviceCode:
-    return DeviceCode(Program(target, "", (), path=path, options=options), {})
+    return DeviceCode(Program(target, "", (), path=path, options=options), {}, {})
 
 
 class Instances:
@@ -93,9 +92,10 @@ class Instances:
             is_ported = cursor in names and name in kernels
             entries[request.key] = kernels[name] if is_ported else Unported(name, self._reasons(number, name, port))
         notes = tuple(note for note in port.notes if note.severity == "warning" and note.code not in _ADVICE_TO_HOSTS)
-        casts = self._target in ("opencl", "metal") and _casts_addresses(porting.lower(source).module)
+        is_lowered = self._target in ("opencl", "metal")
+        traits = traits_of(porting.lower(source).module, with_locks=source.options.allow_locks) if is_lowered else {}
         addition = self._addition + self._appendix.text
-        return DeviceCode(program, entries, casts, self._placed(notes), source.dependencies, addition)
+        return DeviceCode(program, entries, traits, self._placed(notes), source.dependencies, addition)
 
     def _reasons(self, number: int, name: str, port: Port) -> tuple[Diagnostic, ...]:
         request = self._requests[number]
@@ -116,15 +116,3 @@ class Instances:
         return replace(
             kernel, messages=tuple(replace(message, span=place(message.span)) for message in kernel.messages)
         )
-
-
-def _casts_addresses(module: ir.Module) -> bool:
-    structs = module.structs_by_name()
-    return any(
-        isinstance(node.operand.type, ir.Int) or holds(node.type.pointee, ir.Pointer, structs)
-        for function in module.functions
-        for node in ir.walk(function)
-        if isinstance(node, ir.PointerCast)
-        and isinstance(node.type, ir.Pointer)
-        and not isinstance(node.operand, ir.Number)
-    )

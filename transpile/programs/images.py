@@ -34,8 +34,8 @@ class DeviceCode:
     program: Program
     entries: Mapping[str, Kernel | Unported]
     """By the key of each stub."""
-    casts_addresses: bool = False
-    """Its kernels may load pointers that the types of their parameters do not show."""
+    traits: Mapping[str, tuple[str, ...]]
+    """By the name of each kernel."""
     notes: tuple[Diagnostic, ...] = ()
     dependencies: tuple[Path, ...] = ()
     addition: str = ""
@@ -118,8 +118,7 @@ def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[s
         yield "prints"
     if any(_pointers(type_) for type_ in (*pointees, *(program.variables[number].type for number in variables))):
         yield "follows_pointers"
-    elif code.casts_addresses:
-        yield "reaches_all"
+    yield from code.traits.get(kernel.name, ())
 
 
 def _binding(binding: Binding, variables: Mapping[str, int]) -> str:

@@ -109,8 +109,19 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* configuration, void (*k
 }
 
 inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphNode_t*, cudaGraphExecUpdateResult* result) {
-    if (result) *result = cudaGraphExecUpdateSuccess;
-    return cudaGraphExecUpdate(executable, graph, nullptr);
+    cudaGraphExecUpdateResultInfo outcome = {cudaGraphExecUpdateError, nullptr, nullptr};
+    const cudaError_t status = cudaGraphExecUpdate(executable, graph, &outcome);
+    if (result) *result = outcome.result;
+    return status;
+}
+
+// CUDA 13 gave these calls the data of edges, which are all of the default kind here.
+inline cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to, decltype(nullptr), size_t count) {
+    return cudaGraphAddDependencies(graph, from, to, count);
+}
+
+inline cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to, decltype(nullptr), size_t* count) {
+    return cudaGraphGetEdges(graph, from, to, count);
 }
 
 template <class Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel* kernel) {

@@ -97,6 +97,7 @@ typedef struct dim3 { unsigned x, y, z; } dim3;
     ROW(cudaErrorNotSupported, 801, "operation not supported") \
     ROW(cudaErrorStreamCaptureUnsupported, 900, "operation not permitted when stream is capturing") \
     ROW(cudaErrorStreamCaptureInvalidated, 901, "an earlier error invalidated the capture") \
+    ROW(cudaErrorStreamCaptureMerge, 902, "the wait would join two captures") \
     ROW(cudaErrorStreamCaptureUnmatched, 903, "the capture began in another stream") \
     ROW(cudaErrorCapturedEvent, 907, "the event was recorded in a capturing stream") \
     ROW(cudaErrorGraphExecUpdateFailure, 910, "the graph cannot be updated") \
@@ -123,7 +124,9 @@ typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, vo
 #define cudaEventBlockingSync 1
 #define cudaEventDisableTiming 2
 #define cudaEventRecordDefault 0
+#define cudaEventRecordExternal 1
 #define cudaEventWaitDefault 0
+#define cudaEventWaitExternal 1
 #define cudaHostAllocDefault 0
 #define cudaHostAllocPortable 1
 #define cudaHostAllocMapped 2
@@ -270,7 +273,20 @@ typedef enum cudaDataType_t {
 typedef cudaDataType cudaDataType_t;
 
 enum cudaMemPoolAttr { cudaMemPoolReuseFollowEventDependencies = 1, cudaMemPoolReuseAllowOpportunistic,
-                       cudaMemPoolReuseAllowInternalDependencies, cudaMemPoolAttrReleaseThreshold };
+                       cudaMemPoolReuseAllowInternalDependencies, cudaMemPoolAttrReleaseThreshold,
+                       cudaMemPoolAttrReservedMemCurrent, cudaMemPoolAttrReservedMemHigh, cudaMemPoolAttrUsedMemCurrent,
+                       cudaMemPoolAttrUsedMemHigh };
+enum cudaMemAllocationType { cudaMemAllocationTypeInvalid, cudaMemAllocationTypePinned };
+enum cudaMemAllocationHandleType { cudaMemHandleTypeNone };
+enum cudaMemAccessFlags { cudaMemAccessFlagsProtNone, cudaMemAccessFlagsProtRead, cudaMemAccessFlagsProtReadWrite = 3 };
+struct cudaMemAccessDesc { struct cudaMemLocation location; enum cudaMemAccessFlags flags; };
+struct cudaMemPoolProps {
+    enum cudaMemAllocationType allocType;
+    enum cudaMemAllocationHandleType handleTypes;
+    struct cudaMemLocation location;
+    void* win32SecurityAttributes;
+    size_t maxSize;
+};
 
 // The attributes of launches and streams that change no result. Those that do, such as clusters, are not declared.
 enum cudaAccessProperty { cudaAccessPropertyNormal, cudaAccessPropertyStreaming, cudaAccessPropertyPersisting };
@@ -300,9 +316,3 @@ typedef struct cudaLaunchConfig_st {
     cudaLaunchAttribute* attrs;
     unsigned numAttrs;
 } cudaLaunchConfig_t;
-
-enum cudaGraphExecUpdateResult { cudaGraphExecUpdateSuccess, cudaGraphExecUpdateError };
-typedef struct cudaGraphExecUpdateResultInfo_st {
-    enum cudaGraphExecUpdateResult result;
-    cudaGraphNode_t errorNode, errorFromNode;
-} cudaGraphExecUpdateResultInfo;

@@ -1,7 +1,7 @@
 // Every copy and set, as a box of rows.
 #include <cstring>
 
-#include "state.h"
+#include "streams.h"
 
 namespace transpile {
 
@@ -103,11 +103,22 @@ void submit_copy(Side to, Side from, Box box, cudaMemcpyKind kind, cudaStream_t 
     require(to.fits(box) && from.fits(box), cudaErrorInvalidPitchValue);
     require(holder(to.start, to.span(box)) || (kind != cudaMemcpyHostToDevice && kind != cudaMemcpyDeviceToDevice));
     require(holder(from.start, from.span(box)) || (kind != cudaMemcpyDeviceToHost && kind != cudaMemcpyDeviceToDevice));
-    submit(stream, [=] { copy_box(to, from, box); });
+    const auto copy = [=] { copy_box(to, from, box); };
+    if (!allocation_at(to.start) || !allocation_at(from.start)) {
+        // The program may use plain memory of the host's as soon as the call returns.
+        const auto in_turn = [=](cudaStream_t own) { catch_up(own), copy(); };
+        return capture_of(stream) ? capture_node(stream, {cudaGraphNodeTypeMemcpy, in_turn, nullptr}) : in_turn(stream);
+    }
+    submit(stream, cudaGraphNodeTypeMemcpy, copy);
 }
 
 void submit_copy(uintptr_t to, uintptr_t from, size_t size, cudaMemcpyKind kind, cudaStream_t stream) {
     submit_copy(Side{to, size}, Side{from, size}, Box{size, 1}, kind, stream);
+}
+
+// Whatever ends in the host's memory is done once its turn has come, so the synchronous forms need only wait for that.
+cudaError_t in_default_stream(cudaError_t status) {
+    return status ? status : api([] { catch_up(cudaStreamLegacy); });
 }
 
 uintptr_t symbol_bytes(const void* symbol, size_t offset, size_t size) {
@@ -141,7 +152,7 @@ cudaError_t cudaMemset2DAsync(void* pointer, size_t pitch, int value, size_t wid
         const Side side{uintptr_t(pointer), pitch};
         if (box.is_empty()) return;
         require(side.fits(box) && holder(side.start, side.span(box)));
-        submit(stream, [=] {
+        submit(stream, cudaGraphNodeTypeMemset, [=] {
             if (side.is_dense(box)) return set_bytes(side.start, value, side.span(box));
             const Staged target(side, box);
             for (size_t y = 0; y < height; ++y) set_bytes(target.side.row(y), value, width);
@@ -180,31 +191,29 @@ cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
     return api([&] { require(bytes), *bytes = variable_for_shadow(symbol).allocation->size; });
 }
 
-// Whatever ends in the host's memory is done when the call returns, so the synchronous forms need add nothing.
-
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-    return cudaMemcpyAsync(to, from, bytes, kind, 0);
+    return in_default_stream(cudaMemcpyAsync(to, from, bytes, kind, 0));
 }
 
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes) {
-    return cudaMemcpyPeerAsync(to, to_device, from, from_device, bytes, 0);
+    return in_default_stream(cudaMemcpyPeerAsync(to, to_device, from, from_device, bytes, 0));
 }
 
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
                          cudaMemcpyKind kind) {
-    return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, 0);
+    return in_default_stream(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, 0));
 }
 
-cudaError_t cudaMemset(void* pointer, int value, size_t bytes) { return cudaMemsetAsync(pointer, value, bytes, 0); }
+cudaError_t cudaMemset(void* pointer, int value, size_t bytes) { return in_default_stream(cudaMemsetAsync(pointer, value, bytes, 0)); }
 
 cudaError_t cudaMemset2D(void* pointer, size_t pitch, int value, size_t width, size_t height) {
-    return cudaMemset2DAsync(pointer, pitch, value, width, height, 0);
+    return in_default_stream(cudaMemset2DAsync(pointer, pitch, value, width, height, 0));
 }
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset, cudaMemcpyKind kind) {
-    return cudaMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, 0);
+    return in_default_stream(cudaMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, 0));
 }
 
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) {
-    return cudaMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, 0);
+    return in_default_stream(cudaMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, 0));
 }

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "host_views.h"
-#include "state.h"
+#include "streams.h"
 
 namespace transpile {
 namespace {
@@ -21,13 +21,6 @@ thread_local unsigned configured;
 
 bool (*launch_hook)(Launch&);
 std::atomic<unsigned long> launches;
-
-// A thread's objects end before any driver shuts down. Some drivers crash if kernels still run then.
-struct FinishAtExit {
-    bool armed = false;
-    ~FinishAtExit() { api(synchronize); }
-};
-thread_local FinishAtExit finish_at_exit;
 
 void require_valid(const KernelState& kernel, const Configuration& launch) {
     const dim3 grid = launch.grid, block = launch.block;
@@ -153,27 +146,53 @@ bool passes_hook(KernelState& kernel, Configuration& launch, const void* const* 
 void run(KernelState& kernel, Configuration launch, const void* const* arguments) {
     place_managed_variables();
     if (launch_hook && !passes_hook(kernel, launch, arguments)) return;
-    finish_at_exit.armed = true;
+    finish_at_exit();
     ++launches;
     Binder(kernel, launch, arguments).run();
 }
 
-void submit_launch(const void* address, const Configuration& launch, const void* const* arguments) {
+KernelState& checked_kernel(const void* address, const Configuration& launch, const void* const* arguments) {
     KernelState& kernel = kernel_at(address);
     require_valid(kernel, launch);
     require(arguments || kernel.info->parameters.empty());
-    Capture* capture = capture_of(launch.stream);
-    if (!capture) return run(kernel, launch, arguments);
+    return kernel;
+}
+
+// With its own copy of the arguments.
+struct StoredLaunch : cudaKernelNodeParams {
+    explicit StoredLaunch(const cudaKernelNodeParams& given) : cudaKernelNodeParams(given) {
+        const void* const* next = kernelParams;
+        for (const ParameterInfo& parameter : checked_kernel(func, configuration(), next).info->parameters)
+            values.emplace_back(static_cast<const char*>(*next++), parameter.size);
+        for (std::string& value : values) pointers.push_back(value.data());
+        kernelParams = pointers.data();
+    }
+
+    Configuration configuration() const { return {gridDim, blockDim, sharedMemBytes, nullptr}; }
+
     std::vector<std::string> values;
-    for (const ParameterInfo& parameter : kernel.info->parameters) values.emplace_back(static_cast<const char*>(*arguments++), parameter.size);
-    capture->operations.push_back([=] {
-        std::vector<const void*> pointers;
-        for (const std::string& value : values) pointers.push_back(value.data());
-        run(kernel_at(address), launch, pointers.data());
-    });
+    std::vector<void*> pointers;
+};
+
+void submit_launch(const void* address, const Configuration& launch, const void* const* arguments) {
+    KernelState& kernel = checked_kernel(address, launch, arguments);
+    if (!capture_of(launch.stream) && !is_held_up(launch.stream) && !kernel.info->polls) return run(kernel, launch, arguments);
+    issue(launch.stream, kernel_work({const_cast<void*>(address), launch.grid, launch.block, unsigned(launch.shared_bytes),
+                                      const_cast<void**>(arguments), nullptr}));
 }
 
 }  // namespace
+
+Work kernel_work(const cudaKernelNodeParams& launch) {
+    if (launch.extra) throw Unsupported{"a kernel node takes its arguments from `kernelParams`, and not from `extra`"};
+    const auto stored = std::make_shared<const StoredLaunch>(launch);
+    const auto operation = [stored] { run(kernel_at(stored->func), stored->configuration(), stored->kernelParams); };
+    const auto to_stream = [operation, polls = kernel_at(launch.func).info->polls](cudaStream_t stream) {
+        if (polls) defer(stream, operation);
+        else submit(stream, cudaGraphNodeTypeKernel, operation);
+    };
+    return {cudaGraphNodeTypeKernel, to_stream, std::shared_ptr<const cudaKernelNodeParams>(stored)};
+}
 
 unsigned long launch_count() { return launches; }
 

@@ -62,6 +62,8 @@ bool read_kernel_line(const std::string& keyword, Fields& fields, Manifest& mani
     else if (keyword == "launch_bound") kernel.launch_bound = fields.number();
     else if (keyword == "follows_pointers") kernel.follows_pointers = kernel.reaches_all = true;
     else if (keyword == "reaches_all") kernel.reaches_all = true;
+    else if (keyword == "hides_pointers") kernel.hides_pointers = true;
+    else if (keyword == "polls") kernel.polls = true;
     else if (keyword == "prints") kernel.prints = true;
     else if (keyword == "parameter") kernel.parameters.push_back({size_t(fields.number()), fields.number()});
     else if (keyword == "binding") kernel.bindings.push_back(read_binding(fields));

@@ -51,7 +51,9 @@ struct KernelInfo {
     size_t launch_bound = 0;
     bool follows_pointers = false;  // It may load an address from memory.
     bool reaches_all = false;       // Or it may make one in some other way.
+    bool hides_pointers = false;    // Even from an integer, or from memory of another type.
     bool prints = false;
+    bool polls = false;  // It waits for a value in memory, which the host or another stream may be the one to write.
     std::vector<ParameterInfo> parameters;
     std::vector<Binding> bindings;
     std::vector<unsigned> variables;

@@ -1,7 +1,7 @@
 // The table of allocations, and the calls that add to it and take from it.
 #include <cstdlib>
 
-#include "state.h"
+#include "streams.h"
 
 namespace transpile {
 
@@ -67,6 +67,18 @@ void remove_allocation(Allocation& allocation) {
     if (gone.memory.address && is_ours) device().release(gone.memory);
 }
 
+void require_freeable(void* pointer, Allocation::Kind kind, Allocation::Kind other_kind) {
+    const Allocation* found = allocation_at(uintptr_t(pointer));
+    require(found && found->base == uintptr_t(pointer) && found->owns_memory);
+    require(found->kind == kind || found->kind == other_kind);
+}
+
+void release_for_program(void* pointer) {
+    if (release_graph_memory(pointer)) return;
+    synchronize();
+    if (Allocation* found = allocation_at(uintptr_t(pointer))) remove_allocation(*found);
+}
+
 namespace {
 
 cudaError_t allocate_for_program(Allocation::Kind kind, void** pointer, size_t size) {
@@ -80,11 +92,9 @@ cudaError_t allocate_for_program(Allocation::Kind kind, void** pointer, size_t s
 cudaError_t free_for_program(void* pointer, Allocation::Kind kind, Allocation::Kind other_kind) {
     return api([&] {
         if (!pointer) return;
-        const Allocation* found = allocation_at(uintptr_t(pointer));
-        require(found && found->base == uintptr_t(pointer) && found->owns_memory);
-        require(found->kind == kind || found->kind == other_kind);
-        synchronize();
-        remove_allocation(*allocation_at(uintptr_t(pointer)));
+        require_freeable(pointer, kind, other_kind);
+        catch_up_all();
+        release_for_program(pointer);
     });
 }
 
@@ -161,32 +171,6 @@ cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t 
 cudaError_t cudaFree(void* pointer) { return free_for_program(pointer, Allocation::DEVICE, Allocation::MANAGED); }
 cudaError_t cudaFreeHost(void* pointer) { return free_for_program(pointer, Allocation::PINNED, Allocation::PINNED); }
 
-cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
-    const cudaError_t status = api([&] { capture_of(stream); });
-    return status ? status : cudaMalloc(pointer, bytes);
-}
-
-// There is one pool, which is the device's memory.
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int number) {
-    return api([&] { require(pool), require(!number, cudaErrorInvalidDevice), *pool = reinterpret_cast<cudaMemPool_t>(&state()); });
-}
-
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr, void* value) { return api([&] { require(pool && value); }); }
-cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) { return api([&] { require(pool); }); }
-
-cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
-    return pool ? cudaMallocAsync(pointer, bytes, stream) : record_error(cudaErrorInvalidValue);
-}
-
-// Memory that a graph frees lives as long as the graph and its copies, since each launch of them uses it again.
-cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
-    Capture* capture = nullptr;
-    const cudaError_t status = api([&] {
-        if ((capture = capture_of(stream))) capture->operations.push_back([kept = std::shared_ptr<void>(pointer, cudaFree)] {});
-    });
-    return status || capture ? status : cudaFree(pointer);
-}
-
 cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned) {
     return api([&] {
         require(pointer && bytes);
@@ -199,6 +183,7 @@ cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned) {
 
 cudaError_t cudaHostUnregister(void* pointer) {
     return api([&] {
+        catch_up_all();
         Allocation* found = allocation_at(uintptr_t(pointer));
         require(found && found->kind == Allocation::REGISTERED, cudaErrorHostMemoryNotRegistered);
         synchronize();

@@ -1,7 +1,7 @@
 // The one device as CUDA describes it: its properties, limits and occupancy.
 #include <cstdio>
 
-#include "state.h"
+#include "streams.h"
 
 namespace transpile {
 namespace {
@@ -10,8 +10,6 @@ constexpr int THREADS_PER_UNIT = 2048, BLOCKS_PER_UNIT = 32, REGISTERS = 64 << 1
 
 unsigned device_flags = cudaDeviceMapHost;
 size_t limits[] = {1 << 10, 8 << 20, 8 << 20, 2, 2048, 64, 0};
-
-void require_device(int number) { require(number == 0, cudaErrorInvalidDevice); }
 
 // Sizes are the device's own, up to CUDA's. What no device API reports, such as the memory's clock, is nominal.
 cudaDeviceProp describe_device() {
@@ -108,7 +106,7 @@ cudaError_t cudaDeviceGetPCIBusId(char* text, int length, int number) {
 }
 
 cudaError_t cudaDeviceReset() {
-    api(synchronize);
+    cudaDeviceSynchronize();
     const cudaError_t status = api([] {
         State& all = state();
         if (all.exiting) return;

@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "streams.h"
+
 namespace transpile {
 namespace {
 
@@ -60,7 +62,7 @@ Device& device() {
     if (!all.opened) throw Unsupported{"there is no " + manifest.target + " device: install a driver for one"};
     announce(*all.opened, manifest);
     atexit([] {  // The driver's own handlers come after this one.
-        const std::lock_guard<std::recursive_mutex> held(state().lock);
+        const std::lock_guard<ApiLock> held(state().lock);
         state().exiting = true;
     });
     return *all.opened;
@@ -90,7 +92,7 @@ cudaError_t record_error(cudaError_t error) {
 
 cudaError_t api_call(void (*body)(void*), void* context, bool survives) {
     State& all = state();
-    std::unique_lock<std::recursive_mutex> held(all.lock);
+    std::unique_lock<ApiLock> held(all.lock);
     try {
         if (all.fault && !survives) return record_error(all.fault);
         body(context);

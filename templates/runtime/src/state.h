@@ -12,23 +12,29 @@
 
 namespace transpile {
 
-using Operation = std::function<void()>;
+struct Backlog;
 
-struct Capture {
-    cudaStream_t origin;
-    std::vector<Operation> operations;  // In the order of the calls, which satisfies every dependency.
-    bool invalid = false;
+// Calls of the API hold it, and may nest.
+class ApiLock {
+public:
+    void lock() { mutex.lock(), ++depth; }
+    void unlock() { --depth, mutex.unlock(); }
+
+    // Runs `body` as if this thread were in no call.
+    template <class Body> void without(Body body) {
+        struct Pause {
+            ApiLock& owner;
+            const unsigned depth = owner.depth;
+            ~Pause() { for (unsigned i = 0; i < depth; ++i) owner.lock(); }
+        } pause{*this};
+        for (unsigned i = 0; i < pause.depth; ++i) unlock();
+        body();
+    }
+
+private:
+    std::recursive_mutex mutex;
+    unsigned depth = 0;
 };
-
-}  // namespace transpile
-
-// Every stream feeds the device's one queue. That is one of the orders that CUDA allows.
-struct CUstream_st {
-    unsigned flags = 0;
-    std::shared_ptr<transpile::Capture> capture;
-};
-
-namespace transpile {
 
 // CUDA's limits, as on every GPU since Volta.
 constexpr size_t MAX_THREADS = 1024, MAX_BLOCK_DEPTH = 64, MAX_GRID_X = 0x7FFFFFFF, MAX_GRID_YZ = 65535;
@@ -77,7 +83,7 @@ struct KernelState {
 };
 
 struct State {
-    std::recursive_mutex lock;
+    ApiLock lock;
     std::unique_ptr<Device> opened;
     cudaError_t fault = cudaSuccess;
     bool busy = false, exiting = false;
@@ -103,6 +109,7 @@ struct State {
     double build_seconds = 0;
 
     std::unordered_set<cudaStream_t> streams;
+    std::unordered_set<std::shared_ptr<Backlog>> backlogs;
 };
 
 State& state();
@@ -114,6 +121,8 @@ void warn(const std::string& message);
 inline void require(bool condition, cudaError_t code = cudaErrorInvalidValue) {
     if (!condition) throw ApiError{code};
 }
+
+inline void require_device(int number) { require(number == 0, cudaErrorInvalidDevice); }
 
 // Runs one call of the API. After a device fault only those that `survive` it are run.
 cudaError_t api_call(void (*body)(void*), void* context, bool survives);
@@ -129,6 +138,8 @@ Allocation& add_allocation(Allocation allocation);
 Allocation& allocate(Allocation::Kind kind, size_t size);
 Allocation& register_on_host(Allocation::Kind kind, void* pointer, size_t size);
 void remove_allocation(Allocation& allocation);
+void require_freeable(void* pointer, Allocation::Kind kind, Allocation::Kind other_kind);
+void release_for_program(void* pointer);
 
 // modules.cpp
 Module& module_of(const Image* image);
@@ -141,15 +152,5 @@ void reset_modules();
 // status.cpp
 const Memory& status_buffer(bool prints);
 void report_status();
-
-// streams.cpp
-void synchronize();
-Capture* capture_of(cudaStream_t stream);
-
-// Does `operation` now, or adds it to the graph that `stream` is capturing.
-template <class Body> void submit(cudaStream_t stream, Body operation) {
-    if (Capture* capture = capture_of(stream)) capture->operations.emplace_back(std::move(operation));
-    else operation();
-}
 
 }  // namespace transpile

@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "state.h"
+#include "streams.h"
 
 namespace transpile {
 namespace {

@@ -1,45 +1,123 @@
-// Streams, events, callbacks, and graphs by capture.
-#include "state.h"
+// Streams, their backlogs and their callbacks.
+#include "streams.h"
 
-struct CUevent_st {
-    bool timed;
-    bool recorded = false;
-    double seconds = 0;
-    std::weak_ptr<transpile::Capture> capture;  // The one that it was last recorded in.
-};
-
-struct CUgraph_st {
-    std::vector<transpile::Operation> operations;
-};
-
-struct CUgraphExec_st {
-    std::vector<transpile::Operation> operations;
-};
+#include <thread>
 
 namespace transpile {
 namespace {
 
-// The default streams have no object, but for the one of each thread, which can be captured.
-CUstream_st* stream_object(cudaStream_t stream) {
-    static thread_local CUstream_st of_thread;
-    if (stream == cudaStreamPerThread) return &of_thread;
-    if (!stream || stream == cudaStreamLegacy) return nullptr;
-    require(state().streams.count(stream), cudaErrorInvalidResourceHandle);
-    return stream;
+constexpr std::chrono::seconds PATIENCE_AT_EXIT{1};
+
+// Its promise is broken when it leaves the backlog, which wakes those who wait.
+struct Marker {
+    std::shared_ptr<std::promise<void>> reached = std::make_shared<std::promise<void>>();
+    void operator()() const {}
+};
+
+// It is called even after a kernel has failed.
+struct Callback {
+    cudaStream_t stream;
+    cudaStreamCallback_t function;
+    void* data;
+
+    void operator()() const {
+        const cudaError_t status = api(synchronize);
+        state().lock.without([&] { function(stream, status, data); });
+    }
+};
+
+Mark end_of(Backlog& backlog) {
+    const Marker marker;
+    backlog.operations.push_back(marker);
+    return marker.reached->get_future().share();
 }
 
-void require_not_capturing(cudaStream_t stream) {
-    Capture* capture = capture_of(stream);
-    if (capture) capture->invalid = true;
-    require(!capture, cudaErrorStreamCaptureUnsupported);
+// The default stream waits for the others and they for it, but for those that are non-blocking.
+bool must_follow(const CUstream_st& stream, const Backlog& other) {
+    return stream.is_default() ? !other.is_default && other.is_blocking : other.is_default && stream.is_blocking();
 }
 
-CUevent_st& event_object(cudaEvent_t event) {
-    require(event, cudaErrorInvalidResourceHandle);
-    return *event;
+void work_off(std::shared_ptr<Backlog> backlog) {
+    for (bool more = true; more;) {
+        api([&] {
+            const Operation& next = backlog->operations.front();
+            if (!state().exiting) api(std::cref(next), next.target<Callback>());
+            backlog->operations.pop_front();
+            // A mark at the end goes at once, so that whoever waited for it finds the stream free.
+            while (!backlog->operations.empty() && backlog->operations.front().target<Marker>()) backlog->operations.pop_front();
+            if (!(more = !backlog->operations.empty())) state().backlogs.erase(std::exchange(backlog, nullptr));
+        }, true);
+    }
 }
+
+std::vector<Mark> ends_of_backlogs() {
+    std::vector<Mark> ends;
+    for (auto& backlog : state().backlogs) ends.push_back(end_of(*backlog));
+    return ends;
+}
+
+// CUDA ends a program whose kernel or callback still waits.
+struct Finisher {
+    ~Finisher() {
+        std::vector<Mark> ends;
+        api([&] { ends = ends_of_backlogs(); });
+        for (const Mark& end : ends) end.wait_for(PATIENCE_AT_EXIT);
+        api(synchronize);
+    }
+};
 
 }  // namespace
+
+CUstream_st& stream_object(cudaStream_t stream) {
+    static thread_local CUstream_st of_thread;
+    static CUstream_st* const legacy = new CUstream_st;
+    if (!stream || stream == cudaStreamLegacy) return *legacy;
+    if (stream == cudaStreamPerThread) return of_thread;
+    require(state().streams.count(stream), cudaErrorInvalidResourceHandle);
+    return *stream;
+}
+
+bool is_held_up(cudaStream_t stream) {
+    for (auto& backlog : state().backlogs)
+        if (const CUstream_st& object = stream_object(stream); backlog == object.backlog.lock() || must_follow(object, *backlog)) return true;
+    return false;
+}
+
+void defer(cudaStream_t stream, Operation operation) {
+    if (state().blocking || state().exiting) return operation();
+    CUstream_st& object = stream_object(stream);
+    std::shared_ptr<Backlog> backlog = object.backlog.lock();
+    if (!backlog) {
+        object.backlog = backlog = std::make_shared<Backlog>(Backlog{object.is_default(), object.is_blocking(), {}});
+        state().backlogs.insert(backlog);
+        finish_at_exit();
+        std::thread(work_off, backlog).detach();
+    }
+    for (auto& other : state().backlogs)
+        if (must_follow(object, *other)) backlog->operations.push_back([mark = end_of(*other)] { wait_for(mark); });
+    backlog->operations.push_back(std::move(operation));
+}
+
+Mark mark_of(cudaStream_t stream) {
+    if (!is_held_up(stream)) return {};
+    if (stream_object(stream).backlog.expired() || state().backlogs.size() > 1) defer(stream, Marker());  // After those that it follows.
+    const std::shared_ptr<Backlog> backlog = stream_object(stream).backlog.lock();
+    return backlog ? end_of(*backlog) : Mark();
+}
+
+bool is_reached(const Mark& mark) { return !mark.valid() || mark.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+
+void wait_for(Mark mark) {
+    if (is_reached(mark) || state().exiting) return;
+    state().lock.without([&] { mark.wait(); });
+    require(!state().fault, state().fault);
+}
+
+void catch_up(cudaStream_t stream) { wait_for(mark_of(stream)); }
+
+void catch_up_all() {
+    for (const Mark& end : ends_of_backlogs()) wait_for(end);
+}
 
 void synchronize() {
     State& all = state();
@@ -49,24 +127,29 @@ void synchronize() {
     report_status();
 }
 
-Capture* capture_of(cudaStream_t stream) {
-    const CUstream_st* object = stream_object(stream);
-    Capture* capture = object ? object->capture.get() : nullptr;
-    require(!capture || !capture->invalid, cudaErrorStreamCaptureInvalidated);
-    return capture;
+void finish_at_exit() {
+    static thread_local Finisher finisher;
+}
+
+Work host_work(const cudaHostNodeParams& call) {
+    require(call.fn);
+    const auto run = [call] { synchronize(), state().lock.without([&] { call.fn(call.userData); }); };
+    return {cudaGraphNodeTypeHost, [run](cudaStream_t stream) { defer(stream, run); }, std::make_shared<cudaHostNodeParams>(call)};
 }
 
 }  // namespace transpile
 
 using namespace transpile;
 
-cudaError_t cudaDeviceSynchronize() { return api(synchronize); }
+bool CUstream_st::is_default() const { return this == &stream_object(cudaStreamLegacy); }
+
+cudaError_t cudaDeviceSynchronize() { return api([] { catch_up_all(), synchronize(); }); }
 cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
     return api([&] {
         require(stream && flags <= cudaStreamNonBlocking);
-        state().streams.insert(*stream = new CUstream_st{flags, nullptr});
+        state().streams.insert(*stream = new CUstream_st{flags, {}, nullptr, {}});
     });
 }
 
@@ -81,7 +164,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
-    return api([&] { require(flags), *flags = stream_object(stream) ? stream_object(stream)->flags : 0; });
+    return api([&] { require(flags), *flags = stream_object(stream).flags; });
 }
 
 cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
@@ -93,128 +176,18 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID, const 
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    return api([&] { require_not_capturing(stream), synchronize(); });
+    return api([&] { require_not_capturing(stream), catch_up(stream), synchronize(); });
 }
 
-// A query waits for the answer to be yes.
-cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
-
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-    return api([&] {
-        CUstream_st* object = stream_object(stream);
-        if (auto capture = event_object(event).capture.lock()) {
-            require(object, cudaErrorStreamCaptureUnsupported);
-            object->capture = capture;
-        }
-    });
+// What is in the device's queue waits for nothing, so a query waits for that.
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    return api([&] { require_not_capturing(stream), require(!is_held_up(stream), cudaErrorNotReady), synchronize(); });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-    return api([&] { require(function), submit(stream, [=] { synchronize(), function(data); }); });
+    return api([&] { issue(stream, host_work({function, data})); });
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned) {
-    if (const cudaError_t status = api([&] { require(callback), require_not_capturing(stream); })) return status;
-    callback(stream, cudaDeviceSynchronize(), data);
-    return cudaSuccess;
+    return api([&] { require(callback), require_not_capturing(stream), defer(stream, Callback{stream, callback, data}); });
 }
-
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-    return api([&] { require(event), *event = new CUevent_st{!(flags & cudaEventDisableTiming), false, 0, {}}; });
-}
-
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return cudaEventCreateWithFlags(event, cudaEventDefault); }
-cudaError_t cudaEventDestroy(cudaEvent_t event) { return api([&] { delete &event_object(event); }); }
-
-// The time is the host's, once the device has caught up, less what building kernels took.
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return api([&] {
-        CUevent_st& object = event_object(event);
-        object.capture = capture_of(stream) ? stream_object(stream)->capture : nullptr;
-        if (capture_of(stream)) return;
-        object.recorded = true;
-        if (!object.timed) return;
-        device();
-        synchronize();
-        object.seconds = seconds_now() - state().build_seconds;
-    });
-}
-
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned) { return cudaEventRecord(event, stream); }
-
-cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-    return api([&] { require(event_object(event).capture.expired(), cudaErrorCapturedEvent), synchronize(); });
-}
-
-cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
-
-cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-    return api([&] {
-        require(milliseconds);
-        for (cudaEvent_t event : {start, end}) require(event_object(event).timed && event->recorded, cudaErrorInvalidResourceHandle);
-        *milliseconds = float((end->seconds - start->seconds) * 1e3);
-    });
-}
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
-    return api([&] {
-        CUstream_st* object = stream_object(stream);
-        require(object, cudaErrorStreamCaptureUnsupported);
-        require(!object->capture, cudaErrorIllegalState);
-        object->capture = std::make_shared<Capture>(Capture{stream, {}});
-    });
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-    return api([&] {
-        CUstream_st* object = stream_object(stream);
-        require(object && object->capture, cudaErrorIllegalState);
-        require(object->capture->origin == stream, cudaErrorStreamCaptureUnmatched);
-        const std::shared_ptr<Capture> capture = std::move(object->capture);
-        for (cudaStream_t joined : state().streams)
-            if (joined->capture == capture) joined->capture.reset();
-        if (graph) *graph = capture->invalid ? nullptr : new CUgraph_st{std::move(capture->operations)};
-        require(!capture->invalid, cudaErrorStreamCaptureInvalidated);
-    });
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-    return api([&] {
-        require(status);
-        const CUstream_st* object = stream_object(stream);
-        if (!object || !object->capture) *status = cudaStreamCaptureStatusNone;
-        else *status = object->capture->invalid ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
-    });
-}
-
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long) {
-    return api([&] { require(executable && graph), *executable = new CUgraphExec_st{graph->operations}; });
-}
-
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
-    return cudaGraphInstantiate(executable, graph, flags);
-}
-
-cudaError_t cudaGraphClone(cudaGraph_t* clone, cudaGraph_t graph) {
-    return api([&] { require(clone && graph), *clone = new CUgraph_st(*graph); });
-}
-
-// Any graph can take another's place, where CUDA asks that they have one shape.
-cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphExecUpdateResultInfo* result) {
-    if (result) *result = {cudaGraphExecUpdateSuccess, nullptr, nullptr};
-    return api([&] { require(executable && graph), executable->operations = graph->operations; });
-}
-
-cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
-    return api([&] { require(executable), stream_object(stream); });
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-    return api([&] {
-        require(executable);
-        for (const Operation& operation : executable->operations) capture_of(stream) ? submit(stream, operation) : operation();
-    });
-}
-
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) { return api([&] { require(executable), delete executable; }); }
-cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return api([&] { require(graph), delete graph; }); }
