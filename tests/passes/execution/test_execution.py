@@ -151,7 +151,6 @@ def test_lanes_that_meet_across_a_branch_are_refused(tmp_path, target):
     __global__ void by_warp(int* p) { int t = threadIdx.x; if (p[t / 32]) p[t] = first(t); else p[t] = -first(t); }
     __global__ void leaves(int* p) { int t = threadIdx.x; if (t % 2) { p[t] = first(t); return; } p[t] = -first(t); }
     __global__ void by_bound(int* p) { int t = threadIdx.x; if (t > 31) { p[t] = first(t); return; } p[t] = -first(t); }
-    __global__ void by_half(int* p) { int t = threadIdx.x; p[t] = t < blockDim.x / 2 ? first(t) : first(-t); }
     __device__ void rounds(int n) { while (n--) __syncthreads(); }
     __global__ void in_loops(int* p) { if (threadIdx.x < 32) rounds(p[0]); else rounds(p[0]); }
     __global__ void by_block(int* p) { if (blockIdx.x < 32) rounds(p[0]); else rounds(p[1]); }

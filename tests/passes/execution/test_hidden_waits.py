@@ -7,6 +7,8 @@ import transpile
 from tests.support import refusal_codes, run_kernel, write
 
 HELPERS = """
+#include <cooperative_groups/reduce.h>
+namespace cg = cooperative_groups;
 struct Mutex {
     int* word;
     __device__ bool try_lock() { return atomicCAS(word, 0, 1) == 0; }
@@ -20,6 +22,14 @@ __device__ bool swap_if(int* p, int& expected, int value)
     return same;
 }
 __device__ int turn(unsigned mask, int v) { return __shfl_xor_sync(mask, v, 1); }
+__device__ int lane() { return threadIdx.x % 32; }
+__device__ int either(unsigned mask, bool first) { return first ? turn(mask, 1) : turn(mask, 2); }
+template <int Width> __device__ int total(int v)
+{
+    for (int step = Width / 2; step; step /= 2) v += __shfl_xor_sync(~0u, v, step);
+    return v;
+}
+__device__ int claim(int* p) { auto g = cg::coalesced_threads(); return g.shfl(atomicAdd(p, 1), 0); }
 __device__ void when(bool go, int* p) { if (go) *p = __shfl_sync(~0u, *p, 0); }
 __device__ void unless(bool stay, int* p) { if (!stay) *p = __shfl_sync(~0u, *p, 1); }
 """
@@ -37,6 +47,10 @@ WAITS = {
     "fenced": "while (p[0] == 0) __threadfence();",
     "sweeps": "volatile int* v = p; bool again; do { again = false; "
     "for (int i = t; i < n; i += 64) { int left = v[i]; again |= !left; v[i + 1] = left; } } while (again);",
+    "look_back": "for (int i = blockIdx.x - 1; i >= 0;) { int s = ((volatile int*)p)[i]; if (!s) continue; "
+    "n += s; if (s & 1) break; --i; } p[blockIdx.x] = n;",
+    "solver": "int sum = 0; for (int j = t; j < n;) if (((volatile int*)p)[p[j]]) sum += p[n + j++]; p[t] = sum;",
+    "queue": "for (int i = atomicAdd(p, 1); i < n;) if (((volatile int*)p)[i]) { p[n + i]++; i = atomicAdd(p, 1); }",
     "semaphore": "while (atomicSub(p, 1) <= 0) atomicAdd(p, 1);",
 }
 MEETINGS = {
@@ -47,6 +61,24 @@ MEETINGS = {
     "half_mask": "if (t < 16) { if (t & 1) p[t] = turn(0xffff, 1); else p[t] = turn(0xffff, 2); }",
     "voted": "unsigned m = __ballot_sync(~0u, t < n); if (t < n) p[t] = p[t] ? turn(m, 1) : turn(m, 2);",
     "given_mask": "p[t] = t % 2 ? turn(n, 1) : turn(n, 2);",
+    "loaded_mask": "unsigned m = p[t / 32]; p[t] = t % 2 ? turn(m, 1) : turn(m, 2);",
+    "own_loaded_mask": "p[t] = t < 16 ? turn(p[t], 1) : turn(p[t], 2);",
+    "loaded_and_full": "p[t] = t % 2 ? turn(p[0], 1) : turn(~0u, 2);",
+    "loaded_in_turn": "unsigned m = p[0]; if (t < 16) p[t] = turn(m, t); if (t >= 16) p[t] = 2 * turn(m, t);",
+    "changed_mask": "unsigned m = 1; m |= n; p[t] = t % 2 ? turn(m, 1) : turn(m, 2);",
+    "in_helper": "p[t] = either(~0u, t % 2);",
+    "by_helper": "p[t] = lane() < 16 ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_flag": "bool low = false; if (t < 16) low = true; p[t] = low ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_atomic": "p[t] = atomicAdd(p, 1) % 2 ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_data_bound": "p[t] = p[t] < 64 ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_shuffle": "p[t] = turn(~0u, p[t]) ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_half_block": "p[t] = t < blockDim.x / 2 ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_part_total": "p[t] = total<8>(p[t]) ? turn(~0u, 1) : turn(~0u, 2);",
+    "in_warp_tile": "auto g = cg::tiled_partition<32>(cg::this_thread_block()); "
+    "p[t] = g.thread_rank() < 16 ? g.shfl(t, 20) : g.shfl(-t, 3);",
+    "in_partition": "auto g = cg::binary_partition(cg::coalesced_threads(), t < n); "
+    "p[t] = g.thread_rank() ? g.shfl(t, 0) : g.shfl(-t, 1);",
+    "in_tile": "auto g = cg::tiled_partition<8>(cg::this_thread_block()); p[t] = t % 2 ? g.shfl(t, 0) : g.shfl(-t, 1);",
     "barriers": "if (t % 2) { __syncthreads(); p[t] = p[0]; } if (t % 2 == 0) { p[t] = 1; __syncthreads(); }",
 }
 NEITHER = {
@@ -54,12 +86,27 @@ NEITHER = {
     "iterates": "float x = t; for (int k = 0; k < n && !*(volatile int*)p; ++k) x = x * x + 1; p[t] = x;",
     "passes": "volatile int* v = p; bool again; int k = 0; do { again = false; "
     "for (int i = t; i < n; i += 64) { again |= v[i] > k; v[i] = v[i] / 2; } k++; } while (again);",
+    "probes": "for (int slot = t, done = 0; !done;) if (atomicCAS(p + slot, 0, t) == 0) done = 1; else ++slot;",
+    "bisects": "int low = 0; while (low < n) { int mid = (low + n) / 2; "
+    "if (((volatile int*)p)[mid] < t) low = mid + 1; else n = mid; } p[t] = low;",
+    "few_looks": "int k = 0; do { if (((volatile int*)p)[t] > 9) break; } while (++k < 2); p[t] = k;",
     "retry": "int expected = p[0]; while (!swap_if(p, expected, expected + 1)) {}",
     "claims": "for (int i = t; i < n; i += 64) if (atomicExch(&p[i], 1) == 0) { p[n + i]++; atomicExch(&p[i], 0); }",
     "unrolled": "if (t < n) p[t] = turn(~0u, t); if (t + 64 < n) p[t + 64] = turn(~0u, t);",
     "own_masks": "if (t < 16) p[t] = turn(0xffff, 1); else p[t] = turn(0xffff0000, 2);",
     "each_side": "unsigned m = __ballot_sync(~0u, t < n); if (t < n) p[t] = turn(m, 1); else p[t] = turn(~m, 2);",
     "between": "if (p[t]) p[t] = turn(~0u, t); __syncthreads(); if (p[t] > 4) p[t] = turn(~0u, t);",
+    "by_total": "p[t] = total<32>(p[t]) ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_broadcast": "p[t] = __shfl_sync(~0u, p[t], 0) ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_grid_warps": "int i = blockIdx.x * blockDim.x + t; p[i] = p[i >> 5] ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_tiles": "auto g = cg::tiled_partition<8>(cg::this_thread_block()); "
+    "p[t] = p[g.meta_group_rank()] ? g.shfl(t, 0) : g.shfl(-t, 1);",
+    "by_halves": "unsigned m = t % 32 < 16 ? 0xffff : 0xffff0000; p[t] = t & 16 ? turn(m, 1) : turn(m, 2);",
+    "partition": "int v = p[t]; auto g = cg::binary_partition(cg::coalesced_threads(), v & 1); "
+    "p[t] = v & 1 ? cg::reduce(g, v, cg::plus<int>()) : cg::reduce(g, -v, cg::plus<int>());",
+    "peers": "int key = p[t]; unsigned m = __match_any_sync(~0u, key); p[t] = key > 3 ? turn(m, 1) : turn(m, 2);",
+    "coalesced": "p[t] = p[t] ? claim(p) : claim(p + 1);",
+    "active": "if (t % 2) p[t] = turn(__activemask(), 1); else p[t] = turn(__activemask(), 2);",
     "by_warps": "if (t < 32) p[t] = turn(~0u, t); if (t >= 32) p[t] = turn(~0u, -t);",
 }
 

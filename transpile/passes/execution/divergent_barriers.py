@@ -5,6 +5,7 @@ the other: a warp, an AMD wavefront, or the whole block once it is predicated.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import combinations, dropwhile
 from typing import NamedTuple
 
@@ -13,39 +14,22 @@ from transpile.core.diagnostics import Diagnostic
 from transpile.core.limits import WARP_SIZE
 from transpile.core.target import Target
 from transpile.ir import build
-from transpile.ir.constants import value_of
 from transpile.ir.places import changeable_locals, locals_in
 from transpile.passes.execution import operations
+from transpile.passes.execution.meeting_points import Computed, MeetingPoints, Rendezvous
 from transpile.passes.execution.splitting import Splitting
 
 Arm = tuple[ir.Node, ...]
 
-_MASK_VOTES = ("__ballot_sync", "__activemask")
+_TILE_SIZES = (32, 16, 8, 4, 2)
 _BARE_JUMPS = (ir.Return(), ir.Break(), ir.Continue())
 _HINT = "prepare in the branch what each thread needs, and make the call once after the branch"
-
-
-class _Voted(NamedTuple):
-    """A mask that is a kernel's parameter or is kept from a vote, and so is the same in every lane that it names."""
-
-    variable: str
-
-
-_Mask = int | str | _Voted
-
-
-class _Rendezvous(NamedTuple):
-    """Calls with the same operation and mask meet each other."""
-
-    operation: str
-    mask: _Mask = 0
-    """A constant, or the name of the function's parameter that holds it. A barrier has none."""
 
 
 class _Partial(NamedTuple):
     """A rendezvous that some threads go round, and may make up for at another call."""
 
-    rendezvous: _Rendezvous
+    rendezvous: Rendezvous
     condition: ir.Expr
     bound: int | None
     """As `Splitting.bound` gives it."""
@@ -56,71 +40,58 @@ def find_divergent_barriers(module: ir.Module, target: Target, last_axis: int = 
     if not any(map(operations.waits_for_threads, ir.walk(*module.functions))):
         return
     finder = _Finder(module, target, last_axis)
-    for function in (function for function in module.functions if finder.reached[function.name]):
+    for function in (function for function in module.functions if function.name in finder.points.waiting):
         found = {diagnostic.span: diagnostic for diagnostic in (*finder.in_arms(function), *finder.in_turn(function))}
         yield from ((function.name, diagnostic) for diagnostic in found.values())
 
 
 class _Finder:
     def __init__(self, module: ir.Module, target: Target, last_axis: int) -> None:
-        self.functions, self.target = module.functions_by_name(), target
-        self.reached: dict[str, set[_Rendezvous]] = {}
-        self.masks: dict[str, dict[str, _Mask]] = {}
-        for function in module.functions:
-            self.masks[function.name] = _fixed_values(function)
-            self.reached[function.name] = self.rendezvous_in(function, (function,))
-        waiting = {name for name, found in self.reached.items() if found}
-        self.lanes = Splitting(module, waiting, WARP_SIZE, last_axis)
-        self.threads = Splitting(module, waiting, target.lockstep_width, last_axis)
+        self.target, self.points = target, MeetingPoints(module)
+        self.splitting = cache(lambda size: Splitting(module, self.points.waiting, size, last_axis))
         self.partials: dict[str, tuple[list[_Partial], list[_Partial]]] = {}
         """For each function, those that nothing common to all threads comes before, and those that none follows."""
 
-    def rendezvous_in(self, function: ir.Function, roots: Arm) -> set[_Rendezvous]:
-        def mask_of(value: ir.Expr) -> _Mask | None:
-            inner = value.operand if isinstance(value, ir.Convert) else value
-            known = self.masks[function.name].get(inner.name) if isinstance(inner, ir.Local) else value_of(value)
-            return known if known is None or isinstance(known, str | _Voted) else int(known) % 2**32
+    def group_of(self, rendezvous: Rendezvous) -> Splitting:
+        """What tells apart the threads that come to it together."""
+        mask = rendezvous.mask
+        if not isinstance(mask, Computed):
+            return self.splitting(WARP_SIZE if mask else self.target.lockstep_width)
+        tiles = (size for size in _TILE_SIZES if not self.splitting(size).splits(mask.function, mask.value))
+        # A mask that is worked out from the lane is some tile's. One that each lane loads may name the whole warp.
+        return self.splitting(next(tiles, WARP_SIZE if isinstance(mask.value, ir.Index) else _TILE_SIZES[-1]))
 
-        found: set[_Rendezvous] = set()
-        for node in ir.find(operations.CALLS, *roots):
-            if isinstance(node, ir.Call) and (number := self.named_barrier(node)):
-                found.add(_Rendezvous(f"bar.sync {number}"))
-            elif isinstance(node, ir.Call):
-                given = dict(zip((p.name for p in self.functions[node.function].params), node.args, strict=True))
-                for operation, inner in self.reached[node.function]:
-                    mask = mask_of(given[inner]) if isinstance(inner, str) else inner
-                    found |= set() if mask is None or isinstance(inner, _Voted) else {_Rendezvous(operation, mask)}
-            elif isinstance(node, ir.Builtin) and node.name in operations.WARP_OPERATIONS and node.args:
-                found |= {_Rendezvous(node.name, mask)} if (mask := mask_of(node.args[0])) else set()
-            elif isinstance(node, ir.Builtin) and node.name in operations.BARRIERS:
-                found.add(_Rendezvous(node.name))
-        return found
+    def is_for_the_warp(self, rendezvous: Rendezvous) -> bool:
+        """Whether its mask is the same in every lane, and was not made to fit a branch."""
+        mask = rendezvous.mask
+        return not isinstance(mask, Computed) or (not mask.is_voted and self.group_of(rendezvous).size == WARP_SIZE)
 
-    def named_barrier(self, call: ir.Call) -> int | float | None:
-        """The number of one of PTX's barriers for part of a block. Number 0 is that of `__syncthreads`."""
-        is_named = self.functions[call.function].support and build.spelling(call.function) == "named_barrier"
-        return value_of(call.args[0]) if is_named else None
-
-    def splitting(self, rendezvous: _Rendezvous) -> Splitting:
-        return self.lanes if rendezvous.mask else self.threads
+    def may_meet(self, first: Rendezvous, second: Rendezvous) -> bool:
+        if first == second or first.operation != second.operation:
+            return first == second
+        values = [each.mask.value for each in (first, second) if isinstance(each.mask, Computed)]
+        opposite = any(isinstance(value, ir.Unary) for value in values)
+        return bool(values) and not opposite and self.is_for_the_warp(first) and self.is_for_the_warp(second)
 
     def in_arms(self, function: ir.Function) -> Iterator[Diagnostic]:
         """The same rendezvous in two arms of one branch."""
 
         def holds_barrier(node: ir.Node) -> bool:
-            return any(not each.mask for each in self.rendezvous_in(function, (node,)))
+            return any(not each.mask for each in self.points.within(function, node))
 
         for node, arms in _branches(function):
-            if not (both := self.rendezvous_in(function, arms[0])):
+            if not (first := self.points.within(function, *arms[0])):
                 continue
-            both = {each for each in both & self.rendezvous_in(function, arms[1]) if not isinstance(each.mask, str)}
+            both = {a for b in self.points.within(function, *arms[1]) for a in first if self.may_meet(a, b)}
             if both and not self.target.lockstep_width and isinstance(node, ir.If):
                 if node.otherwise and operations.barriers_pair_up(node, holds_barrier):
                     both = {each for each in both if each.mask}  # Predication runs these arms side by side.
-                if _only_waits(dropwhile(lambda part: not self.rendezvous_in(function, (part,)), node.then)):
+                if _only_waits(dropwhile(lambda part: not self.points.within(function, part), node.then)):
                     both = set()  # The first arm has nothing to learn from the second.
             condition = node.value if isinstance(node, ir.Switch) else node.condition
-            if names := [each.operation for each in both if self.splitting(each).splits(function.name, condition)]:
+            if both and self.points.was_voted_on(function, condition):
+                both = {each for each in both if not isinstance(each.mask, Computed)}
+            if names := [each.operation for each in both if self.group_of(each).splits(function.name, condition)]:
                 message = f"threads can take different arms here, and meet at `{min(names)}` in each"
                 yield Diagnostic("E0503", node.span, message, _HINT)
 
@@ -128,7 +99,7 @@ class _Finder:
         """The same rendezvous in one branch after another, or in several rounds of a loop, for different threads."""
         found: list[Diagnostic] = []
         first: list[_Partial] = []
-        start = _Partial(_Rendezvous(""), build.zero(ir.BOOL), None)
+        start = _Partial(Rendezvous(""), build.zero(ir.BOOL), None)
 
         def enter(node: ir.Node, pending: list[_Partial], entered: list[_Partial]) -> None:
             first.extend(entered if start in pending else ())
@@ -137,7 +108,7 @@ class _Finder:
                 found.append(Diagnostic("E0503", node.span, message, _HINT))
 
         def visit(node: ir.Node, pending: list[_Partial]) -> list[_Partial]:
-            if not (inside := self.rendezvous_in(function, (node,))):
+            if not (inside := self.points.within(function, node)):
                 return pending
             if isinstance(node, ir.If | ir.Select) and (entered := self.partials_at(function, node)):
                 enter(node, pending, entered)
@@ -156,7 +127,7 @@ class _Finder:
                 for partial in pending:
                     if _picks_in_turn(partial.condition, changed) and partial.condition in ir.walk(node):
                         enter(partial.condition, [partial._replace(condition=start.condition)], [partial])
-            elif isinstance(node, ir.Call) and self.reached[node.function]:
+            elif isinstance(node, ir.Call) and node.function in self.points.waiting:
                 opening, closing = self.partials[node.function]
                 enter(node, pending, opening)
                 return closing if start not in closing else [*pending, *(each for each in closing if each != start)]
@@ -168,11 +139,11 @@ class _Finder:
 
     def partials_at(self, function: ir.Function, branch: ir.If | ir.Select) -> list[_Partial]:
         arms = (branch.then, branch.otherwise) if isinstance(branch, ir.If) else ((branch.then,), (branch.otherwise,))
-        then, otherwise = (self.rendezvous_in(function, arm) for arm in arms)
+        then, otherwise = (self.points.within(function, *arm) for arm in arms)
         partials = []
         for each in sorted(then ^ otherwise, key=str):
-            splitting = self.splitting(each)
-            if isinstance(each.mask, int) and splitting.splits(function.name, branch.condition):
+            splitting = self.group_of(each)
+            if self.is_for_the_warp(each) and splitting.splits(function.name, branch.condition):
                 condition = branch.condition if each in then else build.logical_not(branch.condition)
                 partials.append(_Partial(each, condition, splitting.bound(function.name, condition)))
         return partials
@@ -193,18 +164,6 @@ def _picks_in_turn(condition: ir.Expr, changed: set[str]) -> bool:
         isinstance(counter, ir.Local) and counter.name in changed and changed.isdisjoint(locals_in(other))
         for counter, other in (sides, sides[::-1])
     )
-
-
-def _fixed_values(function: ir.Function) -> dict[str, _Mask]:
-    """The variables that never change, each with its constant or vote, or its name if it is a helper's parameter."""
-    values: dict[str, _Mask] = {p.name: _Voted(p.name) if function.entry else p.name for p in function.params}
-    for node in ir.find(ir.Declare, function):
-        if node.init and isinstance(known := value_of(node.init), int):
-            values[node.variable.name] = known
-        elif isinstance(node.init, ir.Builtin) and node.init.name in _MASK_VOTES:
-            values[node.variable.name] = _Voted(node.variable.name)
-    changed = changeable_locals(function)
-    return {name: value for name, value in values.items() if name not in changed}
 
 
 def _branches(function: ir.Function) -> Iterator[tuple[ir.If | ir.Select | ir.Switch, tuple[Arm, Arm]]]:

@@ -5,6 +5,7 @@ Only NVIDIA promises that the awaited thread runs meanwhile. A loop waits if
 - it ends on something that it polls, and nothing that it ends on moves by the loop's own doing, as an index or the
   value in a compare-and-swap retry does. A count of tries is no such thing, since it only limits the wait,
   and nor is the index of a sweep that each round starts again; or
+- what it polls can send it round without any such move, as in a scan that looks back at other blocks' sums; or
 - it takes and releases a lock, and tries the same one again if it fails.
 """
 
@@ -26,6 +27,7 @@ from transpile.passes.execution.effects import (
     variables_of,
     volatile_reads,
 )
+from transpile.passes.ranges import Ranges
 
 SPIN, GRID_BARRIER = "E0501", "E0502"
 
@@ -34,9 +36,11 @@ _HINT = (
     "only NVIDIA promises that the awaited thread runs meanwhile: use a barrier, an atomic or a second launch, "
     "or pass `--allow-locks` and risk a hang"
 )
+_FEW_ROUNDS = 4
 _UNCACHED_LOADS = ("__ldcv", "__ldcg")
 _RELOADING = (*operations.FENCES, "__nanosleep")
 _Step = tuple[ir.Node, tuple[ir.Expr, ...]]
+_Way = Literal["ends", "continues"]
 _LockUse = tuple[Literal["acquire", "release"], ir.Expr]
 """With the lock's address."""
 
@@ -181,11 +185,45 @@ class _Loop:
         # A loop that otherwise always ends goes on by `continue`.
         exits = exits or [c for node, tests in self.steps if isinstance(node, ir.Continue) for c in tests]
         behind = closure(self.sources(exits), self.feeds)
+        if _POLLS in behind and self.can_idle(behind, set(locals_in(*exits))):
+            return True
         if _MOVES in behind:
             return _POLLS not in behind and self.undoes_its_atomic(exits)
-        if _POLLS in behind and (not behind & self.advancing or self.only_counts_tries(behind)):
+        if _POLLS in behind and (
+            not behind & self.advancing or (self.only_counts_tries(behind) and not self.is_brief())
+        ):
             return True
         return (_POLLS in behind and self.sweeps_again(behind)) or self.retries_a_lock()
+
+    def can_idle(self, behind: set[str], tested: set[str]) -> bool:
+        """Whether its polls can lead a round past every step towards its end."""
+
+        def steps(node: ir.Node) -> bool:
+            names = {_written(write) for write in ir.find(ir.Write, node)}
+            flags = tested & self.reset
+            return _MOVES in self.sources([node]) or not names.isdisjoint((behind & self.advancing) | flags)
+
+        def ways(body: Iterable[ir.Node]) -> set[_Way]:
+            """How a body can be left with no step made."""
+            found: set[_Way] = set()
+            for node in body:
+                if isinstance(node, ir.If) and not steps(node.condition):
+                    then, otherwise = ways(node.then), ways(node.otherwise)
+                    is_polled = self.on_success(branch.condition for branch in ir.find(ir.If, node))
+                    inner = then | otherwise if is_polled or not steps(node) else then & otherwise
+                elif isinstance(node, ir.Block):
+                    inner = ways(node.body)
+                elif isinstance(node, ir.Jump | ir.Goto):
+                    inner = {"continues"} if isinstance(node, ir.Continue) else set()
+                else:
+                    inner = set() if steps(node) else {"ends"}
+                found |= inner - {"ends"}
+                if "ends" not in inner:
+                    return found
+            return {*found, "ends"}
+
+        header = (part for part in self.repeated if isinstance(part, ir.Expr))
+        return not any(map(steps, header)) and bool(ways(self.loop.body))
 
     def sweeps_again(self, behind: set[str]) -> bool:
         """Whether it goes round on a flag, and all that moves belongs to an inner loop that starts afresh each time."""
@@ -211,6 +249,19 @@ class _Loop:
         stores = [controls for node, controls in self.steps if isinstance(node, ir.Write) and not _written(node)]
         computes = any(not isinstance(n.type, ir.Int | ir.Bool) for _, n in idle if isinstance(n, ir.Write))
         return not computes and all(map(self.on_success, stores))
+
+    def is_brief(self) -> bool:
+        """Whether its own condition ends it after so few rounds that it cannot be counting on another thread."""
+        if not self.loop.condition or _POLLS in self.sources([self.loop.condition]):
+            return False
+        ranges, counters = Ranges(self.finder.function), self.advancing & set(locals_in(self.loop.condition))
+        starts = [each.init for each in ir.find(ir.Declare, self.finder.function) if each.variable.name in counters]
+        limit = self.loop.condition
+        while isinstance(limit, ir.Convert):
+            limit = limit.operand
+        bounds = [*starts, *([limit.right] if isinstance(limit, ir.Binary) else [])]
+        known = [ranges.of(each).magnitude for each in bounds if each and isinstance(each.type, ir.Int)]
+        return len(counters) == 1 == len(starts) and len(known) == len(bounds) and max(known) <= _FEW_ROUNDS
 
     def retries_a_lock(self) -> bool:
         uses = {use for part in self.repeated for use in self.finder.locks(part)}

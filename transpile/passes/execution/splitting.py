@@ -1,45 +1,64 @@
-"""Which conditions split a warp, a wavefront or a block."""
+"""Which conditions split a warp, a part of one, a wavefront or a block."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+from functools import cache
 
 from transpile import ir
 from transpile.core.limits import WARP_SIZE
 from transpile.ir.constants import value_of
-from transpile.ir.places import locals_in
+from transpile.ir.graph import reachable
+from transpile.ir.places import addressed_place, changeable_locals, declared_variables, locals_in, root_of
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import flows
+from transpile.passes.execution.effects import assignments, flows
+
+
+class Spread(IntEnum):
+    """How a value differs within a group."""
+
+    SAME = 0
+    RANK = 1
+    """It counts the threads, so dividing it by the group's size gives the group."""
+    ANY = 2
+
+
+_Values = Mapping[str, Spread]
+_Argument = Spread | ir.Expr
+"""A constant stands for itself."""
 
 
 class Splitting:
     """Which values tell apart the threads of a group of `size`, or with a size of 0 those of a block.
 
-    It goes by the idioms that code uses to find its group. `uniformity` errs the other way, and would refuse good code.
+    Unlike `uniformity`, it knows the ways in which code finds its group, and that a whole butterfly ends in one value.
     """
 
     def __init__(self, module: ir.Module, waiting: set[str], size: int, last_axis: int = 0) -> None:
-        self.module, self.waiting, self.size = module, waiting, size
-        self.last_axis = last_axis
-        """The last axis of `threadIdx` that is taken to differ within a warp."""
-        self.variables: dict[str, set[str]] = {}
+        self.module, self.functions = module, module.functions_by_name()
+        self.waiting, self.size = waiting, size
+        self.last_axis = last_axis if 0 < size <= WARP_SIZE else 2
+        """The last axis of `threadIdx` that is taken to differ within a group."""
+        self._variables: dict[str, _Values] = {}
+        self._result = cache(self._result_of)
 
-    def splits(self, function: str, condition: ir.Expr) -> bool:
-        if not self.variables:
-            self._trace()
-        return self._tells_apart(condition, self.variables[function])
+    def splits(self, function: str, value: ir.Node) -> bool:
+        if not self._variables:
+            self._trace_waiting_functions()
+        return self._spread(value, self._variables[function]) is not Spread.SAME
 
     def bound(self, function: str, condition: ir.Expr) -> int | None:
         """-1 if the condition picks the group's first threads, as `i < n` does, and 1 if its last. Else None."""
-        values = self.variables[function]
-        stored = list(flows(self.module.functions_by_name()[function]))
+        stored = list(flows(self.functions[function]))
 
         def rises(node: ir.Node, seen: frozenset[str] = frozenset()) -> bool:
-            if not self._tells_apart(node, values):
+            if not self.splits(function, node):
                 return True
             match node:
                 case ir.Local(name):
                     return name in seen or all(rises(v, seen | {name}) for each, v in stored if each == name)
                 case ir.Binary(ir.Op.SUB, left, right):
-                    return rises(left, seen) and not self._tells_apart(right, values)
+                    return rises(left, seen) and not self.splits(function, right)
                 case ir.Binary(op) | ir.Update(op) if op in (ir.Op.XOR, ir.Op.SUB):
                     return False
                 case ir.Index() | ir.Deref() | ir.Unary():
@@ -50,53 +69,136 @@ class Splitting:
             case ir.Unary(ir.UnaryOp.NOT, inner):
                 return (side := self.bound(function, inner)) and -side
             case ir.Binary(op, left, right) if op in ir.LOGICAL:
-                sides = {self.bound(function, part) for part in (left, right) if self._tells_apart(part, values)}
+                sides = {self.bound(function, part) for part in (left, right) if self.splits(function, part)}
                 return sides.pop() if len(sides) == 1 else None
             case ir.Binary(op, left, right) if op in ir.MIRRORED and rises(left) and rises(right):
-                return -1 if (op in (ir.Op.LT, ir.Op.LE)) == self._tells_apart(left, values) else 1
+                return -1 if (op in (ir.Op.LT, ir.Op.LE)) == self.splits(function, left) else 1
         return None
 
-    def _trace(self) -> None:
-        functions = self.module.functions_by_name()
-        self.variables = {name: set() for name in functions}
-        for function in (function for function in reversed(self.module.functions) if function.name in self.waiting):
-            values, stored = self.variables[function.name], list(flows(function))
-            readers = defaultdict(list)
-            for flow in stored:
-                for name in set(locals_in(flow[1])):
-                    readers[name].append(flow)
-            for name, value in stored:  # It grows by those that must be looked at again.
-                if name not in values and self._tells_apart(value, values):
-                    values.add(name)
-                    stored += readers[name]
-            for call in ir.find(ir.Call, function):
-                pairs = zip(functions[call.function].params, call.args, strict=True)
-                self.variables[call.function].update(param.name for param, a in pairs if self._tells_apart(a, values))
+    # Variables
 
-    def _tells_apart(self, node: ir.Node, values: set[str]) -> bool:
+    def _trace_waiting_functions(self) -> None:
+        """Callers first. A parameter has the widest spread that any call gives it."""
+        given: dict[str, dict[str, Spread]] = defaultdict(dict)
+        for function in (function for function in reversed(self.module.functions) if function.name in self.waiting):
+            values = self._variables[function.name] = self._trace(function, given[function.name])
+            for call in (call for call in ir.find(ir.Call, function) if call.function in self.waiting):
+                params = given[call.function]
+                for param, arg in zip(self.functions[call.function].params, call.args, strict=True):
+                    params[param.name] = max(params.get(param.name, Spread.SAME), self._spread(arg, values))
+
+    def _trace(self, function: ir.Function, params: _Values) -> _Values:
+        values = dict(params)
+        shared = {name for name, each in declared_variables(function).items() if each.space is not ir.Space.PRIVATE}
+        pending = [(name, value, False) for name, value in flows(function)]
+        pending += ((name, source, True) for name, source in _influences(function) if name not in shared)
+        readers = defaultdict(list)
+        for entry in pending:
+            for name in set(locals_in(entry[1])):
+                readers[name].append(entry)
+        for name, source, is_indirect in pending:  # It grows by those that must be looked at again.
+            if (known := values.get(name, Spread.SAME)) is Spread.ANY:
+                continue
+            spread = self._spread(source, values)
+            if (spread := _any_of(spread) if is_indirect else spread) > known:
+                values[name] = spread
+                pending += readers[name]
+        return values
+
+    def _result_of(self, name: str, args: tuple[_Argument, ...]) -> Spread:
+        function = self.functions[name]
+        given = dict(zip((param.name for param in function.params), args, strict=True))
+        changed = changeable_locals(function)
+        constants = {param: arg for param, arg in given.items() if isinstance(arg, ir.Expr) and param not in changed}
+        if constants:
+            function = ir.rewrite(function, lambda local: constants.get(local.name, local), only=ir.Local)
+        values = self._trace(function, {param: arg for param, arg in given.items() if isinstance(arg, Spread)})
+        values = {**values, **dict.fromkeys(self._butterflies(function), Spread.SAME)}
+        found = Spread.SAME
+        for node, controls in assignments(function):
+            if isinstance(node, ir.Return) and node.value:
+                chosen = _any_of(*(self._spread(control, values) for control in controls))
+                found = max(found, chosen, self._spread(node.value, values))
+        return found
+
+    def _butterflies(self, function: ir.Function) -> Iterator[str]:
+        """The variables that a loop of `__shfl_xor_sync` leaves the same in the whole group."""
+        for loop in ir.find(ir.For, function) if 0 < self.size <= WARP_SIZE else ():
+            header = ir.walk(*loop.init, *filter(None, [loop.condition]))
+            steps = (value_of(node) or 0 for node in header if isinstance(node, ir.Expr))
+            callees = reachable(self.module, (call.function for call in ir.find(ir.Call, loop)))
+            shuffles = (call.name for call in ir.find(ir.Builtin, loop, *callees))
+            if "__shfl_xor_sync" in shuffles and any(2 * step >= self.size for step in steps):
+                yield from changeable_locals(*loop.body)
+
+    # Values
+
+    def _spread(self, node: ir.Node, values: _Values) -> Spread:
         match node:
             case ir.ThreadIndex("threadIdx", axis):
-                return axis <= self.last_axis or self.size != WARP_SIZE
+                return Spread.RANK if axis <= self.last_axis else Spread.SAME
             case ir.Local(name):
-                return name in values
-            case ir.Builtin(name) if name in operations.ALL:
-                return name == "__laneid"
-            case ir.Call(name) if name in self.waiting:  # Most often a reduction.
-                return False
-            case ir.Binary(ir.Op.SHR, _, count) if self.size and 2 ** min(value_of(count) or 0, 32) >= self.size:
-                return False
-            case ir.Binary(ir.Op.DIV | ir.Op.AND | ir.Op.LT | ir.Op.GE, _, right) if self._whole_groups(right):
-                return False
-            case ir.Binary(ir.Op.GT | ir.Op.LE, _, right) if (
-                self.size and (value_of(right) or 0) % self.size == self.size - 1
-            ):
-                return False
-        return any(self._tells_apart(child, values) for child in ir.children(node))
+                return values.get(name, Spread.SAME)
+            case ir.Binary(op, left, right) | ir.Update(op, left, right):
+                return self._combined(op, self._spread(left, values), self._spread(right, values), left, right)
+            case ir.Call(name, args):
+                given = (self._spread(arg, values) if value_of(arg) is None else arg for arg in args)
+                return self._result(name, tuple(given))
+        parts = [self._spread(child, values) for child in ir.children(node)]
+        if isinstance(node, ir.Builtin):
+            return self._of_builtin(node, parts)
+        copies = isinstance(node, ir.Member | ir.Construct) or (isinstance(node, ir.Convert) and node.type != ir.BOOL)
+        return max(parts, default=Spread.SAME) if copies else _any_of(*parts)
 
-    def _whole_groups(self, count: ir.Expr) -> bool:
-        if not self.size or not isinstance(count.type, ir.Int):
-            return False
-        if (value := value_of(count)) is not None:
-            return value != 0 and value % self.size == 0
-        leaves = [node for node in ir.walk(count) if isinstance(node, ir.Local | ir.ThreadIndex)]
-        return bool(leaves) and all(leaf == ir.ThreadIndex("blockDim", 0) for leaf in leaves)
+    def _combined(self, op: ir.Op, left: Spread, right: Spread, first: ir.Expr, second: ir.Expr) -> Spread:
+        if not self.size or max(left, right) is not Spread.RANK or not isinstance(first.type, ir.Int):
+            return _any_of(left, right)
+        if left is Spread.SAME:
+            if op in ir.MIRRORED or op in (ir.Op.ADD, ir.Op.MUL, ir.Op.AND):
+                return self._combined(ir.MIRRORED.get(op, op), right, left, second, first)
+            return Spread.ANY
+        number = value_of(second)
+        if number is None:  # As in `threadIdx.y * blockDim.x + threadIdx.x + blockIdx.x * blockDim.x`.
+            is_row = op is ir.Op.MUL and right is Spread.SAME and ir.ThreadIndex("threadIdx", 0) not in ir.walk(first)
+            return Spread.RANK if op in (ir.Op.ADD, ir.Op.AND) or (is_row and self.last_axis) else Spread.ANY
+        whole, all_but_one = number % self.size == 0, number % self.size == self.size - 1
+        if op in (ir.Op.DIV, ir.Op.AND, ir.Op.LT, ir.Op.GE) and whole:
+            return Spread.SAME
+        if (op in (ir.Op.GT, ir.Op.LE) and all_but_one) or (op is ir.Op.SHR and 2 ** min(number, 32) >= self.size):
+            return Spread.SAME
+        return Spread.RANK if op is ir.Op.AND or (op in (ir.Op.ADD, ir.Op.SUB, ir.Op.REM) and whole) else Spread.ANY
+
+    def _of_builtin(self, call: ir.Builtin, args: list[Spread]) -> Spread:
+        if call.name == "__laneid":
+            return Spread.RANK if 0 < self.size <= WARP_SIZE else Spread.ANY
+        if call.name.startswith("atomic"):
+            return Spread.ANY
+        if call.name in operations.BARRIERS:
+            return Spread.SAME
+        if not 0 < self.size <= WARP_SIZE:
+            return _any_of(*args)
+        if call.name in operations.VOTES | operations.REDUCTIONS:
+            return _any_of(args[0])
+        if call.name in ("__ballot", "__any", "__all"):
+            return Spread.SAME
+        if call.name in ("__shfl_sync", "__shfl") and (value_of(call.args[-1]) or 0) >= self.size:
+            return min(_any_of(args[-3]), _any_of(args[-2]))
+        return _any_of(*args)
+
+
+def _any_of(*parts: Spread) -> Spread:
+    return Spread.ANY if any(parts) else Spread.SAME
+
+
+def _influences(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
+    """Each variable with what decides whether it is assigned, and with what a call that may change it is given."""
+    depths: dict[str, int] = {}
+    for node, controls in assignments(function):
+        if isinstance(node, ir.Declare):
+            depths[node.variable.name] = len(controls)
+        elif isinstance(node, ir.Write) and isinstance(root := root_of(node.target), ir.Local):
+            yield from ((root.name, control) for control in controls[depths.get(root.name, 0) :])
+    for call in ir.find(ir.Call, function):
+        lent = (addressed_place(arg) for arg in call.args if isinstance(arg.type, ir.Pointer) and not arg.type.const)
+        for root in (root for place in lent if place and isinstance(root := root_of(place), ir.Local)):
+            yield from ((root.name, arg) for arg in call.args)
