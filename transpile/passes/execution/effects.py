@@ -106,7 +106,7 @@ def final_statements(body: ir.Body) -> Iterator[ir.Stmt]:
             yield last
 
 
-def flows(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
+def flows(function: ir.Function) -> Iterator[tuple[str, ir.Expr]]:
     """Each private variable, with a value that goes into it."""
     variables = declared_variables(function)
     for node in ir.find(ir.Declare | ir.Write, function):

@@ -80,7 +80,7 @@ class MeetingPoints:
         callee = self.functions[call.function]
         if callee.support and build.spelling(callee.name) == "named_barrier" and (number := value_of(call.args[0])):
             return {Rendezvous(f"bar.sync {number}")}  # PTX's barrier for part of a block. Number 0 is the block's.
-        given = {build.local(param): arg for param, arg in zip(callee.params, call.args, strict=True)}
+        given = dict[ir.Expr, ir.Expr](zip(map(build.local, callee.params), call.args, strict=True))
 
         def passed(mask: int | Computed) -> int | Computed:
             is_param = isinstance(mask, Computed) and mask.function == callee.name and mask.value in given
