@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from collections.abc import Callable, Iterable, Iterator
 from ctypes import (
     CFUNCTYPE,
     POINTER,
@@ -14,9 +15,12 @@ from ctypes import (
     c_uint,
     c_ulonglong,
     c_void_p,
+    sizeof,
 )
 from ctypes import string_at as bytes_at
 from functools import cache
+from io import BytesIO
+from itertools import compress, count
 from typing import Any
 
 from clang import cindex
@@ -25,6 +29,7 @@ from clang.cindex import Cursor, SourceLocation, SourceRange, TranslationUnit
 # Otherwise libclang parses on a thread of its own, whose stack is too small for generated kernels.
 os.environ.setdefault("LIBCLANG_NOTHREADS", "1")
 
+_api = cindex.conf.lib
 _INTEGER, _FLOAT = 1, 2
 _CONTINUE, _RECURSE = 1, 2
 _INCLUSION_VISITOR = CFUNCTYPE(None, c_void_p, POINTER(SourceLocation), c_uint, c_void_p)
@@ -75,7 +80,7 @@ def _leave_memory_to_the_system() -> None:
 @cache
 def function(name: str) -> Any:
     # Indexing gives a new function object, so the bindings' own signatures are left alone.
-    found = cindex.conf.lib[name]
+    found = _api[name]
     found.restype, found.argtypes = _SIGNATURES[name]
     return found
 
@@ -96,7 +101,7 @@ def evaluate(cursor: Cursor) -> int | float | None:
 
 
 def extent(cursor: Cursor) -> SourceRange:
-    return cindex.conf.lib.clang_getCursorExtent(cursor)
+    return _api.clang_getCursorExtent(cursor)
 
 
 def initializer(variable: Cursor) -> Cursor | None:
@@ -107,41 +112,72 @@ def is_invalid(declaration: Cursor) -> bool:
     return bool(function("clang_isInvalidDeclaration")(declaration))
 
 
+def _collect(cursor: Cursor, *rest: Any) -> int:
+    rest[-1].append(cursor)
+    return _CONTINUE
+
+
+_COLLECT_CHILD = cindex.cursor_visit_callback(_collect)
+COLLECT_MEMBER = cindex.fields_visit_callback(_collect)
+
+
 def children(cursor: Cursor) -> list[Cursor]:
     """Several times faster than `get_children`."""
-    return _visited(cursor, _CONTINUE)
+    found: list[Cursor] = []
+    _api.clang_visitChildren(cursor, _COLLECT_CHILD, found)
+    for child in found:
+        child._tu = cursor._tu
+    return found
 
 
 def descendants(cursor: Cursor) -> list[Cursor]:
     """Everything below a cursor, parents first. Several times faster than `walk_preorder`."""
-    return _visited(cursor, _RECURSE)
+    return list(Cursors.below(cursor))
 
 
 def descendants_of_kind(cursor: Cursor, *kinds: cindex.CursorKind) -> list[Cursor]:
-    """Faster again, as the others never become objects that must be kept."""
-    found: list[Cursor] = []
-    wanted = {kind.value for kind in kinds}
-
-    def visit(child: Cursor, _parent: Cursor, _data: object) -> int:
-        if child._kind_id in wanted:
-            child._tu = cursor._tu
-            found.append(child)
-        return _RECURSE
-
-    cindex.conf.lib.clang_visitChildren(cursor, cindex.cursor_visit_callback(visit), None)
-    return found
+    return list(Cursors.below(cursor).of(*kinds))
 
 
-def _visited(cursor: Cursor, next_step: int) -> list[Cursor]:
-    found: list[Cursor] = []
+class Cursors:
+    """A list that keeps only the bytes of its cursors, as the instances of a template may have millions."""
 
-    def visit(child: Cursor, _parent: Cursor, _data: object) -> int:
-        child._tu = cursor._tu
-        found.append(child)
-        return next_step
+    def __init__(self, unit: TranslationUnit, runs: Iterable[bytes] = ()) -> None:
+        self._unit, self._runs = unit, list(runs)
 
-    cindex.conf.lib.clang_visitChildren(cursor, cindex.cursor_visit_callback(visit), None)
-    return found
+    @classmethod
+    def below(cls, root: Cursor) -> "Cursors":
+        found = BytesIO()
+
+        def visit(child: Cursor, _parent: Cursor, _data: object) -> int:
+            found.write(child)
+            return _RECURSE
+
+        _api.clang_visitChildren(root, cindex.cursor_visit_callback(visit), None)
+        return cls(root._tu, [found.getvalue()])
+
+    def append(self, cursor: Cursor) -> None:
+        self._runs.append(bytes(cursor))
+
+    def extend(self, others: "Cursors") -> None:
+        """A loop over these goes on through the new ones."""
+        self._runs += others._runs
+
+    def __iter__(self) -> Iterator[Cursor]:
+        return self._where(bool)
+
+    def of(self, *kinds: cindex.CursorKind) -> Iterator[Cursor]:
+        """Those of some kinds, without making objects of the others."""
+        return self._where({kind.value for kind in kinds}.__contains__)
+
+    def _where(self, is_wanted: Callable[[int], bool]) -> Iterator[Cursor]:
+        size = sizeof(Cursor)
+        for run in self._runs:
+            numbers = memoryview(run).cast("i")[:: size // sizeof(c_int)]  # A cursor begins with its kind.
+            for offset in compress(count(0, size), map(is_wanted, numbers)):
+                cursor = Cursor.from_buffer_copy(run, offset)
+                cursor._tu = self._unit
+                yield cursor
 
 
 def printed_call_operator(lambda_: Cursor) -> str | None:
@@ -152,8 +188,7 @@ def printed_call_operator(lambda_: Cursor) -> str | None:
 
 def overloads(reference: Cursor) -> list[Cursor]:
     """The candidates that name lookup found for a call that a template's arguments decide."""
-    lib = cindex.conf.lib
-    found = (lib.clang_getOverloadedDecl(reference, i) for i in range(lib.clang_getNumOverloadedDecls(reference)))
+    found = (_api.clang_getOverloadedDecl(reference, i) for i in range(_api.clang_getNumOverloadedDecls(reference)))
     return [Cursor.from_non_null_cursor_result(cursor, reference) for cursor in found]
 
 
@@ -179,7 +214,7 @@ def file_and_offset(location: SourceLocation, getter: str) -> tuple[int | None, 
 def file_of(cursor: Cursor) -> int | None:
     """The handle of the file where it stands. Several times faster than by way of `Cursor.location`."""
     handle = c_void_p()
-    location = cindex.conf.lib.clang_getCursorLocation(cursor)
+    location = _api.clang_getCursorLocation(cursor)
     function("clang_getExpansionLocation")(location, byref(handle), None, None, None)
     return handle.value
 

@@ -29,8 +29,7 @@ _EXPRESSIONS = frozenset(kind.value for kind in Kind if kind.is_expression())
 _LITERALS = frozenset({Kind.INTEGER_LITERAL.value, Kind.FLOATING_LITERAL.value})
 _INVALID = range(Kind.INVALID_FILE.value, Kind.INVALID_CODE.value + 1)
 _BIT_CAST = Kind.BUILTIN_BIT_CAST_EXPR.value
-_CONTINUE = 1
-_NESTING = frozenset(kind.value for kind in (Kind.LAMBDA_EXPR, Kind.StmtExpr, Kind.FUNCTION_TEMPLATE, *FUNCTIONS))
+_NESTING = (Kind.LAMBDA_EXPR, Kind.StmtExpr, Kind.FUNCTION_TEMPLATE, *FUNCTIONS)
 _SUBTREES = ("children", "operands", "wrapped", "body", "initialiser")
 T = TypeVar("T")
 
@@ -44,15 +43,6 @@ class _once(Generic[T]):
     def __get__(self, instance: object, owner: type | None = None) -> T:
         value = instance.__dict__[self._name] = self._compute(instance)
         return value
-
-
-def _collect(cursor: Cursor, *rest: Any) -> int:
-    rest[-1].append(cursor)
-    return _CONTINUE
-
-
-_COLLECT_CHILD = cindex.cursor_visit_callback(_collect)
-_COLLECT_MEMBER = cindex.fields_visit_callback(_collect)
 
 
 class Tree:
@@ -113,9 +103,7 @@ class Node:
 
     @_once
     def children(self) -> list["Node"]:
-        found: list[Cursor] = []
-        _api.clang_visitChildren(self.cursor, _COLLECT_CHILD, found)
-        return [self.tree.node(cursor) for cursor in found]
+        return list(map(self.tree.node, libclang.children(self.cursor)))
 
     @_once
     def operands(self) -> list["Node"]:
@@ -267,7 +255,7 @@ class Node:
         pattern = self.template and self.template.definition
         if pattern and pattern.written == self.written:
             return pattern.has_nested_code
-        return any(cursor._kind_id in _NESTING for cursor in libclang.descendants(self.cursor))
+        return bool(libclang.descendants_of_kind(self.cursor, *_NESTING))
 
     @_once
     def has_this(self) -> bool:
@@ -406,7 +394,7 @@ class CType:
     def _members(self, visit: Any) -> list[Node]:
         found: list[Cursor] = []
         if self.is_class:
-            visit(self._canonical, _COLLECT_MEMBER, found)
+            visit(self._canonical, libclang.COLLECT_MEMBER, found)
         return [self.tree.node(cursor) for cursor in found]
 
 

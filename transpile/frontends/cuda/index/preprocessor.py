@@ -70,10 +70,6 @@ class Conditional:
     doubt: Doubt | None = None
 
     @property
-    def missing(self) -> Doubt | None:
-        return self.doubt
-
-    @property
     def start(self) -> int:
         return self.branches[0].start
 
