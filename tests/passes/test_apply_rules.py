@@ -79,7 +79,7 @@ def test_rounded_intrinsics_do_not_fuse_and_mixed_arguments_promote(tmp_path, to
 
 def test_what_a_target_lacks_is_refused(tmp_path):
     source = """
-    __global__ void real(double* x) { atomicAdd(x, 1.0); }
+    __global__ void real(double* x) { x[1] = atomicAdd(x, 1.0); }
     __global__ void timed(long long* t) { *t = clock64(); }
     __global__ void own(int* out) { int n = 0; atomicAdd(&n, 1); *out = n; }
     __global__ void old(unsigned long long* n) { n[1] = atomicMax(n, 1); }
