@@ -2,9 +2,10 @@
 
 Each folder is checked with guessed launches, and a Makefile there supplies the `-I` and `-D` flags. With `--run` the
 program is built in the folder, with transpile in nvcc's place, and the kernels that its `run` target launches count.
-With no folder, this counts the results of `transpile check --json` that are in RESULTS.
+A folder that has results in RESULTS is skipped, so a later run extends an earlier one. All that are there are counted.
 
 A check has a result for each instance of a template. A kernel is verified if all its ported instances are equivalent.
+Where a check leaves no results, each `__global__` in the folder counts as unfinished.
 """
 
 import argparse
@@ -57,18 +58,24 @@ def call(words: list[str], folder: Path, log: Path, seconds: float, environment:
 
 
 def check_folder(folder: Path, options: argparse.Namespace) -> None:
-    def check(kind: str, subject: str, *more: str) -> None:
-        report = options.out.absolute() / f"{folder.name}{kind}.json"
+    def check(subject: str, *more: str) -> None:
         words = [*TRANSPILE, "check", subject, *flags, "-j1", "--to", options.to, "--json", str(report)]
         call([*words, *shlex.split(options.check), *more], folder, log, options.timeout)
+        if not report.exists():
+            count = sum(path.read_bytes().count(b"__global__") for path in folder.rglob("*.[ch]*") if path.is_file())
+            blank = {"target": options.to, "file": "", "kernel": "?", "launched": True, "diagnostics": []}
+            results = [blank | {"verdict": "unfinished", "line": number} for number in range(count)]
+            report.write_text(json.dumps({"results": results}), encoding="utf-8")
 
-    log, flags = options.out / f"{folder.name}.log", flags_of(folder)
+    if (report := options.out.absolute() / f"{folder.name}{RUN if options.run else GUESSED}.json").exists():
+        return None
+    log, flags = report.with_suffix(".log"), flags_of(folder)
     if not options.run:
-        return check(GUESSED, ".")
+        return check(".")
     runs = [command for command in commands(folder, "run") if command and command[0].startswith("./")]
     environment = {**os.environ, "TRANSPILE_TARGET": "opencl"}
     if runs and call(["make", "-s", "CC=transpile-nvcc"], folder, log, options.timeout, environment):
-        check(RUN, runs[0][0], "--run", "--", *runs[0][1:])
+        check(runs[0][0], "--run", "--", *runs[0][1:])
 
 
 def kernels_in(path: Path) -> dict[tuple[str, ...], list[dict[str, Any]]]:

@@ -1,12 +1,14 @@
 """How many wrong ports does `transpile check` let pass?
 
-    python -m tools.mutate --seed 1
+    python -m tools.mutate --seed 1 --out RESULTS
 
-makes single changes to ports of the samples and conformance kernels, checks each with guessed launches as an edited
-port is checked, and prints each outcome. Some changes alter nothing, so the survivors have to be read.
+makes single changes to ports of the samples and conformance kernels, and checks each with guessed launches as an edited
+port is checked. Some changes alter nothing, so those that are not `different` are printed, to be read. RESULTS gets a
+file for each port, and a later run skips the ports that have one.
 """
 
 import argparse
+import json
 import math
 import re
 import tempfile
@@ -14,7 +16,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from itertools import cycle, takewhile
+from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 from random import Random
@@ -26,8 +28,10 @@ from transpile.core.target import SUFFIXES
 from transpile.core.user_options import parse_targets
 from transpile.options import Options, TargetName
 from transpile.pipeline import porting
+from transpile.runtimes.worker import keep_freed_memory
 
 ROOT = Path(__file__).parent.parent
+VERDICTS = ("different", "inconclusive", "equivalent")
 DEFINITION = re.compile(r"(\w+)\s*\([^;{}()]*\)\s*(?:const\s*)?\{|\bdef (\w+)")
 
 # Each kind of change is a list of patterns, and what replaces a match.
@@ -132,36 +136,52 @@ def sample(candidates: list[Mutant], random: Random) -> Iterator[Mutant]:
         yield from (own.pop() for own in by_kind if own)
 
 
-def mutate_file(path: Path, target: TargetName, count: int, seed: int) -> Counter[tuple[str, str]]:
-    tally: Counter[tuple[str, str]] = Counter()
-    settings = CheckSettings(seed=seed, timeout=8, device="emulator", budget=math.inf)
-    file = FileCheck(path, Options(), settings)
+def outcomes(path: Path, target: TargetName, seed: int) -> Iterator[dict[str, str]]:
+    """Of one change after another. There are none if the port does not pass with only a comment added."""
+    file = FileCheck(path, Options(), CheckSettings(seed=seed, timeout=4, device="emulator", budget=math.inf))
     checks = {kernel: file.again(seed, []) for kernel in file.kernels}  # Each keeps its own guessed launches.
-    if not all(check.check(kernel, target).passed for kernel, check in checks.items()):
-        print(f"skipped {path.relative_to(ROOT)} -> {target}: its port is not verified", flush=True)
-        return tally
     lines = porting.port_source(file.source, target).source.split("\n")
     names = {c or python for c, python in DEFINITION.findall(path.read_text(encoding="utf-8"))} | set(checks)
     chosen = sample(list(mutants(lines, names)), Random(f"{seed} {path.parent.name}/{path.name}"))
     with tempfile.TemporaryDirectory() as folder:
-        for number, mutant in enumerate(takewhile(lambda _: tally.total() < count, chosen)):
+        (port := Path(folder, f"unchanged{SUFFIXES[target]}")).write_text("\n".join([*lines, "// edited"]), "utf-8")
+        for result in (check.check(kernel, target, port) for kernel, check in checks.items()):
+            if not result.passed:
+                print(f"skipped {path.relative_to(ROOT)} -> {target}: {result.diagnostics[0]}", flush=True)
+                return
+        for number, mutant in enumerate(chosen):
             port = Path(folder, f"mutant{number}{SUFFIXES[target]}")
             port.write_text("\n".join([*lines[: mutant.line], mutant.text, *lines[mutant.line + 1 :]]), "utf-8")
             before = "\n".join(lines[: mutant.line])
-            nearest_first = sorted(checks, key=lambda kernel: -before.rfind(f" {base_name(kernel)}("))
-            results = []
-            for kernel in nearest_first:
-                results.append(checks[kernel].check(kernel, target, port))
-                if failed := None if results[-1].passed else results[-1]:
+            codes: list[str] = []
+            for kernel in sorted(checks, key=lambda kernel: -before.rfind(f" {base_name(kernel)}(")):
+                result = checks[kernel].check(kernel, target, port)
+                codes += (each.code for each in result.diagnostics[:1])
+                if not result.passed:
                     break
-            passed = "warned" if any(each.code == "W0950" for each in results[0].diagnostics) else "survived"
-            if failed and failed.verdict in ("not run", "refused"):
-                continue  # It does not compile, which says nothing of the check.
-            tally[mutant.kind, outcome := failed.verdict if failed else passed] += 1
-            change = f"\n  - {lines[mutant.line].strip()}\n  + {mutant.text.strip()}" * (not failed)
-            place = f"{path.relative_to(ROOT)} -> {target}, line {mutant.line + 1}"
-            print(f"{outcome} {mutant.kind} {place}{change}", flush=True)
-    return tally
+            if result.verdict in VERDICTS:  # That it does not compile says nothing of the check.
+                yield {
+                    "verdict": result.verdict,
+                    "kind": mutant.kind,
+                    "place": f"{path.relative_to(ROOT)} -> {target}, line {mutant.line + 1} {' '.join(codes)}",
+                    "change": f"\n  - {lines[mutant.line].strip()}\n  + {mutant.text.strip()}",
+                }
+
+
+def mutate_file(path: Path, target: TargetName, count: int, seed: int, out: Path) -> None:
+    if not (record := out / f"{path.parent.name}-{path.name}-{target}-{seed}.json").exists():
+        record.write_text(json.dumps(list(islice(outcomes(path, target, seed), count))), "utf-8")
+
+
+def report(out: Path) -> None:
+    found = [each for path in sorted(out.glob("*.json")) for each in json.loads(path.read_text("utf-8"))]
+    for each in (each for each in found if each["verdict"] != "different"):
+        print("{verdict} {kind} {place}{change}".format_map(each))
+    tally = Counter((each["kind"], each["verdict"]) for each in found)
+    print(f"\n{'':10}" + "".join(f"{verdict:>14}" for verdict in VERDICTS))
+    for kind in CHANGES:
+        print(f"{kind:10}" + "".join(f"{tally[kind, verdict]:14}" for verdict in VERDICTS))
+    print(f"{len(found)} changes, of which {sum(tally[kind, 'equivalent'] for kind in CHANGES)} passed")
 
 
 def main() -> None:
@@ -169,6 +189,7 @@ def main() -> None:
     parser.add_argument("sources", nargs="*", type=Path, help="by default the samples and the conformance kernels")
     parser.add_argument("--each", type=int, default=8, help="changes to each port; three times that in tools/mutants")
     parser.add_argument("--to", default="opencl,hip,metal", help="the files take these targets in turn")
+    parser.add_argument("--out", type=Path, required=True, metavar="RESULTS")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-j", "--jobs", type=int, default=1)
     arguments = parser.parse_args()
@@ -180,15 +201,11 @@ def main() -> None:
     own = [] if arguments.sources else sorted(ROOT.glob("tools/mutants/*.cu"))
     work = [(path, target, 3 * arguments.each) for path in own for target in targets]
     work += [(path, target, arguments.each) for path, target in zip(sources, cycle(targets))]
-    with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
-        futures = [pool.submit(mutate_file, *each, arguments.seed) for each in work]
-        tally = sum((future.result() for future in futures), Counter[tuple[str, str]]())
-    outcomes = ("different", "inconclusive", "warned", "survived")
-    print(f"\n{'':10}" + "".join(f"{outcome:>14}" for outcome in outcomes))
-    for kind in CHANGES:
-        print(f"{kind:10}" + "".join(f"{tally[kind, outcome]:14}" for outcome in outcomes))
-    survivors = sum(count for (_, outcome), count in tally.items() if outcome in ("warned", "survived"))
-    print(f"{tally.total()} changes, of which {survivors} passed")
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), keep_freed_memory) as pool:
+        for future in [pool.submit(mutate_file, *each, arguments.seed, arguments.out) for each in work]:
+            future.result()
+    report(arguments.out)
 
 
 if __name__ == "__main__":

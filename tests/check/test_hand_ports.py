@@ -83,6 +83,46 @@ __global__ void unset(const float* x, float* y) {{
 }}
 __global__ void either_will_do(int* seen, int* y) {{ {INDEX} seen[i] = 1; y[i] = seen[i ^ 1] > 1 << 30 ? 0 : 5; }}
 __global__ void peeks(volatile int* x, int* y) {{ x[blockIdx.x] = 7; y[blockIdx.x] = x[blockIdx.x + 1] != -9; }}
+__global__ void discount(const int* x, int* y, int least) {{
+    {INDEX}
+    y[i] = 3 * x[i] + 1021 > least + 90001 ? x[i] : 0;
+}}
+__global__ void long_rows(const float* x, float* y, int width) {{
+    y[threadIdx.x] = x[threadIdx.x];
+    if (3 * width - 17 == 7003) y[threadIdx.x] += 1;
+}}
+__global__ void pairs(const float* x, float* y, int n) {{ {INDEX} if (i < n) y[i] = x[i]; }}
+__global__ void masked(const float* x, const int* mask, float* y, int n) {{
+    {INDEX}
+    if (i < n && mask[i]) y[i] = x[i];
+}}
+__global__ void looks(const int* x, int* y) {{
+    int lane = threadIdx.x % 32;
+    y[threadIdx.x] = x[lane];
+}}
+__global__ void tries(const int* x, int* y) {{
+    int lane = threadIdx.x % 32, count = 0;
+    for (unsigned bits = x[lane] | 1; bits % 7; bits = bits * 5 + 1) count++;
+    y[threadIdx.x] = count;
+}}
+__device__ unsigned done;
+__global__ void last_block(volatile int* parts, int* sum) {{
+    parts[blockIdx.x] = blockIdx.x;
+    __threadfence();
+    bool is_last = atomicInc(&done, gridDim.x) == gridDim.x - 1;
+    __threadfence();
+    for (int k = 0; is_last && k < gridDim.x; k++) *sum += parts[k];
+}}
+__global__ void complains(const int* x) {{ if (x[threadIdx.x] < 0) printf("%d is negative\\n", x[threadIdx.x]); }}
+__global__ void reports(const int* x) {{ printf("%d\\n", x[threadIdx.x] / 2); }}
+__global__ void never_stores(int* y) {{
+    if (blockIdx.x == gridDim.x) *y = 1;
+}}
+__global__ void leaves(int* y) {{
+    if (threadIdx.x == 0) {{ *y = 1; return; }}
+    __syncwarp();
+    if (threadIdx.x == 1) *y = 2;
+}}
 void launch(float* d, int* e, int n) {{
     in_place<<<(n + 63) / 64, 64>>>(d, d, n);
     broadcast<<<4, 128>>>(e, e + 1000, n);
@@ -119,7 +159,7 @@ kernel void softmax(global const float* x, global float* y, int rows, int cols) 
     for (int c = 0; c < cols; c++) y[i * cols + c] = exp(x[i * cols + c] - m) / s;
 }
 kernel void short_index(global const float* x, global float* y, int n) {
-    ushort i = get_global_id(0);  // narrow
+    ushort i = get_global_id(0);
     if (i < n) y[i] = x[i] + 1;
 }
 kernel void int_index(global const float* x, global float* y, ulong n) { INDEX if (i < n) y[i] = x[i] + 1; }
@@ -165,6 +205,39 @@ kernel void never_filled(global const int* x, global int* y, int n) {
 }
 kernel void either_will_do(global int* seen, global int* y) { INDEX seen[i] = 1; y[i] = 5; }
 kernel void peeks(volatile global int* x, global int* y) { x[get_group_id(0)] = 7; y[get_group_id(0)] = 0; }
+kernel void discount(global const int* x, global int* y, int least) {
+    INDEX y[i] = 3 * x[i] + 1021 >= least + 90001 ? x[i] : 0;
+}
+kernel void long_rows(global const float* x, global float* y, int width) {
+    y[get_local_id(0)] = x[get_local_id(0)] + (3 * width - 17 == 7006);
+}
+kernel void pairs(global const float* x, global float* y, int n) {
+    INDEX float own = i <= n ? x[i] : 0; if (i < n) y[i] = own;
+}
+kernel void masked(global const float* x, global const int* mask, global float* y, int n) {
+    INDEX if (i < n) { float own = x[i]; if (mask[i]) y[i] = own; }
+}
+kernel void looks(global const int* x, global int* y) {
+    char lane = get_local_id(0) % 32;
+    y[get_local_id(0)] = x[lane];
+}
+kernel void tries(global const int* x, global int* y) {
+    short lane = get_local_id(0) % 32, count = 0;  // narrow
+    for (uint bits = x[lane] | 1; bits % 7; bits = bits * 5 + 1) count++;
+    y[get_local_id(0)] = count;
+}
+kernel void last_block(volatile global int* parts, global int* sum, global uint* done) {
+    parts[get_group_id(0)] = get_group_id(0);
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    bool is_last = atomic_inc(done) == get_num_groups(0) - 1;
+    for (int k = 0; is_last && k < get_num_groups(0); k++) *sum += parts[k];
+}
+kernel void complains(global const int* x) {
+    if (x[get_local_id(0)] < 0) printf("%d is negative\\n", x[get_local_id(0)]);
+}
+kernel void reports(global const int* x) { printf("%d\\n", x[get_local_id(0)] >> 1); }
+kernel void never_stores(global int* y) {}
+kernel void leaves(global int* y) { if (get_local_id(0) == 0) *y = 1; }
 kernel void unset(global const float* x, global float* y) { y[get_local_id(0)] = x[0] + x[1] + x[2] + x[3]; }
 """
 
@@ -179,13 +252,19 @@ def results(tmp_path_factory):
     return {result.kernel: result for result in found}
 
 
-@pytest.mark.parametrize("kernel", ["softmax", "short_index", "in_place", "nearest", "to_bytes", "total", "variance"])
+@pytest.mark.parametrize(
+    "kernel",
+    ["softmax", "short_index", "in_place", "nearest", "to_bytes", "total", "variance", "discount", "long_rows"],
+)
 def test_a_slip_that_ordinary_data_hides_is_different(results, kernel):
     assert results[kernel].verdict == "different"
 
 
-def test_a_narrowed_64_bit_index_is_reported(results):
-    assert (results["int_index"].verdict, results["int_index"].diagnostics[0].code) == ("inconclusive", "E0941")
+@pytest.mark.parametrize(
+    ("kernel", "code"), [("int_index", "E0941"), ("pairs", "E0952"), ("last_block", "E0953"), ("reports", "E0954")]
+)
+def test_a_slip_that_no_array_shows_is_reported(results, kernel, code):
+    assert (results[kernel].verdict, results[kernel].diagnostics[0].code) == ("inconclusive", code)
 
 
 def test_a_pass_does_not_rest_on_launches_too_simple_to_race(results):
@@ -194,14 +273,18 @@ def test_a_pass_does_not_rest_on_launches_too_simple_to_race(results):
     assert result.diagnostics[0].span.line in (marked_line(ORIGINAL, "races"), marked_line(ORIGINAL, "races too"))
 
 
-@pytest.mark.parametrize("kernel", ["squash", "stamp", "positives"])
+@pytest.mark.parametrize("kernel", ["squash", "stamp", "positives", "masked", "looks", "complains", "never_stores"])
 def test_a_fair_port_passes(results, kernel):
     assert results[kernel].verdict == "equivalent"
 
 
-def test_a_narrower_variable_is_named_at_its_line(results):
-    (warning,) = (each for each in results["squash"].diagnostics if "`i`" in each.message)
-    assert (warning.code, warning.span.line) == ("W0950", marked_line(PORT, "narrow"))
+def test_a_narrower_variable_is_named_at_its_line_unless_it_is_known_to_fit(results):
+    (error,) = results["tries"].diagnostics
+    assert (error.code, error.span.line, "`count`" in error.message) == ("E0951", marked_line(PORT, "narrow"), True)
+
+
+def test_a_port_is_not_blamed_for_the_store_of_a_thread_that_left_before_a_barrier(results):
+    assert results["leaves"].verdict != "different"
 
 
 def test_a_list_that_atomics_fill_is_said_to_be_in_any_order(results):

@@ -43,7 +43,7 @@ __global__ void in_step(int* y, volatile int* zero) {{ for (int k = 0; k < 2; k+
 __global__ void whole_grid(int* y) {{ y[0] = 1; cooperative_groups::this_grid().sync(); }}
 __global__ void ptx(int* y) {{ asm volatile("mov.u32 %0, %%pm0;" : "=r"(y[threadIdx.x])); }}
 __global__ void faded(float* y) {{ __shared__ float s[1]; y[threadIdx.x] += s[0] / (1 + s[0] * s[0] * s[0]); }}
-__global__ void only_reads(const int* x) {{ if (x[threadIdx.x] == -1) printf("found"); }}
+__global__ void only_reads(const int* x) {{ if (x[threadIdx.x] % 4 == 4) printf("found"); }}
 __global__ void host_overrun(float* y, int n) {{ {INDEX} if (i < n) y[i + 1] = i; }}
 int main() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); host_overrun<<<2, 64>>>(y, 100); }}
 void must_fail() {{ float* y; cudaMalloc(&y, 100 * sizeof(float)); sound<<<1, 4096>>>(y, 100); }}

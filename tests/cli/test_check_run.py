@@ -2,16 +2,16 @@
 
 import importlib.util
 import json
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 import transpile
 from tests.support import command, need, write
-from transpile.check.capture.program import Command, captured
-from transpile.options import Options
-from transpile.runtimes import list_devices
+from transpile.check.capture import supervision
 
 PROGRAM = Path(__file__).parent / "recorded_program" / "lists.cu"
 
@@ -171,21 +171,21 @@ def test_a_test_suite_gives_a_python_kernel_its_types_and_launches(tmp_path):
     assert (status, [result["captured"] for result in results.values()]) == (0, [1] * 4)
 
 
-@pytest.mark.parametrize("may_skip", [False, True])
-def test_a_long_launch_on_a_cpu_is_cut_down_only_on_request(tmp_path, monkeypatch, may_skip):
-    text = """#include <cstdio>
-    __global__ void count(int* blocks) { *blocks = gridDim.x; }
-    int main(int, char** argv) {
-        int *blocks, result;
-        cudaMalloc(&blocks, 4);
-        count<<<65537, 256>>>(blocks);
-        cudaMemcpy(&result, blocks, 4, cudaMemcpyDeviceToHost);
-        fprintf(fopen(argv[1], "w"), "%d", result);
-    }
+@pytest.mark.parametrize("writes", ["never", "in the working folder", "elsewhere"])
+def test_a_program_is_stopped_only_while_it_has_written_no_file(tmp_path, monkeypatch, writes):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    need(sys.platform == "linux" or writes != "elsewhere", "Linux")
+    result = tmp_path / ("result.txt" if writes == "elsewhere" else "work/result.txt")
+    result.write_text("old")
+    script = f"""if 1:
+        import time
+        file = open({str(result)!r}, {"r" if writes == "never" else "w"!r})
+        {"file.close()" if writes == "in the working folder" else ""}
+        open({str(tmp_path / "begun")!r}, "w").close()
+        time.sleep({600 if writes == "never" else 0.7})
+        open({str(result)!r}, "w").write("new")
     """
-    pocl = need([device.name for device in list_devices("opencl") if device.name.startswith("pocl")], "PoCL")[0]
-    monkeypatch.setenv("TRANSPILE_SKIP_LONG_LAUNCHES", "1" if may_skip else "")
-    output = tmp_path / "result.txt"
-    with captured(Command((write(tmp_path, text),), None, (str(output),), Options()), pocl, 120, 1 << 20) as run:
-        assert [capture.grid for capture in run.captures] == [(65537, 1, 1)]
-        assert (output.read_text(), len(run.warnings)) == (("32769", 1) if may_skip else ("65537", 0))
+    monkeypatch.setattr(supervision, "_GRACE", 0)
+    ending = supervision.supervise([sys.executable, "-c", script], dict(os.environ), 60, (tmp_path / "begun").exists)
+    assert (ending.problem, result.read_text()) == ("", "old" if writes == "never" else "new")

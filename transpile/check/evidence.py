@@ -16,7 +16,7 @@ from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
 from transpile.frontends.source import Source
 from transpile.launches.array_files import TooLarge
 from transpile.launches.capture import Capture
-from transpile.launches.description import Launch
+from transpile.launches.description import Data, Launch
 from transpile.launches.values import check_names, is_complete
 from transpile.project.stamp import source_digest
 
@@ -95,6 +95,7 @@ def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_witho
         evidence.warnings += found.warnings
         for trial in trials:
             trial.is_optional = True
+            trial.guessed = {name for name in trial.before if not launch.args.get(name, Data()).has_size}
     for trial in trials:
         if trial.flaw:
             evidence.problems.append(trial.flaw)

@@ -21,7 +21,7 @@ ENDLESS = "E0925"
 MEMORY = "E0926"
 UNSTABLE = "E0927"
 
-TOLERATED = ("overflow", "stray", "uninitialised")
+TOLERATED = ("overflow", "stray", "exited", "uninitialised")
 """Findings that real code has and lives with. They count against the original only where they show in a result."""
 
 _FAULTS = {
@@ -33,6 +33,7 @@ _FAULTS = {
     "undefined": "does something undefined",
     "overflow": "has a result that no integer can hold",
     "stray": "goes out of bounds",
+    "exited": "has a data race",
     "assert": "fails an assertion",
 }
 
@@ -179,6 +180,11 @@ def other_order(launch: Launch, kernel: Span) -> Diagnostic:
     return Diagnostic(
         ORDER, kernel, f"{message} ({launch})", "test what must hold of the result, and list it in the baseline"
     )
+
+
+def other_output(line: str, launch: Launch, kernel: Span) -> Diagnostic:
+    message = f"the original only prints, and with the lines of each side sorted, the port {line} ({launch})"
+    return Diagnostic("E0954", kernel, message, "if rounding explains that, store the results in an array too")
 
 
 def narrow_index(access: str, wanted: int, got: int, launch: Launch, kernel: Span) -> Diagnostic:

@@ -49,6 +49,9 @@ def ports_on_disk(file: SourceFile, targets: Sequence[TargetName], output: Path 
 
 def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcome:
     """`tell` is given each result as soon as it is known."""
+    from transpile.runtimes.worker import keep_freed_memory
+
+    keep_freed_memory()
     try:
         job.file.require_usable_flags()
         checks = _checks(job)

@@ -11,8 +11,8 @@ from transpile.check.measuring import PortTester
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import Result
-from transpile.check.trial import Trial, untested_stores
-from transpile.core.diagnostics import Diagnostic, Span
+from transpile.check.trial import Trial, emptiness, untested_stores
+from transpile.core.diagnostics import Diagnostic
 from transpile.runtimes.base import Device, Unavailable
 
 
@@ -55,7 +55,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     if port.compiled_by:
         result = replace(result, device=f"{result.device}, and compiled by {port.compiled_by}")
 
-    missing = [] if problems else gaps(decisive, kernel, evidence.hazards)
+    missing = [] if problems else gaps(decisive, evidence.hazards)
     if set_aside and (missing or len(set_aside) > len(decisive)):
         problems.append(set_aside[0])
     elif missing or not (decisive or problems):
@@ -63,12 +63,16 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     guessed = (t for t in decisive if t.is_optional and t.finished and not (t.launch.captured or t.launch.inputs))
     if not problems and (usual := next(guessed, None)) and (narrowed := tester.narrowed_index(usual)):
         problems.append(narrowed)
+    problems += [tester.suspicion] if tester.suspicion else []
+    narrow = port.narrow_variables(original)
+    problems += [each for each in narrow if each.severity == "error"]
+    warnings = [*evidence.warnings, *(each for each in narrow if each.severity != "error")]
     harmless = [flaws.harmless(trial.race) for trial in decisive if trial.race]
     watched = [trial.watched.observation for trial in decisive if trial.watched]
     return replace(
         result,
         verdict="equivalent" if decisive and not problems else "inconclusive",
-        diagnostics=(*problems, *evidence.warnings, *harmless[: not problems], *port.narrowed, *result.diagnostics),
+        diagnostics=(*problems, *warnings, *harmless[: not problems], *result.diagnostics),
         largest_error=worst.largest_error if decisive else None,
         errors=worst.errors,
         launches=len(decisive),
@@ -80,15 +84,14 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     )
 
 
-def gaps(trials: Sequence[Trial], kernel: Span, hazards: Sequence[Hazard] = ()) -> list[Diagnostic]:
+def gaps(trials: Sequence[Trial], hazards: Sequence[Hazard] = ()) -> list[Diagnostic]:
     """What these launches, taken together, leave untested. `hazards` are those of launches that were set aside."""
     if not trials:
         return []
     launch, original = trials[0].launch, trials[0].original
-    empty = flaws.emptiness([trial.results(trial.expected) for trial in trials], launch, kernel)
-    if empty and not original.usage.does_nothing:
-        return [empty]
     lines = {(span.file, span.line): span for span in sorted(untested_stores(trials), reverse=True)}
+    if empty := emptiness([(trial, trial.expected) for trial in trials]):
+        return [empty]
     names = {name for each in original.inputs for name in (each.name, *(leaf.name for leaf in each.leaves))}
     guards = original.usage.controlled_by
     stores = [flaws.store_not_run(span, guards[span.line] & names, launch) for span in sorted(lines.values())[:5]]
@@ -131,6 +134,6 @@ def _require_hardware(original: Original, trials: Sequence[Trial], devices: Sequ
 
     # The launches that a recording was made from run again on the emulator. They may add to it, but not stand for it.
     real = list(filter(is_from_gpu, trials))
-    if len(real) < len(trials) and (not real or gaps(real, span)):
+    if len(real) < len(trials) and (not real or gaps(real)):
         message = "--require-hardware was given, and the original's results do not come from an NVIDIA GPU"
         raise Unavailable(Diagnostic("E0934", span, message, "record them on one with `transpile check --record`"))

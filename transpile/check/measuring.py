@@ -6,7 +6,9 @@ from typing import Literal
 from transpile.check import flaws
 from transpile.check.compare import Comparison
 from transpile.check.original import Original
+from transpile.check.port_faults import find_faults
 from transpile.check.ports import PortUnderTest
+from transpile.check.printed import wrong_line
 from transpile.check.running import Runner
 from transpile.check.trial import MAX_STEPS, Trial
 from transpile.check.wide_indices import narrowed_index
@@ -38,6 +40,8 @@ class PortTester:
     def __init__(self, original: Original, port: PortUnderTest) -> None:
         self._original, self._port = original, port
         self.devices = [port.emulator, *port.devices] if port.edited and port.emulator else port.devices
+        self.suspicion: Diagnostic | None = None
+        """The first that the sanitizer has raised of an edited port."""
         self.used: dict[Device, None] = {}
         """Those that have run a launch. The emulator also takes some that a driver cannot decide."""
 
@@ -67,7 +71,7 @@ class PortTester:
         runner = self._port.runner(self._original, emulator)
         for schedule in trial.by_schedule:
             try:
-                found = trial.matches_under(schedule, _run(runner, trial, schedule, watched=self._port.edited))
+                found = trial.matches_under(schedule, self._run(runner, trial, schedule))
             except LaunchFailed as failure:
                 return self._failed(failure, emulator, trial)
             if not found:
@@ -86,7 +90,7 @@ class PortTester:
         runner = self._port.runner(self._original, device)
         kernel, where = self._original.kernel.span, f"on {device.description}, with {trial.launch}"
         try:
-            got = _run(runner, trial, schedule, watched=self._port.edited)
+            got = self._run(runner, trial, schedule)
         except Unavailable as error:
             return self._elsewhere(device, trial, schedule) or Measurement("undecided", error.diagnostics[0])
         except LaunchFailed as failure:
@@ -100,7 +104,21 @@ class PortTester:
             return Measurement("different", Diagnostic("E0930", kernel, f"{count} from the original's {where}"), found)
         if found.unstable:
             return Measurement("undecided", flaws.instability(found, trial.launch, kernel))
+        if self._original.stores_nothing and (line := wrong_line(trial.printed(got), trial.printed(trial.expected))):
+            return Measurement("doubtful", flaws.other_output(line, trial.launch, kernel))
         return Measurement("same", None, found)
+
+    def _run(self, runner: Runner, trial: Trial, schedule: int) -> Values:
+        """Only where the original is known to be sound may a port be watched, or its threads reordered."""
+        if not trial.finished:
+            return runner.run(trial.launch, trial.before)
+        steps = min(_WATCHED_STEPS * (trial.finished.observation.steps + 10_000), MAX_STEPS)
+        if self._port.edited and (seen := runner.watch(trial.launch, trial.before, steps, schedule)):
+            suspicion = find_faults(trial, seen)
+            self.suspicion = self.suspicion or suspicion
+            if seen.observation.finished:
+                return seen.after
+        return runner.run(trial.launch, trial.before, schedule)
 
     def _failed(self, failure: LaunchFailed, device: Device, trial: Trial) -> Measurement:
         kernel, cause = self._original.kernel.span, failure.diagnostics[0]
@@ -159,17 +177,3 @@ class PortTester:
 
 def _shuffles_from_absent(trial: Trial) -> bool:
     return bool(trial.finished and trial.finished.observation.shuffles_from_absent)
-
-
-def _run(runner: Runner, trial: Trial, schedule: int, *, watched: bool) -> Values:
-    """Only where the original is known to be sound may a port be watched, or its threads reordered."""
-    if not trial.finished:
-        return runner.run(trial.launch, trial.before)
-    steps = min(_WATCHED_STEPS * (trial.finished.observation.steps + 10_000), MAX_STEPS)
-    if watched and (seen := runner.watch(trial.launch, trial.before, steps, schedule)):
-        for finding in seen.observation.findings:
-            if finding.kind in ("out-of-bounds", "race", "misaligned") and not (finding.with_reader and trial.race):
-                raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
-        if seen.observation.finished:
-            return seen.after
-    return runner.run(trial.launch, trial.before, schedule)

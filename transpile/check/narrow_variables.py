@@ -1,41 +1,96 @@
 """Variables to which a person has given a narrower type than a fresh port gives them.
 
-No launch that fits in memory shows a 64-bit count in 32 bits, so this reads the two texts. It only warns, since the
-narrower type often holds every value.
+No launch that fits in memory shows a 64-bit count in 32 bits, so this reads the two texts, and asks the original's IR
+which values each such variable can take.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Span
+from transpile.ir.build import spelling
+from transpile.ir.intervals import Interval, of_type
+from transpile.passes.ranges import Ranges
 
-_TYPES = {
-    ("integer", 8): "char uchar int8_t uint8_t",
-    ("integer", 16): "short ushort int16_t uint16_t",
-    ("integer", 32): "int uint unsigned int32_t uint32_t",
-    ("integer", 64): "long ulong size_t ptrdiff_t int64_t uint64_t",
-    ("float", 16): "half __half",
-    ("float", 32): "float",
-    ("float", 64): "double soft_f64",
+_SPELLINGS: dict[ir.Int | ir.Float, str] = {
+    ir.Int(8, True): "char|int8_t",
+    ir.Int(8, False): "uchar|uint8_t|unsigned char",
+    ir.Int(16, True): "short|int16_t",
+    ir.Int(16, False): "ushort|uint16_t|unsigned short",
+    ir.Int(32, True): "int|int32_t",
+    ir.Int(32, False): "uint|uint32_t|unsigned",
+    ir.Int(64, True): "long|long long|ptrdiff_t|int64_t",
+    ir.Int(64, False): "ulong|size_t|uint64_t|unsigned long|unsigned long long",
+    ir.Float(16): "half|__half",
+    ir.Float(32): "float",
+    ir.Float(64): "double|soft_f64",
 }
-_WIDTHS = {name: kind for kind, names in _TYPES.items() for name in names.split()}
-_DECLARATION = re.compile(rf"\b({'|'.join(_WIDTHS)})(?: int)? +(\w+) *[=;]")
+_TYPES = {name: type_ for type_, names in _SPELLINGS.items() for name in names.split("|")}
+_DECLARATION = re.compile(rf"\b({'|'.join(sorted(_TYPES, key=len, reverse=True))})(?: int)? +(\w+ *[=;,][^;]*)")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*]|\{[^{}]*}")
 
 
-def narrowed_variables(fresh: str, edited: str, path: Path) -> Iterator[Diagnostic]:
-    least: dict[tuple[str, str], int] = {}
-    for _, name, kind, bits in _declarations(fresh):
-        least[name, kind] = min(bits, least.get((name, kind), bits))
-    for line, name, kind, bits in _declarations(edited):
-        if bits < (needed := least.get((name, kind), 0)):
-            message = (
-                f"`{name}` has {bits} bits here and {needed} in the original, which may show only on larger inputs"
+class _Declared(NamedTuple):
+    name: str
+    type: ir.Int | ir.Float
+    line: int
+    function: str
+    """Of the original's functions, the one whose definition began last."""
+
+
+class NarrowVariables:
+    def __init__(self, fresh: str, edited: str, path: Path, module: ir.Module) -> None:
+        self._path, names = path, {spelling(function.name) for function in module.functions}
+        least: dict[tuple[str, str, type], int] = {}
+        for name, type_, _, function in _declarations(fresh, names):
+            for key in ((function, name, type(type_)), ("", name, type(type_))):
+                least[key] = min(type_.bits, least.get(key, type_.bits))
+        self._narrowed: list[tuple[_Declared, int]] = []
+        for each in _declarations(edited, names):
+            key = each.function, each.name, type(each.type)
+            if each.type.bits < (bits := least.get(key) or least.get(("", *key[1:]), 0)):
+                self._narrowed.append((each, bits))
+
+    def of(self, functions: Sequence[ir.Function], *, is_python: bool) -> Iterator[Diagnostic]:
+        """Those in a kernel's functions that are not known to hold every value.
+
+        The comparison of results judges a float, and Python's integers have 64 bits whether or not they need them.
+        """
+        names = {spelling(function.name) for function in functions}
+        for each, bits in self._narrowed:
+            if (each.function and each.function not in names) or _always_fits(each, functions):
+                continue
+            is_mild = isinstance(each.type, ir.Float) or (is_python and each.type.bits == 32)
+            message = f"`{each.name}` has {each.type.bits} bits here and {bits} in the original"
+            yield Diagnostic(
+                "W0950" if is_mild else "E0951",
+                Span(str(self._path), each.line),
+                f"{message}, which may show only on other inputs",
+                f"give it {bits} bits, unless every value fits",
             )
-            yield Diagnostic("W0950", Span(str(path), line), message, f"give it {needed} bits, unless it always fits")
 
 
-def _declarations(text: str) -> Iterator[tuple[int, str, str, int]]:
+def _always_fits(declared: _Declared, functions: Sequence[ir.Function]) -> bool:
+    bounds: list[Interval] = []
+    for function in (each for each in functions if declared.function in ("", spelling(each.name))):
+        variables = (node.variable for node in ir.walk(*function.body) if isinstance(node, ir.Declare))
+        for variable in (each for each in variables if spelling(each.name) == declared.name):
+            is_integer = isinstance(variable.type, ir.Int)
+            bounds += [Ranges(function).of(ir.Local(variable.name, variable.type))] if is_integer else []
+    return isinstance(declared.type, ir.Int) and bool(bounds) and all(b.within(of_type(declared.type)) for b in bounds)
+
+
+def _declarations(text: str, functions: set[str]) -> Iterator[_Declared]:
+    function = ""
     for number, line in enumerate(text.split("\n"), 1):
-        for type_, name in _DECLARATION.findall(line.partition("//")[0]):
-            yield number, name, *_WIDTHS[type_]
+        code = line.partition("//")[0]
+        if re.match(r"\w|\[\[", code) and (called := re.findall(r"(\w+)\s*\(", code)):
+            function = next((name for name in called if name in functions), "")
+        for type_, declarators in _DECLARATION.findall(code):
+            while (flat := _BRACKETED.sub("", declarators)) != declarators:
+                declarators = flat
+            for name in re.findall(r"(?:^|,) *(\w+) *(?==|,|$)", flat):
+                yield _Declared(name, _TYPES[type_], number, function)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from transpile import ir
@@ -19,6 +20,7 @@ from transpile.core.limits import MAX_THREADS
 from transpile.core.program import Kernel, LaunchSite, Program
 from transpile.frontends.source import Source
 from transpile.ir.build import spelling
+from transpile.ir.graph import reachable
 from transpile.launches.signature import UNTYPED, Input, inputs_of, seen_through_casts
 from transpile.pipeline import porting
 from transpile.runtimes import open_device
@@ -69,7 +71,8 @@ class Original:
 
     def runner(self, module: Module) -> Runner:
         """For this kernel in the original's program, or in a port's."""
-        return Runner(module, self.kernel, self.inputs, self.settings.timeout, self.usage.handles_addresses)
+        timeout, addresses = self.settings.timeout, self.usage.handles_addresses
+        return Runner(module, self.kernel, self.inputs, timeout, self.budget, addresses)
 
     @cached_property
     def sites(self) -> list[LaunchSite]:
@@ -79,20 +82,31 @@ class Original:
         return [site for site in own if math.prod(filter(None, site.block)) <= most]
 
     @cached_property
+    def _function(self) -> ir.Function | None:
+        return next((each for each in self._module.kernels if each.entry and each.entry.name == self.kernel.name), None)
+
+    @property
+    def functions(self) -> list[ir.Function]:
+        """The kernel and all that it calls, if it has IR."""
+        return list(reachable(self._module, [self._function.name])) if self._function else []
+
+    @cached_property
     def usage(self) -> Usage:
-        for function in self._module.kernels:
-            if function.entry and function.entry.name == self.kernel.name:
-                return self._usage_of(function)
+        if function := self._function:
+            return with_deep_stack(lambda: usage_of(self._module, function, self._declared), self.source.path)
         return blind_usage(self._declared, self.sites)
+
+    @property
+    def stores_nothing(self) -> bool:
+        """Whether no launch can change memory, as far as `find_dead` has been asked."""
+        dead = {(Path(span.file).name, span.line) for span in map(self.place, self.dead)}
+        return all((Path(span.file).name, span.line) in dead for span in self.usage.effects)
 
     @property
     def inputs_read(self) -> set[str]:
         """Those whose contents the kernel may use."""
         seen = self.usage.seen
         return {each.name for each in self.inputs if each.pointers or any(leaf.name in seen for leaf in each.leaves)}
-
-    def _usage_of(self, function: ir.Function) -> Usage:
-        return with_deep_stack(lambda: usage_of(self._module, function, self._declared), self.source.path)
 
     @cached_property
     def device(self) -> Device:
@@ -160,7 +174,7 @@ class Original:
     def _first_calls(self) -> dict[Span, Span]:
         """A helper of ours is placed at the file's first use of it. This moves it to this kernel's first use."""
         functions, calls = self._module.functions_by_name(), dict[Span, Span]()
-        reached = [each for each in self._module.kernels if each.entry and each.entry.name == self.kernel.name]
+        reached = [self._function] if self._function else []
         for caller in reached:
             for node in ir.walk(*caller.body):
                 if isinstance(node, ir.Call) and (callee := functions[node.function]) not in reached:

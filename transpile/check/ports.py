@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from transpile.check.narrow_variables import narrowed_variables
+from transpile.check.narrow_variables import NarrowVariables
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
@@ -73,10 +73,17 @@ class PortUnderTest:
         return (Diagnostic("W0932", Span(str(self.path)), message, hint),)
 
     @cached_property
-    def narrowed(self) -> tuple[Diagnostic, ...]:
+    def _narrow(self) -> NarrowVariables | None:
         if not (self.path and self._data and self.edited):
-            return ()
-        return tuple(narrowed_variables(self._fresh.source, self._data.decode(errors="replace"), self.path))
+            return None
+        texts = self._fresh.source, self._data.decode(errors="replace")
+        return NarrowVariables(*texts, self.path, porting.lower(self.source).module)
+
+    def narrow_variables(self, original: Original) -> list[Diagnostic]:
+        if not (narrow := self._narrow):
+            return []
+        is_python = self.source.path.suffix == ".py"
+        return with_deep_stack(lambda: list(narrow.of(original.functions, is_python=is_python)), self.source.path)
 
     @cached_property
     def program(self) -> Program:

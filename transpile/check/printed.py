@@ -1,7 +1,8 @@
-"""Whole programs with what they printed on an NVIDIA GPU: a folder holds the sources, `flags` and `expected.txt`."""
+"""Comparing printed text. A recorded program is a folder with its sources, `flags` and `expected.txt`."""
 
 import math
 import re
+from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
 
@@ -28,7 +29,12 @@ def same_line(got: str, want: str, tolerance: float = 1e-3) -> bool:
     )
 
 
+def wrong_line(output: Iterable[str], expected: Iterable[str], tolerance: float = 1e-3) -> str:
+    """Empty if there is none."""
+    lines = zip_longest(output, expected, fillvalue="(nothing)")
+    return next((f"printed {got!r}, not {want!r}" for got, want in lines if not same_line(got, want, tolerance)), "")
+
+
 def first_wrong_line(output: str, case: Path) -> str:
     """Empty if the output is as it was recorded."""
-    lines = zip_longest(output.splitlines(), read_text(case / "expected.txt").splitlines(), fillvalue="(nothing)")
-    return next((f"printed {got!r}, not {want!r}" for got, want in lines if not same_line(got, want, 1e-4)), "")
+    return wrong_line(output.splitlines(), read_text(case / "expected.txt").splitlines(), 1e-4)

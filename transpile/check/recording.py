@@ -99,7 +99,7 @@ def record(check: FileCheck) -> Written:
             captures = check.captures.get(kernel, ())
             again = [replace(each, expected=None, source="") for each in earlier if each.captured and not captures]
             evidence = gather(original, [*again, *(given or [Launch(kernel)])], captures)
-            written.diagnostics += [*evidence.problems, *gaps(evidence.trials, original.kernel.span, evidence.hazards)]
+            written.diagnostics += [*evidence.problems, *gaps(evidence.trials, evidence.hazards)]
             written.diagnostics += evidence.warnings
             if evidence.trials:
                 written.device, written.is_emulated = _device(original), original.device.kind == "emulator"

@@ -1,23 +1,28 @@
 """Running one kernel of one program on a launch's values."""
 
+import contextlib
+import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
+from transpile.check.budget import Budget
 from transpile.core.frozen import frozen
 from transpile.core.program import DataType, Kernel
 from transpile.launches.description import GLOBAL, POINTEE, Data, Launch
 from transpile.launches.fills import Array
 from transpile.launches.memory import Values, as_input, copy_values, linkable, raw_bytes
 from transpile.launches.signature import Input
-from transpile.runtimes.base import Footprint, Observation
+from transpile.runtimes.base import Footprint, Observation, TimedOut
 from transpile.runtimes.function import LINKED
 from transpile.runtimes.module import Module
 from transpile.runtimes.relocation import LINK_TAG, WATCHED_REACH, link
 
 T = TypeVar("T")
+PRINTED = "#printed"
+"""Among the values that a run leaves, the text that it printed, if any."""
 
 
 @frozen
@@ -35,9 +40,9 @@ class Runner:
     """
 
     def __init__(
-        self, module: Module, kernel: Kernel, inputs: Sequence[Input], timeout: float, addresses: bool = False
+        self, module: Module, kernel: Kernel, inputs: Sequence[Input], timeout: float, budget: Budget, addresses: bool
     ) -> None:
-        self._module, self._kernel, self._inputs, self._timeout = module, kernel, inputs, timeout
+        self._module, self._kernel, self._inputs, self._timeout, self._budget = module, kernel, inputs, timeout, budget
         self._function = module.get_function(kernel.name)
         present = {GLOBAL + variable.name for variable in module.program.variables}
         self._variables = [each for each in inputs if each.name in present]
@@ -48,7 +53,9 @@ class Runner:
         return {**self._read_variables(), **values}
 
     def run(self, launch: Launch, before: Values, schedule: int = 0) -> Values:
-        return self._launch(self._function, launch, before, schedule=schedule)[0]
+        after, seconds = self._launch(self._function, launch, before, schedule=schedule)
+        self._budget.charge(seconds)
+        return after
 
     def watch(
         self, launch: Launch, before: Values, max_steps: int, schedule: int = 0, jitter: int = 0
@@ -59,6 +66,7 @@ class Runner:
         if not seen:
             return None
         observation, by_place = seen
+        self._budget.charge(observation.seconds)
         is_linked = self._is_linked(launch, before)
         buffers = (each for each in self._inputs if each.is_buffer)
         places = {
@@ -79,11 +87,19 @@ class Runner:
         self._module.reset()
         set_variables(self._module, {each.name: self._own(each, values.get(each.name)) for each in self._variables})
         arguments = arguments_of(self._kernel, self._inputs, values, launch)
-        how |= {"shared_mem": launch.shared_mem or 0, "quiet": True}  # What it prints would bury the verdicts.
         if self._is_linked(launch, values):
             arrays = map(values.get, linkable(self._inputs))
             how["linked"] = [np.zeros(1, np.uint8) if array is None else array for array in arrays]
-        result = call(launch.grid, launch.block, arguments, timeout=self._timeout, **how)
+        try:
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                result = call(
+                    launch.grid, launch.block, arguments, launch.shared_mem or 0, timeout=self._timeout, **how
+                )
+        except TimedOut:
+            self._budget.charge(self._timeout)
+            raise
+        if text := printed.getvalue():
+            values[PRINTED] = np.frombuffer(bytearray(text, "utf-8"), np.uint8)
         return values | self._read_variables(), result
 
     def _own(self, variable: Input, given: Array | None) -> Array | None:

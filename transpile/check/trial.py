@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,11 +11,11 @@ from transpile.check import flaws
 from transpile.check.compare import Comparison, Tolerance, compare
 from transpile.check.lists import List, find_lists, in_order, loosened
 from transpile.check.original import Original
-from transpile.check.running import Watched
+from transpile.check.running import PRINTED, Watched
 from transpile.check.sensitivity import Sensitivity
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
-from transpile.launches.memory import Values, cut_like, same_bytes
+from transpile.launches.memory import Values, copy_values, cut_like, same_bytes
 from transpile.launches.recorded import read_expected
 from transpile.launches.values import make_values
 from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
@@ -41,6 +41,16 @@ def untested_stores(trials: Iterable["Trial"]) -> set[Span]:
     return set.intersection(*(trial.stores_not_run or set() for trial in watched))
 
 
+def emptiness(runs: Sequence[tuple["Trial", Values]]) -> Diagnostic | None:
+    """Whether some launches, with what the original left after each, show too little of what it can do."""
+    original, launch = runs[0][0].original, runs[0][0].launch
+    if original.stores_nothing and (not original.usage.prints or any(each.printed(after) for each, after in runs)):
+        return None
+    inputs, infinity_counts = original.inputs, original.usage.has_infinity
+    results = [flaws.results_by_leaf(inputs, trial.before, after, infinity_counts) for trial, after in runs]
+    return flaws.emptiness(results, launch, original.kernel.span)
+
+
 class Trial:
     """`values` are the launch's arguments, for one that does not describe them itself."""
 
@@ -60,6 +70,8 @@ class Trial:
         """The results of such a launch."""
         self.is_optional = False
         """The check chose it, so it is set aside if it cannot decide, and is subject to the time budget."""
+        self.guessed: set[str] = set()
+        """The inputs whose size the check chose."""
         self.seconds = 0.0
         """How long the original took, if it was run unwatched."""
 
@@ -88,7 +100,7 @@ class Trial:
         before, after = (cut_like(values, shorter._given) for values in (self.before, self.watched.after))
         if not before or not after or not same_bytes(shorter._given, before):
             return None
-        shorter.before, shorter.watched = before, replace(self.watched, after=after)
+        shorter.before, shorter.watched = before | shorter._given, replace(self.watched, after=copy_values(after))
         return shorter
 
     @property
@@ -214,7 +226,7 @@ class Trial:
         """Why the original may have no one result after all. This is costly, and is asked only once a port differs."""
         original, kernel = self.original, self.original.kernel.span
         for finding in self.findings:
-            if finding.kind in ("overflow", "stray"):
+            if finding.kind in ("overflow", "stray", "exited"):
                 return flaws.fault(finding, self.launch)
         if fault := self._order_dependence(*_SHUFFLES) or self.order_dependence:
             return fault
@@ -252,9 +264,10 @@ class Trial:
         message = finding.message.replace(str(finding.other), str(other))
         return replace(finding, span=self.original.place(finding.span), message=message, other=other)
 
-    def results(self, after: Values) -> dict[str, bool]:
-        original = self.original
-        return flaws.results_by_leaf(original.inputs, self.before, after, original.usage.has_infinity)
+    def printed(self, after: Values) -> list[str]:
+        """The lines of a run, sorted. A recording holds none, so the watched run stands in for it."""
+        after = self.finished.after if self.launch.expected and after is self.expected and self.finished else after
+        return [] if (text := after.get(PRINTED)) is None else sorted(text.tobytes().decode().splitlines())
 
     @property
     def _tolerance(self) -> Tolerance:

@@ -1,7 +1,7 @@
 """A launch as a running program made it, in the temporary file that carries it to the check.
 
 The file is a series of 64-bit words and of byte strings, each of which starts with its length: the kernel's name,
-source and recipe; grid, block and shared memory; two flags; then the arguments, the variables and the regions of
+source and recipe; grid, block and shared memory; `is_whole`; then the arguments, the variables and the regions of
 memory, each list after its count. `templates/runtime/src/capture.cpp` writes it too.
 """
 
@@ -42,8 +42,6 @@ class Capture:
     shared_mem: int
     is_whole: bool = True
     """No allocation was too large to be saved in full."""
-    after_skipping: bool = False
-    """Earlier launches were skipped or cut down, so the data may not be what the program would have had."""
     recipe: str = ""
     """For a compiled program, JSON with its `source`, the `flags` of its build, and the `addition` to its text."""
 
@@ -77,7 +75,7 @@ class Capture:
         with (partial := self.path.with_suffix("")).open("wb") as file:
             put(self.kernel.encode(), self.source.encode(errors="surrogateescape"), self.recipe.encode())
             put(*self.grid, *self.block)
-            put(self.shared_mem, self.is_whole, self.after_skipping, len(contents.arguments), *contents.arguments)
+            put(self.shared_mem, self.is_whole, len(contents.arguments), *contents.arguments)
             put(
                 len(contents.variables),
                 *(x for name, data in contents.variables.items() for x in (name.encode(), data)),
@@ -98,9 +96,9 @@ def read_captures(folder: Path) -> list[Capture]:
 def _header(path: Path, file: BinaryIO) -> Capture:
     kernel, source, recipe = (_bytes(file).decode(errors="surrogateescape") for _ in range(3))
     source = json.loads(recipe)["source"] if recipe else source
-    gx, gy, gz, bx, by, bz, shared_mem, is_whole, after_skipping = (_word(file) for _ in range(9))
+    gx, gy, gz, bx, by, bz, shared_mem, is_whole = (_word(file) for _ in range(8))
     shape = (gx, gy, gz), (bx, by, bz), shared_mem
-    return Capture(path, kernel, source, *shape, bool(is_whole), bool(after_skipping), recipe)
+    return Capture(path, kernel, source, *shape, bool(is_whole), recipe)
 
 
 def _word(file: BinaryIO) -> int:

@@ -95,7 +95,7 @@ def place(contents: Array, block: Array, offset: int, strides: tuple[int, ...]) 
 
 
 def cut_like(values: Values, shorter: Values) -> Values | None:
-    """A copy in which each array has the shape that it has in `shorter`. None unless cutting off its end does that."""
+    """Views in which each array has the shape that it has in `shorter`. None unless cutting off its end does that."""
     cut = dict(values)
     for name, model in shorter.items():
         array = values.get(name)
@@ -103,11 +103,11 @@ def cut_like(values: Values, shorter: Values) -> Values | None:
             if array.ndim != 1 or model.ndim != 1 or len(array) < len(model):
                 return None
             cut[name] = array[: len(model)]
-    return copy_values(cut)
+    return cut
 
 
 def same_bytes(some: Values, others: Values) -> bool:
-    def bytes_of(array: Array | None) -> bytes | None:
-        return None if array is None else array.tobytes()
+    def is_same(one: Array | None, other: Array | None) -> bool:
+        return one is other if one is None or other is None else np.array_equal(raw_bytes(one), raw_bytes(other))
 
-    return all(bytes_of(array) == bytes_of(others[name]) for name, array in some.items())
+    return all(is_same(array, others[name]) for name, array in some.items())

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from enum import IntFlag
+from typing import Literal, NamedTuple
 
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span
 from transpile.core.frozen import frozen
@@ -19,6 +20,7 @@ FaultKind = Literal[
     "undefined",
     "overflow",
     "stray",
+    "exited",
     "assert",
     "endless",
     "unsupported",
@@ -161,7 +163,7 @@ class Launch:
     """One for each of the kernel's bindings. None is a null pointer, or the place of dynamic shared memory."""
     shared_mem: int = 0
     timeout: float | None = None
-    """In seconds. Only a device that runs in a child process can enforce it."""
+    """In seconds, of processor time on the emulator. Only a device that runs in a child process can enforce it."""
     schedule: int = 0
     """For emulators: 0 runs blocks and threads in order, 1 in reverse, and any other value seeds a shuffle.
 
@@ -171,8 +173,6 @@ class Launch:
     """For watched runs: how many accesses and branches to allow before stopping with an `endless` finding."""
     jitter: int = 0
     """For watched runs: a seed for rounding each inexact result up or down at random, to see how errors grow."""
-    quiet: bool = False
-    """For emulators: drop what the kernel prints."""
     linked: Sequence[Address] = ()
     """The arrays that stored pointers may refer to. A device in a child process translates those: see `relocation`."""
 
@@ -202,6 +202,26 @@ class Footprint:
     written: range
 
 
+class Outcomes(IntFlag):
+    """What a comparison has been. With no tie, `<` could as well be `<=`."""
+
+    FALSE = 1
+    TRUE = 2
+    TIED = 4
+    ALL = 7
+
+
+class Compared(NamedTuple):
+    """What a watched run saw at one comparison."""
+
+    span: Span
+    is_equality: bool
+    outcomes: int
+    left: float
+    right: float
+    """The unequal operands that came closest, if there were any and it lacks some outcome."""
+
+
 @frozen
 class Observation:
     """What a watched run did. An access out of bounds is recorded and does no harm."""
@@ -217,14 +237,19 @@ class Observation:
     stores_not_run: tuple[Span, ...]
     """Stores and atomic operations, other than to a function's own variables, that no thread executed."""
     barely_tested: frozenset[int]
-    """Stores that ran only a few times, and comparisons whose sides were never equal, so that `<` could be `<=`."""
+    """Stores that ran only a few times."""
+    comparisons: Mapping[int, Compared]
+    """Those that it reached, numbered alike in every run."""
     steps: int = 0
+    seconds: float = 0.0
     finished: bool = True
     """False if the last finding stopped the run. Buffers are then left as they were."""
     shuffles_from_absent: bool = False
     """Whether a shuffle read a lane that took no part. That is no fault unless the value is used."""
     poll: Span | None = None
     """A volatile access whose order with that of another thread nothing fixes."""
+    unfenced: Span | None = None
+    """A read of another block's store, with no fence since the atomic operation that may have announced it."""
     contended: frozenset[Span] = frozenset()
     """The accesses that more than one thread made."""
     repeated: frozenset[Span] = frozenset()

@@ -75,6 +75,9 @@ class Request:
 class HostedExecutable(Executable):
     """`symbols` are the variables that the program itself holds; `remote.initial_values()` gives their bytes."""
 
+    patience = 1
+    """How many times a launch's limit to wait, for a child that keeps to it in processor time by itself."""
+
     def __init__(self, program: Program, remote: Remote, symbols: Sequence[str]) -> None:
         self.program, self.remote = program, remote
         try:
@@ -87,7 +90,7 @@ class HostedExecutable(Executable):
             if initial := variable.initial or own.get(variable.name):
                 self._variables[variable.name].write(memoryview(initial))
         self.symbols = [self._variables[name] for name in symbols]
-        self._kernels = {kernel.name: index for index, kernel in enumerate(program.kernels)}
+        self.kernel_numbers = {kernel.name: index for index, kernel in enumerate(program.kernels)}
 
     def variable(self, name: str) -> Buffer:
         return self._variables[name]
@@ -122,11 +125,11 @@ class HostedExecutable(Executable):
                 raise out_of_memory(sum(buffer.size for buffer in buffers)) from None
             for buffer, view in zip(buffers, views, strict=True):
                 buffer.read(view)
-            kernel = self._kernels[launch.kernel.name]
+            kernel = self.kernel_numbers[launch.kernel.name]
             linked = tuple(map(place, launch.linked))
             request = Request(kernel, launch.grid, launch.block, slots, launch.shared_mem, layout, linked)
             try:
-                result, keep = remote.call("run", request, *settings, timeout=timeout)
+                result, keep = remote.call("run", request, *settings, timeout=timeout * self.patience)
             except WorkerTimedOut:
                 raise timed_out(launch.kernel, timeout) from None
             for buffer, view in zip(buffers, views, strict=True) if keep else ():

@@ -51,7 +51,7 @@ class _IsolatedExecutable(HostedExecutable):
         except LaunchFailed:
             self.remote.worker.stop()  # A fault on a GPU spoils everything else in its context.
             raise
-        sys.stdout.write("" if launch.quiet else printed)
+        sys.stdout.write(printed)
         return float(seconds)
 
 

@@ -5,6 +5,7 @@ The child holds nothing that cannot be made again: buffers live in the parent an
 
 import atexit
 import contextlib
+import ctypes
 import itertools
 import os
 import pickle
@@ -14,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 from transpile.core.diagnostics import Error
@@ -22,10 +23,10 @@ from transpile.runtimes.staging import Staging
 
 MAX_RESIDENTS = 200
 """A child is replaced after making this many objects, since it cannot unload their code."""
+HAS_PROCESSOR_LIMIT = hasattr(signal, "setitimer")
 
 _START = "import sys; sys.path[:] = sys.argv[2:]; from transpile.runtimes.worker import serve; serve(sys.argv[1])"
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
-"""Or glibc returns each launch's memory to the system, and the next launch waits to get it back."""
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _KEPT_BYTES = -1, -3, 1 << 30
 _tokens = itertools.count()
 
 
@@ -48,7 +49,6 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            env=_KEEP_FREED_MEMORY | dict(os.environ),
             pass_fds=(*self.staging.descriptors, *descriptors),
             start_new_session=True,
         )
@@ -63,6 +63,8 @@ class _Child:
             reply = self.replies.get(timeout=timeout)
         except queue.Empty:
             raise WorkerTimedOut from None
+        if reply is None and HAS_PROCESSOR_LIMIT and self.process.wait() == -signal.SIGPROF:
+            raise WorkerTimedOut
         if reply is None:
             raise WorkerLost(self._cause_of_death())
         return reply
@@ -155,12 +157,30 @@ def _forward(stream: IO[bytes], messages: "queue.SimpleQueue[Any]") -> None:
     messages.put(None)
 
 
+@contextlib.contextmanager
+def processor_limit(seconds: float) -> Iterator[None]:
+    """Ends a child that computes for longer, however busy the machine is. Its parent gets `WorkerTimedOut`."""
+    if HAS_PROCESSOR_LIMIT:
+        signal.setitimer(signal.ITIMER_PROF, min(seconds, 1e8))
+    yield
+    if HAS_PROCESSOR_LIMIT:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def keep_freed_memory() -> None:
+    """Or glibc returns each launch's memory to the system, and the next launch waits to get it back."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_TRIM_THRESHOLD, _KEPT_BYTES)
+        set_option(_M_MMAP_THRESHOLD, _KEPT_BYTES)
+
+
 def serve(staging_name: str) -> None:
     """The child's main function."""
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    keep_freed_memory()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a driver prints must not end up among the replies.
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()

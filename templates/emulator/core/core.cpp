@@ -53,7 +53,7 @@ static void run_grid() {
     for (emu_u64 done = 0; done < count && !stopped; ++done, index = (index + step) % count) {
         emu_block = position(index, grid);
         fill_shared_memory();
-        if (launch->hits) order_new_block();
+        if (launch->sites) order_new_block();
         run_block();
     }
 }
@@ -72,9 +72,9 @@ EMU_EXPORT void emu_run(Launch* description) {
     emu_jitter = launch->jitter;
     __builtin_memset(emu_dynamic_shared + emu_shared_size, CANARY, CANARY_BYTES);
     arrange_threads();
-    if (launch->hits) start_watching();
+    if (launch->sites) start_watching();
     run_grid();
-    if (launch->hits) stop_watching();
+    if (launch->sites) stop_watching();
     for (unsigned i = 0; i < CANARY_BYTES && !stopped; ++i)
         if (emu_dynamic_shared[emu_shared_size + i] != CANARY)
             stop("out-of-bounds", "a write past the end of dynamic shared memory");
@@ -116,7 +116,7 @@ int emu_printf(const char* format, ...) {
 emu_u64 emu_clock() { return clock_ticks += 16; }
 
 void emu_suspect(const char* what) {
-    if (launch->hits) report("undefined", what, emu_call_site);
+    if (launch->sites) report("undefined", what, emu_call_site);
 }
 
 void emu_fail(const char* what) { abandon("undefined", what); }

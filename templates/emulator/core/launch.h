@@ -19,9 +19,6 @@ unsigned emu_lane, emu_warp, emu_warp_size, emu_shared_size, emu_jitter;
 // The place in the user's code that last called into a dialect. Instrumented programs keep it up to date.
 unsigned emu_call_site;
 
-// The launch's `hits`, which watched programs also mark by themselves.
-unsigned char* emu_hits;
-
 alignas(1024) unsigned char emu_dynamic_shared[256 << 10];
 }
 #pragma GCC visibility pop
@@ -66,10 +63,10 @@ struct Launch {
     emu_dim3 grid, block;
     unsigned warp_size, shared_size, strict_barriers, schedule, jitter;
 
-    // For a watched run, whose `hits` is not null: region 0 is dynamic shared memory, then come globals and buffers.
+    // For a watched run, whose `sites` is not null: region 0 is dynamic shared memory, then come globals and buffers.
     unsigned region_count;
     Region* regions;
-    unsigned char* hits;  // How often each site was reached, up to 255.
+    struct Site* sites;
     emu_u64 max_steps;
 
     emu_u64 steps, stopped;

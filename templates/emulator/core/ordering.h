@@ -21,7 +21,7 @@ static unsigned now;
 static unsigned block_number;  // From 1, in the order run.
 static unsigned barrier_time, shared_barrier_time, global_barrier_time;  // Of any, and of one that fences that memory.
 static unsigned fence_time[REMEMBERED_BLOCKS];
-static unsigned signal_time;  // An atomic or volatile access by the running block.
+static unsigned signal_time, atomic_time;  // An atomic or volatile access by the running block, and an atomic one.
 
 struct Meetings {
     unsigned warp_time[MAX_WARPS], lanes_time[MAX_THREADS][64];
@@ -52,13 +52,22 @@ static void order_block(unsigned memories) {
 }
 
 static void order_new_block() {
-    fence_time[++block_number % REMEMBERED_BLOCKS] = signal_time = 0;
+    fence_time[++block_number % REMEMBERED_BLOCKS] = signal_time = atomic_time = 0;
     order_block(EMU_SHARED_MEMORY | EMU_GLOBAL_MEMORY);
 }
 
 static void order_fence() { fence_time[block_number % REMEMBERED_BLOCKS] = ++now; }
 
-static void order_signal() { signal_time = now; }
+static void order_signal(unsigned mode) {
+    signal_time = now;
+    if (mode & ATOMIC) atomic_time = now;
+}
+
+// Whether the running block has yet to fence since the atomic that told it of another block's store.
+static bool lacks_acquire(const Use& write) {
+    const bool is_handed_over = write.block && write.block != block_number && !(write.mode & ATOMIC);
+    return is_handed_over && atomic_time && fence_time[block_number % REMEMBERED_BLOCKS] <= atomic_time;
+}
 
 [[gnu::noinline]] static bool is_ordered_by_lanes_or_fences(const Use& earlier, Use use) {
     const unsigned lane = earlier.thread - emu_warp * emu_warp_size;

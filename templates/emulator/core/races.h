@@ -65,6 +65,12 @@ static bool is_poll(const Use& earlier, const Use& use, bool shared) {
     return one_reads && earlier.mode & VOLATILE && earlier.bytes & use.bytes && !is_ordered(earlier, use, shared);
 }
 
+// A thread that has exited takes no part in a later barrier, so only timing puts its store before another's.
+static bool outlives(const Use& write, const Use& use) {
+    const bool are_plain_stores = write.bytes & use.bytes && use.mode & WRITES && !((write.mode | use.mode) & ATOMIC);
+    return are_plain_stores && write.block == use.block && states[write.thread] == DONE && threads[write.thread].woken_at <= write.time;
+}
+
 [[gnu::noinline]] static void report_race_with_write(int index, emu_u64 word, const Use& write, Use use) {
     if (use.mode & READS) {
         report(use.mode & WRITES ? "race" : READ_RACE, "reads what another thread wrote", use.site, index, word * 4)->other_site = write.site;
@@ -100,14 +106,14 @@ static inline bool note_harmless_read(const Region& region, emu_u64 offset, emu_
     const Use use = {block_number, now, site, current->index, READS, 15};
     if (shared && (cells->write.block != use.block || !cells->initialized_bytes)) return false;
     for (emu_u64 i = 0; i < count; ++i)
-        if (cells[i].write.bytes && !is_ordered(cells[i].write, use, shared)) return false;
+        if (cells[i].write.bytes && (!is_ordered(cells[i].write, use, shared) || lacks_acquire(cells[i].write))) return false;
     for (emu_u64 i = 0; i < count; ++i) note_read(cells[i], use, shared);
     return true;
 }
 
 static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned mode, unsigned site) {
     Region& region = launch->regions[index];
-    if (mode & (ATOMIC | VOLATILE)) order_signal();
+    if (mode & (ATOMIC | VOLATILE)) order_signal(mode);
     const bool shared = region.kind == SHARED;
     bool initialized = !shared;
     Cell* cell = nullptr;
@@ -123,6 +129,10 @@ static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned m
         if (mode & VOLATILE && (is_poll(cell->write, use, shared) || is_poll(cell->last_read, use, shared)))
             report("poll", "", site);
         if (races(cell->write, use, shared)) report_race_with_write(index, word, cell->write, use);
+        else if (outlives(cell->write, use))
+            report("exited", "overwrites what an exited thread wrote", site, index, word * 4)->other_site = cell->write.site;
+        else if (!shared && !(mode & WRITES) && cell->write.bytes & bytes && lacks_acquire(cell->write))
+            report("unfenced", "", site);
         // One written byte is enough, because copying a struct also reads its padding.
         initialized |= cell->write.block == use.block && cell->initialized_bytes & bytes;
         if (mode & WRITES) check_write(index, word, *cell, use, shared);

@@ -10,26 +10,32 @@ namespace core {
 // No likely number has the top byte of these addresses, so one that a kernel stores can be told from data.
 constexpr emu_u64 WATCHED = 0x5Eull << 56, REGION_BITS = 40, REGION_MIDDLE = 1ull << 39;
 
+// Regions also differ in the low halves of their addresses, which is all that PTX keeps of one in shared memory.
+constexpr emu_u64 LOW_REGION_BITS = 20;
+
 // The stand-in for memory that is not there. It is as large as a thread's stack, so any value fits.
 alignas(128) static char nowhere[1 << 20];
 
 enum Sharing : unsigned char { CONTENDED = 1, REPEATED = 2 };
 
-// What is known of one place in the user's code. A launch's `hits` is an array of these.
+enum Outcome : unsigned char { WAS_FALSE = 1, WAS_TRUE = 2, WAS_TIED = 4 };
+
+// What is known of one place in the user's code.
 struct Site {
-    unsigned char hits, sharing;
+    unsigned char hits, sharing, outcomes;
     // Repeats are looked for among 64 threads of each block: the group that came first.
-    unsigned short group;
+    unsigned char group;
     unsigned block;
     emu_u64 threads;
+    double left, right;  // The unequal operands of a comparison that came closest.
 };
-static_assert(sizeof(Site) == 16, "`native.py` has the size too");
+static_assert(sizeof(Site) == 32, "`native.py` has the layout too");
 
-static inline Site& site_at(unsigned site) { return reinterpret_cast<Site*>(emu_hits)[site]; }
+static inline Site& site_at(unsigned site) { return launch->sites[site]; }
 
 static void note_sharing(Site& site) {
     const emu_u64 thread = 1ull << current->index % 64;
-    const unsigned short group = current->index / 64;
+    const unsigned char group = current->index / 64;
     const bool same_group = site.block == block_number && site.group == group;
     if (site.threads && (!same_group || site.threads != thread)) site.sharing |= CONTENDED;
     if (site.block != block_number) site.block = block_number, site.group = group, site.threads = thread;
@@ -37,7 +43,7 @@ static void note_sharing(Site& site) {
     else if (same_group) site.threads |= thread;
 }
 
-static void start_watching() { page_count = 0, emu_hits = launch->hits; }
+static void start_watching() { page_count = 0; }
 
 static void stop_watching() {
     if (overwrite.word) settle_overwrite();
@@ -75,6 +81,11 @@ static inline bool holds(const Region& region, long long offset, emu_u64 size) {
 [[gnu::noinline]]
 static void* access_region(int index, long long offset, emu_u64 size, unsigned align, unsigned mode, unsigned site) {
     Region& region = launch->regions[index];
+    if (region.kind == SHARED && region.size == 1 && offset) {  // The device library's anchor for 32-bit addresses.
+        const long long low = ((long long)index << LOW_REGION_BITS) + offset, meant = low >> LOW_REGION_BITS;
+        if (meant != index && (emu_u64)meant < launch->region_count && launch->regions[meant].kind == SHARED)
+            return access_region(meant, low - (meant << LOW_REGION_BITS), size, align, mode, site);
+    }
     if (mode & READS) widen(region.read_start, region.read_stop, offset, size);
     if (mode & WRITES) widen(region.write_start, region.write_stop, offset, size);
     if (!holds(region, offset, size)) {
@@ -119,7 +130,7 @@ extern "C" void* emu_access(char* address, emu_u64 size, unsigned align, unsigne
     if (!size) return nowhere;
     const emu_u64 index = ((emu_u64)address - WATCHED) >> REGION_BITS;
     if (index >= launch->region_count) return access_host_address(address, size, align, mode, site);
-    const long long offset = (emu_u64)address % (1ull << REGION_BITS) - REGION_MIDDLE;
+    const long long offset = (emu_u64)address % (1ull << REGION_BITS) - REGION_MIDDLE - (index << LOW_REGION_BITS);
     Region& region = launch->regions[index];
     const bool plain = mode == READS && holds(region, offset, size) && !(offset & (align - 1));
     if (!plain || !note_harmless_read(region, offset, size, site))
@@ -143,6 +154,16 @@ extern "C" void emu_index_member(char* array, emu_u64 index, emu_u64 length, uns
 }
 
 extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_site); }
+
+extern "C" void emu_compared(double left, double right, bool holds, unsigned number) {
+    using namespace core;
+    Site& site = site_at(number);
+    if (site.outcomes == (WAS_FALSE | WAS_TRUE | WAS_TIED)) return;
+    site.outcomes |= (holds ? WAS_TRUE : WAS_FALSE) | (left == right ? WAS_TIED : 0);
+    const double gap = __builtin_fabs(left - right);
+    if (gap > 0 && (site.left == site.right || gap < __builtin_fabs(site.left - site.right)))
+        site.left = left, site.right = right;
+}
 
 extern "C" void emu_fill_unset(void* variable, emu_u64 size) { __builtin_memset(variable, core::garbage(), size); }
 

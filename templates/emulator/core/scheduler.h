@@ -15,7 +15,7 @@ struct Thread {
     Fiber fiber;
     emu_dim3 position;
     unsigned short index, warp, lane, turn;
-    unsigned call_site, idle_atomics;
+    unsigned call_site, idle_atomics, woken_at;
     emu_u64 key;  // The mask of an exchange, or the rank of a join.
     emu_u64 offer, partners;
     bool only_keeps_step;
@@ -83,6 +83,7 @@ static void wait(State state) {
     states[current->index] = state;
     current->call_site = emu_call_site;
     switch_fiber(&current->fiber, &scheduler);
+    current->woken_at = now;
 }
 
 [[noreturn, gnu::noinline]] static void abandon(const char* kind, const char* text) {
@@ -128,7 +129,7 @@ static void release(unsigned warp, emu_u64 group, emu_u64 live) {
         thread.partners = group;
         states[thread.index] = READY;
     }
-    if (!launch->hits) return;
+    if (!launch->sites) return;
     const Thread& first = threads[warp * emu_warp_size + __builtin_ctzll(group)];
     (first.only_keeps_step ? in_step : synchronised).note(warp, group, live);
 }
@@ -197,8 +198,8 @@ static void check_barrier() {
 }
 
 static void release_barrier() {
-    if (launch->strict_barriers || launch->hits) check_barrier();
-    if (launch->hits) order_block(barrier_memories);
+    if (launch->strict_barriers || launch->sites) check_barrier();
+    if (launch->sites) order_block(barrier_memories);
     for (unsigned i = 0; i < thread_count; ++i) states[i] = states[i] == AT_BARRIER ? READY : states[i];
     barrier_result = barrier_votes;
     barrier_count = barrier_votes = 0;
@@ -280,7 +281,7 @@ emu_u64 emu_lane_value(unsigned lane) {
 }
 
 emu_u64 emu_shuffled_value(unsigned lane) {
-    if (core::launch->hits && !(core::current->partners >> lane & 1)) core::report("absent", "", 0);
+    if (core::launch->sites && !(core::current->partners >> lane & 1)) core::report("absent", "", 0);
     return emu_lane_value(lane);
 }
 

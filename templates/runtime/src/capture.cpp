@@ -21,14 +21,9 @@ using Clock = std::chrono::steady_clock;
 using Word = std::uint64_t;
 
 constexpr Word MAX_SHAPES = 4, MAX_CAPTURES = 8, BYTES_BEFORE = 1 << 20, DISK_BYTES = Word(4) << 30;
-// With TRANSPILE_SKIP_LONG_LAUNCHES=1 on a CPU, a kernel that has had this long is skipped from then on, and a larger grid
-// is cut down to this many threads. It is never the default, since the program goes on to write wrong results.
-constexpr double SECONDS_FOR_A_KERNEL = 3, SECONDS_OF_SKIPPING = 3;
-constexpr Word MAX_THREADS_ON_A_CPU = 1 << 24;
 
 struct History {
     Word launches = 0, captures = 0, bytes = 0, most_threads = 0;
-    double seconds = 0;
     std::set<std::array<unsigned, 6>> shapes;
 };
 
@@ -37,10 +32,7 @@ struct Session {
     Word launch_bytes;
     std::mutex lock;
     std::map<std::pair<std::string, std::string>, History> kernels;
-    History* latest = nullptr;
-    Clock::time_point latest_start;
     Word files = 0, bytes = 0;
-    bool may_skip = false, has_skipped = false;
 };
 
 // Never destroyed, since the program's own destructors may launch kernels.
@@ -152,7 +144,7 @@ static Word save(const Launch& launch) {
     File file(path);
     file.text(launch.name), file.text(launch.source), file.text(launch.recipe);
     for (const dim3 extents : {launch.grid, launch.block}) file.word(extents.x), file.word(extents.y), file.word(extents.z);
-    file.word(launch.shared_bytes), file.word(memory.is_whole), file.word(state.has_skipped);
+    file.word(launch.shared_bytes), file.word(memory.is_whole);
     file.word(launch.arguments.size());
     for (const Launch::Argument& argument : launch.arguments) file.bytes(argument.data, argument.size);
     file.word(variables.size());
@@ -178,45 +170,15 @@ static bool is_wanted(const Launch& launch, History& history) {
     return history.captures < MAX_CAPTURES + is_larger * MAX_SHAPES && (is_new || is_larger || is_due);
 }
 
-static void note_skipping(const Launch& launch) {
-    if (!session().has_skipped) std::ofstream(session().folder + "/skipped") << launch.name;
-    session().has_skipped = true;
-}
-
 static bool before_launch(Launch& launch) {
     Session& state = session();
     const std::lock_guard<std::mutex> guard(state.lock);
-    static const bool may_skip = state.may_skip && !device_facts().is_gpu;
-    const auto seconds_since = [](Clock::time_point start) {
-        return std::chrono::duration<double>(Clock::now() - start).count();
-    };
-    if (may_skip && state.latest) {
-        cudaDeviceSynchronize();
-        state.latest->seconds += seconds_since(state.latest_start);
-        state.latest = nullptr;
-        state.latest_start = Clock::now();
-    }
-
     History& history = state.kernels[{launch.source, launch.name}];
-    const bool is_skipped = history.seconds > SECONDS_FOR_A_KERNEL;
-    if (is_wanted(launch, history) && !(is_skipped && history.captures >= 2)) {
+    if (is_wanted(launch, history)) {
         const Word size = save(launch);
         history.captures += 1, history.bytes += size, state.bytes += size;
         history.most_threads = std::max(history.most_threads, threads_of(launch));
-        state.latest_start = Clock::now();
     }
-    if (is_skipped) {
-        note_skipping(launch);
-        // A loop that waits for the skipped kernel to converge would never end.
-        if (seconds_since(state.latest_start) > SECONDS_OF_SKIPPING) std::fflush(nullptr), std::_Exit(0);
-        return false;
-    }
-    while (may_skip && threads_of(launch) > MAX_THREADS_ON_A_CPU) {
-        unsigned& longest = launch.grid.z > 1 ? launch.grid.z : launch.grid.y > 1 ? launch.grid.y : launch.grid.x;
-        longest = (longest + 1) / 2;
-        note_skipping(launch);
-    }
-    state.latest = &history, state.latest_start = Clock::now();
     return true;
 }
 
@@ -224,8 +186,6 @@ static const bool is_on = [] {
     const char *folder = std::getenv("TRANSPILE_CAPTURE"), *bytes = std::getenv("TRANSPILE_CAPTURE_BYTES");
     if (!folder || !bytes) return false;
     session().folder = folder, session().launch_bytes = std::strtoull(bytes, nullptr, 10);
-    const char* skip = std::getenv("TRANSPILE_SKIP_LONG_LAUNCHES");
-    session().may_skip = skip && !std::strcmp(skip, "1");
     set_launch_hook(before_launch);
     return true;
 }();

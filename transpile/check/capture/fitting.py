@@ -10,10 +10,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from transpile.check import flaws
 from transpile.check.hazards import Hazard, hazards_of
 from transpile.check.original import Original
-from transpile.check.trial import MAX_STEPS, Trial, untested_stores
+from transpile.check.trial import MAX_STEPS, Trial, emptiness, untested_stores
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.program import Dim3
 from transpile.launches.capture import Capture
@@ -53,11 +52,9 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
         run = trial.watched.observation.branches_run if trial.watched else frozenset()
         if len(fitted.trials) >= _ALWAYS_KEPT and run <= branches:
             continue
-        if problem := trial.flaw or flaws.emptiness(
-            [trial.results(trial.expected)], trial.launch, original.kernel.span
-        ):
+        if problem := trial.flaw or emptiness([(trial, trial.expected)]):
             fitted.problems.append(problem)
-            if trial.fault and trial.launch == launch and capture.is_whole and not capture.after_skipping:
+            if trial.fault and trial.launch == launch and capture.is_whole:
                 fitted.faults.append(problem)
                 fitted.hazards += hazards_of(trial)
         else:

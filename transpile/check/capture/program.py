@@ -3,13 +3,12 @@
 import contextlib
 import os
 import re
-import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from transpile.check.capture.supervision import supervise
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span, reject
 from transpile.core.frozen import frozen
 from transpile.core.storage import read_bytes
@@ -21,7 +20,8 @@ from transpile.runtimes import list_devices
 _COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
 _LIBRARY = "transpile::"
 """Starts the names of the kernels behind Thrust's and CUB's host calls, which have no original but our own code."""
-_LAST_LINES = 8
+_ALL_SEEN = "all-seen"
+"""The runtime makes this file once the program has launched each of its kernels."""
 
 
 @frozen
@@ -74,22 +74,19 @@ def captured(command: Command, device: str | None, seconds: float, memory: int) 
         plugins = ("transpile.check.capture.observer:attach",)
         environment |= Settings(target, device, command.options, plugins=plugins).environment()
         environment |= {} if command.executable else {"TRANSPILE_DEVICE": device}
-        ending, output = _run([*words, *command.arguments], environment, seconds)
+        is_whole = not command.is_python  # A script may yet load more kernels.
+        ending, lines = supervise(
+            [*words, *command.arguments], environment, seconds, lambda: is_whole and Path(folder, _ALL_SEEN).exists()
+        )
+        output = "\n    ".join([". Its last output:", *lines]) if lines else ""
         captures = tuple(read_captures(Path(folder)))
         if not captures:
             message = f"the program {ending or 'ended'} before it had launched any kernel{output}"
             hint = "see that `transpile run` runs it, and give its arguments after `--`"
             raise Error(Diagnostic("E0944", NOWHERE, message, hint))
         own = tuple(each for each in captures if not each.kernel.startswith(_LIBRARY))
-        yield Run(own, tuple(_warnings(ending, output, (Path(folder) / "skipped").exists())))
-
-
-def _warnings(ending: str, output: str, has_skipped: bool) -> Iterator[Diagnostic]:
-    if has_skipped:
-        message = "long launches were skipped or cut down to save time, so the program's own results are not valid"
-        yield Diagnostic("W0945", NOWHERE, message, "unset TRANSPILE_SKIP_LONG_LAUNCHES to run them in full")
-    if ending:
-        yield Diagnostic("W0945", NOWHERE, f"the program {ending}, so only its launches until then are used{output}")
+        message = f"the program {ending}, so only its launches until then are used{output}"
+        yield Run(own, (Diagnostic("W0945", NOWHERE, message),) if ending else ())
 
 
 def _fastest(wanted: str | None) -> tuple[TargetName, str]:
@@ -131,25 +128,3 @@ def _translation_units(paths: Sequence[Path]) -> list[Path]:
         hint = "name its .cu and .cpp files, a script, or `-m pytest`"
         reject("E0002", Span(str(paths[0])) if paths else NOWHERE, "there is no program here to run", hint)
     return units
-
-
-def _run(words: Sequence[str], environment: dict[str, str], seconds: float) -> tuple[str, str]:
-    """How it ended, if not well, and its last lines."""
-    with tempfile.TemporaryFile() as log:
-        try:
-            process = subprocess.Popen(words, env=environment, stdout=log, stderr=log, start_new_session=True)
-        except OSError as error:
-            reject("E0001", Span(words[0]), f"cannot run this file: {error.strerror}")
-        try:
-            ending = ""
-            if status := process.wait(seconds):
-                ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
-        except subprocess.TimeoutExpired:
-            ending = f"was stopped after {seconds:g} s"
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
-            process.wait()
-        log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
-        lines = log.read().decode(errors="replace").strip().splitlines()[-_LAST_LINES:]
-    return ending, "\n    ".join([". Its last output:", *lines]) if lines else ""

@@ -90,7 +90,7 @@ class Extremes:
     def move_values(self) -> None:
         """Data that is all of one sign and far from zero shows a wrong identity, and halves show another rounding."""
         proposer, base = self.proposer, self._cheapest.candidate
-        for ladder in (*_FAR, *(_FARTHEST if self.usage.has_identity else ())):
+        for ladder in (*_FAR, *(_FARTHEST if self.usage.has_identity or self.usage.rounds else ())):
             moved = (proposer.with_data(base, partial(proposer.contents.near, middle=middle)) for middle in ladder)
             self.chosen.keep_first_sound(candidate for candidate in moved if candidate != base)
         scattered = proposer.with_data(base, lambda leaf: _SCATTERED if leaf.is_float else None)
@@ -155,7 +155,7 @@ class Extremes:
         bases = sorted(self.kept, key=lambda each: each.steps)[:6]
         for turn in range(_PROBES_FOR_DEPTH):
             base = self.random.choice([each for each in bases if each.candidate.style.reach] or bases)
-            if not self.chosen.barely_tested or self.prober.steps + base.steps > limit or self.prober.is_out_of_time:
+            if self.chosen.is_thorough or self.prober.steps + base.steps > limit or self.prober.is_out_of_time:
                 return
             candidate = self.proposer.vary(base.candidate, self.usage.compared) if turn % 3 else base.candidate
             candidate = self.proposer.tied(candidate) if turn % 3 < 2 else candidate

@@ -1,7 +1,7 @@
 """One walk through a kernel and its calls, following values roughly, to learn how it uses its inputs.
 
-What is learnt steers guesses, each of which is then tried on the original, and says which bytes may be floats. Neither
-can pass a wrong port if it is mistaken.
+What is learnt steers guesses, each of which is then tried on the original, says which bytes may be floats, and whether
+a kernel that was never seen to change memory could. None of that can pass a port that differs on a launch.
 """
 
 import math
@@ -27,7 +27,7 @@ _MAX_MODULUS = 1 << 20
 _ROUNDING_WORDS = ("round", "rint", "nearbyint", "floor", "ceil", "trunc", "2int", "2uint", "2ll", "2ull", "remainder")
 _COLLECTIVE = re.compile(r"Block[A-Z]\w*?_(\d{2,4})(?!\d)")
 """As in `BlockReduce_float_256`, which is for blocks of that many threads."""
-_IDLE_CALLS = ("clock", "__syncthreads", "__nanosleep")
+_READING_CALLS = ("printf", "assert", "__ld")
 _WARP_WORDS = ("shfl", "ballot", "_sync", "syncwarp", "activemask", "laneid", "__any", "__all")
 
 
@@ -40,10 +40,17 @@ def usage_of(module: ir.Module, kernel: ir.Function, inputs: Sequence[Input]) ->
     nodes = [node for function in reachable(module, [kernel.name]) for node in ir.walk(*function.body)]
     types = (node.type.name for node in nodes if isinstance(node, ir.Expr) and isinstance(node.type, ir.Struct))
     walk.usage.tiles[0][:0] = dict.fromkeys(int(found[1]) for name in types if (found := _COLLECTIVE.match(name)))
-    is_own = (isinstance(node.target, ir.Local) for node in nodes if isinstance(node, ir.Write))
-    has_calls = any(isinstance(node, ir.Builtin) and not node.name.startswith(_IDLE_CALLS) for node in nodes)
-    walk.usage.does_nothing = all(is_own) and not has_calls
+    own = walk.own_stores
+    walk.usage.effects = {n.span for n in nodes if isinstance(n, ir.Write | ir.Builtin) and _may_store(n, own)}
     return walk.usage
+
+
+def _may_store(node: ir.Write | ir.Builtin, own: set[int]) -> bool:
+    """`own` are the nodes that the walk saw store to nothing but local and shared variables."""
+    if isinstance(node, ir.Builtin):
+        takes_pointer = any(isinstance(arg.type, ir.Pointer) for arg in node.args)
+        return takes_pointer and not node.name.startswith(_READING_CALLS) and id(node) not in own
+    return not isinstance(node.target, ir.Local) and id(node) not in own
 
 
 class _Walk:
@@ -56,11 +63,16 @@ class _Walk:
         self.memory = Memory(inputs)
         self.roots: dict[str, str] = {}
         self.frame = self.calls = 0
+        self._is_own: dict[int, bool] = {}
         self.returned = Term()
         self.control: frozenset[str] = frozenset()
         self.negated = False
         """The condition at hand is one on which the thread gives up."""
         self.in_loop_test = False
+
+    @property
+    def own_stores(self) -> set[int]:
+        return {node for node, is_own in self._is_own.items() if is_own and self.calls < _MAX_CALLS}
 
     def define(self, definition: ir.ModuleVariable) -> None:
         name = GLOBAL + definition.host_name if definition.host_name else f"#{definition.variable.name}"
@@ -172,6 +184,7 @@ class _Walk:
                     self.usage.optional |= tested.sources
                 elif len(tested.sources) == 1:
                     self.usage.flags |= tested.sources
+                self.usage.compared_at[expr.span.line] |= tested.sources
                 return opaque(tested)
             case ir.Convert(operand) | ir.PointerCast(operand):
                 is_cast = isinstance(operand.type, ir.Pointer) != isinstance(expr.type, ir.Pointer)
@@ -256,6 +269,8 @@ class _Walk:
 
     def store(self, address: Term, value: Term, at: ir.Expr) -> Term:
         self.usage.sums_doubles |= isinstance(at.type, ir.Float) and at.type.bits == 64 and LOOP in value.sources
+        is_own = bool(address.cells) and all(cell[0].startswith("#") for cell in address.cells)
+        self._is_own[id(at)] = is_own and self._is_own.get(id(at), True)
         for cell in address.cells:
             self.memory.write(cell, value, indexed=bool(address.sources))
             if not cell[0].startswith("#"):
@@ -288,6 +303,7 @@ class _Walk:
         self.usage.rounds |= any(word in call.name for word in _ROUNDING_WORDS)
         self.usage.has_barriers |= call.name.startswith("__syncthreads")
         self.usage.has_atomics |= "atomic" in call.name.lower()
+        self.usage.prints |= call.name == "printf"
         if call.name in ("assert", "__trap"):
             self.usage.addressed_by[call.span.line] |= opaque(*args).sources | self.control
         if call.name.startswith("atomic") and args:
@@ -317,6 +333,7 @@ class _Walk:
             self.note_factor(left, right.constant, divides=op is Op.DIV)
             self.note_factor(right, left.constant if op is Op.MUL else None)
         if op in ir.COMPARISONS:
+            usage.compared_at[at.span.line] |= left.sources | right.sources
             self.compare(ir.NEGATED[op] if self.negated else op, left, right)
         elif isinstance(type_, ir.Int) and op in (Op.DIV, Op.REM, Op.SHL, Op.SHR):
             (usage.shifts if op in ir.SHIFTS else usage.divisors).update(right.sources)

@@ -11,14 +11,14 @@ from transpile.check.guess.contents import ROW
 from transpile.check.guess.terms import extent_name
 from transpile.check.guess.textures import TextureUse, guess_image
 from transpile.check.original import Original
-from transpile.check.trial import Trial
+from transpile.check.trial import Trial, emptiness
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.launches.array_files import TooLarge
 from transpile.launches.description import Data, Launch
 from transpile.launches.signature import Input
 from transpile.launches.values import contents_of
-from transpile.runtimes.base import Footprint
+from transpile.runtimes.base import Compared, Footprint
 
 MAX_STEPS = 30_000_000
 _FIRST_ALLOWANCE = 1_000_000
@@ -51,6 +51,10 @@ class Attempt:
     @property
     def steps(self) -> int:
         return self.trial.watched.observation.steps if self.trial and self.trial.watched else 0
+
+    @property
+    def comparisons(self) -> Mapping[int, Compared]:
+        return self.trial.watched.observation.comparisons if self.trial and self.trial.watched else {}
 
 
 class Prober:
@@ -143,8 +147,7 @@ class Prober:
             faults = faults if trial.fault else []
         if faults:
             return Attempt(candidate, trial, flaws.fault(faults[0], launch), len(faults))
-        is_idle = self.original.usage.does_nothing
-        problem = None if is_idle else flaws.emptiness([trial.results(watched.after)], launch, kernel)
+        problem = emptiness([(trial, watched.after)])
         # It may have changed nothing by copying zeros that it never set.
         if problem and trial.findings and trial.fault:
             return Attempt(candidate, trial, trial.fault, faults=1)

@@ -140,6 +140,12 @@ class Proposer:
         candidate = self.with_large(candidate, name, size)
         return replace(candidate, scalars={**candidate.scalars, name: self.scalars.in_range(name, size)})
 
+    def with_pitches(self, candidate: Candidate) -> Candidate:
+        """The same, with rows as far apart as its largest size."""
+        pitches = self.scalars.pitches() & candidate.scalars.keys()
+        widest = max((candidate.scalars[name] for name in self.sizes(candidate)), default=0)
+        return self.with_scalars(candidate, {name: max(candidate.scalars[name], widest) for name in sorted(pitches)})
+
     def with_one_thread(self, candidate: Candidate) -> Candidate:
         """The same, with sizes under which only the first thread has work."""
         thin = replace(candidate, style=replace(candidate.style, reach=0.0))

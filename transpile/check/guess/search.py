@@ -18,6 +18,7 @@ from transpile.check.guess.probing import LEAD, MAX_STEPS, Prober
 from transpile.check.guess.proposals import Proposer
 from transpile.check.guess.selection import Selection
 from transpile.check.guess.simple_launches import find_simple_launch
+from transpile.check.guess.steering import Steering
 from transpile.check.guess.whole_tiles import find_whole_tiles
 from transpile.check.hazards import Hazard, untested
 from transpile.check.original import Original
@@ -44,6 +45,7 @@ _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
 _PROBES_FOR_HAZARDS = 24
 _STEPS_UNTIL_FIRST, _STEPS_AFTER_FIRST = 3 * MAX_STEPS, 3 * MAX_STEPS
+_STEPS_FOR_FEW_THREADS = 5 * MAX_STEPS
 
 
 @frozen
@@ -75,6 +77,8 @@ class _Search:
         for style in _STYLES:
             if self.kept or not self.only_geometry_matters:
                 self.find(style, patiently=style in _STYLES[:3])
+            if not self.kept:  # It may be that no launch can change anything.
+                untested_stores(each.trial for each in self.chosen.idle if each.trial)
         if not self.kept:
             self.last_resorts()
         if not self.kept:
@@ -89,7 +93,11 @@ class _Search:
         if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
             self.sweep(self.kept[1].candidate)
         self.reach_constants()
+        Steering(self.proposer, self.chosen).run()
+        was_unreached = self.chosen.unreached
         self.widen_coverage()
+        if self.chosen.unreached and self.chosen.unreached != was_unreached:
+            Steering(self.proposer, self.chosen).run()
         if self.chosen.unreached and not self.spent:
             find_simple_launch(self.proposer, self.chosen, is_slow=False)
         for style in _EXTRA_STYLES:
@@ -184,8 +192,10 @@ class _Search:
             for style in _STYLES:
                 self.find(style)
         if not self.kept and chosen.is_slow and codes[flaws.ENDLESS] >= codes[flaws.FAULT]:
-            prober.fix_allowance(MAX_STEPS)
+            prober.fix_allowance(_STEPS_FOR_FEW_THREADS)
             find_simple_launch(proposer, chosen, is_slow=True)
+        if not self.kept:
+            Steering(proposer, chosen).run()
         if not self.kept:
             find_simple_launch(proposer, chosen, is_slow=False, briefly=self.only_geometry_matters)
         if not self.kept and codes[flaws.FAULT]:

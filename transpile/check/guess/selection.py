@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from transpile.check import flaws
 from transpile.check.compare import changed, leaf_arrays
 from transpile.check.guess.candidate import Candidate
 from transpile.check.guess.probing import Attempt, Prober
@@ -11,6 +12,7 @@ from transpile.check.hazards import Hazard, hazards_of, untested
 from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
+from transpile.runtimes.base import Outcomes
 
 _FEWEST_TO_COMPARE, _SAMPLE = 16, 4096
 
@@ -22,6 +24,8 @@ class Selection:
         self.problems: list[Diagnostic] = []
         self.first_try: Launch | None = None
         self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
+        self.idle: list[Attempt] = []
+        """The first launch that changed no memory."""
         self.hazards: list[Hazard] = []
         self.reads_before_start = self.is_slow = False
         """Whether any launch that was tried did, or was."""
@@ -29,12 +33,19 @@ class Selection:
         self.branch_count = 0
         self.unreached: set[Span] | None = None
         self.barely_tested: frozenset[int] = frozenset()
+        self.outcomes: dict[int, int] = {}
+        """Of each comparison that was reached."""
         self.varied: dict[str, bool] = {}
         """For each leaf that is written, whether any launch gave it a mixture of values."""
 
     @property
     def runs_all_code(self) -> bool:
         return not self.unreached and len(self.branches) == self.branch_count
+
+    @property
+    def is_thorough(self) -> bool:
+        """Whether each store has run often, and each comparison has had every outcome."""
+        return not self.barely_tested and all(outcomes == Outcomes.ALL for outcomes in self.outcomes.values())
 
     @property
     def trials(self) -> list[Trial]:
@@ -61,6 +72,8 @@ class Selection:
             return
         if attempt.problem:
             self.problems.append(attempt.problem)
+        if attempt.problem and attempt.problem.code == flaws.NOTHING:
+            self.idle = self.idle or [attempt]
         if attempt.trial and attempt.problem and attempt.faults:
             self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
             self.hazards += hazards_of(attempt.trial)
@@ -69,10 +82,13 @@ class Selection:
         watched = attempt.trial.watched if attempt.trial else None
         if not attempt.trial or not watched:
             return False
-        stores = (self.unreached or set()) - (attempt.trial.stores_not_run or set())
-        mixes = any(varied and self.varied.get(name) is False for name, varied in _variety(attempt.trial).items())
-        seen = watched.observation
-        return bool(stores or mixes or seen.branches_run - self.branches or self.barely_tested - seen.barely_tested)
+        seen, stores = watched.observation, (self.unreached or set()) - (attempt.trial.stores_not_run or set())
+        if stores or seen.branches_run - self.branches or self.barely_tested - seen.barely_tested:
+            return True
+        if any(each.outcomes & ~self.outcomes.get(site, 0) for site, each in seen.comparisons.items()):
+            return True
+        uniform = {name for name, varied in self.varied.items() if not varied}
+        return bool(uniform) and any(_variety(attempt.trial).get(name) for name in uniform)
 
     def keep(self, attempt: Attempt) -> bool:
         final = self.prober.confirm(attempt)
@@ -86,6 +102,7 @@ class Selection:
         self.barely_tested = (
             observation.barely_tested & self.barely_tested if self.kept[1:] else observation.barely_tested
         )
+        self.outcomes = outcomes_of(self.kept)
         self.varied |= {name: varied or self.varied.get(name, False) for name, varied in _variety(final.trial).items()}
         self.unreached = unrun if self.unreached is None else self.unreached & unrun
         return True
@@ -98,6 +115,13 @@ class Selection:
 
     def keep_first_sound(self, candidates: Iterable[Candidate]) -> bool:
         return any(map(self.keep_if_sound, candidates))
+
+
+def outcomes_of(attempts: Iterable[Attempt]) -> dict[int, int]:
+    found: dict[int, int] = {}
+    for attempt in attempts:
+        found |= {site: each.outcomes | found.get(site, 0) for site, each in attempt.comparisons.items()}
+    return found
 
 
 def _variety(trial: Trial) -> dict[str, bool]:

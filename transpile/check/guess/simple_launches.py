@@ -22,12 +22,13 @@ _INDICES = (
     Fill("ascending", 8, 9),
 )
 _FEW, _PROBES, _REPAIRS, _STEPS = 20, 80, 2, 2 * MAX_STEPS
+_STEPS_IF_SLOW = 8 * MAX_STEPS
 
 
 def find_simple_launch(proposer: Proposer, chosen: Selection, *, is_slow: bool, briefly: bool = False) -> None:
     """Stops at the first that is sound and, if there are others already, adds to them."""
     prober = chosen.prober
-    limit = prober.steps + _STEPS
+    limit = prober.steps + (_STEPS_IF_SLOW if is_slow else _STEPS)
     for candidate in islice(_few_threads(proposer) if is_slow else _candidates(proposer), _FEW if briefly else _PROBES):
         if prober.steps > limit or prober.is_out_of_time:
             return
@@ -73,7 +74,7 @@ def _scalars(proposer: Proposer, candidate: Candidate) -> Iterator[Mapping[str, 
 def _few_threads(proposer: Proposer) -> Iterator[Candidate]:
     """Where each thread runs a long loop that no argument shortens."""
     smallest = geometry.smallest(proposer.usage, proposer.usual)
-    blocks: list[Dim3] = [smallest] if proposer.usage.uses_warps or math.prod(smallest) == 1 else [(4, 1, 1), (2, 1, 1)]
+    blocks: list[Dim3] = [smallest] if proposer.usage.uses_warps or math.prod(smallest) == 1 else [(2, 1, 1)]
     for block in blocks:
         for grid in dict.fromkeys((geometry.grid(proposer.usage, block, proposer.random, small=True), (1, 1, 1))):
             candidate = proposer.draw(_STYLE, block, grid)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from transpile import ir
 from transpile.check.guess.terms import Term, thread_name
 from transpile.check.guess.textures import TextureUse
+from transpile.core.diagnostics import NOWHERE, Span
 from transpile.core.frozen import frozen
 from transpile.core.program import LaunchSite
 from transpile.launches.signature import Input
@@ -69,8 +70,9 @@ class Usage:
     has_barriers: bool = False
     has_infinity: bool = False
     has_atomics: bool = False
-    does_nothing: bool = False
-    """It has no store, atomic operation or call with an effect, other than on its own variables."""
+    effects: set[Span] = field(default_factory=set)
+    """The places that may change an array or a device variable."""
+    prints: bool = False
     has_identity: bool = False
     """It has a constant so large that it may stand for "above all data", as where a search for the least starts."""
     sums_doubles: bool = False
@@ -83,6 +85,8 @@ class Usage:
     """It turns pointers into integers or back, or keeps them in arrays."""
     addressed_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     """For each line, what its addresses, divisors and assertions depend on."""
+    compared_at: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For each line, what its comparisons depend on."""
     controlled_by: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     """For each line that stores, what decides whether it runs."""
 
@@ -92,4 +96,6 @@ def blind_usage(inputs: Sequence[Input], sites: Sequence[LaunchSite]) -> Usage:
     axes = {0, *(axis for site in sites for axis in (1, 2) if site.block[axis] != 1)}
     integers = {leaf.name for each in inputs for leaf in each.leaves if not leaf.is_float}
     seen = {thread_name(which, axis) for which in ("threadIdx", "blockIdx") for axis in axes}
-    return Usage(seen, loop_limits=integers, indices=set(integers), uses_warps=True, has_atomics=True)
+    return Usage(
+        seen, loop_limits=integers, indices=set(integers), uses_warps=True, has_atomics=True, effects={NOWHERE}
+    )

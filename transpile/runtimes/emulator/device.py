@@ -1,6 +1,7 @@
 """The emulator as a `Device`."""
 
 import contextlib
+import io
 import sys
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -26,11 +27,11 @@ from transpile.runtimes.dtypes import pointer_offsets
 from transpile.runtimes.emulator.building import Build, Builder
 from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.native import Library, Outcome, Settings
-from transpile.runtimes.emulator.observation import Report
+from transpile.runtimes.emulator.observation import KernelSites, Report
 from transpile.runtimes.emulator.toolchain import LIBRARY_SUFFIX
 from transpile.runtimes.emulator.unit import Unit
-from transpile.runtimes.hosted import HostBuffer, HostedExecutable
-from transpile.runtimes.worker import Remote, Worker, WorkerLost
+from transpile.runtimes.hosted import DEFAULT_TIMEOUT, HostBuffer, HostedExecutable
+from transpile.runtimes.worker import HAS_PROCESSOR_LIMIT, Remote, Worker, WorkerLost
 
 _STEPS_TO_EXPLAIN_A_CRASH = 200_000_000
 _worker = Worker()
@@ -86,12 +87,15 @@ class EmulatedDevice(Device):
 class EmulatedExecutable(HostedExecutable):
     """It has a plain and a watched build. `watched` says which to make at once; the other is made if it is needed."""
 
+    patience = 20 if HAS_PROCESSOR_LIMIT else 1
+
     def __init__(self, device: EmulatedDevice, builder: Builder, watched: bool) -> None:
         self._device, self._builder = device, builder
         self._loaded: dict[bool, tuple[Build, Remote]] = {}
         _, remote = self._load(watched and builder.can_watch)
         super().__init__(builder.program, remote, builder.unit.symbols)
         self._fitting: set[str] = set()
+        self._sites: dict[str, KernelSites] = {}
         types = {variable.name: variable.type for variable in builder.program.variables}
         self._addresses = tuple(
             (number, at, bytes(symbol.data[at : at + 8]))
@@ -114,7 +118,7 @@ class EmulatedExecutable(HostedExecutable):
             outcome, report = self._execute(launch, watched=False)
         except WorkerLost as loss:
             raise self._explain(launch, str(loss)) from None
-        sys.stdout.write("" if launch.quiet else outcome.output)
+        sys.stdout.write(outcome.output)
         if outcome.overrun or (outcome.stopped and outcome.events[-1].kind == "out-of-bounds"):
             raise self._explain(launch, "it wrote outside its memory")
         if outcome.stopped:
@@ -125,10 +129,13 @@ class EmulatedExecutable(HostedExecutable):
         if not self._builder.can_watch:
             return None
         try:
-            _, report = self._execute(launch, watched=True)
+            outcome, report = self._execute(launch, watched=True)
         except WorkerLost as loss:
             raise crashed(launch.kernel, str(loss)) from None
-        return report.observation(self.program.kernels.index(launch.kernel))
+        sys.stdout.write(outcome.output)
+        if (name := launch.kernel.name) not in self._sites:
+            self._sites[name] = KernelSites(self._load(watched=True)[0], self.kernel_numbers[name])
+        return report.observation(self._sites[name])
 
     def forget(self) -> None:
         for build, remote in self._loaded.values():
@@ -138,12 +145,17 @@ class EmulatedExecutable(HostedExecutable):
     def _execute(self, launch: Launch, watched: bool) -> tuple[Outcome, Report]:
         build, remote = self._load(watched)
         shared = tuple(n for n, binding in enumerate(launch.kernel.bindings) if binding.origin.kind == "shared")
-        jitter = launch.jitter if watched else 0
-        device = self._device
         settings = Settings(
-            device.warp_size, device.strict_barriers, shared, launch.schedule, jitter, launch.max_steps, self._addresses
+            self._device.warp_size,
+            self._device.strict_barriers,
+            shared,
+            launch.schedule,
+            launch.jitter if watched else 0,
+            launch.max_steps,
+            self._addresses,
+            self.program.options.flush_denormals,
+            launch.timeout or DEFAULT_TIMEOUT,
         )
-        settings = settings._replace(flush_denormals=self.program.options.flush_denormals)
         self._require_fit(remote, launch)
         outcome: Outcome = self.send(remote, launch, settings)
         return outcome, Report(build, launch, self.buffers_of(launch), outcome)
@@ -153,7 +165,7 @@ class EmulatedExecutable(HostedExecutable):
         kernel = launch.kernel
         if kernel.name in self._fitting:
             return
-        declared = remote.call("parameter_sizes", self.program.kernels.index(kernel))
+        declared = remote.call("parameter_sizes", self.kernel_numbers[kernel.name])
         given = [len(slot.data) if isinstance(slot, Value) else 8 for slot in launch.slots]
         if declared is not None and len(declared) != len(given):
             raise wrong_parameters(self.program, kernel, f"it has {len(declared)} parameters, not {len(given)}")
@@ -168,7 +180,8 @@ class EmulatedExecutable(HostedExecutable):
         for buffer, copy in saved:
             buffer.read(copy)
         try:
-            observation = self.watch(replace(launch, max_steps=_STEPS_TO_EXPLAIN_A_CRASH))
+            with contextlib.redirect_stdout(io.StringIO()):
+                observation = self.watch(replace(launch, max_steps=_STEPS_TO_EXPLAIN_A_CRASH))
         except LaunchFailed:
             observation = None
         for buffer, copy in saved:

@@ -24,17 +24,18 @@ from transpile.runtimes.guards import Guards, address_in, protect
 from transpile.runtimes.hosted import Bytes, Place, Request
 from transpile.runtimes.relocation import WATCHED_REACH, Linker
 from transpile.runtimes.staging import Staging
+from transpile.runtimes.worker import processor_limit
 
 STACK_SIZE = 640 << 10
 """CUDA allows a thread 512 KB of local memory."""
-SITE_BYTES = 16
-"""The size of `Site` in the core's sanitizer.h."""
+SITE = struct.Struct("3B13x2d")
+"""`Site` in the core's sanitizer.h: its hits, up to 255; `Sharing`; `Outcomes`; and the closest operands."""
 _SHARED_REGION = 1
 
 
 def watched_address(region: int) -> int:
     """Where a sanitized program sees the first byte of a region. See the core's sanitizer.h."""
-    return (0x5E << 56) + (region << 40) + (1 << 39)
+    return (0x5E << 56) + (region << 40) + (1 << 39) + (region << 20)
 
 
 class Sharing(IntFlag):
@@ -67,7 +68,7 @@ class _Launch(ctypes.Structure):
         *((name, c_void_p) for name in ("entry", "arguments", "values", "values_end", "stacks")),
         *(("stack_size", c_uint64), ("globals", c_void_p), ("grid", c_uint * 3), ("block", c_uint * 3)),
         *((name, c_uint) for name in ("warp_size", "shared_size", "strict_barriers", "schedule", "jitter")),
-        *(("region_count", c_uint), ("regions", POINTER(_Region)), ("hits", c_void_p), ("max_steps", c_uint64)),
+        *(("region_count", c_uint), ("regions", POINTER(_Region)), ("sites", c_void_p), ("max_steps", c_uint64)),
         *(("steps", c_uint64), ("stopped", c_uint64), ("output", c_char_p)),
         *(("finding_count", c_uint), ("findings", _Finding * 64)),
     )
@@ -83,7 +84,9 @@ class Settings(NamedTuple):
     max_steps: int | None
     addresses: tuple[tuple[int, int, bytes], ...]
     """The pointers that symbols start with, by symbol and offset, as the caller has them from the first load."""
-    flush_denormals: bool = False
+    flush_denormals: bool
+    timeout: float
+    """Seconds of processor time."""
 
 
 class Event(NamedTuple):
@@ -106,10 +109,8 @@ class Outcome:
     events: tuple[Event, ...]
     output: str
     steps: int
-    hits: bytes
-    """How often each site was reached, up to 255."""
-    sharing: bytes
-    """The `Sharing` flags of each."""
+    sites: bytes
+    """A `SITE` for each."""
     regions: tuple[tuple[int, Footprint], ...]
     """The size and footprint of each."""
     overrun: bool
@@ -166,17 +167,18 @@ class Library:
             if bytes(symbol) != bytes(view):  # A variable that is never changed may be in read-only memory.
                 symbol[:] = view
         values = _pack(request, settings, linker, shared=seen_at[0], buffers=buffers)
-        hits = ctypes.create_string_buffer(self._site_count * SITE_BYTES)
+        sites = ctypes.create_string_buffer(self._site_count * SITE.size)
         table = (_Region * len(regions))(*itertools.starmap(_Region, regions))
         launch = self._describe(request, settings, values)
         if self._site_count:
-            launch.hits, launch.regions, launch.region_count = ctypes.addressof(hits), table, len(regions)
+            launch.sites, launch.regions, launch.region_count = ctypes.addressof(sites), table, len(regions)
 
-        started = time.perf_counter()
-        self._library.emu_flush_denormals(settings.flush_denormals)
-        self._library.emu_run(ctypes.byref(launch))
-        self._library.emu_flush_denormals(False)
-        seconds = time.perf_counter() - started
+        started = time.thread_time()
+        with processor_limit(settings.timeout):
+            self._library.emu_flush_denormals(settings.flush_denormals)
+            self._library.emu_run(ctypes.byref(launch))
+            self._library.emu_flush_denormals(False)
+        seconds = time.thread_time() - started
 
         for symbol, view in zip(self._symbols, views, strict=False):
             view[:] = symbol
@@ -189,8 +191,7 @@ class Library:
             tuple(map(_event, launch.findings[: launch.finding_count])),
             launch.output.decode(errors="replace"),
             launch.steps,
-            hits.raw[::SITE_BYTES],
-            hits.raw[1::SITE_BYTES],
+            sites.raw,
             tuple((r.size, Footprint(range(*r.read), range(*r.written))) for r in table) if self._site_count else (),
             guards.are_overwritten(),
         )

@@ -7,15 +7,15 @@ from typing import Any, cast
 
 from transpile.core.diagnostics import Span
 from transpile.core.program import Kernel
-from transpile.runtimes.base import Address, Buffer, Finding, Launch, Observation, Value
+from transpile.runtimes.base import Address, Buffer, Compared, Finding, Launch, Observation, Value
 from transpile.runtimes.emulator.building import Build
 from transpile.runtimes.emulator.linkage import RegionKind
-from transpile.runtimes.emulator.native import Event, Outcome, Sharing
+from transpile.runtimes.emulator.native import SITE, Event, Outcome, Sharing
 from transpile.runtimes.emulator.sites import Site
 
-_ABSENT, _POLL, _READ_RACE = "absent", "poll", "read race"
-_INACTIVE_LANE = "inactive-lane"
-_ENOUGH_HITS = {"store": 8, "tie": 1}
+_ABSENT, _POLL, _UNFENCED = _NO_FAULTS = "absent", "poll", "unfenced"
+_READ_RACE, _INACTIVE_LANE = "read race", "inactive-lane"
+_ENOUGH_HITS = 8
 
 
 class Report:
@@ -28,31 +28,36 @@ class Report:
     def findings(self) -> tuple[Finding, ...]:
         """One of each kind for each line and piece of memory, and always the one that stopped the run."""
         unique: dict[object, Finding] = {}
-        for event in (event for event in self._outcome.events if event.kind not in (_ABSENT, _POLL)):
+        for event in (event for event in self._outcome.events if event.kind not in _NO_FAULTS):
             span = self._span(event.site)
             last = self._outcome.stopped and event is self._outcome.events[-1]
             unique.setdefault((event.kind, span.file, span.line, event.region, last), self._finding(event))
         return tuple(unique.values())
 
-    def observation(self, kernel_number: int) -> Observation:
-        outcome, reach = self._outcome, self._build.reach[kernel_number]
-        sites = [(number, site) for number, site in enumerate(self._build.sites) if site.function in reach]
-        branches = [number for number, site in sites if site.role == "branch"]
-        stores = [(number, site) for number, site in sites if site.role == "store"]
-        shared = outcome.regions[0][1]
-        accesses = [(outcome.sharing[number], site.span) for number, site in sites if site.role in ("load", "store")]
+    def observation(self, own: "KernelSites") -> Observation:
+        outcome, shared = self._outcome, self._outcome.regions[0][1]
+        hits, sharing, outcomes = (outcome.sites[field :: SITE.size] for field in range(3))
+        notes = {event.kind: self._span(event.site) for event in reversed(outcome.events)}
+        accesses = [(sharing[number], span) for number, span in own.accesses if sharing[number]]
         return Observation(
             self.findings(),
             {buffer: outcome.regions[region][1] for region, buffer in self._buffers.items()},
             shared_bytes=max(shared.read.stop, shared.written.stop),
-            branches_run=frozenset(number for number in branches if outcome.hits[number]),
-            branches=len(branches),
-            barely_tested=frozenset(n for n, site in sites if outcome.hits[n] < _ENOUGH_HITS.get(site.role, 0)),
-            stores_not_run=_never_run(stores, outcome.hits),
+            branches_run=frozenset(number for number in own.branches if hits[number]),
+            branches=len(own.branches),
+            stores_not_run=tuple(dict.fromkeys(span for span, alike in own.stores if not any(hits[n] for n in alike))),
+            barely_tested=frozenset(n for _, alike in own.stores for n in alike if hits[n] < _ENOUGH_HITS),
+            comparisons={
+                n: Compared(site.span, site.role == "equality", *SITE.unpack_from(outcome.sites, n * SITE.size)[2:])
+                for n, site in own.comparisons
+                if outcomes[n]
+            },
             steps=outcome.steps,
+            seconds=outcome.seconds,
             finished=not outcome.stopped,
-            shuffles_from_absent=any(event.kind == _ABSENT for event in outcome.events),
-            poll=next((self._span(event.site) for event in outcome.events if event.kind == _POLL), None),
+            shuffles_from_absent=_ABSENT in notes,
+            poll=notes.get(_POLL),
+            unfenced=notes.get(_UNFENCED),
             contended=frozenset(span for flags, span in accesses if flags & Sharing.CONTENDED.value),
             repeated=frozenset(span for flags, span in accesses if flags & Sharing.REPEATED.value),
         )
@@ -87,15 +92,22 @@ class Report:
         return f"{'shared ' if kind == RegionKind.SHARED else ''}`{_source_name(symbol)}`"
 
 
-def _never_run(stores: Sequence[tuple[int, Site]], hits: bytes) -> tuple[Span, ...]:
-    """A store has run if it has in any instance of its template. Those of one macro share a span, so are counted."""
-    earlier: Counter[Site] = Counter()
-    has_run: dict[tuple[Span, int], bool] = {}
-    for number, site in stores:
-        store = site.span, earlier[site]
-        earlier[site] += 1
-        has_run[store] = has_run.get(store) or bool(hits[number])
-    return tuple(sorted({span for (span, _), run in has_run.items() if not run}))
+class KernelSites:
+    """Those of a build that one kernel can reach, by their role."""
+
+    def __init__(self, build: Build, kernel_number: int) -> None:
+        reach = build.reach[kernel_number]
+        sites = [(number, site) for number, site in enumerate(build.sites) if site.function in reach]
+        self.branches = [number for number, site in sites if site.role == "branch"]
+        self.accesses = [(number, site.span) for number, site in sites if site.role in ("load", "store")]
+        self.comparisons = [(number, site) for number, site in sites if site.role in ("ordering", "equality")]
+        earlier: Counter[Site] = Counter()
+        instances: dict[tuple[Span, int], list[int]] = {}
+        for number, site in (each for each in sites if each[1].role == "store"):
+            instances.setdefault((site.span, earlier[site]), []).append(number)
+            earlier[site] += 1
+        self.stores = [(span, numbers) for (span, _), numbers in sorted(instances.items())]
+        """Each with its sites in all instances of its template. Those of one macro share a span, so are counted."""
 
 
 def _buffer_name(kernel: Kernel, slots: Sequence[Address | Value | None], buffer: Buffer) -> str:

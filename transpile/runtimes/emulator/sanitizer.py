@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 from transpile.runtimes.emulator.accesses import Access, Mode, accesses_of, locals_of
 from transpile.runtimes.emulator.linkage import DYNAMIC_SHARED, Global
 from transpile.runtimes.emulator.llvm import NAME, SYMBOL, Function, Instruction, Module, Variable, size_of
-from transpile.runtimes.emulator.native import SITE_BYTES, watched_address
+from transpile.runtimes.emulator.native import watched_address
 from transpile.runtimes.emulator.sites import Sites
 
 _STRINGS = ("@.str", "@__func__", "@__FUNCTION__", "@__PRETTY_FUNCTION__")
 _SIGNED = re.compile(rf"%{NAME} = (add|sub|mul) nsw (i32|i64) ([^ ,]+), ([^ ,]+)$")
 _PRODUCT = re.compile(rf"(%{NAME}) = fmul (float|double) ([^ ,]+), ([^ ,]+)$")
 _TO_INTEGER = re.compile(rf"%{NAME} = call \w+ @emu_op_fpto[su]i_\w+\((float|double) (\S+)\)$")
-_ORDERING = re.compile(rf"%{NAME} = (icmp|fcmp) [suo][lg][te] (i\d+|float|double) ([^ ,]+), ([^ ,]+)$")
+_COMPARISON = re.compile(
+    rf"(%{NAME}) = [if]cmp ([suo]?)([lg][te]|eq|ne) (i8|i16|i32|i64|float|double) ([^ ,]+), ([^ ,]+)$"
+)
 _MEMBER = re.compile(rf"(%{NAME}) = getelementptr (?:\w+ )*%")
 _ELEMENT = re.compile(rf"%{NAME} = getelementptr (?:\w+ )*\[(\d+) x .*, ptr (%{NAME}), i64 0, i64 (%{NAME})$")
 _BRANCH = re.compile(rf"br i1 (%{NAME}),")
@@ -59,12 +61,12 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
         "hidden ptr @emu_access_local(ptr, i64, ptr, i64, i32)",
         "hidden void @emu_index_member(ptr, i64, i64, i32)",
         "hidden void @emu_reach(i32)",
+        "hidden void @emu_compared(double, double, i1 zeroext, i32)",
         "hidden void @emu_overflowed(i32)",
         "hidden void @emu_converted(i32, i32)",
         "hidden void @emu_fence()",
     )
-    for name, type_ in (("@emu_hits", "ptr"), ("@emu_jitter", "i32")):
-        module.variables[name] = Variable(name, ["external", "hidden"], False, type_, "", "")
+    module.variables["@emu_jitter"] = Variable("@emu_jitter", ["external", "hidden"], False, "i32", "", "")
     for type_ in ("float", "double"):
         name = f"@emu.product.{type_}"
         header = f"define internal {type_} {name}({type_} %left, {type_} %right) alwaysinline {{"
@@ -97,6 +99,8 @@ class _Instrumenter:
             if instruction.span:
                 body += map(Instruction, self._observe(instruction, closes_loop=position in loops))
             body.append(instruction)
+            if instruction.span and (comparison := _COMPARISON.match(instruction.text)):
+                body += map(Instruction, self._report_operands(instruction, *comparison.groups()))
         self.function.body = body
 
     def _redirect(self, instruction: Instruction, access: Access) -> Iterator[str]:
@@ -131,14 +135,6 @@ class _Instrumenter:
             length, array, index = element.groups()
             site = self.sites.add(self.function, instruction)
             yield f"call void @emu_index_member(ptr {array}, i64 {index}, i64 {length}, i32 {site})"
-        elif ordering := _ORDERING.match(instruction.text):
-            opcode, type_, left, right = ordering.groups()
-            equal, reached, hits, hit = (next(self.names) for _ in range(4))
-            yield f"{equal} = {opcode} {'eq' if opcode == 'icmp' else 'oeq'} {type_} {left}, {right}"
-            yield f"{reached} = select i1 {equal}, i64 {self.sites.add(self.function, instruction, 'tie')}, i64 0"
-            yield f"{hits} = load ptr, ptr @emu_hits"
-            yield f"{hit} = getelementptr [{SITE_BYTES} x i8], ptr {hits}, i64 {reached}"
-            yield f"store i8 1, ptr {hit}"
         elif branch := _BRANCH.match(instruction.text):
             yield from self._report_arm(instruction, [(branch[1], "taken")])
         elif switch := _SWITCH.match(instruction.text):
@@ -147,6 +143,16 @@ class _Instrumenter:
             yield from self._report_arm(instruction, [(name, target) for name, _, target in arms])
         elif closes_loop:
             yield f"call void @emu_reach(i32 {self.sites.add(self.function, instruction)})"
+
+    def _report_operands(
+        self, instruction: Instruction, result: str, sign: str, relation: str, type_: str, *operands: str
+    ) -> Iterator[str]:
+        widening = {"double": "bitcast", "float": "fpext"}.get(type_, "uitofp" if sign == "u" else "sitofp")
+        left, right = next(self.names), next(self.names)
+        for name, operand in zip((left, right), operands, strict=True):
+            yield f"{name} = {widening} {type_} {operand} to double"
+        site = self.sites.add(self.function, instruction, "equality" if relation in ("eq", "ne") else "ordering")
+        yield f"call void @emu_compared(double {left}, double {right}, i1 zeroext {result}, i32 {site})"
 
     def _report_arm(self, instruction: Instruction, arms: list[tuple[str, str]]) -> Iterator[str]:
         """Each arm is a condition and its target. One more is taken when no condition holds."""

@@ -8,8 +8,8 @@ from transpile.core.frozen import frozen
 from transpile.runtimes.emulator.accesses import Mode, accesses_of
 from transpile.runtimes.emulator.llvm import Function, Instruction, Module, Variable
 
-Role = Literal["store", "load", "branch", "tie", "other"]
-"""A `tie` is a comparison such as `<`, and counts as reached when its two sides are equal."""
+Role = Literal["store", "load", "branch", "ordering", "equality", "other"]
+"""An `ordering` is a comparison such as `<`."""
 
 _CAN_STOP = {
     *("@emu_barrier", "@emu_barrier_for", "@emu_exchange"),
