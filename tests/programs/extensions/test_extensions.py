@@ -44,8 +44,7 @@ def test_a_script_uses_cuda_as_it_would_on_a_gpu():
 
 def test_an_installed_extension(tmp_path):
     package = shutil.copytree(HERE / "package", tmp_path / "opérateur")
-    built = run("setup.py", "--to", "metal", "--", "build_ext", "--inplace", cwd=package)
-    assert "probe.cu:19:9: error[E0431]" in built.stderr
+    run("setup.py", "--to", "metal", "--", "build_ext", "--inplace", cwd=package)
     assert_prints_expected(run("main.py", "--to", "metal", "--", "cuda", cwd=package).stdout, package)
 
     def python(*arguments):
