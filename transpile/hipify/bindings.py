@@ -11,8 +11,8 @@ _NAMESPACES = (CursorKind.TRANSLATION_UNIT, CursorKind.LINKAGE_SPEC, CursorKind.
 
 
 def keep_bindings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
-    for cursor in facts.cursors:
-        if cursor.kind != CursorKind.UNEXPOSED_DECL or not cursor.spelling.startswith("["):
+    for cursor in facts.cursors.of(CursorKind.UNEXPOSED_DECL):
+        if not cursor.spelling.startswith("["):
             continue
         file, offset = facts.unit.written_position(cursor.location)
         is_pair = record_name(cursor.type) == "__half2"

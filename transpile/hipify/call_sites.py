@@ -87,9 +87,9 @@ def _resolves_alike(call: Cursor, *, is_overloaded: bool) -> bool:
     return len(set(kinds)) == 1 and kinds[0] in alike
 
 
-def _sites(facts: ParsedFacts, name: str, cursors: list[Cursor]) -> dict[Position, _Site]:
+def _sites(facts: ParsedFacts, name: str, cursors: libclang.Cursors) -> dict[Position, _Site]:
     sites: dict[Position, _Site] = defaultdict(_Site)
-    for cursor in cursors:
+    for cursor in cursors.of(CursorKind.OVERLOADED_DECL_REF, CursorKind.CALL_EXPR):
         kind = cursor.kind
         if kind == CursorKind.OVERLOADED_DECL_REF and cursor.spelling == name:
             site = sites[facts.unit.spelling_position(cursor.location)]
@@ -126,8 +126,10 @@ def _is_printf(cursor: Cursor) -> bool:
 
 def _printfs_whose_result_is_used(facts: ParsedFacts) -> set[Position]:
     cursors = facts.device_cursors
-    calls = {each.location.int_data: each for each in cursors if _is_printf(each)}
-    for statement in (each for each in cursors if calls and each.kind.is_statement() and each.kind not in _USE_A_VALUE):
+    calls = {each.location.int_data: each for each in cursors.of(CursorKind.CALL_EXPR) if _is_printf(each)}
+    for statement in cursors.of(
+        *(kind for kind in CursorKind if calls and kind.is_statement() and kind not in _USE_A_VALUE)
+    ):
         for unused in filter(_is_printf, libclang.children(statement)):
             calls.pop(unused.location.int_data, None)
     builtins = (call for call in calls.values() if call.referenced and _is_builtin(facts, call.referenced))

@@ -10,8 +10,8 @@ from transpile.hipify.facts import ParsedFacts
 def refuse_case_ranges(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
     if not {"case", "..."} <= facts.words:
         return
-    for cursor in facts.device_cursors:
-        if cursor.kind == CursorKind.CASE_STMT and len(libclang.children(cursor)) > 2:
+    for cursor in facts.device_cursors.of(CursorKind.CASE_STMT):
+        if len(libclang.children(cursor)) > 2:
             message = "nvcc 13 takes only the first value of a `case` range in device code"
             hint = "write a `case` for each value"
             gap_in(changes, facts.unit.written_position(cursor.location), "E0701", message, hint)

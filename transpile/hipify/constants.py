@@ -40,6 +40,12 @@ _CASTS = (
     CursorKind.CXX_REINTERPRET_CAST_EXPR,
 )
 _ATTRIBUTES = ("__launch_bounds__", "alignas", "__align__")
+_DECLARATIONS = tuple(kind for kind in CursorKind if kind.is_declaration())
+_MAY_HOLD_CONSTANTS = (
+    *(*_DECLARATIONS, *_CASTS, CursorKind.CASE_STMT, CursorKind.IF_STMT, CursorKind.CXX_BASE_SPECIFIER),
+    *(CursorKind.DECL_REF_EXPR, CursorKind.MEMBER_REF_EXPR, CursorKind.CALL_EXPR),
+    *(CursorKind.CXX_UNARY_EXPR, CursorKind.CXX_NEW_EXPR),
+)
 
 
 def keep_constants(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
@@ -72,7 +78,7 @@ def _place_for_mark(facts: ParsedFacts, constant: Cursor, constants: list[Cursor
     spelled, used = unit.spelling_position(start), unit.position(start)
     if spelled == used:
         return used
-    declarations = [cursor for cursor in facts.cursors if cursor.kind.is_declaration()]
+    declarations = list(facts.cursors.of(*_DECLARATIONS))
     if next(each for each in declarations if unit.position(each.extent.start) == used).extent.start == start:
         return used
     sharing = (each for each in declarations if unit.spelling_position(each.extent.start) == spelled)
@@ -115,7 +121,7 @@ class _Components:
         self.replaced: set[Extent] = set()
 
     def run(self) -> None:
-        for cursor in self.facts.cursors:
+        for cursor in self.facts.cursors.of(*_MAY_HOLD_CONSTANTS):
             for constant in self._constants_in(cursor):
                 self._visit(constant)
         for file in self.changes:
@@ -224,9 +230,8 @@ class _Components:
     def _by_text(self) -> dict[Extent, list[Cursor]]:
         """Each member and call as its template has it, and as every instance does."""
         found = defaultdict(list)
-        for cursor in self.facts.cursors:
-            if cursor.kind in (CursorKind.MEMBER_REF_EXPR, CursorKind.CALL_EXPR):
-                found[self._written(cursor)].append(cursor)
+        for cursor in self.facts.cursors.of(CursorKind.MEMBER_REF_EXPR, CursorKind.CALL_EXPR):
+            found[self._written(cursor)].append(cursor)
         return found
 
     def _written(self, cursor: Cursor) -> Extent:

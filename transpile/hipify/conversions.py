@@ -49,6 +49,12 @@ _MAY_BE_CONSTANT = (
     CursorKind.CALL_EXPR,
     CursorKind.BINARY_OPERATOR,
 )
+_MAY_CONVERT = (
+    CursorKind.UNEXPOSED_EXPR,
+    CursorKind.COMPOUND_ASSIGNMENT_OPERATOR,
+    CursorKind.CALL_EXPR,
+    CursorKind.INIT_LIST_EXPR,
+)
 _GIVE_A_TYPE = (
     CursorKind.CSTYLE_CAST_EXPR,
     CursorKind.CXX_STATIC_CAST_EXPR,
@@ -64,7 +70,7 @@ _GIVE_A_TYPE = (
 def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
     unit, operands = facts.unit, dict[Extent | Cursor, Cursor]()
     has_huge_constant = cache(partial(_has_huge_constant, facts))
-    for cursor in facts.device_cursors:
+    for cursor in facts.device_cursors.of(*_MAY_CONVERT):
         for integer, operand in _conversions_in(cursor):
             if (integer, _kind(operand)) != (TypeKind.INT, TypeKind.FLOAT) or has_huge_constant():
                 operands.setdefault(operand_extent(unit, operand) or operand, operand)
@@ -85,7 +91,7 @@ def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFac
 def _has_huge_constant(facts: ParsedFacts) -> bool:
     """Whether device code has a floating constant outside `int`'s range, which inlining may bring to a conversion."""
     low, high = _RANGES[TypeKind.INT]
-    constants = (each for each in facts.device_cursors if each.kind in _MAY_BE_CONSTANT and _kind(each) in _FLOATS)
+    constants = (each for each in facts.device_cursors.of(*_MAY_BE_CONSTANT) if _kind(each) in _FLOATS)
     return any(value is not None and not low <= value < high for value in map(_value, constants))
 
 

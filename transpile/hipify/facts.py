@@ -90,44 +90,48 @@ class ParsedFacts(Facts):
         return {token.text for file in self.kernel_index.preprocessed.files for token in file.tokens}
 
     @cached_property
-    def cursors(self) -> list[Cursor]:
+    def cursors(self) -> libclang.Cursors:
         """All the user's code, with the instances of its templates, parents first."""
-        return [cursor for top in self.unit.declarations for cursor in (top, *self._below(top))]
+        found = libclang.Cursors(self.unit.translation_unit)
+        for top in self.unit.declarations:
+            found.append(top)
+            found.extend(self._below(top))
+        return found
 
     @cached_property
-    def _below(self) -> Callable[[Cursor], list[Cursor]]:
+    def _below(self) -> Callable[[Cursor], libclang.Cursors]:
         """Shared by the lists of cursors, as a template's instances may have millions."""
-        return cache(libclang.descendants)
+        return cache(libclang.Cursors.below)
 
     @cached_property
-    def device_cursors(self) -> list[Cursor]:
+    def device_cursors(self) -> libclang.Cursors:
         """All that may run on the device, parents first.
 
         That is what device functions and lambdas hold, with the `constexpr` functions that they call and the default
         values of the members that they construct.
         """
-        found: list[Cursor] = []
+        found = libclang.Cursors(self.unit.translation_unit)
         pending = list(self.unit.declarations)
         while pending:
             cursor = pending.pop()
             if cursor.kind not in FUNCTIONS:
                 pending += (child for child in libclang.children(cursor) if child.kind.is_declaration())
             elif _is_in_device_code(cursor):
-                found += self._below(cursor)
+                found.extend(self._below(cursor))
             elif "__device__" in self.kernel_index.graph.expanded(self.unit.tokens(cursor)):
                 pending += _local_classes(cursor)
         seen: set[Cursor] = set()
-        for cursor in found:
+        for cursor in found.of(CursorKind.CALL_EXPR, CursorKind.INIT_LIST_EXPR):
             for code in self._unmarked_code(cursor):
                 if code not in seen:
                     seen.add(code)
-                    found += libclang.descendants(code)
+                    found.extend(self._below(code))
         return found
 
     @cached_property
     def names_vectors(self) -> bool:
         """In the text, or by a name that a macro pastes together."""
-        types = (cursor.spelling for cursor in self.cursors if cursor.kind == CursorKind.TYPE_REF)
+        types = (cursor.spelling for cursor in self.cursors.of(CursorKind.TYPE_REF))
         return any(map(VECTOR.fullmatch, chain(self.words, types)))
 
     def _unmarked_code(self, use: Cursor) -> Iterator[Cursor]:

@@ -9,6 +9,6 @@ def host_support(facts: ParsedFacts) -> set[str]:
     """The pieces of support that the calls in host code need."""
     table = tables.load()
     pieces = {word: piece for piece, pattern in table.host.items() for word in facts.words if pattern.fullmatch(word)}
-    calls = (each for each in facts.cursors if each.kind == CursorKind.CALL_EXPR) if pieces else ()
+    calls = facts.cursors.of(CursorKind.CALL_EXPR) if pieces else ()
     called = {call.spelling for call in calls if call.spelling in pieces and not runs_only_on_device(call)}
     return {pieces[name] for name in called if not facts.owns(name)}

@@ -43,7 +43,8 @@ class _Indices:
         """For an operand's text and the type that it gets, which of the copies that macros make of it do so."""
 
     def run(self, facts: ParsedFacts) -> None:
-        for cursor in facts.cursors:
+        uses = (CursorKind.DECL_REF_EXPR, CursorKind.CALL_EXPR, CursorKind.INIT_LIST_EXPR, CursorKind.UNARY_OPERATOR)
+        for cursor in facts.cursors.of(*uses, CursorKind.VAR_DECL, CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD):
             kind = cursor.kind
             if kind == CursorKind.DECL_REF_EXPR and self._is_index(cursor):
                 self._give_type(cursor, is_bound=False)

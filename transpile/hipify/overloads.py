@@ -153,7 +153,8 @@ class _Expressions:
         """Those that are a list of arguments in some use, which an edit for a vector would change too."""
 
     def run(self) -> None:
-        for cursor in self.facts.cursors:
+        uses = (CursorKind.INIT_LIST_EXPR, CursorKind.CALL_EXPR, CursorKind.TYPE_REF, CursorKind.UNARY_OPERATOR)
+        for cursor in self.facts.cursors.of(*uses, CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.VAR_DECL):
             kind = cursor.kind
             if kind == CursorKind.INIT_LIST_EXPR:
                 self._braces(cursor)

@@ -20,7 +20,7 @@ _ASSIGNMENTS = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERA
 
 def keep_roundings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
     unit, wrapped = facts.unit, dict[Extent, None]()
-    casts = (each for each in facts.device_cursors if each.kind in _CASTS and record_name(each.type) in _HALVES)
+    casts = (each for each in facts.device_cursors.of(*_CASTS) if record_name(each.type) in _HALVES)
     cast_at = {without_implicit_casts(libclang.children(cast)[-1]).location.int_data: cast for cast in casts}
     for conversion, operand in _floats_that_become_halves(facts):
         extent = operand_extent(unit, operand)
@@ -38,8 +38,8 @@ def keep_roundings(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) ->
 
 def _floats_that_become_halves(facts: ParsedFacts) -> Iterator[tuple[Cursor, Cursor]]:
     """Each after the call that converts it."""
-    for call in facts.device_cursors:
-        if call.kind != CursorKind.CALL_EXPR or call.spelling not in (*_HALVES, "operator="):
+    for call in facts.device_cursors.of(CursorKind.CALL_EXPR):
+        if call.spelling not in (*_HALVES, "operator="):
             continue
         if record_name(call.type) in _HALVES and (arguments := list(call.get_arguments())):
             value = as_written(arguments[-1])

@@ -46,8 +46,8 @@ class _Shifts:
         self.insertions: dict[tuple[Position, str, int], None] = {}
         """Each once, however many instances ask for it. The number tells apart those that close different counts."""
 
-    def guard(self, cursors: list[Cursor]) -> None:
-        shifts = (each for each in cursors if each.kind in _OPERATORS and each.spelling in _SHIFTS)
+    def guard(self, cursors: libclang.Cursors) -> None:
+        shifts = (each for each in cursors.of(*_OPERATORS) if each.spelling in _SHIFTS)
         for shift in filter(self._may_be_too_long, shifts):
             self._guard(shift)
         for (file, offset), text, _ in self.insertions:

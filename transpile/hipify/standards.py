@@ -18,11 +18,12 @@ def needs_cpp20(facts: ParsedFacts) -> bool:
     files = facts.kernel_index.preprocessed.files
     if any(name == "bit" for file in files for _, name in includes_of(file)):
         return True
-    return "std" in facts.words and any(_is_recent_call(facts, cursor) for cursor in facts.device_cursors)
+    calls = facts.device_cursors.of(CursorKind.CALL_EXPR) if "std" in facts.words else ()
+    return any(_is_recent_call(facts, call) for call in calls)
 
 
 def _is_recent_call(facts: ParsedFacts, call: Cursor) -> bool:
-    if call.kind != CursorKind.CALL_EXPR or (name := call.spelling) not in ("swap", *_CONSTEXPR_SINCE_20):
+    if (name := call.spelling) not in ("swap", *_CONSTEXPR_SINCE_20):
         return False
     if not (function := call.referenced) or not facts.unit.is_ours(function):
         return False

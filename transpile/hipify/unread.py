@@ -11,7 +11,7 @@ _UNGUARDED = "only its names are ported, and a conversion or shift that is out o
 
 
 def report_unread_lambdas(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
-    read = [facts.unit.extent(cursor) for cursor in facts.cursors if cursor.kind == CursorKind.LAMBDA_EXPR]
+    read = [facts.unit.extent(cursor) for cursor in facts.cursors.of(CursorKind.LAMBDA_EXPR)]
     for file, change in changes.items():
         tokens = [token for token in code_tokens(file) if token.text != "__host__"]
         for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
