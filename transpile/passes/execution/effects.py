@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from transpile import ir
-from transpile.ir.places import declared_variables, pointer_to, root_of, written_place
+from transpile.ir.places import declared_variables, pointer_to, root_of
 
 _PLACES = ir.Local | ir.Global | ir.Deref | ir.Index | ir.Member
 _STEPS = ir.Write | ir.Declare | ir.Goto | ir.Jump
@@ -112,7 +112,7 @@ def flows(function: ir.Function) -> Iterator[tuple[str, ir.Expr]]:
     for node in ir.find(ir.Declare | ir.Write, function):
         if isinstance(node, ir.Declare) and node.init:
             yield node.variable.name, node.init
-        elif place := written_place(node):
-            root = root_of(place)
+        elif isinstance(node, ir.Write):
+            root = root_of(node.target)
             if isinstance(root, ir.Local) and variables[root.name].space is ir.Space.PRIVATE:
                 yield root.name, node.value if isinstance(node, ir.Assign) else node

@@ -190,7 +190,7 @@ def _any_of(*parts: Spread) -> Spread:
     return Spread.ANY if any(parts) else Spread.SAME
 
 
-def _influences(function: ir.Function) -> Iterator[tuple[str, ir.Node]]:
+def _influences(function: ir.Function) -> Iterator[tuple[str, ir.Expr]]:
     """Each variable with what decides whether it is assigned, and with what a call that may change it is given."""
     depths: dict[str, int] = {}
     for node, controls in assignments(function):
