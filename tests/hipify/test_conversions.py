@@ -106,6 +106,13 @@ def test_floats_out_of_range_give_what_cudas_do(path):
     assert need(hip.compile_for_real(port.program), "ROCm")
 
 
+def test_rocm_keeps_a_cast_that_it_finds_to_be_out_of_range(tmp_path):
+    text = "__global__ void k(int* o) { float x = 1e9f; for (int i = 0; i < 2; ++i) x *= 10; *o = (int)x - 0x12345; }"
+    program = transpile.port(write(tmp_path, text), to="hip").program
+    code = need(hip.find_compiler(), "ROCm").compile(program, ["--offload-arch=gfx942"])
+    assert (2**31 - 1 - 0x12345).to_bytes(4, "little") in code.data
+
+
 def test_hipcc_builds_them_for_the_host_too(path, tmp_path):
     build_with_hipcc(tmp_path, transpile.port(path, to="hip").source, "-std=c++17")
 
@@ -160,9 +167,9 @@ def test_code_whose_types_are_unknown_is_reported(tmp_path):
         other::for_each(v, [=] __device__ (float x) { *o = x; });  // dropped
     }
     template <class T> __global__ void store(T* o, float x) { *o = x; }  // open
-    template <int N> __global__ void fill(int* o) { *o = N; }
+    template <int N> __global__ void fill(int* o) { *o = N; }  // by value
     void read(long* o) { auto store = [=] __device__ (float x) { *o = x; }; }"""
     port = transpile.port(write(tmp_path, text), to="hip")
     lines = [note.span.line for note in port.notes if note.code == "W0709"]
-    assert lines == [marked_line(text, mark) for mark in ("dropped", "open")]
+    assert lines == [marked_line(text, mark) for mark in ("dropped", "open", "by value")]
     assert port.source.count("compat_saturating(x);") == 1

@@ -113,7 +113,7 @@ def test_only_kernels_that_reach_inline_ptx_are_refused(tmp_path):
         #endif
         """,
     )
-    assert reported(result) == [("E0702", 2)]
+    assert reported(result) == [("E0702", 2), ("W0709", 6)]
     assert {refusal.kernel for refusal in result.refusals} == {"locate", "never"}
     assert [name for name, _ in result.kept] == ["kept"]
     assert re.search(r"where\(\) \{\n#if 0 .*\n int id; SM\(id\); return id; \n#endif\n +__builtin_trap", result.source)

@@ -7,5 +7,6 @@ but not the same meaning is renamed `compat_...` and defined at the top of the p
 from transpile.hipify.includes import with_headers_apart
 from transpile.hipify.porting import from_cuda, kept_program, port
 from transpile.hipify.programs import program_of
+from transpile.hipify.unread import unsearched_waits
 
-__all__ = ["from_cuda", "kept_program", "port", "program_of", "with_headers_apart"]
+__all__ = ["from_cuda", "kept_program", "port", "program_of", "unsearched_waits", "with_headers_apart"]

@@ -27,7 +27,7 @@ def keep_branches(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> 
         for directive in (directive for directive in change.file.directives if directive.name in _TESTS):
             _answer_queries(change, directive)
     # Host code keeps its branches for clang, which is what compiles it now.
-    for conditional in _deciding_device_code(facts) if of_clang else ():
+    for conditional in deciding_device_code(facts) if of_clang else ():
         for token in (token for branch in conditional.branches for token in branch.operands):
             if token.text in of_clang and conditional.file in changes:
                 _undefine(changes[conditional.file], token)
@@ -51,7 +51,7 @@ def _answer_queries(change: Changes, condition: Directive) -> None:
                 change.replace(token, f"{int(is_cudas)} /* has {name} */", tokens[last])
 
 
-def _deciding_device_code(facts: ParsedFacts) -> Iterator[Conditional]:
+def deciding_device_code(facts: ParsedFacts) -> Iterator[Conditional]:
     """The conditionals that hold or lie in device code, or define a macro on which that depends."""
     graph = facts.kernel_index.graph
     used = graph.expanded(token for declaration in graph.device_side for token in declaration.tokens)

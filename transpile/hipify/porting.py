@@ -37,7 +37,7 @@ from transpile.hipify.spelling import respell
 from transpile.hipify.standards import needs_cpp20
 from transpile.hipify.support import support_for
 from transpile.hipify.traits import keep_traits
-from transpile.hipify.unread import report_open_templates, report_unread_lambdas
+from transpile.hipify.unread import bar_unread_branches, report_open_templates, report_unread_lambdas
 from transpile.options import Options, split_define
 
 _RUNTIME = "#include <hip/hip_runtime.h>"
@@ -130,6 +130,7 @@ class _Edited:
             for change in self.changes.values():
                 put_alignas_first(change, source.kernel_index.graph)
         keep_branches(self.changes, facts)
+        bar_unread_branches(self.changes, facts)
         keep_pytorch_warps(self.changes, facts)
         self.pasted = _macros(pasted_names(self.changes, facts, self.builtins))
         made = {file: len(change.edits) for file, change in self.changes.items()}

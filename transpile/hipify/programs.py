@@ -20,13 +20,16 @@ from transpile.options import Options
 _FAST_MATH = ("-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero")
 _AS_NVCC = ("-fno-strict-aliasing", "-fno-strict-return", "-Xclang", "-no-enable-noundef-analysis")
 """CUDA code puns types through pointers, leaves out `return` and passes unset variables. Only clang acts on that."""
+_CLAMPING = ("-Xarch_device", "-fno-strict-float-cast-overflow")
+"""Otherwise clang drops the code that uses a cast which it finds to be out of range."""
 _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h")
 
 
 def build_options(options: Options) -> tuple[str, ...]:
     flush = ("-fgpu-flush-denormals-to-zero",) if options.flush_denormals else ()
     unfused = () if options.fmad else ("-ffp-contract=off",)
-    return (f"-std={cpp_standard(options)}", *_AS_NVCC, *(_FAST_MATH if options.fast_math else flush), *unfused)
+    math = _FAST_MATH if options.fast_math else flush
+    return (f"-std={cpp_standard(options)}", *_AS_NVCC, *_CLAMPING, *math, *unfused)
 
 
 def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:

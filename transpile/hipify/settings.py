@@ -33,7 +33,7 @@ class Settings:
                     return False
                 self.pinned.add(name)
                 assertion = f'static_assert(({name}) == ({text}), "{_MESSAGE.format(name)}");'
-                text = f"\n{_on_device(assertion)}" if self._passes_differ else f" {assertion}"
+                text = f"\n{on_device(assertion)}" if self._passes_differ else f" {assertion}"
                 self.changes[declaration.file].insert(declaration.end, text)
         return True
 
@@ -71,7 +71,7 @@ class Settings:
         if (place := (file, line, opening)) not in self.barred:
             self.barred.add(place)
             error = f'#error "{_MESSAGE.format(what)}"'
-            text = _on_device(error) if self._passes_differ else f"{error}\n"
+            text = on_device(error) if self._passes_differ else f"{error}\n"
             self.changes[file].insert(file.line_starts[line - 1], opening + text)
 
     def _sources(self, value: Cursor) -> Iterator[Cursor]:
@@ -106,5 +106,5 @@ class Settings:
         return found
 
 
-def _on_device(line: str) -> str:
+def on_device(line: str) -> str:
     return f"#ifdef __HIP_DEVICE_COMPILE__\n{line}\n#endif\n"

@@ -1,4 +1,7 @@
 // What hiprtc needs besides the standard headers.
+// ROCm aborts the process on a trap. So the wavefront ends instead, and leaves a mark for the launch to report.
+extern "C" { __device__ unsigned __transpile_trapped; }
+#define __builtin_trap() (__transpile_trapped = 1, __builtin_amdgcn_endpgm())
 __host__ __device__ inline void __transpile_assert(bool condition, const char*) {
     if (!condition) __builtin_trap();
 }

@@ -16,6 +16,7 @@ from transpile.runtimes.hip.gpu import Runtime, list_gpus
 from transpile.runtimes.module import Module
 
 KERNEL = "namespace n { __device__ int bias; }\n__global__ void k(int* out, int x) { *out = x + n::bias; }"
+S_TRAP = bytes.fromhex("020092bf")
 
 
 class MockHip:
@@ -23,6 +24,7 @@ class MockHip:
 
     def __init__(self):
         self.memory, self.bias, self.failing = [], ctypes.c_int(), {}
+        self.trapped = ctypes.c_uint()
         self.hipGetErrorString = Mock(return_value=b"it went wrong")
 
     def __getattr__(self, name):
@@ -42,8 +44,8 @@ class MockHip:
     hipMemcpyDtoH = hipMemcpyHtoD
 
     def hipModuleGetGlobal(self, address, size, _module, symbol):
-        assert symbol == b"lowered bias"
-        address._obj.value, size._obj.value = ctypes.addressof(self.bias), 4
+        variable = {b"lowered bias": self.bias, b"__transpile_trapped": self.trapped}[symbol]
+        address._obj.value, size._obj.value = ctypes.addressof(variable), 4
 
     def hipModuleLaunchKernel(self, _function, *arguments):
         *self.shape, _stream, values, _extra = arguments
@@ -85,6 +87,19 @@ def test_failures(program, call, status, error, code):
     library.failing[call] = status
     with pytest.raises(error, match=code):
         function(1, 1, (np.zeros(1, np.int32), 2))
+
+
+def test_a_trap_fails_its_launch_and_not_the_process(tmp_path):
+    program = transpile.port(write(tmp_path, KERNEL.replace("*out =", "assert(x); *out =")), to="hip").program
+    function = load(library := MockHip(), program).get_function("k")
+    library.trapped.value = 1
+    with pytest.raises(LaunchFailed, match="E0430"):
+        function(1, 1, (np.zeros(1, np.int32), 0))
+    function(1, 1, (out := np.zeros(1, np.int32), 2))
+    assert out[0] == 2
+    code = need(hip.find_compiler(), "ROCm").compile(program, ["--offload-arch=gfx942"]).data
+    assert b"__transpile_trapped" in code
+    assert S_TRAP not in code
 
 
 def test_hiprtc_gives_code_and_symbols_or_the_errors(program):

@@ -4,6 +4,7 @@ Written from HIP's documentation and tested against a mock of its library. It ha
 """
 
 import ctypes
+import re
 import struct
 import sys
 import weakref
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from transpile.core.diagnostics import NOWHERE, Diagnostic
-from transpile.core.program import Program
+from transpile.core.program import Kernel, Program
 from transpile.runtimes.base import (
     Address,
     Buffer,
@@ -31,6 +32,9 @@ from transpile.runtimes.hip.compiler import Compiler, find_compiler, find_librar
 
 _OUT_OF_MEMORY = 2
 _NAME_BYTES = 256
+_TRAPPED = "__transpile_trapped"
+"""The variable of `templates/hip/reading/hiprtc.h` that a trap sets."""
+_MAY_TRAP = re.compile(r"\b(__builtin_trap|assert)\b")
 
 
 class _Failed(LaunchFailed):
@@ -131,10 +135,14 @@ class _HipExecutable(Executable):
         weakref.finalize(self, runtime.library.hipModuleUnload, self._module)
         for event in (self._start, self._stop):
             weakref.finalize(self, runtime.library.hipEventDestroy, event)
+        self._trapped = self._symbol(_TRAPPED) if _MAY_TRAP.search(program.source) else None
 
     def variable(self, name: str) -> Buffer:
-        size, symbol = c_size_t(), self._code.variables[name].encode()
-        address = self._device.runtime.create("hipModuleGetGlobal", byref(size), self._module, symbol)
+        return self._symbol(self._code.variables[name])
+
+    def _symbol(self, name: str) -> Buffer:
+        size = c_size_t()
+        address = self._device.runtime.create("hipModuleGetGlobal", byref(size), self._module, name.encode())
         return _HipBuffer(self._device, address, size.value)
 
     def run(self, launch: Launch) -> float:
@@ -153,8 +161,20 @@ class _HipExecutable(Executable):
             runtime.call("hipEventSynchronize", self._stop)
         except _Failed as failure:
             raise crashed(kernel, failure.reason) from None
+        self._report_trap(kernel)
         runtime.call("hipEventElapsedTime", byref(milliseconds := c_float()), self._start, self._stop)
         return milliseconds.value / 1000
+
+    def _report_trap(self, kernel: Kernel) -> None:
+        if not self._trapped:
+            return
+        self._trapped.read(memoryview(mark := bytearray(self._trapped.size)))
+        if any(mark):
+            self._trapped.write(memoryview(bytes(len(mark))))
+            message = f"an assertion failed or a trap was reached in `{kernel.name}`"
+            failure = LaunchFailed(Diagnostic("E0430", kernel.span, message, "`--device emulator` finds the line"))
+            failure.kind = "assert"
+            raise failure
 
 
 def _pointer(address: Address) -> bytes:
