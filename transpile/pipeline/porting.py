@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from transpile import ir
@@ -16,6 +17,9 @@ from transpile.frontends.source import Lowered, Refusal, Source
 from transpile.ir.graph import prune
 from transpile.options import Options, TargetName
 from transpile.passes.context import Context
+
+if TYPE_CHECKING:
+    from transpile.frontends.cuda import CudaSource
 
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
@@ -77,10 +81,14 @@ def _shift_counts(source: Source) -> dict[Span, bool]:
     return shift_counts(lower(source).module)
 
 
-def _without_waits(port: Port, source: Source) -> Port:
+def _without_waits(port: Port, source: "CudaSource") -> Port:
     """A token edit cannot see that a kernel relies on how NVIDIA schedules threads. The IR can."""
+    from transpile import hipify
     from transpile.passes.execution import MAY_HANG, is_allowed, needs_nvidia
 
+    unsearched = {*(refusal.span for refusal in lower(source).refusals), *(span for _, span in port.kept)}
+    unsearched -= {refusal.span for refusal in port.refusals}
+    port = replace(port, notes=(*port.notes, *hipify.unsearched_waits(source, unsearched)))
     found = needs_nvidia(lower(source).module, TARGETS["hip"])
     kernels, refusals, text = [], list(port.refusals), port.source
     for kernel in port.program.kernels:
