@@ -16,11 +16,14 @@ template <int N, bool Twice> __global__ void k(int *o) {
     o[2] = count + sizeof table;
     switch (o[7]) { case 0: if (N == 0) { o[3] = 444; break; } o[3] = 5; }
     if (N == 0) { recursive<N>(); }
+    if (is_even(N)) { recursive<N>(); }
+    switch (N) { case 0: recursive<N>(); case 1: case 3: break; default: o[0] = 111; }
     if (!Twice) return;
     o[4] = 555;
 }
 """
-RECURSIVE = "template <int N> __device__ void recursive() { recursive<N>(); }"
+RECURSIVE = """template <int N> __device__ void recursive() { recursive<N>(); }
+constexpr __device__ bool is_even(int n) { return n % 2 == 0; }"""
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

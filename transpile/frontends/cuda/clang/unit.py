@@ -210,6 +210,12 @@ class Unit:
         return [cursor for cursor in self._top_level if cursor._kind_id == CursorKind.CONSTRUCTOR.value]
 
     @cached_property
+    def functions(self) -> list[Cursor]:
+        """Those at file scope, and every function and method that was instantiated, from our templates too."""
+        kinds = (CursorKind.FUNCTION_DECL.value, CursorKind.CXX_METHOD.value)
+        return [cursor for cursor in self._top_level if cursor._kind_id in kinds]
+
+    @cached_property
     def inclusions(self) -> list[Cursor]:
         """Each `#include` that was reached in the user's files, in order."""
         return self._preprocessing(CursorKind.INCLUSION_DIRECTIVE)

@@ -18,7 +18,7 @@ from transpile.core.progress import tracked
 from transpile.frontends.cuda.clang import Cursor
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index.instances import Instance
-from transpile.frontends.cuda.lowering import functions, variables
+from transpile.frontends.cuda.lowering import function_pointers, functions, variables
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.module import ModuleBuilder
 from transpile.frontends.source import Lowered, Refusal
@@ -37,6 +37,7 @@ def lower(unit: Unit, instances: Sequence[Instance]) -> Lowered:
     for name, node in tracked(list(zip(names, nodes, strict=True)), "reading kernel"):
         with _isolated(name, kernels[name], refusals):
             builder.functions[name] = functions.kernel(builder, node, name, kernels[name])
+            function_pointers.admit(builder, builder.functions[name])
         builder.tree.release(node)
     for name in names if builder.add_dispatchers() else ():
         if name not in refusals:
@@ -53,6 +54,7 @@ def lower_functions(unit: Unit, cursors: Sequence[Cursor]) -> ir.Module:
     """These `__device__` functions and what they use."""
     builder = ModuleBuilder(unit)
     names = [builder.callee(builder.tree.node(cursor), unit.span(cursor)).name for cursor in cursors]
+    function_pointers.admit(builder, *builder.functions.values())
     builder.add_dispatchers()
     return prune(builder.module(names), names)
 

@@ -1,20 +1,74 @@
-"""In an instance of a template, a plain `if` on constants keeps only the branch that it takes, as `if constexpr` does.
+"""In an instance of a template, an `if` or `switch` on constants keeps only the branch that it takes.
 
 Code from before C++17 chooses its variants so, and most of such a kernel is dead in any one instance.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from transpile import ir
 from transpile.frontends.cuda.clang.tree import Kind, Node
 from transpile.frontends.cuda.lowering.frame import Frame
-from transpile.ir.constants import value_of
+from transpile.frontends.cuda.lowering.interpreter import known_value
+from transpile.ir.constants import converted, value_of
 from transpile.ir.places import has_effects
+
+CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)
+_VARYING = ir.Local | ir.ThreadIndex | ir.Builtin
 
 
 def known_truth(frame: Frame, condition: ir.Expr) -> bool | None:
     """Of a condition that need not be evaluated."""
-    return _truth(condition) if frame.function and _is_instance(frame.function) else None
+    return _truth(frame, condition) if frame.function and _is_instance(frame.function) else None
+
+
+def live_cases(frame: Frame, value: ir.Expr, children: list[Node]) -> list[Node] | None:
+    """The statements of a `switch` that its value runs, if it is known, from the first that has a label."""
+    known = _value(frame, value) if frame.function and _is_instance(frame.function) else None
+    bodies = [_labels(child)[1] for child in children]
+    is_plain = all(body.kind is not Kind.DECL_STMT for body in bodies) and not can_be_entered(bodies)
+    if known is None or not is_plain or any(len(case.children) > 2 for each in children for case in _labels(each)[0]):
+        return None
+    starts = {
+        None if case.kind is Kind.DEFAULT_STMT else converted(case.children[0].evaluate() or 0, value.type): position
+        for position, child in enumerate(children)
+        for case in _labels(child)[0]
+    }
+    start = starts.get(known, starts.get(None, len(children)))
+    ends = (position + 1 for position in range(start, len(children)) if _ends_case(bodies[position]))
+    return children[start : next(ends, None)]
+
+
+def _labels(statement: Node) -> tuple[list[Node], Node]:
+    """Its `case` and `default` labels, and what they mark."""
+    labels = []
+    while statement.kind in CASES:
+        labels.append(statement)
+        statement = statement.children[-1]
+    return labels, statement
+
+
+def _ends_case(statement: Node) -> bool:
+    if statement.kind is Kind.COMPOUND_STMT:
+        return any(map(_ends_case, statement.children))
+    return statement.kind in (Kind.BREAK_STMT, Kind.RETURN_STMT, Kind.CONTINUE_STMT)
+
+
+def without_switch(cases: Sequence[ir.Case]) -> ir.Body | None:
+    """The statements of cases that all run, unless a `break` leaves them early."""
+    body = _without_last_break(tuple(statement for case in cases for statement in case.body))
+    return None if ir.contains(ir.Break, *body) else body
+
+
+def _without_last_break(body: ir.Body) -> ir.Body:
+    match body:
+        case (*before, ir.Break()):
+            return tuple(before)
+        case (*before, ir.Block(inner) as last):
+            return *before, replace(last, body=_without_last_break(inner))
+        case (*before, ir.Comment() as last):
+            return *_without_last_break(tuple(before)), *([] if last.trailing or not last.text else [last])
+    return body
 
 
 def _is_instance(function: Node) -> bool:
@@ -26,16 +80,23 @@ def _is_in_instance(class_: Node) -> bool:
     return class_.is_local and _is_instance(class_.parent)
 
 
-def _truth(condition: ir.Expr) -> bool | None:
+def _truth(frame: Frame, condition: ir.Expr) -> bool | None:
     match condition:
         case ir.Binary(ir.Op.LOGICAL_AND | ir.Op.LOGICAL_OR as op, left, right):
-            deciding, first = op is ir.Op.LOGICAL_OR, _truth(left)
+            deciding, first = op is ir.Op.LOGICAL_OR, _truth(frame, left)
             if first is not None:
-                return first if first is deciding else _truth(right)
-            return deciding if _truth(right) is deciding and _only_reads_locals(left) else None
+                return first if first is deciding else _truth(frame, right)
+            return deciding if _truth(frame, right) is deciding and _only_reads_locals(left) else None
         case ir.Unary(ir.UnaryOp.NOT, operand):
-            return None if (truth := _truth(operand)) is None else not truth
-    return None if (value := value_of(condition)) is None else bool(value)
+            return None if (truth := _truth(frame, operand)) is None else not truth
+    return None if (value := _value(frame, condition)) is None else bool(value)
+
+
+def _value(frame: Frame, expr: ir.Expr) -> int | float | None:
+    """Also of calls on constants, as of a `constexpr` function."""
+    if (value := value_of(expr)) is not None or not ir.contains(ir.Call, expr) or ir.contains(_VARYING, expr):
+        return value
+    return None if (known := known_value(frame.module, expr)) is None else value_of(known)
 
 
 def _only_reads_locals(value: ir.Expr) -> bool:
@@ -47,7 +108,7 @@ def can_be_entered(statements: Iterable[Node | None], *, by_case: bool = True) -
     for statement in statements:
         if statement is None or statement.is_expression or statement.kind is Kind.DECL_STMT:
             continue
-        if statement.kind is Kind.LABEL_STMT or (by_case and statement.kind in (Kind.CASE_STMT, Kind.DEFAULT_STMT)):
+        if statement.kind is Kind.LABEL_STMT or (by_case and statement.kind in CASES):
             return True
         if can_be_entered(statement.children, by_case=by_case and statement.kind is not Kind.SWITCH_STMT):
             return True

@@ -1,4 +1,7 @@
-"""Function pointers, which the targets lack. Each is a number, and a call through one is a `switch`."""
+"""Function pointers, which the targets lack. Each is a number, and a call through one is a `switch`.
+
+A call through a pointer that is known while porting is a plain call.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from transpile import ir
-from transpile.core.diagnostics import Span
-from transpile.frontends.cuda.clang.tree import CType, Node, TypeKind
+from transpile.core.diagnostics import Refused, Span
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     calls,
     classes,
@@ -21,8 +24,9 @@ from transpile.frontends.cuda.lowering import (
 )
 from transpile.frontends.cuda.lowering.effects import Summary
 from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.interpreter import known_value
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.types import FUNCTION_ID
+from transpile.frontends.cuda.lowering.types import FUNCTION_ID, is_function_pointer
 from transpile.ir import build
 
 if TYPE_CHECKING:
@@ -38,19 +42,80 @@ class Dispatcher:
 
     name: str = ""
     span: Span | None = None
-    candidates: dict[Node, ir.Constant] = field(default_factory=dict)
+    numbers: dict[Node, ir.Constant] = field(default_factory=dict)
+    """Of each function that any code names. Some of that code may only run while porting."""
+    candidates: set[Node] = field(default_factory=set)
+    """Those whose number a port can hold."""
 
 
-def number_of(frame: Frame, function: Node, span: Span) -> ir.Expr:
+def number_of(frame: Frame, function: Node, span: Span) -> ir.Constant:
+    """The function is not lowered until it is called or `admit` meets its number."""
     if function.has_this and not syntax.is_closure(function.parent):
         Unsupported.FUNCTION_POINTER.refuse(span, "pointers to methods are not supported")
     module, function = frame.module, function.definition or function
-    name = build.spelling(module.callee(function, span).name)
-    candidates = module.dispatchers[_signature(function.type)].candidates
-    if function not in candidates:
-        number = ir.Number(len(candidates) + 1, FUNCTION_ID)
-        candidates[function] = module.constant(f"{name}_function", number, defined_at=span)
-    return candidates[function]
+    numbers = module.dispatchers[_signature(function.type)].numbers
+    if function not in numbers:
+        number = ir.Number(len(numbers) + 1, FUNCTION_ID)
+        constant = module.constant(f"{module.naming.of_function(function)}_function", number, defined_at=span)
+        numbers[function] = constant
+        module.numbered[constant.name].append(function)
+    return numbers[function]
+
+
+def admit(module: ModuleBuilder, *code: ir.Node) -> None:
+    """Lower the functions whose numbers this code holds, or what it calls, and make them candidates."""
+    pending, seen = list(code) if module.numbered else [], set[str]()
+    while pending:
+        for node in ir.find(ir.Call | ir.Constant, pending.pop()):
+            if isinstance(node, ir.Call):
+                names = [node.function]
+            else:
+                functions = module.numbered.get(node.name, ())
+                names = [
+                    module.callee(function, node.span if node.span.file else node.defined_at).name
+                    for function in functions
+                ]
+                for function in functions:
+                    module.dispatchers[_signature(function.type)].candidates.add(function)
+            pending += (module.functions[name] for name in names if name in module.functions and name not in seen)
+            seen.update(names)
+
+
+def known_function(frame: Frame, pointer: Node) -> Node | None:
+    """What a pointer points to, if that can be worked out while porting, as that of a `constexpr` one can."""
+    module, type_ = frame.module, _function_type(pointer.type)
+    apart = Frame(module, site=frame.span(pointer) if frame.is_ours else None)
+    for node in pointer.walk():
+        if node.kind is Kind.DECL_REF_EXPR and node.referenced in frame.bindings:
+            apart.bindings[node.referenced] = frame.bindings[node.referenced]
+        elif node.kind in (Kind.LAMBDA_EXPR, Kind.StmtExpr):
+            return None
+    if syntax.mentions_this(pointer) or not all(map(places.is_constant, apart.bindings.values())):
+        return None
+    try:
+        value = sequencing.full(apart, partial(expressions.value, apart, pointer))
+    except Refused:
+        return None
+    number = known_value(module, value, apart.body)
+    numbers = module.dispatchers[_signature(type_)].numbers
+    return next((function for function, constant in numbers.items() if constant.value == number), None)
+
+
+def of_variable(frame: Frame, variable: Node) -> ir.Constant | None:
+    """The number that a variable always holds."""
+    type_ = variable.type
+    if not (is_function_pointer(type_) and (type_.const or type_.is_reference) and syntax.is_variable(variable)):
+        return None
+    init = variable.initialiser or (variable.definition and variable.definition.initialiser)
+    function = known_function(frame, init) if init and is_function_pointer(init.type) else None
+    return function and number_of(frame, function, frame.span(variable))
+
+
+def of_overload(frame: Frame, functions: list[Node], pointer: CType, span: Span) -> ir.Expr:
+    fitting = [function for function in functions if _signature(function.type) == _signature(pointer.pointee)]
+    if len(fitting) != 1:
+        Unsupported.HIDDEN.refuse(span, "cannot tell which function of this name these braces take")
+    return number_of(frame, fitting[0], span)
 
 
 def of_closure(frame: Frame, closure: CType, span: Span) -> ir.Expr:
@@ -61,9 +126,10 @@ def of_closure(frame: Frame, closure: CType, span: Span) -> ir.Expr:
 
 def call(frame: Frame, node: Node, pointer: Node, arguments: list[Node]) -> ir.Expr:
     module, span = frame.module, frame.span(node)
-    type_ = pointer.type.pointee if pointer.type.kind is TypeKind.POINTER else pointer.type
-    if type_.kind is not TypeKind.FUNCTIONPROTO:
+    if (type_ := _function_type(pointer.type)).kind is not TypeKind.FUNCTIONPROTO:
         Unsupported.FUNCTION_POINTER.refuse(span, "pointers to methods are not supported")
+    if function := known_function(frame, pointer):
+        return calls.invoke(frame, function, _closure(module, function, span), arguments, span)
     result, *parameters = signature = _signature(type_)
     if any(map(classes.needs_destruction, parameters)):
         Unsupported.FUNCTION_POINTER.refuse(span, "an object with a destructor is passed through a function pointer")
@@ -89,10 +155,9 @@ def dispatch(module: ModuleBuilder, signature: Signature, dispatcher: Dispatcher
         for param, type_ in zip(params, parameters, strict=True)
     ]
     cases = []
-    for function, number in dispatcher.candidates.items():
-        closure = partial(build.zero, module.types.of(function.parent.type, span)) if function.has_this else None
+    for function, number in (pair for pair in dispatcher.numbers.items() if pair[0] in dispatcher.candidates):
         with frame.capture() as body:
-            value = calls.invoke(frame, function, closure, arguments, span)
+            value = calls.invoke(frame, function, _closure(module, function, span), arguments, span)
             if returns == ir.VOID:
                 sequencing.discard(frame, value)
                 frame.emit(ir.Return())
@@ -102,6 +167,15 @@ def dispatch(module: ModuleBuilder, signature: Signature, dispatcher: Dispatcher
     ending = () if returns == ir.VOID else (ir.Return(build.zero(returns)),)
     switch = ir.Switch(build.local(chosen), tuple(cases), span=span)
     return ir.Function(dispatcher.name, (chosen, *params), returns, (switch, *ending), span=span)
+
+
+def _closure(module: ModuleBuilder, function: Node, span: Span) -> sequencing.Step | None:
+    """A lambda that can be pointed to captures nothing."""
+    return partial(build.zero, module.types.of(function.parent.type, span)) if function.has_this else None
+
+
+def _function_type(type_: CType) -> CType:
+    return type_.pointee if type_.kind is TypeKind.POINTER else type_
 
 
 def _signature(function: CType) -> Signature:

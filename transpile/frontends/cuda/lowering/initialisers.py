@@ -19,6 +19,7 @@ from transpile.frontends.cuda.lowering import (
     constants,
     conversions,
     expressions,
+    function_pointers,
     members,
     objects,
     overloads,
@@ -37,6 +38,8 @@ _LISTS = (Kind.INIT_LIST_EXPR, Kind.CXX_PAREN_LIST_INIT_EXPR)
 def value(frame: Frame, node: Node, type_: CType, into: ir.Expr | None = None) -> ir.Expr:
     """What an object of this type holds once `node` has initialised it. `objects` explains `into`."""
     span = frame.span(node)
+    if is_function_pointer(type_) and (named := syntax.overload_set(node)) is not None:
+        return function_pointers.of_overload(frame, named, type_, span)
     if type_.is_reference:
         if is_function_pointer(type_):
             return expressions.value(frame, node)

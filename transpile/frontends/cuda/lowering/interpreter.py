@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from transpile import ir
-from transpile.frontends.cuda.lowering.types import Types
 from transpile.ir import build
 from transpile.ir.constants import converted, value_of
 from transpile.ir.validate import is_place
 
+if TYPE_CHECKING:
+    from transpile.frontends.cuda.lowering.module import ModuleBuilder
+
 MAX_STEPS = 2_000_000
+_FEW_STEPS = 5_000
 
 
 class NotConstant(Exception):
@@ -30,15 +34,21 @@ class _Place(NamedTuple):
         return self.holder[self.position]
 
 
-class Interpreter:
-    def __init__(
-        self, functions: dict[str, ir.Function], variables: dict[str, ir.ModuleVariable], types: Types
-    ) -> None:
-        self._functions, self._variables, self._types = functions, variables, types
-        self._tables: dict[str, _Place] = {}
-        self._steps = 0
+def known_value(module: ModuleBuilder, value: ir.Expr, body: Sequence[ir.Stmt] = ()) -> ir.Expr | None:
+    """`Interpreter.result`, where that is quick, for code that could be left to run."""
+    try:
+        return Interpreter(module, _FEW_STEPS).result(body, value)
+    except NotConstant:
+        return None
 
-    def result(self, body: list[ir.Stmt], value: ir.Expr) -> ir.Expr:
+
+class Interpreter:
+    def __init__(self, module: ModuleBuilder, steps: int = MAX_STEPS) -> None:
+        self._functions, self._variables, self._types = module.functions, module.variables, module.types
+        self._tables: dict[str, _Place] = {}
+        self._steps_left = steps
+
+    def result(self, body: Sequence[ir.Stmt], value: ir.Expr) -> ir.Expr:
         """What an expression is after some statements, in literals. Raises `NotConstant`."""
         scope: dict[str, _Place] = {}
         self._run(tuple(body), scope)
@@ -69,8 +79,8 @@ class Interpreter:
     def _run(self, body: ir.Body, scope: dict[str, _Place]) -> ir.Stmt | None:
         """Gives the jump that ended the statements early, if one did."""
         for statement in body:
-            self._steps += 1
-            if self._steps > MAX_STEPS:
+            self._steps_left -= 1
+            if self._steps_left < 0:
                 raise NotConstant
             if jump := self._statement(statement, scope):
                 return jump
@@ -113,7 +123,7 @@ class Interpreter:
 
     def _place(self, expr: ir.Expr, scope: dict[str, _Place]) -> _Place:
         match expr:
-            case ir.Local(name):
+            case ir.Local(name) if name in scope:
                 return scope[name]
             case ir.Global(name) if (table := self._variables[name]).variable.const and table.init:
                 if name not in self._tables:

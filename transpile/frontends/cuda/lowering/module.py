@@ -36,6 +36,8 @@ class ModuleBuilder:
         self.dispatchers: dict[function_pointers.Signature, function_pointers.Dispatcher] = defaultdict(
             function_pointers.Dispatcher
         )
+        self.numbered: dict[str, list[Node]] = defaultdict(list)
+        """The functions that each constant is the number of. Namesakes that differ in signature may share one."""
         self._callees: dict[Node, Callee | Refused | None] = {}
         self._calls: dict[str, list[str]] = {}
         self._constants: dict[tuple[str, ir.Expr, bool], ir.Constant] = {}

@@ -27,7 +27,6 @@ from transpile.frontends.cuda.lowering.frame import Frame, Scope
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.ir import build
 
-_CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)
 _JUMPS = ir.Break | ir.Continue | ir.Return | ir.Goto
 
 
@@ -242,9 +241,13 @@ def _switch(frame: Frame, node: Node) -> None:
         children = parts.body.children if parts.body.kind is Kind.COMPOUND_STMT else [parts.body]
         starts: list[tuple[int, ir.Expr | None]] = []
         labels = {label for child in children for label in jumps.labels_of(child)}
+        live = dead_branches.live_cases(frame, value, children)
         with scope(frame, Scope(labels=labels, exits=(ir.Break,))) as flat:
             for child in children:
-                while child.kind in _CASES:
+                if live is not None and child not in live:
+                    frame.comments.skip(child)
+                    continue
+                while child.kind in dead_branches.CASES:
                     comments = frame.comments.before(child)
                     starts.append((len(flat), _case_label(frame, child, value.type)))
                     frame.emit(*(comment for comment in comments if comment is not BLANK_LINE))
@@ -258,7 +261,8 @@ def _switch(frame: Frame, node: Node) -> None:
             own = tidied([statement for statement in flat[start:end] if not _only_declares(statement)])
             targeted = any(isinstance(statement, ir.Label) for statement in own)
             cases.append(ir.Case(label, own if targeted else enclosed(own)))
-        frame.emit(ir.Switch(value, tuple(cases), span=frame.span(node)))
+        plain = None if live is None else dead_branches.without_switch(cases)
+        frame.emit(*((ir.Switch(value, tuple(cases), span=frame.span(node)),) if plain is None else plain))
 
 
 def _only_declares(statement: ir.Stmt) -> bool:

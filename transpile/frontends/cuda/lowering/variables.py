@@ -14,6 +14,7 @@ from transpile.frontends.cuda.lowering import (
     constants,
     effects,
     expressions,
+    function_pointers,
     initialisers,
     members,
     objects,
@@ -45,6 +46,9 @@ def declare(frame: Frame, declaration: Node) -> None:
         # The variable that holds its members is not shown, so the union stands for it.
         frame.bindings[declaration] = frame.storage("members", frame.type(declaration), frame.span(declaration))
     if declaration.kind not in syntax.VARIABLES or constants.declare(frame, declaration):
+        return
+    if number := function_pointers.of_variable(frame, declaration):
+        frame.bindings[declaration] = number
         return
     bindings = [child for child in declaration.children if child.kind is Kind.UNEXPOSED_DECL]
     if declaration.kind is Kind.UNEXPOSED_DECL and not bindings:
@@ -198,6 +202,8 @@ def outside(frame: Frame, declaration: Node, span: Span) -> ir.Expr:
         return build.zero(frame.types.of(type_, span))
     if string := _fixed_string(declaration):
         return initialisers.value(frame, string, type_)
+    if number := function_pointers.of_variable(frame, declaration):
+        return number
     module, key = frame.module, declaration.first_declaration
     if key not in module.globals:
         entry = _module_variable(Frame(module, site=span if declaration.is_ours else None), declaration, span)
@@ -249,11 +255,11 @@ def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVa
 def _initial_value(frame: Frame, init: Node, type_: CType) -> ir.Expr:
     """As it was written if that needs no calls or variables, and else worked out."""
     value = sequencing.full(frame, partial(initialisers.value, frame, init, type_))
+    function_pointers.admit(frame.module, *frame.body, value)
     if not frame.body and _is_literal(value):
         return value
-    module = frame.module
     try:
-        return Interpreter(module.functions, module.variables, module.types).result(frame.body, value)
+        return Interpreter(frame.module).result(frame.body, value)
     except NotConstant:
         Unsupported.INITIALISER.refuse(frame.span(init), "this value cannot be worked out before the kernel runs")
 

@@ -149,3 +149,81 @@ TEST(deduction_and_dependent_names) {
     References r{in[1], i}; r.to += r.from; auto [from, to] = r; to++; PUT(i + from);
     PUT(nibbles[in[0] & 1].high); PUT(by_reference(mul, in[2]));
 }
+
+namespace chosen {
+using Step = int (*)(int);
+template <int N> __device__ int scaled(int x) { return N * x; }
+__device__ int negated(int x) { return -x; }
+__device__ int factorial(int x) { return x < 2 ? 1 : x * factorial(x - 1); }
+
+struct Plan {
+    int width;
+    Step step;
+    constexpr __device__ bool is_wide() const { return width > 2; }
+};
+
+template <int Kind> constexpr __device__ Plan plan()
+{
+    switch (Kind) {
+    case 0: return {1, negated};
+    case 1:
+    case 2: return {4, scaled<Kind + 2>};
+    }
+    return {0, nullptr};
+}
+
+// Only porting runs it, so the recursive function does no harm.
+constexpr __device__ Step step_of(int kind) { return kind == 9 ? factorial : kind ? scaled<7> : negated; }
+
+template <int Kind, Step Given> __device__ int run(int x, int* seen)
+{
+    constexpr Step step = plan<Kind>().step, other = step_of(Kind);
+    const Step varying = x % 2 ? step : scaled<11>;
+    int total = [&] { return step(x) + other(x); }() + varying(x) + Given(x) + step_of(0)(x);
+    if (plan<Kind>().is_wide()) total += 1000;
+    for (int turn = 0; turn < 3; ++turn) {
+        switch (Kind) {
+        default: *seen += 1;
+        case 1:
+            *seen += 10;
+            if (turn == x % 3) break;
+            *seen += 100;
+            continue;
+        case 2: {
+            const int twice = 2 * turn;
+            *seen += twice;
+            break;
+        }
+        }
+        total += turn;
+    }
+    switch (Kind + 5) { case 0: total = 0; }
+    return total;
+}
+}
+
+namespace tables {
+struct Add { static constexpr int by = 2; };
+struct Subtract { static constexpr int by = -3; };
+template <class How> __device__ int moved(int x) { return x + How::by; }
+template <class T, bool Twice> __device__ int sized(int x) { return x * sizeof(T) * (Twice ? 2 : 1); }
+__device__ int half_of(int x) { return x / 2; }
+__device__ float half_of(float x) { return x / 2; }
+}
+
+TEST(templates_and_overloads_named_in_braces) {
+    using namespace tables;
+    const chosen::Step steps[] = {moved<Add>, &moved<Subtract>, sized<char, true>, sized<double, true>,
+                                  sized<double, false>, half_of, chosen::scaled<-1>, chosen::scaled<255>};
+    for (const auto step : steps) PUT(step(in[0]));
+}
+
+TEST(choices_made_by_constants) {
+    int seen = 0;
+    PUT(chosen::run<0, chosen::negated>(in[0], &seen));
+    PUT(seen);
+    PUT(chosen::run<1, chosen::scaled<5>>(in[1], &seen));
+    PUT(seen);
+    PUT(chosen::run<2, chosen::negated>(in[2], &seen));
+    PUT(seen);
+}

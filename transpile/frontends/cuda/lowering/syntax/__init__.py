@@ -46,6 +46,7 @@ from transpile.frontends.cuda.lowering.syntax.expressions import (
     string_bytes,
     template_argument,
 )
+from transpile.frontends.cuda.lowering.syntax.overload_sets import overload_set
 from transpile.frontends.cuda.lowering.syntax.placement import is_void_pointer, placement
 from transpile.frontends.cuda.lowering.syntax.statements import (
     LOOPS,
@@ -99,6 +100,7 @@ __all__ = [
     "member_base",
     "member_initialisers",
     "mentions_this",
+    "overload_set",
     "placement",
     "range_variables",
     "returned_variable",

@@ -61,7 +61,8 @@ def is_default_argument(node: Node) -> bool:
 
 def template_argument(node: Node) -> Node | None:
     """The value that stands for a template parameter. It shows as a nameless reference."""
-    return node.operands[0] if node.kind is Kind.DECL_REF_EXPR and not node.name and node.operands else None
+    is_nameless = node.kind is Kind.DECL_REF_EXPR and not node.name and not node.has(Kind.OVERLOADED_DECL_REF)
+    return node.operands[0] if is_nameless and node.operands else None
 
 
 def is_elvis(node: Node) -> bool:
