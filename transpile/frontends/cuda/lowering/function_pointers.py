@@ -108,7 +108,7 @@ def of_variable(frame: Frame, variable: Node) -> ir.Constant | None:
         return None
     init = variable.initialiser or (variable.definition and variable.definition.initialiser)
     function = known_function(frame, init) if init and is_function_pointer(init.type) else None
-    return function and number_of(frame, function, frame.span(variable))
+    return number_of(frame, function, frame.span(variable)) if function else None
 
 
 def of_overload(frame: Frame, functions: list[Node], pointer: CType, span: Span) -> ir.Expr:
