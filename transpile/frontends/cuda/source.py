@@ -1,12 +1,13 @@
 """A CUDA file that has been read."""
 
+import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.paths import absolute
-from transpile.core.program import LaunchSite, Program, is_chosen
+from transpile.core.program import Kernel, LaunchSite, Program, is_chosen
 from transpile.frontends.cuda.clang.text import closing_index
 from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.declarations import function_name
@@ -40,6 +41,12 @@ class CudaSource(Source):
         self.diagnostics = (*reading.diagnostics, *self._kernels_left_out(), *self._errors_without_kernels())
         others = (Path(file.name) for file in self.unit.files if file is not self.file)
         self.dependencies = (path, *others)
+
+    def only(self, kernels: Collection[Kernel]) -> "CudaSource":
+        narrowed = copy.copy(self)
+        narrowed.instances = tuple(instance for instance in self.instances if instance.kernel in kernels)
+        narrowed.kernels = tuple(instance.kernel for instance in narrowed.instances)
+        return narrowed
 
     def sought(self) -> tuple[Path, ...]:
         folders = (*self.options.includes, *self.unit.input.folders)

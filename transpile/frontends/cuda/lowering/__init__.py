@@ -47,7 +47,8 @@ def lower(unit: Unit, instances: Sequence[Instance]) -> Lowered:
         # The host may set one that no kernel reads.
         with suppress(Refused):
             variables.outside(Frame(builder), declaration, declaration.span)
-    return Lowered(prune(builder.module([name for name in names if name not in refusals])), tuple(refusals.values()))
+    module = prune(builder.module([name for name in names if name not in refusals]))
+    return Lowered(module, tuple(refusals.values()), has_function_pointers=bool(builder.dispatchers))
 
 
 def lower_functions(unit: Unit, cursors: Sequence[Cursor]) -> ir.Module:
