@@ -14,6 +14,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <string_view>
 
 namespace transpile::capture {
 
@@ -25,6 +26,8 @@ constexpr Word MAX_SHAPES = 4, MAX_CAPTURES = 8, BYTES_BEFORE = 1 << 20, DISK_BY
 struct History {
     Word launches = 0, captures = 0, bytes = 0, most_threads = 0;
     std::set<std::array<unsigned, 6>> shapes;
+    std::set<Word> idle;  // The fingerprints of its launches that changed nothing.
+    Clock::duration latest{}, unexamined{};  // How long it ran: the last time, and since its effect was last looked at.
 };
 
 struct Session {
@@ -33,6 +36,7 @@ struct Session {
     std::mutex lock;
     std::map<std::pair<std::string, std::string>, History> kernels;
     Word files = 0, bytes = 0;
+    Clock::duration fingerprinting = std::chrono::milliseconds(1);
 };
 
 // Never destroyed, since the program's own destructors may launch kernels.
@@ -170,7 +174,45 @@ static bool is_wanted(const Launch& launch, History& history) {
     return history.captures < MAX_CAPTURES + is_larger * MAX_SHAPES && (is_new || is_larger || is_due);
 }
 
-static bool before_launch(Launch& launch) {
+// Of all that decides what a launch does.
+static Word fingerprint(const Launch& launch) {
+    const Clock::time_point began = Clock::now();
+    Word total = launch.shared_bytes;
+    const auto add = [&](const void* data, size_t size) {
+        total = total * 0x9E3779B97F4A7C15 + std::hash<std::string_view>()({static_cast<const char*>(data), size});
+    };
+    add(&launch.grid, sizeof launch.grid), add(&launch.block, sizeof launch.block);
+    for (const Launch::Argument& argument : launch.arguments) add(argument.data, argument.size);
+    std::vector<Range> memory = allocations();
+    for (const Launch::Variable& variable : launch.variables) memory.push_back({variable.address, variable.size});
+    std::string part(4 << 20, '\0');
+    for (const Range& range : memory) {
+        for (size_t at = 0; at < range.size; at += part.size()) {
+            const size_t size = std::min(part.size(), range.size - at);
+            cudaMemcpy(&part[0], static_cast<char*>(range.base) + at, size, cudaMemcpyDefault);
+            add(part.data(), size);
+        }
+    }
+    session().fingerprinting = Clock::now() - began;
+    return total;
+}
+
+// A benchmark repeats one launch, which on a CPU can take minutes. One that changed nothing would change nothing again.
+static void run_unless_idle(const Launch& launch, History& history, const std::function<void()>& start) {
+    const Clock::duration cost = session().fingerprinting;
+    const bool is_examined = history.latest > 2 * cost && (!history.idle.empty() || history.unexamined > 8 * cost);
+    const Word before = is_examined ? fingerprint(launch) : 0;
+    if (is_examined && history.idle.count(before)) return;
+    const Clock::time_point began = Clock::now();
+    start();
+    cudaDeviceSynchronize();
+    history.unexamined += history.latest = Clock::now() - began;
+    if (!is_examined) return;
+    history.unexamined = {};
+    if (fingerprint(launch) == before) history.idle.insert(before);
+}
+
+static void on_launch(const Launch& launch, const std::function<void()>& start) {
     Session& state = session();
     const std::lock_guard<std::mutex> guard(state.lock);
     History& history = state.kernels[{launch.source, launch.name}];
@@ -179,14 +221,16 @@ static bool before_launch(Launch& launch) {
         history.captures += 1, history.bytes += size, state.bytes += size;
         history.most_threads = std::max(history.most_threads, threads_of(launch));
     }
-    return true;
+    if (history.launches == 1 && state.kernels.size() == launch.kernels_in_program) std::ofstream(state.folder + "/all-seen");
+    static const bool is_gpu = device_facts().is_gpu;
+    is_gpu ? start() : run_unless_idle(launch, history, start);
 }
 
 static const bool is_on = [] {
     const char *folder = std::getenv("TRANSPILE_CAPTURE"), *bytes = std::getenv("TRANSPILE_CAPTURE_BYTES");
     if (!folder || !bytes) return false;
     session().folder = folder, session().launch_bytes = std::strtoull(bytes, nullptr, 10);
-    set_launch_hook(before_launch);
+    set_launch_hook(on_launch);
     return true;
 }();
 

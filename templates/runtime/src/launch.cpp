@@ -19,7 +19,7 @@ constexpr unsigned MAX_PENDING = 16;
 thread_local Configuration configurations[MAX_PENDING];
 thread_local unsigned configured;
 
-bool (*launch_hook)(Launch&);
+LaunchHook launch_hook;
 std::atomic<unsigned long> launches;
 
 void require_valid(const KernelState& kernel, const Configuration& launch) {
@@ -129,7 +129,7 @@ private:
     std::vector<std::vector<char>> copies;
 };
 
-bool passes_hook(KernelState& kernel, Configuration& launch, const void* const* arguments) {
+Launch described(KernelState& kernel, const Configuration& launch, const void* const* arguments) {
     const Manifest& manifest = kernel.module->manifest;
     Launch seen{kernel.info->name.c_str(), manifest.source.c_str(), launch.grid, launch.block, launch.shared_bytes, {}, {}};
     for (const ParameterInfo& parameter : kernel.info->parameters) seen.arguments.push_back({*arguments++, parameter.size});
@@ -138,17 +138,16 @@ bool passes_hook(KernelState& kernel, Configuration& launch, const void* const* 
         seen.variables.push_back({manifest.variables[number].name.c_str(), (void*)allocation.base, allocation.size});
     }
     seen.recipe = manifest.recipe.c_str();
-    const bool wanted = launch_hook(seen);
-    launch.grid = seen.grid;
-    return wanted;
+    seen.kernels_in_program = state().kernels.size();
+    return seen;
 }
 
-void run(KernelState& kernel, Configuration launch, const void* const* arguments) {
+void run(KernelState& kernel, const Configuration& launch, const void* const* arguments) {
     place_managed_variables();
-    if (launch_hook && !passes_hook(kernel, launch, arguments)) return;
     finish_at_exit();
     ++launches;
-    Binder(kernel, launch, arguments).run();
+    const auto start = [&] { Binder(kernel, launch, arguments).run(); };
+    launch_hook ? launch_hook(described(kernel, launch, arguments), start) : start();
 }
 
 KernelState& checked_kernel(const void* address, const Configuration& launch, const void* const* arguments) {
@@ -196,7 +195,7 @@ Work kernel_work(const cudaKernelNodeParams& launch) {
 
 unsigned long launch_count() { return launches; }
 
-void set_launch_hook(bool (*hook)(Launch&)) { launch_hook = hook; }
+void set_launch_hook(LaunchHook hook) { launch_hook = hook; }
 
 void configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
     // An argument that throws leaves its configuration behind, so old ones are overwritten.

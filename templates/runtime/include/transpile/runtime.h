@@ -56,13 +56,15 @@ struct Launch {
     std::vector<Argument> arguments;
     std::vector<Variable> variables;
     const char* recipe = "";  // JSON with the source's absolute path and the flags that it was built with, if known.
+    size_t kernels_in_program = 0;
 };
 
 // How many kernels have been launched.
 unsigned long launch_count();
 
-// The hook runs before each launch, and may call CUDA's API. It may change the grid, or return false to skip the launch.
-void set_launch_hook(bool (*hook)(Launch& launch));
+// The hook is given each launch, which is made only if it calls `start`. It may call CUDA's API.
+using LaunchHook = void (*)(const Launch& launch, const std::function<void()>& start);
+void set_launch_hook(LaunchHook hook);
 
 using MetalEncoding = std::function<void(void* command_buffer)>;
 
