@@ -70,3 +70,12 @@ def test_long_headers_go_to_a_file_of_their_own(tmp_path):
     assert len(port.splitlines()) < 50 and (tmp_path / "kernel.hip.h").exists()
     build_with_hipcc(tmp_path, port, "-std=c++17", "-fsyntax-only")
     assert "A large library" in command("kernel.cu", "--to", "hip", "-o", "-", cwd=tmp_path).stdout
+
+
+def test_a_header_that_only_the_device_got_is_inlined_again_for_the_host(tmp_path):
+    write(tmp_path, "#pragma once\ninline cudaError_t fine() { return cudaSuccess; }\n", "fine.h")
+    text = '#ifdef __CUDA_ARCH__\n#include "fine.h"\n#endif\n#include "fine.h"\n#include "fine.h"\n'
+    text += "__global__ void k() {}\nint main() { return fine(); }\n"
+    source = transpile.port(write(tmp_path, text), to="hip").source
+    assert source.count("fine.h is above") == 1
+    build_with_hipcc(tmp_path, source, "-fsyntax-only")

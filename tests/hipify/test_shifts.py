@@ -22,6 +22,7 @@ SOURCE = r"""
 #define FIELD(x, i) ((x) >> times<2>(i))
 #if defined(BRACKETED) && EXTRA
 #endif
+__device__ int place() { return threadIdx.x % 32; }
 template <int N> __device__ int times(int i) { return N * i; }
 struct Wide {
     int all;
@@ -44,7 +45,7 @@ __global__ void shifts(long long* out, unsigned word) {
     small <<= n;
     MOVE(by_macro, n)
     *out++ = word << /* why */ n - EXTRA;
-    *out++ = word << (32 - lane) >> lane;
+    *out++ = word << (32 - lane) >> lane ^ word >> (32 - place());
     *out++ = BRACKETED(word, n);
     *out++ = OUTER(word, n);
     *out++ = REST(word, lane);
@@ -74,7 +75,7 @@ def test_long_shifts_give_what_cudas_do(path):
     modules = (transpile.load(path, to=target, device="emulator") for target in ("cuda", "hip"))
     wanted, got = (run_kernel(module, "shifts", 1, 80, arguments)[0] for module in modules)
     np.testing.assert_equal(got, wanted)
-    assert wanted[40, :4].tolist() == [0, 0xB90000, 0, 0]
+    assert wanted[40, :4].tolist() == [0, 0xB9009E, 0, 0]
     hip.compile_for_real(porting.port_source(porting.read(path, Options()), "hip").program)
 
 

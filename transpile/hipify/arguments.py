@@ -7,11 +7,11 @@ from transpile.frontends.cuda.syntax import (
     Extent,
     Position,
     SourceFile,
-    Token,
     Unit,
     closing_index,
     libclang,
 )
+from transpile.hipify.edits import macro_parts
 
 _NAMES = (CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF)
 _END_WITH_A_CHILD = (CursorKind.BINARY_OPERATOR, CursorKind.CONDITIONAL_OPERATOR, CursorKind.CSTYLE_CAST_EXPR)
@@ -120,7 +120,7 @@ def _continues_macro(unit: Unit, whole: Extent, first: Position) -> bool:
     use = unit.macro_uses.get(Position(whole.file, whole.start))
     if use is None or (macro := use.referenced) is None or unit.extent(use).end >= whole.end:
         return False
-    parameters, body = _parts_of(unit, macro)
+    parameters, body = macro_parts(unit.tokens(macro))
     texts = [token.text for token in body]
     if texts and texts[0] in parameters and texts.count(texts[0]) == 1:
         arguments = _listed(whole.file, whole.file.token_index(whole.start))
@@ -128,21 +128,12 @@ def _continues_macro(unit: Unit, whole: Extent, first: Position) -> bool:
     return bool(body) and first == (unit.extent(macro).file, body[0].start)
 
 
-def _parts_of(unit: Unit, macro: Cursor) -> tuple[list[str], list[Token]]:
-    """A macro's parameters and body."""
-    name, *body = unit.tokens(macro)
-    if not body or body[0].text != "(" or body[0].start != name.end:
-        return [], body
-    closing = closing_index(body, 0) or 0
-    return [token.text for token in body[1:closing:2]], body[closing + 1 :]
-
-
 def _is_whole_macro(unit: Unit, place: Position, operand: Cursor) -> bool:
     """Whether the operand is all that a macro such as `#define SCALE 0.5` stands for."""
     use = unit.macro_uses.get(place)
     if use is None or (macro := use.referenced) is None or unit.is_ours(macro):
         return use is not None
-    _, body = _parts_of(unit, macro)
+    _, body = macro_parts(unit.tokens(macro))
     first, last = unit.spelling_position(operand.extent.start).offset, spelled_end(unit, operand).offset
     return bool(body) and (body[0].start, body[-1].end) == (first, last)
 

@@ -63,7 +63,9 @@ def _rename(change: Changes, facts: ParsedFacts, first: Token, token: Token, sit
     is_overloaded = not declared.isdisjoint(FUNCTIONS)
     if site is None:
         # The parse drops host statements that use a library which it has not read.
-        differs = name in _EXTREMES and declared.isdisjoint(_CALLABLE) and not facts.declares(change.file, token)
+        # It also drops the branches that other `-D` settings would take.
+        may_differ = name in _EXTREMES or facts.is_skipped(change.file, token.start)
+        differs = may_differ and declared.isdisjoint(_CALLABLE) and not facts.declares(change.file, token)
     else:
         differs = site.is_open and not site.others
         differs |= not all(_resolves_alike(call, is_overloaded=is_overloaded) for call in site.builtins)
@@ -112,12 +114,19 @@ def _calls_of(name: str, file: SourceFile, facts: ParsedFacts) -> Iterator[tuple
     """The names that may call the built-in, each after the first token of its qualifier."""
     tokens = code_tokens(file)
     for index, token in enumerate(tokens[:-1]):
-        if token.text != name or tokens[index + 1].text != "(" or facts.is_skipped(file, token.start):
+        if token.text != name or tokens[index + 1].text != "(":
+            continue
+        if facts.is_skipped(file, token.start) and not _is_in_device_function(facts, Position(file, token.start)):
             continue
         scope, before = (each.text for each in (tokens[index - 2], tokens[index - 1]))
         is_scoped = before == "::" and (scope == ">" or (scope.isidentifier() and scope not in ("return", "else")))
         if before not in (".", "->", "define") and (not is_scoped or (scope, name) == ("std", "pow")):
             yield qualified(tokens, index), token
+
+
+def _is_in_device_function(facts: ParsedFacts, place: Position) -> bool:
+    declaration = facts.kernel_index.outline.at(place)
+    return declaration is not None and declaration.is_function and declaration in facts.kernel_index.graph.device_side
 
 
 def _is_printf(cursor: Cursor) -> bool:

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from transpile.frontends.cuda.syntax import (
+    FUNCTIONS,
     Cursor,
     CursorKind,
     Extent,
@@ -31,7 +32,6 @@ from transpile.hipify.vectors import VECTOR, holds_vector, record_name, vector_s
 
 _ON_DEVICE = (CursorKind.CUDADEVICE_ATTR, CursorKind.CUDACONSTANT_ATTR)
 _SCOPES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL)
-_FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR, CursorKind.CONVERSION_FUNCTION)
 _CONSTRUCTIONS = (CursorKind.INIT_LIST_EXPR, CursorKind.CALL_EXPR)
 _CASTS = (
     CursorKind.CXX_FUNCTIONAL_CAST_EXPR,
@@ -132,7 +132,7 @@ class _Components:
         kind = cursor.kind
         if kind == CursorKind.VAR_DECL:
             value = libclang.initializer(cursor)
-            is_local = cursor.semantic_parent.kind in (*_FUNCTIONS, CursorKind.FUNCTION_TEMPLATE)
+            is_local = cursor.semantic_parent.kind in FUNCTIONS
             if value and (has_attribute(cursor, *_ON_DEVICE) or (_is_const(cursor) and self._is_constexpr(cursor))):
                 yield value
             children = [child for child in libclang.children(cursor) if not (is_local and value and child == value)]
@@ -201,7 +201,7 @@ class _Components:
     def _reads(self, cursor: Cursor, seen: set[Cursor]) -> bool:
         """Whether this is a component, or a call that reads one."""
         function = cursor.referenced if cursor.kind == CursorKind.CALL_EXPR else None
-        if not function or function.kind not in _FUNCTIONS or function in seen:
+        if not function or function.kind not in FUNCTIONS or function in seen:
             return _is_component(cursor)
         if self.unit.is_ours(function):
             return function.spelling == "dim3" and any(vector_size(each.type) for each in function.get_arguments())

@@ -1,7 +1,7 @@
 """Changes to a file's bytes, and the text that results."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from transpile.core.diagnostics import Diagnostic
@@ -65,6 +65,15 @@ def bracketed(tokens: list[Token], index: int) -> list[Token]:
     """What lies between the bracket at `index` and its partner, or nothing if there is no such pair."""
     closing = closing_index(tokens, index) if tokens[index].text in ("(", "{") else None
     return tokens[index + 1 : closing or 0]
+
+
+def macro_parts(definition: Sequence[Token]) -> tuple[list[str], list[Token]]:
+    """A macro's parameters and body, given its tokens from its name on."""
+    name, *body = definition
+    if not body or body[0].text != "(" or body[0].start != name.end:
+        return [], body
+    closing = closing_index(body, 0) or 0
+    return [token.text for token in body[1:closing] if token.kind == "name"], body[closing + 1 :]
 
 
 def qualified(tokens: list[Token], index: int) -> Token:

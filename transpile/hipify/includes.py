@@ -10,7 +10,7 @@ from transpile.core.splicing import Edit
 from transpile.frontends.cuda.syntax import Directive, Position, SourceFile
 from transpile.frontends.port import Port
 from transpile.hipify import tables
-from transpile.hipify.edits import Changes, apply, comment
+from transpile.hipify.edits import Changes, apply, code_tokens, comment
 from transpile.hipify.facts import ParsedFacts
 
 _LONG_HEADER_LINES = 500
@@ -50,13 +50,14 @@ class Includes:
 
     def __init__(self, file: SourceFile, facts: ParsedFacts, place: Place | None) -> None:
         self.file, self.facts = file, facts
-        self._shares_headers = place is not None
-        """Whether a port that this one includes may inline the same header."""
         self._place: Place = place or (lambda _: None)
         self._folder = (self._place(Path(file.name)) or Path(file.name)).parent
         unit = facts.unit
         found = {unit.position(inclusion.location): unit.included_file(inclusion) for inclusion in unit.inclusions}
         self._headers = {position: header for position, header in found.items() if header and not header.ours}
+        one_sided = (self._is_for_one_side(file, each) for file in self.reached() for each, _ in includes_of(file))
+        self._may_repeat = place is not None or any(one_sided)
+        """Whether a header may be inlined twice: here, or also in a port that this one includes."""
         self._inlined: set[SourceFile] = set()
         self.long_headers: list[str] = []
         """What `text` put in place of those of the file's own includes that come to many lines."""
@@ -98,6 +99,7 @@ class Includes:
         seen: set[SourceFile],
         open_: tuple[SourceFile, ...],
     ) -> str:
+        """`seen` are the headers that stand above, when compiling for the host as for the device."""
         edits = [*self._repointed(file, own_folder=False), *changes[file].edits]
         if file is not self.file:
             edits += [Edit(once.start, once.end, "") for once in file.directives if is_pragma_once(once)]
@@ -110,9 +112,10 @@ class Includes:
             if header in open_ or (header in seen and _is_read_once(header)):
                 text = f"// {title} is above."
             else:
-                seen.add(header)
-                body = self._text(header, changes, seen, (*open_, header)).strip("\n")
-                if self._shares_headers and any(map(is_pragma_once, header.directives)):
+                within = set(seen) if self._is_for_one_side(file, directive) else seen
+                within.add(header)
+                body = self._text(header, changes, within, (*open_, header)).strip("\n")
+                if self._may_repeat and any(map(is_pragma_once, header.directives)):
                     guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
                     body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
                 text = titled(title, body)
@@ -120,6 +123,14 @@ class Includes:
                     self.long_headers.append(text)
             edits.append(Edit(directive.start, directive.end, text))
         return apply(file, edits)
+
+    def _is_for_one_side(self, file: SourceFile, include: Directive) -> bool:
+        """Whether a user's header is included under a conditional that tells the device from the host."""
+        if "__CUDA_ARCH__" not in self.facts.words or Position(file, include.start) not in self._headers:
+            return False
+        index = self.facts.kernel_index
+        around = (c for c in index.preprocessed.conditionals if c.file is file and c.start < include.start < c.end)
+        return "__CUDA_ARCH__" in index.graph.expanded(t for c in around for each in c.branches for t in each.operands)
 
     def _repointed(self, file: SourceFile, *, own_folder: bool) -> Iterator[Edit]:
         """New names for the headers that a compiler would not find from the file's own folder, or from the port's."""
@@ -192,7 +203,7 @@ def _is_read_once(file: SourceFile) -> bool:
         return True
     opening = [(directive.name, directive.operands[0].text) for directive in file.directives[:2] if directive.operands]
     is_guarded = len(opening) == 2 and opening == [("ifndef", opening[0][1]), ("define", opening[0][1])]
-    code = [token for token in file.tokens if token.kind != "comment"]
+    code = code_tokens(file)
     depth = 0
     for directive in file.directives if is_guarded else ():
         depth += directive.name.startswith("if") - (directive.name == "endif")

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from transpile.frontends.cuda.syntax import (
+    FUNCTIONS,
     Cursor,
     CursorKind,
     Extent,
@@ -21,7 +22,6 @@ from transpile.frontends.cuda.syntax import (
 from transpile.hipify.arguments import operand_extent, spelled_end
 
 _TEMPLATES = (CursorKind.FUNCTION_TEMPLATE, CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
-_FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR, CursorKind.FUNCTION_TEMPLATE)
 _REPORTS = ("printf", "__assert_fail", "__assertfail")
 
 
@@ -141,7 +141,7 @@ def _computed_strings(cursor: Cursor) -> Iterator[Cursor]:
     kind = cursor.kind
     if kind == CursorKind.STRING_LITERAL:
         yield cursor
-    elif kind not in _FUNCTIONS or is_device_code(cursor):
+    elif kind not in FUNCTIONS or is_device_code(cursor):
         is_message = kind == CursorKind.STATIC_ASSERT or (kind == CursorKind.CALL_EXPR and cursor.spelling in _REPORTS)
         for child in libclang.children(cursor):
             if not (is_message and child.type.get_canonical().kind in (TypeKind.POINTER, TypeKind.CONSTANTARRAY)):

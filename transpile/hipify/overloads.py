@@ -42,7 +42,7 @@ from transpile.hipify.vectors import (
 
 _WIDE_VECTOR = re.compile(r"(make_)?(u?long(long)?|double)4")
 """The vectors that the port defines as CUDA does."""
-_FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
+_FREE_FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _VECTOR_OPERATOR = re.compile(r"operator([-+*/%&|^]|<<|>>)=?|operator[=!]=")
 _OPERATOR = re.compile(r"operator([-+*/<>]|[=!]=)")
 _HALVES = ("__half", "__half2", "__nv_bfloat16", "__nv_bfloat162")
@@ -75,7 +75,7 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
     opening = index + (4 if tokens[index + 2].text == "##" else 2)
     if token.text == "operator" and opening < len(tokens) and tokens[opening].text == "(":
         cursor = facts.cursor_at(file, token)
-        if cursor.kind in _FUNCTIONS:
+        if cursor.kind in _FREE_FUNCTIONS:
             # A template loses to HIP's more specialised ones, preferred or not, unless it names a vector itself.
             written = cursor.specialized_template or cursor
             parameters = (child for child in written.get_children() if child.kind == CursorKind.PARM_DECL)
@@ -93,7 +93,7 @@ def _clashes(facts: ParsedFacts, file: SourceFile, tokens: list[Token], index: i
 
 
 def _is_global_function(cursor: Cursor) -> bool:
-    return cursor.kind in _FUNCTIONS and cursor.semantic_parent.kind in (*_FILE_SCOPES, CursorKind.LINKAGE_SPEC)
+    return cursor.kind in _FREE_FUNCTIONS and cursor.semantic_parent.kind in (*_FILE_SCOPES, CursorKind.LINKAGE_SPEC)
 
 
 def _is_copied(file: SourceFile, brace: int) -> bool:

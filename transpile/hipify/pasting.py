@@ -11,7 +11,7 @@ from itertools import pairwise
 from transpile.frontends.cuda.syntax import Directive, SourceFile, Token, closing_index
 from transpile.hipify import tables
 from transpile.hipify.builtins import Builtins
-from transpile.hipify.edits import Changes
+from transpile.hipify.edits import Changes, macro_parts
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.spelling import respell
 
@@ -27,7 +27,7 @@ def pasted_names(changes: Mapping[SourceFile, Changes], facts: ParsedFacts, buil
             if facts.is_skipped(file, macro.start) or not (chains := list(_chains(macro))):
                 continue
             arguments = "|".join(map(re.escape, sorted(_arguments(changes, facts, macro.operands[0].text))))
-            parameters = _parameters(macro)
+            parameters = {"__VA_ARGS__", *macro_parts(macro.operands)[0]}
             for chain in chains:
                 parts = (f"(?:{arguments})?" if each.text in parameters else re.escape(each.text) for each in chain)
                 for name in re.findall(f"^{''.join(parts)}$", known, re.MULTILINE):
@@ -44,12 +44,6 @@ def _translated(name: str, builtins: Builtins, change: Changes, place: Token) ->
         change.gap(place, found.code, found.message, found.hint, device_only=gap.device_only)
     change.words |= call.words
     return {name: call.edits[0].text} if call.edits else {}
-
-
-def _parameters(macro: Directive) -> set[str]:
-    name, *rest = macro.operands
-    is_function = rest[0].text == "(" and rest[0].start == name.end
-    return {"__VA_ARGS__", *(token.text for token in rest[: closing_index(rest, 0)])} if is_function else set()
 
 
 def _chains(macro: Directive) -> Iterator[list[Token]]:

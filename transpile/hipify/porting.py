@@ -66,13 +66,13 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
         includes.long_headers.append(support := titled("support code", support))
     folder = ((place and place(source.path)) or source.path).parent
     code = includes.text(changes).strip("\n")
-    heading = _heading(edited.facts, source, folder)
+    program = edited.program(verdicts.kernels, verdicts.needed)
+    heading = _heading(edited.facts, source, program, folder)
     half_operators = _HALF_OPERATORS if "half_operators" in words else ""
     early = [define for define in options.defines if _CONFIGURES_HEADERS.match(define)]
     late = [define for define in options.defines if define not in early]
     parts = (heading, half_operators, _defines(early), _RUNTIME, support, edited.pasted, _defines(late), code)
 
-    program = edited.program(verdicts.kernels, verdicts.needed)
     notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
     text = "\n\n".join(filter(None, parts)) + "\n"
     kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
@@ -158,7 +158,10 @@ class _Edited:
         words = set().union(*(change.words for change in self.changes.values()))
         support = support_for(words, self.builtins, self.source.options, standalone=True)
         code = hip_text(self.source.kernel_index, needed, self._device_edits)
-        return make_program(self.source, kernels, f"{support}\n{self.pasted}\n{code}")
+        program = make_program(self.source, kernels, f"{support}\n{self.pasted}\n{code}")
+        if needs_cpp20(self.facts):
+            return replace(program, build_options=build_options(replace(self.source.options, std="c++20")))
+        return program
 
 
 class _Verdicts:
@@ -194,10 +197,8 @@ class _Verdicts:
                     self.kept.append(definition)
 
 
-def _heading(facts: ParsedFacts, source: CudaSource, folder: Path) -> str:
-    flags = [*build_options(source.options), *(f"-I{relative(path, folder)}" for path in source.options.includes)]
-    if needs_cpp20(facts):
-        flags = [flag.replace("-std=c++17", "-std=c++20") for flag in flags]
+def _heading(facts: ParsedFacts, source: CudaSource, program: Program, folder: Path) -> str:
+    flags = [*program.build_options, *(f"-I{relative(path, folder)}" for path in source.options.includes)]
     if source.kernel_index.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
     lines = (

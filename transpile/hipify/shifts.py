@@ -11,6 +11,7 @@ from itertools import pairwise
 from transpile.core.diagnostics import Span
 from transpile.frontends.cuda import CudaSource
 from transpile.frontends.cuda.syntax import (
+    FUNCTIONS,
     Cursor,
     CursorKind,
     Directive,
@@ -29,7 +30,7 @@ ShiftCounts = Callable[[CudaSource], Mapping[Span, bool]]
 
 _SHIFTS = ("<<", ">>", "<<=", ">>=")
 _OPERATORS = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR)
-_VARIABLES = (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.FIELD_DECL)
+_RUN_TIME_VALUES = (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.FIELD_DECL, *FUNCTIONS)
 
 
 def guard_shifts(
@@ -60,7 +61,7 @@ class _Shifts:
         if (value := libclang.evaluate(count)) is not None:
             return not 0 <= value < 8 * max(shift.type.get_size(), 4)
         names = (each.referenced for each in (count, *libclang.descendants(count)))
-        if not any(name is not None and name.kind in _VARIABLES for name in names):
+        if not any(name is not None and name.kind in _RUN_TIME_VALUES for name in names):
             return False  # It is made of a template's arguments, and each instance is judged on its own.
         file, start, end = self.unit.extent(shift)
         first, last = ((at.file, at.line, at.column) for at in (file.span(start), file.span(end)))

@@ -14,6 +14,8 @@ from transpile.hipify.library import LIBCU_NAMESPACE, is_libcu
 _NOTHING = Token("punctuation", "", 0, 0)
 _ASSEMBLY = ("asm", "__asm", "__asm__")
 _MEMBER_ACCESS = (".", "->")
+_KEYWORDS = ("return", "else", "do", "case", "sizeof", "throw")
+"""Those that an expression can follow."""
 
 
 def respell(changes: Changes, facts: Facts, builtins: Builtins) -> None:
@@ -117,14 +119,28 @@ class _Speller:
 
     def _warp_size(self, index: int) -> None:
         """The host's `properties.warpSize` must agree with the kernels', whatever the wavefront is."""
-        first = index
-        if not any(cursor.kind == CursorKind.FIELD_DECL for cursor in self.facts.declarations("warpSize")):
-            while self.tokens[first - 1].text in _MEMBER_ACCESS and first > 1:
-                first -= 2
-                while first > 0 and self.tokens[first].text in ("]", ")"):
-                    first = closing_index(self.tokens, first, -1) or 0
-                    first -= self.tokens[first - 1].kind == "name" or self.tokens[first - 1].text in ("]", ")")
-        self.changes.write(self.tokens[first], "compat_warpSize", self.tokens[index])
+        is_users = any(cursor.kind == CursorKind.FIELD_DECL for cursor in self.facts.declarations("warpSize"))
+        first = index if is_users else self._start_of_access(index)
+        if any(token.text in ("(", "++", "--") for token in self.tokens[first + 1 : index]):
+            self.changes.insert(self.tokens[first].start, "((void)")  # The object may have side effects.
+            self.changes.write(self.tokens[index - 1], ", compat_warpSize)", self.tokens[index])
+        else:
+            self.changes.write(self.tokens[first], "compat_warpSize", self.tokens[index])
+
+    def _start_of_access(self, index: int) -> int:
+        """Where an expression such as `a::b(c)[d].name` starts, given its last name."""
+        while index > 1 and self.tokens[index - 1].text in (*_MEMBER_ACCESS, "::") and self._ends_operand(index - 2):
+            index -= 2
+            while self.tokens[index].text in ("]", ")") and (opening := closing_index(self.tokens, index, -1)):
+                index = opening - 1 if self._ends_operand(opening - 1) else opening
+        return index
+
+    def _ends_operand(self, index: int) -> bool:
+        """Brackets that are followed by more are taken for a cast or a statement's condition."""
+        token = self.tokens[index]
+        if token.text == ")":
+            return self.tokens[index + 1].text != "("
+        return token.text == "]" or (token.kind == "name" and token.text not in _KEYWORDS)
 
     def _assembly(self, index: int) -> None:
         """The reader has rewritten the PTX that it knows."""
