@@ -18,7 +18,9 @@ from transpile import hipify, rulebook
 from transpile.frontends import cuda
 from transpile.frontends.cuda.clang.unit import Input, Unit
 from transpile.options import Options
+from transpile.runtimes import open_device
 from transpile.runtimes.hip import find_compiler
+from transpile.runtimes.module import Module
 
 EVERY_MIX = os.environ.get("TRANSPILE_EVERY_MIX")
 DEFINES = {"nvcc": (), "nvrtc": (rulebook.NVRTC,)}
@@ -82,18 +84,26 @@ def test_rocm_7(hip):
     assert not overloads.differences(asked, overloads.answers_among(read_by_rocm7(port.program.source), asked))
 
 
+def _assertions():
+    """For `min`, `max` and `pow`, and for the mixes that hold a 16-bit float."""
+    for number, (call, answers) in enumerate(overloads.recorded("nvcc").items()):
+        for mix, result in answers.items():
+            name, _, types = overloads.spelled(call, mix).removesuffix(")").partition("(")
+            is_swept = EVERY_MIX and number % 10 == int(EVERY_MIX) and not set(mix).isdisjoint("HB")
+            if is_swept or name in ("min", "max", "pow") or set(mix) in ({"H"}, {"B"}):
+                type_ = f"decltype({name}({', '.join(f'*({each}*)p' for each in types.split(', '))}))"
+                is_known = result in overloads.RESULTS
+                yield f"__is_same({type_}, {overloads.RESULTS[result]})" if is_known else f"__is_class({type_})"
+
+
 def test_hip_calls_whose_types_are_known(tmp_path):
     """`min`, `max` and `pow` keep their names where the types allow, and 16-bit floats get their conversions."""
     lines = ["#include <cuda_bf16.h>", "enum Enumeration { enumerator };", "__global__ void k(char* p) {"]
-    for call, answers in overloads.recorded("nvcc").items():
-        for mix, result in answers.items():
-            name, _, types = overloads.spelled(call, mix).removesuffix(")").partition("(")
-            if result in overloads.RESULTS and (name in ("min", "max", "pow") or set(mix) in ({"H"}, {"B"})):
-                arguments = ", ".join(f"*({type_}*)p" for type_ in types.split(", "))
-                lines.append(f"static_assert(__is_same(decltype({name}({arguments})), {overloads.RESULTS[result]}));")
+    lines += (f"static_assert({assertion});" for assertion in _assertions())
     port = hipify.port(cuda.read(write(tmp_path, "\n".join([*lines, "}"])), Options()))
     assert re.search(r"\(min\(\*\(float\*\)p, \*\(float\*\)p", port.source)
     assert not port.errors
+    Module(port.program, open_device("hip", "emulator"))
     need(find_compiler(), "ROCm").compile(port.program, ["--offload-arch=gfx1100"])
     read_by_rocm7(port.program.source)
 
