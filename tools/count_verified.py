@@ -5,7 +5,7 @@ program is built in the folder, with transpile in nvcc's place, and the kernels 
 A folder that has results in RESULTS is skipped, so a later run extends an earlier one. All that are there are counted.
 
 A check has a result for each instance of a template. A kernel is verified if all its ported instances are equivalent.
-Where a check leaves no results, each `__global__` in the folder counts as unfinished.
+Where a check is killed, each `__global__` in the folder counts as unfinished.
 """
 
 import argparse
@@ -43,7 +43,7 @@ def flags_of(folder: Path) -> list[str]:
     return list(dict.fromkeys(word for word in words if word.startswith(("-I", "-D")) and word[2:]))
 
 
-def call(words: list[str], folder: Path, log: Path, seconds: float, environment: dict[str, str] | None = None) -> bool:
+def call(words: list[str], folder: Path, log: Path, seconds: float, environment: dict[str, str] | None = None) -> int:
     started = time.monotonic()
     with log.open("a") as file:
         process = subprocess.Popen(
@@ -54,17 +54,17 @@ def call(words: list[str], folder: Path, log: Path, seconds: float, environment:
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
         file.write(f"status {process.wait()} after {time.monotonic() - started:.1f} s: {shlex.join(words)}\n")
-    return process.returncode == 0
+    return process.returncode
 
 
 def check_folder(folder: Path, options: argparse.Namespace) -> None:
     def check(subject: str, *more: str) -> None:
         words = [*TRANSPILE, "check", subject, *flags, "-j1", "--to", options.to, "--json", str(report)]
-        call([*words, *shlex.split(options.check), *more], folder, log, options.timeout)
+        status = call([*words, *shlex.split(options.check), *more], folder, log, options.timeout)
         if not report.exists():
             count = sum(path.read_bytes().count(b"__global__") for path in folder.rglob("*.[ch]*") if path.is_file())
             blank = {"target": options.to, "file": "", "kernel": "?", "launched": True, "diagnostics": []}
-            results = [blank | {"verdict": "unfinished", "line": number} for number in range(count)]
+            results = [blank | {"verdict": "unfinished", "line": number} for number in range(count * (status < 0))]
             report.write_text(json.dumps({"results": results}), encoding="utf-8")
 
     if (report := options.out.absolute() / f"{folder.name}{RUN if options.run else GUESSED}.json").exists():
@@ -74,15 +74,15 @@ def check_folder(folder: Path, options: argparse.Namespace) -> None:
         return check(".")
     runs = [command for command in commands(folder, "run") if command and command[0].startswith("./")]
     environment = {**os.environ, "TRANSPILE_TARGET": "opencl"}
-    if runs and call(["make", "-s", "CC=transpile-nvcc"], folder, log, options.timeout, environment):
+    if runs and not call(["make", "-s", "CC=transpile-nvcc"], folder, log, options.timeout, environment):
         check(runs[0][0], "--run", "--", *runs[0][1:])
 
 
 def kernels_in(path: Path) -> dict[tuple[str, ...], list[dict[str, Any]]]:
-    """The results for the ported instances of each kernel and target."""
+    """The results for the ported instances of each kernel and target, but for our own, as behind Thrust."""
     kernels: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     for result in json.loads(path.read_text(encoding="utf-8"))["results"]:
-        if result["verdict"] != "refused":
+        if result["verdict"] != "refused" and not result["kernel"].startswith("transpile::"):
             kernels[result["target"], result["file"], result["line"], base_name(result["kernel"])].append(result)
     return kernels
 

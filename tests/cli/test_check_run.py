@@ -12,6 +12,8 @@ import pytest
 import transpile
 from tests.support import command, need, write
 from transpile.check.capture import supervision
+from transpile.check.capture.program import Command, captured
+from transpile.options import Options
 
 PROGRAM = Path(__file__).parent / "recorded_program" / "lists.cu"
 
@@ -189,3 +191,39 @@ def test_a_program_is_stopped_only_while_it_has_written_no_file(tmp_path, monkey
     monkeypatch.setattr(supervision, "_GRACE", 0)
     ending = supervision.supervise([sys.executable, "-c", script], dict(os.environ), 60, (tmp_path / "begun").exists)
     assert (ending.problem, result.read_text()) == ("", "old" if writes == "never" else "new")
+
+
+def test_a_launch_is_left_out_only_where_it_would_change_nothing(tmp_path):
+    text = """#include <cstdio>
+    __device__ unsigned slowly(unsigned x) { for (int k = 0; k < 4000000; k++) x = x * x + 1; return x; }
+    __global__ void settles(unsigned* y) { y[0] = slowly(y[1]); printf("ran\\n"); }
+    __global__ void counts(unsigned* y) { y[2] += 1 + (slowly(y[1]) == 7); }
+    __global__ void unused() {}
+    int main(int, char** argv) {
+        unsigned *y, seen[3];
+        freopen(argv[1], "w", stdout);
+        cudaMalloc(&y, 12), cudaMemset(y, 0, 12);
+        for (int k = 0; k < 100; k++) settles<<<1, 1>>>(y);
+        for (int k = 0; k < 20; k++) counts<<<1, 1>>>(y);
+        cudaMemset(y, 0, 4), settles<<<1, 1>>>(y);
+        cudaMemcpy(seen, y, 12, cudaMemcpyDeviceToHost);
+        printf("%d %u", seen[0] != 0, seen[2]);
+    }
+    """
+    output = tmp_path / "result.txt"
+    with captured(Command((write(tmp_path, text),), None, (str(output),), Options()), "emulator", 120, 1 << 20) as run:
+        *launches, result = output.read_text().splitlines()
+        assert (len(launches) < 100, result, run.warnings) == (True, "1 20", ())
+
+
+def test_a_library_kernel_is_checked_if_it_calls_the_users_functor(tmp_path):
+    text = """#include <thrust/device_vector.h>
+    #include <thrust/transform.h>
+    struct Halve { __device__ float operator()(float x) const { return x / 2; } };
+    int main() {
+        thrust::device_vector<float> x(300, 3.0f);
+        thrust::transform(x.begin(), x.end(), x.begin(), Halve());
+    }
+    """
+    status, results = check(tmp_path, write(tmp_path, text), "--to", "opencl", program=("--run",))
+    assert (status, [("Halve" in kernel, result["captured"]) for kernel, result in results.items()]) == (0, [(True, 1)])

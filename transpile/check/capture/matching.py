@@ -12,14 +12,18 @@ from transpile.check.capture import snapshot
 from transpile.check.capture.snapshot import Snapshot
 from transpile.check.checking import FileCheck
 from transpile.check.results import CheckSettings
+from transpile.core import device_library
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.paths import absolute
 from transpile.core.program import base_name, unspaced
-from transpile.core.storage import read_bytes
+from transpile.core.storage import data_folder, read_bytes
 from transpile.launches.capture import Capture
 from transpile.options import Options
 from transpile.pipeline import porting
 from transpile.project.launch_instances import with_instances
+
+_LIBRARY = "transpile::"
+"""Starts the names of the kernels behind Thrust's and CUB's host calls."""
 
 
 def file_of(capture: Capture) -> Path:
@@ -66,6 +70,8 @@ def _as_the_program_knew(path: Path, options: Options, settings: CheckSettings, 
         check.captures[live.kernels[0].name] = captures
         return check
     text = (read_bytes(path) if path.is_file() else b"") + captures[0].addition
+    if any(capture.kernel.startswith(_LIBRARY) for capture in captures):
+        options = replace(options, includes=(device_library.PROGRAMS, *options.includes))
     check = FileCheck(path, options, settings, source=porting.read(path, options, text))
     for capture in captures:
         if name := _kernel_of(capture, check):
@@ -73,8 +79,18 @@ def _as_the_program_knew(path: Path, options: Options, settings: CheckSettings, 
         else:
             message = f"the program launches `{capture.kernel}`, which its source does not define"
             check.problems.append(Diagnostic("E0949", Span(str(path)), message, "build the program again"))
-    check.all_kernels = {name: span for name, span in check.all_kernels.items() if name in check.captures}
+    launched = {name: span for name, span in check.all_kernels.items() if name in check.captures}
+    check.all_kernels = {
+        name: span for name, span in launched.items() if not name.startswith(_LIBRARY) or _has_users_code(check, name)
+    }
     return check
+
+
+def _has_users_code(check: FileCheck, kernel: str) -> bool:
+    """One of Thrust's or CUB's that calls no functor of the user's has no original but our own code."""
+    own = set(map(absolute, (check.path, *check.source.dependencies)))
+    files = (absolute(each.span.file) for each in check.original(kernel).functions)
+    return any(file in own and not file.is_relative_to(data_folder("templates")) for file in files)
 
 
 def _reading(path: Path, options: Options, settings: CheckSettings, captures: Sequence[Capture]) -> FileCheck:

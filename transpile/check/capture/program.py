@@ -18,8 +18,6 @@ from transpile.options import Options, TargetName
 from transpile.runtimes import list_devices
 
 _COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
-_LIBRARY = "transpile::"
-"""Starts the names of the kernels behind Thrust's and CUB's host calls, which have no original but our own code."""
 _ALL_SEEN = "all-seen"
 """The runtime makes this file once the program has launched each of its kernels."""
 
@@ -84,9 +82,8 @@ def captured(command: Command, device: str | None, seconds: float, memory: int) 
             message = f"the program {ending or 'ended'} before it had launched any kernel{output}"
             hint = "see that `transpile run` runs it, and give its arguments after `--`"
             raise Error(Diagnostic("E0944", NOWHERE, message, hint))
-        own = tuple(each for each in captures if not each.kernel.startswith(_LIBRARY))
         message = f"the program {ending}, so only its launches until then are used{output}"
-        yield Run(own, (Diagnostic("W0945", NOWHERE, message),) if ending else ())
+        yield Run(captures, (Diagnostic("W0945", NOWHERE, message),) if ending else ())
 
 
 def _fastest(wanted: str | None) -> tuple[TargetName, str]:
