@@ -21,6 +21,8 @@ from transpile.launches.fills import Array
 
 FOLDER_VARIABLE, BYTES_VARIABLE = "TRANSPILE_CAPTURE", "TRANSPILE_CAPTURE_BYTES"
 SUFFIX = ".launch"
+TOO_LARGE = ".too-large"
+"""After a Python kernel's name, this marks that a launch of it could not be saved."""
 
 
 @frozen

@@ -53,7 +53,7 @@ def checks_of(
         known = [each for other in others for each in other.all_kernels.items()]
         known += (each for source in unmatched if (live := _snapshot(source)) for each in live.functions.items())
         for (name, span), refusal in product(known, check.source.refusals):
-            if base_name(refusal.kernel) == base_name(name) or refusal.span.line == span.line:
+            if base_name(refusal.kernel) == base_name(name) or _line_of(refusal.span) == _line_of(span):
                 check.all_kernels.pop(refusal.kernel, None)
         yield check
     counts = Counter(check.all_kernels.keys() if check else ())
@@ -61,6 +61,10 @@ def checks_of(
         counts.update(other.all_kernels.keys())
         other.labels = {name: f"{name} #{counts[name]}" for name in other.all_kernels if counts[name] > 1}
         yield other
+
+
+def _line_of(span: Span) -> tuple[Path, int]:
+    return absolute(span.file), span.line
 
 
 def _as_the_program_knew(path: Path, options: Options, settings: CheckSettings, captures: list[Capture]) -> FileCheck:
@@ -105,8 +109,9 @@ def _reading(path: Path, options: Options, settings: CheckSettings, captures: Se
     unknown = [capture for capture in captures if base_name(capture.kernel) in own and not _kernel_of(capture, plain)]
     while instances(unknown):
         check = FileCheck(path, with_instances(options, instances(unknown)), settings)
-        if unknown == (unknown := [capture for capture in unknown if _kernel_of(capture, check)]):
+        if (nameable := [capture for capture in unknown if _kernel_of(capture, check)]) == unknown:
             return check
+        unknown = nameable
     return plain
 
 

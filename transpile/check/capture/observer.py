@@ -73,7 +73,10 @@ class _Observer:
             is_new = key not in history.shapes and len(history.shapes) < _MAX_SHAPES
             is_wanted = (is_new or history.launches in _LATER_LAUNCHES) and history.captures < _MAX_CAPTURES
             is_wanted &= not history.captures or self._saved < _DISK_BYTES
-            if is_wanted and (contents := self._contents(history.kernel, call)):
+            contents = self._contents(history.kernel, call) if is_wanted else None
+            if is_wanted and not contents:
+                (self._folder / f"{call.definition.name}{capture.TOO_LARGE}").touch()
+            if contents:
                 path = self._folder / f"{os.getpid()}-0-{next(self._numbers)}{capture.SUFFIX}"
                 Capture(path, history.kernel.name, str(history.source), *shape).save(contents)
                 self._saved += path.stat().st_size

@@ -2,19 +2,21 @@
 
 import contextlib
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from transpile.check.capture.supervision import supervise
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span, reject
 from transpile.core.frozen import frozen
+from transpile.core.nvcc_flags import NvccCommand
 from transpile.core.storage import read_bytes
 from transpile.launches import capture
 from transpile.launches.capture import Capture, read_captures
 from transpile.options import Options, TargetName
+from transpile.project.discovery import included_names
 from transpile.runtimes import list_devices
 
 _COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
@@ -78,12 +80,20 @@ def captured(command: Command, device: str | None, seconds: float, memory: int) 
         )
         output = "\n    ".join([". Its last output:", *lines]) if lines else ""
         captures = tuple(read_captures(Path(folder)))
+        notes = [_too_large(path.stem, memory) for path in sorted(Path(folder).glob(f"*{capture.TOO_LARGE}"))]
         if not captures:
             message = f"the program {ending or 'ended'} before it had launched any kernel{output}"
             hint = "see that `transpile run` runs it, and give its arguments after `--`"
-            raise Error(Diagnostic("E0944", NOWHERE, message, hint))
+            raise Error(
+                *(replace(note, code="E0944") for note in notes or [Diagnostic("E0944", NOWHERE, message, hint)])
+            )
         message = f"the program {ending}, so only its launches until then are used{output}"
-        yield Run(captures, (Diagnostic("W0945", NOWHERE, message),) if ending else ())
+        yield Run(captures, (*notes, Diagnostic("W0945", NOWHERE, message)) if ending else tuple(notes))
+
+
+def _too_large(kernel: str, memory: int) -> Diagnostic:
+    message = f"a launch of `{kernel}` was not captured, since its arrays exceed {memory >> 20:,} MiB"
+    return Diagnostic("W0945", NOWHERE, message, "raise --memory, or give the program a smaller problem")
 
 
 def _fastest(wanted: str | None) -> tuple[TargetName, str]:
@@ -97,18 +107,23 @@ def _fastest(wanted: str | None) -> tuple[TargetName, str]:
 
 
 def _build(command: Command, target: TargetName) -> Path:
-    from transpile.core.nvcc_flags import parse_nvcc_command
-    from transpile.programs.building import Builder
+    from transpile.programs.building import builder_for
     from transpile.programs.device_code import DEFINED_ELSEWHERE
 
     options = command.options
-    flags = [*(f"-I{folder}" for folder in options.includes), *(f"-D{define}" for define in options.defines)]
-    flags += (*(f"-U{name}" for name in options.undefines), *(f"--pre-include={h}" for h in options.forced_includes))
-    words = ["-O2", f"-arch={options.arch}", *flags, *map(str, _translation_units(command.paths))]
+    flags = NvccCommand(
+        inputs=_translation_units(command.paths),
+        includes=list(options.includes),
+        forced_includes=list(map(str, options.forced_includes)),
+        undefines=list(options.undefines),
+        std=options.std or None,
+        optimize="2",
+        host_flags=["-w"],
+    )
     notes: list[Diagnostic] = []
-    program = Builder(parse_nvcc_command(["-w", *words]), target, options, notes.extend).program()
+    program = builder_for(flags, target, options, notes.extend).program()
     if any(note.code == DEFINED_ELSEWHERE for note in notes):
-        return Builder(parse_nvcc_command(["-rdc=true", *words]), target, options).program()
+        return builder_for(replace(flags, relocatable=True), target, options, None).program()
     return program
 
 
@@ -117,9 +132,7 @@ def _translation_units(paths: Sequence[Path]) -> list[Path]:
     named = [path for path in paths if path.suffix in _COMPILED and not path.is_dir()]
     found = [file for path in paths if path.is_dir() for file in sorted(path.iterdir()) if file.is_file()]
     texts = (read_bytes(file) for file in (*named, *found) if file.suffix in (*_COMPILED, ".cuh", ".h", ".hpp"))
-    included = {
-        Path(os.fsdecode(name)).name for text in texts for name in re.findall(rb'#\s*include\s*"([^"]+)"', text)
-    }
+    included = set().union(*map(included_names, texts))
     units = [*named, *(file for file in found if file.suffix in _COMPILED and file.name not in included)]
     if not units:
         hint = "name its .cu and .cpp files, a script, or `-m pytest`"
