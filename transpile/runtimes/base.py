@@ -274,6 +274,10 @@ class Executable(ABC):
     def forget(self) -> None:  # noqa: B027 (most programs have no such state)
         """Drop what earlier launches left in static variables that `variable` cannot reach."""
 
+    def fingerprint(self, kernel: str) -> str | None:
+        """A digest of all the code that a kernel can run, if the device can tell."""
+        return None
+
     def watch(self, launch: Launch) -> Observation | None:
         """Run as `run` does, but slowly, and report what happened. None means that this device cannot."""
         return None

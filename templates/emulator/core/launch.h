@@ -1,4 +1,4 @@
-// The description of a launch and its results. `transpile.runtimes.emulator.native` declares the same structs.
+// The description of a launch and its results. `transpile.runtimes.emulator_child` declares the same structs.
 #pragma once
 #include "../emulator.h"
 

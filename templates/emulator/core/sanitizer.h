@@ -29,7 +29,7 @@ struct Site {
     emu_u64 threads;
     double left, right;  // The unequal operands of a comparison that came closest.
 };
-static_assert(sizeof(Site) == 32, "`native.py` has the layout too");
+static_assert(sizeof(Site) == 32, "`emulator_child.py` has the layout too");
 
 static inline Site& site_at(unsigned site) { return launch->sites[site]; }
 

@@ -30,6 +30,8 @@ class Build:
     globals: tuple[linkage.Global, ...] = ()
     reach: tuple[frozenset[str], ...] = ()
     """For each kernel, the functions and variables that it can use."""
+    fingerprints: tuple[str, ...] = ()
+    """For each kernel, a digest of those as clang compiled them."""
 
 
 class Builder:
@@ -96,6 +98,7 @@ class Builder:
         operators.replace_operators(module, roots)
         linkage.keep_reachable(module, roots)
         reach = tuple(frozenset(module.reachable([f"@emu_entry_{n}"])) for n in range(len(self.program.kernels)))
+        fingerprints = () if self.unit.objects else tuple(cache.digest(module.text_of(each)) for each in reach)
         table = linkage.close(module, keep_visible=bool(self.unit.objects))
         sites = Sites()
         if self.unit.language != "cl":  # OpenCL promises no lock step, so a port must not pass by it.
@@ -108,7 +111,7 @@ class Builder:
             instrument(module, table, sites)
         operators.wrap_signed_overflow(module)
         code = self.toolchain.to_object(str(module), "ir", "-O1")
-        return Build(self._link(code), tuple(sites.all), tuple(table), reach)
+        return Build(self._link(code), tuple(sites.all), tuple(table), reach, fingerprints)
 
     def _link(self, code: bytes) -> bytes:
         folder = data_folder("templates") / "emulator"

@@ -26,10 +26,10 @@ from transpile.runtimes.base import (
 from transpile.runtimes.dtypes import pointer_offsets
 from transpile.runtimes.emulator.building import Build, Builder
 from transpile.runtimes.emulator.linkage import RegionKind
-from transpile.runtimes.emulator.native import Library, Outcome, Settings
 from transpile.runtimes.emulator.observation import KernelSites, Report
 from transpile.runtimes.emulator.toolchain import LIBRARY_SUFFIX
 from transpile.runtimes.emulator.unit import Unit
+from transpile.runtimes.emulator_child import Library, Outcome, Settings
 from transpile.runtimes.hosted import DEFAULT_TIMEOUT, HostBuffer, HostedExecutable
 from transpile.runtimes.worker import HAS_PROCESSOR_LIMIT, Remote, Worker, WorkerLost
 
@@ -136,6 +136,10 @@ class EmulatedExecutable(HostedExecutable):
         if (name := launch.kernel.name) not in self._sites:
             self._sites[name] = KernelSites(self._load(watched=True)[0], self.kernel_numbers[name])
         return report.observation(self._sites[name])
+
+    def fingerprint(self, kernel: str) -> str | None:
+        build, _ = next(iter(self._loaded.values()))
+        return build.fingerprints[self.kernel_numbers[kernel]] if build.fingerprints else None
 
     def forget(self) -> None:
         for build, remote in self._loaded.values():

@@ -5,7 +5,7 @@ Metadata is read for the source line of each instruction and then dropped.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -140,11 +140,15 @@ class Module:
                 callers.setdefault(instruction.callee or "", set()).add(function.name)
         return closure((name for name, function in self.functions.items() if wanted(function)), callers)
 
-    def __str__(self) -> str:
-        lines = [*self.other, *map(str, self.variables.values()), *self.declarations.values()]
-        for function in self.functions.values():
+    def text_of(self, names: Container[str]) -> str:
+        """With the types and attributes, but only some of the definitions."""
+        lines = [*self.other, *(str(each) for name, each in self.variables.items() if name in names)]
+        for function in (each for name, each in self.functions.items() if name in names):
             lines += [function.header, *(instruction.text for instruction in function.body), "}"]
         return "\n".join(lines) + "\n"
+
+    def __str__(self) -> str:
+        return self.text_of({*self.variables, *self.functions}) + "".join(f"{d}\n" for d in self.declarations.values())
 
 
 def symbol_in(text: str) -> str:

@@ -10,8 +10,8 @@ from transpile.core.program import Kernel
 from transpile.runtimes.base import Address, Buffer, Compared, Finding, Launch, Observation, Value
 from transpile.runtimes.emulator.building import Build
 from transpile.runtimes.emulator.linkage import RegionKind
-from transpile.runtimes.emulator.native import SITE, Event, Outcome, Sharing
 from transpile.runtimes.emulator.sites import Site
+from transpile.runtimes.emulator_child import SITE, Event, Outcome, Sharing
 
 _ABSENT, _POLL, _UNFENCED = _NO_FAULTS = "absent", "poll", "unfenced"
 _READ_RACE, _INACTIVE_LANE = "read race", "inactive-lane"

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from transpile.runtimes.emulator.accesses import Access, Mode, accesses_of, locals_of
 from transpile.runtimes.emulator.linkage import DYNAMIC_SHARED, Global
 from transpile.runtimes.emulator.llvm import NAME, SYMBOL, Function, Instruction, Module, Variable, size_of
-from transpile.runtimes.emulator.native import watched_address
 from transpile.runtimes.emulator.sites import Sites
+from transpile.runtimes.emulator_child import watched_address
 
 _STRINGS = ("@.str", "@__func__", "@__FUNCTION__", "@__PRETTY_FUNCTION__")
 _SIGNED = re.compile(rf"%{NAME} = (add|sub|mul) nsw (i32|i64) ([^ ,]+), ([^ ,]+)$")

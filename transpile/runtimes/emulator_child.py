@@ -1,4 +1,7 @@
-"""The child process's side of the emulator: loads a built library and calls its core."""
+"""The child process's side of the emulator: loads a built library and calls its core.
+
+It lies outside the package `emulator`, whose imports would take the child longer than most launches do.
+"""
 
 import contextlib
 import ctypes
