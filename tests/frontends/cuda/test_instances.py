@@ -191,8 +191,9 @@ def test_instances_are_limited(outcomes, monkeypatch):
 def test_launch_bounds_are_evaluated(read):
     text = """
         #define WARP 32
+        constexpr __device__ int lanes() { return WARP; }
         __global__ void __launch_bounds__(4 * WARP, 2) plain() {}
-        namespace n { template <int Warps> __global__ void __launch_bounds__(Warps * WARP, 1) sized() {} }
+        namespace n { template <int Warps> __global__ void __launch_bounds__(Warps * lanes(), 1) sized() {} }
     """
     kernels = read(text, instantiate=("sized<2>", "sized<8>")).kernels
     assert {kernel.name: kernel.max_threads for kernel in kernels} == {"plain": 128, "sized<2>": 64, "sized<8>": 256}

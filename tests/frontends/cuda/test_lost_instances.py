@@ -141,3 +141,19 @@ def test_one_cause_gives_one_message(read):
         void run(int *x) { k<Traits<32>><<<1, 32>>>(x); k<Traits<64>><<<1, 64>>>(x); }"""
     reasons = {reason for refusal in read(text).refusals for reason in refusal.diagnostics}
     assert sorted((reason.code, reason.span.line) for reason in reasons) == [("E0123", 2)]
+
+
+def test_instances_behind_a_launcher_with_errors_and_a_macro_that_instantiates(outcomes):
+    text = """#include <mystery.h>
+    template <int N> __global__ void fill(int *x) { *x = N; }
+    template <int N> __global__ void finish(int *x) { *x += N; }
+    template <class Kernel, class... Args> void launch(Kernel kernel, Args &&...args) {
+        my_config_t config = {};
+        my::prepare(&config, kernel);
+        kernel<<<1, 1>>>(args...);
+    }
+    template <int, int N, int> void both(int *x) { launch(fill<N>, x); launch(finish<N>, x); }
+    template <int N> void run(int *x) { both<0, N, 0>(x); both<0, N + 1, 0>(x); }
+    #define MAKE(N) template void run<N>(int *x)
+    MAKE(2); MAKE(4);"""
+    assert outcomes(text) == {f"{name}<{n}>": "ok" for name in ("fill", "finish") for n in range(2, 6)}

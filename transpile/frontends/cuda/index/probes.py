@@ -86,7 +86,7 @@ def _bound_probe(kernel_index: KernelIndex, index: int, instance: Cursor) -> str
     tokens = tokens_of(head)
     parameters = head.encode()[: tokens[closing_index(tokens, 1) or 0].end].decode()
     scope = describe.qualified_name(instance).rpartition("::")[0]
-    variable = f"{parameters} constexpr int __bound{index} = {bound};"
+    variable = f"{parameters} __device__ constexpr int __bound{index} = {bound};"
     variable = f"namespace {scope} {{ {variable} }}" if scope else variable
     return f"{variable} constexpr int {_PREFIX}_bound{index} = {scope}::__bound{index}{template_arguments(instance)};\n"
 

@@ -71,9 +71,17 @@ def _names(tokens: Sequence[Token]) -> set[str]:
     return {token.text for token in tokens if token.kind == "name"}
 
 
+def _is_call_of_template(tokens: Sequence[Token]) -> bool:
+    close = closing_index(tokens, 1) if len(tokens) > 2 and tokens[1].text == "<" else None
+    is_called = close is not None and close + 1 < len(tokens) and tokens[close + 1].text in ("(", "<<<")
+    return is_called and [token.text for token in tokens[-2:]] == [")", ";"]
+
+
 def declared_in(tokens: Sequence[Token]) -> set[str]:
     """The names that a statement declares, and perhaps more."""
     declared: set[str] = set()
+    if _is_call_of_template(tokens):
+        return declared
     depth = 0 if not tokens or tokens[0].text not in _PLAIN_HEADS else -1
     is_enum = bool(tokens) and tokens[0].text == "enum"
     for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False):

@@ -1,9 +1,9 @@
 """Parses the files again with each launch cut to the bone, and with a marker in place of each unknown type."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import dropwhile, takewhile
+from itertools import accumulate, dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from transpile.core.diagnostics import Diagnostic
@@ -61,7 +61,7 @@ def parse_again(uses: Uses, unresolved: Sequence[Use]) -> Reparse:
         body = 0 if host.is_macro else next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens))
         edits[host.file] += _bare_launches(tokens[body:], required)
     for use in (use for use in unresolved if use.name.text in uses.kernels and use.file in edits):
-        edits[use.file] += _as_address(use, required[use.name.text])
+        edits[use.file] += _as_address(use, required[use.name.text], templates)
     unknown = {error.name: each for each, error in index.faults.causes.items() if error.kind is Problem.UNKNOWN_TYPE}
     aliases = "".join(f"using {name} = {marker(name, error)};\n" for name, error in sorted(unknown.items()))
     for (file, _), tokens, error in unknown_typedefs(index):
@@ -102,14 +102,23 @@ def _bare_template(uses: Uses, host: Declaration, cuts: Sequence[Change]) -> lis
     return list(bare_body(body, {*uses.leads_to, *declaring}, needed))
 
 
-def _as_address(use: Use, required: int) -> Iterator[Change]:
-    """An instance that is passed to an unknown function is not made, since no parameter gives it a type."""
+def _as_address(use: Use, required: int, templates: Collection[str]) -> Iterator[Change]:
+    """An instance that is passed to an unknown function is not made, since no parameter gives it a type.
+
+    One of the host's `templates` may launch it, so must get it as it is.
+    """
     tokens = use.declaration.tokens
     if use.is_call and use.arguments and len(_listed(use.arguments[1:-1])) >= required:
         start, after = tokens.index(use.name), tokens[tokens.index(use.arguments[-1]) + 1]
         while tokens[start - 1].text == "::":
             start -= 2
-        if after.text in (",", ")") and tokens[start - 1].text in (",", "("):
+        depths = accumulate(BRACKETS.get(token.text, 0) for token in reversed(tokens[:start]))
+        opening = next((start - 1 - back for back, depth in enumerate(depths) if depth > 0), 0)
+        if (
+            after.text in (",", ")")
+            and tokens[start - 1].text in (",", "(")
+            and tokens[opening - 1].text not in templates
+        ):
             yield tokens[start].start, tokens[start].start, b"(void *)"
 
 
@@ -164,7 +173,7 @@ def _bare_launches(tokens: Sequence[Token], required: Mapping[str, int]) -> Iter
     """A macro may paste a kernel's name together or be handed it, so every launch counts, whatever its name."""
     launches = any(token.text == "<<<" for token in tokens)
     for index, token in enumerate(tokens[:-1]):
-        if token.kind != "name" or not (launches or token.text in required):
+        if token.kind != "name" or not (launches or token.text in required) or _is_instantiated(tokens, index):
             continue
         end = closing_index(tokens, index + 1) if tokens[index + 1].text == "<" else index
         if end is None or end + 1 == len(tokens):
@@ -189,6 +198,15 @@ def _bare_launches(tokens: Sequence[Token], required: Mapping[str, int]) -> Iter
         arguments = [_plain_argument(argument) for argument in _listed(tokens[call + 1 : close]) if argument]
         if is_complete or any(argument != _ANYTHING for argument in arguments):
             yield tokens[call].end, tokens[close].start, ", ".join(arguments).encode()
+
+
+def _is_instantiated(tokens: Sequence[Token], index: int) -> bool:
+    """Whether a name is that in `template void f<2>(int)`, whose brackets hold no arguments."""
+    before = takewhile(
+        lambda token: token.text not in (";", "{", "}", "("), reversed(tokens[max(index - 20, 0) : index])
+    )
+    words = [token.text for token in before]
+    return any(word == "template" and after not in ("::", ".", "->") for word, after in pairwise([*words, ""]))
 
 
 def _listed(tokens: Sequence[Token]) -> list[str]:
