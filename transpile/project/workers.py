@@ -50,7 +50,10 @@ def map_in_workers(
 
 
 def map_in_forks(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None) -> list[Result]:
-    """For work on what this process holds and cannot send, such as a parse. What a fork fails at is done here."""
+    """For work on what this process holds and cannot send, such as a parse. What a fork fails at is done here.
+
+    `multiprocessing` could do this, but importing it would add a twentieth to a small port's time.
+    """
     can_fork = hasattr(os, "fork") and threading.active_count() == 1 and (workers or os.cpu_count() or 1) > 1
     forks = [_fork(work, job) if can_fork else None for job in jobs[1:]]
     try:

@@ -57,7 +57,7 @@ def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force:
         else:
             yield from changes_for(outputs, sources, force=force)
     ports = {job.file.path: job.paths.values() for job in jobs}
-    for outcome in outcomes:
+    for outcome in (each for each in outcomes if not each.left_out):  # `--kernel` says nothing of those.
         for port in ports[outcome.file.path]:
             yield from _leftovers(outcome, [path for path in (port, *companions(port)) if real(path) not in taken])
 
