@@ -20,8 +20,8 @@ class MetalEmulator(EmulatedDevice):
     def __init__(self) -> None:
         super().__init__("metal", description="emulated Metal", strict_barriers=True)
 
-    def build(self, program: Program) -> Executable:
-        return _WithinLimits(super().build(program), _signatures(program))
+    def _build(self, program: Program, watched: bool) -> Executable:
+        return _WithinLimits(super()._build(program, watched), _signatures(program))
 
     def translate(self, program: Program) -> Unit:
         found = _signatures(program)
@@ -44,6 +44,9 @@ class _WithinLimits(Executable):
 
     def watch(self, launch: Launch) -> Observation | None:
         return self._executable.watch(self._allowed(launch))
+
+    def fingerprint(self, kernel: str) -> str | None:
+        return self._executable.fingerprint(kernel)
 
     def variable(self, name: str) -> Buffer:
         return self._executable.variable(name)
