@@ -1,6 +1,7 @@
 """What every front end offers for one file."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from pathlib import Path
 
 from transpile import ir
@@ -25,6 +26,8 @@ class Lowered:
     module: ir.Module
     refusals: tuple[Refusal, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
+    has_function_pointers: bool = False
+    """They are numbers, which mean nothing to kernels that are lowered apart from these."""
 
 
 class Source(ABC):
@@ -40,6 +43,10 @@ class Source(ABC):
     """Messages that belong to no one kernel."""
     dependencies: tuple[Path, ...]
     """The user's files that were read, `path` first."""
+
+    def only(self, kernels: Collection[Kernel]) -> "Source":
+        """A source that need not port or build the other kernels."""
+        return self
 
     def sought(self) -> tuple[Path, ...]:
         """The places where a header was looked for in vain. One that appears there changes what the file means."""
