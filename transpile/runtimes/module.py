@@ -97,6 +97,9 @@ class Module:
         """Of a device variable."""
         return self._executable.variable(self._variable(name).name)
 
+    def fingerprint(self, kernel: str) -> str | None:
+        return self._executable.fingerprint(kernel)
+
     def reset(self) -> None:
         """Give every device variable its initial value again."""
         self._images.clear()
