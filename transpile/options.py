@@ -42,6 +42,8 @@ class Options:
     """Port what needs a lock, although only NVIDIA promises that a waiting thread lets the others run."""
     flush_denormals: bool = False
     """Take subnormal `float` operands and results for zero, as nvcc's `-ftz=true` does."""
+    keep_denormals: bool = False
+    """Keep them in every kernel on GPUs that flush them, and not only in those that have such a constant."""
     fmad: bool = True
     """Let a product fuse with a sum. False is nvcc's `--fmad=false`."""
     status_buffer: bool = False

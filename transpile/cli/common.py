@@ -59,6 +59,9 @@ Overlap = Annotated[bool, _port_option("--overlap", help="Let any kernel be give
 AllowLocks = Annotated[
     bool, _port_option("--allow-locks", help="Port spin locks, and atomics that need one. The port may hang.")
 ]
+KeepDenormals = Annotated[
+    bool, _port_option("--keep-denormals", help="Keep subnormal floats on Apple's GPUs too, at a cost in speed.")
+]
 FlushDenormals = Annotated[
     bool, _port_option("--flush-denormals", help="Take subnormal floats for zero, as nvcc's -ftz=true does.")
 ]

@@ -68,6 +68,7 @@ def port(
     overlap: common.Overlap = False,
     allow_locks: common.AllowLocks = False,
     flush_denormals: common.FlushDenormals = False,
+    keep_denormals: common.KeepDenormals = False,
     status_buffer: common.StatusBuffer = False,
     rules: common.Rules = None,
     compile_commands: common.CompileCommands = None,

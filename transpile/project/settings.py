@@ -22,7 +22,8 @@ _OPTION_KEYS: Schema = {
     **dict.fromkeys((name.replace("_", "-") for name in LIST_OPTIONS), (STRINGS,)),
     **dict.fromkeys(("arch", "fp64", "std"), (str,)),
     **dict.fromkeys(("software-fp64", "fast-math", "overlap", "fmad"), (bool,)),
-    **dict.fromkeys(("software-divide", "allow-locks", "flush-denormals", "status-buffer"), (bool,)),
+    **dict.fromkeys(("software-divide", "allow-locks", "status-buffer"), (bool,)),
+    **dict.fromkeys(("flush-denormals", "keep-denormals"), (bool,)),
 }
 _KEYS: Schema = {
     **_OPTION_KEYS,
