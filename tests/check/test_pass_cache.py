@@ -57,6 +57,28 @@ def test_each_input_is_part_of_what_is_remembered(folder):
     assert check(folder).verdict == "inconclusive"
 
 
+def test_an_edit_runs_again_only_the_kernels_that_it_reaches(tmp_path):
+    source = write(
+        tmp_path,
+        """__constant__ int table[2] = {3, 4};
+        __device__ int twice(int x) { return 2 * x; }
+        __global__ void calls(int* y) { y[threadIdx.x] = twice(y[threadIdx.x]); }
+        __global__ void looks_up(int* y) { y[threadIdx.x] = table[y[threadIdx.x] & 1]; }
+        """,
+    )
+
+    def remembered():
+        results = check_file(source, Options(), ["opencl"], SETTINGS)
+        assert all(result.passed for result in results)
+        return [(result.kernel, result.span.line) for result in results if result.remembered]
+
+    assert remembered() == []
+    edit(source, "2 * x", "\n3 * x")
+    assert remembered() == [("looks_up", 5)]
+    edit(source, "{3, 4}", "{3, 5}")
+    assert ("looks_up", 5) not in remembered()
+
+
 def test_a_wrong_port_is_caught_once_its_data_reaches_the_fault(folder):
     port = write(folder, transpile.port(folder / "kernel.cu", to="opencl").source, "kernel.cl")
     assert check(folder, port=port).passed

@@ -53,6 +53,7 @@ class FileCheck:
         self.problems: list[Diagnostic] = []
         """Those that belong to no kernel."""
         self._modules = Modules()
+        self._originals: dict[str, Original] = {}
         self._passes = Passes(self.source, settings)
         self._ports: dict[tuple[TargetName, Path | None], PortUnderTest] = {}
         self._coming: list[PortUnderTest] = []
@@ -64,6 +65,7 @@ class FileCheck:
         other = copy.copy(self)
         other.settings, other.launches = replace(self.settings, seed=seed), launches
         other._passes, other._searches = Passes(self.source, other.settings), Searches(other._gather)
+        other._originals = {}
         return other
 
     @cached_property
@@ -85,9 +87,10 @@ class FileCheck:
         return [launch for launch in self.launches if is_of(launch, kernel)]
 
     def original(self, name: str) -> Original:
-        for kernel in self.source.kernels:
-            if kernel.name == name:
-                return Original(self.source, kernel, self.settings, self._modules)
+        for kernel in (each for each in self.source.kernels if each.name == name):
+            if name not in self._originals:
+                self._originals[name] = Original(self.source, kernel, self.settings, self._modules)
+            return self._originals[name]
         own = [diagnostic for r in self.source.refusals if r.kernel == name for diagnostic in r.diagnostics]
         raise Refused(*own or (each for each in self.source.diagnostics if each.severity == "error"))
 
@@ -138,19 +141,27 @@ class FileCheck:
             return replace(result, diagnostics=(internal_error(error, span),))
 
     def _judge(self, blank: Result, port: PortUnderTest) -> Result:
-        if self._coming and self._searches.is_empty:
-            self.original(blank.kernel).build_ahead()
-        port.require(blank.kernel)
-        if port.is_emulated and self._coming:
-            self._search_while_building(blank.kernel)
-        return judge(blank, *self.evidence(blank.kernel), port)
+        def run() -> Result:
+            return judge(blank, *self.evidence(kernel), port)
 
-    def _search_while_building(self, first: str) -> None:
+        kernel = blank.kernel
+        if self._coming and self._searches.is_empty:
+            self.original(kernel).build_ahead()
+        port.require(kernel)
+        if port.is_emulated and self._coming:
+            self._search_while_building(kernel, port)
+        if kernel in self.captures:
+            return run()
+        return self._passes.recall_code_or(run, blank, self.original(kernel), self.launches_of(kernel), port)
+
+    def _search_while_building(self, first: str, port: PortUnderTest) -> None:
+        def is_needed(kernel: str) -> bool:
+            return not self._passes.may_recall(self.original(kernel), self.launches_of(kernel), port)
+
         with background.sparing_a_core():
             while self._coming:
                 self._coming.pop(0).build_ahead()
-            self.evidence(first)
-            self._searches.work_ahead(dropwhile(first.__ne__, self.kernels))
+            self._searches.work_ahead(dropwhile(first.__ne__, self.kernels), is_needed)
 
     def _command(self, kernel: str, port: PortUnderTest) -> str:
         options, settings, usual = self.options, self.settings, Options()

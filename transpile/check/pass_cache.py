@@ -1,7 +1,8 @@
 """Remembers what passed on the emulator, where the same inputs always give the same verdict.
 
-A pass is kept under a digest of all that it came from. Nothing else is kept: a failure may be a time-out, a GPU or
-driver may answer otherwise next time, and a Python original depends on whatever its library does.
+A pass is kept under a digest of the files that it came from, which is quick to look up, and under one of the kernel's
+compiled code, which outlasts edits to other kernels. Nothing else is kept: a failure may be a time-out, a GPU or driver
+may answer otherwise next time, and a Python original depends on whatever its library does.
 """
 
 import importlib.util
@@ -14,10 +15,12 @@ from functools import cache as memoized
 from functools import cached_property
 from pathlib import Path
 
+from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import CheckSettings, Result
 from transpile.core import cache
 from transpile.core.deep_stack import with_deep_stack
+from transpile.core.diagnostics import NOWHERE
 from transpile.frontends.source import Source
 from transpile.launches.description import Launch
 from transpile.runtimes import open_device
@@ -38,9 +41,7 @@ class Passes:
         self, judge: Callable[[], Result], blank: Result, launches: Sequence[Launch], port: PortUnderTest
     ) -> Result:
         """`judge` fills in `blank`, by running `port` on the kernel's `launches`."""
-        if port not in self._ports:
-            self._ports[port] = self._port_digest(port)
-        if (tested := self._ports[port]) is None:
+        if (tested := self._tested(port)) is None:
             return judge()
         data = _data_digest(launches)
         key = cache.digest("pass", self._source_digest, tested, data, repr((blank, launches)))
@@ -52,6 +53,54 @@ class Passes:
             cache.put(key, pickle.dumps(result))
         return result
 
+    def recall_code_or(
+        self,
+        judge: Callable[[], Result],
+        blank: Result,
+        original: Original,
+        launches: Sequence[Launch],
+        port: PortUnderTest,
+    ) -> Result:
+        """As `recall_or`, once both sides are compiled."""
+        if not (key := self._code_key(original, launches, port)):
+            return judge()
+        if not self._settings.rerun and (stored := cache.get(key)):
+            fingerprints, result = pickle.loads(stored)
+            if fingerprints == port.fingerprints(original):
+                _ = port.compiled_by  # The vendor's compiler must still take the whole file.
+                own = {name: getattr(blank, name) for name in ("path", "span", "port", "reproduce", "diagnostics")}
+                return replace(result, **own, remembered=True)
+        result = judge()
+        is_unchanged = key == self._code_key(original, launches, port)
+        is_plain_pass = result.passed and result.diagnostics == blank.diagnostics
+        if is_plain_pass and is_unchanged and all(fingerprints := port.fingerprints(original)):
+            cache.put(key, pickle.dumps((fingerprints, result)))
+        return result
+
+    def may_recall(self, original: Original, launches: Sequence[Launch], port: PortUnderTest) -> bool:
+        """This does not wait for the port to be compiled."""
+        key = None if self._settings.rerun else self._code_key(original, launches, port)
+        return bool(key and cache.get(key))
+
+    def _code_key(self, original: Original, launches: Sequence[Launch], port: PortUnderTest) -> str | None:
+        """An edited port is judged by its text too, and a recording by its source's."""
+        if self._tested(port) is None or port.edited or any(launch.source for launch in launches):
+            return None
+        if not (code := original.sanitizer and original.sanitizer.fingerprint):
+            return None
+        sites = [replace(site, span=NOWHERE) for site in original.sites]
+        facts = sites, launches, port.target, _places(port), self._source.options, self._general_settings
+        return cache.digest("pass of code", _tools(), toolchain().stamp, code, repr(facts), _data_digest(launches))
+
+    def _tested(self, port: PortUnderTest) -> str | None:
+        if port not in self._ports:
+            self._ports[port] = self._port_digest(port)
+        return self._ports[port]
+
+    @property
+    def _general_settings(self) -> CheckSettings:
+        return replace(self._settings, kernels=(), rerun=False)
+
     @cached_property
     def _source_digest(self) -> str:
         """This settles a fresh port too, so recalling a pass of one takes no porting."""
@@ -60,7 +109,7 @@ class Passes:
             with_deep_stack(source.original, source.path),
             source.options,
             source.dependencies,
-            replace(self._settings, kernels=(), rerun=False),
+            self._general_settings,
         )
         files = map(_content, (*source.dependencies, *source.options.rules))
         return cache.digest(_tools(), toolchain().stamp, repr(facts), *files)
@@ -73,9 +122,13 @@ class Passes:
             return None
         if port.path and (not port.path.is_file() or port.program.includes_own_files):
             return None
-        rocm = find_compiler() if port.target == "hip" else None
-        on_disk = port.path and (port.program, port.edited)
-        return cache.digest(repr(([device.name for device in port.devices], rocm and _stamp(rocm.library), on_disk)))
+        return cache.digest(repr((_places(port), port.path and (port.program, port.edited))))
+
+
+def _places(port: PortUnderTest) -> list[str]:
+    """Where it is compiled and run."""
+    rocm = find_compiler() if port.target == "hip" else None
+    return [*(device.name for device in port.devices), _stamp(rocm.library) if rocm else ""]
 
 
 @memoized

@@ -166,6 +166,9 @@ class PortUnderTest:
     def runner(self, original: Original, device: Device) -> Runner:
         return original.runner(self._module(device))
 
+    def fingerprints(self, original: Original) -> list[str | None]:
+        return [self.runner(original, device).fingerprint for device in self.devices]
+
     def _module(self, device: Device) -> Module:
         overlapping = None if self.path else partial(porting.overlapping_form, self.source, self.target)
         watched = self.edited and device.kind == "emulator"

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from transpile.check.budget import Budget
+from transpile.core import cache
+from transpile.core.diagnostics import NOWHERE
 from transpile.core.frozen import frozen
 from transpile.core.program import DataType, Kernel
 from transpile.launches.description import GLOBAL, POINTEE, Data, Launch
@@ -47,6 +49,13 @@ class Runner:
         present = {GLOBAL + variable.name for variable in module.program.variables}
         self._variables = [each for each in inputs if each.name in present]
         self._addresses = addresses or any(each.pointers for each in inputs)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Of its code and of how that is called, which edits to the file's other kernels leave as they are."""
+        kernel, variables = self._function.kernel, self._module.program.variables
+        facts = replace(kernel, span=NOWHERE), [(each.name, each.type, each.initial) for each in variables]
+        return (code := self._module.fingerprint(kernel.name)) and cache.digest(code, repr(facts))
 
     def with_initial_variables(self, values: Values) -> Values:
         self._module.reset()

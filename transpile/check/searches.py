@@ -31,11 +31,11 @@ class Searches:
             self._held[kernel] = self._gather(kernel)
         return self._held[kernel]
 
-    def work_ahead(self, kernels: Iterable[str]) -> None:
+    def work_ahead(self, kernels: Iterable[str], is_needed: Callable[[str], bool]) -> None:
         """Take these up in turn, for as long as compilers are running that a verdict would have to wait for."""
         for kernel in kernels:
             if not background.is_busy() or sum(each.size for _, each in self._held.values()) > _BYTES_AHEAD:
                 return
-            if kernel not in self._held:
-                with contextlib.suppress(Exception):  # It will fail again, where that gives this kernel's verdict.
+            with contextlib.suppress(Exception):  # It will fail again, where that gives this kernel's verdict.
+                if kernel not in self._held and is_needed(kernel):
                     self._held[kernel] = self._gather(kernel)

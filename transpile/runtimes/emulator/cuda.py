@@ -3,7 +3,6 @@
 from transpile.core.device_library import with_file_names
 from transpile.core.program import Program
 from transpile.core.storage import data_folder
-from transpile.runtimes.base import Executable
 from transpile.runtimes.emulator.device import EmulatedDevice
 from transpile.runtimes.emulator.standard_library import library_flags
 from transpile.runtimes.emulator.toolchain import toolchain
@@ -18,9 +17,6 @@ _GCC_CHECKS = ("-fsanitize=float-cast-overflow,shift-exponent",)
 class CudaEmulator(EmulatedDevice):
     def __init__(self) -> None:
         super().__init__("cuda")
-
-    def build_for_watching(self, program: Program) -> Executable:
-        return self._build(program, watched=True)
 
     def translate(self, program: Program) -> Unit:
         templates = data_folder("templates")

@@ -60,6 +60,9 @@ class EmulatedDevice(Device):
     def build(self, program: Program) -> Executable:
         return self._build(program, watched=False)
 
+    def build_for_watching(self, program: Program) -> Executable:
+        return self._build(program, watched=True)
+
     def build_ahead(self, program: Program, watched: bool = False) -> None:
         if program.includes_own_files:
             return
