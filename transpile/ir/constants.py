@@ -167,7 +167,8 @@ def rewrite_with_extents(module: ir.Module, change: Callable[[Any], Any], only: 
             return replace(type_, extent=new)
         return type_
 
-    return ir.retype(ir.rewrite_module(module, change, only), in_extent)
+    changed = ir.rewrite_module(module, change, only)
+    return ir.retype(changed, in_extent) if any(in_extent(t) is not t for t in types_of(module)) else changed
 
 
 def types_of(module: ir.Module) -> Iterator[ir.Type]:

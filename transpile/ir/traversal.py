@@ -81,11 +81,12 @@ def children(node: Node) -> list[Node]:
 class _Contents:
     """What a statement or function keeps of the nodes below it, since most passes only look at most code."""
 
-    __slots__ = ("kinds", "nodes", "types")
+    __slots__ = ("found", "kinds", "nodes", "types")
 
     def __init__(self, root: Node) -> None:
         self.nodes = _nodes(children(root))
         self.kinds = {type(root), *map(type, self.nodes)}
+        self.found: dict[frozenset[type], list[Node]] = {}
         self.types: dict[int, Type] | None = None
 
 
@@ -124,8 +125,15 @@ def find(kinds: UnionType, *roots: Node) -> list[Any]: ...
 def find(kinds: Kinds, *roots: Node) -> list[Any]:
     """The nodes of `walk` that are of these classes. It is several times faster than `isinstance` on each."""
     wanted = _classes(kinds)
-    holders = [root for root in roots if isinstance(root, Expr) or not wanted.isdisjoint(_contents(root).kinds)]
-    return [node for node in _nodes(holders) if type(node) in wanted]
+    found: list[Node] = []
+    for root in roots:
+        if isinstance(root, Expr):
+            found += [node for node in _nodes((root,)) if type(node) in wanted]
+        elif not wanted.isdisjoint((kept := _contents(root)).kinds):
+            if wanted not in kept.found:
+                kept.found[wanted] = [node for node in kept.nodes if type(node) in wanted]
+            found += (root, *kept.found[wanted]) if type(root) in wanted else kept.found[wanted]
+    return found
 
 
 def contains(kinds: Kinds, *roots: Node) -> bool:

@@ -19,6 +19,8 @@ class Context:
     """Warnings and notes. A pass raises `Refused` for an error, and the other kernels are then ported alone."""
     device_flushes: bool = False
     """The port is built to take subnormal floats for zero, so its code need not."""
+    meets_in_one_place: bool = False
+    """No threads meet at a barrier or warp operation from different places, whatever the block's shape."""
 
 
 Pass = Callable[[ir.Module, Context], ir.Module]

@@ -89,9 +89,9 @@ class _Instances:
             structs=tuple(replace(struct, name=struct_names.get(struct.name, struct.name)) for struct in ordered),
         )
         module = self.helpers.add_to(module)
-        if not struct_names:
-            return module
         renamed = {ir.Struct(old): ir.Struct(new) for old, new in struct_names.items() if old != new}
+        if not renamed:
+            return module
         return ir.retype(module, lambda type_: renamed.get(type_, type_) if isinstance(type_, ir.Struct) else type_)
 
     def _names(self, name: str, copies: Mapping[str, Choice]) -> dict[str, str]:
