@@ -27,7 +27,7 @@ from transpile.runtimes import background
 
 WHOLE_FILE = "(file)"
 """Stands for the kernel in the result for a file that has errors and no known kernel."""
-_SWITCHES = ("fast_math", "software_fp64", "overlap", "allow_locks", "flush_denormals")
+_SWITCHES = ("fast_math", "software_fp64", "overlap", "allow_locks", "flush_denormals", "keep_denormals")
 
 
 class FileCheck:

@@ -87,6 +87,7 @@ def check(
     overlap: common.Overlap = False,
     allow_locks: common.AllowLocks = False,
     flush_denormals: common.FlushDenormals = False,
+    keep_denormals: common.KeepDenormals = False,
     rules: common.Rules = None,
     compile_commands: common.CompileCommands = None,
 ) -> None:
