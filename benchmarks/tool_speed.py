@@ -1,6 +1,5 @@
 """The tool's own speed, as ratios from one run: `python benchmarks/tool_speed.py [nvcc] [growth] [tree]`.
 
-With `FILE.cu... [-IFOLDER...]` it compares porting each of those files to OpenCL with compiling it by `nvcc -c`.
 Every figure is of a whole process, on an otherwise idle machine.
 """
 
@@ -11,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,23 +101,8 @@ def tree(folder: Path) -> None:
     print(f"again with nothing changed: {100 * again / large:.1f}% of that")
 
 
-def real_files(folder: Path, words: list[str]) -> None:
-    """The headers that transpile precompiles are in its cache, as they are for all but a project's first file."""
-    flags = [word for word in words if word.startswith("-")]
-    for path in (word for word in words if word not in flags):
-        port = (*TRANSPILE, path, *flags, "--to", "opencl", "-o", folder, "--force")
-        measure(*port, "--kernel", "none", failing=True)
-        ours = measure(*port, failing=True)
-        theirs = measure("nvcc", "-c", "-O3", "-arch=sm_80", "--extended-lambda", *flags, path, "-o", folder / "file.o")
-        ratio = ours.processor_seconds / theirs.processor_seconds
-        seconds = f"{ours.processor_seconds:.1f} s of processor time against {theirs.processor_seconds:.1f} s"
-        print(f"{Path(path).name}: {ratio:.2f} x nvcc, {seconds}, {ours.megabytes:.0f} MB", flush=True)
-
-
 if __name__ == "__main__":
     parts = {"nvcc": against_nvcc, "growth": growth, "tree": tree}
-    named = sys.argv[1:]
-    has_files = any(word.endswith(".cu") for word in named)
-    for work in [partial(real_files, words=named)] if has_files else [parts[name] for name in named or parts]:
+    for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
-            work(Path(scratch))
+            parts[name](Path(scratch))
