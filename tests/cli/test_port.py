@@ -251,3 +251,15 @@ def test_the_report_plots_the_error_of_an_edited_port(tmp_path):
     assert [b["title"] for b in page.select("#kernels button")] == ["different"]
     assert any(float(bar["height"]) > 0 for bar in page.select("svg rect"))
     assert "* a * 1.01f;" in page.select(".code")[1].text
+
+
+def test_templates_that_several_files_include_are_ported_only_with_those(tmp_path):
+    write(tmp_path, "template <int N> __global__ void fill(int* x) { x[threadIdx.x] = N; }\n", "src/fill.cuh")
+    for n in (1, 2):
+        write(tmp_path, f'#include "fill.cuh"\nvoid run{n}(int* x) {{ fill<{n}><<<1, 1>>>(x); }}\n', f"src/{n}.cu")
+    done = command("src", "--to", "opencl,hip", "-o", "out", "--no-manifest", "-j1", cwd=tmp_path)
+    assert (done.returncode, done.stdout.count("1 of 1 kernel ported")) == (0, 2)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["1.cl", "1.hip", "2.cl", "2.hip", "fill.hip"]
+    write(tmp_path, (tmp_path / "src/2.cu").read_text() + "// changed\n", "src/2.cu")
+    command("src", "--to", "opencl", "-o", "out", "--no-manifest", "-j1", "-k", "fill<1>", cwd=tmp_path)
+    assert (tmp_path / "out/2.cl").exists()

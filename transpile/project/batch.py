@@ -1,6 +1,7 @@
 """Porting many files: plans a job for each, and runs those whose outcome is not already known."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,12 +28,18 @@ def plan(
     if output and output.is_file() and output.suffix not in (SUFFIXES[t] for t in targets):
         hint = f"give -o a folder, or a file that ends in {SUFFIXES[targets[0]]}"
         reject("E0002", Span(str(output)), "this is a file, and its suffix is not the target's", hint)
-    hip_ports = _hip_ports(files, output) if "hip" in targets and len(files) > 1 else {}
-    return [
-        Job(file, {t: file.port_path(t, output) for t in file.targets(targets)}, manifest, host, hip_ports=hip_ports)
-        for file in files
-        if file.targets(targets)
-    ]
+    cuda = [file for file in files if file.path.suffix != ".py" and file.path.is_file()] if len(files) > 1 else []
+    includers = Counter(name for file in cuda for name in _included_by(file))
+    included = [file for file in cuda if file.path.name in includers and "hip" in targets]
+    hip_ports = {absolute(file.path): absolute(file.port_path("hip", output)) for file in included}
+    namesakes = Counter(file.path.name for file in cuda)
+
+    def job(file: SourceFile) -> Job:
+        paths = {target: file.port_path(target, output) for target in file.targets(targets)}
+        is_shared = includers[file.path.name] > 1 and namesakes[file.path.name] == 1
+        return Job(file, paths, manifest, host, hip_ports=hip_ports, is_shared=is_shared)
+
+    return [job(file) for file in files if file.targets(targets)]
 
 
 def keeping_companions(job: Job) -> Job:
@@ -66,13 +73,8 @@ def _telling(tell: Callable[[Path, str], None], cores: int | None, job: Job) -> 
         return run_job(job, cores)
 
 
-def _hip_ports(files: Sequence[SourceFile], output: Path | None) -> dict[Path, Path]:
-    """The ports of the files that another of them includes."""
-    cuda = [file for file in files if file.path.suffix != ".py" and file.path.is_file()]
-    included: set[str] = set()
-    for file in cuda:
-        try:
-            included.update(included_names(file.path.read_bytes()))
-        except OSError:
-            continue  # Its own job says what is wrong.
-    return {absolute(f.path): absolute(f.port_path("hip", output)) for f in cuda if f.path.name in included}
+def _included_by(file: SourceFile) -> set[str]:
+    try:
+        return included_names(file.path.read_bytes())
+    except OSError:
+        return set()  # Its own job says what is wrong.

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import field, replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, inte
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, launch_path, real
 from transpile.core.program import is_chosen
+from transpile.core.storage import read_bytes
 from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
@@ -37,6 +37,8 @@ class Job:
     """Where the HIP ports of the run's included files go, by absolute path."""
     kept: tuple[Path, ...] = ()
     """Manifests and launchers that an earlier run wrote. They must go on matching their ports."""
+    is_shared: bool = False
+    """Whether several files of the run include this one."""
     printed: bool = False
     """Whether the port goes to standard output, and so must be one text."""
 
@@ -51,7 +53,8 @@ def run_job(job: Job, cores: int | None = 1) -> FileOutcome:
     file = job.file
     try:
         file.require_usable_flags()
-        source = _read(job)
+        templates = _only_templates(job)
+        source = templates if templates and "hip" not in job.paths else _read(job)
         made_from = source_digest((*source.dependencies[job.text is not None :], *file.options.rules), job.text)
     except Error as error:
         return FileOutcome(file, failure=error.diagnostics, unreadable=isinstance(error, InputError))
@@ -59,7 +62,11 @@ def run_job(job: Job, cores: int | None = 1) -> FileOutcome:
         return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
     if cores != 1 and len(job.paths) > 1:
         _prepare(source)
-    targets = tuple(map_in_forks(partial(_port, job, source, made_from=made_from), list(job.paths), cores))
+
+    def port(target: TargetName) -> TargetOutcome:
+        return _port(job, templates if templates and target != "hip" else source, target, made_from)
+
+    targets = tuple(map_in_forks(port, list(job.paths), cores))
     dependencies = tuple(map(absolute, source.dependencies))
     names = (*(kernel.name for kernel in source.kernels), *(refusal.kernel for refusal in source.refusals))
     left_out = tuple(name for name in names if not is_chosen(name, file.options))
@@ -81,6 +88,20 @@ def _read(job: Job) -> "Source":
 
         return read_source(job.file.path, job.file.options, LAUNCH_BYTES)[0]
     return porting.read(job.file.path, job.file.options, job.text)
+
+
+def _only_templates(job: Job) -> "Source | None":
+    """A shared header as it is alone, if its kernels are all templates. Their instances are in its includers' ports."""
+    from transpile.pipeline import porting
+
+    file = job.file
+    if not job.is_shared or file.named or job.paths.keys() == {"hip"} or launch_path(file.path).exists():
+        return None
+    if b"__global__" not in (text := read_bytes(file.path)):
+        return None
+    source = porting.read(file.path, file.options, text)
+    lack_instances = (any(reason.code == "E0112" for reason in each.diagnostics) for each in source.refusals)
+    return source if source.refusals and not source.kernels and all(lack_instances) else None
 
 
 def _prepare(source: "Source") -> None:
