@@ -44,16 +44,6 @@ def test_division_in_software_is_correctly_rounded(tmp_path):
         np.testing.assert_array_equal(run_kernel(module, "k", 1024, 256, (x, y)), [x / y, np.sqrt(y)])
 
 
-def test_a_subnormal_constant_is_pointed_out_where_the_gpu_may_flush_it(tmp_path):
-    path = write(tmp_path, "__global__ void k(float* x) {\n*x = logf(fmaxf(*x, 1e-40f)); }")
-    assert [(note.code, note.span.line) for note in transpile.port(path, "metal").diagnostics] == [("W0432", 2)]
-    assert (
-        transpile.port(path, "metal", flush_denormals=True).diagnostics
-        == transpile.port(path, "opencl").diagnostics
-        == ()
-    )
-
-
 def test_powers_of_floats_are_within_two_ulps_and_exact_where_they_can_be(tmp_path):
     text = "__global__ void k(float* x, float* y) { int t = blockIdx.x * 256 + threadIdx.x; x[t] = powf(x[t], y[t]); }"
     random, count = np.random.default_rng(0), 1 << 18

@@ -7,7 +7,6 @@ doubles too. Where that would be wrong, each operand and result is flushed in th
 from dataclasses import replace
 
 from transpile import ir
-from transpile.core.diagnostics import Diagnostic
 from transpile.ir.constants import value_of
 from transpile.ir.graph import reachable
 from transpile.passes.apply_rules import has_software_doubles
@@ -16,47 +15,33 @@ from transpile.passes.execution.uniformity import is_arithmetic
 from transpile.passes.helpers import Helpers
 from transpile.passes.updates import expand_updates
 
-_LEAST_NORMAL = 2.0**-126
+LEAST_NORMAL = 2.0**-126
 _Operation = ir.Unary | ir.Binary | ir.Convert | ir.Builtin
 
 
 def device_flushes(module: ir.Module, context: Context) -> bool:
     """Whether the port is to be built to flush."""
-    kernels = _flushing_kernels(module, context)
+    kernels = flushing_kernels(module, context)
     if not kernels or len(kernels) < len(module.kernels):
         return False
     spoils_doubles = context.target.flushes_doubles_too and not has_software_doubles(context)
-    return not spoils_doubles or not any(_computes(node, ir.F64) for node in ir.walk(*module.functions))
-
-
-def note_subnormal_constants(module: ir.Module, context: Context) -> ir.Module:
-    """Data may be subnormal by chance. A constant shows that the code relies on such numbers."""
-    if not context.target.may_flush_floats:
-        return module
-    flushing = _flushing_kernels(module, context)
-    functions = reachable(module, (kernel.name for kernel in module.kernels if kernel.name not in flushing))
-    for node in ir.walk(*(function for function in functions if not function.support)):
-        if isinstance(node, ir.Number) and node.type == ir.F32 and 0 < abs(node.value) < _LEAST_NORMAL:
-            message = f"{node.value:.3g} is a subnormal `float`, which a {context.target.title} GPU may take for zero"
-            hint = "use `FLT_MIN` or more; or pass `--flush-denormals`, so that the original takes it for zero too"
-            context.notes.append(Diagnostic("W0432", node.span, message, hint))
-    return module
+    return not spoils_doubles or not any(computes(node, ir.F64) for node in ir.walk(*module.functions))
 
 
 def flush_denormals(module: ir.Module, context: Context) -> ir.Module:
     """Requires: kernels that flush share no function with those that do not. Built-ins are not yet replaced."""
-    if context.device_flushes or not (kernels := _flushing_kernels(module, context)):
+    if context.device_flushes or not (kernels := flushing_kernels(module, context)):
         return module
     helpers, chosen = Helpers(module), {function.name for function in reachable(module, kernels)}
 
     def flushed(value: ir.Expr) -> ir.Expr:
         number = value_of(value)
-        needless = value.type != ir.F32 or (number is not None and not 0 < abs(number) < _LEAST_NORMAL)
+        needless = value.type != ir.F32 or (number is not None and not 0 < abs(number) < LEAST_NORMAL)
         return value if needless else helpers.call(_FLUSH, value)
 
     def visit(node: ir.Node, fuses: bool = False) -> ir.Node:
         """A product that `fuses` into a sum is not rounded, so not flushed either."""
-        if not isinstance(node, _Operation) or not _computes(node, ir.F32):
+        if not isinstance(node, _Operation) or not computes(node, ir.F32):
             return ir.map_children(node, visit)
         adds = isinstance(node, ir.Binary) and node.op in (ir.Op.ADD, ir.Op.SUB) and node.type == ir.F32
         product = next((part for part in ir.children(node) if adds and _is_product(part)), None)
@@ -64,7 +49,7 @@ def flush_denormals(module: ir.Module, context: Context) -> ir.Module:
         def operand(part: ir.Expr) -> ir.Node:
             done = visit(part, fuses=part is product)
             assert isinstance(done, ir.Expr)
-            return done if _computes(part, ir.F32) else flushed(done)
+            return done if computes(part, ir.F32) else flushed(done)
 
         result = ir.map_children(node, operand)
         return result if fuses or _from_integer(node) else flushed(result)
@@ -77,11 +62,11 @@ def flush_denormals(module: ir.Module, context: Context) -> ir.Module:
     )
 
 
-def _flushing_kernels(module: ir.Module, context: Context) -> list[str]:
+def flushing_kernels(module: ir.Module, context: Context) -> list[str]:
     return [k.name for k in module.kernels if context.options.flush_denormals or (k.entry and k.entry.flush_denormals)]
 
 
-def _computes(node: ir.Node, type_: ir.Type) -> bool:
+def computes(node: ir.Node, type_: ir.Type) -> bool:
     """Whether it is arithmetic that takes or gives this type, unlike a copy or a cast of the bits."""
     if isinstance(node, ir.Update | ir.Step):
         return node.type == type_ or (isinstance(node, ir.Update) and node.computed_in == type_)

@@ -22,7 +22,7 @@ from transpile.passes.apply_rules import apply_rules
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.contraction import keep_products_apart
-from transpile.passes.denormals import device_flushes, flush_denormals, note_subnormal_constants
+from transpile.passes.denormals import device_flushes, flush_denormals
 from transpile.passes.division import divide_in_software
 from transpile.passes.execution import (
     assert_whole_rows,
@@ -33,6 +33,7 @@ from transpile.passes.execution import (
 )
 from transpile.passes.float_atomics import use_float_atomics
 from transpile.passes.gotos import structure_gotos
+from transpile.passes.gradual_underflow import keep_subnormals
 from transpile.passes.half_constants import convert_half_constants
 from transpile.passes.hoisting import hoist_variables, place_shared_memory
 from transpile.passes.integer_guards import guard_integers
@@ -82,9 +83,9 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     assert_whole_rows,
     lower_reporting,
     lower_memory_functions,
-    note_subnormal_constants,
     keep_products_apart,
     flush_denormals,
+    keep_subnormals,
     merge_instances,  # a helper that flushes now differs from one that does not
     expand_powers,
     guard_integers,  # before predication, which hides the loops that bound a shift count
