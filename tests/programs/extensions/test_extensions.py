@@ -53,7 +53,7 @@ def test_an_installed_extension(tmp_path):
     assert_prints_expected(python("main.py", "cpu").stdout, package)
     script = """import pytest, torch, probe
 index = torch.tensor([0, 2])
-with pytest.raises(RuntimeError, match="probe.cu:19:9: error.*needs a lock"):
+with pytest.raises(RuntimeError, match="probe.cu:20:.* error.*needs a lock"):
     torch.ops.probe.scatter(torch.ones(2).double(), index)
 assert torch.ops.probe.scatter(torch.ones(2), index).tolist() == [1, 0, 1]
 with pytest.raises(RuntimeError):

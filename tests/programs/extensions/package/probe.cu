@@ -17,6 +17,7 @@ template <class T> __global__ void scatter_kernel(const T* x, const int64_t* ind
     CUDA_KERNEL_LOOP(i, n) {
         CUDA_KERNEL_ASSERT(index[i] >= 0);
         gpuAtomicAddNoReturn(sum + index[i], x[i]);
+        if constexpr (std::is_same_v<T, double>) gpuAtomicMul(sum, 1);  // Metal cannot do this.
     }
 }
 
