@@ -87,6 +87,7 @@ def _as_the_program_knew(path: Path, options: Options, settings: CheckSettings, 
     check.all_kernels = {
         name: span for name, span in launched.items() if not name.startswith(_LIBRARY) or _has_users_code(check, name)
     }
+    check.source = check.source.only([kernel for kernel in check.source.kernels if kernel.name in launched])
     return check
 
 
