@@ -36,7 +36,7 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     if context.target.synchronization is None:
         return spell_for_cuda(module)
     module = order_volatile_accesses(with_masks(module))
-    waits = any(map(waits_for_threads, ir.walk(*module.functions)))
+    waits = any(map(waits_for_threads, ir.find(ir.Builtin, *module.functions)))
     if (support := context.target.synchronization.cooperation_support) and (waits or _has_shared_memory(module)):
         module = replace(module, support=(*module.support, support))
     return spell_operations(predicate(module, context.target) if waits else module, context.target)
@@ -47,12 +47,12 @@ def _has_shared_memory(module: ir.Module) -> bool:
     return any(isinstance(node, ir.Variable) and node.space is ir.Space.SHARED for node in nodes)
 
 
-def needs_nvidia(module: ir.Module, target: Target, *, any_block: bool = True) -> dict[str, list[Diagnostic]]:
+def needs_nvidia(module: ir.Module, target: Target, *, last_axis: int | None = 2) -> dict[str, list[Diagnostic]]:
     """The kernels that rely on how NVIDIA GPUs schedule threads, by the names that users call them, and where.
 
-    With `any_block` a row of the block may be narrower than a warp.
+    `last_axis` is the last axis of `threadIdx` that may differ within a warp. With None, only waits are sought.
     """
-    places = [*spin_waits(module), *find_divergent_barriers(module, target, last_axis=2 if any_block else 0)]
+    places = [*spin_waits(module), *(() if last_axis is None else find_divergent_barriers(module, target, last_axis))]
     places = [place for place in places if not (target.grid_barriers and place[1].code == GRID_BARRIER)]
     found = {}
     for kernel in module.kernels if places else ():
@@ -70,7 +70,8 @@ def check_scheduling(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: no kernel relies on how NVIDIA GPUs schedule threads, unless the options allow it."""
     if context.target.independent_threads:
         return module
-    found = needs_nvidia(module, context.target, any_block=False)  # `assert_whole_rows` has seen to the others.
+    # `assert_whole_rows` has seen to the other axes.
+    found = needs_nvidia(module, context.target, last_axis=None if context.meets_in_one_place else 0)
     if reasons := [reason for each in found.values() for reason in each if not is_allowed(reason, context.options)]:
         raise Refused(*reasons)
 

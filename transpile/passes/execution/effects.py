@@ -6,6 +6,7 @@ from transpile import ir
 from transpile.ir.places import declared_variables, pointer_to, root_of
 
 _PLACES = ir.Local | ir.Global | ir.Deref | ir.Index | ir.Member
+_SIMPLE = ir.Declare | ir.Evaluate | ir.Return
 _STEPS = ir.Write | ir.Declare | ir.Goto | ir.Jump
 
 
@@ -81,6 +82,11 @@ def assignments(node: ir.Node, controls: tuple[ir.Expr, ...] = ()) -> Iterator[t
     """Each write, declaration and jump in a node, with the conditions inside that node that decide whether it runs."""
     if isinstance(node, _STEPS):
         yield node, controls
+    if isinstance(node, _SIMPLE):
+        writes = ir.find(ir.Write, node)
+        if not writes or (isinstance(node, ir.Evaluate) and len(writes) == 1 and writes[0] is node.expr):
+            yield from ((write, controls) for write in writes)  # Most statements, without a look at each operand.
+            return
     deciding: ir.Expr | None = None
     if isinstance(node, ir.If | ir.Select | ir.Loop):
         deciding = node.condition

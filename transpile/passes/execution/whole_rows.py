@@ -20,6 +20,7 @@ _SIZES = {1: "blockDim.x", 2: "blockDim.x * blockDim.y"}
 def assert_whole_rows(module: ir.Module, context: Context) -> ir.Module:
     """Requires: `assert` is not yet lowered."""
     if context.target.independent_threads or not any(find_divergent_barriers(module, context.target, last_axis=2)):
+        context.meets_in_one_place = True
         return module
     checks: dict[str, ir.Stmt] = {}
     for axis in _SIZES:
