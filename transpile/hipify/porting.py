@@ -1,14 +1,14 @@
 """Ports one CUDA file: gathers the edits, judges the kernels, and puts the text together."""
 
-import contextlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, Program
-from transpile.core.splicing import merged
+from transpile.core.splicing import Edit, merged
 from transpile.frontends.cuda import CudaSource, read
 from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, instance_name, is_nameable
 from transpile.frontends.port import Port
@@ -83,11 +83,19 @@ def _edited_for_this_use(edited: "_Edited", place: Place | None, shift_counts: S
     """The headers whose own ports lack an edit that this source needs, as where it alone uses a macro in a kernel."""
     for header in edited.includes.reached()[1:]:
         if place and place(Path(header.name)) and (needed := set(edited.by_use[header])):
-            with contextlib.suppress(Error):
-                alone = read(Path(header.name), replace(edited.source.options, instantiate=()))
-                needed -= set(_Edited(alone, None, shift_counts).by_use[alone.file])
-            if needed:
+            options = replace(edited.source.options, instantiate=())
+            if needed - _own_edits(Path(header.name), header.data, options, shift_counts):
                 yield header
+
+
+@lru_cache(maxsize=256)
+def _own_edits(header: Path, _contents: bytes, options: Options, shift_counts: ShiftCounts) -> frozenset[Edit]:
+    """Each file of a folder that includes the header asks."""
+    try:
+        alone = read(header, options)
+        return frozenset(_Edited(alone, None, shift_counts).by_use[alone.file])
+    except Error:
+        return frozenset()
 
 
 def kept_program(source: CudaSource, spans: Collection[Span]) -> Program:
