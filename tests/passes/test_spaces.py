@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import transpile
 from tests.support import write
 
@@ -40,3 +42,17 @@ def test_metal_buffers_are_coherent_only_where_blocks_communicate(tmp_path):
     """
     kernels = kernels_of(write(tmp_path, source), "metal")
     assert [name for name, text in kernels.items() if "coherent(device)" in text] == ["fenced", "polled"]
+
+
+@pytest.mark.parametrize(("to", "space"), [("opencl", "__global"), ("metal", "coherent(device) device")])
+def test_accesses_stay_volatile(tmp_path, to, space):
+    source = """
+    struct Flag { int on; __device__ int get() const volatile { return on; } };
+    __global__ void cast(int* p) { p[1] = *(volatile int*)p; }
+    __global__ void method(Flag* f) { f[1].on = f->get(); }
+    __global__ void own(int* q) { __shared__ int s[1]; *s = 1; *q = *(volatile int*)s; }
+    """
+    text = transpile.port(write(tmp_path, source), to).source
+    assert f"*({space} volatile int*)p" in text
+    assert f"{space} const volatile Flag* self" in text
+    assert "coherent" not in text.partition("void own(")[2].partition(")\n{")[0]

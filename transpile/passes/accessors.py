@@ -68,6 +68,8 @@ def _may_be_accessor(function: ir.Function) -> bool:
     if not function.params or function.returns == ir.VOID or function.inline is False or function.instruction:
         return False
     first = function.params[0]
+    if isinstance(first.type, ir.Pointer) and first.type.volatile:
+        return False
     whole = first.type.pointee if isinstance(first.type, ir.Pointer) else first.type
     return build.spelling(first.name) == "self" and isinstance(whole, ir.Struct) and len(_code(function.body)) <= 3
 

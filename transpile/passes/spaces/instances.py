@@ -1,6 +1,6 @@
 """Follows the calls from each kernel, and makes a copy of each function for each set of spaces that it meets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -29,11 +29,14 @@ def infer_spaces(module: ir.Module, context: Context) -> ir.Module:
     Ensures: no pointer is generic, and every conversion between pointers that C would warn of is a cast.
     """
     words = {ir.Space(name): word.strip("_") or name for name, word in spaces_of(context.target.name).keywords.items()}
-    instances = _Instances(module, words)
-    coherent = set() if context.target.coherent_memory else kernels_needing_coherence(module)
-    for kernel in module.kernels:
-        instances.of(kernel.name, (), coherent=kernel.name in coherent)
-    return instances.module()
+
+    def placed(coherent: Container[str] = ()) -> ir.Module:
+        instances = _Instances(module, words)
+        for kernel in module.kernels:
+            instances.of(kernel.name, (), coherent=kernel.name in coherent)
+        return instances.module()
+
+    return placed(() if context.target.coherent_memory else kernels_needing_coherence(module, placed))
 
 
 class _Instances:

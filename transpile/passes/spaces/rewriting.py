@@ -230,7 +230,11 @@ class Rewriter:
         if not isinstance(node.type, ir.Pointer):
             return self.tagged.dispatch("address_bits", operand, (), lambda p, _: replace(node, operand=p))
         if isinstance(node.operand.type, ir.Pointer):
-            return self.tagged.convert(operand, type_)
+            converted = self.tagged.convert(operand, type_)
+            # C would add `volatile` unasked only on the way into a variable, and not for an access.
+            if isinstance(type_, ir.Pointer) and isinstance(converted.type, ir.Pointer) and type_.volatile:
+                return converted if converted.type.volatile else ir.PointerCast(converted, type_, span=node.span)
+            return converted
         if self.types.choices(type_):
             message = "this integer may be an address in more than one memory space"
             refuse("E0420", node.span, message, "do the arithmetic on a `char` pointer")
