@@ -79,7 +79,7 @@ def test_a_variant_whose_results_differ_is_dropped(program, driver, monkeypatch)
     assert kept(module, "sweep") == []
 
 
-def test_a_hot_kernel_gets_what_its_launches_have_in_common(program, driver, monkeypatch):
+def test_a_hot_kernel_gets_what_its_launches_have_in_common_while_that_is_faster(program, driver, monkeypatch):
     for name in ("_SHORTEST", "_HOT", "_REPAID"):
         monkeypatch.setattr(specialization, name, 0)
     kernel, plain = program.kernels[0], driver.build(program)
@@ -96,6 +96,12 @@ def test_a_hot_kernel_gets_what_its_launches_have_in_common(program, driver, mon
         ["TP_ALONE_0", "TP_ALONE_1", "TP_BLOCK", "TP_GRID", "TP_VALUE_2"]
     ]
     assert (out.copy_to_host() == 40 + sum(range(40))).all()
+
+    monkeypatch.setattr(variants, "_is_faster", lambda *_: False)  # The data has changed, and it has fallen behind.
+    for _ in range(160):
+        function.enqueue(2, 32, (out, x, 64, 0))
+    assert [facts for facts, _ in variants.kept if "TP_VALUE_3" not in facts] == []
+    assert (out.copy_to_host() == 200 + sum(range(40))).all()
 
 
 def test_programs_get_the_same_results_from_their_variants(tmp_path, driver):

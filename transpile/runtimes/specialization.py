@@ -23,10 +23,13 @@ _SHORTEST = 20e-6
 _HOT = 0.5
 """Seconds that a kernel must have run."""
 _REPAID = 32
-"""How many times the cost of a trial it must have run, too."""
+"""How many times the cost of all its trials it must have run, too."""
 _READ_PER_SECOND = 2e9
 _FASTER = 0.97
-_MOST_TRIALS = 4
+_MOST_VARIANTS = 4
+_ROUNDS = 2
+_RETRIAL = 4
+"""A variant is tried again each time that the launches have grown so many times, as their data may have changed."""
 
 
 def specializing(executable: Executable, program: Program, device: Device, when: When) -> Executable:
@@ -77,6 +80,7 @@ class Variants:
             for prefix in ("TP_VALUE", "TP_ALONE", "TP_ALIGNED")
         )
         self._launches, self._next_sample = 0, _FIRST_SAMPLE
+        self._spent, self._last_trial = 0.0, 0
         self._sampled: Facts = {}
         self._building: tuple[Facts, Future[Executable]] | None = None
         self._tried: list[Facts] = []
@@ -87,8 +91,8 @@ class Variants:
         seconds = chosen.run(launch)
         if self._launches >= self._next_sample:
             self._next_sample = self._launches * 3 // 2 + 1
-            if chosen is self._plain and not self._always:
-                self._sample(launch, seconds)
+            if not self._always:
+                self._sample(launch, chosen, seconds)
         return seconds
 
     def enqueue(self, launch: Launch) -> None:
@@ -123,19 +127,29 @@ class Variants:
         facts |= {name: "" for position, name in self._arrays.items() if buffers.count(buffers[position]) == 1}
         return facts
 
-    def _sample(self, launch: Launch, seconds: float) -> None:
+    def _sample(self, launch: Launch, chosen: Executable, seconds: float) -> None:
         earlier, self._sampled = self._sampled, self._facts(launch)
         steady = {name: value for name, value in self._sampled.items() if earlier.get(name) == value}
-        trial = 3 * seconds + 2 * sum(buffer.size for buffer in self._outputs(launch)) / _READ_PER_SECOND
-        if seconds >= _SHORTEST and seconds * self._launches >= max(_HOT, _REPAID * trial) and "TP_BLOCK" in steady:
-            self._build(steady)
+        trial = (1 + 2 * _ROUNDS) * seconds + 2 * sum(each.size for each in self._outputs(launch)) / _READ_PER_SECOND
+        if seconds * self._launches < max(_HOT, _REPAID * (self._spent + trial)):
+            return
+        if chosen is self._plain:
+            is_due = seconds >= _SHORTEST and "TP_BLOCK" in steady and self._build(steady)
+        elif is_due := not self._building and self._launches >= _RETRIAL * self._last_trial:
+            facts, _ = self.kept.pop([variant for _, variant in self.kept].index(chosen))
+            self._building = facts, Future()
+            self._building[1].set_result(chosen)
+        if is_due:
+            self._spent, self._last_trial = self._spent + trial, self._launches
 
-    def _build(self, facts: Facts) -> None:
-        if len(self._tried) < _MOST_TRIALS and facts not in self._tried:
-            self._tried.append(facts)
-            source = variant_source(self._program, self._kernel, facts)
-            program = replace(self._program, source=source, kernels=(self._kernel,), variables=())
-            self._building = facts, background.start(lambda: self._device.build(program))
+    def _build(self, facts: Facts) -> bool:
+        if len(self._tried) == _MOST_VARIANTS or facts in self._tried:
+            return False
+        self._tried.append(facts)
+        source = variant_source(self._program, self._kernel, facts)
+        program = replace(self._program, source=source, kernels=(self._kernel,), variables=())
+        self._building = facts, background.start(lambda: self._device.build(program))
+        return True
 
     def _outputs(self, launch: Launch) -> list[Buffer]:
         slots = (launch.slots[position] for position in self._written)
@@ -159,9 +173,9 @@ class Variants:
 
             timed(variant)  # A first launch is slow.
             results = [_contents(copy) for copy in copies.values()]
-            seconds = timed(self._plain)
+            rounds = [(timed(variant), timed(self._plain)) for _ in range(_ROUNDS)]
             is_same = all(_contents(copy) == result for copy, result in zip(copies.values(), results, strict=True))
-            if is_same and self._is_faster(timed(variant), seconds):
+            if is_same and self._is_faster(*map(min, zip(*rounds, strict=True))):
                 self.kept.append((facts, variant))
         except Error:
             pass  # It does not build, or there is no room for the copies. The plain kernel serves.

@@ -1,6 +1,7 @@
 // Builds what a hot kernel's launches have in common into a variant of it, and uses that if it is faster.
 // transpile/core/variants.py describes the text, and transpile/runtimes/specialization.py does the same for Python.
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <future>
@@ -10,10 +11,11 @@
 namespace transpile {
 namespace {
 
-constexpr size_t FIRST_SAMPLE = 16, MOST_TRIALS = 4;
+constexpr size_t FIRST_SAMPLE = 16, MOST_VARIANTS = 4, ROUNDS = 2;
+constexpr size_t RETRIAL = 4;  // A variant is tried again each time that the launches have grown so many times.
 constexpr double SHORTEST_SECONDS = 40e-6;  // With the wait for it.
 constexpr double HOT_SECONDS = 0.5;         // What a kernel must have run,
-constexpr double REPAID = 32;               // and how many times the cost of a trial.
+constexpr double REPAID = 32;               // and how many times the cost of all its trials.
 constexpr double READ_PER_SECOND = 2e9, FASTER = 0.97;
 
 using Facts = std::map<std::string, std::string>;
@@ -127,13 +129,13 @@ public:
 
     void launch(const Dispatch& dispatch) override {
         Function& chosen = choose(dispatch);
-        if (++launches < next_sample || &chosen != plain.get() || always) return chosen.launch(dispatch);
+        if (++launches < next_sample || always) return chosen.launch(dispatch);
         next_sample = launches * 3 / 2 + 1;
         device.finish();
         const double started = seconds_now();
-        plain->launch(dispatch);
+        chosen.launch(dispatch);
         device.finish();
-        sample(dispatch, seconds_now() - started);
+        sample(dispatch, chosen, seconds_now() - started);
     }
 
 private:
@@ -163,23 +165,35 @@ private:
         return facts;
     }
 
-    void sample(const Dispatch& dispatch, double seconds) {
+    void sample(const Dispatch& dispatch, const Function& chosen, double seconds) {
         const Facts earlier = std::exchange(sampled, facts_of(dispatch));
         Facts steady;
         std::set_intersection(earlier.begin(), earlier.end(), sampled.begin(), sampled.end(), std::inserter(steady, steady.end()));
-        double trial = 3 * seconds;
+        double trial = (1 + 2 * ROUNDS) * seconds;
         for (const Memory* output : outputs(dispatch)) trial += 2 * output->size / READ_PER_SECOND;
-        if (seconds >= SHORTEST_SECONDS && seconds * launches >= std::max(HOT_SECONDS, REPAID * trial) && steady.count("TP_BLOCK")) build(steady);
+        if (seconds * launches < std::max(HOT_SECONDS, REPAID * (spent + trial))) return;
+        const bool is_due = &chosen == plain.get() ? seconds >= SHORTEST_SECONDS && steady.count("TP_BLOCK") && build(steady) : recall(chosen);
+        if (is_due) spent += trial, last_trial = launches;
+    }
+
+    // Puts a kept variant up for another trial, since the launches' data may have changed.
+    bool recall(const Function& function) {
+        if (building || launches < RETRIAL * last_trial) return false;
+        const auto found = std::find_if(kept.begin(), kept.end(), [&](const auto& variant) { return variant->function.get() == &function; });
+        building = std::move(*found);
+        kept.erase(found);
+        return true;
     }
 
     bool is_built() const { return built.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
 
-    void build(const Facts& facts) {
-        if (tried.size() == MOST_TRIALS || std::count(tried.begin(), tried.end(), facts) || (building && !is_built())) return;
+    bool build(const Facts& facts) {
+        if (tried.size() == MOST_VARIANTS || std::count(tried.begin(), tried.end(), facts) || (building && !is_built())) return false;
         tried.push_back(facts);
         building = std::make_unique<KernelVariant>(manifest, kernel, facts);
         built = std::async(std::launch::async, [this, variant = building.get()] { variant->program = device.build(variant->manifest); });
         builds.push_back(built);
+        return true;
     }
 
     std::vector<const Memory*> outputs(const Dispatch& dispatch) const {
@@ -194,16 +208,19 @@ private:
     void try_out(const Dispatch& dispatch) {
         std::unique_ptr<KernelVariant> variant = std::move(building);
         try {
-            built.get();
+            if (!variant->function) built.get();
             if (!std::all_of(dispatch.arguments.begin(), dispatch.arguments.end(), is_understood)) return;
-            variant->function = variant->program->function(kernel);
+            if (!variant->function) variant->function = variant->program->function(kernel);
             Rehearsal rehearsal(device, dispatch);
             if (!rehearsal.copy_all(outputs(dispatch))) return;
             rehearsal.seconds_of(*variant->function);  // A first launch is slow.
             const std::vector<std::string> results = rehearsal.results();
-            const double seconds = rehearsal.seconds_of(*plain);
-            if (rehearsal.results() == results && (!device.is_gpu || rehearsal.seconds_of(*variant->function) < FASTER * seconds))
-                kept.push_back(std::move(variant));
+            double own = HUGE_VAL, usual = HUGE_VAL;
+            for (size_t round = 0; round < ROUNDS; ++round) {
+                own = std::min(own, rehearsal.seconds_of(*variant->function));
+                usual = std::min(usual, rehearsal.seconds_of(*plain));
+            }
+            if (rehearsal.results() == results && (!device.is_gpu || own < FASTER * usual)) kept.push_back(std::move(variant));
         } catch (const Unsupported&) {
             // It does not build, or cannot be launched. The plain kernel serves.
         }
@@ -215,7 +232,8 @@ private:
     const KernelInfo& kernel;
     const bool always;
     std::vector<Hook> wanted;
-    size_t launches = 0, next_sample = FIRST_SAMPLE;
+    size_t launches = 0, next_sample = FIRST_SAMPLE, last_trial = 0;
+    double spent = 0;
     Facts sampled;
     std::vector<Facts> tried;
     std::unique_ptr<KernelVariant> building;
