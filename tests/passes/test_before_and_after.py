@@ -413,6 +413,7 @@ case(
     """,
     """
     kernel k(a: ptr<global i32>, b: ptr<global i32>) -> void:
+      // As in CUDA, these may point into one array.
       (assign:ptr<global i32> a (native:ptr<global i32> tp_may_overlap a))
       (assign:ptr<global i32> b (native:ptr<global i32> tp_may_overlap b))
       (assign:i32 (deref:i32 a) 1:i32)

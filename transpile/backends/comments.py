@@ -24,6 +24,6 @@ def paragraph(text: str, indent: str = "", hang: str = "") -> list[str]:
 def _line(text: str) -> str:
     if not text.isprintable():
         text = "".join("?" if unicodedata.category(letter) in _UNSAFE_CATEGORIES else letter for letter in text)
-    line = f"// {text}".rstrip()
+    line = f"//{'' if text.startswith('//') else ' '}{text}".rstrip()
     # A last backslash, or the trigraph for one, would make the next line part of the comment.
     return f"{line} //" if line.endswith(("\\", "??/")) else line

@@ -14,7 +14,7 @@ def assigned(expr: ir.Expr) -> ir.Expr:
         return expr
     if (value := value_of(expr.operand)) is not None and value != value_of(expr):
         return expr  # compilers warn when a constant silently changes
-    return expr.operand if value is not None else source_of(expr)
+    return widened(expr.operand) if value is not None else source_of(expr)
 
 
 def source_of(expr: ir.Convert) -> ir.Expr:

@@ -1,18 +1,21 @@
 """What a port defines before its functions: constants, typedefs, structs and tables."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from transpile import ir
 from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import Level
+from transpile.backends.macros import definition_lines
 from transpile.backends.statements import FunctionPrinter, aligned
 from transpile.backends.wrapping import INDENT, flat, wrap
 from transpile.ir.constants import file_constants, types_of, value_of
 from transpile.ir.graph import structs_in_order, structs_seen_by_host
 from transpile.ir.places import innermost
 from transpile.rulebook.target_tables import is_predefined
+
+_WHY_ALIASING = "// For memory that may also be accessed as another type, which nvcc allows for."
 
 
 class DeclarationPrinter:
@@ -30,7 +33,7 @@ class DeclarationPrinter:
     def early_sections(self) -> list[str]:
         """The paragraphs before the user's code, in an order in which each needs only those before it."""
         sections = [
-            self._constants(self._early),
+            self._constants(self._early, self.expressions.macros.definitions.values()),
             self._typedefs(),
             *self._structs(),
             *map(self._variable, self._tables),
@@ -51,20 +54,30 @@ class DeclarationPrinter:
         parts = (type_.element if isinstance(type_, ir.Vector) else type_ for type_ in self.types)
         return {part for part in parts if isinstance(part, ir.Scalar)}
 
-    def _constants(self, constants: dict[str, ir.Constant]) -> list[str]:
+    def _constants(
+        self, constants: dict[str, ir.Constant], macros: Iterable[tuple[ir.Macro, list[str]]] = ()
+    ) -> list[str]:
+        """In the source's order, after its headers'. A blank line sets off one that takes several."""
+        defined = [(macro.span, _commented(definition_lines(macro, text), macro.comment)) for macro, text in macros]
+        for constant in constants.values():
+            if not is_predefined(constant, self.dialect.target):
+                value = flat(self.expressions.exact_code(constant.value).at(Level.POSTFIX))
+                defined.append(
+                    (constant.defined_at, _commented([f"#define {constant.name} {value}"], constant.comment))
+                )
         lines: list[str] = []
-        for constant in sorted(constants.values(), key=lambda constant: constant.defined_at):
-            if is_predefined(constant, self.dialect.target):
-                continue
-            value = flat(self.expressions.exact_code(constant.value).at(Level.POSTFIX))
-            lines += _commented(f"#define {constant.name} {value}", constant.comment)
+        before: list[str] = []
+        for _, own in sorted(defined, key=lambda pair: (pair[0].file == self.module.span.file, pair[0])):
+            lines += [""] if before and (len(own) > 1 or before[-1][0] == " ") else []
+            lines += (before := own)
         return lines
 
     def _typedefs(self) -> list[str]:
-        aliases: dict[str, ir.Type] = {t.alias: t for t in self.types if isinstance(t, ir.Int | ir.Float) and t.alias}
-        aliases |= {name: type_ for type_, name in self.dialect.aliases.items() if type_ in self.scalars()}
+        aliases: dict[str, ir.Type] = {t.alias: t for t in self.types if isinstance(t, ir.Aliasable) and t.alias}
+        aliases |= {name: type_ for type_, name in self.dialect.aliases.items() if type_ in self.types}
         lines = [f"typedef {self.dialect.builtin_type(type_)} {name};" for name, type_ in aliases.items()]
-        return lines + [line for type_, line in self._aliasing_typedefs() if not isinstance(type_, ir.Struct)]
+        aliasing = [line for type_, line in self._aliasing_typedefs() if not isinstance(type_, ir.Struct)]
+        return [*lines, _WHY_ALIASING, *aliasing] if aliasing else lines
 
     def _aliasing_typedefs(self) -> list[tuple[ir.Type, str]]:
         pointees = (innermost(t.pointee) for t in self.types if isinstance(t, ir.Pointer) and t.may_alias)
@@ -102,7 +115,7 @@ class DeclarationPrinter:
         # C has no empty struct, and in C++ one takes a byte.
         for field in struct.fields or (ir.Field("unused", ir.I8),) * self.dialect.is_c:
             text = f"{self.expressions.declare(field.type, field.name)}{aligned(field.align)};"
-            lines += [INDENT + line for line in _commented(text, field.comment)]
+            lines += [INDENT + line for line in _commented([text], field.comment)]
         return [*lines, end]
 
     def _variable(self, entry: ir.ModuleVariable) -> list[str]:
@@ -126,6 +139,6 @@ def _keyword(struct: ir.StructDef) -> str:
     return "union" if struct.union else "struct"
 
 
-def _commented(line: str, comment: str) -> list[str]:
-    lines = comment_lines(comment)
-    return [f"{line}  {lines[0]}"] if len(lines) == 1 and len(line) + len(lines[0]) < 110 else [*lines, line]
+def _commented(code: list[str], comment: str) -> list[str]:
+    lines = [*comment_lines(comment), *code]
+    return [f"{code[0]}  {lines[0]}"] if len(code) == 1 and len(lines) == 2 and sum(map(len, lines)) < 110 else lines

@@ -13,6 +13,7 @@ class Dialect(ABC):
     skeleton: ClassVar[str]
     launch: ClassVar[str]
     """How CUDA's grid and block are given, for the header."""
+    binding: ClassVar[str] = "Each kernel takes the original's arguments, in their order"
     is_c: ClassVar[bool] = False
     """C rather than C++: comparisons are `int`, and braces make no value by themselves."""
     copies_arms: ClassVar[bool] = False
@@ -62,13 +63,10 @@ class Dialect(ABC):
     def size_check(self, name: str, size: int) -> str:
         return f'static_assert(sizeof({name}) == {size}, "{name} must keep its size in CUDA");'
 
-    def local_constant(self, declaration: str, constant: ir.Constant, value: str, computed: bool) -> str:
-        """`computed` says that the value calls a function."""
-        return f"{'const' if computed else 'constexpr'} {declaration} = {value};"
-
     def helper_prefix(self, function: ir.Function) -> str:
-        hints = {None: "", True: " inline __attribute__((always_inline))", False: " __attribute__((noinline))"}
-        return "static" + hints[function.inline]
+        hints = {None: "", True: "__attribute__((always_inline))", False: "__attribute__((noinline))"}
+        linkage = "" if function.external else "static inline" if function.inline else "static"
+        return f"{linkage} {hints[function.inline]}".strip()
 
     def slots(self, kernel: ir.Function) -> list[int]:
         """The index at which the host binds each parameter."""
@@ -76,10 +74,6 @@ class Dialect(ABC):
 
     def slot_name(self, origin: Origin, slot: int) -> str:
         return f"argument {slot}"
-
-    def slots_name(self, count: int) -> str:
-        """Of the first so many slots."""
-        return f"arguments 0 to {count - 1}" if count > 1 else "argument 0"
 
     def parameter_suffix(self, param: ir.Variable, slot: int) -> str:
         return ""

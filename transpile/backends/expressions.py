@@ -1,12 +1,14 @@
 """Expressions and types as text, with the parentheses that C needs and those that a reader would miss."""
 
 import math
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple, assert_never
 
 from transpile import ir
 from transpile.backends import conversions, literals
 from transpile.backends.dialect import Dialect
+from transpile.backends.macros import MacroPrinter
 from transpile.backends.wrapping import RELUCTANT, SPACE, flat, group, listed
 from transpile.ir.build import promoted, unrestricted, zero
 from transpile.ir.constants import as_literal, limits
@@ -68,15 +70,15 @@ class Code(NamedTuple):
 
 
 class ExpressionPrinter:
-    def __init__(self, dialect: Dialect, structs: ir.Structs) -> None:
-        self.dialect, self.structs = dialect, structs
+    def __init__(self, dialect: Dialect, structs: ir.Structs, macros: Sequence[ir.Macro] = ()) -> None:
+        self.dialect, self.structs, self.macros = dialect, structs, MacroPrinter(macros)
 
     def type_name(self, type_: ir.Type) -> str:
         """Of a type that is no pointer or array."""
         if isinstance(type_, ir.Struct):
             return type_.name
-        alias = type_.alias if isinstance(type_, ir.Int | ir.Float) else self.dialect.aliases.get(type_)
-        return alias or self.dialect.builtin_type(type_)
+        alias = type_.alias if isinstance(type_, ir.Aliasable) else ""
+        return alias or self.dialect.aliases.get(type_) or self.dialect.builtin_type(type_)
 
     def aliasing_name(self, type_: ir.Type) -> str:
         """The typedef through which memory of any type may be accessed as this one."""
@@ -113,7 +115,7 @@ class ExpressionPrinter:
         return self.exact_code(expr).at(Level.ASSIGN)
 
     def exact_code(self, expr: ir.Expr) -> Code:
-        expr = as_literal(expr)
+        expr = expr if self.macros.is_argument(expr) else as_literal(expr)
         narrow = promoted(expr.type) != expr.type and (self.dialect.is_c or expr.type != ir.BOOL)
         keeps_type = isinstance(root_of(expr), ir.Local | ir.Global | ir.Deref | ir.Index | ir.Call | ir.Native)
         is_cast = isinstance(expr, ir.BitCast) or (isinstance(expr, ir.Convert) and expr.type != ir.BOOL)
@@ -134,6 +136,13 @@ class ExpressionPrinter:
         return self.value(expr)
 
     def code(self, expr: ir.Expr) -> Code:
+        if self.macros.is_argument(expr):
+            return Code(self.macros.parameter(expr, lambda: self.code(expr).at(Level.ASSIGN)))
+        site = self.macros.site_of(expr)
+        call = site and self.macros.call(site, lambda: [self._code(expr).at(Level.POSTFIX)])
+        return Code(call) if call else self._code(expr)
+
+    def _code(self, expr: ir.Expr) -> Code:
         match expr:
             case ir.Number():
                 return self._number(expr)

@@ -1,7 +1,7 @@
 """The comment that opens a port: where it came from, how to build it, and how to bind each kernel."""
 
 import struct
-from itertools import groupby
+from itertools import filterfalse, groupby
 from pathlib import PurePath
 
 from transpile import ir
@@ -22,8 +22,10 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
     if options := dialect.build_options():
         lines += paragraph(f"Build options: {' '.join(options)}", hang=_INDENT)
     lines += paragraph(dialect.launch)
-    pairs = zip(kernels, module.kernels, strict=True)
-    for description, alike in groupby(pairs, lambda pair: _kernel_lines(pair[0], pair[1], dialect)):
+    described = [(k, _kernel_lines(k, function, dialect)) for k, function in zip(kernels, module.kernels, strict=True)]
+    lines += paragraph(dialect.binding + (", except as listed below." if any(text for _, text in described) else "."))
+    notable = ((kernel, text) for kernel, text in described if text or kernel.entry != kernel.name)
+    for description, alike in groupby(notable, lambda pair: pair[1]):
         lines += ["//", *(line for kernel, _ in alike for line in paragraph(_title(kernel))), *description]
     bound = {name for kernel in kernels for name in kernel.variables}
     if variables := [variable for variable in module.host_variables if variable.name in bound]:
@@ -38,24 +40,18 @@ def _title(kernel: Kernel) -> str:
 
 def _kernel_lines(kernel: Kernel, function: ir.Function, dialect: Dialect) -> list[str]:
     assert function.entry
-    same = 0
-    while same < len(kernel.bindings) and _is_as_given(kernel.bindings[same], same):
-        same += 1
     lines = []
-    if same:
-        names = ", ".join(binding.name for binding in kernel.bindings[:same])
-        lines += paragraph(f"{dialect.slots_name(same)}: {names}, as in the original", _INDENT, _INDENT)
-    for binding in kernel.bindings[same:]:
+    for binding in filterfalse(_is_as_given, kernel.bindings):
         slot = dialect.slot_name(binding.origin, binding.index)
         where = slot if binding.offset is None else f"{slot} at byte {binding.offset}"
         lines += paragraph(f"{where}: {binding.name}, {_meaning(binding, kernel)}", _INDENT, _INDENT)
     return lines + [line for remark in function.entry.remarks for line in paragraph(remark, _INDENT)]
 
 
-def _is_as_given(binding: Binding, position: int) -> bool:
+def _is_as_given(binding: Binding) -> bool:
     origin = binding.origin
     whole = origin.kind in ("value", "buffer") and binding.offset is None
-    return whole and origin.argument == position == binding.index
+    return whole and origin.argument == binding.index
 
 
 def _meaning(binding: Binding, kernel: Kernel) -> str:

@@ -10,6 +10,7 @@ from transpile.core.program import Origin
 class Metal(Dialect):
     skeleton = "metal.j2"
     launch = "Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block."
+    binding = "Each kernel takes the original's arguments, in their order from buffer(0)"
     copies_arms = True
     restrict = "__restrict"
 
@@ -22,9 +23,6 @@ class Metal(Dialect):
 
     def slot_name(self, origin: Origin, slot: int) -> str:
         return f"{_table(origin)}({slot})"
-
-    def slots_name(self, count: int) -> str:
-        return f"buffer(0) to buffer({count - 1})" if count > 1 else "buffer(0)"
 
     def parameter_suffix(self, param: ir.Variable, slot: int) -> str:
         return f" [[{self.slot_name(param.origin, slot) if param.origin else param.attribute}]]"

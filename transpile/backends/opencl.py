@@ -11,7 +11,12 @@ class OpenCL(Dialect):
     skeleton = "opencl.j2"
     launch = "The local size is CUDA's block, and the global size is its grid times its block, with no offset."
     is_c = True
-    aliases: ClassVar[dict[ir.Type, str]] = {ir.F16: "half_bits", ir.BF16: "bfloat16_bits"}
+    aliases: ClassVar[dict[ir.Type, str]] = {
+        ir.F16: "half_bits",
+        ir.Vector(ir.F16, 2): "half2_bits",
+        ir.BF16: "bfloat16_bits",
+        ir.Vector(ir.BF16, 2): "bfloat162_bits",
+    }
     restrict = "restrict"
     null = "0"
 
@@ -28,12 +33,6 @@ class OpenCL(Dialect):
 
     def size_check(self, name: str, size: int) -> str:
         return f"typedef char {name}_size_check[sizeof({name}) == {size} ? 1 : -1];"
-
-    def local_constant(self, declaration: str, constant: ir.Constant, value: str, computed: bool) -> str:
-        # Only an enumerator can be an array's length or a case's label in C.
-        if constant.type == ir.I32 and not computed:
-            return f"enum {{ {constant.name} = {value} }};"
-        return f"const {declaration} = {value};"
 
     def kernel_prefix(self, entry: ir.Entry) -> str:
         return f"TP_MAX_THREADS({min(entry.max_threads or MAX_THREADS, MAX_THREADS)})\n__kernel"

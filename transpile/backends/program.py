@@ -25,7 +25,7 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
 
     Requires: the target's passes have run, so every name is final and every node has a spelling.
     """
-    expressions = ExpressionPrinter(dialect, module.structs_by_name())
+    expressions = ExpressionPrinter(dialect, module.structs_by_name(), module.macros)
     own, ours = FunctionPrinter(expressions), FunctionPrinter(expressions)
     for function in module.functions:
         (ours if function.support else own).function(function)
@@ -36,9 +36,7 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
         dialect.skeleton,
         headers=tuple(sorted({header for scalar in scalars if (header := dialect.scalar(scalar).header)})),
         doubles=ir.F64 in scalars or bool(re.search(r"^[^/\n]*\bdouble\d*\b", support, re.MULTILINE)),
-        global_ids=any("get_global_" in line for line in (*own.lines, *ours.lines)),
-        divides=any(" / " in line or " >> " in line for line in own.lines) and _divides_integers(module),
-        bit_casts=any("bit_cast<" in line for line in (*own.lines, *ours.lines)),
+        bit_casts=ir.contains(ir.BitCast, *module.variables, *module.functions),
     )
     early = [*declarations.early_sections(), _prototypes(module, own)]
     first, rest = divide_support(support, "\n".join([*early, *own.lines]), declarations.early_macros())
@@ -57,13 +55,6 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
 
 def _paragraphs(*sections: str) -> list[str]:
     return "\n\n".join(filter(None, sections)).split("\n")
-
-
-def _divides_integers(module: ir.Module) -> bool:
-    nodes = (node for function in module.functions if not function.support for node in ir.walk(function))
-    return any(
-        isinstance(n, ir.Binary) and n.op in (ir.Op.DIV, ir.Op.SHR) and isinstance(n.type, ir.Int) for n in nodes
-    )
 
 
 def _prototypes(module: ir.Module, printer: FunctionPrinter) -> str:

@@ -1,6 +1,8 @@
 """Statements and functions as lines."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice, takewhile
 from typing import assert_never
 
 from transpile import ir
@@ -17,7 +19,7 @@ _ONE_LINE_WIDTH = 100
 
 class FunctionPrinter:
     def __init__(self, expressions: ExpressionPrinter) -> None:
-        self.expressions, self.dialect = expressions, expressions.dialect
+        self.expressions, self.dialect, self.macros = expressions, expressions.dialect, expressions.macros
         self.lines: list[str] = []
         self.spans: list[Span] = []
         """Where in the user's source each of the lines came from."""
@@ -27,6 +29,7 @@ class FunctionPrinter:
         self.lines += ["", *comment_lines(function.comment)]
         self.lines += [*self.head(function), "{"]
         self.span = function.span
+        self.macros.enter(function)
         self._body(function.body)
         self.lines.append("}")
         self._credit(function.span)
@@ -34,12 +37,14 @@ class FunctionPrinter:
     def head(self, function: ir.Function) -> list[str]:
         """The lines before its opening brace."""
         prefix = self.dialect.kernel_prefix(function.entry) if function.entry else self.dialect.helper_prefix(function)
-        *attributes, prefix = prefix.splitlines()
-        before, _, after = f"{prefix} {self.expressions.declare(function.returns, '@')}".partition("@")
+        *attributes, prefix = prefix.split("\n")
+        before, _, after = f"{prefix} {self.expressions.declare(function.returns, '@')}".lstrip().partition("@")
         start, params = f"{before}{function.name}(", self.parameters(function)
         line = f"{start}{', '.join(params) or 'void' * self.dialect.is_c}){after}"
-        if len(line) > WIDTH and params:
-            line = f"{start}\n{INDENT}" + f",\n{INDENT}".join(params) + f"){after}"
+        remarks = ["".join(f"  {line}" for line in comment_lines(param.comment)) for param in function.params]
+        if params and (len(line) > WIDTH or any(remarks)):
+            ends = [*[","] * (len(params) - 1), f"){after}"]
+            line = f"\n{INDENT}".join((start, *map("".join, zip(params, ends, remarks, strict=True))))
         return [*(function.entry.attributes if function.entry else ()), *attributes, *line.splitlines()]
 
     def parameters(self, function: ir.Function) -> list[str]:
@@ -56,10 +61,25 @@ class FunctionPrinter:
     def variable(self, variable: ir.Variable, name: str = "") -> str:
         const = variable.const and variable.space is not ir.Space.CONSTANT
         qualifiers = self.dialect.variable_space(variable), "const" * const, "volatile" * variable.volatile
-        return self.expressions.declare(variable.type, name or variable.name, qualifiers) + aligned(variable.align)
+        return self.expressions.declare(variable.type, name or self._name(variable), qualifiers) + aligned(
+            variable.align
+        )
 
     def declaration(self, variable: ir.Variable, init: ir.Expr | None) -> str:
-        return self.variable(variable) + (f" ={RELUCTANT}{self.expressions.initialiser(init)}" if init else "")
+        return self.variable(variable) + self._initialiser(init)
+
+    def _name(self, variable: ir.Variable) -> str:
+        is_argument = self.macros.is_argument(variable)
+        return self.macros.parameter(variable, lambda: variable.name) if is_argument else variable.name
+
+    def _initialiser(self, init: ir.Expr | None) -> str:
+        return f" ={RELUCTANT}{self.expressions.initialiser(init)}" if init else ""
+
+    def _declarators(self, declarations: Sequence[ir.Declare]) -> str:
+        """Of variables of one type."""
+        first, *others = declarations
+        rest = (self._name(other.variable) + self._initialiser(other.init) for other in others)
+        return f",{SPACE}".join((self.declaration(first.variable, first.init), *rest))
 
     def _line(self, text: str) -> None:
         self.lines += wrap(text, self.indent)
@@ -70,26 +90,50 @@ class FunctionPrinter:
 
     def _body(self, body: ir.Body) -> None:
         self._credit(self.span)
-        around = self.span
-        outer = self.indent
+        outer, around, position = self.indent, self.span, 0
         self.indent += INDENT
-        joined = 0
-        for position, statement in enumerate(body):
-            if position < joined:
-                continue
-            if len(names := _declared_together(body, position)) > 1:
-                assert isinstance(statement, ir.Declare)
-                self._line(f"{self.variable(statement.variable, listed(names))};")
-                self._credit(statement.span)
-                joined = position + len(names)
-            elif isinstance(statement, ir.Label):
-                following = next((s for s in body[position + 1 :] if not isinstance(s, ir.Comment)), None)
-                self.lines.append(f"{outer}{statement.name}:" + ("" if _can_be_labelled(following) else ";"))
-            else:
-                self.span = statement.span if statement.span.file else around
-                self._statement(statement)
-                self._credit(self.span)
+        while position < len(body):
+            self.span = body[position].span if body[position].span.file else around
+            position += self._next_of(body, position)
+            self._credit(self.span)
         self.indent, self.span = outer, around
+
+    def _next_of(self, body: ir.Body, position: int) -> int:
+        """Prints the statement there, with any that belong on its line, and returns their number."""
+        statement, site = body[position], self.macros.site_of(body[position])
+        run = body[position : position + site.length] if site and site.kind == "statements" else ()
+        if site and run and (call := self.macros.call(site, lambda: self._macro_text(run))):
+            self._line(f"{call};")
+            return len(run)
+        if len(declared := _declared_together(body, position)) > 1 and self._fit_together(declared):
+            self._line(f"{self._declarators(declared)};")
+            return len(declared)
+        if enumerators := list(takewhile(_is_enumerator, islice(body, position, None))):
+            constants = (each.constant for each in enumerators if isinstance(each, ir.DeclareConstant))
+            self._line(f"enum {{ {listed([f'{c.name} = {self.expressions.value(c.value)}' for c in constants])} }};")
+            return len(enumerators)
+        if isinstance(statement, ir.Label):
+            following = next((s for s in body[position + 1 :] if not isinstance(s, ir.Comment)), None)
+            self.lines.append(
+                f"{self.indent[len(INDENT) :]}{statement.name}:" + ("" if _can_be_labelled(following) else ";")
+            )
+        else:
+            self._statement(statement)
+        return 1
+
+    def _fit_together(self, declared: Sequence[ir.Declare]) -> bool:
+        """Those with values share a line only if it need not be broken."""
+        if not any(each.init for each in declared):
+            return True
+        return len(self.indent + flat(self._declarators(declared))) < _ONE_LINE_WIDTH
+
+    def _macro_text(self, body: ir.Body) -> list[str]:
+        """Less the last semicolon, which the use has."""
+        inner = FunctionPrinter(self.expressions)
+        inner.lines = ["{"]
+        inner._body(body)
+        *lines, last = (line.removeprefix(INDENT) for line in inner.lines[1:])
+        return [*lines, last.removesuffix(";")]
 
     def _braced(self, head: str, body: ir.Body, end: str = "}") -> None:
         self._line(f"{head} {{".lstrip())
@@ -105,17 +149,17 @@ class FunctionPrinter:
                 self._line(f"{self.declaration(variable, init)};")
             case ir.DeclareConstant(constant):
                 declaration, value = expressions.declare(constant.type, constant.name), constant.value
-                computed = value_of(value) is None
-                self._line(self.dialect.local_constant(declaration, constant, expressions.value(value), computed))
+                keyword = "const" if self.dialect.is_c or value_of(value) is None else "constexpr"
+                self._line(f"{keyword} {declaration} = {expressions.value(value)};")
             case ir.Block(body):
                 self._braced("", body)
             case ir.If():
                 self._if(statement)
-            case ir.For(init, condition, step, body, unroll):
-                test = f"{SPACE}{expressions.condition(condition)}" if condition else ""
-                advance = f"{SPACE}{group(expressions.whole(step))}" if step else ""
+            case ir.For(body=body, unroll=unroll):
+                site = self.macros.site_of(statement)
+                call = site and site.kind == "loop head" and self.macros.call(site, lambda: [self._for_head(statement)])
                 self._unroll(unroll)
-                self._braced(f"for ({group(f'{self._for_start(init)};{test};{advance}')})", body)
+                self._braced(call or self._for_head(statement), body)
             case ir.While(condition, body, unroll):
                 self._unroll(unroll)
                 self._braced(f"while ({expressions.condition(condition)})", body)
@@ -147,7 +191,7 @@ class FunctionPrinter:
     def _if(self, statement: ir.If) -> None:
         head = f"if ({self.expressions.condition(statement.condition)})"
         match statement:
-            case ir.If(_, (only,), ()) if isinstance(only, _Simple):
+            case ir.If(_, (only,), ()) if isinstance(only, _Simple) and not self.macros.site_of(only):
                 if len(line := self.indent + flat(f"{head} {self._simple(only)}")) <= _ONE_LINE_WIDTH:
                     self.lines.append(line)
                     return
@@ -160,16 +204,13 @@ class FunctionPrinter:
             self._body(statement.otherwise)
             self._line("}")
 
-    def _for_start(self, init: ir.Body) -> str:
-        parts: list[str] = []
-        for part in init:
-            if isinstance(part, ir.Evaluate):
-                parts.append(self.expressions.whole(part.expr))
-            elif isinstance(part, ir.Declare) and not parts:
-                parts.append(self.declaration(part.variable, part.init))
-            elif isinstance(part, ir.Declare):
-                parts.append(part.variable.name + (f" = {self.expressions.value(part.init)}" if part.init else ""))
-        return ", ".join(parts)
+    def _for_head(self, loop: ir.For) -> str:
+        declared = [part for part in loop.init if isinstance(part, ir.Declare)]
+        evaluated = (self.expressions.whole(part.expr) for part in loop.init if isinstance(part, ir.Evaluate))
+        start = group(self._declarators(declared)) if declared else ", ".join(evaluated)
+        test = f"{SPACE}{self.expressions.condition(loop.condition)}" if loop.condition else ""
+        advance = f"{SPACE}{group(self.expressions.whole(loop.step))}" if loop.step else ""
+        return f"for ({group(f'{start};{test};{advance}')})"
 
     def _unroll(self, count: int | None) -> None:
         if count is not None:
@@ -211,21 +252,26 @@ class FunctionPrinter:
         self.lines.append("#endif")
 
 
-def _declared_together(body: ir.Body, start: int) -> list[str]:
-    """The names in `float a, b, c;`."""
-    first, names = body[start], []
+def _declared_together(body: ir.Body, start: int) -> list[ir.Declare]:
+    """Those of `float a, b = 0, c;`."""
+    first, found = body[start], list[ir.Declare]()
     for position in range(start, len(body)):
         match first, body[position]:
-            case ir.Declare(model, None), ir.Declare(variable, None) as statement if (
+            case ir.Declare(model), ir.Declare(variable) as statement if (
                 isinstance(model.type, ir.Scalar | ir.Vector | ir.Struct)
                 and not model.align
                 and repr(replace(variable, name=model.name)) == repr(model)
                 and 0 < statement.span.line == first.span.line
+                and (statement is first or statement.span.column > found[-1].span.column)
             ):
-                names.append(variable.name)
+                found.append(statement)
             case _:
                 break
-    return names
+    return found
+
+
+def _is_enumerator(statement: ir.Stmt) -> bool:
+    return isinstance(statement, ir.DeclareConstant) and statement.enumerator
 
 
 def aligned(align: int) -> str:

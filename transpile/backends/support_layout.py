@@ -1,17 +1,19 @@
 """Divides the text of the support code, so that as little as possible of it stands before the user's code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _COMMENT = re.compile(r"//.*")
 _FUNCTION = re.compile(
-    r"(?:^//.*\n)*(?P<head>(?:^template .*\n)?^static [^;{}=#]*?(?P<name>\w+)\([^;{}#]*\))"
+    r"(?:^//.*\n)*(?P<head>(?:^template .*\n)?^(?:static|int|bool|tp_warp) [^;{}=#]*?(?P<name>\w+)\([^;{}#]*\))"
     r"(?: \{.*\}.*|\n\{\n(?:.*\n)*?\})$\n?",
     re.MULTILINE,
 )
 _CONDITIONAL = re.compile(r"^#(?:if|elif|else|endif).*\n?", re.MULTILINE)
 _EMPTY_CONDITIONAL = re.compile(r"^#if.*\n(?:#el.*\n)*#endif.*\n", re.MULTILINE)
+_PLAIN_CONDITIONAL = re.compile(r"(?P<condition>#ifdef .*\n)(?P<inner>(?:(?!#if|#el).*\n)*)#endif\n")
+_AFTER_PROTOTYPE = re.compile(r"^\w.*\);\n(?=#if|//)", re.MULTILINE)
 _DEFINED = re.compile(r"^#(?:define|undef) (\w+)|^\} (\w+);|^(?:enum class|struct) (\w+)", re.MULTILINE)
 
 
@@ -20,7 +22,7 @@ def divide_support(support: str, code: str, macros: set[str]) -> tuple[str, str]
     needed = _names(code)
     before: list[str] = []
     after: list[str] = []
-    for item in reversed(list(_items(support))):
+    for item in reversed(_gathered(_items(support))):
         rest = _COMMENT.sub("", _CONDITIONAL.sub("", _FUNCTION.sub("", item))).strip()
         defined = {name for names in _DEFINED.findall(rest) for name in names if name}
         functions = {found["name"] for found in _FUNCTION.finditer(item)}
@@ -30,7 +32,24 @@ def divide_support(support: str, code: str, macros: set[str]) -> tuple[str, str]
             after.append(item + "\n")
             before.append(_prototypes(item, needed) if functions & needed else "")
         needed |= _names(before[-1])
-    return "".join(reversed(before)).strip(), "".join(reversed(after)).strip()
+    first = _AFTER_PROTOTYPE.sub(r"\g<0>\n", "".join(reversed(before)).strip())
+    return first, "".join(reversed(after)).strip()
+
+
+def _gathered(items: Iterable[str]) -> list[str]:
+    """Those under one condition share it, if they need nothing else of ours."""
+    gathered: list[str] = []
+    positions: dict[str, int] = {}
+    for item in items:
+        block = _PLAIN_CONDITIONAL.fullmatch(item)
+        own = {found["name"] for found in _FUNCTION.finditer(item)}
+        if not block or any(name.lower().startswith("tp_") for name in _names(item) - own):
+            gathered.append(item)
+        elif (position := positions.setdefault(block["condition"], len(gathered))) < len(gathered):
+            gathered[position] = gathered[position].removesuffix("#endif\n") + block["inner"] + "#endif\n"
+        else:
+            gathered.append(item)
+    return gathered
 
 
 def _names(text: str) -> set[str]:

@@ -35,6 +35,8 @@ class Variable(Node):
     """For a kernel's parameter, or a module variable that is to become one, what the host binds to it."""
     attribute: str = ""
     """For a kernel's parameter that the target itself supplies, which one: `thread_position_in_threadgroup`."""
+    comment: str = field(default="", compare=False, repr=False)
+    """For a parameter, the remark beside it."""
 
 
 @frozen
@@ -50,6 +52,8 @@ class DeclareConstant(Statement):
     """Makes a constant local to its scope, as a template argument or a `constexpr` in a function is."""
 
     constant: Constant
+    enumerator: bool = False
+    """It is declared as an `int` enumerator, which in C alone can be an array's length or a case's label."""
 
 
 @frozen
@@ -235,6 +239,8 @@ class Function(Node):
     """It is not the user's, so the port has it after the user's code."""
     operator: str = ""
     """The C++ operator that it overloads, such as `+`."""
+    external: bool = False
+    """It must not be `static`."""
 
 
 @frozen
@@ -250,6 +256,27 @@ class ModuleVariable(Node):
 
 
 @frozen
+class MacroUse:
+    start: Span
+    end: Span
+    arguments: tuple[tuple[Span, Span], ...] = ()
+    """The first and last token of each."""
+
+
+@frozen
+class Macro:
+    """One of the user's that stands for code. The IR has that code, and the port names it where it can."""
+
+    name: str
+    params: tuple[str, ...] | None
+    text: tuple[str, ...]
+    """The tokens of its definition."""
+    uses: tuple[MacroUse, ...]
+    comment: str = ""
+    span: Span = NOWHERE
+
+
+@frozen
 class Module:
     """Everything is defined before its use, but a struct may be pointed to earlier."""
 
@@ -262,6 +289,7 @@ class Module:
     """Support templates that no node names, and that apply to all the code."""
     comment: str = field(default="", compare=False)
     """The comment that opens the file, which often holds its licence."""
+    macros: tuple[Macro, ...] = field(default=(), compare=False)
     span: Span = field(default=NOWHERE, compare=False)
 
     @property

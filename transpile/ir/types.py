@@ -38,7 +38,7 @@ class Int:
     bits: int
     signed: bool
     alias: str = field(default="", compare=False)
-    """The user's file-scope typedef or enum name for it, which the port keeps."""
+    """The user's file-scope typedef, macro or enum name for it, which the port keeps."""
 
 
 @frozen
@@ -65,10 +65,14 @@ class Vector:
 
     element: Int | Float | Half
     count: int
+    alias: str = field(default="", compare=False)
 
     @property
     def components(self) -> tuple[str, ...]:
         return COMPONENTS[: self.count]
+
+
+Aliasable = Int | Float | Vector
 
 
 @frozen

@@ -13,7 +13,7 @@ from transpile.ir.constants import value_of
 from transpile.ir.places import address_of, declared_variables, has_effects
 from transpile.passes.context import Context
 from transpile.passes.helpers import Helpers, change_functions
-from transpile.passes.ranges import Ranges
+from transpile.passes.ranges import Ranges, ranges_in
 from transpile.passes.shift_counts import count_fits
 
 _CUDA_NAMES = {ir.I32: "int", ir.U32: "uint", ir.I64: "ll", ir.U64: "ull"}
@@ -24,8 +24,12 @@ def guard_integers(module: ir.Module, context: Context) -> ir.Module:
 
     Ensures: each `Update` means what C's compound assignment does.
     """
-    helpers = Helpers(module)
-    return helpers.add_to(change_functions(module, _may_need_guard, lambda f: _Guards(f, helpers, context).function()))
+    helpers, ranges_of = Helpers(module), ranges_in(module)
+
+    def guarded(function: ir.Function) -> ir.Function:
+        return _Guards(function, ranges_of(function.name), helpers, context).function()
+
+    return helpers.add_to(change_functions(module, _may_need_guard, guarded))
 
 
 def _may_need_guard(node: ir.Node) -> bool:
@@ -38,9 +42,9 @@ def _may_need_guard(node: ir.Node) -> bool:
 
 
 class _Guards:
-    def __init__(self, function: ir.Function, helpers: Helpers, context: Context) -> None:
+    def __init__(self, function: ir.Function, ranges: Ranges, helpers: Helpers, context: Context) -> None:
         self.original, self.helpers, self.target = function, helpers, context.target
-        self.ranges, self.names = Ranges(function), build.Names(declared_variables(function))
+        self.ranges, self.names = ranges, build.Names(declared_variables(function))
         self.temporaries: list[ir.Stmt] = []
 
     def function(self) -> ir.Function:

@@ -9,6 +9,8 @@ from transpile.ir.constants import extents_of, rewrite_with_extents, value_of, w
 from transpile.passes.context import Context
 from transpile.passes.helpers import change_functions
 
+_SPELL_TYPES = ir.Variable | ir.PointerCast | ir.SizeOf
+
 
 def promote_hidden_constants(module: ir.Module, context: Context) -> ir.Module:
     """A constant goes to file scope if it is used out of its declaration's sight, as by an array that was hoisted."""
@@ -48,36 +50,31 @@ def make_enumerators(module: ir.Module, context: Context) -> ir.Module:
 
 def _with_enumerators(function: ir.Function) -> ir.Function:
     own = [node.constant for node in ir.find(ir.DeclareConstant, function)]
-    candidates = {
-        c.name
-        for c in own
-        if isinstance(c.type, ir.Int | ir.Bool) and c.type != ir.I32 and abs(value_of(c) or 0) < 2**31
-    }
-    if not candidates:
-        return function
-    demanding = [constant.value for constant in own if constant.type == ir.I32]
-    demanding += [node.label for node in ir.find(ir.Case, function) if node.label]
-    demanding += [extent for node in ir.find(ir.Variable, function) for extent in extents_of(node.type)]
-    needed = {node.name for node in ir.walk(*demanding) if isinstance(node, ir.Constant)}
+    demanding = [node.label for node in ir.find(ir.Case, function) if node.label]
+    demanding += [extent for type_ in ir.types_in(ir.find(_SPELL_TYPES, function)) for extent in extents_of(type_)]
+    needed = {node.name for node in ir.find(ir.Constant, *demanding)}
     for constant in reversed(own):  # A use of a long one holds only its value.
         if constant.name in needed:
-            needed.update(node.name for node in ir.walk(constant) if isinstance(node, ir.Constant))
-    chosen = candidates & needed
+            needed.update(node.name for node in ir.find(ir.Constant, constant))
+    chosen = {constant.name for constant in own if constant.name in needed and _fits_enumerator(constant)}
 
     def change(node: ir.Node) -> ir.Node:
         match node:
-            case ir.Constant(name, value, type_) if name in chosen:
+            case ir.Constant(name, value, type_) if name in chosen and type_ != ir.I32:
                 plain = value.operand if isinstance(value, ir.Convert) and value.operand.type == ir.I32 else value
                 number = replace(plain, type=ir.I32) if isinstance(plain, ir.Number) else build.convert(plain, ir.I32)
                 return ir.Convert(replace(node, value=number, type=ir.I32), type_, span=node.span)
             case ir.DeclareConstant():
                 held = ir.children(node)[0]
-                return (
-                    replace(node, constant=held.operand)
-                    if isinstance(held, ir.Convert) and isinstance(held.operand, ir.Constant)
-                    else node
-                )
+                constant = held.operand if isinstance(held, ir.Convert) else held
+                assert isinstance(constant, ir.Constant)
+                return replace(node, constant=constant, enumerator=True) if constant.name in chosen else node
         return node
 
     only = ir.Constant | ir.DeclareConstant
     return rewrite_with_extents(ir.Module((function,)), change, only).functions[0] if chosen else function
+
+
+def _fits_enumerator(constant: ir.Constant) -> bool:
+    value = value_of(constant)
+    return isinstance(constant.type, ir.Int | ir.Bool) and value is not None and -(2**31) <= value < 2**31

@@ -1,6 +1,8 @@
 """Bounds on the integers of one function, enough to show that most shift counts and remainders need no guard."""
 
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial, reduce
 
 from transpile import ir
 from transpile.ir.constants import value_of
@@ -11,11 +13,13 @@ from transpile.ir.places import addressed_place, written_place
 class Ranges:
     """Each bound holds wherever its variable is visible. Signed overflow is undefined, so it is taken not to happen."""
 
-    def __init__(self, function: ir.Function) -> None:
+    def __init__(self, function: ir.Function, given: Callable[[int], Interval] = lambda _: ANYTHING) -> None:
+        """`given` bounds the argument at a position."""
+        self._given, self._params = given, {param.name: position for position, param in enumerate(function.params)}
         self._starts: dict[str, list[ir.Expr | None]] = {}
         self._writes: dict[str, list[ir.Write]] = {}
         self._loops: dict[str, ir.For] = {}
-        self._escaped = {param.name for param in function.params}
+        self._escaped: set[str] = set()
         self._variables: dict[str, Interval] = {}
         self._known: dict[int, tuple[ir.Expr, Interval]] = {}
         for node in ir.walk(function):
@@ -58,6 +62,8 @@ class Ranges:
 
     def _variable(self, name: str, whole: Interval) -> Interval:
         starts, writes = self._starts.get(name, []), self._writes.get(name, [])
+        if name in self._params:
+            return whole if writes or name in self._escaped else self._given(self._params[name]).meet(whole)
         values = [*filter(None, starts), *(write.value for write in writes if isinstance(write, ir.Assign))]
         if name in self._escaped or not values:
             return whole
@@ -104,6 +110,24 @@ class Ranges:
                     ceiling = {ir.Op.LT: high - 1, ir.Op.LE: high}.get(op, whole.high)
                     return Interval({ir.Op.GT: low + 1, ir.Op.GE: low}.get(op, whole.low), ceiling)
         return whole
+
+
+def ranges_in(module: ir.Module) -> Callable[[str], Ranges]:
+    """For each function by its name, knowing what its callers pass. Requires: no call of them is added later."""
+    functions, calls = module.functions_by_name(), defaultdict(list)
+    for function in module.functions:
+        for call in ir.find(ir.Call, function):
+            calls[call.function].append((function.name, call))
+
+    def given(name: str, position: int) -> Interval:
+        passed = [ranges_of(caller).of(call.args[position]) for caller, call in calls[name]]
+        return reduce(Interval.join, passed) if passed else ANYTHING
+
+    @cache
+    def ranges_of(name: str) -> Ranges:
+        return Ranges(functions[name], partial(given, name))
+
+    return ranges_of
 
 
 def _combine(op: ir.Op, left: Interval, right: Interval, bits: int) -> Interval:

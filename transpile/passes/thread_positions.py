@@ -1,14 +1,17 @@
 """`threadIdx`, `blockIdx`, `blockDim` and `gridDim`, as each target supplies them."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Literal
 
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
+from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
 from transpile.passes.hoisting import Hoisted, pass_down
 
-_OPENCL = {
+_OPENCL: dict[Literal["threadIdx", "blockIdx", "blockDim", "gridDim"], str] = {
     "threadIdx": "get_local_id",
     "blockIdx": "get_group_id",
     "blockDim": "get_local_size",
@@ -20,6 +23,7 @@ _METAL = {
     "blockDim": "threads_per_threadgroup",
     "gridDim": "threadgroups_per_grid",
 }
+_POSITIONS = [ir.ThreadIndex(which, axis) for which in _OPENCL for axis in range(3)]
 _UINT3 = ir.Vector(ir.U32, 3)
 
 
@@ -45,37 +49,62 @@ def call_work_item_functions(module: ir.Module, context: Context) -> ir.Module:
 
     Cutting only the result would often give the same value, but NVIDIA's compiler then keeps 64-bit operations.
     """
-    functions = (ir.map_expressions(function, _work_items, ir.ThreadIndex) for function in module.functions)
-    return replace(module, functions=tuple(functions))
+    return replace(module, functions=tuple(map(_with_work_items, module.functions)))
 
 
-def _work_items(node: ir.Node) -> ir.Node:
+def _with_work_items(function: ir.Function) -> ir.Function:
+    """A position that the user computes with is read once into a `uint`, such as `threadIdx_x`, and needs no casts."""
+    direct = ir.map_expressions(function, partial(_work_items, {}), ir.ThreadIndex)
+    if direct is function or function.support:
+        return direct
+    operations = ir.find(ir.Binary | ir.Update | ir.Unary | ir.Select, direct)
+    operands = (child for operation in operations for child in ir.children(operation))
+    cut = {
+        child.operand for child in operands if isinstance(child, ir.Convert) and isinstance(child.operand, ir.Native)
+    }
+    names = build.Names(declared_variables(function))
+    variables = {
+        position: ir.Variable(names.fresh(f"{position.which}_{ir.COMPONENTS[position.axis]}"), ir.U32, const=True)
+        for position in _POSITIONS
+        if _call(position) in cut
+    }
+    if not variables:
+        return direct
+    declared = (ir.Declare(variable, ir.Convert(_call(position), ir.U32)) for position, variable in variables.items())
+    body = ir.map_expressions(function, partial(_work_items, variables), ir.ThreadIndex).body
+    return replace(function, body=(*declared, ir.Comment(""), *body))
+
+
+def _work_items(variables: dict[ir.ThreadIndex, ir.Variable], node: ir.Node) -> ir.Node:
+    if isinstance(node, ir.ThreadIndex) and node in variables:
+        return replace(build.local(variables[node]), span=node.span)
     if call := _as_call(node):
         return ir.Convert(call, ir.U32, span=node.span)
     match node:
-        case ir.Index(_, ir.ThreadIndex() as position):
-            node = replace(node, index=_call(_OPENCL[position.which], position))
-        case ir.Binary(_, pointer, ir.ThreadIndex() as position) if isinstance(pointer.type, ir.Pointer):
-            node = replace(node, right=_call(_OPENCL[position.which], position))
-        case ir.Convert(ir.ThreadIndex() as position, ir.Int(64)):
-            return build.convert(_call(_OPENCL[position.which], position), node.type, implicit=node.implicit)
-        case ir.Binary(op, ir.ThreadIndex() as position, ir.Convert(limit)) if op in ir.COMPARISONS:
-            if isinstance(limit.type, ir.Int) and (value := value_of(limit)) is not None and 0 <= value < 2**32:
-                return replace(node, left=_call(_OPENCL[position.which], position), right=build.convert(limit, ir.U64))
-    return ir.map_children(node, _work_items)
+        case ir.Index(_, ir.ThreadIndex() as position) if position not in variables:
+            node = replace(node, index=_call(position))
+        case ir.Binary(_, _, ir.ThreadIndex() as position, ir.Pointer()) if position not in variables:
+            node = replace(node, right=_call(position))
+        case ir.Convert(ir.ThreadIndex() as position, ir.Int(64)) if position not in variables:
+            return build.convert(_call(position), node.type, implicit=node.implicit)
+        case ir.Binary(op, ir.ThreadIndex() as position, ir.Convert(limit)) if position not in variables:
+            value = value_of(limit) if op in ir.COMPARISONS and isinstance(limit.type, ir.Int) else None
+            if value is not None and 0 <= value < 2**32:
+                return replace(node, left=_call(position), right=build.convert(limit, ir.U64))
+    return ir.map_children(node, partial(_work_items, variables))
 
 
 def _as_call(node: ir.Node) -> ir.Expr | None:
     """The one call that gives this value, or a value with the same low 32 bits."""
     match node:
-        case ir.ThreadIndex(which):
-            return _call(_OPENCL[which], node)
+        case ir.ThreadIndex():
+            return _call(node)
         case ir.Binary(ir.Op.ADD, left, right):
             own, start = (left, right) if isinstance(left, ir.ThreadIndex) else (right, left)
             if isinstance(own, ir.ThreadIndex) and own.which == "threadIdx":
-                return _call("get_global_id", own) if _times_block(start) == replace(own, which="blockIdx") else None
+                return _call(own, "get_global_id") if _times_block(start) == replace(own, which="blockIdx") else None
         case ir.Binary() if (blocks := _times_block(node)) and blocks.which == "gridDim":
-            return _call("get_global_size", blocks)
+            return _call(blocks, "get_global_size")
     return None
 
 
@@ -87,5 +116,6 @@ def _times_block(product: ir.Expr) -> ir.ThreadIndex | None:
     return None
 
 
-def _call(function: str, position: ir.ThreadIndex) -> ir.Expr:
-    return ir.Native(function, (ir.Number(position.axis, ir.I32),), ir.U64, span=position.span)
+def _call(position: ir.ThreadIndex, over_grid: str = "") -> ir.Expr:
+    function, support = over_grid or _OPENCL[position.which], over_grid and f"global_ids:{over_grid}"
+    return ir.Native(function, (ir.Number(position.axis, ir.I32),), ir.U64, support, span=position.span)

@@ -22,6 +22,7 @@ from transpile.passes.apply_rules import apply_rules
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.contraction import keep_products_apart
+from transpile.passes.cpu_drivers import choose_workarounds
 from transpile.passes.denormals import device_flushes, flush_denormals
 from transpile.passes.division import divide_in_software
 from transpile.passes.execution import (
@@ -55,6 +56,7 @@ from transpile.passes.punning import allow_punning
 from transpile.passes.reporting import lower_reporting
 from transpile.passes.reused_pointers import split_reused_pointers
 from transpile.passes.scopes import settle_scopes
+from transpile.passes.selected_places import branch_on_selected_places
 from transpile.passes.spaces import infer_spaces
 from transpile.passes.synonyms import collapse_synonyms
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
@@ -79,6 +81,7 @@ def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
 _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     collapse_synonyms,
     fold_accessors,
+    branch_on_selected_places,
     use_native_instructions,  # before any pass adds a parameter
     assert_whole_rows,
     lower_reporting,
@@ -128,6 +131,7 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         use_float_atomics,
         let_types_overlap,
         plan_variants,
+        choose_workarounds,
         call_work_item_functions,
         narrow_literals,
         *_FINISH,

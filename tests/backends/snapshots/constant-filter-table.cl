@@ -1,9 +1,9 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
 // The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Each kernel takes the original's arguments, in their order, except as listed below.
 //
 // edge_dither
-//   arguments 0 to 3: image, out, w, h, as in the original
 //   argument 4: blur_taps, a variable (see below)
 //   argument 5: blur_shift, a variable (see below)
 //   argument 6: sobel, a variable (see below)
@@ -19,23 +19,20 @@
 
 // Blurs an image with a host-supplied filter, adds a Sobel edge term, and dithers it to four grey levels.
 
-// NVIDIA's compiler would carry all 64 bits of a global id into addresses. Only 32 are used here.
-#ifdef __NV_CL_C_VERSION
-#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
-#define get_global_size(axis) ((uint)get_num_groups(axis) * (uint)get_local_size(axis))
+#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
+#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
+#else
+#define TP_MAX_THREADS(count)
 #endif
 
-// Intel's driver for CPUs vectorizes `4 * id / 4` wrongly, unless it cannot see how the id counts. The offset is 0.
-#ifdef cl_intel_vec_len_hint
+#ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
+// It vectorizes `4 * id / 4` wrongly if it sees how the id counts. The offset is 0.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
 #define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 #endif
 
-// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
-#ifdef __AMDGCN__
-#define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
-#else
-#define TP_MAX_THREADS(count)
+#ifdef __NV_CL_C_VERSION  // NVIDIA's compiler would carry all 64 bits into addresses.
+#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 #endif
 
 #define RADIUS 2

@@ -1,9 +1,9 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
 // Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Each kernel takes the original's arguments, in their order from buffer(0), except as listed below.
 //
 // edge_dither
-//   buffer(0) to buffer(3): image, out, w, h, as in the original
 //   buffer(4): blur_taps, a variable (see below)
 //   buffer(5): blur_shift, a variable (see below)
 //   buffer(6): sobel_argument, the variable sobel (see below)

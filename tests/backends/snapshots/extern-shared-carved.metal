@@ -1,9 +1,9 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
 // Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Each kernel takes the original's arguments, in their order from buffer(0), except as listed below.
 //
 // assign_clusters
-//   buffer(0) to buffer(6): points, tags, centres, members, digest, farthest, k, as in the original
 //   threadgroup(0): arena, the launch's dynamic shared memory, rounded up to a multiple of 16 bytes
 
 // Assigns 2-D points to their nearest centre and reports per-block membership and the XOR of member tags.
@@ -16,6 +16,7 @@
 template <typename Pointer>
 static inline Pointer tp_may_overlap(Pointer argument);
 
+// For memory that may also be accessed as another type, which nvcc allows for.
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;
@@ -35,6 +36,7 @@ kernel void assign_clusters(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    // As in CUDA, these may point into one array.
     points = tp_may_overlap(points);
     tags = tp_may_overlap(tags);
     centres = tp_may_overlap(centres);
@@ -49,8 +51,7 @@ kernel void assign_clusters(
     threadgroup uchar* s_label =
         arena + blockDim.x * (sizeof(ulong) + sizeof(short)) + k * (sizeof(float2) + sizeof(int));
 
-    const int t = threadIdx.x;
-    const int i = blockIdx.x * blockDim.x + t;
+    const int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
     s_tag[t] = tags[i];
     if (t < k) {
         s_centre[t] = centres[t];
@@ -61,8 +62,7 @@ kernel void assign_clusters(
     float best = 1e30f;
     int label = 0;
     for (int c = 0; c < k; ++c) {
-        float dx = points[i].x - s_centre[c].x;
-        float dy = points[i].y - s_centre[c].y;
+        float dx = points[i].x - s_centre[c].x, dy = points[i].y - s_centre[c].y;
         float d = dx * dx + dy * dy;
         if (d < best) {
             best = d;

@@ -1,33 +1,23 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
 // The local size is CUDA's block, and the global size is its grid times its block, with no offset.
-//
-// find_landing_site
-//   arguments 0 to 4: maps, site, probes, tolerance, count, as in the original
+// Each kernel takes the original's arguments, in their order.
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 
-// NVIDIA's compiler would carry all 64 bits of a global id into addresses. Only 32 are used here.
-#ifdef __NV_CL_C_VERSION
-#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
-#define get_global_size(axis) ((uint)get_num_groups(axis) * (uint)get_local_size(axis))
-#endif
-
-// Intel's driver for CPUs vectorizes `4 * id / 4` wrongly, unless it cannot see how the id counts. The offset is 0.
-#ifdef cl_intel_vec_len_hint
-#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
-#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
-#endif
-
-// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
-#ifdef __AMDGCN__
+#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
+#ifdef __NV_CL_C_VERSION  // NVIDIA's compiler would carry all 64 bits into addresses.
+#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
+#endif
+
 #define SIDE 6
 
+// For memory that may also be accessed as another type, which nvcc allows for.
 typedef int __attribute__((may_alias)) int_may_alias;
 
 TP_MAX_THREADS(1024)
@@ -39,8 +29,7 @@ __kernel void find_landing_site(
     int count)
 {
     int id = get_global_id(0);
-    int result = -1;
-    int looked = 0;
+    int result = -1, looked = 0;
     int row, col;
     __global const short* map;
     if (id >= count) goto finished;

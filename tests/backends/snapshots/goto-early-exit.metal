@@ -1,9 +1,7 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
 // Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
-//
-// find_landing_site
-//   buffer(0) to buffer(4): maps, site, probes, tolerance, count, as in the original
+// Each kernel takes the original's arguments, in their order from buffer(0).
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 
@@ -27,15 +25,14 @@ kernel void find_landing_site(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    // As in CUDA, these may point into one array.
     maps = tp_may_overlap(maps);
     site = tp_may_overlap(site);
     probes = tp_may_overlap(probes);
 
     int id = blockIdx.x * blockDim.x + threadIdx.x;
-    int result = -1;
-    int looked = 0;
-    int row;
-    int col = 0;
+    int result = -1, looked = 0;
+    int row, col = 0;
     device const short* map;
     if (id >= count) return;
     map = maps + id * SIDE * SIDE;

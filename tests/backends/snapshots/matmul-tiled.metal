@@ -1,9 +1,7 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
 // Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
-//
-// matmul
-//   buffer(0) to buffer(5): A, B, C, m, n, k, as in the original
+// Each kernel takes the original's arguments, in their order from buffer(0).
 
 // C = A * B for row-major matrices (m x k times k x n), in 16 x 16 tiles.
 
@@ -27,6 +25,7 @@ kernel void matmul(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
+    // As in CUDA, these may point into one array.
     A = tp_may_overlap(A);
     B = tp_may_overlap(B);
     C = tp_may_overlap(C);
@@ -34,8 +33,7 @@ kernel void matmul(
     threadgroup float a_tile[TILE][TILE] __attribute__((aligned(16)));
     threadgroup float b_tile[TILE][TILE] __attribute__((aligned(16)));
 
-    const int tx = threadIdx.x;
-    const int ty = threadIdx.y;
+    const int tx = threadIdx.x, ty = threadIdx.y;
     const int row = blockIdx.y * TILE + ty;
     const int col = blockIdx.x * TILE + tx;
     float sum = 0.0f;

@@ -1,35 +1,20 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
 // The local size is CUDA's block, and the global size is its grid times its block, with no offset.
-//
-// smooth_mesh
-//   arguments 0 to 6: device, kernel_, constant_, write_only_, fragment, half_, size, as in the original
+// Each kernel takes the original's arguments, in their order.
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
 
-// Intel's driver for CPUs vectorizes `4 * id / 4` wrongly, unless it cannot see how the id counts. The offset is 0.
-#ifdef cl_intel_vec_len_hint
-#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
-#endif
-
-// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
-#ifdef __AMDGCN__
+#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// PoCL's optimizer miscompiles barriers inside branches, and local memory that is passed to a static function.
-// PoCL 5 and 6 also crash on a branch that ends in a barrier, so each is followed by a store.
-#ifdef POCL_DEVICE_ADDRESS_BITS
-#pragma clang optimize off
-#define always_inline noinline
-#define inline
-#define static
-#define bool volatile bool
-void tp_barrier(uint flags) { barrier(flags); bool passed = true; }
-#undef barrier
-#define barrier tp_barrier
+#ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
+// It vectorizes `4 * id / 4` wrongly if it sees how the id counts. The offset is 0.
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
+#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 #endif
 
 typedef struct {
@@ -62,13 +47,15 @@ __kernel void smooth_mesh(
     int half_,
     int size)
 {
+    const uint blockIdx_x = get_group_id(0);
+    const uint blockDim_x = get_local_size(0);
+
     __local int threadgroup[64] __attribute__((aligned(16)));
     const int thread = get_local_id(0);
-    const int global_ = (uint)get_group_id(0) * (uint)get_local_size(0) + thread;
+    const int global_ = blockIdx_x * blockDim_x + thread;
     const Sample s = describe(global_, constant_);
 
-    int local_2 = 0;
-    int local_ = 0;
+    int local_2 = 0, local_ = 0;
     for (int uint_ = -half_; uint_ <= half_; ++uint_) {
         local_2 += kernel_[uint_ + half_] * sampler(device, s.vertex + uint_, size);
         local_ += kernel_[uint_ + half_];

@@ -1,9 +1,7 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
 // Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
-//
-// smooth_mesh
-//   buffer(0) to buffer(6): device_, kernel_, constant_, write_only, fragment_, half_, size, as in the original
+// Each kernel takes the original's arguments, in their order from buffer(0).
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
 
@@ -49,6 +47,7 @@ kernel void smooth_mesh(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    // As in CUDA, these may point into one array.
     device_ = tp_may_overlap(device_);
     kernel_ = tp_may_overlap(kernel_);
     constant_ = tp_may_overlap(constant_);
@@ -60,8 +59,7 @@ kernel void smooth_mesh(
     const int global = blockIdx.x * blockDim.x + thread_;
     const Sample s = describe(global, constant_);
 
-    int local = 0;
-    int local_ = 0;
+    int local = 0, local_ = 0;
     for (int uint_ = -half_; uint_ <= half_; ++uint_) {
         local += kernel_[uint_ + half_] * sampler(device_, s.vertex_ + uint_, size);
         local_ += kernel_[uint_ + half_];

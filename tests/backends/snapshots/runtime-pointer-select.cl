@@ -1,42 +1,32 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
 // The local size is CUDA's block, and the global size is its grid times its block, with no offset.
-//
-// bucket_lookup
-//   arguments 0 to 4: edges, table_start, queries, bucket, slack, as in the original
+// Each kernel takes the original's arguments, in their order.
 
 // Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
 
-// NVIDIA's compiler would carry all 64 bits of a global id into addresses. Only 32 are used here.
-#ifdef __NV_CL_C_VERSION
-#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
-#define get_global_size(axis) ((uint)get_num_groups(axis) * (uint)get_local_size(axis))
-#endif
-
-// Intel's driver for CPUs vectorizes `4 * id / 4` wrongly, unless it cannot see how the id counts. The offset is 0.
-#ifdef cl_intel_vec_len_hint
-#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
-#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
-#endif
-
-// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
-#ifdef __AMDGCN__
+#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// PoCL's optimizer miscompiles barriers inside branches, and local memory that is passed to a static function.
-// PoCL 5 and 6 also crash on a branch that ends in a barrier, so each is followed by a store.
-#ifdef POCL_DEVICE_ADDRESS_BITS
+#ifdef POCL_DEVICE_ADDRESS_BITS  // Only for PoCL, whose optimizer miscompiles barriers that are not plainly reached.
 #pragma clang optimize off
-#define always_inline noinline
-#define inline
-#define static
-#define bool volatile bool
-void tp_barrier(uint flags) { barrier(flags); bool passed = true; }
+#define bool volatile bool  // It would thread jumps on flags past barriers.
+void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // It crashes if a branch ends in a barrier.
 #undef barrier
 #define barrier tp_barrier
+#endif
+
+#ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
+// It vectorizes `4 * id / 4` wrongly if it sees how the id counts. The offset is 0.
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
+#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
+#endif
+
+#ifdef __NV_CL_C_VERSION  // NVIDIA's compiler would carry all 64 bits into addresses.
+#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 #endif
 
 #define IN_LOCAL 1
@@ -50,12 +40,11 @@ typedef struct {
     __local const int* in_local;
 } tagged_pointer;
 
-static int load(tagged_pointer p, int i);
+int load(tagged_pointer p, int i);
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
-    int lo = 0;
-    int hi = size;
+    int lo = 0, hi = size;
     while (lo < hi) {
         int mid = (lo + hi) / 2;
         if (load(table, mid) < key) {
@@ -75,14 +64,15 @@ __kernel void bucket_lookup(
     __global int* bucket,
     __global int* slack)
 {
+    const uint threadIdx_x = get_local_id(0);
+    const uint blockIdx_x = get_group_id(0);
+
     __local int cache[CACHE] __attribute__((aligned(16)));
-    const int begin = table_start[get_group_id(0)];
-    const int size = table_start[(uint)get_group_id(0) + 1] - begin;
+    const int begin = table_start[blockIdx_x];
+    const int size = table_start[blockIdx_x + 1] - begin;
     const bool fits = size <= CACHE;
 
-    if (fits && (uint)get_local_id(0) < size) {
-        cache[get_local_id(0)] = edges[begin + (uint)get_local_id(0)];
-    }
+    if (fits && threadIdx_x < size) cache[threadIdx_x] = edges[begin + threadIdx_x];
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
     tagged_pointer table = fits ? (tagged_pointer){IN_LOCAL, 0, cache} : (tagged_pointer){IN_GLOBAL, edges + begin, 0};
@@ -95,7 +85,7 @@ __kernel void bucket_lookup(
 // ---------------------------------------------------------------------------------------------------------------------
 // Support code: what the original has from its language and libraries.
 
-static int load(tagged_pointer p, int i)
+int load(tagged_pointer p, int i)
 {
     if (p.space == IN_GLOBAL) return p.in_global[i];
     return p.in_local[i];

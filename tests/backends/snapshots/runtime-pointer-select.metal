@@ -1,9 +1,7 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
 // Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
-//
-// bucket_lookup
-//   buffer(0) to buffer(4): edges, table_start, queries, bucket, slack, as in the original
+// Each kernel takes the original's arguments, in their order from buffer(0).
 
 // Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
 
@@ -30,8 +28,7 @@ static int load(tagged_pointer p, int i);
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
-    int lo = 0;
-    int hi = size;
+    int lo = 0, hi = size;
     while (lo < hi) {
         int mid = (lo + hi) / 2;
         if (load(table, mid) < key) {
@@ -53,6 +50,7 @@ kernel void bucket_lookup(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
+    // As in CUDA, these may point into one array.
     edges = tp_may_overlap(edges);
     table_start = tp_may_overlap(table_start);
     queries = tp_may_overlap(queries);

@@ -1,28 +1,19 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
 // The local size is CUDA's block, and the global size is its grid times its block, with no offset.
-//
-// max_pool
-//   arguments 0 to 3: image, pooled, in_pitch, out_pitch, as in the original
+// Each kernel takes the original's arguments, in their order.
 
 // 2x2 max pooling of an image, staged through a padded tile.
 
-// AMD's compiler allows a work-group only 256 work-items unless it is told of more.
-#ifdef __AMDGCN__
+#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// PoCL's optimizer miscompiles barriers inside branches, and local memory that is passed to a static function.
-// PoCL 5 and 6 also crash on a branch that ends in a barrier, so each is followed by a store.
-#ifdef POCL_DEVICE_ADDRESS_BITS
+#ifdef POCL_DEVICE_ADDRESS_BITS  // Only for PoCL, whose optimizer miscompiles barriers that are not plainly reached.
 #pragma clang optimize off
-#define always_inline noinline
-#define inline
-#define static
-#define bool volatile bool
-void tp_barrier(uint flags) { barrier(flags); bool passed = true; }
+void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // It crashes if a branch ends in a barrier.
 #undef barrier
 #define barrier tp_barrier
 #endif
@@ -42,12 +33,12 @@ static float get_global(View_global v, int row, int col)
     return v.data[row * v.pitch + col];
 }
 
-static float get_local(View_local v, int row, int col)
+float get_local(View_local v, int row, int col)
 {
     return v.data[row * v.pitch + col];
 }
 
-static void put_local(const View_local* v, int row, int col, float value)
+void put_local(const View_local* v, int row, int col, float value)
 {
     v->data[row * v->pitch + col] = value;
 }
@@ -65,7 +56,7 @@ static View_global crop_global(View_global v, int row, int col)
     return part;
 }
 
-static View_local crop_local(View_local v, int row, int col)
+View_local crop_local(View_local v, int row, int col)
 {
     View_local part;
     part.data = v.data + row * v.pitch + col;
@@ -76,13 +67,15 @@ static View_local crop_local(View_local v, int row, int col)
 TP_MAX_THREADS(1024)
 __kernel void max_pool(__global float* image, __global float* pooled, int in_pitch, int out_pitch)
 {
+    const uint blockIdx_x = get_group_id(0);
+    const uint blockIdx_y = get_group_id(1);
+
     __local float storage[16 * 17] __attribute__((aligned(16)));
-    const int r = get_local_id(1);
-    const int c = get_local_id(0);
+    const int r = get_local_id(1), c = get_local_id(0);
 
     View_global source = {image, in_pitch};
     View_local tile = {storage, 17};
-    source = crop_global(source, (uint)get_group_id(1) * 16, (uint)get_group_id(0) * 16);
+    source = crop_global(source, blockIdx_y * 16, blockIdx_x * 16);
     put_local(&tile, r, c, get_global(source, r, c));
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
@@ -90,8 +83,7 @@ __kernel void max_pool(__global float* image, __global float* pooled, int in_pit
         View_local quad_ = crop_local(tile, 2 * r, 2 * c);
         float top = fmax(get_local(quad_, 0, 0), get_local(quad_, 0, 1));
         float bottom = fmax(get_local(quad_, 1, 0), get_local(quad_, 1, 1));
-        View_global v =
-            crop_global((View_global){pooled, out_pitch}, (uint)get_group_id(1) * 8, (uint)get_group_id(0) * 8);
+        View_global v = crop_global((View_global){pooled, out_pitch}, blockIdx_y * 8, blockIdx_x * 8);
         put_global(&v, r, c, fmax(top, bottom));
     }
 }

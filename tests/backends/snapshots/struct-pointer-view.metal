@@ -1,9 +1,7 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
 // Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
-//
-// max_pool
-//   buffer(0) to buffer(3): image, pooled, in_pitch, out_pitch, as in the original
+// Each kernel takes the original's arguments, in their order from buffer(0).
 
 // 2x2 max pooling of an image, staged through a padded tile.
 
@@ -69,12 +67,12 @@ kernel void max_pool(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
+    // As in CUDA, these may point into one array.
     image = tp_may_overlap(image);
     pooled = tp_may_overlap(pooled);
 
     threadgroup float storage[16 * 17] __attribute__((aligned(16)));
-    const int r = threadIdx.y;
-    const int c = threadIdx.x;
+    const int r = threadIdx.y, c = threadIdx.x;
 
     View_device source = {image, in_pitch};
     View_threadgroup tile = {storage, 17};

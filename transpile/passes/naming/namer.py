@@ -1,5 +1,6 @@
 """Gives every IR name its final spelling."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -24,9 +25,15 @@ class _Namer:
     def __init__(self, module: ir.Module, target: Target, support: str) -> None:
         self.module, self.target, self.reserved = module, target, reserved_in(target.name)
         self.macros, defined = names_defined_in(support)
-        self.macros |= {"TP_MAX_THREADS", "half_bits", "bfloat16_bits"}  # The printers define these.
+        self.macros |= {
+            "TP_MAX_THREADS",
+            "half_bits",
+            "half2_bits",
+            "bfloat16_bits",
+            "bfloat162_bits",
+        }  # The printers define these.
         roots = (*module.variables, *module.functions)
-        aliases = dict.fromkeys((t.alias, t) for t in types_of(module) if isinstance(t, ir.Int | ir.Float) and t.alias)
+        aliases = dict.fromkeys((t.alias, t) for t in types_of(module) if isinstance(t, ir.Aliasable) and t.alias)
         constants = file_constants(module)
         inner = set(map(spelling, _declared_names(*roots)))
         inner |= {spelling(field.name) for struct in module.structs for field in struct.fields}
@@ -51,6 +58,14 @@ class _Namer:
             for name, constant in constants.items()
         }
         self.macros |= set(self.constants.values())
+        # These may be defined before support code, where `metal::max` and the like are words too.
+        natives = (node.spelling for node in ir.find(ir.Native, *roots))
+        words = set(re.findall(r"\w+", " ".join((support, *natives)))) if module.macros else set()
+        self.kept_macros = tuple(
+            replace(macro, name=scope.issue(macro.name, words | inner if macro.params is None else words))
+            for macro in module.macros
+        )
+        self.macros |= {macro.name for macro in self.kept_macros if macro.params is None}
         self.types = {*self.structs.values(), *self.aliases.values()}
         self.fields = {struct.name: self._name_fields(struct) for struct in module.structs}
 
@@ -74,7 +89,7 @@ class _Namer:
             for s in self.module.structs
         )
         outside = self._rename(replace(self.module, structs=structs, functions=()), {}, {})
-        return replace(outside, functions=tuple(map(self._function, self.module.functions)))
+        return replace(outside, functions=tuple(map(self._function, self.module.functions)), macros=self.kept_macros)
 
     def _function(self, function: ir.Function) -> ir.Function:
         used = _native_names(function) | {self.functions[node.function] for node in ir.find(ir.Call, function)}
@@ -151,7 +166,7 @@ class _Namer:
     def _type(self, type_: ir.Type) -> ir.Type:
         if isinstance(type_, ir.Struct):
             return ir.Struct(self.structs[type_.name])
-        if isinstance(type_, ir.Int | ir.Float) and type_.alias:
+        if isinstance(type_, ir.Aliasable) and type_.alias:
             return replace(type_, alias=self.aliases.get((type_.alias, type_), ""))
         if isinstance(type_, ir.Array) and type_.extent:
             sized = ir.Module(variables=(ir.ModuleVariable(ir.Variable("", ir.VOID), type_.extent),))

@@ -15,6 +15,7 @@ BLANK_LINE = ir.Comment("")
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
 _LINE_MARK = re.compile(r"^//[/!]?<?(?!/)|^//")
 _BLOCK_MARKS = re.compile(r"\A/\*[*!]?<?|\*+/\Z")
+_LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
 _LEADING_STAR = re.compile(r"^[ \t]*\*(?!\S)", re.MULTILINE)
 
 
@@ -30,36 +31,41 @@ class Comments:
         return _words(self._file_comment)
 
     def of(self, declaration: Node) -> str:
-        """The comment above a declaration or at the end of its line, and for a function those on its parameters."""
+        """The comment above a declaration or at the end of its line."""
         if declaration.is_ours:
             return ""
         file, start, end = self._unit.extent(declaration.cursor)
         if (template := declaration.template) and template.written == declaration.written:
             start = min(start, self._unit.extent(template.cursor).start)
         above = self._above(file, start)
-        if declaration.has(Kind.CUDAGLOBAL_ATTR):
+        if declaration.has(Kind.CUDAGLOBAL_ATTR) and not _LICENCE.search(_words(above)):
             self._file_comment = [token for token in self._file_comment if token not in above]
         else:
             above = [token for token in above if token not in self._opening]
         if declaration.kind not in FUNCTIONS:
-            return _words(above or self.after(file, end))
-        own = "\n".join(filter(None, (_words(above), *self._on_parameters(declaration, file, start))))
+            return _words(above + self.after(file, end))
+        own = _words(above + self._in_head(declaration, file, start))
         return "\n\n".join(filter(None, (*self._alone_before(file, above[0].start if above else start), own)))
 
+    def beside(self, parameter: Node) -> str:
+        return "" if parameter.is_ours else _words(self._beside(parameter))
+
     def between(self, file: SourceFile, start: int, end: int) -> list[Token]:
-        """The comments that begin in a range, but for those in code that a conditional left out."""
+        """The comments that begin in a range, but for those on a conditional or in code that it left out."""
         if file not in self._by_file:
             hidden = {t for s in self._unit.skipped if s.file is file for t in file.tokens_between(s.start, s.end)}
-            self._by_file[file] = [token for token in file.tokens if token.kind == "comment" and token not in hidden]
+            lines = {file.line_of(each.start) for each in file.directives if each.name in ("else", "endif")}
+            kept = (token for token in file.tokens if token.kind == "comment" and token not in hidden)
+            self._by_file[file] = [token for token in kept if file.line_of(token.start) not in lines]
         comments = self._by_file[file]
         first, last = (bisect_left(comments, offset, key=lambda token: token.start) for offset in (start, end))
         return comments[first:last]
 
-    def after(self, file: SourceFile, end: int) -> list[Token]:
+    def after(self, file: SourceFile, end: int, separators: tuple[str, ...] = (";", ",")) -> list[Token]:
         """The comment that follows some code on its line, with nothing but separators between."""
         index = file.token_index(end)
         for token in file.tokens[index : index + 3]:
-            if file.line_of(token.start) != file.line_of(end) or token.text not in (";", ","):
+            if file.line_of(token.start) != file.line_of(end) or token.text not in separators:
                 return [token] if token.kind == "comment" and file.line_of(token.start) == file.line_of(end) else []
         return []
 
@@ -94,16 +100,17 @@ class Comments:
             index -= 1
         return [_words(run[::-1]) for run in reversed(runs)]
 
-    def _on_parameters(self, function: Node, file: SourceFile, start: int) -> list[str]:
+    def _in_head(self, function: Node, file: SourceFile, start: int) -> list[Token]:
+        """Those among a function's parameters that end no parameter's line."""
         if function.body is None:
             return []
-        remarks = []
-        for token in self.between(file, start, self._unit.extent(function.body.cursor).start):
-            line = file.line_of(token.start)
-            beside = [p.name for p in function.arguments if p.span.line == line and p.written.offset < token.start]
-            name = beside[-1] if len(beside) == 1 or (beside and token.text.startswith("/*")) else ""
-            remarks.append(f"{name}: {_words([token])}" if name else _words([token]))
-        return remarks
+        tokens = self.between(file, start, self._unit.extent(function.body.cursor).start)
+        beside = {token for parameter in function.arguments for token in self._beside(parameter)} if tokens else ()
+        return [token for token in tokens if token not in beside]
+
+    def _beside(self, parameter: Node) -> list[Token]:
+        file, _, end = self._unit.extent(parameter.cursor)
+        return [token for token in self.after(file, end, (",", ")")) if "\n" not in token.text]
 
 
 class Reader:

@@ -172,7 +172,14 @@ def declare(frame: Frame, variable: Node) -> bool:
     return True
 
 
-def with_extents(frame: Frame, declaration: Node, type_: ir.Type) -> ir.Type:
+def as_declared(frame: Frame, declaration: Node, type_: ir.Type) -> ir.Type:
+    """The type of a declaration or a cast, with the macros that it was written in."""
+    if alias := frame.module.macro_uses.type_name(declaration):
+        type_ = frame.types.named(type_, alias)
+    return _with_extents(frame, declaration, type_)
+
+
+def _with_extents(frame: Frame, declaration: Node, type_: ir.Type) -> ir.Type:
     """An array type with its lengths as they were written. They come before any initialiser, the innermost first."""
     if not isinstance(type_, ir.Array):
         return type_

@@ -7,7 +7,16 @@ from dataclasses import replace
 from transpile import ir
 from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
-from transpile.frontends.cuda.lowering import classes, expressions, members, objects, places, sequencing, syntax
+from transpile.frontends.cuda.lowering import (
+    classes,
+    constants,
+    expressions,
+    members,
+    objects,
+    places,
+    sequencing,
+    syntax,
+)
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.types import alike
@@ -75,7 +84,8 @@ def explicit(frame: Frame, node: Node) -> ir.Expr:
     value = expressions.value(frame, operand)
     if reinterprets or not _classes_pointed_to(operand.type, target):
         _require_visible_bytes(frame, operand.type, target, span)
-        return convert(frame, value, frame.types.of_parameter(target, span), implicit=False)
+        wanted = constants.as_declared(frame, node, frame.types.of_parameter(target, span))
+        return convert(frame, value, wanted, implicit=False)
     return _between_values(frame, value, operand.type, target, span, implicit=False)
 
 

@@ -32,7 +32,7 @@ def value(frame: Frame, node: Node) -> ir.Expr:
     if inner := syntax.implicit_operand(node):
         converted = standard_library.read_selection(frame, node, inner) or conversions.implicit(frame, node, inner)
         return constants.folded(converted) if frame.is_ours else converted
-    result = _lowering(node.kind)(frame, node)
+    result = frame.module.macro_uses.located(node, _lowering(node.kind)(frame, node))
     return constants.named_by_macro(frame, node, constants.folded(result) if frame.is_ours else result)
 
 

@@ -15,6 +15,7 @@ from transpile.frontends.cuda.index.user_rules import added_rules
 from transpile.frontends.cuda.lowering import (
     assembly,
     classes,
+    constants,
     effects,
     initialisers,
     members,
@@ -69,7 +70,8 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
         return _builtin(module, node, site)
     frame = Frame(module, node, site if node.is_ours else None)
     span = frame.span(node)
-    frame.returns = module.types.of_parameter(node.result, span) if not _is_special(node) else ir.VOID
+    if not _is_special(node):
+        frame.returns = constants.as_declared(frame, node, module.types.of_parameter(node.result, span))
     if node.result.is_class and (classes.has_own_copy(node.result) or classes.needs_destruction(node.result)):
         frame.elided = syntax.returned_variable(node)
     types = [node.parent.type] * node.has_this + [parameter.type.referent for parameter in node.arguments]
@@ -111,13 +113,15 @@ def _builtin(module: ModuleBuilder, node: Node, site: Span) -> Callee:
 
 def _parameter(frame: Frame, parameter: Node, name: str, *, by_address: bool) -> ir.Variable:
     type_, span = parameter.type, frame.span(parameter)
+    remark = frame.module.comments.beside(parameter)
     if by_address:
-        variable = frame.add(ir.Variable(name, frame.types.pointer_to(type_.referent, span), span=span))
+        held = constants.as_declared(frame, parameter, frame.types.pointer_to(type_.referent, span))
+        variable = frame.add(ir.Variable(name, held, comment=remark, span=span))
         frame.bindings[parameter] = build.deref(build.local(variable))
     else:
         const, volatile = (False, False) if type_.is_array else (classes.is_read_only(type_), type_.volatile)
-        variable = ir.Variable(name, frame.types.of_parameter(type_, span), const=const, volatile=volatile, span=span)
-        variable = frame.add(variable)
+        held = constants.as_declared(frame, parameter, frame.types.of_parameter(type_, span))
+        variable = frame.add(ir.Variable(name, held, const=const, volatile=volatile, comment=remark, span=span))
         frame.bindings[parameter] = build.local(variable)
     return variable
 
@@ -143,14 +147,15 @@ def _self(frame: Frame, method: Node) -> ir.Variable:
 
 def _body(frame: Frame, node: Node) -> ir.Body:
     assert node.body
+    frame.module.macro_uses.search(node.body)
     with statements.scope(frame) as body:
         if node.kind is Kind.CONSTRUCTOR:
             _initialise_members(frame, node)
         statements.contents(frame, node.body)
     order = {name: position for position, name in enumerate(syntax.template_parameters(node))}
     used = sorted(frame.constants.values(), key=lambda constant: order.get(build.spelling(constant.name), -1))
-    constants = [ir.DeclareConstant(constant) for constant in used]
-    return _without_unused_empties(frame, statements.tidied([*constants, BLANK_LINE, *body]))
+    declared = [ir.DeclareConstant(constant) for constant in used]
+    return _without_unused_empties(frame, statements.tidied([*declared, BLANK_LINE, *body]))
 
 
 def _initialise_members(frame: Frame, constructor: Node) -> None:

@@ -11,6 +11,7 @@ from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.lowering import constants, effects, function_pointers, functions
 from transpile.frontends.cuda.lowering.comments import Comments
 from transpile.frontends.cuda.lowering.frame import Frame
+from transpile.frontends.cuda.lowering.macro_uses import MacroUses
 from transpile.frontends.cuda.lowering.macros import Macros
 from transpile.frontends.cuda.lowering.naming import Naming
 from transpile.frontends.cuda.lowering.refusals import Unsupported
@@ -27,7 +28,8 @@ class ModuleBuilder:
         self.unit, self.tree = unit, Tree(unit)
         self.names, self.naming = Names(), Naming(self.tree)
         self.comments, self.macros = Comments(unit), Macros(self.tree)
-        self.types = Types(self.names, self.naming, self.comments, self._with_extents)
+        self.macro_uses = MacroUses(self.tree, self.comments)
+        self.types = Types(self.names, self.naming, self.comments, self._as_declared)
         self.functions: dict[str, ir.Function] = {}
         self.summaries: dict[str, effects.Summary] = {}
         self.variables: dict[str, ir.ModuleVariable] = {}
@@ -111,10 +113,11 @@ class ModuleBuilder:
         variables = sorted(self.variables.values(), key=lambda variable: self._order(variable.span))
         structs = tuple(self.types.structs.values())
         comment, span = self.comments.opening(), Span(self.unit.main.name)
-        return ir.Module(tuple(filter(None, done.values())), structs, tuple(variables), comment=comment, span=span)
+        lowered, macros = tuple(filter(None, done.values())), self.macro_uses.macros()
+        return ir.Module(lowered, structs, tuple(variables), comment=comment, macros=macros, span=span)
 
     def _order(self, span: Span) -> tuple[bool, Span]:
         return span.file == self.unit.main.name, span
 
-    def _with_extents(self, field: Node, type_: ir.Type) -> ir.Type:
-        return constants.with_extents(Frame(self), field, type_)
+    def _as_declared(self, field: Node, type_: ir.Type) -> ir.Type:
+        return constants.as_declared(Frame(self), field, type_)

@@ -41,13 +41,13 @@ _FILE_SCOPES = (Kind.TRANSLATION_UNIT, Kind.NAMESPACE, Kind.LINKAGE_SPEC)
 
 class Types:
     def __init__(
-        self, names: Names, naming: Naming, comments: Comments, with_extents: Callable[[Node, ir.Type], ir.Type]
+        self, names: Names, naming: Naming, comments: Comments, as_declared: Callable[[Node, ir.Type], ir.Type]
     ) -> None:
         self.structs: dict[str, ir.StructDef] = {}
         """Each after those that it holds."""
         self.empty: set[ir.Type] = set()
         """The structs that stand for classes with no data."""
-        self._names, self._naming, self._comments, self._with_extents = names, naming, comments, with_extents
+        self._names, self._naming, self._comments, self._as_declared = names, naming, comments, as_declared
         self._types: dict[CType, ir.Type] = {}
         self._struct_names: dict[CType, str] = {}
         self._records: dict[CType, Record | Refused] = {}
@@ -103,6 +103,16 @@ class Types:
             else {}
         )
 
+    def named(self, type_: ir.Type, alias: str) -> ir.Type:
+        """With the user's name for the number or vector that it is made of, unless that names another too."""
+        if isinstance(type_, ir.Pointer):
+            return replace(type_, pointee=self.named(type_.pointee, alias))
+        if isinstance(type_, ir.Array):
+            return replace(type_, element=self.named(type_.element, alias))
+        if isinstance(type_, ir.Aliasable) and self._aliases.setdefault(alias, type_) == type_:
+            return replace(type_, alias=alias)
+        return type_
+
     def layout(self, type_: ir.Type) -> ir.Layout:
         return ir.layout_of(type_, self.structs)
 
@@ -133,7 +143,7 @@ class Types:
         if type_.is_array:
             return ir.Array(self.of(type_.element, span), type_.count)
         if type_.is_class:
-            return self.record(type_, span).type
+            return self._aliased(self.record(type_, span).type, type_.typedef)
         Unsupported.TYPE.refuse(span, f"the type `{type_.spelling}` is not supported")
 
     def _enum(self, type_: CType, span: Span) -> ir.Type:
@@ -145,9 +155,7 @@ class Types:
         return ir.I32 if all(value < 1 << 31 for value in values) else underlying
 
     def _aliased(self, type_: ir.Type, name: Node | None) -> ir.Type:
-        if not (isinstance(type_, ir.Int | ir.Float) and name and _is_users_file_scope_name(name)):
-            return type_
-        return replace(type_, alias=name.name) if self._aliases.setdefault(name.name, type_) == type_ else type_
+        return self.named(type_, name.name) if name and _is_users_file_scope_name(name) else type_
 
     def _built_in(self, type_: CType, span: Span) -> Record:
         if half := _HALVES.get(type_.declaration.name):
@@ -216,7 +224,7 @@ class Types:
                 Unsupported.TYPE.refuse(span, f"the field `{member.name}` is an array of no fixed length")
             if not member.cursor.is_bitfield():
                 name = "members" if classes.is_anonymous(member) else member.name
-                held = self._with_extents(member, self.of(member.type, span))
+                held = self._as_declared(member, self.of(member.type, span))
                 # `int a, b;` has one comment for both.
                 comment = "" if member.span.line in lines else self._comments.of(member)
                 lines.add(member.span.line)

@@ -83,7 +83,7 @@ def _printed_literal(frame: Frame, variable: Node) -> Node | None:
 
 def _variable(frame: Frame, declaration: Node, name: str, space: ir.Space = ir.Space.PRIVATE) -> ir.Variable:
     type_ = declaration.type
-    held = constants.with_extents(frame, declaration, frame.type(declaration))
+    held = constants.as_declared(frame, declaration, frame.type(declaration))
     const = classes.is_read_only(type_) and not classes.needs_destruction(type_)
     volatile = type_.volatile or type_.innermost.volatile
     return ir.Variable(name, held, space, const, volatile, syntax.alignment(declaration), span=frame.span(declaration))
