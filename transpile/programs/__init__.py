@@ -6,5 +6,6 @@
 - `standalone` and `layout` write a program as source to keep.
 - `toolkit` writes a folder that stands in for CUDA's toolkit.
 - `artifacts` caches files. A warm run imports only that.
-- `nvcc` is the command that takes nvcc's place, and `emulation` the one that a program calls for the emulator.
+- `nvcc` is the command that takes nvcc's place.
+- `helper` is the process that a program starts, to port instances `on_demand` or to build for the `emulation`.
 """

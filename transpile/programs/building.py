@@ -27,6 +27,7 @@ from transpile.programs.devices import for_opencl_device
 from transpile.programs.unsupported import explained, may_lack_standard_header
 
 if TYPE_CHECKING:
+    from transpile.programs.images import DeviceCode
     from transpile.programs.linking import Unit
 
 _LANGUAGES: dict[str, Language] = {".cu": "cu", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".C": "c++"}
@@ -309,13 +310,16 @@ class Builder:
         if self.command.relocatable:
             addition = host.unit.as_assembly()
         else:
-            code = host.unit.port()
+            code = self._device_code(host.unit)
             addition, diagnostics = images.as_assembly(host.unit.symbol, code), images.diagnostics(code)
             files += map(str, code.dependencies)
         with tempfile.TemporaryDirectory() as scratch:
             (assembly := Path(scratch, "host.s")).write_bytes(host.assembly + addition.encode())
             path, _ = self._assemble(assembly)
         return Artifact(path, tuple(files), Messages(host.log, tuple(diagnostics)))
+
+    def _device_code(self, unit: "Unit") -> "DeviceCode":
+        return unit.port()
 
     def host_code(self, source: Path) -> HostCode:
         try:

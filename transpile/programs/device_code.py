@@ -1,6 +1,5 @@
 """Ports the kernel instances that host code can launch."""
 
-import copy
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -74,10 +73,10 @@ class Instances:
             and not any(child.kind in _SEEN_BY_THE_HOST for child in libclang.children(cursor))
         }
 
-    def port(self) -> DeviceCode:
-        source = copy.copy(self._source)
-        source.instances = tuple(instance for instance in source.instances if instance.cursor in self._cursors)
-        source.kernels = tuple(instance.kernel for instance in source.instances)
+    def port(self, only: Sequence[int] | None = None) -> DeviceCode:
+        """`only` has the positions of the requests that are wanted."""
+        cursors = {number: self._cursors[number] for number in (range(len(self._requests)) if only is None else only)}
+        source = self._source.only([each.kernel for each in self._source.instances if each.cursor in cursors.values()])
         if self._target == "cuda":
             original = with_deep_stack(source.original, source.path)
             port = Port(original.source, original, source.refusals)
@@ -87,15 +86,16 @@ class Instances:
         kernels = {kernel.name: kernel for kernel in program.kernels}
         names = {instance.cursor: instance.kernel.name for instance in source.instances}
         entries: dict[str, Kernel | Unported] = {}
-        for number, (request, cursor) in enumerate(zip(self._requests, self._cursors, strict=True)):
+        for number, cursor in cursors.items():
+            request = self._requests[number]
             name = names.get(cursor) or (instance_name(cursor) if cursor else request.qualified_name)
             is_ported = cursor in names and name in kernels
             entries[request.key] = kernels[name] if is_ported else Unported(name, self._reasons(number, name, port))
         notes = tuple(note for note in port.notes if note.severity == "warning" and note.code not in _ADVICE_TO_HOSTS)
-        is_lowered = self._target in ("opencl", "metal")
-        traits = traits_of(porting.lower(source).module, with_locks=source.options.allow_locks) if is_lowered else {}
-        addition = self._addition + self._appendix.text
-        return DeviceCode(program, entries, traits, self._placed(notes), source.dependencies, addition)
+        lowered = porting.lower(source) if self._target in ("opencl", "metal") else None
+        traits = traits_of(lowered.module, with_locks=source.options.allow_locks) if lowered else {}
+        addition, has_pointers = self._addition + self._appendix.text, bool(lowered and lowered.has_function_pointers)
+        return DeviceCode(program, entries, traits, self._placed(notes), source.dependencies, addition, has_pointers)
 
     def _reasons(self, number: int, name: str, port: Port) -> tuple[Diagnostic, ...]:
         request = self._requests[number]

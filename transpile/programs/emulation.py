@@ -1,30 +1,12 @@
-"""What a built program runs the first time that it needs its kernels on the emulator."""
+"""What a built program asks for, the first time that it needs its kernels on the emulator."""
 
-import contextlib
-import sys
 from dataclasses import replace
-from pathlib import Path
 
-from transpile.core.diagnostics import Error
 from transpile.core.program import Program
-from transpile.core.storage import write_atomically
-from transpile.programs.images import unpacked
 from transpile.runtimes import open_device
 from transpile.runtimes.emulator import EmulatedDevice
 from transpile.runtimes.emulator.building import Builder
 from transpile.runtimes.emulator.linkage import RegionKind
-
-
-def main() -> None:
-    """The arguments are the device, a file that holds the program and gets the result, and where to cache that."""
-    device, exchange, cached = sys.argv[1:]
-    try:
-        result = emulated(unpacked(Path(exchange).read_bytes()), device)
-    except Error as error:
-        sys.exit(str(error))
-    Path(exchange).write_bytes(result)
-    with contextlib.suppress(OSError):
-        write_atomically(Path(cached), result)
 
 
 def emulated(program: Program, device_name: str) -> bytes:

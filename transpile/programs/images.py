@@ -7,9 +7,10 @@ import pickle
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from transpile.core import cache, offsets
 from transpile.core.diagnostics import Diagnostic, Error, Span
@@ -30,9 +31,17 @@ class Unported:
 
 
 @frozen
+class Deferred:
+    """An instance that is ported when it is first launched."""
+
+    name: str
+    number: int
+
+
+@frozen
 class DeviceCode:
     program: Program
-    entries: Mapping[str, Kernel | Unported]
+    entries: Mapping[str, Kernel | Unported | Deferred]
     """By the key of each stub."""
     traits: Mapping[str, tuple[str, ...]]
     """By the name of each kernel."""
@@ -40,6 +49,9 @@ class DeviceCode:
     dependencies: tuple[Path, ...] = ()
     addition: str = ""
     """What was read after the file's own text, or in place of a file."""
+    has_function_pointers: bool = False
+    snapshot: str = ""
+    """What `on_demand` ports the deferred instances from."""
 
 
 def diagnostics(code: DeviceCode) -> list[Diagnostic]:
@@ -81,13 +93,15 @@ def _description(code: DeviceCode) -> list[str]:
         fields = (message.text, message.arguments, str(message.span))
         lines.append(f"message {message.id} {message.kind} {' '.join(map(_quoted, fields))}")
     for key, entry in code.entries.items():
-        details = (
-            [f"refused {_quoted(str(Error(*entry.diagnostics)))}"]
-            if isinstance(entry, Unported)
-            else _kernel(entry, code, layouts)
-        )
+        details = _entry(entry, code, layouts)
         lines += [f"kernel {_quoted(entry.name)}", f"  key {_quoted(key)}", *(f"  {line}" for line in details)]
     return lines + layouts.lines
+
+
+def _entry(entry: Kernel | Unported | Deferred, code: DeviceCode, layouts: "_Layouts") -> Iterable[str]:
+    if isinstance(entry, Unported):
+        return [f"refused {_quoted(str(Error(*entry.diagnostics)))}"]
+    return [f"deferred {entry.number}"] if isinstance(entry, Deferred) else _kernel(entry, code, layouts)
 
 
 def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[str]:
@@ -159,13 +173,15 @@ class _Layouts:
 
 
 def _installation(code: DeviceCode) -> Iterator[str]:
-    """What the runtime needs of this transpile: a cache, and the emulator's builder."""
+    """What the runtime needs of this transpile: a cache, and a helper that ports and builds for the emulator."""
     program = code.program
-    packed = base64.b64encode(zlib.compress(pickle.dumps(replace(program, lines=())), 1)).decode()
-    start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from transpile.programs.emulation import main; main()"
+    start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from transpile.programs.helper import main; main()"
     command = (sys.executable, "-P", "-c", start, str(PACKAGE.parent))
-    yield f"cache {_quoted(str(artifacts.folder()))} {cache.digest(cache.tool_stamp(), repr(program))[:32]}"
-    yield f"emulate {packed} {' '.join(map(_quoted, command))}"
+    digest = cache.digest(cache.tool_stamp(), repr(program), code.snapshot)
+    yield f"cache {_quoted(str(artifacts.folder()))} {digest[:32]}"
+    yield f"helper {' '.join(map(_quoted, command))}"
+    yield f"emulate {packed(replace(program, lines=()))}"
+    yield f"snapshot {_quoted(code.snapshot)}"
     yield f"recipe {_quoted(_recipe(program, code.addition))}"
 
 
@@ -178,9 +194,12 @@ def _recipe(program: Program, addition: str) -> str:
     return json.dumps({"source": absolute(program.path), "flags": flags, "addition": addition}, default=str)
 
 
-def unpacked(text: bytes) -> Program:
-    program: Program = pickle.loads(zlib.decompress(base64.b64decode(text)))
-    return program
+def packed(value: object) -> str:
+    return base64.b64encode(zlib.compress(pickle.dumps(value), 1)).decode()
+
+
+def unpacked(text: bytes) -> Any:
+    return pickle.loads(zlib.decompress(base64.b64decode(text)))
 
 
 def _quoted(text: str | bytes) -> str:

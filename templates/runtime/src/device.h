@@ -101,6 +101,9 @@ std::unique_ptr<Device> open_opencl(const std::string& name);
 std::unique_ptr<Device> open_metal(const std::string& name);
 std::unique_ptr<Device> open_emulator(const std::string& name, const Manifest& manifest);
 
+// What the transpile that built the program makes of `subject`. The answer is cached under the manifest's digest and the task.
+std::string ask_transpile(const Manifest& manifest, const std::string& task, const std::string& subject);
+
 // The same kernel, which gets variants that are built for its launches once it is hot.
 std::unique_ptr<Function> specializing(std::unique_ptr<Function> plain, Device& device, const Manifest& manifest, const KernelInfo& kernel);
 

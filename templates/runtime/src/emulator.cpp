@@ -1,9 +1,7 @@
 // The emulator as a device. Each core runs blocks in a copy of the emulated library, whose state is all global.
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,22 +12,11 @@
 #include "device.h"
 #include "emulated_grid.h"
 
-extern "C" char** environ;
-
 namespace transpile {
 namespace emulator {
 
 constexpr size_t STACK_BYTES = 640 << 10, MAX_THREADS = 1024, MAX_WORKERS = 16, VALUE_ALIGNMENT = 128;
 constexpr size_t LEAST_THREADS_TO_SPREAD = 4096;  // Fewer take less time than starting a host thread does.
-
-static bool read_file(const std::string& path, std::string& contents) {
-    FILE* file = fopen(path.c_str(), "rb");
-    if (!file) return false;
-    char piece[1 << 16];
-    while (const size_t size = fread(piece, 1, sizeof piece, file)) contents.append(piece, size);
-    fclose(file);
-    return true;
-}
 
 class TemporaryFile {
 public:
@@ -49,24 +36,6 @@ public:
 
     std::string path;
 };
-
-// The line of facts and the library that transpile makes of the port, once for each device.
-static std::string emulated_build(const Manifest& manifest, const std::string& device) {
-    std::string contents;
-    const std::string cached = manifest.cache + "/" + manifest.digest + "." + device;
-    if (read_file(cached, contents)) return contents;
-    const TemporaryFile exchange(manifest.cache, manifest.emulated);
-    std::vector<const char*> words;
-    for (const std::string& word : manifest.emulate_command) words.push_back(word.c_str());
-    words.insert(words.end(), {device.c_str(), exchange.path.c_str(), cached.c_str(), nullptr});
-    pid_t child;
-    int status = 0;
-    if (posix_spawn(&child, words[0], nullptr, nullptr, const_cast<char**>(words.data()), environ))
-        throw Unsupported{"there is no " + manifest.target + " device, and the emulator needs the transpile that built this program"};
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {}
-    if (status || !read_file(exchange.path, contents)) throw Unsupported{"the emulator cannot build the port of " + manifest.source};
-    return contents;
-}
 
 // One for each thread of a block, with a guard page at its end.
 struct Stacks {
@@ -143,7 +112,7 @@ private:
 class Library : public Program {
 public:
     Library(Machine& owner, const Manifest& described) : machine(owner), manifest(described) {
-        code = emulated_build(manifest, machine.name);
+        code = ask_transpile(manifest, "emulate-" + machine.name, manifest.emulated);
         char* at = code.data();
         for (unsigned* fact : {&warp_size, &strict_barriers, &flush_denormals, &can_spread}) *fact = strtoul(at, &at, 10);
         while (*at == ' ') static_shared_bytes.push_back(strtoul(at, &at, 10));
@@ -263,7 +232,7 @@ std::unique_ptr<Program> Machine::build(const Manifest& manifest) { return std::
 
 std::unique_ptr<Device> open_emulator(const std::string& wanted, const Manifest& manifest) {
     const bool known = wanted.empty() || wanted == "emulator" || (wanted == "emulator64" && manifest.target == "hip");
-    if (manifest.target != "none" && (!known || manifest.emulate_command.empty())) return nullptr;
+    if (manifest.target != "none" && (!known || manifest.helper_command.empty())) return nullptr;
     return std::make_unique<emulator::Machine>(known && !wanted.empty() ? wanted : "emulator", manifest.target);
 }
 

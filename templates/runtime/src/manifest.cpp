@@ -58,6 +58,7 @@ bool read_kernel_line(const std::string& keyword, Fields& fields, Manifest& mani
     KernelInfo& kernel = manifest.kernels.back();
     if (keyword == "key") manifest.kernel_by_key[fields.word()] = manifest.kernels.size() - 1;
     else if (keyword == "refused") kernel.refusal = fields.word();
+    else if (keyword == "deferred") kernel.deferred = fields.word();
     else if (keyword == "entry") kernel.entry = fields.word(), kernel.number = fields.number();
     else if (keyword == "launch_bound") kernel.launch_bound = fields.number();
     else if (keyword == "follows_pointers") kernel.follows_pointers = kernel.reaches_all = true;
@@ -89,8 +90,10 @@ Manifest::Manifest(const Image& image) : code(image.code) {
         else if (keyword == "needs_fp64") needs_fp64 = true;
         else if (keyword == "only_on_nvidia") only_on_nvidia = true;
         else if (keyword == "cache") cache = fields.word(), digest = fields.word();
-        else if (keyword == "emulate") {
-            for (emulated = fields.word(); fields.more();) emulate_command.push_back(fields.word());
+        else if (keyword == "emulate") emulated = fields.word();
+        else if (keyword == "snapshot") snapshot = fields.word();
+        else if (keyword == "helper") {
+            while (fields.more()) helper_command.push_back(fields.word());
         } else if (keyword == "layout") {
             layouts.push_back({size_t(fields.number()), {}});
             while (fields.more()) layouts.back().pointers.push_back({size_t(fields.number()), fields.number()});

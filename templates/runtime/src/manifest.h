@@ -47,6 +47,7 @@ struct Message {
 struct KernelInfo {
     std::string name, entry;
     std::string refusal;  // Why it has no port.
+    std::string deferred;  // Its name to transpile, if it is ported when it is first used.
     unsigned number = 0;
     size_t launch_bound = 0;
     bool follows_pointers = false;  // It may load an address from memory.
@@ -71,9 +72,10 @@ struct Manifest {
     std::string source, target, options;
     unsigned architecture = 80;
     bool needs_fp64 = false, only_on_nvidia = false;
-    // Where transpile keeps this program's files, and how to have it build for the emulator. Both may be empty.
-    std::string cache, digest, emulated;
-    std::vector<std::string> emulate_command;
+    // Where transpile keeps this program's files, and how to start it. Both may be empty.
+    std::string cache, digest;
+    std::vector<std::string> helper_command;
+    std::string emulated, snapshot;  // What it needs to build for the emulator, and to port deferred kernels.
     std::string recipe;
     std::vector<Layout> layouts;
     std::vector<VariableInfo> variables;

@@ -34,15 +34,33 @@ void require_same_layout(const KernelState& kernel) {
     }
 }
 
-void load(KernelState& kernel) {
-    Module& module = *(kernel.module = &module_of(kernel.stub.image));
-    auto named = state().kernel_keys.find(kernel.stub.address);
-    if (named == state().kernel_keys.end()) named = state().kernel_keys.find(kernel.stub.instance);
-    const std::string key = kernel.stub.image->prefix + (named == state().kernel_keys.end() ? kernel.stub.key : named->second);
+Module& part_of(Module& whole, const std::string& which) {
+    if (!whole.parts.count(which)) {
+        const BuildTimer timer;
+        whole.parts.emplace(which, ask_transpile(whole.manifest, "port-" + which, whole.manifest.snapshot));
+    }
+    const char* const text = whole.parts[which].c_str();
+    if (!*text) return part_of(whole, "all");
+    const Image image{text, text + strlen(text) + 1, ""};
+    Module& part = module_of(&image);
+    part.whole = &whole;
+    return part;
+}
+
+void find_kernel(KernelState& kernel, Module& module, const std::string& key) {
     const auto found = module.manifest.kernel_by_key.find(key);
     if (found == module.manifest.kernel_by_key.end())
         throw Unsupported{module.manifest.source + " was ported without this kernel, so port it again: " + key};
-    kernel.info = &module.manifest.kernels[found->second];
+    kernel.module = &module, kernel.info = &module.manifest.kernels[found->second];
+    if (!kernel.info->deferred.empty()) find_kernel(kernel, part_of(module, kernel.info->deferred), key);
+}
+
+void load(KernelState& kernel) {
+    auto named = state().kernel_keys.find(kernel.stub.address);
+    if (named == state().kernel_keys.end()) named = state().kernel_keys.find(kernel.stub.instance);
+    const std::string key = kernel.stub.image->prefix + (named == state().kernel_keys.end() ? kernel.stub.key : named->second);
+    find_kernel(kernel, module_of(kernel.stub.image), key);
+    Module& module = *kernel.module;
     if (!kernel.info->refusal.empty()) throw Unsupported{"`" + kernel.info->name + "` has no port\n" + kernel.info->refusal};
     require_same_layout(kernel);
     Program& program = program_of(module);
@@ -99,11 +117,19 @@ static void attach_shadows(Module& module) {
     }
 }
 
+static const VariableInfo* variable_named(const Module& module, const std::string& name) {
+    for (const VariableInfo& info : module.manifest.variables)
+        if (info.name == name) return &info;
+    return nullptr;
+}
+
 Variable& variable_of(Module& module, unsigned number) {
     module.by_number.resize(module.manifest.variables.size());
     if (!module.by_number[number]) {
-        attach_shadows(module);
         const VariableInfo& info = module.manifest.variables[number];
+        if (const VariableInfo* shared = module.whole ? variable_named(*module.whole, info.name) : nullptr)
+            return *(module.by_number[number] = &variable_of(*module.whole, shared->number));
+        attach_shadows(module);
         Variable& variable = module.variables[info.name];
         place(variable, module, &info);
         module.by_number[number] = &variable;
@@ -123,8 +149,7 @@ Variable& variable_for_shadow(const void* address) {
     if (found == state().shadows.end()) refuse_variable_templates();
     require(found != state().shadows.end(), cudaErrorInvalidSymbol);
     Module& module = module_of(found->second.image);
-    for (const VariableInfo& info : module.manifest.variables)
-        if (info.name == found->second.name) return variable_of(module, info.number);
+    if (const VariableInfo* info = variable_named(module, found->second.name)) return variable_of(module, info->number);
     attach_shadows(module);
     Variable& variable = module.variables[found->second.name];
     if (!variable.allocation) place(variable, module, nullptr);

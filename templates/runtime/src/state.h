@@ -71,6 +71,9 @@ struct Module {
     std::map<std::string, Variable> variables;
     std::vector<Variable*> by_number;
     size_t shadows_seen = 0;
+    // Deferred kernels are in modules of their own, which share the variables of the whole file.
+    std::map<std::string, std::string> parts;  // The manifest and code of each.
+    Module* whole = nullptr;
 };
 
 struct KernelState {
