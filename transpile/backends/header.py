@@ -41,7 +41,8 @@ def _title(kernel: Kernel) -> str:
 def _kernel_lines(kernel: Kernel, function: ir.Function, dialect: Dialect) -> list[str]:
     assert function.entry
     lines = []
-    for binding in filterfalse(_is_as_given, kernel.bindings):
+    is_reordered = any(binding.origin.kind in ("shape", "stride", "start") for binding in kernel.bindings)
+    for binding in kernel.bindings if is_reordered else filterfalse(_is_as_given, kernel.bindings):
         slot = dialect.slot_name(binding.origin, binding.index)
         where = slot if binding.offset is None else f"{slot} at byte {binding.offset}"
         lines += paragraph(f"{where}: {binding.name}, {_meaning(binding, kernel)}", _INDENT, _INDENT)

@@ -22,6 +22,8 @@ def choose_workarounds(module: ir.Module, context: Context) -> ir.Module:
             flags = any(variable.type == ir.BOOL for variable in ir.find(ir.Variable, *functions))
             inlines = any(function.inline for function in functions)
             support.insert(0, _POCL + (":flags" if flags else "") + (":inlines" if inlines else ""))
+        if any(_waits(function) or _may_wait_in_support(function) for function in functions):
+            support.insert(0, "pocl_loads")
     if any(_divides_scaled_id(function) for function in functions if not function.support):
         support.append(_INTEL)
     return replace(module, functions=functions, support=tuple(support))
@@ -34,9 +36,8 @@ def _takes_local_memory(function: ir.Function) -> bool:
 
 def _suits_pocl(function: ir.Function) -> bool:
     """PoCL is right about barriers that every work-item plainly reaches, and local memory that stays in the kernel."""
-    natives = ir.find(ir.Native, function)
-    if any(node.support and not node.pure and not node.support.startswith("ptx") for node in natives):
-        return False  # Support code has barriers of its own.
+    if _may_wait_in_support(function):
+        return False
     if not function.entry:
         return not _waits(function) and not function.external
     last = max((position for position, statement in enumerate(function.body) if _waits(statement)), default=-1)
@@ -58,6 +59,10 @@ def _is_plain(body: ir.Body, flags: set[str]) -> bool:
 
 def _waits(node: ir.Node) -> bool:
     return any(native.spelling == "barrier" for native in ir.find(ir.Native, node))
+
+
+def _may_wait_in_support(function: ir.Function) -> bool:
+    return any(n.support and not n.pure and not n.support.startswith("ptx") for n in ir.find(ir.Native, function))
 
 
 def _divides_scaled_id(function: ir.Function) -> bool:

@@ -78,9 +78,11 @@ def _with_work_items(function: ir.Function) -> ir.Function:
 def _work_items(variables: dict[ir.ThreadIndex, ir.Variable], node: ir.Node) -> ir.Node:
     if isinstance(node, ir.ThreadIndex) and node in variables:
         return replace(build.local(variables[node]), span=node.span)
-    if call := _as_call(node):
-        return ir.Convert(call, ir.U32, span=node.span)
+    if isinstance(node, ir.ThreadIndex | ir.Binary) and (call := _as_call(node)):
+        return ir.Convert(call, node.type, span=node.span)
     match node:
+        case ir.Update(ir.Op.ADD, _, step, ir.U32, ir.Int(32)) if isinstance(step, ir.Binary):
+            node = replace(node, value=call, computed_in=ir.U64) if (call := _as_call(step)) else node
         case ir.Index(_, ir.ThreadIndex() as position) if position not in variables:
             node = replace(node, index=_call(position))
         case ir.Binary(_, _, ir.ThreadIndex() as position, ir.Pointer()) if position not in variables:
@@ -100,6 +102,7 @@ def _as_call(node: ir.Node) -> ir.Expr | None:
         case ir.ThreadIndex():
             return _call(node)
         case ir.Binary(ir.Op.ADD, left, right):
+            left, right = _unsigned(left), _unsigned(right)
             own, start = (left, right) if isinstance(left, ir.ThreadIndex) else (right, left)
             if isinstance(own, ir.ThreadIndex) and own.which == "threadIdx":
                 return _call(own, "get_global_id") if _times_block(start) == replace(own, which="blockIdx") else None
@@ -110,10 +113,20 @@ def _as_call(node: ir.Node) -> ir.Expr | None:
 
 def _times_block(product: ir.Expr) -> ir.ThreadIndex | None:
     """For `x * blockDim` along one axis, that `x`."""
-    match product:
-        case ir.Binary(ir.Op.MUL, ir.ThreadIndex() as left, ir.ThreadIndex() as right) if left.axis == right.axis:
+    if not (isinstance(product, ir.Binary) and product.op is ir.Op.MUL):
+        return None
+    match _unsigned(product.left), _unsigned(product.right):
+        case ir.ThreadIndex() as left, ir.ThreadIndex() as right if left.axis == right.axis:
             return right if left.which == "blockDim" else left if right.which == "blockDim" else None
     return None
+
+
+def _unsigned(value: ir.Expr) -> ir.Expr:
+    """A position that was made an `int` has the same bits."""
+    match value:
+        case ir.Convert(ir.ThreadIndex() as position, ir.I32):
+            return position
+    return value
 
 
 def _call(position: ir.ThreadIndex, over_grid: str = "") -> ir.Expr:

@@ -14,6 +14,11 @@
 #define TP_MAX_THREADS(count)
 #endif
 
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+#define __local volatile __local
+#define __global volatile __global
+#endif
+
 #ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
 static inline uint tp_uint_sat(float x) { return x != x ? 0 : x >= 4294967296.0f ? 0xffffffffu : (uint)fmax(x, 0.0f); }
 #define convert_uint_sat tp_uint_sat  // It cannot link its own for subgroups of 32 or more.

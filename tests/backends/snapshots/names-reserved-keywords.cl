@@ -11,6 +11,11 @@
 #define TP_MAX_THREADS(count)
 #endif
 
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+#define __local volatile __local
+#define __global volatile __global
+#endif
+
 #ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
 // It vectorizes `4 * id / 4` wrongly if it sees how the id counts. The offset is 0.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))

@@ -11,6 +11,11 @@
 #define TP_MAX_THREADS(count)
 #endif
 
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+#define __local volatile __local
+#define __global volatile __global
+#endif
+
 #ifdef POCL_DEVICE_ADDRESS_BITS  // Only for PoCL, whose optimizer miscompiles barriers that are not plainly reached.
 #pragma clang optimize off
 #define bool volatile bool  // It would thread jumps on flags past barriers.

@@ -11,6 +11,11 @@
 #define TP_MAX_THREADS(count)
 #endif
 
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+#define __local volatile __local
+#define __global volatile __global
+#endif
+
 #ifdef POCL_DEVICE_ADDRESS_BITS  // Only for PoCL, whose optimizer miscompiles barriers that are not plainly reached.
 #pragma clang optimize off
 void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // It crashes if a branch ends in a barrier.
