@@ -113,6 +113,16 @@ __global__ void last_block(volatile int* parts, int* sum) {{
     __threadfence();
     for (int k = 0; is_last && k < gridDim.x; k++) *sum += parts[k];
 }}
+__global__ void announces(volatile int* parts, int* sum) {{
+    parts[blockIdx.x] = blockIdx.x;
+    __threadfence();
+    bool is_last = atomicInc(&done, gridDim.x) == gridDim.x - 1;
+    __threadfence();
+    for (int k = 0; is_last && k < gridDim.x; k++) *sum += parts[k];
+}}
+__global__ void tiles(const int* x, int* y, int n) {{
+    for (int base = 100; base < n; base += 148) y[threadIdx.x] += x[base];
+}}
 __global__ void complains(const int* x) {{ if (x[threadIdx.x] < 0) printf("%d is negative\\n", x[threadIdx.x]); }}
 __global__ void reports(const int* x) {{ printf("%d\\n", x[threadIdx.x] / 2); }}
 __global__ void never_stores(int* y) {{
@@ -232,6 +242,15 @@ kernel void last_block(volatile global int* parts, global int* sum, global uint*
     bool is_last = atomic_inc(done) == get_num_groups(0) - 1;
     for (int k = 0; is_last && k < get_num_groups(0); k++) *sum += parts[k];
 }
+kernel void announces(volatile global int* parts, global int* sum, global uint* done) {
+    parts[get_group_id(0)] = get_group_id(0);
+    bool is_last = atomic_inc(done) == get_num_groups(0) - 1;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    for (int k = 0; is_last && k < get_num_groups(0); k++) *sum += parts[k];
+}
+kernel void tiles(global const int* x, global int* y, int n) {
+    for (int base = 100; base < n - 1; base += 148) y[get_local_id(0)] += x[base];
+}
 kernel void complains(global const int* x) {
     if (x[get_local_id(0)] < 0) printf("%d is negative\\n", x[get_local_id(0)]);
 }
@@ -254,14 +273,26 @@ def results(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "kernel",
-    ["softmax", "short_index", "in_place", "nearest", "to_bytes", "total", "variance", "discount", "long_rows"],
+    [
+        "softmax",
+        "short_index",
+        "in_place",
+        "nearest",
+        "to_bytes",
+        "total",
+        "variance",
+        "discount",
+        "long_rows",
+        "tiles",
+    ],
 )
 def test_a_slip_that_ordinary_data_hides_is_different(results, kernel):
     assert results[kernel].verdict == "different"
 
 
 @pytest.mark.parametrize(
-    ("kernel", "code"), [("int_index", "E0941"), ("pairs", "E0952"), ("last_block", "E0953"), ("reports", "E0954")]
+    ("kernel", "code"),
+    [("int_index", "E0941"), ("pairs", "E0952"), ("last_block", "E0953"), ("announces", "E0953"), ("reports", "E0954")],
 )
 def test_a_slip_that_no_array_shows_is_reported(results, kernel, code):
     assert (results[kernel].verdict, results[kernel].diagnostics[0].code) == ("inconclusive", code)

@@ -73,6 +73,8 @@ def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcom
         return Outcome(job.file, (), kernels, diagnostics, "".join(map(str, written)), int(failed))
     except Error as error:
         return Outcome(job.file, diagnostics=error.diagnostics, status=2 if isinstance(error, InputError) else 1)
+    except BrokenPipeError:  # Whatever read the verdicts has had enough.
+        raise
     except Exception as error:
         return Outcome(job.file, diagnostics=(internal_error(error, Span(str(job.file.path))),), status=1)
 

@@ -54,19 +54,15 @@ class NarrowVariables:
             if each.type.bits < (bits := least.get(key) or least.get(("", *key[1:]), 0)):
                 self._narrowed.append((each, bits))
 
-    def of(self, functions: Sequence[ir.Function], *, is_python: bool) -> Iterator[Diagnostic]:
-        """Those in a kernel's functions that are not known to hold every value.
-
-        The comparison of results judges a float, and Python's integers have 64 bits whether or not they need them.
-        """
+    def of(self, functions: Sequence[ir.Function]) -> Iterator[Diagnostic]:
+        """Those in a kernel's functions that are not known to hold every value. Results judge a float well enough."""
         names = {spelling(function.name) for function in functions}
         for each, bits in self._narrowed:
             if (each.function and each.function not in names) or _always_fits(each, functions):
                 continue
-            is_mild = isinstance(each.type, ir.Float) or (is_python and each.type.bits == 32)
             message = f"`{each.name}` has {each.type.bits} bits here and {bits} in the original"
             yield Diagnostic(
-                "W0950" if is_mild else "E0951",
+                "W0950" if isinstance(each.type, ir.Float) else "E0951",
                 Span(str(self._path), each.line),
                 f"{message}, which may show only on other inputs",
                 f"give it {bits} bits, unless every value fits",

@@ -22,7 +22,10 @@ def find_faults(trial: Trial, port: Watched) -> Diagnostic | None:
         is_race = finding.kind == "race" and not (finding.with_reader and trial.race)
         if is_race or finding.kind == "misaligned" or (finding.kind == "out-of-bounds" and not is_excused):
             raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
-    if (read := port.observation.unfenced) and not trial.finished.observation.unfenced:
+    if (store := port.observation.unreleased) and not trial.finished.observation.unreleased:
+        message = "the port hands this result to another block with no fence, unlike the original"
+        return Diagnostic("E0953", store, message, "put a fence between it and the atomic operation that announces it")
+    if (read := port.observation.unacquired) and not trial.finished.observation.unacquired:
         message = "the port reads another block's result with no fence since its atomic operation, unlike the original"
         return Diagnostic("E0953", read, message, "put a fence after that atomic operation")
     return _overread(trial, trial.finished, port, guessed)

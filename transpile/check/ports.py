@@ -82,8 +82,7 @@ class PortUnderTest:
     def narrow_variables(self, original: Original) -> list[Diagnostic]:
         if not (narrow := self._narrow):
             return []
-        is_python = self.source.path.suffix == ".py"
-        return with_deep_stack(lambda: list(narrow.of(original.functions, is_python=is_python)), self.source.path)
+        return with_deep_stack(lambda: list(narrow.of(original.functions)), self.source.path)
 
     @cached_property
     def program(self) -> Program:

@@ -22,8 +22,8 @@ from transpile.runtimes.base import LaunchFailed
 _EXTENTS = (1 << 20, (1 << 31) - (1 << 12), (1 << 32) + (1 << 20))
 _PITCH = (1 << 30) + (1 << 10)
 _LAST_BLOCK_FIRST = 1
-_PORT_STEPS = 20
-"""How many times the original's steps a port is given to get as far."""
+_PORT_STEPS, _PATIENT_STEPS = 20, 640
+"""How many times the original's steps a port is given to get as far. It needs more if it keeps its lanes in step."""
 _MAX_STEPS = 400_000
 _MAX_LAUNCHES = 24
 
@@ -50,8 +50,13 @@ def narrowed_index(trial: Trial, port: Runner) -> Diagnostic | None:
             continue
         wanted = {key: end for key, _ in sorted(alike) if (end := _ends(far)[key]) > 1 << 17}
         reached = dict.fromkeys(wanted, -math.inf)
-        for schedule in (_LAST_BLOCK_FIRST, 0):  # A port may give its last elements to its first block.
-            if wanted and (run := watch(port, launch, _PORT_STEPS * steps, schedule)):
+        # A port may give its last elements to its first block.
+        for schedule, factor in (
+            (_LAST_BLOCK_FIRST, _PORT_STEPS),
+            (0, _PORT_STEPS),
+            (_LAST_BLOCK_FIRST, _PATIENT_STEPS),
+        ):
+            if wanted and (run := watch(port, launch, factor * steps, schedule)):
                 reached = {key: max(reached[key], _ends(run)[key]) for key in wanted}
                 wanted = {key: end for key, end in wanted.items() if reached[key] < end - max(end // 8, 1 << 16)}
         for (name, verb), end in wanted.items():

@@ -82,14 +82,15 @@ def subjects(
         print_diagnostics(run.warnings)
         kernels = {(capture.source, capture.kernel) for capture in run.captures}
         say(f"captured {len(run.captures):,} of the launches of {counted(len(kernels), 'kernel')}", err=True)
-        launched: dict[Path, list[Capture]] = {}
+        builds: dict[tuple[Path, str], list[Capture]] = {}  # A build may compile one file with several sets of flags.
         for capture in run.captures:
-            launched.setdefault(file_of(capture), []).append(capture)
+            builds.setdefault((file_of(capture), repr(capture.flags)), []).append(capture)
         named = {absolute(file.path): file for file in files}
         found = []
-        for path, own in launched.items():
+        for (path, _), own in builds.items():
             file = _as_built(named.get(path) or _unnamed(path, program, flags), own[0], program)
             found.append(Subject(file, tuple(own), is_extra=path not in named and not _is_cuda_file(path)))
+        launched = {path for path, _ in builds}
         yield [*found, *(Subject(file) for path, file in named.items() if path not in launched)]
 
 

@@ -208,7 +208,9 @@ class Outcomes(IntFlag):
     FALSE = 1
     TRUE = 2
     TIED = 4
-    ALL = 7
+    AT_EDGE = 8
+    """Its integers were one apart, on the side that gives the other result than a tie."""
+    ALL = 15
 
 
 class Compared(NamedTuple):
@@ -216,6 +218,8 @@ class Compared(NamedTuple):
 
     span: Span
     is_equality: bool
+    edge: int
+    """The difference of its operands that is `AT_EDGE`."""
     outcomes: int
     left: float
     right: float
@@ -248,8 +252,10 @@ class Observation:
     """Whether a shuffle read a lane that took no part. That is no fault unless the value is used."""
     poll: Span | None = None
     """A volatile access whose order with that of another thread nothing fixes."""
-    unfenced: Span | None = None
-    """A read of another block's store, with no fence since the atomic operation that may have announced it."""
+    unreleased: Span | None = None
+    """A store that another block read, with no fence before the atomic operation that may have announced it."""
+    unacquired: Span | None = None
+    """Such a read, with no fence after its own block's atomic operation."""
     contended: frozenset[Span] = frozenset()
     """The accesses that more than one thread made."""
     repeated: frozenset[Span] = frozenset()

@@ -21,6 +21,7 @@ static unsigned now;
 static unsigned block_number;  // From 1, in the order run.
 static unsigned barrier_time, shared_barrier_time, global_barrier_time;  // Of any, and of one that fences that memory.
 static unsigned fence_time[REMEMBERED_BLOCKS];
+static unsigned release_time[REMEMBERED_BLOCKS];  // Of a fence that an atomic access followed.
 static unsigned signal_time, atomic_time;  // An atomic or volatile access by the running block, and an atomic one.
 
 struct Meetings {
@@ -53,6 +54,7 @@ static void order_block(unsigned memories) {
 
 static void order_new_block() {
     fence_time[++block_number % REMEMBERED_BLOCKS] = signal_time = atomic_time = 0;
+    release_time[block_number % REMEMBERED_BLOCKS] = 0;
     order_block(EMU_SHARED_MEMORY | EMU_GLOBAL_MEMORY);
 }
 
@@ -60,13 +62,20 @@ static void order_fence() { fence_time[block_number % REMEMBERED_BLOCKS] = ++now
 
 static void order_signal(unsigned mode) {
     signal_time = now;
-    if (mode & ATOMIC) atomic_time = now;
+    if (!(mode & ATOMIC)) return;
+    atomic_time = now;
+    release_time[block_number % REMEMBERED_BLOCKS] = fence_time[block_number % REMEMBERED_BLOCKS];
 }
 
-// Whether the running block has yet to fence since the atomic that told it of another block's store.
-static bool lacks_acquire(const Use& write) {
-    const bool is_handed_over = write.block && write.block != block_number && !(write.mode & ATOMIC);
-    return is_handed_over && atomic_time && fence_time[block_number % REMEMBERED_BLOCKS] <= atomic_time;
+// Whether atomics may have handed another block's store over to the running one.
+static bool is_handed_over(const Use& write) {
+    return atomic_time && write.block && write.block != block_number && !(write.mode & ATOMIC);
+}
+
+// That needs a fence before the writer's atomic, and one after the reader's.
+static void check_fences(const Use& write, unsigned site) {
+    if (release_time[write.block % REMEMBERED_BLOCKS] <= write.time) report("no release", "", write.site);
+    if (fence_time[block_number % REMEMBERED_BLOCKS] <= atomic_time) report("no acquire", "", site);
 }
 
 [[gnu::noinline]] static bool is_ordered_by_lanes_or_fences(const Use& earlier, Use use) {

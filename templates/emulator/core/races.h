@@ -106,7 +106,7 @@ static inline bool note_harmless_read(const Region& region, emu_u64 offset, emu_
     const Use use = {block_number, now, site, current->index, READS, 15};
     if (shared && (cells->write.block != use.block || !cells->initialized_bytes)) return false;
     for (emu_u64 i = 0; i < count; ++i)
-        if (cells[i].write.bytes && (!is_ordered(cells[i].write, use, shared) || lacks_acquire(cells[i].write))) return false;
+        if (cells[i].write.bytes && (!is_ordered(cells[i].write, use, shared) || is_handed_over(cells[i].write))) return false;
     for (emu_u64 i = 0; i < count; ++i) note_read(cells[i], use, shared);
     return true;
 }
@@ -131,8 +131,8 @@ static inline void check_use(int index, emu_u64 offset, emu_u64 size, unsigned m
         if (races(cell->write, use, shared)) report_race_with_write(index, word, cell->write, use);
         else if (outlives(cell->write, use))
             report("exited", "overwrites what an exited thread wrote", site, index, word * 4)->other_site = cell->write.site;
-        else if (!shared && !(mode & WRITES) && cell->write.bytes & bytes && lacks_acquire(cell->write))
-            report("unfenced", "", site);
+        else if (!shared && !(mode & WRITES) && cell->write.bytes & bytes && is_handed_over(cell->write))
+            check_fences(cell->write, site);
         // One written byte is enough, because copying a struct also reads its padding.
         initialized |= cell->write.block == use.block && cell->initialized_bytes & bytes;
         if (mode & WRITES) check_write(index, word, *cell, use, shared);

@@ -18,7 +18,7 @@ alignas(128) static char nowhere[1 << 20];
 
 enum Sharing : unsigned char { CONTENDED = 1, REPEATED = 2 };
 
-enum Outcome : unsigned char { WAS_FALSE = 1, WAS_TRUE = 2, WAS_TIED = 4 };
+enum Outcome : unsigned char { WAS_FALSE = 1, WAS_TRUE = 2, WAS_TIED = 4, WAS_AT_EDGE = 8, EVERY_OUTCOME = 15 };
 
 // What is known of one place in the user's code.
 struct Site {
@@ -155,11 +155,12 @@ extern "C" void emu_index_member(char* array, emu_u64 index, emu_u64 length, uns
 
 extern "C" void emu_reach(unsigned site) { core::step(site ? site : emu_call_site); }
 
-extern "C" void emu_compared(double left, double right, bool holds, unsigned number) {
+extern "C" void emu_compared(double left, double right, bool holds, double edge, unsigned number) {
     using namespace core;
     Site& site = site_at(number);
-    if (site.outcomes == (WAS_FALSE | WAS_TRUE | WAS_TIED)) return;
+    if (site.outcomes == EVERY_OUTCOME) return;
     site.outcomes |= (holds ? WAS_TRUE : WAS_FALSE) | (left == right ? WAS_TIED : 0);
+    site.outcomes |= left == right + edge ? WAS_AT_EDGE : 0;
     const double gap = __builtin_fabs(left - right);
     if (gap > 0 && (site.left == site.right || gap < __builtin_fabs(site.left - site.right)))
         site.left = left, site.right = right;

@@ -49,12 +49,16 @@ class Extremes:
         self.deepen_coverage()
 
     def enlarge_block(self) -> None:
-        """One launch with many warps in a block, if none has them yet and the kernel can take them."""
+        """One launch with many warps in a block, or else with more than so far, if the kernel can take them."""
         bases, proposer = [each.candidate for each in self.kept[:3]], self.proposer
         largest = max(math.prod(each.candidate.block) for each in self.kept)
-        blocks = [each for each in (*proposer.suggested, *proposer.usual) if largest < _LARGE_BLOCK <= math.prod(each)]
-        if blocks and not self.pins.block:
-            self.chosen.keep_first_sound(replace(proposer.draw(b.style, blocks[0]), fills=b.fills) for b in bases)
+        known = [*proposer.suggested, *proposer.usual] if not self.pins.block else []
+        for least in (_LARGE_BLOCK, _LARGE_BLOCK // 2):
+            block = next((each for each in known if largest < least <= math.prod(each)), None)
+            known = [each for each in known if math.prod(each) < least]
+            drawn = (replace(proposer.draw(base.style, block), fills=base.fills) for base in bases)
+            if block and self.chosen.keep_first_sound(drawn):
+                return
 
     def stretch(self, grids: Sequence[Dim3]) -> None:
         """One launch with a long axis, in which an index that was made too narrow shows."""

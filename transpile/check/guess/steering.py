@@ -1,7 +1,8 @@
 """Steers comparisons to the outcomes that no launch has given them, by the operands that the sanitizer saw.
 
 An input that feeds a comparison is moved, and the gap between the operands shows how far to move it next. This finds
-the size at which a branch is first taken, and the tie at which `<` differs from `<=`.
+the size at which a branch is first taken, the tie at which `<` differs from `<=`, and the size that leaves one element
+for the last tile.
 """
 
 import math
@@ -78,8 +79,9 @@ class Steering:
         gap = seen.left - seen.right
         if not math.isfinite(gap):
             return False
-        wants_tie = _has_both_truths(outcomes) or (seen.is_equality and gap)
-        aim = 0 if wants_tie else -math.copysign(max(abs(gap) / 4, knob.is_integer or not gap), gap)
+        aim: float = seen.edge if outcomes & Outcomes.TIED else 0
+        if not (_has_both_truths(outcomes) or (seen.is_equality and gap)):
+            aim = -math.copysign(max(abs(gap) / 4, knob.is_integer or not gap), gap)
         points = [] if knob.value is None else [(knob.value, gap)]
         value = 1 if knob.value is None else knob.value + (aim - gap) * (1 if knob.value == seen.left else -1)
         for _ in range(_MOVES):
@@ -172,4 +174,4 @@ def _cost(attempt: Attempt) -> tuple[bool, bool, int]:
 
 
 def _has_both_truths(outcomes: int) -> bool:
-    return outcomes | Outcomes.TIED == Outcomes.ALL
+    return bool(outcomes & Outcomes.TRUE and outcomes & Outcomes.FALSE)

@@ -13,7 +13,7 @@ from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.sites import Site
 from transpile.runtimes.emulator_child import SITE, Event, Outcome, Sharing
 
-_ABSENT, _POLL, _UNFENCED = _NO_FAULTS = "absent", "poll", "unfenced"
+_ABSENT, _POLL, _RELEASE, _ACQUIRE = _NO_FAULTS = "absent", "poll", "no release", "no acquire"
 _READ_RACE, _INACTIVE_LANE = "read race", "inactive-lane"
 _ENOUGH_HITS = 8
 
@@ -48,7 +48,9 @@ class Report:
             stores_not_run=tuple(dict.fromkeys(span for span, alike in own.stores if not any(hits[n] for n in alike))),
             barely_tested=frozenset(n for _, alike in own.stores for n in alike if hits[n] < _ENOUGH_HITS),
             comparisons={
-                n: Compared(site.span, site.role == "equality", *SITE.unpack_from(outcome.sites, n * SITE.size)[2:])
+                n: Compared(
+                    site.span, site.role == "equality", site.edge, *SITE.unpack_from(outcome.sites, n * SITE.size)[2:]
+                )
                 for n, site in own.comparisons
                 if outcomes[n]
             },
@@ -57,7 +59,8 @@ class Report:
             finished=not outcome.stopped,
             shuffles_from_absent=_ABSENT in notes,
             poll=notes.get(_POLL),
-            unfenced=notes.get(_UNFENCED),
+            unreleased=notes.get(_RELEASE),
+            unacquired=notes.get(_ACQUIRE),
             contended=frozenset(span for flags, span in accesses if flags & Sharing.CONTENDED.value),
             repeated=frozenset(span for flags, span in accesses if flags & Sharing.REPEATED.value),
         )

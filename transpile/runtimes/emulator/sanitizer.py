@@ -17,6 +17,7 @@ _TO_INTEGER = re.compile(rf"%{NAME} = call \w+ @emu_op_fpto[su]i_\w+\((float|dou
 _COMPARISON = re.compile(
     rf"(%{NAME}) = [if]cmp ([suo]?)([lg][te]|eq|ne) (i8|i16|i32|i64|float|double) ([^ ,]+), ([^ ,]+)$"
 )
+_EDGES = {"lt": -1, "le": 1, "gt": 1, "ge": -1}
 _MEMBER = re.compile(rf"(%{NAME}) = getelementptr (?:\w+ )*%")
 _ELEMENT = re.compile(rf"%{NAME} = getelementptr (?:\w+ )*\[(\d+) x .*, ptr (%{NAME}), i64 0, i64 (%{NAME})$")
 _BRANCH = re.compile(rf"br i1 (%{NAME}),")
@@ -61,7 +62,7 @@ def instrument(module: Module, table: Sequence[Global], sites: Sites) -> None:
         "hidden ptr @emu_access_local(ptr, i64, ptr, i64, i32)",
         "hidden void @emu_index_member(ptr, i64, i64, i32)",
         "hidden void @emu_reach(i32)",
-        "hidden void @emu_compared(double, double, i1 zeroext, i32)",
+        "hidden void @emu_compared(double, double, i1 zeroext, double, i32)",
         "hidden void @emu_overflowed(i32)",
         "hidden void @emu_converted(i32, i32)",
         "hidden void @emu_fence()",
@@ -151,8 +152,12 @@ class _Instrumenter:
         left, right = next(self.names), next(self.names)
         for name, operand in zip((left, right), operands, strict=True):
             yield f"{name} = {widening} {type_} {operand} to double"
-        site = self.sites.add(self.function, instruction, "equality" if relation in ("eq", "ne") else "ordering")
-        yield f"call void @emu_compared(double {left}, double {right}, i1 zeroext {result}, i32 {site})"
+        edge = _EDGES.get(relation, 0) if type_.startswith("i") else 0
+        site = self.sites.add(
+            self.function, instruction, "equality" if relation in ("eq", "ne") else "ordering", edge=edge
+        )
+        facts = f"double {left}, double {right}, i1 zeroext {result}, double {edge}.0"
+        yield f"call void @emu_compared({facts}, i32 {site})"
 
     def _report_arm(self, instruction: Instruction, arms: list[tuple[str, str]]) -> Iterator[str]:
         """Each arm is a condition and its target. One more is taken when no condition holds."""

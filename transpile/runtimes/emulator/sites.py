@@ -24,6 +24,8 @@ class Site:
     function: str = ""
     variable: str = ""
     """For the read of a local variable that may be uninitialized, its name."""
+    edge: int = 0
+    """For an ordering of integers, the least difference of its operands that gives another result than a tie."""
 
 
 @dataclass(slots=True)
@@ -32,10 +34,12 @@ class Sites:
 
     all: list[Site] = field(default_factory=lambda: [Site(NOWHERE)])
 
-    def add(self, function: Function, instruction: Instruction, role: Role = "other", variable: str = "") -> int:
+    def add(
+        self, function: Function, instruction: Instruction, role: Role = "other", variable: str = "", edge: int = 0
+    ) -> int:
         if instruction.span is None:
             return 0
-        self.all.append(Site(instruction.span, role, function.name, variable))
+        self.all.append(Site(instruction.span, role, function.name, variable, edge))
         return len(self.all) - 1
 
 
