@@ -17,8 +17,8 @@ class PyTorch:
     includes: tuple[Path, ...]
     """Its own folder of headers comes first."""
     libraries: Path
-    standard: str
-    defines: tuple[str, ...]
+    flags: tuple[str, ...]
+    """The standard and the macros."""
 
 
 @cache
@@ -35,4 +35,6 @@ def installed_pytorch() -> PyTorch:
     for fact in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"):  # Older versions must agree with pybind11 on these.
         if value := getattr(torch._C, f"_PYBIND11_{fact}", None):
             defines.append(f'PYBIND11_{fact}="{value}"')
-    return PyTorch(str(torch.__version__), folders, root / "lib", standard, tuple(defines))
+    return PyTorch(
+        str(torch.__version__), folders, root / "lib", (f"-std={standard}", *(f"-D{define}" for define in defines))
+    )
