@@ -1,9 +1,13 @@
 // A PyTorch device that stands for `cuda` where there is no other. Its memory is the host's, and its operators are
 // the CPU's, run on aliases of that memory. Being a device of its own, it keeps `cuda()` and `cpu()` copies.
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/autocast_mode.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/CPUAllocator.h>
 #include <torch/library.h>
+
+#include <atomic>
 
 namespace {
 
@@ -13,11 +17,24 @@ using c10::Storage;
 constexpr auto TYPE = c10::DeviceType::PrivateUse1;
 const c10::Device DEVICE(TYPE, 0), HOST(c10::kCPU);
 
+std::atomic<int64_t> allocated_bytes, most_bytes;
+
+// The host's memory as the device's, which counts it for as long as it is held.
+template <class Owner> c10::DataPtr on_device(void* data, Owner owner, int64_t size) {
+    using Held = std::pair<Owner, int64_t>;
+    most_bytes = std::max(most_bytes.load(), allocated_bytes += size);
+    const auto release = [](void* held) {
+        allocated_bytes -= static_cast<Held*>(held)->second;
+        delete static_cast<Held*>(held);
+    };
+    return {data, new Held(std::move(owner), size), release, DEVICE};
+}
+
 struct Allocator : c10::Allocator {
     c10::DataPtr allocate(size_t size) override {
         c10::DataPtr memory = c10::GetCPUAllocator()->allocate(size);
-        memory.unsafe_set_device(DEVICE);
-        return memory;
+        void* const data = memory.get();
+        return on_device(data, std::move(memory), size);
     }
     void copy_data(void* to, const void* from, size_t size) const override { default_copy_data(to, from, size); }
 } allocator;
@@ -44,8 +61,11 @@ struct Hooks : at::PrivateUse1HooksInterface {
 
 // The same bytes as a storage of another device, which keeps their owner alive.
 Storage alias_of(const Storage& owner, c10::Device device) {
-    c10::DataPtr memory(owner.mutable_data(), new Storage(owner), [](void* held) { delete static_cast<Storage*>(held); }, device);
-    return Storage({}, owner.nbytes(), std::move(memory), device == HOST ? c10::GetCPUAllocator() : &allocator, owner.resizable());
+    void* const data = owner.mutable_data();
+    const size_t size = owner.nbytes();
+    if (device == DEVICE) return Storage({}, size, on_device(data, owner, size), &allocator, owner.resizable());
+    c10::DataPtr memory(data, new Storage(owner), [](void* held) { delete static_cast<Storage*>(held); }, HOST);
+    return Storage({}, size, std::move(memory), c10::GetCPUAllocator(), owner.resizable());
 }
 
 void shape_like(const Tensor& tensor, const Tensor& model) {
@@ -77,11 +97,8 @@ public:
     // An operator may resize its arguments, or give them other storage.
     void write_back() {
         for (const auto& [ours, alias] : storages) {
-            if (ours.data() != alias.data()) {
-                c10::DataPtr memory = alias.set_data_ptr({alias.mutable_data(), HOST});
-                memory.unsafe_set_device(DEVICE);
-                ours.set_data_ptr_noswap(std::move(memory));
-            }
+            if (void* const data = alias.mutable_data(); ours.data() != data)
+                ours.set_data_ptr_noswap(on_device(data, alias.set_data_ptr({data, HOST}), alias.nbytes()));
             if (ours.nbytes() != alias.nbytes()) ours.set_nbytes(alias.nbytes());
         }
         for (const auto& [ours, alias] : tensors) {
@@ -117,20 +134,79 @@ private:
     std::vector<std::pair<Tensor, Tensor>> tensors;
 };
 
+std::optional<at::Generator>& generator = *new std::optional<at::Generator>;
+
+// While it lives the CPU's operators draw the device's random numbers, and the host's own sequence is put aside.
+class DeviceRandomness {
+public:
+    DeviceRandomness() { swap_states(); }
+    ~DeviceRandomness() { swap_states(); }
+
+private:
+    static void swap_states() {
+        at::Generator host = at::detail::getDefaultCPUGenerator();
+        const Tensor state = host.get_state();
+        host.set_state(generator->get_state());
+        generator->set_state(state);
+    }
+};
+
+// Gives the device's generator to an operator that was given none. False if it does not take one.
+bool name_generator(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+    const auto position = op.schema().argumentIndexWithName("generator");
+    if (!position) return false;
+    c10::IValue& given = *(stack.end() - op.schema().arguments().size() + *position);
+    if (given.isNone()) given = *generator;
+    return true;
+}
+
 void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     Aliases aliases;
     const auto move_last = [&](size_t count, c10::Device to) {
         for (auto value = stack->end() - count; value != stack->end(); ++value) *value = aliases.moved(*value, to);
     };
     move_last(op.schema().arguments().size(), HOST);
+    std::optional<DeviceRandomness> randomness;
+    if (op.hasTag(at::Tag::nondeterministic_seeded) && !name_generator(op, *stack)) randomness.emplace();
     op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
     aliases.write_back();
     move_last(op.schema().returns().size(), DEVICE);
 }
 
+void use_generator(const c10::OperatorHandle&, torch::jit::Stack* stack) { generator = torch::jit::pop(*stack).toGenerator(); }
+
+// The bytes that tensors hold, and the most that they have held since the last reset.
+void memory_use(const c10::OperatorHandle&, torch::jit::Stack* stack) {
+    if (torch::jit::pop(*stack).toBool()) most_bytes = allocated_bytes.load();
+    torch::jit::push(*stack, allocated_bytes.load(), most_bytes.load());
+}
+
 void view_on_host(const c10::OperatorHandle&, torch::jit::Stack* stack) {
     const Tensor tensor = stack->back().toTensor();
     stack->back() = view_like(tensor, alias_of(tensor.storage(), HOST));
+}
+
+using at::autocast::CastPolicy;
+
+// Calls an operator with its arguments cast as PyTorch's policy for it says.
+template <CastPolicy policy> void autocast(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+    const c10::impl::ExcludeDispatchKeyGuard guard(c10::DispatchKey::AutocastPrivateUse1);
+    const auto arguments = stack->end() - op.schema().arguments().size();
+    const auto is_single = [](const c10::IValue& value) {
+        return value.isTensor() && at::autocast::is_eligible(value.toTensor(), TYPE) && value.toTensor().scalar_type() == at::kFloat;
+    };
+    const bool widens = policy == CastPolicy::promote ? std::any_of(arguments, stack->end(), is_single) : policy != CastPolicy::lower_precision_fp;
+    const at::ScalarType type = widens ? at::kFloat : at::autocast::get_autocast_dtype(TYPE);
+    if (policy == CastPolicy::fp32_set_opt_dtype) {
+        c10::IValue& given = arguments[*op.schema().argumentIndexWithName("dtype")];
+        if (given.isNone() && at::autocast::is_eligible(arguments->toTensor(), TYPE)) given = type;
+    } else {
+        for (auto value = arguments; value != stack->end(); ++value) {
+            if (value->isTensor()) *value = at::autocast::cached_cast(type, value->toTensor(), TYPE);
+            else if (value->isTensorList()) *value = at::autocast::cached_cast(type, at::TensorList(value->toTensorVector()), TYPE);
+        }
+    }
+    op.callBoxed(stack);
 }
 
 template <auto function> torch::CppFunction boxed() { return torch::CppFunction::makeFromBoxedFunction<function>(); }
@@ -141,6 +217,8 @@ TORCH_LIBRARY(transpile, library) {
     c10::SetAllocator(TYPE, &allocator);
     c10::impl::DeviceGuardImplRegistrar(TYPE, new Guard);
     at::RegisterPrivateUse1HooksInterface(new Hooks);
+    library.def("use_generator(Generator generator) -> ()", boxed<use_generator>());
+    library.def("memory_use(bool resets_peak) -> (int, int)", boxed<memory_use>());
     library.def("view_on_host(Tensor(a) tensor) -> Tensor(a)");
     library.impl("view_on_host", c10::DispatchKey::PrivateUse1, boxed<view_on_host>());
 }
@@ -154,4 +232,18 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
     for (const c10::OperatorName& name : dispatcher.getAllOpNames())
         if (name.getNamespace() == "aten" && dispatcher.findOp(name)->hasKernelForDispatchKey(c10::DispatchKey::CPU))
             library.impl(c10::toString(name).c_str(), boxed<run_on_host>());
+}
+
+TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) { library.fallback(torch::CppFunction::makeFallthrough()); }
+
+// CUDA's lists of operators, which are in PyTorch's header as names with or without an overload.
+TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, library) {
+    const auto add = [&](auto kernel, std::initializer_list<const char*> names) {
+        for (const char* name : names) library.impl(name, kernel());
+    };
+#define NAME(name, ...) #name __VA_OPT__("." #__VA_ARGS__),
+    add(boxed<autocast<CastPolicy::lower_precision_fp>>, {AT_FORALL_LOWER_PRECISION_FP(NAME)});
+    add(boxed<autocast<CastPolicy::fp32>>, {AT_FORALL_FP32(NAME) "norm.Scalar", "norm.ScalarOpt_dim"});
+    add(boxed<autocast<CastPolicy::fp32_set_opt_dtype>>, {AT_FORALL_FP32_SET_OPT_DTYPE(NAME)});
+    add(boxed<autocast<CastPolicy::promote>>, {AT_FORALL_PROMOTE(NAME)});
 }

@@ -1,4 +1,6 @@
 // Linked last into each extension: makes tensors' storage known to the runtime for as long as it is in use.
+#include <Python.h>
+
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/detail/MPSHooksInterface.h>
 #include <transpile/runtime.h>
@@ -7,6 +9,8 @@
 #include <algorithm>
 #include <list>
 #include <mutex>
+
+#include "stable_abi.h"
 
 #ifdef __APPLE__
 #include <dispatch/dispatch.h>
@@ -103,6 +107,24 @@ void serve_cpu_tensors() {
     }
 }
 
+// Null if the runtime cannot reach that memory, which the first launch then reports.
+void* address_for_python(c10::TensorImpl* tensor) noexcept try {
+    return address_of(at::TensorBase(c10::intrusive_ptr<c10::TensorImpl>::reclaim_copy(tensor)), tensor->data());
+} catch (const std::exception&) {
+    return nullptr;
+}
+
+// Under `transpile run`, Python's `data_ptr` calls each function of this list. addresses.py makes it.
+void offer_addresses_to_python() {
+    const PyGILState_STATE lock = PyGILState_Ensure();
+    if (PyObject* const functions = PySys_GetObject("transpile_address_functions")) {
+        PyObject* const ours = PyLong_FromVoidPtr(reinterpret_cast<void*>(address_for_python));
+        PyList_Append(functions, ours);
+        Py_DecRef(ours);
+    }
+    PyGILState_Release(lock);
+}
+
 #ifdef __APPLE__
 // PyTorch's threads take turns at its command buffer on a serial queue.
 void lend_command_buffer(MetalEncoding& encode) {
@@ -121,6 +143,7 @@ void lend_command_buffer(MetalEncoding& encode) {
     if (DEVICE == c10::kMPS) set_metal_encoder_source(lend_command_buffer, [] { at::detail::getMPSHooks().deviceSynchronize(); });
 #endif
     serve_cpu_tensors();
+    offer_addresses_to_python();
     return true;
 }();
 
@@ -145,3 +168,10 @@ void require_type(const at::TensorBase& tensor, int scalar_type) {
 }
 
 }  // namespace transpile::pytorch
+
+// These hide PyTorch's own within the extension.
+namespace torch::cuda {
+bool is_available() { return true; }
+size_t device_count() { return 1; }
+void synchronize(int64_t) { TORCH_CHECK(cudaDeviceSynchronize() == cudaSuccess, "CUDA error: ", cudaGetErrorString(cudaGetLastError())); }
+}

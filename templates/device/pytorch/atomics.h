@@ -1,7 +1,6 @@
 // gpuAtomicAdd and its kin, for every element type.
 #pragma once
-#include <pytorch/complex.h>
-#include <pytorch/half.h>
+#include <pytorch/numeric.h>
 #include <transpile/atomics.h>
 #include <type_traits>
 

@@ -93,6 +93,7 @@ constexpr Dtype kFloat16 = kHalf, kFloat32 = kFloat, kFloat64 = kDouble, kF16 = 
 #define AT_WRAP(...) (__VA_ARGS__)
 
 #define AT_DISPATCH_V2(type, name, body, ...) AT_DISPATCH_SWITCH(type, name, TRANSPILE_TORCH_EACH(body, __VA_ARGS__))
+#define THO_DISPATCH_V2 AT_DISPATCH_V2
 #define AT_FLOATING_TYPES c10::kDouble, c10::kFloat
 #define AT_COMPLEX_TYPES c10::kComplexDouble, c10::kComplexFloat
 #define AT_INTEGRAL_TYPES c10::kByte, c10::kChar, c10::kInt, c10::kLong, c10::kShort

@@ -31,3 +31,4 @@
 namespace c10 {}
 namespace at { using namespace c10; }
 namespace torch { using namespace at; }
+namespace torch::headeronly { using namespace c10; }

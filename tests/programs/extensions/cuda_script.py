@@ -2,10 +2,12 @@
 
 import copy
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 (torch.ones(2, requires_grad=True) * 2).sum().backward()  # Autograd starts before the device is first used.
 assert torch.cuda.is_available()
@@ -76,4 +78,131 @@ end.record()
 torch.cuda.synchronize()
 assert start.elapsed_time(end) > 0
 assert on_device == pytest.approx(list(losses(model, "cpu")), rel=1e-9)
+
+
+def autocast_has_cudas_policies():
+    x, layer = torch.ones(4, 4, device="cuda"), nn.Linear(4, 4).cuda()
+    for context, narrow in (
+        (torch.autocast("cuda"), torch.half),
+        (torch.cuda.amp.autocast(dtype=torch.bfloat16), torch.bfloat16),
+    ):
+        with context:
+            assert torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda") == narrow
+            y = layer(x)
+            assert y.dtype == (x @ y).dtype == y.relu().dtype == torch.einsum("ij,jk", x, x).dtype == narrow
+            assert nn.functional.conv2d(x[None], x[None, None]).dtype == narrow
+            assert y.exp().dtype == y.softmax(0).dtype == y.sum().dtype == y.norm().dtype == torch.float
+            assert torch.ops.aten.norm.Scalar(y).dtype == torch.ops.aten.norm(y, 1, [0]).dtype == torch.float
+            assert y.sum(dtype=narrow).dtype == torch.dot(y[0], y[0]).dtype == narrow
+            assert torch.dot(x[0], y[0]).dtype == nn.functional.mse_loss(x, y).dtype == torch.float
+            assert (x.double() @ x.double()).dtype == torch.double and x.int().sum().dtype == torch.long
+            assert (host @ host.t()).dtype == torch.float
+            assert nn.LSTM(4, 2).cuda()(y)[0].dtype == nn.RNN(4, 2).cuda()(x)[0].dtype == torch.half
+            assert nn.GRUCell(4, 2).cuda()(x).dtype == narrow
+            with torch.autocast("cuda", enabled=False):
+                assert layer(x).dtype == torch.float
+        assert layer(x).dtype == torch.float and not torch.is_autocast_enabled()
+
+
+def a_scaler_skips_a_step_that_overflows():
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float)
+        def forward(context, x):
+            assert x.dtype == torch.float and not torch.is_autocast_enabled()
+            return 3 * x
+
+        @staticmethod
+        @torch.amp.custom_bwd(device_type="cuda")
+        def backward(context, gradient):
+            assert gradient.is_cuda
+            return 3 * gradient
+
+    weight = torch.ones(1, 1, device="cuda", requires_grad=True)
+    optimizer, scaler, steps = torch.optim.Adam([weight], 0.25), torch.amp.GradScaler(), []
+    for _ in range(3):
+        optimizer.zero_grad()
+        with torch.autocast("cuda"):
+            loss = Triple.apply(weight @ torch.ones_like(weight))
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        steps.append((scaler.get_scale(), weight.item()))
+    assert steps == [(32768, 1), (16384, 1), (16384, pytest.approx(0.75))]
+
+
+def the_device_has_its_own_random_numbers():
+    torch.manual_seed(3)
+    on_host = torch.rand(8)
+    torch.manual_seed(3)
+    first = torch.rand(8, device="cuda")
+    nn.functional.dropout(first)
+    assert torch.rand(8).equal(on_host) and not first.cpu().equal(on_host)
+    torch.cuda.manual_seed(3)
+    assert torch.cuda.initial_seed() == 3
+    state = torch.cuda.get_rng_state()
+    with torch.random.fork_rng():
+        assert torch.rand(8, device="cuda").equal(first)
+    assert torch.rand(8, device="cuda").equal(first)
+    torch.cuda.set_rng_state(state)
+    assert torch.rand(8, device="cuda").equal(first)
+    generator = torch.Generator("cuda")
+    assert isinstance(generator, torch.Generator) and isinstance(torch.default_generator, torch.Generator)
+    assert torch.rand(8, device="cuda", generator=generator.manual_seed(3)).equal(first)
+
+
+def cuda_means_the_same_in_threads_hooks_and_operators():
+    def block(x):
+        assert x.is_cuda and torch.is_autocast_enabled()
+        return nn.functional.dropout(x @ torch.eye(4, device="cuda")).square()
+
+    def work():
+        x, seen = torch.ones(4, 4, device="cuda", requires_grad=True), []
+        x.register_hook(lambda gradient: seen.append(gradient.device.type))
+        with torch.autocast("cuda"):
+            y = checkpoint(block, x, use_reentrant=False)
+        y.sum().backward()
+        return seen == ["cuda"] and x.grad.equal(2 * y.float())
+
+    assert work() and ThreadPoolExecutor().submit(work).result()
+    (batch,) = torch.utils.data.DataLoader(host, batch_size=2, pin_memory=True)
+    assert batch.equal(host)
+
+    @torch.library.custom_op("script::twice", mutates_args=(), device_types="cuda")
+    def twice(x: torch.Tensor) -> torch.Tensor:
+        assert x.is_cuda
+        return 2 * x
+
+    assert twice(host.cuda()).cpu().equal(2 * host)
+
+
+def cuda_can_be_the_default():
+    with torch.device("cuda"):
+        assert torch.ones(2).is_cuda
+    torch.set_default_device("cuda")
+    assert nn.Linear(2, 2).weight.is_cuda and torch.get_default_device().type == "cuda"
+    torch.set_default_device(None)
+    torch.set_default_tensor_type("torch.cuda.DoubleTensor")
+    assert torch.ones(2).type() == "torch.cuda.DoubleTensor"
+    torch.set_default_tensor_type(torch.FloatTensor)
+    assert torch.ones(2).type() == "torch.FloatTensor" and host.type("torch.cuda.IntTensor").is_cuda
+
+
+def the_device_describes_itself():
+    properties = torch.cuda.get_device_properties(0)
+    assert (properties.major, properties.minor) == torch.cuda.get_device_capability() and properties.total_memory > 0
+    assert int(torch.version.cuda.split(".")[0]) >= 12
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    with torch.cuda.nvtx.range("a megabyte"):
+        torch.empty(1 << 20, dtype=torch.uint8, device="cuda").record_stream(torch.cuda.current_stream())
+    assert torch.cuda.max_memory_allocated() - before == 1 << 20 and torch.cuda.memory_allocated() == before
+
+
+autocast_has_cudas_policies()
+a_scaler_skips_a_step_that_overflows()
+the_device_has_its_own_random_numbers()
+cuda_means_the_same_in_threads_hooks_and_operators()
+cuda_can_be_the_default()
+the_device_describes_itself()
 print("done")

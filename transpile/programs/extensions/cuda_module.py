@@ -1,17 +1,31 @@
 """The part of `torch.cuda` that scripts call around their extensions. It is also PyTorch's module for our device."""
 
+import os
 import time
+from collections.abc import Iterable
 from contextlib import nullcontext
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
+from transpile.programs.extensions.stand_ins import OurDevice, StandIn
+
 FOR_SCRIPTS = (
-    *("is_available", "device_count", "current_device", "set_device", "get_device_name", "get_device_capability"),
-    *("is_bf16_supported", "synchronize", "current_stream", "default_stream", "stream", "empty_cache"),
+    *("is_available", "is_initialized", "init", "device_count", "current_device", "set_device", "get_device_name"),
+    *("get_device_capability", "get_device_properties", "is_bf16_supported", "synchronize", "current_stream"),
+    *("default_stream", "stream", "empty_cache", "ipc_collect", "mem_get_info", "memory_allocated", "memory_reserved"),
+    *("max_memory_allocated", "max_memory_reserved", "reset_peak_memory_stats", "reset_max_memory_allocated"),
 )
-CLASSES = ("device", "device_of", "Event", "Stream")
+FOR_ALL = (
+    *("device", "device_of", "Event", "Stream", "manual_seed", "manual_seed_all", "seed", "seed_all", "initial_seed"),
+    *("get_rng_state", "set_rng_state", "get_rng_state_all", "set_rng_state_all"),
+)
 TENSOR_TYPES = tuple(f"{name}Tensor" for name in "Double Float Half BFloat16 Long Int Short Char Byte Bool".split())  # noqa: SIM905
+
+stand_in: StandIn = OurDevice()
+capability = 8, 0
+"""That for which kernels are read. `place_on` sets these two before any function is called."""
 
 
 def is_available() -> bool:
@@ -35,23 +49,76 @@ def get_device_name(device: object = None) -> str:
 
 
 def get_device_capability(device: object = None) -> tuple[int, int]:
-    """That of the default `--arch`."""
-    return 8, 0
+    return capability
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
     return True
 
 
+def get_device_properties(device: object = None) -> SimpleNamespace:
+    major, minor = get_device_capability()
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # Tensors are in the host's, as MPS's are.
+    sizes = {"total_memory": memory, "multi_processor_count": os.cpu_count(), "warp_size": 32}
+    return SimpleNamespace(name=get_device_name(), major=major, minor=minor, **sizes)
+
+
 def synchronize(device: object = None) -> None:
-    """On our own device a call returns when its work is done."""
-    if torch.backends.mps.is_available():
-        torch.mps.synchronize()
+    stand_in.synchronize()
 
 
 def empty_cache() -> None:
-    if torch.backends.mps.is_available():
-        torch.mps.empty_cache()
+    stand_in.empty_cache()
+
+
+def memory_allocated(device: object = None) -> int:
+    return stand_in.memory_use()[0]
+
+
+def max_memory_allocated(device: object = None) -> int:
+    return stand_in.memory_use()[1]
+
+
+def reset_peak_memory_stats(device: object = None) -> None:
+    stand_in.memory_use(resets_peak=True)
+
+
+def mem_get_info(device: object = None) -> tuple[int, int]:
+    total = get_device_properties().total_memory
+    return total - memory_allocated(), total
+
+
+def manual_seed(seed: int) -> None:
+    stand_in.generator.manual_seed(int(seed))
+
+
+def seed() -> None:
+    stand_in.generator.seed()
+
+
+def initial_seed() -> int:
+    return int(stand_in.generator.initial_seed())
+
+
+def get_rng_state(device: object = None) -> Any:
+    return stand_in.generator.get_state()
+
+
+def set_rng_state(new_state: Any, device: object = None) -> None:
+    stand_in.generator.set_state(new_state)
+
+
+def get_rng_state_all() -> list[Any]:
+    return [get_rng_state()]
+
+
+def set_rng_state_all(new_states: Iterable[Any]) -> None:
+    set_rng_state(next(iter(new_states)))
+
+
+is_initialized, init, ipc_collect = is_available, synchronize, empty_cache
+memory_reserved, max_memory_reserved = memory_allocated, max_memory_allocated
+manual_seed_all, seed_all, reset_max_memory_allocated = manual_seed, seed, reset_peak_memory_stats
 
 
 class device(nullcontext[None]):
@@ -71,10 +138,17 @@ class Stream:
     def __init__(self, *args: object, **keywords: object) -> None:
         self.synchronize = synchronize
 
+    def query(self) -> bool:
+        return True
+
     def wait_stream(self, other: "Stream | Event") -> None:
         pass
 
-    wait_event = wait_stream
+    wait_event = wait = wait_stream
+
+    def record_event(self, event: "Event | None" = None) -> "Event":
+        (event := event or Event()).record()
+        return event
 
 
 def current_stream(device: object = None) -> Stream:
@@ -92,9 +166,6 @@ class Event(Stream):
     def record(self, stream: Stream | None = None) -> None:
         synchronize()
         self._time = time.perf_counter()
-
-    def query(self) -> bool:
-        return True
 
     def elapsed_time(self, end: "Event") -> float:
         return 1000 * (end._time - self._time)
@@ -114,23 +185,20 @@ class TensorType(type):
         return isinstance(value, torch.Tensor) and value.is_cuda and value.dtype == cls.dtype
 
 
-# PyTorch asks the module of a device for these. Our device draws its random numbers from the CPU's generator.
+def tensor_type(given: object) -> TensorType | None:
+    """The one that this is or names."""
+    if isinstance(given, str) and given.startswith("torch.cuda."):
+        given = getattr(torch.cuda, given.removeprefix("torch.cuda."), None)
+    return given if isinstance(given, TensorType) else None
+
+
+# PyTorch asks the module of a device for these.
+
+_initialized = True
 
 
 def _is_in_bad_fork() -> bool:
     return False
-
-
-def manual_seed_all(seed: int) -> None:
-    """`torch.manual_seed`, which calls this, seeds that generator itself."""
-
-
-def get_rng_state(device: object = None) -> Any:
-    return torch.get_rng_state()
-
-
-def set_rng_state(state: Any, device: object = None) -> None:
-    torch.set_rng_state(state)
 
 
 def get_amp_supported_dtype() -> list[Any]:

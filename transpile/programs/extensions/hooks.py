@@ -3,27 +3,32 @@
 import importlib.machinery
 import importlib.util
 import os
+import re
 import shlex
 import shutil
 import sys
+import sysconfig
 from collections.abc import Iterable, Sequence
 from functools import cache, wraps
 from inspect import signature
+from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
+from transpile.core.cache import digest
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, reject
 from transpile.core.paths import absolute
-from transpile.core.storage import data_folder
+from transpile.core.storage import read_bytes, write_atomically
 from transpile.options import Options, TargetName
-from transpile.programs.extensions.building import Extension, shared_object, version_of
+from transpile.programs import artifacts
+from transpile.programs.extensions.building import Extension, shared_object
 from transpile.programs.extensions.installed import installed_pytorch
 from transpile.programs.extensions.retargeting import TensorDevice
 
 _NO_PORT = Diagnostic("W1303", NOWHERE, "the extension is built, and raises these errors when it needs those kernels")
-_versions: dict[str, list[str]] = {}
-"""The builds that this process has loaded under each name. A library cannot be loaded twice under one."""
+_loaded: dict[str, tuple[str, str]] = {}
+"""By name, a digest of the sources and flags of what this process has loaded, and its file. A name serves only one."""
 
 
 class Settings(Protocol):
@@ -46,18 +51,18 @@ def tensor_device(settings: Settings) -> TensorDevice:
 
 def patch_torch(module: Any, settings: Settings) -> None:
     """A PyTorch that has a GPU under the name `cuda` keeps it, until the script builds an extension."""
-    from transpile.programs.extensions.placement import place_on
+    from transpile.programs.extensions.patches import place_on
 
     if not module.cuda.is_available():
-        place_on(tensor_device(settings))
+        place_on(tensor_device(settings), settings.options)
 
 
 def patch_extensions(module: Any, settings: Settings) -> None:
     """`module` is `torch.utils.cpp_extension`. Extensions with no CUDA in them are built as before."""
-    from transpile.programs.extensions.placement import place_on
+    from transpile.programs.extensions.patches import place_on
 
-    place_on(tensor_device(settings))
-    module.CUDA_HOME = module.CUDA_HOME or str(data_folder("templates") / "runtime")
+    place_on(tensor_device(settings), settings.options)
+    module.CUDA_HOME = module.CUDA_HOME or str(_cuda_home())
     if settings.device:
         os.environ["TRANSPILE_DEVICE"] = settings.device
     jit_compile = getattr(module._jit_compile, "__wrapped__", module._jit_compile)
@@ -99,15 +104,18 @@ def _load(given: dict[str, Any], settings: Settings) -> ModuleType | str:
 
     if given["is_standalone"]:
         reject("E1302", NOWHERE, "`is_standalone` is unsupported", "build a program with `transpile build`")
-    name, sources = given["name"], [absolute(source) for source in given["sources"]]
-    flags = [given[key] or () for key in ("extra_include_paths", "extra_cflags", "extra_cuda_cflags", "extra_ldflags")]
-    versions = _versions.setdefault(name, [])
-    if (version := version_of(sources, flags, settings)) not in versions:
-        versions.append(version)
-    name += f"_v{number}" if (number := versions.index(version)) else ""
+    sources = [absolute(source) for source in given["sources"]]
     # PyTorch joins these flags into a shell's command line, so one item may hold several.
-    words = [_shell_words(each) for each in flags[1:]]
-    path = str(_build(name, sources, flags[0], *words, settings=settings, verbose=given["verbose"]))
+    flags = [shlex.split(" ".join(given[key] or ())) for key in ("extra_cflags", "extra_cuda_cflags", "extra_ldflags")]
+    includes = given["extra_include_paths"] or ()
+    version = digest(*map(read_bytes, sources), repr((includes, flags, settings)))
+    for number in count():
+        name = f"{given['name']}_v{number}" if number else given["name"]
+        if name not in _loaded or _loaded[name][0] == version:
+            extension = _extension(name, sources, includes, *flags, settings=settings, is_portable=False)
+            path = str(_build(extension, verbose=given["verbose"]))
+            if _loaded.setdefault(name, (version, path))[1] == path:
+                break
     if not given["is_python_module"]:
         torch.ops.load_library(path)
         return path
@@ -115,11 +123,8 @@ def _load(given: dict[str, Any], settings: Settings) -> ModuleType | str:
     spec = importlib.util.spec_from_loader(name, loader)
     assert spec
     loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return sys.modules.setdefault(name, module)
-
-
-def _shell_words(flags: Iterable[str]) -> list[str]:
-    return shlex.split(" ".join(flags))
+    sys.modules.setdefault(name, module)
+    return module
 
 
 def _build_for_setup(described: Any, output: Path, settings: Settings) -> None:
@@ -128,33 +133,50 @@ def _build_for_setup(described: Any, output: Path, settings: Settings) -> None:
     macros = [f"-D{name}" if value is None else f"-D{name}={value}" for name, value in described.define_macros]
     macros += (f"-U{name}" for name in described.undef_macros)
     linked = [*described.extra_objects, *(f"-L{folder}" for folder in described.library_dirs)]
+    linked += (f"-Wl,-rpath,{folder}" for folder in described.runtime_library_dirs)
     linked += (*(f"-l{library}" for library in described.libraries), *described.extra_link_args)
+    # setuptools compiles C++ as Python itself was compiled.
+    optimizing = re.findall(r"(?<!\S)(?:-O\w*|-DNDEBUG)(?!\S)", sysconfig.get_config_var("CFLAGS") or "")
     name, sources = described.name.rpartition(".")[2], [absolute(source) for source in described.sources]
-    built = _build(name, sources, described.include_dirs, [*macros, *host], [*macros, *nvcc], linked, settings=settings)
+    flags = [*optimizing, *macros, *host], [*macros, *nvcc], linked
+    built = _build(_extension(name, sources, described.include_dirs, *flags, settings=settings, is_portable=True))
     output.parent.mkdir(parents=True, exist_ok=True)
     output.unlink(missing_ok=True)  # A process may have it mapped.
     shutil.copy(built, output)
 
 
-def _build(
+def _extension(
     name: str,
     sources: Sequence[Path],
     includes: Iterable[str],
-    *flags: Iterable[str],
+    *flags: list[str],
     settings: Settings,
-    verbose: bool = True,
-) -> Path:
+    is_portable: bool,
+) -> Extension:
     """`flags` are the host compiler's, nvcc's and the linker's."""
     from torch.utils.cpp_extension import COMMON_NVCC_FLAGS
 
     host, nvcc, link = map(tuple, flags)
-    nvcc = (*COMMON_NVCC_FLAGS, *nvcc)
+    facts = installed_pytorch(), settings.target, settings.options, tensor_device(settings), is_portable
     folders = tuple(map(absolute, includes))
-    facts = installed_pytorch(), settings.target, settings.options, tensor_device(settings)
+    return Extension(name, tuple(sources), folders, host, (*COMMON_NVCC_FLAGS, *nvcc), link, *facts)
+
+
+def _build(extension: Extension, *, verbose: bool = True) -> Path:
     try:
-        built = shared_object(Extension(name, tuple(sources), folders, host, nvcc, link, *facts))
+        built = shared_object(extension)
     except Error as error:
-        raise RuntimeError(f"Error building extension '{name}':\n{error}") from None
+        raise RuntimeError(f"Error building extension '{extension.name}':\n{error}") from None
     for diagnostic in built.facts if verbose else ():
         print(_NO_PORT if diagnostic.code == "W1008" else diagnostic, file=sys.stderr)
     return built.path
+
+
+def _cuda_home() -> Path:
+    """Build scripts run its `nvcc` to learn CUDA's version."""
+    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m transpile build "$@"\n'
+    home = artifacts.folder() / f"cuda-{digest(script)[:16]}"
+    if not os.access(nvcc := home / "bin" / "nvcc", os.X_OK):
+        write_atomically(nvcc, os.fsencode(script))
+        nvcc.chmod(0o755)
+    return home

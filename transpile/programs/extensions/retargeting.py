@@ -17,19 +17,28 @@ _DEVICE_OF = {
     "c10/core/TensorImpl.h": "device_type()",
     "ATen/core/TensorBase.h": "device().type()",
     "ATen/core/DeprecatedTypeProperties.h": "device_type()",
+    "torch/csrc/stable/device_struct.h": "type_",
+    "torch/csrc/stable/tensor_struct.h": "::transpile::pytorch::device_type_of(get())",
 }
 """PyTorch's classes that have an `is_cuda`, and how each knows its device."""
 _TENSOR = "ATen/core/TensorBase.h"
 _CUDA_METHOD = "ATen/core/TensorBody.h"
 """It defines `Tensor::cuda`, and is the one header of PyTorch's in which CUDA gets its new meaning."""
+_AUTOCAST = "ATen/autocast_mode.h"
+_DEFAULT_DEVICE = re.compile(rb"(?<=device_type = c10::DeviceType::)CUDA\b")
 _IS_CUDA = re.compile(rb"(bool )?\bis_cuda\b(?=\(\))")
 _UNTYPED_DATA = re.compile(rb"(?<=return )this->unsafeGetTensorImpl\(\)->(?:mutable_)?data\(\)(?=;)")
+_DEVICE_INDEX = re.compile(rb"(?<=return )impl_->get_device\(\)(?=;)")
 _TYPED_DATA = re.compile(rb"(?<=[T>]\* )(const_|mutable_|)data_ptr\(\) const;")
-_STRING_OR_CUDA = re.compile(rb'"(?:\\.|[^"\\\n])*"|\b(k|Autograd|Autocast|)CUDA\b')
+_STRING_OR_CUDA = re.compile(rb'"(?:\\.|[^"\\\n])*"|\b(k|Autograd|Autocast|)CUDA\b|\bAutocast\b')
+_MENTION = re.compile(rb'CUDA|Autocast|"cuda')
 _GAP = rb"(?:\s|^#.*$)*"
 """Line markers stand between the tokens of a system header's macro and those of its arguments."""
 _QUALIFIERS = re.compile(rb"(\busing\s+)?((?:::%b)?(?:\b(\w+)%b::%b)*)\Z" % (_GAP, _GAP, _GAP), re.MULTILINE)
-_LONGEST_QUALIFIERS = 2000
+_BEFORE_KEY = re.compile(rb"&\s*%b\bSTABLE_TORCH_LIBRARY_IMPL_init_[^;]*\Z" % _GAP, re.MULTILINE)
+_BEFORE_DEVICE_NAME = re.compile(rb"(?:\b(?:to|device)|\bDevice(?:\s+\w+)?)\s*[({]\s*\Z")
+_NAMESPACES = (None, b"at", b"c10", b"torch", b"headeronly")
+_LOOK_BACK = 2000
 
 
 def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
@@ -37,8 +46,8 @@ def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
     for region in regions_of(text):
         header = region.file.removeprefix(f"{torch_headers}/")
         if header != region.file:
-            edits += _in_pytorch(text, region, header)
-        if header in (region.file, _CUDA_METHOD) and text.find(b"CUDA", region.start, region.end) >= 0:
+            edits += _in_pytorch(text, region, header, device)
+        if header in (region.file, _CUDA_METHOD) and _MENTION.search(text, region.start, region.end):
             edits += _cuda_names(text, region, device)
     tensor = torch_headers / _TENSOR
     if f'"{tensor}"'.encode() in text and not all(
@@ -48,17 +57,22 @@ def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
     return spliced(text, edits)
 
 
-def _in_pytorch(text: bytes, region: Region, header: str) -> Iterator[Edit]:
+def _in_pytorch(text: bytes, region: Region, header: str, device: TensorDevice) -> Iterator[Edit]:
     """PyTorch's own inline code keeps the old meaning of `is_cuda`, under another name."""
     for found in _IS_CUDA.finditer(text, region.start, region.end):
         ours = ""
         if found[1] and header in _DEVICE_OF:
             ours = f"bool is_cuda() const {{ return {_DEVICE_OF[header]} == ::transpile::pytorch::device_in_use(); }} "
         yield Edit(*found.span(), f"{ours}{'bool ' if found[1] else ''}is_nvidia")
+    for found in _DEFAULT_DEVICE.finditer(text, region.start, region.end) if header == _AUTOCAST else ():
+        yield Edit(*found.span(), device)
     if header != _TENSOR:
         return
     for found in _UNTYPED_DATA.finditer(text, region.start, region.end):
         yield Edit(*found.span(), f"::transpile::pytorch::address_of(*this, {found[0].decode()})")
+    # The CPU's index is -1, which `cudaSetDevice` refuses.
+    for found in _DEVICE_INDEX.finditer(text, region.start, region.end):
+        yield Edit(*found.span(), f"is_cuda() ? 0 : {found[0].decode()}")
     # The typed forms are compiled into PyTorch's library. They get definitions here, over the untyped ones.
     for found in _TYPED_DATA.finditer(text, region.start, region.end):
         check = "::transpile::pytorch::require_type(*this, int(::c10::CppTypeToScalarType<std::remove_cv_t<T>>::value))"
@@ -67,14 +81,18 @@ def _in_pytorch(text: bytes, region: Region, header: str) -> Iterator[Edit]:
 
 
 def _cuda_names(text: bytes, region: Region, device: TensorDevice) -> Iterator[Edit]:
+    call = f"::transpile::pytorch::cuda_device(::c10::DeviceType::{device})"
     for found in _STRING_OR_CUDA.finditer(text, region.start, region.end):
-        prefix = found[1]
-        before = prefix is not None and _QUALIFIERS.search(text, found.start() - _LONGEST_QUALIFIERS, found.start())
-        if not before or before[1]:
+        behind = text, found.start() - _LOOK_BACK, found.start()
+        if found[0] in (b'"cuda"', b'"cuda:0"') and _BEFORE_DEVICE_NAME.search(*behind):
+            yield Edit(*found.span(), f"::c10::Device({call})")
+        if found[0] == b'"CUDA"' and _BEFORE_KEY.search(*behind):
+            yield Edit(*found.span(), f'"{device}"')
+        prefix = b"Autocast" if found[0] == b"Autocast" else found[1]  # That is the older name of AutocastCUDA.
+        if prefix is None or not (before := _QUALIFIERS.search(*behind)) or before[1]:
             continue
         if before[3] in (b"DispatchKey", b"Backend"):
-            yield Edit(found.end(1), found.end(), device)
-        elif (prefix, before[3]) in ((b"", b"DeviceType"), *((b"k", name) for name in (None, b"at", b"c10", b"torch"))):
+            yield Edit(found.start() + len(prefix), found.end(), device)
+        elif (prefix, before[3]) == (b"", b"DeviceType") or (prefix == b"k" and before[3] in _NAMESPACES):
             lines = re.sub(rb"(?m)^[^#\n].*", b"", before[2]).decode(errors="surrogateescape")
-            call = f"::transpile::pytorch::cuda_device(::c10::DeviceType::{device})"
             yield Edit(before.start(), found.end(), f"{lines} {call}")

@@ -2,9 +2,12 @@
 #pragma once
 #include <ATen/Context.h>
 #include <ATen/DeviceGuard.h>
+#include <ATen/ceil_div.h>
 #include <ATen/core/Tensor.h>
 #include <cuda.h>
 #include <cuda_runtime.h>
+
+#include <ATen/cuda/detail/IndexUtils.cuh>
 
 #define C10_CUDA_API
 #define TORCH_CUDA_CPP_API
@@ -15,6 +18,7 @@
         if (transpile_error != cudaSuccess) (void)cudaGetLastError();                            \
         TORCH_CHECK(transpile_error == cudaSuccess, "CUDA error: ", cudaGetErrorString(transpile_error)); \
     } while (0)
+#define C10_CUDA_IGNORE_ERROR(...) ((__VA_ARGS__) == cudaSuccess ? void() : void(cudaGetLastError()))
 #define AT_CUDA_CHECK C10_CUDA_CHECK
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
 
@@ -39,6 +43,9 @@ inline void setCurrentCUDAStream(CUDAStream) {}
 inline DeviceIndex device_count() { return 1; }
 inline DeviceIndex current_device() { return 0; }
 inline void set_device(DeviceIndex) {}
+inline cudaError_t GetDevice(DeviceIndex* device) { return *device = 0, cudaSuccess; }
+inline cudaError_t SetDevice(DeviceIndex, bool = false) { return cudaSuccess; }
+inline cudaError_t MaybeSetDevice(DeviceIndex) { return cudaSuccess; }
 inline void device_synchronize() { C10_CUDA_CHECK(cudaDeviceSynchronize()); }
 inline void stream_synchronize(cudaStream_t stream) { C10_CUDA_CHECK(cudaStreamSynchronize(stream)); }
 
@@ -122,5 +129,10 @@ inline bool is_available() { return true; }
 inline int64_t getNumGPUs() { return 1; }
 
 template <class Integer> constexpr Integer ATenCeilDiv(Integer a, Integer b) { return (a + b - 1) / b; }
+inline dim3 getApplyBlock(int threads = 512) { return dim3(threads); }
+template <int step = 1> bool getApplyGrid(uint64_t count, dim3& grid, DeviceIndex, int threads = 512) {
+    grid = dim3(std::min<uint64_t>(ATenCeilDiv<uint64_t>(count, uint64_t(threads) * step), INT32_MAX));
+    return true;
+}
 
 }  // namespace at::cuda

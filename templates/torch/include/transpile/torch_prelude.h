@@ -10,6 +10,8 @@ namespace transpile::pytorch {
 // The device that stands for CUDA. It is the CPU in a process that has no tensor on the other one.
 c10::DeviceType device_in_use();
 constexpr c10::DeviceType cuda_device(c10::DeviceType usual) { return __builtin_is_constant_evaluated() ? usual : device_in_use(); }
+// Of a tensor of the stable C interface.
+c10::DeviceType device_type_of(const void* handle);
 
 // The address by which kernels reach `data`, which lies in the tensor's storage.
 void* address_of(const at::TensorBase& tensor, const void* data);

@@ -1,0 +1,155 @@
+"""Changes the parts of PyTorch that know a device by its name, and that no function mode sees."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+import torch
+import torch.utils._device
+
+from transpile.options import Options
+from transpile.programs.extensions import cuda_module
+from transpile.programs.extensions.placement import Placement, called_by_pytorch, is_cuda
+from transpile.programs.extensions.retargeting import TensorDevice
+from transpile.programs.extensions.stand_ins import Mps, OurDevice
+
+CUDA_VERSION = "12.8"
+_ADDRESS_FUNCTION = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
+_active: list[Placement] = []
+
+
+def place_on(kind: TensorDevice, options: Options) -> None:
+    """Makes `cuda` mean that device, in this thread and in those that start later. The first call decides."""
+    if _active:
+        return
+    cuda_module.capability = divmod(options.cuda_arch // 10, 10)
+    if kind == "MPS":
+        cuda_module.stand_in = Mps()
+    _active.append(placement := Placement(cuda_module.stand_in).__enter__())
+    for patch in (_cuda_module, _callbacks, _autocast, _defaults, _generators, _addresses, _checkpoints):
+        patch(placement)
+
+
+def _replacing(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """The decorated function takes the place of that one, and gets it as its first argument."""
+
+    def replace(ours: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+        setattr(owner, name, wraps(original)(lambda *args, **keywords: ours(original, *args, **keywords)))
+
+    return replace
+
+
+def _cuda_module(placement: Placement) -> None:
+    def either(ours: Callable[..., Any], pytorchs: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+        return (pytorchs if called_by_pytorch(3) else ours)(*args, **keywords)
+
+    for name in cuda_module.FOR_SCRIPTS:
+        _replacing(torch.cuda, name)(partial(either, getattr(cuda_module, name)))
+    for name in cuda_module.FOR_ALL:
+        setattr(torch.cuda, name, getattr(cuda_module, name))
+    for name in cuda_module.TENSOR_TYPES:
+        setattr(torch.cuda, name, cuda_module.TensorType(name, (), {}))
+    for name in ("range_push", "range_pop", "range_start", "range_end", "mark"):
+        setattr(torch.cuda.nvtx, name, lambda *label: 0)
+    torch.Tensor.record_stream = lambda tensor, stream: None  # type: ignore[assignment,method-assign,unused-ignore]
+    if not torch.version.cuda:  # Build scripts read it.
+        hidden = property(lambda module: None if called_by_pytorch(2) else CUDA_VERSION)
+        torch.version.__class__ = type("module", (type(torch.version),), {"cuda": hidden})
+
+
+def _callbacks(placement: Placement) -> None:
+    """A mode belongs to one thread, and is off during the calls that it passes on, which may run the script's code."""
+
+    @_replacing(threading.Thread, "start")
+    def _(start: Callable[..., None], thread: Any) -> None:
+        thread.run = partial(placement.call, thread.run)
+        start(thread)
+
+    @_replacing(torch.autograd, "_engine_run_backward")
+    def _(run: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+        # Autograd makes its threads once, for the devices that it knows then.
+        with torch.autograd.set_multithreading_enabled(False):
+            return placement.call(run, *args, **keywords)
+
+    @_replacing(torch.library.Library, "impl")
+    def _(add: Callable[..., None], library: Any, op: Any, fn: Any, dispatch_key: str = "", **keywords: Any) -> None:
+        key, kernel = dispatch_key or library.dispatch_key, fn
+        if not called_by_pytorch(3, but=("torch.library", "torch._library")) and library.ns not in ("aten", "prims"):
+            kernel = fn if fn is torch.library.fallthrough_kernel else partial(placement.call, fn)
+            if key.endswith("CUDA") and "Sparse" not in key:
+                ours = key.removesuffix("CUDA") + placement.stand_in.key
+                if not torch._C._dispatch_has_kernel_for_dispatch_key(_qualified(library, op), ours):
+                    add(library, op, kernel, ours, **keywords)
+        add(library, op, kernel, dispatch_key, **keywords)
+
+
+def _qualified(library: Any, op: Any) -> str:
+    name = op if isinstance(op, str) else op.name()
+    return name if "::" in name else f"{library.ns}::{name}"
+
+
+def _autocast(placement: Placement) -> None:
+    """The settings of both names stay the same, so whoever reads either is right."""
+    names = ("cuda", placement.stand_in.builtin_name)
+
+    def for_both(set_: Callable[..., None], *args: Any) -> None:
+        *device, value = args
+        is_ours = not device or device[0] in (*names, placement.stand_in.name)
+        for name in names if is_ours else device:
+            set_(name, value)
+
+    _replacing(torch, "set_autocast_enabled")(for_both)
+    _replacing(torch, "set_autocast_dtype")(for_both)
+
+
+def _defaults(placement: Placement) -> None:
+    @_replacing(torch.utils._device.DeviceContext, "__init__")
+    def _(initialize: Callable[..., None], context: Any, device: Any) -> None:
+        initialize(context, placement.placed(device))
+
+    @_replacing(torch, "get_default_device")
+    def _(get: Callable[[], Any]) -> Any:
+        return get() if called_by_pytorch(3) else torch.empty(0).device
+
+    @_replacing(torch, "set_default_tensor_type")
+    def _(set_type: Callable[..., None], type_: Any) -> None:
+        on_cuda = cuda_module.tensor_type(type_)
+        set_type(getattr(torch, on_cuda.__name__) if on_cuda else type_)
+        torch.set_default_device("cuda" if on_cuda else None)
+
+
+def _generators(placement: Placement) -> None:
+    real = torch._C.Generator
+
+    class Either(type(real)):  # type: ignore[misc]
+        def __call__(cls, device: Any = "cpu") -> Any:
+            return placement.stand_in.new_generator() if is_cuda(device) else real(device)
+
+        def __instancecheck__(cls, value: object) -> bool:
+            return isinstance(value, real)
+
+    torch.Generator = Either("Generator", (real,), {"__module__": "torch"})  # type: ignore[misc,unused-ignore]
+
+
+def _addresses(placement: Placement) -> None:
+    """A script may hand a kernel `data_ptr()` as a number. Each extension adds a function that makes it valid there."""
+    functions: list[int] = vars(sys).setdefault("transpile_address_functions", [])
+
+    @_replacing(torch.Tensor, "data_ptr")
+    def _(data_ptr: Callable[..., int], tensor: Any) -> int:
+        address = data_ptr(tensor)
+        for function in functions if address and not called_by_pytorch(3) else ():
+            address = _ADDRESS_FUNCTION(function)(tensor._cdata) or address
+        return address
+
+
+def _checkpoints(placement: Placement) -> None:
+    torch.serialization.register_package(
+        1,
+        lambda storage: "cuda:0" if storage.device.type == OurDevice.name else None,
+        lambda storage, place: storage.to(device=placement.stand_in.device) if is_cuda(place) else None,
+    )
