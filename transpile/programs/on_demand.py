@@ -71,10 +71,13 @@ class _Reading:
             self.root = self._scratch.name
             for path, text in snapshot.files.items():
                 write_atomically(self._moved(path), text)
-            options = unit.options
-            paths = {name: tuple(map(self._moved, getattr(options, name))) for name in ("forced_includes", "rules")}
-            includes = (*map(self._moved, options.includes), *options.includes)
-            unit = replace(unit, path=self._moved(unit.path), options=replace(options, includes=includes, **paths))
+            options = replace(
+                unit.options,
+                includes=(*map(self._moved, unit.options.includes), *unit.options.includes),
+                forced_includes=tuple(map(self._moved, unit.options.forced_includes)),
+                rules=tuple(map(self._moved, unit.options.rules)),
+            )
+            unit = replace(unit, path=self._moved(unit.path), options=options)
         self.instances = unit.instances()
 
     def _moved(self, path: Path) -> Path:
