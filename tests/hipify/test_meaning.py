@@ -234,3 +234,10 @@ def test_a_half_that_only_some_instances_convert_is_refused(tmp_path):
     __global__ void k(__half* h, int* p) { *p = g(*h, 1) + g(*h, (char*)p); }"""
     (refusal,) = transpile.port(write(tmp_path, text), to="hip", partial=True).refusals
     assert [(each.code, each.span.line) for each in refusal.diagnostics] == [("E0706", 4)]
+
+
+def test_a_port_on_disk_keeps_the_header_of_halves(tmp_path):
+    path = write(tmp_path, "#include <cuda_fp16.h>\n__global__ void k(float* p) { *p = half(*p); }")
+    program = hipify.program_of(transpile.port(path, to="hip").source, porting.read(path, Options()))
+    (out,) = run_kernel(Module(program, open_device("hip", "emulator")), "k", 1, 1, [np.float32([0.1])])
+    assert out[0] == np.float16(0.1)

@@ -1,14 +1,13 @@
 """Keeps NVIDIA's result for a float that its integer cannot hold, by wrapping the float.
 
-NVIDIA GPUs clamp. AMD's do so only from `float` to `int`: they convert to 64 bits in two halves and to `unsigned char`
-by way of `int`, give 0 for a `double` NaN, and their compiler folds a constant that is out of range to any value. The
-wrapper names no type, so it suits every instance of a template.
+A port is built so that casts clamp, which from `float` to 32 bits is all that NVIDIA GPUs do. They differ in the other
+conversions: NaN gives the top bit, and a narrow integer takes the low bits of a 32-bit one. The wrapper names no type,
+so it suits every instance of a template.
 """
 
 import re
-import struct
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
+from functools import partial
 
 from transpile.frontends.cuda.syntax import (
     Cursor,
@@ -40,15 +39,10 @@ _RANGES = {
     TypeKind.USHORT: (0, 2**16),
     TypeKind.UCHAR: (0, 256),
 }
-_CLAMPED = _RANGES.keys() - {TypeKind.INT, TypeKind.UINT}
+_WORDS = {TypeKind.INT, TypeKind.UINT}
+_CLAMPED = _RANGES.keys() - _WORDS
 """The integers to which HIP converts a 16-bit float otherwise than CUDA."""
 _DEDUCED = re.compile(r"(const )?type-parameter-[\d-]+|.*\.\.\.")
-_MAY_BE_CONSTANT = (
-    CursorKind.FLOATING_LITERAL,
-    CursorKind.DECL_REF_EXPR,
-    CursorKind.CALL_EXPR,
-    CursorKind.BINARY_OPERATOR,
-)
 _MAY_CONVERT = (
     CursorKind.UNEXPOSED_EXPR,
     CursorKind.COMPOUND_ASSIGNMENT_OPERATOR,
@@ -69,10 +63,9 @@ _GIVE_A_TYPE = (
 
 def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> None:
     unit, operands = facts.unit, dict[Extent | Cursor, Cursor]()
-    has_huge_constant = cache(partial(_has_huge_constant, facts))
     for cursor in facts.device_cursors.of(*_MAY_CONVERT):
         for integer, operand in _conversions_in(cursor):
-            if (integer, _kind(operand)) != (TypeKind.INT, TypeKind.FLOAT) or has_huge_constant():
+            if integer not in _WORDS or _kind(operand) != TypeKind.FLOAT or libclang.evaluate(operand) is not None:
                 operands.setdefault(operand_extent(unit, operand) or operand, operand)
     for extent, operand in operands.items():
         if (
@@ -86,21 +79,6 @@ def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFac
             message = "HIP does not clamp this conversion to an integer, and its macro or template leaves no place to"
             hint = "put the value in a variable of its own, and cast that"
             gap_in(changes, unit.position(operand.location), "E0708", message, hint)
-
-
-def _has_huge_constant(facts: ParsedFacts) -> bool:
-    """Whether device code has a floating constant outside `int`'s range, which inlining may bring to a conversion."""
-    low, high = _RANGES[TypeKind.INT]
-    constants = (each for each in facts.device_cursors.of(*_MAY_BE_CONSTANT) if _kind(each) in _FLOATS)
-    return any(value is not None and not low <= value < high for value in map(_value, constants))
-
-
-def _value(expression: Cursor) -> float | None:
-    """Also of `__int_as_float(0x7f800000)`, which is how CUDA's headers write infinity."""
-    if expression.kind == CursorKind.CALL_EXPR and expression.spelling in ("__int_as_float", "__uint_as_float"):
-        bits = libclang.evaluate(libclang.children(expression)[-1])
-        return None if bits is None else float(struct.unpack("f", struct.pack("I", int(bits) % 2**32))[0])
-    return libclang.evaluate(expression)
 
 
 def _is_argument(tokens: list[Token], operand: Cursor) -> bool:

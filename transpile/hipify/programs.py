@@ -22,6 +22,7 @@ _AS_NVCC = ("-fno-strict-aliasing", "-fno-strict-return", "-Xclang", "-no-enable
 """CUDA code puns types through pointers, leaves out `return` and passes unset variables. Only clang acts on that."""
 _CLAMPING = ("-Xarch_device", "-fno-strict-float-cast-overflow")
 """Otherwise clang drops the code that uses a cast which it finds to be out of range."""
+_HALF_HEADER = "#include <hip/hip_fp16.h>"
 _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h")
 
 
@@ -46,7 +47,9 @@ def program_of(text: str, source: CudaSource, path: Path | None = None) -> Progr
     ]
     arguments = {word for kernel in kernels for word in re.findall(r"\w+", _entry(kernel, options))}
     needed = kernel_index.graph.reach(roots, arguments)
-    return replace(make_program(source, kernels, hip_text(kernel_index, needed)), path=path or source.path)
+    half_header = f"{_HALF_HEADER}\n" if _HALF_HEADER in text else ""  # The parse lacks it, and so drops it.
+    program = make_program(source, kernels, half_header + hip_text(kernel_index, needed))
+    return replace(program, path=path or source.path)
 
 
 def hip_text(
