@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index, split_at
 from transpile.frontends.cuda.index.preprocessor import BRANCHING, OPENING, Preprocessed
-from transpile.frontends.cuda.ptx.stringified import Run, with_immediates
+
+Run = tuple[Directive | None, Sequence[Token]]
+"""Code, or the definition of a macro."""
 
 KEYWORDS = ("asm", "__asm", "__asm__")
 _QUALIFIERS = ("volatile", "__volatile", "__volatile__")
@@ -63,7 +65,7 @@ def statements_in(preprocessed: Preprocessed, file: SourceFile) -> Iterator[Stat
     strings = _string_macros(preprocessed)
     for macro, tokens in token_runs(preprocessed, file):
         for index in (index for index, token in enumerate(tokens) if token.text in KEYWORDS):
-            if statement := _statement(preprocessed, file, (macro, tokens), index, strings):
+            if statement := _statement(file, (macro, tokens), index, strings):
                 yield statement if _can_be_replaced(preprocessed, statement) else statement._replace(text=None)
 
 
@@ -75,14 +77,16 @@ def token_runs(preprocessed: Preprocessed, file: SourceFile) -> Iterator[Run]:
             yield directive, directive.operands
 
 
+def macro_definitions(preprocessed: Preprocessed) -> list[Directive]:
+    return [macro.file.directives_between(macro.start, macro.start + 1)[-1] for macro in preprocessed.macros]
+
+
 def one_line(tokens: Sequence[Token]) -> str:
     gaps = ("", *(" " * (token.start != before.end) for before, token in pairwise(tokens)))
     return "".join(gap + token.text.replace("\\\n", "") for gap, token in zip(gaps, tokens, strict=False))
 
 
-def _statement(
-    preprocessed: Preprocessed, file: SourceFile, run: Run, index: int, strings: Mapping[str, str]
-) -> Statement | None:
+def _statement(file: SourceFile, run: Run, index: int, strings: Mapping[str, str]) -> Statement | None:
     macro, tokens = run
     opening = index + 1 + (index + 1 < len(tokens) and tokens[index + 1].text in _QUALIFIERS)
     closing = closing_index(tokens, opening) if opening < len(tokens) and tokens[opening].text == "(" else None
@@ -93,11 +97,6 @@ def _statement(
     template, *clauses = split_at(_with_single_colons(tokens[opening + 1 : closing]), ":")
     lists = [[_operand(each, strings) for each in split_at(clause, ",") if each] for clause in clauses[:2]]
     outputs, inputs = (tuple(filter(None, operands)) for operands in (*lists, [], [])[:2])
-    if macro and any(token.text == "#" for token in template):
-        name = macro.operands[0].text.encode()
-        runs = (run for each in preprocessed.files if name in each.data for run in token_runs(preprocessed, each))
-        template, immediates = with_immediates(template, macro, runs, len(outputs) + len(inputs))
-        inputs += tuple(Operand("n", (token,), token.text) for token in immediates)
     text = _string(template, strings)
     if text is None or any(None in operands for operands in lists):
         return statement
@@ -138,9 +137,8 @@ def _string(tokens: Sequence[Token], macros: Mapping[str, str]) -> str | None:
 def _string_macros(preprocessed: Preprocessed) -> dict[str, str]:
     """The macros without parameters that stand for a string, and the same one wherever they are defined."""
     bodies: dict[str, list[Sequence[Token]]] = defaultdict(list)
-    for macro in preprocessed.macros:
-        [definition] = macro.file.directives_between(macro.start, macro.start + 1)[-1:]
-        bodies[macro.name].append(definition.operands[1:])
+    for definition in macro_definitions(preprocessed):
+        bodies[definition.operands[0].text].append(definition.operands[1:])
     strings: dict[str, str] = {}
     for _ in range(_MAX_MACRO_DEPTH):
         values = {name: {_string(body, strings) for body in each} for name, each in bodies.items()}
