@@ -1,6 +1,6 @@
 // Cooperative groups, over the barrier and warp built-ins.
 #pragma once
-#include <transpile/warp.h>
+#include <transpile/barriers.h>
 
 #include <type_traits>
 
@@ -64,15 +64,11 @@ __device__ inline void start_wide_tiles() {
     __syncthreads();
 }
 
-// The warps of one block all make progress.
 __device__ inline void sync_wide_tile(unsigned size) {
     if (size >= transpile::block_size()) return __syncthreads();
     unsigned* arrivals = wide_arrivals() + (1024 + transpile::thread_rank()) / size;
-    __threadfence_block();
-    unsigned awaited = (atomicAdd(arrivals, 1u) | (size - 1)) + 1;
-    while ((int)(atomicAdd(arrivals, 0u) - awaited) < 0) {}
-    __syncwarp();
-    __threadfence_block();
+    const unsigned awaited = (transpile::count_arrival(arrivals, 1) | (size - 1)) + 1;
+    transpile::wait_until([arrivals, awaited] { return (int)(transpile::current(arrivals) - awaited) >= 0; });
 }
 #else
 // These ports take the whole block through any code that has a barrier, so the block's barrier serves for a tile's.

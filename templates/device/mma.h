@@ -50,7 +50,7 @@ template <class Use, int Rows, int Columns, int Depth, class Type> struct fragme
 
 }
 
-template <class Use, int Rows, int Columns, int Depth, class Type, class Layout = void> struct fragment {
+template <class Use, int Rows, int Columns, int Depth, class Type, class Layout = void, class = void> struct fragment {
     typedef Type element_type;
     typedef typename helper_traits<Type>::storage_element_type storage_element_type;
     enum { num_elements = detail::fragment_shape<Use, Rows, Columns, Depth, Type>::count, num_storage_elements = num_elements };
@@ -213,6 +213,58 @@ __device__ void store_matrix_sync(typename helper_traits<Type>::storage_element_
         }
     }
     __syncwarp();
+}
+
+namespace experimental {
+
+namespace precision {
+struct s4 { typedef int word; typedef transpile::ptx::s4 format; };
+struct u4 { typedef unsigned word; typedef transpile::ptx::u4 format; };
+struct b1 { typedef unsigned word; typedef transpile::ptx::b1_xor format; };
+}
+
+enum bmmaBitOp { bmmaBitOpXOR = 1, bmmaBitOpAND };
+enum bmmaAccumulateOp { bmmaAccumulateOpPOPC = 1 };
+
+}
+
+// A factor of 4-bit integers or of bits is one tile, of which a lane has one word.
+template <class Use, int Depth, class Type, class Layout> struct fragment<Use, 8, 8, Depth, Type, Layout, std::enable_if_t<(Depth > 4 && __is_class(Type))>> {
+    typedef Type element_type;
+    typedef typename Type::word storage_element_type;
+    enum { num_elements = Depth / 4, num_storage_elements = 1 };
+    storage_element_type x[1];
+};
+
+template <class Use, int Depth, class Type, class Layout, class = typename Type::word>
+__device__ void fill_fragment(fragment<Use, 8, 8, Depth, Type, Layout>& factor, int value) {
+    factor.x[0] = Depth == 128 ? -(value & 1) : (value & 15) * 0x11111111u;
+}
+
+template <class Use, int Depth, class Type, class Layout, class = typename Type::word>
+__device__ void load_matrix_sync(fragment<Use, 8, 8, Depth, Type, Layout>& factor, const void* matrix, unsigned stride) {
+    __syncwarp();
+    factor.x[0] = transpile::ptx::load<unsigned>((const unsigned*)matrix + transpile::lane() / 4 * (stride / (Depth / 4)) + transpile::lane() % 4);
+    __syncwarp();
+}
+
+template <class Type, class Format = typename Type::format>
+__device__ void mma_sync(fragment<accumulator, 8, 8, 32, int>& d, const fragment<matrix_a, 8, 8, 32, Type, row_major>& a,
+                         const fragment<matrix_b, 8, 8, 32, Type, col_major>& b, const fragment<accumulator, 8, 8, 32, int>& c, bool saturates = false) {
+    const int2 product = transpile::ptx::multiply_add<Format, Format>((unsigned)a.x[0], (unsigned)b.x[0], make_int2(0, 0));
+    d.x[0] = saturates ? transpile::ptx::add_sat(c.x[0], product.x) : (unsigned)c.x[0] + product.x;
+    d.x[1] = saturates ? transpile::ptx::add_sat(c.x[1], product.y) : (unsigned)c.x[1] + product.y;
+}
+
+template <class Bit>
+__device__ void bmma_sync(fragment<accumulator, 8, 8, 128, int>& d, const fragment<matrix_a, 8, 8, 128, Bit, row_major>& a,
+                          const fragment<matrix_b, 8, 8, 128, Bit, col_major>& b, const fragment<accumulator, 8, 8, 128, int>& c,
+                          experimental::bmmaBitOp product = experimental::bmmaBitOpXOR, experimental::bmmaAccumulateOp = experimental::bmmaAccumulateOpPOPC) {
+    namespace ptx = transpile::ptx;
+    int2 sums = make_int2(c.x[0], c.x[1]);
+    if (product == experimental::bmmaBitOpAND) sums = ptx::multiply_add<ptx::b1_and, ptx::b1_and>(a.x[0], b.x[0], sums);
+    else sums = ptx::multiply_add<ptx::b1_xor, ptx::b1_xor>(a.x[0], b.x[0], sums);
+    d.x[0] = sums.x, d.x[1] = sums.y;
 }
 
 // Only integers saturate, as on the GPU.

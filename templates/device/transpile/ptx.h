@@ -346,36 +346,4 @@ template <class Type> __device__ unsigned match_all(unsigned mask, Type value) {
     return __match_all_sync(mask, value, &all_match);
 }
 
-#if defined(__HIPCC__) || defined(EMU_SHARED)
-// For each barrier, the times that it has opened, and in the low half the threads that wait at it.
-__device__ inline unsigned* barrier_states() {
-    __shared__ unsigned states[16];
-    return states;
-}
-
-__device__ inline void start_named_barriers() {
-    for (unsigned i = thread_rank(); i < 16; i += block_size()) barrier_states()[i] = 0;
-    __syncthreads();
-}
-
-__device__ inline void named_barrier(unsigned number, unsigned threads) {
-    if (threads >= block_size()) return __syncthreads();
-    unsigned* state = barrier_states() + number;
-    __threadfence_block();
-    const unsigned before = atomicAdd(state, 1u);
-    if ((before & 0xffff) + 1 == threads) atomicAdd(state, 0x10000 - threads);
-    while (atomicAdd(state, 0u) >> 16 == before >> 16) {}
-    __syncwarp();  // Lanes may leave the loop apart.
-    __threadfence_block();
-}
-#else
-// These ports take the whole block through any code that has a barrier, so the block's barrier serves for a group's.
-__device__ inline void start_named_barriers() {}
-
-__device__ inline void named_barrier(unsigned, unsigned) {
-    __threadfence_block();
-    __syncthreads();
-}
-#endif
-
 }

@@ -50,9 +50,17 @@ typedef integer_lanes<8, unsigned> u8;
 typedef integer_lanes<4, int> s4;
 typedef integer_lanes<4, unsigned> u4;
 
+// Single bits, whose product is their `and` or their `xor`.
+struct b1_and { static constexpr int count = 32; };
+struct b1_xor { static constexpr int count = 32; };
+
 template <class Left, class Right, class Word, class Sum> __device__ Sum add_dot_product(Word a, Word b, Sum sum) {
-    for (int i = 0; i < Left::count; ++i) sum += Left::at(a, i) * Right::at(b, i);
-    return sum;
+    if constexpr (Left::count == 32) {
+        return (unsigned)sum + __popc(std::is_same_v<Left, b1_and> ? a & b : a ^ b);
+    } else {
+        for (int i = 0; i < Left::count; ++i) sum += Left::at(a, i) * Right::at(b, i);
+        return sum;
+    }
 }
 
 // Adds the product of one tile of the right factor and one or two of the left.
@@ -90,6 +98,37 @@ __device__ Sums multiply_add_saturated(LeftTiles a, RightTiles b, Sums sums) {
         sums.w = add_sat(sums.w, product.w);
     }
     return sums;
+}
+
+// Of each four 16-bit numbers in a row of the left factor, a word has two, and four bits of `places` say which.
+template <class Type> __device__ float add_sparse_product(unsigned a, unsigned places, uint2 b, float sum) {
+    for (int i = 0; i < 2; ++i, places >>= 2) sum += Type::at(a, i) * Type::at(places & 2 ? b.y : b.x, places & 1);
+    return sum;
+}
+
+// Sixteen columns of the left factor. The lane `holder` of each four has their places, for the upper row and then the lower.
+template <class Type> __device__ float4 add_sparse_tiles(uint2 a, uint2 b, float4 sums, unsigned places, int holder) {
+    places = __shfl_sync(0xffffffffu, places, holder, 4);
+    for (int c = 0; c < 4; ++c, places >>= 4) {
+        const unsigned tile = c < 2 ? b.x : b.y, first = 8 * (lane() % 4) + 2 * (c % 2);
+        const uint2 even = make_uint2(__shfl_sync(0xffffffffu, tile, first), __shfl_sync(0xffffffffu, tile, first + 1));
+        const uint2 odd = make_uint2(__shfl_sync(0xffffffffu, tile, first + 4), __shfl_sync(0xffffffffu, tile, first + 5));
+        const unsigned upper = __shfl_sync(0xffffffffu, a.x, c, 4), lower = __shfl_sync(0xffffffffu, a.y, c, 4);
+        sums.x = add_sparse_product<Type>(upper, places, even, sums.x);
+        sums.y = add_sparse_product<Type>(upper, places, odd, sums.y);
+        sums.z = add_sparse_product<Type>(lower, places >> 16, even, sums.z);
+        sums.w = add_sparse_product<Type>(lower, places >> 16, odd, sums.w);
+    }
+    return sums;
+}
+
+template <class Type, class Tiles> __device__ float4 multiply_add_sparse(Tiles a, Tiles b, float4 sums, unsigned places, int selector) {
+    if constexpr (sizeof(Tiles) == 8) {
+        return add_sparse_tiles<Type>(a, b, sums, places, selector);
+    } else {
+        sums = add_sparse_tiles<Type>(make_uint2(a.x, a.y), make_uint2(b.x, b.y), sums, places, 2 * selector);
+        return add_sparse_tiles<Type>(make_uint2(a.z, a.w), make_uint2(b.z, b.w), sums, places, 2 * selector + 1);
+    }
 }
 
 // Halves are summed as floats, and rounded once.

@@ -10,11 +10,17 @@ from transpile.frontends.cuda.ptx.syntax import parts_of
 from transpile.frontends.cuda.ptx.values import NAMESPACE, Unsupported, library, vector, vector_of
 
 _ELEMENT_BITS = {"f16": 16, "bf16": 16, "tf32": 32, "s8": 8, "u8": 8, "s4": 4, "u4": 4, "e4m3": 8, "e5m2": 8}
+_ELEMENT_BITS |= {"b1_and": 1, "b1_xor": 1}
+_SPARSE = re.compile(r"mma\.sp(?:::ordered_metadata)?\.sync\.aligned\.m16n8k(16|32)\.row\.col\.f32\.(b?f16)\.\2\.f32")
 _PRODUCT = re.compile(r"mma\.sync\.aligned\.m(8|16)n8k(\d+)\.row\.col\.(\w+)\.(\w+)\.(\w+)\.\3")
 
 
 def _multiply(op: Operation) -> None:
     saturates, text = "satfinite" in op.modes, op.text.replace(".satfinite", "")
+    if found := _SPARSE.fullmatch(text):
+        _multiply_sparse(op, int(found[1]) // 8, found[2])
+        return
+    text = re.sub(r"\.b1\.b1\.s32\.(and|xor)\.popc", r".b1_\1.b1_\1.s32", text)
     if not (found := _PRODUCT.fullmatch(text)):
         raise Unsupported
     rows, depth, total, left, right = int(found[1]), int(found[2]), *found.groups()[2:]
@@ -34,6 +40,15 @@ def _multiply(op: Operation) -> None:
         op.results(library(name, arguments[2].type, *(each.code for each in arguments), of=formats), element)
     else:
         raise Unsupported
+
+
+def _multiply_sparse(op: Operation, words: int, format_: str) -> None:
+    a, b, c = op.elements(1, "u32"), op.elements(2, "u32"), op.elements(3, "f32")
+    if (len(a), len(b), len(c)) != (words, words, 4):
+        raise Unsupported
+    op.modes.clear()
+    arguments = vector(a), vector(b), vector(c), op.read(op.operand(4), "u32"), op.read(op.operand(5), "s32")
+    op.results(library("multiply_add_sparse", "float4", *arguments, of=NAMESPACE + format_), "f32")
 
 
 def _move(op: Operation) -> None:

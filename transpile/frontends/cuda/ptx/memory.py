@@ -28,6 +28,10 @@ def is_shared(op: Operation) -> bool:
     return op.take("global", "shared", "shared::cta").startswith("shared")
 
 
+def mbarrier_at(op: Operation, index: int, *, shared: bool) -> str:
+    return library("mbarrier", "", op.address(index, shared=shared)).code
+
+
 def _fence(op: Operation) -> str:
     return _FENCES.get(op.take(*_SCOPES), "__threadfence()")
 
@@ -85,6 +89,15 @@ def _atomic(op: Operation) -> None:
 
 def _copy(op: Operation) -> None:
     op.need("async")
+    if op.take("bulk"):
+        _copy_in_bulk(op)
+        return
+    if op.take("mbarrier") and op.need("arrive"):
+        # Without `.noinc` it also expects one more arrival, so the two cancel.
+        barrier = mbarrier_at(op, 0, shared=is_shared(op))
+        if op.take("noinc"):
+            op.perform(f"{barrier}->arrive(1)")
+        return
     if action := op.take("commit_group", "wait_group", "wait_all"):
         op.perform(library(f"cp_async_{action}", "", of=op.constant(0) if action == "wait_group" else ""))
         return
@@ -102,6 +115,20 @@ def _copy(op: Operation) -> None:
     op.perform(library(f"cp_async_{level}_shared_global", "", *arguments, of=size))
 
 
+def _copy_in_bulk(op: Operation) -> None:
+    """A cluster is one block, so its shared memory is the block's own."""
+    if op.take("commit_group", "wait_group"):
+        op.ignore("read")
+        return
+    spaces = [op.need("global", "shared::cta", "shared::cluster") for _ in range(2)]
+    op.ignore(f"bulk_group|{_HINTS}")
+    to, source = op.address(0, shared=spaces[0] != "global"), op.address(1, shared=spaces[1] != "global")
+    size = op.keep(op.read(op.operand(2), "u32"))
+    op.perform(library("copy_in_bulk", "", to, source, size))
+    if op.take("mbarrier::complete_tx::bytes"):
+        op.perform(f"{mbarrier_at(op, 3, shared=True)}->complete_bytes({size})")
+
+
 def _convert_address(op: Operation) -> None:
     inward, shared = op.take("to"), is_shared(op)
     [address] = op.sources(op.type)
@@ -116,7 +143,7 @@ def _convert_address(op: Operation) -> None:
 
 
 def _order_accesses(op: Operation) -> None:
-    op.ignore("sc|acq_rel|proxy|async|alias|global|shared::cta")
+    op.ignore("sc|acq_rel|acquire|release|mbarrier_init|proxy|async|alias|global|shared::cta")
     op.perform(_fence(op))
 
 

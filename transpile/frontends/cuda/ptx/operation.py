@@ -53,9 +53,26 @@ class Register(NamedTuple):
     """The expression of an `"n"` operand."""
 
 
+class Surroundings(NamedTuple):
+    """What a statement shares with the code around it."""
+
+    registers: Mapping[str, Register] = {}
+    """Those that a statement of nothing but declarations leaves for others."""
+    carry: str = ""
+    """The flag, if any statement reads what another has set."""
+    counts_arrivals: bool = False
+    """Whether some threads arrive at a numbered barrier and do not wait."""
+    can_return: bool = False
+    """Whether `return` ends the thread."""
+
+
 class Operation:
     def __init__(
-        self, instruction: Instruction, registers: Mapping[str, Register], carry: str, fresh: Callable[[], str]
+        self,
+        instruction: Instruction,
+        registers: Mapping[str, Register],
+        around: Surroundings,
+        fresh: Callable[[], str],
     ) -> None:
         self.name, self.operands = instruction.name, instruction.operands
         self.text = str(instruction)
@@ -63,7 +80,7 @@ class Operation:
         self.types = [word for word in typed if word in C_TYPES]
         self.modes = [word for word in typed if word not in C_TYPES]
         """Those that nothing has taken yet. One that is left at the end is unsupported."""
-        self.carry = carry
+        self.carry, self.counts_arrivals = around.carry or "ptx_carry", around.counts_arrivals
         self.code: list[str] = []
         self.written: list[str] = []
         self._registers, self._fresh = registers, fresh

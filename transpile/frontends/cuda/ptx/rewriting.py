@@ -14,7 +14,7 @@ from transpile.frontends.cuda.clang.unit import Input, Position, Rewrite
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.index.preprocessor import Preprocessed
 from transpile.frontends.cuda.ptx import carries, syntax, translation
-from transpile.frontends.cuda.ptx.operation import Register
+from transpile.frontends.cuda.ptx.operation import Register, Surroundings
 from transpile.frontends.cuda.ptx.statements import Statement, one_line, statements_in, token_runs
 from transpile.frontends.cuda.ptx.values import NAMESPACE, SOFT_BREAK, Unsupported
 
@@ -44,7 +44,9 @@ def rewritten(kernel_index: KernelIndex) -> Input | None:
     headers: list[str] = []
     parsed = _parsed(preprocessed)
     carry = carries.place_carry(kernel_index, {Position(each.file, each.start): items for each, items in parsed})
-    around = translation.Surroundings(_lasting_registers(parsed), carry.code)
+    instructions = (item for _, items in parsed for item in items if isinstance(item, syntax.Instruction))
+    counts_arrivals = any(re.match(r"bar(rier)?(\.cta)?\.arrive", str(each)) for each in instructions)
+    around = Surroundings(_lasting_registers(parsed), carry.code, counts_arrivals)
     for statement, items in parsed:
         with suppress(Unsupported):
             code = translation.translate(
@@ -56,9 +58,10 @@ def rewritten(kernel_index: KernelIndex) -> Input | None:
                 headers += (name for name, type_ in _HALF_HEADERS.items() if re.search(type_, statement.text or ""))
     for file, offset in carry.declared_at:
         edits[file].append((Edit(offset, offset, f" bool {carries.VARIABLE} = false;"), ""))
-    if any("named_barrier" in edit.text for found in edits.values() for edit, _ in found):
+    if counts_arrivals or any("named_barrier" in edit.text for found in edits.values() for edit, _ in found):
+        start = f" {NAMESPACE}start_{'counted' if counts_arrivals else 'named'}_barriers();"
         for file, offset in filter(None, (carries.body_start(each.declaration) for each in kernel_index.definitions)):
-            edits[file].append((Edit(offset, offset, f" {NAMESPACE}start_named_barriers();"), ""))
+            edits[file].append((Edit(offset, offset, start), ""))
     for file in preprocessed.files:
         edits[file] += _address_conversions(preprocessed, file)
     changed = {file: sorted(found) for file, found in edits.items() if found}
@@ -81,11 +84,11 @@ def why_unsupported(preprocessed: Preprocessed, position: Position) -> str | Non
     """Of a statement that the rewrite has left: a reason, which may be empty, or None if the statement does nothing."""
     found = (each for each in statements_in(preprocessed, position.file) if each.start == position.offset)
     if (statement := next(found, None)) is None or statement.text is None:
-        return "its text is put together by the preprocessor"
+        return "its text comes from a macro that has several definitions, or from a template"
     try:
         if not (items := syntax.parse(statement.text)):
             return None if all(operand.constraint.startswith("+") for operand in statement.outputs) else ""
-        around = translation.Surroundings(_lasting_registers(_parsed(preprocessed)), carries.VARIABLE)
+        around = Surroundings(_lasting_registers(_parsed(preprocessed)), carries.VARIABLE)
         translation.translate(statement, items, around)
     except Unsupported as error:
         return str(error)

@@ -1,15 +1,11 @@
-"""What a warp or a block does together, and what stops a thread."""
+"""What a warp does together, and what stops a thread."""
 
 from collections.abc import Callable
 
 from transpile.frontends.cuda.ptx.operation import Operation
-from transpile.frontends.cuda.ptx.values import Unsupported, Value, call, cast, expression, library
+from transpile.frontends.cuda.ptx.values import Unsupported, call, expression, library, truth
 
 _SHUFFLES = {"idx": "", "up": "_up", "down": "_down", "bfly": "_xor"}
-
-
-def _truth(value: Value) -> Value:
-    return expression(f"{value} != 0", "pred")
 
 
 def _shuffle(op: Operation) -> None:
@@ -32,7 +28,7 @@ def _vote(op: Operation) -> None:
     mode = op.need("all", "any", "uni", "ballot")
     predicate, mask = op.sources("pred", "u32")
     outcome = call(f"__{mode}_sync", "u32", mask, predicate)
-    op.result(outcome if mode == "ballot" else _truth(outcome))
+    op.result(outcome if mode == "ballot" else truth(outcome))
 
 
 def _match(op: Operation) -> None:
@@ -43,7 +39,7 @@ def _match(op: Operation) -> None:
         return
     lanes = op.keep(library("match_all", "u32", mask, value, of=op.type))
     targets = op.operand(0).split("|")
-    op.write_each(targets, [lanes, _truth(lanes)][: len(targets)])
+    op.write_each(targets, [lanes, truth(lanes)][: len(targets)])
 
 
 def _elect(op: Operation) -> None:
@@ -63,23 +59,7 @@ def _reduce(op: Operation) -> None:
     op.result(call(f"__reduce_{op.need('add', 'min', 'max', 'and', 'or', 'xor')}_sync", op.type, mask, value.code))
 
 
-def _barrier(op: Operation) -> None:
-    op.ignore("cta|aligned")
-    if op.take("warp") and op.need("sync"):
-        op.perform(call("__syncwarp", "", op.read(op.operand(0), "u32")))
-    elif op.need("sync", "red") == "red":
-        mode = op.need("popc", "and", "or")
-        _, predicate = op.sources("u32", "pred")
-        outcome = call(f"__syncthreads_{'count' if mode == 'popc' else mode}", "s32", predicate)
-        op.result(cast(outcome, "u32") if mode == "popc" else _truth(outcome))
-    elif len(op.operands) == 1:
-        op.perform("__syncthreads()")
-    else:
-        op.perform(library("named_barrier", "", *(op.read(operand, "u32") for operand in op.operands)))
-
-
 INSTRUCTIONS: dict[str, Callable[[Operation], None]] = {
-    **dict.fromkeys(("bar", "barrier"), _barrier),
     **dict.fromkeys(("trap", "brkpt"), lambda op: op.perform("__trap()")),
     "shfl": _shuffle,
     "vote": _vote,

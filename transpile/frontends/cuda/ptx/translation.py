@@ -2,19 +2,30 @@
 
 import re
 from collections import ChainMap, Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import combinations
-from typing import NamedTuple
 
-from transpile.frontends.cuda.ptx import comparisons, conversions, floats, integers, matrices, memory, threads, video
-from transpile.frontends.cuda.ptx.operation import Operation, Register
+from transpile.frontends.cuda.ptx import (
+    barriers,
+    comparisons,
+    conversions,
+    floats,
+    integers,
+    matrices,
+    memory,
+    threads,
+    video,
+)
+from transpile.frontends.cuda.ptx.operation import Operation, Register, Surroundings
 from transpile.frontends.cuda.ptx.statements import Operand, Statement
 from transpile.frontends.cuda.ptx.syntax import Brace, Instruction, Item, Label, Registers
 from transpile.frontends.cuda.ptx.values import C_TYPES, Unsupported, Value, bits_of, library
 
 _CONSTRAINT = re.compile(r"[=+]&?[hrlfd]|[hrlfdn]")
+_LOOP = "(loop)"
 _OPERAND_TYPES = {"h": "u16", "r": "u32", "l": "u64", "f": "f32", "d": "f64"}
 _OF_ANY_TYPE: dict[str, Callable[[Operation], None]] = {
+    **barriers.INSTRUCTIONS,
     **comparisons.INSTRUCTIONS,
     **matrices.INSTRUCTIONS,
     **memory.INSTRUCTIONS,
@@ -23,17 +34,6 @@ _OF_ANY_TYPE: dict[str, Callable[[Operation], None]] = {
     "cvt": conversions.convert,
     "mov": integers.move,
 }
-
-
-class Surroundings(NamedTuple):
-    """What a statement shares with the code around it."""
-
-    registers: Mapping[str, Register] = {}
-    """Those that a statement of nothing but declarations leaves for others."""
-    carry: str = ""
-    """The flag, if any statement reads what another has set."""
-    can_return: bool = False
-    """Whether `return` ends the thread."""
 
 
 def declared_registers(declaration: Registers) -> dict[str, Register]:
@@ -67,6 +67,9 @@ class _Translation:
         """The inputs that start with an output's value. nvcc may give them its register, so writing it spoils them."""
         self.open: list[str] = []
         """The label that ends each block that is open, or an empty string where a brace does."""
+        self.branches_left = Counter(each.operands[0] for each in self.instructions if _is_branch(each))
+        self.loops: list[str] = []
+        """The labels that start the loops which are open."""
         self.temporaries = 0
 
     def run(self) -> list[str]:
@@ -85,8 +88,9 @@ class _Translation:
             except Unsupported as error:
                 reason = str(error) or (f"`{item}` is not supported" if isinstance(item, Instruction) else "")
                 raise Unsupported(reason) from None
+        self._end_loops()
         if self.open:
-            raise Unsupported("only a branch forward, within the statement, is supported")
+            raise Unsupported("a branch out of the statement is not supported")
         return [*self.code, *self.stores]
 
     def _fresh(self) -> str:
@@ -173,10 +177,16 @@ class _Translation:
             case Brace(opens=True):
                 self._enter("{", "")
             case Brace():
+                self._end_loops()
                 self._leave("")
             case Label(name):
                 while name in self.open:
+                    self._end_loops()
                     self._leave(name)
+                if self.branches_left[name]:
+                    self._end_loops()
+                    self._enter("while (true) {", _LOOP)
+                    self.loops.append(name)
             case Registers():
                 declared = declared_registers(item)
                 self.registers.update(declared)
@@ -195,11 +205,29 @@ class _Translation:
         self.code.append("}")
         self.registers = self.registers.parents
 
+    def _end_loops(self) -> None:
+        """Those that no further branch goes back to."""
+        while self.open[-1:] == [_LOOP] and not self.branches_left[self.loops[-1]]:
+            self.code.append("break;")
+            self._leave(_LOOP)
+            self.loops.pop()
+
+    def _branch(self, label: str, guard: Value) -> None:
+        self.branches_left[label] -= 1
+        if label not in self.loops[-1:]:
+            self._end_loops()
+        if label not in self.loops:
+            self._enter(f"if (!{guard}) {{", label)
+        elif label == self.loops[-1]:
+            self.code.append("continue;" if guard.code == "true" else f"if ({guard.code}) continue;")
+        else:
+            raise Unsupported("branches that cross each other are not supported")
+
     def _add_instruction(self, instruction: Instruction) -> None:
-        op = Operation(instruction, self.registers, self.around.carry or "ptx_carry", self._fresh)
+        op = Operation(instruction, self.registers, self.around, self._fresh)
         guard = op.read(instruction.guard or "1", "pred")
         if instruction.name == "bra":
-            self._enter(f"if (!{guard}) {{", op.operand(0))
+            self._branch(op.operand(0), guard)
             return
         if instruction.name == "exit" and self.around.can_return:
             op.perform("return")
@@ -210,6 +238,10 @@ class _Translation:
         self.code += [f"if ({guard.code}) {{", *op.code, "}"] if instruction.guard else op.code
         for twin in (twin for target in op.written for twin in self.twins.get(target, ())):
             self.registers.maps[-2][twin] = Register(None)
+
+
+def _is_branch(instruction: Instruction) -> bool:
+    return instruction.name == "bra" and bool(instruction.operands)
 
 
 def _rewriter(op: Operation) -> Callable[[Operation], None]:

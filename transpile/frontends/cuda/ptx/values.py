@@ -107,6 +107,10 @@ def expression(code: str, type_: str) -> Value:
     return cast(value._replace(type="s32"), type_) if is_integer(type_) and bits_of(type_) < 32 else value
 
 
+def truth(value: Value) -> Value:
+    return expression(f"{value} != 0", "pred")
+
+
 def call(function: str, type_: str, *arguments: Value | str) -> Value:
     """Of a function that is not overloaded on these arguments."""
     texts = (each.converted if isinstance(each, Value) else each for each in arguments)
