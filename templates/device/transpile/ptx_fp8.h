@@ -64,14 +64,4 @@ __host__ __device__ inline unsigned cvt_rn_f16x2_e5m2x2(unsigned short pair) {
     return (unsigned)fp8_to_half_bits<2>(pair >> 8) << 16 | fp8_to_half_bits<2>(pair);
 }
 
-template <int Fraction> __host__ __device__ unsigned short to_fp8_pair(float high, float low) {
-    if constexpr (Fraction == 3) return cvt_rn_satfinite_e4m3x2_f32(high, low);
-    else return cvt_rn_satfinite_e5m2x2_f32(high, low);
-}
-
-template <int Fraction> __host__ __device__ unsigned fp8_pair_to_halves(unsigned short pair) {
-    if constexpr (Fraction == 3) return cvt_rn_f16x2_e4m3x2(pair);
-    else return cvt_rn_f16x2_e5m2x2(pair);
-}
-
 }
