@@ -28,7 +28,7 @@ def test_a_port_holds_only_what_it_uses(tmp_path, target):
 @pytest.mark.parametrize(
     ("header", "call", "name"),
     [
-        ("thrust/random.h", "thrust::ranlux24 engine;", "thrust::ranlux24"),
+        ("thrust/memory.h", "thrust::per_device_allocator<int> allocator;", "thrust::per_device_allocator"),
         ("curand.h", "curandRngType_t type = CURAND_RNG_QUASI_SOBOL32;", "CURAND_RNG_QUASI_SOBOL32"),
     ],
 )

@@ -6,3 +6,4 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_run_length_decode.cuh>
 #include <cub/block/block_store.cuh>
+#include <cub/iterator/iterators.cuh>

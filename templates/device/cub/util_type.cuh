@@ -11,11 +11,21 @@
 #define CUB_MINOR_VERSION 0
 #define CUB_PTX_WARP_THREADS 32
 #define CUB_PTX_LOG_WARP_THREADS 5
+#define CUB_PTX_LOG_SMEM_BANKS 5
+#define CUB_PTX_SMEM_BANKS 32
+#define CUB_WARP_THREADS(architecture) 32
+#define CUB_LOG_WARP_THREADS(architecture) 5
+#define CUB_SMEM_BANKS(architecture) 32
+#define CUB_LOG_SMEM_BANKS(architecture) 5
+#define CUB_RUNTIME_FUNCTION __host__
 #define CUB_MAX(a, b) (((b) > (a)) ? (b) : (a))
 #define CUB_MIN(a, b) (((b) < (a)) ? (b) : (a))
 #define CubDebug(status) (status)
 #define CubDebugExit(status) if (status) { exit(1); }
+#define CUB_QUOTIENT_FLOOR(x, y) ((x) / (y))
 #define CUB_QUOTIENT_CEILING(x, y) (((x) + (y) - 1) / (y))
+#define CUB_ROUND_UP_NEAREST(x, y) (CUB_QUOTIENT_CEILING(x, y) * (y))
+#define CUB_ROUND_DOWN_NEAREST(x, y) ((x) / (y) * (y))
 
 namespace cub {
 
@@ -41,9 +51,23 @@ template <int Number> struct PowerOfTwo {
 template <class Type> struct Traits {
     typedef std::conditional_t<sizeof(Type) == 8, unsigned long long, std::conditional_t<sizeof(Type) == 4, unsigned,
         std::conditional_t<sizeof(Type) == 2, unsigned short, unsigned char>>> UnsignedBits;
+    static constexpr bool is_float = !std::is_integral_v<Type>;
+    static constexpr UnsignedBits HIGH_BIT = std::is_unsigned_v<Type> ? 0 : 1ull << (8 * sizeof(Type) - 1);
+    static constexpr UnsignedBits LOWEST_KEY = is_float ? -1 : HIGH_BIT, MAX_KEY = ~HIGH_BIT;
 
+    // To and from bits that are in the numbers' order.
+    __host__ __device__ static UnsignedBits TwiddleIn(UnsignedBits key) { return is_float && key & HIGH_BIT ? ~key : key ^ HIGH_BIT; }
+    __host__ __device__ static UnsignedBits TwiddleOut(UnsignedBits key) { return is_float && !(key & HIGH_BIT) ? ~key : key ^ HIGH_BIT; }
     __host__ __device__ static constexpr Type Max() { return (cuda::std::numeric_limits<Type>::max)(); }
     __host__ __device__ static constexpr Type Lowest() { return cuda::std::numeric_limits<Type>::lowest(); }
+};
+
+template <bool Condition, class Then, class Else> struct If {
+    typedef std::conditional_t<Condition, Then, Else> Type;
+};
+
+template <class First, class Second> struct Equals {
+    enum { VALUE = std::is_same_v<First, Second>, NEGATE = !VALUE };
 };
 
 template <class Type> using NumericTraits = Traits<Type>;
@@ -81,12 +105,23 @@ template <class Number, class Divisor> __host__ __device__ constexpr Number Divi
 }
 
 __device__ inline unsigned LaneId() { return transpile::lane(); }
+__device__ inline unsigned WarpId() { return transpile::thread_rank() / 32; }
 __device__ inline unsigned LaneMaskLt() { return (1u << LaneId()) - 1; }
 __device__ inline unsigned LaneMaskLe() { return (2u << LaneId()) - 1; }
 __device__ inline unsigned LaneMaskGt() { return ~LaneMaskLe(); }
 __device__ inline unsigned LaneMaskGe() { return ~LaneMaskLt(); }
 __device__ inline void CTA_SYNC() { __syncthreads(); }
 __device__ inline void WARP_SYNC(unsigned mask) { __syncwarp(mask); }
+
+__device__ inline int CTA_SYNC_AND(int predicate) { return __syncthreads_and(predicate); }
+__device__ inline int CTA_SYNC_OR(int predicate) { return __syncthreads_or(predicate); }
+__device__ inline int WARP_ANY(int predicate, unsigned mask) { return __any_sync(mask, predicate); }
+__device__ inline int WARP_ALL(int predicate, unsigned mask) { return __all_sync(mask, predicate); }
+__device__ inline int WARP_BALLOT(int predicate, unsigned mask) { return __ballot_sync(mask, predicate); }
+
+template <int Threads, int Architecture = 0> __host__ __device__ unsigned WarpMask(unsigned warp) {
+    return 0xffffffffu >> (32 - Threads) << (PowerOfTwo<Threads>::VALUE && Threads < 32 ? warp * Threads : 0);
+}
 
 __device__ inline int RowMajorTid(int width, int height, int depth) {
     return (depth == 1 ? 0 : threadIdx.z * width * height) + (height == 1 ? 0 : threadIdx.y * width) + threadIdx.x;
@@ -125,17 +160,37 @@ template <CacheStoreModifier Modifier, class Iterator, class Type> __device__ vo
     else *to = value;
 }
 
-template <CacheLoadModifier Modifier, class Type, class Offset = ptrdiff_t> struct CacheModifiedInputIterator {
-    typedef Type value_type;
-    const Type* ptr;
+namespace detail {
 
-    __host__ __device__ CacheModifiedInputIterator(const Type* ptr) : ptr(ptr) {}
-    __device__ Type operator[](ptrdiff_t index) const { return ThreadLoad<Modifier>(ptr + index); }
-    __device__ Type operator*() const { return (*this)[0]; }
-    __host__ __device__ CacheModifiedInputIterator operator+(ptrdiff_t count) const { return ptr + count; }
+template <CacheLoadModifier Modifier> struct loading {
+    template <class Type> __device__ static Type at(const Type* from) { return ThreadLoad<Modifier>(from); }
 };
 
-namespace detail {
+template <CacheStoreModifier Modifier, class Type> struct storing {
+    Type* to;
+
+    __device__ static storing at(Type* to) { return {to}; }
+    __device__ void operator=(Type value) const { ThreadStore<Modifier>(to, value); }
+};
+
+template <class Access, class Type> struct cached_iterator {
+    typedef std::remove_const_t<Type> value_type;
+    typedef ptrdiff_t difference_type;
+    Type* ptr;
+
+    __host__ __device__ cached_iterator(Type* ptr) : ptr(ptr) {}
+    __device__ auto operator[](ptrdiff_t index) const { return Access::at(ptr + index); }
+    __device__ auto operator*() const { return Access::at(ptr); }
+    __host__ __device__ cached_iterator operator+(ptrdiff_t count) const { return ptr + count; }
+    __host__ __device__ cached_iterator operator-(ptrdiff_t count) const { return ptr - count; }
+    __host__ __device__ cached_iterator& operator+=(ptrdiff_t count) { return ptr += count, *this; }
+    __host__ __device__ cached_iterator& operator-=(ptrdiff_t count) { return ptr -= count, *this; }
+    __host__ __device__ cached_iterator& operator++() { return ++ptr, *this; }
+    __host__ __device__ cached_iterator operator++(int) { return ptr++; }
+    __host__ __device__ ptrdiff_t operator-(cached_iterator other) const { return ptr - other.ptr; }
+    __host__ __device__ bool operator==(cached_iterator other) const { return ptr == other.ptr; }
+    __host__ __device__ bool operator!=(cached_iterator other) const { return ptr != other.ptr; }
+};
 
 // `__shared__` memory is never initialised, so a type with a constructor is kept there as words.
 template <class Type> struct as_words {
@@ -183,5 +238,11 @@ template <int Threads> struct warp_group {
 };
 
 }
+
+template <CacheLoadModifier Modifier, class Type, class Offset = ptrdiff_t>
+using CacheModifiedInputIterator = detail::cached_iterator<detail::loading<Modifier>, const Type>;
+
+template <CacheStoreModifier Modifier, class Type, class Offset = ptrdiff_t>
+using CacheModifiedOutputIterator = detail::cached_iterator<detail::storing<Modifier, Type>, Type>;
 
 }

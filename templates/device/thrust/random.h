@@ -49,6 +49,55 @@ struct taus88 {
     }
 };
 
+// Each number is the difference of two earlier ones, less the last borrow.
+template <class Word, size_t Bits, size_t ShortLag, size_t LongLag> struct subtract_with_carry_engine {
+    typedef Word result_type;
+    static constexpr Word min = 0, max = ((Word)1 << Bits) - 1, default_seed = 19780503;
+    Word earlier[LongLag];
+    unsigned oldest;
+    bool borrow;
+
+    __host__ __device__ explicit subtract_with_carry_engine(Word value = default_seed) { seed(value); }
+    __host__ __device__ void seed(Word value = default_seed) {
+        linear_congruential_engine<unsigned, 40014, 0, 2147483563> source((value ? value : default_seed) % 2147483563);
+        for (Word& each : earlier) each = source() & max;
+        oldest = 0, borrow = earlier[LongLag - 1] == 0;
+    }
+    __host__ __device__ Word operator()() {
+        const Word recent = earlier[(oldest + LongLag - ShortLag) % LongLag], taken = earlier[oldest] + borrow;
+        const Word next = earlier[oldest] = (recent - taken) & max;
+        oldest = (oldest + 1) % LongLag, borrow = recent < taken;
+        return next;
+    }
+    __host__ __device__ void discard(unsigned long long count) {
+        for (; count != 0; --count) (*this)();
+    }
+};
+
+// Of each `Block` numbers it gives the first `Used`.
+template <class Engine, size_t Block, size_t Used> struct discard_block_engine {
+    typedef typename Engine::result_type result_type;
+    static constexpr result_type min = Engine::min, max = Engine::max;
+    Engine engine;
+    unsigned given = 0;
+
+    __host__ __device__ discard_block_engine() {}
+    __host__ __device__ explicit discard_block_engine(result_type value) : engine(value) {}
+    __host__ __device__ void seed(result_type value = Engine::default_seed) { engine.seed(value), given = 0; }
+    __host__ __device__ result_type operator()() {
+        if (given == Used) engine.discard(Block - Used), given = 0;
+        return ++given, engine();
+    }
+    __host__ __device__ void discard(unsigned long long count) {
+        for (; count != 0; --count) (*this)();
+    }
+};
+
+typedef subtract_with_carry_engine<unsigned, 24, 10, 24> ranlux24_base;
+typedef subtract_with_carry_engine<unsigned long, 48, 5, 12> ranlux48_base;
+typedef discard_block_engine<ranlux24_base, 223, 23> ranlux24;
+typedef discard_block_engine<ranlux48_base, 389, 11> ranlux48;
+
 template <class Real = double> struct uniform_real_distribution {
     typedef Real result_type;
     Real low, high;

@@ -44,6 +44,23 @@ template <class Type> using remove_cvref_t = ::std::remove_cv_t<::std::remove_re
 
 template <class Enum> __host__ __device__ constexpr auto to_underlying(Enum value) { return (::std::underlying_type_t<Enum>)value; }
 
+// These compare integers by value, whatever their signs.
+template <class Left, class Right> __host__ __device__ constexpr bool cmp_less(Left a, Right b) {
+    return (a < 0) != (b < 0) ? a < 0 : (unsigned long long)a < (unsigned long long)b;
+}
+
+template <class Left, class Right> __host__ __device__ constexpr bool cmp_greater(Left a, Right b) { return cuda::std::cmp_less(b, a); }
+template <class Left, class Right> __host__ __device__ constexpr bool cmp_less_equal(Left a, Right b) { return !cuda::std::cmp_less(b, a); }
+template <class Left, class Right> __host__ __device__ constexpr bool cmp_greater_equal(Left a, Right b) { return !cuda::std::cmp_less(a, b); }
+
+template <class Left, class Right> __host__ __device__ constexpr bool cmp_equal(Left a, Right b) {
+    return (a < 0) == (b < 0) && (unsigned long long)a == (unsigned long long)b;
+}
+
+template <class Left, class Right> __host__ __device__ constexpr bool cmp_not_equal(Left a, Right b) { return !cuda::std::cmp_equal(a, b); }
+template <class To, class From> __host__ __device__ constexpr bool in_range(From value) { return cuda::std::cmp_equal((To)value, value); }
+template <size_t Alignment, class Type> __host__ __device__ constexpr Type* assume_aligned(Type* pointer) { return pointer; }
+
 // An integer's is rounded towards `a`.
 template <class Number> __host__ __device__ constexpr Number midpoint(Number a, Number b) {
     if constexpr (is_integral_v<Number>) {

@@ -71,37 +71,20 @@ template <class Type> __device__ Type shuffle(unsigned mask, Type value, int sou
     }
 }
 
+// For a type that the built-ins lack, these three find the source lane themselves. A lane with none keeps its value.
 template <class Type> __device__ Type shuffle_up(unsigned mask, Type value, unsigned delta, int width = 32) {
-    if constexpr (std::is_arithmetic_v<Type>) {
-        return __shfl_up_sync(mask, value, delta, width);
-    } else {
-        words<Type> parts = to_words(value);
-        for (int i = 0; i < parts.count; ++i) parts.word[i] = __shfl_up_sync(mask, parts.word[i], delta, width);
-        memcpy(&value, &parts, sizeof(Type));
-        return value;
-    }
+    if constexpr (std::is_arithmetic_v<Type>) return __shfl_up_sync(mask, value, delta, width);
+    else return shuffle(mask, value, lane() - (lane() % width >= delta % 32 ? delta : 0), width);
 }
 
 template <class Type> __device__ Type shuffle_down(unsigned mask, Type value, unsigned delta, int width = 32) {
-    if constexpr (std::is_arithmetic_v<Type>) {
-        return __shfl_down_sync(mask, value, delta, width);
-    } else {
-        words<Type> parts = to_words(value);
-        for (int i = 0; i < parts.count; ++i) parts.word[i] = __shfl_down_sync(mask, parts.word[i], delta, width);
-        memcpy(&value, &parts, sizeof(Type));
-        return value;
-    }
+    if constexpr (std::is_arithmetic_v<Type>) return __shfl_down_sync(mask, value, delta, width);
+    else return shuffle(mask, value, lane() + (lane() % width + delta % 32 < width ? delta : 0), width);
 }
 
 template <class Type> __device__ Type shuffle_xor(unsigned mask, Type value, int flips, int width = 32) {
-    if constexpr (std::is_arithmetic_v<Type>) {
-        return __shfl_xor_sync(mask, value, flips, width);
-    } else {
-        words<Type> parts = to_words(value);
-        for (int i = 0; i < parts.count; ++i) parts.word[i] = __shfl_xor_sync(mask, parts.word[i], flips, width);
-        memcpy(&value, &parts, sizeof(Type));
-        return value;
-    }
+    if constexpr (std::is_arithmetic_v<Type>) return __shfl_xor_sync(mask, value, flips, width);
+    else return shuffle(mask, value, lane() ^ ((lane() ^ flips) % 32 <= (lane() | (width - 1)) ? flips : 0));
 }
 
 }

@@ -6,6 +6,25 @@ namespace cub {
 
 namespace detail {
 
+template <class Type> __device__ void exchange_two(Type& a, Type& b) {
+    Type first = a;
+    a = b;
+    b = first;
+}
+
+template <class Key, class Value, int Items, class Less> __device__ void sort_own(Key (&keys)[Items], Value (&values)[Items], Less less, int valid) {
+#pragma unroll
+    for (int pass = 0; pass < Items; ++pass) {
+#pragma unroll
+        for (int i = pass % 2 + 1; i < Items; i += 2) {
+            if (i < valid && less(keys[i], keys[i - 1])) {
+                detail::exchange_two(keys[i], keys[i - 1]);
+                if constexpr (!std::is_same_v<Value, NullType>) detail::exchange_two(values[i], values[i - 1]);
+            }
+        }
+    }
+}
+
 // How many of the first `taken` items of two merged runs come from the left one. Ties go to the left.
 template <class Key, class Keys, class Index, class Less>
 __device__ Index merge_path(Keys keys, Index left, Index middle, Index end, Index taken, Less less) {
@@ -23,23 +42,6 @@ template <class Key, class Group, int Items, class Value> class merge_sort {
     static constexpr int count = Group::threads * Items;
     static constexpr bool has_values = !std::is_same_v<Value, NullType>;
 
-    template <class Type> __device__ static void exchange_two(Type& a, Type& b) {
-        Type first = a;
-        a = b;
-        b = first;
-    }
-    template <class Less> __device__ static void sort_own(Key (&keys)[Items], Value (&values)[Items], Less less, int valid) {
-#pragma unroll
-        for (int pass = 0; pass < Items; ++pass) {
-#pragma unroll
-            for (int i = pass % 2 + 1; i < Items; i += 2) {
-                if (i < valid && less(keys[i], keys[i - 1])) {
-                    exchange_two(keys[i], keys[i - 1]);
-                    if constexpr (has_values) exchange_two(values[i], values[i - 1]);
-                }
-            }
-        }
-    }
     template <class Type, class Slot> __device__ static void publish(const Type (&items)[Items], Slot* tile) {
         Group::sync();
 #pragma unroll
@@ -59,7 +61,7 @@ public:
     // Items from `valid` on stay where they are.
     template <class Less> __device__ void sort_tile(Key (&keys)[Items], Value (&values)[Items], Less less, int valid) {
         int first = Group::rank() * Items;
-        sort_own(keys, values, less, valid - first);
+        detail::sort_own(keys, values, less, valid - first);
         for (int run = Items; run < count; run *= 2) {
             publish(keys, storage.keys);
             int start = first - first % (2 * run), middle = min(start + run, valid), end = min(start + 2 * run, valid);
@@ -122,5 +124,9 @@ using BlockMergeSort = detail::merge_sort<Key, detail::block_group<Width, Height
 
 template <class Key, int Items, int Threads = 32, class Value = NullType, int Architecture = 0>
 using WarpMergeSort = detail::merge_sort<Key, detail::warp_group<Threads>, Items, Value>;
+
+template <class Key, class Value, int Items, class Less> __device__ void StableOddEvenSort(Key (&keys)[Items], Value (&values)[Items], Less less) {
+    detail::sort_own(keys, values, less, Items);
+}
 
 }

@@ -92,6 +92,25 @@ namespace detail {
 template <class Operation> constexpr bool is_standard_operation = std::is_same_v<Operation, Sum>;
 template <template <class> class Operation, class Type> constexpr bool is_standard_operation<Operation<Type>> = true;
 
+// The first index at which `goes_before` fails.
+template <class Offset, class Test> __device__ Offset bisect(Offset count, Test goes_before) {
+    Offset first = 0;
+    while (count > 0) {
+        const Offset half = count / 2;
+        if (goes_before(first + half)) first += half + 1, count -= half + 1;
+        else count = half;
+    }
+    return first;
+}
+
+}
+
+template <class In, class Offset, class Type> __device__ Offset LowerBound(In in, Offset count, Type wanted) {
+    return detail::bisect(count, [in, wanted](Offset index) { return in[index] < wanted; });
+}
+
+template <class In, class Offset, class Type> __device__ Offset UpperBound(In in, Offset count, Type wanted) {
+    return detail::bisect(count, [in, wanted](Offset index) { return !(wanted < in[index]); });
 }
 
 // Floats are added in a tree, as they are in NVIDIA's CUB, so that they round alike.

@@ -171,6 +171,14 @@ template <> struct logical_not<void> {
     template <class Type> __host__ __device__ constexpr bool operator()(Type a) const { return !a; }
 };
 
+template <class First = void, class Second = void> struct project1st {
+    template <class Left, class Right> __host__ __device__ constexpr Left operator()(Left a, Right) const { return a; }
+};
+
+template <class First = void, class Second = void> struct project2nd {
+    template <class Left, class Right> __host__ __device__ constexpr Right operator()(Left, Right b) const { return b; }
+};
+
 namespace detail {
 
 template <class Test> struct negated {

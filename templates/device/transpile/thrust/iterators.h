@@ -19,6 +19,16 @@ namespace thrust {
 
 struct use_default {};
 
+// A class that derives from `iterator_facade` may keep what it defines private, and befriend this.
+class iterator_core_access {
+public:
+    template <class Iterator> __host__ __device__ static void advance(Iterator& iterator, ptrdiff_t count) { iterator.advance(count); }
+    template <class Iterator> __host__ __device__ static typename Iterator::reference dereference(const Iterator& iterator) { return iterator.dereference(); }
+    template <class Iterator> __host__ __device__ static ptrdiff_t distance(const Iterator& from, const Iterator& to) { return from.distance_to(to); }
+    template <class Iterator> static auto steps(int) -> decltype(std::declval<Iterator&>().increment(), std::true_type());
+    template <class Iterator> static std::false_type steps(...);
+};
+
 namespace detail {
 
 // Where an iterator's elements are. One that computes them is at home on either side.
@@ -39,7 +49,15 @@ template <class Iterator> using value_t = typename value_of<Iterator>::type;
 template <class Iterator> using reference_t = decltype(std::declval<const Iterator&>()[0]);
 template <class Iterator> using if_fancy = typename std::remove_reference_t<Iterator>::is_fancy;
 
-// `Self` keeps the bases of nested iterators distinct, so that the host and the device lay them out alike.
+// What a function is given for an element. On the host, `[]` of device memory gives an object that stands for it.
+template <class Iterator> __host__ __device__ value_t<Iterator> value_at(const Iterator& iterator, ptrdiff_t index) {
+    return iterator[index];
+}
+
+}
+
+// Deriving from it brings the operators into view. `Self` keeps the bases of nested iterators distinct, so that the host
+// and the device lay them out alike.
 template <class Self, class Value, class Reference, int Side> struct fancy {
     typedef void is_fancy;
     typedef Value value_type;
@@ -51,13 +69,6 @@ template <class Self, class Value, class Reference, int Side> struct fancy {
 #endif
     static constexpr int side = Side;
 };
-
-// What a function is given for an element. On the host, `[]` of device memory gives an object that stands for it.
-template <class Iterator> __host__ __device__ value_t<Iterator> value_at(const Iterator& iterator, ptrdiff_t index) {
-    return iterator[index];
-}
-
-}
 
 template <class Iterator> struct iterator_traits {
     typedef detail::value_t<Iterator> value_type;
@@ -74,7 +85,12 @@ template <class Iterator> struct iterator_difference {
     typedef ptrdiff_t type;
 };
 
+template <class Iterator> struct iterator_reference {
+    typedef detail::reference_t<Iterator> type;
+};
+
 template <class Iterator> using iterator_value_t = detail::value_t<Iterator>;
+template <class Iterator> using iterator_reference_t = detail::reference_t<Iterator>;
 template <class Iterator> using iterator_difference_t = ptrdiff_t;
 
 template <class Iterator> __host__ __device__ ptrdiff_t distance(Iterator first, Iterator last) { return last - first; }
@@ -88,7 +104,7 @@ template <class Type> using device_reference = Type&;
 template <class Type> class device_reference;
 #endif
 
-template <class Type> struct device_ptr : detail::fancy<device_ptr<Type>, std::remove_cv_t<Type>, device_reference<Type>, detail::device_side> {
+template <class Type> struct device_ptr : fancy<device_ptr<Type>, std::remove_cv_t<Type>, device_reference<Type>, detail::device_side> {
     typedef Type element_type;
     Type* address;
 
@@ -123,7 +139,7 @@ template <class Type> __host__ __device__ Type* raw_pointer_cast(device_ptr<Type
 
 template <class Type> __host__ __device__ Type& raw_reference_cast(Type& element) { return element; }
 
-template <class Type, class... Unused> struct counting_iterator : detail::fancy<counting_iterator<Type>, Type, Type, detail::either_side> {
+template <class Type, class... Unused> struct counting_iterator : fancy<counting_iterator<Type>, Type, Type, detail::either_side> {
     Type value;
 
     __host__ __device__ explicit counting_iterator(Type value = Type()) : value(value) {}
@@ -135,7 +151,7 @@ template <class Type, class... Unused> struct counting_iterator : detail::fancy<
 
 template <class Type> __host__ __device__ counting_iterator<Type> make_counting_iterator(Type value) { return counting_iterator<Type>(value); }
 
-template <class Type, class... Unused> struct constant_iterator : detail::fancy<constant_iterator<Type>, Type, Type, detail::either_side> {
+template <class Type, class... Unused> struct constant_iterator : fancy<constant_iterator<Type>, Type, Type, detail::either_side> {
     Type value;
     ptrdiff_t index;
 
@@ -157,7 +173,7 @@ struct discarded {
 
 }
 
-template <class System = use_default> struct discard_iterator : detail::fancy<discard_iterator<System>, detail::discarded, detail::discarded, detail::either_side> {
+template <class System = use_default> struct discard_iterator : fancy<discard_iterator<System>, detail::discarded, detail::discarded, detail::either_side> {
     ptrdiff_t index;
 
     __host__ __device__ discard_iterator(ptrdiff_t index = 0) : index(index) {}
@@ -189,7 +205,7 @@ template <class Function, class Iterator> struct result_of<Function, Iterator, u
 
 template <class Function, class Iterator, class Reference = use_default, class Value = use_default>
 struct transform_iterator
-    : detail::fancy<transform_iterator<Function, Iterator, Reference>, typename detail::result_of<Function, Iterator, Reference>::type,
+    : fancy<transform_iterator<Function, Iterator, Reference>, typename detail::result_of<Function, Iterator, Reference>::type,
                     typename detail::result_of<Function, Iterator, Reference>::type, detail::side_of<Iterator>> {
     Iterator inner;
     mutable Function function;
@@ -223,7 +239,7 @@ template <class Function, class Iterator> struct transformed_place {
 
 template <class Function, class Iterator>
 struct transform_output_iterator
-    : detail::fancy<transform_output_iterator<Function, Iterator>, detail::value_t<Iterator>, detail::transformed_place<Function, Iterator>, detail::side_of<Iterator>> {
+    : fancy<transform_output_iterator<Function, Iterator>, detail::value_t<Iterator>, detail::transformed_place<Function, Iterator>, detail::side_of<Iterator>> {
     Iterator inner;
     Function function;
 
@@ -255,7 +271,7 @@ template <class Read, class Write, class Iterator> struct converted_place {
 
 template <class Read, class Write, class Iterator>
 struct transform_input_output_iterator
-    : detail::fancy<transform_input_output_iterator<Read, Write, Iterator>, typename detail::converted_place<Read, Write, Iterator>::Value,
+    : fancy<transform_input_output_iterator<Read, Write, Iterator>, typename detail::converted_place<Read, Write, Iterator>::Value,
                     detail::converted_place<Read, Write, Iterator>, detail::side_of<Iterator>> {
     Iterator inner;
     Read read;
@@ -272,9 +288,35 @@ __host__ __device__ transform_input_output_iterator<Read, Write, Iterator> make_
     return {inner, read, write};
 }
 
+namespace detail {
+
+template <class Function> struct tabulated_place {
+    Function function;
+    ptrdiff_t index;
+
+    template <class Type> __host__ __device__ void operator=(const Type& value) { function(index, value); }
+};
+
+}
+
+template <class Function, class... Unused>
+struct tabulate_output_iterator : fancy<tabulate_output_iterator<Function>, detail::discarded, detail::tabulated_place<Function>, detail::either_side> {
+    Function function;
+    ptrdiff_t index = 0;
+
+    __host__ __device__ explicit tabulate_output_iterator(Function function = Function()) : function(function) {}
+    __host__ __device__ detail::tabulated_place<Function> operator[](ptrdiff_t offset) const { return {function, index + offset}; }
+    __host__ __device__ void advance(ptrdiff_t count) { index += count; }
+    __host__ __device__ ptrdiff_t position() const { return index; }
+};
+
+template <class Function> __host__ __device__ tabulate_output_iterator<Function> make_tabulate_output_iterator(Function function) {
+    return tabulate_output_iterator<Function>(function);
+}
+
 template <class Elements, class Indices>
 struct permutation_iterator
-    : detail::fancy<permutation_iterator<Elements, Indices>, detail::value_t<Elements>, detail::reference_t<Elements>, detail::side_of<Elements> | detail::side_of<Indices>> {
+    : fancy<permutation_iterator<Elements, Indices>, detail::value_t<Elements>, detail::reference_t<Elements>, detail::side_of<Elements> | detail::side_of<Indices>> {
     Elements elements;
     Indices indices;
 
@@ -291,7 +333,7 @@ __host__ __device__ permutation_iterator<Elements, Indices> make_permutation_ite
 }
 
 template <class Iterator>
-struct reverse_iterator : detail::fancy<reverse_iterator<Iterator>, detail::value_t<Iterator>, detail::reference_t<Iterator>, detail::side_of<Iterator>> {
+struct reverse_iterator : fancy<reverse_iterator<Iterator>, detail::value_t<Iterator>, detail::reference_t<Iterator>, detail::side_of<Iterator>> {
     Iterator inner;
 
     __host__ __device__ explicit reverse_iterator(Iterator inner = Iterator()) : inner(inner) {}
@@ -309,7 +351,7 @@ template <class Tuple> struct zip_iterator;
 
 template <class... Iterators>
 struct zip_iterator<tuple<Iterators...>>
-    : detail::fancy<zip_iterator<tuple<Iterators...>>, tuple<detail::value_t<Iterators>...>, tuple<detail::reference_t<Iterators>...>, (detail::side_of<Iterators> | ...)> {
+    : fancy<zip_iterator<tuple<Iterators...>>, tuple<detail::value_t<Iterators>...>, tuple<detail::reference_t<Iterators>...>, (detail::side_of<Iterators> | ...)> {
     tuple<Iterators...> inner;
 
     __host__ __device__ zip_iterator() {}
@@ -342,7 +384,7 @@ __host__ __device__ typename Iterator::reference operator*(const Iterator& itera
 }
 
 template <class Iterator, class = detail::if_fancy<Iterator>> __host__ __device__ Iterator operator+=(Iterator&& iterator, ptrdiff_t count) {
-    iterator.advance(count);
+    iterator_core_access::advance(iterator, count);
     return iterator;
 }
 
@@ -354,7 +396,7 @@ template <class Iterator, class = detail::if_fancy<Iterator>> __host__ __device_
 template <class Iterator, class = detail::if_fancy<Iterator>> __host__ __device__ Iterator operator--(Iterator&& iterator) { return iterator -= 1; }
 
 template <class Iterator, class = detail::if_fancy<Iterator>> __host__ __device__ Iterator operator+(Iterator iterator, ptrdiff_t count) {
-    iterator.advance(count);
+    iterator_core_access::advance(iterator, count);
     return iterator;
 }
 

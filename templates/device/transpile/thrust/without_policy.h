@@ -1,5 +1,6 @@
 // An algorithm that is given no policy runs where its iterators point. This follows every overload that has a policy.
 #pragma once
+#include <transpile/thrust/adaptors.h>
 #include <transpile/thrust/algorithms.h>
 
 namespace thrust {

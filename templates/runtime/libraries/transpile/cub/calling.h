@@ -1,5 +1,6 @@
 // How a device-wide call gets its temporary storage, and CUB's other helpers for host code.
 #pragma once
+#include <cub/iterator/iterators.cuh>
 #include <cuda_runtime.h>
 #include <transpile/parallel/reduce.h>
 
@@ -69,24 +70,6 @@ struct CachingDeviceAllocator {
     cudaError_t DeviceFree(int, void* memory) { return cudaFree(memory); }
     cudaError_t SetMaxCachedBytes(size_t) { return cudaSuccess; }
     cudaError_t FreeAllCached() { return cudaSuccess; }
-};
-
-template <class Type, class Offset = ptrdiff_t> using CountingInputIterator = thrust::counting_iterator<Type>;
-template <class Type, class Offset = ptrdiff_t> using ConstantInputIterator = thrust::constant_iterator<Type>;
-template <class Offset = ptrdiff_t> using DiscardOutputIterator = thrust::discard_iterator<>;
-template <class Type, class Function, class Iterator, class Offset = ptrdiff_t>
-using TransformInputIterator = thrust::transform_iterator<Function, Iterator, Type>;
-
-template <class Iterator, class Offset = ptrdiff_t, class Type = detail::value_t<Iterator>>
-struct ArgIndexInputIterator : thrust::detail::fancy<ArgIndexInputIterator<Iterator, Offset, Type>, KeyValuePair<Offset, Type>,
-                                                     KeyValuePair<Offset, Type>, thrust::detail::device_side> {
-    Iterator inner;
-    Offset offset;
-
-    __host__ __device__ ArgIndexInputIterator(Iterator inner, Offset offset = 0) : inner(inner), offset(offset) {}
-    __host__ __device__ KeyValuePair<Offset, Type> operator[](ptrdiff_t index) const { return {(Offset)(offset + index), inner[offset + index]}; }
-    __host__ __device__ void advance(ptrdiff_t count) { offset += count; }
-    __host__ __device__ ptrdiff_t position() const { return offset; }
 };
 
 }

@@ -12,7 +12,26 @@ cudaError_t subtract(void* storage, size_t& bytes, In in, Out out, ptrdiff_t cou
     return call(storage, bytes, stream, [&](auto& work) { parallel::adjacent_difference<Step>(work, in, count, out, operation); });
 }
 
+// A block copies each range: of bytes, or of the elements that its iterators have.
+template <bool OfBytes, class Sources, class Targets, class Sizes>
+__global__ void __launch_bounds__(parallel::block_threads) copy_ranges(Sources sources, Targets targets, Sizes sizes) {
+    for (ptrdiff_t index = threadIdx.x, size = sizes[blockIdx.x]; index < size; index += parallel::block_threads) {
+        if constexpr (OfBytes) ((char*)targets[blockIdx.x])[index] = ((const char*)sources[blockIdx.x])[index];
+        else targets[blockIdx.x][index] = sources[blockIdx.x][index];
+    }
 }
+
+template <bool OfBytes> struct batched_copies {
+    template <class Sources, class Targets, class Sizes>
+    static cudaError_t Batched(void* storage, size_t& bytes, Sources sources, Targets targets, Sizes sizes, long long count, cudaStream_t stream = 0) {
+        return call(storage, bytes, stream, [&](auto& work) { work.launch(copy_ranges<OfBytes, Sources, Targets, Sizes>, count, sources, targets, sizes); });
+    }
+};
+
+}
+
+typedef detail::batched_copies<false> DeviceCopy;
+typedef detail::batched_copies<true> DeviceMemcpy;
 
 struct DeviceAdjacentDifference {
     template <class In, class Out, class Operation = Difference>

@@ -4,7 +4,31 @@
 
 namespace cub {
 
+// A value that is read from device memory when the call runs.
+template <class Type, class Iterator = Type*> struct FutureValue {
+    Iterator place;
+
+    explicit FutureValue(Iterator place) : place(place) {}
+};
+
 namespace detail {
+
+template <class Type, class First, class In> struct following {
+    First first;
+    In in;
+    __device__ Type operator[](ptrdiff_t index) { return index == 0 ? (Type)first[0] : (Type)in[index - 1]; }
+};
+
+template <class In, class Out, class Operation, class Initial, class Place>
+cudaError_t scan(void* storage, size_t& bytes, In in, Out out, Operation operation, parallel::scan_kind, FutureValue<Initial, Place> initial,
+                 ptrdiff_t count, cudaStream_t stream) {
+    using Type = accumulator<Operation, Initial, value_t<In>>;
+    return call(storage, bytes, stream, [&](auto& work) {
+        auto own = parallel::apart_from(work, in, count, out);
+        following<Type, Place, decltype(own)> shifted{initial.place, own};
+        parallel::scan(work, shifted, count, operation, parallel::inclusive, Type(), parallel::writing<Out>{out});
+    });
+}
 
 template <class In, class Out, class Operation, class Initial>
 cudaError_t scan(void* storage, size_t& bytes, In in, Out out, Operation operation, parallel::scan_kind kind, Initial initial, ptrdiff_t count,

@@ -17,6 +17,41 @@ cudaError_t select_if(void* storage, size_t& bytes, Source source, Test test, In
     });
 }
 
+// How many elements go to the first part, and to the second.
+struct two_counts {
+    ptrdiff_t first, second;
+
+    __device__ two_counts operator+(two_counts other) const { return {first + other.first, second + other.second}; }
+};
+
+template <class In, class First, class Second> struct sorted_into_parts {
+    In in;
+    First is_first;
+    Second is_second;
+
+    __device__ two_counts operator[](ptrdiff_t index) {
+        if (is_first(in[index])) return {1, 0};
+        return {0, (bool)is_second(in[index])};
+    }
+};
+
+template <class Parts, class FirstOut, class SecondOut, class RestOut, class Counts> struct writing_parts {
+    Parts parts;
+    ptrdiff_t count;
+    FirstOut firsts;
+    SecondOut seconds;
+    RestOut rest;
+    Counts counts;
+
+    __device__ void operator()(ptrdiff_t index, two_counts earlier) {
+        const two_counts own = parts[index];
+        if (own.first) firsts[earlier.first] = parts.in[index];
+        else if (own.second) seconds[earlier.second] = parts.in[index];
+        else rest[index - earlier.first - earlier.second] = parts.in[index];
+        if (index == count - 1) counts[0] = earlier.first + own.first, counts[1] = earlier.second + own.second;
+    }
+};
+
 // Whether a run of two or more starts here, or, with `step` of -1, ends here.
 template <class In> struct long_run_edges {
     In in;
@@ -100,6 +135,18 @@ struct DevicePartition {
     template <class In, class Out, class Count, class Test>
     static cudaError_t If(void* storage, size_t& bytes, In in, Out out, Count selected, long long count, Test test, cudaStream_t stream = 0) {
         return detail::select_if(storage, bytes, in, test, in, out, selected, count, stream, thrust::make_reverse_iterator(out + count));
+    }
+    // Into three parts, each in order.
+    template <class In, class FirstOut, class SecondOut, class RestOut, class Counts, class First, class Second>
+    static cudaError_t If(void* storage, size_t& bytes, In in, FirstOut firsts, SecondOut seconds, RestOut rest, Counts counts, long long count,
+                          First is_first, Second is_second, cudaStream_t stream = 0) {
+        return detail::call(storage, bytes, stream, [&](auto& work) {
+            using namespace detail;
+            sorted_into_parts<In, First, Second> parts{in, is_first, is_second};
+            writing_parts<decltype(parts), FirstOut, SecondOut, RestOut, Counts> store{parts, count, firsts, seconds, rest, counts};
+            if (count <= 0) parallel::clear(work, counts, 2);
+            parallel::scan(work, parts, count, Sum(), parallel::exclusive, two_counts(), store);
+        });
     }
 };
 

@@ -36,6 +36,24 @@ cudaError_t radix_sort(void* storage, size_t& bytes, buffers<Key> keys, buffers<
     });
 }
 
+template <class Decomposer> using if_decomposer = std::enable_if_t<!std::is_convertible_v<Decomposer, int>, int>;
+
+template <class Key, class Value, class Decomposer, if_decomposer<Decomposer> = 0>
+cudaError_t radix_sort(void* storage, size_t& bytes, buffers<Key> keys, buffers<Value> values, bool descending, ptrdiff_t count,
+                       Decomposer decompose, int first_bit, int end_bit, cudaStream_t stream = 0) {
+    return sort_buffers(storage, bytes, keys, values, stream, [&](auto& work) {
+        decomposed_order<Key, Decomposer> less{decompose, descending, first_bit, end_bit};
+        if constexpr (std::is_same_v<Value, NullType>) parallel::merge_sort(work, keys.in, count, keys.out, less);
+        else parallel::merge_sort_by_key(work, keys.in, values.in, count, keys.out, values.out, less);
+    });
+}
+
+template <class Key, class Value, class Decomposer, if_decomposer<Decomposer> = 0>
+cudaError_t radix_sort(void* storage, size_t& bytes, buffers<Key> keys, buffers<Value> values, bool descending, ptrdiff_t count,
+                       Decomposer decompose, cudaStream_t stream = 0) {
+    return radix_sort(storage, bytes, keys, values, descending, count, decompose, 0, 8 * sizeof(Key), stream);
+}
+
 // An element's place in the input, and the start of its segment. One that is in none is a segment of its own.
 struct segment_member {
     ptrdiff_t index, start;

@@ -1,4 +1,4 @@
-// device_vector and its kin. Elements on the device are copied as bytes, and are never destroyed.
+// device_vector and its kin. Elements on the device are copied as bytes.
 #pragma once
 #include <transpile/thrust/copy.h>
 
@@ -22,6 +22,8 @@ template <class Iterator> using unless_number = std::enable_if_t<!std::is_arithm
 
 // `Pointer` is what its iterators are.
 template <class Type, class Allocator, template <class> class Pointer> class vector_base {
+    static_assert(std::is_trivially_destructible_v<Type>, "a device_vector of a type with a destructor is unsupported");
+
 public:
     typedef Type value_type;
     typedef Allocator allocator_type;
@@ -240,6 +242,16 @@ public:
         }
     }
 };
+
+template <class Type> device_ptr<Type> device_new(device_ptr<void> memory, const Type& value, size_t count = 1) {
+    static_assert(std::is_trivially_destructible_v<Type>, "device_new of a type with a destructor is unsupported");
+    thrust::fill_n(device_ptr<Type>(memory.get()), count, value);
+    return device_ptr<Type>(memory.get());
+}
+
+template <class Type> device_ptr<Type> device_new(device_ptr<void> memory, size_t count = 1) { return device_new(memory, Type(), count); }
+template <class Type> device_ptr<Type> device_new(size_t count = 1) { return device_new(device_malloc<Type>(count), Type(), count); }
+template <class Type> void device_delete(device_ptr<Type> pointer, size_t = 1) { device_free(pointer); }
 
 template <class Type, class Allocator> void swap(device_vector<Type, Allocator>& a, device_vector<Type, Allocator>& b) { a.swap(b); }
 template <class Type, class Allocator> void swap(host_vector<Type, Allocator>& a, host_vector<Type, Allocator>& b) { a.swap(b); }
