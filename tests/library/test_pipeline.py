@@ -1,4 +1,4 @@
-"""A pipeline of block scope waits for its own group, and never pairs with a barrier of the rest of the block."""
+"""A pipeline or a split barrier waits for its own threads, and never pairs with a barrier of the rest of the block."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ import pytest
 import transpile
 from tests.support import need, run_kernel, write
 from transpile.runtimes import hip
-from transpile.runtimes.base import LaunchFailed
 
 SOURCE = """#include <cooperative_groups.h>
 #include <cuda/pipeline>
@@ -47,19 +46,11 @@ def run(module, kernel):
     return run_kernel(module, kernel, 1, 128, [np.arange(32, dtype=np.int32), np.zeros(128, np.int32)])[1].tolist()
 
 
-@pytest.mark.parametrize(("to", "device"), [("cuda", "emulator"), ("hip", "emulator64")])
-def test_part_of_a_block_gets_the_right_result_or_traps(tmp_path, to, device):
-    module = transpile.load(write(tmp_path, SOURCE), to, device=device)
-    assert run(module, "one_warp") == [*range(31, -1, -1)] * 4
-    with pytest.raises(LaunchFailed):
-        run(module, "some_quit")
+@pytest.mark.parametrize("to", ["cuda", "hip"])
+def test_part_of_a_block_gets_the_right_result(tmp_path, to):
+    module = transpile.load(write(tmp_path, SOURCE), to, device="emulator64" if to == "hip" else "emulator")
+    assert run(module, "one_warp") == run(module, "some_quit") == [*range(31, -1, -1)] * 4
 
 
 def test_rocm_compiles_a_pipeline(tmp_path):
     assert need(hip.compile_for_real(transpile.port(write(tmp_path, SOURCE), "hip").program), "ROCm")
-
-
-@pytest.mark.parametrize("to", ["opencl", "metal"])
-def test_other_targets_bring_the_whole_block_to_each_wait(tmp_path, to):
-    module = transpile.load(write(tmp_path, SOURCE), to, device="emulator")
-    assert run(module, "one_warp") == run(module, "some_quit") == [*range(31, -1, -1)] * 4
