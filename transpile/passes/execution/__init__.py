@@ -15,6 +15,7 @@ from transpile.passes.execution.predication import predicate
 from transpile.passes.execution.progress import GRID_BARRIER, SPIN, spin_waits
 from transpile.passes.execution.publishing import publish_volatiles
 from transpile.passes.execution.spelling import spell_for_cuda, spell_operations
+from transpile.passes.execution.split_barriers import SplitBarriers
 from transpile.passes.execution.whole_rows import assert_whole_rows
 
 __all__ = [
@@ -35,7 +36,7 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     """Requires: no `Goto` in a module that waits for threads. Ensures: no barrier, fence or warp `Builtin` remains."""
     if context.target.synchronization is None:
         return spell_for_cuda(module)
-    module = order_volatile_accesses(with_masks(module))
+    module = order_volatile_accesses(with_masks(SplitBarriers(module).arrivals_first()))
     waits = any(map(waits_for_threads, ir.find(ir.Builtin, *module.functions)))
     if (support := context.target.synchronization.cooperation_support) and (waits or _has_shared_memory(module)):
         module = replace(module, support=(*module.support, support))

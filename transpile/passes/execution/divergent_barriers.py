@@ -17,6 +17,7 @@ from transpile.ir import build
 from transpile.ir.places import changeable_locals, locals_in
 from transpile.passes.execution import operations
 from transpile.passes.execution.meeting_points import Computed, MeetingPoints, Rendezvous
+from transpile.passes.execution.split_barriers import SplitBarriers
 from transpile.passes.execution.splitting import Splitting
 
 Arm = tuple[ir.Node, ...]
@@ -43,6 +44,12 @@ def find_divergent_barriers(module: ir.Module, target: Target, last_axis: int = 
     for function in (function for function in module.functions if function.name in finder.points.waiting):
         found = {diagnostic.span: diagnostic for diagnostic in (*finder.in_arms(function), *finder.in_turn(function))}
         yield from ((function.name, diagnostic) for diagnostic in found.values())
+    barriers = SplitBarriers(module)
+    threads = Splitting(module, finder.points.waiting | barriers.arriving, target.lockstep_width, last_axis)
+    for function in (function for function in module.functions if function.name in barriers.waiting):
+        for branch, arms in _branches(function):
+            conflicts = barriers.conflicts(function, branch, arms, threads, target) if isinstance(branch, ir.If) else ()
+            yield from ((function.name, diagnostic) for diagnostic in conflicts)
 
 
 class _Finder:

@@ -9,6 +9,7 @@ from transpile.ir.graph import functions_reaching
 from transpile.ir.places import changeable_locals, locals_in
 from transpile.passes.execution import operations
 from transpile.passes.execution.effects import flows
+from transpile.passes.execution.split_barriers import is_counted_wait
 
 _VOTES_FOR_MASKS = ("__ballot_sync", "__match_any_sync")
 
@@ -80,6 +81,8 @@ class MeetingPoints:
         callee = self.functions[call.function]
         if callee.support and build.spelling(callee.name) == "named_barrier" and (number := value_of(call.args[0])):
             return {Rendezvous(f"bar.sync {number}")}  # PTX's barrier for part of a block. Number 0 is the block's.
+        if is_counted_wait(callee):
+            return set()
         given = dict[ir.Expr, ir.Expr](zip(map(build.local, callee.params), call.args, strict=True))
 
         def passed(mask: int | Computed) -> int | Computed:
