@@ -70,7 +70,9 @@ REFUSED = """
 __global__ void shared_register(int* x) { asm("add.u32 %0, %0, 10; add.u32 %0, %0, %1;" : "+r"(*x) : "r"(*x)); }
 __global__ void evaluated_twice(int* x) { asm("add.u32 %0, %0, 10;" : "+r"(*x++)); }
 #define SCALE(x, by) asm("mul.f32 %0, %0, " #by ";" : "+f"(x))
-__global__ void no_integer(float* x) { SCALE(*x, 1.5); }
+__global__ void two_meanings(float* x) { SCALE(*x, 1.5); }
+#undef SCALE
+#define SCALE(x, by) asm("div.rn.f32 %0, %0, " #by ";" : "+f"(x))
 """
 
 
@@ -86,7 +88,7 @@ def test_value(module, kernel):
 
 def test_what_cannot_be_followed_is_refused(tmp_path):
     codes = refusal_codes(write(tmp_path, REFUSED), "opencl")
-    assert codes == {name: ["E0203"] for name in ("shared_register", "evaluated_twice", "no_integer")}
+    assert codes == {name: ["E0203"] for name in ("shared_register", "evaluated_twice", "two_meanings")}
 
 
 @pytest.mark.parametrize("target", ["opencl", "metal"])

@@ -27,6 +27,8 @@ RECORDS |= {CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION}
 _OF_NO_OBJECT = {*RECORDS, CursorKind.ENUM_DECL, CursorKind.VAR_DECL, CursorKind.TYPEDEF_DECL}
 _OF_NO_OBJECT |= {CursorKind.TYPE_ALIAS_DECL, CursorKind.TYPE_ALIAS_TEMPLATE_DECL}
 _CALLED_IMPLICITLY = {"begin", "end", "get"}
+_CALLED_IMPLICITLY |= {"advance", "dereference", "distance_to", "increment", "Digit", "data", "size"}
+"""By the language, and by the device library, whose text is not searched for names."""
 _BASIC = {"const", "volatile", "unsigned", "signed", "char", "short", "int", "long", "float", "double", "bool"}
 _SPECIFIER = r"__\w+__|inline|static|constexpr|operator|template|typename|class|struct|void"
 
