@@ -68,7 +68,7 @@ constexpr size_t __transpile_length(const char *text) {
 #define __builtin_popcountg(...) __transpile_popcount(__VA_ARGS__)
 #define __builtin_clzg(...) __transpile_leading_zeros(__VA_ARGS__)
 #define __builtin_ctzg(...) __transpile_trailing_zeros(__VA_ARGS__)
-#define __builtin_memchr(items, ...) __transpile_find((char *)(items), __VA_ARGS__)
+#define __builtin_memchr(items, ...) ((void *)__transpile_find((char *)(items), __VA_ARGS__))
 #define __builtin_wmemchr(...) __transpile_find(__VA_ARGS__)
 #define __builtin_memcmp(...) __transpile_compare(__VA_ARGS__)
 #define __builtin_memmove(...) __transpile_move(__VA_ARGS__)

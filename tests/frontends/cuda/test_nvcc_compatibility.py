@@ -106,10 +106,21 @@ def test_old_c_habits(tmp_path):
         *(int *)(bytes + 4) = 3 < p[0] < 1;
         #pragma unroll -1
         for (int i = 0; i < 2; ++i) switch (i) { case 0: int n = 5; p[0] = n; break; case 1: n = 6; p[1] = n; }
-        p[2] = (p > 0) + 2 * (p <= NULL);
+        p[2] = (p > 0) + 2 * (p <= NULL) + 4 * (p == false) + 8 * (false == p);
     }"""
     module = transpile.load(write(tmp_path, text), to="opencl", device="emulator")
     assert run_kernel(module, "k", 1, 1, [np.zeros(4, np.int32)])[0].tolist() == [5, 6, 1, 1]
+
+
+@pytest.mark.parametrize("target", ["opencl", "metal"])
+def test_a_c_prototype_may_differ_from_its_definition_in_const(tmp_path, target):
+    text = """__device__ int second(const int items[]);
+    __global__ void k(int *p) { *p = second(p); }
+    extern "C" __host__ __device__ int second(int items[]) { return items[1]; }"""
+    with pytest.raises(transpile.Refused, match="E0209"):
+        transpile.port(write(tmp_path, text), to=target)
+    module = transpile.load(write(tmp_path, f'extern "C" {text}'), to=target, device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.int32([0, 7])])[0][0] == 7
 
 
 def test_operands_of_ptx_need_no_comma(tmp_path):

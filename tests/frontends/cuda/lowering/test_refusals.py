@@ -12,7 +12,18 @@ from transpile.pipeline import porting
 
 # Each case is one line: what the kernel needs, and then its body.
 CASES = {
-    "member_pointer": ("E0202", "struct M { int a; };", "M m{1}; int M::*p = nullptr; *out = m.*p;"),
+    "member_pointer_of_another_class": (
+        "E0201",
+        "struct M { int a; }; struct N { int b; }; struct MN : N, M {};",
+        "MN m{}; int MN::*p = &M::a; *out = m.*p;",
+    ),
+    "bytes_of_member_pointer": ("E0210", "struct O { int a; };", "int O::*p = &O::a; *out = *(int*)&p;"),
+    "address_of_flexible_array": ("E0202", "struct F { int n, items[]; };", "*out = *(int*)&((F*)out)->items;"),
+    "tail_call_that_sees_the_last": (
+        "E0205",
+        "__device__ int walk(int* p, int n) { int own = n; return n ? walk(&own, n - 1) : *p; }",
+        "*out = walk(out, 3);",
+    ),
     "case_range": ("E0201", "", "switch (*out) { case 1 ... 4: *out = 0; }"),
     "unknown_builtin": ("E0201", "", "*out = __builtin_parity(*out);"),
     "unexposed_node": ("E0201", "", "*out = __builtin_choose_expr(1, *out, 2);"),
@@ -24,7 +35,7 @@ CASES = {
     "register_from_afar": ("E0203", "", 'asm(".reg .b32 t; mov.b32 t, 1;"); asm("mov.b32 %0, t;" : "=r"(*out));'),
     "assembly_that_copies": ("E0203", "", 'asm("" : "=r"(out[0]) : "0"(out[1]));'),
     "virtual_call": ("E0204", "struct V { __device__ virtual int f() { return 1; } };", "V v; *out = v.f();"),
-    "recursion": ("E0205", "__device__ int down(int n) { return n ? down(n - 1) : 0; }", "*out = down(*out);"),
+    "recursion": ("E0205", "__device__ int down(int n) { return n ? down(n - 1) + 1 : 0; }", "*out = down(*out);"),
     "recursion_by_pointer": (
         "E0205",
         "__device__ int again(int (*f)(char)) { return f(1); } __device__ int loop(char) { return again(nullptr); }",

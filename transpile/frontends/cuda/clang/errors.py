@@ -32,6 +32,7 @@ class Problem(Enum):
     EXTRA_QUALIFICATION = auto()
     VOID_POINTER_ARITHMETIC = auto()
     POINTER_ORDERED_WITH_ZERO = auto()
+    POINTER_COMPARED_WITH_INTEGER = auto()
     CASE_PAST_INITIALIZATION = auto()
     INITIALIZED_SHARED = auto()
     MISSING_TEMPLATE_KEYWORD = auto()
@@ -66,6 +67,7 @@ _PROBLEMS = {
     r"expected '}'": Problem.UNCLOSED_BRACE,
     r"expected '\)'": Problem.UNCLOSED_PARENTHESIS,
     r"ordered comparison between pointer and zero": Problem.POINTER_ORDERED_WITH_ZERO,
+    r"comparison between pointer and integer": Problem.POINTER_COMPARED_WITH_INTEGER,
     r"cannot jump from switch statement": Problem.CASE_PAST_INITIALIZATION,
     r"invalid value '-\d+'; must be positive": Problem.USELESS_UNROLL,
     r"extra qualification on member": Problem.EXTRA_QUALIFICATION,

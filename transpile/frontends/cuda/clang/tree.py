@@ -331,6 +331,11 @@ class CType:
         return self.tree.type(self._structure.get_pointee())
 
     @_once
+    def owner(self) -> "CType":
+        """The class that a pointer to a member is of."""
+        return self.tree.type(self._canonical.get_class_type()).plain
+
+    @_once
     def element(self) -> "CType":
         return self.tree.type(self._structure.get_array_element_type())
 

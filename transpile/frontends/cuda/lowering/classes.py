@@ -12,6 +12,11 @@ def subobjects(type_: CType) -> list[Node]:
     return [*type_.bases, *(field for field in type_.fields if field.name or not field.cursor.is_bitfield())]
 
 
+def is_flexible(field: Node) -> bool:
+    """Whether it is `T items[]` or `T items[0]`, which has no storage and stands for what follows."""
+    return field.kind is Kind.FIELD_DECL and field.type.is_array and not field.type.count
+
+
 def is_union(type_: CType) -> bool:
     return type_.is_class and type_.declaration.kind is Kind.UNION_DECL
 

@@ -146,6 +146,8 @@ def _are_related(one: CType, other: CType) -> bool:
 
 
 def _require_visible_bytes(frame: Frame, source: CType, target: CType, span: Span) -> None:
+    if source.kind is target.kind is TypeKind.MEMBERPOINTER and source.owner is not target.owner:
+        Unsupported.CONSTRUCT.refuse(span, "a pointer to a member cannot be converted to one of another class")
     if source.kind is target.kind is TypeKind.POINTER and source.pointee.plain is not target.pointee.plain:
         frame.types.require_exact(source.pointee, span)
         frame.types.require_exact(target.pointee, span)

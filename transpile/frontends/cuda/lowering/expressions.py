@@ -13,6 +13,7 @@ from transpile.frontends.cuda.lowering import (
     conversions,
     function_pointers,
     initialisers,
+    intrinsics,
     members,
     objects,
     operators,
@@ -95,6 +96,8 @@ def _lowering(kind: Kind) -> Callable[[Frame, Node], ir.Expr]:
             return constants.evaluated
         case Kind.CXX_NULL_PTR_LITERAL_EXPR | Kind.GNU_NULL_EXPR:
             return lambda frame, node: ir.Number(0, frame.type(node), span=frame.span(node))
+        case Kind.CXX_THROW_EXPR:
+            return _throw
         case Kind.STRING_LITERAL:
             return _string
         case Kind.StmtExpr:
@@ -141,6 +144,15 @@ def _string(frame: Frame, node: Node) -> ir.Expr:
         return ir.Text(syntax.string_bytes(node).decode(), span=frame.span(node))
     except UnicodeDecodeError:
         Unsupported.CONSTRUCT.refuse(frame.span(node), "this string is not valid UTF-8")
+
+
+def _throw(frame: Frame, node: Node) -> ir.Expr:
+    """Where the C++ library would throw, as `at` does, the thread stops."""
+    return (
+        intrinsics.trap(frame.span(node))
+        if node.is_system and node.type.kind is TypeKind.VOID
+        else _refuse(frame, node)
+    )
 
 
 def _unexposed(frame: Frame, node: Node) -> ir.Expr:

@@ -64,6 +64,8 @@ class Frame:
         self.temporaries: list[Cleanup] = []
         """Those that die at the end of the current full expression."""
         self.jumped_to: set[str] = set()
+        self.again = ""
+        """The label for calls of the function by itself, if it has any."""
         self.range_indices: set[str] = set()
         """The counters of range-`for` loops, which change only between turns."""
         self.elided: Node | None = None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from transpile import ir
 from transpile.core.diagnostics import Refused, Span
@@ -17,6 +17,7 @@ from transpile.frontends.cuda.lowering import (
     classes,
     expressions,
     initialisers,
+    members,
     places,
     sequencing,
     statements,
@@ -32,8 +33,13 @@ from transpile.ir import build
 if TYPE_CHECKING:
     from transpile.frontends.cuda.lowering.module import ModuleBuilder
 
-Signature = tuple[CType, ...]
-"""The result and then the parameters."""
+
+class Signature(NamedTuple):
+    result: CType
+    parameters: tuple[CType, ...]
+    owner: CType | None = None
+    """The class of a method."""
+    is_const: bool = False
 
 
 @dataclass
@@ -50,10 +56,8 @@ class Dispatcher:
 
 def number_of(frame: Frame, function: Node, span: Span) -> ir.Constant:
     """The function is not lowered until it is called or `admit` meets its number."""
-    if function.has_this and not syntax.is_closure(function.parent):
-        Unsupported.FUNCTION_POINTER.refuse(span, "pointers to methods are not supported")
     module, function = frame.module, function.definition or function
-    numbers = module.dispatchers[_signature(function.type)].numbers
+    numbers = module.dispatchers[_signature_of(function)].numbers
     if function not in numbers:
         number = ir.Number(len(numbers) + 1, FUNCTION_ID)
         constant = module.constant(f"{module.naming.of_function(function)}_function", number, defined_at=span)
@@ -76,14 +80,14 @@ def admit(module: ModuleBuilder, *code: ir.Node) -> None:
                     for function in functions
                 ]
                 for function in functions:
-                    module.dispatchers[_signature(function.type)].candidates.add(function)
+                    module.dispatchers[_signature_of(function)].candidates.add(function)
             pending += (module.functions[name] for name in names if name in module.functions and name not in seen)
             seen.update(names)
 
 
 def known_function(frame: Frame, pointer: Node) -> Node | None:
     """What a pointer points to, if that can be worked out while porting, as that of a `constexpr` one can."""
-    module, type_ = frame.module, _function_type(pointer.type)
+    module = frame.module
     apart = Frame(module, site=frame.span(pointer) if frame.is_ours else None)
     for node in pointer.walk():
         if node.kind is Kind.DECL_REF_EXPR and node.referenced in frame.bindings:
@@ -97,7 +101,7 @@ def known_function(frame: Frame, pointer: Node) -> Node | None:
     except Refused:
         return None
     number = known_value(module, value, apart.body)
-    numbers = module.dispatchers[_signature(type_)].numbers
+    numbers = module.dispatchers[_signature(pointer.type)].numbers
     return next((function for function, constant in numbers.items() if constant.value == number), None)
 
 
@@ -112,7 +116,7 @@ def of_variable(frame: Frame, variable: Node) -> ir.Constant | None:
 
 
 def of_overload(frame: Frame, functions: list[Node], pointer: CType, span: Span) -> ir.Expr:
-    fitting = [function for function in functions if _signature(function.type) == _signature(pointer.pointee)]
+    fitting = [function for function in functions if _signature_of(function) == _signature(pointer)]
     if len(fitting) != 1:
         Unsupported.HIDDEN.refuse(span, "cannot tell which function of this name these braces take")
     return number_of(frame, fitting[0], span)
@@ -125,29 +129,35 @@ def of_closure(frame: Frame, closure: CType, span: Span) -> ir.Expr:
 
 
 def call(frame: Frame, node: Node, pointer: Node, arguments: list[Node]) -> ir.Expr:
-    module, span = frame.module, frame.span(node)
-    if (type_ := _function_type(pointer.type)).kind is not TypeKind.FUNCTIONPROTO:
-        Unsupported.FUNCTION_POINTER.refuse(span, "pointers to methods are not supported")
+    module, span, this = frame.module, frame.span(node), None
+    if bound := syntax.bound_method(pointer):
+        pointer = bound[1]
+        this = partial(members.selected, frame, node, bound[0], pointer.type.owner)
+    if not is_function_pointer(pointer.type):
+        Unsupported.CONSTRUCT.refuse(span, "this kind of call is not supported")
     if function := known_function(frame, pointer):
-        return calls.invoke(frame, function, _closure(module, function, span), arguments, span)
-    result, *parameters = signature = _signature(type_)
+        return calls.invoke(frame, function, this or _closure(module, function, span), arguments, span)
+    result, parameters, _, _ = signature = _signature(pointer.type)
     if any(map(classes.needs_destruction, parameters)):
         Unsupported.FUNCTION_POINTER.refuse(span, "an object with a destructor is passed through a function pointer")
     dispatcher = module.dispatchers[signature]
     if not dispatcher.name:
         dispatcher.name, dispatcher.span = module.names.fresh(f"call_{syntax.bare(pointer).name or 'function'}"), span
         module.summaries[dispatcher.name] = Summary(frozenset(), True, frozenset())
-    steps = [partial(initialisers.argument, frame, *pair) for pair in zip(arguments, parameters, strict=True)]
-    args = sequencing.in_order(frame, (partial(expressions.value, frame, pointer), *steps))
-    value = ir.Call(dispatcher.name, tuple(args), frame.types.of(result, span), span=span)
+    steps: list[sequencing.Step] = [lambda: places.address(frame, this())] if this else []
+    steps.append(partial(expressions.value, frame, pointer))
+    steps += [partial(initialisers.argument, frame, *pair) for pair in zip(arguments, parameters, strict=True)]
+    value = ir.Call(dispatcher.name, tuple(sequencing.in_order(frame, steps)), frame.types.of(result, span), span=span)
     return build.deref(value) if result.is_reference else value
 
 
 def dispatch(module: ModuleBuilder, signature: Signature, dispatcher: Dispatcher) -> ir.Function:
-    """The function that calls whichever candidate a number stands for."""
+    """The function that calls whichever candidate a number stands for. A method's object comes before the number."""
     assert dispatcher.span
-    frame, span, (result, *parameters) = Frame(module), dispatcher.span, signature
+    frame, span, (result, parameters, owner, is_const) = Frame(module), dispatcher.span, signature
     returns = module.types.of(result, span)
+    objects = [frame.invent("self", ir.Pointer(module.types.of(owner, span), const=is_const), span)] if owner else []
+    this = partial(build.deref, build.local(objects[0])) if objects else None
     chosen = frame.invent("function", FUNCTION_ID, span)
     params = [frame.invent(f"argument{at}", module.types.of(type_, span), span) for at, type_ in enumerate(parameters)]
     arguments = [
@@ -157,7 +167,7 @@ def dispatch(module: ModuleBuilder, signature: Signature, dispatcher: Dispatcher
     cases = []
     for function, number in (pair for pair in dispatcher.numbers.items() if pair[0] in dispatcher.candidates):
         with frame.capture() as body:
-            value = calls.invoke(frame, function, _closure(module, function, span), arguments, span)
+            value = calls.invoke(frame, function, this or _closure(module, function, span), arguments, span)
             if returns == ir.VOID:
                 sequencing.discard(frame, value)
                 frame.emit(ir.Return())
@@ -166,7 +176,7 @@ def dispatch(module: ModuleBuilder, signature: Signature, dispatcher: Dispatcher
         cases.append(ir.Case(number, statements.enclosed(body)))
     ending = () if returns == ir.VOID else (ir.Return(build.zero(returns)),)
     switch = ir.Switch(build.local(chosen), tuple(cases), span=span)
-    return ir.Function(dispatcher.name, (chosen, *params), returns, (switch, *ending), span=span)
+    return ir.Function(dispatcher.name, (*objects, chosen, *params), returns, (switch, *ending), span=span)
 
 
 def _closure(module: ModuleBuilder, function: Node, span: Span) -> sequencing.Step | None:
@@ -174,10 +184,15 @@ def _closure(module: ModuleBuilder, function: Node, span: Span) -> sequencing.St
     return partial(build.zero, module.types.of(function.parent.type, span)) if function.has_this else None
 
 
-def _function_type(type_: CType) -> CType:
-    return type_.pointee if type_.kind is TypeKind.POINTER else type_
+def _signature_of(function: Node) -> Signature:
+    is_method = function.has_this and not syntax.is_closure(function.parent)
+    return _signature(function.type, function.parent.type.plain if is_method else None)
 
 
-def _signature(function: CType) -> Signature:
-    written = function.plain.written
-    return tuple(function.tree.type(type_).plain for type_ in (written.get_result(), *written.argument_types()))
+def _signature(type_: CType, owner: CType | None = None) -> Signature:
+    """Of a function, or of a pointer to one."""
+    owner = type_.owner if type_.kind is TypeKind.MEMBERPOINTER else owner
+    function = type_ if type_.kind is TypeKind.FUNCTIONPROTO else type_.pointee
+    written, tree = function.plain.written, function.tree
+    result, *parameters = (tree.type(each).plain for each in (written.get_result(), *written.argument_types()))
+    return Signature(result, tuple(parameters), owner, bool(owner) and "const" in function.spelling.rpartition(")")[2])

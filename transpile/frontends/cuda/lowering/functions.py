@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from transpile import ir
 from transpile.core.diagnostics import Span
 from transpile.core.program import Kernel, Origin
-from transpile.frontends.cuda.clang.tree import CType, Kind, Node
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.index.user_rules import added_rules
 from transpile.frontends.cuda.lowering import (
     assembly,
@@ -20,11 +20,13 @@ from transpile.frontends.cuda.lowering import (
     initialisers,
     members,
     objects,
+    overloads,
     places,
     sequencing,
     signatures,
     statements,
     syntax,
+    tail_calls,
 )
 from transpile.frontends.cuda.lowering.comments import BLANK_LINE
 from transpile.frontends.cuda.lowering.frame import Frame
@@ -57,7 +59,7 @@ def kernel(module: ModuleBuilder, node: Node, name: str, described: Kernel) -> i
 
 def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     """`site` is the call that first needs it."""
-    node = declaration.definition or declaration
+    node = declaration.definition or _linked_by_name(declaration) or declaration
     if node.has(Kind.CUDAGLOBAL_ATTR):
         Unsupported.CONSTRUCT.refuse(site, f"the kernel `{node.name}` cannot be used from device code")
     if _has_rule(module, node, site):
@@ -84,7 +86,27 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     function = ir.Function(name, tuple(params), frame.returns, _body(frame, node), None, inline, comment, span=span)
     symbol = "" if node.name.isidentifier() else node.name.removeprefix("operator").strip()
     function = replace(function, instruction=assembly.instruction_of(node), support=node.is_ours, operator=symbol)
-    return _simplified(frame, node, function, types, passing)
+    return _simplified(frame, node, tail_calls.as_loop(frame, function), types, passing)
+
+
+def _linked_by_name(declaration: Node) -> Node | None:
+    """The definition that a linker gives an `extern "C"` prototype whose pointers differ from it only in `const`."""
+    if declaration.kind is not Kind.FUNCTION_DECL or declaration.is_ours:
+        return None
+
+    def shape(function: Node) -> list[tuple[bool, CType]]:
+        types = (function.result, *(parameter.type for parameter in function.arguments))
+        inner = (
+            (each, each.element if each.is_array else each.pointee if each.kind is TypeKind.POINTER else each)
+            for each in types
+        )
+        return [(whole is part, part.plain) for whole, part in inner]
+
+    namesakes = (
+        each for each in overloads.free_functions(declaration.tree) if each.name == declaration.name and each.body
+    )
+    linked = (each for each in namesakes if each.cursor.mangled_name == declaration.cursor.mangled_name)
+    return next((each for each in linked if shape(each) == shape(declaration)), None)
 
 
 def _is_special(node: Node) -> bool:

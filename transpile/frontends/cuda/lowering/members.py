@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from transpile import ir
 from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang.tree import CType, Kind, Node
@@ -48,6 +50,8 @@ def slot(frame: Frame, whole: ir.Expr, type_: CType, part: Node | None, span: Sp
     """
     if found := frame.types.record(type_, span).slots.get(part):
         return places.member(frame, whole, found.name, found.type)
+    if part and classes.is_flexible(part):
+        Unsupported.TYPE.refuse(span, f"the field `{part.name}` is an array of no fixed length")
     assert part is not None and (classes.is_empty(part.type) or isinstance(whole.type, ir.Half)), part
     return places.viewed_as(frame, whole, frame.types.of(part.type, span))
 
@@ -55,6 +59,8 @@ def slot(frame: Frame, whole: ir.Expr, type_: CType, part: Node | None, span: Sp
 def access(frame: Frame, node: Node, field: Node) -> ir.Expr | BitField:
     owner, span = field.parent.type, frame.span(node)
     whole = selected(frame, node, syntax.member_base(node), owner)
+    if classes.is_flexible(field):
+        return _first_item(frame, whole, field, span)
     found = stored(frame, whole, owner, field, span)
     if isinstance(found, BitField):
         return found
@@ -62,6 +68,18 @@ def access(frame: Frame, node: Node, field: Node) -> ir.Expr | BitField:
         return build.deref(found)
     volatile = field.type.volatile or field.type.innermost.volatile
     return places.viewed_as(frame, found, found.type, volatile=True) if volatile else found
+
+
+def _first_item(frame: Frame, whole: ir.Expr, field: Node, span: Span) -> ir.Expr:
+    """A flexible array is lowered as a pointer, like a parameter that is written as an array."""
+    frame.types.require_exact(field.parent.type, span)
+    start = places.address(frame, whole)
+    assert isinstance(start.type, ir.Pointer)
+    first_byte = ir.PointerCast(start, ir.Pointer(ir.I8, const=start.type.const), span=span)
+    items = build.binary(ir.Op.ADD, first_byte, ir.Number(field.cursor.get_field_offsetof() // 8, ir.I32))
+    wanted = frame.types.pointer_to(field.type.element, span)
+    const, volatile = wanted.const or start.type.const, wanted.volatile or start.type.volatile
+    return ir.PointerCast(items, replace(wanted, const=const, volatile=volatile), span=span)
 
 
 def stored(frame: Frame, whole: ir.Expr, owner: CType, part: Node, span: Span) -> ir.Expr | BitField:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from transpile import ir
-from transpile.frontends.cuda.clang.tree import Node, TypeKind
+from transpile.frontends.cuda.clang.tree import Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
     bit_fields,
+    classes,
     conversions,
     effects,
     expressions,
+    member_pointers,
     members,
     objects,
     places,
@@ -39,6 +41,8 @@ def binary(frame: Frame, node: Node) -> ir.Expr:
             return ir.Sequence(joined, result, result.type, span=joined.span)
         frame.emit(*first, *second)
         return result
+    if symbol in (".*", "->*"):
+        return member_pointers.access(frame, node)
     if symbol == "<=>":
         sides = sequencing.in_order(frame, (lambda: _operand(frame, left), lambda: _operand(frame, right)))
         return standard_library.three_way(frame, node, *sides)
@@ -99,6 +103,13 @@ def unary(frame: Frame, node: Node) -> ir.Expr:
         return _step(frame, operand, *_STEPS[symbol])
     if symbol == "!":
         return ir.Unary(ir.UnaryOp.NOT, expressions.condition(frame, operand), ir.BOOL, span=span)
+    if symbol == "&" and (field := syntax.bare(operand).referenced) and field.kind is Kind.FIELD_DECL:
+        if node.type.kind is TypeKind.MEMBERPOINTER:
+            return member_pointers.position_of(frame, field, span)
+        if operand.type.is_array and classes.is_flexible(field):
+            Unsupported.TYPE.refuse(
+                span, f"the address of `{field.name}`, an array of no fixed length, is not supported"
+            )
     value = expressions.value(frame, operand)
     match symbol:
         case "+" | "__extension__":

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 from transpile.core.diagnostics import Span
-from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, Tree, TypeKind
 from transpile.frontends.cuda.lowering import classes, syntax
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 
@@ -80,10 +80,14 @@ def free_function(name: str, operands: Sequence[CType]) -> Node | None:
     owner, wanted = operands[0].declaration, [operand.plain for operand in operands]
     found = {
         function.first_declaration
-        for function in _functions([*owner.children, *map(owner.tree.node, owner.tree.unit.declarations)])
+        for function in (*_functions(owner.children), *free_functions(owner.tree))
         if function.name == name and [parameter.type.referent.plain for parameter in function.arguments] == wanted
     }
     return found.pop() if len(found) == 1 else None
+
+
+def free_functions(tree: Tree) -> Iterator[Node]:
+    return _functions(list(map(tree.node, tree.unit.declarations)))
 
 
 def _functions(declarations: list[Node]) -> Iterator[Node]:

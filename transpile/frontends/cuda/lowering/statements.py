@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from transpile import ir
+from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang.tree import Kind, Node
 from transpile.frontends.cuda.lowering import (
     assembly,
@@ -20,6 +21,7 @@ from transpile.frontends.cuda.lowering import (
     places,
     sequencing,
     syntax,
+    tail_calls,
     variables,
 )
 from transpile.frontends.cuda.lowering.comments import BLANK_LINE
@@ -138,7 +140,7 @@ def simple(frame: Frame, node: Node) -> None:
         case Kind.VAR_DECL:
             variables.declare(frame, node)
         case Kind.RETURN_STMT:
-            _return(frame, node)
+            return_value(frame, node.operands[0] if node.operands else None, span)
         case Kind.BREAK_STMT:
             _leave(frame, ir.Break)
             frame.emit(ir.Break(span=span))
@@ -164,19 +166,22 @@ def _leave(frame: Frame, exit_: type) -> Scope:
     return left
 
 
-def _return(frame: Frame, node: Node) -> None:
+def return_value(frame: Frame, node: Node | None, span: Span) -> None:
     assert frame.function
     result: ir.Expr | None = None
-    if node.operands and frame.returns == ir.VOID:
-        simple(frame, node.operands[0])
+    if node and tail_calls.is_tail_call(frame, node):
+        tail_calls.lower(frame, node)
+        return
+    if node and frame.returns == ir.VOID:
+        simple(frame, node)
     elif frame.elided:
         result = frame.bindings[frame.elided]
-    elif node.operands:
-        result = sequencing.full(frame, partial(initialisers.argument, frame, node.operands[0], frame.function.result))
+    elif node:
+        result = sequencing.full(frame, partial(initialisers.argument, frame, node, frame.function.result))
     if result and any(entered.cleanups for entered in frame.scopes) and not places.is_constant(result):
         result = frame.temporary("result", result)
     _leave(frame, ir.Return)
-    frame.emit(ir.Return(result, span=frame.span(node)))
+    frame.emit(ir.Return(result, span=span))
 
 
 def test(frame: Frame, parts: syntax.Control) -> ir.Expr:

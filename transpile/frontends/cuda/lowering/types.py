@@ -17,6 +17,7 @@ from transpile.ir.build import Names, unrestricted
 
 FUNCTION_ID = ir.U64
 """A pointer to a function is a number that stands for it, of a pointer's size."""
+FIELD_POSITION = ir.I64
 
 _SCALARS: dict[object, ir.Type] = {
     TypeKind.VOID: ir.VOID,
@@ -120,6 +121,8 @@ class Types:
         """Refuse a type whose bytes are about to be seen, unless they are CUDA's. The host also follows pointers."""
         pending = [type_]
         for inner in pending:
+            if inner.kind is TypeKind.MEMBERPOINTER:
+                Unsupported.LAYOUT.refuse(span, "a port has other bytes than CUDA for a pointer to a member")
             if host and is_function_pointer(inner):
                 Unsupported.FUNCTION_POINTER.refuse(span, "function pointers cannot be exchanged with the host")
             if inner.is_array or (host and (inner.kind is TypeKind.POINTER or inner.is_reference)):
@@ -138,6 +141,8 @@ class Types:
             return self._aliased(self._enum(type_, span), type_.typedef or type_.declaration)
         if is_function_pointer(type_):
             return FUNCTION_ID
+        if type_.kind is TypeKind.MEMBERPOINTER:
+            return FIELD_POSITION
         if type_.kind is TypeKind.POINTER or type_.is_reference:
             return replace(self.pointer_to(type_.pointee, span), restrict=type_.restrict)
         if type_.is_array:
@@ -193,6 +198,8 @@ class Types:
         record = Record(ir.Struct(name))
         closure = syntax.is_closure(declaration)
         placed = self._captures(type_, record, span) if closure else self._members(type_, record, span)
+        if not placed and any(map(classes.is_flexible, type_.fields)):
+            Unsupported.TYPE.refuse(span, f"`{type_.plain.spelling}` holds only an array of no fixed length")
         if not placed:
             self.empty.add(record.type)
             placed = [Placed(ir.Field("unused", ir.I8), 0)]
@@ -220,9 +227,7 @@ class Types:
                 name = "base" if len(type_.bases) == 1 else f"{base.type.declaration.name}_base"
                 add(base, name, self.of(base.type, span), base.cursor.get_base_offsetof(type_.declaration.cursor))
         for member in type_.fields:
-            if member.type.is_array and not member.type.count:
-                Unsupported.TYPE.refuse(span, f"the field `{member.name}` is an array of no fixed length")
-            if not member.cursor.is_bitfield():
+            if not member.cursor.is_bitfield() and not classes.is_flexible(member):
                 name = "members" if classes.is_anonymous(member) else member.name
                 held = self._as_declared(member, self.of(member.type, span))
                 # `int a, b;` has one comment for both.
@@ -258,7 +263,8 @@ def is_half(type_: CType) -> bool:
 
 
 def is_function_pointer(type_: CType) -> bool:
-    target = type_.pointee if type_.kind is TypeKind.POINTER or type_.is_reference else type_
+    points = type_.kind in (TypeKind.POINTER, TypeKind.MEMBERPOINTER) or type_.is_reference
+    target = type_.pointee if points else type_
     return target.kind is TypeKind.FUNCTIONPROTO
 
 

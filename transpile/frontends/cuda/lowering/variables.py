@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -32,6 +33,7 @@ from transpile.ir import build
 MAX_TABLE_BYTES = 16 << 10
 """A larger read-only `__device__` table stays in global memory, since constant memory is only 64 KB in all."""
 
+_CLASSES = (Kind.STRUCT_DECL, Kind.CLASS_DECL, Kind.CLASS_TEMPLATE)
 _THREAD_INDICES: dict[str, Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]] = {
     "threadIdx": "threadIdx",
     "blockIdx": "blockIdx",
@@ -180,12 +182,19 @@ def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
         return
     owner = classes.holder_of_fields(type_)
     users = (file for file in frame.module.unit.files if not file.ours)
-    customised = not type_.declaration.is_ours and any(b"tuple_size" in file.data for file in users)
+    customised = not type_.declaration.is_ours and any(_may_make_tuple(file.data, type_) for file in users)
     if customised or len(owner.fields) != len(bindings) or any(field.cursor.is_bitfield() for field in owner.fields):
         Unsupported.HIDDEN.refuse(span, "only arrays and plain fields can be taken apart by a structured binding")
     whole = members.part_of(frame, whole, type_, owner, span)
     for binding, field in zip(bindings, owner.fields, strict=True):
         frame.bindings[binding] = _field(frame, whole, owner, field, span)
+
+
+def _may_make_tuple(text: bytes, type_: CType) -> bool:
+    """Whether it may specialise `std::tuple_size` for a class, and not only use it, or specialise it for another."""
+    declarations = {node.name for node in map(type_.tree.node, type_.tree.unit.declarations) if node.kind in _CLASSES}
+    names = re.findall(rb"(?:struct|class)\s+(?:\w*\s*::\s*)*tuple_size\s*<\s*(\w*)(\s*::)?", text)
+    return any(scope or name.decode() not in declarations - {type_.declaration.name} for name, scope in names)
 
 
 def _field(frame: Frame, whole: ir.Expr, owner: CType, field: Node, span: Span) -> ir.Expr:

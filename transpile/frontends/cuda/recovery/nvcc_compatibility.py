@@ -119,6 +119,14 @@ def _compare_with_null(file: SourceFile, offset: int) -> Iterator[Change]:
             yield operator.start, operator.end, b"!=" if operator.text == ">" else b"=="
 
 
+def _compare_with_zero(file: SourceFile, offset: int) -> Iterator[Change]:
+    """`p == false` and `p != '\\0'`, for `p == 0`."""
+    index = file.token_index(offset)
+    if index and index + 1 < len(file.tokens) and file.tokens[index].text in ("==", "!="):
+        sides = (file.tokens[index - 1], file.tokens[index + 1])
+        yield from ((side.start, side.end, b"0") for side in sides if side.text in ("false", r"'\0'"))
+
+
 def _initialize_later(file: SourceFile, offset: int) -> Iterator[Change]:
     """`case 0: int n = 1;` before another case, for `int n; n = 1;`."""
     index = file.token_index(offset)
@@ -222,6 +230,7 @@ _RESPELLINGS: dict[Problem, Callable[[SourceFile, int], Iterator[Change]]] = {
     Problem.UNESCAPED_REGISTER: _escape_registers,
     Problem.UNCLOSED_PARENTHESIS: _separate_operands,
     Problem.POINTER_ORDERED_WITH_ZERO: _compare_with_null,
+    Problem.POINTER_COMPARED_WITH_INTEGER: _compare_with_zero,
     Problem.EXTRA_QUALIFICATION: _drop_qualifier,
     Problem.VOID_POINTER_ARITHMETIC: _step_by_bytes,
     Problem.STRING_SUFFIX: _space_after_linkage,

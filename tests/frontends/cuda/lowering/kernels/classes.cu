@@ -288,3 +288,38 @@ TEST(placement_new_whose_parentheses_a_macro_hides)
     new (&couple) ZEROED_COUPLE;
     PUT(couple.a), PUT(couple.b);
 }
+
+namespace pointed {
+struct Padded { char tag; };
+struct Particle : Padded {
+    int x;
+    float mass;
+    int z;
+    __device__ int shifted(int by) const { return x + by; }
+    __device__ int scaled(int by) const { return z * by; }
+    __device__ int& first() { return x; }
+    __device__ int& last() { return z; }
+};
+struct Heavy : Padded, Particle {};
+template <int Particle::*Field> __device__ int& get(Particle& p) { return p.*Field; }
+template <int (Particle::*Method)(int) const> __device__ int apply(const Particle* p) { return (p->*Method)(2); }
+}
+
+TEST(pointers_to_members) {
+    using namespace pointed;
+    Heavy heavy{};
+    Particle& p = heavy;
+    p.x = in[0], p.z = in[1];
+    int Particle::*field = in[2] % 2 ? &Particle::x : &Particle::z, Particle::*none = nullptr;
+    heavy.*field += 30;
+    get<&Particle::z>(p)++;
+    PUT(p.x), PUT((&p)->*field), PUT(p.z), PUT(!none + 2 * (field == &Particle::x) + 4 * (field != nullptr));
+    int (Particle::*const methods[])(int) const = {&Particle::shifted, &Particle::scaled};
+    PUT((heavy.*methods[in[3] % 2])(3)), PUT(apply<&Particle::scaled>(&p));
+    const auto end = in[4] % 2 ? &Particle::first : &Particle::last;
+    (p.*end)() = 77;
+    PUT(p.x), PUT(p.z);
+    float float2::*axis = in[5] % 2 ? &float2::x : &float2::y;
+    const float2 at = make_float2(1, 2);
+    PUT(at.*axis), PUT(int2({in[0], in[1]}).y);
+}

@@ -174,3 +174,31 @@ TEST(bit_counts_of_the_compiler) {
     PUT(__builtin_clz(in[1] + 1)); PUT(__builtin_clz(~in[1])); PUT(__builtin_clzll(wide));
     PUT(__builtin_ffs(in[2])); PUT(__builtin_ffsll(wide));
 }
+
+struct Counted { short count; int items[]; };
+struct OldCounted { int count; int items[0][2]; };
+
+TEST(flexible_arrays) {
+    int storage[5] = {0, in[0], in[1], in[2], in[3]};
+    Counted* list = (Counted*)storage;
+    list->items[in[4] % 4] += 100;
+    const int* second = list->items + 1;
+    PUT(*second), PUT(list->items[3]), PUT(sizeof(Counted)), PUT(((const OldCounted*)in)->items[1][1]);
+}
+
+__device__ int greatest_divisor(const int a, const int b) { return b ? greatest_divisor(b, a % b) : a; }
+
+template <int Step> __device__ long search(const int* items, int low, int high, int wanted)
+{
+    for (int tries = 0; tries < 2; ++tries) {
+        if (low >= high) return -low;
+        const int middle = (low + high) / 2;
+        if (items[middle] < wanted) return search<Step>(items, middle + Step, high, wanted);
+        --high;
+    }
+    return low < 2 ? low : search<Step>(items + 1, low - 1, high - 2, wanted);
+}
+
+TEST(calls_that_end_their_own_function) {
+    PUT(greatest_divisor(6 * in[0], 4 * in[1])), PUT(search<1>(in, 0, 7, in[7]));
+}

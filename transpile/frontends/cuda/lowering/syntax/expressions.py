@@ -123,7 +123,7 @@ def is_object(node: Node) -> bool:
     if kind is Kind.UNARY_OPERATOR:
         return node.operator in ("*", "++", "--")
     if kind is Kind.BINARY_OPERATOR:
-        return node.operator == "=" or (node.operator == "," and is_object(node.operands[1]))
+        return node.operator in ("=", ".*", "->*") or (node.operator == "," and is_object(node.operands[1]))
     if kind is Kind.CONDITIONAL_OPERATOR:
         return all(is_object(arm) for arm in node.operands[1:])
     if kind is Kind.CALL_EXPR:
@@ -167,6 +167,8 @@ def call_parts(call: Node) -> CallParts:
     function, arguments = call.referenced, call.arguments
     if function and function.kind is Kind.CONSTRUCTOR and function.parent.type.plain is call.type.innermost.plain:
         return CallParts(function, None, arguments)
+    if function is None and (copy := _copy_from_braces(call)):
+        return CallParts(copy, None, arguments)
     if len(call.operands) <= len(arguments):
         Unsupported.CONSTRUCT.refuse(call.span, "this kind of call is not supported")
     if (
@@ -187,8 +189,31 @@ def call_parts(call: Node) -> CallParts:
     return CallParts(named, member_base(callee) if callee.kind is Kind.MEMBER_REF_EXPR else None, arguments)
 
 
+def _copy_from_braces(call: Node) -> Node | None:
+    """The constructor in `T({a, b})`, which libclang does not name since it is marked as elidable."""
+    if not call.type.is_class or len(call.operands) != 1 or len(call.arguments) != 1:
+        return None
+    if call.arguments[0].type.plain is not call.type.plain:
+        return None
+    constructors = (each for each in call.type.methods if each.kind is Kind.CONSTRUCTOR)
+    copying = [each for each in constructors if each.cursor.is_copy_constructor() or each.cursor.is_move_constructor()]
+    return copying[0] if copying and all(each.is_defaulted for each in copying) else None
+
+
 def _designated(node: Node) -> Node | None:
     return node.operands[0] if node.kind is Kind.UNARY_OPERATOR and node.operator in ("&", "*") else None
+
+
+def bound_method(callee: Node) -> tuple[Node, Node] | None:
+    """The two sides of `(object.*method)` or `(pointer->*method)`."""
+    inner = bare(callee)
+    if (
+        inner.kind is Kind.BINARY_OPERATOR
+        and inner.operator in (".*", "->*")
+        and inner.type.kind is not TypeKind.POINTER
+    ):
+        return inner.operands[0], inner.operands[1]
+    return None
 
 
 def call_result(call: Node) -> CType:
@@ -197,7 +222,8 @@ def call_result(call: Node) -> CType:
     if function:
         return function.result
     assert target is not None
-    signature = target.type.pointee if target.type.kind is TypeKind.POINTER else target.type
+    target = bound[1] if (bound := bound_method(target)) else target
+    signature = target.type.pointee if target.type.kind in (TypeKind.POINTER, TypeKind.MEMBERPOINTER) else target.type
     return call.tree.type(signature.plain.written.get_result())
 
 
