@@ -34,3 +34,14 @@ def test_the_taken_branches_run_and_the_others_are_gone(tmp_path, target):
     assert [each[:5].tolist() for each in results] == [[222, 0, 17, 5, 0], [333, 1, 5, 5, 555]]
     port = transpile.port(path, to=target, instantiate=["k<1, false>"]).source
     assert [number for number in ("111", "222", "333", "444", "555") if number in port] == ["222"]
+
+
+def test_a_struct_as_a_template_argument(tmp_path):
+    text = """struct Tile { int rows, columns; };
+    struct Settings { Tile tile; float scale; };
+    template <Settings S> __device__ int area(int n) {
+        switch (n) { [[likely]] case 0: return S.tile.rows * S.tile.columns; [[unlikely]] default: return S.scale * n; }
+    }
+    __global__ void k(int *o) { o[threadIdx.x] = area<Settings{{2, 3}, 2.5f}>(2 * threadIdx.x); }"""
+    module = transpile.load(write(tmp_path, text), to="opencl", device="emulator", std="c++20")
+    assert run_kernel(module, "k", 1, 2, [np.zeros(2, np.int32)])[0].tolist() == [6, 5]

@@ -132,6 +132,8 @@ def _name(frame: Frame, node: Node) -> ir.Expr:
 def _member(frame: Frame, node: Node) -> ir.Expr:
     declaration = node.referenced
     if declaration and declaration.kind is Kind.FIELD_DECL:
+        if syntax.is_part_of_template_argument(node) and node.evaluate() is not None:
+            return constants.evaluated(frame, node)
         found = members.access(frame, node, declaration)
         return bit_fields.read(members.pinned(frame, found)) if isinstance(found, bit_fields.BitField) else found
     if base := syntax.member_base(node):

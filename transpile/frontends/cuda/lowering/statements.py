@@ -244,6 +244,7 @@ def _switch(frame: Frame, node: Node) -> None:
         value = test(frame, parts)
         value = build.convert(value, build.promoted(value.type))
         children = parts.body.children if parts.body.kind is Kind.COMPOUND_STMT else [parts.body]
+        children = list(map(_without_likelihood, children))
         starts: list[tuple[int, ir.Expr | None]] = []
         labels = {label for child in children for label in jumps.labels_of(child)}
         live = dead_branches.live_cases(frame, value, children)
@@ -268,6 +269,12 @@ def _switch(frame: Frame, node: Node) -> None:
             cases.append(ir.Case(label, own if targeted else enclosed(own)))
         plain = None if live is None else dead_branches.without_switch(cases)
         frame.emit(*((ir.Switch(value, tuple(cases), span=frame.span(node)),) if plain is None else plain))
+
+
+def _without_likelihood(node: Node) -> Node:
+    """The label in `[[likely]] case 1:`."""
+    inner = node.children[0] if node.kind is Kind.UNEXPOSED_STMT and len(node.children) == 1 else node
+    return inner if inner.kind in dead_branches.CASES else node
 
 
 def _only_declares(statement: ir.Stmt) -> bool:

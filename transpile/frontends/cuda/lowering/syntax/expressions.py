@@ -65,6 +65,19 @@ def template_argument(node: Node) -> Node | None:
     return node.operands[0] if is_nameless and node.operands else None
 
 
+def is_part_of_template_argument(member: Node) -> bool:
+    """As `Config.tile` is in `template <Settings Config>`. libclang shows nothing of the whole object."""
+    while member.kind is Kind.MEMBER_REF_EXPR and (base := member_base(member)) and base.type.is_class:
+        member = bare(base)
+    whole = bare(template_argument(member) or member) if member.kind is Kind.DECL_REF_EXPR else None
+    return bool(
+        whole
+        and whole.referenced
+        and whole.referenced.kind is Kind.UNEXPOSED_DECL
+        and whole.name.startswith("<template")
+    )
+
+
 def is_elvis(node: Node) -> bool:
     """GNU's `a ?: b` shows `a` three times: as itself, as the condition and as the result."""
     parts = node.operands
