@@ -72,6 +72,8 @@ MEETINGS = {
     "by_atomic": "p[t] = atomicAdd(p, 1) % 2 ? turn(~0u, 1) : turn(~0u, 2);",
     "by_data_bound": "p[t] = p[t] < 64 ? turn(~0u, 1) : turn(~0u, 2);",
     "by_shuffle": "p[t] = turn(~0u, p[t]) ? turn(~0u, 1) : turn(~0u, 2);",
+    "before_butterfly": "int m = p[t]; m = m ? turn(~0u, 1) : turn(~0u, 2); p[t] = total<32>(m);",
+    "by_one_step": "int m = p[t]; m += __shfl_xor_sync(~0u, m, 16); p[t] = m ? turn(~0u, 1) : turn(~0u, 2);",
     "by_half_block": "p[t] = t < blockDim.x / 2 ? turn(~0u, 1) : turn(~0u, 2);",
     "by_part_total": "p[t] = total<8>(p[t]) ? turn(~0u, 1) : turn(~0u, 2);",
     "in_warp_tile": "auto g = cg::tiled_partition<32>(cg::this_thread_block()); "
@@ -98,6 +100,14 @@ NEITHER = {
     "between": "if (p[t]) p[t] = turn(~0u, t); __syncthreads(); if (p[t] > 4) p[t] = turn(~0u, t);",
     "by_total": "p[t] = total<32>(p[t]) ? turn(~0u, 1) : turn(~0u, 2);",
     "by_broadcast": "p[t] = __shfl_sync(~0u, p[t], 0) ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_butterfly": "int m = p[t]; for (int k = 1; k < 32; k *= 2) m = max(m, __shfl_xor_sync(~0u, m, k)); "
+    "p[t] = m ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_unrolled": "int m = p[t]; "
+    + "".join(f"m += __shfl_xor_sync(~0u, m, {1 << k}); " for k in range(5))
+    + "p[t] = m ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_ticket": "int j; if (t % 32 == 0) j = atomicAdd(p, 1); j = __shfl_sync(~0u, j, 0); "
+    "p[t] = j % 2 ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_first_lane": "p[t] = p[t - t % 32] ? turn(~0u, 1) : turn(~0u, 2);",
     "by_grid_warps": "int i = blockIdx.x * blockDim.x + t; p[i] = p[i >> 5] ? turn(~0u, 1) : turn(~0u, 2);",
     "by_tiles": "auto g = cg::tiled_partition<8>(cg::this_thread_block()); "
     "p[t] = p[g.meta_group_rank()] ? g.shfl(t, 0) : g.shfl(-t, 1);",

@@ -16,6 +16,7 @@ from transpile.core.target import Target
 from transpile.ir import build
 from transpile.ir.places import changeable_locals, locals_in
 from transpile.passes.execution import operations
+from transpile.passes.execution.broadcasts import name_broadcasts
 from transpile.passes.execution.meeting_points import Computed, MeetingPoints, Rendezvous
 from transpile.passes.execution.split_barriers import SplitBarriers
 from transpile.passes.execution.splitting import Splitting
@@ -40,6 +41,7 @@ def find_divergent_barriers(module: ir.Module, target: Target, last_axis: int = 
     """Each such place, with the name of the function that holds it."""
     if not any(map(operations.waits_for_threads, ir.walk(*module.functions))):
         return
+    module = name_broadcasts(module)
     finder = _Finder(module, target, last_axis)
     for function in (function for function in module.functions if function.name in finder.points.waiting):
         found = {diagnostic.span: diagnostic for diagnostic in (*finder.in_arms(function), *finder.in_turn(function))}

@@ -8,7 +8,6 @@ from functools import cache
 from transpile import ir
 from transpile.core.limits import WARP_SIZE
 from transpile.ir.constants import value_of
-from transpile.ir.graph import reachable
 from transpile.ir.places import addressed_place, changeable_locals, declared_variables, locals_in, root_of
 from transpile.passes.execution import operations
 from transpile.passes.execution.effects import assignments, flows
@@ -31,7 +30,7 @@ _Argument = Spread | ir.Expr
 class Splitting:
     """Which values tell apart the threads of a group of `size`, or with a size of 0 those of a block.
 
-    Unlike `uniformity`, it knows the ways in which code finds its group, and that a whole butterfly ends in one value.
+    Unlike `uniformity`, it knows how code finds its group, and that lanes agree after a vote or a broadcast.
     """
 
     def __init__(self, module: ir.Module, waiting: set[str], size: int, last_axis: int = 0) -> None:
@@ -113,23 +112,12 @@ class Splitting:
         if constants:
             function = ir.rewrite(function, lambda local: constants.get(local.name, local), only=ir.Local)
         values = self._trace(function, {param: arg for param, arg in given.items() if isinstance(arg, Spread)})
-        values = {**values, **dict.fromkeys(self._butterflies(function), Spread.SAME)}
         found = Spread.SAME
         for node, controls in assignments(function):
             if isinstance(node, ir.Return) and node.value:
                 chosen = _any_of(*(self._spread(control, values) for control in controls))
                 found = max(found, chosen, self._spread(node.value, values))
         return found
-
-    def _butterflies(self, function: ir.Function) -> Iterator[str]:
-        """The variables that a loop of `__shfl_xor_sync` leaves the same in the whole group."""
-        for loop in ir.find(ir.For, function) if 0 < self.size <= WARP_SIZE else ():
-            header = ir.walk(*loop.init, *filter(None, [loop.condition]))
-            steps = (value_of(node) or 0 for node in header if isinstance(node, ir.Expr))
-            callees = reachable(self.module, (call.function for call in ir.find(ir.Call, loop)))
-            shuffles = (call.name for call in ir.find(ir.Builtin, loop, *callees))
-            if "__shfl_xor_sync" in shuffles and any(2 * step >= self.size for step in steps):
-                yield from changeable_locals(*loop.body)
 
     # Values
 
@@ -157,6 +145,8 @@ class Splitting:
             if op in ir.MIRRORED or op in (ir.Op.ADD, ir.Op.MUL, ir.Op.AND):
                 return self._combined(ir.MIRRORED.get(op, op), right, left, second, first)
             return Spread.ANY
+        if op is ir.Op.SUB and right is Spread.RANK:  # As in `i - lane`.
+            return Spread.SAME
         number = value_of(second)
         if number is None:  # As in `threadIdx.y * blockDim.x + threadIdx.x + blockIdx.x * blockDim.x`.
             is_row = op is ir.Op.MUL and right is Spread.SAME and ir.ThreadIndex("threadIdx", 0) not in ir.walk(first)
@@ -166,7 +156,8 @@ class Splitting:
             return Spread.SAME
         if (op in (ir.Op.GT, ir.Op.LE) and all_but_one) or (op is ir.Op.SHR and 2 ** min(number, 32) >= self.size):
             return Spread.SAME
-        return Spread.RANK if op is ir.Op.AND or (op in (ir.Op.ADD, ir.Op.SUB, ir.Op.REM) and whole) else Spread.ANY
+        keeps = (op in (ir.Op.ADD, ir.Op.SUB, ir.Op.REM) and whole) or (op is ir.Op.AND and all_but_one)
+        return Spread.RANK if keeps else Spread.ANY
 
     def _of_builtin(self, call: ir.Builtin, args: list[Spread]) -> Spread:
         if call.name == "__laneid":
