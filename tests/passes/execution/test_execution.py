@@ -1,5 +1,7 @@
 """Warps and barriers. The fuzzer covers their combinations; these are the cases that it does not make."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -233,3 +235,37 @@ def test_branches_that_a_skipped_barrier_decides_are_right_on_the_driver(tmp_pat
         out, _ = run_kernel(module, kernel, 1, 64, [VALUES, 3])
         assert out.tolist() == np.where((VALUES[::-1] % 2 == 1) & (VALUES > 3), -1, VALUES).tolist()
     assert transpile.port(path, "opencl").source.count("    TP_REJOIN();") == 2
+
+
+def test_a_loop_with_barriers_may_break_and_continue_on_the_driver(tmp_path):
+    source = """__global__ void k(int* p) {
+        __shared__ int job;
+        for (;;) {
+            __syncthreads();
+            if (threadIdx.x == 0) job = atomicAdd(p + 64, 1);
+            __syncthreads();
+            const int j = job;
+            if (j >= 4) break;
+            if (j == 1) continue;
+            p[threadIdx.x] += __syncthreads_count(threadIdx.x < j);
+        }
+    }"""
+    (out,) = run_kernel(transpile.load(write(tmp_path, source), "opencl"), "k", 1, 64, [np.zeros(65, np.int32)])
+    assert out.tolist() == [5] * 65
+
+
+def test_lanes_that_return_do_not_stay_for_a_barrier_where_warps_are_native(tmp_path):
+    """On an NVIDIA GPU the others would wait for them at the vote for ever."""
+    source = """__global__ void k(int* p) {
+        __shared__ int s[64];
+        for (int i = 0; i < 2; ++i)
+            if (p[threadIdx.x] % 3 == i) return;
+        s[threadIdx.x] = __popc(__ballot_sync(~0u, 1));
+        __syncthreads();
+        p[threadIdx.x] = s[threadIdx.x];
+    }"""
+    module = transpile.load(write(tmp_path, source), "opencl")
+    stays = VALUES % 3 == 2
+    wanted = np.where(stays, stays.reshape(2, 32).sum(axis=1).repeat(32), VALUES)
+    assert run_kernel(module, "k", 1, 64, [VALUES])[0].tolist() == wanted.tolist()
+    assert re.search(r"active = false;\s*TP_EXIT\(\);", module.program.source)

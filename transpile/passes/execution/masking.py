@@ -25,6 +25,8 @@ from transpile.passes.gotos import structure_function
 
 REMARK = "All threads run this in step, so that each reaches every barrier. Flags say which of them take part."
 BLANK = ir.Comment("")
+_EXIT = ir.Evaluate(ir.Native("TP_EXIT", (), ir.VOID, "warp_exit", pure=False))
+"""A real `return` where warps are native. Their other lanes would wait for one that stayed for a barrier."""
 
 Callee = tuple[str, bool, frozenset[str]]
 """A function that waits, whether it is called under a mask, and which of its parameters vary."""
@@ -118,7 +120,7 @@ class _Walk:
         else:
             jumps_vary = self.facts.absorb(statement, self.varying, guarded=guard is not None)
             if (guard or jumps_vary) and (jumps := self.jumps_to_mask(statement, later)):
-                out.add(*self.mask_jumps(statement, jumps), guard=guard)
+                out.add(*self.mask_jumps(statement, jumps, later), guard=guard)
                 out.end_guard()
             else:
                 out.add(statement, guard=guard)
@@ -182,7 +184,7 @@ class _Walk:
         """The jumps out of a statement that would skip a waiting operation."""
         return [jump for jump in escaping_jumps(statement) if later or not isinstance(jump, ir.Return)]
 
-    def mask_jumps(self, statement: ir.Stmt, jumps: list[ir.Jump]) -> ir.Body:
+    def mask_jumps(self, statement: ir.Stmt, jumps: list[ir.Jump], later: Company) -> ir.Body:
         """A jump becomes clearing the masks of the regions that it leaves, and skipping the rest of the statement."""
         label = ir.Label(self.names.fresh("leave"))
         last = {id(node) for node in final_statements((statement,))}
@@ -190,13 +192,13 @@ class _Walk:
 
         def replace_jump(node: ir.Node) -> ir.Node | ir.Body:
             if isinstance(node, ir.Jump) and id(node) in leaving:
-                return (*self.leave(node), *([] if id(node) in last else [ir.Goto(label.name)]))
+                return (*self.leave(node, later), *([] if id(node) in last else [ir.Goto(label.name)]))
             return node if isinstance(node, ir.Expr) else ir.map_children(node, replace_jump)
 
         body = ir.map_children(ir.Block((statement,)), replace_jump).body
         return body if leaving <= last else (*body, label)
 
-    def leave(self, jump: ir.Jump) -> Iterator[ir.Stmt]:
+    def leave(self, jump: ir.Jump, later: Company) -> Iterator[ir.Stmt]:
         if isinstance(jump, ir.Return) and jump.value:
             if jump.value.type == ir.VOID:
                 yield ir.Evaluate(jump.value)
@@ -208,6 +210,9 @@ class _Walk:
             self.varying.add(mask.name)
             cleared = ir.Assign(mask, cleared, ir.BOOL, span=jump.span)
         yield ir.Evaluate(cleared, span=jump.span)
+        is_exit = isinstance(jump, ir.Return) and self.function.entry
+        if is_exit and later is Company.BLOCK and self.function.name in self.calls.with_native_warps:
+            yield _EXIT
 
     # Statements that wait
 

@@ -27,7 +27,8 @@ def rejoin(function: ir.Function, calls: Calls) -> ir.Function:
     """Requires: the function is predicated, so all threads reach its barriers."""
     if not calls.company(function):
         return function
-    return _close_arms(_close_joins(_nest_late_returns(function, calls), calls), calls)
+    function = _nest_continues(_nest_late_returns(function, calls), calls)
+    return _close_arms(_close_joins(function, calls), calls)
 
 
 def _nest_late_returns(function: ir.Function, calls: Calls) -> ir.Function:
@@ -51,6 +52,25 @@ def _nest_late_returns(function: ir.Function, calls: Calls) -> ir.Function:
     *before, nested = structure_function(replace(function, body=(*head, jumping))).body
     assert isinstance(nested, ir.Block)
     return replace(function, body=(*before, *nested.body))
+
+
+def _nest_continues(function: ir.Function, calls: Calls) -> ir.Function:
+    """Ensures: no loop with barriers has both a `continue` and another jump, on which PoCL 3 aborts."""
+    names = build.Names(node.name for node in ir.find(ir.Label, function))
+
+    def nest(loop: ir.Loop) -> ir.Loop:
+        jumps = list(escaping_jumps(ir.Block(loop.body))) if calls.company(loop) else []
+        continues = {id(jump) for jump in jumps if isinstance(jump, ir.Continue)}
+        if not 0 < len(continues) < len(jumps):
+            return loop
+        end = ir.Label(names.fresh("next_round"))
+
+        def skip(jump: ir.Continue) -> ir.Stmt:
+            return ir.Goto(end.name, span=jump.span) if id(jump) in continues else jump
+
+        return replace(loop, body=(*ir.rewrite(ir.Block(loop.body), skip, only=ir.Continue).body, end, _REJOIN))
+
+    return structure_function(ir.rewrite(function, nest, only=ir.Loop))
 
 
 def _close_joins(function: ir.Function, calls: Calls) -> ir.Function:
