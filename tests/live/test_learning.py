@@ -13,7 +13,7 @@ from transpile.pipeline import porting
 from transpile.runtimes import open_device
 from transpile.runtimes.module import Module
 
-SETTINGS = "import os\nGAIN = len(os.sep) + 2\n"
+SETTINGS = "import os\nGAIN = len(os.sep) + 2 * int(open('lib/gain.txt').read())\n"
 KERNELS = """
 import os
 from collections import namedtuple
@@ -109,6 +109,7 @@ def taught(tmp_path_factory):
     for name, text in {"lib/settings.py": SETTINGS, "lib/kernels.py": KERNELS, "main.py": MAIN}.items():
         write(folder, text, name)
     write(folder, "", "lib/__init__.py")
+    write(folder, "1", "lib/gain.txt")
     environment = {"SHIFT": "5", "OPTION": "fastmath"}
     done = command("run", "main.py", "--to", "opencl", "--learn", "lib", cwd=folder, env=environment)
     assert done.returncode == 0, done.stderr
@@ -153,8 +154,9 @@ def test_the_file_holds_neither_data_nor_paths(taught):
     assert not any("x" in entry["globals"] for lesson in json.loads(text)["lessons"] for entry in lesson["functions"])
 
 
-def test_after_an_edit_only_the_types_are_believed(kernels):
-    write(kernels.parent, SETTINGS.replace("2", "3"), "settings.py")
+@pytest.mark.parametrize(("name", "text"), [("settings.py", SETTINGS.replace("2", "3")), ("gain.txt", "2")])
+def test_after_an_edit_only_the_types_are_believed(kernels, name, text):
+    write(kernels.parent, text, name)
     source = porting.read(kernels, Options())
     assert {kernel.name for kernel in source.kernels} == {"untyped(float32[::1])", "untyped(int32[::1])"}
     assert {"configured", "wrapped", "scale", "halve"} < {refusal.kernel for refusal in source.refusals}

@@ -156,6 +156,8 @@ def _require_usable(chosen: Settings) -> None:
 
 def _activate(chosen: Settings) -> None:
     _finder.settings = chosen
+    if chosen.learn:
+        call("transpile.live.opened_files:watch")
     # numba-cuda's own finder would bring in those parts of it that we do not provide.
     others = (each for each in sys.meta_path if each is not _finder and "numba_cuda" not in type(each).__module__)
     sys.meta_path[:] = [_finder, *others]

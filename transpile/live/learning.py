@@ -11,9 +11,12 @@ from transpile.core.storage import write_file
 from transpile.frontends.python import learned
 from transpile.frontends.python.script.objects import RawKernel
 from transpile.live.arguments import argument_key
+from transpile.live.opened_files import opened
 from transpile.live.site import Call
 
 _CUDA_SUFFIXES = (".cu", ".cuh", ".h", ".hpp")
+_LARGEST_SOURCE = 1 << 20
+"""A larger file is taken for the program's input, which a checkout may lack."""
 
 
 class Learner:
@@ -30,17 +33,23 @@ class Learner:
         instance = call.definition.instance(call.args)
         if found := with_deep_stack(lambda: learned.lesson(instance, self._folder), Path()):
             script, lesson = found
-            sources = [*self._modules(), *(_texts_near(script) if text else ())]
+            sources = [*self._read_so_far(), *(_texts_near(script) if text else ())]
             with _alone(script):
                 write_file(learned_path(script), learned.with_lesson(script, lesson, sources))
 
-    def _modules(self) -> Iterator[Path]:
-        """Any of the folder's that has run may have set a global."""
-        for module in list(sys.modules.values()):
-            name = getattr(module, "__dict__", {}).get("__file__")
-            path = Path(name if isinstance(name, str) else "/").resolve()
-            if self._folder in path.parents and "site-packages" not in path.relative_to(self._folder).parts:
+    def _read_so_far(self) -> Iterator[Path]:
+        """Any module of the folder's that has run, or file that has been read, may have set a global."""
+        names = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+        yield from filter(self._is_own, (Path(name).resolve() for name in names if isinstance(name, str)))
+        for path in filter(self._is_own, opened()):
+            if path.is_file() and path.stat().st_size <= _LARGEST_SOURCE:
                 yield path
+
+    def _is_own(self, path: Path) -> bool:
+        return self._folder in path.parents and not any(
+            part.startswith(".") or part in ("site-packages", "__pycache__")
+            for part in path.relative_to(self._folder).parts
+        )
 
 
 def _texts_near(script: Path) -> Iterator[Path]:
