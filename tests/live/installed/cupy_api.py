@@ -31,6 +31,28 @@ def test_kernels_and_numpy_take_turns_on_one_array():
         np.asarray(x)
 
 
+def test_long_sums_do_not_stall():
+    ones, tenths = cupy.ones((5000, 2), "float16"), cupy.full((3_000_000, 2), 0.1, "float32")
+    for total in (ones.sum(axis=0), cupy.cumsum(ones, 0)[-1], cupy.add.reduce(ones), cupy.einsum("ij->j", ones)):
+        assert (total.dtype, total.tolist()) == (np.float16, [5000, 5000])
+    for mean in (tenths.mean(axis=0), cupy.average(tenths, 0), cupy.nanmean(tenths, 0, dtype="float32")):
+        assert (mean.dtype, mean.tolist()) == (np.float32, [np.float32(0.1)] * 2)
+    assert cupy.ones(3, "complex64").var().dtype == np.float32
+    assert ones.sum(axis=0, out=(out := cupy.zeros(2, "float16"))) is out
+    assert out.tolist() == [5000, 5000]
+
+
+def test_copies_by_address():
+    runtime, host = cupy.cuda.runtime, np.arange(4, dtype=np.int32)
+    x, y = cupy.zeros(4, "int32"), cupy.ones(4, "int32")
+    runtime.memcpy(x.data.ptr, host.ctypes.data, 16, runtime.memcpyHostToDevice)
+    SHIFT((1,), (4,), (x, 10))
+    runtime.memcpy(y.data.ptr + 4, x.data.ptr + 8, 8, runtime.memcpyDefault)
+    runtime.memset(y.data.ptr, 0, 4)
+    runtime.memcpy(host.ctypes.data, y.data.ptr, 16, runtime.memcpyDeviceToHost)
+    assert host.tolist() == [0, 12, 13, 1]
+
+
 def test_zeros_fills_and_copies():
     fresh, touched = cupy.zeros(4, "int32"), cupy.zeros_like(cupy.empty(4, "int32"))
     touched += 1

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
 from transpile.live.cupy.cuda import Device, MemoryPointer
+from transpile.live.cupy.sums import accurately
 from transpile.runtimes.arrays import DeviceArray, HoldsArray, as_array, as_view, castable
 from transpile.runtimes.memory import LOCK, Memory, bytes_of
 
@@ -235,7 +236,7 @@ def call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
         given = [made.unwrap(arg, position >= read_only) for position, arg in enumerate(args)]
         named = {key: made.unwrap(value, writes=True) for key, value in keywords.items()}
         try:
-            result = function(*given, **named)
+            result = accurately(function, given, named)
         finally:
             for array in made.written:
                 array.memory.changed(array.span)

@@ -5,12 +5,15 @@ import ctypes
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from transpile.core.diagnostics import NOWHERE, reject
 from transpile.core.storage import data_folder
 from transpile.live import hardware, session
 from transpile.runtimes import memory
 from transpile.runtimes.arrays import DeviceArray
+
+_DIRECTIONS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
 
 
 class CUDARuntimeError(RuntimeError):
@@ -74,6 +77,7 @@ class Event(hardware.Event):
 
 class Stream(hardware.Stream):
     null: "Stream"
+    ptds: "Stream"
 
     def __init__(
         self, null: bool = False, non_blocking: bool = False, ptds: bool = False, priority: Any = None
@@ -113,7 +117,7 @@ class Stream(hardware.Stream):
         callback(arg)
 
 
-Stream.null = Stream(null=True)
+Stream.null, Stream.ptds = Stream(null=True), Stream(ptds=True)
 _current = [Stream.null]
 
 
@@ -147,9 +151,38 @@ class MemoryPointer:
     def copy_from_device(self, src: "MemoryPointer", size: int) -> None:
         self._bytes(size).store(src._bytes(size))
 
+    def copy_from_host(self, mem: Any, size: int) -> None:
+        self._bytes(size).store(_host_bytes(mem, size))
+
+    def copy_to_host(self, mem: Any, size: int) -> None:
+        self._bytes(size).copy_to_host(_host_bytes(mem, size))
+
     def _bytes(self, size: int) -> DeviceArray:
         found, offset = self.place()
         return DeviceArray(found, (size,), np.dtype(np.uint8), None, offset)
+
+
+def _host_bytes(address: Any, size: int) -> NDArray[np.uint8]:
+    return np.ctypeslib.as_array(ctypes.cast(address, ctypes.POINTER(ctypes.c_uint8)), (size,))
+
+
+def _pointer(address: int) -> MemoryPointer:
+    return MemoryPointer(UnownedMemory(address, 0), 0)
+
+
+def _memcpy(dst: int, src: int, size: int, kind: int, stream: int = 0) -> None:
+    """The addresses tell the direction, as they do under unified addressing."""
+    match memory.Memory.at(dst) is not None, memory.Memory.at(src) is not None:
+        case True, True:
+            _pointer(dst).copy_from_device(_pointer(src), size)
+        case _ if kind == _DIRECTIONS.index("DeviceToDevice"):
+            raise CUDARuntimeError("cudaErrorInvalidValue: a pointer is in no device array that is still alive")
+        case to_device, _ if to_device or kind == _DIRECTIONS.index("HostToDevice"):
+            _pointer(dst).copy_from_host(src, size)
+        case _, from_device if from_device or kind == _DIRECTIONS.index("DeviceToHost"):
+            _pointer(src).copy_to_host(dst, size)
+        case _:
+            ctypes.memmove(dst, src, size)
 
 
 class MemoryPool:
@@ -210,6 +243,9 @@ RUNTIME: dict[str, Any] = {
     "deviceSynchronize": session.synchronize,
     "streamSynchronize": lambda stream: session.synchronize(),
     "memGetInfo": hardware.memory,
+    **{f"memcpy{direction}": kind for kind, direction in enumerate(_DIRECTIONS)},
+    **dict.fromkeys(("memcpy", "memcpyAsync"), _memcpy),
+    **dict.fromkeys(("memset", "memsetAsync"), lambda ptr, value, size, stream=0: _pointer(ptr).memset(value, size)),
 }
 CUDA: dict[str, Any] = {
     **{kind.__name__: kind for kind in (Device, Event, Stream, MemoryPointer, MemoryPool, UnownedMemory)},

@@ -1,5 +1,6 @@
 """The names in `cupy`, `cupyx` and their submodules."""
 
+import contextlib
 import functools
 import importlib.util
 import math
@@ -96,13 +97,20 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     **{f"cupy.cuda{name}": _cuda for name in ("", ".device", ".stream", ".memory")},
     "cupy.cuda.runtime": lambda: cuda.RUNTIME | texture.CONSTANTS,
     "cupy.cuda.texture": lambda: texture.TEXTURE,
+    "cupy.cuda.driver": lambda: {"CUDADriverError": cuda.CUDARuntimeError},
+    # No profiler is listening.
     "cupy.cuda.nvtx": lambda: dict.fromkeys(("RangePush", "RangePop", "Mark"), lambda *args, **keywords: None),
+    "cupy.cuda.profiler": lambda: dict.fromkeys(("start", "stop"), lambda: None),
     "cupy.random": lambda: import_module("transpile.live.cupy.random").contents(),
     "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
     "cupy.lib": dict,
     "cupy.exceptions": lambda: {name: getattr(np.exceptions, name) for name in np.exceptions.__all__},
     "cupy.cuda.compiler": lambda: {"CompileException": Refused},
-    "cupyx.profiler": lambda: {"benchmark": profiler.benchmark, "time_range": profiler.time_range},
+    "cupyx.profiler": lambda: {
+        "benchmark": profiler.benchmark,
+        "time_range": profiler.time_range,
+        "profile": contextlib.nullcontext,
+    },
     "cupyx": _cupyx,
     "cupyx.jit": _jit,
     "cupyx.scipy": lambda: {"get_array_module": _module_for("scipy", "cupyx.scipy")},

@@ -53,6 +53,11 @@ def uniform(words: Words) -> NDArray[Any]:
     return np.asarray((words[0] ^ words[1].astype(np.uint64) << 21) * 2.0**-53 + 2.0**-54)
 
 
+def below_one(values: NDArray[Any]) -> NDArray[Any]:
+    """As CuPy makes (0, 1] into [0, 1)."""
+    return np.where(values == 1, 0, values)
+
+
 def normal(words: Words) -> NDArray[Any]:
     """Two rows, by Box and Muller: floats of two rows of words, or doubles of four."""
     size, turns = map(uniform, np.split(words, 2))
