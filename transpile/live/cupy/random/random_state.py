@@ -29,7 +29,7 @@ class RandomState:
             seed = int.from_bytes(hashlib.md5(seed.tobytes(), usedforsecurity=False).digest()[:8])
         seed = secrets.randbits(64) if seed is None else operator.index(seed)
         require(0 <= seed < 1 << 64, "a seed from 0 to 2**64 - 1")
-        self._lanes, self._next_lane, self._next_seed = xorwow.Lanes(seed), 0, seed
+        self._lanes, self._next_lane, self._next_seed = xorwow.Lanes(seed), 0, int(seed)
 
     def _draw(self, count: int, words: int) -> xorwow.Words:
         first, self._next_lane = self._next_lane, (self._next_lane + count) % _HOST_LANES
@@ -56,7 +56,7 @@ class RandomState:
         return xorwow.normal(self._draw(-(-count // 2), 2 * words_in(dtype))).T.ravel()[:count].reshape(shape)
 
     def _words(self, count: int, dtype: Any) -> Values:
-        return self._draw(count * np.dtype(dtype).itemsize // 4, 1).ravel().view(dtype)
+        return np.asarray(self._draw(count * np.dtype(dtype).itemsize // 4, 1).ravel().view(dtype))
 
     def _up_to(self, most: int | Values, shape: tuple[int, ...]) -> Values:
         """Words that would favor the low numbers are replaced from later draws."""
