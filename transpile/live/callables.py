@@ -12,12 +12,13 @@ from transpile.core.diagnostics import reject
 from transpile.frontends.python import foreign
 from transpile.frontends.python.assumptions import Assumptions
 from transpile.frontends.python.script.objects import RawKernel
+from transpile.live import stored_pointers
 from transpile.live.arguments import argument_key, launch_facts
 from transpile.live.definitions import Definition
 from transpile.live.site import Call, Site, require_own_device
 from transpile.runtimes.arrays import DeviceArray, as_array, to_device
 from transpile.runtimes.function import Extents, Function
-from transpile.runtimes.memory import LOCK
+from transpile.runtimes.memory import LOCK, Memory
 from transpile.runtimes.module import Module
 from transpile.runtimes.warm import Started, WarmLaunches
 
@@ -61,13 +62,19 @@ class Launcher:
         if self._warm.start(shape := (grid, block, shared_mem), args) is None:
             self._warm.learn(shape, args, self.start(grid, block, shared_mem, args))
 
-    def start(self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any]) -> Started | None:
+    def start(
+        self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any], linked: Sequence[Memory] = ()
+    ) -> Started | None:
         """Launch by the long way. Gives the launch, if one like it may take the short cut."""
         args = tuple(map(as_array, args))
         with LOCK:
             function = self.port_for(args, _most_threads(grid, block))[1]
             for observer in self._site.observers:
-                observer(Call(self._definition, grid, block, shared_mem, args))
+                observer(Call(self._definition, grid, block, shared_mem, args, linked))
+            if linked:
+                with stored_pointers.translated(linked) as arrays:
+                    function(grid, block, args, shared_mem, linked=arrays)
+                return None
             started = function.start(grid, block, args, shared_mem)
         return None if self._site.observers else started
 

@@ -1,7 +1,7 @@
 """Where kernels run, and how one instance of a kernel gets there."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +12,7 @@ from transpile.pipeline import loading
 from transpile.runtimes import open_device
 from transpile.runtimes.base import Device
 from transpile.runtimes.function import Extents
-from transpile.runtimes.memory import forked
+from transpile.runtimes.memory import Memory, forked
 from transpile.runtimes.module import Module
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ class Call(NamedTuple):
     block: Extents
     shared_mem: int
     args: tuple[Any, ...]
+    linked: Sequence[Memory] = ()
+    """The allocations that hold pointers, or that those lead to."""
 
 
 @dataclass(frozen=True)

@@ -29,16 +29,16 @@ from transpile.runtimes.warm import WarmLaunches
 
 
 class TextModule:
-    def __init__(self, text: RawModule, site: Site) -> None:
-        self._text, self._site = text, site
+    def __init__(self, text: RawModule, site: Site, *, is_shared: bool = True) -> None:
+        """Equal texts are one module in CuPy. In PyCUDA each has device variables of its own."""
+        self._text, self._site, self._modules = text, site, site.texts if is_shared else {}
 
     @property
     def built(self) -> Module:
-        """As in CuPy, equal texts are one module."""
         with LOCK:
-            if self._text not in self._site.texts:
-                self._site.texts[self._text] = self._site.build(self._read, repr(self._text))
-            return self._site.texts[self._text]
+            if self._text not in self._modules:
+                self._modules[self._text] = self._site.build(self._read, repr(self._text))
+            return self._modules[self._text]
 
     def get_function(self, name: str) -> Kernel:
         self.built.get_function(name)
@@ -84,11 +84,8 @@ class PointerKernel:
             converted = [*map(_passed, self._types, args), *args[len(self._types) :]]
             tensors.release()
             with LOCK:
-                if memories := stored_pointers.reached(self._types, converted):
-                    with stored_pointers.translated(memories) as linked:
-                        self._launcher.port_for(())[1](grid, block, converted, shared_mem, linked=linked)
-                else:
-                    self._warm.learn(shape, args, self._launcher.start(grid, block, shared_mem, converted))
+                linked = stored_pointers.reached(self._types, converted)
+                self._warm.learn(shape, args, self._launcher.start(grid, block, shared_mem, converted, linked))
 
 
 def _passed(type_: program.DataType, value: Any) -> Any:

@@ -164,6 +164,13 @@ def test_tables_of_pointers():
     assert table.tolist() == [row.data.ptr + 8 for row in rows]
 
 
+def test_equal_source_modules_have_their_own_variables():
+    for _ in range(2):
+        count = SourceModule("__device__ int n; __global__ void count(int* o) { *o = ++n; }").get_function("count")
+        count(driver.Out(counted := np.zeros(1, np.int32)), block=(1, 1, 1))
+        assert counted[0] == 1
+
+
 def test_pycudas_kernel_classes():
     x = gpuarray.to_gpu(np.arange(1000, dtype=np.int32))
     elementwise.ElementwiseKernel("int by, int* x", "x[i] *= by")(2, x)
@@ -179,6 +186,18 @@ def test_random_numbers_are_cupys():
         for call, expected in draws:
             drawn = eval(f"generator.{call}", {"generator": generator})
             np.testing.assert_allclose(drawn.get()[-3:], expected, rtol=1e-5, atol=2e-5, err_msg=f"{maker}.{call}")
+
+
+def test_every_distribution_is_cupys():
+    """Against an H200's draws: the type, the shape, the last few, and the sum of the inverse hyperbolic sines."""
+    recorded = json.loads(Path(__file__).with_name("cupy_distributions.json").read_text())
+    for maker, draws in recorded:
+        generator = eval(maker, {"random": cupy.random, "np": np})
+        for call, dtype, shape, last, total in draws:
+            drawn = eval(f"generator.{call}", {"generator": generator, "asarray": cupy.asarray}).get()
+            assert (drawn.dtype, list(drawn.shape)) == (dtype, shape), call
+            found = [*drawn.ravel()[-3:], np.arcsinh(drawn.astype(float)).sum()]
+            np.testing.assert_allclose(found, [*last, total], rtol=1e-6, err_msg=f"{maker}.{call}")
 
 
 def test_the_programs_own_functions_get_cupys_arrays():

@@ -96,7 +96,7 @@ class Function:
 class SourceModule:
     def __init__(self, source: str, *args: Any, **keywords: Any) -> None:
         text = replace(libraries.source_module(source, *args, **keywords), span=caller())
-        self._module = TextModule(text, session.site())
+        self._module = TextModule(text, session.site(), is_shared=False)
         self._module.built  # noqa: B018 (PyCUDA compiles at once)
 
     def get_function(self, name: str) -> Function:
