@@ -13,7 +13,11 @@ import pytest
 
 from tests.support import CONFORMANCE, command, need, write
 from transpile.check import CheckSettings, check_file
+from transpile.check.baseline import Baseline
+from transpile.check.jobs import Job
+from transpile.cli.verdicts import run_checks
 from transpile.options import Options
+from transpile.project.discovery import find_sources
 from transpile.runtimes.metal.emulator import MetalEmulator
 
 SOURCE = """\
@@ -324,3 +328,14 @@ def test_each_verdict_reaches_a_pipe_as_it_comes_and_a_kernel_has_a_budget(proje
         assert "E0925" in process.stdout.read()
     hurried = subprocess.run([*words, "--budget", "0.001"], cwd=project, capture_output=True, text=True, check=False)
     assert "E0942" in hurried.stdout
+
+
+def test_an_included_file_is_not_checked_again_unless_it_has_a_port_of_its_own(tmp_path):
+    write(tmp_path, "__global__ void inner(int* y) { y[threadIdx.x] = 7; }\n", "inner.cu")
+    write(tmp_path, '#include "inner.cu"\n', "outer.cu")
+    files = find_sources([tmp_path], {})
+    work = [Job(file, ("opencl",), {}, CheckSettings(device="emulator")) for file in files]
+    outcomes, _ = run_checks(work, 1, Baseline(tmp_path / "none", {}))
+    assert {each.file.path.name: len(each.results) for each in outcomes} == {"outer.cu": 1, "inner.cu": 0}
+    write(tmp_path, "kernel void inner(global int* y) { y[get_local_id(0)] = 8; }\n", "inner.cl")
+    assert "different" in command("check", ".", "--to", "opencl", "--device", "emulator", cwd=tmp_path).stdout

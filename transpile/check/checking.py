@@ -2,7 +2,7 @@
 
 import copy
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import dropwhile
@@ -101,11 +101,16 @@ class FileCheck:
         original = self.original(name)
         return original, gather(original, self.launches_of(name), self.captures.get(name, ()))
 
-    def results(self, targets: Sequence[TargetName], ports: Mapping[TargetName, Path]) -> Iterator[Result]:
+    def results(
+        self, targets: Sequence[TargetName], ports: Mapping[TargetName, Path], passed: Container[object] = ()
+    ) -> Iterator[Result]:
+        """`passed` has the definition and name of each result that is not wanted."""
         self._coming = [self._port(target, ports.get(target)) for target in targets]
         try:
             for kernel in self.kernels:
-                for target in targets:
+                span = self.all_kernels[kernel]
+                place = Path(span.file or self.path).resolve(), span.line
+                for target in (each for each in targets if (*place, each, kernel) not in passed):
                     result = self.check(kernel, target, ports.get(target))
                     yield replace(result, kernel=self.labels.get(kernel, kernel))
         finally:
@@ -148,7 +153,7 @@ class FileCheck:
         if self._coming and self._searches.is_empty:
             self.original(kernel).build_ahead()
         port.require(kernel)
-        if port.is_emulated and self._coming:
+        if self._coming:
             self._search_while_building(kernel, port)
         if kernel in self.captures:
             return run()

@@ -1,5 +1,6 @@
 """One file's share of a check, in a form that a worker process can be given."""
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -8,7 +9,7 @@ from transpile.check.results import CheckSettings, Result
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, internal_error
 from transpile.core.frozen import frozen
 from transpile.options import TargetName
-from transpile.project.discovery import SourceFile
+from transpile.project.discovery import SourceFile, included_names
 
 if TYPE_CHECKING:
     from transpile.check.checking import FileCheck
@@ -25,6 +26,8 @@ class Job:
     captures: tuple["Capture", ...] = ()
     only_captured: bool = False
     """The file is a Python module that the user did not name, so its text is not searched for other kernels."""
+    passed: frozenset[tuple[Path, int, TargetName, str]] = frozenset()
+    """The definitions and kernels whose fresh ports need no check, since a file that includes them has passed."""
 
 
 @frozen
@@ -47,6 +50,16 @@ def ports_on_disk(file: SourceFile, targets: Sequence[TargetName], output: Path 
     return {target: path for target, path in paths.items() if output or (path.exists() and path != file.path)}
 
 
+def in_rounds(work: Sequence[Job]) -> list[list[Job]]:
+    """A file that another includes comes after it, since most of its kernels will have passed by then."""
+    names: set[str] = set()
+    for job in work if work[1:] else ():
+        with contextlib.suppress(OSError):
+            names |= included_names(job.file.path.read_bytes())
+    later = [job for job in work if job.file.path.name in names and not job.ports and job.action == "check"]
+    return [[job for job in work if not any(job is other for other in later)], later]
+
+
 def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcome:
     """`tell` is given each result as soon as it is known."""
     from transpile.runtimes.worker import keep_freed_memory
@@ -59,7 +72,9 @@ def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcom
         if job.action == "check":
             results = []
             for check in checks:
-                for result in check.results(job.targets, job.ports if check.is_from_file else {}):
+                for result in check.results(
+                    job.targets, job.ports if check.is_from_file else {}, () if job.ports else job.passed
+                ):
                     results.append(result)
                     tell(result)
             warnings = tuple(note for note in job.file.notes if note.severity == "warning")

@@ -156,6 +156,8 @@ class Original:
     def build_ahead(self) -> None:
         with contextlib.suppress(Error):  # `sanitizer` will meet it again.
             open_device("cuda", "emulator").build_ahead(self.watched_program, watched=True)
+            if not self.program.library and (device := open_device("cuda", isolated=True)).kind == "gpu":
+                device.build_ahead(self.program)
 
     @property
     def sanitizer_is_reference(self) -> bool:

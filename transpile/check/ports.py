@@ -157,9 +157,9 @@ class PortUnderTest:
 
     def build_ahead(self) -> None:
         with contextlib.suppress(Exception):  # It will fail again, where that gives this port's verdict.
-            if self.is_emulated and not self.edited and self.program.kernels:
+            if self.program.kernels:
                 for device in self.devices:
-                    device.build_ahead(self.program)
+                    device.build_ahead(self.program, watched=self.edited)
                 self._ask_vendor()
 
     def runner(self, original: Original, device: Device) -> Runner:

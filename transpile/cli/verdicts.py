@@ -1,13 +1,12 @@
 """Running checks and printing their verdicts as they come."""
 
-import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from transpile.check import reports
 from transpile.check.baseline import Baseline
-from transpile.check.jobs import Job, Outcome, crashed, run_job
+from transpile.check.jobs import Job, Outcome, crashed, in_rounds, run_job
 from transpile.check.results import Result, once_each
 from transpile.cli.terminal import paint, print_diagnostics, printable, progress, render, say
 from transpile.core.diagnostics import Diagnostic
@@ -20,22 +19,30 @@ def run_checks(work: Sequence[Job], workers: int | None, baseline: Baseline) -> 
     """Among several files a refusal waits until the end, since a file that includes the kernel may still port it."""
     outcomes: list[Outcome] = []
     printer = _Printer(baseline)
-    with contextlib.ExitStack() as stack:
-        advance, tell = stack.enter_context(progress(len(work), "Checking")), printer.show
-        if len(work) > 1:
-            from transpile.check.streaming import forwarded
-
-            tell = stack.enter_context(forwarded(printer.show_unless_refused))  # type: ignore[assignment]
-        for outcome in map_in_workers(partial(run_job, tell=tell), work, crashed, workers):
-            outcomes.append(outcome)
-            print_diagnostics(dict.fromkeys(outcome.diagnostics))
-            if outcome.wrote:
-                say(f"wrote {printable(outcome.wrote)}")
-            advance()
+    with progress(len(work), "Checking") as advance:
+        for jobs in in_rounds(work):
+            passed = frozenset((*r.definition, r.kernel) for each in outcomes for r in each.results if r.passed)
+            show = printer.show if len(work) == 1 else printer.show_unless_refused
+            for outcome in _run([replace(job, passed=passed) for job in jobs], workers, show):
+                outcomes.append(outcome)
+                print_diagnostics(dict.fromkeys(outcome.diagnostics))
+                if outcome.wrote:
+                    say(f"wrote {printable(outcome.wrote)}")
+                advance()
     results = once_each(result for outcome in outcomes for result in outcome.results)
     for result in results:
         printer.show(result)
     return outcomes, [baseline.apply(result) for result in results]
+
+
+def _run(jobs: Sequence[Job], workers: int | None, show: Callable[[Result], None]) -> Iterator[Outcome]:
+    if len(jobs) <= 1:
+        yield from (run_job(job, show) for job in jobs)
+        return
+    from transpile.check.streaming import forwarded
+
+    with forwarded(show) as tell:
+        yield from map_in_workers(partial(run_job, tell=tell), jobs, crashed, workers)
 
 
 class _Printer:

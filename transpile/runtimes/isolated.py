@@ -3,11 +3,12 @@
 import os
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from typing import IO
 
 from transpile.core.program import Program
 from transpile.options import TargetName
+from transpile.runtimes import background
 from transpile.runtimes.base import (
     Address,
     Buffer,
@@ -20,7 +21,7 @@ from transpile.runtimes.base import (
     crashed,
 )
 from transpile.runtimes.guards import Guards
-from transpile.runtimes.hosted import Bytes, HostBuffer, HostedExecutable, Place, Request
+from transpile.runtimes.hosted import DEFAULT_TIMEOUT, Bytes, HostBuffer, HostedExecutable, Place, Request
 from transpile.runtimes.registry import find_device
 from transpile.runtimes.staging import Staging
 from transpile.runtimes.worker import Remote, Worker, WorkerLost
@@ -33,10 +34,21 @@ class IsolatedDevice(Device):
         self.has_exact_divide = device.has_exact_divide
         self.binds_null, self.processors, self.memory_bytes = device.binds_null, device.processors, device.memory_bytes
         self._worker = Worker()
+        self._ahead: tuple[Program, Remote] | None = None
 
     def build(self, program: Program) -> Executable:
-        remote = Remote(self._worker, _Resident, self.language, self.name, program)
+        ahead, self._ahead = self._ahead, None
+        remote = ahead[1] if ahead and ahead[0] is program else self._remote(program)
         return _IsolatedExecutable(program, remote, _symbols(program))
+
+    def build_ahead(self, program: Program, watched: bool = False) -> None:
+        """A driver takes seconds to start. What goes wrong here goes wrong again in `build`."""
+        if not (self._ahead and self._ahead[0] is program):
+            self._ahead = program, (remote := self._remote(program))
+            background.start(partial(remote.call, "initial_values", timeout=DEFAULT_TIMEOUT))
+
+    def _remote(self, program: Program) -> Remote:
+        return Remote(self._worker, _Resident, self.language, self.name, program)
 
     def allocate(self, size: int) -> Buffer:
         return HostBuffer(size)
