@@ -29,7 +29,11 @@ private:
     int (*pointer)(int) = nullptr;
     decltype(0L) padding{};
 };
-inline int Base::unused_method() const { return 0; }
+inline int Base::unused_method() const {
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; ++i) {}
+    return 0;
+}
 struct Derived : Base {
     Derived() : first{1}, second(2) {}
     int kind() const { return first + second; }

@@ -27,7 +27,8 @@ def _nested(opening: bytes, closing: bytes, depth: int) -> bytes:
 
 _PARENTHESES, _BRACES, _ANGLES = _nested(b"(", b")", 24), _nested(b"{", b"}", 24), _nested(b"<", b">", 12)
 _NOT_CODE = re.compile(rb"""\n#.*|"(?:(?<=R")(\w*)\((?s:.*?)\)\1|(?:\\.|[^"\\\n])*+)"|'(?:\\.[^'\n]*|[^'\\\n])'""")
-_CODE_LINE = re.compile(rb"\n[^#\n].*")
+_CODE_LINE = re.compile(rb"\n(?:[^#\n]|#pragma (?:omp|clang loop|GCC ivdep|(?:GCC )?unroll)).*")
+"""Such pragmas belong to a statement. The others, like line markers, also concern the code that follows."""
 _SYSTEM_MARKS = (b" 3\n", b" 3 4\n")
 _WORDS_ONLY = bytes(byte if re.match(rb"\w", bytes([byte])) else ord(" ") for byte in range(256))
 
