@@ -69,3 +69,12 @@ def test_a_mistake_is_reported_at_its_line(tmp_path):
     assert done.returncode == 1
     assert "RuntimeError: Error building extension 'op'" in done.stderr
     assert "op.cu:2:" in done.stderr
+
+
+def test_instances_are_ported_when_they_are_launched(tmp_path):
+    assert run("many_instances.py", "--to", "metal", "--", tmp_path, cwd=HERE).stdout == "done\n"
+
+
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+def test_generators_autocast_and_the_stable_interface(device):
+    assert run("main.py", "--to", "metal", "--", device, cwd=HERE / "conventions").stdout == "done\n"

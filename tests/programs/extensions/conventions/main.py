@@ -1,0 +1,26 @@
+"""Usage: main.py DEVICE. With `cuda` it runs as it is on an NVIDIA GPU."""
+
+import subprocess
+import sys
+
+import torch
+from torch.utils.cpp_extension import CUDA_HOME, load
+
+assert "release 1" in subprocess.check_output([f"{CUDA_HOME}/bin/nvcc", "-V"], text=True)
+load("conventions", ["classic.cu", "stable.cu"], extra_cuda_cflags=["-DUSE_CUDA"], is_python_module=False)
+ops, device = torch.ops.classic, sys.argv[1]
+x = torch.tensor([1, float("nan"), 1e5, 3], device=device)
+
+assert torch.ops.stable.halve(x.half()[::3].contiguous()).tolist() == [0.5, 1.5]
+other = x.flip(0)
+assert ops.clean_at(other.data_ptr(), x).tolist() == [3, -1, -1, 1]
+if device == "cuda":
+    with torch.autocast("cuda"):
+        assert ops.clean(x.half()).tolist() == [1, -1, -1, 3]
+
+torch.manual_seed(5)
+first, second = ops.noise(256), ops.noise(256)
+assert first.device == x.device and 0.4 < first.mean() < 0.6 and not first.equal(second)
+torch.manual_seed(5)
+assert ops.noise(256, torch.Generator(device).manual_seed(5)).equal(first) and ops.noise(256).equal(first)
+print("done")
