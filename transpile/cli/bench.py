@@ -73,6 +73,7 @@ def bench(
     with running.subjects(files, program, flags, None, budget, memory << 20) as subjects:
         say(paint(f"{'kernel':40} {'original':>11} {'port':>11}  ratio  quartiles    on {device}", bold=True))
         for file, captures, is_extra in subjects:
+            file.require_usable_flags()
             for target in file.targets(targets) if captures or not program else ():
                 first, second = (each.name for each in devices[target])
                 job = Job(file.path, file.options, target, first, second, *how, captures, is_extra, budget)
