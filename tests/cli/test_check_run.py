@@ -173,6 +173,20 @@ def test_a_test_suite_gives_a_python_kernel_its_types_and_launches(tmp_path):
     assert (status, [result["captured"] for result in results.values()]) == (0, [1] * 4)
 
 
+TABLE = """
+import cupy
+code = 'extern "C" __global__ void gather(const float** rows, float* out) { out[threadIdx.x] = rows[threadIdx.x][1]; }'
+gather, rows = cupy.RawKernel(code, "gather"), [cupy.arange(4, dtype="f") + n for n in range(3)]
+gather((1,), (3,), (cupy.array([row.data.ptr for row in rows], "u8"), cupy.zeros(3, "f")))
+"""
+
+
+def test_a_scripts_table_of_pointers_is_captured_with_its_rows(tmp_path):
+    write(tmp_path, TABLE, "table.py")
+    status, results = check(tmp_path, "table.py", "--to", "opencl", program=("--run",))
+    assert (status, [result["captured"] for result in results.values()]) == (0, [1])
+
+
 @pytest.mark.parametrize("writes", ["never", "in the working folder", "elsewhere"])
 def test_a_program_is_stopped_only_while_it_has_written_no_file(tmp_path, monkeypatch, writes):
     (tmp_path / "work").mkdir()

@@ -116,12 +116,23 @@ class _Observer:
         self._site.synchronize()
         arrays = {key: each.on_host() if isinstance(each, DeviceArray) else each for key, each in given.arrays.items()}
         arguments = [bytearray(given.values.get(position, bytes(8))) for position in range(len(kernel.parameters))]
+        stored = {  # These are saved at the addresses that the program's stored pointers know them by.
+            key: each.memory.pointer + each.offset
+            for key, each in given.arrays.items()
+            if isinstance(each, DeviceArray) and each.memory in call.linked
+        }
         for (position, offset), array in arrays.items():
-            arguments[position][offset : offset + 8] = struct.pack("Q", array.ctypes.data)
+            arguments[position][offset : offset + 8] = struct.pack(
+                "Q", stored.get((position, offset), array.ctypes.data)
+            )
             if kernel.parameters[position].type.kind == "ndarray":
                 arguments[position] += struct.pack(f"{2 * array.ndim}q", *array.shape, *array.strides)
-        spans = [span for span, _ in overlapping({str(key): array for key, array in arrays.items()})]
-        if sum(map(len, spans)) > self._room:
+        spans = [
+            span for span, _ in overlapping({str(key): array for key, array in arrays.items() if key not in stored})
+        ]
+        if sum(map(len, spans)) + sum(memory.size for memory in call.linked) > self._room:
             return None
         regions = {span.start: np.frombuffer(ctypes.string_at(span.start, len(span)), np.uint8) for span in spans}
+        for memory in call.linked:
+            regions[memory.pointer] = DeviceArray(memory, (memory.size,), np.dtype(np.uint8)).on_host()
         return Contents(list(map(bytes, arguments)), {}, regions)
