@@ -53,7 +53,7 @@ int main() {
     heading, body = result.source.split("#include <hip/hip_runtime.h>\n\n")
     assert body == re.sub("|".join(changed), lambda found: changed[found[0]], text)
     options = " ".join(result.program.build_options)
-    assert heading == f"// Ported from kernel.cu to HIP by transpile.\n// Build with: hipcc {options}\n\n"
+    assert heading.startswith(f"// Ported from kernel.cu to HIP by transpile.\n// Build with: hipcc {options}\n")
     assert not result.diagnostics
 
 
@@ -68,6 +68,10 @@ int main() {
         ("int f(cudaDeviceProp* p) { return (*p).warpSize; }", "return compat_warpSize;"),
         ("int f(cudaDeviceProp* p) { if (p) return (int)(*p).warpSize; }", "return (int)compat_warpSize;"),
         ("int f() { return -my::query(1)->warpSize; }", "return -((void)my::query(1), compat_warpSize);"),
+        (
+            'void f(cudaDeviceProp p) { printf("%d %d", p.warpSize, g(1, p.warpSize)); }',
+            "p.warpSize, g(1, compat_",
+        ),
         ("struct S { int warpSize; }; int f(S s) { return s.warpSize; }", "return s.compat_warpSize;"),
         ("int f(cudaError_t e) { switch (e) { case cudaErrorStartupFailure: return 1; } }", "*/ return 1;"),
         ('void f() { puts("id "fID"!"); }', '"id " fID"!"'),
@@ -194,3 +198,12 @@ def test_a_users_rule_defines_the_function(tmp_path):
 def test_strings_and_comments_are_never_touched(names, form):
     text = f"auto text = 0 {form.format(' '.join(names))};\n"
     assert hipify.from_cuda(text, Options())[0] == f"#include <hip/hip_runtime.h>\n\n{text}"
+
+
+def test_the_licence_stays_above_the_support_code_and_a_program_needs_no_guards(tmp_path):
+    text = "/* Licence. */\r\n\r\n// Fills.\r\n__global__ void k(int* p) { *p = warpSize; }\r\n"
+    text += "#include <math.h>\r\nint main() { return sqrt(2.f); }\r\n"
+    source = hipify.port(porting.read(write(tmp_path, text), Options()), place=lambda path: path).source
+    assert source.index("Licence") < source.index("hip_runtime.h") < source.index("// Fills.")
+    assert source.count("Licence") == source.count("math.h") == 1
+    assert "COMPAT_HAS" not in source

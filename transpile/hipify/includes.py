@@ -75,6 +75,12 @@ class Includes:
             files += [header for header in dict.fromkeys(self._included_by(file)) if header not in files]
         return files
 
+    def may_meet_others(self) -> bool:
+        """Whether the port may be compiled together with another: one that includes it, or that of a header."""
+        is_program = any(each.is_definition() for each in self.facts.declarations("main"))
+        headers = (header for header in self.reached()[1:] if header not in self._inlined)
+        return not is_program or any(self._place(Path(header.name)) for header in headers)
+
     def choose_inlined(self, changes: Mapping[SourceFile, Changes], unshared: set[SourceFile]) -> set[SourceFile]:
         """The headers that need edits and have no port of their own, or are `unshared`, with their includers."""
         headers = self.reached()[1:]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, Program
 from transpile.core.splicing import Edit, merged
 from transpile.frontends.cuda import CudaSource, read
-from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, instance_name, is_nameable
+from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, decode, instance_name, is_nameable
 from transpile.frontends.port import Port
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
@@ -60,8 +61,8 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
         source.file,
         *includes.choose_inlined(changes, unshared=set(_edited_for_this_use(edited, place, shift_counts))),
     }
-    words = host_support(edited.facts).union(*(changes[file].words for file in includes.reached()))
-    support = support_for(words, edited.builtins, options, guarded=place is not None)
+    words = host_support(edited.facts, source.file).union(*(changes[file].words for file in includes.reached()))
+    support = support_for(words, edited.builtins, options, guarded=place is not None and includes.may_meet_others())
     if is_long(support):
         includes.long_headers.append(support := titled("support code", support))
     folder = ((place and place(source.path)) or source.path).parent
@@ -71,7 +72,9 @@ def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCoun
     half_operators = _HALF_OPERATORS if "half_operators" in words else ""
     early = [define for define in options.defines if _CONFIGURES_HEADERS.match(define)]
     late = [define for define in options.defines if define not in early]
-    parts = (heading, half_operators, _defines(early), _RUNTIME, support, edited.pasted, _defines(late), code)
+    title = _opening_comment(source.file)
+    preamble = (half_operators, _defines(early), _RUNTIME, support, edited.pasted, _defines(late))
+    parts = (heading, title, *preamble, code.removeprefix(title).lstrip("\r\n"))
 
     notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
     text = "\n\n".join(filter(None, parts)) + "\n"
@@ -212,9 +215,20 @@ def _heading(facts: ParsedFacts, source: CudaSource, program: Program, folder: P
     lines = (
         f"Ported from {source.path.name} to HIP by transpile.",
         f"Build with: hipcc {' '.join(flags)}",
+        "They make clang as forgiving as nvcc of type punning, a missing return, unset values and casts out of range.",
         *(("Under ROCm, give these options to PyTorch's CUDAExtension or load().",) if uses_pytorch(facts) else ()),
     )
     return "\n".join(map(comment, lines))
+
+
+def _opening_comment(file: SourceFile) -> str:
+    """The comments that stand apart at the top of a file, and often hold its licence."""
+    end = 0
+    for token, after in pairwise(file.tokens):
+        if token.kind != "comment":
+            break
+        end = token.end if after.text == "#" or file.line_of(after.start) > file.line_of(token.end) + 1 else end
+    return decode(file.data[:end]).strip("\n")
 
 
 def _defines(settings: Iterable[str]) -> str:

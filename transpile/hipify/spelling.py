@@ -121,11 +121,23 @@ class _Speller:
         """The host's `properties.warpSize` must agree with the kernels', whatever the wavefront is."""
         is_users = any(cursor.kind == CursorKind.FIELD_DECL for cursor in self.facts.declarations("warpSize"))
         first = index if is_users else self._start_of_access(index)
+        if first < index and self._is_only_printed(first, index):
+            return
         if any(token.text in ("(", "++", "--") for token in self.tokens[first + 1 : index]):
             self.changes.insert(self.tokens[first].start, "((void)")  # The object may have side effects.
             self.changes.write(self.tokens[index - 1], ", compat_warpSize)", self.tokens[index])
         else:
             self.changes.write(self.tokens[first], "compat_warpSize", self.tokens[index])
+
+    def _is_only_printed(self, first: int, last: int) -> bool:
+        """Whether these tokens are a whole item of a `printf` or of a stream. A report should tell the truth."""
+        start = next((index for index in range(first, 0, -1) if self.tokens[index - 1].text in (";", "{", "}")), 0)
+        head = [token.text for token in self.tokens[start:first]]
+        before, after = self.tokens[first - 1].text, self.tokens[last + 1].text
+        if before == "<<":
+            return after in ("<<", ";") and "cout" in head and head.count("(") == head.count(")")
+        is_item = before == "," and after in (",", ")") and head.count("(") == head.count(")") + 1
+        return is_item and head[0] in ("printf", "fprintf")
 
     def _start_of_access(self, index: int) -> int:
         """Where an expression such as `a::b(c)[d].name` starts, given its last name."""

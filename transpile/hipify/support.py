@@ -75,6 +75,8 @@ def _promoting(name: str, rule: Rule, where: str) -> str:
 
 
 def _guard(name: str, text: str) -> str:
+    if all(line.startswith(("//", "#include", "#pragma")) for line in text.splitlines()):
+        return text  # It does no harm twice.
     macro = f"COMPAT_HAS_{name.removeprefix(PREFIX)}"
     return f"#ifndef {macro}\n#define {macro}\n{text}\n#endif"
 
