@@ -55,18 +55,20 @@ class SplitBarriers:
         first, second = arms
         if not (self._waits_for(first, second) or self._waits_for(second, first)):
             return
-        if not target.lockstep_width and self._can_take_turns(function, branch, arms):
+        if self._can_take_turns(function, branch, arms, is_reordered=not target.lockstep_width):
             return
         if threads.splits(function.name, branch.condition):
             message = "threads in one arm wait for those in the other, and this target runs one arm after the other"
             hint = f"give each role a multiple of {target.lockstep_width} threads" if target.lockstep_width else _HINT
             yield Diagnostic("E0503", branch.span, message, hint)
 
-    def _can_take_turns(self, function: ir.Function, branch: ir.If, arms: tuple[Arm, Arm]) -> bool:
+    def _can_take_turns(
+        self, function: ir.Function, branch: ir.If, arms: tuple[Arm, Arm], *, is_reordered: bool
+    ) -> bool:
         """If both arms wait, the first must be waiting for what the second did in an earlier round."""
         first, second = (_calls(arm, self.waiting) for arm in arms)
         if not (first and second):
-            return not first or bool(branch.otherwise)
+            return not first or (is_reordered and bool(branch.otherwise))
         is_in_loop = any(inner is branch for loop in ir.find(ir.Loop, function) for inner in ir.find(ir.If, loop))
         return is_in_loop and not any(call in second for call in first) and not any(map(self._waits_in_loop, arms))
 
