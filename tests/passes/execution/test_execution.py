@@ -269,3 +269,21 @@ def test_lanes_that_return_do_not_stay_for_a_barrier_where_warps_are_native(tmp_
     wanted = np.where(stays, stays.reshape(2, 32).sum(axis=1).repeat(32), VALUES)
     assert run_kernel(module, "k", 1, 64, [VALUES])[0].tolist() == wanted.tolist()
     assert re.search(r"active = false;\s*TP_EXIT\(\);", module.program.source)
+
+
+def test_volatile_stores_get_no_barrier_beside_another(tmp_path):
+    source = """__global__ void k(int* p) {
+        __shared__ volatile int s[64];
+        int t = threadIdx.x, v = p[t];
+        s[t] = v;
+        s[t + 32] = 1;
+        v += s[t + 1];
+        __syncwarp();
+        s[t] = v;
+        __syncwarp();
+        p[t] = s[t ^ 1];
+    }"""
+    module = transpile.load(write(tmp_path, source), "metal", device="emulator")
+    sums = VALUES[:32] + np.append(VALUES[1:32], 1)
+    assert run_kernel(module, "k", 1, 32, [VALUES[:32]])[0].tolist() == sums[np.arange(32) ^ 1].tolist()
+    assert module.program.source.count("    tp_syncwarp();") == 5

@@ -18,6 +18,9 @@ from transpile.passes.execution.uniformity import Uniformity
 
 Event = Literal["read", "write", "barrier"]
 
+_SYNC = ir.Evaluate(ir.Builtin("__syncwarp", (operations.converged(),), ir.VOID))
+_BARRIERS = (_SYNC, ir.Evaluate(ir.Builtin("__syncwarp", (operations.FULL_MASK,), ir.VOID)), operations.BARRIER)
+
 
 def order_volatile_accesses(module: ir.Module) -> ir.Module:
     """Changes only the kernels that use shared memory and have a volatile write and read with no barrier between."""
@@ -81,9 +84,6 @@ def _in_step(function: ir.Function, analysis: Uniformity) -> ir.Function:
     facts = analysis.facts(function.name)
     names = build.Names(name for kind, name in facts.variables if kind is ir.Local)
 
-    def sync() -> ir.Stmt:
-        return ir.Evaluate(ir.Builtin("__syncwarp", (operations.converged(),), ir.VOID))
-
     def reads_first(node: ir.Node, before: list[ir.Stmt]) -> ir.Node:
         """Move the volatile reads of the value to store into `before`."""
         if not any(volatile_reads(node, facts.variables)):
@@ -106,6 +106,19 @@ def _in_step(function: ir.Function, analysis: Uniformity) -> ir.Function:
             return node
         before: list[ir.Stmt] = []
         store = ir.map_children(node, lambda part: reads_first(part, before))
-        return (*before, sync(), store, sync())
+        return (*before, _SYNC, store, _SYNC)
 
-    return ir.map_children(function, order)
+    ordered = ir.rewrite_statements(ir.map_children(function, order), lambda each: ir.map_bodies(each, _merged))
+    return replace(ordered, body=_merged(ordered.body))
+
+
+def _merged(body: ir.Body) -> ir.Body:
+    """Less each of our barriers that stands next to another, or to one of the user's."""
+    kept: list[ir.Stmt] = []
+    for position, statement in enumerate(body):
+        if statement == _SYNC:
+            sides = (reversed(kept), body[position + 1 :])
+            if any(next((s for s in side if not isinstance(s, ir.Comment)), None) in _BARRIERS for side in sides):
+                continue
+        kept.append(statement)
+    return tuple(kept)

@@ -308,16 +308,14 @@ class _Walk:
 
     def side_by_side(self, arms: list[tuple[Region, ir.Body]], later: Company) -> ir.Body:
         """Both arms up to their first barriers, one barrier for the two, and so on, as threads do on NVIDIA GPUs."""
-        barrier = ir.Evaluate(ir.Builtin("__syncthreads", (), ir.VOID))
         merged: list[ir.Stmt] = []
         self.varying.update(self.masks.require(region).name for region, _ in arms)
         for parts in zip_longest(*(operations.between_barriers(arm) for _, arm in arms), fillvalue=()):
             for (region, _), part in zip(arms, parts, strict=True):
-                with self.masks.inside(
-                    region
-                ):  # A barrier at the end keeps the part's variables in scope for the next.
-                    merged += self.body((*part, barrier), later)[:-1]
-            merged.append(barrier)
+                # A barrier at the end keeps the part's variables in scope for the next.
+                with self.masks.inside(region):
+                    merged += self.body((*part, operations.BARRIER), later)[:-1]
+            merged.append(operations.BARRIER)
         return tuple(merged[:-1])
 
     def loop(self, loop: ir.Loop, later: Company) -> ir.Stmt:

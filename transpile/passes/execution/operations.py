@@ -28,6 +28,7 @@ WARP_REPEATS = "__warp_repeats"
 """Whether this thread must go round a loop again, given whether it takes part."""
 
 FULL_MASK = ir.Number(0xFFFFFFFF, ir.U32, "0xffffffff")
+BARRIER = ir.Evaluate(ir.Builtin("__syncthreads", (), ir.VOID))
 CALLS = ir.Call | ir.Builtin
 
 
@@ -56,8 +57,7 @@ def waits_for_threads(node: ir.Node) -> bool:
 
 def between_barriers(body: ir.Body) -> list[ir.Body]:
     """A body cut at each of its own statements that is a plain `__syncthreads()`."""
-    plain = ir.Evaluate(ir.Builtin("__syncthreads", (), ir.VOID))
-    cuts = [at for at, statement in enumerate(body) if statement == plain]
+    cuts = [at for at, statement in enumerate(body) if statement == BARRIER]
     return [body[start + 1 : end] for start, end in pairwise([-1, *cuts, len(body)])]
 
 

@@ -11,8 +11,9 @@ from transpile.core.limits import MAX_THREADS, WARP_SIZE
 from transpile.core.target import Target
 from transpile.ir import build
 from transpile.ir.graph import functions_reaching
-from transpile.ir.places import declared_variables
+from transpile.ir.places import declared_variables, has_effects
 from transpile.passes.execution import operations
+from transpile.passes.helpers import in_order
 
 _SPELLED: dict[ir.Type, str] = {ir.I32: "int", ir.U32: "uint", ir.F32: "float", ir.I64: "long", ir.U64: "ulong"}
 _WARP = ir.NativeType("tp_warp", 16, 8, "warp")
@@ -119,14 +120,16 @@ class _Speller:
                 return _support(name, (), ir.VOID)
             case "__threadfence" | "__threadfence_system":
                 return _support("threadfence", (), ir.VOID)
+            case "__syncwarp" if not self.spelled.warps_in_memory:
+                return in_order(list(filter(has_effects, args)), _support(name, (), ir.VOID, "warp_barrier"))
             case "__syncwarp":
                 return _support(name, args, ir.VOID, "warp_sync")
             case "__laneid":
                 return self.lane()
             case "__nanosleep":  # It may sleep for no time at all.
                 return ir.Convert(args[0], ir.VOID, implicit=False)
-            case operations.CONVERGED:
-                return _support(name, (), ir.U32, "warp_converged")
+            case operations.CONVERGED:  # No pass moves a mask away from its operation.
+                return ir.Native("tp_converged", (), ir.U32, "warp_converged")
             case operations.WARP_NEEDS | operations.WARP_REPEATS if self.spelled.warp_any:
                 return ir.Native(self.spelled.warp_any, args, ir.BOOL, pure=False)
             case operations.WARP_NEEDS:
