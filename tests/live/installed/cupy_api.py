@@ -1,5 +1,6 @@
 """CuPy's and PyCUDA's. These tests run under `transpile run`."""
 
+import itertools
 import json
 import types
 from importlib.util import find_spec
@@ -11,7 +12,7 @@ import pycuda.autoinit  # noqa: F401
 import pytest
 from cupy.testing import assert_array_equal
 from cupyx import jit, profiler
-from pycuda import driver, elementwise, gpuarray, reduction
+from pycuda import driver, elementwise, gpuarray, reduction, scan, tools
 from pycuda.compiler import SourceModule
 
 from tests.support import need
@@ -176,6 +177,27 @@ def test_pycudas_kernel_classes():
     elementwise.ElementwiseKernel("int by, int* x", "x[i] *= by")(2, x)
     dot = reduction.ReductionKernel(np.int64, "0", "a + b", "x[i] * y[i]", "const int* x, const int* y")
     assert dot(x, x).get() == 4 * sum(n * n for n in range(1000))
+
+
+@pytest.mark.parametrize("count", [1, 256, 700])
+def test_pycudas_scans(count):
+    values = np.random.default_rng(count).integers(-9, 9, count, dtype=np.int32)
+    x = gpuarray.to_gpu(values, allocator=tools.DeviceMemoryPool().allocate)
+    last_positive = scan.InclusiveScanKernel(np.int32, "b > 0 ? b : a")(x, "new")
+    assert last_positive.tolist() == list(itertools.accumulate(values, lambda a, b: b if b > 0 else a))
+    scan.ExclusiveScanKernel(np.int32, "a + b", "0")(x)
+    assert_array_equal(x, values.cumsum() - values)
+
+
+def test_pycudas_complex_numbers_and_vectors():
+    z = np.array([1 + 2j, -0.5j], np.complex64)
+    step = elementwise.ElementwiseKernel(
+        "pycuda::complex<float>* z, float2 c",
+        "z[i] = pow(z[i], -3) + exp(z[i]) * abs(z[i]) + complex(c.x, c.y)",
+        preamble="typedef pycuda::complex<float> complex;",
+    )
+    step(on_device := gpuarray.to_gpu(z), gpuarray.vec.make_float2(3, 4))
+    np.testing.assert_allclose(on_device.get(), z**-3 + np.exp(z) * abs(z) + (3 + 4j), rtol=1e-6)
 
 
 def test_random_numbers_are_cupys():

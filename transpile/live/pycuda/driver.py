@@ -171,6 +171,18 @@ def mem_alloc(size: int) -> DeviceAllocation:
     return DeviceAllocation(DeviceArray.empty(session.device(), size, np.uint8))
 
 
+class DeviceMemoryPool:
+    """Memory is freed as soon as its allocation goes, so a pool never holds any."""
+
+    allocate: Any = staticmethod(mem_alloc)
+    free_held = stop_holding = staticmethod(lambda: None)
+    held_blocks = 0
+
+
+class PageLockedMemoryPool(DeviceMemoryPool):
+    allocate = staticmethod(np.empty)
+
+
 def to_device(buffer: Any) -> DeviceAllocation:
     memcpy_htod(allocation := mem_alloc(_host_bytes(buffer).size), buffer)
     return allocation
@@ -222,6 +234,9 @@ API: dict[str, Any] = {
     **{function.__name__: function for function in (mem_alloc, to_device, from_device)},
     **{f"pagelocked_{name}": getattr(np, name) for name in ("empty", "zeros", "empty_like", "zeros_like")},
     "init": lambda flags=0: None,
+    "get_version": lambda: (hardware.CUDA_VERSION // 1000, hardware.CUDA_VERSION % 1000 // 10, 0),
+    "get_driver_version": lambda: hardware.CUDA_VERSION,
+    **dict.fromkeys(("start_profiler", "stop_profiler"), lambda: None),
     "device_attribute": _AttributeNames(),
     "mem_alloc_like": lambda ary: mem_alloc(ary.nbytes),
     "from_device_like": lambda devptr, other: from_device(devptr, other.shape, other.dtype, "CF"[np.isfortran(other)]),

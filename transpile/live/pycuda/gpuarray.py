@@ -1,6 +1,8 @@
 """`pycuda.gpuarray`. A `GPUArray` is our CuPy array, with PyCUDA's names, layouts and result types."""
 
+import itertools
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,11 @@ import numpy as np
 from transpile.live import hook
 from transpile.live.cupy.arrays import call, ndarray
 from transpile.live.pycuda import driver
+
+_VECTOR_ELEMENTS = {
+    **{"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I"},
+    **{"long": "q", "ulong": "Q", "longlong": "q", "ulonglong": "Q", "float": "f", "double": "d"},
+}
 
 
 def _comparison(compare: np.ufunc) -> Any:
@@ -68,6 +75,15 @@ def _dot(a: Any, b: Any, dtype: Any = None, stream: Any = None, allocator: Any =
     return _sum(a.reshape(-1) * b.reshape(-1), dtype)
 
 
+def _vector_types() -> SimpleNamespace:
+    vec = SimpleNamespace()
+    for (element, letter), count in itertools.product(_VECTOR_ELEMENTS.items(), range(1, 5)):
+        dtype = np.dtype([(field, letter) for field in "xyzw"[:count]])
+        setattr(vec, f"{element}{count}", dtype)
+        setattr(vec, f"make_{element}{count}", lambda *parts, dtype=dtype: np.array(parts, dtype))
+    return vec
+
+
 def contents() -> hook.Contents:
     def reduction(function: Any) -> Callable[..., Any]:
         return lambda *arrays, stream=None, **keywords: call(function, *arrays, **keywords)
@@ -84,4 +100,7 @@ def contents() -> hook.Contents:
         **{name: reduction(getattr(np, name)) for name in ("max", "min", "maximum", "minimum")},
         "sum": _sum,
         "dot": _dot,
+        "take": lambda a, indices, out=None, stream=None: call(np.take, a, indices, None, out),
+        "if_positive": lambda criterion, then_, else_, stream=None: call(np.where, criterion > 0, then_, else_),
+        "vec": _vector_types(),
     }

@@ -1,4 +1,4 @@
-"""`pycuda.elementwise` and `pycuda.reduction`."""
+"""`pycuda.elementwise`, `pycuda.reduction` and `pycuda.scan`."""
 
 from typing import Any
 
@@ -19,7 +19,9 @@ class ElementwiseKernel:
         self, arguments: str, operation: str, name: str = "kernel", keep: bool = False, options: Any = None, **text: str
     ) -> None:
         text = {"preamble": "", "loop_prep": "", "after_loop": "", "result": "", **text}
-        self._mapped = _module(options, arguments=arguments, operation=operation, **text).get_function("mapped")
+        self._mapped = _module(options, "pycuda.cu.j2", arguments=arguments, operation=operation, **text).get_function(
+            "mapped"
+        )
 
     def __call__(self, *args: Any, stream: Any = None) -> None:
         if count := _count(args):
@@ -40,10 +42,9 @@ class ReductionKernel:
         preamble: str = "",
     ) -> None:
         self.dtype_out = np.dtype(dtype_out)
-        number = t.element_of(self.dtype_out)
-        assert isinstance(number, t.Number)
         text = {"arguments": arguments or "const out_type* in", "operation": map_expr or "in[i]", "preamble": preamble}
-        self._module = _module(options, result=C_TYPES[number], neutral=neutral, reduce_expr=reduce_expr, **text)
+        text |= {"result": dtype_to_ctype(dtype_out), "neutral": neutral, "reduce_expr": reduce_expr}
+        self._module = _module(options, "pycuda.cu.j2", **text)
         self._mapped, self._folded = map(self._module.get_function, ("mapped", "folded"))
 
     def __call__(self, *args: Any, stream: Any = None, allocator: Any = None, out: Any = None) -> Any:
@@ -54,8 +55,45 @@ class ReductionKernel:
         return out
 
 
-def _module(options: Any, **text: str) -> SourceModule:
-    source = environment("python").get_template("pycuda.cu.j2").render(threads=THREADS, **text)
+class InclusiveScanKernel:
+    def __init__(
+        self,
+        dtype: Any,
+        scan_expr: str,
+        neutral: str | None = None,
+        name_prefix: str = "scan",
+        options: Any = None,
+        preamble: str = "",
+        devices: Any = None,
+    ) -> None:
+        if (exclusive := isinstance(self, ExclusiveScanKernel)) and neutral is None:
+            raise ValueError("an exclusive scan needs a neutral element")
+        text = {"result": dtype_to_ctype(dtype), "scan_expr": scan_expr, "neutral": neutral, "preamble": preamble}
+        self._scan = _module(options, "pycuda_scan.cu.j2", exclusive=exclusive, **text).get_function("scan")
+
+    def __call__(self, input_ary: Any, output_ary: Any = None, allocator: Any = None, stream: Any = None) -> Any:
+        if isinstance(output_ary, str):
+            output_ary = GPUArray(input_ary.shape, input_ary.dtype)
+        out = input_ary if output_ary is None else output_ary
+        if out.shape != input_ary.shape:
+            raise ValueError("the input and the output must have one shape")
+        self._scan(input_ary, out, _count((input_ary, out)), block=(THREADS, 1, 1))
+        return out
+
+
+class ExclusiveScanKernel(InclusiveScanKernel):
+    pass
+
+
+def dtype_to_ctype(dtype: Any) -> str:
+    number = t.element_of(np.dtype(dtype))
+    if not isinstance(number, t.Number):
+        raise NotImplementedError(f"transpile does not provide a C type for {np.dtype(dtype)}")
+    return C_TYPES[number].replace("complex", "pycuda::complex")
+
+
+def _module(options: Any, template: str, **text: object) -> SourceModule:
+    source = environment("python").get_template(template).render(threads=THREADS, **text)
     return SourceModule(source, options=options)
 
 

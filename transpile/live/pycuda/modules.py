@@ -26,7 +26,12 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
             np.random.default_rng().random(shape, dtype)
         )
     },
-    "pycuda.tools": lambda: {"make_default_context": driver.Context, "context_dependent_memoize": functools.cache},
+    "pycuda.scan": lambda: {kind.__name__: kind for kind in (kernels.InclusiveScanKernel, kernels.ExclusiveScanKernel)},
+    "pycuda.tools": lambda: {
+        **{"make_default_context": driver.Context, "context_dependent_memoize": functools.cache},
+        **{"DeviceMemoryPool": driver.DeviceMemoryPool, "PageLockedMemoryPool": driver.PageLockedMemoryPool},
+        **{"dtype_to_ctype": kernels.dtype_to_ctype, "clear_context_caches": lambda: None},
+    },
 }
 
 
