@@ -111,14 +111,12 @@ def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[s
     # A port binds just the variables that it uses. C++ holds its own.
     names = [name for name in kernel.variables if name in numbers] if program.language in ("hip", "cuda") else bound
     variables = [numbers[name] for name in names]
-    pointees = [
-        pointer.element
-        for parameter in kernel.parameters
-        for _, pointer in _pointers(parameter.type)
-        if pointer.element
-    ]
+    types = [parameter.type for parameter in kernel.parameters]
+    if "hides_pointers" in code.traits.get(kernel.name, ()):
+        types = list(map(_with_hidden_pointers, types))
+    pointees = [pointer.element for type_ in types for _, pointer in _pointers(type_) if pointer.element]
     yield f"entry {_quoted(kernel.entry)} {program.kernels.index(kernel)}"
-    yield from (f"parameter {parameter.type.size} {layouts.of(parameter.type)}" for parameter in kernel.parameters)
+    yield from (f"parameter {type_.size} {layouts.of(type_)}" for type_ in types)
     yield from (_binding(binding, numbers) for binding in kernel.bindings)
     yield from (f"reaches {number}" for number in variables)
     if variant := kernel.variant:
@@ -133,6 +131,17 @@ def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[s
     if any(_pointers(type_) for type_ in (*pointees, *(program.variables[number].type for number in variables))):
         yield "follows_pointers"
     yield from code.traits.get(kernel.name, ())
+
+
+def _with_hidden_pointers(type_: DataType) -> DataType:
+    """Any 64-bit integer, or word of untyped memory, that holds an address of the host's is then translated."""
+    address, element = DataType("pointer", 8, 8), type_.element
+    if type_.kind in ("int", "uint") and type_.size == address.size:
+        return address
+    if type_.kind == "pointer" and element and element.kind in ("void", "int", "uint") and element.size <= 1:
+        return replace(type_, element=address)
+    fields = tuple(replace(field, type=_with_hidden_pointers(field.type)) for field in type_.fields)
+    return replace(type_, fields=fields, element=element and _with_hidden_pointers(element))
 
 
 def _binding(binding: Binding, variables: Mapping[str, int]) -> str:

@@ -39,6 +39,8 @@ public:
         is_gpu = (number(cl::DEVICE_TYPE) & (cl::TYPE_GPU | cl::TYPE_CPU)) == cl::TYPE_GPU;  // A simulator claims every type.
         const uint64_t svm = text(cl::DEVICE_VERSION) >= "OpenCL 2" ? number(cl::DEVICE_SVM_CAPABILITIES) : 0;
         has_addresses = svm & cl::SVM_COARSE, shares_host_memory = svm & cl::SVM_FINE;
+        // PoCL runs a CPU's kernels in this process, though its older versions do not say so.
+        takes_any_address = !is_gpu && (svm & cl::SVM_SYSTEM || (name == "pocl" && shares_host_memory));
         memory_bytes = number(cl::DEVICE_MEMORY_SIZE), shared_bytes = number(cl::DEVICE_LOCAL_MEMORY_SIZE);
         max_threads = number(cl::DEVICE_MAX_WORK_GROUP_SIZE), cache_bytes = number(cl::DEVICE_CACHE_SIZE);
         units = number(cl::DEVICE_UNITS), megahertz = number(cl::DEVICE_MEGAHERTZ);
@@ -75,6 +77,10 @@ public:
         const uintptr_t address = locator ? locator->add(buffer, size) : reserve_addresses(size);
         if (!address) cl::ReleaseMemObject(buffer);
         return {address, nullptr, size, buffer};
+    }
+
+    Memory adopt_host(void* pointer, size_t size) override {
+        return takes_any_address ? Memory{uintptr_t(pointer), static_cast<char*>(pointer), size, nullptr} : Memory{};
     }
 
     void release(const Memory& memory) override {
@@ -165,6 +171,7 @@ public:
 
     std::unique_ptr<cl::Locator> locator;
     Memory anchor;
+    bool takes_any_address;
     Handle platform, handle, context = nullptr, queue = nullptr;
     uint64_t releases = 0;  // A driver may hold more of an argument than its address, and addresses are used again.
 };
