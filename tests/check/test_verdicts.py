@@ -537,3 +537,24 @@ __global__ __launch_bounds__(64) void top(const float* x, float* y) {
 }"""
     done = command("check", write(tmp_path, text), "--to", "metal", "--kernel", "top")
     assert "1 equivalent" in done.stdout, done.stdout + done.stderr
+
+
+def test_the_sanitizer_follows_32_bit_addresses_in_shared_memory(tmp_path):
+    source = """
+    __device__ int load(const int* place) {
+        int value;
+        asm volatile("ld.shared.b32 %0, [%1];" : "=r"(value) : "r"((unsigned)__cvta_generic_to_shared(place)));
+        return value;
+    }
+    template <bool Waits> __global__ void swap(int* y) {
+        __shared__ int first[64], second[64];
+        first[threadIdx.x] = y[threadIdx.x], second[threadIdx.x] = threadIdx.x;
+        if (Waits) __syncthreads();
+        y[threadIdx.x] = load(first + (threadIdx.x ^ 1)) + load(second + threadIdx.x);
+    }
+    template __global__ void swap<true>(int*);
+    template __global__ void swap<false>(int*);
+    """
+    results = {each.kernel: each for each in check_file(write(tmp_path, source), Options(), ["opencl"], SETTINGS)}
+    assert results["swap<true>"].passed
+    assert "`first`" in results["swap<false>"].diagnostics[0].message
