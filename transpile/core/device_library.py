@@ -12,7 +12,7 @@ from transpile.core.storage import data_folder
 FOLDER = data_folder("templates") / "device"
 PROGRAMS = data_folder("templates") / "runtime" / "libraries"
 """The libraries' editions for whole programs. Their kernels are ported like the user's, so they count as the user's."""
-_INCLUDE = re.compile(r"#include <([\w/.]+)>")
+_INCLUDE = re.compile(r"#include <([\w/.+-]+)>")
 
 
 class Edition(NamedTuple):
