@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.core import cache, device_library
+from transpile.core import cache
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Refused, Span, reject
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import Language, NvccCommand
@@ -128,7 +128,8 @@ class Builder:
         """Shared objects have one runtime between them, in the cache, unless they ask for their own."""
         command = self.command
         make = runtime_library.shared_runtime if command.shared and not own_runtime else runtime_library.runtime_object
-        libraries: list[str | Path] = [*self._not_cudas(command.linker_flags), *self._called_libraries(inputs)]
+        called = runtime_library.called_libraries(map(read_bytes, (*inputs, *self._archives())))
+        libraries: list[str | Path] = [*self._not_cudas(command.linker_flags), *map(self.library_object, called)]
         with tempfile.TemporaryDirectory() as scratch:
             images = (
                 [path] if self.link_device_code(inputs, path := Path(scratch, "images.o"), even_if_empty=False) else []
@@ -136,11 +137,10 @@ class Builder:
             runtime = make(self.compiler, self._abi_flags)
             self._link(*inputs, *images, runtime, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output)
 
-    def _called_libraries(self, inputs: Sequence[Path]) -> list[Path]:
-        """Our editions of NVIDIA's libraries. They take none of the program's flags, so one build serves all."""
+    def library_object(self, source: Path) -> Path:
+        """One of our editions of NVIDIA's libraries. It takes none of the program's flags, so one build serves all."""
         command = NvccCommand(host_compiler=self.command.host_compiler, host_flags=["-fPIC", "-O2"])
-        builder = builder_for(command, self.target, Options(), None)
-        return [*map(builder.compile, device_library.called_from(map(read_bytes, (*inputs, *self._archives()))))]
+        return builder_for(command, self.target, Options(), None).compile(source)
 
     def _link(self, *arguments: str | Path) -> None:
         self._run_compiler(*self.command.host_flags, *(["-shared"] if self.command.shared else []), *arguments)

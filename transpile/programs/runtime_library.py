@@ -3,7 +3,7 @@
 import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache as once
 from pathlib import Path
 
@@ -21,10 +21,12 @@ HEADER_FOLDERS = (
     device_library.FOLDER,
     data_folder("templates") / "cuda_headers" / "toolkit",
 )
+BLAS = LIBRARIES / "cublas.cu"
 IMPLIED_HEADERS = "transpile/implied_headers.h"
 SYSTEM_LIBRARIES = ("-pthread", *(("-ldl",) if sys.platform == "linux" else ()))
 
 _INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
+_CALLS_BLAS = re.compile(rb"cublas[A-Z]|transpile_blas_")
 _ABI_FLAGS = (
     "-fsanitize",
     "-stdlib=",
@@ -41,6 +43,12 @@ _ABI_FLAGS = (
 
 def sources() -> list[Path]:
     return sorted((FOLDER / "src").glob("*.cpp"))
+
+
+def called_libraries(objects: Iterable[bytes]) -> list[Path]:
+    """The sources of our editions of NVIDIA's libraries, of those that these object files call."""
+    contents = list(objects)
+    return [*device_library.called_from(contents), *([BLAS] if any(map(_CALLS_BLAS.search, contents)) else [])]
 
 
 @once

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from transpile.core import device_library
 from transpile.core.diagnostics import Diagnostic, Span, refuse
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import NvccCommand
@@ -45,7 +44,7 @@ def program_tree(sources: Mapping[Path, Options], target: TargetName, name: str)
     """`sources` are the files that are compiled, and not included."""
     files = [_read(absolute(path), options, target) for path, options in sources.items()]
     compiled = (file.host.assembly if file.host else read_bytes(file.builder.compile(file.path)) for file in files)
-    files += [_read(path, Options(), target) for path in device_library.called_from(compiled)]
+    files += [_read(path, Options(), target) for path in runtime_library.called_libraries(compiled)]
     writer = _Writer(files, target)
     if len(writer.units) > 1 and any(unit.instances().needs_other_files for unit in writer.units):
         writer = _Writer([_read(file.path, file.builder.options, target, relocatable=True) for file in files], target)
