@@ -121,6 +121,43 @@ def test_a_makefile_builds_with_objects_an_archive_and_relocatable_code(tmp_path
     assert "include/scale.h" in (tmp_path / "main.d").read_text()
 
 
+@pytest.mark.parametrize(
+    ("flags", "edit", "message"),
+    [
+        (["-Iother"], "", "does not get"),
+        (["-Ione", "--ftz=true"], "", "differ in `--ftz`"),
+        (["-Ione"], "// edited", "has changed since"),
+    ],
+)
+def test_relocatable_code_that_would_change_meaning_when_linked_is_refused(tmp_path, flags, edit, message):
+    for number, folder in enumerate(("one", "other")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "config.h").write_text(f"#define VALUE {number}\n")
+    caller = "__device__ int value();\n__global__ void k(int* x) { *x = value(); }\nint main() { k<<<1, 1>>>(0); }\n"
+    (tmp_path / "main.cu").write_text(f"#include <config.h>\n{caller}")
+    (tmp_path / "value.cu").write_text(text := "#include <config.h>\n__device__ int value() { return VALUE; }\n")
+    for words in (["-Ione", "main.cu"], [*flags, "value.cu"]):
+        assert command("build", "--to", "metal", "-dc", *words, cwd=tmp_path).returncode == 0
+    (tmp_path / "value.cu").write_text(text + edit)
+    done = command("build", "--to", "metal", "main.o", "value.o", cwd=tmp_path)
+    assert (done.returncode, "E1007" in done.stderr, message in done.stderr) == (1, True, True)
+
+
+def test_relocatable_code_is_rebuilt_when_a_header_that_only_kernels_read_changes(tmp_path):
+    text = """
+    #ifdef __CUDA_ARCH__
+    #include "value.h"
+    #endif
+    __managed__ int x;
+    __global__ void k() { x = VALUE; }
+    int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize() + x; }
+    """
+    path = write(tmp_path, text)
+    for value in (4, 5):
+        (tmp_path / "value.h").write_text(f"#define VALUE {value}\n")
+        assert command("run", path, "-rdc=true", *ON_EMULATOR).returncode == value
+
+
 def test_a_toolkit_folder_serves_a_build_that_links_with_another_compiler(tmp_path):
     for name, text in PROJECT.items():
         write(tmp_path, text, name)

@@ -11,7 +11,9 @@ import sys
 def main() -> None:
     gc.set_threshold(500_000)  # Imports and passes make many objects and few cycles.
     atexit.register(gc.freeze)  # Or Python looks for cycles among them all as it ends.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin when NumPy loads, and are never used.
+    # Its threads spin when NumPy loads, and are never used. A user's program, which may want them, gets `os.environ`.
+    if "OPENBLAS_NUM_THREADS" not in os.environ and sys.argv[1:2] != ["run"]:
+        os.putenv("OPENBLAS_NUM_THREADS", "1")
     try:
         _run()
     except KeyboardInterrupt:  # Typer catches only those that come once it has been imported.

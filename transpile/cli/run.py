@@ -1,6 +1,5 @@
 """`transpile run`. Its words are nvcc's, so it reads them itself, which also spares a warm run the import of Typer."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from transpile.cli.compiler_commands import print_diagnostics
@@ -33,16 +32,18 @@ def run(words: list[str]) -> None:
 
 def _run_python(arguments: Arguments) -> None:
     from transpile.core.nvcc_flags import parse_nvcc_command
+    from transpile.core.nvcc_options import port_options
     from transpile.core.storage import read_bytes
+    from transpile.core.user_options import make_options
     from transpile.live import hook
     from transpile.live.settings import Settings
 
     command = parse_nvcc_command(arguments.compiler)
-    if extra := [*command.unsupported, *command.inputs[0 if arguments.module else 1 :]]:
+    if extra := [*command.unsupported, *command.host_flags, *command.inputs[0 if arguments.module else 1 :]]:
         reject("E0002", NOWHERE, f"`{extra[0]}` is not an option of `run`", "put the script's own arguments after `--`")
     for script in command.inputs:
         read_bytes(script)
-    options = replace(arguments.options, includes=tuple(command.includes), defines=tuple(command.defines))
+    options = make_options(**arguments.given | port_options(command))
     learn = str(Path(folder).resolve()) if (folder := arguments.settings.get("--learn")) else None
     first = ["-m", arguments.module] if arguments.module else [str(command.inputs[0])]
     hook.run(

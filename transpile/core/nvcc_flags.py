@@ -57,10 +57,15 @@ _SWITCHES = {
     "--forward-unknown-opts -forward-unknown-to-host-linker --forward-unknown-to-host-linker": "forward_unknown",
 }
 
+_MACRO_SWITCHES = {
+    "-G --device-debug": "__CUDACC_DEBUG__",
+    "-extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda": "__CUDACC_EXTENDED_LAMBDA__",
+    "-expt-relaxed-constexpr --expt-relaxed-constexpr": "__CUDACC_RELAXED_CONSTEXPR__",
+}
+
 # These tune, report on or permit something, and change nothing that a correct program computes.
 _NEUTRAL_SWITCHES = """
-    -extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda -expt-relaxed-constexpr
-    --expt-relaxed-constexpr -G --device-debug -lineinfo --generate-line-info -m64 --m64 -objtemp --objdir-as-tempdir
+    -lineinfo --generate-line-info -m64 --m64 -objtemp --objdir-as-tempdir
     -allow-unsupported-compiler --allow-unsupported-compiler -use-local-env --use-local-env -dlto --dlink-time-opt -lto
     --lto -keep --keep -save-temps --save-temps -nodlink --no-device-link -extra-device-vectorization
     --extra-device-vectorization -keep-device-functions --keep-device-functions -src-in-ptx --source-in-ptx -restrict
@@ -119,8 +124,9 @@ def _by_spelling(table: dict[str, str]) -> dict[str, str]:
 
 _PHASE_OF = {spelling: phase for spellings, phase in _PHASES.items() for spelling in spellings.split()}
 _HOST_SWITCH_OF, _DEPENDENCY_SWITCH_OF = _by_spelling(_HOST_SWITCHES), _by_spelling(_DEPENDENCY_SWITCHES)
-_SWITCH_OF, _VALUE_OF = _by_spelling(_SWITCHES), _by_spelling(_VALUES)
-_ALL_SWITCHES = {*_PHASE_OF, *_HOST_SWITCH_OF, *_DEPENDENCY_SWITCH_OF, *_SWITCH_OF, *_NEUTRAL_SWITCHES.split()}
+_SWITCH_OF, _VALUE_OF, _MACRO_OF = _by_spelling(_SWITCHES), _by_spelling(_VALUES), _by_spelling(_MACRO_SWITCHES)
+_ALL_SWITCHES = {*_PHASE_OF, *_HOST_SWITCH_OF, *_DEPENDENCY_SWITCH_OF, *_SWITCH_OF, *_MACRO_OF}
+_ALL_SWITCHES.update(_NEUTRAL_SWITCHES.split())
 
 
 @dataclass
@@ -165,6 +171,13 @@ class NvccCommand:
     option_files: list[Path] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)
     """Flags that are not nvcc's, or that ask for what only NVIDIA's tools make."""
+    switched_macros: list[str] = field(default_factory=list)
+
+    @property
+    def implied_macros(self) -> list[str]:
+        """Those that flags define in a CUDA file, for its host code and its device code alike."""
+        flagged = {"__CUDACC_RDC__": self.relocatable, "CUDA_API_PER_THREAD_DEFAULT_STREAM": self.per_thread_stream}
+        return [*dict.fromkeys(self.switched_macros), *(name for name, is_set in flagged.items() if is_set)]
 
 
 def parse_nvcc_command(words: Sequence[str], folder: Path = Path(), *, nvcc: bool = True) -> NvccCommand:
@@ -245,6 +258,8 @@ def _set_switch(command: NvccCommand, word: str) -> None:
         command.host_flags.append(_HOST_SWITCH_OF[word])
     if word in _DEPENDENCY_SWITCH_OF:
         command.dependency_flags.append(_DEPENDENCY_SWITCH_OF[word])
+    if word in _MACRO_OF:
+        command.switched_macros.append(_MACRO_OF[word])
     if word in _SWITCH_OF:
         setattr(command, _SWITCH_OF[word], True)
 

@@ -77,8 +77,12 @@ def split_arguments(words: Sequence[str]) -> Arguments:
             found.settings[name] = value_of(word)
         elif option and option.name in LIST_OPTIONS:
             found.given.setdefault(option.name, []).append(value_of(word))
+        elif option and isinstance(option.default, bool):
+            if word != name:
+                reject("E0002", NOWHERE, f"`{name}` takes no value", "leave it out to turn it off")
+            found.given[option.name] = True
         elif option:
-            found.given[option.name] = True if isinstance(option.default, bool) else value_of(word)
+            found.given[option.name] = value_of(word)
         else:
             found.compiler.append(word)
     return found

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +17,7 @@ from transpile.core import cache
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Refused, Span, reject
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import Language, NvccCommand
+from transpile.core.nvcc_options import changes_kernels, port_options, without_toolkit
 from transpile.core.paths import absolute
 from transpile.core.storage import read_bytes
 from transpile.options import Options, TargetName
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 _LANGUAGES: dict[str, Language] = {".cu": "cu", ".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".C": "c++"}
 _LINKABLE = re.compile(r".*\.(o|obj|a|lib|dylib|so(\.[\d.]+)?)")
 _NVCC_MACROS = ("__NVCC__", "__CUDACC_VER_MAJOR__=12", "__CUDACC_VER_MINOR__=8", "__CUDACC_VER_BUILD__=0")
+_LAMBDAS = "__CUDACC_EXTENDED_LAMBDA__"
+"""They need no flag here."""
 _HOST_TYPES = {"darwin": ("_TRANSPILE_LONG_LONG_INT64",)}
 """Host code names the instances of kernels, so `int64_t` must be the same type in device code."""
 _TOOLKIT_LIBRARY = re.compile(
@@ -98,44 +101,30 @@ class Builder:
         )
 
     def device_options(self, source: Path) -> Options:
-        command, own = self.command, self.options
-        defined = {define.partition("=")[0] for define in command.defines}
-        return replace(
-            own,
-            includes=(
-                *map(absolute, self._includes(*command.includes, *command.system_includes)),
-                runtime_library.LIBRARIES,
-            ),
-            defines=(*own.defines, *self._macros("cu"), *_HOST_TYPES.get(sys.platform, ())),
-            undefines=tuple(name for name in command.undefines if name not in defined),
-            forced_includes=tuple(
-                absolute(name) if Path(name).exists() else Path(name) for name in command.forced_includes
-            ),
-            std=(command.std or own.std).replace("gnu++", "c++"),
-            arch=command.arch or own.arch,
-            fast_math=command.fast_math or own.fast_math,
-            flush_denormals=command.fast_math or command.ftz or own.flush_denormals,
-            fmad=command.fmad and own.fmad,
-            overlap=True,
-            status_buffer=True,
-        )
+        if flag := next(filter(changes_kernels, self.command.host_flags), None):
+            reject("E0032", Span(str(source)), f"the flag `{flag}` changes what kernels mean, and cannot be applied")
+        given = port_options(self.command)
+        lists = {
+            "includes": (*given.get("includes", ()), runtime_library.LIBRARIES),
+            "defines": (*self.options.defines, _LAMBDAS, *given.get("defines", ()), *_HOST_TYPES.get(sys.platform, ())),
+            "undefines": tuple(given.get("undefines", ())),
+            "forced_includes": tuple(given.get("forced_includes", ())),
+        }
+        return replace(self.options, **given | lists, overlap=True, status_buffer=True)
 
     def compile(self, source: Path) -> Path:
         """A cached object."""
         return self._object(source).path
 
-    def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = False) -> None:
-        """Shared objects have one runtime between them, in the cache, unless they ask for their own."""
-        command = self.command
-        make = runtime_library.shared_runtime if command.shared and not own_runtime else runtime_library.runtime_object
+    def link(self, inputs: Sequence[Path], output: Path) -> tuple[Path, ...]:
+        """Returns the files that relocatable device code was ported from."""
         called = runtime_library.called_libraries(map(read_bytes, (*inputs, *self._archives())))
-        libraries: list[str | Path] = [*self._not_cudas(command.linker_flags), *map(self.library_object, called)]
+        libraries: list[str | Path] = [*map(self.library_object, called), *self._not_cudas(self.command.linker_flags)]
         with tempfile.TemporaryDirectory() as scratch:
-            images = (
-                [path] if self.link_device_code(inputs, path := Path(scratch, "images.o"), even_if_empty=False) else []
-            )
-            runtime = make(self.compiler, self._abi_flags)
-            self._link(*inputs, *images, runtime, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output)
+            sources = self.link_device_code(inputs, images := Path(scratch, "images.o"), even_if_empty=False)
+            ours = [*([images] if sources else []), runtime_library.runtime_object(self.compiler, self._abi_flags)]
+            self._link(*inputs, *ours, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output)
+        return sources
 
     def library_object(self, source: Path) -> Path:
         """One of our editions of NVIDIA's libraries. It takes none of the program's flags, so one build serves all."""
@@ -153,21 +142,22 @@ class Builder:
         self._say(Messages(log))
         return output
 
-    def link_device_code(self, inputs: Sequence[Path], output: Path, *, even_if_empty: bool = True) -> bool:
-        """Ports the relocatable device code of these objects into one more. Returns whether they have any."""
+    def link_device_code(self, inputs: Sequence[Path], output: Path, *, even_if_empty: bool = True) -> tuple[Path, ...]:
+        """Ports the relocatable device code of these objects into one more. Returns the files that it read."""
         objects = [path for path in (*inputs, *self._archives()) if b"transpile: to link" in read_bytes(path)]
-        text = ""
+        text, sources = "", list[Path]()
         if objects:
             from transpile.programs import images, linking
 
             for symbols, code in linking.port_together(linking.pending_units([*inputs, *self._archives()])):
                 self._say(Messages("", tuple(images.diagnostics(code))))
                 text += images.as_source(symbols, code) + "".join(map(linking.linked_mark, symbols))
+                sources += code.dependencies
         if text or even_if_empty:
             with tempfile.TemporaryDirectory() as scratch:
                 (source := Path(scratch, "images.cpp")).write_text(f"#include <transpile/stubs.h>\n{text}")
                 self.compiler.run("-std=c++17", "-fPIC", *runtime_library.include_flags(), "-c", source, "-o", output)
-        return bool(text)
+        return tuple(sources)
 
     def program(self, extra_sources: Sequence[Path] = ()) -> Path:
         """A cached executable of the command's inputs."""
@@ -177,7 +167,7 @@ class Builder:
         def make() -> Artifact[None]:
             objects, dependencies = self.objects((*self.command.inputs, *extra_sources))
             path = artifacts.made_once(
-                artifacts.fresh_name(), lambda output: self.link(objects, output, own_runtime=True)
+                artifacts.fresh_name(), lambda output: dependencies.extend(map(str, self.link(objects, output)))
             )
             return Artifact(path, (*dependencies, *map(str, self._library_files())), None)
 
@@ -234,41 +224,26 @@ class Builder:
         folders, names = ([flag[2:] for flag in flags if flag.startswith(start)] for start in ("-L", "-l"))
         return [Path(folder, f"lib{name}{suffix}") for folder in folders for name in names for suffix in (".a", ".so")]
 
-    @staticmethod
-    def _includes(*folders: Path) -> Iterator[Path]:
-        """Build files name the real toolkit's folder, whose headers only nvcc can read."""
-        return (
-            folder
-            for folder in folders
-            if not any((top / "crt" / "host_defines.h").exists() for top in (folder, folder.parent))
-        )
-
-    def _macros(self, language: Language) -> list[str]:
-        command = self.command
-        flagged = {"CUDA_API_PER_THREAD_DEFAULT_STREAM": command.per_thread_stream}
-        if language == "cu":
-            flagged |= {"__CUDACC_RDC__": command.relocatable, "__CUDACC_EXTENDED_LAMBDA__": True}
-        return [*(name for name, is_set in flagged.items() if is_set), *command.defines]
-
     @cached_property
     def _abi_flags(self) -> list[str]:
         return [*self.command.host_flags, *(f"-D{define}" for define in self.command.defines)]
 
     def _code_flags(self, language: Language) -> list[str]:
         command = self.command
-        standard = [] if language == "c" else [f"-std={command.std or 'gnu++17'}"]
+        standard = [] if language == "c" else [f"-std={command.std or self.options.std or 'gnu++17'}"]
         return [*standard, *([f"-O{command.optimize}"] if command.optimize else []), *command.host_flags]
 
     def _source_flags(self, language: Language) -> list[str]:
         command = self.command
-        flags = [*self._code_flags(language), *(f"-I{folder}" for folder in self._includes(*command.includes))]
+        flags = [*self._code_flags(language), *(f"-I{folder}" for folder in without_toolkit(command.includes))]
         flags += (
             flag
-            for folder in self._includes(*command.system_includes, *self.host_only_includes)
+            for folder in without_toolkit((*command.system_includes, *self.host_only_includes))
             for flag in ("-isystem", str(folder))
         )
         flags += (*runtime_library.include_flags(), *(f"-U{name}" for name in command.undefines))
-        flags += (f"-D{macro}" for macro in (*_NVCC_MACROS, *self.options.defines, *self._macros(language)))
+        implied = (_LAMBDAS, *command.implied_macros) if language == "cu" else ()
+        flags += (f"-D{macro}" for macro in (*_NVCC_MACROS, *self.options.defines, *implied, *command.defines))
         if language == "cu":
             flags += ("-D__CUDACC__", "-include", str(runtime_library.FOLDER / "include" / "cuda_runtime.h"))
         flags += (flag for name in command.forced_includes for flag in ("-include", name))
@@ -308,7 +283,7 @@ class Builder:
         host = self.host_code(source)
         files, diagnostics = [*host.files, *map(str, self.options.rules)], list[Diagnostic]()
         if self.command.relocatable:
-            addition = host.unit.as_assembly()
+            addition = host.unit.sealed(host.files).as_assembly()
         else:
             code = self._device_code(host.unit)
             addition, diagnostics = images.as_assembly(host.unit.symbol, code), images.diagnostics(code)

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic
+from transpile.core.paths import absolute
 from transpile.core.program import Kernel, Program
 from transpile.frontends.cuda import CudaSource
 from transpile.frontends.cuda.syntax import CursorKind, SourceFile, instance_name, libclang
@@ -53,6 +55,11 @@ class Instances:
         self._appendix = Appendix(requests, closures, str(path), len(SourceFile("", text).line_starts))
         self._source = read(path, options, text + self._appendix.text.encode(errors="surrogateescape"))
         self._cursors = self._appendix.instances(self._source)
+
+    @cached_property
+    def files(self) -> set[Path]:
+        """Those of the user's that were read."""
+        return set(map(absolute, self._source.dependencies))
 
     @property
     def needs_other_files(self) -> bool:

@@ -69,13 +69,14 @@ def hip_source(path: Path, options: Options) -> HipSource | None:
 
 
 class HipccBuilder(Builder):
-    def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = False) -> None:
+    def link(self, inputs: Sequence[Path], output: Path) -> tuple[Path, ...]:
         flags = (_LIBRARIES.get(flag.removesuffix("_static"), flag) for flag in self.command.linker_flags)
         libraries = self._not_cudas(flags)
         is_relocatable = any(
             b"__CLANG_OFFLOAD_BUNDLE__hip-" in read_bytes(each) for each in (*inputs, *self._archives())
         )
         self._link(*(("-fgpu-rdc", "--hip-link") if is_relocatable else ()), *inputs, *libraries, "-o", output)
+        return ()
 
     def _prepare_runtime(self) -> None:
         """HIP's own is used."""

@@ -21,6 +21,7 @@ from transpile.core.storage import PACKAGE
 from transpile.programs import artifacts, runtime_library
 from transpile.programs.devices import FOR_NVIDIA
 
+_WITH_PLACES = ("source ", "message ", "  refused ")
 _RECIPE_OPTIONS = ("undefines", "forced_includes", "std", "arch", "fast_math", "flush_denormals", "fmad")
 
 
@@ -72,18 +73,23 @@ def manifest(code: DeviceCode) -> str:
 
 def manifest_to_keep(code: DeviceCode, root: Path) -> str:
     """It names files from `root`, and has no transpile to turn to for the emulator."""
-    return "".join(f"{line}\n" for line in _description(code)).replace(_quoted(f"{root}{os.sep}")[1:-1], "")
+    # A message's place is its last field, and no field holds a quote.
+    prefix = re.escape(_quoted(f"{root}{os.sep}")[1:-1])
+    places = re.compile(rf'{prefix}(?=[^"]*"$)')
+    lines = (places.sub("", line) if line.startswith(_WITH_PLACES) else line for line in _description(code))
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _description(code: DeviceCode) -> list[str]:
     program, layouts = code.program, _Layouts()
+    polls = any("polls" in traits for traits in code.traits.values())
     lines = [
         f"source {_quoted(str(program.path))}",
         f"target {program.language}",
         f"architecture {program.options.cuda_arch // 10}",
         f"options {_quoted(' '.join(program.build_options))}",
         *(["needs_fp64"] if "cl_khr_fp64" in program.source else []),
-        *(["only_on_nvidia"] if FOR_NVIDIA in program.options.defines and "It may hang" in program.source else []),
+        *(["only_on_nvidia"] if FOR_NVIDIA in program.options.defines and polls else []),
     ]
     lines += (
         f"variable {_quoted(v.name)} {v.type.size} {layouts.of(v.type)} {_quoted((v.initial or b'').rstrip(bytes(1)))}"

@@ -4,12 +4,15 @@ import base64
 import pickle
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
-from transpile.core.diagnostics import refuse
+from transpile.core import cache
+from transpile.core.diagnostics import Span, refuse
 from transpile.core.frozen import frozen
+from transpile.core.paths import absolute
 from transpile.core.storage import read_bytes
 from transpile.frontends.cuda.syntax import SourceFile
 from transpile.host.instances import Request
@@ -20,6 +23,14 @@ from transpile.programs.images import DeviceCode
 
 _PENDING = re.compile(rb"transpile: to link ([\w+/=]+)")
 _LINKED = re.compile(rb"transpile: linked (\w+)")
+_SHARED_OPTIONS = {
+    "fast_math": "--use_fast_math",
+    "flush_denormals": "--ftz",
+    "fmad": "--fmad",
+    "arch": "-arch",
+    "undefines": "-U",
+    "forced_includes": "-include",
+}
 
 
 @frozen
@@ -33,11 +44,26 @@ class Unit:
     requests: tuple[Request, ...]
     closures: tuple[Closure, ...]
     has_variables: bool
+    digests: tuple[tuple[Path, str], ...] = ()
+    """Of the files as its host code was compiled from them, if its device code is ported later."""
+
+    def sealed(self, files: Iterable[str]) -> "Unit":
+        return replace(
+            self,
+            digests=tuple(
+                (absolute(file), cache.digest(read_bytes(Path(file)))) for file in files if Path(file).is_file()
+            ),
+        )
 
     def instances(self) -> device_code.Instances:
-        return device_code.Instances(
+        found = device_code.Instances(
             self.path, read_bytes(self.path), self.options, self.target, self.requests, self.closures
         )
+        for path, digest in self.digests:
+            if path in found.files and cache.digest(read_bytes(path)) != digest:
+                message = f"this file has changed since {self.path.name} was compiled, and its kernels are ported now"
+                refuse("E1007", Span(str(path)), message, "compile it again")
+        return found
 
     def port(self) -> DeviceCode:
         if self.requests or self.has_variables:
@@ -66,7 +92,12 @@ def port_together(units: Sequence[Unit]) -> Iterator[tuple[list[str], DeviceCode
     units = [replace(u, requests=tuple(replace(r, key=f"{u.symbol} {r.key}") for r in u.requests)) for u in units]
     alone = [unit.instances() for unit in units]
     if any(instances.needs_other_files for instances in alone):
-        yield [unit.symbol for unit in units], _as_one_file(units, [each.private_names for each in alone]).port()
+        joined = _as_one_file(units, [each.private_names for each in alone])
+        for unit, instances in zip(units, alone, strict=True):
+            if hidden := sorted(instances.files - joined.files):
+                message = f"read with the files that it is linked with, this file does not get {hidden[0]}"
+                refuse("E1007", Span(str(unit.path)), message, "give headers of one name different names")
+        yield [unit.symbol for unit in units], joined.port()
     else:
         yield from (([unit.symbol], instances.port()) for unit, instances in zip(units, alone, strict=True))
 
@@ -81,10 +112,15 @@ def _as_one_file(units: Sequence[Unit], private_names: Sequence[set[str]]) -> de
                 "E1007", span, f"two files whose device code is linked together define a kernel `{name}`", "rename one"
             )
     first = units[0]
+    for unit, (name, flag) in product(units, _SHARED_OPTIONS.items()):
+        if getattr(unit.options, name) != getattr(first.options, name):
+            message = f"this file and {first.path.name} share device code, and differ in `{flag}`"
+            refuse("E1007", Span(str(unit.path)), message, "compile them with the same flags")
     options = replace(
         first.options,
         includes=tuple(dict.fromkeys(folder for unit in units for folder in unit.options.includes)),
         defines=_common_defines(units),
+        std=max((unit.options.std for unit in units), key=lambda std: std or "c++17"),
     )
     uses = Counter(name for names in private_names for name in names)
     renames = (

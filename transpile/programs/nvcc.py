@@ -50,7 +50,7 @@ def _preprocess(builder: Builder, sources: Sequence[Path]) -> None:
     command = builder.command
     text = b"".join(builder.preprocess(source, *command.dependency_flags) for source in sources)
     if command.output and "-MF" not in command.dependency_flags:
-        _write(command.output, text)
+        write_file(command.output, text)
     else:
         sys.stdout.buffer.write(text)
 
@@ -61,7 +61,7 @@ def _compile(builder: Builder, sources: Sequence[Path]) -> None:
         reject("E1001", NOWHERE, "`-o` names one object, and there are several sources")
     for source in sources:
         output = _output(command, f"{source.stem}.o")
-        _write(output, read_bytes(builder.compile(source)))
+        write_file(output, read_bytes(builder.compile(source)))
         if flags := [{"-MD": "-M", "-MMD": "-MM"}.get(flag, flag) for flag in command.dependency_flags]:
             flags += [] if "-MT" in flags else ["-MQ", str(output)]
             flags += [] if "-MF" in flags else ["-MF", str(output.with_suffix(".d"))]
@@ -73,7 +73,7 @@ def _link(builder: Builder) -> None:
     output = _output(command, _DEFAULT_OUTPUTS[command.phase])
     objects, _ = builder.objects(command.inputs)
     if command.phase == "link":
-        builder.link(objects, output, own_runtime=True)
+        builder.link(objects, output)
     elif command.phase == "device-link":
         builder.link_device_code(objects, output)
     else:
@@ -82,12 +82,4 @@ def _link(builder: Builder) -> None:
             for member, made in zip(members, objects, strict=True):
                 write_file(member, read_bytes(made))
             run_tool((*builder.compiler.archiver, "qcs", archive := Path(scratch, "library.a"), *members))
-            _write(output, read_bytes(archive))
-
-
-def _write(path: Path, data: bytes) -> None:
-    """Makefiles probe a compiler with `-o /dev/null`, which must stay what it is."""
-    if path.exists() and not path.is_file() and not path.is_dir():
-        path.write_bytes(data)
-    else:
-        write_file(path, data)
+            write_file(output, read_bytes(archive))

@@ -43,4 +43,4 @@ def start(executable: Path, name: str, arguments: Sequence[str]) -> NoReturn:
     sys.stderr.flush()
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(executable, [f"./{name}", *arguments])
+    os.execve(executable, [f"./{name}", *arguments], os.environ)

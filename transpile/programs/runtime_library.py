@@ -109,13 +109,3 @@ def runtime_object(compiler: HostCompiler, program_flags: Sequence[str]) -> Path
 
     with artifacts.one_at_a_time(name := f"runtime-{key[:32]}.o"):
         return artifacts.made_once(name, compile_as_one)
-
-
-def shared_runtime(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:
-    """For shared objects that must have one device between them."""
-    code = runtime_object(compiler, program_flags)
-    path = code.with_suffix(".so")
-    own_name = f"-Wl,-install_name,{path}" if sys.platform == "darwin" else f"-Wl,-soname,{path}"
-    return artifacts.made_once(
-        path.name, lambda output: compiler.run("-shared", code, own_name, *SYSTEM_LIBRARIES, "-o", output)
-    )

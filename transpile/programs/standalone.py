@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Span, refuse
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import NvccCommand
@@ -157,7 +158,9 @@ class _Writer:
         if not file.host:
             return self.layout.source(place, options)
         unit, port = file.host.unit, ports[file.host.unit.symbol]
-        image = "transpile_image_" + re.sub(r"[^A-Za-z0-9]", "_", port.as_posix())
+        image = "transpile_image_" + re.sub(r"[^A-Za-z0-9]", "_", port.name)
+        if not re.fullmatch(r"[A-Za-z0-9_]+\.\w+", port.as_posix()):
+            image += f"_{cache.digest(port.as_posix())[:8]}"
         lines = [f"#define TRANSPILE_IMAGE {image}", *(["#define __CUDACC_RDC__"] if self.relocatable else [])]
         heading = "".join(
             f"{line}\n"

@@ -97,7 +97,7 @@ private:
         if (pointer >= stop) return;
         std::string& copy = regions[start];
         copy.resize(stop - start);
-        is_whole &= cudaMemcpy(&copy[0], reinterpret_cast<void*>(start), copy.size(), cudaMemcpyDefault) == cudaSuccess;
+        is_whole &= read_now(&copy[0], reinterpret_cast<void*>(start), copy.size());
         room -= copy.size();
         found.push_back(start);
     }
@@ -139,7 +139,7 @@ static Word save(const Launch& launch) {
     std::vector<std::string> variables;
     for (const Launch::Variable& variable : launch.variables) {
         std::string& value = variables.emplace_back(variable.size, '\0');
-        cudaMemcpy(&value[0], variable.address, variable.size, cudaMemcpyDefault);
+        read_now(&value[0], variable.address, variable.size);
         memory.add_roots(value.data(), value.size());
     }
     memory.follow_pointers();
@@ -189,7 +189,7 @@ static Word fingerprint(const Launch& launch) {
     for (const Range& range : memory) {
         for (size_t at = 0; at < range.size; at += part.size()) {
             const size_t size = std::min(part.size(), range.size - at);
-            cudaMemcpy(&part[0], static_cast<char*>(range.base) + at, size, cudaMemcpyDefault);
+            read_now(&part[0], static_cast<char*>(range.base) + at, size);
             add(part.data(), size);
         }
     }
@@ -205,7 +205,7 @@ static void run_unless_idle(const Launch& launch, History& history, const std::f
     if (is_examined && history.idle.count(before)) return;
     const Clock::time_point began = Clock::now();
     start();
-    cudaDeviceSynchronize();
+    finish_now();
     history.unexamined += history.latest = Clock::now() - began;
     if (!is_examined) return;
     history.unexamined = {};

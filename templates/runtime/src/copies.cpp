@@ -128,6 +128,11 @@ uintptr_t symbol_bytes(const void* symbol, size_t offset, size_t size) {
 }
 
 }  // namespace
+
+bool read_now(void* to, const void* from, size_t bytes) {
+    return !bytes || !api([&] { copy_bytes(uintptr_t(to), uintptr_t(from), bytes); });
+}
+
 }  // namespace transpile
 
 using namespace transpile;

@@ -127,6 +127,8 @@ void synchronize() {
     report_status();
 }
 
+void finish_now() { api(synchronize); }
+
 void finish_at_exit() {
     static thread_local Finisher finisher;
 }

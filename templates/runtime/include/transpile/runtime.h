@@ -62,9 +62,13 @@ struct Launch {
 // How many kernels have been launched.
 unsigned long launch_count();
 
-// The hook is given each launch, which is made only if it calls `start`. It may call CUDA's API.
+// The hook is given each launch, which is made only if it calls `start`.
 using LaunchHook = void (*)(const Launch& launch, const std::function<void()>& start);
 void set_launch_hook(LaunchHook hook);
+
+// For a hook, which runs when its launch's turn has come. Unlike CUDA's calls, these do not wait for other streams.
+bool read_now(void* to, const void* from, size_t bytes);
+void finish_now();
 
 using MetalEncoding = std::function<void(void* command_buffer)>;
 
