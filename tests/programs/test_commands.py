@@ -173,6 +173,28 @@ def test_a_toolkit_folder_serves_a_build_that_links_with_another_compiler(tmp_pa
     assert subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True) == "12 800 1\n"
 
 
+def test_cmake_takes_it_for_its_cuda_language(tmp_path):
+    need(shutil.which("cmake"), "cmake")
+    for name, text in PROJECT.items():
+        write(tmp_path, text, name)
+    lists = """
+        cmake_minimum_required(VERSION 3.18)
+        project(app LANGUAGES C CXX CUDA)
+        find_package(CUDAToolkit REQUIRED)
+        add_executable(app main.cpp scale.cu plain.c)
+        set_source_files_properties(main.cpp PROPERTIES LANGUAGE CUDA)
+        set_target_properties(app PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_ARCHITECTURES 86)
+        target_include_directories(app PRIVATE include)
+        target_compile_definitions(app PRIVATE BIAS=0 FACTOR=1)
+        target_link_libraries(app CUDA::cudart CUDA::cublas)
+    """
+    write(tmp_path, lists, "CMakeLists.txt")
+    write(tmp_path, f'#!/bin/sh\nexec "{sys.executable}" -m transpile build --to metal "$@"\n', "driver").chmod(0o755)
+    script = 'cmake -B build -DCMAKE_CUDA_COMPILER="$PWD/driver" && cmake --build build && build/app'
+    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.endswith("12 860 1\n"), done.stdout + done.stderr
+
+
 def test_what_a_port_or_device_lacks_ends_the_program_only_when_it_is_needed(tmp_path):
     built = command("build", write(tmp_path, LACKING), "--to", "metal", "-o", tmp_path / "app")
     place = f"kernel.cu:{marked_line(LACKING, 'recursion')}:"
@@ -192,7 +214,9 @@ def test_what_a_port_or_device_lacks_ends_the_program_only_when_it_is_needed(tmp
     ("text", "flags", "message"),
     [
         ("int main() {\n cudaIpcCloseMemHandle(0); }", [], "kernel.cu:2: error[E1003]: `cudaIpcCloseMemHandle` is"),
-        ("#include <cublas_v2.h>\nvoid f(cublasStatus_t s) {}", [], "kernel.cu:2: error[E1003]: `cublasStatus_t` is"),
+        ("#include <cufft.h>\nvoid f(cufftResult s) {}", [], "kernel.cu:2: error[E1003]: `cufftResult` is"),
+        ("int main() {}", ["-Xcompiler", "-funsigned-char"], "error[E0032]"),
+        ("int main() {}", ["--fast-math=false"], "`--fast-math` takes no value"),
         ("#include <nccl.h>\n", [], "kernel.cu:1: error[E1003]: `nccl.h` is unsupported"),
         ("__global__ void k() {}\nint main() { k<<<1, 1; }", [], "kernel.cu:2: error[E1002]"),
         ("int main() {\n return missing; }", [], "kernel.cu:2:"),

@@ -31,4 +31,4 @@ def build(words: list[str]) -> None:
     else:
         from transpile.programs.toolkit import write_toolkit
 
-        write_toolkit(Path(folder), arguments.port_flags)
+        write_toolkit(Path(folder), arguments)

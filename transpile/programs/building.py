@@ -116,7 +116,7 @@ class Builder:
         """A cached object."""
         return self._object(source).path
 
-    def link(self, inputs: Sequence[Path], output: Path) -> tuple[Path, ...]:
+    def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = True) -> tuple[Path, ...]:
         """Returns the files that relocatable device code was ported from."""
         called = runtime_library.called_libraries(map(read_bytes, (*inputs, *self._archives())))
         libraries: list[str | Path] = [*map(self.library_object, called), *self._not_cudas(self.command.linker_flags)]
@@ -129,7 +129,10 @@ class Builder:
     def library_object(self, source: Path) -> Path:
         """One of our editions of NVIDIA's libraries. It takes none of the program's flags, so one build serves all."""
         command = NvccCommand(host_compiler=self.command.host_compiler, host_flags=["-fPIC", "-O2"])
-        return builder_for(command, self.target, Options(), None).compile(source)
+        builder = builder_for(command, self.target, Options(), None)
+        key = cache.digest(cache.tool_stamp(), self.compiler.stamp, self.target, repr(builder.options), str(source))
+        with artifacts.one_at_a_time(source.name):
+            return artifacts.remembered(key, lambda: builder._object(source)).path
 
     def _link(self, *arguments: str | Path) -> None:
         self._run_compiler(*self.command.host_flags, *(["-shared"] if self.command.shared else []), *arguments)

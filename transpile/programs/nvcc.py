@@ -14,8 +14,9 @@ from transpile.programs.building import Builder, builder_for
 from transpile.programs.compilers import run_tool
 from transpile.programs.running import start
 
-_RELEASE = "Cuda compilation tools, release 12.8, V12.8.0"
-"""Build systems look for the release, which is that of the API that the runtime follows."""
+_RELEASE = "In place of nvcc: NVIDIA (R) Cuda compiler driver\nCuda compilation tools, release 12.8, V12.8.0"
+"""Build systems look for these words. The release is that of the API that the runtime follows."""
+_CMAKE_PROBES = ("__cmake_determine_cuda", "CMakeCUDACompilerId.cu")
 _DEFAULT_OUTPUTS = {"link": "a.out", "library": "a.a", "device-link": "a_dlink.o"}
 
 
@@ -31,6 +32,10 @@ def run_command(arguments: Arguments, report: Callable[[Iterable[Diagnostic]], N
             "E1001", Span(str(command.output)), "this file is both an input and the output", "name another with `-o`"
         )
     builder = builder_for(command, arguments.target, arguments.options, report)
+    if command.verbose and command.inputs[0].name in _CMAKE_PROBES:
+        from transpile.programs.toolkit import described_for_cmake
+
+        sys.stderr.write(described_for_cmake(builder, arguments))
     sources = [path for path in command.inputs if builder.language_of(path)]
     if command.phase in ("preprocess", "dependencies"):
         _preprocess(builder, sources)
