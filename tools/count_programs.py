@@ -1,24 +1,24 @@
 """Counts the whole programs that pass with transpile in nvcc's place: `python -m tools.count_programs FOLDER...`.
 
-Each folder has a Makefile. It needs nvcc and an NVIDIA GPU, and builds in the folders themselves.
+Each folder has a Makefile. It needs nvcc and an NVIDIA GPU, and builds in a copy beside each folder.
 
 A program counts if nvcc's build of it ends with status 0 in time. It passes if transpile's build does so too and prints
-the same: the same words, and numbers within 1e-3 of their value. Lines about time or the device are left out.
+the same: the same words, and numbers within 1e-3 of their value. Lines about time, memory in use or the device are left
+out, and so are those in which two runs of nvcc's build differ.
 """
 
 import argparse
-import contextlib
 import json
 import math
 import os
 import re
 import shlex
+import shutil
 import signal
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -29,10 +29,11 @@ from typing import NamedTuple
 from transpile.check.printed import same_line
 
 NVCC, OURS = "nvcc", "transpile-nvcc"
+WARM_UP_SECONDS = 2
 VERDICT = re.compile(r"\b(pass|fail|success|error|mismatch|non-matching|incorrect|wrong)", re.IGNORECASE)
 VARIES = re.compile(
     r"tim(e|ing)|elapsed|took|takes|latency|duration|speed|throughput|bandwidth|perf|rate\b|flop|ops\b|/s(ec)?\b"
-    r"|\bsec|[\d(\[ ][mun]?s\b|(milli|micro|nano)sec|per sec|device (name|\d)|nvidia",
+    r"|\bsec|[\d(\[ ][mun]?s\b|(milli|micro|nano)sec|per sec|device (name|\d)|nvidia|memory usage",
     re.IGNORECASE,
 )
 
@@ -45,6 +46,16 @@ class Run(NamedTuple):
     errors: str
 
 
+class Record(NamedTuple):
+    build: Run
+    runs: list[Run]
+    """The latest comes first. There is none if the build failed."""
+
+    @property
+    def successes(self) -> list[Run]:
+        return [each for each in self.runs if each.status == 0]
+
+
 class Result(NamedTuple):
     outcome: str
     detail: str = ""
@@ -52,26 +63,21 @@ class Result(NamedTuple):
 
 
 def run(command: str, folder: Path, seconds: float, environment: dict[str, str]) -> Run:
-    started = time.perf_counter()
-    pipe = subprocess.PIPE
-    process = subprocess.Popen(
-        command,
-        shell=True,
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=pipe,
-        stderr=pipe,
-        start_new_session=True,
-    )
-    status = None
+    """Of a long output, only the first and last lines are kept."""
+    started, status = time.perf_counter(), None
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen(command, shell=True, cwd=folder, env=environment, start_new_session=True, **streams)  # type: ignore[call-overload]
     try:
-        streams = process.communicate(timeout=seconds)
+        printed = process.communicate(timeout=seconds)
         status = process.returncode
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
-        streams = process.communicate()
-    return Run(status, time.perf_counter() - started, *(stream.decode(errors="replace") for stream in streams))
+        printed = process.communicate()
+    seconds = time.perf_counter() - started
+    output, errors = (stream.decode(errors="replace") for stream in printed)
+    lines = output.splitlines()
+    output = "\n".join(line[:1000] for line in lines[:200] + lines[200:][-200:])
+    return Run(status, seconds, output, errors[:4000] + errors[4000:][-4000:])
 
 
 def results_in(output: str) -> list[str]:
@@ -79,13 +85,14 @@ def results_in(output: str) -> list[str]:
     return [" ".join(VERDICT.findall(line)) if VARIES.search(line) else line for line in lines]
 
 
-def compare(got: str, want: str) -> Result:
-    pairs = zip_longest(results_in(got), results_in(want), fillvalue="(nothing)")
-    different = [(a, b) for a, b in pairs if not same_line(a, b)]
-    for a, b in different:
-        if VERDICT.findall(a) != VERDICT.findall(b):
+def compare(got: str, want: str, want_again: str) -> Result:
+    rows = zip_longest(*map(results_in, (got, want, want_again)), fillvalue="(nothing)")
+    different = [(a, b, c) for a, b, c in rows if not same_line(a, b) and not same_line(a, c)]
+    for a, b, c in different:
+        if VERDICT.findall(a) not in (VERDICT.findall(b), VERDICT.findall(c)):
             return Result("WRONG", f"got {a!r}, want {b!r}")
-    return Result("differs", "got {!r}, want {!r}".format(*different[0])) if different else Result("pass")
+    steady = [(a, b) for a, b, c in different if same_line(b, c)]
+    return Result("differs", "got {!r}, want {!r}".format(*steady[0])) if steady else Result("pass")
 
 
 def first_error(log: str) -> str:
@@ -93,32 +100,26 @@ def first_error(log: str) -> str:
     return next((line for line in lines if re.search(r"error\b|undefined", line)), lines[-1])
 
 
-class Record(NamedTuple):
-    build: Run
-    run: Run | None
-    """None if the build failed."""
-
-
 def judge(ours: Record | None, original: Record | None) -> Result:
-    if original and original.build.status is None:
+    if not original or original.build.status is None:
         return Result("not run")
-    if original and (not original.run or original.run.status != 0):
-        return Result("excluded", f"status {original.run.status}" if original.run else "nvcc cannot build it")
-    if not ours or ours.build.status is None:
-        return Result("not run")
-    if not ours.run:
+    if not original.runs:
+        return Result("excluded", "nvcc cannot build it")
+    if not (wanted := original.successes):
+        status = original.runs[0].status
+        return Result("too long") if status is None else Result("excluded", f"status {status}")
+    if not ours:
+        return Result("untried")
+    if not ours.runs:
         return Result("unbuilt", first_error(ours.build.errors))
-    if ours.run.status != 0:
-        return Result("timeout") if ours.run.status is None else Result("failed", first_error(ours.run.errors))
-    if not original or not original.run:
-        return Result("unjudged", " ".join(dict.fromkeys(VERDICT.findall(ours.run.output))))
-    return compare(ours.run.output, original.run.output)._replace(ratio=ours.run.seconds / original.run.seconds)
+    if (latest := ours.runs[0]).status != 0:
+        return Result("timeout") if latest.status is None else Result("failed", first_error(latest.errors))
+    return compare(latest.output, wanted[0].output, wanted[-1].output)._replace(ratio=latest.seconds / wanted[0].seconds)
 
 
 class Counting:
     def __init__(self, options: argparse.Namespace, tools: Path) -> None:
         self.options, self.started = options, time.monotonic()
-        self.alone = threading.Lock() if options.time else contextlib.nullcontext()
         # Some Makefiles name nvcc outright.
         for name in (NVCC, OURS):
             (tools / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m transpile build "$@"\n')
@@ -126,16 +127,37 @@ class Counting:
         ours = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", "TRANSPILE_TARGET": options.to}
         self.environments = {NVCC: dict(os.environ), OURS: {**os.environ, **ours}}
 
-    def attempt(self, folder: Path, compiler: str, seconds: float) -> None:
-        if compiler not in self.options.compilers or time.monotonic() - self.started > self.options.stop_after:
-            return
-        make, environment = f"make -s CC={compiler} {self.options.make}", self.environments[compiler]
-        build, last = run(f"{make} clean; {make}", folder, self.options.build_timeout, environment), None
-        for _ in range(2 if self.options.time else 1):
-            if build.status == 0 and (last is None or last.status == 0):
-                with self.alone:
-                    last = run(self.options.run or f"{make} run", folder, seconds, environment)
-        self.file(folder, compiler).write_text(json.dumps([shortened(build), last and shortened(last)]))
+    def result(self, folder: Path) -> Result:
+        if time.monotonic() - self.started < self.options.stop_after:
+            if self.judged(folder).outcome == "not run":
+                self.record(folder, NVCC, self.build(folder, NVCC))
+            if self.is_counted(folder) and self.options.time:
+                self.time_both(folder)
+            elif self.is_counted(folder) and not self.options.only_nvcc:
+                self.record(folder, OURS, self.build(folder, OURS))
+        return self.judged(folder)
+
+    def time_both(self, folder: Path) -> None:
+        """One right after the other. Which goes first changes from one program to the next."""
+        builds = {OURS: self.build(folder, OURS)}
+        if builds[OURS].status == 0:
+            builds[NVCC] = self.build(folder, NVCC)
+            self.make(folder, OURS, self.options.run, WARM_UP_SECONDS)  # The driver keeps what it compiles.
+        for compiler in sorted(builds, reverse=bool(sum(folder.name.encode()) % 2)):
+            self.record(folder, compiler, builds[compiler])
+
+    def build(self, folder: Path, compiler: str) -> Run:
+        shutil.copytree(folder, f"{folder}.{compiler}", dirs_exist_ok=True)
+        return self.make(folder, compiler, "MAKE clean; MAKE", self.options.build_timeout)
+
+    def make(self, folder: Path, compiler: str, command: str, seconds: float) -> Run:
+        command = command.replace("MAKE", f"make -s CC={compiler} {self.options.make}")
+        return run(command, Path(f"{folder}.{compiler}"), seconds, self.environments[compiler])
+
+    def record(self, folder: Path, compiler: str, build: Run) -> None:
+        runs = [self.make(folder, compiler, self.options.run, self.options.timeout)] if build.status == 0 else []
+        earlier = self.kept(folder, NVCC) if compiler == NVCC else None
+        self.file(folder, compiler).write_text(json.dumps([build, *runs, *(earlier.runs if earlier else ())]))
 
     def file(self, folder: Path, compiler: str) -> Path:
         return Path(self.options.out, f"{folder.name}.{compiler}.json")
@@ -143,46 +165,27 @@ class Counting:
     def kept(self, folder: Path, compiler: str) -> Record | None:
         if not (path := self.file(folder, compiler)).exists():
             return None
-        build, last = json.loads(path.read_text())
-        return Record(Run(*build), last and Run(*last))
+        build, *runs = (Run(*fields) for fields in json.loads(path.read_text()) if fields)
+        return Record(build, runs)
 
-    def result(self, folder: Path) -> Result:
-        if not self.kept(folder, NVCC):
-            self.attempt(folder, NVCC, self.options.timeout)
-        original = self.kept(folder, NVCC)
-        outcome = judge(self.kept(folder, OURS), original).outcome
-        if outcome != "excluded" and not (self.options.resume and outcome == "pass"):
-            self.attempt(
-                folder, OURS, max(self.options.timeout, 3 * original.run.seconds if original and original.run else 0)
-            )
-        return judge(self.kept(folder, OURS), original)
+    def judged(self, folder: Path) -> Result:
+        return judge(self.kept(folder, OURS), self.kept(folder, NVCC))
 
-
-def shortened(done: Run) -> Run:
-    """Its first and last lines."""
-    lines = done.output.splitlines()
-    return done._replace(
-        output="\n".join(line[:1000] for line in (lines if len(lines) <= 400 else lines[:200] + lines[-200:])),
-        errors=done.errors[:4000] + done.errors[4000:][-4000:],
-    )
+    def is_counted(self, folder: Path) -> bool:
+        return self.judged(folder).outcome not in ("not run", "excluded", "too long")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="keeps what each printed; nvcc's part is used again")
-    parser.add_argument(
-        "--compilers", nargs="*", default=(NVCC, OURS), help="those to use now; the others' results come from --out"
-    )
-    parser.add_argument("--resume", action="store_true", help="do not run again what --out shows to pass")
+    parser.add_argument("--only-nvcc", action="store_true", help="only find out which programs count")
+    parser.add_argument("--time", action="store_true", help="run both builds again, with warm caches, and compare")
     parser.add_argument("--to", default="opencl")
     parser.add_argument("--make", default="", help="more words for make, such as ARCH=sm_90")
-    parser.add_argument("--run", help="the command that runs a program; by default `make run`")
+    parser.add_argument("--run", default="MAKE run", help="the command that runs a program")
     parser.add_argument("--timeout", type=float, default=30)
     parser.add_argument("--build-timeout", type=float, default=300)
-    parser.add_argument(
-        "--time", action="store_true", help="run one program at a time, twice, and compare the second times"
-    )
     parser.add_argument(
         "--stop-after", type=float, default=math.inf, metavar="SECONDS", help="start no program after this"
     )
