@@ -114,7 +114,9 @@ def judge(ours: Record | None, original: Record | None) -> Result:
         return Result("unbuilt", first_error(ours.build.errors))
     if (latest := ours.runs[0]).status != 0:
         return Result("timeout") if latest.status is None else Result("failed", first_error(latest.errors))
-    return compare(latest.output, wanted[0].output, wanted[-1].output)._replace(ratio=latest.seconds / wanted[0].seconds)
+    return compare(latest.output, wanted[0].output, wanted[-1].output)._replace(
+        ratio=latest.seconds / wanted[0].seconds
+    )
 
 
 class Counting:

@@ -8,14 +8,15 @@ from tests.programs.cases import assert_runs, cases_in
 
 METAL = ("metal", "emulator")
 DEVICES = [METAL, ("opencl", "pocl"), ("hip", "emulator"), ("opencl", "emulator")]
-ALWAYS_ON_METAL = ("host-memory", "pointer-rows")
+DISCRETE = ("opencl", "emulator-discrete")
+ALWAYS = {"host-memory": [METAL, DISCRETE], "managed-use": [METAL, DISCRETE], "pointer-rows": [METAL]}
 """There the host and kernels see memory at different addresses."""
 
 
 def devices_for(number, case):
     if os.environ.get("TRANSPILE_ALL_DEVICES"):
-        return DEVICES
-    return dict.fromkeys([DEVICES[number % len(DEVICES)], *([METAL] if case.name in ALWAYS_ON_METAL else [])])
+        return [*DEVICES, DISCRETE]
+    return dict.fromkeys([DEVICES[number % len(DEVICES)], *ALWAYS.get(case.name, ())])
 
 
 RUNS = [

@@ -281,6 +281,48 @@ def test_a_few_of_many_instances_are_built_alone(tmp_path):
     assert command("run", write(tmp_path, text), "--to", "opencl").returncode == 53
 
 
+def test_a_driver_does_not_touch_the_programs_random_numbers(tmp_path):
+    driver = """
+    #include <stdlib.h>
+    void* clGetExtensionFunctionAddress(const char* name) { srand(9), rand(), drand48(); return 0; }
+    """
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", write(tmp_path, driver, "driver.c"), "-o", tmp_path / "driver.so"], check=True
+    )
+    text = """
+    int draw(bool with_cuda) {
+        int* x;
+        srand(1), srand48(1);
+        if (with_cuda) cudaMalloc(&x, 4);
+        return rand() ^ lrand48();
+    }
+    int main() { return draw(false) == draw(true) ? 42 : 0; }
+    """
+    assert command("build", write(tmp_path, text), "--to", "opencl", "-o", tmp_path / "app").returncode == 0
+    environment = {"OCL_ICD_VENDORS": str(tmp_path / "driver.so")}
+    assert subprocess.run([tmp_path / "app"], env=environment, capture_output=True).returncode == 42
+
+
+def test_a_host_address_that_cannot_be_translated_ends_the_program(tmp_path):
+    text = """
+    __global__ void add(double* disguised) { **reinterpret_cast<int**>(disguised) += 1; }
+    __global__ void add_to(size_t address) { *reinterpret_cast<int*>(address) += 42; }
+    int main(int count, char**) {
+        int* x;
+        double* disguised;
+        cudaMallocManaged(&x, 4), cudaMalloc(&disguised, 8), cudaMemcpy(disguised, &x, 8, cudaMemcpyDefault);
+        *x = 0;
+        if (count > 1) add<<<1, 1>>>(disguised);
+        add_to<<<1, 1>>>(size_t(x));
+        return cudaDeviceSynchronize() + *x;
+    }
+    """
+    words = ("run", write(tmp_path, text), "--to", "metal", "--device", "emulator", "--")
+    assert command(*words).returncode == 42
+    done = command(*words, "disguised")
+    assert (done.returncode, "has that memory at another address" in done.stderr) == (1, True)
+
+
 def test_the_sample_runs():
     done = command("run", SAMPLES / "program" / "heat.cu", "--to", "metal", "--", "0")
     assert done.stdout == "after 0 steps the middle is at 1000.00, and the heat adds up to 1000\n"

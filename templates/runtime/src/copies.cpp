@@ -42,11 +42,12 @@ void copy_bytes(uintptr_t to, uintptr_t from, size_t size) {
         state().busy = true;
         device().copy(target->memory, to - target->base, source->memory, from - source->base, size);
     } else if (target) {
-        // A kernel may be writing the source, or the program may take this copy for the end of one that uses managed memory.
+        // A kernel may be writing the source, or the program may take this copy for the end of one that uses the host's memory.
         if (state().host_allocations) synchronize();
         state().busy = true;
         device().write(target->memory, to - target->base, reinterpret_cast<void*>(from), size);
     } else if (source) {
+        if (!state().migrated.empty()) synchronize();
         device().read(reinterpret_cast<void*>(to), source->memory, from - source->base, size);
         state().busy = false;
         report_status();

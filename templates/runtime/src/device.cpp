@@ -1,6 +1,7 @@
 // What all devices share.
 #include "device.h"
 
+#include <cstdlib>
 #include <cstring>
 
 namespace transpile {
@@ -23,6 +24,8 @@ void Device::fill(const Memory& to, size_t offset, unsigned char value, size_t s
     finish();
     memset(to.host + offset, value, size);
 }
+
+double timeout_seconds(double usual) { return getenv("TRANSPILE_TIMEOUT") ? atof(getenv("TRANSPILE_TIMEOUT")) : usual; }
 
 void require_room(const Device& device, const Function& function, const KernelInfo& kernel, const Dispatch& dispatch) {
     const auto require_at_most = [&](size_t needed, size_t available, const char* what) {

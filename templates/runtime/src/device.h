@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <string>
 #include <utility>
@@ -28,6 +29,13 @@ struct DeviceFault {
 // CUDA could do this and we cannot, so the program ends.
 struct Unsupported {
     std::string message;
+};
+
+// While a thread has one it may be in a driver, which driver_state.cpp keeps from the program's `rand`.
+struct DriverScope {
+    static inline thread_local unsigned depth;
+    DriverScope() { ++depth; }
+    ~DriverScope() { --depth; }
 };
 
 struct Memory {
@@ -82,7 +90,7 @@ struct Device {
     virtual Memory adopt_host(void*, size_t) { return {}; }
     virtual Memory adopt_buffer(void*) { return {}; }
     virtual void release(const Memory& memory) = 0;
-    // Memory for the host alone that is quick to copy, if the device has such.
+    // Memory of the host's that is quick to copy, if the device has such. If kernels can reach it too, it has one address for both.
     virtual Memory allocate_pinned(size_t) { return {}; }
     virtual void release_pinned(const Memory&) {}
 
@@ -94,10 +102,12 @@ struct Device {
 
     virtual std::unique_ptr<Program> build(const Manifest& manifest) = 0;
     virtual void finish() = 0;
+    // Later work no longer waits for what is in the queue. Gives the wait for that, unless the device has waited already.
+    virtual std::future<void> set_aside() { return finish(), std::future<void>(); }
 };
 
 // Each gives the device called `name`, or with an empty name its best, or else nothing.
-std::unique_ptr<Device> open_opencl(const std::string& name);
+std::unique_ptr<Device> open_opencl(const std::string& name, bool one_queue);
 std::unique_ptr<Device> open_metal(const std::string& name);
 std::unique_ptr<Device> open_emulator(const std::string& name, const Manifest& manifest);
 
@@ -112,6 +122,9 @@ void require_room(const Device& device, const Function& function, const KernelIn
 
 DeviceFault assertion_failure(const std::string& place, dim3 block, dim3 thread, const std::string& condition);
 DeviceFault trap(const std::string& place, dim3 block, dim3 thread);
+
+// How long to wait for a device that may hang.
+double timeout_seconds(double usual);
 
 inline size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
 inline size_t volume(dim3 size) { return size_t(size.x) * size.y * size.z; }

@@ -52,9 +52,9 @@ struct Stacks {
 
 class Machine : public Device {
 public:
-    Machine(const std::string& called, const std::string& target) : separate_addresses(target == "metal") {
+    Machine(const std::string& called, const std::string& target, bool is_discrete) : separate_addresses(target == "metal" || is_discrete) {
         name = called, description = target == "none" ? "the emulator" : "the " + target + " emulator";
-        shares_host_memory = true, holds_symbols = target == "hip" || target == "cuda";
+        shares_host_memory = !is_discrete, holds_symbols = target == "hip" || target == "cuda";
         memory_bytes = size_t(sysconf(_SC_PHYS_PAGES)) * getpagesize();
         shared_bytes = target == "metal" ? 32 << 10 : target == "hip" ? 64 << 10 : 227 << 10;
         max_threads = MAX_THREADS, cache_bytes = 1 << 20;
@@ -73,6 +73,18 @@ public:
         return separate_addresses ? Memory{} : Memory{uintptr_t(pointer), static_cast<char*>(pointer), size, nullptr};
     }
 
+    // The handle is a second view, through which it is copied while the first is protected.
+    Memory allocate_pinned(size_t size) override {
+        const Memory views = mapped_twice(size);
+        return {views.address, reinterpret_cast<char*>(views.address), size, views.host};
+    }
+
+    void release_pinned(const Memory& memory) override { release(unprotected(memory)); }
+
+    void copy(const Memory& to, size_t to_offset, const Memory& from, size_t from_offset, size_t size) override {
+        Device::copy(unprotected(to), to_offset, unprotected(from), from_offset, size);
+    }
+
     void release(const Memory& memory) override {
         if (memory.address == uintptr_t(memory.host)) return free(memory.host);
         munmap(memory.host, memory.size);
@@ -89,6 +101,10 @@ public:
     DeviceFault fault{};  // As on a GPU, it shows at the next synchronization.
 
 private:
+    static Memory unprotected(const Memory& memory) {
+        return {memory.address, memory.handle ? static_cast<char*>(memory.handle) : memory.host, memory.size, nullptr};
+    }
+
     // As a Metal buffer, which the host and kernels see at different addresses.
     static Memory mapped_twice(size_t size) {
 #ifdef __linux__
@@ -231,9 +247,10 @@ std::unique_ptr<Program> Machine::build(const Manifest& manifest) { return std::
 }  // namespace emulator
 
 std::unique_ptr<Device> open_emulator(const std::string& wanted, const Manifest& manifest) {
-    const bool known = wanted.empty() || wanted == "emulator" || (wanted == "emulator64" && manifest.target == "hip");
+    const bool is_discrete = wanted == "emulator-discrete";  // It has memory of its own, as NVIDIA's GPUs have.
+    const bool known = wanted.empty() || wanted == "emulator" || is_discrete || (wanted == "emulator64" && manifest.target == "hip");
     if (manifest.target != "none" && (!known || manifest.helper_command.empty())) return nullptr;
-    return std::make_unique<emulator::Machine>(known && !wanted.empty() ? wanted : "emulator", manifest.target);
+    return std::make_unique<emulator::Machine>(wanted == "emulator64" ? wanted : "emulator", manifest.target, is_discrete);
 }
 
 }  // namespace transpile

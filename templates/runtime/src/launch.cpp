@@ -1,5 +1,6 @@
 // Checks a launch as CUDA does, binds its arguments as the manifest says, and hands it to the device.
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 
 #include "host_views.h"
@@ -13,6 +14,8 @@ struct Configuration {
     size_t shared_bytes;
     cudaStream_t stream;
 };
+
+constexpr double POLLING_SECONDS = 20;
 
 // A stack, since the arguments of one launch may make another.
 constexpr unsigned MAX_PENDING = 16;
@@ -49,32 +52,60 @@ const Memory& scratch_memory(size_t size) {
 class Binder {
 public:
     Binder(KernelState& launched, const Configuration& configuration, const void* const* values)
-        : kernel(launched), launch(configuration), arguments(values), views(launched.module->manifest) {}
+        : kernel(launched), launch(configuration), arguments(values), views(launched.module->manifest, is_in_place) {}
 
     void run() {
         static Dispatch dispatch;  // Its vectors keep their room.
         const KernelInfo& info = *kernel.info;
         dispatch.grid = launch.grid, dispatch.block = launch.block, dispatch.shared_bytes = launch.shared_bytes;
         dispatch.arguments.clear(), dispatch.reached.clear();
+        if (is_in_place) migrate_back();
         if (info.follows_pointers) follow_pointers();
         for (const Binding& binding : info.bindings) dispatch.arguments.push_back(bind(binding));
         for (unsigned number : info.variables) address(nullptr, variable_of(*kernel.module, number).allocation->base);
+        if (info.hides_pointers && views.needs_translation()) views.require_no_hidden_pointers(info, dispatch.arguments);
         if ((info.reaches_all || has_stray_pointer) && device().has_addresses)
             for (auto& entry : state().allocations)
                 if (entry.second.memory.address) dispatch.reached.push_back(&entry.second.memory);
+        if (info.polls) device().finish();
         state().busy = true;
         kernel.function->launch(dispatch);
+        if (info.polls) wait_aside();
         views.take_back();
     }
 
 private:
-    // A pointer that is in no allocation is passed as it is. A kernel may never use it, or only with an offset.
+    // Other work goes on meanwhile, unless that would share with this kernel what is meant for one launch at a time.
+    void wait_aside() {
+        const auto& bindings = kernel.info->bindings;
+        const bool has_scratch = std::any_of(bindings.begin(), bindings.end(), [](auto& each) { return each.kind == Binding::SCRATCH; });
+        std::future<void> end = device().set_aside();
+        if (!end.valid()) return;
+        if (views.is_direct() && !has_scratch) {
+            ++state().kernels_aside;
+            state().lock.without([&] { end.wait(); });
+            --state().kernels_aside;
+        } else if (end.wait_for(std::chrono::duration<double>(timeout_seconds(POLLING_SECONDS))) == std::future_status::timeout) {
+            warn("error: `" + kernel.info->name + "` still waits, and " + device().description + " cannot show it what the host or another "
+                 "stream writes to a `__managed__` variable or registered memory; TRANSPILE_TIMEOUT sets the seconds");
+            _Exit(1);  // A driver's handlers would wait for the kernel.
+        }
+        end.get();
+    }
+
+    bool may_write(const Binding* binding) const {
+        const KernelInfo& info = *kernel.info;
+        return !binding || info.head.empty() || info.reaches_all || std::count(info.written.begin(), info.written.end(), binding - info.bindings.data());
+    }
+
+    // A pointer that is in no allocation moves with the nearest. A kernel may never use it, or only with an offset.
     Argument address(const Binding* binding, uintptr_t pointer) {
         Allocation* allocation = allocation_for_pointer(pointer);
         has_stray_pointer |= pointer && (!allocation || pointer - allocation->base == allocation->size);
-        if (!allocation) return {binding, nullptr, 0, nullptr, pointer};
-        const uintptr_t on_device = views.lend(*allocation, pointer);
-        return {binding, nullptr, 0, &allocation->memory, on_device};
+        Allocation* owner = allocation || !pointer ? allocation : allocation_near(pointer);
+        if (!owner) return {binding, nullptr, 0, nullptr, pointer};
+        const Memory& memory = views.lend(*owner, may_write(binding));
+        return {binding, nullptr, 0, allocation ? &memory : nullptr, memory.address + (pointer - owner->base)};
     }
 
     static Argument whole(const Binding& binding, const Memory& memory) { return {&binding, nullptr, 0, &memory, memory.address}; }
@@ -89,7 +120,7 @@ private:
         case Binding::SCRATCH: return whole(binding, scratch_memory(binding.offset * volume(launch.grid)));
         case Binding::STATUS: break;
         }
-        return whole(binding, status_buffer(kernel.info->prints));
+        return whole(binding, status_buffer(kernel.info->prints || kernel.info->polls));
     }
 
     // Where the code is C++, a struct is passed whole, with its pointers.
@@ -110,7 +141,7 @@ private:
         const Manifest& manifest = kernel.module->manifest;
         if (!device().has_addresses)
             throw Unsupported{"`" + info.name + "` loads pointers from memory, and " + device().description + " has no shared virtual memory"};
-        if (!has_foreign_addresses()) return;
+        if (!views.needs_translation()) return;
         for (size_t i = 0; i < info.parameters.size(); ++i) {
             if (info.parameters[i].layout < 0) continue;
             for (const Layout::Pointer& pointer : manifest.layouts[info.parameters[i].layout].pointers)
@@ -124,6 +155,8 @@ private:
     const Configuration& launch;
     const void* const* arguments;
     const uint32_t shared_size = uint32_t(launch.shared_bytes);
+    // A copy has another address, and shows nothing that the host or another kernel writes meanwhile.
+    const bool is_in_place = kernel.info->hides_pointers || kernel.info->polls || state().kernels_aside;
     HostViews views;
     bool has_stray_pointer = false;  // Such as `x - 1`, which may lead into any allocation.
     std::vector<std::vector<char>> copies;

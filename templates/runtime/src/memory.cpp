@@ -1,11 +1,11 @@
 // The table of allocations, and the calls that add to it and take from it.
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "streams.h"
 
 namespace transpile {
-
-constexpr size_t LEAST_BYTES_TO_PIN = 16 << 10;
 
 Allocation* allocation_at(uintptr_t address) {
     auto& table = state().allocations;
@@ -18,6 +18,19 @@ Allocation* allocation_at(uintptr_t address) {
 Allocation* allocation_for_pointer(uintptr_t value) {
     Allocation* found = allocation_at(value);
     return found || !value ? found : allocation_at(value - 1);
+}
+
+Allocation* allocation_near(uintptr_t value) {
+    auto& table = state().allocations;
+    Allocation* nearest = nullptr;
+    size_t least = SIZE_MAX;
+    const auto consider = [&](Allocation& each, size_t distance) {
+        if (distance <= each.size && distance < least) nearest = &each, least = distance;
+    };
+    const auto after = table.upper_bound(value);
+    if (after != table.end()) consider(after->second, after->first - value);
+    if (after != table.begin()) consider(std::prev(after)->second, value - std::prev(after)->first - std::prev(after)->second.size);
+    return nearest;
 }
 
 Allocation& add_allocation(Allocation allocation) {
@@ -35,10 +48,11 @@ Allocation& allocate(Allocation::Kind kind, size_t size) {
     require(size <= room || kind == Allocation::PINNED, cudaErrorMemoryAllocation);
     require(size < SIZE_MAX / 2, cudaErrorMemoryAllocation);
     if (made.on_host() && !device().shares_host_memory) {
-        if (size >= LEAST_BYTES_TO_PIN) made.pinned = device().allocate_pinned(round_up(size, ALIGNMENT));
+        made.pinned = device().allocate_pinned(round_up(size + 1, getpagesize()));
         void* pointer = made.pinned.host;
         require(pointer || !posix_memalign(&pointer, ALIGNMENT, round_up(size, ALIGNMENT)), cudaErrorMemoryAllocation);
-        made.base = uintptr_t(pointer), made.mirrored = true;
+        made.base = uintptr_t(pointer), made.mirrored = kind == Allocation::MANAGED || !made.pinned.address;
+        if (!made.mirrored) made.memory = made.pinned;
     } else {
         made.memory = device().allocate(round_up(size + 1, ALIGNMENT), made.on_host());
         require(made.memory.address, cudaErrorMemoryAllocation);
@@ -64,7 +78,7 @@ void remove_allocation(Allocation& allocation) {
     if (gone.pinned.host) device().release_pinned(gone.pinned);
     else if (gone.mirrored && gone.owns_memory) free(reinterpret_cast<void*>(gone.base));
     const bool is_ours = gone.owns_memory || (gone.mirrored && !gone.is_symbol) || gone.memory.handle;
-    if (gone.memory.address && is_ours) device().release(gone.memory);
+    if (gone.memory.address && gone.memory.address != gone.pinned.address && is_ours) device().release(gone.memory);
 }
 
 void require_freeable(void* pointer, Allocation::Kind kind, Allocation::Kind other_kind) {

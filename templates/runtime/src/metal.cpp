@@ -212,7 +212,7 @@ private:
 
     // `waitUntilCompleted` has no limit, and a GPU that hangs would hold the program for ever.
     void wait_for(Id buffer) const {
-        static const double limit = getenv("TRANSPILE_TIMEOUT") ? atof(getenv("TRANSPILE_TIMEOUT")) : TIMEOUT_SECONDS;
+        static const double limit = timeout_seconds(TIMEOUT_SECONDS);
         const double started = seconds_now();
         for (double waited = 0; !has_ended(buffer); waited = seconds_now() - started) {
             if (waited > limit)

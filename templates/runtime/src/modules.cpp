@@ -65,7 +65,8 @@ void load(KernelState& kernel) {
     require_same_layout(kernel);
     Program& program = program_of(module);
     const BuildTimer timer;
-    kernel.function = specializing(program.function(*kernel.info), device(), module.manifest, *kernel.info);
+    kernel.function = program.function(*kernel.info);
+    if (!kernel.info->polls) kernel.function = specializing(std::move(kernel.function), device(), module.manifest, *kernel.info);
 }
 
 // `info` is null for a variable that no kernel can change or no longer needs. Its shadow has its value.

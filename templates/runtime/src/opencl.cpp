@@ -2,10 +2,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "device.h"
 #include "opencl_locator.h"
+#include "opencl_staging.h"
 
 namespace transpile {
 namespace {
@@ -51,6 +53,7 @@ public:
         context = cl::CreateContext(nullptr, 1, &handle, nullptr, nullptr, nullptr);
         if (!context || !(queue = cl::CreateCommandQueue(context, handle, 0, nullptr))) return false;
         if (is_nvidia() && has_addresses && !shares_host_memory) locator = cl::Locator::open(context, handle, queue);
+        if (locator) create_on_host = reinterpret_cast<decltype(create_on_host)>(cl::GetExtensionFunctionAddressForPlatform(platform, "clCreateBufferNV"));
         return true;
     }
 
@@ -91,25 +94,34 @@ public:
         cl::ReleaseMemObject(memory.handle);
     }
 
-    // Drivers lock such a buffer's pages, and copy them several times as fast as others.
+    // Drivers lock such a buffer's pages, and copy them several times as fast as others. NVIDIA's kernels can reach them in place.
     Memory allocate_pinned(size_t size) override {
-        Handle buffer = cl::CreateBuffer(context, cl::READ_WRITE | cl::ALLOC_HOST_PTR, size, nullptr, nullptr);
+        Handle buffer = create_on_host ? create_on_host(context, cl::READ_WRITE, cl::LOCATION_HOST_NV, size, nullptr, nullptr)
+                                       : cl::CreateBuffer(context, cl::READ_WRITE | cl::ALLOC_HOST_PTR, size, nullptr, nullptr);
         void* host = buffer ? cl::EnqueueMapBuffer(queue, buffer, true, cl::MAP_READ_WRITE, 0, size, 0, nullptr, nullptr, nullptr) : nullptr;
         if (buffer && !host) cl::ReleaseMemObject(buffer);
-        return {0, static_cast<char*>(host), size, buffer};
+        if (host) pinned[static_cast<char*>(host)] = size;
+        const bool is_reached = host && create_on_host && locator->locate(buffer) == uintptr_t(host);
+        return {is_reached ? uintptr_t(host) : 0, static_cast<char*>(host), size, buffer};
     }
 
     void release_pinned(const Memory& memory) override {
+        ++releases;
+        pinned.erase(memory.host);
         cl::EnqueueUnmapMemObject(queue, memory.handle, memory.host, 0, nullptr, nullptr);
         cl::ReleaseMemObject(memory.handle);
     }
 
     void write(const Memory& to, size_t offset, const void* from, size_t size) override {
+        if (size <= cl::Staging::SMALL_BYTES && has_staging(ring, cl::Staging::RING_BYTES, to))
+            return check(staging.write_small(queue, ring.host, to.handle, offset, from, size));
+        if (copy_in_parallel(to, offset, const_cast<void*>(from), size, true)) return;
         check(to.handle ? cl::EnqueueWriteBuffer(queue, to.handle, true, offset, size, from, 0, nullptr, nullptr)
                         : cl::EnqueueSVMMemcpy(queue, true, at(to, offset), from, size, 0, nullptr, nullptr));
     }
 
     void read(void* to, const Memory& from, size_t offset, size_t size) override {
+        if (copy_in_parallel(from, offset, to, size, false)) return;
         check(from.handle ? cl::EnqueueReadBuffer(queue, from.handle, true, offset, size, to, 0, nullptr, nullptr)
                           : cl::EnqueueSVMMemcpy(queue, true, to, at(from, offset), size, 0, nullptr, nullptr));
     }
@@ -133,10 +145,37 @@ public:
     }
 
     void finish() override { check(cl::Finish(queue)); }
+
+    std::future<void> set_aside() override {
+        const Handle fresh = cl::CreateCommandQueue(context, handle, 0, nullptr);
+        if (!fresh) return Device::set_aside();
+        cl::Flush(queue);
+        return std::async(std::launch::async, [this, old = std::exchange(queue, fresh)] {
+            const cl::Status status = cl::Finish(old);
+            cl::ReleaseCommandQueue(old);
+            check(status);
+        });
+    }
+
     std::unique_ptr<Program> build(const Manifest& manifest) override;
+
+    bool has_staging(Memory& staged, size_t size, const Memory& other_side) {
+        if (!is_gpu || shares_host_memory || !other_side.handle) return false;
+        return staged.host || (staged = allocate_pinned(size)).host;
+    }
+
+    bool copy_in_parallel(const Memory& memory, size_t offset, void* host, size_t size, bool to_device) {
+        if (size < cl::Staging::LARGE_BYTES) return false;
+        const auto after = pinned.upper_bound(static_cast<char*>(host));
+        const bool is_pinned = after != pinned.begin() && host < std::prev(after)->first + std::prev(after)->second;
+        if (is_pinned || !has_staging(lanes, cl::Staging::LANES_BYTES, memory)) return false;
+        check(cl::Staging::copy_large(queue, lanes.host, memory.handle, offset, static_cast<char*>(host), size, to_device));
+        return true;
+    }
 
     // With `only`, the other kernels are merely declared.
     Handle compile(const Manifest& manifest, std::string options, bool with_offsets, const KernelInfo* only) {
+        const DriverScope scope;  // Variants are built on a thread of their own.
         // Oclgrind cannot run all that its optimizer makes.
         if (name == "oclgrind") options += " -cl-opt-disable";
         std::string source = manifest.code;
@@ -170,7 +209,10 @@ public:
     }
 
     std::unique_ptr<cl::Locator> locator;
-    Memory anchor;
+    Handle (*create_on_host)(Handle, uint64_t, uint64_t, size_t, void*, cl::Status*) = nullptr;
+    std::map<char*, size_t> pinned;
+    cl::Staging staging;
+    Memory anchor, ring, lanes;
     bool takes_any_address;
     Handle platform, handle, context = nullptr, queue = nullptr;
     uint64_t releases = 0;  // A driver may hold more of an argument than its address, and addresses are used again.
@@ -363,10 +405,22 @@ std::unique_ptr<Program> OpenClDevice::build(const Manifest& manifest) {
     return std::make_unique<OpenClProgram>(*this, manifest);
 }
 
+// NVIDIA's driver starts and ends in less than half the time with one hardware queue, where by default it makes eight.
+class OneHardwareQueue {
+public:
+    explicit OneHardwareQueue(bool is_wanted) : is_set(is_wanted && !getenv(NAME) && !setenv(NAME, "1", 0)) {}
+    ~OneHardwareQueue() { if (is_set) unsetenv(NAME); }
+
+private:
+    static constexpr const char* NAME = "CUDA_DEVICE_MAX_CONNECTIONS";
+    const bool is_set;
+};
+
 }  // namespace
 
 // Devices are ranked and named as `transpile doctor` lists them.
-std::unique_ptr<Device> open_opencl(const std::string& wanted) {
+std::unique_ptr<Device> open_opencl(const std::string& wanted, bool one_queue) {
+    const OneHardwareQueue while_it_opens(one_queue);
     std::vector<std::unique_ptr<OpenClDevice>> found;
     for (const cl::Driver& driver : cl::installed_drivers()) {
         // A CPU's driver takes longer to load than many programs take to run.

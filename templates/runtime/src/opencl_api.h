@@ -14,7 +14,7 @@ using Status = int32_t;
 
 enum : Status { SUCCESS = 0, OUT_OF_RESOURCES = -5, INVALID_WORK_GROUP_SIZE = -54, INVALID_WORK_ITEM_SIZE = -55 };
 enum : uint64_t { TYPE_CPU = 2, TYPE_GPU = 4, TYPE_ALL = 0xFFFFFFFF };
-enum : uint64_t { READ_WRITE = 1, ALLOC_HOST_PTR = 16, FINE_GRAIN_BUFFER = 1 << 10, MAP_READ_WRITE = 3 };
+enum : uint64_t { READ_WRITE = 1, ALLOC_HOST_PTR = 16, FINE_GRAIN_BUFFER = 1 << 10, MAP_READ_WRITE = 3, LOCATION_HOST_NV = 1 };
 enum : uint64_t { SVM_COARSE = 1, SVM_FINE = 2, SVM_SYSTEM = 4, CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7 };
 enum : uint32_t {
     PLATFORM_NAME = 0x902,
@@ -45,6 +45,11 @@ enum : uint32_t {
     ROW(4, Handle, CreateContext, const intptr_t*, uint32_t, const Handle*, void*, void*, Status*) \
     ROW(9, Handle, CreateCommandQueue, Handle, Handle, uint64_t, Status*) \
     ROW(47, Status, Finish, Handle) \
+    ROW(46, Status, Flush, Handle) \
+    ROW(11, Status, ReleaseCommandQueue, Handle) \
+    ROW(41, Status, WaitForEvents, uint32_t, const Handle*) \
+    ROW(44, Status, ReleaseEvent, Handle) \
+    ROW(107, void*, GetExtensionFunctionAddressForPlatform, Handle, const char*) \
     ROW(14, Handle, CreateBuffer, Handle, uint64_t, size_t, void*, Status*) \
     ROW(18, Status, ReleaseMemObject, Handle) \
     ROW(48, Status, EnqueueReadBuffer, Handle, Handle, uint32_t, size_t, size_t, void*, TRANSPILE_EVENTS) \

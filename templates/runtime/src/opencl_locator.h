@@ -14,12 +14,12 @@ namespace transpile::cl {
 class Locator {
 public:
     // Nothing, if this driver does not take the addresses.
-    static std::unique_ptr<Locator> open(Handle context, Handle device, Handle queue) {
+    static std::unique_ptr<Locator> open(Handle context, Handle device, const Handle& queue) {
         const char* source = "kernel void locate(global ulong* found, global char* buffer) { *found = (ulong)buffer; }";
         Handle program = CreateProgramWithSource(context, 1, &source, nullptr, nullptr);
         if (BuildProgram(program, 1, &device, "", nullptr, nullptr)) return nullptr;
         auto made = std::make_unique<Locator>();
-        made->queue = queue, made->kernel = CreateKernel(program, "locate", nullptr);
+        made->queue = &queue, made->kernel = CreateKernel(program, "locate", nullptr);
         made->found = CreateBuffer(context, READ_WRITE, 2 * sizeof(uint64_t), nullptr, nullptr);
         const Handle trial = CreateKernel(program, "locate", nullptr);
         const uintptr_t start = made->locate(made->found), inside = start + sizeof(uint64_t);
@@ -44,20 +44,21 @@ public:
         return std::all_of(addresses.begin(), addresses.end(), [&](auto& entry) { return locate(entry.first) == entry.second; });
     }
 
+    uintptr_t locate(Handle buffer) { return SetKernelArg(kernel, 1, sizeof buffer, &buffer) ? 0 : run(kernel); }
+
 private:
     static constexpr size_t PAGE_BYTES = 2 << 20;
-
-    uintptr_t locate(Handle buffer) { return SetKernelArg(kernel, 1, sizeof buffer, &buffer) ? 0 : run(kernel); }
 
     uintptr_t run(Handle launched) {
         const size_t one = 1;
         uint64_t address = 0;
         if (SetKernelArg(launched, 0, sizeof found, &found)) return 0;
-        if (EnqueueNDRangeKernel(queue, launched, 1, nullptr, &one, &one, 0, nullptr, nullptr)) return 0;
-        return EnqueueReadBuffer(queue, found, true, 0, sizeof address, &address, 0, nullptr, nullptr) ? 0 : address;
+        if (EnqueueNDRangeKernel(*queue, launched, 1, nullptr, &one, &one, 0, nullptr, nullptr)) return 0;
+        return EnqueueReadBuffer(*queue, found, true, 0, sizeof address, &address, 0, nullptr, nullptr) ? 0 : address;
     }
 
-    Handle queue = nullptr, kernel = nullptr, found = nullptr;
+    const Handle* queue = nullptr;  // The device may take another.
+    Handle kernel = nullptr, found = nullptr;
     std::map<Handle, uintptr_t> addresses;
     size_t bytes = 0, most_bytes = 0, checked_bytes = 0;
 };

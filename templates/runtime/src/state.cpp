@@ -17,10 +17,16 @@ namespace {
 thread_local cudaError_t last_error = cudaSuccess;
 void (*failure_handler)(const char*);
 
+bool any_kernel_polls() {
+    std::unordered_set<const char*> manifests;
+    for (auto& entry : state().kernels) manifests.insert(entry.second.stub.image->manifest);
+    return std::any_of(manifests.begin(), manifests.end(), [](const char* text) { return strstr(text, "\n  polls"); });
+}
+
 std::unique_ptr<Device> open_named(const std::string& name, const Manifest& manifest) {
     std::unique_ptr<Device> found;
     if (name.compare(0, 8, "emulator")) {
-        if (manifest.target == "opencl") found = open_opencl(name);
+        if (manifest.target == "opencl") found = open_opencl(name, !any_kernel_polls());
         if (manifest.target == "metal") found = open_metal(name);
     }
     return found ? std::move(found) : open_emulator(name, manifest);

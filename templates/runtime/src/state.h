@@ -17,14 +17,14 @@ struct Backlog;
 // Calls of the API hold it, and may nest.
 class ApiLock {
 public:
-    void lock() { mutex.lock(), ++depth; }
-    void unlock() { --depth, mutex.unlock(); }
+    void lock() { mutex.lock(), ++DriverScope::depth; }
+    void unlock() { --DriverScope::depth, mutex.unlock(); }
 
     // Runs `body` as if this thread were in no call.
     template <class Body> void without(Body body) {
         struct Pause {
             ApiLock& owner;
-            const unsigned depth = owner.depth;
+            const unsigned depth = DriverScope::depth;
             ~Pause() { for (unsigned i = 0; i < depth; ++i) owner.lock(); }
         } pause{*this};
         for (unsigned i = 0; i < pause.depth; ++i) unlock();
@@ -33,7 +33,6 @@ public:
 
 private:
     std::recursive_mutex mutex;
-    unsigned depth = 0;
 };
 
 // CUDA's limits, as on every GPU since Volta.
@@ -45,7 +44,7 @@ struct Allocation {
     uintptr_t base;  // As the program sees it.
     size_t size;
     Memory memory;
-    // The host's bytes are the real ones, and `memory` is a copy that is made around each launch that reaches them.
+    // The host's bytes are the real ones, and `memory` is a copy for the launches that reach them.
     bool mirrored = false;
     bool owns_memory = true;
     bool is_symbol = false;  // The copy is part of a program's code.
@@ -94,6 +93,8 @@ struct State {
     std::map<uintptr_t, Allocation> allocations;
     size_t allocated_bytes = 0, host_allocations = 0;
     bool blocking = false;
+    std::map<Allocation*, bool> migrated;  // Managed memory that is on the device, and whether a kernel may have written it.
+    unsigned kernels_aside = 0;            // Those that poll, and run beside the queue.
 
     std::map<const char*, std::unique_ptr<Module>> modules;  // By manifest, which linked files share.
     const Image* first_image = nullptr;
@@ -137,6 +138,7 @@ template <class Body> cudaError_t api(Body body, bool survives = false) {
 // memory.cpp
 Allocation* allocation_at(uintptr_t address);        // It holds that byte.
 Allocation* allocation_for_pointer(uintptr_t value);  // Or it ends just before it.
+Allocation* allocation_near(uintptr_t value);         // For a pointer that is in none, such as `x - 1`.
 Allocation& add_allocation(Allocation allocation);
 Allocation& allocate(Allocation::Kind kind, size_t size);
 Allocation& register_on_host(Allocation::Kind kind, void* pointer, size_t size);

@@ -100,7 +100,7 @@ const Memory& status_buffer(bool prints) {
 }
 
 void report_status() {
-    if (!std::exchange(state().status_pending, false)) return;
+    if (state().kernels_aside || !std::exchange(state().status_pending, false)) return;
     StatusHeader header;
     device().read(&header, state().status, 0, sizeof header);
     if (!header.claimed && !header.failure) return;

@@ -3,6 +3,8 @@
 
 #include <thread>
 
+#include "host_views.h"
+
 namespace transpile {
 namespace {
 
@@ -122,6 +124,7 @@ void catch_up_all() {
 void synchronize() {
     State& all = state();
     if (all.exiting) return;
+    migrate_back();
     if (all.busy) device().finish();
     all.busy = false;
     report_status();
