@@ -131,19 +131,18 @@ class Counting:
 
     def result(self, folder: Path) -> Result:
         if time.monotonic() - self.started < self.options.stop_after:
-            if self.judged(folder).outcome == "not run":
+            if is_new := self.judged(folder).outcome == "not run":
                 self.record(folder, NVCC, self.build(folder, NVCC))
-            if self.is_counted(folder) and self.options.time:
-                self.time_both(folder)
-            elif self.is_counted(folder) and not self.options.only_nvcc:
-                self.record(folder, OURS, self.build(folder, OURS))
+            if self.is_counted(folder) and not self.options.only_nvcc:
+                self.try_ours(folder, with_nvcc=self.options.time and not is_new)
         return self.judged(folder)
 
-    def time_both(self, folder: Path) -> None:
-        """One right after the other. Which goes first changes from one program to the next."""
+    def try_ours(self, folder: Path, *, with_nvcc: bool) -> None:
+        """Two builds run one right after the other. Which goes first changes from one program to the next."""
         builds = {OURS: self.build(folder, OURS)}
-        if builds[OURS].status == 0:
+        if builds[OURS].status == 0 and with_nvcc:
             builds[NVCC] = self.build(folder, NVCC)
+        if builds[OURS].status == 0 and self.options.time:
             self.make(folder, OURS, self.options.run, WARM_UP_SECONDS)  # The driver keeps what it compiles.
         for compiler in sorted(builds, reverse=bool(sum(folder.name.encode()) % 2)):
             self.record(folder, compiler, builds[compiler])

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from transpile import ir
-from transpile.ir.graph import functions_reaching
+from transpile.ir.graph import reachable
 from transpile.ir.places import holds
+from transpile.ir.traversal import find
 from transpile.passes.execution.progress import spin_waits
 
 Trait = Literal["reaches_all", "hides_pointers", "polls"]
@@ -15,28 +16,31 @@ def traits_of(module: ir.Module, *, with_locks: bool) -> dict[str, tuple[Trait, 
     """By the names that users call the kernels."""
     structs = module.structs_by_name()
     spinning = {function for function, _ in spin_waits(module)} if with_locks else set()
-    functions: dict[Trait, set[str]] = {
-        "reaches_all": functions_reaching(module, lambda node: _makes_address(node, structs)),
-        "hides_pointers": functions_reaching(
-            module, lambda node: _makes_address(node, structs) and not any(map(_takes_address, ir.walk(node)))
-        ),
-        "polls": spinning | functions_reaching(module, lambda n: isinstance(n, ir.Call) and n.function in spinning),
-    }
+    own: dict[str, set[Trait]] = {}
+    for function in module.functions:
+        made = [cast for cast in find(ir.PointerCast, function) if _makes_address(cast, structs)]
+        found: dict[Trait, bool] = {
+            "reaches_all": bool(made),
+            "hides_pointers": not all(map(_starts_from_pointer, made)),
+            "polls": function.name in spinning,
+        }
+        own[function.name] = {trait for trait, is_true in found.items() if is_true}
     return {
-        kernel.entry.name: tuple(trait for trait, names in functions.items() if kernel.name in names)
+        kernel.entry.name: tuple(
+            sorted({t for function in reachable(module, [kernel.name]) for t in own[function.name]})
+        )
         for kernel in module.kernels
-        if kernel.entry
+        if kernel.entry and any(own.values())
     }
 
 
-def _makes_address(node: ir.Node, structs: ir.Structs) -> bool:
+def _makes_address(cast: ir.PointerCast, structs: ir.Structs) -> bool:
     """From an integer, or by reading memory as a type that holds pointers."""
-    match node:
-        case ir.PointerCast(operand, ir.Pointer() as pointer) if not isinstance(operand, ir.Number):
-            return isinstance(operand.type, ir.Int) or holds(pointer.pointee, ir.Pointer, structs)
-        case _:
-            return False
+    if not isinstance(cast.type, ir.Pointer) or isinstance(cast.operand, ir.Number):
+        return False
+    return isinstance(cast.operand.type, ir.Int) or holds(cast.type.pointee, ir.Pointer, structs)
 
 
-def _takes_address(node: ir.Node) -> bool:
-    return isinstance(node, ir.PointerCast) and isinstance(node.type, ir.Int)
+def _starts_from_pointer(cast: ir.PointerCast) -> bool:
+    """As one that aligns an address does."""
+    return any(isinstance(node, ir.PointerCast) and isinstance(node.type, ir.Int) for node in ir.walk(cast))
