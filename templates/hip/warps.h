@@ -108,6 +108,25 @@ __device__ inline void compat_syncwarp(unsigned = ~0u) {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+//@ compat_syncthreads_count
+// ROCm's own needs every thread of the block. In CUDA, those that have returned do not count.
+__device__ inline int compat_syncthreads_count(int vote) {
+    __shared__ int tally;
+    tally = 0;
+    __syncthreads();
+    if (vote) atomicAdd(&tally, 1);
+    __syncthreads();
+    const int count = tally;
+    __syncthreads();
+    return count;
+}
+
+//@ compat_syncthreads_or
+__device__ inline int compat_syncthreads_or(int vote) { return compat_syncthreads_count(vote) != 0; }
+
+//@ compat_syncthreads_and
+__device__ inline int compat_syncthreads_and(int vote) { return compat_syncthreads_count(!vote) == 0; }
+
 //@ compat_match_any_sync
 template <class T> __device__ inline unsigned compat_match_any_sync(unsigned mask, T value) {
     unsigned long long bits = 0;

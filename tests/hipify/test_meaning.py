@@ -241,3 +241,11 @@ def test_a_port_on_disk_keeps_the_header_of_halves(tmp_path):
     program = hipify.program_of(transpile.port(path, to="hip").source, porting.read(path, Options()))
     (out,) = run_kernel(Module(program, open_device("hip", "emulator")), "k", 1, 1, [np.float32([0.1])])
     assert out[0] == np.float16(0.1)
+
+
+def test_a_counting_barrier_leaves_out_threads_that_returned(tmp_path):
+    body = "int t = threadIdx.x; if (t % 64 == 0) return; *p = __syncthreads_count(t % 2) + __syncthreads_and(t);"
+    module = transpile.load(write(tmp_path, f"__global__ void k(int* p) {{ {body} }}"), "hip", device="emulator64")
+    assert run_kernel(module, "k", 1, 128, [np.zeros(1, np.int32)])[0] == 65
+    assert "compat_syncthreads_count(t % 2)" in module.program.source
+    assert need(hip.compile_for_real(module.program), "ROCm")
