@@ -11,6 +11,7 @@ from tests.fuzz.choosing import Chooser
 from tests.fuzz.tree import Code
 
 THREADS, BLOCKS, OUTPUTS = 96, 2, 2
+EMULATORS = ("opencl-emulator", "hip", "hip64", "metal")
 BLOCK, WARP, LANE = range(3)
 FULL = "0xffffffffu"
 

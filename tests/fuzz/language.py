@@ -9,6 +9,8 @@ from tests.fuzz.choosing import Chooser
 from tests.fuzz.tree import Code
 
 THREADS, BLOCKS, OUTPUTS = 8, 1, 24
+EMULATORS = ("opencl-emulator", "hip", "metal")
+"""With no warp operations, one width of wavefront is enough."""
 
 INTEGERS = ["bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long long", "u64"]
 FLOATS = ["float", "float", "double"]
@@ -39,6 +41,12 @@ __device__ int* either(bool first, int* a, int* b) { return first ? a : b; }
 __device__ unsigned bump(unsigned& n) { n = n * 7 + 3; return n >> 2; }
 __device__ Record turned(Record r) { r.c = (signed char)r.s[1]; r.b = !r.b; r.v.y = -r.v.y; return r; }
 #define THIRD (1.0 / 3)
+#define LOOSE 3 ^ 9
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define BLEND(a, b) (a) | (b) & 0x55
+#define CELL(p, i) p[(i) & 3]
+#define HALVED(x) ((x) * 0.5)
+#define STIR(x, by) do { (x) ^= (by); log += 1; } while (0)
 __constant__ double weights[3] = {0.1, -THIRD, 1e3};
 __device__ const float2 corners[2] = {{0.5f, -3}, {7, 0.1f}};
 namespace left { __device__ int bias = 5; }
@@ -161,6 +169,9 @@ class Generator(Chooser):
             f"abs(({self.pick('short', 'signed char')}){a} * {self.pick('1', '3ll', '5l')})",
             f"((int)((unsigned char){a} * {self.pick('0.92', '1.1', '-0.7', 'THIRD')}))",
             f"larger({a}, {b})",
+            f"LARGER({a}, {b})",
+            f"(BLEND({a}, {b}) & LOOSE)",
+            lambda: f"CELL({self.pointer()}, {a})",
             f"stepped<{self.pick(1, 2, 5)}>((unsigned){a})",
             f"({a} ^ {self.pick('left::bias', 'unit<int>', 'offset<int>', 'offset<short>')})",
             lambda: f"fold({self.pointer()} + 1, 2)",
@@ -183,6 +194,8 @@ class Generator(Chooser):
             f"({a} * {self.pick('2', '0.5', '0.25f')})",
             f"{self.pick('floor', 'ceil', 'rint', 'trunc', 'fabs')}({a})",
             f"sqrt(fabs({a}))",
+            f"HALVED({a})",
+            lambda: f"(LARGER({a}, {self.random.choice([self.real, self.integer])(0)}) + 0.0f)",
             f"(({self.pick(*FLOATS)}){a})",
             f"(-{a})",
             lambda: f"({self.pick('fmin', 'fmax', 'min', 'max', 'larger')}({a}, {self.real(0)}) + 0)",
@@ -223,6 +236,8 @@ class Generator(Chooser):
             lambda: f"p = {self.pick(pointer, f'either({self.condition(0)}, {pointer}, {other})')};",
             lambda: f"p = {self.condition(0)} ? {pointer} : {other};",
             f"exchange({pointer}[1], {other}[2]);",
+            lambda: f"STIR({pointer}[1], {self.integer(1)});",
+            f"{{ unsigned most = LARGER(bump(log), 1u << 29); CELL({pointer}, most) ^= most; }}",
             lambda: f"Span{{{pointer}, 3}}.at({self.integer(1)}) ^= log;",
             f"{pointer}[bump(log) & 3] = bump(log);",
             lambda: f"if ({self.condition(0)} && bump(log) % 3) ++log;",
