@@ -10,6 +10,18 @@
 #define C10_NOINLINE __attribute__((noinline))
 #define C10_RESTRICT __restrict
 #define C10_UNUSED __attribute__((unused))
+#define C10_NODISCARD [[nodiscard]]
+#define C10_FALLTHROUGH [[fallthrough]]
+#define C10_ALWAYS_INLINE_ATTRIBUTE __attribute__((always_inline))
+#define C10_DEPRECATED
+#define C10_DEPRECATED_MESSAGE(message)
+#define C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED(warning)
+#define C10_DIAGNOSTIC_POP()
+#define C10_CLANG_DIAGNOSTIC_PUSH()
+#define C10_CLANG_DIAGNOSTIC_POP()
+#define __ubsan_ignore_undefined__
+#define __ubsan_ignore_float_divide_by_zero__
+#define __ubsan_ignore_signed_int_overflow__
 #define C10_LIKELY(condition) (condition)
 #define C10_UNLIKELY(condition) (condition)
 #define C10_CONCATENATE_IMPL(first, second) first##second
@@ -17,6 +29,8 @@
 #define C10_STRINGIZE_IMPL(text) #text
 #define C10_STRINGIZE(text) C10_STRINGIZE_IMPL(text)
 #define C10_API
+#define C10_EXPORT
+#define TORCH_CUDA_CPP_API
 #define TORCH_API
 #define C10_WARP_SIZE 32
 #define C10_MAX_THREADS_PER_BLOCK(threads) ((threads) <= 1024 ? (threads) : 256)

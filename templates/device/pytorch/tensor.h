@@ -5,10 +5,14 @@
 #include <cfloat>
 #include <cmath>
 #include <initializer_list>
+#include <optional>
 #include <pytorch/dispatch.h>
 #include <type_traits>
 
 namespace c10 {
+
+using std::nullopt;
+using std::optional;
 
 enum class DeviceType : int8_t { CPU, CUDA };
 constexpr DeviceType kCPU = DeviceType::CPU, kCUDA = DeviceType::CUDA;
@@ -50,6 +54,7 @@ struct CUDAStream {
     void synchronize() const;
 };
 CUDAStream getCurrentCUDAStream(int = -1), getDefaultCUDAStream(int = -1);
+int8_t current_device();
 struct CUDAGuard { template <class... Place> CUDAGuard(const Place&...); };
 using OptionalCUDAGuard = CUDAGuard;
 using CUDAStreamGuard = CUDAGuard;
@@ -59,7 +64,11 @@ using CUDAStreamGuard = CUDAGuard;
 
 namespace at {
 
-namespace cuda { using namespace c10::cuda; }
+namespace cuda {
+using namespace c10::cuda;
+struct cudaDeviceProp *getCurrentDeviceProperties(), *getDeviceProperties(int);
+int warp_size();
+}
 using DeviceGuard = c10::cuda::CUDAGuard;
 using OptionalDeviceGuard = DeviceGuard;
 

@@ -1,0 +1,31 @@
+"""Kernels that use PyTorch's device headers, ported without PyTorch."""
+
+import numpy as np
+
+import transpile
+from tests.support import run_kernel, write
+
+SOURCE = """#include <ATen/ATen.h>
+#include <ATen/NumericUtils.h>
+#include <c10/util/Half-inl.h>
+
+template <class T> struct Limit { C10_NODISCARD static __device__ T most() { return 7; } };
+
+template <class T> __global__ void clean(T* x) {
+    const T value = x[threadIdx.x];
+    x[threadIdx.x] = at::_isnan(value) ? 0 : at::_isinf(value) ? Limit<T>::most() : value;
+}
+
+void launch(at::Tensor x, at::optional<at::Tensor> bias) {
+    x = 2 * x.unsqueeze_(0) - *bias;
+    const int threads = at::cuda::getCurrentDeviceProperties()->maxThreadsPerBlock;
+    AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "clean", [&] { clean<<<1, threads>>>((x + x).data_ptr<scalar_t>()); });
+}
+"""
+
+
+def test_instances_are_found_through_arithmetic_on_tensors(tmp_path):
+    module = transpile.load(write(tmp_path, SOURCE), "metal", device="emulator")
+    for name, dtype in (("float", np.float32), ("double", np.float64)):
+        (x,) = run_kernel(module, f"clean<{name}>", 1, 3, [np.array([np.nan, -np.inf, 2], dtype)])
+        assert x.tolist() == [0, 7, 2]
