@@ -160,6 +160,28 @@ bool name_generator(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
     return true;
 }
 
+bool is_narrow(const c10::IValue& value) { return value.isTensor() && value.toTensor().defined() && c10::isReducedFloatingType(value.toTensor().scalar_type()); }
+
+// CUDA has operators for 16-bit floats that the CPU lacks. Like CUDA's, they are computed in `float`.
+void call_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+    const c10::DispatchKeySet cpu(c10::DispatchKey::CPU);
+    const auto narrow = std::find_if(stack.end() - op.schema().arguments().size(), stack.end(), is_narrow);
+    if (narrow == stack.end() || op.schema().is_mutable()) return op.redispatchBoxed(cpu, &stack);
+    const at::ScalarType type = narrow->toTensor().scalar_type();
+    const torch::jit::Stack given = stack;
+    try {
+        return op.redispatchBoxed(cpu, &stack);
+    } catch (const c10::Error& error) {
+        if (error.msg().find(c10::str("not implemented for '", type, "'")) == std::string::npos) throw;
+    }
+    stack = given;
+    for (auto value = stack.end() - op.schema().arguments().size(); value != stack.end(); ++value)
+        if (is_narrow(*value)) *value = value->toTensor().to(at::kFloat);
+    op.redispatchBoxed(cpu, &stack);
+    for (auto value = stack.end() - op.schema().returns().size(); value != stack.end(); ++value)
+        if (value->isTensor() && value->toTensor().defined() && value->toTensor().scalar_type() == at::kFloat) *value = value->toTensor().to(type);
+}
+
 void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     Aliases aliases;
     const auto move_last = [&](size_t count, c10::Device to) {
@@ -168,7 +190,7 @@ void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     move_last(op.schema().arguments().size(), HOST);
     std::optional<DeviceRandomness> randomness;
     if (op.hasTag(at::Tag::nondeterministic_seeded) && !name_generator(op, *stack)) randomness.emplace();
-    op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
+    call_on_cpu(op, *stack);
     aliases.write_back();
     move_last(op.schema().returns().size(), DEVICE);
 }

@@ -167,11 +167,16 @@ void require_type(const at::TensorBase& tensor, int scalar_type) {
     TORCH_CHECK(found == wanted || c10::toUnderlying(found) == wanted, "expected scalar type ", wanted, " but found ", found);
 }
 
+void check_cuda(int status) {
+    if (status != cudaSuccess) cudaGetLastError();
+    TORCH_CHECK(status == cudaSuccess, "CUDA error: ", cudaGetErrorString(cudaError_t(status)));
+}
+
 }  // namespace transpile::pytorch
 
 // These hide PyTorch's own within the extension.
 namespace torch::cuda {
 bool is_available() { return true; }
 size_t device_count() { return 1; }
-void synchronize(int64_t) { TORCH_CHECK(cudaDeviceSynchronize() == cudaSuccess, "CUDA error: ", cudaGetErrorString(cudaGetLastError())); }
+void synchronize(int64_t) { transpile::pytorch::check_cuda(cudaDeviceSynchronize()); }
 }

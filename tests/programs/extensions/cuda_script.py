@@ -35,6 +35,10 @@ assert torch.zeros_like(moved).is_cuda and moved.new_ones(2).is_cuda and torch.r
 assert torch.tensor([1j], device=device).conj().cpu().tolist() == [-1j]
 assert host.pin_memory().to(device, non_blocking=True).to("cpu", non_blocking=False).equal(host)
 assert isinstance(torch.cuda.IntTensor(2, 3), torch.cuda.IntTensor) and host.type(torch.cuda.LongTensor).is_cuda
+assert torch.cuda.FloatTensor(moved).equal(moved)
+pooled = nn.functional.avg_pool3d(moved.half()[None, None], (1, 2, 1))
+assert pooled.dtype == torch.half and pooled.flatten().tolist() == [2.5, 35, 45]
+assert nn.DataParallel(nn.Linear(3, 1)).cuda()(host).is_cuda
 
 file = io.BytesIO()
 torch.save({"weights": moved}, file)
@@ -139,7 +143,7 @@ def the_device_has_its_own_random_numbers():
     nn.functional.dropout(first)
     assert torch.rand(8).equal(on_host) and not first.cpu().equal(on_host)
     torch.cuda.manual_seed(3)
-    assert torch.cuda.initial_seed() == 3
+    assert torch.cuda.initial_seed() == torch.cuda.default_generators[0].initial_seed() == 3
     state = torch.cuda.get_rng_state()
     with torch.random.fork_rng():
         assert torch.rand(8, device="cuda").equal(first)
@@ -197,6 +201,7 @@ def the_device_describes_itself():
     with torch.cuda.nvtx.range("a megabyte"):
         torch.empty(1 << 20, dtype=torch.uint8, device="cuda").record_stream(torch.cuda.current_stream())
     assert torch.cuda.max_memory_allocated() - before == 1 << 20 and torch.cuda.memory_allocated() == before
+    assert torch.cuda.memory_stats()["allocated_bytes.all.current"] == before and torch.cuda.memory_summary()
 
 
 autocast_has_cudas_policies()

@@ -44,7 +44,7 @@ def test_a_script_uses_cuda_as_it_would_on_a_gpu():
 
 def test_an_installed_extension(tmp_path):
     package = shutil.copytree(HERE / "package", tmp_path / "opérateur")
-    run("setup.py", "--to", "metal", "--", "build_ext", "--inplace", cwd=package)
+    run("setup.py", "--to", "metal", "--", "build_ext", "--build-lib", ".", cwd=package)
     assert_prints_expected(run("main.py", "--to", "metal", "--", "cuda", cwd=package).stdout, package)
 
     def python(*arguments):

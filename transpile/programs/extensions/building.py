@@ -45,7 +45,7 @@ class Extension:
     options: Options
     tensors: TensorDevice
     is_portable: bool
-    """It may be installed, and so must run without its sources or transpile. Every instance is then ported now."""
+    """It may go into a wheel, and so must run without transpile. Every instance is then ported now."""
 
 
 def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
@@ -57,6 +57,8 @@ def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
             compiling = pool.map(partial(_compile_apart, extension), extension.sources)
             tensors = pool.submit(support.tensors_object, extension.pytorch, extension.tensors)
             pool.submit(builder.prepare_runtime)
+            if extension.tensors == "PrivateUse1" and not extension.is_portable:  # The script will soon want it.
+                pool.submit(support.device_library, extension.pytorch)
             objects = list(compiling)
         inputs = [*(each.path for each in objects), tensors.result()]
         path = artifacts.made_once(artifacts.fresh_name(".so"), partial(builder.link, inputs, own_runtime=True))

@@ -16,6 +16,7 @@ FOR_SCRIPTS = (
     *("get_device_capability", "get_device_properties", "is_bf16_supported", "synchronize", "current_stream"),
     *("default_stream", "stream", "empty_cache", "ipc_collect", "mem_get_info", "memory_allocated", "memory_reserved"),
     *("max_memory_allocated", "max_memory_reserved", "reset_peak_memory_stats", "reset_max_memory_allocated"),
+    *("get_arch_list", "set_stream", "is_current_stream_capturing", "memory_stats", "memory_summary"),
 )
 FOR_ALL = (
     *("device", "device_of", "Event", "Stream", "manual_seed", "manual_seed_all", "seed", "seed_all", "initial_seed"),
@@ -52,6 +53,10 @@ def get_device_capability(device: object = None) -> tuple[int, int]:
     return capability
 
 
+def get_arch_list() -> list[str]:
+    return ["sm_{}{}".format(*capability)]
+
+
 def is_bf16_supported(including_emulation: bool = True) -> bool:
     return True
 
@@ -81,6 +86,15 @@ def max_memory_allocated(device: object = None) -> int:
 
 def reset_peak_memory_stats(device: object = None) -> None:
     stand_in.memory_use(resets_peak=True)
+
+
+def memory_stats(device: object = None) -> dict[str, int]:
+    sizes = dict(zip(("current", "peak"), stand_in.memory_use(), strict=True))
+    return {f"{kind}_bytes.all.{when}": sizes[when] for kind in ("allocated", "active", "reserved") for when in sizes}
+
+
+def memory_summary(device: object = None, abbreviated: bool = False) -> str:
+    return "{} bytes are allocated, and the peak is {}".format(*stand_in.memory_use())
 
 
 def mem_get_info(device: object = None) -> tuple[int, int]:
@@ -133,7 +147,7 @@ class device_of(device):
 class Stream:
     """All work runs in the order of its calls, which satisfies any wait between streams."""
 
-    cuda_stream = 0
+    cuda_stream, device = 0, torch.device("cuda", 0)
 
     def __init__(self, *args: object, **keywords: object) -> None:
         self.synchronize = synchronize
@@ -155,7 +169,11 @@ def current_stream(device: object = None) -> Stream:
     return Stream()
 
 
-default_stream = current_stream
+default_stream, set_stream = current_stream, set_device
+
+
+def is_current_stream_capturing() -> bool:
+    return False
 
 
 def stream(which: Stream | None) -> device:
@@ -179,7 +197,8 @@ class TensorType(type):
         return getattr(torch, cls.__name__).dtype
 
     def __call__(cls, *args: Any, **keywords: Any) -> Any:
-        return getattr(torch, cls.__name__)(*args).cuda()
+        on_host = (arg.cpu() if isinstance(arg, torch.Tensor) else arg for arg in args)
+        return getattr(torch, cls.__name__)(*on_host).cuda()
 
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, torch.Tensor) and value.is_cuda and value.dtype == cls.dtype

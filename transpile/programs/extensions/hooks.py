@@ -63,6 +63,8 @@ def patch_extensions(module: Any, settings: Settings) -> None:
 
     place_on(tensor_device(settings), settings.options)
     module.CUDA_HOME = module.CUDA_HOME or str(_cuda_home())
+    if not shutil.which("nvcc"):  # Some packages take that to mean that they cannot build.
+        os.environ["PATH"] += f"{os.pathsep}{_cuda_home() / 'bin'}"
     if settings.device:
         os.environ["TRANSPILE_DEVICE"] = settings.device
     jit_compile = getattr(module._jit_compile, "__wrapped__", module._jit_compile)
@@ -80,8 +82,10 @@ def patch_extensions(module: Any, settings: Settings) -> None:
     def build_all(self: Any) -> None:
         everything = self.extensions
         ours: list[Any] = [each for each in everything if isinstance(each, cuda_extension)]
+        # setuptools clears `self.inplace` while it builds.
+        in_place = "inplace" in self.distribution.get_option_dict("build_ext") or self.editable_mode
         for described in ours:
-            _build_for_setup(described, Path(self.get_ext_fullpath(described.name)), settings)
+            _build_for_setup(described, Path(self.get_ext_fullpath(described.name)), settings, in_place=in_place)
         self.extensions = [each for each in everything if each not in ours]
         try:
             if self.extensions:
@@ -127,7 +131,7 @@ def _load(given: dict[str, Any], settings: Settings) -> ModuleType | str:
     return module
 
 
-def _build_for_setup(described: Any, output: Path, settings: Settings) -> None:
+def _build_for_setup(described: Any, output: Path, settings: Settings, *, in_place: bool) -> None:
     extra = described.extra_compile_args
     host, nvcc = (extra.get("cxx", ()), extra.get("nvcc", ())) if isinstance(extra, dict) else (extra, extra)
     macros = [f"-D{name}" if value is None else f"-D{name}={value}" for name, value in described.define_macros]
@@ -139,7 +143,9 @@ def _build_for_setup(described: Any, output: Path, settings: Settings) -> None:
     optimizing = re.findall(r"(?<!\S)(?:-O\w*|-DNDEBUG)(?!\S)", sysconfig.get_config_var("CFLAGS") or "")
     name, sources = described.name.rpartition(".")[2], [absolute(source) for source in described.sources]
     flags = [*optimizing, *macros, *host], [*macros, *nvcc], linked
-    built = _build(_extension(name, sources, described.include_dirs, *flags, settings=settings, is_portable=True))
+    built = _build(
+        _extension(name, sources, described.include_dirs, *flags, settings=settings, is_portable=not in_place)
+    )
     output.parent.mkdir(parents=True, exist_ok=True)
     output.unlink(missing_ok=True)  # A process may have it mapped.
     shutil.copy(built, output)

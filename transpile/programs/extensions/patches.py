@@ -9,12 +9,13 @@ from typing import Any
 
 import torch
 import torch.utils._device
+from torch.utils._pytree import tree_map_only
 
 from transpile.options import Options
 from transpile.programs.extensions import cuda_module
 from transpile.programs.extensions.placement import Placement, called_by_pytorch, is_cuda
 from transpile.programs.extensions.retargeting import TensorDevice
-from transpile.programs.extensions.stand_ins import Mps, OurDevice
+from transpile.programs.extensions.stand_ins import Mps, OurDevice, is_in_use
 
 CUDA_VERSION = "12.8"
 _ADDRESS_FUNCTION = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
@@ -29,7 +30,7 @@ def place_on(kind: TensorDevice, options: Options) -> None:
     if kind == "MPS":
         cuda_module.stand_in = Mps()
     _active.append(placement := Placement(cuda_module.stand_in).__enter__())
-    for patch in (_cuda_module, _callbacks, _autocast, _defaults, _generators, _addresses, _checkpoints):
+    for patch in (_cuda_module, _callbacks, _autocast, _defaults, _generators, _addresses, _checkpoints, _replicas):
         patch(placement)
 
 
@@ -132,6 +133,7 @@ def _generators(placement: Placement) -> None:
         def __instancecheck__(cls, value: object) -> bool:
             return isinstance(value, real)
 
+    torch.cuda.default_generators = (placement.stand_in.generator,)
     torch.Generator = Either("Generator", (real,), {"__module__": "torch"})  # type: ignore[misc,unused-ignore]
 
 
@@ -153,3 +155,12 @@ def _checkpoints(placement: Placement) -> None:
         lambda storage: "cuda:0" if storage.device.type == OurDevice.name else None,
         lambda storage, place: storage.to(device=placement.stand_in.device) if is_cuda(place) else None,
     )
+
+
+def _replicas(placement: Placement) -> None:
+    @_replacing(torch.nn.DataParallel, "forward")
+    def _(forward: Callable[..., Any], wrapper: Any, *args: Any, **keywords: Any) -> Any:
+        """With one GPU it only moves the arguments there, by a function that PyTorch builds just for CUDA."""
+        if is_in_use(placement.stand_in):
+            args, keywords = tree_map_only(torch.Tensor, torch.Tensor.cuda, (args, keywords))
+        return wrapper.module(*args, **keywords)

@@ -23,7 +23,10 @@ _EXPORTS = frozenset((torch.Tensor.__dlpack__, torch.Tensor.__dlpack_device__))
 _LAYERS = frozenset((torch.lstm, torch.gru, torch.rnn_tanh, torch.rnn_relu))
 _RECURRENT = _LAYERS | {torch.lstm_cell, torch.gru_cell}
 """On any device but the CPU these call fused kernels, which the CPU lacks."""
-_LIKE_SCRIPTS = ("torch.amp", "torch.cuda.amp", "torch.random")
+_LIKE_SCRIPTS = (
+    *("torch.amp", "torch.cuda.amp", "torch.random", "torch.utils.cpp_extension"),
+    "torch.testing._internal.optests.autograd_registration",
+)
 """The modules of PyTorch that act on `cuda` by that name, for the script."""
 
 

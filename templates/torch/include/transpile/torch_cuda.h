@@ -12,12 +12,7 @@
 #define C10_CUDA_API
 #define TORCH_CUDA_CPP_API
 #define TORCH_CUDA_CU_API
-#define C10_CUDA_CHECK(...)                                                                      \
-    do {                                                                                         \
-        const cudaError_t transpile_error = (__VA_ARGS__);                                       \
-        if (transpile_error != cudaSuccess) (void)cudaGetLastError();                            \
-        TORCH_CHECK(transpile_error == cudaSuccess, "CUDA error: ", cudaGetErrorString(transpile_error)); \
-    } while (0)
+#define C10_CUDA_CHECK(...) ::transpile::pytorch::check_cuda(__VA_ARGS__)
 #define C10_CUDA_IGNORE_ERROR(...) ((__VA_ARGS__) == cudaSuccess ? void() : void(cudaGetLastError()))
 #define AT_CUDA_CHECK C10_CUDA_CHECK
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())

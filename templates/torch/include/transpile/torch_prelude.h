@@ -17,6 +17,8 @@ c10::DeviceType device_type_of(const void* handle);
 void* address_of(const at::TensorBase& tensor, const void* data);
 // Raises PyTorch's own error unless the tensor's elements have that c10::ScalarType.
 void require_type(const at::TensorBase& tensor, int scalar_type);
+// Raises PyTorch's error for any cudaError_t but cudaSuccess, and clears it.
+void check_cuda(int status);
 }
 
 // AT_DISPATCH_*(tensor.type(), ...), which most older extensions have and newer PyTorch has dropped.

@@ -1,4 +1,4 @@
-// The generator, autocast, devices by name and index, and an address from Python.
+// The generator, autocast, devices by name and index, and addresses from Python.
 #include <ATen/ATen.h>
 #include <ATen/NumericUtils.h>
 #include <ATen/autocast_mode.h>
@@ -40,9 +40,16 @@ at::Tensor clean_at(int64_t address, const at::Tensor& like) {
 
 at::Tensor clean(const at::Tensor& x) { return clean_at(reinterpret_cast<int64_t>(x.data_ptr<float>()), x); }
 
+__global__ void gather_kernel(const int64_t* table, int64_t out) {
+    reinterpret_cast<float*>(out)[threadIdx.x] = ++*reinterpret_cast<float*>(table[threadIdx.x]);
+}
+
+void gather(const at::Tensor& table, int64_t out) { gather_kernel<<<1, table.numel()>>>(table.data_ptr<int64_t>(), out); }
+
 TORCH_LIBRARY(classic, library) {
     library.def("noise(int n, Generator? generator=None) -> Tensor", noise);
     library.def("clean_at", clean_at);
+    library.def("gather", gather);
     library.def("clean(Tensor x) -> Tensor");
 }
 

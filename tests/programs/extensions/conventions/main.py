@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import torch
-from torch.utils.cpp_extension import CUDA_HOME, load
+from torch.utils.cpp_extension import CUDA_HOME, _get_cuda_arch_flags, load
 
 assert "release 1" in subprocess.check_output([f"{CUDA_HOME}/bin/nvcc", "-V"], text=True)
+assert "-gencode" in _get_cuda_arch_flags()[0]
 load("conventions", ["classic.cu", "stable.cu"], extra_cuda_cflags=["-DUSE_CUDA"], is_python_module=False)
 ops, device = torch.ops.classic, sys.argv[1]
 x = torch.tensor([1, float("nan"), 1e5, 3], device=device)
@@ -14,6 +15,10 @@ x = torch.tensor([1, float("nan"), 1e5, 3], device=device)
 assert torch.ops.stable.halve(x.half()[::3].contiguous()).tolist() == [0.5, 1.5]
 other = x.flip(0)
 assert ops.clean_at(other.data_ptr(), x).tolist() == [3, -1, -1, 1]
+parts, out = (x[3:], other[3:]), torch.zeros(2, device=device)
+ops.gather(torch.tensor([part.data_ptr() for part in parts], device=device), out.data_ptr())
+assert out.tolist() == [part.item() for part in parts] == [4, 2]
+x[3] -= 1
 if device == "cuda":
     with torch.autocast("cuda"):
         assert ops.clean(x.half()).tolist() == [1, -1, -1, 3]
