@@ -56,7 +56,7 @@ def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterato
     for index, token in enumerate(tokens[:-1]):
         if token.kind != "name" and tokens[index + 1].text != "<<<":
             continue
-        is_own = token.text in own_names
+        is_own = any(part in own_names for part in _qualified_name(tokens, index)[:2])  # Some add to a library's.
         diagnostic = _feature_at(declaration, tokens, index, is_own=is_own)
         if diagnostic is None and may_lack_names and not is_own:
             diagnostic = _missing_from_library(declaration, tokens, index)
