@@ -1,14 +1,13 @@
 """The options that a project's own build gives each source: from `compile_commands.json`, or from a Python script."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, InputError, Span, reject
 from transpile.core.frozen import frozen
-from transpile.core.paths import absolute, real, shortened
+from transpile.core.paths import absolute, shortened
 from transpile.core.storage import read_text
 from transpile.options import RUN_TIME_VALUE
 from transpile.project.settings import OptionValues
@@ -19,17 +18,6 @@ if TYPE_CHECKING:  # A file outside any project has no build, and is spared what
 
 NAME = "compile_commands.json"
 _RIVALS_SHOWN = 3
-_STANDARDS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "20", "23": "20"}
-_MACROS_OF_FLAGS = {
-    "__CUDACC_DEBUG__": ("G", "device-debug"),
-    "__CUDACC_EXTENDED_LAMBDA__": ("extended-lambda", "expt-extended-lambda"),
-    "__CUDACC_RELAXED_CONSTEXPR__": ("expt-relaxed-constexpr",),
-    "_OPENMP=201511": ("fopenmp",),
-}
-_HOST_PREPROCESSOR = ("-imacros", "-Wp,-D", "-Wp,-U", "-Wp,-i", "-Xpreprocessor", "-undef")
-_HARDENING = re.compile(r"-Wp(,-[DU]_(FORTIFY_SOURCE|GLIBCXX_ASSERTIONS)(=\d)?)+")
-_HOST_LAYOUT = ("-funsigned-char", "-fno-signed-char", "-fshort-enums", "-fshort-wchar", "-fpack-struct", "-m32")
-"""Flags of the host compiler that reach kernels too."""
 
 
 @frozen
@@ -129,60 +117,37 @@ def _shown(build: "ExtensionBuild") -> str:
 
 def _flags(compilation: Compilation) -> Flags:
     from transpile.core.nvcc_flags import parse_nvcc_command
+    from transpile.core.nvcc_options import port_options
 
     span, folder = compilation.span, compilation.folder
     try:
         command = parse_nvcc_command(compilation.words, folder, nvcc=compilation.nvcc)
     except InputError as error:
         reject("E0003", span, f"cannot use this command: {error.diagnostics[0]}")
-    # The toolkit's own headers need nvcc; ours stand in for them.
-    folders = [absolute(each) for each in (*command.includes, *command.system_includes)]
-    includes = [each for each in folders if not (each / "crt" / "host_defines.h").exists()]
-    defined = {define.partition("=")[0] for define in command.defines}
-    options = {
-        "includes": includes,
-        "defines": [*_macros_of_flags(command, compilation.words), *command.defines],
-        "undefines": [name for name in command.undefines if name not in defined],
-        "forced_includes": [_forced_include(name, (folder, *includes)) for name in command.forced_includes],
-        "std": _standard(command.std or ""),
-        "arch": command.arch,
-        "fast_math": command.fast_math,
-        "flush_denormals": command.fast_math or command.ftz,
-    }
     notes = [_not_applied(flag, span) for flag in _unapplied(command, nvcc=compilation.nvcc)]
-    given = {name: value for name, value in options.items() if value}
-    return Flags(given if command.fmad else given | {"fmad": False}, tuple(notes))
+    return Flags(port_options(command, folder), tuple(notes))
 
 
 def _not_applied(flag: str, span: Span) -> Diagnostic:
+    from transpile.core.nvcc_options import changes_kernels
+
     if not span.line:
         span = Span(span.file, read_text(Path(span.file)).partition(flag)[0].count("\n") + 1)
-    if flag.startswith((*_HOST_PREPROCESSOR, *_HOST_LAYOUT)):
+    if changes_kernels(flag):
         hint = "give `--compile-commands` a copy without it, and any macros and headers with `-D` and `-I`"
         return Diagnostic("E0032", span, f"the flag `{flag}` changes what kernels mean, and cannot be applied", hint)
     hint = "if it matters, set what it means in transpile.toml"
     return Diagnostic("W0030", span, f"the flag `{flag}` is not applied", hint)
 
 
-def _macros_of_flags(command: "NvccCommand", words: Sequence[str]) -> list[str]:
-    flags = {word.lstrip("-") for word in (*words, *command.host_flags)}
-    macros = [macro for macro, causes in _MACROS_OF_FLAGS.items() if not flags.isdisjoint(causes)]
-    return macros + ["__CUDACC_RDC__"] * command.relocatable
-
-
-def _forced_include(name: str, folders: Sequence[Path]) -> Path:
-    places = [absolute(folder / name) for folder in folders]
-    return next((place for place in places if real(place).is_file()), Path(name))
-
-
-def _standard(flag: str) -> str:
-    year = flag.partition("++")[2]
-    return f"c++{_STANDARDS.get(year, year)}" if year else ""
-
-
 def _unapplied(command: "NvccCommand", *, nvcc: bool) -> Iterator[str]:
     """Flags that may change what a kernel computes. Those of another compiler are mostly about warnings and code."""
+    from transpile.core.nvcc_options import changes_kernels
+
     for flag in (*command.host_flags, *command.unsupported):
-        is_suspect = flag.startswith((*_HOST_PREPROCESSOR, *_HOST_LAYOUT, "-Xclang", "-idirafter"))
-        if not _HARDENING.fullmatch(flag) and (is_suspect or (nvcc and flag in command.unsupported)):
+        if (
+            changes_kernels(flag)
+            or flag.startswith(("-Xclang", "-idirafter"))
+            or (nvcc and flag in command.unsupported)
+        ):
             yield flag
