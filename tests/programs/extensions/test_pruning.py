@@ -41,7 +41,8 @@ struct Derived : Base {
     const int* end() const { return &first + 1; }
     int first, second;
 };
-inline int operator-(const Derived&, int n) { return n; }
+namespace far { struct amount {}; }
+inline int operator-(const Derived&, int amount) { return amount; }
 
 template <class T> struct Trait { static constexpr int value = 0; };
 template <int N> struct Fixed { static constexpr int value = N; };

@@ -61,7 +61,7 @@ def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
                 pool.submit(support.device_library, extension.pytorch)
             objects = list(compiling)
         inputs = [*(each.path for each in objects), tensors.result()]
-        path = artifacts.made_once(artifacts.fresh_name(".so"), partial(builder.link, inputs, own_runtime=True))
+        path = artifacts.made_once(artifacts.fresh_name(".so"), partial(builder.link, inputs))
         files = dict.fromkeys((*(file for each in objects for file in each.dependencies), *builder.linked_files()))
         return Artifact(path, tuple(files), tuple(found for each in objects for found in each.facts.diagnostics))
 

@@ -44,6 +44,7 @@ _NAMESPACE = re.compile(rb"\s*(?:namespace\b([\w\s:]*)|inline\s+namespace\b|exte
 _NAMESPACE_LINK = re.compile(rb"namespace(?:\s+(\w+)\s*=|(?<=using namespace))([\w\s:]+);")
 _QUALIFIER = re.compile(rb"\b(\w++)\s*::")
 _QUALIFIED = rb"(?P<name>(?:\b\w++\s*::\s*)*+%b)"
+_QUALIFIED_NAME = re.compile(_QUALIFIED % rb"\w++")
 _CLASS = re.compile(rb"(?:struct|class|union)\s+%b\s*(?:final\s*)?(?::[^:]|\Z)" % (_QUALIFIED % rb"\w++"))
 _FUNCTION = re.compile(rb"[^=(]*?%b\s*\((?!\s*(?:\w+\s*::\s*)*[*&])" % (_QUALIFIED % rb"~?\b\w++"))
 _OPERATOR = re.compile(rb"[^=(]*?%b\boperator\b" % (_QUALIFIED % b""))
@@ -173,7 +174,7 @@ class _Reachability:
         rest, members, operands = _TO_SEMICOLON, 0, b""
         if named := _CLASS.match(plain):
             members = found.end() if has_body else 0
-            self._classes.update((namespace, _words(named["name"])[-1]) for namespace in (_ANY, *namespaces[-1:]))
+            self._classes.update(() if is_member else product(namespaces[-1:], [named["name"]]))
         elif named := _OPERATOR.match(plain) if b"operator" in head else None:
             is_plain = not (is_member or named["name"] or template[0].strip())
             rest, operands = _FUNCTION_BODY, head.rpartition(b"operator")[2].partition(b")")[0] if is_plain else b""
@@ -187,11 +188,11 @@ class _Reachability:
         names = _words(named["name"]) if named and not declares_object and named["name"] not in _NOT_FUNCTIONS else []
         names = [*(name for name in names[:-1] if name not in self._namespaces), *names[-1:]]
         keys = _keys(() if is_member else namespaces, names)
-        # An operator or a full specialization matters only if each class that it is for does.
-        keys += self._classes.intersection(product((_ANY, *namespaces[-1:]), _words(operands)))
         if names and b"<>" in template[0]:
-            arguments = dict(_TEMPLATE_ID.findall(head)[::-1]).get(names[-1], b"")
-            keys += self._classes.intersection(product((_ANY,), _words(arguments)))
+            operands = dict(_TEMPLATE_ID.findall(head)[::-1]).get(names[-1], b"")
+        # An operator or a full specialization matters only if each class that it is for does.
+        for *qualifiers, name in map(_words, _QUALIFIED_NAME.findall(operands)):
+            keys += self._classes & {((qualifiers or [_ANY, *namespaces])[-1], name)}
         self._ready.append(_Declaration(found.start(1), ending.end(), namespaces, keys, members))
         return ending.end()
 
