@@ -18,10 +18,10 @@ CLOSE = ("logf(b)", "expf(-95 - b)", "rsqrtf(b)", "fmaf(b, 1e30f, b)")
 VALUES = np.float32([0, 1e-45, -3e-42, 1e-39, 1.2e-38, 1.3e-38, 1e-30, -1e-10, 2, 1e30, np.inf])
 
 
-def on_flushing_device(path, **options):
-    program = transpile.port(path, "metal", **options).program
+def on_flushing_device(path, target="metal", **options):
+    program = transpile.port(path, target, **options).program
     flushing = replace(program, options=replace(program.options, flush_denormals=True))
-    return Module(flushing, open_device("metal", "emulator"))
+    return Module(flushing, open_device(target, "emulator"))
 
 
 def test_every_operation_keeps_them_on_request(tmp_path):
@@ -47,6 +47,12 @@ def test_a_subnormal_constant_is_enough(tmp_path, least):
     module = on_flushing_device(write(tmp_path, kernels))
     assert run_kernel(module, "k", 1, 1, [np.float32([0])])[0] == pytest.approx(np.log(1e-40), rel=1e-5)
     assert "*x = metal::precise::log(*x);" in module.program.source
+
+
+def test_opencl_keeps_them_on_a_device_without_doubles(tmp_path):
+    path = write(tmp_path, "__global__ void k(float* x) { *x = logf(*x + 1e-40f); }")
+    module = on_flushing_device(path, "opencl", software_fp64=True)
+    assert run_kernel(module, "k", 1, 1, [np.float32([0])])[0] == pytest.approx(np.log(1e-40), rel=1e-5)
 
 
 def test_what_cannot_keep_them_is_pointed_out(tmp_path):

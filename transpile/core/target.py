@@ -48,8 +48,6 @@ class Target:
     """Some of its devices lack doubles, so the options may ask for them in software."""
     flushes_doubles_too: bool
     """The build option that takes subnormal floats for zero may do the same to doubles."""
-    may_flush_floats: bool
-    """Its GPUs may take subnormal floats for zero, however the port is built."""
     has_printf: bool
     has_trap: bool
     saturating_casts: bool
@@ -98,7 +96,6 @@ def _cuda_like(name: TargetName, title: str, suffix: str, *, nvidia: bool, locks
         has_doubles=True,
         optional_doubles=False,
         flushes_doubles_too=False,
-        may_flush_floats=False,
         has_printf=True,
         has_trap=True,
         saturating_casts=nvidia,
@@ -131,7 +128,6 @@ _OPENCL = Target(
     has_doubles=True,
     optional_doubles=True,
     flushes_doubles_too=True,
-    may_flush_floats=False,
     has_printf=True,
     has_trap=False,
     saturating_casts=False,
@@ -173,7 +169,6 @@ _METAL = Target(
     has_doubles=False,
     optional_doubles=False,
     flushes_doubles_too=False,
-    may_flush_floats=True,
     has_printf=False,
     has_trap=False,
     saturating_casts=False,

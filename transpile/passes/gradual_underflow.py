@@ -13,6 +13,7 @@ from transpile.core.diagnostics import NOWHERE, Diagnostic
 from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.ir.graph import reachable
+from transpile.passes.apply_rules import has_software_doubles
 from transpile.passes.context import Context
 from transpile.passes.denormals import LEAST_NORMAL, computes, flushing_kernels
 from transpile.passes.helpers import Helpers
@@ -26,8 +27,11 @@ _X = ir.Local("x", ir.F32)
 
 
 def keep_subnormals(module: ir.Module, context: Context) -> ir.Module:
-    """Requires: built-ins are not yet replaced, and doubles not yet lowered."""
-    if not context.target.may_flush_floats or not (kernels := list(_kernels_in_need(module, context))):
+    """Requires: built-ins are not yet replaced, and doubles not yet lowered.
+
+    The GPUs that flush floats, such as Apple's under Metal or OpenCL, are among those that have no doubles.
+    """
+    if not has_software_doubles(context) or not (kernels := list(_kernels_in_need(module, context))):
         return module
     chosen = {function.name for function in reachable(module, kernels)}
     keeper = _Keeper(module, context)
