@@ -11,8 +11,6 @@ from tests.support import write
 KERNEL = """__global__ void look(cudaTextureObject_t cube, const float3* at, float* out, int count) {
     for (int i = threadIdx.x; i < count; i += blockDim.x) out[i] = texCubemap<float>(cube, at[i].x, at[i].y, at[i].z);
 }"""
-TENTHS = 2000
-"""The last directions are multiples of 0.1. At a texel's edge, the GPU's approximate reciprocal decides for those."""
 
 
 @pytest.mark.parametrize(("target", "address"), [("opencl", "clamp"), ("metal", "wrap")])
@@ -22,7 +20,4 @@ def test_a_direction_finds_the_texel_that_the_gpu_found(tmp_path, target, addres
     texels = np.arange(1, 385, dtype=np.float32).reshape(6, 8, 8)
     cube = transpile.Texture(texels, layout="cube", address=address, normalized=True)
     transpile.load(write(tmp_path, KERNEL), target).get_function("look")(1, 64, (cube, directions, got, got.size))
-    differs = got != recorded[address]
-    assert not differs[:-TENTHS].any()
-    columns = 4 * directions[differs] / abs(directions[differs]).max(axis=1, keepdims=True)
-    assert ((abs(columns - columns.round()) < 1e-5).sum(axis=1) >= 2).all()
+    assert got.tolist() == recorded[address].tolist()

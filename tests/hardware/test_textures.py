@@ -47,17 +47,13 @@ def split(words):
 
 
 def differing(case, got, want):
-    """Bits must be equal, but for what docs/hardware.md calls inexact."""
+    """Bits must be equal, but for the level that gradients choose."""
     same, (got, want) = got == want, (got.view(np.float32), want.view(np.float32))
-    first = case.levels[0]
-    if first.dtype.kind == "f":
+    if case.levels[0].dtype.kind == "f":
         same |= (got == want) | (np.isnan(got) & np.isnan(want))
-    with np.errstate(invalid="ignore"):
-        apart = np.abs(got - want)
-    if first.dtype == np.float32 and (case.filtered or case.blends_levels):
-        largest = np.maximum(np.abs(first[np.isfinite(first)]).max(), np.abs(case.border))
-        same |= apart <= (2 / 256 if "Grad" in case.call else 3e-7 * largest)
-    return np.flatnonzero(~(same | (case.srgb & (apart <= want / 100))).all(axis=1))
+    if "Grad" in case.call:
+        same |= np.abs(got - want) <= 2 / 256
+    return np.flatnonzero(~same.all(axis=1))
 
 
 @pytest.mark.parametrize(("target", "device"), DEVICES[::2])

@@ -1,33 +1,46 @@
 // Samples any texture, one channel at a time, as NVIDIA's texture units do. sampling.h has quicker ways for the usual ones.
 #pragma once
 #include <transpile/textures/coordinates.h>
+#include <transpile/textures/cubes.h>
+#include <transpile/textures/levels.h>
 #include <transpile/textures/texels.h>
 
 namespace transpile {
 
-// A weighted sum of floats, whose weights come to 256. Equal floats give just that float.
-struct float_blend {
-    float origin, offsets, plain;
-    bool has_origin;
+// Floats are filtered in fixed point. Each four texels are cut to whole steps, whose size the largest of them sets.
+struct stepped_sum {
+    long long steps;
+    int exponent;  // Of one step.
 };
 
-__device__ inline float_blend blended(float_blend sum, float value, int weight) {
-    const float origin = sum.has_origin ? sum.origin : value, share = weight * 0x1p-8f;
-    return {origin, fmaf(share, value - origin, sum.offsets), fmaf(share, value, sum.plain), true};
+__device__ inline int exponent_of(float x) { return (int)(__float_as_uint(x) >> 23 & 255) - 127; }
+
+// Each eight sRGB codes share an exponent.
+__device__ inline int step_exponent(const char* place, int channel, int format, float value) {
+    if (format == TEXEL_SRGB8) return exponent_of(srgb_to_linear(load_narrow(place, channel, format) | 7)) - 7;
+    return format == TEXEL_HALF ? max(exponent_of(value) - 14, -24) : exponent_of(value) - 27;
 }
 
-// In units of 2^-24. It first loses its bits below the top 15 of the largest half that it is blended with.
-__device__ inline long long cut_half(float value, float largest) {
-    const int exponent = max((int)(__float_as_uint(fminf(largest, 65504.0f)) >> 23) - 141, -24);
-    const int kept = fabsf(value) <= 65504 ? (int)(value * __uint_as_float((127 - exponent) << 23)) : 0;
-    return (long long)kept * (1 << (exponent + 24));
+__device__ inline long long in_steps_of(stepped_sum sum, int exponent) {
+    return sum.exponent >= exponent ? sum.steps * (1ll << (sum.exponent - exponent)) : sum.steps >> min(exponent - sum.exponent, 63);
 }
 
-// To a half, with ties away from zero.
-__device__ inline float rounded_to_half(long long sum) {
-    const long long magnitude = sum < 0 ? -sum : sum;
+// Of floats, the lesser is rounded down to a step whose exponent is a multiple of four, less two. Halves lose nothing.
+__device__ inline stepped_sum sum_of(stepped_sum a, stepped_sum b, bool of_floats) {
+    const int exponent = of_floats ? ((max(a.exponent, b.exponent) + 2) & ~3) - 2 : -32;
+    return {in_steps_of(a, exponent) + in_steps_of(b, exponent), exponent};
+}
+
+// Twice the steps, with ties away from zero.
+__device__ inline float doubled_and_rounded(long long steps) { return (float)(2 * steps + (steps >= 1 << 24) - (steps <= -(1 << 24))); }
+
+__device__ inline float without_subnormal(float x) { return fabsf(x) < 0x1p-126f ? 0.0f : x; }
+
+// From steps of 2^-32 to a half, with ties away from zero.
+__device__ inline float rounded_to_half(long long steps) {
+    const long long magnitude = steps < 0 ? -steps : steps;
     const int dropped = max(53 - __clzll(magnitude), 8);
-    return (float)((magnitude + (1ll << (dropped - 1))) >> dropped << dropped) * (sum < 0 ? -0x1p-32f : 0x1p-32f);
+    return (float)((magnitude + (1ll << (dropped - 1))) >> dropped << dropped) * (steps < 0 ? -0x1p-32f : 0x1p-32f);
 }
 
 // A weighted sum of integers becomes a fraction of 16 bits.
@@ -79,34 +92,34 @@ __device__ float filter_channel(cudaTextureObject_t mipmap, float x, float y, fl
     if (channel >= mipmap->channels) return 0;
     const int format = channel_format(mipmap, channel);
     const bool is_integer = format != TEXEL_WORD && format != TEXEL_HALF && format != TEXEL_SRGB8;
-    float_blend floats = {};
-    long long fixed = 0;
-    float largest = 0;
-    // Each four halves are passed twice: for the largest, and then for their sum.
+    constexpr int least = -200;
+    stepped_sum total = {0, least}, four = total;
+    float special = 0;  // Of the texels that are infinite or NaN.
+    // Each four texels that are no integers are passed twice: for the size of a step, and then for their sum.
 #pragma unroll 1
-    for (int step = 0; step < (level & 255 ? 32 : 16); ++step) {
-        const int corner = (step >> 1 & 12) | (step & 3);
-        const bool measures = !(step & 4);
-        if ((Shape != SHAPE_VOLUME && corner & 4) || (measures && format != TEXEL_HALF)) {
-            step |= 3;
+    for (int pass = 0; pass < (level & 255 ? 32 : 16); ++pass) {
+        const int corner = (pass >> 1 & 12) | (pass & 3);
+        const bool measures = !(pass & 4);
+        if ((Shape != SHAPE_VOLUME && corner & 4) || (measures && is_integer)) {
+            pass |= 3;
             continue;
         }
-        if (!(step & 7)) largest = 0;
         const cudaTextureObject_t texture = mipmap + ((level + 32 * (corner & 8)) >> 8);
         const filter_tap tap = tap_of<Shape>(texture, x, y, z, plane, level & 255, corner);
-        if (!tap.weight) continue;
         const char* place = texel_place(texture, tap.column, tap.row);
         if (is_integer) {
-            fixed += tap.weight * load_narrow(place, channel, format);
+            total.steps += tap.weight ? tap.weight * load_narrow(place, channel, format) : 0;
             continue;
         }
-        const float value = __uint_as_float(decode_channel(place, channel, format));
-        if (measures) largest = fmaxf(largest, fabsf(value));
-        else floats = blended(floats, value, tap.weight), fixed += tap.weight * cut_half(value, largest);
+        const float value = tap.weight ? without_subnormal(__uint_as_float(decode_channel(place, channel, format))) : 0.0f;
+        if (!isfinite(value)) special += value;
+        else if (measures && tap.weight) four.exponent = max(four.exponent, step_exponent(place, channel, format, value) - 8);
+        else if (!measures) four.steps += (long long)tap.weight * (int)ldexpf(value, -8 - four.exponent);
+        if ((pass & 7) == 7) total = sum_of(total, four, format == TEXEL_WORD), four = {0, least};
     }
-    if (is_integer) return scaled_sum((int)fixed, format);
-    if (!isfinite(floats.offsets)) return floats.plain;
-    return format == TEXEL_HALF ? rounded_to_half(fixed) : floats.origin + floats.offsets;
+    if (is_integer) return scaled_sum((int)total.steps, format);
+    if (special != 0) return special;
+    return format == TEXEL_WORD ? without_subnormal(ldexpf(doubled_and_rounded(total.steps), total.exponent - 1)) : rounded_to_half(total.steps);
 }
 
 // No loop here is unrolled, since the registers that it takes count against every kernel that might call it.

@@ -108,28 +108,31 @@ template <int Count, int Taps> __device__ texel<Count> blend_bytes(footprint<Tap
     return bits;
 }
 
-// As offsets from one texel, so that equal texels give just their value.
-template <int Count, int Taps> __device__ texel<Count> blend_floats(footprint<Taps> taps) {
-    texel<Count> bits = load_words<Count>(taps.places[0]);
-    float offsets[Count] = {};
+// One channel of four floats. `is_usual` is cleared if the largest is tiny, infinite or NaN.
+template <int Count> __device__ stepped_sum sum_of_four(const texel<Count>* texels, const int* weights, int channel, bool& is_usual) {
+    constexpr unsigned lowest = 43 << 23;
+    unsigned words[4], largest = 0;
 #pragma unroll
-    for (int i = 1; i < Taps; ++i) {
-        const texel<Count> other = load_words<Count>(taps.places[i]);
+    for (int i = 0; i < 4; ++i) words[i] = weights[i] ? texels[i].channel[channel] : 0, largest = max(largest, words[i] & 0x7fffffff);
+    is_usual &= largest == 0 || largest - lowest < 0x7f800000 - lowest;
+    const unsigned power = max(largest, lowest) >> 23;
+    stepped_sum sum = {0, (int)power - 162};
 #pragma unroll
-        for (int c = 0; c < Count; ++c) {
-            offsets[c] = fmaf((float)taps.weights[i], __uint_as_float(other.channel[c]) - __uint_as_float(bits.channel[c]), offsets[c]);
-        }
-    }
-#pragma unroll
-    for (int c = 0; c < Count; ++c) bits.channel[c] = __float_as_uint(fmaf(offsets[c], 0x1p-8f, __uint_as_float(bits.channel[c])));
-    return bits;
+    for (int i = 0; i < 4; ++i) sum.steps += (long long)weights[i] * __float2int_rz(__uint_as_float(words[i]) * __uint_as_float((281 - power) << 23));
+    return sum;
 }
 
-template <int Count> __device__ bool is_finite(texel<Count> bits) {
-    float sum = __uint_as_float(bits.channel[0]);
+template <int Count, int Taps> __device__ texel<Count> blend_floats(footprint<Taps> taps, bool& is_usual) {
+    texel<Count> texels[Taps], bits;
 #pragma unroll
-    for (int c = 1; c < Count; ++c) sum += __uint_as_float(bits.channel[c]);
-    return isfinite(sum);
+    for (int i = 0; i < Taps; ++i) texels[i] = load_words<Count>(taps.places[i]);
+#pragma unroll
+    for (int c = 0; c < Count; ++c) {
+        stepped_sum sum = sum_of_four(texels, taps.weights, c, is_usual);
+        if constexpr (Taps == 8) sum = sum_of(sum, sum_of_four(texels + 4, taps.weights + 4, c, is_usual), true);
+        bits.channel[c] = __float_as_uint(doubled_and_rounded(sum.steps) * __uint_as_float((sum.exponent + 126) << 23));
+    }
+    return bits;
 }
 
 // `level` is in 256ths. It is -1 for a call that gives none.
@@ -154,8 +157,8 @@ __device__ Texel sample(cudaTextureObject_t mipmap, float x, float y, float z, u
             if (Shape != SHAPE_CUBE || !mipmap->is_seamless) {
                 const footprint<taps> around = footprint_of<taps>(view, plane, step * count);
                 if (step == 1) return texel_as<Texel>(blend_bytes<count>(around));
-                // An infinity that has no weight must not count.
-                if (const texel<count> bits = blend_floats<count>(around); is_finite(bits)) return texel_as<Texel>(bits);
+                bool is_usual = true;
+                if (const texel<count> bits = blend_floats<count>(around, is_usual); is_usual) return texel_as<Texel>(bits);
             }
         }
     }

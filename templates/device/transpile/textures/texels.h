@@ -1,6 +1,7 @@
 // Loads one texel, whatever its format, and gives it the type that a kernel asks for.
 #pragma once
 #include <transpile/ptx_memory.h>
+#include <transpile/textures/tables.h>
 #include <transpile/textures/types.h>
 
 namespace transpile {
@@ -71,11 +72,7 @@ __device__ inline float half_from_bits(unsigned bits) {
     return __uint_as_float((bits & 0x8000) << 16 | (magnitude < 0x400 ? __float_as_uint(magnitude * 0x1p-24f) : normal));
 }
 
-// The GPU's table has 8 significant bits.
-__device__ inline float srgb_to_linear(int code) {
-    const float curve = __powf((code + 14.025f) * (1 / 269.025f), 2.4f);
-    return code <= 12 ? code * 0x5p-14f : __uint_as_float((__float_as_uint(curve) + 0x8000) & 0xffff0000);
-}
+__device__ inline float srgb_to_linear(int code) { return __uint_as_float((unsigned)srgb_table[code] << 16); }
 
 // The last of two or four channels is alpha, which is linear.
 __device__ inline int channel_format(cudaTextureObject_t texture, int channel) {
