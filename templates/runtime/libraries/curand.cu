@@ -8,7 +8,8 @@
 struct curandGenerator_st {
     curandRngType_t type;
     bool writes_to_host;
-    bool is_legacy = false, is_seeded = false;
+    curandOrdering_t ordering = CURAND_ORDERING_PSEUDO_DEFAULT;
+    bool is_seeded = false;
     cudaStream_t stream = 0;
     unsigned long long seed = 0;
     unsigned long long offset = 0;  // where seeding starts; drawing moves it on
@@ -91,10 +92,10 @@ constexpr unsigned lanes_per_block = 64, most_lanes = 81920;
 
 inline unsigned lane_count(curandGenerator_t generator) {
     if (generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10) return 65536;
-    return generator->type == CURAND_RNG_PSEUDO_MRG32K3A && !generator->is_legacy ? most_lanes : 4096;
+    return generator->type == CURAND_RNG_PSEUDO_MRG32K3A && generator->ordering != CURAND_ORDERING_PSEUDO_LEGACY ? most_lanes : 4096;
 }
 
-// Philox counts its offset in numbers, and the others count theirs in groups.
+// Philox counts its offset in numbers, and the others count theirs in groups. At offset 0 it stays where it was in its group.
 template <class State> curandStatus_t seed_generator(curandGenerator_t generator) {
     if (generator->is_seeded) return CURAND_STATUS_SUCCESS;
     if (!generator->states && cudaMalloc(&generator->states, most_lanes * sizeof(State)) != cudaSuccess) return CURAND_STATUS_ALLOCATION_FAILED;
@@ -102,7 +103,7 @@ template <class State> curandStatus_t seed_generator(curandGenerator_t generator
     unsigned long long turns = generator->offset / unit;
     seed_lanes<<<lanes / lanes_per_block, lanes_per_block, 0, generator->stream>>>((State*)generator->states, generator->seed, turns);
     generator->lane = turns % lanes;
-    generator->used = generator->offset % unit;
+    if (generator->offset != 0) generator->used = generator->offset % unit;
     generator->is_seeded = true;
     return CURAND_STATUS_SUCCESS;
 }
@@ -136,10 +137,11 @@ template <class Value, class Numbers> curandStatus_t generate_numbers(curandGene
     return generate_with<curandStateXORWOW>(generator, out, count, numbers);
 }
 
+// A setting that it already has changes nothing.
 template <class Setting> curandStatus_t change_generator(curandGenerator_t generator, Setting curandGenerator_st::*setting, Setting value) {
     if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    if (generator->*setting != value) generator->is_seeded = false;
     generator->*setting = value;
-    generator->is_seeded = false;
     return CURAND_STATUS_SUCCESS;
 }
 
@@ -183,20 +185,23 @@ curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, u
 }
 
 curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned long long offset) {
+    if (generator) generator->used = 0, generator->is_seeded = false;
     return transpile::change_generator(generator, &curandGenerator_st::offset, offset);
 }
 
 curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrdering_t ordering) {
-    bool is_legacy = ordering == CURAND_ORDERING_PSEUDO_LEGACY;
-    if (!is_legacy && ordering != CURAND_ORDERING_PSEUDO_BEST && ordering != CURAND_ORDERING_PSEUDO_DEFAULT) return CURAND_STATUS_OUT_OF_RANGE;
-    return transpile::change_generator(generator, &curandGenerator_st::is_legacy, is_legacy);
+    if (ordering != CURAND_ORDERING_PSEUDO_LEGACY && ordering != CURAND_ORDERING_PSEUDO_BEST && ordering != CURAND_ORDERING_PSEUDO_DEFAULT) return CURAND_STATUS_OUT_OF_RANGE;
+    return transpile::change_generator(generator, &curandGenerator_st::ordering, ordering);
 }
 
 curandStatus_t curandGenerate(curandGenerator_t generator, unsigned* out, size_t count) {
     return transpile::generate_numbers(generator, out, count, transpile::uniform_numbers<unsigned>());
 }
 
-curandStatus_t curandGenerateSeeds(curandGenerator_t generator) { return curandGenerate(generator, nullptr, 0); }
+curandStatus_t curandGenerateSeeds(curandGenerator_t generator) {
+    if (generator) generator->is_seeded = false;
+    return curandGenerate(generator, nullptr, 0);
+}
 
 curandStatus_t curandGenerateUniform(curandGenerator_t generator, float* out, size_t count) {
     return transpile::generate_numbers(generator, out, count, transpile::uniform_numbers<float>());

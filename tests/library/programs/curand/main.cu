@@ -44,6 +44,22 @@ void draw_all(curandRngType_t type, size_t many) {
     curandDestroyGenerator(generator);
 }
 
+// Each letter is a call: a seed, another seed, an offset, an ordering, new states, or a draw of that many numbers.
+void change_settings(const char* calls) {
+    curandGenerator_t generator;
+    unsigned numbers[9];
+    curandCreateGeneratorHost(&generator, CURAND_RNG_PSEUDO_PHILOX4_32_10);
+    for (const char* call = calls; *call; ++call) {
+        if (*call == 's' || *call == 't') curandSetPseudoRandomGeneratorSeed(generator, *call);
+        else if (*call == 'o') curandSetGeneratorOffset(generator, 0);
+        else if (*call == 'l') curandSetGeneratorOrdering(generator, CURAND_ORDERING_PSEUDO_LEGACY);
+        else if (*call == 'g') curandGenerateSeeds(generator);
+        else curandGenerate(generator, numbers, *call - '0');
+    }
+    printf("%s: %u\n", calls, numbers[0]);
+    curandDestroyGenerator(generator);
+}
+
 int main(int count, char**) {
     std::vector<unsigned> host_memory(300000);
     on_host = count > 1;
@@ -54,4 +70,5 @@ int main(int count, char**) {
     on_host = true;
     memory = host_memory.data();
     draw_all(CURAND_RNG_PSEUDO_DEFAULT, 9001);
+    for (const char* calls : {"s3t1", "s9s1", "s9t1", "2o1", "l9l1", "9g1"}) change_settings(calls);
 }
