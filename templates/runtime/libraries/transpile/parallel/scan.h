@@ -8,9 +8,20 @@
 
 namespace transpile::parallel {
 
+// The totals are found from the last range to the first, so that the scan begins with what the cache still holds.
+struct last_first : even_ranges {
+    __device__ ptrdiff_t begin(ptrdiff_t block) const { return even_ranges::begin(gridDim.x - 1 - block); }
+    __device__ ptrdiff_t end(ptrdiff_t block) const { return even_ranges::end(gridDim.x - 1 - block); }
+};
+
+template <class Type> struct writing_last_first {
+    Type* out;
+    __device__ void operator()(ptrdiff_t block, const Type& total) { out[gridDim.x - 1 - block] = total; }
+};
+
 // The total of each range of whole tiles, for an operation that may not be commutative.
 template <class Type, class In, class Operation>
-__global__ void __launch_bounds__(block_threads) reduce_in_order(In in, even_ranges ranges, Operation operation, Type* totals) {
+__global__ void __launch_bounds__(block_threads) reduce_in_order(In in, last_first ranges, Operation operation, writing_last_first<Type> store) {
     using Reduce = cub::BlockReduce<Type, block_threads>;
     __shared__ typename Reduce::TempStorage storage;
     __shared__ tile<Type> staged;
@@ -22,7 +33,7 @@ __global__ void __launch_bounds__(block_threads) reduce_in_order(In in, even_ran
         if (threadIdx.x == 0) total = first == begin ? part : (Type)operation(total, part);
         __syncthreads();
     }
-    if (threadIdx.x == 0) totals[blockIdx.x] = total;
+    if (threadIdx.x == 0) store(blockIdx.x, total);
 }
 
 enum scan_kind { inclusive, inclusive_from_initial, exclusive };
@@ -77,8 +88,9 @@ template <class Type, class In, class Operation, class Store>
 void scan(workspace& work, In in, ptrdiff_t count, Operation operation, scan_kind kind, const Type& initial, Store store) {
     even_ranges ranges(count, tile<Type>::size);
     Type* totals = work.take<Type>(most_ranges);
-    if constexpr (is_sum<Type, Operation>) reduce_each(work, in, ranges, ranges.blocks() - 1, operation, initial, false, writing<Type*>{totals});
-    else work.launch(reduce_in_order<Type, In, Operation>, ranges.blocks() - 1, in, ranges, operation, totals);
+    writing_last_first<Type> keep{totals};
+    if constexpr (is_sum<Type, Operation>) reduce_each(work, in, last_first{ranges}, ranges.blocks() - 1, operation, initial, false, keep);
+    else work.launch(reduce_in_order<Type, In, Operation>, ranges.blocks() - 1, in, last_first{ranges}, operation, keep);
     work.launch(scan_ranges<Type, In, Operation, Store>, ranges.blocks(), in, ranges, operation, totals, initial, kind, store);
 }
 
