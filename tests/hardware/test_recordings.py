@@ -1,4 +1,4 @@
-"""fp8, the tensor cores and PTX's threads and memory, against what an NVIDIA H100 gave.
+"""Narrow floats, the tensor cores and PTX's threads and memory, against what an NVIDIA H100 or H200 gave.
 
 `python tools/record_library.py tests/hardware/probes/*.cu` records them again.
 """
@@ -14,6 +14,7 @@ from tests.library.test_recordings import COLUMNS, differences
 PROBES = sorted(Path(__file__).parent.glob("probes/*.cu"))
 SLOW = {("wmma", "opencl"), ("matrices", "metal"), ("fp8", "hip64")}
 """The conformance cases take these families to these targets."""
+SLOW |= set(product(("assembly", "bit_matrices", "microscaling"), ("cuda", "opencl")))
 
 
 @pytest.mark.parametrize(
