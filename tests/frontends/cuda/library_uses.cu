@@ -106,3 +106,7 @@ USE(invocations) {
     int x = in[0];
     CHECK(std::invoke(std::multiplies<>(), std::exchange(x, 1), in[1]) == 15 && std::ref(x).get() == 1);
 }
+USE(checked_access) {
+    const std::array<int, 2> pair{in[0], in[1]};
+    CHECK(pair.at(in[1] - 4) == 5);
+}

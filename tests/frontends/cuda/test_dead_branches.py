@@ -36,12 +36,14 @@ def test_the_taken_branches_run_and_the_others_are_gone(tmp_path, target):
     assert [number for number in ("111", "222", "333", "444", "555") if number in port] == ["222"]
 
 
-def test_a_struct_as_a_template_argument(tmp_path):
+@pytest.mark.parametrize("target", ["cuda", "opencl"])
+def test_a_struct_as_a_template_argument(tmp_path, target):
     text = """struct Tile { int rows, columns; };
     struct Settings { Tile tile; float scale; };
+    consteval int twice(int n) { return 2 * n; }
     template <Settings S> __device__ int area(int n) {
         switch (n) { [[likely]] case 0: return S.tile.rows * S.tile.columns; [[unlikely]] default: return S.scale * n; }
     }
-    __global__ void k(int *o) { o[threadIdx.x] = area<Settings{{2, 3}, 2.5f}>(2 * threadIdx.x); }"""
-    module = transpile.load(write(tmp_path, text), to="opencl", device="emulator", std="c++20")
+    __global__ void k(int *o) { o[threadIdx.x] = area<Settings{{2, 3}, 2.5f}>(twice(1) * threadIdx.x); }"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator", std="c++20")
     assert run_kernel(module, "k", 1, 2, [np.zeros(2, np.int32)])[0].tolist() == [6, 5]

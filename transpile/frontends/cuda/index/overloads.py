@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
 from transpile.frontends.cuda.index.declarations import FUNCTIONS, Declaration
-from transpile.frontends.cuda.index.reachable import Graph, head_of
+from transpile.frontends.cuda.index.reachable import COMPILE_TIME_WORDS, Graph, head_of
 
 
 class Overloads:
@@ -34,7 +34,7 @@ class Overloads:
     def _is_only_called_openly(self, declaration: Declaration) -> bool:
         """Whether the tree shows every use. It does not for one that clang rejected, or calls behind the scenes."""
         cursors, head = declaration.cursors, head_of(declaration)
-        if not declaration.is_function or declaration.owner or "constexpr" in self.graph.expanded(head):
+        if not declaration.is_function or declaration.owner or self.graph.expanded(head) & COMPILE_TIME_WORDS:
             return False
         last_line = declaration.file.line_of(head[-1].start if head else declaration.start)
         if any(fault.code == "E0111" or fault.span.line < last_line for fault in declaration.faults):

@@ -13,6 +13,7 @@ from transpile.frontends.cuda.clang.text import Token
 from transpile.frontends.cuda.index.declarations import FUNCTIONS, RECORDS, Declaration, Outline
 
 DEVICE_WORDS = {"__device__", "__global__", "__constant__", "__shared__", "__managed__"}
+COMPILE_TIME_WORDS = {"constexpr", "consteval"}
 _DEVICE_ATTRIBUTES = (CursorKind.CUDADEVICE_ATTR, CursorKind.CUDAGLOBAL_ATTR)
 _LOCALS = {CursorKind.PARM_DECL, CursorKind.FIELD_DECL, CursorKind.TEMPLATE_TYPE_PARAMETER}
 _LOCALS |= {CursorKind.TEMPLATE_NON_TYPE_PARAMETER}
@@ -112,7 +113,7 @@ class Graph:
         ):
             return False
         words = self.expanded(head_of(declaration))
-        if not words.isdisjoint(DEVICE_WORDS) or "constexpr" in words:
+        if not words.isdisjoint(DEVICE_WORDS | COMPILE_TIME_WORDS):
             return False
         if declaration.is_function:
             return not any(
