@@ -282,3 +282,14 @@ def test_deduction_guides_choose_the_instance_of_a_class(tmp_path, target):
     """
     module = transpile.load(write(tmp_path, text), to=target, device="emulator")
     assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.int32)])[0] == 241
+
+
+def test_a_template_that_nothing_launches_is_made_like_its_neighbours(outcomes):
+    text = """template <class F> __global__ void forward(F *x) { *x += 1; }
+    template <class F> __global__ void backward(F *x) { *x -= 1; }
+    template <class F> __global__ void unused(F *x) { *x *= 2; }
+    template <class F> __global__ void of_classes(F *x) { x->clear(); }
+    template <class Index> __global__ void other(Index *x) { *x = 0; }
+    void run(float *x, int *n) { forward<<<1, 1>>>(x), forward<<<1, 1>>>(n), backward<<<1, 1>>>(x); }"""
+    ported = dict.fromkeys(("forward<float>", "forward<int>", "backward<float>", "unused<float>"), "ok")
+    assert outcomes(text) == ported | {"of_classes": ("E0112", 4), "other": ("E0112", 5)}

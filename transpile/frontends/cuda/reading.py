@@ -112,17 +112,16 @@ def _read(input_: Input, project: "Project | None", wanted: Path | None = None, 
     if without_ptx := ptx.rewritten(kernel_index):
         kernel_index = _with_headers(without_ptx, project, notes)
     requests = dict(_requests(kernel_index, notes))
-    names, recovery = [*requests, *extra], None
+    names, likely, recovery = [*requests, *extra], [], None
     if any(definition.is_template for definition in kernel_index.definitions):
         from transpile.frontends.cuda.recovery import lost_instances
 
         recovery = lost_instances.recover(kernel_index)
         names += recovery.found
         names += lost_instances.default_instances(kernel_index, [*names, *recovery.lost])
+        likely = lost_instances.likely_instances(kernel_index, [*names, *recovery.lost])
     first_line = kernel_index.unit.input.appendix.count("\n")
-    if names:
-        appendix = kernel_index.unit.input.appendix + probes.instantiations(names)
-        kernel_index = KernelIndex(Unit(replace(kernel_index.unit.input, appendix=appendix)))
+    kernel_index = _with_instances(kernel_index, names, likely)
     files = kernel_index.preprocessed.files
     file = next((file for file in files if wanted and same_file(file.name, wanted)), kernel_index.unit.main)
     own_files = own_files if wanted is None else {file.name} - {kernel_index.unit.main.name}
@@ -134,6 +133,19 @@ def _read(input_: Input, project: "Project | None", wanted: Path | None = None, 
     if recovery:
         _settle_losses(reading, recovery, requests)
     return reading
+
+
+def _with_instances(index: KernelIndex, names: list[str], likely: list[str]) -> KernelIndex:
+    """Of the `likely` ones, only those that compile."""
+    if not names and not likely:
+        return index
+    appendix = index.unit.input.appendix + probes.instantiations([*names, *likely])
+    made = KernelIndex(Unit(replace(index.unit.input, appendix=appendix)))
+    outcomes = (each for definition in made.definitions if likely for each in made.outcomes(definition, {}))
+    sound = {each.kernel.name for each in outcomes if not isinstance(each, Refusal)}
+    return (
+        made if sound.issuperset(likely) else _with_instances(index, names, [each for each in likely if each in sound])
+    )
 
 
 def _linked(kernel_index: KernelIndex, project: "Project", notes: list[Diagnostic]) -> KernelIndex:

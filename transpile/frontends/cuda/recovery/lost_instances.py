@@ -18,11 +18,12 @@ from transpile.frontends.cuda.clang.errors import UNKNOWN, ClangError
 from transpile.frontends.cuda.clang.text import SourceFile, split_at
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index.declarations import FUNCTIONS, Declaration
-from transpile.frontends.cuda.index.instances import instance_name
-from transpile.frontends.cuda.index.kernel_index import KernelIndex
+from transpile.frontends.cuda.index.instances import instance_name, template_arguments
+from transpile.frontends.cuda.index.kernel_index import Definition, KernelIndex
 from transpile.frontends.cuda.recovery.bare_bodies import dependencies
 from transpile.frontends.cuda.recovery.reparse import (
     MARKED,
+    PARAMETERS,
     TYPEDEFS,
     parse_again,
     required_arguments,
@@ -43,13 +44,37 @@ class Recovery:
 
 def default_instances(index: KernelIndex, named: Sequence[str]) -> list[str]:
     """For each template that has no other instance, the one that its own default arguments make."""
+    unused = _without_instances(index, named)
+    return [f"{each.name}<>" for each in unused if each.cursor and not required_arguments(index.unit, each.cursor)]
+
+
+def likely_instances(index: KernelIndex, named: Sequence[str]) -> list[str]:
+    """For each template that still has none, those that its neighbours suggest. They may not compile."""
+    unused = _without_instances(index, named)
+    return [each.name + arguments for each in unused for arguments in _like_neighbours(index, each)]
+
+
+def _without_instances(index: KernelIndex, named: Sequence[str]) -> list[Definition]:
     covered = {name.partition("<")[0] for name in named}
-    return [
-        f"{definition.name}<>"
-        for definition in index.definitions
-        if definition.cursor and definition.is_template and not definition.instances
-        if definition.name not in covered and not required_arguments(index.unit, definition.cursor)
-    ]
+    return [each for each in index.definitions if each.is_template and not each.instances and each.name not in covered]
+
+
+def _like_neighbours(index: KernelIndex, definition: Definition) -> list[str]:
+    """The arguments of the file's other kernels that are templates over just the same names of types."""
+    neighbours = [each for each in index.definitions if each.declaration.file is index.unit.main and each.is_template]
+    if definition not in neighbours or not (own := _type_parameters(definition)):
+        return []
+    alike = [[*map(template_arguments, each.instances)] for each in neighbours if _type_parameters(each) == own]
+    used = [arguments for arguments in alike if arguments]
+    return [each for each in used[0] if all(each in others for others in used) and "(" not in each] if used else []
+
+
+def _type_parameters(definition: Definition) -> list[str]:
+    """Their names, or none if it has other parameters too."""
+    assert definition.cursor
+    parameters = [child for child in definition.cursor.get_children() if child.kind in PARAMETERS]
+    are_types = all(each.kind == CursorKind.TEMPLATE_TYPE_PARAMETER for each in parameters)
+    return [each.spelling for each in parameters if are_types]
 
 
 def recover(index: KernelIndex) -> Recovery:

@@ -26,7 +26,7 @@ _ANYTHING = "{}"
 _BEFORE_OPERAND = ("=", "+=", "<<", "return")
 """After these, a function's name cannot stand in for its call."""
 TYPEDEFS = (CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL)
-_PARAMETERS = (
+PARAMETERS = (
     CursorKind.TEMPLATE_TYPE_PARAMETER,
     CursorKind.TEMPLATE_NON_TYPE_PARAMETER,
     CursorKind.TEMPLATE_TEMPLATE_PARAMETER,
@@ -165,7 +165,7 @@ def _typedef_name(tokens: Sequence[Token]) -> str:
 
 
 def required_arguments(unit: Unit, template: Cursor) -> int:
-    parameters = (child for child in template.get_children() if child.kind in _PARAMETERS)
+    parameters = (child for child in template.get_children() if child.kind in PARAMETERS)
     return sum(all(token.text != "=" for token in unit.tokens(parameter)) for parameter in parameters)
 
 
