@@ -9,7 +9,7 @@ _ERROR = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTIL
 _QUOTE = "['\u2018\u2019]"
 _UNDECLARED = re.compile(
     rf"(?:use of undeclared identifier|unknown type name) {_QUOTE}(\w+){_QUOTE}"
-    rf"|{_QUOTE}(\w+){_QUOTE} (?:was not declared|has not been declared|does not name a type)"
+    rf"|{_QUOTE}(\w+){_QUOTE} (?:was not declared|has not been declared|does not name a type|that depend on a template)"
 )
 _NO_MEMBER = re.compile(
     rf"(?:named )?{_QUOTE}(\w+){_QUOTE} (?:is not a member of|in namespace) {_QUOTE}(thrust|cub){_QUOTE}"

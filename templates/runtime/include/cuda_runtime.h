@@ -177,6 +177,12 @@ cudaError_t cudaOccupancyMaxPotentialBlockSize(int* least_grid, int* best_block,
     return cudaOccupancyMaxPotentialBlockSizeVariableSMem(least_grid, best_block, kernel, same, block_limit);
 }
 
+template <class Kernel>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int* least_grid, int* best_block, Kernel kernel, size_t shared_bytes = 0,
+                                                        int block_limit = 0, unsigned = 0) {
+    return cudaOccupancyMaxPotentialBlockSize(least_grid, best_block, kernel, shared_bytes, block_limit);
+}
+
 #ifdef __CUDACC__
 #include <assert.h>
 #include <ctype.h>

@@ -171,6 +171,7 @@ enum cudaLimit {
 };
 enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed };
 enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive, cudaStreamCaptureStatusInvalidated };
+enum cudaDeviceP2PAttr { cudaDevP2PAttrPerformanceRank = 1, cudaDevP2PAttrAccessSupported, cudaDevP2PAttrNativeAtomicSupported };
 enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };
 
 // Each attribute, with the member of `cudaDeviceProp` that holds it.
@@ -195,6 +196,13 @@ enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRound
     ROW(cudaDevAttrIntegrated, 18, integrated) \
     ROW(cudaDevAttrCanMapHostMemory, 19, canMapHostMemory) \
     ROW(cudaDevAttrComputeMode, 20, computeMode) \
+    ROW(cudaDevAttrMaxTexture1DWidth, 21, maxTexture1D) \
+    ROW(cudaDevAttrMaxTexture2DWidth, 22, maxTexture2D[0]) \
+    ROW(cudaDevAttrMaxTexture2DHeight, 23, maxTexture2D[1]) \
+    ROW(cudaDevAttrMaxTexture3DWidth, 24, maxTexture3D[0]) \
+    ROW(cudaDevAttrMaxTexture3DHeight, 25, maxTexture3D[1]) \
+    ROW(cudaDevAttrMaxTexture3DDepth, 26, maxTexture3D[2]) \
+    ROW(cudaDevAttrSurfaceAlignment, 30, surfaceAlignment) \
     ROW(cudaDevAttrConcurrentKernels, 31, concurrentKernels) \
     ROW(cudaDevAttrEccEnabled, 32, ECCEnabled) \
     ROW(cudaDevAttrPciBusId, 33, pciBusID) \
@@ -208,26 +216,35 @@ enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRound
     ROW(cudaDevAttrUnifiedAddressing, 41, unifiedAddressing) \
     ROW(cudaDevAttrPciDomainId, 50, pciDomainID) \
     ROW(cudaDevAttrTexturePitchAlignment, 51, texturePitchAlignment) \
+    ROW(cudaDevAttrMaxTexture1DLinearWidth, 69, maxTexture1DLinear) \
     ROW(cudaDevAttrComputeCapabilityMajor, 75, major) \
     ROW(cudaDevAttrComputeCapabilityMinor, 76, minor) \
     ROW(cudaDevAttrStreamPrioritiesSupported, 78, streamPrioritiesSupported) \
+    ROW(cudaDevAttrGlobalL1CacheSupported, 79, globalL1CacheSupported) \
+    ROW(cudaDevAttrLocalL1CacheSupported, 80, localL1CacheSupported) \
     ROW(cudaDevAttrMaxSharedMemoryPerMultiprocessor, 81, sharedMemPerMultiprocessor) \
     ROW(cudaDevAttrMaxRegistersPerMultiprocessor, 82, regsPerMultiprocessor) \
     ROW(cudaDevAttrManagedMemory, 83, managedMemory) \
     ROW(cudaDevAttrIsMultiGpuBoard, 84, isMultiGpuBoard) \
+    ROW(cudaDevAttrMultiGpuBoardGroupID, 85, multiGpuBoardGroupID) \
     ROW(cudaDevAttrHostNativeAtomicSupported, 86, hostNativeAtomicSupported) \
+    ROW(cudaDevAttrSingleToDoublePrecisionPerfRatio, 87, singleToDoublePrecisionPerfRatio) \
     ROW(cudaDevAttrPageableMemoryAccess, 88, pageableMemoryAccess) \
     ROW(cudaDevAttrConcurrentManagedAccess, 89, concurrentManagedAccess) \
     ROW(cudaDevAttrComputePreemptionSupported, 90, computePreemptionSupported) \
+    ROW(cudaDevAttrCanUseHostPointerForRegisteredMem, 91, canUseHostPointerForRegisteredMem) \
     ROW(cudaDevAttrCooperativeLaunch, 95, cooperativeLaunch) \
+    ROW(cudaDevAttrCooperativeMultiDeviceLaunch, 96, cooperativeMultiDeviceLaunch) \
     ROW(cudaDevAttrMaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin) \
     ROW(cudaDevAttrHostRegisterSupported, 99, hostRegisterSupported) \
+    ROW(cudaDevAttrPageableMemoryAccessUsesHostPageTables, 100, pageableMemoryAccessUsesHostPageTables) \
     ROW(cudaDevAttrDirectManagedMemAccessFromHost, 101, directManagedMemAccessFromHost) \
     ROW(cudaDevAttrMaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor) \
     ROW(cudaDevAttrMaxPersistingL2CacheSize, 108, persistingL2CacheMaxSize) \
     ROW(cudaDevAttrMaxAccessPolicyWindowSize, 109, accessPolicyMaxWindowSize) \
     ROW(cudaDevAttrReservedSharedMemoryPerBlock, 111, reservedSharedMemPerBlock) \
-    ROW(cudaDevAttrMemoryPoolsSupported, 115, memoryPoolsSupported)
+    ROW(cudaDevAttrMemoryPoolsSupported, 115, memoryPoolsSupported) \
+    ROW(cudaDevAttrClusterLaunch, 120, clusterLaunch)
 
 #define TRANSPILE_ENUMERATOR(name, value, member) name = value,
 enum cudaDeviceAttr { TRANSPILE_ATTRIBUTES(TRANSPILE_ENUMERATOR) };
@@ -249,6 +266,7 @@ struct cudaDeviceProp {
     int pageableMemoryAccess, directManagedMemAccessFromHost, memoryPoolsSupported, hostNativeAtomicSupported, clusterLaunch;
     int computeMode, computePreemptionSupported, cooperativeLaunch, cooperativeMultiDeviceLaunch;
     int globalL1CacheSupported, localL1CacheSupported, ECCEnabled, tccDriver, isMultiGpuBoard;
+    int multiGpuBoardGroupID, singleToDoublePrecisionPerfRatio, canUseHostPointerForRegisteredMem, pageableMemoryAccessUsesHostPageTables;
     int pciBusID, pciDeviceID, pciDomainID;
 };
 

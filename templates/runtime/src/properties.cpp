@@ -9,6 +9,7 @@ namespace {
 constexpr int THREADS_PER_UNIT = 2048, BLOCKS_PER_UNIT = 32, REGISTERS = 64 << 10;
 
 unsigned device_flags = cudaDeviceMapHost;
+cudaFuncCache cache_preference;
 size_t limits[] = {1 << 10, 8 << 20, 8 << 20, 2, 2048, 64, 0};
 
 // Sizes are the device's own, up to CUDA's. What no device API reports, such as the memory's clock, is nominal.
@@ -35,7 +36,8 @@ cudaDeviceProp describe_device() {
     // Programs give up without these, and they promise nothing that running in order breaks.
     p.deviceOverlap = p.asyncEngineCount = p.concurrentKernels = p.streamPrioritiesSupported = 1;
     p.canMapHostMemory = p.hostRegisterSupported = p.unifiedAddressing = p.managedMemory = 1;
-    p.memoryPoolsSupported = p.globalL1CacheSupported = p.localL1CacheSupported = 1;
+    p.memoryPoolsSupported = p.globalL1CacheSupported = p.localL1CacheSupported = p.canUseHostPointerForRegisteredMem = 1;
+    p.singleToDoublePrecisionPerfRatio = 32;
     return p;
 }
 
@@ -63,6 +65,7 @@ cudaError_t cudaChooseDevice(int* number, const cudaDeviceProp*) { return give(n
 cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaRuntimeGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaSetDevice(int number) { return api([&] { require_device(number), device(); }, true); }
+cudaError_t cudaInitDevice(int number, unsigned, unsigned) { return cudaSetDevice(number); }
 cudaError_t cudaSetDeviceFlags(unsigned flags) { return api([&] { device_flags = flags | cudaDeviceMapHost; }); }
 cudaError_t cudaGetDeviceFlags(unsigned* flags) { return api([&] { require(flags), *flags = device_flags; }); }
 
@@ -99,6 +102,7 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int number, int peer) {
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) { return record_error(cudaErrorInvalidDevice); }
+cudaError_t cudaDeviceGetP2PAttribute(int*, cudaDeviceP2PAttr, int, int) { return record_error(cudaErrorInvalidDevice); }
 cudaError_t cudaDeviceDisablePeerAccess(int) { return record_error(cudaErrorInvalidDevice); }
 
 cudaError_t cudaDeviceGetPCIBusId(char* text, int length, int number) {
@@ -159,7 +163,9 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
 // Preferences about caches and profilers change no result.
 cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache) { return require_kernel(kernel); }
 cudaError_t cudaFuncSetSharedMemConfig(const void* kernel, cudaSharedMemConfig) { return require_kernel(kernel); }
-cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference) { return api([&] { cache_preference = preference; }); }
+cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* preference) { return api([&] { require(preference), *preference = cache_preference; }); }
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* banks) { return api([&] { require(banks), *banks = cudaSharedMemBankSizeFourByte; }); }
 cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return cudaSuccess; }
 cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSuccess; }
 cudaError_t cudaProfilerStart() { return cudaSuccess; }

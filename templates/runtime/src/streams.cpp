@@ -176,6 +176,18 @@ cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
     return api([&] { stream_object(stream), require(priority), *priority = 0; });
 }
 
+cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* number) {
+    return api([&] { stream_object(stream), require(number), *number = 0; });
+}
+
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
+    return api([&] {
+        static unsigned long long given;
+        unsigned long long& own = stream_object(stream).id;
+        require(id), *id = own = own ? own : ++given;
+    });
+}
+
 cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID, const cudaStreamAttrValue* value) {
     return api([&] { stream_object(stream), require(value); });
 }

@@ -28,6 +28,7 @@ struct CUstream_st {
     std::weak_ptr<transpile::Backlog> backlog;
     std::shared_ptr<transpile::Capture> capture;
     std::vector<cudaGraphNode_t> frontier;  // What the next captured node depends on.
+    unsigned long long id = 0;              // Given when it is first asked for.
 
     bool is_default() const;
     bool is_blocking() const { return !(flags & cudaStreamNonBlocking); }

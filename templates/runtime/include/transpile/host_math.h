@@ -3,7 +3,10 @@
 #include <math.h>
 
 #include <cmath>
+#include <type_traits>
 
+// A C++ file may have its own.
+#ifdef __CUDACC__
 #define TRANSPILE_MIN_MAX(Result, First, Second) \
     static inline Result min(First a, Second b) { return (Result)a < (Result)b ? (Result)a : (Result)b; } \
     static inline Result max(First a, Second b) { return (Result)a > (Result)b ? (Result)a : (Result)b; }
@@ -30,6 +33,11 @@ static inline long long llmin(long long a, long long b) { return min(a, b); }
 static inline long long llmax(long long a, long long b) { return max(a, b); }
 static inline unsigned long long ullmin(unsigned long long a, unsigned long long b) { return min(a, b); }
 static inline unsigned long long ullmax(unsigned long long a, unsigned long long b) { return max(a, b); }
+
+#undef TRANSPILE_MIN_MAX
+#undef TRANSPILE_INTEGER_MIN_MAX
+#undef TRANSPILE_FLOAT_MIN_MAX
+#endif
 
 namespace transpile {
 namespace math {
@@ -68,7 +76,4 @@ template <class = void> void sincosf(float x, float* sine, float* cosine) { sinc
 template <class = void> void sincospi(double x, double* sine, double* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 template <class = void> void sincospif(float x, float* sine, float* cosine) { *sine = sinpif(x), *cosine = cospif(x); }
 
-#undef TRANSPILE_MIN_MAX
-#undef TRANSPILE_INTEGER_MIN_MAX
-#undef TRANSPILE_FLOAT_MIN_MAX
 #undef TRANSPILE_MATH
