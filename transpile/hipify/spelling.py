@@ -12,6 +12,14 @@ from transpile.hipify.facts import Facts
 from transpile.hipify.library import LIBCU_NAMESPACE, is_libcu
 
 _NOTHING = Token("punctuation", "", 0, 0)
+_ARRAY_TYPES = ("cudaArray", "cudaArray_t", "cudaArray_const_t")
+_MAY_COPY_ARRAYS = (
+    "cudaGraphAddMemcpyNode",
+    "cudaGraphMemcpyNodeSetParams",
+    "cudaGraphExecMemcpyNodeSetParams",
+    "cudaGraphNodeTypeMemcpy",
+)
+"""A port's arrays are the device library's, which HIP's own functions cannot take."""
 _ASSEMBLY = ("asm", "__asm", "__asm__")
 _MEMBER_ACCESS = (".", "->")
 _KEYWORDS = ("return", "else", "do", "case", "sizeof", "throw")
@@ -63,6 +71,9 @@ class _Speller:
             self._standard_library(index)
         elif name == "cuda" and [each.text for each in self.tokens[index - 2 : index]] == ["thrust", "::"]:
             self.changes.write(token, "hip")
+        elif name in _MAY_COPY_ARRAYS and not self.facts.words.isdisjoint(_ARRAY_TYPES):
+            hint = "copy with `cudaMemcpy3DAsync`, in a stream that the graph captures"
+            self.changes.gap(token, "E0701", f"`{name}` is unsupported in HIP in a program that has arrays", hint)
         elif name in self.tables.renamed and not self._is_users(name):
             self.changes.write(token, self.tables.renamed[name])
         elif self._is_builtin(index):
