@@ -57,11 +57,12 @@ class Generator(Chooser):
         ]
         leave = "{ out[0] = x; out[1] = u + w; return; }"
         context = Context(jumps=((leave, LANE if self.ragged else WARP),))
-        body = (
-            *(Code(line, needed=True) for line in start),
-            *self.statements(context, self.pick(2, 2, 2, 3), 2, 5),
-            Code(leave),
-        )
+        statements = self.statements(context, self.pick(2, 2, 2, 3), 2, 5)
+        if self.ragged and self.random.random() < 0.4:  # Lanes that go round all that is left exit too.
+            stays = self.condition(context, LANE)
+            opening = self.pick(f"if ({stays}) {{", f"for (unsigned i = t; i < {THREADS + 40}; i += {THREADS}) {{")
+            statements = (Code(opening, statements, "}"),)
+        body = (*(Code(line, needed=True) for line in start), *statements, Code(leave))
         head = f"__global__ void {name}(const unsigned* in, u64* out, int* scratch, u64* records) {{"
         return Code("", (*definitions, Code(head, body, "}", needed=True)))
 

@@ -271,6 +271,20 @@ def test_lanes_that_return_do_not_stay_for_a_barrier_where_warps_are_native(tmp_
     assert re.search(r"active = false;\s*TP_EXIT\(\);", module.program.source)
 
 
+def test_lanes_that_leave_a_loop_go_round_its_barriers_where_warps_are_native(tmp_path):
+    source = """__global__ void k(int* p) {
+        for (int i = threadIdx.x; i < 100; i += 64) {
+            const int here = __popc(__ballot_sync(~0u, 1));
+            __syncthreads();
+            p[i] = here + 100 * __syncthreads_count(1);
+        }
+    }"""
+    module = transpile.load(write(tmp_path, source), "opencl")
+    (out,) = run_kernel(module, "k", 1, 64, [np.zeros(100, np.int32)])
+    assert out.tolist() == [6432] * 64 + [3632] * 32 + [3604] * 4
+    assert "if (tp_warp_needs(looping)) barrier(" in module.program.source
+
+
 def test_volatile_stores_get_no_barrier_beside_another(tmp_path):
     source = """__global__ void k(int* p) {
         __shared__ volatile int s[64];

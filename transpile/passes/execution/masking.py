@@ -265,10 +265,19 @@ class _Walk:
             self.callees.append((call.function, True, self.facts.varying_params(passed, self.varying)))
             return replace(passed, function=self.calls.masked_names[call.function], args=(guard, *passed.args))
         if not args:
-            return call
+            return self.skippable(call)
         # The first argument is a warp mask, or a barrier's vote.
         first = when(guard, args[0], ir.Number(1, args[0].type) if call.name == "__syncthreads_and" else None)
-        return replace(call, args=(first, *(self.only_if(guard, arg) for arg in args[1:])))
+        masked = replace(call, args=(first, *(self.only_if(guard, arg) for arg in args[1:])))
+        return self.skippable(masked) if call.name in operations.BARRIERS else masked
+
+    def skippable(self, barrier: ir.Expr) -> ir.Expr:
+        """With native warps, no thread that has returned from a kernel gets this far."""
+        guard, depth = self.guard(), self.masks.guarding_depth(self.varying)
+        has_exited = depth == 0 and self.function.entry and self.function.name in self.calls.with_native_warps
+        if guard is None or has_exited or self.function.name not in self.calls.skipping_barriers:
+            return barrier
+        return ir.Builtin(operations.IF_NEEDED, (guard, barrier), barrier.type, span=barrier.span)
 
     def branch(self, statement: ir.If, condition: ir.Expr, later: Company, out: GuardedBody) -> None:
         guard = self.guard()
@@ -315,7 +324,7 @@ class _Walk:
                 # A barrier at the end keeps the part's variables in scope for the next.
                 with self.masks.inside(region):
                     merged += self.body((*part, operations.BARRIER), later)[:-1]
-            merged.append(operations.BARRIER)
+            merged.append(ir.Evaluate(self.skippable(operations.BARRIER.expr)))
         return tuple(merged[:-1])
 
     def loop(self, loop: ir.Loop, later: Company) -> ir.Stmt:
@@ -343,7 +352,7 @@ class _Walk:
         self.varying |= self.carried[id(loop)]
         if mask:
             again = mask if loop.condition in (None, TRUE) else ir.Assign(mask, both(mask, loop.condition), ir.BOOL)
-            if self.calls.company(loop) is Company.WARP:
+            if self.calls.company(loop) is Company.WARP or self.function.name in self.calls.skipping_barriers:
                 test = ask(operations.WARP_REPEATS, again)
             else:
                 test = build.convert(ir.Builtin("__syncthreads_or", (build.convert(again, ir.I32),), ir.I32), ir.BOOL)

@@ -26,6 +26,8 @@ WARP_NEEDS = "__warp_needs"
 """Whether this thread must go through a region, given whether it takes part: others may need it at a barrier."""
 WARP_REPEATS = "__warp_repeats"
 """Whether this thread must go round a loop again, given whether it takes part."""
+IF_NEEDED = "__if_needed"
+"""Takes whether this thread takes part, and a barrier's call, which it makes only where `WARP_NEEDS` says so."""
 
 FULL_MASK = ir.Number(0xFFFFFFFF, ir.U32, "0xffffffff")
 BARRIER = ir.Evaluate(ir.Builtin("__syncthreads", (), ir.VOID))

@@ -13,6 +13,7 @@ from transpile.ir import build
 from transpile.ir.graph import functions_reaching
 from transpile.ir.places import declared_variables, has_effects
 from transpile.passes.execution import operations
+from transpile.passes.execution.masks import ask, when
 from transpile.passes.helpers import in_order
 
 _SPELLED: dict[ir.Type, str] = {ir.I32: "int", ir.U32: "uint", ir.F32: "float", ir.I64: "long", ir.U64: "ulong"}
@@ -34,9 +35,23 @@ def spell_for_cuda(module: ir.Module) -> ir.Module:
 
 def spell_operations(module: ir.Module, target: Target) -> ir.Module:
     speller = _Speller(module, target)
-    functions = tuple(speller.function(function) for function in module.functions)
+    functions = tuple(speller.function(_with_skips_written_out(function)) for function in module.functions)
     added = tuple(ir.ModuleVariable(variable) for variable in speller.variables.values())
     return replace(module, functions=functions, variables=(*module.variables, *added))
+
+
+def _with_skips_written_out(function: ir.Function) -> ir.Function:
+    def change(node: ir.Builtin | ir.Evaluate) -> ir.Node:
+        match node:
+            case ir.Evaluate(ir.Builtin(operations.IF_NEEDED, (guard, barrier))):
+                return ir.If(ask(operations.WARP_NEEDS, guard), (ir.Evaluate(barrier),), span=node.span)
+            case ir.Builtin(operations.IF_NEEDED, (guard, barrier)) if node.type != ir.VOID:
+                return when(ask(operations.WARP_NEEDS, guard), barrier)
+        return node
+
+    if all(call.name != operations.IF_NEEDED for call in ir.find(ir.Builtin, function)):
+        return function
+    return ir.rewrite(function, change, only=ir.Builtin | ir.Evaluate)
 
 
 def _lane_from_thread_index() -> ir.Expr:
