@@ -104,6 +104,13 @@ def extent(cursor: Cursor) -> SourceRange:
     return _api.clang_getCursorExtent(cursor)
 
 
+def as_function(method: Cursor) -> Cursor:
+    """libclang tells a method's template arguments only if it is taken for a plain function."""
+    copy = Cursor.from_buffer_copy(method)
+    copy._kind_id, copy._tu = cindex.CursorKind.FUNCTION_DECL.value, method._tu
+    return copy
+
+
 def initializer(variable: Cursor) -> Cursor | None:
     return Cursor.from_cursor_result(function("clang_Cursor_getVarDeclInitializer")(variable), variable)
 

@@ -114,6 +114,10 @@ def _object(frame: Frame, node: Node, type_: CType, into: ir.Expr | None) -> ir.
 
 def _by_conversion_function(frame: Frame, node: Node, type_: CType) -> ir.Expr:
     span = frame.span(node)
+    if syntax.is_closure(node.type.declaration):
+        expressions.perform(frame, node)
+        pointer = function_pointers.of_closure(frame, node.type, span)
+        return conversions.convert(frame, pointer, frame.types.of(type_, span))
     function = overloads.conversion_function(node.type, type_) or Unsupported.HIDDEN.refuse(
         span, f"cannot tell how `{node.type.plain.spelling}` becomes `{type_.plain.spelling}` here"
     )

@@ -207,6 +207,7 @@ struct Add { static constexpr int by = 2; };
 struct Subtract { static constexpr int by = -3; };
 template <class How> __device__ int moved(int x) { return x + How::by; }
 template <class T, bool Twice> __device__ int sized(int x) { return x * sizeof(T) * (Twice ? 2 : 1); }
+struct Tools { template <int N> static __device__ int shifted(int x) { return x << N; } };
 __device__ int half_of(int x) { return x / 2; }
 __device__ float half_of(float x) { return x / 2; }
 }
@@ -214,7 +215,8 @@ __device__ float half_of(float x) { return x / 2; }
 TEST(templates_and_overloads_named_in_braces) {
     using namespace tables;
     const chosen::Step steps[] = {moved<Add>, &moved<Subtract>, sized<char, true>, sized<double, true>,
-                                  sized<double, false>, half_of, chosen::scaled<-1>, chosen::scaled<255>};
+                                  sized<double, false>, half_of, chosen::scaled<-1>, chosen::scaled<255>,
+                                  Tools::shifted<1>, Tools::shifted<2>, [](int x) { return x + 40; }};
     for (const auto step : steps) PUT(step(in[0]));
 }
 

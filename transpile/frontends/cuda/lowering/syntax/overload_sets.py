@@ -33,7 +33,7 @@ def _written_arguments(name: Node) -> list[list[Token]] | None:
 
 def _may_have(instance: Node, written: list[list[Token]], children: list[Node]) -> bool:
     """False only where an argument surely differs. A built-in type has no child, and a longer type may have several."""
-    cursor, remaining = instance.cursor, iter(children)
+    cursor, remaining = libclang.as_function(instance.cursor), iter(children)
     for position, tokens in enumerate(written[: max(cursor.get_num_template_arguments(), 0)]):
         kind, words = cursor.get_template_argument_kind(position).name, " ".join(token.text for token in tokens)
         if kind == "TYPE" and words in ("bool", "char", "short", "int", "long", "float", "double"):
