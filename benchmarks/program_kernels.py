@@ -10,6 +10,7 @@ with longer ones keeps them ready on the device until all have run, and then tim
 import argparse
 import json
 import os
+import re
 import shlex
 import shutil
 import statistics
@@ -20,6 +21,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from transpile.bench.results import as_json
@@ -32,12 +34,19 @@ from transpile.project.discovery import find_sources
 SHORTEST, LONG = 20e-6, 1e-3
 SLOW = 1.10
 ROUNDS, ROUNDS_SECONDS = 7, 0.5
-RUN_SECONDS, CAPTURE_BYTES = 5, 1 << 30
+RUN_SECONDS, CAPTURE_BYTES = 10, 1 << 30
 
 
 def dry_run() -> list[list[str]]:
     printed = subprocess.run(["make", "-nB", "run"], capture_output=True, text=True, check=False).stdout
     return [shlex.split(line, comments=True) for line in printed.replace("\\\n", " ").splitlines()]
+
+
+def with_few_repeats(arguments: list[str], sources: tuple[Path, ...]) -> tuple[str, ...]:
+    """An argument that the usage message calls `<repeat>` only repeats launches, and keeps later kernels waiting."""
+    usage = re.search(r"Usage.*", "".join(path.read_text(errors="replace") for path in sources))
+    names = re.findall(r"<(\w[^<>]*)>", usage[0]) if usage else []
+    return tuple("2" if name == "repeat" else given for given, name in zip_longest(arguments, names) if given)
 
 
 def prepared_kernels() -> Iterator[Contest]:
@@ -52,7 +61,7 @@ def prepared_kernels() -> Iterator[Contest]:
     }
     arguments = next((command[1:] for command in commands if command and command[0].startswith("./")), [])
     files = find_sources([path for path in paths if path.suffix == ".cu"], flags)
-    program = Command(paths, None, tuple(arguments), make_options(**flags))
+    program = Command(paths, None, with_few_repeats(arguments, paths), make_options(**flags))
     original, port = (device.name for device in common_devices("opencl"))
     with subjects(files, program, flags, None, RUN_SECONDS, CAPTURE_BYTES) as found:
         for file, captures, _ in (subject for subject in found if subject.captures):

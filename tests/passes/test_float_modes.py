@@ -51,8 +51,26 @@ def test_powers_of_floats_are_within_two_ulps_and_exact_where_they_can_be(tmp_pa
     y = np.float32(random.uniform(-60, 60, count) / np.log2(x + np.float64(1e-9)))
     x[:60], y[:60] = (grid.ravel() for grid in np.meshgrid([1, 2, 3, 5, 7, 10], range(-2, 8)))
     x[60:109], y[60:109] = (grid.ravel() for grid in np.meshgrid(*[[0, -1, -3, 1e-40, 1, np.inf, np.nan]] * 2))
-    got = run_kernel(transpile.load(write(tmp_path, text), "metal"), "k", count // 256, 256, (x, y))[0]
+    module = transpile.load(write(tmp_path, text), "opencl", device="emulator")
+    got = run_kernel(module, "k", count // 256, 256, (x, y))[0]
     with np.errstate(all="ignore"):
         wanted = np.float32(np.float64(x) ** y)
     np.testing.assert_array_equal(got[12:60], wanted[12:60])
     np.testing.assert_array_max_ulp(got, wanted, 2)
+
+
+def test_sines_and_cosines_of_doubles_are_within_two_ulps(tmp_path):
+    text = """__global__ void k(double* x, double* y) {
+        int t = blockIdx.x * 256 + threadIdx.x;
+        y[t] = cos(x[t]), x[t] = sin(x[t]);
+    }"""
+    random, count = np.random.default_rng(0), 1 << 16
+    x = random.uniform(-1, 1, count) * random.choice([1e-200, 1e-5, 1, 10, 1e4, 1e9, 1e12], count)
+    x[:4096] = random.integers(-(6 * 10**8), 6 * 10**8, 4096) // random.choice([1, 10**6], 4096) * (np.pi / 2)
+    x[:4] = 0.0, -0.0, np.inf, np.nan
+    module = transpile.load(write(tmp_path, text), "opencl", device="emulator")
+    sines, cosines = run_kernel(module, "k", count // 256, 256, (x, x.copy()))
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_max_ulp(np.array([sines, cosines]), np.array([np.sin(x), np.cos(x)]), 2)
+    assert np.signbit(sines[:2]).tolist() == [False, True]
+    assert "turned_sine" in module.program.source

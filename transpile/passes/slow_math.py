@@ -1,6 +1,7 @@
-"""A target's `pow` costs a hundred instructions, and may be 16 ulp off where CUDA's is 4.
+"""Replaces the math functions that a target's library has slower and less accurate than CUDA's.
 
-Squares and cubes become products, and other powers of floats a call of the library's.
+A target's `pow` costs a hundred instructions, and may be 16 ulp off where CUDA's is 4. Squares and cubes become
+products. On OpenCL other powers of floats become a call of the library's, as do the sine and cosine of a double.
 """
 
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import value_of
+from transpile.passes.apply_rules import has_software_doubles
 from transpile.passes.context import Context
 from transpile.passes.helpers import Helpers
 from transpile.passes.link_library import link_library
@@ -16,19 +18,23 @@ from transpile.rulebook.library import library_call
 _NAMES = {2: "square", 3: "cube"}
 
 
-def expand_powers(module: ir.Module, context: Context) -> ir.Module:
+def replace_slow_math(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: a square is correctly rounded, a cube is within CUDA's 2 ulp, and neither fuses with a sum."""
-    # Fast math gives `powf` another meaning, and so may the user's rules.
-    if context.target.cuda_builtins or context.options.fast_math or context.options.rules:
+    if context.target.cuda_builtins or context.options.rules:  # The user's rules may give them other meanings.
         return module
     helpers = Helpers(module)
 
     def change(call: ir.Builtin) -> ir.Expr:
         match call:
+            case ir.Builtin("sin" | "cos" as name, (angle,), ir.F64) if angle.type == ir.F64:
+                if not has_software_doubles(context) and value_of(angle) is None:
+                    return library_call("cosine" if name == "cos" else "sine", call.args, call.type, call.span)
             case ir.Builtin("pow" | "powf", (base, exponent), ir.Float(bits)) if base.type == call.type:
+                if context.options.fast_math:  # It has another meaning there.
+                    return call
                 if (power := value_of(exponent)) in _NAMES:
                     return helpers.call(_power(ir.Float(bits), int(power or 0)), base)
-                if base.type == exponent.type == ir.F32:
+                if base.type == exponent.type == ir.F32 and context.target.inline_ptx:  # NVIDIA's is the slow one.
                     return library_call("pow_float", call.args, call.type, call.span)
         return call
 
