@@ -84,7 +84,7 @@ case(
     """,
 )
 case(
-    "expand_powers",
+    "replace_slow_math",
     "opencl",
     "__global__ void k(float* p) { *p = powf(*p, 2); }",
     """
@@ -379,7 +379,7 @@ case(
     """,
     """
     kernel k(p: ptr<global u32>) -> void:
-      (assign:u32 (deref:u32 p) (convert:u32 (native:u64 get_global_id 0:i32)))
+      (assign:u32 (deref:u32 p) (native:u32 tp_global_id 0:i32))
     """,
 )
 case(
@@ -413,7 +413,7 @@ case(
     """,
     """
     kernel k(a: ptr<global i32>, b: ptr<global i32>) -> void:
-      // As in CUDA, these may point into one array.
+      // As in CUDA, these may overlap. If they never do, delete these lines.
       (assign:ptr<global i32> a (native:ptr<global i32> tp_may_overlap a))
       (assign:ptr<global i32> b (native:ptr<global i32> tp_may_overlap b))
       (assign:i32 (deref:i32 a) 1:i32)

@@ -46,7 +46,7 @@ def test_a_subnormal_constant_is_enough(tmp_path, least):
     __global__ void plain(float* x) {{ *x = logf(*x); }}"""
     module = on_flushing_device(write(tmp_path, kernels))
     assert run_kernel(module, "k", 1, 1, [np.float32([0])])[0] == pytest.approx(np.log(1e-40), rel=1e-5)
-    assert "*x = metal::precise::log(*x);" in module.program.source
+    assert "*x = log(*x);" in module.program.source
 
 
 def test_opencl_keeps_them_on_a_device_without_doubles(tmp_path):

@@ -117,7 +117,7 @@ def test_more_shared_memory_than_metal_has(module):
 def test_the_zeros_that_end_a_large_initializer_cost_nothing(tmp_path):
     text = "__device__ float table[SIZE] = {1, 0, 2};\n__global__ void k(float* x) { x[0] = table[2] + table[99]; }"
     port = transpile.port(write(tmp_path, text), "opencl", defines=["SIZE=100000000"])
-    assert "at first {1.0, 0.0, 2.0}" in port.source
+    assert "initially {1.0, 0.0, 2.0}" in port.source
     assert len(port.program.variables[0].initial) == 12
     module = transpile.load(tmp_path / "kernel.cu", "metal", defines=["SIZE=100000"])
     assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.float32)])[0][0] == 2

@@ -61,7 +61,7 @@ def test_the_zeros_that_end_a_large_array_cost_nothing(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 100 << 20
     finally:
         tracemalloc.stop()
-    assert "B: 400000000 bytes, at first {1.0}" in port.source
+    assert "B: 400000000 bytes, initially {1.0}" in port.source
 
 
 def test_opencl_prints_literals_that_a_helper_is_handed(tmp_path):

@@ -62,9 +62,9 @@ class DeclarationPrinter:
         for constant in constants.values():
             if not is_predefined(constant, self.dialect.target):
                 value = flat(self.expressions.exact_code(constant.value).at(Level.POSTFIX))
-                defined.append(
-                    (constant.defined_at, _commented([f"#define {constant.name} {value}"], constant.comment))
-                )
+                formula = constant.formula if isinstance(constant.value, ir.Number) else ""
+                comment = ": ".join(filter(None, (constant.comment, formula)))
+                defined.append((constant.defined_at, _commented([f"#define {constant.name} {value}"], comment)))
         lines: list[str] = []
         before: list[str] = []
         for _, own in sorted(defined, key=lambda pair: (pair[0].file == self.module.span.file, pair[0])):

@@ -61,7 +61,7 @@ class Dialect(ABC):
         return f"{keyword} {name};"
 
     def size_check(self, name: str, size: int) -> str:
-        return f'static_assert(sizeof({name}) == {size}, "{name} must keep its size in CUDA");'
+        return f'static_assert(sizeof({name}) == {size}, "{name} must match the host\'s layout");'
 
     def helper_prefix(self, function: ir.Function) -> str:
         hints = {None: "", True: "__attribute__((always_inline))", False: "__attribute__((noinline))"}

@@ -247,10 +247,14 @@ class ExpressionPrinter:
             right = conversions.widened(right)
         elif left.type != ir.F64 or level != Level.EQUALITY:  # compilers warn when a float cannot equal a literal
             left, right = conversions.balanced(left, right)
-        first = self.exact_code(left) if isinstance(expr.type, ir.Pointer) else self.code(left)
+        first = self.exact_code(left) if isinstance(expr.type, ir.Pointer) else self._operand(left)
         if isinstance(left, ir.Unary) and left.op is ir.UnaryOp.NOT and expr.op not in ir.LOGICAL:
             first = Code(first.at(Level.POSTFIX))  # compilers take `!a == b` for a slip
-        return _infix(first, expr.op, self.code(right))
+        return _infix(first, expr.op, self._operand(right))
+
+    def _operand(self, expr: ir.Expr) -> Code:
+        code = self.code(expr)
+        return Code(code.at(Level.POSTFIX)) if isinstance(expr, ir.Binary) and expr.parenthesized else code
 
     def _overloaded(self, sign: str, args: tuple[ir.Expr, ...]) -> Code:
         first, *second = map(self.exact_code, args)
@@ -260,7 +264,7 @@ class ExpressionPrinter:
         then, otherwise = conversions.balanced(expr.then, expr.otherwise)
         if expr.type not in (then.type, otherwise.type):
             then = expr.then  # C++ does not promote two arms of one type
-        test = self.code(conversions.tested(expr.condition))
+        test = self._operand(conversions.tested(expr.condition))
         arithmetic = test.level not in (Level.LOGICAL_OR, Level.LOGICAL_AND, Level.EQUALITY, Level.RELATION)
         chosen, other = self._arm(then), self._arm(otherwise)
         if isinstance(then, ir.Number) and isinstance(otherwise, ir.Number) and isinstance(expr.type, ir.Pointer):
@@ -272,7 +276,7 @@ class ExpressionPrinter:
     def _arm(self, arm: ir.Expr) -> Code:
         if isinstance(arm.type, ir.Struct) and self.dialect.copies_arms and is_place(arm):
             return Code(f"{arm.type.name}({self.exact(arm)})")
-        return self.code(arm)
+        return self._operand(arm)
 
     def _convert(self, expr: ir.Convert) -> Code:
         if isinstance(literal := as_literal(expr), ir.Number):

@@ -12,6 +12,7 @@ from transpile.core.program import Binding, DataType, DeviceVariable, Kernel
 from transpile.options import TargetName
 
 _TITLES: dict[TargetName, str] = {"opencl": "OpenCL C 1.2", "metal": "Metal 3.2", "cuda": "CUDA", "hip": "HIP"}
+_VARIABLES = "The original's __constant__ and __device__ variables each need a buffer that lasts between launches:"
 _INDENT = "  "
 _SHORT = 16
 
@@ -19,6 +20,9 @@ _SHORT = 16
 def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialect) -> list[str]:
     source = PurePath(module.span.file or next((kernel.span.file for kernel in kernels), "")).name
     lines = paragraph(f"Ported {f'from {source} ' if source else ''}to {_TITLES[dialect.target]} by transpile.")
+    given = dialect.options
+    if settings := [*(f"-D{define}" for define in given.defines), *(f"-U{name}" for name in given.undefines)]:
+        lines += paragraph(f"The source was read with: {' '.join(settings)}", hang=_INDENT)
     if options := dialect.build_options():
         lines += paragraph(f"Build options: {' '.join(options)}", hang=_INDENT)
     lines += paragraph(dialect.launch)
@@ -29,7 +33,7 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
         lines += ["//", *(line for kernel, _ in alike for line in paragraph(_title(kernel))), *description]
     bound = {name for kernel in kernels for name in kernel.variables}
     if variables := [variable for variable in module.host_variables if variable.name in bound]:
-        lines += ["//", *paragraph("Make one buffer for each of these variables, and keep it between launches:")]
+        lines += ["//", *paragraph(_VARIABLES)]
         lines += [line for variable in variables for line in paragraph(_describe(variable), _INDENT, _INDENT)]
     return lines
 
@@ -59,9 +63,7 @@ def _meaning(binding: Binding, kernel: Kernel) -> str:
     origin = binding.origin
     match origin.kind:
         case "variable":
-            return (
-                "a variable (see below)" if origin.name == binding.name else f"the variable {origin.name} (see below)"
-            )
+            return f"the buffer for the original's variable {origin.name}"
         case "shared":
             return "the launch's dynamic shared memory, rounded up to a multiple of 16 bytes"
         case "scratch":
@@ -87,7 +89,7 @@ def _meaning(binding: Binding, kernel: Kernel) -> str:
 
 def _describe(variable: DeviceVariable) -> str:
     start = _values(variable.type, variable.initial.rstrip(b"\0"), 0) if variable.initial else "zero"
-    return f"{variable.name}: {variable.type.size} bytes, at first {start}"
+    return f"{variable.name}: {variable.type.size} bytes, initially {start}"
 
 
 def _values(type_: DataType, data: bytes, offset: int) -> str:

@@ -87,7 +87,7 @@ class MacroPrinter:
         exact = self._names.isdisjoint(macro.text)
         if any(counts[n] == 0 or (exact and counts[n] < macro.text.count(name)) for n, name in enumerate(params)):
             return False
-        return {*params, macro.name}.isdisjoint(_NAME.findall(text))
+        return set(params).isdisjoint(_NAME.findall(text))
 
     @contextmanager
     def _within(self, use: _Use | None) -> Iterator[None]:

@@ -9,7 +9,7 @@ from transpile.core.program import Origin
 
 class Metal(Dialect):
     skeleton = "metal.j2"
-    launch = "Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block."
+    launch = "Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim."
     binding = "Each kernel takes the original's arguments, in their order from buffer(0)"
     copies_arms = True
     restrict = "__restrict"

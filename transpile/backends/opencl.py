@@ -9,7 +9,7 @@ from transpile.core.limits import MAX_THREADS
 
 class OpenCL(Dialect):
     skeleton = "opencl.j2"
-    launch = "The local size is CUDA's block, and the global size is its grid times its block, with no offset."
+    launch = "Launch with local size = blockDim, global size = gridDim * blockDim, and no offset."
     is_c = True
     aliases: ClassVar[dict[ir.Type, str]] = {
         ir.F16: "half_bits",
@@ -32,7 +32,7 @@ class OpenCL(Dialect):
         return f"typedef {keyword} {name} {name};"
 
     def size_check(self, name: str, size: int) -> str:
-        return f"typedef char {name}_size_check[sizeof({name}) == {size} ? 1 : -1];"
+        return f"typedef char {name}_size_check[sizeof({name}) == {size} ? 1 : -1];  // as on the host"
 
     def kernel_prefix(self, entry: ir.Entry) -> str:
         return f"TP_MAX_THREADS({min(entry.max_threads or MAX_THREADS, MAX_THREADS)})\n__kernel"

@@ -17,7 +17,7 @@ from transpile.core.diagnostics import NOWHERE
 from transpile.core.program import Binding, Kernel, Program
 from transpile.core.support_code import skeleton
 
-_DIVIDER = "// " + "-" * (WIDTH - 3) + "\n// Support code: what the original has from its language and libraries."
+_DIVIDER = "// " + "-" * (WIDTH - 3) + "\n// Support code"
 
 
 def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
@@ -36,10 +36,15 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
         dialect.skeleton,
         headers=tuple(sorted({header for scalar in scalars if (header := dialect.scalar(scalar).header)})),
         doubles=ir.F64 in scalars or bool(re.search(r"^[^/\n]*\bdouble\d*\b", support, re.MULTILINE)),
+        usings=module.usings,
         bit_casts=ir.contains(ir.BitCast, *module.variables, *module.functions),
     )
-    early = [*declarations.early_sections(), _prototypes(module, own)]
-    first, rest = divide_support(support, "\n".join([*early, *own.lines]), declarations.early_macros())
+    early, prototypes = declarations.early_sections(), _prototypes(module, own)
+    first, more, rest = divide_support(
+        support, "\n".join([*early, prototypes, *own.lines]), declarations.early_macros()
+    )
+    if prototypes := "\n".join(filter(None, (more, prototypes))):
+        early.append(f"// These are defined with the support code, at the end of this file.\n{prototypes}")
     comments = map("\n".join, (header_lines(module, kernels, dialect), comment_lines(module.comment)))
     before = _paragraphs(*comments, opening, first, *early)
     between = ["", *_paragraphs(_DIVIDER, rest, *declarations.late_sections())] if rest or ours.lines else []

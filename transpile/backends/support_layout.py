@@ -13,13 +13,16 @@ _FUNCTION = re.compile(
 _CONDITIONAL = re.compile(r"^#(?:if|elif|else|endif).*\n?", re.MULTILINE)
 _EMPTY_CONDITIONAL = re.compile(r"^#if.*\n(?:#el.*\n)*#endif.*\n", re.MULTILINE)
 _PLAIN_CONDITIONAL = re.compile(r"(?P<condition>#ifdef .*\n)(?P<inner>(?:(?!#if|#el).*\n)*)#endif\n")
-_AFTER_PROTOTYPE = re.compile(r"^\w.*\);\n(?=#if|//)", re.MULTILINE)
 _DEFINED = re.compile(r"^#(?:define|undef) (\w+)|^\} (\w+);|^(?:enum class|struct) (\w+)", re.MULTILINE)
 
 
-def divide_support(support: str, code: str, macros: set[str]) -> tuple[str, str]:
-    """What must precede `code`, and what can follow it. `macros` are those that stand between the two."""
-    needed = _names(code)
+def divide_support(support: str, code: str, macros: set[str]) -> tuple[str, str, str]:
+    """What must precede `code`, the prototypes that it needs, and what can follow it.
+
+    `macros` are those that stand between the first and the last.
+    """
+    needed, needed_early = _names(code), set[str]()
+    prototypes: list[str] = []
     before: list[str] = []
     after: list[str] = []
     for item in reversed(_gathered(_items(support))):
@@ -30,10 +33,17 @@ def divide_support(support: str, code: str, macros: set[str]) -> tuple[str, str]
             before.append(item + "\n")
         else:
             after.append(item + "\n")
-            before.append(_prototypes(item, needed) if functions & needed else "")
-        needed |= _names(before[-1])
-    first = _AFTER_PROTOTYPE.sub(r"\g<0>\n", "".join(reversed(before)).strip())
-    return first, "".join(reversed(after)).strip()
+            if not functions & needed:
+                continue
+            declared = _prototypes(item, needed)
+            needed |= _names(declared)
+            if not functions & needed_early:
+                prototypes.append(declared)
+                continue
+            before.append(declared + "\n")
+        needed_early |= _names(before[-1])
+        needed |= needed_early
+    return "".join(reversed(before)).strip(), "".join(reversed(prototypes)).strip(), "".join(reversed(after)).strip()
 
 
 def _gathered(items: Iterable[str]) -> list[str]:

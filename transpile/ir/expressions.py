@@ -109,6 +109,8 @@ class Constant(Expression):
     type: Type
     comment: str = field(default="", compare=False)
     defined_at: Span = field(default=NOWHERE, compare=False)
+    formula: str = field(default="", compare=False, repr=False)
+    """How the user wrote a value that is computed with doubles, for a comment where a pass has folded it."""
 
 
 @frozen
@@ -161,6 +163,8 @@ class Binary(Expression):
     left: "Expr"
     right: "Expr"
     type: Type
+    parenthesized: bool = field(default=False, compare=False, repr=False, kw_only=True)
+    """The user wrote parentheses around it, which the port keeps where it is an operand."""
 
 
 @frozen

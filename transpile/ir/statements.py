@@ -289,6 +289,8 @@ class Module:
     """Support templates that no node names, and that apply to all the code."""
     comment: str = field(default="", compare=False)
     """The comment that opens the file, which often holds its licence."""
+    usings: tuple[str, ...] = ()
+    """Names of the target's library that the code gives without their namespace."""
     macros: tuple[Macro, ...] = field(default=(), compare=False)
     span: Span = field(default=NOWHERE, compare=False)
 

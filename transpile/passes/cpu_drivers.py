@@ -1,15 +1,14 @@
 """Gives an OpenCL port the workarounds for the drivers of CPUs only where its code can meet their faults."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 from transpile import ir
-from transpile.core.reachability import closure
-from transpile.ir.places import changeable_locals, declared_variables, locals_in, root_of
+from transpile.ir.places import changeable_locals, declared_variables
 from transpile.passes.context import Context
 from transpile.passes.execution.effects import escaping_jumps
+from transpile.passes.strides import Stride, Strides
 
-_POCL, _INTEL = "pocl", "opaque_ids"
+_POCL, OPAQUE_IDS = "pocl", "opaque_ids"
 
 
 def choose_workarounds(module: ir.Module, context: Context) -> ir.Module:
@@ -25,7 +24,9 @@ def choose_workarounds(module: ir.Module, context: Context) -> ir.Module:
         if any(_waits(function) or _may_wait_in_support(function) for function in functions):
             support.insert(0, "pocl_loads")
     if any(_divides_scaled_id(function) for function in functions if not function.support):
-        support.append(_INTEL)
+        support.append(OPAQUE_IDS)
+    if not any(node.support.startswith("warp") for node in ir.find(ir.Native, *functions)):
+        functions = tuple(map(_without_saturation_fix, functions))  # Only warps ask for wide subgroups.
     return replace(module, functions=functions, support=tuple(support))
 
 
@@ -65,36 +66,14 @@ def _may_wait_in_support(function: ir.Function) -> bool:
     return any(n.support and not n.pure and not n.support.startswith("ptx") for n in ir.find(ir.Native, function))
 
 
+def _without_saturation_fix(function: ir.Function) -> ir.Function:
+    def change(node: ir.Native) -> ir.Native:
+        return replace(node, support="") if node.support.startswith("saturate") else node
+
+    return ir.rewrite(function, change, only=ir.Native)
+
+
 def _divides_scaled_id(function: ir.Function) -> bool:
-    """Whether a dividend may be computed from a thread's id, and is more than that id itself."""
     divisions = (n for n in ir.find(ir.Binary | ir.Update, function) if n.op in (ir.Op.DIV, ir.Op.SHR))
     dividends = [ir.children(node)[0] for node in divisions if isinstance(node.type, ir.Int)]
-    if not dividends:
-        return False
-    if not function.entry:
-        return True
-    values: dict[str, list[ir.Expr]] = defaultdict(list)
-    for node in ir.find(ir.Declare | ir.Write | ir.Call, function):
-        if isinstance(node, ir.Declare):
-            values[node.variable.name] += [node.init] if node.init else []
-        elif isinstance(node, ir.Call):
-            for name in changeable_locals(node):
-                values[name].append(node)
-        elif isinstance(target := root_of(node.target), ir.Local):
-            values[target.name].append(node.value if isinstance(node, ir.Assign) else node)
-    inputs = {name: locals_in(*given) for name, given in values.items()}
-    for dividend in dividends:
-        names = closure(locals_in(dividend), inputs)
-        sources = [dividend, *(value for name in names for value in values[name])]
-        positions = [node for node in ir.find(ir.ThreadIndex, *sources) if node.which == "threadIdx"]
-        steps = [node for node in ir.find(ir.Binary | ir.Update, *sources) if not _is_of_the_block(node)]
-        if ir.contains(ir.Call, *sources) or (positions and (len(positions) > 1 or steps)):
-            return True
-    return False
-
-
-def _is_of_the_block(step: ir.Binary | ir.Update) -> bool:
-    """Whether it is a part of `blockIdx.x * blockDim.x + threadIdx.x`."""
-    operands = ir.children(step)
-    own = any(isinstance(each, ir.ThreadIndex) and each.which == "threadIdx" for each in operands)
-    return step.op is ir.Op.ADD if own else all(isinstance(each, ir.ThreadIndex) for each in operands)
+    return bool(dividends) and Stride.OTHER in map(Strides(function).of, dividends)

@@ -1,5 +1,6 @@
 """The constants that a function declares for itself, such as its template arguments."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -40,6 +41,10 @@ def _promote(function: ir.Function) -> ir.Function:
 
     check(set(), replace(function, body=()))
     scan(function.body, set())
+    # A template's argument that only chose a branch would look like a switch that still works.
+    mentions = Counter(node.name for node in walk_with_extents(function) if isinstance(node, ir.Constant))
+    implied = (node.constant.name for node in ir.find(ir.DeclareConstant, function) if not node.span.file)
+    hidden.update(name for name in implied if mentions[name] == 1)
     return ir.rewrite(function, lambda node: () if node.constant.name in hidden else node, only=ir.DeclareConstant)
 
 

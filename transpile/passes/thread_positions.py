@@ -1,14 +1,16 @@
 """`threadIdx`, `blockIdx`, `blockDim` and `gridDim`, as each target supplies them."""
 
+from collections import Counter
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
 from transpile import ir
+from transpile.core.frozen import frozen
 from transpile.ir import build
 from transpile.ir.constants import value_of
 from transpile.ir.places import declared_variables
 from transpile.passes.context import Context
+from transpile.passes.cpu_drivers import OPAQUE_IDS
 from transpile.passes.hoisting import Hoisted, pass_down
 
 _OPENCL: dict[Literal["threadIdx", "blockIdx", "blockDim", "gridDim"], str] = {
@@ -49,86 +51,87 @@ def call_work_item_functions(module: ir.Module, context: Context) -> ir.Module:
 
     Cutting only the result would often give the same value, but NVIDIA's compiler then keeps 64-bit operations.
     """
-    return replace(module, functions=tuple(map(_with_work_items, module.functions)))
+    wide = OPAQUE_IDS not in module.support  # It hides only the local id.
+    return replace(module, functions=tuple(_with_work_items(function, wide) for function in module.functions))
 
 
-def _with_work_items(function: ir.Function) -> ir.Function:
-    """A position that the user computes with is read once into a `uint`, such as `threadIdx_x`, and needs no casts."""
-    direct = ir.map_expressions(function, partial(_work_items, {}), ir.ThreadIndex)
+def _with_work_items(function: ir.Function, wide: bool) -> ir.Function:
+    """A position that would need several casts is read once into a `uint`, such as `threadIdx_x`."""
+    direct = ir.map_expressions(function, _WorkItems({}, wide).change, ir.ThreadIndex)
     if direct is function or function.support:
         return direct
     operations = ir.find(ir.Binary | ir.Update | ir.Unary | ir.Select, direct)
-    operands = (child for operation in operations for child in ir.children(operation))
-    cut = {
-        child.operand for child in operands if isinstance(child, ir.Convert) and isinstance(child.operand, ir.Native)
-    }
+    casts = (child for operation in operations for child in ir.children(operation) if isinstance(child, ir.Convert))
+    counts = Counter(cast.operand for cast in casts if isinstance(cast.operand, ir.Native))
     names = build.Names(declared_variables(function))
     variables = {
         position: ir.Variable(names.fresh(f"{position.which}_{ir.COMPONENTS[position.axis]}"), ir.U32, const=True)
         for position in _POSITIONS
-        if _call(position) in cut
+        if counts[_call(position)] > 1
     }
     if not variables:
         return direct
     declared = (ir.Declare(variable, ir.Convert(_call(position), ir.U32)) for position, variable in variables.items())
-    body = ir.map_expressions(function, partial(_work_items, variables), ir.ThreadIndex).body
+    body = ir.map_expressions(function, _WorkItems(variables, wide).change, ir.ThreadIndex).body
     return replace(function, body=(*declared, ir.Comment(""), *body))
 
 
-def _work_items(variables: dict[ir.ThreadIndex, ir.Variable], node: ir.Node) -> ir.Node:
-    if isinstance(node, ir.ThreadIndex) and node in variables:
-        return replace(build.local(variables[node]), span=node.span)
-    if isinstance(node, ir.ThreadIndex | ir.Binary) and (call := _as_call(node)):
-        return ir.Convert(call, node.type, span=node.span)
-    match node:
-        case ir.Update(ir.Op.ADD, _, step, ir.U32, ir.Int(32)) if isinstance(step, ir.Binary):
-            node = replace(node, value=call, computed_in=ir.U64) if (call := _as_call(step)) else node
-        case ir.Index(_, ir.ThreadIndex() as position) if position not in variables:
-            node = replace(node, index=_call(position))
-        case ir.Binary(_, _, ir.ThreadIndex() as position, ir.Pointer()) if position not in variables:
-            node = replace(node, right=_call(position))
-        case ir.Convert(ir.ThreadIndex() as position, ir.Int(64)) if position not in variables:
-            return build.convert(_call(position), node.type, implicit=node.implicit)
-        case ir.Binary(op, ir.ThreadIndex() as position, ir.Convert(limit)) if position not in variables:
-            value = value_of(limit) if op in ir.COMPARISONS and isinstance(limit.type, ir.Int) else None
-            if value is not None and 0 <= value < 2**32:
-                return replace(node, left=_call(position), right=build.convert(limit, ir.U64))
-    return ir.map_children(node, partial(_work_items, variables))
+@frozen
+class _WorkItems:
+    variables: dict[ir.ThreadIndex, ir.Variable]
+    wide: bool
+    """Whether `get_global_id` may be called, for a 64-bit result."""
+
+    def change(self, node: ir.Node) -> ir.Node:
+        match node:
+            case ir.ThreadIndex() if node in self.variables:
+                return replace(build.local(self.variables[node]), span=node.span)
+            case ir.ThreadIndex():
+                return ir.Convert(_call(node), ir.U32, span=node.span)
+            case ir.Binary(type=ir.Int(bits)) if (bits == 32 or self.wide) and (found := _over_grid(node)):
+                name, axis = found
+                call = (f"tp_{name}", ir.U32, f"global_ids:{name}") if bits == 32 else (f"get_{name}", ir.U64, "")
+                native = ir.Native(call[0], (ir.Number(axis, ir.I32),), *call[1:], span=node.span)
+                return build.convert(native, node.type)
+            case ir.Index(_, ir.ThreadIndex() as position) if position not in self.variables:
+                node = replace(node, index=_call(position))
+            case ir.Binary(_, _, ir.ThreadIndex() as position, ir.Pointer()) if position not in self.variables:
+                node = replace(node, right=_call(position))
+            case ir.Convert(ir.ThreadIndex() as position, ir.Int(64)) if position not in self.variables:
+                return build.convert(_call(position), node.type, implicit=node.implicit)
+            case ir.Binary(op, ir.ThreadIndex() as position, ir.Convert(limit)) if position not in self.variables:
+                value = value_of(limit) if op in ir.COMPARISONS and isinstance(limit.type, ir.Int) else None
+                if value is not None and 0 <= value < 2**32:
+                    return replace(node, left=_call(position), right=build.convert(limit, ir.U64))
+        return ir.map_children(node, self.change)
 
 
-def _as_call(node: ir.Node) -> ir.Expr | None:
-    """The one call that gives this value, or a value with the same low 32 bits."""
-    match node:
-        case ir.ThreadIndex():
-            return _call(node)
-        case ir.Binary(ir.Op.ADD, left, right):
-            left, right = _unsigned(left), _unsigned(right)
-            own, start = (left, right) if isinstance(left, ir.ThreadIndex) else (right, left)
-            if isinstance(own, ir.ThreadIndex) and own.which == "threadIdx":
-                return _call(own, "get_global_id") if _times_block(start) == replace(own, which="blockIdx") else None
-        case ir.Binary() if (blocks := _times_block(node)) and blocks.which == "gridDim":
-            return _call(blocks, "get_global_size")
+def _over_grid(node: ir.Binary) -> tuple[str, int] | None:
+    """The name and axis of a thread's index in the whole grid, or of their count."""
+    if node.op is not ir.Op.ADD:
+        blocks = _times_block(node)
+        return ("global_size", blocks.axis) if blocks and blocks.which == "gridDim" else None
+    for own, start in (node.left, node.right), (node.right, node.left):
+        if (thread := _position(own)) and thread.which == "threadIdx":
+            return ("global_id", thread.axis) if _times_block(start) == replace(thread, which="blockIdx") else None
     return None
 
 
 def _times_block(product: ir.Expr) -> ir.ThreadIndex | None:
     """For `x * blockDim` along one axis, that `x`."""
-    if not (isinstance(product, ir.Binary) and product.op is ir.Op.MUL):
-        return None
-    match _unsigned(product.left), _unsigned(product.right):
-        case ir.ThreadIndex() as left, ir.ThreadIndex() as right if left.axis == right.axis:
+    if isinstance(product, ir.Binary) and product.op is ir.Op.MUL:
+        left, right = _position(product.left), _position(product.right)
+        if left and right and left.axis == right.axis:
             return right if left.which == "blockDim" else left if right.which == "blockDim" else None
     return None
 
 
-def _unsigned(value: ir.Expr) -> ir.Expr:
-    """A position that was made an `int` has the same bits."""
-    match value:
-        case ir.Convert(ir.ThreadIndex() as position, ir.I32):
-            return position
-    return value
+def _position(value: ir.Expr) -> ir.ThreadIndex | None:
+    """Any integer of 32 bits or more holds one."""
+    while isinstance(value, ir.Convert) and isinstance(value.type, ir.Int) and value.type.bits >= 32:
+        value = value.operand
+    return value if isinstance(value, ir.ThreadIndex) else None
 
 
-def _call(position: ir.ThreadIndex, over_grid: str = "") -> ir.Expr:
-    function, support = over_grid or _OPENCL[position.which], over_grid and f"global_ids:{over_grid}"
-    return ir.Native(function, (ir.Number(position.axis, ir.I32),), ir.U64, support, span=position.span)
+def _call(position: ir.ThreadIndex) -> ir.Native:
+    return ir.Native(_OPENCL[position.which], (ir.Number(position.axis, ir.I32),), ir.U64, span=position.span)

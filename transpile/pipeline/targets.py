@@ -19,6 +19,7 @@ from transpile.ir.validate import validate
 from transpile.options import TargetName
 from transpile.passes.accessors import fold_accessors
 from transpile.passes.apply_rules import apply_rules
+from transpile.passes.constant_loops import unroll_constant_loops
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.contraction import keep_products_apart
@@ -47,16 +48,17 @@ from transpile.passes.memory_functions import lower_memory_functions
 from transpile.passes.merging import merge_instances
 from transpile.passes.metal_buffers import pack_parameters
 from transpile.passes.naming import name_everything
+from transpile.passes.naming.usings import declare_usings
 from transpile.passes.native_instructions import use_native_instructions
 from transpile.passes.nesting import limit_nesting
 from transpile.passes.operators import name_operators, use_vector_operators
 from transpile.passes.overlaps import let_buffers_overlap, let_types_overlap
-from transpile.passes.powers import expand_powers
 from transpile.passes.punning import allow_punning
 from transpile.passes.reporting import lower_reporting
 from transpile.passes.reused_pointers import split_reused_pointers
 from transpile.passes.scopes import settle_scopes
 from transpile.passes.selected_places import branch_on_selected_places
+from transpile.passes.slow_math import replace_slow_math
 from transpile.passes.spaces import infer_spaces
 from transpile.passes.synonyms import collapse_synonyms
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
@@ -90,7 +92,7 @@ _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     flush_denormals,
     keep_subnormals,
     merge_instances,  # a helper that flushes now differs from one that does not
-    expand_powers,
+    replace_slow_math,
     guard_integers,  # before predication, which hides the loops that bound a shift count
     check_scheduling,
     lower_wide_atomics,  # answers for its own locks, which have fences
@@ -126,6 +128,7 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         *_IN_CUDAS_TERMS,
         *_TO_SPACES,
         publish_volatiles,
+        unroll_constant_loops,
         *_TO_TARGET,
         divide_in_software,
         use_float_atomics,
@@ -163,7 +166,7 @@ def emit(module: ir.Module, context: Context) -> Program:
     support = support_code.render(_support_used(module), target)
     named = name_everything(module, context.target, support)
     if context.target.overloading:
-        named = name_operators(named)
+        named = declare_usings(name_operators(named), support)
     program = replace(print_program(named, _DIALECTS[target](target, options), support), options=options)
     return _as_hip(program) if target == "hip" else program
 

@@ -1,21 +1,21 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
-// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Launch with local size = blockDim, global size = gridDim * blockDim, and no offset.
 // Each kernel takes the original's arguments, in their order, except as listed below.
 //
 // edge_dither
-//   argument 4: blur_taps, a variable (see below)
-//   argument 5: blur_shift, a variable (see below)
-//   argument 6: sobel, a variable (see below)
-//   argument 7: bayer, a variable (see below)
-//   argument 8: grey_level, a variable (see below)
+//   argument 4: blur_taps, the buffer for the original's variable blur_taps
+//   argument 5: blur_shift, the buffer for the original's variable blur_shift
+//   argument 6: sobel, the buffer for the original's variable sobel
+//   argument 7: bayer, the buffer for the original's variable bayer
+//   argument 8: grey_level, the buffer for the original's variable grey_level
 //
-// Make one buffer for each of these variables, and keep it between launches:
-//   blur_taps: 20 bytes, at first zero
-//   blur_shift: 4 bytes, at first zero
-//   sobel: 36 bytes, at first {{-1, 0, 1}, {-2, 0, 2}, {-1, 0, 1}}
-//   bayer: 4 bytes, at first {0, 32, 48, 16}
-//   grey_level: 24 bytes, at first {0.0625, 0.25, 0.625, 1.0, 0.0, 0.0}
+// The original's __constant__ and __device__ variables each need a buffer that lasts between launches:
+//   blur_taps: 20 bytes, initially zero
+//   blur_shift: 4 bytes, initially zero
+//   sobel: 36 bytes, initially {{-1, 0, 1}, {-2, 0, 2}, {-1, 0, 1}}
+//   bayer: 4 bytes, initially {0, 32, 48, 16}
+//   grey_level: 24 bytes, initially {0.0625, 0.25, 0.625, 1.0, 0.0, 0.0}
 
 // Blurs an image with a host-supplied filter, adds a Sobel edge term, and dithers it to four grey levels.
 
@@ -25,19 +25,18 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
-// It vectorizes `4 * id / 4` wrongly if it sees how the id counts. The offset is 0.
+#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs (2026).
+// Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
-#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 #endif
 
-#ifdef __NV_CL_C_VERSION  // NVIDIA's compiler would carry all 64 bits into addresses.
-#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
-#endif
+// get_global_id in 32 bits, as in CUDA. That is also faster on NVIDIA's GPUs.
+#define tp_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 
 #define RADIUS 2
 
-static int shift_right(int value, uint count);
+// These are defined with the support code, at the end of this file.
+static int tp_shift_right(int value, uint count);
 
 static int pixel(__global const uchar* image, int x, int y, int w, int h)
 {
@@ -58,7 +57,7 @@ static int blur(
     for (int d = -RADIUS; d <= RADIUS; ++d) {
         sum += centre[d] * pixel(image, x + d, y, w, h);
     }
-    return shift_right(sum, *blur_shift);
+    return tp_shift_right(sum, *blur_shift);
 }
 
 TP_MAX_THREADS(1024)
@@ -73,8 +72,8 @@ __kernel void edge_dither(
     __constant uchar* bayer,
     __constant float* grey_level)
 {
-    int x = get_global_id(0);
-    int y = get_global_id(1);
+    int x = tp_global_id(0);
+    int y = tp_global_id(1);
     if (x >= w || y >= h) return;
 
     int edge = 0;
@@ -90,10 +89,10 @@ __kernel void edge_dither(
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // CUDA's value >> count, in which a count of 32 or more shifts every bit out.
-static int shift_right(int value, uint count)
+static int tp_shift_right(int value, uint count)
 {
     return count < 32 ? value >> count : value >> 31;
 }

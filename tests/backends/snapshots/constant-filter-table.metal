@@ -1,36 +1,40 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
-// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim.
 // Each kernel takes the original's arguments, in their order from buffer(0), except as listed below.
 //
 // edge_dither
-//   buffer(4): blur_taps, a variable (see below)
-//   buffer(5): blur_shift, a variable (see below)
-//   buffer(6): sobel_argument, the variable sobel (see below)
-//   buffer(7): bayer, a variable (see below)
-//   buffer(8): grey_level, a variable (see below)
+//   buffer(4): blur_taps, the buffer for the original's variable blur_taps
+//   buffer(5): blur_shift, the buffer for the original's variable blur_shift
+//   buffer(6): sobel_argument, the buffer for the original's variable sobel
+//   buffer(7): bayer, the buffer for the original's variable bayer
+//   buffer(8): grey_level, the buffer for the original's variable grey_level
 //
-// Make one buffer for each of these variables, and keep it between launches:
-//   blur_taps: 20 bytes, at first zero
-//   blur_shift: 4 bytes, at first zero
-//   sobel: 36 bytes, at first {{-1, 0, 1}, {-2, 0, 2}, {-1, 0, 1}}
-//   bayer: 4 bytes, at first {0, 32, 48, 16}
-//   grey_level: 24 bytes, at first {0.0625, 0.25, 0.625, 1.0, 0.0, 0.0}
+// The original's __constant__ and __device__ variables each need a buffer that lasts between launches:
+//   blur_taps: 20 bytes, initially zero
+//   blur_shift: 4 bytes, initially zero
+//   sobel: 36 bytes, initially {{-1, 0, 1}, {-2, 0, 2}, {-1, 0, 1}}
+//   bayer: 4 bytes, initially {0, 32, 48, 16}
+//   grey_level: 24 bytes, initially {0.0625, 0.25, 0.625, 1.0, 0.0, 0.0}
 
 // Blurs an image with a host-supplied filter, adds a Sobel edge term, and dithers it to four grey levels.
 
 #include <metal_stdlib>
+using metal::abs;
+using metal::max;
+using metal::min;
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
 
 #define RADIUS 2
 
-static int shift_right(int value, uint count);
+// These are defined with the support code, at the end of this file.
+static int tp_shift_right(int value, uint count);
 
 static int pixel(device const uchar* image, int x, int y, int w, int h)
 {
-    return image[metal::min(metal::max(y, 0), h - 1) * w + metal::min(metal::max(x, 0), w - 1)];
+    return image[min(max(y, 0), h - 1) * w + min(max(x, 0), w - 1)];
 }
 
 static int blur(
@@ -47,7 +51,7 @@ static int blur(
     for (int d = -RADIUS; d <= RADIUS; ++d) {
         sum += centre[d] * pixel(image, x + d, y, w, h);
     }
-    return shift_right(sum, *blur_shift);
+    return tp_shift_right(sum, *blur_shift);
 }
 
 kernel void edge_dither(
@@ -78,15 +82,15 @@ kernel void edge_dither(
     }
 
     int threshold = bayer[(2 * (y & 1) + (x & 1)) % sizeof(uchar[4])];
-    int level = (blur(image, x, y, w, h, blur_taps, blur_shift) + metal::abs(edge) / 8 + threshold) / 64;
-    out[y * w + x] = grey_level[metal::min(level, 5)];  // overexposed pixels come out black
+    int level = (blur(image, x, y, w, h, blur_taps, blur_shift) + abs(edge) / 8 + threshold) / 64;
+    out[y * w + x] = grey_level[min(level, 5)];  // overexposed pixels come out black
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // CUDA's value >> count, in which a count of 32 or more shifts every bit out.
-static int shift_right(int value, uint count)
+static int tp_shift_right(int value, uint count)
 {
     return count < 32 ? value >> count : value >> 31;
 }

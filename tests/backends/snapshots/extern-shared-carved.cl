@@ -1,6 +1,6 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
-// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Launch with local size = blockDim, global size = gridDim * blockDim, and no offset.
 // Each kernel takes the original's arguments, in their order, except as listed below.
 //
 // assign_clusters
@@ -14,14 +14,10 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+// Works around PoCL 7.0 and 7.1, which repeat a load after a barrier. Older ones have no such macro.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 #define __local volatile __local
 #define __global volatile __global
-#endif
-
-#ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
-static inline uint tp_uint_sat(float x) { return x != x ? 0 : x >= 4294967296.0f ? 0xffffffffu : (uint)fmax(x, 0.0f); }
-#define convert_uint_sat tp_uint_sat  // It cannot link its own for subgroups of 32 or more.
 #endif
 
 // For memory that may also be accessed as another type, which nvcc allows for.

@@ -1,6 +1,6 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
-// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim.
 // Each kernel takes the original's arguments, in their order from buffer(0), except as listed below.
 //
 // assign_clusters
@@ -9,19 +9,24 @@
 // Assigns 2-D points to their nearest centre and reports per-block membership and the XOR of member tags.
 
 #include <metal_stdlib>
+using metal::atomic_fetch_add_explicit;
+using metal::max;
+using metal::mem_flags;
+using metal::memory_order_relaxed;
+using metal::threadgroup_barrier;
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
-
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
 
 // For memory that may also be accessed as another type, which nvcc allows for.
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;
 
-static uint float2uint_rz(float x);
+// These are defined with the support code, at the end of this file.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument);
+static uint tp_float2uint_rz(float x);
 
 kernel void assign_clusters(
     device const float2* points [[buffer(0)]],
@@ -36,7 +41,7 @@ kernel void assign_clusters(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may point into one array.
+    // As in CUDA, these may overlap. If they never do, delete these lines.
     points = tp_may_overlap(points);
     tags = tp_may_overlap(tags);
     centres = tp_may_overlap(centres);
@@ -57,7 +62,7 @@ kernel void assign_clusters(
         s_centre[t] = centres[t];
         s_count[t] = 0;
     }
-    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+    threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 
     float best = 1e30f;
     int label = 0;
@@ -70,9 +75,9 @@ kernel void assign_clusters(
         }
     }
     s_label[t] = (uchar)label;
-    s_dist[t] = float2uint_rz(best);
-    metal::atomic_fetch_add_explicit((threadgroup metal::atomic_int*)&s_count[label], 1, metal::memory_order_relaxed);
-    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+    s_dist[t] = tp_float2uint_rz(best);
+    atomic_fetch_add_explicit((threadgroup metal::atomic_int*)&s_count[label], 1, memory_order_relaxed);
+    threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 
     if (t < k) {
         ulong x = 0;
@@ -80,7 +85,7 @@ kernel void assign_clusters(
         for (int j = 0; j < blockDim.x; ++j) {
             if (s_label[j] != t) continue;
             x ^= s_tag[j];
-            worst = metal::max(worst, (int)s_dist[j]);
+            worst = max(worst, (int)s_dist[j]);
         }
         members[blockIdx.x * k + t] = s_count[t];
         digest[blockIdx.x * k + t] = x;
@@ -89,7 +94,7 @@ kernel void assign_clusters(
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
 // A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
@@ -101,7 +106,7 @@ static inline Pointer tp_may_overlap(Pointer argument)
 }
 
 // CUDA's __float2uint_rz.
-static uint float2uint_rz(float x)
+static uint tp_float2uint_rz(float x)
 {
     return metal::isnan(x) ? 0u : x >= 4294967296.0f ? 0xffffffffu : (uint)metal::precise::fmax(x, 0.0f);
 }

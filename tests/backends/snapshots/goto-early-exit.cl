@@ -1,6 +1,6 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
-// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Launch with local size = blockDim, global size = gridDim * blockDim, and no offset.
 // Each kernel takes the original's arguments, in their order.
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
@@ -11,9 +11,8 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#ifdef __NV_CL_C_VERSION  // NVIDIA's compiler would carry all 64 bits into addresses.
-#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
-#endif
+// get_global_id in 32 bits, as in CUDA. That is also faster on NVIDIA's GPUs.
+#define tp_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 
 #define SIDE 6
 
@@ -28,7 +27,7 @@ __kernel void find_landing_site(
     int tolerance,
     int count)
 {
-    int id = get_global_id(0);
+    int id = tp_global_id(0);
     int result = -1, looked = 0;
     int row, col;
     __global const short* map;

@@ -1,19 +1,21 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
-// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim.
 // Each kernel takes the original's arguments, in their order from buffer(0).
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 
 #include <metal_stdlib>
+using metal::abs;
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
 
+#define SIDE 6
+
+// These are defined with the support code, at the end of this file.
 template <typename Pointer>
 static inline Pointer tp_may_overlap(Pointer argument);
-
-#define SIDE 6
 
 kernel void find_landing_site(
     device const short* maps [[buffer(0)]],
@@ -25,7 +27,7 @@ kernel void find_landing_site(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may point into one array.
+    // As in CUDA, these may overlap. If they never do, delete these lines.
     maps = tp_may_overlap(maps);
     site = tp_may_overlap(site);
     probes = tp_may_overlap(probes);
@@ -49,7 +51,7 @@ kernel void find_landing_site(
                     skip_to_hole = true;
                     break;
                 }
-                if (metal::abs(height - map[row * SIDE + col]) > tolerance) {
+                if (abs(height - map[row * SIDE + col]) > tolerance) {
                     skip_to_next_patch = true;
                     break;
                 }
@@ -79,7 +81,7 @@ kernel void find_landing_site(
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
 // A compiler cannot know which argument a pointer came from once it has been through a volatile variable.

@@ -1,6 +1,6 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
-// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Launch with local size = blockDim, global size = gridDim * blockDim, and no offset.
 // Each kernel takes the original's arguments, in their order.
 
 // C = A * B for row-major matrices (m x k times k x n), in 16 x 16 tiles.
@@ -11,7 +11,8 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+// Works around PoCL 7.0 and 7.1, which repeat a load after a barrier. Older ones have no such macro.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 #define __local volatile __local
 #define __global volatile __global
 #endif
@@ -21,20 +22,17 @@
 TP_MAX_THREADS(1024)
 __kernel void matmul(__global const float* A, __global const float* B, __global float* C, int m, int n, int k)
 {
-    const uint blockIdx_x = get_group_id(0);
-    const uint blockIdx_y = get_group_id(1);
-
     __local float a_tile[TILE][TILE] __attribute__((aligned(16)));
-    __local float b_tile[TILE][TILE] __attribute__((aligned(16)));
+    __local float b_tile[TILE][TILE];
 
     const int tx = get_local_id(0), ty = get_local_id(1);
-    const int row = blockIdx_y * TILE + ty;
-    const int col = blockIdx_x * TILE + tx;
+    const int row = (uint)get_group_id(1) * TILE + ty;
+    const int col = (uint)get_group_id(0) * TILE + tx;
     float sum = 0.0f;
 
     for (int base = 0; base < k; base += TILE) {
-        a_tile[ty][tx] = row < m && base + tx < k ? A[row * k + base + tx] : 0.0f;
-        b_tile[ty][tx] = base + ty < k && col < n ? B[(base + ty) * n + col] : 0.0f;
+        a_tile[ty][tx] = (row < m && base + tx < k) ? A[row * k + base + tx] : 0.0f;
+        b_tile[ty][tx] = (base + ty < k && col < n) ? B[(base + ty) * n + col] : 0.0f;
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
         #pragma unroll

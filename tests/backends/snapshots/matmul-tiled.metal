@@ -1,19 +1,22 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
-// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim.
 // Each kernel takes the original's arguments, in their order from buffer(0).
 
 // C = A * B for row-major matrices (m x k times k x n), in 16 x 16 tiles.
 
 #include <metal_stdlib>
+using metal::mem_flags;
+using metal::threadgroup_barrier;
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
 
+#define TILE 16
+
+// These are defined with the support code, at the end of this file.
 template <typename Pointer>
 static inline Pointer tp_may_overlap(Pointer argument);
-
-#define TILE 16
 
 kernel void matmul(
     device const float* A [[buffer(0)]],
@@ -25,13 +28,13 @@ kernel void matmul(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
-    // As in CUDA, these may point into one array.
+    // As in CUDA, these may overlap. If they never do, delete these lines.
     A = tp_may_overlap(A);
     B = tp_may_overlap(B);
     C = tp_may_overlap(C);
 
     threadgroup float a_tile[TILE][TILE] __attribute__((aligned(16)));
-    threadgroup float b_tile[TILE][TILE] __attribute__((aligned(16)));
+    threadgroup float b_tile[TILE][TILE];
 
     const int tx = threadIdx.x, ty = threadIdx.y;
     const int row = blockIdx.y * TILE + ty;
@@ -39,22 +42,22 @@ kernel void matmul(
     float sum = 0.0f;
 
     for (int base = 0; base < k; base += TILE) {
-        a_tile[ty][tx] = row < m && base + tx < k ? A[row * k + base + tx] : 0.0f;
-        b_tile[ty][tx] = base + ty < k && col < n ? B[(base + ty) * n + col] : 0.0f;
-        metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+        a_tile[ty][tx] = (row < m && base + tx < k) ? A[row * k + base + tx] : 0.0f;
+        b_tile[ty][tx] = (base + ty < k && col < n) ? B[(base + ty) * n + col] : 0.0f;
+        threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 
         #pragma unroll
         for (int j = 0; j < TILE; ++j) {
             sum += a_tile[ty][j] * b_tile[j][tx];
         }
-        metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+        threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
     }
 
     if (row < m && col < n) C[row * n + col] = sum;
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
 // A compiler cannot know which argument a pointer came from once it has been through a volatile variable.

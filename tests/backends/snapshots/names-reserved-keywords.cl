@@ -1,6 +1,6 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
-// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Launch with local size = blockDim, global size = gridDim * blockDim, and no offset.
 // Each kernel takes the original's arguments, in their order.
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
@@ -11,15 +11,15 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+// Works around PoCL 7.0 and 7.1, which repeat a load after a barrier. Older ones have no such macro.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 #define __local volatile __local
 #define __global volatile __global
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
-// It vectorizes `4 * id / 4` wrongly if it sees how the id counts. The offset is 0.
+#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs (2026).
+// Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
-#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 #endif
 
 typedef struct {
@@ -52,12 +52,9 @@ __kernel void smooth_mesh(
     int half_,
     int size)
 {
-    const uint blockIdx_x = get_group_id(0);
-    const uint blockDim_x = get_local_size(0);
-
-    __local int threadgroup[64] __attribute__((aligned(16)));
+    __local int threadgroup[64];
     const int thread = get_local_id(0);
-    const int global_ = blockIdx_x * blockDim_x + thread;
+    const int global_ = (uint)get_group_id(0) * (uint)get_local_size(0) + thread;
     const Sample s = describe(global_, constant_);
 
     int local_2 = 0, local_ = 0;

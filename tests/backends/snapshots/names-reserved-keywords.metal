@@ -1,17 +1,16 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
-// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim.
 // Each kernel takes the original's arguments, in their order from buffer(0).
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
 
 #include <metal_stdlib>
+using metal::mem_flags;
+using metal::threadgroup_barrier;
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
-
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
 
 struct Sample {
     int vertex_;
@@ -19,11 +18,14 @@ struct Sample {
     bool read_only;
 };
 
-static int signed_mod(int a, int b);
+// These are defined with the support code, at the end of this file.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument);
+static int tp_signed_mod(int a, int b);
 
 static int sampler(device const int* device_, int global, int size)
 {
-    return device_[signed_mod(global + size, size)];
+    return device_[tp_signed_mod(global + size, size)];
 }
 
 static Sample describe(int vertex_, device const uchar* constant_)
@@ -47,14 +49,14 @@ kernel void smooth_mesh(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may point into one array.
+    // As in CUDA, these may overlap. If they never do, delete these lines.
     device_ = tp_may_overlap(device_);
     kernel_ = tp_may_overlap(kernel_);
     constant_ = tp_may_overlap(constant_);
     write_only = tp_may_overlap(write_only);
     fragment_ = tp_may_overlap(fragment_);
 
-    threadgroup int threadgroup_[64] __attribute__((aligned(16)));
+    threadgroup int threadgroup_[64];
     const int thread_ = threadIdx.x;
     const int global = blockIdx.x * blockDim.x + thread_;
     const Sample s = describe(global, constant_);
@@ -66,7 +68,7 @@ kernel void smooth_mesh(
     }
     threadgroup_[thread_] = s.read_only ? device_[global] : local / local_;
     write_only[global] = threadgroup_[thread_];
-    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+    threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 
     if (thread_ % 8 == 0) {
         int restrict_ = 0;
@@ -78,7 +80,7 @@ kernel void smooth_mesh(
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
 // A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
@@ -90,7 +92,7 @@ static inline Pointer tp_may_overlap(Pointer argument)
 }
 
 // C's a % b. Metal's is undefined if either is negative.
-static int signed_mod(int a, int b)
+static int tp_signed_mod(int a, int b)
 {
     return a - a / b * b;
 }

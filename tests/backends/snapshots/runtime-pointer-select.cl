@@ -1,6 +1,6 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
-// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Launch with local size = blockDim, global size = gridDim * blockDim, and no offset.
 // Each kernel takes the original's arguments, in their order.
 
 // Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
@@ -11,28 +11,27 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+// Works around PoCL 7.0 and 7.1, which repeat a load after a barrier. Older ones have no such macro.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 #define __local volatile __local
 #define __global volatile __global
 #endif
 
-#ifdef POCL_DEVICE_ADDRESS_BITS  // Only for PoCL, whose optimizer miscompiles barriers that are not plainly reached.
+#ifdef POCL_DEVICE_ADDRESS_BITS  // Works around PoCL 3 to 7, which miscompile barriers in branches and helpers.
 #pragma clang optimize off
-#define bool volatile bool  // It would thread jumps on flags past barriers.
-void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // It crashes if a branch ends in a barrier.
+#define bool volatile bool  // Keeps the optimizer from copying barriers to skip a test.
+void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // No branch may end in a barrier.
 #undef barrier
 #define barrier tp_barrier
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Only for Intel's driver for CPUs.
-// It vectorizes `4 * id / 4` wrongly if it sees how the id counts. The offset is 0.
+#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs (2026).
+// Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
-#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 #endif
 
-#ifdef __NV_CL_C_VERSION  // NVIDIA's compiler would carry all 64 bits into addresses.
-#define get_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
-#endif
+// get_global_id in 32 bits, as in CUDA. That is also faster on NVIDIA's GPUs.
+#define tp_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 
 #define IN_LOCAL 1
 #define IN_GLOBAL 0
@@ -45,14 +44,15 @@ typedef struct {
     __local const int* in_local;
 } tagged_pointer;
 
-int load(tagged_pointer p, int i);
+// These are defined with the support code, at the end of this file.
+int tp_load(tagged_pointer p, int i);
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
     int lo = 0, hi = size;
     while (lo < hi) {
         int mid = (lo + hi) / 2;
-        if (load(table, mid) < key) {
+        if (tp_load(table, mid) < key) {
             lo = mid + 1;
         } else {
             hi = mid;
@@ -70,27 +70,26 @@ __kernel void bucket_lookup(
     __global int* slack)
 {
     const uint threadIdx_x = get_local_id(0);
-    const uint blockIdx_x = get_group_id(0);
 
     __local int cache[CACHE] __attribute__((aligned(16)));
-    const int begin = table_start[blockIdx_x];
-    const int size = table_start[blockIdx_x + 1] - begin;
+    const int begin = table_start[get_group_id(0)];
+    const int size = table_start[(uint)get_group_id(0) + 1] - begin;
     const bool fits = size <= CACHE;
 
     if (fits && threadIdx_x < size) cache[threadIdx_x] = edges[begin + threadIdx_x];
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
     tagged_pointer table = fits ? (tagged_pointer){IN_LOCAL, 0, cache} : (tagged_pointer){IN_GLOBAL, edges + begin, 0};
-    const int i = get_global_id(0);
+    const int i = tp_global_id(0);
     const int b = lower_bound(table, size, queries[i]);
     bucket[i] = b;
-    slack[i] = b < size ? load(table, b) - queries[i] : -1;
+    slack[i] = b < size ? tp_load(table, b) - queries[i] : -1;
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
-int load(tagged_pointer p, int i)
+int tp_load(tagged_pointer p, int i)
 {
     if (p.space == IN_GLOBAL) return p.in_global[i];
     return p.in_local[i];

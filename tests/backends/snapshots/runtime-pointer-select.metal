@@ -1,17 +1,16 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
-// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim.
 // Each kernel takes the original's arguments, in their order from buffer(0).
 
 // Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
 
 #include <metal_stdlib>
+using metal::mem_flags;
+using metal::threadgroup_barrier;
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
-
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
 
 #define IN_THREADGROUP 1
 #define IN_DEVICE 0
@@ -24,14 +23,17 @@ struct tagged_pointer {
     threadgroup const int* in_threadgroup;
 };
 
-static int load(tagged_pointer p, int i);
+// These are defined with the support code, at the end of this file.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument);
+static int tp_load(tagged_pointer p, int i);
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
     int lo = 0, hi = size;
     while (lo < hi) {
         int mid = (lo + hi) / 2;
-        if (load(table, mid) < key) {
+        if (tp_load(table, mid) < key) {
             lo = mid + 1;
         } else {
             hi = mid;
@@ -50,7 +52,7 @@ kernel void bucket_lookup(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may point into one array.
+    // As in CUDA, these may overlap. If they never do, delete these lines.
     edges = tp_may_overlap(edges);
     table_start = tp_may_overlap(table_start);
     queries = tp_may_overlap(queries);
@@ -63,18 +65,18 @@ kernel void bucket_lookup(
     const bool fits = size <= CACHE;
 
     if (fits && threadIdx.x < size) cache[threadIdx.x] = edges[begin + threadIdx.x];
-    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+    threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 
     tagged_pointer table =
         fits ? tagged_pointer{IN_THREADGROUP, nullptr, cache} : tagged_pointer{IN_DEVICE, edges + begin, nullptr};
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     const int b = lower_bound(table, size, queries[i]);
     bucket[i] = b;
-    slack[i] = b < size ? load(table, b) - queries[i] : -1;
+    slack[i] = b < size ? tp_load(table, b) - queries[i] : -1;
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
 // A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
@@ -85,7 +87,7 @@ static inline Pointer tp_may_overlap(Pointer argument)
     return untraced;
 }
 
-static int load(tagged_pointer p, int i)
+static int tp_load(tagged_pointer p, int i)
 {
     if (p.space == IN_DEVICE) return p.in_device[i];
     return p.in_threadgroup[i];

@@ -1,6 +1,6 @@
 // Ported from kernel.cu to OpenCL C 1.2 by transpile.
 // Build options: -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt
-// The local size is CUDA's block, and the global size is its grid times its block, with no offset.
+// Launch with local size = blockDim, global size = gridDim * blockDim, and no offset.
 // Each kernel takes the original's arguments, in their order.
 
 // 2x2 max pooling of an image, staged through a padded tile.
@@ -11,14 +11,15 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)  // PoCL 7 repeats plain loads after a barrier.
+// Works around PoCL 7.0 and 7.1, which repeat a load after a barrier. Older ones have no such macro.
+#if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 #define __local volatile __local
 #define __global volatile __global
 #endif
 
-#ifdef POCL_DEVICE_ADDRESS_BITS  // Only for PoCL, whose optimizer miscompiles barriers that are not plainly reached.
+#ifdef POCL_DEVICE_ADDRESS_BITS  // Works around PoCL 3 to 7, which miscompile barriers in branches and helpers.
 #pragma clang optimize off
-void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // It crashes if a branch ends in a barrier.
+void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // No branch may end in a barrier.
 #undef barrier
 #define barrier tp_barrier
 #endif

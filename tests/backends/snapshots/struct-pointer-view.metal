@@ -1,17 +1,17 @@
 // Ported from kernel.cu to Metal 3.2 by transpile.
 // Build options: -std=metal3.2 -fmetal-math-mode=safe -fmetal-math-fp32-functions=precise
-// Launch with dispatchThreadgroups: the threadgroups are CUDA's grid, and the threads in each its block.
+// Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim.
 // Each kernel takes the original's arguments, in their order from buffer(0).
 
 // 2x2 max pooling of an image, staged through a padded tile.
 
 #include <metal_stdlib>
+using metal::mem_flags;
+using metal::precise::fmax;
+using metal::threadgroup_barrier;
 
 // Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
 #pragma METAL fp math_mode(safe)
-
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
 
 struct View_device {
     device float* data;
@@ -22,6 +22,10 @@ struct View_threadgroup {
     threadgroup float* data;
     int pitch;
 };
+
+// These are defined with the support code, at the end of this file.
+template <typename Pointer>
+static inline Pointer tp_may_overlap(Pointer argument);
 
 static float get_device(View_device v, int row, int col)
 {
@@ -67,7 +71,7 @@ kernel void max_pool(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
-    // As in CUDA, these may point into one array.
+    // As in CUDA, these may overlap. If they never do, delete these lines.
     image = tp_may_overlap(image);
     pooled = tp_may_overlap(pooled);
 
@@ -78,19 +82,19 @@ kernel void max_pool(
     View_threadgroup tile = {storage, 17};
     source = crop_device(source, blockIdx.y * 16, blockIdx.x * 16);
     put_threadgroup(&tile, r, c, get_device(source, r, c));
-    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup | metal::mem_flags::mem_device);
+    threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 
     if (r < 8 && c < 8) {
         View_threadgroup quad_ = crop_threadgroup(tile, 2 * r, 2 * c);
-        float top = metal::precise::fmax(get_threadgroup(quad_, 0, 0), get_threadgroup(quad_, 0, 1));
-        float bottom = metal::precise::fmax(get_threadgroup(quad_, 1, 0), get_threadgroup(quad_, 1, 1));
+        float top = fmax(get_threadgroup(quad_, 0, 0), get_threadgroup(quad_, 0, 1));
+        float bottom = fmax(get_threadgroup(quad_, 1, 0), get_threadgroup(quad_, 1, 1));
         View_device v = crop_device(View_device{pooled, out_pitch}, blockIdx.y * 8, blockIdx.x * 8);
-        put_device(&v, r, c, metal::precise::fmax(top, bottom));
+        put_device(&v, r, c, fmax(top, bottom));
     }
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Support code: what the original has from its language and libraries.
+// Support code
 
 // Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
 // A compiler cannot know which argument a pointer came from once it has been through a volatile variable.

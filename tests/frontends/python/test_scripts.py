@@ -225,7 +225,7 @@ def test_only_indices_that_may_be_negative_are_wrapped(tmp_path):
             if i - 1 >= 0:
                 a[i - 1] = a[i // 2] + a[n % 7] + b[i - 2]
     """
-    assert re.findall(r"(\w)\[wrap_index", port_of(script(tmp_path, text))) == ["b"]
+    assert re.findall(r"(\w)\[tp_wrap_index", port_of(script(tmp_path, text))) == ["b"]
 
 
 def test_instances_are_named_by_their_types(tmp_path):

@@ -1,5 +1,6 @@
 """Puts a kernel's shared variables where OpenCL and Metal want them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -7,9 +8,11 @@ from transpile import ir
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.program import Origin
 from transpile.ir import build
-from transpile.ir.places import declared_variables
+from transpile.ir.constants import value_of
+from transpile.ir.places import declared_variables, locals_in, root_of
 from transpile.passes.context import Context
 from transpile.passes.hoisting.pass_down import place_in, pointer_form, use_element_pointer
+from transpile.passes.strides import Stride, Strides
 from transpile.rulebook.target_tables import spaces_of
 
 # With this alignment a compiler can read four words at once, as nvcc does.
@@ -70,12 +73,30 @@ def _as_pointers(
 def _lift(kernel: ir.Function, structs: ir.Structs) -> ir.Function:
     """Each declaration goes just before the outermost statement that holds it."""
     body: list[ir.Stmt] = []
+    joinable = _with_neighboring_accesses(kernel)
     for statement in kernel.body:
         shared = {n.variable.name: n for n in ir.walk(statement) if isinstance(n, ir.Declare) and _is_shared(n)}
-        body += [replace(node, variable=_aligned(node.variable, structs)) for node in shared.values()]
+        body += [
+            replace(n, variable=_aligned(n.variable, structs)) if name in joinable else n for name, n in shared.items()
+        ]
         rest = ir.Block((statement,))
         body += (ir.rewrite(rest, lambda node: () if _is_shared(node) else node) if shared else rest).body
     return replace(kernel, body=tuple(body))
+
+
+def _with_neighboring_accesses(kernel: ir.Function) -> set[str]:
+    """The variables in which one thread's accesses may be known to share 16 bytes, so that alignment can join them.
+
+    That cannot be known of `tile[y][threadIdx.x + 1]`, nor does it matter to a lone `sums[0]`.
+    """
+    strides, mentions = Strides(kernel), Counter(locals_in(kernel))
+    constants: dict[str, set[ir.Expr]] = defaultdict(set)
+    for node in ir.find(ir.Index, kernel):
+        if isinstance(node.type, ir.Scalar) and isinstance(root := root_of(node), ir.Local):
+            is_fixed = isinstance(node.base, ir.Local) and value_of(node.index) is not None
+            constants[root.name] |= {node.index} if is_fixed else set()
+            mentions[root.name] -= is_fixed or strides.of(node.index) is Stride.ONE
+    return {name for name, count in mentions.items() if count or len(constants[name]) > 1}
 
 
 def _is_shared(node: ir.Node) -> bool:

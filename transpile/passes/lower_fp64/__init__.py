@@ -20,13 +20,23 @@ def lower_fp64(module: ir.Module, context: Context) -> ir.Module:
     Ensures: where doubles are made in software, none remains, nor any `Builtin`. Memory holds IEEE doubles as before.
     """
     if not has_software_doubles(context):
-        return module
+        return _without_needless_doubles(module, context) if _mentions_double(module) else module
     module = use_fast_math(module, context)
     if not _mentions_double(module):
         module = expand_builtins(module, context)
         if not _mentions_double(module):
             return module
     return _without_doubles(module, context)
+
+
+def _without_needless_doubles(module: ir.Module, context: Context) -> ir.Module:
+    """A port then runs on devices that have none. If any must stay, all stay as they were written."""
+    from transpile.passes.lower_fp64.narrowing import narrow
+
+    if context.options.fast_math or context.device_flushes:  # Floats are then computed otherwise than doubles.
+        return module
+    narrowed = narrow(module)
+    return module if _mentions_double(narrowed) else narrowed
 
 
 def _without_doubles(module: ir.Module, context: Context) -> ir.Module:

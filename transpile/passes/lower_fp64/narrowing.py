@@ -40,6 +40,8 @@ def _folded(node: _Operation) -> ir.Expr:
     match node:
         case ir.Convert(ir.Constant() as named, ir.F32) if named.defined_at != NOWHERE:
             return _float_constant(named, value)
+        case ir.Convert(ir.Constant(name), ir.F32) if build.spelling(name) == "M_PI":
+            return ir.Constant("M_PI_F", ir.Number(value, ir.F32), ir.F32, span=node.span)
         case ir.Convert(ir.Number(text=text, type=ir.F64), ir.F32) if _reads_alike(text, value):
             return ir.Number(value, ir.F32, text, span=node.span)
     return ir.Number(value, node.type, span=node.span)

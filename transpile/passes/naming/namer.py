@@ -47,7 +47,7 @@ class _Namer:
         wanted = [*(f.name for f in functions), *(s.name for s in module.structs), *tables, *constants, *inner]
         scope = Scope(forbidden, [*wanted, *(alias for alias, _ in aliases)])
         short = _short_names(module, {spelling(name) for name in wanted}, forbidden)
-        self.functions = {function.name: scope.issue(short.get(function.name, function.name)) for function in functions}
+        self.functions = {f.name: scope.issue(_prefixed(short.get(f.name, f.name), f)) for f in functions}
         self.structs = {struct.name: scope.issue(struct.name) for struct in module.structs}
         # A typedef that the target has itself, such as `uint` or `size_t`, is simply spelled as the type.
         self.aliases = {key: "" if self._is_reserved(spelling(key[0])) else scope.issue(key[0]) for key in aliases}
@@ -172,6 +172,11 @@ class _Namer:
             sized = ir.Module(variables=(ir.ModuleVariable(ir.Variable("", ir.VOID), type_.extent),))
             return replace(type_, extent=ir.retype(sized, self._type).variables[0].init)
         return type_
+
+
+def _prefixed(name: str, function: ir.Function) -> str:
+    """So that a reader can tell support code from the author's."""
+    return f"tp_{name.lstrip('_')}" if function.support and not function.entry else name
 
 
 def _short_names(module: ir.Module, taken: set[str], forbidden: Callable[[str], object]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from transpile.frontends.cuda.clang.unit import Unit
 BLANK_LINE = ir.Comment("")
 
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
-_LINE_MARK = re.compile(r"^//[/!]?<?(?!/)|^//")
+_LINE_MARK = re.compile(r"^//[/!]<?(?!/)|^//")
 _BLOCK_MARKS = re.compile(r"\A/\*[*!]?<?|\*+/\Z")
 _LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
 _LEADING_STAR = re.compile(r"^[ \t]*\*(?!\S)", re.MULTILINE)

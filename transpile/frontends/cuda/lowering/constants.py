@@ -99,7 +99,7 @@ def named_by_macro(frame: Frame, node: Node, value: ir.Expr) -> ir.Expr:
     value = _without({macro.name for macro in macros}, value)
     for name, definition in macros:
         span, comment = (definition.span, frame.module.comments.of(definition)) if definition else (NOWHERE, "")
-        value = frame.module.constant(name, value, defined_at=span, comment=comment)
+        value = _with_formula(frame, frame.module.constant(name, value, defined_at=span, comment=comment), definition)
     return replace(value, span=frame.span(node))
 
 
@@ -141,7 +141,16 @@ def of_variable(frame: Frame, variable: Node) -> ir.Expr | None:
         return frame.constants.setdefault(constant.name, constant)
     if not variable.is_ours and (written := _as_written(Frame(frame.module), init)):
         result = build.convert(written, result.type)
-    return _named(frame, variable, result)
+    return _with_formula(frame, _named(frame, variable, result), init)
+
+
+def _with_formula(frame: Frame, named: ir.Expr, source: Node | None) -> ir.Expr:
+    if not (source and isinstance(named, ir.Constant) and isinstance(named.type, ir.Float)):
+        return named
+    if not any(operation.type == ir.F64 for operation in ir.find(ir.Binary, named.value)):
+        return named
+    text = " ".join(frame.module.unit.text(source.cursor).split())
+    return replace(named, formula=text if source.is_expression else text.partition(" ")[2])
 
 
 def _named(frame: Frame, declaration: Node, value: ir.Expr) -> ir.Expr:

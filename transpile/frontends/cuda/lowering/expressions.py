@@ -67,7 +67,7 @@ def _lowering(kind: Kind) -> Callable[[Frame, Node], ir.Expr]:
         case Kind.MEMBER_REF_EXPR:
             return _member
         case Kind.PAREN_EXPR:
-            return lambda frame, node: value(frame, node.operands[0])
+            return _parenthesized
         case Kind.CALL_EXPR:
             return calls.call
         case Kind.UNARY_OPERATOR:
@@ -106,6 +106,13 @@ def _lowering(kind: Kind) -> Callable[[Frame, Node], ir.Expr]:
             return _unexposed
         case _:
             return _refuse
+
+
+def _parenthesized(frame: Frame, node: Node) -> ir.Expr:
+    inner = value(frame, node.operands[0])
+    if isinstance(inner, ir.Binary) and not frame.is_ours and node.spelled == node.written:
+        return replace(inner, parenthesized=True)
+    return inner
 
 
 def _name(frame: Frame, node: Node) -> ir.Expr:
