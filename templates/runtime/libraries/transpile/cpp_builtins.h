@@ -2,14 +2,10 @@
 // They are templates so that a program's own functions of these names are preferred, and do not clash.
 #pragma once
 #include <cuda_runtime.h>
-#include <math.h>
+#include <transpile/host_math.h>
 
 #define TRANSPILE_CPP_FILE
 
-template <class = void> double erfcinv(double x);
-template <class = void> float erfcinvf(float x);
-template <class = void> float rsqrtf(float x);
-template <class = void> void sincospi(double x, double* sine, double* cosine);
 template <class = void> float __sinf(float x);
 template <class = void> float __cosf(float x);
 template <class = void> int __ffsll(long long word);
