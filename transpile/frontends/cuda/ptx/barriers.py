@@ -43,7 +43,7 @@ def _reduce(op: Operation) -> None:
 
 def _in_memory(op: Operation) -> None:
     action = op.need("init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait", "expect_tx", "complete_tx")
-    op.ignore("parity|noComplete|acquire|release|relaxed|cta")
+    op.ignore("parity|noComplete|acquire|release|relaxed|cta|cluster")
     first = int(action in ("arrive", "arrive_drop", "test_wait", "try_wait"))
     barrier = mbarrier_at(op, first, shared=is_shared(op))
     given = [op.read(operand, "u32") for operand in op.operands[first + 1 : first + 2]]

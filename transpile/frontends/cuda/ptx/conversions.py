@@ -99,7 +99,7 @@ def _to_pair(op: Operation) -> None:
 
 
 def _of_eight_bits(op: Operation) -> None:
-    is_result = op.text.split(".")[-2] in _EIGHT_BITS
+    is_result = op.text.removesuffix(".satfinite").split(".")[-2] in _EIGHT_BITS
     format_ = op.need(*_EIGHT_BITS)
     op.need("rn")
     if not is_result:

@@ -100,7 +100,7 @@ def _statement(file: SourceFile, run: Run, index: int, strings: Mapping[str, str
     text = _string(template, strings)
     if text is None or any(None in operands for operands in lists):
         return statement
-    return statement._replace(text=text.replace("%%", "%"), outputs=outputs, inputs=inputs)
+    return statement._replace(text=text.replace("%=", "").replace("%%", "%"), outputs=outputs, inputs=inputs)
 
 
 def _with_single_colons(tokens: Sequence[Token]) -> list[Token]:
