@@ -178,6 +178,9 @@ def cuda_means_the_same_in_threads_hooks_and_operators():
         return 2 * x
 
     assert twice(host.cuda()).cpu().equal(2 * host)
+    twice.register_autocast("cuda", torch.half)
+    with torch.autocast("cuda"):
+        assert twice(host.cuda()).dtype == torch.half
 
 
 def cuda_can_be_the_default():

@@ -61,9 +61,12 @@ def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
                 pool.submit(support.device_library, extension.pytorch)
             objects = list(compiling)
         inputs = [*(each.path for each in objects), tensors.result()]
-        path = artifacts.made_once(artifacts.fresh_name(".so"), partial(builder.link, inputs))
-        files = dict.fromkeys((*(file for each in objects for file in each.dependencies), *builder.linked_files()))
-        return Artifact(path, tuple(files), tuple(found for each in objects for found in each.facts.diagnostics))
+        files = [*(file for each in objects for file in each.dependencies), *builder.linked_files()]
+        path = artifacts.made_once(
+            artifacts.fresh_name(".so"), lambda output: files.extend(map(str, builder.link(inputs, output)))
+        )
+        diagnostics = (found for each in objects for found in each.facts.diagnostics)
+        return Artifact(path, tuple(dict.fromkeys(files)), tuple(diagnostics))
 
     return artifacts.remembered(artifacts.key_for(builder.compiler.stamp, extension), make)
 

@@ -22,6 +22,7 @@ from transpile.core.paths import absolute
 from transpile.core.storage import read_bytes, write_atomically
 from transpile.options import Options, TargetName
 from transpile.programs import artifacts
+from transpile.programs.devices import for_opencl_device
 from transpile.programs.extensions.building import Extension, shared_object
 from transpile.programs.extensions.installed import installed_pytorch
 from transpile.programs.extensions.retargeting import TensorDevice
@@ -163,7 +164,8 @@ def _extension(
     from torch.utils.cpp_extension import COMMON_NVCC_FLAGS
 
     host, nvcc, link = map(tuple, flags)
-    facts = installed_pytorch(), settings.target, settings.options, tensor_device(settings), is_portable
+    options = for_opencl_device(settings.options) if settings.target == "opencl" else settings.options
+    facts = installed_pytorch(), settings.target, options, tensor_device(settings), is_portable
     folders = tuple(map(absolute, includes))
     return Extension(name, tuple(sources), folders, host, (*COMMON_NVCC_FLAGS, *nvcc), link, *facts)
 

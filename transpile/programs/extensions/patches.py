@@ -30,7 +30,17 @@ def place_on(kind: TensorDevice, options: Options) -> None:
     if kind == "MPS":
         cuda_module.stand_in = Mps()
     _active.append(placement := Placement(cuda_module.stand_in).__enter__())
-    for patch in (_cuda_module, _callbacks, _autocast, _defaults, _generators, _addresses, _checkpoints, _replicas):
+    for patch in (
+        _cuda_module,
+        _callbacks,
+        _operators,
+        _autocast,
+        _defaults,
+        _generators,
+        _addresses,
+        _checkpoints,
+        _replicas,
+    ):
         patch(placement)
 
 
@@ -76,21 +86,31 @@ def _callbacks(placement: Placement) -> None:
         with torch.autograd.set_multithreading_enabled(False):
             return placement.call(run, *args, **keywords)
 
+
+def _operators(placement: Placement) -> None:
+    """A kernel that a script registers for CUDA serves our device too."""
+
     @_replacing(torch.library.Library, "impl")
     def _(add: Callable[..., None], library: Any, op: Any, fn: Any, dispatch_key: str = "", **keywords: Any) -> None:
-        key, kernel = dispatch_key or library.dispatch_key, fn
-        if not called_by_pytorch(3, but=("torch.library", "torch._library")) and library.ns not in ("aten", "prims"):
-            kernel = fn if fn is torch.library.fallthrough_kernel else partial(placement.call, fn)
-            if key.endswith("CUDA") and "Sparse" not in key:
-                ours = key.removesuffix("CUDA") + placement.stand_in.key
-                if not torch._C._dispatch_has_kernel_for_dispatch_key(_qualified(library, op), ours):
-                    add(library, op, kernel, ours, **keywords)
-        add(library, op, kernel, dispatch_key, **keywords)
+        is_scripts = not called_by_pytorch(3, but=("torch.library", "torch._library")) and library.ns != "aten"
+        if not is_scripts or fn is torch.library.fallthrough_kernel:
+            return add(library, op, fn, dispatch_key, **keywords)
+        key, kernel = dispatch_key or library.dispatch_key, partial(placement.call, fn)
+        if key in ("CUDA", "AutogradCUDA", "AutocastCUDA"):
+            name, ours = op if isinstance(op, str) else op.name(), key.replace("CUDA", placement.stand_in.key)
+            if not torch._C._dispatch_has_kernel_for_dispatch_key(f"{library.ns}::{name.rpartition(':')[2]}", ours):
+                add(library, op, _excluding(ours, kernel) if key == "AutocastCUDA" else kernel, ours, **keywords)
+        return add(library, op, kernel, dispatch_key, **keywords)
 
 
-def _qualified(library: Any, op: Any) -> str:
-    name = op if isinstance(op, str) else op.name()
-    return name if "::" in name else f"{library.ns}::{name}"
+def _excluding(key: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """For one that calls its operator again, with CUDA's key turned off."""
+
+    def guarded(*args: Any, **keywords: Any) -> Any:
+        with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(torch._C._dispatch_key_parse(key))):
+            return kernel(*args, **keywords)
+
+    return guarded
 
 
 def _autocast(placement: Placement) -> None:

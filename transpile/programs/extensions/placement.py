@@ -25,7 +25,7 @@ _RECURRENT = _LAYERS | {torch.lstm_cell, torch.gru_cell}
 """On any device but the CPU these call fused kernels, which the CPU lacks."""
 _LIKE_SCRIPTS = (
     *("torch.amp", "torch.cuda.amp", "torch.random", "torch.utils.cpp_extension"),
-    "torch.testing._internal.optests.autograd_registration",
+    *("torch._library.custom_ops", "torch.testing._internal.optests.autograd_registration"),
 )
 """The modules of PyTorch that act on `cuda` by that name, for the script."""
 
