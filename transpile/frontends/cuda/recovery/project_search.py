@@ -19,8 +19,8 @@ _DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2
 _DEVICE_VARIABLE = re.compile(
     rb"^(?!\s*extern\b)[\w \t]{0,80}__(?:device|constant)__[^;{}()#]{0,200}?(\w+)\s*[\[=;]", re.MULTILINE
 )
-# Searching takes at most a twentieth of the time, and a project small enough for it not to matter is never stale.
-_REUSE_FACTOR = 20
+# Searching takes at most a fiftieth of the time, and a project small enough for it not to matter is never stale.
+_REUSE_FACTOR = 50
 
 _projects: dict[Path, "Project"] = {}
 
@@ -47,13 +47,14 @@ class Project:
         parts = PurePosixPath(name.replace("\\", "/")).parts
         if not parts or ".." in parts:
             return None
-        listed = (folder.joinpath(*parts) for folder in self._include_folders(real(includer).parent))
+        home = real(includer).parent
+        listed = (folder.joinpath(*parts) for folder in self._include_folders(home))
         if path := next((path for path in listed if _read(path)), None):
             return path
         found = [
             path for path in self._by_name.get(parts[-1], ()) if path.parts[-len(parts) :] == parts and path.is_file()
         ]
-        below = [path for path in found if real(path).is_relative_to(real(includer).parent)]
+        below = [path for path in found if real(path).is_relative_to(home)]
         for candidates in (found, below):
             if candidates and len({_read(path) for path in candidates}) == 1:
                 return (below or candidates)[0]
@@ -93,10 +94,16 @@ class Project:
 
     def _include_folders(self, folder: Path) -> list[Path]:
         """The plain `-I` folders of the nearest Makefile."""
-        for above in (each for each in (folder, *folder.parents) if each.is_relative_to(real(self._root))):
-            if text := _read(above / "Makefile").decode(errors="replace"):
-                return [absolute(above / path) for path in _INCLUDE_FLAG.findall(re.sub("#.*", "", text))]
-        return []
+        above = (each for each in (folder, *folder.parents) if each in self._makefiles)
+        return next((self._makefiles[each] for each in above), [])
+
+    @cached_property
+    def _makefiles(self) -> dict[Path, list[Path]]:
+        texts = (
+            (real(path.parent), _read(path).decode(errors="replace")) for path in self._by_name.get("Makefile", ())
+        )
+        flags = ((folder, _INCLUDE_FLAG.findall(re.sub("#.*", "", text))) for folder, text in texts if text)
+        return {folder: [absolute(folder / path) for path in paths] for folder, paths in flags}
 
     @cached_property
     def _settings(self) -> dict[str, list[tuple[Path, str]]]:
