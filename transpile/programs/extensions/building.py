@@ -1,5 +1,6 @@
 """Compiles and links one extension. Each source is compiled by a process of its own, which never imports PyTorch."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -86,6 +87,7 @@ def _compile_apart(extension: Extension, source: Path) -> Artifact[Messages]:
 
 def serve() -> None:
     """The worker's main function."""
+    gc.set_threshold(500_000)  # As in the command itself.
     extension, source = pickle.load(sys.stdin.buffer)
     answer: object
     try:

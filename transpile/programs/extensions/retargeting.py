@@ -45,7 +45,7 @@ def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
     edits: list[Edit] = []
     for region in regions_of(text):
         header = region.file.removeprefix(f"{torch_headers}/")
-        if header != region.file:
+        if header != region.file and not header.startswith("ATen/ops/"):  # Those are most of the text.
             edits += _in_pytorch(text, region, header, device)
         if header in (region.file, _CUDA_METHOD) and _MENTION.search(text, region.start, region.end):
             edits += _cuda_names(text, region, device)
