@@ -5,6 +5,7 @@ A node from the macro's own text has the span of the use's name, and one from an
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from transpile import ir
@@ -12,6 +13,7 @@ from transpile.core.diagnostics import Span
 from transpile.ir.constants import value_of
 
 Place = tuple[str, int, int]
+_LINE = attrgetter("span.file", "span.line")
 _STATEMENT_WORDS = frozenset({";", "for", "if", "while", "do", "return"})
 _OPERATORS = {ir.AddressOf: ("&",), ir.Step: ("++", "--")}
 """These have the span of their operand, so they are the macro's only if its text has them."""
@@ -40,7 +42,7 @@ class Sites:
         self._uses = uses
         self._extents: dict[int, Extent | None] = {}
         self._parts: dict[tuple[ir.MacroUse, int], list[tuple[ir.Node, Site]]] = defaultdict(list)
-        if uses and any((node.span.file, node.span.line) in uses for node in ir.walk(function)):
+        if self._touches_a_use(function):
             self._search(function, (), 0)
         self.starting_at = {id(parts[0][0]): parts[0][1] for parts in self._parts.values() if len(parts) == 1}
 
@@ -48,6 +50,9 @@ class Sites:
         """The position of the argument that all of a node comes from."""
         extent = self._extents.get(id(node))
         return next((n for n, (first, last) in enumerate(use.arguments) if extent and extent.within(first, last)), None)
+
+    def _touches_a_use(self, code: ir.Node) -> bool:
+        return not self._uses.keys().isdisjoint(map(_LINE, ir.walk(code)))
 
     def _extent(self, *nodes: ir.Node) -> Extent | None:
         for node in nodes:
@@ -65,7 +70,8 @@ class Sites:
             around, own_copy = ((), id(node)) if is_copy else (entered, copy)
             if not (site := None if around else self._site(node)):
                 run = []
-                self._search(node, around, own_copy)
+                if around or isinstance(node, ir.Expr) or self._touches_a_use(node):
+                    self._search(node, around, own_copy)
                 continue
             parts = self._parts[site.use, own_copy]
             if site.kind == "statements" and run is parts:
@@ -76,6 +82,8 @@ class Sites:
             self._search(node, () if site.kind == "loop head" else (site.use,), own_copy)
 
     def _site(self, node: ir.Node) -> Site | None:
+        if node.span.file and _LINE(node) not in self._uses:
+            return None
         head = (*node.init, *filter(None, (node.condition, node.step))) if isinstance(node, ir.For) else ()
         if not (extent := self._extent(node)):
             return None
