@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -91,7 +91,7 @@ class PreprocessedText(Text):
 
 def regions_of(data: bytes) -> list[Region]:
     """The runs of a preprocessor's output that come from one file."""
-    return _regions(data)[0]
+    return [region for region, _ in _nested_regions(data)]
 
 
 def files_in(regions: Sequence[Region]) -> tuple[str, ...]:
@@ -109,9 +109,18 @@ def lines_in(data: bytes) -> dict[Path, set[int]]:
 
 
 def _regions(data: bytes) -> tuple[list[Region], set[str]]:
-    markers = list(_LINE_MARKER.finditer(data))
+    """With the files that need an edit, and those that include them."""
     regions: list[Region] = []
     wanted: set[str] = set()
+    for region, includers in _nested_regions(data):
+        regions.append(region)
+        if region.file not in wanted and _NEEDS_EDIT.search(data, region.start, region.end):
+            wanted.update(includers)
+    return regions, wanted
+
+
+def _nested_regions(data: bytes) -> Iterator[tuple[Region, list[str]]]:
+    markers = list(_LINE_MARKER.finditer(data))
     includers = [""]
     for marker, following in zip(markers, [*markers[1:], None], strict=True):
         name = os.fsdecode(_ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], marker[2]))
@@ -121,7 +130,4 @@ def _regions(data: bytes) -> tuple[list[Region], set[str]]:
         elif b"2" in flags and len(includers) > 1:
             includers.pop()
         includers[-1] = name
-        regions.append(Region(marker.end() + 1, following.start() if following else len(data), name, int(marker[1])))
-        if name not in wanted and _NEEDS_EDIT.search(data, regions[-1].start, regions[-1].end):
-            wanted.update(includers)
-    return regions, wanted
+        yield Region(marker.end() + 1, following.start() if following else len(data), name, int(marker[1])), includers

@@ -1,6 +1,7 @@
 """The process that a built program starts when it needs transpile. `helper.cpp` is the other end of its socket."""
 
 import contextlib
+import gc
 import os
 import signal
 import socket
@@ -17,6 +18,7 @@ IDLE_SECONDS = 60
 def main() -> None:
     """A question is three fields that end in zeros. An answer is a sign, a size, a zero and then that many bytes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # That is for the program, whose end closes the socket.
+    gc.set_threshold(500_000)  # As in the command itself.
     os.closerange(3, 1024)
     with socket.socket(fileno=sys.stdin.fileno()) as program, contextlib.suppress(TimeoutError, ConnectionError):
         program.settimeout(IDLE_SECONDS)
