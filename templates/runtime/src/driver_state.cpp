@@ -1,8 +1,7 @@
 // Keeps drivers from the state that the C library holds for the program.
 //
 // NVIDIA's OpenCL calls `srand` and `rand`, so a program that drew its inputs after its first call of CUDA got others
-// on each run. These definitions come before the C library's for all of the process.
-#ifdef __linux__
+// on each run. These definitions come before the C library's for all of the process, unless `dlopen` loaded them.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 
 #include "state.h"
 
+#ifdef __linux__
 namespace transpile {
 namespace {
 
@@ -42,4 +42,23 @@ TRANSPILE_REPLACE(void, srand, (unsigned seed), (seed), void())
 TRANSPILE_REPLACE(void, srandom, (unsigned seed), (seed), void())
 TRANSPILE_REPLACE(void, srand48, (long seed), (seed), void())
 TRANSPILE_REPLACE(char*, strtok, (char* text, const char* separators), (text, separators), strtok_r(text, separators, &transpile::driver_token))
+
+static bool is_own(void* symbol) {
+    Dl_info found, own;
+    return dladdr(symbol, &found) && dladdr(reinterpret_cast<void*>(is_own), &own) && found.dli_fbase == own.dli_fbase;
+}
+#else
+static bool is_own(void*) { return true; }  // Apple's compilers run in processes of their own.
 #endif
+
+namespace transpile {
+
+bool drivers_have_own_rand() {
+    static const bool answer = is_own(dlsym(RTLD_DEFAULT, "rand"));
+    return answer;
+}
+
+SpareRand::SpareRand() : programs(drivers_have_own_rand() ? nullptr : initstate(getpid(), spare, sizeof spare)) {}
+SpareRand::~SpareRand() { if (programs) setstate(programs); }
+
+}  // namespace transpile

@@ -19,6 +19,7 @@ Program& program_of(Module& module) {
             throw Unsupported{module.manifest.source + " was built for " + module.manifest.target + ", and other files for " + target};
         Device& opened = device();
         const BuildTimer timer;
+        const SpareRand spare;
         module.program = opened.build(module.manifest);
     }
     return *module.program;
@@ -65,8 +66,11 @@ void load(KernelState& kernel) {
     require_same_layout(kernel);
     Program& program = program_of(module);
     const BuildTimer timer;
+    const SpareRand spare;
     kernel.function = program.function(*kernel.info);
-    if (!kernel.info->polls) kernel.function = specializing(std::move(kernel.function), device(), module.manifest, *kernel.info);
+    // Variants are built while the program runs on, and may use `rand`. An interpreter has generators of its own.
+    if (!kernel.info->polls && (drivers_have_own_rand() || state().failure_handler))
+        kernel.function = specializing(std::move(kernel.function), device(), module.manifest, *kernel.info);
 }
 
 // `info` is null for a variable that no kernel can change or no longer needs. Its shadow has its value.

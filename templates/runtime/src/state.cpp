@@ -15,7 +15,6 @@ namespace transpile {
 namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
-void (*failure_handler)(const char*);
 
 bool any_kernel_polls() {
     std::unordered_set<const char*> manifests;
@@ -62,6 +61,7 @@ Device& device() {
     const Manifest& manifest = main_manifest();
     const char* variable = getenv("TRANSPILE_DEVICE");
     const std::string wanted = variable ? variable : "";
+    const SpareRand spare;
     all.opened = open_named(wanted, manifest);
     if (!all.opened && !wanted.empty())
         throw Unsupported{"TRANSPILE_DEVICE names no " + manifest.target + " device: `" + wanted + "`; `transpile doctor` lists them"};
@@ -84,12 +84,12 @@ void warn(const std::string& message) {
 }
 
 void fail(const std::string& message) {
-    if (failure_handler) failure_handler(message.c_str());
+    if (state().failure_handler) state().failure_handler(message.c_str());
     warn("error: " + message);
     exit(1);
 }
 
-void set_failure_handler(void (*handler)(const char*)) { failure_handler = handler; }
+void set_failure_handler(void (*handler)(const char*)) { state().failure_handler = handler; }
 
 cudaError_t record_error(cudaError_t error) {
     if (error != cudaSuccess && error != cudaErrorNotReady) last_error = error;

@@ -93,6 +93,7 @@ struct State {
     std::map<uintptr_t, Allocation> allocations;
     size_t allocated_bytes = 0, host_allocations = 0;
     bool blocking = false;
+    void (*failure_handler)(const char*) = nullptr;  // Set where an interpreter embeds the runtime.
     std::map<Allocation*, bool> migrated;  // Managed memory that is on the device, and whether a kernel may have written it.
     unsigned kernels_aside = 0;            // Those that poll, and run beside the queue.
 
@@ -145,6 +146,20 @@ Allocation& register_on_host(Allocation::Kind kind, void* pointer, size_t size);
 void remove_allocation(Allocation& allocation);
 void require_freeable(void* pointer, Allocation::Kind kind, Allocation::Kind other_kind);
 void release_for_program(void* pointer);
+
+// driver_state.cpp
+bool drivers_have_own_rand();
+
+// Where they do not, the program's state is put aside while one opens or builds.
+class SpareRand {
+public:
+    SpareRand();
+    ~SpareRand();
+
+private:
+    alignas(int) char spare[128];
+    char* const programs;
+};
 
 // modules.cpp
 Module& module_of(const Image* image);
