@@ -107,6 +107,7 @@ NEITHER = {
     + "p[t] = m ? turn(~0u, 1) : turn(~0u, 2);",
     "by_ticket": "int j; if (t % 32 == 0) j = atomicAdd(p, 1); j = __shfl_sync(~0u, j, 0); "
     "p[t] = j % 2 ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_round": "int odd = 0; for (int i = t; i < n; i += 64, odd ^= 1) p[i] = odd ? turn(~0u, 1) : turn(~0u, 2);",
     "by_first_lane": "p[t] = p[t - t % 32] ? turn(~0u, 1) : turn(~0u, 2);",
     "by_grid_warps": "int i = blockIdx.x * blockDim.x + t; p[i] = p[i >> 5] ? turn(~0u, 1) : turn(~0u, 2);",
     "by_tiles": "auto g = cg::tiled_partition<8>(cg::this_thread_block()); "

@@ -100,7 +100,8 @@ class _Finder:
             condition = node.value if isinstance(node, ir.Switch) else node.condition
             if both and self.points.was_voted_on(function, condition):
                 both = {each for each in both if not isinstance(each.mask, Computed)}
-            if names := [each.operation for each in both if self.group_of(each).splits(function.name, condition)]:
+            split = (each for each in both if self.group_of(each).splits_those_here(function.name, condition))
+            if names := [each.operation for each in split]:
                 message = f"threads can take different arms here, and meet at `{min(names)}` in each"
                 yield Diagnostic("E0503", node.span, message, _HINT)
 

@@ -1,7 +1,7 @@
 """Which conditions split a warp, a part of one, a wavefront or a block."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from enum import IntEnum
 from functools import cache
 
@@ -39,12 +39,21 @@ class Splitting:
         self.last_axis = last_axis if 0 < size <= WARP_SIZE else 2
         """The last axis of `threadIdx` that is taken to differ within a group."""
         self._variables: dict[str, _Values] = {}
+        self._given: dict[str, dict[str, Spread]] = defaultdict(dict)
         self._result = cache(self._result_of)
 
     def splits(self, function: str, value: ir.Node) -> bool:
         if not self._variables:
             self._trace_waiting_functions()
         return self._spread(value, self._variables[function]) is not Spread.SAME
+
+    def splits_those_here(self, function: str, condition: ir.Expr) -> bool:
+        """`splits`, for the threads that reach this condition. They took the same way at the branches around it."""
+        if not self.splits(function, condition):
+            return False
+        shared = set(map(id, _tests_around(condition, self.functions[function])))
+        values = self._trace(self.functions[function], self._given[function], shared)
+        return self._spread(condition, values) is not Spread.SAME
 
     def bound(self, function: str, condition: ir.Expr) -> int | None:
         """-1 if the condition picks the group's first threads, as `i < n` does, and 1 if its last. Else None."""
@@ -78,19 +87,20 @@ class Splitting:
 
     def _trace_waiting_functions(self) -> None:
         """Callers first. A parameter has the widest spread that any call gives it."""
-        given: dict[str, dict[str, Spread]] = defaultdict(dict)
         for function in (function for function in reversed(self.module.functions) if function.name in self.waiting):
-            values = self._variables[function.name] = self._trace(function, given[function.name])
+            values = self._variables[function.name] = self._trace(function, self._given[function.name])
             for call in (call for call in ir.find(ir.Call, function) if call.function in self.waiting):
-                params = given[call.function]
+                params = self._given[call.function]
                 for param, arg in zip(self.functions[call.function].params, call.args, strict=True):
                     params[param.name] = max(params.get(param.name, Spread.SAME), self._spread(arg, values))
 
-    def _trace(self, function: ir.Function, params: _Values) -> _Values:
+    def _trace(self, function: ir.Function, params: _Values, ignored: Container[int] = ()) -> _Values:
+        """`ignored` are the ids of conditions that are taken to decide nothing."""
         values = dict(params)
         shared = {name for name, each in declared_variables(function).items() if each.space is not ir.Space.PRIVATE}
+        influences = (each for each in _influences(function) if id(each[1]) not in ignored)
         pending = [(name, value, False) for name, value in flows(function)]
-        pending += ((name, source, True) for name, source in _influences(function) if name not in shared)
+        pending += ((name, source, True) for name, source in influences if name not in shared)
         readers = defaultdict(list)
         for entry in pending:
             for name in set(locals_in(entry[1])):
@@ -179,6 +189,16 @@ class Splitting:
 
 def _any_of(*parts: Spread) -> Spread:
     return Spread.ANY if any(parts) else Spread.SAME
+
+
+def _tests_around(inner: ir.Node, outer: ir.Node) -> Iterator[ir.Expr]:
+    """Outermost first, as far as the first loop. Within that, threads may have gone other ways in earlier rounds."""
+    while outer is not inner:
+        if isinstance(outer, ir.If | ir.Loop) and outer.condition and outer.condition is not inner:
+            yield outer.condition
+        if isinstance(outer, ir.Loop):
+            return
+        outer = next(child for child in ir.children(outer) if any(node is inner for node in ir.walk(child)))
 
 
 def _influences(function: ir.Function) -> Iterator[tuple[str, ir.Expr]]:
