@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from transpile.core import cache
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Refused, Span, reject
@@ -104,7 +104,7 @@ class Builder:
         if flag := next(filter(changes_kernels, self.command.host_flags), None):
             reject("E0032", Span(str(source)), f"the flag `{flag}` changes what kernels mean, and cannot be applied")
         given = port_options(self.command)
-        lists = {
+        lists: dict[str, Any] = {
             "includes": (*given.get("includes", ()), runtime_library.LIBRARIES),
             "defines": (*self.options.defines, _LAMBDAS, *given.get("defines", ()), *_HOST_TYPES.get(sys.platform, ())),
             "undefines": tuple(given.get("undefines", ())),
@@ -116,7 +116,7 @@ class Builder:
         """A cached object."""
         return self._object(source).path
 
-    def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = True) -> tuple[Path, ...]:
+    def link(self, inputs: Sequence[Path], output: Path) -> tuple[Path, ...]:
         """Returns the files that relocatable device code was ported from."""
         called = runtime_library.called_libraries(map(read_bytes, (*inputs, *self._archives())))
         libraries: list[str | Path] = [*map(self.library_object, called), *self._not_cudas(self.command.linker_flags)]

@@ -69,7 +69,7 @@ def hip_source(path: Path, options: Options) -> HipSource | None:
 
 
 class HipccBuilder(Builder):
-    def link(self, inputs: Sequence[Path], output: Path, *, own_runtime: bool = True) -> tuple[Path, ...]:
+    def link(self, inputs: Sequence[Path], output: Path) -> tuple[Path, ...]:
         flags = (_LIBRARIES.get(flag.removesuffix("_static"), flag) for flag in self.command.linker_flags)
         libraries = self._not_cudas(flags)
         is_relocatable = any(
