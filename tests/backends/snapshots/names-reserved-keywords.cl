@@ -11,10 +11,11 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-// Works around PoCL 7.0 and 7.1, which repeat a load after a barrier. Older ones have no such macro.
+// Works around PoCL 7, which repeats loads after a barrier unless it sees such a loop. The loop never runs.
 #if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
-#define __local volatile __local
-#define __global volatile __global
+void tp_barrier_7(uint flags) { barrier(flags); volatile int never = 0; if (never) for (;;) barrier(0); }
+#undef barrier
+#define barrier tp_barrier_7
 #endif
 
 #ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs (2026).
