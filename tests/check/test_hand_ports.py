@@ -16,6 +16,7 @@ INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 ORIGINAL = f"""\
 #include <cfloat>
 #include <cstdio>
+#include <cuda_bf16.h>
 __global__ void broadcast(const int* x, int* y, int rounds) {{
     __shared__ int pick;
     int sum = 0;
@@ -123,6 +124,29 @@ __global__ void announces(volatile int* parts, int* sum) {{
 __global__ void tiles(const int* x, int* y, int n) {{
     for (int base = 100; base < n; base += 148) y[threadIdx.x] += x[base];
 }}
+__global__ void optional(const float* x, const float* bias, float* y) {{ {INDEX} y[i] = x[i] + (bias ? bias[i] : 0); }}
+__global__ void truncates(const float* x, __nv_bfloat16* y) {{ {INDEX} y[i] = __float2bfloat16(x[i]); }}
+__global__ void blends(const float* x, float* y, float beta) {{ {INDEX} y[i] = beta == 0 ? x[i] : x[i] + beta * y[i]; }}
+__global__ void area(const int* x, int* y, int w, int h) {{
+    int sum = 0;
+    for (int k = 0; k < w * h; k++) sum += x[k] & 1;
+    y[threadIdx.x] = sum;
+}}
+__global__ void embeds(const int* ids, const float* table, float* y) {{ {INDEX} y[i] = table[ids[i]]; }}
+__global__ void sums(const int* a, const int* b, int* y) {{ {INDEX} y[i] = a[i] + b[i]; }}
+__global__ void flagged(int* y, int forward) {{ {INDEX} y[i] += forward ? 1 : -1; }}
+__global__ void counts(const unsigned char* x, int* y, int n) {{
+    for (int k = threadIdx.x; k < n; k += blockDim.x) atomicAdd(y + x[k], 1);
+}}
+__global__ void fixed_block(int* y) {{ {INDEX} y[i] = i; }}
+__global__ void joins_warps(const int* x, int* y) {{
+    __shared__ int parts[32];
+    if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = x[threadIdx.x];
+    __syncwarp();
+    int sum = parts[0];
+    for (int k = 1; k < blockDim.x / 32; k++) sum += parts[k];
+    y[threadIdx.x] = sum;
+}}
 __global__ void complains(const int* x) {{ if (x[threadIdx.x] < 0) printf("%d is negative\\n", x[threadIdx.x]); }}
 __global__ void reports(const int* x) {{ printf("%d\\n", x[threadIdx.x] / 2); }}
 __global__ void never_stores(int* y) {{
@@ -135,6 +159,7 @@ __global__ void leaves(int* y) {{
 }}
 void launch(float* d, int* e, int n) {{
     in_place<<<(n + 63) / 64, 64>>>(d, d, n);
+    fixed_block<<<4, 256>>>(e);
     broadcast<<<4, 128>>>(e, e + 1000, n);
 }}
 """
@@ -251,6 +276,33 @@ kernel void announces(volatile global int* parts, global int* sum, global uint* 
 kernel void tiles(global const int* x, global int* y, int n) {
     for (int base = 100; base < n - 1; base += 148) y[get_local_id(0)] += x[base];
 }
+kernel void optional(global const float* x, global const float* bias, global float* y) { INDEX y[i] = x[i] + bias[i]; }
+kernel void truncates(global const float* x, global ushort* y) {
+    INDEX y[i] = isnan(x[i]) ? 0x7fff : as_uint(x[i]) >> 16;
+}
+kernel void blends(global const float* x, global float* y, float beta) {
+    INDEX y[i] = beta == 0 && !isnan(y[i]) ? x[i] : x[i] + beta * y[i];
+}
+kernel void area(global const int* x, global int* y, int w, int h) {
+    int sum = 0;
+    for (int k = 0; k < (w > 999 || h > 999 ? w * h : (ushort)(w * h)); k++) sum += x[k] & 1;
+    y[get_local_id(0)] = sum;
+}
+kernel void embeds(global const int* ids, global const float* table, global float* y) {
+    INDEX y[i] = table[ids[i] & 0xffff];
+}
+kernel void sums(global const int* a, global const int* b, global int* y) { INDEX y[i] = (float)a[i] + b[i]; }
+kernel void flagged(global int* y, int forward) { INDEX y[i] += forward == 1 ? 1 : -1; }
+kernel void counts(global const uchar* x, global int* y, int n) {
+    local int own[256];
+    for (int k = get_local_id(0); k < 256; k += get_local_size(0)) own[k] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int k = get_local_id(0); k < n; k += get_local_size(0)) atomic_add(own + x[k], 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int k = get_local_id(0); k < 256; k += get_local_size(0)) if (own[k]) atomic_add(y + k, (ushort)own[k]);
+}
+__attribute__((reqd_work_group_size(64, 1, 1))) kernel void fixed_block(global int* y) { INDEX y[i] = i; }
+kernel void joins_warps(global const int* x, global int* y) { y[get_local_id(0)] = x[0]; }
 kernel void complains(global const int* x) {
     if (x[get_local_id(0)] < 0) printf("%d is negative\\n", x[get_local_id(0)]);
 }
@@ -271,28 +323,26 @@ def results(tmp_path_factory):
     return {result.kernel: result for result in found}
 
 
-@pytest.mark.parametrize(
-    "kernel",
-    [
-        "softmax",
-        "short_index",
-        "in_place",
-        "nearest",
-        "to_bytes",
-        "total",
-        "variance",
-        "discount",
-        "long_rows",
-        "tiles",
-    ],
-)
+SLIPS = """softmax short_index in_place nearest to_bytes total variance discount long_rows tiles optional
+truncates blends area embeds sums flagged counts"""
+
+
+@pytest.mark.parametrize("kernel", SLIPS.split())
 def test_a_slip_that_ordinary_data_hides_is_different(results, kernel):
     assert results[kernel].verdict == "different"
 
 
 @pytest.mark.parametrize(
     ("kernel", "code"),
-    [("int_index", "E0941"), ("pairs", "E0952"), ("last_block", "E0953"), ("announces", "E0953"), ("reports", "E0954")],
+    [
+        ("int_index", "E0941"),
+        ("pairs", "E0952"),
+        ("last_block", "E0953"),
+        ("announces", "E0953"),
+        ("reports", "E0954"),
+        ("fixed_block", "E0806"),
+        ("joins_warps", "E0920"),
+    ],
 )
 def test_a_slip_that_no_array_shows_is_reported(results, kernel, code):
     assert (results[kernel].verdict, results[kernel].diagnostics[0].code) == ("inconclusive", code)

@@ -94,6 +94,9 @@ def test_a_recording_is_replayed_until_its_source_changes(project):
     assert all(np.load(file, allow_pickle=False)["y"].size for file in files)
     assert "recorded on" in check(project, "src", "--to", "opencl").stdout
 
+    write(project, f"// A comment changes no result.\n{SOURCE}", "src/scale.cu")
+    commented = check(project, "src", "--to", "opencl")
+    assert (commented.returncode, "W0955" in commented.stdout) == (0, True)
     write(project, SOURCE.replace("1.0f", "2.0f"), "src/scale.cu")
     stale = check(project, "src", "--to", "opencl")
     assert (stale.returncode, "E0929" in stale.stdout) == (1, True)

@@ -21,6 +21,7 @@ PLOT_POINTS = 400
 
 _TINY = {"half": 2.0**-24, "bfloat": 2.0**-126, "float": 2.0**-126, "double": 2.0**-1022}
 _UNSTABLE = {"half": 0.1, "bfloat": 0.25, "float": 0.01, "double": 0.01}
+_BIASED_ONE_IN, _FEWEST_BIASED = 4, 30
 _FAST_MATH = 1e-4
 _DOUBLE_MODES = {"exact": 1.0, "pair": 2.0**7, "float": 2.0**29}
 
@@ -38,11 +39,15 @@ class Tolerance:
     """How the port computes doubles. The user who chose less accuracy is not told that it is less accurate."""
     fast_math: bool = False
 
+    @property
+    def is_default(self) -> bool:
+        return self.rtol is None and self.atol is None
+
     def allowed(self, leaf: Leaf, want: Array, spread: Array) -> Array:
         if not leaf.is_float:
             return np.zeros(want.shape)
         size = np.where(np.isfinite(want), np.abs(want), 0)
-        if self.rtol is not None or self.atol is not None:
+        if not self.is_default:
             return np.asarray((self.atol or 0.0) + (self.rtol or 0.0) * size)
         precision = _precision(leaf)
         relative, tiny, moved = RELATIVE[precision], _TINY[precision], SPREAD_FACTOR * spread
@@ -119,6 +124,8 @@ def compare(
         apart, allowed = distance(want[places], have[places]), tolerance.allowed(leaf, wanted, moved)
         if spread is not None or not written.size:
             allowed = np.where(np.isin(places, written) | (moved > 0), allowed, 0.0)
+        if tolerance.is_default and _is_biased(leaf, wanted, have[places], written.size):
+            allowed = np.zeros(places.size)
         if each.holds:  # Some of the bytes may be no floats after all, so only what rounding moves may differ.
             is_inexact = spread and leaf.name in spread and 2 * np.count_nonzero(spread[leaf.name]) > written.size
             allowed = np.where((moved > 0) | bool(is_inexact), allowed, 0.0)
@@ -140,13 +147,23 @@ def compare(
             worst = wrong[errors[wrong].argmax()]
             shape = leaf.stored(stored).shape
             first, last = (
-                _difference(each, leaf, shape, places[at], (want, have), allowed[at], linkable(inputs))
+                _difference(each, leaf, shape, places[at], (old, want, have), allowed[at], linkable(inputs))
                 for at in (wrong[0], worst)
             )
             found.first = found.first or first
             if errors[worst] > found._worst_error:
                 found.worst, found._worst_error = last, float(errors[worst])
     return found
+
+
+def _is_biased(leaf: Leaf, wanted: Array, got: Array, written: int) -> bool:
+    """Whether many 16-bit results are off, all the same way. Truncation does that, and stays within the tolerance."""
+    if not leaf.is_float or leaf.type.size != 2 or wanted.size * _BIASED_ONE_IN < written:
+        return False
+    finite = np.isfinite(wanted) & np.isfinite(got) & (wanted != got)
+    wanted, got = wanted[finite], got[finite]
+    ways = (got > wanted, np.abs(got) > np.abs(wanted))
+    return np.unique(wanted).size >= _FEWEST_BIASED and any(way.all() or not way.any() for way in ways)
 
 
 def is_smooth(leaf: Leaf, moved: Array, results: Array) -> Array:
@@ -189,7 +206,7 @@ def _difference(
             return f"the address of byte {pointer[1]} of {arrays[pointer[0]]}"
         return ("an address in no array" if value else "null") if leaf.target else str(value)
 
-    want, have = (shown(side[place]) for side in sides)
+    old, want, have = (shown(side[place]) for side in sides)
     start = place * each.holds.size // each.element.size if each.holds else place
     index = tuple(int(n) for n in np.unravel_index(start, shape)) if shape else ()
-    return Difference(each.name, index, ".".join(leaf.path), want, have, float(allowed))
+    return Difference(each.name, index, ".".join(leaf.path), want, have, float(allowed), old == want)

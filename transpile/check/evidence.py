@@ -47,10 +47,13 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
     recorded = any(launch.expected for launch in launches)
     for launch in launches or [Launch(original.kernel.name)]:
         if launch.source and launch.source != digest:
-            message = f"this recording was made from another version of {original.source.path.name}"
-            hint = "record again with `transpile check --record`, on a machine with an NVIDIA GPU"
-            evidence.problems.append(Diagnostic("E0929", launch.span, message, hint))
-            continue
+            message = f"this recording was made from another version of {original.source.path.name} or its headers"
+            where = ", on a machine with an NVIDIA GPU" if launch.recorded_on_gpu else ""
+            stale = Diagnostic("E0929", launch.span, message, f"record again with `transpile check --record`{where}")
+            if not _still_holds(original, launch):
+                evidence.problems.append(stale)
+                continue
+            evidence.warnings[:1] = [replace(stale, code="W0955", message=f"{message}, but its results still hold")]
         if evidence.trials and launch == Launch(launch.kernel) and not evidence.trials[0].watched:
             continue  # It asks only for more guesses, and none can be made here.
         try:
@@ -73,6 +76,19 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
     return evidence
 
 
+def _still_holds(original: Original, recorded: Launch) -> bool:
+    """Whether the original as it is now gives the recorded results, as it does after an edit to a comment."""
+    if original.settings.require_hardware or original.program.library:
+        return False
+    try:
+        trial = Trial(original, recorded)
+        return bool(
+            trial.finished and (found := trial.compare(trial.finished.after)) and not (found.wrong or found.unstable)
+        )
+    except Error:  # Its parameters have changed.
+        return False
+
+
 def first_of_each(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
     """Several launches often fail alike, and a stale recording has many launches."""
     first: dict[tuple[str, Span | None], Diagnostic] = {}
@@ -86,6 +102,7 @@ def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_witho
     if is_complete(launch, original.inputs):
         trials = [Trial(original, replace(launch, seed=launch.seed + original.settings.seed))]
         trials[0].is_optional = bool(launch.source or launch.captured)
+        trials[0].guessed = set(trials[0].before) if launch.source and not launch.captured else set()
     else:
         found = guess(original, launch)
         (evidence.obstacles if found.trials or can_do_without else evidence.problems).extend(found.problems)

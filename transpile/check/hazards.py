@@ -10,16 +10,19 @@ from transpile.core.frozen import frozen
 
 @frozen
 class Hazard:
-    """A launch avoids it trivially if one thread makes the accesses, or if the loop around them runs once."""
+    """A launch avoids it trivially if one thread makes the accesses, or the loop around them runs once."""
 
     problem: Diagnostic
     contended: frozenset[Span]
     repeated: frozenset[Span]
     """Which of the accesses were so in the launch that met it."""
+    branches: frozenset[int] = frozenset()
+    """Those that it ran, if it raced in shared memory. Blocks of one warp avoid that, and skip what joins warps."""
 
     def is_tested_by(self, trials: Iterable[Trial]) -> bool:
-        seen = (trial.watched.observation for trial in trials if trial.watched)
-        return any(self.contended <= each.contended and self.repeated <= each.repeated for each in seen)
+        seen = [trial.watched.observation for trial in trials if trial.watched]
+        is_as_busy = any(self.contended <= each.contended and self.repeated <= each.repeated for each in seen)
+        return is_as_busy and self.branches <= frozenset().union(*(each.branches_run for each in seen))
 
 
 def hazards_of(trial: Trial) -> Iterator[Hazard]:
@@ -32,7 +35,11 @@ def hazards_of(trial: Trial) -> Iterator[Hazard]:
         is_one_store = finding.span == finding.other and not finding.with_reader
         if (finding.kind == "race" and not is_one_store) or (finding.kind == "out-of-bounds" and is_real_overrun):
             accesses = {finding.span, finding.other}
-            yield Hazard(flaws.fault(placed, trial.launch), seen.contended & accesses, seen.repeated & accesses)
+            is_missing_barrier = all(each.kind == "race" and not each.buffer for each in seen.findings)
+            branches = seen.branches_run if is_missing_barrier else frozenset()
+            yield Hazard(
+                flaws.fault(placed, trial.launch), seen.contended & accesses, seen.repeated & accesses, branches
+            )
 
 
 def _is_like_the_hosts(trial: Trial) -> bool:

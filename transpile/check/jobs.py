@@ -65,12 +65,12 @@ def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcom
     from transpile.runtimes.worker import keep_freed_memory
 
     keep_freed_memory()
+    results: list[Result] = []
     try:
         job.file.require_usable_flags()
         checks = _checks(job)
         kernels = tuple(kernel for check in checks for kernel in check.all_kernels)
         if job.action == "check":
-            results = []
             for check in checks:
                 for result in check.results(
                     job.targets, job.ports if check.is_from_file else {}, () if job.ports else job.passed
@@ -87,7 +87,9 @@ def run_job(job: Job, tell: Callable[[Result], None] = lambda _: None) -> Outcom
         failed = any(diagnostic.severity == "error" for diagnostic in diagnostics)
         return Outcome(job.file, (), kernels, diagnostics, "".join(map(str, written)), int(failed))
     except Error as error:
-        return Outcome(job.file, diagnostics=error.diagnostics, status=2 if isinstance(error, InputError) else 1)
+        return Outcome(
+            job.file, tuple(results), (), error.diagnostics, status=2 if isinstance(error, InputError) else 1
+        )
     except BrokenPipeError:  # Whatever read the verdicts has had enough.
         raise
     except Exception as error:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from transpile.check import flaws
-from transpile.check.compare import Comparison
+from transpile.check.compare import Comparison, leaf_arrays
 from transpile.check.evidence import Evidence, first_of_each
 from transpile.check.hazards import Hazard, untested
 from transpile.check.measuring import PortTester
@@ -14,6 +16,8 @@ from transpile.check.results import Result
 from transpile.check.trial import Trial, emptiness, untested_stores
 from transpile.core.diagnostics import Diagnostic
 from transpile.runtimes.base import Device, Unavailable
+
+_CANNOT_LAUNCH = "E0806"
 
 
 def judge(result: Result, original: Original, evidence: Evidence, port: PortUnderTest) -> Result:
@@ -44,7 +48,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
             decisive.append(trial)
             worst = max(worst, found.comparison, key=lambda each: each.largest_error)
         elif found.outcome == "different":
-            return _different(placed(result), found.reason, found.comparison)
+            return _different(placed(result), _in_context(found.reason, trial, len(decisive)), found.comparison)
         elif found.outcome == "undecided" and trial.is_optional:
             set_aside.append(found.reason)
         else:
@@ -67,6 +71,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     narrow = port.narrow_variables(original)
     problems += [each for each in narrow if each.severity == "error"]
     warnings = [*evidence.warnings, *(each for each in narrow if each.severity != "error")]
+    warnings += [replace(each, code="W0956") for each in set_aside if each.code == _CANNOT_LAUNCH][: not problems]
     harmless = [flaws.harmless(trial.race) for trial in decisive if trial.race]
     watched = [trial.watched.observation for trial in decisive if trial.watched]
     return replace(
@@ -96,6 +101,24 @@ def gaps(trials: Sequence[Trial], hazards: Sequence[Hazard] = ()) -> list[Diagno
     guards = original.usage.controlled_by
     stores = [flaws.store_not_run(span, guards[span.line] & names, launch) for span in sorted(lines.values())[:5]]
     return stores or [flaws.only_trivial(each.problem) for each in untested(hazards, trials)[:1]]
+
+
+def _in_context(reason: Diagnostic, trial: Trial, agreed: int) -> Diagnostic:
+    """A guessed launch may lie outside what the kernel is for."""
+    if not (trial.guessed and agreed):
+        return reason
+    arrays = leaf_arrays(trial.original.inputs, trial.before)
+    read = ((leaf, array) for _, leaf, (array,) in arrays if leaf.is_float and leaf.name in trial.original.usage.seen)
+    names = [leaf.name for leaf, array in read if not np.isfinite(array).all()]
+    hint = (
+        f"{agreed:,} launches agree, and this one was guessed; if such arguments never occur, pin them in a launch file"
+    )
+    if names:
+        hint = (
+            f"{agreed:,} launches agree, and this one has NaN or infinities in `{names[0]}`; if that is always finite"
+        )
+        hint += f", give it a range in a launch file, as in `args.{names[0]} = {{ low = -2, high = 2 }}`"
+    return replace(reason, hint=hint)
 
 
 def _different(result: Result, reason: Diagnostic, found: Comparison) -> Result:

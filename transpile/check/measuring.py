@@ -15,7 +15,7 @@ from transpile.check.wide_indices import narrowed_index
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.core.frozen import frozen
 from transpile.launches.memory import Values
-from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable
+from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable, cannot_launch
 
 _METAL_OVERLAP = "E0731"
 _HOPELESS_TIME = 200
@@ -50,6 +50,11 @@ class PortTester:
             self._port.runner(self._original, device)
 
     def measure(self, trial: Trial, schedule: int) -> Measurement:
+        kernel, block = self._original.kernel, trial.launch.block
+        if (required := self._port.required_block(kernel)) and required != block:
+            reason = cannot_launch(kernel, f"the port has reqd_work_group_size{required}, and the block is {block}")
+            is_real = trial.launch.captured or any(site.block == block for site in self._original.sites)
+            return Measurement("doubtful" if is_real else "undecided", reason.diagnostics[0])
         if trial.order_dependence:
             return self._in_the_same_order(trial)
         worst = Measurement("same")

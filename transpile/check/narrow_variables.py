@@ -5,6 +5,7 @@ which values each such variable can take.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +30,7 @@ _SPELLINGS: dict[ir.Int | ir.Float, str] = {
     ir.Float(64): "double|soft_f64",
 }
 _TYPES = {name: type_ for type_, names in _SPELLINGS.items() for name in names.split("|")}
-_DECLARATION = re.compile(rf"\b({'|'.join(sorted(_TYPES, key=len, reverse=True))})(?: int)? +(\w+ *[=;,][^;]*)")
+_DECLARATION = re.compile(rf"\b({'|'.join(sorted(_TYPES, key=len, reverse=True))})(?: int)? +(\w+ *[=;,[][^;]*)")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*]|\{[^{}]*}")
 
 
@@ -44,29 +45,40 @@ class _Declared(NamedTuple):
 class NarrowVariables:
     def __init__(self, fresh: str, edited: str, path: Path, module: ir.Module) -> None:
         self._path, names = path, {spelling(function.name) for function in module.functions}
-        least: dict[tuple[str, str, type], int] = {}
-        for name, type_, _, function in _declarations(fresh, names):
-            for key in ((function, name, type(type_)), ("", name, type(type_))):
-                least[key] = min(type_.bits, least.get(key, type_.bits))
-        self._narrowed: list[tuple[_Declared, int]] = []
-        for each in _declarations(edited, names):
-            key = each.function, each.name, type(each.type)
-            if each.type.bits < (bits := least.get(key) or least.get(("", *key[1:]), 0)):
-                self._narrowed.append((each, bits))
+        usual: dict[tuple[str, str], list[_Declared]] = defaultdict(list)
+        for each in _declarations(fresh, names):
+            for function in {each.function, ""}:
+                usual[function, each.name].append(each)
+        self._narrowed = [
+            (each, others[0])
+            for each in _declarations(edited, names)
+            if (others := usual[each.function, each.name]) and not any(_holds(each.type, o.type) for o in others)
+        ]
 
     def of(self, functions: Sequence[ir.Function]) -> Iterator[Diagnostic]:
         """Those in a kernel's functions that are not known to hold every value. Results judge a float well enough."""
         names = {spelling(function.name) for function in functions}
-        for each, bits in self._narrowed:
+        for each, usual in self._narrowed:
             if (each.function and each.function not in names) or _always_fits(each, functions):
                 continue
-            message = f"`{each.name}` has {each.type.bits} bits here and {bits} in the original"
+            message = f"`{each.name}` is {_described(each.type)} here and {_described(usual.type)} in the original"
             yield Diagnostic(
-                "W0950" if isinstance(each.type, ir.Float) else "E0951",
+                "W0950" if isinstance(each.type, ir.Float) and isinstance(usual.type, ir.Float) else "E0951",
                 Span(str(self._path), each.line),
                 f"{message}, which may show only on other inputs",
-                f"give it {bits} bits, unless every value fits",
+                "give it the original's type; if every value fits, you can accept the kernel in the baseline",
             )
+
+
+def _holds(type_: ir.Int | ir.Float, other: ir.Int | ir.Float) -> bool:
+    """A change of sign is left to the launches."""
+    if isinstance(type_, ir.Float) and isinstance(other, ir.Int):
+        return type_.bits > other.bits
+    return type(type_) is type(other) and type_.bits >= other.bits
+
+
+def _described(type_: ir.Int | ir.Float) -> str:
+    return f"{'a float' if isinstance(type_, ir.Float) else 'an integer'} of {type_.bits} bits"
 
 
 def _always_fits(declared: _Declared, functions: Sequence[ir.Function]) -> bool:

@@ -5,6 +5,7 @@ from transpile.check.trial import Trial
 from transpile.core.diagnostics import Diagnostic
 from transpile.runtimes.base import LaunchFailed
 
+_ALWAYS_FAULTS = ("misaligned", "undefined")
 _WORD = 4
 """Narrower atomic operations are made of ones on so many bytes."""
 
@@ -20,8 +21,10 @@ def find_faults(trial: Trial, port: Watched) -> Diagnostic | None:
     is_excused = too_short == len({finding.buffer for finding in findings if finding.kind == "out-of-bounds"})
     for finding in findings:
         is_race = finding.kind == "race" and not (finding.with_reader and trial.race)
-        if is_race or finding.kind == "misaligned" or (finding.kind == "out-of-bounds" and not is_excused):
-            raise LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
+        if is_race or finding.kind in _ALWAYS_FAULTS or (finding.kind == "out-of-bounds" and not is_excused):
+            failure = LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
+            failure.reads_inactive_lane = finding.reads_inactive_lane
+            raise failure
     if (store := port.observation.unreleased) and not trial.finished.observation.unreleased:
         message = "the port hands this result to another block with no fence, unlike the original"
         return Diagnostic("E0953", store, message, "put a fence between it and the atomic operation that announces it")

@@ -13,7 +13,7 @@ from transpile.check.results import CheckSettings
 from transpile.check.running import Runner
 from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic, Refused, Span
-from transpile.core.program import Program, base_name
+from transpile.core.program import Kernel, Program, base_name
 from transpile.core.storage import read_bytes
 from transpile.frontends.port import Port
 from transpile.frontends.source import Source
@@ -119,7 +119,14 @@ class PortUnderTest:
         entry = next((each.entry for each in self._fresh.program.kernels if each.name == kernel), kernel)
         message = "there is no such port" if missing else f"this port has no kernel `{entry}`"
         hint = f"port these same paths to {self.target}, with the same -o: its folder mirrors the paths that are given"
+        hint = f"name the kernel `{entry}`, as a fresh port does" if self.edited else hint
         raise Unavailable(Diagnostic("E0933", Span(str(self.path)), message, hint))
+
+    def required_block(self, kernel: Kernel) -> tuple[int, ...] | None:
+        """The one size of block that a person's OpenCL allows. The emulator knows nothing of it."""
+        sizes = rf"reqd_work_group_size\( *(\d+), *(\d+), *(\d+) *\)[^{{;]*\b{re.escape(base_name(kernel.name))} *\("
+        found = re.search(sizes, self.program.source) if self.edited else None
+        return tuple(map(int, found.groups())) if found else None
 
     @cached_property
     def edited(self) -> bool:
@@ -171,4 +178,10 @@ class PortUnderTest:
     def _module(self, device: Device) -> Module:
         overlapping = None if self.path else partial(porting.overlapping_form, self.source, self.target)
         watched = self.edited and device.kind == "emulator"
-        return self._modules.get(self.program, device, overlapping=overlapping, watched=watched)
+        try:
+            return self._modules.get(self.program, device, overlapping=overlapping, watched=watched)
+        except BuildFailed as error:
+            if not self.edited or not error.is_from_compiler:
+                raise
+            hint = "mend the port; if it builds with its vendor's compiler, please report this"
+            raise BuildFailed(*(replace(each, hint=hint) for each in error.diagnostics)) from None

@@ -45,12 +45,15 @@ class Difference:
     port: str
     allowed: float
     """The largest absolute difference that would have passed."""
+    untouched: bool = False
+    """The original left it as it was."""
 
     def __str__(self) -> str:
         index = f"[{', '.join(map(str, self.index))}]" if self.index else ""
-        allowed = f"within {self.allowed:.2g}" if self.allowed else "exactly"
+        allowed = f" within {self.allowed:.2g}" if self.allowed else " exactly"
+        allowed = " as before" if self.untouched else "" if self.original in ("nan", "inf", "-inf") else allowed
         place = f"{self.parameter}{index}{'.' * bool(self.field)}{self.field}"
-        return f"{place} is {self.port}, and should be {self.original} {allowed}"
+        return f"{place} is {self.port}, and should be {self.original}{allowed}"
 
 
 @frozen

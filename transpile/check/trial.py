@@ -17,7 +17,7 @@ from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
 from transpile.launches.memory import Values, copy_values, cut_like, same_bytes
 from transpile.launches.recorded import read_expected
-from transpile.launches.values import make_values
+from transpile.launches.values import make_values, scalars_of
 from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
 
 MAX_STEPS = 200_000_000
@@ -59,6 +59,8 @@ class Trial:
     ) -> None:
         self.original, self.launch, self._max_steps = original, launch, max_steps
         self._given = values or make_values(launch, original.inputs, original.settings.memory)
+        if launch.inputs:  # Messages name a launch by its scalars.
+            self.launch = replace(launch, args={**scalars_of(original.inputs, self._given), **launch.args})
         self._nudged = False
         self._roundings = 0
         self._failure: LaunchFailed | None = None

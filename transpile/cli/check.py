@@ -136,6 +136,8 @@ def check(
     if action != "check":
         if not any(outcome.wrote for outcome in outcomes):
             say("nothing was written" + (": each kernel has launches already" if init and not status else ""))
+        elif record:
+            say("no port was tested: check again without --record")
         raise typer.Exit(status)
 
     if update_baseline:

@@ -15,7 +15,7 @@ from transpile.core.diagnostics import NOWHERE, reject
 from transpile.core.paths import absolute, relative_path
 from transpile.core.user_options import LIST_OPTIONS, make_options
 from transpile.options import Options
-from transpile.project.discovery import SourceFile, find_sources
+from transpile.project.discovery import SOURCE_SUFFIXES, SourceFile, find_sources
 from transpile.project.settings import OptionValues, combine, find_settings
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ def split(
     if not paths and not module:
         reject("E0002", NOWHERE, "no source was named", "name a file or a folder")
     if not run:
+        if "--" in sys.argv and any(path.suffix not in SOURCE_SUFFIXES and not path.is_dir() for path in paths):
+            reject("E0002", NOWHERE, "the words after `--` are for a program", "add --run")
         return paths, None
     from transpile.check.capture.program import Command, is_executable
 

@@ -36,7 +36,7 @@ def read_arrays(path: Path, memory: int) -> dict[str, Array]:
     try:
         if not zipfile.is_zipfile(path):
             if path.suffix == ".npz" and path.exists():
-                raise ValueError("it is cut short, or is no .npz file")
+                raise ValueError("it is cut short, or is no .npz file, as when Git LFS has not fetched it")
             mapped = np.lib.format.open_memmap(path, mode="r")
             require_room(mapped.nbytes, memory, Span(str(path)))
             return {"": _with_padding(mapped, path.read_bytes) if mapped.dtype.names else np.array(mapped)}

@@ -13,6 +13,7 @@ from transpile.launches.description import GLOBAL, POINTEE, Data, Launch
 from transpile.launches.fills import Array
 from transpile.launches.memory import Values, alias, linkable
 from transpile.launches.signature import BYTE, UNTYPED, Input
+from transpile.launches.values import scalars_of
 from transpile.runtimes.dtypes import dtype_of
 from transpile.runtimes.relocation import link
 
@@ -38,13 +39,11 @@ def launch_of(capture: Capture, inputs: Sequence[Input]) -> tuple[Launch, Values
     raw = {each.name: _own_bytes(each, contents) for each in inputs if not each.is_buffer}
     held = {name: data for name, data in raw.items() if data is not None}
     values: Values = {}
-    args: dict[str, Data] = {}
     for each in inputs:
         if each.name in held:
             values[each.name] = array = np.ndarray((), dtype_of(each.element), held[each.name].data)
             memory.follow(each, array)
-            scalars = (leaf for leaf in each.leaves if leaf.single and each.kind == "value")
-            args |= {leaf.name: Data(value=leaf.read(array).item()) for leaf in scalars}
+    args = scalars_of(inputs, values)
     memory.follow_all()
     has_links = memory.make_links(list(held.values()))
     arrays, layouts = memory.arrays(has_links)

@@ -216,3 +216,11 @@ def _require_offsets(launch: Launch, inputs: Sequence[Input], values: Values) ->
             )
         if data.offset % (each.element.align if data.same_as else size):
             reject_key(launch.span, "offset", f"`offset` counts bytes, and the elements of `{each.name}` have {size}")
+
+
+def scalars_of(inputs: Sequence[Input], values: Values) -> dict[str, Data]:
+    """The single numbers among the parameters that are passed by value."""
+    held = ((each, array) for each in inputs if each.kind == "value" and (array := values.get(each.name)) is not None)
+    return {
+        leaf.name: Data(value=leaf.read(array).item()) for each, array in held for leaf in each.leaves if leaf.single
+    }

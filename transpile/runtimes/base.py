@@ -31,6 +31,9 @@ FaultKind = Literal[
 class BuildFailed(Error):
     """The device's compiler rejected the program."""
 
+    is_from_compiler = False
+    """Its message is the compiler's own."""
+
 
 class LaunchFailed(Error):
     """The kernel crashed, ran out of time or memory, or did something that its language leaves undefined."""
@@ -91,7 +94,9 @@ def build_failed(program: Program, compiler: str, log: str) -> BuildFailed:
     message = "\n".join([f"{compiler} rejected {program.path.name}:", *errors[:8]])
     hint = "if the source builds with its vendor's compiler, or is a port as it was written, please report this"
     hint = f"look first at your own rules; {hint}" if program.options.rules else hint
-    return BuildFailed(Diagnostic("E0801", Span(str(program.path)), message, hint))
+    error = BuildFailed(Diagnostic("E0801", Span(str(program.path)), message, hint))
+    error.is_from_compiler = True
+    return error
 
 
 class Buffer(ABC):

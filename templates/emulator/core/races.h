@@ -71,12 +71,16 @@ static bool outlives(const Use& write, const Use& use) {
     return are_plain_stores && write.block == use.block && states[write.thread] == DONE && threads[write.thread].woken_at <= write.time;
 }
 
+// The text of a race with an earlier access. With a barrier between the two, that lacks the flag for this memory.
+#define RACE_TEXT(earlier, text) \
+    ((earlier).block == block_number && (earlier).time < barrier_time ? text " before a barrier that has no flag for this memory" : text)
+
 [[gnu::noinline]] static void report_race_with_write(int index, emu_u64 word, const Use& write, Use use) {
     if (use.mode & READS) {
-        report(use.mode & WRITES ? "race" : READ_RACE, "reads what another thread wrote", use.site, index, word * 4)->other_site = write.site;
+        report(use.mode & WRITES ? "race" : READ_RACE, RACE_TEXT(write, "reads what another thread wrote"), use.site, index, word * 4)->other_site = write.site;
         return;
     }
-    const char* text = "overwrites what another thread wrote";
+    const char* text = RACE_TEXT(write, "overwrites what another thread wrote");
     overwrite = {launch->regions[index].base + word * 4, 0,
                  {"race", text, (long long)word * 4, index, use.site, write.site, emu_block, emu_thread}};
     __builtin_memcpy(&overwrite.before, overwrite.word, 4);
@@ -85,7 +89,7 @@ static bool outlives(const Use& write, const Use& use) {
 static void check_write(int index, emu_u64 word, Cell& cell, Use use, bool shared) {
     const Use& read = races(cell.last_read, use, shared) ? cell.last_read : cell.first_read;
     if (races(read, use, shared))
-        report(READ_RACE, "overwrites what another thread read", use.site, index, word * 4)->other_site = read.site;
+        report(READ_RACE, RACE_TEXT(read, "overwrites what another thread read"), use.site, index, word * 4)->other_site = read.site;
     if (cell.write.block != block_number) cell.initialized_bytes = 0;
     cell.initialized_bytes |= use.bytes;
     cell.write = use;

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from transpile.check.guess.geometry import BEYOND_A_BYTE
+from transpile.check.guess.geometry import BEYOND_A_BYTE, BEYOND_A_SHORT
 from transpile.check.guess.usage import Usage
 from transpile.core.frozen import frozen
 from transpile.launches.description import Fill
@@ -95,18 +95,18 @@ class Contents:
         others = (1, 2) if leaf.type.kind == "uint" else (-1, 1)
         return Fill("choice", values=(*others, *[0] * self.random.choice((1, 6, 30))))
 
-    def large(self, leaf: Leaf, fill: Fill, limit: int) -> Fill:
-        """In place of `fill`: positions up to `limit`, and other integers so large that two of them overflow."""
+    def large(self, leaf: Leaf, fill: Fill, limit: int, bits: int) -> Fill:
+        """In place of `fill`: positions up to `limit`, and other integers of so many bits."""
         usage, name = self.usage, leaf.name
         if leaf.type.kind == "bool" or leaf.type.enumerators or name not in usage.seen:
             return fill
         if name in usage.indices | usage.loop_limits | usage.divisors | usage.shifts:
             grows = fill.kind in ("integers", "uniform", "ascending") and name not in usage.shifts
-            return replace(fill, high=limit) if grows and leaf.type.size > 1 else fill
+            grows &= limit < BEYOND_A_SHORT or name not in usage.loop_limits
+            return replace(fill, high=limit) if grows and limit < _bounds(leaf)[1] else fill
         if leaf.type.kind != "int" or leaf.type.size != 4:
             return fill
-        least, beyond = _bounds(leaf)
-        return Fill("integers", least + 1, beyond)  # Negating the least is undefined, in ways that are not watched.
+        return Fill("integers", 1 - (1 << bits), 1 << bits)  # Negating the least is undefined, and not watched.
 
     def is_plain_data(self, leaf: Leaf) -> bool:
         """Whether the kernel reads it, and any value will do."""

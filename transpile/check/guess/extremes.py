@@ -1,13 +1,13 @@
 """Launches at the edges of what a kernel can be given, added once ordinary ones are known to be sound."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
 
 from transpile.check.guess import geometry
-from transpile.check.guess.candidate import Style
+from transpile.check.guess.candidate import Candidate, Style
 from transpile.check.guess.probing import Attempt
 from transpile.check.guess.proposals import Proposer
 from transpile.check.guess.selection import Selection
@@ -27,6 +27,11 @@ _DENSE_SPECIALS = Fill("uniform", -2, 2, (math.nan, math.nan, math.inf, -math.in
 _ALIKE = Fill("uniform", 0.7, 0.70001)
 """A sum of these in floats rounds the same way at each step, so that its errors add up."""
 _LONG_SUMS, _SUMS_TO_LENGTHEN = (67_000, 4100), 2
+_LONG_SIDE = 260
+"""The product of two of these has more than 16 bits."""
+_LARGE_BITS = (31, 26, 19)
+"""Each serves where the one before makes the original overflow. A float holds 24."""
+_ONES, _NAN = Fill("choice", values=(1,)), Fill("choice", values=(math.nan,))
 _LARGE_BLOCK, _SIZES_TO_ENLARGE = 256, 4
 
 
@@ -45,7 +50,11 @@ class Extremes:
         self.move_values()
         self.place_extremes()
         self.lengthen_sums()
-        self.empty_loops()
+        self.fill_one_bin()
+        self.shorten_loops()
+        self.raise_flags()
+        if not self.prober.original.source.options.fast_math:
+            self.spoil_outputs()
         self.deepen_coverage()
 
     def enlarge_block(self) -> None:
@@ -83,13 +92,15 @@ class Extremes:
         """Launches with long loops and with large data, in which a value that was made too narrow shows."""
         base = self._cheapest
         first, limit = base.candidate, self.prober.steps + _STEPS_FOR_EXTRAS
-        if (large := self.proposer.with_large_data(first, geometry.BEYOND_A_BYTE)) != first:
-            self.chosen.keep_if_sound(large)
+        ladder = [self.proposer.with_large_data(first, geometry.BEYOND_A_BYTE, bits) for bits in _LARGE_BITS]
+        self.chosen.keep_first_sound(each for each, last in zip(ladder, [first, *ladder], strict=False) if each != last)
+        if (far := self.proposer.with_large_data(first, geometry.BEYOND_A_SHORT, _LARGE_BITS[-1])) != ladder[-1]:
+            self.chosen.keep_if_sound(far)
         for name in self.proposer.free_sizes(first)[:_SIZES_TO_ENLARGE]:
             growth = geometry.BEYOND_A_BYTE / max(first.scalars[name], 1) if name in self.usage.loop_limits else 1
             never_large = all(each.candidate.scalars.get(name, 0) < 256 for each in self.kept)
             if never_large and self.prober.steps + base.steps * growth < limit:
-                self.chosen.keep_if_sound(self.proposer.with_large(first, name, geometry.BEYOND_A_BYTE))
+                self.chosen.keep_if_sound(self.proposer.with_large(first, {name: geometry.BEYOND_A_BYTE}))
 
     def move_values(self) -> None:
         """Data that is all of one sign and far from zero shows a wrong identity, and halves show another rounding."""
@@ -125,29 +136,62 @@ class Extremes:
 
     def lengthen_sums(self) -> None:
         """A long loop over positive data, in which an accumulator or a counter that was made too narrow shows."""
-        proposer, base = self.proposer, self._cheapest.candidate
-        names = [name for name in proposer.sizes(base) if name in self.usage.loop_limits]
-        terms = _ALIKE if self.usage.sums_doubles else Fill("uniform", 0.5, 1)
-        for name in names[:_SUMS_TO_LENGTHEN]:
-            cost = self._cheapest.steps / max(base.scalars[name], 1)
-            few = proposer.draw(Style(0.0, "positive"), base.block, base.grid)
-            starts = [(base, 1), (few, math.prod(base.block))]
-            if not (self.usage.uses_warps or any(self.usage.tiles) or self.pins.block):
-                starts.append((proposer.draw(Style(1.0, "positive"), (2, 1, 1), (1, 1, 1)), base.threads // 2 or 1))
-            for length, (start, share) in product(_LONG_SUMS, starts):
-                candidate = replace(proposer.with_size(start, name, length), fills=base.fills)
-                candidate = proposer.with_data(candidate, lambda leaf: terms if leaf.is_float else None)
-                if cost * length / share < _STEPS_FOR_EXTRAS and self.chosen.keep_if_sound(candidate):
-                    break
+        names = self.proposer.sizes(self._cheapest.candidate)
+        limits = [name for name in names if name in self.usage.loop_limits]
+        for name in limits[:_SUMS_TO_LENGTHEN]:
+            self.chosen.keep_first_sound(each for length in _LONG_SUMS for each in self._long({name: length}))
+        pairs = (pair for pair in self.usage.products if set(pair) <= set(names))
+        for pair in list(dict.fromkeys(map(frozenset, pairs)))[:_SUMS_TO_LENGTHEN]:
+            self.chosen.keep_first_sound(self._long(dict.fromkeys(sorted(pair), _LONG_SIDE)))
 
-    def empty_loops(self) -> None:
-        """What a loop starts from shows where it does not run."""
-        base = self._cheapest.candidate
-        names = [
-            name for name in self.proposer.free_sizes(base) if name in self.usage.loop_limits - self.usage.divisors
-        ]
+    def _long(self, sizes: Mapping[str, int]) -> Iterator[Candidate]:
+        """With those sizes, on ever fewer threads."""
+        proposer, usage, base = self.proposer, self.usage, self._cheapest.candidate
+        growth = (size / max(base.scalars[name], 1) for name, size in sizes.items() if name in usage.loop_limits)
+        cost = self._cheapest.steps * math.prod(growth)
+        starts = [(base, 1), (proposer.draw(Style(0.0, "positive"), base.block, base.grid), math.prod(base.block))]
+        if not (usage.uses_warps or any(usage.tiles) or self.pins.block):
+            starts.append((proposer.draw(Style(1.0, "positive"), (2, 1, 1), (1, 1, 1)), base.threads // 2 or 1))
+        terms = _ALIKE if usage.sums_doubles else Fill("uniform", 0.5, 1)
+        for start in (start for start, share in starts if cost / share < _STEPS_FOR_EXTRAS):
+            candidate = replace(proposer.with_sizes(start, sizes), fills=base.fills)
+            yield proposer.with_data(candidate, lambda leaf: terms if leaf.is_float else None)
+
+    def fill_one_bin(self) -> None:
+        """One block counts many like elements, so that a single counter grows large."""
+        proposer, base = self.proposer, self._cheapest.candidate
+        limits = [name for name in proposer.sizes(base) if name in self.usage.loop_limits]
+        if self.usage.has_atomics and limits and (alike := proposer.with_indices(base, _ONES)) != base:
+            one_block = replace(alike, grid=self.pins.grid or (1, 1, 1))
+            self.chosen.keep_if_sound(proposer.with_scalars(one_block, {limits[0]: _LONG_SUMS[0]}))
+
+    def shorten_loops(self) -> None:
+        """What a loop starts from shows where it does not run, and a formula's corner where every size is 1."""
+        proposer, base = self.proposer, self._cheapest.candidate
+        names = [name for name in proposer.free_sizes(base) if name in self.usage.loop_limits - self.usage.divisors]
         for name in names[:_SUMS_TO_LENGTHEN]:
-            self.chosen.keep_if_sound(self.proposer.with_scalars(base, {name: 0}))
+            self.chosen.keep_if_sound(proposer.with_scalars(base, {name: 0}))
+        if len(sizes := proposer.free_sizes(base)) > 1:
+            self.chosen.keep_if_sound(proposer.with_scalars(base, dict.fromkeys(sizes, 1)))
+
+    def raise_flags(self) -> None:
+        """An integer is true at other values than 1."""
+        proposer, usage, base = self.proposer, self.usage, self._cheapest.candidate
+        flags = usage.flags - usage.indices - usage.loop_limits
+        if names := [name for name in proposer.integers(base) if name in flags and usage.constants[name] <= {0}]:
+            self.chosen.keep_if_sound(proposer.with_scalars(base, dict.fromkeys(names, 2)))
+
+    def spoil_outputs(self) -> None:
+        """What a launch writes without reading may hold NaN, which multiplying by zero does not clear."""
+        spoiled: set[str] = set()
+        for attempt in sorted(self.kept, key=lambda each: (not each.candidate.style.reach, each.steps)):
+            used = attempt.trial.watched.footprints if attempt.trial and attempt.trial.watched else {}
+            outputs = (each for each in self.prober.original.inputs if each.name in used and used[each.name].written)
+            leaves = (leaf for each in outputs if not used[each.name].read for leaf in each.leaves if leaf.is_float)
+            if names := {leaf.name for leaf in leaves} & attempt.candidate.fills.keys() - spoiled:
+                spoiled |= names
+                fills = {**attempt.candidate.fills, **dict.fromkeys(sorted(names), _NAN)}
+                self.chosen.keep_if_sound(replace(attempt.candidate, fills=fills))
 
     @property
     def _cheapest(self) -> Attempt:

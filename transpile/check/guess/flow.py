@@ -339,6 +339,8 @@ class _Walk:
             (usage.shifts if op in ir.SHIFTS else usage.divisors).update(right.sources)
             usage.addressed_by[at.span.line] |= right.sources
         elif isinstance(type_, ir.Int) and op is Op.MUL:
+            if len(left.sources) == len(right.sources) == 1:
+                usage.products.append((min(left.sources), min(right.sources)))
             for factor, other in ((left, right), (right, left)):
                 varies = {*POSITIONS, LOOP}
                 if (other.sources & varies or (other.constant or 0) > 1) and not factor.sources & varies:

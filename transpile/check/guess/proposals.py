@@ -135,10 +135,9 @@ class Proposer:
         solved = self.scalars.solved_for(candidate.scalars)
         return [name for name in self.sizes(candidate) if name not in solved]
 
-    def with_size(self, candidate: Candidate, name: str, size: int) -> Candidate:
+    def with_sizes(self, candidate: Candidate, sizes: Mapping[str, int]) -> Candidate:
         """Unlike `with_large`, this also sets a size that would follow from the number of threads."""
-        candidate = self.with_large(candidate, name, size)
-        return replace(candidate, scalars={**candidate.scalars, name: self.scalars.in_range(name, size)})
+        return self.with_scalars(self.with_large(candidate, sizes), sizes)
 
     def with_pitches(self, candidate: Candidate) -> Candidate:
         """The same, with rows as far apart as its largest size."""
@@ -159,8 +158,8 @@ class Proposer:
         fitted = self.scalars.fitted(moved, candidate.scalars)
         return self.with_scalars(moved, {name: size for name, size in fitted.items() if name in bounds})
 
-    def with_large(self, candidate: Candidate, name: str, size: int) -> Candidate:
-        given = {**candidate.scalars, name: self.scalars.in_range(name, size)}
+    def with_large(self, candidate: Candidate, sizes: Mapping[str, int]) -> Candidate:
+        given = self.with_scalars(candidate, sizes).scalars
         return replace(self.draw(candidate.style, candidate.block, candidate.grid, given), fills=candidate.fills)
 
     def with_round_sizes(self, candidate: Candidate, pitch: int, length: int) -> Candidate:
@@ -175,9 +174,9 @@ class Proposer:
         }
         return self.restyle(replace(candidate, scalars={**candidate.scalars, **given}), candidate.style)
 
-    def with_large_data(self, candidate: Candidate, limit: int) -> Candidate:
+    def with_large_data(self, candidate: Candidate, limit: int, bits: int = 31) -> Candidate:
         numbers = {name: fill for name, fill in candidate.fills.items() if name in self.leaves}
-        fills = {name: self.contents.large(self.leaves[name], fill, limit) for name, fill in numbers.items()}
+        fills = {name: self.contents.large(self.leaves[name], fill, limit, bits) for name, fill in numbers.items()}
         return replace(candidate, fills={**candidate.fills, **fills})
 
     def with_data(self, candidate: Candidate, fill: Callable[[Leaf], Fill | None]) -> Candidate:

@@ -40,6 +40,8 @@ class Usage:
     optional: set[str] = field(default_factory=set)
     """Pointers that are tested for being null."""
     strides: set[str] = field(default_factory=set)
+    products: list[tuple[str, str]] = field(default_factory=list)
+    """Integers that are multiplied by each other."""
     divisors: set[str] = field(default_factory=set)
     shifts: set[str] = field(default_factory=set)
     indices: set[str] = field(default_factory=set)
