@@ -258,9 +258,9 @@ WRONG_EDITS = {
     "capped": (r"(room\); i \+= )", r"\g<1>2 * "),
     "pitched_off": (r"1\.0 / ", "1.00000001 / "),
     "copied": (r"(out\)\[.*\] = )(\(.*in\)\[.*\]);", r"\1as_float(as_int(\2) ^ 1);"),
-    "ragged": (r"int column", "char column"),
+    "ragged": (r", column =", "; char column ="),
     "life": (r"near < 8", "near < 9"),
-    "far": (r"int row", "char row"),
+    "far": (r", row =", "; char row ="),
     "atomic_lost": (r"\w*atomic\w*\(total, x\[i\]\)", "*total += x[i]"),
 }
 FAIR_EDITS = {
