@@ -56,6 +56,7 @@ struct Hooks : at::PrivateUse1HooksInterface {
     bool isBuilt() const override { return true; }
     bool isAvailable() const override { return true; }
     bool hasPrimaryContext(c10::DeviceIndex) const override { return true; }
+    c10::Device getDeviceFromPtr(void*) const override { return DEVICE; }
     c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
 };
 

@@ -162,6 +162,13 @@ void* address_of(const at::TensorBase& tensor, const void* data) {
     return registered(storage) + (uintptr_t(data) - uintptr_t(storage.data()));
 }
 
+void* as_blob(void* data) {
+    cudaPointerAttributes found;
+    const bool is_on_device = cudaPointerGetAttributes(&found, data) == cudaSuccess && found.type == cudaMemoryTypeDevice;
+    TORCH_CHECK(!is_on_device || !device_facts().is_gpu, "transpile cannot make a tensor of a GPU's memory with `from_blob`: copy it into one");
+    return data;
+}
+
 void require_type(const at::TensorBase& tensor, int scalar_type) {
     const auto wanted = static_cast<c10::ScalarType>(scalar_type), found = tensor.scalar_type();
     TORCH_CHECK(found == wanted || c10::toUnderlying(found) == wanted, "expected scalar type ", wanted, " but found ", found);

@@ -24,11 +24,19 @@ _DEVICE_OF = {
 _TENSOR = "ATen/core/TensorBase.h"
 _CUDA_METHOD = "ATen/core/TensorBody.h"
 """It defines `Tensor::cuda`, and is the one header of PyTorch's in which CUDA gets its new meaning."""
-_AUTOCAST = "ATen/autocast_mode.h"
-_DEFAULT_DEVICE = re.compile(rb"(?<=device_type = c10::DeviceType::)CUDA\b")
+_REWRITES = {
+    _TENSOR: {
+        rb"(?<=return )this->unsafeGetTensorImpl\(\)->(?:mutable_)?data\(\)(?=;)": (
+            "::transpile::pytorch::address_of(*this, {})"
+        ),
+        # The CPU's index is -1, which `cudaSetDevice` refuses.
+        rb"(?<=return )impl_->get_device\(\)(?=;)": "is_cuda() ? 0 : {}",
+    },
+    "ATen/autocast_mode.h": {rb"(?<=device_type = c10::DeviceType::)CUDA\b": "{device}"},
+    "ATen/ops/from_blob.h": {rb"(?<=for_blob\()data(?=,)": "::transpile::pytorch::as_blob({})"},
+}
+"""By header, what takes the place of each pattern."""
 _IS_CUDA = re.compile(rb"(bool )?\bis_cuda\b(?=\(\))")
-_UNTYPED_DATA = re.compile(rb"(?<=return )this->unsafeGetTensorImpl\(\)->(?:mutable_)?data\(\)(?=;)")
-_DEVICE_INDEX = re.compile(rb"(?<=return )impl_->get_device\(\)(?=;)")
 _TYPED_DATA = re.compile(rb"(?<=[T>]\* )(const_|mutable_|)data_ptr\(\) const;")
 _STRING_OR_CUDA = re.compile(rb'"(?:\\.|[^"\\\n])*"|\b(k|Autograd|Autocast|)CUDA\b|\bAutocast\b')
 _MENTION = re.compile(rb'CUDA|Autocast|"cuda')
@@ -45,7 +53,8 @@ def retargeted(text: bytes, torch_headers: Path, device: TensorDevice) -> bytes:
     edits: list[Edit] = []
     for region in regions_of(text):
         header = region.file.removeprefix(f"{torch_headers}/")
-        if header != region.file and not header.startswith("ATen/ops/"):  # Those are most of the text.
+        # The operators' headers are most of the text.
+        if header in _REWRITES or (header != region.file and not header.startswith("ATen/ops/")):
             edits += _in_pytorch(text, region, header, device)
         if header in (region.file, _CUDA_METHOD) and _MENTION.search(text, region.start, region.end):
             edits += _cuda_names(text, region, device)
@@ -64,15 +73,11 @@ def _in_pytorch(text: bytes, region: Region, header: str, device: TensorDevice) 
         if found[1] and header in _DEVICE_OF:
             ours = f"bool is_cuda() const {{ return {_DEVICE_OF[header]} == ::transpile::pytorch::device_in_use(); }} "
         yield Edit(*found.span(), f"{ours}{'bool ' if found[1] else ''}is_nvidia")
-    for found in _DEFAULT_DEVICE.finditer(text, region.start, region.end) if header == _AUTOCAST else ():
-        yield Edit(*found.span(), device)
+    for pattern, form in _REWRITES.get(header, {}).items():
+        for found in re.compile(pattern).finditer(text, region.start, region.end):
+            yield Edit(*found.span(), form.format(found[0].decode(), device=device))
     if header != _TENSOR:
         return
-    for found in _UNTYPED_DATA.finditer(text, region.start, region.end):
-        yield Edit(*found.span(), f"::transpile::pytorch::address_of(*this, {found[0].decode()})")
-    # The CPU's index is -1, which `cudaSetDevice` refuses.
-    for found in _DEVICE_INDEX.finditer(text, region.start, region.end):
-        yield Edit(*found.span(), f"is_cuda() ? 0 : {found[0].decode()}")
     # The typed forms are compiled into PyTorch's library. They get definitions here, over the untyped ones.
     for found in _TYPED_DATA.finditer(text, region.start, region.end):
         check = "::transpile::pytorch::require_type(*this, int(::c10::CppTypeToScalarType<std::remove_cv_t<T>>::value))"

@@ -15,6 +15,8 @@ c10::DeviceType device_type_of(const void* handle);
 
 // The address by which kernels reach `data`, which lies in the tensor's storage.
 void* address_of(const at::TensorBase& tensor, const void* data);
+// Returns `data`, unless it is a GPU's memory, which no tensor here can have.
+void* as_blob(void* data);
 // Raises PyTorch's own error unless the tensor's elements have that c10::ScalarType.
 void require_type(const at::TensorBase& tensor, int scalar_type);
 // Raises PyTorch's error for any cudaError_t but cudaSuccess, and clears it.

@@ -38,7 +38,9 @@ at::Tensor clean_at(int64_t address, const at::Tensor& like) {
     return out;
 }
 
-at::Tensor clean(const at::Tensor& x) { return clean_at(reinterpret_cast<int64_t>(x.data_ptr<float>()), x); }
+at::Tensor clean(const at::Tensor& x) {
+    return clean_at(reinterpret_cast<int64_t>(x.data_ptr<float>()), at::from_blob(x.data_ptr(), x.sizes(), at::device(at::kCUDA)));
+}
 
 __global__ void gather_kernel(const int64_t* table, int64_t out) {
     reinterpret_cast<float*>(out)[threadIdx.x] = ++*reinterpret_cast<float*>(table[threadIdx.x]);
