@@ -222,7 +222,7 @@ def _given(args: dict[ir.Local, ir.Expr], node: ir.Local | ir.Deref) -> ir.Expr:
     match node:
         case ir.Local():
             return args[node]
-        case ir.Deref(ir.Binary(ir.Op.ADD, base, position)):
+        case ir.Deref(ir.Binary(ir.Op.ADD, base, position)) if not isinstance(base, ir.Binary):
             return build.index(base, position)
     return build.deref(node.pointer)
 

@@ -36,11 +36,11 @@ def _takes_local_memory(function: ir.Function) -> bool:
 
 
 def _suits_pocl(function: ir.Function) -> bool:
-    """PoCL is right about barriers that every work-item plainly reaches, and local memory that stays in the kernel."""
+    """PoCL is right about barriers that every work-item plainly reaches."""
     if _may_wait_in_support(function):
         return False
     if not function.entry:
-        return not _waits(function) and not function.external
+        return not _waits(function)
     last = max((position for position, statement in enumerate(function.body) if _waits(statement)), default=-1)
     flags = {name for name, variable in declared_variables(function).items() if variable.type == ir.BOOL}
     return not ir.contains(ir.Return | ir.Goto, *function.body[: last + 1]) and _is_plain(function.body, flags)

@@ -18,14 +18,6 @@ void tp_barrier_7(uint flags) { barrier(flags); volatile int never = 0; if (neve
 #define barrier tp_barrier_7
 #endif
 
-#ifdef POCL_DEVICE_ADDRESS_BITS  // Works around PoCL 3 to 7, which miscompile barriers in branches and helpers.
-#pragma clang optimize off
-#define bool volatile bool  // Keeps the optimizer from copying barriers to skip a test.
-void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // No branch may end in a barrier.
-#undef barrier
-#define barrier tp_barrier
-#endif
-
 #ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs (2026).
 // Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))

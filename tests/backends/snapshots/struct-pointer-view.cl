@@ -18,13 +18,6 @@ void tp_barrier_7(uint flags) { barrier(flags); volatile int never = 0; if (neve
 #define barrier tp_barrier_7
 #endif
 
-#ifdef POCL_DEVICE_ADDRESS_BITS  // Works around PoCL 3 to 7, which miscompile barriers in branches and helpers.
-#pragma clang optimize off
-void tp_barrier(uint flags) { barrier(flags); volatile int after = 0; }  // No branch may end in a barrier.
-#undef barrier
-#define barrier tp_barrier
-#endif
-
 typedef struct {
     __global float* data;
     int pitch;

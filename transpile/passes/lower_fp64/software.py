@@ -29,6 +29,7 @@ _OPERATION_NAMES = {
     ir.Op.GE: "greater_equal",
 }
 _CONVERTED: dict[ir.Type, str] = {ir.F32: "float", ir.I32: "int", ir.I64: "long", ir.U64: "ulong"}
+_LONGEST_NAMED = 8
 _TYPE = "soft_f64"
 _Operation = ir.Unary | ir.Binary | ir.Convert
 
@@ -148,14 +149,19 @@ def _plain(type_: ir.Type) -> ir.Type:
 
 
 def _with_named_literals(function: ir.Function) -> ir.Function:
-    """The bits of a literal would clutter the user's formulas. So `0.92` is `F64_0_92`, and `1e-3` is `F64_1em3`."""
+    """The bits of a literal would clutter the user's formulas. So `0.92` is `F64_0_92`, and `-1.0` is `F64_MINUS_1_0`.
+
+    A long literal would make a name that nobody can read, and stays in its place.
+    """
     declared = {node.constant.name for node in ir.walk(function) if isinstance(node, ir.DeclareConstant)}
 
     def named(node: ir.Node) -> ir.Node:
         match node:
             case ir.Number(value, ir.F64, text):
                 text = text if re.fullmatch(r"[\d.]+([eE][-+]?\d+)?", text) and float(text) == value else repr(value)
-                name = text.replace("-", "m").replace("+", "").replace(".", "_").rstrip("_")
+                if len(text) > _LONGEST_NAMED or "e" in text.lower():
+                    return node
+                name = text.replace("-", "MINUS_").replace(".", "_").rstrip("_")
                 return ir.Constant(f"F64_{name}#{_bits_of(value)}", node, ir.F64, span=node.span)
             case ir.Constant(name, type=ir.F64) if node.defined_at == NOWHERE and name not in declared:
                 return replace(node, name=f"F64_{name}")

@@ -11,7 +11,7 @@ from transpile.frontends.cuda.lowering import syntax
 
 MAX_SUFFIX = 48
 MAX_NEEDLESS_WORDS = 3
-"""A helper's only instance is named after its template arguments only if they are this few."""
+"""A helper's only instance is named after its template arguments only if they are this few, and hold a value."""
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "mod", "&": "and", "|": "or", "^": "xor"}
 _ARITHMETIC |= {"<<": "shl", ">>": "shr"}
@@ -89,7 +89,8 @@ class Naming:
                 first, *others = dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments)
                 return joined(first, name, *(() if symbol in ("++", "--") else others))
         suffix = _template_arguments(function)
-        if suffix.count("_") >= MAX_NEEDLESS_WORDS and self._is_only_instance(function):
+        has_only_types = not function.is_ours and not re.search(r"(^|_)(\d|true|false)", suffix)
+        if suffix and (has_only_types or suffix.count("_") >= MAX_NEEDLESS_WORDS) and self._is_only_instance(function):
             suffix = ""
         elif not suffix and function.name not in ("operator++", "operator--") and self._is_overloaded(function):
             suffix = joined(*dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments))
@@ -119,6 +120,8 @@ class Naming:
         if function.kind is Kind.FUNCTION_DECL:
             namesakes = self._namesakes.get(function.name, [])
             rivals = [other for other in namesakes if other.parent.name == function.parent.name]
+            if function.has(Kind.CUDADEVICE_ATTR):  # The host's overloads are not in the port.
+                rivals = [other for other in rivals if other.has(Kind.CUDADEVICE_ATTR)]
         else:
             methods = function.parent.type.methods
             rivals = [other for other in methods if other.name == function.name and not other.is_defaulted]
