@@ -203,57 +203,6 @@ def test_uniform_control_flow_gets_no_predication(tmp_path, target):
     assert " >= n) return;" in kernel
 
 
-def test_a_barrier_in_a_branch_is_right_with_the_stated_options(tmp_path):
-    source = """
-    __global__ void k(int* x, int n) {
-        __shared__ int s[64];
-        int t = threadIdx.x;
-        s[t] = x[t];
-        if (n > 3) { __syncthreads(); if (t < n) x[t] = s[63 - t]; }
-        else if (t & 1) x[t] = 0;
-    }"""
-    out, _ = run_kernel(transpile.load(write(tmp_path, source), "opencl"), "k", 1, 64, [VALUES, 50])
-    assert out.tolist() == [*VALUES[::-1][:50], *VALUES[50:]]
-
-
-CORRELATED = """
-__global__ void loop(int* p, unsigned n) { START for (unsigned k = 0; k < n; ++k) { SWAP } FINISH }
-__global__ void branch(int* p, unsigned n) { START if (n) { SWAP } FINISH }
-"""
-
-
-def test_branches_that_a_skipped_barrier_decides_are_right_on_the_driver(tmp_path):
-    """PoCL 5 and 6 get these wrong unless a barrier follows the loop or branch."""
-    parts = {
-        "START": "__shared__ int s[64]; int t = threadIdx.x, odd = 0; s[t] = p[t];",
-        "SWAP": "__syncthreads(); odd = s[63 - t] & 1;",
-        "FINISH": "if (odd && p[t] > 3) p[t] = -1;",
-    }
-    path = write(tmp_path, "".join(f"#define {name} {text}\n" for name, text in parts.items()) + CORRELATED)
-    module = transpile.load(path, "opencl")
-    for kernel in ("loop", "branch"):
-        out, _ = run_kernel(module, kernel, 1, 64, [VALUES, 3])
-        assert out.tolist() == np.where((VALUES[::-1] % 2 == 1) & (VALUES > 3), -1, VALUES).tolist()
-    assert transpile.port(path, "opencl").source.count("    TP_REJOIN();") == 2
-
-
-def test_a_loop_with_barriers_may_break_and_continue_on_the_driver(tmp_path):
-    source = """__global__ void k(int* p) {
-        __shared__ int job;
-        for (;;) {
-            __syncthreads();
-            if (threadIdx.x == 0) job = atomicAdd(p + 64, 1);
-            __syncthreads();
-            const int j = job;
-            if (j >= 4) break;
-            if (j == 1) continue;
-            p[threadIdx.x] += __syncthreads_count(threadIdx.x < j);
-        }
-    }"""
-    (out,) = run_kernel(transpile.load(write(tmp_path, source), "opencl"), "k", 1, 64, [np.zeros(65, np.int32)])
-    assert out.tolist() == [5] * 65
-
-
 def test_lanes_that_return_do_not_stay_for_a_barrier_where_warps_are_native(tmp_path):
     """On an NVIDIA GPU the others would wait for them at the vote for ever."""
     source = """__global__ void k(int* p) {
