@@ -77,9 +77,12 @@ def macro_parts(definition: Sequence[Token]) -> tuple[list[str], list[Token]]:
 
 
 def qualified(tokens: list[Token], index: int) -> Token:
-    """The `std` of `std::name`, or else the name."""
-    is_standard = [token.text for token in tokens[max(index - 2, 0) : index]] == ["std", "::"]
-    return tokens[index - 2 if is_standard else index]
+    """The first token of `std::name` or `cuda::std::name`, or else the name."""
+    for namespace in ("std", "cuda"):
+        if [token.text for token in tokens[max(index - 2, 0) : index]] != [namespace, "::"]:
+            break
+        index -= 2
+    return tokens[index]
 
 
 def gap_in(changes: Mapping[SourceFile, Changes], place: Position, code: str, message: str, hint: str) -> None:
