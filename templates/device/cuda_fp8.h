@@ -12,6 +12,8 @@ namespace transpile {
 
 template <int Fraction> struct fp8_format {
     typedef unsigned short Pair;
+    static constexpr float greatest = Fraction == 3 ? 448.0f : 57344.0f, least_normal = Fraction == 3 ? 0x1p-6f : 0x1p-14f;
+    static constexpr float epsilon = 1.0f / (1 << Fraction);
 
     __host__ __device__ static Pair pack(float high, float low) {
         if constexpr (Fraction == 3) return ptx::cvt_rn_satfinite_e4m3x2_f32(high, low);

@@ -8,21 +8,28 @@
 #include <transpile/curand/sobol.h>
 #include <transpile/curand/xorwow.h>
 
+#define CURAND_2POW32_INV 0x1p-32f
+#define CURAND_2POW32_INV_DOUBLE 0x1p-32
+#define CURAND_2POW53_INV_DOUBLE 0x1p-53
+
 // Above 0, and up to 1.
 __device__ inline float _curand_uniform(unsigned bits) { return bits * 0x1p-32f + 0x1p-33f; }
+__device__ inline double _curand_uniform_double(unsigned bits) { return bits * 0x1p-32 + 0x1p-32; }
+__device__ inline double _curand_uniform_double(unsigned long long bits) { return (bits >> 11) * 0x1p-53 + 0x1p-54; }
 
-namespace transpile {
-
-__device__ inline double uniform_of(unsigned bits) { return bits * 0x1p-32 + 0x1p-32; }
-__device__ inline double uniform_of(unsigned long long bits) { return (bits >> 11) * 0x1p-53 + 0x1p-54; }
-
-__device__ inline double uniform_of_two(unsigned low, unsigned high) {
+__device__ inline double _curand_uniform_double_hq(unsigned low, unsigned high) {
     return (low ^ (unsigned long long)high << 21) * 0x1p-53 + 0x1p-54;
 }
 
+__device__ inline float4 _curand_uniform4(uint4 bits) {
+    return make_float4(_curand_uniform(bits.x), _curand_uniform(bits.y), _curand_uniform(bits.z), _curand_uniform(bits.w));
+}
+
+namespace transpile {
+
 template <class State> __device__ double next_fine_uniform(State* state) {
     unsigned low = curand(state);
-    return uniform_of_two(low, curand(state));
+    return _curand_uniform_double_hq(low, curand(state));
 }
 
 }
@@ -33,7 +40,7 @@ template <bool Scrambled> __device__ float curand_uniform(transpile::sobol_state
     return _curand_uniform(curand(state) >> 32);
 }
 
-template <class State> __device__ double curand_uniform_double(State* state) { return transpile::uniform_of(curand(state)); }
+template <class State> __device__ double curand_uniform_double(State* state) { return _curand_uniform_double(curand(state)); }
 __device__ inline double curand_uniform_double(curandStateXORWOW* state) { return transpile::next_fine_uniform(state); }
 
 __device__ inline float curand_uniform(curandStateMRG32k3a* state) { return transpile::mrg_next(state) * 2.3283065498378288e-10; }
@@ -42,14 +49,11 @@ __device__ inline double curand_uniform_double(curandStateMRG32k3a* state) {
     return transpile::mrg_next(state) * 2.3283065498378288e-10;
 }
 
-__device__ inline float4 curand_uniform4(curandStatePhilox4_32_10* state) {
-    uint4 bits = curand4(state);
-    return make_float4(_curand_uniform(bits.x), _curand_uniform(bits.y), _curand_uniform(bits.z), _curand_uniform(bits.w));
-}
+__device__ inline float4 curand_uniform4(curandStatePhilox4_32_10* state) { return _curand_uniform4(curand4(state)); }
 
 __device__ inline double2 curand_uniform2_double(curandStatePhilox4_32_10* state) {
     uint4 bits = curand4(state);
-    return make_double2(transpile::uniform_of_two(bits.x, bits.y), transpile::uniform_of_two(bits.z, bits.w));
+    return make_double2(_curand_uniform_double_hq(bits.x, bits.y), _curand_uniform_double_hq(bits.z, bits.w));
 }
 
 __device__ inline double4 curand_uniform4_double(curandStatePhilox4_32_10* state) {
@@ -75,7 +79,7 @@ __device__ inline double2 box_muller_double(double uniform, double turns) {
 template <class Word> __device__ double normal_quantile(Word bits) {
     bool is_upper = bits > (Word)1 << (8 * sizeof(Word) - 1);
     Word tail = is_upper ? ~bits : bits;
-    double probability = sizeof(Word) == 4 ? tail * 0x1p-32 + 0x1p-33 : uniform_of(tail);
+    double probability = sizeof(Word) == 4 ? tail * 0x1p-32 + 0x1p-33 : _curand_uniform_double(tail);
     return (is_upper ? 1.4142135623730951 : -1.4142135623730951) * erfcinv(2.0 * probability);
 }
 
@@ -88,6 +92,8 @@ __device__ inline float normal_quantile_float(unsigned bits) {
 enum spare_kind { no_spare, spare_normal, spare_log_normal };
 
 }
+
+__device__ inline float2 _curand_box_muller(unsigned x, unsigned y) { return transpile::box_muller(_curand_uniform(x), _curand_uniform(y)); }
 
 template <class State> __device__ float2 curand_normal2(State* state) {
     float uniform = curand_uniform(state);

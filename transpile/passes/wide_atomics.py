@@ -5,6 +5,7 @@ threads share is safe, since they all make progress. One in global memory may ha
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -195,10 +196,13 @@ def _unused_values(module: ir.Module) -> set[int]:
     """The `id` of each expression whose value is dropped, at once or by every caller that it is returned to."""
     unused: set[int] = set()
     wanted: set[str] = set()
+    reads: Counter[str] = Counter()
 
     def drop(expr: ir.Expr) -> None:
         unused.add(id(expr))
         match expr:
+            case ir.Local():
+                reads[expr.name] -= 1
             case ir.Convert(inner) | ir.BitCast(inner) | ir.Sequence(_, inner):
                 drop(inner)
             case ir.Select(_, then, otherwise):
@@ -210,15 +214,17 @@ def _unused_values(module: ir.Module) -> set[int]:
 
     for function in reversed(module.functions):
         nodes = list(ir.walk(function))
-        read = {node.name for node in nodes if isinstance(node, ir.Local)}
+        reads.clear()
+        reads.update(node.name for node in nodes if isinstance(node, ir.Local))
         for node in nodes:
             match node:
                 case ir.Evaluate(value) | ir.Sequence(value) | ir.For(step=value) if value:
                     drop(value)
-                case ir.Declare(variable, value) if value and variable.name not in read:
-                    drop(value)
                 case ir.Return(value) if value and function.name not in wanted:
                     drop(value)
+        for node in reversed(nodes):
+            if isinstance(node, ir.Declare) and node.init and not reads[node.variable.name]:
+                drop(node.init)
         wanted.update(node.function for node in nodes if isinstance(node, ir.Call) and id(node) not in unused)
     return unused
 

@@ -1,24 +1,60 @@
 // Most of libcu++'s `cuda::std` is the standard library. The rest differs from that, or is there only from C++20.
 #pragma once
+#include <nv/target>
+
 #include <limits>
 #include <type_traits>
+
+#define CCCL_VERSION 3000001
+#define CCCL_MAJOR_VERSION 3
+#define CCCL_MINOR_VERSION 0
+#define CCCL_PATCH_VERSION 1
 
 namespace cuda::detail {
 
 // Of `__half` and `__nv_bfloat16`, which it tells apart by their precision, so that it needs neither's header.
-template <class Type> struct narrow_limits {
+template <class Type, size_t = sizeof(Type)> struct narrow_limits {
     static constexpr bool is_specialized = true, is_signed = true, is_integer = false, has_infinity = true, has_quiet_NaN = true;
 
     __host__ __device__ static Type either(float of_half, float of_bfloat16) {
-        static_assert(sizeof(Type) == 2, "the limits of fp8 are unsupported");
         return Type((float)Type(1025.0f) == 1025.0f ? of_half : of_bfloat16);
     }
     __host__ __device__ static Type(max)() { return either(65504.0f, 0x1.fep127f); }
     __host__ __device__ static Type lowest() { return either(-65504.0f, -0x1.fep127f); }
     __host__ __device__ static Type(min)() { return either(0x1p-14f, 0x1p-126f); }
     __host__ __device__ static Type epsilon() { return either(0x1p-10f, 0x1p-7f); }
+    __host__ __device__ static Type denorm_min() { return either(0x1p-24f, 0x1p-133f); }
     __host__ __device__ static Type infinity() { return Type(::std::numeric_limits<float>::infinity()); }
     __host__ __device__ static Type quiet_NaN() { return Type(::std::numeric_limits<float>::quiet_NaN()); }
+};
+
+template <class Type> struct narrow_limits<Type, 1> {
+    static constexpr bool is_specialized = true, is_signed = true, is_integer = false;
+
+    __host__ __device__ static Type(max)() { return Type(Type::format::greatest); }
+    __host__ __device__ static Type lowest() { return Type(-Type::format::greatest); }
+    __host__ __device__ static Type(min)() { return Type(Type::format::least_normal); }
+    __host__ __device__ static Type epsilon() { return Type(Type::format::epsilon); }
+};
+
+}
+
+namespace cuda {
+
+template <class Type = void> struct maximum {
+    __host__ __device__ constexpr Type operator()(const Type& a, const Type& b) const { return a < b ? b : a; }
+};
+
+template <> struct maximum<void> {
+    template <class Left, class Right> __host__ __device__ constexpr auto operator()(Left a, Right b) const { return a < b ? b : a; }
+};
+
+template <class Type = void> struct minimum {
+    __host__ __device__ constexpr Type operator()(const Type& a, const Type& b) const { return a < b ? a : b; }
+};
+
+template <> struct minimum<void> {
+    template <class Left, class Right> __host__ __device__ constexpr auto operator()(Left a, Right b) const { return a < b ? a : b; }
 };
 
 }

@@ -46,6 +46,7 @@ template <class Format, class Pair> __host__ __device__ typename Format::Pair pa
 }
 
 template <class Format> struct narrow_float {
+    typedef Format format;
     unsigned char __x;
 
     narrow_float() = default;

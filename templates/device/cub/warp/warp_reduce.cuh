@@ -48,6 +48,8 @@ public:
     template <int Items> __device__ Type Sum(const Type (&items)[Items]) { return Reduce(items, cub::Sum()); }
     __device__ Type Max(Type value, int valid = Threads) { return Reduce(value, cub::Max(), valid); }
     __device__ Type Min(Type value, int valid = Threads) { return Reduce(value, cub::Min(), valid); }
+    template <int Items> __device__ Type Max(const Type (&items)[Items]) { return Reduce(items, cub::Max()); }
+    template <int Items> __device__ Type Min(const Type (&items)[Items]) { return Reduce(items, cub::Min()); }
     template <class Operation> __device__ Type HeadSegmentedReduce(Type value, bool is_head, Operation operation) {
         return to_next_tail(value, lanes_with(is_head) >> 1, operation);
     }

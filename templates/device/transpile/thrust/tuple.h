@@ -17,6 +17,7 @@ template <class First, class Second> struct pair {
     __host__ __device__ constexpr pair(const pair<Left, Right>& other) : first(other.first), second(other.second) {}
     template <class Left, class Right>
     __host__ __device__ constexpr pair(const std::pair<Left, Right>& other) : first(other.first), second(other.second) {}
+    template <class Left, class Right> __host__ __device__ constexpr operator std::pair<Left, Right>() const { return {first, second}; }
 
     __host__ __device__ bool operator==(const pair& other) const { return first == other.first && second == other.second; }
     __host__ __device__ bool operator!=(const pair& other) const { return !(*this == other); }
@@ -139,6 +140,9 @@ template <class Function> __host__ __device__ zip_function<Function> make_zip_fu
 }
 
 namespace std {
+
+// Thrust's tuples and pairs are libcu++'s, so `cuda::std::get` takes them.
+using thrust::get;
 
 template <class... Types> struct tuple_size<thrust::tuple<Types...>> : integral_constant<size_t, sizeof...(Types)> {};
 
