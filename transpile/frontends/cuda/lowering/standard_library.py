@@ -15,9 +15,12 @@ _UNORDERED = -127
 
 
 def tuple_leaves(frame: Frame, whole: ir.Expr, type_: CType, span: Span) -> list[tuple[ir.Expr, CType]]:
-    """The objects that each hold one element of a `std::tuple` as their only field, in order."""
-    (holder,) = type_.fields
-    inner = members.slot(frame, whole, type_, holder, span)
+    """The objects that each hold one element of a `std::tuple` or a `thrust::tuple` as their only field, in order."""
+    (holder,) = type_.fields or type_.bases
+    if type_.fields:
+        inner = members.slot(frame, whole, type_, holder, span)
+    else:
+        inner = members.part_of(frame, whole, type_, holder.type, span)
     return [(members.part_of(frame, inner, holder.type, leaf.type, span), leaf.type) for leaf in holder.type.bases]
 
 
