@@ -207,6 +207,8 @@ template <class Real> struct compat_real {
 template <class T> __host__ __device__ constexpr T&& compat_saturating(T&& other) { return static_cast<T&&>(other); }
 __host__ __device__ constexpr compat_real<float> compat_saturating(float x) { return {x}; }
 __host__ __device__ constexpr compat_real<double> compat_saturating(double x) { return {x}; }
+
+//@ saturating_updates compat_saturating
 #define COMPAT_UPDATE(op) \
     template <class T, class Real> __host__ __device__ constexpr T& operator op##=(T& n, compat_real<Real> r) { \
         n = compat_saturating(n op r.x); \

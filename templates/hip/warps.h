@@ -21,7 +21,7 @@ template <class T> __device__ inline T compat_from_lane(T value, unsigned lane) 
 #define COMPAT_MAYBE_UNSET __attribute__((maybe_undef))
 
 //@ compat_promoted
-// CUDA shuffles nothing narrower than an int, but for 16-bit floats.
+// CUDA shuffles nothing narrower than an int, except 16-bit floats.
 template <class T, bool is_class> struct compat_promotion_of { using type = decltype(+T()); };
 template <class T> struct compat_promotion_of<T, true> { using type = T; };
 template <class T> struct compat_promotion : compat_promotion_of<T, __is_class(T)> {};
@@ -75,6 +75,7 @@ template <class T> __device__ inline compat_promoted<T> compat_shfl_xor(COMPAT_M
 }
 
 //@ compat_ballot
+// The votes of this warp, which is the upper half of a wavefront for lanes 32 to 63.
 __device__ inline unsigned compat_ballot(int vote) { return __ballot(vote) >> (__lane_id() & compat_warpSize); }
 
 //@ compat_any

@@ -207,3 +207,19 @@ def test_the_licence_stays_above_the_support_code_and_a_program_needs_no_guards(
     assert source.index("Licence") < source.index("hip_runtime.h") < source.index("// Fills.")
     assert source.count("Licence") == source.count("math.h") == 1
     assert "COMPAT_HAS" not in source
+
+
+@pytest.mark.parametrize(
+    ("code", "narrows"),
+    [
+        ("float a[] = {0.5, x, 0}; S s = {n, x};", False),
+        ("float a[] = {n};", True),
+        ("S s = {n, n};", True),
+        ("unsigned a[2][1] = {{1}, {-1}};", True),
+        ("dim3 d{n};", True),
+        ("unknown::type u{x};", True),
+    ],
+)
+def test_narrowing_is_allowed_only_in_a_file_that_may_need_it(tmp_path, code, narrows):
+    text = f"{KERNEL}struct S {{ int n; float x; }};\nvoid f(int n, float x) {{ {code} }}"
+    assert ("c++11-narrowing" in port(tmp_path, text).source) == narrows

@@ -15,7 +15,6 @@ from transpile.frontends.cuda.syntax import (
     Extent,
     SourceFile,
     Token,
-    Type,
     TypeKind,
     closing_index,
     libclang,
@@ -25,7 +24,7 @@ from transpile.hipify.arguments import as_written, is_bit_field, operand_extent
 from transpile.hipify.edits import Changes, gap_in
 from transpile.hipify.facts import ParsedFacts
 from transpile.hipify.meanings import Use
-from transpile.hipify.vectors import NARROW_FLOATS, member_types, record_name, referent
+from transpile.hipify.vectors import NARROW_FLOATS, brace_items, record_name, referent
 
 _WRAPPER = "compat_saturating"
 _FLOATS = (TypeKind.FLOAT, TypeKind.DOUBLE)
@@ -67,6 +66,8 @@ def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFac
         for integer, operand in _conversions_in(cursor):
             if integer not in _WORDS or _kind(operand) != TypeKind.FLOAT or libclang.evaluate(operand) is not None:
                 operands.setdefault(operand_extent(unit, operand) or operand, operand)
+    updates = facts.device_cursors.of(CursorKind.COMPOUND_ASSIGNMENT_OPERATOR) if operands else ()
+    has_updates = any(operand_extent(unit, libclang.children(update)[-1]) in operands for update in updates)
     for extent, operand in operands.items():
         if (
             isinstance(extent, Extent)
@@ -75,6 +76,7 @@ def saturate_conversions(changes: Mapping[SourceFile, Changes], facts: ParsedFac
         ):
             tokens = extent.file.tokens_between(extent.start, extent.end)
             changes[extent.file].wrap(extent.start, extent.end, _WRAPPER, has_brackets=_is_argument(tokens, operand))
+            changes[extent.file].words.update(["saturating_updates"] if has_updates else [])
         else:
             message = "HIP does not clamp this conversion to an integer, and its macro or template leaves no place to"
             hint = "put the value in a variable of its own, and cast that"
@@ -105,7 +107,7 @@ def _conversions_in(cursor: Cursor) -> Iterator[tuple[TypeKind, Cursor]]:
         yield _kind(cursor), as_written(cursor)
         return
     elif kind == CursorKind.INIT_LIST_EXPR:
-        pairs = list(_items(cursor))
+        pairs = list(brace_items(cursor))
     else:
         return
     for type_, operand in pairs:
@@ -120,15 +122,6 @@ def _narrow_converts(call: Cursor) -> bool:
     if _kind(call) not in _CLAMPED or not call.spelling.startswith("operator "):
         return False
     return record_name(as_written(call).type) in NARROW_FLOATS
-
-
-def _items(braces: Cursor) -> Iterator[tuple[Type, Cursor]]:
-    """The parse does not show the conversions of items in braces."""
-    type_, items = braces.type.get_canonical(), libclang.children(braces)
-    for member, item in zip(member_types(type_, len(items)) or [type_], items, strict=False):
-        while member.kind == TypeKind.CONSTANTARRAY:
-            member = member.element_type
-        yield member, item
 
 
 def _kind(expression: Cursor) -> TypeKind:

@@ -21,9 +21,10 @@ from transpile.frontends.cuda.syntax import (
     libclang,
     why_unsupported,
 )
+from transpile.hipify.arguments import as_written
 from transpile.hipify.edits import code_tokens
 from transpile.hipify.meanings import Meanings
-from transpile.hipify.vectors import VECTOR, member_types
+from transpile.hipify.vectors import VECTOR, brace_items, member_types
 
 _BEFORE_A_DECLARED_NAME = ("*", "&", "&&", ">", ",", "{", "}", ")")
 
@@ -45,6 +46,10 @@ class Facts:
 
     def why_ptx_is_left(self, file: SourceFile, statement: Token) -> str | None:
         return None
+
+    def may_narrow(self, file: SourceFile, brace: Token) -> bool:
+        """Whether an item in these braces may be converted to a type that does not hold all its values."""
+        return True
 
     def owns(self, name: str) -> bool:
         """Whether the name means something of the user's, who has not merely declared CUDA's function again."""
@@ -79,6 +84,13 @@ class ParsedFacts(Facts):
 
     def why_ptx_is_left(self, file: SourceFile, statement: Token) -> str | None:
         return why_unsupported(self.kernel_index.preprocessed, Position(file, statement.start))
+
+    def may_narrow(self, file: SourceFile, brace: Token) -> bool:
+        braces = self.cursor_at(file, brace)
+        if braces.kind != CursorKind.INIT_LIST_EXPR or self.unit.extent(braces).start != brace.start:
+            return braces.kind != CursorKind.COMPOUND_STMT or self.unit.extent(braces).start != brace.start
+        is_known = braces.type.get_canonical().kind in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
+        return not is_known or not all(_holds(member, item) for member, item in brace_items(braces))
 
     def cursor_at(self, file: SourceFile, token: Token) -> Cursor:
         parsed = self.unit.translation_unit
@@ -154,6 +166,14 @@ class ParsedFacts(Facts):
                 if token.kind == "name" and (before.kind == "name" or before.text in _BEFORE_A_DECLARED_NAME):
                     places[token.text].append((file, token))
         return places
+
+
+def _holds(member: Type, item: Cursor) -> bool:
+    wanted, given = member.get_canonical().kind, as_written(item).type.get_canonical().kind
+    if wanted == TypeKind.POINTER or (wanted == given and wanted != TypeKind.UNEXPOSED):
+        return True
+    value = libclang.evaluate(item) if wanted in (TypeKind.FLOAT, TypeKind.DOUBLE) else None
+    return value is not None and abs(value) < 2**24
 
 
 def runs_only_on_device(expression: Cursor) -> bool:

@@ -48,7 +48,7 @@ _DEFINED_ELSEWHERE = "E0113"
 _KEPT = {"E0112", "E0114", "E0131", _DEFINED_ELSEWHERE}
 _CONFIGURES_HEADERS = re.compile(r"NDEBUG\b|_[A-Z]")
 """The `-D` settings that the C and C++ libraries read. Others follow HIP's header, whose names they may hide."""
-_HALF_OPERATORS = """// This code uses the operators and conversions of __half, which PyTorch's build turns off.
+_HALF_OPERATORS = """// This code needs the operators and conversions of __half, which some builds turn off.
 #undef __HIP_NO_HALF_OPERATORS__
 #undef __HIP_NO_HALF_CONVERSIONS__"""
 
@@ -215,7 +215,7 @@ def _heading(facts: ParsedFacts, source: CudaSource, program: Program, folder: P
     lines = (
         f"Ported from {source.path.name} to HIP by transpile.",
         f"Build with: hipcc {' '.join(flags)}",
-        "They make clang as forgiving as nvcc of type punning, a missing return, unset values and casts out of range.",
+        "These flags make clang forgive what nvcc does: type punning, no return, unset values, casts out of range.",
         *(("Under ROCm, give these options to PyTorch's CUDAExtension or load().",) if uses_pytorch(facts) else ()),
     )
     return "\n".join(map(comment, lines))

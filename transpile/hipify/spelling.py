@@ -124,7 +124,10 @@ class _Speller:
             row = self.tables.missing_name(name)
             self._missing[name] = row if row and not (self.facts.declarations(name) or declares(name)) else None
         if (row := self._missing[name]) and (before.text, after.text) == ("case", ":"):
-            self.changes.replace(before, f"/* HIP never gives {name}. */", after)
+            family = name.partition("_")[0] + "_"
+            is_ported = any(each.startswith(family) for each in self.tables.renamed)
+            if is_ported or not self.facts.is_skipped(self.file, token.start):
+                self.changes.replace(before, f"/* HIP never gives {name}. */", after)
         elif row:
             self.changes.gap(token, "E0701", f"`{name}` is unsupported in HIP: it belongs to {row.what}", row.hint)
 
@@ -224,4 +227,5 @@ class _Speller:
         following = map(self.tokens.__getitem__, range(index + 1, len(self.tokens)))
         inside = list(takewhile(lambda token: token.text not in ("{", "}", ";", ""), following))
         is_list = self.tokens[index + 1 + len(inside)].text == "}"
-        return is_list and any(token.kind == "name" or token.text == "-" or "." in token.text for token in inside)
+        is_mixed = any(token.kind == "name" or token.text == "-" or "." in token.text for token in inside)
+        return is_list and is_mixed and self.facts.may_narrow(self.file, self.tokens[index])

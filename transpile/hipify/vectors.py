@@ -1,8 +1,9 @@
 """Which types are vectors that HIP defines as classes, where CUDA has plain structs."""
 
 import re
+from collections.abc import Iterator
 
-from transpile.frontends.cuda.syntax import CursorKind, Type, TypeKind
+from transpile.frontends.cuda.syntax import Cursor, CursorKind, Type, TypeKind, libclang
 
 VECTOR = re.compile(
     r"(u?(char|short|int)|float)[1-4]|(u?long(long)?|double)[1-3]|cu(Float|Double|fft|fftDouble)?Complex"
@@ -51,3 +52,12 @@ def member_types(type_: Type, count: int) -> list[Type]:
 
 def holds_vector(type_: Type) -> bool:
     return bool(vector_size(type_)) or any(map(holds_vector, member_types(type_, 1)))
+
+
+def brace_items(braces: Cursor) -> Iterator[tuple[Type, Cursor]]:
+    """The parse does not show the conversions of items in braces."""
+    type_, items = braces.type.get_canonical(), libclang.children(braces)
+    for member, item in zip(member_types(type_, len(items)) or [type_], items, strict=False):
+        while member.kind == TypeKind.CONSTANTARRAY:
+            member = member.element_type
+        yield member, item
