@@ -32,6 +32,11 @@ _BEFORE_A_DECLARED_NAME = ("*", "&", "&&", ">", ",", "{", "}", ")")
 class Facts:
     """The answers for text that was not parsed: our own, which declares no name of CUDA's and skips nothing."""
 
+    @cached_property
+    def words(self) -> set[str]:
+        """The tokens of the user's files."""
+        return set()
+
     def declarations(self, name: str) -> list[Cursor]:
         """Where the user declares a name or defines it as a macro."""
         return []
@@ -98,7 +103,6 @@ class ParsedFacts(Facts):
 
     @cached_property
     def words(self) -> set[str]:
-        """The tokens of the user's files."""
         return {token.text for file in self.kernel_index.preprocessed.files for token in file.tokens}
 
     @cached_property
