@@ -30,7 +30,9 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
     lines += paragraph(dialect.binding + (", except as listed below." if any(text for _, text in described) else "."))
     notable = ((kernel, text) for kernel, text in described if text or kernel.entry != kernel.name)
     for description, alike in groupby(notable, lambda pair: pair[1]):
-        lines += ["//", *(line for kernel, _ in alike for line in paragraph(_title(kernel))), *description]
+        titles = [paragraph(_title(kernel)) for kernel, _ in alike]
+        shared = paragraph("Each of these has:") if description and len(titles) > 1 else []
+        lines += ["//", *(line for title in titles for line in title), *shared, *description]
     bound = {name for kernel in kernels for name in kernel.variables}
     if variables := [variable for variable in module.host_variables if variable.name in bound]:
         lines += ["//", *paragraph(_VARIABLES)]

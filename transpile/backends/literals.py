@@ -7,6 +7,7 @@ from transpile import ir
 from transpile.ir.constants import converted
 
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]+")
+_HEXADECIMAL_FLOAT = re.compile(r"0[xX][0-9a-fA-F](\.[0-9a-fA-F]{0,13})?[pP][-+]?\d{1,2}", re.ASCII)
 _CHARACTER = re.compile(r"'([ -&(-\[\]-~]|\\[0nrt\\'])'")
 _DECIMAL = re.compile(r"(\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+", re.ASCII)
 _ESCAPES = {ord("\n"): "\\n", ord("\t"): "\\t", ord("\r"): "\\r", ord('"'): '\\"', ord("\\"): "\\\\"}
@@ -22,6 +23,8 @@ def integer_digits(magnitude: int, text: str) -> str:
 
 def float_digits(magnitude: float, type_: ir.Float, text: str) -> str:
     """The user's digits if they give this finite value, or else the fewest that do."""
+    if _HEXADECIMAL_FLOAT.fullmatch(text) and float.fromhex(text) == magnitude:
+        return text
     if _DECIMAL.fullmatch(text) and _reads_as(text, magnitude, type_):
         return text
     candidates = (repr(float(f"{magnitude:.{digits}e}")) for digits in range(17))

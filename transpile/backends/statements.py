@@ -192,7 +192,8 @@ class FunctionPrinter:
         head = f"if ({self.expressions.condition(statement.condition)})"
         match statement:
             case ir.If(_, (only,), ()) if isinstance(only, _Simple) and not self.macros.site_of(only):
-                if len(line := self.indent + flat(f"{head} {self._simple(only)}")) <= _ONE_LINE_WIDTH:
+                line = self.indent + flat(f"{head} {self._simple(only)}")
+                if len(line) <= _ONE_LINE_WIDTH and not _stood_apart(statement, only):
                     self.lines.append(line)
                     return
         while len(statement.otherwise) == 1 and isinstance(following := statement.otherwise[0], ir.If):
@@ -238,7 +239,9 @@ class FunctionPrinter:
             return
         if comment.trailing and last and "//" not in last and last.lstrip()[0] != "#":
             self.lines[-1] += f"  {lines.pop(0)}"
-        self.lines += [self.indent + line for line in lines]
+            self.lines += [" " * (len(last) + 2) + line for line in lines]
+        else:
+            self.lines += [self.indent + line for line in lines]
 
     def _compile_time_if(self, statement: ir.CompileTimeIf) -> None:
         for directive, arm in ((f"#if {statement.condition}", statement.then), ("#else", statement.otherwise)):
@@ -268,6 +271,12 @@ def _declared_together(body: ir.Body, start: int) -> list[ir.Declare]:
             case _:
                 break
     return found
+
+
+def _stood_apart(statement: ir.If, only: ir.Stmt) -> bool:
+    """Whether the author gave it a line of its own. In Python everyone does."""
+    head, own = statement.span, only.span
+    return head.file == own.file and 0 < head.line < own.line and not own.file.endswith(".py")
 
 
 def _is_enumerator(statement: ir.Stmt) -> bool:

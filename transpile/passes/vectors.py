@@ -13,6 +13,7 @@ from transpile.passes.context import Context
 from transpile.rulebook.target_tables import scalar_spelling
 
 _LARGEST_ALIGN = 16
+_WHY_CASTS = "Elements of vectors are stored through casts, since `v.x = ...` may write over another thread's `v.y`."
 
 
 def lower_vectors(module: ir.Module, context: Context) -> ir.Module:
@@ -67,7 +68,7 @@ def _is_punned(module: ir.Module, overlap: bool, vector: ir.Pointer) -> bool:
 def _reach_elements(
     function: ir.Function, tables: dict[str, ir.Variable], punned: Callable[[ir.Pointer], bool]
 ) -> ir.Function:
-    variables = declared_variables(function)
+    variables, stores = declared_variables(function), list[ir.Node]()
 
     def as_array(element: ir.Member) -> tuple[ir.Expr, ir.Expr]:
         """A pointer to the vector's first element, and this one's index."""
@@ -86,12 +87,13 @@ def _reach_elements(
                 | ir.Update(_, ir.Member() as element)
                 | ir.Step(ir.Member() as element)
             ):
-                # The target may write an element by writing the whole vector, over another thread's element.
                 if (
                     isinstance(element.base.type, ir.Vector)
                     and pointer_like(element, variables, tables).space is not ir.Space.PRIVATE
                 ):
+                    stores.append(node)
                     return replace(node, target=build.index(*as_array(element)))
         return node
 
-    return ir.rewrite(function, change, only=ir.AddressOf | ir.Write)
+    function = ir.rewrite(function, change, only=ir.AddressOf | ir.Write)
+    return replace(function, comment=f"{function.comment}\n{_WHY_CASTS}".lstrip()) if stores else function

@@ -25,7 +25,7 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs (2026).
+#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs, version 2026.
 // Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
 #endif

@@ -36,7 +36,9 @@ kernel void find_landing_site(
     int result = -1, looked = 0;
     int row, col = 0;
     device const short* map;
-    if (id >= count) return;
+    if (id >= count) {
+        return;
+    }
     map = maps + id * SIDE * SIDE;
 
     bool skip_to_hole = false;
@@ -68,13 +70,17 @@ kernel void find_landing_site(
     }
     bool skip_to_record = false;
     if (!skip_to_found) {
-        if (!skip_to_hole) skip_to_record = true;
+        if (!skip_to_hole) {
+            skip_to_record = true;
+        }
         if (!skip_to_record) {
             result = -2 - row;
             skip_to_record = true;
         }
     }
-    if (!skip_to_record) result = row * SIDE + col;
+    if (!skip_to_record) {
+        result = row * SIDE + col;
+    }
     site[id] = result;
     probes[id] = looked;
     return;

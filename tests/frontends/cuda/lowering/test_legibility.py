@@ -140,3 +140,17 @@ def test_comments_that_stand_alone_go_with_the_next_function():
     text = "int unused;  // Host.\n\n// Section.\n\n/* A\n   note. */\n\n\n\n// Own.\n__global__ void k() {}"
     (kernel,) = porting.lower(porting.read(Path("alone.cu"), Options(), text.encode())).module.functions
     assert kernel.comment == "Section.\n\nA\nnote.\n\nOwn."
+
+
+def test_a_credit_that_stands_apart_opens_the_port():
+    text = "int unused;\n\n// Based on Foo,\n// http://foo.example\n\nvoid host() {}\n\n// Own.\n__global__ void k() {}"
+    module = porting.lower(porting.read(Path("credit.cu"), Options(), text.encode())).module
+    assert (module.comment, module.functions[0].comment) == ("Based on Foo,\nhttp://foo.example", "Own.")
+
+
+def test_a_comment_at_the_end_of_a_line_keeps_its_continuation():
+    text = (
+        "__global__ void k(int* a) {\n  a[0] =  // x\n  a[1] = 1;  // y\n             // z\n  // Next.\n  a[2] = 2;\n}"
+    )
+    (kernel,) = porting.lower(porting.read(Path("ends.cu"), Options(), text.encode())).module.functions
+    assert list(ir.find(ir.Comment, kernel)) == [ir.Comment("x, y\nz", trailing=True), ir.Comment("Next.")]

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from itertools import takewhile
+from itertools import islice, takewhile
 from textwrap import dedent
 
 from transpile import ir
@@ -12,10 +12,14 @@ from transpile.frontends.cuda.clang.unit import Unit
 
 BLANK_LINE = ir.Comment("")
 
+_FEW_WORDS = 40
+"""The comments on the lines of one statement are joined if they have no more letters than this."""
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
+_GAP = re.compile(rb"[ \t\r]*\n[ \t\r]*\n")
 _LINE_MARK = re.compile(r"^//[/!]<?(?!/)|^//")
 _BLOCK_MARKS = re.compile(r"\A/\*[*!]?<?|\*+/\Z")
 _LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
+_CREDIT = re.compile(r"(based on|(adapted|derived|taken) from)[^.]*http", re.IGNORECASE)
 _LEADING_STAR = re.compile(r"^[ \t]*\*(?!\S)", re.MULTILINE)
 
 
@@ -25,16 +29,21 @@ class Comments:
         self._by_file: dict[SourceFile, list[Token]] = {}
         self._opening = list(takewhile(lambda token: token.kind == "comment", unit.main.tokens))
         self._file_comment = self._opening
+        self._credits: dict[SourceFile, list[list[Token]]] = {}
+        self._gather_credits(unit.main)
 
     def opening(self) -> str:
-        """What opens the file, less what has turned out to describe a kernel just below it."""
-        return _words(self._file_comment)
+        """What opens the file, less what has turned out to describe a kernel just below it, and any later credits."""
+        runs = (self._file_comment, *(run for runs in self._credits.values() for run in runs))
+        return "\n\n".join(dict.fromkeys(filter(None, map(_words, runs))))
 
     def of(self, declaration: Node) -> str:
         """The comment above a declaration or at the end of its line."""
         if declaration.is_ours:
             return ""
         file, start, end = self._unit.extent(declaration.cursor)
+        if declaration.kind in FUNCTIONS and file not in self._credits:
+            self._gather_credits(file)
         if (template := declaration.template) and template.written == declaration.written:
             start = min(start, self._unit.extent(template.cursor).start)
         above = self._above(file, start)
@@ -68,6 +77,29 @@ class Comments:
             if file.line_of(token.start) != file.line_of(end) or token.text not in separators:
                 return [token] if token.kind == "comment" and file.line_of(token.start) == file.line_of(end) else []
         return []
+
+    def continuing(self, file: SourceFile, comment: Token) -> list[Token]:
+        """The comments that stand alone right under one that ends a line of code."""
+        found, column = [comment], _column(file, comment)
+        for token in islice(file.tokens, file.token_index(comment.start) + 1, None):
+            is_next = token.kind == "comment" and file.line_of(token.start) == file.line_of(found[-1].end) + 1
+            if not is_next or _column(file, token) != column:
+                break
+            found.append(token)
+        return found[1:]
+
+    def _gather_credits(self, file: SourceFile) -> None:
+        """Those that stand apart at the left margin, and so belong to no one function."""
+        runs: list[list[Token]] = []
+        for token in self.between(file, 0, len(file.data)):
+            if not _column(file, token) and token not in self._opening:
+                if not runs or file.line_of(token.start) > file.line_of(runs[-1][-1].end) + 1:
+                    runs.append([])
+                runs[-1].append(token)
+        patterns = (_CREDIT, _LICENCE) if file is self._unit.main else (_CREDIT,)
+        apart = (run for run in runs if _GAP.match(file.data, run[-1].end))
+        self._credits[file] = [run for run in apart if any(pattern.search(_words(run)) for pattern in patterns)]
+        self._opening = [*self._opening, *(token for run in self._credits[file] for token in run)]
 
     def _above(self, file: SourceFile, start: int) -> list[Token]:
         index = file.token_index(start)
@@ -133,10 +165,14 @@ class Reader:
         file, _, end = self._unit.extent(statement.cursor)
         if file is not self._file or file.ours or end <= self._offset:
             return []
-        tokens = self._comments.between(file, self._offset, end) + self._comments.after(file, end)
-        self._offset = max(end, tokens[-1].end) if tokens else end
-        words = _words(tokens)
-        return [ir.Comment(words, trailing="\n" not in words)] if words else []
+        inside, last = self._comments.between(file, self._offset, end), self._comments.after(file, end)
+        more = self._comments.continuing(file, last[0]) if last else []
+        self._offset = (last + more)[-1].end if last else end
+        words = _words(inside + last)
+        if len(words) <= _FEW_WORDS and not any(_starts_line(file, token) or "\n" in token.text for token in inside):
+            words = ", ".join(words.splitlines())
+        whole = "\n".join(filter(None, (words, _words(more))))
+        return [ir.Comment(whole, trailing="\n" not in words)] if whole else []
 
     def skip(self, statement: Node) -> None:
         self.after(statement)
@@ -157,6 +193,10 @@ class Reader:
                 run.append(token)
             self._offset = token.end if token else end
         return found
+
+
+def _column(file: SourceFile, token: Token) -> int:
+    return token.start - file.line_starts[file.line_of(token.start) - 1]
 
 
 def _starts_line(file: SourceFile, token: Token) -> bool:

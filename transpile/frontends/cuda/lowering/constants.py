@@ -20,6 +20,7 @@ _FLOAT = re.compile(r"(.*[\d.])[fF]?")
 _CHARACTER = re.compile(r"'([ -&(-\[\]-~]|\\[0nrt\\'])'")
 _SPELLINGS = {Kind.INTEGER_LITERAL: _INTEGER, Kind.FLOATING_LITERAL: _FLOAT}
 _PLAIN_TYPES: dict[str, ir.Type] = {"char": ir.I8, "short": ir.I16, "int": ir.I32, "float": ir.F32, "double": ir.F64}
+_PLAIN_TYPES |= {"unsigned": ir.U32, "unsigned int": ir.U32, "__half": ir.F16, "__nv_bfloat16": ir.BF16}
 
 
 def literal(frame: Frame, node: Node) -> ir.Expr:
@@ -75,13 +76,25 @@ def size_of(frame: Frame, node: Node) -> ir.Expr:
             Unsupported.LAYOUT.refuse(size.span, "the layout of `std::tuple` differs between libraries")
         return size
     if isinstance(measured, str):
-        type_ = _PLAIN_TYPES.get(measured)
+        type_ = _PLAIN_TYPES.get(measured) or _plain_argument(frame, measured)
     else:
         frame.types.require_exact(measured, size.span)
         type_ = frame.types.of(measured, size.span)
     if type_ is None or frame.types.layout(type_).size != size.value:
         return size
     return ir.SizeOf(type_, int(size.value), span=size.span)
+
+
+def _plain_argument(frame: Frame, parameter: str) -> ir.Type | None:
+    """The type of number that a parameter of the function's template stands for."""
+    function = frame.function
+    if not (function and function.template) or function.is_ours:
+        return None
+    names = [child.name for child in function.template.children]
+    if parameter not in names[: max(function.cursor.get_num_template_arguments(), 0)]:
+        return None
+    argument = function.tree.type(function.cursor.get_template_argument_type(names.index(parameter)))
+    return _PLAIN_TYPES.get(argument.plain.spelling)
 
 
 def folded(value: ir.Expr) -> ir.Expr:

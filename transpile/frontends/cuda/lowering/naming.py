@@ -92,8 +92,12 @@ class Naming:
         has_only_types = not function.is_ours and not re.search(r"(^|_)(\d|true|false)", suffix)
         if suffix and (has_only_types or suffix.count("_") >= MAX_NEEDLESS_WORDS) and self._is_only_instance(function):
             suffix = ""
-        elif not suffix and function.name not in ("operator++", "operator--") and self._is_overloaded(function):
-            suffix = joined(*dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments))
+        elif (
+            not suffix
+            and function.name not in ("operator++", "operator--")
+            and (telling := self._telling_types(function))
+        ):
+            suffix = joined(*dict.fromkeys(map(self._type_name, telling)))
         return joined(scope, name, _shortened(suffix, name))
 
     def device_variables(self) -> list[Node]:
@@ -116,7 +120,8 @@ class Naming:
         ambiguous = any(other.parent.first_declaration is not parent.first_declaration for other in namesakes)
         return parent.name if ambiguous and parent.kind is Kind.NAMESPACE else ""
 
-    def _is_overloaded(self, function: Node) -> bool:
+    def _telling_types(self, function: Node) -> list[CType]:
+        """Those of its parameters that tell it from its overloads. A kernel's name must not depend on theirs."""
         if function.kind is Kind.FUNCTION_DECL:
             namesakes = self._namesakes.get(function.name, [])
             rivals = [other for other in namesakes if other.parent.name == function.parent.name]
@@ -125,7 +130,13 @@ class Naming:
         else:
             methods = function.parent.type.methods
             rivals = [other for other in methods if other.name == function.name and not other.is_defaulted]
-        return len({tuple(parameter.type.plain for parameter in rival.arguments) for rival in rivals}) > 1
+        signatures = {tuple(parameter.type.plain for parameter in rival.arguments) for rival in rivals}
+        own = [parameter.type for parameter in function.arguments]
+        if len(signatures) < 2:
+            return []
+        if function.has(Kind.CUDAGLOBAL_ATTR) or any(len(signature) != len(own) for signature in signatures):
+            return own
+        return [type_ for type_, *others in zip(own, *signatures, strict=True) if len(set(others)) > 1]
 
     def _is_only_instance(self, function: Node) -> bool:
         """Never of a kernel: hosts use its name, which must not change when another instance is added."""
