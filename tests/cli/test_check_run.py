@@ -241,3 +241,16 @@ def test_a_library_kernel_is_checked_if_it_calls_the_users_functor(tmp_path):
     """
     status, results = check(tmp_path, write(tmp_path, text), "--to", "opencl", program=("--run",))
     assert (status, [("Halve" in kernel, result["captured"]) for kernel, result in results.items()]) == (0, [(True, 1)])
+
+
+def test_an_array_too_large_to_save_is_extended_as_far_as_its_launch_goes(tmp_path):
+    text = """
+    __global__ void wraps(const float* x, float* y) { y[threadIdx.x] = x[600000 - threadIdx.x] + 1; }
+    int main() {
+        float *x, *y;
+        cudaMalloc(&x, 4 << 20), cudaMalloc(&y, 256), cudaMemset(x, 0, 4 << 20);
+        wraps<<<1, 64>>>(x, y);
+    }
+    """
+    _, results = check(tmp_path, write(tmp_path, text), "--to", "opencl", "--memory", "8", program=("--run",))
+    assert results["wraps"]["captured"] == 1

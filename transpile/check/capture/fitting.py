@@ -5,11 +5,12 @@ arguments, but gets fewer blocks, shorter loops if that is not enough, and only 
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from transpile.check.capture.cutting import Cutter
 from transpile.check.hazards import Hazard, hazards_of
 from transpile.check.original import Original
 from transpile.check.trial import MAX_STEPS, Trial, emptiness, untested_stores
@@ -17,14 +18,13 @@ from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.program import Dim3
 from transpile.launches.capture import Capture
 from transpile.launches.captured_memory import launch_of
-from transpile.launches.description import POINTEE, Data, Fill, Launch
+from transpile.launches.description import Data, Fill, Launch
 from transpile.launches.fills import Array, generate
-from transpile.launches.memory import Values, alias, copy_values, overlapping, raw_bytes
+from transpile.launches.memory import Values, copy_values, overlapping
 from transpile.launches.signature import Leaf
 
 _STEPS, _LONGEST = 6_000_000, 100_000_000
 _MOST_THREADS = 1 << 17
-_FIRST_BYTES, _MARGIN = 1 << 20, 64
 _SHORTENINGS, _SHORTER_BY = 6, 16
 _ALWAYS_KEPT, _MOST_KEPT = 2, 5
 
@@ -47,7 +47,11 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
         if len(fitted.trials) >= _MOST_KEPT or original.budget.is_spent():
             break
         launch, values = _launch_of(original, capture)
-        trial = _smaller(original, launch, values) if original.sanitizer else Trial(original, launch, values=values)
+        trial = (
+            _smaller(Cutter(original, capture.is_whole), launch, values)
+            if original.sanitizer
+            else Trial(original, launch, values=values)
+        )
         trial = _with_stale_results(trial)
         run = trial.watched.observation.branches_run if trial.watched else frozenset()
         if len(fitted.trials) >= _ALWAYS_KEPT and run <= branches:
@@ -71,7 +75,7 @@ def reach_more(original: Original, captures: Sequence[Capture], trials: Sequence
     for capture in sorted(captures, key=lambda each: each.threads)[-_ALWAYS_KEPT:]:
         if not (missed := untested_stores((*trials, *added))):
             break
-        for variant in _variants(original, *_launch_of(original, capture), missed):
+        for variant in _variants(Cutter(original, capture.is_whole), *_launch_of(original, capture), missed):
             trial = _with_stale_results(variant)
             if trial.finished and missed - (trial.stores_not_run or set()) and not trial.flaw:
                 trial.is_optional = True
@@ -82,9 +86,10 @@ def reach_more(original: Original, captures: Sequence[Capture], trials: Sequence
     return added
 
 
-def _variants(original: Original, launch: Launch, values: Values, stores: set[Span]) -> Iterator[Trial]:
+def _variants(cutter: Cutter, launch: Launch, values: Values, stores: set[Span]) -> Iterator[Trial]:
     assert launch.grid and launch.block
-    small = _run(original, replace(launch, grid=_shrunk(launch.grid, 4)), values, _STEPS)
+    original = cutter.original
+    small = cutter.run(replace(launch, grid=_shrunk(launch.grid, 4)), values, _STEPS)
     if not small.finished or not small.launch.grid:
         return
     guards = {name for store in stores for name in original.usage.controlled_by[store.line]}
@@ -93,14 +98,14 @@ def _variants(original: Original, launch: Launch, values: Values, stores: set[Sp
         ragged = small.launch.grid[0] * launch.block[0] - 3
         for value in dict.fromkeys((0, 1, *marks, launch.block[0] - 3, ragged)):
             if 0 <= value <= (1 if leaf.type.kind == "bool" else np.iinfo(leaf.dtype).max):
-                yield _run(original, *_with_scalar(original, small.launch, values, leaf, value), _STEPS)
+                yield cutter.run(*_with_scalar(original, small.launch, values, leaf, value), _STEPS)
     (x, y, z), most_blocks = (
         launch.grid,
         _LONGEST * math.prod(small.launch.grid) // (small.finished.observation.steps + 1),
     )
     for grid in dict.fromkeys(((x, 1, 1), (1, y, 1), (1, 1, z), _shrunk(launch.grid, most_blocks or 1))):
         if math.prod(small.launch.grid) < math.prod(grid) <= most_blocks:
-            yield _run(original, replace(launch, grid=grid), values, MAX_STEPS)
+            yield cutter.run(replace(launch, grid=grid), values, MAX_STEPS)
 
 
 def _launch_of(original: Original, capture: Capture) -> tuple[Launch, Values]:
@@ -126,15 +131,16 @@ def _with_stale_results(trial: Trial) -> Trial:
     return Trial(original, trial.launch, MAX_STEPS, values) if outputs else trial
 
 
-def _smaller(original: Original, launch: Launch, values: Values) -> Trial:
+def _smaller(cutter: Cutter, launch: Launch, values: Values) -> Trial:
     assert launch.grid and launch.block
+    original = cutter.original
     most_blocks = _MOST_THREADS // math.prod(launch.block)
-    whole_grid, trial = launch.grid, _run(original, replace(launch, grid=_shrunk(launch.grid, 2)), values, _STEPS)
+    whole_grid, trial = launch.grid, cutter.run(replace(launch, grid=_shrunk(launch.grid, 2)), values, _STEPS)
     if not _has_ended(trial):
         for shorter, numbers in _with_shorter_loops(original, trial.launch, values):
-            if _has_ended(attempt := _run(original, shorter, numbers, _STEPS)) and not attempt.findings:
+            if _has_ended(attempt := cutter.run(shorter, numbers, _STEPS)) and not attempt.findings:
                 return attempt
-        return _run(original, replace(launch, grid=(1, 1, 1)), values, MAX_STEPS)
+        return cutter.run(replace(launch, grid=(1, 1, 1)), values, MAX_STEPS)
     if not trial.finished or trial.launch.grid == whole_grid:
         return trial
     # A launch that loops over the grid costs the same on any, so the whole one is worth a try if it is not huge.
@@ -142,7 +148,7 @@ def _smaller(original: Original, launch: Launch, values: Values) -> Trial:
     for blocks in dict.fromkeys((most_blocks, min(most_blocks, affordable), min(most_blocks, affordable) // 8)):
         is_likely = blocks <= affordable or math.prod(whole_grid) <= blocks
         if blocks > 2 and is_likely and not original.budget.is_spent():
-            larger = _run(original, replace(launch, grid=_shrunk(whole_grid, blocks)), values, 2 * _STEPS)
+            larger = cutter.run(replace(launch, grid=_shrunk(whole_grid, blocks)), values, 2 * _STEPS)
             is_cut_off = larger.findings and larger.launch.grid != whole_grid and not trial.findings
             if larger.finished and not is_cut_off:
                 return larger
@@ -189,47 +195,3 @@ def _with_scalar(original: Original, launch: Launch, values: Values, leaf: Leaf,
     values = values | copy_values({each.name: values[each.name] for each in original.inputs if leaf in each.leaves})
     _stored(original, values, leaf)[...] = value
     return replace(launch, args={**launch.args, leaf.name: Data(value=value)}), values
-
-
-def _run(original: Original, launch: Launch, values: Values, steps: int) -> Trial:
-    """Run on the start of each array, with more of those that prove too short, and end with no more than is needed."""
-    pointers = [each.name for each in original.inputs if each.kind == "pointer" and values.get(each.name) is not None]
-    owners = {name: launch.args.get(name, Data()).same_as or name for name in pointers}
-    least = {
-        owner: max(launch.args.get(name, Data()).offset + size for name, size in _sharers(original, owners, owner))
-        for owner in (owners.values() if values.get(POINTEE) is None else ())  # Stored pointers may lead anywhere.
-    }
-    whole = {name: array.nbytes for name in least if (array := values[name]) is not None}
-    sizes = {name: min(size + _FIRST_BYTES, whole[name]) for name, size in least.items()}
-    while True:
-        trial = Trial(original, launch, steps, _cut(original, launch, values, sizes))
-        if not trial.watched:
-            return trial
-        used = trial.watched.footprints
-        ends = {
-            name: max(used[name].read.stop, used[name].written.stop, least[name]) + _MARGIN
-            for name in sizes
-            if name in used
-        }
-        needed = {name: min(end, whole[name]) for name, end in ends.items()}
-        if not (short := {name: min(4 * end, whole[name]) for name, end in needed.items() if end > sizes[name]}):
-            break
-        sizes |= short
-    if not trial.finished or sum(sizes.values()) < 2 * sum(needed.values()):
-        return trial
-    return Trial(original, launch, steps, _cut(original, launch, values, sizes | needed))
-
-
-def _sharers(original: Original, owners: Mapping[str, str], owner: str) -> Iterator[tuple[str, int]]:
-    """The parameters that point into one array, each with room for two of its elements."""
-    return ((each.name, 2 * each.element.size) for each in original.inputs if owners.get(each.name) == owner)
-
-
-def _cut(original: Original, launch: Launch, values: Values, sizes: Mapping[str, int]) -> Values:
-    cut = dict(values)
-    for each in original.inputs:
-        data = launch.args.get(each.name, Data())
-        if (owner := data.same_as or each.name) in sizes and (array := values[owner]) is not None:
-            whole_elements = -(-sizes[owner] // array.itemsize) * array.itemsize
-            cut[each.name] = alias(raw_bytes(array)[:whole_elements], each, data.offset)
-    return copy_values(cut)
