@@ -134,6 +134,8 @@ class FileTimer:
         if job.captures:
             checks = checks_of(*subject, job.captures, read=not job.only_captured)
             self._checks = [(check, name) for check in checks for name in check.kernels if name in check.captures]
+            for check in dict(self._checks):  # A file may have hundreds of other instances.
+                check.source = check.source.only([k for k in check.source.kernels if k.name in check.captures])
         else:
             check = FileCheck(*subject)
             self._checks = [(check, name) for name in check.kernels]

@@ -24,6 +24,8 @@ def device_flushes(module: ir.Module, context: Context) -> bool:
     kernels = flushing_kernels(module, context)
     if not kernels or len(kernels) < len(module.kernels):
         return False
+    if context.options.fast_math:  # That builds it so in any case.
+        return True
     spoils_doubles = context.target.flushes_doubles_too and not has_software_doubles(context)
     return not spoils_doubles or not any(computes(node, ir.F64) for node in ir.walk(*module.functions))
 
