@@ -223,3 +223,9 @@ def test_the_licence_stays_above_the_support_code_and_a_program_needs_no_guards(
 def test_narrowing_is_allowed_only_in_a_file_that_may_need_it(tmp_path, code, narrows):
     text = f"{KERNEL}struct S {{ int n; float x; }};\nvoid f(int n, float x) {{ {code} }}"
     assert ("c++11-narrowing" in port(tmp_path, text).source) == narrows
+
+
+def test_thrusts_norm_is_not_taken_for_the_built_in(tmp_path):
+    body = "p[0] = thrust::norm(thrust::complex<double>(p[0])) + norm(2, p);"
+    source = port(tmp_path, f"#include <thrust/complex.h>\n__global__ void k(double* p) {{ {body} }}").source
+    assert body.replace("norm(2", "compat_norm(2") in source

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise, takewhile
 
 from transpile.core.device_library import declares
-from transpile.frontends.cuda.syntax import CursorKind, Token, closing_index
+from transpile.frontends.cuda.syntax import CursorKind, Token, closing_index, split_at
 from transpile.hipify import tables
 from transpile.hipify.builtins import Builtins
 from transpile.hipify.edits import Changes, bracketed, code_tokens, qualified
@@ -103,7 +103,14 @@ class _Speller:
         if name.startswith("__"):
             return True
         is_call = self.tokens[index + 1].text == "(" and self.tokens[index - 1].text not in _MEMBER_ACCESS
-        return is_call and (self.builtins.spelling(name) == name or not self.facts.owns(name))
+        if not is_call or self.builtins.spelling(name) == name:
+            return is_call
+        return not self.facts.owns(name) and not self._is_librarys(index)
+
+    def _is_librarys(self, index: int) -> bool:
+        """As Thrust's `norm(z)` is, where the built-in takes two arguments."""
+        name, count = self.tokens[index].text, len(split_at(bracketed(self.tokens, index + 1), ","))
+        return declares(name) and all(len(rule.prototype.params) != count for rule in self.builtins.overloads(name))
 
     def _builtin(self, index: int) -> None:
         token = self.tokens[index]
