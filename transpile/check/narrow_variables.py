@@ -8,12 +8,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.ir.build import spelling
-from transpile.ir.intervals import Interval, of_type
+from transpile.ir.intervals import Interval, of_position, of_type
 from transpile.passes.ranges import Ranges
 
 _SPELLINGS: dict[ir.Int | ir.Float, str] = {
@@ -83,6 +83,8 @@ def _described(type_: ir.Int | ir.Float) -> str:
 
 def _always_fits(declared: _Declared, functions: Sequence[ir.Function]) -> bool:
     bounds: list[Interval] = []
+    if position := re.fullmatch(r"(threadIdx|blockIdx|blockDim|gridDim)_([xyz])", declared.name):  # Ports add these.
+        bounds.append(of_position(ir.ThreadIndex(cast(Any, position[1]), "xyz".index(position[2]))))
     for function in (each for each in functions if declared.function in ("", spelling(each.name))):
         variables = (node.variable for node in ir.walk(*function.body) if isinstance(node, ir.Declare))
         for variable in (each for each in variables if spelling(each.name) == declared.name):

@@ -37,7 +37,10 @@ def usage_of(module: ir.Module, kernel: ir.Function, inputs: Sequence[Input]) ->
         walk.define(definition)
     arguments = [walk.parameter(position, parameter) for position, parameter in enumerate(kernel.params)]
     walk.call(kernel, arguments)
-    nodes = [node for function in reachable(module, [kernel.name]) for node in ir.walk(*function.body)]
+    functions = list(reachable(module, [kernel.name]))
+    nodes = [node for function in functions for node in ir.walk(*function.body)]
+    users = (node for function in functions if not function.support for node in ir.walk(*function.body))
+    walk.usage.named_axes |= {n.axis for n in users if isinstance(n, ir.ThreadIndex) and n.which == "threadIdx"}
     types = (node.type.name for node in nodes if isinstance(node, ir.Expr) and isinstance(node.type, ir.Struct))
     walk.usage.tiles[0][:0] = dict.fromkeys(int(found[1]) for name in types if (found := _COLLECTIVE.match(name)))
     own = walk.own_stores

@@ -15,7 +15,7 @@ _USUAL_BLOCKS: dict[int, tuple[tuple[int, ...], ...]] = {
     0: ((),),
     1: ((64,), (128,), (96,), (32,), (256,), (64,), (128,), (16,)),
     2: ((16, 8), (8, 8), (16, 16), (32, 4), (8, 16), (16, 4), (64, 1), (32, 32)),
-    3: ((8, 4, 2), (4, 4, 4), (64, 1, 1), (128, 1, 1), (16, 8, 1), (256, 1, 1)),
+    3: ((8, 4, 2), (4, 4, 4), (64, 1, 1), (128, 1, 1), (16, 8, 1), (256, 1, 1), (4, 4, 2)),
 }
 _MANY_BLOCKS, _MANY_WARPS = 160, 192
 BEYOND_A_BYTE = 330
@@ -29,10 +29,11 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], kernel: Kernel) -> tuple[l
     """The blocks that the host or the kernel suggests, the likeliest first, and the usual ones.
 
     An axis that the kernel never reads stays 1, whatever the host does: its threads could only repeat the others' work.
-    So do y and z if the host never uses them, as a thread's rank reads all three.
+    So do y and z if the host never uses them. With no host, they mostly do if only a library reads them.
     """
-    flat = {axis for axis in (1, 2) if sites and all(site.block[axis] == 1 for site in sites)}
-    axes = [axis for axis in range(3) if thread_name("threadIdx", axis) in usage.seen and axis not in flat]
+    read = [axis for axis in range(3) if thread_name("threadIdx", axis) in usage.seen]
+    used = {0, *(axis for site in sites for axis in (1, 2) if site.block[axis] != 1)} if sites else usage.named_axes
+    axes = [axis for axis in read if axis in used]
     max_threads = kernel.max_threads
 
     def block(sizes: Sequence[int | None]) -> Dim3:
@@ -59,7 +60,8 @@ def blocks(usage: Usage, sites: Sequence[LaunchSite], kernel: Kernel) -> tuple[l
             each for each in candidates if math.prod(each) <= (max_threads or MAX_THREADS) and each[2] <= MAX_BLOCK[2]
         ]
 
-    usual = allowed([spread(sizes) for sizes in _USUAL_BLOCKS[len(axes)]])
+    ranked: list[Dim3] = [(8, 4, 2)] if len(read) == 3 and axes != read and not sites else []
+    usual = allowed([*(spread(sizes) for sizes in _USUAL_BLOCKS[len(axes)]), *ranked])
     if usage.uses_warps:
         usual = [each for each in usual if math.prod(each) % WARP_SIZE == 0]
     return list(dict.fromkeys(allowed(suggested))), usual or [spread([max_threads or WARP_SIZE, 1, 1][: len(axes)])]

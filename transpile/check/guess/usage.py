@@ -26,6 +26,8 @@ class Usage:
     """Each set holds the names of sources: leaves, extents and thread indices."""
 
     seen: set[str] = field(default_factory=set)
+    named_axes: set[int] = field(default_factory=lambda: {0})
+    """Those of `threadIdx` that the user's code reads. The device library reads all three for a thread's rank."""
     guards: list[Guard] = field(default_factory=list)
     ranges: list[Guard] = field(default_factory=list)
     """The tests of loops that run from one argument up to another."""
@@ -99,5 +101,5 @@ def blind_usage(inputs: Sequence[Input], sites: Sequence[LaunchSite]) -> Usage:
     integers = {leaf.name for each in inputs for leaf in each.leaves if not leaf.is_float}
     seen = {thread_name(which, axis) for which in ("threadIdx", "blockIdx") for axis in axes}
     return Usage(
-        seen, loop_limits=integers, indices=set(integers), uses_warps=True, has_atomics=True, effects={NOWHERE}
+        seen, axes, loop_limits=integers, indices=set(integers), uses_warps=True, has_atomics=True, effects={NOWHERE}
     )
