@@ -34,7 +34,7 @@ from transpile.project.discovery import find_sources
 SHORTEST, LONG = 20e-6, 1e-3
 SLOW = 1.10
 ROUNDS, ROUNDS_SECONDS = 7, 0.5
-RUN_SECONDS, CAPTURE_BYTES = 10, 1 << 30
+RUN_SECONDS, CAPTURE_BYTES = 15, 1 << 30
 
 
 def dry_run() -> list[list[str]]:
