@@ -87,6 +87,14 @@ def test_a_struct_that_is_only_read_is_not_copied(module):
     assert [f"{name}_argument" in module.program.source for name in "wcv"] == [False, True, True]
 
 
+def test_a_struct_that_is_only_read_may_be_in_an_argument_buffer(tmp_path):
+    source = "struct Pair { int of[2]; __device__ int at(int i) const { return of[i]; } };\n"
+    values = "".join(f"int v{number}, " for number in range(MANY))
+    source += f"__global__ void k(Pair pair, {values}int* out) {{ *out = pair.at(v1); }}"
+    arguments = np.array(((5, 7),), [("of", "i4", 2)]), *range(MANY), np.zeros(1, np.int32)
+    assert run_kernel(transpile.load(write(tmp_path, source), "metal"), "k", 1, 1, arguments)[-1] == 7
+
+
 def test_more_values_than_slots(module):
     out = run_kernel(module, "values", 1, 1, (np.zeros(MANY, np.int32), *range(MANY)))[0]
     assert out.tolist() == list(range(MANY))

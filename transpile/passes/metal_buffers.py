@@ -5,7 +5,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.build import unrestricted
-from transpile.ir.places import declared_variables, holds
+from transpile.ir.places import changeable_locals, declared_variables, holds
 from transpile.passes.context import Context
 from transpile.passes.overlaps import overlapping_parameters
 from transpile.rulebook.target_tables import spaces_of
@@ -44,7 +44,6 @@ def _field_type(type_: ir.Type, structs: ir.Structs) -> ir.Type:
 
 
 def _unpack(kernel: ir.Function, chosen: list[ir.Variable], struct: ir.StructDef) -> ir.Function:
-    assert kernel.entry
     name = build.Names(declared_variables(kernel)).fresh("arguments")
     packed = ir.Variable(name, ir.Struct(struct.name), ir.Space.CONSTANT, origin=chosen[0].origin)
 
@@ -53,7 +52,17 @@ def _unpack(kernel: ir.Function, chosen: list[ir.Variable], struct: ir.StructDef
         value = value if field.type == unrestricted(param.type) else ir.PointerCast(value, param.type)
         return ir.Declare(replace(param, space=ir.Space.PRIVATE, origin=None), value)
 
-    copies = map(copy, chosen, struct.fields)
+    # Pointers into one of these are in constant memory already.
+    addressed = changeable_locals(kernel) & {param.name for param in chosen if param.space is ir.Space.CONSTANT}
+    copies = [
+        copy(param, field) for param, field in zip(chosen, struct.fields, strict=True) if param.name not in addressed
+    ]
+
+    def in_place(node: ir.Local) -> ir.Expr:
+        return ir.Member(build.local(packed), node.name, node.type, span=node.span) if node.name in addressed else node
+
+    kernel = ir.rewrite(kernel, in_place, ir.Local)
+    assert kernel.entry
     remarks = kernel.entry.remarks
     if any(isinstance(param.type, ir.Pointer) for param in chosen):
         remarks += ("Store each buffer's gpuAddress at its byte, and call useResource on the buffer.",)
