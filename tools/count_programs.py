@@ -29,7 +29,7 @@ from typing import NamedTuple
 from transpile.check.printed import same_line
 
 NVCC, OURS = "nvcc", "transpile-nvcc"
-WARM_UP_SECONDS = 2
+SHORT_SECONDS = 3
 VERDICT = re.compile(r"\b(pass|fail|success|error|mismatch|non-matching|incorrect|wrong)", re.IGNORECASE)
 VARIES = re.compile(
     r"tim(e|ing)|elapsed|took|takes|latency|duration|speed|throughput|bandwidth|perf|rate\b|flop|ops\b|/s(ec)?\b"
@@ -143,9 +143,16 @@ class Counting:
         if builds[OURS].status == 0 and with_nvcc:
             builds[NVCC] = self.build(folder, NVCC)
         if builds[OURS].status == 0 and self.options.time:
-            self.make(folder, OURS, self.options.run, WARM_UP_SECONDS)  # The driver keeps what it compiles.
+            self.warm_up(folder)
         for compiler in sorted(builds, reverse=bool(sum(folder.name.encode()) % 2)):
             self.record(folder, compiler, builds[compiler])
+
+    def warm_up(self, folder: Path) -> None:
+        """The driver keeps what it compiles. A long program is only started for that."""
+        original = self.kept(folder, NVCC)
+        is_short = original and original.successes[0].seconds < SHORT_SECONDS
+        setting = "" if is_short else "export TRANSPILE_WARM_UP=1; "
+        self.make(folder, OURS, setting + self.options.run, self.options.timeout)
 
     def build(self, folder: Path, compiler: str) -> Run:
         shutil.copytree(folder, f"{folder}.{compiler}", dirs_exist_ok=True)

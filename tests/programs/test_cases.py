@@ -29,3 +29,8 @@ RUNS = [
 @pytest.mark.parametrize(("case", "target", "device"), RUNS)
 def test_a_program_prints_what_it_did_on_a_gpu(case, target, device):
     assert_runs(case, target, device)
+
+
+def test_the_host_and_other_streams_can_answer_a_kernel_that_polls(monkeypatch):
+    monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "4")
+    assert_runs(*cases_in("locks"), "opencl", "pocl")

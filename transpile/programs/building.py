@@ -119,10 +119,11 @@ class Builder:
     def link(self, inputs: Sequence[Path], output: Path) -> tuple[Path, ...]:
         """Returns the files that relocatable device code was ported from."""
         called = runtime_library.called_libraries(map(read_bytes, (*inputs, *self._archives())))
-        libraries: list[str | Path] = [*map(self.library_object, called), *self._not_cudas(self.command.linker_flags)]
+        libraries = self._not_cudas(self.command.linker_flags)
         with tempfile.TemporaryDirectory() as scratch:
             sources = self.link_device_code(inputs, images := Path(scratch, "images.o"), even_if_empty=False)
-            ours = [*([images] if sources else []), runtime_library.runtime_object(self.compiler, self._abi_flags)]
+            runtime = runtime_library.runtime_object(self.compiler, self._abi_flags)
+            ours = [*([images] if sources else []), *map(self.library_object, called), runtime]
             self._link(*inputs, *ours, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output)
         return sources
 

@@ -93,6 +93,8 @@ struct Device {
     // Memory of the host's that is quick to copy, if the device has such. If kernels can reach it too, it has one address for both.
     virtual Memory allocate_pinned(size_t) { return {}; }
     virtual void release_pinned(const Memory&) {}
+    // Copies such memory that kernels can reach to the device's own, or back, and never touches it on the host.
+    virtual void move_pinned(const Memory& /* pinned */, const Memory& /* own */, size_t /* size */, bool /* to_device */) {}
 
     // `write` returns once `from` may change, and `read` once the data has come. The defaults go through `host`.
     virtual void write(const Memory& to, size_t offset, const void* from, size_t size);
@@ -102,6 +104,8 @@ struct Device {
 
     virtual std::unique_ptr<Program> build(const Manifest& manifest) = 0;
     virtual void finish() = 0;
+    // Waits for the queue, and does now what would wait for a kernel that polls.
+    virtual void prepare_to_set_aside() { finish(); }
     // Later work no longer waits for what is in the queue. Gives the wait for that, unless the device has waited already.
     virtual std::future<void> set_aside() { return finish(), std::future<void>(); }
 };

@@ -79,10 +79,10 @@ public:
         return {views.address, reinterpret_cast<char*>(views.address), size, views.host};
     }
 
-    void release_pinned(const Memory& memory) override { release(unprotected(memory)); }
+    void release_pinned(const Memory& memory) override { release({memory.address, static_cast<char*>(memory.handle), memory.size, nullptr}); }
 
-    void copy(const Memory& to, size_t to_offset, const Memory& from, size_t from_offset, size_t size) override {
-        Device::copy(unprotected(to), to_offset, unprotected(from), from_offset, size);
+    void move_pinned(const Memory& pinned, const Memory& own, size_t size, bool to_device) override {
+        to_device ? memcpy(own.host, pinned.handle, size) : memcpy(pinned.handle, own.host, size);
     }
 
     void release(const Memory& memory) override {
@@ -101,10 +101,6 @@ public:
     DeviceFault fault{};  // As on a GPU, it shows at the next synchronization.
 
 private:
-    static Memory unprotected(const Memory& memory) {
-        return {memory.address, memory.handle ? static_cast<char*>(memory.handle) : memory.host, memory.size, nullptr};
-    }
-
     // As a Metal buffer, which the host and kernels see at different addresses.
     static Memory mapped_twice(size_t size) {
 #ifdef __linux__

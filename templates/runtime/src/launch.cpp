@@ -67,7 +67,7 @@ public:
         if ((info.reaches_all || has_stray_pointer) && device().has_addresses)
             for (auto& entry : state().allocations)
                 if (entry.second.memory.address) dispatch.reached.push_back(&entry.second.memory);
-        if (info.polls) device().finish();
+        if (info.polls) device().prepare_to_set_aside();
         state().busy = true;
         kernel.function->launch(dispatch);
         if (info.polls) wait_aside();

@@ -13,7 +13,7 @@ namespace {
 
 struct sigaction program_action;
 
-void protect(const Allocation& allocation, int access) { mprotect(allocation.pinned.host, allocation.pinned.size, access); }
+bool protect(const Allocation& allocation, int access) { return !mprotect(allocation.pinned.host, allocation.pinned.size, access); }
 
 void open_pages() {
     for (const auto& [allocation, is_written] : std::exchange(state().migrated, {})) protect(*allocation, PROT_READ | PROT_WRITE);
@@ -52,9 +52,9 @@ void migrate(Allocation& allocation, bool may_write) {
     auto& migrated = state().migrated;
     if (!migrated.count(&allocation)) {
         if (migrated.empty()) catch_faults();
-        protect(allocation, PROT_NONE);
+        if (!protect(allocation, PROT_NONE)) throw Unsupported{"the system cannot protect the pages of so many managed allocations"};
         migrated[&allocation] = false;
-        device().copy(allocation.memory, 0, allocation.pinned, 0, allocation.size);
+        device().move_pinned(allocation.pinned, allocation.memory, allocation.size, true);
     }
     migrated[&allocation] |= may_write;
 }
@@ -65,7 +65,7 @@ void migrate_back() {
         ~Opener() { open_pages(); }
     } even_if_it_fails;
     for (const auto& [allocation, is_written] : state().migrated)
-        if (is_written) device().copy(allocation->pinned, 0, allocation->memory, 0, allocation->size);
+        if (is_written) device().move_pinned(allocation->pinned, allocation->memory, allocation->size, false);
     device().finish();
 }
 

@@ -1,4 +1,5 @@
 // From the address of a stub or of a variable's shadow to what is on the device. Nothing is loaded before it is used.
+#include <cstdlib>
 #include <cstring>
 
 #include "state.h"
@@ -174,6 +175,13 @@ void reset_modules() {
     for (auto& [address, shadow] : all.shadows)
         if (shadow.managed) all.unplaced.push_back(const_cast<const void*>(address));
 }
+
+// The runtime is linked last, so the program's kernels are registered when this runs.
+static const bool warmed_up __attribute__((unused)) = [] {
+    if (!getenv("TRANSPILE_WARM_UP")) return false;
+    api([] { for (auto& entry : state().kernels) program_of(module_of(entry.second.stub.image)); });
+    _Exit(0);
+}();
 
 bool register_image(const Image* image) {
     api([&] { state().first_image = state().first_image ? state().first_image : image; }, true);

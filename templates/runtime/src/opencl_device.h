@@ -102,8 +102,12 @@ public:
         cl::ReleaseMemObject(memory.handle);
     }
 
+    void move_pinned(const Memory& on_host, const Memory& own, size_t size, bool to_device) override {
+        check(locator->exchange(own.handle, on_host.address, size, to_device));
+    }
+
     void write(const Memory& to, size_t offset, const void* from, size_t size) override {
-        if (size <= cl::Staging::SMALL_BYTES && has_staging(ring, cl::Staging::RING_BYTES, to))
+        if (size <= cl::Staging::SMALL_BYTES && to.handle && has_staging(ring, cl::Staging::RING_BYTES))
             return check(staging.write_small(queue, ring.host, to.handle, offset, from, size));
         if (copy_in_parallel(to, offset, const_cast<void*>(from), size, true)) return;
         check(to.handle ? cl::EnqueueWriteBuffer(queue, to.handle, true, offset, size, from, 0, nullptr, nullptr)
@@ -136,6 +140,8 @@ public:
 
     void finish() override { check(cl::Finish(queue)); }
 
+    void prepare_to_set_aside() override { has_staging(ring, cl::Staging::RING_BYTES), has_staging(lanes, cl::Staging::LANES_BYTES), finish(); }
+
     std::future<void> set_aside() override {
         const Handle fresh = cl::CreateCommandQueue(context, handle, 0, nullptr);
         if (!fresh) return Device::set_aside();
@@ -149,16 +155,13 @@ public:
 
     std::unique_ptr<Program> build(const Manifest& manifest) override;
 
-    bool has_staging(Memory& staged, size_t size, const Memory& other_side) {
-        if (!is_gpu || shares_host_memory || !other_side.handle) return false;
-        return staged.host || (staged = allocate_pinned(size)).host;
-    }
+    bool has_staging(Memory& staged, size_t size) { return is_gpu && !shares_host_memory && (staged.host || (staged = allocate_pinned(size)).host); }
 
     bool copy_in_parallel(const Memory& memory, size_t offset, void* host, size_t size, bool to_device) {
-        if (size < cl::Staging::LARGE_BYTES) return false;
+        if (size < cl::Staging::LARGE_BYTES || !memory.handle) return false;
         const auto after = pinned.upper_bound(static_cast<char*>(host));
         const bool is_pinned = after != pinned.begin() && host < std::prev(after)->first + std::prev(after)->second;
-        if (is_pinned || !has_staging(lanes, cl::Staging::LANES_BYTES, memory)) return false;
+        if (is_pinned || !has_staging(lanes, cl::Staging::LANES_BYTES)) return false;
         check(cl::Staging::copy_large(queue, lanes.host, memory.handle, offset, static_cast<char*>(host), size, to_device));
         return true;
     }

@@ -15,11 +15,19 @@ class Locator {
 public:
     // Nothing, if this driver does not take the addresses.
     static std::unique_ptr<Locator> open(Handle context, Handle device, const Handle& queue) {
-        const char* source = "kernel void locate(global ulong* found, global char* buffer) { *found = (ulong)buffer; }";
+        const char* source = R"(
+            kernel void locate(global ulong* found, global char* buffer) { *found = (ulong)buffer; }
+            kernel void exchange(global uint4* buffer, ulong address, ulong count, int to_buffer) {
+                global uint4* other = (global uint4*)address;
+                for (size_t i = get_global_id(0); i < count; i += get_global_size(0))
+                    if (to_buffer) buffer[i] = other[i];
+                    else other[i] = buffer[i];
+            })";
         Handle program = CreateProgramWithSource(context, 1, &source, nullptr, nullptr);
         if (BuildProgram(program, 1, &device, "", nullptr, nullptr)) return nullptr;
         auto made = std::make_unique<Locator>();
         made->queue = &queue, made->kernel = CreateKernel(program, "locate", nullptr);
+        made->exchanger = CreateKernel(program, "exchange", nullptr);
         made->found = CreateBuffer(context, READ_WRITE, 2 * sizeof(uint64_t), nullptr, nullptr);
         const Handle trial = CreateKernel(program, "locate", nullptr);
         const uintptr_t start = made->locate(made->found), inside = start + sizeof(uint64_t);
@@ -46,6 +54,15 @@ public:
 
     uintptr_t locate(Handle buffer) { return SetKernelArg(kernel, 1, sizeof buffer, &buffer) ? 0 : run(kernel); }
 
+    // Copies between a buffer and an address, in units of 16 bytes. The driver may make a small copy of its own on the host.
+    Status exchange(Handle buffer, uint64_t address, size_t size, int to_buffer) {
+        const uint64_t count = (size + 15) / 16;
+        const size_t local = 256, global = local * std::min<size_t>(count / local + 1, 1024);
+        SetKernelArg(exchanger, 0, sizeof buffer, &buffer), SetKernelArg(exchanger, 1, sizeof address, &address);
+        SetKernelArg(exchanger, 2, sizeof count, &count), SetKernelArg(exchanger, 3, sizeof to_buffer, &to_buffer);
+        return EnqueueNDRangeKernel(*queue, exchanger, 1, nullptr, &global, &local, 0, nullptr, nullptr);
+    }
+
 private:
     static constexpr size_t PAGE_BYTES = 2 << 20;
 
@@ -58,7 +75,7 @@ private:
     }
 
     const Handle* queue = nullptr;  // The device may take another.
-    Handle kernel = nullptr, found = nullptr;
+    Handle kernel = nullptr, exchanger = nullptr, found = nullptr;
     std::map<Handle, uintptr_t> addresses;
     size_t bytes = 0, most_bytes = 0, checked_bytes = 0;
 };

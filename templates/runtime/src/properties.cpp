@@ -32,10 +32,10 @@ cudaDeviceProp describe_device() {
     p.maxTexture3D[0] = p.maxTexture3D[1] = p.maxTexture3D[2] = 1 << 14;
     p.maxTexture1DLayered[0] = p.maxTexture2DLayered[0] = p.maxTexture2DLayered[1] = 1 << 15;
     p.maxTexture1DLayered[1] = p.maxTexture2DLayered[2] = 1 << 11;
-    p.integrated = p.concurrentManagedAccess = opened.shares_host_memory;
+    p.integrated = opened.shares_host_memory;
     // Programs give up without these, and they promise nothing that running in order breaks.
     p.deviceOverlap = p.asyncEngineCount = p.concurrentKernels = p.streamPrioritiesSupported = 1;
-    p.canMapHostMemory = p.hostRegisterSupported = p.unifiedAddressing = p.managedMemory = 1;
+    p.canMapHostMemory = p.hostRegisterSupported = p.unifiedAddressing = p.managedMemory = p.concurrentManagedAccess = 1;
     p.memoryPoolsSupported = p.globalL1CacheSupported = p.localL1CacheSupported = p.canUseHostPointerForRegisteredMem = 1;
     p.singleToDoublePrecisionPerfRatio = 32;
     return p;

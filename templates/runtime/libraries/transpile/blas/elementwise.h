@@ -70,8 +70,10 @@ template <class Number> __global__ void __launch_bounds__(THREADS) reduce_parts(
     Partial<Number> own = {};
     const Index start = blockIdx.x * THREADS + threadIdx.x, step = gridDim.x * THREADS;
     if (how == DOT) {
+        with_known_format<Number>(x, y, [&](const Matrix& left, const Matrix& right) {
 #pragma unroll 4
-        for (Index i = start; i < count; i += step) own.dot += x.get<Number>(i, 0) * y.get<Number>(i, 0);
+            for (Index i = start; i < count; i += step) own.dot += left.get<Number>(i, 0) * right.get<Number>(i, 0);
+        });
     } else {
         for (Index i = start; i < count; i += step) {
             const Number value = x.get<Number>(i, 0);

@@ -110,7 +110,7 @@ inline Weight weight_of(cublasHandle_t handle, const void* place, cudaDataType t
 inline unsigned blocks_for(Index count, Index each, Index most = INT_MAX) { return unsigned(std::min((count + each - 1) / each, most)); }
 
 template <class Number> void multiply_as(cudaStream_t stream, const Product& product, Scalar<Number> alpha, Scalar<Number> beta) {
-    constexpr int LARGE = sizeof(Number) == 4 ? 8 : 4, SMALL = 2, ENOUGH_BLOCKS = 48;
+    constexpr int LARGE = std::is_arithmetic_v<Number> ? 8 : 4, SMALL = 2, ENOUGH_BLOCKS = 48;
     const auto tiles = [&](int each) { return blocks_for(product.rows, SIDE * each) * Index(blocks_for(product.columns, SIDE * each)) * product.count; };
     if (product.rows == 1 || product.columns == 1) {
         const int width = (product.columns == 1 ? product.a.column_step : product.b.row_step) == 1 ? 8 : 32;

@@ -80,6 +80,16 @@ struct Matrix {
     template <class Number> __device__ void set(Index row, Index column, Number value) const { store(data, format, offset(row, column), value); }
 };
 
+// Calls `loop` with the matrices. A common format is a constant there, so that the loads of many rounds can go out together.
+template <class Number, class Loop> __device__ void with_known_format(Matrix a, Matrix b, Loop loop) {
+    const auto as = [&](Format format) { a.format = b.format = format, loop(a, b); };
+    constexpr bool has_formats = std::is_same_v<Number, float>;
+    if (a.format == AS_COMPUTED && b.format == AS_COMPUTED) as(AS_COMPUTED);
+    else if (has_formats && a.format == HALF && b.format == HALF) as(HALF);
+    else if (has_formats && a.format == BFLOAT16 && b.format == BFLOAT16) as(BFLOAT16);
+    else loop(a, b);
+}
+
 // Its value, or where the device finds that when the kernel runs.
 template <class Number> struct Scalar {
     Number value;

@@ -73,9 +73,11 @@ template <class Number, int TILE> struct Share {
 
     __device__ void fetch(const Matrix& matrix, Index top, Index left, Index rows, Index columns) {
         const Index start = matrix.offset(top + row, left + column), step = row_step * matrix.row_step + column_step * matrix.column_step;
-        if (matrix.format == AS_COMPUTED && !matrix.is_conjugate && top + TILE <= rows && left + SLICE <= columns) {
+        if (!matrix.is_conjugate && top + TILE <= rows && left + SLICE <= columns) {
+            with_known_format<Number>(matrix, matrix, [&](const Matrix& known, const Matrix&) {
 #pragma unroll
-            for (int i = 0; i < COUNT; ++i) values[i] = static_cast<const Number*>(matrix.data)[start + i * step];
+                for (int i = 0; i < COUNT; ++i) values[i] = load<Number>(known.data, known.format, start + i * step);
+            });
             return;
         }
 #pragma unroll
@@ -93,7 +95,7 @@ template <class Number, int TILE> struct Share {
 
 // A block makes a square tile, and each thread EACH by EACH of its elements, in runs that one instruction can load.
 template <class Number, int EACH> __global__ void __launch_bounds__(THREADS) multiply_matrices(Product product, Scalar<Number> alpha, Scalar<Number> beta) {
-    constexpr int TILE = SIDE * EACH, RUN = EACH < 4 ? EACH : 4;
+    constexpr int TILE = SIDE * EACH, RUN = EACH * sizeof(Number) < 16 ? EACH : 16 / sizeof(Number);
     __shared__ __align__(16) Number a_slice[SLICE][TILE + 4], b_slice[SLICE][TILE + 4];
     const Index down = (product.rows + TILE - 1) / TILE, across = (product.columns + TILE - 1) / TILE;
     const Index top = blockIdx.x % down * TILE, left = blockIdx.x / down % across * TILE;
@@ -141,8 +143,10 @@ template <class Number> __global__ void __launch_bounds__(THREADS) multiply_by_v
     const int own = by_rows ? threadIdx.x % width : threadIdx.x / parts, part = by_rows ? threadIdx.x / width : threadIdx.x % parts;
     const Index element = blockIdx.x % blocks * width + own, depth = element < length && !is_exactly(alpha.get(), 0) ? product.depth : 0;
     Number sum = 0;
-#pragma unroll 4
-    for (Index k = part; k < depth; k += parts) sum += matrix.get<Number>(element, k) * vector.get<Number>(k, 0);
+    with_known_format<Number>(matrix, vector, [&](const Matrix& left, const Matrix& right) {
+#pragma unroll 8
+        for (Index k = part; k < depth; k += parts) sum += left.get<Number>(element, k) * right.get<Number>(k, 0);
+    });
     sums[own * parts + part] = sum;
     __syncthreads();
     if (part) return;
