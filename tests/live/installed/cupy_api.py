@@ -43,6 +43,18 @@ def test_long_sums_do_not_stall():
     assert out.tolist() == [5000, 5000]
 
 
+def test_ufuncs_flush_subnormals_as_kernels_do():
+    host = np.array([1e-40, -1e-30, 1], np.float32)
+    x = cupy.asarray(host)
+    assert ((x > 0).tolist(), cupy.log(x)[0].item()) == ([False, False, True], -np.inf)
+    assert (x[1] * 1e-10).item() == (x[1:2] * 1e-10j).item() == 0
+    assert_array_equal(x, host)
+    x *= 1e-10
+    assert x.tolist() == [0, 0, np.float32(1e-10)]
+    assert np.signbit(x.get()[1])
+    assert (gpuarray.to_gpu(host) * 2).get()[0] == host[0] * 2
+
+
 def test_copies_by_address():
     runtime, host = cupy.cuda.runtime, np.arange(4, dtype=np.int32)
     x, y = cupy.zeros(4, "int32"), cupy.ones(4, "int32")

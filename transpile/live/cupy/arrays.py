@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
 from transpile.live.cupy.cuda import Device, MemoryPointer
+from transpile.live.cupy.subnormals import flushing
 from transpile.live.cupy.sums import accurately
 from transpile.runtimes.arrays import DeviceArray, HoldsArray, as_array, as_view, castable
 from transpile.runtimes.memory import LOCK, Memory, bytes_of
@@ -42,6 +43,7 @@ class ndarray(HoldsArray):
     base: "ndarray | None" = None
     _keeps_layout = False
     """Whether results are laid out as the inputs are, and not in C's order."""
+    _flushes_subnormals = True
 
     def __init__(
         self, shape: Any, dtype: DTypeLike = float, memptr: Any = None, strides: Any = None, order: Any = "C"
@@ -235,8 +237,10 @@ def call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
         read_only = function.nin if isinstance(function, np.ufunc) else int(not _may_change_first(function, keywords))
         given = [made.unwrap(arg, position >= read_only) for position, arg in enumerate(args)]
         named = {key: made.unwrap(value, writes=True) for key, value in keywords.items()}
+        flushes = isinstance(function, np.ufunc) and not function.signature
+        flushes &= all(array._flushes_subnormals for _, array in made.arrays)
         try:
-            result = accurately(function, given, named)
+            result = (flushing if flushes else accurately)(function, given, named)
         finally:
             for array in made.written:
                 array.memory.changed(array.span)

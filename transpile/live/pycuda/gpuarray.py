@@ -22,7 +22,7 @@ def _comparison(compare: np.ufunc) -> Any:
 
 
 class GPUArray(ndarray):
-    _keeps_layout = True
+    _keeps_layout, _flushes_subnormals = True, False
     __eq__, __ne__, __lt__ = map(_comparison, (np.equal, np.not_equal, np.less))
     __le__, __gt__, __ge__ = map(_comparison, (np.less_equal, np.greater, np.greater_equal))
 
