@@ -114,9 +114,8 @@ def judge(ours: Record | None, original: Record | None) -> Result:
         return Result("unbuilt", first_error(ours.build.errors))
     if (latest := ours.runs[0]).status != 0:
         return Result("timeout") if latest.status is None else Result("failed", first_error(latest.errors))
-    return compare(latest.output, wanted[0].output, wanted[-1].output)._replace(
-        ratio=latest.seconds / wanted[0].seconds
-    )
+    ratio = latest.seconds / wanted[0].seconds if original.runs[0].status == 0 else None
+    return compare(latest.output, wanted[0].output, wanted[-1].output)._replace(ratio=ratio)
 
 
 class Counting:
