@@ -1,16 +1,17 @@
 """The options that a project's own build gives each source: from `compile_commands.json`, or from a Python script."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.core.diagnostics import Diagnostic, InputError, Span, reject
+from transpile.core.diagnostics import Diagnostic, InputError, Refused, Span, reject
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, shortened
 from transpile.core.storage import read_text
-from transpile.options import RUN_TIME_VALUE
-from transpile.project.settings import OptionValues
+from transpile.core.user_options import make_options
+from transpile.options import RUN_TIME_VALUE, Options
+from transpile.project.settings import OptionValues, combine
 
 if TYPE_CHECKING:  # A file outside any project has no build, and is spared what reads one.
     from transpile.core.extension_scripts import ExtensionBuild
@@ -71,6 +72,19 @@ class Build:
 
         builds, self._broken_scripts = extension_builds(self._root)
         return builds
+
+
+def options_in_project(source: Path, given: OptionValues) -> Options:
+    """For the API: the options given, on top of those that the build of the project at `root` gives the source."""
+    options = make_options(**given)
+    flags = Build(options.root, None).flags(source)
+    require_usable(flags.notes)
+    return make_options(**combine(flags.options, {name: getattr(options, name) for name in given}))
+
+
+def require_usable(notes: Iterable[Diagnostic]) -> None:
+    if errors := [note for note in notes if note.severity == "error"]:
+        raise Refused(*errors)
 
 
 def _read_listing(path: Path) -> dict[Path, Compilation]:

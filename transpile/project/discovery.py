@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.core.diagnostics import Diagnostic, Refused, Span, did_you_mean, reject
+from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, same_file
 from transpile.core.reachability import closure
@@ -16,7 +16,7 @@ from transpile.core.storage import read_bytes
 from transpile.core.target import SUFFIXES
 from transpile.core.user_options import make_options
 from transpile.options import Options, TargetName
-from transpile.project.build_flags import Build
+from transpile.project.build_flags import Build, require_usable
 from transpile.project.settings import OptionValues, Settings, combine, find_settings, folders_above
 from transpile.project.stamp import read_stamp, stamp_at
 
@@ -48,8 +48,7 @@ class SourceFile:
     """It is a C or C++ file that defines kernels which no CUDA file brings."""
 
     def require_usable_flags(self) -> None:
-        if errors := [note for note in self.notes if note.severity == "error"]:
-            raise Refused(*errors)
+        require_usable(self.notes)
 
     def targets(self, wanted: Sequence[TargetName]) -> tuple[TargetName, ...]:
         """In a folder, `cuda` is a target for the Python files alone, and `hip` the only one for host files."""
