@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from transpile.core.diagnostics import NOWHERE, Refused, reject
 from transpile.core.user_options import make_options, parse_targets
-from transpile.options import TargetName
+from transpile.options import Options, TargetName
 
 if TYPE_CHECKING:
     from transpile.frontends.port import Port
@@ -20,7 +20,7 @@ def port(path: str | PathLike[str], to: str, *, partial: bool = False, **options
     from transpile.pipeline import porting
 
     target = _one_target(to)
-    result = porting.port_source(porting.read(Path(path), make_options(**options)), target)
+    result = porting.port_source(porting.read(Path(path), _file_options(Path(path), options)), target)
     if result.errors and not partial:
         raise Refused(*result.errors)
     return result
@@ -38,7 +38,7 @@ def load(path: str | PathLike[str], to: str, *, device: str | None = None, **opt
         return ScriptModule(Path(path), Site(_one_target(to), device, make_options(**options)))
     from transpile.pipeline import loading
 
-    return loading.load(Path(path), _one_target(to), device, make_options(**options))
+    return loading.load(Path(path), _one_target(to), device, _file_options(Path(path), options))
 
 
 def jit(kernel: Any = None, to: str = "opencl", *, device: str | bool | None = None, **options: Any) -> Any:
@@ -74,6 +74,14 @@ def random_states(count: int, seed: int) -> Any:
     from transpile.live import random
 
     return random.random_states(count, seed)
+
+
+def _file_options(path: Path, given: dict[str, Any]) -> Options:
+    if given.get("root") is None:
+        return make_options(**given)
+    from transpile.project.build_flags import options_in_project
+
+    return options_in_project(path, given)
 
 
 def _one_target(to: str) -> TargetName:
