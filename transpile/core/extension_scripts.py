@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.nvcc_flags import split_command
+from transpile.core.partial_values import HOLE, MAYBE
 from transpile.core.paths import absolute, project_files
 from transpile.options import RUN_TIME_VALUE
 
@@ -97,8 +98,7 @@ def _builds(call: "Call", script: Path, root: Path) -> Iterator[tuple[Path, Exte
 
 
 def _words(given: dict[str, Any]) -> Iterator[str]:
-    """The flags of a call, with the marks of `script_values`."""
-    from transpile.core.script_values import HOLE
+    """The flags of a call, with the marks of `partial_values`."""
 
     def listed(value: Any) -> list[Any]:
         return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
@@ -123,8 +123,6 @@ def _words(given: dict[str, Any]) -> Iterator[str]:
 
 
 def _build(words: list[str], folder: Path, span: Span) -> ExtensionBuild:
-    from transpile.core.script_values import HOLE, MAYBE
-
     flags, undecided, left_out = [*PYTORCH_FLAGS], [], []
     for word in words:
         flag = word.replace(MAYBE, "")
@@ -145,7 +143,5 @@ def _build(words: list[str], folder: Path, span: Span) -> ExtensionBuild:
 
 def _texts(value: object) -> list[str]:
     """The strings and paths that are known in full."""
-    from transpile.core.script_values import HOLE, MAYBE
-
     items = value if isinstance(value, list | tuple) else [value]
     return [str(item).replace(MAYBE, "") for item in items if isinstance(item, str | Path) and HOLE not in str(item)]

@@ -6,9 +6,7 @@ environment variables. The machine is taken to have CUDA. Anything else is `UNKN
 
 import ast
 import glob
-import operator
 import os.path
-import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -16,25 +14,25 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-HOLE = "\ufffc"
-"""Stands for the unknown part of a string."""
-MAYBE = "\ufff9"
-"""Begins each word that only some paths through the script give."""
+from transpile.core.partial_values import (
+    HOLE,
+    UNKNOWN,
+    Opaque,
+    copied,
+    is_known,
+    maybe,
+    merged,
+    operate,
+    text_of,
+    truth_of,
+)
+
 _MAX_STEPS = 200_000
 _MAX_CALL_DEPTH = 8
 _MAX_LENGTH = 100_000
 _MAX_SETTERS = 50
 
 
-class _Opaque:
-    """A value that no operation accepts, so that whatever is made of it is unknown too."""
-
-    def __init__(self, name: str = "") -> None:
-        self.name = name
-        """Where it was imported from, as in `os.path.join`."""
-
-
-UNKNOWN = _Opaque()
 _Scope = dict[str, Any]
 
 
@@ -81,22 +79,6 @@ _METHODS: dict[type, tuple[str, ...]] = {
     dict: ("copy", "get", "setdefault", "update"),
     type(Path()): ("as_posix", "joinpath", "with_name", "with_suffix"),
 }
-_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Is: operator.is_,
-    ast.IsNot: operator.is_not,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
-}
 
 
 def calls_in(script: Path, others: Sequence[Path] = ()) -> list[Call]:
@@ -134,7 +116,7 @@ class _Script:
             case ast.Import(names):
                 for alias in names:
                     top = alias.name.partition(".")[0]
-                    scope[alias.asname or top] = _Opaque(alias.name if alias.asname else top)
+                    scope[alias.asname or top] = Opaque(alias.name if alias.asname else top)
             case ast.ImportFrom(module, names):
                 scope.update({alias.asname or alias.name: _imported(f"{module}.{alias.name}") for alias in names})
             case ast.Assign(targets, value):
@@ -156,7 +138,7 @@ class _Script:
             case ast.Raise():
                 raise _Ended
             case ast.If(test, body, orelse):
-                truth = _truth(self._value(test, scope))
+                truth = truth_of(self._value(test, scope))
                 if truth is not None:
                     self._for_calls_only(orelse if truth else body, scope)
                 self._either([body, orelse] if truth is None else [body if truth else orelse], scope)
@@ -168,9 +150,9 @@ class _Script:
             case ast.While(body=body):
                 self._either([body, []], scope)
             case ast.Try(body, handlers) if not all(isinstance(each.body[-1], ast.Raise) for each in handlers):
-                before = {name: _copied(value) for name, value in scope.items() if isinstance(value, list | dict)}
+                before = {name: copied(value) for name, value in scope.items() if isinstance(value, list | dict)}
                 self._run(body, scope)
-                scope.update({name: _merged(scope[name], value) for name, value in before.items()})
+                scope.update({name: merged(scope[name], value) for name, value in before.items()})
             case ast.With(body=body) | ast.Try(body=body):
                 self._run(body, scope)
             case ast.ClassDef(body=body):
@@ -181,9 +163,9 @@ class _Script:
     def _for_calls_only(self, branch: Sequence[ast.stmt], scope: _Scope) -> None:
         """A branch that other options would take may build other files."""
         usual, environment, outer = self._is_usual, dict(self.environment), self._globals
-        self._is_usual, self._globals = False, _copied(outer)
+        self._is_usual, self._globals = False, copied(outer)
         with suppress(_Ended):
-            self._run(branch, self._globals if scope is outer else _copied(scope))
+            self._run(branch, self._globals if scope is outer else copied(scope))
         self._is_usual, self.environment, self._globals = usual, environment, outer
 
     def _either(self, branches: Sequence[Sequence[ast.stmt]], scope: _Scope) -> None:
@@ -196,18 +178,18 @@ class _Script:
         for branch in branches:
             for each, earlier in zip(scopes, before, strict=True):
                 each.clear()
-                each.update(_copied(earlier))
+                each.update(copied(earlier))
             try:
                 self._run(branch, scope)
                 outcomes.append(list(map(dict, scopes)))
             except _Ended as end:
                 ends.append(end.value)
         if not outcomes:
-            raise _Ended(_merged(*ends))
+            raise _Ended(merged(*ends))
         changed: list[tuple[list[Any], list[Any]]] = []
         for each, earlier, one, other in zip(scopes, before, outcomes[0], outcomes[-1], strict=True):
             each.clear()
-            each.update(_merged(one, other))
+            each.update(merged(one, other))
             for name, held in earlier.items():  # A caller may hold the same list.
                 if isinstance(held, list) and isinstance(each[name], list):
                     changed += [(held, each[name])] if each[name] != held else ()
@@ -245,29 +227,33 @@ class _Script:
             case ast.Constant(value):
                 return value
             case ast.Name(name):
-                return scope.get(name, self._globals.get(name, _Opaque(name)))
+                return scope.get(name, self._globals.get(name, Opaque(name)))
             case ast.List(items) | ast.Tuple(items):
                 return self._items(items, scope)
             case ast.Dict(keys, values):
                 pairs = zip(keys, values, strict=True)
                 return {self._value(key, scope): self._value(value, scope) for key, value in pairs if key}
             case ast.JoinedStr(parts):
-                return "".join(_text(self._value(part, scope)) for part in parts)
+                return "".join(text_of(self._value(part, scope)) for part in parts)
             case ast.FormattedValue(value, -1, None):
                 return self._value(value, scope)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return _operate(op, self._value(left, scope), self._value(right, scope))
+                return operate(op, self._value(left, scope), self._value(right, scope))
             case ast.UnaryOp(ast.Not(), operand):
-                return UNKNOWN if (truth := _truth(self._value(operand, scope))) is None else not truth
+                return UNKNOWN if (truth := truth_of(self._value(operand, scope))) is None else not truth
             case ast.UnaryOp(ast.USub(), operand):
                 return -self._value(operand, scope)
             case ast.BoolOp(op, operands):
                 results = [self._value(operand, scope) for operand in operands]
-                deciding = (result for result in results if _truth(result) is isinstance(op, ast.Or))
-                return next(deciding, UNKNOWN if None in map(_truth, results) else results[-1])
+                deciding = (result for result in results if truth_of(result) is isinstance(op, ast.Or))
+                return next(deciding, UNKNOWN if None in map(truth_of, results) else results[-1])
             case ast.IfExp(test, body, orelse):
-                truth, yes, no = _truth(self._value(test, scope)), self._value(body, scope), self._value(orelse, scope)
-                return _merged(yes, no) if truth is None else yes if truth else no
+                truth, yes, no = (
+                    truth_of(self._value(test, scope)),
+                    self._value(body, scope),
+                    self._value(orelse, scope),
+                )
+                return merged(yes, no) if truth is None else yes if truth else no
             case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]):
                 return self._comprehension(item, loop, dict(scope))
             case ast.Attribute(whole, name):
@@ -290,9 +276,9 @@ class _Script:
         items = []
         for each in self._value(loop.iter, scope):
             self._assign(loop.target, each, scope)
-            if False not in (truths := [_truth(self._value(test, scope)) for test in loop.ifs]):
+            if False not in (truths := [truth_of(self._value(test, scope)) for test in loop.ifs]):
                 value = self._value(item, scope)
-                items.append(_maybe(value) if None in truths else value)
+                items.append(maybe(value) if None in truths else value)
         return items
 
     def _call(self, node: ast.Call, scope: _Scope) -> Any:
@@ -303,17 +289,17 @@ class _Script:
             keywords |= {keyword.arg: value} if keyword.arg else value if isinstance(value, dict) else {}
         if not isinstance(node.func, ast.Attribute):
             function = self._value(node.func, scope)
-        elif isinstance(holder := self._value(node.func.value, scope), _Opaque):
-            function = _Opaque(f"{holder.name}.{node.func.attr}")
+        elif isinstance(holder := self._value(node.func.value, scope), Opaque):
+            function = Opaque(f"{holder.name}.{node.func.attr}")
         else:
             return self._method(holder, node.func.attr, arguments, keywords)
         if isinstance(function, ast.FunctionDef):
             return self._enter(function, arguments, keywords)
-        name = function.name if isinstance(function, _Opaque) else ""
+        name = function.name if isinstance(function, Opaque) else ""
         self.calls.append(Call(name.rpartition(".")[2], arguments, keywords, node.lineno, self._is_usual))
         match name, arguments:
             case "str", [value]:
-                return _text(value)
+                return text_of(value)
             case "os.getenv" | "os.environ.get" | "os.environ.setdefault", [str(key), *default]:
                 return self._variable(key, next(iter(default), None))
             case "os.path.abspath" | "os.path.realpath", [path]:
@@ -327,7 +313,7 @@ class _Script:
                 return sorted(path.name for path in (self._path.parent / folder).iterdir())
             case _, [SimpleNamespace() as parser] if name.endswith("args"):  # A framework adds its own options.
                 return parser
-        if name in ("bool", "len") and _truth(arguments[0]) is None:
+        if name in ("bool", "len") and truth_of(arguments[0]) is None:
             return UNKNOWN
         return _FUNCTIONS[name](*arguments, **keywords)
 
@@ -347,7 +333,7 @@ class _Script:
             case Path(), "glob" | "rglob":
                 return sorted(getattr(self._path.parent / holder, name)(*arguments))
             case str(), "format" if ":" not in holder and "." not in holder.partition("{")[2].partition("}")[0]:
-                return holder.format(*map(_text, arguments), **{key: _text(each) for key, each in keywords.items()})
+                return holder.format(*map(text_of, arguments), **{key: text_of(each) for key, each in keywords.items()})
         return getattr(holder, name)(*arguments, **keywords) if name in _METHODS[type(holder)] else UNKNOWN
 
     def _enter(self, function: ast.FunctionDef, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -384,93 +370,23 @@ class _Script:
                 value = None
                 with suppress(OSError, SyntaxError, ValueError):
                     value = _Script(other, ()).environment.get(name) if name.encode() in other.read_bytes() else None
-                if value and _is_known(value):
+                if value and is_known(value):
                     self.environment[name] = value
                     break
         return default if self.environment[name] is None else self.environment[name]
 
 
 def _imported(name: str) -> Any:
-    return _CONSTANTS.get(name, _Opaque(name))
+    return _CONSTANTS.get(name, Opaque(name))
 
 
 def _is_environment(value: Any) -> bool:
-    return isinstance(value, _Opaque) and value.name == "os.environ"
+    return isinstance(value, Opaque) and value.name == "os.environ"
 
 
 def _attribute(holder: Any, name: str) -> Any:
-    if isinstance(holder, _Opaque):
+    if isinstance(holder, Opaque):
         return _imported(f"{holder.name}.{name}")
     if isinstance(holder, Path) and name in ("parent", "parents", "name", "stem", "suffix"):
         return getattr(holder, name)
     return vars(holder)[name] if isinstance(holder, SimpleNamespace) else UNKNOWN
-
-
-def _is_known(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_known, value))
-    return not isinstance(value, _Opaque) and not (isinstance(value, str) and (HOLE in value or MAYBE in value))
-
-
-def _truth(value: Any) -> bool | None:
-    return (
-        None
-        if isinstance(value, _Opaque) or (isinstance(value, str) and (value == HOLE or MAYBE in value))
-        else bool(value)
-    )
-
-
-def _text(value: Any) -> str:
-    return str(value) if isinstance(value, str | int | float | Path) else HOLE
-
-
-def _operate(op: ast.AST, left: Any, right: Any) -> Any:
-    match op, left, right:
-        case (ast.Add(), str(), _Opaque()) | (ast.Add(), _Opaque(), str()):
-            return _text(left) + _text(right)
-        case (ast.Add(), list(), _Opaque()) | (ast.Add(), _Opaque(), list()):
-            return [*left, right] if isinstance(left, list) else [left, *right]
-        case ast.Mod(), str(), _:
-            plain = left.replace("%d", "%s").replace("%i", "%s")
-            values = right if isinstance(right, list) else [right]
-            return plain % tuple(map(_text, values)) if plain.count("%") == plain.count("%s") else UNKNOWN
-        case ast.Mult(), int() | float(), int() | float():
-            return left * right
-        case ast.Pow() | ast.LShift(), int(), int() if 0 <= right < 64:
-            return left**right if isinstance(op, ast.Pow) else left << right
-        case ast.cmpop(), _, _ if not _is_known([left, right]) and not (isinstance(left, str) and right is None):
-            return UNKNOWN
-    return _OPERATORS[type(op)](left, right)
-
-
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copied(each) for key, each in value.items()}
-    if isinstance(value, SimpleNamespace):
-        return SimpleNamespace(**_copied(vars(value)))
-    return list(value) if isinstance(value, list) else value
-
-
-def _maybe(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_maybe, value))
-    return re.sub(r"(?<!\S)(?=\S)", MAYBE, str(value).replace(MAYBE, "")) if isinstance(value, str | Path) else value
-
-
-def _merged(one: Any, other: Any) -> Any:
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one | other | {key: _merged(one[key], other[key]) for key in one.keys() & other.keys()}
-    if isinstance(one, SimpleNamespace) and isinstance(other, SimpleNamespace):
-        return SimpleNamespace(**_merged(vars(one), vars(other)))
-    if isinstance(one, list) and isinstance(other, list):
-        shared = next(
-            (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-        )
-        first, second = one[shared:], other[shared:]
-        items = [item if item in second else _maybe(item) for item in first]
-        return [*one[:shared], *items, *(_maybe(item) for item in second if item not in first)]
-    if isinstance(one, str) and isinstance(other, str) and one != other and re.match(rf"[ {MAYBE}]*-\D", one or other):
-        return " ".join(_merged(one.split(), other.split()))
-    if isinstance(one, _Opaque) and isinstance(other, _Opaque):
-        return max(one, other, key=lambda each: each.name.endswith("CUDAExtension")) if one.name else UNKNOWN
-    return one if one == other else UNKNOWN
