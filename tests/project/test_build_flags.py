@@ -1,9 +1,11 @@
 """A source is read with the flags that its project's build gives it."""
 
 import json
+import re
 
 import pytest
 
+import transpile
 from tests.support import write
 from transpile.options import RUN_TIME_VALUE
 from transpile.pipeline import porting
@@ -44,6 +46,14 @@ def test_flags_have_nvccs_meaning(tmp_path):
     assert (options.defines, options.undefines, file.notes) == (("__CUDACC_RDC__", "HOST=4", "A=1", "B=2"), ("C",), ())
     assert (options.arch, options.std, options.flush_denormals, options.fmad) == ("sm_60", "c++14", True, False)
     assert [kernel.name for kernel in porting.read(file.path, options).kernels] == ["k"]
+
+
+def test_the_api_takes_the_flags_of_the_project_that_it_is_given(tmp_path):
+    path = write(tmp_path, f"#ifndef TILE\n#define TILE 101\n#endif\n{KERNEL}", "k.cu")
+    listed(tmp_path, "nvcc -DTILE=202 k.cu")
+    calls = ({}, {"root": tmp_path}, {"root": tmp_path, "defines": {"TILE": 303}})
+    sources = [transpile.port(path, to="opencl", **options).source for options in calls]
+    assert [re.findall(r"#define TILE (\d+)", source) for source in sources] == [["101"], ["202"], ["303"]]
 
 
 def test_a_comma_in_another_compilers_macro_is_part_of_it(tmp_path):
