@@ -16,8 +16,10 @@ curandStatus_t curandSetStream(curandGenerator_t generator, cudaStream_t stream)
 curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed);
 curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned long long offset);
 curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrdering_t ordering);
+curandStatus_t curandSetQuasiRandomGeneratorDimensions(curandGenerator_t generator, unsigned dimensions);
 curandStatus_t curandGenerateSeeds(curandGenerator_t generator);
 curandStatus_t curandGenerate(curandGenerator_t generator, unsigned* out, size_t count);
+curandStatus_t curandGenerateLongLong(curandGenerator_t generator, unsigned long long* out, size_t count);
 curandStatus_t curandGenerateUniform(curandGenerator_t generator, float* out, size_t count);
 curandStatus_t curandGenerateUniformDouble(curandGenerator_t generator, double* out, size_t count);
 curandStatus_t curandGenerateNormal(curandGenerator_t generator, float* out, size_t count, float mean, float deviation);
@@ -31,11 +33,9 @@ curandStatus_t curandGenerateLogNormalDouble(curandGenerator_t generator, double
 
 // Unsupported. They let the host code around a launch be understood.
 #ifdef __CUDA_ARCH__
-constexpr curandRngType CURAND_RNG_PSEUDO_MTGP32{}, CURAND_RNG_PSEUDO_MT19937{}, CURAND_RNG_QUASI_DEFAULT{}, CURAND_RNG_QUASI_SOBOL32{},
-    CURAND_RNG_QUASI_SOBOL64{}, CURAND_RNG_QUASI_SCRAMBLED_SOBOL32{}, CURAND_RNG_QUASI_SCRAMBLED_SOBOL64{};
-constexpr curandOrdering CURAND_ORDERING_QUASI_DEFAULT{};
+constexpr curandRngType CURAND_RNG_PSEUDO_MTGP32{}, CURAND_RNG_PSEUDO_MT19937{}, CURAND_RNG_QUASI_SCRAMBLED_SOBOL32{},
+    CURAND_RNG_QUASI_SCRAMBLED_SOBOL64{};
 enum curandDirectionVectorSet_t { CURAND_DIRECTION_VECTORS_32_JOEKUO6, CURAND_DIRECTION_VECTORS_64_JOEKUO6 };
-curandStatus_t curandSetQuasiRandomGeneratorDimensions(curandGenerator_t generator, unsigned dimensions);
 curandStatus_t curandGetDirectionVectors32(unsigned (**vectors)[32], curandDirectionVectorSet_t set);
 curandStatus_t curandGetDirectionVectors64(unsigned long long (**vectors)[64], curandDirectionVectorSet_t set);
 #endif

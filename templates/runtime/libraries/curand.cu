@@ -3,6 +3,7 @@
 #include <curand_kernel.h>
 #include <transpile/curand/host_types.h>
 
+#include <stdio.h>
 #include <type_traits>
 
 struct curandGenerator_st {
@@ -14,12 +15,14 @@ struct curandGenerator_st {
     unsigned long long seed = 0;
     unsigned long long offset = 0;  // where seeding starts; drawing moves it on
     unsigned lane = 0, used = 0;    // whose turn it is, and how much of its group was given out
+    unsigned dimensions = 1;
     void* states = nullptr;
 };
 
 namespace transpile {
 
 template <class State> constexpr bool is_philox = std::is_same<State, curandStatePhilox4_32_10>::value;
+template <class State> constexpr bool is_sobol = std::is_same<State, curandStateSobol32>::value || std::is_same<State, curandStateSobol64>::value;
 
 template <class Value> struct uniform_numbers {
     template <class State> static constexpr int group = is_philox<State> ? 4 : 1;
@@ -53,7 +56,9 @@ template <class Value> struct normal_numbers {
     }
     template <class State> __device__ void draw(State* state, Value* values) const {
         for (int i = 0; i < group<State>; i += 2) {
-            if constexpr (std::is_same<Value, double>::value) {
+            if constexpr (is_sobol<State>) {
+                values[i] = scaled(std::is_same<Value, double>::value ? curand_normal_double(state) : curand_normal(state));
+            } else if constexpr (std::is_same<Value, double>::value) {
                 double2 pair = curand_normal2_double(state);
                 values[i] = scaled(pair.x), values[i + 1] = scaled(pair.y);
             } else {
@@ -113,28 +118,87 @@ template <class State, class Value, class Numbers> curandStatus_t generate_with(
     if (!is_philox<State> && count % group != 0) return CURAND_STATUS_LENGTH_NOT_MULTIPLE;
     if (curandStatus_t status = seed_generator<State>(generator)) return status;
     if (count == 0) return CURAND_STATUS_SUCCESS;
-    Value* on_device = out;
-    if (generator->writes_to_host && cudaMalloc(&on_device, count * sizeof(Value)) != cudaSuccess) return CURAND_STATUS_ALLOCATION_FAILED;
     unsigned lanes = lane_count(generator);
     size_t end = generator->used + count, blocks = (end / group < lanes ? end / group : lanes - 1) / lanes_per_block + 1;
     draw_in_turn<<<blocks, lanes_per_block, 0, generator->stream>>>((State*)generator->states, lanes, generator->lane, generator->used, numbers,
-                                                                     on_device, count);
+                                                                     out, count);
     generator->lane = (generator->lane + end / group) % lanes;
     generator->used = end % group;
     generator->offset += end / group;
-    if (generator->writes_to_host) {
-        cudaStreamSynchronize(generator->stream);
-        cudaMemcpy(out, on_device, count * sizeof(Value), cudaMemcpyDeviceToHost);
-        cudaFree(on_device);
+    return CURAND_STATUS_SUCCESS;
+}
+
+// Joe and Kuo's primitive polynomial and first direction numbers for each dimension after the first.
+constexpr struct {
+    unsigned polynomial, numbers[5];
+} sobol_starts[] = {
+    {3, {1}}, {7, {1, 3}}, {11, {1, 3, 1}}, {13, {1, 1, 1}}, {19, {1, 1, 3, 3}}, {25, {1, 3, 5, 13}},
+    {37, {1, 1, 5, 5, 17}}, {41, {1, 1, 5, 5, 5}}, {47, {1, 1, 7, 11, 19}}, {55, {1, 1, 5, 1, 1}}, {59, {1, 1, 1, 3, 11}}, {61, {1, 3, 5, 5, 31}},
+};
+constexpr unsigned most_dimensions = sizeof(sobol_starts) / sizeof(*sobol_starts) + 1;
+
+template <class Word> sobol_state<Word, false> first_of_dimension(unsigned dimension) {
+    constexpr int bits = 8 * sizeof(Word);
+    sobol_state<Word, false> state = {};
+    Word* vectors = state.direction_vectors;
+    unsigned polynomial = dimension ? sobol_starts[dimension - 1].polynomial : 0;
+    int degree = dimension ? 31 - __builtin_clz(polynomial) : bits;
+    for (int i = 0; i < bits; ++i) {
+        if (i < degree) vectors[i] = (Word)(dimension ? sobol_starts[dimension - 1].numbers[i] : 1) << (bits - 1 - i);
+        else vectors[i] = vectors[i - degree] >> degree;
+        for (int back = 1; i >= degree && back <= degree; ++back)
+            if (polynomial >> (degree - back) & 1) vectors[i] ^= vectors[i - back];
     }
-    return cudaPeekAtLastError() == cudaErrorLaunchFailure ? CURAND_STATUS_LAUNCH_FAILURE : CURAND_STATUS_SUCCESS;
+    return state;
+}
+
+template <class Word, class Value, class Numbers>
+__global__ void draw_points(sobol_state<Word, false> state, unsigned long long offset, Numbers numbers, Value* out, size_t count) {
+    size_t point = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (point >= count) return;
+    skipahead(offset + point, &state);
+    numbers.draw(&state, out + point);
+}
+
+// All the points of one dimension come before those of the next.
+template <class Word, class Value, class Numbers> curandStatus_t generate_points(curandGenerator_t generator, Value* out, size_t count, Numbers numbers) {
+    if (std::is_integral<Value>::value && sizeof(Value) != sizeof(Word)) return CURAND_STATUS_TYPE_ERROR;
+    if (generator->dimensions > most_dimensions) return CURAND_STATUS_OUT_OF_RANGE;
+    if (count % generator->dimensions != 0) return CURAND_STATUS_LENGTH_NOT_MULTIPLE;
+    size_t points = count / generator->dimensions;
+    for (unsigned dimension = 0; points != 0 && dimension < generator->dimensions; ++dimension)
+        draw_points<<<(points - 1) / lanes_per_block + 1, lanes_per_block, 0, generator->stream>>>(
+            first_of_dimension<Word>(dimension), generator->offset, numbers, out + dimension * points, points);
+    generator->offset += points;
+    return CURAND_STATUS_SUCCESS;
+}
+
+inline bool is_quasi(curandGenerator_t generator) { return generator->type >= CURAND_RNG_QUASI_DEFAULT; }
+
+template <class Value, class Numbers> curandStatus_t generate_on_device(curandGenerator_t generator, Value* out, size_t count, Numbers numbers) {
+    if (generator->type == CURAND_RNG_QUASI_SOBOL64) return generate_points<unsigned long long>(generator, out, count, numbers);
+    if constexpr (std::is_same<Value, unsigned long long>::value) {
+        return CURAND_STATUS_TYPE_ERROR;
+    } else {
+        if (is_quasi(generator)) return generate_points<unsigned>(generator, out, count, numbers);
+        if (generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10) return generate_with<curandStatePhilox4_32_10>(generator, out, count, numbers);
+        if (generator->type == CURAND_RNG_PSEUDO_MRG32K3A) return generate_with<curandStateMRG32k3a>(generator, out, count, numbers);
+        return generate_with<curandStateXORWOW>(generator, out, count, numbers);
+    }
 }
 
 template <class Value, class Numbers> curandStatus_t generate_numbers(curandGenerator_t generator, Value* out, size_t count, Numbers numbers) {
     if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
-    if (generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10) return generate_with<curandStatePhilox4_32_10>(generator, out, count, numbers);
-    if (generator->type == CURAND_RNG_PSEUDO_MRG32K3A) return generate_with<curandStateMRG32k3a>(generator, out, count, numbers);
-    return generate_with<curandStateXORWOW>(generator, out, count, numbers);
+    Value* on_device = out;
+    bool is_staged = generator->writes_to_host && count != 0;
+    if (is_staged && cudaMalloc(&on_device, count * sizeof(Value)) != cudaSuccess) return CURAND_STATUS_ALLOCATION_FAILED;
+    curandStatus_t status = generate_on_device(generator, on_device, count, numbers);
+    if (is_staged) {
+        cudaStreamSynchronize(generator->stream);
+        if (status == CURAND_STATUS_SUCCESS) cudaMemcpy(out, on_device, count * sizeof(Value), cudaMemcpyDeviceToHost);
+        cudaFree(on_device);
+    }
+    return cudaPeekAtLastError() == cudaErrorLaunchFailure ? CURAND_STATUS_LAUNCH_FAILURE : status;
 }
 
 // A setting that it already has changes nothing.
@@ -147,7 +211,8 @@ template <class Setting> curandStatus_t change_generator(curandGenerator_t gener
 
 inline curandStatus_t create_generator(curandGenerator_t* generator, curandRngType_t type, bool writes_to_host) {
     bool is_known = type == CURAND_RNG_PSEUDO_DEFAULT || type == CURAND_RNG_PSEUDO_XORWOW || type == CURAND_RNG_PSEUDO_MRG32K3A ||
-                    type == CURAND_RNG_PSEUDO_PHILOX4_32_10;
+                    type == CURAND_RNG_PSEUDO_PHILOX4_32_10 || type == CURAND_RNG_QUASI_DEFAULT || type == CURAND_RNG_QUASI_SOBOL32 ||
+                    type == CURAND_RNG_QUASI_SOBOL64;
     *generator = is_known ? new curandGenerator_st{type, writes_to_host} : nullptr;
     return is_known ? CURAND_STATUS_SUCCESS : CURAND_STATUS_TYPE_ERROR;
 }
@@ -181,6 +246,7 @@ curandStatus_t curandSetStream(curandGenerator_t generator, cudaStream_t stream)
 }
 
 curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed) {
+    if (generator && transpile::is_quasi(generator)) return CURAND_STATUS_TYPE_ERROR;
     return transpile::change_generator(generator, &curandGenerator_st::seed, seed);
 }
 
@@ -190,17 +256,32 @@ curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned lo
 }
 
 curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrdering_t ordering) {
+    if (generator && transpile::is_quasi(generator)) return ordering == CURAND_ORDERING_QUASI_DEFAULT ? CURAND_STATUS_SUCCESS : CURAND_STATUS_OUT_OF_RANGE;
     if (ordering != CURAND_ORDERING_PSEUDO_LEGACY && ordering != CURAND_ORDERING_PSEUDO_BEST && ordering != CURAND_ORDERING_PSEUDO_DEFAULT) return CURAND_STATUS_OUT_OF_RANGE;
     return transpile::change_generator(generator, &curandGenerator_st::ordering, ordering);
+}
+
+// Past our last dimension the generator draws nothing, rather than the points of fewer dimensions.
+curandStatus_t curandSetQuasiRandomGeneratorDimensions(curandGenerator_t generator, unsigned dimensions) {
+    if (generator && !transpile::is_quasi(generator)) return CURAND_STATUS_TYPE_ERROR;
+    if (dimensions == 0 || dimensions > 20000) return CURAND_STATUS_OUT_OF_RANGE;
+    curandStatus_t status = transpile::change_generator(generator, &curandGenerator_st::dimensions, dimensions);
+    if (dimensions <= transpile::most_dimensions) return status;
+    fprintf(stderr, "transpile: a Sobol generator of more than %u dimensions is unsupported\n", transpile::most_dimensions);
+    return CURAND_STATUS_OUT_OF_RANGE;
 }
 
 curandStatus_t curandGenerate(curandGenerator_t generator, unsigned* out, size_t count) {
     return transpile::generate_numbers(generator, out, count, transpile::uniform_numbers<unsigned>());
 }
 
+curandStatus_t curandGenerateLongLong(curandGenerator_t generator, unsigned long long* out, size_t count) {
+    return transpile::generate_numbers(generator, out, count, transpile::uniform_numbers<unsigned long long>());
+}
+
 curandStatus_t curandGenerateSeeds(curandGenerator_t generator) {
     if (generator) generator->is_seeded = false;
-    return curandGenerate(generator, nullptr, 0);
+    return curandGenerateUniform(generator, nullptr, 0);
 }
 
 curandStatus_t curandGenerateUniform(curandGenerator_t generator, float* out, size_t count) {

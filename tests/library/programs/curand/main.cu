@@ -44,6 +44,23 @@ void draw_all(curandRngType_t type, size_t many) {
     curandDestroyGenerator(generator);
 }
 
+void draw_points(curandRngType_t type) {
+    curandGenerator_t generator;
+    (on_host ? curandCreateGeneratorHost : curandCreateGenerator)(&generator, type);
+    printf("generator %d: %d\n", type, curandSetPseudoRandomGeneratorSeed(generator, 1));
+    show_bits<unsigned>("floats", curandGenerateUniform(generator, (float*)memory, 77), 77);
+    curandSetQuasiRandomGeneratorDimensions(generator, 13);
+    show_bits<unsigned long long>("more dimensions", curandGenerateUniformDouble(generator, (double*)memory, 130), 130);
+    curandSetGeneratorOffset(generator, 0x7654321f);
+    show_bits<unsigned>("words", curandGenerate(generator, (unsigned*)memory, 26), 26);
+    show_bits<unsigned long long>("long words", curandGenerateLongLong(generator, (unsigned long long*)memory, 26), 26);
+    curandGenerateSeeds(generator);
+    show_ends<float>("normal", curandGenerateNormal(generator, (float*)memory, 39, 30, 2), 39);
+    show_ends<double>("log-normal", curandGenerateLogNormalDouble(generator, (double*)memory, 13, 1, 0.5), 13);
+    printf("  part of a point: %d\n", curandGenerateUniform(generator, (float*)memory, 14));
+    curandDestroyGenerator(generator);
+}
+
 // Each letter is a call: a seed, another seed, an offset, an ordering, new states, or a draw of that many numbers.
 void change_settings(const char* calls) {
     curandGenerator_t generator;
@@ -67,6 +84,8 @@ int main(int count, char**) {
     else cudaMalloc(&memory, 300000 * sizeof(unsigned));
     draw_all(CURAND_RNG_PSEUDO_MRG32K3A, 90001);
     draw_all(CURAND_RNG_PSEUDO_PHILOX4_32_10, 270001);
+    draw_points(CURAND_RNG_QUASI_SOBOL32);
+    draw_points(CURAND_RNG_QUASI_SOBOL64);
     on_host = true;
     memory = host_memory.data();
     draw_all(CURAND_RNG_PSEUDO_DEFAULT, 9001);
