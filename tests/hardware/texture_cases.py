@@ -127,15 +127,35 @@ def mipmaps(random):
 
 
 def ties(random):
-    """Directions to the edge of a texel or of a face. With fractions, the GPU's division may differ."""
+    """Directions to the edge of a texel or of a face."""
     points = random.randint(-8, 9, (150, 3))[:100] * np.repeat([1, 3], 50)[:, None]
     points[::3, 0] = points[::3, 1]
     for address, filtered in product(MODES, (False, True)):
         yield Case("Cubemap", [texels(random, "f4", 6, 8, 8, 1)], points, address=address, filtered=filtered)
 
 
+def fixed_point(random):
+    """Texels of unlike sizes, of which a filter cuts the lesser short."""
+    scales = {"f4": ((-12, 12), (-135, -115), (110, 124)), "f2": ((-24, 11),), "u1": ((0, 1),)}
+    for (dtype, ranges), axes in product(scales.items(), (2, 3)):
+        for low, high in ranges:
+            levels = [texels(random, dtype, *[size] * axes, 4) for size in (4, 2)]
+            levels = [(each * 2.0 ** random.randint(low, high, each.shape)).astype(dtype) for each in levels]
+            modes = {"filtered": True, "normalized": True, "srgb": dtype == "u1", "scaled": dtype == "u1"}
+            points = random.uniform(0, 1, (60, 8))
+            yield Case(f"{axes}D", levels[:1], points, **modes)
+            yield Case(f"{axes}DLod", levels, points, MIPMAP, blends_levels=True, **modes)
+
+
+def degenerate_directions(random):
+    points = np.array(list(product((0, -1e-42, 1e-39, 2e-38, -1, 3e38, np.nan), repeat=3)))
+    for address, filtered, seamless in ((MIRROR, False, False), (BORDER, True, False), (BORDER, True, True)):
+        modes = {"address": address, "filtered": filtered, "seamless": seamless, "normalized": True}
+        yield Case("Cubemap", [texels(random, "f4", 6, 8, 8, 1)], points, **modes)
+
+
 def cases():
-    families = coordinates, formats, shapes, mipmaps, ties
+    families = coordinates, formats, shapes, mipmaps, ties, fixed_point, degenerate_directions
     return [case for family in families for case in family(np.random.RandomState(3))]
 
 

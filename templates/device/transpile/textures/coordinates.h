@@ -66,7 +66,7 @@ __device__ inline int share_of(int whole, int weight) { return (whole * weight +
 
 // The part of `whole` for one of four texels, in reading order. Every weight is a whole number of 256ths.
 __device__ inline int corner_weight(int whole, int along_x, int along_y, int corner) {
-    const int right = share_of(whole, along_x), left = whole - right;
+    const int right = whole == 256 ? along_x : share_of(whole, along_x), left = whole - right;
     const int upper_left = share_of(left, 256 - along_y), lower_right = share_of(right, along_y);
     return corner & 2 ? (corner & 1 ? lower_right : left - upper_left) : corner & 1 ? right - lower_right : upper_left;
 }

@@ -32,9 +32,12 @@ __device__ inline stepped_sum sum_of(stepped_sum a, stepped_sum b, bool of_float
 }
 
 // Twice the steps, with ties away from zero.
-__device__ inline float doubled_and_rounded(long long steps) { return (float)(2 * steps + (steps >= 1 << 24) - (steps <= -(1 << 24))); }
+__device__ inline float doubled_and_rounded(long long steps) {
+    const int high = (int)(steps >> 24);  // Below these bits a float is exact.
+    return (float)(2 * steps + max(min(high + (int)((unsigned)high >> 31), 1), -1));
+}
 
-__device__ inline float without_subnormal(float x) { return fabsf(x) < 0x1p-126f ? 0.0f : x; }
+__device__ inline float without_subnormal(float x) { return fabsf(x) < 0x1p-126f ? copysignf(0.0f, x) : x; }
 
 // From steps of 2^-32 to a half, with ties away from zero.
 __device__ inline float rounded_to_half(long long steps) {

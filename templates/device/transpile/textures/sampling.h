@@ -111,14 +111,15 @@ template <int Count, int Taps> __device__ texel<Count> blend_bytes(footprint<Tap
 // One channel of four floats. `is_usual` is cleared if the largest is tiny, infinite or NaN.
 template <int Count> __device__ stepped_sum sum_of_four(const texel<Count>* texels, const int* weights, int channel, bool& is_usual) {
     constexpr unsigned lowest = 43 << 23;
-    unsigned words[4], largest = 0;
+    unsigned largest = 0;  // The exponent's bits, of the texels that have any weight.
 #pragma unroll
-    for (int i = 0; i < 4; ++i) words[i] = weights[i] ? texels[i].channel[channel] : 0, largest = max(largest, words[i] & 0x7fffffff);
+    for (int i = 0; i < 4; ++i) largest = max(largest, texels[i].channel[channel] & -weights[i] & 0x7f800000);
     is_usual &= largest == 0 || largest - lowest < 0x7f800000 - lowest;
-    const unsigned power = max(largest, lowest) >> 23;
-    stepped_sum sum = {0, (int)power - 162};
+    largest = max(largest, lowest);
+    const float to_steps = __uint_as_float((281u << 23) - largest);
+    stepped_sum sum = {0, (int)(largest >> 23) - 162};
 #pragma unroll
-    for (int i = 0; i < 4; ++i) sum.steps += (long long)weights[i] * __float2int_rz(__uint_as_float(words[i]) * __uint_as_float((281 - power) << 23));
+    for (int i = 0; i < 4; ++i) sum.steps += (long long)weights[i] * __float2int_rz(__uint_as_float(texels[i].channel[channel]) * to_steps);
     return sum;
 }
 
@@ -147,20 +148,23 @@ __device__ Texel sample(cudaTextureObject_t mipmap, float x, float y, float z, u
     }
     const texture_view view = view_of(mipmap + (max(level, 0) >> 8), x, y, z);
     plane += Shape == SHAPE_CUBE ? 6 * min(layer, view.z.size / 6u - 1) : min(layer, view.z.size - 1u);
-    const unsigned step = whole_texel_step<Texel>(view);
-    if (step && (level < 0 ? view.kind >> 24 == 1 : !(level & 255))) {
-        if (!is_float || !(view.kind & 0x10000)) {
-            if constexpr (Shape == SHAPE_VOLUME) plane = nearest_texel(view.z);
-            return load_texel<Texel>(place_of(view, nearest_texel(view.x), nearest_texel(view.y), plane, step * count), step);
-        }
-        if constexpr (is_float) {
-            if (Shape != SHAPE_CUBE || !mipmap->is_seamless) {
-                const footprint<taps> around = footprint_of<taps>(view, plane, step * count);
-                if (step == 1) return texel_as<Texel>(blend_bytes<count>(around));
+    // The top byte is 1 if one level is read.
+    const unsigned kind = level < 0 ? view.kind : (view.kind & 0xffffff) | !(level & 255) << 24;
+    if constexpr (is_float) {
+        if (Shape != SHAPE_CUBE || !mipmap->is_seamless) {
+            constexpr unsigned filtered = 0x1010000 | count << 8;
+            if (kind == (filtered | TEXEL_WORD)) {
                 bool is_usual = true;
-                if (const texel<count> bits = blend_floats<count>(around, is_usual); is_usual) return texel_as<Texel>(bits);
+                const texel<count> bits = blend_floats<count>(footprint_of<taps>(view, plane, 4 * count), is_usual);
+                if (is_usual) return texel_as<Texel>(bits);
+            } else if (kind == (filtered | TEXEL_UNORM8)) {
+                return texel_as<Texel>(blend_bytes<count>(footprint_of<taps>(view, plane, count)));
             }
         }
+    }
+    if (const unsigned step = whole_texel_step<Texel>(view); step && (is_float ? kind >> 16 == 0x100 : kind >> 24 == 1)) {
+        if constexpr (Shape == SHAPE_VOLUME) plane = nearest_texel(view.z);
+        return load_texel<Texel>(place_of(view, nearest_texel(view.x), nearest_texel(view.y), plane, step * count), step);
     }
     return texel_as<Texel>(sample_by_channel<count, Shape, is_float>(mipmap, x, y, z, plane, level < 0 ? allowed_level(mipmap, 0) : level));
 }
