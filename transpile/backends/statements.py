@@ -30,7 +30,8 @@ class FunctionPrinter:
         self.lines += [*self.head(function), "{"]
         self.span = function.span
         self.macros.enter(function)
-        self._body(function.body)
+        ends_in_return = function.support and function.body[-1:] == (ir.Return(None),)
+        self._body(function.body[:-1] if ends_in_return else function.body)
         self.lines.append("}")
         self._credit(function.span)
 
