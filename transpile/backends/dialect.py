@@ -18,6 +18,8 @@ class Dialect(ABC):
     """C rather than C++: comparisons are `int`, and braces make no value by themselves."""
     copies_arms: ClassVar[bool] = False
     """A struct's address space is part of its type, so `?:` needs copies to have two arms of one type."""
+    has_templates: ClassVar[bool] = False
+    """The host finds an instance of a kernel by a name that the port gives it."""
     aliases: ClassVar[dict[ir.Type, str]] = {}
     """Typedefs for the types that the language can only hold the bits of."""
     restrict: ClassVar[str] = "__restrict__"

@@ -26,12 +26,14 @@ class _Use:
     site: Site
     arguments: list[tuple[int, str]] = field(default_factory=list)
     """The position and text of each that was met."""
+    is_blurred: bool = False
+    """A pass has wrapped an argument in a call that may as well stand for some of the macro's own text."""
 
 
 class MacroPrinter:
     def __init__(self, macros: Sequence[ir.Macro] = ()) -> None:
         self._uses, self._names = uses_by_line(macros), {macro.name for macro in macros}
-        self._bare = {macro.name: set(_bare_parameters(macro)) for macro in macros}
+        self._bare = {m.name: set(_bare_parameters(m) if self._names.isdisjoint(m.text) else ()) for m in macros}
         self._sites: Sites | None = None
         self._open: _Use | None = None
         self.definitions: dict[str, tuple[ir.Macro, list[str]]] = {}
@@ -54,6 +56,7 @@ class MacroPrinter:
         with self._within(None):
             text = spell()
         name = use.site.macro.params[position]
+        use.is_blurred |= isinstance(node, ir.Call) and not node.span.file
         if isinstance(node, ir.Variable) or position in self._bare[use.site.macro.name]:
             use.arguments.append((position, text if _PRIMARY.fullmatch(flat(text)) else f"({text})"))
             return _MARK + name
@@ -81,6 +84,9 @@ class MacroPrinter:
         macro, text = use.site.macro, "\n".join(lines)
         params = macro.params or ()
         if "//" in text or "#" in text or len({(n, flat(each)) for n, each in use.arguments}) != len(params):
+            return False
+        is_fragment = "[" in macro.text and "[" not in text
+        if use.is_blurred or is_fragment or macro.text[:2] == ("(", "{"):
             return False
         counts = Counter(position for position, _ in use.arguments)
         # Another macro inside this one may repeat an argument.

@@ -11,6 +11,7 @@ from transpile.backends.expressions import ExpressionPrinter
 from transpile.backends.header import header_lines
 from transpile.backends.statements import FunctionPrinter
 from transpile.backends.support_layout import divide_support
+from transpile.backends.templates import Printed, Templates, has_families
 from transpile.backends.variants import describe_variant
 from transpile.backends.wrapping import WIDTH
 from transpile.core.diagnostics import NOWHERE
@@ -27,8 +28,12 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
     """
     expressions = ExpressionPrinter(dialect, module.structs_by_name(), module.macros)
     own, ours = FunctionPrinter(expressions), FunctionPrinter(expressions)
+    printed = []
     for function in module.functions:
+        start = len(own.lines)
         (ours if function.support else own).function(function)
+        if not function.support:
+            printed.append(Printed(function, own.lines[start:], own.spans[start:]))
     kernels = tuple(_describe(kernel, own) for kernel in module.kernels)
     declarations = DeclarationPrinter(module, own)
     scalars = declarations.scalars()
@@ -47,6 +52,13 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
         early.append(f"// These are defined with the support code, at the end of this file.\n{prototypes}")
     comments = map("\n".join, (header_lines(module, kernels, dialect), comment_lines(module.comment)))
     before = _paragraphs(*comments, opening, first, *early)
+    if dialect.has_templates and has_families(module):
+        early_text = "\n".join(before)
+        templates = Templates(module, expressions, early_text, "\n".join([early_text, *own.lines, rest, *ours.lines]))
+        printed = list(templates.restore(printed))
+        own.lines = [line for function in printed for line in function.lines]
+        own.spans = [span for function in printed for span in function.spans]
+        before, ours.lines = templates.renamed(before), templates.renamed(ours.lines)
     between = ["", *_paragraphs(_DIVIDER, rest, *declarations.late_sections())] if rest or ours.lines else []
     return Program(
         language=dialect.target,

@@ -225,6 +225,15 @@ class Instruction:
 
 
 @frozen
+class Family:
+    """What a function shares with its overloads, or with the other instances of its template."""
+
+    name: str
+    types: tuple[tuple[str, str], ...] = ()
+    """The template's type parameters, each with its argument as part of a name."""
+
+
+@frozen
 class Function(Node):
     name: str
     params: tuple[Variable, ...]
@@ -241,6 +250,7 @@ class Function(Node):
     """The C++ operator that it overloads, such as `+`."""
     external: bool = False
     """It must not be `static`."""
+    family: Family | None = field(default=None, compare=False)
 
 
 @frozen

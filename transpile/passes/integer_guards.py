@@ -105,7 +105,8 @@ class _Guards:
         name = f"__{'float' if source == ir.F32 else 'double'}2{_CUDA_NAMES[wide]}_rz"
         if source == ir.F32 and wide.bits == 32 and self.target.cheap_float_casts:
             name = f"__cast_float2{_CUDA_NAMES[wide]}"
-        return _folded(node) or build.convert(ir.Builtin(name, (node.operand,), wide, span=node.span), type_)
+        saturated = ir.Builtin(name, (node.operand,), wide, span=node.span)
+        return _folded(node) or build.convert(saturated, type_, implicit=False)
 
     def _spell_out(self, update: ir.Update, guard: bool) -> ir.Expr:
         """`target = target op value`."""

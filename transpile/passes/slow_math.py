@@ -33,7 +33,7 @@ def replace_slow_math(module: ir.Module, context: Context) -> ir.Module:
                 if context.options.fast_math:  # It has another meaning there.
                     return call
                 if (power := value_of(exponent)) in _NAMES:
-                    return helpers.call(_power(ir.Float(bits), int(power or 0)), base)
+                    return replace(helpers.call(_power(ir.Float(bits), int(power or 0)), base), span=call.span)
                 if base.type == exponent.type == ir.F32 and context.target.inline_ptx:  # NVIDIA's is the slow one.
                     return library_call("pow_float", call.args, call.type, call.span)
         return call

@@ -66,7 +66,7 @@ __kernel void assign_clusters(
         }
     }
     s_label[t] = (uchar)label;
-    s_dist[t] = convert_uint_sat(best);
+    s_dist[t] = (ushort)convert_uint_sat(best);
     atomic_add(&s_count[label], 1);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 

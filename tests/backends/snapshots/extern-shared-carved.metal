@@ -75,7 +75,7 @@ kernel void assign_clusters(
         }
     }
     s_label[t] = (uchar)label;
-    s_dist[t] = tp_float2uint_rz(best);
+    s_dist[t] = (ushort)tp_float2uint_rz(best);
     atomic_fetch_add_explicit((threadgroup metal::atomic_int*)&s_count[label], 1, memory_order_relaxed);
     threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 

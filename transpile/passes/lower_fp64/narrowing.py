@@ -19,6 +19,7 @@ _EXACT = frozenset(
 )
 _MONOTONIC = frozenset({"abs", "fabs", "min", "max", "fmin", "fmax"})
 _TESTS = frozenset({"isnan", "isinf", "isfinite", "signbit"})
+_LONGEST_FORMULA = 60
 _LEAST_NORMAL = 2.0**-126
 _Operation = ir.Unary | ir.Binary | ir.Convert | ir.Select
 
@@ -44,7 +45,22 @@ def _folded(node: _Operation) -> ir.Expr:
             return ir.Constant("M_PI_F", ir.Number(value, ir.F32), ir.F32, span=node.span)
         case ir.Convert(ir.Number(text=text, type=ir.F64), ir.F32) if _reads_alike(text, value):
             return ir.Number(value, ir.F32, text, span=node.span)
+        case ir.Binary(op, left, right, ir.F64) if any(map(is_named, (left, right))):
+            if len(formula := f"{_term(left)} {op.value} {_term(right)}") <= _LONGEST_FORMULA:
+                return ir.Number(value, node.type, formula, span=node.span)
     return ir.Number(value, node.type, span=node.span)
+
+
+def is_named(constant: ir.Expr) -> bool:
+    """Whether it is the user's constant, or was folded from one. Its text is then the formula."""
+    return isinstance(constant, ir.Constant) or (isinstance(constant, ir.Number) and " " in constant.text)
+
+
+def _term(constant: ir.Expr) -> str:
+    if isinstance(constant, ir.Constant):
+        return build.spelling(constant.name)
+    text = constant.text if isinstance(constant, ir.Number) else ""
+    return f"({text})" if " " in text else text or repr(value_of(constant))
 
 
 def _reads_alike(text: str, value: float) -> bool:

@@ -54,6 +54,6 @@ def _first_arithmetic(module: ir.Module, kernels: Iterable[str]) -> ir.Expr | No
 
 def _what_to_type(arithmetic: ir.Expr) -> str:
     literals = (node.text for node in ir.walk(arithmetic) if isinstance(node, ir.Number) and node.type == ir.F64)
-    if not (text := next(filter(None, literals), "")):
+    if not (text := next((text for text in literals if text and " " not in text), "")):
         return _NOTES["exact"][1]
     return f"the kernel takes no `double`, but `{text}` is one: write `{text}f`, or `float32({text})` in Python"

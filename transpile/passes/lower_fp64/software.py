@@ -14,7 +14,7 @@ from transpile.ir import build
 from transpile.ir.constants import types_of
 from transpile.ir.graph import recast_types
 from transpile.passes.helpers import Helpers
-from transpile.passes.lower_fp64.narrowing import is_float
+from transpile.passes.lower_fp64.narrowing import is_float, is_named
 from transpile.rulebook.library import library_call
 
 _OPERATION_NAMES = {
@@ -157,7 +157,7 @@ def _with_named_literals(function: ir.Function) -> ir.Function:
 
     def named(node: ir.Node) -> ir.Node:
         match node:
-            case ir.Number(value, ir.F64, text):
+            case ir.Number(value, ir.F64, text) if not is_named(node):
                 text = text if re.fullmatch(r"[\d.]+([eE][-+]?\d+)?", text) and float(text) == value else repr(value)
                 if len(text) > _LONGEST_NAMED or "e" in text.lower():
                     return node
@@ -180,7 +180,8 @@ def _literal(number: ir.Number) -> ir.Expr:
     if number.type != ir.F64:
         return number
     bits = _bits_of(number.value)
-    args = (ir.Native(number.text or repr(number.value), None, ir.F32), ir.Number(bits, ir.U64, f"0x{bits:016x}"))
+    written = f'"{number.text}"' if is_named(number) else number.text or repr(number.value)
+    args = (ir.Native(written, None, ir.F32), ir.Number(bits, ir.U64, f"0x{bits:016x}"))
     return ir.Native("TP_F64", args, number.type, support="f64_literal")
 
 

@@ -8,6 +8,7 @@ from transpile.ir.build import spelling
 
 _SMALL = 10
 _NOT_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"')
+_STRING = re.compile(r'"[^"\n]*"')
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 _UNQUALIFIED = re.compile(r"(?<![\w.])(?<!::)[A-Za-z_]\w*", re.ASCII)
 
@@ -61,7 +62,7 @@ def _ascii(letter: str) -> str:
 
 
 def identifiers_in(code: str) -> set[str]:
-    return set(_UNQUALIFIED.findall(code))
+    return set(_UNQUALIFIED.findall(_STRING.sub("", code)))
 
 
 def names_defined_in(support: str) -> tuple[set[str], set[str]]:

@@ -5,6 +5,7 @@ import zlib
 from collections import Counter, defaultdict
 from functools import cached_property
 
+from transpile import ir
 from transpile.frontends.cuda.clang import describe, libclang
 from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, Tree
 from transpile.frontends.cuda.lowering import syntax
@@ -99,6 +100,17 @@ class Naming:
         ):
             suffix = joined(*dict.fromkeys(map(self._type_name, telling)))
         return joined(scope, name, _shortened(suffix, name))
+
+    def family(self, function: Node) -> ir.Family | None:
+        if function.is_ours or not function.name.isidentifier() or function.kind is Kind.CONSTRUCTOR:
+            return None
+        cursor, parameters = function.cursor, function.template.children if function.template else ()
+        types = (
+            (parameter.name, words(cursor.get_template_argument_type(position).get_canonical().spelling))
+            for position, parameter in enumerate(parameters[: max(cursor.get_num_template_arguments(), 0)])
+            if parameter.kind is Kind.TEMPLATE_TYPE_PARAMETER and parameter.name
+        )
+        return ir.Family(joined(self._scope(function), function.name), tuple(types))
 
     def device_variables(self) -> list[Node]:
         """The user's `__device__` and `__constant__` variables that the host can change."""
