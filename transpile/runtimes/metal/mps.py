@@ -140,7 +140,9 @@ def _copy(source: Buffer, destination: Buffer) -> None:
 
 def _fixed(source: str, kernel: Kernel, nulls: frozenset[int], dynamic_bytes: int, max_threads: int) -> str:
     """The port with what PyTorch cannot set at a launch written into the kernel."""
-    entry = re.search(rf"^kernel void {kernel.entry}\((.*?)\)\n\{{", source, re.MULTILINE | re.DOTALL)
+    instance = re.search(rf'host_name\("{kernel.entry}"\)\]\]\s*kernel .* (\w+)<[^<>]*>;', source)
+    function = instance[1] if instance else kernel.entry
+    entry = re.search(rf"^kernel void {function}\((.*?)\)\n\{{", source, re.MULTILINE | re.DOTALL)
     assert entry
     parameters, locals_ = [], []
     for parameter in re.split(r"(?<=\]\]),", entry[1]):
@@ -154,5 +156,5 @@ def _fixed(source: str, kernel: Kernel, nulls: frozenset[int], dynamic_bytes: in
         else:
             parameters.append(parameter)
     bound = f"[[max_total_threads_per_threadgroup({max_threads})]] " if max_threads else ""
-    head = f"{bound}kernel void {kernel.entry}({','.join(parameters)})\n{{"
+    head = f"{bound}kernel void {function}({','.join(parameters)})\n{{"
     return source[: entry.start()] + head + "".join(locals_) + source[entry.end() :]

@@ -15,6 +15,7 @@ from transpile.core.frozen import frozen
 from transpile.core.program import includes_own_files
 from transpile.runtimes.base import BuildFailed
 from transpile.runtimes.metal.dialect import HEADERS, as_cxx, swizzles_flag
+from transpile.runtimes.metal.instances import original_line, with_instances
 from transpile.runtimes.metal.signatures import Signature
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ def _judge(text: str) -> Accepted | list[tuple[int, str]]:
     from transpile.runtimes.metal.erasure import without_spaces
     from transpile.runtimes.metal.tree import Tree
 
+    text = with_instances(text)
     data = as_cxx(text).encode(errors="replace")
     unit = Index.create().parse("port.metal", [*_ARGUMENTS, swizzles_flag(text)], [("port.metal", data)])
     if not (errors := list(_clang_errors(unit, data))):
@@ -82,7 +84,7 @@ def _judge(text: str) -> Accepted | list[tuple[int, str]]:
         faults = (*language.faults(tree), *kernels.faults(tree))
         if not (errors := sorted({(cursor.location.line, message) for cursor, message in faults})):
             return Accepted(kernels.signatures(tree), without_spaces(tree))
-    return [(line, _in_metals_words(message)) for line, message in errors[:_MAX_ERRORS]]
+    return [(original_line(text, line), _in_metals_words(message)) for line, message in errors[:_MAX_ERRORS]]
 
 
 def _clang_errors(unit: "TranslationUnit", data: bytes) -> Iterator[tuple[int, str]]:
