@@ -54,7 +54,8 @@ def kernel(module: ModuleBuilder, node: Node, name: str, described: Kernel) -> i
         params.append(replace(variable, origin=origin))
     entry = ir.Entry(described.name, described.parameters, described.max_threads)
     comment = module.comments.of(node)
-    return ir.Function(name, tuple(params), ir.VOID, _body(frame, node), entry, comment=comment, span=described.span)
+    made = ir.Function(name, tuple(params), ir.VOID, _body(frame, node), entry, comment=comment, span=described.span)
+    return replace(made, family=module.naming.family(node))
 
 
 def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
@@ -86,6 +87,7 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     function = ir.Function(name, tuple(params), frame.returns, _body(frame, node), None, inline, comment, span=span)
     symbol = "" if node.name.isidentifier() else node.name.removeprefix("operator").strip()
     function = replace(function, instruction=assembly.instruction_of(node), support=node.is_ours, operator=symbol)
+    function = replace(function, family=module.naming.family(node))
     return _simplified(frame, node, tail_calls.as_loop(frame, function), types, passing)
 
 
