@@ -44,19 +44,16 @@ def tool_stamp(*parts: str) -> str:
     if len(parts) != 1:
         return digest(*map(tool_stamp, parts or ("transpile", "rules", "templates")))
     top, _, inner = parts[0].partition("/")
-    stamps = [tool_stamp("transpile/core")] if top == "transpile" and inner not in ("", "core") else []
-    root = (PACKAGE if top == "transpile" else data_folder(top)) / inner
-    for folder, subfolders, names in os.walk(root, onerror=_raise):
-        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
-        for name in sorted(names):
-            status = os.stat(f"{folder}/{name}")  # noqa: PTH116 (making a `Path` costs more than this)
-            stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
-    return digest("\n".join(stamps))
-
-
-def _raise(error: OSError) -> None:
-    """A folder that has moved must not drop out of a key in silence."""
-    raise error
+    counts_core = top == "transpile" and inner.partition("/")[0] not in ("", "core")
+    stamps = [tool_stamp("transpile/core")] if counts_core else []
+    with os.scandir((PACKAGE if top == "transpile" else data_folder(top)) / inner) as entries:
+        for entry in entries:
+            if not entry.is_dir():
+                status = entry.stat()
+                stamps.append(f"{entry.name} {status.st_size} {status.st_mtime_ns}")
+            elif entry.name != "__pycache__":  # Keys overlap, and this way each folder is listed once.
+                stamps.append(tool_stamp(f"{parts[0]}/{entry.name}"))
+    return digest("\n".join(sorted(stamps)))
 
 
 def get(key: str) -> bytes | None:
