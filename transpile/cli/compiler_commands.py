@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from itertools import takewhile
 
-from transpile.core.diagnostics import Diagnostic
+from transpile.core.diagnostics import Diagnostic, Refused
 
 COMPILER_COMMANDS = ("run", "build")
 
@@ -15,7 +15,14 @@ def run_compiler_command(words: list[str]) -> bool:
     own = list(takewhile(lambda word: word not in ("--", "-m"), words))
     if len(words) < 2 or words[0] not in COMPILER_COMMANDS or "--help" in own or "-h" in own:
         return False
-    getattr(import_module(f"transpile.cli.{words[0]}"), words[0])(words[1:])
+    try:
+        getattr(import_module(f"transpile.cli.{words[0]}"), words[0])(words[1:])
+    except Refused as failure:
+        from transpile.programs.compilers import CompilerFailed
+
+        if isinstance(failure, CompilerFailed):
+            sys.stderr.write(failure.log)
+        raise
     return True
 
 

@@ -59,6 +59,9 @@ public:
         const KernelInfo& info = *kernel.info;
         dispatch.grid = launch.grid, dispatch.block = launch.block, dispatch.shared_bytes = launch.shared_bytes;
         dispatch.arguments.clear(), dispatch.reached.clear();
+        // Making room for these may synchronize, which would take back what has been lent.
+        for (const Binding& binding : info.bindings)
+            if (binding.kind == Binding::SCRATCH || binding.kind == Binding::STATUS) bind(binding);
         if (is_in_place) migrate_back();
         if (info.follows_pointers) follow_pointers();
         for (const Binding& binding : info.bindings) dispatch.arguments.push_back(bind(binding));
@@ -206,9 +209,10 @@ struct StoredLaunch : cudaKernelNodeParams {
     std::vector<void*> pointers;
 };
 
-void submit_launch(const void* address, const Configuration& launch, const void* const* arguments) {
+// With `as_copy`, the arguments may lie in managed memory, which the launch itself takes from the host.
+void submit_launch(const void* address, const Configuration& launch, const void* const* arguments, bool as_copy = false) {
     KernelState& kernel = checked_kernel(address, launch, arguments);
-    if (!capture_of(launch.stream) && !is_held_up(launch.stream) && !kernel.info->polls) return run(kernel, launch, arguments);
+    if (!as_copy && !capture_of(launch.stream) && !is_held_up(launch.stream) && !kernel.info->polls) return run(kernel, launch, arguments);
     issue(launch.stream, kernel_work({const_cast<void*>(address), launch.grid, launch.block, unsigned(launch.shared_bytes),
                                       const_cast<void**>(arguments), nullptr}));
 }
@@ -249,7 +253,7 @@ void launch_configured(const Stub& stub, const void* const* arguments) {
 using namespace transpile;
 
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
-    return api([&] { submit_launch(kernel, {grid, block, shared_bytes, stream}, arguments); });
+    return api([&] { submit_launch(kernel, {grid, block, shared_bytes, stream}, arguments, state().host_allocations); });
 }
 
 // A kernel that waits for its whole grid has no port, and any other needs nothing more.

@@ -1,4 +1,5 @@
 // The host and kernels take turns at managed memory, with and without waits. The driver leaves `rand` alone.
+#include <cassert>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
@@ -10,7 +11,7 @@ __global__ void step(int *to, const int *from) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     to[i] += from[i] + 1;
 }
-__global__ void from_one(int *values) { values[1] += 1000; }
+__global__ void from_one(int *values) { values[1] += 1000, assert(values[1]); }
 
 int main() {
     srand(123), srand48(5);
@@ -27,9 +28,13 @@ int main() {
     printf("%d %d %d %d\n", a[5], a[COUNT], b[0], b[COUNT - 1]);
 
     // The system reads it too.
-    step<<<COUNT / 64, 64>>>(a, b);
+    int **stored = (int **)(a + COUNT + 2);
+    stored[0] = a, stored[1] = b;
+    void *arguments[] = {&stored[0], &stored[1]};
+    cudaLaunchKernel(step, COUNT / 64, 64, arguments);
     cudaStreamSynchronize(0);
-    printf("%zu\n", fwrite(a, sizeof(int), 2 * COUNT, tmpfile()));
+    const size_t written = fwrite(a, sizeof(int), 2 * COUNT, tmpfile());
+    printf("%zu %d\n", written, a[5] - b[5]);
 
     // Copies that are staged: many small ones in a row, and one large one of an odd size.
     std::vector<int> large((9 << 20) / 4 + 3), back(large.size());

@@ -92,6 +92,7 @@ struct Weight {
 
     template <class Number> Scalar<Number> as(Number) const {
         if (!place) return {Number(constant)};
+        if (on_device && !std::is_arithmetic_v<Number> && type != CUDA_C_32F && type != CUDA_C_64F) refuse("a real weight on the device for complex numbers");
         if (on_device) return {Number(0), place, format_of(type, type)};
         if (type == CUDA_R_16F) return {Number(float(*static_cast<const __half*>(place)))};
         if (type == CUDA_R_32F) return {Number(*static_cast<const float*>(place))};
