@@ -12,6 +12,7 @@ from transpile.core.paths import real
 PACKAGE = Path(__file__).parent.parent
 
 
+@cache
 def data_folder(name: str) -> Path:
     """The packaged `rules` or `templates` folder."""
     return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name

@@ -30,7 +30,7 @@ def map_in_workers(
 
     waiting = deque(jobs)
     others = set(active_children())
-    idle = [new_worker() for _ in range(min(workers or os.cpu_count() or 1, len(jobs)))]
+    idle = [new_worker() for _ in range(min(workers or _cores(), len(jobs)))]
     running: dict[Future[Result], tuple[Job, ProcessPoolExecutor]] = {}
     try:
         while waiting or running:
@@ -54,7 +54,7 @@ def map_in_forks(work: Callable[[Job], Result], jobs: Sequence[Job], workers: in
 
     `multiprocessing` could do this, but importing it would add a twentieth to a small port's time.
     """
-    can_fork = hasattr(os, "fork") and threading.active_count() == 1 and (workers or os.cpu_count() or 1) > 1
+    can_fork = hasattr(os, "fork") and threading.active_count() == 1 and (workers or _cores()) > 1
     forks = [_fork(work, job) if can_fork else None for job in jobs[1:]]
     try:
         results = [work(job) for job in jobs[:1]]
@@ -69,6 +69,11 @@ def map_in_forks(work: Callable[[Job], Result], jobs: Sequence[Job], workers: in
             pipe.close()
             os.kill(process, signal.SIGKILL)
             os.waitpid(process, 0)
+
+
+def _cores() -> int:
+    """Those that this process may use, which in a container can be far fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _fork(work: Callable[[Job], Result], job: Job) -> tuple[int, BinaryIO] | None:

@@ -1,6 +1,5 @@
 """Puts outputs on disk without losing anyone's work."""
 
-import difflib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,6 +31,8 @@ class Change:
         return bool(self.old) if self.state == "blocked" else self.state != "removed"
 
     def diff(self) -> str:
+        import difflib
+
         old, new = (plain(data).decode(errors="replace").splitlines() for data in (self.old, self.output.data))
         name = self.output.path.as_posix()
         before, after = (name if data else "/dev/null" for data in (self.old, self.output.data))
