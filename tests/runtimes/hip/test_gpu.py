@@ -112,6 +112,12 @@ def test_hiprtc_gives_code_and_symbols_or_the_errors(program):
         compiler.compile(broken, ["--offload-arch=gfx942"])
 
 
+def test_hiprtc_tells_overloaded_kernels_apart(tmp_path):
+    path = write(tmp_path, "__global__ void k(int* out) {}\n__global__ void k(float* out) {}")
+    code = need(hip.find_compiler(), "ROCm").compile(transpile.load(path, "hip").program, ["--offload-arch=gfx942"])
+    assert sorted(code.kernels.values()) == ["_Z1kPf", "_Z1kPi"]
+
+
 def test_rocm_is_found_in_amds_wheels(tmp_path, monkeypatch):
     write(tmp_path, "", "_rocm_sdk_core/__init__.py")
     library = write(tmp_path, "", "_rocm_sdk_core/lib/libhiprtc.so.7")

@@ -40,8 +40,13 @@ class Compiler:
 
     def compile(self, program: Program, options: Sequence[str], gpu: int = 0) -> CodeObject:
         """Unless the options name an architecture, it is that of this GPU."""
-        names = [address_of(kernel) for kernel in program.kernels] + [f"&{v.name}" for v in program.variables]
         text, flags = with_prelude(program.source)
+        names = [*map(address_of, program.kernels), *(f"&{variable.name}" for variable in program.variables)]
+        # hiprtc cannot read a cast that selects an overload.
+        for number, name in enumerate(names):
+            if not name.startswith("&"):
+                text += f"constexpr auto& transpile_overload_{number} = *{name};\n"
+                names[number] = f"&transpile_overload_{number}"
         flags = [*program.build_options, "-O3", "-w", *flags, *options]
         request = pickle.dumps((str(self.library), text, flags, names, gpu))
         command = [sys.executable, "-I", str(Path(__file__).with_name("hiprtc.py"))]
