@@ -27,37 +27,22 @@ struct View_threadgroup {
 template <typename Pointer>
 static inline Pointer tp_may_overlap(Pointer argument);
 
-static float get_device(View_device v, int row, int col)
+template <typename Type>
+static float get(Type v, int row, int col)
 {
     return v.data[row * v.pitch + col];
 }
 
-static float get_threadgroup(View_threadgroup v, int row, int col)
-{
-    return v.data[row * v.pitch + col];
-}
-
-static void put_threadgroup(thread const View_threadgroup* v, int row, int col, float value)
+template <typename Type>
+static void put(thread const Type* v, int row, int col, float value)
 {
     v->data[row * v->pitch + col] = value;
 }
 
-static void put_device(thread const View_device* v, int row, int col, float value)
+template <typename Type>
+static Type crop(Type v, int row, int col)
 {
-    v->data[row * v->pitch + col] = value;
-}
-
-static View_device crop_device(View_device v, int row, int col)
-{
-    View_device part;
-    part.data = v.data + row * v.pitch + col;
-    part.pitch = v.pitch;
-    return part;
-}
-
-static View_threadgroup crop_threadgroup(View_threadgroup v, int row, int col)
-{
-    View_threadgroup part;
+    Type part;
     part.data = v.data + row * v.pitch + col;
     part.pitch = v.pitch;
     return part;
@@ -80,16 +65,16 @@ kernel void max_pool(
 
     View_device source = {image, in_pitch};
     View_threadgroup tile = {storage, 17};
-    source = crop_device(source, blockIdx.y * 16, blockIdx.x * 16);
-    put_threadgroup(&tile, r, c, get_device(source, r, c));
+    source = crop<View_device>(source, blockIdx.y * 16, blockIdx.x * 16);
+    put<View_threadgroup>(&tile, r, c, get<View_device>(source, r, c));
     threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
 
     if (r < 8 && c < 8) {
-        View_threadgroup quad_ = crop_threadgroup(tile, 2 * r, 2 * c);
-        float top = fmax(get_threadgroup(quad_, 0, 0), get_threadgroup(quad_, 0, 1));
-        float bottom = fmax(get_threadgroup(quad_, 1, 0), get_threadgroup(quad_, 1, 1));
-        View_device v = crop_device(View_device{pooled, out_pitch}, blockIdx.y * 8, blockIdx.x * 8);
-        put_device(&v, r, c, fmax(top, bottom));
+        View_threadgroup quad_ = crop<View_threadgroup>(tile, 2 * r, 2 * c);
+        float top = fmax(get<View_threadgroup>(quad_, 0, 0), get<View_threadgroup>(quad_, 0, 1));
+        float bottom = fmax(get<View_threadgroup>(quad_, 1, 0), get<View_threadgroup>(quad_, 1, 1));
+        View_device v = crop<View_device>(View_device{pooled, out_pitch}, blockIdx.y * 8, blockIdx.x * 8);
+        put<View_device>(&v, r, c, fmax(top, bottom));
     }
 }
 
