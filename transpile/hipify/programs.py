@@ -60,7 +60,7 @@ def hip_text(
         r"^#define __CUDA_ARCH__ .*", "", device_text(kernel_index, needed, edits), count=1, flags=re.MULTILINE
     )
     return re.sub(
-        r"#include <([\w/.]+)>",
+        r"#include <([\w/.+-]+)>",
         lambda line: "" if (headers.TOOLKIT / line[1]).exists() or _is_library(line[1]) else line[0],
         text,
     )
