@@ -163,6 +163,15 @@ def test_scripts_that_disagree_are_named(tmp_path):
     assert (own(file.options), "other.py:1 gives -DTILE=2" in file.notes[0].message) == (["TILE=1"], True)
 
 
+@pytest.mark.parametrize("tile", ["size", "options.size", "int(os.getenv('SIZE', 0))"])
+def test_a_default_does_not_hold_in_the_branch_that_it_rules_out(tmp_path, tile):
+    script = f"""import os, types
+size, options = 0, types.SimpleNamespace(size=0, other=2)
+if {tile} > 0:
+    load("k", ["cuda/k.cu"], [], [f"-DTILE={{{tile}}}", f"-DOTHER={{options.other}}"])"""
+    assert sorted(own(scripted(tmp_path, script).options)) == ["OTHER=2", f"TILE={RUN_TIME_VALUE}"]
+
+
 def test_a_script_that_cannot_be_parsed_is_named(tmp_path):
     assert [(note.code, note.span.line) for note in scripted(tmp_path, "print 'old'").notes] == [("W0030", 2)]
 

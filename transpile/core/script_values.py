@@ -140,7 +140,7 @@ class _Script:
             case ast.If(test, body, orelse):
                 truth = truth_of(self._value(test, scope))
                 if truth is not None:
-                    self._for_calls_only(orelse if truth else body, scope)
+                    self._for_calls_only(orelse if truth else body, test, scope)
                 self._either([body, orelse] if truth is None else [body if truth else orelse], scope)
             case ast.For(target, items, body):
                 known = self._value(items, scope)
@@ -160,13 +160,27 @@ class _Script:
             case ast.FunctionDef(name):
                 scope[name], self._uncalled[statement] = statement, None
 
-    def _for_calls_only(self, branch: Sequence[ast.stmt], scope: _Scope) -> None:
+    def _for_calls_only(self, branch: Sequence[ast.stmt], test: ast.expr, scope: _Scope) -> None:
         """A branch that other options would take may build other files."""
         usual, environment, outer = self._is_usual, dict(self.environment), self._globals
         self._is_usual, self._globals = False, copied(outer)
+        scope = self._globals if scope is outer else copied(scope)
+        for node in ast.walk(test):
+            self._forget(node, scope)
         with suppress(_Ended):
-            self._run(branch, self._globals if scope is outer else copied(scope))
+            self._run(branch, scope)
         self._is_usual, self.environment, self._globals = usual, environment, outer
+
+    def _forget(self, tested: ast.AST, scope: _Scope) -> None:
+        """Under `if size > 0:`, `size` cannot have its default of 0."""
+        match tested:
+            case ast.Constant(str(name)) if name in self.environment:
+                self.environment[name] = UNKNOWN
+            case ast.Name(name) if isinstance(self._value(tested, scope), int | float | str):
+                scope[name] = UNKNOWN
+            case ast.Attribute(ast.Name(whole) as holder, name):
+                if isinstance(options := self._value(holder, scope), SimpleNamespace):
+                    scope[whole] = SimpleNamespace(**{**vars(options), name: UNKNOWN})
 
     def _either(self, branches: Sequence[Sequence[ast.stmt]], scope: _Scope) -> None:
         """Afterwards a name has what all the branches that go on agree on."""
