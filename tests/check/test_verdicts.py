@@ -558,3 +558,24 @@ def test_the_sanitizer_follows_32_bit_addresses_in_shared_memory(tmp_path):
     results = {each.kernel: each for each in check_file(write(tmp_path, source), Options(), ["opencl"], SETTINGS)}
     assert results["swap<true>"].passed
     assert "`first`" in results["swap<false>"].diagnostics[0].message
+
+
+def test_a_table_that_must_start_empty_is_guessed(tmp_path):
+    source = """#include <cassert>
+    __global__ void insert(unsigned* keys, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i >= n) return;
+        for (unsigned slot = i * 7 % 2048;; slot = (slot + 1) % 2048) {
+            unsigned seen = atomicCAS(keys + slot, 0xffffffffu, i);
+            if (seen == 0xffffffffu) return;
+        }
+    }
+    __global__ void claim(int* owners, int* levels) {
+        assert(owners[threadIdx.x] == -12345);
+        assert(levels[threadIdx.x] == -777);
+        owners[threadIdx.x] = threadIdx.x;
+    }
+    """
+    assert [each.verdict for each in check_file(write(tmp_path, source), Options(), ["opencl"], SETTINGS)] == [
+        "equivalent"
+    ] * 2

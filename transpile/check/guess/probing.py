@@ -1,7 +1,8 @@
 """Trying a candidate on the original, with buffers as long as it turns out to need."""
 
+import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from random import Random
 
@@ -80,6 +81,14 @@ class Prober:
     def fix_allowance(self, steps: int) -> None:
         """From here on, give up a launch that needs more."""
         self._allowance = self._most = steps
+
+    @contextlib.contextmanager
+    def briefly(self) -> Iterator[None]:
+        """Inside, a launch that never ends costs little."""
+        usual = self._allowance, self._most
+        self.fix_allowance(_FIRST_ALLOWANCE)
+        yield
+        self._allowance, self._most = usual
 
     def allow(self, steps: int) -> None:
         self._allowance = min(max(self._allowance, steps), self._most)

@@ -77,8 +77,8 @@ class _Search:
         for style in _STYLES:
             if self.kept or not self.only_geometry_matters:
                 self.find(style, patiently=style in _STYLES[:3])
-            if not self.kept:  # It may be that no launch can change anything.
-                untested_stores(each.trial for each in self.chosen.idle if each.trial)
+            if not self.kept and (idle := self.chosen.stuck.get(flaws.NOTHING)) and idle.trial:
+                untested_stores([idle.trial])  # It may be that no launch can change anything.
         if not self.kept:
             self.last_resorts()
         if not self.kept:
@@ -191,11 +191,12 @@ class _Search:
             prober.lead, self.most_steps = LEAD, prober.steps + MAX_STEPS
             for style in _STYLES:
                 self.find(style)
+        if not self.kept:
+            with prober.briefly():
+                Steering(proposer, chosen).run()
         if not self.kept and chosen.is_slow and codes[flaws.ENDLESS] >= codes[flaws.FAULT]:
             prober.fix_allowance(_STEPS_FOR_FEW_THREADS)
             find_simple_launch(proposer, chosen, is_slow=True)
-        if not self.kept:
-            Steering(proposer, chosen).run()
         if not self.kept:
             find_simple_launch(proposer, chosen, is_slow=False, briefly=self.only_geometry_matters)
         if not self.kept and codes[flaws.FAULT]:

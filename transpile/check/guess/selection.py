@@ -15,6 +15,7 @@ from transpile.launches.description import Launch
 from transpile.runtimes.base import Outcomes
 
 _FEWEST_TO_COMPARE, _SAMPLE = 16, 4096
+_STUCK = (flaws.NOTHING, "assert", "endless")
 
 
 class Selection:
@@ -24,8 +25,8 @@ class Selection:
         self.problems: list[Diagnostic] = []
         self.first_try: Launch | None = None
         self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
-        self.idle: list[Attempt] = []
-        """The first launch that changed no memory."""
+        self.stuck: dict[str, Attempt] = {}
+        """The first launch that changed no memory, that failed an assertion, and that never ended."""
         self.hazards: list[Hazard] = []
         self.reads_before_start = self.is_slow = False
         """Whether any launch that was tried did, or was."""
@@ -67,13 +68,14 @@ class Selection:
         if attempt.trial:
             self.first_try = self.first_try or attempt.trial.launch
         self.reads_before_start |= bool(attempt.problem and self.prober.read_before_start(attempt))
+        if attempt.trial and attempt.problem:
+            kinds = {attempt.problem.code, *(finding.kind for finding in attempt.trial.findings)}
+            self.stuck |= {kind: attempt for kind in _STUCK if kind in kinds and kind not in self.stuck}
         if attempt.too_costly:
             self.is_slow = True
             return
         if attempt.problem:
             self.problems.append(attempt.problem)
-        if attempt.problem and attempt.problem.code == flaws.NOTHING:
-            self.idle = self.idle or [attempt]
         if attempt.trial and attempt.problem and attempt.faults:
             self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
             self.hazards += hazards_of(attempt.trial)

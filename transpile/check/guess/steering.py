@@ -40,7 +40,7 @@ class Steering:
     def __init__(self, proposer: Proposer, chosen: Selection) -> None:
         self.proposer, self.chosen, self.prober, self.usage = proposer, chosen, chosen.prober, proposer.usage
         self.probes, self.first_step = 0, chosen.prober.steps
-        self.stepping_stones = [] if chosen.kept else [*chosen.idle]
+        self.stepping_stones = [] if chosen.kept else [*chosen.stuck.values()]
         """Launches that are of no use themselves, but have come further than those that were kept."""
 
     def run(self) -> None:
@@ -52,7 +52,7 @@ class Steering:
             # A branch that was never taken matters more than a tie.
             site, outcomes = goal = min(goals, key=lambda goal: (_has_both_truths(goal[1]), goal))
             tried.add(goal)
-            self.steer(site, outcomes, min((each for each in bases if site in each.comparisons), key=_cost))
+            self.steer(site, outcomes, min((each for each in bases[::-1] if site in each.comparisons), key=_cost))
 
     @property
     def lacks_stores(self) -> bool:
@@ -69,6 +69,11 @@ class Steering:
         planted = self.with_operands(base.candidate, seen, sources)
         if planted != base.candidate and self.has_arrived(self.probe(planted), site, outcomes):
             return
+        for name in self.arrays(base.candidate, sources) if seen.is_equality and not self.chosen.kept else ():
+            for operand in (seen.right, seen.left):  # A table starts with its mark for "empty" in every slot.
+                level = self.with_level(base.candidate, name, int(operand) if operand % 1 == 0 else operand)
+                if level and not self.is_spent and self.has_arrived(self.probe(level), site, outcomes):
+                    return
         knobs = sorted(self.knobs(base.candidate, sources), key=lambda knob: knob.value not in (seen.left, seen.right))
         for knob in knobs[:_KNOBS]:
             if self.turn(knob, site, outcomes, seen):
@@ -146,9 +151,13 @@ class Steering:
         for axis in () if proposer.pins.grid else range(3):
             if thread_name("blockIdx", axis) in sources and self.lacks_stores:
                 yield _Knob(candidate.grid[axis], True, partial(self.with_blocks, candidate, axis))
-        for name in sorted(sources & candidate.fills.keys() & proposer.leaves.keys()):
-            if (leaf := proposer.leaves[name]).type.kind != "bool" and not leaf.type.enumerators:
-                yield _Knob(None, not leaf.is_float, partial(self.with_level, candidate, name))
+        for name in self.arrays(candidate, sources):
+            yield _Knob(None, not proposer.leaves[name].is_float, partial(self.with_level, candidate, name))
+
+    def arrays(self, candidate: Candidate, sources: set[str]) -> list[str]:
+        """Those of numbers."""
+        leaves = (leaf for name, leaf in self.proposer.leaves.items() if name in sources and name in candidate.fills)
+        return [leaf.name for leaf in leaves if leaf.type.kind != "bool" and not leaf.type.enumerators]
 
     def with_scalar(self, candidate: Candidate, name: str, value: float) -> Candidate | None:
         is_size = name in self.usage.indices | self.usage.loop_limits and self.proposer.scalars.is_integer(name)
@@ -170,7 +179,8 @@ class Steering:
 
 
 def _cost(attempt: Attempt) -> tuple[bool, bool, int]:
-    return bool(attempt.faults), not attempt.candidate.style.reach, attempt.steps
+    """Faulty launches are all alike, so that the latest, which has come furthest, is taken."""
+    return (True, False, 0) if attempt.faults else (False, not attempt.candidate.style.reach, attempt.steps)
 
 
 def _has_both_truths(outcomes: int) -> bool:
