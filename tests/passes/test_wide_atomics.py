@@ -12,13 +12,14 @@ typedef unsigned long long u64;
 __device__ long long add(long long* p, long long v) { return (long long)atomicAdd((u64*)p, (u64)v); }
 __device__ void accumulate(double* p, double v) { atomicAdd(p, v); }
 
-__global__ void halves(u64* p, u64*)
+__global__ void halves(u64* p, u64* q)
 {
     __shared__ u64 total;
     if (threadIdx.x == 0) total = 0;
     __syncthreads();
     atomicAdd(&total, 0xfffffff0u + (u64)threadIdx.x);
-    add((long long*)p + 1, -3);
+    atomicAdd(p + 1, (u64)-3);
+    add((long long*)q, -3);
     atomicOr(p + 2, 1ull << threadIdx.x);
     atomicMax(p + 3, (u64)threadIdx.x << 40);
     __syncthreads();
@@ -60,6 +61,8 @@ __global__ void retries(u64* p, u64*)
 }
 __global__ void peeks(u64* p, u64*) { if (((double*)p)[0] >= 0) accumulate((double*)p, 1); }
 __global__ void polls(u64* p, u64*) { atomicAdd(p, 1 + (*(volatile u64*)p >> 63)); }
+__global__ void mixes(u64* p, u64*) { atomicAdd(p + 1, 3); atomicMax(&p[threadIdx.x], 5); }
+__global__ void clears(u64* p, u64*) { if (threadIdx.x) atomicAdd(p, 3); else *(volatile u64*)p = 0; }
 __global__ void either(u64* p, u64*)
 {
     __shared__ u64 cell;
@@ -82,11 +85,25 @@ def path(tmp_path_factory):
 
 
 def test_what_needs_a_lock_in_global_memory_is_refused_with_the_flag_named(path):
-    needing = ("tickets", "least", "retries", "peeks", "polls", "either")
+    needing = ("tickets", "least", "retries", "peeks", "polls", "mixes", "clears", "either")
     assert refusal_codes(path, "metal") == {name: ["E0431"] for name in needing}
     port = transpile.port(path, "metal", partial=True)
     assert all("--allow-locks" in error.hint for error in port.errors)
     assert "may hang" not in port.source
+
+
+def test_updates_of_several_kinds_stay_apart_or_share_a_lock(tmp_path):
+    source = """__global__ void k(unsigned long long* p) {
+        __shared__ double cell;
+        if (threadIdx.x == 0) *(volatile double*)&cell = 0.5;
+        __syncthreads();
+        atomicAdd(&cell, 1);
+        __syncthreads();
+        atomicAdd(p, 2), atomicMax(p + 1, (unsigned long long)(2 * cell)), atomicOr(&p[2], 1ull << threadIdx.x);
+    }"""
+    module = transpile.load(write(tmp_path, source), "metal")
+    assert run_kernel(module, "k", 1, 40, (np.zeros(3, np.uint64),))[0].tolist() == [80, 81, 2**40 - 1]
+    assert "locked_exch" in module.program.source
 
 
 def test_a_spin_of_the_kernels_own_is_still_seen(tmp_path):

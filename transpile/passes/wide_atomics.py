@@ -14,7 +14,7 @@ from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.ir import build
 from transpile.ir.graph import functions_reaching
-from transpile.ir.places import stored_types
+from transpile.ir.places import address_of, changeable_locals, stored_types
 from transpile.passes.context import Context
 from transpile.passes.execution import MAY_HANG
 from transpile.passes.execution.effects import address_parts, is_volatile, variables_of
@@ -29,17 +29,26 @@ _BY_HALVES = ("add", "and", "or", "xor")
 _BLOCK_LOCK = ir.Variable("atomic_lock", ir.Array(ir.U32, 1), ir.Space.SHARED)
 _DEVICE_LOCKS = ir.Variable("atomic_locks", ir.Array(ir.U32, 1024), ir.Space.GLOBAL)
 _PARKED_SUMS = ir.Variable("parked_sums", ir.Array(ir.U32, 3 << 18), ir.Space.GLOBAL)
-_HINT = "pass `--allow-locks` to use one, at the risk of a hang; or use 32 bits, or combine per-block results later"
+_HINT = (
+    "pass `--allow-locks` to use one, at the risk of a hang; or use 32 bits, or a plain `atomicAdd` whose result is "
+    "unused, or combine per-block results later"
+)
 
 
 class _Access(NamedTuple):
     node: ir.Expr
     origins: Origins
     is_volatile: bool = False
+    part: tuple[object, object] = (None, None)
+    """A struct and its member, or a kernel's pointer and a constant index, if the place is named so."""
 
     @property
     def is_shared(self) -> bool:
         return _is_shared(self.origins)
+
+    def may_meet(self, other: "_Access") -> bool:
+        is_apart = self.part[0] is not None and self.part[0] == other.part[0] and self.part[1] != other.part[1]
+        return not is_apart and may_overlap(self.origins, other.origins)
 
 
 class _Locks(NamedTuple):
@@ -47,6 +56,9 @@ class _Locks(NamedTuple):
 
     in_block: bool
     in_device: bool
+
+    def guard(self, origins: Origins) -> bool:
+        return self.in_device or (self.in_block and _is_shared(origins))
 
 
 def lower_wide_atomics(module: ir.Module, context: Context) -> ir.Module:
@@ -66,7 +78,7 @@ def lower_wide_atomics(module: ir.Module, context: Context) -> ir.Module:
 class _Lowering:
     def __init__(self, module: ir.Module) -> None:
         self.original, self.unused = module, _unused_values(module)
-        self.affected = functions_reaching(module, lambda node: bool(_operation(node)))
+        self.affected = functions_reaching(module, lambda node: bool(_operation(node)) or _is_wide_store(node))
         self.function_names = build.Names(function.name for function in module.functions)
         self.variable_names = build.Names(entry.variable.name for entry in module.variables)
         self.variables: dict[ir.Variable, ir.Variable] = {}
@@ -76,9 +88,11 @@ class _Lowering:
     def locks_for(self, kernel: Instance) -> tuple[_Locks, list[tuple[ir.Expr, str]]]:
         """Also the atomics for which it needs a lock in global memory, each with the reason."""
         instances = list(kernel.with_callees()) if kernel.function.name in self.affected else []
-        atomics = [_Access(n, each.of_pointer(n.args[0])) for each in instances for n in _atomics(each.function)]
+        atomics = [self._update(each, n, n.args[0]) for each in instances for n in _atomics(each.function)]
+        instances = instances if atomics else []
         reads = [read for each in instances for read in self._reads(each)]
-        needs = [(atomic, why) for atomic in atomics if (why := self._why_lock(atomic, reads))]
+        stores = [self._update(each, n, address_of(n.target)) for each in instances for n in self._stores(each)]
+        needs = [(atomic, why) for atomic in atomics if (why := self._why_lock(atomic, reads, [*atomics, *stores]))]
         in_block = any(atomic.is_shared for atomic, _ in needs)
         reasons = [(atomic.node, why) for atomic, why in needs if not atomic.is_shared]
         if in_block:
@@ -86,8 +100,9 @@ class _Lowering:
             reasons += ((each.node, _needs_lock(each.node, " as it may be in shared memory")) for each in either)
         return _Locks(in_block and not reasons, bool(reasons)), reasons
 
-    def _why_lock(self, atomic: _Access, reads: list[_Access]) -> str:
+    def _why_lock(self, atomic: _Access, reads: list[_Access], updates: list[_Access]) -> str:
         call, operation = atomic.node, _operation(atomic.node)
+        kind = operation, call.type == ir.F64
         is_native = operation in ("min", "max") and call.type == ir.U64 and ir.Space.SHARED not in atomic.origins
         if not (is_native or operation in _BY_HALVES) or (call.type == ir.F64 and atomic.is_shared):
             return _needs_lock(call)
@@ -97,7 +112,22 @@ class _Lowering:
         watching = () if is_native else (read for read in reads if read.is_volatile or call.type == ir.F64)
         if read := next((read for read in watching if may_overlap(read.origins, atomic.origins)), None):
             return _needs_lock(call, f" when the kernel also reads that memory, as at line {read.node.span.line}")
+        # Only updates of one kind give the same result whichever half each takes first.
+        rivals = (each for each in updates if (_operation(each.node), each.node.type == ir.F64) != kind)
+        if not is_native and (rival := next(filter(atomic.may_meet, rivals), None)):
+            return _needs_lock(
+                call, f" when that memory also changes in another way, as at line {rival.node.span.line}"
+            )
         return ""
+
+    def _update(self, instance: Instance, node: ir.Expr, address: ir.Expr) -> _Access:
+        return _Access(node, instance.of_pointer(address), part=_part(address, instance.function, self.original))
+
+    def _stores(self, instance: Instance) -> list[ir.Assign]:
+        """Those of 64 bits that may race."""
+        variables = variables_of(self.original, instance.function)
+        stores = filter(_is_wide_store, ir.find(ir.Assign, instance.function))
+        return [store for store in stores if is_volatile(store.target, variables)]
 
     def _reads(self, instance: Instance) -> Iterator[_Access]:
         """Those that may take in a 64-bit number."""
@@ -125,8 +155,12 @@ class _Lowering:
         if original.name not in self.affected:
             return original.name
 
+        stores = {id(store) for store in self._stores(instance)} & self.unused
+
         def visit(node: Any) -> Any:
             changed = ir.map_children(node, visit)
+            if id(node) in stores and locks.guard(origins := instance.of_place(node.target)):
+                return self._atomic(_as_exchange(changed), origins, locks)
             if isinstance(node, ir.Call):
                 return replace(changed, function=self.function(instance.callee(node), locks))
             return self._atomic(changed, instance.of_pointer(node.args[0]), locks) if _operation(node) else changed
@@ -181,6 +215,33 @@ def _operation(node: ir.Node) -> str:
 
 def _atomics(function: ir.Function) -> Iterator[ir.Builtin]:
     return (node for node in ir.walk(function) if isinstance(node, ir.Builtin) and _operation(node))
+
+
+def _is_wide_store(node: ir.Node) -> bool:
+    return isinstance(node, ir.Assign) and node.type in _WIDE
+
+
+def _as_exchange(store: ir.Assign) -> ir.Builtin:
+    bits = ir.BitCast(store.value, ir.U64) if store.type == ir.F64 else store.value
+    return ir.Builtin("atomicExch", (address_of(store.target), bits), ir.U64, span=store.span)
+
+
+def _part(address: ir.Expr, function: ir.Function, module: ir.Module) -> tuple[object, object]:
+    match address:
+        case ir.PointerCast(inner):
+            return _part(inner, function, module) if getattr(inner.type, "pointee", None) in _WIDE else (None, None)
+        case ir.AddressOf(ir.Member(base, member)) if isinstance(base.type, ir.Struct):
+            return (None, None) if module.structs_by_name()[base.type.name].union else (base.type, member)
+        case ir.AddressOf(ir.Index(ir.Local(name), ir.Number(index))) | ir.Binary(
+            ir.Op.ADD, ir.Local(name), ir.Number(index)
+        ):
+            pass
+        case ir.Local(name):
+            index = 0
+        case _:
+            return None, None
+    is_given = function.entry and any(param.name == name for param in function.params)
+    return (name, index) if is_given and name not in changeable_locals(function) else (None, None)
 
 
 def _is_shared(origins: Origins) -> bool:
