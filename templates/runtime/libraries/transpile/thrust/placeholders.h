@@ -31,37 +31,82 @@ template <class Type, class = void> constexpr bool is_expression = false;
 template <class Type> constexpr bool is_expression<Type, typename Type::is_expression> = true;
 template <class Type> using operand = std::conditional_t<is_expression<Type>, Type, constant<Type>>;
 
-#define TRANSPILE_BINARY(name, op)                                                                                        \
-    template <class Left, class Right> struct name {                                                                      \
-        typedef void is_expression;                                                                                       \
-        Left left;                                                                                                        \
-        Right right;                                                                                                      \
-        template <class... Arguments> __host__ __device__ auto operator()(Arguments&&... arguments) const {               \
-            return left(arguments...) op right(arguments...);                                                             \
-        }                                                                                                                 \
-    };                                                                                                                    \
-    template <class Left, class Right, class = std::enable_if_t<is_expression<Left> || is_expression<Right>>>             \
-    __host__ __device__ name<operand<Left>, operand<Right>> operator op(Left left, Right right) { return {{left}, {right}}; }
+enum operation {
+    sum, difference, product, quotient, modulo, common_bits, joined_bits, differing_bits, shifted_left, shifted_right,
+    conjoined, disjoined, is_equal, is_unequal, is_less, is_greater, is_at_most, is_at_least, increased, decreased, scaled,
+    divided, negative, denied, inverted
+};
 
-#define TRANSPILE_UNARY(name, op)                                                                                         \
-    template <class Inner> struct name {                                                                                  \
-        typedef void is_expression;                                                                                       \
-        Inner inner;                                                                                                      \
-        template <class... Arguments> __host__ __device__ auto operator()(Arguments&&... arguments) const {               \
-            return op inner(arguments...);                                                                                \
-        }                                                                                                                 \
-    };                                                                                                                    \
-    template <class Inner, class = typename Inner::is_expression> __host__ __device__ name<Inner> operator op(Inner inner) { return {inner}; }
+template <operation Operation, class Left, class Right> struct binary {
+    typedef void is_expression;
+    Left left;
+    Right right;
 
-TRANSPILE_BINARY(sum, +) TRANSPILE_BINARY(difference, -) TRANSPILE_BINARY(product, *) TRANSPILE_BINARY(quotient, /)
-TRANSPILE_BINARY(modulo, %) TRANSPILE_BINARY(common_bits, &) TRANSPILE_BINARY(joined_bits, |) TRANSPILE_BINARY(differing_bits, ^)
-TRANSPILE_BINARY(shifted_left, <<) TRANSPILE_BINARY(shifted_right, >>) TRANSPILE_BINARY(conjoined, &&) TRANSPILE_BINARY(disjoined, ||)
-TRANSPILE_BINARY(is_equal, ==) TRANSPILE_BINARY(is_unequal, !=) TRANSPILE_BINARY(is_less, <) TRANSPILE_BINARY(is_greater, >)
-TRANSPILE_BINARY(is_at_most, <=) TRANSPILE_BINARY(is_at_least, >=)
-TRANSPILE_BINARY(increased, +=) TRANSPILE_BINARY(decreased, -=) TRANSPILE_BINARY(scaled, *=) TRANSPILE_BINARY(divided, /=)
-TRANSPILE_UNARY(negative, -) TRANSPILE_UNARY(denied, !) TRANSPILE_UNARY(inverted, ~)
-#undef TRANSPILE_BINARY
-#undef TRANSPILE_UNARY
+    template <class... Arguments> __host__ __device__ auto operator()(Arguments&&... given) const {
+        if constexpr (Operation == sum) return left(given...) + right(given...);
+        else if constexpr (Operation == difference) return left(given...) - right(given...);
+        else if constexpr (Operation == product) return left(given...) * right(given...);
+        else if constexpr (Operation == quotient) return left(given...) / right(given...);
+        else if constexpr (Operation == modulo) return left(given...) % right(given...);
+        else if constexpr (Operation == common_bits) return left(given...) & right(given...);
+        else if constexpr (Operation == joined_bits) return left(given...) | right(given...);
+        else if constexpr (Operation == differing_bits) return left(given...) ^ right(given...);
+        else if constexpr (Operation == shifted_left) return left(given...) << right(given...);
+        else if constexpr (Operation == shifted_right) return left(given...) >> right(given...);
+        else if constexpr (Operation == conjoined) return left(given...) && right(given...);
+        else if constexpr (Operation == disjoined) return left(given...) || right(given...);
+        else if constexpr (Operation == is_equal) return left(given...) == right(given...);
+        else if constexpr (Operation == is_unequal) return left(given...) != right(given...);
+        else if constexpr (Operation == is_less) return left(given...) < right(given...);
+        else if constexpr (Operation == is_greater) return left(given...) > right(given...);
+        else if constexpr (Operation == is_at_most) return left(given...) <= right(given...);
+        else if constexpr (Operation == is_at_least) return left(given...) >= right(given...);
+        else if constexpr (Operation == increased) return left(given...) += right(given...);
+        else if constexpr (Operation == decreased) return left(given...) -= right(given...);
+        else if constexpr (Operation == scaled) return left(given...) *= right(given...);
+        else return left(given...) /= right(given...);
+    }
+};
+
+template <operation Operation, class Inner, class = typename Inner::is_expression> struct unary {
+    typedef void is_expression;
+    Inner inner;
+
+    template <class... Arguments> __host__ __device__ auto operator()(Arguments&&... given) const {
+        if constexpr (Operation == negative) return -inner(given...);
+        else if constexpr (Operation == denied) return !inner(given...);
+        else return ~inner(given...);
+    }
+};
+
+template <operation Operation, class Left, class Right>
+using joined = std::enable_if_t<is_expression<Left> || is_expression<Right>, binary<Operation, operand<Left>, operand<Right>>>;
+
+template <class Left, class Right> __host__ __device__ joined<sum, Left, Right> operator+(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<difference, Left, Right> operator-(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<product, Left, Right> operator*(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<quotient, Left, Right> operator/(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<modulo, Left, Right> operator%(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<common_bits, Left, Right> operator&(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<joined_bits, Left, Right> operator|(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<differing_bits, Left, Right> operator^(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<shifted_left, Left, Right> operator<<(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<shifted_right, Left, Right> operator>>(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<conjoined, Left, Right> operator&&(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<disjoined, Left, Right> operator||(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<is_equal, Left, Right> operator==(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<is_unequal, Left, Right> operator!=(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<is_less, Left, Right> operator<(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<is_greater, Left, Right> operator>(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<is_at_most, Left, Right> operator<=(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<is_at_least, Left, Right> operator>=(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<increased, Left, Right> operator+=(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<decreased, Left, Right> operator-=(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<scaled, Left, Right> operator*=(Left a, Right b) { return {{a}, {b}}; }
+template <class Left, class Right> __host__ __device__ joined<divided, Left, Right> operator/=(Left a, Right b) { return {{a}, {b}}; }
+template <class Inner> __host__ __device__ unary<negative, Inner> operator-(Inner inner) { return {inner}; }
+template <class Inner> __host__ __device__ unary<denied, Inner> operator!(Inner inner) { return {inner}; }
+template <class Inner> __host__ __device__ unary<inverted, Inner> operator~(Inner inner) { return {inner}; }
 
 }
 
