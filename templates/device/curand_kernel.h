@@ -27,6 +27,8 @@ __device__ inline float4 _curand_uniform4(uint4 bits) {
 
 namespace transpile {
 
+constexpr double mrg_scale = 2.3283065498378288e-10;
+
 template <class State> __device__ double next_fine_uniform(State* state) {
     unsigned low = curand(state);
     return _curand_uniform_double_hq(low, curand(state));
@@ -43,10 +45,10 @@ template <bool Scrambled> __device__ float curand_uniform(transpile::sobol_state
 template <class State> __device__ double curand_uniform_double(State* state) { return _curand_uniform_double(curand(state)); }
 __device__ inline double curand_uniform_double(curandStateXORWOW* state) { return transpile::next_fine_uniform(state); }
 
-__device__ inline float curand_uniform(curandStateMRG32k3a* state) { return transpile::mrg_next(state) * 2.3283065498378288e-10; }
+__device__ inline float curand_uniform(curandStateMRG32k3a* state) { return transpile::mrg_next(state) * transpile::mrg_scale; }
 
 __device__ inline double curand_uniform_double(curandStateMRG32k3a* state) {
-    return transpile::mrg_next(state) * 2.3283065498378288e-10;
+    return transpile::mrg_next(state) * transpile::mrg_scale;
 }
 
 __device__ inline float4 curand_uniform4(curandStatePhilox4_32_10* state) { return _curand_uniform4(curand4(state)); }

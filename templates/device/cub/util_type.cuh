@@ -104,6 +104,10 @@ template <class Number, class Divisor> __host__ __device__ constexpr Number Divi
     return static_cast<Number>(number / divisor + (number % divisor != 0));
 }
 
+template <class Bits> __device__ unsigned BFE(Bits source, unsigned start, unsigned count) {
+    return start >= 8 * sizeof(Bits) ? 0 : (unsigned)((unsigned long long)source >> start) & (count >= 32 ? ~0u : (1u << count) - 1);
+}
+
 __device__ inline unsigned LaneId() { return transpile::lane(); }
 __device__ inline unsigned WarpId() { return transpile::thread_rank() / 32; }
 __device__ inline unsigned LaneMaskLt() { return (1u << LaneId()) - 1; }
