@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
+from transpile.core import device_library
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.frontends.cuda import CudaSource
 from transpile.frontends.cuda.syntax import CursorKind, Definition, Directive, SourceFile, Token
@@ -35,6 +37,8 @@ def report_unread_lambdas(changes: Mapping[SourceFile, Changes], facts: ParsedFa
 
 def report_open_templates(changes: Mapping[SourceFile, Changes], kept: Iterable[Definition]) -> None:
     for kernel in (kernel for kernel in kept if kernel.is_template and not kernel.instances):
+        if Path(kernel.span.file).is_relative_to(device_library.PROGRAMS):
+            continue  # A program that does not call it has no use for it.
         message = f"nothing says which instances of `{kernel.name}` are wanted, so {_UNCHECKED}"
         hint = "name them with `--instantiate`"
         changes[kernel.declaration.file].notes.append(Diagnostic("W0709", kernel.span, message, hint))
