@@ -211,6 +211,8 @@ class Faults:
             diagnostic = Diagnostic("E0110", span, error.message, f"the source defines it only under `-D{switch}`")
             self.switches[diagnostic] = error.name, switch
             return diagnostic
+        if re.search(r"cannot initialize .*'cuda(Texture|Surface)Object_t'.* of type '[\w ]*long'", error.message):
+            return Diagnostic("E0110", span, error.message, "in a port an object is no integer: add a cast")
         what = unknown_names.unsupported(error, (header.name for header in self.preprocessed.missing.values()))
         hint = f"transpile does not know {what}; write what the kernel needs of it in plain C++"
         diagnostic = Diagnostic("E0110", span, error.message, hint if what else self._hint(error.name * is_bare))
