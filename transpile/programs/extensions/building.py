@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error, Span
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import Language, NvccCommand, parse_nvcc_command
@@ -146,8 +147,7 @@ class _ExtensionBuilder(Builder):
     def _plain_object(self, source: Path) -> Artifact[Messages]:
         if self.language_of(source) == "c":
             return super()._plain_object(source)
-        text = self.preprocess(source)
-        compile_ = partial(support.compile_text, self.compiler, self._code_flags("c++"), self._headers, text)
-        return Artifact(
-            artifacts.made_once(artifacts.fresh_name(".o"), compile_), files_in(regions_of(text)), Messages()
-        )
+        text, flags = self.preprocess(source), self._code_flags("c++")
+        name = cache.digest(self.compiler.stamp, *flags, text)[:32] + ".o"  # A file that was only touched costs little.
+        path = artifacts.made_once(name, partial(support.compile_text, self.compiler, flags, self._headers, text))
+        return Artifact(path, files_in(regions_of(text)), Messages())
