@@ -43,6 +43,8 @@ def test_an_instance_of_an_unknown_type_is_refused(read, host):
         "template void f(float *);",
         "void run(float *x) { CHECK(my::configure(halve<float>, 1)); my::Plan plan; plan.start(x); }",
         "#define GO(T, s) halve<T><<<1, 1, 0, s>>>(0)\nvoid run() { GO(float, my::stream); }",
+        "template <class T> T *make(int);\n"
+        "void run(my::Stream s) { halve<<<1, 1>>>(make<float>(2)); halve<float><<<1, 1, 0, s>>>(s.x); }",
     ],
 )
 def test_an_error_that_decides_no_instance_is_tolerated(outcomes, host):

@@ -59,7 +59,7 @@ def parse_again(uses: Uses, unresolved: Sequence[Use]) -> Reparse:
     for host in (host for host in hosts if host.file in edits):
         tokens = code_of(host)
         body = 0 if host.is_macro else next((i for i, token in enumerate(tokens) if token.text == "{"), len(tokens))
-        edits[host.file] += _bare_launches(tokens[body:], required)
+        edits[host.file] += _bare_launches(tokens[body:], required, uses.leads_to)
     for use in (use for use in unresolved if use.name.text in uses.kernels and use.file in edits):
         edits[use.file] += _as_address(use, required[use.name.text], templates)
     unknown = {error.name: each for each, error in index.faults.causes.items() if error.kind is Problem.UNKNOWN_TYPE}
@@ -169,7 +169,9 @@ def required_arguments(unit: Unit, template: Cursor) -> int:
     return sum(all(token.text != "=" for token in unit.tokens(parameter)) for parameter in parameters)
 
 
-def _bare_launches(tokens: Sequence[Token], required: Mapping[str, int]) -> Iterator[Change]:
+def _bare_launches(
+    tokens: Sequence[Token], required: Mapping[str, int], launchers: Collection[str]
+) -> Iterator[Change]:
     """A macro may paste a kernel's name together or be handed it, so every launch counts, whatever its name."""
     launches = any(token.text == "<<<" for token in tokens)
     for index, token in enumerate(tokens[:-1]):
@@ -186,6 +188,8 @@ def _bare_launches(tokens: Sequence[Token], required: Mapping[str, int]) -> Iter
             )
         elif token.text not in required:
             continue
+        elif token.text not in launchers and tokens[index - 1].text not in _BEFORE_OPERAND:
+            continue  # Its result may be a launch's argument, and decide the instance.
         if tokens[call].text != "(" or (close := closing_index(tokens, call)) is None:
             continue
         is_complete = end != index and len(_listed(tokens[index + 2 : end + 1])) >= required.get(token.text, 0)
