@@ -39,11 +39,12 @@ assert torch.cuda.FloatTensor(moved).equal(moved)
 pooled = nn.functional.avg_pool3d(moved.half()[None, None], (1, 2, 1))
 assert pooled.dtype == torch.half and pooled.flatten().tolist() == [2.5, 35, 45]
 assert nn.DataParallel(nn.Linear(3, 1)).cuda()(host).is_cuda
+assert nn.parallel.data_parallel(nn.Linear(3, 1).cuda(), host, [0]).is_cuda
 
 file = io.BytesIO()
 torch.save({"weights": moved}, file)
 assert b"cuda:0" in file.getvalue()
-for place, is_cuda in ((None, True), ("cpu", False), (device, True)):
+for place, is_cuda in ((None, True), ("cpu", False), (device, True), (lambda storage, _: storage.cuda(0), True)):
     file.seek(0)
     loaded = torch.load(file, map_location=place)["weights"]
     assert loaded.is_cuda == is_cuda and loaded.tolist() == moved.tolist()
@@ -183,6 +184,30 @@ def cuda_means_the_same_in_threads_hooks_and_operators():
         assert twice(host.cuda()).dtype == torch.half
 
 
+def torchscript_sees_cuda():
+    @torch.jit.script
+    class Half:
+        def __init__(self, x):
+            self.value = nn.functional.relu(x) / 2
+
+    @torch.jit.script
+    def where(x):
+        return x.is_cuda, x.device.type, x.cpu().cuda()
+
+    class Layer(torch.jit.ScriptModule):
+        @torch.jit.script_method
+        def halve(self, x):
+            return Half(x).value
+
+        @torch.jit.script_method
+        def forward(self, x):
+            return self.halve(x) if x.is_cuda else x
+
+    assert where(moved)[:2] == (True, "cuda") and Layer()(moved).equal(moved / 2)
+    torch.jit.save(torch.jit.script(nn.Linear(3, 1)), file := io.BytesIO())
+    assert torch.jit.load(io.BytesIO(file.getvalue()), map_location="cuda")(moved).is_cuda
+
+
 def cuda_can_be_the_default():
     with torch.device("cuda"):
         assert torch.ones(2).is_cuda
@@ -191,7 +216,9 @@ def cuda_can_be_the_default():
     torch.set_default_device(None)
     torch.set_default_tensor_type("torch.cuda.DoubleTensor")
     assert torch.ones(2).type() == "torch.cuda.DoubleTensor"
+    assert torch.Tensor([1, 2]).is_cuda and nn.Parameter(torch.Tensor(2)).is_cuda
     torch.set_default_tensor_type(torch.FloatTensor)
+    assert not torch.Tensor([1, 2]).is_cuda
     assert torch.ones(2).type() == "torch.FloatTensor" and host.type("torch.cuda.IntTensor").is_cuda
 
 
@@ -211,6 +238,7 @@ autocast_has_cudas_policies()
 a_scaler_skips_a_step_that_overflows()
 the_device_has_its_own_random_numbers()
 cuda_means_the_same_in_threads_hooks_and_operators()
+torchscript_sees_cuda()
 cuda_can_be_the_default()
 the_device_describes_itself()
 print("done")

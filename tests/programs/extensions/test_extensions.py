@@ -64,11 +64,13 @@ with pytest.raises(RuntimeError):
 
 def test_a_mistake_is_reported_at_its_line(tmp_path):
     write(tmp_path, "#include <cuda_runtime.h>\nvoid f() { cudaIpcOpenEventHandle(); }\n", "op.cu")
-    write(tmp_path, "from torch.utils.cpp_extension import load\nload('op', ['op.cu'])\n", "main.py")
+    write(
+        tmp_path, "from torch.utils.cpp_extension import load\nload('op', ['op.cu'], [], ['-std=c++14'])\n", "main.py"
+    )
     done = command("run", "main.py", "--to", "opencl", cwd=tmp_path)
     assert done.returncode == 1
     assert "RuntimeError: Error building extension 'op'" in done.stderr
-    assert "op.cu:2:" in done.stderr
+    assert "op.cu:2:" in done.stderr.partition("RuntimeError: Error")[2]
 
 
 def test_instances_are_ported_when_they_are_launched(tmp_path):

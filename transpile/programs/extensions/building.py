@@ -20,6 +20,7 @@ from transpile.options import Options, TargetName
 from transpile.programs import artifacts, runtime_library
 from transpile.programs.artifacts import Artifact
 from transpile.programs.building import Builder, Messages
+from transpile.programs.compilers import CompilerFailed
 from transpile.programs.extensions import support
 from transpile.programs.extensions.installed import PyTorch
 from transpile.programs.extensions.pruning import compile_pruned
@@ -82,8 +83,7 @@ def _compile_apart(extension: Extension, source: Path) -> Artifact[Messages]:
     answer: Artifact[Messages] | tuple[str, tuple[Diagnostic, ...]] = pickle.loads(done.stdout)
     if isinstance(answer, Artifact):
         return answer
-    sys.stderr.write(answer[0])
-    raise Error(*answer[1])
+    raise CompilerFailed(answer[0], *answer[1])
 
 
 def serve() -> None:

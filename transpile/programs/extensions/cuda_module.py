@@ -17,6 +17,7 @@ FOR_SCRIPTS = (
     *("default_stream", "stream", "empty_cache", "ipc_collect", "mem_get_info", "memory_allocated", "memory_reserved"),
     *("max_memory_allocated", "max_memory_reserved", "reset_peak_memory_stats", "reset_max_memory_allocated"),
     *("get_arch_list", "set_stream", "is_current_stream_capturing", "memory_stats", "memory_summary"),
+    *("memory_cached", "max_memory_cached", "set_per_process_memory_fraction"),
 )
 FOR_ALL = (
     *("device", "device_of", "Event", "Stream", "manual_seed", "manual_seed_all", "seed", "seed_all", "initial_seed"),
@@ -97,6 +98,10 @@ def memory_summary(device: object = None, abbreviated: bool = False) -> str:
     return "{} bytes are allocated, and the peak is {}".format(*stand_in.memory_use())
 
 
+def set_per_process_memory_fraction(fraction: float, device: object = None) -> None:
+    """No memory is set aside."""
+
+
 def mem_get_info(device: object = None) -> tuple[int, int]:
     total = get_device_properties().total_memory
     return total - memory_allocated(), total
@@ -131,7 +136,8 @@ def set_rng_state_all(new_states: Iterable[Any]) -> None:
 
 
 is_initialized, init, ipc_collect = is_available, synchronize, empty_cache
-memory_reserved, max_memory_reserved = memory_allocated, max_memory_allocated
+memory_reserved = memory_cached = memory_allocated
+max_memory_reserved = max_memory_cached = max_memory_allocated
 manual_seed_all, seed_all, reset_max_memory_allocated = manual_seed, seed, reset_peak_memory_stats
 
 

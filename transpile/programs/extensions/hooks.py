@@ -11,7 +11,7 @@ import sysconfig
 from collections.abc import Iterable, Sequence
 from functools import cache, wraps
 from inspect import signature
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
@@ -28,6 +28,8 @@ from transpile.programs.extensions.installed import installed_pytorch
 from transpile.programs.extensions.retargeting import TensorDevice
 
 _NO_PORT = Diagnostic("W1303", NOWHERE, "the extension is built, and raises these errors when it needs those kernels")
+_OLD_STANDARD = re.compile(r"--?std=(c|gnu)\+\+(11|14)")
+"""Older repositories ask for these, in which PyTorch's headers no longer compile."""
 _loaded: dict[str, tuple[str, str]] = {}
 """By name, a digest of the sources and flags of what this process has loaded, and its file. A name serves only one."""
 
@@ -163,7 +165,7 @@ def _extension(
     """`flags` are the host compiler's, nvcc's and the linker's."""
     from torch.utils.cpp_extension import COMMON_NVCC_FLAGS
 
-    host, nvcc, link = map(tuple, flags)
+    host, nvcc, link = (tuple(filterfalse(_OLD_STANDARD.fullmatch, each)) for each in flags)
     options = for_opencl_device(settings.options) if settings.target == "opencl" else settings.options
     facts = installed_pytorch(), settings.target, options, tensor_device(settings), is_portable
     folders = tuple(map(absolute, includes))

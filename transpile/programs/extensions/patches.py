@@ -1,6 +1,8 @@
 """Changes the parts of PyTorch that know a device by its name, and that no function mode sees."""
 
 import ctypes
+import inspect
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -19,6 +21,8 @@ from transpile.programs.extensions.stand_ins import Mps, OurDevice, is_in_use
 
 CUDA_VERSION = "12.8"
 _ADDRESS_FUNCTION = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
+_NEW: Any = torch.Tensor.__new__
+_ASKS_FOR_CUDA = re.compile(r'prim::is_cuda|aten::cuda|prim::type\(|value="cuda')
 _active: list[Placement] = []
 
 
@@ -30,17 +34,7 @@ def place_on(kind: TensorDevice, options: Options) -> None:
     if kind == "MPS":
         cuda_module.stand_in = Mps()
     _active.append(placement := Placement(cuda_module.stand_in).__enter__())
-    for patch in (
-        _cuda_module,
-        _callbacks,
-        _operators,
-        _autocast,
-        _defaults,
-        _generators,
-        _addresses,
-        _checkpoints,
-        _replicas,
-    ):
+    for patch in _PATCHES:
         patch(placement)
 
 
@@ -141,6 +135,13 @@ def _defaults(placement: Placement) -> None:
         on_cuda = cuda_module.tensor_type(type_)
         set_type(getattr(torch, on_cuda.__name__) if on_cuda else type_)
         torch.set_default_device("cuda" if on_cuda else None)
+        torch.Tensor.__new__ = _new_on_cuda if on_cuda else _NEW  # type: ignore[method-assign,assignment,unused-ignore]
+
+
+def _new_on_cuda(cls: type, *args: Any, **keywords: Any) -> Any:
+    """`torch.Tensor(...)` follows the default type, and not the default device."""
+    made = _NEW(cls, *(arg.cpu() if isinstance(arg, torch.Tensor) else arg for arg in args), **keywords)
+    return made.cuda() if cls is torch.Tensor else made
 
 
 def _generators(placement: Placement) -> None:
@@ -170,6 +171,14 @@ def _addresses(placement: Placement) -> None:
 
 
 def _checkpoints(placement: Placement) -> None:
+    @_replacing(torch.UntypedStorage, "cuda")
+    def _(cuda: Callable[..., Any], storage: Any, device: Any = None, non_blocking: bool = False) -> Any:
+        return storage.to(device=placement.stand_in.device)
+
+    @_replacing(torch.jit._serialization, "validate_map_location")
+    def _(validate: Callable[..., Any], map_location: Any = None) -> Any:
+        return validate(placement.placed(map_location))
+
     torch.serialization.register_package(
         1,
         lambda storage: "cuda:0" if storage.device.type == OurDevice.name else None,
@@ -178,9 +187,38 @@ def _checkpoints(placement: Placement) -> None:
 
 
 def _replicas(placement: Placement) -> None:
+    """With one GPU the arguments are only moved there, by a function that PyTorch builds just for CUDA."""
+    vars(torch._C)["_scatter"] = lambda tensor, *plan: [tensor.to(placement.stand_in.device)]
+
     @_replacing(torch.nn.DataParallel, "forward")
     def _(forward: Callable[..., Any], wrapper: Any, *args: Any, **keywords: Any) -> Any:
-        """With one GPU it only moves the arguments there, by a function that PyTorch builds just for CUDA."""
+        """It may have been made before there was a device to find."""
         if is_in_use(placement.stand_in):
             args, keywords = tree_map_only(torch.Tensor, torch.Tensor.cuda, (args, keywords))
         return wrapper.module(*args, **keywords)
+
+
+def _torchscript(placement: Placement) -> None:
+    """Its interpreter sees the real device, so code that asks about `cuda` stays Python.
+
+    It looks names up in the frames of its callers, which are two further up than it expects.
+    """
+
+    @_replacing(torch.jit, "script")
+    def _(script: Callable[..., Any], code: Any, *args: Any, **keywords: Any) -> Any:
+        compiled = script(code, *args, **keywords | {"_frames_up": keywords.get("_frames_up", 0) + 2})
+        graph = None if called_by_pytorch(3) else getattr(compiled, "inlined_graph", None)
+        return code if _ASKS_FOR_CUDA.search(str(graph)) else compiled
+
+    @_replacing(torch.jit, "script_method")
+    def _(script_method: Callable[..., Any], method: Any) -> Any:
+        stub = script_method(method)
+        if stub is method or re.search(r"\b(is_)?cuda\b", inspect.getsource(method)):
+            return method
+        return stub._replace(resolution_callback=torch._jit_internal.createResolutionCallbackFromFrame(3))
+
+
+_PATCHES = (
+    *(_cuda_module, _callbacks, _operators, _autocast, _defaults),
+    *(_generators, _addresses, _checkpoints, _replicas, _torchscript),
+)
