@@ -69,7 +69,8 @@ class Passes:
             if fingerprints == port.fingerprints(original):
                 _ = port.compiled_by  # The vendor's compiler must still take the whole file.
                 own = {name: getattr(blank, name) for name in ("path", "span", "port", "reproduce", "diagnostics")}
-                return replace(result, **own, remembered=True)
+                remembered: Result = replace(result, **own, remembered=True)
+                return remembered
         result = judge()
         is_unchanged = key == self._code_key(original, launches, port)
         is_plain_pass = result.passed and result.diagnostics == blank.diagnostics
