@@ -237,10 +237,12 @@ def call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
         read_only = function.nin if isinstance(function, np.ufunc) else int(not _may_change_first(function, keywords))
         given = [made.unwrap(arg, position >= read_only) for position, arg in enumerate(args)]
         named = {key: made.unwrap(value, writes=True) for key, value in keywords.items()}
-        flushes = isinstance(function, np.ufunc) and not function.signature
-        flushes &= all(array._flushes_subnormals for _, array in made.arrays)
+        flushes = all(array._flushes_subnormals for _, array in made.arrays)
         try:
-            result = (flushing if flushes else accurately)(function, given, named)
+            if flushes and isinstance(function, np.ufunc) and not function.signature:
+                result = flushing(function, given, named)
+            else:
+                result = accurately(function, given, named)
         finally:
             for array in made.written:
                 array.memory.changed(array.span)

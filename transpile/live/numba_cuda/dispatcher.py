@@ -26,6 +26,7 @@ from transpile.live.numba_cuda.types import is_signature, read_signature
 from transpile.live.snapshots import snapshot
 from transpile.runtimes.arrays import DeviceArray, as_array
 from transpile.runtimes.function import Extents
+from transpile.runtimes.memory import Memory
 from transpile.runtimes.status import KernelFailed
 from transpile.runtimes.warm import Started
 
@@ -112,11 +113,13 @@ class CUDADispatcher(Kernel, foreign.Decorated):
         signature = tuple(foreign.TypeName(t.type_of(_plain(arg))) for arg in args)
         return CUDADispatcher(self.py_func, [signature], self.targetoptions)
 
-    def start(self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any]) -> Started | None:
+    def start(
+        self, grid: Extents, block: Extents, shared_mem: int, args: Sequence[Any], linked: Sequence[Memory] = ()
+    ) -> Started | None:
         afterwards: list[Callable[[], object]] = []
         kernel, args = self._resolved(tuple(args), afterwards)
         try:
-            started = Kernel.start(kernel, grid, block, shared_mem, args)
+            started = Kernel.start(kernel, grid, block, shared_mem, args, linked)
         except KernelFailed as error:
             raise _as_raised(error, self.py_func) from None
         for retrieve in afterwards:
