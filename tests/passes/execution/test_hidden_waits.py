@@ -29,6 +29,7 @@ template <int Width> __device__ int total(int v)
     for (int step = Width / 2; step; step /= 2) v += __shfl_xor_sync(~0u, v, step);
     return v;
 }
+__device__ int pick(bool first) { return first ? turn(~0u, 1) : turn(~0u, 2); }
 __device__ int claim(int* p) { auto g = cg::coalesced_threads(); return g.shfl(atomicAdd(p, 1), 0); }
 __device__ void when(bool go, int* p) { if (go) *p = __shfl_sync(~0u, *p, 0); }
 __device__ void unless(bool stay, int* p) { if (!stay) *p = __shfl_sync(~0u, *p, 1); }
@@ -108,6 +109,7 @@ NEITHER = {
     "by_ticket": "int j; if (t % 32 == 0) j = atomicAdd(p, 1); j = __shfl_sync(~0u, j, 0); "
     "p[t] = j % 2 ? turn(~0u, 1) : turn(~0u, 2);",
     "by_round": "int odd = 0; for (int i = t; i < n; i += 64, odd ^= 1) p[i] = odd ? turn(~0u, 1) : turn(~0u, 2);",
+    "by_round_in_helper": "int odd = 0; for (int i = t; i < n; i += 64, odd ^= 1) p[i] = pick(odd);",
     "by_first_lane": "p[t] = p[t - t % 32] ? turn(~0u, 1) : turn(~0u, 2);",
     "by_grid_warps": "int i = blockIdx.x * blockDim.x + t; p[i] = p[i >> 5] ? turn(~0u, 1) : turn(~0u, 2);",
     "by_tiles": "auto g = cg::tiled_partition<8>(cg::this_thread_block()); "

@@ -38,7 +38,7 @@ class _Renamer:
         current: dict[str, ir.Expr] = {}
         flips: dict[str, int] = {}
         for statement in body:
-            if not (waits := self.waits(statement)) and not current:
+            if not (waits := operations.reaches_wait(statement, self.waiting)) and not current:
                 done.append(statement)
                 continue
             for name in changeable_locals(statement) & current.keys():
@@ -52,10 +52,6 @@ class _Renamer:
                     done.append(ir.Declare(variable, value))
                     current[local.name] = build.local(variable)
         return tuple(done)
-
-    def waits(self, statement: ir.Stmt) -> bool:
-        calls = ir.find(operations.CALLS, statement)
-        return any(c.function in self.waiting if type(c) is ir.Call else operations.waits_for_threads(c) for c in calls)
 
     def settled(self, statement: ir.Stmt, flips: dict[str, int]) -> Iterator[tuple[ir.Local, ir.Expr]]:
         """The variables that a statement leaves with a value from other lanes. `flips` sums up unrolled butterflies."""

@@ -57,6 +57,12 @@ def waits_for_threads(node: ir.Node) -> bool:
     return isinstance(node, ir.Builtin) and any(node.name in names for names in (BARRIERS, WARP_OPERATIONS, MASKLESS))
 
 
+def reaches_wait(node: ir.Node, waiting: set[str]) -> bool:
+    """`waiting` are the functions that do."""
+    calls = ir.find(CALLS, node)
+    return any(call.function in waiting if isinstance(call, ir.Call) else waits_for_threads(call) for call in calls)
+
+
 def between_barriers(body: ir.Body) -> list[ir.Body]:
     """A body cut at each of its own statements that is a plain `__syncthreads()`."""
     cuts = [at for at, statement in enumerate(body) if statement == BARRIER]

@@ -88,11 +88,19 @@ class Splitting:
     def _trace_waiting_functions(self) -> None:
         """Callers first. A parameter has the widest spread that any call gives it."""
         for function in (function for function in reversed(self.module.functions) if function.name in self.waiting):
-            values = self._variables[function.name] = self._trace(function, self._given[function.name])
+            values = self._trace(function, self._given[function.name], set(map(id, self._last_test(function))))
+            self._variables[function.name] = values
             for call in (call for call in ir.find(ir.Call, function) if call.function in self.waiting):
                 params = self._given[call.function]
                 for param, arg in zip(self.functions[call.function].params, call.args, strict=True):
                     params[param.name] = max(params.get(param.name, Spread.SAME), self._spread(arg, values))
+
+    def _last_test(self, function: ir.Function) -> Iterator[ir.Expr]:
+        """That of the branch or loop after which nothing waits. Threads that fail it never meet the others again."""
+        for statement in reversed(function.body):
+            if operations.reaches_wait(statement, self.waiting):
+                yield from filter(None, [statement.condition] if isinstance(statement, ir.If | ir.Loop) else [])
+                return
 
     def _trace(self, function: ir.Function, params: _Values, ignored: Container[int] = ()) -> _Values:
         """`ignored` are the ids of conditions that are taken to decide nothing."""
