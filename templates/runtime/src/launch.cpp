@@ -13,6 +13,7 @@ struct Configuration {
     dim3 grid, block;
     size_t shared_bytes;
     cudaStream_t stream;
+    bool is_aside = false;
 };
 
 constexpr double POLLING_SECONDS = 20;
@@ -70,10 +71,11 @@ public:
         if ((info.reaches_all || has_stray_pointer) && device().has_addresses)
             for (auto& entry : state().allocations)
                 if (entry.second.memory.address) dispatch.reached.push_back(&entry.second.memory);
-        if (info.polls) device().prepare_to_set_aside();
+        if (launch.is_aside) device().prepare_to_set_aside();
         state().busy = true;
         kernel.function->launch(dispatch);
-        if (info.polls) wait_aside();
+        if (launch.is_aside) wait_aside();
+        else state().queue_may_poll |= info.polls;
         views.take_back();
     }
 
@@ -82,12 +84,10 @@ private:
     void wait_aside() {
         const auto& bindings = kernel.info->bindings;
         const bool has_scratch = std::any_of(bindings.begin(), bindings.end(), [](auto& each) { return each.kind == Binding::SCRATCH; });
-        std::future<void> end = device().set_aside();
+        const Mark end = device().set_aside().share();
         if (!end.valid()) return;
         if (views.is_direct() && !has_scratch) {
-            ++state().kernels_aside;
-            state().lock.without([&] { end.wait(); });
-            --state().kernels_aside;
+            wait_beside_queue(end);
         } else if (end.wait_for(std::chrono::duration<double>(timeout_seconds(POLLING_SECONDS))) == std::future_status::timeout) {
             warn("error: `" + kernel.info->name + "` still waits, and " + device().description + " cannot show it what the host or another "
                  "stream writes to a `__managed__` variable or registered memory; TRANSPILE_TIMEOUT sets the seconds");
@@ -203,16 +203,24 @@ struct StoredLaunch : cudaKernelNodeParams {
         kernelParams = pointers.data();
     }
 
-    Configuration configuration() const { return {gridDim, blockDim, sharedMemBytes, nullptr}; }
+    Configuration configuration(bool is_aside = false) const { return {gridDim, blockDim, sharedMemBytes, nullptr, is_aside}; }
 
     std::vector<std::string> values;
     std::vector<void*> pointers;
 };
 
+// Only its own threads can answer a kernel in the default stream, if no memory is the host's and no stream runs beside it.
+bool must_run_aside(const KernelState& kernel, cudaStream_t stream) {
+    if (!kernel.info->polls) return false;
+    const auto& all = state().streams;
+    return !stream_object(stream).is_default() || state().host_allocations ||
+           std::any_of(all.begin(), all.end(), [](cudaStream_t each) { return !each->is_blocking(); });
+}
+
 // With `as_copy`, the arguments may lie in managed memory, which the launch itself takes from the host.
 void submit_launch(const void* address, const Configuration& launch, const void* const* arguments, bool as_copy = false) {
     KernelState& kernel = checked_kernel(address, launch, arguments);
-    if (!as_copy && !capture_of(launch.stream) && !is_held_up(launch.stream) && !kernel.info->polls) return run(kernel, launch, arguments);
+    if (!as_copy && !capture_of(launch.stream) && !is_held_up(launch.stream) && !must_run_aside(kernel, launch.stream)) return run(kernel, launch, arguments);
     issue(launch.stream, kernel_work({const_cast<void*>(address), launch.grid, launch.block, unsigned(launch.shared_bytes),
                                       const_cast<void**>(arguments), nullptr}));
 }
@@ -222,8 +230,9 @@ void submit_launch(const void* address, const Configuration& launch, const void*
 Work kernel_work(const cudaKernelNodeParams& launch) {
     if (launch.extra) throw Unsupported{"a kernel node takes its arguments from `kernelParams`, and not from `extra`"};
     const auto stored = std::make_shared<const StoredLaunch>(launch);
-    const auto operation = [stored] { run(kernel_at(stored->func), stored->configuration(), stored->kernelParams); };
-    const auto to_stream = [operation, polls = kernel_at(launch.func).info->polls](cudaStream_t stream) {
+    const bool polls = kernel_at(launch.func).info->polls;
+    const auto operation = [stored, polls] { run(kernel_at(stored->func), stored->configuration(polls), stored->kernelParams); };
+    const auto to_stream = [operation, polls](cudaStream_t stream) {
         if (polls) defer(stream, operation);
         else submit(stream, cudaGraphNodeTypeKernel, operation);
     };

@@ -96,6 +96,7 @@ struct State {
     void (*failure_handler)(const char*) = nullptr;  // Set where an interpreter embeds the runtime.
     std::map<Allocation*, bool> migrated;  // Managed memory that is on the device, and whether a kernel may have written it.
     unsigned kernels_aside = 0;            // Those that poll, and run beside the queue.
+    bool queue_may_poll = false;           // One that nothing else could answer was left in it.
 
     std::map<const char*, std::unique_ptr<Module>> modules;  // By manifest, which linked files share.
     const Image* first_image = nullptr;

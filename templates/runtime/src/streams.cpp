@@ -121,12 +121,18 @@ void catch_up_all() {
     for (const Mark& end : ends_of_backlogs()) wait_for(end);
 }
 
+void wait_beside_queue(const Mark& end) {
+    ++state().kernels_aside;
+    state().lock.without([&] { end.wait(); });
+    --state().kernels_aside;
+}
+
 void synchronize() {
     State& all = state();
     if (all.exiting) return;
     migrate_back();
     if (all.busy) device().finish();
-    all.busy = false;
+    all.busy = all.queue_may_poll = false;
     report_status();
 }
 
@@ -154,6 +160,9 @@ cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
     return api([&] {
         require(stream && flags <= cudaStreamNonBlocking);
+        // This stream may be the one that a kernel in the queue waits for.
+        if (flags == cudaStreamNonBlocking && std::exchange(state().queue_may_poll, false))
+            if (const Mark end = device().set_aside().share(); end.valid()) defer(cudaStreamLegacy, [end] { wait_beside_queue(end), end.get(); });
         state().streams.insert(*stream = new CUstream_st{flags, {}, nullptr, {}});
     });
 }

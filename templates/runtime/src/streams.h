@@ -50,6 +50,9 @@ void wait_for(Mark mark);
 void catch_up(cudaStream_t stream);
 void catch_up_all();
 
+// For kernels that `Device::set_aside` has taken out of the queue.
+void wait_beside_queue(const Mark& end);
+
 // Waits for the device's queue.
 void synchronize();
 // Has the calling thread do that when it ends, before any driver shuts down. Some crash if kernels still run then.

@@ -14,9 +14,19 @@ __global__ void through(uintptr_t address) { *reinterpret_cast<int *>(address) +
 int main() {
     cudaStream_t first, second;
     int *mapped, *managed, *device, seen[3], three = 3;
-    cudaStreamCreate(&first), cudaStreamCreate(&second);
-    cudaHostAlloc(&mapped, 12, cudaHostAllocMapped), cudaMallocManaged(&managed, 12), cudaMalloc(&device, 12);
+    cudaMalloc(&device, 12);
     post<<<1, 1>>>(device, 0);  // CUDA cannot load a kernel while another runs.
+    cudaDeviceSynchronize();
+
+    // The stream that answers is made after the launch.
+    answer<<<1, 1>>>(device);
+    cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking);
+    post<<<1, 1, 0, first>>>(device, 1);
+    cudaMemcpy(seen, device, 12, cudaMemcpyDefault), cudaStreamDestroy(first);
+    if (seen[2] != 2) return 1;
+
+    cudaStreamCreate(&first), cudaStreamCreate(&second);
+    cudaHostAlloc(&mapped, 12, cudaHostAllocMapped), cudaMallocManaged(&managed, 12);
     for (int *mailbox : {mapped, managed}) {
         cudaMemset(mailbox, 0, 12), cudaDeviceSynchronize();
         answer<<<1, 1>>>(mailbox);
