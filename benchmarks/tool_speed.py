@@ -57,6 +57,7 @@ def against_nvcc(folder: Path) -> None:
         note("nvcc -ptx", "nvcc", "-ptx", path, "-o", folder / "kernels.ptx")
         note("port to three targets", *TRANSPILE, path, *ALL, "-o", folder / "out")
         note("check after an edit, emulator", *TRANSPILE, "check", path, *ALL, device="emulator")
+        note("check of every kernel, emulator", *TRANSPILE, "check", path, *ALL, "--rerun", device="emulator")
         note("check with nothing changed, emulator", *TRANSPILE, "check", path, *ALL, device="emulator", edit=False)
         note("check after an edit, PoCL", *TRANSPILE, "check", path, *ALL, device="pocl")
         note("check with nothing changed, PoCL", *TRANSPILE, "check", path, *ALL, device="pocl", edit=False)
