@@ -154,7 +154,7 @@ class Counting:
         self.make(folder, OURS, setting + self.options.run, self.options.timeout)
 
     def build(self, folder: Path, compiler: str) -> Run:
-        shutil.copytree(folder, f"{folder}.{compiler}", dirs_exist_ok=True)
+        shutil.copytree(folder, f"{folder}.{compiler}", dirs_exist_ok=True, ignore_dangling_symlinks=True)
         return self.make(folder, compiler, "MAKE clean; MAKE", self.options.build_timeout)
 
     def make(self, folder: Path, compiler: str, command: str, seconds: float) -> Run:
