@@ -22,7 +22,6 @@ def main() -> None:
 
 def _run() -> None:
     from transpile.cli.compiler_commands import print_diagnostics, run_compiler_command
-    from transpile.cli.plain_port import run_plain_port
     from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, InputError, internal_error
 
     for stream in (sys.stdout, sys.stderr):
@@ -30,7 +29,6 @@ def _run() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         if not run_compiler_command(sys.argv[1:]):
-            run_plain_port(sys.argv[1:])
             from transpile.cli.app import app
 
             app(prog_name="transpile")
