@@ -107,3 +107,10 @@ def test_a_header_is_inlined_where_its_own_port_would_not_serve(tmp_path):
     assert command("src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
     assert re.findall(r'#include "(.*)"', (tmp_path / "out/k.hip").read_text()) == ["bit.hip"]
     assert command("check", "src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
+
+
+def test_a_masked_count_needs_no_guard_even_on_a_bit_field(tmp_path):
+    text = """template <int N> __device__ unsigned next(unsigned x) { return x + N; }
+    struct Bits { unsigned low : 5; };
+    __global__ void k(Bits* b) { b->low >>= next<2>(7) & 7; }"""
+    assert "b->low >>= next<2>(7) & 7;" in transpile.port(write(tmp_path, text), to="hip").source

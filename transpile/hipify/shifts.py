@@ -21,7 +21,7 @@ from transpile.frontends.cuda.syntax import (
     closing_index,
     libclang,
 )
-from transpile.hipify.arguments import is_bit_field
+from transpile.hipify.arguments import as_written, is_bit_field
 from transpile.hipify.edits import Changes, gap_in
 from transpile.hipify.facts import ParsedFacts
 
@@ -58,8 +58,13 @@ class _Shifts:
 
     def _may_be_too_long(self, shift: Cursor) -> bool:
         count = libclang.children(shift)[-1]
+        width, whole = 8 * max(shift.type.get_size(), 4), as_written(count)
         if (value := libclang.evaluate(count)) is not None:
-            return not 0 <= value < 8 * max(shift.type.get_size(), 4)
+            return not 0 <= value < width
+        if whole.kind == CursorKind.BINARY_OPERATOR and whole.spelling == "&":
+            masks = map(libclang.evaluate, libclang.children(whole))
+            if any(mask is not None and 0 <= mask < width for mask in masks):
+                return False
         names = (each.referenced for each in (count, *libclang.descendants(count)))
         if not any(name is not None and name.kind in _RUN_TIME_VALUES for name in names):
             return False  # It is made of a template's arguments, and each instance is judged on its own.
