@@ -19,7 +19,6 @@ from transpile.ir.validate import validate
 from transpile.options import TargetName
 from transpile.passes.accessors import fold_accessors
 from transpile.passes.apply_rules import apply_rules
-from transpile.passes.constant_loops import unroll_constant_loops
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.contraction import keep_products_apart
@@ -128,7 +127,6 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         *_IN_CUDAS_TERMS,
         *_TO_SPACES,
         publish_volatiles,
-        unroll_constant_loops,
         *_TO_TARGET,
         divide_in_software,
         use_float_atomics,
