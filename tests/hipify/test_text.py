@@ -97,7 +97,7 @@ def test_translations(tmp_path, cuda, hip):
     [
         ("#include <cudnn.h>", "E0701"),
         ("void f() { cudaGraphConditionalHandleCreate(0, 0); }", "E0701"),
-        ("void f() { curandCreateGenerator(0, CURAND_RNG_QUASI_SOBOL32); }", "E0701"),
+        ("void f() { curandCreateGenerator(0, CURAND_RNG_PSEUDO_MTGP32); }", "E0701"),
         ("__global__ void k(float2* p) { float2 two[2] = {1, 2, 3, 4}; *p = two[1]; }", "E0705"),
     ],
 )

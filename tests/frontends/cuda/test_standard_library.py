@@ -89,14 +89,14 @@ def test_a_host_function_may_return_a_tuple_of_unknown_types(outcomes):
     [
         ("cg::cluster_group g;", "transpile does not know `cooperative_groups::cluster_group`"),
         ("cg::this_thread_block().split_in_two();", "transpile does not know `cooperative_groups::thread_block::"),
-        ("__nv_fp4_e2m1 x;", "transpile does not know what `cuda_fp4.h` declares"),
+        ("cuFileDriverOpen();", "transpile does not know what `cufile.h` declares"),
         ("using namespace cg; this_cluster();", "if it is from `cooperative_groups`, transpile does not know it"),
         ("using namespace std; *p = gcd(1, 2);", "if it is from `std`, transpile does not know it"),
         ("*p = typo;", "if nvcc compiles it"),
     ],
 )
 def test_a_name_that_our_headers_lack_is_not_blamed_on_the_source(read, code, hint):
-    names = ("cooperative_groups.h", "cuda/std/span", "cuda_fp4.h", "optional")
+    names = ("cooperative_groups.h", "cuda/std/span", "cufile.h", "optional")
     text = "".join(f"#include <{name}>\n" for name in names) + "namespace cg = cooperative_groups;\n"
     (refusal,) = read(f"{text}__global__ void k(int *p) {{ {code} }}").refusals
     (diagnostic,) = refusal.diagnostics

@@ -45,7 +45,7 @@ def test_a_case_links_for_both_systems(case, target, monkeypatch):
     class Built(Exception):
         pass
 
-    def stop(self, program, **_):
+    def stop(self, program, watched):
         programs.append(program)
         raise Built
 
