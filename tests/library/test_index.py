@@ -29,7 +29,7 @@ def test_a_port_holds_only_what_it_uses(tmp_path, target):
     ("header", "call", "name"),
     [
         ("thrust/memory.h", "thrust::per_device_allocator<int> allocator;", "thrust::per_device_allocator"),
-        ("curand.h", "curandRngType_t type = CURAND_RNG_QUASI_SOBOL32;", "CURAND_RNG_QUASI_SOBOL32"),
+        ("curand.h", "curandRngType_t type = CURAND_RNG_PSEUDO_MTGP32;", "CURAND_RNG_PSEUDO_MTGP32"),
     ],
 )
 def test_host_code_is_refused_what_the_libraries_lack(tmp_path, header, call, name):

@@ -13,7 +13,7 @@ from transpile.core.cache import cached_toml
 from transpile.frontends.cuda.clang import headers
 
 DIFFERENCES = headers.FOLDER / "macro_differences.toml"
-_OTHER_SYSTEMS = re.compile(r"(sys|mach|OpenGL|GLUT)/|[wW]indows|conio|direct|d3d|.*intrin\.h")
+_OTHER_SYSTEMS = re.compile(r"(sys|mach|OpenGL|GLUT|sycl)/|hip|roc|[wW]indows|conio|direct|d3d|.*intrin\.h")
 _VERSION = re.compile(r"VERSION|_VER(?:_|$)|MAJOR|MINOR")
 
 
