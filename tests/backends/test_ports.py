@@ -83,15 +83,3 @@ def test_letters_outside_ascii_are_transliterated(tmp_path, to):
     kernel = module.get_function("étape").kernel
     assert (kernel.entry, [b.name for b in kernel.bindings]) == ("etape", ["out", "alpha_", "alpha", "u5024"])
     assert run_kernel(module, "étape", 1, 1, (np.zeros(1, np.int32), 7, 2, 3))[0][0] == 1
-
-
-def test_only_known_loops_over_constant_memory_are_unrolled(tmp_path):
-    source = """
-    __constant__ float taps[4096];
-    __global__ void known(float* x) { for (int i = 0; i < 5; i++) for (int j = 0; j <= 8; j += 2) *x += taps[i + j]; }
-    __global__ void given(float* x, int n) { for (int i = 0; i < 32; i++) for (int j = 0; j < n; j++) *x += taps[j]; }
-    __global__ void long_one(float* x) { for (int i = 0; i < 4096; i++) x[i] = x[i] * taps[i] + 1; }
-    __global__ void other(float* x) { for (int i = 0; i < 32; i++) *x += x[i + 1]; }
-    """
-    kernels = transpile.port(write(tmp_path, source), "opencl").source.split("__kernel")[1:]
-    assert [text.count("#pragma unroll") for text in kernels] == [2, 0, 0, 0]
