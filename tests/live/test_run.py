@@ -99,3 +99,27 @@ if __name__ == "__main__":
 def test_a_second_start_ports_nothing(tmp_path):
     text = INCREMENT + "import sys\nincrement[1, 1](x := np.ones(1), x)\nprint(x[0], 'libcst' in sys.modules)"
     assert [run(tmp_path, text) for _ in range(2)] == ["2.0 True\n", "2.0 False\n"]
+
+
+def test_a_second_metal_kernel_may_be_the_first_to_need_the_cuda_reader(tmp_path):
+    """Software doubles load it, by which time the stand-in has used libclang's bindings."""
+    script = """
+import numpy as np
+from numba import cuda
+
+@cuda.jit
+def count(x):
+    x[0] = 1
+
+@cuda.jit
+def scale(x):
+    product = x[0] * 0.1
+    x[0] = product * product
+
+count[1, 1](np.zeros(1, np.int32))
+scale[1, 1](x := np.full(1, 30.0))
+print(x[0])
+"""
+    cache = {"TRANSPILE_CACHE": str(tmp_path / "cache")}
+    done = command("run", write(tmp_path, script, "main.py"), "--to", "metal", env=cache)
+    assert done.stdout == "9.0\n", done.stderr

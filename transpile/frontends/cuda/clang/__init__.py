@@ -11,9 +11,6 @@ from clang.cindex import (
     TypeKind,
 )
 
-# `Enum` hashes a member's name in Python, and each node's kind is looked up in several sets.
-CursorKind.__hash__ = TypeKind.__hash__ = object.__hash__
-
 __all__ = [
     "Cursor",
     "CursorKind",
