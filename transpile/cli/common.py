@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from transpile.cli.targets import choose_targets as choose_targets
+from transpile.core.diagnostics import NOWHERE, reject
 from transpile.core.target import SUFFIXES
-from transpile.options import Options
-from transpile.project.settings import OptionValues
+from transpile.core.user_options import parse_targets
+from transpile.options import Options, TargetName
+from transpile.project.settings import OptionValues, Settings
 
 
 def _port_option(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -77,3 +78,12 @@ CompileCommands = Annotated[
 def given(context: typer.Context) -> OptionValues:
     """The options that the user typed. A command declares them under the names of `Options`' fields."""
     return {field.name: value for field in fields(Options) if (value := context.params.get(field.name))}
+
+
+def choose_targets(
+    to: list[str] | None, settings: Settings, default: tuple[TargetName, ...] = ()
+) -> tuple[TargetName, ...]:
+    targets = parse_targets(*to or ()) or settings.to or default
+    if not targets:
+        reject("E0002", NOWHERE, "no target was named", "add --to opencl, --to hip or --to metal")
+    return targets

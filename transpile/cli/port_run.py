@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from transpile.cli.targets import choose_targets
+from transpile.cli.common import choose_targets
 from transpile.cli.terminal import counted, paint, print_diagnostics, printable, progress, say, shown, tell_progress
 from transpile.core.diagnostics import NOWHERE, Diagnostic, reject
 from transpile.options import TargetName

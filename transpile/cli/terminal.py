@@ -2,33 +2,29 @@
 
 import contextlib
 import os
-import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+import typer
 
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.paths import shortened
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
-_ANSI = {"red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _EXCERPT_WIDTH = 120
 
 
-def paint(text: str, colour: str | None = None, *, bold: bool = False) -> str:
+def paint(text: str, colour: str | None = None, **style: Any) -> str:
     """Colour that `say` drops when it writes to a log."""
-    if os.environ.get("NO_COLOR"):
-        return text
-    return (f"\x1b[{_ANSI[colour]}m" if colour else "") + "\x1b[1m" * bold + f"{text}\x1b[0m"
+    return text if os.environ.get("NO_COLOR") else typer.style(text, fg=colour, **style)
 
 
 def say(text: str = "", *, err: bool = False) -> None:
-    if stream := sys.stderr if err else sys.stdout:
-        is_painted_log = "\x1b" in text and not stream.isatty()
-        stream.write((re.sub(r"\x1b\[[;?0-9]*[a-zA-Z]", "", text) if is_painted_log else text) + "\n")
-        stream.flush()
+    typer.echo(text, err=err)
 
 
 def printable(text: str) -> str:
