@@ -233,8 +233,25 @@ def test_a_build_that_fails_says_why(tmp_path, text, flags, message):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kernel.cu"]
 
 
-def test_a_program_may_rely_on_the_standard_headers_that_nvidias_bring(tmp_path):
-    text = "#include <cooperative_groups.h>\nint main() { return std::chrono::seconds(FLT_RADIX * 21).count(); }\n"
+def test_a_program_may_rely_on_the_headers_that_nvidias_bring(tmp_path):
+    text = """
+    #include <cooperative_groups.h>
+    #include <curand_kernel.h>
+    void take(__half, curandGenerator_t) {}
+    int main() { return std::chrono::seconds(FLT_RADIX * 21).count(); }
+    """
+    assert command("run", write(tmp_path, text), *ON_EMULATOR).returncode == 42
+
+
+def test_what_only_unused_inline_functions_call_need_not_be_linked(tmp_path):
+    text = """
+    void undefined();
+    struct Window { virtual void close(); };
+    inline void Window::close() { undefined(); }
+    struct Group { virtual Window open(); };
+    inline Window Group::open() { return {}; }
+    int main() { return 42; }
+    """
     assert command("run", write(tmp_path, text), *ON_EMULATOR).returncode == 42
 
 

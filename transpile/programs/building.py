@@ -25,7 +25,7 @@ from transpile.programs import artifacts, runtime_library
 from transpile.programs.artifacts import Artifact
 from transpile.programs.compilers import CompilerFailed, host_compiler
 from transpile.programs.devices import for_opencl_device
-from transpile.programs.unsupported import explained, may_lack_standard_header
+from transpile.programs.unsupported import explained, may_lack_implied_header
 
 if TYPE_CHECKING:
     from transpile.programs.images import DeviceCode
@@ -42,6 +42,8 @@ _TOOLKIT_LIBRARY = re.compile(
     r"-l(cud(art|a|adevrt|nn)|cu(blas|blasLt|rand|fft|sparse|solver|libos)|nvToolsExt)(_static)?"
 )
 """The runtime stands in for some. A call of the others does not compile."""
+_DROP_UNUSED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
+"""nvcc emits no inline function that is never used, such as those of <mpi.h>, so what they call need not be linked."""
 _DEVICE_CODE_WARNINGS = (
     "unused-function",
     "unused-variable",
@@ -124,7 +126,7 @@ class Builder:
             sources = self.link_device_code(inputs, images := Path(scratch, "images.o"), even_if_empty=False)
             runtime = runtime_library.runtime_object(self.compiler, self._abi_flags)
             ours = [*([images] if sources else []), *map(self.library_object, called), runtime]
-            self._link(*inputs, *ours, *libraries, *runtime_library.SYSTEM_LIBRARIES, "-o", output)
+            self._link(*inputs, *ours, *libraries, *runtime_library.SYSTEM_LIBRARIES, _DROP_UNUSED, "-o", output)
         return sources
 
     def library_object(self, source: Path) -> Path:
@@ -304,7 +306,7 @@ class Builder:
         try:
             return self._host_code(source, ())
         except CompilerFailed as failure:
-            if may_lack_standard_header(failure):
+            if may_lack_implied_header(failure):
                 with contextlib.suppress(CompilerFailed):
                     return self._host_code(source, (runtime_library.IMPLIED_HEADERS,))
             raise

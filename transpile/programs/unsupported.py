@@ -43,7 +43,7 @@ def explained(failure: CompilerFailed) -> Error:
     return failure
 
 
-def may_lack_standard_header(failure: CompilerFailed) -> bool:
-    """Whether the first error is of a name that is unknown, and not one of CUDA's."""
+def may_lack_implied_header(failure: CompilerFailed) -> bool:
+    """Whether the first error is of a name that is unknown."""
     error = _ERROR.search(failure.log)
-    return bool(error and _UNKNOWN_NAME.search(error[3])) and explained(failure) is failure
+    return bool(error and _UNKNOWN_NAME.search(error[3]))

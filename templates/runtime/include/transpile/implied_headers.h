@@ -1,4 +1,4 @@
-// Standard headers that CUB, Thrust, libcu++ and cooperative groups bring with them under nvcc, or that GCC's library
+// Headers that cuRAND, CUB, Thrust, libcu++ and cooperative groups bring with them under nvcc, or that GCC's library
 // does. Programs come to rely on that, so one that does not compile without them is compiled with them.
 #pragma once
 #include <fcntl.h>
@@ -33,3 +33,9 @@
 #include <optional>
 #include <string_view>
 #endif
+
+#include <cooperative_groups.h>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#include <curand.h>
