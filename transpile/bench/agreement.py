@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transpile.bench.resident import Resident
-from transpile.check.compare import Comparison, Tolerance, changed, compare, distance, leaf_arrays
+from transpile.check.compare import Comparison, Tolerance, compare, distance, leaf_arrays
 from transpile.check.lists import find_lists, in_order
 from transpile.check.original import Original
 from transpile.check.sensitivity import Sensitivity
@@ -37,7 +37,7 @@ def compare_sides(original: Original, launch: Launch, before: Values, reference:
         return resident.results()
 
     expected, got = results(reference, before), results(port, before)
-    written = {each.name for each, _, pair in leaf_arrays(inputs, before, expected) if changed(*pair).size}
+    written = {name for name, old in before.items() if not same_bytes({name: old}, expected)}
     if same_bytes(expected, got) or not compare(inputs, before, expected, got, tolerance, {}).wrong:
         return Outcome(written)
     again = results(reference, before)
@@ -51,7 +51,9 @@ def compare_sides(original: Original, launch: Launch, before: Values, reference:
     def compared() -> Comparison:
         return compare(inputs, before, expected, got, tolerance, sensitivity.spread)
 
+    found = compared()
     for seed, size in product(range(_NUDGES), sensitivity.precisions()):
-        if compared().wrong:
+        if found.wrong:
             sensitivity.add_nudged(size, in_order(lists, results(reference, sensitivity.nudged(size, seed))))
-    return Outcome(written, str(found.worst) if (found := compared()).wrong else "")
+            found = compared()
+    return Outcome(written, str(found.worst) if found.wrong else "")

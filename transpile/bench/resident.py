@@ -1,8 +1,9 @@
 """A launch whose arrays stay on the device, so that it can be timed again and again."""
 
+import copy
 from collections.abc import Collection
+from typing import Self
 
-import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from transpile.check.original import Original
@@ -12,6 +13,7 @@ from transpile.launches.description import GLOBAL, POINTEE, Data, Launch
 from transpile.launches.fills import Array
 from transpile.launches.memory import Values, copy_values, linkable, overlapping
 from transpile.runtimes.arrays import DeviceArray, host_bytes
+from transpile.runtimes.memory import Memory
 from transpile.runtimes.module import Module
 from transpile.runtimes.relocation import Linker
 
@@ -28,7 +30,8 @@ class Resident:
     def __init__(self, module: Module, original: Original, launch: Launch, before: Values) -> None:
         self._module, self._original, self._launch = module, original, launch
         self._function = module.get_function(original.kernel.name)
-        self._start = copy_values(before)
+        self._has_links = before.get(POINTEE) is not None or any(data.into for data in launch.args.values())
+        self._start = copy_values(before) if self._has_links else before
         buffers = {name: self._start.get(name) for name in linkable(original.inputs)}
         self._arrays = {name: module.to_device(a) for name, a in buffers.items() if a is not None and not a.size}
         for addresses, group in overlapping(buffers):
@@ -40,6 +43,13 @@ class Resident:
         self._linker = Linker(self._extents() if self._has_links else ())
         self._linker.to_addresses(self._memory_of(self._start))
         self.restore(self._start.keys())
+
+    def for_module(self, module: Module) -> Self:
+        """The same arrays under another build of the kernel. Where they lie can change an atomic's time by half."""
+        other = copy.copy(self)
+        other._module, other._function = module, module.get_function(self._original.kernel.name)
+        other._set_variables(self._start.keys())
+        return other
 
     def arguments(self) -> tuple[object, ...]:
         original, values = self._original, dict(self._start) | self._arrays
@@ -58,6 +68,9 @@ class Resident:
     def restore(self, names: Collection[str]) -> None:
         for name in self._arrays.keys() & names:
             self._arrays[name].store(self._start[name])
+        self._set_variables(names)
+
+    def _set_variables(self, names: Collection[str]) -> None:
         present = {GLOBAL + variable.name for variable in self._module.program.variables}
         set_variables(self._module, {name: self._start[name] for name in present & self._start.keys() & set(names)})
 
@@ -65,7 +78,8 @@ class Resident:
         variables = {GLOBAL + variable.name: variable.name for variable in self._module.program.variables}
         values = self._start | {name: array.copy_to_host() for name, array in self._arrays.items()}
         values |= {name: self._module.get_global(variables[name]) for name in variables.keys() & values.keys()}
-        self._linker.to_links(self._memory_of(values := copy_values(values)))
+        if self._has_links:
+            self._linker.to_links(self._memory_of(values := copy_values(values)))
         return values
 
     def _offsets(self, addresses: range, group: dict[str, Array]) -> set[int]:
@@ -78,15 +92,11 @@ class Resident:
 
     def _allocate(self, addresses: range, group: dict[str, Array]) -> dict[str, DeviceArray]:
         lead = 0 if self._has_links else -min(self._offsets(addresses, group)) % _ALIGNMENT
-        memory = self._module.to_device(np.zeros(lead + len(addresses), np.uint8)).memory
+        memory = Memory(self._module.device, lead + len(addresses))
         return {
             name: DeviceArray(memory, a.shape, a.dtype, a.strides, lead + a.ctypes.data - addresses.start)
             for name, a in group.items()
         }
-
-    @property
-    def _has_links(self) -> bool:
-        return self._start.get(POINTEE) is not None or any(data.into for data in self._launch.args.values())
 
     def _extents(self) -> list[range]:
         extents = []

@@ -166,8 +166,11 @@ class FileTimer:
                 refuse("E0021", original.kernel.span, message, hint)
             # A program's launch may do little, or go astray, on what it left behind the last time.
             state = written & original.inputs_read if launch.captured else set()
-            hot = [Module(sides[1].program, sides[1].device, specialize="always")] if self._job.specialize else []
-            runs = [partial(_run, Resident(side, original, launch, before), state) for side in (*sides, *hot)]
+            residents = [Resident(side, original, launch, before) for side in sides]
+            if self._job.specialize:
+                hot = Module(sides[1].program, sides[1].device, specialize="always")
+                residents.append(residents[1].for_module(hot))
+            runs = [partial(_run, resident, state) for resident in residents]
         except InputError:
             raise
         except Error as error:
