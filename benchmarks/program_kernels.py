@@ -1,6 +1,6 @@
 """Times the kernels of whole programs on their own launches, as `transpile bench --run --specialize` does.
 
-    python benchmarks/program_kernels.py FOLDER... --out DIR
+    python benchmarks/program_kernels.py FOLDER... --out DIR [--draw COUNT --seed NUMBER]
 
 Each folder has a Makefile with a `run` target, as HeCBench's do. It needs an NVIDIA GPU. Processes take turns at a GPU
 every few milliseconds, which leaves the best round of a short kernel alone. So those are timed at once, and a program
@@ -10,6 +10,7 @@ with longer ones keeps them ready on the device until all have run, and then tim
 import argparse
 import json
 import os
+import random
 import re
 import shlex
 import shutil
@@ -18,7 +19,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import zip_longest
@@ -28,6 +29,7 @@ from transpile.bench.results import as_json
 from transpile.bench.timing import Contest, FileTimer, Job, common_devices
 from transpile.check.capture.program import Command
 from transpile.cli.running import subjects
+from transpile.core.nvcc_flags import parse_nvcc_command
 from transpile.core.user_options import make_options
 from transpile.project.discovery import find_sources
 
@@ -42,24 +44,20 @@ def dry_run() -> list[list[str]]:
     return [shlex.split(line, comments=True) for line in printed.replace("\\\n", " ").splitlines()]
 
 
-def with_few_repeats(arguments: list[str], sources: tuple[Path, ...]) -> tuple[str, ...]:
+def with_few_repeats(arguments: Sequence[str], sources: tuple[Path, ...]) -> tuple[str, ...]:
     """An argument that the usage message calls `<repeat>` only repeats launches, and keeps later kernels waiting."""
     usage = re.search(r"Usage.*", "".join(path.read_text(errors="replace") for path in sources))
     names = re.findall(r"<(\w[^<>]*)>", usage[0]) if usage else []
     return tuple("2" if name == "repeat" else given for given, name in zip_longest(arguments, names) if given)
 
 
-def prepared_kernels() -> Iterator[Contest]:
-    """Of the program in the current folder."""
+def prepared_kernels(arguments: Sequence[str]) -> Iterator[Contest]:
+    """Of the program in the current folder, with these arguments or else its Makefile's."""
     commands = dry_run()
-    words = dict.fromkeys(word for command in commands if command[:1] == ["nvcc"] for word in command)
-    paths = tuple(Path(word) for word in words if word.endswith((".cu", ".cpp", ".c")))
-    flags = {
-        "includes": [Path(word[2:]) for word in words if word.startswith("-I")],
-        "defines": [word[2:] for word in words if word.startswith("-D")],
-        "fast_math": "--use_fast_math" in words,
-    }
-    arguments = next((command[1:] for command in commands if command and command[0].startswith("./")), [])
+    nvcc = parse_nvcc_command([word for command in commands if command[:1] == ["nvcc"] for word in command[1:]])
+    paths = tuple(path for path in dict.fromkeys(nvcc.inputs) if path.suffix in (".cu", ".cpp", ".c"))
+    flags = {"includes": nvcc.includes, "defines": list(dict.fromkeys(nvcc.defines)), "fast_math": nvcc.fast_math}
+    arguments = arguments or next((command[1:] for command in commands if command and command[0].startswith("./")), [])
     files = find_sources([path for path in paths if path.suffix == ".cu"], flags)
     program = Command(paths, None, with_few_repeats(arguments, paths), make_options(**flags))
     original, port = (device.name for device in common_devices("opencl"))
@@ -70,14 +68,14 @@ def prepared_kernels() -> Iterator[Contest]:
             yield from map(timer.prepare, range(len(timer.kernels)))
 
 
-def time_program(folder: Path, out: Path) -> None:
+def time_program(folder: Path, arguments: Sequence[str], out: Path) -> None:
     """In a child. It prints a line once only long kernels are left, and times those when it reads one."""
     timings, long = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for sibling in folder.parent.iterdir():  # Programs include each other's headers and data.
             (shutil.copytree if sibling == folder else os.symlink)(sibling, Path(scratch, sibling.name))
         os.chdir(Path(scratch, folder.name))
-        for contest in prepared_kernels():
+        for contest in prepared_kernels(arguments):
             if contest.runs and contest.runs[0]() > LONG and contest.runs[0]() > LONG:
                 long.append(contest)
             else:
@@ -87,10 +85,10 @@ def time_program(folder: Path, out: Path) -> None:
             out.write_text(as_json([*timings, *(contest.time() for contest in long)], ""))
 
 
-def start(out: Path, seconds: float, folder: Path) -> subprocess.Popen[bytes]:
+def start(out: Path, seconds: float, program: str) -> subprocess.Popen[bytes]:
     """Returns when the child has ended or is waiting."""
-    command = [sys.executable, __file__, str(folder.resolve()), "--child", "--out", str(out.resolve())]
-    with (out / f"{folder.name}.log").open("wb") as log:
+    command = [sys.executable, __file__, program, "--child", "--out", str(out.resolve())]
+    with (out / f"{Path(shlex.split(program)[0]).name}.log").open("wb") as log:
         child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
     (limit := threading.Timer(seconds, child.kill)).start()
     assert child.stdout
@@ -101,6 +99,10 @@ def start(out: Path, seconds: float, folder: Path) -> subprocess.Popen[bytes]:
 
 def finish(child: subprocess.Popen[bytes]) -> None:
     child.communicate(b"go\n")
+
+
+def shuffled(programs: Sequence[str], seed: int) -> list[str]:
+    return random.Random(seed).sample(sorted(programs), len(programs))
 
 
 def report(out: Path) -> None:
@@ -121,18 +123,22 @@ def report(out: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("programs", nargs="*", metavar="FOLDER", help="perhaps with arguments, as 'fft-cuda 1 2'")
+    parser.add_argument("--draw", type=int, help="take so many of the folders at random")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one program")
     parser.add_argument("-j", "--jobs", type=int, default=1)
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
-        time_program(options.folders[0], options.out / f"{options.folders[0].name}.json")
+        folder, *arguments = shlex.split(options.programs[0])
+        time_program(Path(folder).resolve(), arguments, options.out / f"{Path(folder).name}.json")
         sys.exit()
     options.out.mkdir(parents=True, exist_ok=True)
+    programs = shuffled(options.programs, options.seed)[: options.draw] if options.draw else options.programs
     with ThreadPoolExecutor(options.jobs) as pool:
-        children = list(pool.map(partial(start, options.out, options.timeout), options.folders))
+        children = list(pool.map(partial(start, options.out, options.timeout), programs))
     for child in children:
         finish(child)
     report(options.out)
