@@ -17,6 +17,17 @@ _starting = threading.Lock()
 """The size of a new thread's stack is one setting for the whole process."""
 
 
+def _with_room(work: Callable[[], T]) -> T:
+    """CPython keeps frames in chunks of 16 KB, and maps and unmaps one for each call that crosses a chunk's end.
+
+    That was a tenth of a large port's time. A frame of just over 1 MB gets a chunk of 2 MB, and the calls the rest.
+    """
+    return work()
+
+
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=1 << 17)
+
+
 class Task(threading.Thread, Generic[T]):
     """Runs `work` at once, where it can recurse as deeply as any reasonable source needs."""
 
@@ -34,7 +45,7 @@ class Task(threading.Thread, Generic[T]):
 
     def run(self) -> None:
         try:
-            self._result = self._work()
+            self._result = _with_room(self._work)
         except BaseException as error:
             self._error = error
 
