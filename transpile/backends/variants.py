@@ -25,7 +25,9 @@ def describe_variant(kernel: ir.Function, printer: FunctionPrinter) -> Variant |
             values.append(f"#ifdef {macro}\n{plain} = {macro};\n#endif\n")
             plain = f"#ifdef {macro}\n{unused}\n#else\n{plain}\n#endif"
         if isinstance(param.type, ir.Pointer) and param.type.space is not ir.Space.SHARED:
-            plain += f"\n#ifdef TP_ALIGNED_{position}\n__attribute__((align_value(16)))\n#endif"
+            # NVIDIA's compiler ignores the attribute `align_value`.
+            known = f"__has_builtin(__builtin_assume) && defined TP_ALIGNED_{position}"
+            values.append(f"#if {known}\n__builtin_assume((size_t){param.name} % 16 == 0);\n#endif\n")
         params.append(plain)
     attributes = "\n".join((*kernel.entry.attributes, "__attribute__((reqd_work_group_size(TP_BLOCK)))"))
     listed = "\n,\n".join(params) or "void"
