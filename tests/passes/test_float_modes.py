@@ -59,6 +59,35 @@ def test_powers_of_floats_are_within_two_ulps_and_exact_where_they_can_be(tmp_pa
     np.testing.assert_array_max_ulp(got, wanted, 2)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_small_whole_powers_are_within_one_ulp(tmp_path, dtype):
+    text = """__global__ void k(real* x, real* y) {
+        int t = blockIdx.x * 256 + threadIdx.x;
+        y[t] = pow(x[t], (real)12), x[t] = pow(x[t], (real)5);
+    }""".replace("real", "float" if dtype is np.float32 else "double")
+    random, count, reach = np.random.default_rng(0), 1 << 12, np.finfo(dtype).maxexp / 4
+    x = dtype(np.exp2(random.uniform(-reach, reach, count)) * random.choice([-1, 1], count))
+    x[:5] = 0.0, -0.0, np.inf, -np.inf, np.nan
+    module = transpile.load(write(tmp_path, text), "opencl", device="emulator")
+    fifth, twelfth = run_kernel(module, "k", count // 256, 256, (x, x.copy()))
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_max_ulp(np.array([fifth, twelfth]), dtype(np.longdouble(x) ** [[5], [12]]), 1)
+    assert np.signbit(fifth[:4]).tolist() == [False, True, False, True]
+    assert "pow(" not in module.program.source
+
+
+def test_fast_math_leaves_explicit_rounding_exact(tmp_path):
+    """The emulator divides exactly whatever the build options, so the text is looked at too."""
+    text = """__global__ void k(float* x, float* y) {
+        int t = threadIdx.x;
+        x[t] = __fdiv_rn(x[t], y[t]), y[t] = __frcp_rn(__fsqrt_rn(y[t]));
+    }"""
+    module = transpile.load(write(tmp_path, text), "opencl", fast_math=True)
+    assert "exact_divide(" in module.program.source and "exact_sqrt(" in module.program.source
+    x, y = np.float32(np.random.default_rng(0).uniform(1e-3, 1e3, (2, 256)))
+    np.testing.assert_array_equal(run_kernel(module, "k", 1, 256, (x, y)), [x / y, 1 / np.sqrt(y)])
+
+
 def test_sines_and_cosines_of_doubles_are_within_two_ulps(tmp_path):
     text = """__global__ void k(double* x, double* y) {
         int t = blockIdx.x * 256 + threadIdx.x;

@@ -115,7 +115,11 @@ class _Expander:
             self._refuse(call, own)
         in_software = rule.uses_double and has_software_doubles(self._context)
         if own and own.serves(space, result_used=call.type != ir.VOID) and not in_software:
-            return Code(own.code, native=True, support=own.support.replace("$space", space.value))
+            flushes = self._context.device_flushes or self._context.options.fast_math
+            support = own.support.replace("$space", space.value).replace(
+                "$subnormals", "flushed" if flushes else "kept"
+            )
+            return Code(own.code, native=True, support=support)
         if target.cuda_builtins and rule.packaged and not (rule.internal or rule.converts):
             return None
         if (portable := rule.translations.get("portable")) is None:

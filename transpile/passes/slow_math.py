@@ -1,6 +1,6 @@
 """Replaces the math functions that a target's library has slower and less accurate than CUDA's.
 
-A target's `pow` costs a hundred instructions, and may be 16 ulp off where CUDA's is 4. Squares and cubes become
+A target's `pow` costs a hundred instructions, and may be 16 ulp off where CUDA's is 4. Small whole powers become
 products. On OpenCL other powers of floats become a call of the library's, as do the sine and cosine of a double.
 """
 
@@ -16,6 +16,7 @@ from transpile.passes.link_library import link_library
 from transpile.rulebook.library import library_call
 
 _NAMES = {2: "square", 3: "cube"}
+_COMPENSATED = range(4, 13)
 
 
 def replace_slow_math(module: ir.Module, context: Context) -> ir.Module:
@@ -30,10 +31,13 @@ def replace_slow_math(module: ir.Module, context: Context) -> ir.Module:
                 if not has_software_doubles(context) and value_of(angle) is None:
                     return library_call("cosine" if name == "cos" else "sine", call.args, call.type, call.span)
             case ir.Builtin("pow" | "powf", (base, exponent), ir.Float(bits)) if base.type == call.type:
-                if context.options.fast_math:  # It has another meaning there.
+                if context.options.fast_math and bits == 32:  # It has another meaning there.
                     return call
                 if (power := value_of(exponent)) in _NAMES:
                     return replace(helpers.call(_power(ir.Float(bits), int(power or 0)), base), span=call.span)
+                if power in _COMPENSATED and (bits == 32 or not has_software_doubles(context)):
+                    name, count = "float" if bits == 32 else "double", ir.Number(int(power or 0), ir.I32)
+                    return library_call(f"whole_power_{name}", (base, count), call.type, call.span)
                 if base.type == exponent.type == ir.F32 and context.target.inline_ptx:  # NVIDIA's is the slow one.
                     return library_call("pow_float", call.args, call.type, call.span)
         return call

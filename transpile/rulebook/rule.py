@@ -54,7 +54,10 @@ class Translation:
 
     code: str = ""
     support: str = ""
-    """The support template that the target's functions in `code` need."""
+    """The support template that the target's functions in `code` need.
+
+    `$space` is the memory that it works on, and `$subnormals` is `flushed` or `kept`, as the port is built.
+    """
     spaces: tuple[ir.Space, ...] = ()
     """If any are given, it serves only pointers into these."""
     unused: bool = False
