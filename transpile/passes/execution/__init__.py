@@ -9,7 +9,7 @@ from transpile.ir.graph import reachable
 from transpile.options import Options
 from transpile.passes.context import Context
 from transpile.passes.execution.divergent_barriers import find_divergent_barriers
-from transpile.passes.execution.lockstep import order_volatile_accesses
+from transpile.passes.execution.lockstep import has_shared_memory, keep_lanes_in_step
 from transpile.passes.execution.operations import waits_for_threads, with_masks
 from transpile.passes.execution.predication import predicate
 from transpile.passes.execution.progress import GRID_BARRIER, SPIN, spin_waits
@@ -36,16 +36,12 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     """Requires: no `Goto` in a module that waits for threads. Ensures: no barrier, fence or warp `Builtin` remains."""
     if context.target.synchronization is None:
         return spell_for_cuda(module)
-    module = order_volatile_accesses(with_masks(SplitBarriers(module).arrivals_first()))
+    module = keep_lanes_in_step(with_masks(SplitBarriers(module).arrivals_first()))
     waits = any(map(waits_for_threads, ir.find(ir.Builtin, *module.functions)))
-    if (support := context.target.synchronization.cooperation_support) and (waits or _has_shared_memory(module)):
+    cooperates = waits or any(has_shared_memory(module, kernel) for kernel in module.kernels)
+    if cooperates and (support := context.target.synchronization.cooperation_support):
         module = replace(module, support=(*module.support, support))
     return spell_operations(predicate(module, context.target) if waits else module, context.target)
-
-
-def _has_shared_memory(module: ir.Module) -> bool:
-    nodes = ir.walk(*module.variables, *module.functions)
-    return any(isinstance(node, ir.Variable) and node.space is ir.Space.SHARED for node in nodes)
 
 
 def needs_nvidia(module: ir.Module, target: Target, *, last_axis: int | None = 2) -> dict[str, list[Diagnostic]]:

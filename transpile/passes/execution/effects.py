@@ -1,6 +1,6 @@
 """The volatile accesses, writes and jumps in a piece of code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from transpile import ir
 from transpile.ir.places import declared_variables, pointer_to, root_of
@@ -51,6 +51,11 @@ def is_volatile(place: ir.Node, variables: dict[tuple[type, str], ir.Variable]) 
 
 def volatile_reads(node: ir.Node, variables: dict[tuple[type, str], ir.Variable]) -> Iterator[ir.Expr]:
     """The volatile places whose contents a node reads."""
+    return reads(node, lambda place: is_volatile(place, variables))
+
+
+def reads(node: ir.Node, is_wanted: Callable[[ir.Node], bool]) -> Iterator[ir.Expr]:
+    """The wanted places whose contents a node reads."""
     pending = [node]
     while pending:
         match inner := pending.pop():
@@ -58,7 +63,7 @@ def volatile_reads(node: ir.Node, variables: dict[tuple[type, str], ir.Variable]
                 pending.extend(address_parts(place))
             case ir.Assign(place, value):
                 pending.extend((*address_parts(place), value))
-            case _ if isinstance(inner, ir.Expr) and is_volatile(inner, variables):
+            case _ if isinstance(inner, ir.Expr) and is_wanted(inner):
                 yield inner
                 pending.extend(address_parts(inner))
             case _:

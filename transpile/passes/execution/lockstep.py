@@ -1,67 +1,101 @@
-"""Makes old warp-synchronous code right: lanes that talk through `volatile` shared memory with no barrier.
+"""Makes old warp-synchronous code right: lanes that talk through shared memory with no barrier.
 
 Such code takes a warp to run each statement in step, so that all lanes read before any writes, and all write before
-any goes on. A `__syncwarp` on each side of every volatile store says so.
+any goes on. A `__syncwarp` on each side of every store says so: of every volatile one, and of those to a variable that
+`handovers` finds to be used in this way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Literal
 
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import reachable
+from transpile.ir.places import declared_variables
 from transpile.passes.execution import operations
-from transpile.passes.execution.effects import is_volatile, mentions_volatile, variables_of, volatile_reads
-from transpile.passes.execution.uniformity import Uniformity
+from transpile.passes.execution.effects import is_volatile, mentions_volatile, reads, variables_of
+from transpile.passes.execution.handovers import handed_over
+from transpile.passes.execution.shared_places import Holder, SharedPlaces
 
 Event = Literal["read", "write", "barrier"]
+_Choice = Callable[[str, ir.Node], bool]
+"""Whether a place in the named function is one of those to order."""
 
 _SYNC = ir.Evaluate(ir.Builtin("__syncwarp", (operations.converged(),), ir.VOID))
 _BARRIERS = (_SYNC, ir.Evaluate(ir.Builtin("__syncwarp", (operations.FULL_MASK,), ir.VOID)), operations.BARRIER)
 
 
-def order_volatile_accesses(module: ir.Module) -> ir.Module:
-    """Changes only the kernels that use shared memory and have a volatile write and read with no barrier between."""
-    if not mentions_volatile(module):
+def keep_lanes_in_step(module: ir.Module) -> ir.Module:
+    """Changes only the kernels that use shared memory, and in which a write and a read have no barrier between."""
+    kernels = [kernel for kernel in module.kernels if has_shared_memory(module, kernel)]
+    if kernels and mentions_volatile(module):
+        variables = {function.name: variables_of(module, function) for function in module.functions}
+
+        def volatile(function: str, place: ir.Node) -> bool:
+            return is_volatile(place, variables[function])
+
+        module = _in_step(module, _unordered(module, kernels, volatile), volatile)
+    if not kernels:
         return module
+    places = SharedPlaces(module)
+    suspects = _unordered(module, kernels, lambda function, place: bool(places.of(function, place)))
+    found = {kernel.name: handed_over(module, kernel, places) for kernel in suspects}
+    racy = set[Holder]().union(*found.values())
+    chosen = [kernel for kernel in suspects if found[kernel.name]]
+    return _in_step(module, chosen, lambda function, place: not racy.isdisjoint(places.of(function, place)))
+
+
+def has_shared_memory(module: ir.Module, kernel: ir.Function) -> bool:
+    functions = reachable(module, [kernel.name])
+    used = {node.name for node in ir.find(ir.Global, *functions)}
+    variables = (*ir.find(ir.Variable, *functions), *(v.variable for v in module.variables if v.variable.name in used))
+    return any(variable.space is ir.Space.SHARED for variable in variables)
+
+
+def _unordered(module: ir.Module, kernels: list[ir.Function], is_chosen: _Choice) -> list[ir.Function]:
+    """Those of the kernels in which a write of a chosen place is next to a read."""
     events: dict[str, list[Event]] = {}
-    for function in module.functions:
-        events[function.name] = _Events(module, function, events).of_function()
-    shared = {v.variable.name for v in module.variables if v.variable.space is ir.Space.SHARED}
-    chosen: set[str] = set()
-    for kernel in module.kernels:
-        if any({first, second} == {"read", "write"} for first, second in pairwise(events[kernel.name])):
-            functions = reachable(module, [kernel.name])
-            if any(_is_shared(node, shared) for node in ir.walk(*functions)):
-                chosen.update(function.name for function in functions)
-    if not chosen:
-        return module
-    analysis = Uniformity(module)
-    return replace(module, functions=tuple(_in_step(f, analysis) if f.name in chosen else f for f in module.functions))
+    names = {kernel.name for kernel in kernels}
+    functions = reachable(module, names)
+    for function in functions:
+        events[function.name] = _Events(function, partial(is_chosen, function.name), events).of_function()
+    return [each for each in functions if each.name in names and _clashes(events[each.name])]
 
 
-def _is_shared(node: ir.Node, module_variables: set[str]) -> bool:
-    if isinstance(node, ir.Variable):
-        return node.space is ir.Space.SHARED
-    return isinstance(node, ir.Global) and node.name in module_variables
+def _clashes(events: list[Event]) -> bool:
+    return any({first, second} == {"read", "write"} for first, second in pairwise(events))
+
+
+def _stores(node: ir.Node, is_chosen: Callable[[ir.Node], bool]) -> bool:
+    for part in ir.find(ir.Write | ir.Builtin, node):
+        if isinstance(part, ir.Write) and is_chosen(part.target):
+            return True
+        if (
+            isinstance(part, ir.Builtin)
+            and part.name.startswith("atomic")
+            and is_chosen(ir.Deref(part.args[0], part.type))
+        ):
+            return True
+    return False
 
 
 class _Events:
-    """A function's volatile accesses and barriers in the order written, with each loop gone round twice."""
+    """A function's accesses to chosen places and its barriers in the order written, with each loop gone round twice."""
 
-    def __init__(self, module: ir.Module, function: ir.Function, callees: dict[str, list[Event]]) -> None:
-        self.function, self.callees = function, callees
-        self.variables = variables_of(module, function)
+    def __init__(
+        self, function: ir.Function, is_chosen: Callable[[ir.Node], bool], callees: dict[str, list[Event]]
+    ) -> None:
+        self.function, self.is_chosen, self.callees = function, is_chosen, callees
 
     def of_function(self) -> list[Event]:
         return self.shortened(list(self.of(self.function)))
 
     def shortened(self, events: list[Event]) -> list[Event]:
         """The same first and last event, and a neighbouring read and write if there is one."""
-        clash = any({first, second} == {"read", "write"} for first, second in pairwise(events))
-        middle: list[Event] = ["read", "write"] if clash else ["barrier"]
+        middle: list[Event] = ["read", "write"] if _clashes(events) else ["barrier"]
         return [events[0], *middle, events[-1]] if len(events) > 4 else events
 
     def of(self, node: ir.Node) -> Iterator[Event]:
@@ -69,27 +103,32 @@ class _Events:
             inner = self.shortened([event for child in ir.children(node) for event in self.of(child)])
             yield from inner * (2 if isinstance(node, ir.Loop) else 1)
             return
-        if any(volatile_reads(node, self.variables)):
+        if any(reads(node, self.is_chosen)):
             yield "read"
         for part in ir.walk(node):
             if isinstance(part, ir.Call):
                 yield from self.callees[part.function]
             elif isinstance(part, ir.Builtin) and (part.name in operations.BARRIERS or part.name == "__syncwarp"):
                 yield "barrier"
-        if any(isinstance(part, ir.Write) and is_volatile(part.target, self.variables) for part in ir.walk(node)):
+        if _stores(node, self.is_chosen):
             yield "write"
 
 
-def _in_step(function: ir.Function, analysis: Uniformity) -> ir.Function:
-    facts = analysis.facts(function.name)
-    names = build.Names(name for kind, name in facts.variables if kind is ir.Local)
+def _in_step(module: ir.Module, kernels: list[ir.Function], is_chosen: _Choice) -> ir.Module:
+    chosen = {function.name for function in reachable(module, (kernel.name for kernel in kernels))}
+    ordered = (_ordered(f, partial(is_chosen, f.name)) if f.name in chosen else f for f in module.functions)
+    return replace(module, functions=tuple(ordered))
+
+
+def _ordered(function: ir.Function, is_chosen: Callable[[ir.Node], bool]) -> ir.Function:
+    names = build.Names(declared_variables(function))
 
     def reads_first(node: ir.Node, before: list[ir.Stmt]) -> ir.Node:
-        """Move the volatile reads of the value to store into `before`."""
-        if not any(volatile_reads(node, facts.variables)):
+        """Move the reads of chosen places in the value to store into `before`."""
+        if not any(reads(node, is_chosen)):
             return node
         assert isinstance(node, ir.Expr)
-        if isinstance(node, ir.Write) and is_volatile(node.target, facts.variables):
+        if isinstance(node, ir.Write) and is_chosen(node.target):
             return ir.map_children(node, lambda part: part if part is node.target else reads_first(part, before))
         value = ir.Variable(names.fresh("seen"), node.type, const=True, span=node.span)
         before.append(ir.Declare(value, node, span=node.span))
@@ -102,7 +141,7 @@ def _in_step(function: ir.Function, analysis: Uniformity) -> ir.Function:
             return node
         if not isinstance(node, ir.Evaluate | ir.Declare):
             return ir.map_children(node, order)
-        if not any(isinstance(part, ir.Write) and is_volatile(part.target, facts.variables) for part in ir.walk(node)):
+        if not _stores(node, is_chosen):
             return node
         before: list[ir.Stmt] = []
         store = ir.map_children(node, lambda part: reads_first(part, before))
