@@ -22,4 +22,5 @@ def test_a_result_that_the_next_iteration_overwrites_is_read_in_time(tmp_path, t
     out = np.zeros(64, np.int32)
     relay(1, 64, (out,))
     assert out.tolist() == [15] * 64
-    assert "race" in {finding.kind for finding in relay.watch(1, 64, (out,))[0].findings}
+    # In plain OpenCL, the warp barriers that the port gets are the whole block's.
+    assert ("race" in {finding.kind for finding in relay.watch(1, 64, (out,))[0].findings}) == (target != "opencl")

@@ -102,7 +102,11 @@ class Builder:
         table = linkage.close(module, keep_visible=bool(self.unit.objects))
         sites = Sites()
         if self.unit.language != "cl":  # OpenCL promises no lock step, so a port must not pass by it.
-            insert_joins(module)
+            shared = [
+                linkage.DYNAMIC_SHARED,
+                *(each.symbol for each in table if each.kind == linkage.RegionKind.SHARED),
+            ]
+            insert_joins(module, () if watched else shared)  # A watched run is to show what a race can do.
         if not watched:
             pace_iterations(module)
         mark_calls(module, sites, every_call=watched)
