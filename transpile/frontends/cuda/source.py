@@ -57,7 +57,7 @@ class CudaSource(Source):
     def lower(self) -> Lowered:
         from transpile.frontends.cuda.lowering import lower
 
-        return lower(self.unit, [each for each in self.instances if is_chosen(each.kernel.name, self.options)])
+        return lower(self.kernel_index, [each for each in self.instances if is_chosen(each.kernel.name, self.options)])
 
     def original(self) -> Program:
         from transpile.frontends.cuda.original import reference_text

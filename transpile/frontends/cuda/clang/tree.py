@@ -310,6 +310,11 @@ class CType:
         return str(self._canonical.spelling)
 
     @_once
+    def canonical(self) -> "CType":
+        """With no typedef."""
+        return self.tree.type(self._canonical)
+
+    @_once
     def plain(self) -> "CType":
         """With no typedef or qualifier."""
         return self.tree.type(_unqualified(self._canonical))

@@ -5,7 +5,7 @@
   `initialisers` and `objects` are one recursive descent, which passes a `Frame` along.
 - `places`, `sequencing`, `effects` and `signatures` work on the IR that it makes, to keep order and aliasing.
 - `naming`, `comments`, `macros` and `constants` keep what a reader of the port needs.
-- `module` and `types` hold what a file's functions share.
+- `module` and `types` hold what a file's functions share, and `sharing` what a template's instances do.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +18,7 @@ from transpile.core.progress import tracked
 from transpile.frontends.cuda.clang import Cursor
 from transpile.frontends.cuda.clang.unit import Unit
 from transpile.frontends.cuda.index.instances import Instance
+from transpile.frontends.cuda.index.kernel_index import KernelIndex
 from transpile.frontends.cuda.lowering import function_pointers, functions, variables
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.module import ModuleBuilder
@@ -27,8 +28,8 @@ from transpile.ir.graph import prune
 __all__ = ["lower", "lower_functions"]
 
 
-def lower(unit: Unit, instances: Sequence[Instance]) -> Lowered:
-    builder = ModuleBuilder(unit)
+def lower(index: KernelIndex, instances: Sequence[Instance]) -> Lowered:
+    builder = ModuleBuilder(index.unit, index.graph.expanded)
     nodes = [builder.tree.node(instance.cursor) for instance in instances]
     # Kernels choose their names first, since hosts depend on them.
     names = [builder.names.fresh(builder.naming.of_function(node)) for node in nodes]

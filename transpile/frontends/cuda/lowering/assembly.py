@@ -5,7 +5,6 @@ import re
 from transpile import ir
 from transpile.frontends.cuda import ptx
 from transpile.frontends.cuda.clang.tree import Node
-from transpile.frontends.cuda.index.preprocessor import Preprocessed
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 
@@ -21,7 +20,7 @@ _FIRST_ARCHITECTURES = {
 
 def lower(frame: Frame, statement: Node) -> None:
     """An empty statement only holds the optimizer back, and is dropped."""
-    reason = ptx.why_unsupported(Preprocessed(frame.module.unit), statement.spelled)
+    reason = ptx.why_unsupported(frame.module.preprocessed, statement.spelled)
     if reason is not None:
         Unsupported.ASSEMBLY.refuse(frame.span(statement), f"this inline PTX has no port{reason and ': '}{reason}")
 

@@ -116,9 +116,11 @@ def _parenthesized(frame: Frame, node: Node) -> ir.Expr:
 
 
 def _name(frame: Frame, node: Node) -> ir.Expr:
+    declaration, span = node.referenced, frame.span(node)
+    if declaration and (found := frame.bindings.get(declaration)):
+        return ir.Local(found.name, found.type, span=span) if type(found) is ir.Local else replace(found, span=span)
     if argument := syntax.template_argument(node):
         return constants.template_argument(frame, node, argument)
-    declaration, span = node.referenced, frame.span(node)
     if declaration is None:
         return _refuse(frame, node)
     if syntax.is_anonymous_union(declaration):

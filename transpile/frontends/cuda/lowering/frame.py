@@ -21,6 +21,7 @@ from transpile.ir.build import unrestricted
 
 if TYPE_CHECKING:
     from transpile.frontends.cuda.lowering.module import ModuleBuilder
+    from transpile.frontends.cuda.lowering.sharing import Declared, Instance
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Scope:
     """Where `continue` goes instead, in a loop whose step or test had to move to the end of its body."""
     repeats_from: str = ""
     """In a loop that is made of jumps back to a label, that label."""
+    declared: list["Declared"] = field(default_factory=list)
+    """Kept only where the frame has an `instance`."""
 
 
 class Frame:
@@ -70,6 +73,8 @@ class Frame:
         """The counters of range-`for` loops, which change only between turns."""
         self.elided: Node | None = None
         """The variable that is the returned object itself, so is neither copied nor destroyed."""
+        self.instance: Instance | None = None
+        """Set while statements can be shared with other instances of the function's template."""
         self.returns: ir.Type = ir.VOID
         self.is_kernel = False
         self.is_ours = site is not None

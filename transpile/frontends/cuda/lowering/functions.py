@@ -172,6 +172,7 @@ def _self(frame: Frame, method: Node) -> ir.Variable:
 def _body(frame: Frame, node: Node) -> ir.Body:
     assert node.body
     frame.module.macro_uses.search(node.body)
+    frame.instance = frame.module.instance(frame, node)
     with statements.scope(frame) as body:
         if node.kind is Kind.CONSTRUCTOR:
             _initialise_members(frame, node)

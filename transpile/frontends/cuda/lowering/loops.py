@@ -33,7 +33,8 @@ _EXITS = (ir.Break, ir.Continue)
 
 def unroll(frame: Frame, attributed: Node) -> int | None:
     """The count of a `#pragma unroll`, where that is a number or the name of one. It is only a hint."""
-    hint = frame.unroll_hints.get(attributed.identity)
+    if (hint := syntax.plain_unroll_hint(attributed)) is None:
+        hint = frame.unroll_hints.get(attributed.identity)
     if hint in ("", "enable"):
         return 0
     if number := re.fullmatch(r"(\d+)[UL]*", hint or ""):

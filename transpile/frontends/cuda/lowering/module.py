@@ -1,13 +1,16 @@
 """What the functions of one file share, and the IR module that they become."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from transpile import ir
 from transpile.core.diagnostics import NOWHERE, Refused, Span
-from transpile.frontends.cuda.clang.tree import Node, Tree
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node, Tree
 from transpile.frontends.cuda.clang.unit import Unit
+from transpile.frontends.cuda.index.preprocessor import Preprocessed
 from transpile.frontends.cuda.lowering import constants, effects, function_pointers, functions
 from transpile.frontends.cuda.lowering.comments import Comments
 from transpile.frontends.cuda.lowering.frame import Frame
@@ -19,12 +22,17 @@ from transpile.frontends.cuda.lowering.signatures import Callee
 from transpile.frontends.cuda.lowering.types import Types
 from transpile.ir import graph
 from transpile.ir.build import Names
+from transpile.ir.text import dump
+
+if TYPE_CHECKING:
+    from transpile.frontends.cuda.lowering.sharing import Expander, Instance, Template
 
 
 class ModuleBuilder:
     """Lowers each function, type and variable once, when something first needs it."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, expand: "Expander | None" = None) -> None:
+        """Without `expand`, each instance of a template is lowered afresh."""
         self.unit, self.tree = unit, Tree(unit)
         self.names, self.naming = Names(), Naming(self.tree)
         self.comments, self.macros = Comments(unit), Macros(self.tree)
@@ -40,11 +48,22 @@ class ModuleBuilder:
         )
         self.numbered: dict[str, list[Node]] = defaultdict(list)
         """The functions that each constant is the number of. Namesakes that differ in signature may share one."""
+        self._expand = expand
+        self._templates: dict[Node, Template] = {}
         self._callees: dict[Node, Callee | Refused | None] = {}
         self._calls: dict[str, list[str]] = {}
-        self._constants: dict[tuple[str, ir.Expr, bool], ir.Constant] = {}
+        self._constants: dict[tuple[str, ir.Expr, bool, str], ir.Constant] = {}
         self._constant_names = Names()
         self._local_constants: set[str] = set()
+
+    @cached_property
+    def preprocessed(self) -> Preprocessed:
+        return Preprocessed(self.unit)
+
+    @cached_property
+    def _namesakes(self) -> Counter[str]:
+        """How many of the user's functions and instances have each name."""
+        return Counter(self.tree.node(each).name for each in self.unit.declarations if each.kind in FUNCTIONS)
 
     def callee(self, function: Node, site: Span) -> Callee:
         key = function.first_declaration
@@ -66,11 +85,25 @@ class ModuleBuilder:
             raise Refused(*(replace(d, span=site) if function.is_ours else d for d in found.diagnostics))
         return found
 
+    def instance(self, frame: Frame, function: Node) -> "Instance | None":
+        """For one of several instances of the user's function template, once its parameters are declared."""
+        template = function.template
+        pattern = template.definition if template and template.kind is Kind.FUNCTION_TEMPLATE else None
+        if not (self._expand and template and pattern) or pattern.written != function.written:
+            return None
+        if function.is_ours or function.parent.is_local or frame.elided or self._namesakes[function.name] < 2:
+            return None
+        from transpile.frontends.cuda.lowering.sharing import Instance, Template
+
+        if template not in self._templates:
+            self._templates[template] = Template(pattern, self._expand)
+        return Instance(frame, self._templates[template]) if self._templates[template].is_plain else None
+
     def constant(
         self, name: str, value: ir.Expr, *, defined_at: Span = NOWHERE, comment: str = "", local: bool = False
     ) -> ir.Constant:
         """Constants of one name that differ in value get different keys."""
-        key = name, value, local
+        key = name, value, local, dump(value) if isinstance(value.type, ir.Float) else ""  # `==` takes -0.0 for 0.0.
         if key not in self._constants:
             unique = self._constant_names.fresh(name)
             self._constants[key] = ir.Constant(unique, value, value.type, comment, defined_at)

@@ -94,6 +94,13 @@ def enclosed(statements: Sequence[ir.Stmt]) -> ir.Body:
 
 def lower(frame: Frame, node: Node) -> None:
     frame.emit(*frame.comments.before(node))
+    if frame.instance:
+        frame.instance.statement(node, partial(_by_kind, frame, node))
+    else:
+        _by_kind(frame, node)
+
+
+def _by_kind(frame: Frame, node: Node) -> None:
     match node.kind:
         case Kind.COMPOUND_STMT:
             frame.emit(ir.Block(body(frame, node), span=frame.span(node)))

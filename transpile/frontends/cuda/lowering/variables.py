@@ -44,6 +44,12 @@ _THREAD_INDICES: dict[str, Literal["threadIdx", "blockIdx", "blockDim", "gridDim
 
 def declare(frame: Frame, declaration: Node) -> None:
     """One declaration in a function. Types and the like need nothing until they are used."""
+    _declare(frame, declaration)
+    if frame.instance:
+        frame.instance.declare(declaration)
+
+
+def _declare(frame: Frame, declaration: Node) -> None:
     if declaration.kind is Kind.UNION_DECL and declaration.cursor.is_anonymous_record_decl():
         # The variable that holds its members is not shown, so the union stands for it.
         frame.bindings[declaration] = frame.storage("members", frame.type(declaration), frame.span(declaration))

@@ -96,6 +96,18 @@ def is_constexpr_if(statement: Node) -> bool:
     return "constexpr" in (token.text for token in _header(statement)[0])
 
 
+def plain_unroll_hint(statement: Node) -> str | None:
+    """The argument of a `#pragma unroll` that stands in the code itself, unless that is more than a number."""
+    file, offset = statement.written
+    for directive in file.directives_between(offset, statement.children[0].written.offset)[-1:]:
+        found = re.fullmatch(
+            r"pragma unroll(?: \(? ?(\d+) ?\)?)?", " ".join((directive.name, *(t.text for t in directive.operands)))
+        )
+        if found and directive.start <= offset:
+            return found[1] or ""
+    return None
+
+
 def unroll_hints(function: Node) -> dict[int, str]:
     """The argument of each `#pragma unroll`, by its statement's identity. Only clang's printer shows them."""
     hinted = [
