@@ -2,11 +2,14 @@
 
 `dataclass(frozen=True)` compiles six methods for each class. For all of ours that adds a fifth to a small port's time,
 and makes it slower than nvcc. Here nothing is compiled for most classes.
+
+A base class may name slots of its own in `__caches__`. Each instance, a copy too, starts with None in them.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache
+from itertools import zip_longest
 from operator import attrgetter
 from types import CodeType, FunctionType
 from typing import Any, TypeVar, dataclass_transform
@@ -25,10 +28,12 @@ def frozen(declared: type[T]) -> type[T]:
     kind = dataclass(init=does_more, repr=False, eq=False, slots=True)(declared)
     members = fields(kind)  # type: ignore[arg-type]
     names = [each.name for each in members]
-    state, compared = _getter(names), _getter([each.name for each in members if each.compare])
+    caches = getattr(kind, "__caches__", ())
+    assert not (caches and does_more)
+    state, compared = tuple_getter(names), tuple_getter([each.name for each in members if each.compare])
 
     def restore(self: T, values: tuple[Any, ...]) -> None:
-        for name, value in zip(names, values, strict=True):
+        for name, value in zip_longest((*names, *caches), values):
             setattr(self, name, value)
 
     def equals(self: T, other: object) -> Any:
@@ -37,21 +42,21 @@ def frozen(declared: type[T]) -> type[T]:
     methods: dict[str, Any] = {"__eq__": equals, "__hash__": lambda self: hash(compared(self)), "__repr__": _show}
     methods |= {"__getstate__": lambda self: state(self), "__setstate__": restore}
     if not does_more:
-        methods["__init__"] = _constructor(kind.__qualname__, members)
+        methods["__init__"] = _constructor(kind.__qualname__, members, caches)
     for name in methods.keys() - own:
         setattr(kind, name, methods[name])
     return kind
 
 
-def _constructor(owner: str, members: Sequence[Field[Any]]) -> FunctionType:
+def _constructor(owner: str, members: Sequence[Field[Any]], caches: tuple[str, ...]) -> FunctionType:
     """One that only stores its arguments. Those of as many fields differ in nothing but their names."""
     placed, named = ([each for each in members if each.kw_only == wanted] for wanted in (False, True))
     names = tuple(each.name for each in (*placed, *named))
-    code = _storing(len(names)).replace(
+    code = _storing(len(names), len(caches)).replace(
         co_argcount=1 + len(placed),
         co_kwonlyargcount=len(named),
         co_varnames=("self", *names),
-        co_names=names,
+        co_names=(*names, *caches),
         co_qualname=f"{owner}.__init__",
     )
     made = FunctionType(code, {}, argdefs=tuple(each.default for each in placed if each.default is not MISSING))
@@ -60,18 +65,21 @@ def _constructor(owner: str, members: Sequence[Field[Any]]) -> FunctionType:
 
 
 @cache
-def _storing(count: int) -> CodeType:
+def _storing(count: int, caches: int) -> CodeType:
     names = [f"field{index}" for index in range(count)]
-    stores = "; ".join(f"self.{name} = {name}" for name in names)
+    stores = "; ".join(
+        [*(f"self.{name} = {name}" for name in names), *(f"self.cache{n} = None" for n in range(caches))]
+    )
     module = compile(f"def __init__(self, {', '.join(names)}): {stores or 'pass'}", "<frozen>", "exec")
     return next(each for each in module.co_consts if isinstance(each, CodeType))
 
 
-def _getter(names: Sequence[str]) -> Callable[[Any], tuple[Any, ...]]:
+def tuple_getter(names: Sequence[str]) -> Callable[[Any], tuple[Any, ...]]:
     """`attrgetter` gives a tuple only for two names or more."""
     if len(names) > 1:
         return attrgetter(*names)
-    return (lambda self: (getattr(self, names[0]),)) if names else lambda self: ()
+    only = "".join(names)
+    return (lambda self: (getattr(self, only),)) if names else lambda self: ()
 
 
 def _show(self: Any) -> str:

@@ -23,9 +23,12 @@ from transpile.ir.types import I8, U32, U64, Pointer, Space, Type
 
 
 class _Walked:
-    __slots__ = ("contents",)
-    contents: Any
-    """What `traversal` keeps of the nodes below a statement. It is no field, so that no copy has it."""
+    """What `traversal` keeps of the nodes below one. These are no fields, so that a copy starts with None in each."""
+
+    __slots__ = __caches__ = ("children_", "found_", "kinds_")
+    children_: Any
+    found_: Any
+    kinds_: Any
 
 
 @frozen

@@ -4,19 +4,35 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cache
-from itertools import chain
+from itertools import chain, count
 from operator import attrgetter
 from types import UnionType
 from typing import Any, TypeVar, get_args, overload
 
-from transpile.ir.expressions import Expr, Node
-from transpile.ir.statements import Block, Body, CompileTimeIf, DoWhile, For, If, Module, Stmt, Switch, While
+from transpile.core.frozen import tuple_getter
+from transpile.ir.expressions import Expr, Expression, Node
+from transpile.ir.statements import (
+    Block,
+    Body,
+    Case,
+    CompileTimeIf,
+    DoWhile,
+    For,
+    Function,
+    If,
+    Module,
+    Stmt,
+    Switch,
+    While,
+)
 from transpile.ir.types import Array, Pointer, Type
 
 N = TypeVar("N", bound=Node)
 Kinds = type | UnionType
 
 _TYPE_FIELDS = ("type", "of", "computed_in", "returns")
+_TYPES = 0
+"""The key of a statement's types in its `found_`, where the others are sets of classes."""
 # A field holds nodes if its annotation names one of these.
 _NODE_ANNOTATION = re.compile(r"\b(Expr|Expression|Stmt|Statement|Body|Variable|Constant|Case)\b")
 
@@ -24,29 +40,31 @@ _NODE_ANNOTATION = re.compile(r"\b(Expr|Expression|Stmt|Statement|Body|Variable|
 class _Shape:
     """Where one class of node keeps its children and types. Every pass runs on this, so it is worked out once."""
 
-    __slots__ = ("children", "fields", "get_children", "get_fields", "is_expression", "only_child", "types")
+    __slots__ = ("bit", "get_children", "get_fields", "holders", "is_fixed", "positions", "types")
 
     def __init__(self, kind: type[Node]) -> None:
         annotations = {field.name: str(field.type) for field in fields(kind) if not field.kw_only}
         holding = {name: text for name, text in annotations.items() if _NODE_ANNOTATION.search(text)}
-        self.fields = {name: position for position, name in enumerate(annotations)}
+        self.bit = 1 << next(_numbers)
+        """Stands for the class in a set of them."""
+        self.positions = {name: position for position, name in enumerate(annotations)}
         self.get_fields = attrgetter(*annotations, "span")
-        self.children = tuple((name, text.startswith("tuple")) for name, text in holding.items())
-        """Each field that holds nodes, and whether it is a tuple of them."""
-        is_fixed = not any(text.startswith("tuple") or "None" in text for text in holding.values())
-        self.only_child = next(iter(holding)) if is_fixed and len(holding) == 1 else ""
-        self.get_children = attrgetter(*holding) if is_fixed and len(holding) > 1 else None
+        self.holders = tuple(self.positions[name] for name in holding)
+        self.is_fixed = not any(text.startswith("tuple") or "None" in text for text in holding.values())
+        """Whether each field that holds nodes holds just one."""
+        self.get_children = tuple_getter(list(holding))
         self.types = tuple(name for name in _TYPE_FIELDS if name in annotations)
-        self.is_expression = issubclass(kind, Expr)
 
 
 class _Shapes(dict[type, _Shape]):
     def __missing__(self, kind: type[Node]) -> _Shape:
-        self[kind] = _Shape(kind)
-        return self[kind]
+        return self.setdefault(kind, _Shape(kind))
 
 
+_numbers = count()
 _SHAPES = _Shapes()
+_BODIES = frozenset({Function, Block, If, CompileTimeIf, For, While, DoWhile, Switch, Case})
+"""Those that keep what was found in them, since a pass leaves most of them as they are."""
 
 
 @cache
@@ -56,66 +74,69 @@ def _classes(kinds: Kinds) -> frozenset[type]:
     return frozenset(chain.from_iterable(map(_classes, parts))) or frozenset({kinds})  # type: ignore[arg-type]
 
 
-def _with(node: N, changes: dict[str, Any]) -> N:
+@cache
+def _bits(kinds: Kinds) -> int:
+    return sum(_SHAPES[kind].bit for kind in _classes(kinds))
+
+
+def _with(node: N, name: str, value: Any) -> N:
     """`dataclasses.replace`, at a third of its cost."""
     shape = _SHAPES[type(node)]
     *values, span = shape.get_fields(node)
-    for name, value in changes.items():
-        values[shape.fields[name]] = value
+    values[shape.positions[name]] = value
     return type(node)(*values, span=span)
 
 
-def children(node: Node) -> list[Node]:
-    shape = _SHAPES[type(node)]
-    if shape.only_child:
-        return [getattr(node, shape.only_child)]
-    if shape.get_children:
-        return [*shape.get_children(node)]
-    found: list[Node] = []
-    for name, many in shape.children:
-        if (value := getattr(node, name)) is not None:
-            found += value if many else (value,)
-    return found
-
-
-class _Contents:
-    """What a statement or function keeps of the nodes below it, since most passes only look at most code."""
-
-    __slots__ = ("found", "kinds", "nodes", "types")
-
-    def __init__(self, root: Node) -> None:
-        self.nodes = _nodes(children(root))
-        self.kinds = {type(root), *map(type, self.nodes)}
-        self.found: dict[frozenset[type], list[Node]] = {}
-        self.types: dict[int, Type] | None = None
-
-
-def _contents(root: Node) -> _Contents:
-    if (found := getattr(root, "contents", None)) is None:
-        found = root.contents = _Contents(root)
-    return found
-
-
-def _nodes(roots: Iterable[Node]) -> list[Node]:
-    found: list[Node] = []
-    pending = [*roots][::-1]
-    while pending:
-        found.append(node := pending.pop())
+def _children(node: Node) -> tuple[Node, ...]:
+    if (found := node.children_) is None:
         shape = _SHAPES[type(node)]
-        if not shape.children:
-            continue
-        if not shape.is_expression:
-            found += _contents(node).nodes
-        elif shape.only_child:
-            pending.append(getattr(node, shape.only_child))
-        else:
-            pending += (shape.get_children or children)(node)[::-1]
+        found = shape.get_children(node)
+        if not shape.is_fixed:
+            held, found = found, ()
+            for each in held:
+                found += each if type(each) is tuple else () if each is None else (each,)
+        node.children_ = found
     return found
+
+
+def _with_children(node: N, new: list[Any]) -> N:
+    """One for each old child. In a tuple, a child may have become a tuple, which is spliced in."""
+    shape = _SHAPES[type(node)]
+    *values, span = shape.get_fields(node)
+    taken = 0
+    for position in shape.holders:
+        if type(old := values[position]) is tuple:
+            items = new[taken : (taken := taken + len(old))]
+            if tuple in map(type, items):
+                items = [item for each in items for item in (each if type(each) is tuple else (each,))]
+            values[position] = tuple(items)
+        elif old is not None:
+            values[position] = new[taken]
+            taken += 1
+    return type(node)(*values, span=span)
+
+
+def _kinds(node: Node) -> int:
+    """The bits of its class and of all below it. After this call, each of those has its `children_` and `kinds_`."""
+    if (kinds := node.kinds_) is None:
+        shape = _SHAPES[type(node)]
+        kinds = shape.bit
+        if shape.holders:
+            for child in _children(node):
+                kinds |= child.kinds_ or _kinds(child)
+        else:
+            node.children_ = ()
+        node.kinds_ = kinds
+    return kinds
+
+
+def children(node: Node) -> list[Node]:
+    return [*(node.children_ or _children(node))]
 
 
 def walk(*roots: Node) -> Iterator[Node]:
     """Every node, each before its children."""
-    return iter(_nodes(roots))
+    return iter(find(Node, *roots))
 
 
 @overload
@@ -123,60 +144,62 @@ def find(kinds: type[N], *roots: Node) -> list[N]: ...
 @overload
 def find(kinds: UnionType, *roots: Node) -> list[Any]: ...
 def find(kinds: Kinds, *roots: Node) -> list[Any]:
-    """The nodes of `walk` that are of these classes. It is several times faster than `isinstance` on each."""
-    wanted = _classes(kinds)
+    """The nodes of `walk` that are of these classes. It enters no node that holds none."""
+    wanted, classes = _bits(kinds), _classes(kinds)
     found: list[Node] = []
     for root in roots:
-        if isinstance(root, Expr):
-            found += [node for node in _nodes((root,)) if type(node) in wanted]
-        elif not wanted.isdisjoint((kept := _contents(root)).kinds):
-            if wanted not in kept.found:
-                kept.found[wanted] = [node for node in kept.nodes if type(node) in wanted]
-            found += (root, *kept.found[wanted]) if type(root) in wanted else kept.found[wanted]
+        if (root.kinds_ or _kinds(root)) & wanted:
+            _gather(root, wanted, classes, found)
     return found
 
 
+def _gather(node: Any, wanted: int, classes: frozenset[type], found: list[Node]) -> None:
+    if type(node) in classes:
+        found.append(node)
+    if keeps := type(node) in _BODIES:
+        if node.found_ is None:
+            node.found_ = {}
+        elif wanted in node.found_:
+            found += node.found_[wanted]
+            return
+        start = len(found)
+    for child in node.children_:
+        if child.kinds_ & wanted:
+            if child.children_:
+                _gather(child, wanted, classes, found)
+            else:
+                found.append(child)
+    if keeps:
+        node.found_[wanted] = found[start:]
+
+
 def contains(kinds: Kinds, *roots: Node) -> bool:
-    """Whether `find` would find anything. For statements and functions it takes no walk."""
-    wanted = _classes(kinds)
-    for root in roots:
-        if not wanted.isdisjoint(map(type, _nodes((root,))) if isinstance(root, Expr) else _contents(root).kinds):
+    """Whether `find` would find anything. It takes no walk."""
+    wanted = _bits(kinds)
+    for root in roots:  # noqa: SIM110 (a generator would double the time)
+        if (root.kinds_ or _kinds(root)) & wanted:
             return True
     return False
 
 
 def map_children(node: N, change: Callable[[Any], Any]) -> N:
     """Rebuild a node from `change(child)`. A child in a tuple may become a tuple, which is spliced in."""
-    shape = _SHAPES[type(node)]
-    if name := shape.only_child:
-        new = change(old := getattr(node, name))
-        return node if new is old else _with(node, {name: new})
-    changes: dict[str, Any] = {}
-    for name, many in shape.children:
-        if (old := getattr(node, name)) is None:
-            continue
-        if not many:
-            if (new := change(old)) is not old:
-                changes[name] = new
-            continue
-        items: list[Node] = []
-        for item in old:
-            if (new := change(item)) is not item:
-                changes[name] = None
-            items += new if type(new) is tuple else (new,)
-        if name in changes:
-            changes[name] = tuple(items)
-    return _with(node, changes) if changes else node
+    new, is_changed = [], False
+    for child in node.children_ or _children(node):
+        new.append(changed := change(child))
+        if changed is not child:
+            is_changed = True
+    return _with_children(node, new) if is_changed else node
 
 
 def map_expressions(root: N, change: Callable[[Any], Any], near: Kinds) -> N:
     """Apply `change` to each whole expression, but for those of statements that contain no node of the kinds `near`."""
-    wanted = _classes(near)
+    wanted = _bits(near)
 
     def visit(node: Node) -> Any:
-        if isinstance(node, Expr):
+        if isinstance(node, Expression):
             return change(node)
-        return node if wanted.isdisjoint(_contents(node).kinds) else map_children(node, visit)
+        return map_children(node, visit) if _kinds(node) & wanted else node
 
     changed: N = visit(root)
     return changed
@@ -197,20 +220,21 @@ def map_bodies(statement: Stmt, change: Callable[[Body], Body]) -> Stmt:
 
 def rewrite(node: N, change: Callable[[Any], Any], only: Kinds | None = None) -> N:
     """Apply `change` to every node, children first. Naming the `only` classes that it changes saves time."""
-    wanted = _classes(only or Node)
-    enters_expressions = not wanted.isdisjoint(_classes(Expr))
-    skips = only not in (None, Expr, Stmt)
+    wanted, classes = _bits(only or Node), _classes(only or Node)
 
-    def visit(inner: Node) -> Any:
-        kind = type(inner)
-        shape = _SHAPES[kind]
-        if not shape.children:
-            pass
-        elif enters_expressions if shape.is_expression else not (skips and wanted.isdisjoint(_contents(inner).kinds)):
-            inner = map_children(inner, visit)
-        return change(inner) if kind in wanted else inner
+    def visit(inner: Any) -> Any:
+        new, is_changed = [], False
+        for child in inner.children_:
+            if child.kinds_ & wanted:
+                changed = visit(child) if child.children_ else change(child)
+                if changed is not child:
+                    child, is_changed = changed, True
+            new.append(child)
+        if is_changed:
+            inner = _with_children(inner, new)
+        return change(inner) if type(inner) in classes else inner
 
-    rewritten: N = visit(node)
+    rewritten: N = visit(node) if _kinds(node) & wanted else node
     return rewritten
 
 
@@ -256,14 +280,26 @@ def _mentioned(nodes: Iterable[Node]) -> dict[int, Type]:
 def _mentioned_below(roots: Iterable[Node]) -> dict[int, Type]:
     found: dict[int, Type] = {}
     for root in roots:
-        found |= _mentioned(_nodes((root,))) if isinstance(root, Expr) else _kept_types(root)
+        _note_types(root, found)
     return found
 
 
+def _note_types(node: Node, found: dict[int, Type]) -> None:
+    if not isinstance(node, Expression):
+        found |= _kept_types(node)
+        return
+    for name in _SHAPES[type(node)].types:
+        found[id(type_)] = (type_ := getattr(node, name))
+    for child in node.children_ or _children(node):
+        _note_types(child, found)
+
+
 def _kept_types(root: Node) -> dict[int, Type]:
-    if (kept := _contents(root)).types is None:
-        kept.types = _mentioned((root,)) | _mentioned_below(children(root))
-    return kept.types
+    if root.found_ is None:
+        root.found_ = {}
+    if (kept := root.found_.get(_TYPES)) is None:
+        kept = root.found_[_TYPES] = _mentioned((root,)) | _mentioned_below(_children(root))
+    return kept
 
 
 def rewrite_type(type_: Type, change: Callable[[Type], Type]) -> Type:
@@ -279,13 +315,12 @@ def retype(module: Module, change: Callable[[Type], Type]) -> Module:
     """Apply `rewrite_type` to every type in the module, struct fields included."""
 
     def visit(node: N) -> N:
-        shape = _SHAPES[type(node)]
-        if not shape.is_expression and changed.keys().isdisjoint(_kept_types(node)):
+        if not isinstance(node, Expression) and changed.keys().isdisjoint(_kept_types(node)):
             return node
-        node = map_children(node, visit) if shape.children else node
-        for name in shape.types:
+        node = map_children(node, visit)
+        for name in _SHAPES[type(node)].types:
             if new := changed.get(id(getattr(node, name))):
-                node = _with(node, {name: new})
+                node = _with(node, name, new)
         return node
 
     structs = tuple(
