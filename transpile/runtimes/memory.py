@@ -51,6 +51,7 @@ class Memory:
         "__weakref__",
         "_buffer",
         "_is_borrowed",
+        "_is_flushed",
         "_is_zero",
         "_mirror",
         "_number",
@@ -72,7 +73,7 @@ class Memory:
         self._buffer: Buffer | None = None
         self._mirror: NDArray[np.uint8] | None = None
         self._on_host, self._on_device, self._is_zero = True, not zeroed, zeroed
-        self._number, self._is_borrowed = 0, False
+        self._number, self._is_borrowed, self._is_flushed = 0, False, False
         Memory.bytes_in_use += size
 
     def __del__(self) -> None:
@@ -128,6 +129,14 @@ class Memory:
         memory = _addressed.get(number)
         return (memory, offset) if memory is not None and offset <= memory.size else None
 
+    @property
+    def is_flushed(self) -> bool:
+        """Whether the mirror is known to hold no subnormal floats. That is forgotten when its bytes may change."""
+        return self._is_flushed and not self.is_mapped
+
+    def mark_flushed(self) -> None:
+        self._is_flushed = self._on_host
+
     def for_kernel(self) -> Buffer:
         """The buffer, up to date, for a launch that may write to it."""
         if self._on_host or self._buffer is None:
@@ -138,6 +147,7 @@ class Memory:
                 elif not self._on_device:
                     self._buffer.write(self.mirror.data)
                 self._mirror, self._on_host, self._on_device, self._is_zero = None, False, True, False
+                self._is_flushed = False
         return self._buffer
 
     def map(self) -> None:
@@ -166,7 +176,7 @@ class Memory:
         """These bytes of the mirror were fetched, and then written."""
         with LOCK:
             if self._on_host:
-                self._on_device = self._is_zero = False
+                self._on_device = self._is_zero = self._is_flushed = False
             elif span:
                 self._own_buffer().write_at(span.start, self.mirror[span.start : span.stop].data)
 
@@ -184,7 +194,7 @@ class Memory:
                 self._own_buffer().write_at(offset, data.data)
             else:
                 self.mirror[offset : offset + data.size] = data
-                self._is_zero = False
+                self._is_zero = self._is_flushed = False
 
     def copy(self, offset: int, source: "Memory", source_offset: int, size: int) -> bool:
         """Within the device, if that is where the source's bytes are. Says whether it has."""

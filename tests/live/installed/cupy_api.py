@@ -15,6 +15,7 @@ from cupyx import jit, profiler
 from pycuda import driver, elementwise, gpuarray, reduction, scan, tools
 from pycuda.compiler import SourceModule
 
+import transpile
 from tests.support import need
 
 SHIFT = cupy.RawKernel('extern "C" __global__ void shift(int* x, int by) { x[threadIdx.x] += by; }', "shift")
@@ -53,6 +54,33 @@ def test_ufuncs_flush_subnormals_as_kernels_do():
     assert x.tolist() == [0, 0, np.float32(1e-10)]
     assert np.signbit(x.get()[1])
     assert (gpuarray.to_gpu(host) * 2).get()[0] == host[0] * 2
+
+
+def test_subnormals_are_found_however_they_reach_an_array():
+    store = cupy.RawKernel("__global__ void store(int* x) { x[0] = 1; }", "store")
+    tiny = np.array([1e-40, 1], np.float32)
+    for write in (lambda x: x.set(tiny), lambda x: store((1,), (1,), (x,)), lambda x: x.view("int32").__iadd__(1)):
+        write(x := cupy.array([0, 1], "float32") * 1)
+        assert x.get()[0] > 0
+        assert (x > 0).tolist() == [False, True]
+
+
+def test_a_sums_dtype_may_be_given_by_position():
+    assert cupy.ones((2, 2), "float32").sum(0, "float64").dtype == np.float64
+
+
+def test_a_kernel_reads_the_bytes_of_a_number_of_another_type():
+    module = cupy.RawModule(code="__global__ void f(float* x, float a) { *x = a; } __global__ void d(double a) {}")
+    store, x, n = module.get_function("f"), cupy.zeros(1, "float32"), cupy.zeros(1, "int32")
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="`a` is a float32, and is passed a float64") as caught:
+            store((1,), (1,), (x, 2.1))
+        assert (x.item(), caught[0].filename) == (-107374184, __file__)
+    store((1,), (1,), (x, 0, "one too many"))
+    SHIFT((1,), (1,), (n, 2**32 + 5))
+    assert (x.item(), n.item()) == (0, 5)
+    with pytest.raises(transpile.Error, match="undefined"):
+        module.get_function("d")((1,), (1,), (np.float32(2),))
 
 
 def test_copies_by_address():

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
+from transpile.live.cupy import subnormals
 from transpile.live.cupy.cuda import Device, MemoryPointer
-from transpile.live.cupy.subnormals import flushing
 from transpile.live.cupy.sums import accurately
 from transpile.runtimes.arrays import DeviceArray, HoldsArray, as_array, as_view, castable
 from transpile.runtimes.memory import LOCK, Memory, bytes_of
@@ -41,9 +41,6 @@ class ndarray(HoldsArray):
     __hash__ = None  # type: ignore[assignment]
     __class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[var-annotated]
     base: "ndarray | None" = None
-    _keeps_layout = False
-    """Whether results are laid out as the inputs are, and not in C's order."""
-    _flushes_subnormals = True
 
     def __init__(
         self, shape: Any, dtype: DTypeLike = float, memptr: Any = None, strides: Any = None, order: Any = "C"
@@ -223,6 +220,8 @@ def adopt(values: NDArray[Any], keeps_layout: bool = False) -> ndarray:
 
 def call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     """Call a function of NumPy's on the host's copies of the arrays, and give what CuPy's would."""
+    if isinstance(function, np.ufunc) and not function.signature:
+        return _call_ufunc(function, args, keywords)
     name = getattr(function, "__name__", "")
     if isinstance(keywords.get("axis"), list):
         keywords["axis"] = tuple(keywords["axis"])
@@ -237,27 +236,46 @@ def call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
         read_only = function.nin if isinstance(function, np.ufunc) else int(not _may_change_first(function, keywords))
         given = [made.unwrap(arg, position >= read_only) for position, arg in enumerate(args)]
         named = {key: made.unwrap(value, writes=True) for key, value in keywords.items()}
-        flushes = all(array._flushes_subnormals for _, array in made.arrays)
-        try:
-            if flushes and isinstance(function, np.ufunc) and not function.signature:
-                result = flushing(function, given, named)
-            else:
-                result = accurately(function, given, named)
-        finally:
-            for array in made.written:
-                array.memory.changed(array.span)
+        with made:
+            result = accurately(function, given, named)
         if name in _GIVE_ARRAYS:
             result = np.array(result)
-        keeps_layout = name in _KEEP_LAYOUT or name.endswith("_like") or _asks_for_order(args, keywords)
-        return made.wrap(result, keeps_layout or any(array._keeps_layout for _, array in made.arrays))
+        return made.wrap(result, name in _KEEP_LAYOUT or name.endswith("_like") or _asks_for_order(args, keywords))
+
+
+def _call_ufunc(ufunc: np.ufunc, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    with LOCK, np.errstate(all="ignore"), _Call(fetches=True) as made:
+        inputs = [
+            subnormals.as_input(made.unwrap(arg), arg._array if isinstance(arg, ndarray) else None)
+            for arg in args[: ufunc.nin]
+        ]
+        outputs = [made.unwrap(arg, writes=True) for arg in args[ufunc.nin :]]
+        named = {key: made.unwrap(value, writes=key == "out") for key, value in keywords.items()}
+        result = subnormals.as_output(ufunc(*inputs, *outputs, **{"order": "C"} | named))
+    if made.written or type(result) is not np.ndarray:
+        result = made.wrap(result, "order" in keywords)
+    else:
+        result = made.in_kind(adopt(result, "order" in keywords))
+    if isinstance(result, ndarray):
+        subnormals.note_flushed(result._array)
+    return result
 
 
 class _Call:
+    """Leaving its context tells the arrays that may have been written."""
+
     def __init__(self, *, fetches: bool) -> None:
         self._fetches = fetches
         self.arrays: list[tuple[NDArray[Any], ndarray]] = []
         self.written: list[DeviceArray] = []
         self._hosts: list[NDArray[Any]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for array in self.written:
+            array.memory.changed(array.span)
 
     def unwrap(self, value: Any, writes: bool = False) -> Any:
         """An array that should not be written is read-only, so that a function which does write fails aloud."""
@@ -297,18 +315,19 @@ class _Call:
                 return owner.over(found, owner)
         return None
 
-    def _in_kind(self, result: ndarray) -> ndarray:
+    def in_kind(self, result: ndarray) -> ndarray:
         """Of the first argument's class, which may be PyCUDA's."""
-        return self.arrays[0][1].over(result._array) if self.arrays else result
+        kind = type(self.arrays[0][1]) if self.arrays else ndarray
+        return result if kind is ndarray else kind.over(result._array)
 
     def wrap(self, result: Any, keeps_layout: bool) -> Any:
         if isinstance(result, np.ndarray):
             if (found := self.view(result)) is not None:
                 return found
             is_hosts = any(result is host for host in self._hosts)
-            return self._in_kind(adopt(np.array(result) if is_hosts else result, keeps_layout))
+            return self.in_kind(adopt(np.array(result) if is_hosts else result, keeps_layout))
         if isinstance(result, np.number | np.bool_):
-            return self._in_kind(adopt(np.array(result)))
+            return self.in_kind(adopt(np.array(result)))
         if isinstance(result, list | tuple):
             items = [self.wrap(item, keeps_layout) for item in result]
             return result._make(items) if hasattr(result, "_make") else type(result)(items)

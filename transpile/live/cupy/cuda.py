@@ -223,7 +223,12 @@ def alloc(size: int) -> MemoryPointer:
 def _properties(device: int) -> dict[str, Any]:
     Device(device).use()
     known, (major, minor) = hardware.attributes(), hardware.compute_capability()
-    renamed = {"MAX_SHARED_MEMORY_PER_BLOCK": "sharedMemPerBlock"}
+    renamed = {
+        "MAX_SHARED_MEMORY_PER_BLOCK": "sharedMemPerBlock",
+        "MAX_REGISTERS_PER_BLOCK": "regsPerBlock",
+        "MAX_REGISTERS_PER_MULTIPROCESSOR": "regsPerMultiprocessor",
+        "TOTAL_CONSTANT_MEMORY": "totalConstMem",
+    }
     return {
         **{renamed.get(name, name[0].lower() + _camel(name)[1:]): value for name, value in known.items()},
         **{"name": hardware.name().encode(), "major": major, "minor": minor, "totalGlobalMem": hardware.memory()[1]},

@@ -1,39 +1,23 @@
-"""`pycuda.driver` and `pycuda.compiler`."""
+"""`pycuda.compiler`, and the devices, streams and functions of `pycuda.driver`."""
 
+import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from types import SimpleNamespace
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from transpile.core.diagnostics import Refused
 from transpile.frontends.python.script import libraries
 from transpile.live import hardware, session
+from transpile.live.pycuda import memory
+from transpile.live.pycuda.memory import DeviceAllocation, LogicError, memcpy_dtoh, to_device
 from transpile.live.texts import PointerKernel, TextModule, caller
-from transpile.runtimes.arrays import DeviceArray, HoldsArray
-from transpile.runtimes.memory import Memory, bytes_of
-
-
-class Error(Exception):
-    pass
-
-
-class LogicError(Error):
-    pass
-
-
-class DeviceAllocation(HoldsArray):
-    def __init__(self, array: DeviceArray) -> None:
-        self._array = array
-
-    def __index__(self) -> int:
-        return self._array.memory.pointer + self._array.offset
-
-    __int__ = __index__
-
-    def free(self) -> None:
-        del self._array
+from transpile.runtimes.arrays import as_array
+from transpile.runtimes.base import LaunchFailed
 
 
 class _Copied:
@@ -57,40 +41,72 @@ class InOut(_Copied):
 
 class Function:
     def __init__(self, kernel: PointerKernel) -> None:
-        self._kernel, self._formats = kernel, ""
+        self._kernel = kernel
+        self._converters: list[Callable[[Any], Any]] = []
 
     @property
     def max_threads_per_block(self) -> int:
         return self._kernel.max_threads
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"transpile does not provide `{name}` of PyCUDA's functions")
+
+    def set_cache_config(self, config: int) -> None:
+        """It changes only speed."""
+
     def __call__(
-        self, *args: Any, block: Any, grid: Any = (1, 1), shared: int = 0, stream: Any = None, time_kernel: bool = False
+        self,
+        *args: Any,
+        block: Any,
+        grid: Any = (1, 1),
+        shared: int = 0,
+        stream: Any = None,
+        texrefs: Any = (),
+        time_kernel: bool = False,
     ) -> float | None:
         given = [to_device(arg.array) if isinstance(arg, _Copied) else arg for arg in args]
-        timer = Event().record() if time_kernel else None
-        self._kernel.launch(grid, block, shared, given)
-        seconds = timer.time_till(Event().record()) / 1e3 if timer else None
+        timer = _timed if time_kernel else operator.call
+        seconds = timer(self._kernel.launch, grid, block, shared, given)
         for arg, allocation in zip(args, given, strict=True):
             if isinstance(arg, Out | InOut):
                 memcpy_dtoh(arg.array, allocation)
         return seconds
 
+    def call_converting(self, grid: Any, block: Any, *args: Any) -> None:
+        """As if it had been prepared with its parameters' own types."""
+        self._kernel.launch(grid, block, 0, self._kernel.converted(args))
+
     def prepare(self, arg_types: str | Sequence[Any], texrefs: Any = ()) -> Self:
-        letters = (
-            "P" if type_ is None else type_ if isinstance(type_, str) else np.dtype(type_).char for type_ in arg_types
-        )
-        self._formats = "".join(letters)
+        """The types are NumPy's, or letters as in the module `struct`."""
+        formats = re.findall(r"(\d*)([A-Za-z?])", "".join(map(_format, arg_types)))
+        letters = "".join(letter if letter == "s" else letter * int(count or 1) for count, letter in formats)
+        self._converters = [as_array if letter in "Ps" else np.dtype(letter).type for letter in letters]
         return self
 
     def prepared_call(self, grid: Any, block: Any, *args: Any, shared_size: int = 0) -> None:
-        letters = "".join(letter * int(count or 1) for count, letter in re.findall(r"(\d*)([A-Za-z?])", self._formats))
-        pairs = zip(letters, args, strict=True)
-        self._kernel.launch(
-            grid, block, shared_size, [arg if kind == "P" else np.dtype(kind).type(arg) for kind, arg in pairs]
-        )
+        converted = [convert(arg) for convert, arg in zip(self._converters, args, strict=True)]
+        self._kernel.launch(grid, block, shared_size, converted)
+
+    def prepared_timed_call(self, grid: Any, block: Any, *args: Any, shared_size: int = 0) -> Callable[[], float]:
+        seconds = _timed(lambda: self.prepared_call(grid, block, *args, shared_size=shared_size))
+        return lambda: seconds
 
     def prepared_async_call(self, grid: Any, block: Any, stream: Any, *args: Any, shared_size: int = 0) -> None:
         self.prepared_call(grid, block, *args, shared_size=shared_size)
+
+
+def _format(type_: Any) -> str:
+    if isinstance(type_, str):
+        return type_
+    is_numpys = isinstance(type_, np.dtype) or (isinstance(type_, type) and issubclass(type_, np.number))
+    return np.dtype(type_).char.replace("V", "s") if is_numpys else "P"
+
+
+def _timed(launch: Callable[..., None], *args: Any) -> float:
+    """In seconds."""
+    start = Event().record()
+    launch(*args)
+    return start.time_till(Event().record()) / 1e3
 
 
 class SourceModule:
@@ -101,6 +117,9 @@ class SourceModule:
 
     def get_function(self, name: str) -> Function:
         return Function(self._module.pointer_kernel(name))
+
+    def get_texref(self, name: str) -> NoReturn:
+        raise NotImplementedError("transpile does not provide PyCUDA's texture references, which CUDA 12 removed")
 
     def get_global(self, name: str) -> tuple[DeviceAllocation, int]:
         variable = self._module.variable(name)
@@ -158,7 +177,8 @@ class Context:
 
     synchronize = push = pop = detach = staticmethod(session.synchronize)
     get_device = staticmethod(Device)
-    get_current = staticmethod(lambda: Context())
+    get_current = attach = staticmethod(lambda flags=0: Context())
+    set_limit = set_cache_config = staticmethod(lambda *setting: None)
 
 
 class _AttributeNames:
@@ -167,78 +187,25 @@ class _AttributeNames:
         return name
 
 
-def mem_alloc(size: int) -> DeviceAllocation:
-    return DeviceAllocation(DeviceArray.empty(session.device(), size, np.uint8))
+def _flags(names: str) -> SimpleNamespace:
+    """They choose among ways to do the same."""
+    return SimpleNamespace(**dict.fromkeys(names.split(), 0))
 
 
-class DeviceMemoryPool:
-    """Memory is freed as soon as its allocation goes, so a pool never holds any."""
-
-    allocate: Any = staticmethod(mem_alloc)
-    free_held = stop_holding = staticmethod(lambda: None)
-    held_blocks = 0
-
-
-class PageLockedMemoryPool(DeviceMemoryPool):
-    allocate = staticmethod(np.empty)
-
-
-def to_device(buffer: Any) -> DeviceAllocation:
-    memcpy_htod(allocation := mem_alloc(_host_bytes(buffer).size), buffer)
-    return allocation
-
-
-def from_device(devptr: Any, shape: Any, dtype: Any, order: Any = "C") -> NDArray[Any]:
-    memcpy_dtoh(result := np.empty(shape, dtype, order), devptr)
-    return result
-
-
-def memcpy_htod(dest: Any, src: Any, stream: Any = None) -> None:
-    data = _host_bytes(src)
-    _device_bytes(dest, data.size).store(data)
-
-
-def memcpy_dtoh(dest: Any, src: Any, stream: Any = None) -> None:
-    data = _host_bytes(dest)
-    _device_bytes(src, data.size).copy_to_host(data)
-
-
-def memcpy_dtod(dest: Any, src: Any, size: int, stream: Any = None) -> None:
-    _device_bytes(dest, size).store(_device_bytes(src, size))
-
-
-def _memset(dtype: Any) -> Any:
-    return lambda dest, data, count, stream=None: memcpy_htod(dest, np.full(count, data, dtype))
-
-
-def _host_bytes(buffer: Any) -> NDArray[np.uint8]:
-    array = buffer if isinstance(buffer, np.ndarray) else np.frombuffer(buffer, np.uint8)
-    if not array.flags.forc:
-        raise ValueError("ndarray is not contiguous")
-    return bytes_of(array)
-
-
-def _device_bytes(pointer: Any, size: int) -> DeviceArray:
-    found = Memory.at(int(pointer))
-    if not found or found[1] + size > found[0].size:
-        raise LogicError(f"invalid argument: {size} bytes at this pointer do not lie in one allocation")
-    return DeviceArray(found[0], (size,), np.dtype(np.uint8), None, found[1])
-
-
-_COPIES = {copy.__name__: copy for copy in (memcpy_htod, memcpy_dtoh, memcpy_dtod)}
-_SETS = {f"memset_d{bits}": _memset(f"uint{bits}") for bits in (8, 16, 32)}
 API: dict[str, Any] = {
-    **{kind.__name__: kind for kind in (Error, LogicError, DeviceAllocation, In, Out, InOut, Function)},
-    **{kind.__name__: kind for kind in (Stream, Event, Device, Context)},
-    **{name + suffix: function for name, function in (_COPIES | _SETS).items() for suffix in ("", "_async")},
-    **{function.__name__: function for function in (mem_alloc, to_device, from_device)},
-    **{f"pagelocked_{name}": getattr(np, name) for name in ("empty", "zeros", "empty_like", "zeros_like")},
+    **memory.API,
+    **{kind.__name__: kind for kind in (In, Out, InOut, Function, Stream, Event, Device, Context)},
+    **{"CompileError": Refused, "LaunchError": LaunchFailed, "MemoryError": MemoryError, "RuntimeError": memory.Error},
     "init": lambda flags=0: None,
     "get_version": lambda: (hardware.CUDA_VERSION // 1000, hardware.CUDA_VERSION % 1000 // 10, 0),
     "get_driver_version": lambda: hardware.CUDA_VERSION,
     **dict.fromkeys(("start_profiler", "stop_profiler"), lambda: None),
     "device_attribute": _AttributeNames(),
-    "mem_alloc_like": lambda ary: mem_alloc(ary.nbytes),
-    "from_device_like": lambda devptr, other: from_device(devptr, other.shape, other.dtype, "CF"[np.isfortran(other)]),
-    "mem_get_info": hardware.memory,
+    "ctx_flags": _flags("SCHED_AUTO SCHED_SPIN SCHED_YIELD SCHED_BLOCKING_SYNC MAP_HOST LMEM_RESIZE_TO_MAX"),
+    "event_flags": _flags("DEFAULT BLOCKING_SYNC DISABLE_TIMING"),
+    "func_cache": _flags("PREFER_NONE PREFER_SHARED PREFER_L1 PREFER_EQUAL"),
+    "host_alloc_flags": _flags("PORTABLE DEVICEMAP WRITECOMBINED"),
+    "mem_attach_flags": _flags("GLOBAL HOST SINGLE"),
+    "mem_host_register_flags": _flags("PORTABLE DEVICEMAP"),
+    "limit": _flags("STACK_SIZE PRINTF_FIFO_SIZE MALLOC_HEAP_SIZE"),
 }

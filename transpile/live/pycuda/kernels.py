@@ -1,14 +1,14 @@
 """`pycuda.elementwise`, `pycuda.reduction` and `pycuda.scan`."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from transpile.core.support_code import environment
-from transpile.frontends.python import types as t
-from transpile.frontends.python.ufunc_parameters import C_TYPES
 from transpile.live.callables import THREADS
-from transpile.live.pycuda.driver import SourceModule
+from transpile.live.pycuda.c_types import dtype_to_ctype
+from transpile.live.pycuda.driver import Function, SourceModule
 from transpile.live.pycuda.gpuarray import GPUArray
 
 _MOST_BLOCKS = 1024
@@ -16,16 +16,28 @@ _MOST_BLOCKS = 1024
 
 class ElementwiseKernel:
     def __init__(
-        self, arguments: str, operation: str, name: str = "kernel", keep: bool = False, options: Any = None, **text: str
+        self, arguments: Any, operation: str, name: str = "kernel", keep: bool = False, options: Any = None, **text: str
     ) -> None:
-        text = {"preamble": "", "loop_prep": "", "after_loop": "", "result": "", **text}
-        self._mapped = _module(options, "pycuda.cu.j2", arguments=arguments, operation=operation, **text).get_function(
-            "mapped"
-        )
+        if not isinstance(arguments, str):
+            arguments = ", ".join(argument.declarator() for argument in arguments)
+        text = {
+            "preamble": "",
+            "loop_prep": "",
+            "after_loop": "",
+            **text,
+            "arguments": arguments,
+            "operation": operation,
+        }
+        self._module = functools.partial(module_from, "pycuda.cu.j2", options, result="", **text)
+        self._kernels: dict[bool, Function] = {}
 
-    def __call__(self, *args: Any, stream: Any = None) -> None:
-        if count := _count(args):
-            self._mapped(*args, count, block=(THREADS, 1, 1), grid=(_blocks(count), 1))
+    def __call__(self, *args: Any, range: Any = None, slice: Any = None, stream: Any = None) -> None:
+        count = _count(args)
+        bounds = slice.indices(count) if slice else (range.start, range.stop, range.step or 1) if range else ()
+        if (ranged := bool(bounds)) not in self._kernels:
+            self._kernels[ranged] = self._module(ranged=ranged).get_function("mapped")
+        if count:
+            self._kernels[ranged].call_converting(_blocks(count), THREADS, *args, *(bounds or [count]))
 
 
 class ReductionKernel:
@@ -44,14 +56,14 @@ class ReductionKernel:
         self.dtype_out = np.dtype(dtype_out)
         text = {"arguments": arguments or "const out_type* in", "operation": map_expr or "in[i]", "preamble": preamble}
         text |= {"result": dtype_to_ctype(dtype_out), "neutral": neutral, "reduce_expr": reduce_expr}
-        self._module = _module(options, "pycuda.cu.j2", **text)
+        self._module = module_from("pycuda.cu.j2", options, **text)
         self._mapped, self._folded = map(self._module.get_function, ("mapped", "folded"))
 
     def __call__(self, *args: Any, stream: Any = None, allocator: Any = None, out: Any = None) -> Any:
         blocks = max(_blocks(count := _count(args)), 1)
         partials, out = GPUArray((blocks,), self.dtype_out), GPUArray((), self.dtype_out) if out is None else out
-        self._mapped(*args, partials, count, block=(THREADS, 1, 1), grid=(blocks, 1))
-        self._folded(partials, out, blocks, block=(THREADS, 1, 1))
+        self._mapped.call_converting(blocks, THREADS, *args, partials, count)
+        self._folded.call_converting(1, THREADS, partials, out, blocks)
         return out
 
 
@@ -69,7 +81,7 @@ class InclusiveScanKernel:
         if (exclusive := isinstance(self, ExclusiveScanKernel)) and neutral is None:
             raise ValueError("an exclusive scan needs a neutral element")
         text = {"result": dtype_to_ctype(dtype), "scan_expr": scan_expr, "neutral": neutral, "preamble": preamble}
-        self._scan = _module(options, "pycuda_scan.cu.j2", exclusive=exclusive, **text).get_function("scan")
+        self._scan = module_from("pycuda_scan.cu.j2", options, exclusive=exclusive, **text).get_function("scan")
 
     def __call__(self, input_ary: Any, output_ary: Any = None, allocator: Any = None, stream: Any = None) -> Any:
         if isinstance(output_ary, str):
@@ -77,7 +89,7 @@ class InclusiveScanKernel:
         out = input_ary if output_ary is None else output_ary
         if out.shape != input_ary.shape:
             raise ValueError("the input and the output must have one shape")
-        self._scan(input_ary, out, _count((input_ary, out)), block=(THREADS, 1, 1))
+        self._scan.call_converting(1, THREADS, input_ary, out, _count((input_ary, out)))
         return out
 
 
@@ -85,16 +97,21 @@ class ExclusiveScanKernel(InclusiveScanKernel):
     pass
 
 
-def dtype_to_ctype(dtype: Any) -> str:
-    number = t.element_of(np.dtype(dtype))
-    if not isinstance(number, t.Number):
-        raise NotImplementedError(f"transpile does not provide a C type for {np.dtype(dtype)}")
-    return C_TYPES[number].replace("complex", "pycuda::complex")
+def sizeof(type_name: str, preamble: str = "") -> int:
+    source = f"{preamble}\n__global__ void measure(size_t* size) {{ *size = sizeof({type_name}); }}"
+    SourceModule(source).get_function("measure")(size := GPUArray((), np.uint64), block=(1, 1, 1))
+    return int(size.get())
 
 
-def _module(options: Any, template: str, **text: object) -> SourceModule:
+def module_from(template: str, options: Any, **text: object) -> SourceModule:
     source = environment("python").get_template(template).render(threads=THREADS, **text)
     return SourceModule(source, options=options)
+
+
+def launch_over(count: int, kernel: Function, *args: Any) -> None:
+    """With a thread for each of `count` items."""
+    if count:
+        kernel(*args, block=THREADS, grid=-(-count // THREADS))
 
 
 def _count(args: tuple[Any, ...]) -> int:

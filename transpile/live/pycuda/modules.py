@@ -2,35 +2,55 @@
 
 import functools
 from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
 
-import numpy as np
+from transpile.live import hardware, hook
+from transpile.live.pycuda import c_types, curandom, driver, gpuarray, kernels, memory
 
-from transpile.live import hook
-from transpile.live.cupy.numpy_functions import lookup
-from transpile.live.pycuda import driver, gpuarray, kernels
+VERSION = (2026, 1)
+"""The PyCUDA whose behavior this follows."""
 
-_MATH = "fabs ceil floor exp log log10 sqrt sin cos tan asin acos atan sinh cosh tanh fmod frexp ldexp modf"
+
+def _named(*values: Any) -> dict[str, Any]:
+    return {value.__name__: value for value in values}
+
+
+def _device_data(dev: Any = None) -> SimpleNamespace:
+    return SimpleNamespace(
+        max_threads=hardware.attribute("MAX_THREADS_PER_BLOCK"),
+        warp_size=hardware.attribute("WARP_SIZE"),
+        shared_memory=hardware.attribute("MAX_SHARED_MEMORY_PER_BLOCK"),
+        registers=hardware.attribute("MAX_REGISTERS_PER_BLOCK"),
+    )
+
+
 _MODULES: dict[str, Callable[[], hook.Contents]] = {
-    "pycuda": dict,
+    "pycuda": lambda: {"VERSION": VERSION, "VERSION_STATUS": "", "VERSION_TEXT": ".".join(map(str, VERSION))},
     **dict.fromkeys(
         ("pycuda.autoinit", "pycuda.autoprimaryctx"), lambda: {"device": driver.Device(), "context": driver.Context()}
     ),
     "pycuda.driver": lambda: driver.API,
-    "pycuda.compiler": lambda: {"SourceModule": driver.SourceModule},
-    "pycuda.gpuarray": gpuarray.contents,
-    "pycuda.elementwise": lambda: {"ElementwiseKernel": kernels.ElementwiseKernel},
-    "pycuda.reduction": lambda: {"ReductionKernel": kernels.ReductionKernel},
-    "pycuda.cumath": lambda: {name: lookup(np, "pycuda.cumath")(name) for name in _MATH.split()},
-    "pycuda.curandom": lambda: {
-        "rand": lambda shape, dtype=np.float32, stream=None: gpuarray.to_gpu(
-            np.random.default_rng().random(shape, dtype)
-        )
+    "pycuda.compiler": lambda: dict.fromkeys(("SourceModule", "DynamicSourceModule"), driver.SourceModule),
+    "pycuda.characterize": lambda: {
+        **dict.fromkeys(("has_double_support", "has_stack"), lambda: True),
+        **{"platform_bits": lambda: 64, "sizeof": kernels.sizeof},
     },
-    "pycuda.scan": lambda: {kind.__name__: kind for kind in (kernels.InclusiveScanKernel, kernels.ExclusiveScanKernel)},
+    "pycuda.gpuarray": gpuarray.contents,
+    "pycuda.cumath": gpuarray.cumath,
+    "pycuda.curandom": curandom.contents,
+    "pycuda.elementwise": lambda: _named(kernels.ElementwiseKernel, c_types.ScalarArg, c_types.VectorArg),
+    "pycuda.reduction": lambda: _named(kernels.ReductionKernel),
+    "pycuda.scan": lambda: _named(kernels.InclusiveScanKernel, kernels.ExclusiveScanKernel),
     "pycuda.tools": lambda: {
-        **{"make_default_context": driver.Context, "context_dependent_memoize": functools.cache},
-        **{"DeviceMemoryPool": driver.DeviceMemoryPool, "PageLockedMemoryPool": driver.PageLockedMemoryPool},
-        **{"dtype_to_ctype": kernels.dtype_to_ctype, "clear_context_caches": lambda: None},
+        **_named(memory.DeviceMemoryPool, memory.PageLockedMemoryPool, c_types.ScalarArg, c_types.VectorArg),
+        **_named(c_types.dtype_to_ctype, c_types.get_or_register_dtype),
+        "register_dtype": lambda dtype, c_names: c_types.get_or_register_dtype(c_names, dtype),
+        "make_default_context": driver.Context,
+        "context_dependent_memoize": functools.cache,
+        "clear_context_caches": lambda: None,
+        "mark_cuda_test": lambda test: test,
+        "DeviceData": _device_data,
     },
 }
 
