@@ -285,6 +285,16 @@ def test_tensors_reach_kernels_as_they_do_on_a_gpu():
     assert (x.tolist(), exported.item()) == ([1, 11, 11, 1], 5)
 
 
+def test_fft_plans_and_scipys_backend():
+    import scipy.fft
+    from cupyx.scipy import fft
+
+    x = cupy.ones(2, "complex64")
+    cupy.fft.config.get_plan_cache().clear()
+    with (plan := fft.get_fft_plan(x)), scipy.fft.set_backend(fft):
+        assert fft.fft(x, plan=plan).tolist() == scipy.fft.fft(x).tolist() == [2, 0]
+
+
 def test_scipys_objects():
     from cupyx.scipy import sparse
 

@@ -14,7 +14,7 @@ from transpile.core.diagnostics import Refused
 from transpile.frontends.python import types as t
 from transpile.frontends.python.ufunc_parameters import C_TYPES
 from transpile.live import hook
-from transpile.live.cupy import cuda, kernels, numpy_functions, profiler, texture
+from transpile.live.cupy import cuda, fft, kernels, numpy_functions, profiler, texture
 from transpile.live.cupy.arrays import call, ndarray
 from transpile.live.cupy.numpy_functions import lookup
 from transpile.live.kernel_names import KernelName
@@ -22,7 +22,10 @@ from transpile.live.kernel_names import KernelName
 VERSION = "14.0.0"
 """The CuPy whose behavior this follows."""
 _KERNEL_CLASSES = ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel", "fuse", "memoize", "clear_memo")
-_SCIPY = ("fft", "fftpack", "interpolate", "linalg", "ndimage", "signal", "sparse", "spatial", "special", "stats")
+_SCIPY = (
+    *("fft", "fftpack", "interpolate", "linalg", "ndimage", "signal", "signal.windows", "special", "stats"),
+    *("sparse", "sparse.csgraph", "sparse.linalg", "spatial", "spatial.distance"),
+)
 
 
 def _module_for(host: str, device: str) -> Callable[..., Any]:
@@ -104,6 +107,8 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "cupy.random": lambda: import_module("transpile.live.cupy.random").contents(),
     "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
     "cupy.lib": dict,
+    "cupy.fft.config": fft.config,
+    "cupyx.time": lambda: {"repeat": profiler.benchmark},
     "cupy.exceptions": lambda: {name: getattr(np.exceptions, name) for name in np.exceptions.__all__},
     "cupy.cuda.compiler": lambda: {"CompileException": Refused},
     "cupyx.profiler": lambda: {
@@ -122,14 +127,9 @@ def contents(name: str) -> hook.Contents | None:
         return _MODULES[name]()
     if name in ("cupy.linalg", "cupy.fft", "cupy.lib.stride_tricks"):
         return {"__getattr__": lookup(import_module(name.replace("cupy", "numpy")), name)}
-    match name.split("."):
-        case ["cupyx", "scipy", part, *rest] if part in _SCIPY and rest in (
-            [],
-            ["distance"],
-            ["windows"],
-            ["linalg"],
-            ["csgraph"],
-        ):
-            if importlib.util.find_spec("scipy") and importlib.util.find_spec(own := name.removeprefix("cupyx.")):
-                return {"__getattr__": lookup(import_module(own), name)}
-    return None
+    part = name.removeprefix("cupyx.scipy.")
+    if part not in _SCIPY or not importlib.util.find_spec("scipy"):
+        return None
+    if part in ("fft", "fftpack"):
+        return fft.of_scipy(name)
+    return {"__getattr__": lookup(import_module(f"scipy.{part}"), name)}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from transpile.live import session
 
 
-@dataclass
+@dataclass(repr=False)
 class Timings:
     """In seconds by the host's clock: until each call returned, and until the device had finished it."""
 
@@ -21,13 +21,18 @@ class Timings:
     cpu_times: NDArray[np.float64]
     gpu_times: NDArray[np.float64]
 
-    def __str__(self) -> str:
-        sides = {"CPU": self.cpu_times * 1e6, "GPU-0": self.gpu_times * 1e6}
-        parts = (
-            f"{side}: {us.mean():9.3f} us +/- {us.std():6.3f} (min: {us.min():9.3f} / max: {us.max():9.3f}) us"
-            for side, us in sides.items()
-        )
-        return f"{self.name:20}:    {'    '.join(parts)}"
+    def __repr__(self) -> str:
+        return self.to_str(show_gpu=True)
+
+    def to_str(self, show_gpu: bool = False) -> str:
+        device = f" {_summary('GPU-0', self.gpu_times)}" if show_gpu else ""
+        return f"{self.name:20}:{_summary('CPU', self.cpu_times)}{device}"
+
+
+def _summary(side: str, seconds: NDArray[np.float64]) -> str:
+    us = seconds * 1e6
+    spread = f"   +/- {us.std():6.3f} (min: {us.min():9.3f} / max: {us.max():9.3f}) us" if us.size > 1 else ""
+    return f"    {side}: {us.mean():9.3f} us{spread}"
 
 
 def benchmark(
