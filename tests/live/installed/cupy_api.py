@@ -83,6 +83,11 @@ def test_a_kernel_reads_the_bytes_of_a_number_of_another_type():
         module.get_function("d")((1,), (1,), (np.float32(2),))
 
 
+def test_a_raw_array_takes_a_float_for_an_index():
+    gather = cupy.ElementwiseKernel("raw T x, T at", "T y", "y = x[at]", "gather")
+    assert gather(cupy.array([5.0, 6, 7]), cupy.array([2.5, 0])).tolist() == [7, 5]
+
+
 def test_copies_by_address():
     runtime, host = cupy.cuda.runtime, np.arange(4, dtype=np.int32)
     x, y = cupy.zeros(4, "int32"), cupy.ones(4, "int32")

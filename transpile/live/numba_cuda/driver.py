@@ -58,6 +58,9 @@ class Device:
     supports_float16 = True
     supports_bfloat16 = supports_fp8 = False
 
+    def __init__(self, devnum: int = 0) -> None:
+        hardware.require_only_device(devnum, IndexError)
+
     def __getattr__(self, name: str) -> int:
         return hardware.attribute(name)
 

@@ -149,12 +149,11 @@ def read_all(
                 instance
             )
         elif isinstance(instance.kernel, Elementwise | Reduction):
-            from transpile.frontends.python.cuda_text.ufuncs import generate
-
             with refusing((instance.name, instance.span)):
-                made = generate(instance)
-                text = CudaText(path, options, RawModule(made.text, instance.kernel.options, span=instance.kernel.span))
-                text.take_generated(made)
+                try:
+                    text = _read_ufunc(path, options, instance, pointers=True)
+                except Refused:  # CuPy's raw arrays are classes, which also take a float for an index.
+                    text = _read_ufunc(path, options, instance, pointers=False)
                 yield text
     for module, members in groups.items():
         with refusing(*((member.name, member.span) for member in members)):
@@ -169,6 +168,16 @@ def read_all(
                     text.take(entry, name, span)
             if text.kernels:
                 yield text
+
+
+def _read_ufunc(path: Path, options: Options, instance: Instance, *, pointers: bool) -> CudaText:
+    from transpile.frontends.python.cuda_text.ufuncs import generate
+
+    assert isinstance(instance.kernel, Elementwise | Reduction)
+    made = generate(instance, pointers=pointers)
+    text = CudaText(path, options, RawModule(made.text, instance.kernel.options, span=instance.kernel.span))
+    text.take_generated(made)
+    return text
 
 
 def _lines_of(path: Path) -> list[str]:

@@ -19,13 +19,13 @@ from transpile.frontends.python.script.objects import Elementwise, Reduction
 from transpile.frontends.python.ufunc_parameters import (
     C_TYPES,
     REDUCTION_THREADS,
-    UfuncParameter,
     bind_types,
     parameters_of,
     snippets,
 )
 
 _COORDINATES = re.compile(r"\b_ind\s*\.\s*(get|ndim)\b")
+_BY_COORDINATES = re.compile(r"\[\s*\{|_ind\s*\.\s*get|ptrdiff_t\s+\w+\s*\[|\bint\s+\w+\s*\[\s*\d*\s*\]\s*=")
 
 
 @frozen
@@ -91,7 +91,8 @@ class _Operand:
         return " + ".join(filter(None, (self.start, *terms))) or "0"
 
 
-def generate(instance: Instance) -> Generated:
+def generate(instance: Instance, *, pointers: bool) -> Generated:
+    """`pointers` lets a raw array be a plain pointer where the text seems to need no more."""
     kernel = instance.kernel
     assert isinstance(kernel, Elementwise | Reduction)
     inputs, outputs = parameters_of(kernel)
@@ -112,7 +113,8 @@ def generate(instance: Instance) -> Generated:
         zip(declared, given, numbers, elements, strict=False)
     ):
         if isinstance(type_, t.Array):
-            arrays.append(_operand(parameter, element, type_, user_text))
+            is_pointer = pointers and parameter.raw and type_.layout == "C" and _only_indexes(user_text, parameter.name)
+            arrays.append(_Operand(parameter.name, element, type_, parameter.raw, parameter.is_output, is_pointer))
             slots += _slots(arrays[-1], position)
         else:
             slots.append((f"{element} {parameter.name}", Origin("value", position)))
@@ -183,13 +185,9 @@ def generate(instance: Instance) -> Generated:
     return Generated(text, described_kernel, origins, reference)
 
 
-def _operand(parameter: UfuncParameter, element: str, type_: t.Array, user_text: str) -> _Operand:
-    has_methods = re.search(rf"\b{re.escape(parameter.name)}\s*\.", user_text) is not None
-    by_coordinates = re.search(
-        r"\[\s*\{|_ind\s*\.\s*get|ptrdiff_t\s+\w+\s*\[|\bint\s+\w+\s*\[\s*\d*\s*\]\s*=", user_text
-    )
-    is_pointer = parameter.raw and type_.layout == "C" and not has_methods and not by_coordinates
-    return _Operand(parameter.name, element, type_, parameter.raw, parameter.is_output, is_pointer)
+def _only_indexes(text: str, array: str) -> bool:
+    """Whether the text calls no method of the array, and indexes none by coordinates."""
+    return not re.search(rf"\b{re.escape(array)}\s*\.", text) and not _BY_COORDINATES.search(text)
 
 
 def _slots(array: _Operand, position: int) -> list[tuple[str, Origin]]:
