@@ -47,5 +47,5 @@ class OpenCL(Dialect):
         # nvcc's fast math keeps infinities and NaNs, which -cl-fast-relaxed-math would not.
         options = self.options
         divide = () if options.software_divide else ("-cl-fp32-correctly-rounded-divide-sqrt",)
-        flush = ("-cl-denorms-are-zero",) if options.fast_math or options.flush_denormals else ()
+        flush = ("-cl-denorms-are-zero",) if options.flush_denormals else ()
         return "-cl-std=CL1.2", *(("-cl-mad-enable",) if options.fast_math else divide), *flush
