@@ -319,12 +319,18 @@ class Device(ABC):
         """Why a device that is listed cannot be used, if it cannot."""
         return ""
 
+    @property
+    def flush_spares_doubles(self) -> bool:
+        """OpenCL lets `-cl-denorms-are-zero` flush doubles too, as CPUs do, and has no query for it."""
+        return self.language == "opencl" and self.kind == "gpu" and self.name.startswith(("nvidia", "amd"))
+
     def fitted(self, options: Options) -> Options:
         """With software in place of the arithmetic that this device lacks."""
         return replace(
             options,
             software_fp64=options.software_fp64 or not self.has_fp64,
             software_divide=options.software_divide or not self.has_exact_divide,
+            flush_spares_doubles=self.flush_spares_doubles and (options.fast_math or options.flush_denormals),
         )
 
     @abstractmethod
