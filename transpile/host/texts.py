@@ -16,7 +16,8 @@ SPECIFIERS = frozenset(("__global__", "__device__", "__host__", "__constant__", 
 CAPTURE_LIST = "[]"
 """Counts among the specifiers of a macro that opens a lambda, as `[=] __device__` does."""
 
-_LINE_MARKER = re.compile(rb'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)$', re.MULTILINE)
+_LINE_MARKER = re.compile(rb'#(?<![^\n]#) (\d+) "((?:[^"\\\n]++|\\.)*+)"([ \d]*)$', re.MULTILINE)
+"""It starts with a literal, and not with `^`, so that the search can skip ahead."""
 _NEEDS_EDIT = re.compile(rb"__(?:global|device|host|constant|managed)__|<\s*<\s*<|\b(?:texture|surface)\s*<")
 _DIRECTIVE = re.compile(rb"^[ \t]*#(?:\\\r?\n|[^\n])*", re.MULTILINE)
 _CODE = ("pragma", "include")
@@ -119,11 +120,15 @@ def _regions(data: bytes) -> tuple[list[Region], set[str]]:
     return regions, wanted
 
 
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return bytes([int(escape[1], 8)]) if len(escape[1]) == 3 else escape[1]
+
+
 def _nested_regions(data: bytes) -> Iterator[tuple[Region, list[str]]]:
     markers = list(_LINE_MARKER.finditer(data))
     includers = [""]
     for marker, following in zip(markers, [*markers[1:], None], strict=True):
-        name = os.fsdecode(_ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], marker[2]))
+        name = os.fsdecode(_ESCAPE.sub(_unescaped, marker[2]))
         flags = marker[3].split()
         if b"1" in flags:
             includers.append(name)
