@@ -26,6 +26,11 @@ struct DeviceFacts {
 
 DeviceFacts device_facts();
 
+// The language that the kernels were ported to, or "none". Asking opens no device.
+std::string port_target();
+// Takes the place of TRANSPILE_DEVICE, until a device is open. An empty name means the best.
+void choose_device(const std::string& name);
+
 struct Range {
     void* base;
     size_t size;
