@@ -12,7 +12,8 @@ from transpile import ir
 
 Value = int | float
 
-_SPELL_TYPES = frozenset({ir.Variable, ir.PointerCast, ir.SizeOf, ir.Function})
+_NAMING_CONSTANTS = ir.Constant | ir.Variable | ir.PointerCast | ir.SizeOf | ir.Function
+_COMPOSED = ir.Array | ir.Pointer
 _WIDEST = 64
 _OPERATIONS: dict[ir.Op, Callable[[Any, Any], Value]] = {
     ir.Op.ADD: operator.add,
@@ -128,16 +129,14 @@ def as_literal(expr: ir.Expr) -> ir.Expr:
     return expr
 
 
-def walk_with_extents(*roots: ir.Node) -> Iterator[ir.Node]:
-    """`walk`, which also enters the array lengths that the nodes' types spell out."""
-    for node in ir.walk(*roots):
-        yield node
-        if type(node) in _SPELL_TYPES and (extents := _spelled_extents(node)):
-            yield from walk_with_extents(*extents)
-
-
-def _spelled_extents(node: ir.Node) -> list[ir.Expr]:
-    return [type_.extent for type_ in ir.types_in((node,)) if isinstance(type_, ir.Array) and type_.extent]
+def walk_with_extents(*roots: ir.Node) -> Iterator[ir.Constant]:
+    """The constants in these nodes, and in the array lengths that their types spell out."""
+    for node in ir.find(_NAMING_CONSTANTS, *roots):
+        if type(node) is ir.Constant:
+            yield node
+        elif type(node) is not ir.Variable or isinstance(node.type, _COMPOSED):
+            extents = (type_.extent for type_ in ir.types_in((node,)) if isinstance(type_, ir.Array))
+            yield from walk_with_extents(*filter(None, extents))
 
 
 def extents_of(type_: ir.Type) -> list[ir.Expr]:
@@ -149,9 +148,8 @@ def file_constants(module: ir.Module) -> dict[str, ir.Constant]:
     extents = [extent for struct in module.structs for field in struct.fields for extent in extents_of(field.type)]
     found: dict[str, ir.Constant] = {}
     for root in (*extents, *module.variables, *module.functions):
-        nodes = list(walk_with_extents(root))
-        own = {node.constant.name for node in nodes if isinstance(node, ir.DeclareConstant)}
-        found.update((node.name, node) for node in nodes if isinstance(node, ir.Constant) and node.name not in own)
+        own = {node.constant.name for node in ir.find(ir.DeclareConstant, root)}
+        found.update((node.name, node) for node in walk_with_extents(root) if node.name not in own)
     return found
 
 
@@ -174,7 +172,11 @@ def rewrite_with_extents(module: ir.Module, change: Callable[[Any], Any], only: 
 def types_of(module: ir.Module) -> Iterator[ir.Type]:
     """`walk_type` of every type in a module, those of its fields and in its arrays' lengths included."""
     fields = (ir.Variable(field.name, field.type) for struct in module.structs for field in struct.fields)
-    for type_ in ir.types_below(*fields, *module.variables, *module.functions):
+    return _types_with_extents(*fields, *module.variables, *module.functions)
+
+
+def _types_with_extents(*roots: ir.Node) -> Iterator[ir.Type]:
+    for type_ in ir.types_below(*roots):
         yield type_
         if isinstance(type_, ir.Array) and type_.extent:
-            yield from ir.types_in(walk_with_extents(type_.extent))
+            yield from _types_with_extents(type_.extent)

@@ -14,13 +14,13 @@ def loosen_const(module: ir.Module, context: Context) -> ir.Module:
 
     Ensures: a const variable has an initialiser and never changes, and an array's extent is made of integers alone.
     """
-    module = change_functions(module, lambda node: isinstance(node, ir.Variable) and node.const, _loosen)
+    module = change_functions(module, lambda node: isinstance(node, ir.Variable) and node.const, _loosen, ir.Variable)
     return ir.retype(module, _plain_extent)
 
 
 def _loosen(function: ir.Function) -> ir.Function:
     changed: set[str] = set()
-    for node in ir.walk(function):
+    for node in ir.find(ir.AddressOf | ir.Decay | ir.Write | ir.Declare, function):
         lends = isinstance(node, ir.AddressOf | ir.Decay) and isinstance(node.type, ir.Pointer) and not node.type.const
         place = addressed_place(node) if lends else written_place(node)
         if place and isinstance(root := root_of(place), ir.Local):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from types import UnionType
 
 from transpile import ir
 from transpile.ir import build
@@ -40,10 +41,13 @@ def in_order(effects: list[ir.Expr], value: ir.Expr) -> ir.Expr:
 
 
 def change_functions(
-    module: ir.Module, matches: Callable[[ir.Node], bool], change: Callable[[ir.Function], ir.Function]
+    module: ir.Module,
+    matches: Callable[[ir.Node], bool],
+    change: Callable[[ir.Function], ir.Function],
+    among: type | UnionType = ir.Node,
 ) -> ir.Module:
-    """Change the functions that hold a matching node. Looking is much cheaper than rebuilding."""
-    functions = tuple(change(f) if any(map(matches, ir.walk(f))) else f for f in module.functions)
+    """Change the functions that hold a matching node. Looking is much cheaper than rebuilding, if `among` few kinds."""
+    functions = tuple(change(f) if any(map(matches, ir.find(among, f))) else f for f in module.functions)
     return replace(module, functions=functions)
 
 

@@ -16,6 +16,7 @@ from transpile.passes.helpers import Helpers, change_functions
 from transpile.passes.ranges import Ranges, ranges_in
 from transpile.passes.shift_counts import count_fits
 
+_GUARDED = ir.Convert | ir.Binary | ir.Update
 _CUDA_NAMES = {ir.I32: "int", ir.U32: "uint", ir.I64: "ll", ir.U64: "ull"}
 
 
@@ -29,7 +30,7 @@ def guard_integers(module: ir.Module, context: Context) -> ir.Module:
     def guarded(function: ir.Function) -> ir.Function:
         return _Guards(function, ranges_of(function.name), helpers, context).function()
 
-    return helpers.add_to(change_functions(module, _may_need_guard, guarded))
+    return helpers.add_to(change_functions(module, _may_need_guard, guarded, _GUARDED))
 
 
 def _may_need_guard(node: ir.Node) -> bool:
@@ -52,6 +53,8 @@ class _Guards:
         return replace(guarded, body=(*self.temporaries, *guarded.body))
 
     def _node(self, original: ir.Node) -> ir.Node:
+        if not ir.contains(_GUARDED, original):
+            return original
         match original:
             case ir.Binary(
                 ir.Op.EQ | ir.Op.NE, ir.Binary(ir.Op.REM, left, ir.Number(int(power))) as rest, ir.Number(0)

@@ -22,9 +22,7 @@ def link_library(module: ir.Module, context: Context) -> ir.Module:
     the user's call, so that a refusal inside one points there.
     """
     defined = {function.name for function in module.functions}
-    missing = [
-        node for node in ir.walk(*module.functions) if isinstance(node, ir.Call) and node.function not in defined
-    ]
+    missing = [node for node in ir.find(ir.Call, *module.functions) if node.function not in defined]
     if not missing:
         return module
     wanted = tuple(sorted({spelling(call.function) for call in missing}))

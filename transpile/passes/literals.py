@@ -34,7 +34,9 @@ def strings_to_tables(module: ir.Module, context: Context) -> ir.Module:
         table = tables[node.value].variable
         return ir.Decay(ir.Global(table.name, table.type), node.type, span=node.span)
 
-    module = change_functions(module, lambda node: isinstance(node, ir.Text), lambda f: ir.map_children(f, change))
+    module = change_functions(
+        module, lambda node: isinstance(node, ir.Text), lambda f: ir.map_children(f, change), ir.Text
+    )
     return replace(module, variables=(*module.variables, *tables.values()))
 
 

@@ -33,7 +33,7 @@ def lower_memory_functions(module: ir.Module, context: Context) -> ir.Module:
         return node
 
     return helpers.add_to(
-        change_functions(module, calls_builtin("memcpy", "memset"), lambda f: ir.map_children(f, change))
+        change_functions(module, calls_builtin("memcpy", "memset"), lambda f: ir.map_children(f, change), ir.Builtin)
     )
 
 

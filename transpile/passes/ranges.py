@@ -22,7 +22,7 @@ class Ranges:
         self._escaped: set[str] = set()
         self._variables: dict[str, Interval] = {}
         self._known: dict[int, tuple[ir.Expr, Interval]] = {}
-        for node in ir.walk(function):
+        for node in ir.find(ir.Declare | ir.For | ir.Write | ir.AddressOf | ir.Decay, function):
             if isinstance(node, ir.Declare):
                 self._starts.setdefault(node.variable.name, []).append(node.init)
             elif isinstance(node, ir.For):

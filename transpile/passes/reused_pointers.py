@@ -14,7 +14,7 @@ from transpile.passes.helpers import change_functions
 
 def split_reused_pointers(module: ir.Module, context: Context) -> ir.Module:
     """Requires: module variables are hoisted."""
-    return change_functions(module, _assigns_pointer, lambda function: _Splitter(function).function())
+    return change_functions(module, _assigns_pointer, lambda function: _Splitter(function).function(), ir.Assign)
 
 
 def _assigns_pointer(node: ir.Node) -> bool:
@@ -33,7 +33,7 @@ class _Splitter:
         self.addressed = {p.name for node in ir.walk(function) if isinstance(p := addressed_place(node), ir.Local)}
 
     def function(self) -> ir.Function:
-        if any(isinstance(node, ir.Switch) for node in ir.walk(self.original)):
+        if ir.contains(ir.Switch, self.original):
             return self.original  # a declaration in one case is seen by the next, which `_body` would not rename
         return replace(self.original, body=self._body(self.original.body))
 

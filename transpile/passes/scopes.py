@@ -13,7 +13,7 @@ def lift_declarations(body: ir.Body, later: ir.Body) -> tuple[ir.Body, ir.Body]:
     """Split off the declarations that `later` needs, so that the rest of `body` can go into a scope of its own."""
     if not _declares(body):
         return (), body
-    needed = {node.name for node in walk_with_extents(*later) if isinstance(node, ir.Local | ir.Constant)}
+    needed = {node.name for node in (*ir.find(ir.Local, *later), *walk_with_extents(*later))}
     lifted: list[ir.Stmt] = []
     rest: list[ir.Stmt] = []
     for statement in body:
@@ -50,7 +50,7 @@ def settle_scopes(module: ir.Module, context: Context) -> ir.Module:
     def settle(body: ir.Body) -> ir.Body:
         return tuple(change(ir.map_bodies(statement, settle)) for statement in body)
 
-    return change_functions(module, _is_unsettled, lambda function: replace(function, body=settle(function.body)))
+    return change_functions(module, _is_unsettled, lambda f: replace(f, body=settle(f.body)), ir.Switch | ir.For)
 
 
 def _is_unsettled(node: ir.Node) -> bool:

@@ -23,7 +23,7 @@ def define_unset_values(module: ir.Module, context: Context) -> ir.Module:
 def _defined(function: ir.Function) -> ir.Function:
     code = [statement for statement in function.body if not isinstance(statement, ir.Comment)]
     ends_well = function.returns == ir.VOID or (bool(code) and isinstance(code[-1], ir.Return))
-    if ends_well and not any(map(_declares_unset, ir.walk(function))):
+    if ends_well and not any(map(_declares_unset, ir.find(ir.Declare, function))):
         return function
     flow = _Flow()
     if flow.body(function.body, frozenset()) is not None and not ends_well:

@@ -59,9 +59,8 @@ class _ConstantMemory:
         reached: dict[str, set[str]] = {}
         for function in module.functions if module.variables else ():
             reached[function.name] = set()
-            for node in ir.walk(function):
-                if isinstance(node, ir.Global | ir.Call):
-                    reached[function.name] |= {node.name} if isinstance(node, ir.Global) else reached[node.function]
+            for node in ir.find(ir.Global | ir.Call, function):
+                reached[function.name] |= {node.name} if isinstance(node, ir.Global) else reached[node.function]
         self.reached = {kernel.name: reached.get(kernel.name, set()) for kernel in module.kernels}
         self.arguments = dict.fromkeys(self.reached, 0)
 

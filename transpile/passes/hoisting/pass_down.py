@@ -33,7 +33,7 @@ def pass_down(module: ir.Module, hoisted: dict[str, Hoisted]) -> ir.Module:
     functions = []
     for function in module.functions:
         needed: set[str] = set()
-        for node in ir.walk(function):
+        for node in ir.find(ir.Global | ir.Call, function):
             if isinstance(node, ir.Global) and node.name in hoisted:
                 needed.add(node.name)
             elif isinstance(node, ir.Call):

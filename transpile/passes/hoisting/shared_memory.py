@@ -75,7 +75,7 @@ def _lift(kernel: ir.Function, structs: ir.Structs) -> ir.Function:
     body: list[ir.Stmt] = []
     joinable = _with_neighboring_accesses(kernel)
     for statement in kernel.body:
-        shared = {n.variable.name: n for n in ir.walk(statement) if isinstance(n, ir.Declare) and _is_shared(n)}
+        shared = {n.variable.name: n for n in ir.find(ir.Declare, statement) if _is_shared(n)}
         body += [
             replace(n, variable=_aligned(n.variable, structs)) if name in joinable else n for name, n in shared.items()
         ]

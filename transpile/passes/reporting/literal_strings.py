@@ -37,7 +37,7 @@ def pass_literals_down(module: ir.Module) -> ir.Module:
 
 def _printed_parameters(function: ir.Function, printed: dict[str, set[int]]) -> set[int]:
     given: list[ir.Expr] = []
-    for node in ir.walk(function):
+    for node in ir.find(ir.Builtin | ir.Call, function):
         if isinstance(node, ir.Builtin) and node.name == "printf":
             given += node.args
         elif isinstance(node, ir.Call):

@@ -5,13 +5,11 @@ from transpile import ir
 
 def trace_addresses(function: ir.Function) -> dict[int, list[ir.Expr]]:
     """For each cast of an integer to a pointer, by its `id`, the pointers that went into the integer."""
-    casts = [
-        node for node in ir.walk(function) if isinstance(node, ir.PointerCast) and isinstance(node.operand.type, ir.Int)
-    ]
+    casts = [node for node in ir.find(ir.PointerCast, function) if isinstance(node.operand.type, ir.Int)]
     if not casts:
         return {}
     stored: dict[str, list[ir.Expr]] = {}
-    for node in ir.walk(function):
+    for node in ir.find(ir.Declare | ir.Write, function):
         match node:
             case (
                 ir.Declare(ir.Variable(name), value)
