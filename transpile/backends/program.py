@@ -97,6 +97,7 @@ def _describe(kernel: ir.Function, printer: FunctionPrinter) -> Kernel:
         span=kernel.span,
         max_threads=kernel.entry.max_threads,
         variables=tuple(binding.origin.name for binding in bindings if binding.origin.kind == "variable"),
+        distinct=kernel.entry.distinct,
         may_overlap=True,
         messages=kernel.entry.messages,
         variant=describe_variant(kernel, printer),

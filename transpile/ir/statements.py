@@ -212,6 +212,7 @@ class Entry:
     flush_denormals: bool = False
     """It takes subnormal floats for zero whatever the options say, as CuPy's kernels do."""
     variants: VariantPlan | None = None
+    distinct: tuple[tuple[int, int], ...] = ()
 
 
 @frozen
