@@ -24,7 +24,7 @@ class DeclarationPrinter:
         self.functions, self.expressions, self.dialect = functions, functions.expressions, functions.dialect
         self.types = list(types_of(module))
         own = tuple(function for function in module.functions if not function.support)
-        used = {node.name for node in ir.walk(*own) if isinstance(node, ir.Global)}
+        used = {node.name for node in ir.find(ir.Global, *own)}
         self._tables = tuple(entry for entry in module.variables if entry.variable.name in used)
         # A prototype may name a constant too, as an array's length.
         heads = (replace(function, body=()) for function in module.functions if function.support)

@@ -76,7 +76,7 @@ def _paragraphs(*sections: str) -> list[str]:
 
 def _prototypes(module: ir.Module, printer: FunctionPrinter) -> str:
     own = (function for function in module.functions if not function.support)
-    calls = {(node.function, *map(_overload, node.args)) for node in ir.walk(*own) if isinstance(node, ir.Call)}
+    calls = {(node.function, *map(_overload, node.args)) for node in ir.find(ir.Call, *own)}
     called = (f for f in module.functions if f.support and (f.name, *map(_overload, f.params)) in calls)
     return "\n".join("\n".join(printer.head(function)) + ";" for function in called)
 

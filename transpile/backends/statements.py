@@ -264,8 +264,8 @@ def _declared_together(body: ir.Body, start: int) -> list[ir.Declare]:
             case ir.Declare(model), ir.Declare(variable) as statement if (
                 isinstance(model.type, ir.Scalar | ir.Vector | ir.Struct)
                 and not model.align
-                and repr(replace(variable, name=model.name)) == repr(model)
                 and 0 < statement.span.line == first.span.line
+                and (statement is first or repr(replace(variable, name=model.name)) == repr(model))
                 and (statement is first or statement.span.column > found[-1].span.column)
             ):
                 found.append(statement)

@@ -40,7 +40,7 @@ def fold_accessors(module: ir.Module, context: Context) -> ir.Module:
         return node
 
     for function in module.functions:
-        calls = (node.function for node in ir.walk(function) if isinstance(node, ir.Call))
+        calls = (node.function for node in ir.find(ir.Call, function))
         if any(name in accessors or name in empty for name in calls):
             function = ir.rewrite(
                 function, change, only=ir.Call | ir.Deref | ir.Index | ir.Declare | ir.Evaluate | ir.For

@@ -70,7 +70,7 @@ from transpile.passes.wide_atomics import lower_wide_atomics
 
 def _structure_gotos_if_threads_wait(module: ir.Module, context: Context) -> ir.Module:
     """OpenCL has `goto`, but finding which threads reach a barrier takes structured code."""
-    waits = any(map(waits_for_threads, ir.walk(*module.functions)))
+    waits = any(map(waits_for_threads, ir.find(ir.Builtin, *module.functions)))
     return structure_gotos(module, context) if waits else module
 
 

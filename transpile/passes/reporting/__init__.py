@@ -30,7 +30,7 @@ def lower_reporting(module: ir.Module, context: Context) -> ir.Module:
 
     Ensures: none of these built-ins remains.
     """
-    if not any(map(_is_report, ir.walk(*module.functions))):
+    if not any(map(_is_report, ir.find(ir.Builtin, *module.functions))):
         return module
     if context.target.has_printf and not (context.target.cuda_builtins or context.options.status_buffer):
         module = pass_literals_down(module)
@@ -46,9 +46,11 @@ class _Reports:
         self.status = StatusBuffer(module) if wanted else None
 
     def function(self, function: ir.Function) -> ir.Function:
-        return ir.map_children(function, self._node) if any(map(_is_report, ir.walk(function))) else function
+        return ir.map_children(function, self._node)
 
     def _node(self, node: ir.Node) -> ir.Node | ir.Body:
+        if not any(map(_is_report, ir.find(ir.Builtin, node))):
+            return node
         match node:
             case ir.Evaluate(ir.Builtin("printf", (ir.Text(text), *_))) if not (self.status or self.target.has_printf):
                 remark = ir.Comment(f"The original printed {text.strip()!r} here.", span=node.span)
