@@ -333,6 +333,13 @@ def _from_dlpack(value: Any) -> NDArray[Any] | DeviceArray:
         reject("E0811", NOWHERE, message, "pass a dense array of numbers")
 
 
+def overlap(first: NDArray[Any] | DeviceArray, second: NDArray[Any] | DeviceArray) -> bool:
+    if isinstance(first, DeviceArray) and isinstance(second, DeviceArray):
+        one, other = first.span, second.span
+        return first.memory is second.memory and max(one.start, other.start) < min(one.stop, other.stop)
+    return isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and np.shares_memory(first, second)
+
+
 def _reach(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> range:
     """The bytes that an array spans, counted from its first element."""
     if 0 in shape:

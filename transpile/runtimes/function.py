@@ -11,7 +11,7 @@ import numpy as np
 from transpile.core.diagnostics import reject
 from transpile.core.program import Dim3, Kernel, Origin
 from transpile.runtimes.arguments import Arguments, Array, Key
-from transpile.runtimes.arrays import DeviceArray, Visit
+from transpile.runtimes.arrays import DeviceArray, Visit, overlap
 from transpile.runtimes.base import Address, Device, Executable, Footprint, Launch, Observation, Value
 from transpile.runtimes.relocation import link
 from transpile.runtimes.shapes import launch_shape
@@ -66,11 +66,13 @@ class Function:
         elif self._warm.start(shape, args) is None:
             self._warm.learn(shape, args, self.start(grid, block, args, shared_mem))
 
-    def start(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0) -> Started:
+    def start(self, grid: Extents, block: Extents, args: Sequence[Any], shared_mem: int = 0) -> Started | None:
         """As `enqueue`, for a caller that has its own `WarmLaunches`."""
 
-        def enqueue(built: Executable, launch: Launch) -> Started:
+        def enqueue(built: Executable, launch: Launch) -> Started | None:
             built.enqueue(launch)
+            if launch.kernel.distinct:  # A warm launch would not compare its arrays.
+                return None
             return Started(launch, args, partial(self._enqueue_and_report, built) if self._status else built.enqueue)
 
         return self._launch(enqueue, grid, block, args, shared_mem, {})[0]
@@ -109,6 +111,7 @@ class Function:
         arguments = Arguments(self.kernel, self._device, args)
         arrays = arguments.arrays
         kernel, executable = self._build_for(arrays)
+        _require_distinct(kernel, arrays)
         images = {name: image.for_launch() for name, image in self._images.items() if name in kernel.variables}
         linked = {(LINKED, n): array for n, array in enumerate((*images.values(), *how.pop("linked", ())))}
         arrays = {**arrays, **linked}
@@ -181,6 +184,15 @@ class Function:
         if self._for_overlap and not self._device.binds_null and not self._bound_alone <= arrays.keys():
             return self._for_overlap()  # Its argument buffer can hold a null pointer.
         return self.kernel, self._executable
+
+
+def _require_distinct(kernel: Kernel, arrays: dict[Key, Array]) -> None:
+    for pair in kernel.distinct:
+        first, second = (arrays.get((position, 0)) for position in pair)
+        if first is not None and second is not None and overlap(first, second):
+            names = " and ".join(f"`{kernel.parameters[position].name}`" for position in pair)
+            message = f"{names} overlap, which the 64-bit atomics of `{kernel.name}` cannot allow on this target"
+            reject("E0813", kernel.span, message, "pass a copy for one of them")
 
 
 @lru_cache(maxsize=4096)
