@@ -18,7 +18,7 @@ from transpile.ir.places import declared_variables
 from transpile.passes.execution import operations
 from transpile.passes.execution.effects import is_volatile, mentions_volatile, reads, variables_of
 from transpile.passes.execution.handovers import handed_over
-from transpile.passes.execution.shared_places import Holder, SharedPlaces
+from transpile.passes.execution.shared_places import SharedPlaces
 
 Event = Literal["read", "write", "barrier"]
 _Choice = Callable[[str, ir.Node], bool]
@@ -38,14 +38,17 @@ def keep_lanes_in_step(module: ir.Module) -> ir.Module:
             return is_volatile(place, variables[function])
 
         module = _in_step(module, _unordered(module, kernels, volatile), volatile)
+        kernels = [module.functions_by_name()[kernel.name] for kernel in kernels]
     if not kernels:
         return module
     places = SharedPlaces(module)
-    suspects = _unordered(module, kernels, lambda function, place: bool(places.of(function, place)))
-    found = {kernel.name: handed_over(module, kernel, places) for kernel in suspects}
-    racy = set[Holder]().union(*found.values())
-    chosen = [kernel for kernel in suspects if found[kernel.name]]
-    return _in_step(module, chosen, lambda function, place: not racy.isdisjoint(places.of(function, place)))
+    found = handed_over(module, kernels, places)
+    racy = set[str]().union(*found.values())
+
+    def handed(function: str, place: ir.Node) -> bool:
+        return any(build.spelling(name) in racy for _, name in places.of(function, place))
+
+    return _in_step(module, [kernel for kernel in kernels if found[kernel.span]], handed)
 
 
 def has_shared_memory(module: ir.Module, kernel: ir.Function) -> bool:

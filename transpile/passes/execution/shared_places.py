@@ -7,6 +7,7 @@ from transpile import ir
 from transpile.core.reachability import closure
 from transpile.ir.places import addressed_place, pointer_to, root_of
 from transpile.passes.execution.effects import variables_of
+from transpile.passes.execution.operations import waits_for_threads
 
 Holder = tuple[str, str]
 """What holds or is a pointer: a function with one of its variables or "" for its result, or a struct with a field."""
@@ -33,6 +34,28 @@ class SharedPlaces:
         for root in self._roots:
             for holder in closure([root], flows):
                 self._targets[holder].add(root)
+        self._mattering: set[str] = set()
+        for function in module.functions:
+            if self.may_matter(function.name, function):
+                self._mattering.add(function.name)
+
+    def may_matter(self, function: str, code: ir.Node) -> bool:
+        """Whether some code may use shared memory or wait for other threads."""
+        for node in ir.find(ir.Call | ir.Builtin | ir.Local | ir.Global | ir.Member, code):
+            if isinstance(node, ir.Call):
+                if node.function in self._mattering:
+                    return True
+            elif isinstance(node, ir.Builtin):
+                if waits_for_threads(node):
+                    return True
+            elif self.variable(function, node) or (self._holder(function, node) in self._targets):
+                return True
+        return False
+
+    def _holder(self, function: str, place: ir.Expr) -> Holder | None:
+        if isinstance(place, ir.Member) and isinstance(struct := place.base.type, ir.Struct):
+            return struct.name, place.name
+        return (function, place.name) if isinstance(place, ir.Local) else None
 
     def variable(self, function: str, node: ir.Node) -> Holder | None:
         """The shared variable that a node names."""
@@ -76,12 +99,10 @@ class SharedPlaces:
                 yield from self._sources(function, outer)
             return
         match pointer:
-            case ir.Local(name):
-                yield function, name
+            case _ if holder := self._holder(function, pointer):
+                yield holder
             case ir.Call(callee):
                 yield callee, ""
-            case ir.Member(base, name) if isinstance(struct := base.type, ir.Struct):
-                yield struct.name, name
             case ir.Index(base) if isinstance(base.type, ir.Array):
                 yield from self._sources(function, base)
             case ir.Deref() | ir.Index():
