@@ -39,7 +39,7 @@ class _Partial(NamedTuple):
 
 def find_divergent_barriers(module: ir.Module, target: Target, last_axis: int = 0) -> Iterator[tuple[str, Diagnostic]]:
     """Each such place, with the name of the function that holds it."""
-    if not any(map(operations.waits_for_threads, ir.walk(*module.functions))):
+    if not any(map(operations.waits_for_threads, ir.find(ir.Builtin, *module.functions))):
         return
     module = name_broadcasts(module)
     finder = _Finder(module, target, last_axis)

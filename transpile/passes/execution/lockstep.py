@@ -108,7 +108,7 @@ class _Events:
             return
         if any(reads(node, self.is_chosen)):
             yield "read"
-        for part in ir.walk(node):
+        for part in ir.find(operations.CALLS, node):
             if isinstance(part, ir.Call):
                 yield from self.callees[part.function]
             elif isinstance(part, ir.Builtin) and (part.name in operations.BARRIERS or part.name == "__syncwarp"):

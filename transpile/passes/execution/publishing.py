@@ -17,7 +17,7 @@ def publish_volatiles(module: ir.Module, context: Context) -> ir.Module:
     chosen: set[str] = set()
     for kernel in module.kernels:
         functions = reachable(module, [kernel.name])
-        if any(isinstance(node, ir.Native) and node.support == "threadfence" for node in ir.walk(*functions)):
+        if any(node.support == "threadfence" for node in ir.find(ir.Native, *functions)):
             chosen.update(function.name for function in functions)
     functions = tuple(ir.map_children(f, _publish) if f.name in chosen else f for f in module.functions)
     return replace(module, functions=functions)

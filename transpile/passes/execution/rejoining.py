@@ -39,11 +39,11 @@ def _nest_late_returns(function: ir.Function, calls: Calls) -> ir.Function:
     head, tail = function.body[: waiting[-1]], ir.Block(function.body[waiting[-1] :])
     avoidable = any(
         isinstance(node, ir.Return) or (isinstance(node, ir.If) and calls.company(node))
-        for node in ir.walk(*head, tail.body[0])
+        for node in ir.find(ir.Return | ir.If, *head, tail.body[0])
     )
     if not avoidable or not any(escaping_jumps(tail)):
         return function
-    end = ir.Label(build.Names(node.name for node in ir.walk(function) if isinstance(node, ir.Label)).fresh("end"))
+    end = ir.Label(build.Names(node.name for node in ir.find(ir.Label, function)).fresh("end"))
 
     def jump(leave: ir.Return) -> ir.Body:
         return *([ir.Evaluate(leave.value)] if leave.value else []), ir.Goto(end.name, span=leave.span)
@@ -113,7 +113,7 @@ def _is_always_entered(statement: ir.If | ir.Loop) -> bool:
     """On PoCL, which has no warps, and so needs every thread at a warp operation."""
     if isinstance(statement, ir.If):
         return isinstance(statement.condition, ir.Builtin) and statement.condition.name == operations.WARP_NEEDS
-    if any(isinstance(node, ir.Break) for node in ir.walk(statement)):
+    if ir.contains(ir.Break, statement):
         return False
     if isinstance(statement, ir.DoWhile) or statement.condition is None:
         return True

@@ -22,6 +22,7 @@ class Spread(IntEnum):
     ANY = 2
 
 
+_MAY_SPREAD = ir.ThreadIndex | ir.Local | ir.Call | ir.Builtin
 _Values = Mapping[str, Spread]
 _Argument = Spread | ir.Expr
 """A constant stands for itself."""
@@ -140,6 +141,8 @@ class Splitting:
     # Values
 
     def _spread(self, node: ir.Node, values: _Values) -> Spread:
+        if not ir.contains(_MAY_SPREAD, node):
+            return Spread.SAME
         match node:
             case ir.ThreadIndex("threadIdx", axis):
                 return Spread.RANK if axis <= self.last_axis else Spread.SAME

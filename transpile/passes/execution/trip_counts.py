@@ -37,7 +37,7 @@ def same_trip_count(loop: ir.Loop, function: ir.Function, facts: Facts, varying:
 class _Sums:
     def __init__(self, function: ir.Function, facts: Facts, varying: Varying) -> None:
         self.facts, self.varying = facts, varying
-        declarations = [node for node in ir.walk(function) if isinstance(node, ir.Declare)]
+        declarations = ir.find(ir.Declare, function)
         names = Counter(variable.name for variable in (*function.params, *(d.variable for d in declarations)))
         self.fixed = {name for name, count in names.items() if count == 1} - facts.assigned - facts.escaped
         """The variables that keep their first value, and that no other of the same name hides."""

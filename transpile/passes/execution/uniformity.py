@@ -68,6 +68,8 @@ class Facts:
         return frozenset(p.name for p, arg in zip(params, call.args, strict=True) if self.varies(arg, varying))
 
     def varies(self, expr: ir.Node, varying: Varying) -> bool:
+        if type(expr) is ir.Number or type(expr) is ir.Constant:
+            return False
         match expr:
             case ir.ThreadIndex(which):
                 return which == "threadIdx"
