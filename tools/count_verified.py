@@ -74,7 +74,9 @@ def check_folder(folder: Path, options: argparse.Namespace) -> None:
         return check(".")
     runs = [command for command in commands(folder, "run") if command and command[0].startswith("./")]
     environment = {**os.environ, "TRANSPILE_TARGET": "opencl"}
-    if runs and not call(["make", "-s", "CC=transpile-nvcc"], folder, log, options.timeout, environment):
+    if runs and not call(
+        ["make", "-s", "CC=transpile-nvcc", "NVCC=transpile-nvcc"], folder, log, options.timeout, environment
+    ):
         check(runs[0][0], "--run", "--", *runs[0][1:])
 
 

@@ -579,3 +579,8 @@ def test_a_table_that_must_start_empty_is_guessed(tmp_path):
     assert [each.verdict for each in check_file(write(tmp_path, source), Options(), ["opencl"], SETTINGS)] == [
         "equivalent"
     ] * 2
+
+
+def test_a_store_that_threads_would_race_at_is_tested_by_the_first_to_reach_it(tmp_path):
+    text = f"__global__ void note(int* y, int d) {{ {INDEX} if (int part = i / d / 3) y[0] = part + i; }}"
+    assert checked(write(tmp_path, text))["note"].verdict == "equivalent"

@@ -202,7 +202,6 @@ def test_a_program_is_stopped_only_while_it_has_written_no_file(tmp_path, monkey
         time.sleep({600 if writes == "never" else 0.7})
         open({str(result)!r}, "w").write("new")
     """
-    monkeypatch.setattr(supervision, "_GRACE", 0)
     ending = supervision.supervise([sys.executable, "-c", script], dict(os.environ), 60, (tmp_path / "begun").exists)
     assert (ending.problem, result.read_text()) == ("", "old" if writes == "never" else "new")
 
@@ -254,3 +253,27 @@ def test_an_array_too_large_to_save_is_extended_as_far_as_its_launch_goes(tmp_pa
     """
     _, results = check(tmp_path, write(tmp_path, text), "--to", "opencl", "--memory", "8", program=("--run",))
     assert results["wraps"]["captured"] == 1
+
+
+def test_blocks_are_sampled_from_a_grid_that_cannot_be_cut(tmp_path):
+    text = """__global__ void paths(const unsigned* key, unsigned* y) {
+        if (*key * 2654435761u != 777u * 2654435761u) return;
+        for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < 1 << 18; i += gridDim.x * blockDim.x) {
+            unsigned x = i;
+            for (int k = 0; k < 2000; k++) x = x * x + *key;
+            y[i] = x;
+            if (i == (1 << 18) - 1) y[i] = 12345;
+        }
+    }
+    int main() {
+        unsigned *key, *y, value = 777;
+        cudaMalloc(&key, 4), cudaMalloc(&y, 4 << 18), cudaMemcpy(key, &value, 4, cudaMemcpyHostToDevice);
+        paths<<<1 << 12, 64>>>(key, y);
+    }
+    """
+    right = transpile.port(write(tmp_path, text, "main.cu"), to="opencl").source
+    status, results = check(tmp_path, "main.cu", "--to", "opencl", program=["--run"])
+    assert (status, results["paths"]["captured"]) == (0, 2)
+    write(tmp_path, right.replace("12345", "12346"), "wrong.cl")
+    status, results = check(tmp_path, "main.cu", "--against", "wrong.cl", program=["--run"])
+    assert (status, "of its blocks" in results["paths"]["diagnostics"][0]["message"]) == (1, True)

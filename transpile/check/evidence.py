@@ -10,7 +10,7 @@ from transpile.check.capture.fitting import Fitted, fit, reach_more
 from transpile.check.guess.search import Guess, search
 from transpile.check.hazards import Hazard
 from transpile.check.original import Original
-from transpile.check.trial import Trial
+from transpile.check.trial import Trial, untested_stores
 from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span
 from transpile.frontends.source import Source
@@ -43,6 +43,7 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
     evidence = Evidence()
     fitted = fit(original, captures) if captures else Fitted()
     has_real = bool(fitted.trials) or any(launch.captured for launch in launches)
+    is_covered = bool(fitted.trials) and not untested_stores(fitted.trials)
     digest = recording_digest(original.source) if any(launch.source for launch in launches) else ""
     recorded = any(launch.expected for launch in launches)
     for launch in launches or [Launch(original.kernel.name)]:
@@ -57,7 +58,7 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
         if evidence.trials and launch == Launch(launch.kernel) and not evidence.trials[0].watched:
             continue  # It asks only for more guesses, and none can be made here.
         try:
-            _add(evidence, original, launch, can_do_without=has_real)
+            _add(evidence, original, launch, can_do_without=has_real, is_extra=is_covered)
         except InputError:
             raise
         except Error as error:
@@ -68,6 +69,8 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
         evidence.hazards.clear()
     evidence.trials[:0] = fitted.trials
     evidence.trials += reach_more(original, captures, evidence.trials) if fitted.trials else []
+    for trial in evidence.trials:
+        trial.is_optional |= trial.launch.captured
     evidence.hazards += fitted.hazards
     evidence.obstacles += fitted.problems
     evidence.problems = first_of_each([*(fitted.problems[:1] if evidence.problems else ()), *evidence.problems])
@@ -97,14 +100,14 @@ def first_of_each(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
     return list(first.values())
 
 
-def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_without: bool) -> None:
+def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_without: bool, is_extra: bool) -> None:
     check_names(launch, original.inputs)
     if is_complete(launch, original.inputs):
         trials = [Trial(original, replace(launch, seed=launch.seed + original.settings.seed))]
-        trials[0].is_optional = bool(launch.source or launch.captured)
+        trials[0].is_optional = bool(launch.source)
         trials[0].guessed = set(trials[0].before) if launch.source and not launch.captured else set()
     else:
-        found = guess(original, launch)
+        found = guess(original, launch, is_extra=is_extra)
         (evidence.obstacles if found.trials or can_do_without else evidence.problems).extend(found.problems)
         known = [trial.launch for trial in evidence.trials]
         trials = [trial for trial in found.trials if trial.launch not in known]
@@ -120,17 +123,26 @@ def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_witho
             evidence.trials.append(trial)
 
 
-def guess(original: Original, pins: Launch) -> Guess:
+def guess(original: Original, pins: Launch, *, is_extra: bool = False) -> Guess:
     if not original.sanitizer:
         return Guess((), original.why_unwatched)
     program, settings = original.watched_program, original.settings
-    facts = (program.options, original.kernel, original.sites, pins, pins.span, settings.seed, settings.memory)
+    facts = (
+        program.options,
+        original.kernel,
+        original.sites,
+        pins,
+        pins.span,
+        settings.seed,
+        settings.memory,
+        is_extra,
+    )
     key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))
     if stored := cache.get(key):
         launches, problems, hazards = pickle.loads(stored)
         return Guess(tuple(Trial(original, launch) for launch in launches), problems, hazards=hazards)
     original.budget.start_share()
-    found = search(original, pins)
+    found = search(original, pins, is_extra=is_extra)
     if found.trials and not found.warnings:
         cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems, found.hazards)))
     return found

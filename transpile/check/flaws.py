@@ -24,6 +24,7 @@ UNSTABLE = "E0927"
 TOLERATED = ("overflow", "stray", "exited", "uninitialised")
 """Findings that real code has and lives with. They count against the original only where they show in a result."""
 
+_MANY_NUMBERS = 32
 _FAULTS = {
     "out-of-bounds": "goes out of bounds",
     "misaligned": "makes a misaligned access",
@@ -102,13 +103,20 @@ def instability(found: Comparison, launch: Launch, kernel: Span) -> Diagnostic:
     return Diagnostic(UNSTABLE, kernel, f"{message} ({launch})", where_to(launch, "give better conditioned inputs"))
 
 
-def results_by_leaf(inputs: Sequence[Input], before: Values, after: Values, infinity_counts: bool) -> dict[str, bool]:
-    """The leaves that a run changed, each with whether most of what it wrote there are numbers."""
+def results_by_leaf(
+    inputs: Sequence[Input], launch: Launch, before: Values, after: Values, infinity_counts: bool
+) -> dict[str, bool]:
+    """The leaves that a run changed, each with whether most of what it wrote there are numbers.
+
+    Where a program's own data gives mostly NaN, that is its result, and it is enough that many are numbers.
+    """
     results = {}
     for _, leaf, (old, new) in leaf_arrays(inputs, before, after):
         if (written := new[changed(old, new)]).size:
             useless = np.isnan(written) if infinity_counts else ~np.isfinite(written)
-            results[leaf.name] = 2 * int(useless.sum()) <= written.size
+            numbers = written[~useless]
+            is_varied = launch.captured and np.unique(numbers).size >= _MANY_NUMBERS
+            results[leaf.name] = 2 * numbers.size >= written.size or is_varied
     return results
 
 

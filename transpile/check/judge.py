@@ -35,7 +35,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     def placed(result: Result) -> Result:
         return replace(
             result,
-            reference=_reference(original, evidence.trials),
+            reference=_reference(evidence.trials),
             device=_described(list(tester.used) or tester.devices),
         )
 
@@ -132,11 +132,11 @@ def _different(result: Result, reason: Diagnostic, found: Comparison) -> Result:
     )
 
 
-def _reference(original: Original, trials: Sequence[Trial]) -> str:
+def _reference(trials: Sequence[Trial]) -> str:
     places = (
-        f"recorded on {trial.launch.recorded_on or 'an unnamed device'}"
-        if trial.launch.expected
-        else f"on {original.device.description}"
+        f"on {device.description}"
+        if (device := trial.reference_device)
+        else f"recorded on {trial.launch.recorded_on or 'an unnamed device'}"
         for trial in trials
     )
     return " and ".join(dict.fromkeys(places))

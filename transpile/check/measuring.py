@@ -55,21 +55,30 @@ class PortTester:
             reason = cannot_launch(kernel, f"the port has reqd_work_group_size{required}, and the block is {block}")
             is_real = trial.launch.captured or any(site.block == block for site in self._original.sites)
             return Measurement("doubtful" if is_real else "undecided", reason.diagnostics[0])
+        if trial.launch.blocks and not self._emulators:
+            reason = cannot_launch(kernel, "only the emulator can run some of a grid's blocks")
+            return Measurement("undecided", reason.diagnostics[0])
         if trial.order_dependence:
             return self._in_the_same_order(trial)
         worst = Measurement("same")
-        for device in self.devices:
+        for device in self._emulators if trial.launch.blocks else self.devices:
             found = self._on(device, trial, schedule)
             if found.outcome == "different":
                 found = self._confirmed(found, device, trial, schedule)
+            if found.outcome == "different" and trial.launch.blocks and self._port.edited:
+                return Measurement("undecided", found.reason)  # It may share the work among its blocks otherwise.
             if found.outcome != "same":
                 return found
             worst = max(worst, found, key=lambda each: each.comparison.largest_error)
         return worst
 
+    @property
+    def _emulators(self) -> list[Device]:
+        return self._port.devices if self._port.is_emulated else list(filter(None, [self._port.emulator]))
+
     def _in_the_same_order(self, trial: Trial) -> Measurement:
         """Threads run in a known order on the emulator, so there even such a launch has one result for each."""
-        emulator = self._port.devices[0] if self._port.is_emulated else self._port.emulator
+        emulator = next(iter(self._emulators), None)
         undecided, found = Measurement("undecided", trial.order_dependence), None
         if not emulator or self._original.settings.require_hardware:
             return undecided

@@ -163,6 +163,11 @@ class Original:
     def sanitizer_is_reference(self) -> bool:
         return not self.program.library and self.device.kind == "emulator"
 
+    @property
+    def can_sample_blocks(self) -> bool:
+        """Only the emulator can run some blocks of a grid, so its results must be allowed to count."""
+        return not (self.program.library or self.settings.require_hardware)
+
     def place(self, span: Span) -> Span:
         """Where something that the sanitizer saw is in the user's source."""
         if not self.program.library:

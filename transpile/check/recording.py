@@ -99,6 +99,7 @@ def record(check: FileCheck) -> Written:
             captures = check.captures.get(kernel, ())
             again = [replace(each, expected=None, source="") for each in earlier if each.captured and not captures]
             evidence = gather(original, [*again, *(given or [Launch(kernel)])], captures)
+            evidence.trials[:] = (trial for trial in evidence.trials if not trial.launch.blocks)
             written.diagnostics += [*evidence.problems, *gaps(evidence.trials, evidence.hazards)]
             written.diagnostics += evidence.warnings
             if evidence.trials:

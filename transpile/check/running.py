@@ -99,6 +99,7 @@ class Runner:
         if self._is_linked(launch, values):
             arrays = map(values.get, linkable(self._inputs))
             how["linked"] = [np.zeros(1, np.uint8) if array is None else array for array in arrays]
+        how |= {"blocks": launch.blocks} if launch.blocks else {}
         try:
             with contextlib.redirect_stdout(io.StringIO()) as printed:
                 result = call(

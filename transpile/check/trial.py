@@ -18,7 +18,8 @@ from transpile.launches.description import Launch
 from transpile.launches.memory import Values, copy_values, cut_like, same_bytes
 from transpile.launches.recorded import read_expected
 from transpile.launches.values import make_values, scalars_of
-from transpile.runtimes.base import Finding, LaunchFailed, TimedOut
+from transpile.runtimes import open_device
+from transpile.runtimes.base import Device, Finding, LaunchFailed, TimedOut
 
 MAX_STEPS = 200_000_000
 """A longer launch is watched for its start only."""
@@ -47,7 +48,9 @@ def emptiness(runs: Sequence[tuple["Trial", Values]]) -> Diagnostic | None:
     if original.stores_nothing and (not original.usage.prints or any(each.printed(after) for each, after in runs)):
         return None
     inputs, infinity_counts = original.inputs, original.usage.has_infinity
-    results = [flaws.results_by_leaf(inputs, trial.before, after, infinity_counts) for trial, after in runs]
+    results = [
+        flaws.results_by_leaf(inputs, trial.launch, trial.before, after, infinity_counts) for trial, after in runs
+    ]
     return flaws.emptiness(results, launch, original.kernel.span)
 
 
@@ -97,13 +100,19 @@ class Trial:
 
     def shortened(self, launch: Launch) -> "Trial | None":
         """The same run without the ends of its arrays, which it must not have touched. None if `launch` is another."""
-        shorter = Trial(self.original, launch, self._max_steps)
+        given = make_values(launch, self.original.inputs, self.original.settings.memory)
         assert self.watched
-        before, after = (cut_like(values, shorter._given) for values in (self.before, self.watched.after))
-        if not before or not after or not same_bytes(shorter._given, before):
+        before, after = (cut_like(values, given) for values in (self.before, self.watched.after))
+        if not before or not after or not same_bytes(given, before):
             return None
-        shorter.before, shorter.watched = before | shorter._given, replace(self.watched, after=copy_values(after))
-        return shorter
+        return self.with_memory(before | given, copy_values(after), launch)
+
+    def with_memory(self, before: Values, after: Values, launch: Launch | None = None) -> "Trial":
+        """The same run, with other bytes where it did not go."""
+        assert self.watched
+        trial = Trial(self.original, launch or self.launch, self._max_steps, before)
+        trial.before, trial.watched = before, replace(self.watched, after=after)
+        return trial
 
     @property
     def findings(self) -> list[Finding]:
@@ -120,13 +129,20 @@ class Trial:
         """The watched run, if it reached its end."""
         return self.watched if self.watched and self.watched.observation.finished else None
 
+    @property
+    def reference_device(self) -> Device | None:
+        """Where `expected` comes from, unless that is a recording."""
+        if self.launch.expected:
+            return None
+        return open_device("cuda", "emulator") if self.launch.blocks else self.original.device
+
     @cached_property
     def expected(self) -> Values:
         """Raises `LaunchFailed` if the original crashes or never ends, and `Unavailable` if nothing can run it."""
         original = self.original
         if self.launch.expected:
             return read_expected(self.launch, original.inputs, self.before, original.settings.memory)
-        if self.finished and original.sanitizer_is_reference:
+        if self.finished and (self.launch.blocks or original.sanitizer_is_reference):
             return self.finished.after
         if self._failure and original.sanitizer_is_reference and not isinstance(self._failure, TimedOut):
             raise self._failure
@@ -138,9 +154,7 @@ class Trial:
     @cached_property
     def fault(self) -> Diagnostic | None:
         """What the sanitizer holds against the original under this launch."""
-        if not self.watched:
-            return None
-        if self._can_spare_reversal:
+        if not self.watched or self._can_spare_reversal:
             return None
         fault = self._first_fault(self.watched) or self._order_dependence(_REVERSED)
         return fault or (None if self.finished else self.race)
@@ -237,7 +251,7 @@ class Trial:
                 moved = original.sanitizer.run(self.launch, self.before)
                 if difference := self.compare(moved, self.finished.after).first:
                     return flaws.address_dependence(difference, self.launch, kernel)
-            for _ in range(3 if not self.launch.expected and original.device.kind == "gpu" else 0):
+            for _ in range(3 if self.reference_device and self.reference_device.kind == "gpu" else 0):
                 if difference := self.compare(original.reference.run(self.launch, self.before)).first:
                     return flaws.nondeterminism(difference, original.device.description, self.launch, kernel)
         return None

@@ -99,6 +99,8 @@ class Launch:
     """Its place in a launch file."""
     captured: bool = False
     """The user's program made it, so it cannot be guessed again."""
+    blocks: tuple[int, ...] = ()
+    """If any, only these blocks of the grid are run, which takes an emulator. No launch file holds such a launch."""
 
     @property
     def recorded_on_gpu(self) -> bool:
@@ -116,4 +118,5 @@ class Launch:
         ]
         aliases = [f"{name}={data.same_as}" for name, data in self.args.items() if data.same_as]
         geometry = [f"grid {dimensions(self.grid)}", f"block {dimensions(self.block)}"]
+        geometry[0] += f" ({len(self.blocks):,} of its blocks)" if self.blocks else ""
         return ", ".join([*geometry, *numbers[:12], *aliases, *(["from the program"] if self.captured else [])])

@@ -174,6 +174,8 @@ class Launch:
 
     Under 0, uninitialized memory and absent lanes read as zeros; otherwise as garbage (locals only if watched).
     """
+    blocks: tuple[int, ...] = ()
+    """For emulators: if any, the only blocks to run, by their linear index."""
     max_steps: int | None = None
     """For watched runs: how many accesses and branches to allow before stopping with an `endless` finding."""
     jitter: int = 0
@@ -197,6 +199,13 @@ class Finding:
     """For a race, whether one of the two only reads. What it reads may then make no difference."""
     reads_inactive_lane: bool = False
     """For something undefined, whether it is a shuffle from a lane that takes no part."""
+    block: Dim3 = (0, 0, 0)
+    thread: Dim3 = (0, 0, 0)
+
+    @property
+    def is_overwrite(self) -> bool:
+        """Whether it is a race between threads that make the same store."""
+        return self.kind == "race" and self.span == self.other and not self.with_reader
 
 
 @frozen

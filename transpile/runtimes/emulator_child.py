@@ -69,7 +69,8 @@ class _Finding(ctypes.Structure):
 class _Launch(ctypes.Structure):
     _fields_ = (
         *((name, c_void_p) for name in ("entry", "arguments", "values", "values_end", "stacks")),
-        *(("stack_size", c_uint64), ("globals", c_void_p), ("grid", c_uint * 3), ("block", c_uint * 3)),
+        *(("stack_size", c_uint64), ("globals", c_void_p), ("blocks", POINTER(c_uint64)), ("block_count", c_uint64)),
+        *(("grid", c_uint * 3), ("block", c_uint * 3)),
         *((name, c_uint) for name in ("warp_size", "shared_size", "strict_barriers", "schedule", "jitter")),
         *(("region_count", c_uint), ("regions", POINTER(_Region)), ("sites", c_void_p), ("max_steps", c_uint64)),
         *(("steps", c_uint64), ("stopped", c_uint64), ("output", c_char_p)),
@@ -83,6 +84,7 @@ class Settings(NamedTuple):
     shared_slots: tuple[int, ...]
     """The slots that take a pointer to dynamic shared memory."""
     schedule: int
+    blocks: tuple[int, ...]
     jitter: int
     max_steps: int | None
     addresses: tuple[tuple[int, int, bytes], ...]
@@ -209,6 +211,8 @@ class Library:
             stacks=address_in(_stacks(256 if math.prod(request.block) <= 256 else 1024)),
             stack_size=STACK_SIZE,
             globals=self._table,
+            blocks=(c_uint64 * len(settings.blocks))(*settings.blocks),
+            block_count=len(settings.blocks),
             grid=request.grid,
             block=request.block,
             warp_size=settings.warp_size,

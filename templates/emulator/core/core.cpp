@@ -48,10 +48,11 @@ static void share_grid(emu_dim3 grid) {
 static void run_grid() {
     const emu_dim3 grid = launch->grid;
     if (next_block) return share_grid(grid);
-    const emu_u64 count = (emu_u64)grid.x * grid.y * grid.z, step = block_step(count);
+    const emu_u64 count = launch->block_count ? launch->block_count : (emu_u64)grid.x * grid.y * grid.z;
+    const emu_u64 step = block_step(count);
     emu_u64 index = launch->schedule ? step % count : 0;
     for (emu_u64 done = 0; done < count && !stopped; ++done, index = (index + step) % count) {
-        emu_block = position(index, grid);
+        emu_block = position(launch->block_count ? launch->blocks[index] : index, grid);
         fill_shared_memory();
         if (launch->sites) order_new_block();
         run_block();

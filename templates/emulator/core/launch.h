@@ -60,6 +60,8 @@ struct Launch {
     char* stacks;
     emu_u64 stack_size;
     const Global* globals;
+    const emu_u64* blocks;  // Unless their count is 0, the only ones to run.
+    emu_u64 block_count;
     emu_dim3 grid, block;
     unsigned warp_size, shared_size, strict_barriers, schedule, jitter;
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +18,14 @@ from transpile.launches import capture
 from transpile.launches.capture import Capture, read_captures
 from transpile.options import Options, TargetName
 from transpile.project.discovery import included_names
-from transpile.runtimes import list_devices
+from transpile.runtimes import list_devices, open_device
+from transpile.runtimes.base import Device
 
 _COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
 _ALL_SEEN = "all-seen"
 """The runtime makes this file once the program has launched each of its kernels."""
+_GRACE = {"gpu": 1.0, "cpu": 3.0, "emulator": 3.0}
+"""Seconds that it then goes on for, so that later launches are seen too."""
 
 
 @frozen
@@ -59,11 +63,12 @@ def is_executable(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def captured(command: Command, device: str | None, seconds: float, memory: int) -> Iterator[Run]:
+def captured(command: Command, wanted: str | None, seconds: float, memory: int) -> Iterator[Run]:
     """The captures last as long as the context. `memory` bounds the bytes of each."""
     from transpile.live.settings import Settings
 
-    target, device = _fastest(device)
+    device = _fastest(wanted)
+    target = device.language
     script = next((path for path in command.paths if path.suffix == ".py"), None)
     if command.is_python:
         words = [sys.executable, *(("-m", command.module) if command.module else (str(script),))]
@@ -72,12 +77,15 @@ def captured(command: Command, device: str | None, seconds: float, memory: int) 
     with tempfile.TemporaryDirectory(prefix="transpile-") as folder:
         environment = {**os.environ, capture.FOLDER_VARIABLE: folder, capture.BYTES_VARIABLE: str(memory)}
         plugins = ("transpile.check.capture.observer:attach",)
-        environment |= Settings(target, device, command.options, plugins=plugins).environment()
-        environment |= {} if command.executable else {"TRANSPILE_DEVICE": device}
-        is_whole = not command.is_python  # A script may yet load more kernels.
-        ending, lines = supervise(
-            [*words, *command.arguments], environment, seconds, lambda: is_whole and Path(folder, _ALL_SEEN).exists()
-        )
+        environment |= Settings(target, device.name, command.options, plugins=plugins).environment()
+        environment |= {} if command.executable else {"TRANSPILE_DEVICE": device.name}
+
+        def has_shown_all() -> bool:
+            """A script may yet load more kernels."""
+            mark = Path(folder, _ALL_SEEN)
+            return not command.is_python and mark.exists() and time.time() - mark.stat().st_mtime > _GRACE[device.kind]
+
+        ending, lines = supervise([*words, *command.arguments], environment, seconds, has_shown_all)
         output = "\n    ".join([". Its last output:", *lines]) if lines else ""
         captures = tuple(read_captures(Path(folder)))
         notes = [_too_large(path.stem, memory) for path in sorted(Path(folder).glob(f"*{capture.TOO_LARGE}"))]
@@ -96,14 +104,14 @@ def _too_large(kernel: str, memory: int) -> Diagnostic:
     return Diagnostic("W0945", NOWHERE, message, "raise --memory, or give the program a smaller problem")
 
 
-def _fastest(wanted: str | None) -> tuple[TargetName, str]:
+def _fastest(wanted: str | None) -> Device:
     """Where the program runs. That need not be where ports are checked, as it only supplies inputs."""
     targets: tuple[TargetName, ...] = ("metal", "opencl") if sys.platform == "darwin" else ("opencl",)
     for target in () if wanted and wanted.startswith("emulator") else targets:
         for device in list_devices(target):
             if device.kind != "emulator" and device.name == (wanted or device.name):
-                return target, device.name
-    return "cuda", "emulator"
+                return device
+    return open_device("cuda", "emulator")
 
 
 def _build(command: Command, target: TargetName) -> Path:

@@ -15,8 +15,7 @@ from typing import IO, NamedTuple
 from transpile.core.diagnostics import Span, reject
 from transpile.core.storage import cache_folder
 
-_GRACE, _POLL = 3.0, 0.1
-"""Seconds that a program goes on for once it has launched every kernel, so that later launches are seen too."""
+_POLL = 0.1
 _LAST_LINES = 8
 
 
@@ -49,9 +48,7 @@ def _wait(
     process: "subprocess.Popen[bytes]", seconds: float, has_shown_all: Callable[[], bool], files: "_UsersFiles"
 ) -> str:
     end, is_enough = time.monotonic() + seconds, False
-    while process.poll() is None and time.monotonic() < end:
-        if not is_enough and (is_enough := has_shown_all()):
-            end = min(end, time.monotonic() + _GRACE)
+    while process.poll() is None and not (is_enough := has_shown_all()) and time.monotonic() < end:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(_POLL)
     if process.poll() is None and os.name == "posix":

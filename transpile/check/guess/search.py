@@ -44,7 +44,8 @@ _TAINTED_TO_AVOID = 3
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
 _PROBES_FOR_HAZARDS = 24
-_STEPS_UNTIL_FIRST, _STEPS_AFTER_FIRST = 3 * MAX_STEPS, 3 * MAX_STEPS
+_ONE_WRITER_TRIES = 6
+_STEPS_UNTIL_FIRST, _STEPS_AFTER_FIRST, _STEPS_IF_EXTRA = 3 * MAX_STEPS, 3 * MAX_STEPS, MAX_STEPS
 _STEPS_FOR_FEW_THREADS = 5 * MAX_STEPS
 
 
@@ -59,19 +60,22 @@ class Guess:
     warnings: tuple[Diagnostic, ...] = ()
 
 
-def search(original: Original, pins: Launch) -> Guess:
-    return _Search(original, pins).run()
+def search(original: Original, pins: Launch, *, is_extra: bool = False) -> Guess:
+    """With `is_extra`, other launches have run every store, so the search gives up early and looks for none."""
+    return _Search(original, pins, is_extra).run()
 
 
 class _Search:
-    def __init__(self, original: Original, pins: Launch) -> None:
+    def __init__(self, original: Original, pins: Launch, is_extra: bool) -> None:
         self.original, self.pins, self.usage = original, pins, original.usage
         self.random = Random(f"{original.settings.seed} {pins.seed} {original.kernel.name}")
         self.proposer = Proposer(original.kernel, original.inputs, self.usage, original.sites, pins, self.random)
         self.prober = Prober(original, pins)
         self.chosen = Selection(self.prober)
         self.kept = self.chosen.kept
-        self.most_steps = _STEPS_UNTIL_FIRST
+        self.is_extra = is_extra
+        self.most_steps = _STEPS_IF_EXTRA if is_extra else _STEPS_UNTIL_FIRST
+        self.chosen.unreached = set() if is_extra else None
 
     def run(self) -> Guess:
         for style in _STYLES:
@@ -79,7 +83,7 @@ class _Search:
                 self.find(style, patiently=style in _STYLES[:3])
             if not self.kept and (idle := self.chosen.stuck.get(flaws.NOTHING)) and idle.trial:
                 untested_stores([idle.trial])  # It may be that no launch can change anything.
-        if not self.kept:
+        if not self.kept and not self.is_extra:
             self.last_resorts()
         if not self.kept:
             return Guess(
@@ -87,7 +91,7 @@ class _Search:
                 (*self.out_of_time("before a usable launch was found"), self.commonest_problem()),
                 self.chosen.first_try,
             )
-        self.most_steps = self.prober.steps + _STEPS_AFTER_FIRST
+        self.most_steps = self.prober.steps + (_STEPS_IF_EXTRA if self.is_extra else _STEPS_AFTER_FIRST)
         self.sweep(self.kept[0].candidate)
         self.chosen.unreached = untested_stores(self.chosen.trials) if self.chosen.unreached else set()
         if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
@@ -100,6 +104,8 @@ class _Search:
             Steering(self.proposer, self.chosen).run()
         if self.chosen.unreached and not self.spent:
             find_simple_launch(self.proposer, self.chosen, is_slow=False)
+        if self.chosen.unreached:
+            self.leave_one_writer()
         for style in _EXTRA_STYLES:
             if style.flavour != "specials" or not self.original.source.options.fast_math:
                 self.find(style)
@@ -199,12 +205,21 @@ class _Search:
             find_simple_launch(proposer, chosen, is_slow=True)
         if not self.kept:
             find_simple_launch(proposer, chosen, is_slow=False, briefly=self.only_geometry_matters)
+        if not self.kept:
+            self.leave_one_writer()
         if not self.kept and codes[flaws.FAULT]:
             find_whole_tiles(proposer, chosen)
         keep = self.usage.indices | self.usage.loop_limits | self.usage.divisors
         for style in (_STYLES[0], _STYLES[3]) if len(self.kept) == 1 else ():
             base = self.kept[0].candidate
             chosen.keep_first_sound(proposer.restyle(base, style, kept) for kept in ((), keep))
+
+    def leave_one_writer(self) -> None:
+        """Where only some threads store, all to one place, the block is made to end before the second of them."""
+        for candidate, second in (
+            () if self.pins.grid or self.pins.block else self.chosen.overwrites[:_ONE_WRITER_TRIES]
+        ):
+            self.keep_if_new(replace(candidate, grid=(1, 1, 1), block=(second, 1, 1)))
 
     def sweep(self, base: Candidate) -> None:
         suspects = {name for span in self.chosen.unreached or () for name in self.usage.controlled_by[span.line]}

@@ -1,6 +1,6 @@
 """The launches that a search has kept, what they cover between them, and what was wrong with the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Selection:
         self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
         self.stuck: dict[str, Attempt] = {}
         """The first launch that changed no memory, that failed an assertion, and that never ended."""
+        self.overwrites: list[tuple[Candidate, int]] = []
+        """Launches in which some threads race at one store, each with the second that gets there."""
         self.hazards: list[Hazard] = []
         self.reads_before_start = self.is_slow = False
         """Whether any launch that was tried did, or was."""
@@ -79,6 +81,7 @@ class Selection:
         if attempt.trial and attempt.problem and attempt.faults:
             self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
             self.hazards += hazards_of(attempt.trial)
+            self.overwrites += [(attempt.candidate, second) for second in _second_writers(attempt.trial)][:1]
 
     def is_new(self, attempt: Attempt) -> bool:
         watched = attempt.trial.watched if attempt.trial else None
@@ -117,6 +120,15 @@ class Selection:
 
     def keep_first_sound(self, candidates: Iterable[Candidate]) -> bool:
         return any(map(self.keep_if_sound, candidates))
+
+
+def _second_writers(trial: Trial) -> Iterator[int]:
+    """Of the first row of threads, at stores that not all of them make, and that none makes twice."""
+    seen = trial.watched.observation if trial.watched else None
+    for race in seen.findings if seen else ():
+        x, *others = (*race.thread, *race.block)
+        if seen and race.is_overwrite and race.span not in seen.repeated and x > 1 and not any(others):
+            yield x
 
 
 def outcomes_of(attempts: Iterable[Attempt]) -> dict[int, int]:

@@ -157,6 +157,7 @@ class EmulatedExecutable(HostedExecutable):
             self._device.strict_barriers,
             shared,
             launch.schedule,
+            launch.blocks,
             launch.jitter if watched else 0,
             launch.max_steps,
             self._addresses,

@@ -84,7 +84,8 @@ class Report:
         buffer = self._buffers.get(event.region)
         with_reader, is_inactive = event.kind == _READ_RACE, event.kind == _INACTIVE_LANE
         kind = cast(Any, "race" if with_reader else "undefined" if is_inactive else event.kind)
-        return Finding(kind, self._span(event.site), message, buffer, other, with_reader, is_inactive)
+        span = self._span(event.site)
+        return Finding(kind, span, message, buffer, other, with_reader, is_inactive, event.block, event.thread)
 
     def _name(self, region: int) -> str:
         if region == 0:
