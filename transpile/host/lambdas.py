@@ -33,7 +33,8 @@ from transpile.frontends.cuda.syntax import (
 )
 
 _THIS = "transpile_this"
-_TYPES = {CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL, CursorKind.TEMPLATE_TYPE_PARAMETER}
+_ALIASES = {CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL}
+_NESTED_TYPES = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL}
 _CLASSES = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.CLASS_TEMPLATE}
 _REFERENCES = {CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF}
 
@@ -43,8 +44,13 @@ class Use:
     """A name of the enclosing function's. A `constant` is captured and is a template argument too."""
 
     name: str
-    kind: Literal["variable", "constant", "value", "type"]
+    kind: Literal["variable", "constant", "value", "enumerator", "type"]
     is_static: bool = False
+    is_pack: bool = False
+
+    @property
+    def dots(self) -> str:
+        return "..." if self.is_pack else ""
 
 
 @frozen
@@ -70,9 +76,12 @@ class Closure:
                 captures.append(f"{use.name} = {value}" if value else use.name)
                 arguments.append(f"::transpile::{'Decayed' if value else 'Captured'}<decltype({value or use.name})>")
             if use.kind in ("constant", "value"):
-                arguments.append(f"::transpile::Value<::transpile::Decayed<decltype({use.name})>, {use.name}>")
+                type_ = f"::transpile::Decayed<decltype({use.name})>"
+                arguments.append(f"::transpile::Value<{type_}, {use.name}>{use.dots}")
+            if use.kind == "enumerator":  # Its own type may have no name.
+                arguments.append(f"::transpile::Value<decltype(+{use.name}), +{use.name}>")
             if use.kind == "type":
-                arguments.append(use.name)
+                arguments.append(use.name + use.dots)
         return f"::transpile::Closure<{', '.join(arguments)}>", ", ".join(captures)
 
     def in_device_code(self) -> str:
@@ -83,7 +92,7 @@ class Closure:
                 parameters.append(f"class Captured_{name}")
                 fields.append(f"Captured_{name} {'unused_' if use.kind == 'constant' else ''}{name};")
             if use.kind != "variable":
-                parameters.append(f"{'class' if use.kind == 'type' else 'auto'} {use.name}")
+                parameters.append(f"{'class' if use.kind == 'type' else 'auto'}{use.dots} {use.name}")
         head = f"template <{', '.join(parameters) or 'class...'}> struct {self.name}"
         return in_namespaces(self.namespaces, f"{head} {{ {' '.join(fields)} {self.call_operator} }};")
 
@@ -209,25 +218,37 @@ class Closures:
                 return use
             if use:
                 uses.setdefault(use.name, use)
-        return tuple(uses.values())
+        if sum(use.is_pack for use in uses.values()) > 1:
+            return "a device lambda that uses two parameter packs is unsupported"
+        return tuple(sorted(uses.values(), key=lambda use: use.is_pack))
 
     def _use(self, cursor: Cursor, target: Cursor) -> Use | str | None:
         """What a part of the lambda takes from outside it, or why that is unsupported."""
         file, offset = self._unit.written_position(cursor.location)
         parent, name = target.semantic_parent, target.spelling
         if target.kind == CursorKind.TEMPLATE_NON_TYPE_PARAMETER:
-            return Use(name, "value")
+            return Use(name, "value", is_pack=self._is_pack(target))
+        if target.kind == CursorKind.ENUM_CONSTANT_DECL:
+            parent = parent.semantic_parent
         is_qualified = file.data[:offset].rstrip().endswith((b"::", b".", b"->"))
         in_class = parent is not None and parent.kind in _CLASSES and not is_qualified
         in_function = parent is not None and parent.kind in FUNCTIONS
-        if target.kind in _TYPES and (in_class or in_function or target.kind == CursorKind.TEMPLATE_TYPE_PARAMETER):
-            return Use(name, "type")
+        if target.kind == CursorKind.TEMPLATE_TYPE_PARAMETER:
+            return Use(name, "type", is_pack=self._is_pack(target))
         if name.startswith("operator") or not (in_class or in_function):
             return None
+        if target.kind in _ALIASES or (in_class and target.kind in _NESTED_TYPES):
+            return Use(name, "type")
+        if target.kind == CursorKind.ENUM_CONSTANT_DECL:
+            return Use(name, "enumerator")
         if target.kind not in (CursorKind.VAR_DECL, CursorKind.PARM_DECL):
             return f"a device lambda that uses `{name}`, which is declared in a function or class, is unsupported"
         is_static = in_class or target.storage_class.name == "STATIC"
         return Use(name, "constant" if self._is_integer_constant(target) else "variable", is_static)
+
+    def _is_pack(self, template_parameter: Cursor) -> bool:
+        words = [token.text for token in self._unit.tokens(template_parameter)]
+        return words[-2:] == ["...", template_parameter.spelling]
 
     def _is_integer_constant(self, variable: Cursor) -> bool:
         type_ = variable.type.get_canonical()
@@ -270,6 +291,7 @@ def _call_operator(data: bytes, signature: list[Token]) -> str:
         shift = parameters[0].start
         edits = (Edit(token.start - shift, token.end - shift, f"Auto{n}") for n, token in enumerate(generic))
         text = decode(spliced(data[shift : parameters[-1].end], edits))
-    template = f"template <{', '.join(f'class Auto{n}' for n in range(len(generic)))}> " if generic else ""
+    kinds = ("class..." if re.match(rb"[\s&*]*\.\.\.", data[token.end :]) else "class" for token in generic)
+    template = f"template <{', '.join(f'{kind} Auto{n}' for n, kind in enumerate(kinds))}> " if generic else ""
     after = " ".join(word for word in rest if word not in ("mutable", "constexpr"))
     return f"{template}__device__ auto operator(){text} {'' if 'mutable' in rest else 'const'} {after}"

@@ -22,6 +22,7 @@ from transpile.programs import artifacts, runtime_library
 from transpile.programs.devices import FOR_NVIDIA
 
 _WITH_PLACES = ("source ", "message ", "  refused ")
+_LONG_ARGUMENTS = re.compile(r"<.{80,}>")
 _RECIPE_OPTIONS = ("undefines", "forced_includes", "std", "arch", "fast_math", "flush_denormals", "fmad")
 
 
@@ -59,7 +60,7 @@ def diagnostics(code: DeviceCode) -> list[Diagnostic]:
     """What to say when it is built."""
     unported = [entry for entry in code.entries.values() if isinstance(entry, Unported)]
     reasons = (reason for entry in unported for reason in entry.diagnostics)
-    names = [f"`{entry.name}`" for entry in unported]
+    names = [f"`{_LONG_ARGUMENTS.sub('<...>', entry.name)}`" for entry in unported]
     listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
     summary = Diagnostic(
         "W1008", Span(str(code.program.path)), f"the program ends if it launches a kernel that has no port: {listed}"
