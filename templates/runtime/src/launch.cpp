@@ -40,6 +40,17 @@ uintptr_t pointer_in(const void* argument, size_t offset) {
     return pointer;
 }
 
+// No length is known, so each may reach all its allocation. An input could meet an output that starts elsewhere only in a race.
+void require_distinct(const KernelInfo& info, const void* const* arguments) {
+    for (const Distinct& pair : info.distinct) {
+        const uintptr_t first = pointer_in(arguments[pair.first], 0), second = pointer_in(arguments[pair.second], 0);
+        const Allocation* allocation = allocation_for_pointer(first);
+        if (allocation && (pair.one_is_const ? first == second : allocation == allocation_for_pointer(second)))
+            throw Unsupported{"arguments " + std::to_string(pair.first + 1) + " and " + std::to_string(pair.second + 1) + " of `" + info.name +
+                              "` share memory, which its 64-bit atomics cannot allow on Metal; declare them `__restrict__` if they do not overlap"};
+    }
+}
+
 const Memory& scratch_memory(size_t size) {
     Memory& scratch = state().scratch;
     if (scratch.size >= size && scratch.address) return scratch;
@@ -180,6 +191,7 @@ Launch described(KernelState& kernel, const Configuration& launch, const void* c
 
 void run(KernelState& kernel, const Configuration& launch, const void* const* arguments) {
     place_managed_variables();
+    require_distinct(*kernel.info, arguments);
     finish_at_exit();
     ++launches;
     const auto start = [&] { Binder(kernel, launch, arguments).run(); };

@@ -67,6 +67,7 @@ bool read_kernel_line(const std::string& keyword, Fields& fields, Manifest& mani
     else if (keyword == "polls") kernel.polls = true;
     else if (keyword == "prints") kernel.prints = true;
     else if (keyword == "parameter") kernel.parameters.push_back({size_t(fields.number()), fields.number()});
+    else if (keyword == "distinct") kernel.distinct.push_back({long(fields.number()), long(fields.number()), fields.number() != 0});
     else if (keyword == "binding") kernel.bindings.push_back(read_binding(fields));
     else if (keyword == "reaches") kernel.variables.push_back(fields.number());
     else if (keyword == "variant") kernel.preamble = fields.word(), kernel.head = fields.word(), kernel.new_head = fields.word();

@@ -44,6 +44,12 @@ struct Message {
     std::string kind, text, arguments, place;
 };
 
+// Two pointer parameters that the port needs apart.
+struct Distinct {
+    long first, second;
+    bool one_is_const;
+};
+
 struct KernelInfo {
     std::string name, entry;
     std::string refusal;  // Why it has no port.
@@ -58,6 +64,7 @@ struct KernelInfo {
     std::vector<ParameterInfo> parameters;
     std::vector<Binding> bindings;
     std::vector<unsigned> variables;
+    std::vector<Distinct> distinct;
     // For OpenCL without addresses. transpile/core/offsets.py describes them.
     std::string plain_head, head_with_offsets;
     // For variants.cpp, and empty if it can have none.
