@@ -32,6 +32,23 @@ def test_subnormal_floats_are_zero_in_arithmetic_alone(tmp_path, target, more):
         assert run_kernel(module, "wide", 1, 1, (np.array([2.0**-1030]),))[0][0] == 2.0**-1031
 
 
+def test_fast_math_flushes_floats_and_not_doubles(tmp_path):
+    module = transpile.load(write(tmp_path, FLOATS + DOUBLES), "opencl", fast_math=True)
+    assert not run_kernel(module, "k", 1, 1, (np.array([TINY, 1e-30], np.float32), np.ones(5, np.float32)))[1][1:].any()
+    assert run_kernel(module, "wide", 1, 1, (np.array([2.0**-1030]),))[0][0] == 2.0**-1031
+
+
+@pytest.mark.parametrize(
+    ("more", "spares"),
+    [("__global__ void half_of(float* x) { x[0] = 0.3 * x[1]; }", False), (DOUBLES, True), (DOUBLES, None)],
+)
+def test_the_device_flushes_where_no_double_can_suffer(tmp_path, more, spares):
+    path = write(tmp_path, FLOATS + more)
+    program = transpile.port(path, "opencl", fast_math=True, flush_spares_doubles=spares).program
+    assert "-cl-denorms-are-zero" in program.build_options
+    assert "ftz(" not in program.source
+
+
 def test_division_in_software_is_correctly_rounded(tmp_path):
     text = "__global__ void k(float* x, float* y) { int t = blockIdx.x * 256 + threadIdx.x; "
     text += "x[t] /= y[t]; y[t] = sqrtf(y[t]); }"

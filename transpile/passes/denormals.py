@@ -24,10 +24,22 @@ def device_flushes(module: ir.Module, context: Context) -> bool:
     kernels = flushing_kernels(module, context)
     if not kernels or len(kernels) < len(module.kernels):
         return False
-    if context.options.fast_math:  # That builds it so in any case.
+    if not context.target.flushes_doubles_too or has_software_doubles(context):
         return True
-    spoils_doubles = context.target.flushes_doubles_too and not has_software_doubles(context)
-    return not spoils_doubles or not any(computes(node, ir.F64) for node in ir.walk(*module.functions))
+    spares_doubles = context.options.flush_spares_doubles
+    if spares_doubles or (spares_doubles is None and context.options.fast_math):  # Fast math is meant for a GPU.
+        return True
+    nodes = list(ir.walk(*module.functions))
+    return not (any(computes(node, ir.F64) for node in nodes) and any(map(_may_be_tiny_double, nodes)))
+
+
+def _may_be_tiny_double(node: ir.Node) -> bool:
+    """What is made of floats and ordinary constants by `+`, `*` and the like, as `0.5 * x` is, is far from that."""
+    if not isinstance(node, ir.Expr) or node.type != ir.F64:
+        return False
+    if (number := value_of(node)) is not None:
+        return 0 < abs(number) < LEAST_NORMAL
+    return not isinstance(node, ir.Unary | ir.Binary | ir.Convert | ir.Select)
 
 
 def flush_denormals(module: ir.Module, context: Context) -> ir.Module:
@@ -65,7 +77,9 @@ def flush_denormals(module: ir.Module, context: Context) -> ir.Module:
 
 
 def flushing_kernels(module: ir.Module, context: Context) -> list[str]:
-    return [k.name for k in module.kernels if context.options.flush_denormals or (k.entry and k.entry.flush_denormals)]
+    # The other targets' own fast math flushes.
+    everywhere = context.options.flush_denormals or (context.options.fast_math and context.target.flushes_doubles_too)
+    return [k.name for k in module.kernels if everywhere or (k.entry and k.entry.flush_denormals)]
 
 
 def computes(node: ir.Node, type_: ir.Type) -> bool:
