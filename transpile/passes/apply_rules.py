@@ -115,10 +115,8 @@ class _Expander:
             self._refuse(call, own)
         in_software = rule.uses_double and has_software_doubles(self._context)
         if own and own.serves(space, result_used=call.type != ir.VOID) and not in_software:
-            flushes = self._context.device_flushes or self._context.options.fast_math
-            support = own.support.replace("$space", space.value).replace(
-                "$subnormals", "flushed" if flushes else "kept"
-            )
+            subnormals = "flushed" if self._context.device_flushes else "kept"
+            support = own.support.replace("$space", space.value).replace("$subnormals", subnormals)
             return Code(own.code, native=True, support=support)
         if target.cuda_builtins and rule.packaged and not (rule.internal or rule.converts):
             return None
