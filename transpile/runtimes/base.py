@@ -339,7 +339,7 @@ class Device(ABC):
             options,
             software_fp64=options.software_fp64 or not self.has_fp64,
             software_divide=options.software_divide or not self.has_exact_divide,
-            flush_spares_doubles=self.flush_spares_doubles and (options.fast_math or options.flush_denormals),
+            flush_spares_doubles=self.flush_spares_doubles if options.fast_math or options.flush_denormals else None,
         )
 
     @abstractmethod
