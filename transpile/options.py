@@ -42,8 +42,8 @@ class Options:
     """Port what needs a lock, although only NVIDIA promises that a waiting thread lets the others run."""
     flush_denormals: bool = False
     """Take subnormal `float` operands and results for zero, as nvcc's `-ftz=true` does."""
-    flush_spares_doubles: bool = False
-    """The OpenCL device flushes only floats under `-cl-denorms-are-zero`, so a port with doubles may use that too."""
+    flush_spares_doubles: bool | None = None
+    """Whether the OpenCL device, if it is known, flushes only floats under `-cl-denorms-are-zero`."""
     keep_denormals: bool = False
     """Keep them in every kernel on GPUs that flush them, and not only in those that have such a constant."""
     fmad: bool = True
