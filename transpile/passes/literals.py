@@ -25,7 +25,7 @@ def strings_to_tables(module: ir.Module, context: Context) -> ir.Module:
     names, tables = build.Names(entry.variable.name for entry in module.variables), dict[str, ir.ModuleVariable]()
 
     def change(node: ir.Node) -> ir.Node:
-        if isinstance(node, ir.Builtin):
+        if isinstance(node, ir.Builtin | ir.Native):
             return ir.map_children(node, lambda arg: arg if isinstance(arg, ir.Text) else change(arg))
         if not isinstance(node, ir.Text):
             return ir.map_children(node, change)

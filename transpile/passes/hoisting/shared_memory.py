@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic
@@ -71,17 +72,47 @@ def _as_pointers(
 
 
 def _lift(kernel: ir.Function, structs: ir.Structs) -> ir.Function:
-    """Each declaration goes just before the outermost statement that holds it."""
+    """Each declaration goes, with its comment, just before the outermost statement that holds it and that one's."""
     body: list[ir.Stmt] = []
     joinable = _with_neighboring_accesses(kernel)
     for statement in kernel.body:
         shared = {n.variable.name: n for n in ir.find(ir.Declare, statement) if _is_shared(n)}
-        body += [
-            replace(n, variable=_aligned(n.variable, structs)) if name in joinable else n for name, n in shared.items()
-        ]
-        rest = ir.Block((statement,))
-        body += (ir.rewrite(rest, lambda node: () if _is_shared(node) else node) if shared else rest).body
+        declared = {
+            name: replace(n, variable=_aligned(n.variable, structs)) if name in joinable else n
+            for name, n in shared.items()
+        }
+        if _is_shared(statement) or not declared:
+            body += declared.values() or (statement,)
+            continue
+        at = len(body)
+        while at and _is_heading(body[at - 1]):
+            at -= 1
+        rest, lifted = _without_shared(statement, declared)
+        body[at:] = (*lifted, ir.Comment(""), *body[at:], rest)
     return replace(kernel, body=tuple(body))
+
+
+def _without_shared(statement: ir.Stmt, declared: Mapping[str, ir.Declare]) -> tuple[ir.Stmt, list[ir.Stmt]]:
+    """The statement, and what was taken out of it."""
+    lifted: list[ir.Stmt] = []
+
+    def take(body: ir.Body) -> ir.Body:
+        kept: list[ir.Stmt] = []
+        for before, each in pairwise((None, *body)):
+            if isinstance(each, ir.Declare) and _is_shared(each):
+                lifted.extend([kept.pop()] if kept and _is_heading(kept[-1]) else [])
+                lifted.append(declared[each.variable.name])
+            elif isinstance(each, ir.Comment) and each.trailing and before and _is_shared(before):
+                lifted.append(each)
+            else:
+                kept.append(ir.map_bodies(each, take))
+        return tuple(kept)
+
+    return ir.map_bodies(statement, take), lifted
+
+
+def _is_heading(statement: ir.Stmt) -> bool:
+    return isinstance(statement, ir.Comment) and bool(statement.text) and not statement.trailing
 
 
 def _with_neighboring_accesses(kernel: ir.Function) -> set[str]:

@@ -43,8 +43,9 @@ def _folded(node: _Operation) -> ir.Expr:
             return _float_constant(named, value)
         case ir.Convert(ir.Constant(name), ir.F32) if build.spelling(name) == "M_PI":
             return ir.Constant("M_PI_F", ir.Number(value, ir.F32), ir.F32, span=node.span)
-        case ir.Convert(ir.Number(text=text, type=ir.F64), ir.F32) if _reads_alike(text, value):
-            return ir.Number(value, ir.F32, text, span=node.span)
+        case ir.Convert(ir.Number(text=text, type=ir.F64), ir.F32) | ir.Unary(_, ir.Number(text=text, type=ir.F64)):
+            # The printer uses the author's digits only if they read as this value.
+            return ir.Number(value, node.type, "" if " " in text else text, span=node.span)
         case ir.Binary(op, left, right, ir.F64) if any(map(is_named, (left, right))):
             if len(formula := f"{_term(left)} {op.value} {_term(right)}") <= _LONGEST_FORMULA:
                 return ir.Number(value, node.type, formula, span=node.span)
@@ -63,13 +64,9 @@ def _term(constant: ir.Expr) -> str:
     return f"({text})" if " " in text else text or repr(value_of(constant))
 
 
-def _reads_alike(text: str, value: float) -> bool:
-    """Whether a decimal literal is so short that it cannot fall between a float and the double nearest to it."""
-    return 0 < len(text) <= 7 and "e" not in text.lower() and "x" not in text.lower() and math.isfinite(value)
-
-
 def _float_constant(named: ir.Constant, value: float) -> ir.Expr:
-    return replace(named, name=f"{named.name}#float", value=ir.Number(value, ir.F32), type=ir.F32)
+    text = named.value.text if isinstance(named.value, ir.Number) and not is_named(named.value) else ""
+    return replace(named, name=f"{named.name}#float", value=ir.Number(value, ir.F32, text), type=ir.F32)
 
 
 def _with_plain_length(type_: ir.Type) -> ir.Type:

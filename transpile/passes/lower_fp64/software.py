@@ -141,7 +141,7 @@ class _Overloads:
         helper = ir.Function(name, params, operation.type, (ir.Return(_on_bits(operation)),), operator=operator)
         call = self.helpers.call(helper, *args)
         assert isinstance(call, ir.Call)
-        return call
+        return replace(call, span=node.span)
 
 
 def _plain(type_: ir.Type) -> ir.Type:

@@ -231,6 +231,8 @@ class Rewriter:
             return self.tagged.dispatch("address_bits", operand, (), lambda p, _: replace(node, operand=p))
         if isinstance(node.operand.type, ir.Pointer):
             converted = self.tagged.convert(operand, type_)
+            if isinstance(converted, ir.PointerCast):
+                converted = replace(converted, span=node.span)  # It may be a macro's.
             # C would add `volatile` unasked only on the way into a variable, and not for an access.
             if isinstance(type_, ir.Pointer) and isinstance(converted.type, ir.Pointer) and type_.volatile:
                 return converted if converted.type.volatile else ir.PointerCast(converted, type_, span=node.span)
