@@ -50,7 +50,8 @@ def port_source(source: Source, target: TargetName, place: Callable[[Path], Path
     """`place` says where the HIP port of each included file goes, if it has one. Other headers are inlined."""
     if source.path.suffix != ".py" and target == "cuda":
         reject("E0002", Span(str(source.path)), "this file is CUDA already", "choose opencl, hip or metal")
-    if source.path.suffix != ".py" and target == "hip":
+    is_edited = source.path.suffix != ".py" and target == "hip"
+    if is_edited:
         from transpile import hipify
         from transpile.frontends.cuda import CudaSource
 
@@ -62,7 +63,15 @@ def port_source(source: Source, target: TargetName, place: Callable[[Path], Path
     unread = (refusal for refusal in source.refusals if refusal.span not in kept)
     refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
     port = replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
-    return _only_chosen(port, source.options) if source.options.kernels else port
+    port = _only_chosen(port, source.options) if source.options.kernels else port
+    return port if is_edited else _naming_refusals(port)
+
+
+def _naming_refusals(port: Port) -> Port:
+    from transpile.backends.header import with_omissions
+
+    program = with_omissions(port.program, ((each.kernel, each.diagnostics[0]) for each in port.refusals))
+    return replace(port, source=program.source, program=program)
 
 
 def _only_chosen(port: Port, options: Options) -> Port:

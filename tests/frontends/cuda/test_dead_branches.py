@@ -1,4 +1,4 @@
-"""An instance of a template keeps only the branches that its arguments take."""
+"""An instance of a template keeps only the branches that its arguments take, but for short ones that only compute."""
 
 import numpy as np
 import pytest
@@ -33,7 +33,7 @@ def test_the_taken_branches_run_and_the_others_are_gone(tmp_path, target):
     results = [run_kernel(module, name, 1, 1, [np.zeros(8, np.int32)])[0] for name in ("k<1, false>", "k<3, true>")]
     assert [each[:5].tolist() for each in results] == [[222, 0, 17, 5, 0], [333, 1, 5, 5, 555]]
     port = transpile.port(path, to=target, instantiate=["k<1, false>"]).source
-    assert [number for number in ("111", "222", "333", "444", "555") if number in port] == ["222"]
+    assert [number for number in ("111", "222", "333", "444", "555") if number in port] == ["111", "222", "333"]
 
 
 @pytest.mark.parametrize("target", ["cuda", "opencl"])

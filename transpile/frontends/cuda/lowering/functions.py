@@ -28,7 +28,7 @@ from transpile.frontends.cuda.lowering import (
     syntax,
     tail_calls,
 )
-from transpile.frontends.cuda.lowering.comments import BLANK_LINE
+from transpile.frontends.cuda.lowering.comments import BLANK_LINE, without_remarks_on
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 from transpile.frontends.cuda.lowering.signatures import Callee, Passing
@@ -221,6 +221,7 @@ def _without_unused_empties(frame: Frame, body: ir.Body) -> ir.Body:
             sequencing.discard(frame, statement.init or places.NOTHING)
         return tuple(kept)
 
+    body = without_remarks_on(unused, body)
     return statements.tidied(list(ir.rewrite_statements(ir.Block(body), drop).body))
 
 

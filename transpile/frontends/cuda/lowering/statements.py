@@ -221,7 +221,8 @@ def _if(frame: Frame, node: Node) -> None:
             return
         condition = conversions.convert(frame, test(frame, parts), ir.BOOL)
         truth = dead_branches.known_truth(frame, condition)
-        if truth is not None and not dead_branches.can_be_entered((parts.body, parts.otherwise)):
+        is_decided = truth is not None and not dead_branches.stays_whole(frame, node, condition)
+        if is_decided and not dead_branches.can_be_entered((parts.body, parts.otherwise)):
             _only(frame, parts, parts.body if truth else parts.otherwise)
             return
         then = body(frame, parts.body)
