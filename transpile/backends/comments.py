@@ -10,7 +10,9 @@ _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs"})
 
 
 def comment_lines(text: str) -> list[str]:
-    return [_line(line) for line in text.expandtabs(4).splitlines()]
+    """Plain words, or comments as they were written, with the blank lines between them."""
+    text = text.strip("\n").expandtabs(4)
+    return [_line(line) if line or not text.startswith("//") else "" for line in text.splitlines()]
 
 
 def paragraph(text: str, indent: str = "", hang: str = "") -> list[str]:
@@ -24,6 +26,6 @@ def paragraph(text: str, indent: str = "", hang: str = "") -> list[str]:
 def _line(text: str) -> str:
     if not text.isprintable():
         text = "".join("?" if unicodedata.category(letter) in _UNSAFE_CATEGORIES else letter for letter in text)
-    line = f"//{'' if text.startswith('//') else ' '}{text}".rstrip()
+    line = (text if text.startswith("//") else f"// {text}").rstrip()
     # A last backslash, or the trigraph for one, would make the next line part of the comment.
     return f"{line} //" if line.endswith(("\\", "??/")) else line

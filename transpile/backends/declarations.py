@@ -7,15 +7,16 @@ from dataclasses import replace
 from transpile import ir
 from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import Level
+from transpile.backends.layout import REMARK, Line, as_text, lay_out
 from transpile.backends.macros import definition_lines
 from transpile.backends.statements import FunctionPrinter, aligned
-from transpile.backends.wrapping import INDENT, flat, wrap
+from transpile.backends.wrapping import INDENT, WIDTH, flat
 from transpile.ir.constants import file_constants, types_of, value_of
 from transpile.ir.graph import structs_in_order, structs_seen_by_host
 from transpile.ir.places import innermost
 from transpile.rulebook.target_tables import is_predefined
 
-_WHY_ALIASING = "// For memory that may also be accessed as another type, which nvcc allows for."
+_WHY_ALIASING = "// Exempt from strict aliasing, since CUDA lets pointers of different types refer to the same memory."
 
 
 class DeclarationPrinter:
@@ -38,7 +39,7 @@ class DeclarationPrinter:
             *self._structs(),
             *map(self._variable, self._tables),
         ]
-        return ["\n".join(lines) for lines in sections if lines]
+        return [_text(lines) for lines in sections if lines]
 
     def early_macros(self) -> set[str]:
         return {name for name, constant in self._early.items() if not is_predefined(constant, self.dialect.target)}
@@ -48,7 +49,7 @@ class DeclarationPrinter:
         constants = {name: value for name, value in file_constants(self.module).items() if name not in self._early}
         early = {entry.variable.name for entry in self._tables}
         tables = (self._variable(entry) for entry in self.module.variables if entry.variable.name not in early)
-        return ["\n".join(lines) for lines in (self._constants(constants), *tables) if lines]
+        return [_text(lines) for lines in (self._constants(constants), *tables) if lines]
 
     def scalars(self) -> set[ir.Scalar]:
         parts = (type_.element if isinstance(type_, ir.Vector) else type_ for type_ in self.types)
@@ -57,20 +58,29 @@ class DeclarationPrinter:
     def _constants(
         self, constants: dict[str, ir.Constant], macros: Iterable[tuple[ir.Macro, list[str]]] = ()
     ) -> list[str]:
-        """In the source's order, after its headers'. A blank line sets off one that takes several."""
+        """In the source's order and paragraphs, after its headers'. A blank line sets off one that takes several."""
         defined = [(macro.span, _commented(definition_lines(macro, text), macro.comment)) for macro, text in macros]
         for constant in constants.values():
             if not is_predefined(constant, self.dialect.target):
                 value = flat(self.expressions.exact_code(constant.value).at(Level.POSTFIX))
-                formula = constant.formula if isinstance(constant.value, ir.Number) else ""
-                comment = ": ".join(filter(None, (constant.comment, formula)))
-                defined.append((constant.defined_at, _commented([f"#define {constant.name} {value}"], comment)))
+                defined.append((constant.defined_at, self._definition(constant, value)))
         lines: list[str] = []
-        before: list[str] = []
-        for _, own in sorted(defined, key=lambda pair: (pair[0].file == self.module.span.file, pair[0])):
-            lines += [""] if before and (len(own) > 1 or before[-1][0] == " ") else []
-            lines += (before := own)
-        return lines
+        file = None
+        for span, own in sorted(defined, key=lambda pair: (pair[0].file == self.module.span.file, pair[0])):
+            is_apart = span.file != file or own[-1][0] == " " or lines[-1][0] == " "
+            lines += [""] * (is_apart and bool(own[0])) + own
+            file = span.file
+        return lines[1:]
+
+    def _definition(self, constant: ir.Constant, value: str) -> list[str]:
+        """One that `-D` gave can still be given so."""
+        comment, line = constant.comment, f"#define {constant.name} {value}"
+        if any(define.partition("=")[0] == constant.name for define in self.dialect.options.defines):
+            return [f"#ifndef {constant.name}", line, "#endif"]
+        if constant.formula and isinstance(constant.value, ir.Number):
+            is_bare = not comment.rpartition("\n")[2]
+            comment += f"// {constant.formula}" if is_bare else f": {constant.formula}"
+        return _commented([line], comment)
 
     def _typedefs(self) -> list[str]:
         aliases: dict[str, ir.Type] = {t.alias: t for t in self.types if isinstance(t, ir.Aliasable) and t.alias}
@@ -103,26 +113,33 @@ class DeclarationPrinter:
                     lines += introduce(part.name)
             lines += self._struct(struct, declared=struct.name in known)
             lines += [] if struct.name in known else introduce(struct.name)
-            if struct.name in checked:
+            if struct.name in checked and self._could_differ(struct):
                 size = ir.layout_of(ir.Struct(struct.name), self.structs).size
                 lines.append(self.dialect.size_check(struct.name, size))
             yield lines
+
+    def _could_differ(self, struct: ir.StructDef) -> bool:
+        """Every compiler lays out plain numbers as CUDA does."""
+        parts = (innermost(field.type) for field in struct.fields)
+        is_plain = all(isinstance(part, ir.Int | ir.Float | ir.Half) for part in parts)
+        return not is_plain or struct.packed or bool(struct.align) or any(field.align for field in struct.fields)
 
     def _struct(self, struct: ir.StructDef, declared: bool) -> list[str]:
         attributes = " __attribute__((packed))" * struct.packed + aligned(struct.align)
         start, end = self.dialect.struct_ends(_keyword(struct), struct.name, attributes, declared)
         lines = [*comment_lines(struct.comment), start]
         # C has no empty struct, and in C++ one takes a byte.
-        for field in struct.fields or (ir.Field("unused", ir.I8),) * self.dialect.is_c:
+        for position, field in enumerate(struct.fields or (ir.Field("unused", ir.I8),) * self.dialect.is_c):
             text = f"{self.expressions.declare(field.type, field.name)}{aligned(field.align)};"
-            lines += [INDENT + line for line in _commented([text], field.comment)]
+            comment = field.comment if position else field.comment.lstrip("\n")
+            lines += [line and INDENT + line for line in _commented([text], comment)]
         return [*lines, end]
 
     def _variable(self, entry: ir.ModuleVariable) -> list[str]:
         init = entry.init
         if init and self.dialect.is_c:
             init = ir.rewrite(init, _computed_nan, only=ir.Number | ir.Constant)
-        return [*comment_lines(entry.comment), *wrap(f"{self.functions.declaration(entry.variable, init)};")]
+        return _commented([f"{self.functions.declaration(entry.variable, init)};"], entry.comment)
 
 
 def _computed_nan(node: ir.Number | ir.Constant) -> ir.Expr:
@@ -140,5 +157,12 @@ def _keyword(struct: ir.StructDef) -> str:
 
 
 def _commented(code: list[str], comment: str) -> list[str]:
-    lines = [*comment_lines(comment), *code]
-    return [f"{code[0]}  {lines[0]}"] if len(code) == 1 and len(lines) == 2 and sum(map(len, lines)) < 110 else lines
+    """The comment's last line ends the code's if it can, and an empty first line is kept."""
+    gap, lines = [""] * comment.startswith("\n"), comment_lines(comment)
+    if len(code) == 1 and lines and not comment.endswith("\n") and len(flat(code[0] + lines[-1])) < WIDTH - 6:
+        return [*gap, *lines[:-1], code[0] + REMARK + lines[-1]]
+    return [*gap, *lines, *code]
+
+
+def _text(lines: Iterable[str]) -> str:
+    return as_text(lay_out(map(Line, lines))).strip("\n")

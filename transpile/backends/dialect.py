@@ -1,7 +1,7 @@
 """What differs between the C-like languages that we print. Each spelling here is the one that most of them share."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from transpile import ir
 from transpile.core.program import Origin
@@ -18,8 +18,8 @@ class Dialect(ABC):
     """C rather than C++: comparisons are `int`, and braces make no value by themselves."""
     copies_arms: ClassVar[bool] = False
     """A struct's address space is part of its type, so `?:` needs copies to have two arms of one type."""
-    has_templates: ClassVar[bool] = False
-    """The host finds an instance of a kernel by a name that the port gives it."""
+    sharing: ClassVar[Literal["templates", "functions and macros"] | None] = None
+    """How the instances of a template share their text."""
     aliases: ClassVar[dict[ir.Type, str]] = {}
     """Typedefs for the types that the language can only hold the bits of."""
     restrict: ClassVar[str] = "__restrict__"

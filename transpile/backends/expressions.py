@@ -115,7 +115,7 @@ class ExpressionPrinter:
         return self.exact_code(expr).at(Level.ASSIGN)
 
     def exact_code(self, expr: ir.Expr) -> Code:
-        expr = expr if self.macros.is_argument(expr) else as_literal(expr)
+        expr = expr if self.macros.is_argument(expr) else _as_literal(expr)
         narrow = promoted(expr.type) != expr.type and (self.dialect.is_c or expr.type != ir.BOOL)
         keeps_type = isinstance(root_of(expr), ir.Local | ir.Global | ir.Deref | ir.Index | ir.Call | ir.Native)
         is_cast = isinstance(expr, ir.BitCast) or (isinstance(expr, ir.Convert) and expr.type != ir.BOOL)
@@ -279,7 +279,7 @@ class ExpressionPrinter:
         return self._operand(arm)
 
     def _convert(self, expr: ir.Convert) -> Code:
-        if isinstance(literal := as_literal(expr), ir.Number):
+        if isinstance(literal := _as_literal(expr), ir.Number):
             code = self._number(literal)
             return (
                 code
@@ -315,6 +315,14 @@ class ExpressionPrinter:
         # C++ allows no narrowing between braces, but for a constant that fits.
         literal = as_literal(item)
         return self.code(literal).at(Level.ASSIGN) if isinstance(literal, ir.Number) else self.exact(item)
+
+
+def _as_literal(expr: ir.Expr) -> ir.Expr:
+    """But the author's `(float)0x80000001u` stays a cast, since no float literal would look like it."""
+    match expr:
+        case ir.Convert(ir.Number(value, ir.Int()), ir.Float(), False) if value > 2**24:
+            return expr
+    return as_literal(expr)
 
 
 def _infix(left: Code, op: ir.Op, right: Code) -> Code:

@@ -27,6 +27,8 @@ def float_digits(magnitude: float, type_: ir.Float, text: str) -> str:
         return text
     if _DECIMAL.fullmatch(text) and _reads_as(text, magnitude, type_):
         return text
+    if magnitude.is_integer() and magnitude <= 2**32:
+        return f"{magnitude:.1f}"
     candidates = (repr(float(f"{magnitude:.{digits}e}")) for digits in range(17))
     return next(candidate for candidate in candidates if _reads_as(candidate, magnitude, type_))
 

@@ -12,7 +12,7 @@ class Metal(Dialect):
     launch = "Launch with dispatchThreadgroups: threadgroups = gridDim, threadsPerThreadgroup = blockDim."
     binding = "Each kernel takes the original's arguments, in their order from buffer(0)"
     copies_arms = True
-    has_templates = True
+    sharing = "templates"
     restrict = "__restrict"
 
     def pointee_space(self, pointer: ir.Pointer) -> str:

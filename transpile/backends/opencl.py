@@ -11,6 +11,7 @@ class OpenCL(Dialect):
     skeleton = "opencl.j2"
     launch = "Launch with local size = blockDim, global size = gridDim * blockDim, and no offset."
     is_c = True
+    sharing = "functions and macros"
     aliases: ClassVar[dict[ir.Type, str]] = {
         ir.F16: "half_bits",
         ir.Vector(ir.F16, 2): "half2_bits",
@@ -32,7 +33,7 @@ class OpenCL(Dialect):
         return f"typedef {keyword} {name} {name};"
 
     def size_check(self, name: str, size: int) -> str:
-        return f"typedef char {name}_size_check[sizeof({name}) == {size} ? 1 : -1];  // as on the host"
+        return f"typedef char {name}_size_check[sizeof({name}) == {size} ? 1 : -1];  // must match the host's layout"
 
     def kernel_prefix(self, entry: ir.Entry) -> str:
         return f"TP_MAX_THREADS({min(entry.max_threads or MAX_THREADS, MAX_THREADS)})\n__kernel"

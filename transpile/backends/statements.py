@@ -3,50 +3,61 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from transpile import ir
 from transpile.backends import conversions
 from transpile.backends.comments import comment_lines
 from transpile.backends.expressions import ExpressionPrinter
-from transpile.backends.wrapping import INDENT, RELUCTANT, SPACE, WIDTH, flat, group, listed, wrap
-from transpile.core.diagnostics import NOWHERE, Span
+from transpile.backends.layout import PARAMETER, REMARK, Line, lay_out
+from transpile.backends.wrapping import INDENT, RELUCTANT, SPACE, flat, group, listed
+from transpile.core.diagnostics import NOWHERE
 from transpile.ir.constants import value_of
 
 _Simple = ir.Evaluate | ir.Jump | ir.Goto
 _ONE_LINE_WIDTH = 100
 
 
+class Printed(NamedTuple):
+    """A function's text, not yet laid out."""
+
+    function: ir.Function
+    head: Sequence[str]
+    body: Sequence[Line]
+    before: Sequence[Line] = ()
+    after: Sequence[str] = ()
+
+
 class FunctionPrinter:
     def __init__(self, expressions: ExpressionPrinter) -> None:
         self.expressions, self.dialect, self.macros = expressions, expressions.dialect, expressions.macros
-        self.lines: list[str] = []
-        self.spans: list[Span] = []
-        """Where in the user's source each of the lines came from."""
+        self.lines: list[Line] = []
         self.indent, self.span = "", NOWHERE
 
-    def function(self, function: ir.Function) -> None:
-        self.lines += ["", *comment_lines(function.comment)]
-        self.lines += [*self.head(function), "{"]
+    def function(self, function: ir.Function) -> Printed:
         self.span = function.span
         self.macros.enter(function)
         ends_in_return = function.support and function.body[-1:] == (ir.Return(None),)
-        self._body(function.body[:-1] if ends_in_return else function.body)
-        self.lines.append("}")
-        self._credit(function.span)
+        body = self._apart(function.body[:-1] if ends_in_return else function.body)
+        return Printed(function, self.signature(function), body)
 
     def head(self, function: ir.Function) -> list[str]:
-        """The lines before its opening brace."""
+        """The lines before its opening brace, as they stand in the port."""
+        return [line.text for line in lay_out(map(Line, self.signature(function)))]
+
+    def signature(self, function: ir.Function) -> list[str]:
         prefix = self.dialect.kernel_prefix(function.entry) if function.entry else self.dialect.helper_prefix(function)
         *attributes, prefix = prefix.split("\n")
         before, _, after = f"{prefix} {self.expressions.declare(function.returns, '@')}".lstrip().partition("@")
         start, params = f"{before}{function.name}(", self.parameters(function)
-        line = f"{start}{', '.join(params) or 'void' * self.dialect.is_c}){after}"
-        remarks = ["".join(f"  {line}" for line in comment_lines(param.comment)) for param in function.params]
-        if params and (len(line) > WIDTH or any(remarks)):
-            ends = [*[","] * (len(params) - 1), f"){after}"]
-            line = f"\n{INDENT}".join((start, *map("".join, zip(params, ends, remarks, strict=True))))
-        return [*(function.entry.attributes if function.entry else ()), *attributes, *line.splitlines()]
+        lines = [*(function.entry.attributes if function.entry else ()), *attributes]
+        if not params:
+            return [*lines, f"{start}{'void' * self.dialect.is_c}){after}"]
+        lines.append(start)
+        for param, text, end in zip(function.params, params, [*"," * (len(params) - 1), f"){after}"], strict=True):
+            remark = " ".join(comment_lines(param.comment))
+            lines.append(PARAMETER + text + end + (remark and REMARK + remark))
+        return lines
 
     def parameters(self, function: ir.Function) -> list[str]:
         # A parameter that lives in constant memory is a reference to the host's bytes.
@@ -83,20 +94,26 @@ class FunctionPrinter:
         return f",{SPACE}".join((self.declaration(first.variable, first.init), *rest))
 
     def _line(self, text: str) -> None:
-        self.lines += wrap(text, self.indent)
+        self.lines.append(Line(self.indent + text, self.span))
 
-    def _credit(self, span: Span) -> None:
-        """Say where the lines since the last call came from."""
-        self.spans += [span] * (len(self.lines) - len(self.spans))
+    def _margin_line(self, text: str) -> None:
+        self.lines.append(Line(text, self.span))
+
+    def _apart(self, body: ir.Body) -> list[Line]:
+        """The lines of a body, printed by itself."""
+        inner = FunctionPrinter(self.expressions)
+        inner.lines, inner.span = [Line("")], self.span
+        inner._body(body)
+        return inner.lines[1:]
 
     def _body(self, body: ir.Body) -> None:
-        self._credit(self.span)
         outer, around, position = self.indent, self.span, 0
         self.indent += INDENT
         while position < len(body):
             self.span = body[position].span if body[position].span.file else around
             position += self._next_of(body, position)
-            self._credit(self.span)
+        if body and not self.lines[-1].text and len(self.lines) > 1:
+            self.lines.pop()
         self.indent, self.span = outer, around
 
     def _next_of(self, body: ir.Body, position: int) -> int:
@@ -115,9 +132,8 @@ class FunctionPrinter:
             return len(enumerators)
         if isinstance(statement, ir.Label):
             following = next((s for s in body[position + 1 :] if not isinstance(s, ir.Comment)), None)
-            self.lines.append(
-                f"{self.indent[len(INDENT) :]}{statement.name}:" + ("" if _can_be_labelled(following) else ";")
-            )
+            end = "" if _can_be_labelled(following) else ";"
+            self._margin_line(f"{self.indent[len(INDENT) :]}{statement.name}:{end}")
         else:
             self._statement(statement)
         return 1
@@ -130,10 +146,7 @@ class FunctionPrinter:
 
     def _macro_text(self, body: ir.Body) -> list[str]:
         """Less the last semicolon, which the use has."""
-        inner = FunctionPrinter(self.expressions)
-        inner.lines = ["{"]
-        inner._body(body)
-        *lines, last = (line.removeprefix(INDENT) for line in inner.lines[1:])
+        *lines, last = (line.text.removeprefix(INDENT) for line in lay_out(self._apart(body)))
         return [*lines, last.removesuffix(";")]
 
     def _braced(self, head: str, body: ir.Body, end: str = "}") -> None:
@@ -195,7 +208,7 @@ class FunctionPrinter:
             case ir.If(_, (only,), ()) if isinstance(only, _Simple) and not self.macros.site_of(only):
                 line = self.indent + flat(f"{head} {self._simple(only)}")
                 if len(line) <= _ONE_LINE_WIDTH and not _stood_apart(statement, only):
-                    self.lines.append(line)
+                    self._margin_line(line)
                     return
         while len(statement.otherwise) == 1 and isinstance(following := statement.otherwise[0], ir.If):
             self._line(f"{head} {{")
@@ -234,26 +247,25 @@ class FunctionPrinter:
         self._line("}")
 
     def _comment(self, comment: ir.Comment) -> None:
-        lines, last = comment_lines(comment.text), self.lines[-1]
-        if not lines:
-            self.lines += [""] if last and not last.endswith("{") else []
-            return
-        if comment.trailing and last and "//" not in last and last.lstrip()[0] != "#":
-            self.lines[-1] += f"  {lines.pop(0)}"
-            self.lines += [" " * (len(last) + 2) + line for line in lines]
+        lines, last = comment_lines(comment.text), self.lines[-1].text
+        if not comment.text and last and not last.partition(REMARK)[0].endswith("{"):
+            self._margin_line("")
+        elif lines and comment.trailing and last and "//" not in last and last.lstrip()[0] != "#":
+            self.lines[-1] = self.lines[-1]._replace(text=last + REMARK + lines[0])
+            self.lines += [Line(REMARK + line, self.span) for line in lines[1:]]
         else:
-            self.lines += [self.indent + line for line in lines]
+            self.lines += [Line(line and self.indent + line, self.span) for line in lines]
 
     def _compile_time_if(self, statement: ir.CompileTimeIf) -> None:
         for directive, arm in ((f"#if {statement.condition}", statement.then), ("#else", statement.otherwise)):
             if arm or directive != "#else":
-                self.lines.append(directive)
+                self._margin_line(directive)
             if any(isinstance(inner, ir.Declare | ir.DeclareConstant | ir.Label) for inner in arm):
                 self._braced("", arm)
             else:
                 for inner in arm:
                     self._statement(inner)
-        self.lines.append("#endif")
+        self._margin_line("#endif")
 
 
 def _declared_together(body: ir.Body, start: int) -> list[ir.Declare]:

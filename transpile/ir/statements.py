@@ -1,7 +1,7 @@
 """The IR's statements, functions and modules. Each body is a scope, as braces are in C."""
 
 from dataclasses import field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from transpile.core.diagnostics import NOWHERE, Span
 from transpile.core.frozen import frozen
@@ -144,7 +144,7 @@ class Label(Statement):
 
 @frozen
 class Comment(Statement):
-    """The user's words without the comment markers, as in every `comment` field. Empty text is a blank line."""
+    """Plain words, or `//` lines as the user wrote them, as in every `comment` field. Empty text is a blank line."""
 
     text: str
     trailing: bool = False
@@ -225,13 +225,29 @@ class Instruction:
     immediates: tuple[int, ...] = ()
 
 
+class TemplateArgument(NamedTuple):
+    """One that a function's text gives in a call, as the `N` of `sum<float, N>(x)`."""
+
+    callee: str
+    position: int
+    word: str
+    """Empty if it is more than one token."""
+
+
 @frozen
 class Family:
-    """What a function shares with its overloads, or with the other instances of its template."""
+    """What a function shares with its overloads and with its template's other instances. Only text depends on it."""
 
     name: str
-    types: tuple[tuple[str, str], ...] = ()
-    """The template's type parameters, each with its argument as part of a name."""
+    written: str
+    """The name in the source, which lacks the class's."""
+    instance: str
+    """The name that the front end gave this function. Passes add endings to it."""
+    parameters: tuple[str, ...] = ()
+    """The template's, followed by the values that its class is a template over."""
+    arguments: tuple[str, ...] = ()
+    """For its own template's parameters, each as part of a name."""
+    passed: tuple[TemplateArgument, ...] = ()
 
 
 @frozen

@@ -27,7 +27,7 @@ def let_buffers_overlap(module: ir.Module, context: Context) -> ir.Module:
             build.assign(pointer, ir.Native("tp_may_overlap", (pointer,), pointer.type, "may_overlap"))
             for pointer in map(build.local, params)
         )
-        why = ir.Comment("As in CUDA, these may overlap. If they never do, delete these lines.")
+        why = ir.Comment("CUDA lets these buffers overlap. If they never do, these lines can go.")
         changeable = tuple(replace(param, const=False) if param in params else param for param in kernel.params)
         return replace(kernel, params=changeable, body=(why, *copies, ir.Comment(""), *kernel.body))
 

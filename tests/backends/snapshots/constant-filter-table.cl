@@ -19,24 +19,26 @@
 
 // Blurs an image with a host-supplied filter, adds a Sobel edge term, and dithers it to four grey levels.
 
-#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__  // AMD's default limit is 256 work-items in a group, and CUDA's is 1024.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs, version 2026.
-// Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
-#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
+#ifdef cl_intel_vec_len_hint  // Intel's CPU runtime (2026) miscompiles division of a multiple of get_local_id.
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))  // Adds 0, which its vectorizer cannot see.
 #endif
 
-// get_global_id in 32 bits, as in CUDA. That is also faster on NVIDIA's GPUs.
+// get_global_id in 32 bits, as CUDA computes it.
 #define tp_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 
 #define RADIUS 2
 
-// These are defined with the support code, at the end of this file.
-static int tp_shift_right(int value, uint count);
+// CUDA's value >> count, in which a count of 32 or more shifts every bit out.
+static int tp_shift_right(int value, uint count)
+{
+    return count < 32 ? value >> count : value >> 31;
+}
 
 static int pixel(__global const uchar* image, int x, int y, int w, int h)
 {
@@ -86,13 +88,4 @@ __kernel void edge_dither(
     int threshold = bayer[(2 * (y & 1) + (x & 1)) % sizeof(uchar[4])];
     int level = (blur(image, x, y, w, h, blur_taps, blur_shift) + as_int(abs(edge)) / 8 + threshold) / 64;
     out[y * w + x] = grey_level[min(level, 5)];  // overexposed pixels come out black
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// CUDA's value >> count, in which a count of 32 or more shifts every bit out.
-static int tp_shift_right(int value, uint count)
-{
-    return count < 32 ? value >> count : value >> 31;
 }

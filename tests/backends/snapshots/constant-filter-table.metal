@@ -24,13 +24,15 @@ using metal::abs;
 using metal::max;
 using metal::min;
 
-// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
-#pragma METAL fp math_mode(safe)
+#pragma METAL fp math_mode(safe)  // IEEE arithmetic, as in CUDA. Metal's default is fast math.
 
 #define RADIUS 2
 
-// These are defined with the support code, at the end of this file.
-static int tp_shift_right(int value, uint count);
+// CUDA's value >> count, in which a count of 32 or more shifts every bit out.
+static int tp_shift_right(int value, uint count)
+{
+    return count < 32 ? value >> count : value >> 31;
+}
 
 static int pixel(device const uchar* image, int x, int y, int w, int h)
 {
@@ -84,13 +86,4 @@ kernel void edge_dither(
     int threshold = bayer[(2 * (y & 1) + (x & 1)) % sizeof(uchar[4])];
     int level = (blur(image, x, y, w, h, blur_taps, blur_shift) + abs(edge) / 8 + threshold) / 64;
     out[y * w + x] = grey_level[min(level, 5)];  // overexposed pixels come out black
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// CUDA's value >> count, in which a count of 32 or more shifts every bit out.
-static int tp_shift_right(int value, uint count)
-{
-    return count < 32 ? value >> count : value >> 31;
 }

@@ -8,20 +8,20 @@
 
 // Assigns 2-D points to their nearest centre and reports per-block membership and the XOR of member tags.
 
-#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__  // AMD's default limit is 256 work-items in a group, and CUDA's is 1024.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// Works around PoCL 7, which repeats loads after a barrier unless it sees such a loop. The loop never runs.
+// PoCL 7 wrongly repeats loads after a barrier. This loop never runs, but selects its other way to compile barriers.
 #if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 void tp_barrier_7(uint flags) { barrier(flags); volatile int never = 0; if (never) for (;;) barrier(0); }
 #undef barrier
 #define barrier tp_barrier_7
 #endif
 
-// For memory that may also be accessed as another type, which nvcc allows for.
+// Exempt from strict aliasing, since CUDA lets pointers of different types refer to the same memory.
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;

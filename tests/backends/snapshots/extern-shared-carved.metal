@@ -15,18 +15,26 @@ using metal::mem_flags;
 using metal::memory_order_relaxed;
 using metal::threadgroup_barrier;
 
-// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
-#pragma METAL fp math_mode(safe)
+#pragma METAL fp math_mode(safe)  // IEEE arithmetic, as in CUDA. Metal's default is fast math.
 
-// For memory that may also be accessed as another type, which nvcc allows for.
+// Exempt from strict aliasing, since CUDA lets pointers of different types refer to the same memory.
 typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;
 
-// These are defined with the support code, at the end of this file.
+// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
-static uint tp_float2uint_rz(float x);
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer copy = argument;
+    return copy;
+}
+
+// CUDA's __float2uint_rz.
+static uint tp_float2uint_rz(float x)
+{
+    return metal::isnan(x) ? 0u : x >= 4294967296.0f ? 0xffffffffu : (uint)metal::precise::fmax(x, 0.0f);
+}
 
 kernel void assign_clusters(
     device const float2* points [[buffer(0)]],
@@ -41,7 +49,7 @@ kernel void assign_clusters(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may overlap. If they never do, delete these lines.
+    // CUDA lets these buffers overlap. If they never do, these lines can go.
     points = tp_may_overlap(points);
     tags = tp_may_overlap(tags);
     centres = tp_may_overlap(centres);
@@ -91,22 +99,4 @@ kernel void assign_clusters(
         digest[blockIdx.x * k + t] = x;
         farthest[blockIdx.x * k + t] = worst;
     }
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
-}
-
-// CUDA's __float2uint_rz.
-static uint tp_float2uint_rz(float x)
-{
-    return metal::isnan(x) ? 0u : x >= 4294967296.0f ? 0xffffffffu : (uint)metal::precise::fmax(x, 0.0f);
 }

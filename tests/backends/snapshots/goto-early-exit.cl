@@ -5,18 +5,18 @@
 
 // Finds the first 2x2 patch of each height map that is flat enough to land on; maps with holes are rejected.
 
-#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__  // AMD's default limit is 256 work-items in a group, and CUDA's is 1024.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// get_global_id in 32 bits, as in CUDA. That is also faster on NVIDIA's GPUs.
+// get_global_id in 32 bits, as CUDA computes it.
 #define tp_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 
 #define SIDE 6
 
-// For memory that may also be accessed as another type, which nvcc allows for.
+// Exempt from strict aliasing, since CUDA lets pointers of different types refer to the same memory.
 typedef int __attribute__((may_alias)) int_may_alias;
 
 TP_MAX_THREADS(1024)

@@ -8,14 +8,15 @@
 #include <metal_stdlib>
 using metal::abs;
 
-// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
-#pragma METAL fp math_mode(safe)
-
 #define SIDE 6
 
-// These are defined with the support code, at the end of this file.
+// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer copy = argument;
+    return copy;
+}
 
 kernel void find_landing_site(
     device const short* maps [[buffer(0)]],
@@ -27,7 +28,7 @@ kernel void find_landing_site(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may overlap. If they never do, delete these lines.
+    // CUDA lets these buffers overlap. If they never do, these lines can go.
     maps = tp_may_overlap(maps);
     site = tp_may_overlap(site);
     probes = tp_may_overlap(probes);
@@ -84,16 +85,4 @@ kernel void find_landing_site(
     site[id] = result;
     probes[id] = looked;
     return;
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
 }

@@ -9,14 +9,17 @@
 using metal::mem_flags;
 using metal::threadgroup_barrier;
 
-// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
-#pragma METAL fp math_mode(safe)
+#pragma METAL fp math_mode(safe)  // IEEE arithmetic, as in CUDA. Metal's default is fast math.
 
 #define TILE 16
 
-// These are defined with the support code, at the end of this file.
+// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer copy = argument;
+    return copy;
+}
 
 kernel void matmul(
     device const float* A [[buffer(0)]],
@@ -28,7 +31,7 @@ kernel void matmul(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
-    // As in CUDA, these may overlap. If they never do, delete these lines.
+    // CUDA lets these buffers overlap. If they never do, these lines can go.
     A = tp_may_overlap(A);
     B = tp_may_overlap(B);
     C = tp_may_overlap(C);
@@ -54,16 +57,4 @@ kernel void matmul(
     }
 
     if (row < m && col < n) C[row * n + col] = sum;
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
 }

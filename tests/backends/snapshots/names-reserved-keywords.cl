@@ -5,22 +5,21 @@
 
 // Smooths a per-vertex value along a closed strip with a small filter and sums it into fragments.
 
-#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__  // AMD's default limit is 256 work-items in a group, and CUDA's is 1024.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// Works around PoCL 7, which repeats loads after a barrier unless it sees such a loop. The loop never runs.
+// PoCL 7 wrongly repeats loads after a barrier. This loop never runs, but selects its other way to compile barriers.
 #if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 void tp_barrier_7(uint flags) { barrier(flags); volatile int never = 0; if (never) for (;;) barrier(0); }
 #undef barrier
 #define barrier tp_barrier_7
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs, version 2026.
-// Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
-#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
+#ifdef cl_intel_vec_len_hint  // Intel's CPU runtime (2026) miscompiles division of a multiple of get_local_id.
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))  // Adds 0, which its vectorizer cannot see.
 #endif
 
 typedef struct {

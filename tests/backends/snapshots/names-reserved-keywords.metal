@@ -9,19 +9,25 @@
 using metal::mem_flags;
 using metal::threadgroup_barrier;
 
-// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
-#pragma METAL fp math_mode(safe)
-
 struct Sample {
     int vertex_;
     int fragment_;
     bool read_only;
 };
 
-// These are defined with the support code, at the end of this file.
+// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
-static int tp_signed_mod(int a, int b);
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer copy = argument;
+    return copy;
+}
+
+// C's a % b. Metal's is undefined if either is negative.
+static int tp_signed_mod(int a, int b)
+{
+    return a - a / b * b;
+}
 
 static int sampler(device const int* device_, int global, int size)
 {
@@ -49,7 +55,7 @@ kernel void smooth_mesh(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may overlap. If they never do, delete these lines.
+    // CUDA lets these buffers overlap. If they never do, these lines can go.
     device_ = tp_may_overlap(device_);
     kernel_ = tp_may_overlap(kernel_);
     constant_ = tp_may_overlap(constant_);
@@ -77,22 +83,4 @@ kernel void smooth_mesh(
         }
         fragment_[s.fragment_] = restrict_;
     }
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
-}
-
-// C's a % b. Metal's is undefined if either is negative.
-static int tp_signed_mod(int a, int b)
-{
-    return a - a / b * b;
 }

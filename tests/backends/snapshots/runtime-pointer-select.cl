@@ -5,29 +5,29 @@
 
 // Each block finds the bucket of its queries in its own sorted table; tables that fit are cached first.
 
-#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__  // AMD's default limit is 256 work-items in a group, and CUDA's is 1024.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// Works around PoCL 7, which repeats loads after a barrier unless it sees such a loop. The loop never runs.
+// PoCL 7 wrongly repeats loads after a barrier. This loop never runs, but selects its other way to compile barriers.
 #if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 void tp_barrier_7(uint flags) { barrier(flags); volatile int never = 0; if (never) for (;;) barrier(0); }
 #undef barrier
 #define barrier tp_barrier_7
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Works around Intel's OpenCL runtime for CPUs, version 2026.
-// Its vectorizer gets a multiple of an id wrong once that is divided. Adding the offset, which is 0, hides the id.
-#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
+#ifdef cl_intel_vec_len_hint  // Intel's CPU runtime (2026) miscompiles division of a multiple of get_local_id.
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))  // Adds 0, which its vectorizer cannot see.
 #endif
 
-// get_global_id in 32 bits, as in CUDA. That is also faster on NVIDIA's GPUs.
+// get_global_id in 32 bits, as CUDA computes it.
 #define tp_global_id(axis) ((uint)get_group_id(axis) * (uint)get_local_size(axis) + (uint)get_local_id(axis))
 
 #define IN_LOCAL 1
 #define IN_GLOBAL 0
+
 #define CACHE 48
 
 // A pointer whose memory space is known only at run time. The members for other spaces are null.
@@ -37,8 +37,11 @@ typedef struct {
     __local const int* in_local;
 } tagged_pointer;
 
-// These are defined with the support code, at the end of this file.
-int tp_load(tagged_pointer p, int i);
+int tp_load(tagged_pointer p, int i)
+{
+    if (p.space == IN_GLOBAL) return p.in_global[i];
+    return p.in_local[i];
+}
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
@@ -77,13 +80,4 @@ __kernel void bucket_lookup(
     const int b = lower_bound(table, size, queries[i]);
     bucket[i] = b;
     slack[i] = b < size ? tp_load(table, b) - queries[i] : -1;
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-int tp_load(tagged_pointer p, int i)
-{
-    if (p.space == IN_GLOBAL) return p.in_global[i];
-    return p.in_local[i];
 }

@@ -9,11 +9,9 @@
 using metal::mem_flags;
 using metal::threadgroup_barrier;
 
-// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
-#pragma METAL fp math_mode(safe)
-
 #define IN_THREADGROUP 1
 #define IN_DEVICE 0
+
 #define CACHE 48
 
 // A pointer whose memory space is known only at run time. The members for other spaces are null.
@@ -23,10 +21,19 @@ struct tagged_pointer {
     threadgroup const int* in_threadgroup;
 };
 
-// These are defined with the support code, at the end of this file.
+// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
-static int tp_load(tagged_pointer p, int i);
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer copy = argument;
+    return copy;
+}
+
+static int tp_load(tagged_pointer p, int i)
+{
+    if (p.space == IN_DEVICE) return p.in_device[i];
+    return p.in_threadgroup[i];
+}
 
 static int lower_bound(tagged_pointer table, int size, int key)
 {
@@ -52,7 +59,7 @@ kernel void bucket_lookup(
     uint3 blockIdx [[threadgroup_position_in_grid]],
     uint3 blockDim [[threads_per_threadgroup]])
 {
-    // As in CUDA, these may overlap. If they never do, delete these lines.
+    // CUDA lets these buffers overlap. If they never do, these lines can go.
     edges = tp_may_overlap(edges);
     table_start = tp_may_overlap(table_start);
     queries = tp_may_overlap(queries);
@@ -73,22 +80,4 @@ kernel void bucket_lookup(
     const int b = lower_bound(table, size, queries[i]);
     bucket[i] = b;
     slack[i] = b < size ? tp_load(table, b) - queries[i] : -1;
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
-}
-
-static int tp_load(tagged_pointer p, int i)
-{
-    if (p.space == IN_DEVICE) return p.in_device[i];
-    return p.in_threadgroup[i];
 }

@@ -5,13 +5,13 @@
 
 // 2x2 max pooling of an image, staged through a padded tile.
 
-#ifdef __AMDGCN__  // AMD's compiler allows only 256 work-items unless it is told of more.
+#ifdef __AMDGCN__  // AMD's default limit is 256 work-items in a group, and CUDA's is 1024.
 #define TP_MAX_THREADS(count) __attribute__((amdgpu_flat_work_group_size(1, count)))
 #else
 #define TP_MAX_THREADS(count)
 #endif
 
-// Works around PoCL 7, which repeats loads after a barrier unless it sees such a loop. The loop never runs.
+// PoCL 7 wrongly repeats loads after a barrier. This loop never runs, but selects its other way to compile barriers.
 #if defined(POCL_DEVICE_ADDRESS_BITS) && defined(get_sub_group_size)
 void tp_barrier_7(uint flags) { barrier(flags); volatile int never = 0; if (never) for (;;) barrier(0); }
 #undef barrier

@@ -10,8 +10,7 @@ using metal::mem_flags;
 using metal::precise::fmax;
 using metal::threadgroup_barrier;
 
-// Metal's default is fast math, which reorders sums and assumes that no value is infinite or NaN.
-#pragma METAL fp math_mode(safe)
+#pragma METAL fp math_mode(safe)  // IEEE arithmetic, as in CUDA. Metal's default is fast math.
 
 struct View_device {
     device float* data;
@@ -23,9 +22,13 @@ struct View_threadgroup {
     int pitch;
 };
 
-// These are defined with the support code, at the end of this file.
+// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument);
+static inline Pointer tp_may_overlap(Pointer argument)
+{
+    volatile Pointer copy = argument;
+    return copy;
+}
 
 template <typename Type>
 static float get(Type v, int row, int col)
@@ -56,7 +59,7 @@ kernel void max_pool(
     uint3 threadIdx [[thread_position_in_threadgroup]],
     uint3 blockIdx [[threadgroup_position_in_grid]])
 {
-    // As in CUDA, these may overlap. If they never do, delete these lines.
+    // CUDA lets these buffers overlap. If they never do, these lines can go.
     image = tp_may_overlap(image);
     pooled = tp_may_overlap(pooled);
 
@@ -76,16 +79,4 @@ kernel void max_pool(
         View_device v = crop<View_device>(View_device{pooled, out_pitch}, blockIdx.y * 8, blockIdx.x * 8);
         put<View_device>(&v, r, c, fmax(top, bottom));
     }
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Support code
-
-// Metal orders a kernel's accesses as if its buffer arguments never overlap, and CUDA lets them.
-// A compiler cannot know which argument a pointer came from once it has been through a volatile variable.
-template <typename Pointer>
-static inline Pointer tp_may_overlap(Pointer argument)
-{
-    volatile Pointer untraced = argument;
-    return untraced;
 }

@@ -9,6 +9,7 @@ from transpile import ir
 from transpile.core.target import Target
 from transpile.ir.build import spelling
 from transpile.ir.constants import file_constants, rewrite_with_extents, types_of
+from transpile.passes.naming.instances import telling_names
 from transpile.passes.naming.spellings import Scope, identifiers_in, names_defined_in
 from transpile.rulebook.target_tables import is_predefined, reserved_in
 
@@ -44,10 +45,10 @@ class _Namer:
 
         functions = sorted(module.functions, key=lambda function: function.entry is None)
         tables = [entry.variable.name for entry in module.variables]
-        wanted = [*(f.name for f in functions), *(s.name for s in module.structs), *tables, *constants, *inner]
-        scope = Scope(forbidden, [*wanted, *(alias for alias, _ in aliases)])
-        short = _short_names(module, {spelling(name) for name in wanted}, forbidden)
-        self.functions = {f.name: scope.issue(_prefixed(short.get(f.name, f.name), f)) for f in functions}
+        wanted = [*(s.name for s in module.structs), *tables, *constants, *inner, *(alias for alias, _ in aliases)]
+        names = _function_names(module, target, set(map(spelling, wanted)), forbidden)
+        scope = Scope(forbidden, [*names.values(), *wanted])
+        self.functions = {f.name: scope.issue(names[f.name]) for f in functions}
         self.structs = {struct.name: scope.issue(struct.name) for struct in module.structs}
         # A typedef that the target has itself, such as `uint` or `size_t`, is simply spelled as the type.
         self.aliases = {key: "" if self._is_reserved(spelling(key[0])) else scope.issue(key[0]) for key in aliases}
@@ -174,22 +175,27 @@ class _Namer:
         return type_
 
 
-def _prefixed(name: str, function: ir.Function) -> str:
-    """So that a reader can tell support code from the author's."""
-    return f"tp_{name.lstrip('_')}" if function.support and not function.entry else name
-
-
-def _short_names(module: ir.Module, taken: set[str], forbidden: Callable[[str], object]) -> dict[str, str]:
-    """A library's method needs no `thread_block_tile_32_` before its name, where the rest is telling and unique."""
+def _function_names(
+    module: ir.Module, target: Target, taken: set[str], forbidden: Callable[[str], object]
+) -> dict[str, str]:
+    """The shortest that each can ask for. Support code has a prefix, so that a reader can tell it from the author's."""
+    telling = telling_names(module, target.name)
+    taken = taken | {spelling(kernel.name) for kernel in module.kernels}
     classes = sorted((f"{spelling(struct.name)}_" for struct in module.structs), key=len, reverse=True)
-    names = {}
-    for function in (function for function in module.functions if function.support):
-        name = spelling(function.name)
-        rest = next((name.removeprefix(prefix) for prefix in classes if name.startswith(prefix)), "")
-        if "_" in rest and len(name) > _LONG_NAME and rest.isidentifier() and not (rest in taken or forbidden(rest)):
-            names[function.name] = rest
-    counts = Counter(names.values())
-    return {name: rest for name, rest in names.items() if counts[rest] == 1}
+    names, methods = {}, {}
+    for function in module.functions:
+        name = telling.get(function.name, spelling(function.name))
+        if function.support and not function.entry:
+            # A library's method needs no `thread_block_tile_32_` before its name, where the rest is telling and unique.
+            rest = next((name.removeprefix(prefix) for prefix in classes if name.startswith(prefix)), "")
+            if "_" in rest and len(name) > _LONG_NAME and rest.isidentifier():
+                methods[function.name] = f"tp_{rest.lstrip('_')}"
+            name = f"tp_{name.lstrip('_')}"
+        elif name in taken or forbidden(name):
+            name = function.name
+        names[function.name] = name
+    counts = Counter((*names.values(), *methods.values()))
+    return names | {key: name for key, name in methods.items() if counts[name] == 1 and not forbidden(name)}
 
 
 def _declared_names(*roots: ir.Node) -> list[str]:

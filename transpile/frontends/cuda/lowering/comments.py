@@ -16,8 +16,10 @@ _FEW_WORDS = 40
 """The comments on the lines of one statement are joined if they have no more letters than this."""
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
 _GAP = re.compile(rb"[ \t\r]*\n[ \t\r]*\n")
-_LINE_MARK = re.compile(r"^//[/!]<?(?!/)|^//")
-_BLOCK_MARKS = re.compile(r"\A/\*[*!]?<?|\*+/\Z")
+_BLOCK = re.compile(r"/\*(?P<doxygen>\*(?![*/])<?|!<?)?(?P<first>.*?)(?:\r?\n(?P<rest>(?s:.*?)))?(?:\*/)?")
+_MARKER = re.compile(r"^//[/!]?<? *", re.MULTILINE)
+_INCLUDE = re.compile(rb"[ \t\r]*\n[ \t]*#[ \t]*include")
+_CODE = re.compile(r"^\s*#\s*(include|define|if|endif)|[;{}]\s*$")
 _LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
 _CREDIT = re.compile(r"(based on|(adapted|derived|taken) from)[^.]*http", re.IGNORECASE)
 _LEADING_STAR = re.compile(r"^[ \t]*\*(?!\S)", re.MULTILINE)
@@ -34,11 +36,19 @@ class Comments:
 
     def opening(self) -> str:
         """What opens the file, less what has turned out to describe a kernel just below it, and any later credits."""
-        runs = (self._file_comment, *(run for runs in self._credits.values() for run in runs))
+        main = self._unit.main
+        runs = _runs(main, self._file_comment)
+        if len(runs) > 1 and _heads_includes(main, runs[-1]):
+            runs.pop()
+        runs += (run for credits in self._credits.values() for run in credits)
         return "\n\n".join(dict.fromkeys(filter(None, map(_words, runs))))
 
     def of(self, declaration: Node) -> str:
-        """The comment above a declaration or at the end of its line."""
+        """The comments above a declaration.
+
+        But for a function, the text's last line is the comment that ends the declaration's own line, and may be empty.
+        The text opens with an empty line if one stood above it.
+        """
         if declaration.is_ours:
             return ""
         file, start, end = self._unit.extent(declaration.cursor)
@@ -52,7 +62,11 @@ class Comments:
         else:
             above = [token for token in above if token not in self._opening]
         if declaration.kind not in FUNCTIONS:
-            return _words(above + self.after(file, end))
+            last = self.after(file, end)
+            *earlier, remark = _words(last + (self.continuing(file, last[0]) if last else [])).split("\n")
+            lines = (_words(above), *earlier, remark) if earlier else (_words(above),)
+            gap = "\n" * _follows_blank_line(file, above[0].start if above else start)
+            return gap + "".join(f"{line}\n" for line in lines if line) + ("" if earlier else remark)
         own = _words(above + self._in_head(declaration, file, start))
         return "\n\n".join(filter(None, (*self._alone_before(file, above[0].start if above else start), own)))
 
@@ -90,12 +104,8 @@ class Comments:
 
     def _gather_credits(self, file: SourceFile) -> None:
         """Those that stand apart at the left margin, and so belong to no one function."""
-        runs: list[list[Token]] = []
-        for token in self.between(file, 0, len(file.data)):
-            if not _column(file, token) and token not in self._opening:
-                if not runs or file.line_of(token.start) > file.line_of(runs[-1][-1].end) + 1:
-                    runs.append([])
-                runs[-1].append(token)
+        tokens = self.between(file, 0, len(file.data))
+        runs = _runs(file, [token for token in tokens if not _column(file, token) and token not in self._opening])
         patterns = (_CREDIT, _LICENCE) if file is self._unit.main else (_CREDIT,)
         apart = (run for run in runs if _GAP.match(file.data, run[-1].end))
         self._credits[file] = [run for run in apart if any(pattern.search(_words(run)) for pattern in patterns)]
@@ -122,15 +132,12 @@ class Comments:
         index = file.token_index(file.line_starts[file.line_of(start) - 1])
         if file.tokens[index].start != start:
             return []
-        runs: list[list[Token]] = []
+        end = index
         while index and (token := file.tokens[index - 1]).kind == "comment" and _starts_line(file, token):
             if token in self._opening:
                 break
-            if not runs or file.line_of(file.tokens[index].start) > file.line_of(token.end) + 1:
-                runs.append([])
-            runs[-1].append(token)
             index -= 1
-        return [_words(run[::-1]) for run in reversed(runs)]
+        return [_words(run) for run in _runs(file, file.tokens[index:end]) if not _is_dead_code(_words(run))]
 
     def _in_head(self, function: Node, file: SourceFile, start: int) -> list[Token]:
         """Those among a function's parameters that end no parameter's line."""
@@ -170,7 +177,8 @@ class Reader:
         self._offset = (last + more)[-1].end if last else end
         words = _words(inside + last)
         if len(words) <= _FEW_WORDS and not any(_starts_line(file, token) or "\n" in token.text for token in inside):
-            words = ", ".join(words.splitlines())
+            first, *others = words.split("\n")
+            words = ", ".join((first, *(_MARKER.sub("", other) for other in others)))
         whole = "\n".join(filter(None, (words, _words(more))))
         return [ir.Comment(whole, trailing="\n" not in words)] if whole else []
 
@@ -182,7 +190,12 @@ class Reader:
             return []
         found: list[ir.Comment] = []
         run: list[Token] = []
-        for token in (*self._comments.between(self._file, self._offset, end), None):
+        tokens = self._comments.between(self._file, self._offset, end)
+        if tokens and self._ends_a_head(tokens[0], end):
+            remark = [tokens[0], *self._comments.continuing(self._file, tokens[0])]
+            found.append(ir.Comment(_words(remark), trailing=True))
+            tokens, self._offset = tokens[len(remark) :], remark[-1].end
+        for token in (*tokens, None):
             blank = _BLANK_LINE.search(self._file.data, self._offset, token.start if token else end)
             if (blank or token is None) and (words := _words(run)):
                 found.append(ir.Comment(words))
@@ -194,6 +207,40 @@ class Reader:
             self._offset = token.end if token else end
         return found
 
+    def _ends_a_head(self, comment: Token, end: int) -> bool:
+        """As in `if (n) {  // why`, where it does not describe the statement that starts at `end`."""
+        before = self._file.tokens[self._file.token_index(comment.start) - 1].text
+        is_last = self._file.line_of(end) > self._file.line_of(comment.end) == self._file.line_of(comment.start)
+        return is_last and before in ("{", ")", "else") and not _starts_line(self._file, comment)
+
+
+def _runs(file: SourceFile, comments: list[Token]) -> list[list[Token]]:
+    """Those with no blank line between them."""
+    runs: list[list[Token]] = []
+    for token in comments:
+        if not runs or file.line_of(token.start) > file.line_of(runs[-1][-1].end) + 1:
+            runs.append([])
+        runs[-1].append(token)
+    return runs
+
+
+def _heads_includes(file: SourceFile, run: list[Token]) -> bool:
+    """As `// System includes` does. The port has none of them."""
+    words = _words(run)
+    is_short = len(_MARKER.sub("", words).strip("/*-=\n").splitlines()) <= 2 and not _LICENCE.search(words)
+    is_attached = _INCLUDE.match(file.data, run[-1].end)
+    return is_short and bool(is_attached or re.search(r"\b(includes?|headers?)\b", words, re.IGNORECASE))
+
+
+def _is_dead_code(words: str) -> bool:
+    lines = [line for line in _MARKER.sub("", words).splitlines() if line.strip()]
+    return 2 * sum(bool(_CODE.search(line)) for line in lines) > len(lines)
+
+
+def _follows_blank_line(file: SourceFile, offset: int) -> bool:
+    line = file.line_of(offset)
+    return line > 1 and not file.data[file.line_starts[line - 2] : file.line_starts[line - 1]].strip()
+
 
 def _column(file: SourceFile, token: Token) -> int:
     return token.start - file.line_starts[file.line_of(token.start) - 1]
@@ -204,12 +251,20 @@ def _starts_line(file: SourceFile, token: Token) -> bool:
 
 
 def _words(tokens: list[Token]) -> str:
-    """Comments as one text, without their markers."""
+    """Comments as `//` lines."""
     lines: list[str] = []
     for token in tokens:
-        if token.text.startswith("//"):
-            lines.append(_LINE_MARK.sub("", token.text).removeprefix(" "))
-        else:
-            first, _, rest = _BLOCK_MARKS.sub("", token.text).partition("\n")
-            lines += [first.strip(), *dedent(_LEADING_STAR.sub("", rest)).splitlines()]
-    return "\n".join(line.rstrip() for line in lines).strip("\n")
+        lines += _lines_of_block(block) if (block := _BLOCK.fullmatch(token.text)) else token.text.splitlines()
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _lines_of_block(block: re.Match[str]) -> list[str]:
+    """One for Doxygen stays one."""
+    marker = "//" + (block["doxygen"] or "").replace("*", "/")
+    rest = dedent(_LEADING_STAR.sub(" ", (block["rest"] or "").expandtabs(4))).splitlines()
+    lines = "\n".join(map(str.rstrip, (block["first"].strip(), *rest))).strip("\n").splitlines()
+    return [
+        marker + line.strip() if set(line.strip()) == {"*"} else f"{marker} {line}"
+        for line in lines
+        if line.strip() != "*"
+    ]

@@ -96,8 +96,9 @@ class MacroUses:
     @cached_property
     def _type_macros(self) -> set[str]:
         names: set[str] = set()
-        for tokens in self._definitions.values():
-            name, *words = (token.text for token in tokens if token.kind != "comment")
+        given = (define.replace("=", " ", 1).split() for define in self._unit.options.defines)
+        written = ([token.text for token in tokens if token.kind != "comment"] for tokens in self._definitions.values())
+        for name, *words in filter(None, (*given, *written)):
             if words and all(word in names or _TYPE_WORD.fullmatch(word) for word in words):
                 names.add(name)
         return names

@@ -2,17 +2,18 @@
 
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
 from transpile import ir
 from transpile.frontends.cuda.clang import describe, libclang
-from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, Tree
+from transpile.frontends.cuda.clang.tree import CType, Kind, Node, Tree
+from transpile.frontends.cuda.clang.unit import Position
 from transpile.frontends.cuda.lowering import syntax
+from transpile.ir.statements import TemplateArgument
 
 MAX_SUFFIX = 48
-MAX_NEEDLESS_WORDS = 3
-"""A helper's only instance is named after its template arguments only if they are this few, and hold a value."""
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "mod", "&": "and", "|": "or", "^": "xor"}
 _ARITHMETIC |= {"<<": "shl", ">>": "shr"}
@@ -29,6 +30,8 @@ _TYPE_WORDS = (
     (r"-(?=\d)", "m"),
     (r"\*", " ptr"),
 )
+_EXPLICIT_CALL = re.compile(r"\b(\w+)\s*<([^<>();{}]+)>\s*\(")
+_PARAMETERS = (Kind.TEMPLATE_TYPE_PARAMETER, Kind.TEMPLATE_NON_TYPE_PARAMETER, Kind.TEMPLATE_TEMPLATE_PARAMETER)
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE_SPEC)
 _CLASSES = (Kind.STRUCT_DECL, Kind.CLASS_DECL, Kind.UNION_DECL)
 
@@ -37,6 +40,9 @@ class Naming:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._classes: dict[Node, str] = {}
+        self._functions: dict[Node, str] = {}
+        self._arguments: dict[Node, tuple[str, ...]] = {}
+        self._passed: dict[Position, tuple[TemplateArgument, ...]] = {}
 
     def suggest(self, type_: CType, name: str) -> None:
         """Call a class after a typedef of it, or a closure after its variable, unless it is already named."""
@@ -75,6 +81,28 @@ class Naming:
         return "" if hidden else name
 
     def of_function(self, function: Node) -> str:
+        """The namer later shortens a helper's name to what tells it from the others in the port."""
+        if function not in self._functions:
+            suffix = joined(*self._arguments_of(function))
+            if not suffix and function.name not in ("operator++", "operator--") and not _is_free_operator(function):
+                suffix = joined(*dict.fromkeys(map(self._type_name, self._telling_types(function))))
+            stem = self._stem(function)
+            self._functions[function] = (
+                stem if _is_free_operator(function) else joined(stem, _shortened(suffix, function.name))
+            )
+        return self._functions[function]
+
+    def family(self, function: Node) -> ir.Family:
+        own = (
+            [child.name for child in function.template.children if child.kind in _PARAMETERS]
+            if function.template
+            else []
+        )
+        parameters = () if function.is_ours else tuple(dict.fromkeys((*own, *syntax.template_parameters(function))))
+        names = self._stem(function), function.name, self.of_function(function)
+        return ir.Family(*names, parameters, self._arguments_of(function), self._passed_by(function))
+
+    def _stem(self, function: Node) -> str:
         name, scope = function.name, self._scope(function)
         if function.kind is Kind.CONSTRUCTOR:
             scope, name = "make", scope
@@ -86,31 +114,31 @@ class Naming:
             unary = len(function.arguments) + function.has_this == 1
             symbol = name.removeprefix("operator").strip()
             name = (_UNARY if unary else _BINARY).get(symbol) or words(symbol)
-            if function.kind is Kind.FUNCTION_DECL:
+            if _is_free_operator(function):
                 first, *others = dict.fromkeys(self._type_name(parameter.type) for parameter in function.arguments)
                 return joined(first, name, *(() if symbol in ("++", "--") else others))
-        suffix = _template_arguments(function)
-        has_only_types = not function.is_ours and not re.search(r"(^|_)(\d|true|false)", suffix)
-        if suffix and (has_only_types or suffix.count("_") >= MAX_NEEDLESS_WORDS) and self._is_only_instance(function):
-            suffix = ""
-        elif (
-            not suffix
-            and function.name not in ("operator++", "operator--")
-            and (telling := self._telling_types(function))
-        ):
-            suffix = joined(*dict.fromkeys(map(self._type_name, telling)))
-        return joined(scope, name, _shortened(suffix, name))
+        return joined(scope, name)
 
-    def family(self, function: Node) -> ir.Family | None:
-        if function.is_ours or not function.name.isidentifier() or function.kind is Kind.CONSTRUCTOR:
-            return None
-        cursor, parameters = function.cursor, function.template.children if function.template else ()
-        types = (
-            (parameter.name, words(cursor.get_template_argument_type(position).get_canonical().spelling))
-            for position, parameter in enumerate(parameters[: max(cursor.get_num_template_arguments(), 0)])
-            if parameter.kind is Kind.TEMPLATE_TYPE_PARAMETER and parameter.name
-        )
-        return ir.Family(joined(self._scope(function), function.name), tuple(types))
+    def _arguments_of(self, function: Node) -> tuple[str, ...]:
+        if function.template is None or function.template.kind is not Kind.FUNCTION_TEMPLATE:
+            return ()
+        if function not in self._arguments:
+            found = re.search(rf"{re.escape(function.name)} ?<(.*?)>\(", function.printed())
+            self._arguments[function] = tuple(map(words, _listed(found[1]))) if found else ()
+        return self._arguments[function]
+
+    def _passed_by(self, function: Node) -> tuple[TemplateArgument, ...]:
+        if function.is_ours or function.body is None:
+            return ()
+        if (place := function.body.written) not in self._passed:
+            calls = _EXPLICIT_CALL.findall(self._tree.unit.text(function.body.cursor))
+            self._passed[place] = tuple(
+                TemplateArgument(callee, position, word if re.fullmatch(r"\w+", word) else "")
+                for callee, listed in dict.fromkeys(calls)
+                if not callee.endswith("_cast")
+                for position, word in enumerate(map(str.strip, listed.split(",")))
+            )
+        return self._passed[place]
 
     def device_variables(self) -> list[Node]:
         """The user's `__device__` and `__constant__` variables that the host can change."""
@@ -149,15 +177,6 @@ class Naming:
         if function.has(Kind.CUDAGLOBAL_ATTR) or any(len(signature) != len(own) for signature in signatures):
             return own
         return [type_ for type_, *others in zip(own, *signatures, strict=True) if len(set(others)) > 1]
-
-    def _is_only_instance(self, function: Node) -> bool:
-        """Never of a kernel: hosts use its name, which must not change when another instance is added."""
-        return self._instances[function.name] <= 1 and not function.has(Kind.CUDAGLOBAL_ATTR)
-
-    @cached_property
-    def _instances(self) -> Counter[str]:
-        nodes = map(self._tree.node, self._tree.unit.declarations)
-        return Counter(node.name for node in nodes if node.kind in FUNCTIONS)
 
     @cached_property
     def _namesakes(self) -> dict[str, list[Node]]:
@@ -201,8 +220,17 @@ def _shortened(suffix: str, name: str) -> str:
     return joined(kept[4 - MAX_SUFFIX :].partition("_")[2], f"{zlib.crc32(suffix.encode()) % 0x10000:04x}")
 
 
-def _template_arguments(function: Node) -> str:
-    if function.template is None or function.template.kind is not Kind.FUNCTION_TEMPLATE:
-        return ""
-    found = re.search(rf"{re.escape(function.name)}<(.*?)>\(", function.printed())
-    return words(found[1]) if found else ""
+def _is_free_operator(function: Node) -> bool:
+    return function.kind is Kind.FUNCTION_DECL and not function.name.isidentifier()
+
+
+def _listed(arguments: str) -> Iterator[str]:
+    """`int, pair<int, 2>` has two."""
+    item = ""
+    for part in arguments.split(","):
+        item += f"{part},"
+        if sum(map(item.count, "<(")) <= sum(map(item.count, ">)")):
+            yield item
+            item = ""
+    if item:
+        yield item

@@ -1,0 +1,61 @@
+"""Shortens the names of a helper's instances and overloads to what tells apart those that are in the port."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from transpile import ir
+from transpile.ir.build import spelling
+from transpile.options import TargetName
+from transpile.rulebook.target_tables import scalar_spelling
+
+_LONGEST_WORDS = 48
+
+Column = list[str]
+"""A word for each function."""
+
+
+def telling_names(module: ir.Module, target: TargetName) -> dict[str, str]:
+    """Kernels are left out: hosts use their names, which must not change when another instance is added."""
+    families = defaultdict(list)
+    for function in module.functions:
+        if function.family and not function.entry and spelling(function.name).startswith(function.family.instance):
+            families[function.support, function.family.name].append(function)
+    names = {}
+    for (_, stem), functions in families.items():
+        endings = [spelling(f.name).removeprefix(f.family.instance).lstrip("_") for f in functions if f.family]
+        chosen = [endings]
+        for column in _columns(functions, target) if len(functions) > 1 else ():
+            if len(set(zip(column, *chosen, strict=True))) > len(set(zip(*chosen, strict=True))):
+                chosen.insert(-1, column)
+        for function, *words in zip(functions, *chosen, strict=True):
+            if len(suffix := "_".join(filter(None, words))) <= _LONGEST_WORDS:
+                names[function.name] = f"{stem}_{suffix}" if suffix else stem
+    return names
+
+
+def _columns(functions: Sequence[ir.Function], target: TargetName) -> Iterator[Column]:
+    """What could tell them apart, the most telling first."""
+    parameters = [[spelling(param.name) for param in function.params] for function in functions]
+    shortest = min(parameters, key=len)
+    extra = [next((name for name in own if name not in shortest), "") for own in parameters]
+    if len({function.span for function in functions if not function.support}) > 1:
+        yield [name if len(own) > len(shortest) else "" for name, own in zip(extra, parameters, strict=True)]
+    arguments = [function.family.arguments for function in functions if function.family]
+    types = [[_word(type_, target) for type_ in (*(p.type for p in f.params), f.returns)] for f in functions]
+    # An overload that is no template has no arguments, so the types of all are tried first.
+    for rows in (arguments, types) if all(arguments) else (types, arguments):
+        for position in range(max(map(len, rows))):
+            yield ["".join(row[position : position + 1]) for row in rows]
+
+
+def _word(type_: ir.Type, target: TargetName) -> str:
+    match type_:
+        case ir.Pointer(inner) | ir.Array(inner):
+            return _word(inner, target)
+        case ir.Struct(name):
+            return spelling(name)
+        case ir.Vector(element, count):
+            return f"{_word(element, target)}{count}"
+        case ir.NativeType():
+            return "double"
+    return {ir.F16: "half", ir.BF16: "bfloat16"}.get(type_) or scalar_spelling(type_, target).name.replace(" ", "_")
