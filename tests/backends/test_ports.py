@@ -83,3 +83,10 @@ def test_letters_outside_ascii_are_transliterated(tmp_path, to):
     kernel = module.get_function("étape").kernel
     assert (kernel.entry, [b.name for b in kernel.bindings]) == ("etape", ["out", "alpha_", "alpha", "u5024"])
     assert run_kernel(module, "étape", 1, 1, (np.zeros(1, np.int32), 7, 2, 3))[0][0] == 1
+
+
+def test_a_value_from_the_command_line_can_still_be_set(tmp_path):
+    path = write(tmp_path, "__global__ void k(fp* x) { *x = COUNT; }")
+    source = transpile.port(path, "opencl", defines=["COUNT=3", "fp=float"]).source
+    assert "#ifndef COUNT\n#define COUNT 3\n#endif" in source
+    assert "__global fp* x" in source

@@ -1,4 +1,4 @@
-"""Metal ports keep templates and overloads where that changes nothing, and only there."""
+"""The instances of a template share one text where that changes nothing, and only there."""
 
 import numpy as np
 import pytest
@@ -73,3 +73,59 @@ def test_a_launch_on_mps_can_fix_a_kernel_template(module):
     kernel = next(kernel for kernel in module.program.kernels if kernel.entry == "reduce_int_8")
     text = mps._fixed(module.program.source, kernel, frozenset({0}), 0, 0)
     assert [each.name for each in compile_only(text).signatures[kernel.entry].inputs] == ["y", "threadIdx"]
+
+
+PADDING = "".join(f"    sum += x[{n % 4}] * (T)0.5;  // a */ b\n" for n in range(42))
+SHARED = f"""
+template <int n, bool twice> __device__ float dot(const float* x) {{
+    float sum = 0;
+    for (int i = 0; i < n; i++) sum += twice ? 2 * x[i] : x[i];
+    return sum;
+}}
+template <int n> __device__ float dot(const float* x, float alpha) {{ return alpha * x[n]; }}
+template <int rd> __global__ void filter(float* x) {{
+    x[0] = dot<rd, false>(x) + dot<rd, true>(x) + dot<rd>(x, 10) + rd;
+}}
+template __global__ void filter<3>(float*);
+
+template <typename T> __device__ T half_of(T x) {{ return x / 2; }}
+template <typename T, int N> __global__ void long_sum(T* x) {{
+    __shared__ T tile[N];
+    T sum = 0;
+{PADDING}
+    #pragma unroll
+    for (int i = 0; i < N; i++) tile[i] = half_of(sum);
+    __syncthreads();
+    x[0] = tile[N - 1] + N;
+}}
+template __global__ void long_sum<float, 8>(float*);
+template __global__ void long_sum<double, 4>(double*);
+
+template <bool black> __global__ void update(int* x) {{
+    int sum = 0;
+    {"sum += x[1]; " * 12}
+    if (black) x[0] = sum; else x[0] = -sum;
+}}
+template __global__ void update<true>(int*);
+template __global__ void update<false>(int*);
+"""
+
+
+@pytest.mark.parametrize("to", ["opencl", "metal"])
+def test_instances_share_a_text_and_keep_their_meaning(tmp_path, to):
+    module = transpile.load(write(tmp_path, SHARED), to)
+    for kernel, dtype, result in [
+        ("filter<3>", "f4", 6 + 12 + 40 + 3),
+        ("long_sum<float, 8>", "f4", 103 / 4 + 8),
+        ("long_sum<double, 4>", "f8", 103 / 4 + 4),
+        ("update<true>", "i4", 24),
+        ("update<false>", "i4", -24),
+    ]:
+        assert run_kernel(module, kernel, 1, 1, (np.arange(1, 5, dtype=dtype),))[0][0] == result
+    source = module.program.source
+    assert source.count("twice ? 2 * x[i]") == 1
+    assert ("(rd, true, x)" if to == "opencl" else "<rd, true>(x)") in source
+    assert "dot_alpha" in source
+    if to == "opencl":
+        assert source.count("tile[N - 1]") == 1
+        assert "#ifdef cl_khr_fp64\nTP_MAX_THREADS(1024)\n__kernel void long_sum_double_4" in source

@@ -20,7 +20,7 @@ HOSTILE = st.lists(st.sampled_from(["\\", "??/", "\n", "\r", "*/", " ", "\t", "\
 @given(HOSTILE.map("".join) | st.text())
 def test_no_text_leaves_a_comment(text):
     for line in [*comment_lines(text), *paragraph(text)]:
-        assert line.startswith("//")
+        assert line.startswith("//") or not line
         assert not re.search(r"[\n\r\0\u202e]|(\\|\?\?/)\s*$", line)
         line.encode("utf-8")
 

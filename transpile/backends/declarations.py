@@ -11,6 +11,7 @@ from transpile.backends.layout import REMARK, Line, as_text, lay_out
 from transpile.backends.macros import definition_lines
 from transpile.backends.statements import FunctionPrinter, aligned
 from transpile.backends.wrapping import INDENT, WIDTH, flat
+from transpile.core.diagnostics import Span
 from transpile.ir.constants import file_constants, types_of, value_of
 from transpile.ir.graph import structs_in_order, structs_seen_by_host
 from transpile.ir.places import innermost
@@ -23,6 +24,7 @@ class DeclarationPrinter:
     def __init__(self, module: ir.Module, functions: FunctionPrinter) -> None:
         self.module, self.structs = module, module.structs_by_name()
         self.functions, self.expressions, self.dialect = functions, functions.expressions, functions.dialect
+        self._described: set[tuple[Span, str]] = set()
         self.types = list(types_of(module))
         own = tuple(function for function in module.functions if not function.support)
         used = {node.name for node in ir.find(ir.Global, *own)}
@@ -74,13 +76,19 @@ class DeclarationPrinter:
 
     def _definition(self, constant: ir.Constant, value: str) -> list[str]:
         """One that `-D` gave can still be given so."""
-        comment, line = constant.comment, f"#define {constant.name} {value}"
+        comment, line = self._once(constant.defined_at, constant.comment), f"#define {constant.name} {value}"
         if any(define.partition("=")[0] == constant.name for define in self.dialect.options.defines):
             return [f"#ifndef {constant.name}", line, "#endif"]
         if constant.formula and isinstance(constant.value, ir.Number):
             is_bare = not comment.rpartition("\n")[2]
             comment += f"// {constant.formula}" if is_bare else f": {constant.formula}"
         return _commented([line], comment)
+
+    def _once(self, definition: Span, comment: str) -> str:
+        """The instances of a template need not repeat its comment."""
+        is_repeated = (definition, comment) in self._described
+        self._described.add((definition, comment))
+        return "" if is_repeated and definition.line else comment
 
     def _typedefs(self) -> list[str]:
         aliases: dict[str, ir.Type] = {t.alias: t for t in self.types if isinstance(t, ir.Aliasable) and t.alias}
@@ -121,13 +129,18 @@ class DeclarationPrinter:
     def _could_differ(self, struct: ir.StructDef) -> bool:
         """Every compiler lays out plain numbers as CUDA does."""
         parts = (innermost(field.type) for field in struct.fields)
-        is_plain = all(isinstance(part, ir.Int | ir.Float | ir.Half) for part in parts)
+        is_plain = all(
+            not self._could_differ(self.structs[part.name])
+            if isinstance(part, ir.Struct)
+            else isinstance(part, ir.Int | ir.Float | ir.Half)
+            for part in parts
+        )
         return not is_plain or struct.packed or bool(struct.align) or any(field.align for field in struct.fields)
 
     def _struct(self, struct: ir.StructDef, declared: bool) -> list[str]:
         attributes = " __attribute__((packed))" * struct.packed + aligned(struct.align)
         start, end = self.dialect.struct_ends(_keyword(struct), struct.name, attributes, declared)
-        lines = [*comment_lines(struct.comment), start]
+        lines = [*comment_lines(self._once(struct.span, struct.comment)), start]
         # C has no empty struct, and in C++ one takes a byte.
         for position, field in enumerate(struct.fields or (ir.Field("unused", ir.I8),) * self.dialect.is_c):
             text = f"{self.expressions.declare(field.type, field.name)}{aligned(field.align)};"

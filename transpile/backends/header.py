@@ -1,6 +1,9 @@
 """The comment that opens a port: where it came from, how to build it, and how to bind each kernel."""
 
 import struct
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import filterfalse, groupby
 from pathlib import PurePath
 
@@ -8,11 +11,13 @@ from transpile import ir
 from transpile.backends.comments import paragraph
 from transpile.backends.dialect import Dialect
 from transpile.backends.literals import float_digits
-from transpile.core.program import Binding, DataType, DeviceVariable, Kernel
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Span
+from transpile.core.program import Binding, DataType, DeviceVariable, Kernel, Program
+from transpile.core.target import TARGETS
 from transpile.options import TargetName
 
 _TITLES: dict[TargetName, str] = {"opencl": "OpenCL C 1.2", "metal": "Metal 3.2", "cuda": "CUDA", "hip": "HIP"}
-_VARIABLES = "The original's __constant__ and __device__ variables each need a buffer that lasts between launches:"
+_VARIABLES = "Each __constant__ or __device__ variable is now a buffer, which the host keeps between launches:"
 _INDENT = "  "
 _SHORT = 16
 
@@ -27,7 +32,12 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
         lines += paragraph(f"Build options: {' '.join(options)}", hang=_INDENT)
     lines += paragraph(dialect.launch)
     described = [(k, _kernel_lines(k, function, dialect)) for k, function in zip(kernels, module.kernels, strict=True)]
-    lines += paragraph(dialect.binding + (", except as listed below." if any(text for _, text in described) else "."))
+    if any(kernel.bindings for kernel in kernels):
+        lines += paragraph(dialect.binding + (", except as listed below." if any(t for _, t in described) else "."))
+    if not TARGETS[dialect.target].bool_parameters and any(
+        p.type.kind == "bool" for k in kernels for p in k.parameters
+    ):
+        lines += paragraph("A bool argument is passed as a uchar.")
     notable = ((kernel, text) for kernel, text in described if text or kernel.entry != kernel.name)
     for description, alike in groupby(notable, lambda pair: pair[1]):
         titles = [paragraph(_title(kernel)) for kernel, _ in alike]
@@ -38,6 +48,25 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
         lines += ["//", *paragraph(_VARIABLES)]
         lines += [line for variable in variables for line in paragraph(_describe(variable), _INDENT, _INDENT)]
     return lines
+
+
+def with_omissions(program: Program, omitted: Iterable[tuple[str, Diagnostic]]) -> Program:
+    """A partial port says which kernels it lacks, each with the first reason. Instances that share one share a line."""
+    reasons = defaultdict(list)
+    for kernel, reason in omitted:
+        reasons[f"{reason.message} ({reason.code}{_place(reason.span)})"].append(kernel)
+    if not reasons:
+        return program
+    lines = paragraph("This port is incomplete. These kernels of the original are missing:")
+    for text, kernels in reasons.items():
+        lines += paragraph(f"{', '.join(dict.fromkeys(kernels))}: {text}", _INDENT, _INDENT)
+    first, _, rest = program.source.partition("\n")
+    source = "\n".join((first, "//", *lines, "//", rest))
+    return replace(program, source=source, lines=(*[NOWHERE] * (len(lines) + 2), *program.lines))
+
+
+def _place(span: Span) -> str:
+    return f" at {PurePath(span.file).name}:{span.line}" if span.line else ""
 
 
 def _title(kernel: Kernel) -> str:
@@ -65,7 +94,11 @@ def _meaning(binding: Binding, kernel: Kernel) -> str:
     origin = binding.origin
     match origin.kind:
         case "variable":
-            return f"the buffer for the original's variable {origin.name}"
+            return (
+                f"the buffer for the variable {origin.name}"
+                if binding.name != origin.name
+                else "a variable listed below"
+            )
         case "shared":
             return "the launch's dynamic shared memory, rounded up to a multiple of 16 bytes"
         case "scratch":

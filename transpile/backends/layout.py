@@ -1,7 +1,7 @@
 """Sets printed code on the page. Until then a statement is one line, however long, so that texts can be compared."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from transpile.backends.wrapping import INDENT, WIDTH, flat, wrap
@@ -27,7 +27,8 @@ def lines_of(text: str) -> list[Line]:
 
 def lay_out(lines: Iterable[Line]) -> list[Line]:
     """Joins parameters, breaks long lines, and lines up the remarks of neighbours."""
-    wrapped = [part for line in _with_joined_parameters(list(lines)) for part in _wrapped(line)]
+    joined = [*_with_joined_parameters(list(lines)), Line("")]
+    wrapped = [part for line, following in pairwise(joined) for part in _wrapped(line, following)]
     runs = groupby(wrapped, lambda line: REMARK in line.text)
     return [line for has_remarks, run in runs for line in (_aligned(list(run)) if has_remarks else run)]
 
@@ -54,12 +55,16 @@ def _with_joined_parameters(lines: list[Line]) -> Iterator[Line]:
             yield from (line._replace(text=INDENT + line.text[1:]) for line in parameters)
 
 
-def _wrapped(line: Line) -> list[Line]:
+def _wrapped(line: Line, following: Line) -> list[Line]:
+    """A remark that would run off the page goes above its statement."""
     if line.text.isprintable():
         return [line]
     code, mark, remark = line.text.partition(REMARK)
     bare = code.lstrip()
-    *parts, last = wrap(bare, code[: len(code) - len(bare)])
+    indent = code[: len(code) - len(bare)]
+    *parts, last = wrap(bare, indent)
+    if mark and last.endswith(";") and len(last) + 2 + len(remark) > WIDTH and not following.text.startswith(REMARK):
+        return [Line(part, line.span) for part in (indent + remark, *parts, last)]
     return [Line(part, line.span) for part in (*parts, last + mark + remark)]
 
 

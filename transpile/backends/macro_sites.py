@@ -39,7 +39,7 @@ class Sites:
     """Of one function. A use that the passes have torn into several parts has no site."""
 
     def __init__(self, uses: dict[tuple[str, int], list[Site]], function: ir.Function) -> None:
-        self._uses = uses
+        self._uses, self._parameters = uses, {param.span for param in function.params}
         self._extents: dict[int, Extent | None] = {}
         self._parts: dict[tuple[ir.MacroUse, int], list[tuple[ir.Node, Site]]] = defaultdict(list)
         if self._touches_a_use(function):
@@ -58,7 +58,9 @@ class Sites:
         for node in nodes:
             if id(node) not in self._extents:
                 inner = None if isinstance(node, ir.Constant) else self._extent(*ir.children(node))
-                own = Extent(_place(node.span), _place(node.span)) if node.span.file else None
+                # The pointer that stands for a reference has the span of its declaration.
+                is_placed = node.span.file and not (isinstance(node, ir.Local) and node.span in self._parameters)
+                own = Extent(_place(node.span), _place(node.span)) if is_placed else None
                 self._extents[id(node)] = _union((own, inner))
         return _union(self._extents[id(node)] for node in nodes)
 

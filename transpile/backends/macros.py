@@ -2,13 +2,14 @@
 
 The code of a use is printed as ever, but with a parameter's name for each argument. The first such text becomes the
 definition, and a use whose text differs stays expanded. So the port always preprocesses to what it would have been.
+If texts differ only in an address space, a second printing makes that space one more parameter.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from transpile import ir
 from transpile.backends.macro_sites import Site, Sites, uses_by_line
@@ -17,6 +18,8 @@ from transpile.backends.wrapping import INDENT, flat, listed
 _MARK = "\x05"
 """Precedes a parameter's name, to tell it from another name that is spelled the same."""
 _ALONE = re.compile(rf"([(\[]|, )\(({_MARK}\w+)\)(?=[,)\]])")
+_SPACE = re.compile(r"(?<=\()(?:__global|__local|__constant|device|threadgroup|constant|thread)(?= )")
+_SPACE_PARAMETER = "space"
 _PRIMARY = re.compile(r"[\w.]+")
 _NAME = re.compile(rf"{_MARK}?[A-Za-z_]\w*")
 
@@ -37,6 +40,15 @@ class MacroPrinter:
         self._sites: Sites | None = None
         self._open: _Use | None = None
         self.definitions: dict[str, tuple[ir.Macro, list[str]]] = {}
+        self._take_space: set[str] = set()
+        self._need_space: set[str] = set()
+
+    def start_again(self) -> bool:
+        """Whether printing the functions once more would keep more uses."""
+        self._take_space = self._need_space
+        if self._take_space:
+            self.definitions.clear()
+        return bool(self._take_space)
 
     def enter(self, function: ir.Function) -> None:
         sites = Sites(self._uses, function) if self._uses and not function.support else None
@@ -71,13 +83,17 @@ class MacroPrinter:
         if not self._is_faithful(use, lines):
             return None
         lines = [line.replace(_MARK, "") for line in lines]
-        if self.definitions.setdefault(macro.name, (macro, lines))[1] != lines:
-            return None
-        if macro.params is None:
-            return macro.name
         # Braces do not hide a comma from the preprocessor.
         texts = [f"({text})" if "{" in text else text for _, text in sorted(arguments.items())]
-        return f"{macro.name}({listed(texts)})"
+        if macro.name in self._take_space and len(spaces := set(_SPACE.findall("\n".join(lines)))) == 1:
+            macro, texts = replace(macro, params=(_SPACE_PARAMETER, *(macro.params or ()))), [*spaces, *texts]
+            lines = _without_spaces(lines)
+        if (first := self.definitions.setdefault(macro.name, (macro, lines))[1]) != lines:
+            is_free = _SPACE_PARAMETER not in (*(macro.params or ()), *_NAME.findall("\n".join(lines)))
+            if is_free and not self._take_space and _without_spaces(first) == _without_spaces(lines):
+                self._need_space.add(macro.name)
+            return None
+        return macro.name if macro.params is None else f"{macro.name}({listed(texts)})"
 
     def _is_faithful(self, use: _Use, lines: list[str]) -> bool:
         """Whether the lines can be a macro's text, in which the parameters mean what they did."""
@@ -100,6 +116,10 @@ class MacroPrinter:
         outer, self._open = self._open, use
         yield
         self._open = outer
+
+
+def _without_spaces(lines: list[str]) -> list[str]:
+    return [_SPACE.sub(_SPACE_PARAMETER, line) for line in lines]
 
 
 def _bare_parameters(macro: ir.Macro) -> Iterator[int]:

@@ -34,6 +34,8 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
     """
     printer = FunctionPrinter(ExpressionPrinter(dialect, module.structs_by_name(), module.macros))
     printed = list(map(printer.function, module.functions))
+    if printer.macros.start_again():
+        printed = list(map(printer.function, module.functions))
     own, ours = ([each for each in printed if each.function.support is wanted] for wanted in (False, True))
     kernels = tuple(_describe(kernel, printer) for kernel in module.kernels)
     declarations = DeclarationPrinter(module, printer)
@@ -44,7 +46,7 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
     first, more, rest = divide_support(support, code, declarations.early_macros())
     support_lines = [*_sections(rest, *late), *_functions(ours, guarded)]
     if dialect.sharing and has_instances(module):
-        before = "\n".join([first, *early, more, prototypes])
+        before = "\n".join([first, *early])
         sharer = SHARERS[dialect.sharing](module, printer, before, "\n".join([before, code, as_text(support_lines)]))
         own, early = list(sharer.share(own)), list(map(sharer.renamed, early))
         support_lines = [line._replace(text=sharer.renamed(line.text)) for line in support_lines]
@@ -94,7 +96,7 @@ def _functions(functions: Sequence[Printed], guarded: Container[str] = ()) -> li
         is_repeated = described == (function.span, function.comment) and not function.support
         described, comment = (function.span, function.comment), [] if is_repeated else comment_lines(function.comment)
         if before:
-            paragraphs.append((False, [*map(Line, comment), *before]))
+            paragraphs.append((False, [*map(Line, comment), *[Line("//")] * bool(comment), *before]))
         opening, closing = ([Line(text, function.span) for text in part] for part in ((*head, "{"), ("}", *after)))
         paragraphs.append(
             (function.name in guarded, [*map(Line, () if before else comment), *opening, *body, *closing])

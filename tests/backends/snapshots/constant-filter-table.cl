@@ -4,13 +4,13 @@
 // Each kernel takes the original's arguments, in their order, except as listed below.
 //
 // edge_dither
-//   argument 4: blur_taps, the buffer for the original's variable blur_taps
-//   argument 5: blur_shift, the buffer for the original's variable blur_shift
-//   argument 6: sobel, the buffer for the original's variable sobel
-//   argument 7: bayer, the buffer for the original's variable bayer
-//   argument 8: grey_level, the buffer for the original's variable grey_level
+//   argument 4: blur_taps, a variable listed below
+//   argument 5: blur_shift, a variable listed below
+//   argument 6: sobel, a variable listed below
+//   argument 7: bayer, a variable listed below
+//   argument 8: grey_level, a variable listed below
 //
-// The original's __constant__ and __device__ variables each need a buffer that lasts between launches:
+// Each __constant__ or __device__ variable is now a buffer, which the host keeps between launches:
 //   blur_taps: 20 bytes, initially zero
 //   blur_shift: 4 bytes, initially zero
 //   sobel: 36 bytes, initially {{-1, 0, 1}, {-2, 0, 2}, {-1, 0, 1}}

@@ -4,16 +4,18 @@ Each kernel keeps a head of its own, which is what the runtimes edit.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from transpile import ir
+from transpile.backends import conversions
 from transpile.backends.layout import Line, lay_out
 from transpile.backends.sharing.sharer import Sharer, alike
-from transpile.backends.sharing.tokens import ARGUMENTS, END, TEXT, TYPE, WORD, Differ, Instance
-from transpile.backends.sharing.unifier import Unifier, remove_line
+from transpile.backends.sharing.tokens import ARGUMENTS, END, TEXT, TYPE, Differ, Instance, Parameter
+from transpile.backends.sharing.unifier import Unifier
 from transpile.backends.statements import Printed
 from transpile.backends.wrapping import CLOSE, INDENT, OPEN, SPACE, listed
+from transpile.ir.build import promoted
 from transpile.ir.graph import reachable
 
 _LEAST_SAVED = 40
@@ -21,7 +23,7 @@ _LEAST_SAVED = 40
 _MOST_PARAMETERS = 8
 _SHORT_KERNEL = 12
 _CALL = re.compile(rf"{ARGUMENTS}([^{END}]*){END}(\({OPEN}?)([{CLOSE})]?)")
-_LITERALS = re.compile(rf"{INDENT}(const \w+ \w+ = -?\w+|enum \{{ {OPEN}(\w+ = -?\w+,?{SPACE}?)+{CLOSE} \}});")
+_ENUMERATORS = re.compile(rf"{INDENT}enum \{{ {OPEN}(\w+ = -?\w+,?{SPACE}?)+{CLOSE} \}};")
 _PRAGMA = re.compile(r"#pragma (.*)")
 _CODE_AND_COMMENT = re.compile(r'((?:"(?:\\.|[^"\\])*"|.)*?)(?://[/!]?<?(.*))?')
 
@@ -90,40 +92,41 @@ class FunctionsAndMacros(Sharer):
     def _as_macro(self, members: list[Printed]) -> list[Printed]:
         if not members or (len(members) - 1) * (len(members[0].body) - 1) < _LEAST_SAVED:
             raise Differ
-        first, own = members[0].function, _own_constants(members)
+        first = members[0].function
         assert first.family
-        bodies = [list(member.body) for member in members]
-        for body, lines in zip(bodies, own, strict=True):
-            for line in lines:
-                remove_line(body, line.text)
-        rest = [member._replace(body=body) for member, body in zip(members, bodies, strict=True)]
-        unifier = Unifier(self, rest, takes_constants=False)
+        unifier = Unifier(self, [member._replace(body=list(_enumerators_apart(member.body))) for member in members])
         body, parameters = unifier.body(), unifier.parameters
         stem = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", first.family.name).upper()
         name = next(filter(self._is_free, (f"{stem}_BODY", f"{first.name.upper()}_BODY")), None)
         if not name or len(parameters) > _MOST_PARAMETERS:
             raise Differ
         definition = _definition(f"#define {name}({', '.join(each.name for each in parameters)})", body)
-        self.words.add(name)
+        definition.insert(0, Line(f"// The body of the {len(members)} instances below. It uses their parameters."))
         printed = []
-        for number, (member, lines) in enumerate(zip(members, own, strict=True)):
-            use = Line(f"{INDENT}{name}({listed([each.arguments[number] for each in parameters])})", first.span)
-            printed.append(member._replace(body=[*lines, use], before=() if number else definition))
+        for number, member in enumerate(members):
+            use = Line(f"{INDENT}{name}({listed([_argument(each, number) for each in parameters])})", first.span)
+            printed.append(member._replace(body=[use], before=() if number else definition))
+        self.words.add(name)
         return printed
 
 
-def _own_constants(members: Sequence[Printed]) -> list[list[Line]]:
-    """The declarations of literal constants that each instance keeps for itself, before the macro."""
-    shared = set.intersection(*({line.text for line in member.body} for member in members))
-    kept = [
-        [line for line in each.body if line.text not in shared and _LITERALS.fullmatch(line.text)] for each in members
-    ]
-    for member, lines in zip(members, kept, strict=True):
-        for line in lines:
-            earlier = (other.text for other in member.body[: member.body.index(line)])
-            if not set(re.findall(r"(\w+) =", line.text)).isdisjoint(WORD.findall(" ".join(earlier))):
-                raise Differ
-    return kept
+def _enumerators_apart(body: Sequence[Line]) -> Iterator[Line]:
+    """Each literal one on a line of its own, so that it can become a parameter."""
+    for line in body:
+        if _ENUMERATORS.fullmatch(line.text):
+            yield from (
+                line._replace(text=f"{INDENT}enum {{ {each} }};") for each in re.findall(r"\w+ = -?\w+", line.text)
+            )
+        else:
+            yield line
+
+
+def _argument(parameter: Parameter, number: int) -> str:
+    """A literal must have its constant's type, since nothing converts it."""
+    text, constant = parameter.arguments[number], parameter.constant
+    if constant and promoted(constant.type) != promoted(conversions.assigned(constant.value).type):
+        raise Differ
+    return f"({text})" if text.startswith("-") else text
 
 
 def _definition(head: str, body: Sequence[Line]) -> list[Line]:

@@ -68,14 +68,14 @@ class Sharer(ABC):
         name = "_".join(words[0] for words in columns if len(set(words)) == 1)
         name = family.name if len(members) == len(self.families[family.name]) else name
         is_kernels = any(member.function.entry and member.function.name == name for member in members)
-        return name if self._is_free(name) or (name in names and not is_kernels) else None
+        return name if name in names and not is_kernels else next(filter(self._is_free, (name, f"{name}_")), None)
 
     def _is_free(self, name: str) -> bool:
         is_reserved = name in self.reserved.everywhere or name in self.reserved.at_file_scope
         return name.isascii() and name.isidentifier() and name not in self.words and not is_reserved
 
     def _is_worth_sharing(self, members: Sequence[Printed]) -> bool:
-        """A helper's only instance keeps its parameters if a caller names the argument, which must stay one constant."""
+        """A helper's only instance keeps its parameters if a caller passes a named constant, which links them."""
         function = members[0].function
         is_named = function.family and function.family.written in self._given_names
         return len(members) > 1 or bool(is_named and not function.entry)

@@ -9,7 +9,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from transpile import ir
-from transpile.backends.layout import Line
+from transpile.backends.layout import REMARK, Line
 from transpile.backends.sharing.tokens import (
     ARGUMENTS,
     END,
@@ -30,7 +30,7 @@ from transpile.ir.constants import as_literal, value_of
 if TYPE_CHECKING:
     from transpile.backends.sharing.sharer import Sharer
 
-_CONSTANT = re.compile(rf"{INDENT}const(?:expr)? (\w+) (\w+) = (-?\w+);")
+_CONSTANT = re.compile(rf"{INDENT}(?:const(?:expr)? (\w+)|enum \{{) (\w+) = (-?\w+)(?: \}})?;({REMARK}.*)?")
 _NUMBER = re.compile(r"(?P<digits>\d+(?P<fraction>\.\d*)?)(?P<suffix>f|u|L|UL|)")
 _INTEGERS = {"": "int", "u": "uint", "L": "long", "UL": "ulong"}
 _ALIASING = "_may_alias"
@@ -59,12 +59,13 @@ class Unifier:
 
     def body(self) -> list[Line]:
         texts = self._common_text(["\n".join(line.text for line in body) for body in self._bodies])
-        self.parameters.sort(key=lambda parameter: (parameter.kind != TYPE, parameter.kind == TEXT))
+        written = self._functions[0].family.parameters if self._functions[0].family else ()
+        self.parameters.sort(key=lambda parameter: (*written, parameter.name).index(parameter.name))
         typedefs = (Line(text, self._functions[0].span) for text in self._aliasing.values())
         return [*typedefs, *(line._replace(text=text) for line, text in zip(self._bodies[0], texts, strict=False))]
 
     def _take_constants(self) -> None:
-        """A helper's template arguments become parameters, and any other literal constants that differ."""
+        """Template arguments become parameters, and any other literal constants that differ."""
         first, function = self._bodies[0], self._functions[0]
         declared = [{it[2]: it for line in body if (it := _CONSTANT.fullmatch(line.text))} for body in self._bodies]
         for name, constant in _constants_of(function).items():
@@ -73,14 +74,15 @@ class Unifier:
             if len(found) < len(declared) or not all(each and _is_literal(each) for each in known):
                 continue
             values, at = tuple(each[3] for each in found), [line.text for line in first].index(found[0][0])
-            is_argument = not function.entry and function.family and name in function.family.parameters
+            is_argument = function.family and name in function.family.parameters
+            is_argument = is_argument and (not function.entry or len(self._functions) > 1)
             if len(set(values)) == 1 and not is_argument:
                 continue
             if len({each[1] for each in found}) > 1 or any(name in WORD.findall(line.text) for line in first[:at]):
                 raise Differ
-            self.parameters.append(Parameter(found[0][1], name, values, constant))
+            self.parameters.append(Parameter(found[0][1] or "int", name, values, constant))
             for body, declaration in zip(self._bodies, found, strict=True):
-                remove_line(body, declaration[0])
+                _remove_line(body, declaration[0])
 
     def _common_text(self, texts: Sequence[str]) -> list[str]:
         tokens = [TOKEN.findall(text) for text in texts]
@@ -187,7 +189,7 @@ class Unifier:
         return name
 
 
-def remove_line(body: list[Line], text: str) -> None:
+def _remove_line(body: list[Line], text: str) -> None:
     """And a blank line that it would leave needless."""
     at = [line.text for line in body].index(text)
     is_alone = (not at or not body[at - 1].text) and at + 1 < len(body) and not body[at + 1].text

@@ -16,7 +16,7 @@ from transpile.ir.places import has_effects
 from transpile.passes.context import Context
 from transpile.passes.helpers import NOTHING, calls_builtin, in_order
 from transpile.passes.reporting.literal_strings import pass_literals_down
-from transpile.passes.reporting.native_printf import native_printf
+from transpile.passes.reporting.native_printf import logged, native_printf
 from transpile.passes.reporting.status_buffer import StatusBuffer
 from transpile.passes.reporting.unwinding import STOP, unwind
 
@@ -54,7 +54,7 @@ class _Reports:
         match node:
             case ir.Evaluate(ir.Builtin("printf", (ir.Text(text), *_))) if not (self.status or self.target.has_printf):
                 remark = ir.Comment(f"The original printed {text.strip()!r} here.", span=node.span)
-                return remark, ir.map_children(node, self._node)
+                return logged(node.expr, self.context) or remark, ir.map_children(node, self._node)
         match node := ir.map_children(node, self._node):
             case ir.Builtin("printf"):
                 return self._printf(node)

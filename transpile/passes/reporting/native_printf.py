@@ -1,10 +1,10 @@
-"""Fits a `printf` to OpenCL's own."""
+"""Fits a `printf` to OpenCL's own, or to Metal's log."""
 
 import re
 from dataclasses import replace
 
 from transpile import ir
-from transpile.core.diagnostics import Diagnostic, refuse
+from transpile.core.diagnostics import Diagnostic, Refused, refuse
 from transpile.core.status import CONVERSION
 from transpile.ir import build
 from transpile.ir.places import has_effects
@@ -26,6 +26,19 @@ def native_printf(call: ir.Builtin, context: Context) -> ir.Expr:
             )
             return ir.Select(arg.condition, then, otherwise, ir.I32, span=call.span)
     return ir.Native("printf", _arguments(call, context), ir.I32, pure=False, span=call.span)
+
+
+def logged(call: ir.Expr, context: Context) -> ir.Evaluate | None:
+    """For Metal's shader log, which takes no strings or doubles. It is off by default, so nothing may depend on it."""
+    if not isinstance(call, ir.Builtin) or any(map(has_effects, call.args)) or ir.contains(ir.Call, call):
+        return None
+    try:
+        format_, *values = _arguments(call, replace(context, notes=[]))
+    except Refused:
+        return None
+    if any(not isinstance(value.type, ir.Int | ir.Float) or value.type == ir.F64 for value in values):
+        return None
+    return ir.Evaluate(ir.Native("tp_printf", (format_, *values), ir.VOID, "printf", pure=False), span=call.span)
 
 
 def _arguments(call: ir.Builtin, context: Context) -> tuple[ir.Expr, ...]:

@@ -91,7 +91,7 @@ def words():
     [
         "// Licence text, // indented.",
         "threads per side",
-        "#define PITCH (TILE + 1) // Padded to avoid bank conflicts.",
+        "// Padded to avoid bank conflicts. #define PITCH (TILE + 1)",
         "#define SIDE TILE",
         "#define FAR (FLT_MAX / 2)",
         "typedef float real;",
@@ -100,8 +100,8 @@ def words():
         "real xy[TILE];",
         "How heavy.",
         "} Point;",
-        "// Adds N copies. // Slowly.",
-        "float block_sum_float_64( float x) // the value",
+        "/// Adds N copies. /// Slowly.",
+        "float block_sum( float x) // the value",
         "float parts[N]; #pragma unroll 64 for (int i = 0; i < N; i++) { parts[i] = x; // fill } // end of filling",
         "// The kernel. TP_MAX_THREADS(1024) __kernel void smooth(",
         "real tile[TILE][PITCH]",
@@ -139,13 +139,13 @@ def test_an_expression_of_thousands_of_terms():
 def test_comments_that_stand_alone_go_with_the_next_function():
     text = "int unused;  // Host.\n\n// Section.\n\n/* A\n   note. */\n\n\n\n// Own.\n__global__ void k() {}"
     (kernel,) = porting.lower(porting.read(Path("alone.cu"), Options(), text.encode())).module.functions
-    assert kernel.comment == "Section.\n\nA\nnote.\n\nOwn."
+    assert kernel.comment == "// Section.\n\n// A\n// note.\n\n// Own."
 
 
 def test_a_credit_that_stands_apart_opens_the_port():
     text = "int unused;\n\n// Based on Foo,\n// http://foo.example\n\nvoid host() {}\n\n// Own.\n__global__ void k() {}"
     module = porting.lower(porting.read(Path("credit.cu"), Options(), text.encode())).module
-    assert (module.comment, module.functions[0].comment) == ("Based on Foo,\nhttp://foo.example", "Own.")
+    assert (module.comment, module.functions[0].comment) == ("// Based on Foo,\n// http://foo.example", "// Own.")
 
 
 def test_a_comment_at_the_end_of_a_line_keeps_its_continuation():
@@ -153,4 +153,4 @@ def test_a_comment_at_the_end_of_a_line_keeps_its_continuation():
         "__global__ void k(int* a) {\n  a[0] =  // x\n  a[1] = 1;  // y\n             // z\n  // Next.\n  a[2] = 2;\n}"
     )
     (kernel,) = porting.lower(porting.read(Path("ends.cu"), Options(), text.encode())).module.functions
-    assert list(ir.find(ir.Comment, kernel)) == [ir.Comment("x, y\nz", trailing=True), ir.Comment("Next.")]
+    assert list(ir.find(ir.Comment, kernel)) == [ir.Comment("// x, y\n// z", trailing=True), ir.Comment("// Next.")]

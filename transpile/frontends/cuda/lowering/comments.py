@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Container
 from itertools import islice, takewhile
 from textwrap import dedent
 
@@ -18,6 +19,7 @@ _BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
 _GAP = re.compile(rb"[ \t\r]*\n[ \t\r]*\n")
 _BLOCK = re.compile(r"/\*(?P<doxygen>\*(?![*/])<?|!<?)?(?P<first>.*?)(?:\r?\n(?P<rest>(?s:.*?)))?(?:\*/)?")
 _MARKER = re.compile(r"^//[/!]?<? *", re.MULTILINE)
+_CLASSES = (Kind.STRUCT_DECL, Kind.CLASS_DECL, Kind.UNION_DECL)
 _INCLUDE = re.compile(rb"[ \t\r]*\n[ \t]*#[ \t]*include")
 _CODE = re.compile(r"^\s*#\s*(include|define|if|endif)|[;{}]\s*$")
 _LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
@@ -62,7 +64,7 @@ class Comments:
         else:
             above = [token for token in above if token not in self._opening]
         if declaration.kind not in FUNCTIONS:
-            last = self.after(file, end)
+            last = [] if declaration.kind in _CLASSES else self.after(file, end)
             *earlier, remark = _words(last + (self.continuing(file, last[0]) if last else [])).split("\n")
             lines = (_words(above), *earlier, remark) if earlier else (_words(above),)
             gap = "\n" * _follows_blank_line(file, above[0].start if above else start)
@@ -212,6 +214,18 @@ class Reader:
         before = self._file.tokens[self._file.token_index(comment.start) - 1].text
         is_last = self._file.line_of(end) > self._file.line_of(comment.end) == self._file.line_of(comment.start)
         return is_last and before in ("{", ")", "else") and not _starts_line(self._file, comment)
+
+
+def without_remarks_on(variables: Container[str], body: ir.Body) -> ir.Body:
+    """Less the one-line comments above and beside the declarations of variables that the port will not have."""
+    marks = [False, *(isinstance(each, ir.Declare) and each.variable.name in variables for each in body), False]
+
+    def goes(position: int, statement: ir.Stmt) -> bool:
+        if not isinstance(statement, ir.Comment) or len(statement.text.splitlines()) != 1:
+            return False
+        return marks[position if statement.trailing else position + 2]
+
+    return tuple(statement for position, statement in enumerate(body) if not goes(position, statement))
 
 
 def _runs(file: SourceFile, comments: list[Token]) -> list[list[Token]]:

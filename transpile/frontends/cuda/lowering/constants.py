@@ -7,7 +7,7 @@ from itertools import islice
 
 from transpile import ir
 from transpile.core.diagnostics import NOWHERE, Refused, Span
-from transpile.frontends.cuda.clang.tree import Kind, Node
+from transpile.frontends.cuda.clang.tree import Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import expressions, places, sequencing, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
@@ -203,18 +203,29 @@ def as_declared(frame: Frame, declaration: Node, type_: ir.Type) -> ir.Type:
 
 def _with_extents(frame: Frame, declaration: Node, type_: ir.Type) -> ir.Type:
     """An array type with its lengths as they were written. They come before any initialiser, the innermost first."""
-    if not isinstance(type_, ir.Array):
+    if not isinstance(type_.pointee if isinstance(type_, ir.Pointer) else type_, ir.Array) or declaration.is_expression:
         return type_
     dimensions = [inner for inner in ir.walk_type(type_) if isinstance(inner, ir.Array) and inner.count is not None]
-    written = [node for node in declaration.operands if not node.type.is_array and not node.type.is_class]
+    typedefs = (child.referenced for child in declaration.children if child.kind is Kind.TYPE_REF)
+    sources = (
+        *(each for each in typedefs if each and each.kind is Kind.TYPEDEF_DECL and not each.is_local),
+        declaration,
+    )
+    written = [node for each in sources for node in each.operands if _may_be_length(node)]
     extents = {}
-    for dimension, node in zip(dimensions, reversed(written), strict=False):
+    for dimension, node in zip(reversed(dimensions), written, strict=False):
         if node.evaluate() == dimension.count and (extent := _as_written(frame, node)):
             extents[id(dimension)] = None if isinstance(extent, ir.Number) else extent
 
     def restore(inner: ir.Type) -> ir.Type:
+        if isinstance(inner, ir.Pointer):
+            return replace(inner, pointee=restore(inner.pointee))
         if not isinstance(inner, ir.Array):
             return inner
         return ir.Array(restore(inner.element), inner.count, extents.get(id(inner)))
 
     return restore(type_)
+
+
+def _may_be_length(node: Node) -> bool:
+    return not node.type.is_array and not node.type.is_class and node.type.plain.kind is not TypeKind.POINTER

@@ -1,25 +1,56 @@
 """In an instance of a template, an `if` or `switch` on constants keeps only the branch that it takes.
 
 Code from before C++17 chooses its variants so, and most of such a kernel is dead in any one instance.
+A short `if` that only computes stays whole, so that the port keeps the choice and its instances can share a text.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from transpile import ir
-from transpile.frontends.cuda.clang.tree import Kind, Node
+from transpile.frontends.cuda.clang.tree import Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.interpreter import known_value
 from transpile.ir.constants import converted, value_of
 from transpile.ir.places import has_effects
 
 CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)
+_SHORT_IN_LINES, _SHORT_IN_NODES = 10, 120
+_MATH = re.compile(r"(f?(abs|min|max)|fma|r?sqrt|exp|log|tanh)f?")
+_PLAIN_STATEMENTS = (Kind.IF_STMT, Kind.COMPOUND_STMT, Kind.DECL_STMT, Kind.FOR_STMT, Kind.NULL_STMT)
+_REFERENCES = (Kind.TYPE_REF, Kind.NAMESPACE_REF)
 _VARYING = ir.Local | ir.ThreadIndex | ir.Builtin
 
 
 def known_truth(frame: Frame, condition: ir.Expr) -> bool | None:
     """Of a condition that need not be evaluated."""
     return _truth(frame, condition) if frame.function and _is_instance(frame.function) else None
+
+
+def stays_whole(frame: Frame, statement: Node, condition: ir.Expr) -> bool:
+    """Whether an `if` tests a named constant, and no pass would treat the function otherwise for its dead branch."""
+    function = frame.function
+    if not function or function.is_ours or not ir.contains(ir.Constant, condition) or ir.contains(ir.Call, condition):
+        return False
+    file, start, end = function.tree.unit.extent(statement.cursor)
+    if file.line_of(end) - file.line_of(start) > _SHORT_IN_LINES:
+        return False
+    nodes = list(islice(statement.walk(), _SHORT_IN_NODES + 1))
+    return len(nodes) <= _SHORT_IN_NODES and all(_only_computes(function, node) for node in nodes)
+
+
+def _only_computes(function: Node, node: Node) -> bool:
+    if node.kind is Kind.CALL_EXPR:
+        if node.name == "__syncthreads":  # Threads that return before a barrier would be masked for its sake.
+            return "return" not in function.tree.unit.text(function.cursor)
+        return bool(_MATH.fullmatch(node.name) and node.referenced and node.referenced.is_ours)
+    if node.kind is Kind.VAR_DECL or (node.kind is Kind.BINARY_OPERATOR and node.operator == "="):
+        return node.type.plain.kind is not TypeKind.POINTER and not node.type.is_array and not node.type.is_reference
+    if node.is_expression and node.type.plain.kind is TypeKind.DOUBLE:
+        return any("double" in parameter.type.plain.spelling for parameter in function.arguments)
+    return node.kind in _PLAIN_STATEMENTS or node.is_expression or node.kind in _REFERENCES
 
 
 def live_cases(frame: Frame, value: ir.Expr, children: list[Node]) -> list[Node] | None:
