@@ -1,7 +1,7 @@
-// Linked last into each extension: makes tensors' storage known to the runtime for as long as it is in use.
+// Linked into each extension: makes tensors' storage known to the runtime for as long as it is in use.
 #include <Python.h>
 
-#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/core/TensorBase.h>
 #include <ATen/detail/MPSHooksInterface.h>
 #include <transpile/runtime.h>
 #include <transpile/torch_prelude.h>
@@ -20,7 +20,6 @@ namespace transpile::pytorch {
 namespace {
 
 constexpr auto DEVICE = c10::DeviceType::TRANSPILE_TENSOR_DEVICE;
-constexpr auto KEY = c10::DispatchKey::TRANSPILE_TENSOR_DEVICE;
 
 // Extensions launch on pointers such as `x.contiguous().data_ptr()`, whose tensor is gone by then. CUDA's caching
 // allocator forgives that, so the last few storages whose address was taken are held until the next launch.
@@ -94,19 +93,6 @@ char* registered(const c10::Storage& storage) {
     return static_cast<char*>(merged.address) + (start - merged.start);
 }
 
-void call_device_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) { op.callBoxedForDispatchKey(KEY, *stack); }
-
-// An operator that the extension has just registered for CUDA alone takes CPU tensors too.
-void serve_cpu_tensors() {
-    auto& dispatcher = c10::Dispatcher::singleton();
-    for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-        const auto op = dispatcher.findOp(name);
-        if (name.getNamespace() == "aten" || !op->hasKernelForDispatchKey(KEY) || op->hasComputedKernelForDispatchKey(c10::DispatchKey::CPU)) continue;
-        const auto kernel = c10::KernelFunction::makeFromBoxedFunction<call_device_kernel>();
-        new c10::RegistrationHandleRAII(dispatcher.registerImpl(name, c10::DispatchKey::CPU, kernel, std::nullopt, nullptr, "transpile"));
-    }
-}
-
 // Null if the runtime cannot reach that memory, which the first launch then reports.
 void* address_for_python(c10::TensorImpl* tensor) noexcept try {
     return address_of(at::TensorBase(c10::intrusive_ptr<c10::TensorImpl>::reclaim_copy(tensor)), tensor->data());
@@ -114,7 +100,7 @@ void* address_for_python(c10::TensorImpl* tensor) noexcept try {
     return nullptr;
 }
 
-// Under `transpile run`, Python's `data_ptr` calls each function of this list. addresses.py makes it.
+// Under `transpile run`, Python's `data_ptr` calls each function of this list. patches.py makes it.
 void offer_addresses_to_python() {
     const PyGILState_STATE lock = PyGILState_Ensure();
     if (PyObject* const functions = PySys_GetObject("transpile_address_functions")) {
@@ -142,7 +128,6 @@ void lend_command_buffer(MetalEncoding& encode) {
 #ifdef __APPLE__
     if (DEVICE == c10::kMPS) set_metal_encoder_source(lend_command_buffer, [] { at::detail::getMPSHooks().deviceSynchronize(); });
 #endif
-    serve_cpu_tensors();
     offer_addresses_to_python();
     return true;
 }();

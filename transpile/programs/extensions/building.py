@@ -63,7 +63,8 @@ def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
             if extension.tensors == "PrivateUse1" and not extension.is_portable:  # The script will soon want it.
                 pool.submit(support.device_library, extension.pytorch)
             objects = list(compiling)
-        inputs = [*(each.path for each in objects), tensors.result()]
+        inputs = [each.path for each in objects]
+        inputs += (*support.operators_objects(extension.pytorch, extension.tensors, inputs), tensors.result())
         files = [*(file for each in objects for file in each.dependencies), *builder.linked_files()]
         path = artifacts.made_once(
             artifacts.fresh_name(".so"), lambda output: files.extend(map(str, builder.link(inputs, output)))

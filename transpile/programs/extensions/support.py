@@ -1,12 +1,13 @@
 """Our own C++ in `templates/torch`, which is compiled once for each compiler and PyTorch."""
 
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from transpile.core import cache
-from transpile.core.storage import data_folder
+from transpile.core.storage import data_folder, read_bytes
 from transpile.programs import artifacts, runtime_library
 from transpile.programs.compilers import HostCompiler, host_compiler
 from transpile.programs.extensions.installed import PyTorch
@@ -22,11 +23,21 @@ HOST_FLAGS = (
     # GCC would spend a fifth of its time on collecting garbage, of which it finds little.
     "--param=ggc-min-heapsize=1000000",
 )
+_REGISTERS_OPERATORS = re.compile(rb"5torch7Library|RegisterOperators|torch_library_init_")
+_ALL_OPERATORS = ("ATen/ATen.h", "ATen/NativeFunctions.h", "ATen/Operators.h")
+"""Autocast's header includes these, which take longer to read than all else that we need."""
 
 
 def tensors_object(pytorch: PyTorch, device: TensorDevice) -> Path:
     """What each extension is linked with."""
     return _object(pytorch, FOLDER / "tensors.cpp", f"-DTRANSPILE_TENSOR_DEVICE={device}")
+
+
+def operators_objects(pytorch: PyTorch, device: TensorDevice, objects: Iterable[Path]) -> list[Path]:
+    """What an extension of these objects is also linked with, if they register operators."""
+    if not any(_REGISTERS_OPERATORS.search(read_bytes(path)) for path in objects):
+        return []
+    return [_object(pytorch, FOLDER / "operators.cpp", f"-DTRANSPILE_TENSOR_DEVICE={device}")]
 
 
 def device_library(pytorch: PyTorch) -> Path:
@@ -48,12 +59,13 @@ def compile_text(compiler: HostCompiler, flags: Sequence[str], torch_headers: Pa
 
 
 def _object(pytorch: PyTorch, source: Path, *defines: str) -> Path:
-    compiler, flags = host_compiler(), (*pytorch.flags, *defines, "-O1", *HOST_FLAGS)
+    compiler, flags = host_compiler(), (*pytorch.flags, *defines, "-Og", *HOST_FLAGS)
     headers = (*FOLDER.rglob("*.h"), runtime_library.FOLDER / "include" / "transpile" / "runtime.h")
     key = cache.digest(compiler.stamp, repr(pytorch), *flags, *(path.read_bytes() for path in (source, *headers)))
 
     def make(output: Path) -> None:
-        folders = (f"-isystem{folder}" for folder in (FOLDER / "include", *pytorch.includes))
+        lighter = runtime_library.forwarding_folder(dict.fromkeys(_ALL_OPERATORS, "#include <ATen/core/Tensor.h>\n"))
+        folders = (f"-isystem{folder}" for folder in (lighter, FOLDER / "include", *pytorch.includes))
         text, _ = compiler.run(*flags, *folders, *runtime_library.include_flags(), "-E", source)
         compile_text(compiler, flags, pytorch.includes[0], text, output)
 
