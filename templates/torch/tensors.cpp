@@ -1,8 +1,9 @@
-// Linked into each extension: makes tensors' storage known to the runtime for as long as it is in use.
+// Linked after the objects of each extension: makes tensors' storage known to the runtime for as long as it is in use.
 #include <Python.h>
 
 #include <ATen/core/TensorBase.h>
 #include <ATen/detail/MPSHooksInterface.h>
+#include <dlfcn.h>
 #include <transpile/runtime.h>
 #include <transpile/torch_prelude.h>
 
@@ -102,13 +103,23 @@ void* address_for_python(c10::TensorImpl* tensor) noexcept try {
 
 // Under `transpile run`, Python's `data_ptr` calls each function of this list. patches.py makes it.
 void offer_addresses_to_python() {
-    const PyGILState_STATE lock = PyGILState_Ensure();
     if (PyObject* const functions = PySys_GetObject("transpile_address_functions")) {
         PyObject* const ours = PyLong_FromVoidPtr(reinterpret_cast<void*>(address_for_python));
         PyList_Append(functions, ours);
         Py_DecRef(ours);
     }
-    PyGILState_Release(lock);
+}
+
+// Under `transpile run`, the device that was named may be another target's. hooks.py then warns, and names another.
+void ask_python_for_device() {
+    PyObject* const ask = PySys_GetObject("transpile_extension_device");
+    if (!ask) return;
+    Dl_info library;
+    dladdr(reinterpret_cast<void*>(ask_python_for_device), &library);
+    PyObject* const answer = PyObject_CallFunction(ask, "ys", library.dli_fname, port_target().c_str());
+    if (!answer) return PyErr_WriteUnraisable(ask);
+    if (answer != Py_None) choose_device(PyUnicode_AsUTF8(answer));
+    Py_DecRef(answer);
 }
 
 #ifdef __APPLE__
@@ -128,7 +139,10 @@ void lend_command_buffer(MetalEncoding& encode) {
 #ifdef __APPLE__
     if (DEVICE == c10::kMPS) set_metal_encoder_source(lend_command_buffer, [] { at::detail::getMPSHooks().deviceSynchronize(); });
 #endif
+    const PyGILState_STATE lock = PyGILState_Ensure();
     offer_addresses_to_python();
+    ask_python_for_device();
+    PyGILState_Release(lock);
     return true;
 }();
 

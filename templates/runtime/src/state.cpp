@@ -60,7 +60,7 @@ Device& device() {
     if (all.opened) return *all.opened;
     const Manifest& manifest = main_manifest();
     const char* variable = getenv("TRANSPILE_DEVICE");
-    const std::string wanted = variable ? variable : "";
+    const std::string wanted = all.chosen_device.value_or(variable ? variable : "");
     const SpareRand spare;
     all.opened = open_named(wanted, manifest);
     if (!all.opened && !wanted.empty())
@@ -120,6 +120,14 @@ cudaError_t api_call(void (*body)(void*), void* context, bool survives) {
 }
 
 void make_calls_blocking() { state().blocking = true; }
+
+std::string port_target() {
+    std::string target;
+    api([&] { target = main_manifest().target; }, true);
+    return target;
+}
+
+void choose_device(const std::string& name) { state().chosen_device = name; }
 
 DeviceFacts device_facts() {
     DeviceFacts facts;

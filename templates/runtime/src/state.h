@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -86,6 +87,7 @@ struct KernelState {
 
 struct State {
     ApiLock lock;
+    std::optional<std::string> chosen_device;
     std::unique_ptr<Device> opened;
     cudaError_t fault = cudaSuccess;
     bool busy = false, exiting = false;

@@ -9,7 +9,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Iterable, Sequence
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from inspect import signature
 from itertools import count, filterfalse
 from pathlib import Path
@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from transpile.core.cache import digest
-from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, reject
+from transpile.core.diagnostics import NOWHERE, Diagnostic, Error, Span, reject
 from transpile.core.paths import absolute
 from transpile.core.storage import read_bytes, write_atomically
 from transpile.options import Options, TargetName
@@ -56,8 +56,19 @@ def patch_torch(module: Any, settings: Settings) -> None:
     """A PyTorch that has a GPU under the name `cuda` keeps it, until the script builds an extension."""
     from transpile.programs.extensions.patches import place_on
 
+    vars(sys)["transpile_extension_device"] = partial(_device_for, settings)
     if not module.cuda.is_available():
         place_on(tensor_device(settings), settings.options)
+
+
+def _device_for(settings: Settings, library: bytes, target: str) -> str | None:
+    """Each extension asks as it is loaded. One for another target gets that one's best device, or the emulator."""
+    if target in (settings.target, "none"):
+        return None
+    message = f"this extension was built for {target}, and runs as that and not as {settings.target}"
+    hint = f"build it again with `--to {settings.target}`"
+    print(Diagnostic("W1304", Span(os.fsdecode(library)), message, hint), file=sys.stderr)
+    return "emulator" if (settings.device or os.environ.get("TRANSPILE_DEVICE", "")).startswith("emulator") else ""
 
 
 def patch_extensions(module: Any, settings: Settings) -> None:
