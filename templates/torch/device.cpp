@@ -8,6 +8,7 @@
 #include <torch/library.h>
 
 #include <atomic>
+#include <unordered_set>
 
 namespace {
 
@@ -183,7 +184,25 @@ void call_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
         if (value->isTensor() && value->toTensor().defined() && value->toTensor().scalar_type() == at::kFloat) *value = value->toTensor().to(type);
 }
 
+// Those that are known to refuse a tensor of the host's among CUDA's. Others, such as copies and indexing, take some.
+bool needs_one_device(const c10::OperatorHandle& op) {
+    static const std::unordered_set<std::string> names = {
+        "aten::addmm", "aten::addmv", "aten::addmv_", "aten::baddbmm", "aten::bmm", "aten::cat", "aten::convolution", "aten::dot",
+        "aten::equal", "aten::gather", "aten::index_select", "aten::mm", "aten::mse_loss", "aten::native_batch_norm",
+        "aten::native_layer_norm", "aten::nll_loss_forward", "aten::scatter", "aten::scatter_add",
+    };
+    return op.hasTag(at::Tag::pointwise) || names.count(op.operator_name().name);
+}
+
+// A scalar of the host's, or an empty tensor, is at home anywhere.
+bool is_on_host(const c10::IValue& value) {
+    if (value.isTensorList()) return std::any_of(value.toListRef().begin(), value.toListRef().end(), is_on_host);
+    return value.isTensor() && value.toTensor().defined() && value.toTensor().is_cpu() && value.toTensor().dim() && value.toTensor().numel();
+}
+
 void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+    TORCH_CHECK(std::none_of(stack->end() - op.schema().arguments().size(), stack->end(), is_on_host) || !needs_one_device(op),
+                "Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu! (in ", op.operator_name().name, ")");
     Aliases aliases;
     const auto move_last = [&](size_t count, c10::Device to) {
         for (auto value = stack->end() - count; value != stack->end(); ++value) *value = aliases.moved(*value, to);

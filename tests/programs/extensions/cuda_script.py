@@ -208,6 +208,45 @@ def torchscript_sees_cuda():
     assert torch.jit.load(io.BytesIO(file.getvalue()), map_location="cuda")(moved).is_cuda
 
 
+SCRIPTED = """
+def forward(self, x):
+    if x.is_cuda:
+        x = x + torch.ones(3, device="cuda") + torch.ones(3).cuda() + torch.ones(3, device=torch.device(x.device.type))
+    return x, x.device.type
+"""
+
+
+def a_saved_module_sees_cuda():
+    (module := torch.jit.ScriptModule()).define(SCRIPTED)
+    torch.jit.save(torch.jit._script.script(nn.Sequential(module)), file := io.BytesIO())
+    torch.jit.save(module, alone := io.BytesIO())
+    for saved in (file, alone):
+        loaded = torch.jit.load(io.BytesIO(saved.getvalue()))
+        result, place = loaded(moved)
+        assert result.is_cuda and result.equal(moved + 1 + 1 + 1) and place == "cuda" and loaded(host)[1] == "cpu"
+
+
+def operators_refuse_two_devices():
+    x, index, functional = torch.ones(2, 2), torch.zeros(2, 2, dtype=torch.long), nn.functional
+    y = x.cuda()
+    mixed_calls = (
+        *(lambda: x + y, lambda: y.clone().mul_(x), lambda: torch.where(x > 0, y, y), lambda: y.equal(x)),
+        *(lambda: y @ x, lambda: y @ x[0], lambda: y[0] @ x[0], lambda: y[None] @ x[None], lambda: y[0].addmv(y, x[0])),
+        *(lambda: y.baddbmm(y[None], x[None]), lambda: nn.Linear(2, 2)(y), lambda: nn.Conv1d(2, 2, 1)(y)),
+        *(lambda: nn.BatchNorm1d(2)(y), lambda: nn.LayerNorm(2)(y), lambda: nn.Embedding(2, 2)(index.cuda())),
+        *(lambda: y.gather(0, index), lambda: y.scatter(0, index, y), lambda: y.scatter_add(0, index, y)),
+        *(lambda: torch.cat((y, x)), lambda: functional.mse_loss(y, x), lambda: functional.nll_loss(y, index[0])),
+    )
+    for number, mixed in enumerate(mixed_calls):
+        try:
+            mixed()
+        except RuntimeError:
+            continue
+        raise AssertionError(number)
+    assert (y + x[0, 0]).is_cuda and y[index].is_cuda and y[x > 0].is_cuda and y.clone().copy_(x).is_cuda
+    assert torch.where(y > 0, y, x[0, 0]).is_cuda and y.masked_fill(y > 0, x[0, 0]).is_cuda
+
+
 def cuda_can_be_the_default():
     with torch.device("cuda"):
         assert torch.ones(2).is_cuda
@@ -239,6 +278,8 @@ a_scaler_skips_a_step_that_overflows()
 the_device_has_its_own_random_numbers()
 cuda_means_the_same_in_threads_hooks_and_operators()
 torchscript_sees_cuda()
+a_saved_module_sees_cuda()
+operators_refuse_two_devices()
 cuda_can_be_the_default()
 the_device_describes_itself()
 print("done")

@@ -14,7 +14,7 @@ import torch.utils._device
 from torch.utils._pytree import tree_map_only
 
 from transpile.options import Options
-from transpile.programs.extensions import cuda_module
+from transpile.programs.extensions import cuda_module, torchscript
 from transpile.programs.extensions.placement import Placement, called_by_pytorch, is_cuda
 from transpile.programs.extensions.retargeting import TensorDevice
 from transpile.programs.extensions.stand_ins import Mps, OurDevice, is_in_use
@@ -22,7 +22,6 @@ from transpile.programs.extensions.stand_ins import Mps, OurDevice, is_in_use
 CUDA_VERSION = "12.8"
 _ADDRESS_FUNCTION = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
 _NEW: Any = torch.Tensor.__new__
-_ASKS_FOR_CUDA = re.compile(r'prim::is_cuda|aten::cuda|prim::type\(|value="cuda')
 _active: list[Placement] = []
 
 
@@ -54,6 +53,8 @@ def _cuda_module(placement: Placement) -> None:
 
     for name in cuda_module.FOR_SCRIPTS:
         _replacing(torch.cuda, name)(partial(either, getattr(cuda_module, name)))
+    _replacing(torch.backends.cuda, "is_built")(partial(either, cuda_module.is_available))
+    vars(torch)["has_cuda"] = True
     for name in cuda_module.FOR_ALL:
         setattr(torch.cuda, name, getattr(cuda_module, name))
     for name in cuda_module.TENSOR_TYPES:
@@ -199,7 +200,7 @@ def _replicas(placement: Placement) -> None:
 
 
 def _torchscript(placement: Placement) -> None:
-    """Its interpreter sees the real device, so code that asks about `cuda` stays Python.
+    """Code that asks about `cuda` stays Python, or is rewritten if it was saved.
 
     It looks names up in the frames of its callers, which are two further up than it expects.
     """
@@ -207,8 +208,7 @@ def _torchscript(placement: Placement) -> None:
     @_replacing(torch.jit, "script")
     def _(script: Callable[..., Any], code: Any, *args: Any, **keywords: Any) -> Any:
         compiled = script(code, *args, **keywords | {"_frames_up": keywords.get("_frames_up", 0) + 2})
-        graph = None if called_by_pytorch(3) else getattr(compiled, "inlined_graph", None)
-        return code if _ASKS_FOR_CUDA.search(str(graph)) else compiled
+        return code if not called_by_pytorch(3) and torchscript.asks_for_cuda(compiled) else compiled
 
     @_replacing(torch.jit, "script_method")
     def _(script_method: Callable[..., Any], method: Any) -> Any:
@@ -216,6 +216,11 @@ def _torchscript(placement: Placement) -> None:
         if stub is method or re.search(r"\b(is_)?cuda\b", inspect.getsource(method)):
             return method
         return stub._replace(resolution_callback=torch._jit_internal.createResolutionCallbackFromFrame(3))
+
+    @_replacing(torch.jit, "load")
+    def _(load: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+        torchscript.retarget(module := load(*args, **keywords), placement.stand_in)
+        return module
 
 
 _PATCHES = (
