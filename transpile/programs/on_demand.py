@@ -35,7 +35,7 @@ def deferred(unit: Unit) -> DeviceCode:
     if len(unit.requests) <= MAX_PORTED_AHEAD or unit.target not in ("opencl", "metal"):
         return unit.port()
     code = unit.instances().port(only=())
-    files = {absolute(path): read_bytes(path) for path in (*code.dependencies, *unit.options.rules)}
+    files = {absolute(path): read_bytes(path) for path in (*code.dependencies, *unit.options.rules) if path.is_file()}
     names = frozenset(variable.name for variable in code.program.variables)
     entries = {request.key: Deferred(request.qualified_name, number) for number, request in enumerate(unit.requests)}
     return replace(code, entries=entries, snapshot=images.packed(Snapshot(unit, files, names)))

@@ -9,7 +9,8 @@ import pytest
 import torch
 from torch.utils.cpp_extension import load
 
-SOURCE = """#include <utility>
+SOURCE = """#include <exception>
+#include <utility>
 #include "step.h"
 __device__ int total = 100;
 __device__ int ticket() { static int next = 1; return next++; }
@@ -36,7 +37,7 @@ extern "C" const char* launch(int n, int* out) try {
 extern "C" void set_total(int value) { cudaMemcpyToSymbol(total, &value, sizeof value); }
 """
 (folder := Path(sys.argv[1], "source")).mkdir()
-(folder / "many.cu").write_text(f"#include <cstring>\n#include <exception>\n{SOURCE}")
+(folder / "many.cu").write_text(f"#include <cstring>\n#include <cub/block/block_scan.cuh>\n{SOURCE}")
 libraries = []
 for step in (1, 10):
     (folder / "step.h").write_text(f"#define STEP {step}\n")
@@ -55,7 +56,7 @@ def launch(n, library=libraries[0]):
 assert [launch(10), launch(20), launch(10, libraries[1])] == [110, 130, 200]
 libraries[0].set_total(5)
 assert launch(30) == 35
-with pytest.raises(RuntimeError, match=rf"\n{folder}/many.cu:12:\d+: error"):
+with pytest.raises(RuntimeError, match=rf"\n{folder}/many.cu:13:\d+: error"):
     launch(1)
 assert [launch(2), launch(3), launch(40)] == [2, 6, 75]
 launch(4)
