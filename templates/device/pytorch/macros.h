@@ -39,8 +39,12 @@
 #define C10_LAUNCH_BOUNDS_2(threads, blocks) __launch_bounds__(C10_MAX_THREADS_PER_BLOCK(threads))
 
 // These hold under NDEBUG too.
-#define CUDA_KERNEL_ASSERT(condition) if (!(condition)) { __trap(); }
-#define CUDA_KERNEL_ASSERT_MSG(condition, message) CUDA_KERNEL_ASSERT(condition)
+#define CUDA_KERNEL_ASSERT(condition) CUDA_KERNEL_ASSERT_MSG(condition, #condition)
+#if defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__)
+#define CUDA_KERNEL_ASSERT_MSG(condition, message) if (!(condition)) { __assertfail(message, __FILE__, __LINE__, __func__, 1); }
+#else
+#define CUDA_KERNEL_ASSERT_MSG(condition, message) __transpile_assert(bool(condition), message);
+#endif
 
 namespace c10 {}
 namespace at { using namespace c10; }

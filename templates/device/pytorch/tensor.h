@@ -153,9 +153,11 @@ namespace torch::stable { using at::Tensor; }
 #define TORCH_INTERNAL_ASSERT TORCH_CHECK
 #define TORCH_WARN TORCH_CHECK
 #define STD_TORCH_CHECK TORCH_CHECK
+#define AT_CHECK TORCH_CHECK
 #define AT_ASSERT TORCH_CHECK
 #define AT_ASSERTM TORCH_CHECK
 #define AT_ERROR TORCH_CHECK
 #define AT_CUDA_CHECK(...) (void)(__VA_ARGS__)
 #define C10_CUDA_CHECK AT_CUDA_CHECK
+#define THCudaCheck AT_CUDA_CHECK
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() (void)0

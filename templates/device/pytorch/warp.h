@@ -1,6 +1,10 @@
 // PyTorch's spellings of warp operations.
 #pragma once
+#include <pytorch/accessors.h>
 #include <pytorch/half.h>
+
+#define THCCeilDiv ::at::ceil_div
+#define THCRoundUp ::at::round_up
 
 inline __device__ unsigned ACTIVE_MASK() { return __activemask(); }
 inline __device__ void WARP_SYNC(unsigned mask = 0xffffffff) { __syncwarp(mask); }

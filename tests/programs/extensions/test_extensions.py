@@ -60,6 +60,12 @@ with pytest.raises(RuntimeError):
     torch.ops.probe.scatter(torch.ones(2), -index)
 """
     assert (done := python("-c", script)).returncode == 0, done.stderr
+    assert "the assertion `index[i] >= 0` failed" in done.stderr
+
+    write(package, "import torch, probe\ntorch.ops.probe.scatter(torch.ones(2), torch.tensor([0, 2]))\n", "call.py")
+    assert "W1304" in run("call.py", "--to", "opencl", cwd=package).stderr
+    checked = command("check", "call.py", "--run", "--to", "metal", "--kernel", "scatter*<float>", cwd=package)
+    assert (checked.returncode, "1 from the program" in checked.stdout) == (0, True), checked.stdout + checked.stderr
 
 
 def test_a_mistake_is_reported_at_its_line(tmp_path):
@@ -71,6 +77,11 @@ def test_a_mistake_is_reported_at_its_line(tmp_path):
     assert done.returncode == 1
     assert "RuntimeError: Error building extension 'op'" in done.stderr
     assert "op.cu:2:" in done.stderr.partition("RuntimeError: Error")[2]
+
+
+def test_what_pytorch_has_dropped_is_there(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path))
+    assert run("legacy.py", "--to", "opencl", cwd=HERE).stdout == "done\n"
 
 
 def test_instances_are_ported_when_they_are_launched(tmp_path):

@@ -45,6 +45,7 @@ _GAP = rb"(?:\s|^#.*$)*"
 _QUALIFIERS = re.compile(rb"(\busing\s+)?((?:::%b)?(?:\b(\w+)%b::%b)*)\Z" % (_GAP, _GAP, _GAP), re.MULTILINE)
 _BEFORE_KEY = re.compile(rb"&\s*%b\bSTABLE_TORCH_LIBRARY_IMPL_init_[^;]*\Z" % _GAP, re.MULTILINE)
 _BEFORE_DEVICE_NAME = re.compile(rb"(?:\b(?:to|device)|\bDevice(?:\s+\w+)?)\s*[({]\s*\Z")
+_DEVICE_TYPE = re.compile(rb"\bDevice(?:%b::%b)?Type%b::%b\Z" % ((_GAP,) * 4), re.MULTILINE)
 _NAMESPACES = (None, b"at", b"c10", b"torch", b"headeronly")
 _LOOK_BACK = 2000
 
@@ -98,6 +99,6 @@ def _cuda_names(text: bytes, region: Region, device: TensorDevice) -> Iterator[E
             continue
         if before[3] in (b"DispatchKey", b"Backend"):
             yield Edit(found.start() + len(prefix), found.end(), device)
-        elif (prefix, before[3]) == (b"", b"DeviceType") or (prefix == b"k" and before[3] in _NAMESPACES):
+        elif (not prefix and _DEVICE_TYPE.search(before[2])) or (prefix == b"k" and before[3] in _NAMESPACES):
             lines = re.sub(rb"(?m)^[^#\n].*", b"", before[2]).decode(errors="surrogateescape")
             yield Edit(before.start(), found.end(), f"{lines} {call}")

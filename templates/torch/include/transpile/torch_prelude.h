@@ -23,7 +23,8 @@ void require_type(const at::TensorBase& tensor, int scalar_type);
 void check_cuda(int status);
 }
 
-// AT_DISPATCH_*(tensor.type(), ...), which most older extensions have and newer PyTorch has dropped.
+// AT_CHECK and AT_DISPATCH_*(tensor.type(), ...), which most older extensions have and newer PyTorch has dropped.
+#define AT_CHECK TORCH_CHECK
 namespace detail {
 template <class Properties> auto scalar_type(const Properties& type) -> decltype(type.scalarType()) { return type.scalarType(); }
 }
