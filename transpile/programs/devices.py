@@ -22,14 +22,15 @@ def settings() -> str:
 def for_opencl_device(options: Options) -> Options:
     """With software for the arithmetic that it lacks, and with locks if it lets their holders run."""
 
-    def ask() -> tuple[str, bool, bool]:
+    def ask() -> tuple[str, bool, bool, bool]:
         from transpile.runtimes.registry import find_device
 
         device = find_device("opencl")
-        return device.name, device.has_fp64, device.has_exact_divide
+        return device.name, device.has_fp64, device.has_exact_divide, device.flush_spares_doubles
 
+    key = cache.digest("OpenCL's device and its arithmetic", settings())
     try:
-        name, has_fp64, has_exact_divide = cache.cached_object(cache.digest("OpenCL's device", settings()), ask)
+        name, has_fp64, has_exact_divide, spares_doubles = cache.cached_object(key, ask)
     except Error:
         return options  # The program says that there is no such device, if it is run with these settings.
     if name.startswith("nvidia") and not options.allow_locks:
@@ -38,4 +39,5 @@ def for_opencl_device(options: Options) -> Options:
         options,
         software_fp64=options.software_fp64 or not has_fp64,
         software_divide=options.software_divide or not has_exact_divide,
+        flush_spares_doubles=spares_doubles,
     )
