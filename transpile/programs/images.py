@@ -126,6 +126,7 @@ def _kernel(kernel: Kernel, code: DeviceCode, layouts: "_Layouts") -> Iterator[s
     yield from (f"parameter {type_.size} {layouts.of(type_)}" for type_ in types)
     yield from (_binding(binding, numbers) for binding in kernel.bindings)
     yield from (f"reaches {number}" for number in variables)
+    yield from (f"distinct {a} {b} {int(types[a].const or types[b].const)}" for a, b in kernel.distinct)
     if variant := kernel.variant:
         yield f"variant {' '.join(map(_quoted, (variant.preamble, variant.head, variant.new_head)))}"
         yield from (f"writes {position}" for position in variant.written)
