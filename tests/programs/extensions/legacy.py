@@ -10,7 +10,7 @@ SOURCE = """#include <ATen/core/Tensor.h>
 
 #include <THC/THCDeviceUtils.cuh>
 
-__global__ void count_blocks(const float* x, float* blocks) { blocks[threadIdx.x] = THCCeilDiv(int(x[threadIdx.x]), 64); }
+__global__ void count_blocks(const float* x, float* out) { out[threadIdx.x] = THCCeilDiv(int(x[threadIdx.x]), 64); }
 
 void blocks(at::Tensor x) {
     AT_CHECK(x.device().type() == at::Device::Type::CUDA, "x must be on CUDA");
