@@ -21,7 +21,7 @@ def merge_instances(module: ir.Module, context: Context) -> ir.Module:
         # The span of a function of ours is that of its first call.
         origin = function.name.partition("_")[0] if function.support else function.span
         rivals = kept.setdefault((origin, function.params, function.returns, len(function.body)), [])
-        if twin := None if function.entry else next((f for f in rivals if _are_twins(f, function)), None):
+        if twin := None if function.entry else next((f for f in rivals if are_twins(f, function)), None):
             same[function.name] = twin.name
         else:
             rivals.append(function)
@@ -29,7 +29,7 @@ def merge_instances(module: ir.Module, context: Context) -> ir.Module:
     return replace(module, functions=tuple(functions)) if same else module
 
 
-def _are_twins(first: ir.Function, second: ir.Function) -> bool:
+def are_twins(first: ir.Function, second: ir.Function) -> bool:
     # Only their text tells 0.0 from -0.0.
     renamed = replace(second, name=first.name)
     return first == renamed and dump(first) == dump(renamed)
