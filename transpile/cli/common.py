@@ -36,7 +36,7 @@ To = Annotated[
 Exclude = Annotated[
     list[str] | None, typer.Option("--exclude", metavar="PATTERN", help="Skip files, as a .gitignore line would.")
 ]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Files at once; by default one for each core.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Cores to use; by default all.")]
 Includes = Annotated[list[Path] | None, _port_option("-I", "--include", metavar="DIR", help="Look for headers here.")]
 Defines = Annotated[list[str] | None, _port_option("-D", "--define", metavar="NAME[=VALUE]", help="Define a macro.")]
 Undefines = Annotated[list[str] | None, _port_option("-U", "--undefine", metavar="NAME", help="A macro has no value.")]

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 from transpile import ir
 from transpile.core.deep_stack import with_deep_stack
 from transpile.core.diagnostics import Diagnostic, Refused, Span, reject
+from transpile.core.forks import map_in_forks
 from transpile.core.program import Program, base_name, is_chosen
-from transpile.core.progress import tracked
 from transpile.core.target import TARGETS
 from transpile.frontends.port import Port
 from transpile.frontends.source import Lowered, Refusal, Source
@@ -123,18 +123,21 @@ def port_lowered(lowered: Lowered, target: TargetName, options: Options, path: P
         context = Context(TARGETS[target], options, _compile_library)
         return with_deep_stack(lambda: emit(module, context), path), context.notes
 
+    def refusal_of(kernel: ir.Function) -> Refusal | None:
+        assert kernel.entry
+        try:
+            attempt(prune(module, [kernel.name]))
+        except Refused as refusal:
+            return Refusal(kernel.entry.name, kernel.span, refusal.diagnostics)
+        return None
+
     module, refusals = lowered.module, list(lowered.refusals)
     try:
         program, notes = attempt(module)
     except Refused:
-        kept = []
-        for kernel in tracked(module.kernels, f"finding what {target} refuses, kernel"):
-            assert kernel.entry
-            try:
-                attempt(prune(module, [kernel.name]))
-                kept.append(kernel.name)
-            except Refused as refusal:
-                refusals.append(Refusal(kernel.entry.name, kernel.span, refusal.diagnostics))
+        found = map_in_forks(refusal_of, module.kernels, f"finding what {target} refuses, kernel")
+        refusals += filter(None, found)
+        kept = [kernel.name for kernel, refusal in zip(module.kernels, found, strict=True) if not refusal]
         program, notes = attempt(prune(module, kept))
     program = replace(program, path=path)
     return Port(program.source, program, tuple(refusals), (*lowered.notes, *notes))

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from transpile.core.diagnostics import Span, reject
+from transpile.core.forks import using_cores
 from transpile.core.paths import absolute
 from transpile.core.progress import listening
 from transpile.core.target import SUFFIXES
@@ -69,8 +70,8 @@ def run_jobs(
 
 
 def _telling(tell: Callable[[Path, str], None], cores: int | None, job: Job) -> FileOutcome:
-    with listening(partial(tell, job.file.path)):
-        return run_job(job, cores)
+    with listening(partial(tell, job.file.path)), using_cores(cores):
+        return run_job(job)
 
 
 def _included_by(file: SourceFile) -> set[str]:

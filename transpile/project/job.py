@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, internal_error
+from transpile.core.forks import map_in_forks, may_fork
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, launch_path, real
 from transpile.core.program import is_chosen
@@ -17,7 +18,6 @@ from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
 from transpile.project.outcome import FileOutcome, KernelOutcome, Output, TargetOutcome
 from transpile.project.stamp import source_digest, stamped
-from transpile.project.workers import map_in_forks
 
 if TYPE_CHECKING:
     from transpile.frontends.port import Port
@@ -48,8 +48,7 @@ def companions(port: Path) -> tuple[Path, Path]:
     return port.with_name(f"{port.name}.json"), port.with_name(f"{port.name}.h")
 
 
-def run_job(job: Job, cores: int | None = 1) -> FileOutcome:
-    """With more than one core, or None for all, the targets are ported side by side."""
+def run_job(job: Job) -> FileOutcome:
     file = job.file
     try:
         file.require_usable_flags()
@@ -60,13 +59,13 @@ def run_job(job: Job, cores: int | None = 1) -> FileOutcome:
         return FileOutcome(file, failure=error.diagnostics, unreadable=isinstance(error, InputError))
     except Exception as error:
         return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
-    if cores != 1 and len(job.paths) > 1:
+    if may_fork() and len(job.paths) > 1:
         _prepare(source)
 
     def port(target: TargetName) -> TargetOutcome:
         return _port(job, templates if templates and target != "hip" else source, target, made_from)
 
-    targets = tuple(map_in_forks(port, list(job.paths), cores))
+    targets = tuple(map_in_forks(port, list(job.paths)))
     dependencies = tuple(map(absolute, source.dependencies))
     names = (*(kernel.name for kernel in source.kernels), *(refusal.kernel for refusal in source.refusals))
     left_out = tuple(name for name in names if not is_chosen(name, file.options))

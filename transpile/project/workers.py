@@ -2,12 +2,13 @@
 
 import gc
 import os
-import pickle
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
+
+from transpile.core.forks import available_cores
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -30,7 +31,7 @@ def map_in_workers(
 
     waiting = deque(jobs)
     others = set(active_children())
-    idle = [new_worker() for _ in range(min(workers or _cores(), len(jobs)))]
+    idle = [new_worker() for _ in range(min(workers or available_cores(), len(jobs)))]
     running: dict[Future[Result], tuple[Job, ProcessPoolExecutor]] = {}
     try:
         while waiting or running:
@@ -47,51 +48,6 @@ def map_in_workers(
             process.terminate()
         for worker in idle:
             worker.shutdown()
-
-
-def map_in_forks(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None) -> list[Result]:
-    """For work on what this process holds and cannot send, such as a parse. What a fork fails at is done here.
-
-    `multiprocessing` could do this, but importing it would add a twentieth to a small port's time.
-    """
-    can_fork = hasattr(os, "fork") and threading.active_count() == 1 and (workers or _cores()) > 1
-    forks = [_fork(work, job) if can_fork else None for job in jobs[1:]]
-    try:
-        results = [work(job) for job in jobs[:1]]
-        for job, fork in zip(jobs[1:], forks, strict=True):
-            try:
-                results.append(pickle.load(fork[1]) if fork else work(job))
-            except (EOFError, pickle.UnpicklingError):
-                results.append(work(job))
-        return results
-    finally:
-        for process, pipe in filter(None, forks):
-            pipe.close()
-            os.kill(process, signal.SIGKILL)
-            os.waitpid(process, 0)
-
-
-def _cores() -> int:
-    """Those that this process may use, which in a container can be far fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _fork(work: Callable[[Job], Result], job: Job) -> tuple[int, BinaryIO] | None:
-    reading, writing = os.pipe()
-    with open(writing, "wb") as pipe:  # noqa: PTH123 (it is no path)
-        try:
-            process = os.fork()
-        except OSError:
-            os.close(reading)
-            return None
-        if not process:
-            try:
-                os.close(reading)
-                pickle.dump(work(job), pipe)
-                pipe.flush()
-            finally:
-                os._exit(0)  # A fork must not run its parent's `finally` blocks.
-    return process, open(reading, "rb")  # noqa: PTH123
 
 
 def _tidily(work: Callable[[Job], Result], job: Job) -> Result:
