@@ -56,7 +56,8 @@ def port_source(source: Source, target: TargetName, place: Callable[[Path], Path
         from transpile.frontends.cuda import CudaSource
 
         assert isinstance(source, CudaSource)
-        port = with_deep_stack(lambda: _without_waits(hipify.port(source, place, _shift_counts), source), source.path)
+        source = whole = with_deep_stack(source.with_every_instance, source.path)
+        port = with_deep_stack(lambda: _without_waits(hipify.port(whole, place, _shift_counts), whole), source.path)
     else:
         port = port_lowered(lower(source), target, source.options, source.path)
     kept = {span for _, span in port.kept}

@@ -158,3 +158,13 @@ def test_a_file_that_is_included_only_under_the_builds_macro_is_read_so(tmp_path
     }
     source = read_in(tmp_path, "part.cuh", files)
     assert ([kernel.name for kernel in source.kernels], codes(source)) == (["k"], ["N0143", "N0141"])
+
+
+def test_instances_belong_to_the_files_that_exist_to_make_them(read, tmp_path):
+    text = "__global__ void plain() {}\ntemplate <int N> __global__ void k(int *o) { *o = N; }"
+    files = {f"k{n}.cu": f'// {{\n#include "kernel.cu"\ntemplate __global__ void k<{n}>(int *);' for n in (1, 2)}
+    source = read(text, files, root=tmp_path)
+    assert [kernel.name for kernel in source.kernels] == ["plain"]
+    assert "(k1.cu, k2.cu)" in source.refusals[0].diagnostics[0].hint
+    for whole in (source.with_every_instance(), read(text, files, root=tmp_path, kernels=("k<2>",))):
+        assert [kernel.name for kernel in whole.kernels] == ["plain", "k<1>", "k<2>"]

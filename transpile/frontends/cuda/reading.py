@@ -41,9 +41,11 @@ class Reading:
     """The user's own spelling of each instance that they asked for."""
     refusals: list[Refusal] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    instance_files: list[Path] = field(default_factory=list)
+    """The files that exist to make instances of its templates. Those instances are theirs, and are left out here."""
 
 
-def read_input(input_: Input, *, on_disk: bool) -> Reading:
+def read_input(input_: Input, *, on_disk: bool, every_instance: bool = False) -> Reading:
     _check_is_text(input_.path, input_.text)
     if macro := expansion.oversized_macro(file := SourceFile(str(input_.path), input_.text)):
         message = f"`{macro.text}` expands to more than {expansion.MAX_MACRO_TOKENS:,} tokens"
@@ -54,13 +56,21 @@ def read_input(input_: Input, *, on_disk: bool) -> Reading:
 
         project = project_at(input_.options.root)
     reading = _read(input_, project)
-    if project and on_disk and _may_need_includer(reading):
-        includers = project.includers_of(input_.path)[:_MAX_INCLUDERS]
-        found = replace(input_, folders=reading.kernel_index.unit.input.folders)
-        if through := _through_includers(found, includers, project):
-            through.diagnostics[:0] = (note for note in reading.diagnostics if note.code == "N0140")
-            return through
-    return reading
+    if not (project and on_disk and (reading.definitions or b"__global__" in reading.file.data)):
+        return reading
+    templates = [definition for definition in reading.definitions if definition.is_template]
+    if not (is_unsure := _may_need_includer(reading)) and not templates:
+        return reading
+    includers = project.includers_of(input_.path)
+    if templates and not (every_instance or input_.options.kernels or input_.options.instantiate):
+        makers = [each for each in includers if project.only_instantiates(each)]
+        needs_settings = is_unsure and any(each.instances or not each.is_template for each in reading.definitions)
+        if len(makers) > 1 and not needs_settings:
+            return replace(reading, instance_files=makers)
+    found = replace(input_, folders=reading.kernel_index.unit.input.folders)
+    if through := _through_includers(found, includers[:_MAX_INCLUDERS], project):
+        through.diagnostics[:0] = (note for note in reading.diagnostics if note.code == "N0140")
+    return through or reading
 
 
 def _check_is_text(path: Path, text: bytes) -> None:
@@ -272,17 +282,10 @@ def _settle_requests(reading: Reading, requests: list[str], first_line: int) -> 
 
 
 def _may_need_includer(reading: Reading) -> bool:
-    """Whether the file might mean something else, or more, where another includes it."""
+    """Whether the file might mean something else where another includes it."""
     kernel_index = reading.kernel_index
-    if not reading.definitions and b"__global__" not in reading.file.data:
-        return False
     has_open_question = any(conditional.undefined for conditional in kernel_index.preprocessed.conditionals)
-    has_templates = any(definition.is_template for definition in reading.definitions)
-    return (
-        has_open_question
-        or has_templates
-        or any(kernel_index.reasons(kernel_index.reach(d)) for d in reading.definitions)
-    )
+    return has_open_question or any(kernel_index.reasons(kernel_index.reach(d)) for d in reading.definitions)
 
 
 def _through_includers(input_: Input, includers: list[Path], project: "Project") -> Reading | None:

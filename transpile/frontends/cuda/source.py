@@ -3,18 +3,23 @@
 import copy
 import os
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.paths import absolute
 from transpile.core.program import Kernel, LaunchSite, Program, is_chosen
+from transpile.core.storage import read_bytes
 from transpile.frontends.cuda.clang.text import closing_index
+from transpile.frontends.cuda.clang.unit import Input
 from transpile.frontends.cuda.index import probes
 from transpile.frontends.cuda.index.declarations import function_name
 from transpile.frontends.cuda.index.instances import Instance
 from transpile.frontends.cuda.index.preprocessor import tokens_outside
-from transpile.frontends.cuda.reading import Reading
+from transpile.frontends.cuda.reading import Reading, read_input
 from transpile.frontends.source import Lowered, Refusal, Source
+
+_FILES_NAMED = 3
 
 
 class CudaSource(Source):
@@ -37,10 +42,18 @@ class CudaSource(Source):
         answered = {refusal.span for refusal in reading.refusals}
         refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
         refusals = [r for r in refusals if r.span not in answered or r.diagnostics[0].code != "E0112"]
-        self.refusals = (*refusals, *reading.refusals)
+        self._instance_files = reading.instance_files
+        self.refusals = (*map(self._pointing_to_instances, refusals), *reading.refusals)
         self.diagnostics = (*reading.diagnostics, *self._kernels_left_out(), *self._errors_without_kernels())
         others = (Path(file.name) for file in self.unit.files if file is not self.file)
         self.dependencies = (path, *others)
+
+    def with_every_instance(self) -> "CudaSource":
+        """Also those that other files exist to make, for a port that those files will include."""
+        if not self._instance_files:
+            return self
+        fresh = Input(self.path, self.options, read_bytes(self.path), self.unit.input.dialect)
+        return CudaSource(self.path, read_input(fresh, on_disk=True, every_instance=True))
 
     def only(self, kernels: Collection[Kernel]) -> "CudaSource":
         narrowed = copy.copy(self)
@@ -80,6 +93,14 @@ class CudaSource(Source):
         from transpile.frontends.cuda.host.launch_sites import launch_sites
 
         return launch_sites(self.kernel_index, self.instances)
+
+    def _pointing_to_instances(self, refusal: Refusal) -> Refusal:
+        if not (files := self._instance_files):
+            return refusal
+        names = ", ".join(each.name for each in files[:_FILES_NAMED]) + ", ..." * (len(files) > _FILES_NAMED)
+        hint = f"port the {len(files)} files that make its instances ({names}), or choose some here with --kernel"
+        reasons = (replace(each, hint=hint) if each.code == "E0112" else each for each in refusal.diagnostics)
+        return replace(refusal, diagnostics=tuple(reasons))
 
     def _kernels_left_out(self) -> Iterator[Diagnostic]:
         known = {definition.name.rpartition(":")[2] for definition in self.definitions}

@@ -19,6 +19,8 @@ _DEVICE_FUNCTION = re.compile(rb"__device__[^;{}()#]{0,200}?(\w+)\s*\([^;{}]{0,2
 _DEVICE_VARIABLE = re.compile(
     rb"^(?!\s*extern\b)[\w \t]{0,80}__(?:device|constant)__[^;{}()#]{0,200}?(\w+)\s*[\[=;]", re.MULTILINE
 )
+_NOT_CODE = re.compile(rb"//[^\n]*|/\*.*?\*/|^[ \t]*#(?:\\\r?\n|[^\n])*", re.DOTALL | re.MULTILINE)
+_AROUND_INSTANCES = re.compile(rb"\b(?:namespace\b|template\s*<\s*>)[^{;]{0,2000}\{")
 # Searching takes at most a fiftieth of the time, and a project small enough for it not to matter is never stale.
 _REUSE_FACTOR = 50
 
@@ -70,6 +72,11 @@ class Project:
                     reached.append(real(includer))
                     outermost += [] if real(includer) in self._includers else [includer]
         return sorted(outermost, key=lambda includer: includer.suffix != ".cu")
+
+    def only_instantiates(self, path: Path) -> bool:
+        """Whether a file has no code but instantiations, macros that make them, and specializations."""
+        code = _NOT_CODE.sub(b"", _read(path))
+        return bool(code.strip()) and code.count(b"{") == len(_AROUND_INSTANCES.findall(code))
 
     def find_definition(self, name: str, user: Path) -> Path | None:
         """The one file that defines a `__device__` function or variable, or the only one below its user."""
