@@ -66,6 +66,7 @@ from transpile.passes.unused_values import drop_unused_values
 from transpile.passes.variants import plan_variants
 from transpile.passes.vectors import lower_vectors
 from transpile.passes.wide_atomics import lower_wide_atomics
+from transpile.pipeline.parts import in_parts
 
 
 def _structure_gotos_if_threads_wait(module: ir.Module, context: Context) -> ir.Module:
@@ -160,7 +161,7 @@ def emit(module: ir.Module, context: Context) -> Program:
     module = prune(module)
     context.device_flushes = device_flushes(module, context)
     target, options = context.target.name, replace(context.options, flush_denormals=context.device_flushes)
-    module = run_passes(module, context)
+    module = in_parts(run_passes, module, context)
     support = support_code.render(_support_used(module), target)
     named = name_everything(module, context.target, support)
     if context.target.overloading:
