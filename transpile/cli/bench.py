@@ -70,7 +70,7 @@ def bench(
     device = " and ".join(port.description for _, port in devices.values())
     timings: list[Timing] = []
     timer, how = IsolatedTimer(), (rounds, tuple(kernel or ()), tuple(build_option or ()))
-    with running.subjects(files, program, flags, None, budget, memory << 20) as subjects:
+    with running.subjects(files, program, flags, compile_commands, None, budget, memory << 20) as subjects:
         say(paint(f"{'kernel':40} {'original':>11} {'port':>11}  ratio  quartiles    on {device}", bold=True))
         for file, captures, is_extra in subjects:
             file.require_usable_flags()
