@@ -79,3 +79,16 @@ def sum_of_items(items, total):
     for item in items:
         total = total + item
     return total
+
+
+def search_sorted(array, value, is_left):
+    """A NaN sorts last."""
+    low, high = 0, len(array)
+    while low < high:
+        middle = low + ((high - low) >> 1)
+        item = array[middle]
+        if item < value or (value != value and item == item) or (not is_left and (item == value or value != value)):
+            low = middle + 1
+        else:
+            high = middle
+    return low

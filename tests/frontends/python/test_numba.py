@@ -108,6 +108,16 @@ def complexes(z, out):
         row[2:] = w**3 + abs(w) * w.conjugate(), w + cmath.sin(w) * cmath.cosh(-w)
 
 
+@case(1, np.array([[1, 2], [3, 4]]), zeros(4))
+def other_loops(m, out):
+    out[:] = 216, sum((i - j + k) << 11 - n for n, (i, j, k) in enumerate(np.ndindex(2, 3, 2))), 1425, 103
+
+
+@case(1, 3 + 4j, np.array([1, 2, 2, 5, np.nan]), zeros(6, dtype=float))
+def numpy_of_numbers(z, edges, out):
+    out[:] = -1, np.angle(z), 2, 1, 3, 4
+
+
 PARTICLES = np.array(
     [(kind, kind + 0.5, (1, 2, 3)) for kind in range(4)],
     np.dtype([("kind", np.int8), ("mass", np.float64), ("position", np.float32, 3)], align=True),

@@ -241,9 +241,31 @@ def complexes(z, out):
 
 
 @cuda.jit
+def other_loops(m, out):
+    for dx in [-1, 0, 1]:
+        for dy in [dx, dx + 2]:
+            out[0] += dy * dy
+    for i, j, k in np.ndindex(2, len("abc"), m.shape[0]):
+        out[1] = out[1] * 2 + i - j + k
+    for _ in np.ndindex((-1, 2)):
+        out[0] += 100
+    for index, value in np.ndenumerate(m.T):
+        out[2] = out[2] * 10 + value + index[1]
+    out[3] = sum((1, 2) * 2) + ord("a")
+
+
+@cuda.jit
+def numpy_of_numbers(z, edges, out):
+    out[0], out[1] = np.real(z) + np.imag(np.conj(z)), np.angle(z)
+    out[2] = np.round(edges[0] + 1.5)
+    out[3], out[4] = np.searchsorted(edges, 2), np.searchsorted(edges, 2, side="right")
+    out[5] = np.searchsorted(edges, np.nan)
+
+
+@cuda.jit
 def records(particles, origin, shift):
     p = particles[cuda.grid(1)]
-    p.position[1] += shift * p["mass"] - origin.mass
+    p.position[1] += shift * p["mass"] - origin[-2]
     p.kind = p.kind + 1
     if p.kind == 3:
         particles[-1] = p

@@ -39,6 +39,17 @@ def evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
         return settle(frame, node, value) if isinstance(node, cst.BinaryOperation | cst.Call) else value
 
 
+def evaluate_iterable(frame: Frame, node: cst.BaseExpression) -> Value:
+    """After `in`, Python compiles a list that is written out as a tuple."""
+    return _items(frame, node) if isinstance(node, cst.List) else evaluate(frame, node)
+
+
+def _items(frame: Frame, node: cst.Tuple | cst.List | cst.Set) -> Items:
+    values = evaluate_all(frame, [element.value for element in node.elements])
+    starred = [isinstance(element, cst.StarredElement) for element in node.elements]
+    return Items(tuple(_spread(frame, values, starred)))
+
+
 def settle(frame: Frame, node: cst.CSTNode, value: Value) -> Value:
     """Numba unifies all the types that a result has had while the types of a loop were still widening."""
     if isinstance(value, Scalar) and frame.dialect.retypes_names:
@@ -91,9 +102,7 @@ def _evaluate(frame: Frame, node: cst.BaseExpression) -> Value:
             arms = (partial(evaluate, frame, arm) for arm in (node.body, node.orelse))
             return _choose(frame, condition(frame, node.test), *arms)
         case cst.Tuple():
-            values = evaluate_all(frame, [element.value for element in node.elements])
-            starred = (isinstance(element, cst.StarredElement) for element in node.elements)
-            return Items(tuple(_spread(frame, values, list(starred))))
+            return _items(frame, node)
         case cst.Call():
             return _call(frame, node)
         case cst.SimpleString() | cst.ConcatenatedString() if isinstance(text := syntax.literal(node), str):
@@ -163,6 +172,8 @@ def subscript_operands(frame: Frame, node: cst.Subscript) -> list[Value]:
 def binary(frame: Frame, op: str, left: Value, right: Value) -> Value:
     if op == "+" and isinstance(left, Items) and isinstance(right, Items):
         return Items(left.items + right.items)
+    if op == "*" and isinstance(left, Items):
+        return Items(left.items * numbers.integer_constant(frame, right, "the number of repeats"))
     return frame.dialect.binary(frame, op, numbers.scalar(frame, left), numbers.scalar(frame, right))
 
 
@@ -196,7 +207,7 @@ def _truth(frame: Frame, value: Value) -> Scalar:
 def _chain(frame: Frame, left_node: cst.BaseExpression, left: Value, steps: Sequence[cst.ComparisonTarget]) -> Scalar:
     op, node, pending = spelling(steps[0].operator), steps[0].comparator, [left]
     if op.endswith("in") and isinstance(node, cst.List | cst.Set):
-        right = after(frame, pending, lambda: Items(tuple(evaluate_all(frame, [e.value for e in node.elements]))))
+        right = after(frame, pending, partial(_items, frame, node))
     else:
         right = after(frame, pending, partial(evaluate, frame, node))
     if len(steps) > 1:

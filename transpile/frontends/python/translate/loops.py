@@ -27,7 +27,7 @@ def for_loop(frame: Frame, node: cst.For, suite: Suite) -> None:
 
     outer, frame.loop_changes = frame.loop_changes, changes
     try:
-        source = expressions.evaluate(frame, node.iter)
+        source = expressions.evaluate_iterable(frame, node.iter)
         unrolled = source.value.items if isinstance(source, Static) and isinstance(source.value, Unrolled) else None
         if unrolled is not None:
             unrolled = tuple(parts.hold(frame, item, changes) for item in unrolled)

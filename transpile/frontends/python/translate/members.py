@@ -46,8 +46,10 @@ def subscript(frame: Frame, owner: Value, index: Value) -> Value:
             return tuples.subscript(frame, owner, index)
         case RecordAt(), Static(str(name)):
             return arrays.field_of(frame, owner, name)
-        case RecordAt(), Scalar(constant=int(position)) if 0 <= position < len(owner.type.numpy.names or ()):
-            return arrays.field_of(frame, owner, (owner.type.numpy.names or ())[position])
+        case RecordAt(), Scalar(constant=int(position)) if (
+            -len(names := owner.type.numpy.names or ()) <= position < len(names)
+        ):
+            return arrays.field_of(frame, owner, names[position])
     frame.mistake(f"`{owner.type}` cannot be indexed by `{index.type}`", "check how many dimensions the array has")
 
 
@@ -145,6 +147,13 @@ def _of_array(name: str, method: Intrinsic) -> Intrinsic:
     return function
 
 
+def _searchsorted(frame: Frame, a: Value, v: Value, side: Value | None = None) -> Value:
+    if not isinstance(a, View) or a.type.rank != 1 or side not in (None, Static("left"), Static("right")):
+        frame.mistake("`searchsorted` needs an array of one dimension, a number, and `left` or `right`")
+    is_left = numbers.literal(frame, side != Static("right"), t.BOOL)
+    return frame.support("whole_arrays.search_sorted", a, numbers.scalar(frame, v), is_left)
+
+
 def _fill(frame: Frame, view: View, value: Value) -> Value:
     arrays.store(frame, view, numbers.scalar(frame, value))
     return Static(None)
@@ -180,7 +189,11 @@ _ARRAY_FUNCTIONS: dict[str, Intrinsic] = {
     "nanmean": lambda frame, view: frame.support("statistics.nanmean", view),
     "count_nonzero": lambda frame, view: frame.support("statistics.count_nonzero", view),
 }
-NUMPY_FUNCTIONS = {f"numpy.{name}": _of_array(name, method) for name, method in _ARRAY_FUNCTIONS.items()}
+NUMPY_FUNCTIONS: dict[str, Intrinsic] = {
+    **{f"numpy.{name}": _of_array(name, method) for name, method in _ARRAY_FUNCTIONS.items()},
+    **dict.fromkeys(("numpy.conj", "numpy.conjugate"), lambda frame, x: _conjugate(frame, numbers.scalar(frame, x))),
+    "numpy.searchsorted": _searchsorted,
+}
 _ARRAY_METHODS: dict[str, Intrinsic] = {
     "reshape": _reshape,
     "ravel": lambda frame, view: arrays.reshaped(frame, view, (arrays.size(view),)),

@@ -41,6 +41,12 @@ def _len(frame: Frame, value: Value, /) -> Value:
     return numbers.convert(frame, length, bounds.stop.type) if isinstance(bounds, Range) else length
 
 
+def _ord(frame: Frame, c: Value, /) -> Value:
+    if not (isinstance(c, Static) and isinstance(c.value, str) and len(c.value) == 1):
+        frame.mistake(f"`ord` needs one character, not `{c.type}`")
+    return replace(numbers.literal(frame, ord(c.value), t.I64), constant=None)
+
+
 def _abs(frame: Frame, x: Value, /) -> Value:
     case = resolved(frame, "abs", x)
     result = numbers.absolute(frame, *converted(frame, case, x))
@@ -167,6 +173,9 @@ FUNCTIONS: dict[str, Intrinsic] = {
     "numba.literal_unroll": _literal_unroll,
     "builtins.enumerate": iteration.enumerate_,
     "builtins.zip": iteration.zip_,
+    "numpy.ndindex": iteration.ndindex,
+    "numpy.ndenumerate": iteration.ndenumerate,
+    "builtins.ord": _ord,
     "builtins.len": _len,
     "builtins.abs": _abs,
     "builtins.min": partial(_extreme, "min"),

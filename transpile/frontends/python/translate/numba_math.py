@@ -157,6 +157,20 @@ def _ufunc_bitwise(op: str, frame: Frame, *args: Value) -> Value:
     return numbers.convert(frame, operate(frame, op, *(numbers.convert(frame, x, type_) for x in operands)), type_)
 
 
+def _part(name: str, frame: Frame, val: Value) -> Scalar:
+    return numbers.part(frame, numbers.scalar(frame, val), name)
+
+
+def _angle(frame: Frame, z: Value) -> Value:
+    z = numbers.once(frame, numbers.scalar(frame, z))
+    return _ufunc("atan2", frame, _part("imag", frame, z), _part("real", frame, z))
+
+
+def _round(frame: Frame, a: Value) -> Value:
+    a = numbers.scalar(frame, a)
+    return a if a.type.is_integer else real_call(frame, "rint", *_as_floats(frame, "real", "round", a))
+
+
 def libdevice(name: str, frame: Frame, *args: Value) -> Value:
     """The CUDA built-in of much the same name. What that stores through a pointer is returned here."""
     from transpile import rulebook
@@ -229,6 +243,9 @@ FUNCTIONS: dict[str, Intrinsic] = {
     "cmath.log": _complex_log,
     "cmath.rect": _rect,
     **{f"numpy.{name}": ufunc_loops.with_output(name, function) for name, function in _ON_NUMBERS.items()},
+    **{f"numpy.{name}": partial(_part, name) for name in ("real", "imag")},
+    **dict.fromkeys(("numpy.round", "numpy.around"), _round),
+    "numpy.angle": _angle,
     "numba.cuda.cbrt": lambda frame, x: real_call(frame, "cbrt", *_as_floats(frame, "real", "cbrt", x)),
     "numba.cuda.fma": lambda frame, a, b, c: real_call(frame, "fma", *_as_floats(frame, "real", "fma", a, b, c)),
 }
