@@ -88,6 +88,11 @@ def test_a_raw_array_takes_a_float_for_an_index():
     assert gather(cupy.array([5.0, 6, 7]), cupy.array([2.5, 0])).tolist() == [7, 5]
 
 
+def test_a_range_of_floats_does_not_drift():
+    assert cupy.arange(100, 200, 0.01, "float32")[-1].item() == pytest.approx(199.99, abs=2e-5)
+    assert (cupy.arange(cupy.array(3)).tolist(), cupy.arange(3, 1).size) == ([0, 1, 2], 0)
+
+
 def test_copies_by_address():
     runtime, host = cupy.cuda.runtime, np.arange(4, dtype=np.int32)
     x, y = cupy.zeros(4, "int32"), cupy.ones(4, "int32")

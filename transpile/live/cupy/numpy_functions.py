@@ -1,6 +1,7 @@
 """The rest of CuPy's array library, and `cupyx.scipy`, as NumPy and SciPy working on the host."""
 
 import functools
+import math
 import types
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
-from transpile.live.cupy.arrays import call, like, ndarray
+from transpile.live.cupy.arrays import adopt, call, like, ndarray
 from transpile.live.cupy.scipy_objects import hosted_class, is_hosted
 from transpile.runtimes.arrays import DeviceArray, as_array, is_cuda_tensor
 
@@ -109,6 +110,17 @@ def asarray(
     return array(a, dtype, copy, order)
 
 
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> ndarray:
+    """Each element is one multiply-add. NumPy's step is the difference of its first two, whose error grows."""
+    bounds = (0, start, step) if stop is None else (start, stop, step)
+    start, stop, step = (1 if bound is None else asnumpy(bound).item() for bound in bounds)
+    if dtype is None:
+        dtype = float if any(isinstance(bound, float) for bound in (start, stop, step)) else int
+    first, stride = np.array([start, step]).astype(dtype)
+    positions = np.arange(math.ceil((stop - start) / step), dtype=np.uint64 if first.dtype.kind == "u" else None)
+    return adopt((first + positions * stride).astype(dtype, copy=False))
+
+
 def from_dlpack(x: Any, *, device: Any = None, copy: bool | None = None) -> ndarray:
     shared = ndarray.over(DeviceArray.sharing(session.device(), x))
     return shared.copy("K") if copy else shared
@@ -156,7 +168,7 @@ FUNCTIONS: dict[str, Any] = {
         DeviceArray.empty(session.device(), shape, dtype, order or "C", zeroed=True)
     ),
     **{"empty_like": like, "zeros_like": functools.partial(like, zeroed=True), "copyto": copyto},
-    "from_dlpack": from_dlpack,
+    **{"from_dlpack": from_dlpack, "arange": arange},
     "astype": lambda x, dtype, *, copy=True: x.astype(dtype, copy=copy),
     "take": lambda a, indices, axis=None, out=None: asarray(a).take(indices, axis, out),
     "diag": lambda v, k=0: call(np.diag, v, k).copy(),

@@ -159,7 +159,8 @@ def _fill(frame: Frame, view: View, value: Value) -> Value:
     return Static(None)
 
 
-def _conjugate(frame: Frame, value: Scalar) -> Value:
+def _conjugate(frame: Frame, x: Value) -> Value:
+    value = numbers.scalar(frame, x)
     if value.type.kind != "c":
         return value
     value = numbers.once(frame, value)
@@ -191,7 +192,7 @@ _ARRAY_FUNCTIONS: dict[str, Intrinsic] = {
 }
 NUMPY_FUNCTIONS: dict[str, Intrinsic] = {
     **{f"numpy.{name}": _of_array(name, method) for name, method in _ARRAY_FUNCTIONS.items()},
-    **dict.fromkeys(("numpy.conj", "numpy.conjugate"), lambda frame, x: _conjugate(frame, numbers.scalar(frame, x))),
+    **{f"numpy.{name}": _conjugate for name in ("conj", "conjugate")},
     "numpy.searchsorted": _searchsorted,
 }
 _ARRAY_METHODS: dict[str, Intrinsic] = {
