@@ -1,6 +1,7 @@
 """`transpile run`, `transpile build` and `transpile-nvcc`, as people and build files call them."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -241,6 +242,18 @@ def test_a_program_may_rely_on_the_headers_that_nvidias_bring(tmp_path):
     int main() { return std::chrono::seconds(FLT_RADIX * 21).count(); }
     """
     assert command("run", write(tmp_path, text), *ON_EMULATOR).returncode == 42
+
+
+def test_a_lambda_is_refused_if_a_later_overload_would_change_its_call(tmp_path):
+    text = """
+    template <class F> __global__ void call(F f) { f(); }
+    __device__ int rank(float) { return 1; }
+    void exact(int* x) { call<<<1, 1>>>([=] __device__ () { *x = rank(2.0f); }); }
+    void converted(int* x) { call<<<1, 1>>>([=] __device__ () { *x = rank(2.0); }); }  // refused
+    __device__ int rank(double) { return 2; }
+    """
+    done = command("build", "-c", write(tmp_path, text), "--to", "metal", cwd=tmp_path)
+    assert re.findall(r":(\d+): error\[(\w+)\]", done.stderr) == [(str(marked_line(text, "refused")), "E1005")]
 
 
 def test_what_only_unused_inline_functions_call_need_not_be_linked(tmp_path):

@@ -117,12 +117,14 @@ class Appendix:
         self._origins: list[tuple[range, Span]] = []
         parts = ["template <class Type> using transpile_type = Type;"]
         for closure in (closure for closure in closures if not closure.refusal):
+            parts += (f'#pragma push_macro("{name}")\n#undef {name}' for name in closure.hidden_macros)
             start = first_line + sum(part.count("\n") + 1 for part in parts)
             parts.append(closure.in_device_code())
             height = parts[-1].count("\n")
             self._origins.append(
                 (range(start, start + height + 1), Span(closure.span.file, closure.last_line - height))
             )
+            parts += (f'#pragma pop_macro("{name}")' for name in closure.hidden_macros)
         self._first_probe = first_line + sum(part.count("\n") + 1 for part in parts)
         stubs = {request.stub for request in requests}
         namesakes = Counter((stub.namespaces, stub.name.partition("<")[0]) for stub in stubs)

@@ -31,11 +31,15 @@ from transpile.frontends.cuda.syntax import (
     number_kind,
     tokens_of,
 )
+from transpile.host.surroundings import CLASSES, PLACE_MACROS, Surroundings, namespaces_of
 
 _THIS = "transpile_this"
+_FORWARDER = (
+    "template <class... Types> static __device__ decltype(auto) {0}(Types&&... arguments) "
+    "{{ return Owner_{0}::{0}(static_cast<Types&&>(arguments)...); }}"
+)
 _ALIASES = {CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL}
 _NESTED_TYPES = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL}
-_CLASSES = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.CLASS_TEMPLATE}
 _REFERENCES = {CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF}
 
 
@@ -44,9 +48,11 @@ class Use:
     """A name of the enclosing function's. A `constant` is captured and is a template argument too."""
 
     name: str
-    kind: Literal["variable", "constant", "value", "enumerator", "type"]
+    kind: Literal["variable", "constant", "value", "enumerator", "type", "static method"]
     is_static: bool = False
     is_pack: bool = False
+    owner: str = ""
+    """A static method's class."""
 
     @property
     def dots(self) -> str:
@@ -64,6 +70,8 @@ class Closure:
     last_line: int = 0
     refusal: Diagnostic | None = None
     name: str = ""
+    hidden_macros: tuple[str, ...] = ()
+    """Words of the call operator that must not expand, whatever the rest of the file defines."""
 
     def in_host_code(self, initializers: Mapping[str, str]) -> tuple[str, str]:
         """The type that names it, and a list that captures the struct's fields in order."""
@@ -80,8 +88,8 @@ class Closure:
                 arguments.append(f"::transpile::Value<{type_}, {use.name}>{use.dots}")
             if use.kind == "enumerator":  # Its own type may have no name.
                 arguments.append(f"::transpile::Value<decltype(+{use.name}), +{use.name}>")
-            if use.kind == "type":
-                arguments.append(use.name + use.dots)
+            if use.kind in ("type", "static method"):
+                arguments.append(use.owner or use.name + use.dots)
         return f"::transpile::Closure<{', '.join(arguments)}>", ", ".join(captures)
 
     def in_device_code(self) -> str:
@@ -91,7 +99,10 @@ class Closure:
                 name = _THIS if use.name in ("this", "*this") else use.name
                 parameters.append(f"class Captured_{name}")
                 fields.append(f"Captured_{name} {'unused_' if use.kind == 'constant' else ''}{name};")
-            if use.kind != "variable":
+            if use.kind == "static method":
+                parameters.append(f"class Owner_{use.name}")
+                fields.append(_FORWARDER.format(use.name))
+            elif use.kind != "variable":
                 parameters.append(f"{'class' if use.kind == 'type' else 'auto'}{use.dots} {use.name}")
         head = f"template <{', '.join(parameters) or 'class...'}> struct {self.name}"
         return in_namespaces(self.namespaces, f"{head} {{ {' '.join(fields)} {self.call_operator} }};")
@@ -116,6 +127,10 @@ class Closures:
     @property
     def _unit(self) -> Unit:
         return self._source.unit
+
+    @cached_property
+    def _surroundings(self) -> Surroundings:
+        return Surroundings(self._unit)
 
     @cached_property
     def _lambdas(self) -> dict[tuple[str, int], dict[int, Cursor]]:
@@ -171,7 +186,13 @@ class Closures:
             (error for error in self._source.kernel_index.faults.errors if first <= error.span <= last), None
         ):
             return f"this lambda cannot be read: {error.message}"
-        if not file.data.startswith(b"{", start) or any(map(_uses_this, libclang.descendants(children[-1]))):
+        parts = libclang.descendants(children[-1])
+        if name := self._surroundings.later_overload(lambda_, parts):
+            return f"a device lambda that calls `{name}` is unsupported, where an overload of that comes after it"
+        words = self._source.kernel_index.graph.expanded((*head, *file.tokens_between(start, end)))
+        if changing := self._surroundings.changing_macros(lambda_, words):
+            return self._describe_printed(lambda_, place, tuple(sorted(changing - PLACE_MACROS)))
+        if not file.data.startswith(b"{", start) or any(map(_uses_this, parts)):
             return self._describe_printed(lambda_, place)
         if head[0].text == "[":
             head = head[(closing_index(head, 0) or 0) + 1 :]
@@ -185,13 +206,17 @@ class Closures:
         uses = self._uses((each for each in libclang.descendants(lambda_) if self._written(each).start in own), is_own)
         if isinstance(uses, str):
             return uses
-        operator = f"{_call_operator(file.data, signature)} {file.text(start, end)}"
-        return Closure(len(self.found), place, self._namespaces(lambda_), uses, operator, last.line)
+        body = f"{{{self._surroundings.usings(lambda_)}{file.text(start + 1, end)}"
+        operator = f"{_call_operator(file.data, signature)} {body}"
+        return Closure(len(self.found), place, namespaces_of(lambda_.type.get_declaration()), uses, operator, last.line)
 
-    def _describe_printed(self, lambda_: Cursor, place: Span) -> Closure | str:
-        """One whose text will not serve: a macro makes it, or it names members of the object that it captures."""
+    def _describe_printed(self, lambda_: Cursor, place: Span, hidden_macros: tuple[str, ...] = ()) -> Closure | str:
+        """One whose text will not serve: a macro makes it or changes later, or it names members of what it captures."""
         if not (text := libclang.printed_call_operator(lambda_)):
-            return "a device lambda with `auto` parameters is unsupported in a macro's definition, or with `this`"
+            return (
+                "a device lambda with `auto` parameters is unsupported in a macro's definition, "
+                "with `this`, or with a macro that changes later"
+            )
         *head, body = libclang.children(lambda_)
         roots = [*(each for each in head if each.kind == CursorKind.PARM_DECL), body]
         parts = [part for root in roots for part in (root, *libclang.descendants(root))]
@@ -207,12 +232,14 @@ class Closures:
             pointer = f"(&{_THIS})" if copies_object else _THIS
             edits = (Edit(token.start, token.end, pointer) for token in tokens_of(code) if token.text == "this")
             code = decode(spliced(code.encode(), edits))
-        return Closure(len(self.found), place, self._namespaces(lambda_), uses, code.replace("\n", " "), place.line)
+        code = code.replace("{\n", f"{{{self._surroundings.usings(lambda_)}", 1).replace("\n", " ")
+        namespaces = namespaces_of(lambda_.type.get_declaration())
+        return Closure(len(self.found), place, namespaces, uses, code, place.line, hidden_macros=hidden_macros)
 
     def _uses(self, parts: Iterable[Cursor], is_own: Callable[[Cursor], bool]) -> tuple[Use, ...] | str:
         uses: dict[str, Use] = {}
         for cursor in parts:
-            target = cursor.referenced if cursor.kind in _REFERENCES else None
+            target = _target(cursor)
             use = None if target is None or is_own(target) else self._use(cursor, target)
             if isinstance(use, str):
                 return use
@@ -231,7 +258,7 @@ class Closures:
         if target.kind == CursorKind.ENUM_CONSTANT_DECL:
             parent = parent.semantic_parent
         is_qualified = file.data[:offset].rstrip().endswith((b"::", b".", b"->"))
-        in_class = parent is not None and parent.kind in _CLASSES and not is_qualified
+        in_class = parent is not None and parent.kind in CLASSES and not is_qualified
         in_function = parent is not None and parent.kind in FUNCTIONS
         if target.kind == CursorKind.TEMPLATE_TYPE_PARAMETER:
             return Use(name, "type", is_pack=self._is_pack(target))
@@ -241,6 +268,8 @@ class Closures:
             return Use(name, "type")
         if target.kind == CursorKind.ENUM_CONSTANT_DECL:
             return Use(name, "enumerator")
+        if target.kind in FUNCTIONS and target.is_static_method():
+            return Use(name, "static method", owner=parent.spelling)
         if target.kind not in (CursorKind.VAR_DECL, CursorKind.PARM_DECL):
             return f"a device lambda that uses `{name}`, which is declared in a function or class, is unsupported"
         is_static = in_class or target.storage_class.name == "STATIC"
@@ -263,17 +292,15 @@ class Closures:
             or libclang.evaluate(variable) is not None
         )
 
-    @staticmethod
-    def _namespaces(lambda_: Cursor) -> tuple[str, ...]:
-        names = []
-        scope = lambda_.type.get_declaration()
-        while (scope := scope.semantic_parent) is not None:
-            if scope.kind == CursorKind.NAMESPACE and scope.spelling:
-                names.append(scope.spelling)
-        return tuple(reversed(names))
-
 
 _NOT_UNDERSTOOD = "this lambda cannot be read, because of errors in the host code around it"
+
+
+def _target(cursor: Cursor) -> Cursor | None:
+    """What a name refers to. Overloads are all of one scope, so any will do."""
+    if cursor.kind == CursorKind.OVERLOADED_DECL_REF:
+        return next(iter(libclang.overloads(cursor)), None)
+    return cursor.referenced if cursor.kind in _REFERENCES else None
 
 
 def _uses_this(cursor: Cursor) -> bool:
