@@ -133,8 +133,8 @@ EMU_DEFINE(rotate, EMU_INTEGERS, EMU_T_TT, (U)x << (U)y % BITS | (U)x >> (BITS -
 EMU_DEFINE(mad_hi, EMU_INTEGERS, EMU_T_TTT, ((unsigned EMU_WIDE)x * y >> BITS) + z)
 EMU_DEFINE(clz, EMU_INTEGERS, EMU_T_T, x ? __builtin_clzl((U)x) - (64 - BITS) : BITS)
 EMU_DEFINE(popcount, EMU_INTEGERS, EMU_T_T, __builtin_popcountl((U)x))
-EMU_DEFINE(mul24, EMU_WORDS, EMU_T_TT, (U)x * y)
-EMU_DEFINE(mad24, EMU_WORDS, EMU_T_TTT, (U)x * y + z)
+EMU_DEFINE(mul24, EMU_WORDS, EMU_T_TT, EMU_24_BITS(x) * EMU_24_BITS(y))
+EMU_DEFINE(mad24, EMU_WORDS, EMU_T_TTT, EMU_24_BITS(x) * EMU_24_BITS(y) + z)
 EMU_PLAIN(upsample, ulong, (uint high, uint low), return (ulong)high << 32 | low)
 
 EMU_DEFINE(atomic_add, EMU_WORDS, EMU_ATOMIC, EMU_AND_X, old + x)

@@ -149,6 +149,7 @@ enum { emu_rte, emu_rtp, emu_rtn, emu_rtz };
 
 // The lines of `builtins.h`.
 #define EMU_DEFINE(name, TYPES, FORM, ...) TYPES(FORM, name, __VA_ARGS__)
+#define EMU_24_BITS(x) ((T)((U)x << 8) >> 8 == x ? (U)x : (emu_suspect("a factor of a 24-bit product has more bits"), 0))
 #define EMU_PLAIN(name, Result, parameters, ...) static Result name parameters { __VA_ARGS__; }
 
 // Families whose names carry their types and modes. `n` is empty for a scalar.
