@@ -89,6 +89,8 @@ def _read(script: Path) -> bytes:
 def _builds(call: "Call", script: Path, root: Path) -> Iterator[tuple[Path, ExtensionBuild]]:
     """A project's own wrapper of either function counts, if it names its arguments as they do."""
     given = dict(zip(_PARAMETERS.get(call.name, ()), call.arguments, strict=False)) | call.keywords
+    if "sources" not in given:
+        return
     # A script may be run from its own folder or any above it.
     folders = [Path(each) for each in _texts(given.get("source_dir"))]
     folders += [folder for folder in script.parents if folder.is_relative_to(root)]

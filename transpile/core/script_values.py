@@ -8,6 +8,7 @@ import ast
 import glob
 import os.path
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -27,8 +28,10 @@ from transpile.core.partial_values import (
     truth_of,
 )
 
-_MAX_STEPS = 200_000
+_MANY_STEPS, _MAX_STEPS = 10_000, 200_000
 _MAX_CALL_DEPTH = 8
+_MAX_BLIND_CALLS = 12
+"""Of one function, with an unknown argument, after many steps. A module's own code makes thousands, which tell nothing."""
 _MAX_LENGTH = 100_000
 _MAX_SETTERS = 50
 
@@ -96,6 +99,7 @@ class _Script:
         self._path, self._others = path, others
         self._globals: _Scope = {"__file__": str(path), "__name__": "__main__"}
         self._uncalled: dict[ast.FunctionDef, None] = {}
+        self._blind_calls: Counter[ast.FunctionDef] = Counter()
         self._steps = self._depth = 0
         self._is_usual = True
         with suppress(OSError, RecursionError, _Ended), warnings.catch_warnings():
@@ -353,7 +357,9 @@ class _Script:
     def _enter(self, function: ast.FunctionDef, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if self._is_usual:
             self._uncalled.pop(function, None)
-        if self._depth >= _MAX_CALL_DEPTH:
+        self._blind_calls[function] += (is_blind := UNKNOWN in (*arguments, *keywords.values()))
+        is_idle = is_blind and self._steps > _MANY_STEPS and self._blind_calls[function] > _MAX_BLIND_CALLS
+        if is_idle or self._depth >= _MAX_CALL_DEPTH:
             return UNKNOWN
         given = function.args
         names = [each.arg for each in (*given.posonlyargs, *given.args)]

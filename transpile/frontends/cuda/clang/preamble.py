@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from clang.cindex import Diagnostic, Index, TranslationUnit
 
@@ -18,19 +19,27 @@ PATH = headers.FOLDER / "preamble.h"
 """Exists only in memory."""
 _INCLUDE = re.compile(rb'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)[">]', re.MULTILINE)
 _NAMES_STD = re.compile(rb"\bstd\s*(?:::|;)")
+_PTX = re.compile(rb'asm\w*\s*\w*\(\s*"[^"]*[a-z]\.[a-z]')
 _FOR_SERIALIZATION = 0x10
 _FLAGS = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD | TranslationUnit.PARSE_INCOMPLETE | _FOR_SERIALIZATION
 
 
-def library_headers(path: Path, text: bytes, folders: Sequence[Path]) -> frozenset[str]:
-    """The C++ library's headers that a text includes, directly or not, whatever its conditionals say.
+class IncludedTexts(NamedTuple):
+    """What a text and the headers that it includes hold, whatever their conditionals say."""
 
-    One that this misses, such as one that a macro names, is read where it is included.
-    """
+    library: frozenset[str]
+    """The C++ library's headers. One that this misses, such as one that a macro names, is read where it is included."""
+    ptx_statements: int
+    """About how many."""
+
+
+def scan_includes(path: Path, text: bytes, folders: Sequence[Path]) -> IncludedTexts:
     found: set[str] = set()
+    ptx_statements = 0
     pending, seen = [(path, _scan(text))], {absolute(path)}
     while pending:
-        includer, (includes, names_std) = pending.pop()
+        includer, (includes, names_std, statements) = pending.pop()
+        ptx_statements += statements
         found.update(headers.IMPLICIT if names_std else ())
         for is_quoted, written in includes:
             name = device_library.file_of(written) or headers.aliases().get(written, written)
@@ -41,7 +50,7 @@ def library_headers(path: Path, text: bytes, folders: Sequence[Path]) -> frozens
                     pending.append((file, _scan_file(file)))
             elif headers.is_cpp_header(name):
                 found.add(name)
-    return frozenset(found)
+    return IncludedTexts(frozenset(found), ptx_statements)
 
 
 def library_text(names: Collection[str]) -> Iterator[str]:
@@ -70,20 +79,20 @@ def arguments_for(text: str, arguments: Sequence[str], in_memory: Sequence[tuple
     return [f"-include{PATH}"]
 
 
-_Scan = tuple[tuple[tuple[bool, str], ...], bool]
+_Scan = tuple[tuple[tuple[bool, str], ...], bool, int]
 
 
 def _scan(text: bytes) -> _Scan:
-    """Each `#include`, with whether its name is in quotes, and whether the text names `std`."""
+    """Each `#include`, with whether its name is in quotes, whether the text names `std`, and its PTX."""
     includes = tuple((mark == b'"', name.decode(errors="replace")) for mark, name in _INCLUDE.findall(text))
-    return includes, _NAMES_STD.search(text) is not None
+    return includes, _NAMES_STD.search(text) is not None, len(_PTX.findall(text))
 
 
 def _scan_file(path: Path) -> _Scan:
     try:
         return _scan_saved(path, path.stat().st_mtime_ns)
     except OSError:
-        return (), False
+        return (), False, 0
 
 
 @lru_cache(maxsize=4096)

@@ -117,7 +117,7 @@ class Unit:
         self._extents: dict[tuple[int, int], Extent] = {}
         self._by_path = {real(self.path): self.main}
         """Clang has a handle for each way in which a file's name is spelled."""
-        self.library = _library_headers(input_)
+        self.library = included_texts(input_).library
         """The headers of the C++ library that are read ahead of the file."""
         if not self.options.std and headers.needs_cpp20(self.library):
             self.options = replace(self.options, std="c++20")
@@ -341,11 +341,11 @@ def _program_folders(input_: Input) -> list[Path]:
     return [folder for folder in input_.options.includes if folder == headers.PROGRAMS]
 
 
-def _library_headers(input_: Input) -> frozenset[str]:
+def included_texts(input_: Input) -> preamble.IncludedTexts:
     ours = "\n".join(("", *_supplements(input_), _opening(input_), input_.appendix))
     supplied = (*input_.dialect.includes, *_program_folders(input_), headers.DEVICE, headers.TOOLKIT)
     folders = (*supplied, *_user_folders(input_), *input_.folders)
-    return preamble.library_headers(input_.path, input_.text + ours.encode(errors="surrogateescape"), folders)
+    return preamble.scan_includes(input_.path, input_.text + ours.encode(errors="surrogateescape"), folders)
 
 
 def _parse(input_: Input, library: frozenset[str]) -> TranslationUnit:

@@ -93,7 +93,7 @@ def recover(index: KernelIndex) -> Recovery:
             else:
                 broken.setdefault(use, fault)
     first = _Parse(uses, index.unit, {})
-    if index.faults.errors and (broken or any(unknown_typedefs(index)) or any(map(first.is_open, uses.all))):
+    if index.faults.errors and (broken or any(unknown_typedefs(index)) or any(map(first.may_be_lost, uses.all))):
         _recover_by_parsing(uses, first, broken, recovery)
     return recovery
 
@@ -145,6 +145,13 @@ class _Parse:
             is_resolved = self._place(use.file, use.name.start) in self._resolved.names
             return not is_resolved or any(error.is_in_instance for error in self._errors_between(use, whole=True))
         return bool(self.error_in(use) or self._errors_between(use, whole=not use.declaration.is_macro))
+
+    def may_be_lost(self, use: Use) -> bool:
+        """`is_open`, but not in a function template without instances: some use of that would be open itself."""
+        host = use.declaration
+        is_template = not host.owner and [each.kind for each in host.cursors] == [CursorKind.FUNCTION_TEMPLATE]
+        is_unused = is_template and not host.faults and self._resolved.functions.isdisjoint(self._names_of(host))
+        return self.is_open(use) and not (use.is_call and is_unused and not self._errors_between(use, whole=True))
 
     def is_dropped(self, use: Use) -> bool:
         """Whether a function that exists lacks it. One that `if constexpr` discards is not meant to exist."""
