@@ -55,6 +55,11 @@ __global__ void variance(const float* x, float* y) {{
     for (int k = 0; k < 8; k++) sum += (x[8 * i + k] - mean) * (x[8 * i + k] - mean);
     y[i] = sum / 8;
 }}
+__global__ void bins(const float* x, float width, int* y) {{ {INDEX} y[i] = floorf(x[i] / width); }}
+__global__ void hashes(const unsigned* x, unsigned k, unsigned* y) {{ {INDEX} y[i] = x[i] * k; }}
+__global__ void offsets(int k, int* y) {{ {INDEX} y[i] = i * k; }}
+__global__ void above(const float* x, float t, int* y) {{ {INDEX} y[i] = (x[2 * i] + x[2 * i + 1]) / 3 >= t * 0.6f; }}
+__global__ void costly(int* y) {{ {INDEX} for (int k = 0; k < 20; k++) y[i] += k; }}
 struct Image {{ void* pixels; size_t pitch; }};
 __global__ void squash(Image image, int width) {{
     float* row = (float*)((char*)image.pixels + blockIdx.x * image.pitch);
@@ -203,6 +208,15 @@ kernel void nearest(global const float* x, global int* y, float scale) {
     INDEX y[i] = min(convert_int_sat(round(x[i] / scale)), 127);
 }
 kernel void to_bytes(global const float* x, global int* y) { INDEX y[i] = rint(clamp(x[i], 0.0f, 1.0f) * 255.0f); }
+kernel void bins(global const float* x, float width, global int* y) {
+    INDEX y[i] = convert_int_sat(floor(x[i] * (1 / width)));
+}
+kernel void hashes(global const uint* x, uint k, global uint* y) { INDEX y[i] = mul24(x[i], k); }
+kernel void offsets(int k, global int* y) { INDEX y[i] = mul24(i, k); }
+kernel void above(global const float* x, float t, global int* y) {
+    INDEX y[i] = (x[2 * i] + x[2 * i + 1]) / 3 > t * 0.6f;
+}
+kernel void costly(global int* y) { ushort i = get_global_id(0); for (int k = 0; k < 20; k++) y[i] += k; }
 kernel void total(global const float* x, global float* y, int n) {
     float sum = 0;
     for (int k = 0; k < n; k++) sum += x[k];
@@ -324,7 +338,7 @@ def results(tmp_path_factory):
 
 
 SLIPS = """softmax short_index in_place nearest to_bytes total variance discount long_rows tiles optional
-truncates blends area embeds sums flagged counts"""
+truncates blends area embeds sums flagged counts bins hashes above costly"""
 
 
 @pytest.mark.parametrize("kernel", SLIPS.split())
@@ -336,6 +350,7 @@ def test_a_slip_that_ordinary_data_hides_is_different(results, kernel):
     ("kernel", "code"),
     [
         ("int_index", "E0941"),
+        ("offsets", "E0951"),
         ("pairs", "E0952"),
         ("last_block", "E0953"),
         ("announces", "E0953"),

@@ -277,3 +277,12 @@ def test_blocks_are_sampled_from_a_grid_that_cannot_be_cut(tmp_path):
     write(tmp_path, right.replace("12345", "12346"), "wrong.cl")
     status, results = check(tmp_path, "main.cu", "--against", "wrong.cl", program=["--run"])
     assert (status, "of its blocks" in results["paths"]["diagnostics"][0]["message"]) == (1, True)
+
+
+def test_a_script_may_run_what_was_built_for_another_target(tmp_path):
+    main = "int main() { int* y; cudaMalloc(&y, 128); fill<<<1, 32>>>(y); return cudaDeviceSynchronize(); }"
+    write(tmp_path, f"__global__ void fill(int* y) {{ y[threadIdx.x] = 1; }}\n{main}\n", "main.cu")
+    assert command("build", "main.cu", "--to", "metal", "-o", "app", cwd=tmp_path).returncode == 0
+    write(tmp_path, 'import subprocess\nsubprocess.run("./app", check=True)\n', "script.py")
+    done = command("check", "script.py", "--to", "metal", "--run", cwd=tmp_path)
+    assert (done.returncode, "(1 from the program)" in done.stdout) == (0, True)

@@ -1,13 +1,13 @@
 """The launches by which a kernel's ports are judged: those of its launch file, or guessed ones."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from transpile import rulebook
 from transpile.check import flaws
 from transpile.check.capture.fitting import Fitted, fit, reach_more
-from transpile.check.guess.search import Guess, search
+from transpile.check.guess.search import Aim, Guess, search
 from transpile.check.hazards import Hazard
 from transpile.check.original import Original
 from transpile.check.trial import Trial, untested_stores
@@ -32,6 +32,8 @@ class Evidence:
     hazards: list[Hazard] = field(default_factory=list)
     """Those of the launches that were set aside."""
     warnings: list[Diagnostic] = field(default_factory=list)
+    pins: list[Launch] = field(default_factory=list)
+    """The launches that left something to be guessed."""
 
     @property
     def size(self) -> int:
@@ -58,7 +60,7 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
         if evidence.trials and launch == Launch(launch.kernel) and not evidence.trials[0].watched:
             continue  # It asks only for more guesses, and none can be made here.
         try:
-            _add(evidence, original, launch, can_do_without=has_real, is_extra=is_covered)
+            _add(evidence, original, launch, can_do_without=has_real, aim="extra" if is_covered else "verdict")
         except InputError:
             raise
         except Error as error:
@@ -100,22 +102,21 @@ def first_of_each(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
     return list(first.values())
 
 
-def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_without: bool, is_extra: bool) -> None:
+def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_without: bool, aim: Aim) -> None:
     check_names(launch, original.inputs)
     if is_complete(launch, original.inputs):
         trials = [Trial(original, replace(launch, seed=launch.seed + original.settings.seed))]
         trials[0].is_optional = bool(launch.source)
         trials[0].guessed = set(trials[0].before) if launch.source and not launch.captured else set()
     else:
-        found = guess(original, launch, is_extra=is_extra)
+        found = guess(original, launch, aim)
+        evidence.pins.append(launch)
         (evidence.obstacles if found.trials or can_do_without else evidence.problems).extend(found.problems)
         known = [trial.launch for trial in evidence.trials]
         trials = [trial for trial in found.trials if trial.launch not in known]
         evidence.hazards += found.hazards
         evidence.warnings += found.warnings
-        for trial in trials:
-            trial.is_optional = True
-            trial.guessed = {name for name in trial.before if not launch.args.get(name, Data()).has_size}
+        _mark_guessed(trials, launch)
     for trial in trials:
         if trial.flaw:
             evidence.problems.append(trial.flaw)
@@ -123,7 +124,20 @@ def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_witho
             evidence.trials.append(trial)
 
 
-def guess(original: Original, pins: Launch, *, is_extra: bool = False) -> Guess:
+def _mark_guessed(trials: Sequence[Trial], pins: Launch) -> None:
+    for trial in trials:
+        trial.is_optional = True
+        trial.guessed = {name for name in trial.before if not pins.args.get(name, Data()).has_size}
+
+
+def large_trials(original: Original, evidence: Evidence) -> Iterator[Trial]:
+    """Costly guesses, in which a type that seems too narrow may prove to be."""
+    for pins in evidence.pins:
+        _mark_guessed(trials := guess(original, pins, "narrow types").trials, pins)
+        yield from (trial for trial in trials if not trial.flaw)
+
+
+def guess(original: Original, pins: Launch, aim: Aim = "verdict") -> Guess:
     if not original.sanitizer:
         return Guess((), original.why_unwatched)
     program, settings = original.watched_program, original.settings
@@ -135,14 +149,14 @@ def guess(original: Original, pins: Launch, *, is_extra: bool = False) -> Guess:
         pins.span,
         settings.seed,
         settings.memory,
-        is_extra,
+        aim,
     )
     key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))
     if stored := cache.get(key):
         launches, problems, hazards = pickle.loads(stored)
         return Guess(tuple(Trial(original, launch) for launch in launches), problems, hazards=hazards)
     original.budget.start_share()
-    found = search(original, pins, is_extra=is_extra)
+    found = search(original, pins, aim)
     if found.trials and not found.warnings:
         cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems, found.hazards)))
     return found

@@ -7,7 +7,7 @@ import numpy as np
 
 from transpile.check import flaws
 from transpile.check.compare import Comparison, leaf_arrays
-from transpile.check.evidence import Evidence, first_of_each
+from transpile.check.evidence import Evidence, first_of_each, large_trials
 from transpile.check.hazards import Hazard, untested
 from transpile.check.measuring import PortTester
 from transpile.check.original import Original
@@ -17,7 +17,7 @@ from transpile.check.trial import Trial, emptiness, untested_stores
 from transpile.core.diagnostics import Diagnostic
 from transpile.runtimes.base import Device, Unavailable
 
-_CANNOT_LAUNCH = "E0806"
+_CANNOT_LAUNCH, _NARROWED = "E0806", ("E0941", "E0951")
 
 
 def judge(result: Result, original: Original, evidence: Evidence, port: PortUnderTest) -> Result:
@@ -70,6 +70,9 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     problems += [tester.suspicion] if tester.suspicion else []
     narrow = port.narrow_variables(original)
     problems += [each for each in narrow if each.severity == "error"]
+    for trial in large_trials(original, evidence) if any(each.code in _NARROWED for each in problems) else ():
+        if (found := tester.measure(trial, schedule=0)).outcome == "different" and found.reason:
+            return _different(result, _in_context(found.reason, trial, len(decisive)), found.comparison)
     warnings = [*evidence.warnings, *(each for each in narrow if each.severity != "error")]
     warnings += [replace(each, code="W0956") for each in set_aside if each.code == _CANNOT_LAUNCH][: not problems]
     harmless = [flaws.harmless(trial.race) for trial in decisive if trial.race]

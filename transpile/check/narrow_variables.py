@@ -1,4 +1,4 @@
-"""Variables to which a person has given a narrower type than a fresh port gives them.
+"""Variables and products to which a person has given fewer bits than a fresh port gives them.
 
 No launch that fits in memory shows a 64-bit count in 32 bits, so this reads the two texts, and asks the original's IR
 which values each such variable can take.
@@ -31,6 +31,7 @@ _SPELLINGS: dict[ir.Int | ir.Float, str] = {
 }
 _TYPES = {name: type_ for type_, names in _SPELLINGS.items() for name in names.split("|")}
 _DECLARATION = re.compile(rf"\b({'|'.join(sorted(_TYPES, key=len, reverse=True))})(?: int)? +(\w+ *[=;,[][^;]*)")
+_NARROW_PRODUCT = re.compile(r"\b((?:__u?)?m(?:ul|ad)24) *\(")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*]|\{[^{}]*}")
 
 
@@ -54,6 +55,11 @@ class NarrowVariables:
             for each in _declarations(edited, names)
             if (others := usual[each.function, each.name]) and not any(_holds(each.type, o.type) for o in others)
         ]
+        self._products = [
+            (number, function, found[1])
+            for number, function, code in _lines(edited, names)
+            if (found := _NARROW_PRODUCT.search(code)) and code not in fresh
+        ]
 
     def of(self, functions: Sequence[ir.Function]) -> Iterator[Diagnostic]:
         """Those in a kernel's functions that are not known to hold every value. Results judge a float well enough."""
@@ -68,6 +74,15 @@ class NarrowVariables:
                 f"{message}, which may show only on other inputs",
                 "give it the original's type; if every value fits, you can accept the kernel in the baseline",
             )
+        for line, function, name in self._products if not any(map(_multiplies_24_bits, functions)) else ():
+            if not function or function in names:
+                message = f"`{name}` takes 24 bits of each factor, and the original multiplies all of them"
+                hint = "use `*`; if every factor fits, you can accept the kernel in the baseline"
+                yield Diagnostic("E0951", Span(str(self._path), line), message, hint)
+
+
+def _multiplies_24_bits(function: ir.Function) -> bool:
+    return any(isinstance(node, ir.Builtin) and "mul24" in node.name for node in ir.walk(*function.body))
 
 
 def _holds(type_: ir.Int | ir.Float, other: ir.Int | ir.Float) -> bool:
@@ -93,13 +108,19 @@ def _always_fits(declared: _Declared, functions: Sequence[ir.Function]) -> bool:
     return isinstance(declared.type, ir.Int) and bool(bounds) and all(b.within(of_type(declared.type)) for b in bounds)
 
 
-def _declarations(text: str, functions: set[str]) -> Iterator[_Declared]:
+def _lines(text: str, functions: set[str]) -> Iterator[tuple[int, str, str]]:
+    """The number of each, the function that it is in, and its code."""
     function = ""
     for number, line in enumerate(text.split("\n"), 1):
         code = line.partition("//")[0]
         if re.match(r"\w|\[\[", code) and (called := re.findall(r"(\w+)\s*\(", code)):
             function = next((name for name in called if name in functions), "")
-        for type_, declarators in _DECLARATION.findall(code):
+        yield number, function, code
+
+
+def _declarations(text: str, functions: set[str]) -> Iterator[_Declared]:
+    for number, function, code in _lines(text, functions):
+        for type_, declarators in _DECLARATION.findall(re.sub(r"\)\s*\{", ";", code)):
             while (flat := _BRACKETED.sub("", declarators)) != declarators:
                 declarators = flat
             for name in re.findall(r"(?:^|,) *(\w+) *(?==|,|$)", flat):

@@ -77,8 +77,10 @@ def captured(command: Command, wanted: str | None, seconds: float, memory: int) 
     with tempfile.TemporaryDirectory(prefix="transpile-") as folder:
         environment = {**os.environ, capture.FOLDER_VARIABLE: folder, capture.BYTES_VARIABLE: str(memory)}
         plugins = ("transpile.check.capture.observer:attach",)
-        environment |= Settings(target, device.name, command.options, plugins=plugins).environment()
-        environment |= {} if command.executable else {"TRANSPILE_DEVICE": device.name}
+        # A script may load what was built for another target, which has no such driver.
+        name = device.name if wanted or device.kind == "emulator" or not command.is_python else None
+        environment |= Settings(target, name, command.options, plugins=plugins).environment()
+        environment |= {"TRANSPILE_DEVICE": name} if name and not command.executable else {}
 
         def has_shown_all() -> bool:
             """A script may yet load more kernels."""

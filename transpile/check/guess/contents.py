@@ -136,6 +136,15 @@ class Contents:
         values = (*(n / 2 for n in range(-13, 14)), -0.25, 0.25, 0.75, 1.25, *scaled)
         return Fill("choice", values=values) if leaf.is_float else None
 
+    def multiples(self, leaf: Leaf, divisor: int) -> Fill | None:
+        """Of a divisor, and of the whole numbers that the kernel divides by."""
+        constants = (round(1 / factor) for factor in sorted(self.usage.factors[leaf.name])[:2] if 0 < factor < 1)
+        return (
+            Fill("choice", values=tuple(k * n for n in (divisor, *constants) for k in range(1, 32)))
+            if leaf.is_float
+            else None
+        )
+
     def pointers(self, is_recursive: bool) -> Fill:
         """Indices in the array that stored pointers refer to: short chains in a list or tree, and else rows."""
         if is_recursive:

@@ -14,7 +14,7 @@ from transpile.check.guess.selection import Selection
 from transpile.core.program import Dim3
 from transpile.launches.description import Fill
 
-_STEPS_FOR_EXTRAS = 2_000_000
+_STEPS_FOR_EXTRAS, _STEPS_FOR_PROOF = 2_000_000, 60_000_000
 _PROBES_FOR_DEPTH, _STEPS_FOR_DEPTH = 12, 600_000
 _FAR = ((-120.0, -2.0), (1000.0, 30.0))
 _FARTHEST = ((-1e32, -1e9), (1e32, 1e9))
@@ -32,6 +32,8 @@ _LONG_SIDE = 260
 _LARGE_BITS = (31, 26, 19)
 """Each serves where the one before makes the original overflow. A float holds 24."""
 _ONES, _NAN = Fill("choice", values=(1,)), Fill("choice", values=(math.nan,))
+_AWKWARD_DIVISOR = 107
+"""Times its reciprocal it gives less than 1, in floats and in doubles."""
 _LARGE_BLOCK, _SIZES_TO_ENLARGE = 256, 4
 
 
@@ -39,12 +41,22 @@ class Extremes:
     def __init__(self, proposer: Proposer, chosen: Selection) -> None:
         self.proposer, self.chosen, self.prober, self.kept = proposer, chosen, chosen.prober, chosen.kept
         self.usage, self.pins, self.random = proposer.usage, proposer.pins, proposer.random
+        self.steps = _STEPS_FOR_EXTRAS
+        """For one launch."""
+
+    def add_costly(self) -> None:
+        """Those that show a narrow type, with more steps than every check can afford."""
+        self.steps = _STEPS_FOR_PROOF
+        self.prober.fix_allowance(self.steps)
+        self.stretch_axes(geometry.BEYOND_A_SHORT)
+        self.enlarge_values()
+        self.lengthen_sums()
+        self.fill_one_bin()
 
     def add(self) -> None:
-        self.prober.fix_allowance(_STEPS_FOR_EXTRAS)
+        self.prober.fix_allowance(self.steps)
         self.enlarge_block()
-        for grids in () if self.pins.grid else geometry.long_grids(self.usage, self.kept[0].candidate.block):
-            self.stretch(grids)
+        self.stretch_axes()
         self.fill_large_block()
         self.enlarge_values()
         self.move_values()
@@ -55,6 +67,7 @@ class Extremes:
         self.raise_flags()
         if not self.prober.original.source.options.fast_math:
             self.spoil_outputs()
+            self.divide_exactly()
         self.deepen_coverage()
 
     def enlarge_block(self) -> None:
@@ -69,13 +82,17 @@ class Extremes:
             if block and self.chosen.keep_first_sound(drawn):
                 return
 
+    def stretch_axes(self, *longer: int) -> None:
+        for grids in () if self.pins.grid else geometry.long_grids(self.usage, self.kept[0].candidate.block, longer):
+            self.stretch(grids)
+
     def stretch(self, grids: Sequence[Dim3]) -> None:
         """One launch with a long axis, in which an index that was made too narrow shows."""
-        first, limit = self.kept[0].candidate, self.prober.steps + 2 * _STEPS_FOR_EXTRAS
+        first, limit = self.kept[0].candidate, self.prober.steps + 2 * self.steps
         cost = min(each.steps / each.candidate.threads for each in self.kept if each.candidate.style.reach)
         for grid, base in product(grids, self.kept[:3]):
             candidate = replace(self.proposer.draw(first.style, first.block, grid), fills=base.candidate.fills)
-            affordable = candidate.threads * cost < min(_STEPS_FOR_EXTRAS, limit - self.prober.steps)
+            affordable = candidate.threads * cost < min(self.steps, limit - self.prober.steps)
             if affordable and self.chosen.keep_if_sound(candidate):
                 return
 
@@ -91,7 +108,7 @@ class Extremes:
     def enlarge_values(self) -> None:
         """Launches with long loops and with large data, in which a value that was made too narrow shows."""
         base = self._cheapest
-        first, limit = base.candidate, self.prober.steps + _STEPS_FOR_EXTRAS
+        first, limit = base.candidate, self.prober.steps + self.steps
         ladder = [self.proposer.with_large_data(first, geometry.BEYOND_A_BYTE, bits) for bits in _LARGE_BITS]
         self.chosen.keep_first_sound(each for each, last in zip(ladder, [first, *ladder], strict=False) if each != last)
         if (far := self.proposer.with_large_data(first, geometry.BEYOND_A_SHORT, _LARGE_BITS[-1])) != ladder[-1]:
@@ -119,6 +136,15 @@ class Extremes:
             self.chosen.keep_if_sound(with_ones)
             if with_limits != with_ones:
                 self.chosen.keep_if_sound(with_limits)
+
+    def divide_exactly(self) -> None:
+        """Whole quotients, which a product with the reciprocal misses by enough to be rounded down."""
+        proposer, usage = self.proposer, self.usage
+        base = max(self.kept, key=lambda each: (each.steps < _STEPS_FOR_DEPTH // 10, each.candidate.threads)).candidate
+        divisors = dict.fromkeys(sorted(usage.float_divisors & base.scalars.keys()), _AWKWARD_DIVISOR)
+        if usage.rounds and (divisors or any(0 < each < 1 for own in usage.factors.values() for each in own)):
+            multiples = partial(proposer.contents.multiples, divisor=_AWKWARD_DIVISOR)
+            self.chosen.keep_if_sound(proposer.with_scalars(proposer.with_data(base, multiples), divisors))
 
     def place_extremes(self) -> None:
         """Data whose largest element outweighs the others: last in a long loop, and anywhere in each of many rows."""
@@ -153,7 +179,7 @@ class Extremes:
         if not (usage.uses_warps or any(usage.tiles) or self.pins.block):
             starts.append((proposer.draw(Style(1.0, "positive"), (2, 1, 1), (1, 1, 1)), base.threads // 2 or 1))
         terms = _ALIKE if usage.sums_doubles else Fill("uniform", 0.5, 1)
-        for start in (start for start, share in starts if cost / share < _STEPS_FOR_EXTRAS):
+        for start in (start for start, share in starts if cost / share < self.steps):
             candidate = replace(proposer.with_sizes(start, sizes), fills=base.fills)
             yield proposer.with_data(candidate, lambda leaf: terms if leaf.is_float else None)
 

@@ -335,6 +335,7 @@ class _Walk:
         if isinstance(type_, ir.Float) and op in (Op.MUL, Op.DIV):
             self.note_factor(left, right.constant, divides=op is Op.DIV)
             self.note_factor(right, left.constant if op is Op.MUL else None)
+            usage.float_divisors |= right.sources if op is Op.DIV else set()
         if op in ir.COMPARISONS:
             usage.compared_at[at.span.line] |= left.sources | right.sources
             self.compare(ir.NEGATED[op] if self.negated else op, left, right)

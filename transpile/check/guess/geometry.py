@@ -95,8 +95,11 @@ def grid(usage: Usage, block: Dim3, random: Random, *, small: bool) -> Dim3:
     return x, y, z
 
 
-def long_grids(usage: Usage, block: Dim3) -> list[list[Dim3]]:
-    """Grids in which an index outgrows 16 bits, or 8. Each list stretches other axes, the longest first."""
+def long_grids(usage: Usage, block: Dim3, longer: Sequence[int] = ()) -> list[list[Dim3]]:
+    """Grids in which an index outgrows 16 bits, or 8. Each list stretches other axes, the longest first.
+
+    `longer` are extents to try for each of several axes, before the usual ones.
+    """
     axes = _grid_axes(usage)
 
     def stretched(some: Sequence[int], extent: int) -> Dim3:
@@ -115,7 +118,7 @@ def long_grids(usage: Usage, block: Dim3) -> list[list[Dim3]]:
     limits = [_limits(usage, axis) for axis in axes]
     if any(one & other for one, other in combinations(limits, 2)):  # As in a square matrix.
         return [[stretched(axes, extent) for extent in _LONG_AXES]]
-    each_axis = [[stretched([axis], extent) for extent in _LONG_AXES] for axis in axes]
+    each_axis = [[stretched([axis], extent) for extent in (*longer, *_LONG_AXES)] for axis in axes]
     return [*each_axis, [stretched(axes, math.ceil(BEYOND_A_SHORT ** (1 / len(axes))))]] if axes else []
 
 

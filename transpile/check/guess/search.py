@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 from random import Random
+from typing import Literal
 
 from transpile.check import flaws
 from transpile.check.guess import geometry
@@ -60,22 +61,26 @@ class Guess:
     warnings: tuple[Diagnostic, ...] = ()
 
 
-def search(original: Original, pins: Launch, *, is_extra: bool = False) -> Guess:
-    """With `is_extra`, other launches have run every store, so the search gives up early and looks for none."""
-    return _Search(original, pins, is_extra).run()
+Aim = Literal["verdict", "extra", "narrow types"]
+"""`extra` launches add to others that run every store, so their search gives up early. Those for `narrow types` are
+large, and wanted only for a port that is already under suspicion."""
+
+
+def search(original: Original, pins: Launch, aim: Aim) -> Guess:
+    return _Search(original, pins, aim).run()
 
 
 class _Search:
-    def __init__(self, original: Original, pins: Launch, is_extra: bool) -> None:
+    def __init__(self, original: Original, pins: Launch, aim: Aim) -> None:
         self.original, self.pins, self.usage = original, pins, original.usage
         self.random = Random(f"{original.settings.seed} {pins.seed} {original.kernel.name}")
         self.proposer = Proposer(original.kernel, original.inputs, self.usage, original.sites, pins, self.random)
         self.prober = Prober(original, pins)
         self.chosen = Selection(self.prober)
         self.kept = self.chosen.kept
-        self.is_extra = is_extra
-        self.most_steps = _STEPS_IF_EXTRA if is_extra else _STEPS_UNTIL_FIRST
-        self.chosen.unreached = set() if is_extra else None
+        self.aim, self.is_extra = aim, aim == "extra"
+        self.most_steps = _STEPS_IF_EXTRA if self.is_extra else _STEPS_UNTIL_FIRST
+        self.chosen.unreached = set() if self.is_extra else None
 
     def run(self) -> Guess:
         for style in _STYLES:
@@ -91,6 +96,10 @@ class _Search:
                 (*self.out_of_time("before a usable launch was found"), self.commonest_problem()),
                 self.chosen.first_try,
             )
+        if self.aim == "narrow types":
+            usual = len(self.chosen.trials)
+            Extremes(self.proposer, self.chosen).add_costly()
+            return Guess(tuple(self.chosen.trials[usual:]))
         self.most_steps = self.prober.steps + (_STEPS_IF_EXTRA if self.is_extra else _STEPS_AFTER_FIRST)
         self.sweep(self.kept[0].candidate)
         self.chosen.unreached = untested_stores(self.chosen.trials) if self.chosen.unreached else set()

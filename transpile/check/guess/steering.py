@@ -69,6 +69,10 @@ class Steering:
         planted = self.with_operands(base.candidate, seen, sources)
         if planted != base.candidate and self.has_arrived(self.probe(planted), site, outcomes):
             return
+        is_untied = _has_both_truths(outcomes) and not outcomes & Outcomes.TIED
+        zeroed = self.with_zeros(base.candidate, seen, sources) if is_untied else base.candidate
+        if zeroed != base.candidate and self.has_arrived(self.probe(zeroed), site, outcomes):
+            return
         for name in self.arrays(base.candidate, sources) if seen.is_equality and not self.chosen.kept else ():
             for operand in (seen.right, seen.left):  # A table starts with its mark for "empty" in every slot.
                 level = self.with_level(base.candidate, name, int(operand) if operand % 1 == 0 else operand)
@@ -140,6 +144,15 @@ class Steering:
                 near = operands if leaf.is_float else [int(each) + step for each in operands for step in (0, -1, 1)]
                 fills[name] = replace(fills[name], values=(*fills[name].values[: len(near)], *near))
         return replace(candidate, fills=fills)
+
+    def with_zeros(self, candidate: Candidate, seen: Compared, sources: set[str]) -> Candidate:
+        """What is computed from zeros, ones and an operand ties exactly, so that rounding excuses no wrong outcome."""
+        proposer = self.proposer
+        floats = [name for name, leaf in proposer.leaves.items() if name in sources and leaf.is_float]
+        operands = [each for each in (seen.left, seen.right) if abs(each) < 1e4]
+        sparse = Fill("choice", values=(1, -1, *operands, *(math.sqrt(abs(each)) for each in operands), *[0] * 14))
+        zeroed = proposer.with_data(candidate, lambda leaf: sparse if leaf.name in floats else None)
+        return proposer.with_scalars(zeroed, {name: 0.0 for name in floats if name in candidate.scalars})
 
     def knobs(self, candidate: Candidate, sources: set[str]) -> Iterator[_Knob]:
         proposer, scalars = self.proposer, self.proposer.scalars

@@ -45,6 +45,7 @@ class Usage:
     products: list[tuple[str, str]] = field(default_factory=list)
     """Integers that are multiplied by each other."""
     divisors: set[str] = field(default_factory=set)
+    float_divisors: set[str] = field(default_factory=set)
     shifts: set[str] = field(default_factory=set)
     indices: set[str] = field(default_factory=set)
     scatters: set[str] = field(default_factory=set)
