@@ -286,3 +286,16 @@ def test_a_script_may_run_what_was_built_for_another_target(tmp_path):
     write(tmp_path, 'import subprocess\nsubprocess.run("./app", check=True)\n', "script.py")
     done = command("check", "script.py", "--to", "metal", "--run", cwd=tmp_path)
     assert (done.returncode, "(1 from the program)" in done.stdout) == (0, True)
+
+
+def test_a_program_that_relies_on_warps_in_step_is_checked_so(tmp_path):
+    text = """template <int MASK> __global__ void swaps(int* y) {
+        __shared__ int s[64];
+        s[threadIdx.x] = y[threadIdx.x] + threadIdx.x;
+        y[threadIdx.x] = s[threadIdx.x ^ MASK];
+    }
+    int main() { int* y; cudaMalloc(&y, 256), cudaMemset(y, 0, 256); swaps<7><<<1, 64>>>(y), swaps<63><<<1, 64>>>(y); }
+    """
+    _, results = check(tmp_path, write(tmp_path, text), "--to", "metal", program=("--run",))
+    found = {name: (result["verdict"], result["diagnostics"][0]["code"]) for name, result in results.items()}
+    assert found == {"swaps<7>": ("equivalent", "W0957"), "swaps<63>": ("inconclusive", "E0920")}

@@ -156,6 +156,11 @@ def harmless(race: Diagnostic) -> Diagnostic:
     return Diagnostic("W0948", race.span, message, "if that is so by design, make both accesses atomic or volatile")
 
 
+def relies_on_lock_step(race: Diagnostic) -> Diagnostic:
+    message = f"{race.message}; it was run with the lanes of each warp in step, which orders the two"
+    return Diagnostic("W0957", race.span, message, "put `__syncwarp()` between them, as CUDA asks since Volta")
+
+
 def garbage_dependence(difference: Difference, launch: Launch, kernel: Span) -> Diagnostic:
     message = f"the original's result depends on uninitialized memory: with other contents there, {difference}"
     return Diagnostic(FAULT, kernel, message, _blame(launch))

@@ -76,6 +76,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     warnings = [*evidence.warnings, *(each for each in narrow if each.severity != "error")]
     warnings += [replace(each, code="W0956") for each in set_aside if each.code == _CANNOT_LAUNCH][: not problems]
     harmless = [flaws.harmless(trial.race) for trial in decisive if trial.race]
+    harmless += [flaws.relies_on_lock_step(trial.lane_race) for trial in decisive if trial.lane_race]
     watched = [trial.watched.observation for trial in decisive if trial.watched]
     return replace(
         result,

@@ -127,7 +127,9 @@ class PortTester:
         if not trial.finished:
             return runner.run(trial.launch, trial.before)
         steps = min(_WATCHED_STEPS * (trial.finished.observation.steps + 10_000), MAX_STEPS)
-        if self._port.edited and (seen := runner.watch(trial.launch, trial.before, steps, schedule)):
+        if self._port.edited and (
+            seen := runner.watch(trial.launch, trial.before, steps, schedule, in_step=bool(trial.lane_race))
+        ):
             suspicion = find_faults(trial, seen)
             self.suspicion = self.suspicion or suspicion
             if seen.observation.finished:
@@ -169,7 +171,7 @@ class PortTester:
         if trial.lists is not lists and (found := self._on(device, trial, schedule)).outcome != "different":
             return found
         absent = flaws.absent_lane(trial.launch, self._original.kernel.span) if _shuffles_from_absent(trial) else None
-        if trial.finished and (garbage := trial.race or trial.uninitialized_read or absent):
+        if trial.finished and (garbage := trial.race or trial.lane_race or trial.uninitialized_read or absent):
             # Only on the emulator, and in its first schedule, do both sides read the same there.
             emulator = device if device.kind == "emulator" else self._port.emulator
             if not emulator or self._on(emulator, trial, 0, trial.finished.after).outcome != "different":

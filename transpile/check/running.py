@@ -66,12 +66,9 @@ class Runner:
         self._budget.charge(seconds)
         return after
 
-    def watch(
-        self, launch: Launch, before: Values, max_steps: int, schedule: int = 0, jitter: int = 0
-    ) -> Watched | None:
-        """None where the device cannot watch."""
-        how = {"max_steps": max_steps, "schedule": schedule, "jitter": jitter}
-        after, seen = self._launch(self._function.watch, launch, before, **how)
+    def watch(self, launch: Launch, before: Values, max_steps: int, schedule: int = 0, **how: int) -> Watched | None:
+        """None where the device cannot watch. The keywords are `jitter` and `in_step`, as in a runtime's launch."""
+        after, seen = self._launch(self._function.watch, launch, before, max_steps=max_steps, schedule=schedule, **how)
         if not seen:
             return None
         observation, by_place = seen

@@ -3,9 +3,9 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from transpile.check import flaws
 from transpile.check.compare import Comparison, Tolerance, compare
@@ -54,6 +54,10 @@ def emptiness(runs: Sequence[tuple["Trial", Values]]) -> Diagnostic | None:
     return flaws.emptiness(results, launch, original.kernel.span)
 
 
+def _shared_races(run: Watched | None) -> Iterator[Finding]:
+    return (each for each in (run.observation.findings if run else ()) if each.kind == "race" and each.is_shared)
+
+
 class Trial:
     """`values` are the launch's arguments, for one that does not describe them itself."""
 
@@ -73,6 +77,8 @@ class Trial:
         """Set with `fault`, if atomics decide more than the order of lists. Only the emulator can then test a port."""
         self.by_schedule: dict[int, Values] = {}
         """The results of such a launch."""
+        self.lane_race: Diagnostic | None = None
+        """Set with `watched`, if the program's launch races unless each warp keeps in step. It is then run so."""
         self.is_optional = False
         """The check chose it, so it is set aside if it cannot decide, and is subject to the time budget."""
         self.guessed: set[str] = set()
@@ -92,11 +98,17 @@ class Trial:
     def watched(self) -> Watched | None:
         if not self.original.sanitizer:
             return None
+        watch = partial(self.original.sanitizer.watch, self.launch, self.before, self._max_steps)
         try:
-            return self.original.sanitizer.watch(self.launch, self.before, self._max_steps)
+            watched = watch()
+            race = next(_shared_races(watched), None) if self.launch.captured else None
+            if race and (in_step := watch(in_step=True)) and not any(_shared_races(in_step)):
+                self.lane_race = flaws.fault(self._placed(race), self.launch)
+                return in_step
         except LaunchFailed as failure:
             self._failure = failure
             return None
+        return watched
 
     def shortened(self, launch: Launch) -> "Trial | None":
         """The same run without the ends of its arrays, which it must not have touched. None if `launch` is another."""
@@ -112,6 +124,7 @@ class Trial:
         assert self.watched
         trial = Trial(self.original, launch or self.launch, self._max_steps, before)
         trial.before, trial.watched = before, replace(self.watched, after=after)
+        trial.lane_race = self.lane_race
         return trial
 
     @property
@@ -265,7 +278,8 @@ class Trial:
 
     def _watch_again(self, schedule: int, jitter: int = 0, before: Values | None = None) -> Watched:
         sanitizer = self.original.sanitizer
-        watched = sanitizer and sanitizer.watch(self.launch, before or self.before, MAX_STEPS, schedule, jitter)
+        how = {"jitter": jitter, "in_step": bool(self.lane_race)}
+        watched = sanitizer and sanitizer.watch(self.launch, before or self.before, MAX_STEPS, schedule, **how)
         assert watched, "it was watched once"
         return watched
 

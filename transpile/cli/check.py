@@ -114,7 +114,9 @@ def check(
     accepted = read_baseline(baseline or default_path(start), must_exist=bool(baseline) and not update_baseline)
     action: Literal["check", "init", "record"] = "init" if init else "record" if record else "check"
 
-    with running.subjects(files, program, flags, device, budget, settings.memory // _COPIES) as subjects:
+    with running.subjects(
+        files, program, flags, compile_commands, device, budget, settings.memory // _COPIES
+    ) as subjects:
         settings = replace(settings, program=program.words if program else ())
         own_share = {file.path for file in _shard([each.file for each in subjects], shard)}
         work = [

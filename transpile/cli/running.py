@@ -66,6 +66,7 @@ def subjects(
     files: Sequence[SourceFile],
     program: "Command | None",
     flags: OptionValues,
+    compile_commands: Path | None,
     device: str | None,
     seconds: float,
     memory: int,
@@ -90,7 +91,7 @@ def subjects(
         named = {absolute(file.path): file for file in files}
         found = []
         for (path, _), own in builds.items():
-            file = _as_built(named.get(path) or _unnamed(path, program, flags), own[0], program)
+            file = _as_built(named.get(path) or _unnamed(path, program, flags, compile_commands), own[0], program)
             found.append(Subject(file, tuple(own), is_extra=path not in named and not _is_cuda_file(path)))
         launched = {path for path, _ in builds}
         yield [*found, *(Subject(file) for path, file in named.items() if path not in launched)]
@@ -111,8 +112,8 @@ def _is_cuda_file(path: Path) -> bool:
     return path.suffix != ".py" and path.is_file()
 
 
-def _unnamed(path: Path, program: "Command", flags: OptionValues) -> SourceFile:
+def _unnamed(path: Path, program: "Command", flags: OptionValues, compile_commands: Path | None) -> SourceFile:
     path = Path(relative_path(path))
     if not _is_cuda_file(path):  # A kernel that was made from a string is in no file, nor is linked device code.
         return SourceFile(path, Path(path.name), program.options, named=False)
-    return replace(find_sources([path], flags)[0], named=False)
+    return replace(find_sources([path], flags, compile_commands=compile_commands)[0], named=False)

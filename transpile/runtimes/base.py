@@ -178,6 +178,8 @@ class Launch:
     """For emulators: if any, the only blocks to run, by their linear index."""
     max_steps: int | None = None
     """For watched runs: how many accesses and branches to allow before stopping with an `endless` finding."""
+    in_step: bool = False
+    """For watched runs: a warp's lanes keep in step on shared memory, as in other runs, and so do not race there."""
     jitter: int = 0
     """For watched runs: a seed for rounding each inexact result up or down at random, to see how errors grow."""
     linked: Sequence[Address] = ()
@@ -199,6 +201,8 @@ class Finding:
     """For a race, whether one of the two only reads. What it reads may then make no difference."""
     reads_inactive_lane: bool = False
     """For something undefined, whether it is a shuffle from a lane that takes no part."""
+    is_shared: bool = False
+    """Whether it concerns shared memory."""
     block: Dim3 = (0, 0, 0)
     thread: Dim3 = (0, 0, 0)
 

@@ -71,7 +71,7 @@ class _Launch(ctypes.Structure):
         *((name, c_void_p) for name in ("entry", "arguments", "values", "values_end", "stacks")),
         *(("stack_size", c_uint64), ("globals", c_void_p), ("blocks", POINTER(c_uint64)), ("block_count", c_uint64)),
         *(("grid", c_uint * 3), ("block", c_uint * 3)),
-        *((name, c_uint) for name in ("warp_size", "shared_size", "strict_barriers", "schedule", "jitter")),
+        *((name, c_uint) for name in ("warp_size", "shared_size", "strict_barriers", "schedule", "in_step", "jitter")),
         *(("region_count", c_uint), ("regions", POINTER(_Region)), ("sites", c_void_p), ("max_steps", c_uint64)),
         *(("steps", c_uint64), ("stopped", c_uint64), ("output", c_char_p)),
         *(("finding_count", c_uint), ("findings", _Finding * 64)),
@@ -85,6 +85,7 @@ class Settings(NamedTuple):
     """The slots that take a pointer to dynamic shared memory."""
     schedule: int
     blocks: tuple[int, ...]
+    in_step: bool
     jitter: int
     max_steps: int | None
     addresses: tuple[tuple[int, int, bytes], ...]
@@ -219,6 +220,7 @@ class Library:
             shared_size=request.shared_mem,
             strict_barriers=settings.strict_barriers,
             schedule=settings.schedule,
+            in_step=settings.in_step,
             jitter=settings.jitter,
             max_steps=settings.max_steps or -1,
         )

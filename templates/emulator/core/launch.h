@@ -63,7 +63,7 @@ struct Launch {
     const emu_u64* blocks;  // Unless their count is 0, the only ones to run.
     emu_u64 block_count;
     emu_dim3 grid, block;
-    unsigned warp_size, shared_size, strict_barriers, schedule, jitter;
+    unsigned warp_size, shared_size, strict_barriers, schedule, in_step, jitter;
 
     // For a watched run, whose `sites` is not null: region 0 is dynamic shared memory, then come globals and buffers.
     unsigned region_count;

@@ -43,7 +43,7 @@ struct Meetings {
     }
 };
 
-// Lanes that merely keep in step are no guard for plain accesses, which a compiler may move.
+// Lanes that merely keep in step are no guard for plain accesses, which a compiler may move, unless the launch says so.
 static Meetings synchronised, in_step;
 
 static void order_block(unsigned memories) {
@@ -78,12 +78,12 @@ static void check_fences(const Use& write, unsigned site) {
     if (fence_time[block_number % REMEMBERED_BLOCKS] <= atomic_time) report("no acquire", "", site);
 }
 
-[[gnu::noinline]] static bool is_ordered_by_lanes_or_fences(const Use& earlier, Use use) {
+[[gnu::noinline]] static bool is_ordered_by_lanes_or_fences(const Use& earlier, Use use, bool shared) {
     const unsigned lane = earlier.thread - emu_warp * emu_warp_size;
     if (earlier.block == block_number && lane < emu_warp_size) {
         if (synchronised.has_met(use.thread, lane, earlier.time)) return true;
-        if ((earlier.mode | use.mode) & (ATOMIC | VOLATILE) && in_step.has_met(use.thread, lane, earlier.time))
-            return true;
+        const bool stays_in_place = (earlier.mode | use.mode) & (ATOMIC | VOLATILE) || (shared && launch->in_step);
+        if (stays_in_place && in_step.has_met(use.thread, lane, earlier.time)) return true;
     }
     // The other block's atomic may be the very one that told this block to go on, as with a counter that it resets.
     if (earlier.block != block_number && earlier.mode & ATOMIC && earlier.time < signal_time) return true;
@@ -103,7 +103,7 @@ static inline bool is_ordered(const Use& earlier, const Use& use, bool shared) {
         if (earlier.thread == use.thread || earlier.time < (needs_fence ? fenced : barrier_time)) return true;
         if (earlier.time == now) return false;
     }
-    return is_ordered_by_lanes_or_fences(earlier, use);
+    return is_ordered_by_lanes_or_fences(earlier, use, shared);
 }
 
 }  // namespace core

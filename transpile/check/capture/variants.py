@@ -27,7 +27,7 @@ def with_fewer_threads(original: Original, launch: Launch) -> Iterator[Launch]:
     """For a kernel whose threads work alone, and do no more for being fewer."""
     assert launch.block
     usage = original.usage
-    if not (usage.has_barriers or usage.uses_warps or loops_over_grid(original)):
+    if not (usage.uses_shared_memory or usage.has_barriers or usage.uses_warps or loops_over_grid(original)):
         yield replace(launch, grid=(1, 1, 1), block=_shrunk(launch.block, _FEW_THREADS))
 
 

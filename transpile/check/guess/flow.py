@@ -43,6 +43,10 @@ def usage_of(module: ir.Module, kernel: ir.Function, inputs: Sequence[Input]) ->
     walk.usage.named_axes |= {n.axis for n in users if isinstance(n, ir.ThreadIndex) and n.which == "threadIdx"}
     types = (node.type.name for node in nodes if isinstance(node, ir.Expr) and isinstance(node.type, ir.Struct))
     walk.usage.tiles[0][:0] = dict.fromkeys(int(found[1]) for name in types if (found := _COLLECTIVE.match(name)))
+    named = {node.name for node in nodes if isinstance(node, ir.Global)}
+    variables = [each.variable for each in module.variables if each.variable.name in named]
+    variables += (node.variable for node in nodes if isinstance(node, ir.Declare))
+    walk.usage.uses_shared_memory = any(each.space is ir.Space.SHARED for each in variables)
     own = walk.own_stores
     walk.usage.effects = {n.span for n in nodes if isinstance(n, ir.Write | ir.Builtin) and _may_store(n, own)}
     return walk.usage

@@ -72,6 +72,7 @@ class Usage:
     images: dict[str, TextureUse] = field(default_factory=dict)
     """The textures and surfaces that it reads or writes."""
     uses_warps: bool = False
+    uses_shared_memory: bool = False
     has_barriers: bool = False
     has_infinity: bool = False
     has_atomics: bool = False

@@ -43,12 +43,13 @@ class Builder:
         """Code from an object file would take the made-up addresses of a watched run for real ones."""
         return self.toolchain.is_clang and not self.unit.objects
 
-    def build(self, watched: bool) -> Build:
-        key = self._key(self.unit, [kernel.entry for kernel in self.program.kernels], watched)
+    def build(self, watched: bool, in_step: bool = False) -> Build:
+        """A watched run is to show what a race can do, so only `in_step` keeps its lanes in step on shared memory."""
+        key = self._key(self.unit, [kernel.entry for kernel in self.program.kernels], watched, in_step)
         try:
             if self.program.includes_own_files:
-                return self._compile(watched)
-            return cache.cached_object(key, lambda: self._compile(watched))
+                return self._compile(watched, in_step)
+            return cache.cached_object(key, lambda: self._compile(watched, in_step))
         except CompileError as error:
             raise build_failed(self.program, "the emulator's compiler", str(error)) from None
 
@@ -80,7 +81,7 @@ class Builder:
         precompiled = cache.cached(self._key(prelude, flags), lambda: self.toolchain.precompile(prelude, flags))
         return self.toolchain.to_llvm(f"\n{rest}", language, flags, precompiled)
 
-    def _compile(self, watched: bool) -> Build:
+    def _compile(self, watched: bool, in_step: bool) -> Build:
         if not self.toolchain.is_clang:
             if self.unit.language != "c++":
                 message = f"emulating {self.program.path.name} needs clang, and `TRANSPILE_CXX` names another compiler"
@@ -106,7 +107,7 @@ class Builder:
                 linkage.DYNAMIC_SHARED,
                 *(each.symbol for each in table if each.kind == linkage.RegionKind.SHARED),
             ]
-            insert_joins(module, () if watched else shared)  # A watched run is to show what a race can do.
+            insert_joins(module, shared if in_step or not watched else ())
         if not watched:
             pace_iterations(module)
         mark_calls(module, sites, every_call=watched)

@@ -94,7 +94,7 @@ class EmulatedExecutable(HostedExecutable):
 
     def __init__(self, device: EmulatedDevice, builder: Builder, watched: bool) -> None:
         self._device, self._builder = device, builder
-        self._loaded: dict[bool, tuple[Build, Remote]] = {}
+        self._loaded: dict[tuple[bool, bool], tuple[Build, Remote]] = {}
         _, remote = self._load(watched and builder.can_watch)
         super().__init__(builder.program, remote, builder.unit.symbols)
         self._fitting: set[str] = set()
@@ -106,15 +106,15 @@ class EmulatedExecutable(HostedExecutable):
             for at in pointer_offsets(types[name])
         )
 
-    def _load(self, watched: bool) -> tuple[Build, Remote]:
-        if watched not in self._loaded:
-            build = self._builder.build(watched)
+    def _load(self, watched: bool, in_step: bool = False) -> tuple[Build, Remote]:
+        if (watched, in_step) not in self._loaded:
+            build = self._builder.build(watched, in_step)
             sizes = {variable.name: variable.type.size for variable in self._builder.program.variables}
             symbol_sizes = [sizes[name] for name in self._builder.unit.symbols]
             site_count = len(build.sites) if watched else 0
             remote = Remote(_worker, Library, build.library, LIBRARY_SUFFIX, symbol_sizes, site_count)
-            self._loaded[watched] = build, remote
-        return self._loaded[watched]
+            self._loaded[watched, in_step] = build, remote
+        return self._loaded[watched, in_step]
 
     def run(self, launch: Launch) -> float:
         try:
@@ -150,7 +150,7 @@ class EmulatedExecutable(HostedExecutable):
                 remote.renew()
 
     def _execute(self, launch: Launch, watched: bool) -> tuple[Outcome, Report]:
-        build, remote = self._load(watched)
+        build, remote = self._load(watched, watched and launch.in_step)
         shared = tuple(n for n, binding in enumerate(launch.kernel.bindings) if binding.origin.kind == "shared")
         settings = Settings(
             self._device.warp_size,
@@ -158,6 +158,7 @@ class EmulatedExecutable(HostedExecutable):
             shared,
             launch.schedule,
             launch.blocks,
+            launch.in_step,
             launch.jitter if watched else 0,
             launch.max_steps,
             self._addresses,

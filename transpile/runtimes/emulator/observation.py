@@ -84,8 +84,10 @@ class Report:
         buffer = self._buffers.get(event.region)
         with_reader, is_inactive = event.kind == _READ_RACE, event.kind == _INACTIVE_LANE
         kind = cast(Any, "race" if with_reader else "undefined" if is_inactive else event.kind)
-        span = self._span(event.site)
-        return Finding(kind, span, message, buffer, other, with_reader, is_inactive, event.block, event.thread)
+        kinds = RegionKind.SHARED, *(each.kind for each in self._build.globals)
+        is_shared = 0 <= event.region < len(kinds) and kinds[event.region] == RegionKind.SHARED
+        facts = with_reader, is_inactive, is_shared, event.block, event.thread
+        return Finding(kind, self._span(event.site), message, buffer, other, *facts)
 
     def _name(self, region: int) -> str:
         if region == 0:
