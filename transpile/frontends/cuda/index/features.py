@@ -56,7 +56,10 @@ def features_in(declaration: Declaration, own_names: Collection[str]) -> Iterato
     for index, token in enumerate(tokens[:-1]):
         if token.kind != "name" and tokens[index + 1].text != "<<<":
             continue
-        is_own = any(part in own_names for part in _qualified_name(tokens, index)[:2])  # Some add to a library's.
+        parts = _qualified_name(tokens, index)
+        if len(parts) > 1 and any(after.text == "##" for after in tokens[index + 2 * len(parts) - 1 :][:1]):
+            continue  # It is only the start of a name.
+        is_own = any(part in own_names for part in parts[:2])  # Some add to a library's.
         diagnostic = _feature_at(declaration, tokens, index, is_own=is_own)
         if diagnostic is None and may_lack_names and not is_own:
             diagnostic = _missing_from_library(declaration, tokens, index)
