@@ -19,6 +19,8 @@ from transpile.frontends.cuda.ptx.statements import Statement, one_line, stateme
 from transpile.frontends.cuda.ptx.values import NAMESPACE, SOFT_BREAK, Unsupported
 
 _HALF_HEADERS = {"cuda_fp16.h": r"(?<!b)f16", "cuda_bf16.h": "bf16"}
+_BEYOND_STATEMENT = ("exit", "bar", "barrier")
+"""Their translation depends on the function around them, or adds to each kernel."""
 _ADDRESS_CONVERSIONS = {
     "__cvta_generic_to_shared": "shared_address",
     "__cvta_shared_to_generic": "shared_pointer",
@@ -35,23 +37,25 @@ _CHOICE = """\
 """
 
 
-def rewritten(kernel_index: KernelIndex) -> Input | None:
-    """The input to parse instead, if the files have inline PTX that can be rewritten."""
-    preprocessed, unit = kernel_index.preprocessed, kernel_index.unit
+def rewritten(preprocessed: Preprocessed, kernel_index: KernelIndex | None) -> Input | None:
+    """The input to parse instead, if the files have inline PTX that can be rewritten with what is given."""
+    unit = preprocessed.unit
     if unit.input.rewrites:
         return None
     edits: dict[SourceFile, list[tuple[Edit, str]]] = defaultdict(list)
     headers: list[str] = []
     parsed = _parsed(preprocessed)
-    carry = carries.place_carry(kernel_index, {Position(each.file, each.start): items for each, items in parsed})
-    instructions = (item for _, items in parsed for item in items if isinstance(item, syntax.Instruction))
+    instructions = [item for _, items in parsed for item in items if isinstance(item, syntax.Instruction)]
+    if not kernel_index and any(each.reads_carry or each.name in _BEYOND_STATEMENT for each in instructions):
+        return None
+    statements = {Position(each.file, each.start): items for each, items in parsed}
+    carry = carries.place_carry(kernel_index, statements) if kernel_index else carries.Carry()
     counts_arrivals = any(re.match(r"bar(rier)?(\.cta)?\.arrive", str(each)) for each in instructions)
     around = Surroundings(_lasting_registers(parsed), carry.code, counts_arrivals)
     for statement, items in parsed:
         with suppress(Unsupported):
-            code = translation.translate(
-                statement, items, around._replace(can_return=_in_kernel(kernel_index, statement))
-            )
+            can_return = kernel_index is not None and _in_kernel(kernel_index, statement)
+            code = translation.translate(statement, items, around._replace(can_return=can_return))
             text = _laid_out(statement, code, is_declaration=translation.is_declaration(items))
             edits[statement.file].append((Edit(statement.start, statement.end, text), _as_written(statement)))
             if re.search("__\\w*(half|bfloat16)", text):
@@ -59,6 +63,7 @@ def rewritten(kernel_index: KernelIndex) -> Input | None:
     for file, offset in carry.declared_at:
         edits[file].append((Edit(offset, offset, f" bool {carries.VARIABLE} = false;"), ""))
     if counts_arrivals or any("named_barrier" in edit.text for found in edits.values() for edit, _ in found):
+        assert kernel_index
         start = f" {NAMESPACE}start_{'counted' if counts_arrivals else 'named'}_barriers();"
         for file, offset in filter(None, (carries.body_start(each.declaration) for each in kernel_index.definitions)):
             edits[file].append((Edit(offset, offset, start), ""))
