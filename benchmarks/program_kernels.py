@@ -61,7 +61,7 @@ def prepared_kernels(arguments: Sequence[str]) -> Iterator[Contest]:
     files = find_sources([path for path in paths if path.suffix == ".cu"], flags)
     program = Command(paths, None, with_few_repeats(arguments, paths), make_options(**flags))
     original, port = (device.name for device in common_devices("opencl"))
-    with subjects(files, program, flags, None, RUN_SECONDS, CAPTURE_BYTES) as found:
+    with subjects(files, program, flags, None, None, RUN_SECONDS, CAPTURE_BYTES) as found:
         for file, captures, _ in (subject for subject in found if subject.captures):
             wanted = {"captures": captures, "budget": ROUNDS_SECONDS, "specialize": True, "differing": True}
             timer = FileTimer(Job(file.path, file.options, "opencl", original, port, ROUNDS, **wanted))
