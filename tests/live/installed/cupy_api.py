@@ -104,6 +104,14 @@ def test_copies_by_address():
     assert host.tolist() == [0, 12, 13, 1]
 
 
+def test_asynchronous_copies_through_pinned_memory():
+    pinned, x, stream, seen = cupy.cuda.alloc_pinned_memory(8), cupy.zeros(2, "int32"), cupy.cuda.Stream(), []
+    np.frombuffer(pinned, np.int32)[:] = 3, 4
+    x.data.copy_from_async(pinned.ptr, 8, stream)
+    stream.add_callback(lambda stream, status, name: seen.append((name, x.tolist())), "done")
+    assert seen == [("done", [3, 4])]
+
+
 def test_zeros_fills_and_copies():
     fresh, touched = cupy.zeros(4, "int32"), cupy.zeros_like(cupy.empty(4, "int32"))
     touched += 1

@@ -2,7 +2,8 @@
 
 import contextlib
 import ctypes
-from typing import Any, Self
+import functools
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,6 +117,15 @@ class Stream(hardware.Stream):
         self.synchronize()
         callback(arg)
 
+    def add_callback(self, callback: Any, arg: Any) -> None:
+        self.launch_host_func(functools.partial(callback, self, 0), arg)
+
+    def is_capturing(self) -> bool:
+        return False
+
+    def begin_capture(self, mode: Any = None) -> NoReturn:
+        raise NotImplementedError("transpile does not provide CuPy's graphs")
+
 
 Stream.null, Stream.ptds = Stream(null=True), Stream(ptds=True)
 _current = [Stream.null]
@@ -145,17 +155,23 @@ class MemoryPointer:
             reject("E0811", NOWHERE, "this pointer is in no device array that is still alive", "keep the array")
         return found
 
-    def memset(self, value: int, size: int) -> None:
+    def memset(self, value: int, size: int, stream: Any = None) -> None:
         self._bytes(size).store(value & 0xFF)
 
-    def copy_from_device(self, src: "MemoryPointer", size: int) -> None:
+    def copy_from_device(self, src: "MemoryPointer", size: int, stream: Any = None) -> None:
         self._bytes(size).store(src._bytes(size))
 
-    def copy_from_host(self, mem: Any, size: int) -> None:
+    def copy_from_host(self, mem: Any, size: int, stream: Any = None) -> None:
         self._bytes(size).store(_host_bytes(mem, size))
 
-    def copy_to_host(self, mem: Any, size: int) -> None:
+    def copy_to_host(self, mem: Any, size: int, stream: Any = None) -> None:
         self._bytes(size).copy_to_host(_host_bytes(mem, size))
+
+    def copy_from(self, mem: Any, size: int, stream: Any = None) -> None:
+        (self.copy_from_device if isinstance(mem, MemoryPointer) else self.copy_from_host)(mem, size)
+
+    memset_async, copy_from_async, copy_to_host_async = memset, copy_from, copy_to_host
+    copy_from_device_async, copy_from_host_async = copy_from_device, copy_from_host
 
     def _bytes(self, size: int) -> DeviceArray:
         found, offset = self.place()
@@ -189,7 +205,7 @@ class MemoryPool:
     """Memory is freed as soon as its last array goes, so a pool never holds any."""
 
     def __init__(self, allocator: Any = None) -> None:
-        pass
+        self._limit = 0
 
     def malloc(self, size: int) -> MemoryPointer:
         return alloc(size)
@@ -198,7 +214,11 @@ class MemoryPool:
         pass
 
     def set_limit(self, size: int | None = None, fraction: float | None = None) -> None:
-        """The limit is on what the pool holds."""
+        """It is only remembered."""
+        self._limit = size or int((fraction or 0) * hardware.memory()[1])
+
+    def get_limit(self) -> int:
+        return self._limit
 
     def used_bytes(self) -> int:
         return memory.Memory.bytes_in_use
@@ -211,9 +231,15 @@ class MemoryPool:
     n_free_blocks = free_bytes
 
 
+class PinnedMemoryPointer(bytearray):
+    @property
+    def ptr(self) -> int:
+        return np.frombuffer(self, np.uint8).ctypes.data
+
+
 class PinnedMemoryPool(MemoryPool):
     def malloc(self, size: int) -> Any:
-        return ctypes.create_string_buffer(size)
+        return PinnedMemoryPointer(size)
 
 
 def alloc(size: int) -> MemoryPointer:
@@ -254,14 +280,14 @@ RUNTIME: dict[str, Any] = {
 }
 CUDA: dict[str, Any] = {
     **{kind.__name__: kind for kind in (Device, Event, Stream, MemoryPointer, MemoryPool, UnownedMemory)},
-    "PinnedMemoryPool": PinnedMemoryPool,
+    **{"PinnedMemoryPool": PinnedMemoryPool, "MemoryAsyncPool": MemoryPool, "Memory": lambda size: alloc(size).mem},
     # Where memory comes from changes only speed, since no array of ours lies in another library's.
     **dict.fromkeys(("set_allocator", "set_pinned_memory_allocator"), lambda allocator=None: None),
     "using_allocator": lambda allocator=None: contextlib.nullcontext(),
     **dict.fromkeys(("malloc_managed", "malloc_async"), alloc),
     "OutOfMemoryError": MemoryError,
     "alloc": alloc,
-    "alloc_pinned_memory": ctypes.create_string_buffer,
+    "alloc_pinned_memory": PinnedMemoryPointer,
     "is_available": lambda: True,
     "get_compute_capability": lambda: Device().compute_capability,
     "ExternalStream": lambda ptr, device_id=-1: Stream(null=not ptr),

@@ -22,6 +22,7 @@ from transpile.live.kernel_names import KernelName
 VERSION = "14.0.0"
 """The CuPy whose behavior this follows."""
 _KERNEL_CLASSES = ("RawKernel", "RawModule", "ElementwiseKernel", "ReductionKernel", "fuse", "memoize", "clear_memo")
+_NUMPY = ("fft", "lib.stride_tricks", "linalg", "polynomial", "polynomial.polynomial", "polynomial.polyutils")
 _SCIPY = (
     *("fft", "fftpack", "interpolate", "linalg", "ndimage", "signal", "signal.windows", "special", "stats"),
     *("sparse", "sparse.csgraph", "sparse.linalg", "spatial", "spatial.distance"),
@@ -102,7 +103,9 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
     "cupy.cuda.texture": lambda: texture.TEXTURE,
     "cupy.cuda.driver": lambda: {"CUDADriverError": cuda.CUDARuntimeError},
     # No profiler is listening.
-    "cupy.cuda.nvtx": lambda: dict.fromkeys(("RangePush", "RangePop", "Mark"), lambda *args, **keywords: None),
+    "cupy.cuda.nvtx": lambda: dict.fromkeys(
+        ("RangePush", "RangePushC", "RangePop", "Mark", "MarkC"), lambda *args, **keywords: None
+    ),
     "cupy.cuda.profiler": lambda: dict.fromkeys(("start", "stop"), lambda: None),
     "cupy.random": lambda: import_module("transpile.live.cupy.random").contents(),
     "cupy.testing": lambda: {"__getattr__": numpy_functions.testing},
@@ -125,7 +128,7 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
 def contents(name: str) -> hook.Contents | None:
     if name in _MODULES:
         return _MODULES[name]()
-    if name in ("cupy.linalg", "cupy.fft", "cupy.lib.stride_tricks"):
+    if name.removeprefix("cupy.") in _NUMPY:
         return {"__getattr__": lookup(import_module(name.replace("cupy", "numpy")), name)}
     part = name.removeprefix("cupyx.scipy.")
     if part not in _SCIPY or not importlib.util.find_spec("scipy"):

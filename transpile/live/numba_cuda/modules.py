@@ -169,7 +169,10 @@ _MODULES: dict[str, Callable[[], hook.Contents]] = {
         ("numba.cuda.devicearray", "numba.cuda.cudadrv.devicearray"),
         lambda: _public(devicearray) | {"errmsg_contiguous_buffer": devicearray.errmsg_contiguous_buffer},
     ),
-    "numba.cuda.cudadrv.devices": lambda: driver.API | {"get_context": driver.current_context},
+    **dict.fromkeys(
+        ("numba.cuda.devices", "numba.cuda.cudadrv.devices"),
+        lambda: driver.API | {"get_context": driver.current_context},
+    ),
     "numba.cuda.cudadrv.driver": lambda: _public(driver),
     "numba.cuda.cudadrv.error": lambda: _ERRORS,
     "numba.cuda.libdevice": lambda: _any_kernel_name("numba.cuda.libdevice"),
