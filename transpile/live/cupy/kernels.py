@@ -13,12 +13,14 @@ from transpile.frontends.python.script import libraries, objects
 from transpile.frontends.python.ufunc_parameters import parameters_of
 from transpile.live import generated, session, ufuncs
 from transpile.live.callables import THREADS, Kernel
+from transpile.live.caller import caller
 from transpile.live.cupy.arrays import call, ndarray
 from transpile.live.cupy.cuda import MemoryPointer
 from transpile.live.cupy.numpy_functions import asarray
 from transpile.live.definitions import LiveDefinition, ScriptDefinition
+from transpile.live.pointer_kernels import PointerKernel
 from transpile.live.site import Site
-from transpile.live.texts import PointerKernel, TextModule, caller
+from transpile.live.texts import TextModule
 from transpile.runtimes.arrays import DeviceArray
 
 

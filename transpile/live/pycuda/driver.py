@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from transpile.core.diagnostics import Refused
 from transpile.frontends.python.script import libraries
 from transpile.live import hardware, session
+from transpile.live.caller import caller
+from transpile.live.pointer_kernels import PointerKernel
 from transpile.live.pycuda import memory
 from transpile.live.pycuda.memory import DeviceAllocation, LogicError, memcpy_dtoh, to_device
-from transpile.live.texts import PointerKernel, TextModule, caller
+from transpile.live.texts import TextModule
 from transpile.runtimes.arrays import as_array
 from transpile.runtimes.base import LaunchFailed
 
