@@ -39,7 +39,7 @@ def test_header_names_the_file_and_a_changed_kernel(tmp_path):
     path = write(tmp_path, "__global__ void dot(int* out) { *out = 1; }", name="é.cu")
     port = transpile.port(path, "opencl")
     assert port.source.startswith("// Ported from é.cu to OpenCL")
-    assert "// dot_ (the original's dot)" in port.source
+    assert "//   dot_  dot\n" in port.source
     assert str(tmp_path) not in port.source
     assert [(kernel.name, kernel.entry) for kernel in port.program.kernels] == [("dot", "dot_")]
 
@@ -90,3 +90,37 @@ def test_a_value_from_the_command_line_can_still_be_set(tmp_path):
     source = transpile.port(path, "opencl", defines=["COUNT=3", "fp=float"]).source
     assert "#ifndef COUNT\n#define COUNT 3\n#endif" in source
     assert "__global fp* x" in source
+
+
+def test_a_partial_port_names_the_kernels_that_it_lacks(tmp_path):
+    path = write(tmp_path, "__global__ void k(int* x) { *x = 1; }\n__global__ void timed(int* x) { *x = clock(); }")
+    program = transpile.port(path, "metal", partial=True).program
+    assert "These kernels of the original are missing:\n//   timed: " in program.source
+    assert program.lines[program.source.splitlines().index("    *x = 1;")].line == 1
+
+
+def test_the_authors_forms_survive(tmp_path):
+    source = r"""
+    #define F2(A, i) ((float2*)(A))[i]
+    __global__ void k(float* x, double* y, int n) {
+        __shared__ float tile[2];
+        F2(tile, 0) = F2(x, 0);
+        double sum = y[0];
+        sum *= 3;
+        float w = 1;
+        if (n) {  // why
+            float w = tile[1];
+            x[0] = w + (n * w);
+        }
+    #ifdef LOUD
+        sum = 0;
+    #endif
+        printf("%d\n", n);
+        y[0] = sum + w;
+    }
+    """
+    module = Module(transpile.port(write(tmp_path, source), "metal").program, open_device("metal"), {})
+    x, y, _ = run_kernel(module, "k", 1, 1, (np.array([0, 2], np.float32), np.array([5.0]), 3))
+    assert (x[0], y[0]) == (8, 16)
+    kept = "F2(threadgroup, tile, 0)", "sum *= 3", "{  // why", "w + (n * w)", "#if on LOUD", 'tp_printf("%d\\n", n);'
+    assert [text for text in kept if text not in module.program.source] == []

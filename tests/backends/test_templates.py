@@ -123,7 +123,7 @@ def test_instances_share_a_text_and_keep_their_meaning(tmp_path, to):
     ]:
         assert run_kernel(module, kernel, 1, 1, (np.arange(1, 5, dtype=dtype),))[0][0] == result
     source = module.program.source
-    assert source.count("twice ? 2 * x[i]") == 1
+    assert (source.count("twice ? 2 * x[i]"), source.count("x[0] = -sum")) == (1, 1)
     assert ("(rd, true, x)" if to == "opencl" else "<rd, true>(x)") in source
     assert "dot_alpha" in source
     if to == "opencl":

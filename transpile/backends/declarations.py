@@ -13,7 +13,7 @@ from transpile.backends.statements import FunctionPrinter, aligned
 from transpile.backends.wrapping import INDENT, WIDTH, flat
 from transpile.core.diagnostics import Span
 from transpile.ir.constants import file_constants, types_of, value_of
-from transpile.ir.graph import structs_in_order, structs_seen_by_host
+from transpile.ir.graph import prune, structs_in_order, structs_seen_by_host
 from transpile.ir.places import innermost
 from transpile.rulebook.target_tables import is_predefined
 
@@ -31,14 +31,16 @@ class DeclarationPrinter:
         self._tables = tuple(entry for entry in module.variables if entry.variable.name in used)
         # A prototype may name a constant too, as an array's length.
         heads = (replace(function, body=()) for function in module.functions if function.support)
-        self._early = file_constants(replace(module, functions=(*heads, *own), variables=self._tables))
+        early = prune(replace(module, functions=(*heads, *own), variables=self._tables), [f.name for f in own])
+        self._early, self._early_structs = file_constants(early), set(early.structs_by_name())
+        self._struct_lines = list(self._structs())
 
     def early_sections(self) -> list[str]:
         """The paragraphs before the user's code, in an order in which each needs only those before it."""
         sections = [
             self._constants(self._early, self.expressions.macros.definitions.values()),
             self._typedefs(),
-            *self._structs(),
+            *(lines for name, lines in self._struct_lines if name in self._early_structs),
             *map(self._variable, self._tables),
         ]
         return [_text(lines) for lines in sections if lines]
@@ -49,9 +51,10 @@ class DeclarationPrinter:
     def late_sections(self) -> list[str]:
         """What only the support code needs."""
         constants = {name: value for name, value in file_constants(self.module).items() if name not in self._early}
+        structs = (lines for name, lines in self._struct_lines if name not in self._early_structs)
         early = {entry.variable.name for entry in self._tables}
         tables = (self._variable(entry) for entry in self.module.variables if entry.variable.name not in early)
-        return [_text(lines) for lines in (self._constants(constants), *tables) if lines]
+        return [_text(lines) for lines in (self._constants(constants), *structs, *tables) if lines]
 
     def scalars(self) -> set[ir.Scalar]:
         parts = (type_.element if isinstance(type_, ir.Vector) else type_ for type_ in self.types)
@@ -105,7 +108,7 @@ class DeclarationPrinter:
             for name, type_ in named.items()
         ]
 
-    def _structs(self) -> Iterator[list[str]]:
+    def _structs(self) -> Iterator[tuple[str, list[str]]]:
         aliasing, checked = dict(self._aliasing_typedefs()), structs_seen_by_host(self.module)
         known: set[str] = set()
 
@@ -113,7 +116,7 @@ class DeclarationPrinter:
             known.add(name)
             return [aliasing[ir.Struct(name)]] if ir.Struct(name) in aliasing else []
 
-        for struct in structs_in_order(self.module):
+        for struct in sorted(structs_in_order(self.module), key=lambda each: each.name not in self._early_structs):
             lines: list[str] = []
             for part in (inner for field in struct.fields for inner in ir.walk_type(field.type)):
                 if isinstance(part, ir.Struct) and part.name not in known:
@@ -124,7 +127,7 @@ class DeclarationPrinter:
             if struct.name in checked and self._could_differ(struct):
                 size = ir.layout_of(ir.Struct(struct.name), self.structs).size
                 lines.append(self.dialect.size_check(struct.name, size))
-            yield lines
+            yield struct.name, lines
 
     def _could_differ(self, struct: ir.StructDef) -> bool:
         """Every compiler lays out plain numbers as CUDA does."""

@@ -56,6 +56,7 @@ _CLEAR = {
     **dict.fromkeys((Level.EQUALITY, Level.RELATION), Level.SUM),
 }
 _OVERLOADS = frozenset(f"operator{op.value}" for op in (*ir.Op, *ir.UnaryOp))
+_UPDATES = frozenset(f"operator{sign}=" for sign in "+-*/")
 
 
 class Code(NamedTuple):
@@ -203,6 +204,9 @@ class ExpressionPrinter:
             case ir.Construct(_, type_):
                 build = self.dialect.vector if isinstance(type_, ir.Vector) else self.dialect.aggregate
                 return Code(build(self.declare(type_), self._items(expr)))
+            case ir.Native(name, (ir.Call(_, (target, value)),)) if name in _UPDATES:
+                sign = name.removeprefix("operator")
+                return Code(f"{self.code(target).text} {sign}{RELUCTANT}{self.exact(value)}", Level.ASSIGN)
             case ir.Call(name, args) | ir.Native(name, args) if args and name in _OVERLOADS:
                 return self._overloaded(name.removeprefix("operator"), args)
             case ir.Call(name, args):

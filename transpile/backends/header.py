@@ -4,11 +4,11 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import filterfalse, groupby
+from itertools import filterfalse
 from pathlib import PurePath
 
 from transpile import ir
-from transpile.backends.comments import paragraph
+from transpile.backends.comments import comment_lines, paragraph
 from transpile.backends.dialect import Dialect
 from transpile.backends.literals import float_digits
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Span
@@ -19,7 +19,7 @@ from transpile.options import TargetName
 _TITLES: dict[TargetName, str] = {"opencl": "OpenCL C 1.2", "metal": "Metal 3.2", "cuda": "CUDA", "hip": "HIP"}
 _VARIABLES = "Each __constant__ or __device__ variable is now a buffer, which the host keeps between launches:"
 _INDENT = "  "
-_SHORT = 16
+_SHORT, _WIDEST_COLUMN = 16, 56
 
 
 def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialect) -> list[str]:
@@ -34,15 +34,15 @@ def header_lines(module: ir.Module, kernels: tuple[Kernel, ...], dialect: Dialec
     described = [(k, _kernel_lines(k, function, dialect)) for k, function in zip(kernels, module.kernels, strict=True)]
     if any(kernel.bindings for kernel in kernels):
         lines += paragraph(dialect.binding + (", except as listed below." if any(t for _, t in described) else "."))
-    if not TARGETS[dialect.target].bool_parameters and any(
-        p.type.kind == "bool" for k in kernels for p in k.parameters
-    ):
+    takes_bools = any(parameter.type.kind == "bool" for kernel in kernels for parameter in kernel.parameters)
+    if takes_bools and not TARGETS[dialect.target].bool_parameters:
         lines += paragraph("A bool argument is passed as a uchar.")
-    notable = ((kernel, text) for kernel, text in described if text or kernel.entry != kernel.name)
-    for description, alike in groupby(notable, lambda pair: pair[1]):
-        titles = [paragraph(_title(kernel)) for kernel, _ in alike]
-        shared = paragraph("Each of these has:") if description and len(titles) > 1 else []
-        lines += ["//", *(line for title in titles for line in title), *shared, *description]
+    lines += _new_names([kernel for kernel in kernels if kernel.entry != kernel.name])
+    alike = defaultdict(list)
+    for kernel, text in described:
+        alike[tuple(text)].append(kernel.entry)
+    for description, entries in alike.items():
+        lines += ["//", *paragraph(", ".join(entries)), *description] if description else []
     bound = {name for kernel in kernels for name in kernel.variables}
     if variables := [variable for variable in module.host_variables if variable.name in bound]:
         lines += ["//", *paragraph(_VARIABLES)]
@@ -69,8 +69,12 @@ def _place(span: Span) -> str:
     return f" at {PurePath(span.file).name}:{span.line}" if span.line else ""
 
 
-def _title(kernel: Kernel) -> str:
-    return kernel.entry if kernel.entry == kernel.name else f"{kernel.entry} (the original's {kernel.name})"
+def _new_names(kernels: list[Kernel]) -> list[str]:
+    if not kernels:
+        return []
+    width = min(max(len(kernel.entry) for kernel in kernels), _WIDEST_COLUMN)
+    rows = (f"{_INDENT}{kernel.entry.ljust(width)}  {kernel.name}" for kernel in kernels)
+    return ["//", *comment_lines("\n".join(("Kernel names in this file, and in the original:", *rows)))]
 
 
 def _kernel_lines(kernel: Kernel, function: ir.Function, dialect: Dialect) -> list[str]:

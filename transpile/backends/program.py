@@ -47,7 +47,9 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
     support_lines = [*_sections(rest, *late), *_functions(ours, guarded)]
     if dialect.sharing and has_instances(module):
         before = "\n".join([first, *early])
-        sharer = SHARERS[dialect.sharing](module, printer, before, "\n".join([before, code, as_text(support_lines)]))
+        # A variable of the support code hides a function of the user's harmlessly, unless that code calls it.
+        shared_names = as_text(support_lines) if _support_calls_user(module) else ""
+        sharer = SHARERS[dialect.sharing](module, printer, before, "\n".join([before, code, *late, shared_names]))
         own, early = list(sharer.share(own)), list(map(sharer.renamed, early))
         support_lines = [line._replace(text=sharer.renamed(line.text)) for line in support_lines]
     comments = map("\n".join, (header_lines(module, kernels, dialect), comment_lines(module.comment)))

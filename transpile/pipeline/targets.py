@@ -19,6 +19,7 @@ from transpile.ir.validate import validate
 from transpile.options import TargetName
 from transpile.passes.accessors import fold_accessors
 from transpile.passes.apply_rules import apply_rules
+from transpile.passes.compound_assignments import restore_compound_assignments
 from transpile.passes.constness import loosen_const
 from transpile.passes.context import Context, Pass
 from transpile.passes.contraction import keep_products_apart
@@ -149,6 +150,7 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         pack_parameters,  # once every parameter is there
         let_buffers_overlap,  # those that were not packed
         *_FINISH,
+        restore_compound_assignments,
     ),
     "cuda": _FOR_CUDA,
     "hip": _FOR_CUDA,

@@ -18,7 +18,7 @@ from transpile.backends.wrapping import CLOSE, INDENT, OPEN, SPACE, listed
 from transpile.ir.build import promoted
 from transpile.ir.graph import reachable
 
-_LEAST_SAVED = 40
+_LEAST_SAVED = 30
 """A macro is harder to read than a function, so it must save this many lines."""
 _MOST_PARAMETERS = 8
 _SHORT_KERNEL = 12

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Sequence
 from itertools import count
+from operator import eq
 from typing import TYPE_CHECKING
 
 from transpile import ir
@@ -26,6 +27,7 @@ from transpile.backends.sharing.tokens import (
 from transpile.backends.statements import Printed
 from transpile.backends.wrapping import INDENT
 from transpile.ir.constants import as_literal, value_of
+from transpile.ir.places import declared_variables
 
 if TYPE_CHECKING:
     from transpile.backends.sharing.sharer import Sharer
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
 _CONSTANT = re.compile(rf"{INDENT}(?:const(?:expr)? (\w+)|enum \{{) (\w+) = (-?\w+)(?: \}})?;({REMARK}.*)?")
 _NUMBER = re.compile(r"(?P<digits>\d+(?P<fraction>\.\d*)?)(?P<suffix>f|u|L|UL|)")
 _INTEGERS = {"": "int", "u": "uint", "L": "long", "UL": "ulong"}
+_SOFT_ZERO = {"F64_0_0": "0.0", "F64_0": "0.0"}
+"""The one software double that a cast can make, since its bits are 0 too."""
 _ALIASING = "_may_alias"
 
 
@@ -45,6 +49,9 @@ class Unifier:
         self._taken = sharer.early_words.union(*(WORD.findall(text.partition("//")[0]) for text in texts))
         self.parameters: list[Parameter] = []
         self._aliasing: dict[str, str] = {}
+        self._variables = [set(declared_variables(function)) for function in self._functions]
+        self._columns: set[Column] = set()
+        self._renamed: dict[Column, str] = {}
         self._bodies = [list(member.body) for member in members]
         self._visible = [{**sharer.constants, **_constants_of(function)} for function in self._functions]
         if takes_constants:
@@ -89,8 +96,12 @@ class Unifier:
         if len(set(map(len, tokens))) > 1:
             raise Differ
         columns = list(zip(*tokens, strict=True))
+        self._columns.update(columns)
         common = map(self._common, [("",), *columns], columns, [*columns[1:], ("",)])
-        return self._sharer.spelled(TOKEN.sub(lambda _: next(common), texts[0])).split("\n")
+        text = TOKEN.sub(lambda _: next(common), texts[0])
+        if any(other != column and any(map(eq, other, column)) for column in self._renamed for other in self._columns):
+            raise Differ  # A variable must get its new name everywhere.
+        return self._sharer.spelled(text).split("\n")
 
     def _common(self, before: Column, column: Column, after: Column) -> str:
         sharer = self._sharer
@@ -104,7 +115,9 @@ class Unifier:
             raise Differ
         if len(pointers := list(filter(None, map(POINTER.fullmatch, column)))) == len(column):
             return self._pointer(*(tuple(pointer[part] for pointer in pointers) for part in (1, 2, 3)))
-        if len(numbers := list(filter(None, map(_NUMBER.fullmatch, column)))) == len(column):
+        if len(numbers := [it for word in column if (it := _NUMBER.fullmatch(_SOFT_ZERO.get(word, word)))]) == len(
+            column
+        ):
             return self._number(numbers)
         return self._word(column)
 
@@ -113,6 +126,8 @@ class Unifier:
             return column[0]
         if self._sharer.types.issuperset(column):
             return self._named(TYPE, column, self._authors_name(column))
+        if all(word in variables for word, variables in zip(column, self._variables, strict=True)):
+            return self._variable(column)
         if self._sharer.has_text_parameters and all(word.isidentifier() for word in column):
             return self._named(TEXT, column, _shared_words(column))
         if not all(word.endswith(_ALIASING) for word in column):
@@ -123,6 +138,14 @@ class Unifier:
             raise Differ
         self._aliasing[alias] = f"{INDENT}typedef {type_} __attribute__((may_alias)) {alias};"
         return alias
+
+    def _variable(self, column: Column) -> str:
+        """Such as the buffers for `table<float>` and `table<int>`. A macro's body cannot rename them."""
+        if self._sharer.has_text_parameters:
+            return self._named(TEXT, column, _shared_words(column))
+        if column not in self._renamed:
+            self._renamed[column] = self._fresh(_shared_words(column))
+        return self._renamed[column]
 
     def _pointer(self, spaces: Column, qualifiers: Column, pointees: Column) -> str:
         if len(set(spaces)) == len(set(qualifiers)) == 1:
@@ -137,7 +160,7 @@ class Unifier:
         value, *others = {float(number["digits"]) for number in numbers}
         if others or value >= 2**24 or struct.unpack("f", struct.pack("f", value)) != (value,):
             raise Differ
-        floats = {"f": "float", "": "double"}
+        floats = {"f": "float", "": self._sharer.printer.dialect.scalar(ir.F64).name}
         types = tuple((floats if number["fraction"] else _INTEGERS).get(number["suffix"], "") for number in numbers)
         return f"({self._word(types)}){int(value) if value.is_integer() else f'{value}f'}"
 
@@ -182,10 +205,13 @@ class Unifier:
     def _named(self, kind: str, column: Column, stem: str) -> str:
         if found := next((each for each in self.parameters if (each.kind, each.arguments) == (kind, column)), None):
             return found.name
+        self.parameters.append(Parameter(kind, self._fresh(stem), column))
+        return self.parameters[-1].name
+
+    def _fresh(self, stem: str) -> str:
         stem = stem if stem.isascii() and stem.isidentifier() and stem not in self._sharer.reserved.everywhere else "X"
         name = next(name for n in count(1) if (name := stem + str(n) * (n > 1)) not in self._taken)
         self._taken.add(name)
-        self.parameters.append(Parameter(kind, name, column))
         return name
 
 

@@ -9,6 +9,7 @@ from transpile.options import TargetName
 from transpile.rulebook.target_tables import scalar_spelling
 
 _LONGEST_WORDS = 48
+_WORDS: dict[ir.Type, str] = {ir.F16: "half", ir.BF16: "bfloat16", ir.F64: "double"}
 
 Column = list[str]
 """A word for each function."""
@@ -18,11 +19,11 @@ def telling_names(module: ir.Module, target: TargetName) -> dict[str, str]:
     """Kernels are left out: hosts use their names, which must not change when another instance is added."""
     families = defaultdict(list)
     for function in module.functions:
-        if function.family and not function.entry and spelling(function.name).startswith(function.family.instance):
-            families[function.support, function.family.name].append(function)
+        if not function.entry:
+            families[function.support, _stem_and_ending(function)[0]].append(function)
     names = {}
     for (_, stem), functions in families.items():
-        endings = [spelling(f.name).removeprefix(f.family.instance).lstrip("_") for f in functions if f.family]
+        endings = [_stem_and_ending(function)[1] for function in functions]
         chosen = [endings]
         for column in _columns(functions, target) if len(functions) > 1 else ():
             if len(set(zip(column, *chosen, strict=True))) > len(set(zip(*chosen, strict=True))):
@@ -33,6 +34,14 @@ def telling_names(module: ir.Module, target: TargetName) -> dict[str, str]:
     return names
 
 
+def _stem_and_ending(function: ir.Function) -> tuple[str, str]:
+    """The ending is what passes have added, such as an address space."""
+    name, family = spelling(function.name), function.family
+    if family and name.startswith(family.instance):
+        return family.name, name.removeprefix(family.instance).lstrip("_")
+    return name, ""
+
+
 def _columns(functions: Sequence[ir.Function], target: TargetName) -> Iterator[Column]:
     """What could tell them apart, the most telling first."""
     parameters = [[spelling(param.name) for param in function.params] for function in functions]
@@ -40,7 +49,7 @@ def _columns(functions: Sequence[ir.Function], target: TargetName) -> Iterator[C
     extra = [next((name for name in own if name not in shortest), "") for own in parameters]
     if len({function.span for function in functions if not function.support}) > 1:
         yield [name if len(own) > len(shortest) else "" for name, own in zip(extra, parameters, strict=True)]
-    arguments = [function.family.arguments for function in functions if function.family]
+    arguments = [function.family.arguments if function.family else () for function in functions]
     types = [[_word(type_, target) for type_ in (*(p.type for p in f.params), f.returns)] for f in functions]
     # An overload that is no template has no arguments, so the types of all are tried first.
     for rows in (arguments, types) if all(arguments) else (types, arguments):
@@ -56,6 +65,6 @@ def _word(type_: ir.Type, target: TargetName) -> str:
             return spelling(name)
         case ir.Vector(element, count):
             return f"{_word(element, target)}{count}"
-        case ir.NativeType():
-            return "double"
-    return {ir.F16: "half", ir.BF16: "bfloat16"}.get(type_) or scalar_spelling(type_, target).name.replace(" ", "_")
+        case ir.NativeType(name):
+            return name
+    return _WORDS.get(type_) or scalar_spelling(type_, target).name.replace(" ", "_")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from transpile import ir
@@ -18,7 +18,7 @@ _NAMED = ir.Local | ir.Variable | ir.Global | ir.Constant | ir.Member | ir.Label
 
 
 def name_everything(module: ir.Module, target: Target, support: str) -> ir.Module:
-    """Ensures: each name is legal, means what it meant, and hides no other that is visible where it is declared."""
+    """Ensures: each name is legal, means what it meant, and hides no other that its scope uses."""
     return _Namer(module, target, support).renamed()
 
 
@@ -100,29 +100,39 @@ class _Namer:
         variables: dict[str, str] = {}
         constants: dict[str, str] = {}
 
-        def visit(node: ir.Node, opened: list[str]) -> None:
-            """`opened` gathers the names that go out of sight at the end of the innermost scope."""
+        def can_hide(declaration: ir.Node, opened: list[str], code: Sequence[ir.Node]) -> bool:
+            """Whether the author's variable can shadow another, as it did in the source."""
+            if not isinstance(declaration, ir.Declare) or not declaration.span.file or function.support:
+                return False
+            name = spelling(declaration.variable.name)
+            if name not in scope.taken or name in opened or name in constants.values():
+                return False
+            return all(variables.get(node.name) != name for node in ir.find(ir.Local, *code))
+
+        def visit(node: ir.Node, opened: list[str], code: Sequence[ir.Node]) -> None:
+            """`code` is the innermost scope's, and `opened` gathers the names that it declares."""
             match node:
                 case ir.Variable(name) | ir.Declare(ir.Variable(name)) | ir.DeclareConstant(ir.Constant(name)):
                     names = constants if isinstance(node, ir.DeclareConstant) else variables
-                    names[name] = names.get(name) or scope.issue(name)
+                    if name not in names:
+                        names[name] = spelling(name) if can_hide(node, opened, code) else scope.issue(name)
                     scope.taken.add(names[name])
                     opened.append(names[name])
                 case ir.If(_, first, second) | ir.CompileTimeIf(_, first, second):
                     enter(first)
                     enter(second)
-                case ir.For(init, _, _, body):
-                    enter((*init, *body))
+                case ir.For(init, condition, step, body):
+                    enter((*init, *filter(None, (condition, step)), *body))
                 case ir.Block(body) | ir.While(_, body) | ir.DoWhile(body):
                     enter(body)
                 case ir.Switch(_, cases):
-                    enter(statement for case in cases for statement in case.body)
+                    enter([statement for case in cases for statement in case.body])
 
-        def enter(body: Iterable[ir.Node]) -> None:
-            opened: list[str] = []
-            for node in body:
-                visit(node, opened)
-            scope.taken.difference_update(opened)
+        def enter(code: Sequence[ir.Node]) -> None:
+            opened, outer = list[str](), set(scope.taken)
+            for node in code:
+                visit(node, opened, code)
+            scope.taken = outer
 
         enter((*function.params, *function.body))
         labels = [node.name for node in ir.find(ir.Label, function)]

@@ -4,15 +4,17 @@ import re
 from bisect import bisect_left
 from collections.abc import Container
 from itertools import islice, takewhile
-from textwrap import dedent
+from textwrap import dedent, fill
 
 from transpile import ir
 from transpile.frontends.cuda.clang.text import SourceFile, Token
 from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node
-from transpile.frontends.cuda.clang.unit import Unit
+from transpile.frontends.cuda.clang.unit import Extent, Unit
+from transpile.frontends.cuda.lowering.switches import resolved_switches
 
 BLANK_LINE = ir.Comment("")
 
+_WIDTH = 120
 _FEW_WORDS = 40
 """The comments on the lines of one statement are joined if they have no more letters than this."""
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
@@ -30,6 +32,8 @@ _LEADING_STAR = re.compile(r"^[ \t]*\*(?!\S)", re.MULTILINE)
 class Comments:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
+        self.bodies: set[Extent] = set()
+        """Of the functions that have been read."""
         self._by_file: dict[SourceFile, list[Token]] = {}
         self._opening = list(takewhile(lambda token: token.kind == "comment", unit.main.tokens))
         self._file_comment = self._opening
@@ -43,7 +47,11 @@ class Comments:
         if len(runs) > 1 and _heads_includes(main, runs[-1]):
             runs.pop()
         runs += (run for credits in self._credits.values() for run in credits)
-        return "\n\n".join(dict.fromkeys(filter(None, map(_words, runs))))
+        paragraphs = list(dict.fromkeys(filter(None, map(_words, runs))))
+        if switches := ", ".join(resolved_switches(self._unit, self.bodies)):
+            note = f"Only the chosen branch of each #if on {switches} is here. For another, port again with -D."
+            paragraphs.append(fill(note, _WIDTH, initial_indent="// ", subsequent_indent="// "))
+        return "\n\n".join(paragraphs)
 
     def of(self, declaration: Node) -> str:
         """The comments above a declaration.
@@ -159,7 +167,8 @@ class Reader:
 
     def __init__(self, comments: Comments, body: Node) -> None:
         self._comments, self._unit = comments, body.tree.unit
-        self._file, self._offset, _ = self._unit.extent(body.cursor)
+        self._file, self._offset, _ = extent = self._unit.extent(body.cursor)
+        comments.bodies.add(extent)
 
     def before(self, statement: Node) -> list[ir.Comment]:
         file, start = self._unit.position(statement.location)

@@ -17,7 +17,7 @@ from transpile.ir.constants import converted, value_of
 from transpile.ir.places import has_effects
 
 CASES = (Kind.CASE_STMT, Kind.DEFAULT_STMT)
-_SHORT_IN_LINES, _SHORT_IN_NODES = 10, 120
+_SHORT_IN_LINES, _SHORT_IN_NODES = 12, 200
 _MATH = re.compile(r"(f?(abs|min|max)|fma|r?sqrt|exp|log|tanh)f?")
 _PLAIN_STATEMENTS = (Kind.IF_STMT, Kind.COMPOUND_STMT, Kind.DECL_STMT, Kind.FOR_STMT, Kind.NULL_STMT)
 _REFERENCES = (Kind.TYPE_REF, Kind.NAMESPACE_REF)
@@ -37,19 +37,28 @@ def stays_whole(frame: Frame, statement: Node, condition: ir.Expr) -> bool:
     file, start, end = function.tree.unit.extent(statement.cursor)
     if file.line_of(end) - file.line_of(start) > _SHORT_IN_LINES:
         return False
-    nodes = list(islice(statement.walk(), _SHORT_IN_NODES + 1))
-    return len(nodes) <= _SHORT_IN_NODES and all(_only_computes(function, node) for node in nodes)
+    return _only_computes(function, statement, in_callee=False)
 
 
-def _only_computes(function: Node, node: Node) -> bool:
+def _only_computes(function: Node, code: Node, *, in_callee: bool) -> bool:
+    nodes = list(islice(code.walk(), _SHORT_IN_NODES + 1))
+    return len(nodes) <= _SHORT_IN_NODES and all(_is_plain(function, node, in_callee=in_callee) for node in nodes)
+
+
+def _is_plain(function: Node, node: Node, *, in_callee: bool) -> bool:
     if node.kind is Kind.CALL_EXPR:
         if node.name == "__syncthreads":  # Threads that return before a barrier would be masked for its sake.
             return "return" not in function.tree.unit.text(function.cursor)
-        return bool(_MATH.fullmatch(node.name) and node.referenced and node.referenced.is_ours)
+        if not (callee := node.referenced) or callee.is_ours:
+            return bool(callee and _MATH.fullmatch(node.name))
+        body = callee.body if callee.kind is Kind.FUNCTION_DECL and not (callee.template or in_callee) else None
+        return body is not None and _only_computes(function, body, in_callee=True)
+    if node.kind is Kind.RETURN_STMT:
+        return in_callee
     if node.kind is Kind.VAR_DECL or (node.kind is Kind.BINARY_OPERATOR and node.operator == "="):
         return node.type.plain.kind is not TypeKind.POINTER and not node.type.is_array and not node.type.is_reference
     if node.is_expression and node.type.plain.kind is TypeKind.DOUBLE:
-        return any("double" in parameter.type.plain.spelling for parameter in function.arguments)
+        return "double" in function.printed()
     return node.kind in _PLAIN_STATEMENTS or node.is_expression or node.kind in _REFERENCES
 
 
