@@ -166,7 +166,7 @@ class Binary(Expression):
     left: "Expr"
     right: "Expr"
     type: Type
-    parenthesized: bool = field(default=False, compare=False, repr=False, kw_only=True)
+    parenthesized: bool = field(default=False, compare=False, repr=False)
     """The user wrote parentheses around it, which the port keeps where it is an operand."""
 
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
 
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic
@@ -98,7 +97,7 @@ def _without_shared(statement: ir.Stmt, declared: Mapping[str, ir.Declare]) -> t
 
     def take(body: ir.Body) -> ir.Body:
         kept: list[ir.Stmt] = []
-        for before, each in pairwise((None, *body)):
+        for before, each in zip((None, *body), body, strict=False):
             if isinstance(each, ir.Declare) and _is_shared(each):
                 lifted.extend([kept.pop()] if kept and _is_heading(kept[-1]) else [])
                 lifted.append(declared[each.variable.name])
