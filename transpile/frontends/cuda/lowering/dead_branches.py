@@ -47,8 +47,8 @@ def _only_computes(function: Node, code: Node, *, in_callee: bool) -> bool:
 
 def _is_plain(function: Node, node: Node, *, in_callee: bool) -> bool:
     if node.kind is Kind.CALL_EXPR:
-        if node.name == "__syncthreads":  # Threads that return before a barrier would be masked for its sake.
-            return "return" not in function.tree.unit.text(function.cursor)
+        if node.name == "__syncthreads":
+            return not in_callee and not _is_first_after_return(function, node)
         if not (callee := node.referenced) or callee.is_ours:
             return bool(callee and _MATH.fullmatch(node.name))
         body = callee.body if callee.kind is Kind.FUNCTION_DECL and not (callee.template or in_callee) else None
@@ -60,6 +60,13 @@ def _is_plain(function: Node, node: Node, *, in_callee: bool) -> bool:
     if node.is_expression and node.type.plain.kind is TypeKind.DOUBLE:
         return "double" in function.printed()
     return node.kind in _PLAIN_STATEMENTS or node.is_expression or node.kind in _REFERENCES
+
+
+def _is_first_after_return(function: Node, barrier: Node) -> bool:
+    """Threads that return would then be masked for this barrier's sake alone."""
+    file, start, _ = function.tree.unit.extent(function.cursor)
+    _, returns, since = file.text(start, function.tree.unit.extent(barrier.cursor).start).rpartition("return")
+    return bool(returns) and barrier.name not in since
 
 
 def live_cases(frame: Frame, value: ir.Expr, children: list[Node]) -> list[Node] | None:
