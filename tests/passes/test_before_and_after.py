@@ -187,7 +187,7 @@ case(
     """,
     """
     kernel k(p: ptr<i32>) -> void:
-      // All threads run this in step, so that each reaches every barrier. Flags say which of them take part.
+      // Every thread must reach each barrier and warp operation, so flags replace the returns and branches around them.
       let active: bool = 1:bool
       if (convert:bool threadIdx.x):
         (assign:bool active 0:bool)
