@@ -40,6 +40,10 @@ class Compiler:
 
     def compile(self, program: Program, options: Sequence[str], gpu: int = 0) -> CodeObject:
         """Unless the options name an architecture, it is that of this GPU."""
+        return self.compile_each(program, [options], gpu)[0]
+
+    def compile_each(self, program: Program, variants: Sequence[Sequence[str]], gpu: int = 0) -> list[CodeObject]:
+        """With each list of options, in one process."""
         text, flags = with_prelude(program.source)
         names = [*map(address_of, program.kernels), *(f"&{variable.name}" for variable in program.variables)]
         # hiprtc cannot read a cast that selects an overload.
@@ -47,9 +51,9 @@ class Compiler:
             if not name.startswith("&"):
                 text += f"constexpr auto& transpile_overload_{number} = *{name};\n"
                 names[number] = f"&transpile_overload_{number}"
-        flags = [*program.build_options, "-O3", "-w", *flags, *options]
-        request = pickle.dumps((str(self.library), text, flags, names, gpu))
-        command = [sys.executable, "-I", str(Path(__file__).with_name("hiprtc.py"))]
+        flags = [*program.build_options, "-O3", "-w", *flags]
+        request = pickle.dumps([(str(self.library), text, [*flags, *options], names, gpu) for options in variants])
+        command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("hiprtc.py"))]
         title = f"hiprtc {self.version}"
         try:
             done = subprocess.run(command, input=request, capture_output=True, timeout=_TIMEOUT, check=True)
@@ -57,12 +61,14 @@ class Compiler:
             raise build_failed(
                 program, title, (failure.stderr or b"it took too long").decode(errors="replace")
             ) from None
-        code, log, symbols = pickle.loads(done.stdout)
-        if code is None:
-            raise build_failed(program, title, log or done.stderr.decode(errors="replace"))
-        kernels = dict(zip((kernel.name for kernel in program.kernels), symbols, strict=False))
-        variables = dict(zip((variable.name for variable in program.variables), symbols[len(kernels) :], strict=True))
-        return CodeObject(code, kernels, variables)
+        objects = []
+        for code, log, symbols in pickle.loads(done.stdout):
+            if code is None:
+                raise build_failed(program, title, log or done.stderr.decode(errors="replace"))
+            kernels = dict(zip((kernel.name for kernel in program.kernels), symbols, strict=False))
+            variables = dict(zip((each.name for each in program.variables), symbols[len(kernels) :], strict=True))
+            objects.append(CodeObject(code, kernels, variables))
+        return objects
 
 
 def with_prelude(source: str) -> tuple[str, list[str]]:
@@ -80,8 +86,7 @@ def compile_for_real(program: Program, architectures: Sequence[str] = ARCHITECTU
     stamp = cache.tool_stamp("transpile/runtimes/hip", "templates")
     key = cache.digest("hiprtc", stamp, program.source, repr((compiler, architectures, program.build_options, names)))
     if program.includes_own_files or cache.get(key) is None:
-        for architecture in architectures:
-            compiler.compile(program, [f"--offload-arch={architecture}"])
+        compiler.compile_each(program, [[f"--offload-arch={architecture}"] for architecture in architectures])
         cache.put(key, b"accepted")
     return f"hiprtc {compiler.version} for {' and '.join(architectures)}"
 

@@ -1,7 +1,7 @@
 """Calls hiprtc. Run as a script, since its LLVM must not share a process with libclang's or an OpenCL driver's.
 
-It reads a pickled `(library, text, options, name expressions, GPU)`
-and writes `(code object or None, log, lowered names)`.
+It reads a pickled list of `(library, text, options, name expressions, GPU)`,
+and writes one of `(code object or None, log, lowered names)`.
 """
 
 import ctypes
@@ -41,4 +41,4 @@ def compile_text(
 
 
 if __name__ == "__main__":
-    pickle.dump(compile_text(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    pickle.dump([compile_text(*request) for request in pickle.load(sys.stdin.buffer)], sys.stdout.buffer)
