@@ -25,6 +25,9 @@ _Choice = Callable[[str, ir.Node], bool]
 """Whether a place in the named function is one of those to order."""
 
 _SYNC = ir.Evaluate(ir.Builtin("__syncwarp", (operations.converged(),), ir.VOID))
+_REMARK = ir.Comment(
+    "The original relies on a warp's lanes running in lockstep. Warp barriers were added to ensure it."
+)
 _BARRIERS = (_SYNC, ir.Evaluate(ir.Builtin("__syncwarp", (operations.FULL_MASK,), ir.VOID)), operations.BARRIER)
 
 
@@ -151,7 +154,9 @@ def _ordered(function: ir.Function, is_chosen: Callable[[ir.Node], bool]) -> ir.
         return (*before, _SYNC, store, _SYNC)
 
     ordered = ir.rewrite_statements(ir.map_children(function, order), lambda each: ir.map_bodies(each, _merged))
-    return replace(ordered, body=_merged(ordered.body))
+    body = _merged(ordered.body)
+    is_first_time = _REMARK not in body and body != function.body
+    return replace(ordered, body=(_REMARK, *body) if is_first_time else body)
 
 
 def _merged(body: ir.Body) -> ir.Body:

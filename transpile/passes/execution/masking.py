@@ -23,7 +23,9 @@ from transpile.passes.execution.trip_counts import same_trip_count
 from transpile.passes.execution.uniformity import Uniformity, Varying, is_positive
 from transpile.passes.gotos import structure_function
 
-REMARK = "All threads run this in step, so that each reaches every barrier. Flags say which of them take part."
+REMARK = (
+    "Every thread must reach each barrier and warp operation, so flags replace the returns and branches around them."
+)
 BLANK = ir.Comment("")
 _EXIT = ir.Evaluate(ir.Native("TP_EXIT", (), ir.VOID, "warp_exit", pure=False))
 """A real `return` where warps are native. Their other lanes would wait for one that stayed for a barrier."""
