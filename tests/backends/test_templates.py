@@ -31,7 +31,9 @@ template __global__ void reduce<float, 4>(const float*, float*);
 template __global__ void reduce<int, 4>(const int*, float*);
 template __global__ void reduce<int, 8>(const int*, float*);
 
-template <bool Negate> __global__ void chosen(float* y) { if (Negate) *y = -*y; else *y = width((short)3) + width(4); }
+template <bool Negate> __global__ void chosen(float* y) {
+    if constexpr (Negate) *y = -*y; else *y = width((short)3) + width(4);
+}
 template __global__ void chosen<true>(float*);
 template __global__ void chosen<false>(float*);
 """

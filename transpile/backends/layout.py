@@ -56,15 +56,18 @@ def _with_joined_parameters(lines: list[Line]) -> Iterator[Line]:
 
 
 def _wrapped(line: Line, following: Line) -> list[Line]:
-    """A remark that would run off the page goes above its statement."""
+    """A remark that would run off the page goes above its statement, or into the body that it opens."""
     if line.text.isprintable():
         return [line]
     code, mark, remark = line.text.partition(REMARK)
     bare = code.lstrip()
     indent = code[: len(code) - len(bare)]
     *parts, last = wrap(bare, indent)
-    if mark and last.endswith(";") and len(last) + 2 + len(remark) > WIDTH and not following.text.startswith(REMARK):
-        return [Line(part, line.span) for part in (indent + remark, *parts, last)]
+    if mark and len(last) + 2 + len(remark) > WIDTH and not following.text.startswith(REMARK):
+        if last.endswith(";"):
+            return [Line(part, line.span) for part in (indent + remark, *parts, last)]
+        if last.endswith("{"):
+            return [Line(part, line.span) for part in (*parts, last, indent + INDENT + remark)]
     return [Line(part, line.span) for part in (*parts, last + mark + remark)]
 
 
@@ -76,7 +79,8 @@ def _aligned(run: list[Line]) -> Iterator[Line]:
         rows = [*groups[-1], (code, remark, span)] if groups else []
         widths = [len(code) for code, _, _ in rows if code.strip()]
         fits = widths and max(widths) + 2 + max(len(remark) for _, remark, _ in rows) <= WIDTH
-        if rows and (not code.strip() or (fits and max(widths) - min(widths) <= _WIDEST_GAP)):
+        is_brace = code.strip() == "}"
+        if rows and (not code.strip() or (fits and not is_brace and max(widths) - min(widths) <= _WIDEST_GAP)):
             groups[-1] = rows
         else:
             groups.append([(code, remark, span)])

@@ -15,7 +15,7 @@ OPEN, CLOSE, SPACE, RELUCTANT = "\x01", "\x02", "\x03", "\x04"
 _MARKS = re.compile(f"([{OPEN}{CLOSE}{SPACE}{RELUCTANT}])")
 _FLAT = str.maketrans({OPEN: None, CLOSE: None, SPACE: " ", RELUCTANT: " "})
 _STARTS_LIST = re.compile(r"([\w)>]\(|\{)$")
-_LAST_MARGIN = 64
+_LAST_MARGIN, _STUB = 64, 8
 
 
 def group(text: str) -> str:
@@ -73,6 +73,8 @@ def _fill(runs: list[_Run], lines: list[str], margin: int, after: int) -> None:
         if position:
             too_long = len(lines[-1]) + 1 + run.width + tail > WIDTH
             helps = not run.reluctant or margin + run.width + tail <= WIDTH or len(lines[-1]) > _LAST_MARGIN // 2
+            # `x *` would stand alone on its line, and what follows would be broken all the same.
+            helps = helps and (len(lines[-1]) - margin > _STUB or margin + run.width + tail <= WIDTH or broke)
             if (too_long or (broke and not run.reluctant)) and helps and len(lines[-1]) >= margin:
                 lines.append(" " * margin)
             else:

@@ -25,8 +25,9 @@
 #define TP_MAX_THREADS(count)
 #endif
 
-#ifdef cl_intel_vec_len_hint  // Intel's CPU runtime (2026) miscompiles division of a multiple of get_local_id.
-#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))  // Adds 0, which its vectorizer cannot see.
+#ifdef cl_intel_vec_len_hint  // Workarounds for Intel's CPU runtime (2026).
+// Its vectorizer miscompiles division of a multiple of get_local_id. Adding the offset, always 0, prevents that.
+#define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
 #endif
 
 // get_global_id in 32 bits, as CUDA computes it.

@@ -1,7 +1,8 @@
 """Shortens the names of a helper's instances and overloads to what tells apart those that are in the port."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from transpile import ir
 from transpile.ir.build import spelling
@@ -32,6 +33,24 @@ def telling_names(module: ir.Module, target: TargetName) -> dict[str, str]:
             if len(suffix := "_".join(filter(None, words))) <= _LONGEST_WORDS:
                 names[function.name] = f"{stem}_{suffix}" if suffix else stem
     return names
+
+
+def class_shortener(module: ir.Module, names: Collection[str]) -> Callable[[str], str]:
+    """Drops the arguments of a class template from names, if these names have only one instance of it."""
+    patterns = {instance: re.compile(rf"(?<![^\W_]){instance}(?![^\W_])") for instance, _ in module.class_templates}
+    text, used = " ".join(names), defaultdict(list)
+    for instance, template in module.class_templates:
+        if instance in text and patterns[instance].search(text):
+            used[template].append(instance)
+    alone = sorted(((own[0], template) for template, own in used.items() if len(own) == 1), key=lambda it: -len(it[0]))
+
+    def shortened(name: str) -> str:
+        short = spelling(name)
+        for instance, template in alone:
+            short = patterns[instance].sub(template, short)
+        return name if short in names else short
+
+    return shortened
 
 
 def _stem_and_ending(function: ir.Function) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from transpile import ir
 from transpile.core.target import Target
 from transpile.ir.build import spelling
 from transpile.ir.constants import file_constants, rewrite_with_extents, types_of
-from transpile.passes.naming.instances import telling_names
+from transpile.passes.naming.instances import class_shortener, telling_names
 from transpile.passes.naming.spellings import Scope, identifiers_in, names_defined_in
 from transpile.rulebook.target_tables import is_predefined, reserved_in
 
@@ -48,14 +48,15 @@ class _Namer:
         wanted = [*(s.name for s in module.structs), *tables, *constants, *inner, *(alias for alias, _ in aliases)]
         names = _function_names(module, target, set(map(spelling, wanted)), forbidden)
         scope = Scope(forbidden, [*names.values(), *wanted])
-        self.functions = {f.name: scope.issue(names[f.name]) for f in functions}
-        self.structs = {struct.name: scope.issue(struct.name) for struct in module.structs}
+        short = class_shortener(module, scope.wanted - {spelling(kernel.name) for kernel in module.kernels})
+        self.functions = {f.name: scope.issue(names[f.name] if f.entry else short(names[f.name])) for f in functions}
+        self.structs = {struct.name: scope.issue(short(struct.name)) for struct in module.structs}
         # A typedef that the target has itself, such as `uint` or `size_t`, is simply spelled as the type.
         self.aliases = {key: "" if self._is_reserved(spelling(key[0])) else scope.issue(key[0]) for key in aliases}
         self.tables = {name: scope.issue(name) for name in tables}
         # Constants become macros, which would replace a variable or a field of the same name too.
         self.constants = {
-            name: spelling(name) if is_predefined(constant, target.name) else scope.issue(name, inner)
+            name: spelling(name) if is_predefined(constant, target.name) else scope.issue(short(name), inner)
             for name, constant in constants.items()
         }
         self.macros |= set(self.constants.values())

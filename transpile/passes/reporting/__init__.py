@@ -22,6 +22,7 @@ from transpile.passes.reporting.unwinding import STOP, unwind
 
 _TRAPS = ("__trap", "__brkpt")
 _is_report = calls_builtin("printf", "assert", *_TRAPS)
+_is_assert = calls_builtin("assert")
 _USE_STATUS = "port with `--status-buffer`, or launch through `transpile run`, `--host` or `transpile.load`"
 
 
@@ -55,6 +56,10 @@ class _Reports:
             case ir.Evaluate(ir.Builtin("printf", (ir.Text(text), *_))) if not (self.status or self.target.has_printf):
                 remark = ir.Comment(f"The original printed {text.strip()!r} here.", span=node.span)
                 return logged(node.expr, self.context) or remark, ir.map_children(node, self._node)
+            case ir.Evaluate(expr) if not (self.status or self.target.has_printf) and any(
+                map(_is_assert, ir.walk(expr))
+            ):
+                return ir.map_children(node, self._node), ir.Comment("assert: stops only this thread", trailing=True)
         match node := ir.map_children(node, self._node):
             case ir.Builtin("printf"):
                 return self._printf(node)

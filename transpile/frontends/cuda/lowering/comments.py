@@ -26,7 +26,7 @@ _INCLUDE = re.compile(rb"[ \t\r]*\n[ \t]*#[ \t]*include")
 _CODE = re.compile(r"^\s*#\s*(include|define|if|endif)|[;{}]\s*$")
 _LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
 _CREDIT = re.compile(r"(based on|(adapted|derived|taken) from)[^.]*http", re.IGNORECASE)
-_LEADING_STAR = re.compile(r"^[ \t]*\*(?!\S)", re.MULTILINE)
+_LEADING_STAR = re.compile(r"^[ \t]*\*(?!\*)", re.MULTILINE)
 
 
 class Comments:
@@ -284,7 +284,9 @@ def _words(tokens: list[Token]) -> str:
 def _lines_of_block(block: re.Match[str]) -> list[str]:
     """One for Doxygen stays one."""
     marker = "//" + (block["doxygen"] or "").replace("*", "/")
-    rest = dedent(_LEADING_STAR.sub(" ", (block["rest"] or "").expandtabs(4))).splitlines()
+    text = (block["rest"] or "").expandtabs(4)
+    has_margin = all(line.lstrip().startswith("*") for line in text.splitlines() if line.strip())
+    rest = dedent(_LEADING_STAR.sub(" ", text) if has_margin else text).splitlines()
     lines = "\n".join(map(str.rstrip, (block["first"].strip(), *rest))).strip("\n").splitlines()
     return [
         marker + line.strip() if set(line.strip()) == {"*"} else f"{marker} {line}"

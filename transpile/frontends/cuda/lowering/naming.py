@@ -40,6 +40,7 @@ class Naming:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._classes: dict[Node, str] = {}
+        self.class_templates: dict[str, str] = {}
         self._functions: dict[Node, str] = {}
         self._arguments: dict[Node, tuple[str, ...]] = {}
         self._passed: dict[Position, tuple[TemplateArgument, ...]] = {}
@@ -56,7 +57,8 @@ class Naming:
                 name = joined(self._scope(declaration), "union" if declaration.kind is Kind.UNION_DECL else "part")
             else:
                 arguments = declaration.cursor.displayname.partition("<")[2]
-                name = joined(self.of_variable(declaration), words(arguments))
+                name = joined(template := self.of_variable(declaration), words(arguments))
+                self.class_templates |= {name: template} if arguments else {}
             self._classes[declaration] = name
         return self._classes[declaration]
 
