@@ -244,16 +244,36 @@ def test_a_program_may_rely_on_the_headers_that_nvidias_bring(tmp_path):
     assert command("run", write(tmp_path, text), *ON_EMULATOR).returncode == 42
 
 
-def test_a_lambda_is_refused_if_a_later_overload_would_change_its_call(tmp_path):
+def test_a_lambda_is_refused_if_a_later_declaration_would_change_its_meaning(tmp_path):
     text = """
     template <class F> __global__ void call(F f) { f(); }
     __device__ int rank(float) { return 1; }
     void exact(int* x) { call<<<1, 1>>>([=] __device__ () { *x = rank(2.0f); }); }
     void converted(int* x) { call<<<1, 1>>>([=] __device__ () { *x = rank(2.0); }); }  // refused
     __device__ int rank(double) { return 2; }
+    constexpr int SIZE = 1;
+    namespace inner {
+    void early(int* x) { call<<<1, 1>>>([=] __device__ () { *x = SIZE; }); }  // hidden
+    constexpr int SIZE = 2;
+    }
     """
     done = command("build", "-c", write(tmp_path, text), "--to", "metal", cwd=tmp_path)
-    assert re.findall(r":(\d+): error\[(\w+)\]", done.stderr) == [(str(marked_line(text, "refused")), "E1005")]
+    lines = sorted(map(int, re.findall(r":(\d+): error\[E1005\]", done.stderr)))
+    assert lines == [marked_line(text, "refused"), marked_line(text, "hidden")]
+
+
+def test_a_lambdas_captures_are_initialized_once_each_and_in_order(tmp_path):
+    text = """
+    template <class F> __global__ void call(F f) { f(); }
+    int main() {
+        int *x, n = 0;
+        cudaMallocManaged(&x, sizeof *x);
+        call<<<1, 1>>>([x, unused = ++n, low = ++n, high = ++n] __device__ () { *x = 10 * high + low; });
+        cudaDeviceSynchronize();
+        return *x + n;
+    }
+    """
+    assert command("run", write(tmp_path, text), *ON_EMULATOR).returncode == 35
 
 
 def test_what_only_unused_inline_functions_call_need_not_be_linked(tmp_path):

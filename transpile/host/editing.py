@@ -31,9 +31,11 @@ class Stub:
 
 
 class Editor:
-    """For one translation unit. `closure_at` describes the lambda at a line, given how many came before it there."""
+    """For one translation unit. `closure_at` describes the lambda at a line, as `Closures.at` does."""
 
-    def __init__(self, closure_at: Callable[[Span, int], Closure], image: str, *, relocatable: bool) -> None:
+    def __init__(
+        self, closure_at: Callable[[Span, int, Sequence[str]], Closure], image: str, *, relocatable: bool
+    ) -> None:
         self.image = image
         """The symbol of its device code."""
         self.stubs: list[Stub] = []
@@ -232,10 +234,10 @@ class _Scan:
         if "__device__" not in words or not body:
             return index
         place = self.text.place(tokens[opening])
-        closure = self.editor.closure_at(place, self.editor.lambdas[place.file, place.line])
-        self.editor.lambdas[place.file, place.line] += 1
         items = listed(tokens[opening + 1 : index - 1])
         given = {item[0].text: self.text.joined(item[2:]) for item in items if len(item) > 2 and item[1].text == "="}
+        closure = self.editor.closure_at(place, self.editor.lambdas[place.file, place.line], list(given))
+        self.editor.lambdas[place.file, place.line] += 1
         name, captures = closure.in_host_code(given)
         yield self._replace(opening, max(opening, index - 1), f"::transpile::lambda<{name}>([{captures}]")
         if "__host__" not in words:

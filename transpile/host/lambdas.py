@@ -6,7 +6,7 @@ The host compiler fills those in. Only their names come from the parse, which ne
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import dropwhile
@@ -31,7 +31,7 @@ from transpile.frontends.cuda.syntax import (
     number_kind,
     tokens_of,
 )
-from transpile.host.surroundings import CLASSES, PLACE_MACROS, Surroundings, namespaces_of
+from transpile.host.surroundings import CLASSES, PLACE_MACROS, REFERENCES, Surroundings, namespaces_of
 
 _THIS = "transpile_this"
 _FORWARDER = (
@@ -40,7 +40,6 @@ _FORWARDER = (
 )
 _ALIASES = {CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL}
 _NESTED_TYPES = {CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL}
-_REFERENCES = {CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF}
 
 
 @frozen
@@ -144,13 +143,16 @@ class Closures:
                 lambdas[str(real(file.name)), file.line_of(offset)].setdefault(written, cursor)
         return lambdas
 
-    def at(self, place: Span, earlier: int) -> Closure:
+    def at(self, place: Span, earlier: int, initialized: Sequence[str]) -> Closure:
+        """Captures that have initializers come first, in their order, even if they are not used."""
         on_line = [cursor for _, cursor in sorted(self._lambdas[str(real(place.file)), place.line].items())]
         described = self._describe(on_line[earlier], place) if earlier < len(on_line) else _NOT_UNDERSTOOD
         if isinstance(described, str):
             refusal = Diagnostic("E1005", place, described, "write it as a struct with a `__device__` call operator")
             described = Closure(len(self.found), place, refusal=refusal)
-        self.found.append(replace(described, name=f"lambda{self._tag}_{len(self.found) + 1}"))
+        others = (use for use in described.uses if use.name not in initialized)
+        uses = (*(Use(name, "variable") for name in initialized), *others)
+        self.found.append(replace(described, uses=uses, name=f"lambda{self._tag}_{len(self.found) + 1}"))
         return self.found[-1]
 
     def _device_lambdas(self, cursor: Cursor) -> Iterator[Cursor]:
@@ -187,8 +189,8 @@ class Closures:
         ):
             return f"this lambda cannot be read: {error.message}"
         parts = libclang.descendants(children[-1])
-        if name := self._surroundings.later_overload(lambda_, parts):
-            return f"a device lambda that calls `{name}` is unsupported, where an overload of that comes after it"
+        if name := self._surroundings.later_namesake(lambda_, parts):
+            return f"a device lambda that uses `{name}` is unsupported, where another `{name}` comes after it"
         words = self._source.kernel_index.graph.expanded((*head, *file.tokens_between(start, end)))
         if changing := self._surroundings.changing_macros(lambda_, words):
             return self._describe_printed(lambda_, place, tuple(sorted(changing - PLACE_MACROS)))
@@ -300,7 +302,7 @@ def _target(cursor: Cursor) -> Cursor | None:
     """What a name refers to. Overloads are all of one scope, so any will do."""
     if cursor.kind == CursorKind.OVERLOADED_DECL_REF:
         return next(iter(libclang.overloads(cursor)), None)
-    return cursor.referenced if cursor.kind in _REFERENCES else None
+    return cursor.referenced if cursor.kind in REFERENCES else None
 
 
 def _uses_this(cursor: Cursor) -> bool:

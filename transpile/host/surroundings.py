@@ -16,6 +16,8 @@ from transpile.frontends.cuda.syntax import (
 )
 
 _USINGS = {CursorKind.USING_DECLARATION, CursorKind.USING_DIRECTIVE, CursorKind.NAMESPACE_ALIAS}
+_SCOPES = {CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC}
+REFERENCES = {CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF}
 CLASSES = {
     CursorKind.STRUCT_DECL,
     CursorKind.CLASS_DECL,
@@ -68,14 +70,18 @@ class Surroundings:
         later = {each.spelling for each in defined if lambda_.extent.start < each.location}
         return words & (later | undefined | PLACE_MACROS)
 
-    def later_overload(self, lambda_: Cursor, parts: Iterable[Cursor]) -> str | None:
-        """The name of a function that is declared after it, and that one of its calls might prefer."""
+    def later_namesake(self, lambda_: Cursor, parts: Iterable[Cursor]) -> str | None:
+        """A name in it that is declared again further on, so as to hide or overload what it means."""
         home = namespaces_of(lambda_.type.get_declaration())
         for part in parts:
-            callee = part.referenced if part.kind == CursorKind.CALL_EXPR else None
-            if callee is not None and callee.kind == CursorKind.FUNCTION_DECL:
-                scope = namespaces_of(callee)
-                rivals = [each for each in self._later(lambda_, callee.spelling, home, scope) if _may_beat(each, part)]
+            target = part.referenced if part.kind in (CursorKind.CALL_EXPR, *REFERENCES) else None
+            if target is not None and _is_at_namespace_scope(target):
+                scope = namespaces_of(target)
+                rivals = [
+                    each
+                    for each in self._later(lambda_, target.spelling, home, scope)
+                    if len(namespaces_of(each)) > len(scope) or _may_beat(each, part)
+                ]
             elif part.kind == CursorKind.OVERLOADED_DECL_REF and not any(map(_is_member, libclang.overloads(part))):
                 rivals = [each for each in self._later(lambda_, part.spelling, home, home) if _takes_no_class(each)]
             else:
@@ -85,23 +91,27 @@ class Surroundings:
         return None
 
     def _later(self, lambda_: Cursor, name: str, home: tuple[str, ...], scope: tuple[str, ...]) -> Iterator[Cursor]:
-        for function in self._device_functions[name]:
-            own = namespaces_of(function)
-            if own in (scope, home[: len(own)]) and lambda_.extent.start < function.canonical.location:
-                yield function
+        for declaration in self._declarations[name]:
+            own = namespaces_of(declaration)
+            if own in (scope, home[: len(own)]) and lambda_.extent.start < declaration.canonical.location:
+                yield declaration
 
     @cached_property
-    def _device_functions(self) -> dict[str, list[Cursor]]:
-        """Those at namespace scope, but for the instances of templates."""
+    def _declarations(self) -> dict[str, list[Cursor]]:
+        """Those at namespace scope, by name, but for host functions and the instances of templates."""
         found, pending = defaultdict(list), list(self._unit.declarations)
         while pending:
             cursor = pending.pop()
-            is_plain = cursor.kind == CursorKind.FUNCTION_DECL and not _is_instance(cursor)
-            if cursor.kind in (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC):
+            if cursor.kind in _SCOPES:
                 pending += libclang.children(cursor)
-            elif (is_plain or cursor.kind == CursorKind.FUNCTION_TEMPLATE) and is_device_code(cursor):
+            elif cursor.kind not in FUNCTIONS or (is_device_code(cursor) and not _is_instance(cursor)):
                 found[cursor.spelling].append(cursor)
         return found
+
+
+def _is_at_namespace_scope(declaration: Cursor) -> bool:
+    parent = declaration.semantic_parent
+    return parent is not None and parent.kind in (*_SCOPES, CursorKind.TRANSLATION_UNIT)
 
 
 def _is_member(function: Cursor) -> bool:
@@ -113,10 +123,10 @@ def _is_instance(function: Cursor) -> bool:
 
 
 def _may_beat(rival: Cursor, call: Cursor) -> bool:
-    """One of the callee's own namespace cannot, if the callee is no template and takes the arguments as they are."""
+    """An overload cannot, if the callee is no template and takes the arguments as they are."""
     callee = call.referenced
-    if namespaces_of(rival) != namespaces_of(callee):
-        return True
+    if call.kind != CursorKind.CALL_EXPR or callee.kind != CursorKind.FUNCTION_DECL:
+        return False
     given, taken = [_as_written(each).type for each in call.get_arguments()], list(callee.type.argument_types())
     is_exact = list(map(_unqualified_name, given)) == list(map(_unqualified_name, taken))
     return not is_exact or (_is_instance(callee) and rival.kind == CursorKind.FUNCTION_DECL)

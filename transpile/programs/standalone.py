@@ -110,7 +110,7 @@ class _Writer:
         }
         return _by_file(replace(closure, number=number) for number, closure in enumerate(by_place.values()))
 
-    def _closure_at(self, place: Span, _: int) -> Closure:
+    def _closure_at(self, place: Span, _earlier: int, _initialized: Sequence[str]) -> Closure:
         earlier = sum(count for (file, _), count in self.editor.lambdas.items() if file == place.file)
         if earlier >= len(closures := self.closures.get(Path(place.file), [])):
             refuse("E1009", place, "this device lambda cannot be written as host code", _HINT)
