@@ -124,8 +124,7 @@ class Builder:
         libraries = self._not_cudas(self.command.linker_flags)
         with tempfile.TemporaryDirectory() as scratch:
             sources = self.link_device_code(inputs, images := Path(scratch, "images.o"), even_if_empty=False)
-            runtime = runtime_library.runtime_object(self.compiler, self._abi_flags)
-            ours = [*([images] if sources else []), *map(self.library_object, called), runtime]
+            ours = [*([images] if sources else []), *map(self.library_object, called), self._runtime()]
             self._link(*inputs, *ours, *libraries, *runtime_library.SYSTEM_LIBRARIES, _DROP_UNUSED, "-o", output)
         return sources
 
@@ -199,7 +198,10 @@ class Builder:
         return self._run_compiler(*self._source_flags(language), *flags, "-E", source)
 
     def _prepare_runtime(self) -> None:
-        runtime_library.runtime_object(self.compiler, self._abi_flags)
+        self._runtime()
+
+    def _runtime(self) -> Path:
+        return runtime_library.runtime_object(self.compiler, self._abi_flags)
 
     @staticmethod
     def _not_cudas(linker_flags: Iterable[str]) -> list[str]:
