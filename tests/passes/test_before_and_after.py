@@ -77,10 +77,10 @@ case(
       (assign:i32 (deref:i32 p) (call:i32 same_1 (call:i32 same_2 3:i32)))
     """,
     """
-    function same(x: i32) -> i32:
+    function same_1(x: i32) -> i32:
       return x
     kernel k(p: ptr<i32>) -> void:
-      (assign:i32 (deref:i32 p) (call:i32 same (call:i32 same 3:i32)))
+      (assign:i32 (deref:i32 p) (call:i32 same_1 (call:i32 same_1 3:i32)))
     """,
 )
 case(
@@ -413,7 +413,7 @@ case(
     """,
     """
     kernel k(a: ptr<global i32>, b: ptr<global i32>) -> void:
-      // As in CUDA, these may overlap. If they never do, delete these lines.
+      // CUDA lets these buffers overlap. If they never do, these lines can go.
       (assign:ptr<global i32> a (native:ptr<global i32> tp_may_overlap a))
       (assign:ptr<global i32> b (native:ptr<global i32> tp_may_overlap b))
       (assign:i32 (deref:i32 a) 1:i32)

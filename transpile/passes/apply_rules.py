@@ -1,5 +1,6 @@
 """Replaces CUDA's built-ins with what the rules give for the target."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -183,6 +184,8 @@ class _Expander:
         name = self._names.fresh(variant_name(stem, space_of(params)))
         variables = tuple(ir.Variable(param.name, param.type) for param in params)
         comment = "" if rule.internal else f"CUDA's {prototype.name}."
+        if re.fullmatch(r"__(float|double)2(u?int|u?ll)_rz", prototype.name):
+            comment = "A cast as CUDA does it: values out of range saturate."
         helper = ir.Function(name, variables, prototype.returns, body, comment=comment, span=span, support=True)
         self._helpers.append(helper)
         return name

@@ -97,6 +97,8 @@ def _mark(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
         # Compilers keep all pointers in one class, so a cast to a pointer to one needs no mark.
         if aliases_anything(after) or isinstance(after, ir.Pointer) or all(may_meet(after, t, structs) for t in others):
             continue
+        if _returns_to_its_type(cast):
+            continue
         if id(cast) in on_the_spot:
             marked.add(id(cast))
         else:
@@ -116,6 +118,15 @@ def _mark(module: ir.Module, casts: list[ir.PointerCast]) -> ir.Module:
         module, functions=tuple(ir.map_expressions(f, mark_cast, ir.PointerCast) for f in module.functions)
     )
     return ir.retype(module, mark_type) if stored else module
+
+
+def _returns_to_its_type(cast: ir.PointerCast) -> bool:
+    """As `(float*)((char*)floats + row * pitch)` does."""
+    start = cast.operand
+    while isinstance(start, ir.Binary) and isinstance(start.left.type, ir.Pointer):
+        start = start.left
+    inner, outer = _sides(start), _sides(cast)
+    return bool(inner and outer and inner[0].pointee == outer[1].pointee)
 
 
 def _used_on_the_spot(module: ir.Module) -> set[int]:

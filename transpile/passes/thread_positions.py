@@ -42,7 +42,14 @@ def pass_positions_down(module: ir.Module, context: Context) -> ir.Module:
             ir.Global(variables[node.which].name, _UINT3), ir.COMPONENTS[node.axis], ir.U32, span=node.span
         )
 
+    def with_rank(node: ir.Binary) -> ir.Expr:
+        return ir.Global(rank.name, rank.type, span=node.span) if _is_rank(node) else node
+
+    rank = ir.Variable(names.fresh("thread_rank"), ir.U32)
     hoisted = {v.name: Hoisted(replace(v, attribute=_METAL[which]), v) for which, v in variables.items()}
+    hoisted[rank.name] = Hoisted(replace(rank, attribute="thread_index_in_threadgroup"), rank)
+    if any(node.axis == 2 for node in ir.find(ir.ThreadIndex, *module.functions)):
+        module = ir.rewrite_module(module, with_rank, only=ir.Binary)
     return pass_down(ir.rewrite_module(module, change, only=ir.ThreadIndex), hoisted)
 
 
@@ -88,6 +95,8 @@ class _WorkItems:
                 return replace(build.local(self.variables[node]), span=node.span)
             case ir.ThreadIndex():
                 return ir.Convert(_call(node), ir.U32, span=node.span)
+            case ir.Binary() if _is_rank(node):
+                return ir.Native("tp_local_linear_id", (), ir.U32, "local_linear_id", span=node.span)
             case ir.Binary(type=ir.Int(bits)) if (bits == 32 or self.wide) and (found := _over_grid(node)):
                 name, axis = found
                 call = (f"tp_{name}", ir.U32, f"global_ids:{name}") if bits == 32 else (f"get_{name}", ir.U64, "")
@@ -104,6 +113,17 @@ class _WorkItems:
                 if value is not None and 0 <= value < 2**32:
                     return replace(node, left=_call(position), right=build.convert(limit, ir.U64))
         return ir.map_children(node, self.change)
+
+
+def _is_rank(node: ir.Binary) -> bool:
+    """Whether it is a library's `thread_rank()`, written out at the place of its call."""
+    if not isinstance(node.right, ir.ThreadIndex) or node.right.span != node.span:
+        return False
+    rank: ir.Expr = ir.ThreadIndex("threadIdx", 2)
+    for axis in (1, 0):
+        rank = build.binary(ir.Op.MUL, rank, ir.ThreadIndex("blockDim", axis))
+        rank = build.binary(ir.Op.ADD, rank, ir.ThreadIndex("threadIdx", axis))
+    return node == rank
 
 
 def _over_grid(node: ir.Binary) -> tuple[str, int] | None:
