@@ -20,6 +20,7 @@ from transpile.core.program import Dim3
 from transpile.launches.fills import Array
 
 FOLDER_VARIABLE, BYTES_VARIABLE = "TRANSPILE_CAPTURE", "TRANSPILE_CAPTURE_BYTES"
+TIMING_VARIABLE = "TRANSPILE_CAPTURE_FOR_TIMING"
 SUFFIX = ".launch"
 TOO_LARGE = ".too-large"
 """After a Python kernel's name, this marks that a launch of it could not be saved."""

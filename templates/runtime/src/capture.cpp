@@ -33,6 +33,7 @@ struct History {
 struct Session {
     std::string folder;
     Word launch_bytes;
+    bool for_timing;  // Only the largest launch of a kernel is of use, and only if it is whole.
     std::mutex lock;
     std::map<std::pair<std::string, std::string>, History> kernels;
     Word files = 0, bytes = 0;
@@ -90,9 +91,10 @@ private:
         if (after != regions.end()) stop = std::min(stop, after->first);
         if (pointer < start) return;
         if (const Word allowed = std::min(window, room); stop - start > allowed) {
+            is_whole = false;
+            if (session().for_timing) return;
             start = std::max(start, (pointer - std::min({pointer, BYTES_BEFORE, allowed / 4})) / 256 * 256);
             stop = std::min(stop, start + allowed / 256 * 256);
-            is_whole = false;
         }
         if (pointer >= stop) return;
         std::string& copy = regions[start];
@@ -134,7 +136,7 @@ static size_t arguments_with_pointers(const Launch& launch) {
 // Returns the size of the file.
 static Word save(const Launch& launch) {
     Session& state = session();
-    Reachable memory(state.launch_bytes, arguments_with_pointers(launch));
+    Reachable memory(state.launch_bytes, state.for_timing ? 1 : arguments_with_pointers(launch));
     for (const Launch::Argument& argument : launch.arguments) memory.add_roots(argument.data, argument.size);
     std::vector<std::string> variables;
     for (const Launch::Variable& variable : launch.variables) {
@@ -170,6 +172,7 @@ static bool is_wanted(const Launch& launch, History& history) {
     const bool is_larger = threads / 4 >= history.most_threads;
     const bool is_due = number == 2 || (!(number & (number - 1)) && __builtin_ctzll(number) % 3 == 0);
     const Session& state = session();
+    if (state.for_timing && threads <= history.most_threads) return false;
     if (history.captures && (history.bytes > state.launch_bytes || state.bytes > DISK_BYTES)) return false;
     return history.captures < MAX_CAPTURES + is_larger * MAX_SHAPES && (is_new || is_larger || is_due);
 }
@@ -230,6 +233,7 @@ static const bool is_on = [] {
     const char *folder = std::getenv("TRANSPILE_CAPTURE"), *bytes = std::getenv("TRANSPILE_CAPTURE_BYTES");
     if (!folder || !bytes) return false;
     session().folder = folder, session().launch_bytes = std::strtoull(bytes, nullptr, 10);
+    session().for_timing = std::getenv("TRANSPILE_CAPTURE_FOR_TIMING");
     set_launch_hook(on_launch);
     return true;
 }();

@@ -36,6 +36,8 @@ class Command:
     """As for `python -m`. `paths` then only says which other kernels to check."""
     arguments: tuple[str, ...]
     options: Options
+    for_timing: bool = False
+    """Only the largest launch of each kernel is wanted, and only if it can be saved whole."""
 
     @property
     def executable(self) -> Path | None:
@@ -76,6 +78,7 @@ def captured(command: Command, wanted: str | None, seconds: float, memory: int) 
         words = [str((command.executable or _build(command, target)).absolute())]
     with tempfile.TemporaryDirectory(prefix="transpile-") as folder:
         environment = {**os.environ, capture.FOLDER_VARIABLE: folder, capture.BYTES_VARIABLE: str(memory)}
+        environment |= {capture.TIMING_VARIABLE: "1"} if command.for_timing else {}
         plugins = ("transpile.check.capture.observer:attach",)
         # A script may load what was built for another target, which has no such driver.
         name = device.name if wanted or device.kind == "emulator" or not command.is_python else None
