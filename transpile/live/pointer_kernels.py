@@ -54,19 +54,21 @@ class PointerKernel:
 
 
 def _is_misread(type_: program.DataType, value: Any) -> bool:
-    """Whether the parameter gets another number than the one passed. Python's own numbers have 64 bits a part."""
+    """Whether the parameter may get another number than the one passed. Python's own numbers have 64 bits a part."""
     if type_.kind not in _NUMBERS or not isinstance(value, int | float | complex | np.number):
         return False
     given, wanted = np.asarray(value).dtype, dtype_of(type_)
     is_bits = given.itemsize == wanted.itemsize == 2 and given.kind == "u"
-    return given != wanted and not is_bits and not (given.kind in "biu" and wanted.kind in "iu")
+    if given.kind in "biu" and wanted.kind in "iu":
+        return given.kind == wanted.kind == "i" and given.itemsize < wanted.itemsize  # Its sign is not extended.
+    return given != wanted and not is_bits
 
 
 def _as_read(parameter: program.Parameter, value: Any) -> Any:
     """Nothing converts a number: a kernel reads its first bytes."""
     type_ = parameter.type
     if type_.kind in ("int", "uint") and isinstance(value, int | np.integer):
-        return np.uint64(int(value) % (1 << 64)).astype(dtype_of(type_))
+        return np.uint64(int(value) % (1 << 8 * getattr(value, "itemsize", 8))).astype(dtype_of(type_))
     if not _is_misread(type_, value):
         return value
     if not value:

@@ -93,6 +93,21 @@ def test_a_range_of_floats_does_not_drift():
     assert (cupy.arange(cupy.array(3)).tolist(), cupy.arange(3, 1).size) == ([0, 1, 2], 0)
 
 
+def test_division_and_powers_are_as_on_a_gpu():
+    one, n = cupy.array([1.0]), cupy.array([7, -1, 1], "int32")
+    assert ((one // 0.1).item(), (one % 0.1).item()) == (10, pytest.approx(0, abs=1e-16))
+    assert ((n**-1).tolist(), (n**-1).dtype, (2**n).tolist()) == ([0, -1, 1], np.int32, [128, 0, 2])
+    one %= 0.75
+    n[n > 0] = cupy.array([np.nan, 2.5], "float32")
+    assert (one.item(), n.tolist()) == (0.25, [0, -1, 2])
+
+
+def test_a_narrow_integers_sign_is_not_extended():
+    for by, read in ((1, 1), (-2, 254)):
+        SHIFT((1,), (1,), (x := cupy.zeros(1, "int32"), np.int8(by)))
+        assert x.item() == read
+
+
 def test_copies_by_address():
     runtime, host = cupy.cuda.runtime, np.arange(4, dtype=np.int32)
     x, y = cupy.zeros(4, "int32"), cupy.ones(4, "int32")

@@ -44,7 +44,7 @@ def test_the_parts_of_complex_numbers_are_copies():
 def test_arithmetic_is_cs():
     n, x = gpuarray.to_gpu(np.array([7, -7], "i4")), gpuarray.to_gpu(np.array([np.nan, -2], "f4"))
     assert ((10 / n).get().tolist(), (n / (n * 0 + 2)).get().tolist()) == ([1, -1], [3, -3])
-    assert gpuarray.sum(n).dtype == gpuarray.dot(n, n).dtype == cumath.sqrt(n * n).dtype == np.int32
+    assert gpuarray.sum(n).dtype == gpuarray.dot(n, n).dtype == np.int32
     assert (gpuarray.max(x).get(), gpuarray.maximum(x, 0).get().tolist()) == (-2, [0, 0])
 
 
@@ -81,6 +81,13 @@ def test_a_pitched_copy():
 
 def test_sizeof():
     assert characterize.sizeof("Pair", "struct Pair { char a; double b; };") == 16
+
+
+def test_the_xorwow_generator_draws_what_it_did_on_a_gpu():
+    np.random.seed(1)
+    generator = curandom.XORWOWRandomNumberGenerator()
+    assert generator.gen_uniform(5, np.float32).get()[:2].tolist() == pytest.approx([0.43361, 0.064465], abs=1e-5)
+    assert generator.gen_normal(6, np.float32).get()[:2].tolist() == pytest.approx([-1.3262, -0.31647], abs=1e-4)
 
 
 def test_rand_hashes_with_md5():

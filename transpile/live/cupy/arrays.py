@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from transpile.live import session
-from transpile.live.cupy import subnormals
+from transpile.live.cupy import division, subnormals
 from transpile.live.cupy.cuda import Device, MemoryPointer
 from transpile.live.cupy.sums import accurately
 from transpile.runtimes.arrays import DeviceArray, HoldsArray, as_array, as_view, castable
@@ -164,6 +164,7 @@ class ndarray(HoldsArray):
         if _is_basic(index):
             self._array[index] = call(np.asarray, value) if isinstance(value, list | tuple) else value
         else:
+            value = value.astype(self.dtype, copy=False) if isinstance(value, ndarray) else value
             call(operator.setitem, self, _wrapped_round(index, self.shape), value)
 
     def __reduce__(self) -> Any:
@@ -251,7 +252,7 @@ def _call_ufunc(ufunc: np.ufunc, args: tuple[Any, ...], keywords: dict[str, Any]
         ]
         outputs = [made.unwrap(arg, writes=True) for arg in args[ufunc.nin :]]
         named = {key: made.unwrap(value, writes=key == "out") for key, value in keywords.items()}
-        result = subnormals.as_output(ufunc(*inputs, *outputs, **{"order": "C"} | named))
+        result = subnormals.as_output(division.apply(ufunc, inputs, outputs, {"order": "C"} | named))
     if made.written or type(result) is not np.ndarray:
         result = made.wrap(result, "order" in keywords)
     else:

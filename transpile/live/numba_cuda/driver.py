@@ -116,6 +116,9 @@ class Context:
 class _Devices(list[Device]):
     current = Context.device
 
+    def __str__(self) -> str:
+        return "<Managed Device 0>"
+
     @property
     def lst(self) -> list[Device]:
         return list(self)
