@@ -147,7 +147,8 @@ class ModuleBuilder:
         structs = tuple(self.types.structs.values())
         comment, span = self.comments.opening(), Span(self.unit.main.name)
         lowered, macros = tuple(filter(None, done.values())), self.macro_uses.macros()
-        return ir.Module(lowered, structs, tuple(variables), comment=comment, macros=macros, span=span)
+        module = ir.Module(lowered, structs, tuple(variables), comment=comment, macros=macros, span=span)
+        return replace(module, class_templates=tuple(self.naming.class_templates.items()))
 
     def _order(self, span: Span) -> tuple[bool, Span]:
         return span.file == self.unit.main.name, span
