@@ -22,6 +22,12 @@ __device__ bool swap_if(int* p, int& expected, int value)
     return same;
 }
 __device__ int turn(unsigned mask, int v) { return __shfl_xor_sync(mask, v, 1); }
+__device__ int draw(volatile int* index, int* numbers)
+{
+    int i = index[0] + 1;
+    index[0] = i;
+    return numbers[i];
+}
 __device__ int lane() { return threadIdx.x % 32; }
 __device__ int either(unsigned mask, bool first) { return first ? turn(mask, 1) : turn(mask, 2); }
 template <int Width> __device__ int total(int v)
@@ -85,6 +91,7 @@ MEETINGS = {
     "barriers": "if (t % 2) { __syncthreads(); p[t] = p[0]; } if (t % 2 == 0) { p[t] = 1; __syncthreads(); }",
 }
 NEITHER = {
+    "rejects": "int r; do { r = draw(p, p + 1); } while (r > n); p[t] = r;",
     "search": "for (int i = t; i < n && !*(volatile int*)p; i += 64) if (p[i + 1] == 7) atomicExch(p, i);",
     "iterates": "float x = t; for (int k = 0; k < n && !*(volatile int*)p; ++k) x = x * x + 1; p[t] = x;",
     "passes": "volatile int* v = p; bool again; int k = 0; do { again = false; "

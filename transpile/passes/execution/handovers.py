@@ -53,25 +53,37 @@ class _Use(NamedTuple):
     """One of "read", "write", "atomic" and "guess": a write that some of its lanes may not make."""
 
 
+class Findings(NamedTuple):
+    variables: set[str]
+    """Those that are handed over, as their names were written."""
+    run: set[Span]
+    """The stores that were run, to known addresses."""
+    racing: set[Span]
+    """Those with unknown addresses, or with no barrier between them and a race on their variable."""
+
+
 class _OutOfSteps(Exception):
     pass
 
 
-def handed_over(module: ir.Module, kernels: list[ir.Function], places: SharedPlaces) -> dict[Span, set[str]]:
-    """The names of such variables, as they were written, by the place of each kernel's definition.
+def handed_over(module: ir.Module, kernels: list[ir.Function], places: SharedPlaces) -> dict[Span, Findings]:
+    """By the place of each kernel's definition.
 
     What is found in one instance of a template holds for all. Of long ones, only the first and last are run.
     """
     instances: dict[Span, list[ir.Function]] = defaultdict(list)
     for kernel in kernels:
         instances[kernel.span].append(kernel)
-    found: dict[Span, set[str]] = defaultdict(set)
+    found: dict[Span, Findings] = defaultdict(lambda: Findings(set(), set(), set()))
     for span, (first, *others) in instances.items():
         steps = 0
         for number, kernel in enumerate((first, *reversed(others))):
             if steps < (_MAX_STEPS if number < 2 else _STEPS_FOR_A_TEMPLATE):
                 warp = _run(module, kernel, places)
-                found[span].update(build.spelling(name) for _, name in warp.found)
+                warp.pass_barrier()
+                found[span].variables.update(build.spelling(name) for _, name in warp.found)
+                found[span].racing.update(warp.racing)
+                found[span].run.update(warp.run)
                 steps += warp.steps
     return found
 
@@ -102,6 +114,11 @@ class _Warp:
         """What each pointer in a type of struct holds, until it is given a second value."""
         self.found: set[Holder] = set()
         self._idle: dict[int, bool] = {}
+        self.run: set[Span] = set()
+        self.racing: set[Span] = set()
+        self._stores: set[tuple[int, Span]] = set()
+        self._races_on: set[int] = set()
+        """Like `_stores`, it has the numbers of variables, and goes back to the last barrier."""
         self.is_guessing = False
         """Whether it is not known which of the lanes are here."""
         self.has_collided = False
@@ -133,7 +150,11 @@ class _Warp:
     def set_field(self, field: Holder, value: Value) -> None:
         self.fields[field] = value if self.fields.get(field, value) == value else None
 
-    def note(self, kind: str, addresses: Value, lanes: Lanes) -> None:
+    def pass_barrier(self) -> None:
+        self.racing.update(span for number, span in self._stores if number in self._races_on)
+        self.uses, self._stores, self._races_on = {}, set(), set()
+
+    def note(self, kind: str, addresses: Value, lanes: Lanes, store: Span | None = None) -> None:
         if not lanes or not addresses[min(lanes)] % LOADED >> _VARIABLE_BITS:
             return
         users: dict[int, set[int]] = {}
@@ -146,6 +167,10 @@ class _Warp:
                 is_gather = kind == "read" and abs(address) < LAUNCH >> 1
                 if self._races(kind, address, group) or (is_gather and self._races(kind, address % LOADED, group)):
                     self.found.add(self.variables[number - 1])
+                    self._races_on.add(number)
+                if store:
+                    self._stores.add((number, store))
+                    (self.run if is_known(address) else self.racing).add(store)
                 self.uses[_Use(address, kind)] = self.uses.get(_Use(address, kind), frozenset()) | group
 
     def _races(self, kind: str, address: int, group: set[int]) -> bool:
@@ -302,7 +327,7 @@ class _Frame:
 
     def _builtin(self, call: ir.Builtin, args: list[Value], lanes: Lanes) -> Value:
         if operations.waits_for_threads(call) and lanes:
-            self.warp.uses = {}
+            self.warp.pass_barrier()
         if call.name == "__laneid":
             return tuple(LANES)
         if call.name.startswith("atomic"):
@@ -357,7 +382,7 @@ class _Frame:
             operand = write.value if isinstance(write, ir.Update) else ir.Number(write.delta, ir.I32)
             new = self._binary(op, old, target.type, operand, target.type, lanes)
         if addresses:
-            self.warp.note("guess" if self.warp.is_guessing else "write", addresses, lanes)
+            self.warp.note("guess" if self.warp.is_guessing else "write", addresses, lanes, target.span)
             if field := _pointer_field(target):
                 self.warp.set_field(field, new)
         else:

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Literal
 
 from transpile import ir
+from transpile.core.diagnostics import NOWHERE
 from transpile.ir import build
 from transpile.ir.graph import reachable
 from transpile.ir.places import declared_variables
@@ -46,12 +47,14 @@ def keep_lanes_in_step(module: ir.Module) -> ir.Module:
         return module
     places = SharedPlaces(module)
     found = handed_over(module, kernels, places)
-    racy = set[str]().union(*found.values())
+    racy = {name for each in found.values() for name in each.variables}
+    racing = {span for each in found.values() for span in each.racing}
+    ordered = {span for each in found.values() for span in each.run} - racing - {NOWHERE}
 
     def handed(function: str, place: ir.Node) -> bool:
-        return any(build.spelling(name) in racy for _, name in places.of(function, place))
+        return place.span not in ordered and any(build.spelling(name) in racy for _, name in places.of(function, place))
 
-    return _in_step(module, [kernel for kernel in kernels if found[kernel.span]], handed)
+    return _in_step(module, [kernel for kernel in kernels if found[kernel.span].variables], handed)
 
 
 def has_shared_memory(module: ir.Module, kernel: ir.Function) -> bool:

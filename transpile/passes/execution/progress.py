@@ -22,6 +22,7 @@ from transpile.passes.execution import operations
 from transpile.passes.execution.effects import (
     assignments,
     escaping_jumps,
+    flows,
     is_volatile,
     mentions_volatile,
     variables_of,
@@ -66,6 +67,10 @@ def spin_waits(module: ir.Module) -> Iterator[tuple[str, Diagnostic]]:
         yield from ((function.name, diagnostic) for diagnostic in finder.waits())
 
 
+def _unconverted(value: ir.Expr) -> ir.Expr:
+    return _unconverted(value.operand) if isinstance(value, ir.Convert) else value
+
+
 def _builtins_in(node: ir.Node) -> set[str]:
     return {part.name for part in ir.find(ir.Builtin, node)}
 
@@ -83,7 +88,19 @@ class _Finder:
         stored = {pointer.name for pointer in self.stored_through(self.function) if isinstance(pointer, ir.Local)}
         locks = [use for use in dict.fromkeys(self.locks(self.function)) if set(locals_in(use[1])) <= set(params)]
         written = {position for position, name in enumerate(params) if name in stored}
-        return _Summary(self.sources(self.function, set()) & {_POLLS, _MOVES}, written, locks, params)
+        sources = self.sources(self.function, set()) & {_POLLS, _MOVES}
+        return _Summary(sources | {_MOVES} if _POLLS in sources and self.draws() else sources, written, locks, params)
+
+    def draws(self) -> bool:
+        """Whether each call steps a volatile index and returns what that picks, as a random generator does."""
+        results = [each.value for each in ir.find(ir.Return, self.function) if each.value]
+        for store in ir.find(ir.Assign, self.function):
+            if isinstance(index := _unconverted(store.value), ir.Local) and is_volatile(store.target, self.variables):
+                values = (value for name, value in flows(self.function) if name == index.name)
+                steps = any(isinstance(v, ir.Binary) and _unconverted(v.left) == store.target for v in values)
+                if steps and all(isinstance(r, ir.Index) and index in ir.walk(r.index) for r in results):
+                    return bool(results)
+        return False
 
     def waits(self) -> Iterator[Diagnostic]:
         polls = _POLLS in self.summaries[self.function.name].sources
