@@ -325,29 +325,42 @@ COMPAT_SIGNED_ATOMIC(atomicXor) COMPAT_SIGNED_ATOMIC(atomicXor_system)
 //@ load_ushort4
 template <int = 0> __device__ inline ushort4 __ldg(const ushort4* address) { return *address; }
 
-//@ compat_count
-// A shift count. In CUDA, one of the width or more shifts every bit out. AMD GPUs take it modulo the width.
-// In a macro, `x << compat_count() + n` and `x <<= compat_count() = n` do the same with no brackets round `n`.
-struct compat_count {
+//@ compat_shift_count
+// In CUDA, a shift by the operand's width or more shifts every bit out. AMD GPUs take the count modulo the width.
+struct compat_shift_count {
     unsigned bits;
-    __host__ __device__ constexpr explicit compat_count(unsigned bits = 0) : bits(bits) {}
+    __host__ __device__ constexpr explicit compat_shift_count(unsigned bits) : bits(bits) {}
     __host__ __device__ constexpr operator int() const { return bits; }
-    template <class N> __host__ __device__ constexpr compat_count operator+(N n) const { return *this = bits + n; }
-    template <class N> __host__ __device__ constexpr compat_count operator-(N n) const { return *this = bits - n; }
-    template <class N> __host__ __device__ constexpr compat_count operator=(N n) const { return compat_count(n); }
 };
-template <class T> __host__ __device__ constexpr auto operator<<(T value, compat_count count) -> decltype(+value) {
+
+//@ compat_shift_by
+// For a macro, where the count's end may depend on the arguments: `x << compat_shift_by() + n`, `x <<= compat_shift_by() = n`.
+struct compat_shift_by : compat_shift_count {
+    __host__ __device__ constexpr explicit compat_shift_by(unsigned bits = 0) : compat_shift_count(bits) {}
+    template <class N> __host__ __device__ constexpr compat_shift_by operator+(N n) const { return *this = bits + n; }
+    template <class N> __host__ __device__ constexpr compat_shift_by operator-(N n) const { return *this = bits - n; }
+    template <class N> __host__ __device__ constexpr compat_shift_by operator=(N n) const { return compat_shift_by(n); }
+};
+
+//@ guarded_left_shift
+template <class T> __host__ __device__ constexpr auto operator<<(T value, compat_shift_count count) -> decltype(+value) {
     return count.bits < 8 * sizeof(+value) ? value << count.bits : 0;
 }
-template <class T> __host__ __device__ constexpr auto operator>>(T value, compat_count count) -> decltype(+value) {
+
+//@ guarded_right_shift
+template <class T> __host__ __device__ constexpr auto operator>>(T value, compat_shift_count count) -> decltype(+value) {
     return count.bits < 8 * sizeof(+value) ? value >> count.bits : value >> (8 * sizeof(+value) - 1) >> 1;
 }
-template <class T> __host__ __device__ constexpr auto operator<<=(T& value, compat_count count)
+
+//@ guarded_left_update guarded_left_shift
+template <class T> __host__ __device__ constexpr auto operator<<=(T& value, compat_shift_count count)
     -> decltype(void(+value), value) {
     value = value << count;
     return value;
 }
-template <class T> __host__ __device__ constexpr auto operator>>=(T& value, compat_count count)
+
+//@ guarded_right_update guarded_right_shift
+template <class T> __host__ __device__ constexpr auto operator>>=(T& value, compat_shift_count count)
     -> decltype(void(+value), value) {
     value = value >> count;
     return value;

@@ -132,7 +132,7 @@ hipError_t hipMemPrefetchAsync(const void* memory, size_t bytes, hipMemLocation 
 template <class... A> int compat_marker(const A&...) { return 0; }
 
 //@ math_header
-#include <math.h>  // nvcc includes it, so that the host has its overloads for float.
+#include <math.h>  // For the float overloads of sqrt and its kin. nvcc includes it unasked.
 
 //@ math_on_host math_header
 #define COMPAT_ON_HOST(name, value) \

@@ -8,69 +8,71 @@ constexpr int compat_warpSize = 32;
 __device__ inline unsigned compat_laneid() { return __lane_id() % compat_warpSize; }
 
 //@ compat_from_lane
-template <class T> __device__ inline T compat_from_lane(T value, unsigned lane) {
-    int words[(sizeof(T) + 3) / 4] = {};
-    __builtin_memcpy(words, (const void*)&value, sizeof(T));
-    for (int& word : words) word = __shfl(word, lane, compat_warpSize);
-    __builtin_memcpy((void*)&value, words, sizeof(T));
-    return value;
+// The value that another lane of this warp has. As in CUDA, a narrow integer becomes an int.
+template <class T> __device__ inline auto compat_from_lane(T value, unsigned lane) {
+    if constexpr (sizeof(T) < sizeof(int) && !__is_class(T)) {
+        return __shfl(int(value), lane, compat_warpSize);
+    } else {
+        int words[(sizeof(T) + 3) / 4] = {};
+        __builtin_memcpy(words, (const void*)&value, sizeof(T));
+        for (int& word : words) word = __shfl(word, lane, compat_warpSize);
+        __builtin_memcpy((void*)&value, words, sizeof(T));
+        return value;
+    }
 }
 
 //@ COMPAT_MAYBE_UNSET
-// Often only one lane has set what is shuffled. Unless told, clang would drop the test that picks that lane.
+// The shuffled value may be uninitialized in some lanes.
 #define COMPAT_MAYBE_UNSET __attribute__((maybe_undef))
 
-//@ compat_promoted
-// CUDA shuffles nothing narrower than an int, except 16-bit floats.
-template <class T, bool is_class> struct compat_promotion_of { using type = decltype(+T()); };
-template <class T> struct compat_promotion_of<T, true> { using type = T; };
-template <class T> struct compat_promotion : compat_promotion_of<T, __is_class(T)> {};
-template <class T> using compat_promoted = typename compat_promotion<T>::type;
-
 //@ compat_shfl_sync
-template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_sync(unsigned, COMPAT_MAYBE_UNSET T value, int source, int width = 32) {
-    return compat_from_lane<Result>(value, (compat_laneid() & -width) | (source & (width - 1)));
+template <class T> __device__ inline auto
+compat_shfl_sync(unsigned, COMPAT_MAYBE_UNSET T value, int source, int width = compat_warpSize) {
+    return compat_from_lane(value, (compat_laneid() & -width) | (source & (width - 1)));
 }
 
 //@ compat_shfl_up_sync
-template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_up_sync(unsigned, COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
-    unsigned lane = compat_laneid();
-    return compat_from_lane<Result>(value, (lane & (width - 1)) < delta % 32 ? lane : lane - delta % 32);
+template <class T> __device__ inline auto
+compat_shfl_up_sync(unsigned, COMPAT_MAYBE_UNSET T value, unsigned delta, int width = compat_warpSize) {
+    unsigned lane = compat_laneid(), distance = delta % compat_warpSize;
+    return compat_from_lane(value, (lane & (width - 1)) < distance ? lane : lane - distance);
 }
 
 //@ compat_shfl_down_sync
-template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_down_sync(unsigned, COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
-    unsigned lane = compat_laneid(), source = lane + delta % 32;
-    return compat_from_lane<Result>(value, source > (lane | (width - 1)) ? lane : source);
+template <class T> __device__ inline auto
+compat_shfl_down_sync(unsigned, COMPAT_MAYBE_UNSET T value, unsigned delta, int width = compat_warpSize) {
+    unsigned lane = compat_laneid(), source = lane + delta % compat_warpSize;
+    return compat_from_lane(value, source > (lane | (width - 1)) ? lane : source);
 }
 
 //@ compat_shfl_xor_sync
-template <class T, class Result = compat_promoted<T>>
-__device__ inline Result compat_shfl_xor_sync(unsigned, COMPAT_MAYBE_UNSET T value, int flips, int width = 32) {
-    unsigned lane = compat_laneid(), source = lane ^ (flips & 31);
-    return compat_from_lane<Result>(value, source > (lane | (width - 1)) ? lane : source);
+template <class T> __device__ inline auto
+compat_shfl_xor_sync(unsigned, COMPAT_MAYBE_UNSET T value, int flips, int width = compat_warpSize) {
+    unsigned lane = compat_laneid(), source = lane ^ (flips & (compat_warpSize - 1));
+    return compat_from_lane(value, source > (lane | (width - 1)) ? lane : source);
 }
 
 //@ compat_shfl
-template <class T> __device__ inline compat_promoted<T> compat_shfl(COMPAT_MAYBE_UNSET T value, int source, int width = 32) {
+template <class T> __device__ inline auto
+compat_shfl(COMPAT_MAYBE_UNSET T value, int source, int width = compat_warpSize) {
     return compat_shfl_sync(~0u, value, source, width);
 }
 
 //@ compat_shfl_up
-template <class T> __device__ inline compat_promoted<T> compat_shfl_up(COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
+template <class T> __device__ inline auto
+compat_shfl_up(COMPAT_MAYBE_UNSET T value, unsigned delta, int width = compat_warpSize) {
     return compat_shfl_up_sync(~0u, value, delta, width);
 }
 
 //@ compat_shfl_down
-template <class T> __device__ inline compat_promoted<T> compat_shfl_down(COMPAT_MAYBE_UNSET T value, unsigned delta, int width = 32) {
+template <class T> __device__ inline auto
+compat_shfl_down(COMPAT_MAYBE_UNSET T value, unsigned delta, int width = compat_warpSize) {
     return compat_shfl_down_sync(~0u, value, delta, width);
 }
 
 //@ compat_shfl_xor
-template <class T> __device__ inline compat_promoted<T> compat_shfl_xor(COMPAT_MAYBE_UNSET T value, int flips, int width = 32) {
+template <class T> __device__ inline auto
+compat_shfl_xor(COMPAT_MAYBE_UNSET T value, int flips, int width = compat_warpSize) {
     return compat_shfl_xor_sync(~0u, value, flips, width);
 }
 

@@ -155,7 +155,7 @@ def test_device_code_inside_host_functions_is_guarded(tmp_path):
         auto host = [=](int i) { o[i] = x[i]; o[i] <<= n; };
     }"""
     source = transpile.port(write(tmp_path, text), to="hip").source
-    assert source.count("{ o[i] = compat_saturating(x[i]); o[i] <<= compat_count(n); }") == 3
+    assert source.count("{ o[i] = compat_saturating(x[i]); o[i] <<= compat_shift_count(n); }") == 3
     assert "auto host = [=](int i) { o[i] = x[i]; o[i] <<= n; };" in source
     build_with_hipcc(tmp_path, source, "-std=c++17")
 

@@ -197,7 +197,7 @@ def test_the_heading_gives_the_standard_that_builds(tmp_path, code, standard):
     includes = "".join(f"#include <{name}>\n" for name in ("array", "tuple", "cuda/std/utility"))
     host = "void host(std::tuple<int>& t) { t = {}; }"
     port = transpile.port(write(tmp_path, f"{includes}{host}\n__global__ void k(int* p) {{ {code} }}"), to="hip")
-    assert f"hipcc -std={standard} " in port.source
+    assert f"hipcc -std={standard}" in port.source
     build_with_hipcc(tmp_path, port.source, f"-std={standard}", "--cuda-device-only", "-fsyntax-only")
 
 

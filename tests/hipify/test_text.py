@@ -50,10 +50,9 @@ int main() {
         "cudaThreadSynchronize": "hipDeviceSynchronize",
     }
     result = port(tmp_path, "#include <cuda_runtime.h>\n" + text)
-    heading, body = result.source.split("#include <hip/hip_runtime.h>\n\n")
+    heading, body = result.source.split("#include <hip/hip_runtime.h>\n")
     assert body == re.sub("|".join(changed), lambda found: changed[found[0]], text)
-    options = " ".join(result.program.build_options)
-    assert heading.startswith(f"// Ported from kernel.cu to HIP by transpile.\n// Build with: hipcc {options}\n")
+    assert heading.startswith("// Ported from kernel.cu to HIP by transpile.\n// Build with: hipcc -std=c++17")
     assert not result.diagnostics
 
 
@@ -155,7 +154,8 @@ def test_includes_point_to_the_ports_of_headers(project):
         return None if path.name == "plain.h" else project.parent / "out" / f"{path.name}.hip"
 
     source = hipify.port(porting.read(project, Options()), place).source
-    assert re.findall(r'#include "(.*)"', source) == ["all.h.hip", "api.h.hip", "../lib/plain.h"]
+    assert re.findall(r'#include "(.*)"', source) == ["all.h.hip", "api.h.hip", "lib/plain.h"]
+    assert "-iquote ..\n" in source
     assert "wait" not in source
 
 
@@ -217,6 +217,8 @@ def test_the_licence_stays_above_the_support_code_and_a_program_needs_no_guards(
         ("S s = {n, n};", True),
         ("unsigned a[2][1] = {{1}, {-1}};", True),
         ("dim3 d{n};", True),
+        ("dim3 d{4, 2u}; long a[] = {n, 'c'}; double b[] = {x, 1}; unsigned char c[] = {255, 1 + 1};", False),
+        ("unsigned char c[] = {255 + 1, -0};", True),
         ("unknown::type u{x};", True),
     ],
 )

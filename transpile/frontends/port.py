@@ -7,6 +7,16 @@ from transpile.frontends.source import Refusal
 
 
 @frozen
+class SupportHeader:
+    """The support code of a HIP port. On disk it goes to a header, which the ports of a folder share."""
+
+    name: str
+    code: str
+    needs: frozenset[str]
+    """The words from which `code` can be made again, together with that of other ports."""
+
+
+@frozen
 class Port:
     source: str
     """The text of the file that the user keeps."""
@@ -18,7 +28,8 @@ class Port:
     kept: tuple[tuple[str, Span], ...] = ()
     """Templates that are ported whole, as HIP's are, but have no known instance to launch."""
     long_headers: tuple[str, ...] = ()
-    """The parts of `source` that are long inlined headers or support code. On disk they get a file of their own."""
+    """The parts of `source` that are long inlined headers. On disk they get a file of their own."""
+    support: SupportHeader | None = None
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:

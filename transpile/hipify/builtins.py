@@ -106,7 +106,7 @@ class Builtins:
             call = f"{rule.prototype.name if is_lacking else name}({arguments})"
             return Definition(head, call, is_hip=True, device_only=is_lacking)
         for pattern, expression in self._tables.expressions[rule.header].items():
-            if re.fullmatch(pattern, name):
+            if any(re.fullmatch(pattern, each) for each in (name, " ".join((name, *_parameter_types(rule)[:1])))):
                 return Definition(
                     head, Template(expression).substitute(result=rule.prototype.returns_spelling), is_hip=True
                 )

@@ -87,7 +87,7 @@ def _is_argument(tokens: list[Token], operand: Cursor) -> bool:
     """Whether the operand is in brackets that can be those of a call, since they can hold no comma operator."""
     if tokens[0].text != "(" or closing_index(tokens, 0) != len(tokens) - 1:
         return False
-    is_variadic = any(token.text == "__VA_ARGS__" for token in tokens)
+    is_variadic = any(token.text in ("__VA_ARGS__", "...") for token in tokens)
     return not is_variadic and all(part.spelling != "," for part in libclang.descendants(operand))
 
 

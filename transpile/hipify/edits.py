@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from transpile.core.diagnostics import Diagnostic
 from transpile.core.splicing import Edit, Splicer, spliced
-from transpile.frontends.cuda.syntax import Position, SourceFile, Token, closing_index, decode
+from transpile.frontends.cuda.syntax import Position, SourceFile, Token, closing_index, decode, split_at
 
 
 class Gap(NamedTuple):
@@ -37,7 +37,9 @@ class Changes(Splicer):
 
     def wrap(self, start: int, end: int, function: str, *, has_brackets: bool = False) -> None:
         """Passes some text to a function, which may be a piece of support."""
-        self.enclose(start, end, *((function, "") if has_brackets else (f"{function}(", ")")))
+        is_fold = len(split_at(self.file.tokens_between(start, end), "...")) > 1  # It needs brackets of its own.
+        before, after = ("", "") if has_brackets else ("((", "))") if is_fold else ("(", ")")
+        self.enclose(start, end, function + before, after)
         self.words.add(function)
 
     def gap(self, token: Token, code: str, message: str, hint: str, *, device_only: bool = False) -> None:

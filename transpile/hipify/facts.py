@@ -19,6 +19,7 @@ from transpile.frontends.cuda.syntax import (
     has_attribute,
     is_device_code,
     libclang,
+    number_kind,
     why_unsupported,
 )
 from transpile.hipify.arguments import as_written
@@ -91,11 +92,16 @@ class ParsedFacts(Facts):
         return why_unsupported(self.kernel_index.preprocessed, Position(file, statement.start))
 
     def may_narrow(self, file: SourceFile, brace: Token) -> bool:
+        if self.is_skipped(file, brace.start):
+            return False
         braces = self.cursor_at(file, brace)
-        if braces.kind != CursorKind.INIT_LIST_EXPR or self.unit.extent(braces).start != brace.start:
-            return braces.kind != CursorKind.COMPOUND_STMT or self.unit.extent(braces).start != brace.start
-        is_known = braces.type.get_canonical().kind in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
-        return not is_known or not all(_holds(member, item) for member, item in brace_items(braces))
+        _, start, end = self.unit.extent(braces)
+        if braces.kind == CursorKind.INIT_LIST_EXPR and start == brace.start:
+            is_known = braces.type.get_canonical().kind in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
+            return not is_known or any(_narrows(member, item) for member, item in brace_items(braces))
+        if braces.kind == CursorKind.CALL_EXPR and file.data[end - 1 : end] == b"}":
+            return any(_narrows(item.type, item) for item in libclang.children(braces) if item.kind.is_expression())
+        return braces.kind != CursorKind.COMPOUND_STMT or start != brace.start
 
     def cursor_at(self, file: SourceFile, token: Token) -> Cursor:
         parsed = self.unit.translation_unit
@@ -172,12 +178,23 @@ class ParsedFacts(Facts):
         return places
 
 
-def _holds(member: Type, item: Cursor) -> bool:
-    wanted, given = member.get_canonical().kind, as_written(item).type.get_canonical().kind
-    if wanted == TypeKind.POINTER or (wanted == given and wanted != TypeKind.UNEXPOSED):
+def _narrows(member: Type, item: Cursor) -> bool:
+    """A struct whose braces are left out may have any members."""
+    wanted, given = member.get_canonical(), as_written(item).type.get_canonical()
+    to, from_ = number_kind(wanted), number_kind(given)
+    if not (to and from_):
+        return TypeKind.UNEXPOSED in (wanted.kind, given.kind) or bool(from_ and wanted.kind == TypeKind.RECORD)
+    if from_ == "float" and to != "float":
         return True
-    value = libclang.evaluate(item) if wanted in (TypeKind.FLOAT, TypeKind.DOUBLE) else None
-    return value is not None and abs(value) < 2**24
+    room, size = wanted.get_size(), given.get_size()
+    if (to == from_ and room >= size) or from_ == "bool" or ((to, from_) == ("int", "uint") and room > size):
+        return False
+    if (value := libclang.evaluate(as_written(item))) is None:
+        return True
+    if to == "float":
+        return abs(value) > (1e38 if from_ == "float" else 2**24)
+    bits = 1 if to == "bool" else 8 * room - (to == "int")
+    return not (-(2**bits) if to == "int" else 0) <= value < 2**bits
 
 
 def runs_only_on_device(expression: Cursor) -> bool:

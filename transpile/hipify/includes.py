@@ -1,8 +1,9 @@
 """What becomes of each `#include`: HIP's header, the port of the user's, or that port's text in its place."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from transpile.core import cache, device_library
 from transpile.core.paths import same_file
@@ -13,7 +14,7 @@ from transpile.hipify import tables
 from transpile.hipify.edits import Changes, apply, code_tokens, comment
 from transpile.hipify.facts import ParsedFacts
 
-_LONG_HEADER_LINES = 500
+_LONG_HEADER_LINES = 40
 _THRUST_FOR_CUDA = "thrust/system/cuda/"
 
 Place = Callable[[Path], Path | None]
@@ -23,7 +24,7 @@ Place = Callable[[Path], Path | None]
 def includes_of(file: SourceFile) -> Iterator[tuple[Directive, str]]:
     for directive in file.directives:
         if directive.name == "include" and directive.operands:
-            yield directive, file.text(directive.operands[0].start, directive.end)[1:-1]
+            yield directive, file.text(directive.operands[0].start, directive.operands[-1].end)[1:-1]
 
 
 def port_toolkit_include(changes: Changes, directive: Directive, name: str, *, is_skipped: bool = False) -> None:
@@ -37,8 +38,8 @@ def port_toolkit_include(changes: Changes, directive: Directive, name: str, *, i
     # What the port uses of the device library is at its top.
     if (text := "" if library else tables.load().includes.get(name)) is not None:
         ends_line = changes.file.data.startswith((b"\n", b"\r\n"), directive.end)
-        end = changes.file.data.index(b"\n", directive.end) + 1 if ends_line and not text else directive.end
-        changes.edits.append(Edit(directive.start, end, text))
+        line_end = changes.file.data.index(b"\n", directive.end) + 1 if ends_line else directive.end
+        changes.edits.append(Edit(directive.start, directive.operands[-1].end if text else line_end, text))
     elif (row := tables.load().missing_header(name)) and not is_skipped:
         message = f"HIP has no equal for <{name}>, which belongs to {row.what}"
         changes.gap(directive.operands[0], "E0701", message, row.hint)
@@ -56,9 +57,11 @@ class Includes:
         found = {unit.position(inclusion.location): unit.included_file(inclusion) for inclusion in unit.inclusions}
         self._headers = {position: header for position, header in found.items() if header and not header.ours}
         one_sided = (self._is_for_one_side(file, each) for file in self.reached() for each, _ in includes_of(file))
-        self._may_repeat = place is not None or any(one_sided)
+        self._may_repeat = any(one_sided)
         """Whether a header may be inlined twice: here, or also in a port that this one includes."""
         self._inlined: set[SourceFile] = set()
+        self.quoted: Path | None = None
+        """The source's folder, if `text` has kept an include that is found only there."""
         self.long_headers: list[str] = []
         """What `text` put in place of those of the file's own includes that come to many lines."""
 
@@ -75,11 +78,13 @@ class Includes:
             files += [header for header in dict.fromkeys(self._included_by(file)) if header not in files]
         return files
 
-    def may_meet_others(self) -> bool:
-        """Whether the port may be compiled together with another: one that includes it, or that of a header."""
-        is_program = any(each.is_definition() for each in self.facts.declarations("main"))
-        headers = (header for header in self.reached()[1:] if header not in self._inlined)
-        return not is_program or any(self._place(Path(header.name)) for header in headers)
+    def is_of_a_library(self, include: Directive) -> bool:
+        """Whether an include of `file` names, in angle brackets, a header that is not the user's."""
+        is_angled = bool(include.operands) and include.operands[0].text.startswith("<")
+        return is_angled and Position(self.file, include.start) not in self._headers
+
+    def has_ported_headers(self) -> bool:
+        return any(self._place(Path(header.name)) for header in self.reached()[1:] if header not in self._inlined)
 
     def choose_inlined(self, changes: Mapping[SourceFile, Changes], unshared: set[SourceFile]) -> set[SourceFile]:
         """The headers that need edits and have no port of their own, or are `unshared`, with their includers."""
@@ -95,7 +100,8 @@ class Includes:
             files = files | more
         return files
 
-    def text(self, changes: Mapping[SourceFile, Changes]) -> str:
+    def text(self, changes: Mapping[SourceFile, Changes], *, meets_others: bool) -> str:
+        self._may_repeat |= meets_others
         return self._text(self.file, changes, set(), (self.file,))
 
     def _text(
@@ -140,24 +146,31 @@ class Includes:
 
     def _repointed(self, file: SourceFile, *, own_folder: bool) -> Iterator[Edit]:
         """New names for the headers that a compiler would not find from the file's own folder, or from the port's."""
-        folder = Path(file.name).parent if own_folder else self._folder
+        folder, home = Path(file.name).parent if own_folder else self._folder, Path(self.file.name).parent
         for directive, name in includes_of(file):
             path = self._path_of(file, directive, name)
             header = self._headers.get(Position(file, directive.start))
             if path is None or header in self._inlined or header is self.file:
                 continue
             wanted = self._place(path) or path
-            beside = [folder] if directive.operands[0].kind == "string" else []
-            found = next(
-                (
-                    each / name
-                    for each in (*beside, *self.facts.unit.options.includes)
-                    if (each / name).is_file() or same_file(each / name, wanted)
-                ),
-                None,
-            )
-            if found is None or not same_file(found, wanted):
-                yield Edit(directive.operands[0].start, directive.end, f'"{relative(wanted, folder)}"')
+            beside = (folder,) if own_folder else (folder, home)
+            found = self._search(name, wanted, beside if directive.operands[0].kind == "string" else ())
+            if found is None:  # A header that has no port is named from the source's folder, as in the source.
+                nearby = relative(wanted, home)
+                found = self._search(nearby, wanted, beside) if wanted == path else None
+                text = nearby if found else relative(wanted, folder)
+                yield Edit(directive.operands[0].start, directive.operands[-1].end, f'"{text}"')
+            if found == home and not own_folder and not same_file(home, folder):
+                self.quoted = home
+
+    def _search(self, name: str, wanted: Path, first: tuple[Path, ...]) -> Path | None:
+        """The folder in which a compiler finds this name, if the file there is the wanted one."""
+        for folder in (*first, *self.facts.unit.options.includes):
+            if same_file(folder / name, wanted):
+                return folder
+            if (folder / name).is_file():
+                break
+        return None
 
     def _included_by(self, file: SourceFile) -> Iterator[SourceFile]:
         headers = (self._headers.get(Position(file, directive.start)) for directive, _ in includes_of(file))
@@ -193,6 +206,22 @@ def with_headers_apart(port: Port, name: str) -> tuple[str, str]:
     return text, "\n".join((heading, *parts, "#endif\n"))
 
 
+def split_off_headers(port: Port, name: str) -> tuple[str, dict[str, str]]:
+    """The text of the port `name` with its long headers moved out, and their texts by their files' names."""
+    if '"' in name or not name.isprintable():
+        return port.source, {}
+    text, files = port.source, dict[str, str]()
+    for header in port.long_headers:
+        title, *lines, _ = header.split("\n")
+        title = title.removeprefix("// ---- ").removesuffix(" ----")
+        file = f"{name}.{re.sub(r'[^A-Za-z0-9_-]', '_', PurePosixPath(title).stem)}.h"
+        while file in files:
+            file = f"{file[:-2]}_.h"
+        text = text.replace(header, f'#include "{file}"', 1)
+        files[file] = "\n".join((comment(f"Ported from {title} to HIP by transpile, for {name}."), "", *lines))
+    return text, files
+
+
 def relative(path: Path, folder: Path) -> str:
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
@@ -205,14 +234,17 @@ def is_pragma_once(directive: Directive) -> bool:
 
 
 def _is_read_once(file: SourceFile) -> bool:
-    if any(map(is_pragma_once, file.directives)):
-        return True
+    return any(map(is_pragma_once, file.directives)) or is_guarded(file)
+
+
+def is_guarded(file: SourceFile) -> bool:
+    """Whether an include guard encloses all its code."""
     opening = [(directive.name, directive.operands[0].text) for directive in file.directives[:2] if directive.operands]
-    is_guarded = len(opening) == 2 and opening == [("ifndef", opening[0][1]), ("define", opening[0][1])]
+    has_guard = len(opening) == 2 and opening == [("ifndef", opening[0][1]), ("define", opening[0][1])]
     code = code_tokens(file)
     depth = 0
-    for directive in file.directives if is_guarded else ():
+    for directive in file.directives if has_guard else ():
         depth += directive.name.startswith("if") - (directive.name == "endif")
         if not depth:
-            return code[0].start == file.directives[0].start and code[-1].end == directive.end
+            return code[0].start == file.directives[0].start and code[-1].start < directive.end
     return False

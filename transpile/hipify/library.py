@@ -3,28 +3,42 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import pairwise
+from typing import NamedTuple
 
 from transpile.core import device_library
 from transpile.core.cache import cached_object, digest, tool_stamp
 from transpile.core.device_library import Edition
 from transpile.core.splicing import Edit, Splicer
 from transpile.frontends.cuda.syntax import SourceFile, decode
+from transpile.hipify import tables
 from transpile.hipify.builtins import PREFIX
 from transpile.hipify.edits import apply
 from transpile.hipify.includes import includes_of, is_pragma_once
 from transpile.hipify.library_pieces import Piece, pieces_of
+from transpile.hipify.library_text import library_text, without_cuts
+from transpile.hipify.library_uses import Uses
 from transpile.rulebook.library import load_library
 
 LIBCU_NAMESPACE = "transpile/libcu.h"
 """The file that makes `cuda::std` hold the standard library."""
-_LEAKED = ("float.h",)
-"""Headers that programs get through NVIDIA's libraries without asking."""
+_LEAKED = {"float.h": re.compile(r"(FLT|DBL)_\w+"), "type_traits": re.compile("std")}
+"""Headers that programs get through NVIDIA's libraries without asking, with their names."""
 _PRIVATE_NAMESPACES = {"detail", "transpile"}
 
 
-def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str]:
-    """The headers to include and the CUDA text to port, for code with these words, its headers' names among them.
+class Carried(NamedTuple):
+    headers: list[str]
+    text: str
+    """In CUDA."""
+    names: set[str]
+    """Those that it declares, and those of its namespaces."""
+    files: set[str]
+    """Those that it has something of."""
+
+
+def carried(words: Collection[str], uses: Uses | None, *, standalone: bool) -> Carried:
+    """For code with these words, its headers' names among them.
 
     A `standalone` text takes nothing from ROCm's libraries, which hiprtc and the emulator lack. Only compilers read
     it, so it has our version of those whole.
@@ -33,38 +47,42 @@ def carried(words: Collection[str], *, standalone: bool) -> tuple[list[str], str
     includes: list[str] = []
     borrowed: dict[Edition, tuple[str, ...]] = {}
     whole: list[SourceFile] = []
-    for file in device_library.files_for(words):
+    for file in device_library.files_for(word for word in words if standalone or not is_left_to_rocm(word)):
         library = device_library.library_of(file)
         assert library
         if library.is_left_to_rocm:
             whole += [SourceFile(file, device_library.text_of(file).encode())] if standalone else []
             continue
-        text = device_library.text_of(file)
+        text = library_text(file, uses.lines.get(file) if uses else None)
         if device_library.is_host_source(file):
             text = "" if standalone else _inlined(text)
-        own = pieces_of(text)
+        own = pieces_of(text, file)
         if library.rocm and not standalone and any(name in words for name in library.rocm.names):
             namespace = next((piece.namespace[:1] for piece in own if piece.namespace), ())
             borrowed[library.rocm] = borrowed.get(library.rocm) or namespace
         pieces += own
     foreign = {name for edition in borrowed for name in (*edition.names, *edition.shared)}
     pieces = [piece for piece in pieces if piece.names.isdisjoint(foreign)]
-    words = {*words, *(token.text for file in whole for token in file.tokens)}
-    kept = reach(pieces, words)
+    unread = {token.text for file in whole for token in file.tokens}
+    words = {*words, *unread}
+    kept = reach(pieces, words, uses and uses._replace(unread=uses.unread | unread))
     used_files = {piece.file for piece in kept}
-    for piece in pieces:
-        if (
-            piece.include
-            and (piece.file in used_files or piece.include in _LEAKED)
-            and not device_library.file_of(piece.include)
-        ):
-            includes.append(piece.include)
+    all_words = {*words, *(token.text for piece in kept for token in piece.tokens)}
+    leaked = {name: set(filter(pattern.fullmatch, all_words)) for name, pattern in _LEAKED.items()}
+    for piece in (each for each in pieces if each.include and not device_library.file_of(each.include)):
+        includes += [piece.include] if leaked.get(piece.include, piece.file in used_files) else []
     includes += (name for file in whole for _, name in includes_of(file) if not device_library.file_of(name))
     includes += (edition.header for edition in borrowed)
     parts = [_using(edition, namespace, words) for edition, namespace in borrowed.items()]
     parts += (*_empty_namespaces(pieces, kept, words), *_in_namespaces([p for p in pieces if p in kept], kept))
     parts += map(_without_includes, whole)
-    return list(dict.fromkeys(includes)), "\n\n".join(parts)
+    names = {name for piece in kept for name in piece.names} | {name for piece in pieces for name in piece.namespace}
+    files = {file.name for file in used_files}
+    return Carried(list(dict.fromkeys(includes)), "\n\n".join(parts), names.union(foreign, *leaked.values()), files)
+
+
+def is_left_to_rocm(header: str) -> bool:
+    return (library := device_library.library_of(header)) is not None and library.is_left_to_rocm
 
 
 def _inlined(source: str) -> str:
@@ -113,14 +131,18 @@ def _prefixed(text: str) -> dict[str, str]:
     return found
 
 
-def reach(pieces: Sequence[Piece], words: Collection[str]) -> set[Piece]:
+def reach(pieces: Sequence[Piece], words: Collection[str], uses: Uses | None = None) -> set[Piece]:
     """The declarations and member functions that code with these words may need."""
     classes = {name for piece in pieces if piece.is_class for name in piece.names}
     convertible = {name for piece in pieces if piece.is_class and piece.converts for name in piece.names}
+    called, spare = _called_and_spare(pieces, uses) if uses else (set(), set())
     kept: set[Piece] = set()
     mentioned: set[str] = set()
     members = set(words)
     kept_classes: set[str] = set()
+    applied = set(words)
+    unresolved = set(uses.unread if uses else ())
+    """The names that may mean any of their overloads."""
 
     def is_needed(piece: Piece) -> bool:
         operands = piece.parameters & classes
@@ -129,19 +151,41 @@ def reach(pieces: Sequence[Piece], words: Collection[str]) -> set[Piece]:
         if "operator" in piece.names:
             return operands <= kept_classes and (bool(operands) or piece.file in {each.file for each in kept})
         is_public = _PRIVATE_NAMESPACES.isdisjoint(piece.namespace) or not _PRIVATE_NAMESPACES.isdisjoint(words)
+        if piece.is_device_function and not piece.parameters and piece.names.isdisjoint(applied):
+            return False  # A variable may have its name.
         spellings = (f"{scope}::{name}" for scope in piece.namespace for name in piece.names)
         return not mentioned.isdisjoint((*piece.names, *spellings)) or (is_public and not piece.names.isdisjoint(words))
 
     while True:
         found = [piece for piece in pieces if piece not in kept and is_needed(piece)]
         found += (m for piece in kept for m in piece.methods if m not in kept and not m.names.isdisjoint(members))
-        if not found:
+        if not (found := [piece for piece in found if piece not in spare or not piece.names.isdisjoint(unresolved)]):
             return kept
         kept.update(found)
         for piece in found:
             kept_classes |= piece.names if piece.is_class else set()
             members.update(token.text for token in piece.tokens)
             mentioned.update(_free_names(piece))
+            calls = {token.text for token, after in pairwise(piece.tokens) if after.text in ("(", "<")}
+            applied |= calls
+            unresolved |= set() if piece in called else calls - piece.names
+
+
+def _called_and_spare(pieces: Sequence[Piece], uses: Uses) -> tuple[set[Piece], set[Piece]]:
+    """The functions that are called, and the methods and overloads that are not."""
+    parts = [each for piece in pieces for each in (piece, *piece.methods) if not each.is_class]
+    read = [(each, lines) for each in parts if (lines := uses.lines.get(each.file.name))]
+    called = {each for each, lines in read if not lines.functions.isdisjoint(each.lines)}
+    named = {each for each, lines in read if not lines.named.isdisjoint(each.lines)}
+    settled = {(each.namespace, each.owner, *each.names) for each in called}
+    # Within its own class a method must be declared to be named, even in a branch that no instance takes.
+    within = {(each.namespace, each.owner, token.text) for each in called if each.owner for token in each.tokens}
+
+    def is_spare(piece: Piece) -> bool:
+        key = (piece.namespace, piece.owner, *piece.names)
+        return key in settled or piece.owner in piece.names or bool(piece.owner and key not in within)
+
+    return called, {each for each in set(parts) - called - named if each.is_device_function and is_spare(each)}
 
 
 def _free_names(piece: Piece) -> Iterator[str]:
@@ -155,11 +199,33 @@ def _free_names(piece: Piece) -> Iterator[str]:
 
 
 def _in_namespaces(pieces: Iterable[Piece], kept: set[Piece]) -> Iterator[str]:
-    for namespace, group in groupby(pieces, lambda piece: piece.namespace):
-        text = "".join(piece.text(kept) for piece in group).strip("\n")
-        text = re.sub(r"\n*\nprivate:\n+(?=\};)", "\n", re.sub(r"(?<=\{\n)\n+|\n+(?=\n\};)", "", text))
-        name = "::".join(namespace)
-        yield f"namespace {name} {{\n\n{text}\n\n}}" if name else text
+    for group in _grouped(pieces, kept):
+        text = without_cuts("".join(piece.text(kept) for piece in group)).strip("\n")
+        text = re.sub(r"\n*\nprivate:\n+(?=\};)", "\n", re.sub(r"(?<=[{:]\n)\n+|\n+(?=\n\};)", "", text))
+        name = "::".join(group[0].namespace)
+        renamed = "::".join(tables.load().renamed.get(part, part) for part in group[0].namespace)
+        yield f"namespace {name} {{\n\n{text}\n\n}}  // namespace {renamed}" if name else text
+
+
+def _grouped(pieces: Iterable[Piece], kept: set[Piece]) -> list[list[Piece]]:
+    """Runs of one namespace. A declaration joins the last run of its own, if it shares no name with those since."""
+    groups: list[tuple[list[Piece], set[str], set[str]]] = []
+    for piece in pieces:
+        words = {token.text for each in (piece, *kept.intersection(piece.methods)) for token in each.tokens}
+        home = None
+        for group in reversed(groups):
+            members, names, mentions = group
+            if members[0].namespace == piece.namespace:
+                home = group
+            is_unnamed = not piece.names or not {"operator", "namespace", "#"}.isdisjoint((*names, *piece.names))
+            if home or is_unnamed or not (names.isdisjoint(words) and mentions.isdisjoint(piece.names)):
+                break
+        if home is None:
+            groups.append(home := ([], set(), set()))
+        home[0].append(piece)
+        home[1].update(piece.names, {"namespace", "#"} & words)
+        home[2].update(words)
+    return [members for members, _, _ in groups]
 
 
 def _empty_namespaces(pieces: Iterable[Piece], kept: set[Piece], words: Collection[str]) -> Iterator[str]:

@@ -1,14 +1,18 @@
 """Cuts the text of our own CUDA libraries into declarations and member functions, by its tokens."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 
 from transpile.frontends.cuda.syntax import SourceFile, Token, closing_index, split_at
 
 _CLASS_KEYS = ("struct", "class", "union")
 _TAKING_BRACKETS = ("alignas", "decltype", "noexcept", "__align__", "__attribute__", "__launch_bounds__")
 _CALLED_IMPLICITLY = ("operator", "begin", "end", "get")
+_OWN_STORAGE = "own_storage"
+"""What CUB's default constructors call. Few programs use those, and no other class does so implicitly."""
 _ACCESS = ("public", "protected", "private")
 
 
@@ -27,24 +31,37 @@ class Piece:
     parameters: set[str] = field(default_factory=set)
     """For a function, the names in its parameters' types."""
     methods: list["Piece"] = field(default_factory=list)
-    """The member functions of a class that are called by name."""
+    """The member functions of a class that it can do without, unless they are called."""
     is_class: bool = False
     converts: bool = False
     """Whether it is a class that an argument of another type may be converted to."""
     include: str = ""
+    owner: str = ""
+    """The class that it is a member of."""
+
+    @property
+    def lines(self) -> range:
+        return range(self.file.line_of(self.tokens[0].start), self.file.line_of(self.tokens[-1].start) + 1)
+
+    @property
+    def is_device_function(self) -> bool:
+        head = {token.text for token in takewhile(lambda token: token.text != "{", self.tokens)}
+        is_named = "operator" not in self.names and not self.is_class and self.tokens[-1].text == "}"
+        return is_named and "__device__" in head and head.isdisjoint(("__host__", "#"))
 
     def text(self, kept: set["Piece"]) -> str:
         parts, offset = [], self.start
         for method in self.methods:
             if method not in kept:
-                parts.append(self.file.text(offset, method.start))
+                is_blank = self.file.data.startswith(b"\n", method.start)
+                parts.append(self.file.text(offset, method.start + is_blank))
                 offset = method.end
-        return "".join((*parts, self.file.text(offset, self.end)))
+        return re.sub(r"\n{3,}", "\n\n", "".join((*parts, self.file.text(offset, self.end))))
 
 
 @cache
-def pieces_of(text: str) -> tuple[Piece, ...]:
-    cutter = _Cutter(SourceFile("", text.encode()))
+def pieces_of(text: str, name: str = "") -> tuple[Piece, ...]:
+    cutter = _Cutter(SourceFile(name, text.encode()))
     return tuple(cutter.scope(0, len(cutter.tokens), ()))
 
 
@@ -119,7 +136,7 @@ class _Cutter:
         is_function = is_function and key not in ("typedef", "using", "static_assert")
         end = self._end(name, is_function=is_function)
         piece = self._piece(first, end, namespace)
-        piece.names = {self.tokens[name].text}
+        piece.names, piece.owner = {self.tokens[name].text}, owner
         if key == "typedef":
             piece.names |= {_last_name(part) for part in split_at(self.tokens[name : end - 1], ",")}
         elif key == "enum" and self.tokens[end - 2].text == "}":
@@ -146,7 +163,8 @@ class _Cutter:
         for member in self.scope(opening + 1, closing, piece.namespace, name):
             piece.converts |= member.converts and not member.is_class
             is_named = member.names.isdisjoint((name, *_CALLED_IMPLICITLY))
-            if member.tokens[-1].text == "}" and is_named:
+            is_optional = any(token.text == _OWN_STORAGE for token in member.tokens)
+            if member.tokens[-1].text == "}" and (is_named or is_optional):
                 piece.methods.append(member)
         removed = {token for method in piece.methods for token in method.tokens}
         piece.tokens, piece.is_class = [token for token in piece.tokens if token not in removed], True

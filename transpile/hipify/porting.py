@@ -3,15 +3,15 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import pairwise
+from functools import cached_property, lru_cache
 from pathlib import Path
 
+from transpile.core import device_library
 from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, Program
 from transpile.core.splicing import Edit, merged
 from transpile.frontends.cuda import CudaSource, read
-from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, decode, instance_name, is_nameable
+from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, instance_name, is_nameable
 from transpile.frontends.port import Port
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
@@ -21,65 +21,76 @@ from transpile.hipify.case_ranges import refuse_case_ranges
 from transpile.hipify.conditionals import keep_branches
 from transpile.hipify.constants import keep_constants
 from transpile.hipify.conversions import saturate_conversions
-from transpile.hipify.edits import Changes, apply, comment
+from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
 from transpile.hipify.host_builtins import host_support
-from transpile.hipify.includes import Includes, Place, includes_of, is_long, port_toolkit_include, relative, titled
+from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include
 from transpile.hipify.indices import keep_indices
+from transpile.hipify.library_uses import Uses, library_uses
 from transpile.hipify.overloads import keep_overloads
 from transpile.hipify.pasting import pasted_names
-from transpile.hipify.programs import build_options, hip_text, make_program
+from transpile.hipify.preamble import RUNTIME, add_preamble, heading
+from transpile.hipify.programs import LENIENCIES, build_options, hip_text, make_program
 from transpile.hipify.pytorch import keep_pytorch_warps, uses_pytorch
+from transpile.hipify.returns import may_lack_a_return
 from transpile.hipify.roundings import keep_roundings
 from transpile.hipify.shifts import ShiftCounts, guard_shifts
 from transpile.hipify.specifiers import put_alignas_first
 from transpile.hipify.spelling import respell
 from transpile.hipify.standards import needs_cpp20
-from transpile.hipify.support import support_for
+from transpile.hipify.support import GUARDED, support_for
+from transpile.hipify.support_header import as_block, header_for
 from transpile.hipify.traits import keep_traits
 from transpile.hipify.unread import bar_unread_branches, report_open_templates, report_unread_lambdas
-from transpile.options import Options, split_define
+from transpile.options import Options
 
-_RUNTIME = "#include <hip/hip_runtime.h>"
 # Why a kernel that is sound cannot be launched by us: it has no instance that we can name, or calls a function
 # of another file. Its text is ported all the same.
 _DEFINED_ELSEWHERE = "E0113"
 _KEPT = {"E0112", "E0114", "E0131", _DEFINED_ELSEWHERE}
-_CONFIGURES_HEADERS = re.compile(r"NDEBUG\b|_[A-Z]")
-"""The `-D` settings that the C and C++ libraries read. Others follow HIP's header, whose names they may hide."""
-_HALF_OPERATORS = """// This code needs the operators and conversions of __half, which some builds turn off.
-#undef __HIP_NO_HALF_OPERATORS__
-#undef __HIP_NO_HALF_CONVERSIONS__"""
+_SOURCES = (".cu", ".cpp", ".cc", ".cxx", ".c")
+_SETTINGS = {"narrowing", "register", "math_header", "COMPAT_CUDA_ARCH", "undefined_macros"}
+"""The words for support that stays in a port's own file, as it would change the meaning of another's."""
 
 
-def port(source: CudaSource, place: Place | None = None, shift_counts: ShiftCounts = lambda _: {}) -> Port:
-    """With `place`, includes point to the ports of headers. Headers that need edits and have no port are inlined."""
+def port(
+    source: CudaSource,
+    place: Place | None = None,
+    shift_counts: ShiftCounts = lambda _: {},
+    undefined: Collection[str] = tuple(LENIENCIES),
+    *,
+    is_included: bool = False,
+) -> Port:
+    """With `place`, includes point to the ports of headers. Headers that need edits and have no port are inlined.
+
+    `undefined` are the `LENIENCIES` that the kernels may need.
+    """
     edited, options = _Edited(source, place, shift_counts), source.options
     changes, includes, verdicts = edited.changes, edited.includes, edited.verdicts
-    held = {
-        source.file,
-        *includes.choose_inlined(changes, unshared=set(_edited_for_this_use(edited, place, shift_counts))),
-    }
+    unshared = set(_edited_for_this_use(edited, place, shift_counts))
+    held = {source.file, *includes.choose_inlined(changes, unshared)}
     words = host_support(edited.facts, source.file).union(*(changes[file].words for file in includes.reached()))
-    support = support_for(words, edited.builtins, options, guarded=place is not None and includes.may_meet_others())
-    if is_long(support):
-        includes.long_headers.append(support := titled("support code", support))
-    folder = ((place and place(source.path)) or source.path).parent
-    code = includes.text(changes).strip("\n")
-    program = edited.program(verdicts.kernels, verdicts.needed)
-    heading = _heading(edited.facts, source, program, folder)
-    half_operators = _HALF_OPERATORS if "half_operators" in words else ""
-    early = [define for define in options.defines if _CONFIGURES_HEADERS.match(define)]
-    late = [define for define in options.defines if define not in early]
-    title = _opening_comment(source.file)
-    preamble = (half_operators, _defines(early), _RUNTIME, support, edited.pasted, _defines(late))
-    parts = (heading, title, *preamble, code.removeprefix(title).lstrip("\r\n"))
+    if place and (is_included or source.path.suffix not in _SOURCES or includes.has_ported_headers()):
+        words.add(GUARDED)
+    settings = support_for(words & _SETTINGS, edited.builtins, options).text
+    support = support_for(words - _SETTINGS, edited.builtins, options, edited.uses)
+    header = header_for(support, source)
+    parts = (as_block(header) if header else support.text, settings, edited.pasted)
+    added = "\n\n".join(filter(None, parts))
+    add_preamble(changes[source.file], includes, added, options.defines, half_operators="half_operators" in words)
+    code = includes.text(changes, meets_others=GUARDED in words).strip("\n")
 
+    program = edited.program(verdicts.kernels, verdicts.needed)
+    undefined = {*undefined} - {"no return"} | ({"no return"} if may_lack_a_return(edited.facts) else set())
+    folder = ((place and place(source.path)) or source.path).parent
+    top = heading(source, program.build_options, undefined, folder, quoted=includes.quoted)
+    if uses_pytorch(edited.facts):
+        top += "\n// Under ROCm, give these options to PyTorch's CUDAExtension or load()."
     notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
-    text = "\n\n".join(filter(None, parts)) + "\n"
     kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
-    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.long_headers))
+    text = f"{top}\n\n{code}\n"
+    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.long_headers), header)
 
 
 def _edited_for_this_use(edited: "_Edited", place: Place | None, shift_counts: ShiftCounts) -> Iterator[SourceFile]:
@@ -122,8 +133,8 @@ def from_cuda(text: str, options: Options) -> tuple[str, tuple[str, ...]]:
         port_toolkit_include(changes, directive, name)
     if changes.gaps:
         raise Refused(*(gap.diagnostic for gap in changes.gaps))
-    heading, code = re.split(r"^(?!//)", apply(changes.file, changes.edits), maxsplit=1, flags=re.MULTILINE)
-    parts = (heading.rstrip(), _RUNTIME, support_for(changes.words, known, options), code.lstrip("\n"))
+    top, code = re.split(r"^(?!//)", apply(changes.file, changes.edits), maxsplit=1, flags=re.MULTILINE)
+    parts = (top.rstrip(), RUNTIME, support_for(changes.words, known, options).text, code.lstrip("\n"))
     return "\n\n".join(filter(None, parts)), build_options(options)
 
 
@@ -165,9 +176,17 @@ class _Edited:
         self.verdicts = _Verdicts(source, set_aside(self.changes, source.kernel_index))
         report_open_templates(self.changes, self.verdicts.kept)
 
+    @cached_property
+    def uses(self) -> Uses | None:
+        """None unless the parse shows every call of the device library."""
+        words = set().union(*(change.words for change in self.changes.values()))
+        is_read = not self.source.refusals and not any(change.notes for change in self.changes.values())
+        has_library = device_library.files_for((*words, *device_library.implied_by(" ".join(words))))
+        return library_uses(self.facts) if has_library and is_read and self.verdicts.kernels else None
+
     def program(self, kernels: Sequence[Kernel], needed: Iterable[Declaration]) -> Program:
         words = set().union(*(change.words for change in self.changes.values()))
-        support = support_for(words, self.builtins, self.source.options, standalone=True)
+        support = support_for(words, self.builtins, self.source.options, self.uses, standalone=True).text
         code = hip_text(self.source.kernel_index, needed, self._device_edits)
         program = make_program(self.source, kernels, f"{support}\n{self.pasted}\n{code}")
         if needs_cpp20(self.facts):
@@ -206,35 +225,6 @@ class _Verdicts:
                     self.refusals.append(Refusal(definition.name, definition.span, found))
                 else:
                     self.kept.append(definition)
-
-
-def _heading(facts: ParsedFacts, source: CudaSource, program: Program, folder: Path) -> str:
-    flags = [*program.build_options, *(f"-I{relative(path, folder)}" for path in source.options.includes)]
-    if source.kernel_index.undefined or "#include" in source.unit.input.appendix:
-        flags.append("-fgpu-rdc")
-    lines = (
-        f"Ported from {source.path.name} to HIP by transpile.",
-        f"Build with: hipcc {' '.join(flags)}",
-        "These flags make clang forgive what nvcc does: type punning, no return, unset values, casts out of range.",
-        *(("Under ROCm, give these options to PyTorch's CUDAExtension or load().",) if uses_pytorch(facts) else ()),
-    )
-    return "\n".join(map(comment, lines))
-
-
-def _opening_comment(file: SourceFile) -> str:
-    """The comments that stand apart at the top of a file, and often hold its licence."""
-    end = 0
-    for token, after in pairwise(file.tokens):
-        if token.kind != "comment":
-            break
-        end = token.end if after.text == "#" or file.line_of(after.start) > file.line_of(token.end) + 1 else end
-    return decode(file.data[:end]).strip("\n")
-
-
-def _defines(settings: Iterable[str]) -> str:
-    """The `-D` settings that the port was made and checked under."""
-    pairs = map(split_define, settings)
-    return "\n".join(f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif" for name, value in pairs)
 
 
 def _macros(translations: Mapping[str, str]) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from transpile.core import device_library
 from transpile.core.program import Kernel, Program, base_name
@@ -14,28 +15,45 @@ from transpile.frontends import cuda
 from transpile.frontends.cuda import CudaSource, Dialect
 from transpile.frontends.cuda.syntax import Declaration, KernelIndex, SourceFile, device_text, headers
 from transpile.hipify import builtins
-from transpile.hipify.support import respelled
+from transpile.hipify.includes import includes_of
+from transpile.hipify.library import is_left_to_rocm
+from transpile.hipify.support import respelled, support_for
 from transpile.options import Options
 
 _FAST_MATH = ("-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero")
-_AS_NVCC = ("-fno-strict-aliasing", "-fno-strict-return", "-Xclang", "-no-enable-noundef-analysis")
-"""CUDA code puns types through pointers, leaves out `return` and passes unset variables. Only clang acts on that."""
-_CLAMPING = ("-Xarch_device", "-fno-strict-float-cast-overflow")
-"""Otherwise clang drops the code that uses a cast which it finds to be out of range."""
 _HALF_HEADER = "#include <hip/hip_fp16.h>"
 _HIP = Dialect(prelude=data_folder("templates") / "hip" / "reading" / "prelude.h")
+
+
+class Leniency(NamedTuple):
+    flags: tuple[str, ...]
+    reason: str
+
+
+LENIENCIES = {
+    "punning": Leniency(("-fno-strict-aliasing",), "device code may access memory through two types"),
+    "no return": Leniency(("-fno-strict-return",), "a function may end without returning a value"),
+    "unset": Leniency(("-Xclang", "-no-enable-noundef-analysis"), "device code may pass on an uninitialized variable"),
+    "overflow": Leniency(
+        ("-Xarch_device", "-fno-strict-float-cast-overflow"), "casts from float to int must saturate, as in CUDA"
+    ),
+}
+"""Each turns off an assumption that clang makes and nvcc does not, about code that C++ leaves undefined."""
 
 
 def build_options(options: Options) -> tuple[str, ...]:
     flush = ("-fgpu-flush-denormals-to-zero",) if options.flush_denormals else ()
     unfused = () if options.fmad else ("-ffp-contract=off",)
     math = _FAST_MATH if options.fast_math else flush
-    return (f"-std={cpp_standard(options)}", *_AS_NVCC, *_CLAMPING, *math, *unfused)
+    lenient = (flag for each in LENIENCIES.values() for flag in each.flags)
+    return (f"-std={cpp_standard(options)}", *lenient, *math, *unfused)
 
 
 def program_of(text: str, source: CudaSource, path: Path | None = None) -> Program:
     """The kernels of `source` that a HIP file has, as it stands. `path` is where that file's includes start from."""
     options = replace(source.options, root=None, instantiate=())
+    if path and path.parent != source.path.parent:  # As the port's `-iquote` says.
+        options = replace(options, includes=(source.path.parent, *options.includes))
     kernel_index = cuda.read(path or source.path, options, text.encode(errors="surrogateescape"), _HIP).kernel_index
     defined = {definition.name for definition in kernel_index.definitions}
     kernels = [kernel for kernel in source.kernels if base_name(kernel.name) in defined]
@@ -47,9 +65,23 @@ def program_of(text: str, source: CudaSource, path: Path | None = None) -> Progr
     ]
     arguments = {word for kernel in kernels for word in re.findall(r"\w+", _entry(kernel, options))}
     needed = kernel_index.graph.reach(roots, arguments)
-    half_header = f"{_HALF_HEADER}\n" if _HALF_HEADER in text else ""  # The parse lacks it, and so drops it.
-    program = make_program(source, kernels, half_header + hip_text(kernel_index, needed))
+    has_halves = any(_HALF_HEADER.encode() in file.data for file in kernel_index.preprocessed.files)
+    half_header = f"{_HALF_HEADER}\n" if has_halves else ""  # The parse lacks it, and so drops it.
+    code = hip_text(kernel_index, needed)
+    program = make_program(source, kernels, half_header + _stand_ins(kernel_index, code, options) + code)
     return replace(program, path=path or source.path)
+
+
+def _stand_ins(kernel_index: KernelIndex, code: str, options: Options) -> str:
+    """Our version of the libraries that device code takes from ROCm. Its helpers are named apart from the port's."""
+    included = (name for file in kernel_index.preprocessed.files for _, name in includes_of(file))
+    words, needs = set(re.findall(r"\w+", code)), set[str]()
+    for header in filter(is_left_to_rocm, included):
+        if header.partition("/")[0] in words:
+            library = device_library.library_of(header)
+            needs.update((header, *(word for word in words if device_library.declares(word, library))))
+    text = support_for(needs, builtins.load(options.rules), options, standalone=True).text if needs else ""
+    return re.sub(r"\b(compat|COMPAT)(?=_|\b)", r"\1_own", text) + "\n"
 
 
 def hip_text(

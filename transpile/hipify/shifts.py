@@ -28,7 +28,13 @@ from transpile.hipify.facts import ParsedFacts
 ShiftCounts = Callable[[CudaSource], Mapping[Span, bool]]
 """Gives the places of the shifts that could be analysed, each with whether its count is always below the width."""
 
-_SHIFTS = ("<<", ">>", "<<=", ">>=")
+_SHIFTS = {
+    "<<": "guarded_left_shift",
+    ">>": "guarded_right_shift",
+    "<<=": "guarded_left_update",
+    ">>=": "guarded_right_update",
+}
+"""Each with its piece of support."""
 _OPERATORS = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR)
 _RUN_TIME_VALUES = (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.FIELD_DECL, *FUNCTIONS)
 
@@ -49,12 +55,14 @@ class _Shifts:
 
     def guard(self, cursors: libclang.Cursors) -> None:
         shifts = (each for each in cursors.of(*_OPERATORS) if each.spelling in _SHIFTS)
+        pieces = set()
         for shift in filter(self._may_be_too_long, shifts):
             self._guard(shift)
+            pieces.add(_SHIFTS[shift.spelling])
         for (file, offset), text, _ in self.insertions:
             if file in self.changes:
                 self.changes[file].insert(offset, text)
-                self.changes[file].words.add("compat_count")
+                self.changes[file].words.update(pieces, ["compat_shift_by"] if "()" in text else [])
 
     def _may_be_too_long(self, shift: Cursor) -> bool:
         count = libclang.children(shift)[-1]
@@ -114,13 +122,14 @@ class _Shifts:
         if last and "".join(token.text for token in file.tokens[last + 1 : last + 2]) in (")", ";", ",", "]"):
             self._wrap(Extent(file, count.offset, file.tokens[last].end))
         else:
-            self.insertions[count, f"compat_count() {'=' if assigns else '+'} ", 0] = None
+            self.insertions[count, f"compat_shift_by() {'=' if assigns else '+'} ", 0] = None
 
     def _wrap(self, count: Extent) -> None:
         file, start, end = count
         tokens = file.tokens_between(start, end)
         is_bracketed = tokens[0].text == "(" and closing_index(tokens, 0) == len(tokens) - 1
-        self.insertions[Position(file, start), "compat_count" if is_bracketed else "compat_count(", 0] = None
+        opening = "compat_shift_count" if is_bracketed else "compat_shift_count("
+        self.insertions[Position(file, start), opening, 0] = None
         if not is_bracketed:
             self.insertions[Position(file, end), ")", start] = None
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from string import Template
+from typing import NamedTuple
 
 from transpile import ir
 from transpile.core import device_library
@@ -11,48 +12,83 @@ from transpile.hipify import tables
 from transpile.hipify.builtins import PREFIX, Builtins, Definition, Piece, written_pieces
 from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import Facts
-from transpile.hipify.library import carried, rule_functions
+from transpile.hipify.library import Carried, carried, rule_functions
+from transpile.hipify.library_uses import Uses
 from transpile.hipify.spelling import respell
 from transpile.options import Options
 from transpile.rulebook import Rule
 
 # The piece that a port has whenever it uses the types of a CUDA header.
 _TYPES = {"cuda_fp16.h": "half_header", "cuda_bf16.h": "compat_bfloat16"}
+_TYPE_NAMES = {"half_header": "half", "vector_bindings": "tuples"}
+"""The pieces that declare common names, such as `half` and `get`."""
+
+GUARDED = "#ifndef"
+"""Among the words of a port that may be compiled together with another, which may bring the same pieces."""
+
+
+class Support(NamedTuple):
+    text: str
+    needs: frozenset[str]
+    """The few words that call for it."""
+    libraries: tuple[str, ...]
+    """Those that it has and that declare names which a file without them may use for its own."""
 
 
 def support_for(
-    words: set[str], builtins: Builtins, options: Options, *, guarded: bool = False, standalone: bool = False
-) -> str:
-    """`words` are as in `Changes`. With `guarded`, ports that include one another can each bring the same piece.
-
-    With `standalone`, it holds the device library's version of what a port would take from ROCm's libraries.
-    """
-    library, library_words = _device_library(words, builtins, standalone=standalone)
-    gatherer = _Gatherer(words | library_words, builtins)
+    words: set[str], builtins: Builtins, options: Options, uses: Uses | None = None, *, standalone: bool = False
+) -> Support:
+    """`words` are as in `Changes`. `standalone` adds our version of what a port would take from ROCm's libraries."""
+    library = _device_library(words, uses, standalone=standalone)
+    text, own_words = respelled(library.text, builtins) if library.text else ("", set())
+    gatherer = _Gatherer({*words, *own_words, *library.headers}, builtins)
     known = -1
     while known < len(gatherer.pieces):
         known = len(gatherer.pieces)
         gatherer.gather()
     # One guard serves the whole library, as a port carries all that the ports which it includes do.
-    pieces = {**gatherer.pieces, "device_library": library} if library else gatherer.pieces
-    texts = (_guard(name, text) if guarded else text for name, text in pieces.items())
-    return Template("\n\n".join(texts)).safe_substitute(arch=options.cuda_arch)
+    pieces = {**gatherer.pieces, "device_library": text}
+    texts = [_guard(name, text) if GUARDED in words else text for name, text in pieces.items() if text]
+    lines = (tables.load().includes.get(name, f"#include <{name}>") for name in library.headers)
+    includes = "\n".join(dict.fromkeys(filter(None, (*(each for each in texts if _is_include(each)), *lines))))
+    texts = list(filter(None, (includes, *(each for each in texts if not _is_include(each)))))
+    needs = {*library.names, *gatherer.triggers(), GUARDED}
+    needs |= {new for old, new in tables.load().renamed.items() if old in library.names}
+    libraries = {header.partition("/")[0] for header in library.headers if header.startswith("hipcub/")}
+    libraries |= _public_libraries(library.files) | {name for piece, name in _TYPE_NAMES.items() if piece in pieces}
+    return Support(
+        Template("\n\n".join(texts)).safe_substitute(arch=options.cuda_arch),
+        frozenset(word for word in words if word in needs or word.removesuffix("()") in library.names),
+        tuple(sorted(libraries)),
+    )
 
 
-def _device_library(words: set[str], builtins: Builtins, *, standalone: bool) -> tuple[str, set[str]]:
-    """The part of the device library that a port with these words carries, as HIP, and its own words."""
-    words = {*words, *device_library.implied_by(" ".join(words), with_host=not standalone)}
+def _device_library(words: set[str], uses: Uses | None, *, standalone: bool) -> Carried:
+    """The part that a port with these words carries. Its names include the words that chose its files."""
+    files = device_library.implied_by(" ".join(words), with_host=not standalone)
+    implied = {word for word in words if device_library.implied_by(word, with_host=True)} if files else set()
+    words = {*words, *files}
     if "texture_reference" in words or "surface_reference" in words:
         words.add("transpile/textures/references.h")
     if not device_library.files_for(words):
-        return "", set()
-    spellings = tables.load()
+        return Carried([], "", set(), set())
     as_written = {word.removesuffix("()") for word in words}
-    as_written.update(name for name, new_name in spellings.renamed.items() if new_name in words)
-    headers, cuda = carried(as_written, standalone=standalone)
-    text, own_words = respelled(cuda, builtins)
-    includes = "\n".join(filter(None, (spellings.includes.get(name, f"#include <{name}>") for name in headers)))
-    return "\n\n".join(filter(None, (includes, text))), {*own_words, *headers}
+    as_written.update(name for name, new_name in tables.load().renamed.items() if new_name in words)
+    found = carried(as_written, uses, standalone=standalone)
+    headers = (word for word in words if not word.isidentifier() and device_library.files_for([word]))
+    return found._replace(names={*found.names, *implied, *headers})
+
+
+def _public_libraries(files: set[str]) -> set[str]:
+    """Each by its main header. What nvcc declares with no include is in files of our own naming."""
+    libraries = map(device_library.library_of, files)
+    headers = {next(iter(library.headers)) for library in libraries if library}
+    stems = (re.split(r"[/.]", header)[0] for header in headers)
+    return {stem.removeprefix("cuda_").removesuffix("_kernel") for stem in stems} - {"transpile"}
+
+
+def _is_include(text: str) -> bool:
+    return text.startswith("#include") and "\n" not in text
 
 
 def respelled(cuda: str, builtins: Builtins) -> tuple[str, set[str]]:
@@ -97,6 +133,13 @@ class _Gatherer:
         headers = ["", *(header for header, piece in _TYPES.items() if piece in self.pieces)]
         self._require((word for word in self.words if word.endswith("()")), headers)
 
+    def triggers(self) -> set[str]:
+        """The words that may have called for a piece."""
+        additions = (each for each in tables.load().additions if each.piece in self.pieces)
+        calls = (word for word in self.words if word.endswith("()"))
+        defined = (w for w in calls if any(key.startswith(self.builtins.spelling(w[:-2])) for key in self.pieces))
+        return {*self.pieces, *defined, *(word for each in additions for words in each.when for word in words)}
+
     def _require(self, words: Iterable[str], headers: Iterable[str] = ("",)) -> None:
         for word in sorted(words):
             if word.endswith("()"):
@@ -127,7 +170,14 @@ class _Gatherer:
                 self._require(filter(None, [_TYPES.get(header)]))
                 texts = [self._function(name, rule) for rule in wanted if rule.header == header]
                 if any(texts):
-                    self.pieces[key] = "\n".join(filter(None, texts))
+                    self.pieces[key] = "\n".join(filter(None, (self._reason(name), *texts)))
+
+    def _reason(self, name: str) -> str:
+        if tables.load().is_builtin("retyped", name):
+            return f"// With CUDA's types. HIP's {name} has others."
+        if tables.load().is_builtin("unfused", name):
+            return f"// HIP's {name} may be fused with the operation next to it."
+        return ""
 
     def _function(self, name: str, rule: Rule) -> str:
         definition: Definition | None = self.builtins.definition(name, rule)

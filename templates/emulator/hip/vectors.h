@@ -80,3 +80,14 @@ typedef hipFloatComplex hipComplex;
 inline hipComplex make_hipComplex(float x, float y) { return {x, y}; }
 inline hipFloatComplex hipComplexDoubleToFloat(hipDoubleComplex z) { return {z.x, z.y}; }
 inline hipDoubleComplex hipComplexFloatToDouble(hipFloatComplex z) { return {z.x, z.y}; }
+
+// ROCm's dot products. Without `saturate`, which no port asks for, the sum wraps.
+#define HIP_DOT(Sum, Vector, ...) \
+    inline Sum amd_mixed_dot(Vector a, Vector b, Sum c, bool saturate) { \
+        if (saturate) emu_unsupported("the emulator has no saturating dot product"); \
+        return Sum(c + __VA_ARGS__); \
+    }
+HIP_DOT(int, char4, 1ll * a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w)
+HIP_DOT(unsigned, uchar4, 1ll * a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w)
+HIP_DOT(int, short2, 1ll * a.x * b.x + 1ll * a.y * b.y)
+HIP_DOT(unsigned, ushort2, 1ll * a.x * b.x + 1ll * a.y * b.y)
