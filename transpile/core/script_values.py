@@ -31,7 +31,7 @@ from transpile.core.partial_values import (
 _MANY_STEPS, _MAX_STEPS = 10_000, 200_000
 _MAX_CALL_DEPTH = 8
 _MAX_BLIND_CALLS = 12
-"""Of one function, with an unknown argument, after many steps. A module's own code makes thousands, which tell nothing."""
+"""Of one function, with an unknown argument, after many steps. A module's own code makes thousands."""
 _MAX_LENGTH = 100_000
 _MAX_SETTERS = 50
 

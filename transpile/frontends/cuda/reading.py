@@ -97,30 +97,7 @@ def _check_is_text(path: Path, text: bytes) -> None:
 def _read(input_: Input, project: "Project | None", wanted: Path | None = None, extra: Sequence[str] = ()) -> Reading:
     """`wanted` is the included file whose kernels count, and `extra` instances that other files launch."""
     notes: list[Diagnostic] = []
-    kernel_index = _with_headers(input_, project, notes)
-    if kernel_index.faults.errors:
-        from transpile.frontends.cuda.recovery import nvcc_compatibility
-
-        if respelled := nvcc_compatibility.respelled(kernel_index.unit):
-            kernel_index = _with_headers(respelled, project, notes)
-    if with_references := texture_references.rewritten(kernel_index):
-        kernel_index = _with_headers(with_references, project, notes)
-    if implied := _implied_headers(kernel_index):
-        implied = (*kernel_index.unit.input.implied, *implied)
-        kernel_index = _with_headers(replace(kernel_index.unit.input, implied=implied), project, notes)
-    if kernel_index.faults.redefined:
-        kernel_index = _with_headers(
-            replace(kernel_index.unit.input, hidden=tuple(sorted(kernel_index.faults.redefined))), project, notes
-        )
-    if project and (settings := _missing_settings(kernel_index, project)):
-        notes += (_setting_note(setting, span) for setting, span in settings.items())
-        options = replace(input_.options, defines=(*input_.options.defines, *settings))
-        kernel_index = _with_headers(replace(kernel_index.unit.input, options=options), project, notes)
-    own_files = {file.name for file in kernel_index.preprocessed.files}
-    if project:
-        kernel_index = _linked(kernel_index, project, notes)
-    if without_ptx := ptx.rewritten(kernel_index):
-        kernel_index = _with_headers(without_ptx, project, notes)
+    kernel_index, own_files = _without_ptx(input_, project, notes)
     requests = dict(_requests(kernel_index, notes))
     names, likely, recovery = [*requests, *extra], [], None
     if any(definition.is_template for definition in kernel_index.definitions):
@@ -143,6 +120,51 @@ def _read(input_: Input, project: "Project | None", wanted: Path | None = None, 
     if recovery:
         _settle_losses(reading, recovery, requests)
     return reading
+
+
+def _without_ptx(input_: Input, project: "Project | None", notes: list[Diagnostic]) -> tuple[KernelIndex, set[str]]:
+    """`_repaired`, with inline PTX rewritten.
+
+    That comes last, as it must see the final text. Most files need no edit, so a quick parse first tries it at once.
+    """
+    if ptx.is_likely(input_):
+        tried: list[Diagnostic] = []
+        if early := ptx.rewritten_from_tokens(_preprocessed(replace(input_, heads_only=True), project, tried)):
+            kernel_index, own_files = _repaired(early := replace(early, heads_only=False), project, tried)
+            final = kernel_index.unit.input
+            if replace(final, implied=early.implied, hidden=early.hidden) == early:
+                notes += tried
+                return kernel_index, own_files
+    kernel_index, own_files = _repaired(input_, project, notes)
+    rewritten = ptx.rewritten(kernel_index)
+    return _with_headers(rewritten, project, notes) if rewritten else kernel_index, own_files
+
+
+def _repaired(input_: Input, project: "Project | None", notes: list[Diagnostic]) -> tuple[KernelIndex, set[str]]:
+    """Also gives the names of the files that it includes itself, and that were not linked to it."""
+    kernel_index = _with_headers(input_, project, notes)
+    if kernel_index.faults.errors:
+        from transpile.frontends.cuda.recovery import nvcc_compatibility
+
+        if respelled := nvcc_compatibility.respelled(kernel_index.unit):
+            kernel_index = _with_headers(respelled, project, notes)
+    if with_references := texture_references.rewritten(kernel_index):
+        kernel_index = _with_headers(with_references, project, notes)
+    if implied := _implied_headers(kernel_index):
+        implied = (*kernel_index.unit.input.implied, *implied)
+        kernel_index = _with_headers(replace(kernel_index.unit.input, implied=implied), project, notes)
+    if kernel_index.faults.redefined:
+        kernel_index = _with_headers(
+            replace(kernel_index.unit.input, hidden=tuple(sorted(kernel_index.faults.redefined))), project, notes
+        )
+    if project and (settings := _missing_settings(kernel_index, project)):
+        notes += (_setting_note(setting, span) for setting, span in settings.items())
+        options = replace(input_.options, defines=(*input_.options.defines, *settings))
+        kernel_index = _with_headers(replace(kernel_index.unit.input, options=options), project, notes)
+    own_files = {file.name for file in kernel_index.preprocessed.files}
+    if project:
+        kernel_index = _linked(kernel_index, project, notes)
+    return kernel_index, own_files
 
 
 def _with_instances(index: KernelIndex, names: list[str], likely: list[str]) -> KernelIndex:
@@ -189,6 +211,11 @@ def _settle_losses(reading: Reading, recovery: "Recovery", requests: Collection[
 
 
 def _with_headers(input_: Input, project: "Project | None", notes: list[Diagnostic]) -> KernelIndex:
+    preprocessed = _preprocessed(input_, project, notes)
+    return KernelIndex(preprocessed.unit, preprocessed)
+
+
+def _preprocessed(input_: Input, project: "Project | None", notes: list[Diagnostic]) -> Preprocessed:
     """Each header that is found may ask for more."""
     while True:
         preprocessed = Preprocessed(Unit(input_))
@@ -202,7 +229,7 @@ def _with_headers(input_: Input, project: "Project | None", notes: list[Diagnost
                         Diagnostic("N0140", span, f"`{name}` is taken to be {found}", "choose another with `-I`")
                     )
         if len(folders) == len(input_.folders):
-            return KernelIndex(preprocessed.unit, preprocessed)
+            return preprocessed
         input_ = replace(input_, folders=tuple(folders))
 
 
