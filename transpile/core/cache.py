@@ -21,6 +21,7 @@ from transpile.core.storage import PACKAGE, cache_folder, data_folder, read_toml
 T = TypeVar("T")
 
 SHARDS = 256
+"""Each is trimmed apart, which keeps the cost of a write small."""
 MAX_BYTES = 2 << 30
 MAX_FILES_BYTES = 512 << 20
 _DIGEST_BYTES = 32
@@ -71,7 +72,7 @@ def get(key: str) -> bytes | None:
 def put(key: str, data: bytes) -> None:
     with contextlib.suppress(OSError):
         write_atomically(_path(key), hashlib.sha256(data).digest() + data)
-        _trim(_path(key).parent, MAX_BYTES // SHARDS)
+        trim(_path(key).parent, MAX_BYTES // SHARDS)
 
 
 def cached(key: str, make: Callable[[], bytes]) -> bytes:
@@ -109,8 +110,7 @@ def cached_file(key: str, make: Callable[[Path], bool]) -> Path | None:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
-    with contextlib.suppress(OSError):
-        _trim(path.parent, MAX_FILES_BYTES)
+    trim(path.parent, MAX_FILES_BYTES)
     return path
 
 
@@ -127,11 +127,12 @@ def _path(key: str) -> Path:
     return cache_folder().joinpath("entries", key[:2], key[2:])
 
 
-def _trim(shard: Path, limit: int) -> None:
-    """Drop the entries used longest ago from one shard, which keeps the cost of a write small."""
-    entries = sorted(os.scandir(shard), key=lambda entry: -entry.stat().st_mtime_ns)
-    total = 0
-    for entry in entries[1:]:
-        total += entry.stat().st_size
-        if total > limit:
-            Path(entry).unlink(missing_ok=True)
+def trim(folder: Path, limit: int, least_size: int = 0) -> None:
+    """Drop the files used longest ago, but never the newest. A `least_size` bounds their number too."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        files = sorted((entry for entry in entries if entry.is_file()), key=lambda entry: -entry.stat().st_mtime_ns)
+        total = 0
+        for entry in files[1:]:
+            total += max(entry.stat().st_size, least_size)
+            if total > limit:
+                Path(entry).unlink(missing_ok=True)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -21,6 +23,7 @@ from transpile.passes.context import Context
 if TYPE_CHECKING:
     from transpile.frontends.cuda import CudaSource
 
+_FEW_KERNELS = 24
 _lowered: WeakKeyDictionary[Source, Lowered] = WeakKeyDictionary()
 
 
@@ -44,6 +47,17 @@ def lower(source: Source) -> Lowered:
             lowered = replace(lowered, module=prune(lowered.module, names))
         _lowered[source] = lowered
     return _lowered[source]
+
+
+def lower_while(source: Source, other_work: Callable[[], object]) -> None:
+    """`lower`, on another core if its result is quick to send. For a small file, loading the passes takes as long."""
+    if source.path.suffix == ".py" or len(source.kernels) > _FEW_KERNELS:
+        other_work()
+        lower(source)
+    else:
+        _, lowered = map_in_forks(call, [other_work, partial(lower, source)])
+        assert isinstance(lowered, Lowered)
+        _lowered[source] = lowered
 
 
 def port_source(source: Source, target: TargetName, place: Callable[[Path], Path | None] | None = None) -> Port:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from transpile.core.cuda_use import uses_cuda
 from transpile.core.diagnostics import Diagnostic, Span, did_you_mean, reject
 from transpile.core.frozen import frozen
 from transpile.core.paths import absolute, same_file
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 SOURCE_SUFFIXES = (".cu", ".cuh", ".py")
 HOST_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".cxx")
 """Files that a whole program in HIP needs ports of too, if they use CUDA."""
-_USES_CUDA = re.compile(rb"#\s*include\s*<cu(?:da|blas|rand|fft)|\bcuda[A-Z]\w*\s*\(|\b__(?:global|device)__\b")
 _DEFINES_KERNEL = re.compile(rb'^[^/"#\n]*\b__global__\b[^;{"]{0,4000}\{', re.MULTILINE)
 _INCLUDED_NAME = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*[/\\])?([^">\n]+)[">]""")
 
@@ -216,9 +216,7 @@ def _is_source(path: Path, whole_program: bool) -> bool:
     except OSError:
         return True  # Porting it says what is wrong, and the other files go on.
     if path.suffix != ".py":
-        return not _is_our_output(path, data) and (
-            whole_program or path.suffix in SOURCE_SUFFIXES or _USES_CUDA.search(data) is not None
-        )
+        return not _is_our_output(path, data) and (whole_program or path.suffix in SOURCE_SUFFIXES or uses_cuda(data))
     from transpile.frontends.python import mentions_kernels
 
     return mentions_kernels(data)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import field, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,7 +60,7 @@ def run_job(job: Job) -> FileOutcome:
         return FileOutcome(file, failure=error.diagnostics, unreadable=isinstance(error, InputError))
     except Exception as error:
         return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
-    if may_fork() and len(job.paths) > 1:
+    if may_fork() and job.paths.keys() != {"hip"}:
         _prepare(source)
 
     def port(target: TargetName) -> TargetOutcome:
@@ -107,9 +108,8 @@ def _prepare(source: "Source") -> None:
     """Do what all the targets need, before each gets a process."""
     from transpile.pipeline import porting
 
-    import_module("transpile.pipeline.targets")
     with suppress(Exception):  # Each target meets it again, and reports it.
-        porting.lower(source)
+        porting.lower_while(source, partial(import_module, "transpile.pipeline.targets"))
 
 
 def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> TargetOutcome:
