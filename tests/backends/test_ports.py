@@ -2,6 +2,7 @@
 """What a port looks like. Set UPDATE_SNAPSHOTS=1 to accept a change, and read the difference before keeping it."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -124,3 +125,20 @@ def test_the_authors_forms_survive(tmp_path):
     assert (x[0], y[0]) == (8, 16)
     kept = "F2(threadgroup, tile, 0)", "sum *= 3", "{  // why", "w + (n * w)", "#if on LOUD", 'tp_printf("%d\\n", n);'
     assert [text for text in kept if text not in module.program.source] == []
+
+
+@pytest.mark.parametrize("to", ["opencl", "metal"])
+def test_a_library_and_a_template_leave_short_names(tmp_path, to):
+    source = """
+    #include <cooperative_groups.h>
+    template <typename T, int N> struct Pack { T items[N]; };
+    __global__ void k(float* x, int pitch) {
+        Pack<float, 2> pack = {{1, 2}};
+        float* row = (float*)((char*)x + pitch);
+        row[cooperative_groups::this_thread_block().thread_rank()] = pack.items[1] + threadIdx.y;
+    }
+    """
+    module = transpile.load(write(tmp_path, source), to)
+    assert run_kernel(module, "k", 1, (2, 2), (np.zeros(5, np.float32), 4))[0].tolist() == [0, 2, 2, 3, 3]
+    assert "Pack pack" in module.program.source
+    assert re.search(r"row\[(thread_rank|tp_local_linear_id\(\))\]", module.program.source)

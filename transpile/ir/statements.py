@@ -319,8 +319,8 @@ class Module:
     usings: tuple[str, ...] = ()
     """Names of the target's library that the code gives without their namespace."""
     macros: tuple[Macro, ...] = field(default=(), compare=False)
-    class_templates: tuple[tuple[str, str], ...] = field(default=(), compare=False)
-    """The name of each instance of one, as it starts the names of its members, and the template's own."""
+    class_templates: tuple[tuple[str, tuple[str, ...]], ...] = field(default=(), compare=False)
+    """For the name of each instance of one, which starts its members' too: the template's name and its arguments."""
     span: Span = field(default=NOWHERE, compare=False)
 
     @property

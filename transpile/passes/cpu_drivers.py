@@ -19,7 +19,8 @@ def choose_workarounds(module: ir.Module, context: Context) -> ir.Module:
         functions = tuple(replace(f, external=True) if _takes_local_memory(f) else f for f in functions)
         if not all(map(_suits_pocl, functions)):
             flags = any(variable.type == ir.BOOL for variable in ir.find(ir.Variable, *functions))
-            inlines = any(function.inline for function in functions)
+            # The printer may turn a template's values into the parameters of a function that it forces inline.
+            inlines = any(f.inline or (f.family and f.family.parameters and not f.entry) for f in functions)
             support.insert(0, _POCL + (":flags" if flags else "") + (":inlines" if inlines else ""))
         if any(_waits(function) or _may_wait_in_support(function) for function in functions):
             support.insert(0, "pocl_loads")

@@ -30,7 +30,7 @@ static inline Pointer tp_may_overlap(Pointer argument)
     return copy;
 }
 
-// CUDA's __float2uint_rz.
+// A cast as CUDA does it: values out of range saturate.
 static uint tp_float2uint_rz(float x)
 {
     return metal::isnan(x) ? 0u : x >= 4294967296.0f ? 0xffffffffu : (uint)metal::precise::fmax(x, 0.0f);

@@ -11,7 +11,7 @@ from transpile import ir
 from transpile.backends import conversions
 from transpile.backends.layout import Line, lay_out
 from transpile.backends.sharing.sharer import Sharer, alike
-from transpile.backends.sharing.tokens import ARGUMENTS, END, TEXT, TYPE, Differ, Instance, Parameter
+from transpile.backends.sharing.tokens import ARGUMENTS, END, TEXT, TYPE, Differ, Instance, Parameter, shared_words
 from transpile.backends.sharing.unifier import Unifier
 from transpile.backends.statements import Printed
 from transpile.backends.wrapping import CLOSE, INDENT, OPEN, SPACE, listed
@@ -22,6 +22,8 @@ _LEAST_SAVED = 30
 """A macro is harder to read than a function, so it must save this many lines."""
 _MOST_PARAMETERS = 8
 _SHORT_KERNEL = 12
+_WAITING = ("warp", "syncthreads", "instruction")
+"""The support code that has barriers."""
 _CALL = re.compile(rf"{ARGUMENTS}([^{END}]*){END}(\({OPEN}?)([{CLOSE})]?)")
 _ENUMERATORS = re.compile(rf"{INDENT}enum \{{ {OPEN}(\w+ = -?\w+,?{SPACE}?)+{CLOSE} \}};")
 _PRAGMA = re.compile(r"#pragma (.*)")
@@ -83,11 +85,13 @@ class FunctionsAndMacros(Sharer):
         return printed
 
     def _can_move(self, function: ir.Function) -> bool:
-        """Only a kernel declares local memory, and PoCL miscompiles barriers in helpers."""
+        """Only a kernel declares local memory, and PoCL is slow to work around barriers in helpers."""
+        if not function.entry:
+            return function.inline is not False
         natives = ir.find(ir.Native, *reachable(self.module, [function.name]))
-        waits = any(native.spelling == "barrier" or (native.support and not native.pure) for native in natives)
+        waits = any(native.spelling == "barrier" or native.support.startswith(_WAITING) for native in natives)
         declares = any(variable.space is ir.Space.SHARED for variable in ir.find(ir.Variable, function))
-        return not (waits or declares or function.inline is False)
+        return not (waits or declares)
 
     def _as_macro(self, members: list[Printed]) -> list[Printed]:
         if not members or (len(members) - 1) * (len(members[0].body) - 1) < _LEAST_SAVED:
@@ -96,8 +100,9 @@ class FunctionsAndMacros(Sharer):
         assert first.family
         unifier = Unifier(self, [member._replace(body=list(_enumerators_apart(member.body))) for member in members])
         body, parameters = unifier.body(), unifier.parameters
-        stem = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", first.family.name).upper()
-        name = next(filter(self._is_free, (f"{stem}_BODY", f"{first.name.upper()}_BODY")), None)
+        stems = first.family.name, shared_words(member.function.name for member in members), first.name
+        names = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", stem).upper() + "_BODY" for stem in stems)
+        name = next(filter(self._is_free, names), None)
         if not name or len(parameters) > _MOST_PARAMETERS:
             raise Differ
         definition = _definition(f"#define {name}({', '.join(each.name for each in parameters)})", body)

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import ClassVar
 
 from transpile import ir
-from transpile.backends.sharing.tokens import ARGUMENTS, CALLED, END, TOKEN, WORD, Instance
+from transpile.backends.sharing.tokens import ARGUMENTS, CALLED, END, TOKEN, WORD, Column, Instance
 from transpile.backends.sharing.unifier import Unifier
 from transpile.backends.statements import FunctionPrinter, Printed
 from transpile.ir.constants import file_constants, types_of
@@ -59,6 +59,11 @@ class Sharer(ABC):
             return self.overloads.get(word[0], word[0])
 
         return self.spelled(CALLED.sub(rename, text)) if self.instances or self.overloads else text
+
+    def written_name(self, names: Column) -> str | None:
+        """What the source calls these functions, if they are of one family."""
+        families = (family for family in self.families.values() if {each.name for each in family}.issuperset(names))
+        return next((first.family.written for first, *_ in families if first.family), None)
 
     def _name_for(self, members: Sequence[Printed]) -> str | None:
         """The template's own, or for some of its instances the words that their names share."""

@@ -1,7 +1,7 @@
 """The tokens of printed code, and the parameters that stand for those in which instances differ."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from transpile import ir
@@ -51,3 +51,11 @@ class Instance(NamedTuple):
 
 class Differ(Exception):
     """The instances have no common text."""
+
+
+def shared_words(names: Iterable[str]) -> str:
+    """`tp_shuffle_int` and `tp_shuffle_float` give `shuffle`."""
+    first, *others = (name.removeprefix("tp_").split("_") for name in names)
+    if not (words := [word for word in first if all(word in other for other in others)]):
+        raise Differ
+    return "_".join(words)

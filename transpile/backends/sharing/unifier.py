@@ -23,6 +23,7 @@ from transpile.backends.sharing.tokens import (
     Differ,
     Instance,
     Parameter,
+    shared_words,
 )
 from transpile.backends.statements import Printed
 from transpile.backends.wrapping import INDENT
@@ -128,9 +129,12 @@ class Unifier:
             return self._named(TYPE, column, self._authors_name(column))
         if all(word in variables for word, variables in zip(column, self._variables, strict=True)):
             return self._variable(column)
+        is_aliasing = all(word.endswith(_ALIASING) for word in column)
+        if self._sharer.has_text_parameters and is_aliasing:
+            return f"{self._word(tuple(word.removesuffix(_ALIASING) for word in column))}##{_ALIASING}"
         if self._sharer.has_text_parameters and all(word.isidentifier() for word in column):
-            return self._named(TEXT, column, _shared_words(column))
-        if not all(word.endswith(_ALIASING) for word in column):
+            return self._named(TEXT, column, self._sharer.written_name(column) or shared_words(column))
+        if not is_aliasing:
             raise Differ
         # A template argument would lose the attribute.
         type_ = self._word(tuple(word.removesuffix(_ALIASING) for word in column))
@@ -142,9 +146,9 @@ class Unifier:
     def _variable(self, column: Column) -> str:
         """Such as the buffers for `table<float>` and `table<int>`. A macro's body cannot rename them."""
         if self._sharer.has_text_parameters:
-            return self._named(TEXT, column, _shared_words(column))
+            return self._named(TEXT, column, shared_words(column))
         if column not in self._renamed:
-            self._renamed[column] = self._fresh(_shared_words(column))
+            self._renamed[column] = self._fresh(shared_words(column))
         return self._renamed[column]
 
     def _pointer(self, spaces: Column, qualifiers: Column, pointees: Column) -> str:
@@ -234,11 +238,3 @@ def _integer(literal: str) -> int | str:
     """Other text stays as it is, and so equals no constant's value."""
     digits = {"true": "1", "false": "0"}.get(literal, literal.rstrip("uUlL"))
     return int(digits, 0) if re.fullmatch(r"-?(0|[1-9]\d*|0[xX][\da-fA-F]+)", digits) else literal
-
-
-def _shared_words(names: Column) -> str:
-    """`tp_shuffle_int` and `tp_shuffle_float` give `shuffle`."""
-    first, *others = (name.removeprefix("tp_").split("_") for name in names)
-    if not (words := [word for word in first if all(word in other for other in others)]):
-        raise Differ
-    return "_".join(words)

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from transpile import ir
 from transpile.ir.build import spelling
 from transpile.options import TargetName
 from transpile.rulebook.target_tables import scalar_spelling
 
-_LONGEST_WORDS = 48
+_LONGEST_WORDS, _SHORT_CLASS = 48, 20
 _WORDS: dict[ir.Type, str] = {ir.F16: "half", ir.BF16: "bfloat16", ir.F64: "double"}
 
 Column = list[str]
@@ -25,32 +26,43 @@ def telling_names(module: ir.Module, target: TargetName) -> dict[str, str]:
     names = {}
     for (_, stem), functions in families.items():
         endings = [_stem_and_ending(function)[1] for function in functions]
-        chosen = [endings]
-        for column in _columns(functions, target) if len(functions) > 1 else ():
-            if len(set(zip(column, *chosen, strict=True))) > len(set(zip(*chosen, strict=True))):
-                chosen.insert(-1, column)
-        for function, *words in zip(functions, *chosen, strict=True):
+        chosen = _telling([endings], _columns(functions, target) if len(functions) > 1 else ())
+        for function, *words in zip(functions, *chosen[1:], endings, strict=True):
             if len(suffix := "_".join(filter(None, words))) <= _LONGEST_WORDS:
                 names[function.name] = f"{stem}_{suffix}" if suffix else stem
     return names
 
 
 def class_shortener(module: ir.Module, names: Collection[str]) -> Callable[[str], str]:
-    """Drops the arguments of a class template from names, if these names have only one instance of it."""
-    patterns = {instance: re.compile(rf"(?<![^\W_]){instance}(?![^\W_])") for instance, _ in module.class_templates}
-    text, used = " ".join(names), defaultdict(list)
-    for instance, template in module.class_templates:
-        if instance in text and patterns[instance].search(text):
-            used[template].append(instance)
-    alone = sorted(((own[0], template) for template, own in used.items() if len(own) == 1), key=lambda it: -len(it[0]))
+    """Leaves in a name only those arguments of a class template that tell apart its instances among these names."""
+    text, used = " ".join(names), defaultdict(dict[str, list[str]])
+    for instance, (template, *arguments) in module.class_templates:
+        if instance in text:
+            used[template][instance] = arguments
+    shorter: dict[str, str] = {}
+    for template, instances in used.items():
+        rows = zip(instances, *_telling([[template] * len(instances)], _transposed(instances.values())), strict=True)
+        if len(instances) == 1 or max(map(len, instances)) > _SHORT_CLASS:
+            shorter |= {instance: "_".join(filter(None, words)) for instance, *words in rows}
+    pattern = re.compile(rf"(?<![^\W_])({'|'.join(sorted(shorter, key=len, reverse=True))})(?![^\W_])")
 
     def shortened(name: str) -> str:
-        short = spelling(name)
-        for instance, template in alone:
-            short = patterns[instance].sub(template, short)
-        return name if short in names else short
+        short = pattern.sub(lambda instance: shorter[instance[0]], spelling(name)) if shorter else name
+        return short if short not in names else name if short == spelling(name) else f"{short}_t"
 
     return shortened
+
+
+def _telling(chosen: list[Column], candidates: Iterable[Column]) -> list[Column]:
+    """With each of the candidates that tells more rows apart."""
+    for column in candidates:
+        if len(set(zip(column, *chosen, strict=True))) > len(set(zip(*chosen, strict=True))):
+            chosen = [*chosen, column]
+    return chosen
+
+
+def _transposed(rows: Iterable[Sequence[str]]) -> Iterator[Column]:
+    return map(list, zip_longest(*rows, fillvalue=""))
 
 
 def _stem_and_ending(function: ir.Function) -> tuple[str, str]:
@@ -69,11 +81,15 @@ def _columns(functions: Sequence[ir.Function], target: TargetName) -> Iterator[C
     if len({function.span for function in functions if not function.support}) > 1:
         yield [name if len(own) > len(shortest) else "" for name, own in zip(extra, parameters, strict=True)]
     arguments = [function.family.arguments if function.family else () for function in functions]
-    types = [[_word(type_, target) for type_ in (*(p.type for p in f.params), f.returns)] for f in functions]
+    types = [[_word(type_, target) for type_ in _written_types(function)] for function in functions]
     # An overload that is no template has no arguments, so the types of all are tried first.
     for rows in (arguments, types) if all(arguments) else (types, arguments):
-        for position in range(max(map(len, rows))):
-            yield ["".join(row[position : position + 1]) for row in rows]
+        yield from _transposed(rows)
+
+
+def _written_types(function: ir.Function) -> list[ir.Type]:
+    """Less the parameters that passes have added."""
+    return [*(param.type for param in function.params if param.span.file or not function.family), function.returns]
 
 
 def _word(type_: ir.Type, target: TargetName) -> str:

@@ -26,7 +26,7 @@ _INCLUDE = re.compile(rb"[ \t\r]*\n[ \t]*#[ \t]*include")
 _CODE = re.compile(r"^\s*#\s*(include|define|if|endif)|[;{}]\s*$")
 _LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
 _CREDIT = re.compile(r"(based on|(adapted|derived|taken) from)[^.]*http", re.IGNORECASE)
-_LEADING_STAR = re.compile(r"^[ \t]*\*(?!\*)", re.MULTILINE)
+_LEADING_STAR = re.compile(r"^[ \t]*\*\*?(?!\*)", re.MULTILINE)
 
 
 class Comments:

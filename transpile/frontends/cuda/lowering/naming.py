@@ -8,7 +8,7 @@ from functools import cached_property
 
 from transpile import ir
 from transpile.frontends.cuda.clang import describe, libclang
-from transpile.frontends.cuda.clang.tree import CType, Kind, Node, Tree
+from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, Tree
 from transpile.frontends.cuda.clang.unit import Position
 from transpile.frontends.cuda.lowering import syntax
 from transpile.ir.statements import TemplateArgument
@@ -40,7 +40,7 @@ class Naming:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._classes: dict[Node, str] = {}
-        self.class_templates: dict[str, str] = {}
+        self.class_templates: dict[str, tuple[str, ...]] = {}
         self._functions: dict[Node, str] = {}
         self._arguments: dict[Node, tuple[str, ...]] = {}
         self._passed: dict[Position, tuple[TemplateArgument, ...]] = {}
@@ -54,11 +54,17 @@ class Naming:
             if syntax.is_closure(declaration):
                 name = joined(words(declaration.parent.name.removeprefix("operator")), "lambda")
             elif not declaration.name.isidentifier():
-                name = joined(self._scope(declaration), "union" if declaration.kind is Kind.UNION_DECL else "part")
+                function = words(declaration.parent.name.removeprefix("operator")) * (
+                    declaration.parent.kind in FUNCTIONS
+                )
+                name = joined(
+                    self._scope(declaration) or function, "union" if declaration.kind is Kind.UNION_DECL else "part"
+                )
             else:
                 arguments = declaration.cursor.displayname.partition("<")[2]
                 name = joined(template := self.of_variable(declaration), words(arguments))
-                self.class_templates |= {name: template} if arguments else {}
+                if arguments:
+                    self.class_templates[name] = (template, *map(words, _listed(arguments.removesuffix(">"))))
             self._classes[declaration] = name
         return self._classes[declaration]
 
@@ -167,8 +173,8 @@ class Naming:
         if function.kind is Kind.FUNCTION_DECL:
             namesakes = self._namesakes.get(function.name, [])
             rivals = [other for other in namesakes if other.parent.name == function.parent.name]
-            if function.has(Kind.CUDADEVICE_ATTR):  # The host's overloads are not in the port.
-                rivals = [other for other in rivals if other.has(Kind.CUDADEVICE_ATTR)]
+            for place in filter(function.has, (Kind.CUDADEVICE_ATTR, Kind.CUDAGLOBAL_ATTR)):
+                rivals = [other for other in rivals if other.has(place)]  # The host's overloads are not in the port.
         else:
             methods = function.parent.type.methods
             rivals = [other for other in methods if other.name == function.name and not other.is_defaulted]

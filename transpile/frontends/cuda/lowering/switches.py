@@ -7,6 +7,8 @@ from transpile.frontends.cuda.clang.text import Directive
 from transpile.frontends.cuda.clang.unit import Extent, Unit
 
 _DEFINED = re.compile(r"#\s*define\s+(\w+)|typedef[^;]*?(\w+)\s*;|using\s+(\w+)\s*=")
+_BEFORE_TESTED = ("", "(", "!", "defined", "&&", "||")
+"""After anything else, a name is what another is compared with."""
 _OF_THE_PLATFORM = re.compile(r"_[A-Z_].*|defined|WIN\d+|.*_(H|HPP|CUH|VERSION)_*")
 
 
@@ -23,8 +25,9 @@ def resolved_switches(unit: Unit, bodies: Collection[Extent]) -> list[str]:
         defined = set(map("".join, _DEFINED.findall(file.text(start, end))))
         defaults |= defined
         if is_inside or not defined.isdisjoint(words):
-            tested = (token for each in _tests(file.directives, start) for token in each.operands)
-            found.update(token.text for token in tested if token.kind == "name")
+            for test in _tests(file.directives, start):
+                pairs = zip(("", *(token.text for token in test.operands)), test.operands, strict=False)
+                found.update(token.text for before, token in pairs if token.kind == "name" and before in _BEFORE_TESTED)
     given = {define.partition("=")[0] for define in unit.options.defines} | defaults
     return sorted(name for name in found - given if not _OF_THE_PLATFORM.fullmatch(name))
 
