@@ -4,7 +4,7 @@ import contextlib
 import os
 import pickle
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -74,7 +74,7 @@ def made_once(name: str, make: Callable[[Path], object]) -> Path:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-        _trim(os.scandir(path.parent))
+        cache.trim(path.parent, MAX_BYTES, least_size=64 << 10)
     return path
 
 
@@ -106,15 +106,3 @@ def _stamp(file: str) -> _Stamp:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _trim(entries: Iterable[os.DirEntry[str]]) -> None:
-    """Drop the files used longest ago. Another build may be doing the same."""
-    with contextlib.suppress(OSError):
-        total = 0
-        for entry in sorted(
-            (entry for entry in entries if entry.is_file()), key=lambda entry: -entry.stat().st_mtime_ns
-        ):
-            total += max(entry.stat().st_size, 64 << 10)
-            if total > MAX_BYTES:
-                Path(entry).unlink()
