@@ -128,8 +128,12 @@ class Passes:
 
 def _places(port: PortUnderTest) -> list[str]:
     """Where it is compiled and run."""
-    rocm = find_compiler() if port.target == "hip" else None
-    return [*(device.name for device in port.devices), _stamp(rocm.library) if rocm else ""]
+    return [*(device.name for device in port.devices), _rocm() if port.target == "hip" else ""]
+
+
+@memoized
+def _rocm() -> str:
+    return _stamp(rocm.library) if (rocm := find_compiler()) else ""
 
 
 @memoized

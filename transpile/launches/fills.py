@@ -5,6 +5,7 @@ NumPy, which promises the raw stream of a bit generator and no more.
 """
 
 import zlib
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def generate(fill: Fill, count: int, dtype: np.dtype[Any], seed: int, name: str)
         return np.resize(generate(fill, _PERIOD, dtype, seed, name), count)
 
     def raw(stream: int, size: int = count) -> Array:
-        return np.random.PCG64([seed, zlib.crc32(name.encode()), stream]).random_raw(size)
+        return np.random.PCG64(_seed_sequence(seed, name, stream)).random_raw(size)
 
     def unit(stream: int) -> Array:
         return (raw(stream) >> np.uint64(11)) * 2.0**-53
@@ -39,6 +40,8 @@ def generate(fill: Fill, count: int, dtype: np.dtype[Any], seed: int, name: str)
 
     low, high = _range(fill, dtype)
     values: Array
+    if fill.kind == "choice" and fill.values:
+        return convert(fill.values, dtype)[raw(2) % np.uint64(len(fill.values))]
     if fill.kind == "bits":
         values = raw(0) & np.uint64(1) if dtype.kind == "b" else raw(0).astype(f"u{dtype.itemsize}").view(dtype)
     elif fill.kind == "ascending":
@@ -66,8 +69,13 @@ def generate(fill: Fill, count: int, dtype: np.dtype[Any], seed: int, name: str)
         values = values.astype(dtype)
         if fill.values:
             picks = convert(fill.values, dtype)[raw(2) % np.uint64(len(fill.values))]
-            values = picks if fill.kind == "choice" else np.where(unit(3) < _SHARE_OF_VALUES, picks, values)
+            values = np.where(unit(3) < _SHARE_OF_VALUES, picks, values)
     return values
+
+
+@lru_cache(maxsize=256)
+def _seed_sequence(seed: int, name: str, stream: int) -> "np.random.SeedSequence":
+    return np.random.SeedSequence([seed, zlib.crc32(name.encode()), stream])
 
 
 def convert(numbers: Any, dtype: np.dtype[Any]) -> Array:

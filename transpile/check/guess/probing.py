@@ -104,7 +104,8 @@ class Prober:
             self._underrun |= early
             grown |= {name: grown.get(name, lengths[name]) + self.lead for name in early}
             lengths |= grown
-            if not grown or self._bytes(lengths) > self._allowance * _BYTES_FOR_A_STEP:
+            is_hopeless = self._allowance == self._most and self._is_too_long(attempt)
+            if not grown or is_hopeless or self._bytes(lengths) > self._allowance * _BYTES_FOR_A_STEP:
                 break
         endless = attempt.problem and attempt.problem.code in (flaws.ENDLESS, flaws.MEMORY)
         within_reach = self._allowance < self._bytes(lengths) // _BYTES_FOR_A_STEP <= MAX_STEPS
@@ -161,6 +162,12 @@ class Prober:
         if problem and trial.findings and trial.fault:
             return Attempt(candidate, trial, trial.fault, faults=1)
         return Attempt(candidate, trial, problem, tainted=bool(trial.findings))
+
+    def _is_too_long(self, attempt: Attempt) -> bool:
+        """Whether it ran out of steps, and would with longer arrays too, since no loop ends by what they hold."""
+        limits = self.original.usage.loop_limits
+        is_endless = attempt.trial and any(each.kind == "endless" for each in attempt.trial.findings)
+        return bool(is_endless) and limits.isdisjoint(attempt.candidate.fills)
 
     def read_before_start(self, attempt: Attempt) -> set[str]:
         """The arrays of which it reads a little, and writes nothing, before where their pointers point."""

@@ -4,6 +4,7 @@ Its effort is counted in probes and steps, so one seed gives the same launches o
 time budget.
 """
 
+import math
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
@@ -47,6 +48,7 @@ _PROBES_FOR_BRANCHES = 12
 _PROBES_FOR_HAZARDS = 24
 _ONE_WRITER_TRIES = 6
 _STEPS_UNTIL_FIRST, _STEPS_AFTER_FIRST, _STEPS_IF_EXTRA = 3 * MAX_STEPS, 3 * MAX_STEPS, MAX_STEPS
+_STEPS_FOR_AN_EXTRA_STYLE = 1_500_000
 _STEPS_FOR_FEW_THREADS = 5 * MAX_STEPS
 
 
@@ -171,8 +173,9 @@ class _Search:
     def find(self, style: Style, *, patiently: bool = False) -> None:
         """Draw a launch in one style, and repair it by changing what its fault depends on."""
         proposer, best, tainted = self.proposer, None, 0
+        limit = self.prober.steps + (_STEPS_FOR_AN_EXTRA_STYLE if style in _EXTRA_STYLES else math.inf)
         for turn in range(_PROBES_UNTIL_FIRST if patiently and not self.kept else _PROBES_FOR_A_STYLE):
-            if self.spent:
+            if self.spent or self.prober.steps > limit:
                 return
             if self.kept and turn >= _PROBES_FOR_A_STYLE - 3:
                 indices = self.usage.indices | self.usage.loop_limits | self.usage.divisors

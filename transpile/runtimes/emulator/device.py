@@ -66,10 +66,10 @@ class EmulatedDevice(Device):
     def build_ahead(self, program: Program, watched: bool = False) -> None:
         if program.includes_own_files:
             return
-        builder = Builder(program, self.translate(program))
 
         def fill_cache() -> None:
             with contextlib.suppress(Error):
+                builder = Builder(program, self.translate(program))
                 builder.build(watched and builder.can_watch)
 
         background.start(fill_cache)
