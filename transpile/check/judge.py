@@ -1,7 +1,7 @@
 """From the evidence on a kernel, and one port of it, to a verdict."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from transpile.check import flaws
 from transpile.check.compare import Comparison, leaf_arrays
 from transpile.check.evidence import Evidence, first_of_each, large_trials
 from transpile.check.hazards import Hazard, untested
-from transpile.check.measuring import PortTester
+from transpile.check.measuring import Measurement, PortTester
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
 from transpile.check.results import Result
@@ -20,72 +20,96 @@ from transpile.runtimes.base import Device, Unavailable
 _CANNOT_LAUNCH, _NARROWED = "E0806", ("E0941", "E0951")
 
 
+@dataclass(slots=True)
+class _Runs:
+    """What the launches have shown of one port so far."""
+
+    tester: PortTester
+    problems: list[Diagnostic]
+    decisive: list[Trial] = field(default_factory=list)
+    set_aside: list[Diagnostic] = field(default_factory=list)
+    worst: Comparison = field(default_factory=Comparison)
+    difference: Diagnostic | None = None
+
+    def measure(self, trials: Sequence[Trial]) -> None:
+        for number, trial in enumerate(trials):
+            budget, kernel = trial.original.budget, trial.original.kernel.span
+            if trial.is_optional and budget.is_spent():
+                self.problems.append(flaws.out_of_time(kernel, budget.seconds, f"after {number} launches of the port"))
+                return
+            found = self._try(trial, schedule=number)
+            if not found.reason:
+                self.decisive.append(trial)
+                self.worst = max(self.worst, found.comparison, key=lambda each: each.largest_error)
+            elif found.outcome == "undecided":
+                (self.set_aside if trial.is_optional else self.problems).append(found.reason)
+            else:
+                self.problems.append(found.reason)
+                return
+
+    def seek_difference(self, trials: Iterable[Trial]) -> None:
+        """Among launches that count for nothing else."""
+        for trial in trials:
+            if self._try(trial, schedule=0).outcome == "different":
+                return
+
+    def _try(self, trial: Trial, schedule: int) -> Measurement:
+        found = self.tester.measure(trial, schedule)
+        if found.outcome == "different" and found.reason:
+            self.difference, self.worst = _in_context(found.reason, trial, len(self.decisive)), found.comparison
+        return found
+
+    def shortcomings(self, evidence: Evidence) -> list[Diagnostic]:
+        """Why the launches on which the port agreed are not enough."""
+        problems = first_of_each(self.problems)
+        missing = [] if problems else gaps(self.decisive, evidence.hazards)
+        if self.set_aside and (missing or len(self.set_aside) > len(self.decisive)):
+            return [*problems, self.set_aside[0]]
+        if missing or not (self.decisive or problems):
+            return [*missing, *first_of_each(evidence.obstacles)[:2]]
+        return problems
+
+    def caveats(self) -> list[Diagnostic]:
+        """The warnings that go with a pass."""
+        unlaunchable = [replace(each, code="W0956") for each in self.set_aside if each.code == _CANNOT_LAUNCH]
+        races = [flaws.harmless(trial.race) for trial in self.decisive if trial.race]
+        races += [flaws.relies_on_lock_step(trial.lane_race) for trial in self.decisive if trial.lane_race]
+        return [*unlaunchable[:1], *races[:1]]
+
+
 def judge(result: Result, original: Original, evidence: Evidence, port: PortUnderTest) -> Result:
     """Fill in `result`. Raises `Unavailable` or `BuildFailed` if the port cannot be run."""
     if original.settings.require_hardware:
         _require_hardware(original, evidence.trials, port.devices)
-    tester, kernel, budget = PortTester(original, port), result.span, original.budget
+    tester = PortTester(original, port)
     tester.build_all()
-    budget.start_share()
-    decisive: list[Trial] = []
-    problems = list(evidence.problems)
-    set_aside: list[Diagnostic] = []
-    worst = Comparison()
+    original.budget.start_share()
+    runs = _Runs(tester, list(evidence.problems))
+    runs.measure(evidence.trials)
+    notes: list[Diagnostic] = []
+    if not runs.difference:
+        notes = runs.shortcomings(evidence)
+        notes += tester.suspicions(() if notes else runs.decisive)
+        if any(each.code in _NARROWED for each in notes):
+            runs.seek_difference(large_trials(original, evidence))
+    device = _described(list(tester.used) or tester.devices)
+    result = replace(result, reference=_reference(evidence.trials), device=device)
+    if runs.difference:
+        return _different(result, runs.difference, runs.worst)
 
-    def placed(result: Result) -> Result:
-        return replace(
-            result,
-            reference=_reference(evidence.trials),
-            device=_described(list(tester.used) or tester.devices),
-        )
-
-    for number, trial in enumerate(evidence.trials):
-        if trial.is_optional and budget.is_spent():
-            problems.append(flaws.out_of_time(kernel, budget.seconds, f"after {number} launches of the port"))
-            break
-        found = tester.measure(trial, schedule=number)
-        if not found.reason:
-            decisive.append(trial)
-            worst = max(worst, found.comparison, key=lambda each: each.largest_error)
-        elif found.outcome == "different":
-            return _different(placed(result), _in_context(found.reason, trial, len(decisive)), found.comparison)
-        elif found.outcome == "undecided" and trial.is_optional:
-            set_aside.append(found.reason)
-        else:
-            problems.append(found.reason)
-            if found.outcome == "doubtful":
-                break
-    problems, result = first_of_each(problems), placed(result)
-    if port.compiled_by:
-        result = replace(result, device=f"{result.device}, and compiled by {port.compiled_by}")
-
-    missing = [] if problems else gaps(decisive, evidence.hazards)
-    if set_aside and (missing or len(set_aside) > len(decisive)):
-        problems.append(set_aside[0])
-    elif missing or not (decisive or problems):
-        problems += [*missing, *first_of_each(evidence.obstacles)[:2]]
-    guessed = (t for t in decisive if t.is_optional and t.finished and not (t.launch.captured or t.launch.inputs))
-    if not problems and (usual := next(guessed, None)) and (narrowed := tester.narrowed_index(usual)):
-        problems.append(narrowed)
-    problems += [tester.suspicion] if tester.suspicion else []
-    narrow = port.narrow_variables(original)
-    problems += [each for each in narrow if each.severity == "error"]
-    for trial in large_trials(original, evidence) if any(each.code in _NARROWED for each in problems) else ():
-        if (found := tester.measure(trial, schedule=0)).outcome == "different" and found.reason:
-            return _different(result, _in_context(found.reason, trial, len(decisive)), found.comparison)
-    warnings = [*evidence.warnings, *(each for each in narrow if each.severity != "error")]
-    warnings += [replace(each, code="W0956") for each in set_aside if each.code == _CANNOT_LAUNCH][: not problems]
-    harmless = [flaws.harmless(trial.race) for trial in decisive if trial.race]
-    harmless += [flaws.relies_on_lock_step(trial.lane_race) for trial in decisive if trial.lane_race]
+    problems = [each for each in notes if each.severity == "error"]
+    warnings = [*evidence.warnings, *(each for each in notes if each not in problems)]
+    decisive = runs.decisive
     watched = [trial.watched.observation for trial in decisive if trial.watched]
     return replace(
         result,
         verdict="equivalent" if decisive and not problems else "inconclusive",
-        diagnostics=(*problems, *warnings, *harmless[: not problems], *result.diagnostics),
-        largest_error=worst.largest_error if decisive else None,
-        errors=worst.errors,
+        device=f"{device}, and compiled by {port.compiled_by}" if port.compiled_by else device,
+        diagnostics=(*problems, *warnings, *(() if problems else runs.caveats()), *result.diagnostics),
+        largest_error=runs.worst.largest_error if decisive else None,
+        errors=runs.worst.errors,
         launches=len(decisive),
-        set_aside=len(set_aside),
+        set_aside=len(runs.set_aside),
         branches_run=len(frozenset().union(*(seen.branches_run for seen in watched))),
         branches=watched[0].branches if watched else None,
         captured=sum(trial.launch.captured for trial in decisive),

@@ -1,17 +1,18 @@
 """Running a port on one trial's launch, and saying what that shows."""
 
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Literal
 
 from transpile.check import flaws
 from transpile.check.compare import Comparison
+from transpile.check.edited.port_faults import find_faults
+from transpile.check.edited.wide_indices import narrowed_index
 from transpile.check.original import Original
-from transpile.check.port_faults import find_faults
 from transpile.check.ports import PortUnderTest
 from transpile.check.printed import wrong_line
 from transpile.check.running import Runner
 from transpile.check.trial import MAX_STEPS, Trial
-from transpile.check.wide_indices import narrowed_index
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.core.frozen import frozen
 from transpile.launches.memory import Values
@@ -40,7 +41,7 @@ class PortTester:
     def __init__(self, original: Original, port: PortUnderTest) -> None:
         self._original, self._port = original, port
         self.devices = [port.emulator, *port.devices] if port.edited and port.emulator else port.devices
-        self.suspicion: Diagnostic | None = None
+        self._suspicion: Diagnostic | None = None
         """The first that the sanitizer has raised of an edited port."""
         self.used: dict[Device, None] = {}
         """Those that have run a launch. The emulator also takes some that a driver cannot decide."""
@@ -93,12 +94,14 @@ class PortTester:
         self.used[emulator] = None
         return Measurement("same", None, found or Comparison())
 
-    def narrowed_index(self, trial: Trial) -> Diagnostic | None:
-        """Our own ports keep every type, so only one that a person has edited is tried."""
-        emulator = next((device for device in self.devices if device.kind == "emulator"), None)
-        if not (self._port.edited and emulator):
-            return None
-        return narrowed_index(trial, self._port.runner(self._original, emulator))
+    def suspicions(self, agreed: Sequence[Trial]) -> list[Diagnostic]:
+        """What is wrong with an edited port though it gave the results. One guess of `agreed` is enlarged."""
+        found = [self._suspicion] if self._suspicion else []
+        guesses = (each for each in agreed if each.is_optional and not (each.launch.captured or each.launch.inputs))
+        usual = next((each for each in guesses if each.finished), None)
+        if usual and self._port.edited and self._emulators:
+            found[:0] = filter(None, [narrowed_index(usual, self._port.runner(self._original, self._emulators[0]))])
+        return [*found, *self._port.narrow_variables(self._original)]
 
     def _on(self, device: Device, trial: Trial, schedule: int, expected: Values | None = None) -> Measurement:
         runner = self._port.runner(self._original, device)
@@ -131,7 +134,7 @@ class PortTester:
             seen := runner.watch(trial.launch, trial.before, steps, schedule, in_step=bool(trial.lane_race))
         ):
             suspicion = find_faults(trial, seen)
-            self.suspicion = self.suspicion or suspicion
+            self._suspicion = self._suspicion or suspicion
             if seen.observation.finished:
                 return seen.after
         return runner.run(trial.launch, trial.before, schedule)

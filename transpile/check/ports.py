@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from transpile.check.narrow_variables import NarrowVariables
+from transpile.check.edited.narrow_variables import NarrowVariables
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
 from transpile.check.running import Runner

@@ -1,23 +1,49 @@
 """How far an original's results move when it is run a little differently."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
-from transpile.check.compare import Tolerance, changed, compare, distance, is_smooth, leaf_arrays
+from transpile.check.compare import Spread, Tolerance, changed, compare, distance, is_smooth, leaf_arrays
 from transpile.launches.fills import Array
 from transpile.launches.memory import Values, copy_values
 from transpile.launches.signature import Input
+
+ROUNDINGS = 32
+"""How many runs with random rounding may be spent on explaining a difference. The second half are reordered too."""
+_NUDGES = 6
+"""And how many, after those, with the inputs moved by an ulp."""
+
+Run = Callable[[Values, int, int], Values | None]
+"""The original's results from some inputs, a schedule and a seed for its rounding. None if it gives none."""
 
 
 class Sensitivity:
     def __init__(self, inputs: Sequence[Input], before: Values, usual: Values) -> None:
         self._inputs, self._before, self._usual = inputs, before, usual
+        self._roundings, self._is_nudged = 0, False
         self.spread: dict[str, Array] = {}
         self.jumps = 0
         """The most results that one run changed grossly, as happens where rounding decides a comparison."""
 
-    def add_rounded(self, other: Values) -> None:
+    def widened(self, run: Run, roundings: int | None) -> Iterator[Spread]:
+        """The spread after ever more runs, up to so many with other rounding. None says that there can be none."""
+        while self._roundings < (roundings or 0):
+            for _ in range(min(max(self._roundings, 2), (roundings or 0) - self._roundings)):
+                self._roundings += 1
+                schedule = self._roundings if self._roundings > ROUNDINGS // 2 else 0
+                if other := run(self._before, schedule, self._roundings):
+                    self._add_rounded(other)
+            yield self.spread
+        if roundings != 0:
+            for size, seed in () if self._is_nudged else product(self.precisions(), range(_NUDGES)):
+                if other := run(self.nudged(size, seed), 0, 0):
+                    self.add_nudged(size, other)
+            self._is_nudged = True
+            yield self.spread
+
+    def _add_rounded(self, other: Values) -> None:
         """Take in the results of a run that rounded differently."""
         for _, leaf, (one, two) in leaf_arrays(self._inputs, self._usual, other):
             if one.tobytes() != two.tobytes():

@@ -1,7 +1,6 @@
 """One launch of the original, against which any number of ports are then measured."""
 
 import contextlib
-import itertools
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from transpile.check.compare import Comparison, Tolerance, compare
 from transpile.check.lists import List, find_lists, in_order, loosened
 from transpile.check.original import Original
 from transpile.check.running import PRINTED, Watched
-from transpile.check.sensitivity import Sensitivity
+from transpile.check.sensitivity import ROUNDINGS, Sensitivity
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.launches.description import Launch
 from transpile.launches.memory import Values, copy_values, cut_like, same_bytes
@@ -23,10 +22,6 @@ from transpile.runtimes.base import Device, Finding, LaunchFailed, TimedOut
 
 MAX_STEPS = 200_000_000
 """A longer launch is watched for its start only."""
-ROUNDINGS = 32
-"""How many runs with random rounding may be spent on explaining a difference. The second half are reordered too."""
-NUDGES = 6
-"""And how many, after those, with the inputs moved by an ulp."""
 
 _LONG = 100_000
 _REVERSED, _SHUFFLES = 1, (2, 3)
@@ -68,8 +63,6 @@ class Trial:
         self._given = values or make_values(launch, original.inputs, original.settings.memory)
         if launch.inputs:  # Messages name a launch by its scalars.
             self.launch = replace(launch, args={**scalars_of(original.inputs, self._given), **launch.args})
-        self._nudged = False
-        self._roundings = 0
         self._failure: LaunchFailed | None = None
         self.lists: list[List] = []
         """The results whose order atomics decide. They are known once `fault` is."""
@@ -219,7 +212,7 @@ class Trial:
             if not suspect and find_lists(inputs, self.before, [forward.after, *(run.after for run in runs.values())]):
                 runs |= {each: self._watch_again(each) for each in (_REVERSED, *_SHUFFLES) if each not in runs}
                 self.lists = find_lists(inputs, self.before, [forward.after, *(run.after for run in runs.values())])
-                self._forget_sensitivity()
+                vars(self).pop("_sensitivity", None)
         except LaunchFailed as failure:
             return flaws.crash(failure, self.launch, kernel)
         tolerance = Tolerance(self.launch.rtol, self.launch.atol)
@@ -313,23 +306,14 @@ class Trial:
 
     def _compare(self, expected: Values, got: Values, tolerance: Tolerance, roundings: int) -> Comparison:
         """Measure the original's sensitivity only as far as is needed to explain what differs."""
-        expected, got = in_order(self.lists, expected), in_order(self.lists, got)
-
-        def compared() -> Comparison:
-            spread = self._sensitivity.spread if self.finished or self._nudged else None
-            return compare(self.original.inputs, self.before, expected, got, tolerance, spread)
-
-        if not (found := compared()).wrong:
-            return found
-        steps = self.finished and max(self.finished.observation.steps, 1)
-        roundings = min(roundings, max(4, MAX_STEPS // steps)) if steps else 0
-        while found.wrong and self._roundings < roundings:
-            for _ in range(min(max(self._roundings, 2), roundings - self._roundings)):
-                self._round_otherwise()
-            found = compared()
-        if found.wrong and not self._nudged and (roundings or not steps):
-            self._nudge_inputs()
-            found = compared()
+        inputs, expected, got = self.original.inputs, in_order(self.lists, expected), in_order(self.lists, got)
+        found = compare(
+            inputs, self.before, expected, got, tolerance, self._sensitivity.spread if self.finished else None
+        )
+        most = self.finished and min(roundings, max(4, MAX_STEPS // (self.finished.observation.steps + 1)))
+        for spread in self._sensitivity.widened(self._run_otherwise, most) if found.wrong else ():
+            if not (found := compare(inputs, self.before, expected, got, tolerance, spread)).wrong:
+                break
         return found
 
     @cached_property
@@ -337,24 +321,11 @@ class Trial:
         usual = self.finished.after if self.finished else self.expected
         return Sensitivity(self.original.inputs, self.before, in_order(self.lists, usual))
 
-    def _forget_sensitivity(self) -> None:
-        vars(self).pop("_sensitivity", None)
-        self._roundings, self._nudged = 0, False
-
-    def _round_otherwise(self) -> None:
-        self._roundings += 1
-        schedule = self._roundings if self._roundings > ROUNDINGS // 2 else 0
-        with contextlib.suppress(LaunchFailed):
-            if (other := self._watch_again(schedule, self._roundings)).observation.finished:
-                self._sensitivity.add_rounded(in_order(self.lists, other.after))
-
-    def _nudge_inputs(self) -> None:
+    def _run_otherwise(self, before: Values, schedule: int, jitter: int) -> Values | None:
         """A launch not watched to its end runs again where its results came from, unless that is a recording."""
-        self._nudged, sensitivity = True, self._sensitivity
-        for size, seed in itertools.product(sensitivity.precisions(), range(NUDGES)):
-            nudged = sensitivity.nudged(size, seed)
-            with contextlib.suppress(LaunchFailed):
-                if self.finished and (other := self._watch_again(0, before=nudged)).observation.finished:
-                    sensitivity.add_nudged(size, in_order(self.lists, other.after))
-                elif not self.finished and not self.launch.expected:
-                    sensitivity.add_nudged(size, self.original.reference.run(self.launch, nudged))
+        with contextlib.suppress(LaunchFailed):
+            if not self.finished:
+                return None if self.launch.expected else self.original.reference.run(self.launch, before)
+            if (other := self._watch_again(schedule, jitter, before)).observation.finished:
+                return in_order(self.lists, other.after)
+        return None

@@ -48,7 +48,8 @@ class Cutter:
             self._outputs, is_learning = outputs, False
         if sum(sizes.values()) < 2 * sum(needed.values()):
             return trial
-        return trial.with_memory(*(self._cut(each, sizes | needed) for each in (trial.before, trial.finished.after)))
+        sizes |= needed
+        return trial.with_memory(self._cut(trial.before, sizes), self._cut(trial.finished.after, sizes))
 
     def _needed(self, trial: Trial) -> dict[str, int]:
         assert trial.watched
