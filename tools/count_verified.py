@@ -77,7 +77,7 @@ def check_folder(folder: Path, options: argparse.Namespace) -> None:
     if runs and not call(
         ["make", "-s", "CC=transpile-nvcc", "NVCC=transpile-nvcc"], folder, log, options.timeout, environment
     ):
-        check(runs[0][0], "--run", "--", *runs[0][1:])
+        check(runs[0][0], "--run", "--only-launched", "--", *runs[0][1:])
 
 
 def kernels_in(path: Path) -> dict[tuple[str, ...], list[dict[str, Any]]]:

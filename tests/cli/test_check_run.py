@@ -288,6 +288,27 @@ def test_a_script_may_run_what_was_built_for_another_target(tmp_path):
     assert (done.returncode, "(1 from the program)" in done.stdout) == (0, True)
 
 
+def test_launches_that_any_order_may_decide_are_compared_in_one_order(tmp_path):
+    text = """__global__ void last(int* y) { y[threadIdx.x % 4] = 7 * threadIdx.x; }
+    __global__ void lost(int* y) { y[threadIdx.x % 4] += threadIdx.x; }
+    __global__ void planes(float y[][300][300]) { y[blockIdx.x + 6][299][threadIdx.x] = 1; }
+    __global__ void unused(int* y) { y[0] = 1; }
+    int main() {
+        int* y;
+        cudaMalloc(&y, 8 << 20), cudaMemset(y, 0, 8 << 20);
+        last<<<1, 64>>>(y), lost<<<1, 64>>>(y), planes<<<2, 64>>>((float(*)[300][300])y);
+    }
+    """
+    right = transpile.port(write(tmp_path, text, "main.cu"), to="opencl").source
+    run = "--run", "--only-launched"
+    _, results = check(tmp_path, "main.cu", "--to", "opencl", program=run)
+    assert {name: result["captured"] for name, result in results.items()} == {"last": 1, "lost": 0, "planes": 1}
+    assert (results["last"]["verdict"], results["last"]["diagnostics"][0]["code"]) == ("equivalent", "W0948")
+    write(tmp_path, right.replace("7 * ", "8 * "), "wrong.cl")
+    _, results = check(tmp_path, "main.cu", "--against", "wrong.cl", "-k", "last", program=run)
+    assert results["last"]["verdict"] != "equivalent"
+
+
 def test_a_program_that_relies_on_warps_in_step_is_checked_so(tmp_path):
     text = """template <int MASK> __global__ void swaps(int* y) {
         __shared__ int s[64];

@@ -81,7 +81,8 @@ class FileCheck:
     def kernels(self) -> list[str]:
         """Those that the settings select."""
         patterns = self.settings.kernels
-        return [name for name in self.all_kernels if not patterns or any(selects(each, name) for each in patterns)]
+        names = (name for name in self.all_kernels if name in self.captures or not self.settings.only_launched)
+        return [name for name in names if not patterns or any(selects(each, name) for each in patterns)]
 
     def launches_of(self, kernel: str) -> list[Launch]:
         return [launch for launch in self.launches if is_of(launch, kernel)]

@@ -151,8 +151,9 @@ def only_trivial(fault: Diagnostic) -> Diagnostic:
     return Diagnostic(FAULT, fault.span, message, fault.hint)
 
 
-def harmless(race: Diagnostic) -> Diagnostic:
-    message = f"{race.message}; the result was the same whichever came first"
+def tolerated(race: Diagnostic, decides_result: bool) -> Diagnostic:
+    why = "both sides were run in the same order" if decides_result else "the result was the same whichever came first"
+    message = f"{race.message}; {why}"
     return Diagnostic("W0948", race.span, message, "if that is so by design, make both accesses atomic or volatile")
 
 

@@ -72,7 +72,7 @@ class _Runs:
     def caveats(self) -> list[Diagnostic]:
         """The warnings that go with a pass."""
         unlaunchable = [replace(each, code="W0956") for each in self.set_aside if each.code == _CANNOT_LAUNCH]
-        races = [flaws.harmless(trial.race) for trial in self.decisive if trial.race]
+        races = [flaws.tolerated(each.race, bool(each.order_dependence)) for each in self.decisive if each.race]
         races += [flaws.relies_on_lock_step(trial.lane_race) for trial in self.decisive if trial.lane_race]
         return [*unlaunchable[:1], *races[:1]]
 

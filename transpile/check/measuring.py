@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field
+from functools import partial
 from typing import Literal
 
 from transpile.check import flaws
@@ -60,7 +61,7 @@ class PortTester:
             reason = cannot_launch(kernel, "only the emulator can run some of a grid's blocks")
             return Measurement("undecided", reason.diagnostics[0])
         if trial.order_dependence:
-            return self._in_the_same_order(trial)
+            return self._in_the_same_order(trial, Measurement("undecided", trial.order_dependence))
         worst = Measurement("same")
         for device in self._emulators if trial.launch.blocks else self.devices:
             found = self._on(device, trial, schedule)
@@ -68,6 +69,8 @@ class PortTester:
                 found = self._confirmed(found, device, trial, schedule)
             if found.outcome == "different" and trial.launch.blocks and self._port.edited:
                 return Measurement("undecided", found.reason)  # It may share the work among its blocks otherwise.
+            if found.outcome == "undecided" and found.reason and _may_depend_on_order(trial, found.reason):
+                return self._in_the_same_order(trial, found)
             if found.outcome != "same":
                 return found
             worst = max(worst, found, key=lambda each: each.comparison.largest_error)
@@ -77,20 +80,19 @@ class PortTester:
     def _emulators(self) -> list[Device]:
         return self._port.devices if self._port.is_emulated else list(filter(None, [self._port.emulator]))
 
-    def _in_the_same_order(self, trial: Trial) -> Measurement:
-        """Threads run in a known order on the emulator, so there even such a launch has one result for each."""
-        emulator = next(iter(self._emulators), None)
-        undecided, found = Measurement("undecided", trial.order_dependence), None
-        if not emulator or self._original.settings.require_hardware:
-            return undecided
+    def _in_the_same_order(self, trial: Trial, otherwise: Measurement) -> Measurement:
+        """Watched threads run in a known order, so there even a launch whose order matters has one result for each."""
+        if not self._emulators or self._original.settings.require_hardware:
+            return otherwise
+        emulator, found = self._emulators[0], None
         runner = self._port.runner(self._original, emulator)
         for schedule in trial.by_schedule:
             try:
-                found = trial.matches_under(schedule, self._run(runner, trial, schedule))
+                found = trial.matches_under(schedule, self._run(runner, trial, schedule, watched=True))
             except LaunchFailed as failure:
                 return self._failed(failure, emulator, trial)
             if not found:
-                return undecided
+                return otherwise
         self.used[emulator] = None
         return Measurement("same", None, found or Comparison())
 
@@ -125,15 +127,14 @@ class PortTester:
             return Measurement("doubtful", flaws.other_output(line, trial.launch, kernel))
         return Measurement("same", None, found)
 
-    def _run(self, runner: Runner, trial: Trial, schedule: int) -> Values:
+    def _run(self, runner: Runner, trial: Trial, schedule: int, *, watched: bool = False) -> Values:
         """Only where the original is known to be sound may a port be watched, or its threads reordered."""
         if not trial.finished:
             return runner.run(trial.launch, trial.before)
         steps = min(_WATCHED_STEPS * (trial.finished.observation.steps + 10_000), MAX_STEPS)
-        if self._port.edited and (
-            seen := runner.watch(trial.launch, trial.before, steps, schedule, in_step=bool(trial.lane_race))
-        ):
-            suspicion = find_faults(trial, seen)
+        watch = partial(runner.watch, trial.launch, trial.before, steps, schedule, in_step=bool(trial.lane_race))
+        if (watched or self._port.edited) and (seen := watch()):
+            suspicion = find_faults(trial, seen) if self._port.edited else None
             self._suspicion = self._suspicion or suspicion
             if seen.observation.finished:
                 return seen.after
@@ -192,6 +193,10 @@ class PortTester:
         message = f"the port matches on the emulator, so the driver may be at fault: {found.reason.message}"
         hint = f"check on another driver than `{driver.name}`, or with --device emulator"
         return Measurement("doubtful", Diagnostic("E0939", found.reason.span, message, hint))
+
+
+def _may_depend_on_order(trial: Trial, undecided: Diagnostic) -> bool:
+    return bool(trial.finished) and trial.original.usage.has_atomics and undecided.code in (flaws.ORDER, flaws.UNSTABLE)
 
 
 def _shuffles_from_absent(trial: Trial) -> bool:

@@ -32,6 +32,8 @@ class CheckSettings:
     """Seconds for one kernel's guessed and captured launches."""
     program: tuple[str, ...] = ()
     """The words of the command that ran the user's program, if it was run."""
+    only_launched: bool = False
+    """Leave out the kernels that it did not launch."""
 
 
 @frozen

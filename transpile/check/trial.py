@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -49,8 +49,10 @@ def emptiness(runs: Sequence[tuple["Trial", Values]]) -> Diagnostic | None:
     return flaws.emptiness(results, launch, original.kernel.span)
 
 
-def _shared_races(run: Watched | None) -> Iterator[Finding]:
-    return (each for each in (run.observation.findings if run else ()) if each.kind == "race" and each.is_shared)
+def _shared_races(run: Watched | None) -> list[Finding]:
+    """Reading what another thread has yet to write counts too."""
+    findings = run.observation.findings if run else ()
+    return [each for each in findings if each.is_shared and each.kind in ("race", "uninitialised")]
 
 
 class Trial:
@@ -67,9 +69,7 @@ class Trial:
         self.lists: list[List] = []
         """The results whose order atomics decide. They are known once `fault` is."""
         self.order_dependence: Diagnostic | None = None
-        """Set with `fault`, if atomics decide more than the order of lists. Only the emulator can then test a port."""
-        self.by_schedule: dict[int, Values] = {}
-        """The results of such a launch."""
+        """Set with `fault`, if the threads' order decides more than that of lists. Only the emulator can test then."""
         self.lane_race: Diagnostic | None = None
         """Set with `watched`, if the program's launch races unless each warp keeps in step. It is then run so."""
         self.is_optional = False
@@ -94,9 +94,9 @@ class Trial:
         watch = partial(self.original.sanitizer.watch, self.launch, self.before, self._max_steps)
         try:
             watched = watch()
-            race = next(_shared_races(watched), None) if self.launch.captured else None
-            if race and (in_step := watch(in_step=True)) and not any(_shared_races(in_step)):
-                self.lane_race = flaws.fault(self._placed(race), self.launch)
+            races = _shared_races(watched) if self.launch.captured else []
+            if races and (in_step := watch(in_step=True)) and not _shared_races(in_step):
+                self.lane_race = flaws.fault(self._placed(races[0]), self.launch)
                 return in_step
         except LaunchFailed as failure:
             self._failure = failure
@@ -220,6 +220,9 @@ class Trial:
             return fault
         races = (each for run in runs.values() for each in run.observation.findings if each.kind == "race")
         suspect = suspect or next((flaws.fault(self._placed(each), self.launch) for each in races), None)
+        if self._lets_any_store_win((forward, *runs.values())) and not self.uninitialized_read:
+            self.order_dependence = suspect
+            return None
         for other in runs.values():
             found = self._compare(forward.after, other.after, tolerance, 0 if self.race else ROUNDINGS // 2)
             if suspect and (found.first or (self.race and found.unstable)):
@@ -228,16 +231,24 @@ class Trial:
                 return flaws.garbage_dependence(found.first, self.launch, kernel)
             if found.first:
                 self.order_dependence = flaws.order_dependence(found.first, self.launch, kernel)
-                self.by_schedule = {0: forward.after} | {
-                    each: run.after for each, run in runs.items() if each == _REVERSED
-                }
                 break
         return None
+
+    @cached_property
+    def by_schedule(self) -> dict[int, Values]:
+        """The results of a finished run with the threads in order, and reversed."""
+        assert self.finished
+        return {0: self.finished.after, _REVERSED: self._watch_again(_REVERSED).after}
 
     def matches_under(self, schedule: int, got: Values) -> Comparison | None:
         """For a launch whose result depends on the schedule: the comparison, if a port did as the original did."""
         found = compare(self.original.inputs, self.before, self.by_schedule[schedule], got, self._tolerance, None)
         return None if found.wrong else found
+
+    def _lets_any_store_win(self, runs: Iterable[Watched]) -> bool:
+        """Whether the program's own launch races only by storing to one place in global memory, as CUDA allows."""
+        races = [each for run in runs for each in run.observation.findings if each.kind == "race"]
+        return self.launch.captured and bool(races) and not any(each.with_reader or each.is_shared for each in races)
 
     @property
     def uninitialized_read(self) -> Diagnostic | None:
@@ -278,7 +289,8 @@ class Trial:
 
     def _first_fault(self, watched: Watched) -> Diagnostic | None:
         for finding in watched.observation.findings:
-            if finding.kind not in ("endless", "unsupported", *flaws.TOLERATED) and not finding.with_reader:
+            is_excused = finding.with_reader or (finding.kind == "race" and self._lets_any_store_win([watched]))
+            if finding.kind not in ("endless", "unsupported", *flaws.TOLERATED) and not is_excused:
                 return flaws.fault(self._placed(finding), self.launch)
         return None
 
@@ -310,7 +322,7 @@ class Trial:
         found = compare(
             inputs, self.before, expected, got, tolerance, self._sensitivity.spread if self.finished else None
         )
-        most = self.finished and min(roundings, max(4, MAX_STEPS // (self.finished.observation.steps + 1)))
+        most = min(roundings, max(4, MAX_STEPS // (run.observation.steps + 1))) if (run := self.finished) else None
         for spread in self._sensitivity.widened(self._run_otherwise, most) if found.wrong else ():
             if not (found := compare(inputs, self.before, expected, got, tolerance, spread)).wrong:
                 break

@@ -51,6 +51,7 @@ def check(
     exclude: common.Exclude = None,
     run: running.Run = False,
     module: running.Module = None,
+    only_launched: Annotated[bool, _option(_WHAT, "--only-launched", help="With --run, skip other kernels.")] = False,
     init: Annotated[bool, _option(_HOW, "--init", help="Write guessed launches to NAME.launch.toml.")] = False,
     record: Annotated[bool, _option(_HOW, "--record", help="Store the original's results, to check against.")] = False,
     seed: Annotated[int, _option(_HOW, min=0, help="Gives other launches and inputs.")] = 0,
@@ -99,6 +100,8 @@ def check(
     ):
         if sum(map(bool, clash.values())) > 1:
             reject("E0002", NOWHERE, f"give only one of {', '.join(clash)}")
+    if only_launched and not run:
+        reject("E0002", NOWHERE, "--only-launched needs a program's launches", "add --run")
     reports.require_report_paths(json, junit)
     flags = common.given(context)
     sources, program = running.split(context, paths, run, module)
@@ -117,7 +120,7 @@ def check(
     with running.subjects(
         files, program, flags, compile_commands, device, budget, settings.memory // _COPIES
     ) as subjects:
-        settings = replace(settings, program=program.words if program else ())
+        settings = replace(settings, program=program.words if program else (), only_launched=only_launched)
         own_share = {file.path for file in _shard([each.file for each in subjects], shard)}
         work = [
             Job(
@@ -130,7 +133,7 @@ def check(
                 is_extra,
             )
             for file, captures, is_extra in subjects
-            if file.path in own_share and (own := file.targets(targets))
+            if file.path in own_share and (captures or not only_launched) and (own := file.targets(targets))
         ]
         outcomes, results = run_checks(work, jobs, accepted)
     others = [Job(file, (), {}, settings) for file in files if file.path not in own_share]

@@ -86,10 +86,10 @@ class Cutter:
 
     def _cut(self, values: Values, sizes: Mapping[str, int]) -> Values:
         memory = {}
-        for name, size in sizes.items():
-            array = values[name]
+        for each in (each for each in self.original.inputs if each.name in sizes):
+            array = values[name := each.name]
             assert array is not None
-            whole_elements = -(-size // array.itemsize) * array.itemsize
+            whole_elements = sizes[name] + -sizes[name] % each.element.size
             saved = raw_bytes(array)
             memory[name] = saved[:whole_elements] if whole_elements <= saved.size else np.resize(saved, whole_elements)
         cut = dict(values)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
+from transpile.check import flaws
 from transpile.check.capture import variants
 from transpile.check.capture.cutting import Cutter
 from transpile.check.hazards import Hazard, hazards_of
@@ -49,7 +50,11 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
             continue
         shapes.add((capture.grid, capture.block))
         cutter = Cutter(original, capture)
-        trial = _smaller(cutter) if original.sanitizer else Trial(original, cutter.launch, values=cutter.values)
+        is_needed = bool(_missed(fitted.trials)) if fitted.trials else len(fitted.problems) < _ALWAYS_KEPT
+        if not original.sanitizer:
+            trial = Trial(original, cutter.launch, values=cutter.values)
+        elif not (trial := _smaller(cutter, MAX_STEPS if is_needed else _STEPS)).finished and not is_needed:
+            continue
         run = trial.watched.observation.branches_run if trial.watched else frozenset()
         if has_enough and run <= branches:
             continue
@@ -98,23 +103,28 @@ def _missed(trials: Sequence[Trial]) -> set[Span]:
 
 
 def _problem(trial: Trial) -> Diagnostic | None:
-    if trial.launch.blocks and not trial.finished:
-        return trial.fault or trial.failure()
+    if trial.launch.blocks and not trial.finished:  # No device could run it to its end.
+        return trial.fault or flaws.endless(trial.launch, trial.original.kernel.span)
     return trial.flaw or emptiness([(trial, trial.expected)])
 
 
-def _smaller(cutter: Cutter) -> Trial:
+def _smaller(cutter: Cutter, patience: int) -> Trial:
+    """`patience` is the steps that one block may take, if nothing shorter will do."""
     launch, original = cutter.launch, cutter.original
     assert launch.grid and launch.block
     trial = cutter.run(variants.with_fewer_blocks(launch, 2), _STEPS)
     if any(finding.kind == "endless" for finding in trial.findings):
-        return _shorter(cutter, trial.launch)
+        return _shorter(cutter, trial.launch, patience)
     if not trial.finished or trial.launch == launch:
         return trial
+    if _needs_its_grid(original) and any(finding.kind not in flaws.TOLERATED for finding in trial.findings):
+        sample = cutter.run(variants.sampled(launch, min(_blocks_within(_STEPS, trial), _CORNERS) or 1), 2 * _STEPS)
+        if len(sample.findings) < len(trial.findings):
+            return sample
     # A launch that loops over the grid costs the same on any, so the whole one is worth a try if it is not huge.
     most_blocks = _MOST_THREADS // math.prod(launch.block)
     affordable = min(most_blocks, _blocks_within(_STEPS, trial))
-    is_worth_trying = math.prod(launch.grid) <= most_blocks and variants.loops_over_grid(original)
+    is_worth_trying = math.prod(launch.grid) <= most_blocks and variants.reads_grid_size(original)
     for blocks in dict.fromkeys((most_blocks if is_worth_trying else affordable, affordable, affordable // 8)):
         if blocks > 2 and not original.budget.is_spent():
             larger = cutter.run(variants.with_fewer_blocks(launch, blocks), 2 * _STEPS)
@@ -124,28 +134,31 @@ def _smaller(cutter: Cutter) -> Trial:
     return trial
 
 
-def _shorter(cutter: Cutter, small: Launch) -> Trial:
+def _shorter(cutter: Cutter, small: Launch, patience: int) -> Trial:
     """For a launch of which even two blocks take too long."""
     original = cutter.original
-    for launch in (*variants.with_shorter_loops(original, small), *variants.with_fewer_threads(original, small)):
+    fewer_threads = list(variants.with_fewer_threads(original, small))
+    for launch in (*variants.with_shorter_loops(original, small), *fewer_threads):
         trial = cutter.run(launch, _STEPS)
-        if trial.finished and not trial.findings and not emptiness([(trial, trial.finished.after)]):
+        if (trial.finished and not _problem(trial)) or original.budget.is_spent():
             return trial
-        if original.budget.is_spent():
-            return trial
-        if trial.finished and not trial.findings:  # Less work would leave nothing to compare either.
+        if trial.finished and not trial.fault:  # Less work would leave nothing to compare either.
             break
-    if variants.loops_over_grid(original) and original.can_sample_blocks:
-        return cutter.run(variants.sampled(cutter.launch, 1), MAX_STEPS)
-    return cutter.run(
-        next(variants.with_fewer_threads(original, small), variants.with_fewer_blocks(small, 1)), MAX_STEPS
+    one_block = (
+        variants.sampled(cutter.launch, 1) if _needs_its_grid(original) else variants.with_fewer_blocks(small, 1)
     )
+    return cutter.run(next(iter(fewer_threads), one_block), patience)
+
+
+def _needs_its_grid(original: Original) -> bool:
+    """Whether a sample of its blocks is better than a smaller grid, and allowed."""
+    return variants.reads_grid_size(original) and original.can_sample_blocks
 
 
 def _other_guards(cutter: Cutter, stores: set[Span]) -> Iterator[Trial]:
     original, small = cutter.original, variants.with_fewer_blocks(cutter.launch, 4)
     if not cutter.run(small, _STEPS).finished:
-        if not (variants.loops_over_grid(original) and original.can_sample_blocks):
+        if not _needs_its_grid(original):
             return
         small = variants.sampled(cutter.launch, _CORNERS)
     guards = [name for store in stores for name in original.usage.controlled_by[store.line]]

@@ -27,12 +27,12 @@ def with_fewer_threads(original: Original, launch: Launch) -> Iterator[Launch]:
     """For a kernel whose threads work alone, and do no more for being fewer."""
     assert launch.block
     usage = original.usage
-    if not (usage.uses_shared_memory or usage.has_barriers or usage.uses_warps or loops_over_grid(original)):
+    if not (usage.uses_shared_memory or usage.has_barriers or usage.uses_warps or reads_grid_size(original)):
         yield replace(launch, grid=(1, 1, 1), block=_shrunk(launch.block, _FEW_THREADS))
 
 
-def loops_over_grid(original: Original) -> bool:
-    """Whether it may do as much work on a small grid as on a large one."""
+def reads_grid_size(original: Original) -> bool:
+    """On a smaller grid such a kernel may do as much work, or other work."""
     return any(thread_name("gridDim", axis) in original.usage.seen for axis in range(3))
 
 

@@ -19,8 +19,9 @@ def find_faults(trial: Trial, port: Watched) -> Diagnostic | None:
         min(f.read.start, f.written.start) >= 0 and f.written.stop <= size < f.read.stop for f, size in used
     )
     is_excused = too_short == len({finding.buffer for finding in findings if finding.kind == "out-of-bounds"})
+    usual_races = {finding.with_reader for finding in trial.findings if finding.kind == "race"}
     for finding in findings:
-        is_race = finding.kind == "race" and not (finding.with_reader and trial.race)
+        is_race = finding.kind == "race" and finding.with_reader not in usual_races
         if is_race or finding.kind in _ALWAYS_FAULTS or (finding.kind == "out-of-bounds" and not is_excused):
             failure = LaunchFailed(Diagnostic("E0931", finding.span, finding.message))
             failure.reads_inactive_lane = finding.reads_inactive_lane

@@ -127,7 +127,7 @@ def past_constants(usage: Usage, block: Dim3, max_threads: int) -> Iterator[tupl
 
     def marks(axis: int, *names: str) -> list[int]:
         found = (number for name in names for number in usage.constants[thread_name(name, axis)])
-        return sorted({int(number) for number in found if 0 < number <= _FARTHEST}, reverse=True)[:3]
+        return sorted({int(number) for number in found if 1 <= number <= _FARTHEST}, reverse=True)[:3]
 
     def along(axis: int, size: int, others: Dim3) -> Dim3:
         x, y, z = (size if n == axis else other for n, other in enumerate(others))
