@@ -76,19 +76,18 @@ def test_powers_of_floats_are_within_two_ulps_and_exact_where_they_can_be(tmp_pa
     np.testing.assert_array_max_ulp(got, wanted, 2)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_small_whole_powers_are_within_one_ulp(tmp_path, dtype):
-    text = """__global__ void k(real* x, real* y) {
+def test_small_whole_powers_of_floats_are_within_one_ulp(tmp_path):
+    text = """__global__ void k(float* x, float* y) {
         int t = blockIdx.x * 256 + threadIdx.x;
-        y[t] = pow(x[t], (real)12), x[t] = pow(x[t], (real)5);
-    }""".replace("real", "float" if dtype is np.float32 else "double")
-    random, count, reach = np.random.default_rng(0), 1 << 12, np.finfo(dtype).maxexp / 4
-    x = dtype(np.exp2(random.uniform(-reach, reach, count)) * random.choice([-1, 1], count))
+        y[t] = powf(x[t], 12), x[t] = powf(x[t], 5.0f);
+    }"""
+    random, count = np.random.default_rng(0), 1 << 12
+    x = np.float32(np.exp2(random.uniform(-32, 32, count)) * random.choice([-1, 1], count))
     x[:5] = 0.0, -0.0, np.inf, -np.inf, np.nan
     module = transpile.load(write(tmp_path, text), "opencl", device="emulator")
     fifth, twelfth = run_kernel(module, "k", count // 256, 256, (x, x.copy()))
     with np.errstate(all="ignore"):
-        np.testing.assert_array_max_ulp(np.array([fifth, twelfth]), dtype(np.longdouble(x) ** [[5], [12]]), 1)
+        np.testing.assert_array_max_ulp(np.array([fifth, twelfth]), np.float32(np.float64(x) ** [[5], [12]]), 1)
     assert np.signbit(fifth[:4]).tolist() == [False, True, False, True]
     assert "pow(" not in module.program.source
 
@@ -109,14 +108,19 @@ def test_sines_and_cosines_of_doubles_are_within_two_ulps(tmp_path):
     text = """__global__ void k(double* x, double* y) {
         int t = blockIdx.x * 256 + threadIdx.x;
         y[t] = cos(x[t]), x[t] = sin(x[t]);
+    }
+    __global__ void apart(double* x, double* y) {
+        int t = blockIdx.x * 256 + threadIdx.x;
+        y[t] = cos(y[t]), x[t] = sin(x[t]);
     }"""
     random, count = np.random.default_rng(0), 1 << 16
     x = random.uniform(-1, 1, count) * random.choice([1e-200, 1e-5, 1, 10, 1e4, 1e9, 1e12], count)
     x[:4096] = random.integers(-(6 * 10**8), 6 * 10**8, 4096) // random.choice([1, 10**6], 4096) * (np.pi / 2)
     x[:4] = 0.0, -0.0, np.inf, np.nan
     module = transpile.load(write(tmp_path, text), "opencl", device="emulator")
-    sines, cosines = run_kernel(module, "k", count // 256, 256, (x, x.copy()))
-    with np.errstate(invalid="ignore"):
-        np.testing.assert_array_max_ulp(np.array([sines, cosines]), np.array([np.sin(x), np.cos(x)]), 2)
-    assert np.signbit(sines[:2]).tolist() == [False, True]
+    for kernel in ("k", "apart"):
+        sines, cosines = run_kernel(module, kernel, count // 256, 256, (x, x.copy()))
+        with np.errstate(invalid="ignore"):
+            np.testing.assert_array_max_ulp(np.array([sines, cosines]), np.array([np.sin(x), np.cos(x)]), 2)
+        assert np.signbit(sines[:2]).tolist() == [False, True]
     assert "turned_sine" in module.program.source

@@ -5,6 +5,7 @@ products. On OpenCL other powers of floats become a call of the library's, as do
 """
 
 from dataclasses import replace
+from functools import partial
 
 from transpile import ir
 from transpile.ir import build
@@ -17,6 +18,7 @@ from transpile.rulebook.library import library_call
 
 _NAMES = {2: "square", 3: "cube"}
 _COMPENSATED = range(4, 13)
+_SINES = {"sin": "sine", "cos": "cosine"}
 
 
 def replace_slow_math(module: ir.Module, context: Context) -> ir.Module:
@@ -25,25 +27,43 @@ def replace_slow_math(module: ir.Module, context: Context) -> ir.Module:
         return module
     helpers = Helpers(module)
 
-    def change(call: ir.Builtin) -> ir.Expr:
-        match call:
-            case ir.Builtin("sin" | "cos" as name, (angle,), ir.F64) if angle.type == ir.F64:
-                if not has_software_doubles(context) and value_of(angle) is None:
-                    return library_call("cosine" if name == "cos" else "sine", call.args, call.type, call.span)
-            case ir.Builtin("pow" | "powf", (base, exponent), ir.Float(bits)) if base.type == call.type:
-                if context.options.fast_math and bits == 32:  # It has another meaning there.
-                    return call
-                if (power := value_of(exponent)) in _NAMES:
-                    return replace(helpers.call(_power(ir.Float(bits), int(power or 0)), base), span=call.span)
-                if power in _COMPENSATED and (bits == 32 or not has_software_doubles(context)):
-                    name, count = "float" if bits == 32 else "double", ir.Number(int(power or 0), ir.I32)
-                    return library_call(f"whole_power_{name}", (base, count), call.type, call.span)
-                if base.type == exponent.type == ir.F32 and context.target.inline_ptx:  # NVIDIA's is the slow one.
-                    return library_call("pow_float", call.args, call.type, call.span)
-        return call
+    def faster(function: ir.Function) -> ir.Function:
+        function = ir.rewrite(function, partial(_faster_power, helpers, context), only=ir.Builtin)
+        return function if has_software_doubles(context) else _with_own_sines(function)
 
-    functions = tuple(ir.rewrite(function, change, only=ir.Builtin) for function in module.functions)
-    return link_library(helpers.add_to(replace(module, functions=functions)), context)
+    return link_library(helpers.add_to(replace(module, functions=tuple(map(faster, module.functions)))), context)
+
+
+def _with_own_sines(function: ir.Function) -> ir.Function:
+    calls = [call for call in ir.find(ir.Builtin, function) if _is_sine_or_cosine(call)]
+    sines, cosines = ({call.args for call in calls if call.name == name} for name in _SINES)
+
+    def change(call: ir.Builtin) -> ir.Expr:
+        if not _is_sine_or_cosine(call):
+            return call
+        is_paired = call.args in sines and call.args in cosines
+        return library_call("paired_" * is_paired + _SINES[call.name], call.args, call.type, call.span)
+
+    return ir.rewrite(function, change, only=ir.Builtin) if calls else function
+
+
+def _is_sine_or_cosine(call: ir.Builtin) -> bool:
+    return call.name in _SINES and call.type == call.args[0].type == ir.F64 and value_of(call.args[0]) is None
+
+
+def _faster_power(helpers: Helpers, context: Context, call: ir.Builtin) -> ir.Expr:
+    if call.name not in ("pow", "powf") or not isinstance(call.type, ir.Float) or call.args[0].type != call.type:
+        return call
+    base, exponent = call.args
+    if call.type == ir.F32 and context.options.fast_math:  # It has another meaning there.
+        return call
+    if (power := value_of(exponent)) in _NAMES:
+        return replace(helpers.call(_power(call.type, int(power or 0)), base), span=call.span)
+    if call.type == ir.F32 and power in _COMPENSATED:
+        return library_call("whole_power", (base, ir.Number(int(power or 0), ir.I32)), ir.F32, call.span)
+    if call.type == exponent.type == ir.F32 and context.target.inline_ptx:  # NVIDIA's is the slow one.
+        return library_call("pow_float", call.args, ir.F32, call.span)
+    return call
 
 
 def _power(type_: ir.Float, exponent: int) -> ir.Function:

@@ -59,7 +59,16 @@ def call_work_item_functions(module: ir.Module, context: Context) -> ir.Module:
     Cutting only the result would often give the same value, but NVIDIA's compiler then keeps 64-bit operations.
     """
     wide = OPAQUE_IDS not in module.support  # It hides only the local id.
-    return replace(module, functions=tuple(_with_work_items(function, wide) for function in module.functions))
+    functions = tuple(_with_work_items(function, wide) for function in module.functions)
+    keeps_64_bits = any(_is_wide_thread_index(node.init) for node in ir.find(ir.Declare, *module.functions))
+    return replace(module, functions=functions, support=(*module.support, *["narrow_local_id"] * keeps_64_bits))
+
+
+def _is_wide_thread_index(value: ir.Expr | None) -> bool:
+    match value:
+        case ir.Convert(ir.ThreadIndex("threadIdx"), ir.Int(64)):
+            return True
+    return False
 
 
 def _with_work_items(function: ir.Function, wide: bool) -> ir.Function:
