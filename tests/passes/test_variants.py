@@ -80,8 +80,8 @@ def test_a_variant_whose_results_differ_is_dropped(program, driver, monkeypatch)
 
 
 def test_a_hot_kernel_gets_what_its_launches_have_in_common_while_that_is_faster(program, driver, monkeypatch):
-    for name in ("_SHORTEST", "_HOT", "_REPAID"):
-        monkeypatch.setattr(specialization, name, 0)
+    monkeypatch.setattr(specialization, "_SHORTEST", 0)
+    monkeypatch.setattr(specialization, "_REPAID", 1e-9)
     kernel, plain = program.kernels[0], driver.build(program)
     module = Module(program, driver)
     variants = specialization.Variants(plain, program, kernel, driver, always=False)
@@ -102,6 +102,20 @@ def test_a_hot_kernel_gets_what_its_launches_have_in_common_while_that_is_faster
         function.enqueue(2, 32, (out, x, 64, 0))
     assert [facts for facts, _ in variants.kept if "TP_VALUE_3" not in facts] == []
     assert (out.copy_to_host() == 200 + sum(range(40))).all()
+
+
+def test_no_variant_is_built_before_the_kernel_has_repaid_the_build(program, driver, monkeypatch):
+    plain, module = driver.build(program), Module(program, driver)
+    variants = specialization.Variants(plain, program, program.kernels[0], driver, always=False)
+    monkeypatch.setattr(plain, "run", lambda _: 1e-3)
+    function = module.get_function("sweep")
+    function._executable = specialization.Specializing(plain, {"sweep": variants})
+    out, launches = module.to_device(np.zeros(64, "f4")), 0
+    while not variants._building and launches < 10_000:
+        function(2, 32, (out, out, 64, 1))
+        launches += 1
+    assert 32 < launches * 1e-3 / variants._build_seconds < 64
+    variants._building[1].result()
 
 
 def test_programs_get_the_same_results_from_their_variants(tmp_path, driver):

@@ -39,10 +39,11 @@ _SHORT_NAMES = {"Portable": "pocl", "Intel(R)": "intel"}
 _DELAY = """
 kernel void delay(global uint *null) {
     uint x = get_global_id(0) + 1;
-    for (int i = 0; i < 40000; i++) x = x * x + i;
+    for (int i = 0; i < 10000; i++) x = x * x + i;
     if (x == 1 && null) *null = x;
 }
 """
+"""About 40 µs, in which the host can queue the next command."""
 _LEAST_BYTES = 16
 """OpenCL has no empty buffers."""
 

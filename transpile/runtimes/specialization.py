@@ -7,6 +7,7 @@ import os
 import re
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 from transpile.core.diagnostics import Error
@@ -20,11 +21,14 @@ When = Literal["never", "hot", "always"]
 _FIRST_SAMPLE = 16
 _SHORTEST = 20e-6
 """Seconds below which a launch costs more than its kernel."""
-_HOT = 0.5
-"""Seconds that a kernel must have run."""
 _REPAID = 32
-"""How many times the cost of all its trials it must have run, too."""
-_READ_PER_SECOND = 2e9
+"""How many times the cost of all its builds and trials a kernel must have run.
+
+A build counts although it is on another thread: a driver may hold up launches meanwhile, and a program that ends waits.
+"""
+_READ_PER_SECOND, _BUILT_PER_SECOND = 2e9, 50e3
+"""Bytes of arrays, and of source."""
+_QUICKEST_BUILD = 0.02
 _FASTER = 0.97
 _MOST_VARIANTS = 4
 _ROUNDS = 2
@@ -131,7 +135,8 @@ class Variants:
         earlier, self._sampled = self._sampled, self._facts(launch)
         steady = {name: value for name, value in self._sampled.items() if earlier.get(name) == value}
         trial = (1 + 2 * _ROUNDS) * seconds + 2 * sum(each.size for each in self._outputs(launch)) / _READ_PER_SECOND
-        if seconds * self._launches < max(_HOT, _REPAID * (self._spent + trial)):
+        budget = seconds * self._launches / _REPAID - self._spent
+        if budget < _QUICKEST_BUILD or budget < (cost := trial + (self._build_seconds if chosen is self._plain else 0)):
             return
         if chosen is self._plain:
             is_due = seconds >= _SHORTEST and "TP_BLOCK" in steady and self._build(steady)
@@ -140,7 +145,11 @@ class Variants:
             self._building = facts, Future()
             self._building[1].set_result(chosen)
         if is_due:
-            self._spent, self._last_trial = self._spent + trial, self._launches
+            self._spent, self._last_trial = self._spent + cost, self._launches
+
+    @cached_property
+    def _build_seconds(self) -> float:
+        return _QUICKEST_BUILD + len(variant_source(self._program, self._kernel, {})) / _BUILT_PER_SECOND
 
     def _build(self, facts: Facts) -> bool:
         if len(self._tried) == _MOST_VARIANTS or facts in self._tried:

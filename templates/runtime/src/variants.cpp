@@ -14,9 +14,11 @@ namespace {
 constexpr size_t FIRST_SAMPLE = 16, MOST_VARIANTS = 4, ROUNDS = 2;
 constexpr size_t RETRIAL = 4;  // A variant is tried again each time that the launches have grown so many times.
 constexpr double SHORTEST_SECONDS = 40e-6;  // With the wait for it.
-constexpr double HOT_SECONDS = 0.5;         // What a kernel must have run,
-constexpr double REPAID = 32;               // and how many times the cost of all its trials.
-constexpr double READ_PER_SECOND = 2e9, FASTER = 0.97;
+// A kernel must have run so many times the cost of all its builds and trials. A build counts although it is on another
+// thread: a driver may hold up launches meanwhile, and a program that ends waits.
+constexpr double REPAID = 32;
+constexpr double READ_PER_SECOND = 2e9, BUILT_PER_SECOND = 50e3;  // Bytes of arrays, and of source.
+constexpr double QUICKEST_BUILD = 0.02, FASTER = 0.97;
 
 using Facts = std::map<std::string, std::string>;
 
@@ -41,15 +43,19 @@ bool is_understood(const Argument& argument) {
     return !argument.address || (argument.memory && argument.address - argument.memory->address <= argument.memory->size / 2);
 }
 
+std::string variant_source(const Manifest& manifest, const KernelInfo& kernel, const Facts& facts) {
+    std::string text = manifest.code, macros;
+    for (const KernelInfo& other : manifest.kernels) {
+        const size_t start = other.head.empty() ? std::string::npos : text.find(other.head);
+        if (start != std::string::npos && other.entry != kernel.entry) text.erase(start, text.find("\n}\n", start) + 3 - start);
+    }
+    for (const auto& [name, value] : facts) macros += "#define " + name + " " + value + "\n";
+    return macros + kernel.preamble + text.replace(text.find(kernel.head), kernel.head.size(), kernel.new_head);
+}
+
 struct KernelVariant {
-    KernelVariant(const Manifest& original, const KernelInfo& kernel, Facts built_in) : facts(std::move(built_in)), manifest(original) {
-        std::string text = original.code;
-        for (const KernelInfo& other : original.kernels) {
-            const size_t start = other.head.empty() ? std::string::npos : text.find(other.head);
-            if (start != std::string::npos && other.entry != kernel.entry) text.erase(start, text.find("\n}\n", start) + 3 - start);
-        }
-        for (const auto& [name, value] : facts) source += "#define " + name + " " + value + "\n";
-        source += kernel.preamble + text.replace(text.find(kernel.head), kernel.head.size(), kernel.new_head);
+    KernelVariant(const Manifest& original, const KernelInfo& kernel, Facts built_in)
+        : facts(std::move(built_in)), source(variant_source(original, kernel, facts)), manifest(original) {
         manifest.code = source.c_str(), manifest.kernels = {kernel};
     }
 
@@ -169,11 +175,14 @@ private:
         const Facts earlier = std::exchange(sampled, facts_of(dispatch));
         Facts steady;
         std::set_intersection(earlier.begin(), earlier.end(), sampled.begin(), sampled.end(), std::inserter(steady, steady.end()));
-        double trial = (1 + 2 * ROUNDS) * seconds;
-        for (const Memory* output : outputs(dispatch)) trial += 2 * output->size / READ_PER_SECOND;
-        if (seconds * launches < std::max(HOT_SECONDS, REPAID * (spent + trial))) return;
+        const double budget = seconds * launches / REPAID - spent;
+        if (budget < QUICKEST_BUILD) return;
+        double cost = (1 + 2 * ROUNDS) * seconds;
+        for (const Memory* output : outputs(dispatch)) cost += 2 * output->size / READ_PER_SECOND;
+        if (&chosen == plain.get()) cost += QUICKEST_BUILD + variant_source(manifest, kernel, {}).size() / BUILT_PER_SECOND;
+        if (budget < cost) return;
         const bool is_due = &chosen == plain.get() ? seconds >= SHORTEST_SECONDS && steady.count("TP_BLOCK") && build(steady) : recall(chosen);
-        if (is_due) spent += trial, last_trial = launches;
+        if (is_due) spent += cost, last_trial = launches;
     }
 
     // Puts a kept variant up for another trial, since the launches' data may have changed.
