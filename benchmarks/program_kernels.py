@@ -14,6 +14,7 @@ import random
 import re
 import shlex
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def with_few_repeats(arguments: Sequence[str], sources: tuple[Path, ...]) -> tup
     """An argument that the usage message calls `<repeat>` only repeats launches, and keeps later kernels waiting."""
     usage = re.search(r"Usage.*", "".join(path.read_text(errors="replace") for path in sources))
     names = re.findall(r"<(\w[^<>]*)>", usage[0]) if usage else []
-    return tuple("2" if name == "repeat" else given for given, name in zip_longest(arguments, names) if given)
+    return tuple("3" if name == "repeat" else given for given, name in zip_longest(arguments, names) if given)
 
 
 def prepared_kernels(arguments: Sequence[str]) -> Iterator[Contest]:
@@ -59,7 +60,7 @@ def prepared_kernels(arguments: Sequence[str]) -> Iterator[Contest]:
     flags = {"includes": nvcc.includes, "defines": list(dict.fromkeys(nvcc.defines)), "fast_math": nvcc.fast_math}
     arguments = arguments or next((command[1:] for command in commands if command and command[0].startswith("./")), [])
     files = find_sources([path for path in paths if path.suffix == ".cu"], flags)
-    program = Command(paths, None, with_few_repeats(arguments, paths), make_options(**flags))
+    program = Command(paths, None, with_few_repeats(arguments, paths), make_options(**flags), for_timing=True)
     original, port = (device.name for device in common_devices("opencl"))
     with subjects(files, program, flags, None, None, RUN_SECONDS, CAPTURE_BYTES) as found:
         for file, captures, _ in (subject for subject in found if subject.captures):
@@ -90,10 +91,14 @@ def start(out: Path, seconds: float, program: str) -> subprocess.Popen[bytes]:
     command = [sys.executable, __file__, program, "--child", "--out", str(out.resolve())]
     with (out / f"{Path(shlex.split(program)[0]).name}.log").open("wb") as log:
         child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
-    (limit := threading.Timer(seconds, child.kill)).start()
+    interrupt = partial(child.send_signal, signal.SIGINT)  # The child then ends the program that it is running.
+    limits = threading.Timer(seconds, interrupt), threading.Timer(seconds + 3, child.kill)
+    for limit in limits:
+        limit.start()
     assert child.stdout
     any(line == b"ready\n" for line in child.stdout)
-    limit.cancel()
+    for limit in limits:
+        limit.cancel()
     return child
 
 

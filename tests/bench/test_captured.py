@@ -32,7 +32,7 @@ int main() {
 def test_the_largest_launch_of_each_kernel_is_timed(tmp_path):
     pocl = need([device.name for device in list_devices("opencl") if device.name.startswith("pocl")], "PoCL")[0]
     path = write(tmp_path, f"#include <initializer_list>\n{PROGRAM}")
-    with captured(Command((path,), None, (), Options()), "emulator", 60, 1 << 20) as run:
+    with captured(Command((path,), None, (), Options(), for_timing=True), "emulator", 60, 1 << 20) as run:
         timer = FileTimer(Job(path, Options(), "opencl", "emulator", pocl, rounds=3, captures=run.captures))
         timings = [timer.time(number) for number in range(len(timer.kernels))]
     assert [(each.kernel, each.origin, each.problems, len(each.port)) for each in timings] == [

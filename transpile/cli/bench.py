@@ -64,6 +64,7 @@ def bench(
     require_replaceable(plot, "<svg ", "Time of the port")
     flags = common.given(context)
     sources, program = running.split(context, paths, run, module)
+    program = program and replace(program, for_timing=True)
     files = find_sources(sources, flags, exclude or (), None, compile_commands) if sources else []
     targets = common.choose_targets(to, Settings(), ("opencl",))
     devices = {target: common_devices(target) for target in targets}
