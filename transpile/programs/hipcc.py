@@ -1,13 +1,13 @@
 """Whole programs on AMD's GPUs: each source is ported to HIP with its host code, and hipcc builds that."""
 
 import os
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from transpile.core import cache
+from transpile.core.cuda_use import uses_cuda
 from transpile.core.diagnostics import NOWHERE, Diagnostic, Span, reject
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import Language
@@ -29,7 +29,6 @@ _LIBRARIES = {
     "-lnccl": "-lrccl",
 }
 """Each of ROCm's has its headers in a folder of its name."""
-_USES_CUDA = re.compile(rb"\bcu(?:da|blas|rand|fft)|\b__(?:global|device)__\b")
 
 
 def find_hipcc() -> HostCompiler | None:
@@ -57,7 +56,7 @@ def hip_source(path: Path, options: Options) -> HipSource | None:
     from transpile.pipeline import porting
 
     source = porting.read(path, replace(options, root=None))
-    if path.suffix != ".cu" and not any(_USES_CUDA.search(read_bytes(file)) for file in source.dependencies):
+    if path.suffix != ".cu" and not any(uses_cuda(read_bytes(file)) for file in source.dependencies):
         return None
     port = porting.port_source(source, "hip")
     diagnostics = port.diagnostics
