@@ -169,7 +169,7 @@ class _Signature:
         name = build.spelling(param.name)
         pointee = param.type.pointee
         if isinstance(pointee, ir.Struct) and (struct := build.spelling(pointee.name)) in DESCRIPTORS:
-            return f"{name} is a buffer that starts with a {struct}, which has the layout of its texels."
+            return f"{name} is a buffer of a {struct} and then its texels, sampled in software just as CUDA samples."
         hint = self.context.target.stored_pointer_hint
         if param.origin and param.origin.kind != "shared":
             message = f"the memory behind `{name}` holds pointers, which the host must fill with device addresses"

@@ -43,9 +43,11 @@ def _folded(node: _Operation) -> ir.Expr:
             return _float_constant(named, value)
         case ir.Convert(ir.Constant(name), ir.F32) if build.spelling(name) == "M_PI":
             return ir.Constant("M_PI_F", ir.Number(value, ir.F32), ir.F32, span=node.span)
-        case ir.Convert(ir.Number(text=text, type=ir.F64), ir.F32) | ir.Unary(_, ir.Number(text=text, type=ir.F64)):
-            # The printer uses the author's digits only if they read as this value.
-            return ir.Number(value, node.type, "" if " " in text else text, span=node.span)
+        case ir.Convert(ir.Number(text=text, type=ir.F64), ir.F32) if " " not in text:
+            # The printer uses the author's digits only if they read as this value, and writes the sign itself.
+            return ir.Number(value, ir.F32, text.removeprefix("-"), span=node.span)
+        case ir.Unary(_, ir.Number(text=text, type=ir.F64)) if text[:1].isdigit() and " " not in text:
+            return ir.Number(value, ir.F64, f"-{text}", span=node.span)
         case ir.Binary(op, left, right, ir.F64) if any(map(is_named, (left, right))):
             if len(formula := f"{_term(left)} {op.value} {_term(right)}") <= _LONGEST_FORMULA:
                 return ir.Number(value, node.type, formula, span=node.span)
@@ -66,7 +68,9 @@ def _term(constant: ir.Expr) -> str:
 
 def _float_constant(named: ir.Constant, value: float) -> ir.Expr:
     text = named.value.text if isinstance(named.value, ir.Number) and not is_named(named.value) else ""
-    return replace(named, name=f"{named.name}#float", value=ir.Number(value, ir.F32, text), type=ir.F32)
+    return replace(
+        named, name=f"{named.name}#float", value=ir.Number(value, ir.F32, text.removeprefix("-")), type=ir.F32
+    )
 
 
 def _with_plain_length(type_: ir.Type) -> ir.Type:
