@@ -4,7 +4,7 @@ HIP is C++ too, so templates, macros, host code, comments and formatting all sur
 but not the same meaning is renamed `compat_...` and defined by the port's support code.
 """
 
-from transpile.hipify.includes import split_off_headers, with_headers_apart
+from transpile.hipify.includes import split_off_headers
 from transpile.hipify.porting import from_cuda, kept_program, port
 from transpile.hipify.programs import program_of
 from transpile.hipify.support_header import header_text, needs_in, with_support_apart
@@ -19,6 +19,5 @@ __all__ = [
     "program_of",
     "split_off_headers",
     "unsearched_waits",
-    "with_headers_apart",
     "with_support_apart",
 ]

@@ -193,19 +193,6 @@ def is_long(text: str) -> bool:
     return text.count("\n") > _LONG_HEADER_LINES
 
 
-def with_headers_apart(port: Port, name: str) -> tuple[str, str]:
-    """A port's text with its long headers moved to the file `name`, and that file's text."""
-    if '"' in name or not name.isprintable():
-        return port.source, ""
-    text, parts = port.source, list[str]()
-    for number, header in enumerate(port.long_headers, 1):
-        include = f'{header.splitlines()[0]}\n#define COMPAT_HEADER {number}\n#include "{name}"'
-        text = text.replace(header, include, 1)
-        parts.append(f"#{'elif' if parts else 'if'} COMPAT_HEADER == {number}\n#undef COMPAT_HEADER\n{header}")
-    heading = comment(f"The long headers that {port.program.path.name} includes, ported to HIP by transpile.")
-    return text, "\n".join((heading, *parts, "#endif\n"))
-
-
 def split_off_headers(port: Port, name: str) -> tuple[str, dict[str, str]]:
     """The text of the port `name` with its long headers moved out, and their texts by their files' names."""
     if '"' in name or not name.isprintable():

@@ -49,6 +49,7 @@ def lower(source: Source) -> Lowered:
     return _lowered[source]
 
 
+<<<<<<< Updated upstream
 def lower_while(source: Source, other_work: Callable[[], object]) -> None:
     """`lower`, on another core if its result is quick to send. For a small file, loading the passes takes as long."""
     if source.path.suffix == ".py" or len(source.kernels) > _FEW_KERNELS:
@@ -61,6 +62,11 @@ def lower_while(source: Source, other_work: Callable[[], object]) -> None:
 
 
 def port_source(source: Source, target: TargetName, place: Callable[[Path], Path | None] | None = None) -> Port:
+=======
+def port_source(
+    source: Source, target: TargetName, place: Callable[[Path], Path | None] | None = None, *, is_included: bool = False
+) -> Port:
+>>>>>>> Stashed changes
     """`place` says where the HIP port of each included file goes, if it has one. Other headers are inlined."""
     if source.path.suffix != ".py" and target == "cuda":
         reject("E0002", Span(str(source.path)), "this file is CUDA already", "choose opencl, hip or metal")
@@ -71,7 +77,12 @@ def port_source(source: Source, target: TargetName, place: Callable[[Path], Path
 
         assert isinstance(source, CudaSource)
         source = whole = with_deep_stack(source.with_every_instance, source.path)
-        port = with_deep_stack(lambda: _without_waits(hipify.port(whole, place, _shift_counts), whole), source.path)
+
+        def edit() -> Port:
+            edited = hipify.port(whole, place, _shift_counts, _undefined_behaviour(whole), is_included=is_included)
+            return _without_waits(edited, whole)
+
+        port = with_deep_stack(edit, source.path)
     else:
         port = port_lowered(lower(source), target, source.options, source.path)
     kept = {span for _, span in port.kept}
@@ -103,6 +114,17 @@ def _shift_counts(source: Source) -> dict[Span, bool]:
     from transpile.passes.shift_counts import shift_counts
 
     return shift_counts(lower(source).module)
+
+
+def _undefined_behaviour(source: "CudaSource") -> frozenset[str]:
+    """Device code that has no IR, or that another file's kernels may call, is taken to have every kind."""
+    from transpile.passes.undefined_behaviour import KINDS, undefined_behaviour
+
+    lowered, index = lower(source), source.kernel_index
+    is_a_library = not source.kernels and any(each.is_function for each in index.graph.device_side)
+    if source.refusals or lowered.refusals or source.options.kernels or is_a_library:
+        return KINDS
+    return undefined_behaviour(lowered.module, Context(TARGETS["hip"], source.options, _compile_library))
 
 
 def _without_waits(port: Port, source: "CudaSource") -> Port:

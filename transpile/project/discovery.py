@@ -227,6 +227,7 @@ def _is_our_output(path: Path, data: bytes) -> bool:
     if (stamp := read_stamp(data)) is None or not stamp.edited:
         return stamp is not None
     if path.suffix == ".h":
-        return stamp_at(path.with_suffix("")) is not None
+        ports = (path.with_suffix(""), path.with_suffix("").with_suffix(""))
+        return any(stamp_at(port) for port in ports) or path.name.startswith("hip_compat")
     python = path.with_suffix(".py")
     return python.is_file() and b"to CUDA by transpile." in b" ".join(data.replace(b"//", b"").split())

@@ -45,7 +45,7 @@ class Job:
 
 
 def companions(port: Path) -> tuple[Path, Path]:
-    """Where a port's manifest and launchers go. A HIP port has no launchers, and keeps its long headers there."""
+    """Where a port's manifest and launchers go."""
     return port.with_name(f"{port.name}.json"), port.with_name(f"{port.name}.h")
 
 
@@ -117,8 +117,11 @@ def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> Tar
 
     path = job.paths[target]
     places = {**job.hip_ports, absolute(job.file.path): absolute(path)}
+    is_included = absolute(job.file.path) in job.hip_ports
     try:
-        port = porting.port_source(source, target, lambda original: places.get(absolute(original)))
+        port = porting.port_source(
+            source, target, lambda original: places.get(absolute(original)), is_included=is_included
+        )
     except Exception as error:
         why = error.diagnostics if isinstance(error, Error) else (internal_error(error, Span(str(job.file.path))),)
         kernels = [KernelOutcome(kernel.name, kernel.span, why) for kernel in source.kernels]
@@ -130,7 +133,10 @@ def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> Tar
     whole_program = target == "hip" and job.file.path.suffix != ".py" and not (job.file.named and port.errors)
     outputs = _outputs(job, port, path, made_from) if kernels or whole_program else ()
     kernels += [KernelOutcome(refusal.kernel, refusal.span, refusal.diagnostics) for refusal in port.refusals]
-    return TargetOutcome(target, tuple(sorted(map(_placed, kernels), key=lambda k: k.span)), port.notes, outputs)
+    support = port.support if outputs and not job.printed else None
+    return TargetOutcome(
+        target, tuple(sorted(map(_placed, kernels), key=lambda k: k.span)), port.notes, outputs, support
+    )
 
 
 def _placed(kernel: KernelOutcome) -> KernelOutcome:
@@ -149,13 +155,17 @@ def _origin(job: Job, port: Path) -> str:
 
 def _outputs(job: Job, port: "Port", path: Path, made_from: str) -> tuple[Output, ...]:
     manifest_path, launchers_path = companions(path)
-    text, headers = port.source, ""
+    text, headers = port.source, dict[str, str]()
     if port.long_headers and not job.printed:
-        from transpile.hipify import with_headers_apart
+        from transpile.hipify import split_off_headers
 
-        text, headers = with_headers_apart(port, launchers_path.name)
+        text, headers = split_off_headers(port, path.name)
+    if port.support and not job.printed:
+        from transpile.hipify import with_support_apart
+
+        text = with_support_apart(text, port.support)
     outputs = [Output(path, stamped(text, made_from, origin=_origin(job, path)))]
-    outputs += [Output(launchers_path, stamped(headers, made_from))] if headers else []
+    outputs += (Output(path.with_name(name), stamped(header, made_from)) for name, header in headers.items())
     if (job.manifest or manifest_path in job.kept) and port.program.kernels:
         from transpile.project.manifest import manifest
 

@@ -1,11 +1,15 @@
 """What porting one file gave. Workers send these back, and the cache keeps them."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.options import TargetName
 from transpile.project.discovery import SourceFile
+
+if TYPE_CHECKING:
+    from transpile.frontends.port import SupportHeader
 
 
 @frozen
@@ -30,6 +34,8 @@ class TargetOutcome:
     notes: tuple[Diagnostic, ...] = ()
     outputs: tuple[Output, ...] = ()
     """The port, then its manifest and launchers. Empty if nothing was ported."""
+    support: "SupportHeader | None" = None
+    """What the port needs of the header beside it."""
 
 
 @frozen

@@ -1,5 +1,6 @@
 """Puts outputs on disk without losing anyone's work."""
 
+import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from transpile.project.discovery import SOURCE_SUFFIXES
 from transpile.project.job import Job, companions
 from transpile.project.outcome import FileOutcome, Output
 from transpile.project.stamp import plain, read_stamp, stamp_at
+from transpile.project.support_headers import support_headers
 
 
 @frozen
@@ -46,21 +48,31 @@ def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force:
         for outputs in (target.outputs for target in outcome.targets if target.outputs):
             claims[real(outputs[0].path)].append((outputs, outcome.file.path))
     taken = set(sources)
+    changes: list[Change] = []
     for place, ((outputs, source), *others) in claims.items():
         taken.update(real(output.path) for output in outputs)
         if others:
             names = " and ".join(str(each) for _, each in claims[place])
-            yield _blocked(outputs[0], "E0005", f"{names} would both be ported to this file", "rename or exclude one")
+            message = f"{names} would both be ported to this file"
+            changes.append(_blocked(outputs[0], "E0005", message, "rename or exclude one"))
         elif not force and (other := _other_source(place, source)):
             message = f"this file is left as it is, because it is the port of {shortened(other)}"
             hint = "replace it with --force, or choose another place with -o"
-            yield _blocked(outputs[0], "E0004", message, hint)
+            changes.append(_blocked(outputs[0], "E0004", message, hint))
         else:
-            yield from changes_for(outputs, sources, force=force)
+            changes += changes_for(outputs, sources, force=force)
+    yield from changes
+    written = {change.output.path for change in changes if change.state != "blocked"}
+    for header in support_headers(outcomes, written):
+        if header.data:
+            yield from changes_for([header], sources, force=force)
+        elif (stamp := stamp_at(header.path)) and not stamp.edited:
+            yield Change(header, "removed", read_bytes(header.path))
     ports = {job.file.path: job.paths.values() for job in jobs}
     for outcome in (each for each in outcomes if not each.left_out):  # `--kernel` says nothing of those.
         for port in ports[outcome.file.path]:
-            yield from _leftovers(outcome, [path for path in (port, *companions(port)) if real(path) not in taken])
+            paths = (port, *companions(port), *sorted(port.parent.glob(f"{glob.escape(port.name)}.*.h")))
+            yield from _leftovers(outcome, [path for path in paths if real(path) not in taken])
 
 
 def apply(change: Change) -> Change:
