@@ -27,6 +27,7 @@ REMARK = (
     "Every thread must reach each barrier and warp operation, so flags replace the returns and branches around them."
 )
 BLANK = ir.Comment("")
+_ALL_DONE = ir.Comment("The whole block has finished.", trailing=True)
 _EXIT = ir.Evaluate(ir.Native("TP_EXIT", (), ir.VOID, "warp_exit", pure=False))
 """A real `return` where warps are native. Their other lanes would wait for one that stayed for a barrier."""
 
@@ -49,6 +50,10 @@ def mask_function(
     return result if walk.masks.count else None, walk.callees
 
 
+def _in_any_thread(holds: ir.Expr) -> ir.Expr:
+    return build.convert(ir.Builtin("__syncthreads_or", (build.convert(holds, ir.I32),), ir.I32), ir.BOOL)
+
+
 class _Walk:
     def __init__(self, function: ir.Function, analysis: Uniformity, calls: Calls, *, masked: bool) -> None:
         self.function, self.calls, self.masked = function, calls, masked
@@ -69,6 +74,8 @@ class _Walk:
         self.names = build.Names(self.taken_names)
         self.varying = set(varying)
         self.callees: list[Callee] = []
+        self.one_remains = False
+        """Some thread of the block is known not to have returned."""
         self.masks.regions = [Region(function, "active", {param.name for param in function.params})]
         mask = self.masks.of(self.masks.regions[0])
         if self.masked and mask:
@@ -226,7 +233,12 @@ class _Walk:
             case ir.If(condition):
                 self.branch(statement, self.lift(condition, guard, out), later, out)
             case ir.For() | ir.While() | ir.DoWhile():
+                was_known = self.one_remains
+                if guard and not was_known and self.gains_by_one_remaining(statement):
+                    out.add(ir.If(build.logical_not(_in_any_thread(guard)), (ir.Return(),)), _ALL_DONE)
+                    self.one_remains = True
                 out.add(self.loop(statement, max(later, self.calls.company(statement))))
+                self.one_remains = was_known
             case ir.Evaluate(call) if guard and self.calls.own_company(call):
                 out.add(replace(statement, expr=self.masked_call(call, guard, out)))
             case ir.Declare(variable, call) if guard and call and self.calls.own_company(call):
@@ -329,6 +341,16 @@ class _Walk:
             merged.append(ir.Evaluate(self.skippable(operations.BARRIER.expr)))
         return tuple(merged[:-1])
 
+    def gains_by_one_remaining(self, loop: ir.Loop) -> bool:
+        """Whether a kernel's loop after an early return would need a vote in each round only to be sure to end."""
+        if not self.function.entry or len(self.masks.regions) > 1 or ir.contains(ir.Return | ir.Goto, loop):
+            return False
+        if self.calls.company(loop) is not Company.BLOCK or self.function.name in self.calls.skipping_barriers:
+            return False
+        waiting = [each for each in ir.find(ir.Loop, loop) if self.calls.company(each)]
+        is_uniform = loop.condition is not None and not self.facts.varies(loop.condition, self.varying)
+        return is_uniform and not all(map(surely_ends, waiting))
+
     def loop(self, loop: ir.Loop, later: Company) -> ir.Stmt:
         start = GuardedBody()
         for statement in loop.init if isinstance(loop, ir.For) else ():
@@ -357,7 +379,7 @@ class _Walk:
             if self.calls.company(loop) is Company.WARP or self.function.name in self.calls.skipping_barriers:
                 test = ask(operations.WARP_REPEATS, again)
             else:
-                test = build.convert(ir.Builtin("__syncthreads_or", (build.convert(again, ir.I32),), ir.I32), ir.BOOL)
+                test = _in_any_thread(again)
             body += (ir.If(mask, (ir.Evaluate(step),)),) if step else ()
             rounds = ir.DoWhile(body, test) if isinstance(loop, ir.DoWhile) else ir.While(test, body)
             return ir.Block((*init, declare(mask, entry_guard or TRUE), replace(rounds, span=loop.span)))
@@ -373,7 +395,8 @@ class _Walk:
         if self.guard() is None:
             return True
         # Under a guard the loop may be run where the original never ran it, and must end there too.
-        if not (loop.condition and step and surely_ends(loop)):
+        is_run_by_one = self.one_remains and self.masks.guarding_depth(self.varying) == 0
+        if not (loop.condition and step and (is_run_by_one or surely_ends(loop))):
             return False
         return self.facts.is_harmless(loop.condition) and self.all_may_run(step)
 
