@@ -49,7 +49,6 @@ def lower(source: Source) -> Lowered:
     return _lowered[source]
 
 
-<<<<<<< Updated upstream
 def lower_while(source: Source, other_work: Callable[[], object]) -> None:
     """`lower`, on another core if its result is quick to send. For a small file, loading the passes takes as long."""
     if source.path.suffix == ".py" or len(source.kernels) > _FEW_KERNELS:
@@ -61,12 +60,9 @@ def lower_while(source: Source, other_work: Callable[[], object]) -> None:
         _lowered[source] = lowered
 
 
-def port_source(source: Source, target: TargetName, place: Callable[[Path], Path | None] | None = None) -> Port:
-=======
 def port_source(
     source: Source, target: TargetName, place: Callable[[Path], Path | None] | None = None, *, is_included: bool = False
 ) -> Port:
->>>>>>> Stashed changes
     """`place` says where the HIP port of each included file goes, if it has one. Other headers are inlined."""
     if source.path.suffix != ".py" and target == "cuda":
         reject("E0002", Span(str(source.path)), "this file is CUDA already", "choose opencl, hip or metal")
