@@ -1,16 +1,19 @@
 """Porting a real folder against compiling it: `python benchmarks/project_speed.py FOLDER --flags='-O3 -Iinclude'`.
 
-Each `.cu` file is ported, and then compiled by `nvcc -c` with the same flags. Last, the folder is ported in one run.
-All are whole processes, in processor time. With `--record`, a run that was stopped goes on where it was.
+The folder is ported in one run. Then each `.cu` file is ported, and compiled by `nvcc -c` with the same flags.
+All are whole processes, in processor time. With `--record`, a run that was stopped goes on where it was, and
+several runs at once share the work.
 """
 
 import argparse
+import fcntl
 import json
-import random
 import shlex
 import tempfile
-import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,63 +26,65 @@ WHOLE = "."
 class Race:
     def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
         self.folder, self.target, self.jobs = arguments.folder.resolve(), arguments.to, arguments.jobs
-        self.flags, self.record = shlex.split(arguments.flags), arguments.record or scratch / "times.jsonl"
+        self.flags, self.record = shlex.split(arguments.flags), arguments.record or scratch
+        self.record.mkdir(parents=True, exist_ok=True)
         self.listing = scratch / "compile_commands.json"
         self.sources = sorted(path.relative_to(self.folder).as_posix() for path in self.folder.rglob("*.cu"))
         command = {"directory": str(Path.cwd()), "arguments": ["nvcc", *self.flags]}
         self.listing.write_text(json.dumps([command | {"file": str(self.folder / name)} for name in self.sources]))
-        lines = self.record.read_text().splitlines() if self.record.exists() else []
-        self.rows: dict[str, Row] = {row["file"]: row for row in map(json.loads, lines)}
-        self._writing = threading.Lock()
 
     def run(self) -> None:
-        """In no order of size, so that a part is a fair sample."""
-        waiting = [name for name in random.Random(0).sample(self.sources, len(self.sources)) if name not in self.rows]
+        """nvcc begins with the files that took longest to port, so that no core ends alone."""
+        self._once(self.target, self._port, WHOLE)
         with ThreadPoolExecutor(self.jobs) as pool:
-            list(pool.map(self._race, waiting))
-        if WHOLE not in self.rows:
-            self._keep(self._port(WHOLE, self.jobs))
+            list(pool.map(partial(self._once, self.target, self._port), self.sources))
+            longest_first = sorted(self.sources, key=lambda name: -self._row(self.target, name).get("seconds", 0))
+            list(pool.map(partial(self._once, "nvcc", self._compile), longest_first))
 
-    def _race(self, name: str) -> None:
-        row = self._port(name, 1)
+    def _place(self, side: str, name: str) -> Path:
+        return self.record / f"{side}-{name.replace('/', '-')}.json"
+
+    def _row(self, side: str, name: str) -> Row:
+        with suppress(OSError, ValueError):
+            return dict(json.loads(self._place(side, name).read_text()))
+        return {}
+
+    def _once(self, side: str, task: Callable[[str], Row], name: str) -> None:
+        with self._place(side, name).open("a") as file, suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not self._row(side, name):
+                json.dump(task(name), file)
+
+    def _compile(self, name: str) -> Row:
         with tempfile.TemporaryDirectory() as out:
-            command = (
-                "nvcc",
-                "-c",
-                *self.flags,
-                self.folder / name,
-                "-o",
-                f"{out}/file.o",
-                "--keep",
-                "--keep-dir",
-                out,
-            )
-            row["nvcc"] = measure(*command).processor_seconds
-            row["compiled"] = sum(path.read_bytes().count(b".entry ") for path in Path(out).glob("*.ptx"))
-        self._keep(row)
+            files = (self.folder / name, "-o", f"{out}/file.o", "--keep", "--keep-dir", out)
+            cost = measure("nvcc", "-c", *self.flags, *files)
+            kernels = sum(path.read_bytes().count(b".entry ") for path in Path(out).glob("*.ptx"))
+        return {"seconds": cost.processor_seconds, "megabytes": cost.megabytes, "kernels": kernels}
 
-    def _port(self, name: str, jobs: int) -> Row:
+    def _port(self, name: str) -> Row:
         with tempfile.TemporaryDirectory() as out:
             options = ("--to", self.target, "-o", out, "--manifest", "--force", "--compile-commands", self.listing)
+            jobs = self.jobs if name == WHOLE else 1
             cost = measure(*TRANSPILE, self.folder / name, *options, f"-j{jobs}", failing=True)
             kernels = sum(len(json.loads(path.read_text())["kernels"]) for path in Path(out).rglob("*.json"))
-        return {"file": name, "port": cost.processor_seconds, "megabytes": cost.megabytes, "ported": kernels}
-
-    def _keep(self, row: Row) -> None:
-        with self._writing, self.record.open("a") as record:
-            self.rows[row["file"]] = row
-            print(json.dumps(row), file=record)
+        return {"seconds": cost.processor_seconds, "megabytes": cost.megabytes, "kernels": kernels}
 
     def report(self) -> None:
-        files = sorted((row for row in self.rows.values() if "nvcc" in row), key=lambda row: row["port"] / row["nvcc"])
-        for row in files:
-            seconds = f"{row['port']:.1f} s against {row['nvcc']:.1f} s"
-            kernels = f"{row['ported']} kernels of nvcc's {row['compiled']}"
-            print(f"{row['port'] / row['nvcc']:.2f}  {row['file']}: {seconds}, {row['megabytes']:.0f} MB, {kernels}")
-        nvcc, ported = (sum(row[side] for row in files) for side in ("nvcc", "port"))
-        print(f"{ported / nvcc:.2f}  {len(files)} of {len(self.sources)} files, one by one: nvcc takes {nvcc:.0f} s")
-        if whole := self.rows.get(WHOLE):
-            print(f"{whole['port'] / nvcc:.2f}  the folder in one run, at most {whole['megabytes']:.0f} MB a process")
+        pairs = {name: (self._row(self.target, name), self._row("nvcc", name)) for name in self.sources}
+        ratios = {name: port["seconds"] / nvcc["seconds"] for name, (port, nvcc) in pairs.items() if port and nvcc}
+        for name in sorted(ratios, key=ratios.__getitem__):
+            port, nvcc = pairs[name]
+            seconds = f"{port['seconds']:.1f} s against {nvcc['seconds']:.1f} s"
+            kernels = f"{port['kernels']} kernels of nvcc's {nvcc['kernels']}"
+            print(f"{ratios[name]:.2f}  {name}: {seconds}, {port['megabytes']:.0f} MB, {kernels}")
+        ported, compiled = (sum(pairs[name][side]["seconds"] for name in ratios) for side in (0, 1))
+        if compiled:
+            files = f"{len(ratios)} of {len(self.sources)} files"
+            print(f"{ported / compiled:.2f}  {files}, one by one: nvcc takes {compiled:.0f} s")
+        if (whole := self._row(self.target, WHOLE)) and len(ratios) == len(self.sources):
+            ratio = whole["seconds"] / compiled
+            print(f"{ratio:.2f}  the folder in one run, at most {whole['megabytes']:.0f} MB a process")
 
 
 def main() -> None:
@@ -88,7 +93,7 @@ def main() -> None:
     parser.add_argument("--flags", default="-O3 -arch=sm_80", help="nvcc's, which transpile is given too")
     parser.add_argument("--to", default="opencl")
     parser.add_argument("-j", "--jobs", type=int, default=1)
-    parser.add_argument("--record", type=Path, help="a file that keeps each result")
+    parser.add_argument("--record", type=Path, help="a folder that keeps each result")
     parser.add_argument("--report", action="store_true", help="only print what the record holds")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
