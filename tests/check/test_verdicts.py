@@ -584,3 +584,11 @@ def test_a_table_that_must_start_empty_is_guessed(tmp_path):
 def test_a_store_that_threads_would_race_at_is_tested_by_the_first_to_reach_it(tmp_path):
     text = f"__global__ void note(int* y, int d) {{ {INDEX} if (int part = i / d / 3) y[0] = part + i; }}"
     assert checked(write(tmp_path, text))["note"].verdict == "equivalent"
+
+
+def test_the_stores_of_one_macro_may_run_in_different_launches_and_a_unions_field_may_choose(tmp_path):
+    text = """#define PUT(mode) if (mode == 7) y[threadIdx.x] = 1; else if (mode == 9) y[threadIdx.x] = 2
+    struct Modes { union { struct { int first, second; }; int all[2]; }; };
+    __global__ void put(int* y, Modes modes) { PUT(modes.second); }
+    """
+    assert checked(write(tmp_path, text))["put"].verdict == "equivalent"

@@ -122,7 +122,7 @@ def gaps(trials: Sequence[Trial], hazards: Sequence[Hazard] = ()) -> list[Diagno
     if not trials:
         return []
     launch, original = trials[0].launch, trials[0].original
-    lines = {(span.file, span.line): span for span in sorted(untested_stores(trials), reverse=True)}
+    lines = {(span.file, span.line): span for span, _ in sorted(untested_stores(trials), reverse=True)}
     if empty := emptiness([(trial, trial.expected) for trial in trials]):
         return [empty]
     names = {name for each in original.inputs for name in (each.name, *(leaf.name for leaf in each.leaves))}

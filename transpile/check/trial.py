@@ -12,13 +12,13 @@ from transpile.check.lists import List, find_lists, in_order, loosened
 from transpile.check.original import Original
 from transpile.check.running import PRINTED, Watched
 from transpile.check.sensitivity import ROUNDINGS, Sensitivity
-from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic
 from transpile.launches.description import Launch
 from transpile.launches.memory import Values, copy_values, cut_like, same_bytes
 from transpile.launches.recorded import read_expected
 from transpile.launches.values import make_values, scalars_of
 from transpile.runtimes import open_device
-from transpile.runtimes.base import Device, Finding, LaunchFailed, TimedOut
+from transpile.runtimes.base import Device, Finding, LaunchFailed, Store, TimedOut
 
 MAX_STEPS = 200_000_000
 """A longer launch is watched for its start only."""
@@ -27,13 +27,13 @@ _LONG = 100_000
 _REVERSED, _SHUFFLES = 1, (2, 3)
 
 
-def untested_stores(trials: Iterable["Trial"]) -> set[Span]:
+def untested_stores(trials: Iterable["Trial"]) -> set[Store]:
     """Those that none of the launches executes, and that some launch might."""
     watched = [trial for trial in trials if trial.watched]
     if not watched:
         return set()
     missed = (set(trial.watched.observation.stores_not_run) for trial in watched if trial.watched)
-    watched[0].original.find_dead(set.intersection(*missed))
+    watched[0].original.find_dead(store.span for store in set.intersection(*missed))
     return set.intersection(*(trial.stores_not_run or set() for trial in watched))
 
 
@@ -125,10 +125,11 @@ class Trial:
         return [self._placed(finding) for finding in self.watched.observation.findings] if self.watched else []
 
     @property
-    def stores_not_run(self) -> set[Span] | None:
+    def stores_not_run(self) -> set[Store] | None:
         if not self.watched:
             return None
-        return set(map(self.original.place, set(self.watched.observation.stores_not_run) - self.original.dead))
+        original, stores = self.original, self.watched.observation.stores_not_run
+        return {Store(original.place(span), number) for span, number in stores if span not in original.dead}
 
     @property
     def finished(self) -> Watched | None:

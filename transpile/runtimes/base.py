@@ -244,6 +244,16 @@ class Compared(NamedTuple):
     """The unequal operands that came closest, if there were any and it lacks some outcome."""
 
 
+class Store(NamedTuple):
+    span: Span
+    number: int
+    """Among those of one macro, which share a span."""
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+
 @frozen
 class Observation:
     """What a watched run did. An access out of bounds is recorded and does no harm."""
@@ -256,7 +266,7 @@ class Observation:
     branches_run: frozenset[int]
     """Numbered alike in every run of one kernel, so that the sets of several runs can be joined."""
     branches: int
-    stores_not_run: tuple[Span, ...]
+    stores_not_run: tuple[Store, ...]
     """Stores and atomic operations, other than to a function's own variables, that no thread executed."""
     barely_tested: frozenset[int]
     """Stores that ran only a few times."""

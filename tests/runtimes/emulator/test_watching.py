@@ -181,7 +181,7 @@ def test_coverage_of_branches_and_stores(kernel):
 def test_stores_on_one_line_or_in_one_macro_are_told_apart(kernel):
     observation, _ = kernel("one_line").watch(1, 1, (zeros(1), 2))
     lines = SOURCE.split("\n")
-    assert [lines[span.line - 1][span.column - 1 :][:3] for span in observation.stores_not_run] == ["= 4", "EIT"]
+    assert [lines[span.line - 1][span.column - 1 :][:3] for span, _ in observation.stores_not_run] == ["= 4", "EIT"]
 
 
 def test_local_variables_that_were_never_set(kernel):

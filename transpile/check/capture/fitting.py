@@ -16,9 +16,10 @@ from transpile.check.capture.cutting import Cutter
 from transpile.check.hazards import Hazard, hazards_of
 from transpile.check.original import Original
 from transpile.check.trial import MAX_STEPS, Trial, emptiness, untested_stores
-from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic
 from transpile.launches.capture import Capture
 from transpile.launches.description import Launch
+from transpile.runtimes.base import Store
 
 _STEPS, _LONGEST = 6_000_000, 100_000_000
 _MOST_THREADS, _MOST_SAMPLED = 1 << 17, 1 << 12
@@ -98,7 +99,7 @@ def _within_budget(trials: Iterable[Trial]) -> Iterator[Trial]:
             return
 
 
-def _missed(trials: Sequence[Trial]) -> set[Span]:
+def _missed(trials: Sequence[Trial]) -> set[Store]:
     return set.intersection(*(trial.stores_not_run or set() for trial in trials))
 
 
@@ -155,7 +156,7 @@ def _needs_its_grid(original: Original) -> bool:
     return variants.reads_grid_size(original) and original.can_sample_blocks
 
 
-def _other_guards(cutter: Cutter, stores: set[Span]) -> Iterator[Trial]:
+def _other_guards(cutter: Cutter, stores: set[Store]) -> Iterator[Trial]:
     original, small = cutter.original, variants.with_fewer_blocks(cutter.launch, 4)
     if not cutter.run(small, _STEPS).finished:
         if not _needs_its_grid(original):

@@ -1,6 +1,7 @@
 """What each variable holds during the walk in `flow`."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -10,17 +11,19 @@ from transpile.check.guess.terms import Cell, Term
 from transpile.launches.signature import Input
 
 _MAX_COPIES = 16
+_UNNAMED = re.compile(r"\.(anonymous|members)_?\d*(?=\.)")
+"""An anonymous struct or union in a path, as a kernel's types and as its IR name it."""
 
 
 class Memory:
     def __init__(self, inputs: Sequence[Input]) -> None:
-        self._leaves = {leaf.name: leaf for each in inputs for leaf in each.leaves}
+        self._leaves = {_UNNAMED.sub("", leaf.name): leaf for each in inputs for leaf in each.leaves}
         self.buffers = {each.name for each in inputs if each.is_buffer}
         self._targets = {leaf.name: leaf.target for each in inputs for leaf in each.pointers}
         self._held: dict[Cell, Term] = {}
         self._declared_at: dict[str, int] = {}
         self._depth = 0
-        self.data = frozenset(name for name, leaf in self._leaves.items() if not leaf.single)
+        self.data = frozenset(leaf.name for leaf in self._leaves.values() if not leaf.single)
         """The leaves that are arrays."""
 
     @contextlib.contextmanager
@@ -62,7 +65,8 @@ class Memory:
                 return Term(cells=((self._targets[name],),))
             if isinstance(type_, ir.Pointer) and name in self.buffers:
                 return Term(cells=((name,),))
-            if leaf := self._leaves.get(name) or self._leaves.get(cell[0]):  # The second is under a pointer cast.
+            # The second is under a pointer cast.
+            if leaf := self._leaves.get(_UNNAMED.sub("", name)) or self._leaves.get(cell[0]):
                 own = cell in self._held and leaf.single
                 return terms.named(leaf.name) if leaf.single and not own else Term(frozenset({leaf.name}))
             if cell in self._held:

@@ -234,7 +234,7 @@ class _Search:
             self.keep_if_new(replace(candidate, grid=(1, 1, 1), block=(second, 1, 1)))
 
     def sweep(self, base: Candidate) -> None:
-        suspects = {name for span in self.chosen.unreached or () for name in self.usage.controlled_by[span.line]}
+        suspects = {name for store in self.chosen.unreached or () for name in self.usage.controlled_by[store.line]}
         suspects |= set() if all(self.chosen.varied.values()) else self.proposer.leaves.keys()
         for candidate in islice(self.proposer.sweep(base, suspects), _PROBES_FOR_STORES):
             if self.spent or (self.chosen.runs_all_code and all(self.chosen.varied.values())):

@@ -10,9 +10,9 @@ from transpile.check.guess.candidate import Candidate
 from transpile.check.guess.probing import Attempt, Prober
 from transpile.check.hazards import Hazard, hazards_of, untested
 from transpile.check.trial import Trial
-from transpile.core.diagnostics import Diagnostic, Span
+from transpile.core.diagnostics import Diagnostic
 from transpile.launches.description import Launch
-from transpile.runtimes.base import Outcomes
+from transpile.runtimes.base import Outcomes, Store
 
 _FEWEST_TO_COMPARE, _SAMPLE = 16, 4096
 _STUCK = (flaws.NOTHING, "assert", "endless")
@@ -24,7 +24,7 @@ class Selection:
         self.kept: list[Attempt] = []
         self.problems: list[Diagnostic] = []
         self.first_try: Launch | None = None
-        self.faults_at_stores: list[tuple[set[Span], Diagnostic]] = []
+        self.faults_at_stores: list[tuple[set[Store], Diagnostic]] = []
         self.stuck: dict[str, Attempt] = {}
         """The first launch that changed no memory, that failed an assertion, and that never ended."""
         self.overwrites: list[tuple[Candidate, int]] = []
@@ -34,7 +34,7 @@ class Selection:
         """Whether any launch that was tried did, or was."""
         self.branches: set[int] = set()
         self.branch_count = 0
-        self.unreached: set[Span] | None = None
+        self.unreached: set[Store] | None = None
         self.barely_tested: frozenset[int] = frozenset()
         self.outcomes: dict[int, int] = {}
         """Of each comparison that was reached."""

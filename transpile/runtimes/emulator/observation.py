@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from transpile.core.diagnostics import Span
 from transpile.core.program import Kernel
-from transpile.runtimes.base import Address, Buffer, Compared, Finding, Launch, Observation, Value
+from transpile.runtimes.base import Address, Buffer, Compared, Finding, Launch, Observation, Store, Value
 from transpile.runtimes.emulator.building import Build
 from transpile.runtimes.emulator.linkage import RegionKind
 from transpile.runtimes.emulator.sites import Site
@@ -45,7 +45,7 @@ class Report:
             shared_bytes=max(shared.read.stop, shared.written.stop),
             branches_run=frozenset(number for number in own.branches if hits[number]),
             branches=len(own.branches),
-            stores_not_run=tuple(dict.fromkeys(span for span, alike in own.stores if not any(hits[n] for n in alike))),
+            stores_not_run=tuple(store for store, alike in own.stores if not any(hits[n] for n in alike)),
             barely_tested=frozenset(n for _, alike in own.stores for n in alike if hits[n] < _ENOUGH_HITS),
             comparisons={
                 n: Compared(
@@ -108,12 +108,12 @@ class KernelSites:
         self.accesses = [(number, site.span) for number, site in sites if site.role in ("load", "store")]
         self.comparisons = [(number, site) for number, site in sites if site.role in ("ordering", "equality")]
         earlier: Counter[Site] = Counter()
-        instances: dict[tuple[Span, int], list[int]] = {}
+        instances: dict[Store, list[int]] = {}
         for number, site in (each for each in sites if each[1].role == "store"):
-            instances.setdefault((site.span, earlier[site]), []).append(number)
+            instances.setdefault(Store(site.span, earlier[site]), []).append(number)
             earlier[site] += 1
-        self.stores = [(span, numbers) for (span, _), numbers in sorted(instances.items())]
-        """Each with its sites in all instances of its template. Those of one macro share a span, so are counted."""
+        self.stores = sorted(instances.items())
+        """Each with its sites in all instances of its template."""
 
 
 def _buffer_name(kernel: Kernel, slots: Sequence[Address | Value | None], buffer: Buffer) -> str:
