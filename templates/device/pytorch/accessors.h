@@ -3,6 +3,9 @@
 #include <pytorch/complex.h>
 #include <pytorch/half.h>
 
+// PyTorch's headers of these types bring cuda.h, and extensions rely on that.
+#define CUDA_VERSION 12080
+
 namespace at {
 
 template <class Element> struct DefaultPtrTraits { typedef Element* PtrType; };

@@ -8,6 +8,11 @@ from tests.support import run_kernel, write
 SOURCE = """#include <ATen/ATen.h>
 #include <ATen/NumericUtils.h>
 #include <c10/util/Half-inl.h>
+#include <c10/util/Optional.h>
+
+#if CUDA_VERSION < 9000
+#error too old
+#endif
 
 template <class T> struct Limit { C10_NODISCARD static __device__ T most() { return 7; } };
 
