@@ -1,0 +1,26 @@
+// Shared memory in which each thread of a block leaves one value, and the threads of one warp each take a run of them.
+#pragma once
+#include <cub/util_type.cuh>
+
+namespace cub {
+
+template <class T, int threads> struct BlockRakingLayout {
+    static constexpr int SHARED_ELEMENTS = threads;
+    static constexpr int SEGMENT_LENGTH = (threads + 31) / 32;
+    static constexpr int RAKING_THREADS = (threads + SEGMENT_LENGTH - 1) / SEGMENT_LENGTH;
+    static constexpr bool UNGUARDED = threads % RAKING_THREADS == 0;
+    // An odd distance between runs puts them in different banks.
+    static constexpr int STRIDE = SEGMENT_LENGTH | 1, GRID_ELEMENTS = RAKING_THREADS * STRIDE;
+
+    struct TempStorage {
+        detail::stored<T> values[GRID_ELEMENTS];
+    };
+
+    static __device__ T* PlacementPtr(TempStorage& storage, unsigned thread)
+    {
+        return RakingPtr(storage, thread / SEGMENT_LENGTH) + thread % SEGMENT_LENGTH;
+    }
+    static __device__ T* RakingPtr(TempStorage& storage, unsigned thread) { return (T*)storage.values + thread * STRIDE; }
+};
+
+}  // namespace cub
