@@ -5,6 +5,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import walk_with_extents
+from transpile.ir.places import locals_in
 from transpile.passes.context import Context
 from transpile.passes.helpers import change_functions
 
@@ -13,7 +14,7 @@ def lift_declarations(body: ir.Body, later: ir.Body) -> tuple[ir.Body, ir.Body]:
     """Split off the declarations that `later` needs, so that the rest of `body` can go into a scope of its own."""
     if not _declares(body):
         return (), body
-    needed = {node.name for node in (*ir.find(ir.Local, *later), *walk_with_extents(*later))}
+    needed = {*locals_in(*later), *(constant.name for constant in walk_with_extents(*later))}
     lifted: list[ir.Stmt] = []
     rest: list[ir.Stmt] = []
     for statement in body:
