@@ -13,7 +13,7 @@
 #pragma clang diagnostic ignored "-Wc++11-narrowing"
 
 //@ COMPAT_CUDA_ARCH
-// Conditionals choose what they chose in CUDA.
+// Stands for __CUDA_ARCH__, so that conditionals take the branches that were ported.
 #ifdef __HIP_DEVICE_COMPILE__
 #define COMPAT_CUDA_ARCH $arch
 #endif
@@ -25,7 +25,8 @@
 #define COMPAT_CUDA_MINOR 8
 
 //@ COMPAT_CUDA_VERSION
-#define COMPAT_CUDA_VERSION (COMPAT_CUDA_MAJOR * 1000 + COMPAT_CUDA_MINOR * 10)
+// The version of CUDA that the source was read as.
+#define COMPAT_CUDA_VERSION 12080
 
 //@ COMPAT_MAXNREG
 #define COMPAT_MAXNREG(registers)

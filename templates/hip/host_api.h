@@ -164,3 +164,9 @@ template <int = 0> hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* insta
 enum compat_warp_size_attribute { COMPAT_WARP_SIZE_ATTRIBUTE };
 inline hipError_t hipDeviceGetAttribute(int* value, compat_warp_size_attribute, int) { return *value = compat_warpSize, hipSuccess; }
 #endif
+
+//@ compat_set_map_flags
+#ifndef __HIPCC_RTC__
+// These flags only promise what a kernel will not do with a resource. HIP has no use for them.
+template <class Resource> hipError_t compat_set_map_flags(Resource, unsigned) { return hipSuccess; }
+#endif

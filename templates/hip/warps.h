@@ -190,3 +190,14 @@ __device__ inline unsigned compat_reduce_or_sync(unsigned mask, unsigned value) 
 __device__ inline unsigned compat_reduce_xor_sync(unsigned mask, unsigned value) {
     return compat_reduce_sync(mask, value, [](unsigned a, unsigned b) { return a ^ b; });
 }
+
+//@ compat_in_step
+// For a store that other lanes of the warp use with no barrier. It keeps the compiler from moving accesses across it.
+struct compat_fence_around {
+    __device__ compat_fence_around() { compat_syncwarp(); }
+    __device__ ~compat_fence_around() { compat_syncwarp(); }
+};
+template <class T> __device__ inline T&& compat_in_step(T&& place, const compat_fence_around& = {}) { return (T&&)place; }
+#if defined(__HIP__) && !defined(__HIP_DEVICE_COMPILE__)
+template <class T> __host__ inline T&& compat_in_step(T&& place) { return (T&&)place; }
+#endif

@@ -5,6 +5,7 @@ warp for 64 lanes would be wrong beside the port's shuffles. So the macros that 
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import permutations
 
 from transpile.core import device_library
 from transpile.frontends.cuda.syntax import Conditional, Directive, SourceFile, Token, closing_index
@@ -22,8 +23,11 @@ def keep_branches(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> 
     of_rocm = {word for word in facts.words - settings if table.is_macro("rocm", word)}
     of_clang = {word for word in facts.words - settings if table.is_macro("clang", word)}
     for change in changes.values():
+        for_both = [each for each in change.file.directives if _is_for_both(each)]
+        change.edits[:] = (edit for edit in change.edits if not _is_within(edit.start, for_both))
         for token in (token for token in code_tokens(change.file) if token.text in of_rocm):
-            _undefine(change, token)
+            if not _is_within(token.start, for_both):
+                _undefine(change, token)
         for directive in (directive for directive in change.file.directives if directive.name in _TESTS):
             _answer_queries(change, directive)
     # Host code keeps its branches for clang, which is what compiles it now.
@@ -31,6 +35,17 @@ def keep_branches(changes: Mapping[SourceFile, Changes], facts: ParsedFacts) -> 
         for token in (token for branch in conditional.branches for token in branch.operands):
             if token.text in of_clang and conditional.file in changes:
                 _undefine(changes[conditional.file], token)
+
+
+def _is_for_both(directive: Directive) -> bool:
+    """Whether it asks only if either vendor's compiler is at work, and so needs no edit."""
+    words = [token.text for token in directive.operands if token.text not in ("(", ")")]
+    forms = (["defined", first, "||", "defined", second] for first, second in permutations(("__CUDACC__", "__HIPCC__")))
+    return directive.name in _TESTS and words in forms
+
+
+def _is_within(offset: int, directives: list[Directive]) -> bool:
+    return any(each.start <= offset < each.end for each in directives)
 
 
 def _undefine(change: Changes, macro: Token) -> None:

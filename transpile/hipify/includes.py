@@ -201,7 +201,8 @@ def split_off_headers(port: Port, name: str) -> tuple[str, dict[str, str]]:
     for header in port.long_headers:
         title, *lines, _ = header.split("\n")
         title = title.removeprefix("// ---- ").removesuffix(" ----")
-        file = f"{name}.{re.sub(r'[^A-Za-z0-9_-]', '_', PurePosixPath(title).stem)}.h"
+        stem = re.sub(r"[^A-Za-z0-9_-]", "_", PurePosixPath(title).stem)
+        file = f"{name}.h" if stem == PurePosixPath(name).stem else f"{name}.{stem}.h"
         while file in files:
             file = f"{file[:-2]}_.h"
         text = text.replace(header, f'#include "{file}"', 1)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from transpile.core import device_library
 from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
@@ -24,6 +25,7 @@ from transpile.hipify.conversions import saturate_conversions
 from transpile.hipify.edits import Changes, apply
 from transpile.hipify.facts import Facts, ParsedFacts
 from transpile.hipify.gaps import set_aside
+from transpile.hipify.handovers import RacingStores, fence_stores
 from transpile.hipify.host_builtins import host_support
 from transpile.hipify.includes import Includes, Place, includes_of, port_toolkit_include
 from transpile.hipify.indices import keep_indices
@@ -50,8 +52,16 @@ from transpile.options import Options
 _DEFINED_ELSEWHERE = "E0113"
 _KEPT = {"E0112", "E0114", "E0131", _DEFINED_ELSEWHERE}
 _SOURCES = (".cu", ".cpp", ".cc", ".cxx", ".c")
-_SETTINGS = {"narrowing", "register", "math_header", "COMPAT_CUDA_ARCH", "undefined_macros"}
+_MATH = {"math_header"}
+_SETTINGS = {"narrowing", "register", "COMPAT_CUDA_ARCH"}
 """The words for support that stays in a port's own file, as it would change the meaning of another's."""
+
+
+class _Analyses(NamedTuple):
+    """What only the IR can tell of a source."""
+
+    shift_counts: ShiftCounts
+    racing_stores: RacingStores
 
 
 def port(
@@ -61,24 +71,28 @@ def port(
     undefined: Collection[str] = tuple(LENIENCIES),
     *,
     is_included: bool = False,
+    racing_stores: RacingStores = lambda _: (),
 ) -> Port:
     """With `place`, includes point to the ports of headers. Headers that need edits and have no port are inlined.
 
     `undefined` are the `LENIENCIES` that the kernels may need.
     """
-    edited, options = _Edited(source, place, shift_counts), source.options
+    analyses = _Analyses(shift_counts, racing_stores)
+    edited, options = _Edited(source, place, analyses), source.options
     changes, includes, verdicts = edited.changes, edited.includes, edited.verdicts
-    unshared = set(_edited_for_this_use(edited, place, shift_counts))
+    unshared = set(_edited_for_this_use(edited, place, analyses))
     held = {source.file, *includes.choose_inlined(changes, unshared)}
     words = host_support(edited.facts, source.file).union(*(changes[file].words for file in includes.reached()))
     if place and (is_included or source.path.suffix not in _SOURCES or includes.has_ported_headers()):
         words.add(GUARDED)
-    settings = support_for(words & _SETTINGS, edited.builtins, options).text
-    support = support_for(words - _SETTINGS, edited.builtins, options, edited.uses)
+    includes_math, settings = (support_for(words & each, edited.builtins, options).text for each in (_MATH, _SETTINGS))
+    support = support_for(words - _MATH - _SETTINGS, edited.builtins, options, edited.uses)
     header = header_for(support, source)
-    parts = (as_block(header) if header else support.text, settings, edited.pasted)
+    parts = (includes_math, as_block(header) if header else support.text, settings, edited.pasted)
+    is_program = any(each.is_definition() for each in edited.facts.declarations("main"))
+    half_operators = "half_operators" in words and not is_program  # PyTorch's builds turn them off.
     added = "\n\n".join(filter(None, parts))
-    add_preamble(changes[source.file], includes, added, options.defines, half_operators="half_operators" in words)
+    add_preamble(changes[source.file], includes, added, options.defines, half_operators=half_operators)
     code = includes.text(changes, meets_others=GUARDED in words).strip("\n")
 
     program = edited.program(verdicts.kernels, verdicts.needed)
@@ -93,28 +107,28 @@ def port(
     return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.long_headers), header)
 
 
-def _edited_for_this_use(edited: "_Edited", place: Place | None, shift_counts: ShiftCounts) -> Iterator[SourceFile]:
+def _edited_for_this_use(edited: "_Edited", place: Place | None, analyses: _Analyses) -> Iterator[SourceFile]:
     """The headers whose own ports lack an edit that this source needs, as where it alone uses a macro in a kernel."""
     for header in edited.includes.reached()[1:]:
         if place and place(Path(header.name)) and (needed := set(edited.by_use[header])):
             options = replace(edited.source.options, instantiate=())
-            if needed - _own_edits(Path(header.name), header.data, options, shift_counts):
+            if needed - _own_edits(Path(header.name), header.data, options, analyses):
                 yield header
 
 
 @lru_cache(maxsize=256)
-def _own_edits(header: Path, _contents: bytes, options: Options, shift_counts: ShiftCounts) -> frozenset[Edit]:
+def _own_edits(header: Path, _contents: bytes, options: Options, analyses: _Analyses) -> frozenset[Edit]:
     """Each file of a folder that includes the header asks."""
     try:
         alone = read(header, options)
-        return frozenset(_Edited(alone, None, shift_counts).by_use[alone.file])
+        return frozenset(_Edited(alone, None, analyses).by_use[alone.file])
     except Error:
         return frozenset()
 
 
 def kept_program(source: CudaSource, spans: Collection[Span]) -> Program:
     """The device code of some kernels that a port keeps and we cannot launch. It serves only to be compiled."""
-    edited, kernels, needed = _Edited(source, None, lambda _: {}), [], []
+    edited, kernels, needed = _Edited(source, None, _Analyses(lambda _: {}, lambda _: ())), [], []
     for definition in (definition for definition in edited.verdicts.kept if definition.span in spans):
         needed += source.kernel_index.reach(definition)
         # A template's instance is compiled only if it is named.
@@ -141,7 +155,7 @@ def from_cuda(text: str, options: Options) -> tuple[str, tuple[str, ...]]:
 class _Edited:
     """The changes to a source and its headers, and what they leave of its kernels."""
 
-    def __init__(self, source: CudaSource, place: Place | None, shift_counts: ShiftCounts) -> None:
+    def __init__(self, source: CudaSource, place: Place | None, analyses: _Analyses) -> None:
         self.source, self.builtins = source, builtins.load(source.options.rules)
         self.facts = facts = ParsedFacts(source.kernel_index)
         self.includes = Includes(source.file, facts, place)
@@ -164,7 +178,8 @@ class _Edited:
         keep_traits(self.changes, facts)
         saturate_conversions(self.changes, facts)
         keep_roundings(self.changes, facts)
-        guard_shifts(self.changes, facts, source, shift_counts)
+        guard_shifts(self.changes, facts, source, analyses.shift_counts)
+        fence_stores(self.changes, facts, analyses.racing_stores(source) if "__shared__" in facts.words else ())
         refuse_case_ranges(self.changes, facts)
         report_unread_lambdas(self.changes, facts)
         self.by_use = {file: change.edits[made[file] :] for file, change in self.changes.items()}

@@ -56,9 +56,10 @@ def add_preamble(
     early = [define for define in defines if _CONFIGURES_HEADERS.match(define)]
     before = "\n\n".join(filter(None, (_HALF_OPERATORS if half_operators else "", _defines(early))))
     after = "\n\n".join(filter(None, (support, _defines(define for define in defines if define not in early))))
+    after = f"\n{after}" if after and not after.startswith("#include") else after
     start, opening = _opening(file, includes)
     if not opening or before:
-        text = "\n\n".join(filter(None, (before, RUNTIME, after)))
+        text = "\n\n".join(filter(None, (before, f"{RUNTIME}\n{after}".rstrip())))
         changes.edits.insert(0, Edit(start, start, text + ("\n" if _includes_at(file, start) else "\n\n")))
         return
     # Only the C and C++ libraries are sure not to count on what nvcc includes unasked.
@@ -66,7 +67,7 @@ def add_preamble(
     standard = (each.start not in edited and _STANDARD.search(file.text(each.start, each.end)) for each in opening)
     end = _line_after(file, opening[-1].end)
     start = next((each.start for each, is_standard in zip(opening, standard, strict=True) if not is_standard), end)
-    changes.edits[:0] = Edit(start, start, f"{RUNTIME}\n"), Edit(end, end, f"\n{after}\n" if after else "")
+    changes.edits[:0] = Edit(start, start, f"{RUNTIME}\n"), Edit(end, end, f"{after}\n" if after else "")
 
 
 def _opening(file: SourceFile, includes: Includes) -> tuple[int, list[Directive]]:

@@ -75,7 +75,8 @@ class _Speller:
             hint = "copy with `cudaMemcpy3DAsync`, in a stream that the graph captures"
             self.changes.gap(token, "E0701", f"`{name}` is unsupported in HIP in a program that has arrays", hint)
         elif name in self.tables.renamed and not self._is_users(name):
-            self.changes.write(token, self.tables.renamed[name])
+            is_dropped = not self.tables.renamed[name] and self.file.data.startswith(b" ", token.end)
+            self.changes.write(token, self.tables.renamed[name], token._replace(end=token.end + is_dropped))
         elif self._is_builtin(index):
             self._builtin(index)
         else:

@@ -23,6 +23,7 @@ _TYPES = {"cuda_fp16.h": "half_header", "cuda_bf16.h": "compat_bfloat16"}
 _TYPE_NAMES = {"half_header": "half", "vector_bindings": "tuples"}
 """The pieces that declare common names, such as `half` and `get`."""
 
+_POP = "#pragma clang diagnostic pop"
 GUARDED = "#ifndef"
 """Among the words of a port that may be compiled together with another, which may bring the same pieces."""
 
@@ -41,6 +42,9 @@ def support_for(
     """`words` are as in `Changes`. `standalone` adds our version of what a port would take from ROCm's libraries."""
     library = _device_library(words, uses, standalone=standalone)
     text, own_words = respelled(library.text, builtins) if library.text else ("", set())
+    if "narrowing" in own_words:
+        text = "\n".join(("#pragma clang diagnostic push", written_pieces()["narrowing"].text, f"\n{text}\n", _POP))
+    own_words -= {"narrowing", *(() if any(word.startswith("atomic") for word in own_words) else ("short", "long"))}
     gatherer = _Gatherer({*words, *own_words, *library.headers}, builtins)
     known = -1
     while known < len(gatherer.pieces):

@@ -22,7 +22,7 @@ _RECORD = re.compile(r"^// transpile-needs: (\S+)(.*)", re.MULTILINE)
 def header_for(support: Support, source: CudaSource) -> SupportHeader | None:
     """None for a few lines, which stay in the port. Ports share a header only if its names can trouble none of them."""
     code = [line for line in support.text.splitlines() if line and not line.startswith(("//", "#include"))]
-    if not code or (len(code) <= _SHORT_LINES and GUARDED not in support.needs):
+    if not code or (len(code) <= _SHORT_LINES and GUARDED not in support.needs and "#if" not in support.text):
         return None
     tags = support.libraries
     if source.options.rules or "COMPAT_CUDA_ARCH" in support.text:  # Words alone do not say what these stand for.

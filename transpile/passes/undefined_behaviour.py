@@ -13,6 +13,8 @@ from transpile.passes.unset_values import define_unset_values
 KINDS = frozenset({"punning", "unset", "overflow"})
 """The last is a float that its integer may not hold."""
 
+_BYTES = {ir.VOID, ir.I8, ir.U8}
+
 
 def undefined_behaviour(module: ir.Module, context: Context) -> frozenset[str]:
     defined = define_unset_values(module, context).functions
@@ -43,7 +45,7 @@ def _puns(module: ir.Module) -> bool:
     dynamic = {each.type for each in variables if isinstance(each.type, ir.Array) and each.type.count is None}
     return (
         len(dynamic) > 1
-        or any(len(sides) > 1 for sides in recast_types(module))
+        or len({side for sides in recast_types(module) if len(sides) > 1 for side in sides} - _BYTES) > 1
         or any(struct.union for struct in module.structs)
         or any(map(_is_stepped_from, ir.find(ir.Index | ir.Binary, *module.functions)))
     )

@@ -9,7 +9,7 @@ from transpile.ir.graph import reachable
 from transpile.options import Options
 from transpile.passes.context import Context
 from transpile.passes.execution.divergent_barriers import find_divergent_barriers
-from transpile.passes.execution.lockstep import has_shared_memory, keep_lanes_in_step
+from transpile.passes.execution.lockstep import has_shared_memory, keep_lanes_in_step, racing_stores
 from transpile.passes.execution.operations import waits_for_threads, with_masks
 from transpile.passes.execution.predication import predicate
 from transpile.passes.execution.progress import GRID_BARRIER, SPIN, spin_waits
@@ -26,6 +26,7 @@ __all__ = [
     "lower_execution",
     "needs_nvidia",
     "publish_volatiles",
+    "racing_stores",
     "waits_for_threads",
 ]
 

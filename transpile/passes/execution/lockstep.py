@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Literal
 
 from transpile import ir
-from transpile.core.diagnostics import NOWHERE
+from transpile.core.diagnostics import NOWHERE, Span
 from transpile.ir import build
 from transpile.ir.graph import reachable
 from transpile.ir.places import declared_variables
@@ -34,17 +34,38 @@ _BARRIERS = (_SYNC, ir.Evaluate(ir.Builtin("__syncwarp", (operations.FULL_MASK,)
 
 def keep_lanes_in_step(module: ir.Module) -> ir.Module:
     """Changes only the kernels that use shared memory, and in which a write and a read have no barrier between."""
+    module = _with_volatiles_in_step(module)
+    return _in_step(module, *_handovers(module))
+
+
+def racing_stores(module: ir.Module) -> set[Span]:
+    """The places of the plain stores that `keep_lanes_in_step` would order."""
+    module = _with_volatiles_in_step(module)
+    kernels, is_handed = _handovers(module)
+    found = set()
+    for function in reachable(module, (kernel.name for kernel in kernels)):
+        variables = variables_of(module, function)
+        places = (write.target for write in ir.find(ir.Write, function))
+        found |= {each.span for each in places if is_handed(function.name, each) and not is_volatile(each, variables)}
+    return found
+
+
+def _with_volatiles_in_step(module: ir.Module) -> ir.Module:
     kernels = [kernel for kernel in module.kernels if has_shared_memory(module, kernel)]
-    if kernels and mentions_volatile(module):
-        variables = {function.name: variables_of(module, function) for function in module.functions}
-
-        def volatile(function: str, place: ir.Node) -> bool:
-            return is_volatile(place, variables[function])
-
-        module = _in_step(module, _unordered(module, kernels, volatile), volatile)
-        kernels = [module.functions_by_name()[kernel.name] for kernel in kernels]
-    if not kernels:
+    if not kernels or not mentions_volatile(module):
         return module
+    variables = {function.name: variables_of(module, function) for function in module.functions}
+
+    def volatile(function: str, place: ir.Node) -> bool:
+        return is_volatile(place, variables[function])
+
+    return _in_step(module, _unordered(module, kernels, volatile), volatile)
+
+
+def _handovers(module: ir.Module) -> tuple[list[ir.Function], _Choice]:
+    """The kernels that hand data over through plain shared memory, and the places to order in them."""
+    if not (kernels := [kernel for kernel in module.kernels if has_shared_memory(module, kernel)]):
+        return [], lambda *_: False
     places = SharedPlaces(module)
     found = handed_over(module, kernels, places)
     racy = {name for each in found.values() for name in each.variables}
@@ -54,7 +75,7 @@ def keep_lanes_in_step(module: ir.Module) -> ir.Module:
     def handed(function: str, place: ir.Node) -> bool:
         return place.span not in ordered and any(build.spelling(name) in racy for _, name in places.of(function, place))
 
-    return _in_step(module, [kernel for kernel in kernels if found[kernel.span].variables], handed)
+    return [kernel for kernel in kernels if found[kernel.span].variables], handed
 
 
 def has_shared_memory(module: ir.Module, kernel: ir.Function) -> bool:
@@ -124,6 +145,8 @@ class _Events:
 
 
 def _in_step(module: ir.Module, kernels: list[ir.Function], is_chosen: _Choice) -> ir.Module:
+    if not kernels:
+        return module
     chosen = {function.name for function in reachable(module, (kernel.name for kernel in kernels))}
     ordered = (_ordered(f, partial(is_chosen, f.name)) if f.name in chosen else f for f in module.functions)
     return replace(module, functions=tuple(ordered))

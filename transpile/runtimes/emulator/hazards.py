@@ -13,7 +13,8 @@ from transpile.core.reachability import closure
 from transpile.runtimes.emulator.accesses import Mode, accesses_of
 from transpile.runtimes.emulator.llvm import NAME, Function, Module, split_operands
 
-_WAITS = {"@emu_barrier", "@emu_barrier_for", "@emu_exchange", "@emu_exchange_active"}
+_WAITS = {"@emu_barrier", "@emu_barrier_for", "@emu_exchange"}
+"""Not `emu_exchange_active`, which the lanes that skip a branch do not wait for."""
 _VALUE = re.compile(rf"[%@]{NAME}")
 _DEFINITION = re.compile(rf"(%{NAME}) = (\w+)")
 _FIELD = re.compile(rf"getelementptr [a-z ]*(%{NAME}), ptr \S+, i32 0, i32 (\d+)$")
