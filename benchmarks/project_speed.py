@@ -53,7 +53,10 @@ class Race:
         with self._place(side, name).open("a") as file, suppress(BlockingIOError):
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not self._row(side, name):
-                json.dump(task(name), file)
+                try:
+                    json.dump(task(name), file)
+                except SystemExit as failure:  # The report counts the files that have both times.
+                    print(failure)
 
     def _compile(self, name: str) -> Row:
         with tempfile.TemporaryDirectory() as out:

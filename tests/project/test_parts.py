@@ -21,6 +21,7 @@ template <int N> __global__ void k(int *o) {
     __syncthreads();
     int own[2] = {N, 1}, got;
     if constexpr (N % 2) got = READ(tile); else got = READ(own);
+    if (N == 2) got += "ab"[got & 1] - 'a'; else if (N == 4) got += "cd"[got & 1] - 'c';
     if (N == 3 && threadIdx.x >= 32) return;
     o[threadIdx.x] = total(got) + offset;
 }

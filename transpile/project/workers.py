@@ -67,6 +67,6 @@ def _follow_parent() -> None:
         parent.join()
         os._exit(1)
 
-    gc.set_threshold(3_000_000)  # As in the command itself: passes make many objects and few cycles.
+    gc.set_threshold(6_000_000)  # As in the command itself: passes make many objects and few cycles.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

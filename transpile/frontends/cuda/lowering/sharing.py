@@ -121,6 +121,10 @@ class Instance:
         elif lowered := self._observe(node, lower, given):
             self._template.lowered[key] = lowered
 
+    def is_closed(self, statement: Node) -> bool:
+        """Whether its text shows that no jump leads into it."""
+        return self._template.words(statement).isdisjoint(("case", "default", "##"))
+
     def declare(self, declaration: Node) -> None:
         """Called once it is lowered."""
         frame, template = self._frame, self._template

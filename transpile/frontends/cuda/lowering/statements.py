@@ -222,7 +222,8 @@ def _if(frame: Frame, node: Node) -> None:
         condition = conversions.convert(frame, test(frame, parts), ir.BOOL)
         truth = dead_branches.known_truth(frame, condition)
         is_decided = truth is not None and not dead_branches.stays_whole(frame, node, condition)
-        if is_decided and not dead_branches.can_be_entered((parts.body, parts.otherwise)):
+        is_closed = frame.instance and frame.instance.is_closed(node)
+        if is_decided and (is_closed or not dead_branches.can_be_entered((parts.body, parts.otherwise))):
             _only(frame, parts, parts.body if truth else parts.otherwise)
             return
         then = body(frame, parts.body)
