@@ -75,7 +75,10 @@ def port_source(
         source = whole = with_deep_stack(source.with_every_instance, source.path)
 
         def edit() -> Port:
-            edited = hipify.port(whole, place, _shift_counts, _undefined_behaviour(whole), is_included=is_included)
+            undefined = _undefined_behaviour(whole)
+            edited = hipify.port(
+                whole, place, _shift_counts, undefined, is_included=is_included, racing_stores=_racing_stores
+            )
             return _without_waits(edited, whole)
 
         port = with_deep_stack(edit, source.path)
@@ -110,6 +113,12 @@ def _shift_counts(source: Source) -> dict[Span, bool]:
     from transpile.passes.shift_counts import shift_counts
 
     return shift_counts(lower(source).module)
+
+
+def _racing_stores(source: Source) -> set[Span]:
+    from transpile.passes.execution import racing_stores
+
+    return racing_stores(lower(source).module)
 
 
 def _undefined_behaviour(source: "CudaSource") -> frozenset[str]:
