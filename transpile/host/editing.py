@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from itertools import takewhile
 
+from transpile.core import cache
 from transpile.core.diagnostics import Span, refuse
 from transpile.core.frozen import frozen
 from transpile.core.splicing import Edit
@@ -13,6 +14,8 @@ from transpile.host.declarators import Function, declared_name, listed, outermos
 from transpile.host.lambdas import Closure
 from transpile.host.texts import CAPTURE_LIST, Text
 
+TEMPLATE_WRAPPER = "transpile_template_"
+"""Starts the name of each struct that makes a type of a template."""
 _NEVER_CALLED = "{ __builtin_trap(); }"
 _OPENINGS = (["<<<"], ["<<", "<"], ["<", "<<"], ["<", "<", "<"])
 _CLOSINGS = ([">>>"], [">>", ">"], [">", ">>"], [">", ">", ">"])
@@ -133,7 +136,8 @@ class _Scan:
             return (yield from self._lambda(index, index))
         if tokens[index - 1].text == "]" and tokens[index - 2].text != "]":
             return (yield from self._lambda(closing_index(tokens, index - 1, -1) or 0, index))
-        template, start = declarators.template_head(tokens, declarators.declaration_start(tokens, index))
+        opening = declarators.declaration_start(tokens, index)
+        template, start = declarators.template_head(tokens, opening)
         if not (function := declarators.function_at(tokens, min(start, index))):
             end = next((first for first, _ in outermost(tokens, start) if tokens[first].text == ";"), index)
             if template is None and None not in self.scopes:
@@ -144,7 +148,7 @@ class _Scan:
         head = tokens[start : function.name]
         words = self._words(head)
         if function.body and "__global__" in words:
-            yield from self._stub(function, template)
+            yield from self._stub(function, template, tokens[opening].start)
         elif function.body and words.isdisjoint(("__host__", "constexpr", "consteval")):
             # A constructor runs for the shadow of a device variable.
             returns = declarators.has_type([token for token in head if not self.text.specifiers(token)])
@@ -166,7 +170,7 @@ class _Scan:
     def _words(self, tokens: Sequence[Token]) -> set[str]:
         return {word for token in tokens for word in (token.text, *self.text.specifiers(token))}
 
-    def _stub(self, function: Function, template: list[list[Token]] | None) -> Iterator[Edit]:
+    def _stub(self, function: Function, template: list[list[Token]] | None, start: int) -> Iterator[Edit]:
         tokens, stubs = self.tokens, self.editor.stubs
         assert function.body
         written = tokens[function.name : function.parameters]
@@ -181,6 +185,11 @@ class _Scan:
         arguments, as_types = [], []
         for number, parameter in enumerate(template or ()):
             found, form = _template_parameter(parameter)
+            if parameter[0].text == "template":  # Only a template with the same head can take its argument.
+                head = self.text.joined(parameter[: (closing_index(parameter, 1) or 0) + 1])
+                wrapper = TEMPLATE_WRAPPER + cache.digest(head)[:8]
+                edits.append(Edit(start, start, f"template <{head} class> struct {wrapper}; "))
+                form = f"{wrapper}<{{0}}>"
             argument, dots = named(found, f"TranspileArgument{number}"), "..." if found.is_pack else ""
             arguments.append(argument + dots)
             as_types.append(form.format(argument) + dots)
@@ -249,8 +258,7 @@ class _Scan:
 def _template_parameter(parameter: Sequence[Token]) -> tuple[declarators.Name, str]:
     """Its name, and the form that makes a type of it."""
     if parameter[0].text == "template":
-        found, _ = _template_parameter(parameter[(closing_index(parameter, 1) or 0) + 1 :])
-        return found, "::transpile::Template<{0}>"
+        return _template_parameter(parameter[(closing_index(parameter, 1) or 0) + 1 :])
     if not declarators.is_type_parameter(parameter):
         return declared_name(parameter), "::transpile::Value<decltype({0}), {0}>"
     head = list(takewhile(lambda token: token.text != "=", parameter))

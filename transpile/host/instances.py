@@ -10,7 +10,7 @@ from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.frontends.cuda import CudaSource
 from transpile.frontends.cuda.syntax import Cursor, CursorKind, libclang
-from transpile.host.editing import Stub
+from transpile.host.editing import TEMPLATE_WRAPPER, Stub
 from transpile.host.lambdas import Closure, in_namespaces
 
 _PROBE = "transpile_instance_"
@@ -21,6 +21,8 @@ _MARK = "transpile::Instance<"
 _HOST_ONLY = re.compile(
     r"\{anonymous\}::|\(anonymous namespace\)::|\b__(?:cxx11|1|ndk1)::|\(lambda at .*?:\d+:\d+\)|\[abi:\w+\]"
 )
+_NEGATIVE_CHAR = re.compile(r"'\\([0-7]{11})'")
+"""GCC prints one with 32 bits, which would be read as several characters."""
 _PIECE = re.compile(r"'(?:\\.|[^'\\])+'|\boperator(?:\(\)|[^\w\s(]+)|->|[\w:]+|.", re.DOTALL)
 
 
@@ -67,6 +69,7 @@ class _Speller:
     """Reads template arguments as a compiler prints them, and takes off the wrappers of <transpile/stubs.h>."""
 
     def __init__(self, text: str, closures: Sequence[Closure]) -> None:
+        text = _NEGATIVE_CHAR.sub(lambda found: f"'\\{int(found[1], 8) & 0xFF:o}'", text)
         self._pieces, self._closures = iter(_PIECE.findall(text)), closures
         self.refusals: list[Diagnostic] = []
 
@@ -87,13 +90,13 @@ class _Speller:
         match template:
             case "transpile::Value":
                 return f"({arguments[0]})({arguments[1]})"
-            case "transpile::Template" | "transpile::Lambda":
+            case _ if template == "transpile::Lambda" or TEMPLATE_WRAPPER in template:
                 return arguments[0]
             case "transpile::Closure":
                 closure = self._closures[int(arguments[0])]
                 self.refusals += [closure.refusal] if closure.refusal else []
                 return f"{'::'.join((*closure.namespaces, closure.name))}<{', '.join(arguments[1:])}>"
-        return f"{template}<{', '.join(arguments)}>"
+        return _specialization(template, arguments)
 
 
 class _HostSpeller(_Speller):
@@ -106,7 +109,15 @@ class _HostSpeller(_Speller):
             return arguments[0]
         if template == "transpile::Closure":
             arguments[0] = str(self._numbers[int(arguments[0])])
-        return f"{template}<{', '.join(arguments)}>"
+        return _specialization(template, arguments)
+
+
+def _specialization(template: str, arguments: list[str]) -> str:
+    if template == "transpile::Constant":
+        return f"({arguments[0]})({arguments[1]})"
+    if template == "transpile::OfConstants":
+        template, *arguments = arguments
+    return f"{template}<{', '.join(arguments)}>"
 
 
 class Appendix:
@@ -130,13 +141,13 @@ class Appendix:
         namesakes = Counter((stub.namespaces, stub.name.partition("<")[0]) for stub in stubs)
         for number, request in enumerate(requests):
             stub = request.stub
+            # The compiler names types from the global scope. Only an explicit specialization is as the user wrote it.
+            scope, name = (stub.namespaces, request.name) if "<" in stub.name else ((), request.qualified_name)
             # The two sides may spell a parameter's type differently, so only overloads rely on it.
-            typed = f"static_cast<transpile_type<{request.signature}>*>(&{request.name})"
-            probes = (
-                [typed] if namesakes[stub.namespaces, stub.name.partition("<")[0]] > 1 else [f"&{request.name}", typed]
-            )
+            typed = f"static_cast<transpile_type<{request.signature}>*>(&{name})"
+            probes = [typed] if namesakes[stub.namespaces, stub.name.partition("<")[0]] > 1 else [f"&{name}", typed]
             code = " ".join(f"void {_PROBE}{number}_{n}() {{ (void){probe}; }}" for n, probe in enumerate(probes))
-            parts.append("" if request.refusals else in_namespaces(stub.namespaces, code))
+            parts.append("" if request.refusals else in_namespaces(scope, code))
         self.text = "\n".join(parts) + "\n"
 
     def instances(self, source: CudaSource) -> list[Cursor | None]:

@@ -46,7 +46,6 @@ static const bool image_registered __attribute__((unused)) = register_image(&TRA
 
 // The arguments of a kernel template, as types. transpile reads the instances from the names that the compiler gives these.
 template <class Type, Type> struct Value;
-template <template <class...> class> struct Template;
 template <int Number, class Signature, class... Arguments> struct Instance;
 
 // A device lambda, with a type that can be named. Device code has a struct of the same captures in its place.
@@ -71,6 +70,19 @@ template <int Number, class... Arguments> struct Nameable<Closure<Number, Argume
 template <template <class...> class Class, class... Arguments> struct Nameable<Class<Arguments...>> {
     using Result = Class<typename Nameable<Arguments>::Result...>;
 };
+
+// GCC prints `Class<3L>` as `Class<3>`, which is another type if the parameter is `auto`. So each value is given its type.
+template <class Type> struct Exact { using Result = Type; };
+#ifdef __cpp_nontype_template_parameter_auto
+template <class Type, Type> struct Constant;
+template <template <auto...> class, class... Constants> struct OfConstants;
+template <template <auto...> class Class, auto... Values> struct Exact<Class<Values...>> {
+    using Result = OfConstants<Class, Constant<decltype(Values), Values>...>;
+};
+template <template <class...> class Class, class... Arguments> struct Exact<Class<Arguments...>> {
+    using Result = Class<typename Exact<Arguments>::Result...>;
+};
+#endif
 
 // A reference parameter is passed as a pointer.
 template <class Type> struct Passed {
@@ -99,7 +111,8 @@ template <int Number, class Declared, typename Unrestricted<Declared>::Result* A
     template <class... Parameters> struct Of<void(Parameters...)> {
         static Stub stub() {
             static const size_t sizes[] = {Passed<Parameters>::size..., 0};
-            return {&TRANSPILE_IMAGE, (const void*)Address, transpile_name_of<Instance<Number, Signature, Arguments...>>(), sizes,
+            return {&TRANSPILE_IMAGE, (const void*)Address,
+                    transpile_name_of<Instance<Number, Signature, typename Exact<Arguments>::Result...>>(), sizes,
                     &Named<Number, typename Nameable<Arguments>::Result...>::tag};
         }
 
