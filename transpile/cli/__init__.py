@@ -9,7 +9,7 @@ import sys
 
 
 def main() -> None:
-    gc.set_threshold(3_000_000)  # Imports and passes make many objects and few cycles.
+    gc.set_threshold(6_000_000)  # Imports and passes make many objects and few cycles.
     atexit.register(gc.freeze)  # Or Python looks for cycles among them all as it ends.
     # Its threads spin when NumPy loads, and are never used. A user's program, which may want them, gets `os.environ`.
     if "OPENBLAS_NUM_THREADS" not in os.environ and sys.argv[1:2] != ["run"]:
