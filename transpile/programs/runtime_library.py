@@ -10,6 +10,7 @@ from pathlib import Path
 from transpile.core import cache, device_library, system_headers
 from transpile.core.paths import absolute
 from transpile.core.storage import data_folder, write_atomically
+from transpile.options import TargetName
 from transpile.programs import artifacts
 from transpile.programs.compilers import HostCompiler
 
@@ -24,6 +25,8 @@ HEADER_FOLDERS = (
 BLAS = LIBRARIES / "cublas.cu"
 IMPLIED_HEADERS = "transpile/implied_headers.h"
 SYSTEM_LIBRARIES = ("-pthread", *(("-ldl",) if sys.platform == "linux" else ()))
+RARE_COLLECTIONS = "--param=ggc-min-heapsize=1000000"
+"""GCC would spend up to a fifth of its time on collecting garbage, of which it finds little."""
 
 _INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 _CALLS_BLAS = re.compile(rb"cublas[A-Z]|transpile_blas_")
@@ -95,16 +98,29 @@ def files() -> list[Path]:
 
 
 def runtime_object(compiler: HostCompiler, program_flags: Sequence[str]) -> Path:
+    """For any target."""
+    is_sanitized = any(flag.startswith("-fsanitize") for flag in program_flags)
+    return _object(compiler, program_flags, "-O0" if is_sanitized else "-O1", ())  # Both together are slow.
+
+
+def quick_runtime_object(compiler: HostCompiler, program_flags: Sequence[str], target: TargetName) -> Path:
+    """For one target. It is built sooner, and a launch takes 3% longer, which is lost in a call from Python."""
+    drivers = {"opencl": target == "opencl", "metal": sys.platform == "darwin"}
+    return _object(compiler, program_flags, "-Og", tuple(name for name, is_needed in drivers.items() if not is_needed))
+
+
+def _object(compiler: HostCompiler, program_flags: Sequence[str], level: str, left_out: tuple[str, ...]) -> Path:
+    """`left_out` names drivers, as their files start."""
     shared = [flag for flag in program_flags if flag.startswith(_ABI_FLAGS)]
-    level = "-O0" if any(flag.startswith("-fsanitize") for flag in shared) else "-O1"  # Both together are slow.
-    flags = ("-std=c++17", level, "-fPIC", "-w", *shared)
+    macros = (f"-DTRANSPILE_WITHOUT_{name.upper()}" for name in left_out)
+    flags = ("-std=c++17", level, "-fPIC", "-w", RARE_COLLECTIONS, *macros, *shared)
     key = cache.digest(compiler.stamp, *flags, *(path.read_bytes() for path in files()))
 
     def compile_as_one(output: Path) -> None:
         """The standard headers, which take most of the time, are then read once."""
         with tempfile.TemporaryDirectory() as scratch:
             unit = Path(scratch, "runtime.cpp")
-            unit.write_text("".join(f"#include <{path.name}>\n" for path in sources()))
+            unit.write_text("".join(f"#include <{p.name}>\n" for p in sources() if not p.name.startswith(left_out)))
             compiler.run(*flags, *include_flags(), f"-I{FOLDER / 'src'}", "-c", unit, "-o", output)
 
     with artifacts.one_at_a_time(name := f"runtime-{key[:32]}.o"):

@@ -25,8 +25,12 @@ bool any_kernel_polls() {
 std::unique_ptr<Device> open_named(const std::string& name, const Manifest& manifest) {
     std::unique_ptr<Device> found;
     if (name.compare(0, 8, "emulator")) {
+#ifndef TRANSPILE_WITHOUT_OPENCL
         if (manifest.target == "opencl") found = open_opencl(name, !any_kernel_polls());
+#endif
+#ifndef TRANSPILE_WITHOUT_METAL
         if (manifest.target == "metal") found = open_metal(name);
+#endif
     }
     return found ? std::move(found) : open_emulator(name, manifest);
 }

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error, Span
+from transpile.core.forks import available_cores
 from transpile.core.frozen import frozen
 from transpile.core.nvcc_flags import Language, NvccCommand, parse_nvcc_command
 from transpile.host.texts import files_in, regions_of
@@ -53,13 +54,13 @@ class Extension:
 
 def shared_object(extension: Extension) -> Artifact[tuple[Diagnostic, ...]]:
     """A cached file, with what there is to say about its ports."""
-    builder = _ExtensionBuilder(extension, is_cuda=False)
+    builder = _ExtensionBuilder(extension, extension.target, is_cuda=False)
 
     def make() -> Artifact[tuple[Diagnostic, ...]]:
-        with ThreadPoolExecutor(int(os.environ.get("MAX_JOBS") or 0) or os.cpu_count()) as pool:
+        with ThreadPoolExecutor(int(os.environ.get("MAX_JOBS") or 0) or available_cores()) as pool:
+            pool.submit(builder.prepare_runtime)
             compiling = pool.map(partial(_compile_apart, extension), extension.sources)
             tensors = pool.submit(support.tensors_object, extension.pytorch, extension.tensors)
-            pool.submit(builder.prepare_runtime)
             if extension.tensors == "PrivateUse1" and not extension.is_portable:  # The script will soon want it.
                 pool.submit(support.device_library, extension.pytorch)
             objects = list(compiling)
@@ -91,9 +92,11 @@ def serve() -> None:
     """The worker's main function."""
     gc.set_threshold(500_000)  # As in the command itself.
     extension, source = pickle.load(sys.stdin.buffer)
+    is_cuda = source.suffix == ".cu"
+    target: TargetName = extension.target if is_cuda else "cuda"  # Other objects serve every target.
     answer: object
     try:
-        answer = _ExtensionBuilder(extension, is_cuda=source.suffix == ".cu").artifact(source)
+        answer = _ExtensionBuilder(extension, target, is_cuda=is_cuda).artifact(source)
     except Error as error:
         answer = getattr(error, "log", ""), error.diagnostics
     pickle.dump(answer, sys.stdout.buffer)
@@ -113,10 +116,9 @@ def _command(extension: Extension, is_cuda: bool) -> NvccCommand:
 class _ExtensionBuilder(Builder):
     """For C++ or for CUDA, since PyTorch gives each language its own flags."""
 
-    def __init__(self, extension: Extension, *, is_cuda: bool) -> None:
+    def __init__(self, extension: Extension, target: TargetName, *, is_cuda: bool) -> None:
         replaced = runtime_library.forwarding_folder(runtime_library.forwarders_of(support.FOLDER / "replaced.toml"))
         folders = (replaced, support.FOLDER / "include", *extension.pytorch.includes)
-        target = extension.target if is_cuda else "cuda"  # Other objects serve every target.
         super().__init__(_command(extension, is_cuda), target, extension.options, host_only_includes=folders)
         self._extension, self._headers = extension, extension.pytorch.includes[0]
 
@@ -129,6 +131,9 @@ class _ExtensionBuilder(Builder):
 
     def prepare_runtime(self) -> None:
         self._prepare_runtime()
+
+    def _runtime(self) -> Path:
+        return runtime_library.quick_runtime_object(self.compiler, self._abi_flags, self.target)
 
     def preprocess(self, source: Path, *flags: str) -> bytes:
         return retargeted(super().preprocess(source, *flags), self._headers, self._extension.tensors)

@@ -20,10 +20,9 @@ HOST_FLAGS = (
     "-w",
     # Our edits change inline members of PyTorch's classes, whose namesakes in its libraries must not replace them.
     "-fvisibility-inlines-hidden",
-    # GCC would spend a fifth of its time on collecting garbage, of which it finds little.
-    "--param=ggc-min-heapsize=1000000",
+    runtime_library.RARE_COLLECTIONS,
 )
-_REGISTERS_OPERATORS = re.compile(rb"5torch7Library|RegisterOperators|torch_library_init_")
+_REGISTERS_KERNELS = re.compile(rb"5torch7Library5_impl|RegisterOperators|torch_library_init_impl")
 _ALL_OPERATORS = ("ATen/ATen.h", "ATen/NativeFunctions.h", "ATen/Operators.h")
 """Autocast's header includes these, which take longer to read than all else that we need."""
 
@@ -34,8 +33,8 @@ def tensors_object(pytorch: PyTorch, device: TensorDevice) -> Path:
 
 
 def operators_objects(pytorch: PyTorch, device: TensorDevice, objects: Iterable[Path]) -> list[Path]:
-    """What an extension of these objects is also linked with, if they register operators."""
-    if not any(_REGISTERS_OPERATORS.search(read_bytes(path)) for path in objects):
+    """What an extension of these objects is also linked with, if they register an operator's kernels."""
+    if not any(_REGISTERS_KERNELS.search(read_bytes(path)) for path in objects):
         return []
     return [_object(pytorch, FOLDER / "operators.cpp", f"-DTRANSPILE_TENSOR_DEVICE={device}")]
 
