@@ -350,7 +350,13 @@ class Builder:
         def make(output: Path) -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 (path := Path(scratch, self.compiler.preprocessed_name)).write_bytes(edited)
-                log = self.compiler.run(*flags, "-S", path, "-o", output)[1]
+                try:
+                    log = self.compiler.run(*flags, "-S", path, "-o", output)[1]
+                except CompilerFailed as failure:
+                    # nvcc takes `using Scan = Scan<T>;` in a class, since it gives GCC the name qualified.
+                    if "changes meaning of" not in failure.log:
+                        raise
+                    log = self.compiler.run(*flags, "-fpermissive", "-w", "-S", path, "-o", output)[1]
             output.write_bytes(log.encode() + b"\0" + output.read_bytes())
 
         key = cache.digest(artifacts.key_for(self.compiler.stamp, flags), edited)

@@ -35,6 +35,8 @@ extern "C" const char* launch(int n, int* out) try {
     return strdup(error.what());
 }
 extern "C" void set_total(int value) { cudaMemcpyToSymbol(total, &value, sizeof value); }
+template <class T> struct Scan {};
+template <class T> struct BlockScan { using Scan = Scan<T>; };  // GCC alone would refuse this.
 """
 (folder := Path(sys.argv[1], "source")).mkdir()
 (folder / "many.cu").write_text(f"#include <cstring>\n#include <cub/block/block_scan.cuh>\n{SOURCE}")
