@@ -88,14 +88,14 @@ def patch_extensions(module: Any, settings: Settings) -> None:
     @wraps(jit_compile)
     def load(*args: Any, **keywords: Any) -> Any:
         given = signature(jit_compile).bind(*args, **keywords).arguments
-        if not given["with_cuda"] and not any(str(source).endswith(".cu") for source in given["sources"]):
+        if not given["with_cuda"] and not _has_cuda_files(given["sources"]):
             return jit_compile(*args, **keywords)
         return _load(given, settings)
 
     @wraps(build_extensions)
     def build_all(self: Any) -> None:
         everything = self.extensions
-        ours: list[Any] = [each for each in everything if isinstance(each, cuda_extension)]
+        ours: list[Any] = [e for e in everything if isinstance(e, cuda_extension) or _has_cuda_files(e.sources)]
         # setuptools clears `self.inplace` while it builds.
         in_place = "inplace" in self.distribution.get_option_dict("build_ext") or self.editable_mode
         for described in ours:
@@ -109,6 +109,10 @@ def patch_extensions(module: Any, settings: Settings) -> None:
 
     module._jit_compile, module.BuildExtension.build_extensions = load, build_all
     module.CUDAExtension = cuda_extension = _cuda_extension_class()
+
+
+def _has_cuda_files(sources: Iterable[object]) -> bool:
+    return any(str(source).endswith(".cu") for source in sources)
 
 
 @cache

@@ -4,6 +4,7 @@
 #include <ATen/DeviceGuard.h>
 #include <ATen/ceil_div.h>
 #include <ATen/core/Tensor.h>
+#include <cublas_v2.h>
 #include <cuda.h>
 #include <cuda_runtime.h>
 
@@ -16,6 +17,11 @@
 #define C10_CUDA_IGNORE_ERROR(...) ((__VA_ARGS__) == cudaSuccess ? void() : void(cudaGetLastError()))
 #define AT_CUDA_CHECK C10_CUDA_CHECK
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
+#define TORCH_CUDABLAS_CHECK(...)                                                              \
+    do {                                                                                       \
+        const cublasStatus_t transpile_status = __VA_ARGS__;                                   \
+        TORCH_CHECK(!transpile_status, "CUDA error: ", cublasGetStatusName(transpile_status)); \
+    } while (0)
 
 namespace c10::cuda {
 
@@ -119,6 +125,11 @@ inline cudaDeviceProp* getCurrentDeviceProperties()
     return &properties;
 }
 inline cudaDeviceProp* getDeviceProperties(DeviceIndex) { return getCurrentDeviceProperties(); }
+inline cublasHandle_t getCurrentCUDABlasHandle() {
+    static thread_local cublasHandle_t handle;
+    if (!handle) TORCH_CUDABLAS_CHECK(cublasCreate(&handle));
+    return handle;
+}
 inline int warp_size() { return 32; }
 inline bool is_available() { return true; }
 inline int64_t getNumGPUs() { return 1; }
