@@ -1,9 +1,12 @@
 """Lanes that hand data over through shared memory with no barrier and no `volatile`, as NVIDIA's GPUs let them."""
 
+import re
+
 import numpy as np
 import pytest
 
 import transpile
+from tests.hipify.hipcc import build_with_hipcc
 from tests.support import run_kernel, write
 
 RACY = """
@@ -114,5 +117,19 @@ def test_results_are_those_of_a_warp_in_step(tmp_path, target, device):
     assert run("count", 32)[:32] == [VALUES[:32].sum()] * 32
 
 
-def test_sound_kernels_get_no_barrier(tmp_path):
-    assert "syncwarp" not in transpile.port(write(tmp_path, SOUND), to="metal").program.source
+@pytest.mark.parametrize("target", ["metal", "hip"])
+def test_sound_kernels_get_no_barrier(tmp_path, target):
+    assert "syncwarp" not in transpile.port(write(tmp_path, SOUND), to=target).source
+
+
+def test_rocm_keeps_a_store_before_the_next_lanes_load(tmp_path):
+    body = "__shared__ int s[33]; int t = threadIdx.x; s[t] = p[t]; p[t] = s[t + 1];"
+    port = transpile.port(write(tmp_path, f"__global__ void k(int* p) {{ {body} }}"), to="hip")
+    build_with_hipcc(tmp_path, port.source, "-std=c++17", "--cuda-device-only", "-S", "-o", "kernel.s")
+    assert re.findall(r"ds_(read|write)", (tmp_path / "kernel.s").read_text()) == ["write", "read"]
+
+
+def test_a_check_still_names_the_race(tmp_path):
+    gather = transpile.load(write(tmp_path, RACY), to="cuda", device="emulator").get_function("gather")
+    findings = gather.watch(1, 32, (VALUES, np.zeros(64, np.int32)))[0].findings
+    assert "race" in {finding.kind for finding in findings}
