@@ -110,6 +110,14 @@ template <bool black> __global__ void update(int* x) {{
 }}
 template __global__ void update<true>(int*);
 template __global__ void update<false>(int*);
+
+template <unsigned side> __device__ int corner(int x) {{
+    // The tile.
+    __shared__ int tile[side][side];
+    tile[side - 1][0] = x;
+    return side >= 4 ? tile[side - 1][0] + 1 : x;
+}}
+__global__ void corners(int* x) {{ x[0] = corner<2>(x[1]) + corner<4>(x[2]); }}
 """
 
 
@@ -122,12 +130,14 @@ def test_instances_share_a_text_and_keep_their_meaning(tmp_path, to):
         ("long_sum<double, 4>", "f8", 103 / 4 + 4),
         ("update<true>", "i4", 24),
         ("update<false>", "i4", -24),
+        ("corners", "i4", 2 + 4),
     ]:
         assert run_kernel(module, kernel, 1, 1, (np.arange(1, 5, dtype=dtype),))[0][0] == result
     source = module.program.source
     assert (source.count("twice ? 2 * x[i]"), source.count("x[0] = -sum")) == (1, 1)
     assert ("(rd, true, x)" if to == "opencl" else "<rd, true>(x)") in source
     assert "dot_alpha" in source
+    assert to == "opencl" or "(*tile)[side]" in source
     if to == "opencl":
         assert source.count("tile[N - 1]") == 1
         assert "#ifdef cl_khr_fp64\nTP_MAX_THREADS(1024)\n__kernel void long_sum_double_4" in source

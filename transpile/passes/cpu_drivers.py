@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from transpile import ir
-from transpile.ir.places import changeable_locals, declared_variables
+from transpile.ir.places import changeable_locals, declared_variables, locals_in
 from transpile.passes.context import Context
 from transpile.passes.execution.effects import escaping_jumps
 from transpile.passes.strides import Stride, Strides
@@ -75,6 +75,23 @@ def _without_saturation_fix(function: ir.Function) -> ir.Function:
 
 
 def _divides_scaled_id(function: ir.Function) -> bool:
-    divisions = (n for n in ir.find(ir.Binary | ir.Update, function) if n.op in (ir.Op.DIV, ir.Op.SHR))
-    dividends = [ir.children(node)[0] for node in divisions if isinstance(node.type, ir.Int)]
+    """Intel's fault needs a signed shift right by a constant, which is what such a division may become."""
+    operations = (n for n in ir.find(ir.Binary | ir.Update, function) if n.op in (ir.Op.DIV, ir.Op.SHR))
+    operands = [ir.children(node) for node in operations if _may_be_signed(node.type)]
+    late = _known_only_at_launch(function) if operands else set()
+    dividends = [dividend for dividend, divisor in operands if late.isdisjoint(locals_in(divisor))]
     return bool(dividends) and Stride.OTHER in map(Strides(function).of, dividends)
+
+
+def _may_be_signed(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.Int) and type_ not in (ir.U32, ir.U64)
+
+
+def _known_only_at_launch(function: ir.Function) -> set[str]:
+    """A kernel's arguments, and the variables that are computed from them, if nothing changes them."""
+    changed = changeable_locals(function)
+    late = {param.name for param in function.params if function.entry} - changed
+    for node in ir.find(ir.Declare, function):
+        if node.init and node.variable.name not in changed and not late.isdisjoint(locals_in(node.init)):
+            late.add(node.variable.name)
+    return late

@@ -69,6 +69,9 @@ def _with_enumerators(function: ir.Function) -> ir.Function:
                 plain = value.operand if isinstance(value, ir.Convert) and value.operand.type == ir.I32 else value
                 number = replace(plain, type=ir.I32) if isinstance(plain, ir.Number) else build.convert(plain, ir.I32)
                 return ir.Convert(replace(node, value=number, type=ir.I32), type_, span=node.span)
+            case ir.Binary(op, ir.Convert(ir.Constant(name) as left, ir.U32), ir.Convert(ir.Number() as right)):
+                if op in ir.COMPARISONS and name in chosen and all(map(_is_natural, (left, right))):
+                    return replace(node, left=left, right=right)
             case ir.DeclareConstant():
                 held = ir.children(node)[0]
                 constant = held.operand if isinstance(held, ir.Convert) else held
@@ -76,8 +79,13 @@ def _with_enumerators(function: ir.Function) -> ir.Function:
                 return replace(node, constant=constant, enumerator=True) if constant.name in chosen else node
         return node
 
-    only = ir.Constant | ir.DeclareConstant
+    only = ir.Constant | ir.DeclareConstant | ir.Binary
     return rewrite_with_extents(ir.Module((function,)), change, only).functions[0] if chosen else function
+
+
+def _is_natural(expr: ir.Expr) -> bool:
+    """Whether it is an `int` that compares as it would if it were unsigned."""
+    return expr.type == ir.I32 and (value := value_of(expr)) is not None and value >= 0
 
 
 def _fits_enumerator(constant: ir.Constant) -> bool:

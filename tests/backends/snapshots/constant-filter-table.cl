@@ -26,7 +26,7 @@
 #endif
 
 #ifdef cl_intel_vec_len_hint  // Workarounds for Intel's CPU runtime (2026).
-// Its vectorizer miscompiles division of a multiple of get_local_id. Adding the offset, always 0, prevents that.
+// Its vectorizer miscompiles code such as `(int)(4 * id) / 4`. Adding the offset, which is always 0, prevents that.
 #define get_local_id(axis) (get_local_id(axis) + get_global_offset(axis))
 #endif
 

@@ -22,6 +22,8 @@ _LEAST_SAVED = 30
 """A macro is harder to read than a function, so it must save this many lines."""
 _MOST_PARAMETERS = 8
 _SHORT_KERNEL = 12
+_NEAR = 24
+"""The backslashes of a macro line up after all lines but those that are this much longer than most."""
 _WAITING = ("warp", "syncthreads", "instruction")
 """The support code that has barriers."""
 _CALL = re.compile(rf"{ARGUMENTS}([^{END}]*){END}(\({OPEN}?)([{CLOSE})]?)")
@@ -145,5 +147,5 @@ def _definition(head: str, body: Sequence[Line]) -> list[Line]:
         safe = comment.replace("*/", "* /").replace("/*", "/ *")
         lines.append(Line(f"{code}/* {safe} */" if comment else code.rstrip(), span))
     lengths = sorted(len(line.text) for line in lines)
-    column = lengths[len(lengths) * 9 // 10]
+    column = max(length for length in lengths if length <= lengths[len(lengths) * 9 // 10] + _NEAR)
     return [*(line._replace(text=f"{line.text.ljust(column)} \\") for line in lines[:-1]), lines[-1]]

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _CONSTANT = re.compile(rf"{INDENT}(?:const(?:expr)? (\w+)|enum \{{) (\w+) = (-?\w+)(?: \}})?;({REMARK}.*)?")
 _NUMBER = re.compile(r"(?P<digits>\d+(?P<fraction>\.\d*)?)(?P<suffix>f|u|L|UL|)")
+_VECTOR = re.compile(r"\w*(?:char|short|int|long|float|double)([234])")
 _INTEGERS = {"": "int", "u": "uint", "L": "long", "UL": "ulong"}
 _SOFT_ZERO = {"F64_0_0": "0.0", "F64_0": "0.0"}
 """The one software double that a cast can make, since its bits are 0 too."""
@@ -114,6 +115,8 @@ class Unifier:
             return column[0]
         if before[0] in (".", "->", "::"):
             raise Differ
+        if (before[0], after[0]) == ("[", "]") and (name := self._extent(column)):
+            return name
         if len(pointers := list(filter(None, map(POINTER.fullmatch, column)))) == len(column):
             return self._pointer(*(tuple(pointer[part] for pointer in pointers) for part in (1, 2, 3)))
         if len(numbers := [it for word in column if (it := _NUMBER.fullmatch(_SOFT_ZERO.get(word, word)))]) == len(
@@ -121,6 +124,12 @@ class Unifier:
         ):
             return self._number(numbers)
         return self._word(column)
+
+    def _extent(self, column: Column) -> str | None:
+        """The parameter with these values, where the language takes one for the length of an array."""
+        values = list(map(_integer, column))
+        fitting = (each for each in self.parameters if each.constant and list(map(_integer, each.arguments)) == values)
+        return None if self._sharer.has_text_parameters else next((each.name for each in fitting), None)
 
     def _word(self, column: Column) -> str:
         if len(set(column)) == 1:
@@ -148,7 +157,9 @@ class Unifier:
         if self._sharer.has_text_parameters:
             return self._named(TEXT, column, shared_words(column))
         if column not in self._renamed:
-            self._renamed[column] = self._fresh(shared_words(column))
+            stem = shared_words(column)
+            is_own = stem in column and stem not in self._renamed.values()
+            self._renamed[column] = stem if is_own else self._fresh(stem)
         return self._renamed[column]
 
     def _pointer(self, spaces: Column, qualifiers: Column, pointees: Column) -> str:
@@ -204,7 +215,8 @@ class Unifier:
             pairs = {(types.get(name), word) for types, word in zip(given, column, strict=True)}
             if len(pairs) == len(dict(pairs)) == len(set(column)) and any(own == word for own, word in pairs):
                 return name
-        return "Pointer" if column[0].endswith("*") else "Type"
+        lanes = {found[1] if (found := _VECTOR.fullmatch(word)) else "" for word in column}
+        return "Pointer" if column[0].endswith("*") else f"Vector{min(lanes)}" if all(lanes) else "Type"
 
     def _named(self, kind: str, column: Column, stem: str) -> str:
         if found := next((each for each in self.parameters if (each.kind, each.arguments) == (kind, column)), None):
