@@ -124,7 +124,7 @@ class _Signature:
 
     def _renamed(self, param: ir.Variable, type_: ir.Type) -> ir.Variable:
         name = self.names.fresh(f"{build.spelling(param.name)}_argument")
-        return ir.Variable(name, type_, origin=param.origin, span=param.span)
+        return ir.Variable(name, type_, origin=param.origin, comment=param.comment, span=param.span)
 
     def _declare(self, param: ir.Variable, value: ir.Expr | None) -> None:
         self.prologue.append(ir.Declare(replace(param, origin=None), value, span=param.span))

@@ -77,7 +77,7 @@ def _lift(kernel: ir.Function, structs: ir.Structs) -> ir.Function:
     for statement in kernel.body:
         shared = {n.variable.name: n for n in ir.find(ir.Declare, statement) if _is_shared(n)}
         declared = {
-            name: replace(n, variable=_aligned(n.variable, structs)) if name in joinable else n
+            name: replace(n, variable=_aligned(n.variable, structs, kernel)) if name in joinable else n
             for name, n in shared.items()
         }
         if _is_shared(statement) or not declared:
@@ -133,9 +133,11 @@ def _is_shared(node: ir.Node) -> bool:
     return isinstance(node, ir.Declare) and node.variable.space is ir.Space.SHARED
 
 
-def _aligned(variable: ir.Variable, structs: ir.Structs) -> ir.Variable:
+def _aligned(variable: ir.Variable, structs: ir.Structs, kernel: ir.Function) -> ir.Variable:
+    """A template's small instances are aligned like its large ones, so that all can share one text."""
     size, align, _ = ir.layout_of(variable.type, structs)
-    if isinstance(variable.type, ir.Array) and size >= _VECTOR_ALIGN > max(align, variable.align):
+    is_large = size >= _VECTOR_ALIGN or bool(kernel.family and kernel.family.parameters)
+    if isinstance(variable.type, ir.Array) and is_large and max(align, variable.align) < _VECTOR_ALIGN:
         return replace(variable, align=_VECTOR_ALIGN)
     return variable
 

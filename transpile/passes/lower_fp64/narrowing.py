@@ -5,7 +5,6 @@ double and then to float is the same as one rounded to float at once.
 """
 
 import math
-import struct
 from collections import Counter
 from dataclasses import replace
 
@@ -179,20 +178,21 @@ def _comparison(node: ir.Binary) -> ir.Expr | None:
         return replace(node, left=left, right=right)
     if node.op not in ir.MIRRORED:
         return None
-    if left and (bound := _float_bound(node.op, node.right)):
-        return replace(node, left=left, right=bound)
-    if right and (bound := _float_bound(ir.MIRRORED[node.op], node.left)):
-        return replace(node, left=bound, right=right)
+    if left and (op := _with_nearest_float(node.op, node.right)):
+        return replace(node, op=op, left=left, right=_as_float(node.right))
+    if right and (op := _with_nearest_float(ir.MIRRORED[node.op], node.left)):
+        return replace(node, op=ir.MIRRORED[op], left=_as_float(node.left), right=right)
     return None
 
 
-def _float_bound(op: ir.Op, limit: ir.Expr) -> ir.Expr | None:
-    """The float with which every float compares as it does with a constant that is no float, as in `x < 0.1`."""
+def _with_nearest_float(op: ir.Op, limit: ir.Expr) -> ir.Op | None:
+    """The comparison with the rounded constant that every float answers alike: `x <= 0.1` is `x < 0.1f`."""
     number = value_of(limit)
     if number is None or abs(number) < _LEAST_NORMAL or (nearest := converted(number, ir.F32)) is None:
         return None
-    wanted_above = op in (ir.Op.LT, ir.Op.GE)
-    if (nearest > number) == wanted_above:
-        return _as_float(limit)
-    bits = struct.unpack("<I", struct.pack("<f", nearest))[0] + (1 if abs(nearest) < abs(number) else -1)
-    return ir.Number(struct.unpack("<f", struct.pack("<I", bits))[0], ir.F32, span=limit.span)
+    is_less = op in (ir.Op.LT, ir.Op.LE)
+    if nearest > number:
+        return ir.Op.LT if is_less else ir.Op.GE
+    if nearest < number:
+        return ir.Op.LE if is_less else ir.Op.GT
+    return op
