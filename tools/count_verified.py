@@ -57,27 +57,27 @@ def call(words: list[str], folder: Path, log: Path, seconds: float, environment:
     return process.returncode
 
 
-def check_folder(folder: Path, options: argparse.Namespace) -> None:
-    def check(subject: str, *more: str) -> None:
-        words = [*TRANSPILE, "check", subject, *flags, "-j1", "--to", options.to, "--json", str(report)]
-        status = call([*words, *shlex.split(options.check), *more], folder, log, options.timeout)
-        if not report.exists():
-            count = sum(path.read_bytes().count(b"__global__") for path in folder.rglob("*.[ch]*") if path.is_file())
-            blank = {"target": options.to, "file": "", "kernel": "?", "launched": True, "diagnostics": []}
-            results = [blank | {"verdict": "unfinished", "line": number} for number in range(count * (status < 0))]
-            report.write_text(json.dumps({"results": results}), encoding="utf-8")
-
-    if (report := options.out.absolute() / f"{folder.name}{RUN if options.run else GUESSED}.json").exists():
-        return None
-    log, flags = report.with_suffix(".log"), flags_of(folder)
-    if not options.run:
-        return check(".")
+def built_program(folder: Path, log: Path, seconds: float) -> list[str]:
+    """The words that check the first command of its `run` target. Empty if it has none, or does not build."""
     runs = [command for command in commands(folder, "run") if command and command[0].startswith("./")]
-    environment = {**os.environ, "TRANSPILE_TARGET": "opencl"}
-    if runs and not call(
-        ["make", "-s", "CC=transpile-nvcc", "NVCC=transpile-nvcc"], folder, log, options.timeout, environment
-    ):
-        check(runs[0][0], "--run", "--only-launched", "--", *runs[0][1:])
+    make = ["make", "-s", "CC=transpile-nvcc", "NVCC=transpile-nvcc"]
+    if not runs or call(make, folder, log, seconds, {**os.environ, "TRANSPILE_TARGET": "opencl"}):
+        return []
+    return [runs[0][0], "--run", "--only-launched", "--", *runs[0][1:]]
+
+
+def check_folder(folder: Path, options: argparse.Namespace) -> None:
+    if (report := options.out.absolute() / f"{folder.name}{RUN if options.run else GUESSED}.json").exists():
+        return
+    log = report.with_suffix(".log")
+    subject = built_program(folder, log, options.timeout) if options.run else ["."]
+    words = [*flags_of(folder), "-j1", "--to", options.to, "--json", str(report), *shlex.split(options.check)]
+    is_killed = bool(subject) and call([*TRANSPILE, "check", *words, *subject], folder, log, options.timeout) < 0
+    if not report.exists():
+        count = sum(path.read_bytes().count(b"__global__") for path in folder.rglob("*.[ch]*") if path.is_file())
+        blank = {"target": options.to, "file": "", "kernel": "?", "launched": True, "diagnostics": []}
+        results = [blank | {"verdict": "unfinished", "line": number} for number in range(count if is_killed else 0)]
+        report.write_text(json.dumps({"results": results}), encoding="utf-8")
 
 
 def kernels_in(path: Path) -> dict[tuple[str, ...], list[dict[str, Any]]]:
@@ -91,9 +91,11 @@ def kernels_in(path: Path) -> dict[tuple[str, ...], list[dict[str, Any]]]:
 
 def report(out: Path) -> None:
     tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    empty = []
     for path in sorted(out.glob("*.json")):
         is_run = path.stem.endswith(RUN)
-        for (target, *_), results in kernels_in(path).items():
+        empty += [] if (kernels := kernels_in(path)) else [path.stem]
+        for (target, *_), results in kernels.items():
             results = [result for result in results if result["launched"] or not is_run]
             failed = [result for result in results if result["verdict"] != "equivalent"]
             worst = min(failed, key=lambda result: result["verdict"] != "different", default=None)
@@ -103,6 +105,7 @@ def report(out: Path) -> None:
             if worst:
                 why = "".join(f"{each['code']} {each['message'][:160]}" for each in worst["diagnostics"][:1])
                 print(f"{worst['verdict']:13}{path.stem} {worst['kernel']}: {why}")
+    print(f"{len(empty)} with no kernel to count:", *empty)
     for (launches, target), tally in tallies.items():
         counts = ", ".join(f"{count} {verdict}" for verdict, count in tally.most_common())
         print(f"{target}, {launches}: {counts} ({tally['verified'] / tally.total():.1%} of {tally.total()})")

@@ -1,7 +1,8 @@
 """Running a kernel and its ports on the same launches, and saying whether they agree.
 
-`launch_file` and `guess` give launches, `trial` runs the original on one, `compare` measures a port against that, and
-`judge` turns all the launches into a verdict. `checking` does so for a file.
+`evidence` gathers launches: from a launch file, by `guess`, or by `capture` from the user's program. A `trial` runs the
+original on one, `measuring` runs a port on it and has `compare` say how they differ, `edited` looks further into a port
+that a person has touched, and `judge` turns all that into a verdict. `checking` does so for a file.
 """
 
 from collections.abc import Mapping, Sequence

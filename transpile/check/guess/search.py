@@ -80,57 +80,61 @@ class _Search:
         self.prober = Prober(original, pins)
         self.chosen = Selection(self.prober)
         self.kept = self.chosen.kept
-        self.aim, self.is_extra = aim, aim == "extra"
-        self.most_steps = _STEPS_IF_EXTRA if self.is_extra else _STEPS_UNTIL_FIRST
-        self.chosen.unreached = set() if self.is_extra else None
+        self.aim = aim
+        self.most_steps = _STEPS_IF_EXTRA if aim == "extra" else _STEPS_UNTIL_FIRST
+        self.chosen.unreached = set() if aim == "extra" else None
 
     def run(self) -> Guess:
+        chosen = self.chosen
+        self.find_first()
+        if not self.kept:
+            problems = (*self.out_of_time("before a usable launch was found"), self.commonest_problem())
+            return Guess((), problems, chosen.first_try)
+        if self.aim == "narrow types":
+            usual = len(chosen.trials)
+            Extremes(self.proposer, chosen).add_costly()
+            return Guess(tuple(chosen.trials[usual:]))
+        self.most_steps = self.prober.steps + (_STEPS_IF_EXTRA if self.aim == "extra" else _STEPS_AFTER_FIRST)
+        self.reach_stores()
+        for style in _EXTRA_STYLES:
+            if style.flavour != "specials" or not self.original.source.options.fast_math:
+                self.find(style)
+        obstacles = [fault for unrun, fault in chosen.faults_at_stores if (chosen.unreached or set()) - unrun][:1]
+        self.test_hazards()
+        in_place(chosen)
+        Extremes(self.proposer, chosen).add()
+        host = as_the_host_launches(self.prober, self.kept[0].candidate)
+        obstacles += self.out_of_time("while launches were being guessed")
+        if not (trials := (*chosen.trials, *host)):
+            return Guess((), (self.commonest_problem(),), chosen.first_try)
+        return Guess(trials, tuple(obstacles), hazards=tuple(dict.fromkeys(chosen.hazards)), warnings=self.cut_short())
+
+    def find_first(self) -> None:
         for style in _STYLES:
             if self.kept or not self.only_geometry_matters:
                 self.find(style, patiently=style in _STYLES[:3])
             if not self.kept and (idle := self.chosen.stuck.get(flaws.NOTHING)) and idle.trial:
                 untested_stores([idle.trial])  # It may be that no launch can change anything.
-        if not self.kept and not self.is_extra:
+        if not self.kept and self.aim != "extra":
             self.last_resorts()
-        if not self.kept:
-            return Guess(
-                (),
-                (*self.out_of_time("before a usable launch was found"), self.commonest_problem()),
-                self.chosen.first_try,
-            )
-        if self.aim == "narrow types":
-            usual = len(self.chosen.trials)
-            Extremes(self.proposer, self.chosen).add_costly()
-            return Guess(tuple(self.chosen.trials[usual:]))
-        self.most_steps = self.prober.steps + (_STEPS_IF_EXTRA if self.is_extra else _STEPS_AFTER_FIRST)
+
+    def reach_stores(self) -> None:
+        """And the branches, and the outcomes of comparisons. The cheapest ways come first."""
+        chosen = self.chosen
         self.sweep(self.kept[0].candidate)
-        self.chosen.unreached = untested_stores(self.chosen.trials) if self.chosen.unreached else set()
-        if self.chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
+        chosen.unreached = untested_stores(chosen.trials) if chosen.unreached else set()
+        if chosen.unreached and self.kept[1:]:  # The second has round sizes, which some code needs.
             self.sweep(self.kept[1].candidate)
         self.reach_constants()
-        Steering(self.proposer, self.chosen).run()
-        was_unreached = self.chosen.unreached
+        Steering(self.proposer, chosen).run()
+        was_unreached = chosen.unreached
         self.widen_coverage()
-        if self.chosen.unreached and self.chosen.unreached != was_unreached:
-            Steering(self.proposer, self.chosen).run()
-        if self.chosen.unreached and not self.spent:
-            find_simple_launch(self.proposer, self.chosen, is_slow=False)
-        if self.chosen.unreached:
+        if chosen.unreached and chosen.unreached != was_unreached:
+            Steering(self.proposer, chosen).run()
+        if chosen.unreached and not self.spent:
+            find_simple_launch(self.proposer, chosen, is_slow=False)
+        if chosen.unreached:
             self.leave_one_writer()
-        for style in _EXTRA_STYLES:
-            if style.flavour != "specials" or not self.original.source.options.fast_math:
-                self.find(style)
-        unreached = self.chosen.unreached or set()
-        problems = [fault for unrun, fault in self.chosen.faults_at_stores if unreached - unrun][:1]
-        self.test_hazards()
-        in_place(self.chosen)
-        Extremes(self.proposer, self.chosen).add()
-        host = as_the_host_launches(self.prober, self.kept[0].candidate)
-        problems += self.out_of_time("while launches were being guessed")
-        hazards = tuple(dict.fromkeys(self.chosen.hazards))
-        if not (trials := (*self.chosen.trials, *host)):
-            return Guess((), (self.commonest_problem(),), self.chosen.first_try)
-        return Guess(trials, tuple(problems), hazards=hazards, warnings=self.cut_short())
 
     def out_of_time(self, when: str) -> list[Diagnostic]:
         budget = self.original.budget
