@@ -93,11 +93,18 @@ def enclosed(statements: Sequence[ir.Stmt]) -> ir.Body:
 
 
 def lower(frame: Frame, node: Node) -> None:
-    frame.emit(*frame.comments.before(node))
+    comments = frame.comments.before(node)
+    if comments and not comments[-1].trailing and _moves_to_kernel(frame, node):
+        comments.pop()  # It goes with the declaration.
+    frame.emit(*comments)
     if frame.instance:
         frame.instance.statement(node, partial(_by_kind, frame, node))
     else:
         _by_kind(frame, node)
+
+
+def _moves_to_kernel(frame: Frame, node: Node) -> bool:
+    return not frame.is_kernel and node.kind is Kind.DECL_STMT and node.children[0].has(Kind.CUDASHARED_ATTR)
 
 
 def _by_kind(frame: Frame, node: Node) -> None:
