@@ -233,3 +233,31 @@ def test_a_feature_is_named_behind_a_macro(outcomes):
     #define draw curand_mtgp32_single
     __global__ void k(State *state, float *out) { *out = draw(state); }"""
     assert outcomes(text)["k"][0] == "E0122"
+
+
+def test_a_broken_overload_stops_only_the_instances_that_choose_it(outcomes):
+    text = """__device__ float f(float x) { return x; }
+        __device__ long double f(long double x) { return x * 2; }
+        template <class T> __device__ T g(T x) { return f(x); }
+        struct S {
+            __device__ float m(float x) { return x; }
+            __device__ float m(double x) { return unknown(x); }
+        };
+        template <class T> __global__ void plain(T *o) { *o = g(*o); }
+        template <class T> __global__ void method(T *o) { *o = S().m(*o); }"""
+    wanted = ("plain<float>", "plain<long double>", "method<float>", "method<double>")
+    found = outcomes(text, instantiate=wanted)
+    assert [found[name] for name in wanted] == ["ok", ("E0202", 2), "ok", ("E0110", 6)]
+
+
+def test_an_error_in_a_helper_stops_only_the_instances_that_lead_to_it(outcomes):
+    text = """template <class T> __device__ int low(T x) { return x & 1; }
+        template <class T> __device__ int middle(T x) { return low(x); }
+        template <class T> struct Hidden { T x; __device__ ~Hidden() { low(x); } };
+        template <class T> __global__ void direct(T *o) { *o = low(*o); }
+        template <class T> __global__ void indirect(T *o) { *o = middle(*o); }
+        template <class T> __global__ void destroys(T *o) { Hidden<T> hidden{*o}; }"""
+    wanted = ("direct<float>", "direct<int>", "indirect<float>", "indirect<int>", "destroys<float>")
+    found = outcomes(text, instantiate=wanted)
+    assert found.keys() == set(wanted)
+    assert [name for name in wanted if found[name] == "ok"] == ["direct<int>", "indirect<int>"]

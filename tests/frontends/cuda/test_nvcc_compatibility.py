@@ -10,6 +10,7 @@ LANES = '__device__ int lane() { int id; asm("mov.u32 %0, %laneid;" : "=r"(id));
 KERNELS = """
 #include "lanes.h"
 #define ALIGNED(bytes) alignas(bytes)
+#define UNROLL #pragma unroll
 #define WIDE alignas(16)
 struct Range { int low = 99, high = -99; };
 template <class T> struct Box { T value; __device__ Box(T value = 0) : value(value) {} };
@@ -26,7 +27,8 @@ namespace outer::inner { __global__ void k(int *out) {
     __shared__ Range ranges[64];
     __shared__ ALIGNED(8) int first[1];
     __shared__ WIDE int second[1];
-    if (threadIdx.x == 0) *first = *second = 0;
+    UNROLL
+    for (int once = threadIdx.x; once < 1; ++once) *first = *second = 0;
     __shared__ alignas(16) int copies[64];
     ranges[threadIdx.x].high = copies[threadIdx.x] = 1000 * threadIdx.x;
     const int sum = swapped<int>(threadIdx.x) + swapped(0.5f);

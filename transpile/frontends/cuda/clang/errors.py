@@ -122,6 +122,11 @@ class ClangError(NamedTuple):
     def is_in_instance(self) -> bool:
         return any(note.kind in INSTANCES for note in self.notes)
 
+    @property
+    def has_context(self) -> bool:
+        """Whether a note says what led clang to this code."""
+        return any(note.kind in (*INSTANCES, Remark.SUBSTITUTION, Remark.CALLER) for note in self.notes)
+
 
 def errors_of(unit: TranslationUnit) -> list[ClangError]:
     return [

@@ -157,6 +157,9 @@ class Outline:
                 declaration.names |= names | ({declaration.owner} if parent.spelling in names else set())
             else:
                 declaration.names |= _declared_names(cursor, declaration.tokens)
+            if cursor.kind in RECORDS and (template := cursor.specialized_template) and self.unit.is_ours(template):
+                # The library or the language may use it unnamed, for code that handles these types.
+                declaration.names |= _template_arguments(cursor.spelling, declaration.tokens)
             if cursor.kind in RECORDS:
                 declaration.members += self._methods(declaration, cursor)
         if len(declaration.cursors) == 1 and _is_host_class(
@@ -392,6 +395,13 @@ def _member_names(member: Cursor, owner: str) -> set[str]:
     name = member.spelling
     is_named = name.isidentifier() and member.kind != CursorKind.CONSTRUCTOR and name not in _CALLED_IMPLICITLY
     return _both(name) if is_named and name != owner else {owner}
+
+
+def _template_arguments(name: str, tokens: Sequence[Token]) -> set[str]:
+    """The names in the brackets of a specialization."""
+    opening = next((at + 1 for at, token in enumerate(tokens[:-1]) if token.text == name), 0)
+    inside = tokens[opening : closing_index(tokens, opening) or 0] if tokens[opening].text == "<" else ()
+    return {token.text for token in inside if token.kind == "name"} - _BASIC
 
 
 def _declared_names(cursor: Cursor, tokens: Sequence[Token]) -> set[str]:

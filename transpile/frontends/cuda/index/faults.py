@@ -75,8 +75,12 @@ class Faults:
         functions of the user's rules that it declares for itself."""
         self._inclusions = {inclusion.file: inclusion for inclusion in reversed(list(_walk(self.preprocessed.root)))}
         self._unsupported: set[Diagnostic] = set()
+        self._under_way: InstanceFault | None = None
+        """The last error, if it was an instance's. Clang names the instance only at its first error."""
         for error in self.unit.errors:
+            known = len(self.of_instances)
             self._sort(error)
+            self._under_way = self.of_instances[-1] if len(self.of_instances) > known else None
         for conditional in self.preprocessed.conditionals:
             if conditional.doubt:
                 self._doubt(conditional, _undecided(conditional.file, conditional.doubt, self.unit.options))
@@ -156,6 +160,8 @@ class Faults:
             self.everywhere.append(diagnostic)
         elif requests := [note.name for note in error.notes if note.kind is Remark.FUNCTION_INSTANCE]:
             self.of_instances.append(InstanceFault(declaration, requests[0], diagnostic))
+        elif (last := self._under_way) and last.declaration is declaration and not error.has_context:
+            self.of_instances.append(InstanceFault(declaration, last.instance, diagnostic))
         else:
             declaration.faults.append(diagnostic)
         return diagnostic

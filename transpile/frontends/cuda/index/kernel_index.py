@@ -58,6 +58,9 @@ class KernelIndex:
         """Device functions and variables that are declared and never defined, by name."""
         self._own_names = {name for declaration in self.graph.device_side for name in declaration.names}
         self._reached: dict[tuple[Definition, frozenset[str]], list[Declaration]] = {}
+        self._narrowed: dict[tuple[Definition, Cursor | None], tuple[list[Declaration], set[Cursor]]] = {}
+        self._instance_faults: dict[Cursor, list[Diagnostic]] = defaultdict(list)
+        self._failed_helpers: set[Declaration] = set()
         self._types: dict[int, DataType] = {}
         self._field_counts: dict[str, int] = {}
         self._features: dict[Declaration, list[Diagnostic]] = {}
@@ -68,16 +71,16 @@ class KernelIndex:
         """What a kernel depends on, itself first."""
         named = names_in(tokens_of(template_arguments(instance))) if instance else ()
         key = definition, frozenset(filter(self.graph.declares, named))
-        if key not in self._reached:
-            self._reached[key] = self._reach(*key)
-        return self._reached[key]
-
-    def _reach(self, definition: Definition, arguments: frozenset[str]) -> list[Declaration]:
         # Its own name leads to its prototypes, but also to its overloads, which it does not depend on.
         others = {other.declaration for other in self._namesakes[definition.name]} - {definition.declaration}
         roots = [definition.declaration, *self._prototypes(definition)]
-        reached = self.graph.reach(roots, arguments, others)
-        return self._chosen_overloads.reach(roots, arguments, others) if self.reasons(reached) else reached
+        if key not in self._reached:
+            self._reached[key] = self.graph.reach(roots, key[1], others)
+        if not self.reasons(reached := self._reached[key]) and self._failed_helpers.isdisjoint(reached):
+            return reached
+        if (definition, instance) not in self._narrowed:
+            self._narrowed[definition, instance] = self._chosen_overloads.reach(roots, key[1], others, instance)
+        return self._narrowed[definition, instance][0]
 
     @cached_property
     def _chosen_overloads(self) -> Overloads:
@@ -99,7 +102,7 @@ class KernelIndex:
         for cursor in definition.instances:
             name = entry = instance_name(cursor)
             reached = self.reach(definition, cursor)
-            reasons = self.reasons(reached) or list(self._own_faults.get(cursor, ()))
+            reasons = self.reasons(reached) or self._faults_of_instances(definition, cursor)
             if has_namesake or self._overloads[name] > 1 or cursor.spelling in self._stray_prototypes:
                 types = ", ".join(type_.spelling for type_ in cursor.type.get_canonical().argument_types())
                 entry = f"static_cast<void (*)({types})>({name})"
@@ -275,23 +278,29 @@ class KernelIndex:
         return undefined
 
     def _place_instance_faults(self) -> None:
-        """An error in one instance of a kernel spares the others. One in a helper's instance spares none."""
-        self._own_faults: dict[Cursor, list[Diagnostic]] = defaultdict(list)
+        """An error in one instance spares the others, if it is known which kernels lead to that one."""
+        kernels = {definition.declaration: definition.instances for definition in self.definitions}
         for fault in self.faults.of_instances:
+            if is_helper := fault.declaration not in kernels and self._chosen_overloads.fails_alone(fault.declaration):
+                self._failed_helpers.add(fault.declaration)
+            instances = (self._chosen_overloads.functions if is_helper else kernels).get(fault.declaration, [])
             # Clang leaves out the arguments that have their default values.
             wanted = tidy(fault.instance)
             matches = [
-                cursor
-                for definition in self.definitions
-                if definition.declaration is fault.declaration
-                for cursor in definition.instances
-                if (name := instance_name(cursor)) == wanted or name.startswith(f"{wanted[:-1]},")
+                each
+                for each in instances
+                if (name := instance_name(each)) == wanted or name.startswith(f"{wanted[:-1]},")
             ]
             for cursor in matches:
-                faults = [*self._own_faults[cursor], fault.diagnostic]
-                self._own_faults[cursor] = self.faults.foremost(faults)[:_MAX_REASONS]
+                self._instance_faults[cursor].append(fault.diagnostic)
             if not matches:
                 fault.declaration.faults.append(fault.diagnostic)
+
+    def _faults_of_instances(self, definition: Definition, instance: Cursor) -> list[Diagnostic]:
+        """Those of a kernel's instance, and of the instances that it calls."""
+        _, running = self._narrowed.get((definition, instance), ((), {instance}))
+        faults = [each for cursor, found in self._instance_faults.items() if cursor in running for each in found]
+        return self.faults.foremost(list(dict.fromkeys(faults)))[:_MAX_REASONS]
 
 
 def _is_settable(variable: Cursor) -> bool:

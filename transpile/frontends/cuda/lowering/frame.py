@@ -77,6 +77,8 @@ class Frame:
         """Set while statements can be shared with other instances of the function's template."""
         self.returns: ir.Type = ir.VOID
         self.is_kernel = False
+        self.is_level = False
+        """Whether it is one level of a recursion, in which some parameters are constants."""
         self.is_ours = site is not None
         self.names = build.Names()
         self._site = site

@@ -21,7 +21,7 @@ def respelled(unit: Unit) -> Input | None:
     """The input to parse instead, if clang reported any such error."""
     changes: dict[SourceFile, set[Change]] = defaultdict(set)
     for file in unit.files:
-        changes[file].update(_join_chevrons(file), _name_launch_types(file))
+        changes[file].update(_join_chevrons(file), _name_launch_types(file), _quote_pragmas(file))
     for error in unit.errors:
         is_builtin = error.kind is Problem.UNKNOWN_TYPE and error.name == "__device_builtin__"
         if respell := _drop_builtin_prototype if is_builtin else _RESPELLINGS.get(error.kind):
@@ -39,7 +39,11 @@ def respelled(unit: Unit) -> Input | None:
     texts = {file.name: edited(file.data, found) for file, found in changes.items() if found}
     if not texts:
         return None
-    return replace(unit.input, text=texts.pop(unit.main.name, unit.main.data), overlay=tuple(texts.items()))
+    return replace(
+        unit.input,
+        text=texts.pop(unit.main.name, unit.main.data),
+        overlay=tuple((dict(unit.input.overlay) | texts).items()),
+    )
 
 
 def _join_chevrons(file: SourceFile) -> Iterator[Change]:
@@ -69,6 +73,16 @@ def _name_launch_types(file: SourceFile) -> Iterator[Change]:
             if part and part[0].text == "{" and part[-1].text == "}":
                 yield part[0].start, part[0].end, type_ + b"("
                 yield part[-1].start, part[-1].end, b")"
+
+
+def _quote_pragmas(file: SourceFile) -> Iterator[Change]:
+    """`#define UNROLL #pragma unroll`, for `_Pragma("unroll")`."""
+    for directive in file.directives:
+        match [token.text for token in directive.operands]:
+            case [_, "#", "pragma", *words] if directive.name == "define" and not any('"' in word for word in words):
+                start, end = directive.operands[1].start, directive.operands[-1].end
+                breaks = b" \\\n" * file.data.count(b"\n", start, end)
+                yield start, end, f'_Pragma("{" ".join(words)}")'.encode() + breaks
 
 
 def _three_of(mark: str, tokens: list[Token]) -> list[Token]:
