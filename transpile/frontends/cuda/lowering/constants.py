@@ -53,10 +53,10 @@ def character(byte: int, type_: ir.Type, span: Span) -> ir.Number:
 
 def required(frame: Frame, node: Node) -> ir.Expr:
     """An expression that C++ requires to be constant: as it was written if the IR can say that, else its value."""
-    return _as_written(frame, node) or evaluated(frame, node)
+    return as_written(frame, node) or evaluated(frame, node)
 
 
-def _as_written(frame: Frame, node: Node) -> ir.Expr | None:
+def as_written(frame: Frame, node: Node) -> ir.Expr | None:
     try:
         with frame.capture() as statements:
             value = sequencing.full(frame, partial(expressions.value, frame, node))
@@ -152,7 +152,7 @@ def of_variable(frame: Frame, variable: Node) -> ir.Expr | None:
     if variable.is_local:
         constant = frame.module.constant(variable.name, result, local=True)
         return frame.constants.setdefault(constant.name, constant)
-    if not variable.is_ours and (written := _as_written(Frame(frame.module), init)):
+    if not variable.is_ours and (written := as_written(Frame(frame.module), init)):
         result = build.convert(written, result.type)
     return _with_formula(frame, _named(frame, variable, result), init)
 
@@ -183,7 +183,7 @@ def declare(frame: Frame, variable: Node) -> bool:
     certain = variable.is_static or "constexpr " in variable.printed()
     if not certain and isinstance(known.type, ir.Float):
         return False
-    written = _as_written(frame, init)
+    written = as_written(frame, init)
     if not written and not certain:
         return False
     constant = frame.module.constant(variable.name, build.convert(written or known, known.type), local=True)
@@ -214,7 +214,7 @@ def _with_extents(frame: Frame, declaration: Node, type_: ir.Type) -> ir.Type:
     written = [node for each in sources for node in each.operands if _may_be_length(node)]
     extents = {}
     for dimension, node in zip(reversed(dimensions), written, strict=False):
-        if node.evaluate() == dimension.count and (extent := _as_written(frame, node)):
+        if node.evaluate() == dimension.count and (extent := as_written(frame, node)):
             extents[id(dimension)] = None if isinstance(extent, ir.Number) else extent
 
     def restore(inner: ir.Type) -> ir.Type:

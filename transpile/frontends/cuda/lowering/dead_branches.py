@@ -26,7 +26,7 @@ _VARYING = ir.Local | ir.ThreadIndex | ir.Builtin
 
 def known_truth(frame: Frame, condition: ir.Expr) -> bool | None:
     """Of a condition that need not be evaluated."""
-    return _truth(frame, condition) if frame.function and _is_instance(frame.function) else None
+    return _truth(frame, condition) if _is_specialized(frame) else None
 
 
 def stays_whole(frame: Frame, statement: Node, condition: ir.Expr) -> bool:
@@ -71,7 +71,7 @@ def _is_first_after_return(function: Node, barrier: Node) -> bool:
 
 def live_cases(frame: Frame, value: ir.Expr, children: list[Node]) -> list[Node] | None:
     """The statements of a `switch` that its value runs, if it is known, from the first that has a label."""
-    known = _value(frame, value) if frame.function and _is_instance(frame.function) else None
+    known = _value(frame, value) if _is_specialized(frame) else None
     bodies = [_labels(child)[1] for child in children]
     is_plain = all(body.kind is not Kind.DECL_STMT for body in bodies) and not can_be_entered(bodies)
     if known is None or not is_plain or any(len(case.children) > 2 for each in children for case in _labels(each)[0]):
@@ -116,6 +116,10 @@ def _without_last_break(body: ir.Body) -> ir.Body:
         case (*before, ir.Comment() as last):
             return *_without_last_break(tuple(before)), *([] if last.trailing or not last.text else [last])
     return body
+
+
+def _is_specialized(frame: Frame) -> bool:
+    return frame.is_level or (frame.function is not None and _is_instance(frame.function))
 
 
 def _is_instance(function: Node) -> bool:
