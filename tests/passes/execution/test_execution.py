@@ -26,6 +26,19 @@ __global__ void volatile_tail(const int* in, int* out)
     if (threadIdx.x == 0) out[0] = s[0];
 }
 
+__global__ void sized_tail(const int* in, int* out)
+{
+    __shared__ volatile int s[64];
+    const int t = threadIdx.x, n = blockDim.x;
+    s[t] = in[t];
+    __syncthreads();
+    if (t < 32) {
+#define STEP(half) if (n > half) s[t] += s[t + half];
+        STEP(32) STEP(16) STEP(8) STEP(4) STEP(2) STEP(1)
+    }
+    if (t == 0) out[0] = s[0];
+}
+
 __global__ void volatile_scan(const int* in, int* out)
 {
     __shared__ volatile int s[64];
@@ -96,6 +109,7 @@ def run(request, tmp_path_factory):
 
 def test_volatile_reduction_tail(run):
     assert run("volatile_tail")[0] == VALUES.sum()
+    assert [run("sized_tail", threads)[0] for threads in (64, 16)] == [VALUES.sum(), VALUES[:16].sum()]
 
 
 def test_volatile_scan(run):

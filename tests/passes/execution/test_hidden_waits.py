@@ -28,6 +28,11 @@ __device__ int draw(volatile int* index, int* numbers)
     index[0] = i;
     return numbers[i];
 }
+struct Probe {
+    int at;
+    __device__ int get() const { return at; }
+    __device__ void next() { at = (at + 3) & 63; }
+};
 __device__ int lane() { return threadIdx.x % 32; }
 __device__ int either(unsigned mask, bool first) { return first ? turn(mask, 1) : turn(mask, 2); }
 template <int Width> __device__ int total(int v)
@@ -41,6 +46,7 @@ __device__ void when(bool go, int* p) { if (go) *p = __shfl_sync(~0u, *p, 0); }
 __device__ void unless(bool stay, int* p) { if (!stay) *p = __shfl_sync(~0u, *p, 1); }
 """
 WAITS = {
+    "backs_off": "Probe i{t}; while (atomicCAS(p, 0, 1)) i.next(); p[1] = i.get(); atomicExch(p, 0);",
     "tries": "for (int k = 0; k < 99999; k++) if (atomicCAS(p, 0, 1) == 0) { p[1]++; atomicExch(p, 0); break; }",
     "tries_kept": "for (int k = 0; k < 999; k++) if (!atomicExch(p, 1)) { p[1 + t] = k; atomicExch(p, 0); break; }",
     "by_continue": "while (true) { if (atomicCAS(p, 0, 1)) continue; break; } p[1]++; atomicExch(p, 0);",
@@ -91,6 +97,9 @@ MEETINGS = {
     "barriers": "if (t % 2) { __syncthreads(); p[t] = p[0]; } if (t % 2 == 0) { p[t] = 1; __syncthreads(); }",
 }
 NEITHER = {
+    "steps_on": "Probe i{t}; while (1) { int old = atomicCAS(p + i.get(), 0, n); if (!old) break; i.next(); }",
+    "tickets": """__shared__ volatile int w[2]; volatile int* s = w; for (;;) {
+        if (t == 0) *s = atomicAdd(p, 1); __syncwarp(); int job = *s; if (job >= n) break; p[1 + job] = t; }""",
     "rejects": "int r; do { r = draw(p, p + 1); } while (r > n); p[t] = r;",
     "search": "for (int i = t; i < n && !*(volatile int*)p; i += 64) if (p[i + 1] == 7) atomicExch(p, i);",
     "iterates": "float x = t; for (int k = 0; k < n && !*(volatile int*)p; ++k) x = x * x + 1; p[t] = x;",

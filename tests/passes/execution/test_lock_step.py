@@ -63,6 +63,15 @@ __global__ void count(const int* in, int* out)
     atomicAdd(&total, in[threadIdx.x]);
     out[threadIdx.x] = total;
 }
+
+__global__ void coalesce(const int* in, int* out)
+{
+    __shared__ int sums[32];
+    const int key = in[threadIdx.x] % 2, leader = __ffs(__match_any_sync(~0u, key)) - 1;
+    if (leader == threadIdx.x) sums[leader] = 0;
+    atomicAdd(sums + leader, 1);
+    if (leader == threadIdx.x) out[key] = sums[leader];
+}
 """
 
 SOUND = """
@@ -115,6 +124,7 @@ def test_results_are_those_of_a_warp_in_step(tmp_path, target, device):
     assert run("rotate", 64) == np.roll(VALUES.reshape(2, 32), -3, axis=1).ravel().tolist()
     assert run("gather", 32)[:32] == (VALUES[:32] ** 2).tolist()
     assert run("count", 32)[:32] == [VALUES[:32].sum()] * 32
+    assert run("coalesce", 32)[:2] == np.bincount(VALUES[:32] % 2).tolist()
 
 
 @pytest.mark.parametrize("target", ["metal", "hip"])

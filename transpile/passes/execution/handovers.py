@@ -5,6 +5,7 @@ those are. A test of an unknown goes both ways. So it errs towards finding nothi
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ _ROUNDS, _ROUNDS_OF_A_TREE = 2, 10
 _SCALING = (ir.Op.MUL, ir.Op.DIV, ir.Op.SHL, ir.Op.SHR)
 _MAX_STEPS, _STEPS_FOR_A_TEMPLATE = 5000, 1000
 _ROW = 8
+_COUNTS: dict[str, Callable[[int], int]] = {"__popc": int.bit_count, "__ffs": lambda bits: (bits & -bits).bit_length()}
 _COMPOUND = ir.Block | ir.If | ir.Loop
 
 
@@ -330,6 +332,13 @@ class _Frame:
             self.warp.pass_barrier()
         if call.name == "__laneid":
             return tuple(LANES)
+        if call.name in ("__activemask", "__match_any_sync", "__ballot_sync"):  # The lanes may well all agree.
+            voters = outcomes(args[-1], lanes)[0] if call.name == "__ballot_sync" else lanes
+            return (sum(1 << lane for lane in voters),) * WARP_SIZE
+        if call.name in _COUNTS and all(map(is_known, args[0])):
+            return per_lane(lambda bits: _COUNTS[call.name](bits % 2**32), args[0])
+        if call.name == "__shfl_sync" and all(map(is_known, args[2])) and args[3][0] == WARP_SIZE:
+            return tuple(args[1][source % WARP_SIZE] for source in args[2])
         if call.name.startswith("atomic"):
             self.warp.note("atomic", args[0], lanes)
             return tuple(unknown(LAUNCH, call.name, self.warp.steps) + lane for lane in LANES)

@@ -11,6 +11,7 @@ from itertools import accumulate, zip_longest
 
 from transpile import ir
 from transpile.ir import build
+from transpile.ir.constants import value_of
 from transpile.ir.places import declared_variables
 from transpile.passes.execution import operations
 from transpile.passes.execution.calls import Calls, call_varies
@@ -27,6 +28,8 @@ REMARK = (
     "Every thread must reach each barrier and warp operation, so flags replace the returns and branches around them."
 )
 BLANK = ir.Comment("")
+_MAX_BRANCHES = 3
+_HAVE_BODIES = ir.Function | ir.Block | ir.If | ir.Loop
 _ALL_DONE = ir.Comment("The whole block has finished.", trailing=True)
 _EXIT = ir.Evaluate(ir.Native("TP_EXIT", (), ir.VOID, "warp_exit", pure=False))
 """A real `return` where warps are native. Their other lanes would wait for one that stayed for a barrier."""
@@ -296,7 +299,8 @@ class _Walk:
     def branch(self, statement: ir.If, condition: ir.Expr, later: Company, out: GuardedBody) -> None:
         guard = self.guard()
         self.facts.absorb(condition, self.varying, guarded=guard is not None)
-        if not self.facts.varies(condition, self.varying) and (guard is None or self.facts.is_harmless(condition)):
+        is_uniform = not self.facts.varies(condition, self.varying) and not self.is_one_of_many(statement)
+        if is_uniform and (guard is None or self.facts.is_harmless(condition)):
             before = set(self.varying)
             if not self.calls.late_returns:
                 later = max(later, self.calls.company(statement))
@@ -306,11 +310,11 @@ class _Walk:
             self.varying |= after_then
             out.add(replace(statement, condition=condition, then=then, otherwise=otherwise))
             return
-        taken = Region(statement, "taken")
+        taken = Region(statement, "in_branch")
         arms = [(taken, condition, statement.then, max(later, self.calls.company(ir.Block(statement.otherwise))))]
         if statement.otherwise:
             not_taken = build.logical_not(self.masks.require(taken))
-            arms.append((Region(statement, "not_taken"), not_taken, statement.otherwise, later))
+            arms.append((Region(statement, "in_else"), not_taken, statement.otherwise, later))
         for region, holds, _, _ in arms:
             out.add(declare(self.masks.require(region), both(guard, holds)))
         if operations.barriers_pair_up(statement, lambda node: self.calls.company(node) is Company.BLOCK):
@@ -328,6 +332,18 @@ class _Walk:
                 out.add(
                     *([ir.Block(body)] if any(isinstance(s, ir.Declare | ir.DeclareConstant) for s in body) else body)
                 )
+
+    def is_one_of_many(self, branch: ir.If) -> bool:
+        """PoCL copies the rest of a kernel for each branch round a barrier. A flag, for a warp's, makes it none."""
+
+        def counts(each: ir.If) -> bool:
+            return self.calls.company(each) is Company.WARP and value_of(each.condition) is None
+
+        if self.calls.late_returns or not counts(branch):
+            return False
+        bodies = (node.then if isinstance(node, ir.If) else node.body for node in ir.find(_HAVE_BODIES, self.function))
+        around = next((body for body in bodies if any(each is branch for each in body)), ())
+        return sum(isinstance(each, ir.If) and counts(each) for each in around) > _MAX_BRANCHES
 
     def side_by_side(self, arms: list[tuple[Region, ir.Body]], later: Company) -> ir.Body:
         """Both arms up to their first barriers, one barrier for the two, and so on, as threads do on NVIDIA GPUs."""

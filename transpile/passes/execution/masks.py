@@ -11,7 +11,7 @@ from transpile.passes.execution.uniformity import Varying
 
 TRUE, FALSE = ir.Number(1, ir.BOOL), ir.Number(0, ir.BOOL)
 
-Role = Literal["active", "looping", "working", "taken", "not_taken"]
+Role = Literal["active", "looping", "working", "in_branch", "in_else"]
 """A kind of region, and the name of its mask: the function, a loop, one round of a loop, and the arms of an `if`."""
 
 _LEFT_BY: dict[type, Role] = {ir.Return: "active", ir.Break: "looping", ir.Continue: "working"}

@@ -129,6 +129,12 @@ class _Finder:
             elif isinstance(inner, ir.Call):
                 yield from (_base(inner.args[position]) for position in self.summaries[inner.function].written)
 
+    def changed_by(self, call: ir.Call) -> list[str]:
+        """The variables that it stores to through its arguments."""
+        lent = (call.args[position] for position in self.summaries[call.function].written)
+        roots = (root_of(place) for arg in lent if (place := addressed_place(_base(arg))))
+        return [root.name for root in roots if isinstance(root, ir.Local)]
+
     def locks(self, node: ir.Node) -> Iterator[_LockUse]:
         dropped = {id(inner.expr) for inner in ir.find(ir.Evaluate, node)}
         for inner in ir.find(ir.Builtin | ir.Assign | ir.Call, node):
@@ -156,9 +162,7 @@ class _Finder:
                 found.add(inner.name)
             elif isinstance(inner, ir.Call):
                 found |= self.summaries[inner.function].sources
-                lent = (inner.args[position] for position in self.summaries[inner.function].written)
-                roots = (root_of(place) for arg in lent if (place := addressed_place(_base(arg))))
-                found.update(_MOVES for root in roots if isinstance(root, ir.Local) and root.name not in reset)
+                found.update(_MOVES for name in self.changed_by(inner) if name not in reset)
             elif isinstance(inner, ir.Builtin) and inner.name.startswith(("atomic", *_UNCACHED_LOADS)):
                 found.add(_POLLS if _only_looks(inner, changed) else _MOVES)
             elif self.reloads and isinstance(inner, ir.Deref | ir.Index | ir.Global):
@@ -183,6 +187,9 @@ class _Loop:
             self.values[name] |= self.sources([_stored(node)])
             self.feeds[name] |= self.sources([_stored(node), *controls])
         self.advancing = {name for name in self.changed if name in closure(self.values[name], self.values)}
+        statements = (each.expr for each in loop.body if isinstance(each, ir.Evaluate))
+        self.stepped = {name for each in statements if isinstance(each, ir.Call) for name in finder.changed_by(each)}
+        """The objects that a call changes in every round, as `index.next()` does."""
 
     def sources(self, nodes: Iterable[ir.Node]) -> set[str]:
         found: set[str] = set()
@@ -202,6 +209,8 @@ class _Loop:
         # A loop that otherwise always ends goes on by `continue`.
         exits = exits or [c for node, tests in self.steps if isinstance(node, ir.Continue) for c in tests]
         behind = closure(self.sources(exits), self.feeds)
+        if self.polls_own_ticket(exits) or self.probes():
+            return False
         if _POLLS in behind and self.can_idle(behind, set(locals_in(*exits))):
             return True
         if _MOVES in behind:
@@ -211,6 +220,22 @@ class _Loop:
         ):
             return True
         return (_POLLS in behind and self.sweeps_again(behind)) or self.retries_a_lock()
+
+    def probes(self) -> bool:
+        """Whether it polls only by atomics, each at an address that moves on in every round."""
+        atomics = [call for call in ir.find(ir.Builtin, *self.repeated) if call.name.startswith("atomic")]
+        calls = (self.finder.summaries[call.function] for call in ir.find(ir.Call, *self.repeated))
+        if self.finder.has_volatiles or self.finder.reloads or any(_POLLS in each.sources for each in calls):
+            return False
+        return bool(atomics) and all(not self.stepped.isdisjoint(locals_in(call.args[0])) for call in atomics)
+
+    def polls_own_ticket(self, exits: list[ir.Expr]) -> bool:
+        """Whether it ends on a value read from where one lane has just put this round's ticket from a work queue."""
+        stores = (node for node, _ in self.steps if isinstance(node, ir.Assign) and not _written(node))
+        tickets = [store.target for store in stores if _MOVES in self.sources([store.value])]
+        declared = (each for each in self.loop.body if isinstance(each, ir.Declare))
+        drawn = {each.variable.name for each in declared if each.init and _unconverted(each.init) in tickets}
+        return any(not drawn.isdisjoint(locals_in(test)) and _POLLS not in self.sources([test]) for test in exits)
 
     def can_idle(self, behind: set[str], tested: set[str]) -> bool:
         """Whether its polls can lead a round past every step towards its end."""
