@@ -121,6 +121,30 @@ __global__ void corners(int* x) {{ x[0] = corner<2>(x[1]) + corner<4>(x[2]); }}
 """
 
 
+def test_a_barrier_never_depends_on_a_former_template_argument(tmp_path):
+    text = """template <int size> __device__ void halve(int* x) {
+    if (size >= 4) { x[threadIdx.x] += x[threadIdx.x + 2]; __syncthreads(); }
+}
+__global__ void k(int* x) { halve<2>(x); halve<4>(x); }"""
+    assert "halve_4(x)" in transpile.port(write(tmp_path, text), "opencl").source
+
+
+def test_a_float_instance_needs_no_doubles_for_a_literal(tmp_path):
+    text = """#define SCALE 0.4
+template <typename T> __global__ void k(T* x) { T sum = 0; const T scale = SCALE; *x = (sum + *x) * scale; }
+template __global__ void k<float>(float*);
+template __global__ void k<double>(double*);"""
+    source = transpile.port(write(tmp_path, text), "opencl").source
+    assert source.index("k_float(") < source.rindex("#ifdef cl_khr_fp64") < source.index("k_double(")
+
+
+def test_a_zero_takes_the_type_of_the_template_argument(tmp_path):
+    text = """template <typename T> __global__ void k(T* x) { T sum = 0; x[0] = sum * x[1]; }
+template __global__ void k<float>(float*);
+template __global__ void k<double>(double*);"""
+    assert "T sum = (T)0;" in transpile.port(write(tmp_path, text), "metal").source
+
+
 @pytest.mark.parametrize("to", ["opencl", "metal"])
 def test_instances_share_a_text_and_keep_their_meaning(tmp_path, to):
     module = transpile.load(write(tmp_path, SHARED), to)

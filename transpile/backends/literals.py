@@ -18,7 +18,11 @@ def is_character(number: ir.Number) -> bool:
 
 
 def integer_digits(magnitude: int, text: str) -> str:
-    return text if _HEXADECIMAL.fullmatch(text) and int(text, 16) == magnitude else str(magnitude)
+    """The user's way. A computed number is in hexadecimal if it looks like a pattern of bits."""
+    if _HEXADECIMAL.fullmatch(text) and int(text, 16) == magnitude:
+        return text
+    is_pattern = magnitude > 2**20 and magnitude % 1000 and len(re.sub("[0f]", "", f"{magnitude:x}")) <= 3
+    return hex(magnitude) if is_pattern and not text else str(magnitude)
 
 
 def float_digits(magnitude: float, type_: ir.Float, text: str) -> str:

@@ -22,10 +22,20 @@ def functions_to_guard(module: ir.Module, support: str) -> set[str]:
     pointers = (type_ for type_ in types_of(module) if isinstance(type_, ir.Pointer) and type_.may_alias)
     guarded: set[str] = set()
     for function in module.functions:
-        if _doubles_in(ir.Module((function,))) or not guarded.isdisjoint(callees(function)):
+        if _doubles_in(ir.Module((_with_float_literals(function),))) or not guarded.isdisjoint(callees(function)):
             guarded.add(function.name)
     is_mixed = any(0 < len(guarded.intersection(names)) < len(names) for names in instances.values())
     return guarded if is_mixed and not any(_doubles_among(ir.walk_type(each)) for each in pointers) else set()
+
+
+def _with_float_literals(function: ir.Function) -> ir.Function:
+    """A device without doubles rounds `0.4` to a float, so `(float)0.4` needs none."""
+
+    def change(node: ir.Convert) -> ir.Expr:
+        literal = node.operand.value if isinstance(node.operand, ir.Constant) else node.operand
+        return ir.Number(0.0, ir.F32) if node.type == ir.F32 and isinstance(literal, ir.Number) else node
+
+    return ir.rewrite(function, change, only=ir.Convert)
 
 
 def _doubles_in(module: ir.Module) -> list[ir.Float | ir.Vector]:

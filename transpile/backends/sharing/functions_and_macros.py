@@ -87,13 +87,11 @@ class FunctionsAndMacros(Sharer):
         return printed
 
     def _can_move(self, function: ir.Function) -> bool:
-        """Only a kernel declares local memory, and PoCL is slow to work around barriers in helpers."""
-        if not function.entry:
-            return function.inline is not False
+        """Only a kernel declares local memory, and PoCL takes minutes over barriers that depend on a parameter."""
         natives = ir.find(ir.Native, *reachable(self.module, [function.name]))
         waits = any(native.spelling == "barrier" or native.support.startswith(_WAITING) for native in natives)
         declares = any(variable.space is ir.Space.SHARED for variable in ir.find(ir.Variable, function))
-        return not (waits or declares)
+        return not (waits or declares) and (bool(function.entry) or function.inline is not False)
 
     def _as_macro(self, members: list[Printed]) -> list[Printed]:
         if not members or (len(members) - 1) * (len(members[0].body) - 1) < _LEAST_SAVED:

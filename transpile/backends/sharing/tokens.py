@@ -13,7 +13,7 @@ POINTER = re.compile(
 """Its space, its qualifiers and its pointee."""
 _TEXT = r'//.*|"(?:\\.|[^"\\])*"'
 _POINTER = re.sub(r"(?<!\\)\((?!\?)", "(?:", POINTER.pattern)
-TOKEN = re.compile(rf"{_TEXT}|{_POINTER}|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|->|::|\S")
+TOKEN = re.compile(rf"{_TEXT}|{_POINTER}|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|->|::|\S=?")
 WORD = re.compile(r"\w+")
 CALLED = re.compile(rf"{_TEXT}|\w+(?=\()")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from operator import eq
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ from transpile.backends.sharing.tokens import (
     shared_words,
 )
 from transpile.backends.statements import Printed
-from transpile.backends.wrapping import INDENT
+from transpile.backends.wrapping import CLOSE, INDENT, OPEN, RELUCTANT, SPACE
 from transpile.ir.constants import as_literal, value_of
 from transpile.ir.places import declared_variables
 
@@ -99,30 +99,30 @@ class Unifier:
             raise Differ
         columns = list(zip(*tokens, strict=True))
         self._columns.update(columns)
-        common = map(self._common, [("",), *columns], columns, [*columns[1:], ("",)])
+        following = list(_preceding(columns[::-1]))[::-1]
+        common = map(self._common, _preceding(columns), columns, following)
         text = TOKEN.sub(lambda _: next(common), texts[0])
         if any(other != column and any(map(eq, other, column)) for column in self._renamed for other in self._columns):
             raise Differ  # A variable must get its new name everywhere.
         return self._sharer.spelled(text).split("\n")
 
-    def _common(self, before: Column, column: Column, after: Column) -> str:
+    def _common(self, before: str, column: Column, after: str) -> str:
         sharer = self._sharer
-        if after[0] == "(":
+        if after == "(":
             if called := [sharer.instances[word] for word in column if word in sharer.instances]:
                 return self._call(called)
             column = tuple(sharer.overloads.get(word, word) for word in column)
         if len(set(column)) == 1:
             return column[0]
-        if before[0] in (".", "->", "::"):
+        if before in (".", "->", "::"):
             raise Differ
-        if (before[0], after[0]) == ("[", "]") and (name := self._extent(column)):
+        if (before, after) == ("[", "]") and (name := self._extent(column)):
             return name
         if len(pointers := list(filter(None, map(POINTER.fullmatch, column)))) == len(column):
             return self._pointer(*(tuple(pointer[part] for pointer in pointers) for part in (1, 2, 3)))
-        if len(numbers := [it for word in column if (it := _NUMBER.fullmatch(_SOFT_ZERO.get(word, word)))]) == len(
-            column
-        ):
-            return self._number(numbers)
+        numbers = [it for word in column if (it := _NUMBER.fullmatch(_SOFT_ZERO.get(word, word)))]
+        if len(numbers) == len(column):
+            return self._number(numbers, is_assigned=(before, after) == ("=", ";"))
         return self._word(column)
 
     def _extent(self, column: Column) -> str | None:
@@ -170,13 +170,16 @@ class Unifier:
         whole = tuple("".join(parts) + "*" for parts in zip(spaces, qualifiers, pointees, strict=True))
         return self._named(TYPE, whole, "Pointer")
 
-    def _number(self, numbers: Sequence[re.Match[str]]) -> str:
-        """One value, in each instance's own type."""
+    def _number(self, numbers: Sequence[re.Match[str]], *, is_assigned: bool) -> str:
+        """One value, in each instance's own type. One that is only assigned can take any type that holds it."""
         value, *others = {float(number["digits"]) for number in numbers}
         if others or value >= 2**24 or struct.unpack("f", struct.pack("f", value)) != (value,):
             raise Differ
         floats = {"f": "float", "": self._sharer.printer.dialect.scalar(ir.F64).name}
         types = tuple((floats if number["fraction"] else _INTEGERS).get(number["suffix"], "") for number in numbers)
+        if is_assigned and value.is_integer():
+            held = (tuple(floats["f"] if type_ == "int" else type_ for type_ in types), types)
+            types = next((each.arguments for each in self.parameters if each.arguments in held), types)
         return f"({self._word(types)}){int(value) if value.is_integer() else f'{value}f'}"
 
     def _call(self, called: Sequence[Instance]) -> str:
@@ -229,6 +232,14 @@ class Unifier:
         name = next(name for n in count(1) if (name := stem + str(n) * (n > 1)) not in self._taken)
         self._taken.add(name)
         return name
+
+
+def _preceding(columns: Sequence[Column]) -> Iterator[str]:
+    """For each column, the first instance's token before it. Marks for wrapping do not count."""
+    last = ""
+    for token, *_ in columns:
+        yield last
+        last = last if token in (OPEN, CLOSE, SPACE, RELUCTANT) else token
 
 
 def _remove_line(body: list[Line], text: str) -> None:
