@@ -61,9 +61,17 @@ def lower_while(source: Source, other_work: Callable[[], object]) -> None:
 
 
 def port_source(
-    source: Source, target: TargetName, place: Callable[[Path], Path | None] | None = None, *, is_included: bool = False
+    source: Source,
+    target: TargetName,
+    place: Callable[[Path], Path | None] | None = None,
+    *,
+    is_included: bool = False,
+    options: Options | None = None,
 ) -> Port:
-    """`place` says where the HIP port of each included file goes, if it has one. Other headers are inlined."""
+    """`place` says where the HIP port of each included file goes, if it has one. Other headers are inlined.
+
+    `options` are the source's own as a device has fitted them, which reading does not depend on.
+    """
     if source.path.suffix != ".py" and target == "cuda":
         reject("E0002", Span(str(source.path)), "this file is CUDA already", "choose opencl, hip or metal")
     is_edited = source.path.suffix != ".py" and target == "hip"
@@ -83,7 +91,7 @@ def port_source(
 
         port = with_deep_stack(edit, source.path)
     else:
-        port = port_lowered(lower(source), target, source.options, source.path)
+        port = port_lowered(lower(source), target, options or source.options, source.path)
     kept = {span for _, span in port.kept}
     unread = (refusal for refusal in source.refusals if refusal.span not in kept)
     refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
