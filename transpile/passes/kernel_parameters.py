@@ -169,7 +169,8 @@ class _Signature:
         name = build.spelling(param.name)
         pointee = param.type.pointee
         if isinstance(pointee, ir.Struct) and (struct := build.spelling(pointee.name)) in DESCRIPTORS:
-            return f"{name} is a buffer of a {struct} and then its texels, sampled in software just as CUDA samples."
+            why = "It is sampled in software, since other vendors' samplers filter and round unlike NVIDIA's."
+            return f"{name} is a buffer of a {struct} and then its texels. {why}"
         hint = self.context.target.stored_pointer_hint
         if param.origin and param.origin.kind != "shared":
             message = f"the memory behind `{name}` holds pointers, which the host must fill with device addresses"
