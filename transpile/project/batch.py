@@ -11,6 +11,7 @@ from transpile.core.diagnostics import Span, reject
 from transpile.core.forks import using_cores
 from transpile.core.paths import absolute
 from transpile.core.progress import listening
+from transpile.core.reachability import closure
 from transpile.core.target import SUFFIXES
 from transpile.options import TargetName
 from transpile.project.discovery import SourceFile, included_names
@@ -30,14 +31,17 @@ def plan(
         hint = f"give -o a folder, or a file that ends in {SUFFIXES[targets[0]]}"
         reject("E0002", Span(str(output)), "this is a file, and its suffix is not the target's", hint)
     cuda = [file for file in files if file.path.suffix != ".py" and file.path.is_file()] if len(files) > 1 else []
+    includes = {file.path.name: _included_by(file) for file in reversed(cuda)}
     includers = Counter(name for file in cuda for name in _included_by(file))
+    roots = (names for name, names in includes.items() if name not in includers)
+    users = includers | Counter(name for names in roots for name in closure(names, includes))
     included = [file for file in cuda if file.path.name in includers and "hip" in targets]
     hip_ports = {absolute(file.path): absolute(file.port_path("hip", output)) for file in included}
     namesakes = Counter(file.path.name for file in cuda)
 
     def job(file: SourceFile) -> Job:
         paths = {target: file.port_path(target, output) for target in file.targets(targets)}
-        is_shared = includers[file.path.name] > 1 and namesakes[file.path.name] == 1
+        is_shared = users[file.path.name] > 1 and namesakes[file.path.name] == 1
         return Job(file, paths, manifest, host, hip_ports=hip_ports, is_shared=is_shared)
 
     return [job(file) for file in files if file.targets(targets)]
