@@ -132,3 +132,15 @@ def test_a_type_may_not_have_fields_without_end(outcomes):
         template <> struct T<0> { float a; };
         __global__ void made(T<20> *p) { p[1] = p[0]; }"""
     assert outcomes(text) == {"large": ("E0104", 21), "small": "ok", "made": ("E0104", 26)}
+
+
+@pytest.mark.parametrize(
+    ("header", "macro", "is_doubted"),
+    [
+        ("opencv2/core.hpp", "HAVE_CUDA", True),
+        ("ext/settings.h", "TILED", True),
+        ("opencv2/core.hpp", "TILED", False),
+    ],
+)
+def test_a_missing_header_that_may_hold_a_setting_casts_doubt_on_it(outcomes, header, macro, is_doubted):
+    assert outcomes(kernel(header, f"!defined({macro})")) == {"k": ("E0111", 3) if is_doubted else "ok"}

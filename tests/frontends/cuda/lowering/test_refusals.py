@@ -22,8 +22,24 @@ CASES = {
     "tail_call_that_sees_the_last": (
         "E0205",
         "__device__ int walk(int* p, int n) { int own = n; return n ? walk(&own, n - 1) : *p; }",
-        "*out = walk(out, 3);",
+        "*out = walk(out, *out);",
     ),
+    "recursion_that_changes_its_depth": (
+        "E0205",
+        "__device__ int down(int x, int n) { n -= x; return n > 0 ? 2 * down(x, n - 1) : x; }",
+        "*out = down(*out, 3);",
+    ),
+    "recursion_too_wide": (
+        "E0205",
+        "__device__ int wide(int x, int n) { return n ? wide(x, n - 1) * wide(x + 1, n - 1) : x; }",
+        "*out = wide(*out, 20);",
+    ),
+    "recursion_without_end": (
+        "E0205",
+        "__device__ int up(int x, int n) { return x > n ? 2 * up(x, n + 1) : x; }",
+        "*out = up(*out, 0);",
+    ),
+    "table_of_strings_that_changes": ("E0212", '__device__ const char* names[] = {"a", "b"};', 'names[*out] = "c";'),
     "case_range": ("E0201", "", "switch (*out) { case 1 ... 4: *out = 0; }"),
     "unknown_builtin": ("E0201", "", "*out = __builtin_parity(*out);"),
     "unexposed_node": ("E0201", "", "*out = __builtin_choose_expr(1, *out, 2);"),

@@ -20,6 +20,7 @@ from transpile.frontends.cuda.lowering import (
     members,
     objects,
     places,
+    recursion,
     sequencing,
     syntax,
 )
@@ -106,7 +107,7 @@ def invoke(
     right_first: bool = False,
 ) -> ir.Expr:
     """Call a function. `this` gives a method's object, or the storage for a constructor that needs it."""
-    callee = frame.module.callee(function, span)
+    callee = recursion.callee(frame, function, arguments, span)
     steps = [partial(_pass_object, frame, this, callee.passing[0], function.parent)] if this else []
     passing = callee.passing[len(steps) :]
     for position, parameter in enumerate(function.arguments):

@@ -31,7 +31,8 @@ from transpile.ir import build
 
 def value(frame: Frame, node: Node) -> ir.Expr:
     if inner := syntax.implicit_operand(node):
-        converted = standard_library.read_selection(frame, node, inner) or conversions.implicit(frame, node, inner)
+        converted = standard_library.read_selection(frame, node, inner) or variables.read_string(frame, inner)
+        converted = converted or conversions.implicit(frame, node, inner)
         return constants.folded(converted) if frame.is_ours else converted
     result = frame.module.macro_uses.located(node, _lowering(node.kind)(frame, node))
     return constants.named_by_macro(frame, node, constants.folded(result) if frame.is_ours else result)

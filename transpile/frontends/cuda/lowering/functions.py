@@ -31,7 +31,7 @@ from transpile.frontends.cuda.lowering import (
 from transpile.frontends.cuda.lowering.comments import BLANK_LINE, without_remarks_on
 from transpile.frontends.cuda.lowering.frame import Frame
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.signatures import Callee, Passing
+from transpile.frontends.cuda.lowering.signatures import Callee, Known, Passing
 from transpile.frontends.cuda.lowering.types import is_function_pointer
 from transpile.ir import build
 from transpile.ir.places import holds, locals_in
@@ -58,7 +58,7 @@ def kernel(module: ModuleBuilder, node: Node, name: str, described: Kernel) -> i
     return replace(made, family=module.naming.family(node))
 
 
-def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
+def lower(module: ModuleBuilder, declaration: Node, site: Span, known: Known = ()) -> Callee:
     """`site` is the call that first needs it."""
     node = declaration.definition or _linked_by_name(declaration) or declaration
     if node.has(Kind.CUDAGLOBAL_ATTR):
@@ -82,7 +82,12 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span) -> Callee:
     params = [_self(frame, node)] if node.has_this else []
     for parameter, how in zip(node.arguments, passing[node.has_this :], strict=True):
         params.append(_parameter(frame, parameter, parameter.name or "unused", by_address=how is Passing.POINTER))
-    name = module.names.fresh(module.naming.of_function(node))
+    for position, value in known:
+        parameter, frame.is_level = node.arguments[position], True
+        constant = module.constant(parameter.name, ir.Number(value, frame.type(parameter)), local=True)
+        frame.bindings[parameter] = frame.constants.setdefault(constant.name, constant)
+        passing[node.has_this + position] = Passing.OMITTED
+    name = module.names.fresh("_".join((module.naming.of_function(node), *(str(abs(value)) for _, value in known))))
     inline, comment = syntax.inlining(node), module.comments.of(node)
     function = ir.Function(name, tuple(params), frame.returns, _body(frame, node), None, inline, comment, span=span)
     symbol = "" if node.name.isidentifier() else node.name.removeprefix("operator").strip()

@@ -18,7 +18,7 @@ from transpile.frontends.cuda.lowering.macro_uses import MacroUses
 from transpile.frontends.cuda.lowering.macros import Macros
 from transpile.frontends.cuda.lowering.naming import Naming
 from transpile.frontends.cuda.lowering.refusals import Unsupported
-from transpile.frontends.cuda.lowering.signatures import Callee
+from transpile.frontends.cuda.lowering.signatures import Callee, Known
 from transpile.frontends.cuda.lowering.types import Types
 from transpile.ir import graph
 from transpile.ir.build import Names
@@ -50,7 +50,10 @@ class ModuleBuilder:
         """The functions that each constant is the number of. Namesakes that differ in signature may share one."""
         self._expand = expand
         self._templates: dict[Node, Template] = {}
-        self._callees: dict[Node, Callee | Refused | None] = {}
+        self.recursion_depth = 0
+        self.calls_made: dict[str, int] = {}
+        """By each level of a recursion, counting itself and those below it."""
+        self._callees: dict[tuple[Node, Known], Callee | Refused | None] = {}
         self._calls: dict[str, list[str]] = {}
         self._constants: dict[tuple[str, ir.Expr, bool, str], ir.Constant] = {}
         self._constant_names = Names()
@@ -65,12 +68,12 @@ class ModuleBuilder:
         """How many of the user's functions and instances have each name."""
         return Counter(self.tree.node(each).name for each in self.unit.declarations if each.kind in FUNCTIONS)
 
-    def callee(self, function: Node, site: Span) -> Callee:
-        key = function.first_declaration
+    def callee(self, function: Node, site: Span, known: Known = ()) -> Callee:
+        key = function.first_declaration, known
         if key not in self._callees:
             self._callees[key] = None
             try:
-                self._callees[key] = callee = functions.lower(self, function, site)
+                self._callees[key] = callee = functions.lower(self, function, site, known)
             except Refused as refusal:
                 self._callees[key] = refusal
             except BaseException:
@@ -91,7 +94,13 @@ class ModuleBuilder:
         pattern = template.definition if template and template.kind is Kind.FUNCTION_TEMPLATE else None
         if not (self._expand and template and pattern) or pattern.written != function.written:
             return None
-        if function.is_ours or function.parent.is_local or frame.elided or self._namesakes[function.name] < 2:
+        if (
+            function.is_ours
+            or function.parent.is_local
+            or frame.elided
+            or frame.is_level
+            or self._namesakes[function.name] < 2
+        ):
             return None
         from transpile.frontends.cuda.lowering.sharing import Instance, Template
 

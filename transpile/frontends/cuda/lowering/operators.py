@@ -8,6 +8,7 @@ from transpile.frontends.cuda.lowering import (
     bit_fields,
     classes,
     conversions,
+    dead_branches,
     effects,
     expressions,
     member_pointers,
@@ -49,6 +50,8 @@ def binary(frame: Frame, node: Node) -> ir.Expr:
     op = _OPS.get(symbol) or Unsupported.CONSTRUCT.refuse(frame.span(node), f"the operator `{symbol}` is not supported")
     if op in ir.LOGICAL:
         tested = expressions.condition(frame, left)
+        if frame.is_level and dead_branches.known_truth(frame, tested) is (op is ir.Op.LOGICAL_OR):
+            return tested
         return sequencing.short_circuit(frame, op, tested, lambda: expressions.condition(frame, right))
     operands = (lambda: _operand(frame, left), lambda: _operand(frame, right))
     return _combine(frame, op, *sequencing.in_order(frame, operands))
@@ -139,6 +142,8 @@ def conditional(frame: Frame, node: Node) -> ir.Expr:
     condition = expressions.condition(frame, test)
     if frame.is_ours and isinstance(condition, ir.Number):
         return expressions.value(frame, then if condition.value else otherwise)
+    if frame.is_level and (truth := dead_branches.known_truth(frame, condition)) is not None:
+        return expressions.value(frame, then if truth else otherwise)
     if node.type.is_array or not syntax.is_object(node):
         return sequencing.choose(frame, condition, lambda: _operand(frame, then), lambda: _operand(frame, otherwise))
     return sequencing.choose_object(

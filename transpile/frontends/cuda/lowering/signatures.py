@@ -12,6 +12,9 @@ from transpile.ir.places import innermost
 
 MAX_COPIED_BYTES = 32
 
+Known = tuple[tuple[int, int], ...]
+"""The position and value of each parameter that is constant in one level of a recursion."""
+
 
 class Passing(Enum):
     VALUE = auto()
@@ -19,7 +22,7 @@ class Passing(Enum):
     COPY = auto()
     """A reference to something small that cannot change during the call, passed as its value."""
     OMITTED = auto()
-    """An object of an empty class that the function never looks at."""
+    """An object of an empty class that the function never looks at, or a value that it knows."""
 
 
 @frozen

@@ -19,7 +19,7 @@ def is_tail_call(frame: Frame, result: Node) -> bool:
     function, node = frame.function, syntax.bare(result)
     if function is None or function.kind is not Kind.FUNCTION_DECL or node.type.plain is not function.result.plain:
         return False
-    if function.result.is_class or function.result.is_reference:
+    if frame.is_level or function.result.is_class or function.result.is_reference:
         return False
     if node.kind is Kind.CONDITIONAL_OPERATOR:
         return any(is_tail_call(frame, arm) for arm in node.operands[1:])

@@ -11,6 +11,7 @@ from transpile import ir
 from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang.tree import CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering import (
+    calls,
     classes,
     constants,
     effects,
@@ -33,6 +34,8 @@ from transpile.ir import build
 MAX_TABLE_BYTES = 16 << 10
 """A larger read-only `__device__` table stays in global memory, since constant memory is only 64 KB in all."""
 
+_MAX_STRINGS = 256
+_TUPLE_SIZE = r"(?:struct|class)\s+(?:\w*\s*::\s*)*tuple_size\s*<\s*"
 _CLASSES = (Kind.STRUCT_DECL, Kind.CLASS_DECL, Kind.CLASS_TEMPLATE)
 _THREAD_INDICES: dict[str, Literal["threadIdx", "blockIdx", "blockDim", "gridDim"]] = {
     "threadIdx": "threadIdx",
@@ -189,6 +192,10 @@ def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
     owner = classes.holder_of_fields(type_)
     users = (file for file in frame.module.unit.files if not file.ours)
     customised = not type_.declaration.is_ours and any(_may_make_tuple(file.data, type_) for file in users)
+    named = rf"{_TUPLE_SIZE}(?:\w*\s*::\s*)*{re.escape(type_.declaration.name)}\s*[<>]"
+    if customised and any(re.search(named.encode(), file.data) for file in frame.module.unit.files):
+        _bind_by_get(frame, declaration, bindings)
+        return
     if customised or len(owner.fields) != len(bindings) or any(field.cursor.is_bitfield() for field in owner.fields):
         Unsupported.HIDDEN.refuse(span, "only arrays and plain fields can be taken apart by a structured binding")
     whole = members.part_of(frame, whole, type_, owner, span)
@@ -196,10 +203,30 @@ def _bind_parts(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
         frame.bindings[binding] = _field(frame, whole, owner, field, span)
 
 
+def _bind_by_get(frame: Frame, declaration: Node, bindings: list[Node]) -> None:
+    """For a class that specialises `std::tuple_size`. libclang hides the calls of `get`, but has their instances."""
+    whole, type_, span = frame.bindings[declaration], declaration.type.referent, frame.span(declaration)
+    functions = [type_.tree.node(cursor) for cursor in type_.tree.unit.functions if cursor.spelling == "get"]
+    methods = [each for each in functions if each.has_this and each.parent.type.plain is type_.plain]
+    free = [each for each in functions if [p.type.referent.plain for p in each.arguments] == [type_.plain]]
+    for position, binding in enumerate(bindings):
+        fitting = [each for each in methods or free if re.search(rf"\bget<{position}U?L?>\(", each.printed())]
+        if len({each.first_declaration for each in fitting}) != 1 or classes.needs_destruction(fitting[0].result):
+            Unsupported.HIDDEN.refuse(span, f"cannot tell which `get` gives `{binding.name}`")
+        if (get := fitting[0]).has_this:
+            part = calls.invoke(frame, get, lambda: whole, (), span)
+        elif get.arguments[0].type.is_reference or not classes.has_own_copy(type_):
+            part = calls.invoke(frame, get, None, (whole,), span)
+        else:
+            Unsupported.HIDDEN.refuse(span, "this `get` takes a copy of an object with a copy constructor")
+        held = frame.temporary(binding.name, places.address(frame, part) if get.result.is_reference else part)
+        frame.bindings[binding] = build.deref(held) if get.result.is_reference else held
+
+
 def _may_make_tuple(text: bytes, type_: CType) -> bool:
     """Whether it may specialise `std::tuple_size` for a class, and not only use it, or specialise it for another."""
     declarations = {node.name for node in map(type_.tree.node, type_.tree.unit.declarations) if node.kind in _CLASSES}
-    names = re.findall(rb"(?:struct|class)\s+(?:\w*\s*::\s*)*tuple_size\s*<\s*(\w*)(\s*::)?", text)
+    names = re.findall(rf"{_TUPLE_SIZE}(\w*)(\s*::)?".encode(), text)
     return any(scope or name.decode() not in declarations - {type_.declaration.name} for name, scope in names)
 
 
@@ -233,6 +260,29 @@ def _fixed_string(variable: Node) -> Node | None:
     init = (variable.definition or variable).initialiser or variable.initialiser
     is_fixed = variable.type.kind is TypeKind.POINTER and variable.type.const
     return init if is_fixed and init and syntax.bare(init).kind is Kind.STRING_LITERAL else None
+
+
+def read_string(frame: Frame, item: Node) -> ir.Expr | None:
+    """`names[i]`, where `names` is a table of string literals outside the call. No port can hold their addresses."""
+    if item.kind is not Kind.ARRAY_SUBSCRIPT_EXPR or item.type.kind is not TypeKind.POINTER:
+        return None
+    named, index = syntax.bare(item.operands[0]), item.operands[1]
+    table = named.referenced if named.kind is Kind.DECL_REF_EXPR else None
+    if table is None or table in frame.bindings or not table.type.is_array or not syntax.is_variable(table):
+        return None
+    init = (table.definition or table).initialiser
+    strings = [syntax.bare(each) for each in init.operands] if init and init.kind is Kind.INIT_LIST_EXPR else []
+    if not strings or len(strings) != table.type.count or any(each.kind is not Kind.STRING_LITERAL for each in strings):
+        return None
+    if len(strings) > _MAX_STRINGS:
+        return None
+    position = expressions.value(frame, index)
+    position = position if places.is_simple(position) else frame.temporary("position", position)
+    *others, chosen = (expressions.value(frame, each) for each in strings)
+    for number, text in reversed(list(enumerate(others))):
+        is_this = build.binary(ir.Op.EQ, position, ir.Number(number, ir.I32))
+        chosen = ir.Select(is_this, text, chosen, text.type, span=frame.span(item))
+    return chosen
 
 
 def _module_variable(frame: Frame, declaration: Node, span: Span) -> ir.ModuleVariable:

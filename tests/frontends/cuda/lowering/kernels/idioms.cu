@@ -1,8 +1,8 @@
-// The ways that libraries and machine-learning kernels use C++.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <string.h>
 #include <type_traits>
+#include <utility>
 #include <utility>
 #include "common.h"
 
@@ -208,4 +208,42 @@ retry:
     tries[threadIdx.x] = n;
     __syncthreads();
     PUT(tries[3 - threadIdx.x] + square);
+}
+
+__device__ int bounce(int x, int depth = 0) { if (depth >= 5 || x > 40) return x; return 1 + bounce(x * 2 + 1, depth + 1); }
+__device__ int tree_sum(const int* in, int low, int high) { return high - low == 1 ? in[low] : tree_sum(in, low, (low + high) / 2) - tree_sum(in, (low + high) / 2, high); }
+__device__ void pong(int& x, unsigned left);
+__device__ void ping(int& x, unsigned left) { x += left; if (left) pong(x, left - 1); }
+__device__ void pong(int& x, unsigned left) { x *= 2; left > 0 && (ping(x, left - 1), true); }
+struct Halver { int by; __device__ int run(int x, bool again) const { return again ? run(x + by, false) * 3 : x / 2; } };
+
+TEST(recursion_of_known_depth) {
+    int x = in[1];
+    PUT(bounce(in[0])); PUT(bounce(in[0], 3)); PUT(tree_sum(in, 0, 7)); ping(x, 5); PUT(x); PUT(Halver{in[2]}.run(in[3], true));
+}
+
+__device__ const char* const weekdays[] = {"Mon", "Tue", "Wed"};
+__constant__ const char* signs[2] = {"+", "-"};
+
+TEST(tables_of_strings) {
+    static const char* own[] = {"ab", "cd"};
+    int at = in[0];
+    const char* day = weekdays[at++ % 3];
+    PUT(day[1]); PUT(at); PUT(*signs[in[1] & 1]); PUT(own[in[2] & 1][1]); PUT(weekdays[2][0]);
+}
+
+struct Swapped { int a, b; template <int I> __device__ int& get() { return I ? a : b; } };
+struct Doubled { int a; };
+template <size_t I> __device__ int get(const Doubled& d) { return d.a * (I + 2); }
+template <> struct std::tuple_size<Swapped> { static constexpr size_t value = 2; };
+template <size_t I> struct std::tuple_element<I, Swapped> { using type = int; };
+template <> struct std::tuple_size<Doubled> { static constexpr size_t value = 2; };
+template <size_t I> struct std::tuple_element<I, Doubled> { using type = int; };
+
+TEST(bindings_by_get) {
+    Swapped both{in[0], in[1]};
+    auto& [first, second] = both;
+    first += 100;
+    auto [twice, thrice] = Doubled{in[2]};
+    PUT(first); PUT(second); PUT(both.b); PUT(twice); PUT(thrice);
 }
