@@ -15,6 +15,7 @@ from transpile.check.evidence import gather
 from transpile.check.jobs import Job, crashed
 from transpile.core.diagnostics import InputError
 from transpile.options import Options
+from transpile.pipeline import porting
 from transpile.project.discovery import find_sources
 from transpile.project.workers import map_in_workers
 from transpile.runtimes import background, open_device
@@ -128,3 +129,10 @@ def test_a_check_made_again_gathers_its_own_evidence(tmp_path):
     )
     assert len(given) == 1 < len(first)
     assert first != second
+
+
+def test_a_source_that_is_in_no_file_is_ported_for_a_device_that_needs_other_options(tmp_path, monkeypatch):
+    monkeypatch.setattr(open_device("opencl", "emulator").__class__, "has_exact_divide", False)
+    path = tmp_path / "made by the program.cu"
+    source = porting.read(path, Options(), b"__global__ void third(float* y) { y[threadIdx.x] /= 3; }")
+    assert FileCheck(path, Options(), SETTINGS, source).check("third", "opencl").passed

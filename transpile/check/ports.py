@@ -51,11 +51,9 @@ class PortUnderTest:
 
     @cached_property
     def _fresh(self) -> Port:
-        source = self.source
-        fitted = self.devices[0].fitted(source.options)
-        if self.target == "opencl" and not self.path and fitted != source.options:
-            source = porting.read(source.path, fitted)
-        return porting.port_source(source, self.target)
+        is_fitted = self.target == "opencl" and not self.path
+        options = self.devices[0].fitted(self.source.options) if is_fitted else None
+        return porting.port_source(self.source, self.target, options=options)
 
     @cached_property
     def _data(self) -> bytes | None:
