@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from transpile import ir
@@ -15,6 +16,7 @@ from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.ir import build
 from transpile.ir.graph import functions_reaching
 from transpile.ir.places import address_of, changeable_locals, stored_types
+from transpile.passes.atomic_retries import WIDE, fold_retry_loops, same_bits
 from transpile.passes.context import Context
 from transpile.passes.execution import MAY_HANG
 from transpile.passes.execution.effects import address_parts, is_volatile, variables_of
@@ -23,12 +25,11 @@ from transpile.passes.link_library import link_library
 from transpile.passes.spaces.origins import Instance, Origins, kernel_instances, may_overlap
 from transpile.rulebook.library import library_call
 
-_NAME = re.compile(r"atomic(Add|And|Or|Xor|Exch|CAS|Min|Max)(_block|_system)?")
-_WIDE = (ir.I64, ir.U64, ir.F64)
+_NAME = re.compile(r"atomic(Add|And|Or|Xor|Exch|CAS|Min|Max|Replace)(_block|_system)?")
 _BY_HALVES = ("add", "and", "or", "xor")
 _BLOCK_LOCK = ir.Variable("atomic_lock", ir.Array(ir.U32, 1), ir.Space.SHARED)
 _DEVICE_LOCKS = ir.Variable("atomic_locks", ir.Array(ir.U32, 1024), ir.Space.GLOBAL)
-_PARKED_SUMS = ir.Variable("parked_sums", ir.Array(ir.U32, 3 << 18), ir.Space.GLOBAL)
+_PARKED_VALUES = ir.Variable("parked_values", ir.Array(ir.U32, 3 << 18), ir.Space.GLOBAL)
 _HINT = (
     "pass `--allow-locks` to use one, at the risk of a hang; or use 32 bits, or a plain `atomicAdd` whose result is "
     "unused, or combine per-block results later"
@@ -46,9 +47,38 @@ class _Access(NamedTuple):
     def is_shared(self) -> bool:
         return _is_shared(self.origins)
 
-    def may_meet(self, other: "_Access") -> bool:
-        is_apart = self.part[0] is not None and self.part[0] == other.part[0] and self.part[1] != other.part[1]
-        return not is_apart and may_overlap(self.origins, other.origins)
+    @property
+    def kind(self) -> object:
+        """Only updates of one kind give the same result whichever half of a word each takes first."""
+        extra = self.node.args[2:] if isinstance(self.node, ir.Builtin) else ()
+        return _operation(self.node), self.node.type == ir.F64, extra
+
+    def is_other_part(self, other: "_Access") -> bool:
+        return self.part[0] is not None and self.part[0] == other.part[0] and self.part[1] != other.part[1]
+
+
+class _Overlaps:
+    """Says whether two accesses of a kernel may meet, and keeps what its launches must be checked for."""
+
+    def __init__(self, kernel: Instance) -> None:
+        self._parameters = kernel.pointer_parameters()
+        self.distinct: set[tuple[int, int]] = set()
+
+    def may_meet(self, first: _Access, second: _Access, *, is_race: bool = False) -> bool:
+        """With `is_race`, CUDA too leaves their meeting undefined, so what no launch can check is let pass."""
+        if first.is_other_part(second) or not _spaces(first.origins) & _spaces(second.origins):
+            return False
+        if may_overlap(first.origins, second.origins):
+            return True
+        sources = [[self._parameters.get(each) for each in _sources(access.origins)] for access in (first, second)]
+        for one, other in product(*sources):
+            if any(each and isinstance(each.type, ir.Pointer) and each.type.restrict for each in (one, other)):
+                continue
+            if one and one.origin and other and other.origin:
+                self.distinct.add((min(a := one.origin.argument, b := other.origin.argument), max(a, b)))
+            elif not is_race and any(isinstance(each, int) for each in first.origins | second.origins):
+                return True
+        return False
 
 
 class _Locks(NamedTuple):
@@ -56,6 +86,8 @@ class _Locks(NamedTuple):
 
     in_block: bool
     in_device: bool
+    distinct: tuple[tuple[int, int], ...] = ()
+    """The pairs of arguments that must not overlap, for those that take none."""
 
     def guard(self, origins: Origins) -> bool:
         return self.in_device or (self.in_block and _is_shared(origins))
@@ -65,6 +97,7 @@ def lower_wide_atomics(module: ir.Module, context: Context) -> ir.Module:
     """Requires: spins are checked, barriers and fences are not yet lowered, and variables are not yet hoisted."""
     if context.target.wide_atomics or not any(map(_operation, ir.walk(*module.functions))):
         return module
+    module = fold_retry_loops(module)
     lowering, refusals = _Lowering(module), list[Diagnostic]()
     for kernel in kernel_instances(module):
         locks, reasons = lowering.locks_for(kernel)
@@ -92,29 +125,36 @@ class _Lowering:
         instances = instances if atomics else []
         reads = [read for each in instances for read in self._reads(each)]
         stores = [self._update(each, n, address_of(n.target)) for each in instances for n in self._stores(each)]
-        needs = [(atomic, why) for atomic in atomics if (why := self._why_lock(atomic, reads, [*atomics, *stores]))]
+        overlaps, updates = _Overlaps(kernel), [*atomics, *stores]
+        needs = [(atomic, why) for atomic in atomics if (why := self._why_lock(atomic, reads, updates, overlaps))]
         in_block = any(atomic.is_shared for atomic, _ in needs)
         reasons = [(atomic.node, why) for atomic, why in needs if not atomic.is_shared]
         if in_block:
             either = (atomic for atomic in atomics if ir.Space.SHARED in atomic.origins and not atomic.is_shared)
+            either = (atomic for atomic in either if all(atomic is not other for other, _ in needs))
             reasons += ((each.node, _needs_lock(each.node, " as it may be in shared memory")) for each in either)
-        return _Locks(in_block and not reasons, bool(reasons)), reasons
+        return _Locks(False, True) if reasons else _Locks(in_block, False, tuple(sorted(overlaps.distinct))), reasons
 
-    def _why_lock(self, atomic: _Access, reads: list[_Access], updates: list[_Access]) -> str:
+    def _why_lock(self, atomic: _Access, reads: list[_Access], updates: list[_Access], overlaps: _Overlaps) -> str:
         call, operation = atomic.node, _operation(atomic.node)
-        kind = operation, call.type == ir.F64
         is_native = operation in ("min", "max") and call.type == ir.U64 and ir.Space.SHARED not in atomic.origins
-        if not (is_native or operation in _BY_HALVES) or (call.type == ir.F64 and atomic.is_shared):
+        if atomic.is_shared if call.type == ir.F64 else not (is_native or operation in _BY_HALVES):
             return _needs_lock(call)
         if id(call) not in self.unused:
             return _needs_lock(call, " when its result is used")
         # Halves are seen apart only by a read that races. A `double` is not even a number meanwhile.
         watching = () if is_native else (read for read in reads if read.is_volatile or call.type == ir.F64)
-        if read := next((read for read in watching if may_overlap(read.origins, atomic.origins)), None):
+        if read := next(
+            (read for read in watching if overlaps.may_meet(atomic, read, is_race=not read.is_volatile)), None
+        ):
             return _needs_lock(call, f" when the kernel also reads that memory, as at line {read.node.span.line}")
-        # Only updates of one kind give the same result whichever half each takes first.
-        rivals = (each for each in updates if (_operation(each.node), each.node.type == ir.F64) != kind)
-        if not is_native and (rival := next(filter(atomic.may_meet, rivals), None)):
+        rivals = (each for each in updates if each.kind != atomic.kind)
+        meeting = (
+            each
+            for each in rivals
+            if overlaps.may_meet(atomic, each, is_race=(each.node.type == ir.F64) != (call.type == ir.F64))
+        )
+        if not is_native and (rival := next(meeting, None)):
             return _needs_lock(
                 call, f" when that memory also changes in another way, as at line {rival.node.span.line}"
             )
@@ -141,7 +181,7 @@ class _Lowering:
                     pending += (*address_parts(place), value)
                 case ir.Local() | ir.Global() | ir.Deref() | ir.Index() | ir.Member():
                     pending += address_parts(node)
-                    if any(type_ in _WIDE for type_ in stored_types(node.type, structs)):
+                    if any(type_ in WIDE for type_ in stored_types(node.type, structs)):
                         yield _Access(node, instance.of_place(node), is_volatile(node, variables))
                 case ir.Builtin(name, args) if name.startswith("__ld"):
                     pending += args
@@ -176,6 +216,12 @@ class _Lowering:
     def _started(self, function: ir.Function, locks: _Locks) -> ir.Function:
         if (entry := function.entry) and locks.in_device and MAY_HANG not in entry.remarks:
             return replace(function, entry=replace(entry, remarks=(*entry.remarks, MAY_HANG)))
+        if entry and locks.distinct:
+            pairs = (" and ".join(entry.parameters[at].name for at in pair) for pair in locks.distinct)
+            remark = f"Its 64-bit atomics need these not to overlap: {'; '.join(pairs)}."
+            function = replace(
+                function, entry=replace(entry, distinct=locks.distinct, remarks=(*entry.remarks, remark))
+            )
         if entry and locks.in_block:
             start = library_call("start_block_lock", (self._pointer(_BLOCK_LOCK),), ir.VOID, function.span)
             return replace(function, body=(ir.Evaluate(start), *function.body))
@@ -187,8 +233,8 @@ class _Lowering:
         if locks.in_block and _is_shared(origins):
             return _locked(call, "locked", self._pointer(_BLOCK_LOCK))
         if call.type == ir.F64:
-            arguments = (self._pointer(_PARKED_SUMS), *_arguments(call, ir.F64))
-            effect = library_call("add_or_hand_over", arguments, ir.VOID, call.span)
+            arguments = (self._pointer(_PARKED_VALUES), *_arguments(call, ir.F64))
+            effect = library_call(f"{_operation(call)}_or_hand_over", arguments, ir.VOID, call.span)
         elif (operation := _operation(call)) in _BY_HALVES:
             effect = library_call(f"atomic_{operation}_halves", _arguments(call, ir.U64), ir.VOID, call.span)
         else:
@@ -208,7 +254,7 @@ class _Lowering:
 
 def _operation(node: ir.Node) -> str:
     """Which 64-bit atomic it is, or nothing."""
-    if isinstance(node, ir.Builtin) and node.type in _WIDE and (found := _NAME.fullmatch(node.name)):
+    if isinstance(node, ir.Builtin) and node.type in WIDE and (found := _NAME.fullmatch(node.name)):
         return found[1].lower()
     return ""
 
@@ -218,7 +264,7 @@ def _atomics(function: ir.Function) -> Iterator[ir.Builtin]:
 
 
 def _is_wide_store(node: ir.Node) -> bool:
-    return isinstance(node, ir.Assign) and node.type in _WIDE
+    return isinstance(node, ir.Assign) and node.type in WIDE
 
 
 def _as_exchange(store: ir.Assign) -> ir.Builtin:
@@ -229,7 +275,7 @@ def _as_exchange(store: ir.Assign) -> ir.Builtin:
 def _part(address: ir.Expr, function: ir.Function, module: ir.Module) -> tuple[object, object]:
     match address:
         case ir.PointerCast(inner):
-            return _part(inner, function, module) if getattr(inner.type, "pointee", None) in _WIDE else (None, None)
+            return _part(inner, function, module) if getattr(inner.type, "pointee", None) in WIDE else (None, None)
         case ir.AddressOf(ir.Member(base, member)) if isinstance(base.type, ir.Struct):
             return (None, None) if module.structs_by_name()[base.type.name].union else (base.type, member)
         case ir.AddressOf(ir.Index(ir.Local(name), ir.Number(index))) | ir.Binary(
@@ -242,6 +288,15 @@ def _part(address: ir.Expr, function: ir.Function, module: ir.Module) -> tuple[o
             return None, None
     is_given = function.entry and any(param.name == name for param in function.params)
     return (name, index) if is_given and name not in changeable_locals(function) else (None, None)
+
+
+def _spaces(origins: Origins) -> Origins:
+    return frozenset(origin for origin in origins if isinstance(origin, ir.Space))
+
+
+def _sources(origins: Origins) -> Origins:
+    """The kernel's pointers and the variables among them."""
+    return origins - _spaces(origins)
 
 
 def _is_shared(origins: Origins) -> bool:
@@ -266,6 +321,8 @@ def _unused_values(module: ir.Module) -> set[int]:
                 reads[expr.name] -= 1
             case ir.Convert(inner) | ir.BitCast(inner) | ir.Sequence(_, inner):
                 drop(inner)
+            case ir.Builtin() if operand := same_bits(expr):
+                drop(operand)
             case ir.Select(_, then, otherwise):
                 drop(then)
                 drop(otherwise)
@@ -294,7 +351,8 @@ def _arguments(call: ir.Builtin, type_: ir.Type) -> tuple[ir.Expr, ...]:
     address, *values = call.args
     pointer = ir.Pointer(type_)
     plain = isinstance(address.type, ir.Pointer) and address.type.pointee == type_ and not address.type.volatile
-    return address if plain else ir.PointerCast(address, pointer), *(build.convert(value, type_) for value in values)
+    converted = (build.convert(value, type_) if value.type in WIDE else value for value in values)
+    return address if plain else ir.PointerCast(address, pointer), *converted
 
 
 def _locked(call: ir.Builtin, stem: str, locks: ir.Expr) -> ir.Expr:

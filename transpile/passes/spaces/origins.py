@@ -35,6 +35,11 @@ class Instance:
                     found.add(callee)
                     pending.append(callee)
 
+    def pointer_parameters(self) -> dict[Any, ir.Variable]:
+        """By their positions among the function's pointers."""
+        cells = {id(self._flow.of_variable[p.name]): p for p in self.function.params if isinstance(p.type, ir.Pointer)}
+        return {at: cells[id(cell)] for at, cell in enumerate(self._flow.signature) if id(cell) in cells}
+
     def of_pointer(self, pointer: ir.Expr) -> Origins:
         if place := addressed_place(pointer):
             return self.of_place(place)
@@ -63,10 +68,10 @@ def kernel_instances(module: ir.Module) -> list[Instance]:
 
 
 def may_overlap(first: Origins, second: Origins) -> bool:
-    """Two of a kernel's pointers are taken to be apart. A pointer of neither may lead to any variable."""
+    """Whatever the kernel's arguments are. A pointer that comes from none of them may lead to any variable."""
     common = first & second
     if not any(isinstance(origin, ir.Space) for origin in common):
         return False
     if any(isinstance(origin, int) for origin in first | second):
-        return any(isinstance(origin, int) for origin in common)
+        return not all(isinstance(origin, ir.Space) for origin in common)
     return first <= second or second <= first
