@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import transpile
+from tests.support import refusal_codes
 from tools.record_library import PROBES, probes_in
 
 COLUMNS = {
@@ -18,6 +19,8 @@ COLUMNS = {
     "hip64": ("hip", "emulator64"),
     "metal": ("metal", None),
 }
+LOCKING_ON_METAL = {"together": ["unread"]}
+"""These update words of one buffer in two ways, through references that hide which words they are."""
 RUNS = [
     pytest.param(path, column, id=f"{path.stem}-{column}")
     for number, path in enumerate(sorted(PROBES.glob("*.cu")))
@@ -44,4 +47,8 @@ def differences(path, module):
 @pytest.mark.parametrize(("path", "column"), RUNS)
 def test_probes_give_what_the_gpu_gave(path, column):
     target, device = COLUMNS[column]
-    assert "\n".join(differences(path, transpile.load(path, to=target, device=device))) == ""
+    locking = LOCKING_ON_METAL.get(path.stem, ()) if target == "metal" else ()
+    if locking:
+        assert refusal_codes(path, target) == {kernel: ["E0431", "E0431"] for kernel in locking}
+    module = transpile.load(path, to=target, device=device, allow_locks=bool(locking))
+    assert "\n".join(differences(path, module)) == ""

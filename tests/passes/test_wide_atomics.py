@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import transpile
-from tests.support import refusal_codes, run_kernel, write
+from tests.support import command, refusal_codes, run_kernel, write
 from transpile.rulebook.library import load_library
 
 SOURCE = """
@@ -57,7 +57,7 @@ __global__ void least(u64* p, u64*) { atomicMin((long long*)p, 5 - (long long)th
 __global__ void retries(u64* p, u64*)
 {
     u64 seen = 0, assumed;
-    do { assumed = seen; seen = atomicCAS(p, assumed, assumed + (3ull << 31)); } while (seen != assumed);
+    do { assumed = seen; seen = atomicCAS(p, assumed, 3 * assumed + (3ull << 31)); } while (seen != assumed);
 }
 __global__ void peeks(u64* p, u64*) { if (((double*)p)[0] >= 0) accumulate((double*)p, 1); }
 __global__ void polls(u64* p, u64*) { atomicAdd(p, 1 + (*(volatile u64*)p >> 63)); }
@@ -106,6 +106,94 @@ def test_updates_of_several_kinds_stay_apart_or_share_a_lock(tmp_path):
     assert "locked_exch" in module.program.source
 
 
+RETRIES = """
+typedef unsigned long long u64;
+#define BITS __double_as_longlong
+#define REAL __longlong_as_double
+#define RETRY(name, wanted, ...) __device__ double name(double* address, double v) { \\
+    u64* p = (u64*)address; \\
+    u64 old = *p, assumed; \\
+    do { assumed = old; __VA_ARGS__; old = atomicCAS(p, assumed, BITS(wanted)); } while (assumed != old); \\
+    return REAL(old); }
+RETRY(add, v + REAL(assumed))
+RETRY(subtract, REAL(assumed) - 2 * v)
+RETRY(least, fmin(REAL(assumed), v))
+RETRY(chosen, v > REAL(assumed) ? v : REAL(assumed))
+RETRY(unless, v, if (REAL(assumed) <= v) break)
+RETRY(multiply, v * REAL(assumed))
+RETRY(bounded, v + REAL(assumed), if (REAL(assumed) > 9) break)
+RETRY(counted, v + REAL(assumed), ++v)
+template <class Type> __device__ void lower(u64* p, u64 v, u64 seen, Type) {
+    u64 old = seen;
+    while ((Type)v < (Type)old) { u64 assumed = old; if ((old = atomicCAS(p, assumed, v)) == assumed) break; }
+}
+__device__ void raise(u64* p, u64 v) {
+    u64 old = __nv_atomic_load_n(p, __NV_ATOMIC_RELAXED);
+    while (v > old) { u64 assumed = old; if ((old = atomicCAS(p, assumed, v)) == assumed) break; }
+}
+#define KERNEL(name, ...) __global__ void name(double* out, const double* in) { double v = in[threadIdx.x]; __VA_ARGS__; }
+KERNEL(adds, if (v == v) add(out, v), subtract(out + 1, v))
+KERNEL(leasts, least(out, v))
+KERNEL(chooses, chosen(out, v))
+KERNEL(skips, if (v == v) unless(out, v))
+KERNEL(raises, raise((u64*)out, BITS(v + 20)))
+KERNEL(in_shared, __shared__ double cell; cell = 0; __syncthreads();
+       chosen(&cell, v); __syncthreads(); *out = cell)
+KERNEL(multiplies, multiply(out, v))
+KERNEL(bounds, bounded(out, v))
+KERNEL(counts, counted(out, v))
+KERNEL(uses, out[1] = least(out, v))
+KERNEL(guesses, lower((u64*)out, BITS(v), 7, 0ull))
+"""
+
+
+def test_a_loop_of_compare_and_swap_is_the_atomic_that_it_stands_for(tmp_path):
+    path = write(tmp_path, RETRIES)
+    assert refusal_codes(path, "metal") == {k: ["E0431"] for k in ("multiplies", "bounds", "counts", "uses", "guesses")}
+    original, port = transpile.load(path, "cuda"), transpile.load(path, "metal")
+    values = np.r_[np.nan, np.arange(39) * 7 % 39 / 4 - 5]
+    for kernel in port.program.kernels:
+        wanted, got = (run_kernel(m, kernel.name, 1, 40, [np.ones(2), values])[0].tobytes() for m in (original, port))
+        assert got == wanted != np.ones(2).tobytes(), kernel.name
+
+
+APART = """
+typedef unsigned long long u64;
+struct Both { u64 *sum, *most; };
+__global__ void apart(u64* sum, u64* most) { atomicAdd(sum + threadIdx.x, 3), atomicMax(most + threadIdx.x, 2); }
+__global__ void promised(u64* __restrict__ sum, u64* most) { atomicAdd(sum, 3), atomicMax(most, 2); }
+__global__ void reads(double* sum, const double* in) { atomicAdd(sum, in[threadIdx.x]); }
+"""
+
+
+def test_a_launch_is_refused_if_updates_of_two_kinds_could_meet(tmp_path):
+    stored = "__global__ void stored(Both both) { atomicAdd(both.sum, 3), atomicMax(both.most, 2); }"
+    path = write(tmp_path, APART + stored)
+    assert refusal_codes(path, "metal") == {"stored": ["E0431"]}
+    module = transpile.load(path, "metal")
+    assert [kernel.distinct for kernel in module.program.kernels] == [((0, 1),), (), ((0, 1),)]
+    for words in (np.zeros(8, np.uint64), module.to_device(np.zeros(8, np.uint64))):
+        module.get_function("apart")(1, 4, (words[:4], words[4:]))
+        with pytest.raises(transpile.Error, match=r"E0813.*`sum` and `most` overlap"):
+            module.get_function("apart")(1, 4, (words[1:5], words[4:]))
+        assert np.asarray(words).tolist() == [3] * 4 + [2] * 4
+
+
+def test_a_program_is_stopped_at_such_a_launch(tmp_path):
+    main = """#include <cstdio>
+    int main() {
+        u64 *words, *others;
+        cudaMallocManaged(&words, 64), cudaMallocManaged(&others, 64), cudaMemset(words, 0, 64);
+        apart<<<1, 4>>>(words, others), promised<<<1, 4>>>(words, words + 4);
+        reads<<<1, 4>>>((double*)others, (double*)others + 4);
+        printf("%d %llu\\n", cudaDeviceSynchronize(), *words), fflush(stdout);
+        apart<<<1, 4>>>(words, words + 1);
+    }"""
+    done = command("run", write(tmp_path, APART + main), "--to", "metal")
+    assert done.stdout == "0 15\n"
+    assert "arguments 1 and 2 of `apart` share memory" in done.stderr
+
+
 def test_a_spin_of_the_kernels_own_is_still_seen(tmp_path):
     assert refusal_codes(write(tmp_path, SPIN), "metal") == {"spins": ["E0501"]}
 
@@ -126,7 +214,7 @@ def test_results_equal_the_originals(path, allow_locks):
 def handing_over():
     """The library's own text, with a meeting of the block after every atomic, at which threads overtake each other."""
     text = load_library().text
-    functions = text[text.index("// Puts a sum in a free slot") : text.rindex("__device__ void start_block_lock")]
+    functions = text[text.index("// Puts a value in a free slot") : text.rindex("__device__ void start_block_lock")]
     return f"""
 __device__ unsigned slots[3 << 18];
 __device__ unsigned stalled(unsigned value)

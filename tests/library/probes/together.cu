@@ -1,5 +1,6 @@
 // The libraries as a kernel mixes them: each one's types in another's calls, and names that come with another header.
 #include <cub/cub.cuh>
+#include <cuda/atomic>
 #include <cuda/barrier>
 #include <cuda/std/cmath>
 #include <cuda/std/complex>
@@ -56,6 +57,11 @@ extern "C" __global__ void staged(const int* in, int* out) {
     cooperative_groups::wait(block);
     auto grid = cooperative_groups::this_grid();
     rows.put(tile[63 - threadIdx.x % 64], grid.dim_threads().x, grid.thread_index().x);
+}
+
+extern "C" __global__ void unread(unsigned long long* out) {
+    cuda::atomic_ref<unsigned long long, cuda::thread_scope_device>(out[0]).fetch_add(0xc0000000u + threadIdx.x);
+    cuda::atomic_ref<unsigned long long>(out[1]).fetch_or(1ull << threadIdx.x % 50, cuda::memory_order_relaxed);
 }
 
 // launch: grid 1, block 32, rtol 1e-6, atol 0
