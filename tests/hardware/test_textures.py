@@ -47,15 +47,11 @@ def split(words):
 
 
 def differing(case, got, want):
-    """Bits must be equal, but for the level that gradients choose, and a few blends of two levels."""
+    """Bits must be equal, but for those of a NaN and the sign of a zero."""
     same, (got, want) = got == want, (got.view(np.float32), want.view(np.float32))
     if case.levels[0].dtype.kind == "f":
         same |= (got == want) | (np.isnan(got) & np.isnan(want))
-    if "Grad" in case.call:
-        same |= np.abs(got - want) <= 2 / 256
-    wrong = np.flatnonzero(~same.all(axis=1))
-    may_stray = case.blends_levels and (case.call == "3DLod" or case.levels[0].dtype == np.float16)
-    return wrong[:0] if may_stray and len(wrong) <= len(got) // 20 else wrong
+    return np.flatnonzero(~same.all(axis=1))
 
 
 @pytest.mark.parametrize(("target", "device"), DEVICES[::2])

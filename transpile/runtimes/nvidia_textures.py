@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from transpile.core.program import DataType
 from transpile.core.textures import Layout, object_kind, objects_in
-from transpile.runtimes.textures import DESCRIPTOR, FORMATS
+from transpile.runtimes.textures import DESCRIPTOR, FORMATS, SHAPES, is_alpha
 
 # The driver's constants.
 _ARRAY_FORMATS = {"u1": 1, "u2": 2, "u4": 3, "i1": 8, "i2": 9, "i4": 10, "f2": 0x10, "f4": 0x20}
@@ -163,10 +163,10 @@ class _Level:
         self.layout, self.is_surface = get_args(Layout)[found["layout"]], is_surface
 
     def extent(self) -> _Extent:
-        """An axis of one texel is left out, unless the layout needs it."""
         flags = _ARRAY_FLAGS[self.layout] | (_FOR_SURFACES if self.is_surface else 0)
-        depth = self.depth if self.depth > 1 or self.layout != "array" else 0
-        height = self.height if self.height > 1 or (depth and self.layout != "layered") else 0
+        shape = SHAPES[self.descriptor["shape"] & 7]
+        depth = self.depth if shape == "volume" or self.layout != "array" else 0
+        height = self.height if self.height > 1 or (depth and shape != "layered lines") else 0
         if height and not depth and self.descriptor["levels"] == 1 and max(self.width, height) <= _MAX_GATHER_EXTENT:
             flags |= _FOR_GATHERS
         return _Extent((self.width, height, depth), self.format, int(self.descriptor["channels"]), flags)
@@ -182,13 +182,16 @@ class _Level:
         flags |= _READ_FLAGS[self.read]
         levels = tuple(each / 256 for each in found["level_bias_and_limits"])
         border = tuple(self._border().view(np.uint32).tolist())
-        return _Settings(
-            tuple(found["address"]), found["is_filtered"], flags, 0, found["blends_levels"], levels, border
-        )
+        anisotropy, blends = 2 * (found["level_filter"] == 2), found["level_filter"] > 0  # `PARTLY_BLENDED_LEVELS`
+        return _Settings(tuple(found["address"]), found["is_filtered"], flags, anisotropy, blends, levels, border)
 
     def _border(self) -> NDArray[Any]:
         """A colour that the GPU makes our texel."""
         texel = np.frombuffer(self.descriptor["border"].tobytes(), self.dtype)[:4]
         if self.read != "element":
-            return np.asarray(texel / np.iinfo(self.dtype).max, np.float32)
+            shares = texel / np.iinfo(self.dtype).max
+            if self.read == "srgb":
+                linear = np.where(shares <= 0.04045, shares / 12.92, ((shares + 0.055) / 1.055) ** 2.4)
+                shares = np.where(is_alpha(int(self.descriptor["channels"])), shares, linear)
+            return np.asarray(shares, np.float32)
         return texel.astype(np.float32 if self.dtype.kind == "f" else np.uint32)

@@ -14,14 +14,14 @@ DESCRIPTOR = np.dtype(
     [
         ("texels", "u8"),
         ("row_bytes", "u4"),
-        *((name, "u1") for name in ("format", "channels", "is_filtered", "levels")),
+        *((name, "u1") for name in ("format", "channels", "is_filtered", "shape")),
         ("extent", "i4", 3),
         ("address", "u1", 3),
         ("is_normalized", "u1"),
         ("border", "u1", 16),
         ("level_bias_and_limits", "i2", 3),
-        *((name, "u1") for name in ("blends_levels", "is_anisotropic", "is_seamless", "layout", "kind")),
-        ("padding", "u1", 5),
+        *((name, "u1") for name in ("level_filter", "is_anisotropic", "is_seamless", "layout", "kind", "levels")),
+        ("padding", "u1", 4),
     ]
 )
 """`transpile::texture_descriptor`. A surface's width is in bytes."""
@@ -33,6 +33,8 @@ FORMATS: tuple[tuple[str, Read], ...] = (
     ("u1", "srgb"),
 )
 """`transpile::texel_format`. The first also serves 32-bit integers."""
+SHAPES = ("plane", "volume", "cube", "layered lines", "linear memory")
+"""`transpile::texture_shape`, which takes the low three bits of its byte."""
 
 _ROW_ALIGNMENT = 16
 _RANKS: dict[Layout, tuple[int, ...]] = {
@@ -74,6 +76,7 @@ class Image:
             "address": [get_args(Address).index(mode) for mode in modes],
             "is_seamless": is_seamless,
             "border": np.resize(_border(sampling, given.dtype).view(np.uint8), 16),
+            "shape": _shape(sampling.layout, given.ndim - (sampling.channels > 1)),
             "levels": 1,
             "layout": get_args(Layout).index(sampling.layout),
             "kind": "iuf".index(given.dtype.kind),
@@ -146,17 +149,30 @@ class Surface(Image):
         super().__init__(texels, Sampling(layout, channels), is_surface=True)
 
 
+def _shape(layout: Layout, axes: int) -> int:
+    shapes = {("array", 3): "volume", ("layered", 2): "layered lines", ("linear", 1): "linear memory"}
+    return SHAPES.index(shapes.get((layout, axes), "cube" if "cube" in layout else "plane"))
+
+
 def _border(sampling: Sampling, dtype: np.dtype[Any]) -> NDArray[Any]:
     """The colour as a texel. A half is cut short, and an integer takes the low bits of the float as they are."""
     colour = np.array((*sampling.border, 0, 0, 0, 0)[:4], np.float32)
     if sampling.read != "element":
         shares = np.clip(np.nan_to_num(colour), -(dtype.kind == "i"), 1)
+        if sampling.read == "srgb":
+            encoded = np.where(shares <= 0.0031308, 12.92 * shares, 1.055 * shares.astype(float) ** (1 / 2.4) - 0.055)
+            shares = np.where(is_alpha(sampling.channels), shares, encoded)
         return np.asarray(np.rint(shares * np.float32(np.iinfo(dtype).max)), dtype)
     if dtype != np.float16:
         return colour.view(np.uint32).astype(f"u{dtype.itemsize}")
     with np.errstate(over="ignore"):
         nearest = colour.astype(dtype)
     return np.where(abs(nearest) > abs(colour), np.nextafter(nearest, dtype.type(0)), nearest)
+
+
+def is_alpha(channels: int) -> NDArray[np.bool_]:
+    """For each of four channels, whether sRGB leaves it linear."""
+    return np.asarray(np.arange(4) == max(channels - 1, 1))
 
 
 def descriptor_of(packed: NDArray[Any]) -> NDArray[Any]:

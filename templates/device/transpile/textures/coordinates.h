@@ -4,8 +4,6 @@
 
 namespace transpile {
 
-enum texture_shape { SHAPE_PLANE, SHAPE_VOLUME, SHAPE_CUBE };
-
 // One coordinate, with all that is needed to place it.
 struct texture_axis {
     float at;

@@ -35,7 +35,7 @@ template <class Texel> __device__ void tex3D(Texel* texel, cudaTextureObject_t t
 }
 
 template <class Texel> __device__ Texel tex1DLayered(cudaTextureObject_t texture, float x, int layer) {
-    return transpile::sample<Texel, transpile::SHAPE_PLANE>(texture, x, 0.5f, 0.0f, layer);
+    return transpile::sample<Texel, transpile::SHAPE_LAYERED_LINES>(texture, x, 0.5f, 0.0f, layer);
 }
 
 template <class Texel> __device__ void tex1DLayered(Texel* texel, cudaTextureObject_t texture, float x, int layer) {
@@ -91,7 +91,7 @@ template <class Texel> __device__ void tex3DLod(Texel* texel, cudaTextureObject_
 }
 
 template <class Texel> __device__ Texel tex1DLayeredLod(cudaTextureObject_t texture, float x, int layer, float level) {
-    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, 0.5f, 0.0f, layer, level);
+    return transpile::sample_level<Texel, transpile::SHAPE_LAYERED_LINES>(texture, x, 0.5f, 0.0f, layer, level);
 }
 
 template <class Texel> __device__ void tex1DLayeredLod(Texel* texel, cudaTextureObject_t texture, float x, int layer, float level) {
@@ -139,7 +139,8 @@ template <class Texel> __device__ void tex2DGrad(Texel* texel, cudaTextureObject
 }
 
 template <class Texel> __device__ Texel tex3DGrad(cudaTextureObject_t texture, float x, float y, float z, float4 dx, float4 dy) {
-    return transpile::sample_level<Texel, transpile::SHAPE_VOLUME>(texture, x, y, z, 0, transpile::level_of_gradients(texture, dx, dy));
+    const float level = transpile::level_of_gradients(texture, transpile::steps_from(x, y, z, dx), transpile::steps_from(x, y, z, dy));
+    return tex3DLod<Texel>(texture, x, y, z, level);
 }
 
 template <class Texel> __device__ void tex3DGrad(Texel* texel, cudaTextureObject_t texture, float x, float y, float z, float4 dx, float4 dy) {
@@ -147,7 +148,7 @@ template <class Texel> __device__ void tex3DGrad(Texel* texel, cudaTextureObject
 }
 
 template <class Texel> __device__ Texel tex1DLayeredGrad(cudaTextureObject_t texture, float x, int layer, float dx, float dy) {
-    return transpile::sample_level<Texel, transpile::SHAPE_PLANE>(texture, x, 0.5f, 0.0f, layer, transpile::level_of_gradients(texture, dx, dy));
+    return transpile::sample_level<Texel, transpile::SHAPE_LAYERED_LINES>(texture, x, 0.5f, 0.0f, layer, transpile::level_of_gradients(texture, dx, dy));
 }
 
 template <class Texel> __device__ void tex1DLayeredGrad(Texel* texel, cudaTextureObject_t texture, float x, int layer, float dx, float dy) {

@@ -25,9 +25,9 @@ __device__ inline long long in_steps_of(stepped_sum sum, int exponent) {
     return sum.exponent >= exponent ? sum.steps * (1ll << (sum.exponent - exponent)) : sum.steps >> min(exponent - sum.exponent, 63);
 }
 
-// Of floats, the lesser is rounded down to a step whose exponent is a multiple of four, less two. Halves lose nothing.
-__device__ inline stepped_sum sum_of(stepped_sum a, stepped_sum b, bool of_floats) {
-    const int exponent = of_floats ? ((max(a.exponent, b.exponent) + 2) & ~3) - 2 : -32;
+// The lesser is rounded down to a step whose exponent is a multiple of four, less one for halves and two for the others.
+__device__ inline stepped_sum sum_of(stepped_sum a, stepped_sum b, int format) {
+    const int less = format == TEXEL_HALF ? 1 : 2, exponent = ((max(a.exponent, b.exponent) + less) & ~3) - less;
     return {in_steps_of(a, exponent) + in_steps_of(b, exponent), exponent};
 }
 
@@ -39,11 +39,11 @@ __device__ inline float doubled_and_rounded(long long steps) {
 
 __device__ inline float without_subnormal(float x) { return fabsf(x) < 0x1p-126f ? copysignf(0.0f, x) : x; }
 
-// From steps of 2^-32 to a half, with ties away from zero.
-__device__ inline float rounded_to_half(long long steps) {
-    const long long magnitude = steps < 0 ? -steps : steps;
-    const int dropped = max(53 - __clzll(magnitude), 8);
-    return (float)((magnitude + (1ll << (dropped - 1))) >> dropped << dropped) * (steps < 0 ? -0x1p-32f : 0x1p-32f);
+// With ties away from zero.
+__device__ inline float rounded_to_half(stepped_sum sum) {
+    const long long steps = in_steps_of(sum, -33), magnitude = steps < 0 ? -steps : steps;
+    const int dropped = max(53 - __clzll(magnitude), 9);
+    return (float)((magnitude + (1ll << (dropped - 1))) >> dropped << dropped) * (steps < 0 ? -0x1p-33f : 0x1p-33f);
 }
 
 // A weighted sum of integers becomes a fraction of 16 bits.
@@ -69,8 +69,8 @@ __device__ filter_tap tap_of(cudaTextureObject_t texture, float x, float y, floa
     int whole = corner & 8 ? level_weight : 256 - level_weight;
     if constexpr (Shape == SHAPE_VOLUME) {
         const texel_pair planes = filter_pair(texture, z_axis(texture, z));
-        const int farther = share_of(whole, planes.weight);
-        whole = corner & 4 ? farther : whole - farther;
+        const int nearer = share_of(whole, 256 - planes.weight);
+        whole = corner & 4 ? whole - nearer : nearer;
         plane = corner & 4 ? planes.second : planes.first;
     }
     const texel_pair columns = filter_pair(texture, x_axis(texture, x)), rows = filter_pair(texture, y_axis(texture, y));
@@ -96,7 +96,7 @@ __device__ float filter_channel(cudaTextureObject_t mipmap, float x, float y, fl
     const int format = channel_format(mipmap, channel);
     const bool is_integer = format != TEXEL_WORD && format != TEXEL_HALF && format != TEXEL_SRGB8;
     constexpr int least = -200;
-    stepped_sum total = {0, least}, four = total;
+    stepped_sum total = {0, least}, four = total, nearer = total;
     float special = 0;  // Of the texels that are infinite or NaN.
     // Each four texels that are no integers are passed twice: for the size of a step, and then for their sum.
 #pragma unroll 1
@@ -118,11 +118,16 @@ __device__ float filter_channel(cudaTextureObject_t mipmap, float x, float y, fl
         if (!isfinite(value)) special += value;
         else if (measures && tap.weight) four.exponent = max(four.exponent, step_exponent(place, channel, format, value) - 8);
         else if (!measures) four.steps += (long long)tap.weight * (int)ldexpf(value, -8 - four.exponent);
-        if ((pass & 7) == 7) total = sum_of(total, four, format == TEXEL_WORD), four = {0, least};
+        if ((pass & 7) != 7) continue;
+        // A level's two planes join the total at once, in the steps of the larger.
+        if (Shape != SHAPE_VOLUME) total = sum_of(total, four, format);
+        else if (!(corner & 4)) nearer = four;
+        else total = sum_of(sum_of(sum_of(total, {0, four.exponent}, format), nearer, format), four, format);
+        four = {0, least};
     }
     if (is_integer) return scaled_sum((int)total.steps, format);
     if (special != 0) return special;
-    return format == TEXEL_WORD ? without_subnormal(ldexpf(doubled_and_rounded(total.steps), total.exponent - 1)) : rounded_to_half(total.steps);
+    return format == TEXEL_WORD ? without_subnormal(ldexpf(doubled_and_rounded(total.steps), total.exponent - 1)) : rounded_to_half(total);
 }
 
 // No loop here is unrolled, since the registers that it takes count against every kernel that might call it.
@@ -135,7 +140,8 @@ __device__ __noinline__ texel<Count> sample_by_channel(cudaTextureObject_t mipma
 #pragma unroll
         for (int c = 1; c < Count; ++c) bits.channel[c - 1] = bits.channel[c];
         if constexpr (Filters) {
-            if (texture->is_filtered || level & 255) {
+            // A blend with no weight on the next level still changes a signed byte.
+            if (texture->is_filtered || level & 255 || (texture->level_filter && texture->format == TEXEL_SNORM8)) {
                 bits.channel[Count - 1] = __float_as_uint(filter_channel<Shape>(mipmap, x, y, z, plane, level, channel));
                 continue;
             }

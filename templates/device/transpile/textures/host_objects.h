@@ -51,6 +51,12 @@ inline texel_layout layout_of(const texel_array& array) {
     return array.flags & cudaArrayLayered ? LAYERED_ARRAY : PLAIN_ARRAY;
 }
 
+inline texture_shape shape_of(const texel_array& array) {
+    if (array.flags & cudaArrayCubemap) return SHAPE_CUBE;
+    if (array.flags & cudaArrayLayered) return array.extent.height ? SHAPE_PLANE : SHAPE_LAYERED_LINES;
+    return array.extent.depth ? SHAPE_VOLUME : SHAPE_PLANE;
+}
+
 // A border's colour takes the texels' format. A half is cut short, and an integer takes the low bits of the float as they are.
 inline unsigned border_channel(float colour, int format) {
     unsigned bits;
@@ -58,7 +64,8 @@ inline unsigned border_channel(float colour, int format) {
     const float share = colour > 1 ? 1 : colour > 0 ? colour : 0, signed_share = colour < -1 ? -1 : colour < 0 ? colour : share;
     const int exponent = (bits >> 23 & 0xff) - 112;
     switch (format) {
-    case TEXEL_UNORM8: case TEXEL_SRGB8: return lrintf(share * 255);
+    case TEXEL_UNORM8: return lrintf(share * 255);
+    case TEXEL_SRGB8: return lrint(255 * (share <= 0.0031308 ? 12.92 * share : 1.055 * pow((double)share, 1 / 2.4) - 0.055));
     case TEXEL_UNORM16: return lrintf(share * 65535);
     case TEXEL_SNORM8: return lrintf(signed_share * 127);
     case TEXEL_SNORM16: return lrintf(signed_share * 32767);
@@ -69,7 +76,7 @@ inline unsigned border_channel(float colour, int format) {
     }
 }
 
-inline short in_256ths(float level) { return (short)(level > 32 ? 8192 : level > -32 ? level * 256 : -8192); }
+inline short in_256ths(float level, float most) { return (short)(256 * (level > most ? most : level > -most ? level : -most)); }
 
 inline texture_descriptor describe(const texel_array& array, size_t row_bytes, const cudaTextureDesc& settings) {
     texture_descriptor texture = {array.data, (unsigned)row_bytes};
@@ -87,15 +94,17 @@ inline texture_descriptor describe(const texel_array& array, size_t row_bytes, c
         *modes[axis] = !texture.is_seamless && (texture.is_normalized || mode == cudaAddressModeBorder) ? mode : cudaAddressModeClamp;
     }
     for (int channel = 0, bytes = array.format.x / 8; channel < texture.channels; ++channel) {
-        const unsigned bits = border_channel(settings.borderColor[channel], texture.format);
+        const unsigned bits = border_channel(settings.borderColor[channel], channel_format(&texture, channel));
         memcpy((char*)texture.border + channel * bytes, &bits, bytes);
     }
     texture.levels = (unsigned char)array.levels;
-    texture.level_bias = in_256ths(settings.mipmapLevelBias);
-    texture.min_level = in_256ths(settings.minMipmapLevelClamp);
-    texture.max_level = in_256ths(settings.maxMipmapLevelClamp);
-    texture.blends_levels = settings.mipmapFilterMode == cudaFilterModeLinear;
+    texture.shape = shape_of(array) + (array.levels > 1 ? HAS_LEVELS : 0);
+    texture.level_bias = in_256ths(settings.mipmapLevelBias, 15);
+    texture.min_level = in_256ths(settings.minMipmapLevelClamp, 32);
+    texture.max_level = in_256ths(settings.maxMipmapLevelClamp, 32);
     texture.is_anisotropic = settings.maxAnisotropy > 1;
+    if (settings.mipmapFilterMode == cudaFilterModeLinear)
+        texture.level_filter = texture.is_anisotropic && !settings.disableTrilinearOptimization ? PARTLY_BLENDED_LEVELS : BLENDED_LEVELS;
     texture.layout = layout_of(array);
     texture.kind = array.format.f;
     return texture;
@@ -144,13 +153,14 @@ inline cudaError_t cudaCreateTextureObject(cudaTextureObject_t* object, const cu
     if (!array.data) return failure(resource->resType < cudaResourceTypeLinear ? cudaErrorInvalidResourceHandle : cudaErrorInvalidValue);
     if (!is_valid_format(array.format)) return failure(BAD_TEXTURE_CHANNEL_FORMAT);
     if ((size_t)array.data % array.texel_bytes()) return failure(cudaErrorInvalidValue);
+    if (settings->seamlessCubemap && !(array.flags & cudaArrayCubemap)) return failure(cudaErrorInvalidValue);
     const bool is_integer = array.format.f != cudaChannelFormatKindFloat, is_scaled = settings->readMode == cudaReadModeNormalizedFloat;
     const bool can_scale = is_integer && array.format.x < 32;
     if (is_integer && !(is_scaled && can_scale) && settings->filterMode == cudaFilterModeLinear) return failure(BAD_TEXTURE_FILTER_SETTING);
     if (is_scaled && !can_scale) return failure(BAD_TEXTURE_NORM_SETTING);
     texture_descriptor levels[32];
     levels[0] = describe(array, resource->resType == cudaResourceTypePitch2D ? resource->res.pitch2D.pitchInBytes : array.row_bytes(), *settings);
-    if (resource->resType == cudaResourceTypeLinear) levels[0].layout = LINEAR_MEMORY;
+    if (resource->resType == cudaResourceTypeLinear) levels[0].layout = LINEAR_MEMORY, levels[0].shape = SHAPE_LINEAR_MEMORY;
     for (unsigned level = 0; resource->resType == cudaResourceTypeMipmappedArray && level < array.levels; ++level) {
         const texel_array& each = array_of(resource->res.mipmap.mipmap)[level];
         levels[level] = describe(each, each.row_bytes(), *settings);

@@ -9,7 +9,7 @@ namespace transpile {
 struct texture_view {
     const char *texels, *border;
     unsigned row_bytes;
-    unsigned kind;  // The bytes from `format` to `levels`.
+    unsigned kind;  // The bytes from `format` to `shape`.
     texture_axis x, y, z;
 };
 
@@ -130,7 +130,7 @@ template <int Count, int Taps> __device__ texel<Count> blend_floats(footprint<Ta
 #pragma unroll
     for (int c = 0; c < Count; ++c) {
         stepped_sum sum = sum_of_four(texels, taps.weights, c, is_usual);
-        if constexpr (Taps == 8) sum = sum_of(sum, sum_of_four(texels + 4, taps.weights + 4, c, is_usual), true);
+        if constexpr (Taps == 8) sum = sum_of(sum, sum_of_four(texels + 4, taps.weights + 4, c, is_usual), TEXEL_WORD);
         bits.channel[c] = __float_as_uint(doubled_and_rounded(sum.steps) * __uint_as_float((sum.exponent + 126) << 23));
     }
     return bits;
@@ -148,11 +148,11 @@ __device__ Texel sample(cudaTextureObject_t mipmap, float x, float y, float z, u
     }
     const texture_view view = view_of(mipmap + (max(level, 0) >> 8), x, y, z);
     plane += Shape == SHAPE_CUBE ? 6 * min(layer, view.z.size / 6u - 1) : min(layer, view.z.size - 1u);
-    // The top byte is 1 if one level is read.
-    const unsigned kind = level < 0 ? view.kind : (view.kind & 0xffffff) | !(level & 255) << 24;
+    // The top byte is 0 if the shape is right and one level is read.
+    const unsigned kind = (level < 0 || level & 255 ? view.kind : view.kind & ~(HAS_LEVELS << 24)) ^ Shape << 24;
     if constexpr (is_float) {
         if (Shape != SHAPE_CUBE || !mipmap->is_seamless) {
-            constexpr unsigned filtered = 0x1010000 | count << 8;
+            constexpr unsigned filtered = 0x10000 | count << 8;
             if (kind == (filtered | TEXEL_WORD)) {
                 bool is_usual = true;
                 const texel<count> bits = blend_floats<count>(footprint_of<taps>(view, plane, 4 * count), is_usual);
@@ -162,23 +162,24 @@ __device__ Texel sample(cudaTextureObject_t mipmap, float x, float y, float z, u
             }
         }
     }
-    if (const unsigned step = whole_texel_step<Texel>(view); step && (is_float ? kind >> 16 == 0x100 : kind >> 24 == 1)) {
+    if (const unsigned step = whole_texel_step<Texel>(view); step && kind >> (is_float ? 16 : 24) == 0) {
         if constexpr (Shape == SHAPE_VOLUME) plane = nearest_texel(view.z);
         return load_texel<Texel>(place_of(view, nearest_texel(view.x), nearest_texel(view.y), plane, step * count), step);
     }
+    if (kind >> 24 & SHAPE_BITS) return Texel{};
     return texel_as<Texel>(sample_by_channel<count, Shape, is_float>(mipmap, x, y, z, plane, level < 0 ? allowed_level(mipmap, 0) : level));
 }
 
 template <class Texel, texture_shape Shape>
 __device__ Texel sample_level(cudaTextureObject_t texture, float x, float y, float z, unsigned layer, float level) {
-    const int asked = max(min(__float2int_rd(level * 256), 0x10000), -0x10000) + texture->level_bias;
+    const int asked = max(min(__float2int_rz(level * 256), 0x10000), -0x10000) + texture->level_bias;
     return sample<Texel, Shape>(texture, x, y, z, layer, allowed_level(texture, asked));
 }
 
 template <class Texel> __device__ Texel fetch(cudaTextureObject_t texture, int x) {
     constexpr int count = texel_traits<Texel>::count;
     const texture_view view = view_of(texture, 0, 0, 0);
-    if ((unsigned)x >= (unsigned)view.x.size) return Texel{};
+    if ((unsigned)x >= (unsigned)view.x.size || (view.kind >> 24 & SHAPE_BITS) < SHAPE_LAYERED_LINES) return Texel{};
     if (const unsigned step = whole_texel_step<Texel>(view)) return load_texel<Texel>(place_inside(view, x, 0, 0, step * count), step);
     texel<count> bits;
 #pragma unroll
@@ -188,6 +189,7 @@ template <class Texel> __device__ Texel fetch(cudaTextureObject_t texture, int x
 
 // One channel of the four texels that a filter would blend, from the lower left anticlockwise.
 template <class Texel> __device__ Texel gather(cudaTextureObject_t texture, float x, float y, int channel) {
+    if ((texture->shape & SHAPE_BITS) != SHAPE_PLANE) return Texel{};
     const texel_pair columns = neighbours(x_axis(texture, x)), rows = neighbours(y_axis(texture, y));
     const texel<4> bits = {{load_channel(texture, columns.first, rows.second, channel), load_channel(texture, columns.second, rows.second, channel),
                             load_channel(texture, columns.second, rows.first, channel), load_channel(texture, columns.first, rows.first, channel)}};

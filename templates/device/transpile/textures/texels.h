@@ -74,11 +74,6 @@ __device__ inline float half_from_bits(unsigned bits) {
 
 __device__ inline float srgb_to_linear(int code) { return __uint_as_float((unsigned)srgb_table[code] << 16); }
 
-// The last of two or four channels is alpha, which is linear.
-__device__ inline int channel_format(cudaTextureObject_t texture, int channel) {
-    return texture->format == TEXEL_SRGB8 && channel && channel + 1 == texture->channels ? TEXEL_UNORM8 : texture->format;
-}
-
 __device__ inline unsigned decode_channel(const char* place, int channel, int format) {
     if (format == TEXEL_WORD) return ptx::load<unsigned>(place + 4 * channel);
     const int stored = load_narrow(place, channel, format);

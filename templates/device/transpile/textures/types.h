@@ -23,6 +23,12 @@ enum texel_format {
     TEXEL_UINT8, TEXEL_SINT8, TEXEL_UNORM8, TEXEL_SNORM8, TEXEL_SRGB8
 };
 
+// A call reads only a texture of its own shape, and gets zeros from any other. An array of one axis is a plane.
+enum texture_shape { SHAPE_PLANE, SHAPE_VOLUME, SHAPE_CUBE, SHAPE_LAYERED_LINES, SHAPE_LINEAR_MEMORY, SHAPE_BITS = 7, HAS_LEVELS };
+
+// An anisotropic texture blends only in the middle half of the way between two levels, unless it is told not to save that work.
+enum level_filtering { NEAREST_LEVEL, BLENDED_LEVELS, PARTLY_BLENDED_LEVELS };
+
 // What the texels were given as. Only NVIDIA's own texture units need to know, when they run the original.
 enum texel_layout { PLAIN_ARRAY, LINEAR_MEMORY, LAYERED_ARRAY, CUBE_ARRAY, LAYERED_CUBE_ARRAY };
 
@@ -30,13 +36,18 @@ enum texel_layout { PLAIN_ARRAY, LINEAR_MEMORY, LAYERED_ARRAY, CUBE_ARRAY, LAYER
 struct __align__(16) texture_descriptor {
     const char* texels;        // Null if they follow this descriptor.
     unsigned row_bytes;        // A plane is `height` such rows.
-    unsigned char format, channels, is_filtered, levels;
+    unsigned char format, channels, is_filtered, shape;  // A mipmap adds `HAS_LEVELS` to its shape.
     int width, height, depth;  // Layers and a cube's faces count as depth.
     unsigned char address_x, address_y, address_z, is_normalized;
     unsigned border[4];                      // A texel in the same format.
     short level_bias, min_level, max_level;  // In 256ths.
-    unsigned char blends_levels, is_anisotropic, is_seamless, layout, kind;
+    unsigned char level_filter, is_anisotropic, is_seamless, layout, kind, levels;
 };
+
+// The last of two or four channels is alpha, which is linear.
+constexpr int channel_format(const texture_descriptor* texture, int channel) {
+    return texture->format == TEXEL_SRGB8 && channel && channel + 1 == texture->channels ? TEXEL_UNORM8 : texture->format;
+}
 
 // A surface object points to one of these. It is a texture's descriptor with no sampling.
 struct __align__(16) surface_descriptor {
