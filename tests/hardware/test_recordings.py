@@ -14,7 +14,7 @@ from tests.library.test_recordings import COLUMNS, differences
 PROBES = sorted(Path(__file__).parent.glob("probes/*.cu"))
 SLOW = {("wmma", "opencl"), ("matrices", "metal"), ("fp8", "hip64")}
 """The conformance cases take these families to these targets."""
-SLOW |= set(product(("assembly", "bit_matrices", "microscaling"), ("cuda", "opencl")))
+SLOW |= set(product(("assembly", "bit_matrices", "microscaling", "ptx_corners"), ("cuda", "opencl")))
 
 
 @pytest.mark.parametrize(

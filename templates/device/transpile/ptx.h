@@ -185,6 +185,12 @@ struct lane_sub { static __device__ int of(int a, int b) { return a - b; } };
 struct lane_absdiff { static __device__ int of(int a, int b) { return abs<int>(a - b); } };
 struct lane_min { static __device__ int of(int a, int b) { return min<int>(a, b); } };
 struct lane_max { static __device__ int of(int a, int b) { return max<int>(a, b); } };
+struct lane_eq { static __device__ int of(int a, int b) { return a == b; } };
+struct lane_ne { static __device__ int of(int a, int b) { return a != b; } };
+struct lane_lt { static __device__ int of(int a, int b) { return a < b; } };
+struct lane_le { static __device__ int of(int a, int b) { return a <= b; } };
+struct lane_gt { static __device__ int of(int a, int b) { return a > b; } };
+struct lane_ge { static __device__ int of(int a, int b) { return a >= b; } };
 struct lane_avrg { static __device__ int of(int a, int b) { return (a + b + (a + b >= 0)) >> 1; } };
 
 template <class Operation, int Bits, bool Saturates, class Result, class Left, class Right>

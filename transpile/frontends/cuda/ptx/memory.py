@@ -37,7 +37,7 @@ def _fence(op: Operation) -> str:
 
 
 def _count(op: Operation, index: int) -> int:
-    count = int(op.take("v2", "v4")[1:] or 1)
+    count = int(op.take("v2", "v4", "v8")[1:] or 1)
     if len(parts_of(op.operand(index))) != count:
         raise Unsupported
     return count
@@ -74,15 +74,20 @@ def _atomic(op: Operation) -> None:
     type_ = unsigned(op.type) if name == "add" and op.type == "s64" else op.type
     count = _count(op, first + 1)
     address = op.address(first, shared=is_shared(op))
-    values = [vector(op.elements(first + at, type_)) for at in range(1, 3 if name == "cas" else 2)]
-    if order in ("release", "acq_rel"):
+    values = [value for at in range(1, 3 if name == "cas" else 2) for value in op.elements(first + at, type_)]
+    if count > 1:  # Each element of a vector is atomic on its own.
+        address = op.keep(Value(f"({C_TYPES[type_]}*)({address})", "auto")).code
+    if order in ("release", "acq_rel") or count > 1:
         values = [op.keep(value) for value in values]
+    if order in ("release", "acq_rel"):
         op.perform(fence)
-    old = library(f"atom_{name}", values[0].type, address, *values, of=values[0].type)
+    calls = [(f"{address} + {at}", value) for at, value in enumerate(values)] if count > 1 else [(address, *values)]
+    olds = [library(f"atom_{name}", values[0].type, *arguments, of=values[0].type) for arguments in calls]
     if first:
-        op.results(old, type_ if count > 1 else old.type)
+        op.write_each(parts_of(op.operand(0)), olds)
     else:
-        op.perform(old)
+        for old in olds:
+            op.perform(old)
     if order in ("acquire", "acq_rel"):
         op.perform(fence)
 

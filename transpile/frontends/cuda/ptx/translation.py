@@ -245,6 +245,8 @@ def _is_branch(instruction: Instruction) -> bool:
 
 
 def _rewriter(op: Operation) -> Callable[[Operation], None]:
+    if {"s16x2", "u16x2"} & set(op.modes):
+        return video.on_halves
     is_float = bool(op.types) and op.type.startswith(("f", "bf"))
     found = _OF_ANY_TYPE.get(op.name) or (floats if is_float else integers).INSTRUCTIONS.get(op.name)
     if found is None:

@@ -6,21 +6,36 @@ from transpile.frontends.cuda.ptx.operation import Operation
 from transpile.frontends.cuda.ptx.values import C_TYPES, NAMESPACE, Unsupported, Value, cast, expression, library
 
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_NAMES = ("add", "sub", "absdiff", "min", "max", "set")
 _SYMBOLS = {"vadd": "+", "vsub": "-"}
 
 
 def _on_lanes(op: Operation) -> None:
     """The forms on two or four lanes that select and mask nothing."""
-    if len(op.types) != 3:
+    compares = op.name.startswith("vset")
+    if len(op.types) != (2 if compares else 3):
         raise Unsupported
-    result, *types = op.types
-    lanes = f"{NAMESPACE}lane_{op.name[1:-1]}, {32 // int(op.name[-1])}"
+    result, *types = ["u32", *op.types] if compares else op.types
+    lanes = f"{NAMESPACE}lane_{op.need(*_RELATIONS) if compares else op.name[1:-1]}, {32 // int(op.name[-1])}"
     a, b, c = op.sources(*types, "u32")
     if op.take("add"):
         op.result(library("video_sum", "u32", a.code, b.code, c, of=lanes))
     else:
         saturates = "true" if op.take("sat") else "false"
         op.result(library("video", "u32", a.code, b.code, c, of=f"{lanes}, {saturates}, {C_TYPES[result]}"))
+
+
+def on_halves(op: Operation) -> None:
+    """`add`, `min` and `max` on two 16-bit integers."""
+    type_ = "s32" if op.need("s16x2", "u16x2") == "s16x2" else "u32"
+
+    def apply(name: str, *operands: str) -> Value:
+        return cast(library("video", "u32", *operands, "0", of=f"{NAMESPACE}lane_{name}, 16, false, int"), type_)
+
+    if op.name not in ("add", "min", "max"):
+        raise Unsupported
+    value = apply(op.name, *(each.code for each in op.sources(type_, type_)))
+    op.result(apply("max", value.code, "0") if op.take("relu") else value)
 
 
 def _selected(op: Operation, index: int, type_: str) -> Value:
@@ -66,6 +81,6 @@ def _scalar(op: Operation) -> None:
 
 
 INSTRUCTIONS: dict[str, Callable[[Operation], None]] = {
-    **{f"v{name}{lanes}": _on_lanes for name in ("add", "sub", "absdiff", "min", "max", "avrg") for lanes in "24"},
-    **{f"v{name}": _scalar for name in ("add", "sub", "absdiff", "min", "max", "shl", "shr", "mad", "set")},
+    **{f"v{name}{lanes}": _on_lanes for name in (*_NAMES, "avrg") for lanes in "24"},
+    **{f"v{name}": _scalar for name in (*_NAMES, "shl", "shr", "mad")},
 }
