@@ -11,8 +11,7 @@ constexpr int most_ranges = 2048;
 struct even_ranges {
     ptrdiff_t length, count;
 
-    even_ranges(ptrdiff_t count, ptrdiff_t tile, ptrdiff_t most = most_ranges)
-        : length(count > 0 ? blocks_for(blocks_for(count, tile), most) * tile : tile), count(count) {}
+    even_ranges(ptrdiff_t count, ptrdiff_t tile) : length(count > 0 ? blocks_for(blocks_for(count, tile), most_ranges) * tile : tile), count(count) {}
     ptrdiff_t blocks() const { return blocks_for(count, length); }
     __device__ ptrdiff_t begin(ptrdiff_t block) const { return block * length; }
     __device__ ptrdiff_t end(ptrdiff_t block) const { return (block + 1) * length < count ? (block + 1) * length : count; }
@@ -26,30 +25,41 @@ template <class Begins, class Ends> struct given_ranges {
     __device__ ptrdiff_t end(ptrdiff_t block) const { return ends[block]; }
 };
 
-// An empty range gives `initial`. Any other starts from it only if `has_initial`.
+template <class Type> using block_reduce = cub::BlockReduce<Type, block_threads>;
+
+// A thread has this many loads in flight.
+template <class Type> constexpr int reduced_items = sizeof(Type) <= 8 ? 8 : 2;
+template <class Type> constexpr int reduced_tile = reduced_items<Type> * block_threads;
+
+// Of the tiles that start `step` apart. The first thread gets the total, which is `initial` for an empty range. Any other
+// starts from it only if `has_initial`.
+template <class Type, class In, class Operation>
+__device__ Type reduce_tiles(typename block_reduce<Type>::TempStorage& storage, In& in, ptrdiff_t begin, ptrdiff_t end, ptrdiff_t step,
+                             Operation operation, Type initial, bool has_initial) {
+    const ptrdiff_t start = begin + threadIdx.x;
+    ptrdiff_t index = start;
+    Type total = initial;
+    for (; index + (reduced_items<Type> - 1) * block_threads < end; index += step) {
+        Type part = (Type)in[index];
+#pragma unroll
+        for (int i = 1; i < reduced_items<Type>; ++i) part = operation(part, (Type)in[index + i * block_threads]);
+        total = index == start ? part : (Type)operation(total, part);
+    }
+    for (; index < end; index += block_threads) {
+        Type item = (Type)in[index];
+        total = index == start ? item : (Type)operation(total, item);
+    }
+    total = block_reduce<Type>(storage).Reduce(total, operation, end - begin < block_threads ? (int)(end - begin) : block_threads);
+    if (threadIdx.x == 0 && has_initial && begin < end) total = operation(initial, total);
+    return total;
+}
+
 template <class Type, class In, class Ranges, class Operation, class Store>
 __global__ void __launch_bounds__(block_threads)
     reduce_ranges(In in, Ranges ranges, Operation operation, Type initial, bool has_initial, Store store) {
-    using Reduce = cub::BlockReduce<Type, block_threads>;
-    __shared__ typename Reduce::TempStorage storage;
-    ptrdiff_t begin = ranges.begin(blockIdx.x), end = ranges.end(blockIdx.x), index = begin + threadIdx.x;
-    Type total = initial;
-    if (index < end) total = (Type)in[index];
-    // Four loads are in flight at once.
-    for (index += block_threads; index + 3 * block_threads < end; index += 4 * block_threads) {
-        Type first = (Type)in[index], second = (Type)in[index + block_threads];
-        Type third = (Type)in[index + 2 * block_threads], fourth = (Type)in[index + 3 * block_threads];
-        total = operation(total, first);
-        total = operation(total, second);
-        total = operation(total, third);
-        total = operation(total, fourth);
-    }
-    for (; index < end; index += block_threads) total = operation(total, (Type)in[index]);
-    total = Reduce(storage).Reduce(total, operation, end - begin < block_threads ? (int)(end - begin) : block_threads);
-    if (threadIdx.x == 0) {
-        if (has_initial && begin < end) total = operation(initial, total);
-        store(blockIdx.x, total);
-    }
+    __shared__ typename block_reduce<Type>::TempStorage storage;
+    Type total = reduce_tiles(storage, in, ranges.begin(blockIdx.x), ranges.end(blockIdx.x), reduced_tile<Type>, operation, initial, has_initial);
+    if (threadIdx.x == 0) store(blockIdx.x, total);
 }
 
 template <class Type, class In, class Ranges, class Operation, class Store>
@@ -58,12 +68,35 @@ void reduce_each(workspace& work, In in, Ranges ranges, ptrdiff_t count, Operati
     work.launch(reduce_ranges<Type, In, Ranges, Operation, Store>, count, in, ranges, operation, initial, has_initial, store);
 }
 
+// It is 0 between reductions, of which the runtime's one queue runs one at a time.
+static __device__ unsigned finished_blocks;
+
+// The block that finishes last adds up the others' totals, since a second launch would take as long as the first.
+template <class Type, class In, class Operation, class Store>
+__global__ void __launch_bounds__(block_threads)
+    reduce_all(In in, ptrdiff_t count, Operation operation, Type* totals, Type initial, bool has_initial, Store store) {
+    __shared__ typename block_reduce<Type>::TempStorage storage;
+    __shared__ bool is_last;
+    constexpr ptrdiff_t tile = reduced_tile<Type>;
+    Type total = reduce_tiles(storage, in, blockIdx.x * tile, count, gridDim.x * tile, operation, initial, false);
+    if (threadIdx.x == 0) {
+        totals[blockIdx.x] = total;
+        __threadfence();
+        is_last = atomicInc(&finished_blocks, gridDim.x - 1) == gridDim.x - 1;
+    }
+    __syncthreads();
+    if (!is_last) return;
+    __threadfence();
+    total = reduce_tiles(storage, totals, 0, count > 0 ? gridDim.x : 0, tile, operation, initial, has_initial);
+    if (threadIdx.x == 0) store(0, total);
+}
+
 template <class Type, class In, class Operation, class Store>
 void reduce(workspace& work, In in, ptrdiff_t count, Operation operation, const Type& initial, bool has_initial, Store store) {
-    even_ranges ranges(count, 16 * block_threads, most_ranges / 2);
-    Type* totals = work.take<Type>(most_ranges / 2);
-    reduce_each(work, in, ranges, ranges.blocks(), operation, initial, false, writing<Type*>{totals});
-    reduce_each(work, totals, even_ranges(ranges.blocks(), most_ranges), 1, operation, initial, has_initial, store);
+    constexpr ptrdiff_t most_blocks = 1024;
+    const ptrdiff_t blocks = count > 0 ? blocks_for(count, 2 * reduced_tile<Type>) : 1;
+    Type* totals = work.take<Type>(most_blocks);
+    work.launch(reduce_all<Type, In, Operation, Store>, blocks < most_blocks ? blocks : most_blocks, in, count, operation, totals, initial, has_initial, store);
 }
 
 template <class Index, class Type, class In> struct indexed {
