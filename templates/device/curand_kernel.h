@@ -3,6 +3,7 @@
 #if __has_include(<transpile/cpp_builtins.h>) && !defined(__CUDACC__)
 #include <transpile/cpp_builtins.h>
 #endif
+#include <transpile/curand/discrete.h>
 #include <transpile/curand/mrg32k3a.h>
 #include <transpile/curand/philox.h>
 #include <transpile/curand/sobol.h>
@@ -248,4 +249,20 @@ __device__ inline uint4 curand_poisson4(curandStatePhilox4_32_10* state, double 
         for (int i = 0; i < 4; ++i) counts[i] = curand_poisson(state, mean);
     }
     return make_uint4(counts[0], counts[1], counts[2], counts[3]);
+}
+
+template <class State> __device__ unsigned curand_discrete(State* state, curandDiscreteDistribution_t distribution) {
+    if (distribution->columns) return transpile::from_histogram(distribution, _curand_uniform_double(curand(state)));
+    return transpile::from_normal(distribution, curand_normal_double(state));
+}
+
+__device__ inline uint4 curand_discrete4(curandStatePhilox4_32_10* state, curandDiscreteDistribution_t distribution) {
+    if (distribution->columns) {
+        const auto drawn = [distribution](unsigned bits) { return transpile::from_histogram(distribution, _curand_uniform_double(bits)); };
+        const uint4 bits = curand4(state);
+        return make_uint4(drawn(bits.x), drawn(bits.y), drawn(bits.z), drawn(bits.w));
+    }
+    const double4 normals = curand_normal4_double(state);
+    const auto drawn = [distribution](double normal) { return transpile::from_normal(distribution, normal); };
+    return make_uint4(drawn(normals.x), drawn(normals.y), drawn(normals.z), drawn(normals.w));
 }

@@ -26,6 +26,9 @@ curandStatus_t curandGenerateNormal(curandGenerator_t generator, float* out, siz
 curandStatus_t curandGenerateNormalDouble(curandGenerator_t generator, double* out, size_t count, double mean, double deviation);
 curandStatus_t curandGenerateLogNormal(curandGenerator_t generator, float* out, size_t count, float mean, float deviation);
 curandStatus_t curandGenerateLogNormalDouble(curandGenerator_t generator, double* out, size_t count, double mean, double deviation);
+curandStatus_t curandGeneratePoisson(curandGenerator_t generator, unsigned* out, size_t count, double mean);
+curandStatus_t curandCreatePoissonDistribution(double mean, curandDiscreteDistribution_t* distribution);
+curandStatus_t curandDestroyDistribution(curandDiscreteDistribution_t distribution);
 
 #ifdef __cplusplus
 }

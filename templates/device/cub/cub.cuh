@@ -7,4 +7,5 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_run_length_decode.cuh>
 #include <cub/block/block_store.cuh>
+#include <cub/grid/grid_even_share.cuh>
 #include <cub/iterator/iterators.cuh>

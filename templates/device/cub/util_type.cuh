@@ -73,6 +73,13 @@ template <class First, class Second> struct Equals {
 template <class Type> using NumericTraits = Traits<Type>;
 template <class Type> using FpLimits = Traits<Type>;
 
+// The widest words, of at most 16, 8 and 4 bytes, in which a type can be moved.
+template <class Type> struct UnitWord {
+    typedef std::conditional_t<alignof(Type) % 4 == 0, unsigned, std::conditional_t<alignof(Type) == 2, unsigned short, unsigned char>> ShuffleWord;
+    typedef std::conditional_t<alignof(Type) % 8 == 0, unsigned long long, ShuffleWord> VolatileWord;
+    typedef std::conditional_t<alignof(Type) % 16 == 0, ulonglong2, VolatileWord> DeviceWord;
+};
+
 template <class Type> struct Uninitialized {
     alignas(Type) unsigned char bytes[sizeof(Type)];
 
@@ -103,6 +110,8 @@ template <class Type> struct DoubleBuffer {
 template <class Number, class Divisor> __host__ __device__ constexpr Number DivideAndRoundUp(Number number, Divisor divisor) {
     return static_cast<Number>(number / divisor + (number % divisor != 0));
 }
+
+template <class Index> __host__ __device__ constexpr Index MidPoint(Index begin, Index end) { return begin + (end - begin) / 2; }
 
 template <class Bits> __device__ unsigned BFE(Bits source, unsigned start, unsigned count) {
     return start >= 8 * sizeof(Bits) ? 0 : (unsigned)((unsigned long long)source >> start) & (count >= 32 ? ~0u : (1u << count) - 1);
@@ -211,6 +220,9 @@ template <class Type> struct as_words {
 
 template <class Type> using stored = std::conditional_t<__is_trivially_constructible(Type), Type, as_words<Type>>;
 
+template <class Type> __device__ Type unstored(const Type& value) { return value; }
+template <class Type> __device__ Type unstored(const as_words<Type>& value) { return value; }
+
 // For a collective that is given no storage.
 template <class Storage> __device__ Storage& own_storage() {
     __shared__ Storage storage;
@@ -228,7 +240,7 @@ template <int Width, int Height, int Depth> struct block_group {
     __device__ static void sync() { __syncthreads(); }
 };
 
-// A logical warp. A hardware warp holds only one whose size is not a power of two.
+// A logical warp. If its size is not a power of two, it takes a whole hardware warp.
 template <int Threads> struct warp_group {
     static constexpr int threads = Threads;
     static constexpr int width = (Threads & (Threads - 1)) == 0 ? Threads : 32;

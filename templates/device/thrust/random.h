@@ -30,24 +30,45 @@ typedef linear_congruential_engine<unsigned, 16807, 0, 2147483647> minstd_rand0;
 typedef linear_congruential_engine<unsigned, 48271, 0, 2147483647> minstd_rand;
 typedef minstd_rand default_random_engine;
 
-// L'Ecuyer's three combined Tausworthe generators.
-struct taus88 {
-    typedef unsigned result_type;
-    static constexpr unsigned min = 0, max = 0xffffffffu;
-    unsigned first, second, third;
+// Tausworthe's generator.
+template <class Word, size_t Bits, size_t Degree, size_t Lag, size_t Step> struct linear_feedback_shift_engine {
+    typedef Word result_type;
+    static constexpr Word min = 0, max = ~(Word)0 >> (8 * sizeof(Word) - Bits), default_seed = 341;
+    Word state;
 
-    __host__ __device__ explicit taus88(unsigned value = 341) { seed(value); }
-    __host__ __device__ void seed(unsigned value = 341) { first = second = third = value; }
-    __host__ __device__ unsigned operator()() {
-        first = (first & ~1u) << 12 ^ (first << 13 ^ first) >> 19;
-        second = (second & ~7u) << 4 ^ (second << 2 ^ second) >> 25;
-        third = (third & ~15u) << 17 ^ (third << 3 ^ third) >> 11;
-        return first ^ second ^ third;
+    __host__ __device__ explicit linear_feedback_shift_engine(Word value = default_seed) : state(value) {}
+    __host__ __device__ void seed(Word value = default_seed) { state = value; }
+    __host__ __device__ Word operator()() {
+        return state = (state & max << (Bits - Degree) & max) << Step ^ ((state << Lag ^ state) & max) >> (Degree - Step);
     }
     __host__ __device__ void discard(unsigned long long count) {
         for (; count != 0; --count) (*this)();
     }
+    __host__ __device__ bool operator==(const linear_feedback_shift_engine& other) const { return state == other.state; }
+    __host__ __device__ bool operator!=(const linear_feedback_shift_engine& other) const { return state != other.state; }
 };
+
+template <class First, size_t FirstShift, class Second, size_t SecondShift = 0> struct xor_combine_engine {
+    typedef typename First::result_type result_type;
+    static constexpr result_type min = 0, max = ~(result_type)0;
+    static_assert(First::max - First::min == max && FirstShift == 0, "only a first engine that fills its word is supported");
+    First first;
+    Second second;
+
+    __host__ __device__ xor_combine_engine() {}
+    __host__ __device__ explicit xor_combine_engine(result_type value) : first(value), second(value) {}
+    __host__ __device__ void seed() { first.seed(), second.seed(); }
+    __host__ __device__ void seed(result_type value) { first.seed(value), second.seed(value); }
+    __host__ __device__ result_type operator()() { return (first() - First::min) << FirstShift ^ (second() - Second::min) << SecondShift; }
+    __host__ __device__ void discard(unsigned long long count) { first.discard(count), second.discard(count); }
+    __host__ __device__ const First& base1() const { return first; }
+    __host__ __device__ const Second& base2() const { return second; }
+};
+
+// L'Ecuyer's three combined Tausworthe generators.
+typedef xor_combine_engine<linear_feedback_shift_engine<unsigned, 32, 31, 13, 12>, 0,
+                           xor_combine_engine<linear_feedback_shift_engine<unsigned, 32, 29, 2, 4>, 0,
+                                              linear_feedback_shift_engine<unsigned, 32, 28, 3, 17>>> taus88;
 
 // Each number is the difference of two earlier ones, less the last borrow.
 template <class Word, size_t Bits, size_t ShortLag, size_t LongLag> struct subtract_with_carry_engine {
@@ -98,30 +119,39 @@ typedef subtract_with_carry_engine<unsigned long, 48, 5, 12> ranlux48_base;
 typedef discard_block_engine<ranlux24_base, 223, 23> ranlux24;
 typedef discard_block_engine<ranlux48_base, 389, 11> ranlux48;
 
-template <class Real = double> struct uniform_real_distribution {
-    typedef Real result_type;
-    Real low, high;
+// What the two uniform distributions share.
+template <class Number> struct between_bounds {
+    typedef Number result_type;
+    typedef pair<Number, Number> param_type;
+    Number low, high;
 
-    __host__ __device__ explicit uniform_real_distribution(Real low = 0, Real high = 1) : low(low), high(high) {}
     __host__ __device__ void reset() {}
-    __host__ __device__ Real a() const { return low; }
-    __host__ __device__ Real b() const { return high; }
+    __host__ __device__ Number a() const { return low; }
+    __host__ __device__ Number b() const { return high; }
+    __host__ __device__ Number(min)() const { return low; }
+    __host__ __device__ Number(max)() const { return high; }
+    __host__ __device__ param_type param() const { return {low, high}; }
+    __host__ __device__ void param(const param_type& bounds) { low = bounds.first, high = bounds.second; }
+};
+
+template <class Real = double> struct uniform_real_distribution : between_bounds<Real> {
+    __host__ __device__ explicit uniform_real_distribution(Real low = 0, Real high = 1) : between_bounds<Real>{low, high} {}
     template <class Engine> __host__ __device__ Real operator()(Engine& engine) const {
-        return (Real)(engine() - Engine::min) / (1 + (Real)(Engine::max - Engine::min)) * (high - low) + low;
+        return (Real)(engine() - Engine::min) / (1 + (Real)(Engine::max - Engine::min)) * (this->high - this->low) + this->low;
+    }
+    template <class Engine> __host__ __device__ Real operator()(Engine& engine, const pair<Real, Real>& bounds) const {
+        return uniform_real_distribution(bounds.first, bounds.second)(engine);
     }
 };
 
-template <class Integer = int> struct uniform_int_distribution {
-    typedef Integer result_type;
-    Integer low, high;
-
+template <class Integer = int> struct uniform_int_distribution : between_bounds<Integer> {
     __host__ __device__ explicit uniform_int_distribution(Integer low = 0, Integer high = (std::make_unsigned_t<Integer>)-1 >> std::is_signed_v<Integer>)
-        : low(low), high(high) {}
-    __host__ __device__ void reset() {}
-    __host__ __device__ Integer a() const { return low; }
-    __host__ __device__ Integer b() const { return high; }
+        : between_bounds<Integer>{low, high} {}
     template <class Engine> __host__ __device__ Integer operator()(Engine& engine) const {
-        return (Integer)uniform_real_distribution<double>((double)low, (double)high + 1)(engine);
+        return (Integer)uniform_real_distribution<double>((double)this->low, (double)this->high + 1)(engine);
+    }
+    template <class Engine> __host__ __device__ Integer operator()(Engine& engine, const pair<Integer, Integer>& bounds) const {
+        return uniform_int_distribution(bounds.first, bounds.second)(engine);
     }
 };
 
@@ -158,6 +188,7 @@ template <class Real = double> struct normal_distribution {
     __host__ __device__ void reset() {}
     __host__ __device__ Real mean() const { return centre; }
     __host__ __device__ Real stddev() const { return deviation; }
+    __host__ __device__ pair<Real, Real> param() const { return {centre, deviation}; }
     template <class Engine> __host__ __device__ Real operator()(Engine& engine) const {
         typename Engine::result_type range = Engine::max - Engine::min, drawn = engine() - Engine::min;
         bool is_upper = drawn > range / 2;

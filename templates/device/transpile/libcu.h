@@ -78,6 +78,9 @@ template <class Type> struct type_identity {
 template <class Type> using type_identity_t = typename type_identity<Type>::type;
 template <class Type> using remove_cvref_t = ::std::remove_cv_t<::std::remove_reference_t<Type>>;
 
+template <class Range> __host__ __device__ constexpr auto ssize(const Range& range) -> decltype((ptrdiff_t)range.size()) { return range.size(); }
+template <class Type, ptrdiff_t Count> __host__ __device__ constexpr ptrdiff_t ssize(const Type (&)[Count]) { return Count; }
+
 template <class Enum> __host__ __device__ constexpr auto to_underlying(Enum value) { return (::std::underlying_type_t<Enum>)value; }
 
 // These compare integers by value, whatever their signs.

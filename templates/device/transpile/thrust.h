@@ -1,6 +1,8 @@
 // What kernels can use of Thrust. Its headers include one another freely, so each of them means all of this.
 // A whole program finds the file of this name in templates/runtime/libraries first.
 #pragma once
+#include <transpile/thrust/bijection.h>
+#include <transpile/thrust/placeholders.h>
 #include <transpile/thrust/without_policy.h>
 
 namespace thrust {

@@ -11,7 +11,7 @@ __device__ inline unsigned lane() { return thread_rank() % 32; }
 // The lanes of the calling thread's part of its warp, where parts have `width` lanes.
 __device__ inline unsigned part_mask(unsigned width) { return 0xffffffffu >> (32 - width) << (lane() & ~(width - 1)); }
 
-// A whole warp's mask is a constant, which lets a port take its fastest path.
+// A whole warp's mask is a constant, so that no shuffle has to test it.
 template <unsigned Width> __device__ unsigned part_mask() {
     if constexpr (Width == 32) return 0xffffffffu;
     else return part_mask(Width);

@@ -3,8 +3,10 @@
 #include <curand_kernel.h>
 #include <transpile/curand/host_types.h>
 
+#include <math.h>
 #include <stdio.h>
 #include <type_traits>
+#include <vector>
 
 struct curandGenerator_st {
     curandRngType_t type;
@@ -68,6 +70,40 @@ template <class Value> struct normal_numbers {
         }
     }
 };
+
+// Unlike `curand_discrete`, the normal numbers that it rounds are floats.
+struct discrete_numbers {
+    template <class State> static constexpr int group = is_philox<State> ? 4 : 1;
+    curandDiscreteDistribution_t distribution;
+
+    template <class State> __device__ void draw(State* state, unsigned* values) const {
+        if (distribution->columns) {
+            uniform_numbers<unsigned>().draw(state, values);
+            for (int i = 0; i < group<State>; ++i) values[i] = from_histogram(distribution, _curand_uniform_double(values[i]));
+        } else {
+            for (int i = 0; i < group<State>; ++i) values[i] = from_normal(distribution, curand_normal(state));
+        }
+    }
+};
+
+// Sweep after sweep, each column that is short is filled from the last that is too tall.
+inline std::vector<histogram_column> squared(std::vector<double> chances) {
+    const unsigned count = chances.size();
+    const double height = 1.0 / count;
+    std::vector<histogram_column> columns;
+    std::vector<unsigned> tall;
+    for (unsigned own = 0; own < count; ++own) {
+        columns.push_back({(own + 1) * height, own});
+        if (chances[own] > height) tall.push_back(own);
+    }
+    for (unsigned own = 0, idle = 0; !tall.empty() && idle < count; own = (own + 1) % count, ++idle) {
+        if (columns[own].other != own || chances[own] > height) continue;
+        columns[own] = {own * height + chances[own], tall.back()};
+        if ((chances[tall.back()] -= height - chances[own]) <= height) tall.pop_back();
+        idle = 0;
+    }
+    return columns;
+}
 
 // `turns` groups have been drawn in all.
 template <class State> __global__ void seed_lanes(State* states, unsigned long long seed, unsigned long long turns) {
@@ -306,4 +342,41 @@ curandStatus_t curandGenerateLogNormal(curandGenerator_t generator, float* out, 
 
 curandStatus_t curandGenerateLogNormalDouble(curandGenerator_t generator, double* out, size_t count, double mean, double deviation) {
     return transpile::generate_numbers(generator, out, count, transpile::normal_numbers<double>{mean, deviation, true});
+}
+
+// A histogram has a column for every count whose chance is not zero as a double.
+curandStatus_t curandCreatePoissonDistribution(double mean, curandDiscreteDistribution_t* distribution) {
+    if (!distribution) return CURAND_STATUS_NOT_INITIALIZED;
+    if (!(mean > 0 && mean <= 400000)) return CURAND_STATUS_OUT_OF_RANGE;
+    curandDiscreteDistribution_st head = {mean, sqrt(mean), 0, 0};
+    std::vector<double> chances;
+    for (unsigned count = 0; mean < 2000; ++count) {
+        const double chance = exp(count * log(mean) - mean - lgamma(count + 1.0));
+        if (chance > 0) chances.push_back(chance);
+        else if (count < mean) ++head.first;
+        else break;
+    }
+    const std::vector<transpile::histogram_column> columns = transpile::squared(chances);
+    const size_t bytes = columns.size() * sizeof(transpile::histogram_column);
+    head.columns = columns.size();
+    if (cudaMalloc(distribution, sizeof head + bytes) != cudaSuccess) return CURAND_STATUS_ALLOCATION_FAILED;
+    cudaMemcpy(*distribution, &head, sizeof head, cudaMemcpyHostToDevice);
+    if (bytes) cudaMemcpy(*distribution + 1, columns.data(), bytes, cudaMemcpyHostToDevice);
+    return CURAND_STATUS_SUCCESS;
+}
+
+curandStatus_t curandDestroyDistribution(curandDiscreteDistribution_t distribution) {
+    return distribution && cudaFree(distribution) == cudaSuccess ? CURAND_STATUS_SUCCESS : CURAND_STATUS_NOT_INITIALIZED;
+}
+
+curandStatus_t curandGeneratePoisson(curandGenerator_t generator, unsigned* out, size_t count, double mean) {
+    if (generator && transpile::is_quasi(generator)) {
+        fprintf(stderr, "transpile: Poisson numbers from a Sobol generator are unsupported\n");
+        return CURAND_STATUS_TYPE_ERROR;
+    }
+    curandDiscreteDistribution_t distribution = nullptr;
+    curandStatus_t status = curandCreatePoissonDistribution(mean, &distribution);
+    if (status == CURAND_STATUS_SUCCESS) status = transpile::generate_numbers(generator, out, count, transpile::discrete_numbers{distribution});
+    cudaFree(distribution);
+    return status;
 }

@@ -1,18 +1,28 @@
 // Moving items between threads, through shared memory.
 #pragma once
 #include <cub/util_type.cuh>
+#include <transpile/ptx_memory.h>
 
 namespace cub {
 
 namespace detail {
 
 // Where in a tile a thread's items lie: side by side, or a whole group or warp apart.
-enum arrangement { blocked, striped, warp_striped };
+enum arrangement { blocked, striped, blocked_in_vectors, warp_striped };
 
-template <arrangement Arrangement, int Threads, int Items> __device__ int place(int thread, int item) {
-    if constexpr (Arrangement == blocked) return thread * Items + item;
-    else if constexpr (Arrangement == striped) return item * Threads + thread;
-    else return thread / 32 * 32 * Items + item * (Threads < 32 ? Threads : 32) + thread % 32;
+// CUB lists the algorithms of each load and store in this order: direct, striped, vectorised, transposed, transposed by warps.
+constexpr bool transposes(int algorithm) { return algorithm > 2; }
+constexpr arrangement arrangement_of(int algorithm) { return algorithm > 3 ? warp_striped : algorithm == 3 ? striped : (arrangement)algorithm; }
+
+// The vector in which a thread's items can move, or `void`.
+template <arrangement Arrangement, class Iterator, class Type, int Items, size_t Bytes = Items * sizeof(Type)>
+using vector_for = std::conditional_t<Arrangement != blocked_in_vectors || !std::is_convertible_v<Iterator, const Type*> || !std::is_arithmetic_v<Type> || Bytes % 8 != 0,
+                                      void, std::conditional_t<Bytes % 16 == 0, uint4, uint2>>;
+
+template <arrangement Arrangement, int Threads, int Items> __device__ int place(int rank, int item) {
+    if constexpr (Arrangement == blocked || Arrangement == blocked_in_vectors) return rank * Items + item;
+    else if constexpr (Arrangement == striped) return item * Threads + rank;
+    else return (rank & ~31) * Items + item * (Threads < 32 ? Threads : 32) + (rank & 31);
 }
 
 template <class Type, class Group, int Items> class exchange {
@@ -22,7 +32,6 @@ template <class Type, class Group, int Items> class exchange {
 
     __device__ static int padded(int index) { return is_padded ? index + (index >> 5) : index; }
     template <arrangement To, class Result> __device__ void take(Result (&results)[Items]) {
-        Group::sync();
 #pragma unroll
         for (int i = 0; i < Items; ++i) results[i] = (Type)storage.tile[padded(place<To, Group::threads, Items>(Group::rank(), i))];
     }
@@ -30,6 +39,8 @@ template <class Type, class Group, int Items> class exchange {
     __device__ void rearrange(const Type (&items)[Items], Result (&results)[Items]) {
 #pragma unroll
         for (int i = 0; i < Items; ++i) storage.tile[padded(place<From, Group::threads, Items>(Group::rank(), i))] = items[i];
+        if constexpr (From == warp_striped || To == warp_striped) __syncwarp();
+        else Group::sync();
         take<To>(results);
     }
     template <arrangement To, class Result, class Rank>
@@ -37,11 +48,13 @@ template <class Type, class Group, int Items> class exchange {
 #pragma unroll
         for (int i = 0; i < Items; ++i)
             if ((int)ranks[i] >= 0) storage.tile[padded(ranks[i])] = items[i];
+        Group::sync();
         take<To>(results);
     }
 
 public:
-    struct TempStorage {
+    // Aligned, so that a thread's items can move as one vector.
+    struct alignas(Type) alignas(16) TempStorage {
         stored<Type> tile[is_padded ? count + count / 32 : count];
     };
 

@@ -7,25 +7,36 @@ namespace cub {
 namespace detail {
 
 template <arrangement Arrangement, int Threads, class Iterator, class Type, int Items>
-__device__ void load(int thread, Iterator from, Type (&items)[Items]) {
+__device__ void load_items(int rank, Iterator from, Type (&items)[Items]) {
+    using Vector = vector_for<Arrangement, Iterator, Type, Items>;
+    if constexpr (!std::is_void_v<Vector>) {
+        if ((size_t)from % sizeof(Vector) == 0) {
 #pragma unroll
-    for (int i = 0; i < Items; ++i) items[i] = from[place<Arrangement, Threads, Items>(thread, i)];
+            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
+                const Vector part = transpile::ptx::load<Vector>(from + rank * Items + i);
+                memcpy(&items[i], &part, sizeof(Vector));
+            }
+            return;
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < Items; ++i) items[i] = from[place<Arrangement, Threads, Items>(rank, i)];
 }
 
 template <arrangement Arrangement, int Threads, class Iterator, class Type, int Items>
-__device__ void load(int thread, Iterator from, Type (&items)[Items], int valid) {
+__device__ void load_items(int rank, Iterator from, Type (&items)[Items], int valid) {
 #pragma unroll
     for (int i = 0; i < Items; ++i) {
-        int index = place<Arrangement, Threads, Items>(thread, i);
+        int index = place<Arrangement, Threads, Items>(rank, i);
         if (index < valid) items[i] = from[index];
     }
 }
 
 template <arrangement Arrangement, int Threads, class Iterator, class Type, int Items, class Fallback>
-__device__ void load(int thread, Iterator from, Type (&items)[Items], int valid, Fallback fallback) {
+__device__ void load_items(int rank, Iterator from, Type (&items)[Items], int valid, Fallback fallback) {
 #pragma unroll
     for (int i = 0; i < Items; ++i) items[i] = fallback;
-    load<Arrangement, Threads>(thread, from, items, valid);
+    load_items<Arrangement, Threads>(rank, from, items, valid);
 }
 
 template <class Type, class Group, int Items, arrangement Arrangement> struct direct_loader {
@@ -35,12 +46,12 @@ template <class Type, class Group, int Items, arrangement Arrangement> struct di
     __device__ direct_loader(TempStorage&) {}
 
     template <class Iterator, class... Limits> __device__ void Load(Iterator from, Type (&items)[Items], Limits... limits) {
-        load<Arrangement, Group::threads>(Group::rank(), from, items, limits...);
+        load_items<Arrangement, Group::threads>(Group::rank(), from, items, limits...);
     }
 };
 
 // Neighbouring threads read neighbouring items, and then exchange them.
-template <class Type, class Group, int Items> struct transposing_loader {
+template <class Type, class Group, int Items, arrangement Arrangement> struct transposing_loader {
     using TempStorage = typename exchange<Type, Group, Items>::TempStorage;
     exchange<Type, Group, Items> transposer;
 
@@ -48,34 +59,35 @@ template <class Type, class Group, int Items> struct transposing_loader {
     __device__ transposing_loader(TempStorage& storage) : transposer(storage) {}
 
     template <class Iterator, class... Limits> __device__ void Load(Iterator from, Type (&items)[Items], Limits... limits) {
-        load<striped, Group::threads>(Group::rank(), from, items, limits...);
-        transposer.StripedToBlocked(items, items);
+        load_items<Arrangement, Group::threads>(Group::rank(), from, items, limits...);
+        if constexpr (Arrangement == striped) transposer.StripedToBlocked(items, items);
+        else transposer.WarpStripedToBlocked(items, items);
     }
 };
 
-template <class Type, class Group, int Items, bool IsStriped, bool Transposes>
-using loader = std::conditional_t<Transposes, transposing_loader<Type, Group, Items>,
-                                  direct_loader<Type, Group, Items, (IsStriped ? striped : blocked)>>;
+template <class Type, class Group, int Items, int Algorithm>
+using loader = std::conditional_t<transposes(Algorithm), transposing_loader<Type, Group, Items, arrangement_of(Algorithm)>,
+                                  direct_loader<Type, Group, Items, arrangement_of(Algorithm)>>;
 
 }
 
 template <class Iterator, class Type, int Items, class... Limits>
-__device__ void LoadDirectBlocked(int thread, Iterator from, Type (&items)[Items], Limits... limits) {
-    detail::load<detail::blocked, 0>(thread, from, items, limits...);
+__device__ void LoadDirectBlocked(int rank, Iterator from, Type (&items)[Items], Limits... limits) {
+    detail::load_items<detail::blocked, 0>(rank, from, items, limits...);
 }
 
-template <class Type, int Items> __device__ void LoadDirectBlockedVectorized(int thread, const Type* from, Type (&items)[Items]) {
-    detail::load<detail::blocked, 0>(thread, from, items);
+template <class Type, int Items> __device__ void LoadDirectBlockedVectorized(int rank, const Type* from, Type (&items)[Items]) {
+    detail::load_items<detail::blocked_in_vectors, 0>(rank, from, items);
 }
 
 template <int Threads, class Iterator, class Type, int Items, class... Limits>
-__device__ void LoadDirectStriped(int thread, Iterator from, Type (&items)[Items], Limits... limits) {
-    detail::load<detail::striped, Threads>(thread, from, items, limits...);
+__device__ void LoadDirectStriped(int rank, Iterator from, Type (&items)[Items], Limits... limits) {
+    detail::load_items<detail::striped, Threads>(rank, from, items, limits...);
 }
 
 template <class Iterator, class Type, int Items, class... Limits>
-__device__ void LoadDirectWarpStriped(int thread, Iterator from, Type (&items)[Items], Limits... limits) {
-    detail::load<detail::warp_striped, 32>(thread, from, items, limits...);
+__device__ void LoadDirectWarpStriped(int rank, Iterator from, Type (&items)[Items], Limits... limits) {
+    detail::load_items<detail::warp_striped, 32>(rank, from, items, limits...);
 }
 
 enum BlockLoadAlgorithm {
@@ -91,11 +103,9 @@ enum WarpLoadAlgorithm { WARP_LOAD_DIRECT, WARP_LOAD_STRIPED, WARP_LOAD_VECTORIZ
 
 template <class Type, int Width, int Items, BlockLoadAlgorithm Algorithm = BLOCK_LOAD_DIRECT, int Height = 1, int Depth = 1,
           int Architecture = 0>
-using BlockLoad = detail::loader<Type, detail::block_group<Width, Height, Depth>, Items, Algorithm == BLOCK_LOAD_STRIPED,
-                                 (Algorithm >= BLOCK_LOAD_TRANSPOSE)>;
+using BlockLoad = detail::loader<Type, detail::block_group<Width, Height, Depth>, Items, Algorithm>;
 
 template <class Type, int Items, WarpLoadAlgorithm Algorithm = WARP_LOAD_DIRECT, int Threads = 32, int Architecture = 0>
-using WarpLoad = detail::loader<Type, detail::warp_group<Threads>, Items, Algorithm == WARP_LOAD_STRIPED,
-                                Algorithm == WARP_LOAD_TRANSPOSE>;
+using WarpLoad = detail::loader<Type, detail::warp_group<Threads>, Items, Algorithm>;
 
 }

@@ -25,18 +25,38 @@ template <class Key, class Value, int Items, class Less> __device__ void sort_ow
     }
 }
 
+}
+
 // How many of the first `taken` items of two merged runs come from the left one. Ties go to the left.
-template <class Key, class Keys, class Index, class Less>
-__device__ Index merge_path(Keys keys, Index left, Index middle, Index end, Index taken, Less less) {
-    Index low = taken > end - middle ? taken - (end - middle) : 0, high = taken < middle - left ? taken : middle - left;
+template <class Left, class Right, class Index, class Less>
+__device__ Index MergePath(Left left, Right right, Index left_count, Index right_count, Index taken, Less less) {
+    Index low = taken > right_count ? taken - right_count : 0, high = taken < left_count ? taken : left_count;
     while (low < high) {
-        Index half = (low + high) / 2;
-        Key from_left = keys[left + half], from_right = keys[middle + taken - 1 - half];
+        const Index half = MidPoint(low, high);
+        const auto from_left = detail::unstored(left[half]);
+        const auto from_right = detail::unstored(right[taken - 1 - half]);
         if (less(from_right, from_left)) high = half;
         else low = half + 1;
     }
     return low;
 }
+
+// The first items of two merged runs of `keys`, and where they were. Past the runs' ends it leaves both as they are.
+template <class Keys, class Key, int Items, class Less>
+__device__ void SerialMerge(Keys keys, int left, int right, int left_count, int right_count, Key (&merged)[Items], int (&sources)[Items], Less less) {
+    const int left_end = left + left_count, right_end = right + right_count;
+#pragma unroll
+    for (int i = 0; i < Items; ++i) {
+        if (left < left_end || right < right_end) {
+            const Key from_left = keys[left < left_end ? left : right], from_right = keys[right < right_end ? right : left];
+            const bool takes_right = right < right_end && (left >= left_end || less(from_right, from_left));
+            merged[i] = takes_right ? from_right : from_left;
+            sources[i] = takes_right ? right++ : left++;
+        }
+    }
+}
+
+namespace detail {
 
 template <class Key, class Group, int Items, class Value> class merge_sort {
     static constexpr int count = Group::threads * Items;
@@ -65,20 +85,13 @@ public:
         for (int run = Items; run < count; run *= 2) {
             publish(keys, storage.keys);
             int start = first - first % (2 * run), middle = min(start + run, valid), end = min(start + 2 * run, valid);
-            int left = start, right = middle, sources[Items];
-            if (first < valid) {
-                left += merge_path<Key>(&storage.keys[0], start, middle, end, first - start, less);
-                right += first - left;
-            }
+            int sources[Items];
 #pragma unroll
-            for (int i = 0; i < Items; ++i) {
-                sources[i] = first + i;
-                if (first + i < valid) {
-                    Key from_left = storage.keys[min(left, count - 1)], from_right = storage.keys[min(right, count - 1)];
-                    bool takes_right = right < end && (left >= middle || less(from_right, from_left));
-                    keys[i] = takes_right ? from_right : from_left;
-                    sources[i] = takes_right ? right++ : left++;
-                }
+            for (int i = 0; i < Items; ++i) sources[i] = first + i;
+            if (first < valid) {
+                const int left = start + MergePath(&storage.keys[start], &storage.keys[0] + middle, middle - start, end - middle, first - start, less);
+                const int right = middle + first - left;
+                SerialMerge(&storage.keys[0], left, right, middle - left, end - right, keys, sources, less);
             }
             if constexpr (has_values) {
                 publish(values, storage.values);
@@ -87,6 +100,8 @@ public:
             }
         }
     }
+    __device__ unsigned get_linear_tid() const { return Group::rank(); }
+    __device__ unsigned get_member_mask() const { return Group::mask(); }
     __device__ void to_striped(Key (&keys)[Items], Value (&values)[Items]) {
         publish(keys, storage.keys);
 #pragma unroll

@@ -125,18 +125,18 @@ public:
     __device__ BlockRadixRank(TempStorage& storage) : storage(storage) {}
 
     template <class Bits, int Items, class Extractor> __device__ void RankKeys(Bits (&keys)[Items], int (&ranks)[Items], Extractor extractor) {
-        int thread = Block::rank(), slots[Items], total = 0;
-        for (int digit = 0; digit < digits; ++digit) storage.counts[digit * Block::threads + thread] = 0;
+        int rank = Block::rank(), slots[Items], total = 0;
+        for (int digit = 0; digit < digits; ++digit) storage.counts[digit * Block::threads + rank] = 0;
         for (int i = 0; i < Items; ++i) {
-            slots[i] = (extractor.Digit(keys[i]) ^ (Descending ? digits - 1 : 0)) * Block::threads + thread;
+            slots[i] = (extractor.Digit(keys[i]) ^ (Descending ? digits - 1 : 0)) * Block::threads + rank;
             ranks[i] = storage.counts[slots[i]]++;
         }
         __syncthreads();
-        for (int i = 0; i < digits; ++i) total += storage.counts[thread * digits + i];
+        for (int i = 0; i < digits; ++i) total += storage.counts[rank * digits + i];
         Scan(storage.scan).ExclusiveSum(total, total);
         for (int i = 0; i < digits; ++i) {
-            int count = storage.counts[thread * digits + i];
-            storage.counts[thread * digits + i] = total;
+            int count = storage.counts[rank * digits + i];
+            storage.counts[rank * digits + i] = total;
             total += count;
         }
         __syncthreads();
@@ -170,11 +170,11 @@ public:
     __device__ BlockRadixRankMatch(TempStorage& storage) : storage(storage) {}
 
     template <class Bits, int Items, class Extractor> __device__ void RankKeys(Bits (&keys)[Items], int (&ranks)[Items], Extractor extractor) {
-        int thread = Block::rank(), slots[Items], own[share];
-        for (int i = 0; i < share; ++i) storage.counts[thread * share + i] = 0;
+        int rank = Block::rank(), slots[Items], own[share];
+        for (int i = 0; i < share; ++i) storage.counts[rank * share + i] = 0;
         __syncthreads();
         for (int i = 0; i < Items; ++i) {
-            slots[i] = (extractor.Digit(keys[i]) ^ (Descending ? digits - 1 : 0)) * warps + thread / 32;
+            slots[i] = (extractor.Digit(keys[i]) ^ (Descending ? digits - 1 : 0)) * warps + rank / 32;
             const unsigned alike = __match_any_sync(0xffffffffu, slots[i]);
             ranks[i] = storage.counts[slots[i]] + __popc(alike & LaneMaskLt());
             __syncwarp();
@@ -182,9 +182,9 @@ public:
             __syncwarp();
         }
         __syncthreads();
-        for (int i = 0; i < share; ++i) own[i] = storage.counts[thread * share + i];
+        for (int i = 0; i < share; ++i) own[i] = storage.counts[rank * share + i];
         Scan(storage.scan).ExclusiveSum(own, own);
-        for (int i = 0; i < share; ++i) storage.counts[thread * share + i] = own[i];
+        for (int i = 0; i < share; ++i) storage.counts[rank * share + i] = own[i];
         __syncthreads();
         for (int i = 0; i < Items; ++i) ranks[i] += storage.counts[slots[i]];
     }

@@ -6,12 +6,26 @@ namespace cub {
 
 enum BlockReduceAlgorithm { BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY, BLOCK_REDUCE_RAKING, BLOCK_REDUCE_WARP_REDUCTIONS };
 
-// Only the first thread gets the result.
 template <class Type, int Width, BlockReduceAlgorithm Algorithm = BLOCK_REDUCE_WARP_REDUCTIONS, int Height = 1,
           int Depth = 1, int Architecture = 0>
 class BlockReduce {
     using Block = detail::block_group<Width, Height, Depth>;
     static constexpr int warps = (Block::threads + 31) / 32;
+
+    // The first thread gets the total of what the first lanes of `count` warps have.
+    template <class Operation> __device__ Type combine_warps(Type value, Operation operation, int count) {
+        const int rank = Block::rank();
+        if (rank % 32 == 0) storage.partials[rank / 32] = value;
+        __syncthreads();
+        if (rank == 0) {
+#pragma unroll
+            for (int warp = 1; warp < warps; ++warp) {
+                Type partial = storage.partials[warp];
+                if (warp < count) value = operation(value, partial);
+            }
+        }
+        return value;
+    }
 
 public:
     struct TempStorage {
@@ -21,25 +35,19 @@ public:
     __device__ BlockReduce() : storage(detail::own_storage<TempStorage>()) {}
     __device__ BlockReduce(TempStorage& storage) : storage(storage) {}
 
-    template <class Operation> __device__ Type Reduce(Type value, Operation operation, int valid = Block::threads) {
-        int thread = Block::rank(), lane = thread % 32;
-        int in_warp = min(valid, (int)Block::threads) - (thread - lane);
-        value = detail::warp_reduce<32, Block::threads % 32 != 0>(value, operation, lane, min(in_warp, 32));
-        if (lane == 0) storage.partials[thread / 32] = value;
-        __syncthreads();
-        if (thread == 0) {
-#pragma unroll
-            for (int warp = 1; warp < warps; ++warp) {
-                Type partial = storage.partials[warp];
-                if (32 * warp < valid) value = operation(value, partial);
-            }
-        }
-        return value;
+    template <class Operation> __device__ Type Reduce(Type value, Operation operation, int valid) {
+        const int rank = Block::rank(), lane = rank % 32, in_warp = min(valid, (int)Block::threads) - (rank - lane);
+        return combine_warps(detail::warp_reduce<32, Block::threads % 32 != 0>(value, operation, lane, min(in_warp, 32)), operation, DivideAndRoundUp(valid, 32));
+    }
+    template <class Operation> __device__ Type Reduce(Type value, Operation operation) {
+        if constexpr (Block::threads % 32 != 0) return Reduce(value, operation, Block::threads);
+        else return combine_warps(detail::whole_warp_reduce<32>(value, operation, Block::rank() % 32), operation, warps);
     }
     template <int Items, class Operation> __device__ Type Reduce(const Type (&items)[Items], Operation operation) {
         return Reduce(ThreadReduce(items, operation), operation);
     }
-    __device__ Type Sum(Type value, int valid = Block::threads) { return Reduce(value, cub::Sum(), valid); }
+    __device__ Type Sum(Type value) { return Reduce(value, cub::Sum()); }
+    __device__ Type Sum(Type value, int valid) { return Reduce(value, cub::Sum(), valid); }
     template <int Items> __device__ Type Sum(const Type (&items)[Items]) { return Reduce(items, cub::Sum()); }
 
 private:

@@ -1,5 +1,6 @@
 // Every algorithm scans within each warp, and then over the warps.
 #pragma once
+#include <cub/thread/thread_scan.cuh>
 #include <cub/warp/warp_scan.cuh>
 
 namespace cub {
@@ -16,21 +17,21 @@ class BlockScan {
 
     // What the earlier threads' values add up to.
     template <class Operation> __device__ Type prefix_of(Type value, Operation operation, Type& total) {
-        int thread = Block::rank(), lane = thread % 32, own_warp = thread / 32;
+        const unsigned rank = Block::rank(), lane = rank % 32, own_warp = rank / 32;
         value = detail::warp_scan<32>(value, operation, lane);
-        if (lane == 31 || thread == Block::threads - 1) storage.partials[own_warp] = value;
+        if (lane == 31 || rank == Block::threads - 1) storage.partials[own_warp] = value;
         Type prefix = transpile::shuffle_up(0xffffffffu, value, 1);
         __syncthreads();
-        Type sum = storage.partials[0];
+        Type sum = storage.partials[0], before = sum;
 #pragma unroll
         for (int warp = 1; warp < warps; ++warp) {
             Type partial = storage.partials[warp];
-            if (warp == own_warp) prefix = lane == 0 ? sum : (Type)operation(sum, prefix);
+            if (warp == own_warp) before = sum;
             sum = operation(sum, partial);
         }
         total = sum;
         __syncthreads();
-        return prefix;
+        return own_warp == 0 ? prefix : lane == 0 ? before : (Type)operation(before, prefix);
     }
     template <class Operation> __device__ static Type after(Type initial, Type prefix, Operation operation) {
         return Block::rank() == 0 ? initial : (Type)operation(initial, prefix);
@@ -44,24 +45,9 @@ class BlockScan {
         __syncthreads();
         return after(storage.initial, prefix, operation);
     }
-    template <int Items, class Operation>
-    __device__ static void scan_items(Type (&items)[Items], Type (&results)[Items], Type first, Operation operation) {
-        results[0] = first;
-#pragma unroll
-        for (int i = 1; i < Items; ++i) results[i] = operation(results[i - 1], items[i]);
-    }
-    template <int Items, class Operation>
-    __device__ static void scan_before_items(Type (&items)[Items], Type (&results)[Items], Type prefix, Operation operation) {
-#pragma unroll
-        for (int i = 0; i < Items; ++i) {
-            Type item = items[i];
-            results[i] = prefix;
-            prefix = operation(prefix, item);
-        }
-    }
 
 public:
-    struct TempStorage {
+    struct alignas(Type) alignas(16) TempStorage {
         detail::stored<Type> partials[warps], initial;
     };
 
@@ -83,7 +69,7 @@ public:
     template <int Items, class Operation>
     __device__ void InclusiveScan(Type (&items)[Items], Type (&results)[Items], Operation operation, Type& total) {
         Type prefix = prefix_of(ThreadReduce(items, operation), operation, total);
-        scan_items(items, results, Block::rank() == 0 ? items[0] : (Type)operation(prefix, items[0]), operation);
+        internal::ThreadScanInclusive(items, results, operation, prefix, Block::rank() != 0);
     }
     template <int Items, class Operation>
     __device__ void InclusiveScan(Type (&items)[Items], Type (&results)[Items], Operation operation) {
@@ -93,7 +79,7 @@ public:
     template <int Items, class Operation>
     __device__ void InclusiveScan(Type (&items)[Items], Type (&results)[Items], Type initial, Operation operation, Type& total) {
         Type prefix = after(initial, prefix_of(ThreadReduce(items, operation), operation, total), operation);
-        scan_items(items, results, operation(prefix, items[0]), operation);
+        internal::ThreadScanInclusive(items, results, operation, prefix);
     }
     template <int Items, class Operation>
     __device__ void InclusiveScan(Type (&items)[Items], Type (&results)[Items], Type initial, Operation operation) {
@@ -103,7 +89,7 @@ public:
     template <int Items, class Operation, class Callback>
     __device__ void InclusiveScan(Type (&items)[Items], Type (&results)[Items], Operation operation, Callback& callback) {
         Type prefix = prefix_with(callback, ThreadReduce(items, operation), operation);
-        scan_items(items, results, operation(prefix, items[0]), operation);
+        internal::ThreadScanInclusive(items, results, operation, prefix);
     }
     __device__ void InclusiveSum(Type value, Type& result) { InclusiveScan(value, result, Sum()); }
     template <class TotalOrCallback> __device__ void InclusiveSum(Type value, Type& result, TotalOrCallback& extra) {
@@ -139,7 +125,7 @@ public:
     template <int Items, class Operation>
     __device__ void ExclusiveScan(Type (&items)[Items], Type (&results)[Items], Type initial, Operation operation, Type& total) {
         Type prefix = after(initial, prefix_of(ThreadReduce(items, operation), operation, total), operation);
-        scan_before_items(items, results, prefix, operation);
+        internal::ThreadScanExclusive(items, results, operation, prefix);
     }
     template <int Items, class Operation>
     __device__ void ExclusiveScan(Type (&items)[Items], Type (&results)[Items], Type initial, Operation operation) {
@@ -148,7 +134,7 @@ public:
     }
     template <int Items, class Operation, class Callback>
     __device__ void ExclusiveScan(Type (&items)[Items], Type (&results)[Items], Operation operation, Callback& callback) {
-        scan_before_items(items, results, prefix_with(callback, ThreadReduce(items, operation), operation), operation);
+        internal::ThreadScanExclusive(items, results, operation, prefix_with(callback, ThreadReduce(items, operation), operation));
     }
     __device__ void ExclusiveSum(Type value, Type& result) { ExclusiveScan(value, result, Type(), Sum()); }
     __device__ void ExclusiveSum(Type value, Type& result, Type& total) { ExclusiveScan(value, result, Type(), Sum(), total); }

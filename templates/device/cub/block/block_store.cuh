@@ -7,16 +7,28 @@ namespace cub {
 namespace detail {
 
 template <arrangement Arrangement, int Threads, class Iterator, class Type, int Items>
-__device__ void store(int thread, Iterator to, Type (&items)[Items]) {
+__device__ void store_items(int rank, Iterator to, Type (&items)[Items]) {
+    using Vector = vector_for<Arrangement, Iterator, Type, Items>;
+    if constexpr (!std::is_void_v<Vector>) {
+        if ((size_t)to % sizeof(Vector) == 0) {
 #pragma unroll
-    for (int i = 0; i < Items; ++i) to[place<Arrangement, Threads, Items>(thread, i)] = items[i];
+            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
+                Vector part;
+                memcpy(&part, &items[i], sizeof(Vector));
+                transpile::ptx::store(to + rank * Items + i, part);
+            }
+            return;
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < Items; ++i) to[place<Arrangement, Threads, Items>(rank, i)] = items[i];
 }
 
 template <arrangement Arrangement, int Threads, class Iterator, class Type, int Items>
-__device__ void store(int thread, Iterator to, Type (&items)[Items], int valid) {
+__device__ void store_items(int rank, Iterator to, Type (&items)[Items], int valid) {
 #pragma unroll
     for (int i = 0; i < Items; ++i) {
-        int index = place<Arrangement, Threads, Items>(thread, i);
+        int index = place<Arrangement, Threads, Items>(rank, i);
         if (index < valid) to[index] = items[i];
     }
 }
@@ -28,7 +40,7 @@ template <class Type, class Group, int Items, arrangement Arrangement> struct di
     __device__ direct_storer(TempStorage&) {}
 
     template <class Iterator, class... Limit> __device__ void Store(Iterator to, Type (&items)[Items], Limit... valid) {
-        store<Arrangement, Group::threads>(Group::rank(), to, items, valid...);
+        store_items<Arrangement, Group::threads>(Group::rank(), to, items, valid...);
     }
 };
 
@@ -43,34 +55,33 @@ template <class Type, class Group, int Items, arrangement Arrangement> struct tr
     template <class Iterator, class... Limit> __device__ void Store(Iterator to, Type (&items)[Items], Limit... valid) {
         if constexpr (Arrangement == striped) transposer.BlockedToStriped(items, items);
         else transposer.BlockedToWarpStriped(items, items);
-        store<Arrangement, Group::threads>(Group::rank(), to, items, valid...);
+        store_items<Arrangement, Group::threads>(Group::rank(), to, items, valid...);
     }
 };
 
-// Both of CUB's lists of algorithms are in this order: direct, striped, vectorised, transposed, transposed by warps.
 template <class Type, class Group, int Items, int Algorithm>
-using storer = std::conditional_t<(Algorithm > 2), transposing_storer<Type, Group, Items, (Algorithm == 3 ? striped : warp_striped)>,
-                                  direct_storer<Type, Group, Items, (Algorithm == 1 ? striped : blocked)>>;
+using storer = std::conditional_t<transposes(Algorithm), transposing_storer<Type, Group, Items, arrangement_of(Algorithm)>,
+                                  direct_storer<Type, Group, Items, arrangement_of(Algorithm)>>;
 
 }
 
 template <class Iterator, class Type, int Items, class... Limit>
-__device__ void StoreDirectBlocked(int thread, Iterator to, Type (&items)[Items], Limit... valid) {
-    detail::store<detail::blocked, 0>(thread, to, items, valid...);
+__device__ void StoreDirectBlocked(int rank, Iterator to, Type (&items)[Items], Limit... valid) {
+    detail::store_items<detail::blocked, 0>(rank, to, items, valid...);
 }
 
-template <class Type, int Items> __device__ void StoreDirectBlockedVectorized(int thread, Type* to, Type (&items)[Items]) {
-    detail::store<detail::blocked, 0>(thread, to, items);
+template <class Type, int Items> __device__ void StoreDirectBlockedVectorized(int rank, Type* to, Type (&items)[Items]) {
+    detail::store_items<detail::blocked_in_vectors, 0>(rank, to, items);
 }
 
 template <int Threads, class Iterator, class Type, int Items, class... Limit>
-__device__ void StoreDirectStriped(int thread, Iterator to, Type (&items)[Items], Limit... valid) {
-    detail::store<detail::striped, Threads>(thread, to, items, valid...);
+__device__ void StoreDirectStriped(int rank, Iterator to, Type (&items)[Items], Limit... valid) {
+    detail::store_items<detail::striped, Threads>(rank, to, items, valid...);
 }
 
 template <class Iterator, class Type, int Items, class... Limit>
-__device__ void StoreDirectWarpStriped(int thread, Iterator to, Type (&items)[Items], Limit... valid) {
-    detail::store<detail::warp_striped, 32>(thread, to, items, valid...);
+__device__ void StoreDirectWarpStriped(int rank, Iterator to, Type (&items)[Items], Limit... valid) {
+    detail::store_items<detail::warp_striped, 32>(rank, to, items, valid...);
 }
 
 enum BlockStoreAlgorithm {

@@ -92,6 +92,26 @@ namespace detail {
 template <class Operation> constexpr bool is_standard_operation = std::is_same_v<Operation, Sum>;
 template <template <class> class Operation, class Type> constexpr bool is_standard_operation<Operation<Type>> = true;
 
+// Floats are added in a tree, as they are in NVIDIA's CUB, so that they round alike.
+template <int Items, class Operation> __device__ float reduce_in_pairs(const float (&items)[Items], Operation operation) {
+    float parts[Items];
+#pragma unroll
+    for (int i = 0; i < Items; ++i) parts[i] = items[i];
+#pragma unroll
+    for (int step = 1; step < Items; step *= 2) {
+#pragma unroll
+        for (int i = step; i < Items; i += 2 * step) parts[i - step] = operation(parts[i - step], parts[i]);
+    }
+    return parts[0];
+}
+
+template <class Type, int Items, class Operation> __device__ auto reduce_in_order(Type (&items)[Items], Operation operation) {
+    std::remove_const_t<Type> total = items[0];
+#pragma unroll
+    for (int i = 1; i < Items; ++i) total = operation(total, items[i]);
+    return total;
+}
+
 // The first index at which `goes_before` fails.
 template <class Offset, class Test> __device__ Offset bisect(Offset count, Test goes_before) {
     Offset first = 0;
@@ -113,24 +133,9 @@ template <class In, class Offset, class Type> __device__ Offset UpperBound(In in
     return detail::bisect(count, [in, wanted](Offset index) { return !(wanted < in[index]); });
 }
 
-// Floats are added in a tree, as they are in NVIDIA's CUB, so that they round alike.
 template <class Type, int Items, class Operation> __device__ auto ThreadReduce(Type (&items)[Items], Operation operation) {
-    if constexpr (std::is_same_v<const Type, const float> && detail::is_standard_operation<Operation>) {
-        float parts[Items];
-#pragma unroll
-        for (int i = 0; i < Items; ++i) parts[i] = items[i];
-#pragma unroll
-        for (int step = 1; step < Items; step *= 2) {
-#pragma unroll
-            for (int i = step; i < Items; i += 2 * step) parts[i - step] = operation(parts[i - step], parts[i]);
-        }
-        return parts[0];
-    } else {
-        std::remove_const_t<Type> total = items[0];
-#pragma unroll
-        for (int i = 1; i < Items; ++i) total = operation(total, items[i]);
-        return total;
-    }
+    if constexpr (std::is_same_v<const Type, const float> && detail::is_standard_operation<Operation>) return detail::reduce_in_pairs(items, operation);
+    else return detail::reduce_in_order(items, operation);
 }
 
 template <class Items, class Operation> __device__ auto ThreadReduce(const Items& items, Operation operation) -> std::decay_t<decltype(*items.data())> {

@@ -12,12 +12,25 @@ __device__ Type warp_reduce(Type value, Operation operation, int lane, int end) 
     using Warp = warp_group<Threads>;
 #pragma unroll
     for (int distance = 1; distance < Threads; distance *= 2) {
-        unsigned delta = distance;
-        if constexpr (IsShort) delta = lane + distance < end ? delta : 0;
-        Type later = transpile::shuffle_down(Warp::mask(), value, delta, Warp::width);
+        const Type later = transpile::shuffle_down(Warp::mask(), value, IsShort && lane + distance >= end ? 0 : distance, Warp::width);
         if (lane + distance < end) value = operation(value, later);
     }
     return value;
+}
+
+template <class Operation, class Type, template <class> class Standard, class Own>
+constexpr bool is_operation = std::is_same_v<Operation, Own> || std::is_same_v<Operation, Standard<void>> || std::is_same_v<Operation, Standard<Type>>;
+
+// Over a whole logical warp. Most targets have one instruction for a hardware warp's 32-bit integers.
+template <int Threads, class Type, class Operation> __device__ Type whole_warp_reduce(Type value, Operation operation, int lane) {
+#ifndef __HIPCC__
+    constexpr bool is_word = Threads == 32 && std::is_integral_v<Type> && sizeof(Type) == 4;
+    if constexpr (is_word && std::is_same_v<Operation, Sum>) return __reduce_add_sync(0xffffffffu, value);
+    else if constexpr (is_word && is_operation<Operation, Type, ::cuda::maximum, Max>) return __reduce_max_sync(0xffffffffu, value);
+    else if constexpr (is_word && is_operation<Operation, Type, ::cuda::minimum, Min>) return __reduce_min_sync(0xffffffffu, value);
+    else
+#endif
+    return warp_reduce<Threads>(value, operation, lane, Threads);
 }
 
 }
@@ -38,16 +51,22 @@ public:
 
     __device__ WarpReduce(TempStorage&) {}
 
-    template <class Operation> __device__ Type Reduce(Type value, Operation operation, int valid = Threads) {
+    template <class Operation> __device__ Type Reduce(Type value, Operation operation) {
+        return detail::whole_warp_reduce<Threads>(value, operation, Warp::rank());
+    }
+    template <class Operation> __device__ Type Reduce(Type value, Operation operation, int valid) {
         return detail::warp_reduce<Threads>(value, operation, Warp::rank(), valid < Threads ? valid : Threads);
     }
     template <int Items, class Operation> __device__ Type Reduce(const Type (&items)[Items], Operation operation) {
         return Reduce(ThreadReduce(items, operation), operation);
     }
-    __device__ Type Sum(Type value, int valid = Threads) { return Reduce(value, cub::Sum(), valid); }
+    __device__ Type Sum(Type value) { return Reduce(value, cub::Sum()); }
+    __device__ Type Sum(Type value, int valid) { return Reduce(value, cub::Sum(), valid); }
     template <int Items> __device__ Type Sum(const Type (&items)[Items]) { return Reduce(items, cub::Sum()); }
-    __device__ Type Max(Type value, int valid = Threads) { return Reduce(value, cub::Max(), valid); }
-    __device__ Type Min(Type value, int valid = Threads) { return Reduce(value, cub::Min(), valid); }
+    __device__ Type Max(Type value) { return Reduce(value, cub::Max()); }
+    __device__ Type Max(Type value, int valid) { return Reduce(value, cub::Max(), valid); }
+    __device__ Type Min(Type value) { return Reduce(value, cub::Min()); }
+    __device__ Type Min(Type value, int valid) { return Reduce(value, cub::Min(), valid); }
     template <int Items> __device__ Type Max(const Type (&items)[Items]) { return Reduce(items, cub::Max()); }
     template <int Items> __device__ Type Min(const Type (&items)[Items]) { return Reduce(items, cub::Min()); }
     template <class Operation> __device__ Type HeadSegmentedReduce(Type value, bool is_head, Operation operation) {

@@ -38,3 +38,4 @@ enum curandOrdering {
 typedef enum curandOrdering curandOrdering_t;
 
 typedef struct curandGenerator_st* curandGenerator_t;
+typedef struct curandDiscreteDistribution_st* curandDiscreteDistribution_t;

@@ -73,19 +73,8 @@ template <> struct bit_xor<void> {
     template <class Left, class Right> __host__ __device__ constexpr auto operator()(Left a, Right b) const { return a ^ b; }
 };
 
-template <class Type = void> struct maximum {
-    __host__ __device__ constexpr Type operator()(const Type& a, const Type& b) const { return a < b ? b : a; }
-};
-template <> struct maximum<void> {
-    template <class Left, class Right> __host__ __device__ constexpr auto operator()(Left a, Right b) const { return a < b ? b : a; }
-};
-
-template <class Type = void> struct minimum {
-    __host__ __device__ constexpr Type operator()(const Type& a, const Type& b) const { return a < b ? a : b; }
-};
-template <> struct minimum<void> {
-    template <class Left, class Right> __host__ __device__ constexpr auto operator()(Left a, Right b) const { return a < b ? a : b; }
-};
+using ::cuda::maximum;
+using ::cuda::minimum;
 
 template <class Type = void> struct equal_to {
     __host__ __device__ constexpr bool operator()(const Type& a, const Type& b) const { return a == b; }
@@ -199,6 +188,8 @@ template <class Type> __host__ __device__ Type min(const Type& a, const Type& b)
 template <class Type> __host__ __device__ Type max(const Type& a, const Type& b) { return a < b ? b : a; }
 template <class Type, class Less> __host__ __device__ Type min(const Type& a, const Type& b, Less less) { return less(b, a) ? b : a; }
 template <class Type, class Less> __host__ __device__ Type max(const Type& a, const Type& b, Less less) { return less(a, b) ? b : a; }
+
+template <class Type> __host__ __device__ Type* addressof(Type& place) { return __builtin_addressof(place); }
 
 // The two types keep it behind `std::swap` where a call finds both.
 template <class Left, class Right> __host__ __device__ void swap(Left& a, Right& b) {

@@ -92,7 +92,7 @@ template <class Type, class Less> struct splitting {
     __device__ void operator()(ptrdiff_t index) {
         ptrdiff_t first = index * merge_tile<Type>::size;
         run_pair runs(first, run, count);
-        splits[index] = cub::detail::merge_path<Type>(in, runs.start, runs.middle, runs.end, first - runs.start, less);
+        splits[index] = cub::MergePath(in + runs.start, in + runs.middle, runs.middle - runs.start, runs.end - runs.middle, first - runs.start, less);
     }
 };
 
@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(block_threads)
     }
     __syncthreads();
     int taken = min((int)threadIdx.x * Tile::items, valid);
-    int left = cub::detail::merge_path<Type>(&staged.slots[0], 0, middle, valid, taken, less), right = middle + taken - left;
+    int left = cub::MergePath(&staged.slots[0], &staged.slots[0] + middle, middle, valid - middle, taken, less), right = middle + taken - left;
     Type own[Tile::items], from_left = staged.slots[min(left, valid - 1)], from_right = staged.slots[min(right, valid - 1)];
 #pragma unroll
     for (int i = 0; i < Tile::items; ++i) {

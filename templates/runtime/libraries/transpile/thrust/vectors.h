@@ -18,6 +18,16 @@ template <class Type> struct managed_allocator {
     void deallocate(Type* memory, size_t) { cudaFree(memory); }
 };
 
+template <class Type> struct pinned_allocator {
+    typedef Type value_type;
+    Type* allocate(size_t count) {
+        void* memory = nullptr;
+        if (cudaMallocHost(&memory, count * sizeof(Type)) != cudaSuccess) throw std::bad_alloc();
+        return (Type*)memory;
+    }
+    void deallocate(Type* memory, size_t) { cudaFreeHost(memory); }
+};
+
 template <class Iterator> using unless_number = std::enable_if_t<!std::is_arithmetic_v<Iterator>, int>;
 
 // `Pointer` is what its iterators are.
@@ -208,9 +218,14 @@ public:
 };
 
 template <class Type> using universal_vector = device_vector<Type, detail::managed_allocator<Type>>;
+template <class Type> using universal_host_pinned_vector = device_vector<Type, detail::pinned_allocator<Type>>;
+template <class Type> using universal_ptr = device_ptr<Type>;
 
 namespace cuda {
 template <class Type> using vector = device_vector<Type>;
+template <class Type> using pointer = device_ptr<Type>;
+template <class Type> pointer<Type> malloc(size_t count) { return device_malloc<Type>(count); }
+inline void free(pointer<void> memory) { device_free(memory); }
 }
 
 template <class Type, class Allocator = std::allocator<Type>> class host_vector : public detail::host_storage<Type, Allocator> {
