@@ -30,29 +30,29 @@ __host__ __device__ inline __half_raw __nv_cvt_fp4_to_halfraw(__nv_fp4_storage_t
 }
 
 __host__ __device__ inline __nv_fp4_storage_t __nv_cvt_float_to_fp4(float x, __nv_fp4_interpretation_t format, cudaRoundMode rounding) {
-    return __nv_cvt_float2_to_fp4x2(make_float2(x, 0.0f), format, rounding);
+    return __nv_cvt_float2_to_fp4x2(transpile::as_floats(x), format, rounding);
 }
 
 __host__ __device__ inline __nv_fp4_storage_t __nv_cvt_double_to_fp4(double x, __nv_fp4_interpretation_t format, cudaRoundMode rounding) {
-    return __nv_cvt_float2_to_fp4x2(make_float2(transpile::narrowable(x), 0.0f), format, rounding);
+    return __nv_cvt_float2_to_fp4x2(transpile::as_floats(x), format, rounding);
 }
 
 __host__ __device__ inline __nv_fp4_storage_t __nv_cvt_halfraw_to_fp4(__half_raw x, __nv_fp4_interpretation_t format, cudaRoundMode rounding) {
-    return __nv_cvt_float2_to_fp4x2(make_float2(transpile::widened(x), 0.0f), format, rounding);
+    return __nv_cvt_float2_to_fp4x2(transpile::as_floats(x), format, rounding);
 }
 
 __host__ __device__ inline __nv_fp4_storage_t __nv_cvt_bfloat16raw_to_fp4(__nv_bfloat16_raw x, __nv_fp4_interpretation_t format, cudaRoundMode rounding) {
-    return __nv_cvt_float2_to_fp4x2(make_float2(transpile::widened(x), 0.0f), format, rounding);
+    return __nv_cvt_float2_to_fp4x2(transpile::as_floats(x), format, rounding);
 }
 
 __host__ __device__ inline __nv_fp4x2_storage_t __nv_cvt_double2_to_fp4x2(double2 pair, __nv_fp4_interpretation_t format, cudaRoundMode rounding) {
-    return __nv_cvt_float2_to_fp4x2(make_float2(transpile::narrowable(pair.x), transpile::narrowable(pair.y)), format, rounding);
+    return __nv_cvt_float2_to_fp4x2(transpile::as_floats(pair), format, rounding);
 }
 
 __host__ __device__ inline __nv_fp4x2_storage_t __nv_cvt_halfraw2_to_fp4x2(__half2_raw pair, __nv_fp4_interpretation_t format, cudaRoundMode rounding) {
-    return __nv_cvt_float2_to_fp4x2(__half22float2(__half2(pair)), format, rounding);
+    return __nv_cvt_float2_to_fp4x2(transpile::as_floats(pair), format, rounding);
 }
 
 __host__ __device__ inline __nv_fp4x2_storage_t __nv_cvt_bfloat16raw2_to_fp4x2(__nv_bfloat162_raw pair, __nv_fp4_interpretation_t format, cudaRoundMode rounding) {
-    return __nv_cvt_float2_to_fp4x2(__bfloat1622float2(__nv_bfloat162(pair)), format, rounding);
+    return __nv_cvt_float2_to_fp4x2(transpile::as_floats(pair), format, rounding);
 }

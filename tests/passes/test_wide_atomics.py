@@ -131,7 +131,8 @@ __device__ void raise(u64* p, u64 v) {
     u64 old = __nv_atomic_load_n(p, __NV_ATOMIC_RELAXED);
     while (v > old) { u64 assumed = old; if ((old = atomicCAS(p, assumed, v)) == assumed) break; }
 }
-#define KERNEL(name, ...) __global__ void name(double* out, const double* in) { double v = in[threadIdx.x]; __VA_ARGS__; }
+#define KERNEL(name, ...) __global__ void name(double* out, const double* in) { \\
+    double v = in[threadIdx.x]; __VA_ARGS__; }
 KERNEL(adds, if (v == v) add(out, v), subtract(out + 1, v))
 KERNEL(leasts, least(out, v))
 KERNEL(chooses, chosen(out, v))

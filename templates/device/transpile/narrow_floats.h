@@ -114,4 +114,14 @@ template <int Exponent, int Fraction> struct microscaled {
     __host__ __device__ static __half2_raw halves(Pair pair) { return __half2_raw(__float22half2_rn(unpack(pair))); }
 };
 
+// What a conversion to 4 or 6 bits starts from. One number is the first of a pair.
+__host__ __device__ inline float2 as_floats(float2 pair) { return pair; }
+__host__ __device__ inline float2 as_floats(double2 pair) { return make_float2(narrowable(pair.x), narrowable(pair.y)); }
+__host__ __device__ inline float2 as_floats(__half2_raw pair) { return __half22float2(__half2(pair)); }
+__host__ __device__ inline float2 as_floats(__nv_bfloat162_raw pair) { return __bfloat1622float2(__nv_bfloat162(pair)); }
+__host__ __device__ inline float2 as_floats(float x) { return make_float2(x, 0.0f); }
+__host__ __device__ inline float2 as_floats(double x) { return as_floats(narrowable(x)); }
+__host__ __device__ inline float2 as_floats(__half_raw x) { return as_floats(widened(x)); }
+__host__ __device__ inline float2 as_floats(__nv_bfloat16_raw x) { return as_floats(widened(x)); }
+
 }

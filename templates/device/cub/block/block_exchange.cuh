@@ -8,19 +8,20 @@ namespace cub {
 namespace detail {
 
 // Where in a tile a thread's items lie: side by side, or a whole group or warp apart.
-enum arrangement { blocked, striped, blocked_in_vectors, warp_striped };
+enum arrangement { blocked, striped, warp_striped };
 
 // CUB lists the algorithms of each load and store in this order: direct, striped, vectorised, transposed, transposed by warps.
+constexpr bool takes_vectors(int algorithm) { return algorithm == 2; }
 constexpr bool transposes(int algorithm) { return algorithm > 2; }
-constexpr arrangement arrangement_of(int algorithm) { return algorithm > 3 ? warp_striped : algorithm == 3 ? striped : (arrangement)algorithm; }
+constexpr arrangement arrangement_of(int algorithm) { return algorithm > 3 ? warp_striped : algorithm % 2 ? striped : blocked; }
 
 // The vector in which a thread's items can move, or `void`.
-template <arrangement Arrangement, class Iterator, class Type, int Items, size_t Bytes = Items * sizeof(Type)>
-using vector_for = std::conditional_t<Arrangement != blocked_in_vectors || !std::is_convertible_v<Iterator, const Type*> || !std::is_arithmetic_v<Type> || Bytes % 8 != 0,
-                                      void, std::conditional_t<Bytes % 16 == 0, uint4, uint2>>;
+template <class Iterator, class Type, int Items, size_t Bytes = Items * sizeof(Type)>
+using vector_for = std::conditional_t<!std::is_convertible_v<Iterator, const Type*> || !std::is_arithmetic_v<Type> || Bytes % 8 != 0, void,
+                                      std::conditional_t<Bytes % 16 == 0, uint4, uint2>>;
 
 template <arrangement Arrangement, int Threads, int Items> __device__ int place(int rank, int item) {
-    if constexpr (Arrangement == blocked || Arrangement == blocked_in_vectors) return rank * Items + item;
+    if constexpr (Arrangement == blocked) return rank * Items + item;
     else if constexpr (Arrangement == striped) return item * Threads + rank;
     else return (rank & ~31) * Items + item * (Threads < 32 ? Threads : 32) + (rank & 31);
 }

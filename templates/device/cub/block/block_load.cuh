@@ -8,17 +8,6 @@ namespace detail {
 
 template <arrangement Arrangement, int Threads, class Iterator, class Type, int Items>
 __device__ void load_items(int rank, Iterator from, Type (&items)[Items]) {
-    using Vector = vector_for<Arrangement, Iterator, Type, Items>;
-    if constexpr (!std::is_void_v<Vector>) {
-        if ((size_t)from % sizeof(Vector) == 0) {
-#pragma unroll
-            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
-                const Vector part = transpile::ptx::load<Vector>(from + rank * Items + i);
-                memcpy(&items[i], &part, sizeof(Vector));
-            }
-            return;
-        }
-    }
 #pragma unroll
     for (int i = 0; i < Items; ++i) items[i] = from[place<Arrangement, Threads, Items>(rank, i)];
 }
@@ -39,14 +28,30 @@ __device__ void load_items(int rank, Iterator from, Type (&items)[Items], int va
     load_items<Arrangement, Threads>(rank, from, items, valid);
 }
 
-template <class Type, class Group, int Items, arrangement Arrangement> struct direct_loader {
+template <class Iterator, class Type, int Items> __device__ void load_vectors(int rank, Iterator from, Type (&items)[Items]) {
+    using Vector = vector_for<Iterator, Type, Items>;
+    if constexpr (!std::is_void_v<Vector>) {
+        if ((size_t)from % sizeof(Vector) == 0) {
+#pragma unroll
+            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
+                const Vector part = transpile::ptx::load<Vector>(from + rank * Items + i);
+                memcpy(&items[i], &part, sizeof(Vector));
+            }
+            return;
+        }
+    }
+    load_items<blocked, 0>(rank, from, items);
+}
+
+template <class Type, class Group, int Items, int Algorithm> struct direct_loader {
     struct TempStorage {};
 
     __device__ direct_loader() {}
     __device__ direct_loader(TempStorage&) {}
 
     template <class Iterator, class... Limits> __device__ void Load(Iterator from, Type (&items)[Items], Limits... limits) {
-        load_items<Arrangement, Group::threads>(Group::rank(), from, items, limits...);
+        if constexpr (takes_vectors(Algorithm) && sizeof...(limits) == 0) detail::load_vectors(Group::rank(), from, items);
+        else load_items<arrangement_of(Algorithm), Group::threads>(Group::rank(), from, items, limits...);
     }
 };
 
@@ -67,7 +72,7 @@ template <class Type, class Group, int Items, arrangement Arrangement> struct tr
 
 template <class Type, class Group, int Items, int Algorithm>
 using loader = std::conditional_t<transposes(Algorithm), transposing_loader<Type, Group, Items, arrangement_of(Algorithm)>,
-                                  direct_loader<Type, Group, Items, arrangement_of(Algorithm)>>;
+                                  direct_loader<Type, Group, Items, Algorithm>>;
 
 }
 
@@ -77,7 +82,7 @@ __device__ void LoadDirectBlocked(int rank, Iterator from, Type (&items)[Items],
 }
 
 template <class Type, int Items> __device__ void LoadDirectBlockedVectorized(int rank, const Type* from, Type (&items)[Items]) {
-    detail::load_items<detail::blocked_in_vectors, 0>(rank, from, items);
+    detail::load_vectors(rank, from, items);
 }
 
 template <int Threads, class Iterator, class Type, int Items, class... Limits>

@@ -4,23 +4,22 @@
 
 namespace cub {
 
-template <class T, int threads> struct BlockRakingLayout {
-    static constexpr int SHARED_ELEMENTS = threads;
-    static constexpr int SEGMENT_LENGTH = (threads + 31) / 32;
-    static constexpr int RAKING_THREADS = (threads + SEGMENT_LENGTH - 1) / SEGMENT_LENGTH;
-    static constexpr bool UNGUARDED = threads % RAKING_THREADS == 0;
+template <class Type, int Threads> struct BlockRakingLayout {
+    static constexpr int SHARED_ELEMENTS = Threads;
+    static constexpr int SEGMENT_LENGTH = (Threads + 31) / 32;
+    static constexpr int RAKING_THREADS = (Threads + SEGMENT_LENGTH - 1) / SEGMENT_LENGTH;
+    static constexpr bool UNGUARDED = Threads % RAKING_THREADS == 0;
     // An odd distance between runs puts them in different banks.
     static constexpr int STRIDE = SEGMENT_LENGTH | 1, GRID_ELEMENTS = RAKING_THREADS * STRIDE;
 
     struct TempStorage {
-        detail::stored<T> values[GRID_ELEMENTS];
+        detail::stored<Type> values[GRID_ELEMENTS];
     };
 
-    static __device__ T* PlacementPtr(TempStorage& storage, unsigned thread)
-    {
+    static __device__ Type* PlacementPtr(TempStorage& storage, unsigned thread) {
         return RakingPtr(storage, thread / SEGMENT_LENGTH) + thread % SEGMENT_LENGTH;
     }
-    static __device__ T* RakingPtr(TempStorage& storage, unsigned thread) { return (T*)storage.values + thread * STRIDE; }
+    static __device__ Type* RakingPtr(TempStorage& storage, unsigned thread) { return (Type*)storage.values + thread * STRIDE; }
 };
 
-}  // namespace cub
+}

@@ -8,18 +8,6 @@ namespace detail {
 
 template <arrangement Arrangement, int Threads, class Iterator, class Type, int Items>
 __device__ void store_items(int rank, Iterator to, Type (&items)[Items]) {
-    using Vector = vector_for<Arrangement, Iterator, Type, Items>;
-    if constexpr (!std::is_void_v<Vector>) {
-        if ((size_t)to % sizeof(Vector) == 0) {
-#pragma unroll
-            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
-                Vector part;
-                memcpy(&part, &items[i], sizeof(Vector));
-                transpile::ptx::store(to + rank * Items + i, part);
-            }
-            return;
-        }
-    }
 #pragma unroll
     for (int i = 0; i < Items; ++i) to[place<Arrangement, Threads, Items>(rank, i)] = items[i];
 }
@@ -33,14 +21,31 @@ __device__ void store_items(int rank, Iterator to, Type (&items)[Items], int val
     }
 }
 
-template <class Type, class Group, int Items, arrangement Arrangement> struct direct_storer {
+template <class Iterator, class Type, int Items> __device__ void store_vectors(int rank, Iterator to, Type (&items)[Items]) {
+    using Vector = vector_for<Iterator, Type, Items>;
+    if constexpr (!std::is_void_v<Vector>) {
+        if ((size_t)to % sizeof(Vector) == 0) {
+#pragma unroll
+            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
+                Vector part;
+                memcpy(&part, &items[i], sizeof(Vector));
+                transpile::ptx::store(to + rank * Items + i, part);
+            }
+            return;
+        }
+    }
+    store_items<blocked, 0>(rank, to, items);
+}
+
+template <class Type, class Group, int Items, int Algorithm> struct direct_storer {
     struct TempStorage {};
 
     __device__ direct_storer() {}
     __device__ direct_storer(TempStorage&) {}
 
     template <class Iterator, class... Limit> __device__ void Store(Iterator to, Type (&items)[Items], Limit... valid) {
-        store_items<Arrangement, Group::threads>(Group::rank(), to, items, valid...);
+        if constexpr (takes_vectors(Algorithm) && sizeof...(valid) == 0) detail::store_vectors(Group::rank(), to, items);
+        else store_items<arrangement_of(Algorithm), Group::threads>(Group::rank(), to, items, valid...);
     }
 };
 
@@ -61,7 +66,7 @@ template <class Type, class Group, int Items, arrangement Arrangement> struct tr
 
 template <class Type, class Group, int Items, int Algorithm>
 using storer = std::conditional_t<transposes(Algorithm), transposing_storer<Type, Group, Items, arrangement_of(Algorithm)>,
-                                  direct_storer<Type, Group, Items, arrangement_of(Algorithm)>>;
+                                  direct_storer<Type, Group, Items, Algorithm>>;
 
 }
 
@@ -71,7 +76,7 @@ __device__ void StoreDirectBlocked(int rank, Iterator to, Type (&items)[Items], 
 }
 
 template <class Type, int Items> __device__ void StoreDirectBlockedVectorized(int rank, Type* to, Type (&items)[Items]) {
-    detail::store_items<detail::blocked_in_vectors, 0>(rank, to, items);
+    detail::store_vectors(rank, to, items);
 }
 
 template <int Threads, class Iterator, class Type, int Items, class... Limit>

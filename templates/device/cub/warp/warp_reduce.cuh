@@ -21,16 +21,17 @@ __device__ Type warp_reduce(Type value, Operation operation, int lane, int end) 
 template <class Operation, class Type, template <class> class Standard, class Own>
 constexpr bool is_operation = std::is_same_v<Operation, Own> || std::is_same_v<Operation, Standard<void>> || std::is_same_v<Operation, Standard<Type>>;
 
-// Over a whole logical warp. Most targets have one instruction for a hardware warp's 32-bit integers.
 template <int Threads, class Type, class Operation> __device__ Type whole_warp_reduce(Type value, Operation operation, int lane) {
-#ifndef __HIPCC__
+#ifdef __HIPCC__
+    return warp_reduce<Threads>(value, operation, lane, Threads);
+#else
+    // One instruction takes a hardware warp's 32-bit integers.
     constexpr bool is_word = Threads == 32 && std::is_integral_v<Type> && sizeof(Type) == 4;
     if constexpr (is_word && std::is_same_v<Operation, Sum>) return __reduce_add_sync(0xffffffffu, value);
     else if constexpr (is_word && is_operation<Operation, Type, ::cuda::maximum, Max>) return __reduce_max_sync(0xffffffffu, value);
     else if constexpr (is_word && is_operation<Operation, Type, ::cuda::minimum, Min>) return __reduce_min_sync(0xffffffffu, value);
-    else
+    else return warp_reduce<Threads>(value, operation, lane, Threads);
 #endif
-    return warp_reduce<Threads>(value, operation, lane, Threads);
 }
 
 }

@@ -68,15 +68,13 @@ void reduce_each(workspace& work, In in, Ranges ranges, ptrdiff_t count, Operati
     work.launch(reduce_ranges<Type, In, Ranges, Operation, Store>, count, in, ranges, operation, initial, has_initial, store);
 }
 
-// It is 0 between reductions, of which the runtime's one queue runs one at a time.
-static __device__ unsigned finished_blocks;
-
 // The block that finishes last adds up the others' totals, since a second launch would take as long as the first.
 template <class Type, class In, class Operation, class Store>
 __global__ void __launch_bounds__(block_threads)
     reduce_all(In in, ptrdiff_t count, Operation operation, Type* totals, Type initial, bool has_initial, Store store) {
     __shared__ typename block_reduce<Type>::TempStorage storage;
     __shared__ bool is_last;
+    static unsigned finished_blocks;  // It is 0 between launches, of which the runtime's one queue runs one at a time.
     constexpr ptrdiff_t tile = reduced_tile<Type>;
     Type total = reduce_tiles(storage, in, blockIdx.x * tile, count, gridDim.x * tile, operation, initial, false);
     if (threadIdx.x == 0) {
