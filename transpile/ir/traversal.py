@@ -88,7 +88,8 @@ def _with(node: N, name: str, value: Any) -> N:
 
 
 def _children(node: Node) -> tuple[Node, ...]:
-    if (found := node.children_) is None:
+    found: tuple[Any, ...] | None = node.children_
+    if found is None:
         shape = _SHAPES[type(node)]
         found = shape.get_children(node)
         if not shape.is_fixed:
@@ -118,7 +119,8 @@ def _with_children(node: N, new: list[Any]) -> N:
 
 def _kinds(node: Node) -> int:
     """The bits of its class and of all below it. After this call, each of those has its `children_` and `kinds_`."""
-    if (kinds := node.kinds_) is None:
+    kinds: int | None = node.kinds_
+    if kinds is None:
         shape = _SHAPES[type(node)]
         kinds = shape.bit
         if shape.holders:
@@ -289,7 +291,8 @@ def _note_types(node: Node, found: dict[int, Type]) -> None:
         found |= _kept_types(node)
         return
     for name in _SHAPES[type(node)].types:
-        found[id(type_)] = (type_ := getattr(node, name))
+        type_ = getattr(node, name)
+        found[id(type_)] = type_
     for child in node.children_ or _children(node):
         _note_types(child, found)
 
@@ -297,7 +300,8 @@ def _note_types(node: Node, found: dict[int, Type]) -> None:
 def _kept_types(root: Node) -> dict[int, Type]:
     if root.found_ is None:
         root.found_ = {}
-    if (kept := root.found_.get(_TYPES)) is None:
+    kept: dict[int, Type] | None = root.found_.get(_TYPES)
+    if kept is None:
         kept = root.found_[_TYPES] = _mentioned((root,)) | _mentioned_below(_children(root))
     return kept
 

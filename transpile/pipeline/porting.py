@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import call
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -55,7 +54,7 @@ def lower_while(source: Source, other_work: Callable[[], object]) -> None:
         other_work()
         lower(source)
     else:
-        _, lowered = map_in_forks(call, [other_work, partial(lower, source)])
+        _, lowered = map_in_forks(lambda work: work(), [other_work, partial(lower, source)])
         assert isinstance(lowered, Lowered)
         _lowered[source] = lowered
 
