@@ -168,3 +168,11 @@ def test_instances_belong_to_the_files_that_exist_to_make_them(read, tmp_path):
     assert "(k1.cu, k2.cu)" in source.refusals[0].diagnostics[0].hint
     for whole in (source.with_every_instance(), read(text, files, root=tmp_path, kernels=("k<2>",))):
         assert [kernel.name for kernel in whole.kernels] == ["plain", "k<1>", "k<2>"]
+
+
+def test_a_c_function_may_lack_a_const_that_another_file_declares(tmp_path):
+    files = {
+        "k.cu": 'extern "C" __device__ int first(const int a[]);\n__global__ void k(int *p) { *p = first(p + 1); }',
+        "first.cu": 'extern "C" __device__ int first(int a[]) { return a[0]; }',
+    }
+    assert "first(const int a[]) {" in read_in(tmp_path, "k.cu", files).original().source

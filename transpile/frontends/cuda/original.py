@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from transpile.core.splicing import Edit, spliced
 from transpile.frontends.cuda import ptx
 from transpile.frontends.cuda.clang import CursorKind, headers, libclang
-from transpile.frontends.cuda.clang.text import Directive, SourceFile, decode
+from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token, closing_index, decode, split_at
 from transpile.frontends.cuda.clang.unit import Position, macro_definitions
 from transpile.frontends.cuda.index.declarations import Declaration
 from transpile.frontends.cuda.index.kernel_index import KernelIndex
@@ -26,6 +27,8 @@ _DEVICE = re.compile(r"__(CUDA_ARCH|HIP|AMD|gfx)")
 def reference_text(kernel_index: KernelIndex, needed: Iterable[Declaration]) -> str:
     """The device text, after the functions that it takes from the user's rules."""
     preamble, edits = ptx.reference_edits(kernel_index.preprocessed)
+    for file, edit in _agreed_constness(needed := list(needed)):
+        edits.setdefault(file, []).append(edit)
     text = preamble + device_text(kernel_index, needed, edits)
     return rule_definitions(kernel_index.unit.options, text, kernel_index.outline.functions) + text
 
@@ -135,6 +138,23 @@ def _constant_floats(kernel_index: KernelIndex, file: SourceFile, kept: set[Decl
         first = declaration.tokens[0]
         if is_plain and first.text in ("const", "static") and all(type(libclang.evaluate(c)) is float for c in cursors):
             yield Edit(first.start, first.end, f"constexpr {first.text}")
+
+
+def _agreed_constness(declarations: Iterable[Declaration]) -> Iterator[tuple[SourceFile, Edit]]:
+    """Files link a C function by its name, so one may give it pointers to `const` where another does not."""
+    parameters: dict[tuple[str, int], list[tuple[SourceFile, list[Token]]]] = defaultdict(list)
+    for each in declarations:
+        tokens = [token for token in each.tokens if token.kind != "comment"] if each.is_function else []
+        texts = [token.text for token in tokens]
+        opening = next((at for at in range(1, len(texts)) if texts[at] == "(" and texts[at - 1] in each.names), 0)
+        if '"C"' in texts[:opening]:
+            for number, parameter in enumerate(split_at(tokens[opening + 1 : closing_index(tokens, opening)], ",")):
+                parameters[texts[opening - 1], number].append((each.file, parameter))
+    for alike in parameters.values():
+        lacking = [(file, own) for file, own in alike if all(token.text != "const" for token in own)]
+        for file, own in lacking if len(lacking) < len(alike) else ():
+            if any(token.text in ("*", "[") for token in own):
+                yield file, Edit(own[0].start, own[0].end, f"const {own[0].text}")
 
 
 def _settled_conditionals(preprocessed: Preprocessed, file: SourceFile) -> Iterator[Edit]:
