@@ -98,7 +98,7 @@ class DeclarationPrinter:
         aliases |= {name: type_ for type_, name in self.dialect.aliases.items() if type_ in self.types}
         lines = [f"typedef {self.dialect.builtin_type(type_)} {name};" for name, type_ in aliases.items()]
         aliasing = [line for type_, line in self._aliasing_typedefs() if not isinstance(type_, ir.Struct)]
-        return [*lines, _WHY_ALIASING, *aliasing] if aliasing else lines
+        return [*lines, "", _WHY_ALIASING, *aliasing] if aliasing else lines
 
     def _aliasing_typedefs(self) -> list[tuple[ir.Type, str]]:
         pointees = (innermost(t.pointee) for t in self.types if isinstance(t, ir.Pointer) and t.may_alias)

@@ -34,7 +34,7 @@ typedef struct point_tag {
 } Point;
 
 struct Complex {
-    float re, im;
+    float re, im;  // Both parts.
     __device__ Complex(float re, float im) : re(re), im(im) {}
     __device__ Complex operator*(const Complex& o) const { return {re * o.re, im * o.im}; }
 };
@@ -99,6 +99,7 @@ def words():
         "// A point in the plane. typedef struct {",
         "real xy[TILE];",
         "How heavy.",
+        "Both parts.",
         "} Point;",
         "/// Adds N copies. /// Slowly.",
         "float block_sum( float x) // the value",

@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 from textwrap import dedent, fill
 
 from transpile import ir
+from transpile.frontends.cuda.clang import headers
 from transpile.frontends.cuda.clang.text import SourceFile, Token
 from transpile.frontends.cuda.clang.tree import FUNCTIONS, Kind, Node
 from transpile.frontends.cuda.clang.unit import Extent, Unit
@@ -26,6 +27,8 @@ _INCLUDE = re.compile(rb"[ \t\r]*\n[ \t]*#[ \t]*include")
 _CODE = re.compile(r"^\s*#\s*(include|define|if|endif)|[;{}]\s*$")
 _LICENCE = re.compile("copyright|licen[cs]e", re.IGNORECASE)
 _CREDIT = re.compile(r"(based on|(adapted|derived|taken) from)[^.]*http", re.IGNORECASE)
+_EXPLAINED = tuple(str(headers.DEVICE / "transpile" / folder) for folder in ("textures", "curand"))
+"""Those of our headers whose code fills much of a port, and so keeps the comments above its declarations."""
 _LEADING_STAR = re.compile(r"^[ \t]*\*\*?(?!\*)", re.MULTILINE)
 
 
@@ -59,10 +62,10 @@ class Comments:
         But for a function, the text's last line is the comment that ends the declaration's own line, and may be empty.
         The text opens with an empty line if one stood above it.
         """
-        if declaration.is_ours:
+        if declaration.is_ours and not declaration.written.file.name.startswith(_EXPLAINED):
             return ""
         file, start, end = self._unit.extent(declaration.cursor)
-        if declaration.kind in FUNCTIONS and file not in self._credits:
+        if declaration.kind in FUNCTIONS and file not in self._credits and not file.ours:
             self._gather_credits(file)
         if (template := declaration.template) and template.written == declaration.written:
             start = min(start, self._unit.extent(template.cursor).start)
@@ -72,12 +75,16 @@ class Comments:
         else:
             above = [token for token in above if token not in self._opening]
         if declaration.kind not in FUNCTIONS:
-            last = [] if declaration.kind in _CLASSES else self.after(file, end)
+            whole = _end_of_fields(file, end) if declaration.kind is Kind.FIELD_DECL else end
+            last = [] if declaration.kind in _CLASSES else self.after(file, whole)
             *earlier, remark = _words(last + (self.continuing(file, last[0]) if last else [])).split("\n")
-            lines = (_words(above), *earlier, remark) if earlier else (_words(above),)
+            goes_above = bool(earlier) or whole > end
+            lines = (_words(above), *earlier, remark) if goes_above else (_words(above),)
             gap = "\n" * _follows_blank_line(file, above[0].start if above else start)
-            return gap + "".join(f"{line}\n" for line in lines if line) + ("" if earlier else remark)
+            return gap + "".join(f"{line}\n" for line in lines if line) + ("" if goes_above else remark)
         own = _words(above + self._in_head(declaration, file, start))
+        if file.ours:
+            return own
         return "\n\n".join(filter(None, (*self._alone_before(file, above[0].start if above else start), own)))
 
     def beside(self, parameter: Node) -> str:
@@ -258,6 +265,13 @@ def _heads_includes(file: SourceFile, run: list[Token]) -> bool:
 def _is_dead_code(words: str) -> bool:
     lines = [line for line in _MARKER.sub("", words).splitlines() if line.strip()]
     return 2 * sum(bool(_CODE.search(line)) for line in lines) > len(lines)
+
+
+def _end_of_fields(file: SourceFile, end: int) -> int:
+    """Where the last field of a declaration ends on this line, as in `int width, height;  // in pixels`."""
+    following = (file.tokens[index] for index in range(file.token_index(end), len(file.tokens)))
+    line = takewhile(lambda token: token.kind != "comment" and b"\n" not in file.data[end : token.start], following)
+    return max((token.end for token in takewhile(lambda token: token.text != ";", line)), default=end)
 
 
 def _follows_blank_line(file: SourceFile, offset: int) -> bool:
