@@ -1,6 +1,7 @@
 """Loads, stores, atomics, asynchronous copies, fences and address conversions."""
 
 from collections.abc import Callable
+from functools import partial
 
 from transpile.frontends.cuda.ptx.operation import Operation
 from transpile.frontends.cuda.ptx.syntax import parts_of
@@ -81,8 +82,12 @@ def _atomic(op: Operation) -> None:
         values = [op.keep(value) for value in values]
     if order in ("release", "acq_rel"):
         op.perform(fence)
-    calls = [(f"{address} + {at}", value) for at, value in enumerate(values)] if count > 1 else [(address, *values)]
-    olds = [library(f"atom_{name}", values[0].type, *arguments, of=values[0].type) for arguments in calls]
+    atomic = partial(library, f"atom_{name}", values[0].type, of=values[0].type)
+    olds = (
+        [atomic(f"{address} + {at}", each) for at, each in enumerate(values)]
+        if count > 1
+        else [atomic(address, *values)]
+    )
     if first:
         op.write_each(parts_of(op.operand(0)), olds)
     else:
