@@ -15,6 +15,11 @@ FOLDER = data_folder("templates") / "cuda_headers"
 STANDARD = FOLDER / "standard"
 """The C headers that device code uses. They also serve compilers that have no C library, such as NVRTC."""
 _GLIBC_MINOR = 36
+_STILL_IN_LIBSTDCXX = (
+    *(f"CXX17_REMOVED_{name}" for name in ("AUTO_PTR", "BINDERS", "RANDOM_SHUFFLE", "UNARY_BINARY_FUNCTION")),
+    *(f"CXX20_REMOVED_{name}" for name in ("BINDER_TYPEDEFS", "NEGATORS", "TYPE_TRAITS")),
+)
+"""The standard has dropped these, and so has libc++. Code that nvcc compiles may still use them."""
 
 
 @cache
@@ -47,7 +52,8 @@ def c_flags(processor: str = "x86_64") -> tuple[str, ...]:
 
 def clang_flags(processor: str = "x86_64") -> tuple[str, ...]:
     """What clang needs to find both libraries behind `STANDARD`."""
-    return *c_flags(processor), f"-isystem{compiler_headers()}", f"-isystem{cpp_library()}"
+    kept = (f"-D_LIBCPP_ENABLE_{name}" for name in _STILL_IN_LIBSTDCXX)
+    return *c_flags(processor), f"-isystem{compiler_headers()}", f"-isystem{cpp_library()}", *kept
 
 
 @cache

@@ -54,7 +54,8 @@ def lower_while(source: Source, other_work: Callable[[], object]) -> None:
         other_work()
         lower(source)
     else:
-        _, lowered = map_in_forks(lambda work: work(), [other_work, partial(lower, source)])
+        both: list[Callable[[], object]] = [other_work, partial(lower, source)]
+        _, lowered = map_in_forks(lambda work: work(), both)
         assert isinstance(lowered, Lowered)
         _lowered[source] = lowered
 

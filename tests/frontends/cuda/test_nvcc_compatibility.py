@@ -129,3 +129,13 @@ def test_operands_of_ptx_need_no_comma(tmp_path):
     text = '__global__ void k(int *p) { asm("add.s32 %0, %1, %2;" : "=r"(p[0]) : "r"(p[1]) "r"(p[2])); }'
     module = transpile.load(write(tmp_path, text), to="opencl", device="emulator")
     assert run_kernel(module, "k", 1, 1, [np.int32([0, 2, 3])])[0][0] == 5
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl"])
+def test_old_code_from_another_machine(tmp_path, target):
+    text = r"""#include <functional>
+    #include "C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA\v7.5\include\cuda_fp16.h"
+    struct Add : std::binary_function<int, int, int> { __device__ result_type operator()(int a) { return a + 1; } };
+    __global__ void k(int *out) { *out = Add()(__half2float(__float2half(2))); }"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator")
+    assert run_kernel(module, "k", 1, 1, [np.zeros(1, np.int32)])[0] == 3

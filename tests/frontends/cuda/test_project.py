@@ -176,3 +176,8 @@ def test_a_c_function_may_lack_a_const_that_another_file_declares(tmp_path):
         "first.cu": 'extern "C" __device__ int first(int a[]) { return a[0]; }',
     }
     assert "first(const int a[]) {" in read_in(tmp_path, "k.cu", files).original().source
+
+
+def test_a_function_that_needs_a_setting_gets_the_builds(outcomes, tmp_path):
+    text = "#ifdef SAVE\n__device__ void save(int *p) { *p = 1; }\n#endif\n__global__ void k(int *p) { save(p); }"
+    assert outcomes(text, {"Makefile": "FLAGS += -DSAVE"}, root=tmp_path) == {"k": "ok"}

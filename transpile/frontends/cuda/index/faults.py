@@ -67,7 +67,7 @@ class Faults:
         self.causes: dict[Diagnostic, ClangError] = {}
         """What clang said, for each of those."""
         self.switches: dict[Diagnostic, tuple[str, str]] = {}
-        """For an error about an unknown macro: its name, and the `-D` under which the source would define it."""
+        """For an error about an unknown name: that name, and the `-D` under which the source would define it."""
         self.lacking: dict[Diagnostic, set[str]] = {}
         """For an error that a `-D` might fix: the unknown name, or those that the `#if` around an `#error` tests."""
         self.redefined: set[str] = set()
@@ -212,7 +212,7 @@ class Faults:
             message = f"the project's build script works out `{name}` only when it runs"
             return Diagnostic("E0132", span, message, f"give its value, as in `-D {unset[0]}=64`")
         is_bare = error.kind in (Problem.UNKNOWN_NAME, Problem.UNKNOWN_TYPE)
-        if is_bare and len(switches := self._hidden_macros.get(error.name, set())) == 1:
+        if is_bare and len(switches := self._hidden_names.get(error.name, set())) == 1:
             (switch,) = switches
             diagnostic = Diagnostic("E0110", span, error.message, f"the source defines it only under `-D{switch}`")
             self.switches[diagnostic] = error.name, switch
@@ -241,18 +241,20 @@ class Faults:
         return " or ".join(f"`{name}`" for name in unknown_names.opened_namespaces(file.data for file in files))
 
     @cached_property
-    def _hidden_macros(self) -> dict[str, set[str]]:
-        """The macros defined in an `#ifdef` that was false, each with the names that those test."""
+    def _hidden_names(self) -> dict[str, set[str]]:
+        """The macros and device functions in an `#ifdef` that was false, each with the names that those test."""
         hidden: dict[str, set[str]] = defaultdict(set)
         for conditional in self.preprocessed.conditionals:
             first, *others = conditional.branches
             tested = [token.text for token in first.operands if token.text not in ("defined", "(", ")")]
             if conditional.undefined and first.name != "ifndef" and len(tested) == 1:
-                for directive in conditional.file.directives_between(
-                    first.end, others[0].start if others else conditional.end
-                ):
-                    if directive.name == "define" and directive.operands:
-                        hidden[directive.operands[0].text].add(tested[0])
+                file, start, end = conditional.file, first.end, others[0].start if others else conditional.end
+                names = [
+                    d.operands[0] for d in file.directives_between(start, end) if d.name == "define" and d.operands
+                ]
+                functions = filter(_defines_device_function, cut(file, tokens_outside(file, start + 1, end, [])))
+                for name in filter(None, (*names, *(function_name(each.tokens) for each in functions))):
+                    hidden[name.text].add(tested[0])
         return hidden
 
     def _place_in_directive(self, file: SourceFile, directive: Directive, diagnostic: Diagnostic) -> None:

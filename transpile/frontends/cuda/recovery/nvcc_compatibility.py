@@ -12,6 +12,10 @@ from transpile.frontends.cuda.clang.text import BRACKETS, SourceFile, Token, clo
 from transpile.frontends.cuda.clang.unit import Input, Position, Unit
 
 _BUILTIN_PROTOTYPE = re.compile(rb"[\w \t]*\b__device_builtin__\b[\w \t]*\([\w \t,*]*\);[ \t]*(?://.*)?\r?\n")
+_TOOLKIT_PATH = re.compile(
+    rb'#[ \t]*include[ \t]*(["<](?:\w:|/)[^">\n]*?[\\/]cuda(?:[-\\/]v?[\d.]+)?[\\/]include[\\/]([^">\n]+)[">])',
+    re.IGNORECASE,
+)
 _SPACED = re.compile(rb"<<\s+<|<\s+<\s*<|>>\s+>|>\s+>\s*>")
 _LAUNCH_TYPES = (b"dim3", b"dim3", b"size_t", b"cudaStream_t")
 _SPACES = ("__host__", "__device__")
@@ -21,7 +25,9 @@ def respelled(unit: Unit) -> Input | None:
     """The input to parse instead, if clang reported any such error."""
     changes: dict[SourceFile, set[Change]] = defaultdict(set)
     for file in unit.files:
-        changes[file].update(_join_chevrons(file), _name_launch_types(file), _quote_pragmas(file))
+        changes[file].update(
+            _join_chevrons(file), _name_launch_types(file), _quote_pragmas(file), _shorten_toolkit_paths(file)
+        )
     for error in unit.errors:
         is_builtin = error.kind is Problem.UNKNOWN_TYPE and error.name == "__device_builtin__"
         if respell := _drop_builtin_prototype if is_builtin else _RESPELLINGS.get(error.kind):
@@ -83,6 +89,12 @@ def _quote_pragmas(file: SourceFile) -> Iterator[Change]:
                 start, end = directive.operands[1].start, directive.operands[-1].end
                 breaks = b" \\\n" * file.data.count(b"\n", start, end)
                 yield start, end, f'_Pragma("{" ".join(words)}")'.encode() + breaks
+
+
+def _shorten_toolkit_paths(file: SourceFile) -> Iterator[Change]:
+    """`#include "C:\\...\\CUDA\\v12.0\\include\\curand_kernel.h"`, for `<curand_kernel.h>`."""
+    for found in _TOOLKIT_PATH.finditer(file.data):
+        yield *found.span(1), b"<" + found[2].replace(b"\\", b"/") + b">"
 
 
 def _three_of(mark: str, tokens: list[Token]) -> list[Token]:
