@@ -261,3 +261,12 @@ def test_an_error_in_a_helper_stops_only_the_instances_that_lead_to_it(outcomes)
     found = outcomes(text, instantiate=wanted)
     assert found.keys() == set(wanted)
     assert [name for name in wanted if found[name] == "ok"] == ["direct<int>", "indirect<int>"]
+
+
+def test_a_type_that_lacks_a_setting_is_the_one_error(read):
+    text = """#if PRECISION == 2
+        typedef double Real;
+        #endif
+        __global__ void k(Real *out) { Real a, b; b = 1; *out = b; }"""
+    ((error,),) = (refusal.diagnostics for refusal in read(text).refusals)
+    assert "'Real'" in error.message and "-DPRECISION=..." in error.hint

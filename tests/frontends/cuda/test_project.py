@@ -181,3 +181,9 @@ def test_a_c_function_may_lack_a_const_that_another_file_declares(tmp_path):
 def test_a_function_that_needs_a_setting_gets_the_builds(outcomes, tmp_path):
     text = "#ifdef SAVE\n__device__ void save(int *p) { *p = 1; }\n#endif\n__global__ void k(int *p) { save(p); }"
     assert outcomes(text, {"Makefile": "FLAGS += -DSAVE"}, root=tmp_path) == {"k": "ok"}
+
+
+def test_a_folder_that_was_found_for_one_header_hides_none_of_the_compilers(read, tmp_path):
+    files = {"compat/config.h": "", "compat/stdbool.h": "#define bool int"}
+    source = read('#include "config.h"\n#include <stdbool.h>\n__global__ void k(bool *p) {}', files, root=tmp_path)
+    assert source.kernels[0].parameters[0].type.element.size == 1

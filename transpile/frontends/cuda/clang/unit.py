@@ -357,7 +357,9 @@ def _parse(input_: Input, library: frozenset[str]) -> TranslationUnit:
     arguments = [
         *shared,
         *(f"-iquote{folder}" for folder in includes),
-        *(f"-I{folder}" for folder in (*includes, *input_.folders)),
+        *(f"-I{folder}" for folder in includes),
+        # Such a folder may also hold a `stdbool.h` for another platform, which must not hide the real one.
+        *(f"-idirafter{folder}" for folder in input_.folders),
         *preamble.arguments_for(first, shared, generated),
         f"-include{headers.OPENING}",
     ]

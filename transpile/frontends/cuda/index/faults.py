@@ -9,7 +9,7 @@ from pathlib import Path
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.frontends.cuda.clang.errors import INSTANCES, UNKNOWN, ClangError, Problem, Remark
-from transpile.frontends.cuda.clang.text import Directive, SourceFile
+from transpile.frontends.cuda.clang.text import Directive, SourceFile, Token
 from transpile.frontends.cuda.clang.unit import (
     MAX_BRACKET_DEPTH,
     MAX_TEMPLATE_DEPTH,
@@ -186,9 +186,16 @@ class Faults:
             others = lines - {(fault.span.file, fault.span.line)}
             if any(self._names_on(*line).get(name) == "[" for line in others):
                 del unknown[name]  # It is an array whose length is unknown.
+            elif any(self._declares(other, name, fault.span.file) for other in unknown.keys() - {name}):
+                del unknown[name]
         lacking = [fault for fault in reversed(unknown.values()) if fault in self._unsupported]
         kept = [fault for fault, error in causes if error is None or fault in unknown.values()]
         return lacking or (kept if unknown else list(faults))
+
+    def _declares(self, type_: str, name: str, file_name: str) -> bool:
+        """Whether a file has `type_ a, name;`, of which clang reads nothing if it does not know the type."""
+        pattern = rf"[;{{}}]\s*(?:(?://.*|const)\s+)*{re.escape(type_)}\s[^;(){{}}]*[,\s*]{re.escape(name)}\s*[,;=\[]"
+        return any(re.search(pattern.encode(), file.data) for file in self.preprocessed.files if file.name == file_name)
 
     def _names_on(self, name: str, line: int) -> dict[str, str]:
         """Those that follow a type or a comma, each with the token after it."""
@@ -215,7 +222,7 @@ class Faults:
         if is_bare and len(switches := self._hidden_names.get(error.name, set())) == 1:
             (switch,) = switches
             diagnostic = Diagnostic("E0110", span, error.message, f"the source defines it only under `-D{switch}`")
-            self.switches[diagnostic] = error.name, switch
+            self.switches[diagnostic] = error.name, switch.partition("=")[0]
             return diagnostic
         if re.search(r"cannot initialize .*'cuda(Texture|Surface)Object_t'.* of type '[\w ]*long'", error.message):
             return Diagnostic("E0110", span, error.message, "in a port an object is no integer: add a cast")
@@ -242,19 +249,19 @@ class Faults:
 
     @cached_property
     def _hidden_names(self) -> dict[str, set[str]]:
-        """The macros and device functions in an `#ifdef` that was false, each with the names that those test."""
+        """The macros, typedefs and device functions that conditionals left out, each with the `-D` that they lack."""
         hidden: dict[str, set[str]] = defaultdict(set)
-        for conditional in self.preprocessed.conditionals:
-            first, *others = conditional.branches
-            tested = [token.text for token in first.operands if token.text not in ("defined", "(", ")")]
-            if conditional.undefined and first.name != "ifndef" and len(tested) == 1:
-                file, start, end = conditional.file, first.end, others[0].start if others else conditional.end
-                names = [
-                    d.operands[0] for d in file.directives_between(start, end) if d.name == "define" and d.operands
-                ]
-                functions = filter(_defines_device_function, cut(file, tokens_outside(file, start + 1, end, [])))
-                for name in filter(None, (*names, *(function_name(each.tokens) for each in functions))):
-                    hidden[name.text].add(tested[0])
+        for conditional in (each for each in self.preprocessed.conditionals if each.undefined):
+            file, ends = conditional.file, (*(each.start for each in conditional.branches[1:]), conditional.end)
+            for branch, end in zip(conditional.branches, ends, strict=True):
+                tested = [token.text for token in branch.operands if token.text not in ("defined", "(", ")")]
+                has_value = len(tested) == 3 and tested[1] in ("==", ">", ">=")
+                if branch.name.endswith("ndef") or not (len(tested) == 1 or has_value):
+                    continue
+                macros = (d for d in file.directives_between(branch.end, end) if d.name == "define" and d.operands)
+                declarations = cut(file, tokens_outside(file, branch.end + 1, end, []))
+                for name in filter(None, (*(d.operands[0] for d in macros), *map(_defined_name, declarations))):
+                    hidden[name.text].add(f"{tested[0]}=..." if has_value else tested[0])
         return hidden
 
     def _place_in_directive(self, file: SourceFile, directive: Directive, diagnostic: Diagnostic) -> None:
@@ -334,6 +341,14 @@ def _include_hint(header: str) -> str:
 def _defines_device_function(declaration: Declaration) -> bool:
     words = {token.text for token in declaration.tokens}
     return "{" in words and not words.isdisjoint(DEVICE_WORDS)
+
+
+def _defined_name(declaration: Declaration) -> Token | None:
+    """Of a typedef or a device function that clang has not read."""
+    tokens = declaration.tokens
+    if tokens[0].text in ("typedef", "using") and len(tokens) > 2:
+        return tokens[-2] if tokens[0].text == "typedef" else tokens[1]
+    return function_name(tokens) if _defines_device_function(declaration) else None
 
 
 def _directive_at(position: Position) -> Directive | None:
