@@ -62,6 +62,7 @@ class KernelIndex:
         self._instance_faults: dict[Cursor, list[Diagnostic]] = defaultdict(list)
         self._failed_helpers: set[Declaration] = set()
         self._types: dict[int, DataType] = {}
+        self._variables: dict[Declaration, list[DeviceVariable]] = {}
         self._field_counts: dict[str, int] = {}
         self._features: dict[Declaration, list[Diagnostic]] = {}
         self._overloads = Counter(instance_name(cursor) for d in self.definitions for cursor in d.instances)
@@ -139,12 +140,12 @@ class KernelIndex:
 
     def variables(self, declarations: Iterable[Declaration]) -> list[DeviceVariable]:
         """The variables among these that the host can set and read."""
-        found = {
-            describe.qualified_name(cursor): describe.device_variable(cursor)
-            for declaration in declarations
-            for cursor in declaration.cursors
-            if cursor.kind == CursorKind.VAR_DECL and cursor.is_definition() and _is_settable(cursor)
-        }
+        found: dict[str, DeviceVariable] = {}
+        for declaration in declarations:
+            if declaration not in self._variables:
+                defined = (c for c in declaration.cursors if c.kind == CursorKind.VAR_DECL and c.is_definition())
+                self._variables[declaration] = list(map(describe.device_variable, filter(_is_settable, defined)))
+            found.update((variable.name, variable) for variable in self._variables[declaration])
         return list(found.values())
 
     def _kernel(self, cursor: Cursor, name: str, entry: str, span: Span, reached: list[Declaration]) -> Kernel:
