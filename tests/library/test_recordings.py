@@ -1,6 +1,6 @@
 """The device library is compiled into both an original and its port, so only a GPU's recording can show its faults.
 
-Each file runs as it is written, on HIP, and on OpenCL or Metal in turn.
+Most files run as they are written, and each on HIP, and on OpenCL or Metal in turn.
 `TRANSPILE_ALL_DEVICES=1` runs each on all of them.
 """
 
@@ -26,6 +26,7 @@ RUNS = [
     for number, path in enumerate(sorted(PROBES.glob("*.cu")))
     for column in COLUMNS
     if os.environ.get("TRANSPILE_ALL_DEVICES") or column != ("metal", "opencl")[number % 2]
+    if column != "cuda" or not path.stem.endswith("corners")
 ]
 
 

@@ -21,4 +21,6 @@ template <class Type> struct device_vector {
     void resize(size_t, const Type& = Type());
 };
 
+template <class Type> using universal_vector = device_vector<Type>;
+
 }

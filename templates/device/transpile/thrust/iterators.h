@@ -129,6 +129,20 @@ template <> struct device_ptr<void> {
     __host__ __device__ void* get() const { return address; }
 };
 
+// Algorithms take it to the device, and the host reaches its elements directly.
+template <class Type> struct universal_ptr : fancy<universal_ptr<Type>, std::remove_cv_t<Type>, Type&, detail::device_side> {
+    Type* address;
+
+    __host__ __device__ explicit universal_ptr(Type* address = nullptr) : address(address) {}
+    template <class Other> __host__ __device__ universal_ptr(const universal_ptr<Other>& other) : address(other.address) {}
+
+    __host__ __device__ Type* get() const { return address; }
+    __host__ __device__ Type* operator->() const { return address; }
+    __host__ __device__ Type& operator[](ptrdiff_t index) const { return address[index]; }
+    __host__ __device__ void advance(ptrdiff_t count) { address += count; }
+    __host__ __device__ const Type* position() const { return address; }
+};
+
 template <class Type> __host__ __device__ bool operator==(const device_ptr<Type>& pointer, decltype(nullptr)) { return !pointer.address; }
 template <class Type> __host__ __device__ bool operator!=(const device_ptr<Type>& pointer, decltype(nullptr)) { return pointer.address; }
 
@@ -136,6 +150,7 @@ template <class Type> __host__ __device__ device_ptr<Type> device_pointer_cast(T
 template <class Type> __host__ __device__ device_ptr<Type> device_pointer_cast(device_ptr<Type> pointer) { return pointer; }
 template <class Type> __host__ __device__ Type* raw_pointer_cast(Type* address) { return address; }
 template <class Type> __host__ __device__ Type* raw_pointer_cast(device_ptr<Type> pointer) { return pointer.address; }
+template <class Type> __host__ __device__ Type* raw_pointer_cast(universal_ptr<Type> pointer) { return pointer.address; }
 
 template <class Type> __host__ __device__ Type& raw_reference_cast(Type& element) { return element; }
 

@@ -21,6 +21,18 @@ __global__ void __launch_bounds__(parallel::block_threads) copy_ranges(Sources s
     }
 }
 
+// Gives a function an index, and then its coordinates, of which the last changes fastest.
+template <class Extents, class Function, class = std::make_index_sequence<Extents::rank()>> struct in_extents;
+
+template <class Extents, class Function, size_t... Axes> struct in_extents<Extents, Function, std::index_sequence<Axes...>> {
+    Extents extents;
+    Function function;
+
+    __device__ void operator()(typename Extents::index_type index) {
+        function(index, index / extents.product(Axes + 1, Extents::rank()) % extents.extent(Axes)...);
+    }
+};
+
 template <bool OfBytes> struct batched_copies {
     template <class Sources, class Targets, class Sizes>
     static cudaError_t Batched(void* storage, size_t& bytes, Sources sources, Targets targets, Sizes sizes, long long count, cudaStream_t stream = 0) {
@@ -68,6 +80,11 @@ struct DeviceFor {
     }
     template <class In, class Function> static cudaError_t ForEach(void* storage, size_t& bytes, In first, In last, Function function, cudaStream_t stream = 0) {
         return ForEachN(storage, bytes, first, last - first, function, stream);
+    }
+    template <class... Arguments> static cudaError_t ForEachCopy(Arguments&&... arguments) { return ForEach(arguments...); }
+    template <class... Arguments> static cudaError_t ForEachCopyN(Arguments&&... arguments) { return ForEachN(arguments...); }
+    template <class Extents, class Function> static cudaError_t ForEachInExtents(const Extents& extents, Function function, cudaStream_t stream = 0) {
+        return Bulk(extents.product(0, Extents::rank()), detail::in_extents<Extents, Function>{extents, function}, stream);
     }
     template <class Count, class Function> static cudaError_t Bulk(void* storage, size_t& bytes, Count count, Function function, cudaStream_t stream = 0) {
         return ForEachN(storage, bytes, thrust::counting_iterator<Count>(), count, function, stream);

@@ -14,8 +14,12 @@ namespace thrust {
 
 namespace detail {
 
+template <class Iterator> constexpr bool is_device_array = false;
+template <class Type> constexpr bool is_device_array<device_ptr<Type>> = true;
+template <class Type> constexpr bool is_device_array<universal_ptr<Type>> = true;
+
 template <class Iterator, class Value = value_t<Iterator>>
-constexpr bool is_array = std::is_pointer_v<Iterator> || std::is_same_v<Iterator, device_ptr<Value>> || std::is_same_v<Iterator, device_ptr<const Value>> ||
+constexpr bool is_array = std::is_pointer_v<Iterator> || is_device_array<Iterator> ||
     (!std::is_same_v<Value, bool> &&
      (std::is_same_v<Iterator, typename std::vector<Value>::iterator> || std::is_same_v<Iterator, typename std::vector<Value>::const_iterator>));
 
@@ -43,8 +47,7 @@ template <class In, class Out> Out copy_to_device(In first, In last, Out out) {
 template <class Out, class Value, class = void> constexpr bool is_array_of = false;
 template <class Out, class Value> constexpr bool is_array_of<Out, Value, std::enable_if_t<std::is_same_v<value_t<Out>, Value>>> = is_array<Out>;
 
-template <class In, class Out> constexpr bool are_device_arrays = false;
-template <class In, class Out> constexpr bool are_device_arrays<device_ptr<In>, device_ptr<Out>> = std::is_same_v<const In, const Out>;
+template <class In, class Out> constexpr bool are_device_arrays = is_device_array<In> && is_device_array<Out> && is_array_of<Out, value_t<In>>;
 
 template <class In, class Out> Out copy_to_host(In first, In last, Out out) {
     using Value = value_t<In>;

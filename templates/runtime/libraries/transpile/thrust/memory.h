@@ -54,9 +54,9 @@ inline void* allocated(size_t bytes, bool is_managed = false) {
 
 using temporary = std::unique_ptr<void, cudaError_t (*)(void*)>;
 
-// Either side may be the host or the device.
+// Either side may be the host or the device. The host may read a universal vector at once.
 inline void copy_bytes(void* to, const void* from, size_t bytes) {
-    if (bytes > 0 && to != from) check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+    if (bytes > 0 && to != from) check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault)), check(cudaStreamSynchronize(0));
 }
 
 template <class Type> Type fetched(const Type* from) {

@@ -66,6 +66,7 @@ using parallel::workspace;
 
 template <class Iterator> Iterator raw(Iterator iterator) { return iterator; }
 template <class Type> Type* raw(device_ptr<Type> pointer) { return pointer.get(); }
+template <class Type> Type* raw(universal_ptr<Type> pointer) { return pointer.get(); }
 
 // The algorithm returns where its result is.
 template <class Algorithm> auto result_from(Algorithm algorithm) {

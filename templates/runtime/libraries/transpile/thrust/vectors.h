@@ -46,7 +46,8 @@ public:
     typedef thrust::reverse_iterator<iterator> reverse_iterator;
     typedef thrust::reverse_iterator<const_iterator> const_reverse_iterator;
 
-    explicit vector_base(const Allocator& allocator = Allocator()) : allocator(allocator) {}
+    vector_base() {}
+    explicit vector_base(const Allocator& allocator) : allocator(allocator) {}
     explicit vector_base(size_t count) { resize(count); }
     vector_base(size_t count, const Type& value, const Allocator& allocator = Allocator()) : allocator(allocator) { resize(count, value); }
     template <class In, unless_number<In> = 0> vector_base(In first, In last) { assign(first, last); }
@@ -127,6 +128,7 @@ public:
         const char* bytes = (const char*)&value;
         if (is_on_device && std::all_of(bytes, bytes + sizeof(Type), [&](char byte) { return byte == bytes[0]; })) {
             check(cudaMemset(first, bytes[0], count * sizeof(Type)));
+            check(cudaStreamSynchronize(0));
         } else {
             *place = value;
             for (size_t done = 1; done < count; done *= 2) move(first + done, first, done < count - done ? done : count - done);
@@ -217,9 +219,8 @@ public:
     device_vector() {}
 };
 
-template <class Type> using universal_vector = device_vector<Type, detail::managed_allocator<Type>>;
-template <class Type> using universal_host_pinned_vector = device_vector<Type, detail::pinned_allocator<Type>>;
-template <class Type> using universal_ptr = device_ptr<Type>;
+template <class Type> using universal_vector = detail::vector_base<Type, detail::managed_allocator<Type>, universal_ptr>;
+template <class Type> using universal_host_pinned_vector = detail::vector_base<Type, detail::pinned_allocator<Type>, universal_ptr>;
 
 namespace cuda {
 template <class Type> using vector = device_vector<Type>;
@@ -243,7 +244,7 @@ public:
         assign(other.begin(), other.end());
     }
     // It keeps its memory, which programs hold pointers into.
-    template <class Other, class Its> host_vector& operator=(const device_vector<Other, Its>& other) {
+    template <class Other, class Its, template <class> class Way> host_vector& operator=(const detail::vector_base<Other, Its, Way>& other) {
         assign(other.begin(), other.end());
         return *this;
     }
@@ -269,6 +270,7 @@ template <class Type> device_ptr<Type> device_new(size_t count = 1) { return dev
 template <class Type> void device_delete(device_ptr<Type> pointer, size_t = 1) { device_free(pointer); }
 
 template <class Type, class Allocator> void swap(device_vector<Type, Allocator>& a, device_vector<Type, Allocator>& b) { a.swap(b); }
+template <class Type> void swap(universal_vector<Type>& a, universal_vector<Type>& b) { a.swap(b); }
 template <class Type, class Allocator> void swap(host_vector<Type, Allocator>& a, host_vector<Type, Allocator>& b) { a.swap(b); }
 
 }
