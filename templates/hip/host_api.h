@@ -66,14 +66,23 @@ template <class Parameters> hipError_t hipGraphAddNode(hipGraphNode_t* node, hip
 }
 #endif
 
+//@ compat_launch_attribute
+// Only `cooperative` changes what a launch does. The others let a kernel start sooner, which it need not.
+struct compat_launch_attribute {
+    int id;
+    union { int cooperative, priority, programmaticStreamSerializationAllowed; } val;
+};
+
+//@ COMPAT_EARLY_START
+constexpr int COMPAT_EARLY_START = 6;
+
 //@ compat_launch_config
 #ifndef __HIPCC_RTC__
-// Code that names a launch attribute is refused, so there are none.
 struct compat_launch_config {
     dim3 gridDim, blockDim;
     size_t dynamicSmemBytes;
     hipStream_t stream;
-    void* attrs;
+    compat_launch_attribute* attrs;
     unsigned numAttrs;
 };
 #endif
@@ -83,6 +92,9 @@ struct compat_launch_config {
 template <class... P, class... A> hipError_t compat_launch(const compat_launch_config* how, void (*kernel)(P...), A&&... given) {
     return [&](P... converted) {
         void* arguments[] = {(void*)&converted..., nullptr};
+        for (unsigned i = 0; i < how->numAttrs; i++)
+            if (how->attrs[i].id == 2 /* hipLaunchAttributeCooperative */ && how->attrs[i].val.cooperative)
+                return hipLaunchCooperativeKernel((const void*)kernel, how->gridDim, how->blockDim, arguments, how->dynamicSmemBytes, how->stream);
         return hipLaunchKernel((const void*)kernel, how->gridDim, how->blockDim, arguments, how->dynamicSmemBytes, how->stream);
     }(static_cast<A&&>(given)...);
 }
@@ -170,3 +182,6 @@ inline hipError_t hipDeviceGetAttribute(int* value, compat_warp_size_attribute, 
 // These flags only promise what a kernel will not do with a resource. HIP has no use for them.
 template <class Resource> hipError_t compat_set_map_flags(Resource, unsigned) { return hipSuccess; }
 #endif
+
+//@ curand_guard
+#define CURAND_H_

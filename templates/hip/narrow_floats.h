@@ -135,7 +135,7 @@ struct alignas(4) compat_half2_raw {
 };
 
 //@ compat_bfloat16
-// ROCm's bfloat16 changes between releases, and hiprtc has none.
+// CUDA's bfloat16, with the bits of ROCm's __hip_bfloat16. That type's operators and conversions differ between releases.
 struct compat_bfloat16 {
     unsigned short bits;
 
@@ -164,8 +164,8 @@ struct compat_bfloat16 {
     __host__ __device__ compat_bfloat16 operator+() const { return *this; }
     __host__ __device__ compat_bfloat16& operator++() { return *this += 1.0f; }
     __host__ __device__ compat_bfloat16& operator--() { return *this -= 1.0f; }
-    __host__ __device__ compat_bfloat16 operator++(int) { compat_bfloat16 old = *this; return ++*this, old; }
-    __host__ __device__ compat_bfloat16 operator--(int) { compat_bfloat16 old = *this; return --*this, old; }
+    __host__ __device__ compat_bfloat16 operator++(int) { compat_bfloat16 old = *this; ++*this; return old; }
+    __host__ __device__ compat_bfloat16 operator--(int) { compat_bfloat16 old = *this; --*this; return old; }
 };
 
 //@ compat_bfloat16_raw
@@ -186,8 +186,8 @@ struct alignas(4) compat_bfloat162 {
     __host__ __device__ compat_bfloat162(compat_bfloat16 x, compat_bfloat16 y) : x(x), y(y) {}
     __host__ __device__ compat_bfloat162 operator-() const { return {-x, -y}; }
     __host__ __device__ compat_bfloat162 operator+() const { return *this; }
-    __host__ __device__ compat_bfloat162& operator++() { return ++x, ++y, *this; }
-    __host__ __device__ compat_bfloat162& operator--() { return --x, --y, *this; }
+    __host__ __device__ compat_bfloat162& operator++() { return *this = {++x, ++y}; }
+    __host__ __device__ compat_bfloat162& operator--() { return *this = {--x, --y}; }
     __host__ __device__ compat_bfloat162 operator++(int) { return {x++, y++}; }
     __host__ __device__ compat_bfloat162 operator--(int) { return {x--, y--}; }
 
@@ -227,13 +227,24 @@ template <class T, class Change> __device__ inline T compat_atomic_update(T* add
     }
 }
 
+//@ COMPAT_ADDS_PAIRS
+// These GPUs add a pair of 16-bit floats atomically in any memory. The instruction of gfx90a fails on fine-grained memory.
+#if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx1200__) || defined(__gfx1201__)
+#define COMPAT_ADDS_PAIRS
+#endif
+
 //@ atomic_add_half half_header
 // Templates, so that they yield to those that a later ROCm brings.
 template <int = 0> __device__ inline __half atomicAdd(__half* address, __half value) {
     return compat_atomic_update(address, [=](__half old) { return __hadd(old, value); });
 }
 template <int = 0> __device__ inline __half2 atomicAdd(__half2* address, __half2 value) {
+#ifdef COMPAT_ADDS_PAIRS
+    typedef _Float16 Pair __attribute__((ext_vector_type(2)));
+    return compat_bit_cast<__half2>(__builtin_amdgcn_flat_atomic_fadd_v2f16((Pair*)address, compat_bit_cast<Pair>(value)));
+#else
     return compat_atomic_update(address, [=](__half2 old) { return __hadd2(old, value); });
+#endif
 }
 
 //@ atomic_add_bfloat16
@@ -241,7 +252,12 @@ template <int = 0> __device__ inline compat_bfloat16 atomicAdd(compat_bfloat16* 
     return compat_atomic_update(address, [=](compat_bfloat16 old) { return old + value; });
 }
 template <int = 0> __device__ inline compat_bfloat162 atomicAdd(compat_bfloat162* address, compat_bfloat162 value) {
+#ifdef COMPAT_ADDS_PAIRS
+    typedef short Pair __attribute__((ext_vector_type(2)));
+    return compat_bit_cast<compat_bfloat162>(__builtin_amdgcn_flat_atomic_fadd_v2bf16((Pair*)address, compat_bit_cast<Pair>(value)));
+#else
     return compat_atomic_update(address, [=](compat_bfloat162 old) { return old + value; });
+#endif
 }
 
 //@ atomic_cas_short

@@ -38,6 +38,10 @@ bool start(int* out, cudaGraph_t graph, cudaStream_t stream) {
     cudaGraphExecUpdateResultInfo outcome;
     cudaGraphExecUpdate(instance, graph, &outcome);
     cudaLaunchConfig_t how = {};
+    cudaLaunchAttribute early;
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    how.attrs = &early, how.numAttrs = 1;
     how.blockDim = 64, how.attrs = nullptr;
     cudaLaunchKernelEx(&how, fill<2>, out);
     cudaEventRecordWithFlags(nullptr, stream, cudaEventRecordDefault);

@@ -77,5 +77,5 @@ def test_a_header_that_only_the_device_got_is_inlined_again_for_the_host(tmp_pat
     text = '#ifdef __CUDA_ARCH__\n#include "fine.h"\n#endif\n#include "fine.h"\n#include "fine.h"\n'
     text += "__global__ void k() {}\nint main() { return fine(); }\n"
     source = transpile.port(write(tmp_path, text), to="hip").source
-    assert source.count("fine.h is above") == 1
+    assert source.count("fine.h is already included") == 1
     build_with_hipcc(tmp_path, source, "-fsyntax-only")

@@ -105,7 +105,12 @@ def test_a_header_is_inlined_where_its_own_port_would_not_serve(tmp_path):
     includes = "".join(f'#include "{name}.cuh"\n' for name in ("funnel", "all", "bit"))
     write(tmp_path, f"{includes}__global__ void k(const unsigned* in, unsigned* out) {{ {body} }}", "src/k.cu")
     assert command("src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
-    assert re.findall(r'#include "(.*)"', (tmp_path / "out/k.hip").read_text()) == ["hip_compat.h", "bit.hip"]
+    assert re.findall(r'#include "(.*)"', (tmp_path / "out/k.hip").read_text()) == [
+        "hip_compat.h",
+        "k.hip.funnel.h",
+        "k.hip.all.h",
+        "bit.hip",
+    ]
     assert command("check", "src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
 
 

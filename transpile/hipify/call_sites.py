@@ -67,7 +67,7 @@ def _rename(change: Changes, facts: ParsedFacts, first: Token, token: Token, sit
         may_differ = name in _EXTREMES or facts.is_skipped(change.file, token.start)
         differs = may_differ and declared.isdisjoint(_CALLABLE) and not facts.declares(change.file, token)
     else:
-        differs = site.is_open and not site.others
+        differs = site.is_open and not site.others and not (name in _EXTREMES and _takes_floats(site))
         differs |= not all(_resolves_alike(call, is_overloaded=is_overloaded) for call in site.builtins)
     if not differs:
         return
@@ -78,6 +78,12 @@ def _rename(change: Changes, facts: ParsedFacts, first: Token, token: Token, sit
     change.write(first, f"compat_{name}", token)
     if name in _EXTREMES and (is_overloaded or (site and site.others)):
         change.words.add(f"{name}_of_classes")
+
+
+def _takes_floats(site: _Site) -> bool:
+    """Whether its instances do. HIP has CUDA's overloads for any other mix of `float` and `double`."""
+    kinds = {as_written(each).type.get_canonical().kind for call in site.builtins for each in call.get_arguments()}
+    return bool(kinds) and kinds <= {TypeKind.FLOAT, TypeKind.DOUBLE}
 
 
 def _resolves_alike(call: Cursor, *, is_overloaded: bool) -> bool:

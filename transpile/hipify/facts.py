@@ -98,10 +98,12 @@ class ParsedFacts(Facts):
         _, start, end = self.unit.extent(braces)
         if braces.kind == CursorKind.INIT_LIST_EXPR and start == brace.start:
             is_known = braces.type.get_canonical().kind in (TypeKind.RECORD, TypeKind.CONSTANTARRAY)
-            return not is_known or any(_narrows(member, item) for member, item in brace_items(braces))
+            items = brace_items(braces) if is_known else ((braces.type, each) for each in libclang.children(braces))
+            return any(_narrows(member, item) for member, item in items)
         if braces.kind == CursorKind.CALL_EXPR and file.data[end - 1 : end] == b"}":
             return any(_narrows(item.type, item) for item in libclang.children(braces) if item.kind.is_expression())
-        return braces.kind != CursorKind.COMPOUND_STMT or start != brace.start
+        is_scope = braces.kind in (CursorKind.LINKAGE_SPEC, CursorKind.NAMESPACE)
+        return not is_scope and (braces.kind != CursorKind.COMPOUND_STMT or start != brace.start)
 
     def cursor_at(self, file: SourceFile, token: Token) -> Cursor:
         parsed = self.unit.translation_unit
@@ -179,11 +181,12 @@ class ParsedFacts(Facts):
 
 
 def _narrows(member: Type, item: Cursor) -> bool:
-    """A struct whose braces are left out may have any members."""
+    """A template's parameter may be any type, and a struct whose braces are left out may have any members."""
     wanted, given = member.get_canonical(), as_written(item).type.get_canonical()
     to, from_ = number_kind(wanted), number_kind(given)
     if not (to and from_):
-        return TypeKind.UNEXPOSED in (wanted.kind, given.kind) or bool(from_ and wanted.kind == TypeKind.RECORD)
+        may_be_number = bool(from_) or given.kind in (TypeKind.UNEXPOSED, TypeKind.DEPENDENT)
+        return may_be_number and wanted.kind != TypeKind.POINTER
     if from_ == "float" and to != "float":
         return True
     room, size = wanted.get_size(), given.get_size()

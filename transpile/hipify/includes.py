@@ -14,7 +14,6 @@ from transpile.hipify import tables
 from transpile.hipify.edits import Changes, apply, code_tokens, comment
 from transpile.hipify.facts import ParsedFacts
 
-_LONG_HEADER_LINES = 40
 _THRUST_FOR_CUDA = "thrust/system/cuda/"
 
 Place = Callable[[Path], Path | None]
@@ -62,8 +61,8 @@ class Includes:
         self._inlined: set[SourceFile] = set()
         self.quoted: Path | None = None
         """The source's folder, if `text` has kept an include that is found only there."""
-        self.long_headers: list[str] = []
-        """What `text` put in place of those of the file's own includes that come to many lines."""
+        self.inlined_headers: list[str] = []
+        """What `text` put in place of the file's own includes."""
 
     def port_toolkit_includes(self, changes: Changes) -> None:
         file = changes.file
@@ -82,6 +81,11 @@ class Includes:
         """Whether an include of `file` names, in angle brackets, a header that is not the user's."""
         is_angled = bool(include.operands) and include.operands[0].text.startswith("<")
         return is_angled and Position(self.file, include.start) not in self._headers
+
+    def may_use(self, folder: Path) -> bool:
+        """Whether a folder has a file that some include names, and that is not inlined."""
+        named = ((self._headers.get(Position(f, each.start)), n) for f in self.reached() for each, n in includes_of(f))
+        return any(header not in self._inlined and os.path.isfile(folder / name) for header, name in named)  # noqa: PTH113
 
     def has_ported_headers(self) -> bool:
         return any(self._place(Path(header.name)) for header in self.reached()[1:] if header not in self._inlined)
@@ -122,7 +126,7 @@ class Includes:
             assert header
             title = name.replace("\\", "/")
             if header in open_ or (header in seen and _is_read_once(header)):
-                text = f"// {title} is above."
+                text = f"// {title} is already included."
             else:
                 within = set(seen) if self._is_for_one_side(file, directive) else seen
                 within.add(header)
@@ -131,8 +135,8 @@ class Includes:
                     guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
                     body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
                 text = titled(title, body)
-                if file is self.file and is_long(text):
-                    self.long_headers.append(text)
+                if file is self.file:
+                    self.inlined_headers.append(text)
             edits.append(Edit(directive.start, directive.end, text))
         return apply(file, edits)
 
@@ -188,13 +192,8 @@ def titled(title: str, text: str) -> str:
     return f"// ---- {title} ----\n{text}\n\n// ---- end of {title} ----"
 
 
-def is_long(text: str) -> bool:
-    """Whether it would bury the user's own code."""
-    return text.count("\n") > _LONG_HEADER_LINES
-
-
 def split_off_headers(port: Port, name: str) -> tuple[str, dict[str, str]]:
-    """The text of the port `name` with its long headers moved out, and their texts by their files' names."""
+    """The text of the port `name` with its inlined headers moved out, and their texts by their files' names."""
     if '"' in name or not name.isprintable():
         return port.source, {}
     text, files = port.source, dict[str, str]()

@@ -98,13 +98,15 @@ def port(
     program = edited.program(verdicts.kernels, verdicts.needed)
     undefined = {*undefined} - {"no return"} | ({"no return"} if may_lack_a_return(edited.facts) else set())
     folder = ((place and place(source.path)) or source.path).parent
-    top = heading(source, program.build_options, undefined, folder, quoted=includes.quoted)
+    top = heading(source, program.build_options, undefined, folder, includes)
     if uses_pytorch(edited.facts):
         top += "\n// Under ROCm, give these options to PyTorch's CUDAExtension or load()."
+    if "atomicAdd" in words and "compat_atomic_update" in support.text:
+        top += "\n// atomicAdd of 16-bit floats is a compare-and-swap loop, except for pairs on gfx942 and newer."
     notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
     kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
     text = f"{top}\n\n{code}\n"
-    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.long_headers), header)
+    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.inlined_headers), header)
 
 
 def _edited_for_this_use(edited: "_Edited", place: Place | None, analyses: _Analyses) -> Iterator[SourceFile]:
@@ -160,6 +162,7 @@ class _Edited:
         self.facts = facts = ParsedFacts(source.kernel_index)
         self.includes = Includes(source.file, facts, place)
         self.changes = {file: Changes(file) for file in source.kernel_index.preprocessed.files}
+        self.changes[source.file].words.update(source.unit.input.implied)
         for change in self.changes.values():
             respell(change, facts, self.builtins)
         if any("alignas" in change.words for change in self.changes.values()):

@@ -24,15 +24,15 @@ _HALF_OPERATORS = """// This code needs the operators and conversions of __half,
 
 
 def heading(
-    source: CudaSource, options: Iterable[str], undefined: Collection[str], folder: Path, *, quoted: Path | None
+    source: CudaSource, options: Iterable[str], undefined: Collection[str], folder: Path, includes: Includes
 ) -> str:
-    """`undefined` are the `LENIENCIES` that the code may need. Includes in quotes are also sought in `quoted`."""
+    """`undefined` are the `LENIENCIES` that the code may need."""
     needed = [each for name, each in LENIENCIES.items() if name in undefined]
     optional = {flag for each in LENIENCIES.values() for flag in each.flags}
     flags = [flag for flag in options if flag not in optional]
     flags += (flag for each in needed for flag in each.flags)
-    flags += ["-iquote", relative(quoted, folder)] if quoted else []
-    flags += (f"-I{relative(path, folder)}" for path in source.options.includes)
+    flags += ["-iquote", relative(includes.quoted, folder)] if includes.quoted else []
+    flags += (f"-I{relative(path, folder)}" for path in source.options.includes if includes.may_use(path))
     if source.kernel_index.undefined or "#include" in source.unit.input.appendix:
         flags.append("-fgpu-rdc")
     reasons = [f"  {each.flags[-1]}: {each.reason}." for each in needed]

@@ -20,6 +20,8 @@ _MAY_COPY_ARRAYS = (
     "cudaGraphNodeTypeMemcpy",
 )
 """A port's arrays are the device library's, which HIP's own functions cannot take."""
+_OUR_NAMESPACE = "transpile"
+"""The libraries of whole programs open it, and count as the user's files."""
 _ASSEMBLY = ("asm", "__asm", "__asm__")
 _MEMBER_ACCESS = (".", "->")
 _KEYWORDS = ("return", "else", "do", "case", "sizeof", "throw")
@@ -75,12 +77,21 @@ class _Speller:
             hint = "copy with `cudaMemcpy3DAsync`, in a stream that the graph captures"
             self.changes.gap(token, "E0701", f"`{name}` is unsupported in HIP in a program that has arrays", hint)
         elif name in self.tables.renamed and not self._is_users(name):
-            is_dropped = not self.tables.renamed[name] and self.file.data.startswith(b" ", token.end)
-            self.changes.write(token, self.tables.renamed[name], token._replace(end=token.end + is_dropped))
+            self._rename(token, self.tables.renamed[name])
         elif self._is_builtin(index):
             self._builtin(index)
         else:
             self._unchanged(index)
+
+    def _rename(self, token: Token, name: str) -> None:
+        """What follows keeps its column, if spaces lined it up."""
+        following = self.file.data[token.end : token.end + 80]
+        spaces = len(following) - len(following.lstrip(b" "))
+        wanted = max(spaces + len(token.text) - len(name), 1) if spaces > 1 else spaces if name else 0
+        if wanted == spaces:
+            self.changes.write(token, name)
+        else:
+            self.changes.write(token, name + " " * wanted, token._replace(end=token.end + spaces))
 
     def _is_nested(self, index: int) -> bool:
         """Whether a name is in another's namespace, as PyTorch's `at::cuda` is."""
@@ -89,7 +100,7 @@ class _Speller:
 
     def _is_users(self, name: str) -> bool:
         """Names with two underscores are the compiler's, and a macro for an API call must stay one."""
-        if name.startswith("__") or not self.facts.owns(name):
+        if name.startswith("__") or name == _OUR_NAMESPACE or not self.facts.owns(name):
             return False
         return any(cursor.kind != CursorKind.MACRO_DEFINITION for cursor in self.facts.declarations(name))
 
@@ -135,7 +146,11 @@ class _Speller:
             family = name.partition("_")[0] + "_"
             is_ported = any(each.startswith(family) for each in self.tables.renamed)
             if is_ported or not self.facts.is_skipped(self.file, token.start):
-                self.changes.replace(before, f"/* HIP never gives {name}. */", after)
+                # A `return` that only this label leads to goes with it.
+                texts = [each.text for each in self.tokens[index - 4 : index + 5]]
+                is_alone = (texts[0], texts[2], texts[6], texts[8]) == ("return", ";", "return", ";")
+                last = self.tokens[index + 4] if is_alone else after
+                self.changes.replace(before, f"/* HIP never gives {name}. */", last)
         elif row:
             self.changes.gap(token, "E0701", f"`{name}` is unsupported in HIP: it belongs to {row.what}", row.hint)
 
