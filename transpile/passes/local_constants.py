@@ -70,7 +70,7 @@ def _with_enumerators(function: ir.Function) -> ir.Function:
                 number = replace(plain, type=ir.I32) if isinstance(plain, ir.Number) else build.convert(plain, ir.I32)
                 return ir.Convert(replace(node, value=number, type=ir.I32), type_, span=node.span)
             case ir.Binary(op, ir.Convert(ir.Constant(name) as left, ir.U32), ir.Convert(ir.Number() as right)):
-                if op in ir.COMPARISONS and name in chosen and all(map(_is_natural, (left, right))):
+                if op in ir.COMPARISONS and name in chosen and _is_natural(left) and _is_natural(right):
                     return replace(node, left=left, right=right)
             case ir.DeclareConstant():
                 held = ir.children(node)[0]

@@ -11,7 +11,7 @@ from dataclasses import replace
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.graph import reachable
-from transpile.ir.places import changeable_places, holds, innermost, pointer_to, written_place
+from transpile.ir.places import changeable_places, holds, innermost, locals_in, pointer_to, written_place
 from transpile.passes.context import Context
 from transpile.passes.execution.effects import final_statements
 from transpile.passes.punning import aliases_anything, may_meet
@@ -21,7 +21,9 @@ def let_buffers_overlap(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: no access whose order matters can be traced to a buffer argument, where that may overlap another."""
 
     def untrace(kernel: ir.Function) -> ir.Function:
-        if not (params := overlapping_parameters(kernel, module)) or not _order_matters(kernel, module):
+        mentioned = set(locals_in(*kernel.body))
+        used = replace(kernel, params=tuple(param for param in kernel.params if param.name in mentioned))
+        if not (params := overlapping_parameters(used, module)) or not _order_matters(kernel, module):
             return kernel
         copies = (
             build.assign(pointer, ir.Native("tp_may_overlap", (pointer,), pointer.type, "may_overlap"))

@@ -35,7 +35,8 @@ def telling_names(module: ir.Module, target: TargetName) -> dict[str, str]:
 
 def class_shortener(module: ir.Module, names: Collection[str]) -> Callable[[str], str]:
     """Leaves in a name only those arguments of a class template that tell apart its instances among these names."""
-    text, used = " ".join(names), defaultdict(dict[str, list[str]])
+    text = " ".join(names)
+    used: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for instance, (template, *arguments) in module.class_templates:
         if instance in text:
             used[template][instance] = arguments
