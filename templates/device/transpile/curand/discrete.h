@@ -18,7 +18,7 @@ struct histogram_column {
 };
 
 __device__ inline unsigned from_histogram(curandDiscreteDistribution_t distribution, double uniform) {
-    const unsigned own = min((unsigned)(uniform * distribution->columns), distribution->columns - 1);
+    const unsigned own = uniform < 1 ? (unsigned)(uniform * distribution->columns) : distribution->columns - 1;
     const histogram_column column = ((const histogram_column*)(distribution + 1))[own];
     return distribution->first + (uniform < column.limit ? own : column.other);
 }
