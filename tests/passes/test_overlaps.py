@@ -43,6 +43,7 @@ def test_only_kernels_whose_order_matters_pay_for_overlap(tmp_path):
     text = """
     __global__ void once(const int* a, float* b, int n) { if (threadIdx.x < n) b[threadIdx.x] = a[threadIdx.x]; }
     __global__ void promised(const int* __restrict__ a, float* b) { b[0] = a[0]; b[1] = a[1]; }
+    __global__ void unused(const int* a, float* b) { b[0] = 1; b[1] = b[2]; }
     __global__ void twice(const int* a, float* b) { b[0] = a[0]; b[1] = a[1]; }
     __global__ void waits(const int* a, float* b) { int x = a[threadIdx.x ^ 1]; __syncthreads(); b[threadIdx.x] = x; }
     __global__ void stored(int** a, float* __restrict__ b, float* c) { **a = 1; *b = *c; }
@@ -50,6 +51,25 @@ def test_only_kernels_whose_order_matters_pay_for_overlap(tmp_path):
     for target, mark in [("metal", "tp_may_overlap("), ("opencl", "_may_alias")]:
         kernels = transpile.port(write(tmp_path, text), target).source.split("kernel void ")[1:]
         assert [kernel.partition("(")[0] for kernel in kernels if mark in kernel] == ["twice", "waits", "stored"]
+
+
+@pytest.mark.parametrize(
+    ("code", "is_cast"),
+    [
+        ("v[i].x = 1; v[i].y += 2;", False),
+        ("v[i].x = v[i].y; v[i].y = 2;", False),
+        ("v[i].x = 1; v[i].y = v[0].x;", True),
+        ("v[i].x = 1; v[0].y = 2;", True),
+        ("v[i].x = 1; v[i].x = 2;", True),
+        ("v[i].x = 1; i++; v[i].y = 2;", True),
+        ("v[v[0].x].x = 1; v[v[0].x].y = 2;", True),
+        ("if (i) v[0].x = 1; else v[0].y = 2;", True),
+        ("v[i].x = 1; __syncthreads(); v[i].y = 2;", True),
+    ],
+)
+def test_a_vector_is_stored_as_written_only_by_a_thread_that_stores_all_of_it(tmp_path, code, is_cast):
+    text = f"__global__ void k(int2* v) {{ int i = threadIdx.x; {code} }}"
+    assert ("(device int*)" in transpile.port(write(tmp_path, text), "metal").source) == is_cast
 
 
 @pytest.mark.parametrize("overlap", [False, True])

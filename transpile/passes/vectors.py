@@ -1,14 +1,16 @@
 """CUDA's vectors are structs. The target's own serve where they have the same layout, with two differences mended."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import groupby
 
 from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import types_of
 from transpile.ir.graph import recast_types
-from transpile.ir.places import address_of, declared_variables, pointer_like
+from transpile.ir.places import address_of, declared_variables, has_effects, pointer_like, pointer_to
 from transpile.passes.context import Context
 from transpile.rulebook.target_tables import scalar_spelling
 
@@ -20,7 +22,7 @@ def lower_vectors(module: ir.Module, context: Context) -> ir.Module:
     """Requires: spaces are known, and no rule is still to be chosen by a vector's type.
 
     Ensures: every vector has 2 or 4 elements and at most 16 bytes, none has the address of an element taken, and
-    no element is written where the target could write its neighbours too.
+    no element is written where the target could write another thread's too.
     """
     if not any(isinstance(type_, ir.Vector) for type_ in types_of(module)):
         return module
@@ -65,10 +67,52 @@ def _is_punned(module: ir.Module, overlap: bool, vector: ir.Pointer) -> bool:
     return any(vector.pointee in types and not types <= own for types in recast_types(module))
 
 
+def _writes_of_whole_vectors(function: ir.Function) -> list[ir.Write]:
+    """Those in a run of statements that writes every element, so that no other thread has a part in the vector."""
+    found: list[ir.Write] = []
+
+    def search(body: ir.Body) -> ir.Body:
+        writes = (_element_write(statement) for statement in body if not isinstance(statement, ir.Comment))
+        for _, run in groupby(writes, lambda write: write is None):
+            by_vector: dict[ir.Expr, list[tuple[str, ir.Write]]] = defaultdict(list)
+            for element, write in filter(None, run):
+                by_vector[element.base].append((element.name, write))
+            for vector, own in by_vector.items():
+                if isinstance(vector.type, ir.Vector) and len(dict(own)) == vector.type.count:
+                    found.extend(write for _, write in own)
+        for statement in body:
+            ir.map_bodies(statement, search)
+        return body
+
+    search(function.body)
+    return found
+
+
+def _element_write(statement: ir.Stmt) -> tuple[ir.Member, ir.Write] | None:
+    """If it does nothing else, and no such write can change which vector it means."""
+    match statement:
+        case ir.Evaluate(ir.Assign(ir.Member() as element, value) | ir.Update(_, ir.Member() as element, value) as it):
+            reads = ir.find(ir.Deref | ir.Index | ir.Member, element.base)
+            is_fixed = not any(isinstance(node.type, ir.Scalar | ir.Pointer) for node in reads)
+            is_alone = not (has_effects(element) or has_effects(value) or _may_read(value, element.base))
+            return (element, it) if isinstance(element.base.type, ir.Vector) and is_fixed and is_alone else None
+    return None
+
+
+def _may_read(value: ir.Expr, vector: ir.Expr) -> bool:
+    """By another name. The compiler could then not merge the stores, and would make each of the whole vector."""
+    own = pointer.type if (pointer := pointer_to(vector)) else None
+    others = (pointer_to(node) for node in ir.find(ir.Deref | ir.Index, value) if node != vector)
+    types = (other.type for other in others if other and isinstance(other.type, ir.Pointer))
+    space = own.space if isinstance(own, ir.Pointer) else ir.Space.SHARED
+    return any(type_.space is space and not type_.restrict for type_ in types)
+
+
 def _reach_elements(
     function: ir.Function, tables: dict[str, ir.Variable], punned: Callable[[ir.Pointer], bool]
 ) -> ir.Function:
     variables, stores = declared_variables(function), list[ir.Node]()
+    harmless = {id(write) for write in _writes_of_whole_vectors(function)}
 
     def as_array(element: ir.Member) -> tuple[ir.Expr, ir.Expr]:
         """A pointer to the vector's first element, and this one's index."""
@@ -79,6 +123,8 @@ def _reach_elements(
 
     def change(node: ir.Node) -> ir.Node:
         match node:
+            case _ if id(node) in harmless:
+                return node
             case ir.AddressOf(ir.Member(base, name) as element) if isinstance(base.type, ir.Vector):
                 first, position = as_array(element)
                 return first if name == "x" else build.binary(ir.Op.ADD, first, position)
