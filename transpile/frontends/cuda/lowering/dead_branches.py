@@ -37,6 +37,9 @@ def stays_whole(frame: Frame, statement: Node, condition: ir.Expr) -> bool:
     file, start, end = function.tree.unit.extent(statement.cursor)
     if file.line_of(end) - file.line_of(start) > _SHORT_IN_LINES:
         return False
+    # Under another branch, a barrier must be seen to be certain, or gone, to pair with that of the other arm.
+    if len(frame.scopes) > 2 and "__syncthreads" in file.text(start, end):
+        return False
     return _only_computes(function, statement, in_callee=False)
 
 
