@@ -60,6 +60,7 @@ def test_only_kernels_whose_order_matters_pay_for_overlap(tmp_path):
         ("v[i].x = v[i].y; v[i].y = 2;", False),
         ("v[i].x = 1; v[i].y = v[0].x;", True),
         ("v[i].x = 1; v[0].y = 2;", True),
+        ("__shared__ int2 s[64]; s[i].x += s[2 * i].x; s[i].y += s[2 * i].y; v[i] = s[i];", True),
         ("v[i].x = 1; v[i].x = 2;", True),
         ("v[i].x = 1; i++; v[i].y = 2;", True),
         ("v[v[0].x].x = 1; v[v[0].x].y = 2;", True),
@@ -69,7 +70,7 @@ def test_only_kernels_whose_order_matters_pay_for_overlap(tmp_path):
 )
 def test_a_vector_is_stored_as_written_only_by_a_thread_that_stores_all_of_it(tmp_path, code, is_cast):
     text = f"__global__ void k(int2* v) {{ int i = threadIdx.x; {code} }}"
-    assert ("(device int*)" in transpile.port(write(tmp_path, text), "metal").source) == is_cast
+    assert (" int*)" in transpile.port(write(tmp_path, text), "metal").source) == is_cast
 
 
 @pytest.mark.parametrize("overlap", [False, True])

@@ -10,7 +10,7 @@ from transpile import ir
 from transpile.ir import build
 from transpile.ir.constants import types_of
 from transpile.ir.graph import recast_types
-from transpile.ir.places import address_of, declared_variables, has_effects, pointer_like, pointer_to
+from transpile.ir.places import address_of, declared_variables, has_effects, pointer_like, pointer_to, root_of
 from transpile.passes.context import Context
 from transpile.rulebook.target_tables import scalar_spelling
 
@@ -102,8 +102,10 @@ def _element_write(statement: ir.Stmt) -> tuple[ir.Member, ir.Write] | None:
 def _may_read(value: ir.Expr, vector: ir.Expr) -> bool:
     """By another name. The compiler could then not merge the stores, and would make each of the whole vector."""
     own = pointer.type if (pointer := pointer_to(vector)) else None
-    others = (pointer_to(node) for node in ir.find(ir.Deref | ir.Index, value) if node != vector)
-    types = (other.type for other in others if other and isinstance(other.type, ir.Pointer))
+    others = [node for node in ir.find(ir.Deref | ir.Index, value) if node != vector]
+    if any(node.type == vector.type and root_of(node) == root_of(vector) for node in others):
+        return True
+    types = (other.type for other in map(pointer_to, others) if other and isinstance(other.type, ir.Pointer))
     space = own.space if isinstance(own, ir.Pointer) else ir.Space.SHARED
     return any(type_.space is space and not type_.restrict for type_ in types)
 
