@@ -20,9 +20,10 @@ from transpile.core.program import Binding, Kernel, Program
 from transpile.core.support_code import skeleton
 
 _PROTOTYPES = "// Defined in the support code, at the end of this file."
-_DIVIDER = (
-    f"// {'-' * 77}\n// Support code: CUDA's operations that this language lacks. It needs no editing.\n// {'-' * 77}"
-)
+_SUPPORT = "Support code: CUDA's operations that this language lacks. It needs no editing."
+_PREAMBLE, _OWN = "Definitions and drivers' workarounds, which need no editing.", "The ported code."
+_SHORT_PREAMBLE = 16
+"""Lines that a reader gets past without headings."""
 _SHORT_SUPPORT = 24
 """Support code of no more lines than this stands before the user's code, and so needs no prototypes."""
 
@@ -53,14 +54,17 @@ def print_program(module: ir.Module, dialect: Dialect, support: str) -> Program:
         own, early = list(sharer.share(own)), list(map(sharer.renamed, early))
         support_lines = [line._replace(text=sharer.renamed(line.text)) for line in support_lines]
     comments = map("\n".join, (header_lines(module, kernels, dialect), comment_lines(module.comment)))
-    start = _sections(*comments, _opening(module, declarations, support, bool(guarded)), first, *early)
+    preamble = [_opening(module, declarations, support, bool(guarded)), first]
+    if dialect.is_c and first.count("\n") > _SHORT_PREAMBLE:
+        preamble = [_heading(_PREAMBLE), *preamble, _heading(_OWN)]
+    start = _sections(*comments, *preamble, *early)
     own_lines, support_lines = lay_out(_functions(own, guarded)), lay_out(support_lines)
     if len(support_lines) <= _SHORT_SUPPORT and not _support_calls_user(module):
         lines = [*start, *support_lines, *own_lines][1:]
     else:
         declared = "\n".join(filter(None, (more, prototypes)))
         start += _sections(declared and f"{_PROTOTYPES}\n{declared}")
-        lines = [*start, *own_lines, *_sections(_DIVIDER), *support_lines][1:]
+        lines = [*start, *own_lines, *_sections(_heading(_SUPPORT)), *support_lines][1:]
     return Program(
         language=dialect.target,
         source=as_text(lines) + "\n",
@@ -113,6 +117,10 @@ def _functions(functions: Sequence[Printed], guarded: Container[str] = ()) -> li
 def _support_calls_user(module: ir.Module) -> bool:
     own = {function.name for function in module.functions if not function.support}
     return any(call.function in own for call in ir.find(ir.Call, *(f for f in module.functions if f.support)))
+
+
+def _heading(text: str) -> str:
+    return f"// {'-' * 77}\n// {text}\n// {'-' * 77}"
 
 
 def _prototypes(module: ir.Module, printer: FunctionPrinter, guarded: set[str]) -> str:

@@ -106,7 +106,8 @@ class FunctionsAndMacros(Sharer):
         if not name or len(parameters) > _MOST_PARAMETERS:
             raise Differ
         definition = _definition(f"#define {name}({', '.join(each.name for each in parameters)})", body)
-        definition.insert(0, Line(f"// The body of the {len(members)} instances below. It uses their parameters."))
+        why = f"// OpenCL C has no templates, so the {len(members)} instances below share their body as a macro."
+        definition.insert(0, Line(why))
         printed = []
         for number, member in enumerate(members):
             use = Line(f"{INDENT}{name}({listed([_argument(each, number) for each in parameters])})", first.span)
