@@ -27,7 +27,7 @@ _Choice = Callable[[str, ir.Node], bool]
 
 _SYNC = ir.Evaluate(ir.Builtin("__syncwarp", (operations.converged(),), ir.VOID))
 _REMARK = ir.Comment(
-    "The original relies on a warp's lanes running in lockstep. Warp barriers were added to ensure it."
+    "The original may rely on a warp's lanes running in lockstep. The added warp barriers keep them so."
 )
 _BARRIERS = (_SYNC, ir.Evaluate(ir.Builtin("__syncwarp", (operations.FULL_MASK,), ir.VOID)), operations.BARRIER)
 
