@@ -125,3 +125,6 @@ void emu_fail(const char* what) { abandon("undefined", what); }
 void emu_assert_failed(const char* condition) { abandon("assert", condition); }
 
 extern "C" void __cxa_pure_virtual() { abandon("undefined", "calls a pure virtual function"); }
+// The table of a class with a virtual destructor names `operator delete`, whether or not anything is deleted.
+extern "C" void sized_delete(void*, unsigned long) asm("_ZdlPvm");
+extern "C" void sized_delete(void*, unsigned long) { abandon("undefined", "deletes what `new` did not make"); }
