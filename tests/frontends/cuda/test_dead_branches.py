@@ -47,3 +47,15 @@ def test_a_struct_as_a_template_argument(tmp_path, target):
     __global__ void k(int *o) { o[threadIdx.x] = area<Settings{{2, 3}, 2.5f}>(twice(1) * threadIdx.x); }"""
     module = transpile.load(write(tmp_path, text), to=target, device="emulator", std="c++20")
     assert run_kernel(module, "k", 1, 2, [np.zeros(2, np.int32)])[0].tolist() == [6, 5]
+
+
+@pytest.mark.parametrize("target", ["opencl", "metal"])
+def test_a_barrier_under_a_known_condition_pairs_with_that_of_the_other_arm(tmp_path, target):
+    text = """template <int N> __global__ void k(int *o) {
+        __shared__ int first;
+        if (N > 1 && threadIdx.x == 0) { first = 7; __syncthreads(); *o = 1; }
+        else if (N > 1) { __syncthreads(); }
+        if (threadIdx.x == 1) o[1] = first;
+    }"""
+    module = transpile.load(write(tmp_path, text), to=target, device="emulator", instantiate=["k<2>"])
+    assert run_kernel(module, "k<2>", 1, 64, [np.zeros(2, np.int32)])[0].tolist() == [1, 7]

@@ -50,7 +50,17 @@ CASES = {
     "assembly_that_branches_out": ("E0203", "", 'asm("{ add.s32 %0, %0, 1; bra elsewhere; }" : "+r"(*out));'),
     "register_from_afar": ("E0203", "", 'asm(".reg .b32 t; mov.b32 t, 1;"); asm("mov.b32 %0, t;" : "=r"(*out));'),
     "assembly_that_copies": ("E0203", "", 'asm("" : "=r"(out[0]) : "0"(out[1]));'),
-    "virtual_call": ("E0204", "struct V { __device__ virtual int f() { return 1; } };", "V v; *out = v.f();"),
+    "virtual_call_in_a_buffer": (
+        "E0204",
+        "struct V { __device__ virtual int f() { return 1; } };",
+        "*out = reinterpret_cast<V*>(out)->f();",
+    ),
+    "virtual_base": ("E0204", "struct Top { int a; }; struct Side : virtual Top {};", "Side side; *out = side.a;"),
+    "virtual_call_of_itself": (
+        "E0205",
+        "struct Link { Link* next; __device__ virtual int f() { return next ? next->f() + 1 : 0; } };",
+        "Link link; link.next = nullptr; *out = link.f();",
+    ),
     "recursion": ("E0205", "__device__ int down(int n) { return n ? down(n - 1) + 1 : 0; }", "*out = down(*out);"),
     "recursion_by_pointer": (
         "E0205",

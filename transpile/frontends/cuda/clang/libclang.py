@@ -43,6 +43,7 @@ _LOCATION_OUTPUTS = (SourceLocation, POINTER(c_void_p), c_void_p, c_void_p, POIN
 _SIGNATURES: dict[str, tuple[Any, tuple[Any, ...]]] = {
     "clang_Cursor_Evaluate": (c_void_p, (Cursor,)),
     "clang_Cursor_getVarDeclInitializer": (Cursor, (Cursor,)),
+    "clang_Cursor_isDynamicCall": (c_int, (Cursor,)),
     "clang_EvalResult_dispose": (None, (c_void_p,)),
     "clang_EvalResult_getAsDouble": (c_double, (c_void_p,)),
     "clang_EvalResult_getAsLongLong": (c_longlong, (c_void_p,)),
@@ -117,6 +118,10 @@ def initializer(variable: Cursor) -> Cursor | None:
 
 def is_invalid(declaration: Cursor) -> bool:
     return bool(function("clang_isInvalidDeclaration")(declaration))
+
+
+def is_dynamic_call(member: Cursor) -> bool:
+    return bool(function("clang_Cursor_isDynamicCall")(member))
 
 
 def _collect(cursor: Cursor, *rest: Any) -> int:

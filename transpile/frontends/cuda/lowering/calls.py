@@ -57,7 +57,10 @@ def call(frame: Frame, node: Node) -> ir.Expr:
         return function_pointers.of_closure(frame, owner, span)
     if function.name == "operator=" and _assigns_bytes(function):
         return _assign_bytes(frame, node, target, arguments[0], owner)
+    is_direct = not function.cursor.is_virtual_method() or syntax.is_direct_call(node, function, target, is_operator)
     if function.kind is Kind.DESTRUCTOR:
+        if not is_direct:
+            Unsupported.VIRTUAL.refuse(span, "a virtual destructor is called by name")
         whole = places.place_of(frame, members.selected(frame, node, target, owner))
         frame.emit(*objects.cleanup(frame, places.pinned(frame, whole), owner).body)
         return places.NOTHING
@@ -65,7 +68,8 @@ def call(frame: Frame, node: Node) -> ir.Expr:
     if target and not this:
         expressions.perform(frame, target)
     try:
-        return invoke(frame, function, this, arguments, span, right_first=is_operator and function.name in _ASSIGNMENTS)
+        right_first = is_operator and function.name in _ASSIGNMENTS
+        return invoke(frame, function, this, arguments, span, right_first=right_first, is_direct=is_direct)
     except Refused:
         # clang can compute a `constexpr` function that has no port, such as a recursive one.
         if target or node.evaluate() is None or not all(map(syntax.is_free_of_effects, arguments)):
@@ -105,9 +109,16 @@ def invoke(
     span: Span,
     *,
     right_first: bool = False,
+    is_direct: bool = False,
 ) -> ir.Expr:
-    """Call a function. `this` gives a method's object, or the storage for a constructor that needs it."""
-    callee = recursion.callee(frame, function, arguments, span)
+    """Call a function. `this` gives a method's object, or the storage for a constructor that needs it.
+
+    A virtual function `is_direct` if no override of it can be meant.
+    """
+    if function.has_this and not is_direct and function.cursor.is_virtual_method():
+        callee = frame.module.virtuals.dispatcher(function, span)
+    else:
+        callee = recursion.callee(frame, function, arguments, span)
     steps = [partial(_pass_object, frame, this, callee.passing[0], function.parent)] if this else []
     passing = callee.passing[len(steps) :]
     for position, parameter in enumerate(function.arguments):

@@ -33,7 +33,23 @@ def is_standard(type_: CType, name: str) -> bool:
 
 
 def is_empty(type_: CType) -> bool:
-    return type_.is_class and not type_.fields and all(is_empty(base.type) for base in type_.bases)
+    return (
+        type_.is_class
+        and not type_.fields
+        and not is_polymorphic(type_)
+        and all(is_empty(base.type) for base in type_.bases)
+    )
+
+
+def is_polymorphic(type_: CType) -> bool:
+    if is_polymorphic not in type_.answers:
+        own = any(method.cursor.is_virtual_method() for method in type_.methods)
+        type_.answers[is_polymorphic] = own or polymorphic_base(type_) is not None
+    return type_.answers[is_polymorphic]
+
+
+def polymorphic_base(type_: CType) -> Node | None:
+    return next((base for base in type_.bases if is_polymorphic(base.type)), None)
 
 
 def is_anonymous(field: Node) -> bool:
@@ -97,7 +113,8 @@ def is_aggregate(type_: CType) -> bool:
     """Whether braces give its parts their values directly."""
     if not type_.is_class:
         return type_.is_array
-    return all(constructor.is_defaulted for constructor in constructors(type_)) and not has_constructor_template(type_)
+    is_plain = all(constructor.is_defaulted for constructor in constructors(type_)) and not is_polymorphic(type_)
+    return is_plain and not has_constructor_template(type_)
 
 
 def default_constructor(type_: CType) -> Node | None:
@@ -168,7 +185,7 @@ def _anywhere(holds: Callable[[CType], bool]) -> Callable[[CType], bool]:
 def needs_construction(type_: CType) -> bool:
     """Whether `T x;` does anything."""
     written = default_constructor(type_) or has_only_constructor_templates(type_)
-    return bool(written) or any(map(syntax.default_member_value, type_.fields))
+    return bool(written) or is_polymorphic(type_) or any(map(syntax.default_member_value, type_.fields))
 
 
 @_anywhere
@@ -178,14 +195,18 @@ def needs_destruction(type_: CType) -> bool:
 
 @_anywhere
 def has_own_copy(type_: CType) -> bool:
-    """Whether constructing it from another runs any of the user's code."""
-    return any(copies(constructor) and not constructor.is_defaulted for constructor in constructors(type_))
+    """Whether constructing it from another takes more than copying its bytes."""
+    return is_polymorphic(type_) or any(
+        copies(constructor) and not constructor.is_defaulted for constructor in constructors(type_)
+    )
 
 
 @_anywhere
 def has_own_assignment(type_: CType) -> bool:
     written = (m.cursor for m in type_.methods if not m.is_defaulted and not m.cursor.is_deleted_method())
-    return any(m.is_copy_assignment_operator_method() or m.is_move_assignment_operator_method() for m in written)
+    return is_polymorphic(type_) or any(
+        m.is_copy_assignment_operator_method() or m.is_move_assignment_operator_method() for m in written
+    )
 
 
 @_anywhere

@@ -23,6 +23,7 @@ from transpile.frontends.cuda.lowering.types import alike
 from transpile.ir import build
 from transpile.ir.build import unrestricted
 
+_ADDRESSES = (TypeKind.LONG, TypeKind.ULONG, TypeKind.LONGLONG, TypeKind.ULONGLONG)
 _NUMBERS = ir.Bool | ir.Int | ir.Float
 
 
@@ -148,6 +149,8 @@ def _are_related(one: CType, other: CType) -> bool:
 def _require_visible_bytes(frame: Frame, source: CType, target: CType, span: Span) -> None:
     if source.kind is target.kind is TypeKind.MEMBERPOINTER and source.owner is not target.owner:
         Unsupported.CONSTRUCT.refuse(span, "a pointer to a member cannot be converted to one of another class")
+    if target.kind is TypeKind.POINTER and source.kind in _ADDRESSES and classes.is_polymorphic(target.pointee):
+        frame.types.require_exact(target.pointee, span)
     if source.kind is target.kind is TypeKind.POINTER and source.pointee.plain is not target.pointee.plain:
         frame.types.require_exact(source.pointee, span)
         frame.types.require_exact(target.pointee, span)

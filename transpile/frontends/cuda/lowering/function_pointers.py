@@ -168,11 +168,7 @@ def dispatch(module: ModuleBuilder, signature: Signature, dispatcher: Dispatcher
     for function, number in (pair for pair in dispatcher.numbers.items() if pair[0] in dispatcher.candidates):
         with frame.capture() as body:
             value = calls.invoke(frame, function, this or _closure(module, function, span), arguments, span)
-            if returns == ir.VOID:
-                sequencing.discard(frame, value)
-                frame.emit(ir.Return())
-            else:
-                frame.emit(ir.Return(places.address(frame, value) if result.is_reference else value))
+            statements.return_call(frame, value, by_reference=result.is_reference)
         cases.append(ir.Case(number, statements.enclosed(body)))
     ending = () if returns == ir.VOID else (ir.Return(build.zero(returns)),)
     switch = ir.Switch(build.local(chosen), tuple(cases), span=span)

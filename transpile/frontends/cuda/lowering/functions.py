@@ -78,7 +78,7 @@ def lower(module: ModuleBuilder, declaration: Node, site: Span, known: Known = (
     if node.result.is_class and (classes.has_own_copy(node.result) or classes.needs_destruction(node.result)):
         frame.elided = syntax.returned_variable(node)
     types = [node.parent.type] * node.has_this + [parameter.type.referent for parameter in node.arguments]
-    passing = [Passing.POINTER] * node.has_this + [_passing(parameter.type) for parameter in node.arguments]
+    passing = [Passing.POINTER] * node.has_this + [passing_of(parameter.type) for parameter in node.arguments]
     params = [_self(frame, node)] if node.has_this else []
     for parameter, how in zip(node.arguments, passing[node.has_this :], strict=True):
         params.append(_parameter(frame, parameter, parameter.name or "unused", by_address=how is Passing.POINTER))
@@ -120,7 +120,7 @@ def _is_special(node: Node) -> bool:
     return node.kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR)
 
 
-def _passing(type_: CType) -> Passing:
+def passing_of(type_: CType) -> Passing:
     by_address = type_.is_reference or (type_.is_class and classes.needs_destruction(type_))
     return Passing.POINTER if by_address and not is_function_pointer(type_) else Passing.VALUE
 
@@ -136,7 +136,7 @@ def _has_rule(module: ModuleBuilder, node: Node, site: Span) -> bool:
 
 
 def _builtin(module: ModuleBuilder, node: Node, site: Span) -> Callee:
-    passing = tuple(_passing(parameter.type) for parameter in node.arguments)
+    passing = tuple(passing_of(parameter.type) for parameter in node.arguments)
     return Callee(node.name, passing, module.types.of(node.result, site))
 
 

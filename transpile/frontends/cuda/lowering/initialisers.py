@@ -197,7 +197,7 @@ def assemble(
     slots = [record.slots.get(part) for part in active]
     uses_itself = any(map(syntax.mentions_this, defaults.values()))
     in_union = classes.is_union(type_) and any(slot and slot.name != names[0] for slot in slots)
-    if uses_itself or in_union or any(slot is None or slot.bits for slot in slots):
+    if uses_itself or in_union or classes.is_polymorphic(type_) or any(slot is None or slot.bits for slot in slots):
         whole = objects.storage(frame, type_, span, into, self_referring=uses_itself and classes.holds_pointers(type_))
         places.store(frame, whole, build.zero(whole.type))
         objects.initialise_parts(frame, whole, type_, given, span)

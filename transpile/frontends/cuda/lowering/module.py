@@ -26,6 +26,7 @@ from transpile.ir.text import dump
 
 if TYPE_CHECKING:
     from transpile.frontends.cuda.lowering.sharing import Expander, Instance, Template
+    from transpile.frontends.cuda.lowering.virtuals import Virtuals
 
 
 class ModuleBuilder:
@@ -49,6 +50,7 @@ class ModuleBuilder:
         self.numbered: dict[str, list[Node]] = defaultdict(list)
         """The functions that each constant is the number of. Namesakes that differ in signature may share one."""
         self._expand = expand
+        self._virtuals: Virtuals | None = None
         self._templates: dict[Node, Template] = {}
         self.recursion_depth = 0
         self.calls_made: dict[str, int] = {}
@@ -58,6 +60,13 @@ class ModuleBuilder:
         self._constants: dict[tuple[str, ir.Expr, bool, str], ir.Constant] = {}
         self._constant_names = Names()
         self._local_constants: set[str] = set()
+
+    @property
+    def virtuals(self) -> "Virtuals":
+        from transpile.frontends.cuda.lowering.virtuals import Virtuals
+
+        self._virtuals = self._virtuals or Virtuals(self)
+        return self._virtuals
 
     @cached_property
     def preprocessed(self) -> Preprocessed:
@@ -125,14 +134,19 @@ class ModuleBuilder:
 
     def add_dispatchers(self) -> bool:
         """Once every kernel is lowered, so that all the functions whose address is taken are known. Tells if any is."""
-        for signature, dispatcher in self.dispatchers.items():
-            if dispatcher.name:
-                self.functions[dispatcher.name] = function_pointers.dispatch(self, signature, dispatcher)
-        return bool(self.dispatchers)
+        has_virtual_calls, known = False, -1
+        while known != (known := len(self.functions)):  # Each kind may lead to more of the other.
+            for signature, dispatcher in list(self.dispatchers.items()):
+                if dispatcher.name:
+                    self.functions[dispatcher.name] = function_pointers.dispatch(self, signature, dispatcher)
+            has_virtual_calls = self._virtuals is not None and self._virtuals.finish()
+        return has_virtual_calls or bool(self.dispatchers)
 
     def ordered(self, roots: Iterable[str], done: dict[str, ir.Function | None]) -> None:
         """Add functions to `done`, each after those that it calls."""
         for name in roots:
+            if self._virtuals and name in self._virtuals.refusals:
+                raise self._virtuals.refusals[name]
             function = self.functions[name]
             if name not in done:
                 done[name] = None
@@ -144,7 +158,9 @@ class ModuleBuilder:
                     del done[name]
                 done[name] = function
             elif done[name] is None:
-                Unsupported.RECURSION.refuse(function.span, "this call through a function pointer may be recursive")
+                Unsupported.RECURSION.refuse(
+                    function.span, "this virtual call or call through a pointer may be recursive"
+                )
 
     def module(self, roots: list[str]) -> ir.Module:
         """The named functions and what they need, in the source's order as far as definition before use allows."""

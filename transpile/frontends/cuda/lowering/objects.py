@@ -118,7 +118,21 @@ def _fill(frame: Frame, place: ir.Expr, type_: CType, span: Span) -> None:
 
 def initialise_parts(frame: Frame, whole: ir.Expr, type_: CType, given: Mapping[Node, Filler], span: Span) -> None:
     """Give each base and field its value in turn, or its default. What has neither is left as it is."""
-    for part in classes.initialised_parts(type_, given):
+    parts = classes.initialised_parts(type_, given)
+    _initialise(frame, whole, type_, [part for part in parts if part.kind is not Kind.FIELD_DECL], given, span)
+    _mark(frame, whole, type_, span)
+    _initialise(frame, whole, type_, [part for part in parts if part.kind is Kind.FIELD_DECL], given, span)
+
+
+def _mark(frame: Frame, whole: ir.Expr, type_: CType, span: Span) -> None:
+    if classes.is_polymorphic(type_):
+        frame.module.virtuals.mark(frame, whole, type_, span)
+
+
+def _initialise(
+    frame: Frame, whole: ir.Expr, type_: CType, parts: list[Node], given: Mapping[Node, Filler], span: Span
+) -> None:
+    for part in parts:
         default = syntax.default_member_value(part)
         if part not in given and not default and not classes.needs_construction(part.type):
             continue
@@ -164,6 +178,7 @@ def copy(
         held = members.slot(frame, source, type_, part, span)
         target = members.slot(frame, result, type_, part, span)
         places.store(frame, target, copy(frame, held, part.type, span, target, move=move) if part else held)
+    _mark(frame, result, type_, span)
     return result
 
 
@@ -254,7 +269,8 @@ def _destroy(frame: Frame, place: ir.Expr, type_: CType) -> None:
     if syntax.is_closure(type_.declaration):
         Unsupported.LIFETIME.refuse(place.span, "a lambda captures a copy of an object that has a destructor")
     if destructor := classes.destructor(type_):
-        sequencing.discard(frame, calls.invoke(frame, destructor, lambda: place, (), place.span))
+        _mark(frame, place, type_, place.span)
+        sequencing.discard(frame, calls.invoke(frame, destructor, lambda: place, (), place.span, is_direct=True))
     for part in () if classes.is_union(type_) else reversed(classes.subobjects(type_)):
         if classes.needs_destruction(part.type):
             _destroy(frame, members.slot(frame, place, type_, part, place.span), part.type)

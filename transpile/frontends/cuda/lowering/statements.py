@@ -198,6 +198,15 @@ def return_value(frame: Frame, node: Node | None, span: Span) -> None:
     frame.emit(ir.Return(result, span=span))
 
 
+def return_call(frame: Frame, call: ir.Expr, *, by_reference: bool) -> None:
+    """In a function of ours that only passes a call on."""
+    if call.type == ir.VOID:
+        sequencing.discard(frame, call)
+        frame.emit(ir.Return())
+    else:
+        frame.emit(ir.Return(places.address(frame, call) if by_reference else call))
+
+
 def test(frame: Frame, parts: syntax.Control) -> ir.Expr:
     """The condition of a statement, after any variable that it declares."""
     if parts.variable:

@@ -18,6 +18,8 @@ from transpile.ir.build import Names, unrestricted
 FUNCTION_ID = ir.U64
 """A pointer to a function is a number that stands for it, of a pointer's size."""
 FIELD_POSITION = ir.I64
+CLASS_NUMBER = ir.Field("class_number", ir.U64)
+"""Stands for the pointer to a table of virtual functions."""
 
 _SCALARS: dict[object, ir.Type] = {
     TypeKind.VOID: ir.VOID,
@@ -128,6 +130,9 @@ class Types:
             if inner.is_array or (host and (inner.kind is TypeKind.POINTER or inner.is_reference)):
                 pending.append(inner.element if inner.is_array else inner.pointee)
             elif inner.is_class and inner.size > 0:
+                if classes.is_polymorphic(inner):
+                    message = f"`{inner.plain.spelling}` has virtual functions, so its bytes differ in a port"
+                    Unsupported.VIRTUAL.refuse(span, message)
                 if classes.has_unportable_layout(inner):
                     Unsupported.LAYOUT.refuse(span, f"the layout of `{inner.plain.spelling}` differs between libraries")
                 if not self.record(inner, span).exact:
@@ -192,12 +197,16 @@ class Types:
         declaration, name = type_.declaration, self._struct_name(type_)
         if type_.size < 0:
             Unsupported.UNDEFINED.refuse(span, f"`{type_.spelling}` is declared but not defined")
-        virtual = any(method.cursor.is_virtual_method() for method in type_.methods)
-        if virtual or any(base.cursor.is_virtual_base() for base in type_.bases):
-            Unsupported.VIRTUAL.refuse(span, f"`{type_.plain.spelling}` has virtual functions or bases")
+        if any(base.cursor.is_virtual_base() for base in type_.bases):
+            Unsupported.VIRTUAL.refuse(span, f"`{type_.plain.spelling}` has a virtual base")
+        if sum(classes.is_polymorphic(base.type) for base in type_.bases) > 1:
+            Unsupported.VIRTUAL.refuse(span, f"`{type_.plain.spelling}` has several bases with virtual functions")
         record = Record(ir.Struct(name))
         closure = syntax.is_closure(declaration)
         placed = self._captures(type_, record, span) if closure else self._members(type_, record, span)
+        if classes.is_polymorphic(type_) and not classes.polymorphic_base(type_):
+            taken = Names(field.name for field, _ in placed)
+            placed.insert(0, Placed(replace(CLASS_NUMBER, name=taken.fresh(CLASS_NUMBER.name)), 0))
         if not placed and any(map(classes.is_flexible, type_.fields)):
             Unsupported.TYPE.refuse(span, f"`{type_.plain.spelling}` holds only an array of no fixed length")
         if not placed:

@@ -3,7 +3,7 @@
 import codecs
 from typing import NamedTuple
 
-from transpile.frontends.cuda.clang import SourceRange
+from transpile.frontends.cuda.clang import SourceRange, libclang
 from transpile.frontends.cuda.clang.tree import FUNCTIONS, CType, Kind, Node, TypeKind
 from transpile.frontends.cuda.lowering.refusals import Unsupported
 
@@ -200,6 +200,15 @@ def call_parts(call: Node) -> CallParts:
     if named is None or named.kind not in FUNCTIONS:
         return CallParts(None, call.operands[0], arguments)
     return CallParts(named, member_base(callee) if callee.kind is Kind.MEMBER_REF_EXPR else None, arguments)
+
+
+def is_direct_call(call: Node, method: Node, target: Node | None, is_operator: bool) -> bool:
+    """Whether a call of a virtual function names its class, as `Base::f()` does, or has a variable of just that."""
+    variable = bare(target).referenced if target and bare(target).kind is Kind.DECL_REF_EXPR else None
+    if variable and variable.kind is Kind.VAR_DECL and variable.type.plain is method.parent.type.plain:
+        return True
+    callee = bare(call.operands[0])
+    return not is_operator and callee.kind is Kind.MEMBER_REF_EXPR and not libclang.is_dynamic_call(callee.cursor)
 
 
 def _copy_from_braces(call: Node) -> Node | None:
