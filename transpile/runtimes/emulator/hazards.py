@@ -1,12 +1,12 @@
 """Finds the accesses to shared memory whose result may depend on the lanes of a warp running in step.
 
 Such an access follows another to the same variable with no barrier or warp operation between, and one of the two
-writes. Indices are not looked at, since a needless join only costs a little time.
+writes. Only an update in place is known to use one address, since a needless join costs nothing but time.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from transpile.core.reachability import closure
@@ -16,6 +16,7 @@ from transpile.runtimes.emulator.llvm import NAME, Function, Module, split_opera
 _WAITS = {"@emu_barrier", "@emu_barrier_for", "@emu_exchange"}
 """Not `emu_exchange_active`, which the lanes that skip a branch do not wait for."""
 _VALUE = re.compile(rf"[%@]{NAME}")
+_TEMPORARY = re.compile(rf"%{NAME}")
 _DEFINITION = re.compile(rf"(%{NAME}) = (\w+)")
 _FIELD = re.compile(rf"getelementptr [a-z ]*(%{NAME}), ptr \S+, i32 0, i32 (\d+)$")
 _TARGET = re.compile(rf"label %({NAME})")
@@ -30,33 +31,60 @@ class Hazards(NamedTuple):
     """The places that a lane can reach from one of those with no wait between."""
 
 
-def find_hazards(module: Module, shared: Collection[str]) -> Hazards:
-    uses = _uses(module, shared) if shared else {}
-    if not uses:
-        return Hazards(set(), set())
-    successors = _control_flow(module, {function for modes in uses.values() for function, _ in modes})
+class _Use(NamedTuple):
+    mode: Mode
+    slot: Hashable
+    """Uses have the same if they are in one basic block and compute their addresses alike, as in `s[t] += x`."""
 
-    def after(places: Collection[Place]) -> set[Place]:
+    def conflicts_with(self, other: "_Use") -> bool:
+        are_atomic = Mode.ATOMIC in self.mode & other.mode
+        return self.slot != other.slot and Mode.WRITES in self.mode | other.mode and not are_atomic
+
+
+def find_hazards(module: Module, shared: Collection[str]) -> Hazards:
+    variables = _uses(module, shared) if shared else {}
+    if not variables:
+        return Hazards(set(), set())
+    users = module.leading_to(lambda each: any(each.name == name for uses in variables.values() for name, _ in uses))
+    successors = _control_flow(module, users)
+
+    def after(places: Iterable[Place]) -> set[Place]:
         return closure((following for place in places for following in successors[place]), successors)
 
     found: set[Place] = set()
-    for modes in uses.values():
-        reads, writes = ({p for p, mode in modes.items() if mode == kind} for kind in (Mode.READS, Mode.WRITES))
-        atomics = modes.keys() - reads - writes
-        found |= after(reads) & (writes | atomics) | after(atomics) & (reads | writes)
-        for write in writes:
-            found |= after([write]) & modes.keys() - {write}
+    for uses in variables.values():
+        loads = {place for place, use in uses.items() if use.mode == Mode.READS}
+        after_loads, racy = after(loads), set()
+        for place in uses.keys() - loads:
+            use = uses[place]
+            racy |= {later for later in after([place]) & uses.keys() if use.conflicts_with(uses[later])}
+            if place in after_loads and place in after(each for each in loads if use.conflicts_with(uses[each])):
+                racy.add(place)
+        found.update(_hoisted(module.functions[place[0]], place[1], uses, users) for place in racy)
     return Hazards(found, after(found))
 
 
-def _uses(module: Module, shared: Collection[str]) -> dict[str, dict[Place, Mode]]:
+def _hoisted(function: Function, position: int, uses: dict[Place, _Use], users: set[str]) -> Place:
+    """One join before a loop serves for all its rounds, if nothing in it conflicts with this access."""
+    use, best = uses[function.name, position], position
+    for end, start in sorted(function.loops().items(), key=lambda loop: loop[0] - loop[1]):
+        if start < position < end:
+            inside = (uses.get((function.name, at)) for at in range(start, end))
+            calls = any(each.callee in users for each in function.body[start:end])
+            if calls or any(use.conflicts_with(other) for other in inside if other):
+                break
+            best = min(best, start - 1)
+    return function.name, best
+
+
+def _uses(module: Module, shared: Collection[str]) -> dict[str, dict[Place, _Use]]:
     """For each variable, the places that may access it. A copy within it counts as a write."""
     flows: dict[Hashable, list[Hashable]] = defaultdict(list)
     for function in module.functions.values():
         for source, destination in _pointer_flows(module, function):
             flows[source].append(destination)
     pointers = {variable: closure([variable], flows) for variable in shared}
-    uses: dict[str, dict[Place, Mode]] = defaultdict(dict)
+    uses: dict[str, dict[Place, _Use]] = defaultdict(dict)
     for function in module.functions.values():
         accesses = [(at, access) for at, each in enumerate(function.body) for access in accesses_of(each)]
         # A join between the two halves of an atomic operation would let another lane in.
@@ -65,8 +93,21 @@ def _uses(module: Module, shared: Collection[str]) -> dict[str, dict[Place, Mode
             if Mode.ATOMIC not in access.mode or at == first_atomic:
                 values = _values(function, access.pointer)
                 for variable in (each for each in shared if not pointers[each].isdisjoint(values)):
-                    uses[variable][function.name, at] = access.mode & ~Mode.VOLATILE
+                    mode = access.mode | Mode.WRITES if Mode.ATOMIC in access.mode else access.mode & ~Mode.VOLATILE
+                    uses[variable][function.name, at] = _Use(mode, _slot(function, at, access.pointer))
     return uses
+
+
+def _slot(function: Function, position: int, pointer: str) -> Hashable:
+    """The basic block, and the instructions in it that compute the pointer, less their results' names."""
+    wanted, steps = set(_VALUE.findall(pointer)), [_TEMPORARY.sub("%", pointer)]
+    while position and not (text := function.body[position := position - 1].text).endswith(":"):
+        if (definition := _DEFINITION.match(text)) and definition[1] in wanted and definition[2] != "alloca":
+            wanted.update(_VALUE.findall(computed := text.partition(" = ")[2]))
+            steps.append(computed if definition[2] == "load" else _TEMPORARY.sub("%", computed))
+        elif text.startswith("store ") and any(f"ptr {name}," in text for name in wanted - {pointer}):
+            steps.append(text)
+    return function.name, position, *steps
 
 
 def _values(function: Function, text: str) -> list[Hashable]:
