@@ -71,6 +71,8 @@ def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force:
     ports = {job.file.path: job.paths.values() for job in jobs}
     for outcome in (each for each in outcomes if not each.left_out):  # `--kernel` says nothing of those.
         for port in ports[outcome.file.path]:
+            if any(change.state == "blocked" and change.output.path == port for change in changes):
+                continue  # It may still include what an earlier run wrote.
             paths = (port, *companions(port), *sorted(port.parent.glob(f"{glob.escape(port.name)}.*.h")))
             yield from _leftovers(outcome, [path for path in paths if real(path) not in taken])
 
