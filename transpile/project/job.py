@@ -1,14 +1,14 @@
 """Porting one file to its targets, without writing anything."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import field, replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from transpile.core import cache
 from transpile.core.diagnostics import Diagnostic, Error, InputError, Span, internal_error
 from transpile.core.forks import map_in_forks, may_fork
 from transpile.core.frozen import frozen
@@ -61,7 +61,7 @@ def run_job(job: Job) -> FileOutcome:
     except Exception as error:
         return FileOutcome(file, failure=(internal_error(error, Span(str(file.path))),))
     if may_fork() and job.paths.keys() != {"hip"}:
-        _prepare(source)
+        _prepare(source, job.paths)
 
     def port(target: TargetName) -> TargetOutcome:
         return _port(job, templates if templates and target != "hip" else source, target, made_from)
@@ -104,12 +104,18 @@ def _only_templates(job: Job) -> "Source | None":
     return source if source.refusals and not source.kernels and all(lack_instances) else None
 
 
-def _prepare(source: "Source") -> None:
+def _prepare(source: "Source", targets: Collection[TargetName]) -> None:
     """Do what all the targets need, before each gets a process."""
     from transpile.pipeline import porting
 
+    def load() -> None:
+        import_module("transpile.pipeline.targets")
+        if "hip" in targets:
+            import_module("transpile.hipify")
+        cache.tool_stamp()
+
     with suppress(Exception):  # Each target meets it again, and reports it.
-        porting.lower_while(source, partial(import_module, "transpile.pipeline.targets"))
+        porting.lower_while(source, load)
 
 
 def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> TargetOutcome:
