@@ -97,6 +97,17 @@ def test_a_folders_ports_share_a_header_that_keeps_what_each_needs(tmp_path):
     assert port("turn.cu", "bit.cu").returncode == 0 and not header.exists()
 
 
+def test_an_edited_port_keeps_the_header_that_its_source_no_longer_includes(tmp_path):
+    write(tmp_path, "inline void wait() { cudaDeviceSynchronize(); }\n", "api.h")
+    write(tmp_path, f'#include "api.h"\n{KERNEL}')
+    command("kernel.cu", "--to", "hip", cwd=tmp_path)
+    port, header = tmp_path / "kernel.hip", tmp_path / "kernel.hip.api.h"
+    port.write_text(f"// Mine.\n{port.read_text()}")
+    write(tmp_path, KERNEL)
+    assert command("kernel.cu", "--to", "hip", cwd=tmp_path).returncode == 1 and header.exists()
+    assert command("kernel.cu", "--to", "hip", "--force", cwd=tmp_path).returncode == 0 and not header.exists()
+
+
 def test_a_fold_keeps_its_brackets_and_a_dot_product_is_one_instruction(tmp_path):
     text = """template <class... T> __device__ void add(short* s, T... each) { *s = (each + ... + 1); }
     __global__ void k(short* s, int* p) { add(s, 1e10f, *p); *p = __dp4a(*p, 0x01ff0102, 5); }"""

@@ -94,6 +94,14 @@ __global__ void own_bins(const int* in, int* out, int n)
     out[threadIdx.x] = bins[threadIdx.x * 8];
 }
 
+__global__ void rows_of_16(const int* in, int* out)
+{
+    __shared__ int s[4 * 64];
+    for (int j = threadIdx.x; j < 64; j += 16) s[64 * threadIdx.y + j] = in[j];
+    __syncthreads();
+    out[threadIdx.x] = __shfl_xor_sync(~0u, s[threadIdx.x], 1);
+}
+
 __global__ void two_buffers(const int* in, int* out, int n)
 {
     extern __shared__ int s[];

@@ -119,6 +119,7 @@ class _Warp:
         self.run: set[Span] = set()
         self.racing: set[Span] = set()
         self._stores: set[tuple[int, Span]] = set()
+        self._first_stores: dict[int, Span] = {}
         self._races_on: set[int] = set()
         """Like `_stores`, it has the numbers of variables, and goes back to the last barrier."""
         self.is_guessing = False
@@ -154,10 +155,10 @@ class _Warp:
 
     def pass_barrier(self) -> None:
         self.racing.update(span for number, span in self._stores if number in self._races_on)
-        self.uses, self._stores, self._races_on = {}, set(), set()
+        self.uses, self._stores, self._first_stores, self._races_on = {}, set(), {}, set()
 
     def note(self, kind: str, addresses: Value, lanes: Lanes, store: Span | None = None) -> None:
-        if not lanes or not addresses[min(lanes)] % LOADED >> _VARIABLE_BITS:
+        if not lanes or not (addresses[min(lanes)] | addresses[max(lanes)]) % LOADED >> _VARIABLE_BITS:
             return
         users: dict[int, set[int]] = {}
         for lane in lanes:
@@ -167,6 +168,9 @@ class _Warp:
                 self.has_collided |= kind in ("write", "guess") and len(group) > 1
                 # An index that comes from memory may as well be 0.
                 is_gather = kind == "read" and abs(address) < LAUNCH >> 1
+                # Rounds of one store that overlap are more likely a sign that rows are shorter than was guessed.
+                if store and self._first_stores.setdefault(address, store) == store:
+                    self.uses.pop(_Use(address, kind), None)
                 if self._races(kind, address, group) or (is_gather and self._races(kind, address % LOADED, group)):
                     self.found.add(self.variables[number - 1])
                     self._races_on.add(number)
