@@ -20,7 +20,6 @@ from transpile.frontends.cuda.lowering import (
     members,
     objects,
     places,
-    recursion,
     sequencing,
     syntax,
 )
@@ -115,10 +114,10 @@ def invoke(
 
     A virtual function `is_direct` if no override of it can be meant.
     """
-    if function.has_this and not is_direct and function.cursor.is_virtual_method():
-        callee = frame.module.virtuals.dispatcher(function, span)
-    else:
-        callee = recursion.callee(frame, function, arguments, span)
+    is_virtual = function.has_this and not is_direct and function.cursor.is_virtual_method()
+    callee = (
+        frame.module.virtuals.dispatcher(function, span) if is_virtual else _callee(frame, function, arguments, span)
+    )
     steps = [partial(_pass_object, frame, this, callee.passing[0], function.parent)] if this else []
     passing = callee.passing[len(steps) :]
     for position, parameter in enumerate(function.arguments):
@@ -132,6 +131,18 @@ def invoke(
     values = sequencing.in_order(frame, steps[::order])[::order]
     result = _apply(frame, callee, values, span)
     return build.deref(result) if function.result.is_reference else result
+
+
+def _callee(frame: Frame, function: Node, arguments: Sequence[Operand], span: Span) -> Callee:
+    try:
+        return frame.module.callee(function, span)
+    except Refused as refusal:
+        from transpile.frontends.cuda.lowering.recursion import level_called
+
+        is_recursive = all(each.code == Unsupported.RECURSION.value[0] for each in refusal.diagnostics)
+        if is_recursive and (level := level_called(frame, function, arguments, span)):
+            return level
+        raise
 
 
 def _default(function: Node, position: int, span: Span) -> Node:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from transpile import ir
-from transpile.core.diagnostics import Refused, Span
+from transpile.core.diagnostics import Span
 from transpile.frontends.cuda.clang.tree import Kind, Node
 from transpile.frontends.cuda.lowering import constants, syntax
 from transpile.frontends.cuda.lowering.frame import Frame
@@ -21,15 +21,11 @@ MAX_CALLS = 512
 """In all the levels together. A GPU's compiler writes each call out."""
 
 
-def callee(frame: Frame, function: Node, arguments: Sequence[Node | ir.Expr], span: Span) -> Callee:
-    """`ModuleBuilder.callee`, or else the level of a recursive function that these arguments call."""
+def level_called(frame: Frame, function: Node, arguments: Sequence[Node | ir.Expr], span: Span) -> Callee | None:
+    """Of a recursive function, if any of these arguments is known."""
     module = frame.module
-    try:
-        return module.callee(function, span)
-    except Refused as refusal:
-        is_recursive = all(each.code == Unsupported.RECURSION.value[0] for each in refusal.diagnostics)
-        if not is_recursive or not (known := _known(frame, function, arguments)):
-            raise
+    if not (known := _known(frame, function, arguments)):
+        return None
     if module.recursion_depth >= MAX_DEPTH:
         Unsupported.RECURSION.refuse(span, f"`{function.name}` may call itself more than {MAX_DEPTH} deep")
     module.recursion_depth += 1
