@@ -205,7 +205,9 @@ def split_off_headers(port: Port, name: str) -> tuple[str, dict[str, str]]:
         while file in files:
             file = f"{file[:-2]}_.h"
         text = text.replace(header, f'#include "{file}"', 1)
-        files[file] = "\n".join((comment(f"Ported from {title} to HIP by transpile, for {port.program.path.name}."), "", *lines))
+        files[file] = "\n".join(
+            (comment(f"Ported from {title} to HIP by transpile, for {port.program.path.name}."), "", *lines)
+        )
     return text, files
 
 

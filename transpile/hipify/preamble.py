@@ -2,13 +2,16 @@
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import pairwise
 from pathlib import Path
 
+from transpile.core.program import base_name
 from transpile.core.splicing import Edit
 from transpile.frontends.cuda import CudaSource
 from transpile.frontends.cuda.syntax import Directive, SourceFile
+from transpile.frontends.source import Refusal
 from transpile.hipify.edits import Changes, code_tokens, comment
 from transpile.hipify.includes import Includes, includes_of, is_guarded, is_pragma_once, relative
 from transpile.hipify.programs import LENIENCIES
@@ -46,6 +49,18 @@ def heading(
         ),
     )
     return "\n".join(map(comment, lines))
+
+
+def with_refusals(text: str, refusals: Iterable[Refusal]) -> str:
+    """A refused kernel's text is still in the port, so the heading warns of it."""
+    kernels = defaultdict[str, dict[str, None]](dict)
+    for refusal in refusals:
+        reason = refusal.diagnostics[0]
+        kernels[f"{reason.message.splitlines()[0]} ({reason.code})"][base_name(refusal.kernel)] = None
+    lines = [comment(f"  {', '.join(names)}: {reason}") for reason, names in kernels.items()]
+    top, _, rest = text.partition("\n\n")
+    warning = "// These kernels are not ported. As they stand they may trap, hang or be wrong:"
+    return "\n".join((top, warning, *lines, "", rest)) if lines else text
 
 
 def add_preamble(
