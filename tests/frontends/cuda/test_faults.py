@@ -270,3 +270,11 @@ def test_a_type_that_lacks_a_setting_is_the_one_error(read):
         __global__ void k(Real *out) { Real a, b; b = 1; *out = b; }"""
     ((error,),) = (refusal.diagnostics for refusal in read(text).refusals)
     assert "'Real'" in error.message and "-DPRECISION=..." in error.hint
+
+
+def test_an_error_in_an_override_stops_the_kernels_that_may_call_it(outcomes):
+    text = """struct Base { __device__ virtual int f() { return 1; } };
+        struct Derived : Base { __device__ int f() override; };
+        __device__ int Derived::f() { unknown(); return 2; }
+        __global__ void k(int *o) { Derived d; Base &b = d; *o = b.f(); }"""
+    assert outcomes(text) == {"k": ("E0110", 3)}

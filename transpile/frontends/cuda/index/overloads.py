@@ -83,7 +83,7 @@ class Overloads:
         # A method that the language or the device library calls goes by its class's name.
         is_named = not declaration.owner or f".{cursors[0].spelling}" in declaration.names
         is_plain = all(c.spelling.isidentifier() and c.spelling not in ("begin", "end", "get") for c in cursors)
-        return is_named and is_plain and not any(map(libclang.is_invalid, cursors))
+        return is_named and is_plain and not any(c.is_virtual_method() or libclang.is_invalid(c) for c in cursors)
 
     def _functions_named_in(self, root: Cursor) -> list[Cursor]:
         if root not in self._named:
