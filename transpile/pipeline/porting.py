@@ -96,6 +96,7 @@ def port_source(
     unread = (refusal for refusal in source.refusals if refusal.span not in kept)
     refusals = sorted(dict.fromkeys((*unread, *port.refusals)), key=lambda refusal: refusal.span)
     port = replace(port, refusals=tuple(refusals), notes=tuple(dict.fromkeys((*source.diagnostics, *port.notes))))
+    port = replace(port, source=hipify.with_refusals(port.source, refusals)) if is_edited else port
     port = _only_chosen(port, source.options) if source.options.kernels else port
     return port if is_edited else _naming_refusals(port)
 
