@@ -394,7 +394,7 @@ def _both(name: str) -> set[str]:
 def _member_names(member: Cursor, owner: str) -> set[str]:
     name = member.spelling
     is_named = name.isidentifier() and member.kind != CursorKind.CONSTRUCTOR and name not in _CALLED_IMPLICITLY
-    return _both(name) if is_named and name != owner else {owner}
+    return _both(name) if is_named and name != owner and not member.is_virtual_method() else {owner}
 
 
 def _template_arguments(name: str, tokens: Sequence[Token]) -> set[str]:

@@ -33,6 +33,7 @@ class Graph:
                 self._macros[name].append(macro)
         self.device_side = [declaration for declaration in outline if not self._is_host_only(declaration)]
         """Everything but the functions and variables that only the host can use."""
+        self._owners = {declaration.owner for declaration in self.device_side} - {""}
         self._scopes: dict[str, set[str]] = {}
         """The `nested` names of each of the host's classes. Those of namesakes count only where all have them."""
         for declaration in self.device_side:
@@ -72,7 +73,9 @@ class Graph:
 
         use(set(names))
         for declaration in reached:
-            for owner in {member.owner for member in declaration.members}:
+            # A class whose methods are all virtual has no members, but may have their definitions outside it.
+            classes = declaration.names if any(each.kind in RECORDS for each in declaration.cursors) else ()
+            for owner in {member.owner for member in declaration.members} or self._owners.intersection(classes):
                 owners.add(owner)
                 add(waiting.pop(owner, ()))
                 use(set() if declaration.nested else {owner})

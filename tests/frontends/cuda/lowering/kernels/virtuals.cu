@@ -51,7 +51,9 @@ struct LaterStage : Stage {
     __device__ int number() override { return 2; }
 };
 struct Interface { __device__ virtual int& slot() = 0; };
-struct Holder : Interface { int held = 4; __device__ int& slot() override { return held; } };
+struct Holder : Interface { int held = 4; __device__ int& slot() override; __device__ virtual void uncalled(); };
+__device__ int& Holder::slot() { return held; }
+__device__ void Holder::uncalled() {}
 
 TEST(virtual_calls_while_an_object_is_built) {
     *out = 0;
