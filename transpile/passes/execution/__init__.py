@@ -11,7 +11,6 @@ from transpile.passes.context import Context
 from transpile.passes.execution.divergent_barriers import find_divergent_barriers
 from transpile.passes.execution.lockstep import has_shared_memory, keep_lanes_in_step, racing_stores
 from transpile.passes.execution.operations import waits_for_threads, with_masks
-from transpile.passes.execution.predication import predicate
 from transpile.passes.execution.progress import GRID_BARRIER, SPIN, spin_waits
 from transpile.passes.execution.publishing import publish_volatiles
 from transpile.passes.execution.spelling import spell_for_cuda, spell_operations
@@ -42,7 +41,11 @@ def lower_execution(module: ir.Module, context: Context) -> ir.Module:
     cooperates = waits or any(has_shared_memory(module, kernel) for kernel in module.kernels)
     if cooperates and (support := context.target.synchronization.cooperation_support):
         module = replace(module, support=(*module.support, support))
-    return spell_operations(predicate(module, context.target) if waits else module, context.target)
+    if waits:
+        from transpile.passes.execution.predication import predicate
+
+        module = predicate(module, context.target)
+    return spell_operations(module, context.target)
 
 
 def needs_nvidia(module: ir.Module, target: Target, *, last_axis: int | None = 2) -> dict[str, list[Diagnostic]]:
