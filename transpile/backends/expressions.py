@@ -1,6 +1,7 @@
 """Expressions and types as text, with the parentheses that C needs and those that a reader would miss."""
 
 import math
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple, assert_never
@@ -14,6 +15,8 @@ from transpile.ir.build import promoted, unrestricted, zero
 from transpile.ir.constants import as_literal, limits
 from transpile.ir.places import root_of
 from transpile.ir.validate import is_place
+
+_SPACE_IN_BRACKETS = re.compile(r"\(\*+ ?(const )?(constant|device|threadgroup|thread)\b")
 
 
 class Level(IntEnum):
@@ -97,7 +100,10 @@ class ExpressionPrinter:
                     inner = f"(*{inner[1:].lstrip()})"
                 return self.declare(pointee, inner, self._pointee_qualifiers(type_), type_.may_alias)
             case _:
-                return _spaced(*qualifiers, self.aliasing_name(type_) if aliasing else self.type_name(type_), name)
+                base = self.aliasing_name(type_) if aliasing else self.type_name(type_)
+                # Clang takes `ulong (*constant* p)[4]` for an expression, unless a qualifier follows the type's name.
+                is_ambiguous = not self.dialect.is_c and _SPACE_IN_BRACKETS.match(name)
+                return _spaced(base, *qualifiers, name) if is_ambiguous else _spaced(*qualifiers, base, name)
 
     def _pointee_qualifiers(self, pointer: ir.Pointer) -> tuple[str, ...]:
         const = pointer.const and pointer.space is not ir.Space.CONSTANT

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 from transpile import ir
 from transpile.core.target import Target
@@ -14,6 +15,7 @@ from transpile.passes.naming.spellings import Scope, identifiers_in, names_defin
 from transpile.rulebook.target_tables import is_predefined, reserved_in
 
 _LONG_NAME = 24
+_DEFINED_BY_PRINTERS = {"TP_MAX_THREADS", "half_bits", "half2_bits", "bfloat16_bits", "bfloat162_bits"}
 _NAMED = ir.Local | ir.Variable | ir.Global | ir.Constant | ir.Member | ir.Label | ir.Goto | ir.Call
 
 
@@ -26,13 +28,7 @@ class _Namer:
     def __init__(self, module: ir.Module, target: Target, support: str) -> None:
         self.module, self.target, self.reserved = module, target, reserved_in(target.name)
         self.macros, defined = names_defined_in(support)
-        self.macros |= {
-            "TP_MAX_THREADS",
-            "half_bits",
-            "half2_bits",
-            "bfloat16_bits",
-            "bfloat162_bits",
-        }  # The printers define these.
+        self.macros |= _DEFINED_BY_PRINTERS
         roots = (*module.variables, *module.functions)
         aliases = dict.fromkeys((t.alias, t) for t in types_of(module) if isinstance(t, ir.Aliasable) and t.alias)
         constants = file_constants(module)
@@ -108,7 +104,8 @@ class _Namer:
             name = spelling(declaration.variable.name)
             if name not in scope.taken or name in opened or name in constants.values():
                 return False
-            return all(variables.get(node.name) != name for node in ir.find(ir.Local, *code))
+            rest = dropwhile(lambda node: node is not declaration, code)
+            return all(variables.get(node.name) != name for node in ir.find(ir.Local, *rest))
 
         def visit(node: ir.Node, opened: list[str], code: Sequence[ir.Node]) -> None:
             """`code` is the innermost scope's, and `opened` gathers the names that it declares."""

@@ -40,7 +40,7 @@ class Scope:
         if not stem.isidentifier() or self.forbidden(f"{stem}_0"):
             stem = f"my_{stem}"
         yield stem
-        if stem not in self.taken:
+        if stem != asked or stem not in self.taken:
             yield f"{stem}_"
         # Small numbers are used again as scopes end. Trying all the large ones again would take quadratic time.
         yield from (f"{stem}_{number}" for number in range(2, _SMALL))
