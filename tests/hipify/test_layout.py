@@ -47,6 +47,12 @@ def test_the_build_line_has_only_the_options_that_the_code_calls_for(tmp_path, c
     assert line == f"// Build with: hipcc -std=c++17 {flags}".strip()
 
 
+def test_the_heading_names_a_kernel_that_is_refused_and_still_there(tmp_path):
+    text = f"{KERNEL}__global__ void lock(int* p) {{ while (atomicCAS(p, 0, 1)) {{}} }}"
+    heading = transpile.port(write(tmp_path, text), to="hip", partial=True).source.partition("\n\n")[0]
+    assert re.search(r"not ported.*\n//   lock: .*E0501", heading) and "fill" not in heading
+
+
 def test_code_that_was_not_analysed_gets_every_option(tmp_path):
     port = transpile.port(write(tmp_path, "template <class T> __global__ void k(T* p) {}"), to="hip", partial=True)
     assert "-fno-strict-aliasing -Xclang" in port.source
@@ -58,14 +64,27 @@ def test_code_that_was_not_analysed_gets_every_option(tmp_path):
         ("#include <stdio.h>\n#include <cuda.h>\n#include <math.h>\n", "#include <stdio.h>\n@\n#include <math.h>\n"),
         ("// Licence.\n\n#include <stdio.h>  // puts\n\n", "// Licence.\n\n#include <stdio.h>  // puts\n@\n\n"),
         (
-            "#include <cuda.h>  // CUDA\n#include <cuda/std/array>  // std::array\n",
-            "@\n#include <array>  // std::array\n",
+            "#include <cuda.h>  // CUDA\n#include <math_constants.h>  // Pi\n",
+            "@\n#include <hip/hip_math_constants.h>  // Pi\n",
         ),
+        ("#include <cuda/std/array>\n", "@\n#include <array>\n"),
         ("#pragma once\n#define N 1\n#include <cuda.h>\n", "#pragma once\n@\n\n#define N 1\n"),
     ],
 )
 def test_hips_header_stands_among_the_includes(tmp_path, before, after):
     assert text_of(tmp_path, before + KERNEL).endswith(after.replace("@", "#include <hip/hip_runtime.h>") + KERNEL)
+
+
+def test_atomics_of_halves_come_only_with_a_call_of_one(tmp_path):
+    text = "#include <cuda_fp16.h>\ntemplate <class T> __device__ void add(T* p) { atomicAdd(p, p[1]); }\n"
+    text += "__global__ void k(float* f, __half* h) { add(%s); }"
+    assert ["atomic_update" in text_of(tmp_path, text % name) for name in "fh"] == [False, True]
+
+
+def test_a_shift_in_a_macro_is_wrapped_unless_an_argument_would_part_it(tmp_path):
+    text = "#define BIT(n) (1u << n)\n__global__ void k(unsigned* p, int i) { *p = BIT(%s); }"
+    assert "(1u << compat_shift_count(n))" in text_of(tmp_path, text % "i + 1")
+    assert "(1u << compat_shift_by() + n)" in text_of(tmp_path, text % "i | 1")
 
 
 def test_a_reduction_carries_only_what_it_calls(tmp_path):

@@ -114,6 +114,12 @@ class ParsedFacts(Facts):
         return {token.text for file in self.kernel_index.preprocessed.files for token in file.tokens}
 
     @cached_property
+    def unread_words(self) -> set[str]:
+        """Those of the branches that conditionals leave out, and of the macros there."""
+        skipped = (token for file, start, end in self.unit.skipped for token in file.tokens_between(start, end))
+        return self.kernel_index.graph.expanded(skipped)
+
+    @cached_property
     def cursors(self) -> libclang.Cursors:
         """All the user's code, with the instances of its templates, parents first."""
         found = libclang.Cursors(self.unit.translation_unit)

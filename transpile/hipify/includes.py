@@ -35,7 +35,7 @@ def port_toolkit_include(changes: Changes, directive: Directive, name: str, *, i
     if library and library.is_left_to_rocm:
         return
     # What the port uses of the device library is at its top.
-    if (text := "" if library else tables.load().includes.get(name)) is not None:
+    if (text := tables.load().includes.get(name, "" if library else None)) is not None:
         ends_line = changes.file.data.startswith((b"\n", b"\r\n"), directive.end)
         line_end = changes.file.data.index(b"\n", directive.end) + 1 if ends_line else directive.end
         changes.edits.append(Edit(directive.start, directive.operands[-1].end if text else line_end, text))

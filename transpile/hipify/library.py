@@ -67,10 +67,13 @@ def carried(words: Collection[str], uses: Uses | None, *, standalone: bool) -> C
     words = {*words, *unread}
     kept = reach(pieces, words, uses and uses._replace(unread=uses.unread | unread))
     used_files = {piece.file for piece in kept}
+    # What the user names in `cuda::std` becomes `std`, and needs the standard headers that these include.
+    named = {piece.file for piece in pieces if piece.file.name.startswith("cuda/std/") and piece.file.name in words}
+    named = {file for file in named if file.name not in tables.load().includes}
     all_words = {*words, *(token.text for piece in kept for token in piece.tokens)}
     leaked = {name: set(filter(pattern.fullmatch, all_words)) for name, pattern in _LEAKED.items()}
     for piece in (each for each in pieces if each.include and not device_library.file_of(each.include)):
-        includes += [piece.include] if leaked.get(piece.include, piece.file in used_files) else []
+        includes += [piece.include] if leaked.get(piece.include, piece.file in used_files | named) else []
     includes += (name for file in whole for _, name in includes_of(file) if not device_library.file_of(name))
     includes += (edition.header for edition in borrowed)
     parts = [_using(edition, namespace, words) for edition, namespace in borrowed.items()]

@@ -63,8 +63,7 @@ def library_uses(facts: ParsedFacts) -> Uses:
             found[name].code.update(map(line_of, body.of(CursorKind.CALL_EXPR, CursorKind.VAR_DECL)))
         elif definition and unit.is_ours(definition):
             cursors.extend(libclang.Cursors.below(definition))
-    skipped = [token for file, start, end in unit.skipped for token in file.tokens_between(start, end)]
-    return Uses(found, frozenset(facts.kernel_index.graph.expanded(skipped)))
+    return Uses(found, frozenset(facts.unread_words))
 
 
 @cache

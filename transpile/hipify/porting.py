@@ -16,6 +16,7 @@ from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile,
 from transpile.frontends.port import Port
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
+from transpile.hipify.atomics import plain_atomics
 from transpile.hipify.bindings import keep_bindings
 from transpile.hipify.call_sites import keep_call_results
 from transpile.hipify.case_ranges import refuse_case_ranges
@@ -83,6 +84,7 @@ def port(
     unshared = set(_edited_for_this_use(edited, place, analyses))
     held = {source.file, *includes.choose_inlined(changes, unshared)}
     words = host_support(edited.facts, source.file).union(*(changes[file].words for file in includes.reached()))
+    words -= plain_atomics(edited.facts) if edited.is_read_whole else set()
     if place and (is_included or source.path.suffix not in _SOURCES or includes.has_ported_headers()):
         words.add(GUARDED)
     includes_math, settings = (support_for(words & each, edited.builtins, options).text for each in (_MATH, _SETTINGS))
@@ -194,13 +196,18 @@ class _Edited:
         self.verdicts = _Verdicts(source, set_aside(self.changes, source.kernel_index))
         report_open_templates(self.changes, self.verdicts.kept)
 
+    @property
+    def is_read_whole(self) -> bool:
+        """Whether the parse shows all the device code that is compiled."""
+        has_notes = any(change.notes for change in self.changes.values())
+        return bool(self.verdicts.kernels) and not self.source.refusals and not has_notes
+
     @cached_property
     def uses(self) -> Uses | None:
         """None unless the parse shows every call of the device library."""
         words = set().union(*(change.words for change in self.changes.values()))
-        is_read = not self.source.refusals and not any(change.notes for change in self.changes.values())
         has_library = device_library.files_for((*words, *device_library.implied_by(" ".join(words))))
-        return library_uses(self.facts) if has_library and is_read and self.verdicts.kernels else None
+        return library_uses(self.facts) if has_library and self.is_read_whole else None
 
     def program(self, kernels: Sequence[Kernel], needed: Iterable[Declaration]) -> Program:
         words = set().union(*(change.words for change in self.changes.values()))

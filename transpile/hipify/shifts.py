@@ -22,7 +22,7 @@ from transpile.frontends.cuda.syntax import (
     libclang,
 )
 from transpile.hipify.arguments import as_written, is_bit_field
-from transpile.hipify.edits import Changes, gap_in
+from transpile.hipify.edits import Changes, gap_in, macro_parts
 from transpile.hipify.facts import ParsedFacts
 
 ShiftCounts = Callable[[CudaSource], Mapping[Span, bool]]
@@ -35,6 +35,7 @@ _SHIFTS = {
     ">>=": "guarded_right_update",
 }
 """Each with its piece of support."""
+_WEAKER = frozenset({"<", ">", "<=", ">=", "==", "!=", "&", "^", "|", "&&", "||", "?", "=", "<<", ">>"})
 _OPERATORS = (CursorKind.BINARY_OPERATOR, CursorKind.COMPOUND_ASSIGNMENT_OPERATOR)
 _RUN_TIME_VALUES = (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.FIELD_DECL, *FUNCTIONS)
 
@@ -119,10 +120,27 @@ class _Shifts:
         ):
             self._refuse(count, "a macro that `#if` uses too")
         last = closing_index(file.tokens, first) if file.tokens[first].text == "(" else None
+        if last is None and file.tokens[first].kind == "name" and self._binds_tightly(count):
+            last = first
         if last and "".join(token.text for token in file.tokens[last + 1 : last + 2]) in (")", ";", ",", "]"):
             self._wrap(Extent(file, count.offset, file.tokens[last].end))
         else:
             self.insertions[count, f"compat_shift_by() {'=' if assigns else '+'} ", 0] = None
+
+    def _binds_tightly(self, name: Position) -> bool:
+        """Whether a name in a macro's definition never stands for text with an operator that is weaker than a shift."""
+        word = name.file.tokens[name.file.token_index(name.offset)].text
+        directive = next(iter(name.file.directives_between(name.offset, name.offset + 1)), None)
+        macros = {macro.spelling: macro for macro in self.unit.macro_definitions}
+        if directive is None or word in macros:
+            return False
+        if word not in macro_parts(directive.operands)[0]:
+            return True
+        own = directive.operands[0].text
+        if any(token.text == own for macro in macros.values() for token in self.unit.tokens(macro)[1:]):
+            return False
+        uses = (use for use in self.unit.macro_uses.values() if use.spelling == own)
+        return _WEAKER.isdisjoint(self.graph.expanded(token for use in uses for token in self.unit.tokens(use)[1:]))
 
     def _wrap(self, count: Extent) -> None:
         file, start, end = count

@@ -10,7 +10,7 @@ from transpile.core import device_library
 from transpile.frontends.cuda.syntax import SourceFile
 from transpile.hipify import tables
 from transpile.hipify.builtins import PREFIX, Builtins, Definition, Piece, written_pieces
-from transpile.hipify.edits import Changes, apply
+from transpile.hipify.edits import Changes, apply, comment
 from transpile.hipify.facts import Facts
 from transpile.hipify.library import Carried, carried, rule_functions
 from transpile.hipify.library_uses import Uses
@@ -44,6 +44,8 @@ def support_for(
     text, own_words = respelled(library.text, builtins) if library.text else ("", set())
     if "narrowing" in own_words:
         text = "\n".join(("#pragma clang diagnostic push", written_pieces()["narrowing"].text, f"\n{text}\n", _POP))
+    reasons = (why for start, why in tables.load().reasons.items() if any(f.startswith(start) for f in library.files))
+    text = "\n\n".join(filter(None, ("\n".join(map(comment, reasons)), text)))
     own_words -= {"narrowing", *(() if any(word.startswith("atomic") for word in own_words) else ("short", "long"))}
     gatherer = _Gatherer({*words, *own_words, *library.headers}, builtins)
     known = -1

@@ -30,6 +30,7 @@ class Addition:
 class Tables:
     renamed: dict[str, str] = field(default_factory=dict)
     pytorch: dict[str, str] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
     includes: dict[str, str] = field(default_factory=dict)
     missing: list[Missing] = field(default_factory=list)
     host: dict[str, re.Pattern[str]] = field(default_factory=dict)
@@ -65,6 +66,7 @@ class Tables:
             self.renamed.update((family["cuda"] + name, family["hip"] + name) for name in family["names"])
         self.renamed.update(data.get("renamed", {}))
         self.pytorch.update(data.get("pytorch", {}))
+        self.reasons.update(data.get("reasons", {}))
         self.includes.update(data.get("includes", {}))
         self.expressions.update(data.get("expressions", {}))
         self.same.update(data.get("same", {}))
