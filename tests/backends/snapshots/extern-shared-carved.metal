@@ -22,7 +22,8 @@ typedef ulong __attribute__((may_alias)) ulong_may_alias;
 typedef int __attribute__((may_alias)) int_may_alias;
 typedef ushort __attribute__((may_alias)) ushort_may_alias;
 
-// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
+// Metal assumes that buffer arguments never overlap, and so may reorder their loads and stores.
+// A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
 static inline Pointer tp_may_overlap(Pointer argument)
 {

@@ -21,7 +21,8 @@ struct tagged_pointer {
     threadgroup const int* in_threadgroup;
 };
 
-// Metal assumes that buffer arguments never overlap. A volatile copy hides which argument a pointer came from.
+// Metal assumes that buffer arguments never overlap, and so may reorder their loads and stores.
+// A volatile copy hides which argument a pointer came from.
 template <typename Pointer>
 static inline Pointer tp_may_overlap(Pointer argument)
 {

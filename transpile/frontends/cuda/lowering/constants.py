@@ -21,6 +21,7 @@ _CHARACTER = re.compile(r"'([ -&(-\[\]-~]|\\[0nrt\\'])'")
 _SPELLINGS = {Kind.INTEGER_LITERAL: _INTEGER, Kind.FLOATING_LITERAL: _FLOAT}
 _PLAIN_TYPES: dict[str, ir.Type] = {"char": ir.I8, "short": ir.I16, "int": ir.I32, "float": ir.F32, "double": ir.F64}
 _PLAIN_TYPES |= {"unsigned": ir.U32, "unsigned int": ir.U32, "__half": ir.F16, "__nv_bfloat16": ir.BF16}
+_PLAIN_TYPES |= {"unsigned char": ir.U8, "unsigned short": ir.U16, "long long": ir.I64, "unsigned long long": ir.U64}
 
 
 def literal(frame: Frame, node: Node) -> ir.Expr:
