@@ -100,14 +100,14 @@ def string_bytes(node: Node) -> bytes:
 
 
 def measured_type(size_of: Node) -> CType | str | None:
-    """What `sizeof` measures. A built-in type has no node, so only its keyword can be told."""
+    """What `sizeof` measures. A built-in type has no node, so only its keywords can be told."""
     file, offset = size_of.spelled
     start = file.token_index(offset) + 1
-    words = [token.text for token in file.tokens[start : start + 3]]
+    words = [token.text for token in file.tokens[start : start + 5]]
     if not size_of.children:
-        return words[1] if words[::2] == ["(", ")"] else None
+        return " ".join(words[1 : words.index(")")]) if words[:1] == ["("] and ")" in words else None
     only, *others = size_of.children
-    return only.type if not others and (only.is_expression or words[::2] == ["(", ")"]) else None
+    return only.type if not others and (only.is_expression or words[:3:2] == ["(", ")"]) else None
 
 
 def member_base(node: Node) -> Node | None:
