@@ -1,6 +1,7 @@
 // c10::complex, for float and double.
 #pragma once
 #include <pytorch/macros.h>
+#include <transpile/complex.h>
 
 namespace c10 {
 
@@ -67,6 +68,17 @@ TRANSPILE_TORCH_COMPLEX(bool, operator==, const complex<Real>& a, const Real& b)
 TRANSPILE_TORCH_COMPLEX(bool, operator!=, const complex<Real>& a, const complex<Real>& b) { return !(a == b); }
 TRANSPILE_TORCH_COMPLEX(bool, operator!=, const complex<Real>& a, const Real& b) { return !(a == b); }
 
+#define TRANSPILE_TORCH_COMPLEX_WITH_INTEGER(op)                                                        \
+    template <class Real, class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>        \
+    __host__ __device__ constexpr complex<Real> operator op(const complex<Real>& a, const Integer& b) { return a op Real(b); } \
+    template <class Real, class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>        \
+    __host__ __device__ constexpr complex<Real> operator op(const Integer& a, const complex<Real>& b) { return Real(a) op b; }
+TRANSPILE_TORCH_COMPLEX_WITH_INTEGER(+) TRANSPILE_TORCH_COMPLEX_WITH_INTEGER(-)
+TRANSPILE_TORCH_COMPLEX_WITH_INTEGER(*) TRANSPILE_TORCH_COMPLEX_WITH_INTEGER(/)
+
+template <class Type> struct scalar_value_type { using type = Type; };
+template <class Real> struct scalar_value_type<complex<Real>> { using type = Real; };
+
 template <class Real> __host__ __device__ complex<Real> polar(const Real& length, const Real& angle = Real())
 {
     return {length * cos(angle), length * sin(angle)};
@@ -86,5 +98,26 @@ template <class Real> __host__ __device__ c10::complex<Real> exp(const c10::comp
 {
     const Real length = ::exp(z.real_);
     return z.imag_ == 0 ? c10::complex<Real>(length, z.imag_) : c10::polar(length, z.imag_);
+}
+
+// PyTorch leaves these to Thrust.
+#define TRANSPILE_TORCH_COMPLEX_FUNCTION(name)                                                         \
+    template <class Real> __host__ __device__ c10::complex<Real> name(const c10::complex<Real>& z)     \
+    {                                                                                                  \
+        const auto result = complex_numbers::name(complex_numbers::complex<Real>(z));                  \
+        return {result.re, result.im};                                                                 \
+    }
+TRANSPILE_TORCH_COMPLEX_FUNCTION(sqrt) TRANSPILE_TORCH_COMPLEX_FUNCTION(log) TRANSPILE_TORCH_COMPLEX_FUNCTION(log10)
+TRANSPILE_TORCH_COMPLEX_FUNCTION(sin) TRANSPILE_TORCH_COMPLEX_FUNCTION(cos) TRANSPILE_TORCH_COMPLEX_FUNCTION(tan)
+TRANSPILE_TORCH_COMPLEX_FUNCTION(sinh) TRANSPILE_TORCH_COMPLEX_FUNCTION(cosh) TRANSPILE_TORCH_COMPLEX_FUNCTION(tanh)
+
+template <class Real> __host__ __device__ c10::complex<Real> pow(const c10::complex<Real>& base, const c10::complex<Real>& power)
+{
+    const auto result = complex_numbers::pow(complex_numbers::complex<Real>(base), complex_numbers::complex<Real>(power));
+    return {result.re, result.im};
+}
+template <class Real> __host__ __device__ c10::complex<Real> pow(const c10::complex<Real>& base, const Real& power)
+{
+    return pow(base, c10::complex<Real>(power));
 }
 }  // namespace std

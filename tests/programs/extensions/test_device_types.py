@@ -34,3 +34,14 @@ def test_instances_are_found_through_arithmetic_on_tensors(tmp_path):
     for name, dtype in (("float", np.float32), ("double", np.float64)):
         (x,) = run_kernel(module, f"clean<{name}>", 1, 3, [np.array([np.nan, -np.inf, 2], dtype)])
         assert x.tolist() == [0, 7, 2]
+
+
+def test_functions_of_complex_numbers(tmp_path):
+    source = """#include <c10/util/complex.h>
+    __global__ void k(c10::complex<float>* z) {
+        const auto a = z[0];
+        z[0] = std::sqrt(a), z[1] = std::log(a), z[2] = std::pow(a, 2.5f), z[3] = std::sin(a), z[4] = 1 - a * 2;
+    }"""
+    module, a = transpile.load(write(tmp_path, source), "metal", device="emulator"), -1.5 + 0.5j
+    (z,) = run_kernel(module, "k", 1, 1, [np.full(5, a, np.complex64).view(np.float32)])
+    np.testing.assert_allclose(z.view(np.complex64), [a**0.5, np.log(a), a**2.5, np.sin(a), 1 - a * 2], rtol=1e-5)
