@@ -59,6 +59,12 @@ struct Hooks : at::PrivateUse1HooksInterface {
     bool hasPrimaryContext(c10::DeviceIndex) const override { return true; }
     c10::Device getDeviceFromPtr(void*) const override { return DEVICE; }
     c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
+    void resizePrivateUse1Bytes(const Storage& storage, size_t size) const override {
+        c10::DataPtr memory = allocator.allocate(size);
+        if (const size_t kept = std::min(size, storage.nbytes())) allocator.copy_data(memory.get(), storage.data(), kept);
+        storage.set_data_ptr_noswap(std::move(memory));
+        storage.set_nbytes(size);
+    }
 };
 
 // The same bytes as a storage of another device, which keeps their owner alive.
@@ -228,6 +234,13 @@ void view_on_host(const c10::OperatorHandle&, torch::jit::Stack* stack) {
     stack->back() = view_like(tensor, alias_of(tensor.storage(), HOST));
 }
 
+// Whether one tensor may take the other's data. `Module.cuda()` then keeps its parameters, with their ties and optimizers.
+void can_share_data(const c10::OperatorHandle&, torch::jit::Stack* stack) {
+    const auto is_plain = [](const Tensor& tensor) { return tensor.key_set().has(c10::DispatchKey::Dense) && (tensor.is_cpu() || tensor.device().type() == TYPE); };
+    const Tensor from = torch::jit::pop(*stack).toTensor(), to = torch::jit::pop(*stack).toTensor();
+    stack->emplace_back(is_plain(from) && is_plain(to));
+}
+
 using at::autocast::CastPolicy;
 
 // Calls an operator with its arguments cast as PyTorch's policy for it says.
@@ -270,11 +283,14 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, library) { library.fallback(boxed<run_on_host
 // PyTorch prefers an operator's generic form to a fallback. That is slower, and these few know only its own devices.
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
     for (const char* name : {"copy_", "convolution", "convolution_backward", "_convolution"}) library.impl(name, boxed<run_on_host>());
+    library.impl("_has_compatible_shallow_copy_type", boxed<can_share_data>());
     auto& dispatcher = c10::Dispatcher::singleton();
     for (const c10::OperatorName& name : dispatcher.getAllOpNames())
         if (name.getNamespace() == "aten" && dispatcher.findOp(name)->hasKernelForDispatchKey(c10::DispatchKey::CPU))
             library.impl(c10::toString(name).c_str(), boxed<run_on_host>());
 }
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { library.impl("_has_compatible_shallow_copy_type", boxed<can_share_data>()); }
 
 TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) { library.fallback(torch::CppFunction::makeFallthrough()); }
 

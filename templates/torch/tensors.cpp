@@ -23,8 +23,14 @@ namespace {
 constexpr auto DEVICE = c10::DeviceType::TRANSPILE_TENSOR_DEVICE;
 
 // Extensions launch on pointers such as `x.contiguous().data_ptr()`, whose tensor is gone by then. CUDA's caching
-// allocator forgives that, so the last few storages whose address was taken are held until the next launch.
-constexpr size_t MAX_HELD = 64;
+// allocator forgives that, so the last few storages whose address was taken are held until the script's next operator.
+// Those from before the latest launch are also let go once they are many bytes.
+constexpr size_t MAX_HELD = 64, MAX_HELD_BYTES = 256 << 20;
+
+struct Held {
+    c10::Storage storage;
+    unsigned long launches;  // Until then.
+};
 
 struct Owner {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;
@@ -46,15 +52,20 @@ struct Registration {
 
 // These are never destroyed: PyTorch may be gone by then.
 auto& registrations = *new std::list<Registration>;
-auto& held = *new std::list<c10::Storage>;
-unsigned long held_since_launch;
+auto& held = *new std::list<Held>;
 std::mutex mutex;
 
+void let_go(size_t most_bytes) {
+    size_t bytes = 0;
+    for (const Held& each : held) bytes += each.storage.nbytes();
+    for (; bytes > most_bytes && held.front().launches != launch_count(); held.pop_front()) bytes -= held.front().storage.nbytes();
+}
+
 void hold(const c10::Storage& storage) {
-    const unsigned long launches = launch_count();
-    if (std::exchange(held_since_launch, launches) != launches) held.clear();
-    held.push_back(storage);
+    held.remove_if([&](const Held& each) { return each.storage.is_alias_of(storage); });
+    held.push_back({storage, launch_count()});
     if (held.size() > MAX_HELD) held.pop_front();
+    let_go(MAX_HELD_BYTES);
 }
 
 void forget_freed_storage() {
@@ -101,25 +112,51 @@ void* address_for_python(c10::TensorImpl* tensor) noexcept try {
     return nullptr;
 }
 
-// Under `transpile run`, Python's `data_ptr` calls each function of this list. patches.py makes it.
-void offer_addresses_to_python() {
-    if (PyObject* const functions = PySys_GetObject("transpile_address_functions")) {
-        PyObject* const ours = PyLong_FromVoidPtr(reinterpret_cast<void*>(address_for_python));
-        PyList_Append(functions, ours);
-        Py_DecRef(ours);
-    }
+// Called ahead of each of the script's operators, which under CUDA raise the error that an extension left unchecked.
+const char* take_error(bool waits) noexcept try {
+    if (const std::unique_lock lock(mutex, std::try_to_lock); lock) let_go(0);  // Its holder may be waiting for Python's lock.
+    check_cuda(waits && launch_count() ? cudaDeviceSynchronize() : cudaSuccess);
+    check_cuda(cudaGetLastError());
+    return nullptr;
+} catch (const c10::Error& error) {
+    static thread_local std::string message;
+    return (message = error.what_without_backtrace()).c_str();
 }
 
-// Under `transpile run`, the device that was named may be another target's. hooks.py then warns, and names another.
-void ask_python_for_device() {
-    PyObject* const ask = PySys_GetObject("transpile_extension_device");
-    if (!ask) return;
+// Calls a function that `transpile run` has put in `sys`, if it has, and gives `use` any answer.
+template <class Use, class... Arguments> void ask_python(const char* name, Use use, const char* format, Arguments... arguments) {
+    const PyGILState_STATE lock = PyGILState_Ensure();
+    if (PyObject* const function = PySys_GetObject(name)) {
+        PyObject* const answer = PyObject_CallFunction(function, format, arguments...);
+        if (!answer) PyErr_WriteUnraisable(function);
+        else if (answer != Py_None) use(answer);
+        Py_DecRef(answer);
+    }
+    PyGILState_Release(lock);
+}
+
+// Has the device registered, which static initializers may need. Gives whether the script has asked for `cuda`, which
+// changes later, or null in plain Python.
+const bool* join_script() {
+    static const bool* const uses_cuda = [] {
+        void* flag = nullptr;
+        ask_python("transpile_join_script", [&](PyObject* answer) { flag = PyLong_AsVoidPtr(answer); }, "");
+        return static_cast<const bool*>(flag);
+    }();
+    return uses_cuda;
+}
+
+void offer_functions() {
+    const auto address = [](auto function) { return static_cast<unsigned long long>(uintptr_t(function)); };
+    ask_python("transpile_add_extension", [](PyObject*) {}, "KK", address(address_for_python), address(take_error));
+}
+
+// The device that was named may be another target's.
+void settle_device() {
     Dl_info library;
-    dladdr(reinterpret_cast<void*>(ask_python_for_device), &library);
-    PyObject* const answer = PyObject_CallFunction(ask, "ys", library.dli_fname, port_target().c_str());
-    if (!answer) return PyErr_WriteUnraisable(ask);
-    if (answer != Py_None) choose_device(PyUnicode_AsUTF8(answer));
-    Py_DecRef(answer);
+    dladdr(reinterpret_cast<void*>(settle_device), &library);
+    const auto choose = [](PyObject* name) { choose_device(PyUnicode_AsUTF8(name)); };
+    ask_python("transpile_extension_device", choose, "ys", library.dli_fname, port_target().c_str());
 }
 
 #ifdef __APPLE__
@@ -139,19 +176,29 @@ void lend_command_buffer(MetalEncoding& encode) {
 #ifdef __APPLE__
     if (DEVICE == c10::kMPS) set_metal_encoder_source(lend_command_buffer, [] { at::detail::getMPSHooks().deviceSynchronize(); });
 #endif
-    const PyGILState_STATE lock = PyGILState_Ensure();
-    offer_addresses_to_python();
-    ask_python_for_device();
-    PyGILState_Release(lock);
+    join_script();
+    offer_functions();
+    settle_device();
     return true;
 }();
 
 }  // namespace
 
 c10::DeviceType device_in_use() {
+    if (join_script()) return DEVICE;
     const bool is_used = DEVICE == c10::kMPS ? at::detail::getMPSHooks().getCurrentAllocatedMemory() : c10::is_privateuse1_backend_registered();
     return is_used ? DEVICE : c10::kCPU;
 }
+
+bool counts_as_cuda(c10::DeviceType type) {
+    if (type != c10::kCPU) return type == DEVICE;
+    return join_script() ? !*join_script() : device_in_use() == c10::kCPU;
+}
+
+bool operator==(const c10::Device& device, AnyCuda) { return counts_as_cuda(device.type()); }
+
+c10::Device from_script(const c10::Device& device) { return device.is_cuda() ? c10::Device(DEVICE, 0) : device; }
+c10::Device to_script(const c10::Device& device) { return device.type() == DEVICE && join_script() ? c10::Device(c10::kCUDA, 0) : device; }
 
 void* address_of(const at::TensorBase& tensor, const void* data) {
     if (!data) return nullptr;

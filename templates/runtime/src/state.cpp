@@ -112,8 +112,11 @@ cudaError_t api_call(void (*body)(void*), void* context, bool survives) {
         return record_error(error.code);
     } catch (const DeviceFault& fault) {
         all.busy = all.status_pending = false;
-        all.fault = fault.code;
+        // An interpreter's launch raises the fault at once. Were it to stay, later launches would be skipped in silence.
+        const bool is_raised = all.failure_handler && all.blocking && !fault.is_fatal;
+        if (!is_raised) all.fault = fault.code;
         held.unlock();
+        if (is_raised) fail(std::string("CUDA error: ") + cudaGetErrorString(fault.code) + "\n" + fault.message);
         if (fault.is_fatal) fail(fault.message);
         warn("error: " + fault.message);
         return record_error(fault.code);

@@ -247,6 +247,31 @@ def operators_refuse_two_devices():
     assert torch.where(y > 0, y, x[0, 0]).is_cuda and y.masked_fill(y > 0, x[0, 0]).is_cuda
 
 
+def moving_a_module_keeps_its_parameters():
+    model = nn.Sequential(nn.Embedding(4, 2), nn.Linear(2, 4, bias=False))
+    model[1].weight = weight = model[0].weight
+    optimizer, before = torch.optim.SGD(model.parameters(), 0.1), weight.detach().clone()
+    model.cuda().cpu().cuda()
+    assert model[0].weight is model[1].weight is weight and weight.is_cuda
+    model(torch.arange(4).cuda()).sum().backward()
+    optimizer.step()
+    assert not weight.cpu().equal(before)
+    weight.data = before
+    assert not weight.is_cuda
+
+
+def storages_and_streams_behave():
+    x = torch.ones(4, device="cuda")
+    torch.cuda.FloatTensor(x).add_(1)
+    x.untyped_storage().resize_(64)
+    assert x.tolist() == [2] * 4 and x.type(torch.cuda.HalfTensor, True).dtype == torch.half
+    x.untyped_storage().resize_(0)
+    assert torch.cuda.current_stream() == torch.cuda.default_stream() != torch.cuda.Stream()
+    seed = (generator := torch.Generator("cuda")).seed()
+    first = torch.rand(4, device="cuda", generator=generator)
+    assert torch.rand(4, device="cuda", generator=generator.manual_seed(seed)).equal(first)
+
+
 def cuda_can_be_the_default():
     with torch.device("cuda"):
         assert torch.ones(2).is_cuda
@@ -280,6 +305,8 @@ cuda_means_the_same_in_threads_hooks_and_operators()
 torchscript_sees_cuda()
 a_saved_module_sees_cuda()
 operators_refuse_two_devices()
+moving_a_module_keeps_its_parameters()
+storages_and_streams_behave()
 cuda_can_be_the_default()
 the_device_describes_itself()
 print("done")

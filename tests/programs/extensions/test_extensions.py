@@ -56,11 +56,11 @@ index = torch.tensor([0, 2])
 with pytest.raises(RuntimeError, match="probe.cu:20:.* error.*needs a lock"):
     torch.ops.probe.scatter(torch.ones(2).double(), index)
 assert torch.ops.probe.scatter(torch.ones(2), index).tolist() == [1, 0, 1]
-with pytest.raises(RuntimeError):
+with pytest.raises(RuntimeError, match="(?s)device-side assert.*the assertion `index.i. >= 0` failed"):
     torch.ops.probe.scatter(torch.ones(2), -index)
+assert torch.ops.probe.scatter(torch.ones(2), index).tolist() == [1, 0, 1]
 """
     assert (done := python("-c", script)).returncode == 0, done.stderr
-    assert "the assertion `index[i] >= 0` failed" in done.stderr
 
     write(package, "import torch, probe\ntorch.ops.probe.scatter(torch.ones(2), torch.tensor([0, 2]))\n", "call.py")
     assert "W1304" in run("call.py", "--to", "opencl", cwd=package).stderr

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from transpile.programs.extensions import loaded
 from transpile.programs.extensions.stand_ins import OurDevice, StandIn
 
 FOR_SCRIPTS = (
@@ -66,11 +67,17 @@ def get_device_properties(device: object = None) -> SimpleNamespace:
     major, minor = get_device_capability()
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # Tensors are in the host's, as MPS's are.
     sizes = {"total_memory": memory, "multi_processor_count": os.cpu_count(), "warp_size": 32}
+    sizes |= {
+        "max_threads_per_multi_processor": 2048,
+        "max_threads_per_block": 1024,
+        "shared_memory_per_block": 48 << 10,
+    }
     return SimpleNamespace(name=get_device_name(), major=major, minor=minor, **sizes)
 
 
 def synchronize(device: object = None) -> None:
     stand_in.synchronize()
+    loaded.raise_unchecked_error(waits=True)
 
 
 def empty_cache() -> None:
@@ -150,12 +157,13 @@ class device_of(device):
     pass
 
 
-class Stream:
+class Stream(nullcontext[None]):
     """All work runs in the order of its calls, which satisfies any wait between streams."""
 
     cuda_stream, device = 0, torch.device("cuda", 0)
 
     def __init__(self, *args: object, **keywords: object) -> None:
+        super().__init__()
         self.synchronize = synchronize
 
     def query(self) -> bool:
@@ -171,8 +179,11 @@ class Stream:
         return event
 
 
+_DEFAULT_STREAM = Stream()
+
+
 def current_stream(device: object = None) -> Stream:
-    return Stream()
+    return _DEFAULT_STREAM
 
 
 default_stream, set_stream = current_stream, set_device
@@ -203,6 +214,8 @@ class TensorType(type):
         return getattr(torch, cls.__name__).dtype
 
     def __call__(cls, *args: Any, **keywords: Any) -> Any:
+        if len(args) == 1 and isinstance(args[0], cls):
+            return args[0].view_as(args[0])
         on_host = (arg.cpu() if isinstance(arg, torch.Tensor) else arg for arg in args)
         return getattr(torch, cls.__name__)(*on_host).cuda()
 

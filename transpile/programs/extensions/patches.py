@@ -14,13 +14,12 @@ import torch.utils._device
 from torch.utils._pytree import tree_map_only
 
 from transpile.options import Options
-from transpile.programs.extensions import cuda_module, torchscript
+from transpile.programs.extensions import cuda_module, loaded, torchscript
 from transpile.programs.extensions.placement import Placement, called_by_pytorch, is_cuda
 from transpile.programs.extensions.retargeting import TensorDevice
-from transpile.programs.extensions.stand_ins import Mps, OurDevice, is_in_use
+from transpile.programs.extensions.stand_ins import Mps, OurDevice, uses_cuda
 
 CUDA_VERSION = "12.8"
-_ADDRESS_FUNCTION = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
 _NEW: Any = torch.Tensor.__new__
 _active: list[Placement] = []
 
@@ -55,6 +54,7 @@ def _cuda_module(placement: Placement) -> None:
         _replacing(torch.cuda, name)(partial(either, getattr(cuda_module, name)))
     _replacing(torch.backends.cuda, "is_built")(partial(either, cuda_module.is_available))
     vars(torch)["has_cuda"] = True
+    vars(torch._C).setdefault("_cuda_getCurrentRawStream", lambda device: 0)
     for name in cuda_module.FOR_ALL:
         setattr(torch.cuda, name, getattr(cuda_module, name))
     for name in cuda_module.TENSOR_TYPES:
@@ -159,16 +159,19 @@ def _generators(placement: Placement) -> None:
     torch.Generator = Either("Generator", (real,), {"__module__": "torch"})  # type: ignore[misc,unused-ignore]
 
 
-def _addresses(placement: Placement) -> None:
-    """A script may hand a kernel `data_ptr()` as a number. Each extension adds a function that makes it valid there."""
-    functions: list[int] = vars(sys).setdefault("transpile_address_functions", [])
+def _extensions(placement: Placement) -> None:
+    def join_script() -> int:
+        """Each extension calls this as it is loaded."""
+        placement.stand_in.register()
+        return ctypes.addressof(uses_cuda)
+
+    vars(sys).update(transpile_join_script=join_script, transpile_add_extension=loaded.add)
 
     @_replacing(torch.Tensor, "data_ptr")
     def _(data_ptr: Callable[..., int], tensor: Any) -> int:
+        """A script may hand it to a kernel as a number."""
         address = data_ptr(tensor)
-        for function in functions if address and not called_by_pytorch(3) else ():
-            address = _ADDRESS_FUNCTION(function)(tensor._cdata) or address
-        return address
+        return loaded.address_for_kernels(tensor, address) if address and not called_by_pytorch(3) else address
 
 
 def _checkpoints(placement: Placement) -> None:
@@ -194,7 +197,7 @@ def _replicas(placement: Placement) -> None:
     @_replacing(torch.nn.DataParallel, "forward")
     def _(forward: Callable[..., Any], wrapper: Any, *args: Any, **keywords: Any) -> Any:
         """It may have been made before there was a device to find."""
-        if is_in_use(placement.stand_in):
+        if placement.stand_in.is_cuda:
             args, keywords = tree_map_only(torch.Tensor, torch.Tensor.cuda, (args, keywords))
         return wrapper.module(*args, **keywords)
 
@@ -225,5 +228,5 @@ def _torchscript(placement: Placement) -> None:
 
 _PATCHES = (
     *(_cuda_module, _callbacks, _operators, _autocast, _defaults),
-    *(_generators, _addresses, _checkpoints, _replicas, _torchscript),
+    *(_generators, _extensions, _checkpoints, _replicas, _torchscript),
 )

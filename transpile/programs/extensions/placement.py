@@ -12,13 +12,14 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map
 
-from transpile.programs.extensions import cuda_module
-from transpile.programs.extensions.stand_ins import OurDevice, StandIn, is_in_use
+from transpile.programs.extensions import cuda_module, loaded
+from transpile.programs.extensions.stand_ins import OurDevice, StandIn
 
 _CUDA = torch.device("cuda", 0)
 _TENSOR = torch._C.TensorBase
 _IS_CUDA, _DEVICE = _TENSOR.is_cuda.__get__, _TENSOR.device.__get__
 _MOVES = frozenset((torch.Tensor.to, torch._C._nn._parse_to))
+_OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
 _EXPORTS = frozenset((torch.Tensor.__dlpack__, torch.Tensor.__dlpack_device__))
 _LAYERS = frozenset((torch.lstm, torch.gru, torch.rnn_tanh, torch.rnn_relu))
 _RECURRENT = _LAYERS | {torch.lstm_cell, torch.gru_cell}
@@ -42,15 +43,19 @@ class Placement(torch.overrides.TorchFunctionMode):  # type: ignore[misc,unused-
         args: Sequence[Any] = (),
         keywords: Mapping[str, Any] | None = None,
     ) -> Any:
+        if getattr(function, "__name__", "") != "__get__":
+            loaded.raise_unchecked_error()
         keywords = dict(keywords or {})
         if "device" in keywords and function is not torch.device:
             keywords["device"] = self.placed(keywords["device"])
         if function in _MOVES:
             args = [self.placed(arg) if not isinstance(arg, bool) else arg for arg in args]
+        elif isinstance(function, _OPERATORS):
+            args = [self.placed(arg) if isinstance(arg, torch.device) else arg for arg in args]
         elif function is torch.Tensor.cuda:
             layout = keywords.get("memory_format", torch.preserve_format)
             return args[0].to(self.stand_in.device, memory_format=layout)
-        elif function is torch.Tensor.type and (type_ := cuda_module.tensor_type(keywords.get("dtype", args[-1]))):
+        elif function is torch.Tensor.type and (type_ := cuda_module.tensor_type(keywords.get("dtype", args[:2][-1]))):
             return args[0].to(self.stand_in.device, type_.dtype)
         elif function is torch.Tensor.pin_memory:
             return args[0].clone()
@@ -69,8 +74,7 @@ class Placement(torch.overrides.TorchFunctionMode):  # type: ignore[misc,unused-
         return self.stand_in.device if is_cuda(place) else place
 
     def _holds(self, tensor: Any) -> bool:
-        """A script that says `mps` itself, and never `cuda`, is shown no disguise."""
-        return is_in_use(self.stand_in) and tensor.device.type == self.stand_in.name
+        return self.stand_in.is_cuda and tensor.device.type == self.stand_in.name
 
     @cached_property
     def _disguises(self) -> dict[Any, Callable[..., Any]]:

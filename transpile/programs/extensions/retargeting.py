@@ -33,6 +33,11 @@ _REWRITES = {
         rb"(?<=return )impl_->get_device\(\)(?=;)": "is_cuda() ? 0 : {}",
     },
     "ATen/autocast_mode.h": {rb"(?<=device_type = c10::DeviceType::)CUDA\b": "{device}"},
+    "ATen/Context.h": {rb"(?<=\sBackend::)CUDA(?=, s\))": "{device}"},
+    "torch/csrc/utils/pybind.h": {
+        rb"reinterpret_cast<THPDevice\*>\(obj\)->device": "::transpile::pytorch::from_script({})",
+        rb"(?<=THPDevice_New\()src": "::transpile::pytorch::to_script({})",
+    },
     "ATen/ops/from_blob.h": {rb"(?<=for_blob\()data(?=,)": "::transpile::pytorch::as_blob({})"},
 }
 """By header, what takes the place of each pattern."""
@@ -46,6 +51,7 @@ _QUALIFIERS = re.compile(rb"(\busing\s+)?((?:::%b)?(?:\b(\w+)%b::%b)*)\Z" % (_GA
 _BEFORE_KEY = re.compile(rb"&\s*%b\bSTABLE_TORCH_LIBRARY_IMPL_init_[^;]*\Z" % _GAP, re.MULTILINE)
 _BEFORE_DEVICE_NAME = re.compile(rb"(?:\b(?:to|device)|\bDevice(?:\s+\w+)?)\s*[({]\s*\Z")
 _DEVICE_TYPE = re.compile(rb"\bDevice(?:%b::%b)?Type%b::%b\Z" % ((_GAP,) * 4), re.MULTILINE)
+_COMPARISON = re.compile(rb"[=!]=%b\Z" % _GAP, re.MULTILINE)
 _NAMESPACES = (None, b"at", b"c10", b"torch", b"headeronly")
 _LOOK_BACK = 2000
 
@@ -72,7 +78,7 @@ def _in_pytorch(text: bytes, region: Region, header: str, device: TensorDevice) 
     for found in _IS_CUDA.finditer(text, region.start, region.end):
         ours = ""
         if found[1] and header in _DEVICE_OF:
-            ours = f"bool is_cuda() const {{ return {_DEVICE_OF[header]} == ::transpile::pytorch::device_in_use(); }} "
+            ours = f"bool is_cuda() const {{ return ::transpile::pytorch::counts_as_cuda({_DEVICE_OF[header]}); }} "
         yield Edit(*found.span(), f"{ours}{'bool ' if found[1] else ''}is_nvidia")
     for pattern, form in _REWRITES.get(header, {}).items():
         for found in re.compile(pattern).finditer(text, region.start, region.end):
@@ -88,6 +94,7 @@ def _in_pytorch(text: bytes, region: Region, header: str, device: TensorDevice) 
 
 def _cuda_names(text: bytes, region: Region, device: TensorDevice) -> Iterator[Edit]:
     call = f"::transpile::pytorch::cuda_device(::c10::DeviceType::{device})"
+    any_cuda = f"(::transpile::pytorch::AnyCuda{{::c10::DeviceType::{device}}})"
     for found in _STRING_OR_CUDA.finditer(text, region.start, region.end):
         behind = text, found.start() - _LOOK_BACK, found.start()
         if found[0] in (b'"cuda"', b'"cuda:0"') and _BEFORE_DEVICE_NAME.search(*behind):
@@ -101,4 +108,5 @@ def _cuda_names(text: bytes, region: Region, device: TensorDevice) -> Iterator[E
             yield Edit(found.start() + len(prefix), found.end(), device)
         elif (not prefix and _DEVICE_TYPE.search(before[2])) or (prefix == b"k" and before[3] in _NAMESPACES):
             lines = re.sub(rb"(?m)^[^#\n].*", b"", before[2]).decode(errors="surrogateescape")
-            yield Edit(before.start(), found.end(), f"{lines} {call}")
+            is_compared = _COMPARISON.search(text, before.start() - _LOOK_BACK, before.start())
+            yield Edit(before.start(), found.end(), f"{lines} {any_cuda if is_compared else call}")

@@ -1,5 +1,6 @@
 """The two devices that can stand for `cuda`: one of ours, and on a Mac PyTorch's own MPS."""
 
+import ctypes
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,8 @@ from transpile.programs.extensions.retargeting import TensorDevice
 
 _SEED_MASK = 0x9E3779B97F4A7C15
 """So that one seed gives the device and the host different numbers, as on a GPU."""
+uses_cuda = ctypes.c_bool()
+"""Whether the script has asked for `cuda`. Extensions read it, and until then take CPU tensors for CUDA's."""
 
 
 class Mps:
@@ -18,7 +21,16 @@ class Mps:
 
     @cached_property
     def device(self) -> Any:
+        uses_cuda.value = True
         return torch.device(self.name, 0)
+
+    @property
+    def is_cuda(self) -> bool:
+        """A script that says `mps` itself, and never `cuda`, is shown no disguise."""
+        return uses_cuda.value
+
+    def register(self) -> None:
+        pass
 
     @property
     def generator(self) -> Any:
@@ -45,6 +57,8 @@ class OurDevice:
 
     key: TensorDevice = "PrivateUse1"
     name, builtin_name = "transpile", "privateuseone"
+    is_cuda = False
+    """It is from when it is registered."""
 
     def __init__(self) -> None:
         self.generator = self.new_generator()
@@ -52,7 +66,14 @@ class OurDevice:
 
     @cached_property
     def device(self) -> Any:
-        """It is registered only now, so that a script which never asks for it runs extensions on CPU tensors."""
+        self.register()
+        uses_cuda.value = True
+        return torch.device(self.name, 0)
+
+    def register(self) -> None:
+        """Not before a script or an extension needs it, since it may have to be compiled."""
+        if self.is_cuda:
+            return
         from transpile.programs.extensions import cuda_module
         from transpile.programs.extensions.installed import installed_pytorch
         from transpile.programs.extensions.support import device_library
@@ -61,7 +82,7 @@ class OurDevice:
         torch.ops.transpile.use_generator(self.generator)
         torch.utils.rename_privateuse1_backend(self.name)
         torch._register_device_module(self.name, cuda_module)
-        return torch.device(self.name, 0)
+        self.is_cuda = True
 
     def new_generator(self) -> Any:
         return _OurGenerator()
@@ -73,16 +94,11 @@ class OurDevice:
         pass
 
     def memory_use(self, *, resets_peak: bool = False) -> tuple[int, int]:
-        now, peak = torch.ops.transpile.memory_use(resets_peak) if is_in_use(self) else (0, 0)
+        now, peak = torch.ops.transpile.memory_use(resets_peak) if self.is_cuda else (0, 0)
         return now, peak
 
 
 StandIn = Mps | OurDevice
-
-
-def is_in_use(stand_in: StandIn) -> bool:
-    """Whether the script has asked for `cuda`."""
-    return "device" in vars(stand_in)
 
 
 class _OurGenerator(torch._C.Generator):  # type: ignore[misc,unused-ignore]
@@ -92,6 +108,9 @@ class _OurGenerator(torch._C.Generator):  # type: ignore[misc,unused-ignore]
 
     def manual_seed(self, seed: int) -> Any:
         return super().manual_seed(int(seed) % 2**64 ^ _SEED_MASK)
+
+    def seed(self) -> int:
+        return int(super().seed()) ^ _SEED_MASK
 
     def initial_seed(self) -> int:
         return int(super().initial_seed()) ^ _SEED_MASK

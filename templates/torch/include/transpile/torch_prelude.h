@@ -4,12 +4,25 @@
 #include <cstdint>
 
 namespace at { class TensorBase; }
-namespace c10 { enum class DeviceType : int8_t; }
+namespace c10 { enum class DeviceType : int8_t; struct Device; }
 
 namespace transpile::pytorch {
-// The device that stands for CUDA. It is the CPU in a process that has no tensor on the other one.
+// The device that stands for CUDA. In plain Python, with no tensor on that one, it is the CPU.
 c10::DeviceType device_in_use();
 constexpr c10::DeviceType cuda_device(c10::DeviceType usual) { return __builtin_is_constant_evaluated() ? usual : device_in_use(); }
+// That device does, and so does the CPU until the script asks for `cuda`.
+bool counts_as_cuda(c10::DeviceType type);
+// What `kCUDA` is on the right of `==` or `!=`.
+struct AnyCuda {
+    c10::DeviceType usual;
+    constexpr operator c10::DeviceType() const { return cuda_device(usual); }
+};
+constexpr bool operator==(c10::DeviceType type, AnyCuda cuda) { return __builtin_is_constant_evaluated() ? type == cuda.usual : counts_as_cuda(type); }
+bool operator==(const c10::Device& device, AnyCuda);
+constexpr bool operator!=(c10::DeviceType type, AnyCuda cuda) { return !(type == cuda); }
+inline bool operator!=(const c10::Device& device, AnyCuda cuda) { return !(device == cuda); }
+// The script calls that device `cuda`.
+c10::Device from_script(const c10::Device& device), to_script(const c10::Device& device);
 // Of a tensor of the stable C interface.
 c10::DeviceType device_type_of(const void* handle);
 

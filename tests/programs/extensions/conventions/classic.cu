@@ -48,7 +48,21 @@ __global__ void gather_kernel(const int64_t* table, int64_t out) {
 
 void gather(const at::Tensor& table, int64_t out) { gather_kernel<<<1, table.numel()>>>(table.data_ptr<int64_t>(), out); }
 
+static const at::Device EARLY_DEVICE(at::kCUDA);
+
+__global__ void add_kernel(const float* x, float* sum) { sum[threadIdx.x] += x[threadIdx.x]; }
+
+// Careless: it checks no launch, and reads a tensor that is gone.
+at::Tensor add_twice(const at::Tensor& x, const at::Tensor& start, int64_t threads, at::Device device) {
+    TORCH_CHECK(device.type() == at::kCUDA);
+    const at::Tensor sum = start.to(EARLY_DEVICE);
+    const float* values = x.to(device).contiguous().data_ptr<float>();
+    for (int i = 0; i < 2; ++i) add_kernel<<<1, threads>>>(values, sum.data_ptr<float>());
+    return sum;
+}
+
 TORCH_LIBRARY(classic, library) {
+    library.def("add_twice", add_twice);
     library.def("noise(int n, Generator? generator=None) -> Tensor", noise);
     library.def("clean_at", clean_at);
     library.def("gather", gather);

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 import torch
 from torch.utils.cpp_extension import CUDA_HOME, _get_cuda_arch_flags, load
 
@@ -25,7 +26,13 @@ if device == "cuda":
 
 torch.manual_seed(5)
 first, second = ops.noise(256), ops.noise(256)
-assert first.device == x.device and 0.4 < first.mean() < 0.6 and not first.equal(second)
+assert first.is_cuda and 0.4 < first.mean() < 0.6 and not first.equal(second)
 torch.manual_seed(5)
-assert ops.noise(256, torch.Generator(device).manual_seed(5)).equal(first) and ops.noise(256).equal(first)
+assert ops.noise(256, torch.Generator("cuda").manual_seed(5)).equal(first) and ops.noise(256).equal(first)
+
+start, column = torch.ones(4), torch.arange(8.0, device=device)[::2]
+assert ops.add_twice(column, start, 4, first.device).tolist() == [1, 5, 9, 13] and start.tolist() == [1] * 4
+unwritten = ops.add_twice(column, start, 2000, first.device)
+with pytest.raises(RuntimeError, match="CUDA error: invalid"):
+    unwritten + 1
 print("done")
