@@ -46,3 +46,13 @@ def test_parts_compute_the_same_and_give_the_same_text_on_any_cores(tmp_path, ta
         spread = transpile.port(path, to=target, instantiate=NAMES).source
     assert spread == transpile.port(path, to=target, instantiate=NAMES).source
     assert "total_2" not in spread
+
+
+def test_parts_with_few_and_with_many_software_doubles_share_their_functions(tmp_path):
+    sums = "".join(f"s += o[{number}] * s;" for number in range(40))
+    text = f"""__global__ void few(double *o) {{ double s = *o; s += o[1]; o[0] = s; o[1] = 1; o[2] = 2; o[3] = 3; }}
+        __global__ void many(double *o) {{ double s = *o; {sums} *o = s; }}
+        __global__ void last(double *o) {{ double s = *o; s += o[1]; *o = s; }}"""
+    module = transpile.load(write(tmp_path, text), to="metal", device="emulator")
+    assert run_kernel(module, "last", 1, 1, [np.array([1.5, 2.0])])[0][0] == 3.5
+    assert "f64_add_2" not in transpile.port(write(tmp_path, text), to="metal").source

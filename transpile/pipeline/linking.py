@@ -99,7 +99,10 @@ def _functions(parts: Sequence[ir.Module]) -> dict[str, ir.Function]:
     def redirect(call: ir.Call) -> ir.Call:
         return call if linked[call.function] == call.function else replace(call, function=linked[call.function])
 
+    # A part keeps a long function of the library out of line if it has many calls of it. Then so does the whole.
+    outlined = {each.name for part in parts for each in part.functions if each.support and each.inline is False}
     for function in (function for part in parts for function in part.functions):
+        function = replace(function, inline=False) if function.support and function.name in outlined else function
         function, rivals = ir.rewrite(function, redirect, only=ir.Call), namesakes[spelling(function.name)]
         if not (twin := next((each for each in rivals if are_twins(each, function)), None)):
             rivals.append(twin := function if function.entry else replace(function, name=names.fresh(function.name)))
