@@ -223,6 +223,7 @@ class Step(Expression):
 class Convert(Expression):
     """Between `Bool`, `Int` and `Float` by value, from a pointer to `Bool`, or from anything to `Void`.
 
+    From a struct to its own type, it makes a copy.
     Integers wrap. Float to integer truncates, and for 32 and 64 bits saturates, as on NVIDIA GPUs.
     """
 

@@ -187,7 +187,8 @@ class _Validator:
             case ir.Convert(operand, type_):
                 numbers = all(isinstance(t, ir.Bool | ir.Int | ir.Float) for t in (operand.type, type_))
                 test = isinstance(operand.type, ir.Pointer) and type_ == ir.BOOL
-                self.require(numbers or test or type_ == ir.VOID, expr, "no such conversion")
+                copy = isinstance(type_, ir.Struct) and operand.type == type_
+                self.require(numbers or test or copy or type_ == ir.VOID, expr, "no such conversion")
             case ir.PointerCast(operand, type_):
                 self.require(any(isinstance(t, ir.Pointer) for t in (operand.type, type_)), expr, "no pointer")
             case ir.BitCast(operand, type_):
