@@ -210,7 +210,9 @@ class ExpressionPrinter:
             case ir.Construct(_, type_):
                 build = self.dialect.vector if isinstance(type_, ir.Vector) else self.dialect.aggregate
                 return Code(build(self.declare(type_), self._items(expr)))
-            case ir.Native(name, (ir.Call(_, (target, value)),)) if name in _UPDATES:
+            case ir.Native(name, (ir.Call(callee, (target, value)) as call,)) if name in _UPDATES:
+                if callee not in _OVERLOADS:  # It has a twin, so `+=` would find no `+`.
+                    return self.code(ir.Assign(target, call, target.type))
                 sign = name.removeprefix("operator")
                 return Code(f"{self.code(target).text} {sign}{RELUCTANT}{self.exact(value)}", Level.ASSIGN)
             case ir.Call(name, args) | ir.Native(name, args) if args and name in _OVERLOADS:
