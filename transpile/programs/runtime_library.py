@@ -25,8 +25,8 @@ HEADER_FOLDERS = (
 BLAS = LIBRARIES / "cublas.cu"
 IMPLIED_HEADERS = "transpile/implied_headers.h"
 SYSTEM_LIBRARIES = ("-pthread", *(("-ldl",) if sys.platform == "linux" else ()))
-RARE_COLLECTIONS = "--param=ggc-min-heapsize=1000000"
-"""GCC would spend up to a fifth of its time on collecting garbage, of which it finds little."""
+QUICKER_COMPILING = ("-pipe", "--param=ggc-min-heapsize=1000000")
+"""GCC would assemble only at the end, and spend up to a fifth of its time on looking for garbage."""
 
 _INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 _CALLS_BLAS = re.compile(rb"cublas[A-Z]|transpile_blas_")
@@ -113,7 +113,7 @@ def _object(compiler: HostCompiler, program_flags: Sequence[str], level: str, le
     """`left_out` names drivers, as their files start."""
     shared = [flag for flag in program_flags if flag.startswith(_ABI_FLAGS)]
     macros = (f"-DTRANSPILE_WITHOUT_{name.upper()}" for name in left_out)
-    flags = ("-std=c++17", level, "-fPIC", "-w", RARE_COLLECTIONS, *macros, *shared)
+    flags = ("-std=c++17", level, "-fPIC", "-w", *QUICKER_COMPILING, *macros, *shared)
     key = cache.digest(compiler.stamp, *flags, *(path.read_bytes() for path in files()))
 
     def compile_as_one(output: Path) -> None:

@@ -20,7 +20,7 @@ HOST_FLAGS = (
     "-w",
     # Our edits change inline members of PyTorch's classes, whose namesakes in its libraries must not replace them.
     "-fvisibility-inlines-hidden",
-    runtime_library.RARE_COLLECTIONS,
+    *runtime_library.QUICKER_COMPILING,
 )
 _REGISTERS_KERNELS = re.compile(rb"5torch7Library5_impl|RegisterOperators|torch_library_init_impl")
 _ALL_OPERATORS = ("ATen/ATen.h", "ATen/NativeFunctions.h", "ATen/Operators.h")
