@@ -90,7 +90,7 @@ def test_a_shift_in_a_macro_is_wrapped_unless_an_argument_would_part_it(tmp_path
 def test_a_reduction_carries_only_what_it_calls(tmp_path):
     source = text_of(tmp_path, REDUCTION)
     assert len(re.findall(r"Type (Sum|Reduce)\(|\bBlockReduce\(", source)) == 3
-    assert not re.search(r"ThreadReduce|own_storage|float\.h|shuffle\w*\(|\blane\(\)|transpile::", source)
+    assert not re.search(r"ThreadReduce|own_storage|mask|float\.h|shuffle\w*\(|\blane\(\)|transpile::", source)
     assert re.findall(r"^namespace (\S+)", source, re.MULTILINE) == ["compat", "cub::detail", "cub"]
     build_with_hipcc(tmp_path, source, "-std=c++17", "--cuda-device-only", "-fsyntax-only")
 

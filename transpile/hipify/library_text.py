@@ -21,6 +21,8 @@ def library_text(name: str, used: Lines | None) -> str:
     text = apply(file, (*_other_targets(file), *(_dead_branches(file, used) if used else ())))
     # A port's shuffles take any type, so the library's own, which cut a value into words, are not needed.
     text = re.sub(r"(?:::)?transpile::shuffle(_up|_down|_xor|)\(", r"__shfl\1_sync(", text)
+    # They need no mask, since the lanes of a wavefront run in step.
+    text = re.sub(r"(__shfl\w*_sync\()(\w+::)?(lane_)?mask\(\),", r"\1~0u,", text)
     return re.sub(r"((::)?transpile::|(?<![\w.>:]))lane\(\)(?! [{c])", "__laneid()", text)
 
 
