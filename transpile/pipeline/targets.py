@@ -60,6 +60,7 @@ from transpile.passes.scopes import settle_scopes
 from transpile.passes.selected_places import branch_on_selected_places
 from transpile.passes.slow_math import replace_slow_math
 from transpile.passes.spaces import infer_spaces
+from transpile.passes.struct_arguments import copy_struct_arguments
 from transpile.passes.synonyms import collapse_synonyms
 from transpile.passes.thread_positions import call_work_item_functions, pass_positions_down
 from transpile.passes.unset_values import define_unset_values
@@ -132,6 +133,7 @@ PASSES: dict[TargetName, tuple[Pass, ...]] = {
         *_TO_TARGET,
         divide_in_software,
         use_float_atomics,
+        copy_struct_arguments,
         let_types_overlap,
         plan_variants,
         choose_workarounds,
