@@ -96,7 +96,7 @@ def _run(module: ir.Module, kernel: ir.Function, places: SharedPlaces) -> "_Warp
     has_rows = ir.ThreadIndex("threadIdx", 1) in ir.find(ir.ThreadIndex, *functions)
     knows_warps = any(call.name in operations.WARP_OPERATIONS for call in ir.find(ir.Builtin, *functions))
     for width in (_ROW, WARP_SIZE) if has_rows and not knows_warps else (WARP_SIZE,):
-        warp = _Warp(module, places, width)
+        warp = _Warp(module, places, width, has_rows=has_rows)
         with suppress(_OutOfSteps):
             _Frame(warp, kernel, {}).run(kernel.body, ALL)
         if not (warp.found and warp.has_collided):
@@ -107,9 +107,9 @@ def _run(module: ir.Module, kernel: ir.Function, places: SharedPlaces) -> "_Warp
 class _Warp:
     """The lanes' accesses to shared memory since their last barrier or warp operation."""
 
-    def __init__(self, module: ir.Module, places: SharedPlaces, width: int) -> None:
+    def __init__(self, module: ir.Module, places: SharedPlaces, width: int, *, has_rows: bool) -> None:
         self.functions, self.structs, self.places = module.functions_by_name(), module.structs_by_name(), places
-        self.shape = (width, WARP_SIZE // width, 1)
+        self.shape, self.has_rows = (width, WARP_SIZE // width, 1), has_rows
         self.variables: list[Holder] = []
         self.uses: dict[_Use, Lanes] = {}
         self.fields: dict[Holder, Value | None] = {}
@@ -169,7 +169,7 @@ class _Warp:
                 # An index that comes from memory may as well be 0.
                 is_gather = kind == "read" and abs(address) < LAUNCH >> 1
                 # Rounds of one store that overlap are more likely a sign that rows are shorter than was guessed.
-                if store and self._first_stores.setdefault(address, store) == store:
+                if store and self.has_rows and self._first_stores.setdefault(address, store) == store:
                     self.uses.pop(_Use(address, kind), None)
                 if self._races(kind, address, group) or (is_gather and self._races(kind, address % LOADED, group)):
                     self.found.add(self.variables[number - 1])
