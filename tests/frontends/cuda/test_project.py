@@ -86,6 +86,16 @@ def test_a_switch_is_taken_from_the_build_files_only(tmp_path):
     assert (len(source.kernels), codes(source), source.options.defines) == (1, ["N0143"], ("GPU",))
 
 
+@pytest.mark.parametrize("otherwise", ["", "#else\n#error choose a platform\n"])
+def test_a_switch_for_another_vendors_compiler_is_never_taken(tmp_path, otherwise):
+    text = f"#if defined(USE_ROCM)\n#define WARP 64\n#elif defined(USE_CUDA)\n#define WARP 32\n{otherwise}#endif\n"
+    files = {"k.cu": text + "__global__ void k(int *p) { *p = WARP; }", "Makefile": "HIPFLAGS = -DUSE_ROCM\n"}
+    assert not read_in(tmp_path / "amd", "k.cu", files).kernels
+    files["Makefile"] += "NVCCFLAGS = -DUSE_CUDA"
+    source = read_in(tmp_path / "both", "k.cu", files)
+    assert (len(source.kernels), source.options.defines) == (1, ("USE_CUDA",))
+
+
 def test_values_are_taken_from_the_nearest_build_file_that_is_sure_of_them(tmp_path):
     text = """#if defined(SHORT)
         typedef short whole;

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from transpile.core.cuda_use import names_other_platform
 from transpile.core.diagnostics import Diagnostic, Span
 from transpile.core.frozen import frozen
 from transpile.frontends.cuda.clang.errors import INSTANCES, UNKNOWN, ClangError, Problem, Remark
@@ -256,7 +257,8 @@ class Faults:
             for branch, end in zip(conditional.branches, ends, strict=True):
                 tested = [token.text for token in branch.operands if token.text not in ("defined", "(", ")")]
                 has_value = len(tested) == 3 and tested[1] in ("==", ">", ">=")
-                if branch.name.endswith("ndef") or not (len(tested) == 1 or has_value):
+                is_switch = not branch.name.endswith("ndef") and (len(tested) == 1 or has_value)
+                if not is_switch or names_other_platform(tested[0]):
                     continue
                 macros = (d for d in file.directives_between(branch.end, end) if d.name == "define" and d.operands)
                 declarations = cut(file, tokens_outside(file, branch.end + 1, end, []))

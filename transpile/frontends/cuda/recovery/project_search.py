@@ -6,6 +6,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from transpile.core.cuda_use import names_other_platform
 from transpile.core.extension_scripts import ExtensionBuild, extension_builds
 from transpile.core.paths import absolute, is_build_file, project_files, real, same_file
 from transpile.options import RUN_TIME_VALUE
@@ -89,6 +90,8 @@ class Project:
 
         Between the two come those with which scripts build the files beside it.
         """
+        if names_other_platform(macro):
+            return set()
         found = self._settings.get(macro, [])
         above = {setting for folder, setting in found if real(user).is_relative_to(folder)}
         beside = (build for source, build in self._extensions.items() if same_file(source.parent, user.parent))
