@@ -60,6 +60,7 @@ __global__ void hashes(const unsigned* x, unsigned k, unsigned* y) {{ {INDEX} y[
 __global__ void offsets(int k, int* y) {{ {INDEX} y[i] = i * k; }}
 __global__ void above(const float* x, float t, int* y) {{ {INDEX} y[i] = (x[2 * i] + x[2 * i + 1]) / 3 >= t * 0.6f; }}
 __global__ void costly(int* y) {{ {INDEX} for (int k = 0; k < 20; k++) y[i] += k; }}
+__global__ void notes(const float* x, int* bad) {{ {INDEX} if (x[i] < 0) *bad = i; }}
 struct Image {{ void* pixels; size_t pitch; }};
 __global__ void squash(Image image, int width) {{
     float* row = (float*)((char*)image.pixels + blockIdx.x * image.pitch);
@@ -217,6 +218,7 @@ kernel void above(global const float* x, float t, global int* y) {
     INDEX y[i] = (x[2 * i] + x[2 * i + 1]) / 3 > t * 0.6f;
 }
 kernel void costly(global int* y) { ushort i = get_global_id(0); for (int k = 0; k < 20; k++) y[i] += k; }
+kernel void notes(global const float* x, global int* bad) { INDEX if (x[i] < 0) *bad = get_local_id(0); }
 kernel void total(global const float* x, global float* y, int n) {
     float sum = 0;
     for (int k = 0; k < n; k++) sum += x[k];
@@ -361,6 +363,10 @@ def test_a_slip_that_ordinary_data_hides_is_different(results, kernel):
 )
 def test_a_slip_that_no_array_shows_is_reported(results, kernel, code):
     assert (results[kernel].verdict, results[kernel].diagnostics[0].code) == ("inconclusive", code)
+
+
+def test_a_store_that_threads_race_at_is_not_tested_by_a_lone_writer_alone(results):
+    assert results["notes"].verdict != "equivalent"
 
 
 def test_a_pass_does_not_rest_on_launches_too_simple_to_race(results):

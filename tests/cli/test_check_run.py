@@ -276,7 +276,7 @@ def test_blocks_are_sampled_from_a_grid_that_cannot_be_cut(tmp_path):
     assert (status, results["paths"]["captured"]) == (0, 2)
     write(tmp_path, right.replace("12345", "12346"), "wrong.cl")
     status, results = check(tmp_path, "main.cu", "--against", "wrong.cl", program=["--run"])
-    assert (status, "of its blocks" in results["paths"]["diagnostics"][0]["message"]) == (1, True)
+    assert (status, results["paths"]["diagnostics"][0]["code"]) == (1, "E0958")
 
 
 def test_a_script_may_run_what_was_built_for_another_target(tmp_path):
@@ -306,7 +306,7 @@ def test_launches_that_any_order_may_decide_are_compared_in_one_order(tmp_path):
     assert (results["last"]["verdict"], results["last"]["diagnostics"][0]["code"]) == ("equivalent", "W0948")
     write(tmp_path, right.replace("7 * ", "8 * "), "wrong.cl")
     _, results = check(tmp_path, "main.cu", "--against", "wrong.cl", "-k", "last", program=run)
-    assert results["last"]["verdict"] != "equivalent"
+    assert "in the same order, y[0] is 480" in results["last"]["diagnostics"][0]["message"]
 
 
 def test_a_program_that_relies_on_warps_in_step_is_checked_so(tmp_path):
@@ -320,3 +320,55 @@ def test_a_program_that_relies_on_warps_in_step_is_checked_so(tmp_path):
     _, results = check(tmp_path, write(tmp_path, text), "--to", "metal", program=("--run",))
     found = {name: (result["verdict"], result["diagnostics"][0]["code"]) for name, result in results.items()}
     assert found == {"swaps<7>": ("equivalent", "W0957"), "swaps<63>": ("inconclusive", "E0920")}
+
+
+DULL = """#define SUM(name) __global__ void name(int* y) { \\
+    __shared__ int s[64]; \\
+    s[threadIdx.x] = y[threadIdx.x], s[threadIdx.x + 32] = y[threadIdx.x + 32]; \\
+    y[threadIdx.x] = s[threadIdx.x + 16]; \\
+}
+SUM(wrong_index) SUM(no_barrier)
+__global__ void keyed(const unsigned* key, int* y) {
+    if (key[key[0]] * 2654435761u == 777u * 2654435761u) y[threadIdx.x] = y[threadIdx.x + 48] + 1;
+}
+__global__ void wraps(int* y) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < 1 << 18; i += gridDim.x * blockDim.x)
+        for (int k = 0; k < 1000; k++) y[i] += blockIdx.x;
+}
+int main() {
+    int* y;
+    unsigned *key, keys[] = {1, 777};
+    cudaMalloc(&y, 4 << 18), cudaMalloc(&key, 8), cudaMemcpy(key, keys, 8, cudaMemcpyHostToDevice);
+    cudaMemset(y, 1, 4 << 18), wrong_index<<<1, 32>>>(y), no_barrier<<<1, 32>>>(y), keyed<<<1, 32>>>(key, y);
+    wraps<<<1 << 12, 64>>>(y);
+}
+"""
+DULL_PORT = """#include <metal_stdlib>
+using namespace metal;
+#define T uint t [[thread_position_in_threadgroup]]
+kernel void wrong_index(device int* y [[buffer(0)]], T) {
+    threadgroup int s[64];
+    s[t] = y[t], s[t + 32] = y[t + 32];
+    simdgroup_barrier(mem_flags::mem_threadgroup);
+    y[t] = s[t + 8];
+}
+kernel void no_barrier(device int* y [[buffer(0)]], T) {
+    threadgroup int s[64];
+    s[t] = y[t], s[t + 32] = y[t + 32];
+    y[t] = s[t + 16];
+}
+kernel void keyed(device const uint* key [[buffer(0)]], device int* y [[buffer(1)]], T) {
+    if (key[key[0]] * 2654435761u == 777u * 2654435761u) y[t] = y[t + 40] + 1;
+}
+kernel void wraps(device int* y [[buffer(0)]], uint i [[thread_position_in_grid]],
+                  uint all [[threads_per_grid]], uint block [[threadgroup_position_in_grid]]) {
+    for (; i < 1 << 18; i += all) for (int k = 0; k < 1000; k++) y[i] += block % 2048;
+}
+"""
+
+
+def test_a_programs_dull_data_or_large_grid_lets_no_wrong_port_pass(tmp_path):
+    port = write(tmp_path, DULL_PORT, "port.metal")
+    _, results = check(tmp_path, write(tmp_path, DULL), "--against", port, program=["--run"])
+    codes = {name: result["diagnostics"][0]["code"] for name, result in results.items()}
+    assert codes == {"wrong_index": "E0930", "no_barrier": "E0953", "keyed": "E0930", "wraps": "E0958"}

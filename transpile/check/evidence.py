@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from transpile import rulebook
 from transpile.check import flaws
-from transpile.check.capture.fitting import Fitted, fit, reach_more
+from transpile.check.capture.fitting import Fitted, fit, reach_more, with_other_data
 from transpile.check.guess.search import Aim, Guess, search
 from transpile.check.hazards import Hazard
 from transpile.check.original import Original
@@ -32,6 +32,8 @@ class Evidence:
     hazards: list[Hazard] = field(default_factory=list)
     """Those of the launches that were set aside."""
     warnings: list[Diagnostic] = field(default_factory=list)
+    racing: list[Launch] = field(default_factory=list)
+    """Guesses whose threads all store to one place. They can only tell against a port."""
     pins: list[Launch] = field(default_factory=list)
     """The launches that left something to be guessed."""
 
@@ -69,7 +71,7 @@ def gather(original: Original, launches: Sequence[Launch], captures: Sequence[Ca
                 evidence.problems.extend(error.diagnostics)
     if has_real:  # The program has shown how it launches the kernel, and so which races matter.
         evidence.hazards.clear()
-    evidence.trials[:0] = fitted.trials
+    evidence.trials[:0] = [*fitted.trials, *(() if evidence.trials else with_other_data(original, fitted))]
     evidence.trials += reach_more(original, captures, evidence.trials) if fitted.trials else []
     for trial in evidence.trials:
         trial.is_optional |= trial.launch.captured
@@ -115,6 +117,7 @@ def _add(evidence: Evidence, original: Original, launch: Launch, *, can_do_witho
         known = [trial.launch for trial in evidence.trials]
         trials = [trial for trial in found.trials if trial.launch not in known]
         evidence.hazards += found.hazards
+        evidence.racing += found.racing
         evidence.warnings += found.warnings
         _mark_guessed(trials, launch)
     for trial in trials:
@@ -150,15 +153,17 @@ def guess(original: Original, pins: Launch, aim: Aim = "verdict") -> Guess:
         settings.seed,
         settings.memory,
         aim,
+        original.runs_in_step,
     )
     key = cache.digest("guess", cache.tool_stamp(), program.source, repr(facts))
     if stored := cache.get(key):
-        launches, problems, hazards = pickle.loads(stored)
-        return Guess(tuple(Trial(original, launch) for launch in launches), problems, hazards=hazards)
+        launches, problems, hazards, racing = pickle.loads(stored)
+        return Guess(tuple(Trial(original, launch) for launch in launches), problems, hazards=hazards, racing=racing)
     original.budget.start_share()
     found = search(original, pins, aim)
     if found.trials and not found.warnings:
-        cache.put(key, pickle.dumps(([trial.launch for trial in found.trials], found.problems, found.hazards)))
+        launches = [trial.launch for trial in found.trials]
+        cache.put(key, pickle.dumps((launches, found.problems, found.hazards, found.racing)))
     return found
 
 

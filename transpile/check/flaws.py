@@ -24,7 +24,6 @@ UNSTABLE = "E0927"
 TOLERATED = ("overflow", "stray", "exited", "uninitialised")
 """Findings that real code has and lives with. They count against the original only where they show in a result."""
 
-_MANY_NUMBERS = 32
 _FAULTS = {
     "out-of-bounds": "goes out of bounds",
     "misaligned": "makes a misaligned access",
@@ -103,20 +102,13 @@ def instability(found: Comparison, launch: Launch, kernel: Span) -> Diagnostic:
     return Diagnostic(UNSTABLE, kernel, f"{message} ({launch})", where_to(launch, "give better conditioned inputs"))
 
 
-def results_by_leaf(
-    inputs: Sequence[Input], launch: Launch, before: Values, after: Values, infinity_counts: bool
-) -> dict[str, bool]:
-    """The leaves that a run changed, each with whether most of what it wrote there are numbers.
-
-    Where a program's own data gives mostly NaN, that is its result, and it is enough that many are numbers.
-    """
+def results_by_leaf(inputs: Sequence[Input], before: Values, after: Values, infinity_counts: bool) -> dict[str, bool]:
+    """The leaves that a run changed, each with whether most of what it wrote there are numbers."""
     results = {}
     for _, leaf, (old, new) in leaf_arrays(inputs, before, after):
         if (written := new[changed(old, new)]).size:
             useless = np.isnan(written) if infinity_counts else ~np.isfinite(written)
-            numbers = written[~useless]
-            is_varied = launch.captured and np.unique(numbers).size >= _MANY_NUMBERS
-            results[leaf.name] = 2 * numbers.size >= written.size or is_varied
+            results[leaf.name] = 2 * int(useless.sum()) <= written.size
     return results
 
 
@@ -158,8 +150,8 @@ def tolerated(race: Diagnostic, decides_result: bool) -> Diagnostic:
 
 
 def relies_on_lock_step(race: Diagnostic) -> Diagnostic:
-    message = f"{race.message}; it was run with the lanes of each warp in step, which orders the two"
-    return Diagnostic("W0957", race.span, message, "put `__syncwarp()` between them, as CUDA asks since Volta")
+    message = f"{race.message}; that does not happen with the lanes of each warp in step, which is how it was run"
+    return Diagnostic("W0957", race.span, message, "put `__syncwarp()` between one lane's store and another's access")
 
 
 def garbage_dependence(difference: Difference, launch: Launch, kernel: Span) -> Diagnostic:
@@ -199,6 +191,20 @@ def other_order(launch: Launch, kernel: Span) -> Diagnostic:
 def other_output(line: str, launch: Launch, kernel: Span) -> Diagnostic:
     message = f"the original only prints, and with the lines of each side sorted, the port {line} ({launch})"
     return Diagnostic("E0954", kernel, message, "if rounding explains that, store the results in an array too")
+
+
+def differs_in_order(difference: Difference, cause: Diagnostic, launch: Launch, kernel: Span) -> Diagnostic:
+    message = (
+        f"with both sides' threads in the same order, {difference} ({launch}); it was compared so, as {cause.message}"
+    )
+    hint = "mend the port; if it orders its work in another way, test what must hold of the result"
+    return Diagnostic(ORDER, kernel, message, hint)
+
+
+def differs_on_part(difference: Diagnostic, first: Difference | None) -> Diagnostic:
+    message = f"{difference.message}{f': {first}' if first else ''}; that is only a part of the program's launch"
+    hint = "mend the port; if it shares the work among its blocks in another way, give the program a smaller problem"
+    return Diagnostic("E0958", difference.span, message, hint)
 
 
 def narrow_index(access: str, wanted: int, got: int, launch: Launch, kernel: Span) -> Diagnostic:

@@ -32,9 +32,8 @@ def hazards_of(trial: Trial) -> Iterator[Hazard]:
     for finding, placed in zip(seen.findings, trial.findings, strict=True):
         is_real_overrun = not finding.buffer or trial.launch.captured  # A guessed array may just have been too short.
         # One thread tests a store as well as many do, as where any that fails notes its number.
-        if (finding.kind == "race" and not finding.is_overwrite) or (
-            finding.kind == "out-of-bounds" and is_real_overrun
-        ):
+        is_one_store = finding.is_overwrite and finding.span == finding.other
+        if (finding.kind == "race" and not is_one_store) or (finding.kind == "out-of-bounds" and is_real_overrun):
             accesses = {finding.span, finding.other}
             is_missing_barrier = all(each.kind == "race" and not each.buffer for each in seen.findings)
             branches = seen.branches_run if is_missing_barrier else frozenset()

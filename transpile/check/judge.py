@@ -17,6 +17,7 @@ from transpile.check.trial import Trial, emptiness, untested_stores
 from transpile.core.diagnostics import Diagnostic
 from transpile.runtimes.base import Device, Unavailable
 
+_DOUBTS = ("E0958",)
 _CANNOT_LAUNCH, _NARROWED = "E0806", ("E0941", "E0951")
 
 
@@ -28,6 +29,7 @@ class _Runs:
     problems: list[Diagnostic]
     decisive: list[Trial] = field(default_factory=list)
     set_aside: list[Diagnostic] = field(default_factory=list)
+    programs_set_aside: list[Diagnostic] = field(default_factory=list)
     worst: Comparison = field(default_factory=Comparison)
     difference: Diagnostic | None = None
 
@@ -41,11 +43,14 @@ class _Runs:
             if not found.reason:
                 self.decisive.append(trial)
                 self.worst = max(self.worst, found.comparison, key=lambda each: each.largest_error)
-            elif found.outcome == "undecided":
-                (self.set_aside if trial.is_optional else self.problems).append(found.reason)
+            elif found.outcome == "undecided" and trial.is_optional:
+                self.set_aside.append(found.reason)
+                self.programs_set_aside += [found.reason] if trial.launch.captured else []
             else:
                 self.problems.append(found.reason)
-                return
+                # A guess may yet turn a doubt about the program's launch into a difference.
+                if found.outcome == "different" or (found.outcome == "doubtful" and found.reason.code not in _DOUBTS):
+                    return
 
     def seek_difference(self, trials: Iterable[Trial]) -> None:
         """Among launches that count for nothing else."""
@@ -74,7 +79,7 @@ class _Runs:
         unlaunchable = [replace(each, code="W0956") for each in self.set_aside if each.code == _CANNOT_LAUNCH]
         races = [flaws.tolerated(each.race, bool(each.order_dependence)) for each in self.decisive if each.race]
         races += [flaws.relies_on_lock_step(trial.lane_race) for trial in self.decisive if trial.lane_race]
-        return [*unlaunchable[:1], *races[:1]]
+        return [*unlaunchable[:1], *map(flaws.in_program, self.programs_set_aside[:1]), *races[:1]]
 
 
 def judge(result: Result, original: Original, evidence: Evidence, port: PortUnderTest) -> Result:
@@ -89,6 +94,7 @@ def judge(result: Result, original: Original, evidence: Evidence, port: PortUnde
     notes: list[Diagnostic] = []
     if not runs.difference:
         notes = runs.shortcomings(evidence)
+        notes += tester.differences_in_races(() if notes else evidence.racing)
         notes += tester.suspicions(() if notes else runs.decisive)
         if any(each.code in _NARROWED for each in notes):
             runs.seek_difference(large_trials(original, evidence))

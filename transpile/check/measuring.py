@@ -7,7 +7,7 @@ from typing import Literal
 
 from transpile.check import flaws
 from transpile.check.compare import Comparison
-from transpile.check.edited.port_faults import find_faults
+from transpile.check.edited.port_faults import find_faults, lacks_warp_barrier
 from transpile.check.edited.wide_indices import narrowed_index
 from transpile.check.original import Original
 from transpile.check.ports import PortUnderTest
@@ -16,6 +16,7 @@ from transpile.check.running import Runner
 from transpile.check.trial import MAX_STEPS, Trial
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.core.frozen import frozen
+from transpile.launches.description import Launch
 from transpile.launches.memory import Values
 from transpile.runtimes.base import Device, LaunchFailed, TimedOut, Unavailable, cannot_launch
 
@@ -60,17 +61,22 @@ class PortTester:
         if trial.launch.blocks and not self._emulators:
             reason = cannot_launch(kernel, "only the emulator can run some of a grid's blocks")
             return Measurement("undecided", reason.diagnostics[0])
-        if trial.order_dependence:
-            return self._in_the_same_order(trial, Measurement("undecided", trial.order_dependence))
+        if not trial.fault and trial.order_dependence:
+            return self._in_the_same_order(trial, trial.order_dependence)
         worst = Measurement("same")
         for device in self._emulators if trial.launch.blocks else self.devices:
             found = self._on(device, trial, schedule)
             if found.outcome == "different":
                 found = self._confirmed(found, device, trial, schedule)
-            if found.outcome == "different" and trial.launch.blocks and self._port.edited:
-                return Measurement("undecided", found.reason)  # It may share the work among its blocks otherwise.
+            if (
+                found.outcome == "different"
+                and found.reason
+                and self._port.edited
+                and _may_work_elsewhere(trial, found)
+            ):
+                return Measurement("doubtful", flaws.differs_on_part(found.reason, found.comparison.first))
             if found.outcome == "undecided" and found.reason and _may_depend_on_order(trial, found.reason):
-                return self._in_the_same_order(trial, found)
+                return self._in_the_same_order(trial, found.reason)
             if found.outcome != "same":
                 return found
             worst = max(worst, found, key=lambda each: each.comparison.largest_error)
@@ -80,27 +86,36 @@ class PortTester:
     def _emulators(self) -> list[Device]:
         return self._port.devices if self._port.is_emulated else list(filter(None, [self._port.emulator]))
 
-    def _in_the_same_order(self, trial: Trial, otherwise: Measurement) -> Measurement:
+    def _in_the_same_order(self, trial: Trial, cause: Diagnostic) -> Measurement:
         """Watched threads run in a known order, so there even a launch whose order matters has one result for each."""
         if not self._emulators or self._original.settings.require_hardware:
-            return otherwise
-        emulator, found = self._emulators[0], None
+            return Measurement("undecided", cause)
+        emulator, found = self._emulators[0], Comparison()
         runner = self._port.runner(self._original, emulator)
         for schedule in trial.by_schedule:
             try:
-                found = trial.matches_under(schedule, self._run(runner, trial, schedule, watched=True))
+                found = trial.compare_under(schedule, self._run(runner, trial, schedule, watched=True))
             except LaunchFailed as failure:
                 return self._failed(failure, emulator, trial)
-            if not found:
-                return otherwise
+            # Our own ports may order atomics otherwise, and a guess that shows only that is of no use.
+            if found.first and (cause.code == flaws.UNSTABLE or not (trial.launch.captured or self._port.edited)):
+                return Measurement("undecided", cause)
+            if found.first:
+                kernel = self._original.kernel.span
+                return Measurement("doubtful", flaws.differs_in_order(found.first, cause, trial.launch, kernel))
         self.used[emulator] = None
-        return Measurement("same", None, found or Comparison())
+        return Measurement("same", None, found)
+
+    def differences_in_races(self, launches: Sequence[Launch]) -> list[Diagnostic]:
+        """The first of an edited port's, on launches whose threads all store to one place."""
+        trials = (Trial(self._original, launch) for launch in launches if self._port.edited)
+        found = (self._in_the_same_order(trial, trial.race) for trial in trials if trial.finished and trial.race)
+        return [each.reason for each in found if each.reason and each.outcome != "undecided"][:1]
 
     def suspicions(self, agreed: Sequence[Trial]) -> list[Diagnostic]:
         """What is wrong with an edited port though it gave the results. One guess of `agreed` is enlarged."""
         found = [self._suspicion] if self._suspicion else []
-        guesses = (each for each in agreed if each.is_optional and not (each.launch.captured or each.launch.inputs))
-        usual = next((each for each in guesses if each.finished), None)
+        usual = next((each for each in agreed if each.guessed and each.finished and not each.launch.inputs), None)
         if usual and self._port.edited and self._emulators:
             found[:0] = filter(None, [narrowed_index(usual, self._port.runner(self._original, self._emulators[0]))])
         return [*found, *self._port.narrow_variables(self._original)]
@@ -132,8 +147,10 @@ class PortTester:
         if not trial.finished:
             return runner.run(trial.launch, trial.before)
         steps = min(_WATCHED_STEPS * (trial.finished.observation.steps + 10_000), MAX_STEPS)
-        watch = partial(runner.watch, trial.launch, trial.before, steps, schedule, in_step=bool(trial.lane_race))
-        if (watched or self._port.edited) and (seen := watch()):
+        watch = partial(runner.watch, trial.launch, trial.before, steps, schedule)
+        if self._port.edited and trial.lane_race and not self._suspicion and (loose := watch()):
+            self._suspicion = lacks_warp_barrier(loose)
+        if (watched or self._port.edited) and (seen := watch(in_step=bool(trial.lane_race))):
             suspicion = find_faults(trial, seen) if self._port.edited else None
             self._suspicion = self._suspicion or suspicion
             if seen.observation.finished:
@@ -193,6 +210,13 @@ class PortTester:
         message = f"the port matches on the emulator, so the driver may be at fault: {found.reason.message}"
         hint = f"check on another driver than `{driver.name}`, or with --device emulator"
         return Measurement("doubtful", Diagnostic("E0939", found.reason.span, message, hint))
+
+
+def _may_work_elsewhere(trial: Trial, found: Measurement) -> bool:
+    """Whether a port that shares the work among its blocks in another way could differ so, on a part of a launch."""
+    launch, differences = trial.launch, (found.comparison.first, found.comparison.worst)
+    may_be_cut = launch.adapted or (launch.captured and bool(launch.inputs))  # A recording does not say.
+    return bool(launch.blocks) or (may_be_cut and all(each is None or each.untouched for each in differences))
 
 
 def _may_depend_on_order(trial: Trial, undecided: Diagnostic) -> bool:

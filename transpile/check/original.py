@@ -60,6 +60,8 @@ class Original:
         self.dead: set[Span] = set()
         """Stores that are known to be unreachable, in the sanitizer's terms."""
         self._maybe_live: set[Span] = set()
+        self.runs_in_step = False
+        """Set once a launch by the program has relied on its warps keeping in step. Guesses then may too."""
         self.why_unwatched: tuple[Diagnostic, ...] = ()
 
     @cached_property

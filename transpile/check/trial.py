@@ -43,9 +43,7 @@ def emptiness(runs: Sequence[tuple["Trial", Values]]) -> Diagnostic | None:
     if original.stores_nothing and (not original.usage.prints or any(each.printed(after) for each, after in runs)):
         return None
     inputs, infinity_counts = original.inputs, original.usage.has_infinity
-    results = [
-        flaws.results_by_leaf(inputs, trial.launch, trial.before, after, infinity_counts) for trial, after in runs
-    ]
+    results = [flaws.results_by_leaf(inputs, trial.before, after, infinity_counts) for trial, after in runs]
     return flaws.emptiness(results, launch, original.kernel.span)
 
 
@@ -71,9 +69,9 @@ class Trial:
         self.order_dependence: Diagnostic | None = None
         """Set with `fault`, if the threads' order decides more than that of lists. Only the emulator can test then."""
         self.lane_race: Diagnostic | None = None
-        """Set with `watched`, if the program's launch races unless each warp keeps in step. It is then run so."""
+        """Set with `watched`, if the launch races unless each warp keeps in step. It is then run so."""
         self.is_optional = False
-        """The check chose it, so it is set aside if it cannot decide, and is subject to the time budget."""
+        """No person wrote it, so it is subject to the time budget, and is set aside if the original is to blame."""
         self.guessed: set[str] = set()
         """The inputs whose size the check chose."""
         self.seconds = 0.0
@@ -94,9 +92,10 @@ class Trial:
         watch = partial(self.original.sanitizer.watch, self.launch, self.before, self._max_steps)
         try:
             watched = watch()
-            races = _shared_races(watched) if self.launch.captured else []
+            races = _shared_races(watched) if self.launch.captured or self.original.runs_in_step else []
             if races and (in_step := watch(in_step=True)) and not _shared_races(in_step):
                 self.lane_race = flaws.fault(self._placed(races[0]), self.launch)
+                self.original.runs_in_step = True
                 return in_step
         except LaunchFailed as failure:
             self._failure = failure
@@ -241,15 +240,14 @@ class Trial:
         assert self.finished
         return {0: self.finished.after, _REVERSED: self._watch_again(_REVERSED).after}
 
-    def matches_under(self, schedule: int, got: Values) -> Comparison | None:
-        """For a launch whose result depends on the schedule: the comparison, if a port did as the original did."""
-        found = compare(self.original.inputs, self.before, self.by_schedule[schedule], got, self._tolerance, None)
-        return None if found.wrong else found
+    def compare_under(self, schedule: int, got: Values) -> Comparison:
+        """For a launch whose result depends on the schedule."""
+        return compare(self.original.inputs, self.before, self.by_schedule[schedule], got, self._tolerance, None)
 
     def _lets_any_store_win(self, runs: Iterable[Watched]) -> bool:
         """Whether the program's own launch races only by storing to one place in global memory, as CUDA allows."""
         races = [each for run in runs for each in run.observation.findings if each.kind == "race"]
-        return self.launch.captured and bool(races) and not any(each.with_reader or each.is_shared for each in races)
+        return self.launch.captured and bool(races) and all(each.is_overwrite and not each.is_shared for each in races)
 
     @property
     def uninitialized_read(self) -> Diagnostic | None:

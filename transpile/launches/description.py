@@ -99,6 +99,8 @@ class Launch:
     """Its place in a launch file."""
     captured: bool = False
     """The user's program made it, so it cannot be guessed again."""
+    adapted: bool = field(default=False, compare=False)
+    """The check has since changed its size, a scalar or its data."""
     blocks: tuple[int, ...] = ()
     """If any, only these blocks of the grid are run, which takes an emulator. No launch file holds such a launch."""
 
@@ -119,4 +121,5 @@ class Launch:
         aliases = [f"{name}={data.same_as}" for name, data in self.args.items() if data.same_as]
         geometry = [f"grid {dimensions(self.grid)}", f"block {dimensions(self.block)}"]
         geometry[0] += f" ({len(self.blocks):,} of its blocks)" if self.blocks else ""
-        return ", ".join([*geometry, *numbers[:12], *aliases, *(["from the program"] if self.captured else [])])
+        origin = ["adapted from the program's" if self.adapted else "from the program"] if self.captured else []
+        return ", ".join([*geometry, *numbers[:12], *aliases, *origin])

@@ -208,8 +208,8 @@ class Finding:
 
     @property
     def is_overwrite(self) -> bool:
-        """Whether it is a race between threads that make the same store."""
-        return self.kind == "race" and self.span == self.other and not self.with_reader
+        """Whether it is a race between two stores."""
+        return self.kind == "race" and not self.with_reader
 
 
 @frozen

@@ -29,7 +29,8 @@ class Cutter:
         """The arrays that the latest run only wrote. They may hold the results already, and hide a missing store."""
 
     def run(self, launch: Launch, steps: int) -> Trial:
-        """`launch` may have another grid and block than the program's, and other scalars."""
+        """`launch` may have another grid and block than the program's, other scalars, and fills for some arrays."""
+        launch = replace(launch, adapted=replace(launch, blocks=()) != self.launch)
         sizes = {name: min(size + _FIRST_BYTES, self._saved[name]) for name, size in self._least.items()}
         is_learning = True
         while True:
@@ -77,11 +78,12 @@ class Cutter:
         for each in self.original.inputs:
             for leaf in each.leaves if (array := values.get(each.name)) is not None else ():
                 assert array is not None
-                if (data := launch.args.get(leaf.name)) is not self.launch.args.get(leaf.name) and data:
+                data = launch.args.get(leaf.name, Data())
+                if data.value is not None and data is not self.launch.args.get(leaf.name):
                     leaf.stored(array)[...] = data.value
-                elif each.name in self._outputs:
-                    noise = Fill("uniform", -900, 900) if leaf.is_float else Fill("bits")
-                    leaf.write(array, generate(noise, leaf.stored(array).size, leaf.dtype, 0, leaf.name))
+                elif data.fill or each.name in self._outputs:
+                    fill = data.fill or (Fill("uniform", -900, 900) if leaf.is_float else Fill("bits"))
+                    leaf.write(array, generate(fill, leaf.stored(array).size, leaf.dtype, 0, leaf.name))
         return values
 
     def _cut(self, values: Values, sizes: Mapping[str, int]) -> Values:

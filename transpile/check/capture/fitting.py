@@ -24,12 +24,15 @@ from transpile.runtimes.base import Store
 _STEPS, _LONGEST = 6_000_000, 100_000_000
 _MOST_THREADS, _MOST_SAMPLED = 1 << 17, 1 << 12
 _ALWAYS_KEPT, _MOST_KEPT = 2, 5
+_LONG_FAILURES, _CAPTURES_TO_VARY = 2, 2
 _CORNERS, _MOST_GUARDS = 8, 24
 
 
 @dataclass(slots=True)
 class Fitted:
     trials: list[Trial] = field(default_factory=list)
+    first: Capture | None = None
+    """That of the first trial."""
     problems: list[Diagnostic] = field(default_factory=list)
     """Why some launches are of no use."""
     faults: list[Diagnostic] = field(default_factory=list)
@@ -47,11 +50,11 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
         if len(fitted.trials) >= _MOST_KEPT or original.budget.is_spent():
             break
         has_enough = len(fitted.trials) >= _ALWAYS_KEPT
-        if has_enough and (capture.grid, capture.block) in shapes and not _missed(fitted.trials):
+        if has_enough and (capture.grid, capture.block) in shapes and not untested_stores(fitted.trials):
             continue
         shapes.add((capture.grid, capture.block))
         cutter = Cutter(original, capture)
-        is_needed = bool(_missed(fitted.trials)) if fitted.trials else len(fitted.problems) < _ALWAYS_KEPT
+        is_needed = bool(untested_stores(fitted.trials)) if fitted.trials else len(fitted.problems) < _LONG_FAILURES
         if not original.sanitizer:
             trial = Trial(original, cutter.launch, values=cutter.values)
         elif not (trial := _smaller(cutter, MAX_STEPS if is_needed else _STEPS)).finished and not is_needed:
@@ -61,6 +64,7 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
             continue
         if not (problem := _problem(trial)):
             fitted.trials.append(trial)
+            fitted.first = fitted.first or capture
             branches |= run
             continue
         fitted.problems.append(problem)
@@ -72,6 +76,7 @@ def fit(original: Original, captures: Sequence[Capture]) -> Fitted:
     if cut and not fitted.trials:
         trials = _within_budget(_more_blocks(Cutter(original, cut[0])))
         fitted.trials += islice((trial for trial in trials if trial.finished and not _problem(trial)), 1)
+        fitted.first = cut[0]
     return fitted
 
 
@@ -80,7 +85,7 @@ def reach_more(original: Original, captures: Sequence[Capture], trials: Sequence
     added: list[Trial] = []
     original.budget.start_share()
     missed = untested_stores(trials)
-    for capture in sorted(captures, key=lambda each: each.threads)[::-1][:_ALWAYS_KEPT]:
+    for capture in sorted(captures, key=lambda each: each.threads)[::-1][:_CAPTURES_TO_VARY]:
         if not missed or original.budget.is_spent():
             break
         cutter = Cutter(original, capture)
@@ -92,15 +97,20 @@ def reach_more(original: Original, captures: Sequence[Capture], trials: Sequence
     return added
 
 
+def with_other_data(original: Original, fitted: Fitted) -> list[Trial]:
+    """For a kernel that no guess suits. A program's own data is often too regular to show a wrong index."""
+    if not (fitted.trials and fitted.first and (first := fitted.trials[0].finished)):
+        return []
+    cutter, steps = Cutter(original, fitted.first), min(2 * first.observation.steps + _STEPS, MAX_STEPS)
+    trials = (cutter.run(launch, steps) for launch in variants.with_random_data(original, fitted.trials[0].launch))
+    return list(islice((trial for trial in trials if trial.finished and not _problem(trial)), 1))
+
+
 def _within_budget(trials: Iterable[Trial]) -> Iterator[Trial]:
     for trial in trials:
         yield trial
         if trial.original.budget.is_spent():
             return
-
-
-def _missed(trials: Sequence[Trial]) -> set[Store]:
-    return set.intersection(*(trial.stores_not_run or set() for trial in trials))
 
 
 def _problem(trial: Trial) -> Diagnostic | None:

@@ -8,10 +8,11 @@ from random import Random
 
 import numpy as np
 
+from transpile.check.guess.contents import Contents
 from transpile.check.guess.terms import thread_name
 from transpile.check.original import Original
 from transpile.core.program import Dim3
-from transpile.launches.description import Data, Launch
+from transpile.launches.description import Data, Fill, Launch
 from transpile.launches.signature import Leaf
 
 _SHORTENINGS, _SHORTER_BY = 6, 16
@@ -57,6 +58,19 @@ def with_other_guards(original: Original, launch: Launch, guards: Iterable[str])
         for value in dict.fromkeys((0, 1, *marks, *ragged)):
             if 0 <= value <= largest and value != launch.args[leaf.name].value:
                 yield _with_scalar(launch, leaf.name, value)
+
+
+def with_random_data(original: Original, launch: Launch) -> Iterator[Launch]:
+    """In each array whose values decide no address or loop, and then in those of floats alone."""
+    contents = Contents(original.usage, Random(0), frozenset(each.name for each in original.inputs if each.holds))
+    leaves = [
+        leaf for each in original.inputs for leaf in each.leaves if not leaf.single and contents.is_plain_data(leaf)
+    ]
+    floats = [leaf for leaf in leaves if leaf.is_float]
+    for some in filter(None, (leaves, floats if floats != leaves else [])):
+        fills = {leaf.name: Fill("uniform", 0.5, 1.5) if leaf.is_float else Fill("integers", 1, 100) for leaf in some}
+        filled = {name: replace(launch.args.get(name, Data()), fill=fill) for name, fill in fills.items()}
+        yield replace(launch, args={**launch.args, **filled})
 
 
 def along_each_axis(launch: Launch) -> Iterator[Launch]:

@@ -35,6 +35,17 @@ def find_faults(trial: Trial, port: Watched) -> Diagnostic | None:
     return _overread(trial, trial.finished, port, guessed)
 
 
+def lacks_warp_barrier(port: Watched) -> Diagnostic | None:
+    """`port` is a run whose lanes did not keep in step, on a launch where the original relies on that."""
+    for finding in port.observation.findings:
+        if finding.kind == "race" and finding.is_shared:
+            message = f"the port races unless its lanes keep in step, which nothing in it ensures: {finding.message}"
+            return Diagnostic(
+                "E0953", finding.span, message, "put a warp's barrier between the two, as a fresh port has"
+            )
+    return None
+
+
 def _ends(run: Watched) -> dict[str, int]:
     return {name: max(used.read.stop, used.written.stop) for name, used in run.footprints.items()}
 

@@ -46,7 +46,7 @@ _TAINTED_TO_AVOID = 3
 _PROBES_FOR_STORES = 120
 _PROBES_FOR_BRANCHES = 12
 _PROBES_FOR_HAZARDS = 24
-_ONE_WRITER_TRIES = 6
+_ONE_WRITER_TRIES, _RACING_KEPT = 6, 3
 _STEPS_UNTIL_FIRST, _STEPS_AFTER_FIRST, _STEPS_IF_EXTRA = 3 * MAX_STEPS, 3 * MAX_STEPS, MAX_STEPS
 _STEPS_FOR_AN_EXTRA_STYLE = 1_500_000
 _STEPS_FOR_FEW_THREADS = 5 * MAX_STEPS
@@ -61,6 +61,7 @@ class Guess:
     """Where none was found, one for a person to start from."""
     hazards: tuple[Hazard, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
+    racing: tuple[Launch, ...] = ()
 
 
 Aim = Literal["verdict", "extra", "narrow types"]
@@ -107,7 +108,8 @@ class _Search:
         obstacles += self.out_of_time("while launches were being guessed")
         if not (trials := (*chosen.trials, *host)):
             return Guess((), (self.commonest_problem(),), chosen.first_try)
-        return Guess(trials, tuple(obstacles), hazards=tuple(dict.fromkeys(chosen.hazards)), warnings=self.cut_short())
+        hazards, racing = tuple(dict.fromkeys(chosen.hazards)), tuple(chosen.racing[:_RACING_KEPT])
+        return Guess(trials, tuple(obstacles), None, hazards, self.cut_short(), racing)
 
     def find_first(self) -> None:
         for style in _STYLES:

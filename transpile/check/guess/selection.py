@@ -29,6 +29,8 @@ class Selection:
         """The first launch that changed no memory, that failed an assertion, and that never ended."""
         self.overwrites: list[tuple[Candidate, int]] = []
         """Launches in which some threads race at one store, each with the second that gets there."""
+        self.racing: list[Launch] = []
+        """Those whose only fault is that threads store to one place. A lone writer may hide a wrong value."""
         self.hazards: list[Hazard] = []
         self.reads_before_start = self.is_slow = False
         """Whether any launch that was tried did, or was."""
@@ -81,6 +83,7 @@ class Selection:
         if attempt.trial and attempt.problem and attempt.faults:
             self.faults_at_stores.append((attempt.trial.stores_not_run or set(), attempt.problem))
             self.hazards += hazards_of(attempt.trial)
+            self.racing += [attempt.trial.launch] if _races_at_fixed_place(attempt.trial) else []
             self.overwrites += [(attempt.candidate, second) for second in _second_writers(attempt.trial)][:1]
 
     def is_new(self, attempt: Attempt) -> bool:
@@ -127,8 +130,23 @@ def _second_writers(trial: Trial) -> Iterator[int]:
     seen = trial.watched.observation if trial.watched else None
     for race in seen.findings if seen else ():
         x, *others = (*race.thread, *race.block)
-        if seen and race.is_overwrite and race.span not in seen.repeated and x > 1 and not any(others):
+        if (
+            seen
+            and race.is_overwrite
+            and race.span == race.other
+            and race.span not in seen.repeated
+            and x > 1
+            and not any(others)
+        ):
             yield x
+
+
+def _races_at_fixed_place(trial: Trial) -> bool:
+    """Whatever else its line reads, one of the arrays that it writes gets a single element."""
+    if not trial.finished or not all(each.is_overwrite and not each.is_shared for each in trial.findings):
+        return False
+    sizes = {each.name: each.element.size for each in trial.original.inputs}
+    return any(len(used.written) == sizes[name] for name, used in trial.finished.footprints.items())
 
 
 def outcomes_of(attempts: Iterable[Attempt]) -> dict[int, int]:
