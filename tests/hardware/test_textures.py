@@ -1,4 +1,4 @@
-"""Textures and surfaces, through each way in. What they should give was recorded on an NVIDIA H100."""
+"""Textures and surfaces, through each way in. What they should give was recorded on an NVIDIA H200."""
 
 import sys
 from pathlib import Path
@@ -13,6 +13,7 @@ from tests.support import command, write
 
 PROGRAMS = Path(__file__).parent / "programs"
 OWN = [PROGRAMS / "arrays", PROGRAMS / "references"]
+NOT_SUPPORTED = 801
 DEVICES = [("opencl", "pocl"), ("metal", "emulator"), ("hip", "emulator")]
 KERNELS = """
 struct Pair { cudaTextureObject_t first, second; };
@@ -47,11 +48,9 @@ def split(words):
 
 
 def differing(case, got, want):
-    """Bits must be equal, but for those of a NaN and the sign of a zero."""
-    same, (got, want) = got == want, (got.view(np.float32), want.view(np.float32))
-    if case.levels[0].dtype.kind == "f":
-        same |= (got == want) | (np.isnan(got) & np.isnan(want))
-    return np.flatnonzero(~same.all(axis=1))
+    """Bits must be equal, but for the sign of a filtered zero."""
+    is_zero = (want == 0x80000000) & (got == 0) & case.filtered
+    return np.flatnonzero(((got != want) & ~is_zero).any(axis=1))
 
 
 @pytest.mark.parametrize(("target", "device"), DEVICES[::2])
@@ -60,6 +59,9 @@ def test_every_mode_gives_what_the_gpu_gave(target, device, tmp_path):
     wrong = []
     for (case, error, got), (_, code, want) in zip(split(texture_cases.run(words, tmp_path)), recorded(), strict=True):
         name = f"{case.call} of {case.levels[0].dtype}{case.levels[0].shape} under {case[3:]}"
+        if case.anisotropy > 1 and not case.whole_blends:
+            assert error == NOT_SUPPORTED, name
+            continue
         wrong += [f"{name}: error {error}, not {code}"] * bool(error != code)
         wrong += [f"{name} at {case.points[i]}: {got[i]}, not {want[i]}" for i in differing(case, got, want)[:1]]
     assert "\n".join(wrong) == ""
@@ -86,7 +88,7 @@ def kernels(tmp_path_factory):
 def test_python_makes_the_same_textures_as_the_runtime(kernels):
     module = transpile.load(kernels, to="metal")
     for case, error, want in recorded():
-        if error or case.call not in ("2D", "Cubemap") or len(case.levels) > 1:
+        if error or case.call not in ("2D", "Cubemap") or len(case.levels) > 1 or case.read_by:
             continue
         [texels] = case.levels
         texture = transpile.Texture(

@@ -11,7 +11,7 @@ enum Call {
 
 struct Case {
     int call, resource, bits, channels, kind, width, height, depth, flags, levels;
-    int address[3], filter, level_filter, read, normalized, srgb, seamless, points;
+    int address[3], filter, level_filter, read, normalized, srgb, seamless, anisotropy, whole_blends, points;
     float border[4], bias, min_level, max_level;
 };
 
@@ -107,6 +107,7 @@ int main(int, char **argv) {
         for (int channel = 0; channel < 4; ++channel) d.borderColor[channel] = c.border[channel];
         d.filterMode = (cudaTextureFilterMode)c.filter, d.mipmapFilterMode = (cudaTextureFilterMode)c.level_filter;
         d.readMode = (cudaTextureReadMode)c.read, d.normalizedCoords = c.normalized, d.sRGB = c.srgb, d.seamlessCubemap = c.seamless;
+        d.maxAnisotropy = c.anisotropy, d.disableTrilinearOptimization = c.whole_blends;
         d.mipmapLevelBias = c.bias, d.minMipmapLevelClamp = c.min_level, d.maxMipmapLevelClamp = c.max_level;
         const std::vector<Point> points = take<Point>(c.points);
         std::vector<float4> results(c.points);

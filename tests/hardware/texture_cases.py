@@ -36,6 +36,10 @@ class Case(NamedTuple):
     seamless: bool = False
     border: tuple = (0, 0, 0, 0)
     level_settings: tuple = (0, 0, 9)
+    anisotropy: int = 0
+    whole_blends: bool = False
+    read_by: str = ""
+    """Another call than the one that suits the texture."""
 
     def encoded(self):
         first = self.levels[0]
@@ -44,11 +48,21 @@ class Case(NamedTuple):
         flags = ("Layered" in self.call) + 4 * ("Cube" in self.call) + 8 * ("gather" in self.call)
         format_ = 8 * first.itemsize, first.shape[-1], "iuf".index(first.dtype.kind)
         modes = self.filtered, self.blends_levels, self.scaled, self.normalized, self.srgb, self.seamless
-        numbers = CALLS.index(self.call), self.resource, *format_, width, height, depth, flags, len(self.levels)
-        numbers += (*[self.address] * 3, *modes, len(self.points), *self.border, *self.level_settings)
+        numbers = (
+            CALLS.index(self.read_by or self.call),
+            self.resource,
+            *format_,
+            width,
+            height,
+            depth,
+            flags,
+            len(self.levels),
+        )
+        numbers += (*[self.address] * 3, *modes, self.anisotropy, self.whole_blends, len(self.points))
+        numbers += (*self.border, *self.level_settings)
         points = np.zeros((len(self.points), 12), np.float32)
         points[:, : self.points.shape[1]] = self.points
-        return b"".join((struct.pack("20i7f", *numbers), *(each.tobytes() for each in (*self.levels, points))))
+        return b"".join((struct.pack("22i7f", *numbers), *(each.tobytes() for each in (*self.levels, points))))
 
 
 def texels(random, dtype, *shape):
@@ -154,8 +168,66 @@ def degenerate_directions(random):
         yield Case("Cubemap", [texels(random, "f4", 6, 8, 8, 1)], points, **modes)
 
 
+def numbered_levels(extent):
+    """Each texel is the number of its level."""
+    return [np.full((*(max(n >> k, 1) for n in extent), 1), k, np.float32) for k in range(max(extent).bit_length())]
+
+
+def gradients(random):
+    modes = {"resource": MIPMAP, "blends_levels": True, "normalized": True}
+    for extent, reach in product(((1001,), (77, 100), (3, 2050), (33, 35, 50)), (1, 3000)):
+        steps = random.normal(size=(150, 8)) * 2 ** random.uniform(0, 6, (150, 1)) / max(extent)
+        points = np.c_[random.uniform(-reach, reach, (150, 4)), steps]
+        yield Case(f"{len(extent)}DGrad", numbered_levels(extent), points, **modes)
+    points = np.full((216, 12), 0.04)
+    points[:, [0, 4, 9]] = list(product((0, 1e-42, 0.3, -3e38, np.inf, np.nan), repeat=3))
+    yield from (
+        Case(f"{len(extent)}DGrad", numbered_levels(extent), points, **modes) for extent in ((9, 70), (9, 9, 70))
+    )
+
+
+def level_choices(random):
+    settings = (0, 0, 9), (0.3, 1.4, 3.6), (20, 0, 9), (-20, 0, 9), (-1.3, 3.3, 1)
+    for limits, (anisotropy, whole) in product(settings, ((1, False), (2, False), (5, False), (16, False), (8, True))):
+        points = np.c_[np.full((30, 7), 0.4), random.uniform(-1, 6, 30) - np.clip(limits[0], -15, 15)]
+        case = Case("2DLod", numbered_levels((32, 32)), points, MIPMAP, blends_levels=True, level_settings=limits)
+        yield from (case._replace(call=call, anisotropy=anisotropy, whole_blends=whole) for call in ("2DLod", "2D"))
+
+
+def level_blends(random):
+    for dtype, axes, address in product(("f4", "f2"), (2, 3), (WRAP, BORDER)):
+        levels = [texels(random, dtype, *[size] * axes, 4) for size in (7, 3)]
+        levels = [(each * 2.0 ** random.randint(-12, 8, each.shape)).astype(dtype) for each in levels]
+        modes = {"filtered": True, "blends_levels": True, "normalized": True, "address": address}
+        yield Case(f"{axes}DLod", levels, random.uniform(0, 1, (300, 8)), MIPMAP, **modes)
+    for dtype, resource in product(("i1", "u1", "i2", "u2", "f2", "f4"), (ARRAY, MIPMAP)):
+        levels = [texels(random, dtype, size, 2) for size in (8, 4)[: resource + 1]]
+        if dtype[0] == "f":
+            levels[0][::2] = np.finfo(dtype).smallest_subnormal * 9
+        points = np.c_[np.arange(24) % 8 / 8, np.zeros((24, 6)), np.arange(24) // 8 / 2]
+        case = Case("1DLod", levels, points, resource, blends_levels=True, scaled=dtype[0] != "f", normalized=True)
+        yield from (case, case._replace(call="1D"))
+
+
+def srgb_borders(random):
+    for channels, filtered in product((1, 2, *[4] * 12), (False, True)):
+        modes = {"filtered": filtered, "scaled": True, "srgb": True, "border": tuple(random.uniform(0, 1.05, 4) ** 3)}
+        yield Case("2D", [texels(random, "u1", 2, 2, channels)], np.array([[-1, 1], [0.2, 1]]), address=BORDER, **modes)
+
+
+def wrong_shapes(random):
+    extents = (8,), (4, 8), (3, 4, 8), (3, 8), (3, 4, 8), (6, 8, 8), (12, 8, 8)
+    made = [*zip(SHAPES, extents, [ARRAY] * 7, strict=True), ("1Dfetch", (8,), LINEAR), ("2D", (4, 8), PITCHED)]
+    made += [("3D", (1, 4, 8), ARRAY), ("2DLayered", (3, 1, 8), ARRAY)]
+    points = np.array([[1.5, 1.5, 1.5, 1], [5.5, 2.5, 0.5, 0]])
+    for (call, extent, resource), other in product(made, CALLS[:9]):
+        yield Case(call, [texels(random, "f4", *extent, 2)], points, resource, read_by=other)
+    yield Case("2D", [texels(random, "f4", 4, 4, 1)], points, seamless=True)
+
+
 def cases():
     families = coordinates, formats, shapes, mipmaps, ties, fixed_point, degenerate_directions
+    families += gradients, level_choices, level_blends, srgb_borders, wrong_shapes
     return [case for family in families for case in family(np.random.RandomState(3))]
 
 

@@ -182,8 +182,9 @@ class _Level:
         flags |= _READ_FLAGS[self.read]
         levels = tuple(each / 256 for each in found["level_bias_and_limits"])
         border = tuple(self._border().view(np.uint32).tolist())
-        anisotropy, blends = 2 * (found["level_filter"] == 2), found["level_filter"] > 0  # `PARTLY_BLENDED_LEVELS`
-        return _Settings(tuple(found["address"]), found["is_filtered"], flags, anisotropy, blends, levels, border)
+        return _Settings(
+            tuple(found["address"]), found["is_filtered"], flags, 0, found["blends_levels"], levels, border
+        )
 
     def _border(self) -> NDArray[Any]:
         """A colour that the GPU makes our texel."""

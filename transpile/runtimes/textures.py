@@ -20,7 +20,7 @@ DESCRIPTOR = np.dtype(
         ("is_normalized", "u1"),
         ("border", "u1", 16),
         ("level_bias_and_limits", "i2", 3),
-        *((name, "u1") for name in ("level_filter", "is_anisotropic", "is_seamless", "layout", "kind", "levels")),
+        *((name, "u1") for name in ("blends_levels", "is_anisotropic", "is_seamless", "layout", "kind", "levels")),
         ("padding", "u1", 4),
     ]
 )
@@ -159,9 +159,10 @@ def _border(sampling: Sampling, dtype: np.dtype[Any]) -> NDArray[Any]:
     colour = np.array((*sampling.border, 0, 0, 0, 0)[:4], np.float32)
     if sampling.read != "element":
         shares = np.clip(np.nan_to_num(colour), -(dtype.kind == "i"), 1)
-        if sampling.read == "srgb":
+        if dtype == np.uint8:
             encoded = np.where(shares <= 0.0031308, 12.92 * shares, 1.055 * shares.astype(float) ** (1 / 2.4) - 0.055)
-            shares = np.where(is_alpha(sampling.channels), shares, encoded)
+            is_linear = is_alpha(sampling.channels) | (sampling.read != "srgb")
+            shares = np.where(is_linear, np.floor(shares * 4096) / 4096, encoded)
         return np.asarray(np.rint(shares * np.float32(np.iinfo(dtype).max)), dtype)
     if dtype != np.float16:
         return colour.view(np.uint32).astype(f"u{dtype.itemsize}")

@@ -126,7 +126,7 @@ __device__ float filter_channel(cudaTextureObject_t mipmap, float x, float y, fl
         four = {0, least};
     }
     if (is_integer) return scaled_sum((int)total.steps, format);
-    if (special != 0) return special;
+    if (special != 0) return special == special ? special : __uint_as_float(format == TEXEL_HALF ? 0x7fffe000 : 0x7fffffff);
     return format == TEXEL_WORD ? without_subnormal(ldexpf(doubled_and_rounded(total.steps), total.exponent - 1)) : rounded_to_half(total);
 }
 
@@ -140,8 +140,8 @@ __device__ __noinline__ texel<Count> sample_by_channel(cudaTextureObject_t mipma
 #pragma unroll
         for (int c = 1; c < Count; ++c) bits.channel[c - 1] = bits.channel[c];
         if constexpr (Filters) {
-            // A blend with no weight on the next level still changes a signed byte.
-            if (texture->is_filtered || level & 255 || (texture->level_filter && texture->format == TEXEL_SNORM8)) {
+            // A blend that gives the next level no weight still flushes a float, and rounds a signed byte.
+            if (texture->is_filtered || level & 255 || (texture->blends_levels && (texture->format == TEXEL_WORD || texture->format == TEXEL_SNORM8))) {
                 bits.channel[Count - 1] = __float_as_uint(filter_channel<Shape>(mipmap, x, y, z, plane, level, channel));
                 continue;
             }

@@ -1,6 +1,7 @@
 // Makes texture and surface objects: descriptors in device memory, followed by the settings that they were made from.
 #pragma once
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <transpile/textures/host_arrays.h>
 
@@ -64,7 +65,7 @@ inline unsigned border_channel(float colour, int format) {
     const float share = colour > 1 ? 1 : colour > 0 ? colour : 0, signed_share = colour < -1 ? -1 : colour < 0 ? colour : share;
     const int exponent = (bits >> 23 & 0xff) - 112;
     switch (format) {
-    case TEXEL_UNORM8: return lrintf(share * 255);
+    case TEXEL_UNORM8: return ((unsigned)(share * 4096) * 255 + 2048) >> 12;
     case TEXEL_SRGB8: return lrint(255 * (share <= 0.0031308 ? 12.92 * share : 1.055 * pow((double)share, 1 / 2.4) - 0.055));
     case TEXEL_UNORM16: return lrintf(share * 65535);
     case TEXEL_SNORM8: return lrintf(signed_share * 127);
@@ -103,8 +104,7 @@ inline texture_descriptor describe(const texel_array& array, size_t row_bytes, c
     texture.min_level = in_256ths(settings.minMipmapLevelClamp, 32);
     texture.max_level = in_256ths(settings.maxMipmapLevelClamp, 32);
     texture.is_anisotropic = settings.maxAnisotropy > 1;
-    if (settings.mipmapFilterMode == cudaFilterModeLinear)
-        texture.level_filter = texture.is_anisotropic && !settings.disableTrilinearOptimization ? PARTLY_BLENDED_LEVELS : BLENDED_LEVELS;
+    texture.blends_levels = settings.mipmapFilterMode == cudaFilterModeLinear && array.levels > 1;
     texture.layout = layout_of(array);
     texture.kind = array.format.f;
     return texture;
@@ -160,6 +160,10 @@ inline cudaError_t cudaCreateTextureObject(cudaTextureObject_t* object, const cu
     if (is_scaled && !can_scale) return failure(BAD_TEXTURE_NORM_SETTING);
     texture_descriptor levels[32];
     levels[0] = describe(array, resource->resType == cudaResourceTypePitch2D ? resource->res.pitch2D.pitchInBytes : array.row_bytes(), *settings);
+    if (levels[0].blends_levels && levels[0].is_anisotropic && !settings->disableTrilinearOptimization) {
+        fprintf(stderr, "transpile: an anisotropic texture blends levels in a way that is unsupported; set `disableTrilinearOptimization`\n");
+        return failure(cudaErrorNotSupported);
+    }
     if (resource->resType == cudaResourceTypeLinear) levels[0].layout = LINEAR_MEMORY, levels[0].shape = SHAPE_LINEAR_MEMORY;
     for (unsigned level = 0; resource->resType == cudaResourceTypeMipmappedArray && level < array.levels; ++level) {
         const texel_array& each = array_of(resource->res.mipmap.mipmap)[level];

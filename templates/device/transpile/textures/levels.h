@@ -8,8 +8,7 @@ namespace transpile {
 // In 256ths, within what the texture allows.
 __device__ inline int allowed_level(cudaTextureObject_t texture, int level) {
     level = max(min(max(min(level, (int)texture->max_level), (int)texture->min_level), 256 * (texture->levels - 1)), 0);
-    if (texture->level_filter == NEAREST_LEVEL) return (level + 128) & ~255;
-    return texture->level_filter == BLENDED_LEVELS ? level : (level & ~255) + max(min(2 * (level & 255) - 128, 256), 0);
+    return texture->blends_levels ? level : (level + 128) & ~255;
 }
 
 // The GPU measures gradients in floats of 10 bits, which it cuts short, and takes no square root.
@@ -67,7 +66,7 @@ __device__ inline float level_of_gradients(cudaTextureObject_t texture, float dx
 // In a volume the GPU reads at neighbouring points, so a gradient is rounded as their coordinates are.
 __device__ inline float step_from(float at, float gradient) {
     const float neighbour = at + gradient;
-    return (neighbour == neighbour ? neighbour : 0) - at;
+    return fabsf(at) >= 0x1p127f ? at : (neighbour == neighbour ? neighbour : 0) - at;
 }
 
 __device__ inline float3 steps_from(float x, float y, float z, float4 gradient) {

@@ -149,7 +149,8 @@ __device__ Texel sample(cudaTextureObject_t mipmap, float x, float y, float z, u
     const texture_view view = view_of(mipmap + (max(level, 0) >> 8), x, y, z);
     plane += Shape == SHAPE_CUBE ? 6 * min(layer, view.z.size / 6u - 1) : min(layer, view.z.size - 1u);
     // The top byte is 0 if the shape is right and one level is read.
-    const unsigned kind = (level < 0 || level & 255 ? view.kind : view.kind & ~(HAS_LEVELS << 24)) ^ Shape << 24;
+    const bool may_blend = level < 0 || level & 255 || (is_float && mipmap->blends_levels && !mipmap->is_filtered);
+    const unsigned kind = (may_blend ? view.kind : view.kind & ~(HAS_LEVELS << 24)) ^ Shape << 24;
     if constexpr (is_float) {
         if (Shape != SHAPE_CUBE || !mipmap->is_seamless) {
             constexpr unsigned filtered = 0x10000 | count << 8;

@@ -26,9 +26,6 @@ enum texel_format {
 // A call reads only a texture of its own shape, and gets zeros from any other. An array of one axis is a plane.
 enum texture_shape { SHAPE_PLANE, SHAPE_VOLUME, SHAPE_CUBE, SHAPE_LAYERED_LINES, SHAPE_LINEAR_MEMORY, SHAPE_BITS = 7, HAS_LEVELS };
 
-// An anisotropic texture blends only in the middle half of the way between two levels, unless it is told not to save that work.
-enum level_filtering { NEAREST_LEVEL, BLENDED_LEVELS, PARTLY_BLENDED_LEVELS };
-
 // What the texels were given as. Only NVIDIA's own texture units need to know, when they run the original.
 enum texel_layout { PLAIN_ARRAY, LINEAR_MEMORY, LAYERED_ARRAY, CUBE_ARRAY, LAYERED_CUBE_ARRAY };
 
@@ -41,7 +38,7 @@ struct __align__(16) texture_descriptor {
     unsigned char address_x, address_y, address_z, is_normalized;
     unsigned border[4];                      // A texel in the same format.
     short level_bias, min_level, max_level;  // In 256ths.
-    unsigned char level_filter, is_anisotropic, is_seamless, layout, kind, levels;
+    unsigned char blends_levels, is_anisotropic, is_seamless, layout, kind, levels;
 };
 
 // The last of two or four channels is alpha, which is linear.
