@@ -11,7 +11,8 @@ import pytest
 from tests.programs.cases import assert_runs, cases_in
 
 DEVICES = [("metal", "emulator"), ("opencl", "pocl"), ("hip", "emulator")]
-OWN = [Path(__file__).parent / "programs" / name for name in ("thrust", "cub", "curand", "cpp-file", "neighbours")]
+NAMES = "thrust", "cub", "curand", "cpp-file", "neighbours", "modern"
+OWN = [Path(__file__).parent / "programs" / name for name in NAMES]
 RUNS = [
     pytest.param(case, target, device, id=f"{case.name}-{target}")
     for number, case in enumerate((*OWN, *cases_in("algorithms")))

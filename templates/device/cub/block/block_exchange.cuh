@@ -1,7 +1,6 @@
 // Moving items between threads, through shared memory.
 #pragma once
 #include <cub/util_type.cuh>
-#include <transpile/ptx_memory.h>
 
 namespace cub {
 
@@ -15,10 +14,13 @@ constexpr bool takes_vectors(int algorithm) { return algorithm == 2; }
 constexpr bool transposes(int algorithm) { return algorithm > 2; }
 constexpr arrangement arrangement_of(int algorithm) { return algorithm > 3 ? warp_striped : algorithm % 2 ? striped : blocked; }
 
-// The vector in which a thread's items can move, or `void`.
-template <class Iterator, class Type, int Items, size_t Bytes = Items * sizeof(Type)>
-using vector_for = std::conditional_t<!std::is_convertible_v<Iterator, const Type*> || !std::is_arithmetic_v<Type> || Bytes % 8 != 0, void,
-                                      std::conditional_t<Bytes % 16 == 0, uint4, uint2>>;
+// A thread's items, with the alignment that lets them move in vectors.
+template <class Type, int Items> struct alignas(Items * sizeof(Type) % 16 == 0 ? 16 : 8) packed_items {
+    Type at[Items];
+};
+
+template <class Iterator, class Type, int Items>
+constexpr bool fits_vectors = std::is_convertible_v<Iterator, const Type*> && std::is_arithmetic_v<Type> && Items * sizeof(Type) % 8 == 0;
 
 template <arrangement Arrangement, int Threads, int Items> __device__ int place(int rank, int item) {
     if constexpr (Arrangement == blocked) return rank * Items + item;

@@ -29,14 +29,12 @@ __device__ void load_items(int rank, Iterator from, Type (&items)[Items], int va
 }
 
 template <class Iterator, class Type, int Items> __device__ void load_vectors(int rank, Iterator from, Type (&items)[Items]) {
-    using Vector = vector_for<Iterator, Type, Items>;
-    if constexpr (!std::is_void_v<Vector>) {
-        if ((size_t)from % sizeof(Vector) == 0) {
+    if constexpr (fits_vectors<Iterator, Type, Items>) {
+        using Packed = packed_items<Type, Items>;
+        if ((size_t)from % alignof(Packed) == 0) {
+            const Packed packed = ((const Packed*)from)[rank];
 #pragma unroll
-            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
-                const Vector part = transpile::ptx::load<Vector>(from + rank * Items + i);
-                memcpy(&items[i], &part, sizeof(Vector));
-            }
+            for (int i = 0; i < Items; ++i) items[i] = packed.at[i];
             return;
         }
     }

@@ -22,15 +22,13 @@ __device__ void store_items(int rank, Iterator to, Type (&items)[Items], int val
 }
 
 template <class Iterator, class Type, int Items> __device__ void store_vectors(int rank, Iterator to, Type (&items)[Items]) {
-    using Vector = vector_for<Iterator, Type, Items>;
-    if constexpr (!std::is_void_v<Vector>) {
-        if ((size_t)to % sizeof(Vector) == 0) {
+    if constexpr (fits_vectors<Iterator, Type, Items>) {
+        using Packed = packed_items<Type, Items>;
+        if ((size_t)to % alignof(Packed) == 0) {
+            Packed packed;
 #pragma unroll
-            for (int i = 0; i < Items; i += sizeof(Vector) / sizeof(Type)) {
-                Vector part;
-                memcpy(&part, &items[i], sizeof(Vector));
-                transpile::ptx::store(to + rank * Items + i, part);
-            }
+            for (int i = 0; i < Items; ++i) packed.at[i] = items[i];
+            ((Packed*)to)[rank] = packed;
             return;
         }
     }

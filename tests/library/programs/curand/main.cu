@@ -1,4 +1,5 @@
 #include <curand.h>
+#include <curand_kernel.h>
 
 #include <cstdio>
 #include <cstring>
@@ -61,6 +62,30 @@ void draw_points(curandRngType_t type) {
     curandDestroyGenerator(generator);
 }
 
+__global__ void draw_counts(curandDiscreteDistribution_t distribution, unsigned* out) {
+    curandState plain;
+    curandStatePhilox4_32_10_t philox;
+    curand_init(7, threadIdx.x, 0, &plain), curand_init(7, threadIdx.x, 1, &philox);
+    out[threadIdx.x] = curand_discrete(&plain, distribution);
+    out[32 + threadIdx.x] = curand_discrete(&philox, distribution);
+    ((uint4*)(out + 64))[threadIdx.x] = curand_discrete4(&philox, distribution);
+}
+
+void draw_poisson(double mean) {
+    curandDiscreteDistribution_t distribution;
+    const curandStatus_t status = curandCreatePoissonDistribution(mean, &distribution);
+    printf("mean %g: %d\n", mean, status);
+    if (status) return;
+    draw_counts<<<1, 32>>>(distribution, (unsigned*)memory);
+    show_bits<unsigned>("in a kernel", curandDestroyDistribution(distribution), 192);
+    for (auto type : {CURAND_RNG_PSEUDO_XORWOW, CURAND_RNG_PSEUDO_PHILOX4_32_10, CURAND_RNG_PSEUDO_MRG32K3A}) {
+        curandGenerator_t generator;
+        curandCreateGenerator(&generator, type);
+        for (size_t count : {5001, 4000}) show_bits<unsigned>("counts", curandGeneratePoisson(generator, (unsigned*)memory, count, mean), 40);
+        curandDestroyGenerator(generator);
+    }
+}
+
 // Each letter is a call: a seed, another seed, an offset, an ordering, new states, or a draw of that many numbers.
 void change_settings(const char* calls) {
     curandGenerator_t generator;
@@ -86,6 +111,8 @@ int main(int count, char**) {
     draw_all(CURAND_RNG_PSEUDO_PHILOX4_32_10, 270001);
     draw_points(CURAND_RNG_QUASI_SOBOL32);
     draw_points(CURAND_RNG_QUASI_SOBOL64);
+    for (double mean : {0.0, 4.5, 1999.0, 2000.0})
+        if (!on_host) draw_poisson(mean);
     on_host = true;
     memory = host_memory.data();
     draw_all(CURAND_RNG_PSEUDO_DEFAULT, 9001);
