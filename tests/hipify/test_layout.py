@@ -56,6 +56,7 @@ def test_the_heading_names_a_kernel_that_is_refused_and_still_there(tmp_path):
 def test_code_that_was_not_analysed_gets_every_option(tmp_path):
     port = transpile.port(write(tmp_path, "template <class T> __global__ void k(T* p) {}"), to="hip", partial=True)
     assert "-fno-strict-aliasing -Xclang" in port.source
+    assert "-fno-strict-aliasing -Xclang" in text_of(tmp_path, f"{KERNEL}__device__ int exported() {{ return 1; }}")
 
 
 @pytest.mark.parametrize(

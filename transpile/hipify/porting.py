@@ -12,8 +12,8 @@ from transpile.core.diagnostics import Diagnostic, Error, Refused, Span
 from transpile.core.program import Kernel, Program
 from transpile.core.splicing import Edit, merged
 from transpile.frontends.cuda import CudaSource, read
-from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, instance_name, is_nameable
-from transpile.frontends.port import Port
+from transpile.frontends.cuda.syntax import Declaration, Definition, SourceFile, head_of, instance_name, is_nameable
+from transpile.frontends.port import Port, SupportHeader
 from transpile.frontends.source import Refusal
 from transpile.hipify import builtins
 from transpile.hipify.atomics import plain_atomics
@@ -53,6 +53,7 @@ from transpile.options import Options
 _DEFINED_ELSEWHERE = "E0113"
 _KEPT = {"E0112", "E0114", "E0131", _DEFINED_ELSEWHERE}
 _SOURCES = (".cu", ".cpp", ".cc", ".cxx", ".c")
+_INTERNAL = ("static", "inline", "__inline__", "__forceinline__", "template")
 _MATH = {"math_header"}
 _SETTINGS = {"narrowing", "register", "COMPAT_CUDA_ARCH"}
 """The words for support that stays in a port's own file, as it would change the meaning of another's."""
@@ -79,36 +80,51 @@ def port(
     `undefined` are the `LENIENCIES` that the kernels may need.
     """
     analyses = _Analyses(shift_counts, racing_stores)
-    edited, options = _Edited(source, place, analyses), source.options
+    edited = _Edited(source, place, analyses)
     changes, includes, verdicts = edited.changes, edited.includes, edited.verdicts
-    unshared = set(_edited_for_this_use(edited, place, analyses))
-    held = {source.file, *includes.choose_inlined(changes, unshared)}
+    held = {source.file, *includes.choose_inlined(changes, set(_edited_for_this_use(edited, place, analyses)))}
     words = host_support(edited.facts, source.file).union(*(changes[file].words for file in includes.reached()))
     words -= plain_atomics(edited.facts) if edited.is_read_whole else set()
     if place and (is_included or source.path.suffix not in _SOURCES or includes.has_ported_headers()):
         words.add(GUARDED)
+    header = _add_support(edited, words)
+    code = includes.text(changes, meets_others=GUARDED in words).strip("\n")
+
+    program = edited.program(verdicts.kernels, verdicts.needed)
+    folder = ((place and place(source.path)) or source.path).parent
+    top = [heading(source, program.build_options, _leniencies(edited, undefined), folder, includes)]
+    if uses_pytorch(edited.facts):
+        top.append("// Under ROCm, give these options to PyTorch's CUDAExtension or load().")
+    if header and "atomicAdd" in words and "compat_atomic_update" in header.code:
+        top.append("// atomicAdd of 16-bit floats is a compare-and-swap loop, except for pairs on gfx942 and newer.")
+    notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
+    kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
+    text = "\n".join((*top, "", code, ""))
+    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.inlined_headers), header)
+
+
+def _add_support(edited: "_Edited", words: set[str]) -> SupportHeader | None:
+    """Puts it in the source's text, and returns the part that goes to a header on disk."""
+    source, options = edited.source, edited.source.options
     includes_math, settings = (support_for(words & each, edited.builtins, options).text for each in (_MATH, _SETTINGS))
     support = support_for(words - _MATH - _SETTINGS, edited.builtins, options, edited.uses)
     header = header_for(support, source)
     parts = (includes_math, as_block(header) if header else support.text, settings, edited.pasted)
-    is_program = any(each.is_definition() for each in edited.facts.declarations("main"))
-    half_operators = "half_operators" in words and not is_program  # PyTorch's builds turn them off.
-    added = "\n\n".join(filter(None, parts))
-    add_preamble(changes[source.file], includes, added, options.defines, half_operators=half_operators)
-    code = includes.text(changes, meets_others=GUARDED in words).strip("\n")
+    text = "\n\n".join(filter(None, parts))
+    half_operators = "half_operators" in words and not edited.is_program  # PyTorch's builds turn them off.
+    add_preamble(edited.changes[source.file], edited.includes, text, options.defines, half_operators=half_operators)
+    return header
 
-    program = edited.program(verdicts.kernels, verdicts.needed)
-    undefined = {*undefined} - {"no return"} | ({"no return"} if may_lack_a_return(edited.facts) else set())
-    folder = ((place and place(source.path)) or source.path).parent
-    top = heading(source, program.build_options, undefined, folder, includes)
-    if uses_pytorch(edited.facts):
-        top += "\n// Under ROCm, give these options to PyTorch's CUDAExtension or load()."
-    if "atomicAdd" in words and "compat_atomic_update" in support.text:
-        top += "\n// atomicAdd of 16-bit floats is a compare-and-swap loop, except for pairs on gfx942 and newer."
-    notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
-    kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
-    text = f"{top}\n\n{code}\n"
-    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.inlined_headers), header)
+
+def _leniencies(edited: "_Edited", of_kernels: Collection[str]) -> set[str]:
+    """With those that host code, other `-D` settings or the kernels of other files may need."""
+    index = edited.source.kernel_index
+    unreached = (each for each in index.graph.device_side if each.is_function and each not in edited.verdicts.needed)
+    heads = (index.graph.expanded(head_of(each)) for each in unreached if each.file is edited.source.file)
+    exports = not edited.is_program and any("__device__" in head and head.isdisjoint(_INTERNAL) for head in heads)
+    needed = set(LENIENCIES if exports else of_kernels) - {"no return"}
+    needed |= {"no return"} if may_lack_a_return(edited.facts) else set()
+    return needed | ({"punning"} if "reinterpret_cast" in edited.facts.unread_words else set())
 
 
 def _edited_for_this_use(edited: "_Edited", place: Place | None, analyses: _Analyses) -> Iterator[SourceFile]:
@@ -195,6 +211,10 @@ class _Edited:
             self.includes.port_toolkit_includes(change)
         self.verdicts = _Verdicts(source, set_aside(self.changes, source.kernel_index))
         report_open_templates(self.changes, self.verdicts.kept)
+
+    @property
+    def is_program(self) -> bool:
+        return any(each.is_definition() for each in self.facts.declarations("main"))
 
     @property
     def is_read_whole(self) -> bool:

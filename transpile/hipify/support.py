@@ -23,7 +23,6 @@ _TYPES = {"cuda_fp16.h": "half_header", "cuda_bf16.h": "compat_bfloat16"}
 _TYPE_NAMES = {"half_header": "half", "vector_bindings": "tuples"}
 """The pieces that declare common names, such as `half` and `get`."""
 
-_POP = "#pragma clang diagnostic pop"
 GUARDED = "#ifndef"
 """Among the words of a port that may be compiled together with another, which may bring the same pieces."""
 
@@ -41,12 +40,7 @@ def support_for(
 ) -> Support:
     """`words` are as in `Changes`. `standalone` adds our version of what a port would take from ROCm's libraries."""
     library = _device_library(words, uses, standalone=standalone)
-    text, own_words = respelled(library.text, builtins) if library.text else ("", set())
-    if "narrowing" in own_words:
-        text = "\n".join(("#pragma clang diagnostic push", written_pieces()["narrowing"].text, f"\n{text}\n", _POP))
-    reasons = (why for start, why in tables.load().reasons.items() if any(f.startswith(start) for f in library.files))
-    text = "\n\n".join(filter(None, ("\n".join(map(comment, reasons)), text)))
-    own_words -= {"narrowing", *(() if any(word.startswith("atomic") for word in own_words) else ("short", "long"))}
+    text, own_words = _as_hip(library, builtins) if library.text else ("", set())
     gatherer = _Gatherer({*words, *own_words, *library.headers}, builtins)
     known = -1
     while known < len(gatherer.pieces):
@@ -67,6 +61,18 @@ def support_for(
         frozenset(word for word in words if word in needs or word.removesuffix("()") in library.names),
         tuple(sorted(libraries)),
     )
+
+
+def _as_hip(library: Carried, builtins: Builtins) -> tuple[str, set[str]]:
+    """Its text, and the words by which it calls for other support."""
+    text, words = respelled(library.text, builtins)
+    if "narrowing" in words:
+        allowed = written_pieces()["narrowing"].text
+        text = f"#pragma clang diagnostic push\n{allowed}\n\n{text}\n\n#pragma clang diagnostic pop"
+    reasons = (why for start, why in tables.load().reasons.items() if any(f.startswith(start) for f in library.files))
+    # The names of its types say nothing of the user's atomics.
+    idle = () if any(word.startswith("atomic") for word in words) else ("short", "long")
+    return "\n\n".join(filter(None, ("\n".join(map(comment, reasons)), text))), words - {"narrowing", *idle}
 
 
 def _device_library(words: set[str], uses: Uses | None, *, standalone: bool) -> Carried:
