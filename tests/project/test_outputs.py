@@ -76,7 +76,8 @@ def test_a_file_that_takes_long_tells_how_far_it_is(port, tmp_path, monkeypatch)
     write(tmp_path, FILL + "template __global__ void fill<int, 1>(int *);\n__global__ void plain() {}", "k.cu")
     assert port("k.cu").stderr == ""
     monkeypatch.setattr(progress, "SECONDS_BETWEEN", 0)
-    assert port("k.cu", "--force", "-j1").stderr.startswith("k.cu: reading kernel 1 of 2\nk.cu: reading kernel 2 of 2\n")
+    said = port("k.cu", "--force", "-j1").stderr
+    assert said.startswith("k.cu: reading kernel 1 of 2\nk.cu: reading kernel 2 of 2\n")
 
 
 def test_instances_are_chosen_and_share_their_signature_in_a_manifest(port, tmp_path):

@@ -178,6 +178,7 @@ def test_an_unknown_macro_is_traced_to_its_switch(read):
 
 def test_a_mistyped_qualifier_is_pointed_at(read):
     assert [(note.code, note.span.line) for note in read("\n__globl__ void k() {}").diagnostics] == [("W0116", 2)]
+    assert not read("void f(size_t *n) { cudaMemGetInfo(n, n); }").diagnostics
 
 
 def test_unsupported_features_are_refused_by_name(outcomes):

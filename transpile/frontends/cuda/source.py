@@ -133,5 +133,6 @@ class CudaSource(Source):
                 yield Diagnostic("E0133", span, message, f"add the folder that holds `{name}` with `-I`")
         may_be_mistyped = self.path.suffix in (".cu", ".cuh") and not self.kernel_index.preprocessed.missing
         if not self.definitions and not faults.everywhere and may_be_mistyped:
-            for error in faults.errors[:1]:
+            calls = {error for error, cause in faults.causes.items() if cause.name.startswith("cuda")}  # the host's
+            for error in [each for each in faults.errors if each not in calls][:1]:
                 yield Diagnostic("W0116", error.span, f"no kernel was found, perhaps because of this: {error.message}")
