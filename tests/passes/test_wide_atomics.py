@@ -106,7 +106,7 @@ def test_updates_of_several_kinds_stay_apart_or_share_a_lock(tmp_path):
     assert "locked_exch" in module.program.source
 
 
-RETRIES = """
+RETRIES = """#include <cuda/atomic>
 typedef unsigned long long u64;
 #define BITS __double_as_longlong
 #define REAL __longlong_as_double
@@ -140,6 +140,9 @@ KERNEL(skips, if (v == v) unless(out, v))
 KERNEL(raises, raise((u64*)out, BITS(v + 20)))
 KERNEL(in_shared, __shared__ double cell; cell = 0; __syncthreads();
        chosen(&cell, v); __syncthreads(); *out = cell)
+KERNEL(ranges, least(&out[0], v), chosen(&out[1], v))
+KERNEL(refers, cuda::atomic_ref<double>(*out).fetch_max(v))
+KERNEL(tangles, least(out + 1, v), least(out, v), chosen(&out[1], v))
 KERNEL(multiplies, multiply(out, v))
 KERNEL(bounds, bounded(out, v))
 KERNEL(counts, counted(out, v))
@@ -150,7 +153,8 @@ KERNEL(guesses, lower((u64*)out, BITS(v), 7, 0ull))
 
 def test_a_loop_of_compare_and_swap_is_the_atomic_that_it_stands_for(tmp_path):
     path = write(tmp_path, RETRIES)
-    assert refusal_codes(path, "metal") == {k: ["E0431"] for k in ("multiplies", "bounds", "counts", "uses", "guesses")}
+    refused = {kernel: set(codes) for kernel, codes in refusal_codes(path, "metal").items()}
+    assert refused == {k: {"E0431"} for k in ("tangles", "multiplies", "bounds", "counts", "uses", "guesses")}
     original, port = transpile.load(path, "cuda"), transpile.load(path, "metal")
     values = np.r_[np.nan, np.arange(39) * 7 % 39 / 4 - 5]
     for kernel in port.program.kernels:
@@ -163,6 +167,7 @@ typedef unsigned long long u64;
 struct Both { u64 *sum, *most; };
 __global__ void apart(u64* sum, u64* most) { atomicAdd(sum + threadIdx.x, 3), atomicMax(most + threadIdx.x, 2); }
 __global__ void promised(u64* __restrict__ sum, u64* most) { atomicAdd(sum, 3), atomicMax(most, 2); }
+__global__ void counts(double* sum, u64* count) { atomicAdd(sum, 3), atomicAdd(count, 2); }
 __global__ void reads(double* sum, const double* in) { atomicAdd(sum, in[threadIdx.x]); }
 """
 
@@ -172,7 +177,7 @@ def test_a_launch_is_refused_if_updates_of_two_kinds_could_meet(tmp_path):
     path = write(tmp_path, APART + stored)
     assert refusal_codes(path, "metal") == {"stored": ["E0431"]}
     module = transpile.load(path, "metal")
-    assert [kernel.distinct for kernel in module.program.kernels] == [((0, 1),), (), ((0, 1),)]
+    assert [kernel.distinct for kernel in module.program.kernels] == [((0, 1),), (), (), ((0, 1),)]
     for words in (np.zeros(8, np.uint64), module.to_device(np.zeros(8, np.uint64))):
         module.get_function("apart")(1, 4, (words[:4], words[4:]))
         with pytest.raises(transpile.Error, match=r"E0813.*`sum` and `most` overlap"):

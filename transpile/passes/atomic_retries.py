@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from transpile import ir
 from transpile.ir import build
+from transpile.ir.constants import value_of
 from transpile.ir.places import address_of, changeable_locals, has_effects, locals_in, written_place
 
 WIDE = (ir.I64, ir.U64, ir.F64)
@@ -255,6 +256,8 @@ class _Retry:
         match condition:
             case ir.Number(value) | ir.Convert(ir.Number(value)):
                 yield path, bool(value)
+            case ir.Select(chooser, then, otherwise) if (known := value_of(chooser)) is not None:
+                yield from self._decided(then if known else otherwise, path)
             case ir.Unary(ir.UnaryOp.NOT, operand):
                 yield from ((after, not holds) for after, holds in self._decided(operand, path))
             case ir.Binary(op, left, right) if op in ir.LOGICAL:

@@ -6,7 +6,7 @@ threads share is safe, since they all make progress. One in global memory may ha
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -15,7 +15,8 @@ from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.ir import build
 from transpile.ir.graph import functions_reaching
-from transpile.ir.places import address_of, changeable_locals, stored_types
+from transpile.ir.places import address_of, stored_types
+from transpile.passes.atomic_places import Word, are_other_words, words_at
 from transpile.passes.atomic_retries import WIDE, fold_retry_loops, same_bits
 from transpile.passes.context import Context
 from transpile.passes.execution import MAY_HANG
@@ -40,8 +41,7 @@ class _Access(NamedTuple):
     node: ir.Expr
     origins: Origins
     is_volatile: bool = False
-    part: tuple[object, object] = (None, None)
-    """A struct and its member, or a kernel's pointer and a constant index, if the place is named so."""
+    words: Set[Word] = frozenset()
 
     @property
     def is_shared(self) -> bool:
@@ -53,9 +53,6 @@ class _Access(NamedTuple):
         extra = self.node.args[2:] if isinstance(self.node, ir.Builtin) else ()
         return _operation(self.node), self.node.type == ir.F64, extra
 
-    def is_other_part(self, other: "_Access") -> bool:
-        return self.part[0] is not None and self.part[0] == other.part[0] and self.part[1] != other.part[1]
-
 
 class _Overlaps:
     """Says whether two accesses of a kernel may meet, and keeps what its launches must be checked for."""
@@ -64,9 +61,14 @@ class _Overlaps:
         self._parameters = kernel.pointer_parameters()
         self.distinct: set[tuple[int, int]] = set()
 
+    def may_share(self, first: _Access, second: _Access) -> bool:
+        """For two updates. Arguments that hold doubles and integers are apart, or the sums would mean nothing."""
+        is_mixed = (first.node.type == ir.F64) != (second.node.type == ir.F64)
+        return (not is_mixed or may_overlap(first.origins, second.origins)) and self.may_meet(first, second)
+
     def may_meet(self, first: _Access, second: _Access, *, is_race: bool = False) -> bool:
         """With `is_race`, CUDA too leaves their meeting undefined, so what no launch can check is let pass."""
-        if first.is_other_part(second) or not _spaces(first.origins) & _spaces(second.origins):
+        if are_other_words(first.words, second.words) or not _spaces(first.origins) & _spaces(second.origins):
             return False
         if may_overlap(first.origins, second.origins):
             return True
@@ -121,10 +123,12 @@ class _Lowering:
     def locks_for(self, kernel: Instance) -> tuple[_Locks, list[tuple[ir.Expr, str]]]:
         """Also the atomics for which it needs a lock in global memory, each with the reason."""
         instances = list(kernel.with_callees()) if kernel.function.name in self.affected else []
-        atomics = [self._update(each, n, n.args[0]) for each in instances for n in _atomics(each.function)]
+        atomics = [self._update(each, n, n.args[0], instances) for each in instances for n in _atomics(each.function)]
         instances = instances if atomics else []
         reads = [read for each in instances for read in self._reads(each)]
-        stores = [self._update(each, n, address_of(n.target)) for each in instances for n in self._stores(each)]
+        stores = [
+            self._update(each, n, address_of(n.target), instances) for each in instances for n in self._stores(each)
+        ]
         overlaps, updates = _Overlaps(kernel), [*atomics, *stores]
         needs = [(atomic, why) for atomic in atomics if (why := self._why_lock(atomic, reads, updates, overlaps))]
         in_block = any(atomic.is_shared for atomic, _ in needs)
@@ -149,19 +153,16 @@ class _Lowering:
         ):
             return _needs_lock(call, f" when the kernel also reads that memory, as at line {read.node.span.line}")
         rivals = (each for each in updates if each.kind != atomic.kind)
-        meeting = (
-            each
-            for each in rivals
-            if overlaps.may_meet(atomic, each, is_race=(each.node.type == ir.F64) != (call.type == ir.F64))
-        )
-        if not is_native and (rival := next(meeting, None)):
+        if not is_native and (rival := next((each for each in rivals if overlaps.may_share(atomic, each)), None)):
             return _needs_lock(
                 call, f" when that memory also changes in another way, as at line {rival.node.span.line}"
             )
         return ""
 
-    def _update(self, instance: Instance, node: ir.Expr, address: ir.Expr) -> _Access:
-        return _Access(node, instance.of_pointer(address), part=_part(address, instance.function, self.original))
+    def _update(self, instance: Instance, node: ir.Expr, address: ir.Expr, reached: list[Instance]) -> _Access:
+        functions = [each.function for each in reached]
+        words = words_at(address, instance.function, functions, self.original.structs_by_name())
+        return _Access(node, instance.of_pointer(address), words=words)
 
     def _stores(self, instance: Instance) -> list[ir.Assign]:
         """Those of 64 bits that may race."""
@@ -270,24 +271,6 @@ def _is_wide_store(node: ir.Node) -> bool:
 def _as_exchange(store: ir.Assign) -> ir.Builtin:
     bits = ir.BitCast(store.value, ir.U64) if store.type == ir.F64 else store.value
     return ir.Builtin("atomicExch", (address_of(store.target), bits), ir.U64, span=store.span)
-
-
-def _part(address: ir.Expr, function: ir.Function, module: ir.Module) -> tuple[object, object]:
-    match address:
-        case ir.PointerCast(inner):
-            return _part(inner, function, module) if getattr(inner.type, "pointee", None) in WIDE else (None, None)
-        case ir.AddressOf(ir.Member(base, member)) if isinstance(base.type, ir.Struct):
-            return (None, None) if module.structs_by_name()[base.type.name].union else (base.type, member)
-        case ir.AddressOf(ir.Index(ir.Local(name), ir.Number(index))) | ir.Binary(
-            ir.Op.ADD, ir.Local(name), ir.Number(index)
-        ):
-            pass
-        case ir.Local(name):
-            index = 0
-        case _:
-            return None, None
-    is_given = function.entry and any(param.name == name for param in function.params)
-    return (name, index) if is_given and name not in changeable_locals(function) else (None, None)
 
 
 def _spaces(origins: Origins) -> Origins:

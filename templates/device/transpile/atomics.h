@@ -60,6 +60,16 @@ template <atomic_operation Operation, class Type> __device__ Type combined(Type 
     else return old < value ? value : old;
 }
 
+// It is written out, so that a port to Metal knows the loop for a minimum or a maximum.
+template <bool IsLeast> __device__ double atomic_extreme(double* place, double value) {
+    unsigned long long seen = *(volatile unsigned long long*)place;
+    while (IsLeast ? value < __longlong_as_double(seen) : value > __longlong_as_double(seen)) {
+        const unsigned long long expected = seen;
+        if ((seen = atomicCAS((unsigned long long*)place, expected, __double_as_longlong(value))) == expected) break;
+    }
+    return __longlong_as_double(seen);
+}
+
 // Returns what was there.
 template <atomic_operation Operation, class Type> __device__ Type atomic_update(Type* place, Type value) {
     using Word = atomic_word<Type>;
@@ -76,6 +86,8 @@ template <atomic_operation Operation, class Type> __device__ Type atomic_update(
         else return atomicMax((Ordered*)place, (Ordered)value);
     } else if constexpr (Operation == atomic_sum || Operation == atomic_difference) {
         return atomicAdd(place, Operation == atomic_sum ? value : -value);
+    } else if constexpr (std::is_same_v<Type, double> && (Operation == atomic_least || Operation == atomic_greatest)) {
+        return atomic_extreme<Operation == atomic_least>(place, value);
     } else {
         static_assert(Operation == atomic_least || Operation == atomic_greatest, "only integers have bitwise operations");
         Type seen = load_volatile(place);
