@@ -9,6 +9,7 @@ template <class Type, int Threads> struct BlockRakingLayout {
     static constexpr int SEGMENT_LENGTH = (Threads + 31) / 32;
     static constexpr int RAKING_THREADS = (Threads + SEGMENT_LENGTH - 1) / SEGMENT_LENGTH;
     static constexpr bool UNGUARDED = Threads % RAKING_THREADS == 0;
+    static constexpr bool HAS_CONFLICTS = 32 % SEGMENT_LENGTH == 0;
     // An odd distance between runs puts them in different banks.
     static constexpr int STRIDE = SEGMENT_LENGTH | 1, GRID_ELEMENTS = RAKING_THREADS * STRIDE;
 

@@ -37,11 +37,13 @@ public:
 
     template <class Operation> __device__ Type Reduce(Type value, Operation operation, int valid) {
         const int rank = Block::rank(), lane = rank % 32, in_warp = min(valid, (int)Block::threads) - (rank - lane);
-        return combine_warps(detail::warp_reduce<32, Block::threads % 32 != 0>(value, operation, lane, min(in_warp, 32)), operation, DivideAndRoundUp(valid, 32));
+        value = detail::warp_reduce<32, true>(value, operation, lane, min(in_warp, 32));
+        return combine_warps(value, operation, DivideAndRoundUp(valid, 32));
     }
     template <class Operation> __device__ Type Reduce(Type value, Operation operation) {
         if constexpr (Block::threads % 32 != 0) return Reduce(value, operation, Block::threads);
-        else return combine_warps(detail::whole_warp_reduce<32>(value, operation, Block::rank() % 32), operation, warps);
+        value = detail::whole_warp_reduce<32>(value, operation, Block::rank() % 32);
+        return combine_warps(value, operation, warps);
     }
     template <int Items, class Operation> __device__ Type Reduce(const Type (&items)[Items], Operation operation) {
         return Reduce(ThreadReduce(items, operation), operation);

@@ -21,15 +21,16 @@ __device__ Type warp_reduce(Type value, Operation operation, int lane, int end) 
 template <class Operation, class Type, template <class> class Standard, class Own>
 constexpr bool is_operation = std::is_same_v<Operation, Own> || std::is_same_v<Operation, Standard<void>> || std::is_same_v<Operation, Standard<Type>>;
 
+// One instruction takes a hardware warp's 32-bit integers.
+template <int Threads, class Type> constexpr bool are_words = Threads == 32 && std::is_integral_v<Type> && sizeof(Type) == 4;
+
 template <int Threads, class Type, class Operation> __device__ Type whole_warp_reduce(Type value, Operation operation, int lane) {
 #ifdef __HIPCC__
     return warp_reduce<Threads>(value, operation, lane, Threads);
 #else
-    // One instruction takes a hardware warp's 32-bit integers.
-    constexpr bool is_word = Threads == 32 && std::is_integral_v<Type> && sizeof(Type) == 4;
-    if constexpr (is_word && std::is_same_v<Operation, Sum>) return __reduce_add_sync(0xffffffffu, value);
-    else if constexpr (is_word && is_operation<Operation, Type, ::cuda::maximum, Max>) return __reduce_max_sync(0xffffffffu, value);
-    else if constexpr (is_word && is_operation<Operation, Type, ::cuda::minimum, Min>) return __reduce_min_sync(0xffffffffu, value);
+    if constexpr (are_words<Threads, Type> && std::is_same_v<Operation, Sum>) return __reduce_add_sync(0xffffffffu, value);
+    else if constexpr (are_words<Threads, Type> && is_operation<Operation, Type, ::cuda::maximum, Max>) return __reduce_max_sync(0xffffffffu, value);
+    else if constexpr (are_words<Threads, Type> && is_operation<Operation, Type, ::cuda::minimum, Min>) return __reduce_min_sync(0xffffffffu, value);
     else return warp_reduce<Threads>(value, operation, lane, Threads);
 #endif
 }
@@ -56,7 +57,7 @@ public:
         return detail::whole_warp_reduce<Threads>(value, operation, Warp::rank());
     }
     template <class Operation> __device__ Type Reduce(Type value, Operation operation, int valid) {
-        return detail::warp_reduce<Threads>(value, operation, Warp::rank(), valid < Threads ? valid : Threads);
+        return detail::warp_reduce<Threads, true>(value, operation, Warp::rank(), valid < Threads ? valid : Threads);
     }
     template <int Items, class Operation> __device__ Type Reduce(const Type (&items)[Items], Operation operation) {
         return Reduce(ThreadReduce(items, operation), operation);

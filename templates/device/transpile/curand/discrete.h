@@ -1,13 +1,12 @@
 // Distributions that the host prepares, as Marsaglia's square histograms.
 #pragma once
+#include <transpile/curand/host_types.h>
 
 // Its columns follow it in memory. With none, it is a normal distribution, rounded.
 struct curandDiscreteDistribution_st {
     double mean, deviation;
     unsigned first, columns;
 };
-
-typedef struct curandDiscreteDistribution_st* curandDiscreteDistribution_t;
 
 namespace transpile {
 
