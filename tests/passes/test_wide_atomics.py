@@ -93,9 +93,10 @@ def test_what_needs_a_lock_in_global_memory_is_refused_with_the_flag_named(path)
 
 
 def test_updates_of_several_kinds_stay_apart_or_share_a_lock(tmp_path):
-    source = """__global__ void k(unsigned long long* p) {
+    source = """__device__ void start(volatile double* cell) { *cell = 0.5; }
+    __global__ void k(unsigned long long* p) {
         __shared__ double cell;
-        if (threadIdx.x == 0) *(volatile double*)&cell = 0.5;
+        if (threadIdx.x == 0) start(&cell);
         __syncthreads();
         atomicAdd(&cell, 1);
         __syncthreads();
@@ -220,7 +221,7 @@ def test_results_equal_the_originals(path, allow_locks):
 def handing_over():
     """The library's own text, with a meeting of the block after every atomic, at which threads overtake each other."""
     text = load_library().text
-    functions = text[text.index("// Puts a value in a free slot") : text.rindex("__device__ void start_block_lock")]
+    functions = text[text.index("constexpr unsigned int TAKEN") : text.rindex("__device__ void start_block_lock")]
     return f"""
 __device__ unsigned slots[3 << 18];
 __device__ unsigned stalled(unsigned value)

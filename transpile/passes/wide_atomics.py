@@ -6,7 +6,7 @@ threads share is safe, since they all make progress. One in global memory may ha
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from transpile import ir
 from transpile.core.diagnostics import Diagnostic, Refused
 from transpile.ir import build
-from transpile.ir.graph import functions_reaching
+from transpile.ir.graph import callees
 from transpile.ir.places import address_of, stored_types
 from transpile.passes.atomic_places import Word, are_other_words, words_at
 from transpile.passes.atomic_retries import WIDE, fold_retry_loops, same_bits
@@ -113,7 +113,7 @@ def lower_wide_atomics(module: ir.Module, context: Context) -> ir.Module:
 class _Lowering:
     def __init__(self, module: ir.Module) -> None:
         self.original, self.unused = module, _unused_values(module)
-        self.affected = functions_reaching(module, lambda node: bool(_operation(node)) or _is_wide_store(node))
+        self.affected = _reaching(module, lambda node: bool(_operation(node)) or _is_wide_store(node))
         self.function_names = build.Names(function.name for function in module.functions)
         self.variable_names = build.Names(entry.variable.name for entry in module.variables)
         self.variables: dict[ir.Variable, ir.Variable] = {}
@@ -215,14 +215,12 @@ class _Lowering:
         return self.made[instance, locks]
 
     def _started(self, function: ir.Function, locks: _Locks) -> ir.Function:
-        if (entry := function.entry) and locks.in_device and MAY_HANG not in entry.remarks:
-            return replace(function, entry=replace(entry, remarks=(*entry.remarks, MAY_HANG)))
-        if entry and locks.distinct:
-            pairs = (" and ".join(entry.parameters[at].name for at in pair) for pair in locks.distinct)
-            remark = f"Its 64-bit atomics need these not to overlap: {'; '.join(pairs)}."
-            function = replace(
-                function, entry=replace(entry, distinct=locks.distinct, remarks=(*entry.remarks, remark))
-            )
+        if locks.in_device:
+            return _remarked(function, MAY_HANG)
+        if (entry := function.entry) and locks.distinct:
+            pairs = "; ".join(" and ".join(entry.parameters[at].name for at in pair) for pair in locks.distinct)
+            function = replace(function, entry=replace(entry, distinct=locks.distinct))
+            function = _remarked(function, f"Its 64-bit atomics need these not to overlap: {pairs}.")
         if entry and locks.in_block:
             start = library_call("start_block_lock", (self._pointer(_BLOCK_LOCK),), ir.VOID, function.span)
             return replace(function, body=(ir.Evaluate(start), *function.body))
@@ -250,7 +248,31 @@ class _Lowering:
     def module(self) -> ir.Module:
         functions = (copy for each in self.original.functions for copy in self.copies.get(each.name, [each]))
         variables = (*self.original.variables, *map(ir.ModuleVariable, self.variables.values()))
-        return replace(self.original, functions=tuple(functions), variables=variables)
+        module = replace(self.original, functions=tuple(functions), variables=variables)
+        if not (parked := self.variables.get(_PARKED_VALUES)):
+            return module
+        parking = _reaching(module, lambda node: isinstance(node, ir.Global) and node.name == parked.name)
+        remark = f"{parked.name} is scratch memory for atomics on doubles, which are emulated. Zero it once."
+        remarked = (
+            _remarked(function, remark) if function.name in parking else function for function in module.functions
+        )
+        return replace(module, functions=tuple(remarked))
+
+
+def _reaching(module: ir.Module, matches: Callable[[ir.Node], bool]) -> set[str]:
+    """The functions that hold a matching node of any kind, or call one that does."""
+    found: set[str] = set()
+    for function in module.functions:
+        if not found.isdisjoint(callees(function)) or any(map(matches, ir.walk(function))):
+            found.add(function.name)
+    return found
+
+
+def _remarked(function: ir.Function, remark: str) -> ir.Function:
+    """A kernel's header says it once."""
+    if not (entry := function.entry) or remark in entry.remarks:
+        return function
+    return replace(function, entry=replace(entry, remarks=(*entry.remarks, remark)))
 
 
 def _operation(node: ir.Node) -> str:
