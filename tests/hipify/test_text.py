@@ -169,8 +169,9 @@ def test_ports_that_include_one_another_can_inline_the_same_header(project):
     assert f"#ifndef {guard[1]}" in second
 
 
-def test_files_as_users_save_them(tmp_path):
-    text = f'#include <cuda.h>\n{KERNEL}void f() {{ cudaFree(0); puts("café"); }}\n'
+@pytest.mark.parametrize("first", ["#include <cuda.h>\n", ""])
+def test_files_as_users_save_them(tmp_path, first):
+    text = f'{first}{KERNEL}void f() {{ cudaFree(0); puts("café"); }}\n'
     clean = port(tmp_path, text).source
     (tmp_path / "kernel.cu").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert transpile.port(tmp_path / "kernel.cu", to="hip").source == clean

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import pairwise
@@ -68,6 +69,7 @@ def add_preamble(
 ) -> None:
     """HIP's header takes the place of CUDA's. The support code follows the includes that open the file."""
     file = changes.file
+    ending = [Edit(each.end, each.end, "\n") for each in file.directives[-1:] if each.end == len(file.data)]
     early = [define for define in defines if _CONFIGURES_HEADERS.match(define)]
     before = "\n\n".join(filter(None, (_HALF_OPERATORS if half_operators else "", _defines(early))))
     after = "\n\n".join(filter(None, (support, _defines(define for define in defines if define not in early))))
@@ -75,14 +77,16 @@ def add_preamble(
     start, opening = _opening(file, includes)
     if not opening or before:
         text = "\n\n".join(filter(None, (before, f"{RUNTIME}\n{after}".rstrip())))
-        changes.edits.insert(0, Edit(start, start, text + ("\n" if _includes_at(file, start) else "\n\n")))
+        joins = _includes_at(file, start) and not text.endswith("#endif")
+        changes.edits[:0] = *ending, Edit(start, start, text + ("\n" if joins else "\n\n"))
         return
     # Only the C and C++ libraries are sure not to count on what nvcc includes unasked.
-    edited = {edit.start for edit in changes.edits}
+    edited = {each.start for each in opening if any(edit.start <= each.start < edit.end for edit in changes.edits)}
     standard = (each.start not in edited and _STANDARD.search(file.text(each.start, each.end)) for each in opening)
     end = _line_after(file, opening[-1].end)
-    start = next((each.start for each, is_standard in zip(opening, standard, strict=True) if not is_standard), end)
-    changes.edits[:0] = Edit(start, start, f"{RUNTIME}\n"), Edit(end, end, f"{after}\n" if after else "")
+    first = next((each.start for each, is_standard in zip(opening, standard, strict=True) if not is_standard), None)
+    start = end if first is None else _start_of_line(file, first)
+    changes.edits[:0] = *ending, Edit(start, start, f"{RUNTIME}\n"), Edit(end, end, f"{after}\n" if after else "")
 
 
 def _opening(file: SourceFile, includes: Includes) -> tuple[int, list[Directive]]:
@@ -106,17 +110,23 @@ def _opening(file: SourceFile, includes: Includes) -> tuple[int, list[Directive]
 
 def _end_of_title(file: SourceFile) -> int:
     """The comments that stand apart at the top of a file often hold its licence."""
-    end = 0
+    end = _start_of_line(file, 0)
     for token, after in pairwise(file.tokens):
         if token.kind != "comment":
             break
         if after.text == "#" or file.line_of(after.start) > file.line_of(token.end) + 1:
-            end = file.line_starts[file.line_of(after.start) - 1]
+            end = _start_of_line(file, after.start)
     return end
 
 
 def _includes_at(file: SourceFile, offset: int) -> bool:
     return any(directive.start == offset for directive, _ in includes_of(file))
+
+
+def _start_of_line(file: SourceFile, offset: int) -> int:
+    """Unless a comment ends in it before this place."""
+    start = file.line_starts[file.line_of(offset) - 1] or len(BOM_UTF8) * file.data.startswith(BOM_UTF8)
+    return offset if file.data[start:offset].strip() else start
 
 
 def _line_after(file: SourceFile, offset: int) -> int:
@@ -126,4 +136,5 @@ def _line_after(file: SourceFile, offset: int) -> int:
 def _defines(settings: Iterable[str]) -> str:
     """The `-D` settings that the port was made and checked under."""
     pairs = map(split_define, settings)
-    return "\n".join(f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif" for name, value in pairs)
+    lines = [f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif" for name, value in pairs]
+    return "\n".join(("// The -D settings that this port was made for.", *lines)) if lines else ""
