@@ -17,7 +17,6 @@ _PATH = ir.Local | ir.Member | ir.Index | ir.Deref | ir.AddressOf | ir.Decay | i
 
 def fold_accessors(module: ir.Module, context: Context) -> ir.Module:
     """Ensures: each argument is still evaluated once, and none is read after something that the call would precede."""
-    module = _without_wrappers(module)
     if not module.structs:
         return module
     done: dict[str, ir.Function] = {}
@@ -52,20 +51,6 @@ def fold_accessors(module: ir.Module, context: Context) -> ir.Module:
         elif _initializes_nothing(function):
             empty.add(function.name)
     return prune(replace(module, functions=tuple(done.values()))) if accessors or empty else module
-
-
-def _without_wrappers(module: ir.Module) -> ir.Module:
-    """A library's `sync(block)` is just the barrier."""
-    wrapped: dict[str, ir.Expr] = {}
-    for function in (each for each in module.functions if each.support and not each.params):
-        match _code(function.body):
-            case [ir.Evaluate(ir.Builtin(_, ()) as inner)] | [ir.Evaluate(ir.Builtin(_, ()) as inner), ir.Return(None)]:
-                wrapped[function.name] = inner
-
-    def change(call: ir.Call) -> ir.Expr:
-        return replace(wrapped[call.function], span=call.span) if call.function in wrapped else call
-
-    return prune(ir.rewrite_module(module, change, only=ir.Call)) if wrapped else module
 
 
 def _only_counts(loop: ir.For) -> bool:

@@ -36,6 +36,7 @@ from transpile.passes.execution import (
 from transpile.passes.float_atomics import use_float_atomics
 from transpile.passes.gotos import structure_gotos
 from transpile.passes.gradual_underflow import keep_subnormals
+from transpile.passes.group_handles import drop_group_handles
 from transpile.passes.half_constants import convert_half_constants
 from transpile.passes.hoisting import hoist_variables, place_shared_memory
 from transpile.passes.integer_guards import guard_integers
@@ -84,6 +85,7 @@ def _drop_unused(module: ir.Module, context: Context) -> ir.Module:
 # While pointers are still generic, as in CUDA. Whatever these add is given its spaces with the user's code.
 _IN_CUDAS_TERMS: tuple[Pass, ...] = (
     collapse_synonyms,
+    drop_group_handles,
     fold_accessors,
     branch_on_selected_places,
     use_native_instructions,  # before any pass adds a parameter

@@ -46,7 +46,9 @@ class _Namer:
         scope = Scope(forbidden, [*names.values(), *wanted])
         short = class_shortener(module, scope.wanted - {spelling(kernel.name) for kernel in module.kernels})
         self.functions = {f.name: scope.issue(names[f.name] if f.entry else short(names[f.name])) for f in functions}
-        self.structs = {struct.name: scope.issue(short(struct.name)) for struct in module.structs}
+        # The author may have another struct whose name is this one's without its underscores.
+        bare = {s.name.lstrip("_") for s in module.structs if s.name.startswith("_")} - scope.wanted
+        self.structs = {struct.name: scope.issue(short(struct.name), bare) for struct in module.structs}
         # A typedef that the target has itself, such as `uint` or `size_t`, is simply spelled as the type.
         self.aliases = {key: "" if self._is_reserved(spelling(key[0])) else scope.issue(key[0]) for key in aliases}
         self.tables = {name: scope.issue(name) for name in tables}
