@@ -93,7 +93,8 @@ class _Speller:
         start = _support("warp_start", (ir.Decay(build.local(cells), ir.Pointer(ir.U32)),), _WARP, "warp")
         self.scratch = ir.AddressOf(build.local(state), ir.Pointer(_WARP))
         spelled = ir.rewrite_expressions(function, self.expression)
-        body = (ir.Declare(cells), ir.Declare(state, start), ir.Comment(""), *spelled.body)
+        why = ir.Comment("Scratch for warp operations, on devices that emulate them: two words for each work-item.")
+        body = (why, ir.Declare(cells), ir.Declare(state, start), ir.Comment(""), *spelled.body)
         return replace(spelled, body=body, entry=replace(function.entry, attributes=("TP_WARP_SUBGROUPS",)))
 
     def module_variable(self, wanted: ir.Variable) -> ir.Global:
