@@ -1,7 +1,8 @@
 """Takes doubles out of the code where `float` gives the very same result.
 
 A double has more than twice a float's precision, so one sum, product, quotient or root of floats that is rounded to
-double and then to float is the same as one rounded to float at once.
+double and then to float is the same as one rounded to float at once. nvcc narrows these too, and then lets
+them fuse: its `float(0.5 + a * b)` is one fused multiply-add.
 """
 
 import math
