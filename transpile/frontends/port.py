@@ -17,6 +17,16 @@ class SupportHeader:
 
 
 @frozen
+class OwnHeaders:
+    """The user's headers that a HIP port has inlined, as files that the ports of a folder can share."""
+
+    texts: dict[str, str]
+    """By their names."""
+    includes: tuple[tuple[str, str], ...]
+    """Each part of the port's text that they replace, with the line that does so."""
+
+
+@frozen
 class Port:
     source: str
     """The text of the file that the user keeps."""
@@ -30,6 +40,7 @@ class Port:
     long_headers: tuple[str, ...] = ()
     """The parts of `source` that are long inlined headers. On disk they get a file of their own."""
     support: SupportHeader | None = None
+    own_headers: OwnHeaders | None = None
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
