@@ -8,7 +8,7 @@ from transpile.hipify.includes import split_off_headers
 from transpile.hipify.porting import from_cuda, kept_program, port
 from transpile.hipify.preamble import with_refusals
 from transpile.hipify.programs import program_of
-from transpile.hipify.support_header import header_text, needs_in, with_support_apart
+from transpile.hipify.support_header import header_text, needs_in, with_needs, with_support_apart
 from transpile.hipify.unread import unsearched_waits
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "program_of",
     "split_off_headers",
     "unsearched_waits",
+    "with_needs",
     "with_refusals",
     "with_support_apart",
 ]

@@ -9,7 +9,7 @@ from transpile.core import cache, device_library
 from transpile.core.paths import same_file
 from transpile.core.splicing import Edit
 from transpile.frontends.cuda.syntax import Directive, Position, SourceFile
-from transpile.frontends.port import Port
+from transpile.frontends.port import OwnHeaders, Port
 from transpile.hipify import tables
 from transpile.hipify.edits import Changes, apply, code_tokens, comment
 from transpile.hipify.facts import ParsedFacts
@@ -38,7 +38,13 @@ def port_toolkit_include(changes: Changes, directive: Directive, name: str, *, i
     if (text := tables.load().includes.get(name, "" if library else None)) is not None:
         ends_line = changes.file.data.startswith((b"\n", b"\r\n"), directive.end)
         line_end = changes.file.data.index(b"\n", directive.end) + 1 if ends_line else directive.end
-        changes.edits.append(Edit(directive.start, directive.operands[-1].end if text else line_end, text))
+        indent = re.search(rb"[ \t]*\Z", changes.file.data[max(directive.start - 80, 0) : directive.start])
+        assert indent
+        if text:
+            lines = text.replace("\n", f"\n{indent[0].decode()}")
+            changes.edits.append(Edit(directive.start, directive.operands[-1].end, lines))
+        else:
+            changes.edits.append(Edit(directive.start - len(indent[0]) * ends_line, line_end, ""))
     elif (row := tables.load().missing_header(name)) and not is_skipped:
         message = f"HIP has no equal for <{name}>, which belongs to {row.what}"
         changes.gap(directive.operands[0], "E0701", message, row.hint)
@@ -61,6 +67,8 @@ class Includes:
         self._inlined: set[SourceFile] = set()
         self.quoted: Path | None = None
         """The source's folder, if `text` has kept an include that is found only there."""
+        self.stand_ins: list[tuple[str, SourceFile]] = []
+        """What `text` put in place of each of the file's own includes of an inlined header."""
         self.inlined_headers: list[str] = []
         """What `text` put in place of the file's own includes."""
 
@@ -131,14 +139,36 @@ class Includes:
                 within = set(seen) if self._is_for_one_side(file, directive) else seen
                 within.add(header)
                 body = self._text(header, changes, within, (*open_, header)).strip("\n")
-                if self._may_repeat and any(map(is_pragma_once, header.directives)):
-                    guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
-                    body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
-                text = titled(title, body)
+                text = titled(title, self._guarded(header, body))
                 if file is self.file:
                     self.inlined_headers.append(text)
             edits.append(Edit(directive.start, directive.end, text))
+            self.stand_ins += [(text, header)] if file is self.file else []
         return apply(file, edits)
+
+    def _guarded(self, header: SourceFile, body: str) -> str:
+        """`#pragma once` cannot tell that two copies are of one header."""
+        if not (self._may_repeat and any(map(is_pragma_once, header.directives))):
+            return body
+        guard = f"COMPAT_ONCE_{cache.digest(header.text())[:12]}"
+        return f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
+
+    def as_files(self, changes: Mapping[SourceFile, Changes]) -> OwnHeaders | None:
+        """The inlined headers, each as a file under its own name. Requires: `text` was called."""
+        headers = [header for header in self.reached() if header in self._inlined]
+        names = {header: f"{re.sub(r'[^A-Za-z0-9_.-]', '_', Path(header.name).stem)}.hip.h" for header in headers}
+        is_circular = any(self.file in self._included_by(header) for header in self.reached())
+        if not headers or is_circular or len({name.lower() for name in names.values()}) < len(headers):
+            return None
+        texts = {}
+        for header in headers:
+            edits = [*self._repointed(header, own_folder=False), *changes[header].edits]
+            for directive, _ in includes_of(header):
+                if (other := self._headers.get(Position(header, directive.start))) and other in names:
+                    edits.append(Edit(directive.operands[0].start, directive.operands[-1].end, f'"{names[other]}"'))
+            heading = comment(f"Ported from {Path(header.name).name} to HIP by transpile.")
+            texts[names[header]] = f"{heading}\n\n{self._guarded(header, apply(header, edits).strip())}"
+        return OwnHeaders(texts, tuple((text, f'#include "{names[header]}"') for text, header in self.stand_ins))
 
     def _is_for_one_side(self, file: SourceFile, include: Directive) -> bool:
         """Whether a user's header is included under a conditional that tells the device from the host."""

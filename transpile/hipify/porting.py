@@ -97,10 +97,16 @@ def port(
         top.append("// Under ROCm, give these options to PyTorch's CUDAExtension or load().")
     if header and "atomicAdd" in words and "compat_atomic_update" in header.code:
         top.append("// atomicAdd of 16-bit floats is a compare-and-swap loop, except for pairs on gfx942 and newer.")
+    if header and "texture_descriptor" in header.code:
+        top.append(
+            "// Textures are read in software, with CUDA's results on GPUs with and without samplers. So their types"
+        )
+        top.append("// and functions keep CUDA's names, and cannot be mixed with HIP's.")
     notes = tuple(dict.fromkeys(note for file, change in changes.items() if file in held for note in change.notes))
     kept = tuple((definition.name, definition.span) for definition in verdicts.kept)
+    inlined = tuple(includes.inlined_headers)
     text = "\n".join((*top, "", code, ""))
-    return Port(text, program, tuple(verdicts.refusals), notes, kept, tuple(includes.inlined_headers), header)
+    return Port(text, program, tuple(verdicts.refusals), notes, kept, inlined, header, includes.as_files(changes))
 
 
 def _add_support(edited: "_Edited", words: set[str]) -> SupportHeader | None:

@@ -51,5 +51,9 @@ def header_text(needs: Mapping[str, frozenset[str]], code: str | None) -> str:
     """Without `code`, it is made from the needs."""
     if code is None:
         code = support_for(set[str]().union(*needs.values()), builtins.load(()), Options()).text
+    return with_needs(f"{_OPENING}\n\n{code}", needs)
+
+
+def with_needs(text: str, needs: Mapping[str, frozenset[str]]) -> str:
     records = (" ".join(quote(word, "/()#") for word in (port, *sorted(needs[port]))) for port in sorted(needs))
-    return "\n\n".join((_OPENING, code, "\n".join(f"// transpile-needs: {record}" for record in records)))
+    return "\n".join((text, "", *(f"// transpile-needs: {record}" for record in records)))
