@@ -228,6 +228,6 @@ def _is_our_output(path: Path, data: bytes) -> bool:
         return stamp is not None
     if path.suffix == ".h":
         ports = (path.with_suffix(""), path.with_suffix("").with_suffix(""))
-        return any(stamp_at(port) for port in ports) or path.name.startswith("hip_compat")
+        return any(stamp_at(port) for port in ports) or path.match("hip_compat*") or path.match("*.hip.h")
     python = path.with_suffix(".py")
     return python.is_file() and b"to CUDA by transpile." in b" ".join(data.replace(b"//", b"").split())

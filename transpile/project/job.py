@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import field, replace
+from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -139,10 +140,12 @@ def _port(job: Job, source: "Source", target: TargetName, made_from: str) -> Tar
     whole_program = target == "hip" and job.file.path.suffix != ".py" and not (job.file.named and port.errors)
     outputs = _outputs(job, port, path, made_from) if kernels or whole_program else ()
     kernels += [KernelOutcome(refusal.kernel, refusal.span, refusal.diagnostics) for refusal in port.refusals]
-    support = port.support if outputs and not job.printed else None
-    return TargetOutcome(
-        target, tuple(sorted(map(_placed, kernels), key=lambda k: k.span)), port.notes, outputs, support
-    )
+    support, sharing = port.support if outputs and not job.printed else None, None
+    if port.own_headers and outputs and not job.printed:
+        text = reduce(lambda text, pair: text.replace(*pair, 1), port.own_headers.includes, port.source)
+        sharing = _outputs(job, replace(port, source=text, long_headers=()), path, made_from), port.own_headers.texts
+    placed = tuple(sorted(map(_placed, kernels), key=lambda k: k.span))
+    return TargetOutcome(target, placed, port.notes, outputs, support, sharing)
 
 
 def _placed(kernel: KernelOutcome) -> KernelOutcome:

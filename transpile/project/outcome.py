@@ -36,6 +36,8 @@ class TargetOutcome:
     """The port, then its manifest and launchers. Empty if nothing was ported."""
     support: "SupportHeader | None" = None
     """What the port needs of the header beside it."""
+    sharing: tuple[tuple[Output, ...], dict[str, str]] | None = None
+    """The outputs, and the ports of its headers by name, if those can be shared with the folder's other ports."""
 
 
 @frozen

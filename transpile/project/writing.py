@@ -15,6 +15,7 @@ from transpile.core.storage import read_bytes, remove_file, write_file
 from transpile.project.discovery import SOURCE_SUFFIXES
 from transpile.project.job import Job, companions
 from transpile.project.outcome import FileOutcome, Output
+from transpile.project.ported_headers import ported_headers, sharing_headers, users_of
 from transpile.project.stamp import plain, read_stamp, stamp_at
 from transpile.project.support_headers import support_headers
 
@@ -43,6 +44,7 @@ class Change:
 
 def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force: bool) -> Iterator[Change]:
     sources = {real(path) for outcome in outcomes for path in (outcome.file.path, *outcome.dependencies)}
+    outcomes = sharing_headers(outcomes)
     claims: dict[Path, list[tuple[tuple[Output, ...], Path]]] = defaultdict(list)
     for outcome in outcomes:
         for outputs in (target.outputs for target in outcome.targets if target.outputs):
@@ -63,7 +65,8 @@ def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force:
             changes += changes_for(outputs, sources, force=force)
     yield from changes
     written = {change.output.path for change in changes if change.state != "blocked"}
-    for header in support_headers(outcomes, written):
+    for header in (*support_headers(outcomes, written), *ported_headers(outcomes, written)):
+        taken.add(real(header.path))
         if header.data:
             yield from changes_for([header], sources, force=force)
         elif (stamp := stamp_at(header.path)) and not stamp.edited:
@@ -74,7 +77,7 @@ def plan_changes(jobs: Sequence[Job], outcomes: Sequence[FileOutcome], *, force:
             if any(change.state == "blocked" and change.output.path == port for change in changes):
                 continue  # It may still include what an earlier run wrote.
             paths = (port, *companions(port), *sorted(port.parent.glob(f"{glob.escape(port.name)}.*.h")))
-            yield from _leftovers(outcome, [path for path in paths if real(path) not in taken])
+            yield from _leftovers(outcome, [path for path in paths if real(path) not in taken and not users_of(path)])
 
 
 def apply(change: Change) -> Change:
