@@ -69,11 +69,17 @@ def test_code_that_was_not_analysed_gets_every_option(tmp_path):
             "@\n#include <hip/hip_math_constants.h>  // Pi\n",
         ),
         ("#include <cuda/std/array>\n", "@\n#include <array>\n"),
+        ("  #include <cuda.h>\n#if 1\n  #include <cuda_runtime.h>\n#endif\n", "@\n#if 1\n#endif\n"),
         ("#pragma once\n#define N 1\n#include <cuda.h>\n", "#pragma once\n@\n\n#define N 1\n"),
     ],
 )
 def test_hips_header_stands_among_the_includes(tmp_path, before, after):
     assert text_of(tmp_path, before + KERNEL).endswith(after.replace("@", "#include <hip/hip_runtime.h>") + KERNEL)
+
+
+@pytest.mark.parametrize("text", ["#pragma once", "#include <stdio.h>", "/* A\n b */ #include <stdio.h>\n"])
+def test_hips_header_is_a_directive_of_its_own(tmp_path, text):
+    assert re.search(r"(^|\*/ )#include <hip/hip_runtime.h>$", text_of(tmp_path, text), re.MULTILINE)
 
 
 def test_atomics_of_halves_come_only_with_a_call_of_one(tmp_path):
@@ -121,11 +127,25 @@ def test_an_edited_port_keeps_the_header_that_its_source_no_longer_includes(tmp_
     write(tmp_path, "inline void wait() { cudaDeviceSynchronize(); }\n", "api.h")
     write(tmp_path, f'#include "api.h"\n{KERNEL}')
     command("kernel.cu", "--to", "hip", cwd=tmp_path)
-    port, header = tmp_path / "kernel.hip", tmp_path / "kernel.hip.api.h"
+    port, header = tmp_path / "kernel.hip", tmp_path / "api.hip.h"
     port.write_text(f"// Mine.\n{port.read_text()}")
     write(tmp_path, KERNEL)
     assert command("kernel.cu", "--to", "hip", cwd=tmp_path).returncode == 1 and header.exists()
     assert command("kernel.cu", "--to", "hip", "--force", cwd=tmp_path).returncode == 0 and not header.exists()
+
+
+def test_ports_share_the_port_of_a_header_unless_they_need_other_edits(tmp_path):
+    write(tmp_path, "#pragma once\n#define BIT(n) (1u << (n))\ninline void wait() { cudaFree(0); }\n", "api.h")
+    write(tmp_path, '#pragma once\n#include "api.h"\n', "all.h")
+    for name, count in ("a", "1"), ("b", "2"), ("c", "*p"):
+        text = f'#include "all.h"\n#include "api.h"\n__global__ void k(unsigned* p) {{ *p = BIT({count}); }}'
+        write(tmp_path, text, f"{name}.cu")
+        assert command(f"{name}.cu", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
+    texts = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert '#include "all.hip.h"\n#include "api.hip.h"\n' in texts["b.hip"]
+    assert '#pragma once\n#include "api.hip.h"' in texts["all.hip.h"]
+    assert "compat" not in texts["api.hip.h"] and "compat_shift_count" in texts["c.hip.all.h"]
+    build_with_hipcc(tmp_path / "out", texts["a.hip"], "-std=c++17", "--cuda-host-only", "-fsyntax-only")
 
 
 def test_a_fold_keeps_its_brackets_and_a_dot_product_is_one_instruction(tmp_path):

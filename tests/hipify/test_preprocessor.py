@@ -67,7 +67,7 @@ def test_long_headers_go_to_a_file_of_their_own(tmp_path):
     done = command("kernel.cu", "--to", "hip", "--check", cwd=tmp_path)
     assert "1 check: 1 equivalent" in done.stdout, done.stdout + done.stderr
     port = (tmp_path / "kernel.hip").read_text()
-    assert len(port.splitlines()) < 50 and (tmp_path / "kernel.hip.second.h").exists()
+    assert len(port.splitlines()) < 50 and (tmp_path / "second.hip.h").exists()
     build_with_hipcc(tmp_path, port, "-std=c++17", "-fsyntax-only")
     assert "A large library" in command("kernel.cu", "--to", "hip", "-o", "-", cwd=tmp_path).stdout
 

@@ -107,8 +107,8 @@ def test_a_header_is_inlined_where_its_own_port_would_not_serve(tmp_path):
     assert command("src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
     assert re.findall(r'#include "(.*)"', (tmp_path / "out/k.hip").read_text()) == [
         "hip_compat.h",
-        "k.hip.funnel.h",
-        "k.hip.all.h",
+        "funnel.hip.h",
+        "all.hip.h",
         "bit.hip",
     ]
     assert command("check", "src", "--to", "hip", "-o", "out", cwd=tmp_path).returncode == 0
