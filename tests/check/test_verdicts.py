@@ -592,3 +592,17 @@ def test_the_stores_of_one_macro_may_run_in_different_launches_and_a_unions_fiel
     __global__ void put(int* y, Modes modes) { PUT(modes.second); }
     """
     assert checked(write(tmp_path, text))["put"].verdict == "equivalent"
+
+
+def test_a_barrier_that_a_warps_stands_in_for_on_a_cpu_must_stay(tmp_path):
+    text = """__global__ void __launch_bounds__(64) across(int* y) {
+        __shared__ int s[64];
+        s[threadIdx.x] = y[threadIdx.x];
+        __syncwarp();
+        __syncthreads();
+        y[threadIdx.x] = s[blockDim.x - 1 - threadIdx.x];
+    }"""
+    right = transpile.port(path := write(tmp_path, text), "opencl").source
+    assert checked(path, write(tmp_path, f"{right}// edited", "right.cl"))["across"].passed
+    wrong = re.sub(r"(across\(.*?tp_syncwarp.*?)\bbarrier\(.*?\);", r"\1", right, count=1, flags=re.DOTALL)
+    assert checked(path, write(tmp_path, wrong, "wrong.cl"))["across"].diagnostics[0].code == "E0953"

@@ -118,7 +118,7 @@ class PortTester:
         usual = next((each for each in agreed if each.guessed and each.finished and not each.launch.inputs), None)
         if usual and self._port.edited and self._emulators:
             found[:0] = filter(None, [narrowed_index(usual, self._port.runner(self._original, self._emulators[0]))])
-        return [*found, *self._port.narrow_variables(self._original)]
+        return [*found, *self._port.dropped_barriers(self._original), *self._port.narrow_variables(self._original)]
 
     def _on(self, device: Device, trial: Trial, schedule: int, expected: Values | None = None) -> Measurement:
         runner = self._port.runner(self._original, device)

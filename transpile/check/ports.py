@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from transpile.check.edited.hidden_barriers import dropped_barriers
 from transpile.check.edited.narrow_variables import NarrowVariables
 from transpile.check.original import Modules, Original
 from transpile.check.results import CheckSettings
@@ -17,6 +18,7 @@ from transpile.core.program import Kernel, Program, base_name
 from transpile.core.storage import read_bytes
 from transpile.frontends.port import Port
 from transpile.frontends.source import Source
+from transpile.ir.build import spelling
 from transpile.options import TargetName
 from transpile.pipeline import porting
 from transpile.project.stamp import read_stamp, source_digest
@@ -81,6 +83,12 @@ class PortUnderTest:
         if not (narrow := self._narrow):
             return []
         return with_deep_stack(lambda: list(narrow.of(original.functions)), self.source.path)
+
+    def dropped_barriers(self, original: Original) -> list[Diagnostic]:
+        if not (self.path and self._data and self.edited and self.target == "opencl"):
+            return []
+        names = {spelling(function.name) for function in original.functions}
+        return list(dropped_barriers(self._fresh.source, self._data.decode(errors="replace"), self.path, names))
 
     @cached_property
     def program(self) -> Program:

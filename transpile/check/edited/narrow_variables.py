@@ -57,7 +57,7 @@ class NarrowVariables:
         ]
         self._products = [
             (number, function, found[1])
-            for number, function, code in _lines(edited, names)
+            for number, function, code in code_lines(edited, names)
             if (found := _NARROW_PRODUCT.search(code)) and code not in fresh
         ]
 
@@ -108,7 +108,7 @@ def _always_fits(declared: _Declared, functions: Sequence[ir.Function]) -> bool:
     return isinstance(declared.type, ir.Int) and bool(bounds) and all(b.within(of_type(declared.type)) for b in bounds)
 
 
-def _lines(text: str, functions: set[str]) -> Iterator[tuple[int, str, str]]:
+def code_lines(text: str, functions: set[str]) -> Iterator[tuple[int, str, str]]:
     """The number of each, the function that it is in, and its code."""
     function = ""
     for number, line in enumerate(text.split("\n"), 1):
@@ -119,7 +119,7 @@ def _lines(text: str, functions: set[str]) -> Iterator[tuple[int, str, str]]:
 
 
 def _declarations(text: str, functions: set[str]) -> Iterator[_Declared]:
-    for number, function, code in _lines(text, functions):
+    for number, function, code in code_lines(text, functions):
         for type_, declarators in _DECLARATION.findall(re.sub(r"\)\s*\{", ";", code)):
             while (flat := _BRACKETED.sub("", declarators)) != declarators:
                 declarators = flat
