@@ -88,6 +88,11 @@ def test_atomics_of_halves_come_only_with_a_call_of_one(tmp_path):
     assert ["atomic_update" in text_of(tmp_path, text % name) for name in "fh"] == [False, True]
 
 
+def test_the_text_that_is_kept_has_the_atomics_of_the_library(tmp_path):
+    text = "#include <cuda/atomic>\n__global__ void k(int* p) { cuda::atomic_ref<int>(*p).fetch_add(atomicAdd(p, 1)); }"
+    build_with_hipcc(tmp_path, text_of(tmp_path, text), "-std=c++17", "--cuda-device-only", "-fsyntax-only")
+
+
 def test_a_shift_in_a_macro_is_wrapped_unless_an_argument_would_part_it(tmp_path):
     text = "#define BIT(n) (1u << n)\n__global__ void k(unsigned* p, int i) { *p = BIT(%s); }"
     assert "(1u << compat_shift_count(n))" in text_of(tmp_path, text % "i + 1")
