@@ -241,7 +241,11 @@ template <int = 0> __device__ inline __half atomicAdd(__half* address, __half va
 template <int = 0> __device__ inline __half2 atomicAdd(__half2* address, __half2 value) {
 #ifdef COMPAT_ADDS_PAIRS
     typedef _Float16 Pair __attribute__((ext_vector_type(2)));
-    return compat_bit_cast<__half2>(__builtin_amdgcn_flat_atomic_fadd_v2f16((Pair*)address, compat_bit_cast<Pair>(value)));
+    Pair pair;
+    __builtin_memcpy(&pair, (void*)&value, sizeof pair);
+    pair = __builtin_amdgcn_flat_atomic_fadd_v2f16((Pair*)address, pair);
+    __builtin_memcpy((void*)&value, &pair, sizeof pair);
+    return value;
 #else
     return compat_atomic_update(address, [=](__half2 old) { return __hadd2(old, value); });
 #endif
