@@ -6,6 +6,7 @@ and shows no macros. So it may hold too much, as every overload of a name, but n
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from transpile.frontends.cuda.clang import Cursor, CursorKind, libclang
 from transpile.frontends.cuda.clang.describe import guided_class, has_attribute
@@ -136,6 +137,8 @@ class Graph:
             pastes = bool(declaration.cursors) and "##" in self.expanded(tokens)
             if pastes or (declaration.cursors and not declaration.nested and self._may_hide(tokens)):
                 local, outer = _local_and_outer_names(declaration.cursors)
+                # The tree does not show what a qualified name means if that depends on a template's arguments.
+                local -= {token.text for before, token in pairwise(tokens) if before.text == "::"}
                 names = (names - (local - self._macros.keys())) | outer
             for name in () if pastes else names & self._scopes.keys():
                 if self._is_only_a_scope(name, declaration, tokens):
