@@ -7,7 +7,11 @@ import pytest
 
 import transpile
 from tests.hipify.hipcc import build_with_hipcc
-from tests.support import command, run_kernel, write
+from tests.support import command, need, run_kernel, write
+from transpile import hipify
+from transpile.options import Options
+from transpile.pipeline import porting
+from transpile.runtimes import hip
 
 KERNEL = "__global__ void fill(int* out) { out[threadIdx.x] = 1; }\n"
 SHUFFLE = "#include <cuda.h>\n__global__ void turn(int* p) { p[threadIdx.x] = __shfl_xor_sync(~0u, threadIdx.x, 1); }\n"
@@ -91,6 +95,13 @@ def test_atomics_of_halves_come_only_with_a_call_of_one(tmp_path):
 def test_the_text_that_is_kept_has_the_atomics_of_the_library(tmp_path):
     text = "#include <cuda/atomic>\n__global__ void k(int* p) { cuda::atomic_ref<int>(*p).fetch_add(atomicAdd(p, 1)); }"
     build_with_hipcc(tmp_path, text_of(tmp_path, text), "-std=c++17", "--cuda-device-only", "-fsyntax-only")
+
+
+def test_the_kept_text_of_a_reduction_and_of_packed_atomics_can_be_checked(tmp_path):
+    text = f"#include <cuda_fp16.h>\n{REDUCTION}__global__ void add(__half2* p) {{ atomicAdd(p, p[1]); }}"
+    source = porting.read(write(tmp_path, text), Options())
+    program = hipify.program_of(porting.port_source(source, "hip").source, source)
+    assert need(hip.compile_for_real(program, ["gfx942"]), "ROCm")
 
 
 def test_a_shift_in_a_macro_is_wrapped_unless_an_argument_would_part_it(tmp_path):
