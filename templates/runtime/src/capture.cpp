@@ -188,8 +188,8 @@ static Word fingerprint(const Launch& launch) {
     for (const Launch::Argument& argument : launch.arguments) add(argument.data, argument.size);
     std::vector<Range> memory = allocations();
     for (const Launch::Variable& variable : launch.variables) memory.push_back({variable.address, variable.size});
-    std::string part(4 << 20, '\0');
     for (const Range& range : memory) {
+        std::string part(std::min<size_t>(range.size, 4 << 20), '\0');
         for (size_t at = 0; at < range.size; at += part.size()) {
             const size_t size = std::min(part.size(), range.size - at);
             read_now(&part[0], static_cast<char*>(range.base) + at, size);
