@@ -10,6 +10,7 @@ from transpile.launches.description import Data, Fill, Launch
 from transpile.launches.fills import generate
 from transpile.launches.memory import copy_values
 from transpile.launches.values import check_names, make_values
+from transpile.runtimes.relocation import Linker, link
 
 INPUTS = inputs(n=INT, x=pointer(FLOAT), y=pointer(FLOAT), records=pointer(RECORD))
 USUAL = {"n": Data(value=3), "x": Data((5,)), "y": Data((5,)), "records": Data((4,))}
@@ -103,3 +104,12 @@ def test_arguments_that_do_not_suit_the_kernel_are_errors(changes, words):
 def test_a_terabyte_is_refused_before_it_is_allocated():
     with pytest.raises(TooLarge, match=r"E0926.*1 TiB"):
         values(x=Data((2**38,)))
+
+
+def test_data_that_looks_like_a_devices_address_is_not_taken_for_a_pointer():
+    start = 0x7FBC_0000_0000
+    words = np.array([start + 8, link(0, 16), 0], np.uint64)
+    (linker := Linker([range(start, start + 64)])).to_addresses([words])
+    words[2] = start + 24
+    linker.to_links([words])
+    assert words.tolist() == [start + 8, link(0, 16), link(0, 24)]

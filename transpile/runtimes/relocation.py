@@ -51,14 +51,28 @@ class Linker:
     def __init__(self, extents: Sequence[range]) -> None:
         self._extents = extents
         self._links = [range(link(number), link(number, len(extent))) for number, extent in enumerate(extents)]
+        self._lookalikes: list[tuple[Any, Any, Any]] = []
+        """Data that happened to look like those addresses before the launch: its array, places and values."""
 
     def to_addresses(self, memory: Iterable[Any]) -> None:
+        memory = list(memory)
+        for part in memory if self._extents else ():
+            import numpy as np
+
+            words = np.frombuffer(part, np.uint64, memoryview(part).nbytes // 8)
+            lowest, highest = min(each.start for each in self._extents), max(each.stop for each in self._extents)
+            if (places := np.flatnonzero((words >= lowest) & (words <= highest))).size:
+                self._lookalikes.append((words, places, words[places]))
         relocate(memory, self._links, [extent.start for extent in self._extents])
 
     def to_links(self, memory: Iterable[Any], reach: int = 0) -> None:
         """Where arrays are at least `reach` bytes apart, a pointer that far past the start of one is still its own."""
         extents = [range(extent.start, max(extent.stop, extent.start + reach)) for extent in self._extents]
+        unchanged = [(words, places[words[places] == old]) for words, places, old in self._lookalikes]
+        kept = [(words, places, words[places]) for words, places in unchanged]
         relocate(memory, extents, [extent.start for extent in self._links])
+        for words, places, values in kept:
+            words[places] = values
 
     def value(self, data: bytes) -> bytes:
         """An argument that is passed by value, with addresses for its links."""

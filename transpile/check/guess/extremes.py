@@ -89,7 +89,7 @@ class Extremes:
     def stretch(self, grids: Sequence[Dim3]) -> None:
         """One launch with a long axis, in which an index that was made too narrow shows."""
         first, limit = self.kept[0].candidate, self.prober.steps + 2 * self.steps
-        cost = min(each.steps / each.candidate.threads for each in self.kept if each.candidate.style.reach)
+        cost = min(each.steps / each.candidate.threads for each in self._busy)
         for grid, base in product(grids, self.kept[:3]):
             candidate = replace(self.proposer.draw(first.style, first.block, grid), fills=base.candidate.fills)
             affordable = candidate.threads * cost < min(self.steps, limit - self.prober.steps)
@@ -221,7 +221,12 @@ class Extremes:
 
     @property
     def _cheapest(self) -> Attempt:
-        return min((each for each in self.kept if each.candidate.style.reach), key=lambda each: each.steps)
+        return min(self._busy, key=lambda each: each.steps)
+
+    @property
+    def _busy(self) -> list[Attempt]:
+        """Those in which more than one thread has work, if there are any."""
+        return [each for each in self.kept if each.candidate.style.reach] or self.kept
 
     def deepen_coverage(self) -> None:
         """Many ties cannot happen, and many stores are for one thread, so this gives up early."""
