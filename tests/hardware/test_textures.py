@@ -59,7 +59,7 @@ def test_every_mode_gives_what_the_gpu_gave(target, device, tmp_path):
     wrong = []
     for (case, error, got), (_, code, want) in zip(split(texture_cases.run(words, tmp_path)), recorded(), strict=True):
         name = f"{case.call} of {case.levels[0].dtype}{case.levels[0].shape} under {case[3:]}"
-        if case.anisotropy > 1 and not case.whole_blends:
+        if case.anisotropy > 1 and case.blends_levels and not case.whole_blends:
             assert error == NOT_SUPPORTED, name
             continue
         wrong += [f"{name}: error {error}, not {code}"] * bool(error != code)

@@ -225,9 +225,26 @@ def wrong_shapes(random):
     yield Case("2D", [texels(random, "f4", 4, 4, 1)], points, seamless=True)
 
 
+def limits(_):
+    """Borders of every integer format, huge coordinates, and the nearest level of an anisotropic texture."""
+    random = np.random.RandomState(1)
+    for dtype in np.repeat(("u1", "i1", "u2", "i2"), 250):
+        case = Case("2D", [texels(random, dtype, 2, 2, 4)], np.array([[-1, 1]]), address=BORDER, scaled=True)
+        yield case._replace(border=tuple(random.uniform(-1.02 * (dtype[0] == "i"), 1.02, 4)))
+    for address in (WRAP, CLAMP):
+        points, rows = np.zeros((1024, 12)), np.arange(1024)
+        points[:, [1, 2, 9]] = 0.3
+        points[:, 0] = 2.0 ** (rows // 8) * random.uniform(1, 1.99, 1024) * (-1) ** rows
+        yield Case("3DGrad", numbered_levels((9, 9, 70)), points, MIPMAP, address, blends_levels=True, normalized=True)
+    for filtered in (False, True):
+        points = np.c_[np.full((60, 7), 0.4), random.uniform(-1, 6, 60)]
+        case = Case("2DLod", numbered_levels((32, 32)), points, MIPMAP, filtered=filtered)
+        yield from (case._replace(anisotropy=n, level_settings=(bias, 0, 9)) for n, bias in product((2, 16), (0, 0.3)))
+
+
 def cases():
     families = coordinates, formats, shapes, mipmaps, ties, fixed_point, degenerate_directions
-    families += gradients, level_choices, level_blends, srgb_borders, wrong_shapes
+    families += gradients, level_choices, level_blends, srgb_borders, wrong_shapes, limits
     return [case for family in families for case in family(np.random.RandomState(3))]
 
 

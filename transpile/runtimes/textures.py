@@ -159,11 +159,12 @@ def _border(sampling: Sampling, dtype: np.dtype[Any]) -> NDArray[Any]:
     colour = np.array((*sampling.border, 0, 0, 0, 0)[:4], np.float32)
     if sampling.read != "element":
         shares = np.clip(np.nan_to_num(colour), -(dtype.kind == "i"), 1)
-        if dtype == np.uint8:
+        steps = 16.0 * (np.iinfo(dtype).max + 1)
+        cut = np.trunc(shares.astype(float) * steps) / steps
+        if sampling.read == "srgb":
             encoded = np.where(shares <= 0.0031308, 12.92 * shares, 1.055 * shares.astype(float) ** (1 / 2.4) - 0.055)
-            is_linear = is_alpha(sampling.channels) | (sampling.read != "srgb")
-            shares = np.where(is_linear, np.floor(shares * 4096) / 4096, encoded)
-        return np.asarray(np.rint(shares * np.float32(np.iinfo(dtype).max)), dtype)
+            cut = np.where(is_alpha(sampling.channels), cut, encoded)
+        return np.asarray(np.rint(cut * np.iinfo(dtype).max), dtype)
     if dtype != np.float16:
         return colour.view(np.uint32).astype(f"u{dtype.itemsize}")
     with np.errstate(over="ignore"):

@@ -58,6 +58,9 @@ inline texture_shape shape_of(const texel_array& array) {
     return array.extent.depth ? SHAPE_VOLUME : SHAPE_PLANE;
 }
 
+// It is first cut to four more bits than the texel has.
+inline unsigned scaled_border(double share, int most) { return lrint(trunc(share * 16 * (most + 1)) / (16 * (most + 1)) * most); }
+
 // A border's colour takes the texels' format. A half is cut short, and an integer takes the low bits of the float as they are.
 inline unsigned border_channel(float colour, int format) {
     unsigned bits;
@@ -65,11 +68,11 @@ inline unsigned border_channel(float colour, int format) {
     const float share = colour > 1 ? 1 : colour > 0 ? colour : 0, signed_share = colour < -1 ? -1 : colour < 0 ? colour : share;
     const int exponent = (bits >> 23 & 0xff) - 112;
     switch (format) {
-    case TEXEL_UNORM8: return ((unsigned)(share * 4096) * 255 + 2048) >> 12;
+    case TEXEL_UNORM8: return scaled_border(share, 255);
     case TEXEL_SRGB8: return lrint(255 * (share <= 0.0031308 ? 12.92 * share : 1.055 * pow((double)share, 1 / 2.4) - 0.055));
-    case TEXEL_UNORM16: return lrintf(share * 65535);
-    case TEXEL_SNORM8: return lrintf(signed_share * 127);
-    case TEXEL_SNORM16: return lrintf(signed_share * 32767);
+    case TEXEL_UNORM16: return scaled_border(share, 65535);
+    case TEXEL_SNORM8: return scaled_border(signed_share, 127);
+    case TEXEL_SNORM16: return scaled_border(signed_share, 32767);
     case TEXEL_HALF:
         if (exponent > 30) return (bits >> 16 & 0x8000) | (colour != colour ? 0x7fff : exponent == 143 ? 0x7c00 : 0x7bff);
         return (bits >> 16 & 0x8000) | (exponent > 0 ? exponent << 10 | (bits >> 13 & 0x3ff) : (int)((colour < 0 ? -colour : colour) * 16777216));

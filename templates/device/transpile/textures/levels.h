@@ -63,10 +63,10 @@ __device__ inline float level_of_gradients(cudaTextureObject_t texture, float dx
     return level_of_gradients(texture, make_float3(dx, 0, 0), make_float3(dy, 0, 0));
 }
 
-// In a volume the GPU reads at neighbouring points, so a gradient is rounded as their coordinates are.
+// In a volume the GPU reads at neighbouring points, so a gradient is rounded as their coordinates are. Huge ones overflow.
 __device__ inline float step_from(float at, float gradient) {
     const float neighbour = at + gradient;
-    return fabsf(at) >= 0x1p127f ? at : (neighbour == neighbour ? neighbour : 0) - at;
+    return fabsf(at) >= 0x1p97f ? at : (neighbour == neighbour ? neighbour : 0) - at;
 }
 
 __device__ inline float3 steps_from(float x, float y, float z, float4 gradient) {
