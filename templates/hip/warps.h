@@ -8,9 +8,11 @@ constexpr int compat_warpSize = 32;
 __device__ inline unsigned compat_laneid() { return __lane_id() % compat_warpSize; }
 
 //@ compat_from_lane
-// The value that another lane of this warp has. As in CUDA, a narrow integer becomes an int.
+// The value that another lane of this warp has. As in CUDA, an enumerator or a narrow integer is promoted.
 template <class T> __device__ inline auto compat_from_lane(T value, unsigned lane) {
-    if constexpr (sizeof(T) < sizeof(int) && !__is_class(T)) {
+    if constexpr (__is_enum(T)) {
+        return compat_from_lane(+value, lane);
+    } else if constexpr (sizeof(T) < sizeof(int) && !__is_class(T)) {
         return __shfl(int(value), lane, compat_warpSize);
     } else {
         int words[(sizeof(T) + 3) / 4] = {};
