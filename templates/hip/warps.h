@@ -8,19 +8,18 @@ constexpr int compat_warpSize = 32;
 __device__ inline unsigned compat_laneid() { return __lane_id() % compat_warpSize; }
 
 //@ compat_from_lane
-// The value that another lane of this warp has. As in CUDA, an enumerator or a narrow integer is promoted.
-template <class T> __device__ inline auto compat_from_lane(T value, unsigned lane) {
-    if constexpr (__is_enum(T)) {
-        return compat_from_lane(+value, lane);
-    } else if constexpr (sizeof(T) < sizeof(int) && !__is_class(T)) {
-        return __shfl(int(value), lane, compat_warpSize);
-    } else {
-        int words[(sizeof(T) + 3) / 4] = {};
-        __builtin_memcpy(words, (const void*)&value, sizeof(T));
-        for (int& word : words) word = __shfl(word, lane, compat_warpSize);
-        __builtin_memcpy((void*)&value, words, sizeof(T));
-        return value;
-    }
+// As in CUDA, a narrow integer or a plain enumerator is promoted.
+template <class T, bool = __is_class(T), class = void> struct compat_promoted { using type = T; };
+template <class T> struct compat_promoted<T, false, decltype(void(+T()))> { using type = decltype(+T()); };
+
+// The value that another lane of this warp has.
+template <class T> __device__ inline auto compat_from_lane(T own, unsigned lane) {
+    typename compat_promoted<T>::type value = own;
+    int words[(sizeof value + 3) / 4] = {};
+    __builtin_memcpy(words, (const void*)&value, sizeof value);
+    for (int& word : words) word = __shfl(word, lane, compat_warpSize);
+    __builtin_memcpy((void*)&value, words, sizeof value);
+    return value;
 }
 
 //@ COMPAT_MAYBE_UNSET
